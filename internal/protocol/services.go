@@ -1,0 +1,72 @@
+// Package protocol holds YARN's services as Go interfaces over plain yarn values.
+//
+// Each interface has two ends: a Serve function that puts an implementation on an RPC server, and a client that
+// implements it by calling a remote daemon, Heddle's or Hadoop's. Protobuf goes no further than this package and wire.
+package protocol
+
+import (
+	"context"
+	"time"
+
+	"heddle/internal/yarn"
+)
+
+// Applications is ApplicationClientProtocol: what clients ask of the ResourceManager.
+type Applications interface {
+	NewApplication(ctx context.Context) (yarn.NewApplication, error)
+	Submit(ctx context.Context, s yarn.Submission) error
+	// Kill reports whether the application has ended; callers repeat it until it has.
+	Kill(ctx context.Context, id yarn.AppID, diagnostics string) (done bool, err error)
+	FailAttempt(ctx context.Context, id yarn.AttemptID) error
+	Move(ctx context.Context, id yarn.AppID, queue string) error
+	// SetPriority returns the priority that now holds, which the cluster's maximum may have lowered.
+	SetPriority(ctx context.Context, id yarn.AppID, priority int32) (int32, error)
+	// SetExpiry moves the end of an application's lifetime, and returns the one that now holds.
+	SetExpiry(ctx context.Context, id yarn.AppID, at time.Time) (time.Time, error)
+	Signal(ctx context.Context, s yarn.ContainerSignal) error
+
+	App(ctx context.Context, id yarn.AppID) (yarn.AppReport, error)
+	Apps(ctx context.Context, filter yarn.AppFilter) ([]yarn.AppReport, error)
+	Attempt(ctx context.Context, id yarn.AttemptID) (yarn.AttemptReport, error)
+	Attempts(ctx context.Context, id yarn.AppID) ([]yarn.AttemptReport, error)
+	Container(ctx context.Context, id yarn.ContainerID) (yarn.ContainerReport, error)
+	Containers(ctx context.Context, id yarn.AttemptID) ([]yarn.ContainerReport, error)
+
+	Metrics(ctx context.Context) (yarn.ClusterMetrics, error)
+	// Nodes lists the nodes in the given states, or in any state if none is given.
+	Nodes(ctx context.Context, states []yarn.NodeState) ([]yarn.NodeReport, error)
+	// Queue returns nil for a queue that does not exist.
+	Queue(ctx context.Context, query yarn.QueueQuery) (*yarn.QueueReport, error)
+	QueueRights(ctx context.Context) ([]yarn.QueueRights, error)
+}
+
+// Masters is ApplicationMasterProtocol. The connection's token says which attempt is calling.
+type Masters interface {
+	Register(ctx context.Context, info yarn.MasterInfo) (yarn.Registration, error)
+	Allocate(ctx context.Context, request yarn.AllocateRequest) (yarn.AllocateResponse, error)
+	// Finish reports whether the outcome is safely recorded; callers repeat it until it is.
+	Finish(ctx context.Context, outcome yarn.Outcome) (done bool, err error)
+}
+
+// Tracker is ResourceTracker: what nodes tell the ResourceManager.
+type Tracker interface {
+	RegisterNode(ctx context.Context, node yarn.NodeRegistration) (yarn.NodeWelcome, error)
+	Heartbeat(ctx context.Context, beat yarn.Heartbeat) (yarn.HeartbeatResponse, error)
+	UnregisterNode(ctx context.Context, id yarn.NodeID) error
+}
+
+// Containers is ContainerManagementProtocol: what masters, and the ResourceManager, ask of a node.
+type Containers interface {
+	Start(ctx context.Context, requests []yarn.StartRequest) (yarn.StartResult, error)
+	Stop(ctx context.Context, ids []yarn.ContainerID) (yarn.BatchResult, error)
+	Statuses(ctx context.Context, ids []yarn.ContainerID) (yarn.StatusResult, error)
+}
+
+// Admin is ResourceManagerAdministrationProtocol: what `yarn rmadmin` calls.
+type Admin interface {
+	RefreshQueues(ctx context.Context) error
+	RefreshAdminACLs(ctx context.Context) error
+	RefreshGroups(ctx context.Context) error
+	RefreshProxyUsers(ctx context.Context) error
+	Groups(ctx context.Context, user string) ([]string, error)
+}

@@ -1,0 +1,130 @@
+package yarn
+
+import "time"
+
+// DefaultQueue is the queue of a submission that names none.
+const DefaultQueue = "default"
+
+// NewApplication answers getNewApplication.
+type NewApplication struct {
+	ID      AppID
+	MaxSize Resource
+}
+
+// Submission is an application as its client describes it.
+type Submission struct {
+	ID          AppID
+	Name        string
+	Type        string
+	Queue       string
+	Tags        []string
+	Priority    int32
+	HasPriority bool // else the queue's default applies
+	Label       string
+
+	Unmanaged  bool  // the client runs the master itself
+	MasterAsks []Ask // exactly one row is Anywhere, and gives the size; empty only if Unmanaged
+	Master     LaunchContext
+
+	MaxAttempts     int32         // 0 leaves it to the cluster
+	FailureValidity time.Duration // older failures cost no attempt; 0 counts them all
+	KeepContainers  bool          // across attempts
+	Lifetime        time.Duration // 0 leaves it to the queue
+	LogAggregation  LogAggregation
+}
+
+// LogAggregation is an application's wishes for its logs. Container tokens carry it to the nodes.
+type LogAggregation struct {
+	Include, Exclude             string // Java regular expressions over file names
+	RolledInclude, RolledExclude string
+	PolicyClass, PolicyParams    string
+}
+
+// LogStatus says how far an application's logs have been aggregated.
+type LogStatus int32
+
+// The stages of log aggregation.
+const (
+	LogsDisabled LogStatus = iota + 1
+	LogsNotStarted
+	LogsRunning
+	LogsSucceeded
+	LogsFailed
+	LogsTimedOut
+	LogsRunningWithFailure
+)
+
+// AppReport describes an application to a client.
+type AppReport struct {
+	ID          AppID
+	User        string
+	Queue       string
+	Name        string
+	Type        string
+	Tags        []string
+	Priority    int32
+	Unmanaged   bool
+	State       AppState
+	FinalStatus FinalStatus
+	Progress    float32
+	Diagnostics string
+
+	Submitted, Launched, Finished time.Time
+	Expires                       time.Time // the end of its lifetime, if it has one
+
+	Attempt             AttemptID // the current one; its Number is 0 before the first
+	Host                string    // as the master registered
+	RPCPort             int32
+	TrackingURL         string
+	OriginalTrackingURL string
+	MasterToken         Token // for the owner of an unmanaged master, until it registers
+
+	Usage     Usage
+	LogStatus LogStatus
+}
+
+// Usage is what an application holds now, and has held in all.
+type Usage struct {
+	Containers         int32 // -1, like the other figures, for a caller who may not view the application
+	ReservedContainers int32
+	Used, Reserved     Resource
+	MemorySeconds      int64
+	VCoreSeconds       int64
+	QueuePercent       float32
+	ClusterPercent     float32
+}
+
+// AppFilter selects applications. An empty field selects all.
+type AppFilter struct {
+	Types, Users, Queues, Tags []string
+	States                     []AppState
+	Name                       string
+	Scope                      Scope
+	Limit                      int64
+
+	StartedFrom, StartedTo   time.Time // inclusive
+	FinishedFrom, FinishedTo time.Time
+}
+
+// Scope narrows a listing by the caller's rights.
+type Scope int32
+
+// The scopes of a listing.
+const (
+	ScopeAll Scope = iota
+	ScopeViewable
+	ScopeOwn
+)
+
+// AttemptReport describes an attempt to a client.
+type AttemptReport struct {
+	ID                  AttemptID
+	State               AttemptState
+	Host                string
+	RPCPort             int32
+	TrackingURL         string
+	OriginalTrackingURL string
+	Diagnostics         string
+	Master              ContainerID // zero until one is granted
+	Started, Finished   time.Time
+}

@@ -1,0 +1,69 @@
+package yarn
+
+import "time"
+
+// Container is a grant, as its master receives it.
+type Container struct {
+	ID        ContainerID
+	Node      NodeID
+	NodeHTTP  string // host:port
+	Size      Resource
+	Priority  int32
+	RequestID int64
+	Version   int32 // rises with each change of size
+	Token     Token
+}
+
+// ContainerStatus says whether a container has ended, and how.
+type ContainerStatus struct {
+	ID          ContainerID
+	State       ContainerState
+	ExitStatus  int32
+	Diagnostics string
+	Size        Resource // zero if the sender leaves it out
+}
+
+// Exit statuses that YARN itself gives. Any other is the process's own, with a signal as 128+n.
+const (
+	ExitNone           int32 = -1000
+	ExitAborted        int32 = -100 // released, expired, or on a lost node
+	ExitDisksFailed    int32 = -101
+	ExitPreempted      int32 = -102
+	ExitVirtualMemory  int32 = -103
+	ExitPhysicalMemory int32 = -104
+	ExitKilledByMaster int32 = -105
+	ExitKilledByRM     int32 = -106
+	ExitAppFinished    int32 = -107
+	ExitExcessLogs     int32 = -109
+)
+
+// ContainerReport describes a container to a client.
+type ContainerReport struct {
+	ID          ContainerID
+	Size        Resource
+	Node        NodeID
+	NodeHTTP    string // a URL
+	Priority    int32
+	Created     time.Time
+	Finished    time.Time
+	Diagnostics string
+	LogURL      string
+	ExitStatus  int32
+	State       ContainerState
+}
+
+// Signal is what signalToContainer sends.
+type Signal int32
+
+// The signals: SIGQUIT, SIGTERM and SIGKILL.
+const (
+	SignalThreadDump Signal = iota + 1
+	SignalGraceful
+	SignalForceful
+)
+
+// ContainerSignal addresses a Signal.
+type ContainerSignal struct {
+	ID     ContainerID
+	Signal Signal
+}

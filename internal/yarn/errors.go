@@ -1,0 +1,58 @@
+package yarn
+
+import (
+	"errors"
+	"fmt"
+)
+
+// A Kind sorts refusals by what the caller should do next. On the wire each is the exception class that Java
+// clients catch for that purpose. A Kind is itself an error, so errors.Is(err, yarn.ErrAppNotFound) works.
+type Kind string
+
+func (k Kind) Error() string { return string(k) }
+
+// The kinds of refusal.
+const (
+	ErrRefused              Kind = "refused" // any ordinary refusal; clients give up at once
+	ErrStandby              Kind = "not the active ResourceManager"
+	ErrRetriable            Kind = "briefly unavailable"
+	ErrAppNotFound          Kind = "application not found"
+	ErrAttemptNotFound      Kind = "attempt not found"
+	ErrContainerNotFound    Kind = "container not found"
+	ErrNotRegistered        Kind = "master not registered"
+	ErrInvalidMasterRequest Kind = "invalid master request"
+	ErrInvalidAsk           Kind = "invalid resource request"
+	ErrInvalidRelease       Kind = "invalid container release"
+	ErrInvalidBlacklist     Kind = "invalid blacklist request"
+	ErrInvalidLabel         Kind = "invalid label request"
+	ErrFeatureOff           Kind = "feature not enabled"
+	ErrInvalidToken         Kind = "invalid token"
+	ErrAccessDenied         Kind = "access denied"
+	ErrNodeNotReady         Kind = "node not ready"
+	ErrInvalidContainer     Kind = "invalid container"
+	ErrInvalidAuxService    Kind = "invalid auxiliary service"
+)
+
+// Error is a refusal with its message.
+type Error struct {
+	Kind    Kind
+	Message string
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Unwrap lets errors.Is match the Kind.
+func (e *Error) Unwrap() error { return e.Kind }
+
+// Errorf makes a refusal of this kind.
+func (k Kind) Errorf(format string, args ...any) error {
+	return &Error{Kind: k, Message: fmt.Sprintf(format, args...)}
+}
+
+// KindOf finds the Kind in err's chain. An error without one is an ordinary refusal.
+func KindOf(err error) Kind {
+	if kind, ok := errors.AsType[Kind](err); ok {
+		return kind
+	}
+	return ErrRefused
+}

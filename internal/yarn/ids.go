@@ -1,0 +1,99 @@
+package yarn
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"regexp"
+	"strconv"
+)
+
+// AppID names an application: the ResourceManager's start time in milliseconds, and a counter.
+type AppID struct {
+	Cluster int64
+	Seq     int32
+}
+
+func (id AppID) String() string { return fmt.Sprintf("application_%d_%04d", id.Cluster, id.Seq) }
+
+// Compare orders applications by age, oldest first.
+func (id AppID) Compare(other AppID) int {
+	return cmp.Or(cmp.Compare(id.Cluster, other.Cluster), cmp.Compare(id.Seq, other.Seq))
+}
+
+var appIDPattern = regexp.MustCompile(`^application_(\d{1,18})_(\d{1,9})$`)
+
+// ParseAppID reads the form that String writes.
+func ParseAppID(text string) (AppID, error) {
+	m := appIDPattern.FindStringSubmatch(text)
+	if m == nil {
+		return AppID{}, fmt.Errorf("%q is not an application id; one looks like application_1700000000000_0001", text)
+	}
+	cluster, _ := strconv.ParseInt(m[1], 10, 64) // the pattern bounds both numbers
+	seq, _ := strconv.ParseInt(m[2], 10, 32)
+	return AppID{cluster, int32(seq)}, nil
+}
+
+// AttemptID names one run of an application's master. Numbers start at 1.
+type AttemptID struct {
+	App    AppID
+	Number int32
+}
+
+func (id AttemptID) String() string {
+	return fmt.Sprintf("appattempt_%d_%04d_%06d", id.App.Cluster, id.App.Seq, id.Number)
+}
+
+// ContainerID names a container. ID holds the ResourceManager's epoch above a sequence number that starts at 1.
+type ContainerID struct {
+	Attempt AttemptID
+	ID      int64
+}
+
+const sequenceBits = 40
+
+// NewContainerID packs an epoch and a sequence number.
+func NewContainerID(attempt AttemptID, epoch, seq int64) ContainerID {
+	return ContainerID{attempt, epoch<<sequenceBits | seq}
+}
+
+// Epoch counts the ResourceManager's restarts before the container was granted.
+func (id ContainerID) Epoch() int64 { return id.ID >> sequenceBits }
+
+// Seq is the container's number within its attempt and epoch.
+func (id ContainerID) Seq() int64 { return id.ID & (1<<sequenceBits - 1) }
+
+// Compare orders containers by application, attempt and age.
+func (id ContainerID) Compare(other ContainerID) int {
+	return cmp.Or(id.Attempt.App.Compare(other.Attempt.App), cmp.Compare(id.Attempt.Number, other.Attempt.Number),
+		cmp.Compare(id.ID, other.ID))
+}
+
+func (id ContainerID) String() string {
+	epoch := ""
+	if id.Epoch() > 0 {
+		epoch = fmt.Sprintf("e%02d_", id.Epoch())
+	}
+	app := id.Attempt.App
+	return fmt.Sprintf("container_%s%d_%04d_%02d_%06d", epoch, app.Cluster, app.Seq, id.Attempt.Number, id.Seq())
+}
+
+// NodeID names a NodeManager by the address of its container port.
+type NodeID struct {
+	Host string
+	Port int32
+}
+
+// String is the text that tokens carry and that nodes compare. It never brackets the host; Address does.
+func (id NodeID) String() string { return id.Host + ":" + strconv.Itoa(int(id.Port)) }
+
+// Address is the node's container port, ready to dial.
+func (id NodeID) Address() string { return net.JoinHostPort(id.Host, strconv.Itoa(int(id.Port))) }
+
+// Compare orders nodes by host, then port.
+func (id NodeID) Compare(other NodeID) int {
+	return cmp.Or(cmp.Compare(id.Host, other.Host), cmp.Compare(id.Port, other.Port))
+}
+
+// NextResponseID follows a responseId, for masters and nodes alike. It wraps before it turns negative.
+func NextResponseID(id int32) int32 { return (id + 1) & 0x7fffffff }

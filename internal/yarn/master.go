@@ -1,0 +1,102 @@
+package yarn
+
+// Anywhere is the place of the row that holds an ask's total.
+const Anywhere = "*"
+
+// DefaultRack holds every host that the topology does not name.
+const DefaultRack = "/default-rack"
+
+// Ask is one row of a master's ask table. Count is absolute: it replaces the row's earlier count.
+type Ask struct {
+	Priority  int32 // lower goes first
+	RequestID int64
+	Place     string // a host, a rack or Anywhere
+	Size      Resource
+	Count     int32
+	Strict    bool // relaxLocality=false: nothing is granted at this row's level
+	Label     string
+}
+
+// MasterInfo is what a master says of itself when it registers.
+type MasterInfo struct {
+	Host        string
+	RPCPort     int32
+	TrackingURL string
+}
+
+// Registration answers registerApplicationMaster.
+type Registration struct {
+	MaxSize    Resource
+	Queue      string
+	ACLs       AppACLs
+	CountsCPU  bool        // whether the scheduler looks at vcores
+	Previous   []Container // kept from earlier attempts
+	NodeTokens []NodeToken // for Previous
+}
+
+// AllocateRequest is a master's heartbeat. Asks and the blacklist hold only what has changed.
+type AllocateRequest struct {
+	ResponseID  int32
+	Progress    float32
+	Asks        []Ask
+	Releases    []ContainerID
+	Blacklist   []string
+	Unblacklist []string
+	Resizes     []Resize
+	TrackingURL string // empty leaves it as it is
+}
+
+// ResizeKind says how a running container is to change.
+type ResizeKind int32
+
+// The changes that a master may ask for. The last two concern opportunistic containers.
+const (
+	ResizeIncrease ResizeKind = iota
+	ResizeDecrease
+	ResizePromote
+	ResizeDemote
+)
+
+// Resize asks for a running container to take another size.
+type Resize struct {
+	ID      ContainerID
+	Version int32 // the container's, as the master knows it
+	Kind    ResizeKind
+	Size    Resource
+}
+
+// Resized is a Resize that was granted.
+type Resized struct {
+	Kind      ResizeKind
+	Container Container
+}
+
+// ResizeError is a Resize that was refused.
+type ResizeError struct {
+	Request        Resize
+	Reason         string
+	CurrentVersion int32
+}
+
+// AllocateResponse holds what has happened since the last one.
+type AllocateResponse struct {
+	ResponseID   int32
+	Allocated    []Container
+	NodeTokens   []NodeToken
+	Completed    []ContainerStatus
+	Previous     []Container // of earlier attempts, found since registration
+	Resized      []Resized
+	ResizeErrors []ResizeError
+	UpdatedNodes []NodeReport
+	Headroom     Resource
+	ClusterNodes int32
+	Priority     int32 // the application's
+	MasterToken  Token // a new one, while the key rolls
+}
+
+// Outcome is what a master says when it unregisters.
+type Outcome struct {
+	Status      FinalStatus
+	Diagnostics string
+	TrackingURL string
+}

@@ -1,0 +1,116 @@
+package yarn
+
+import "time"
+
+// NodeAction is the ResourceManager's order to a node.
+type NodeAction int32
+
+// The orders. To resync is to register again, with the containers left running.
+const (
+	NodeActionNormal NodeAction = iota
+	NodeActionResync
+	NodeActionShutdown
+)
+
+// Health is a node's opinion of itself.
+type Health struct {
+	Healthy bool
+	Report  string
+	Checked time.Time
+}
+
+// Utilization is measured use, as opposed to what was granted.
+type Utilization struct {
+	MemoryMB        int32
+	VirtualMemoryMB int32
+	CPU             float32 // in cores
+}
+
+// NodeRegistration is what a node says when it joins, or joins again.
+type NodeRegistration struct {
+	ID         NodeID
+	HTTPPort   int32
+	Size       Resource
+	Version    string
+	Health     Health // healthy if the node leaves it out
+	Containers []NodeContainer
+	Apps       []AppID
+}
+
+// NodeContainer is a container that a registering node already has.
+type NodeContainer struct {
+	ContainerStatus
+	Priority  int32
+	RequestID int64
+	Version   int32
+	Label     string
+	Created   time.Time
+}
+
+// NodeWelcome answers registerNodeManager.
+type NodeWelcome struct {
+	Action       NodeAction
+	Diagnostics  string
+	ContainerKey MasterKey
+	NodeKey      MasterKey
+	RMIdentifier int64
+	RMVersion    string
+	Size         Resource // if not zero, the size that an operator has given the node
+}
+
+// Heartbeat is a node's report. It lists every live container, and the ended ones not yet acknowledged.
+type Heartbeat struct {
+	ID             NodeID
+	ResponseID     int32
+	Health         Health
+	Containers     []ContainerStatus
+	ContainerKeyID int32 // the last keys that the node was given
+	NodeKeyID      int32
+	NodeUse        Utilization
+	ContainersUse  Utilization
+	Logs           []LogReport
+}
+
+// LogReport is one node's progress with one application's logs.
+type LogReport struct {
+	App         AppID
+	Status      LogStatus
+	Diagnostics string
+}
+
+// HeartbeatResponse carries the ResourceManager's orders.
+type HeartbeatResponse struct {
+	ResponseID   int32
+	Action       NodeAction
+	Diagnostics  string
+	Interval     time.Duration // until the next heartbeat
+	Kill         []ContainerID
+	Forget       []ContainerID // the master has seen these end
+	FinishedApps []AppID
+	Signals      []ContainerSignal
+	Resized      []Container
+	ContainerKey MasterKey // the next keys, while they roll
+	NodeKey      MasterKey
+	Size         Resource // if not zero, the size that an operator has given the node
+}
+
+// NodeReport describes a node to a client or a master.
+type NodeReport struct {
+	ID            NodeID
+	HTTPAddress   string
+	Rack          string
+	State         NodeState
+	Size          Resource
+	Used          Resource
+	Containers    int32
+	HealthReport  string
+	HealthChecked time.Time
+	Labels        []string
+	NodeUse       Utilization
+	ContainersUse Utilization
+}
+
+// ClusterMetrics counts nodes by state. Nodes counts those that are running, unhealthy or decommissioning.
+type ClusterMetrics struct {
+	Nodes, Active, Decommissioning, Decommissioned, Lost, Unhealthy, Rebooted, Shutdown int32
+}

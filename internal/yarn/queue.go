@@ -1,0 +1,40 @@
+package yarn
+
+// QueueQuery is a getQueueInfo call.
+type QueueQuery struct {
+	Name      string
+	Apps      bool // list its live applications
+	Children  bool
+	Recursive bool // and their children in turn
+}
+
+// QueueReport describes a queue to a client. Capacities are fractions of the parent's, and 1 is all of it.
+type QueueReport struct {
+	Name            string // as this policy's Hadoop counterpart gives it
+	Path            string
+	Policy          string // CapacityScheduler, FairScheduler or FifoScheduler
+	State           QueueState
+	Capacity        float32
+	MaxCapacity     float32
+	CurrentCapacity float32 // use, as a fraction of the guarantee
+	Weight          float32 // -1 where capacity is not given by weight
+	MaxParallelApps int32
+	Stats           QueueStats
+	Children        []QueueReport
+	Apps            []AppReport
+}
+
+// QueueStats counts what is in a queue and below it.
+type QueueStats struct {
+	AppsSubmitted, AppsRunning, AppsPending, AppsCompleted, AppsKilled, AppsFailed int64
+	ActiveUsers                                                                    int64
+	AllocatedContainers, PendingContainers, ReservedContainers                     int64
+	Available, Allocated, Pending, Reserved                                        Resource
+}
+
+// QueueRights is what one user may do in one queue.
+type QueueRights struct {
+	Queue      string
+	Submit     bool
+	Administer bool
+}
