@@ -1,0 +1,192 @@
+// Package conf reads Hadoop's XML configuration as Hadoop does, into properties
+// that remember their file and line.
+//
+// Load gives an immutable Config. Each package parses its own settings from it,
+// once, through a Reader, which collects every error so that one run shows them
+// all. The Config notes which names were asked for, and when a daemon has parsed
+// everything, Audit reports what is left: no setting is ignored in silence.
+package conf
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// A Config is a set of properties. It is safe for concurrent use.
+type Config struct {
+	sources
+	props map[string]entry
+	names []string  // of props, sorted for lookups by prefix
+	asked *sync.Map // the names that were looked up, set or not; shared with copies
+}
+
+// sources are what a Config is built from, lowest first.
+type sources struct {
+	dir       string
+	base      map[string]string
+	files     []string
+	overrides []Property
+}
+
+type entry struct {
+	Property
+	final bool
+}
+
+// Dir returns the configuration directory: flag, else YARN_CONF_DIR, else
+// HADOOP_CONF_DIR, else "" for none.
+func Dir(flag string) string {
+	return cmp.Or(flag, os.Getenv("YARN_CONF_DIR"), os.Getenv("HADOOP_CONF_DIR"))
+}
+
+// Load reads core-site.xml, yarn-site.xml and resource-types.xml from dir, and
+// puts the key=value overrides on top, even of final properties. Any of the
+// files may be missing. An empty dir means no files.
+func Load(dir string, overrides []string) (*Config, error) {
+	s := sources{dir: dir, files: []string{"core-site.xml", "yarn-site.xml", "resource-types.xml"}}
+	for _, o := range overrides {
+		name, value, ok := strings.Cut(o, "=")
+		if name = strings.TrimSpace(name); !ok || name == "" {
+			return nil, fmt.Errorf("-D %q is not a setting; write -D key=value", o)
+		}
+		s.overrides = append(s.overrides, Property{Name: name, Value: value, File: "-D"})
+	}
+	return s.load(new(sync.Map))
+}
+
+// FromMap returns a Config that holds exactly the given values.
+func FromMap(values map[string]string) *Config {
+	return sources{base: maps.Clone(values)}.build(nil, new(sync.Map))
+}
+
+// With returns a copy with one more file on top, below the overrides. A
+// relative name is looked for in the configuration directory. The file may be
+// missing; Path and os.Stat tell.
+func (c *Config) With(file string) (*Config, error) {
+	next := c.sources
+	next.files = append(slices.Clip(next.files), file)
+	entries, err := readProperties(c.Path(file))
+	if err != nil {
+		return nil, err
+	}
+	return next.build(append(slices.Collect(maps.Values(c.props)), entries...), c.asked), nil
+}
+
+// Reload reads the same sources afresh, and leaves c as it is.
+func (c *Config) Reload() (*Config, error) { return c.load(c.asked) }
+
+// Path returns where a file that the configuration names is looked for, or ""
+// if its name is relative and there is no configuration directory.
+func (s sources) Path(file string) string {
+	switch {
+	case filepath.IsAbs(file):
+		return file
+	case s.dir == "":
+		return ""
+	}
+	return filepath.Join(s.dir, file)
+}
+
+func (s sources) load(asked *sync.Map) (*Config, error) {
+	if err := checkDir(s.dir); err != nil {
+		return nil, err
+	}
+	var all []entry
+	var errs []error
+	for _, file := range s.files {
+		entries, err := readProperties(s.Path(file))
+		all, errs = append(all, entries...), append(errs, err)
+	}
+	if err := errors.Join(errs...); err != nil {
+		return nil, err
+	}
+	return s.build(all, asked), nil
+}
+
+func checkDir(dir string) error {
+	if dir == "" {
+		return nil
+	}
+	const fix = "point --conf, YARN_CONF_DIR or HADOOP_CONF_DIR at the directory that holds yarn-site.xml"
+	info, err := os.Stat(dir)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return &Error{At: Property{File: dir}, Problem: "no such configuration directory", Fix: fix}
+	case err == nil && !info.IsDir():
+		return &Error{At: Property{File: dir}, Problem: "not a directory", Fix: fix}
+	}
+	return err
+}
+
+// build layers the entries: the last value wins, unless an earlier one was final.
+func (s sources) build(entries []entry, asked *sync.Map) *Config {
+	props := make(map[string]entry, len(s.base)+len(entries))
+	for name, value := range s.base {
+		props[name] = entry{Property: Property{Name: name, Value: value}}
+	}
+	for _, e := range entries {
+		if !props[e.Name].final {
+			props[e.Name] = e
+		}
+	}
+	for _, p := range s.overrides {
+		props[p.Name] = entry{Property: p, final: true}
+	}
+	return &Config{sources: s, props: props, names: slices.Sorted(maps.Keys(props)), asked: asked}
+}
+
+// Lookup returns the named property, with its ${variables} expanded and its
+// value untrimmed, and whether it is set. The name counts as read.
+func (c *Config) Lookup(name string) (Property, bool) {
+	p, ok := c.unexpanded(name)
+	p.Value, _ = c.expand(p.Value) // a loop stays text here; a Reader reports it
+	return p, ok
+}
+
+func (c *Config) unexpanded(name string) (Property, bool) {
+	c.asked.LoadOrStore(name, nil)
+	if e, ok := c.props[name]; ok {
+		return e.Property, true
+	}
+	return Property{Name: name}, false
+}
+
+// Names returns, sorted, the names that are set and start with prefix. They do
+// not count as read.
+func (c *Config) Names(prefix string) []string {
+	from, _ := slices.BinarySearch(c.names, prefix)
+	to := from
+	for to < len(c.names) && strings.HasPrefix(c.names[to], prefix) {
+		to++
+	}
+	return slices.Clone(c.names[from:to])
+}
+
+// Prefix looks up every property whose name starts with prefix, in order of name.
+func (c *Config) Prefix(prefix string) []Property {
+	var found []Property
+	for _, name := range c.Names(prefix) {
+		p, _ := c.Lookup(name)
+		found = append(found, p)
+	}
+	return found
+}
+
+// Unread returns the properties under prefix that nobody has looked up, in order of name.
+func (c *Config) Unread(prefix string) []Property {
+	var found []Property
+	for _, name := range c.Names(prefix) {
+		if _, read := c.asked.Load(name); !read {
+			found = append(found, c.props[name].Property)
+		}
+	}
+	return found
+}
