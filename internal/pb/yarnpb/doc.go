@@ -1,0 +1,2 @@
+// Package yarnpb holds the messages of YARN's five services, and the identifiers inside its tokens.
+package yarnpb
