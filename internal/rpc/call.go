@@ -1,0 +1,72 @@
+package rpc
+
+import (
+	"runtime/debug"
+
+	"google.golang.org/protobuf/proto"
+)
+
+// A call is a request on its way to a worker. The buffer holds what follows the RPC header, and later the answer.
+type call struct {
+	conn   *serverConn
+	id     int32
+	buffer *buffer
+}
+
+func (c call) answer() {
+	frame, refusal := c.run()
+	if refusal != nil {
+		frame = failureFrame(c.buffer.bytes, c.id, refusal)
+	}
+	c.conn.write(frame)
+	c.buffer.bytes = frame
+	c.buffer.release()
+	c.conn.quiet.Store(0)
+	<-c.conn.inFlight
+}
+
+// run gives the frame of a successful answer, or else the refusal.
+func (c call) run() (frame []byte, refusal *Error) {
+	defer c.conn.port.contain(&refusal, detailApplication)
+	method, request, refusal := c.conn.port.find(c.buffer.bytes)
+	if refusal != nil {
+		return nil, refusal
+	}
+	reply, err := method(c.conn.callContext, request)
+	if err != nil {
+		return nil, exception(err, classInternal, detailApplication)
+	}
+	if frame, err = appendMessage(beginSuccess(c.buffer.bytes, c.id), reply); err != nil {
+		return nil, errorf(classServer, detailBadReply, "cannot encode %s: %v", proto.MessageName(reply).Name(), err)
+	}
+	return endFrame(frame), nil
+}
+
+// find reads which method a call is for.
+func (s *Server) find(b []byte) (method Method, request []byte, refusal *Error) {
+	t, request, err := cutTarget(b)
+	if err != nil {
+		return nil, nil, errorf(classBadRequest, detailApplication, "malformed request header: %v", err)
+	}
+	methods, ok := s.protocols[string(t.protocol)]
+	if !ok {
+		return nil, nil, errorf(ClassNoSuchProtocol, detailNoSuchProtocol,
+			"unknown protocol %.200q: this is %s; check the address", t.protocol, s.config.Name)
+	}
+	if t.version != protocolVersion {
+		return nil, nil, errorf(classVersionMismatch, detailProtocolAge,
+			"the client speaks version %d of %s, and the server version %d", t.version, t.protocol, protocolVersion)
+	}
+	if method, ok = methods[string(t.method)]; !ok {
+		return nil, nil, errorf(ClassNoSuchMethod, detailNoSuchMethod, "unknown method %.200q of %s", t.method, t.protocol)
+	}
+	return method, request, nil
+}
+
+// contain, deferred, turns a callback's panic into a refusal.
+func (s *Server) contain(refusal **Error, detail errorDetail) {
+	if cause := recover(); cause != nil {
+		s.log.Error("a call panicked", "port", s.config.Name, "panic", cause, "stack", string(debug.Stack()))
+		*refusal = errorf(classInternal, detail, "internal error: %v; the server's log has more", cause)
+	}
+}

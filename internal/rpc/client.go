@@ -1,0 +1,172 @@
+package rpc
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+)
+
+const (
+	// DefaultTimeout is the default of ipc.client.rpc-timeout.ms.
+	DefaultTimeout = 2 * time.Minute
+	connectTimeout = 20 * time.Second // as ipc.client.connect.timeout, but it covers the greeting too
+)
+
+// ErrClosed is what calls on a closed Client return.
+var ErrClosed = errors.New("the RPC client is closed")
+
+// Token is the part of a Hadoop token that authenticates a connection.
+type Token struct {
+	Identifier []byte
+	Password   []byte
+}
+
+// DialFunc opens a connection, like net.Dialer's DialContext.
+type DialFunc func(ctx context.Context, network, address string) (net.Conn, error)
+
+// ClientConfig says where a client calls, and as whom.
+type ClientConfig struct {
+	Address  string // host:port
+	Protocol string // its Java name
+	// User is who we claim to be, where there is no token or the server takes none.
+	User string
+	// RealUser, if not empty, acts for User.
+	RealUser string
+	// Token, if set, is asked at each new connection, so that a renewed token takes effect.
+	Token func() Token
+	// Dial defaults to plain TCP.
+	Dial DialFunc
+	// Timeout is how long the server may owe answers and give none before the connection counts as lost.
+	// Zero means DefaultTimeout.
+	Timeout time.Duration
+}
+
+// Client calls one protocol at one address. Any number of goroutines may share it, and so share its connection.
+// It connects at the first call, and again at the first call after a loss; it never repeats a call.
+type Client struct {
+	config ClientConfig
+	id     string // with a call's id, it tells that call from every other in a Java server's retry cache
+	calls  atomic.Uint32
+
+	open    context.Context // ends at Close
+	close   context.CancelFunc
+	dialing chan struct{} // a lock
+	conn    atomic.Pointer[clientConn]
+}
+
+// NewClient makes a client, which must be closed. It does not connect yet.
+func NewClient(config ClientConfig) *Client {
+	if config.Dial == nil {
+		config.Dial = new(net.Dialer).DialContext
+	}
+	config.Timeout = cmp.Or(config.Timeout, DefaultTimeout)
+	c := &Client{config: config, id: rand.Text()[:clientIDSize], dialing: make(chan struct{}, 1)}
+	c.open, c.close = context.WithCancel(context.Background())
+	return c
+}
+
+// Close fails the calls under way, and all later ones, with ErrClosed.
+func (c *Client) Close() {
+	c.close()
+	c.dialing <- struct{}{}
+	defer func() { <-c.dialing }()
+	if conn := c.conn.Load(); conn != nil {
+		conn.fail(ErrClosed)
+	}
+}
+
+// Call sends request and fills in reply. The error is an *Error if the server refused, a *ConnError if no answer
+// came, and the context's if that ended first.
+func (c *Client) Call(ctx context.Context, method string, request, reply proto.Message) error {
+	id := int32(c.calls.Add(1) & 0x7fffffff)
+	out := newBuffer(nil)
+	frame, err := appendMessage(appendTarget(beginRequest(out.bytes, id, c.id), c.config.Protocol, method), request)
+	if err != nil {
+		return fmt.Errorf("cannot encode the request of %s: %w", method, err)
+	}
+	out.bytes = endFrame(frame)
+
+	conn, err := c.connection(ctx)
+	if err != nil {
+		return c.blame(ctx, err, false)
+	}
+	answer := conn.exchange(ctx, id, out)
+	if answer.err != nil {
+		return c.blame(ctx, answer.err, !answer.unsent)
+	}
+	defer answer.body.release()
+	if err := readMessage(answer.body.bytes, reply); err != nil {
+		return fmt.Errorf("bad answer to %s from %s: %w", method, c.config.Address, err)
+	}
+	return nil
+}
+
+// blame sorts a failure into the kinds that Call promises.
+func (c *Client) blame(ctx context.Context, err error, sent bool) error {
+	if refusal, ok := errors.AsType[*Error](err); ok {
+		return refusal
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if c.open.Err() != nil {
+		return ErrClosed
+	}
+	if _, ok := errors.AsType[frameSizeError](err); ok {
+		err = fmt.Errorf("%w; check that this is an RPC port", err)
+	}
+	return &ConnError{Address: c.config.Address, Sent: sent, Err: err}
+}
+
+func (c *Client) connection(ctx context.Context) (*clientConn, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if conn := c.conn.Load(); conn.alive() {
+		return conn, nil
+	}
+	select {
+	case c.dialing <- struct{}{}:
+		defer func() { <-c.dialing }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	if conn := c.conn.Load(); conn.alive() {
+		return conn, nil
+	}
+	if c.open.Err() != nil {
+		return nil, ErrClosed
+	}
+	socket, err := c.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	conn := startClientConn(socket, c.config.Timeout)
+	c.conn.Store(conn)
+	return conn, nil
+}
+
+func (c *Client) connect(ctx context.Context) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	defer context.AfterFunc(c.open, cancel)()
+	conn, err := c.config.Dial(ctx, "tcp", c.config.Address)
+	if err == nil {
+		stop := context.AfterFunc(ctx, func() { interrupt(conn) })
+		if err = c.introduce(conn); stop() && err == nil {
+			return conn, nil
+		}
+		_ = conn.Close()
+	}
+	if ctx.Err() != nil { // in words of our own, lest it pass for the caller's deadline
+		return nil, fmt.Errorf("no answer within %v", connectTimeout)
+	}
+	return nil, err
+}

@@ -1,0 +1,184 @@
+package rpc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"sync"
+	"time"
+)
+
+// A clientConn is one connection of a Client, past its greeting. One goroutine reads and one writes, so that a caller
+// can give up at any moment without leaving half a frame on the wire.
+type clientConn struct {
+	conn    net.Conn
+	timeout time.Duration
+	frames  splitter
+	outbox  chan *buffer
+	lost    chan struct{} // closed once cause is set
+	cause   error
+
+	mu       sync.Mutex
+	waiting  map[int32]chan answer // includes calls that were given up: the server still owes them
+	heard    time.Time             // the last answer, or when the server began to owe one
+	watchdog *time.Timer
+}
+
+// An answer is how a call ended.
+type answer struct {
+	body   *buffer
+	err    error
+	unsent bool
+}
+
+func startClientConn(conn net.Conn, timeout time.Duration) *clientConn {
+	c := &clientConn{
+		conn:    conn,
+		timeout: timeout,
+		frames:  splitter{limit: DefaultMaxFrame},
+		outbox:  make(chan *buffer),
+		lost:    make(chan struct{}),
+		waiting: map[int32]chan answer{},
+	}
+	c.mu.Lock()
+	c.watchdog = time.AfterFunc(timeout, c.watch)
+	c.mu.Unlock()
+	go c.read()
+	go c.write()
+	return c
+}
+
+func (c *clientConn) alive() bool {
+	if c == nil {
+		return false
+	}
+	select {
+	case <-c.lost:
+		return false
+	default:
+		return true
+	}
+}
+
+// fail ends the connection. The first cause stands.
+func (c *clientConn) fail(cause error) {
+	c.mu.Lock()
+	if c.alive() {
+		c.cause = cause
+		close(c.lost)
+		c.watchdog.Stop()
+		for _, done := range c.waiting {
+			done <- answer{err: cause}
+		}
+		clear(c.waiting)
+	}
+	c.mu.Unlock()
+	_ = c.conn.Close()
+}
+
+// exchange sends a call's frame and waits for what comes of it.
+func (c *clientConn) exchange(ctx context.Context, id int32, frame *buffer) answer {
+	done := c.expect(id)
+	select {
+	case c.outbox <- frame:
+	case <-c.lost:
+		return answer{err: c.cause, unsent: true}
+	case <-ctx.Done():
+		c.mu.Lock()
+		delete(c.waiting, id)
+		c.mu.Unlock()
+		return answer{err: ctx.Err(), unsent: true}
+	}
+	select {
+	case a := <-done:
+		return a
+	case <-ctx.Done():
+		return answer{err: ctx.Err()}
+	}
+}
+
+// expect gives the channel that will get exactly one answer to a call.
+func (c *clientConn) expect(id int32) chan answer {
+	done := make(chan answer, 1)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.alive() {
+		done <- answer{err: c.cause}
+		return done
+	}
+	if len(c.waiting) == 0 {
+		c.heard = time.Now()
+	}
+	c.waiting[id] = done
+	return done
+}
+
+func (c *clientConn) write() {
+	for {
+		select {
+		case <-c.lost:
+			return
+		case frame := <-c.outbox:
+			if _, err := c.conn.Write(frame.bytes); err != nil {
+				// The server may have said why it hung up, so leave it to the reader to name the cause.
+				_ = c.conn.SetReadDeadline(time.Now().Add(lingerTime))
+				return
+			}
+			frame.release()
+		}
+	}
+}
+
+func (c *clientConn) read() {
+	err := pump(c.conn, c)
+	if errors.Is(err, io.EOF) {
+		err = errors.New("the server closed the connection")
+	}
+	c.fail(err)
+}
+
+func (c *clientConn) receive(chunk []byte) (settled bool, err error) {
+	err = c.frames.split(chunk, c.deliver)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return len(c.waiting) == 0, err
+}
+
+func (c *clientConn) deliver(frame []byte) error {
+	r, err := cutResponse(frame)
+	if err != nil {
+		return err
+	}
+	c.mu.Lock()
+	done, ok := c.waiting[r.id]
+	delete(c.waiting, r.id)
+	c.heard = time.Now()
+	c.mu.Unlock()
+	switch {
+	case !ok:
+		return fmt.Errorf("the server answered call %d, which was not waiting", r.id)
+	case r.refusal != nil:
+		done <- answer{err: r.refusal}
+	default:
+		done <- answer{body: newBuffer(r.body)}
+	}
+	return nil
+}
+
+// watch gives up on a server that has gone silent, and otherwise looks again when it next could have.
+func (c *clientConn) watch() {
+	c.mu.Lock()
+	left := c.timeout
+	if len(c.waiting) > 0 {
+		left -= time.Since(c.heard)
+	}
+	if left > 0 && c.alive() {
+		c.watchdog.Reset(left)
+	}
+	c.mu.Unlock()
+	if left <= 0 {
+		c.fail(fmt.Errorf("no answer within %v", c.timeout))
+	}
+}

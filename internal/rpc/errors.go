@@ -1,0 +1,92 @@
+package rpc
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"heddle/internal/pb/ipcpb"
+)
+
+// The exception classes that this package sends on its own account. None is plain java.io.IOException, which Java
+// clients retry for a quarter of an hour.
+const (
+	ClassInvalidToken   = "org.apache.hadoop.security.token.SecretManager$InvalidToken"
+	ClassAccessControl  = "org.apache.hadoop.security.AccessControlException"
+	ClassNoSuchMethod   = "org.apache.hadoop.ipc.RpcNoSuchMethodException"
+	ClassNoSuchProtocol = "org.apache.hadoop.ipc.RpcNoSuchProtocolException"
+
+	classVersionMismatch = "org.apache.hadoop.ipc.RPC$VersionMismatch"
+	classServer          = "org.apache.hadoop.ipc.RpcServerException"
+	classBadRequest      = "java.lang.IllegalArgumentException"
+	classInternal        = "java.lang.RuntimeException"
+)
+
+// maxMessage bounds an error's text in both directions, since it may quote whatever a peer sent.
+const maxMessage = 4096
+
+// Error is a Java exception. A handler returns one to choose the class that its caller sees, and a Client returns
+// one for whatever the server refused, be it the call or the whole connection.
+type Error struct {
+	Class   string
+	Message string
+
+	detail errorDetail // zero in a handler's own errors
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// ConnError is a call that got no answer: the server could not be reached, or the connection broke.
+type ConnError struct {
+	Address string
+	Sent    bool // the server may have received the call
+	Err     error
+}
+
+func (e *ConnError) Error() string {
+	if e.Sent {
+		return fmt.Sprintf("lost the connection to %s: %v", e.Address, e.Err)
+	}
+	return fmt.Sprintf("cannot reach %s: %v", e.Address, e.Err)
+}
+
+// Unwrap gives the cause.
+func (e *ConnError) Unwrap() error { return e.Err }
+
+type errorDetail = ipcpb.RpcResponseHeaderProto_RpcErrorCodeProto
+
+const (
+	detailApplication    = ipcpb.RpcResponseHeaderProto_ERROR_APPLICATION
+	detailNoSuchMethod   = ipcpb.RpcResponseHeaderProto_ERROR_NO_SUCH_METHOD
+	detailNoSuchProtocol = ipcpb.RpcResponseHeaderProto_ERROR_NO_SUCH_PROTOCOL
+	detailBadReply       = ipcpb.RpcResponseHeaderProto_ERROR_SERIALIZING_RESPONSE
+	detailProtocolAge    = ipcpb.RpcResponseHeaderProto_ERROR_RPC_VERSION_MISMATCH
+
+	// From fatalUnknown up, an error ends the connection.
+	fatalUnknown      = ipcpb.RpcResponseHeaderProto_FATAL_UNKNOWN
+	fatalKind         = ipcpb.RpcResponseHeaderProto_FATAL_UNSUPPORTED_SERIALIZATION
+	fatalHeader       = ipcpb.RpcResponseHeaderProto_FATAL_INVALID_RPC_HEADER
+	fatalUndecodable  = ipcpb.RpcResponseHeaderProto_FATAL_DESERIALIZING_REQUEST
+	fatalVersion      = ipcpb.RpcResponseHeaderProto_FATAL_VERSION_MISMATCH
+	fatalUnauthorized = ipcpb.RpcResponseHeaderProto_FATAL_UNAUTHORIZED
+)
+
+func errorf(class string, detail errorDetail, format string, args ...any) *Error {
+	return &Error{Class: class, Message: fmt.Sprintf(format, args...), detail: detail}
+}
+
+// exception dresses a callback's error for the wire. The class applies unless err names its own. The detail is never
+// err's: a handler that passes on another server's fatal error must not end its own caller's connection.
+func exception(err error, class string, detail errorDetail) *Error {
+	if own, ok := errors.AsType[*Error](err); ok && own.Class != "" {
+		class = own.Class
+	}
+	return &Error{Class: class, Message: err.Error(), detail: detail}
+}
+
+func bounded(message string) string {
+	if len(message) > maxMessage {
+		message = message[:maxMessage] + "..."
+	}
+	return strings.ToValidUTF8(message, "?")
+}

@@ -1,0 +1,114 @@
+package rpc
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+
+	"heddle/internal/pb/ipcpb"
+)
+
+// introduce is the client's side of all that comes before the first call.
+func (c *Client) introduce(conn net.Conn) error {
+	user := &ipcpb.UserInformationProto{EffectiveUser: &c.config.User}
+	if c.config.RealUser != "" {
+		user.RealUser = &c.config.RealUser
+	}
+	lead := opening(authNone)
+	if c.config.Token != nil {
+		proved, unsent, err := negotiate(conn, c.config.Token())
+		if err != nil {
+			return err
+		}
+		if lead = unsent; proved {
+			user.Reset() // Java refuses a name that differs from the token's
+		}
+	}
+	context := &ipcpb.IpcConnectionContextProto{UserInfo: user, Protocol: &c.config.Protocol}
+	_, err := conn.Write(append(lead, endFrame(appendOwn(beginRequest(nil, idContext, c.id), context))...))
+	return err
+}
+
+func opening(auth byte) []byte { return append([]byte(magic), ipcVersion, 0, auth) }
+
+// negotiate proves the token if the server takes tokens. Otherwise it settles for SIMPLE, which may leave a last
+// frame, that gets no answer, to be sent with the context.
+func negotiate(conn net.Conn, token Token) (proved bool, unsent []byte, err error) {
+	offer, err := askSASL(conn, append(opening(authSASL), saslFrame(ipcpb.RpcSaslProto_NEGOTIATE, nil)...))
+	if err != nil || offer.GetState() == ipcpb.RpcSaslProto_SUCCESS {
+		return false, nil, err
+	}
+	var offered []string
+	for _, auth := range offer.Auths {
+		switch {
+		case auth.GetMethod() == methodToken && auth.GetMechanism() == mechanismDigest:
+			return true, nil, proveToken(conn, auth, token)
+		case auth.GetMethod() == methodSimple:
+			return false, saslFrame(ipcpb.RpcSaslProto_INITIATE, nil, auth), nil
+		}
+		offered = append(offered, auth.GetMethod()+"/"+auth.GetMechanism())
+	}
+	return false, nil, cannotAuthenticate(fmt.Errorf("the server offers %q, not TOKEN/DIGEST-MD5 or SIMPLE", offered))
+}
+
+func proveToken(conn net.Conn, auth *ipcpb.RpcSaslProto_SaslAuth, token Token) error {
+	response, want, err := answerChallenge(auth.GetChallenge(), auth.GetProtocol()+"/"+auth.GetServerId(), rand.Text(), token)
+	if err != nil {
+		return cannotAuthenticate(err)
+	}
+	auth.Challenge = nil // Java compares the echo with its offer as it was before it added this
+	verdict, err := askSASL(conn, saslFrame(ipcpb.RpcSaslProto_INITIATE, response, auth))
+	if err != nil {
+		return err
+	}
+	if verdict.GetState() != ipcpb.RpcSaslProto_SUCCESS || string(verdict.GetToken()) != want {
+		return cannotAuthenticate(errors.New("the server did not prove that it knows the token's password"))
+	}
+	return nil
+}
+
+// cannotAuthenticate is an *Error, though the refusal is ours, because to try again would not help.
+func cannotAuthenticate(cause error) error {
+	return &Error{Class: ClassAccessControl, Message: bounded("cannot authenticate: " + cause.Error())}
+}
+
+func saslFrame(state ipcpb.RpcSaslProto_SaslState, token []byte, auths ...*ipcpb.RpcSaslProto_SaslAuth) []byte {
+	return endFrame(appendOwn(beginRequest(nil, idSASL, ""), &ipcpb.RpcSaslProto{State: &state, Token: token, Auths: auths}))
+}
+
+func askSASL(conn net.Conn, question []byte) (*ipcpb.RpcSaslProto, error) {
+	if _, err := conn.Write(question); err != nil {
+		return nil, err
+	}
+	r, err := readResponse(conn)
+	if err != nil {
+		return nil, err
+	}
+	if r.refusal != nil {
+		return nil, r.refusal
+	}
+	var answer ipcpb.RpcSaslProto
+	if err := readMessage(r.body, &answer); err != nil {
+		return nil, fmt.Errorf("malformed SASL message: %w", err)
+	}
+	return &answer, nil
+}
+
+// readResponse reads one small frame, and not a byte more.
+func readResponse(conn io.Reader) (response, error) {
+	var prefix [lengthSize]byte
+	if _, err := io.ReadFull(conn, prefix[:]); err != nil {
+		return response{}, err
+	}
+	size, err := frameSize(prefix[:], maxHandshakeFrame)
+	if err != nil {
+		return response{}, err
+	}
+	frame := make([]byte, size)
+	if _, err := io.ReadFull(conn, frame); err != nil {
+		return response{}, err
+	}
+	return cutResponse(frame)
+}

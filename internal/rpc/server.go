@@ -1,0 +1,172 @@
+package rpc
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"sync"
+	"time"
+)
+
+// DefaultMaxConnections leaves room for every node and master of the largest clusters.
+const DefaultMaxConnections = 100_000
+
+const (
+	maxCallsInFlight = 64 // per connection; beyond it we stop reading
+
+	sweepInterval    = 5 * time.Second
+	handshakeTimeout = 30 * time.Second
+	writeTimeout     = time.Minute
+	idleTimeout      = 5 * time.Minute
+	acceptPause      = 100 * time.Millisecond
+)
+
+// An Authenticator looks up a token's identifier, which is not yet proved and may be garbage. Its error reaches the
+// client as an InvalidToken, unless it is an *Error of another class.
+type Authenticator func(identifier []byte) (Identity, error)
+
+// Identity is what a token stands for, should its holder know the password.
+type Identity struct {
+	Password []byte
+	User     string
+	Parsed   any // kept for the life of the connection, as Caller.Parsed
+}
+
+// ServerConfig describes a server. With neither Tokens nor RequireToken it takes every client at its word (SIMPLE).
+type ServerConfig struct {
+	// Name says what the port is, to a browser that strays here and in the log: "the ResourceManager's client port".
+	Name string
+	// Tokens, if set, offers TOKEN authentication.
+	Tokens Authenticator
+	// RequireToken withdraws SIMPLE.
+	RequireToken bool
+	// MaxFrame bounds a request, in bytes. Zero means DefaultMaxFrame.
+	MaxFrame int
+	// MaxConnections is the count beyond which new connections are closed at once. Zero means DefaultMaxConnections.
+	MaxConnections int
+}
+
+// Server answers calls to the protocols registered with it.
+type Server struct {
+	config    ServerConfig
+	log       *slog.Logger
+	protocols map[string]Methods
+}
+
+// NewServer makes a server with no protocols yet.
+func NewServer(config ServerConfig, log *slog.Logger) *Server {
+	config.Name = cmp.Or(config.Name, "a server")
+	config.MaxFrame = cmp.Or(config.MaxFrame, DefaultMaxFrame)
+	config.MaxConnections = cmp.Or(config.MaxConnections, DefaultMaxConnections)
+	return &Server{config: config, log: log, protocols: map[string]Methods{}}
+}
+
+// Register offers a protocol under its Java name. Call it before Serve.
+func (s *Server) Register(protocol string, methods Methods) { s.protocols[protocol] = methods }
+
+// Serve answers on listener until ctx ends, which is not an error, or the listener fails. When it returns, the
+// listener and every connection are closed, and every handler has returned.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	ctx, cancel := context.WithCancel(ctx)
+	p := &port{Server: s, conns: map[*serverConn]struct{}{}}
+	p.running.Go(func() {
+		p.patrol(ctx)
+		_ = listener.Close()
+	})
+	err := p.accept(ctx, listener)
+	cancel()
+	p.each((*serverConn).abort)
+	p.running.Wait()
+	p.workers.stop()
+	return err
+}
+
+// A port is one run of Serve.
+type port struct {
+	*Server
+	workers workers
+	running sync.WaitGroup
+
+	mu         sync.Mutex
+	conns      map[*serverConn]struct{}
+	turnedAway int   // since the last sweep, which reports it
+	lastFault  error // of Accept, likewise
+}
+
+func (p *port) accept(ctx context.Context, listener net.Listener) error {
+	for {
+		conn, err := listener.Accept()
+		switch {
+		case err == nil:
+			p.admit(ctx, conn)
+		case ctx.Err() != nil:
+			return nil
+		case errors.Is(err, net.ErrClosed):
+			return fmt.Errorf("%s: %w", p.config.Name, err)
+		default: // such as running out of file descriptors, which passes
+			p.mu.Lock()
+			p.lastFault = err
+			p.mu.Unlock()
+			time.Sleep(acceptPause)
+		}
+	}
+}
+
+func (p *port) admit(ctx context.Context, conn net.Conn) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.conns) >= p.config.MaxConnections {
+		p.turnedAway++
+		_ = conn.Close()
+		return
+	}
+	c := newServerConn(ctx, p, conn)
+	p.conns[c] = struct{}{}
+	p.running.Go(c.serve)
+}
+
+func (p *port) forget(c *serverConn) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.conns, c)
+}
+
+func (p *port) each(f func(*serverConn)) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for c := range p.conns {
+		f(c)
+	}
+}
+
+// patrol stands in for a deadline on every read and write.
+func (p *port) patrol(ctx context.Context) {
+	ticker := time.NewTicker(sweepInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+			p.each((*serverConn).sweep)
+			p.reportFaults()
+		}
+	}
+}
+
+func (p *port) reportFaults() {
+	p.mu.Lock()
+	turnedAway, fault := p.turnedAway, p.lastFault
+	p.turnedAway, p.lastFault = 0, nil
+	p.mu.Unlock()
+	if turnedAway > 0 {
+		p.log.Warn("too many connections; closed new ones",
+			"port", p.config.Name, "closed", turnedAway, "limit", p.config.MaxConnections)
+	}
+	if fault != nil {
+		p.log.Warn("cannot accept connections", "port", p.config.Name, "error", fault)
+	}
+}

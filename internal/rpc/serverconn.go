@@ -1,0 +1,173 @@
+package rpc
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"sync/atomic"
+	"time"
+)
+
+// lingerTime is how long a refused peer has to read why.
+const lingerTime = time.Second
+
+// A serverConn is one client's connection. Its own goroutine reads, and workers write.
+type serverConn struct {
+	port   *port
+	conn   net.Conn
+	ctx    context.Context
+	cancel context.CancelFunc
+
+	frames      splitter
+	greeting    *greeting       // nil once calls may come
+	callContext context.Context // ctx with the Caller
+	answerDue   bool            // the last frame was a call
+
+	inFlight chan struct{} // holds a place for each call
+	writing  chan struct{} // a lock
+
+	// What the sweep looks at. The counts are of sweeps.
+	greeted atomic.Bool
+	quiet   atomic.Int32 // since the opening while not greeted; then since the last whole frame or answer
+	stuck   atomic.Int32 // since the current write began
+}
+
+func newServerConn(ctx context.Context, p *port, conn net.Conn) *serverConn {
+	c := &serverConn{
+		port:     p,
+		conn:     conn,
+		frames:   splitter{limit: min(maxHandshakeFrame, p.config.MaxFrame)},
+		greeting: &greeting{server: p.Server, caller: Caller{Remote: conn.RemoteAddr()}},
+		inFlight: make(chan struct{}, maxCallsInFlight),
+		writing:  make(chan struct{}, 1),
+	}
+	c.ctx, c.cancel = context.WithCancel(ctx)
+	return c
+}
+
+func (c *serverConn) serve() {
+	c.explain(pump(c.conn, c))
+	c.cancel()
+	_ = c.conn.Close()
+	for range maxCallsInFlight { // calls that outlive the connection still count against the limit on connections
+		c.inFlight <- struct{}{}
+	}
+	c.port.forget(c)
+}
+
+// abort makes serve return.
+func (c *serverConn) abort() {
+	c.cancel()
+	interrupt(c.conn)
+}
+
+func (c *serverConn) receive(chunk []byte) (settled bool, err error) {
+	if c.greeting != nil {
+		if chunk, err = c.greeting.open(chunk); err != nil {
+			return false, err
+		}
+	}
+	c.answerDue = false
+	err = c.frames.split(chunk, c.frame)
+	return c.answerDue, err
+}
+
+func (c *serverConn) frame(frame []byte) error {
+	if err := c.ctx.Err(); err != nil {
+		return err
+	}
+	id, rest, err := cutRequest(frame)
+	if err != nil {
+		return err
+	}
+	if c.greeting != nil {
+		return c.greet(id, rest)
+	}
+	c.quiet.Store(0)
+	c.answerDue = id >= 0
+	switch {
+	case id >= 0:
+		return c.dispatch(id, rest)
+	case id == idPing:
+		return nil
+	}
+	return outOfTurn(id)
+}
+
+func (c *serverConn) greet(id int32, body []byte) error {
+	reply, err := c.greeting.step(id, body)
+	if reply != nil {
+		c.write(reply)
+	}
+	if c.greeting.stage == stageDone {
+		c.callContext = WithCaller(c.ctx, c.greeting.caller)
+		c.greeting = nil
+		c.frames.limit = c.port.config.MaxFrame
+		c.quiet.Store(0)
+		c.greeted.Store(true)
+	}
+	return err
+}
+
+func (c *serverConn) dispatch(id int32, body []byte) error {
+	select {
+	case c.inFlight <- struct{}{}: // a lone case is much the cheaper select
+	default:
+		select {
+		case c.inFlight <- struct{}{}:
+		case <-c.ctx.Done():
+			return c.ctx.Err()
+		}
+	}
+	c.port.workers.run(call{c, id, newBuffer(body)})
+	return nil
+}
+
+func (c *serverConn) write(frame []byte) {
+	c.writing <- struct{}{}
+	c.stuck.Store(0)
+	if _, err := c.conn.Write(frame); err != nil {
+		c.abort()
+	}
+	<-c.writing
+}
+
+// sweep ends the connection if its peer has stalled.
+func (c *serverConn) sweep() {
+	quiet := time.Duration(c.quiet.Add(1)) * sweepInterval
+	stalled := !c.greeted.Load() && quiet > handshakeTimeout
+	idle := len(c.inFlight) == 0 && quiet > idleTimeout
+	deaf := len(c.writing) > 0 && time.Duration(c.stuck.Add(1))*sweepInterval > writeTimeout
+	if stalled || idle || deaf {
+		c.abort()
+	}
+}
+
+// explain tells the peer why its connection ends, if the reason is something that it sent.
+func (c *serverConn) explain(reason error) {
+	if size, ok := errors.AsType[frameSizeError](reason); ok {
+		advice := "send less, or raise ipc.maximum.data.length"
+		if c.greeting != nil {
+			advice = "the connection context must come first"
+		}
+		reason = errorf(classServer, fatalHeader, "%v; %s", size, advice)
+	}
+	var farewell []byte
+	if refusal, ok := errors.AsType[*Error](reason); ok {
+		farewell = failureFrame(nil, idConnection, refusal)
+	} else if errors.Is(reason, errHTTP) {
+		farewell = httpAnswer(c.port.config.Name)
+	} else {
+		return
+	}
+	c.port.log.Warn("refused a connection",
+		"port", c.port.config.Name, "from", c.conn.RemoteAddr(), "reason", bounded(reason.Error()))
+
+	// Closing with bytes unread would reset the connection, and the peer might lose the explanation.
+	defer time.AfterFunc(lingerTime, c.abort).Stop()
+	c.write(farewell)
+	if tcp, ok := c.conn.(*net.TCPConn); ok && tcp.CloseWrite() == nil {
+		_, _ = io.Copy(io.Discard, tcp)
+	}
+}
