@@ -1,0 +1,151 @@
+package auth
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"heddle/internal/pb/yarnpb"
+	"heddle/internal/yarn"
+)
+
+// ContainerIdentifier is what a container token says: all that a node knows of a container, beside how to launch it.
+type ContainerIdentifier struct {
+	ID             yarn.ContainerID
+	Node           yarn.NodeID
+	User           string // who submitted the application
+	Size           yarn.Resource
+	Expires        time.Time // it must be started by then
+	KeyID          int32
+	RMIdentifier   int64 // of the ResourceManager that granted it
+	Priority       int32
+	Created        time.Time
+	LogAggregation yarn.LogAggregation
+	Label          string
+	Master         bool // it is the attempt's ApplicationMaster
+	Opportunistic  bool // only Hadoop's ResourceManager grants these
+	Version        int32
+	RequestID      int64
+}
+
+func (id *ContainerIdentifier) append(b []byte, types yarn.ResourceTypes) []byte {
+	role, execution := yarnpb.ContainerTypeProto_TASK, yarnpb.ExecutionTypeProto_GUARANTEED
+	if id.Master {
+		role = yarnpb.ContainerTypeProto_APPLICATION_MASTER
+	}
+	if id.Opportunistic {
+		execution = yarnpb.ExecutionTypeProto_OPPORTUNISTIC
+	}
+	var room [nestedRoom]byte
+	inner := room[:0]
+	b = appendNested(b, 1, appendInt(appendAttempt(inner, 2, id.ID.Attempt), 3, id.ID.ID))
+	b = appendNested(b, 2, strconv.AppendInt(append(append(inner, id.Node.Host...), ':'), int64(id.Node.Port), 10))
+	b = appendString(b, 3, id.User)
+	b = appendNested(b, 4, appendSize(inner, id.Size, types))
+	b = appendInt(b, 5, id.Expires.UnixMilli())
+	b = appendInt(b, 6, id.KeyID)
+	b = appendInt(b, 7, id.RMIdentifier)
+	b = appendNested(b, 8, appendInt(inner, 1, id.Priority))
+	b = appendInt(b, 9, id.Created.UnixMilli())
+	if id.LogAggregation != (yarn.LogAggregation{}) {
+		b = appendNested(b, 10, appendLogAggregation(inner, id.LogAggregation))
+	}
+	b = appendString(b, 11, id.Label)
+	b = appendInt(b, 12, role)
+	b = appendInt(b, 13, execution)
+	b = appendInt(b, 14, id.Version)
+	return appendInt(b, 15, id.RequestID)
+}
+
+func appendSize(b []byte, size yarn.Resource, types yarn.ResourceTypes) []byte {
+	b = appendInt(appendInt(b, 1, size[yarn.Memory]), 2, int32(size[yarn.VCores]))
+	for i, name := range types {
+		if amount := size[yarn.FirstCustom+i]; amount != 0 {
+			var room [nestedRoom]byte
+			b = appendNested(b, 3, appendInt(appendString(room[:0], 1, name), 2, amount))
+		}
+	}
+	return b
+}
+
+func appendLogAggregation(b []byte, logs yarn.LogAggregation) []byte {
+	b = appendString(appendString(b, 1, logs.Include), 2, logs.Exclude)
+	b = appendString(appendString(b, 3, logs.RolledInclude), 4, logs.RolledExclude)
+	if logs.PolicyClass != "" { // Java would try to load a class with no name
+		b = appendString(b, 5, logs.PolicyClass)
+	}
+	if logs.PolicyParams != "" {
+		b = appendString(b, 6, logs.PolicyParams)
+	}
+	return b
+}
+
+// ParseContainer reads the identifier of a container token, and does not check it: NodeKeys.VerifyContainer does.
+// Like Java, it drops the resource types that it was not told of.
+func ParseContainer(identifier []byte, types yarn.ResourceTypes) (ContainerIdentifier, error) {
+	var p yarnpb.ContainerTokenIdentifierProto
+	if err := decode(ContainerKind, identifier, &p); err != nil {
+		return ContainerIdentifier{}, err
+	}
+	node, hasNode := nodeOf(p.GetNmHostAddr())
+	switch {
+	case p.GetContainerId().GetAppAttemptId().GetApplicationId() == nil:
+		return ContainerIdentifier{}, lacks(ContainerKind, "container")
+	case !hasNode:
+		return ContainerIdentifier{}, lacks(ContainerKind, "node")
+	case p.Resource == nil:
+		return ContainerIdentifier{}, lacks(ContainerKind, "size")
+	}
+	return ContainerIdentifier{
+		ID:             yarn.ContainerID{Attempt: attemptOf(p.ContainerId.AppAttemptId), ID: p.ContainerId.GetId()},
+		Node:           node,
+		User:           p.GetAppSubmitter(),
+		Size:           sizeOf(p.Resource, types),
+		Expires:        time.UnixMilli(p.GetExpiryTimeStamp()),
+		KeyID:          p.GetMasterKeyId(),
+		RMIdentifier:   p.GetRmIdentifier(),
+		Priority:       p.GetPriority().GetPriority(),
+		Created:        time.UnixMilli(p.GetCreationTime()),
+		LogAggregation: logAggregationOf(p.LogAggregationContext),
+		Label:          p.GetNodeLabelExpression(),
+		// An absent type reads as the first, which is the master.
+		Master:        p.ContainerType != nil && *p.ContainerType == yarnpb.ContainerTypeProto_APPLICATION_MASTER,
+		Opportunistic: p.GetExecutionType() == yarnpb.ExecutionTypeProto_OPPORTUNISTIC,
+		Version:       p.GetVersion(),
+		RequestID:     p.GetAllocationRequestId(),
+	}, nil
+}
+
+// nodeOf undoes NodeID.String, which does not bracket an IPv6 host.
+func nodeOf(text string) (yarn.NodeID, bool) {
+	colon := strings.LastIndexByte(text, ':')
+	port, err := strconv.ParseInt(text[colon+1:], 10, 32)
+	if colon < 0 || err != nil {
+		return yarn.NodeID{}, false
+	}
+	return yarn.NodeID{Host: text[:colon], Port: int32(port)}, true
+}
+
+func sizeOf(p *yarnpb.ResourceProto, types yarn.ResourceTypes) yarn.Resource {
+	size := yarn.Size(p.GetMemory(), int64(p.GetVirtualCores()))
+	for _, entry := range p.ResourceValueMap {
+		if i, ok := types.Index(entry.GetKey()); ok && i >= yarn.FirstCustom {
+			size[i] = entry.GetValue()
+		}
+	}
+	return size
+}
+
+func logAggregationOf(p *yarnpb.LogAggregationContextProto) yarn.LogAggregation {
+	if p == nil {
+		return yarn.LogAggregation{}
+	}
+	return yarn.LogAggregation{
+		Include:       p.GetIncludePattern(),
+		Exclude:       p.GetExcludePattern(),
+		RolledInclude: p.GetRolledLogsIncludePattern(),
+		RolledExclude: p.GetRolledLogsExcludePattern(),
+		PolicyClass:   p.GetLogAggregationPolicyClassName(),
+		PolicyParams:  p.GetLogAggregationPolicyParameters(),
+	}
+}

@@ -1,0 +1,144 @@
+package auth
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"slices"
+
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
+
+	"heddle/internal/pb/ipcpb"
+	"heddle/internal/yarn"
+)
+
+// A token file opens with the magic, then a byte that names the format.
+const (
+	credentialsMagic = "HDTS"
+	formatWritable   = 0
+	formatProtobuf   = 1
+)
+
+// maxCredentials bounds the tokens of a file, and its secrets: an entry takes far more memory than it does file.
+const maxCredentials = 1 << 16
+
+// Credentials is Hadoop's token file: tokens and secrets, each under an alias. The zero value is an empty one.
+type Credentials struct {
+	tokens  map[string]yarn.Token
+	secrets map[string][]byte
+}
+
+// SetToken adds a token, in place of any that had its alias. An attempt's AMRM token goes under the empty alias.
+func (c *Credentials) SetToken(alias string, token yarn.Token) {
+	if c.tokens == nil {
+		c.tokens = map[string]yarn.Token{}
+	}
+	c.tokens[alias] = token
+}
+
+// Token finds a token of the given kind. Of several, it takes the one whose alias sorts first.
+func (c *Credentials) Token(kind string) (yarn.Token, bool) {
+	for _, alias := range slices.Sorted(maps.Keys(c.tokens)) {
+		if token := c.tokens[alias]; token.Kind == kind {
+			return token, true
+		}
+	}
+	return yarn.Token{}, false
+}
+
+// Bytes writes the file in the Writable format, which every version of Hadoop reads.
+func (c *Credentials) Bytes() []byte {
+	b := AppendVInt(append([]byte(credentialsMagic), formatWritable), int64(len(c.tokens)))
+	for _, alias := range slices.Sorted(maps.Keys(c.tokens)) {
+		token := c.tokens[alias]
+		b = AppendText(AppendText(AppendText(b, alias), token.Identifier), token.Password)
+		b = AppendText(AppendText(b, token.Kind), token.Service)
+	}
+	b = AppendVInt(b, int64(len(c.secrets)))
+	for _, alias := range slices.Sorted(maps.Keys(c.secrets)) {
+		b = AppendText(AppendText(b, alias), c.secrets[alias])
+	}
+	return b
+}
+
+// ParseCredentials reads either format. No bytes at all are an empty file, as Flink sends it. Whatever follows the
+// last entry is ignored, as in Java: Spark sends the zeros at the end of its buffer too.
+func ParseCredentials(file []byte) (*Credentials, error) {
+	c := &Credentials{secrets: map[string][]byte{}}
+	if len(file) == 0 {
+		return c, nil
+	}
+	var err error
+	switch rest, ok := bytes.CutPrefix(file, []byte(credentialsMagic)); {
+	case !ok || len(rest) == 0:
+		err = fmt.Errorf("they do not start with %s and a format", credentialsMagic)
+	case rest[0] == formatWritable:
+		err = c.readWritable(rest[1:])
+	case rest[0] == formatProtobuf:
+		err = c.readProtobuf(rest[1:])
+	default:
+		err = fmt.Errorf("format %d is unknown", rest[0])
+	}
+	if err != nil {
+		return nil, yarn.ErrRefused.Errorf(
+			"cannot read the credentials: %v; write them with Credentials.writeTokenStorageToStream", err)
+	}
+	return c, nil
+}
+
+func (c *Credentials) readWritable(b []byte) error {
+	r := bytes.NewReader(b)
+	err := readEntries(r, "token", 5, func(f [][]byte) {
+		c.SetToken(string(f[0]), yarn.Token{Identifier: f[1], Password: f[2], Kind: string(f[3]), Service: string(f[4])})
+	})
+	if err != nil {
+		return err
+	}
+	return readEntries(r, "secret", 2, func(f [][]byte) { c.secrets[string(f[0])] = f[1] })
+}
+
+// readEntries reads a count, then that many entries of width Texts each.
+func readEntries(r *bytes.Reader, what string, width int, add func(fields [][]byte)) error {
+	count, err := ReadVInt(r)
+	if err != nil {
+		return fmt.Errorf("the count of %ss: %w", what, midway(err))
+	}
+	if count < 0 || count > maxCredentials {
+		return fmt.Errorf("a count of %d %ss is not between 0 and %d", count, what, maxCredentials)
+	}
+	fields := make([][]byte, width)
+	for entry := range count {
+		for i := range fields {
+			if fields[i], err = ReadText(r, r.Len()); err != nil {
+				return fmt.Errorf("%s %d: %w", what, entry+1, midway(err))
+			}
+		}
+		add(fields)
+	}
+	return nil
+}
+
+func (c *Credentials) readProtobuf(b []byte) error {
+	message, n := protowire.ConsumeBytes(b)
+	if n < 0 {
+		return protowire.ParseError(n)
+	}
+	var p ipcpb.CredentialsProto
+	if err := proto.Unmarshal(message, &p); err != nil {
+		return err
+	}
+	if max(len(p.Tokens), len(p.Secrets)) > maxCredentials {
+		return fmt.Errorf("they hold over %d tokens or secrets", maxCredentials)
+	}
+	for _, entry := range p.Tokens {
+		t := entry.GetToken()
+		c.SetToken(entry.GetAlias(), yarn.Token{
+			Identifier: t.GetIdentifier(), Password: t.GetPassword(), Kind: t.GetKind(), Service: t.GetService(),
+		})
+	}
+	for _, entry := range p.Secrets {
+		c.secrets[entry.GetAlias()] = entry.GetSecret()
+	}
+	return nil
+}
