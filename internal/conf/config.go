@@ -23,9 +23,22 @@ import (
 // A Config is a set of properties. It is safe for concurrent use.
 type Config struct {
 	sources
-	props map[string]entry
-	names []string  // of props, sorted for lookups by prefix
-	asked *sync.Map // the names that were looked up, set or not; shared with copies
+	entries []entry // as the files gave them
+	props   map[string]Property
+	names   []string // of props, sorted for lookups by prefix
+	lost    []*Error // entries that have no effect
+	usage   *usage   // shared with copies
+}
+
+// usage is the names that were wanted, whether or not they are set.
+type usage struct {
+	read     sync.Map
+	referred sync.Map // by a ${variable}, which does not mean that the setting is honoured
+}
+
+func (u *usage) wasRead(name string) bool {
+	_, ok := u.read.Load(name)
+	return ok
 }
 
 // sources are what a Config is built from, lowest first.
@@ -36,6 +49,7 @@ type sources struct {
 	overrides []Property
 }
 
+// An entry is one <property>. With an empty value it sets nothing, but can still be final.
 type entry struct {
 	Property
 	final bool
@@ -57,14 +71,14 @@ func Load(dir string, overrides []string) (*Config, error) {
 		if name = strings.TrimSpace(name); !ok || name == "" {
 			return nil, fmt.Errorf("-D %q is not a setting; write -D key=value", o)
 		}
-		s.overrides = append(s.overrides, Property{Name: name, Value: value, File: "-D"})
+		s.overrides = append(s.overrides, Property{Name: currentName(name), Value: value, File: "-D"})
 	}
-	return s.load(new(sync.Map))
+	return s.load(new(usage))
 }
 
 // FromMap returns a Config that holds exactly the given values.
 func FromMap(values map[string]string) *Config {
-	return sources{base: maps.Clone(values)}.build(nil, new(sync.Map))
+	return sources{base: maps.Clone(values)}.build(nil, new(usage))
 }
 
 // With returns a copy with one more file on top, below the overrides. A
@@ -77,11 +91,11 @@ func (c *Config) With(file string) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	return next.build(append(slices.Collect(maps.Values(c.props)), entries...), c.asked), nil
+	return next.build(slices.Concat(c.entries, entries), c.usage), nil
 }
 
 // Reload reads the same sources afresh, and leaves c as it is.
-func (c *Config) Reload() (*Config, error) { return c.load(c.asked) }
+func (c *Config) Reload() (*Config, error) { return c.load(c.usage) }
 
 // Path returns where a file that the configuration names is looked for, or ""
 // if its name is relative and there is no configuration directory.
@@ -95,7 +109,7 @@ func (s sources) Path(file string) string {
 	return filepath.Join(s.dir, file)
 }
 
-func (s sources) load(asked *sync.Map) (*Config, error) {
+func (s sources) load(u *usage) (*Config, error) {
 	if err := checkDir(s.dir); err != nil {
 		return nil, err
 	}
@@ -108,7 +122,7 @@ func (s sources) load(asked *sync.Map) (*Config, error) {
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}
-	return s.build(all, asked), nil
+	return s.build(all, u), nil
 }
 
 func checkDir(dir string) error {
@@ -127,20 +141,32 @@ func checkDir(dir string) error {
 }
 
 // build layers the entries: the last value wins, unless an earlier one was final.
-func (s sources) build(entries []entry, asked *sync.Map) *Config {
-	props := make(map[string]entry, len(s.base)+len(entries))
+func (s sources) build(entries []entry, u *usage) *Config {
+	c := &Config{sources: s, entries: entries, props: make(map[string]Property, len(entries)), usage: u}
 	for name, value := range s.base {
-		props[name] = entry{Property: Property{Name: name, Value: value}}
+		c.props[name] = Property{Name: name, Value: value}
 	}
+	finals := map[string]Property{}
 	for _, e := range entries {
-		if !props[e.Name].final {
-			props[e.Name] = e
+		final, locked := finals[e.Name]
+		switch {
+		case e.Value == "":
+		case e.Name == "":
+			c.lost = append(c.lost, &Error{At: e.Property, Problem: "a property without a name is ignored", Fix: "give it a <name>"})
+		case !locked:
+			c.props[e.Name] = e.Property
+		case e.Value != c.props[e.Name].Value:
+			c.lost = append(c.lost, &Error{At: e.Property, Problem: "ignored, because it is final at " + final.place(), Fix: "change it there"})
+		}
+		if e.final && !locked {
+			finals[e.Name] = e.Property
 		}
 	}
 	for _, p := range s.overrides {
-		props[p.Name] = entry{Property: p, final: true}
+		c.props[p.Name] = p
 	}
-	return &Config{sources: s, props: props, names: slices.Sorted(maps.Keys(props)), asked: asked}
+	c.names = slices.Sorted(maps.Keys(c.props))
+	return c
 }
 
 // Lookup returns the named property, with its ${variables} expanded and its
@@ -152,9 +178,9 @@ func (c *Config) Lookup(name string) (Property, bool) {
 }
 
 func (c *Config) unexpanded(name string) (Property, bool) {
-	c.asked.LoadOrStore(name, nil)
-	if e, ok := c.props[name]; ok {
-		return e.Property, true
+	c.usage.read.LoadOrStore(name, nil)
+	if p, ok := c.props[name]; ok {
+		return p, true
 	}
 	return Property{Name: name}, false
 }
@@ -184,8 +210,8 @@ func (c *Config) Prefix(prefix string) []Property {
 func (c *Config) Unread(prefix string) []Property {
 	var found []Property
 	for _, name := range c.Names(prefix) {
-		if _, read := c.asked.Load(name); !read {
-			found = append(found, c.props[name].Property)
+		if !c.usage.wasRead(name) {
+			found = append(found, c.props[name])
 		}
 	}
 	return found

@@ -45,7 +45,8 @@ func (c *Config) variable(name string) (string, bool) {
 	if rest, ok := strings.CutPrefix(name, "env."); ok {
 		return environment(rest)
 	}
-	if p, ok := c.unexpanded(name); ok {
+	c.usage.referred.LoadOrStore(name, nil)
+	if p, ok := c.props[name]; ok {
 		return p.Value, true
 	}
 	value, ok := builtins()[name]

@@ -14,6 +14,13 @@ type Property struct {
 	Line        int
 }
 
+func (p Property) place() string {
+	if p.Line == 0 {
+		return p.File
+	}
+	return fmt.Sprintf("%s:%d", p.File, p.Line)
+}
+
 // An Error is a problem with a setting, fatal or only a warning.
 type Error struct {
 	At           Property
@@ -22,11 +29,7 @@ type Error struct {
 
 // Error prints "file:line: name: problem; fix", without the parts that are empty.
 func (e *Error) Error() string {
-	place := e.At.File
-	if e.At.Line > 0 {
-		place = fmt.Sprintf("%s:%d", place, e.At.Line)
-	}
-	parts := slices.DeleteFunc([]string{place, e.At.Name, e.Problem}, func(s string) bool { return s == "" })
+	parts := slices.DeleteFunc([]string{e.At.place(), e.At.Name, e.Problem}, func(s string) bool { return s == "" })
 	text := strings.Join(parts, ": ")
 	if e.Fix != "" {
 		text += "; " + e.Fix

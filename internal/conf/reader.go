@@ -64,11 +64,16 @@ func (r *Reader) Raw(name, def string) string {
 // String returns the value, trimmed.
 func (r *Reader) String(name, def string) string { return strings.TrimSpace(r.Raw(name, def)) }
 
-// List splits the value at commas and line breaks, trims the items and drops
-// the empty ones. The default is written as in a file.
-func (r *Reader) List(name, def string) []string {
+// Names is Config.Names, for settings whose names the user chooses.
+func (r *Reader) Names(prefix string) []string { return r.config.Names(prefix) }
+
+// List reads a list with SplitList. The default is written as in a file.
+func (r *Reader) List(name, def string) []string { return SplitList(r.Raw(name, def)) }
+
+// SplitList splits text at commas and line breaks, trims the items and drops the empty ones.
+func SplitList(text string) []string {
 	var items []string
-	for item := range strings.FieldsFuncSeq(r.Raw(name, def), func(c rune) bool { return c == ',' || c == '\n' }) {
+	for item := range strings.FieldsFuncSeq(text, func(c rune) bool { return c == ',' || c == '\n' }) {
 		if item = strings.TrimSpace(item); item != "" {
 			items = append(items, item)
 		}

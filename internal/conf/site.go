@@ -2,6 +2,7 @@ package conf
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/xml"
 	"errors"
 	"fmt"
@@ -33,15 +34,22 @@ func appendProperties(entries []entry, e *Element) []entry {
 	if e.Name != "property" {
 		return entries
 	}
-	name, value := strings.TrimSpace(field(e, "name")), field(e, "value")
-	if name == "" || value == "" {
-		return entries
-	}
+	name, value := currentName(strings.TrimSpace(field(e, "name"))), field(e, "value")
 	return append(entries, entry{
 		Property: Property{Name: name, Value: value, File: e.File, Line: e.Line},
 		final:    field(e, "final") == "true",
 	})
 }
+
+// renamed holds the deprecated names that old files still use for settings that we read.
+var renamed = map[string]string{
+	"fs.default.name":                   "fs.defaultFS",
+	"topology.node.switch.mapping.impl": "net.topology.node.switch.mapping.impl",
+	"topology.script.file.name":         "net.topology.script.file.name",
+	"topology.script.number.args":       "net.topology.script.number.args",
+}
+
+func currentName(name string) string { return cmp.Or(renamed[name], name) }
 
 // field returns a part of a property, given as an element or an attribute.
 func field(property *Element, name string) string {

@@ -1,10 +1,29 @@
 package conf
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
 	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"golang.org/x/net/html/charset"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// The limits hold for a file together with all that it includes.
+const (
+	maxBytes      = 32 << 20
+	maxElements   = 1_000_000
+	maxDepth      = 200
+	maxInclusions = 10_000 // of files and entities
 )
 
 // An Element is an XML element and the place where it starts.
@@ -17,36 +36,190 @@ type Element struct {
 	Line     int
 }
 
-// ReadXML returns the root element of an XML file.
+// ReadXML returns the root element of an XML file, in whatever encoding its
+// byte order mark or declaration gives, with entities and xi:include resolved.
+// An error is an *Error, or an *fs.PathError if the file cannot be read.
 func ReadXML(path string) (*Element, error) {
-	f, err := os.Open(path)
+	p := parser{dir: filepath.Dir(path)}
+	return p.document(path)
+}
+
+// A parser reads one file and its inclusions.
+type parser struct {
+	dir                                string   // of the first file; stands for Hadoop's class path
+	open                               []string // the files and entities being read
+	bytes, elements, depth, inclusions int
+}
+
+// A stream is the text of a file or an entity.
+type stream struct {
+	*xml.Decoder
+	file     string
+	line     int // if set, the line of everything in it
+	entities map[string]entity
+}
+
+// content is what lies between two tags.
+type content struct {
+	text     strings.Builder
+	children []*Element
+}
+
+func newStream(file string, data []byte) *stream {
+	d := xml.NewDecoder(transform.NewReader(bytes.NewReader(data), unicode.BOMOverride(transform.Nop)))
+	d.CharsetReader = func(label string, r io.Reader) (io.Reader, error) {
+		if strings.HasPrefix(strings.ToLower(label), "utf-16") {
+			return r, nil // the declaration was legible, so this is UTF-8 by now
+		}
+		return charset.NewReaderLabel(label, r)
+	}
+	return &stream{Decoder: d, file: file}
+}
+
+func (s *stream) here() Property {
+	line, _ := s.InputPos()
+	return Property{File: s.file, Line: cmp.Or(s.line, line)}
+}
+
+func (p *parser) read(path string) ([]byte, error) {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, &fs.PathError{Op: "read", Path: path, Err: errors.New("not a regular file")}
+	}
+	if err := p.spend(Property{File: path}, info.Size()); err != nil {
+		return nil, err
+	}
+	return os.ReadFile(path)
+}
+
+func (p *parser) spend(at Property, size int64) error {
+	if size > int64(maxBytes-p.bytes) {
+		return &Error{At: at, Problem: fmt.Sprintf("more than %d MiB, with includes and entities", maxBytes>>20), Fix: "make it smaller"}
+	}
+	p.bytes += int(size)
+	return nil
+}
+
+func (p *parser) document(path string) (*Element, error) {
+	data, err := p.read(path)
 	if err != nil {
 		return nil, err
 	}
-	defer f.Close()
-	d := xml.NewDecoder(f)
-	d.CharsetReader = charset.NewReaderLabel
-	open := []*Element{{}}
+	var c content
+	if err := p.content(newStream(path, data), &c); err != nil {
+		return nil, err
+	}
+	switch len(c.children) {
+	case 0:
+		return nil, &Error{At: Property{File: path, Line: 1}, Problem: "no XML element in the file", Fix: "restore its content, or delete it"}
+	case 1:
+		return c.children[0], nil
+	}
+	extra := c.children[1]
+	return nil, &Error{
+		At:      Property{File: extra.File, Line: extra.Line},
+		Problem: fmt.Sprintf("<%s> comes after the end of <%s>", extra.Name, c.children[0].Name),
+		Fix:     "move it inside the root element",
+	}
+}
+
+// content reads up to the next unmatched end tag, or to the end of the stream.
+func (p *parser) content(s *stream, c *content) error {
 	for {
-		line, _ := d.InputPos()
-		token, err := d.Token()
-		if err != nil {
-			return nil, &Error{At: Property{File: path, Line: line}, Problem: err.Error()}
+		at := s.here()
+		token, err := s.Token()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return brokenXML(s.here(), err)
 		}
-		top := open[len(open)-1]
 		switch t := token.(type) {
-		case xml.StartElement:
-			e := &Element{Name: t.Name.Local, Attr: map[string]string{}, File: path, Line: line}
-			for _, a := range t.Attr {
-				e.Attr[a.Name.Local] = a.Value
-			}
-			top.Children, open = append(top.Children, e), append(open, e)
-		case xml.CharData:
-			top.Text += string(t)
 		case xml.EndElement:
-			if open = open[:len(open)-1]; len(open) == 1 {
-				return top, nil
-			}
+			return nil
+		case xml.StartElement:
+			err = p.element(s, at, t, c)
+		case xml.CharData:
+			err = p.text(s, at, string(t), c)
+		case xml.Directive:
+			s.declare(string(t))
+		}
+		if err != nil {
+			return err
 		}
 	}
+}
+
+func (p *parser) element(s *stream, at Property, start xml.StartElement, parent *content) error {
+	p.elements++
+	p.depth++
+	defer func() { p.depth-- }()
+	switch {
+	case p.depth > maxDepth:
+		return &Error{At: at, Problem: fmt.Sprintf("elements are nested more than %d deep", maxDepth), Fix: "look for missing end tags"}
+	case p.elements > maxElements:
+		return &Error{At: at, Problem: fmt.Sprintf("more than %d elements", maxElements), Fix: "make the file smaller"}
+	}
+	attr, err := p.attributes(s, at, start.Attr)
+	if err != nil {
+		return err
+	}
+	if start.Name.Local == "include" && attr["href"] != "" {
+		return p.include(s, at, attr["href"], parent)
+	}
+	var c content
+	if err := p.content(s, &c); err != nil {
+		return err
+	}
+	parent.children = append(parent.children, &Element{
+		Name: start.Name.Local, Attr: attr, Text: c.text.String(), Children: c.children, File: at.File, Line: at.Line,
+	})
+	return nil
+}
+
+func (p *parser) attributes(s *stream, at Property, list []xml.Attr) (map[string]string, error) {
+	if len(list) == 0 {
+		return nil, nil
+	}
+	attr := make(map[string]string, len(list))
+	for _, a := range list {
+		var value content
+		if err := p.text(s, at, a.Value, &value); err != nil {
+			return nil, err
+		}
+		attr[a.Name.Local] = value.text.String()
+	}
+	return attr, nil
+}
+
+// inside runs read while the named file or entity is open, and refuses loops and bombs.
+func (p *parser) inside(at Property, name string, read func() error) error {
+	p.inclusions++
+	switch {
+	case slices.Contains(p.open, name):
+		return &Error{At: at, Problem: name + " includes itself", Fix: "break the loop"}
+	case p.inclusions > maxInclusions || len(p.open) >= maxDepth:
+		return &Error{At: at, Problem: "too many includes and entities", Fix: fmt.Sprintf("use at most %d, nested at most %d deep", maxInclusions, maxDepth)}
+	}
+	p.open = append(p.open, name)
+	defer func() { p.open = p.open[:len(p.open)-1] }()
+	return read()
+}
+
+func brokenXML(at Property, err error) error {
+	cause, fix := strings.TrimPrefix(err.Error(), "xml: "), "correct it here or just above"
+	if syntax, ok := errors.AsType[*xml.SyntaxError](err); ok {
+		cause = syntax.Msg
+	}
+	switch {
+	case strings.Contains(cause, "UTF-8"), strings.Contains(cause, "charset"), strings.Contains(cause, "U+0000"):
+		fix = "save the file as UTF-8, or name its encoding in the <?xml ...?> line"
+	case strings.Contains(cause, "entity"):
+		fix = "write & as &amp;"
+	case strings.Contains(cause, "EOF"):
+		fix = "the file is cut short, or a tag or comment is never closed"
+	}
+	return &Error{At: at, Problem: fmt.Sprintf("broken XML: %.200s", cause), Fix: fix}
 }

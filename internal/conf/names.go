@@ -1,0 +1,51 @@
+package conf
+
+import (
+	_ "embed"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// The names of Hadoop 3.5's settings that can concern a daemon, sorted.
+//
+//go:embed hadoop-names.txt
+var hadoopNamesText string
+
+var hadoopNames = sync.OnceValue(func() []string { return strings.Fields(hadoopNamesText) })
+
+// families are the prefixes under which Hadoop's names hold a part that the user chooses.
+var families = []string{
+	"hadoop.http.authentication.",
+	"hadoop.security.group.mapping.",
+	"yarn.nodemanager.admin-env.",
+	"yarn.nodemanager.aux-services.",
+	"yarn.nodemanager.health-checker.",
+	"yarn.nodemanager.resource-type.",
+	"yarn.resource-types.",
+	"yarn.resourcemanager.monitor.capacity.",
+	"yarn.scheduler.capacity.",
+}
+
+func knownToHadoop(name string) bool {
+	_, found := slices.BinarySearch(hadoopNames(), name)
+	return found || slices.ContainsFunc(families, func(f string) bool { return strings.HasPrefix(name, f) })
+}
+
+// Nearest returns the candidate that name is most likely a misspelling of, or
+// "" if none is close. Of equally close ones it returns the first.
+func Nearest(name string, candidates []string) string {
+	nearest, limit := "", min(max(2, len(name)/5), 12)
+	name = strings.ToLower(name)
+	for _, c := range candidates {
+		if max(len(c)-len(name), len(name)-len(c)) > limit {
+			continue
+		}
+		if d := levenshtein.ComputeDistance(name, strings.ToLower(c)); d <= limit {
+			nearest, limit = c, d-1
+		}
+	}
+	return nearest
+}

@@ -1,0 +1,87 @@
+package conf
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A guard is a setting that it would be unsafe to ignore. It stops a daemon
+// that has not read it, unless every item of its value is harmless.
+type guard struct {
+	concerns Role
+	feature  string
+	harmless []string // what Hadoop does without the setting comes first
+}
+
+var (
+	isFalse = []string{"false"}
+	isTrue  = []string{"true"}
+)
+
+const (
+	hadoopSecurity = "org.apache.hadoop.security."
+	hadoopYarn     = "org.apache.hadoop.yarn."
+)
+
+var guards = map[string]guard{
+	"hadoop.security.authentication":                         {Both, "Kerberos", []string{"simple"}},
+	"hadoop.security.authorization":                          {Both, "service-level authorization", isFalse},
+	"hadoop.rpc.protection":                                  {Both, "RPC integrity or privacy", []string{"authentication"}},
+	"hadoop.security.saslproperties.resolver.class":          {Both, "a custom SASL resolver", []string{hadoopSecurity + "SaslPropertiesResolver"}},
+	"hadoop.security.sasl.mechanism":                         {Both, "this SASL mechanism", []string{"DIGEST-MD5"}},
+	"hadoop.security.sasl.CustomizedCallbackHandler.class":   {Both, "a custom SASL handler", nil},
+	"hadoop.security.secret-manager.key-generator.algorithm": {Both, "this key algorithm", []string{"HmacSHA1"}},
+	"hadoop.security.secret-manager.key-length":              {Both, "this key length", []string{"64"}},
+	"hadoop.security.impersonation.provider.class":           {Both, "a custom impersonation provider", []string{hadoopSecurity + "authorize.DefaultImpersonationProvider"}},
+	"hadoop.security.group.mapping": {Both, "a group mapping other than the operating system's", []string{
+		hadoopSecurity + "JniBasedUnixGroupsMappingWithFallback",
+		hadoopSecurity + "JniBasedUnixGroupsMapping",
+		hadoopSecurity + "ShellBasedUnixGroupsMapping",
+	}},
+
+	"yarn.http.policy": {Both, "HTTPS", []string{"HTTP_ONLY"}},
+	"yarn.resourcemanager.application-https.policy":       {ResourceManager, "HTTPS to applications", []string{"NONE"}},
+	"hadoop.http.authentication.type":                     {Both, "HTTP authentication", []string{"simple"}},
+	"hadoop.http.authentication.simple.anonymous.allowed": {Both, "HTTP authentication", isTrue},
+	"hadoop.http.filter.initializers": {Both, "an HTTP filter that may authenticate", []string{
+		"org.apache.hadoop.http.lib.StaticUserWebFilter",
+		hadoopSecurity + "HttpCrossOriginFilterInitializer",
+		hadoopYarn + "server.webproxy.amfilter.AmFilterInitializer",
+	}},
+	"yarn.resourcemanager.webapp.rest-csrf.enabled":  {ResourceManager, "the CSRF filter", isFalse},
+	"yarn.nodemanager.webapp.rest-csrf.enabled":      {NodeManager, "the CSRF filter", isFalse},
+	"yarn.webapp.filter-entity-list-by-user":         {Both, "hiding other users' applications", isFalse},
+	"yarn.resourcemanager.display.per-user-apps":     {ResourceManager, "hiding other users' applications", isFalse},
+	"yarn.webapp.enable-rest-app-submissions":        {ResourceManager, "refusing submissions over HTTP", isTrue},
+	"yarn.resourcemanager.webapp.ui-actions.enabled": {ResourceManager, "refusing actions on web pages", isTrue},
+
+	"yarn.nodemanager.container-executor.class":       {NodeManager, "running containers as their users", []string{hadoopYarn + "server.nodemanager.DefaultContainerExecutor"}},
+	"yarn.nodemanager.runtime.linux.allowed-runtimes": {NodeManager, "a Docker, runC or sandbox runtime", []string{"default"}},
+	"yarn.nodemanager.runtime.linux.type":             {NodeManager, "a Docker, runC or sandbox runtime", []string{"default"}},
+	"yarn.nodemanager.runtime.linux.sandbox-mode":     {NodeManager, "the Java sandbox", []string{"disabled"}},
+
+	"yarn.acl.enable":                         {Both, "checking access lists", isFalse},
+	"yarn.admin.acl":                          {ResourceManager, "a list of administrators", []string{"*"}},
+	"yarn.authorization-provider":             {ResourceManager, "a custom authorization provider", []string{hadoopYarn + "security.ConfiguredYarnAuthorizer"}},
+	"yarn.resourcemanager.nodes.include-path": {ResourceManager, "a list of permitted nodes", nil},
+	"yarn.resourcemanager.nodes.exclude-path": {ResourceManager, "a list of excluded nodes", nil},
+
+	// Two ResourceManagers that ignored this would both be active.
+	"yarn.resourcemanager.ha.enabled": {ResourceManager, "high availability", isFalse},
+}
+
+// check returns a refusal if p switches the feature on.
+func (g guard) check(p Property) error {
+	for _, item := range SplitList(p.Value) {
+		if slices.ContainsFunc(g.harmless, func(h string) bool { return strings.EqualFold(h, item) }) {
+			continue
+		}
+		fix := "to run without it, remove the setting"
+		if len(g.harmless) > 0 {
+			fix = "to run without it, set it to " + g.harmless[0]
+		}
+		return &Error{At: p, Problem: fmt.Sprintf("%.100q asks for %s, which is not implemented and is unsafe to ignore", item, g.feature), Fix: fix}
+	}
+	return nil
+}

@@ -1,0 +1,191 @@
+// Package topology says which rack a host is in, by Hadoop's script or table.
+// As in Hadoop, the mapping is asked about a host's IP address when the name
+// resolves. It never fails: a host that cannot be placed is in /default-rack,
+// and the log says why.
+package topology
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"math"
+	"net"
+	"regexp"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"golang.org/x/sync/errgroup"
+
+	"heddle/internal/conf"
+	"heddle/internal/yarn"
+)
+
+const (
+	cacheSize     = 100_000
+	dnsTimeout    = 3 * time.Second
+	dnsQueries    = 16 // at once
+	scriptTimeout = 10 * time.Second
+	retryAfter    = 30 * time.Second // so that a broken script does not run for every call
+)
+
+// Settings choose the mapping. With neither Script nor Table, there is one rack.
+type Settings struct {
+	Script     string
+	ScriptArgs int // the most hosts in one run
+	Table      string
+}
+
+// ReadSettings parses the net.topology settings.
+func ReadSettings(r *conf.Reader) Settings {
+	const (
+		impl, table     = "net.topology.node.switch.mapping.impl", "net.topology.table.file.name"
+		byScript, byTab = "org.apache.hadoop.net.ScriptBasedMapping", "org.apache.hadoop.net.TableMapping"
+	)
+	s := Settings{
+		Script:     r.String("net.topology.script.file.name", ""),
+		ScriptArgs: r.Int("net.topology.script.number.args", 100, 1, math.MaxInt32),
+		Table:      r.String(table, ""),
+	}
+	switch class := r.String(impl, byScript); class {
+	case byScript:
+		if s.Table != "" {
+			r.Warn(table, "ignored, because racks come from a script", "set "+impl+" to "+byTab)
+		}
+		return Settings{Script: s.Script, ScriptArgs: s.ScriptArgs}
+	case byTab:
+		if s.Table == "" {
+			r.Warn(impl, "there is no table, so every host is in "+yarn.DefaultRack, "set "+table)
+		}
+		return Settings{Table: s.Table}
+	default:
+		r.Warn(impl, fmt.Sprintf("%.100s is not implemented, so every host is in %s", class, yarn.DefaultRack), "use "+byScript+" or "+byTab)
+		return Settings{}
+	}
+}
+
+// A mapping returns one rack for each host, or "" where it has none.
+type mapping func(hosts, addresses []string) ([]string, error)
+
+// A Resolver maps hosts to racks and caches the answers. It is safe for concurrent use.
+type Resolver struct {
+	settings Settings
+	log      *slog.Logger
+	lookupIP func(ctx context.Context, network, host string) ([]net.IP, error)
+	current  atomic.Pointer[generation] // nil when there is one rack
+}
+
+// A generation is a mapping and the answers that it has given.
+type generation struct {
+	mapping mapping
+	answers *lru.Cache[string, answer]
+}
+
+type answer struct {
+	rack  string
+	retry time.Time // zero for a real answer
+}
+
+// New returns a Resolver, having read the table if there is one.
+func New(s Settings, log *slog.Logger) *Resolver {
+	r := &Resolver{settings: s, log: log, lookupIP: net.DefaultResolver.LookupIP}
+	r.Refresh()
+	return r
+}
+
+// Refresh forgets every answer and reads the table again. If the table cannot
+// be read, the one in use stays.
+func (r *Resolver) Refresh() {
+	var m mapping
+	switch {
+	case r.settings.Table != "":
+		t, err := readTable(r.settings.Table, r.log)
+		if err != nil {
+			r.log.Warn("cannot read the rack table named by net.topology.table.file.name", "err", err)
+			return
+		}
+		m = t.racks
+	case r.settings.Script != "":
+		m = script{r.settings.Script, max(1, r.settings.ScriptArgs), scriptTimeout}.racks
+	default:
+		return
+	}
+	answers, _ := lru.New[string, answer](cacheSize) // fails only for a size below one
+	r.current.Store(&generation{mapping: m, answers: answers})
+}
+
+// Rack returns the rack of one host.
+func (r *Resolver) Rack(host string) string { return r.Racks([]string{host})[0] }
+
+// hostName keeps what peers call themselves from reaching a script as an option or as shell syntax.
+var hostName = regexp.MustCompile(`^[\w:][\w.:-]{0,254}$`)
+
+// Racks returns the rack of each host. Hosts that it has not met can take
+// seconds, so call it outside the ResourceManager's loop.
+func (r *Resolver) Racks(hosts []string) []string {
+	g := r.current.Load()
+	racks := make([]string, len(hosts))
+	var unknown []string
+	var at []int
+	for i, host := range hosts {
+		racks[i] = yarn.DefaultRack
+		if g == nil {
+			continue
+		}
+		if a, ok := g.answers.Get(host); ok && (a.retry.IsZero() || time.Now().Before(a.retry)) {
+			racks[i] = a.rack
+		} else if hostName.MatchString(host) {
+			unknown, at = append(unknown, host), append(at, i)
+		}
+	}
+	if len(unknown) > 0 {
+		for i, a := range r.ask(g.mapping, unknown) {
+			g.answers.Add(unknown[i], a)
+			racks[at[i]] = a.rack
+		}
+	}
+	return racks
+}
+
+func (r *Resolver) ask(m mapping, hosts []string) []answer {
+	addresses := r.addresses(hosts)
+	racks, err := m(hosts, addresses)
+	if err != nil {
+		r.log.Warn("cannot find racks, so these hosts are in "+yarn.DefaultRack, "hosts", len(hosts), "first", hosts[0], "err", err)
+		racks = make([]string, len(hosts))
+	}
+	answers := make([]answer, len(hosts))
+	for i, rack := range racks {
+		answers[i].rack = yarn.DefaultRack
+		if rack = strings.Trim(rack, "/"); rack != "" {
+			answers[i].rack = "/" + rack
+		}
+		// A name that did not resolve may only have met a DNS failure.
+		unresolved := addresses[i] == hosts[i] && net.ParseIP(hosts[i]) == nil
+		if err != nil || unresolved && answers[i].rack == yarn.DefaultRack {
+			answers[i].retry = time.Now().Add(retryAfter)
+		}
+	}
+	return answers
+}
+
+// addresses returns each host's IPv4 address, or its name if it has none.
+func (r *Resolver) addresses(hosts []string) []string {
+	ctx, cancel := context.WithTimeout(context.Background(), dnsTimeout)
+	defer cancel()
+	addresses := make([]string, len(hosts))
+	var queries errgroup.Group
+	queries.SetLimit(dnsQueries)
+	for i, host := range hosts {
+		addresses[i] = host
+		queries.Go(func() error {
+			if ips, err := r.lookupIP(ctx, "ip4", host); err == nil && len(ips) > 0 {
+				addresses[i] = ips[0].String()
+			}
+			return nil
+		})
+	}
+	_ = queries.Wait() // no query returns an error
+	return addresses
+}
