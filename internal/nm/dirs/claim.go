@@ -1,0 +1,57 @@
+package dirs
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// discarded marks a directory that only waits to be deleted. Hadoop's nodes use the same mark, and clear ours.
+const discarded = "_DEL_"
+
+// Claim creates a local root and locks it, since a node that starts destroys whatever it finds there.
+func Claim(root string) (release func(), err error) {
+	if err := os.MkdirAll(root, 0o755); err != nil {
+		return nil, err
+	}
+	dir, err := os.Open(root)
+	if err != nil {
+		return nil, err
+	}
+	// A file system without locks gives another error, and is used unlocked.
+	if err := syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
+		_ = dir.Close()
+		return nil, fmt.Errorf("another NodeManager is using %s", root)
+	}
+	return func() {
+		_ = syscall.Flock(int(dir.Fd()), syscall.LOCK_UN) // closing is not enough while a child is between fork and exec
+		_ = dir.Close()
+	}, nil
+}
+
+// Discard moves aside all that nodes have kept under a local root, and returns the paths to Remove at leisure.
+// It touches nothing else there.
+func Discard(root string) (paths []string, err error) {
+	ours := []string{fileCache, userCache, private}
+	for _, name := range ours {
+		path := filepath.Join(root, name)
+		err := os.Rename(path, fmt.Sprint(path, discarded, time.Now().UnixNano()))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	entries, err := os.ReadDir(root)
+	for _, entry := range entries {
+		for _, name := range ours {
+			if strings.HasPrefix(entry.Name(), name+discarded) {
+				paths = append(paths, filepath.Join(root, entry.Name()))
+			}
+		}
+	}
+	return paths, err
+}

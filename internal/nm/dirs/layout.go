@@ -1,0 +1,90 @@
+// Package dirs knows where a node keeps things on its disks, and how to remove them safely.
+//
+// The layout is Hadoop's, because frameworks and shuffle services find each other's files by it:
+//
+//	<local>/filecache/<n>/                               public resources
+//	<local>/usercache/<user>/filecache/<n>/              private resources
+//	<local>/usercache/<user>/appcache/<app>/             LOCAL_DIRS, until the application ends
+//	<local>/usercache/<user>/appcache/<app>/filecache/   the application's resources
+//	<local>/usercache/<user>/appcache/<app>/<container>/ a working directory
+//	<local>/nmPrivate/                                   pids and exit codes
+//	<log>/<app>/<container>/                             LOG_DIRS
+package dirs
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"path/filepath"
+	"regexp"
+
+	"heddle/internal/yarn"
+)
+
+const (
+	fileCache = "filecache"
+	userCache = "usercache"
+	appCache  = "appcache"
+	private   = "nmPrivate"
+)
+
+// Roots are the absolute paths of a node's local or log directories, usually one on each disk.
+type Roots []string
+
+// Each is the same relative path under every root.
+func (r Roots) Each(relative string) []string {
+	paths := make([]string, len(r))
+	for i, root := range r {
+		paths[i] = filepath.Join(root, relative)
+	}
+	return paths
+}
+
+// Pick is the relative path under one root. Rising numbers take the roots in turn.
+func (r Roots) Pick(n uint64, relative string) string {
+	return filepath.Join(r[n%uint64(len(r))], relative)
+}
+
+// Records is the directory of pid and exit code files. It is under the first local root, where a later run finds it.
+func (r Roots) Records() string { return filepath.Join(r[0], private) }
+
+// Owner is the application, and its user, for whom a file is kept.
+type Owner struct {
+	User string
+	App  yarn.AppID
+}
+
+// UserDir is the user's directory, relative to a local root.
+func (o Owner) UserDir() string { return filepath.Join(userCache, folderName(o.User)) }
+
+// AppDir is the application's directory, relative to a local root.
+func (o Owner) AppDir() string { return filepath.Join(o.UserDir(), appCache, o.App.String()) }
+
+// CacheDir holds the resources of one visibility, relative to a local root.
+func (o Owner) CacheDir(v yarn.Visibility) string {
+	switch v {
+	case yarn.VisibilityPublic:
+		return fileCache
+	case yarn.VisibilityPrivate:
+		return filepath.Join(o.UserDir(), fileCache)
+	default:
+		return filepath.Join(o.AppDir(), fileCache)
+	}
+}
+
+// LogDir holds a container's logs, relative to a log root.
+func LogDir(id yarn.ContainerID) string { return filepath.Join(id.Attempt.App.String(), id.String()) }
+
+var (
+	plainName = regexp.MustCompile(`^\w[\w.@-]{0,99}$`)
+	oddLetter = regexp.MustCompile(`[^\w@-]`)
+)
+
+// folderName keeps an ordinary user name as it is, and gives any other a harmless name of its own. Quoting would
+// not do: the name ends up in $PWD, which applications paste into commands that a shell parses again.
+func folderName(user string) string {
+	if plainName.MatchString(user) {
+		return user
+	}
+	sum := sha256.Sum256([]byte(user))
+	return fmt.Sprintf("_%.40s~%x", oddLetter.ReplaceAllString(user, "_"), sum[:12])
+}

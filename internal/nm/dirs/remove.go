@@ -1,0 +1,41 @@
+package dirs
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// Remove deletes a tree, even one in which a container has left read-only directories. It follows no link.
+func Remove(path string) error {
+	if err := os.RemoveAll(path); !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	parent, err := os.OpenRoot(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer parent.Close()
+	unlock(parent, filepath.Base(path))
+	return os.RemoveAll(path)
+}
+
+// unlock opens up every directory of a tree to its owner. Whatever it cannot open up, the removal then reports.
+func unlock(parent *os.Root, name string) {
+	if info, err := parent.Lstat(name); err != nil || !info.IsDir() {
+		return
+	}
+	_ = parent.Chmod(name, 0o700)
+	dir, err := parent.OpenRoot(name)
+	if err != nil {
+		return
+	}
+	defer dir.Close()
+	entries, _ := fs.ReadDir(dir.FS(), ".")
+	for _, entry := range entries {
+		if entry.IsDir() {
+			unlock(dir, entry.Name())
+		}
+	}
+}

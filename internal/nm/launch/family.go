@@ -1,0 +1,66 @@
+package launch
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"syscall"
+	"time"
+)
+
+// A family is every process that a container has started. Most stay in its session. Those that leave, as daemons do,
+// still carry its mark, where the system has a place for one.
+type family struct {
+	session int // the wrapper's pid, or 0 if it is not known
+	mark    uint64
+}
+
+// markOf derives a mark from the path of a container's records, so that a later run of the node can derive it again.
+// It lies between 2^61 and 2^62, far from any limit that a person would set.
+func markOf(record string) uint64 {
+	sum := sha256.Sum256([]byte(record))
+	return binary.BigEndian.Uint64(sum[:])>>3 | 1<<61
+}
+
+const (
+	longestPoll = 50 * time.Millisecond
+	// killPatience bounds the wait for a process that survives SIGKILL: one stuck on a dead disk, or another user's.
+	killPatience = 10 * time.Second
+)
+
+// end sends SIGTERM, then SIGKILL to whatever is left after the delay, and returns as soon as nothing is.
+func (f family) end(delay time.Duration) error {
+	pids, err := f.members()
+	signalAll(pids, syscall.SIGTERM)
+	killAt := time.Now().Add(delay)
+	for poll := time.Millisecond; len(pids) > 0 || err != nil; poll = min(2*poll, longestPoll) {
+		switch left := time.Until(killAt); {
+		case left < -killPatience && err != nil:
+			return fmt.Errorf("cannot list processes: %w", errors.Join(err, f.killGroup()))
+		case left < -killPatience:
+			return fmt.Errorf("processes %v survive SIGKILL", pids)
+		case left > 0:
+			time.Sleep(min(poll, left))
+		default:
+			signalAll(pids, syscall.SIGKILL)
+			time.Sleep(min(poll, time.Millisecond-left))
+		}
+		pids, err = f.members()
+	}
+	return nil
+}
+
+// killGroup is the least that can be done without a list of processes.
+func (f family) killGroup() error {
+	if f.session == 0 {
+		return nil
+	}
+	return syscall.Kill(-f.session, syscall.SIGKILL)
+}
+
+func signalAll(pids []int, signal syscall.Signal) {
+	for _, pid := range pids {
+		_ = syscall.Kill(pid, signal) // the next listing shows whether it worked
+	}
+}

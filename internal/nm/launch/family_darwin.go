@@ -1,0 +1,35 @@
+package launch
+
+import (
+	"slices"
+
+	"golang.org/x/sys/unix"
+)
+
+// markCommand is empty: macOS has no unused limit to carry a mark.
+func markCommand(uint64) string { return "" }
+
+// members lists the live processes of the session, and their descendants.
+func (f family) members() (pids []int, err error) {
+	const zombie = 5 // SZOMB
+	if f.session == 0 {
+		return nil, nil
+	}
+	all, err := unix.SysctlKinfoProcSlice("kern.proc.all")
+	children := map[int][]int{}
+	for _, p := range all {
+		if p.Proc.P_stat == zombie {
+			continue
+		}
+		pid, parent := int(p.Proc.P_pid), int(p.Eproc.Ppid)
+		if session, err := unix.Getsid(pid); err == nil && session == f.session {
+			pids = append(pids, pid)
+		} else {
+			children[parent] = append(children[parent], pid)
+		}
+	}
+	for i := 0; i < len(pids); i++ {
+		pids = slices.Concat(pids, children[pids[i]])
+	}
+	return pids, err
+}

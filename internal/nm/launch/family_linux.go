@@ -1,0 +1,78 @@
+package launch
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+// markCommand stores the mark as the soft limit on file locks, which Linux has not enforced since 2.4. Unlike a session,
+// a parent or an environment variable, a limit stays with a process that daemonizes, and one system call reads it.
+func markCommand(mark uint64) string { return fmt.Sprintf("ulimit -S -x %d 2>/dev/null\n", mark) }
+
+// maxListings bounds members on a machine where processes come and go all the time.
+const maxListings = 4
+
+// members lists the family's live processes. One that ends while the list is being read may have left a child that
+// the list lacks, so "none" is believed only from a listing in which nothing ended.
+func (f family) members() (pids []int, err error) {
+	seen := map[string]bool{}
+	for range maxListings {
+		names, err := listProcesses()
+		if err != nil {
+			return nil, err
+		}
+		settled := true
+		for _, name := range names {
+			if name[0] > '9' || seen[name] {
+				continue
+			}
+			seen[name] = true
+			pid, _ := strconv.Atoi(name)
+			switch member, gone := f.includes(pid); {
+			case gone || member && isDead(name):
+				settled = false
+			case member:
+				pids = append(pids, pid)
+			}
+		}
+		if settled || len(pids) > 0 {
+			break
+		}
+	}
+	return pids, nil
+}
+
+func listProcesses() ([]string, error) {
+	proc, err := os.Open("/proc")
+	if err != nil {
+		return nil, err
+	}
+	defer proc.Close()
+	return proc.Readdirnames(0)
+}
+
+func (f family) includes(pid int) (member, gone bool) {
+	if session, err := unix.Getsid(pid); err == nil && session == f.session && session != 0 {
+		return true, false
+	}
+	var limit unix.Rlimit
+	err := unix.Prlimit(pid, unix.RLIMIT_LOCKS, nil, &limit)
+	return err == nil && limit.Cur == f.mark, errors.Is(err, unix.ESRCH)
+}
+
+// isDead reports whether a process has ended, though nobody may have collected it. A zombie that still has other
+// threads has not: they hold its memory.
+func isDead(pid string) bool {
+	const state, threads = 0, 17 // among the fields after the name
+	stat, err := os.ReadFile("/proc/" + pid + "/stat")
+	if err != nil {
+		return errors.Is(err, os.ErrNotExist) || errors.Is(err, unix.ESRCH)
+	}
+	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
+	return len(fields) <= threads || string(fields[state]) == "Z" && string(fields[threads]) == "1"
+}

@@ -1,0 +1,164 @@
+// Package launch turns a launch context into a running process, and later makes sure that all of it has gone.
+//
+// Start lays out the working directory and writes launch_container.sh, which sets the environment and runs the command
+// as Hadoop's ContainerLaunch would. A small shell, the wrapper, runs that script in a session of its own and records
+// its pid and exit code in files, for a node that was not there to see them. Wait ends every process that the
+// container started, however far it has strayed.
+package launch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"heddle/internal/yarn"
+)
+
+// Settings are the same for every container of a node.
+type Settings struct {
+	Inherited map[string]string // plain text, which an application may override
+	Admin     map[string]string // added to the application's values; $X is the application's X, else the node's
+	NodeEnv   map[string]string // what $X in Admin can see of the node
+	Home      string
+	JavaHome  string        // the node's, if it has one
+	KillDelay time.Duration // between SIGTERM and SIGKILL
+	TailBytes int64         // of each error log, in diagnostics
+}
+
+// Spec is one container, with its resources on disk and its directories chosen.
+type Spec struct {
+	ID       yarn.ContainerID
+	User     string
+	Node     yarn.NodeID
+	HTTPPort int32
+	Context  yarn.LaunchContext
+	Links    map[string]string // the path of each resource, by the name of its link
+	Counters string            // LOCALIZATION_COUNTERS
+
+	WorkDir   string
+	LogDir    string // one of LogDirs
+	RecordDir string // for the pid and the exit code
+	LocalDirs []string
+	UserDirs  []string
+	LogDirs   []string
+}
+
+// The files that a container starts with, and the suffixes of its records.
+const (
+	scriptFile   = "launch_container.sh"
+	tokenFile    = "container_tokens"
+	prelaunchOut = "prelaunch.out"
+	prelaunchErr = "prelaunch.err"
+	pidSuffix    = ".pid"
+	exitSuffix   = ".exitcode"
+)
+
+// wrapper takes the two records and the script as arguments. It catches the signals meant for the container, so that it
+// lives to record what they did. The script needs a shell of its own, because commands take $$ for their own pid.
+const wrapper = `trap : HUP INT QUIT TERM; echo $$ >"$1"; /bin/bash "$3"; code=$?; echo $code >"$2"; exit $code`
+
+// Process is a running container. Its owner must call Wait.
+type Process struct {
+	settings Settings
+	id       yarn.ContainerID
+	logDir   string
+	record   string // the records' path, without a suffix
+	wrapper  *exec.Cmd
+	family   family
+}
+
+// Start prepares a container's directories and starts it. The caller removes the working directory, even on failure.
+func Start(settings Settings, spec Spec) (*Process, error) {
+	record := filepath.Join(spec.RecordDir, spec.ID.String())
+	p := &Process{settings: settings, id: spec.ID, logDir: spec.LogDir, record: record, family: family{mark: markOf(record)}}
+	if err := prepare(settings, spec, p.family.mark); err != nil {
+		return nil, err
+	}
+	stdout, err := os.Create(filepath.Join(spec.LogDir, prelaunchOut))
+	if err != nil {
+		return nil, err
+	}
+	defer stdout.Close()
+	stderr, err := os.Create(filepath.Join(spec.LogDir, prelaunchErr))
+	if err != nil {
+		return nil, err
+	}
+	defer stderr.Close()
+	p.wrapper = &exec.Cmd{
+		Path: "/bin/sh", Dir: spec.WorkDir, Env: []string{}, Stdout: stdout, Stderr: stderr,
+		Args:        []string{"sh", "-c", wrapper, "container", record + pidSuffix, record + exitSuffix, filepath.Join(spec.WorkDir, scriptFile)},
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	if err := p.wrapper.Start(); err != nil {
+		return nil, err
+	}
+	p.family.session = p.wrapper.Process.Pid
+	return p, nil
+}
+
+// Signal passes on a signalToContainer command, to the container's process group as Hadoop does.
+func (p *Process) Signal(signal yarn.Signal) {
+	number, known := map[yarn.Signal]syscall.Signal{
+		yarn.SignalThreadDump: syscall.SIGQUIT, yarn.SignalGraceful: syscall.SIGTERM, yarn.SignalForceful: syscall.SIGKILL,
+	}[signal]
+	if known {
+		_ = syscall.Kill(-p.family.session, number) // it may have just ended
+	}
+}
+
+// Wait returns the command's exit code, with a signal as 128+n, once none of the container's processes is left.
+// If ctx ends first, Wait stops the container. The error names processes that could not be ended.
+func (p *Process) Wait(ctx context.Context) (code int32, err error) {
+	exited := make(chan struct{})
+	go func() {
+		defer close(exited)
+		_ = p.wrapper.Wait() // ProcessState says how it went
+	}()
+	select {
+	case <-exited:
+	case <-ctx.Done():
+	}
+	err = p.family.end(p.settings.KillDelay)
+	<-exited
+	status := p.wrapper.ProcessState.Sys().(syscall.WaitStatus)
+	if status.Signaled() {
+		return 128 + int32(status.Signal()), err
+	}
+	return int32(status.ExitStatus()), err
+}
+
+// RemoveRecords deletes the pid and exit code files of a container that has ended.
+func (p *Process) RemoveRecords() {
+	_ = os.Remove(p.record + pidSuffix) // a wrapper that was killed may have written neither
+	_ = os.Remove(p.record + exitSuffix)
+}
+
+// EndLeftovers ends the containers that an earlier run of the node left in its record directory. It goes by their
+// marks alone: a recorded pid may be someone else's by now.
+func EndLeftovers(settings Settings, recordDir string) error {
+	entries, err := os.ReadDir(recordDir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	results, count := make(chan error, len(entries)), 0
+	for _, entry := range entries {
+		if id, ok := strings.CutSuffix(entry.Name(), pidSuffix); ok {
+			count++
+			go func() { results <- family{mark: markOf(filepath.Join(recordDir, id))}.end(settings.KillDelay) }()
+		}
+	}
+	for range count {
+		err = errors.Join(err, <-results)
+	}
+	if err != nil {
+		return fmt.Errorf("containers of an earlier run: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,163 @@
+package launch
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// script writes launch_container.sh. The application's values and command go between double quotes with no escaping,
+// so the shell expands them and parses the command twice: Spark's own quoting counts on it. What the node adds is text.
+func script(settings Settings, spec Spec, mark uint64) []byte {
+	var out bytes.Buffer
+	fmt.Fprintf(&out, "#!/bin/bash\n%sset -o pipefail -e\n", markCommand(mark))
+
+	own := ownVariables(settings, spec)
+	for _, text := range []map[string]string{settings.Inherited, own} {
+		for _, name := range slices.Sorted(maps.Keys(text)) {
+			fmt.Fprintf(&out, "export %s=%s\n", name, quote(text[name], unquoted))
+		}
+	}
+	out.WriteString("export JVM_PID=$$\n")
+
+	env := withAdmin(spec.Context.Env, settings)
+	for name, value := range env {
+		if _, taken := own[name]; taken || name == "JVM_PID" {
+			delete(env, name)
+		} else {
+			env[name] = expand(value, settings, spec)
+		}
+	}
+	for _, name := range dependencyOrder(env) {
+		fmt.Fprintf(&out, "export %s=\"%s\"\n", name, insertText(env[name], logDirMarker, spec.LogDir, false))
+	}
+	command := expand(strings.Join(spec.Context.Command, " "), settings, spec)
+	fmt.Fprintf(&out, "exec /bin/bash -c \"%s\"\n", insertText(command, logDirMarker, spec.LogDir, true))
+	return out.Bytes()
+}
+
+func ownVariables(settings Settings, spec Spec) map[string]string {
+	return map[string]string{
+		"HADOOP_TOKEN_FILE_LOCATION": filepath.Join(spec.WorkDir, tokenFile),
+		"CONTAINER_ID":               spec.ID.String(),
+		"NM_HOST":                    spec.Node.Host,
+		"NM_PORT":                    strconv.Itoa(int(spec.Node.Port)),
+		"NM_HTTP_PORT":               strconv.Itoa(int(spec.HTTPPort)),
+		"LOCAL_DIRS":                 strings.Join(spec.LocalDirs, ","),
+		"LOCAL_USER_DIRS":            strings.Join(spec.UserDirs, "/,") + "/",
+		"LOG_DIRS":                   strings.Join(spec.LogDirs, ","),
+		"USER":                       spec.User,
+		"LOGNAME":                    spec.User,
+		"HOME":                       settings.Home,
+		"PWD":                        spec.WorkDir,
+		"LOCALIZATION_COUNTERS":      spec.Counters,
+	}
+}
+
+const namePattern = `[A-Za-z_][A-Za-z0-9_]*`
+
+var (
+	variableName = regexp.MustCompile(`^` + namePattern + `$`)
+	bareMention  = regexp.MustCompile(`\$` + namePattern)
+	mention      = regexp.MustCompile(`\\.|\$(?:\{#?)?(` + namePattern + `)`) // the first choice skips an escaped $
+)
+
+// IsVariableName reports whether a shell can export a variable of this name.
+func IsVariableName(name string) bool { return variableName.MatchString(name) }
+
+// withAdmin adds the operator's variables to a copy of the application's. Where both set one, the operator's value
+// follows as on a path, unless it already mentions the application's. Hadoop: Apps.setEnvFromInputProperty.
+func withAdmin(app map[string]string, settings Settings) map[string]string {
+	env := make(map[string]string, len(app)+len(settings.Admin))
+	maps.Copy(env, app)
+	for name, value := range settings.Admin {
+		if earlier, set := app[name]; set && !slices.Contains(mentions(value), name) {
+			env[name] = earlier + ":"
+		} else {
+			env[name] = ""
+		}
+		env[name] += bareMention.ReplaceAllStringFunc(value, func(found string) string {
+			if value, set := app[found[1:]]; set {
+				return value
+			}
+			return settings.NodeEnv[found[1:]]
+		})
+	}
+	return env
+}
+
+func mentions(value string) (names []string) {
+	if !strings.Contains(value, "$") {
+		return nil
+	}
+	for _, match := range mention.FindAllStringSubmatch(value, -1) {
+		names = append(names, match[1])
+	}
+	return names
+}
+
+// dependencyOrder puts each variable after those that its value mentions. A cycle is cut where it closes.
+func dependencyOrder(env map[string]string) []string {
+	order, seen := make([]string, 0, len(env)), make(map[string]bool, len(env))
+	var visit func(name string)
+	visit = func(name string) {
+		value, set := env[name]
+		if !set || seen[name] {
+			return
+		}
+		seen[name] = true
+		for _, needed := range mentions(value) {
+			visit(needed)
+		}
+		order = append(order, name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		visit(name)
+	}
+	return order
+}
+
+const (
+	logDirMarker   = "<LOG_DIR>"
+	addOpensMarker = "<ADD_OPENS>"
+	addOpens       = "--add-opens=java.base/java.lang=ALL-UNNAMED --add-exports=java.base/sun.net.dns=ALL-UNNAMED " +
+		"--add-exports=java.base/sun.net.util=ALL-UNNAMED"
+)
+
+var portableMarkers = strings.NewReplacer("<CPS>", ":", "{{", "$", "}}", "")
+
+// expand replaces every marker but <LOG_DIR>, whose replacement needs quoting. Hadoop: ContainerLaunch.expandEnvironment.
+func expand(text string, settings Settings, spec Spec) string {
+	if strings.Contains(text, addOpensMarker) {
+		options := addOpens
+		if isOldJava(settings, spec) {
+			options = ""
+		}
+		text = strings.ReplaceAll(text, addOpensMarker, options)
+	}
+	return portableMarkers.Replace(text)
+}
+
+var javaBefore17 = regexp.MustCompile(`(?m)^JAVA_VERSION="(\d|1[0-6])\D`)
+
+// isOldJava looks at the Java that the container will use: its own, else the node's. Hadoop goes by the node's JVM.
+func isOldJava(settings Settings, spec Spec) bool {
+	for _, home := range []string{spec.Context.Env["JAVA_HOME"], settings.JavaHome} {
+		if home == "" {
+			continue
+		}
+		if home = strings.TrimPrefix(portableMarkers.Replace(home), "$PWD/"); !filepath.IsAbs(home) {
+			home = filepath.Join(spec.WorkDir, home)
+		}
+		if release, err := os.ReadFile(filepath.Join(home, "release")); err == nil {
+			return javaBefore17.Match(release)
+		}
+	}
+	return false
+}

@@ -1,0 +1,102 @@
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"heddle/internal/yarn"
+)
+
+// noCredentials is a token file that holds nothing. Java fails on an empty one.
+const noCredentials = "HDTS\x00\x00\x00"
+
+// Check refuses a launch context that could never start, before anything is fetched for it.
+func Check(c yarn.LaunchContext) error {
+	for link := range c.Resources {
+		if !filepath.IsLocal(link) || filepath.Clean(link) == "." || strings.ContainsRune(link, 0) {
+			return fmt.Errorf("the link name %.200q is not a path inside the container's directory", link)
+		}
+	}
+	for name, value := range c.Env {
+		if !IsVariableName(name) {
+			return fmt.Errorf("%.200q is not a name that a shell accepts for an environment variable", name)
+		}
+		if strings.ContainsRune(value, 0) {
+			return fmt.Errorf("the environment variable %.200s contains a NUL byte", name)
+		}
+	}
+	if slices.ContainsFunc(c.Command, func(word string) bool { return strings.ContainsRune(word, 0) }) {
+		return errors.New("the command contains a NUL byte")
+	}
+	return nil
+}
+
+func prepare(settings Settings, spec Spec, mark uint64) error {
+	for _, dir := range slices.Concat(spec.LocalDirs, spec.LogDirs, []string{spec.WorkDir}) {
+		if err := os.MkdirAll(dir, 0o710); err != nil {
+			return err
+		}
+	}
+	work, err := os.OpenRoot(spec.WorkDir)
+	if err != nil {
+		return err
+	}
+	defer work.Close()
+	credentials := spec.Context.Credentials
+	if len(credentials) == 0 {
+		credentials = []byte(noCredentials)
+	}
+	if err := errors.Join(work.WriteFile(tokenFile, credentials, 0o600), makeLinks(work, spec.Links)); err != nil {
+		return err
+	}
+	if err := work.Mkdir("tmp", 0o710); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	// The script comes after the links, since JAVA_HOME may lead through one.
+	return work.WriteFile(scriptFile, script(settings, spec, mark), 0o700)
+}
+
+// makeLinks gives each resource its name. A name that ends in * stands for each child of a directory, linked from the
+// top of the working directory unless that name is taken. Hadoop: ContainerExecutor.resolveSymLinks.
+func makeLinks(work *os.Root, links map[string]string) error {
+	var wildcards []string
+	for _, name := range slices.Sorted(maps.Keys(links)) {
+		if filepath.Base(name) == "*" {
+			wildcards = append(wildcards, name)
+		} else if err := makeLink(work, filepath.Clean(name), links[name]); err != nil {
+			return fmt.Errorf("cannot make the link %q: %w", name, err)
+		}
+	}
+	for _, name := range wildcards {
+		children, err := os.ReadDir(links[name])
+		if err != nil {
+			return fmt.Errorf("cannot make the links %q: %w", name, err)
+		}
+		for _, child := range children {
+			err := makeLink(work, child.Name(), filepath.Join(links[name], child.Name()))
+			if err != nil && !errors.Is(err, fs.ErrExist) {
+				return fmt.Errorf("cannot make the link %q: %w", child.Name(), err)
+			}
+		}
+	}
+	return nil
+}
+
+// makeLink cannot write through an earlier link into the cache, because the root does not follow it there.
+func makeLink(work *os.Root, name, target string) error {
+	if name == scriptFile {
+		return fs.ErrExist
+	}
+	if parent := filepath.Dir(name); parent != "." {
+		if err := work.MkdirAll(parent, 0o755); err != nil {
+			return fmt.Errorf("%q must be a directory, not another resource: %w", parent, err)
+		}
+	}
+	return work.Symlink(target, name)
+}

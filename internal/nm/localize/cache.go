@@ -1,0 +1,191 @@
+// Package localize brings a container's files onto the node's disks.
+//
+// A Cache fetches each resource once, however many containers wait for it, and keeps it for those who come later:
+// for everyone, for one user or for one application, as its visibility says. Containers hold leases on what they use.
+// When the public and private files outgrow their target size, those that have been idle longest go.
+package localize
+
+import (
+	"cmp"
+	"container/list"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"maps"
+	"os"
+	"strconv"
+	"sync"
+
+	"heddle/internal/nm/dirs"
+	"heddle/internal/yarn"
+)
+
+// Cache holds a node's localized resources. It starts empty, and expects its directories to be so too.
+type Cache struct {
+	roots  dirs.Roots
+	target int64 // bytes
+	log    *slog.Logger
+	work   sync.WaitGroup // fetches and removals
+
+	mu      sync.Mutex
+	entries map[key]*entry
+	idle    list.List // of the shared entries that nobody holds, longest idle first
+	bytes   int64     // in shared entries
+	serial  uint64
+}
+
+// key says which requests may share a copy. The directory stands for the visibility, the user and the application.
+type key struct {
+	dir         string
+	url         yarn.URL
+	timestampMS int64
+	kind        yarn.ResourceType
+	pattern     string
+}
+
+type entry struct {
+	key     key
+	shared  bool   // it outlives its application, and counts against the target
+	dir     string // its own numbered directory
+	abandon context.CancelFunc
+	holders int
+	idle    *list.Element
+
+	done chan struct{} // closed once the fields below are set
+	path string
+	size int64
+	err  error
+}
+
+// NewCache keeps resources under the local roots. Idle ones go while the shared caches exceed targetBytes.
+func NewCache(roots dirs.Roots, targetBytes int64, log *slog.Logger) *Cache {
+	return &Cache{roots: roots, target: targetBytes, log: log, entries: map[key]*entry{}}
+}
+
+// hold returns the entry for a resource, and starts to fetch it if nobody has. The caller must release it.
+func (c *Cache) hold(owner dirs.Owner, r yarn.LocalResource) (e *entry, cached bool) {
+	k := key{owner.CacheDir(r.Visibility), r.URL, r.TimestampMS, r.Type, r.Pattern}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if e = c.entries[k]; e != nil && e.vanished() {
+		c.drop(e)
+		e = nil
+	}
+	if cached = e != nil; !cached {
+		e = c.begin(k, r)
+	}
+	e.holders++
+	c.unlist(e)
+	return e, cached
+}
+
+// vanished reports whether something else, such as a cleaner of /tmp, has deleted the copy.
+func (e *entry) vanished() bool {
+	if e.path == "" {
+		return false
+	}
+	_, err := os.Lstat(e.path)
+	return errors.Is(err, fs.ErrNotExist)
+}
+
+func (c *Cache) begin(k key, r yarn.LocalResource) *entry {
+	c.serial++
+	ctx, abandon := context.WithCancel(context.Background()) // the fetch belongs to all who wait, not to the first
+	e := &entry{
+		key: k, abandon: abandon, done: make(chan struct{}),
+		shared: r.Visibility == yarn.VisibilityPublic || r.Visibility == yarn.VisibilityPrivate,
+		dir:    c.roots.Pick(c.serial, k.dir+"/"+strconv.FormatUint(c.serial, 10)),
+	}
+	c.entries[k] = e
+	c.work.Go(func() {
+		defer close(e.done)
+		defer abandon()
+		path, size, err := fetch(ctx, r, e.dir)
+		if !c.settle(e, path, size, err) {
+			c.remove(e.dir)
+		}
+	})
+	return e
+}
+
+// settle records the outcome of a fetch, and reports whether the copy is to stay.
+func (c *Cache) settle(e *entry, path string, size int64, err error) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err != nil || c.entries[e.key] != e {
+		e.err = fmt.Errorf("cannot localize %s: %w", describe(e.key.url), cmp.Or(err, context.Canceled))
+		c.drop(e) // a failure is not remembered: the next container tries again
+		return false
+	}
+	e.path, e.size = path, size
+	if e.shared {
+		c.bytes += size
+	}
+	c.evict()
+	return true
+}
+
+// release gives up a hold. The last to leave an unfinished fetch ends it, and waits until it has stopped writing.
+func (c *Cache) release(e *entry) {
+	c.mu.Lock()
+	e.holders--
+	last := e.holders == 0
+	switch {
+	case last && e.path == "":
+		c.drop(e)
+		e.abandon()
+	case last && e.shared && c.entries[e.key] == e:
+		e.idle = c.idle.PushBack(e)
+		c.evict()
+	}
+	c.mu.Unlock()
+	if last {
+		<-e.done
+	}
+}
+
+func (c *Cache) evict() {
+	for c.bytes > c.target && c.idle.Len() > 0 {
+		e := c.idle.Front().Value.(*entry)
+		c.drop(e)
+		c.work.Go(func() { c.remove(e.dir) })
+	}
+}
+
+// drop takes an entry out of the index, so that the next request starts afresh.
+func (c *Cache) drop(e *entry) {
+	if c.entries[e.key] != e {
+		return
+	}
+	delete(c.entries, e.key)
+	c.unlist(e)
+	if e.shared {
+		c.bytes -= e.size
+	}
+}
+
+func (c *Cache) unlist(e *entry) {
+	if e.idle != nil {
+		c.idle.Remove(e.idle)
+		e.idle = nil
+	}
+}
+
+func (c *Cache) remove(dir string) {
+	if err := dirs.Remove(dir); err != nil {
+		c.log.Warn("cannot delete a cached resource", "error", err)
+	}
+}
+
+// Forget drops an ended application's own resources. Their files go with its directory.
+func (c *Cache) Forget(owner dirs.Owner) {
+	dir := owner.CacheDir(yarn.VisibilityApplication)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	maps.DeleteFunc(c.entries, func(k key, _ *entry) bool { return k.dir == dir })
+}
+
+// Wait returns once the cache has stopped working on the disks. Every lease must have been released.
+func (c *Cache) Wait() { c.work.Wait() }

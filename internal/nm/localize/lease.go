@@ -1,0 +1,88 @@
+package localize
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"heddle/internal/nm/dirs"
+	"heddle/internal/yarn"
+)
+
+// parallelFetches is the limit for one container. The node as a whole has none, so that a slow source delays only
+// the containers that need it.
+const parallelFetches = 4
+
+// A Lease keeps one container's resources on disk.
+type Lease struct {
+	Paths    map[string]string // of each copy, by the name of its link
+	Counters Counters
+
+	cache *Cache
+	mu    sync.Mutex
+	held  []*entry
+}
+
+// Counters say how much a container found in the cache, and how much it had to fetch.
+type Counters struct {
+	BytesMissed, BytesCached, FilesMissed, FilesCached int64
+	Took                                               time.Duration
+}
+
+// String is the value of LOCALIZATION_COUNTERS, which MapReduce shows among a task's counters.
+func (c Counters) String() string {
+	return fmt.Sprintf("%d,%d,%d,%d,%d", c.BytesMissed, c.BytesCached, c.FilesMissed, c.FilesCached, c.Took.Milliseconds())
+}
+
+// Localize returns once all of a container's resources are on disk, one has failed, or ctx has ended.
+func (c *Cache) Localize(ctx context.Context, owner dirs.Owner, resources map[string]yarn.LocalResource) (*Lease, error) {
+	began := time.Now()
+	lease := &Lease{Paths: make(map[string]string, len(resources)), cache: c}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelFetches)
+	for link, resource := range resources {
+		group.Go(func() error { return lease.add(ctx, owner, link, resource) })
+	}
+	if err := group.Wait(); err != nil {
+		lease.Release()
+		return nil, err
+	}
+	lease.Counters.Took = time.Since(began)
+	return lease, nil
+}
+
+func (l *Lease) add(ctx context.Context, owner dirs.Owner, link string, resource yarn.LocalResource) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	e, cached := l.cache.hold(owner, resource)
+	select {
+	case <-ctx.Done():
+		l.cache.release(e)
+		return ctx.Err()
+	case <-e.done:
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.held = append(l.held, e)
+	l.Paths[link] = e.path
+	if cached {
+		l.Counters.FilesCached++
+		l.Counters.BytesCached += e.size
+	} else {
+		l.Counters.FilesMissed++
+		l.Counters.BytesMissed += e.size
+	}
+	return e.err
+}
+
+// Release lets the cache evict the resources.
+func (l *Lease) Release() {
+	for _, e := range l.held {
+		l.cache.release(e)
+	}
+	l.held = nil
+}
