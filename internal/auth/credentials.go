@@ -20,8 +20,8 @@ const (
 	formatProtobuf   = 1
 )
 
-// maxCredentials bounds the tokens of a file, and its secrets: an entry takes far more memory than it does file.
-const maxCredentials = 1 << 16
+// maxCredentials bounds a file, in bytes: once read, a tiny entry takes far more memory than it did file.
+const maxCredentials = 4 << 20
 
 // Credentials is Hadoop's token file: tokens and secrets, each under an alias. The zero value is an empty one.
 type Credentials struct {
@@ -69,6 +69,10 @@ func ParseCredentials(file []byte) (*Credentials, error) {
 	if len(file) == 0 {
 		return c, nil
 	}
+	if len(file) > maxCredentials {
+		return nil, yarn.ErrRefused.Errorf(
+			"the credentials take %d bytes, over the limit of %d; ship large secrets as files", len(file), maxCredentials)
+	}
 	var err error
 	switch rest, ok := bytes.CutPrefix(file, []byte(credentialsMagic)); {
 	case !ok || len(rest) == 0:
@@ -104,8 +108,8 @@ func readEntries(r *bytes.Reader, what string, width int, add func(fields [][]by
 	if err != nil {
 		return fmt.Errorf("the count of %ss: %w", what, midway(err))
 	}
-	if count < 0 || count > maxCredentials {
-		return fmt.Errorf("a count of %d %ss is not between 0 and %d", count, what, maxCredentials)
+	if count < 0 {
+		return fmt.Errorf("the count of %ss is %d", what, count)
 	}
 	fields := make([][]byte, width)
 	for entry := range count {
@@ -127,9 +131,6 @@ func (c *Credentials) readProtobuf(b []byte) error {
 	var p ipcpb.CredentialsProto
 	if err := proto.Unmarshal(message, &p); err != nil {
 		return err
-	}
-	if max(len(p.Tokens), len(p.Secrets)) > maxCredentials {
-		return fmt.Errorf("they hold over %d tokens or secrets", maxCredentials)
 	}
 	for _, entry := range p.Tokens {
 		t := entry.GetToken()

@@ -124,7 +124,12 @@ func (c *serverConn) dispatch(id int32, body []byte) error {
 	return nil
 }
 
+// write sends nothing once the context has ended. A handler cut short by a shutdown must look like a lost
+// connection, which clients retry, and not like a refusal.
 func (c *serverConn) write(frame []byte) {
+	if c.ctx.Err() != nil {
+		return
+	}
 	c.writing <- struct{}{}
 	c.stuck.Store(0)
 	if _, err := c.conn.Write(frame); err != nil {
