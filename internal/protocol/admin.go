@@ -1,0 +1,50 @@
+package protocol
+
+import (
+	"context"
+
+	"heddle/internal/rpc"
+	"heddle/internal/wire"
+)
+
+// ServeAdmin offers impl on server.
+func ServeAdmin(server *rpc.Server, impl Admin) {
+	t := newTable(admin, nil)
+	handle(t, wire.RefreshQueues, neither(impl.RefreshQueues))
+	handle(t, wire.RefreshAdminACLs, neither(impl.RefreshAdminACLs))
+	handle(t, wire.RefreshGroups, neither(impl.RefreshGroups))
+	handle(t, wire.RefreshProxyUsers, neither(impl.RefreshProxyUsers))
+	handle(t, wire.Groups, impl.Groups)
+	t.register(server)
+}
+
+// AdminClient calls a ResourceManager's admin port.
+type AdminClient struct{ *client }
+
+// NewAdminClient makes a client, which must be closed. It does not connect yet.
+func NewAdminClient(o Options) *AdminClient { return &AdminClient{newClient(admin, o)} }
+
+// RefreshQueues implements [Admin].
+func (c *AdminClient) RefreshQueues(ctx context.Context) error {
+	return send(ctx, c.client, wire.RefreshQueues, wire.None{})
+}
+
+// RefreshAdminACLs implements [Admin].
+func (c *AdminClient) RefreshAdminACLs(ctx context.Context) error {
+	return send(ctx, c.client, wire.RefreshAdminACLs, wire.None{})
+}
+
+// RefreshGroups implements [Admin].
+func (c *AdminClient) RefreshGroups(ctx context.Context) error {
+	return send(ctx, c.client, wire.RefreshGroups, wire.None{})
+}
+
+// RefreshProxyUsers implements [Admin].
+func (c *AdminClient) RefreshProxyUsers(ctx context.Context) error {
+	return send(ctx, c.client, wire.RefreshProxyUsers, wire.None{})
+}
+
+// Groups implements [Admin].
+func (c *AdminClient) Groups(ctx context.Context, user string) ([]string, error) {
+	return call(ctx, c.client, wire.Groups, user)
+}

@@ -1,0 +1,41 @@
+package protocol
+
+import (
+	"context"
+
+	"heddle/internal/rpc"
+	"heddle/internal/wire"
+	"heddle/internal/yarn"
+)
+
+// ServeContainers offers impl on server.
+func ServeContainers(server *rpc.Server, types yarn.ResourceTypes, impl Containers) {
+	t := newTable(containers, types)
+	handle(t, wire.Start, impl.Start)
+	handle(t, wire.Stop, impl.Stop)
+	handle(t, wire.Statuses, impl.Statuses)
+	t.register(server)
+}
+
+// ContainersClient calls a node. It needs an NM token.
+type ContainersClient struct{ *client }
+
+// NewContainersClient makes a client, which must be closed. It does not connect yet.
+func NewContainersClient(o Options) *ContainersClient {
+	return &ContainersClient{newClient(containers, o)}
+}
+
+// Start implements [Containers].
+func (c *ContainersClient) Start(ctx context.Context, requests []yarn.StartRequest) (yarn.StartResult, error) {
+	return call(ctx, c.client, wire.Start, requests)
+}
+
+// Stop implements [Containers].
+func (c *ContainersClient) Stop(ctx context.Context, ids []yarn.ContainerID) (yarn.BatchResult, error) {
+	return call(ctx, c.client, wire.Stop, ids)
+}
+
+// Statuses implements [Containers].
+func (c *ContainersClient) Statuses(ctx context.Context, ids []yarn.ContainerID) (yarn.StatusResult, error) {
+	return call(ctx, c.client, wire.Statuses, ids)
+}

@@ -1,0 +1,122 @@
+package protocol
+
+import (
+	"context"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	pb "heddle/internal/pb/yarnpb"
+	"heddle/internal/rpc"
+	"heddle/internal/wire"
+	"heddle/internal/yarn"
+)
+
+// Caller is who made a call: a user, and what the connection's token said if it had one.
+type Caller = rpc.Caller
+
+// CallerOf tells an implementation of one of the services who is calling it.
+func CallerOf(ctx context.Context) Caller { return rpc.CallerOf(ctx) }
+
+// A service is a protocol's Java name, and the file that declares all of its methods.
+type service struct {
+	name string
+	file protoreflect.FileDescriptor
+}
+
+var (
+	applications = service{"org.apache.hadoop.yarn.api.ApplicationClientProtocolPB", pb.File_yarnpb_service_applications_proto}
+	masters      = service{"org.apache.hadoop.yarn.api.ApplicationMasterProtocolPB", pb.File_yarnpb_service_masters_proto}
+	containers   = service{"org.apache.hadoop.yarn.api.ContainerManagementProtocolPB", pb.File_yarnpb_service_containers_proto}
+	tracker      = service{"org.apache.hadoop.yarn.server.api.ResourceTrackerPB", pb.File_yarnpb_service_tracker_proto}
+	admin        = service{
+		"org.apache.hadoop.yarn.server.api.ResourceManagerAdministrationProtocolPB", pb.File_yarnpb_service_admin_proto,
+	}
+)
+
+// A table collects the handlers of one service.
+type table struct {
+	service  service
+	types    yarn.ResourceTypes
+	handlers rpc.Methods
+}
+
+// newTable starts with each of the service's methods refused by name.
+func newTable(s service, types yarn.ResourceTypes) *table {
+	t := &table{s, types, rpc.Methods{}}
+	methods := s.file.Services().Get(0).Methods()
+	for i := range methods.Len() {
+		name := string(methods.Get(i).Name())
+		t.handlers[name] = fixed(yarn.ErrRefused.Errorf("Heddle does not support %s", name))
+	}
+	return t
+}
+
+// set replaces a handler. It takes only declared names, since those are the ones compared with Hadoop's.
+func (t *table) set(name string, handler rpc.Method) {
+	if t.handlers[name] == nil {
+		panic(t.service.file.Path() + " does not declare " + name)
+	}
+	t.handlers[name] = handler
+}
+
+// refuse says more of why some methods are refused.
+func (t *table) refuse(kind yarn.Kind, feature string, names ...string) {
+	for _, name := range names {
+		t.set(name, fixed(kind.Errorf("Heddle does not support %s (%s)", feature, name)))
+	}
+}
+
+func (t *table) register(server *rpc.Server) { server.Register(t.service.name, t.handlers) }
+
+// fixed answers without reading the request: with the refusal, or with an empty message if there is none.
+func fixed(refusal error) rpc.Method {
+	return func(context.Context, []byte) (proto.Message, error) {
+		if refusal != nil {
+			return nil, exception(refusal)
+		}
+		return &pb.Empty{}, nil
+	}
+}
+
+func exception(err error) error {
+	return &rpc.Error{Class: wire.ExceptionClass(err), Message: err.Error()}
+}
+
+// handle answers m with f, which sees only requests that have passed wire's checks.
+func handle[In, Out any, Req, Resp proto.Message](
+	t *table, m wire.Method[In, Out, Req, Resp], f func(context.Context, In) (Out, error),
+) {
+	t.set(m.Name, func(ctx context.Context, request []byte) (proto.Message, error) {
+		in, err := m.Request.Unmarshal(t.types, request)
+		if err != nil {
+			return nil, exception(err)
+		}
+		out, err := f(ctx, in)
+		if err != nil {
+			return nil, exception(err)
+		}
+		return m.Response.Encode(t.types, out), nil
+	})
+}
+
+// noRequest, noResponse and neither give Go methods the shape that handle takes.
+
+func noRequest[Out any](f func(context.Context) (Out, error)) func(context.Context, wire.None) (Out, error) {
+	return func(ctx context.Context, _ wire.None) (Out, error) { return f(ctx) }
+}
+
+func noResponse[In any](f func(context.Context, In) error) func(context.Context, In) (wire.None, error) {
+	return func(ctx context.Context, in In) (wire.None, error) { return wire.None{}, f(ctx, in) }
+}
+
+func neither(f func(context.Context) error) func(context.Context, wire.None) (wire.None, error) {
+	return func(ctx context.Context, _ wire.None) (wire.None, error) { return wire.None{}, f(ctx) }
+}
+
+// forApp does the same for a method that takes an application and one thing more.
+func forApp[In, Out any](
+	f func(context.Context, yarn.AppID, In) (Out, error),
+) func(context.Context, wire.ForApp[In]) (Out, error) {
+	return func(ctx context.Context, in wire.ForApp[In]) (Out, error) { return f(ctx, in.ID, in.Value) }
+}

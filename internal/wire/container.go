@@ -1,0 +1,139 @@
+package wire
+
+import (
+	pb "heddle/internal/pb/yarnpb"
+	"heddle/internal/yarn"
+)
+
+func (e *encoder) ask(a *yarn.Ask) *pb.ResourceRequestProto {
+	p := e.asks.next()
+	p.Priority, p.AllocationRequestId = e.priority(a.Priority), &a.RequestID
+	p.ResourceName, p.Capability, p.NumContainers = &a.Place, e.resource(a.Size), &a.Count
+	p.ExecutionTypeRequest = guaranteed
+	if a.Strict {
+		p.RelaxLocality = new(false)
+	}
+	if a.Label != "" { // absent means the queue's default label
+		p.NodeLabelExpression = &a.Label
+	}
+	return p
+}
+
+var guaranteed = &pb.ExecutionTypeRequestProto{ExecutionType: new(pb.ExecutionTypeProto_GUARANTEED)}
+
+const noOpportunistic = "opportunistic containers are not supported"
+
+func (d *decoder) ask(p *pb.ResourceRequestProto) yarn.Ask {
+	defer d.refuseAs(yarn.ErrInvalidAsk)()
+	if p.GetExecutionTypeRequest().GetExecutionType() != pb.ExecutionTypeProto_GUARANTEED {
+		d.fail("%s; ask for the execution type GUARANTEED", noOpportunistic)
+	}
+	a := d.askPlace(p)
+	a.Priority = d.priority("ask priority", p.GetPriority())
+	a.Size = d.size("ask capability", p.GetCapability())
+	a.Count = p.GetNumContainers()
+	d.inRange("ask num_containers", int64(a.Count), 0, yarn.MaxCount)
+	return a
+}
+
+// askPlace reads the part of a row that says where, which is all that counts in a master's own ask.
+func (d *decoder) askPlace(p *pb.ResourceRequestProto) yarn.Ask {
+	return yarn.Ask{
+		RequestID: p.GetAllocationRequestId(),
+		Place:     d.name("ask resource_name", p.GetResourceName(), maxPlace),
+		Strict:    !p.GetRelaxLocality(),
+		Label:     d.label(p.GetNodeLabelExpression()),
+	}
+}
+
+func (d *decoder) label(s string) string {
+	defer d.refuseAs(yarn.ErrInvalidLabel)()
+	return d.text("node_label_expression", s, maxLabel)
+}
+
+func (e *encoder) container(c *yarn.Container) *pb.ContainerProto {
+	p := e.containers.next()
+	p.Id, p.NodeId, p.NodeHttpAddress = e.containerID(&c.ID), e.nodeID(&c.Node), &c.NodeHTTP
+	p.Resource, p.Priority, p.AllocationRequestId = e.resource(c.Size), e.priority(c.Priority), &c.RequestID
+	p.Version, p.ContainerToken = &c.Version, e.token(&c.Token)
+	return p
+}
+
+func (d *decoder) container(p *pb.ContainerProto) yarn.Container {
+	return yarn.Container{
+		ID:        d.containerID(p.GetId()),
+		Node:      reportedNodeID(p.GetNodeId()),
+		NodeHTTP:  p.GetNodeHttpAddress(),
+		Size:      d.boundedAmount("container resource", p.GetResource()),
+		Priority:  p.GetPriority().GetPriority(),
+		RequestID: p.GetAllocationRequestId(),
+		Version:   p.GetVersion(),
+		Token:     token(p.GetContainerToken()),
+	}
+}
+
+func (e *encoder) status(s *yarn.ContainerStatus) *pb.ContainerStatusProto {
+	p := e.statuses.next()
+	p.ContainerId, p.State = e.containerID(&s.ID), (*pb.ContainerStateProto)(&s.State)
+	p.ExitStatus, p.Diagnostics, p.Capability = &s.ExitStatus, &s.Diagnostics, e.resourceIfAny(s.Size)
+	return p
+}
+
+func (d *decoder) status(p *pb.ContainerStatusProto) yarn.ContainerStatus {
+	return yarn.ContainerStatus{
+		ID:          d.containerID(p.GetContainerId()),
+		State:       d.containerState(p.State),
+		ExitStatus:  p.GetExitStatus(),
+		Diagnostics: diagnostics(p.Diagnostics),
+		Size:        d.boundedAmount("container capability", p.GetCapability()),
+	}
+}
+
+func (d *decoder) containerState(p *pb.ContainerStateProto) yarn.ContainerState {
+	return enum(d, "container state", p, yarn.ContainerNew, yarn.ContainerComplete)
+}
+
+func (e *encoder) containerReport(r *yarn.ContainerReport) *pb.ContainerReportProto {
+	return &pb.ContainerReportProto{
+		ContainerId:         e.containerID(&r.ID),
+		Resource:            e.resource(r.Size),
+		NodeId:              e.nodeID(&r.Node),
+		NodeHttpAddress:     &r.NodeHTTP,
+		Priority:            e.priority(r.Priority),
+		CreationTime:        millis(r.Created),
+		FinishTime:          millis(r.Finished),
+		DiagnosticsInfo:     &r.Diagnostics,
+		LogUrl:              &r.LogURL,
+		ContainerExitStatus: &r.ExitStatus,
+		ContainerState:      (*pb.ContainerStateProto)(&r.State),
+	}
+}
+
+func (d *decoder) containerReport(p *pb.ContainerReportProto) yarn.ContainerReport {
+	return yarn.ContainerReport{
+		ID:          d.containerID(p.GetContainerId()),
+		Size:        d.amount(p.GetResource()),
+		Node:        reportedNodeID(p.GetNodeId()),
+		NodeHTTP:    p.GetNodeHttpAddress(),
+		Priority:    p.GetPriority().GetPriority(),
+		Created:     instant(p.GetCreationTime()),
+		Finished:    instant(p.GetFinishTime()),
+		Diagnostics: p.GetDiagnosticsInfo(),
+		LogURL:      p.GetLogUrl(),
+		ExitStatus:  p.GetContainerExitStatus(),
+		State:       yarn.ContainerState(p.GetContainerState()),
+	}
+}
+
+func (e *encoder) signal(s *yarn.ContainerSignal) *pb.SignalContainerRequestProto {
+	return &pb.SignalContainerRequestProto{
+		ContainerId: e.containerID(&s.ID), Command: (*pb.SignalContainerCommandProto)(&s.Signal),
+	}
+}
+
+func (d *decoder) signal(p *pb.SignalContainerRequestProto) yarn.ContainerSignal {
+	return yarn.ContainerSignal{
+		ID:     d.containerID(p.GetContainerId()),
+		Signal: enum(d, "command", p.Command, yarn.SignalThreadDump, yarn.SignalForceful),
+	}
+}

@@ -1,0 +1,95 @@
+package wire
+
+import (
+	pb "heddle/internal/pb/yarnpb"
+	"heddle/internal/yarn"
+)
+
+// Start asks a node to start containers.
+var Start = method("startContainers",
+	message(
+		func(e *encoder, v []yarn.StartRequest) *pb.StartContainersRequestProto {
+			return &pb.StartContainersRequestProto{StartContainerRequest: encodeAll(e, v, (*encoder).startRequest)}
+		},
+		func(d *decoder, p *pb.StartContainersRequestProto) []yarn.StartRequest {
+			return decodeAll(d, p.GetStartContainerRequest(), (*decoder).startRequest)
+		}),
+	message(
+		func(e *encoder, v yarn.StartResult) *pb.StartContainersResponseProto {
+			return &pb.StartContainersResponseProto{
+				ServicesMetaData:  encodeServiceData(v.ServiceMeta),
+				SucceededRequests: encodeAll(e, v.Succeeded, (*encoder).containerID),
+				FailedRequests:    encodeAll(e, v.Failed, (*encoder).failure),
+			}
+		},
+		func(d *decoder, p *pb.StartContainersResponseProto) yarn.StartResult {
+			return yarn.StartResult{BatchResult: d.batch(p), ServiceMeta: serviceData(p.GetServicesMetaData())}
+		}))
+
+// Stop asks a node to stop containers.
+var Stop = method("stopContainers",
+	message(
+		func(e *encoder, v []yarn.ContainerID) *pb.StopContainersRequestProto {
+			return &pb.StopContainersRequestProto{ContainerId: encodeAll(e, v, (*encoder).containerID)}
+		},
+		func(d *decoder, p *pb.StopContainersRequestProto) []yarn.ContainerID {
+			return decodeAll(d, p.GetContainerId(), (*decoder).containerID)
+		}),
+	message(
+		func(e *encoder, v yarn.BatchResult) *pb.StopContainersResponseProto {
+			return &pb.StopContainersResponseProto{
+				SucceededRequests: encodeAll(e, v.Succeeded, (*encoder).containerID),
+				FailedRequests:    encodeAll(e, v.Failed, (*encoder).failure),
+			}
+		},
+		func(d *decoder, p *pb.StopContainersResponseProto) yarn.BatchResult {
+			return d.batch(p)
+		}))
+
+// Statuses asks a node how containers are doing.
+var Statuses = method("getContainerStatuses",
+	message(
+		func(e *encoder, v []yarn.ContainerID) *pb.GetContainerStatusesRequestProto {
+			return &pb.GetContainerStatusesRequestProto{ContainerId: encodeAll(e, v, (*encoder).containerID)}
+		},
+		func(d *decoder, p *pb.GetContainerStatusesRequestProto) []yarn.ContainerID {
+			return decodeAll(d, p.GetContainerId(), (*decoder).containerID)
+		}),
+	message(
+		func(e *encoder, v yarn.StatusResult) *pb.GetContainerStatusesResponseProto {
+			return &pb.GetContainerStatusesResponseProto{
+				Status:         encodeAll(e, v.Statuses, (*encoder).status),
+				FailedRequests: encodeAll(e, v.Failed, (*encoder).failure),
+			}
+		},
+		func(d *decoder, p *pb.GetContainerStatusesResponseProto) yarn.StatusResult {
+			return yarn.StatusResult{
+				Statuses: decodeAll(d, p.GetStatus(), (*decoder).status),
+				Failed:   decodeAll(d, p.GetFailedRequests(), (*decoder).failure),
+			}
+		}))
+
+func (e *encoder) startRequest(r *yarn.StartRequest) *pb.StartContainerRequestProto {
+	return &pb.StartContainerRequestProto{ContainerLaunchContext: encodeLaunch(&r.Launch), ContainerToken: e.token(&r.Token)}
+}
+
+func (d *decoder) startRequest(p *pb.StartContainerRequestProto) yarn.StartRequest {
+	d.need("container_token", len(p.GetContainerToken().GetIdentifier()) > 0)
+	d.need("container_launch_context", p.GetContainerLaunchContext() != nil)
+	return yarn.StartRequest{
+		Launch: d.launch("container_launch_context", p.GetContainerLaunchContext()),
+		Token:  token(p.GetContainerToken()),
+	}
+}
+
+type batchResponse interface {
+	GetSucceededRequests() []*pb.ContainerIdProto
+	GetFailedRequests() []*pb.ContainerExceptionMapProto
+}
+
+func (d *decoder) batch(p batchResponse) yarn.BatchResult {
+	return yarn.BatchResult{
+		Succeeded: decodeAll(d, p.GetSucceededRequests(), (*decoder).containerID),
+		Failed:    decodeAll(d, p.GetFailedRequests(), (*decoder).failure),
+	}
+}

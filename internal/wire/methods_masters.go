@@ -1,0 +1,226 @@
+package wire
+
+import (
+	"math"
+	"slices"
+
+	pb "heddle/internal/pb/yarnpb"
+	"heddle/internal/yarn"
+)
+
+// The methods of ApplicationMasterProtocol.
+var (
+	Register = method("registerApplicationMaster",
+		message((*encoder).masterInfo, (*decoder).masterInfo),
+		message((*encoder).registration, (*decoder).registration))
+	Allocate = method("allocate",
+		message((*encoder).allocateRequest, (*decoder).allocateRequest),
+		message((*encoder).allocateResponse, (*decoder).allocateResponse))
+	Finish = method("finishApplicationMaster",
+		message((*encoder).outcome, (*decoder).outcome),
+		message((*encoder).unregistered, (*decoder).unregistered))
+)
+
+const noConstraints = "placement constraints are not supported"
+
+func (*encoder) masterInfo(m yarn.MasterInfo) *pb.RegisterApplicationMasterRequestProto {
+	return &pb.RegisterApplicationMasterRequestProto{Host: &m.Host, RpcPort: &m.RPCPort, TrackingUrl: &m.TrackingURL}
+}
+
+func (d *decoder) masterInfo(p *pb.RegisterApplicationMasterRequestProto) yarn.MasterInfo {
+	defer d.refuseAs(yarn.ErrInvalidMasterRequest)()
+	if len(p.GetPlacementConstraints()) > 0 {
+		d.fail("%s; register without placement_constraints", noConstraints)
+	}
+	d.inRange("rpc_port", int64(p.GetRpcPort()), -1, math.MaxUint16)
+	return yarn.MasterInfo{
+		Host:        d.text("host", p.GetHost(), maxHost),
+		RPCPort:     p.GetRpcPort(),
+		TrackingURL: d.trackingURL(p.GetTrackingUrl()),
+	}
+}
+
+func (d *decoder) trackingURL(s string) string { return d.text("tracking_url", s, maxURL) }
+
+func (e *encoder) registration(r yarn.Registration) *pb.RegisterApplicationMasterResponseProto {
+	counted := []pb.SchedulerResourceTypes{pb.SchedulerResourceTypes_MEMORY}
+	if r.CountsCPU {
+		counted = append(counted, pb.SchedulerResourceTypes_CPU)
+	}
+	return &pb.RegisterApplicationMasterResponseProto{
+		MaximumCapability:              e.resource(r.MaxSize),
+		Queue:                          &r.Queue,
+		ApplicationAcls:                encodeACLs(r.ACLs),
+		SchedulerResourceTypes:         counted,
+		ResourceTypes:                  encodeResourceTypes(e.types),
+		ContainersFromPreviousAttempts: encodeAll(e, r.Previous, (*encoder).container),
+		NmTokensFromPreviousAttempts:   encodeAll(e, r.NodeTokens, (*encoder).nodeToken),
+	}
+}
+
+func (d *decoder) registration(p *pb.RegisterApplicationMasterResponseProto) yarn.Registration {
+	return yarn.Registration{
+		MaxSize:    d.amount(p.GetMaximumCapability()),
+		Queue:      p.GetQueue(),
+		ACLs:       acls(p.GetApplicationAcls()),
+		CountsCPU:  slices.Contains(p.GetSchedulerResourceTypes(), pb.SchedulerResourceTypes_CPU),
+		Previous:   decodeAll(d, p.GetContainersFromPreviousAttempts(), (*decoder).container),
+		NodeTokens: decodeAll(d, p.GetNmTokensFromPreviousAttempts(), (*decoder).nodeToken),
+	}
+}
+
+func (e *encoder) nodeToken(t *yarn.NodeToken) *pb.NMTokenProto {
+	return &pb.NMTokenProto{NodeId: e.nodeID(&t.Node), Token: e.token(&t.Token)}
+}
+
+func (*decoder) nodeToken(p *pb.NMTokenProto) yarn.NodeToken {
+	return yarn.NodeToken{Node: reportedNodeID(p.GetNodeId()), Token: token(p.GetToken())}
+}
+
+func (e *encoder) allocateRequest(r yarn.AllocateRequest) *pb.AllocateRequestProto {
+	p := &pb.AllocateRequestProto{
+		ResponseId:     &r.ResponseID,
+		Progress:       &r.Progress,
+		Ask:            encodeAll(e, r.Asks, (*encoder).ask),
+		Release:        encodeAll(e, r.Releases, (*encoder).containerID),
+		UpdateRequests: encodeAll(e, r.Resizes, (*encoder).resize),
+		TrackingUrl:    unlessZero(r.TrackingURL),
+	}
+	if len(r.Blacklist)+len(r.Unblacklist) > 0 {
+		p.BlacklistRequest = &pb.ResourceBlacklistRequestProto{BlacklistAdditions: r.Blacklist, BlacklistRemovals: r.Unblacklist}
+	}
+	return p
+}
+
+func (d *decoder) allocateRequest(p *pb.AllocateRequestProto) yarn.AllocateRequest {
+	defer d.refuseAs(yarn.ErrInvalidAsk)()
+	if len(p.GetSchedulingRequests()) > 0 {
+		d.fail("%s; send ResourceRequests instead of SchedulingRequests", noConstraints)
+	}
+	r := yarn.AllocateRequest{
+		ResponseID: p.GetResponseId(),
+		Progress:   clamp(p.GetProgress(), 1),
+		Asks:       decodeAll(d, p.GetAsk(), (*decoder).ask),
+		Resizes:    decodeAll(d, p.GetUpdateRequests(), (*decoder).wantedResize),
+	}
+	d.kind = yarn.ErrInvalidRelease
+	r.Releases = decodeAll(d, p.GetRelease(), (*decoder).containerID)
+
+	d.kind = yarn.ErrInvalidBlacklist
+	r.Blacklist = decodeAll(d, p.GetBlacklistRequest().GetBlacklistAdditions(), (*decoder).blacklisted)
+	r.Unblacklist = decodeAll(d, p.GetBlacklistRequest().GetBlacklistRemovals(), (*decoder).blacklisted)
+	if slices.Contains(r.Blacklist, yarn.Anywhere) {
+		d.fail("blacklist_additions holds *; name hosts or racks")
+	}
+
+	d.kind = yarn.ErrInvalidMasterRequest
+	r.TrackingURL = d.trackingURL(p.GetTrackingUrl())
+	return r
+}
+
+func (d *decoder) blacklisted(place string) string {
+	return d.text("a place in blacklist_request", place, maxPlace)
+}
+
+func (e *encoder) resize(r *yarn.Resize) *pb.UpdateContainerRequestProto {
+	return &pb.UpdateContainerRequestProto{
+		ContainerId: e.containerID(&r.ID), ContainerVersion: &r.Version,
+		UpdateType: (*pb.ContainerUpdateTypeProto)(&r.Kind), Capability: e.resource(r.Size),
+	}
+}
+
+func (d *decoder) resize(p *pb.UpdateContainerRequestProto) yarn.Resize {
+	return yarn.Resize{
+		ID: d.containerID(p.GetContainerId()), Version: p.GetContainerVersion(),
+		Kind: yarn.ResizeKind(p.GetUpdateType()), Size: d.amount(p.GetCapability()),
+	}
+}
+
+// wantedResize is a resize as a master asks for it, rather than as a refusal echoes it.
+func (d *decoder) wantedResize(p *pb.UpdateContainerRequestProto) yarn.Resize {
+	if enum(d, "update_type", p.UpdateType, yarn.ResizeIncrease, yarn.ResizeDemote) >= yarn.ResizePromote {
+		d.fail("%s, so none can be promoted or demoted", noOpportunistic)
+	}
+	d.size("update_requests capability", p.GetCapability())
+	return d.resize(p)
+}
+
+func (e *encoder) allocateResponse(r yarn.AllocateResponse) *pb.AllocateResponseProto {
+	return &pb.AllocateResponseProto{
+		ResponseId:                     &r.ResponseID,
+		AllocatedContainers:            encodeAll(e, r.Allocated, (*encoder).container),
+		NmTokens:                       encodeAll(e, r.NodeTokens, (*encoder).nodeToken),
+		CompletedContainerStatuses:     encodeAll(e, r.Completed, (*encoder).status),
+		ContainersFromPreviousAttempts: encodeAll(e, r.Previous, (*encoder).container),
+		UpdatedContainers:              encodeAll(e, r.Resized, (*encoder).resized),
+		UpdateErrors:                   encodeAll(e, r.ResizeErrors, (*encoder).resizeError),
+		UpdatedNodes:                   encodeAll(e, r.UpdatedNodes, (*encoder).nodeReport),
+		Limit:                          e.resource(r.Headroom),
+		NumClusterNodes:                &r.ClusterNodes,
+		ApplicationPriority:            e.priority(r.Priority),
+		AmRmToken:                      e.token(&r.MasterToken),
+	}
+}
+
+func (d *decoder) allocateResponse(p *pb.AllocateResponseProto) yarn.AllocateResponse {
+	return yarn.AllocateResponse{
+		ResponseID:   p.GetResponseId(),
+		Allocated:    decodeAll(d, p.GetAllocatedContainers(), (*decoder).container),
+		NodeTokens:   decodeAll(d, p.GetNmTokens(), (*decoder).nodeToken),
+		Completed:    decodeAll(d, p.GetCompletedContainerStatuses(), (*decoder).status),
+		Previous:     decodeAll(d, p.GetContainersFromPreviousAttempts(), (*decoder).container),
+		Resized:      decodeAll(d, p.GetUpdatedContainers(), (*decoder).resized),
+		ResizeErrors: decodeAll(d, p.GetUpdateErrors(), (*decoder).resizeError),
+		UpdatedNodes: decodeAll(d, p.GetUpdatedNodes(), (*decoder).nodeReport),
+		Headroom:     d.amount(p.GetLimit()),
+		ClusterNodes: p.GetNumClusterNodes(),
+		Priority:     p.GetApplicationPriority().GetPriority(),
+		MasterToken:  token(p.GetAmRmToken()),
+	}
+}
+
+func (e *encoder) resized(r *yarn.Resized) *pb.UpdatedContainerProto {
+	return &pb.UpdatedContainerProto{UpdateType: (*pb.ContainerUpdateTypeProto)(&r.Kind), Container: e.container(&r.Container)}
+}
+
+func (d *decoder) resized(p *pb.UpdatedContainerProto) yarn.Resized {
+	return yarn.Resized{Kind: yarn.ResizeKind(p.GetUpdateType()), Container: d.container(p.GetContainer())}
+}
+
+func (e *encoder) resizeError(r *yarn.ResizeError) *pb.UpdateContainerErrorProto {
+	return &pb.UpdateContainerErrorProto{
+		UpdateRequest: e.resize(&r.Request), Reason: &r.Reason, CurrentContainerVersion: &r.CurrentVersion,
+	}
+}
+
+func (d *decoder) resizeError(p *pb.UpdateContainerErrorProto) yarn.ResizeError {
+	return yarn.ResizeError{
+		Request: d.resize(p.GetUpdateRequest()), Reason: p.GetReason(), CurrentVersion: p.GetCurrentContainerVersion(),
+	}
+}
+
+func (*encoder) outcome(o yarn.Outcome) *pb.FinishApplicationMasterRequestProto {
+	return &pb.FinishApplicationMasterRequestProto{
+		FinalApplicationStatus: (*pb.FinalApplicationStatusProto)(&o.Status),
+		Diagnostics:            &o.Diagnostics,
+		TrackingUrl:            &o.TrackingURL,
+	}
+}
+
+func (d *decoder) outcome(p *pb.FinishApplicationMasterRequestProto) yarn.Outcome {
+	defer d.refuseAs(yarn.ErrInvalidMasterRequest)()
+	status := p.GetFinalApplicationStatus() // Hadoop lets a master leave it out
+	return yarn.Outcome{
+		Status:      enum(d, "final_application_status", &status, yarn.StatusUndefined, yarn.StatusEnded),
+		Diagnostics: diagnostics(p.Diagnostics),
+		TrackingURL: d.trackingURL(p.GetTrackingUrl()),
+	}
+}
+
+func (*encoder) unregistered(done bool) *pb.FinishApplicationMasterResponseProto {
+	return &pb.FinishApplicationMasterResponseProto{IsUnregistered: &done}
+}
+
+func (*decoder) unregistered(p *pb.FinishApplicationMasterResponseProto) bool {
+	return p.GetIsUnregistered()
+}

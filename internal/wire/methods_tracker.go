@@ -1,0 +1,221 @@
+package wire
+
+import (
+	"math"
+	"time"
+
+	pb "heddle/internal/pb/yarnpb"
+	"heddle/internal/yarn"
+)
+
+// The methods of ResourceTracker.
+var (
+	RegisterNode = method("registerNodeManager",
+		message((*encoder).nodeRegistration, (*decoder).nodeRegistration),
+		message((*encoder).welcome, (*decoder).welcome))
+	Heartbeat = method("nodeHeartbeat",
+		message((*encoder).heartbeat, (*decoder).heartbeat),
+		message((*encoder).heartbeatResponse, (*decoder).heartbeatResponse))
+	UnregisterNode = method("unRegisterNodeManager", message((*encoder).leavingNode, (*decoder).leavingNode), nothing)
+)
+
+func (e *encoder) nodeRegistration(r yarn.NodeRegistration) *pb.RegisterNodeManagerRequestProto {
+	return &pb.RegisterNodeManagerRequestProto{
+		NodeId:              e.nodeID(&r.ID),
+		HttpPort:            &r.HTTPPort,
+		Resource:            e.resource(r.Size),
+		NmVersion:           &r.Version,
+		ContainerStatuses:   encodeAll(e, r.Containers, (*encoder).nodeContainer),
+		RunningApplications: encodeAll(e, r.Apps, (*encoder).appID),
+		NodeStatus:          e.nodeStatus(&yarn.Heartbeat{ID: r.ID, Health: r.Health}),
+	}
+}
+
+func (d *decoder) nodeRegistration(p *pb.RegisterNodeManagerRequestProto) yarn.NodeRegistration {
+	d.inRange("http_port", int64(p.GetHttpPort()), 0, math.MaxUint16)
+	return yarn.NodeRegistration{
+		ID:         d.nodeID(p.GetNodeId()),
+		HTTPPort:   p.GetHttpPort(),
+		Size:       d.size("the node's resource", p.GetResource()),
+		Version:    shorten(p.GetNmVersion(), maxVersion),
+		Health:     health(p.GetNodeStatus().GetNodeHealthStatus()),
+		Containers: decodeAll(d, p.GetContainerStatuses(), (*decoder).nodeContainer),
+		Apps:       decodeAll(d, p.GetRunningApplications(), (*decoder).appID),
+	}
+}
+
+func (e *encoder) nodeContainer(c *yarn.NodeContainer) *pb.NMContainerStatusProto {
+	return &pb.NMContainerStatusProto{
+		ContainerId:         e.containerID(&c.ID),
+		ContainerState:      (*pb.ContainerStateProto)(&c.State),
+		ContainerExitStatus: &c.ExitStatus,
+		Diagnostics:         &c.Diagnostics,
+		Resource:            e.resource(c.Size),
+		Priority:            e.priority(c.Priority),
+		AllocationRequestId: &c.RequestID,
+		Version:             &c.Version,
+		NodeLabelExpression: &c.Label,
+		CreationTime:        millis(c.Created),
+	}
+}
+
+func (d *decoder) nodeContainer(p *pb.NMContainerStatusProto) yarn.NodeContainer {
+	return yarn.NodeContainer{
+		ContainerStatus: yarn.ContainerStatus{
+			ID:          d.containerID(p.GetContainerId()),
+			State:       d.containerState(p.ContainerState),
+			ExitStatus:  p.GetContainerExitStatus(),
+			Diagnostics: diagnostics(p.Diagnostics),
+			Size:        d.size("container resource", p.GetResource()),
+		},
+		Priority:  p.GetPriority().GetPriority(),
+		RequestID: p.GetAllocationRequestId(),
+		Version:   p.GetVersion(),
+		Label:     d.label(p.GetNodeLabelExpression()),
+		Created:   instant(p.GetCreationTime()),
+	}
+}
+
+func (e *encoder) welcome(w yarn.NodeWelcome) *pb.RegisterNodeManagerResponseProto {
+	return &pb.RegisterNodeManagerResponseProto{
+		NodeAction:              (*pb.NodeActionProto)(&w.Action),
+		DiagnosticsMessage:      unlessZero(w.Diagnostics),
+		ContainerTokenMasterKey: encodeKey(&w.ContainerKey),
+		NmTokenMasterKey:        encodeKey(&w.NodeKey),
+		RmIdentifier:            &w.RMIdentifier,
+		RmVersion:               &w.RMVersion,
+		Resource:                e.resourceIfAny(w.Size),
+	}
+}
+
+func (d *decoder) welcome(p *pb.RegisterNodeManagerResponseProto) yarn.NodeWelcome {
+	return yarn.NodeWelcome{
+		Action:       d.nodeAction(p.GetNodeAction()),
+		Diagnostics:  diagnostics(p.DiagnosticsMessage),
+		ContainerKey: key(p.GetContainerTokenMasterKey()),
+		NodeKey:      key(p.GetNmTokenMasterKey()),
+		RMIdentifier: p.GetRmIdentifier(),
+		RMVersion:    p.GetRmVersion(),
+		Size:         d.boundedAmount("the node's resource", p.GetResource()),
+	}
+}
+
+func (d *decoder) nodeAction(action pb.NodeActionProto) yarn.NodeAction {
+	return enum(d, "nodeAction", &action, yarn.NodeActionNormal, yarn.NodeActionShutdown)
+}
+
+func encodeKey(k *yarn.MasterKey) *pb.MasterKeyProto {
+	if k.IsZero() {
+		return nil
+	}
+	return &pb.MasterKeyProto{KeyId: &k.ID, Bytes: k.Bytes}
+}
+
+func key(p *pb.MasterKeyProto) yarn.MasterKey {
+	return yarn.MasterKey{ID: p.GetKeyId(), Bytes: p.GetBytes()}
+}
+
+// heartbeat always names both keys: Hadoop's ResourceManager reads them without a check once a key rolls.
+func (e *encoder) heartbeat(b yarn.Heartbeat) *pb.NodeHeartbeatRequestProto {
+	return &pb.NodeHeartbeatRequestProto{
+		NodeStatus:                       e.nodeStatus(&b),
+		LastKnownContainerTokenMasterKey: &pb.MasterKeyProto{KeyId: &b.ContainerKeyID},
+		LastKnownNmTokenMasterKey:        &pb.MasterKeyProto{KeyId: &b.NodeKeyID},
+		LogAggregationReportsForApps:     encodeAll(e, b.Logs, (*encoder).logReport),
+	}
+}
+
+func (e *encoder) nodeStatus(b *yarn.Heartbeat) *pb.NodeStatusProto {
+	return &pb.NodeStatusProto{
+		NodeId:             e.nodeID(&b.ID),
+		ResponseId:         &b.ResponseID,
+		ContainersStatuses: encodeAll(e, b.Containers, (*encoder).status),
+		NodeHealthStatus: &pb.NodeHealthStatusProto{
+			IsNodeHealthy: &b.Health.Healthy, HealthReport: &b.Health.Report, LastHealthReportTime: millis(b.Health.Checked),
+		},
+		NodeUtilization:       encodeUtilization(&b.NodeUse),
+		ContainersUtilization: encodeUtilization(&b.ContainersUse),
+	}
+}
+
+func (d *decoder) heartbeat(p *pb.NodeHeartbeatRequestProto) yarn.Heartbeat {
+	status := p.GetNodeStatus()
+	d.need("node_status", status != nil)
+	return yarn.Heartbeat{
+		ID:             d.nodeID(status.GetNodeId()),
+		ResponseID:     status.GetResponseId(),
+		Health:         health(status.GetNodeHealthStatus()),
+		Containers:     decodeAll(d, status.GetContainersStatuses(), (*decoder).status),
+		ContainerKeyID: p.GetLastKnownContainerTokenMasterKey().GetKeyId(),
+		NodeKeyID:      p.GetLastKnownNmTokenMasterKey().GetKeyId(),
+		NodeUse:        utilization(status.GetNodeUtilization()),
+		ContainersUse:  utilization(status.GetContainersUtilization()),
+		Logs:           decodeAll(d, p.GetLogAggregationReportsForApps(), (*decoder).logReport),
+	}
+}
+
+func health(p *pb.NodeHealthStatusProto) yarn.Health {
+	return yarn.Health{
+		Healthy: p == nil || p.GetIsNodeHealthy(),
+		Report:  shorten(p.GetHealthReport(), maxHealthReport),
+		Checked: instant(p.GetLastHealthReportTime()),
+	}
+}
+
+func (e *encoder) logReport(r *yarn.LogReport) *pb.LogAggregationReportProto {
+	return &pb.LogAggregationReportProto{
+		ApplicationId:        e.appID(&r.App),
+		LogAggregationStatus: (*pb.LogAggregationStatusProto)(&r.Status),
+		Diagnostics:          &r.Diagnostics,
+	}
+}
+
+func (d *decoder) logReport(p *pb.LogAggregationReportProto) yarn.LogReport {
+	return yarn.LogReport{
+		App:         d.appID(p.GetApplicationId()),
+		Status:      enum(d, "log_aggregation_status", p.LogAggregationStatus, yarn.LogsDisabled, yarn.LogsRunningWithFailure),
+		Diagnostics: diagnostics(p.Diagnostics),
+	}
+}
+
+func (e *encoder) heartbeatResponse(r yarn.HeartbeatResponse) *pb.NodeHeartbeatResponseProto {
+	return &pb.NodeHeartbeatResponseProto{
+		ResponseId:                  &r.ResponseID,
+		NodeAction:                  (*pb.NodeActionProto)(&r.Action),
+		DiagnosticsMessage:          unlessZero(r.Diagnostics),
+		NextHeartBeatInterval:       new(r.Interval.Milliseconds()),
+		ContainersToCleanup:         encodeAll(e, r.Kill, (*encoder).containerID),
+		ContainersToBeRemovedFromNm: encodeAll(e, r.Forget, (*encoder).containerID),
+		ApplicationsToCleanup:       encodeAll(e, r.FinishedApps, (*encoder).appID),
+		ContainersToSignal:          encodeAll(e, r.Signals, (*encoder).signal),
+		ContainersToUpdate:          encodeAll(e, r.Resized, (*encoder).container),
+		ContainerTokenMasterKey:     encodeKey(&r.ContainerKey),
+		NmTokenMasterKey:            encodeKey(&r.NodeKey),
+		Resource:                    e.resourceIfAny(r.Size),
+	}
+}
+
+func (d *decoder) heartbeatResponse(p *pb.NodeHeartbeatResponseProto) yarn.HeartbeatResponse {
+	return yarn.HeartbeatResponse{
+		ResponseID:   p.GetResponseId(),
+		Action:       d.nodeAction(p.GetNodeAction()),
+		Diagnostics:  diagnostics(p.DiagnosticsMessage),
+		Interval:     duration(p.GetNextHeartBeatInterval(), time.Millisecond),
+		Kill:         decodeAll(d, p.GetContainersToCleanup(), (*decoder).containerID),
+		Forget:       decodeAll(d, p.GetContainersToBeRemovedFromNm(), (*decoder).containerID),
+		FinishedApps: decodeAll(d, p.GetApplicationsToCleanup(), (*decoder).appID),
+		Signals:      decodeAll(d, p.GetContainersToSignal(), (*decoder).signal),
+		Resized:      decodeAll(d, p.GetContainersToUpdate(), (*decoder).container),
+		ContainerKey: key(p.GetContainerTokenMasterKey()),
+		NodeKey:      key(p.GetNmTokenMasterKey()),
+		Size:         d.boundedAmount("the node's resource", p.GetResource()),
+	}
+}
+
+func (e *encoder) leavingNode(id yarn.NodeID) *pb.UnRegisterNodeManagerRequestProto {
+	return &pb.UnRegisterNodeManagerRequestProto{NodeId: e.nodeID(&id)}
+}
+
+func (d *decoder) leavingNode(p *pb.UnRegisterNodeManagerRequestProto) yarn.NodeID {
+	return d.nodeID(p.GetNodeId())
+}

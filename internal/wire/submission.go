@@ -1,0 +1,147 @@
+package wire
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	pb "heddle/internal/pb/yarnpb"
+	"heddle/internal/yarn"
+)
+
+const lifetime = pb.ApplicationTimeoutTypeProto_APP_TIMEOUT_LIFETIME
+
+func (e *encoder) submission(s yarn.Submission) *pb.ApplicationSubmissionContextProto {
+	p := &pb.ApplicationSubmissionContextProto{
+		ApplicationId:                           e.appID(&s.ID),
+		ApplicationName:                         unlessZero(s.Name),
+		ApplicationType:                         unlessZero(s.Type),
+		Queue:                                   unlessZero(s.Queue),
+		ApplicationTags:                         s.Tags,
+		NodeLabelExpression:                     unlessZero(s.Label),
+		UnmanagedAm:                             &s.Unmanaged,
+		AmContainerResourceRequest:              encodeAll(e, s.MasterAsks, (*encoder).ask),
+		AmContainerSpec:                         encodeLaunch(&s.Master),
+		MaxAppAttempts:                          &s.MaxAttempts,
+		AttemptFailuresValidityInterval:         unlessZero(s.FailureValidity.Milliseconds()),
+		KeepContainersAcrossApplicationAttempts: &s.KeepContainers,
+		LogAggregationContext:                   encodeLogAggregation(s.LogAggregation),
+	}
+	if s.HasPriority {
+		p.Priority = e.priority(s.Priority)
+	}
+	if s.Lifetime > 0 {
+		seconds := int64((s.Lifetime-1)/time.Second) + 1 // rounded up, as 0 is refused
+		p.ApplicationTimeouts = []*pb.ApplicationTimeoutMapProto{{ApplicationTimeoutType: new(lifetime), Timeout: &seconds}}
+	}
+	return p
+}
+
+func (d *decoder) submission(p *pb.ApplicationSubmissionContextProto) yarn.Submission {
+	d.need("application_submission_context", p != nil)
+	if p.GetReservationId() != nil {
+		d.fail("the reservation system is not supported; submit without a reservation_id")
+	}
+	s := yarn.Submission{
+		ID:              d.appID(p.GetApplicationId()),
+		Name:            d.text("application_name", p.GetApplicationName(), maxName),
+		Type:            fmt.Sprintf("%.*s", maxType, strings.ToValidUTF8(p.GetApplicationType(), "\uFFFD")),
+		Queue:           cmp.Or(d.text("queue", p.GetQueue(), maxQueue), yarn.DefaultQueue),
+		Tags:            d.tags(p.GetApplicationTags()),
+		Priority:        p.GetPriority().GetPriority(),
+		HasPriority:     p.GetPriority() != nil,
+		Label:           d.label(p.GetNodeLabelExpression()),
+		Unmanaged:       p.GetUnmanagedAm(),
+		Master:          d.launch("am_container_spec", p.GetAmContainerSpec()),
+		MaxAttempts:     max(0, p.GetMaxAppAttempts()), // Hadoop too takes less than 1 for "the cluster's"
+		FailureValidity: duration(p.GetAttemptFailuresValidityInterval(), time.Millisecond),
+		KeepContainers:  p.GetKeepContainersAcrossApplicationAttempts(),
+		Lifetime:        d.lifetime(p.GetApplicationTimeouts()),
+		LogAggregation:  d.logAggregation(p.GetLogAggregationContext()),
+	}
+	if !s.Unmanaged {
+		s.MasterAsks = d.masterAsks(p)
+		d.need("am_container_spec", p.GetAmContainerSpec() != nil)
+	}
+	return s
+}
+
+// masterAsks makes every row ask for the one container that the * row describes, and puts that row first.
+// Hadoop: RMAppManager.validateAndCreateResourceRequest.
+func (d *decoder) masterAsks(p *pb.ApplicationSubmissionContextProto) []yarn.Ask {
+	defer d.refuseAs(yarn.ErrInvalidAsk)()
+	field, rows := "am_container_resource_request capability", p.GetAmContainerResourceRequest()
+	if len(rows) == 0 {
+		field = "the master's resource"
+		rows = []*pb.ResourceRequestProto{{ResourceName: new(yarn.Anywhere), Capability: p.GetResource()}}
+	}
+	isTotal := func(row *pb.ResourceRequestProto) bool { return row.GetResourceName() == yarn.Anywhere }
+	at := slices.IndexFunc(rows, isTotal)
+	if at < 0 || slices.ContainsFunc(rows[at+1:], isTotal) {
+		d.fail("am_container_resource_request needs exactly one row whose resource_name is *")
+		return nil
+	}
+	total := rows[at]
+	size := d.size(field, total.GetCapability())
+	rows = slices.Concat(rows[at:at+1], rows[:at], rows[at+1:])
+	return decodeAll(d, rows, func(d *decoder, row *pb.ResourceRequestProto) yarn.Ask {
+		a := d.askPlace(row)
+		a.RequestID, a.Size, a.Count = total.GetAllocationRequestId(), size, 1
+		if row == total {
+			a.Label = cmp.Or(a.Label, p.GetNodeLabelExpression())
+		}
+		return a
+	})
+}
+
+func (d *decoder) tags(tags []string) []string {
+	if len(tags) > maxTags {
+		d.fail("there are %d applicationTags; the limit is %d", len(tags), maxTags)
+	}
+	for _, tag := range tags {
+		d.text("a tag in applicationTags", tag, maxTag)
+		if strings.ContainsFunc(tag, func(r rune) bool { return r < ' ' || r > '~' }) {
+			d.fail("the tag %.100q in applicationTags may hold only printable ASCII", tag)
+		}
+	}
+	return tags
+}
+
+func (d *decoder) lifetime(timeouts []*pb.ApplicationTimeoutMapProto) (limit time.Duration) {
+	for _, p := range timeouts {
+		if p.GetTimeout() <= 0 {
+			d.fail("the lifetime in application_timeouts is %d seconds; give 1 or more, or none", p.GetTimeout())
+		}
+		limit = duration(p.GetTimeout(), time.Second)
+	}
+	return limit
+}
+
+// encodeLogAggregation gives nil for no wishes, and leaves out empty fields: Java reads those as "no pattern".
+func encodeLogAggregation(l yarn.LogAggregation) *pb.LogAggregationContextProto {
+	if l == (yarn.LogAggregation{}) {
+		return nil
+	}
+	return &pb.LogAggregationContextProto{
+		IncludePattern:                 unlessZero(l.Include),
+		ExcludePattern:                 unlessZero(l.Exclude),
+		RolledLogsIncludePattern:       unlessZero(l.RolledInclude),
+		RolledLogsExcludePattern:       unlessZero(l.RolledExclude),
+		LogAggregationPolicyClassName:  unlessZero(l.PolicyClass),
+		LogAggregationPolicyParameters: unlessZero(l.PolicyParams),
+	}
+}
+
+func (d *decoder) logAggregation(p *pb.LogAggregationContextProto) yarn.LogAggregation {
+	if p == nil {
+		return yarn.LogAggregation{}
+	}
+	read := func(s *string) string { return d.text("a field of log_aggregation_context", deref(s), maxPattern) }
+	return yarn.LogAggregation{
+		Include: read(p.IncludePattern), Exclude: read(p.ExcludePattern),
+		RolledInclude: read(p.RolledLogsIncludePattern), RolledExclude: read(p.RolledLogsExcludePattern),
+		PolicyClass: read(p.LogAggregationPolicyClassName), PolicyParams: read(p.LogAggregationPolicyParameters),
+	}
+}
