@@ -87,14 +87,15 @@ var builtins = sync.OnceValue(func() map[string]string {
 		"fs.defaultFS":    "file:///",
 		"fs.default.name": "${fs.defaultFS}",
 
-		"yarn.resourcemanager.hostname":       "0.0.0.0",
-		"yarn.resourcemanager.address":        "${yarn.resourcemanager.hostname}:8032",
-		"yarn.resourcemanager.webapp.address": "${yarn.resourcemanager.hostname}:8088",
-		"yarn.timeline-service.hostname":      "0.0.0.0",
-		"yarn.nodemanager.hostname":           "0.0.0.0",
-		"yarn.nodemanager.local-dirs":         "${hadoop.tmp.dir}/nm-local-dir",
-		"yarn.nodemanager.log-dirs":           "${yarn.log.dir}/userlogs",
-		"yarn.nodemanager.remote-app-log-dir": "/tmp/logs",
+		"yarn.resourcemanager.hostname":                   "0.0.0.0",
+		"yarn.resourcemanager.address":                    "${yarn.resourcemanager.hostname}:8032",
+		"yarn.resourcemanager.webapp.address":             "${yarn.resourcemanager.hostname}:8088",
+		"yarn.resourcemanager.max-completed-applications": "1000",
+		"yarn.timeline-service.hostname":                  "0.0.0.0",
+		"yarn.nodemanager.hostname":                       "0.0.0.0",
+		"yarn.nodemanager.local-dirs":                     "${hadoop.tmp.dir}/nm-local-dir",
+		"yarn.nodemanager.log-dirs":                       "${yarn.log.dir}/userlogs",
+		"yarn.nodemanager.remote-app-log-dir":             "/tmp/logs",
 	}
 	if dir, err := os.Getwd(); err == nil {
 		values["user.dir"] = dir

@@ -19,7 +19,7 @@ func (p *parser) include(s *stream, at Property, href string, parent *content) e
 	}
 	if path != "" {
 		if err := s.Skip(); err != nil {
-			return brokenXML(s.here(), err)
+			return s.broken(at, err)
 		}
 		return p.inside(at, path, func() error {
 			root, err := p.document(path)
@@ -96,10 +96,11 @@ func (s *stream) declare(doctype string) {
 func (p *parser) text(s *stream, at Property, data string, c *content) error {
 	for {
 		plain, rest, marked := strings.Cut(data, entityMark)
-		c.text.WriteString(plain)
-		if !marked {
+		if !marked || s.entities == nil {
+			c.text.WriteString(data)
 			return nil
 		}
+		c.text.WriteString(plain)
 		at.Line += strings.Count(plain, "\n")
 		name, rest, _ := strings.Cut(rest, entityMark)
 		if err := p.inside(at, "&"+name+";", func() error { return p.entity(s, at, s.entities[name], c) }); err != nil {

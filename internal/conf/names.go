@@ -23,6 +23,7 @@ var families = []string{
 	"yarn.nodemanager.admin-env.",
 	"yarn.nodemanager.aux-services.",
 	"yarn.nodemanager.health-checker.",
+	"yarn.nodemanager.linux-container-executor.",
 	"yarn.nodemanager.resource-type.",
 	"yarn.resource-types.",
 	"yarn.resourcemanager.monitor.capacity.",
@@ -37,7 +38,7 @@ func knownToHadoop(name string) bool {
 // Nearest returns the candidate that name is most likely a misspelling of, or
 // "" if none is close. Of equally close ones it returns the first.
 func Nearest(name string, candidates []string) string {
-	nearest, limit := "", min(max(2, len(name)/5), 12)
+	nearest, limit := "", min(max(2, len(name)/7), 12)
 	name = strings.ToLower(name)
 	for _, c := range candidates {
 		if max(len(c)-len(name), len(name)-len(c)) > limit {

@@ -73,7 +73,11 @@ var guards = map[string]guard{
 
 // check returns a refusal if p switches the feature on.
 func (g guard) check(p Property) error {
-	for _, item := range SplitList(p.Value) {
+	items := SplitList(p.Value)
+	if len(items) == 0 && slices.Contains(g.harmless, "*") {
+		items = []string{p.Value} // a blank access list is not unset: it admits nobody
+	}
+	for _, item := range items {
 		if slices.ContainsFunc(g.harmless, func(h string) bool { return strings.EqualFold(h, item) }) {
 			continue
 		}

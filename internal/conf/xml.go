@@ -23,7 +23,7 @@ const (
 	maxBytes      = 32 << 20
 	maxElements   = 1_000_000
 	maxDepth      = 200
-	maxInclusions = 10_000 // of files and entities
+	maxInclusions = 50_000 // of files and entities
 )
 
 // An Element is an XML element and the place where it starts.
@@ -134,7 +134,7 @@ func (p *parser) content(s *stream, c *content) error {
 		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
-			return brokenXML(s.here(), err)
+			return s.broken(at, err)
 		}
 		switch t := token.(type) {
 		case xml.EndElement:
@@ -208,7 +208,9 @@ func (p *parser) inside(at Property, name string, read func() error) error {
 	return read()
 }
 
-func brokenXML(at Property, err error) error {
+// broken explains an error in the token that starts at start.
+func (s *stream) broken(start Property, err error) error {
+	at := s.here()
 	cause, fix := strings.TrimPrefix(err.Error(), "xml: "), "correct it here or just above"
 	if syntax, ok := errors.AsType[*xml.SyntaxError](err); ok {
 		cause = syntax.Msg
@@ -219,7 +221,7 @@ func brokenXML(at Property, err error) error {
 	case strings.Contains(cause, "entity"):
 		fix = "write & as &amp;"
 	case strings.Contains(cause, "EOF"):
-		fix = "the file is cut short, or a tag or comment is never closed"
+		at, fix = start, "the file is cut short, or a tag or comment is never closed"
 	}
 	return &Error{At: at, Problem: fmt.Sprintf("broken XML: %.200s", cause), Fix: fix}
 }

@@ -1,0 +1,110 @@
+package conf
+
+import (
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestAuditWarnings(t *testing.T) {
+	c := load(t, files{"yarn-site.xml": site(
+		prop("yarn.nodemanager.disk-health-checker.max-disk-utilization-percentage", "100"),
+		prop("yarn.timeline-service.enabled", "true"),
+		prop("heddle.scheduler.mood", "heartbeat"),
+		prop("yarn.something.of.a.vendor", "1"),
+		final("yarn.nodemanager.local-dirs", "${yarn.disk}/a"),
+		prop("yarn.nodemanager.local-dirs", "/b"),
+		"<property><nmae>a</nmae><value>1</value></property>",
+		// None of the rest deserves a warning.
+		prop("yarn.disk", "/d"),
+		prop("yarn.nodemanager.vmem-check-enabled", " FALSE "),
+		prop("yarn.nodemanager.recovery.enabled", "false"),
+		prop("yarn.nodemanager.recovery.dir", "/r"),
+		prop("yarn.application.classpath", "x"),
+		prop("dfs.replication", "1"),
+		prop("hadoop.security.authentication", "Simple"),
+		prop("yarn.resourcemanager.ha.rm-ids", "rm1,rm2"),
+		prop("yarn.resourcemanager.address.rm2", "x:1"),
+	)})
+	for _, name := range []string{"heddle.scheduler.mode", "yarn.nodemanager.local-dirs", "yarn.resourcemanager.ha.rm-ids", "yarn.resourcemanager.address.rm1"} {
+		c.Lookup(name)
+	}
+	const (
+		lost = "yarn-site.xml:7: yarn.nodemanager.local-dirs: ignored, because it is final at yarn-site.xml:6; change it there\n" +
+			"yarn-site.xml:8: a property without a name is ignored; give it a <name>\n"
+		mood = "yarn-site.xml:4: heddle.scheduler.mood: unknown setting, ignored; did you mean heddle.scheduler.mode?\n"
+		disk = "yarn-site.xml:2: yarn.nodemanager.disk-health-checker.max-disk-utilization-percentage: unknown setting, ignored; " +
+			"did you mean yarn.nodemanager.disk-health-checker.max-disk-utilization-per-disk-percentage?\n"
+		vendor   = "yarn-site.xml:5: yarn.something.of.a.vendor: unknown setting, ignored\n"
+		timeline = "yarn-site.xml:3: yarn.timeline-service.enabled: not implemented, ignored\n"
+	)
+	for role, want := range map[Role]string{
+		ResourceManager: lost + mood + vendor + timeline,
+		NodeManager:     lost + disk + vendor,
+		Both:            lost + mood + disk + vendor + timeline,
+	} {
+		warnings, err := Audit(c, role)
+		must(t, err)
+		var got strings.Builder
+		for _, w := range warnings {
+			got.WriteString(w.Error() + "\n")
+		}
+		if got.String() != want {
+			t.Errorf("role %d: got\n%swant\n%s", role, &got, want)
+		}
+	}
+}
+
+func TestSecuritySettingsStopTheDaemon(t *testing.T) {
+	for _, tc := range []struct {
+		name, value string
+		stops       Role
+	}{
+		{"hadoop.security.authentication", "kerberos", Both},
+		{"hadoop.security.authorization", "TRUE", Both},
+		{"hadoop.security.authorization", "${off}", neither},
+		{"hadoop.rpc.protection", "authentication,privacy", Both},
+		{"hadoop.security.group.mapping", "org.apache.hadoop.security.LdapGroupsMapping", Both},
+		{"hadoop.http.filter.initializers", "org.apache.hadoop.security.AuthenticationFilterInitializer", Both},
+		{"hadoop.http.filter.initializers", "org.apache.hadoop.http.lib.StaticUserWebFilter", neither},
+		{"yarn.nodemanager.container-executor.class", "org.apache.hadoop.yarn.server.nodemanager.LinuxContainerExecutor", NodeManager},
+		{"yarn.resourcemanager.nodes.exclude-path", "/etc/excluded", ResourceManager},
+		{"yarn.resourcemanager.nodes.exclude-path", " ", neither},
+		{"yarn.admin.acl", " ", ResourceManager},
+		{"yarn.resourcemanager.ha.enabled", "true", ResourceManager},
+	} {
+		c := FromMap(map[string]string{tc.name: tc.value, "off": "false", "alias": "${" + tc.name + "}"})
+		c.Lookup("alias") // referring to a setting is not honouring it
+		for _, role := range []Role{ResourceManager, NodeManager} {
+			if _, err := Audit(c, role); tc.stops&role != 0 {
+				wantError(t, err, tc.name)
+			} else if err != nil {
+				t.Errorf("role %d: %v", role, err)
+			}
+		}
+		c.Lookup(tc.name)
+		if _, err := Audit(c, Both); err != nil {
+			t.Errorf("after the daemon has read it: %v", err)
+		}
+	}
+}
+
+func TestEveryGuardNamesASettingOfHadoop(t *testing.T) {
+	if !slices.IsSorted(hadoopNames()) {
+		t.Error("hadoop-names.txt is not sorted")
+	}
+	for name := range guards {
+		if !knownToHadoop(name) {
+			t.Errorf("%s is not a setting", name)
+		}
+	}
+}
+
+func TestNearest(t *testing.T) {
+	names := []string{"capacity", "maximum-capacity", "state"}
+	for name, want := range map[string]string{"capcity": "capacity", "maximum_Capacity": "maximum-capacity", "weight": ""} {
+		if got := Nearest(name, names); got != want {
+			t.Errorf("%s: got %q, want %q", name, got, want)
+		}
+	}
+}
