@@ -7,16 +7,28 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // discarded marks a directory that only waits to be deleted. Hadoop's nodes use the same mark, and clear ours.
 const discarded = "_DEL_"
 
+// MakeWritable creates a root if need be, and checks that this user can write in it.
+func MakeWritable(root string) error {
+	if err := os.MkdirAll(root, 0o755); err != nil {
+		return err
+	}
+	if err := unix.Access(root, unix.W_OK|unix.X_OK); err != nil {
+		return &fs.PathError{Op: "write in", Path: root, Err: err}
+	}
+	return nil
+}
+
 // Claim creates a local root and locks it, since a node that starts destroys whatever it finds there.
 func Claim(root string) (release func(), err error) {
-	if err := os.MkdirAll(root, 0o755); err != nil {
+	if err := MakeWritable(root); err != nil {
 		return nil, err
 	}
 	dir, err := os.Open(root)
@@ -24,12 +36,12 @@ func Claim(root string) (release func(), err error) {
 		return nil, err
 	}
 	// A file system without locks gives another error, and is used unlocked.
-	if err := syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
+	if err := unix.Flock(int(dir.Fd()), unix.LOCK_EX|unix.LOCK_NB); errors.Is(err, unix.EWOULDBLOCK) {
 		_ = dir.Close()
 		return nil, fmt.Errorf("another NodeManager is using %s", root)
 	}
 	return func() {
-		_ = syscall.Flock(int(dir.Fd()), syscall.LOCK_UN) // closing is not enough while a child is between fork and exec
+		_ = unix.Flock(int(dir.Fd()), unix.LOCK_UN) // closing is not enough while a child is between fork and exec
 		_ = dir.Close()
 	}, nil
 }

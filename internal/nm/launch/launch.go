@@ -9,7 +9,6 @@ package launch
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -157,8 +156,5 @@ func EndLeftovers(settings Settings, recordDir string) error {
 	for range count {
 		err = errors.Join(err, <-results)
 	}
-	if err != nil {
-		return fmt.Errorf("containers of an earlier run: %w", err)
-	}
-	return nil
+	return err
 }

@@ -1,0 +1,84 @@
+package nm
+
+import (
+	"maps"
+	"time"
+
+	"heddle/internal/acl"
+	"heddle/internal/auth"
+	"heddle/internal/nm/dirs"
+	"heddle/internal/yarn"
+)
+
+// An application is known to a node from its first container there until its logs go. Its directories outlive its
+// containers, because one task reads what an earlier one left.
+type application struct {
+	dirs.Owner
+	acls       yarn.AppACLs
+	started    map[yarn.ContainerID]time.Time // when each used token expires, and so needs no remembering
+	pruneAt    int                            // the size at which started is next pruned
+	containers int                            // whose files are not yet dealt with
+	over       bool                           // the ResourceManager has said so
+	warned     bool
+}
+
+func (m *manager) application(g auth.ContainerIdentifier, acls yarn.AppACLs) *application {
+	id := g.ID.Attempt.App
+	if m.apps[id] == nil {
+		m.apps[id] = &application{
+			Owner: dirs.Owner{User: g.User, App: id}, acls: acls, started: map[yarn.ContainerID]time.Time{},
+		}
+	}
+	return m.apps[id]
+}
+
+func (a *application) noteStart(g auth.ContainerIdentifier) {
+	if len(a.started) >= a.pruneAt {
+		now := time.Now()
+		maps.DeleteFunc(a.started, func(_ yarn.ContainerID, expires time.Time) bool { return expires.Before(now) })
+		a.pruneAt = 2*len(a.started) + 64
+	}
+	a.started[g.ID] = g.Expires
+	a.containers++
+}
+
+// mayView leaves the logs of an earlier run, whose owner the node no longer knows, to the administrators.
+func (m *manager) mayView(user acl.User, id yarn.AppID) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if app := m.apps[id]; app != nil {
+		return m.settings.access.MayView(user, app.User, app.acls)
+	}
+	return m.settings.access.IsAdmin(user)
+}
+
+func (m *manager) finishApp(id yarn.AppID) {
+	app := m.apps[id]
+	if app == nil || app.over {
+		return
+	}
+	app.over = true
+	for _, c := range m.live {
+		if c.app == app {
+			c.kill(yarn.ExitAppFinished, "Container killed on application-finish event.")
+		}
+	}
+	m.cleanUpIfOver(app)
+}
+
+func (m *manager) cleanUpIfOver(app *application) {
+	if !app.over || app.containers > 0 {
+		return
+	}
+	app.started = nil // being over, it starts nothing
+	m.work.Go(func() {
+		m.cache.Forget(app.Owner)
+		m.removeAfterDelay(m.settings.localDirs.Each(app.AppDir())...)
+		m.after(m.settings.logRetention, func() {
+			m.removeAfterDelay(m.settings.logDirs.Each(app.App.String())...)
+			m.mu.Lock()
+			defer m.mu.Unlock()
+			delete(m.apps, app.App)
+		})
+	})
+}

@@ -1,0 +1,218 @@
+package nm
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"heddle/internal/fsm"
+	"heddle/internal/nm/dirs"
+	"heddle/internal/nm/launch"
+	"heddle/internal/nm/localize"
+	"heddle/internal/yarn"
+)
+
+type state uint8
+
+const (
+	stateNew state = iota
+	stateLocalizing
+	stateScheduled // its files are ready, and it waits for room
+	stateRunning
+	stateKilling
+	stateDone // none of its processes is left
+)
+
+func (s state) String() string {
+	return [...]string{"NEW", "LOCALIZING", "SCHEDULED", "RUNNING", "KILLING", "DONE"}[s]
+}
+
+type event uint8
+
+const (
+	eventStart event = iota
+	eventLocalized
+	eventRoom
+	eventKill
+	eventEnded // the localization has failed, or the processes have gone
+)
+
+func (e event) String() string { return [...]string{"start", "localized", "room", "kill", "ended"}[e] }
+
+var lifeCycle *fsm.Machine[state, event, *container]
+
+func init() {
+	lifeCycle = fsm.New(fsm.Table[state, event, *container]{
+		{From: stateNew, On: eventStart, To: stateLocalizing, Do: (*container).localize},
+		{From: stateLocalizing, On: eventLocalized, To: stateScheduled, Do: (*container).queue},
+		{From: stateScheduled, On: eventRoom, To: stateRunning, Do: (*container).launch},
+		{From: stateRunning, Also: []state{stateLocalizing, stateKilling}, On: eventEnded, To: stateDone, Do: (*container).finish},
+		{From: stateRunning, Also: []state{stateLocalizing}, On: eventKill, To: stateKilling, Do: (*container).interrupt},
+		{From: stateScheduled, On: eventKill, To: stateDone, Do: (*container).finish},
+		{From: stateKilling, On: eventLocalized, To: stateDone, Do: (*container).finish},
+		{From: stateKilling, Also: []state{stateDone}, On: eventKill, Ignore: true},
+	})
+}
+
+// ContainerDiagram draws a container's life on a node, in Mermaid.
+func ContainerDiagram() string { return lifeCycle.Mermaid() }
+
+// A container's fields belong to the manager's lock. Its slow steps run outside it, and each ends with an event.
+type container struct {
+	yarn.NodeContainer // as it is reported
+	m                  *manager
+	app                *application
+	state              state
+	context            yarn.LaunchContext // dropped once it has been used
+	cancel             context.CancelFunc // of the step in progress
+	lease              *localize.Lease
+	process            *launch.Process
+	workDir            string // set while it holds room
+	delivered          bool   // the ResourceManager has heard of its end
+}
+
+func (c *container) fire(e event) {
+	if err := lifeCycle.Fire(c, &c.state, e); err != nil {
+		c.m.log.Error("a container met an event that it has no rule for", "container", c.ID, "error", err)
+	}
+}
+
+// conclude keeps the first cause of a container's end: a killed container reports why, not the signal.
+func (c *container) conclude(status int32, diagnostics string) {
+	if c.ExitStatus == yarn.ExitNone {
+		c.ExitStatus, c.Diagnostics = status, diagnostics
+	}
+}
+
+func (c *container) kill(status int32, diagnostics string) {
+	c.conclude(status, diagnostics)
+	c.fire(eventKill)
+}
+
+func (c *container) interrupt() { c.cancel() }
+
+// status hides a cause of death until the processes have gone, because any other state than RUNNING frees their room.
+func (c *container) status() yarn.ContainerStatus {
+	status := c.ContainerStatus
+	if status.State = yarn.ContainerComplete; c.state != stateDone {
+		status.State, status.ExitStatus, status.Diagnostics = yarn.ContainerRunning, yarn.ExitNone, ""
+	}
+	return status
+}
+
+// step runs slow work outside the lock. A kill cancels its context.
+func (c *container) step(work func(ctx context.Context)) {
+	ctx, cancel := context.WithCancel(context.Background())
+	c.cancel = cancel
+	c.m.work.Go(func() {
+		defer cancel()
+		work(ctx)
+	})
+}
+
+func (c *container) localize() {
+	resources := c.context.Resources
+	c.step(func(ctx context.Context) {
+		lease, err := c.m.cache.Localize(ctx, c.app.Owner, resources)
+		c.m.mu.Lock()
+		defer c.m.mu.Unlock()
+		if err != nil {
+			c.conclude(yarn.ExitNone, clip(err)) // Hadoop has no status for this either
+			c.fire(eventEnded)
+			return
+		}
+		c.lease = lease
+		c.fire(eventLocalized)
+	})
+}
+
+// clip bounds a diagnostic that quotes names which the application chose.
+func clip(err error) string { return fmt.Sprintf("%.4096s", err) }
+
+func (c *container) queue() {
+	c.m.waiting = append(c.m.waiting, c)
+	c.m.schedule()
+	if c.state == stateScheduled {
+		c.m.report() // the order to kill whatever is in the way comes with a heartbeat's reply
+	}
+}
+
+func (c *container) launch() {
+	spec := c.spec()
+	c.workDir, c.context = spec.WorkDir, yarn.LaunchContext{}
+	c.m.usedMB += c.Size[yarn.Memory]
+	c.step(func(ctx context.Context) {
+		status, diagnostics := c.run(ctx, spec)
+		c.m.mu.Lock()
+		defer c.m.mu.Unlock()
+		c.conclude(status, diagnostics)
+		c.fire(eventEnded)
+	})
+}
+
+func (c *container) spec() launch.Spec {
+	m, local, logs := c.m, c.m.settings.localDirs, c.m.settings.logDirs
+	m.launched++
+	return launch.Spec{
+		ID: c.ID, User: c.app.User, Node: m.id, HTTPPort: m.httpPort, Context: c.context,
+		Links: c.lease.Paths, Counters: c.lease.Counters.String(),
+		WorkDir:   local.Pick(m.launched, c.app.AppDir()+"/"+c.ID.String()),
+		LogDir:    logs.Pick(m.launched, dirs.LogDir(c.ID)),
+		RecordDir: local.Records(),
+		LocalDirs: local.Each(c.app.AppDir()),
+		UserDirs:  local.Each(c.app.UserDir()),
+		LogDirs:   logs.Each(dirs.LogDir(c.ID)),
+	}
+}
+
+// exitNotLaunched is Hadoop's status for a container whose process could not be started.
+const exitNotLaunched = -1
+
+func (c *container) run(ctx context.Context, spec launch.Spec) (status int32, diagnostics string) {
+	process, err := launch.Start(c.m.settings.launch, spec)
+	if err != nil {
+		return exitNotLaunched, "cannot launch the container: " + clip(err)
+	}
+	c.m.mu.Lock()
+	c.process = process
+	c.m.mu.Unlock()
+	if status, err = process.Wait(ctx); err != nil {
+		c.m.log.Error("a container has left processes behind", "container", spec.ID, "error", err)
+	}
+	if status != 0 {
+		diagnostics = process.Diagnostics(status)
+	}
+	return status, diagnostics
+}
+
+// finish frees the container's room and reports its end. Its files go afterwards, so that nobody waits for the disk.
+func (c *container) finish() {
+	m := c.m
+	m.log.Info("container ended", "container", c.ID, "status", c.ExitStatus)
+	delete(m.live, c.ID)
+	m.ended[c.ID] = c
+	m.waiting = slices.DeleteFunc(m.waiting, func(other *container) bool { return other == c })
+	if c.workDir != "" {
+		m.usedMB -= c.Size[yarn.Memory]
+	}
+	m.schedule()
+	m.report()
+
+	lease, process, workDir := c.lease, c.process, c.workDir
+	c.lease, c.process, c.context = nil, nil, yarn.LaunchContext{}
+	m.work.Go(func() {
+		if process != nil {
+			process.RemoveRecords()
+		}
+		if workDir != "" {
+			m.removeAfterDelay(workDir)
+		}
+		if lease != nil {
+			lease.Release()
+		}
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		c.app.containers--
+		m.cleanUpIfOver(c.app)
+	})
+}

@@ -1,0 +1,165 @@
+package nm
+
+import (
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"heddle/internal/auth"
+	"heddle/internal/nm/launch"
+	"heddle/internal/nm/localize"
+	"heddle/internal/yarn"
+)
+
+// A manager holds a node's containers and applications. One lock covers them all, and no slow work happens under it.
+type manager struct {
+	settings Settings
+	id       yarn.NodeID
+	httpPort int32
+	log      *slog.Logger
+	cache    *localize.Cache
+	news     chan struct{}  // there is something to report at once; many signals make one heartbeat
+	work     sync.WaitGroup // every goroutine that touches processes or disks
+
+	mu       sync.Mutex
+	closed   bool
+	apps     map[yarn.AppID]*application // until their logs go
+	live     map[yarn.ContainerID]*container
+	ended    map[yarn.ContainerID]*container // until the ResourceManager lets them go
+	waiting  []*container                    // for room, in order of arrival
+	sizeMB   int64
+	usedMB   int64
+	launched uint64
+	timers   map[*time.Timer]struct{}
+}
+
+func newManager(settings Settings, id yarn.NodeID, httpPort int32, log *slog.Logger) *manager {
+	return &manager{
+		settings: settings, id: id, httpPort: httpPort, log: log,
+		cache:  localize.NewCache(settings.localDirs, settings.cacheBytes, log),
+		news:   make(chan struct{}, 1),
+		apps:   map[yarn.AppID]*application{},
+		live:   map[yarn.ContainerID]*container{},
+		ended:  map[yarn.ContainerID]*container{},
+		sizeMB: settings.size[yarn.Memory],
+		timers: map[*time.Timer]struct{}{},
+	}
+}
+
+// start takes on a container whose token has been verified. It returns before anything is fetched.
+func (m *manager) start(g auth.ContainerIdentifier, context yarn.LaunchContext) error {
+	if len(context.ServiceData) > 0 {
+		name := slices.Min(slices.Collect(maps.Keys(context.ServiceData)))
+		return yarn.ErrInvalidAuxService.Errorf("The auxService:%.200s does not exist on node %s", name, m.id)
+	}
+	if err := launch.Check(context); err != nil {
+		return yarn.ErrRefused.Errorf("%s: %v", g.ID, err)
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.closed {
+		return yarn.ErrRefused.Errorf("node %s is shutting down", m.id)
+	}
+	app := m.application(g, context.ACLs)
+	switch {
+	case app.over:
+		return yarn.ErrRefused.Errorf("%s cannot start: its application has ended", g.ID)
+	case m.knows(g.ID):
+		return yarn.ErrRefused.Errorf("%s has already been started on this node; a container token works once", g.ID)
+	}
+	if context.Retries && !app.warned {
+		app.warned = true
+		m.log.Warn("this node does not relaunch failed containers, so a retry policy is ignored", "application", app.App)
+	}
+	app.noteStart(g)
+	c := &container{m: m, app: app, context: context, NodeContainer: yarn.NodeContainer{
+		ContainerStatus: yarn.ContainerStatus{ID: g.ID, ExitStatus: yarn.ExitNone, Size: g.Size},
+		Priority:        g.Priority, RequestID: g.RequestID, Version: g.Version, Label: g.Label, Created: g.Created,
+	}}
+	m.live[c.ID] = c
+	m.log.Info("container accepted", "container", c.ID, "user", app.User)
+	c.fire(eventStart)
+	return nil
+}
+
+// knows reports whether a container is here, or was here recently.
+func (m *manager) knows(id yarn.ContainerID) bool {
+	if app := m.apps[id.Attempt.App]; app != nil && !app.started[id].IsZero() {
+		return true
+	}
+	return m.live[id] != nil || m.ended[id] != nil
+}
+
+// schedule launches waiting containers while there is room. The ResourceManager grants a released container's room
+// again before its processes have died. Only memory counts, because most clusters hand out vcores without regard to
+// the node's. An empty node takes anything, so that one which has been shrunk does not hold a container for ever.
+func (m *manager) schedule() {
+	for len(m.waiting) > 0 && !m.closed {
+		c := m.waiting[0]
+		if m.usedMB > 0 && m.usedMB+c.Size[yarn.Memory] > m.sizeMB {
+			return
+		}
+		m.waiting = m.waiting[1:]
+		c.fire(eventRoom)
+	}
+}
+
+func (m *manager) report() {
+	select {
+	case m.news <- struct{}{}:
+	default:
+	}
+}
+
+func (m *manager) notHere(id yarn.ContainerID) error {
+	if m.knows(id) {
+		return yarn.ErrRefused.Errorf("Container %s was recently stopped on node manager.", id)
+	}
+	return yarn.ErrRefused.Errorf("Container %s is not handled by this NodeManager", id)
+}
+
+// stop is a master's request. Stopping a container that has just ended is no mistake.
+func (m *manager) stop(id yarn.ContainerID) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if c := m.live[id]; c != nil {
+		c.kill(yarn.ExitKilledByMaster, "Container killed by the ApplicationMaster.")
+	} else if !m.knows(id) {
+		return m.notHere(id)
+	}
+	return nil
+}
+
+func (m *manager) status(id yarn.ContainerID) (yarn.ContainerStatus, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, c := range []*container{m.live[id], m.ended[id]} {
+		if c != nil {
+			return c.status(), nil
+		}
+	}
+	return yarn.ContainerStatus{}, m.notHere(id)
+}
+
+func (m *manager) isLive(id yarn.ContainerID) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.live[id] != nil
+}
+
+// close ends every container, and returns when their processes have gone. It may be called again.
+func (m *manager) close() {
+	m.mu.Lock()
+	m.closed = true
+	for _, c := range m.live {
+		c.kill(yarn.ExitAborted, "Container killed because node "+m.id.String()+" is shutting down.")
+	}
+	for timer := range m.timers {
+		timer.Stop()
+	}
+	m.mu.Unlock()
+	m.work.Wait()
+	m.cache.Wait()
+}

@@ -1,0 +1,120 @@
+// Package nm is the NodeManager: it runs the containers that a ResourceManager grants on this machine.
+//
+// A master calls the node's container port with a token for each container. The manager takes the container through
+// its life cycle: package localize fetches its files, it waits for room, and package launch runs it. The updater tells
+// the ResourceManager of every container, of an exit at once, and brings back its orders. Package web serves the logs.
+//
+// A Node shares nothing with another, so one process may run several.
+package nm
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"maps"
+	"net"
+	"sync"
+
+	"heddle/internal/acl"
+	"heddle/internal/identity"
+	"heddle/internal/nm/web"
+	"heddle/internal/protocol"
+	"heddle/internal/rpc"
+	"heddle/internal/service"
+	"heddle/internal/yarn"
+)
+
+// Node is a NodeManager, and a service.Service. It runs once.
+type Node struct {
+	settings   Settings
+	log        *slog.Logger
+	id         yarn.NodeID
+	registered chan struct{}
+}
+
+// New makes a node. It touches nothing until it runs.
+func New(settings Settings, log *slog.Logger) *Node {
+	inherited := maps.Collect(maps.All(settings.launch.Inherited))
+	maps.Copy(inherited, settings.Env)
+	settings.launch.Inherited = inherited
+	return &Node{settings: settings, log: log, registered: make(chan struct{})}
+}
+
+// Init logs the warnings about the node's settings. ParseSettings has already refused bad ones.
+func (n *Node) Init() error {
+	for _, warning := range n.settings.warnings {
+		n.log.Warn(warning.Error())
+	}
+	return nil
+}
+
+// ID is the node's name in the cluster. It is known once the node is ready.
+func (n *Node) ID() yarn.NodeID { return n.id }
+
+// Registered is closed when a ResourceManager has first accepted the node.
+func (n *Node) Registered() <-chan struct{} { return n.registered }
+
+// Run is ready once the node listens, whether or not a ResourceManager is there yet. When ctx ends, it ends the
+// containers and unregisters. It fails if the ResourceManager orders the node to shut down.
+func (n *Node) Run(ctx context.Context, ready func()) error {
+	s := n.settings
+	containerPort, err := s.containers.listen(ctx, n.log, "run commands on this machine, with a token that the ResourceManager gives to anyone")
+	if err != nil {
+		return err
+	}
+	defer containerPort.Close()
+	webPort, err := s.web.listen(ctx, n.log, "read the logs of its containers")
+	if err != nil {
+		return err
+	}
+	defer webPort.Close()
+	n.id = yarn.NodeID{Host: publicName(ctx, s.host), Port: portOf(containerPort)}
+
+	log := n.log.With("node", n.id)
+	m := newManager(s, n.id, portOf(webPort), log)
+	releaseDisks, err := m.claimDisks()
+	if err != nil {
+		return err
+	}
+	defer releaseDisks()
+	tracker := protocol.NewTrackerClient(protocol.Options{Addresses: []string{s.tracker}, User: s.user, Types: s.types})
+	defer tracker.Close()
+	u := &updater{tracker: tracker, manager: m, trust: &trust{}, log: log, joined: sync.OnceFunc(func() { close(n.registered) })}
+	defer u.leave(ctx)
+	defer m.close()
+
+	log.Info("node listening", "containers", containerPort.Addr(), "web", webPort.Addr(), "resourcemanager", s.tracker)
+	var parts service.Group
+	parts.Add("web", part(func(ctx context.Context) error { return web.Serve(ctx, webPort, webNode(m), log) }))
+	parts.Add("container port", part(func(ctx context.Context) error { return serveContainers(ctx, containerPort, m, u.trust) }))
+	parts.Add("status updater", part(u.run))
+	return parts.Run(ctx, ready)
+}
+
+// part is a service that is ready as soon as it runs.
+func part(run func(context.Context) error) service.Func {
+	return func(ctx context.Context, ready func()) error {
+		ready()
+		return run(ctx)
+	}
+}
+
+func serveContainers(ctx context.Context, listener net.Listener, m *manager, t *trust) error {
+	server := rpc.NewServer(rpc.ServerConfig{
+		Name: "a NodeManager's container port", Tokens: t.authenticator(m.id), RequireToken: true, MaxFrame: m.settings.maxFrame,
+	}, m.log)
+	protocol.ServeContainers(server, m.settings.types, calls{manager: m, trust: t})
+	return server.Serve(ctx, listener)
+}
+
+func webNode(m *manager) web.Node {
+	s := m.settings
+	groups := identity.New(s.identity, m.log)
+	return web.Node{
+		ID: m.id, LogDirs: s.logDirs, Names: []string{m.id.Host, s.web.host}, Running: m.isLive,
+		MayView: func(user string, app yarn.AppID) bool {
+			user = cmp.Or(user, s.anonymous)
+			return !s.access.Enabled || m.mayView(acl.User{Name: user, Groups: groups.Groups(user)}, app)
+		},
+	}
+}

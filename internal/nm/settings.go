@@ -1,0 +1,160 @@
+package nm
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"heddle/internal/acl"
+	"heddle/internal/conf"
+	"heddle/internal/identity"
+	"heddle/internal/nm/dirs"
+	"heddle/internal/nm/launch"
+	"heddle/internal/protocol"
+	"heddle/internal/rpc"
+	"heddle/internal/yarn"
+)
+
+const (
+	prefix       = "yarn.nodemanager."
+	keyHostname  = prefix + "hostname"
+	keyAddress   = prefix + "address"
+	keyBindHost  = prefix + "bind-host"
+	keyWeb       = prefix + "webapp.address"
+	keyLocalDirs = prefix + "local-dirs"
+	keyLogDirs   = prefix + "log-dirs"
+)
+
+// Settings are a node's configuration.
+type Settings struct {
+	// Env is added, as plain text, to the environment of every container that does not set the same name.
+	Env map[string]string
+
+	tracker    string // the ResourceManager's port for nodes
+	user       string // that the node runs as
+	host       string // that others call the node by; may be a wildcard
+	containers port
+	web        port
+	maxFrame   int
+
+	types yarn.ResourceTypes
+	size  yarn.Resource
+
+	localDirs    dirs.Roots
+	logDirs      dirs.Roots
+	cacheBytes   int64
+	logRetention time.Duration
+	debugDelay   time.Duration // before anything is deleted; negative for never
+	launch       launch.Settings
+
+	access    acl.Rules
+	identity  identity.Settings
+	anonymous string // the user of an HTTP request that names none
+
+	warnings []*conf.Error
+}
+
+// A port is an address to listen on, with the settings that a message about it should name.
+type port struct {
+	host, number string
+	key, hostKey string
+}
+
+// ParseSettings reads a node's settings. The node logs any warnings about them when it starts.
+func ParseSettings(c *conf.Config) (Settings, error) {
+	cluster, clusterErr := protocol.ReadSettings(c)
+	r := c.Reader()
+	s := Settings{
+		tracker:      cluster.Tracker,
+		user:         r.String("user.name", "${user.name}"),
+		maxFrame:     r.Int("ipc.maximum.data.length", rpc.DefaultMaxFrame, 1, math.MaxInt32),
+		types:        cluster.Types,
+		size:         readSize(r, cluster.Types),
+		localDirs:    readRoots(r, keyLocalDirs, "${hadoop.tmp.dir}/nm-local-dir"),
+		logDirs:      readRoots(r, keyLogDirs, "${yarn.log.dir}/userlogs"),
+		cacheBytes:   r.Int64(prefix+"localizer.cache.target-size-mb", 10240, 0, math.MaxInt64>>20) << 20,
+		logRetention: r.Seconds(prefix+"log.retain-seconds", 3*time.Hour, 0),
+		debugDelay:   r.Seconds(prefix+"delete.debug-delay-sec", 0, -time.Second),
+		launch:       readLaunch(r),
+		identity:     identity.ReadSettings(r),
+		anonymous:    r.String("hadoop.http.staticuser.user", "dr.who"),
+	}
+	s.access = acl.ReadRules(r, s.user)
+	s.readPorts(r)
+	for _, name := range r.List(prefix+"aux-services", "") {
+		r.Warn(prefix+"aux-services", "this node has no auxiliary service "+name+", and refuses containers that ask for it", "")
+	}
+	s.warnings = r.Warnings()
+	return s, errors.Join(clusterErr, r.Err())
+}
+
+func (s *Settings) readPorts(r *conf.Reader) {
+	host := r.String(keyHostname, "0.0.0.0")
+	if !isHost(host) {
+		r.Fail(keyHostname, fmt.Sprintf("%q is not a host", host), "give a name or an IP address, without a port")
+		return
+	}
+	s.containers, s.web = readPort(r, keyAddress, host, "0"), readPort(r, keyWeb, host, "8042")
+	s.host = s.containers.host
+	if bind := r.String(keyBindHost, ""); bind != "" {
+		s.containers.host, s.containers.hostKey = bind, keyBindHost
+		s.web.host, s.web.hostKey = bind, keyBindHost
+	}
+}
+
+func isHost(text string) bool {
+	return net.ParseIP(text) != nil || text != "" && !strings.ContainsAny(text, ":/,${} \t\n")
+}
+
+// readPort gives a bare host the default port, as Hadoop's NetUtils.createSocketAddr does.
+func readPort(r *conf.Reader, key, defaultHost, defaultNumber string) port {
+	text := r.String(key, defaultHost)
+	host, number, err := net.SplitHostPort(text)
+	if err != nil {
+		host, number = strings.Trim(text, "[]"), defaultNumber
+	}
+	if _, err := strconv.ParseUint(number, 10, 16); err != nil || !isHost(host) {
+		r.Fail(key, fmt.Sprintf("%q is not an address", text), "write host:port, where port 0 means any free one")
+	}
+	p := port{host: host, number: number, key: key, hostKey: keyHostname}
+	if r.Has(key) {
+		p.hostKey = key
+	}
+	return p
+}
+
+func readRoots(r *conf.Reader, key, def string) (roots dirs.Roots) {
+	items := r.List(key, def)
+	if len(items) == 0 {
+		r.Fail(key, "there is no directory", "list at least one")
+	}
+	for _, item := range items {
+		if path, err := localPath(item); err != nil {
+			r.Fail(key, fmt.Sprintf("%q %v", item, err), "give a path on this machine, or a file: URI")
+		} else if !slices.Contains(roots, path) {
+			roots = append(roots, path)
+		}
+	}
+	return roots
+}
+
+func localPath(item string) (string, error) {
+	if strings.Contains(item, "${") {
+		return "", errors.New("has a variable that nothing sets")
+	}
+	if scheme, _, found := strings.Cut(item, ":"); found && !strings.Contains(scheme, "/") {
+		uri, err := url.Parse(item)
+		if err != nil || uri.Scheme != "file" || uri.Path == "" || uri.Host != "" && uri.Host != "localhost" {
+			return "", errors.New("is not a local directory")
+		}
+		item = uri.Path
+	}
+	return filepath.Abs(item)
+}

@@ -1,0 +1,181 @@
+package nm
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"heddle/internal/protocol"
+	"heddle/internal/yarn"
+)
+
+const (
+	// hadoopVersion is the release whose protocol the node speaks. A ResourceManager may be told to demand a minimum.
+	hadoopVersion = "3.5.0"
+
+	defaultInterval = time.Second
+	// shortestGap lets exits that come close together share a heartbeat.
+	shortestGap = 5 * time.Millisecond
+
+	firstRetry   = 20 * time.Millisecond
+	longestRetry = time.Second
+	callTimeout  = 30 * time.Second
+	// farewellTimeout keeps a ResourceManager that is down from delaying the node's own exit.
+	farewellTimeout = 2 * time.Second
+)
+
+// errDismissed ends the node: the ResourceManager does not want it.
+var errDismissed = errors.New("the ResourceManager has ordered this node to shut down")
+
+// An updater keeps the ResourceManager informed, and brings back its orders. It never gives up on one that is down:
+// the containers are doing useful work meanwhile. Hadoop: NodeStatusUpdaterImpl.
+type updater struct {
+	tracker protocol.Tracker
+	manager *manager
+	trust   *trust
+	log     *slog.Logger
+	joined  func() // called after each registration
+
+	registered bool
+	responseID int32
+	interval   time.Duration
+	lastFull   time.Time // when a heartbeat last listed every ended container
+	failures   int       // calls in a row that got no answer
+}
+
+// run returns nil when ctx ends, and an error if the node is ordered to shut down.
+func (u *updater) run(ctx context.Context) error {
+	for ctx.Err() == nil {
+		call := u.heartbeat
+		if !u.registered {
+			call = u.register
+		}
+		wasRegistered := u.registered
+		limited, cancel := context.WithTimeout(ctx, callTimeout)
+		err := call(limited)
+		cancel()
+		if errors.Is(err, errDismissed) {
+			return err
+		}
+		if ctx.Err() != nil {
+			u.failures++ // the call may have been cut short
+			break
+		}
+		u.note(err)
+		switch {
+		case err != nil:
+			pause(ctx, min(firstRetry<<min(u.failures-1, 10), longestRetry), nil)
+		case wasRegistered && u.registered:
+			pause(ctx, shortestGap, nil)
+			pause(ctx, u.interval-shortestGap, u.manager.news)
+		case wasRegistered:
+			pause(ctx, shortestGap, nil)
+		}
+	}
+	return nil
+}
+
+func pause(ctx context.Context, d time.Duration, wake <-chan struct{}) {
+	select {
+	case <-time.After(d):
+	case <-wake:
+	case <-ctx.Done():
+	}
+}
+
+// note logs the start and the end of an outage, and about once a minute in between.
+func (u *updater) note(err error) {
+	if err == nil {
+		if u.failures > 0 {
+			u.log.Info("reached the ResourceManager", "failed_calls", u.failures)
+		}
+		u.failures = 0
+		return
+	}
+	if u.failures%60 == 0 {
+		u.log.Warn("cannot reach the ResourceManager; containers keep running, and the node keeps trying", "error", err)
+	}
+	u.failures++
+}
+
+func healthy() yarn.Health { return yarn.Health{Healthy: true, Checked: time.Now()} }
+
+func (u *updater) register(ctx context.Context) error {
+	m := u.manager
+	containers, apps := m.inventory()
+	defer u.trust.registering()()
+	welcome, err := u.tracker.RegisterNode(ctx, yarn.NodeRegistration{
+		ID: m.id, HTTPPort: m.httpPort, Size: m.settings.size, Version: hadoopVersion, Health: healthy(),
+		Containers: containers, Apps: apps,
+	})
+	switch {
+	case err != nil:
+		return err
+	case welcome.Action == yarn.NodeActionShutdown:
+		return fmt.Errorf("%w: %s", errDismissed, welcome.Diagnostics)
+	case welcome.ContainerKey.IsZero() || welcome.NodeKey.IsZero():
+		return errors.New("its answer to the registration has no master keys")
+	}
+	u.trust.welcome(welcome)
+	m.resize(welcome.Size)
+	u.registered, u.responseID = true, 0
+	u.log.Info("registered with the ResourceManager", "size", m.settings.types.Format(m.settings.size), "containers", len(containers))
+	u.joined()
+	return nil
+}
+
+// heartbeat repeats the ended containers that are not yet let go only once an interval, so that a burst of exits
+// does not cost its square.
+func (u *updater) heartbeat(ctx context.Context) error {
+	m := u.manager
+	full := time.Since(u.lastFull) >= u.interval
+	if full {
+		u.lastFull = time.Now()
+	}
+	beat := yarn.Heartbeat{ID: m.id, ResponseID: u.responseID, Health: healthy(), Containers: m.statuses(full)}
+	beat.ContainerKeyID, beat.NodeKeyID = u.trust.lastKeys()
+	reply, err := u.tracker.Heartbeat(ctx, beat)
+	switch {
+	case err != nil:
+		return err
+	case reply.Action == yarn.NodeActionShutdown:
+		u.registered = false
+		return fmt.Errorf("%w: %s", errDismissed, reply.Diagnostics)
+	case reply.Action == yarn.NodeActionResync:
+		u.log.Info("the ResourceManager asks this node to register again", "reason", reply.Diagnostics)
+		u.registered = false
+		return nil
+	}
+	u.responseID, u.interval = reply.ResponseID, cmp.Or(max(reply.Interval, 0), defaultInterval)
+	u.trust.roll(reply)
+	m.obey(reply)
+	m.resize(reply.Size)
+	if u.failures == 0 {
+		m.delivered(beat.Containers)
+	} else {
+		m.report() // this may be the replayed answer to an earlier heartbeat, in which case ours went unread
+	}
+	return nil
+}
+
+// leave tells the ResourceManager how the last containers ended, and that the node has gone.
+func (u *updater) leave(ctx context.Context) {
+	if !u.registered {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewellTimeout)
+	defer cancel()
+	var err error
+	if len(u.manager.statuses(false)) > 0 {
+		err = u.heartbeat(ctx)
+	}
+	if err == nil {
+		err = u.tracker.UnregisterNode(ctx, u.manager.id)
+	}
+	if err != nil {
+		u.log.Warn("cannot unregister; the ResourceManager will find this node lost", "error", err)
+	}
+}
