@@ -14,7 +14,7 @@ func TestAuditWarnings(t *testing.T) {
 		prop("yarn.something.of.a.vendor", "1"),
 		final("yarn.nodemanager.local-dirs", "${yarn.disk}/a"),
 		prop("yarn.nodemanager.local-dirs", "/b"),
-		"<property><nmae>a</nmae><value>1</value></property>",
+		"<property><key>a</key><value>1</value></property>",
 		// None of the rest deserves a warning.
 		prop("yarn.disk", "/d"),
 		prop("yarn.nodemanager.vmem-check-enabled", " FALSE "),
