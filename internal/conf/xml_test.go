@@ -3,6 +3,7 @@ package conf
 import (
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -77,7 +78,6 @@ var brokenFiles = []struct{ text, want string }{
 	{`<!DOCTYPE c [<!ENTITY a "&b;"><!ENTITY b "&a;">]><c>&a;</c>`, "&a; includes itself"},
 	{`<!DOCTYPE c [<!ENTITY a SYSTEM "absent">]><c>&a;</c>`, `"absent" does not exist`},
 	{entityBomb("x"), "too many includes and entities"},
-	{entityBomb(strings.Repeat("x", 10_000)), "more than 32 MiB"},
 	{strings.Repeat("<a>", 1000), "nested more than 200 deep"},
 }
 
@@ -89,6 +89,17 @@ func TestBrokenFiles(t *testing.T) {
 	}
 	_, err := ReadXML(".")
 	wantError(t, err, "not a regular file")
+}
+
+func TestSizeLimit(t *testing.T) {
+	enter(t, files{"big.xml": "", "bomb.xml": entityBomb(strings.Repeat("x", 1000))})
+	must(t, os.Truncate("big.xml", maxBytes+1))
+	_, err := ReadXML("big.xml")
+	wantError(t, err, "big.xml: more than 32 MiB")
+
+	nearlyFull := parser{bytes: maxBytes - 100_000}
+	_, err = nearlyFull.document("bomb.xml")
+	wantError(t, err, "bomb.xml:1: more than 32 MiB")
 }
 
 func FuzzParse(f *testing.F) {
