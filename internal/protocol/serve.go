@@ -84,11 +84,11 @@ func exception(err error) error {
 }
 
 // handle answers m with f, which sees only requests that have passed wire's checks.
-func handle[In, Out any, Req, Resp proto.Message](
+func handle[In, Out, R any, Req pointerTo[R], Resp proto.Message](
 	t *table, m wire.Method[In, Out, Req, Resp], f func(context.Context, In) (Out, error),
 ) {
-	t.set(m.Name, func(ctx context.Context, request []byte) (proto.Message, error) {
-		in, err := m.Request.Unmarshal(t.types, request)
+	t.set(m.Name, rpc.Handle(func(ctx context.Context, request Req) (proto.Message, error) {
+		in, err := m.Request.Decode(t.types, request)
 		if err != nil {
 			return nil, exception(err)
 		}
@@ -97,7 +97,12 @@ func handle[In, Out any, Req, Resp proto.Message](
 			return nil, exception(err)
 		}
 		return m.Response.Encode(t.types, out), nil
-	})
+	}))
+}
+
+type pointerTo[R any] interface {
+	*R
+	proto.Message
 }
 
 // noRequest, noResponse and neither give Go methods the shape that handle takes.

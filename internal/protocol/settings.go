@@ -51,8 +51,6 @@ func isHost(s string) bool { return s != "" && !strings.ContainsAny(s, "/,${} \t
 // readAddress gives a bare host the default port, as Hadoop's NetUtils.createSocketAddr does.
 func readAddress(r *conf.Reader, key, defaultHost, defaultPort string) string {
 	text := r.String(rmPrefix+key, defaultHost)
-	// Hadoop's defaults define the hostname, so a file may refer to it without setting it.
-	text = strings.ReplaceAll(text, "${"+rmPrefix+"hostname}", defaultHost)
 	host, port, err := net.SplitHostPort(text)
 	if err != nil {
 		host, port = strings.Trim(text, "[]"), defaultPort
