@@ -86,6 +86,35 @@ func TestGivingUpACallSparesTheOthers(t *testing.T) {
 	})
 }
 
+func TestCallersCanGiveUpOnAServerThatStopsReading(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := servePipes(t, simpleOnly)
+		c := f.client(ClientConfig{})
+		for range maxCallsInFlight + 3 { // one waits for a place, one is half written, and one is never sent
+			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+			if _, err := ask(ctx, c, "wait", ""); !errors.Is(err, context.DeadlineExceeded) {
+				t.Errorf("got %v, want the deadline", err)
+			}
+			cancel()
+		}
+		conn := c.conn.Load()
+		close(f.release)
+		if wantEcho(t, c, "the stream is whole"); c.conn.Load() != conn {
+			t.Error("the client had to reconnect")
+		}
+	})
+}
+
+func TestAnOversizedRequestLearnsWhy(t *testing.T) {
+	config := ServerConfig{MaxFrame: 1000}
+	for _, f := range []*fixture{serveTCP(t, config), servePipes(t, config)} {
+		c := f.client(ClientConfig{})
+		_, err := ask(t.Context(), c, "echo", strings.Repeat("x", 8<<20))
+		wantException(t, err, classServer, "raise ipc.maximum.data.length")
+		wantEcho(t, c, "on a new connection")
+	}
+}
+
 func TestClientDropsASilentServerAndRedials(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := servePipes(t, simpleOnly).client(ClientConfig{})

@@ -10,13 +10,12 @@ import (
 	"time"
 )
 
-// A clientConn is one connection of a Client, past its greeting. One goroutine reads and one writes, so that a caller
-// can give up at any moment without leaving half a frame on the wire.
+// A clientConn is one connection of a Client, past its greeting. Its own goroutine reads, and callers write.
 type clientConn struct {
 	conn    net.Conn
 	timeout time.Duration
 	frames  splitter
-	outbox  chan *buffer
+	writing chan struct{} // a lock
 	lost    chan struct{} // closed once cause is set
 	cause   error
 
@@ -38,7 +37,7 @@ func startClientConn(conn net.Conn, timeout time.Duration) *clientConn {
 		conn:    conn,
 		timeout: timeout,
 		frames:  splitter{limit: DefaultMaxFrame},
-		outbox:  make(chan *buffer),
+		writing: make(chan struct{}, 1),
 		lost:    make(chan struct{}),
 		waiting: map[int32]chan answer{},
 	}
@@ -46,7 +45,6 @@ func startClientConn(conn net.Conn, timeout time.Duration) *clientConn {
 	c.watchdog = time.AfterFunc(timeout, c.watch)
 	c.mu.Unlock()
 	go c.read()
-	go c.write()
 	return c
 }
 
@@ -80,16 +78,26 @@ func (c *clientConn) fail(cause error) {
 
 // exchange sends a call's frame and waits for what comes of it.
 func (c *clientConn) exchange(ctx context.Context, id int32, frame *buffer) answer {
-	done := c.expect(id)
 	select {
-	case c.outbox <- frame:
-	case <-c.lost:
+	case c.writing <- struct{}{}: // a lone case is much the cheaper select
+	default:
+		select {
+		case c.writing <- struct{}{}:
+		case <-c.lost:
+			return answer{err: c.cause, unsent: true}
+		case <-ctx.Done():
+			return answer{err: ctx.Err(), unsent: true}
+		}
+	}
+	done := c.expect(id)
+	if done == nil {
 		return answer{err: c.cause, unsent: true}
-	case <-ctx.Done():
-		c.mu.Lock()
-		delete(c.waiting, id)
-		c.mu.Unlock()
-		return answer{err: ctx.Err(), unsent: true}
+	}
+	if n := tryWrite(c.conn, frame.bytes); n < len(frame.bytes) {
+		go c.finishWrite(frame.bytes[n:])
+	} else {
+		<-c.writing
+		frame.release()
 	}
 	select {
 	case a := <-done:
@@ -99,14 +107,13 @@ func (c *clientConn) exchange(ctx context.Context, id int32, frame *buffer) answ
 	}
 }
 
-// expect gives the channel that will get exactly one answer to a call.
+// expect gives the channel that will get exactly one answer to a call, or nil if the connection is lost.
 func (c *clientConn) expect(id int32) chan answer {
 	done := make(chan answer, 1)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.alive() {
-		done <- answer{err: c.cause}
-		return done
+		return nil
 	}
 	if len(c.waiting) == 0 {
 		c.heard = time.Now()
@@ -115,20 +122,15 @@ func (c *clientConn) expect(id int32) chan answer {
 	return done
 }
 
-func (c *clientConn) write() {
-	for {
-		select {
-		case <-c.lost:
-			return
-		case frame := <-c.outbox:
-			if _, err := c.conn.Write(frame.bytes); err != nil {
-				// The server may have said why it hung up, so leave it to the reader to name the cause.
-				_ = c.conn.SetReadDeadline(time.Now().Add(lingerTime))
-				return
-			}
-			frame.release()
-		}
+// finishWrite waits on the caller's behalf, so that the caller can give up without leaving half a frame on the wire.
+func (c *clientConn) finishWrite(rest []byte) {
+	if _, err := c.conn.Write(rest); err != nil {
+		// The server may have said why it hung up, so leave it to the reader to name the cause. The lock stays taken.
+		defer time.AfterFunc(lingerTime, func() { c.fail(err) }).Stop()
+		<-c.lost
+		return
 	}
+	<-c.writing
 }
 
 func (c *clientConn) read() {

@@ -76,5 +76,18 @@ func drain(fd int, s sink) error {
 	}
 }
 
+// tryWrite writes as much of b as needs no waiting, which is nearly always all. It leaves errors for Write to find.
+func tryWrite(conn net.Conn, b []byte) (n int) {
+	if tcp, ok := conn.(*net.TCPConn); ok {
+		if raw, err := tcp.SyscallConn(); err == nil {
+			_ = raw.Write(func(fd uintptr) (done bool) {
+				n, _ = syscall.Write(int(fd), b)
+				return true
+			})
+		}
+	}
+	return max(n, 0)
+}
+
 // interrupt fails every read and write, present and future. Unlike Close, it does not wait for a sink to return.
 func interrupt(conn net.Conn) { _ = conn.SetDeadline(time.Unix(1, 0)) }
