@@ -2,6 +2,9 @@
 //
 // Each interface has two ends: a Serve function that puts an implementation on an RPC server, and a client that
 // implements it by calling a remote daemon, Heddle's or Hadoop's. Protobuf goes no further than this package and wire.
+//
+// An implementation sees only requests that wire has checked, and learns who sent them from CallerOf. What it returns
+// is encoded after it returns, without a copy, so it must not change those slices later.
 package protocol
 
 import (

@@ -3,6 +3,7 @@ package protocol
 import (
 	"fmt"
 	"net"
+	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,7 +32,7 @@ const (
 func ReadSettings(c *conf.Config) (Settings, error) {
 	r := c.Reader()
 	host := r.String(rmPrefix+"hostname", "0.0.0.0")
-	if _, _, err := net.SplitHostPort(host); err == nil || !isHost(host) {
+	if !isHost(strings.Trim(host, "[]")) {
 		r.Fail(rmPrefix+"hostname", fmt.Sprintf("%q is not a host", host), "give a name or an IP address, without a port")
 		host = "0.0.0.0" // so that one mistake is one error
 	}
@@ -46,7 +47,10 @@ func ReadSettings(c *conf.Config) (Settings, error) {
 	return s, r.Err()
 }
 
-func isHost(s string) bool { return s != "" && !strings.ContainsAny(s, "/,${} \t\n") }
+func isHost(s string) bool {
+	_, err := netip.ParseAddr(s)
+	return err == nil || s != "" && !strings.ContainsAny(s, ":/,${} \t\n")
+}
 
 // readAddress gives a bare host the default port, as Hadoop's NetUtils.createSocketAddr does.
 func readAddress(r *conf.Reader, key, defaultHost, defaultPort string) string {
@@ -55,6 +59,7 @@ func readAddress(r *conf.Reader, key, defaultHost, defaultPort string) string {
 	if err != nil {
 		host, port = strings.Trim(text, "[]"), defaultPort
 	}
+	host = strings.TrimSpace(host) // a ${variable} brings its own line breaks
 	if _, err := strconv.ParseUint(port, 10, 16); err != nil || !isHost(host) {
 		r.Fail(rmPrefix+key, fmt.Sprintf("%q is not an address", text), "write host:port, such as rm.example.com:"+defaultPort)
 	}

@@ -1,0 +1,93 @@
+package protocol
+
+import (
+	"fmt"
+	"reflect"
+	"time"
+
+	"heddle/internal/yarn"
+)
+
+// A sampler fills every field of a value, each with something different, so that a conversion which drops or swaps
+// a field fails the round trip, even for a field that is added later.
+type sampler struct {
+	n     int64
+	queue int // the depth within a tree of queues
+}
+
+func (s *sampler) sample(t reflect.Type) reflect.Value {
+	v := reflect.New(t).Elem()
+	s.n++
+	switch p := v.Addr().Interface().(type) {
+	case *time.Time:
+		*p = time.UnixMilli(1_700_000_000_000 + s.n)
+	case *time.Duration:
+		*p = time.Duration(s.n) * time.Second
+	case *yarn.Resource:
+		*p = yarn.Resource{s.n + 2000, s.n + 1000, s.n}
+	case *error:
+		*p = yarn.ErrInvalidContainer.Errorf("refusal %d", s.n)
+	case *yarn.QueueReport:
+		if s.queue++; s.queue < 3 {
+			s.fill(v)
+		}
+		s.queue--
+	default:
+		s.fill(v)
+	}
+	makeValid(v.Addr().Interface())
+	return v
+}
+
+func (s *sampler) fill(v reflect.Value) {
+	switch t := v.Type(); t.Kind() {
+	case reflect.Bool:
+		v.SetBool(true)
+	case reflect.Int32, reflect.Int64:
+		v.SetInt(s.n)
+		if t.PkgPath() != "" { // an enumeration; they all have a 1, and a 2
+			v.SetInt(1 + s.n%2)
+		}
+	case reflect.Uint8:
+		v.SetUint(uint64(uint8(s.n)))
+	case reflect.Float32:
+		v.SetFloat(1 / float64(s.n+1))
+	case reflect.String:
+		v.SetString(fmt.Sprint("text", s.n))
+	case reflect.Pointer:
+		v.Set(s.sample(t.Elem()).Addr())
+	case reflect.Slice:
+		v.Set(reflect.Append(v, s.sample(t.Elem()), s.sample(t.Elem())))
+	case reflect.Map:
+		v.Set(reflect.MakeMap(t))
+		v.SetMapIndex(s.sample(t.Key()), s.sample(t.Elem()))
+	case reflect.Struct:
+		for i := range t.NumField() {
+			v.Field(i).Set(s.sample(t.Field(i).Type))
+		}
+	default:
+		panic("no sample of " + t.String())
+	}
+}
+
+// makeValid restores the rules that hold between fields.
+func makeValid(p any) {
+	switch v := p.(type) {
+	case *yarn.Submission:
+		v.Unmanaged = false
+		total := &v.MasterAsks[0]
+		total.Place = yarn.Anywhere
+		for i := range v.MasterAsks {
+			a := &v.MasterAsks[i]
+			a.Priority, a.Count, a.Size, a.RequestID = 0, 1, total.Size, total.RequestID
+		}
+	case *yarn.Resize:
+		v.Kind = yarn.ResizeDecrease
+	case *yarn.AppReport:
+		v.Attempt.App = v.ID
+	case *yarn.QueueStats: // the message has no room for custom types
+		for _, r := range []*yarn.Resource{&v.Available, &v.Allocated, &v.Pending, &v.Reserved} {
+			r[yarn.FirstCustom] = 0
+		}
+	}
+}

@@ -1,0 +1,53 @@
+package protocol
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"heddle/internal/conf"
+	"heddle/internal/yarn"
+)
+
+func TestReadSettings(t *testing.T) {
+	for _, c := range []struct {
+		values map[string]string
+		want   Settings
+	}{
+		{nil, Settings{"0.0.0.0:8032", "0.0.0.0:8030", "0.0.0.0:8031", "0.0.0.0:8033", "0.0.0.0:8088", nil}},
+		{map[string]string{
+			rmPrefix + "hostname":          " rm\n",
+			rmPrefix + "address":           "${yarn.resourcemanager.hostname}:9032",
+			rmPrefix + "scheduler.address": "other",
+			rmPrefix + "admin.address":     "[::1]:0",
+			typesKey:                       "yarn.io/gpu, fpga,yarn.io/gpu",
+		}, Settings{"rm:9032", "other:8030", "rm:8031", "[::1]:0", "rm:8088", yarn.ResourceTypes{"yarn.io/gpu", "fpga"}}},
+	} {
+		got, err := ReadSettings(conf.FromMap(c.values))
+		if diff := cmp.Diff(c.want, got); err != nil || diff != "" {
+			t.Errorf("%v: %v\n%s", c.values, err, diff)
+		}
+	}
+}
+
+func TestBadSettingsAreNamed(t *testing.T) {
+	for _, c := range [][2]string{
+		{rmPrefix + "hostname", "rm:8032"},
+		{rmPrefix + "hostname", "${unset}"},
+		{rmPrefix + "address", "rm:99999"},
+		{rmPrefix + "address", ":8032"},
+		{rmPrefix + "address", "rm:80:32"},
+		{rmPrefix + "webapp.address", "http://rm:8088"},
+		{typesKey, "memory-mb"},
+		{typesKey, "a,b,c,d,e"},
+		{typesKey + ".disk.units", "G"},
+	} {
+		values := map[string]string{typesKey: "disk"}
+		values[c[0]] = c[1]
+		_, err := ReadSettings(conf.FromMap(values))
+		if err == nil || !strings.Contains(err.Error(), c[0]+":") || strings.Contains(err.Error(), "\n") {
+			t.Errorf("%s=%s: got %v, want one error that names it", c[0], c[1], err)
+		}
+	}
+}
