@@ -1,0 +1,100 @@
+package core
+
+import (
+	"time"
+
+	"heddle/internal/sched"
+	"heddle/internal/yarn"
+)
+
+// A Write is one change to the stored state. Writes must become durable in the order of their Seq, and be answered
+// with Written. Nothing that a Write points to changes afterwards.
+type Write struct {
+	Seq        uint64
+	Submission *yarn.Submission // only on an application's first write, along with App
+	App        *AppRecord       // replaces the live application's record
+	Ended      *EndedApp        // replaces the application's records, live or ended
+	Node       *NodeRecord
+}
+
+// Written says that every Write up to Seq is durable, but for those answered with WriteRefused.
+type Written struct{ Seq uint64 }
+
+// WriteRefused says that a submission could not be stored, and will not be tried again. No other Write may be
+// refused: it stays pending until it succeeds.
+type WriteRefused struct {
+	App    yarn.AppID
+	Reason string
+}
+
+// AppRecord is what must be known of a live application after a restart, beside its submission.
+// Containers and asks are not in it: nodes and masters report those again.
+type AppRecord struct {
+	ID        yarn.AppID
+	User      string
+	Queue     string // the full path
+	Priority  int32
+	Submitted time.Time
+	Expires   time.Time // zero for never
+	Attempts  []AttemptRecord
+	Usage     ResourceTime // up to this write
+}
+
+// ResourceTime is what an application has held, over time.
+type ResourceTime struct{ MemorySeconds, VCoreSeconds float64 }
+
+// AttemptRecord is one attempt. All but an application's last have ended.
+type AttemptRecord struct {
+	Number      int32
+	State       yarn.AttemptState
+	Started     time.Time
+	Launched    time.Time
+	Finished    time.Time
+	Master      MasterRecord
+	Info        yarn.MasterInfo // once it has registered
+	Diagnostics string
+	ExitStatus  int32
+	Counts      bool // its failure counts toward the limit on attempts
+}
+
+// MasterRecord is the container of an attempt's master. Its ID is zero until there is one.
+type MasterRecord struct {
+	ID       yarn.ContainerID
+	Node     yarn.NodeID
+	NodeHTTP string // host:port
+	Size     yarn.Resource
+}
+
+// EndedApp is all that is kept of an application after its end.
+type EndedApp struct {
+	Report   yarn.AppReport
+	ACLs     yarn.AppACLs
+	Attempts []AttemptRecord
+	Waited   []Waited
+}
+
+// Waited is how long an application has waited for one reason.
+type Waited struct {
+	Reason sched.Reason
+	For    time.Duration
+}
+
+// NodeRecord notes that a node has joined or gone, so that a restart knows whom to wait for.
+type NodeRecord struct {
+	ID   yarn.NodeID
+	Gone bool
+}
+
+// Stored is what a ResourceManager starts from.
+type Stored struct {
+	Cluster int64 // this start's timestamp, in milliseconds: above that of every earlier one
+	Epoch   int64 // 0 on the first start, and one more on each after
+	Apps    []StoredApp
+	Nodes   []yarn.NodeID
+}
+
+// StoredApp is a live application.
+type StoredApp struct {
+	Submission yarn.Submission
+	AppRecord
+}

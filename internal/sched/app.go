@@ -1,0 +1,207 @@
+package sched
+
+import (
+	"heddle/internal/acl"
+	"heddle/internal/yarn"
+)
+
+// An App is an application in a leaf, from its submission to its end, across all its attempts.
+type App struct {
+	ID         yarn.AppID
+	Queue      *Queue
+	User       *User
+	Priority   int32
+	Unmanaged  bool
+	MasterSize yarn.Resource // rounded; the smallest container for an unmanaged master
+	// Started means that a master has been placed, or that an unmanaged one is active. Such an application must be
+	// activated as soon as it joins a queue, after a restart or a move, whatever the limits say.
+	Started bool
+	Policy  any // the policy's own notes
+
+	accounts  []*Account // by partition
+	active    bool
+	attempt   yarn.AttemptID
+	sequence  int64 // of its attempt's last container
+	asks      map[askKey]*Ask
+	blacklist map[string]bool
+	unfetched []*Container
+}
+
+// Account is the application's standing in the default partition.
+func (app *App) Account() *Account { return app.accounts[0] }
+
+// Active reports whether the policy has let the application have containers.
+func (app *App) Active() bool { return app.active }
+
+// AddApp places a submission. An error is as for Admission.Place.
+func (s *Scheduler) AddApp(r Request) (*App, Placement, error) {
+	placement, err := s.Policy().Place(r)
+	if err != nil {
+		return nil, Placement{}, err
+	}
+	s.settle() // Place may have made the queue
+	app := &App{ID: r.ID, Priority: placement.Priority, Unmanaged: r.Unmanaged, Started: r.Started}
+	size := r.MasterSize
+	switch {
+	case r.Unmanaged:
+		app.MasterSize = s.round(s.settings.MinSize, s.settings.MaxSize)
+	case r.Recovered:
+		app.MasterSize = s.round(size, s.settings.MaxSize.Max(size))
+	default:
+		if app.MasterSize, err = s.normalize(size, placement.Queue); err != nil {
+			return nil, Placement{}, err
+		}
+	}
+	for range s.partitions {
+		a := newAccount(nil, nil, nil, app)
+		a.demand = &demand{}
+		app.accounts = append(app.accounts, a)
+	}
+	s.join(app, placement.Queue, r.User.Name)
+	for q := app.Queue; q != nil; q = q.Parent {
+		q.Submitted++
+	}
+	return app, placement, nil
+}
+
+// RemoveApp takes out an application whose containers have all been released.
+func (s *Scheduler) RemoveApp(app *App, end yarn.AppState) {
+	s.EndAttempt(app)
+	for q := app.Queue; q != nil; q = q.Parent {
+		switch end {
+		case yarn.AppFinished:
+			q.Completed++
+		case yarn.AppKilled:
+			q.Killed++
+		default:
+			q.Failed++
+		}
+	}
+	s.leave(app)
+}
+
+// Move takes an application, and all that it holds, to another leaf.
+func (s *Scheduler) Move(app *App, queue string, by acl.User) error {
+	to, err := s.Policy().Destination(app, queue, by)
+	if err != nil || to == app.Queue {
+		return err
+	}
+	s.settle()
+	name := app.User.Name
+	s.leave(app)
+	s.join(app, to, name)
+	return nil
+}
+
+// SetPriority changes an application's place in its leaf.
+func (s *Scheduler) SetPriority(app *App, wanted int32, by acl.User) error {
+	priority, err := s.Policy().Priority(app, wanted, by)
+	if err != nil {
+		return err
+	}
+	app.Priority = priority
+	s.wakeApp(app)
+	return nil
+}
+
+// Activate lets an application have containers, until it leaves its queue.
+func (s *Scheduler) Activate(app *App) {
+	app.active = true
+	app.Started = app.Started || app.Unmanaged
+	s.wakeApp(app)
+}
+
+func (s *Scheduler) wakeApp(app *App) {
+	for _, a := range app.accounts {
+		s.wake(a)
+	}
+}
+
+func (s *Scheduler) join(app *App, leaf *Queue, name string) {
+	user := leaf.users[name]
+	if user == nil {
+		user = &User{Name: name}
+		for _, a := range leaf.accounts {
+			user.accounts = append(user.accounts, newAccount(a, leaf, user, nil))
+		}
+		if leaf.users == nil {
+			leaf.users = map[string]*User{}
+		}
+		leaf.users[name] = user
+	}
+	app.Queue, app.User = leaf, user
+	user.Apps++
+	for q := leaf; q != nil; q = q.Parent {
+		q.Apps++
+	}
+	for i, a := range app.accounts {
+		a.Queue, a.User = leaf, user
+		a.attach(user.accounts[i])
+		s.post(a.Parent, &a.Totals, 1)
+	}
+	s.policy.Joined(app)
+	s.releaseMasters()
+}
+
+func (s *Scheduler) leave(app *App) {
+	s.settle()
+	for _, a := range app.accounts {
+		s.detach(a)
+	}
+	for q := app.Queue; q != nil; q = q.Parent {
+		q.Apps--
+	}
+	if app.User.Apps--; app.User.Apps == 0 {
+		for _, a := range app.User.accounts {
+			s.detach(a)
+		}
+		delete(app.Queue.users, app.User.Name)
+	}
+	s.policy.Left(app)
+	app.active, s.changed = false, true
+	s.releaseMasters()
+}
+
+// StartAttempt begins an attempt with an empty ask table, and asks for its master unless rows is empty.
+func (s *Scheduler) StartAttempt(app *App, id yarn.AttemptID, rows []yarn.Ask) {
+	app.attempt, app.sequence = id, 0
+	s.applyAsks(app, rows, func(yarn.Ask) yarn.Resource { return app.MasterSize }, true)
+}
+
+// EndAttempt drops the attempt's asks, reservations and blacklist. Its containers stay until they are released.
+func (s *Scheduler) EndAttempt(app *App) {
+	for _, a := range app.accounts {
+		for len(a.demand.open) > 0 {
+			s.dropAsk(a.demand.open[len(a.demand.open)-1])
+		}
+		for len(a.demand.reserved) > 0 {
+			s.unreserve(a.demand.reserved[0])
+		}
+	}
+	for _, c := range app.unfetched {
+		c.ask = nil
+	}
+	app.asks, app.blacklist, app.unfetched = nil, nil, nil
+}
+
+// holdMaster keeps an application out of the running until the policy's answer may have changed.
+func (s *Scheduler) holdMaster(a *Account) {
+	a.parked = true
+	s.heldMasters = append(s.heldMasters, a)
+	s.publishUp(a)
+}
+
+func (s *Scheduler) releaseMasters() {
+	for _, a := range s.heldMasters {
+		if a.parked {
+			s.wake(a)
+		}
+	}
+	clear(s.heldMasters)
+	s.heldMasters = s.heldMasters[:0]
+}
+
+// Headroom is what the application might still get.
+func (s *Scheduler) Headroom(app *App) yarn.Resource {
+	return s.Policy().Headroom(app).Max(yarn.Resource{})
+}

@@ -1,0 +1,141 @@
+package sched
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"heddle/internal/yarn"
+)
+
+// Check audits the books against the containers that the caller believes to exist: parents equal the sum of their
+// members, nothing is negative or leaked, and the brackets and indexes say what the ledger says. With
+// Settings.Checked it also reports any grant that overfilled a node or passed a ceiling. It visits everything.
+func (s *Scheduler) Check(containers []*Container) error {
+	s.settle()
+	books := audit{s: s, apps: map[*App]*Totals{}, nodes: map[*Node]*Totals{}}
+	for _, c := range containers {
+		line := Totals{Used: c.Size, Containers: 1}
+		entryFor(books.nodes, c.Node).add(&line, 1)
+		if c.Master {
+			line.Masters = c.Size
+		}
+		entryFor(books.apps, c.App).add(&line, 1)
+	}
+	books.checkNodes()
+	for _, p := range s.partitions {
+		books.checkAccount(p.root)
+	}
+	for app := range books.apps {
+		books.fail("%v has left, but holds containers or reservations", app.ID)
+	}
+	if books.asks != s.shapes.asks {
+		books.fail("the table of shapes counts %v asks, and there are %v", s.shapes.asks, books.asks)
+	}
+	return errors.Join(append(books.errs, s.breach)...)
+}
+
+type audit struct {
+	s     *Scheduler
+	apps  map[*App]*Totals
+	nodes map[*Node]*Totals
+	asks  [sizeBits]int
+	errs  []error
+}
+
+func entryFor[K comparable](m map[K]*Totals, key K) *Totals {
+	if m[key] == nil {
+		m[key] = &Totals{}
+	}
+	return m[key]
+}
+
+func (b *audit) fail(format string, args ...any) {
+	b.errs = append(b.errs, fmt.Errorf(format, args...))
+}
+
+func (b *audit) checkNodes() {
+	var cluster yarn.Resource
+	for _, r := range b.s.racks {
+		for _, n := range r.nodes {
+			cluster = cluster.Add(n.Size)
+			b.checkNode(n)
+		}
+	}
+	if cluster != b.s.Cluster() {
+		b.fail("the nodes add up to %v, and the cluster is %v", cluster, b.s.Cluster())
+	}
+	for n := range b.nodes {
+		b.fail("%v has gone, but has containers", n.ID)
+	}
+}
+
+func (b *audit) checkNode(n *Node) {
+	if held := entryFor(b.nodes, n); held.Used != n.Used || int(held.Containers) != n.Containers {
+		b.fail("%v books %v, and its containers hold %v", n.ID, n.Used, held.Used)
+	}
+	delete(b.nodes, n)
+	for _, which := range []int{inShard, inRack} {
+		indexed := b.s.isOpen(n) && (which == inShard || n.rack.index != nil)
+		if at := n.links[which].bucket; indexed != (at != nil) || indexed && at.free != b.s.counted(n.Free()) {
+			b.fail("%v is misplaced in an index", n.ID)
+		}
+	}
+	if k := n.held.ask; k != nil {
+		line := Totals{Reserved: n.held.size, Reservations: 1}
+		if b.s.rules.ChargeReserved {
+			line.Used = n.held.size
+		}
+		entryFor(b.apps, k.App).add(&line, 1)
+		if !b.s.rules.HeartbeatMode && k.Reservations > int(k.Count) {
+			b.fail("%v reserves %d nodes for %d containers", k.App.ID, k.Reservations, k.Count)
+		}
+	}
+}
+
+func (b *audit) checkAccount(a *Account) {
+	name, sum := a.Queue.Path, Totals{}
+	if a.App != nil {
+		name, sum = a.App.ID.String(), b.sumApp(a)
+	} else if a.User != nil {
+		name += " user " + a.User.Name
+	}
+	for m := range a.Members() {
+		b.checkAccount(m)
+		sum.add(&m.Totals, 1)
+	}
+	if sum != a.Totals {
+		b.fail("%s books %+v, and its parts add up to %+v", name, a.Totals, sum)
+	}
+	if a.aside || !a.blocked.IsZero() {
+		b.fail("%s is still set aside after a pass", name)
+	}
+	if a.shown != 0 && !a.isUser() && (a.stale || Rank(a.key[:len(Rank{})]) != b.s.policy.Rank(a)) {
+		b.fail("%s is ranked %v, and should be %v", name, a.key, b.s.policy.Rank(a))
+	}
+	replayed := bracket{tree: slices.Clone(a.members.tree)}
+	if replayed.replay(); !slices.Equal(replayed.tree, a.members.tree) {
+		b.fail("the bracket of %s is out of date", name)
+	}
+}
+
+func (b *audit) sumApp(a *Account) Totals {
+	sum := *entryFor(b.apps, a.App)
+	delete(b.apps, a.App)
+	var shapes shapeSet
+	for _, k := range a.demand.open {
+		sum.Pending = sum.Pending.Add(k.Size.Times(int64(k.Count)))
+		sum.PendingContainers += int64(k.Count)
+		shapes |= k.shown
+		for bit := range k.shape.sizes().bits() {
+			b.asks[bit]++
+		}
+		if k.Count <= 0 || k.unfetched < 0 || a.App.asks[k.key] != k {
+			b.fail("%v has a broken ask: %+v", a.App.ID, k.key)
+		}
+	}
+	if shapes != a.demand.shapes || a.App.active && !a.parked && a.shown != shapes {
+		b.fail("%v shows shapes %b, and wants %b", a.App.ID, a.shown, shapes)
+	}
+	return sum
+}

@@ -1,0 +1,191 @@
+package sched
+
+import (
+	"fmt"
+
+	"heddle/internal/yarn"
+)
+
+// A Container is a grant's entry in the ledger.
+type Container struct {
+	ID        yarn.ContainerID
+	App       *App
+	Node      *Node
+	Size      yarn.Resource
+	RequestID int64
+	Priority  int32
+	Locality  Locality
+	Master    bool
+
+	// Until the master fetches the grant: the ask and the rows that it came out of.
+	ask  *Ask
+	rows [OffSwitch]*row
+}
+
+// A Grant is a new container, or one that has grown to the size that its master asked for.
+type Grant struct {
+	Container *Container
+	Grew      bool
+}
+
+// settle cuts the ties between a grant and its ask.
+func (c *Container) settle() {
+	c.ask.unfetched--
+	for _, r := range c.rows {
+		if r != nil {
+			r.unfetched--
+		}
+	}
+	c.ask, c.rows = nil, [OffSwitch]*row{}
+}
+
+// commit is the one path by which room is granted, in either mode.
+func (s *Scheduler) commit(k *Ask, n *Node, level Locality) {
+	if s.settings.Checked && s.breach == nil {
+		s.breach = s.verify(k, n)
+	}
+	change := s.setCount(k, k.Size, k.Count-1)
+	c := k.grows
+	if c != nil {
+		c.Size = c.Size.Add(k.Size)
+		delete(k.App.asks, k.key)
+	} else {
+		c = s.newContainer(k, n, level)
+		change.Containers = 1
+		n.Containers++
+	}
+	s.charge(c, k.Size, &change)
+	s.grants = append(s.grants, Grant{Container: c, Grew: k.grows != nil})
+}
+
+func (s *Scheduler) newContainer(k *Ask, n *Node, level Locality) *Container {
+	app := k.App
+	app.sequence++
+	c := &Container{
+		ID: yarn.NewContainerID(app.attempt, s.epoch, app.sequence), App: app, Node: n, Size: k.Size,
+		RequestID: k.key.id, Priority: k.key.priority, Locality: level, Master: k.Master, ask: k,
+	}
+	if level == NodeLocal {
+		c.rows[NodeLocal] = k.rows[n.ID.Host]
+	}
+	if level != OffSwitch {
+		c.rows[RackLocal] = k.rows[n.Rack]
+	}
+	for _, r := range c.rows {
+		if r != nil {
+			k.setRow(r, r.count-1, r.count == 1)
+			r.unfetched++
+		}
+	}
+	k.unfetched++
+	app.unfetched = append(app.unfetched, c)
+	if k.Master {
+		app.Started = true
+		c.settle()
+		delete(app.asks, k.key) // so that its rows do not mix with the master's own
+	}
+	return c
+}
+
+// charge books amount, which may be negative, to a container's node and accounts, along with change.
+func (s *Scheduler) charge(c *Container, amount yarn.Resource, change *Totals) {
+	change.Used = amount
+	if c.Master {
+		change.Masters = amount
+	}
+	c.Node.Used = c.Node.Used.Add(amount)
+	s.post(c.App.Account(), change, 1)
+	if amount.FitsIn(yarn.Resource{}) {
+		s.gainRoom(c.Node)
+	} else {
+		s.reindex(c.Node)
+	}
+}
+
+// verify repeats, from the ledger alone, the checks that led to a grant.
+func (s *Scheduler) verify(k *Ask, n *Node) error {
+	_, allowed := k.Level(n)
+	switch {
+	case !k.App.active, k.Count <= 0:
+		return fmt.Errorf("%v was granted what it may not have, or did not ask for", k.App.ID)
+	case n.gone, n.held.ask != nil, n.quiet && !s.rules.HeartbeatMode, !s.Fits(k.Size, n.Free()):
+		return fmt.Errorf("%v was granted %v on %v, which is closed or has only %v free", k.App.ID, k.Size, n.ID, n.Free())
+	case k.grows == nil && (!allowed || k.App.Blacklists(n)):
+		return fmt.Errorf("%v was granted %v, which it had ruled out", k.App.ID, n.ID)
+	}
+	if q := s.ceilingFor(k, yarn.Resource{}); q != nil {
+		return fmt.Errorf("%v was granted %v, which takes %s past its ceiling", k.App.ID, k.Size, q.Queue.Path)
+	}
+	return nil
+}
+
+// ceilingFor returns the lowest queue whose ceiling has no room for the ask, even with credit given back, or nil.
+func (s *Scheduler) ceilingFor(k *Ask, credit yarn.Resource) *Account {
+	for q := k.account.Parent.Parent; q != nil; q = q.Parent {
+		if !s.Fits(k.Size, q.Room().Add(credit)) {
+			return q
+		}
+	}
+	return nil
+}
+
+// Release frees a container's room. If its master has not fetched it, it is asked for again.
+func (s *Scheduler) Release(c *Container) {
+	s.cancelGrowth(c)
+	var change Totals
+	if k := c.ask; k != nil {
+		for _, r := range c.rows {
+			if r != nil {
+				k.setRow(r, r.count+1, false)
+			}
+		}
+		c.settle()
+		change = s.setCount(k, k.Size, k.Count+1)
+	}
+	change.Containers = -1
+	c.Node.Containers--
+	s.charge(c, c.Size.Times(-1), &change)
+	if c.Master {
+		s.releaseMasters()
+	}
+}
+
+// Adopt books a container that was granted before a restart, whatever the limits say.
+func (s *Scheduler) Adopt(c *Container) {
+	c.Node.Containers++
+	s.charge(c, c.Size, &Totals{Containers: 1})
+}
+
+// Resize shrinks a container at once, or asks for it to grow; that comes as a Grant, after the application's other
+// asks. It reports whether the change is already made.
+func (s *Scheduler) Resize(c *Container, size yarn.Resource, grow bool) (done bool, err error) {
+	s.settle()
+	if size, err = s.normalize(size, c.App.Queue); err != nil {
+		return false, err
+	}
+	if grow && !c.Size.FitsIn(size) || !grow && !size.FitsIn(c.Size) {
+		return false, yarn.ErrInvalidAsk.Errorf("%v cannot become %v by the kind of change that was asked for", c.Size, size)
+	}
+	s.cancelGrowth(c)
+	if extra := size.Sub(c.Size); !grow || extra.IsZero() {
+		c.Size = size
+		s.charge(c, extra, &Totals{})
+		return true, nil
+	}
+	k := c.App.ask(growthKey(c))
+	k.grows = c
+	s.setDemand(k, size.Sub(c.Size), 1)
+	return false, nil
+}
+
+func growthKey(c *Container) askKey {
+	return askKey{grows: true, priority: c.ID.Attempt.Number, id: c.ID.ID}
+}
+
+func (s *Scheduler) cancelGrowth(c *Container) {
+	if open := c.App.Account().demand.open; len(open) > 0 && open[len(open)-1].grows != nil {
+		if k := c.App.asks[growthKey(c)]; k != nil {
+			s.dropAsk(k)
+		}
+	}
+}

@@ -1,0 +1,185 @@
+package sched
+
+import (
+	"time"
+
+	"heddle/internal/yarn"
+)
+
+// A pass walks down the tree, again and again, to whoever is next. Those who can use nothing now are set aside until
+// it ends. The two modes differ only in how an ask finds its node.
+type pass struct {
+	now       time.Time
+	partition *Partition
+	want      shapeSet // who is worth visiting
+	aside     []*Account
+	blocking  []*Account    // those whose blocked is not zero
+	tooLarge  yarn.Resource // the ask behind the last noRoom
+
+	beat    Beat // heartbeat mode; its Node is nil in global mode
+	refused int  // global mode: asks that could not reserve
+	peeking bool // global mode: the descent only lists who is next, in batch
+	batch   []*Ask
+}
+
+type outcome uint8
+
+const (
+	nothing outcome = iota
+	served          // a grant, or a reservation
+	noRoom          // an ask is too large for the room in its queues, which is to be kept for it
+)
+
+func (s *Scheduler) beginPass(p *Partition, now time.Time) {
+	s.passes++
+	s.pass.now, s.pass.partition, s.pass.refused = now, p, 0
+}
+
+// restore brings back all who were set aside after the first keep of them.
+func (s *Scheduler) restore(keep int) {
+	for _, a := range s.pass.aside[keep:] {
+		a.aside = false
+		s.publishUp(a)
+	}
+	clear(s.pass.aside[keep:])
+	s.pass.aside = s.pass.aside[:keep]
+}
+
+func (s *Scheduler) endPass() {
+	s.restore(0)
+	for _, a := range s.pass.blocking {
+		a.blocked = yarn.Resource{}
+	}
+	s.pass.blocking = s.pass.blocking[:0]
+}
+
+func (s *Scheduler) setAside(a *Account) {
+	a.aside = true
+	s.pass.aside = append(s.pass.aside, a)
+	for ; a != nil; a = a.Parent {
+		a.asideIn = s.passes
+		s.publish(a)
+	}
+}
+
+func (s *Scheduler) park(q *Account) {
+	q.parked = true
+	s.publishUp(q)
+}
+
+// descend serves the best ask beneath queue q that can be served, given the room that q's ancestors leave it.
+// Unless it serves one, it leaves q out of the running. With noRoom it also returns the room to keep.
+func (s *Scheduler) descend(q *Account, room yarn.Resource) (outcome, yarn.Resource) {
+	own := q.Room()
+	if s.atCeiling(q, own) {
+		s.park(q)
+		return nothing, yarn.Resource{}
+	}
+	room = room.Min(own)
+	if !s.Fits(s.settings.MinSize, room) && !s.hasCredit(q) {
+		s.setAside(q)
+		return nothing, yarn.Resource{}
+	}
+	if len(q.Queue.Children) == 0 {
+		return s.descendLeaf(q, room)
+	}
+	for child := q.members.first(s.pass.want); child != nil; child = q.members.first(s.pass.want) {
+		switch result, keep := s.descend(child, room.Sub(q.blocked)); {
+		case result == served:
+			return served, yarn.Resource{}
+		case result == noRoom && !s.pass.peeking:
+			s.pass.blocking = append(s.pass.blocking, q)
+			q.blocked = q.blocked.Add(keep.Max(yarn.Resource{}))
+		}
+	}
+	if q.blocked.IsZero() {
+		return nothing, yarn.Resource{}
+	}
+	return noRoom, q.blocked
+}
+
+// hasCredit reports whether reservations beneath q may be traded for grants in this descent. Global mode trades
+// them beforehand.
+func (s *Scheduler) hasCredit(q *Account) bool {
+	return s.rules.HeartbeatMode && s.rules.ChargeReserved && q.Reservations > 0
+}
+
+// atCeiling reports whether q's own ceiling rules out all that is wanted beneath it.
+func (s *Scheduler) atCeiling(q *Account, own yarn.Resource) bool {
+	switch {
+	case q.Parent == nil, s.hasCredit(q):
+		return false
+	case s.rules.HeartbeatMode, q.asideIn == s.passes: // the shapes on show are then not all that matter
+		return !s.Fits(s.settings.MinSize, own)
+	}
+	return s.fitting(q.members.top().shapes, own) == 0
+}
+
+func (s *Scheduler) descendLeaf(leaf *Account, room yarn.Resource) (outcome, yarn.Resource) {
+	for a := leaf.members.first(s.pass.want); a != nil; a = leaf.members.first(s.pass.want) {
+		if over, common := s.policy.OverLimit(a.Parent); over {
+			if common {
+				s.parkUser(a.Parent)
+			} else {
+				s.setAside(a.Parent)
+			}
+			continue
+		}
+		if a.demand.open[0].Master && !s.policy.MayStartMaster(a.App) {
+			s.holdMaster(a)
+			continue
+		}
+		switch s.serve(a, room) {
+		case served:
+			return served, yarn.Resource{}
+		case noRoom:
+			// Hadoop keeps even the room that only this leaf's own ceiling makes useless, and so leaves it idle.
+			if !s.rules.HeartbeatMode && leaf.asideIn != s.passes && !s.Fits(s.pass.tooLarge, leaf.Room()) {
+				s.park(leaf)
+				return nothing, yarn.Resource{}
+			}
+			s.setAside(leaf)
+			return noRoom, room
+		case nothing:
+			s.setAside(a)
+		}
+	}
+	return nothing, yarn.Resource{}
+}
+
+// serve gives an application its turn: its asks in order, until one is served or ends the turn.
+func (s *Scheduler) serve(a *Account, room yarn.Resource) outcome {
+	for _, k := range a.demand.open {
+		if k.shown == 0 { // all its containers have a node reserved
+			if k.Strict {
+				continue
+			}
+			return nothing
+		}
+		needsCredit := !s.Fits(k.Size, room)
+		if needsCredit && !(s.hasCredit(a) && s.Fits(k.Size, room.Add(s.credit(k)))) {
+			if s.rules.SaveRoom {
+				s.pass.tooLarge = k.Size
+				return noRoom
+			}
+			continue
+		}
+		var verdict Verdict
+		switch {
+		case s.pass.peeking:
+			verdict = s.peek(k)
+		case s.rules.HeartbeatMode:
+			verdict = s.offer(k, needsCredit)
+		default:
+			verdict = s.place(k)
+		}
+		switch verdict {
+		case Take, Reserve:
+			return served
+		case NextApp:
+			return nothing
+		case NextAsk:
+		}
+	}
+	return nothing
+}

@@ -1,0 +1,160 @@
+package sched
+
+import (
+	"slices"
+
+	"heddle/internal/yarn"
+)
+
+// MaxAsks bounds an application's ask table, and MaxRows the hosts and racks under one ask, and in its blacklist.
+const (
+	MaxAsks = 200_000
+	MaxRows = 200_000
+)
+
+// Update is what a master says in one allocate call about what it wants.
+type Update struct {
+	Asks                   []yarn.Ask
+	Blacklist, Unblacklist []string
+}
+
+// Validate refuses an Update that Apply must not be given.
+func (s *Scheduler) Validate(app *App, u Update) error {
+	if slices.Contains(u.Blacklist, yarn.Anywhere) {
+		return yarn.ErrInvalidBlacklist.Errorf("Cannot add * to the blacklist: name hosts or racks")
+	}
+	if len(app.blacklist)+len(u.Blacklist) > MaxRows {
+		return yarn.ErrInvalidBlacklist.Errorf("a blacklist holds at most %d places", MaxRows)
+	}
+	for _, r := range u.Asks {
+		if r.Label != "" {
+			return yarn.ErrInvalidLabel.Errorf("Invalid resource request, node label not enabled but request contains label expression %q", r.Label)
+		}
+		if r.Count == 0 {
+			continue // withdrawing is always allowed, even after the only node that was large enough has gone
+		}
+		if _, err := s.normalize(r.Size, app.Queue); err != nil {
+			return err
+		}
+		k := app.asks[askKey{priority: r.Priority, id: r.RequestID}]
+		if k == nil && len(app.asks) >= MaxAsks || k != nil && len(k.rows) >= MaxRows && r.Place != yarn.Anywhere && k.rows[r.Place] == nil {
+			return yarn.ErrInvalidAsk.Errorf("an application may have %d asks open, each with %d places; withdraw some first", MaxAsks, MaxRows)
+		}
+	}
+	return nil
+}
+
+// Apply changes the ask table and the blacklist.
+//
+// A master's counts do not know of the grants that it has not fetched, so each row is lowered by those. Where the
+// master now wants fewer than are on their way, Apply returns the surplus, for the caller to Release.
+func (s *Scheduler) Apply(app *App, u Update) (surplus []*Container) {
+	s.settle()
+	for _, place := range u.Blacklist {
+		if app.blacklist == nil {
+			app.blacklist = map[string]bool{}
+		}
+		app.blacklist[place] = true
+	}
+	for _, place := range u.Unblacklist {
+		delete(app.blacklist, place)
+	}
+	if len(u.Blacklist)+len(u.Unblacklist) > 0 {
+		for _, n := range slices.Clone(app.Account().demand.reserved) {
+			if app.Blacklists(n) {
+				s.unreserve(n)
+			}
+		}
+		s.wakeApp(app)
+	}
+	if len(u.Asks) == 0 {
+		return nil
+	}
+	limit := s.MaxSize(app.Queue)
+	return s.applyAsks(app, u.Asks, func(r yarn.Ask) yarn.Resource { return s.round(r.Size, limit) }, false)
+}
+
+// applyAsks takes the * rows first, since they may cancel grants that the other rows would be lowered by.
+func (s *Scheduler) applyAsks(app *App, rows []yarn.Ask, size func(yarn.Ask) yarn.Resource, master bool) (surplus []*Container) {
+	var last map[askKey]int // of two * rows for one key, only the later counts
+	if len(rows) > 1 {
+		last = make(map[askKey]int)
+		for i, r := range rows {
+			if r.Place == yarn.Anywhere {
+				last[askKey{priority: r.Priority, id: r.RequestID}] = i
+			}
+		}
+	}
+	for i, r := range rows {
+		if key := (askKey{priority: r.Priority, id: r.RequestID}); r.Place == yarn.Anywhere && last[key] == i {
+			k := app.ask(key)
+			k.Strict, k.Master = r.Strict, master
+			surplus = s.setTotal(k, size(r), r.Count, surplus)
+		}
+	}
+	for _, r := range rows {
+		key := askKey{priority: r.Priority, id: r.RequestID}
+		if at, given := last[key]; r.Place == yarn.Anywhere || given && rows[at].Count == 0 || r.Count == 0 && app.asks[key] == nil {
+			continue
+		}
+		k := app.ask(key)
+		place := k.row(r.Place)
+		place.strict = r.Strict
+		k.setRow(place, max(r.Count-place.unfetched, 0), false)
+		s.reviewAsk(k)
+	}
+	s.wakeApp(app)
+	return surplus
+}
+
+func (s *Scheduler) setTotal(k *Ask, size yarn.Resource, count int32, surplus []*Container) []*Container {
+	for i := len(k.App.unfetched) - 1; i >= 0 && (k.unfetched > count || k.unfetched > 0 && size != k.Size); i-- {
+		if c := k.App.unfetched[i]; c.ask == k {
+			c.settle()
+			if count == 0 || size == k.Size { // one of another size answers the earlier ask, and is delivered
+				surplus = append(surplus, c)
+			}
+		}
+	}
+	if count == 0 {
+		s.dropAsk(k)
+	} else {
+		s.setDemand(k, size, count-k.unfetched)
+	}
+	return surplus
+}
+
+// Fetched notes that the master now knows of every grant so far.
+func (s *Scheduler) Fetched(app *App) {
+	for _, c := range app.unfetched {
+		if k := c.ask; k != nil {
+			c.settle()
+			k.forgetIfDone()
+		}
+	}
+	clear(app.unfetched)
+	app.unfetched = app.unfetched[:0]
+}
+
+// Blacklists reports whether the master has ruled out n's host or rack.
+func (app *App) Blacklists(n *Node) bool {
+	return len(app.blacklist) > 0 && (app.blacklist[n.ID.Host] || app.blacklist[n.Rack])
+}
+
+// BlacklistedFree is the free room on the nodes that the master has ruled out.
+func (s *Scheduler) BlacklistedFree(app *App) (free yarn.Resource) {
+	for place := range app.blacklist {
+		if r := s.racks[place]; r != nil {
+			for _, n := range r.nodes {
+				free = free.Add(n.Free())
+			}
+		} else if h := s.hosts[place]; h != nil {
+			for _, n := range h.nodes {
+				if !app.blacklist[n.Rack] {
+					free = free.Add(n.Free())
+				}
+			}
+		}
+	}
+	return free
+}

@@ -1,0 +1,105 @@
+package sched
+
+import (
+	"fmt"
+
+	"heddle/internal/yarn"
+)
+
+// A Reason is the stable code of one way to wait.
+type Reason string
+
+// The ways to wait. The engine finds most; a policy gives the limits, and the caller knows of masters.
+const (
+	NotWaiting      Reason = ""
+	Recovering      Reason = "RECOVERING"
+	NoNodes         Reason = "NO_USABLE_NODES"
+	AppCount        Reason = "APPLICATION_LIMIT"
+	MasterLimit     Reason = "AM_LIMIT"
+	UserLimit       Reason = "USER_LIMIT"
+	QueueCeiling    Reason = "QUEUE_CEILING"
+	NoLargeNode     Reason = "NO_NODE_LARGE_ENOUGH"
+	StrictLocality  Reason = "STRICT_LOCALITY"
+	Blacklisted     Reason = "BLACKLIST"
+	LocalityDelay   Reason = "LOCALITY_DELAY"
+	ClusterFull     Reason = "CLUSTER_FULL"
+	BehindOthers    Reason = "BEHIND_OTHERS"
+	MasterLaunching Reason = "AM_NOT_REGISTERED"
+)
+
+// A Wait is why an application gets nothing now. Every rendering of that, in any place, comes from this one value.
+type Wait struct {
+	Reason   Reason
+	Setting  string // the one to change, if there is one
+	Hopeless bool   // no container or application that ends can help
+
+	Queue *Queue // whose limit it is; nil for a limit on a user across the cluster
+	User  string // whose limit it is; empty for a limit on the whole queue
+
+	Used, Asked, Limit yarn.Resource
+	Count, MaxCount    int      // applications for AppCount; nodes reserved, and all nodes, for ClusterFull
+	Places             []string // some of the hosts and racks concerned
+}
+
+// Sentence says it in words. The caller has more to say of NoNodes and MasterLaunching.
+func (w Wait) Sentence(types yarn.ResourceTypes) string {
+	text := w.cause(types.Format(w.Used), types.Format(w.Asked), types.Format(w.Limit))
+	if w.Hopeless {
+		text += " Waiting will not help."
+	}
+	if w.Setting != "" {
+		text += " The setting is " + w.Setting + "."
+	}
+	return text
+}
+
+func (w Wait) cause(used, asked, limit string) string {
+	switch w.Reason {
+	case Recovering:
+		return "The ResourceManager has restarted, and grants nothing until its nodes are back."
+	case NoNodes:
+		return fmt.Sprintf("There is no usable node for a container of %s.", asked)
+	case AppCount:
+		return fmt.Sprintf("The limit on applications running at once is reached: %s has %d of %d.", w.scope(), w.Count, w.MaxCount)
+	case MasterLimit:
+		return fmt.Sprintf("The limit on ApplicationMasters is reached: those of %s hold %s of %s, and this one needs %s.", w.scope(), used, limit, asked)
+	case UserLimit:
+		return fmt.Sprintf("The user limit is reached: %s holds %s, over the limit of %s, and asks for %s.", w.scope(), used, limit, asked)
+	case QueueCeiling:
+		return fmt.Sprintf("The queue's ceiling is reached: %s holds %s of at most %s, and the next container needs %s.", w.scope(), used, limit, asked)
+	case NoLargeNode:
+		return fmt.Sprintf("No node is large enough for %s: the largest offers %s.", asked, limit)
+	case StrictLocality:
+		state := "have no room for"
+		if w.Hopeless {
+			state = "have no usable node that could hold"
+		}
+		return fmt.Sprintf("The request does not relax its locality, and its places %q %s %s.", w.Places, state, asked)
+	case Blacklisted:
+		return fmt.Sprintf("The application has blacklisted every node with room for %s: its blacklist includes %q.", asked, w.Places)
+	case LocalityDelay:
+		return fmt.Sprintf("The request for %s is briefly passing over other nodes, to wait for %q.", asked, w.Places)
+	case ClusterFull:
+		text := fmt.Sprintf("The cluster is full: none of its %d nodes has %s free, with %s of %s in use.", w.MaxCount, asked, used, limit)
+		if w.Count > 0 {
+			text += fmt.Sprintf(" Room is being saved up for this request on %d of them.", w.Count)
+		}
+		return text
+	case BehindOthers:
+		return fmt.Sprintf("There is room for %s, but it is not yet this application's turn.", asked)
+	case MasterLaunching:
+		return "The ApplicationMaster has a container, but has not registered."
+	case NotWaiting:
+	}
+	return ""
+}
+
+func (w Wait) scope() string {
+	switch {
+	case w.Queue == nil:
+		return "user " + w.User
+	case w.User == "":
+		return "queue " + w.Queue.Path
+	}
+	return "user " + w.User + " in queue " + w.Queue.Path
+}
