@@ -99,7 +99,7 @@ func TestLostReplyRepeatsAStopButNotAStart(t *testing.T) {
 		)
 		loseFirst := func(context.Context, []byte) (proto.Message, error) {
 			if calls.Add(1) == 1 {
-				conn.Load().(net.Conn).Close()
+				return &pb.Empty{}, conn.Load().(net.Conn).Close()
 			}
 			return &pb.Empty{}, nil
 		}
