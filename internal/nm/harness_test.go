@@ -1,0 +1,299 @@
+package nm
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+	"net"
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+	"time"
+
+	"heddle/internal/auth"
+	"heddle/internal/conf"
+	"heddle/internal/protocol"
+	"heddle/internal/rpc"
+	"heddle/internal/yarn"
+)
+
+func ok(t testing.TB, errs ...error) {
+	t.Helper()
+	if err := errors.Join(errs...); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func eventually(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	poll, deadline := time.Tick(2*time.Millisecond), time.After(30*time.Second)
+	for !holds() {
+		select {
+		case <-poll:
+		case <-deadline:
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// fakeRM is a protocol.Tracker that records what it is told, and answers with the orders that a test leaves for it.
+type fakeRM struct {
+	containerKeys, nodeKeys *auth.Ring
+
+	mu            sync.Mutex
+	identifier    int64
+	interval      time.Duration
+	down          bool
+	loseReply     bool // of the next heartbeat
+	orders        yarn.HeartbeatResponse
+	last          yarn.HeartbeatResponse
+	registrations []yarn.NodeRegistration
+	beats         []yarn.Heartbeat // without those that got a replay
+	ended         map[yarn.ContainerID]yarn.ContainerStatus
+	left          bool
+}
+
+func newFakeRM(interval time.Duration) *fakeRM {
+	return &fakeRM{
+		containerKeys: auth.NewRing(auth.NewKeys()), nodeKeys: auth.NewRing(auth.NewKeys()),
+		identifier: 1, interval: interval, ended: map[yarn.ContainerID]yarn.ContainerStatus{},
+	}
+}
+
+func (rm *fakeRM) with(f func()) {
+	rm.mu.Lock()
+	defer rm.mu.Unlock()
+	f()
+}
+
+func (rm *fakeRM) await(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	eventually(t, what, func() (held bool) {
+		rm.with(func() { held = holds() })
+		return held
+	})
+}
+
+func (rm *fakeRM) awaitEnd(t testing.TB, id yarn.ContainerID) (status yarn.ContainerStatus) {
+	t.Helper()
+	rm.await(t, id.String()+" ends", func() (ended bool) {
+		status, ended = rm.ended[id]
+		return ended
+	})
+	return status
+}
+
+// order returns once the node has acted on the orders, as its next heartbeat shows.
+func (rm *fakeRM) order(t testing.TB, orders yarn.HeartbeatResponse) {
+	t.Helper()
+	var before int
+	rm.with(func() { rm.orders, before = orders, len(rm.beats) })
+	rm.await(t, "the node takes its orders", func() bool { return len(rm.beats) > before+1 })
+}
+
+func (rm *fakeRM) RegisterNode(_ context.Context, node yarn.NodeRegistration) (yarn.NodeWelcome, error) {
+	rm.mu.Lock()
+	defer rm.mu.Unlock()
+	if rm.down {
+		return yarn.NodeWelcome{}, yarn.ErrStandby
+	}
+	rm.registrations, rm.last = append(rm.registrations, node), yarn.HeartbeatResponse{}
+	return yarn.NodeWelcome{
+		ContainerKey: rm.containerKeys.Keys().Current, NodeKey: rm.nodeKeys.Keys().Current, RMIdentifier: rm.identifier,
+	}, nil
+}
+
+func (rm *fakeRM) Heartbeat(_ context.Context, beat yarn.Heartbeat) (yarn.HeartbeatResponse, error) {
+	rm.mu.Lock()
+	defer rm.mu.Unlock()
+	switch {
+	case rm.down:
+		return yarn.HeartbeatResponse{}, yarn.ErrStandby
+	case yarn.NextResponseID(beat.ResponseID) == rm.last.ResponseID:
+		return rm.last, nil
+	case beat.ResponseID != rm.last.ResponseID:
+		return yarn.HeartbeatResponse{Action: yarn.NodeActionShutdown, Diagnostics: "out of step"}, nil
+	}
+	rm.beats = append(rm.beats, beat)
+	for _, status := range beat.Containers {
+		if status.State == yarn.ContainerComplete {
+			rm.ended[status.ID] = status
+		}
+	}
+	rm.last, rm.orders = rm.orders, yarn.HeartbeatResponse{}
+	rm.last.ResponseID, rm.last.Interval = yarn.NextResponseID(beat.ResponseID), rm.interval
+	if rm.loseReply {
+		rm.loseReply = false
+		return yarn.HeartbeatResponse{}, protocol.ErrUnreachable
+	}
+	return rm.last, nil
+}
+
+func (rm *fakeRM) UnregisterNode(context.Context, yarn.NodeID) error {
+	rm.with(func() { rm.left = true })
+	return nil
+}
+
+// background runs f until the test ends, or until stop is called.
+func background(t testing.TB, f func(context.Context) error) (stop func() error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	result := make(chan error, 1)
+	go func() { result <- f(ctx) }()
+	stop = sync.OnceValue(func() error {
+		cancel()
+		return <-result
+	})
+	t.Cleanup(func() { _ = stop() })
+	return stop
+}
+
+// A cluster is one real node and a fakeRM, which talk over loopback.
+type cluster struct {
+	*fakeRM
+	t      testing.TB
+	dir    string
+	values map[string]string
+	node   *Node
+	stop   func() error
+	log    lockedBuffer
+	seq    int64
+}
+
+type lockedBuffer struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (b *lockedBuffer) Write(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.text.Write(p)
+}
+
+func (b *lockedBuffer) String() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.text.String()
+}
+
+// newCluster leaves the node to be started.
+func newCluster(t testing.TB, overrides map[string]string) *cluster {
+	c := &cluster{fakeRM: newFakeRM(10 * time.Millisecond), t: t, dir: t.TempDir()}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	ok(t, err)
+	server := rpc.NewServer(rpc.ServerConfig{}, slog.New(slog.DiscardHandler))
+	protocol.ServeTracker(server, nil, c.fakeRM)
+	background(t, func(ctx context.Context) error { return server.Serve(ctx, listener) })
+	c.values = map[string]string{
+		"yarn.resourcemanager.resource-tracker.address": listener.Addr().String(),
+
+		keyHostname: "127.0.0.1", keyWeb: "127.0.0.1:0", keyMemory: "4096",
+		keyLocalDirs: c.dir + "/local", keyLogDirs: c.dir + "/logs",
+	}
+	maps.Copy(c.values, overrides)
+	return c
+}
+
+func (c *cluster) newNode() *Node {
+	settings, err := ParseSettings(conf.FromMap(c.values))
+	ok(c.t, err)
+	settings.Env = map[string]string{"DIR": c.dir}
+	return New(settings, slog.New(slog.NewTextHandler(&c.log, nil)))
+}
+
+// startNode returns once the node listens.
+func (c *cluster) startNode() {
+	node, ready := c.newNode(), make(chan struct{})
+	listening := sync.OnceFunc(func() { close(ready) })
+	ok(c.t, node.Init())
+	c.node, c.stop = node, background(c.t, func(ctx context.Context) error {
+		defer listening()
+		return node.Run(ctx, listening)
+	})
+	<-ready
+}
+
+func startCluster(t testing.TB, overrides map[string]string) *cluster {
+	c := newCluster(t, overrides)
+	c.startNode()
+	select {
+	case <-c.node.Registered():
+	case <-time.After(30 * time.Second):
+		t.Fatalf("the node has not registered: %v\n%s", c.stop(), &c.log)
+	}
+	return c
+}
+
+func attemptOf(app int32) yarn.AttemptID {
+	return yarn.AttemptID{App: yarn.AppID{Cluster: 1, Seq: app}, Number: 1}
+}
+
+// A master is an attempt that calls the node.
+type master struct {
+	*protocol.ContainersClient
+	c       *cluster
+	attempt yarn.AttemptID
+}
+
+func (c *cluster) master(app int32) master {
+	return c.masterWith(app, c.nodeKeys.NodeToken(attemptOf(app), c.node.ID(), "alice"))
+}
+
+func (c *cluster) masterWith(app int32, token yarn.Token) master {
+	client := protocol.NewContainersClient(protocol.Options{
+		Addresses: []string{c.node.ID().Address()}, Token: func() yarn.Token { return token },
+	})
+	c.t.Cleanup(client.Close)
+	return master{client, c, attemptOf(app)}
+}
+
+func (m master) grant() auth.ContainerIdentifier {
+	m.c.seq++
+	return auth.ContainerIdentifier{
+		ID: yarn.NewContainerID(m.attempt, 2, m.c.seq), Node: m.c.node.ID(), User: "alice", Size: yarn.Size(1024, 1),
+		Expires: time.Now().Add(time.Hour), RMIdentifier: m.c.identifier, Priority: 3, RequestID: 4,
+	}
+}
+
+// try returns the refusal, be it of the call or of the container.
+func (m master) try(grant auth.ContainerIdentifier, launch yarn.LaunchContext) error {
+	request := yarn.StartRequest{Launch: launch, Token: m.c.containerKeys.ContainerToken(grant, nil)}
+	result, err := m.Start(context.Background(), []yarn.StartRequest{request})
+	for _, failure := range result.Failed {
+		err = failure.Err
+	}
+	return err
+}
+
+func shell(command string) yarn.LaunchContext { return yarn.LaunchContext{Command: []string{command}} }
+
+func (m master) start(launch yarn.LaunchContext) yarn.ContainerID {
+	m.c.t.Helper()
+	grant := m.grant()
+	ok(m.c.t, m.try(grant, launch))
+	return grant.ID
+}
+
+// sleeper starts a container, and waits until its process runs.
+func (m master) sleeper() yarn.ContainerID {
+	m.c.t.Helper()
+	id := m.start(shell("echo $$ >$DIR/pid && mv $DIR/pid $DIR/$CONTAINER_ID; exec sleep 60"))
+	eventually(m.c.t, id.String()+" runs", func() bool { return exists(filepath.Join(m.c.dir, id.String())) })
+	return id
+}
+
+func (c *cluster) appDir(app int32) string {
+	return filepath.Join(c.dir, "local/usercache/alice/appcache", attemptOf(app).App.String())
+}
+
+func (c *cluster) logDir(id yarn.ContainerID) string {
+	return filepath.Join(c.dir, "logs", id.Attempt.App.String(), id.String())
+}

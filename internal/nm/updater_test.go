@@ -1,0 +1,114 @@
+package nm
+
+import (
+	"log/slog"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"heddle/internal/auth"
+	"heddle/internal/yarn"
+)
+
+// timed runs an updater on a fake clock. Its containers end at once, without a process: their resource has no scheme.
+type timed struct {
+	*fakeRM
+	t   *testing.T
+	m   *manager
+	seq int64
+}
+
+func onFakeClock(t *testing.T, test func(*timed)) {
+	synctest.Test(t, func(t *testing.T) {
+		log := slog.New(slog.DiscardHandler)
+		rm, m := newFakeRM(time.Second), newManager(Settings{localDirs: []string{t.TempDir()}}, yarn.NodeID{}, 0, log)
+		defer m.close()
+		background(t, (&updater{tracker: rm, manager: m, trust: &trust{}, log: log, joined: func() {}}).run)
+		c := &timed{fakeRM: rm, t: t, m: m}
+		c.pass(100 * time.Millisecond)
+		test(c)
+	})
+}
+
+func (c *timed) pass(d time.Duration) {
+	time.Sleep(d)
+	synctest.Wait()
+}
+
+func (c *timed) exit() yarn.ContainerID {
+	c.seq++
+	id := yarn.NewContainerID(attemptOf(1), 0, c.seq)
+	ok(c.t, c.m.start(auth.ContainerIdentifier{ID: id}, yarn.LaunchContext{Resources: map[string]yarn.LocalResource{"r": {}}}))
+	synctest.Wait()
+	return id
+}
+
+func (c *timed) want(what string, got func() int, want int) {
+	c.t.Helper()
+	var n int
+	if c.with(func() { n = got() }); n != want {
+		c.t.Errorf("%s: %d, want %d", what, n, want)
+	}
+}
+
+func (c *timed) heartbeats() int { return len(c.beats) }
+func (c *timed) exits() int      { return len(c.ended) }
+func (c *timed) listed() int     { return len(c.beats[len(c.beats)-1].Containers) }
+
+func TestExitsAreReportedAtOnceAndTogether(t *testing.T) {
+	onFakeClock(t, func(c *timed) {
+		first := c.exit()
+		c.want("exits known with no time passed", c.exits, 1)
+		for range 50 {
+			c.exit()
+		}
+		c.pass(2 * shortestGap)
+		c.want("heartbeats", c.heartbeats, 3)
+		c.want("containers in the last", c.listed, 50)
+		c.pass(time.Second)
+		c.want("containers repeated until they are let go", c.listed, 51)
+		c.with(func() { c.orders.Forget = []yarn.ContainerID{first} })
+		c.pass(2 * time.Second)
+		c.want("containers after one is let go", c.listed, 50)
+		c.want("heartbeats", c.heartbeats, 6)
+	})
+}
+
+func TestAnExitSurvivesALostReplyAndItsReplay(t *testing.T) {
+	onFakeClock(t, func(c *timed) {
+		c.with(func() { c.loseReply = true })
+		c.exit()
+		c.exit()
+		c.pass(firstRetry + 2*shortestGap)
+		c.want("exits known", c.exits, 2)
+	})
+}
+
+func TestALongOutageLosesNothingAndEndsPromptly(t *testing.T) {
+	onFakeClock(t, func(c *timed) {
+		c.with(func() { c.down = true })
+		for range maxRemembered + 10 {
+			c.exit()
+		}
+		c.pass(time.Hour)
+		c.with(func() { c.down = false })
+		c.pass(longestRetry)
+		c.want("exits known", c.exits, maxRemembered+10)
+		c.pass(3 * time.Second)
+		c.want("exits remembered, though none was let go", c.listed, maxRemembered*9/10)
+	})
+}
+
+func TestACallThatOvertakesTheWelcomeWaitsForIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var trust trust
+		done := trust.registering()
+		time.AfterFunc(time.Second, func() {
+			trust.welcome(yarn.NodeWelcome{RMIdentifier: 7})
+			done()
+		})
+		if id, err := trust.ready(); id != 7 || err != nil {
+			t.Errorf("got %d, %v", id, err)
+		}
+	})
+}
