@@ -126,8 +126,9 @@ func (c *container) localize() {
 	})
 }
 
-// clip bounds a diagnostic that quotes names which the application chose.
-func clip(err error) string { return fmt.Sprintf("%.4096s", err) }
+// clip bounds a diagnostic that quotes names which the application chose. Hadoop's ResourceManager
+// appends to it without a space.
+func clip(err error) string { return fmt.Sprintf("%.4096s\n", err) }
 
 func (c *container) queue() {
 	c.m.waiting = append(c.m.waiting, c)

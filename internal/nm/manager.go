@@ -38,7 +38,7 @@ type manager struct {
 func newManager(settings Settings, id yarn.NodeID, httpPort int32, log *slog.Logger) *manager {
 	return &manager{
 		settings: settings, id: id, httpPort: httpPort, log: log,
-		cache:  localize.NewCache(settings.localDirs, settings.cacheBytes, log),
+		cache:  localize.NewCache(settings.localDirs, settings.cache, log),
 		news:   make(chan struct{}, 1),
 		apps:   map[yarn.AppID]*application{},
 		live:   map[yarn.ContainerID]*container{},

@@ -17,6 +17,7 @@ import (
 	"heddle/internal/identity"
 	"heddle/internal/nm/dirs"
 	"heddle/internal/nm/launch"
+	"heddle/internal/nm/localize"
 	"heddle/internal/protocol"
 	"heddle/internal/rpc"
 	"heddle/internal/yarn"
@@ -49,7 +50,7 @@ type Settings struct {
 
 	localDirs    dirs.Roots
 	logDirs      dirs.Roots
-	cacheBytes   int64
+	cache        localize.Settings
 	logRetention time.Duration
 	debugDelay   time.Duration // before anything is deleted; negative for never
 	launch       launch.Settings
@@ -79,7 +80,7 @@ func ParseSettings(c *conf.Config) (Settings, error) {
 		size:         readSize(r, cluster.Types),
 		localDirs:    readRoots(r, keyLocalDirs, "${hadoop.tmp.dir}/nm-local-dir"),
 		logDirs:      readRoots(r, keyLogDirs, "${yarn.log.dir}/userlogs"),
-		cacheBytes:   r.Int64(prefix+"localizer.cache.target-size-mb", 10240, 0, math.MaxInt64>>20) << 20,
+		cache:        readCache(r),
 		logRetention: r.Seconds(prefix+"log.retain-seconds", 3*time.Hour, 0),
 		debugDelay:   r.Seconds(prefix+"delete.debug-delay-sec", 0, -time.Second),
 		launch:       readLaunch(r),
@@ -93,6 +94,14 @@ func ParseSettings(c *conf.Config) (Settings, error) {
 	}
 	s.warnings = r.Warnings()
 	return s, errors.Join(clusterErr, r.Err())
+}
+
+func readCache(r *conf.Reader) localize.Settings {
+	scheme, _, _ := strings.Cut(r.String("fs.defaultFS", "${fs.defaultFS}"), ":")
+	return localize.Settings{
+		DefaultScheme: scheme,
+		TargetBytes:   r.Int64(prefix+"localizer.cache.target-size-mb", 10240, 0, math.MaxInt64>>20) << 20,
+	}
 }
 
 func (s *Settings) readPorts(r *conf.Reader) {

@@ -22,12 +22,18 @@ import (
 	"heddle/internal/yarn"
 )
 
+// Settings say where a Cache fetches from, and how much it keeps.
+type Settings struct {
+	DefaultScheme string // that of fs.defaultFS, for a URL without one, as Spark sends for a plain staging path
+	TargetBytes   int64  // idle resources go while the public and private ones exceed it
+}
+
 // Cache holds a node's localized resources. It starts empty, and expects its directories to be so too.
 type Cache struct {
-	roots  dirs.Roots
-	target int64 // bytes
-	log    *slog.Logger
-	work   sync.WaitGroup // fetches and removals
+	roots    dirs.Roots
+	settings Settings
+	log      *slog.Logger
+	work     sync.WaitGroup // fetches and removals
 
 	mu      sync.Mutex
 	entries map[key]*entry
@@ -59,13 +65,14 @@ type entry struct {
 	err  error
 }
 
-// NewCache keeps resources under the local roots. Idle ones go while the shared caches exceed targetBytes.
-func NewCache(roots dirs.Roots, targetBytes int64, log *slog.Logger) *Cache {
-	return &Cache{roots: roots, target: targetBytes, log: log, entries: map[key]*entry{}}
+// NewCache keeps resources under the local roots.
+func NewCache(roots dirs.Roots, settings Settings, log *slog.Logger) *Cache {
+	return &Cache{roots: roots, settings: settings, log: log, entries: map[key]*entry{}}
 }
 
 // hold returns the entry for a resource, and starts to fetch it if nobody has. The caller must release it.
 func (c *Cache) hold(owner dirs.Owner, r yarn.LocalResource) (e *entry, cached bool) {
+	r.URL.Scheme = cmp.Or(r.URL.Scheme, c.settings.DefaultScheme)
 	k := key{owner.CacheDir(r.Visibility), r.URL, r.TimestampMS, r.Type, r.Pattern}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -147,7 +154,7 @@ func (c *Cache) release(e *entry) {
 }
 
 func (c *Cache) evict() {
-	for c.bytes > c.target && c.idle.Len() > 0 {
+	for c.bytes > c.settings.TargetBytes && c.idle.Len() > 0 {
 		e := c.idle.Front().Value.(*entry)
 		c.drop(e)
 		c.work.Go(func() { c.remove(e.dir) })

@@ -41,7 +41,7 @@ func ok(t *testing.T, errs ...error) {
 }
 
 func newCache(t *testing.T, target int64) *Cache {
-	c := NewCache(dirs.Roots{t.TempDir(), t.TempDir()}, target, slog.New(slog.DiscardHandler))
+	c := NewCache(dirs.Roots{t.TempDir(), t.TempDir()}, Settings{DefaultScheme: "file", TargetBytes: target}, slog.New(slog.DiscardHandler))
 	t.Cleanup(c.Wait)
 	return c
 }
@@ -156,6 +156,16 @@ func TestWhatEachKindOfResourceBecomes(t *testing.T) {
 				t.Error(diff)
 			}
 		})
+	}
+}
+
+func TestAPathWithoutASchemeIsOnTheDefaultFileSystem(t *testing.T) {
+	c, r := newCache(t, 0), source(t, "f", yarn.ResourceFile, nil)
+	r.URL.Scheme = ""
+	must(localize(t, c, alice, r)).Release()
+	c.settings.DefaultScheme = "hdfs"
+	if _, err := localize(t, c, alice, r); err == nil || !strings.Contains(err.Error(), `scheme "hdfs"`) {
+		t.Errorf("got %v, want no local file in the place of one on HDFS", err)
 	}
 }
 
