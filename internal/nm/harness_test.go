@@ -290,8 +290,9 @@ func (m master) sleeper() yarn.ContainerID {
 	return id
 }
 
-func (c *cluster) appDir(app int32) string {
-	return filepath.Join(c.dir, "local/usercache/alice/appcache", attemptOf(app).App.String())
+// appDir is that of application 1.
+func (c *cluster) appDir() string {
+	return filepath.Join(c.dir, "local/usercache/alice/appcache", attemptOf(1).App.String())
 }
 
 func (c *cluster) logDir(id yarn.ContainerID) string {

@@ -53,7 +53,7 @@ func TestAnApplicationFromFirstContainerToLastLog(t *testing.T) {
 	launch.Resources = fileResource(t, c.dir+"/tool.sh", "#!/bin/sh\necho hello $1")
 	first := m.start(launch)
 	wantEnd(t, c.awaitEnd(t, first), 0, "")
-	eventually(t, "its working directory goes", func() bool { return !exists(c.appDir(1) + "/" + first.String()) })
+	eventually(t, "its working directory goes", func() bool { return !exists(c.appDir() + "/" + first.String()) })
 
 	second := m.start(shell("cat $LOCAL_DIRS/shared ><LOG_DIR>/stderr; exit 3"))
 	wantEnd(t, c.awaitEnd(t, second), 3, "stderr :\nhello alice")
@@ -61,7 +61,7 @@ func TestAnApplicationFromFirstContainerToLastLog(t *testing.T) {
 	last, other := m.sleeper(), c.master(2).sleeper()
 	c.order(t, yarn.HeartbeatResponse{FinishedApps: []yarn.AppID{m.attempt.App}})
 	wantEnd(t, c.awaitEnd(t, last), yarn.ExitAppFinished, "application-finish")
-	eventually(t, "its directories go", func() bool { return !exists(c.appDir(1)) && !exists(filepath.Dir(c.logDir(last))) })
+	eventually(t, "its directories go", func() bool { return !exists(c.appDir()) && !exists(filepath.Dir(c.logDir(last))) })
 	c.await(t, "only the other application's container is reported", func() bool {
 		listed := c.beats[len(c.beats)-1].Containers
 		return len(listed) == 1 && listed[0].ID == other && listed[0].State == yarn.ContainerRunning
@@ -167,7 +167,7 @@ func TestADebugDelayKeepsFilesUntilTheNextStart(t *testing.T) {
 	c.awaitEnd(t, id)
 	c.order(t, yarn.HeartbeatResponse{FinishedApps: []yarn.AppID{id.Attempt.App}})
 	ok(t, c.stop(), os.Mkdir(c.dir+"/logs/mine", 0o700))
-	if !exists(filepath.Join(c.appDir(1), id.String(), "launch_container.sh")) || !exists(c.logDir(id)) {
+	if !exists(filepath.Join(c.appDir(), id.String(), "launch_container.sh")) || !exists(c.logDir(id)) {
 		t.Fatal("the files went at once")
 	}
 	c.values[prefix+"delete.debug-delay-sec"] = "0"
@@ -192,7 +192,7 @@ func TestWhatStopsANodeFromStartingNamesTheSetting(t *testing.T) {
 		wantError(t, err, "set "+key+" to")
 		wantError(t, err, value)
 	}
-	if !isAlive(t, c, id) || !exists(c.appDir(1)) {
+	if !isAlive(t, c, id) || !exists(c.appDir()) {
 		t.Error("a second node on the same directory has harmed the first")
 	}
 }

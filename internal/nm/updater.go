@@ -169,8 +169,9 @@ func (u *updater) leave(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewellTimeout)
 	defer cancel()
 	var err error
-	if len(u.manager.statuses(false)) > 0 {
+	for err == nil && u.registered && len(u.manager.statuses(false)) > 0 { // twice, if the first answer may be a replay
 		err = u.heartbeat(ctx)
+		u.failures = 0
 	}
 	if err == nil {
 		err = u.tracker.UnregisterNode(ctx, u.manager.id)

@@ -13,9 +13,10 @@ import (
 // timed runs an updater on a fake clock. Its containers end at once, without a process: their resource has no scheme.
 type timed struct {
 	*fakeRM
-	t   *testing.T
-	m   *manager
-	seq int64
+	t    *testing.T
+	u    *updater
+	stop func() error
+	seq  int64
 }
 
 func onFakeClock(t *testing.T, test func(*timed)) {
@@ -23,8 +24,8 @@ func onFakeClock(t *testing.T, test func(*timed)) {
 		log := slog.New(slog.DiscardHandler)
 		rm, m := newFakeRM(time.Second), newManager(Settings{localDirs: []string{t.TempDir()}}, yarn.NodeID{}, 0, log)
 		defer m.close()
-		background(t, (&updater{tracker: rm, manager: m, trust: &trust{}, log: log, joined: func() {}}).run)
-		c := &timed{fakeRM: rm, t: t, m: m}
+		u := &updater{tracker: rm, manager: m, trust: &trust{}, log: log, joined: func() {}}
+		c := &timed{fakeRM: rm, t: t, u: u, stop: background(t, u.run)}
 		c.pass(100 * time.Millisecond)
 		test(c)
 	})
@@ -38,7 +39,7 @@ func (c *timed) pass(d time.Duration) {
 func (c *timed) exit() yarn.ContainerID {
 	c.seq++
 	id := yarn.NewContainerID(attemptOf(1), 0, c.seq)
-	ok(c.t, c.m.start(auth.ContainerIdentifier{ID: id}, yarn.LaunchContext{Resources: map[string]yarn.LocalResource{"r": {}}}))
+	ok(c.t, c.u.manager.start(auth.ContainerIdentifier{ID: id}, yarn.LaunchContext{Resources: map[string]yarn.LocalResource{"r": {}}}))
 	synctest.Wait()
 	return id
 }
@@ -80,6 +81,17 @@ func TestAnExitSurvivesALostReplyAndItsReplay(t *testing.T) {
 		c.exit()
 		c.exit()
 		c.pass(firstRetry + 2*shortestGap)
+		c.want("exits known", c.exits, 2)
+	})
+}
+
+func TestTheLastExitsAreReportedEvenRightAfterALostReply(t *testing.T) {
+	onFakeClock(t, func(c *timed) {
+		c.with(func() { c.loseReply = true })
+		c.exit()
+		ok(c.t, c.stop())
+		c.exit()
+		c.u.leave(c.t.Context())
 		c.want("exits known", c.exits, 2)
 	})
 }
