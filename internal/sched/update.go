@@ -27,8 +27,8 @@ func (s *Scheduler) Validate(app *App, u Update) error {
 		return yarn.ErrInvalidBlacklist.Errorf("a blacklist holds at most %d places", MaxRows)
 	}
 	for _, r := range u.Asks {
-		if r.Label != "" {
-			return yarn.ErrInvalidLabel.Errorf("Invalid resource request, node label not enabled but request contains label expression %q", r.Label)
+		if err := CheckLabel(r.Label); err != nil {
+			return err
 		}
 		if r.Count == 0 {
 			continue // withdrawing is always allowed, even after the only node that was large enough has gone
@@ -40,6 +40,14 @@ func (s *Scheduler) Validate(app *App, u Update) error {
 		if k == nil && len(app.asks) >= MaxAsks || k != nil && len(k.rows) >= MaxRows && r.Place != yarn.Anywhere && k.rows[r.Place] == nil {
 			return yarn.ErrInvalidAsk.Errorf("an application may have %d asks open, each with %d places; withdraw some first", MaxAsks, MaxRows)
 		}
+	}
+	return nil
+}
+
+// CheckLabel refuses a label expression, since every node is in the default partition.
+func CheckLabel(label string) error {
+	if label != "" {
+		return yarn.ErrInvalidLabel.Errorf("Invalid resource request: node labels are not supported, and it names the label %q", label)
 	}
 	return nil
 }

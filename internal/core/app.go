@@ -1,0 +1,318 @@
+package core
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"heddle/internal/fsm"
+	"heddle/internal/sched"
+	"heddle/internal/yarn"
+)
+
+type appState uint8
+
+const (
+	appNew appState = iota
+	appNewSaving
+	appAccepted
+	appRunning
+	appFinalSaving
+	appFinishing
+	appFinished
+	appFailed
+	appKilled
+)
+
+func (s appState) String() string {
+	return [...]string{"NEW", "NEW_SAVING", "ACCEPTED", "RUNNING", "FINAL_SAVING", "FINISHING", "FINISHED", "FAILED", "KILLED"}[s]
+}
+
+type appEvent uint8
+
+const (
+	appPlaced appEvent = iota
+	appRecovered
+	appSaved
+	appRegistered
+	appRetried
+	appEnded // rejected, killed, out of attempts, or unregistered
+	appSavedSuccess
+	appSavedFailure
+	appSavedKill
+	appMasterGone
+)
+
+func (e appEvent) String() string {
+	return [...]string{
+		"placed", "recovered", "saved", "master registered", "attempt failed", "rejected, failed, killed or unregistered",
+		"saved as finished", "saved as failed", "saved as killed", "master gone",
+	}[e]
+}
+
+var appMachine *fsm.Machine[appState, appEvent, *app]
+
+func init() {
+	appMachine = fsm.New(fsm.Table[appState, appEvent, *app]{
+		{From: appNew, On: appPlaced, To: appNewSaving, Do: (*app).saveSubmission},
+		{From: appNew, On: appRecovered, To: appAccepted},
+		{From: appNewSaving, On: appSaved, To: appAccepted, Do: (*app).accept},
+		{From: appAccepted, On: appRegistered, To: appRunning},
+		{From: appRunning, On: appRegistered, Ignore: true}, // again, after a restart
+		{From: appAccepted, Also: []appState{appRunning}, On: appRetried, To: appAccepted, Do: (*app).retry},
+		{From: appNew, Also: []appState{appAccepted, appRunning}, On: appEnded, To: appFinalSaving, Do: (*app).saveEnd},
+		{From: appFinalSaving, On: appMasterGone, Ignore: true}, // the save looks for itself
+		{From: appFinalSaving, On: appSavedSuccess, To: appFinishing, Do: (*app).awaitMaster},
+		{From: appFinalSaving, On: appSavedFailure, To: appFailed, Do: (*app).depart},
+		{From: appFinalSaving, On: appSavedKill, To: appKilled, Do: (*app).depart},
+		{From: appFinishing, On: appMasterGone, To: appFinished, Do: (*app).finish},
+	})
+}
+
+// keptAttempts bounds the history of an application that is retried for ever.
+const keptAttempts = 100
+
+type app struct {
+	core *Core
+	AppRecord
+	submission *yarn.Submission
+	state      appState
+	shown      yarn.AppState // what clients see, which does not change until its write is durable
+	entry      *sched.App    // nil unless it is in a queue
+	attempt    *attempt      // the current one, or nil before the first; Attempts holds only those before it
+	end        ending
+	waiting    []waiter // calls that are answered when the state that is being saved is durable
+
+	containers map[yarn.ContainerID]*container
+	held       yarn.Resource
+	heldSince  time.Time // up to which Usage counts
+	visited    bitset    // the serials of the nodes that may hold its files
+	inbox      masterInbox
+	waits      waitLog
+}
+
+// ending is an application's verdict.
+type ending struct {
+	state       yarn.AppState
+	status      yarn.FinalStatus
+	diagnostics string
+	at          time.Time
+}
+
+type waiter struct {
+	ticket Ticket
+	value  any
+}
+
+func (a *app) fire(e appEvent) { must(appMachine.Fire(a, &a.state, e)) }
+
+// live reports whether the application is accepted and its end is not yet decided.
+func (a *app) live() bool { return a.state == appAccepted || a.state == appRunning }
+
+func (a *app) answerWaiting(err error) {
+	for _, w := range a.waiting {
+		a.core.reply(w.ticket, w.value, err)
+	}
+	a.waiting = nil
+}
+
+func (a *app) record() *AppRecord {
+	r := a.AppRecord
+	r.Attempts, r.Usage = a.attempts(), a.usage(a.core.now)
+	return &r
+}
+
+func (a *app) attempts() []AttemptRecord {
+	if a.attempt == nil {
+		return slices.Clone(a.Attempts)
+	}
+	return slices.Concat(a.Attempts, []AttemptRecord{a.attempt.AttemptRecord})
+}
+
+func (a *app) save() { a.core.write(Write{App: a.record()}) }
+
+func (a *app) saveSubmission() {
+	a.shown = yarn.AppNewSaving
+	a.core.write(Write{Submission: a.submission, App: a.record()})
+	a.core.onceWritten(func() {
+		if a.core.apps[a.ID] == a { // else the write was refused
+			a.fire(appSaved)
+		}
+	})
+}
+
+func (a *app) accept() {
+	a.core.note("application accepted", a.ID, fmt.Sprintf("user %q, queue %q", a.User, a.Queue))
+	a.watchLifetime()
+	a.startAttempt()
+	a.answerWaiting(nil)
+}
+
+func (a *app) retry() {
+	a.startAttempt()
+	a.save()
+}
+
+func (a *app) startAttempt() {
+	a.shown = yarn.AppAccepted
+	if a.attempt != nil {
+		a.Attempts = append(a.Attempts, a.attempt.AttemptRecord)
+	}
+	number := int32(1)
+	if n := len(a.Attempts); n > 0 {
+		number = a.Attempts[n-1].Number + 1
+	}
+	if len(a.Attempts) > keptAttempts {
+		if i := slices.IndexFunc(a.Attempts, func(r AttemptRecord) bool { return !a.counts(r) }); i >= 0 {
+			a.Attempts = slices.Delete(a.Attempts, i, i+1)
+		}
+	}
+	a.attempt = &attempt{app: a, AttemptRecord: AttemptRecord{Number: number, State: yarn.AttemptNew, Started: a.core.now}}
+	if a.submission.Unmanaged {
+		a.attempt.fire(attemptStartedByClient)
+	} else {
+		a.attempt.fire(attemptStarted)
+	}
+}
+
+func (a *app) counts(r AttemptRecord) bool {
+	window := a.submission.FailureValidity
+	return r.Counts && (window <= 0 || a.core.now.Sub(r.Finished) <= window)
+}
+
+func (a *app) maxAttempts() int32 {
+	s := a.core.settings
+	switch {
+	case a.submission.Unmanaged:
+		return 1
+	case a.submission.MaxAttempts <= 0:
+		return min(s.DefaultAttempts, s.MaxAttempts)
+	}
+	return min(a.submission.MaxAttempts, s.MaxAttempts)
+}
+
+// attemptFailed decides between another attempt and the end. As in Hadoop, a limit of 1 means no second run even
+// after a failure that does not count; but a master whose launch a restart cut short has not had its first.
+func (a *app) attemptFailed(neverRan bool) {
+	var failures int32
+	for _, r := range a.attempts() {
+		if a.counts(r) {
+			failures++
+		}
+	}
+	if limit := a.maxAttempts(); neverRan || limit > 1 && failures < limit {
+		a.dropContainers(a.submission.KeepContainers)
+		a.fire(appRetried)
+		return
+	}
+	a.conclude(yarn.AppFailed, yarn.StatusFailed,
+		fmt.Sprintf("Application %v failed %d times due to %s", a.ID, max(failures, 1), a.attempt.Diagnostics))
+}
+
+// conclude decides the end of an application.
+func (a *app) conclude(state yarn.AppState, status yarn.FinalStatus, diagnostics string) {
+	a.end = ending{state, status, diagnostics, a.core.now}
+	a.fire(appEnded)
+}
+
+func (a *app) saveEnd() {
+	a.core.note("application ended", a.ID, fmt.Sprintf("%v, %v: %.500s", a.end.state, a.end.status, a.end.diagnostics))
+	if a.attempt != nil && a.end.state != yarn.AppFinished {
+		a.attempt.fire(attemptKilled)
+	}
+	if a.masterGone() {
+		a.leaveQueue()
+	}
+	a.core.write(Write{Ended: a.ended()})
+	a.core.onceWritten(func() {
+		a.shown = a.end.state
+		a.answerWaiting(nil)
+		switch a.end.state {
+		case yarn.AppFinished:
+			a.fire(appSavedSuccess)
+		case yarn.AppKilled:
+			a.fire(appSavedKill)
+		default:
+			a.fire(appSavedFailure)
+		}
+	})
+}
+
+func (a *app) masterGone() bool { return a.attempt == nil || a.attempt.ended() }
+
+// awaitMaster lets a master that has unregistered clean up and exit by itself.
+func (a *app) awaitMaster() {
+	if a.masterGone() {
+		a.fire(appMasterGone)
+	} else {
+		a.core.deadlines.add(a.core.now.Add(a.core.settings.MasterExpiry), a.ID)
+	}
+}
+
+// finish records what the application used while its master lived on.
+func (a *app) finish() {
+	if a.entry == nil {
+		a.depart()
+		return
+	}
+	a.leaveQueue()
+	a.core.write(Write{Ended: a.ended()})
+	a.core.onceWritten(a.depart)
+}
+
+// leaveQueue gives back all that the application holds, and lets its nodes delete its files.
+func (a *app) leaveQueue() {
+	if a.entry == nil {
+		return
+	}
+	a.dropContainers(false)
+	a.core.sched.RemoveApp(a.entry, a.end.state)
+	a.entry = nil
+	for serial := range a.visited.all() {
+		if n := a.core.nodes.bySerial[serial]; n != nil {
+			orders := n.order()
+			orders.FinishedApps = append(orders.FinishedApps, a.ID)
+		}
+	}
+}
+
+// depart leaves an ended application to the store.
+func (a *app) depart() {
+	delete(a.core.apps, a.ID)
+	a.core.departed.add(a.ID, a.User)
+}
+
+func (a *app) watchLifetime() {
+	if !a.Expires.IsZero() {
+		a.core.deadlines.add(a.Expires, a.ID)
+	}
+}
+
+// setHeld changes what the application's containers hold, having brought Usage up to now.
+func (a *app) setHeld(held yarn.Resource) {
+	a.Usage, a.heldSince, a.held = a.usage(a.core.now), a.core.now, held
+}
+
+func (a *app) usage(now time.Time) ResourceTime {
+	if a.held.IsZero() || now.Equal(a.heldSince) {
+		return a.Usage
+	}
+	seconds := max(now.Sub(a.heldSince).Seconds(), 0)
+	return ResourceTime{
+		a.Usage.MemorySeconds + float64(a.held[yarn.Memory])*seconds, a.Usage.VCoreSeconds + float64(a.held[yarn.VCores])*seconds,
+	}
+}
+
+// departed remembers the last applications to leave. A submission that is sent again looks in the store and then
+// comes here, and its application may have moved from here to there in between.
+type departed struct {
+	users map[yarn.AppID]string
+	ring  [1024]yarn.AppID
+	next  int
+}
+
+func (d *departed) add(id yarn.AppID, user string) {
+	delete(d.users, d.ring[d.next])
+	d.users[id], d.ring[d.next] = user, id
+	d.next = (d.next + 1) % len(d.ring)
+}

@@ -1,0 +1,32 @@
+package core
+
+import (
+	"iter"
+	"math/bits"
+)
+
+// A bitset holds serials of nodes. Every application has two, so on 10,000 nodes they must cost a bit for each.
+type bitset []uint64
+
+// add reports whether i is new.
+func (b *bitset) add(i int) bool {
+	if missing := i/64 + 1 - len(*b); missing > 0 {
+		*b = append(*b, make(bitset, missing)...)
+	}
+	word, bit := &(*b)[i/64], uint64(1)<<(i%64)
+	isNew := *word&bit == 0
+	*word |= bit
+	return isNew
+}
+
+func (b bitset) all() iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for i, word := range b {
+			for ; word != 0; word &= word - 1 {
+				if !yield(i*64 + bits.TrailingZeros64(word)) {
+					return
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,211 @@
+package core
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"heddle/internal/fsm"
+	"heddle/internal/sched"
+	"heddle/internal/yarn"
+)
+
+type containerState uint8
+
+const (
+	containerAllocated containerState = iota
+	containerAcquired
+	containerRunning
+	containerCompleted
+	containerReleased
+	containerExpired
+	containerKilled
+)
+
+func (s containerState) String() string {
+	return [...]string{"ALLOCATED", "ACQUIRED", "RUNNING", "COMPLETED", "RELEASED", "EXPIRED", "KILLED"}[s]
+}
+
+type containerEvent uint8
+
+const (
+	containerFetched containerEvent = iota
+	containerSeen
+	containerExited
+	containerGivenBack
+	containerUnused
+	containerTaken // its node or its attempt has gone
+)
+
+func (e containerEvent) String() string {
+	return [...]string{"fetched", "seen on its node", "exited", "released", "not started in time", "node or attempt gone"}[e]
+}
+
+var containerMachine = fsm.New(fsm.Table[containerState, containerEvent, *container]{
+	{From: containerAllocated, On: containerFetched, To: containerAcquired, Do: (*container).awaitStart},
+	{From: containerAcquired, On: containerSeen, To: containerRunning, Do: (*container).started},
+	{From: containerAcquired, Also: []containerState{containerRunning}, On: containerExited, To: containerCompleted},
+	{From: containerAcquired, On: containerUnused, To: containerExpired},
+	{From: containerAllocated, Also: []containerState{containerAcquired, containerRunning}, On: containerGivenBack, To: containerReleased},
+	{From: containerAllocated, Also: []containerState{containerAcquired, containerRunning}, On: containerTaken, To: containerKilled},
+})
+
+type container struct {
+	*sched.Container
+	app     *app
+	node    *node
+	state   containerState
+	version int32
+	seenIn  uint32 // the node's last report that listed it
+	created int64  // Unix milliseconds
+
+	startBy    time.Duration // since the core's start, while it is acquired
+	prev, next *container    // in Core.unstarted
+}
+
+func (ct *container) fire(e containerEvent) { must(containerMachine.Fire(ct, &ct.state, e)) }
+
+func (ct *container) ended() bool { return ct.state >= containerCompleted }
+
+func (ct *container) describe() yarn.Container {
+	return yarn.Container{
+		ID: ct.ID, Node: ct.node.id, NodeHTTP: ct.node.http, Size: ct.Size, Priority: ct.Priority, RequestID: ct.RequestID,
+		Version: ct.version,
+	}
+}
+
+func (ct *container) awaitStart() {
+	c := ct.app.core
+	ct.startBy = c.uptime() + c.settings.ContainerExpiry
+	c.unstarted.push(ct)
+}
+
+func (ct *container) started() {
+	ct.app.core.unstarted.remove(ct)
+	ct.node.running++
+}
+
+// take enters the engine's grants in the core's own books.
+func (c *Core) take(grants []sched.Grant) {
+	for _, g := range grants {
+		a := c.apps[g.Container.App.ID]
+		if g.Grew {
+			a.containers[g.Container.ID].resized(yarn.ResizeIncrease)
+			continue
+		}
+		ct := a.enter(g.Container, c.nodes.byID[g.Container.Node.ID])
+		if ct.Master {
+			a.attempt.granted(ct)
+		} else {
+			a.inbox.granted = append(a.inbox.granted, ct)
+		}
+	}
+}
+
+func (a *app) enter(entry *sched.Container, n *node) *container {
+	ct := &container{Container: entry, app: a, node: n, created: a.core.now.UnixMilli()}
+	if a.containers == nil {
+		a.containers = map[yarn.ContainerID]*container{}
+	}
+	a.containers[ct.ID], n.containers[ct.ID] = ct, ct
+	a.visited.add(n.serial)
+	a.setHeld(a.held.Add(ct.Size))
+	return ct
+}
+
+// end frees a container's room at once. Its processes, if it has any, die with its node's next heartbeat.
+func (ct *container) end(e containerEvent, exit int32, diagnostics string) {
+	a, n, was := ct.app, ct.node, ct.state
+	ct.fire(e)
+	switch was {
+	case containerAcquired:
+		a.core.unstarted.remove(ct)
+	case containerRunning:
+		n.running--
+	default:
+	}
+	a.setHeld(a.held.Sub(ct.Size))
+	a.core.sched.Release(ct.Container)
+	delete(a.containers, ct.ID)
+
+	news := completion{ContainerStatus: yarn.ContainerStatus{
+		ID: ct.ID, State: yarn.ContainerComplete, ExitStatus: exit, Diagnostics: diagnostics,
+	}}
+	if ct.state == containerCompleted {
+		news.node = n
+	} else if delete(n.containers, ct.ID); was != containerAllocated {
+		orders := n.order()
+		orders.Kill = append(orders.Kill, ct.ID)
+	}
+	if was != containerAllocated { // else no master has heard of it
+		a.completed(news)
+	}
+}
+
+// completed passes the end of a container on to whoever needs to know.
+func (a *app) completed(news completion) {
+	t := a.attempt
+	switch {
+	case t == nil:
+	case news.ID == t.Master.ID:
+		if !t.ended() {
+			defer t.masterEnded(news.ContainerStatus)
+		}
+	case a.live() && (news.ID.Attempt.Number == t.Number || a.submission.KeepContainers && !a.wasMaster(news.ID)):
+		a.inbox.completed = append(a.inbox.completed, news)
+		return
+	}
+	news.forget()
+}
+
+func (a *app) wasMaster(id yarn.ContainerID) bool {
+	return slices.ContainsFunc(a.Attempts, func(r AttemptRecord) bool { return r.Master.ID == id })
+}
+
+// dropContainers clears up after an attempt. With keep, tasks that its master had fetched go on for the next one.
+func (a *app) dropContainers(keep bool) {
+	for _, ct := range sorted(a.containers) {
+		if !keep || ct.Master || ct.state == containerAllocated {
+			ct.end(containerTaken, yarn.ExitAborted, "Container of a completed application attempt")
+		}
+	}
+	unseen := slices.Concat(a.inbox.delivered, a.inbox.completed)
+	a.inbox = masterInbox{}
+	if keep {
+		a.inbox.completed = unseen
+		return
+	}
+	for _, news := range unseen {
+		news.forget()
+	}
+}
+
+func sorted(containers map[yarn.ContainerID]*container) []*container {
+	return slices.SortedFunc(maps.Values(containers), func(a, b *container) int { return a.ID.Compare(b.ID) })
+}
+
+// containerList holds the fetched containers that have not started. All wait equally long, so the first expires first.
+type containerList struct{ head, tail *container }
+
+func (l *containerList) push(ct *container) {
+	if ct.prev = l.tail; l.tail == nil {
+		l.head = ct
+	} else {
+		l.tail.next = ct
+	}
+	l.tail = ct
+}
+
+func (l *containerList) remove(ct *container) {
+	if ct.prev == nil {
+		l.head = ct.next
+	} else {
+		ct.prev.next = ct.next
+	}
+	if ct.next == nil {
+		l.tail = ct.prev
+	} else {
+		ct.next.prev = ct.prev
+	}
+	ct.prev, ct.next = nil, nil
+}

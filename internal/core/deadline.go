@@ -1,0 +1,97 @@
+package core
+
+import (
+	"container/heap"
+	"fmt"
+	"time"
+
+	"heddle/internal/yarn"
+)
+
+// A deadline asks for an application to be looked at. It is never withdrawn, and means nothing if its cause has gone.
+type deadline struct {
+	at  time.Time
+	app yarn.AppID
+}
+
+type deadlines []deadline
+
+func (d deadlines) Len() int           { return len(d) }
+func (d deadlines) Less(i, j int) bool { return d[i].at.Before(d[j].at) }
+func (d deadlines) Swap(i, j int)      { d[i], d[j] = d[j], d[i] }
+func (d *deadlines) Push(x any)        { *d = append(*d, x.(deadline)) }
+
+func (d *deadlines) Pop() any {
+	last := (*d)[len(*d)-1]
+	*d = (*d)[:len(*d)-1]
+	return last
+}
+
+func (d *deadlines) add(at time.Time, app yarn.AppID) { heap.Push(d, deadline{at, app}) }
+
+// earliest takes the zero time for never.
+func earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+// expire acts on every deadline that has passed.
+func (c *Core) expire() {
+	uptime := c.uptime()
+	if !c.recovery.over && uptime >= c.settings.SchedulingWait {
+		c.stopWaiting()
+	}
+	for ct := c.unstarted.head; ct != nil && ct.startBy <= uptime; ct = c.unstarted.head {
+		ct.end(containerUnused, yarn.ExitAborted, "Container expired since it was unused")
+	}
+	for len(c.deadlines) > 0 && !c.deadlines[0].at.After(c.now) {
+		if a := c.apps[heap.Pop(&c.deadlines).(deadline).app]; a != nil {
+			a.checkDeadlines()
+		}
+	}
+	if c.now.Sub(c.lastTick) >= tickInterval {
+		c.tick()
+	}
+}
+
+func (a *app) checkDeadlines() {
+	switch now := a.core.now; {
+	case a.live() && !a.Expires.IsZero() && !a.Expires.After(now):
+		a.conclude(yarn.AppKilled, yarn.StatusKilled, fmt.Sprintf("Application is killed by ResourceManager as it has exceeded the lifetime period, at %s.",
+			a.Expires.UTC().Format(time.RFC3339)))
+	case a.state == appFinishing && now.Sub(a.end.at) >= a.core.settings.MasterExpiry:
+		a.attempt.lose(failure{})
+	}
+}
+
+func (c *Core) tick() {
+	c.sampleWaits()
+	c.sched.Policy().Tick(c.now)
+	c.lastTick = c.now
+	if len(c.deadlines) > 2*len(c.apps)+1024 { // most are of applications that have ended
+		kept := c.deadlines[:0]
+		for _, d := range c.deadlines {
+			if c.apps[d.app] != nil {
+				kept = append(kept, d)
+			}
+		}
+		c.deadlines = kept
+		heap.Init(&c.deadlines)
+	}
+}
+
+func (c *Core) nextDeadline() time.Time {
+	next := c.lastTick.Add(tickInterval)
+	if !c.recovery.over {
+		next = earliest(next, c.recovery.started.Add(c.settings.SchedulingWait))
+	}
+	if ct := c.unstarted.head; ct != nil {
+		next = earliest(next, c.recovery.started.Add(ct.startBy))
+	}
+	if len(c.deadlines) > 0 {
+		next = earliest(next, c.deadlines[0].at)
+	}
+	return next
+}

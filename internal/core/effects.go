@@ -1,0 +1,72 @@
+package core
+
+import (
+	"time"
+
+	"heddle/internal/yarn"
+)
+
+// Effects are what a turn asks of its caller, to be done in the order of the fields.
+type Effects struct {
+	Writes   []Write
+	Masters  []MasterChange
+	Launches []Launch
+	Orders   []Orders
+	Replies  []Reply
+	Notes    []Note
+	Wake     time.Time // when to take the next turn, even without events; zero for never
+
+	taken bool
+}
+
+func (e *Effects) reset() {
+	*e = Effects{
+		Writes: emptied(e.Writes), Masters: emptied(e.Masters), Launches: emptied(e.Launches), Orders: emptied(e.Orders),
+		Replies: emptied(e.Replies), Notes: emptied(e.Notes),
+	}
+}
+
+// emptied keeps a slice's room, and lets go of what it pointed to.
+func emptied[T any](s []T) []T {
+	clear(s)
+	return s[:0]
+}
+
+// A MasterChange says that an attempt's master may call from now on, or may no longer.
+type MasterChange struct {
+	Attempt        yarn.AttemptID
+	Open           bool
+	User           string
+	LogAggregation yarn.LogAggregation
+}
+
+// A Launch asks for a master to be started, and for Launched as the answer.
+type Launch struct {
+	Container  yarn.Container // its token is yet to be signed
+	Submission *yarn.Submission
+	User       string
+	Submitted  time.Time
+}
+
+// Orders are for a node's next heartbeat. The caller may keep the slices.
+type Orders struct {
+	Session      Session
+	Kill, Forget []yarn.ContainerID
+	FinishedApps []yarn.AppID
+	Signals      []yarn.ContainerSignal
+	Resized      []yarn.Container
+}
+
+// A Reply answers a call.
+type Reply struct {
+	Ticket Ticket
+	Value  any
+	Err    error
+}
+
+// A Note is a line for the log.
+type Note struct {
+	Event   string
+	Subject any // an id
+	Detail  string
+}

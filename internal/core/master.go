@@ -1,0 +1,234 @@
+package core
+
+import (
+	"slices"
+
+	"heddle/internal/sched"
+	"heddle/internal/yarn"
+)
+
+// masterInbox is what an application's master has yet to be told.
+type masterInbox struct {
+	granted      []*container
+	inherited    []*container // of earlier attempts, reported by their nodes since it registered
+	completed    []completion
+	delivered    []completion // in the last reply, which the next call acknowledges
+	resized      []yarn.Resized
+	resizeErrors []yarn.ResizeError
+	hasToken     bitset                    // the serials of the nodes that it can call
+	nodeNews     uint64                    // how much of nodeTable.news it has had
+	released     map[yarn.ContainerID]bool // after a restart, before their nodes were back
+}
+
+// A completion is the end of a container. If its node reported it, the node remembers it until a master has seen it,
+// so that a restart in between loses nothing.
+type completion struct {
+	yarn.ContainerStatus
+	node *node
+}
+
+func (news completion) forget() {
+	if n := news.node; n != nil {
+		delete(n.containers, news.ID)
+		orders := n.order()
+		orders.Forget = append(orders.Forget, news.ID)
+	}
+}
+
+type fetch struct {
+	ticket  Ticket
+	attempt *attempt
+}
+
+// ErrAttemptGone is the answer to a master whose attempt has ended. Java masters shut down on it.
+func ErrAttemptGone(id yarn.AttemptID) error {
+	return yarn.ErrAttemptNotFound.Errorf("Application attempt %v has ended, or is not known to this ResourceManager", id)
+}
+
+func (in Register) apply(c *Core, ticket Ticket) {
+	t := c.attempt(in.Attempt)
+	if t == nil || !t.open || !t.app.live() {
+		c.reply(ticket, nil, ErrAttemptGone(in.Attempt))
+		return
+	}
+	a, first := t.app, t.State != yarn.AttemptRunning || t.Info != in.Info
+	t.Info, a.shown = in.Info, yarn.AppRunning
+	t.fire(attemptRegistered)
+	a.fire(appRegistered)
+	if first {
+		a.save()
+	}
+	a.inbox.hasToken, a.inbox.inherited, a.inbox.nodeNews = nil, nil, c.nodes.newsCount
+	answer := yarn.Registration{
+		MaxSize: c.sched.MaxSize(a.entry.Queue), Queue: a.Queue, ACLs: a.submission.Master.ACLs, CountsCPU: c.sched.Rules().AllDimensions,
+	}
+	if t.Number > 1 {
+		earlier := slices.DeleteFunc(sorted(a.containers), func(ct *container) bool { return ct.ID.Attempt.Number == t.Number })
+		answer.Previous = a.describeAll(earlier, &answer.NodeTokens)
+	}
+	c.reply(ticket, answer, nil)
+}
+
+// describeAll lists the containers that still exist, and adds to tokens each node that the master cannot yet call.
+func (a *app) describeAll(containers []*container, tokens *[]yarn.NodeToken) []yarn.Container {
+	if len(containers) == 0 {
+		return nil
+	}
+	described := make([]yarn.Container, 0, len(containers))
+	for _, ct := range containers {
+		if ct.ended() {
+			continue
+		}
+		if ct.state == containerAllocated {
+			ct.fire(containerFetched)
+		}
+		described = append(described, ct.describe())
+		if a.inbox.hasToken.add(ct.node.serial) {
+			*tokens = append(*tokens, yarn.NodeToken{Node: ct.node.id})
+		}
+	}
+	return described
+}
+
+func (in Allocate) apply(c *Core, ticket Ticket) {
+	t := c.attempt(in.Attempt)
+	if t == nil {
+		c.reply(ticket, nil, ErrAttemptGone(in.Attempt))
+		return
+	}
+	if t.State == yarn.AttemptRunning {
+		if err := t.update(in.Request); err != nil {
+			c.reply(ticket, nil, err)
+			return
+		}
+	}
+	c.fetches = append(c.fetches, fetch{ticket, t})
+}
+
+// update applies an allocate call whole, or not at all.
+func (t *attempt) update(r *yarn.AllocateRequest) error {
+	a, s := t.app, t.app.core.sched
+	update := sched.Update{Asks: r.Asks, Blacklist: r.Blacklist, Unblacklist: r.Unblacklist}
+	if err := s.Validate(a.entry, update); err != nil {
+		return err
+	}
+	for _, id := range r.Releases {
+		if id.Attempt.App != a.ID || id == t.Master.ID {
+			return yarn.ErrInvalidRelease.Errorf("Cannot release %v: it is not a task container of %v", id, a.ID)
+		}
+	}
+	t.progress = r.Progress
+	if r.TrackingURL != "" {
+		t.Info.TrackingURL = r.TrackingURL
+	}
+	for _, news := range a.inbox.delivered {
+		news.forget()
+	}
+	a.inbox.delivered = emptied(a.inbox.delivered)
+	for _, id := range r.Releases {
+		a.release(id)
+	}
+	for _, surplus := range s.Apply(a.entry, update) {
+		a.containers[surplus.ID].end(containerGivenBack, yarn.ExitAborted, "")
+	}
+	for _, resize := range r.Resizes {
+		a.resize(resize)
+	}
+	return nil
+}
+
+const releasedDiagnostics = "Container released by application"
+
+func (a *app) release(id yarn.ContainerID) {
+	if ct := a.containers[id]; ct != nil {
+		ct.end(containerGivenBack, yarn.ExitAborted, releasedDiagnostics)
+	} else if id.Epoch() < a.core.recovery.epoch && len(a.inbox.released) < sched.MaxAsks {
+		if a.inbox.released == nil {
+			a.inbox.released = map[yarn.ContainerID]bool{}
+		}
+		a.inbox.released[id] = true
+	}
+}
+
+// resize gives Hadoop's own words as its reasons, since masters compare them. Hadoop: RMServerUtils.
+func (a *app) resize(r yarn.Resize) {
+	refuse := func(reason string, version int32) {
+		a.inbox.resizeErrors = append(a.inbox.resizeErrors, yarn.ResizeError{Request: r, Reason: reason, CurrentVersion: version})
+	}
+	switch ct := a.containers[r.ID]; {
+	case ct == nil || ct.state == containerAllocated:
+		refuse("INVALID_CONTAINER_ID", -1)
+	case ct.version != r.Version:
+		refuse("INCORRECT_CONTAINER_VERSION_ERROR", ct.version)
+	default:
+		if done, err := a.core.sched.Resize(ct.Container, r.Size, r.Kind == yarn.ResizeIncrease); err != nil {
+			refuse("RESOURCE_OUTSIDE_ALLOWED_RANGE", ct.version)
+		} else if done {
+			ct.resized(r.Kind)
+		}
+	}
+}
+
+// resized tells master and node of a size that the engine has already booked.
+func (ct *container) resized(kind yarn.ResizeKind) {
+	a := ct.app
+	ct.version++
+	a.setHeld(a.core.sched.Allocated(a.entry.Account()))
+	a.inbox.resized = append(a.inbox.resized, yarn.Resized{Kind: kind, Container: ct.describe()})
+	orders := ct.node.order()
+	orders.Resized = append(orders.Resized, ct.describe())
+}
+
+func (c *Core) answerFetches() {
+	for _, f := range c.fetches {
+		if f.attempt.ended() {
+			c.reply(f.ticket, nil, ErrAttemptGone(f.attempt.id()))
+		} else {
+			c.reply(f.ticket, f.attempt.app.fetch(), nil)
+		}
+	}
+	c.fetches = emptied(c.fetches)
+}
+
+func (a *app) fetch() *yarn.AllocateResponse {
+	c, in := a.core, &a.inbox
+	answer := &yarn.AllocateResponse{
+		Resized: in.resized, ResizeErrors: in.resizeErrors, UpdatedNodes: c.nodes.newsSince(in.nodeNews),
+		Headroom: c.sched.Headroom(a.entry), ClusterNodes: int32(c.sched.Nodes()), Priority: a.Priority,
+	}
+	answer.Allocated = a.describeAll(in.granted, &answer.NodeTokens)
+	answer.Previous = a.describeAll(in.inherited, &answer.NodeTokens)
+	c.sched.Fetched(a.entry)
+	if len(in.completed) > 0 {
+		answer.Completed = make([]yarn.ContainerStatus, len(in.completed))
+		for i, news := range in.completed {
+			answer.Completed[i] = news.ContainerStatus
+		}
+		in.delivered = append(in.delivered, in.completed...)
+	}
+	in.granted, in.completed = emptied(in.granted), emptied(in.completed)
+	in.inherited, in.resized, in.resizeErrors, in.nodeNews = nil, nil, nil, c.nodes.newsCount
+	return answer
+}
+
+func (in Unregister) apply(c *Core, ticket Ticket) {
+	a := c.apps[in.Attempt.App]
+	if a != nil && a.end.state == yarn.AppFinished && a.attempt.Number == in.Attempt.Number { // said again
+		a.answerOnceSaved(ticket, nil)
+		return
+	}
+	t := c.attempt(in.Attempt)
+	if t == nil || t.State != yarn.AttemptRunning {
+		c.reply(ticket, nil, ErrAttemptGone(in.Attempt))
+		return
+	}
+	t.Diagnostics, t.progress = in.Outcome.Diagnostics, 1
+	if in.Outcome.TrackingURL != "" {
+		t.Info.TrackingURL = in.Outcome.TrackingURL
+	}
+	if t.fire(attemptUnregistered); a.submission.Unmanaged {
+		t.fire(attemptLost)
+	}
+	a.conclude(yarn.AppFinished, in.Outcome.Status, in.Outcome.Diagnostics)
+	a.answerOnceSaved(ticket, nil)
+}

@@ -1,0 +1,302 @@
+package core
+
+import (
+	"net"
+	"slices"
+	"strconv"
+
+	"heddle/internal/fsm"
+	"heddle/internal/sched"
+	"heddle/internal/yarn"
+)
+
+type nodeEvent uint8
+
+const (
+	nodeWell nodeEvent = iota
+	nodeIll
+	nodeSilent
+	nodeStopped
+)
+
+func (e nodeEvent) String() string {
+	return [...]string{"healthy", "unhealthy", "silent too long", "unregistered"}[e]
+}
+
+var nodeMachine *fsm.Machine[yarn.NodeState, nodeEvent, *node]
+
+func init() {
+	type states = []yarn.NodeState
+	nodeMachine = fsm.New(fsm.Table[yarn.NodeState, nodeEvent, *node]{
+		{From: yarn.NodeNew, Also: states{yarn.NodeUnhealthy}, On: nodeWell, To: yarn.NodeRunning, Do: (*node).open},
+		{From: yarn.NodeNew, Also: states{yarn.NodeRunning}, On: nodeIll, To: yarn.NodeUnhealthy, Do: (*node).close},
+		{From: yarn.NodeRunning, Also: states{yarn.NodeUnhealthy}, On: nodeSilent, To: yarn.NodeLost, Do: (*node).retire},
+		{From: yarn.NodeRunning, Also: states{yarn.NodeUnhealthy}, On: nodeStopped, To: yarn.NodeShutdown, Do: (*node).retire},
+		{From: yarn.NodeRunning, On: nodeWell, Ignore: true},
+		{From: yarn.NodeUnhealthy, On: nodeIll, Ignore: true},
+	})
+}
+
+// keptNodeNews bounds both the nodes that are listed after they have gone, and the changes that wait for slow masters.
+const keptNodeNews = 4096
+
+type nodeTable struct {
+	byID      map[yarn.NodeID]*node
+	bySerial  map[int]*node // those that have not gone
+	serials   int
+	gone      []*node                      // oldest first
+	counts    [yarn.NodeShutdown + 1]int32 // by state
+	news      []yarn.NodeReport            // the last changes that masters should hear of
+	newsCount uint64
+	illness   string // the last report of an unhealthy node, for explanations
+}
+
+type node struct {
+	core    *Core
+	id      yarn.NodeID
+	serial  int
+	session uint64
+	state   yarn.NodeState
+	known   bool // masters have been told that it is unusable, so they hear when it is usable again
+	http    string
+	rack    string
+	size    yarn.Resource
+	health  yarn.Health
+	entry   *sched.Node // nil unless it is running
+
+	containers map[yarn.ContainerID]*container // live ones, and those that have exited until a master has seen it
+	running    int
+	reports    uint32
+	orders     *Orders // of this turn
+}
+
+func (n *node) fire(e nodeEvent) {
+	counts, before := &n.core.nodes.counts, n.state
+	must(nodeMachine.Fire(n, &n.state, e))
+	if n.state != before {
+		counts[before]--
+		counts[n.state]++
+		n.core.note("node "+n.state.String(), n.id, n.health.Report)
+	}
+}
+
+func (n *node) setHealth(health yarn.Health) {
+	if n.health = health; health.Healthy {
+		n.fire(nodeWell)
+	} else {
+		n.core.nodes.illness = n.id.String() + ": " + health.Report
+		n.fire(nodeIll)
+	}
+}
+
+func (n *node) isGone() bool { return n.state == yarn.NodeLost || n.state == yarn.NodeShutdown }
+
+func (n *node) open() {
+	n.entry = n.core.sched.AddNode(n.id, n.rack, n.size)
+	if n.known {
+		n.core.nodes.announce(n)
+	}
+}
+
+func (n *node) close() {
+	for _, ct := range sorted(n.containers) {
+		if !ct.ended() { // the end of one may have ended others
+			ct.end(containerTaken, yarn.ExitAborted, "Container released on a *lost* node")
+		}
+	}
+	if n.entry != nil {
+		n.core.sched.RemoveNode(n.entry)
+		n.entry = nil
+	}
+	n.known = true
+	n.core.nodes.announce(n)
+}
+
+func (n *node) retire() {
+	n.close()
+	t := &n.core.nodes
+	delete(t.bySerial, n.serial)
+	n.containers = nil
+	n.core.write(Write{Node: &NodeRecord{ID: n.id, Gone: true}})
+	if t.gone = append(t.gone, n); len(t.gone) > keptNodeNews {
+		t.remove(t.gone[0])
+		t.gone = slices.Delete(t.gone, 0, 1)
+	}
+}
+
+func (t *nodeTable) remove(n *node) {
+	if t.byID[n.id] == n {
+		delete(t.byID, n.id)
+		t.counts[n.state]--
+	}
+}
+
+func (t *nodeTable) announce(n *node) {
+	if len(t.news) == 2*keptNodeNews {
+		t.news = slices.Clone(t.news[keptNodeNews:])
+	}
+	t.news = append(t.news, n.report())
+	t.newsCount++
+}
+
+// newsSince shares the table's own slice, whose elements never change.
+func (t *nodeTable) newsSince(seen uint64) []yarn.NodeReport {
+	if seen == t.newsCount {
+		return nil
+	}
+	return slices.Clip(t.news[len(t.news)-int(min(t.newsCount-seen, uint64(len(t.news)))):])
+}
+
+// order returns the node's orders of this turn, to add to.
+func (n *node) order() *Orders {
+	if n.orders == nil {
+		n.orders = &Orders{}
+		n.core.ordered = append(n.core.ordered, n)
+	}
+	return n.orders
+}
+
+func (c *Core) flushOrders() {
+	for _, n := range c.ordered {
+		if !n.isGone() {
+			n.orders.Session = Session{n.id, n.session}
+			c.out.Orders = append(c.out.Orders, *n.orders)
+		}
+		n.orders = nil
+	}
+	c.ordered = emptied(c.ordered)
+}
+
+// node finds the node of a session that still stands, or returns nil.
+func (c *Core) node(s Session) *node {
+	if n := c.nodes.byID[s.Node]; n != nil && n.session == s.Number && !n.isGone() {
+		return n
+	}
+	return nil
+}
+
+func (in NodeJoined) apply(c *Core, ticket Ticket) {
+	defer c.reply(ticket, nil, nil)
+	r, t := in.Registration, &c.nodes
+	n := t.byID[r.ID]
+	switch {
+	case n != nil && n.session > in.Session.Number:
+		return
+	case n == nil || n.isGone():
+		n = c.addNode(r.ID, in.Rack, n)
+	case n.entry != nil:
+		c.sched.SetQuiet(n.entry, false)
+		if r.Size != n.size {
+			c.sched.ResizeNode(n.entry, r.Size)
+		}
+	}
+	n.session, n.size, n.http = in.Session.Number, r.Size, net.JoinHostPort(r.ID.Host, strconv.Itoa(int(r.HTTPPort)))
+	n.setHealth(r.Health)
+	c.recovery.nodeBack(n, r)
+
+	statuses := make([]yarn.ContainerStatus, len(r.Containers))
+	for i, reported := range r.Containers {
+		statuses[i] = reported.ContainerStatus
+	}
+	n.reconcile(statuses)
+	for _, id := range r.Apps {
+		n.holdsFilesOf(id)
+	}
+}
+
+func (c *Core) addNode(id yarn.NodeID, rack string, earlier *node) *node {
+	t := &c.nodes
+	if earlier != nil {
+		t.remove(earlier)
+	}
+	n := &node{
+		core: c, id: id, serial: t.serials, state: yarn.NodeNew, known: earlier != nil, rack: rack,
+		containers: map[yarn.ContainerID]*container{},
+	}
+	t.serials++
+	t.counts[yarn.NodeNew]++
+	t.byID[id], t.bySerial[n.serial] = n, n
+	if !c.recovery.expected[id] {
+		c.write(Write{Node: &NodeRecord{ID: id}})
+	}
+	return n
+}
+
+// holdsFilesOf makes sure that the node hears of the application's end: now, or when it comes.
+func (n *node) holdsFilesOf(id yarn.AppID) {
+	if a := n.core.apps[id]; a != nil && a.entry != nil {
+		a.visited.add(n.serial)
+	} else if orders := n.order(); !slices.Contains(orders.FinishedApps, id) {
+		orders.FinishedApps = append(orders.FinishedApps, id)
+	}
+}
+
+func (in NodeReported) apply(c *Core, _ Ticket) {
+	n := c.node(in.Session)
+	if n == nil {
+		return
+	}
+	n.reconcile(in.Beat.Containers)
+	if n.setHealth(in.Beat.Health); n.entry != nil {
+		c.sched.SetQuiet(n.entry, false)
+		c.take(c.sched.Heartbeat(n.entry, c.now))
+	}
+}
+
+// reconcile squares the books with a node's complete list of its containers.
+func (n *node) reconcile(statuses []yarn.ContainerStatus) {
+	n.reports++
+	seen, masterExited := 0, false // a master's exit may end tasks that have been counted
+	for i := range statuses {
+		status := &statuses[i]
+		switch ct := n.containers[status.ID]; {
+		case ct == nil:
+			n.disown(status)
+		case ct.ended(), ct.state == containerAllocated, ct.seenIn == n.reports:
+		case status.State == yarn.ContainerComplete:
+			ct.end(containerExited, status.ExitStatus, status.Diagnostics)
+			masterExited = masterExited || ct.Master
+		default:
+			if ct.state == containerAcquired {
+				ct.fire(containerSeen)
+			}
+			ct.seenIn = n.reports
+			seen++
+		}
+	}
+	if seen == n.running && !masterExited {
+		return
+	}
+	for _, ct := range sorted(n.containers) {
+		if ct.state == containerRunning && ct.seenIn != n.reports {
+			ct.end(containerTaken, yarn.ExitAborted, "Container is no longer reported by its node")
+		}
+	}
+}
+
+// disown deals with a container that is on no ledger: released, expired, or of an application that has ended.
+func (n *node) disown(status *yarn.ContainerStatus) {
+	if orders := n.order(); status.State == yarn.ContainerComplete {
+		orders.Forget = append(orders.Forget, status.ID)
+	} else {
+		orders.Kill = append(orders.Kill, status.ID)
+		n.holdsFilesOf(status.ID.Attempt.App)
+	}
+}
+
+func (in NodeQuiet) apply(c *Core, _ Ticket) {
+	if n := c.node(in.Session); n != nil && n.entry != nil {
+		c.sched.SetQuiet(n.entry, true)
+	}
+}
+
+func (in NodeLeft) apply(c *Core, ticket Ticket) {
+	event := nodeSilent
+	if !in.Lost {
+		event = nodeStopped
+		c.reply(ticket, nil, nil)
+	}
+	if n := c.node(in.Session); n != nil {
+		n.fire(event)
+	}
+}

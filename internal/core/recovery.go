@@ -1,0 +1,166 @@
+package core
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"heddle/internal/sched"
+	"heddle/internal/yarn"
+)
+
+// recovery is the state of taking up an earlier ResourceManager's work. Only applications and their masters were
+// stored. Nodes report the containers, and masters ask again, in any order.
+type recovery struct {
+	epoch    int64
+	started  time.Time
+	over     bool                       // the scheduling wait has passed
+	expected map[yarn.NodeID]bool       // the nodes that are not back yet; nothing is granted without them
+	masters  map[yarn.NodeID][]*attempt // by the node that should have each one's container
+}
+
+func (c *Core) uptime() time.Duration { return c.now.Sub(c.recovery.started) }
+
+func (c *Core) recover(stored Stored) {
+	c.recovery = recovery{
+		epoch: stored.Epoch, started: c.now, expected: map[yarn.NodeID]bool{}, masters: map[yarn.NodeID][]*attempt{},
+	}
+	for _, id := range stored.Nodes {
+		c.recovery.expected[id] = true
+	}
+	c.sched.Pause(len(stored.Nodes) > 0)
+	// Those that had started go first, so that the others find the limits on masters and applications as they were.
+	for _, started := range []bool{true, false} {
+		for i := range stored.Apps {
+			if stored.Apps[i].started() == started {
+				c.recoverApp(&stored.Apps[i])
+			}
+		}
+	}
+}
+
+func (s *StoredApp) started() bool {
+	if len(s.Attempts) == 0 {
+		return false
+	}
+	last := s.Attempts[len(s.Attempts)-1]
+	return last.Master.ID != yarn.ContainerID{} || last.Number > 1 || s.Submission.Unmanaged && s.Usage != ResourceTime{}
+}
+
+func (c *Core) recoverApp(stored *StoredApp) {
+	submission := stored.Submission // a copy, so that it does not keep all the others alive
+	a := &app{core: c, AppRecord: stored.AppRecord, submission: &submission, shown: yarn.AppAccepted}
+	a.Attempts = slices.Clone(a.Attempts)
+	c.apps[a.ID] = a
+	request := a.request()
+	request.Priority, request.HasPriority, request.Recovered, request.Started = a.Priority, true, true, stored.started()
+	if _, err := a.join(request); err != nil {
+		a.conclude(yarn.AppFailed, yarn.StatusFailed, fmt.Sprintf(
+			"Application %v could not be taken up after the ResourceManager restarted, because its queue %s is gone or has changed: %v",
+			a.ID, a.Queue, err))
+		return
+	}
+	a.fire(appRecovered)
+	a.watchLifetime()
+
+	n := len(a.Attempts)
+	if n > 0 && a.Attempts[n-1].State == yarn.AttemptScheduled { // it had no master yet, so its number is free
+		a.Attempts, n = a.Attempts[:n-1], n-1
+	}
+	if n == 0 || attemptEnded(a.Attempts[n-1].State) {
+		a.startAttempt()
+		return
+	}
+	t := &attempt{app: a, AttemptRecord: a.Attempts[n-1]}
+	a.attempt, a.Attempts = t, a.Attempts[:n-1]
+	registered := t.State == yarn.AttemptRunning
+	t.State = yarn.AttemptNew
+	if t.fire(attemptRecovered); registered {
+		a.shown = yarn.AppRunning
+		t.fire(attemptRegistered)
+		a.fire(appRegistered)
+	}
+	if !submission.Unmanaged {
+		c.recovery.masters[t.Master.Node] = append(c.recovery.masters[t.Master.Node], t)
+	}
+}
+
+// nodeBack adopts the containers that a node was given before the restart.
+func (r *recovery) nodeBack(n *node, registration *yarn.NodeRegistration) {
+	for i := range registration.Containers {
+		reported := &registration.Containers[i]
+		// A node that was given up for lost since the restart has had its containers written off.
+		if reported.ID.Epoch() < r.epoch && !n.known && n.reports == 0 {
+			n.adopt(reported)
+		}
+	}
+	for _, t := range r.masters[n.id] {
+		if !t.ended() && t.master == nil {
+			t.lose(failure{
+				exit: yarn.ExitAborted, neverRan: t.State == yarn.AttemptLaunched,
+				diagnostics: fmt.Sprintf("The ResourceManager restarted, and %v came back without the master of %v.", n.id, t.id()),
+			})
+		}
+	}
+	delete(r.masters, n.id)
+	if r.expected[n.id] {
+		if delete(r.expected, n.id); len(r.expected) == 0 {
+			n.core.sched.Pause(false)
+		}
+	}
+}
+
+func (n *node) adopt(reported *yarn.NodeContainer) {
+	id := reported.ID
+	a := n.core.apps[id.Attempt.App]
+	if a == nil || !a.live() && a.end.state != yarn.AppFinished || a.masterGone() || n.containers[id] != nil || a.containers[id] != nil {
+		return
+	}
+	t := a.attempt
+	earlier := id.Attempt.Number != t.Number
+	if earlier && (!a.submission.KeepContainers || a.wasMaster(id)) {
+		return
+	}
+	entry := &sched.Container{
+		ID: id, App: a.entry, Node: n.entry, Size: reported.Size, RequestID: reported.RequestID, Priority: reported.Priority,
+		Master: id == t.Master.ID,
+	}
+	n.core.sched.Adopt(entry)
+	ct := a.enter(entry, n)
+	ct.version, ct.created = reported.Version, reported.Created.UnixMilli()
+	ct.fire(containerFetched)
+	switch {
+	case ct.Master:
+		t.master = ct
+	case a.inbox.released[id]:
+		delete(a.inbox.released, id)
+		ct.end(containerGivenBack, yarn.ExitAborted, releasedDiagnostics)
+	case earlier:
+		a.inbox.inherited = append(a.inbox.inherited, ct)
+	}
+}
+
+// stopWaiting gives up on the nodes that are not back. A master that has registered may still be alive on one, and
+// has its usual time to call. One that has not is started again now, if it may be.
+func (c *Core) stopWaiting() {
+	r := &c.recovery
+	r.over = true
+	c.sched.CapToNodes()
+	c.sched.Pause(false)
+	for _, id := range slices.SortedFunc(maps.Keys(r.expected), yarn.NodeID.Compare) {
+		c.note("node not back after the restart", id, "")
+		c.write(Write{Node: &NodeRecord{ID: id, Gone: true}})
+	}
+	r.expected = nil
+	for _, id := range slices.SortedFunc(maps.Keys(r.masters), yarn.NodeID.Compare) {
+		for _, t := range r.masters[id] {
+			if t.State == yarn.AttemptLaunched && t.app.maxAttempts() > 1 {
+				t.lose(failure{
+					exit:        yarn.ExitAborted,
+					diagnostics: fmt.Sprintf("The ResourceManager restarted while launching %v, and %v has not come back.", t.id(), id),
+				})
+			}
+		}
+	}
+}

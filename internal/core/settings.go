@@ -1,0 +1,37 @@
+package core
+
+import (
+	"math"
+	"time"
+
+	"heddle/internal/conf"
+	"heddle/internal/sched"
+	"heddle/internal/yarn"
+)
+
+// Settings are the core's own.
+type Settings struct {
+	Sched sched.Settings
+
+	DefaultAttempts int32         // for a submission that names no number
+	MaxAttempts     int32         // whatever it names
+	MasterExpiry    time.Duration // of a silent master; and how long one may live on after it has unregistered
+	ContainerExpiry time.Duration // of a fetched container that is not started
+	SchedulingWait  time.Duration // after a start, for the nodes to join
+
+	WebAddress string // host:port, for tracking URLs
+}
+
+// ParseSettings reads all Settings but WebAddress.
+func ParseSettings(r *conf.Reader, types yarn.ResourceTypes) Settings {
+	const rm = "yarn.resourcemanager."
+	attempts := r.Int(rm+"am.max-attempts", 2, 1, math.MaxInt32)
+	return Settings{
+		Sched:           sched.ParseSettings(r, types),
+		DefaultAttempts: int32(attempts),
+		MaxAttempts:     int32(r.Int(rm+"am.global.max-attempts", attempts, 1, math.MaxInt32)),
+		MasterExpiry:    r.Millis("yarn.am.liveness-monitor.expiry-interval-ms", 15*time.Minute, time.Millisecond),
+		ContainerExpiry: r.Millis(rm+"rm.container-allocation.expiry-interval-ms", 10*time.Minute, time.Millisecond),
+		SchedulingWait:  r.Millis(rm+"work-preserving-recovery.scheduling-wait-ms", 10*time.Second, 0),
+	}
+}
