@@ -1,0 +1,124 @@
+// Package cli is the heddle command line: a table of commands, one to a file, and the parts that they share.
+//
+// A command declares its flags and returns an action. Main parses the line, runs the action under a context that a
+// signal ends, and turns its error into a message and an exit status: 2 for a mistake on the command line, 128+n after
+// signal n, and otherwise 1.
+package cli
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"strings"
+
+	"heddle/internal/conf"
+)
+
+// commands are listed in the order of the help.
+var commands = []command{
+	resourceManagerCommand,
+	nodeManagerCommand,
+	versionCommand,
+}
+
+type command struct {
+	name     string
+	synopsis string // what follows the name in the usage line
+	summary  string // one line, for the list; a command without one is hidden
+	about    string
+	examples []string
+	operands bool // it takes words after its flags
+	// setup declares the command's flags. They are parsed before the action runs.
+	setup func(flags *flag.FlagSet) action
+}
+
+type action func(ctx context.Context, operands []string) error
+
+// A usageError is a mistake on the command line.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// An exitStatus ends the process without a message.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// Main runs a command line, given without the program's name, and returns the exit status.
+func Main(args []string) int {
+	if len(args) == 0 {
+		printOverview(os.Stderr)
+		return 2
+	}
+	name, args := args[0], args[1:]
+	switch name {
+	case "help", "-h", "-help", "--help":
+		if len(args) == 0 {
+			printOverview(os.Stdout)
+			return 0
+		}
+		name, args = args[0], []string{"--help"}
+	case "-version", "--version":
+		name = versionCommand.name
+	}
+	c, err := find(name)
+	if err != nil {
+		return report("heddle", err)
+	}
+	ctx, stop := untilSignal()
+	defer stop()
+	return report("heddle "+c.name, c.run(ctx, args))
+}
+
+func find(name string) (command, error) {
+	var listed []string
+	for _, c := range commands {
+		if c.name == name {
+			return c, nil
+		}
+		if c.summary != "" {
+			listed = append(listed, c.name)
+		}
+	}
+	if nearest := conf.Nearest(name, listed); nearest != "" {
+		return command{}, usagef("%q is not a command; did you mean %s?", name, nearest)
+	}
+	return command{}, usagef("%q is not a command", name)
+}
+
+func (c command) run(ctx context.Context, args []string) error {
+	flags := flag.NewFlagSet(c.name, flag.ContinueOnError)
+	act := c.setup(flags)
+	switch err := parseFlags(flags, args); {
+	case errors.Is(err, flag.ErrHelp):
+		c.printHelp(os.Stdout, flags)
+		return nil
+	case err != nil:
+		return usageError{err}
+	case flags.NArg() > 0 && !c.operands:
+		return usagef("unexpected argument %q", flags.Arg(0))
+	}
+	err := act(ctx, flags.Args())
+	if errors.Is(err, context.Canceled) && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// report prints an error, and returns the exit status that it stands for.
+func report(who string, err error) int {
+	if err == nil {
+		return 0
+	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	}
+	fmt.Fprintf(os.Stderr, "%s: %s\n", who, strings.TrimSpace(printable(err.Error())))
+	if _, ok := errors.AsType[usageError](err); ok {
+		fmt.Fprintf(os.Stderr, "See '%s --help'.\n", who)
+		return 2
+	}
+	return 1
+}

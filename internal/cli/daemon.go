@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log/slog"
+	"os"
+
+	"heddle/internal/conf"
+	"heddle/internal/service"
+)
+
+// A daemon is what the two daemon commands differ in.
+type daemon struct {
+	name  string
+	role  conf.Role
+	build func(c *conf.Config, log *slog.Logger) (service.Service, []*conf.Error, error)
+}
+
+func (d daemon) setup(flags *flag.FlagSet) action {
+	config := addConfigFlags(flags)
+	return func(ctx context.Context, _ []string) error {
+		c, err := config.load()
+		if err != nil {
+			return err
+		}
+		return d.run(ctx, c)
+	}
+}
+
+func (d daemon) run(ctx context.Context, c *conf.Config) error {
+	log, logErr := newLog(c)
+	s, warnings, buildErr := d.build(c, log)
+	unread, auditErr := conf.Audit(c, d.role)
+	for _, warning := range append(warnings, unread...) {
+		log.Warn(warning.Error())
+	}
+	if err := errors.Join(logErr, buildErr, auditErr); err != nil {
+		return err
+	}
+	var group service.Group
+	group.Listen(func(name string, state service.State) { log.Debug("service", "name", name, "state", state) })
+	group.Add(d.name, s)
+	if err := group.Run(ctx, func() { log.Info(d.name + " ready") }); err != nil {
+		return err
+	}
+	log.Info(d.name + " stopped")
+	return nil
+}
+
+// newLog logs to stderr. It returns a logger even with an error.
+func newLog(c *conf.Config) (*slog.Logger, error) {
+	const key = "heddle.log.level"
+	r := c.Reader()
+	var level slog.Level
+	if text := r.String(key, "info"); level.UnmarshalText([]byte(text)) != nil {
+		r.Fail(key, fmt.Sprintf("%q is not a level", text), "use debug, info, warn or error")
+	}
+	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level})), r.Err()
+}
