@@ -60,26 +60,26 @@ linters:
     depguard:
       rules:
         below-cli:
-          files: ["!$test", "**/internal/{local,taskrun,sim,rm,nm,client,protocol,store,dfs,logfile,topology,identity,auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,yarn}/**"]
+          files: ["!$test", "**/internal/{local,taskrun,sim,rm,nm,client,protocol,store,dfs,logfile,topology,identity,port,auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,yarn}/**"]
           deny:
             - {pkg: heddle/internal/cli, desc: imports point down}
         below-local:
-          files: ["!$test", "**/internal/{rm,nm,client,protocol,store,dfs,logfile,topology,identity,auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,yarn}/**"]
+          files: ["!$test", "**/internal/{rm,nm,client,protocol,store,dfs,logfile,topology,identity,port,auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,yarn}/**"]
           deny:
             - {pkg: heddle/internal/local, desc: imports point down}
             - {pkg: heddle/internal/taskrun, desc: imports point down}
             - {pkg: heddle/internal/sim, desc: imports point down}
         below-rm:
-          files: ["!$test", "**/internal/{client,protocol,store,dfs,logfile,topology,identity,auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,yarn}/**"]
+          files: ["!$test", "**/internal/{client,protocol,store,dfs,logfile,topology,identity,port,auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,yarn}/**"]
           deny:
             - {pkg: heddle/internal/rm, desc: imports point down}
             - {pkg: heddle/internal/nm, desc: imports point down}
         below-client:
-          files: ["!$test", "**/internal/{protocol,store,dfs,logfile,topology,identity,auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,yarn}/**"]
+          files: ["!$test", "**/internal/{protocol,store,dfs,logfile,topology,identity,port,auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,yarn}/**"]
           deny:
             - {pkg: heddle/internal/client, desc: imports point down}
         below-protocol:
-          files: ["!$test", "**/internal/{store,dfs,logfile,topology,identity,auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,yarn}/**"]
+          files: ["!$test", "**/internal/{store,dfs,logfile,topology,identity,port,auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,yarn}/**"]
           deny:
             - {pkg: heddle/internal/protocol, desc: imports point down}
         below-store:

@@ -18,6 +18,7 @@ import (
 	"heddle/internal/acl"
 	"heddle/internal/identity"
 	"heddle/internal/nm/web"
+	"heddle/internal/port"
 	"heddle/internal/protocol"
 	"heddle/internal/rpc"
 	"heddle/internal/service"
@@ -68,10 +69,10 @@ func (n *Node) Run(ctx context.Context, ready func()) error {
 		return err
 	}
 	defer webPort.Close()
-	n.id = yarn.NodeID{Host: publicName(ctx, s.host), Port: portOf(containerPort)}
+	n.id = yarn.NodeID{Host: port.PublicName(ctx, s.host), Port: port.Number(containerPort)}
 
 	log := n.log.With("node", n.id)
-	m := newManager(s, n.id, portOf(webPort), log)
+	m := newManager(s, n.id, port.Number(webPort), log)
 	releaseDisks, err := m.claimDisks()
 	if err != nil {
 		return err

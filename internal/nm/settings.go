@@ -4,11 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"net"
 	"net/url"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -18,6 +16,7 @@ import (
 	"heddle/internal/nm/dirs"
 	"heddle/internal/nm/launch"
 	"heddle/internal/nm/localize"
+	"heddle/internal/port"
 	"heddle/internal/protocol"
 	"heddle/internal/rpc"
 	"heddle/internal/yarn"
@@ -41,8 +40,8 @@ type Settings struct {
 	tracker    string // the ResourceManager's port for nodes
 	user       string // that the node runs as
 	host       string // that others call the node by; may be a wildcard
-	containers port
-	web        port
+	containers endpoint
+	web        endpoint
 	maxFrame   int
 
 	types yarn.ResourceTypes
@@ -62,8 +61,8 @@ type Settings struct {
 	warnings []*conf.Error
 }
 
-// A port is an address to listen on, with the settings that a message about it should name.
-type port struct {
+// An endpoint is an address to listen on, with the settings that a message about it should name.
+type endpoint struct {
 	host, number string
 	key, hostKey string
 }
@@ -105,12 +104,8 @@ func readCache(r *conf.Reader) localize.Settings {
 }
 
 func (s *Settings) readPorts(r *conf.Reader) {
-	host := r.String(keyHostname, "0.0.0.0")
-	if !isHost(host) {
-		r.Fail(keyHostname, fmt.Sprintf("%q is not a host", host), "give a name or an IP address, without a port")
-		return
-	}
-	s.containers, s.web = readPort(r, keyAddress, host, "0"), readPort(r, keyWeb, host, "8042")
+	host := port.ReadHost(r, keyHostname)
+	s.containers, s.web = readEndpoint(r, keyAddress, host, "0"), readEndpoint(r, keyWeb, host, "8042")
 	s.host = s.containers.host
 	if bind := r.String(keyBindHost, ""); bind != "" {
 		s.containers.host, s.containers.hostKey = bind, keyBindHost
@@ -118,21 +113,9 @@ func (s *Settings) readPorts(r *conf.Reader) {
 	}
 }
 
-func isHost(text string) bool {
-	return net.ParseIP(text) != nil || text != "" && !strings.ContainsAny(text, ":/,${} \t\n")
-}
-
-// readPort gives a bare host the default port, as Hadoop's NetUtils.createSocketAddr does.
-func readPort(r *conf.Reader, key, defaultHost, defaultNumber string) port {
-	text := r.String(key, defaultHost)
-	host, number, err := net.SplitHostPort(text)
-	if err != nil {
-		host, number = strings.Trim(text, "[]"), defaultNumber
-	}
-	if _, err := strconv.ParseUint(number, 10, 16); err != nil || !isHost(host) {
-		r.Fail(key, fmt.Sprintf("%q is not an address", text), "write host:port, where port 0 means any free one")
-	}
-	p := port{host: host, number: number, key: key, hostKey: keyHostname}
+func readEndpoint(r *conf.Reader, key, defaultHost, defaultNumber string) endpoint {
+	p := endpoint{key: key, hostKey: keyHostname}
+	p.host, p.number = port.ReadAddress(r, key, defaultHost, defaultNumber)
 	if r.Has(key) {
 		p.hostKey = key
 	}

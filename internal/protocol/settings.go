@@ -3,12 +3,10 @@ package protocol
 import (
 	"fmt"
 	"net"
-	"net/netip"
 	"slices"
-	"strconv"
-	"strings"
 
 	"heddle/internal/conf"
+	"heddle/internal/port"
 	"heddle/internal/yarn"
 )
 
@@ -31,39 +29,19 @@ const (
 // ReadSettings reads Settings, with Hadoop's defaults.
 func ReadSettings(c *conf.Config) (Settings, error) {
 	r := c.Reader()
-	host := r.String(rmPrefix+"hostname", "0.0.0.0")
-	if !isHost(strings.Trim(host, "[]")) {
-		r.Fail(rmPrefix+"hostname", fmt.Sprintf("%q is not a host", host), "give a name or an IP address, without a port")
-		host = "0.0.0.0" // so that one mistake is one error
+	host := port.ReadHost(r, rmPrefix+"hostname")
+	address := func(key, number string) string {
+		return net.JoinHostPort(port.ReadAddress(r, rmPrefix+key, host, number))
 	}
 	s := Settings{
-		Client:    readAddress(r, "address", host, "8032"),
-		Scheduler: readAddress(r, "scheduler.address", host, "8030"),
-		Tracker:   readAddress(r, "resource-tracker.address", host, "8031"),
-		Admin:     readAddress(r, "admin.address", host, "8033"),
-		Web:       readAddress(r, "webapp.address", host, "8088"),
+		Client:    address("address", "8032"),
+		Scheduler: address("scheduler.address", "8030"),
+		Tracker:   address("resource-tracker.address", "8031"),
+		Admin:     address("admin.address", "8033"),
+		Web:       address("webapp.address", "8088"),
 		Types:     readTypes(r),
 	}
 	return s, r.Err()
-}
-
-func isHost(s string) bool {
-	_, err := netip.ParseAddr(s)
-	return err == nil || s != "" && !strings.ContainsAny(s, ":/,${} \t\n")
-}
-
-// readAddress gives a bare host the default port, as Hadoop's NetUtils.createSocketAddr does.
-func readAddress(r *conf.Reader, key, defaultHost, defaultPort string) string {
-	text := r.String(rmPrefix+key, defaultHost)
-	host, port, err := net.SplitHostPort(text)
-	if err != nil {
-		host, port = strings.Trim(text, "[]"), defaultPort
-	}
-	host = strings.TrimSpace(host) // a ${variable} brings its own line breaks
-	if _, err := strconv.ParseUint(port, 10, 16); err != nil || !isHost(host) {
-		r.Fail(rmPrefix+key, fmt.Sprintf("%q is not an address", text), "write host:port, such as rm.example.com:"+defaultPort)
-	}
-	return net.JoinHostPort(host, port)
 }
 
 func readTypes(r *conf.Reader) (types yarn.ResourceTypes) {

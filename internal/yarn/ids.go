@@ -25,13 +25,11 @@ var appIDPattern = regexp.MustCompile(`^application_(\d{1,18})_(\d{1,9})$`)
 
 // ParseAppID reads the form that String writes.
 func ParseAppID(text string) (AppID, error) {
-	m := appIDPattern.FindStringSubmatch(text)
-	if m == nil {
+	n := numbersIn(appIDPattern, text)
+	if n == nil {
 		return AppID{}, fmt.Errorf("%q is not an application id; one looks like application_1700000000000_0001", text)
 	}
-	cluster, _ := strconv.ParseInt(m[1], 10, 64) // the pattern bounds both numbers
-	seq, _ := strconv.ParseInt(m[2], 10, 32)
-	return AppID{cluster, int32(seq)}, nil
+	return AppID{n[0], int32(n[1])}, nil
 }
 
 // AttemptID names one run of an application's master. Numbers start at 1.
@@ -76,6 +74,28 @@ func (id ContainerID) String() string {
 	}
 	app := id.Attempt.App
 	return fmt.Sprintf("container_%s%d_%04d_%02d_%06d", epoch, app.Cluster, app.Seq, id.Attempt.Number, id.Seq())
+}
+
+var containerIDPattern = regexp.MustCompile(`^container_(?:e(\d{1,6})_)?(\d{1,18})_(\d{1,9})_(\d{1,9})_(\d{1,12})$`)
+
+// ParseContainerID reads the form that String writes.
+func ParseContainerID(text string) (ContainerID, error) {
+	n := numbersIn(containerIDPattern, text)
+	if n == nil {
+		return ContainerID{}, fmt.Errorf("%q is not a container id; one looks like container_1700000000000_0001_01_000001", text)
+	}
+	return NewContainerID(AttemptID{AppID{n[1], int32(n[2])}, int32(n[3])}, n[0], n[4]), nil
+}
+
+// numbersIn gives the pattern's groups, whose digits it must bound, or nil. A missing group is 0.
+func numbersIn(pattern *regexp.Regexp, text string) (numbers []int64) {
+	for i, group := range pattern.FindStringSubmatch(text) {
+		if i > 0 {
+			n, _ := strconv.ParseInt(group, 10, 64)
+			numbers = append(numbers, n)
+		}
+	}
+	return numbers
 }
 
 // NodeID names a NodeManager by the address of its container port.

@@ -8,7 +8,6 @@ import (
 	"math"
 	"net/http"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -20,7 +19,7 @@ import (
 // serveLog sends one log file between a header and a trailer. Hadoop: NMWebServices.getLogs.
 func (n Node) serveLog(w http.ResponseWriter, r *http.Request) {
 	name, user := r.PathValue("file"), r.URL.Query().Get("user.name")
-	id, idErr := parseContainerID(r.PathValue("id"))
+	id, idErr := yarn.ParseContainerID(r.PathValue("id"))
 	size, sizeErr := parseSize(r.URL.Query().Get("size"))
 	if err := errors.Join(idErr, sizeErr, checkName(name)); err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
@@ -55,22 +54,6 @@ func (n Node) serveLog(w http.ResponseWriter, r *http.Request) {
 	_, _ = io.Copy(patientWriter{w}, body) // the length tells the client of a body that was cut short
 }
 
-var containerIDPattern = regexp.MustCompile(`^container_(?:e(\d{1,6})_)?(\d{1,18})_(\d{1,9})_(\d{1,9})_(\d{1,12})$`)
-
-func parseContainerID(text string) (yarn.ContainerID, error) {
-	match := containerIDPattern.FindStringSubmatch(text)
-	if match == nil {
-		return yarn.ContainerID{}, fmt.Errorf("%q is not a container id; one looks like container_1700000000000_0001_01_000001", text)
-	}
-	number := func(i int) int64 {
-		n, _ := strconv.ParseInt(match[i], 10, 64) // the pattern bounds it, and a missing epoch is 0
-		return n
-	}
-	attempt := yarn.AttemptID{App: yarn.AppID{Cluster: number(2), Seq: int32(number(3))}, Number: int32(number(4))}
-	return yarn.NewContainerID(attempt, number(1), number(5)), nil
-}
-
-// parseSize reads how many bytes to send from the start of the log, or if negative from its end.
 func parseSize(text string) (int64, error) {
 	if text == "" {
 		return math.MaxInt64, nil

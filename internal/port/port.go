@@ -1,0 +1,77 @@
+// Package port opens the daemons' ports, and serves HTTP on them with the guards that every one needs.
+package port
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Listen opens a TCP port. Its error names the setting that the address came from.
+func Listen(ctx context.Context, address, setting string) (net.Listener, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("%w; set %s to a free address of this machine", err, setting)
+	}
+	return listener, nil
+}
+
+// Number is the port that a listener was given.
+func Number(listener net.Listener) int32 { return int32(listener.Addr().(*net.TCPAddr).Port) }
+
+// IsLoopback reports whether only this machine can reach a listener.
+func IsLoopback(listener net.Listener) bool { return listener.Addr().(*net.TCPAddr).IP.IsLoopback() }
+
+// PublicName replaces a wildcard with the machine's full name, which is how HDFS names the hosts of its blocks.
+func PublicName(ctx context.Context, host string) string {
+	if !net.ParseIP(host).IsUnspecified() {
+		return host
+	}
+	name, err := os.Hostname()
+	if err != nil {
+		return "localhost"
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	if full, err := net.DefaultResolver.LookupCNAME(ctx, name); err == nil && strings.HasPrefix(full, name+".") {
+		return strings.TrimSuffix(full, ".")
+	}
+	return name
+}
+
+// ServeHTTP answers on listener until ctx ends. On loopback it answers only to localhost, its addresses and the given
+// names, which keeps a web page from getting in by pointing its own name at 127.0.0.1.
+func ServeHTTP(ctx context.Context, listener net.Listener, routes http.Handler, names []string, log *slog.Logger) error {
+	loopback := IsLoopback(listener)
+	server := &http.Server{
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if loopback && !isOwnName(r.Host, names) {
+				http.Error(w, "this daemon listens on loopback, and does not answer to that host name", http.StatusForbidden)
+				return
+			}
+			routes.ServeHTTP(w, r)
+		}),
+		ReadTimeout: 30 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10,
+		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	}
+	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}
+
+func isOwnName(host string, names []string) bool {
+	if name, _, err := net.SplitHostPort(host); err == nil {
+		host = name
+	}
+	return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(host, name) }) ||
+		strings.EqualFold(host, "localhost") || net.ParseIP(strings.Trim(host, "[]")).IsLoopback()
+}
