@@ -1,0 +1,163 @@
+package schedtest
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"heddle/internal/acl"
+	"heddle/internal/sched"
+	"heddle/internal/yarn"
+)
+
+type app struct {
+	*sched.App
+	name     string
+	owner    acl.User
+	lifetime time.Duration
+	attempt  yarn.AttemptID
+	master   []yarn.Ask // nil for an unmanaged one
+}
+
+func (p *Player) app(s *step) *app {
+	name := s.word()
+	at := slices.IndexFunc(p.apps, func(a *app) bool { return a.name == name })
+	if at < 0 {
+		fail("there is no application %s", name)
+	}
+	return p.apps[at]
+}
+
+func (p *Player) nameOf(entry *sched.App) string {
+	return p.apps[slices.IndexFunc(p.apps, func(a *app) bool { return a.App == entry })].name
+}
+
+func (p *Player) submit(s *step) {
+	p.submitted++
+	a := &app{name: s.word(), owner: s.user(acl.User{Name: "ann"})}
+	r := sched.Request{
+		ID: yarn.AppID{Cluster: 1, Seq: p.submitted}, User: a.owner, Name: a.name, Queue: s.option("queue", yarn.DefaultQueue),
+		Lifetime: duration(s.option("lifetime", "0")), Unmanaged: true, Recovered: s.flag("recovered"), Started: s.flag("started"),
+	}
+	if priority := s.option("priority", ""); priority != "" {
+		r.Priority, r.HasPriority = int32(number(priority)), true
+	}
+	if size := s.option("master", ""); size != "" {
+		r.Unmanaged, r.MasterSize = false, containerSize(size)
+		a.master = rows(yarn.Ask{Size: r.MasterSize, Count: 1}, s.option("at", yarn.Anywhere))
+	}
+	entry, placement, err := p.s.AddApp(r)
+	if rejection, rejected := errors.AsType[*sched.Rejection](err); rejected {
+		p.printf("FAILED: %v", rejection)
+	} else if !p.refused(err) {
+		a.App, a.lifetime, a.attempt = entry, placement.Lifetime, yarn.AttemptID{App: r.ID, Number: 1}
+		p.apps = append(p.apps, a)
+		if r.Started {
+			p.s.StartAttempt(entry, a.attempt, nil)
+		} else {
+			p.s.StartAttempt(entry, a.attempt, a.master)
+		}
+	}
+}
+
+func (p *Player) ask(s *step) {
+	a := p.app(s)
+	count, size, _ := strings.Cut(s.word(), "x")
+	p.update(a, sched.Update{Asks: rows(yarn.Ask{
+		Count: int32(number(count)), Size: containerSize(size), Label: s.option("label", ""),
+		Priority: int32(number(s.option("priority", "1"))), RequestID: int64(number(s.option("id", "0"))),
+	}, s.option("at", yarn.Anywhere))})
+}
+
+func (p *Player) blacklist(s *step) {
+	if a, places := p.app(s), names(s.word()); s.verb == "blacklist" {
+		p.update(a, sched.Update{Blacklist: places})
+	} else {
+		p.update(a, sched.Update{Unblacklist: places})
+	}
+}
+
+func (p *Player) update(a *app, u sched.Update) {
+	if p.refused(p.s.Validate(a.App, u)) {
+		return
+	}
+	for _, c := range p.s.Apply(a.App, u) {
+		p.printf("surplus: %s on %s", formatSize(c.Size), c.Node.ID.Host)
+		p.release(c)
+	}
+}
+
+func (p *Player) fetch(s *step) { p.s.Fetched(p.app(s).App) }
+
+// oldest finds the oldest task container of an application, or of any.
+func (p *Player) oldest(a *app) *sched.Container {
+	at := slices.IndexFunc(p.containers, func(c *sched.Container) bool { return !c.Master && (a == nil || c.App == a.App) })
+	if at < 0 {
+		fail("there is no container")
+	}
+	return p.containers[at]
+}
+
+func (p *Player) release(c *sched.Container) {
+	p.releaseAll(func(o *sched.Container) bool { return o == c })
+}
+
+func (p *Player) releaseAll(which func(*sched.Container) bool) {
+	for _, c := range p.containers {
+		if which(c) {
+			p.s.Release(c)
+		}
+	}
+	p.containers = slices.DeleteFunc(p.containers, which)
+}
+
+func (p *Player) exit(s *step) {
+	a := p.app(s)
+	for range number(s.word()) {
+		p.release(p.oldest(a))
+	}
+}
+
+func (p *Player) resize(s *step) {
+	c, size := p.oldest(p.app(s)), containerSize(s.word())
+	_, err := p.s.Resize(c, size, !size.FitsIn(c.Size))
+	p.refused(err)
+}
+
+func (p *Player) adopt(s *step) {
+	a := p.app(s)
+	c := &sched.Container{App: a.App, Node: p.nodeList(s.word())[0], Size: containerSize(s.word()), Priority: 1, Locality: sched.OffSwitch}
+	c.ID = yarn.NewContainerID(a.attempt, 1, int64(len(p.containers)+1))
+	p.s.Adopt(c)
+	p.containers = append(p.containers, c)
+}
+
+func (p *Player) endAttempt(a *app) {
+	p.s.EndAttempt(a.App)
+	p.releaseAll(func(c *sched.Container) bool { return c.App == a.App })
+}
+
+func (p *Player) crash(s *step) {
+	a := p.app(s)
+	p.endAttempt(a)
+	a.attempt.Number++
+	p.s.StartAttempt(a.App, a.attempt, a.master)
+}
+
+func (p *Player) finish(s *step) {
+	a := p.app(s)
+	p.endAttempt(a)
+	p.s.RemoveApp(a.App, yarn.AppFinished)
+	p.apps = slices.DeleteFunc(p.apps, func(o *app) bool { return o == a })
+}
+
+func (p *Player) move(s *step) {
+	a := p.app(s)
+	p.refused(p.s.Move(a.App, s.word(), s.user(a.owner)))
+}
+
+func (p *Player) prioritise(s *step) {
+	a := p.app(s)
+	p.refused(p.s.SetPriority(a.App, int32(number(s.word())), s.user(a.owner)))
+}

@@ -1,0 +1,80 @@
+// Package schedtest plays stories on the bare scheduling engine, in fake time, and audits the books after every step.
+// The caller supplies the policy, so the same verbs serve FIFO, Capacity and Fair.
+//
+// A story is a datadriven file: steps, one to a line, above the dashes, and what they print below.
+// `go test -rewrite` writes the lower part.
+//
+//	# An idle queue lends its share.
+//	cluster
+//	queue etl capacity=75
+//	queue adhoc capacity=25 user-limit-factor=4
+//	nodes a1-a2 4096
+//	app A queue=adhoc
+//	ask A 9x1024
+//	settle
+//	show containers
+//	----
+//	A=8
+//
+// Sizes are MB, MB/vcores or MB/vcores/GPUs; a node has one vcore for each GB unless it says otherwise, and a container
+// one. Node b7 is on rack /b, and a1-a3,b1 is four nodes. A value with spaces goes in parentheses. A call that is
+// refused prints "refused: " and the message. Unless a step says otherwise, it grants nothing, in either mode.
+//
+// # Configuration
+//
+// The engine starts at the first step of any other kind. Later, these steps edit the files, ready for refresh.
+//
+//	cluster [heartbeat|global]  starts afresh. By default both modes are played, and must print the same.
+//	set KEY=VALUE...            in yarn-site.xml. C., F. and RM. stand for the prefixes of Capacity, Fair and the
+//	                            ResourceManager. An empty value removes the key.
+//	queue PATH [KEY=VALUE...]   declares a Capacity queue below root, or root itself, and sets its keys.
+//	drop PATH                   removes one.
+//	file NAME                   takes the rest of the block, or the lines up to "end", as the body of a file such as
+//	                            fair-scheduler.xml.
+//	load                        loads the files, and prints the warnings and errors.
+//	describe [SIZE]             loads them, and prints each queue's limits on a cluster of that size.
+//	refresh                     loads them, and applies them to the running engine.
+//
+// # Nodes and time
+//
+//	nodes NAMES SIZE            adds nodes, or resizes them.
+//	shutdown NAMES              removes them, with their containers.
+//	quiet NAMES, resume NAMES   they miss their heartbeats, and are heard again.
+//	heartbeat NAMES [times=N] [unfetched]
+//	                            offers each node in turn, and prints the grants, with the number of the heartbeat.
+//	schedule [limit=N] [unfetched]
+//	                            is one turn of global mode. It prints the grants, and when the next is due.
+//	settle [for=DURATION]       plays rounds, a heartbeat interval apart, until five bring nothing, or for that long.
+//	churn N                     the N oldest task containers exit one by one, and each freed place is offered.
+//	advance DURATION            moves the clock, and lets the policy keep house. In global mode it takes the turns
+//	                            that fall due, and prints their grants.
+//
+// # Applications
+//
+//	app A [user=ann] [groups=G,H] [real=USER] [queue=default] [priority=N] [lifetime=DURATION] [master=SIZE [at=PLACES]]
+//	      [recovered] [started]
+//	                            submits, with an unmanaged master by default. A rejection prints "FAILED: " and why.
+//	ask A 2x1024 [priority=1] [id=0] [at=a1,/a!,*!] [label=L]
+//	                            sets one row for each place, * by default; ! clears relaxLocality. It prints any surplus.
+//	blacklist A PLACES, unblacklist A PLACES
+//	fetch A                     the master learns of its grants. Unless told otherwise, all do so at once.
+//	release A N, exit A N       ends the N oldest task containers.
+//	resize A SIZE               changes the oldest.
+//	adopt A NODE SIZE           books a container from before a restart.
+//	crash A                     ends the attempt, with its containers, and starts another.
+//	finish A                    ends the application.
+//	move A QUEUE [user= groups=], prioritise A N [user= groups=]
+//	                            as the owner by default.
+//
+// # Looking
+//
+//	show containers|users|queues|nodes   containers held, masters included, by application, user, leaf or node.
+//	show held                            the same by size, priority, request id and locality.
+//	show pending|reserved|headroom|active|placement|priority|lifetime
+//	                                     by application.
+//	show tree                            the path of every queue.
+//	show queue NAME FIELD...             name, state, capacity, maximum, current, weight, max-parallel-apps, children,
+//	                                     apps, allocated, pending, reserved, available, ceiling, max-size, max-lifetime.
+//	show rights QUEUE [user= groups=]    whether they may submit, and administer.
+//	why A [code] [holders]               the reason's code and sentence, or the code alone; and who holds the resource.
+package schedtest

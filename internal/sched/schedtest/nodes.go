@@ -1,0 +1,165 @@
+package schedtest
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"heddle/internal/sched"
+	"heddle/internal/yarn"
+)
+
+const (
+	grantsPerTurn = 1000
+	idleRounds    = 5 // enough for every delay that is counted in offers to run out
+	maxTurns      = 100_000
+)
+
+func (p *Player) findNode(name string) int {
+	return slices.IndexFunc(p.nodes, func(n *sched.Node) bool { return n.ID.Host == name })
+}
+
+func (p *Player) nodeList(list string) (nodes []*sched.Node) {
+	for _, name := range names(list) {
+		at := p.findNode(name)
+		if at < 0 {
+			fail("there is no node %s", name)
+		}
+		nodes = append(nodes, p.nodes[at])
+	}
+	return nodes
+}
+
+func (p *Player) addNodes(s *step) {
+	list, size := names(s.word()), nodeSize(s.word())
+	for _, name := range list {
+		if at := p.findNode(name); at >= 0 {
+			p.s.ResizeNode(p.nodes[at], size)
+		} else {
+			p.nodes = append(p.nodes, p.s.AddNode(yarn.NodeID{Host: name, Port: 1}, "/"+rackOf(name), size))
+		}
+	}
+}
+
+func (p *Player) shutdown(s *step) {
+	for _, n := range p.nodeList(s.word()) {
+		p.releaseAll(func(c *sched.Container) bool { return c.Node == n })
+		p.s.RemoveNode(n)
+		p.nodes = slices.DeleteFunc(p.nodes, func(o *sched.Node) bool { return o == n })
+	}
+}
+
+func (p *Player) setQuiet(s *step) {
+	for _, n := range p.nodeList(s.word()) {
+		if p.quiet[n] = s.verb == "quiet"; p.mode == "global" {
+			p.s.SetQuiet(n, p.quiet[n])
+		}
+	}
+}
+
+// book notes grants, and returns a line for each.
+func (p *Player) book(grants []sched.Grant, fetch bool) (lines []string) {
+	for _, g := range grants {
+		c := g.Container
+		line := fmt.Sprintf("%s %s on %s", p.nameOf(c.App), formatSize(c.Size), c.Node.ID.Host)
+		if g.Grew {
+			line += " grown"
+		} else {
+			line += traits(c)
+			p.containers = append(p.containers, c)
+		}
+		if lines = append(lines, line); fetch {
+			p.s.Fetched(c.App)
+		}
+	}
+	return lines
+}
+
+func (p *Player) heartbeat(s *step) {
+	if p.mode != "heartbeat" {
+		fail("this step is for heartbeat mode")
+	}
+	nodes, fetch, beats := p.nodeList(s.word()), !s.flag("unfetched"), 0
+	for range number(s.option("times", "1")) {
+		for _, n := range nodes {
+			beats++
+			for _, line := range p.book(p.s.Heartbeat(n, p.now), fetch) {
+				p.printf("%d: %s", beats, line)
+			}
+		}
+	}
+}
+
+func (p *Player) schedule(s *step) {
+	if p.mode != "global" {
+		fail("this step is for global mode")
+	}
+	grants, wake := p.s.Schedule(p.now, number(s.option("limit", fmt.Sprint(grantsPerTurn))))
+	for _, line := range p.book(grants, !s.flag("unfetched")) {
+		p.printf("%s", line)
+	}
+	if !wake.IsZero() {
+		p.printf("again in %v", wake.Sub(p.now).Round(time.Millisecond))
+	}
+}
+
+// runUntil takes the turns of global mode that fall due up to end, and leaves the clock there.
+func (p *Player) runUntil(end time.Time) (lines []string) {
+	start := p.now
+	for turn := 0; ; turn++ {
+		if turn > maxTurns {
+			fail("the engine never rests")
+		}
+		grants, wake := p.s.Schedule(p.now, grantsPerTurn)
+		for _, line := range p.book(grants, true) {
+			lines = append(lines, fmt.Sprintf("%v: %s", p.now.Sub(start).Round(time.Millisecond), line))
+		}
+		if wake.IsZero() || wake.After(end) {
+			p.now = end
+			return lines
+		}
+		p.now = wake
+	}
+}
+
+// offer gives the nodes their chance in either mode, and counts the grants.
+func (p *Player) offer(nodes ...*sched.Node) (granted int) {
+	granted = len(p.runUntil(p.now))
+	for _, n := range nodes {
+		if !p.quiet[n] {
+			granted += len(p.book(p.s.Heartbeat(n, p.now), true))
+		}
+	}
+	return granted
+}
+
+func (p *Player) settle(s *step) {
+	span := duration(s.option("for", "0"))
+	end := p.now.Add(span)
+	for _, a := range p.apps {
+		p.s.Fetched(a.App)
+	}
+	for idle := 0; span == 0 && idle < idleRounds || p.now.Before(end); idle++ {
+		if p.offer(p.nodes...)+len(p.runUntil(p.now.Add(p.s.Settings().Heartbeat))) > 0 {
+			idle = -1
+			p.audit()
+		}
+	}
+}
+
+func (p *Player) churn(s *step) {
+	for range number(s.word()) {
+		c := p.oldest(nil)
+		p.release(c)
+		for p.offer(c.Node) > 0 {
+		}
+		p.audit()
+	}
+}
+
+func (p *Player) advance(s *step) {
+	for _, line := range p.runUntil(p.now.Add(duration(s.word()))) {
+		p.printf("%s", line)
+	}
+	p.s.Policy().Tick(p.now)
+}
