@@ -56,6 +56,7 @@ func (s *Scheduler) commit(k *Ask, n *Node, level Locality) {
 	}
 	s.charge(c, k.Size, &change)
 	s.grants = append(s.grants, Grant{Container: c, Grew: k.grows != nil})
+	s.trimReservations(k)
 }
 
 func (s *Scheduler) newContainer(k *Ask, n *Node, level Locality) *Container {

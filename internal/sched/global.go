@@ -43,23 +43,25 @@ func (s *Scheduler) recheckMasters(now time.Time) {
 	}
 }
 
-// fill is one pass. It reports whether it stopped at the limit.
+// fill is one pass. It reports whether another is needed: because it stopped at the limit, or because a grant may
+// have raised the limit of someone who was already set aside, or given up a reserved node.
 func (s *Scheduler) fill(p *Partition, now time.Time, limit int) (more bool) {
 	s.redeemReservations(p)
 	s.beginPass(p, now)
-	defer s.endPass()
-	defer s.dropProposals()
-	for range limit {
+	s.changed = false
+	for ; limit > 0; limit-- {
 		s.readmitUsers()
 		if s.pass.want = s.worthVisiting(p); s.pass.want == 0 {
-			return false
+			break
 		}
-		result, _ := s.descend(p.root, Unlimited)
-		if result != served {
-			return false
+		if result, _ := s.descend(p.root, Unlimited); result != served {
+			break
 		}
+		more = more || len(s.pass.aside) > 0
 	}
-	return true
+	s.dropProposals()
+	s.endPass()
+	return limit == 0 || (more || s.changed) && (p.holding != 0 || s.worthVisiting(p) != 0)
 }
 
 // worthVisiting is the sizes in demand that fit some open node. While any node is open, those who would reserve are
@@ -101,7 +103,6 @@ func (s *Scheduler) place(k *Ask) Verdict {
 		return s.stall()
 	}
 	s.commit(k, n, level)
-	s.trimReservations(k)
 	return Take
 }
 

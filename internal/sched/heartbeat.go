@@ -38,26 +38,7 @@ func (s *Scheduler) offerOnce(n *Node, now time.Time) bool {
 	s.pass.want = s.fitting(p.root.members.top().shapes, n.Free()) | wouldHold | countsOffer
 	result, _ := s.descend(p.root, Unlimited)
 	s.endPass()
-	return result == served || s.redeemOn(n)
-}
-
-// redeemOn serves an ask that the descent passed over because its own reservation had taken its user over the limit.
-func (s *Scheduler) redeemOn(n *Node) bool {
-	if !s.rules.ChargeReserved {
-		return false
-	}
-	for bit := range n.partition.holding.bits() {
-		reserved := n.partition.reserved[bit].head
-		k := reserved.held.ask
-		if over, _ := s.policy.OverLimit(k.account.Parent); !over || !reserved.wanted() || !s.Fits(k.Size, n.Free()) {
-			continue
-		}
-		if level, allowed := k.Level(n); allowed && !k.App.Blacklists(n) && s.redeem(reserved, n) {
-			s.pass.beat.count(k.Size, level)
-			return true
-		}
-	}
-	return false
+	return result == served
 }
 
 func (b *Beat) count(size yarn.Resource, level Locality) {
@@ -68,7 +49,7 @@ func (b *Beat) count(size yarn.Resource, level Locality) {
 	}
 }
 
-// offer puts the reporting node to one ask. With needsCredit, the ask fits its queues only by giving up a reservation.
+// offer puts the reporting node to one ask. With needsCredit, the ask is within its limits only by giving up a reservation.
 func (s *Scheduler) offer(k *Ask, needsCredit bool) Verdict {
 	n := s.pass.beat.Node
 	verdict, level := Take, NodeLocal

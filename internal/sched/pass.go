@@ -68,7 +68,7 @@ func (s *Scheduler) park(q *Account) {
 }
 
 // descend serves the best ask beneath queue q that can be served, given the room that q's ancestors leave it.
-// Unless it serves one, it leaves q out of the running. With noRoom it also returns the room to keep.
+// With nothing, it leaves q out of the running. With noRoom it also returns the room that q's parent is to keep.
 func (s *Scheduler) descend(q *Account, room yarn.Resource) (outcome, yarn.Resource) {
 	own := q.Room()
 	if s.atCeiling(q, own) {
@@ -76,26 +76,36 @@ func (s *Scheduler) descend(q *Account, room yarn.Resource) (outcome, yarn.Resou
 		return nothing, yarn.Resource{}
 	}
 	room = room.Min(own)
-	if !s.Fits(s.settings.MinSize, room) && !s.hasCredit(q) {
-		s.setAside(q)
-		return nothing, yarn.Resource{}
-	}
-	if len(q.Queue.Children) == 0 {
-		return s.descendLeaf(q, room)
-	}
-	for child := q.members.first(s.pass.want); child != nil; child = q.members.first(s.pass.want) {
-		switch result, keep := s.descend(child, room.Sub(q.blocked)); {
+	for {
+		left := room.Sub(q.blocked)
+		if !s.Fits(s.settings.MinSize, left) && !s.hasCredit(q) {
+			s.setAside(q)
+			break
+		}
+		if len(q.Queue.Children) == 0 {
+			return s.descendLeaf(q, room)
+		}
+		child := q.members.first(s.pass.want)
+		if child == nil {
+			break
+		}
+		switch result, keep := s.descend(child, left); {
 		case result == served:
 			return served, yarn.Resource{}
-		case result == noRoom && !s.pass.peeking:
+		case result == nothing, s.pass.peeking:
+		case !s.rules.HeartbeatMode && q.Parent != nil && s.Fits(s.pass.tooLarge, own.Sub(q.blocked)):
+			return noRoom, keep // it is short further up
+		default:
 			s.pass.blocking = append(s.pass.blocking, q)
 			q.blocked = q.blocked.Add(keep.Max(yarn.Resource{}))
 		}
 	}
-	if q.blocked.IsZero() {
-		return nothing, yarn.Resource{}
+	// Hadoop keeps the room all the way up, even where only a lower ceiling makes it useless, and so leaves it idle.
+	// Global mode keeps it in the lowest queue that is short.
+	if s.rules.HeartbeatMode && !q.blocked.IsZero() {
+		return noRoom, q.blocked
 	}
-	return noRoom, q.blocked
+	return nothing, yarn.Resource{}
 }
 
 // hasCredit reports whether reservations beneath q may be traded for grants in this descent. Global mode trades
@@ -117,7 +127,8 @@ func (s *Scheduler) atCeiling(q *Account, own yarn.Resource) bool {
 
 func (s *Scheduler) descendLeaf(leaf *Account, room yarn.Resource) (outcome, yarn.Resource) {
 	for a := leaf.members.first(s.pass.want); a != nil; a = leaf.members.first(s.pass.want) {
-		if over, common := s.policy.OverLimit(a.Parent); over {
+		over, common := s.policy.OverLimit(a.Parent)
+		if over && !s.hasCredit(a.Parent) {
 			if common {
 				s.parkUser(a.Parent)
 			} else {
@@ -129,17 +140,11 @@ func (s *Scheduler) descendLeaf(leaf *Account, room yarn.Resource) (outcome, yar
 			s.holdMaster(a)
 			continue
 		}
-		switch s.serve(a, room) {
+		switch s.serve(a, room, over) {
 		case served:
 			return served, yarn.Resource{}
 		case noRoom:
-			// Hadoop keeps even the room that only this leaf's own ceiling makes useless, and so leaves it idle.
-			if !s.rules.HeartbeatMode && leaf.asideIn != s.passes && !s.Fits(s.pass.tooLarge, leaf.Room()) {
-				s.park(leaf)
-				return nothing, yarn.Resource{}
-			}
-			s.setAside(leaf)
-			return noRoom, room
+			return s.saveRoom(leaf, room)
 		case nothing:
 			s.setAside(a)
 		}
@@ -147,8 +152,26 @@ func (s *Scheduler) descendLeaf(leaf *Account, room yarn.Resource) (outcome, yar
 	return nothing, yarn.Resource{}
 }
 
-// serve gives an application its turn: its asks in order, until one is served or ends the turn.
-func (s *Scheduler) serve(a *Account, room yarn.Resource) outcome {
+// saveRoom ends the turn of a leaf whose next ask is too large for its room.
+func (s *Scheduler) saveRoom(leaf *Account, room yarn.Resource) (outcome, yarn.Resource) {
+	switch {
+	case s.rules.HeartbeatMode:
+		s.setAside(leaf)
+		return noRoom, room
+	case s.Fits(s.pass.tooLarge, leaf.Room()):
+		s.setAside(leaf)
+		return noRoom, room.Min(s.pass.tooLarge)
+	case leaf.asideIn == s.passes:
+		s.setAside(leaf)
+	default:
+		s.park(leaf)
+	}
+	return nothing, yarn.Resource{}
+}
+
+// serve gives an application its turn: its asks in order, until one is served or ends the turn. If its user is over
+// the limit, it may only trade a reservation for a grant.
+func (s *Scheduler) serve(a *Account, room yarn.Resource, over bool) outcome {
 	for _, k := range a.demand.open {
 		if k.shown == 0 { // all its containers have a node reserved
 			if k.Strict {
@@ -156,8 +179,11 @@ func (s *Scheduler) serve(a *Account, room yarn.Resource) outcome {
 			}
 			return nothing
 		}
-		needsCredit := !s.Fits(k.Size, room)
-		if needsCredit && !(s.hasCredit(a) && s.Fits(k.Size, room.Add(s.credit(k)))) {
+		if over && k.Reservations == 0 {
+			return nothing
+		}
+		short := !s.Fits(k.Size, room)
+		if short && (!s.hasCredit(a) || !s.Fits(k.Size, room.Add(s.credit(k)))) {
 			if s.rules.SaveRoom {
 				s.pass.tooLarge = k.Size
 				return noRoom
@@ -169,7 +195,7 @@ func (s *Scheduler) serve(a *Account, room yarn.Resource) outcome {
 		case s.pass.peeking:
 			verdict = s.peek(k)
 		case s.rules.HeartbeatMode:
-			verdict = s.offer(k, needsCredit)
+			verdict = s.offer(k, short || over)
 		default:
 			verdict = s.place(k)
 		}

@@ -69,8 +69,14 @@ func (s *Scheduler) trimReservations(k *Ask) {
 	if k.Reservations == 0 || s.rules.HeartbeatMode {
 		return
 	}
-	for _, n := range slices.Backward(slices.Clone(k.account.demand.reserved)) {
-		if n.held.ask == k && (k.Reservations > int(k.Count) || !n.wanted()) {
+	s.unreserveIf(k.App, func(n *Node) bool { return n.held.ask == k && (k.Reservations > int(k.Count) || !n.wanted()) })
+}
+
+// unreserveIf gives up those of an application's reservations that pass the test, newest first.
+func (s *Scheduler) unreserveIf(app *App, test func(*Node) bool) {
+	d := app.Account().demand
+	for i := len(d.reserved) - 1; i >= 0; i-- {
+		if n := d.reserved[i]; test(n) {
 			s.unreserve(n)
 		}
 	}
@@ -132,7 +138,7 @@ func (s *Scheduler) redeemReservations(p *Partition) {
 	for again := true; again; { // each node that is given up may suit another reservation
 		again = false
 		for bit := range p.holding.bits() {
-			for n := p.reserved[bit].head; n != nil && (bit == sizeBits || s.hasRoom(p, n.held.size)); {
+			for n := p.reserved[bit].head; n != nil && n.held.ask != nil && (bit == sizeBits || s.hasRoom(p, n.held.size)); {
 				next := n.links[inReserved].next
 				q := search{s: s, ask: n.held.ask, room: n.held.size, pack: s.settings.Pack}
 				if on := q.nearest(p); on != nil {

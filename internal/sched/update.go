@@ -68,11 +68,7 @@ func (s *Scheduler) Apply(app *App, u Update) (surplus []*Container) {
 		delete(app.blacklist, place)
 	}
 	if len(u.Blacklist)+len(u.Unblacklist) > 0 {
-		for _, n := range slices.Clone(app.Account().demand.reserved) {
-			if app.Blacklists(n) {
-				s.unreserve(n)
-			}
-		}
+		s.unreserveIf(app, app.Blacklists)
 		s.wakeApp(app)
 	}
 	if len(u.Asks) == 0 {
@@ -110,6 +106,9 @@ func (s *Scheduler) applyAsks(app *App, rows []yarn.Ask, size func(yarn.Ask) yar
 		place.strict = r.Strict
 		k.setRow(place, max(r.Count-place.unfetched, 0), false)
 		s.reviewAsk(k)
+	}
+	if !s.rules.HeartbeatMode {
+		s.unreserveIf(app, func(n *Node) bool { return !n.wanted() })
 	}
 	s.wakeApp(app)
 	return surplus

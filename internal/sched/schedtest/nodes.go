@@ -68,8 +68,11 @@ func (p *Player) book(grants []sched.Grant, fetch bool) (lines []string) {
 			line += traits(c)
 			p.containers = append(p.containers, c)
 		}
-		if lines = append(lines, line); fetch {
-			p.s.Fetched(c.App)
+		lines = append(lines, line)
+	}
+	if fetch {
+		for _, a := range p.apps {
+			p.s.Fetched(a.App)
 		}
 	}
 	return lines
@@ -136,9 +139,6 @@ func (p *Player) offer(nodes ...*sched.Node) (granted int) {
 func (p *Player) settle(s *step) {
 	span := duration(s.option("for", "0"))
 	end := p.now.Add(span)
-	for _, a := range p.apps {
-		p.s.Fetched(a.App)
-	}
 	for idle := 0; span == 0 && idle < idleRounds || p.now.Before(end); idle++ {
 		if p.offer(p.nodes...)+len(p.runUntil(p.now.Add(p.s.Settings().Heartbeat))) > 0 {
 			idle = -1
