@@ -1,0 +1,52 @@
+// Package harness runs the real things that e2e and bench measure Heddle against.
+//
+// It finds what e2e/fetch has put in the cache, runs Hadoop's Java classes, and starts clusters on loopback whose
+// daemons are Hadoop's, Heddle's or a mix. Both kinds read the same generated configuration, and each daemon is a
+// process of its own, so that it can be measured, killed and started again.
+package harness
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+// The versions that e2e/fetch pins.
+const (
+	HadoopVersion = "3.5.0"
+	sparkVersion  = "4.3.0"
+)
+
+// OldClients are the earlier versions of Hadoop whose client jars are fetched.
+var OldClients = []string{"3.3.6", "3.4.1"}
+
+// cached returns a folder that `e2e/fetch part` has finished.
+func cached(name, part string) (string, error) {
+	cache := os.Getenv("HEDDLE_CACHE")
+	if cache == "" {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return "", fmt.Errorf("%w; set HEDDLE_CACHE", err)
+		}
+		cache = filepath.Join(home, ".cache", "heddle")
+	}
+	folder := filepath.Join(cache, name)
+	if _, err := os.Stat(filepath.Join(folder, "complete")); err != nil {
+		return "", fmt.Errorf("%s is not in %s; run e2e/fetch %s", name, cache, part)
+	}
+	return filepath.Abs(folder)
+}
+
+// HadoopHome is the folder whose share/hadoop/common/lib holds the jars of a version of Hadoop.
+func HadoopHome(version string) (string, error) {
+	if version == HadoopVersion {
+		return cached("hadoop-"+version, "hadoop")
+	}
+	return cached("hadoop-"+version, "old-clients")
+}
+
+// SparkBin is the folder of spark-submit, and of the Python that PySpark is installed in.
+func SparkBin() (string, error) {
+	folder, err := cached("pyspark-"+sparkVersion, "spark")
+	return filepath.Join(folder, "bin"), err
+}

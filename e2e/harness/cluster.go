@@ -1,0 +1,160 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"heddle/internal/conf"
+)
+
+// A Kind says whose a daemon is.
+type Kind string
+
+// The kinds of daemon.
+const (
+	Heddle Kind = "heddle"
+	Hadoop Kind = "hadoop"
+)
+
+// The settings that hold the ResourceManager's addresses.
+const (
+	ClientAddress    = "yarn.resourcemanager.address"
+	SchedulerAddress = "yarn.resourcemanager.scheduler.address"
+	TrackerAddress   = "yarn.resourcemanager.resource-tracker.address"
+	AdminAddress     = "yarn.resourcemanager.admin.address"
+	WebAddress       = "yarn.resourcemanager.webapp.address"
+)
+
+// Options describe a cluster. Only Dir is required, and Binary for Heddle's daemons.
+type Options struct {
+	Dir         string            // an absolute path for configuration, state and logs; the caller removes it
+	Binary      string            // the heddle binary
+	Settings    map[string]string // for yarn-site.xml, on top of the generated ones
+	Queues      map[string]string // all of capacity-scheduler.xml; by default one queue
+	JavaOptions []string          // for the JVMs of Hadoop's daemons
+	JavaLog     string            // log4j's level; by default INFO
+}
+
+// A Cluster is a configuration on free ports of loopback, and the daemons that were made from it.
+type Cluster struct {
+	Options        // with the generated Settings filled in
+	ConfDir string // the HADOOP_CONF_DIR of clients and of the ResourceManager
+	Daemons []*Daemon
+	nodes   int
+}
+
+// NewCluster writes a configuration, and starts nothing.
+func NewCluster(o Options) (*Cluster, error) {
+	settings := map[string]string{
+		"yarn.resourcemanager.hostname":                                                 "127.0.0.1",
+		"yarn.nodemanager.resource.memory-mb":                                           "8192",
+		"yarn.nodemanager.resource.cpu-vcores":                                          "8",
+		"yarn.nodemanager.vmem-check-enabled":                                           "false",
+		"yarn.nodemanager.disk-health-checker.max-disk-utilization-per-disk-percentage": "100",
+	}
+	err := assignPorts(settings, "127.0.0.1", ClientAddress, SchedulerAddress, TrackerAddress, AdminAddress, WebAddress)
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(settings, o.Settings)
+	o.Settings = settings
+	if o.Queues == nil {
+		o.Queues = map[string]string{
+			"yarn.scheduler.capacity.root.queues":                 "default",
+			"yarn.scheduler.capacity.root.default.capacity":       "100",
+			"yarn.scheduler.capacity.maximum-am-resource-percent": "1",
+		}
+	}
+	c := &Cluster{Options: o, ConfDir: filepath.Join(o.Dir, "conf")}
+	machine, err := os.Hostname()
+	return c, errors.Join(err, c.configure(o.Dir, nil), os.WriteFile(c.hostsFile(), []byte("127.0.0.1 localhost "+machine+"\n"), 0o644))
+}
+
+// configure writes dir/conf, for a daemon that keeps its state in dir/tmp.
+func (c *Cluster) configure(dir string, own map[string]string) error {
+	site := maps.Clone(c.Settings)
+	maps.Copy(site, own)
+	in := func(name string) string { return filepath.Join(dir, "conf", name) }
+	return errors.Join(
+		os.MkdirAll(in(""), 0o755),
+		conf.Write(in("core-site.xml"), map[string]string{"hadoop.tmp.dir": filepath.Join(dir, "tmp")}),
+		conf.Write(in("yarn-site.xml"), site),
+		conf.Write(in("capacity-scheduler.xml"), c.Queues),
+		os.WriteFile(in("log4j.properties"), fmt.Appendf(nil, log4j, cmp.Or(c.JavaLog, "INFO")), 0o644),
+	)
+}
+
+// Command is a program that finds the cluster in its environment.
+func (c *Cluster) Command(ctx context.Context, program string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Dir, cmd.Env = c.Dir, environment(c.ConfDir)
+	return cmd
+}
+
+func environment(confDir string) []string {
+	return append(CleanEnvironment(), "HADOOP_CONF_DIR="+confDir)
+}
+
+// CleanEnvironment is this process's, less whatever could point a program at another installation or cluster.
+func CleanEnvironment() []string {
+	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		family, _, _ := strings.Cut(variable, "_")
+		return slices.Contains([]string{"HADOOP", "YARN", "SPARK", "PYSPARK"}, family)
+	})
+}
+
+// ResourceManager returns the cluster's ResourceManager, not yet started.
+func (c *Cluster) ResourceManager(kind Kind) (*Daemon, error) {
+	ports := []string{c.Settings[ClientAddress], c.Settings[SchedulerAddress], c.Settings[TrackerAddress]}
+	return c.daemon(kind, "ResourceManager", c.Dir, ports)
+}
+
+// NodeManager returns one more node, not yet started. Node i is host 127.0.0.(i+1), and keeps its files in Dir/nodei.
+func (c *Cluster) NodeManager(kind Kind) (*Daemon, error) {
+	const address = "yarn.nodemanager.address"
+	c.nodes++
+	host, dir := fmt.Sprintf("127.0.0.%d", c.nodes+1), filepath.Join(c.Dir, fmt.Sprint("node", c.nodes))
+	own := map[string]string{
+		"yarn.nodemanager.hostname":   host,
+		"yarn.nodemanager.local-dirs": filepath.Join(dir, "local"),
+		"yarn.nodemanager.log-dirs":   filepath.Join(dir, "logs"),
+	}
+	if err := assignPorts(own, host, address, "yarn.nodemanager.localizer.address", "yarn.nodemanager.webapp.address"); err != nil {
+		return nil, err
+	}
+	if err := c.configure(dir, own); err != nil {
+		return nil, err
+	}
+	return c.daemon(kind, "NodeManager", dir, []string{own[address]})
+}
+
+func (c *Cluster) daemon(kind Kind, role, dir string, addresses []string) (*Daemon, error) {
+	verb, confDir := strings.ToLower(role), filepath.Join(dir, "conf")
+	d := &Daemon{
+		Name: fmt.Sprintf("%s's %s", kind, role), Addresses: addresses, Log: filepath.Join(dir, verb+".log"),
+		line: []string{c.Binary, verb}, env: environment(confDir),
+	}
+	if kind == Hadoop {
+		var err error
+		if d.line, err = c.javaLine(HadoopVersion, confDir, "yarn.server."+verb+"."+role, c.JavaOptions); err != nil {
+			return nil, err
+		}
+	}
+	c.Daemons = append(c.Daemons, d)
+	return d, nil
+}
+
+// Close stops the daemons, last first.
+func (c *Cluster) Close() {
+	for _, d := range slices.Backward(c.Daemons) {
+		_ = d.Stop() // a JVM always exits with 143, and a caller who cares has called Stop itself
+	}
+}

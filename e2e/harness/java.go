@@ -1,0 +1,49 @@
+package harness
+
+import (
+	"context"
+	"errors"
+	"os/exec"
+	"path/filepath"
+	"slices"
+)
+
+// javaLine is the command line that runs a class under org.apache.hadoop. It stands in for Hadoop's bin/yarn,
+// which Maven does not carry.
+func (c *Cluster) javaLine(version, confDir, class string, options []string) ([]string, error) {
+	java, err := exec.LookPath("java")
+	if err != nil {
+		return nil, errors.New("java is not on PATH; install Java 17")
+	}
+	home, err := HadoopHome(version)
+	if err != nil {
+		return nil, err
+	}
+	return slices.Concat([]string{
+		java, "--add-opens=java.base/java.lang=ALL-UNNAMED", "-Dhadoop.home.dir=" + home, "-Djava.net.preferIPv4Stack=true",
+		"-Djdk.net.hosts.file=" + c.hostsFile(), // or the JVM asks DNS about loopback addresses
+		"-cp", confDir + ":" + filepath.Join(home, "share/hadoop/common/lib/*"),
+	}, options, []string{"org.apache.hadoop." + class}), nil
+}
+
+// Yarn is `yarn application ARGS` or `yarn node ARGS` of a version of Hadoop, aimed at the cluster.
+func (c *Cluster) Yarn(ctx context.Context, version, verb string, args ...string) (*exec.Cmd, error) {
+	class := "yarn.client.cli.NodeCLI"
+	if verb != "node" {
+		class, args = "yarn.client.cli.ApplicationCLI", append([]string{verb}, args...)
+	}
+	line, err := c.javaLine(version, c.ConfDir, class, []string{"-XX:TieredStopAtLevel=1"}) // starts sooner
+	if err != nil {
+		return nil, err
+	}
+	return c.Command(ctx, line[0], append(line[1:], args...)...), nil
+}
+
+func (c *Cluster) hostsFile() string { return filepath.Join(c.Dir, "hosts") }
+
+// log4j sends Hadoop's log to stderr, at the level that is filled in.
+const log4j = `log4j.rootLogger=%s,console
+log4j.appender.console=org.apache.log4j.ConsoleAppender
+log4j.appender.console.target=System.err
+log4j.appender.console.layout=org.apache.log4j.TTCCLayout
+`

@@ -1,0 +1,39 @@
+package harness
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"strconv"
+	"sync/atomic"
+)
+
+// Ports come from below the range that the kernel gives to outgoing connections,
+// so that none is taken from a daemon while it is down.
+const firstPort, portCount = 21000, 10000
+
+var (
+	portOffset = rand.Uint32N(portCount) // keeps concurrent runs apart
+	portsTried atomic.Uint32
+)
+
+// assignPorts sets each of keys to a free address of host.
+func assignPorts(settings map[string]string, host string, keys ...string) (err error) {
+	for _, key := range keys {
+		if settings[key], err = freeAddress(host); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func freeAddress(host string) (address string, err error) {
+	for range 100 {
+		address = net.JoinHostPort(host, strconv.Itoa(int(firstPort+(portOffset+portsTried.Add(1))%portCount)))
+		var listener net.Listener
+		if listener, err = net.Listen("tcp", address); err == nil {
+			return address, listener.Close()
+		}
+	}
+	return "", fmt.Errorf("no free port on %s: %w", host, err)
+}
