@@ -81,6 +81,7 @@ type app struct {
 	entry      *sched.App    // nil unless it is in a queue
 	attempt    *attempt      // the current one, or nil before the first; Attempts holds only those before it
 	end        ending
+	lastWrite  uint64
 	waiting    []waiter // calls that are answered when the state that is being saved is durable
 
 	containers map[yarn.ContainerID]*container
@@ -129,11 +130,16 @@ func (a *app) attempts() []AttemptRecord {
 	return slices.Concat(a.Attempts, []AttemptRecord{a.attempt.AttemptRecord})
 }
 
-func (a *app) save() { a.core.write(Write{App: a.record()}) }
+func (a *app) write(w Write) {
+	a.core.write(w)
+	a.lastWrite = a.core.writes
+}
+
+func (a *app) save() { a.write(Write{App: a.record()}) }
 
 func (a *app) saveSubmission() {
 	a.shown = yarn.AppNewSaving
-	a.core.write(Write{Submission: a.submission, App: a.record()})
+	a.write(Write{Submission: a.submission, App: a.record()})
 	a.core.onceWritten(func() {
 		if a.core.apps[a.ID] == a { // else the write was refused
 			a.fire(appSaved)
@@ -223,7 +229,7 @@ func (a *app) saveEnd() {
 	if a.masterGone() {
 		a.leaveQueue()
 	}
-	a.core.write(Write{Ended: a.ended()})
+	a.write(Write{Ended: a.ended()})
 	a.core.onceWritten(func() {
 		a.shown = a.end.state
 		a.answerWaiting(nil)
@@ -256,11 +262,11 @@ func (a *app) finish() {
 		return
 	}
 	a.leaveQueue()
-	a.core.write(Write{Ended: a.ended()})
+	a.write(Write{Ended: a.ended()})
 	a.core.onceWritten(a.depart)
 }
 
-// leaveQueue gives back all that the application holds, and lets its nodes delete its files.
+// leaveQueue gives back all that the application holds.
 func (a *app) leaveQueue() {
 	if a.entry == nil {
 		return
@@ -268,16 +274,17 @@ func (a *app) leaveQueue() {
 	a.dropContainers(false)
 	a.core.sched.RemoveApp(a.entry, a.end.state)
 	a.entry = nil
+}
+
+// depart leaves an ended application to the store, and lets its nodes delete its files. They may not before, since a
+// restart would bring the application back.
+func (a *app) depart() {
 	for serial := range a.visited.all() {
 		if n := a.core.nodes.bySerial[serial]; n != nil {
 			orders := n.order()
 			orders.FinishedApps = append(orders.FinishedApps, a.ID)
 		}
 	}
-}
-
-// depart leaves an ended application to the store.
-func (a *app) depart() {
 	delete(a.core.apps, a.ID)
 	a.core.departed.add(a.ID, a.User)
 }

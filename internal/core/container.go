@@ -149,7 +149,7 @@ func (a *app) completed(news completion) {
 	case t == nil:
 	case news.ID == t.Master.ID:
 		if !t.ended() {
-			defer t.masterEnded(news.ContainerStatus)
+			t.masterEnded(news.ContainerStatus)
 		}
 	case a.live() && (news.ID.Attempt.Number == t.Number || a.submission.KeepContainers && !a.wasMaster(news.ID)):
 		a.inbox.completed = append(a.inbox.completed, news)
@@ -159,7 +159,8 @@ func (a *app) completed(news completion) {
 }
 
 func (a *app) wasMaster(id yarn.ContainerID) bool {
-	return slices.ContainsFunc(a.Attempts, func(r AttemptRecord) bool { return r.Master.ID == id })
+	return a.attempt != nil && a.attempt.Master.ID == id ||
+		slices.ContainsFunc(a.Attempts, func(r AttemptRecord) bool { return r.Master.ID == id })
 }
 
 // dropContainers clears up after an attempt. With keep, tasks that its master had fetched go on for the next one.

@@ -37,6 +37,7 @@ type Core struct {
 	recovery recovery
 
 	writes    uint64     // the Seq of the last one
+	durable   uint64     // the Seq of the last one that has finished
 	unwritten []awaiting // in the order of their writes
 	fetches   []fetch    // allocate calls to answer when this turn has scheduled
 	ordered   []*node    // those with orders from this turn
@@ -105,6 +106,7 @@ func (c *Core) onceWritten(then func()) {
 }
 
 func (w Written) apply(c *Core, _ Ticket) {
+	c.durable = w.Seq
 	for len(c.unwritten) > 0 && c.unwritten[0].seq <= w.Seq {
 		then := c.unwritten[0].then
 		c.unwritten[0] = awaiting{}

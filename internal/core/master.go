@@ -30,8 +30,7 @@ type completion struct {
 func (news completion) forget() {
 	if n := news.node; n != nil {
 		delete(n.containers, news.ID)
-		orders := n.order()
-		orders.Forget = append(orders.Forget, news.ID)
+		n.forget(news.ID)
 	}
 }
 
@@ -173,7 +172,11 @@ func (a *app) resize(r yarn.Resize) {
 func (ct *container) resized(kind yarn.ResizeKind) {
 	a := ct.app
 	ct.version++
-	a.setHeld(a.core.sched.Allocated(a.entry.Account()))
+	var held yarn.Resource // not the engine's total, which may have grants that are yet to be entered here
+	for _, other := range a.containers {
+		held = held.Add(other.Size)
+	}
+	a.setHeld(held)
 	a.inbox.resized = append(a.inbox.resized, yarn.Resized{Kind: kind, Container: ct.describe()})
 	orders := ct.node.order()
 	orders.Resized = append(orders.Resized, ct.describe())

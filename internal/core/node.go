@@ -65,6 +65,8 @@ type node struct {
 	entry   *sched.Node // nil unless it is running
 
 	containers map[yarn.ContainerID]*container // live ones, and those that have exited until a master has seen it
+	inherited  map[yarn.ContainerID]bool       // those from before the restart that it has listed; nil once it can start no more
+	withheld   []yarn.ContainerID              // masters that have exited, and are to be forgotten after a write; oldest first
 	running    int
 	reports    uint32
 	orders     *Orders // of this turn
@@ -213,6 +215,11 @@ func (c *Core) addNode(id yarn.NodeID, rack string, earlier *node) *node {
 		core: c, id: id, serial: t.serials, state: yarn.NodeNew, known: earlier != nil, rack: rack,
 		containers: map[yarn.ContainerID]*container{},
 	}
+	if earlier != nil {
+		n.inherited = earlier.inherited // what was written off with it stays so
+	} else if c.recovery.epoch > 0 {
+		n.inherited = map[yarn.ContainerID]bool{}
+	}
 	t.serials++
 	t.counts[yarn.NodeNew]++
 	t.byID[id], t.bySerial[n.serial] = n, n
@@ -224,7 +231,7 @@ func (c *Core) addNode(id yarn.NodeID, rack string, earlier *node) *node {
 
 // holdsFilesOf makes sure that the node hears of the application's end: now, or when it comes.
 func (n *node) holdsFilesOf(id yarn.AppID) {
-	if a := n.core.apps[id]; a != nil && a.entry != nil {
+	if a := n.core.apps[id]; a != nil {
 		a.visited.add(n.serial)
 	} else if orders := n.order(); !slices.Contains(orders.FinishedApps, id) {
 		orders.FinishedApps = append(orders.FinishedApps, id)
@@ -236,6 +243,7 @@ func (in NodeReported) apply(c *Core, _ Ticket) {
 	if n == nil {
 		return
 	}
+	n.adoptLatecomers(in.Beat.Containers)
 	n.reconcile(in.Beat.Containers)
 	if n.setHealth(in.Beat.Health); n.entry != nil {
 		c.sched.SetQuiet(n.entry, false)
@@ -276,11 +284,30 @@ func (n *node) reconcile(statuses []yarn.ContainerStatus) {
 
 // disown deals with a container that is on no ledger: released, expired, or of an application that has ended.
 func (n *node) disown(status *yarn.ContainerStatus) {
-	if orders := n.order(); status.State == yarn.ContainerComplete {
-		orders.Forget = append(orders.Forget, status.ID)
+	if status.State == yarn.ContainerComplete {
+		n.forget(status.ID)
 	} else {
+		orders := n.order()
 		orders.Kill = append(orders.Kill, status.ID)
-		n.holdsFilesOf(status.ID.Attempt.App)
+	}
+	n.holdsFilesOf(status.ID.Attempt.App)
+}
+
+// forget lets the node drop a container that has exited. A master's stays until what came of its exit is durable, or a
+// restart would take it for one that never ran.
+func (n *node) forget(id yarn.ContainerID) {
+	c := n.core
+	switch a := c.apps[id.Attempt.App]; {
+	case a == nil || a.lastWrite <= c.durable || !a.wasMaster(id):
+		orders := n.order()
+		orders.Forget = append(orders.Forget, id)
+	case !slices.Contains(n.withheld, id):
+		n.withheld = append(n.withheld, id)
+		c.onceWritten(func() {
+			n.withheld = n.withheld[1:]
+			orders := n.order()
+			orders.Forget = append(orders.Forget, id)
+		})
 	}
 }
 

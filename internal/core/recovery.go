@@ -89,11 +89,7 @@ func (c *Core) recoverApp(stored *StoredApp) {
 // nodeBack adopts the containers that a node was given before the restart.
 func (r *recovery) nodeBack(n *node, registration *yarn.NodeRegistration) {
 	for i := range registration.Containers {
-		reported := &registration.Containers[i]
-		// A node that was given up for lost since the restart has had its containers written off.
-		if reported.ID.Epoch() < r.epoch && !n.known && n.reports == 0 {
-			n.adopt(reported)
-		}
+		n.inherit(&registration.Containers[i])
 	}
 	for _, t := range r.masters[n.id] {
 		if !t.ended() && t.master == nil {
@@ -111,6 +107,26 @@ func (r *recovery) nodeBack(n *node, registration *yarn.NodeRegistration) {
 	}
 }
 
+// adoptLatecomers looks at a node's first heartbeat. Until its registration was answered, the node still honoured the
+// tokens of the earlier ResourceManager, so it may have started containers that the registration did not list.
+func (n *node) adoptLatecomers(statuses []yarn.ContainerStatus) {
+	if n.inherited == nil {
+		return
+	}
+	for _, status := range statuses {
+		n.inherit(&yarn.NodeContainer{ContainerStatus: status, Created: n.core.now})
+	}
+	n.inherited = nil
+}
+
+// inherit considers each container from before the restart once, so that none comes back after its release.
+func (n *node) inherit(reported *yarn.NodeContainer) {
+	if id := reported.ID; n.inherited != nil && id.Epoch() < n.core.recovery.epoch && !n.inherited[id] {
+		n.inherited[id] = true
+		n.adopt(reported)
+	}
+}
+
 func (n *node) adopt(reported *yarn.NodeContainer) {
 	id := reported.ID
 	a := n.core.apps[id.Attempt.App]
@@ -120,6 +136,15 @@ func (n *node) adopt(reported *yarn.NodeContainer) {
 	t := a.attempt
 	earlier := id.Attempt.Number != t.Number
 	if earlier && (!a.submission.KeepContainers || a.wasMaster(id)) {
+		return
+	}
+	if n.entry == nil || reported.Size.IsZero() { // it cannot be booked, so it will be killed
+		status := reported.ContainerStatus
+		if status.State != yarn.ContainerComplete {
+			status.State, status.ExitStatus = yarn.ContainerComplete, yarn.ExitAborted
+			status.Diagnostics = "Container could not be taken up after the ResourceManager restarted"
+		}
+		a.completed(completion{ContainerStatus: status})
 		return
 	}
 	entry := &sched.Container{
