@@ -1,0 +1,173 @@
+package rm
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"heddle/internal/acl"
+	"heddle/internal/conf"
+	"heddle/internal/core"
+	"heddle/internal/identity"
+	"heddle/internal/sched"
+	"heddle/internal/yarn"
+)
+
+// allocationPoll is how often Fair's file is looked at. It is loaded once it has been the same at two looks, so that
+// one that is still being written is not.
+const allocationPoll = time.Second
+
+// admin serves ResourceManagerAdministrationProtocol.
+type admin struct {
+	*daemon
+	mu     sync.Mutex // one refresh at a time
+	queues sched.Config
+}
+
+func (d *daemon) checkAdmin(user acl.User, action string) (err error) {
+	d.loop.read(func(c *core.Core) {
+		if !c.IsAdmin(user) {
+			err = yarn.ErrRefused.Errorf("User %s doesn't have permission to call '%s': add them to yarn.admin.acl", user.Name, action)
+		}
+	})
+	return err
+}
+
+// refresh runs an administrator's action on the configuration as it is on disk now.
+func (a *admin) refresh(ctx context.Context, action string, do func(*conf.Config) error) error {
+	by, err := a.caller(ctx)
+	if err == nil {
+		err = a.checkAdmin(by, action)
+	}
+	if err == nil {
+		err = a.reload(do)
+	}
+	a.logRefresh(action, by.Name, err)
+	return err
+}
+
+func (a *admin) reload(do func(*conf.Config) error) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	c, err := a.settings.source.Reload()
+	if err == nil {
+		err = do(c)
+	}
+	if err != nil {
+		return fmt.Errorf("nothing was changed:\n%w", err)
+	}
+	return nil
+}
+
+func (a *admin) logRefresh(action, by string, err error) {
+	if err != nil {
+		a.log.Warn(action+" refused", "by", by, "reason", err)
+	} else {
+		a.log.Info(action, "by", by)
+	}
+}
+
+func (a *admin) RefreshQueues(ctx context.Context) error {
+	return a.refresh(ctx, "refreshQueues", func(c *conf.Config) error { return a.applyQueues(ctx, c) })
+}
+
+func (a *admin) nextQueues(c *conf.Config) (sched.Config, []*conf.Error, error) {
+	queues, warnings, err := loadQueues(c, a.settings.core.Sched)
+	if err != nil {
+		return nil, warnings, err
+	}
+	switch was, is := a.settings.queues.Rules(), queues.Rules(); {
+	case is.Name != was.Name:
+		at, _ := c.Lookup(ClassKey)
+		return nil, warnings, &conf.Error{At: at, Problem: "the running scheduler is " + was.Name, Fix: "restart the ResourceManager to change it"}
+	case is != was:
+		warnings = append(warnings, &conf.Error{
+			Problem: "the resource calculator, the rounding of sizes or the mode of scheduling has changed, and is read only at start-up",
+			Fix:     "restart the ResourceManager for that",
+		})
+	}
+	return queues, warnings, nil
+}
+
+func (a *admin) applyQueues(ctx context.Context, c *conf.Config) error {
+	queues, warnings, err := a.nextQueues(c)
+	if err != nil {
+		return err
+	}
+	if _, err := a.loop.callFirst(ctx, core.Reconfigure{Queues: queues}); err != nil {
+		return err
+	}
+	a.queues = queues
+	for _, warning := range warnings {
+		a.log.Warn(warning.Error())
+	}
+	return nil
+}
+
+// watchAllocationFile reloads Fair's queues when their file changes.
+func (a *admin) watchAllocationFile(ctx context.Context, ready func()) error {
+	path := a.settings.allocationFile
+	if path == "" {
+		ready()
+		return nil
+	}
+	loaded := a.settings.allocationStamp
+	seen := loaded
+	every(ctx, ready, allocationPoll, func() {
+		before := seen
+		if seen = stampOf(path); seen == before && seen != loaded && seen != (stamp{}) {
+			loaded = seen
+			a.logRefresh("reload of "+path, "", a.reload(func(c *conf.Config) error { return a.applyQueues(ctx, c) }))
+		}
+	})
+	return nil
+}
+
+// A stamp tells one version of a file from the next. It is zero while there is no file.
+type stamp struct{ modified, size int64 }
+
+func stampOf(path string) stamp {
+	info, err := os.Stat(path)
+	if err != nil {
+		return stamp{}
+	}
+	return stamp{info.ModTime().UnixNano(), info.Size()}
+}
+
+func (a *admin) RefreshAdminACLs(ctx context.Context) error {
+	return a.refresh(ctx, "refreshAdminAcls", func(c *conf.Config) error {
+		r := c.Reader()
+		rules := readRules(r)
+		rules.Enabled = a.settings.rules.Enabled // read only at start-up, as in Hadoop
+		if err := r.Err(); err != nil {
+			return err
+		}
+		_, err := a.loop.callFirst(ctx, core.SetRules{Rules: rules})
+		return err
+	})
+}
+
+func (a *admin) RefreshGroups(ctx context.Context) error {
+	return a.refreshIdentity(ctx, "refreshUserToGroupsMappings", a.users.RefreshGroups)
+}
+
+func (a *admin) RefreshProxyUsers(ctx context.Context) error {
+	return a.refreshIdentity(ctx, "refreshSuperUserGroupsConfiguration", a.users.RefreshProxyUsers)
+}
+
+func (a *admin) refreshIdentity(ctx context.Context, action string, apply func(identity.Settings)) error {
+	return a.refresh(ctx, action, func(c *conf.Config) error {
+		r := c.Reader()
+		settings := identity.ReadSettings(r)
+		if r.Err() == nil {
+			apply(settings)
+		}
+		return r.Err()
+	})
+}
+
+func (a *admin) Groups(_ context.Context, user string) ([]string, error) {
+	return a.users.Groups(user), nil
+}

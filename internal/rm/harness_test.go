@@ -1,0 +1,183 @@
+package rm
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"maps"
+	"net"
+	"path/filepath"
+	"testing"
+	"testing/synctest"
+
+	"heddle/internal/auth"
+	"heddle/internal/conf"
+	"heddle/internal/rpc"
+	"heddle/internal/store"
+	"heddle/internal/yarn"
+)
+
+// A rig is a daemon without ports, whose services a test calls directly, so that it can run in fake time.
+type rig struct {
+	*daemon
+	t    *testing.T
+	dir  string
+	stop func()
+}
+
+func ok(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func refused(t *testing.T, err error, kind yarn.Kind) {
+	t.Helper()
+	if err == nil || !errors.Is(yarn.KindOf(err), kind) {
+		t.Fatalf("got %v, want a refusal of the kind %q", err, kind)
+	}
+}
+
+func configure(t *testing.T, dir string, values map[string]string) Settings {
+	t.Helper()
+	site := map[string]string{"heddle.resourcemanager.state-dir": filepath.Join(dir, "state"), prefix + "hostname": "127.0.0.1"}
+	for _, key := range []string{"address", "scheduler.address", "resource-tracker.address", "admin.address", "webapp.address"} {
+		site[prefix+key] = "127.0.0.1:0"
+	}
+	maps.Copy(site, values)
+	ok(t, conf.Write(filepath.Join(dir, "yarn-site.xml"), site))
+	c, err := conf.Load(dir, nil)
+	ok(t, err)
+	settings, _, err := ParseSettings(c)
+	ok(t, err)
+	return settings
+}
+
+func newRig(t *testing.T, values map[string]string) *rig { return startRig(t, t.TempDir(), values) }
+
+func startRig(t *testing.T, dir string, values map[string]string) *rig {
+	t.Helper()
+	settings, log := configure(t, dir, values), slog.New(slog.DiscardHandler)
+	state, stored, err := store.Open(settings.store, nil, log)
+	ok(t, err)
+	r := &rig{daemon: newDaemon(settings, state, stored, log), t: t, dir: dir}
+	stop := run(t, r.workers().Run)
+	r.stop = func() {
+		if stop() {
+			ok(t, state.Close())
+		}
+	}
+	t.Cleanup(r.stop)
+	return r
+}
+
+// run starts a service. The function that it returns stops it, and reports whether it was still running.
+func run(t *testing.T, service func(context.Context, func()) error) (stop func() bool) {
+	t.Helper()
+	ctx, cancel := context.WithCancel(context.Background())
+	ready, done := make(chan struct{}), make(chan error, 1)
+	go func() { done <- service(ctx, func() { close(ready) }) }()
+	select {
+	case <-ready:
+	case err := <-done:
+		t.Fatal(err)
+	}
+	return func() bool {
+		running := ctx.Err() == nil
+		if cancel(); running {
+			ok(t, <-done)
+		}
+		return running
+	}
+}
+
+func as(user string) context.Context {
+	return rpc.WithCaller(context.Background(), rpc.Caller{User: user, Remote: &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)}})
+}
+
+func (r *rig) submission(queue string) yarn.Submission {
+	app, err := r.clients.NewApplication(as("ann"))
+	ok(r.t, err)
+	return yarn.Submission{ID: app.ID, Queue: queue, Unmanaged: true}
+}
+
+func (r *rig) report(id yarn.AppID) yarn.AppReport {
+	r.t.Helper()
+	report, err := r.clients.App(as("ann"), id)
+	ok(r.t, err)
+	return report
+}
+
+type fakeMaster struct {
+	*rig
+	ctx        context.Context
+	id         yarn.AppID
+	responseID int32
+}
+
+// submit gives an unmanaged master that has not registered.
+func (r *rig) submit(queue string) *fakeMaster {
+	r.t.Helper()
+	s := r.submission(queue)
+	ok(r.t, r.clients.Submit(as("ann"), s))
+	synctest.Wait()
+	identity, err := r.masters.authenticate(r.report(s.ID).MasterToken.Identifier)
+	ok(r.t, err)
+	return &fakeMaster{rig: r, id: s.ID, ctx: rpc.WithCaller(context.Background(), rpc.Caller{Parsed: identity.Parsed.(auth.MasterIdentifier)})}
+}
+
+func (m *fakeMaster) register() *fakeMaster {
+	m.t.Helper()
+	_, err := m.masters.Register(m.ctx, yarn.MasterInfo{Host: "master.example.com"})
+	ok(m.t, err)
+	m.responseID = 0
+	return m
+}
+
+func (m *fakeMaster) allocate(request yarn.AllocateRequest) yarn.AllocateResponse {
+	m.t.Helper()
+	request.ResponseID = m.responseID
+	answer, err := m.masters.Allocate(m.ctx, request)
+	ok(m.t, err)
+	m.responseID = answer.ResponseID
+	return answer
+}
+
+func asking(count int32) yarn.AllocateRequest {
+	return yarn.AllocateRequest{Asks: []yarn.Ask{{Place: yarn.Anywhere, Size: yarn.Size(1024, 1), Count: count}}}
+}
+
+type fakeNode struct {
+	*rig
+	id         yarn.NodeID
+	responseID int32
+	welcome    yarn.NodeWelcome
+}
+
+func (r *rig) node(port int32, containers ...yarn.NodeContainer) *fakeNode {
+	r.t.Helper()
+	n := &fakeNode{rig: r, id: yarn.NodeID{Host: "127.0.0.1", Port: port}}
+	var err error
+	n.welcome, err = r.tracker.RegisterNode(as("yarn"), yarn.NodeRegistration{
+		ID: n.id, Size: yarn.Size(4096, 4), Health: yarn.Health{Healthy: true}, Containers: containers,
+	})
+	ok(r.t, err)
+	return n
+}
+
+func (n *fakeNode) beat(containers ...yarn.ContainerStatus) yarn.HeartbeatResponse {
+	n.t.Helper()
+	answer, err := n.tracker.Heartbeat(as("yarn"), yarn.Heartbeat{
+		ID: n.id, ResponseID: n.responseID, Health: yarn.Health{Healthy: true}, Containers: containers,
+		ContainerKeyID: n.welcome.ContainerKey.ID, NodeKeyID: n.welcome.NodeKey.ID,
+	})
+	ok(n.t, err)
+	n.responseID = answer.ResponseID
+	synctest.Wait()
+	return answer
+}
+
+func running(c yarn.Container) yarn.ContainerStatus {
+	return yarn.ContainerStatus{ID: c.ID, State: yarn.ContainerRunning, Size: c.Size}
+}

@@ -1,0 +1,103 @@
+package rm
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"strconv"
+	"sync"
+	"time"
+
+	"heddle/internal/auth"
+	"heddle/internal/core"
+	"heddle/internal/protocol"
+	"heddle/internal/yarn"
+)
+
+// launcher starts masters on their nodes. Each launch has a goroutine of its own, so a node that hangs holds up nobody.
+type launcher struct {
+	*daemon
+	ctx      context.Context // ends when the daemon stops
+	stop     context.CancelFunc
+	running  sync.WaitGroup
+	mu       sync.Mutex
+	underWay map[yarn.AttemptID]context.CancelFunc
+}
+
+func newLauncher(d *daemon) *launcher {
+	l := &launcher{daemon: d, underWay: map[yarn.AttemptID]context.CancelFunc{}}
+	l.ctx, l.stop = context.WithCancel(context.Background())
+	return l
+}
+
+func (l *launcher) run(ctx context.Context, ready func()) error {
+	ready()
+	<-ctx.Done()
+	l.stop()
+	l.running.Wait()
+	return nil
+}
+
+func (l *launcher) start(launch core.Launch) {
+	attempt := launch.Container.ID.Attempt
+	ctx, cancel := context.WithCancel(l.ctx)
+	l.mu.Lock()
+	l.underWay[attempt] = cancel
+	l.mu.Unlock()
+	l.running.Go(func() {
+		defer l.cancel(attempt)
+		news := core.Launched{Attempt: attempt}
+		if err := l.launch(ctx, launch); err != nil {
+			news.Failure = err.Error()
+		}
+		if ctx.Err() == nil {
+			_ = l.loop.tell(ctx, news) // else the attempt has ended, or the daemon is stopping
+		}
+	})
+}
+
+func (l *launcher) cancel(attempt yarn.AttemptID) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if cancel := l.underWay[attempt]; cancel != nil {
+		cancel()
+		delete(l.underWay, attempt)
+	}
+}
+
+func (l *launcher) launch(ctx context.Context, launch core.Launch) error {
+	container := launch.Container
+	attempt := container.ID.Attempt
+	request, err := l.masterContext(launch)
+	if err != nil {
+		return err
+	}
+	l.signContainer(&container, launch.User, launch.Submission.LogAggregation, true, time.Now())
+	token := l.keys.node.NodeToken(attempt, container.Node, launch.User)
+	node := protocol.NewContainersClient(protocol.Options{
+		Addresses: []string{container.Node.Address()}, User: attempt.String(), Token: func() yarn.Token { return token },
+		Types: l.settings.types(), Patience: l.settings.launchPatience,
+	})
+	defer node.Close()
+	result, err := node.Start(ctx, []yarn.StartRequest{{Launch: request, Token: container.Token}})
+	for _, failed := range result.Failed {
+		err = errors.Join(err, failed.Err)
+	}
+	return err
+}
+
+// masterContext adds what a master needs from the ResourceManager to what its client gave. Hadoop: AMLauncher.setupTokens.
+func (l *launcher) masterContext(launch core.Launch) (yarn.LaunchContext, error) {
+	request, attempt := launch.Submission.Master, launch.Container.ID.Attempt
+	credentials, err := auth.ParseCredentials(request.Credentials)
+	if err != nil {
+		return request, err
+	}
+	credentials.SetToken("", l.keys.master.MasterToken(attempt))
+	request.Credentials = credentials.Bytes()
+	request.Env = make(map[string]string, len(request.Env)+2)
+	maps.Copy(request.Env, launch.Submission.Master.Env)
+	request.Env["APPLICATION_WEB_PROXY_BASE"] = "/proxy/" + attempt.App.String()
+	request.Env["APP_SUBMIT_TIME_ENV"] = strconv.FormatInt(launch.Submitted.UnixMilli(), 10)
+	return request, nil
+}

@@ -1,0 +1,133 @@
+package rm
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"heddle/internal/core"
+	"heddle/internal/event"
+	"heddle/internal/yarn"
+)
+
+const (
+	inboxSize = 4096 // beyond which callers wait
+	turnSize  = 256  // inputs
+
+	// writePatience is how long a call waits for its change to be durable. The change is still made if that ends.
+	writePatience = 30 * time.Second
+)
+
+// The loop is the only writer of the core. Readers copy what they need between two turns, under the same lock, so
+// they see everything that was acknowledged before they asked.
+type loop struct {
+	events   *event.Dispatcher[envelope]
+	carryOut func(*core.Effects)
+
+	mu   sync.Mutex
+	core *core.Core
+
+	tickets core.Ticket
+	callers map[core.Ticket]chan<- core.Reply
+	batch   []core.Event
+}
+
+type envelope struct {
+	input core.Input
+	reply chan<- core.Reply // nil for news
+}
+
+func newLoop(c *core.Core, carryOut func(*core.Effects)) *loop {
+	l := &loop{core: c, carryOut: carryOut, callers: map[core.Ticket]chan<- core.Reply{}}
+	l.events = event.New(inboxSize, turnSize, l.turn)
+	return l
+}
+
+// run takes a first turn before it is ready, so that recovered masters have their sessions when the ports open.
+func (l *loop) run(ctx context.Context, ready func()) error {
+	l.turn(nil)
+	return l.events.Run(ctx, ready)
+}
+
+func (l *loop) turn(envelopes []envelope) time.Time {
+	for _, e := range envelopes {
+		var ticket core.Ticket
+		if e.reply != nil {
+			l.tickets++
+			ticket, l.callers[l.tickets] = l.tickets, e.reply
+		}
+		l.batch = append(l.batch, core.Event{Ticket: ticket, Input: e.input})
+	}
+	l.mu.Lock()
+	effects := l.core.Turn(time.Now(), l.batch)
+	l.mu.Unlock()
+	clear(l.batch)
+	l.batch = l.batch[:0]
+
+	l.carryOut(effects)
+	for _, reply := range effects.Replies {
+		if caller := l.callers[reply.Ticket]; caller != nil {
+			caller <- reply
+			delete(l.callers, reply.Ticket)
+		}
+	}
+	return effects.Wake
+}
+
+// read runs f between two turns. It holds up the loop, so f should copy and no more.
+func (l *loop) read(f func(*core.Core)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	f(l.core)
+}
+
+var errStopping = yarn.ErrRetriable.Errorf("the ResourceManager is stopping")
+
+// tell passes on news. It waits only while the inbox is full.
+func (l *loop) tell(ctx context.Context, input core.Input) error {
+	if l.events.Send(ctx, envelope{input: input}) != nil {
+		return errStopping
+	}
+	return nil
+}
+
+// tellFirst passes on news ahead of the inbox. It fails only when the daemon is stopping, and then nobody needs it.
+func (l *loop) tellFirst(ctx context.Context, input core.Input) {
+	_ = l.events.SendPriority(ctx, envelope{input: input})
+}
+
+var replyChannels = sync.Pool{New: func() any { return make(chan core.Reply, 1) }}
+
+// call is for an input that is answered in its own turn. Once sent, it waits for the answer even if ctx ends, since a
+// session must remember what the core has done.
+func (l *loop) call(ctx context.Context, input core.Input) (any, error) {
+	return l.callBy(ctx, l.events.Send, input, nil)
+}
+
+// callFirst is call, ahead of the inbox.
+func (l *loop) callFirst(ctx context.Context, input core.Input) (any, error) {
+	return l.callBy(ctx, l.events.SendPriority, input, nil)
+}
+
+// callDurably is for an input whose answer waits for a write.
+func (l *loop) callDurably(ctx context.Context, input core.Input) (any, error) {
+	ctx, cancel := context.WithTimeout(ctx, writePatience)
+	defer cancel()
+	return l.callBy(ctx, l.events.Send, input, ctx.Done())
+}
+
+func (l *loop) callBy(ctx context.Context, send func(context.Context, envelope) error, input core.Input, giveUp <-chan struct{}) (any, error) {
+	replies := replyChannels.Get().(chan core.Reply)
+	if send(ctx, envelope{input, replies}) != nil {
+		return nil, errStopping
+	}
+	select {
+	case reply := <-replies:
+		replyChannels.Put(replies)
+		return reply.Value, reply.Err
+	case <-l.events.Stopped():
+		return nil, errStopping
+	case <-giveUp:
+		return nil, yarn.ErrRetriable.Errorf("the ResourceManager has not been able to store this change yet; check the disk of its state directory")
+	}
+}

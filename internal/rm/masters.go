@@ -1,0 +1,179 @@
+package rm
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"heddle/internal/auth"
+	"heddle/internal/core"
+	"heddle/internal/protocol"
+	"heddle/internal/rpc"
+	"heddle/internal/yarn"
+)
+
+// masters serves ApplicationMasterProtocol.
+type masters struct {
+	*daemon
+	mu       sync.RWMutex
+	sessions map[yarn.AttemptID]*masterSession
+}
+
+// A masterSession lasts from an attempt's launch to its end.
+type masterSession struct {
+	attempt yarn.AttemptID
+	user    string
+	logs    yarn.LogAggregation
+	heard   lastHeard
+
+	mu         sync.Mutex // held for a whole call, so that a retry waits for the reply that it is to get again
+	registered bool
+	last       yarn.AllocateResponse
+}
+
+func newMasters(d *daemon) *masters {
+	return &masters{daemon: d, sessions: map[yarn.AttemptID]*masterSession{}}
+}
+
+func (m *masters) change(c core.MasterChange) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !c.Open {
+		delete(m.sessions, c.Attempt)
+		return
+	}
+	s := &masterSession{attempt: c.Attempt, user: c.User, logs: c.LogAggregation}
+	s.heard.now()
+	m.sessions[c.Attempt] = s
+}
+
+func (m *masters) authenticate(identifier []byte) (rpc.Identity, error) {
+	id, password, err := m.keys.master.MasterPassword(identifier)
+	return rpc.Identity{Password: password, User: id.Attempt.String(), Parsed: id}, err
+}
+
+func callingAttempt(ctx context.Context) yarn.AttemptID {
+	return protocol.CallerOf(ctx).Parsed.(auth.MasterIdentifier).Attempt
+}
+
+// session returns the caller's session, locked.
+func (m *masters) session(ctx context.Context) (*masterSession, error) {
+	attempt := callingAttempt(ctx)
+	m.mu.RLock()
+	s := m.sessions[attempt]
+	m.mu.RUnlock()
+	if s == nil {
+		return nil, core.ErrAttemptGone(attempt)
+	}
+	s.heard.now()
+	s.mu.Lock()
+	return s, nil
+}
+
+func (s *masterSession) errNotRegistered() error {
+	return yarn.ErrNotRegistered.Errorf("Application Master for %v is not registered with this ResourceManager: register, or register again", s.attempt)
+}
+
+func (m *masters) Register(ctx context.Context, info yarn.MasterInfo) (yarn.Registration, error) {
+	s, err := m.session(ctx)
+	if err != nil {
+		return yarn.Registration{}, err
+	}
+	defer s.mu.Unlock()
+	if s.registered { // some masters match the start of this text
+		return yarn.Registration{}, yarn.ErrInvalidMasterRequest.Errorf("Application Master is already registered : %v", s.attempt.App)
+	}
+	value, err := m.loop.call(ctx, core.Register{Attempt: s.attempt, Info: info})
+	if err != nil {
+		return yarn.Registration{}, err
+	}
+	s.registered = true
+	answer := value.(yarn.Registration)
+	m.sign(s, answer.Previous, answer.NodeTokens)
+	return answer, nil
+}
+
+func (m *masters) Allocate(ctx context.Context, request yarn.AllocateRequest) (yarn.AllocateResponse, error) {
+	s, err := m.session(ctx)
+	if err != nil {
+		return yarn.AllocateResponse{}, err
+	}
+	defer s.mu.Unlock()
+	switch {
+	case !s.registered:
+		return yarn.AllocateResponse{}, s.errNotRegistered()
+	case yarn.NextResponseID(request.ResponseID) == s.last.ResponseID:
+		// The master never got the last reply, whose grants are booked already. Hadoop: ApplicationMasterService.allocate.
+		return s.last, nil
+	case request.ResponseID != s.last.ResponseID:
+		return yarn.AllocateResponse{}, yarn.ErrInvalidMasterRequest.Errorf(
+			"Invalid responseId in AllocateRequest from application attempt: %v, expect responseId to be %d, but get %d",
+			s.attempt, s.last.ResponseID, request.ResponseID)
+	}
+	value, err := m.loop.call(ctx, core.Allocate{Attempt: s.attempt, Request: &request})
+	if err != nil {
+		return yarn.AllocateResponse{}, err
+	}
+	answer := value.(*yarn.AllocateResponse)
+	answer.ResponseID = yarn.NextResponseID(request.ResponseID)
+	m.sign(s, answer.Allocated, answer.NodeTokens)
+	m.sign(s, answer.Previous, nil)
+	for i := range answer.Resized {
+		m.signContainer(&answer.Resized[i].Container, s.user, s.logs, false, time.Now())
+	}
+	s.last = *answer
+	return s.last, nil
+}
+
+func (m *masters) sign(s *masterSession, containers []yarn.Container, nodes []yarn.NodeToken) {
+	if len(containers) > 0 {
+		now := time.Now()
+		for i := range containers {
+			m.signContainer(&containers[i], s.user, s.logs, false, now)
+		}
+	}
+	for i := range nodes {
+		nodes[i].Token = m.keys.node.NodeToken(s.attempt, nodes[i].Node, s.user)
+	}
+}
+
+func (d *daemon) signContainer(c *yarn.Container, user string, logs yarn.LogAggregation, master bool, now time.Time) {
+	c.Token = d.keys.container.ContainerToken(auth.ContainerIdentifier{
+		ID: c.ID, Node: c.Node, User: user, Size: c.Size, Expires: now.Add(d.settings.core.ContainerExpiry), RMIdentifier: d.cluster,
+		Priority: c.Priority, Created: now, LogAggregation: logs, Master: master, Version: c.Version, RequestID: c.RequestID,
+	}, d.settings.types())
+}
+
+func (m *masters) Finish(ctx context.Context, outcome yarn.Outcome) (bool, error) {
+	if s, err := m.session(ctx); err == nil { // without a session, this may be a repeat of a call that ended it
+		defer s.mu.Unlock()
+		if !s.registered {
+			return false, s.errNotRegistered()
+		}
+	}
+	attempt := callingAttempt(ctx)
+	_, err := m.loop.callDurably(ctx, core.Unregister{Attempt: attempt, Outcome: outcome})
+	if errors.Is(err, yarn.ErrAttemptNotFound) {
+		if ended, _ := m.ended(attempt.App); ended != nil && ended.Report.State == yarn.AppFinished && ended.Report.Attempt == attempt {
+			return true, nil
+		}
+	}
+	return err == nil, err
+}
+
+// expire reports the masters that have been silent for too long.
+func (m *masters) expire(ctx context.Context) {
+	var silent []yarn.AttemptID
+	m.mu.RLock()
+	now := uptime()
+	for id, s := range m.sessions {
+		if s.heard.before(now - m.settings.core.MasterExpiry) {
+			silent = append(silent, id)
+		}
+	}
+	m.mu.RUnlock()
+	for _, id := range silent {
+		_ = m.loop.tell(ctx, core.MasterSilent{Attempt: id}) // else the daemon is stopping
+	}
+}

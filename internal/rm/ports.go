@@ -1,0 +1,67 @@
+package rm
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"strconv"
+
+	"heddle/internal/port"
+)
+
+// Addresses are host:port, as clients should dial them.
+type Addresses struct{ Client, Scheduler, Tracker, Admin, Web string }
+
+type ports struct {
+	client, scheduler, tracker, admin, web net.Listener
+	addresses                              Addresses
+}
+
+// openPorts opens all five before anything is stored or served, so that a busy one costs nothing.
+// The caller closes them, even after an error.
+func openPorts(ctx context.Context, s Settings, log *slog.Logger) (*ports, error) {
+	p, publicNames := &ports{}, map[string]string{}
+	for _, each := range []struct {
+		key, address string
+		listener     *net.Listener
+		public       *string
+	}{
+		{"address", s.addresses.Client, &p.client, &p.addresses.Client},
+		{"scheduler.address", s.addresses.Scheduler, &p.scheduler, &p.addresses.Scheduler},
+		{"resource-tracker.address", s.addresses.Tracker, &p.tracker, &p.addresses.Tracker},
+		{"admin.address", s.addresses.Admin, &p.admin, &p.addresses.Admin},
+		{"webapp.address", s.addresses.Web, &p.web, &p.addresses.Web},
+	} {
+		host, number, _ := net.SplitHostPort(each.address)
+		listener, err := port.Listen(ctx, net.JoinHostPort(cmp.Or(s.bindHost, host), number), prefix+each.key)
+		if err != nil {
+			return p, err
+		}
+		if publicNames[host] == "" {
+			publicNames[host] = port.PublicName(ctx, host)
+		}
+		*each.listener, *each.public = listener, net.JoinHostPort(publicNames[host], strconv.Itoa(int(port.Number(listener))))
+	}
+	for _, listener := range p.all() {
+		if !port.IsLoopback(listener) {
+			log.Warn(fmt.Sprintf("the ResourceManager listens on %s, and anyone who reaches its ports can run commands on every node; "+
+				"use a firewall, or close them by setting %s to 127.0.0.1", listener.Addr(), bindHostKey))
+			break
+		}
+	}
+	return p, nil
+}
+
+func (p *ports) all() []net.Listener {
+	return []net.Listener{p.client, p.scheduler, p.tracker, p.admin, p.web}
+}
+
+func (p *ports) close() {
+	for _, listener := range p.all() {
+		if listener != nil {
+			_ = listener.Close() // a server that has used it has closed it already
+		}
+	}
+}

@@ -1,0 +1,167 @@
+// Package rm is the ResourceManager daemon: the edges around the pure core.
+//
+// An RPC goroutine decodes a call, finds out who is calling, and sends a plain input to the loop, which alone changes
+// the core. Effects come back out: writes go to the store, launches and orders to nodes, and replies to the waiting
+// goroutines, which sign and encode them. Sessions, one for each node and master, stay outside the loop with the
+// responseId, the last reply and the time last heard, so a retry or an idle heartbeat never enters it.
+package rm
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"time"
+
+	"heddle/internal/auth"
+	"heddle/internal/core"
+	"heddle/internal/identity"
+	"heddle/internal/port"
+	"heddle/internal/protocol"
+	"heddle/internal/rm/web"
+	"heddle/internal/rpc"
+	"heddle/internal/service"
+	"heddle/internal/store"
+	"heddle/internal/topology"
+)
+
+// ResourceManager is the daemon, as a service.Service.
+type ResourceManager struct {
+	settings  Settings
+	log       *slog.Logger
+	addresses Addresses
+}
+
+// New returns a ResourceManager that has not opened anything yet.
+func New(settings Settings, log *slog.Logger) *ResourceManager {
+	return &ResourceManager{settings: settings, log: log}
+}
+
+// Addresses says where clients find the ports. It is valid once the daemon is ready.
+func (r *ResourceManager) Addresses() Addresses { return r.addresses }
+
+// Init has nothing to do, since ParseSettings has validated everything.
+func (*ResourceManager) Init() error { return nil }
+
+// Run serves until ctx ends. Containers go on running after that, for the next ResourceManager to take up.
+func (r *ResourceManager) Run(ctx context.Context, ready func()) (err error) {
+	ports, err := openPorts(ctx, r.settings, r.log)
+	defer ports.close()
+	if err != nil {
+		return err
+	}
+	r.addresses = ports.addresses
+	state, stored, err := store.Open(r.settings.store, r.settings.types(), r.log)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, state.Close()) }()
+
+	settings := r.settings
+	settings.core.WebAddress = ports.addresses.Web
+	d := newDaemon(settings, state, stored, r.log)
+	r.log.Info("ResourceManager starting", "client", r.addresses.Client, "scheduler", settings.queues.Rules().Name,
+		"epoch", stored.Epoch, "applications", len(stored.Apps))
+	services := d.workers()
+	d.addPorts(services, ports)
+	return services.Run(ctx, ready)
+}
+
+// daemon is one active period of a ResourceManager: the parts that serve, and what they share.
+type daemon struct {
+	settings Settings
+	log      *slog.Logger
+	cluster  int64 // the timestamp in application ids, and the identifier in container tokens
+	store    *store.Store
+	keys     keys
+	users    *identity.Resolver
+	racks    *topology.Resolver
+
+	heartbeatMode bool // every heartbeat is an offer, so none may be left out
+
+	loop     *loop
+	masters  *masters
+	tracker  *tracker
+	launcher *launcher
+	clients  *clients
+	admin    *admin
+}
+
+type keys struct{ master, node, container *auth.Ring }
+
+func newDaemon(settings Settings, state *store.Store, stored core.Stored, log *slog.Logger) *daemon {
+	d := &daemon{
+		settings: settings, log: log, cluster: stored.Cluster, store: state,
+		keys:  keys{auth.NewRing(state.MasterKeys()), auth.NewRing(auth.NewKeys()), auth.NewRing(auth.NewKeys())},
+		users: identity.New(settings.identity, log), racks: topology.New(settings.topology, log),
+	}
+	d.masters, d.tracker, d.launcher = newMasters(d), newTracker(d), newLauncher(d)
+	d.clients, d.admin = &clients{daemon: d}, &admin{daemon: d, queues: settings.queues}
+	c := core.New(settings.core, settings.rules, settings.queues, stored, time.Now())
+	d.loop, d.heartbeatMode = newLoop(c, d.carryOut), c.HeartbeatMode()
+	return d
+}
+
+// workers are the services behind the ports. Each needs those before it.
+func (d *daemon) workers() *service.Group {
+	var g service.Group
+	g.Listen(func(name string, state service.State) { d.log.Debug("service", "name", name, "state", state) })
+	g.Add("store", service.Func(d.runStore))
+	g.Add("launcher", service.Func(d.launcher.run))
+	g.Add("loop", service.Func(d.loop.run))
+	g.Add("liveness", service.Func(d.watchLiveness))
+	g.Add("allocation file", service.Func(d.admin.watchAllocationFile))
+	return &g
+}
+
+func (d *daemon) addPorts(g *service.Group, ports *ports) {
+	types := d.settings.types()
+	serve := func(name string, listener net.Listener, config rpc.ServerConfig, register func(*rpc.Server)) {
+		config.Name, config.MaxFrame = "the ResourceManager's "+name, d.settings.maxFrame
+		server := rpc.NewServer(config, d.log)
+		register(server)
+		g.Add(name, serving(func(ctx context.Context) error { return server.Serve(ctx, listener) }))
+	}
+	serve("resource-tracker port", ports.tracker, rpc.ServerConfig{}, func(s *rpc.Server) { protocol.ServeTracker(s, types, d.tracker) })
+	serve("scheduler port", ports.scheduler, rpc.ServerConfig{Tokens: d.masters.authenticate, RequireToken: true},
+		func(s *rpc.Server) { protocol.ServeMasters(s, types, d.masters) })
+	serve("client port", ports.client, rpc.ServerConfig{}, func(s *rpc.Server) { protocol.ServeApplications(s, types, d.clients) })
+	serve("admin port", ports.admin, rpc.ServerConfig{}, func(s *rpc.Server) { protocol.ServeAdmin(s, d.admin) })
+	g.Add("web port", serving(func(ctx context.Context) error {
+		host, _, _ := net.SplitHostPort(ports.addresses.Web)
+		return port.ServeHTTP(ctx, ports.web, web.Routes(backend{d}, types), []string{host}, d.log)
+	}))
+}
+
+// serving is a service whose port is open already.
+func serving(run func(context.Context) error) service.Func {
+	return func(ctx context.Context, ready func()) error {
+		ready()
+		return run(ctx)
+	}
+}
+
+func (d *daemon) runStore(ctx context.Context, ready func()) error {
+	return d.store.Run(ctx, ready,
+		func(w core.Written) { d.loop.tellFirst(ctx, w) }, func(w core.WriteRefused) { d.loop.tellFirst(ctx, w) })
+}
+
+// carryOut runs in the loop, so nothing here may block.
+func (d *daemon) carryOut(effects *core.Effects) {
+	for _, w := range effects.Writes {
+		d.store.Write(w)
+	}
+	for _, change := range effects.Masters {
+		d.masters.change(change)
+		if !change.Open {
+			d.launcher.cancel(change.Attempt)
+		}
+	}
+	for _, launch := range effects.Launches {
+		d.launcher.start(launch)
+	}
+	d.tracker.deliver(effects.Orders)
+	for _, note := range effects.Notes {
+		d.log.Info(note.Event, "id", note.Subject, "detail", note.Detail)
+	}
+}

@@ -1,0 +1,83 @@
+package rm
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"strings"
+	"testing"
+
+	"heddle/internal/auth"
+	"heddle/internal/conf"
+	"heddle/internal/protocol"
+	"heddle/internal/rm/web"
+	"heddle/internal/yarn"
+)
+
+func TestABusyPortIsNamedAndTheOthersAreReleased(t *testing.T) {
+	busy, err := net.Listen("tcp", "127.0.0.1:0")
+	ok(t, err)
+	defer busy.Close()
+	settings := configure(t, t.TempDir(), map[string]string{prefix + "admin.address": busy.Addr().String()})
+	ports, err := openPorts(t.Context(), settings, slog.New(slog.DiscardHandler))
+	if err == nil || !strings.Contains(err.Error(), prefix+"admin.address") || !strings.Contains(err.Error(), busy.Addr().String()) {
+		t.Fatalf("got %v", err)
+	}
+	ports.close()
+	if _, err := ports.client.Accept(); !errors.Is(err, net.ErrClosed) {
+		t.Errorf("the client port is still open: %v", err)
+	}
+}
+
+func TestListeningBeyondLoopbackIsSaidAloud(t *testing.T) {
+	for host, warns := range map[string]bool{"127.0.0.1": false, "0.0.0.0": true} {
+		var log bytes.Buffer
+		ports, err := openPorts(t.Context(), configure(t, t.TempDir(), map[string]string{bindHostKey: host}), slog.New(slog.NewTextHandler(&log, nil)))
+		ports.close()
+		if ok(t, err); strings.Contains(log.String(), "can run commands") != warns {
+			t.Errorf("on %s the log says %q", host, log.String())
+		}
+	}
+}
+
+func TestAnUnknownSchedulerIsRefused(t *testing.T) {
+	_, _, err := ParseSettings(conf.FromMap(map[string]string{ClassKey: "com.example.OwnScheduler"}))
+	if err == nil || !strings.Contains(err.Error(), ClassKey) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestThePortsServe(t *testing.T) {
+	r := New(configure(t, t.TempDir(), nil), slog.New(slog.DiscardHandler))
+	defer run(t, r.Run)()
+	apps := protocol.NewApplicationsClient(protocol.Options{Addresses: []string{r.Addresses().Client}, User: "ann"})
+	defer apps.Close()
+	app, err := apps.NewApplication(t.Context())
+	ok(t, err)
+	ok(t, apps.Submit(t.Context(), yarn.Submission{
+		ID: app.ID, Queue: "default", MasterAsks: []yarn.Ask{{Place: yarn.Anywhere, Size: yarn.Size(1024, 1), Count: 1}},
+		Master: yarn.LaunchContext{Command: []string{"true"}},
+	}))
+
+	for path, want := range map[string]string{
+		app.ID.String():      `"reason":"NO_USABLE_NODES"`,
+		"application_1_0001": "doesn't exist",
+		"nonsense":           "is not an application id",
+	} {
+		reply, err := http.Get("http://" + r.Addresses().Web + web.WhyRoute + path)
+		ok(t, err)
+		body, err := io.ReadAll(reply.Body)
+		if reply.Body.Close(); err != nil || !strings.Contains(string(body), want) {
+			t.Errorf("why %s: got %q, %v; want %q", path, body, err, want)
+		}
+	}
+
+	foreign := auth.NewRing(auth.NewKeys()).MasterToken(yarn.AttemptID{App: app.ID, Number: 1})
+	master := protocol.NewMastersClient(protocol.Options{Addresses: []string{r.Addresses().Scheduler}, Token: func() yarn.Token { return foreign }})
+	defer master.Close()
+	_, err = master.Register(t.Context(), yarn.MasterInfo{})
+	refused(t, err, yarn.ErrInvalidToken)
+}

@@ -1,0 +1,150 @@
+package rm
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"heddle/internal/auth"
+	"heddle/internal/yarn"
+)
+
+func TestAMasterThatRepeatsACallGetsTheSameReply(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, nil)
+		r.node(1)
+		m := r.submit("default").register()
+		first := m.allocate(asking(2))
+		if len(first.Allocated) != 2 {
+			t.Fatalf("the call that asked for 2 containers brought %d", len(first.Allocated))
+		}
+		m.responseID--
+		if again := m.allocate(asking(1)); !reflect.DeepEqual(again, first) {
+			t.Errorf("the repeated call got %+v, want %+v", again, first)
+		}
+		if next := m.allocate(yarn.AllocateRequest{}); len(next.Allocated) != 0 {
+			t.Errorf("the repeated call's ask was granted: %+v", next.Allocated)
+		}
+		_, err := r.masters.Allocate(m.ctx, yarn.AllocateRequest{ResponseID: m.responseID + 1})
+		refused(t, err, yarn.ErrInvalidMasterRequest)
+	})
+}
+
+func TestCallsOutOfOrderAreRefusedByKind(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, nil)
+		m := r.submit("default")
+		_, err := r.masters.Allocate(m.ctx, yarn.AllocateRequest{})
+		refused(t, err, yarn.ErrNotRegistered)
+		_, err = r.masters.Finish(m.ctx, yarn.Outcome{})
+		refused(t, err, yarn.ErrNotRegistered)
+		m.register()
+		_, err = r.masters.Register(m.ctx, yarn.MasterInfo{})
+		refused(t, err, yarn.ErrInvalidMasterRequest)
+		for range 2 { // the first reply may have been lost
+			if done, err := r.masters.Finish(m.ctx, yarn.Outcome{Status: yarn.StatusSucceeded}); !done || err != nil {
+				t.Fatalf("finish gave %v, %v", done, err)
+			}
+		}
+		_, err = r.masters.Allocate(m.ctx, yarn.AllocateRequest{})
+		refused(t, err, yarn.ErrAttemptNotFound)
+	})
+}
+
+func TestAGrantCarriesTokensThatItsNodeAccepts(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, nil)
+		n := r.node(1)
+		m := r.submit("default").register()
+		answer := m.allocate(asking(1))
+		var containerKeys, nodeKeys auth.NodeKeys
+		containerKeys.Set(n.welcome.ContainerKey)
+		nodeKeys.Set(n.welcome.NodeKey)
+		granted := answer.Allocated[0]
+		id, err := containerKeys.VerifyContainer(granted.Token, nil)
+		if err != nil || id.ID != granted.ID || id.User != "ann" || id.RMIdentifier != n.welcome.RMIdentifier {
+			t.Errorf("the container token says %+v, %v", id, err)
+		}
+		token := answer.NodeTokens[0].Token
+		if _, password, err := nodeKeys.NodePassword(token.Identifier); err != nil || !slices.Equal(password, token.Password) {
+			t.Errorf("the node does not accept the NM token: %v", err)
+		}
+		if next := m.allocate(asking(1)); len(next.Allocated) != 1 || len(next.NodeTokens) != 0 {
+			t.Errorf("a second grant on the node brought %d containers and %d tokens", len(next.Allocated), len(next.NodeTokens))
+		}
+	})
+}
+
+func TestANodeThatRepeatsAHeartbeatGetsItsOrdersAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, nil)
+		n := r.node(1)
+		m := r.submit("default").register()
+		c := m.allocate(asking(1)).Allocated[0]
+		n.beat(running(c))
+		m.allocate(yarn.AllocateRequest{Releases: []yarn.ContainerID{c.ID}})
+		for range 2 {
+			if kill := n.beat(running(c)).Kill; !slices.Equal(kill, []yarn.ContainerID{c.ID}) {
+				t.Fatalf("the node is told to kill %v, want %v", kill, c.ID)
+			}
+			n.responseID--
+		}
+		n.responseID += 5
+		if action := n.beat().Action; action != yarn.NodeActionResync {
+			t.Errorf("a heartbeat out of step got action %v", action)
+		}
+	})
+}
+
+func TestASilentNodeGetsNothingAndIsThenLost(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, nil)
+		n := r.node(1)
+		n.beat()
+		m := r.submit("default").register()
+		time.Sleep(3 * time.Second)
+		if granted := m.allocate(asking(1)).Allocated; len(granted) != 0 {
+			t.Fatalf("a node that has missed two heartbeats was given %v", granted)
+		}
+		n.beat() // the same report as before, which must not be left out now
+		if granted := m.allocate(yarn.AllocateRequest{}).Allocated; len(granted) != 1 {
+			t.Fatalf("the node is back, and was given %v", granted)
+		}
+		time.Sleep(10*time.Minute + time.Second)
+		if metrics, _ := r.clients.Metrics(as("ann")); metrics.Lost != 1 || metrics.Active != 0 {
+			t.Errorf("after ten silent minutes the nodes are %+v", metrics)
+		}
+		if action := n.beat().Action; action != yarn.NodeActionResync {
+			t.Errorf("a lost node got action %v", action)
+		}
+	})
+}
+
+func TestASilentMasterFails(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, map[string]string{"yarn.am.liveness-monitor.expiry-interval-ms": "60000"})
+		m := r.submit("default").register()
+		time.Sleep(59 * time.Second)
+		m.allocate(yarn.AllocateRequest{})
+		time.Sleep(59 * time.Second)
+		if state := r.report(m.id).State; state != yarn.AppRunning {
+			t.Fatalf("a master that called in time is %v", state)
+		}
+		time.Sleep(2 * time.Second)
+		if report := r.report(m.id); report.State != yarn.AppFailed || !strings.Contains(report.Diagnostics, "timed out") {
+			t.Errorf("a silent master is %v: %s", report.State, report.Diagnostics)
+		}
+	})
+}
+
+func TestANodeSmallerThanAnyContainerIsSentAway(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		welcome, err := newRig(t, nil).tracker.RegisterNode(as("yarn"), yarn.NodeRegistration{Size: yarn.Size(512, 1)})
+		if err != nil || welcome.Action != yarn.NodeActionShutdown || !strings.Contains(welcome.Diagnostics, "minimum-allocation-mb") {
+			t.Errorf("got %+v, %v", welcome, err)
+		}
+	})
+}

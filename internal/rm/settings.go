@@ -1,0 +1,107 @@
+package rm
+
+import (
+	"errors"
+	"math"
+	"os/user"
+	"sync"
+	"time"
+
+	"heddle/internal/acl"
+	"heddle/internal/conf"
+	"heddle/internal/core"
+	"heddle/internal/identity"
+	"heddle/internal/protocol"
+	"heddle/internal/sched"
+	"heddle/internal/store"
+	"heddle/internal/topology"
+	"heddle/internal/yarn"
+)
+
+const (
+	prefix      = "yarn.resourcemanager."
+	bindHostKey = prefix + "bind-host"
+
+	// defaultMaxFrame is half of Hadoop's oldest default. It holds the largest launch context, or 200,000 asks.
+	defaultMaxFrame = 32 << 20
+)
+
+// Settings are a ResourceManager's, parsed and valid.
+type Settings struct {
+	source *conf.Config // to read again at a refresh
+
+	addresses protocol.Settings
+	bindHost  string
+	maxFrame  int
+
+	nodeExpiry     time.Duration
+	quietAfter     time.Duration
+	launchPatience time.Duration
+
+	allocationFile  string // Fair's, and as it was before it was read; else empty
+	allocationStamp stamp
+
+	core     core.Settings
+	queues   sched.Config
+	rules    acl.Rules
+	store    store.Settings
+	identity identity.Settings
+	topology topology.Settings
+}
+
+func (s Settings) types() yarn.ResourceTypes { return s.addresses.Types }
+
+// Queues returns the scheduler's configuration.
+func (s Settings) Queues() sched.Config { return s.queues }
+
+// ParseSettings reads all that the daemon needs, the queue file included. The error joins every problem.
+func ParseSettings(c *conf.Config) (Settings, []*conf.Error, error) {
+	addresses, addressErr := protocol.ReadSettings(c)
+	r := c.Reader()
+	s := Settings{
+		source:    c,
+		addresses: addresses,
+		bindHost:  r.String(bindHostKey, ""),
+		maxFrame:  r.Int("ipc.maximum.data.length", defaultMaxFrame, 1<<10, math.MaxInt32),
+
+		nodeExpiry:     r.Millis("yarn.nm.liveness-monitor.expiry-interval-ms", 10*time.Minute, time.Millisecond),
+		launchPatience: r.Millis("yarn.client.nodemanager-connect.max-wait-ms", 3*time.Minute, 0),
+
+		core:     core.ParseSettings(r, addresses.Types),
+		rules:    readRules(r),
+		store:    store.ReadSettings(r),
+		identity: identity.ReadSettings(r),
+		topology: topology.ReadSettings(r),
+	}
+	heartbeat := s.core.Sched.Heartbeat
+	s.quietAfter = min(heartbeat, time.Hour) * time.Duration(r.Int("yarn.scheduler.skip.node.multiplier", 2, 1, 1_000_000))
+	if s.nodeExpiry < heartbeat {
+		r.Fail("yarn.nm.liveness-monitor.expiry-interval-ms", "nodes would be lost between two heartbeats",
+			"raise it above "+prefix+"nodemanagers.heartbeat-interval-ms")
+	}
+	s.core.Sched.Parallel = inParallel
+	s.allocationFile = allocationFile(c)
+	s.allocationStamp = stampOf(s.allocationFile)
+	queues, warnings, queuesErr := loadQueues(c, s.core.Sched)
+	s.queues = queues
+	return s, append(r.Warnings(), warnings...), errors.Join(addressErr, r.Err(), queuesErr)
+}
+
+// readRules counts the daemon's own user among the administrators, as Hadoop does.
+func readRules(r *conf.Reader) acl.Rules {
+	name := ""
+	if self, err := user.Current(); err == nil {
+		name = self.Username
+	}
+	return acl.ReadRules(r, name)
+}
+
+// inParallel runs the proposers of global mode. The loop itself is the first.
+func inParallel(n int, work func(int)) {
+	var others sync.WaitGroup
+	for i := 1; i < n; i++ {
+		others.Go(func() { work(i) })
+	}
+	work(0)
+	others.Wait()
+}

@@ -1,0 +1,221 @@
+package rm
+
+import (
+	"context"
+	"fmt"
+	"hash/maphash"
+	"sync"
+	"time"
+
+	"heddle/internal/core"
+	"heddle/internal/sched"
+	"heddle/internal/yarn"
+)
+
+// hadoopVersion is the release whose protocols we speak. A Java node may be set to refuse an older ResourceManager.
+const hadoopVersion = "3.5.0"
+
+// tracker serves ResourceTracker.
+type tracker struct {
+	*daemon
+	seed maphash.Seed
+
+	mu       sync.RWMutex
+	sessions map[yarn.NodeID]*nodeSession
+	numbers  uint64
+}
+
+// A nodeSession lasts from a node's registration to its next one, or to its end.
+type nodeSession struct {
+	id    core.Session
+	heard lastHeard
+
+	mu     sync.Mutex // held for a whole call, so that the loop hears of the node in order
+	last   yarn.HeartbeatResponse
+	digest uint64 // of the last report that the loop has had
+	quiet  bool
+	closed bool
+
+	box    sync.Mutex // never held while waiting, since the loop takes it
+	orders core.Orders
+	vitals vitals
+}
+
+// vitals change with every heartbeat and decide nothing, so they stay out of the loop.
+type vitals struct {
+	checked         time.Time
+	use, containers yarn.Utilization
+}
+
+func newTracker(d *daemon) *tracker {
+	return &tracker{daemon: d, seed: maphash.MakeSeed(), sessions: map[yarn.NodeID]*nodeSession{}}
+}
+
+func (t *tracker) session(id yarn.NodeID) *nodeSession {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	return t.sessions[id]
+}
+
+func (t *tracker) RegisterNode(ctx context.Context, node yarn.NodeRegistration) (yarn.NodeWelcome, error) {
+	if smallest := t.settings.core.Sched.MinSize; !smallest.FitsIn(node.Size) {
+		reason := fmt.Sprintf("%v offers %v, less than the smallest container, %v: give it more, or lower %s or its kin",
+			node.ID, t.settings.types().Format(node.Size), t.settings.types().Format(smallest), sched.MinMemoryKey)
+		t.log.Warn("node refused", "reason", reason)
+		return yarn.NodeWelcome{Action: yarn.NodeActionShutdown, Diagnostics: reason}, nil
+	}
+	rack := t.racks.Rack(node.ID.Host)
+	s := &nodeSession{vitals: vitals{checked: node.Health.Checked}}
+	s.heard.now()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	t.mu.Lock()
+	t.numbers++
+	s.id = core.Session{Node: node.ID, Number: t.numbers}
+	t.sessions[node.ID] = s
+	t.mu.Unlock()
+	// The session has replaced any earlier one, so the core must hear of it even if the node hangs up.
+	if _, err := t.loop.call(context.WithoutCancel(ctx), core.NodeJoined{Session: s.id, Registration: &node, Rack: rack}); err != nil {
+		return yarn.NodeWelcome{}, err
+	}
+	return yarn.NodeWelcome{
+		ContainerKey: t.keys.container.Keys().Current, NodeKey: t.keys.node.Keys().Current, RMIdentifier: t.cluster, RMVersion: hadoopVersion,
+	}, nil
+}
+
+func (t *tracker) Heartbeat(ctx context.Context, beat yarn.Heartbeat) (yarn.HeartbeatResponse, error) {
+	s := t.session(beat.ID)
+	if s == nil {
+		return resync("this ResourceManager does not know %v", beat.ID), nil
+	}
+	s.heard.now()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.closed:
+		return resync("%v was given up for lost", beat.ID), nil
+	case yarn.NextResponseID(beat.ResponseID) == s.last.ResponseID:
+		// The node never got the last reply, which may carry orders that we no longer have.
+		// Hadoop: ResourceTrackerService.nodeHeartbeat.
+		return s.last, nil
+	case beat.ResponseID != s.last.ResponseID:
+		return resync("%v sent responseId %d instead of %d", beat.ID, beat.ResponseID, s.last.ResponseID), nil
+	}
+	if digest := t.digest(&beat); digest != s.digest || s.quiet || t.heartbeatMode {
+		report := beat
+		if err := t.loop.tell(ctx, core.NodeReported{Session: s.id, Beat: &report}); err != nil {
+			return yarn.HeartbeatResponse{}, err
+		}
+		s.digest, s.quiet = digest, false
+	}
+	s.box.Lock()
+	orders := s.orders
+	s.orders, s.vitals = core.Orders{}, vitals{beat.Health.Checked, beat.NodeUse, beat.ContainersUse}
+	s.box.Unlock()
+	s.last = yarn.HeartbeatResponse{
+		ResponseID: yarn.NextResponseID(beat.ResponseID), Interval: t.settings.core.Sched.Heartbeat,
+		Kill: orders.Kill, Forget: orders.Forget, FinishedApps: orders.FinishedApps, Signals: orders.Signals, Resized: orders.Resized,
+	}
+	return s.last, nil
+}
+
+func resync(format string, args ...any) yarn.HeartbeatResponse {
+	return yarn.HeartbeatResponse{Action: yarn.NodeActionResync, Diagnostics: fmt.Sprintf(format, args...)}
+}
+
+// digest sums up what the core would learn from a heartbeat, whatever the order of its containers.
+func (t *tracker) digest(beat *yarn.Heartbeat) uint64 {
+	sum := maphash.String(t.seed, beat.Health.Report)
+	if beat.Health.Healthy {
+		sum++
+	}
+	for i := range beat.Containers {
+		c := &beat.Containers[i]
+		attempt := c.ID.Attempt
+		sum += maphash.Comparable(t.seed, [4]int64{attempt.App.Cluster, int64(attempt.App.Seq)<<32 | int64(attempt.Number), c.ID.ID, int64(c.State)})
+	}
+	return sum
+}
+
+func (t *tracker) UnregisterNode(ctx context.Context, id yarn.NodeID) error {
+	s := t.session(id)
+	if s == nil {
+		return nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	t.close(s)
+	_, err := t.loop.call(context.WithoutCancel(ctx), core.NodeLeft{Session: s.id})
+	return err
+}
+
+func (t *tracker) close(s *nodeSession) {
+	s.closed = true
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.sessions[s.id.Node] == s {
+		delete(t.sessions, s.id.Node)
+	}
+}
+
+// deliver leaves orders for the nodes' next heartbeats.
+func (t *tracker) deliver(all []core.Orders) {
+	for i := range all {
+		orders := &all[i]
+		if s := t.session(orders.Session.Node); s != nil && s.id == orders.Session {
+			s.box.Lock()
+			s.orders.Kill = join(s.orders.Kill, orders.Kill)
+			s.orders.Forget = join(s.orders.Forget, orders.Forget)
+			s.orders.FinishedApps = join(s.orders.FinishedApps, orders.FinishedApps)
+			s.orders.Signals = join(s.orders.Signals, orders.Signals)
+			s.orders.Resized = join(s.orders.Resized, orders.Resized)
+			s.box.Unlock()
+		}
+	}
+}
+
+// join is append, but takes more as it is where it can.
+func join[T any](s, more []T) []T {
+	if s == nil {
+		return more
+	}
+	return append(s, more...)
+}
+
+// addVitals completes the core's reports with what only the sessions know.
+func (t *tracker) addVitals(reports []yarn.NodeReport) {
+	for i := range reports {
+		if r, s := &reports[i], t.session(reports[i].ID); s != nil {
+			s.box.Lock()
+			r.HealthChecked, r.NodeUse, r.ContainersUse = s.vitals.checked, s.vitals.use, s.vitals.containers
+			s.box.Unlock()
+		}
+	}
+}
+
+// expire reports the nodes that have fallen quiet, and those that have been silent for too long.
+func (t *tracker) expire(ctx context.Context) {
+	now := uptime()
+	quietSince, lostSince := now-t.settings.quietAfter, now-t.settings.nodeExpiry
+	var late []*nodeSession
+	t.mu.RLock()
+	for _, s := range t.sessions {
+		if s.heard.before(max(quietSince, lostSince)) {
+			late = append(late, s)
+		}
+	}
+	t.mu.RUnlock()
+	for _, s := range late {
+		s.mu.Lock()
+		switch { // a failure to tell means that the daemon is stopping
+		case s.closed:
+		case s.heard.before(lostSince):
+			t.close(s)
+			_ = t.loop.tell(ctx, core.NodeLeft{Session: s.id, Lost: true})
+		case s.heard.before(quietSince) && !s.quiet && !t.heartbeatMode:
+			s.quiet = true
+			_ = t.loop.tell(ctx, core.NodeQuiet{Session: s.id})
+		}
+		s.mu.Unlock()
+	}
+}
