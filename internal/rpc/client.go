@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 )
 
@@ -85,9 +86,20 @@ func (c *Client) Close() {
 // Call sends request and fills in reply. The error is an *Error if the server refused, a *ConnError if no answer
 // came, and the context's if that ended first.
 func (c *Client) Call(ctx context.Context, method string, request, reply proto.Message) error {
+	return c.call(ctx, method,
+		func(b []byte) ([]byte, error) { return appendMessage(b, request) },
+		func(message []byte) error { return proto.Unmarshal(message, reply) })
+}
+
+// CallBytes is Call for a caller with its own encoding. The reply is valid only until read returns.
+func (c *Client) CallBytes(ctx context.Context, method string, request []byte, read func(reply []byte) error) error {
+	return c.call(ctx, method, func(b []byte) ([]byte, error) { return protowire.AppendBytes(b, request), nil }, read)
+}
+
+func (c *Client) call(ctx context.Context, method string, write func([]byte) ([]byte, error), read func([]byte) error) error {
 	id := int32(c.calls.Add(1) & 0x7fffffff)
 	out := newBuffer(nil)
-	frame, err := appendMessage(appendTarget(beginRequest(out.bytes, id, c.id), c.config.Protocol, method), request)
+	frame, err := write(appendTarget(beginRequest(out.bytes, id, c.id), c.config.Protocol, method))
 	if err != nil {
 		return fmt.Errorf("cannot encode the request of %s: %w", method, err)
 	}
@@ -102,7 +114,11 @@ func (c *Client) Call(ctx context.Context, method string, request, reply proto.M
 		return c.blame(ctx, answer.err, !answer.unsent)
 	}
 	defer answer.body.release()
-	if err := readMessage(answer.body.bytes, reply); err != nil {
+	message, _, err := cutMessage(answer.body.bytes)
+	if err == nil {
+		err = read(message)
+	}
+	if err != nil {
 		return fmt.Errorf("bad answer to %s from %s: %w", method, c.config.Address, err)
 	}
 	return nil

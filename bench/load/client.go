@@ -1,0 +1,78 @@
+package load
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"heddle/internal/protocol"
+	"heddle/internal/yarn"
+)
+
+const (
+	user           = "bench"
+	launchPatience = 2 * time.Minute
+)
+
+// Client calls the ResourceManager as a user does. No call is repeated.
+type Client struct {
+	*protocol.ApplicationsClient
+	scheduler string
+}
+
+// NewClient makes a client, which must be closed.
+func NewClient(at Addresses) *Client {
+	return &Client{protocol.NewApplicationsClient(protocol.Options{Addresses: []string{at.Client}, User: user}), at.Scheduler}
+}
+
+// App is an application whose master, an unmanaged one, may register.
+type App struct {
+	Attempt yarn.AttemptID
+	token   yarn.Token
+}
+
+// Submit starts count applications, which take the queues in turn, and waits for their masters' tokens.
+func (c *Client) Submit(ctx context.Context, count, queues int) ([]App, error) {
+	apps, indexes := make([]App, count), make([]int, count)
+	for i := range indexes {
+		indexes[i] = i
+	}
+	err := each(ctx, indexes, func(ctx context.Context, i int) error {
+		next, err := c.NewApplication(ctx)
+		if err != nil {
+			return err
+		}
+		apps[i].Attempt.App = next.ID
+		return c.ApplicationsClient.Submit(ctx, yarn.Submission{ID: next.ID, Name: "bench", Queue: queuePath(i % queues), Unmanaged: true})
+	})
+	if err != nil {
+		return nil, fmt.Errorf("submitting applications: %w", err)
+	}
+	return apps, each(ctx, indexes, func(ctx context.Context, i int) error { return c.awaitToken(ctx, &apps[i]) })
+}
+
+func (c *Client) awaitToken(ctx context.Context, app *App) error {
+	return Await(ctx, launchPatience, func() (pending, failure error) {
+		report, err := c.App(ctx, app.Attempt.App)
+		switch {
+		case err != nil:
+			return nil, err
+		case report.State > yarn.AppRunning:
+			return nil, fmt.Errorf("%v is %v: %s", report.ID, report.State, report.Diagnostics)
+		case report.MasterToken.IsZero():
+			return fmt.Errorf("%v is %v and has no token: %s", report.ID, report.State, report.Diagnostics), nil
+		}
+		*app = App{report.Attempt, report.MasterToken}
+		return nil, nil
+	})
+}
+
+// Register registers an application's master, on a connection of its own.
+func (c *Client) Register(ctx context.Context, app App) error {
+	masters := protocol.NewMastersClient(protocol.Options{Addresses: []string{c.scheduler}, Token: func() yarn.Token { return app.token }})
+	defer masters.Close()
+	if _, err := masters.Register(ctx, yarn.MasterInfo{Host: "127.0.0.1", RPCPort: -1}); err != nil {
+		return fmt.Errorf("registering %v: %w", app.Attempt, err)
+	}
+	return nil
+}

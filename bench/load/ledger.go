@@ -1,0 +1,152 @@
+package load
+
+import (
+	"errors"
+	"fmt"
+	"math"
+
+	"heddle/internal/yarn"
+)
+
+// ErrVoid is in the chain of an error that says that the ResourceManager broke a rule, so its speed means nothing.
+var ErrVoid = errors.New("THE RUN IS VOID")
+
+func void(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", ErrVoid, fmt.Sprintf(format, args...))
+}
+
+const (
+	shareTolerance = 0.02
+	// maxSkip bounds the gap between a master's container numbers, and so the memory that a wrong one can take.
+	maxSkip = 1 << 24
+)
+
+// progress is the set of steps that a container has taken.
+type progress uint8
+
+const (
+	isGranted progress = 1 << iota
+	hasExited
+	masterTold
+	nodeTold
+
+	cycleDone = isGranted | hasExited | masterTold | nodeTold
+)
+
+// A ledger is the generator's own account of every container. Masters and nodes go by their indexes, and containers by
+// their sequence numbers.
+type ledger struct {
+	shape      Shape
+	containers [][]progress // by master
+	held       []int        // by node
+	open       int          // containers whose cycle is not done
+	finished   []int64      // by queue
+}
+
+func newLedger(shape Shape) *ledger {
+	return &ledger{
+		shape: shape, containers: make([][]progress, shape.Masters), held: make([]int, shape.Nodes), finished: make([]int64, shape.Queues),
+	}
+}
+
+func sequence(id int64) int { return int(yarn.ContainerID{ID: id}.Seq()) }
+
+func (l *ledger) progress(master int, id int64) progress {
+	if all := l.containers[master]; sequence(id) < len(all) {
+		return all[sequence(id)]
+	}
+	return 0
+}
+
+func (l *ledger) granted(master int, id int64, node int) error {
+	missing := sequence(id) + 1 - len(l.containers[master])
+	switch {
+	case l.progress(master, id) != 0:
+		return void("container %d of master %d was granted twice", id, master)
+	case missing > maxSkip:
+		return void("master %d was granted container %d, far out of sequence", master, id)
+	case node < 0 || node >= len(l.held):
+		return void("container %d of master %d is on a node that does not exist", id, master)
+	case l.held[node] == l.shape.Slots:
+		return void("node %d is overcommitted: it has room for %d containers, and was granted one more", node, l.shape.Slots)
+	case missing > 0:
+		l.containers[master] = append(l.containers[master], make([]progress, missing)...)
+	}
+	l.held[node]++
+	l.open++
+	l.step(master, id, isGranted)
+	return nil
+}
+
+func (l *ledger) exited(master int, id int64, node int) {
+	l.held[node]--
+	l.step(master, id, hasExited)
+}
+
+// told takes a completion that has reached its master. YARN allows one to arrive twice.
+func (l *ledger) told(master int, id int64, exit int32) error {
+	if l.progress(master, id)&hasExited == 0 || exit != 0 {
+		return void("container %d of master %d was lost: it ended with status %d, which no node reported", id, master, exit)
+	}
+	l.step(master, id, masterTold)
+	return nil
+}
+
+func (l *ledger) forgotten(master int, id int64) {
+	if l.progress(master, id) != 0 {
+		l.step(master, id, nodeTold)
+	}
+}
+
+func (l *ledger) step(master int, id int64, step progress) {
+	p := &l.containers[master][sequence(id)]
+	if *p != cycleDone && *p|step == cycleDone {
+		l.open--
+		l.finished[master%l.shape.Queues]++
+	}
+	*p |= step
+}
+
+// settled checks that nothing is left, in our books or in the ResourceManager's list of running nodes.
+func (l *ledger) settled(nodes []yarn.NodeReport) error {
+	if l.open > 0 {
+		return void("%d containers were lost: their ends never reached their masters, or were never acknowledged", l.open)
+	}
+	if len(nodes) != l.shape.Nodes {
+		return void("%d of %d nodes are running", len(nodes), l.shape.Nodes)
+	}
+	for _, n := range nodes {
+		if n.Containers != 0 {
+			return void("%d containers were lost: they are booked on %v, and no master has them", n.Containers, n.ID)
+		}
+	}
+	return nil
+}
+
+// Containers counts those that finished their cycle.
+func (t Tally) Containers() (sum int64) {
+	for _, n := range t.ByQueue {
+		sum += n
+	}
+	return sum
+}
+
+// ShareError is how far the worst-served or best-served queue is from its due, as a fraction of that due. All
+// containers live equally long, so a queue's share of the cluster is its share of the count.
+func (t Tally) ShareError() (float64, error) {
+	if t.Containers() == 0 {
+		return 0, void("no container finished its cycle")
+	}
+	perWeight := float64(t.Containers()) / float64(totalWeight(len(t.ByQueue)))
+	worst, at := 0.0, 0
+	for queue, got := range t.ByQueue {
+		if off := math.Abs(float64(got)/(perWeight*float64(weight(queue))) - 1); off > worst {
+			worst, at = off, queue
+		}
+	}
+	if worst > shareTolerance {
+		return worst, void("shares are off by %.1f%%: %s got %d containers and was due %.0f",
+			100*worst, queuePath(at), t.ByQueue[at], perWeight*float64(weight(at)))
+	}
+	return worst, nil
+}

@@ -1,0 +1,70 @@
+package load
+
+import (
+	"fmt"
+	"strings"
+)
+
+// The queues are a tree of two levels. The leaves' weights differ, so that merely taking turns fails the check of shares.
+const leavesPerGroup = 20
+
+func weight(queue int) int { return 2 + queue%4 }
+
+func totalWeight(queues int) int { return weightOf(0, queues) }
+
+func weightOf(from, to int) (sum int) {
+	for queue := from; queue < to; queue++ {
+		sum += weight(queue)
+	}
+	return sum
+}
+
+func groupName(queue int) string { return fmt.Sprintf("g%d", queue/leavesPerGroup) }
+func leafName(queue int) string  { return fmt.Sprintf("q%d", queue) }
+func queuePath(queue int) string { return "root." + groupName(queue) + "." + leafName(queue) }
+
+// share is the containers that a master is due, rounded up.
+func (s Shape) share(master int) int {
+	return 1 + s.Nodes*s.Slots*weight(master%s.Queues)/totalWeight(s.Queues)/(s.Masters/s.Queues)
+}
+
+// CapacityQueues returns the properties of capacity-scheduler.xml that declare so many leaves. A leaf shares
+// itself evenly among its applications, as under Fair.
+func CapacityQueues(queues int) map[string]string {
+	const prefix = "yarn.scheduler.capacity."
+	settings := map[string]string{}
+	var groups []string
+	for first := 0; first < queues; first += leavesPerGroup {
+		end := min(first+leavesPerGroup, queues)
+		var leaves []string
+		for queue := first; queue < end; queue++ {
+			leaves = append(leaves, leafName(queue))
+			settings[prefix+queuePath(queue)+".capacity"] = fmt.Sprintf("%dw", weight(queue))
+			settings[prefix+queuePath(queue)+".ordering-policy"] = "fair"
+			settings[prefix+queuePath(queue)+".user-limit-factor"] = "-1"
+		}
+		groups = append(groups, groupName(first))
+		settings[prefix+"root."+groupName(first)+".capacity"] = fmt.Sprintf("%dw", weightOf(first, end))
+		settings[prefix+"root."+groupName(first)+".queues"] = strings.Join(leaves, ",")
+	}
+	settings[prefix+"root.queues"] = strings.Join(groups, ",")
+	settings[prefix+"maximum-applications"] = "1000000"
+	settings[prefix+"maximum-am-resource-percent"] = "1"
+	return settings
+}
+
+// FairQueues returns the allocation file that declares the same queues.
+func FairQueues(queues int) string {
+	var b strings.Builder
+	b.WriteString("<allocations>\n")
+	for first := 0; first < queues; first += leavesPerGroup {
+		end := min(first+leavesPerGroup, queues)
+		fmt.Fprintf(&b, "<queue name=%q><weight>%d</weight>\n", groupName(first), weightOf(first, end))
+		for queue := first; queue < end; queue++ {
+			fmt.Fprintf(&b, "  <queue name=%q><weight>%d</weight></queue>\n", leafName(queue), weight(queue))
+		}
+		b.WriteString("</queue>\n")
+	}
+	b.WriteString("</allocations>\n")
+	return b.String()
+}
