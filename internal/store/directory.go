@@ -1,0 +1,103 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+const (
+	stateName = "state.db"
+	draftName = "state.db.new" // until the first start is durable, so that whatever is named stateName was once whole
+	lockName  = "lock"
+)
+
+// makeDir makes dir and its parents, durably. Only dir itself gets the mode: its parents may be shared with a node.
+func makeDir(dir string, mode fs.FileMode) error {
+	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	parent := filepath.Dir(dir)
+	if err := makeDir(parent, 0o755); err != nil {
+		return err
+	}
+	if err := os.Mkdir(dir, mode); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return syncDir(parent)
+}
+
+func syncDir(dir string) error {
+	f, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return f.Sync()
+}
+
+// lockDir makes dir and keeps other daemons out of it, until the file is closed or the process ends.
+func lockDir(dir string) (*os.File, error) {
+	var f *os.File
+	err := makeDir(filepath.Clean(dir), 0o700)
+	if err == nil {
+		f, err = os.OpenFile(filepath.Join(dir, lockName), os.O_RDWR|os.O_CREATE|syscall.O_NOFOLLOW, 0o600)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot keep state in %s: %w; set %s to a directory that this user can write", dir, err, keyDir)
+	}
+	if err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		defer f.Close()
+		if !errors.Is(err, syscall.EWOULDBLOCK) {
+			return nil, fmt.Errorf("cannot lock %s: %w; set %s to a directory on a local disk", f.Name(), err, keyDir)
+		}
+		holder, _ := io.ReadAll(io.LimitReader(f, 300))
+		return nil, fmt.Errorf("%s is in use by another ResourceManager%s; stop that one, or set %s to another directory",
+			dir, holder, keyDir)
+	}
+	// The note only improves the message above, so a full disk need not stop the start here.
+	host, _ := os.Hostname()
+	_ = f.Truncate(0)
+	_, _ = fmt.Fprintf(f, " (process %d on %s)", os.Getpid(), host)
+	return f, nil
+}
+
+// openState opens the state file in a locked directory, or an empty draft if there is none.
+func openState(dir string) (f *os.File, fresh bool, err error) {
+	path := filepath.Join(dir, stateName)
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) { // a link to a disk that is not mounted is no first start
+		draft := filepath.Join(dir, draftName)
+		_ = os.Remove(draft)
+		f, err = os.OpenFile(draft, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
+		return f, true, err
+	}
+	if err := os.Chmod(path, 0o600); err != nil {
+		return nil, false, err
+	}
+	f, err = os.OpenFile(path, os.O_RDWR, 0)
+	return f, false, err
+}
+
+// adoptDraft makes the draft the state file.
+func adoptDraft(dir string) error {
+	if err := os.Rename(filepath.Join(dir, draftName), filepath.Join(dir, stateName)); err != nil {
+		return err
+	}
+	return syncDir(dir)
+}
+
+// openNameless makes a file that the system frees when the process ends, however it ends.
+func openNameless() (*os.File, error) {
+	f, err := os.CreateTemp("", "heddle-state-")
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Remove(f.Name()); err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return f, nil
+}

@@ -1,0 +1,108 @@
+package store
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"slices"
+	"strings"
+
+	bolt "go.etcd.io/bbolt"
+
+	"heddle/internal/pb/storepb"
+	"heddle/internal/yarn"
+)
+
+// Ended applications have two indexes, which are keys without values:
+//
+//	by-term  a term, then the application's key; for listing
+//	by-end   the time of its end, then the application's key; for pruning
+//
+// A key whose record has been set aside may remain, and is passed over.
+
+// A term is one fact to search by, hashed so that keys are short. A collision only costs a needless candidate.
+type term [8]byte
+
+func newTerm(field, value string) term {
+	sum := sha256.Sum256([]byte(field + "=" + value))
+	return term(sum[:len(term{})])
+}
+
+func tagTerm(tag string) term        { return newTerm("tag", tag) }
+func userTerm(user string) term      { return newTerm("user", user) }
+func stateTerm(s yarn.AppState) term { return newTerm("state", s.String()) }
+
+// typeTerm is the same for all texts that strings.EqualFold takes for equal.
+func typeTerm(appType string) term { return newTerm("type", strings.ToLower(strings.ToUpper(appType))) }
+
+func termsOf[T any](values []T, termOf func(T) term) (terms []term) {
+	for _, value := range values {
+		terms = append(terms, termOf(value))
+	}
+	return terms
+}
+
+const endTimeSize = 8
+
+// indexEntries are the keys that lead to the record at p. The first is the one in by-end.
+func indexEntries(p place, app *storepb.EndedApp) []place {
+	entries := []place{{bucketByEnd, string(appendOrdered(nil, app.Finished)) + p.key}}
+	terms := append(termsOf(app.Tags, tagTerm), userTerm(app.User), stateTerm(yarn.AppState(app.State)), typeTerm(app.Type))
+	for _, t := range terms {
+		entries = append(entries, place{bucketByTerm, string(t[:]) + p.key})
+	}
+	return entries
+}
+
+// A query selects the applications that have at least one term from each of its groups.
+type query [][]term
+
+func newQuery(f yarn.AppFilter) query {
+	q := query{termsOf(f.Tags, tagTerm), termsOf(f.Users, userTerm), termsOf(f.States, stateTerm), termsOf(f.Types, typeTerm)}
+	return slices.DeleteFunc(q, func(group []term) bool { return len(group) == 0 })
+}
+
+// aboveAll sorts after every application's key.
+var aboveAll = bytes.Repeat([]byte{0xff}, appKeySize+1)
+
+// before finds the key of the newest application below limit that the query selects, or nil. The groups take turns
+// to skip down to their next application, so the rarest one sets the cost.
+func (q query) before(t txn, limit []byte) []byte {
+	if len(q) == 0 {
+		return lastBefore(t.bucket(kindEnded).Cursor(), nil, limit)
+	}
+	index := t.bucket(bucketByTerm).Cursor()
+	var candidate []byte
+	for i, agreed := 0, 0; agreed < len(q); i, agreed = (i+1)%len(q), agreed+1 {
+		var newest []byte
+		for _, term := range q[i] {
+			if key := lastBefore(index, term[:], limit); bytes.Compare(key, newest) > 0 {
+				newest = key
+			}
+		}
+		if newest == nil {
+			return nil
+		}
+		if !bytes.Equal(newest, candidate) {
+			candidate, agreed, limit = newest, 0, slices.Concat(newest, []byte{0})
+		}
+	}
+	return candidate
+}
+
+// lastBefore finds the greatest key that is prefix and then something below limit, and gives that something.
+func lastBefore(c *bolt.Cursor, prefix, limit []byte) []byte {
+	key, _ := c.Seek(slices.Concat(prefix, limit))
+	if key == nil {
+		key, _ = c.Last()
+	} else {
+		key, _ = c.Prev()
+	}
+	rest, found := bytes.CutPrefix(key, prefix)
+	if !found {
+		return nil
+	}
+	if bytes.Compare(rest, limit) >= 0 {
+		panic("its keys are out of order") // for guard; a listing would never end
+	}
+	return rest
+}

@@ -1,0 +1,116 @@
+package store
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"strconv"
+
+	"google.golang.org/protobuf/proto"
+
+	"heddle/internal/yarn"
+)
+
+// Every record, in this format and in all later ones, is
+//
+//	checksum  4 bytes: big-endian CRC-32C of the kind, the key and the rest of the record
+//	format    1 byte
+//	body      a protobuf
+//
+// As the checksum covers the record's place, one that is whole but under another's key is damaged too.
+const (
+	format       = 1
+	checksumSize = 4
+)
+
+// A kind is a collection of records.
+type kind string
+
+const (
+	kindMeta       kind = "meta"
+	kindSubmission kind = "submissions"
+	kindLive       kind = "live"
+	kindNode       kind = "nodes"
+	kindEnded      kind = "ended"
+)
+
+// A place is where a record is kept.
+type place struct {
+	kind kind
+	key  string
+}
+
+var (
+	// Without the epoch, container ids could be given out twice, so this one record is kept twice.
+	startPlaces      = []place{{kindMeta, "start"}, {kindMeta, "start-copy"}}
+	keysPlace        = place{kindMeta, "amrm-keys"}
+	historySizePlace = place{kindMeta, "history-size"}
+)
+
+func appPlace(k kind, id yarn.AppID) place { return place{k, string(appendAppKey(nil, id))} }
+
+func nodePlace(id yarn.NodeID) place { return place{kindNode, id.String()} }
+
+func (p place) String() string {
+	if p.kind != kindMeta && p.kind != kindNode && len(p.key) == appKeySize {
+		return fmt.Sprintf("%s/%v", p.kind, p.app())
+	}
+	quoted := strconv.Quote(p.key[:min(len(p.key), 600)])
+	return fmt.Sprintf("%s/%s", p.kind, quoted[1:len(quoted)-1])
+}
+
+const appKeySize = 12
+
+// appendAppKey makes keys sort as AppID.Compare does.
+func appendAppKey(key []byte, id yarn.AppID) []byte {
+	return binary.BigEndian.AppendUint32(appendOrdered(key, id.Cluster), uint32(id.Seq)^1<<31)
+}
+
+func appendOrdered(key []byte, n int64) []byte {
+	return binary.BigEndian.AppendUint64(key, uint64(n)^1<<63)
+}
+
+func (p place) app() yarn.AppID {
+	var key [appKeySize]byte
+	copy(key[:], p.key)
+	return yarn.AppID{
+		Cluster: int64(binary.BigEndian.Uint64(key[:]) ^ 1<<63),
+		Seq:     int32(binary.BigEndian.Uint32(key[8:]) ^ 1<<31),
+	}
+}
+
+var (
+	errMissing  = errors.New("it is missing")
+	errChecksum = errors.New("its checksum is wrong")
+	errNewer    = errors.New("it was written by a newer Heddle")
+
+	castagnoli = crc32.MakeTable(crc32.Castagnoli)
+)
+
+func (p place) checksum(rest []byte) uint32 {
+	return crc32.Update(crc32.Checksum([]byte(string(p.kind)+p.key), castagnoli), castagnoli, rest)
+}
+
+// seal makes the record that belongs at p.
+func (p place) seal(body proto.Message) ([]byte, error) {
+	record, err := proto.MarshalOptions{}.MarshalAppend([]byte{checksumSize: format}, body)
+	if err != nil {
+		return nil, fmt.Errorf("encoding %v: %w", p, err)
+	}
+	binary.BigEndian.PutUint32(record, p.checksum(record[checksumSize:]))
+	return record, nil
+}
+
+// unseal checks a record that was found at p and reads it into body, which shares no memory with it afterwards.
+func (p place) unseal(record []byte, body proto.Message) error {
+	switch {
+	case record == nil:
+		return errMissing
+	case len(record) <= checksumSize || binary.BigEndian.Uint32(record) != p.checksum(record[checksumSize:]):
+		return errChecksum
+	case record[checksumSize] > format:
+		return fmt.Errorf("%w, in format %d, and this one reads up to format %d", errNewer, record[checksumSize], format)
+	}
+	return proto.Unmarshal(record[checksumSize+1:], body)
+}
