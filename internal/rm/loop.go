@@ -23,6 +23,7 @@ const (
 type loop struct {
 	events   *event.Dispatcher[envelope]
 	carryOut func(*core.Effects)
+	channels sync.Pool // for replies
 
 	mu   sync.Mutex
 	core *core.Core
@@ -39,6 +40,7 @@ type envelope struct {
 
 func newLoop(c *core.Core, carryOut func(*core.Effects)) *loop {
 	l := &loop{core: c, carryOut: carryOut, callers: map[core.Ticket]chan<- core.Reply{}}
+	l.channels.New = func() any { return make(chan core.Reply, 1) }
 	l.events = event.New(inboxSize, turnSize, l.turn)
 	return l
 }
@@ -96,8 +98,6 @@ func (l *loop) tellFirst(ctx context.Context, input core.Input) {
 	_ = l.events.SendPriority(ctx, envelope{input: input})
 }
 
-var replyChannels = sync.Pool{New: func() any { return make(chan core.Reply, 1) }}
-
 // call is for an input that is answered in its own turn. Once sent, it waits for the answer even if ctx ends, since a
 // session must remember what the core has done.
 func (l *loop) call(ctx context.Context, input core.Input) (any, error) {
@@ -117,13 +117,13 @@ func (l *loop) callDurably(ctx context.Context, input core.Input) (any, error) {
 }
 
 func (l *loop) callBy(ctx context.Context, send func(context.Context, envelope) error, input core.Input, giveUp <-chan struct{}) (any, error) {
-	replies := replyChannels.Get().(chan core.Reply)
+	replies := l.channels.Get().(chan core.Reply)
 	if send(ctx, envelope{input, replies}) != nil {
 		return nil, errStopping
 	}
 	select {
 	case reply := <-replies:
-		replyChannels.Put(replies)
+		l.channels.Put(replies)
 		return reply.Value, reply.Err
 	case <-l.events.Stopped():
 		return nil, errStopping
