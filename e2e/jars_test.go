@@ -7,7 +7,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,17 +14,21 @@ import (
 
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/descriptorpb"
+
+	"heddle/e2e/harness"
 )
 
 // hadoopClasses opens the jars that hold YARN's protocols, and lists their classes by Java name.
 func hadoopClasses(t *testing.T) map[string]*zip.File {
 	t.Helper()
-	dir := filepath.Join(os.Getenv("HADOOP_HOME"), "share/hadoop/common/lib")
+	home, err := harness.HadoopHome(harness.HadoopVersion)
+	check(t, err)
+	dir := filepath.Join(home, "share/hadoop/common/lib")
 	classes := map[string]*zip.File{}
 	for _, name := range []string{"hadoop-common", "hadoop-yarn-api", "hadoop-yarn-common", "hadoop-yarn-server-common"} {
 		paths, _ := filepath.Glob(filepath.Join(dir, name+"-*[0-9].jar"))
 		if len(paths) != 1 {
-			t.Fatalf("want one %s jar in %s, found %d; set HADOOP_HOME, or use e2e/run", name, dir, len(paths))
+			t.Fatalf("want one %s jar in %s, found %d", name, dir, len(paths))
 		}
 		jar, err := zip.OpenReader(paths[0])
 		if err != nil {

@@ -1,0 +1,104 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"heddle/e2e/harness"
+	"heddle/internal/protocol"
+	"heddle/internal/yarn"
+)
+
+// A cluster is a ResourceManager and its nodes as separate processes, with a client.
+type cluster struct {
+	*harness.Cluster
+	t      *testing.T
+	rm     *harness.Daemon
+	client *protocol.ApplicationsClient
+}
+
+// startCluster returns once every node is running. The daemons' logs are shown if the test fails.
+func startCluster(t *testing.T, rm harness.Kind, nodes ...harness.Kind) *cluster {
+	t.Helper()
+	daemons, err := harness.NewCluster(harness.Options{
+		Dir: workspace(t), Binary: heddle(t), JavaOptions: []string{"-XX:TieredStopAtLevel=1"},
+		Settings: map[string]string{
+			"yarn.resourcemanager.nodemanagers.heartbeat-interval-ms": "100",
+			"yarn.resourcemanager.connect.retry-interval.ms":          "500",
+			"yarn.nodemanager.admin-env.SPARK_LOCAL_IP":               "127.0.0.1",
+		},
+	})
+	check(t, err)
+	c := &cluster{Cluster: daemons, t: t}
+	c.client = protocol.NewApplicationsClient(c.options(harness.ClientAddress))
+	t.Cleanup(c.close)
+	c.rm, err = c.ResourceManager(rm)
+	check(t, err)
+	check(t, c.rm.Start(t.Context()))
+	for _, kind := range nodes {
+		node, err := c.NodeManager(kind)
+		check(t, err)
+		check(t, node.Start(t.Context()))
+	}
+	await(t, "the nodes to register", func() bool {
+		running, err := c.client.Nodes(t.Context(), []yarn.NodeState{yarn.NodeRunning})
+		check(t, err)
+		return len(running) == len(nodes)
+	})
+	return c
+}
+
+func (c *cluster) options(address string) protocol.Options {
+	return protocol.Options{Addresses: []string{c.Settings[address]}, User: "alice", Patience: patience}
+}
+
+func (c *cluster) close() {
+	c.client.Close()
+	if c.t.Failed() {
+		for _, d := range c.Daemons {
+			c.t.Logf("the log of %s ends:\n%s", d.Name, harness.Tail(d.Log))
+		}
+	}
+	c.Close()
+}
+
+func (c *cluster) report(id yarn.AppID) yarn.AppReport {
+	c.t.Helper()
+	report, err := c.client.App(c.t.Context(), id)
+	check(c.t, err)
+	return report
+}
+
+// shellApp is an application whose master is a line of shell, in which $OUT is the cluster's folder.
+func (c *cluster) shellApp(id yarn.AppID, line string) yarn.Submission {
+	return yarn.Submission{
+		ID: id, Name: "shell line", Type: "SHELL", Queue: yarn.DefaultQueue,
+		MasterAsks: []yarn.Ask{{Place: yarn.Anywhere, Count: 1, Size: yarn.Size(1024, 1)}},
+		Master:     yarn.LaunchContext{Env: map[string]string{"OUT": c.Dir}, Command: []string{line}},
+	}
+}
+
+// startSleeper starts an application whose master only sleeps, and returns that master's pid.
+func (c *cluster) startSleeper() (id yarn.AppID, pid int) {
+	c.t.Helper()
+	app, err := c.client.NewApplication(c.t.Context())
+	check(c.t, err)
+	check(c.t, c.client.Submit(c.t.Context(), c.shellApp(app.ID, fmt.Sprintf(`sh -c 'echo $$ >"$OUT/%s"; exec sleep 900'`, app.ID))))
+	await(c.t, "the master to start", func() bool {
+		text, _ := os.ReadFile(filepath.Join(c.Dir, app.ID.String()))
+		pid, err = strconv.Atoi(strings.TrimSpace(string(text)))
+		return err == nil && c.runs(pid)
+	})
+	return app.ID, pid
+}
+
+func (c *cluster) runs(pid int) bool {
+	_, found := processesOf(c.Dir)[pid]
+	return found
+}
