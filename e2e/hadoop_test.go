@@ -18,8 +18,16 @@ func TestYarnCommand(t *testing.T) { testYarnCommand(t, harness.HadoopVersion) }
 func TestOldClients(t *testing.T) {
 	inLongSet(t)
 	for _, version := range harness.OldClients {
-		t.Run(version, func(t *testing.T) { testYarnCommand(t, version) })
+		t.Run(version+"-command", func(t *testing.T) { testYarnCommand(t, version) })
+		t.Run(version+"-master", func(t *testing.T) { testJavaMaster(t, version) })
 	}
+}
+
+func testJavaMaster(t *testing.T, version string) {
+	c := startCluster(t, harness.Heddle, harness.Heddle)
+	cmd, err := c.Java(t.Context(), version, job(t, "OneContainer.java"), "sh -c 'exit 7'")
+	check(t, err)
+	wantMatch(t, run(t, cmd, 0), `^application_\w+: exit status 7, SUCCEEDED$`)
 }
 
 func testYarnCommand(t *testing.T, version string) {

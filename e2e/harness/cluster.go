@@ -144,7 +144,7 @@ func (c *Cluster) daemon(kind Kind, role, dir string, addresses []string) (*Daem
 	}
 	if kind == Hadoop {
 		var err error
-		if d.line, err = c.javaLine(HadoopVersion, confDir, "yarn.server."+verb+"."+role, c.JavaOptions); err != nil {
+		if d.line, err = c.javaLine(HadoopVersion, confDir, "org.apache.hadoop.yarn.server."+verb+"."+role, c.JavaOptions); err != nil {
 			return nil, err
 		}
 	}

@@ -8,8 +8,8 @@ import (
 	"slices"
 )
 
-// javaLine is the command line that runs a class under org.apache.hadoop. It stands in for Hadoop's bin/yarn,
-// which Maven does not carry.
+// javaLine is the command line that runs a class, or a source file, with Hadoop's jars.
+// It stands in for Hadoop's bin/yarn, which Maven does not carry.
 func (c *Cluster) javaLine(version, confDir, class string, options []string) ([]string, error) {
 	java, err := exec.LookPath("java")
 	if err != nil {
@@ -23,15 +23,20 @@ func (c *Cluster) javaLine(version, confDir, class string, options []string) ([]
 		java, "--add-opens=java.base/java.lang=ALL-UNNAMED", "-Dhadoop.home.dir=" + home, "-Djava.net.preferIPv4Stack=true",
 		"-Djdk.net.hosts.file=" + c.hostsFile(), // or the JVM asks DNS about loopback addresses
 		"-cp", confDir + ":" + filepath.Join(home, "share/hadoop/common/lib/*"),
-	}, options, []string{"org.apache.hadoop." + class}), nil
+	}, options, []string{class}), nil
 }
 
 // Yarn is `yarn application ARGS` or `yarn node ARGS` of a version of Hadoop, aimed at the cluster.
 func (c *Cluster) Yarn(ctx context.Context, version, verb string, args ...string) (*exec.Cmd, error) {
-	class := "yarn.client.cli.NodeCLI"
+	class := "org.apache.hadoop.yarn.client.cli.NodeCLI"
 	if verb != "node" {
-		class, args = "yarn.client.cli.ApplicationCLI", append([]string{verb}, args...)
+		class, args = "org.apache.hadoop.yarn.client.cli.ApplicationCLI", append([]string{verb}, args...)
 	}
+	return c.Java(ctx, version, class, args...)
+}
+
+// Java is a class or a source file that runs with the jars of a version of Hadoop, aimed at the cluster.
+func (c *Cluster) Java(ctx context.Context, version, class string, args ...string) (*exec.Cmd, error) {
 	line, err := c.javaLine(version, c.ConfDir, class, []string{"-XX:TieredStopAtLevel=1"}) // starts sooner
 	if err != nil {
 		return nil, err
