@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"heddle/internal/pb/field"
 	"heddle/internal/pb/yarnpb"
 	"heddle/internal/yarn"
 )
@@ -38,44 +39,44 @@ func (id *ContainerIdentifier) append(b []byte, types yarn.ResourceTypes) []byte
 	}
 	var room [nestedRoom]byte
 	inner := room[:0]
-	b = appendNested(b, 1, appendInt(appendAttempt(inner, 2, id.ID.Attempt), 3, id.ID.ID))
-	b = appendNested(b, 2, strconv.AppendInt(append(append(inner, id.Node.Host...), ':'), int64(id.Node.Port), 10))
-	b = appendString(b, 3, id.User)
-	b = appendNested(b, 4, appendSize(inner, id.Size, types))
-	b = appendInt(b, 5, id.Expires.UnixMilli())
-	b = appendInt(b, 6, id.KeyID)
-	b = appendInt(b, 7, id.RMIdentifier)
-	b = appendNested(b, 8, appendInt(inner, 1, id.Priority))
-	b = appendInt(b, 9, id.Created.UnixMilli())
+	b = field.Text(b, 1, field.Int(appendAttempt(inner, 2, id.ID.Attempt), 3, id.ID.ID))
+	b = field.Text(b, 2, strconv.AppendInt(append(append(inner, id.Node.Host...), ':'), int64(id.Node.Port), 10))
+	b = field.Text(b, 3, id.User)
+	b = field.Text(b, 4, appendSize(inner, id.Size, types))
+	b = field.Int(b, 5, id.Expires.UnixMilli())
+	b = field.Int(b, 6, id.KeyID)
+	b = field.Int(b, 7, id.RMIdentifier)
+	b = field.Text(b, 8, field.Int(inner, 1, id.Priority))
+	b = field.Int(b, 9, id.Created.UnixMilli())
 	if id.LogAggregation != (yarn.LogAggregation{}) {
-		b = appendNested(b, 10, appendLogAggregation(inner, id.LogAggregation))
+		b = field.Text(b, 10, appendLogAggregation(inner, id.LogAggregation))
 	}
-	b = appendString(b, 11, id.Label)
-	b = appendInt(b, 12, role)
-	b = appendInt(b, 13, execution)
-	b = appendInt(b, 14, id.Version)
-	return appendInt(b, 15, id.RequestID)
+	b = field.Text(b, 11, id.Label)
+	b = field.Int(b, 12, role)
+	b = field.Int(b, 13, execution)
+	b = field.Int(b, 14, id.Version)
+	return field.Int(b, 15, id.RequestID)
 }
 
 func appendSize(b []byte, size yarn.Resource, types yarn.ResourceTypes) []byte {
-	b = appendInt(appendInt(b, 1, size[yarn.Memory]), 2, int32(size[yarn.VCores]))
+	b = field.Int(field.Int(b, 1, size[yarn.Memory]), 2, int32(size[yarn.VCores]))
 	for i, name := range types {
 		if amount := size[yarn.FirstCustom+i]; amount != 0 {
 			var room [nestedRoom]byte
-			b = appendNested(b, 3, appendInt(appendString(room[:0], 1, name), 2, amount))
+			b = field.Text(b, 3, field.Int(field.Text(room[:0], 1, name), 2, amount))
 		}
 	}
 	return b
 }
 
 func appendLogAggregation(b []byte, logs yarn.LogAggregation) []byte {
-	b = appendString(appendString(b, 1, logs.Include), 2, logs.Exclude)
-	b = appendString(appendString(b, 3, logs.RolledInclude), 4, logs.RolledExclude)
+	b = field.Text(field.Text(b, 1, logs.Include), 2, logs.Exclude)
+	b = field.Text(field.Text(b, 3, logs.RolledInclude), 4, logs.RolledExclude)
 	if logs.PolicyClass != "" { // Java would try to load a class with no name
-		b = appendString(b, 5, logs.PolicyClass)
+		b = field.Text(b, 5, logs.PolicyClass)
 	}
 	if logs.PolicyParams != "" {
-		b = appendString(b, 6, logs.PolicyParams)
+		b = field.Text(b, 6, logs.PolicyParams)
 	}
 	return b
 }

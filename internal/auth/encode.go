@@ -1,8 +1,7 @@
 package auth
 
 import (
-	"google.golang.org/protobuf/encoding/protowire"
-
+	"heddle/internal/pb/field"
 	"heddle/internal/yarn"
 )
 
@@ -13,21 +12,9 @@ import (
 // nestedRoom is stack space for an inner message. One that is larger moves to the heap.
 const nestedRoom = 96
 
-// appendInt sign-extends, so a negative int32 takes ten bytes, as it does in Java.
-func appendInt[N ~int32 | ~int64](b []byte, field protowire.Number, value N) []byte {
-	return protowire.AppendVarint(protowire.AppendTag(b, field, protowire.VarintType), uint64(value))
-}
-
-func appendString(b []byte, field protowire.Number, value string) []byte {
-	return protowire.AppendString(protowire.AppendTag(b, field, protowire.BytesType), value)
-}
-
-func appendNested(b []byte, field protowire.Number, message []byte) []byte {
-	return protowire.AppendBytes(protowire.AppendTag(b, field, protowire.BytesType), message)
-}
-
-func appendAttempt(b []byte, field protowire.Number, id yarn.AttemptID) []byte {
-	var inner, outer [nestedRoom]byte
-	app := appendInt(appendInt(inner[:0], 1, id.App.Seq), 2, id.App.Cluster)
-	return appendNested(b, field, appendInt(appendNested(outer[:0], 1, app), 2, id.Number))
+func appendAttempt(b []byte, number uint64, id yarn.AttemptID) []byte {
+	b, attempt := field.Open(b, number)
+	b, app := field.Open(b, 1)
+	b = field.Close(field.Int(field.Int(b, 1, id.App.Seq), 2, id.App.Cluster), app)
+	return field.Close(field.Int(b, 2, id.Number), attempt)
 }

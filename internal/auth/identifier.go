@@ -3,6 +3,7 @@ package auth
 import (
 	"google.golang.org/protobuf/proto"
 
+	"heddle/internal/pb/field"
 	"heddle/internal/pb/yarnpb"
 	"heddle/internal/yarn"
 )
@@ -21,7 +22,7 @@ type MasterIdentifier struct {
 }
 
 func (id MasterIdentifier) append(b []byte) []byte {
-	return appendInt(appendAttempt(b, 1, id.Attempt), 2, id.KeyID)
+	return field.Int(appendAttempt(b, 1, id.Attempt), 2, id.KeyID)
 }
 
 func parseMaster(identifier []byte) (MasterIdentifier, error) {
@@ -46,8 +47,8 @@ type NodeIdentifier struct {
 func (id NodeIdentifier) append(b []byte) []byte {
 	var room [nestedRoom]byte
 	b = appendAttempt(b, 1, id.Attempt)
-	b = appendNested(b, 2, appendInt(appendString(room[:0], 1, id.Node.Host), 2, id.Node.Port))
-	return appendInt(appendString(b, 3, id.User), 4, id.KeyID)
+	b = field.Text(b, 2, field.Int(field.Text(room[:0], 1, id.Node.Host), 2, id.Node.Port))
+	return field.Int(field.Text(b, 3, id.User), 4, id.KeyID)
 }
 
 func parseNode(identifier []byte) (NodeIdentifier, error) {

@@ -3,6 +3,7 @@ package protocol
 import (
 	"context"
 
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
@@ -87,17 +88,28 @@ func exception(err error) error {
 func handle[In, Out, R any, Req pointerTo[R], Resp proto.Message](
 	t *table, m wire.Method[In, Out, Req, Resp], f func(context.Context, In) (Out, error),
 ) {
-	t.set(m.Name, rpc.Handle(func(ctx context.Context, request Req) (proto.Message, error) {
-		in, err := m.Request.Decode(t.types, request)
-		if err != nil {
-			return nil, exception(err)
-		}
+	answer := func(ctx context.Context, in In) (proto.Message, error) {
 		out, err := f(ctx, in)
 		if err != nil {
 			return nil, exception(err)
 		}
-		return m.Response.Encode(t.types, out), nil
-	}))
+		return m.Response.Pack(t.types, out), nil
+	}
+	decodeAndAnswer := rpc.Handle(func(ctx context.Context, request Req) (proto.Message, error) {
+		in, err := m.Request.Decode(t.types, request)
+		if err != nil {
+			return nil, exception(err)
+		}
+		return answer(ctx, in)
+	})
+	t.set(m.Name, func(ctx context.Context, request []byte) (proto.Message, error) {
+		if message, n := protowire.ConsumeBytes(request); n >= 0 {
+			if in, ok := m.Request.Skim(t.types, message); ok {
+				return answer(ctx, in)
+			}
+		}
+		return decodeAndAnswer(ctx, request)
+	})
 }
 
 type pointerTo[R any] interface {

@@ -23,6 +23,8 @@ type encoder struct {
 	attempts   memo[yarn.AttemptID, pb.ApplicationAttemptIdProto]
 	priorities memo[int32, pb.PriorityProto]
 	resources  memo[yarn.Resource, pb.ResourceProto]
+
+	encodedResources memo[yarn.Resource, []byte]
 }
 
 // A slab hands out values from blocks that double in size.

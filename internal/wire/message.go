@@ -19,10 +19,14 @@ import (
 type Message[T any, P proto.Message] struct {
 	encode func(*encoder, T) P
 	decode func(*decoder, P) T
+
+	// Shortcuts for the few messages in bulk.go.
+	pack func(*encoder, T) P
+	skim func(*decoder, []byte) (T, bool)
 }
 
 func message[T any, P proto.Message](encode func(*encoder, T) P, decode func(*decoder, P) T) Message[T, P] {
-	return Message[T, P]{encode, decode}
+	return Message[T, P]{encode: encode, decode: decode}
 }
 
 // What a state store keeps.

@@ -17,8 +17,9 @@ type Reader struct {
 	// Bytes holds a Nested field, and points into the message.
 	Bytes []byte
 
-	rest   []byte
-	broken bool
+	message    []byte
+	start, end int // of the current field
+	broken     bool
 }
 
 // The low bits of a Tag. Strings and bytes count as Nested.
@@ -29,11 +30,12 @@ const (
 )
 
 // Read starts before the first field of message.
-func Read(message []byte) Reader { return Reader{rest: message} }
+func Read(message []byte) Reader { return Reader{message: message} }
 
 // Next moves to the next field. It is false at the end, and once the message is Broken.
 func (r *Reader) Next() bool {
-	b := r.rest
+	r.start = r.end
+	b := r.message[r.end:]
 	if len(b) == 0 {
 		return false
 	}
@@ -41,22 +43,22 @@ func (r *Reader) Next() bool {
 	if len(b) >= 2 && b[0]|b[1] < 0x80 && b[0] >= 8 {
 		switch tag, n := uint64(b[0]), int(b[1]); {
 		case tag&7 == Varint:
-			r.Tag, r.Number, r.rest = tag, uint64(n), b[2:]
+			r.Tag, r.Number, r.end = tag, uint64(n), r.end+2
 			return true
 		case tag&7 == Nested && n <= len(b)-2:
-			r.Tag, r.Bytes, r.rest = tag, b[2:2+n], b[2+n:]
+			r.Tag, r.Bytes, r.end = tag, b[2:2+n], r.end+2+n
 			return true
 		}
 	}
-	return r.nextLong()
+	return r.nextLong(b)
 }
 
-func (r *Reader) nextLong() bool {
-	number, kind, n := protowire.ConsumeTag(r.rest)
+func (r *Reader) nextLong(b []byte) bool {
+	number, kind, n := protowire.ConsumeTag(b)
 	if n < 0 || number > protowire.MaxValidNumber {
 		return r.fail()
 	}
-	b := r.rest[n:]
+	b, r.end = b[n:], r.end+n
 	switch kind {
 	case protowire.VarintType:
 		r.Number, n = protowire.ConsumeVarint(b)
@@ -74,14 +76,17 @@ func (r *Reader) nextLong() bool {
 	if n < 0 {
 		return r.fail()
 	}
-	r.Tag, r.rest = protowire.EncodeTag(number, kind), b[n:]
+	r.Tag, r.end = protowire.EncodeTag(number, kind), r.end+n
 	return true
 }
 
 func (r *Reader) fail() bool {
-	r.rest, r.broken = nil, true
+	r.end, r.broken = len(r.message), true
 	return false
 }
+
+// Whole is the current field as it was encoded, with its tag.
+func (r *Reader) Whole() []byte { return r.message[r.start:r.end] }
 
 // Broken reports whether reading stopped at malformed bytes, or at a group, which YARN never uses.
 func (r *Reader) Broken() bool { return r.broken }

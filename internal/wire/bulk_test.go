@@ -1,0 +1,107 @@
+package wire
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/testing/protocmp"
+
+	"heddle/internal/pb/field"
+	"heddle/internal/yarn"
+)
+
+var (
+	bulkID   = yarn.ContainerID{Attempt: yarn.AttemptID{App: yarn.AppID{Cluster: 1_700_000_000_000, Seq: 300}, Number: 2}, ID: 3<<40 | 7}
+	bulkNode = yarn.NodeID{Host: "node-7", Port: 45454}
+
+	bulkStatuses = []yarn.ContainerStatus{
+		{ID: bulkID, State: yarn.ContainerRunning, ExitStatus: yarn.ExitNone, Size: yarn.Size(1024, 1)},
+		{ID: bulkID, State: yarn.ContainerComplete, ExitStatus: 137, Diagnostics: "tué", Size: yarn.Size(1024, 1)},
+		{ID: bulkID, State: yarn.ContainerNew, Size: yarn.Resource{2048, 2, 3}},
+		{State: yarn.ContainerComplete},
+	}
+)
+
+func packsLikeEncode[T any, P proto.Message](t *testing.T, m Message[T, P], v T) {
+	t.Helper()
+	data, err := proto.Marshal(m.Pack(testTypes, v))
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := m.New()
+	if err := proto.Unmarshal(data, got); err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(m.Encode(testTypes, v), got, protocmp.Transform()); diff != "" {
+		t.Errorf("-generated +by hand:\n%s", diff)
+	}
+}
+
+func TestPackSendsWhatEncodeDoes(t *testing.T) {
+	token := yarn.Token{Identifier: make([]byte, 200), Password: []byte("secret"), Kind: "ContainerToken", Service: "s"}
+	packsLikeEncode(t, Allocate.Response, yarn.AllocateResponse{})
+	packsLikeEncode(t, Allocate.Response, yarn.AllocateResponse{
+		ResponseID: 4, Headroom: yarn.Size(1, 2),
+		Allocated: []yarn.Container{
+			{ID: bulkID, Node: bulkNode, NodeHTTP: "node-7:8042", Size: yarn.Resource{1, 2, 3}, Priority: -5, RequestID: -1, Version: 6, Token: token},
+			{},
+		},
+		NodeTokens: []yarn.NodeToken{{Node: bulkNode, Token: token}, {Token: yarn.Token{Identifier: []byte{1}}}},
+		Completed:  append(slices.Clone(bulkStatuses), yarn.ContainerStatus{Diagnostics: strings.Repeat("long ", 10_000)}),
+	})
+	packsLikeEncode(t, Heartbeat.Response, yarn.HeartbeatResponse{})
+	packsLikeEncode(t, Heartbeat.Response, yarn.HeartbeatResponse{ResponseID: 9, Forget: []yarn.ContainerID{bulkID, {}}, Kill: []yarn.ContainerID{bulkID}})
+}
+
+func bulkHeartbeat(t testing.TB) []byte {
+	data, err := Heartbeat.Request.Marshal(testTypes, yarn.Heartbeat{
+		ID: bulkNode, ResponseID: 5, Health: yarn.Health{Healthy: true, Report: "fine"}, Containers: bulkStatuses, NodeKeyID: -3,
+		NodeUse: yarn.Utilization{MemoryMB: 1, CPU: 0.5},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
+
+func skimsLikeUnmarshal(t *testing.T, data []byte) (accepted bool) {
+	t.Helper()
+	got, ok := Heartbeat.Request.Skim(testTypes, data)
+	if !ok {
+		return false
+	}
+	want, err := Heartbeat.Request.Unmarshal(testTypes, data)
+	if err != nil {
+		t.Fatalf("Skim accepts %x, which Unmarshal refuses: %v", data, err)
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Fatalf("%x: -generated +by hand:\n%s", data, diff)
+	}
+	return true
+}
+
+func TestSkimReadsWhatUnmarshalDoes(t *testing.T) {
+	data := bulkHeartbeat(t)
+	if !skimsLikeUnmarshal(t, data) {
+		t.Error("an ordinary heartbeat was declined")
+	}
+	if !skimsLikeUnmarshal(t, slices.Concat(data, field.Int(nil, 99, int32(1)), data)) {
+		t.Error("a heartbeat in two parts, with a field from a later Hadoop, was declined")
+	}
+	for i := range data {
+		skimsLikeUnmarshal(t, data[:i])
+		for bit := range 8 {
+			damaged := slices.Clone(data)
+			damaged[i] ^= 1 << bit
+			skimsLikeUnmarshal(t, damaged)
+		}
+	}
+}
+
+func FuzzSkim(f *testing.F) {
+	f.Add(bulkHeartbeat(f))
+	f.Fuzz(func(t *testing.T, data []byte) { skimsLikeUnmarshal(t, data) })
+}
