@@ -1,0 +1,98 @@
+package load
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+
+	"heddle/internal/yarn"
+)
+
+// One node with room for two containers, and a master in each of two queues.
+var small = Shape{Nodes: 1, Slots: 2, Queues: 2, Masters: 2}
+
+var emptyNode = []yarn.NodeReport{{}}
+
+func TestAWholeCycleCountsOnce(t *testing.T) {
+	l := newLedger(small)
+	for id := int64(1); id <= 3; id++ { // more than fit at once
+		if err := l.granted(1, id, 0); err != nil {
+			t.Fatal(err)
+		}
+		l.exited(1, id, 0)
+		for range 2 {
+			if err := l.told(1, id, 0); err != nil {
+				t.Fatal(err)
+			}
+			l.forgotten(1, id)
+		}
+	}
+	if err := l.settled(emptyNode); err != nil || !slices.Equal(l.finished, []int64{0, 3}) {
+		t.Errorf("finished %v, with %v", l.finished, err)
+	}
+}
+
+func TestEachBreachVoidsTheRun(t *testing.T) {
+	// Each story starts with container 1 of master 0 on the node.
+	for name, c := range map[string]struct {
+		story func(*ledger) error
+		want  string
+	}{
+		"a third container on a node for two": {func(l *ledger) error {
+			_ = l.granted(1, 1, 0)
+			return l.granted(1, 2, 0)
+		}, "overcommitted"},
+		"granted again while it runs": {func(l *ledger) error { return l.granted(0, 1, 0) }, "granted twice"},
+		"granted again after its end": {func(l *ledger) error {
+			l.exited(0, 1, 0)
+			return l.granted(0, 1, 0)
+		}, "granted twice"},
+		"on an unknown node":  {func(l *ledger) error { return l.granted(0, 2, 1) }, "does not exist"},
+		"ended while it runs": {func(l *ledger) error { return l.told(0, 1, 0) }, "was lost"},
+		"aborted": {func(l *ledger) error {
+			l.exited(0, 1, 0)
+			return l.told(0, 1, yarn.ExitAborted)
+		}, "was lost"},
+		"its master never hears": {func(l *ledger) error {
+			l.exited(0, 1, 0)
+			l.forgotten(0, 1)
+			return l.settled(emptyNode)
+		}, "1 containers were lost"},
+		"its node never hears": {func(l *ledger) error {
+			l.exited(0, 1, 0)
+			_ = l.told(0, 1, 0)
+			return l.settled(emptyNode)
+		}, "1 containers were lost"},
+		"booked and never delivered": {func(*ledger) error {
+			return newLedger(small).settled([]yarn.NodeReport{{Containers: 1}})
+		}, "no master has them"},
+		"a node has gone": {func(*ledger) error { return newLedger(small).settled(nil) }, "0 of 1 nodes"},
+	} {
+		l := newLedger(small)
+		if err := l.granted(0, 1, 0); err != nil {
+			t.Fatal(err)
+		}
+		if err := c.story(l); !errors.Is(err, ErrVoid) || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s: got %v, want a void run with %q", name, err, c.want)
+		}
+	}
+}
+
+func TestShares(t *testing.T) {
+	for _, c := range []struct {
+		byQueue []int64 // the weights are 2, 3, 4 and 5
+		void    bool
+	}{
+		{[]int64{2000, 3000, 4000, 5000}, false},
+		{[]int64{2030, 3000, 4000, 4970}, false},
+		{[]int64{2050, 3000, 4000, 4950}, true},
+		{[]int64{1950, 3000, 4000, 5050}, true},
+		{[]int64{3500, 3500, 3500, 3500}, true},
+		{[]int64{0, 0, 0, 0}, true},
+	} {
+		if _, err := (Tally{ByQueue: c.byQueue}).ShareError(); errors.Is(err, ErrVoid) != c.void {
+			t.Errorf("%v: got %v, want void: %v", c.byQueue, err, c.void)
+		}
+	}
+}
