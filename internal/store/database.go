@@ -2,9 +2,11 @@ package store
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"hash/fnv"
 	"os"
 	"runtime/debug"
 	"sync/atomic"
@@ -103,6 +105,21 @@ func (d *database) checkSize() error {
 	return err
 }
 
+// headersWhole checks the two pages in which bbolt's commits take turns to record themselves. If the newer is
+// damaged, bbolt goes back one commit and does not say so. Each has 56 bytes at offset 16, and then their FNV-1a.
+func (d *database) headersWhole() bool {
+	for page := range 2 {
+		var header [64]byte
+		_, err := d.file.ReadAt(header[:], int64(page*d.bolt.Info().PageSize+16))
+		sum := fnv.New64a()
+		sum.Write(header[:56])
+		if err != nil || sum.Sum64() != binary.NativeEndian.Uint64(header[56:]) {
+			return false
+		}
+	}
+	return true
+}
+
 func (d *database) view(f func(txn) error) error   { return d.transact(d.bolt.View, f) }
 func (d *database) update(f func(txn) error) error { return d.transact(d.bolt.Update, f) }
 
@@ -112,7 +129,7 @@ func (d *database) transact(run func(func(*bolt.Tx) error) error, f func(txn) er
 	}
 	return guard(func() error {
 		return run(func(tx *bolt.Tx) error {
-			if tx.Writable() {
+			if tx.Writable() { // a reader's view may be older
 				d.used.Store(tx.Size())
 			}
 			return f(txn{tx})

@@ -68,6 +68,10 @@ func (s *Store) lastStart(t txn) (last *storepb.Start, err error) {
 	if last == nil {
 		return nil, fmt.Errorf("%w: neither copy of its epoch can be read", errDamaged)
 	}
+	if !s.db.headersWhole() {
+		s.log.Error("one of the file's two headers is damaged, so its last commit may be lost", "file", s.path)
+		last.Epoch++ // in case that commit was a start
+	}
 	return last, nil
 }
 
