@@ -10,17 +10,26 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io/fs"
 	"os"
 	"strings"
+	"syscall"
 
 	"heddle/internal/conf"
 )
 
 // commands are listed in the order of the help.
 var commands = []command{
+	localCommand,
+	runCommand,
 	resourceManagerCommand,
 	nodeManagerCommand,
+	whyCommand,
+	checkCommand,
+	rmadminCommand,
 	versionCommand,
+	keeperCommand,
+	runMasterCommand,
 }
 
 type command struct {
@@ -114,6 +123,9 @@ func report(who string, err error) int {
 	}
 	if status, ok := errors.AsType[exitStatus](err); ok {
 		return int(status)
+	}
+	if failed, ok := errors.AsType[*fs.PathError](err); ok && errors.Is(failed, syscall.EPIPE) { // as in `heddle ... | head`
+		return 128 + int(syscall.SIGPIPE)
 	}
 	fmt.Fprintf(os.Stderr, "%s: %s\n", who, strings.TrimSpace(printable(err.Error())))
 	if _, ok := errors.AsType[usageError](err); ok {

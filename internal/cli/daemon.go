@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"path/filepath"
 
 	"heddle/internal/conf"
 	"heddle/internal/service"
@@ -26,8 +27,23 @@ func (d daemon) setup(flags *flag.FlagSet) action {
 		if err != nil {
 			return err
 		}
+		if err := exportConfDir(conf.Dir(config.dir)); err != nil {
+			return err
+		}
 		return d.run(ctx, c)
 	}
+}
+
+// exportConfDir does as Hadoop's start scripts do, so that containers and scripts inherit the daemon's directory.
+func exportConfDir(dir string) error {
+	if dir == "" {
+		return nil
+	}
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return err
+	}
+	return os.Setenv("HADOOP_CONF_DIR", dir)
 }
 
 func (d daemon) run(ctx context.Context, c *conf.Config) error {

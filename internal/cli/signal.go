@@ -22,6 +22,7 @@ func untilSignal() (ctx context.Context, stop func()) {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, stopSignals()...)
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a closed output is then an error, and we get to clean up
 	go func() {
 		select {
 		case s := <-signals:

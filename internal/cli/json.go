@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"heddle/internal/client"
+	"heddle/internal/conf"
+	"heddle/internal/protocol"
+)
+
+func printJSON(value any) error {
+	out := json.NewEncoder(os.Stdout)
+	out.SetIndent("", "  ")
+	out.SetEscapeHTML(false)
+	return out.Encode(value)
+}
+
+// askWeb calls one of the routes that only Heddle's ResourceManager has, and decodes its answer.
+func askWeb(ctx context.Context, c *conf.Config, s client.Settings, route string, answer any) error {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	target := url.URL{Scheme: "http", Host: s.Web, Path: route, RawQuery: url.Values{"user.name": {s.User}}.Encode()}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
+	if err != nil {
+		return err
+	}
+	reply, err := new(http.Transport).RoundTrip(request) // straight there: no proxy, no redirect
+	if err != nil {
+		return explainUnreachable(fmt.Errorf("%w from %s: %w", protocol.ErrUnreachable, s.Web, err), c, "yarn.resourcemanager.webapp.address")
+	}
+	defer reply.Body.Close()
+	switch kind := reply.Header.Get("Content-Type"); {
+	case reply.StatusCode == http.StatusOK && kind == "application/json":
+		return json.NewDecoder(reply.Body).Decode(answer)
+	case strings.HasPrefix(kind, "text/plain"):
+		text, err := io.ReadAll(io.LimitReader(reply.Body, 1<<20))
+		return errors.Join(errors.New(string(text)), err)
+	}
+	return fmt.Errorf("%s answered %q; this command needs Heddle's ResourceManager there, not Hadoop's", s.Web, reply.Status)
+}

@@ -1,0 +1,138 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"strings"
+
+	"heddle/internal/local"
+)
+
+var localCommand = command{
+	name:     "local",
+	synopsis: "[--nodes N] [--racks R] [--conf DIR] [-D key=value]... [--dir DIR] [-- CMD...]",
+	summary:  "Run a whole cluster on this machine, and a command against it",
+	about: `Starts a cluster in one process, on loopback and free ports, sized to this machine.
+
+With CMD, runs it with HADOOP_CONF_DIR set, shows the logs of applications that failed,
+ends every process, and exits with CMD's status. Without CMD, prints the variables to
+export, and runs until interrupted.`,
+	examples: []string{
+		"heddle local --nodes 2 -- spark-submit --master yarn job.py",
+		"heddle local --nodes 4 --racks 2 --conf ./queues --dir ./cluster",
+	},
+	operands: true,
+	setup:    setupLocal,
+}
+
+func setupLocal(flags *flag.FlagSet) action {
+	config := addConfigFlags(flags)
+	flags.Lookup("conf").Usage = "put the files in `DIR` on top of the cluster's own settings"
+	nodes := addCount(flags, "nodes", 1, local.MaxNodes, "start `N` nodes")
+	racks := addCount(flags, "racks", 1, local.MaxNodes, "spread the nodes over `R` racks")
+	dir := flags.String("dir", "", "keep the cluster's files in `DIR` (default: a temporary directory)")
+	return func(ctx context.Context, words []string) error {
+		if *racks > *nodes {
+			return usagef("--racks %d needs at least as many nodes; add --nodes %[1]d", *racks)
+		}
+		options := local.Options{Nodes: *nodes, Racks: *racks, Conf: config.dir, Overrides: config.overrides, Dir: *dir}
+		return withCluster(ctx, "local", options, func(cluster *local.Cluster) error {
+			notef("local", "%s ready; configuration in %s", plural(*nodes, "node"), cluster.ConfDir())
+			if len(words) == 0 {
+				return serveLocal(ctx, cluster)
+			}
+			return runAgainst(ctx, cluster, words)
+		})
+	}
+}
+
+// withCluster calls use while a local cluster runs. The failure of a daemon explains any other, and so replaces it.
+func withCluster(ctx context.Context, who string, options local.Options, use func(*local.Cluster) error) error {
+	cluster, err := local.Start(ctx, options, notices(who))
+	if err != nil {
+		return err
+	}
+	err = use(cluster)
+	if failure := cluster.Close(); failure != nil {
+		return failure
+	}
+	return err
+}
+
+func serveLocal(ctx context.Context, cluster *local.Cluster) error {
+	notef("local", "ResourceManager at http://%s; log in %s; Ctrl-C stops it", cluster.Addresses.Web, cluster.LogFile())
+	line := "export"
+	for _, pair := range cluster.Env() {
+		name, value, _ := strings.Cut(pair, "=")
+		line += " " + name + "=" + shellWord(value)
+	}
+	if _, err := fmt.Println(line); err != nil {
+		return err
+	}
+	select {
+	case <-ctx.Done():
+	case <-cluster.Stopped():
+	}
+	return nil
+}
+
+func runAgainst(ctx context.Context, cluster *local.Cluster, words []string) error {
+	status, err := cluster.Run(ctx, words)
+	if err != nil {
+		return err
+	}
+	failures, err := cluster.Finish(context.WithoutCancel(ctx))
+	if err != nil {
+		notef("local", "%v", err)
+	}
+	for _, f := range failures {
+		showFailure(f)
+	}
+	if len(failures) > 0 {
+		cluster.Keep()
+		notef("local", "%s failed, so the logs are kept in %s", plural(len(failures), "application"), cluster.Dir())
+	}
+	return exitStatus(status)
+}
+
+func showFailure(f local.Failure) {
+	why := strings.TrimSpace(f.App.Diagnostics)
+	if len(f.Logs) > 0 {
+		why, _, _ = strings.Cut(why, "\n") // the rest repeats the logs
+	}
+	notef("local", "%v (%s) failed: %s", f.App.ID, f.App.Name, why)
+	for _, log := range f.Logs {
+		fmt.Fprint(os.Stderr, printable(fmt.Sprintf("==> end of %s <==\n%s\n", log.Path, log.Text)))
+	}
+}
+
+var keeperCommand = command{
+	name:     local.KeeperCommand,
+	about:    "Runs the command of `heddle local`, which starts this.",
+	operands: true,
+	setup:    func(*flag.FlagSet) action { return runKeeper },
+}
+
+// runKeeper gives a shell's statuses for a command that cannot be started.
+func runKeeper(ctx context.Context, words []string) error {
+	if len(words) == 0 {
+		return usagef("no command")
+	}
+	switch status, err := local.RunKeeper(ctx, words); {
+	case err == nil:
+		return exitStatus(status)
+	case errors.Is(err, context.Canceled):
+		return err
+	case errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist):
+		notef("local", "%s: command not found", words[0])
+		return exitStatus(127)
+	default:
+		notef("local", "%v", err)
+		return exitStatus(126)
+	}
+}

@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"heddle/internal/client"
+	"heddle/internal/rm/web"
+	"heddle/internal/sched"
+	"heddle/internal/yarn"
+)
+
+var whyCommand = command{
+	name:     "why",
+	synopsis: "APP [--json] [--conf DIR] [-D key=value]...",
+	summary:  "Say why an application is waiting",
+	about: `Says what holds an application back now, with the numbers, who holds the resource, the setting to change,
+and whether waiting can help; and how long it has waited for each reason so far.`,
+	examples: []string{"heddle why application_1700000000000_0042", "heddle why application_1700000000000_0042 --json"},
+	operands: true,
+	setup:    setupWhy,
+}
+
+func setupWhy(flags *flag.FlagSet) action {
+	config := addConfigFlags(flags)
+	asJSON := flags.Bool("json", false, "print JSON")
+	return func(ctx context.Context, operands []string) error {
+		text, err := oneOperand(flags, operands)
+		if err != nil {
+			return err
+		}
+		id, err := yarn.ParseAppID(text)
+		if err != nil {
+			return usageError{err}
+		}
+		c, err := config.load()
+		if err != nil {
+			return err
+		}
+		return withClient(c, func(cluster *client.Client) error {
+			var why web.Why
+			if err := askWeb(ctx, c, cluster.Settings(), web.WhyRoute+id.String(), &why); err != nil {
+				return err
+			}
+			if why.Waiting != nil && why.Waiting.Reason == string(sched.MasterLaunching) && why.Master != nil {
+				why.Master.Logs = masterLogs(ctx, cluster, why.Master)
+			}
+			if *asJSON {
+				return printJSON(why)
+			}
+			_, err := fmt.Fprint(os.Stdout, printable(describeWhy(why)))
+			return err
+		})
+	}
+}
+
+// masterLogs reads the end of each log that has something in it, or says why it cannot.
+func masterLogs(ctx context.Context, cluster *client.Client, master *web.Master) map[string]string {
+	const tailBytes = 2048
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	logs := map[string]string{}
+	for _, name := range []string{"prelaunch.err", "stderr", "stdout", "syslog", "AppMaster.stderr", "jobmanager.err", "jobmanager.log"} {
+		switch tail, err := cluster.LogTail(ctx, client.LogAt(master.NodeHTTP, master.Container, name), tailBytes); {
+		case err != nil && !errors.Is(err, client.ErrNoLog):
+			fmt.Fprintf(os.Stderr, "The master's logs cannot be read: %s\n", printable(err.Error()))
+			return logs
+		case tail != "":
+			logs[name] = tail
+		}
+	}
+	return logs
+}
+
+func describeWhy(why web.Why) string {
+	var out strings.Builder
+	fmt.Fprintf(&out, "%s is %s (user %s, queue %s).\n\n", why.Application, why.State, why.User, why.Queue)
+	switch w := why.Waiting; {
+	case w != nil:
+		fmt.Fprintf(&out, "%s: %s\n", w.Reason, w.Message)
+		if w.WaitingHelps {
+			out.WriteString("Waiting can help.\n")
+		}
+		table := section(&out, "Held by", len(w.Holders))
+		for _, h := range w.Holders {
+			fmt.Fprintf(table, "  %s\t%s\t%s\t%d MB, %d vcores\n", h.Application, h.User, h.Queue, h.Holds[yarn.MemoryName], h.Holds[yarn.VCoresName])
+		}
+		table.Flush()
+	case why.FinalStatus != yarn.StatusUndefined.String():
+		fmt.Fprintln(&out, strings.TrimSpace("It has ended as "+why.FinalStatus+". "+why.Diagnostics))
+	default:
+		out.WriteString("It is not waiting for anything.\n")
+	}
+	table := section(&out, "Waited so far", len(why.Waited))
+	for _, w := range why.Waited {
+		fmt.Fprintf(table, "  %s\t%v\n", w.Reason, time.Duration(w.Seconds*float64(time.Second)).Round(100*time.Millisecond))
+	}
+	table.Flush()
+	if why.Master != nil {
+		for _, name := range slices.Sorted(maps.Keys(why.Master.Logs)) {
+			fmt.Fprintf(&out, "\nThe end of the master's %s:\n%s\n", name, strings.TrimRight(why.Master.Logs[name], "\n"))
+		}
+	}
+	return out.String()
+}
+
+// section starts a table under a heading, which is left out if it has no rows.
+func section(out *strings.Builder, heading string, rows int) *tabwriter.Writer {
+	if rows > 0 {
+		fmt.Fprintf(out, "\n%s:\n", heading)
+	}
+	return tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+}

@@ -1,0 +1,145 @@
+package client
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// ErrNoLog is in the chain of an error if the node has no such log, as for a container that never started.
+var ErrNoLog = errors.New("no such log")
+
+// A Log is the URL at which a node serves one log file of a container.
+type Log string
+
+// LogAt names a container's log, given the host:port of its node's web server.
+func LogAt(nodeHTTP, container, file string) Log {
+	u := url.URL{Scheme: "http", Host: nodeHTTP, Path: "/ws/v1/node/containers/" + container + "/logs/" + file}
+	return Log(u.String())
+}
+
+// newHTTPClient calls nodes directly, as RPC does, whatever proxy is set for the internet.
+func newHTTPClient() *http.Client {
+	const patience = 30 * time.Second
+	return &http.Client{Transport: &http.Transport{
+		DialContext: (&net.Dialer{Timeout: patience}).DialContext, ResponseHeaderTimeout: patience,
+	}}
+}
+
+// CopyLog copies a log from an offset to its present end.
+func (c *Client) CopyLog(ctx context.Context, to io.Writer, log Log, offset int64) error {
+	// A node serves the last so many bytes, and only its answer tells whether that many reach back to the offset.
+	const slack = 64 << 10
+	last := int64(slack)
+	if offset == 0 {
+		last = math.MaxInt64
+	}
+	for {
+		part, err := c.openLog(ctx, log, last)
+		if err != nil {
+			return err
+		}
+		if part.start <= offset {
+			return part.copy(to, offset)
+		}
+		part.Close()
+		last = 2*(part.end-offset) + slack
+	}
+}
+
+// LogTail returns the end of a log, of at most the given size.
+func (c *Client) LogTail(ctx context.Context, log Log, size int64) (string, error) {
+	part, err := c.openLog(ctx, log, size)
+	if err != nil {
+		return "", err
+	}
+	var tail strings.Builder
+	err = part.copy(&tail, part.start)
+	return tail.String(), err
+}
+
+// A logPart is a node's answer, read as far as the contents, which are the log's bytes from start to end.
+type logPart struct {
+	*bufio.Reader
+	io.Closer
+	log        Log
+	start, end int64
+}
+
+func (c *Client) openLog(ctx context.Context, log Log, last int64) (*logPart, error) {
+	query := url.Values{"user.name": {c.settings.User}}
+	if last != math.MaxInt64 {
+		query.Set("size", strconv.FormatInt(-last, 10))
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, string(log)+"?"+query.Encode(), nil)
+	if err != nil {
+		return nil, err
+	}
+	response, err := c.http.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	part := &logPart{Reader: bufio.NewReader(response.Body), Closer: response.Body, log: log}
+	switch response.StatusCode {
+	case http.StatusOK:
+		part.end, err = readLength(part.Reader)
+	case http.StatusNotFound:
+		err = ErrNoLog
+	default:
+		reason, _, _ := part.ReadLine() // the status will do without it
+		err = fmt.Errorf("%s: %.300s", response.Status, reason)
+	}
+	if err != nil {
+		part.Close()
+		return nil, fmt.Errorf("%s: %w", log, err)
+	}
+	part.start = max(0, part.end-last)
+	return part, nil
+}
+
+// readLength reads the lines that precede the contents, and returns the length of the whole log.
+// Hadoop: LogToolUtils.formatContainerLogHeader.
+func readLength(r *bufio.Reader) (int64, error) {
+	const maxLines = 20
+	var length string
+	for range maxLines {
+		line, err := r.ReadSlice('\n')
+		if err != nil {
+			break
+		}
+		switch name, value, _ := strings.Cut(strings.TrimSpace(string(line)), ":"); name {
+		case "LogLength":
+			length = value
+		case "LogContents":
+			n, err := strconv.ParseUint(length, 10, 60)
+			return int64(n), err
+		}
+	}
+	return 0, errors.New("the answer is not a container's log")
+}
+
+// copy sends the contents from an offset on, and closes the answer.
+func (p *logPart) copy(to io.Writer, offset int64) error {
+	defer p.Close()
+	offset = min(offset, p.end)
+	_, err := io.CopyN(io.Discard, p, offset-p.start)
+	if err == nil {
+		_, err = io.CopyN(to, p, p.end-offset)
+	}
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return fmt.Errorf("%s: the answer was cut short", p.log)
+	}
+	if err == nil {
+		_, _ = p.Discard(p.Size()) // past the trailer, the connection can be used again
+	}
+	return err
+}

@@ -1,0 +1,143 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"os/signal"
+	"runtime"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// KeeperCommand is the hidden command that must call RunKeeper with its operands.
+const KeeperCommand = "local-keeper"
+
+// What a command leaves running gets SIGTERM, and SIGKILL after termGrace. What survives that too is given up on.
+const (
+	termGrace = 2 * time.Second
+	killGrace = 5 * time.Second
+)
+
+// Run runs a command against the cluster, with this process's input, output and signals, and returns its status as a
+// shell would. The command runs under a keeper: a process of our own binary that adopts and collects every orphan.
+// This process cannot, because it would collect the nodes' children too.
+func (c *Cluster) Run(ctx context.Context, words []string) (status int, err error) {
+	self, err := os.Executable()
+	if err != nil {
+		return 0, err
+	}
+	keeper := exec.Command(self, append([]string{KeeperCommand, "--"}, words...)...)
+	keeper.Args[0], keeper.Env = "heddle", append(os.Environ(), c.Env()...)
+	return supervise(ctx, keeper, false)
+}
+
+// RunKeeper runs a command as Run does, and then ends all that it has left running.
+func RunKeeper(ctx context.Context, words []string) (status int, err error) {
+	adoptOrphans()
+	cmd := exec.Command(words[0], words[1:]...)
+	if errors.Is(cmd.Err, exec.ErrDot) {
+		cmd.Err = nil // the user has put "." on the PATH, and a shell would obey
+	}
+	if status, err = supervise(ctx, cmd, true); err == nil {
+		endLeftovers(cmd)
+	}
+	return status, err
+}
+
+// supervise runs cmd and passes signals on to it. At a terminal it stays in our process group, so that it can read
+// the keyboard and be suspended with us. Elsewhere it gets its own, so that a signal reaches all of it, and only once.
+func supervise(ctx context.Context, cmd *exec.Cmd, collectOrphans bool) (int, error) {
+	signals := make(chan os.Signal, 8)
+	for _, s := range []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2} {
+		if !signal.Ignored(s) {
+			signal.Notify(signals, s)
+		}
+	}
+	defer close(signals)
+	defer signal.Stop(signals)
+	if ctx.Err() != nil { // a signal came before we listened
+		return 0, ctx.Err()
+	}
+	runtime.LockOSThread() // to Linux, the parent whose death a child hears of is the thread
+	defer runtime.UnlockOSThread()
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = os.Stdin, os.Stdout, os.Stderr, endWithParent()
+	cmd.SysProcAttr.Setpgid = !atTerminal()
+	if err := cmd.Start(); err != nil {
+		return 0, err
+	}
+	go forward(signals, cmd.Process.Pid, cmd.SysProcAttr.Setpgid)
+	if collectOrphans {
+		return await(cmd.Process.Pid, -1)
+	}
+	return await(cmd.Process.Pid, cmd.Process.Pid)
+}
+
+// atTerminal reports whether our input is the terminal that controls us.
+func atTerminal() bool {
+	_, err := unix.IoctlGetInt(syscall.Stdin, unix.TIOCGPGRP)
+	return err == nil
+}
+
+func forward(signals <-chan os.Signal, pid int, ownGroup bool) {
+	for s := range signals {
+		switch s := s.(syscall.Signal); {
+		case ownGroup:
+			_ = syscall.Kill(-pid, s) // it may have just ended
+		case s != syscall.SIGINT && s != syscall.SIGQUIT: // the terminal sends these to the whole group
+			_ = syscall.Kill(pid, s)
+		}
+	}
+}
+
+// await collects the children that among selects, until pid is one of them.
+func await(pid, among int) (int, error) {
+	for {
+		var status syscall.WaitStatus
+		switch ended, err := syscall.Wait4(among, &status, 0, nil); {
+		case err != nil && !errors.Is(err, syscall.EINTR):
+			return 0, err
+		case ended != pid:
+		case status.Signaled():
+			return 128 + int(status.Signal()), nil
+		default:
+			return status.ExitStatus(), nil
+		}
+	}
+}
+
+// endLeftovers ends the command's process group, and our children, whose own children then become ours.
+func endLeftovers(cmd *exec.Cmd) {
+	warned := map[int]bool{}
+	for start := time.Now(); time.Since(start) < termGrace+killGrace; time.Sleep(5 * time.Millisecond) {
+		left := liveChildren()
+		if group := -cmd.Process.Pid; cmd.SysProcAttr.Setpgid && syscall.Kill(group, 0) == nil {
+			left = append(left, group)
+		}
+		if len(left) == 0 {
+			return
+		}
+		for _, pid := range left {
+			if time.Since(start) > termGrace {
+				_ = syscall.Kill(pid, syscall.SIGKILL) // the next round shows whether it worked
+			} else if !warned[pid] {
+				warned[pid] = true
+				_ = syscall.Kill(pid, syscall.SIGTERM)
+			}
+		}
+	}
+}
+
+// liveChildren collects the children that have ended, and lists the rest.
+func liveChildren() []int {
+	for {
+		if pid, err := syscall.Wait4(-1, nil, syscall.WNOHANG, nil); errors.Is(err, syscall.ECHILD) {
+			return nil
+		} else if pid <= 0 {
+			return children()
+		}
+	}
+}

@@ -1,0 +1,62 @@
+package local
+
+import (
+	"runtime"
+	"strconv"
+
+	"heddle/internal/yarn"
+)
+
+const (
+	rmPrefix = "yarn.resourcemanager."
+	nmPrefix = "yarn.nodemanager."
+
+	memoryKey = nmPrefix + "resource.memory-mb"
+	vcoresKey = nmPrefix + "resource.cpu-vcores"
+
+	minimumMB = 128
+)
+
+// nodeSize shares most of a machine among the nodes. On a small one they offer more than there is, since jobs seldom
+// use what they ask for: enough for a default Spark driver and two executors, of 1408 MB each.
+func nodeSize(machineMB int64, nodes int) yarn.Resource {
+	const leastInAll, leastEach, leastVCores = 6144, 2048, 4
+	memoryMB := max(max(machineMB*3/4, leastInAll)/int64(nodes), leastEach)
+	return yarn.Size(memoryMB/minimumMB*minimumMB, int64(max(runtime.NumCPU()/nodes, leastVCores)))
+}
+
+// defaults are the settings that differ from Hadoop's, unless the user gives them.
+func defaults(size yarn.Resource, d *directory) map[string]string {
+	memory, vcores := strconv.FormatInt(size[yarn.Memory], 10), strconv.FormatInt(size[yarn.VCores], 10)
+	return map[string]string{
+		memoryKey: memory,
+		vcoresKey: vcores,
+
+		"yarn.scheduler.maximum-allocation-mb":     memory,
+		"yarn.scheduler.maximum-allocation-vcores": vcores,
+		"yarn.scheduler.minimum-allocation-mb":     strconv.Itoa(minimumMB),
+
+		// A tenth admits one application at a time. With all of it, masters can leave no room for their own tasks.
+		"yarn.scheduler.capacity.maximum-am-resource-percent": "0.5",
+		"yarn.scheduler.capacity.user-limit-factor":           "100",
+
+		nmPrefix + "vmem-check-enabled":                                           "false",
+		nmPrefix + "disk-health-checker.max-disk-utilization-per-disk-percentage": "100",
+		nmPrefix + "env-whitelist": "JAVA_HOME,JAVA_TOOL_OPTIONS,HADOOP_HOME,HADOOP_COMMON_HOME,HADOOP_HDFS_HOME,HADOOP_YARN_HOME," +
+			"HADOOP_MAPRED_HOME,CLASSPATH_PREPEND_DISTCACHE,PATH,LD_LIBRARY_PATH,LANG,LC_ALL,TZ,PYSPARK_PYTHON,VIRTUAL_ENV,CONDA_PREFIX",
+
+		rmPrefix + "recovery.enabled":                            "false",
+		rmPrefix + "work-preserving-recovery.scheduling-wait-ms": "0",
+
+		// A client of a cluster that has gone should give up in seconds, and not in a quarter of an hour.
+		rmPrefix + "connect.max-wait.ms":                           "5000",
+		rmPrefix + "connect.retry-interval.ms":                     "500",
+		"yarn.client.nodemanager-connect.max-wait-ms":              "5000",
+		"yarn.client.nodemanager-connect.retry-interval-ms":        "500",
+		"yarn.client.application-client-protocol.poll-interval-ms": "20",
+		"ipc.client.connect.max.retries":                           "1",
+		"ipc.client.connect.retry.interval":                        "100",
+
+		"hadoop.tmp.dir": d.join(workDir, "tmp"),
+	}
+}

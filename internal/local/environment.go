@@ -1,0 +1,29 @@
+package local
+
+import (
+	"os"
+	"strings"
+)
+
+const sparkOptions = "SPARK_SUBMIT_OPTS"
+
+// sharedEnv is for clients and containers alike. Spark would otherwise listen on the machine's public address.
+func (c *Cluster) sharedEnv() map[string]string {
+	return map[string]string{"HADOOP_CONF_DIR": c.ConfDir(), "YARN_CONF_DIR": c.ConfDir(), "SPARK_LOCAL_IP": loopback}
+}
+
+// Env is what a client adds to its environment to use the cluster, as NAME=value.
+func (c *Cluster) Env() []string {
+	env := c.sharedEnv()
+	if strings.HasPrefix(c.Config.Reader().String("fs.defaultFS", "file:"), "file:") {
+		env[sparkOptions] = withStaging(os.Getenv(sparkOptions), c.dir.join(workDir, "staging"))
+	}
+	return pairs(env)
+}
+
+// withStaging keeps Spark from staging in the user's home. A system property is the lowest of Spark's sources, so
+// the user's --conf and spark-defaults.conf still count, and so do the user's own options, which follow ours.
+func withStaging(options, dir string) string {
+	option := `"-Dspark.yarn.stagingDir=file://` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(dir) + `"`
+	return strings.TrimSpace(option + " " + options)
+}

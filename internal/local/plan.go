@@ -1,0 +1,217 @@
+package local
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net"
+	"os"
+	"slices"
+	"strings"
+
+	"heddle/internal/conf"
+	"heddle/internal/nm"
+	"heddle/internal/rm"
+	"heddle/internal/yarn"
+)
+
+const loopback = "127.0.0.1"
+
+// A plan is a cluster's configuration, in three layers: defaults, the user's settings, and those that are fixed
+// because they keep the cluster on loopback and inside its directory.
+type plan struct {
+	options Options
+	dir     *directory
+	hosts   []string // of the nodes
+	user    *conf.Config
+
+	values map[string]string // of all three layers, for the files
+	fixed  map[string]string
+}
+
+func newPlan(o Options, d *directory, notices *slog.Logger) (*plan, error) {
+	user, err := conf.Load(o.Conf, o.Overrides)
+	if err != nil {
+		return nil, err
+	}
+	p := &plan{options: o, dir: d, user: user, hosts: nodeHosts(o.Nodes), values: map[string]string{}}
+	if o.Racks > 1 && p.hosts[1] == loopback {
+		return nil, errors.New("racks need an address for each node, and this system has no 127.0.0.2; " +
+			"on macOS, add each with `sudo ifconfig lo0 alias 127.0.0.2`")
+	}
+	p.fixed = p.fixedSettings()
+	added := defaults(p.nodeSize(), d)
+	maps.DeleteFunc(added, func(name, _ string) bool { return p.userSets(name) })
+	config, err := conf.Load(o.Conf, slices.Concat(pairs(added), o.Overrides, pairs(p.fixed), pairs(p.nodeSettings(0))))
+	if err != nil {
+		return nil, err
+	}
+	if err := p.check(config, added, notices); err != nil {
+		return nil, err
+	}
+	ofNodes := p.nodeSettings(0)
+	for _, property := range config.Prefix("") {
+		if _, differs := ofNodes[property.Name]; !differs {
+			p.values[property.Name] = property.Value
+		}
+	}
+	return p, nil
+}
+
+// nodeHosts gives each node an address of its own, if the system has them.
+func nodeHosts(count int) []string {
+	hosts := make([]string, count)
+	for i := range hosts {
+		hosts[i] = fmt.Sprint("127.0.0.", i+1)
+		listener, err := net.Listen("tcp", hosts[i]+":0")
+		if err != nil {
+			return slices.Repeat([]string{loopback}, count)
+		}
+		listener.Close()
+	}
+	return hosts
+}
+
+func (p *plan) userSets(name string) bool { return slices.Contains(p.user.Names(name), name) }
+
+// nodeSize is the user's, where it is a number. The nodes refuse a bad one.
+func (p *plan) nodeSize() yarn.Resource {
+	size, r := nodeSize(machineMemoryMB(), p.options.Nodes), p.user.Reader()
+	return yarn.Size(r.Int64(memoryKey, size[yarn.Memory], 1, yarn.MaxAmount), r.Int64(vcoresKey, size[yarn.VCores], 1, yarn.MaxAmount))
+}
+
+// address keeps the port that the user has given, if any.
+func (p *plan) address(key, host string) string {
+	given, _ := p.user.Lookup(key)
+	_, port, err := net.SplitHostPort(strings.TrimSpace(given.Value))
+	if err != nil {
+		port = "0"
+	}
+	return net.JoinHostPort(host, port)
+}
+
+func addressSettings(a rm.Addresses) map[string]string {
+	return map[string]string{
+		rmPrefix + "address": a.Client, rmPrefix + "scheduler.address": a.Scheduler,
+		rmPrefix + "resource-tracker.address": a.Tracker, rmPrefix + "admin.address": a.Admin, rmPrefix + "webapp.address": a.Web,
+	}
+}
+
+func (p *plan) fixedSettings() map[string]string {
+	fixed := map[string]string{rmPrefix + "hostname": loopback}
+	for key := range addressSettings(rm.Addresses{}) {
+		fixed[key] = p.address(key, loopback)
+	}
+	// A real cluster's files may have these, which would lead clients to that cluster, or us to its state.
+	for key, value := range map[string]string{
+		rmPrefix + "bind-host": loopback, rmPrefix + "ha.enabled": "false", "yarn.web-proxy.address": "",
+		"heddle.resourcemanager.state-dir": p.dir.join(workDir, "state"),
+	} {
+		if p.userSets(key) {
+			fixed[key] = value
+		}
+	}
+	if p.options.Racks > 1 {
+		fixed["net.topology.node.switch.mapping.impl"] = "org.apache.hadoop.net.TableMapping"
+		fixed["net.topology.table.file.name"] = p.dir.join(racksFile)
+	}
+	return fixed
+}
+
+func (p *plan) nodeSettings(i int) map[string]string {
+	host := p.hosts[i]
+	return map[string]string{
+		nmPrefix + "hostname":       host,
+		nmPrefix + "bind-host":      host,
+		nmPrefix + "address":        p.address(nmPrefix+"address", host),
+		nmPrefix + "webapp.address": p.address(nmPrefix+"webapp.address", host),
+		nmPrefix + "local-dirs":     p.dir.join(workDir, nodeName(i)),
+		nmPrefix + "log-dirs":       p.dir.join(logsDir, nodeName(i)),
+	}
+}
+
+// check parses the settings while they still know the user's files and lines, and warns only of the user's.
+func (p *plan) check(c *conf.Config, added map[string]string, notices *slog.Logger) error {
+	_, warnings, rmErr := rm.ParseSettings(c)
+	node, nmErr := nm.ParseSettings(c)
+	unread, auditErr := conf.Audit(c, conf.Both)
+	if rmErr != nil || nmErr != nil || auditErr != nil {
+		return joinDistinct(rmErr, nmErr, auditErr)
+	}
+	fixed := p.nodeSettings(0)
+	maps.Copy(fixed, p.fixed)
+	for _, w := range append(warnings, unread...) {
+		_, isAdded := added[w.At.Name]
+		if _, isFixed := fixed[w.At.Name]; !isAdded && !isFixed {
+			notices.Warn(w.Error())
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(fixed)) {
+		if given, set := p.user.Lookup(name); set && strings.TrimSpace(given.Value) != fixed[name] {
+			notices.Warn((&conf.Error{At: given, Problem: fmt.Sprintf("a local cluster uses %q instead", fixed[name])}).Error())
+		}
+	}
+	return nm.New(node, notices).Init() // which logs the node's own warnings
+}
+
+// joinDistinct says once what both daemons complain of.
+func joinDistinct(errs ...error) error {
+	var lines []string
+	for line := range strings.SplitSeq(errors.Join(errs...).Error(), "\n") {
+		if !slices.Contains(lines, line) {
+			lines = append(lines, line)
+		}
+	}
+	return errors.New(strings.Join(lines, "\n"))
+}
+
+// fixAddresses replaces port 0 with the ports that are in use.
+func (p *plan) fixAddresses(a rm.Addresses) {
+	maps.Copy(p.fixed, addressSettings(a))
+	maps.Copy(p.values, p.fixed)
+}
+
+// write saves the configuration, and reads it back as the daemons are to see it.
+func (p *plan) write() (*conf.Config, error) {
+	files := map[string]map[string]string{coreSite: {}, yarnSite: {}}
+	for name, value := range p.values {
+		if strings.HasPrefix(name, "yarn.") || strings.HasPrefix(name, "heddle.") {
+			files[yarnSite][name] = value
+		} else {
+			files[coreSite][name] = value
+		}
+	}
+	for file, values := range files {
+		if err := conf.Write(p.dir.join(confDir, file), values); err != nil {
+			return nil, err
+		}
+	}
+	return p.load(nil)
+}
+
+func (p *plan) nodeConfig(i int) (*conf.Config, error) { return p.load(p.nodeSettings(i)) }
+
+// load repeats the user's overrides, so that they also stand above the files that are linked.
+func (p *plan) load(more map[string]string) (*conf.Config, error) {
+	return conf.Load(p.dir.join(confDir), slices.Concat(p.options.Overrides, pairs(p.fixed), pairs(more)))
+}
+
+// writeRacks deals the nodes out to the racks.
+func (p *plan) writeRacks() error {
+	if p.options.Racks <= 1 {
+		return nil
+	}
+	var table []byte
+	for i, host := range p.hosts {
+		table = fmt.Appendf(table, "%s /rack%d\n", host, i%p.options.Racks+1)
+	}
+	return os.WriteFile(p.dir.join(racksFile), table, 0o644)
+}
+
+func pairs(values map[string]string) (list []string) {
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		list = append(list, name+"="+values[name])
+	}
+	return list
+}
