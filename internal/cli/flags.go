@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -42,7 +43,7 @@ func addConfigFlags(flags *flag.FlagSet) *configFlags {
 	flags.StringVar(&f.dir, "conf", "", "read Hadoop's XML files from `DIR` (default $YARN_CONF_DIR, else $HADOOP_CONF_DIR)")
 	flags.Func("D", "set `key=value` on top of the files; may be repeated", func(pair string) error {
 		if name, _, found := strings.Cut(pair, "="); !found || strings.TrimSpace(name) == "" {
-			return fmt.Errorf("write -D key=value")
+			return errors.New("write -D key=value")
 		}
 		f.overrides = append(f.overrides, pair)
 		return nil

@@ -93,8 +93,10 @@ var runMasterCommand = command{
 		config := addConfigFlags(flags)
 		return func(ctx context.Context, operands []string) error {
 			dir := conf.Dir(config.dir)
-			if _, err := os.Stat(dir); err != nil {
-				dir = "" // Hadoop's nodes name one whether or not it exists
+			// The node's files are a last resort: they may need variables that a container lacks.
+			// Hadoop's nodes name a directory whether or not it exists.
+			if _, err := os.Stat(dir); err != nil || len(config.overrides) > 0 {
+				dir = ""
 			}
 			c, err := conf.Load(dir, config.overrides)
 			if err != nil {

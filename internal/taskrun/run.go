@@ -80,7 +80,8 @@ func (j Job) submission(settings client.Settings) (yarn.Submission, error) {
 	words := []string{"./heddle", MasterCommand}
 	// A wildcard is what we have when nothing is set. Then the node's own configuration may know better.
 	if host, _, _ := net.SplitHostPort(settings.Scheduler); !net.ParseIP(host).IsUnspecified() {
-		words = append(words, "-D", "yarn.resourcemanager.scheduler.address="+settings.Scheduler)
+		words = append(words, "-D", "yarn.resourcemanager.scheduler.address="+settings.Scheduler,
+			"-D", fmt.Sprint("yarn.resourcemanager.connect.max-wait.ms=", settings.Patience.Milliseconds()))
 	}
 	words = append(append(words, "--"), j.operands()...)
 	return yarn.Submission{
