@@ -1,0 +1,220 @@
+package capacity
+
+import (
+	"cmp"
+
+	"heddle/internal/sched"
+	"heddle/internal/yarn"
+)
+
+// An application passes two gates before it may have containers: max-parallel-apps, then the limit on masters.
+type stage uint8
+
+const (
+	surplus stage = iota
+	awaitsMaster
+	active
+)
+
+type app struct {
+	*sched.App
+	leaf      *queue
+	user      *member
+	stage     stage
+	priority  int32 // as its line knows it
+	recovered bool
+}
+
+func appOf(entry *sched.App) *app { return entry.Policy.(*app) }
+
+func olderFirst(a, b *app) int { return a.ID.Compare(b.ID) }
+
+func activationOrder(a, b *app) int {
+	switch {
+	case a.recovered == b.recovered:
+		return cmp.Or(cmp.Compare(b.priority, a.priority), olderFirst(a, b))
+	case a.recovered:
+		return -1
+	}
+	return 1
+}
+
+// masters is a leaf's account of its ApplicationMasters. Each is charged on activation, before it has a container.
+type masters struct {
+	active  int
+	used    yarn.Resource
+	waiting line
+}
+
+// Joined implements sched.Admission.
+func (p *policy) Joined(entry *sched.App) {
+	q := queueOf(entry.Queue)
+	a := &app{App: entry, leaf: q, user: memberOf(entry.User), priority: entry.Priority, recovered: entry.ID == p.recovered}
+	entry.Policy = a
+	p.noteArrival(q)
+	if full, _ := p.parallelLimit(a); full && !entry.Started {
+		p.surplus.add(a)
+		return
+	}
+	p.letRun(a)
+	if entry.Started {
+		q.masters.waiting.remove(a)
+		p.activate(a)
+	}
+	p.activateWaiting(q)
+}
+
+// Left implements sched.Admission.
+func (p *policy) Left(entry *sched.App) {
+	a := appOf(entry)
+	q := a.leaf
+	p.noteDeparture(q)
+	switch a.stage {
+	case surplus:
+		p.surplus.remove(a)
+		return
+	case awaitsMaster:
+		q.masters.waiting.remove(a)
+		a.user.waiting--
+	case active:
+		a.chargeMaster(-1)
+	}
+	p.UserChanged(a.User.Account())
+	wasFull, _ := p.parallelLimit(a)
+	if p.countRunning(a, -1); wasFull {
+		p.admitSurplus()
+	}
+	p.activateWaiting(q)
+}
+
+// parallelLimit reports whether some max-parallel-apps has no room for one more like a, and if it is a queue's, which.
+// Hadoop: CSMaxRunningAppsEnforcer.
+func (p *policy) parallelLimit(a *app) (full bool, of *queue) {
+	for q := a.leaf; q != nil; q = q.parent {
+		if q.running >= q.maxParallel {
+			return true, q
+		}
+	}
+	return p.runningByUser[a.User.Name] >= p.config.capOf(a.User.Name).limit, nil
+}
+
+func (c *Config) capOf(user string) userCap { return cmp.Or(c.parallelByUser[user], c.parallel) }
+
+func (p *policy) countRunning(a *app, change int) {
+	for q := a.leaf; q != nil; q = q.parent {
+		q.running += change
+	}
+	if p.runningByUser[a.User.Name] += change; p.runningByUser[a.User.Name] == 0 {
+		delete(p.runningByUser, a.User.Name)
+	}
+}
+
+func (p *policy) admitSurplus() {
+	p.surplus.admit(func(a *app) bool {
+		full, _ := p.parallelLimit(a)
+		return !full
+	}, func(a *app) {
+		p.letRun(a)
+		p.activateWaiting(a.leaf)
+	})
+}
+
+func (p *policy) letRun(a *app) {
+	p.countRunning(a, 1)
+	a.stage = awaitsMaster
+	a.user.waiting++
+	a.leaf.masters.waiting.add(a)
+	p.UserChanged(a.User.Account())
+}
+
+func (p *policy) activate(a *app) {
+	a.stage = active
+	a.user.waiting--
+	a.chargeMaster(1)
+	p.s.Activate(a.App)
+}
+
+func (a *app) chargeMaster(sign int) {
+	m, size := &a.leaf.masters, a.MasterSize.Times(int64(sign))
+	m.active, m.used = m.active+sign, m.used.Add(size)
+	a.user.active, a.user.masters = a.user.active+sign, a.user.masters.Add(size)
+}
+
+// activateWaiting starts those whose masters fit, passing over any that do not. The first in a leaf always starts.
+// Hadoop: AbstractLeafQueue.activateApplications.
+func (p *policy) activateWaiting(q *queue) {
+	m := &q.masters
+	if len(m.waiting.lanes) == 0 {
+		return
+	}
+	limit, users := p.masterLimit(q, p.limit(q)), q.users.busy+q.users.onlyWaiting
+	fitsQueue := func(size yarn.Resource) bool { return m.active == 0 || p.s.Fits(m.used.Add(size), limit) }
+	if !m.waiting.anySize(fitsQueue) {
+		return
+	}
+	m.waiting.admit(func(a *app) bool {
+		return m.active == 0 || fitsQueue(a.MasterSize) &&
+			p.s.Fits(a.user.masters.Add(a.MasterSize), p.userMasterLimit(q, limit, a.user.weight.value, users))
+	}, p.activate)
+}
+
+// masterLimit is a part of the guarantee, or of all that the leaf could hold if that is more.
+func (t *tree) masterLimit(q *queue, couldHold yarn.Resource) yarn.Resource {
+	if t.calc.dominant && !q.guarantee.FitsIn(couldHold) || t.calc.less(couldHold, q.guarantee) {
+		couldHold = q.guarantee
+	}
+	return t.calc.timesUp(couldHold, float64(q.masterShare))
+}
+
+// userMasterLimit is a part of the guarantee alone, for one of so many users.
+func (t *tree) userMasterLimit(q *queue, ofQueue yarn.Resource, weight float32, users int) yarn.Resource {
+	share := q.masterShare
+	if q.factor != noFactor {
+		share = share * min(weight*max(q.userPercent/100, 1/float32(max(users, 1))), 1) * q.factor
+	}
+	return t.calc.lesser(t.calc.timesUp(q.guarantee, float64(share)), ofQueue)
+}
+
+// MayStartMaster implements sched.Sharing: the limit was applied on activation.
+func (*policy) MayStartMaster(*sched.App) bool { return true }
+
+// Held implements sched.Admission.
+func (p *policy) Held(entry *sched.App) sched.Wait {
+	a := appOf(entry)
+	switch a.stage {
+	case surplus:
+		return p.countWait(a)
+	case awaitsMaster:
+		return p.masterWait(a)
+	default:
+		return sched.Wait{}
+	}
+}
+
+func (p *policy) countWait(a *app) sched.Wait {
+	w := sched.Wait{Reason: sched.AppCount}
+	if _, q := p.parallelLimit(a); q != nil {
+		w.Queue, w.Count, w.MaxCount, w.Setting = q.engine, q.running, q.maxParallel, q.blame.parallel
+	} else {
+		most := p.config.capOf(a.User.Name)
+		w.User, w.Count, w.MaxCount, w.Setting = a.User.Name, p.runningByUser[a.User.Name], most.limit, most.key
+	}
+	w.Hopeless = w.MaxCount == 0
+	return w
+}
+
+func (p *policy) masterWait(a *app) sched.Wait {
+	q := a.leaf
+	w := sched.Wait{
+		Reason: sched.MasterLimit, Setting: q.blame.masters, Queue: q.engine,
+		Used: q.masters.used, Asked: a.MasterSize, Limit: p.masterLimit(q, p.limit(q)),
+	}
+	if p.s.Fits(w.Used.Add(w.Asked), w.Limit) {
+		w.User, w.Used = a.User.Name, a.user.masters
+		w.Limit = p.userMasterLimit(q, w.Limit, a.user.weight.value, q.users.busy+q.users.onlyWaiting)
+	}
+	if p.s.Fits(w.Used.Add(w.Asked), w.Limit) { // the limit has grown since the last Tick
+		return sched.Wait{Reason: sched.BehindOthers, Queue: q.engine}
+	}
+	return w
+}

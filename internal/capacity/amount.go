@@ -1,0 +1,157 @@
+package capacity
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"heddle/internal/conf"
+	"heddle/internal/yarn"
+)
+
+// A unit is one way to give a capacity. They are in the order in which they take from a parent.
+type unit uint8
+
+const (
+	absolute unit = iota
+	percent
+	weight
+)
+
+func (u unit) String() string { return [...]string{"absolute amounts", "percentages", "weights"}[u] }
+
+// An amount is a capacity or a ceiling as it is written: 30, 2w, or a vector such as [memory=4096,vcores=2w].
+type amount struct {
+	values [yarn.Dimensions]float64
+	units  [yarn.Dimensions]unit
+	vector string // its text, if it is one
+}
+
+var whole = uniform(100, percent)
+
+func uniform(value float64, u unit) (a amount) {
+	for i := range a.values {
+		a.values[i], a.units[i] = value, u
+	}
+	return a
+}
+
+// unit and value are for an amount that is the same in every dimension.
+func (a amount) unit() unit     { return a.units[yarn.Memory] }
+func (a amount) value() float32 { return float32(a.values[yarn.Memory]) }
+
+func (a amount) all(u unit) bool {
+	return !slices.ContainsFunc(a.units[:], func(other unit) bool { return other != u })
+}
+
+// resource is the absolute part.
+func (a amount) resource() (r yarn.Resource) {
+	for i, value := range a.values {
+		if a.units[i] == absolute {
+			r[i] = int64(value)
+		}
+	}
+	return r
+}
+
+func (a amount) String() string {
+	switch {
+	case a.vector != "":
+		return a.vector
+	case a.unit() == weight:
+		return fmt.Sprintf("%gw", a.value())
+	}
+	return fmt.Sprintf("%g%%", a.value())
+}
+
+var quantity = regexp.MustCompile(`^\+?([0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?|[0-9]+\.)\s*([a-zA-Z%]*)$`)
+
+// mebibytes are the units of memory. Hadoop: UnitsConversionUtil.
+var mebibytes = map[string]float64{
+	"Ki": 1.0 / (1 << 10), "Mi": 1, "Gi": 1 << 10, "Ti": 1 << 20, "Pi": 1 << 30,
+	"k": 1e3 / (1 << 20), "M": 1e6 / (1 << 20), "G": 1e9 / (1 << 20), "T": 1e12 / (1 << 20), "P": 1e15 / (1 << 20),
+}
+
+// parseQuantity reads a number and its unit. A number alone has the unit bare.
+func parseQuantity(text string, bare unit, memory bool) (float64, unit, error) {
+	match := quantity.FindStringSubmatch(text)
+	if match == nil {
+		return 0, bare, fmt.Errorf("%.40q is not a number from 0 up", text)
+	}
+	value, err := strconv.ParseFloat(match[1], 64)
+	switch suffix := match[2]; {
+	case suffix == "%":
+		bare = percent
+	case suffix == "w":
+		bare = weight
+	case memory && mebibytes[suffix] != 0:
+		value *= mebibytes[suffix]
+	case suffix != "":
+		return 0, bare, fmt.Errorf("%.40q has an unknown unit", text)
+	}
+	if limit := [...]float64{absolute: 1 << 50, percent: 100, weight: 10000}[bare]; err != nil || value > limit {
+		return 0, bare, fmt.Errorf("%.40q is above %g", text, limit)
+	}
+	return value, bare, nil
+}
+
+// errUnknownType is the one fault in a vector that leaves the rest of it good.
+var errUnknownType = errors.New("is not in yarn.resource-types")
+
+func parseVector(text string, types yarn.ResourceTypes) (a amount, unknown error) {
+	items := conf.SplitList(strings.TrimSuffix(strings.TrimPrefix(text, "["), "]"))
+	a.vector = "[" + strings.Join(items, ",") + "]"
+	for _, item := range items {
+		name, text, ok := strings.Cut(item, "=")
+		if !ok {
+			return a, fmt.Errorf("%.40q is not a resource and its amount", item)
+		}
+		i, known := types.Index(strings.TrimSpace(name))
+		value, u, err := parseQuantity(strings.TrimSpace(text), absolute, i == yarn.Memory)
+		switch {
+		case err != nil:
+			return a, err
+		case known:
+			a.values[i], a.units[i] = value, u
+		default:
+			unknown = fmt.Errorf("%.40q %w", strings.TrimSpace(name), errUnknownType)
+		}
+	}
+	return a, unknown
+}
+
+func (l *loader) capacity(key string) amount {
+	text := l.r.String(key, "")
+	value, u, err := parseQuantity(text, percent, false)
+	a := uniform(value, u)
+	if strings.HasPrefix(text, "[") {
+		a, err = parseVector(text, l.settings.Types)
+	}
+	switch {
+	case errors.Is(err, errUnknownType):
+		l.warn(key, err.Error()+", so its amount is ignored", "add the type there, or remove it here")
+	case err != nil:
+		l.fail(key, err.Error(), "write a percentage such as 30, a weight such as 2w, or amounts such as [memory=4096,vcores=4]")
+		l.unreadable = true
+	case l.legacy && a.vector != "" && !a.all(absolute):
+		l.fail(key, "percentages and weights cannot be given by resource in legacy queue mode", "set "+legacyModeKey+" to false")
+		l.unreadable = true
+	case l.legacy && strings.HasSuffix(text, "%"):
+		l.warn(key, "Hadoop would refuse the % sign", "write the number alone")
+	}
+	return a
+}
+
+func (l *loader) ceiling(key string) amount {
+	if value, err := strconv.ParseFloat(l.r.String(key, ""), 64); err == nil && value == -1 {
+		return whole
+	}
+	a := l.capacity(key)
+	if slices.Contains(a.units[:], weight) {
+		l.fail(key, "a ceiling cannot be a weight", "write a percentage of the parent's ceiling, or -1 for all of it")
+	}
+	return a
+}

@@ -1,0 +1,150 @@
+package capacity
+
+import (
+	"math"
+	"slices"
+
+	"heddle/internal/sched"
+	"heddle/internal/yarn"
+)
+
+// A calculator compares and rounds resources on a cluster of one size: by memory, or by their shares of the cluster,
+// largest first. Hadoop: DefaultResourceCalculator, DominantResourceCalculator.
+type calculator struct {
+	dominant bool
+	cluster  yarn.Resource
+	step     yarn.Resource // the smallest container
+}
+
+// shares are those of r in each dimension that counts, largest first.
+func (c *calculator) shares(r yarn.Resource) (shares [yarn.Dimensions]float64) {
+	if !c.dominant {
+		shares[0] = float64(r[yarn.Memory])
+		return shares
+	}
+	for i, amount := range r {
+		if amount > 0 && c.cluster[i] > 0 {
+			share, at := float64(amount)/float64(c.cluster[i]), i
+			for ; at > 0 && shares[at-1] < share; at-- {
+				shares[at] = shares[at-1]
+			}
+			shares[at] = share
+		}
+	}
+	return shares
+}
+
+func (c *calculator) rank(r yarn.Resource) (rank sched.Rank) {
+	shares := c.shares(r)
+	copy(rank[:], shares[:])
+	return rank
+}
+
+func (c *calculator) less(a, b yarn.Resource) bool {
+	if !c.dominant {
+		return a[yarn.Memory] < b[yarn.Memory]
+	}
+	x, y := c.shares(a), c.shares(b)
+	return slices.Compare(x[:], y[:]) < 0
+}
+
+// lesser and greater return one whole operand, as Hadoop does, and the first on a tie.
+func (c *calculator) lesser(a, b yarn.Resource) yarn.Resource {
+	if c.less(b, a) {
+		return b
+	}
+	return a
+}
+
+func (c *calculator) greater(a, b yarn.Resource) yarn.Resource {
+	if c.less(a, b) {
+		return b
+	}
+	return a
+}
+
+// largest is the dimension of which r has the largest share of total, and that share.
+func (c *calculator) largest(r, total yarn.Resource) (dimension int, share float64) {
+	for i, amount := range r {
+		if amount > 0 && total[i] > 0 && (c.dominant || i == yarn.Memory) {
+			if this := float64(amount) / float64(total[i]); this > share {
+				dimension, share = i, this
+			}
+		}
+	}
+	return dimension, share
+}
+
+// divide is a over b, or 0 if b is nothing.
+func (c *calculator) divide(a, b yarn.Resource) float32 {
+	x, y := float64(a[yarn.Memory]), float64(b[yarn.Memory])
+	if c.dominant {
+		_, x = c.largest(a, c.cluster)
+		_, y = c.largest(b, c.cluster)
+	}
+	if y == 0 {
+		return 0
+	}
+	return float32(x / y)
+}
+
+func (c *calculator) down(r yarn.Resource) yarn.Resource {
+	for i, step := range c.step {
+		if step > 1 {
+			r[i] -= r[i] % step
+		}
+	}
+	return r
+}
+
+func (c *calculator) up(r yarn.Resource) yarn.Resource {
+	for i, step := range c.step {
+		if step > 1 {
+			r[i] += step - 1
+		}
+	}
+	return c.down(r)
+}
+
+// timesUp multiplies, and rounds up to whole containers. The two calculators first come to a whole number in
+// different ways, each of which forgives a float32's error.
+func (c *calculator) timesUp(r yarn.Resource, by float64) yarn.Resource {
+	for i, amount := range r {
+		if product := float64(float64(amount) * by); c.dominant {
+			r[i] = truncate(math.Ceil(float64(float32(product))))
+		} else {
+			r[i] = truncate(product + 0.5)
+		}
+	}
+	return c.up(r)
+}
+
+func times(r yarn.Resource, by float32) yarn.Resource {
+	for i, amount := range r {
+		r[i] = truncate(float64(amount) * float64(by))
+	}
+	return r
+}
+
+// split is r over n, rounded up, or nothing if n is 0.
+func split(r yarn.Resource, n float32) (part yarn.Resource) {
+	for i, amount := range r {
+		if amount > 0 && n > 0 {
+			part[i] = truncate(math.Ceil(float64(float32(amount) / n)))
+		}
+	}
+	return part
+}
+
+// truncate stays far enough below overflow for an absurd factor to mean "no limit".
+func truncate(x float64) int64 { return int64(min(x, 1<<60)) }
+
+// orElse is r, with other in the dimensions where r has nothing.
+func orElse(r, other yarn.Resource) yarn.Resource {
+	for i, amount := range r {
+		if amount <= 0 {
+			r[i] = other[i]
+		}
+	}
+	return r
+}

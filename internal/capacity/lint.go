@@ -1,0 +1,92 @@
+package capacity
+
+import (
+	"fmt"
+
+	"heddle/internal/acl"
+	"heddle/internal/yarn"
+)
+
+// nominal stands in for a cluster of unknown size. It is so large that rounding does not show.
+var nominal = yarn.Size(1<<40, 1<<40)
+
+// lint warns of settings that are valid, and do not do what they seem to.
+func (l *loader) lint(t *tree) {
+	t.resolve(nominal)
+	for q := range t.root.all() {
+		l.lintShare(q)
+		l.lintOrdering(q)
+		l.lintList(q, submitKey, q.ownSubmit, q.submit)
+		l.lintList(q, administerKey, q.ownAdminister, q.administer)
+		if len(q.priorities) > 0 && !l.settings.ACLs {
+			l.warnACLsOff(q.key(priorityACLKey))
+		}
+		if q.leaf && !q.stopped {
+			l.lintLeaf(q)
+		}
+	}
+}
+
+func (l *loader) lintShare(q *queue) {
+	switch {
+	case q.isRoot():
+		if q.keys[capacityKey] != "" && q.capacity != whole && q.capacity.unit() != weight {
+			l.warn(q.key(capacityKey), "ignored: root always has the whole cluster", "remove it")
+		}
+	case l.legacy && q.maximum != whole && (q.maximum.unit() == absolute) != (q.capacity.unit() == absolute):
+		l.warn(q.key(ceilingKey), "ignored: in legacy queue mode a ceiling is absolute exactly when the capacity is",
+			"write both in one way, or set "+legacyModeKey+" to false")
+	case l.proportional && q.maximum != whole && q.part > q.maxPart+tolerance:
+		l.warn(q.key(ceilingKey), fmt.Sprintf("the ceiling, %s, is below the guarantee, %s", ofCluster(q.maxPart), ofCluster(q.part)), "raise it")
+	}
+}
+
+func (l *loader) lintLeaf(q *queue) {
+	comparable := l.proportional || q.capacity.unit() == absolute && q.maximum.unit() == absolute
+	if reach := float64(q.userTop[yarn.Memory]) / float64(q.ceiling[yarn.Memory]); comparable && q.keys[ceilingKey] != "" && reach < 1-tolerance {
+		l.warn(q.key(ceilingKey), fmt.Sprintf("no user can reach this ceiling alone: a %s of %g stops each at %.3g%% of it", factorKey, q.factor, reach*100),
+			fmt.Sprintf("set %s to -1 if one user may fill the queue", q.key(factorKey)))
+	}
+	if l.proportional && q.maxAppsPerUser == 0 && q.ownMaxApps < 0 {
+		l.warn(q.key(capacityKey), q.path+" rejects every application, since a user's part of "+clusterAppsKey+" there rounds down to 0",
+			"set "+q.key(maxAppsKey))
+	}
+}
+
+func (l *loader) lintOrdering(q *queue) {
+	switch forLeaf := q.ordering == fifo || q.ordering == fair; {
+	case forLeaf && !q.leaf:
+		l.warn(q.key(orderingKey), "ignored: "+q.ordering+" orders the applications of a leaf, and "+q.path+" is a parent", "set it on each leaf under "+q.path)
+	case q.ordering != "" && !forLeaf && q.leaf:
+		l.warn(q.key(orderingKey), "ignored: "+q.ordering+" orders the children of a parent, and "+q.path+" is a leaf", "write fifo or fair")
+	}
+	if q.priority != 0 && !q.isRoot() && !q.parent.byPriority {
+		l.warn(q.key("priority"), "ignored, since "+q.parent.path+" orders its children by use alone", "set "+q.parent.key(orderingKey)+" to "+byPriority)
+	}
+}
+
+// lintList warns of a list that is meant to shut someone out, and does not.
+func (l *loader) lintList(q *queue, name string, own, effective acl.List) {
+	switch key := q.keys[name]; {
+	case key == "" || own.IsEveryone():
+	case !l.settings.ACLs:
+		l.warnACLsOff(key)
+	case effective.IsEveryone():
+		l.warn(key, "this shuts nobody out, since "+q.openedBy(name)+" admits everyone", "set that to one space, for nobody, or to a list")
+	}
+}
+
+func (l *loader) warnACLsOff(key string) {
+	l.warn(key, "this shuts nobody out, since ACLs are not checked", "set yarn.acl.enable to true")
+}
+
+// openedBy is the key that gives everyone the right which the named list is about. Administrators may also submit.
+func (q *queue) openedBy(name string) string {
+	switch {
+	case name == submitKey && q.ownSubmit.IsEveryone():
+		return q.key(submitKey)
+	case q.ownAdminister.IsEveryone():
+		return q.key(administerKey)
+	}
+	return q.parent.openedBy(name)
+}

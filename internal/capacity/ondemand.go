@@ -1,0 +1,120 @@
+package capacity
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"heddle/internal/yarn"
+)
+
+// draft makes a line of queues under parent that are not yet in the tree, so that a refused submission leaves none
+// behind. It returns the leaf.
+func (p *policy) draft(parent *queue, names []string) *queue {
+	for i, name := range names {
+		q := &queue{spec: p.config.onDemand(parent.spec, name, i == len(names)-1), parent: parent}
+		q.stopped = q.staysStopped(q.spec)
+		parent = q
+	}
+	return parent
+}
+
+// whyNoRoomFor says why a draft cannot join the tree, if it cannot.
+func (p *policy) whyNoRoomFor(leaf *queue) string {
+	for q := leaf; q.engine == nil; q = q.parent {
+		parent, kind, why := q.parent, flexible, ""
+		if parent.managed {
+			kind = managed
+		}
+		switch {
+		case len(parent.children) >= parent.maxChildren:
+			why = fmt.Sprintf("%s already has %d children; raise %s", parent.path, len(parent.children), parent.key(kind+"max-queues"))
+		case parent.managed && parent.noOverflow && len(parent.children) >= p.places(parent, q.spec):
+			why = fmt.Sprintf("all the capacity of %s is given out, and %s is true", parent.path, parent.key(overflowKey))
+		case parent.flexible:
+			why = p.config.weightsOnly(parent, q.spec)
+		}
+		if why != "" {
+			return fmt.Sprintf("queue %s cannot be made: %s", q.path, why)
+		}
+	}
+	return ""
+}
+
+// realize puts a draft into the tree, with its share worked out. A queue that is there already is returned as it is.
+func (p *policy) realize(q *queue) *queue {
+	if q.engine == nil {
+		q = p.plant(p.realize(q.parent), q.spec)
+		p.bind(q)
+		p.s.Policy()
+	}
+	return q
+}
+
+// places is how many leaves of a managed parent can have the template's capacity at once.
+func (p *policy) places(parent *queue, leaf *spec) int {
+	each, all := leaf.capacity.values[yarn.Memory], 100.0
+	if leaf.capacity.unit() == absolute {
+		if all = float64(parent.capacity.resource()[yarn.Memory]); all == 0 {
+			return unlimited
+		}
+	}
+	if each == 0 || leaf.capacity.unit() == weight {
+		return unlimited
+	}
+	return int(min(all/each+tolerance, unlimited))
+}
+
+// entitle hands out a managed parent's capacity. A leaf keeps it for as long as it has applications; then come the
+// other leaves that have any, oldest first. Hadoop: GuaranteedOrZeroCapacityOverTimePolicy.
+func (p *policy) entitle(parent *queue) {
+	if len(parent.children) == 0 {
+		return
+	}
+	var keeping, wanting, idle []*queue
+	for _, q := range parent.children {
+		switch {
+		case q.engine.Apps == 0:
+			idle = append(idle, q)
+		case q.entitled:
+			keeping = append(keeping, q)
+		default:
+			wanting = append(wanting, q)
+		}
+	}
+	places := p.places(parent, parent.children[0].spec)
+	for i, q := range slices.Concat(keeping, wanting, idle) {
+		q.entitled = i < places
+	}
+}
+
+func (p *policy) noteArrival(leaf *queue) {
+	for q := leaf; q.origin != fromFile; q = q.parent {
+		q.idleSince = time.Time{}
+	}
+	if leaf.origin == fromManaged && !leaf.entitled && leaf.engine.Apps == 1 {
+		p.s.Reshape()
+	}
+}
+
+func (p *policy) noteDeparture(leaf *queue) {
+	wanting := func(q *queue) bool { return !q.entitled && q.engine.Apps > 0 }
+	if leaf.entitled && leaf.engine.Apps == 0 && slices.ContainsFunc(leaf.parent.children, wanting) {
+		p.s.Reshape()
+	}
+}
+
+// expire removes the queues under parent that were made on demand and have since stood empty for long enough.
+func (p *policy) expire(parent *queue, now time.Time) {
+	for i := len(parent.children) - 1; i >= 0; i-- {
+		q := parent.children[i]
+		p.expire(q, now)
+		switch {
+		case q.origin == fromFile || q.engine.Apps > 0:
+		case q.idleSince.IsZero():
+			q.idleSince = now
+		case q.expires && len(q.children) == 0 && now.Sub(q.idleSince) >= p.config.expiry:
+			p.remove(q)
+		}
+	}
+}

@@ -1,0 +1,105 @@
+package capacity
+
+import (
+	"time"
+
+	"heddle/internal/sched"
+)
+
+// locality is how long an ask waits for its hosts and racks, in missed offers.
+type locality struct {
+	nodeDelay, rackDelay int
+	fullReset            bool // a grant on the rack starts the wait again
+	fullResetSet         bool // global mode does that only if the file says so
+}
+
+// beats caps what one heartbeat brings, in heartbeat mode.
+type beats struct{ maxGrants, maxOffSwitch int }
+
+func (l *loader) readPlacing() {
+	const perBeat = prefix + "per-node-heartbeat."
+	reset := l.own(prefix + "rack-locality-full-reset")
+	l.locality = locality{
+		nodeDelay: l.integer(l.own(nodeDelayKey), 40), rackDelay: l.integer(l.own(rackDelayKey), -1),
+		fullReset: l.r.Bool(reset, true), fullResetSet: l.r.String(reset, "") != "",
+	}
+	l.beats = beats{
+		maxGrants:    l.integer(l.own(perBeat+"maximum-container-assignments"), 100),
+		maxOffSwitch: max(l.integer(l.own(perBeat+"maximum-offswitch-assignments"), 1), 1),
+	}
+	if l.maxGrants == -1 {
+		l.maxGrants = unlimited
+	}
+	if !l.r.Bool(l.own(perBeat+"multiple-assignments-enabled"), true) || l.maxGrants < 1 {
+		l.maxGrants = 1
+	}
+}
+
+// Patience implements sched.Placing. Hadoop: RegularContainerAllocator.canAssign.
+func (p *policy) Patience(k *sched.Ask) sched.Patience {
+	c, nodes := p.config.locality, p.s.Nodes()
+	patience := sched.Patience{
+		Rack: float64(min(nodes, c.nodeDelay)), Anywhere: float64(min(nodes, c.nodeDelay+c.rackDelay)),
+		ResetOnRack: c.fullReset && c.fullResetSet, Setting: nodeDelayKey,
+	}
+	switch {
+	case k.Places() == 0 || nodes == 0:
+		return sched.NoPatience
+	case k.Strict: // it never goes further than the rack
+		patience.Anywhere = patience.Rack
+	case c.rackDelay < 0:
+		spread := min(float32(k.Places())/float32(nodes), 1)
+		patience.Anywhere, patience.Setting = float64(min(float32(nodes), float32(k.Count)*spread)), rackDelayKey
+	}
+	return patience
+}
+
+// ReserveLimit implements sched.Placing: a node for each container, and more as the reserved ones keep failing,
+// sooner for a small container. Hadoop: RegularContainerAllocator.shouldAllocOrReserveNewContainer.
+func (p *policy) ReserveLimit(k *sched.Ask) int {
+	if k.Reservations == 0 || k.Retries == 0 {
+		return int(k.Count)
+	}
+	largest := queueOf(k.App.Queue).maxSize
+	_, size := p.calc.largest(k.Size, largest)
+	_, span := p.calc.largest(largest.Sub(p.calc.step), largest)
+	return int(k.Count) + int(float32(k.Retries)/float32(k.Reservations)*(1-float32(min(size, span))))
+}
+
+// Starved implements sched.Placing: whoever's turn it is may reserve.
+func (*policy) Starved(*sched.App) bool { return true }
+
+// Continue implements sched.Placing. Hadoop: CapacityScheduler.canAllocateMore.
+func (p *policy) Continue(b sched.Beat) bool {
+	return !b.WasReserved && b.Granted < p.config.maxGrants && b.OffSwitch < p.config.maxOffSwitch &&
+		p.s.Fits(p.calc.step, b.Node.Free())
+}
+
+// Offer implements sched.Placing. Hadoop: RegularContainerAllocator.assignContainersOnNode, which never grants an ask
+// that is pinned to a rack, because it does not count the offers of that rack.
+func (p *policy) Offer(k *sched.Ask, n *sched.Node, _ time.Time) (sched.Verdict, sched.Locality) {
+	level, allowed := k.Level(n)
+	if !allowed {
+		return sched.NextAsk, level
+	}
+	k.Delay.Misses++
+	patience, misses := p.Patience(k), float64(k.Delay.Misses)
+	if level == sched.RackLocal && misses <= patience.Rack {
+		level = sched.OffSwitch
+	}
+	verdict := sched.NextApp
+	switch {
+	case level == sched.OffSwitch && misses <= patience.Anywhere:
+	case p.s.Fits(k.Size, n.Free()):
+		verdict = sched.Take
+	case p.s.Fits(k.Size, n.Size) && p.ReserveLimit(k) > k.Reservations:
+		verdict = sched.Reserve
+	}
+	switch {
+	case verdict == sched.NextApp && k.Strict:
+		return sched.NextAsk, level
+	case verdict != sched.NextApp && (level == sched.NodeLocal || level == sched.RackLocal && p.config.fullReset):
+		k.Delay.Misses = 0
+	}
+	return verdict, level
+}

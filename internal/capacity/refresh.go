@@ -1,0 +1,102 @@
+package capacity
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"heddle/internal/conf"
+	"heddle/internal/sched"
+	"heddle/internal/yarn"
+)
+
+// Compatible implements sched.Policy. Hadoop: CapacitySchedulerConfigValidator.validateQueueHierarchy, which unlike
+// this lets a queue go while it has applications.
+func (p *policy) Compatible(config sched.Config) error {
+	next, ok := config.(*Config)
+	if !ok {
+		return yarn.ErrRefused.Errorf("a refresh cannot change the scheduler to %s; restart the ResourceManager", config.Rules().Name)
+	}
+	c := change{to: newTree(next)}
+	c.compare(p.root, c.to.root)
+	return errors.Join(c.errs...)
+}
+
+// A change is the comparison of the running tree with a new one.
+type change struct {
+	to   *tree
+	errs []error
+}
+
+func (c *change) refuse(key, problem, fix string) {
+	at, _ := c.to.config.source.Lookup(key)
+	c.errs = append(c.errs, &conf.Error{At: at, Problem: problem, Fix: fix})
+}
+
+// compare checks a running queue against the one that is configured at its path.
+func (c *change) compare(old, next *queue) {
+	switch {
+	case old.leaf && !next.leaf:
+		c.mustBeIdle(old, next.stopped, next.key(childrenKey), "become a parent")
+	case !old.leaf && old.managed != next.managed:
+		c.refuse(next.key(managedKey), "this cannot be switched for "+old.path+", which is already a parent", "stop and remove the queue, then add it again")
+	}
+	if next.parent != nil && next.parent.stopped && next.state == yarn.QueueRunning {
+		c.refuse(next.key(stateKey), next.path+" cannot be RUNNING, since its parent is still stopped", "set "+next.parent.key(stateKey)+" to RUNNING")
+	}
+	next.stopped = old.stopped
+	next.stopped = next.staysStopped(next.spec)
+	for _, child := range old.children {
+		switch kept := c.to.byPath[child.path]; {
+		case kept != nil:
+			c.compare(child, kept)
+		case child.origin == fromFile || next.leaf:
+			c.mustBeIdle(child, next.stopped || c.to.config.retired[child.path], next.key(childrenKey), "be removed")
+		}
+	}
+}
+
+func (c *change) mustBeIdle(q *queue, stoppedInFile bool, key, what string) {
+	switch {
+	case q.origin == fromFile && !q.stopped && !stoppedInFile:
+		c.refuse(key, fmt.Sprintf("%s cannot %s while it is RUNNING", q.path, what), "first set "+queueKey(q.path, stateKey)+" to STOPPED")
+	case q.engine.Apps > 0:
+		c.refuse(key, fmt.Sprintf("%s cannot %s while it has applications (%d)", q.path, what, q.engine.Apps), "wait for them, or move or kill them")
+	}
+}
+
+// Reconfigure implements sched.Policy. The calculator and the mode stay as they were at start-up.
+func (p *policy) Reconfigure(config sched.Config) {
+	p.config = config.(*Config)
+	p.update(p.root, p.config.root)
+}
+
+func (p *policy) update(q *queue, s *spec) {
+	q.stopped, q.spec = q.staysStopped(s), s
+	var children []*queue
+	for _, next := range s.declared {
+		child := p.byPath[next.path]
+		if child == nil {
+			child = p.plant(q, next)
+			p.bind(child)
+		} else {
+			p.update(child, next)
+		}
+		children = append(children, child)
+	}
+	declared := map[*queue]bool{}
+	for _, child := range children {
+		declared[child] = true
+	}
+	for _, child := range slices.Clone(q.children) {
+		switch {
+		case declared[child]:
+		case child.origin == fromFile, child.engine.Apps == 0 && !s.managed && !s.flexible:
+			p.remove(child)
+		default:
+			p.update(child, p.config.onDemand(s, child.name, child.leaf))
+			children = append(children, child)
+		}
+	}
+	q.children = children
+}

@@ -1,0 +1,150 @@
+package capacity
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"heddle/internal/yarn"
+)
+
+// tolerance is how far siblings' fractions may add up from 1: three of 33.33% pass, and three of 33.3% do not.
+const tolerance = 0.0005
+
+// validate finds what is wrong between settings, each of which is good on its own.
+func (l *loader) validate(t *tree) {
+	for q := range t.root.all() {
+		l.checkSpec(q.spec)
+		if q.parent != nil && q.parent.stopped && q.state == yarn.QueueRunning {
+			l.fail(q.key(stateKey), q.path+" cannot be RUNNING, since its parent is STOPPED", "remove this, or start "+q.parent.path)
+		}
+		if q.managed || q.flexible {
+			l.checkTemplate(q)
+		}
+		if !q.isRoot() && (q.capacity.vector != "" || !l.legacy && q.maximum.vector != "") {
+			l.proportional = false
+		}
+		if l.legacy && !l.unreadable && !q.isRoot() {
+			l.checkAbsolute(q)
+		}
+		if l.legacy && !l.unreadable && len(q.children) > 0 {
+			l.checkChildren(q)
+		}
+	}
+}
+
+func (l *loader) checkSpec(s *spec) {
+	if s.maxLifetime > 0 && s.lifetime > s.maxLifetime {
+		l.fail(s.key(defaultLifetimeKey), fmt.Sprintf("the default lifetime, %v, is above the longest, %v", s.lifetime, s.maxLifetime),
+			"lower it, or raise "+s.key(maxLifetimeKey))
+	}
+	for _, user := range slices.Sorted(maps.Keys(s.weights)) {
+		if w := s.weights[user]; s.leaf && w.value > 100/s.userPercent {
+			l.fail(w.key, fmt.Sprintf("a weight in %s can be at most %g, which is 100 over its %s", s.path, 100/s.userPercent, userPercentKey),
+				"lower the weight, or "+s.key(userPercentKey))
+		}
+	}
+}
+
+func (l *loader) checkTemplate(q *queue) {
+	leaf := l.onDemand(q.spec, wildcard, true)
+	l.checkSpec(leaf)
+	switch {
+	case q.managed && q.flexible:
+		l.fail(q.key(managedKey), q.path+" has both ways to make queues on demand", "remove this, or "+q.key(flexibleKey))
+	case q.managed && len(q.children) > 0:
+		l.fail(q.key(childrenKey), q.path+" makes its leaves from a template, so it can have no others", "remove this, or use "+q.key(flexibleKey))
+	case !l.legacy || l.unreadable:
+	case q.managed && leaf.capacity.unit() == weight:
+		l.fail(leaf.key(capacityKey), "this kind of template cannot give a weight", "write a percentage, or use "+q.key(flexibleKey))
+	case q.managed && leaf.capacity.value() > 0 && (leaf.capacity.unit() == absolute) != (q.capacity.unit() == absolute):
+		l.fail(leaf.key(capacityKey), "a template gives absolute amounts exactly when its parent does", "write it as "+q.key(capacityKey)+" is written")
+	case q.flexible:
+		if why := l.weightsOnly(q, leaf); why != "" {
+			l.warn(q.key(flexibleKey), "no queue can be made: "+why, "give it a weight such as 1w, or set "+legacyModeKey+" to false")
+		}
+	}
+}
+
+// weightsOnly says why a flexible queue cannot join the children of parent, if it cannot.
+func (c *Config) weightsOnly(parent *queue, s *spec) string {
+	for _, other := range append(slices.Clip(parent.declared), s) {
+		if c.legacy && other.capacity.unit() != weight && other.capacity.value() > 0 {
+			return other.key(capacityKey) + " is not a weight"
+		}
+	}
+	return ""
+}
+
+// exceeds is Hadoop's comparison of amounts before there is a cluster to take shares of.
+func (l *loader) exceeds(a, b yarn.Resource) bool {
+	if l.rules.AllDimensions {
+		return a != b && b.FitsIn(a)
+	}
+	return a[yarn.Memory] > b[yarn.Memory]
+}
+
+func (l *loader) checkAbsolute(q *queue) {
+	least, most, above := q.capacity.resource(), q.maximum.resource(), q.parent.maximum.resource()
+	if !most.IsZero() && l.exceeds(least, most) {
+		l.fail(q.key(capacityKey), fmt.Sprintf("%v is above the queue's ceiling, %v", q.capacity, q.maximum), "lower it, or raise "+q.key(ceilingKey))
+	}
+	if !above.IsZero() && l.exceeds(most, above) {
+		l.fail(q.key(ceilingKey), fmt.Sprintf("%v is above the parent's ceiling, %v", q.maximum, q.parent.maximum),
+			"lower it, or raise "+q.parent.key(ceilingKey))
+	}
+}
+
+// checkChildren holds a parent to the rules of legacy queue mode. Hadoop: AbstractParentQueue.setChildQueues.
+func (l *loader) checkChildren(parent *queue) {
+	var first *queue // to give a capacity; 0% goes with any unit
+	var fractions float32
+	var amounts yarn.Resource
+	for _, q := range parent.children {
+		switch {
+		case q.capacity.unit() == percent && q.capacity.value() == 0:
+			continue
+		case first == nil:
+			first = q
+		case first.capacity.unit() != q.capacity.unit():
+			l.fail(q.key(capacityKey), fmt.Sprintf("the children of %s mix %v and %v", parent.path, first.capacity.unit(), q.capacity.unit()),
+				"write them all in one way, or set "+legacyModeKey+" to false")
+			return
+		}
+		fractions, amounts = fractions+q.capacity.value()/100, amounts.Add(q.capacity.resource())
+	}
+	if first == nil {
+		first = parent.children[0]
+	}
+	key, u := first.key(capacityKey), first.capacity.unit()
+	switch {
+	case !parent.isRoot() && (u == absolute) != (parent.capacity.unit() == absolute):
+		l.fail(key, fmt.Sprintf("%s uses %v, and its children use %v", parent.path, parent.capacity.unit(), u),
+			"use absolute amounts for both or neither, or set "+legacyModeKey+" to false")
+	case u == absolute && !parent.isRoot() && parent.capacity.value() > 0 && l.exceeds(amounts, parent.capacity.resource()):
+		l.fail(key, fmt.Sprintf("children of %s add up to %s, and it has %v", parent.path, l.settings.Types.Format(amounts), parent.capacity),
+			"lower this queue or a sibling, or raise "+parent.key(capacityKey))
+	case u == percent:
+		l.checkSum(parent, key, float64(fractions))
+	}
+}
+
+func (l *loader) checkSum(parent *queue, key string, sum float64) {
+	own := parent.capacity
+	if parent.isRoot() {
+		own = whole
+	}
+	strict := own.unit() == percent && !parent.zeroSum
+	problem := fmt.Sprintf("children of %s add up to %.5g%%", parent.path, sum*100)
+	switch {
+	case sum > 1+tolerance:
+		l.fail(key, problem, fmt.Sprintf("take %.4g from this queue or a sibling", sum*100-100))
+	case sum < 1-tolerance && sum > tolerance:
+		l.fail(key, problem, fmt.Sprintf("add %.4g to this queue or a sibling", math.Abs(100-sum*100)))
+	case strict && sum <= tolerance && own.value()/100 > tolerance:
+		l.fail(parent.key(childrenKey), problem, "give them capacities that add up to 100, starting with "+key)
+	case strict && sum > tolerance && own.value() == 0:
+		l.fail(key, problem+" of a parent that has no capacity", "set "+parent.key(capacityKey)+", or set "+parent.key(zeroSumKey)+" to true")
+	}
+}
