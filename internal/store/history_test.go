@@ -74,7 +74,8 @@ func TestListingsRunBesideTheWriter(t *testing.T) {
 		})
 	}
 	// The file grows meanwhile, which would wait for ever on a listing that held its transaction.
-	for range r.ListEnded(yarn.AppFilter{}) {
+	for _, err := range r.ListEnded(yarn.AppFilter{}) {
+		check(t, err)
 		for n := range 50 {
 			r.save(core.Write{Ended: sampleEnded(10 + n)})
 		}

@@ -184,7 +184,7 @@ func TestGarbageIsRefused(t *testing.T) {
 	r := newRig(t)
 	whole := r.crowded()
 	noise := make([]byte, len(whole))
-	rand.NewChaCha8([32]byte{}).Read(noise)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 	header := 2 * os.Getpagesize()
 	for _, filler := range [][]byte{noise, make([]byte, len(whole))} {
 		r.refuses(filler, "damaged", "restore it from a backup")
@@ -197,7 +197,7 @@ func TestEachPageGarbled(t *testing.T) {
 	whole, size := newRig(t).crowded(), os.Getpagesize()
 	for start := 0; start < len(whole); start += size {
 		r, data := rigAt(t, t.TempDir()), bytes.Clone(whole)
-		rand.NewChaCha8([32]byte{byte(start / size)}).Read(data[start : start+size])
+		_, _ = rand.NewChaCha8([32]byte{byte(start / size)}).Read(data[start : start+size])
 		check(t, os.WriteFile(r.file(), data, 0o600))
 		if err := r.tryOpen(); err != nil {
 			failsWith(t, err, "restore it from a backup")
