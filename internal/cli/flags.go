@@ -53,11 +53,11 @@ func addConfigFlags(flags *flag.FlagSet) *configFlags {
 
 func (f *configFlags) load() (*conf.Config, error) { return conf.Load(conf.Dir(f.dir), f.overrides) }
 
-// A count is a flag that holds a whole number from 1 to a limit.
+// A count is a flag that holds a whole number from 1, its default, to a limit.
 type count struct{ value, limit int }
 
-func addCount(flags *flag.FlagSet, name string, def, limit int, usage string) *int {
-	c := &count{def, limit}
+func addCount(flags *flag.FlagSet, name string, limit int, usage string) *int {
+	c := &count{1, limit}
 	flags.Var(c, name, usage)
 	return &c.value
 }

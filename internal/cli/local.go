@@ -33,8 +33,8 @@ export, and runs until interrupted.`,
 func setupLocal(flags *flag.FlagSet) action {
 	config := addConfigFlags(flags)
 	flags.Lookup("conf").Usage = "put the files in `DIR` on top of the cluster's own settings"
-	nodes := addCount(flags, "nodes", 1, local.MaxNodes, "start `N` nodes")
-	racks := addCount(flags, "racks", 1, local.MaxNodes, "spread the nodes over `R` racks")
+	nodes := addCount(flags, "nodes", local.MaxNodes, "start `N` nodes")
+	racks := addCount(flags, "racks", local.MaxNodes, "spread the nodes over `R` racks")
 	dir := flags.String("dir", "", "keep the cluster's files in `DIR` (default: a temporary directory)")
 	return func(ctx context.Context, words []string) error {
 		if *racks > *nodes {

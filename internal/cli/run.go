@@ -38,10 +38,10 @@ or one that the node's PATH has.`,
 func setupRun(flags *flag.FlagSet) action {
 	config := addConfigFlags(flags)
 	ownCluster := flags.Bool("local", false, "start a cluster on this machine for the run")
-	copies := addCount(flags, "n", 1, maxCopies, "run `N` copies")
+	copies := addCount(flags, "n", maxCopies, "run `N` copies")
 	memory := megabytes(1024)
 	flags.Var(&memory, "memory", "give each copy `SIZE` of memory, such as 512m or 2g")
-	vcores := addCount(flags, "vcores", 1, 1<<20, "give each copy `N` vcores")
+	vcores := addCount(flags, "vcores", 1<<20, "give each copy `N` vcores")
 	queue := flags.String("queue", yarn.DefaultQueue, "submit to queue `Q`")
 	return func(ctx context.Context, words []string) error {
 		if len(words) == 0 {
