@@ -43,27 +43,29 @@ type Account struct {
 	shown shapeSet                 // as entered in the parent's bracket
 
 	Parent *Account
-	Queue  *Queue // the queue itself, or the leaf that the user or application is in
-	User   *User  // nil for a queue
-	App    *App   // nil for a queue or a user
-	Totals
-	Ceiling yarn.Resource // for a queue: no grant takes Used above it
-	Policy  any           // the policy's own notes
 
-	members bracket
-	slot    int  // in the parent's bracket
-	stale   bool // key is out of date
+	// What every change touches comes first, to share cache lines.
+	Queue  *Queue  // the queue itself, or the leaf that the user or application is in
+	User   *User   // nil for a queue
+	App    *App    // nil for a queue or a user
+	demand *demand // an application's open asks
+	Policy any     // the policy's own notes
+	slot   int     // in the parent's bracket
+	stale  bool    // key is out of date
 
 	// An account leaves the running for three spans of time.
-	aside   bool   // until the end of this pass
-	parked  bool   // until something beneath it changes: a queue at its ceiling, or a held master
-	overAt  int    // until the limit moves: a user's slot in the leaf's over, or -1
-	asideIn uint64 // the last pass in which an application beneath was set aside
+	aside  bool // until the end of this pass
+	parked bool // until something beneath it changes: a queue at its ceiling, or a held master
+	overAt int  // until the limit moves: a user's slot in the leaf's over, or -1
 
+	members bracket
+	Totals
+	Ceiling yarn.Resource // for a queue: no grant takes Used above it
+
+	asideIn uint64        // the last pass in which an application beneath was set aside
 	blocked yarn.Resource // room kept, in this pass, for members that were too large for it
 	over    bracket       // a leaf's users who are over the common limit, least used first
 	stirred bool
-	demand  *demand // an application's open asks
 }
 
 func (a *Account) before(b *Account) bool {

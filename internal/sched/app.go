@@ -25,10 +25,14 @@ type App struct {
 	asks      map[askKey]*Ask
 	blacklist map[string]bool
 	unfetched []*Container
+
+	// The first of accounts, and its demand, lie here so that a release follows one pointer and not four.
+	home   Account
+	demand demand
 }
 
 // Account is the application's standing in the default partition.
-func (app *App) Account() *Account { return app.accounts[0] }
+func (app *App) Account() *Account { return &app.home }
 
 // Active reports whether the policy has let the application have containers.
 func (app *App) Active() bool { return app.active }
@@ -52,11 +56,8 @@ func (s *Scheduler) AddApp(r Request) (*App, Placement, error) {
 			return nil, Placement{}, err
 		}
 	}
-	for range s.partitions {
-		a := newAccount(nil, nil, nil, app)
-		a.demand = &demand{}
-		app.accounts = append(app.accounts, a)
-	}
+	app.home = *newAccount(nil, nil, nil, app)
+	app.home.demand, app.accounts = &app.demand, []*Account{&app.home}
 	s.join(app, placement.Queue, r.User.Name)
 	for q := app.Queue; q != nil; q = q.Parent {
 		q.Submitted++
@@ -137,6 +138,7 @@ func (s *Scheduler) join(app *App, leaf *Queue, name string) {
 	for i, a := range app.accounts {
 		a.Queue, a.User = leaf, user
 		a.attach(user.accounts[i])
+		s.reviewAsks(a) // the right to reserve may depend on the leaf
 		s.post(a.Parent, &a.Totals, 1)
 	}
 	s.policy.Joined(app)

@@ -3,9 +3,9 @@ package sched
 // A bracket is a tournament among an account's members. Each match keeps its winner and the shapes that are wanted
 // anywhere beneath it, so the best member that wants one of some shapes is found without looking at the rest.
 type bracket struct {
+	tree    []entry    // tree[1] is the final, and the second half holds the slots
 	members []*Account // by slot; nil where vacant
 	vacant  []int
-	tree    []entry // tree[1] is the final, and the second half holds the slots
 }
 
 // An entry with no shapes is out of the running. A user's entry is led by their best application.

@@ -20,6 +20,8 @@ type Container struct {
 	// Until the master fetches the grant: the ask and the rows that it came out of.
 	ask  *Ask
 	rows [OffSwitch]*row
+
+	growth *Ask // its last request to grow
 }
 
 // A Grant is a new container, or one that has grown to the size that its master asked for.
@@ -56,7 +58,9 @@ func (s *Scheduler) commit(k *Ask, n *Node, level Locality) {
 	}
 	s.charge(c, k.Size, &change)
 	s.grants = append(s.grants, Grant{Container: c, Grew: k.grows != nil})
-	s.trimReservations(k)
+	if k.Reservations > int(k.Count) || level != OffSwitch {
+		s.trimReservations(k)
+	}
 }
 
 func (s *Scheduler) newContainer(k *Ask, n *Node, level Locality) *Container {
@@ -173,20 +177,15 @@ func (s *Scheduler) Resize(c *Container, size yarn.Resource, grow bool) (done bo
 		s.charge(c, extra, &Totals{})
 		return true, nil
 	}
-	k := c.App.ask(growthKey(c))
-	k.grows = c
-	s.setDemand(k, size.Sub(c.Size), 1)
+	c.growth = c.App.ask(askKey{grows: true, priority: c.ID.Attempt.Number, id: c.ID.ID})
+	c.growth.grows = c
+	s.setDemand(c.growth, size.Sub(c.Size), 1)
 	return false, nil
 }
 
-func growthKey(c *Container) askKey {
-	return askKey{grows: true, priority: c.ID.Attempt.Number, id: c.ID.ID}
-}
-
 func (s *Scheduler) cancelGrowth(c *Container) {
-	if open := c.App.Account().demand.open; len(open) > 0 && open[len(open)-1].grows != nil {
-		if k := c.App.asks[growthKey(c)]; k != nil {
-			s.dropAsk(k)
-		}
+	if k := c.growth; k != nil && k.Count > 0 {
+		s.dropAsk(k)
 	}
+	c.growth = nil
 }

@@ -42,6 +42,9 @@ func NewPlayer[C sched.Config](t testing.TB, mode string, load Loader[C]) *Playe
 // Scheduler is the engine, or nil before it has started.
 func (p *Player) Scheduler() *sched.Scheduler { return p.s }
 
+// Now is the story's clock.
+func (p *Player) Now() time.Time { return p.now }
+
 var configVerbs = map[string]func(*Player, *step){
 	"set": (*Player).set, "queue": (*Player).queue, "drop": (*Player).drop, "file": (*Player).file,
 	"load": (*Player).tryLoad, "describe": (*Player).describe,
