@@ -62,7 +62,7 @@ linters:
         below-cli:
           files: ["!$test", "**/internal/{local,taskrun,sim,rm,nm,client,protocol,store,dfs,logfile,topology,identity,port,auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,yarn}/**"]
           deny:
-            - {pkg: heddle/internal/cli, desc: imports point down}
+            - {pkg: heddle/internal/cli$, desc: imports point down}
         below-local:
           files: ["!$test", "**/internal/{rm,nm,client,protocol,store,dfs,logfile,topology,identity,port,auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,yarn}/**"]
           deny:

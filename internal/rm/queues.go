@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"strings"
 
+	"heddle/internal/capacity"
 	"heddle/internal/conf"
+	"heddle/internal/fair"
 	"heddle/internal/fifo"
 	"heddle/internal/sched"
 )
@@ -16,17 +18,37 @@ const (
 )
 
 // loadQueues is the one validator of queue settings, for start-up, refresh and `heddle check`.
-func loadQueues(c *conf.Config, settings sched.Settings) (sched.Config, []*conf.Error, error) {
-	class, _ := c.Lookup(ClassKey)
-	name := strings.TrimSpace(class.Value)
-	switch name[strings.LastIndex(name, ".")+1:] {
-	case "", "CapacityScheduler", "FairScheduler", "FifoScheduler":
+func loadQueues(c *conf.Config, capacityFile string, settings sched.Settings) (sched.Config, []*conf.Error, error) {
+	class, name := schedulerClass(c)
+	switch name {
+	case "", "CapacityScheduler":
+		withQueues, err := c.With(capacityFile)
+		if err != nil {
+			return nil, nil, err
+		}
+		return capacity.Load(withQueues, settings)
+	case "FairScheduler":
+		return fair.Load(c, settings)
+	case "FifoScheduler":
 		return fifo.Config{MinSize: settings.MinSize}, nil, nil
 	}
 	return nil, nil, &conf.Error{
-		At: class, Problem: fmt.Sprintf("%q is not a scheduler that Heddle has", name),
+		At: class, Problem: fmt.Sprintf("%q is not a scheduler that Heddle has", class.Value),
 		Fix: "name Hadoop's CapacityScheduler, FairScheduler or FifoScheduler",
 	}
 }
 
-func allocationFile(*conf.Config) string { return "" }
+// schedulerClass gives the setting, and the class's name without its package.
+func schedulerClass(c *conf.Config) (conf.Property, string) {
+	class, _ := c.Lookup(ClassKey)
+	name := strings.TrimSpace(class.Value)
+	return class, name[strings.LastIndex(name, ".")+1:]
+}
+
+// allocationFile is Fair's file, or "" under another policy.
+func allocationFile(c *conf.Config) string {
+	if _, name := schedulerClass(c); name == "FairScheduler" {
+		return fair.AllocationFile(c)
+	}
+	return ""
+}
