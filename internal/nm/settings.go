@@ -61,6 +61,9 @@ type Settings struct {
 	warnings []*conf.Error
 }
 
+// Warnings are about settings that the node reads, but cannot honour in full.
+func (s Settings) Warnings() []*conf.Error { return s.warnings }
+
 // An endpoint is an address to listen on, with the settings that a message about it should name.
 type endpoint struct {
 	host, number string

@@ -74,7 +74,7 @@ func (a *admin) RefreshQueues(ctx context.Context) error {
 }
 
 func (a *admin) nextQueues(c *conf.Config) (sched.Config, []*conf.Error, error) {
-	queues, warnings, err := loadQueues(c, a.settings.core.Sched)
+	queues, warnings, err := loadQueues(c, CapacityFile, a.settings.core.Sched)
 	if err != nil {
 		return nil, warnings, err
 	}

@@ -56,6 +56,11 @@ func (s Settings) Queues() sched.Config { return s.queues }
 
 // ParseSettings reads all that the daemon needs, the queue file included. The error joins every problem.
 func ParseSettings(c *conf.Config) (Settings, []*conf.Error, error) {
+	return ParseSettingsWith(c, CapacityFile)
+}
+
+// ParseSettingsWith takes Capacity's queues from another file.
+func ParseSettingsWith(c *conf.Config, queueFile string) (Settings, []*conf.Error, error) {
 	addresses, addressErr := protocol.ReadSettings(c)
 	r := c.Reader()
 	s := Settings{
@@ -82,7 +87,7 @@ func ParseSettings(c *conf.Config) (Settings, []*conf.Error, error) {
 	s.core.Sched.Parallel = inParallel
 	s.allocationFile = allocationFile(c)
 	s.allocationStamp = stampOf(s.allocationFile)
-	queues, warnings, queuesErr := loadQueues(c, s.core.Sched)
+	queues, warnings, queuesErr := loadQueues(c, queueFile, s.core.Sched)
 	s.queues = queues
 	return s, append(r.Warnings(), warnings...), errors.Join(addressErr, r.Err(), queuesErr)
 }
