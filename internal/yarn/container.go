@@ -21,6 +21,8 @@ type ContainerStatus struct {
 	ExitStatus  int32
 	Diagnostics string
 	Size        Resource // zero if the sender leaves it out
+	// PeakMemoryMB is the most that its processes have held. It is 0 from Hadoop's nodes, which do not say.
+	PeakMemoryMB int64
 }
 
 // Exit statuses that YARN itself gives. Any other is the process's own, with a signal as 128+n.
