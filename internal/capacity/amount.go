@@ -1,7 +1,6 @@
 package capacity
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -98,18 +97,15 @@ func parseQuantity(text string, bare unit, memory bool) (float64, unit, error) {
 	return value, bare, nil
 }
 
-// errUnknownType is the one fault in a vector that leaves the rest of it good.
-var errUnknownType = errors.New("is not in yarn.resource-types")
-
-func parseVector(text string, types yarn.ResourceTypes) (a amount, unknown error) {
-	items := conf.SplitList(strings.TrimSuffix(strings.TrimPrefix(text, "["), "]"))
+func (l *loader) vector(key string) (a amount, err error) {
+	items := conf.SplitList(strings.Trim(l.r.String(key, ""), "[]"))
 	a.vector = "[" + strings.Join(items, ",") + "]"
 	for _, item := range items {
 		name, text, ok := strings.Cut(item, "=")
 		if !ok {
 			return a, fmt.Errorf("%.40q is not a resource and its amount", item)
 		}
-		i, known := types.Index(strings.TrimSpace(name))
+		i, known := l.settings.Types.Index(strings.TrimSpace(name))
 		value, u, err := parseQuantity(strings.TrimSpace(text), absolute, i == yarn.Memory)
 		switch {
 		case err != nil:
@@ -117,10 +113,10 @@ func parseVector(text string, types yarn.ResourceTypes) (a amount, unknown error
 		case known:
 			a.values[i], a.units[i] = value, u
 		default:
-			unknown = fmt.Errorf("%.40q %w", strings.TrimSpace(name), errUnknownType)
+			l.warn(key, fmt.Sprintf("%.40q is not in yarn.resource-types, so its amount is ignored", name), "add the type there, or remove it here")
 		}
 	}
-	return a, unknown
+	return a, nil
 }
 
 func (l *loader) capacity(key string) amount {
@@ -128,11 +124,9 @@ func (l *loader) capacity(key string) amount {
 	value, u, err := parseQuantity(text, percent, false)
 	a := uniform(value, u)
 	if strings.HasPrefix(text, "[") {
-		a, err = parseVector(text, l.settings.Types)
+		a, err = l.vector(key)
 	}
 	switch {
-	case errors.Is(err, errUnknownType):
-		l.warn(key, err.Error()+", so its amount is ignored", "add the type there, or remove it here")
 	case err != nil:
 		l.fail(key, err.Error(), "write a percentage such as 30, a weight such as 2w, or amounts such as [memory=4096,vcores=4]")
 		l.unreadable = true

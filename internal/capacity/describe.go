@@ -75,14 +75,21 @@ func (d *description) amount(r yarn.Resource, rule string) string {
 	return rule
 }
 
+func (d *description) written(a amount) string {
+	if a.all(absolute) {
+		return d.size(a.resource(), d.calc.dominant)
+	}
+	return fmt.Sprintf("%v of %s", a, d.q.parent.path)
+}
+
 func (d *description) addShare() {
 	q := d.q
 	guarantee, ceiling := ofCluster(1), ofCluster(1)
 	if !q.isRoot() {
-		guarantee, ceiling = fmt.Sprintf("%v of %s", q.capacity, q.parent.path), "that of "+q.parent.path
+		guarantee, ceiling = d.written(q.capacity), "that of "+q.parent.path
 	}
 	if !q.isRoot() && q.ceiling != q.parent.ceiling {
-		ceiling = fmt.Sprintf("%v of %s", q.maximum, q.parent.path)
+		ceiling = d.written(q.maximum)
 	}
 	d.add("guarantee", d.amount(q.guarantee, guarantee))
 	d.add("ceiling", d.amount(q.ceiling, ceiling))

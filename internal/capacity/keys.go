@@ -184,7 +184,7 @@ func (l *loader) orphan(key string, who owner, name string) {
 	missing, _, _ := strings.Cut(who.path[len(parent)+1:], ".")
 	fix := fmt.Sprintf("add %s to %s, or remove this", missing, queueKey(parent, childrenKey))
 	if meant := conf.Nearest(missing, l.declared[parent]); meant != "" {
-		fix = "did you mean " + parent + "." + meant + "?"
+		fix += ", unless you meant " + parent + "." + meant
 	}
 	l.warn(key, "ignored, since "+who.path+" is not in the tree", fix)
 }

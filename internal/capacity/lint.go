@@ -42,8 +42,8 @@ func (l *loader) lintShare(q *queue) {
 }
 
 func (l *loader) lintLeaf(q *queue) {
-	comparable := l.proportional || q.capacity.unit() == absolute && q.maximum.unit() == absolute
-	if reach := float64(q.userTop[yarn.Memory]) / float64(q.ceiling[yarn.Memory]); comparable && q.keys[ceilingKey] != "" && reach < 1-tolerance {
+	known := l.proportional && q.maximum.unit() == percent || q.capacity.unit() == absolute && q.maximum.unit() == absolute
+	if reach := float64(q.userTop[yarn.Memory]) / float64(q.ceiling[yarn.Memory]); known && q.keys[ceilingKey] != "" && reach < 1-tolerance {
 		l.warn(q.key(ceilingKey), fmt.Sprintf("no user can reach this ceiling alone: a %s of %g stops each at %.3g%% of it", factorKey, q.factor, reach*100),
 			fmt.Sprintf("set %s to -1 if one user may fill the queue", q.key(factorKey)))
 	}

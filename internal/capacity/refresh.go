@@ -41,11 +41,13 @@ func (c *change) compare(old, next *queue) {
 	case !old.leaf && old.managed != next.managed:
 		c.refuse(next.key(managedKey), "this cannot be switched for "+old.path+", which is already a parent", "stop and remove the queue, then add it again")
 	}
-	if next.parent != nil && next.parent.stopped && next.state == yarn.QueueRunning {
-		c.refuse(next.key(stateKey), next.path+" cannot be RUNNING, since its parent is still stopped", "set "+next.parent.key(stateKey)+" to RUNNING")
-	}
 	next.stopped = old.stopped
 	next.stopped = next.staysStopped(next.spec)
+	for _, child := range next.children {
+		if next.stopped && child.state == yarn.QueueRunning {
+			c.refuse(child.key(stateKey), child.path+" cannot be RUNNING, since its parent is still stopped", "set "+next.key(stateKey)+" to RUNNING")
+		}
+	}
 	for _, child := range old.children {
 		switch kept := c.to.byPath[child.path]; {
 		case kept != nil:
@@ -74,6 +76,7 @@ func (p *policy) Reconfigure(config sched.Config) {
 func (p *policy) update(q *queue, s *spec) {
 	q.stopped, q.spec = q.staysStopped(s), s
 	var children []*queue
+	declared := map[*queue]bool{}
 	for _, next := range s.declared {
 		child := p.byPath[next.path]
 		if child == nil {
@@ -82,11 +85,7 @@ func (p *policy) update(q *queue, s *spec) {
 		} else {
 			p.update(child, next)
 		}
-		children = append(children, child)
-	}
-	declared := map[*queue]bool{}
-	for _, child := range children {
-		declared[child] = true
+		children, declared[child] = append(children, child), true
 	}
 	for _, child := range slices.Clone(q.children) {
 		switch {

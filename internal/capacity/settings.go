@@ -210,7 +210,7 @@ func weightOf(user string) parser {
 }
 
 func (l *loader) largestContainer(key string) func(*spec) {
-	a, err := parseVector(l.r.String(key, ""), l.settings.Types)
+	a, err := l.vector(key)
 	if err != nil || !a.all(absolute) {
 		l.fail(key, "this is not a size", "write it as memory-mb=4096,vcores=2")
 		return nil
@@ -222,6 +222,10 @@ func largestIn(dimension int) parser {
 	return func(l *loader, key string) func(*spec) {
 		var size yarn.Resource
 		size[dimension] = l.r.Int64(key, -1, -1, yarn.MaxAmount)
+		if whole := key[:strings.LastIndex(key, "-")]; l.r.String(whole, "") != "" {
+			l.warn(key, "ignored, since "+whole+" is set", "remove one of them")
+			return nil
+		}
 		return l.capSize(key, size)
 	}
 }
