@@ -163,7 +163,7 @@ func (t *tree) limitApps(q *queue) {
 		return
 	case q.ownMaxApps >= 0:
 		q.maxApps = q.ownMaxApps
-	case c.maxAppsPerLeaf > 0 && fixed, t.calc.cluster.IsZero() && !(c.legacy && fixed):
+	case c.maxAppsPerLeaf > 0 && fixed, t.calc.cluster.IsZero() && (!c.legacy || !fixed):
 		q.maxApps = base
 	default:
 		q.maxApps = int(float32(base) * q.part)
