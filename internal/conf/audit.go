@@ -116,6 +116,8 @@ func (c *Config) explain(p Property) *Error {
 		return nil // it is for another ResourceManager
 	case knownToHadoop(name) && c.switchedOff(name):
 		return nil
+	case c.forAnotherScheduler(name):
+		return &Error{At: p, Problem: "ignored, since it is not for the scheduler that yarn.resourcemanager.scheduler.class selects"}
 	case knownToHadoop(name):
 		return &Error{At: p, Problem: "not implemented, ignored"}
 	case c.isVariable(name):
@@ -155,6 +157,15 @@ func (c *Config) switchedOff(name string) bool {
 		}
 	}
 	return false
+}
+
+// forAnotherScheduler reports whether name belongs to Fair or to Capacity, while another scheduler is chosen.
+func (c *Config) forAnotherScheduler(name string) bool {
+	class, _ := c.expand(c.props["yarn.resourcemanager.scheduler.class"].Value)
+	if strings.HasPrefix(name, "yarn.scheduler.fair.") || strings.HasPrefix(name, "yarn.scheduler.increment-allocation") {
+		return !strings.Contains(class, "FairScheduler")
+	}
+	return strings.HasPrefix(name, "yarn.scheduler.capacity.") && class != "" && !strings.Contains(class, "CapacityScheduler")
 }
 
 // isVariable reports whether some value refers to ${name}.
