@@ -1,0 +1,109 @@
+// Package appfiles reads an application's files on its behalf, and sends pieces of them to the network.
+//
+// The application decides what is in its folder, and the node can read far more than that. So every file is opened
+// through an os.Root of that folder, and nothing but a regular file is read.
+package appfiles
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"heddle/internal/nm/dirs"
+)
+
+// A Folder is one application's directories, one under each local root. It is for one goroutine and one request.
+type Folder struct {
+	owner dirs.Owner
+	open  map[string]*os.Root // by local root
+}
+
+// NewFolder touches no disk: each directory is opened when it is first needed.
+func NewFolder(owner dirs.Owner) *Folder { return &Folder{owner: owner, open: map[string]*os.Root{}} }
+
+// Close leaves open the files that were found.
+func (f *Folder) Close() {
+	for _, dir := range f.open {
+		_ = dir.Close()
+	}
+}
+
+// A File is an open regular file.
+type File struct {
+	*os.File
+	Size int64
+	Root string // the local root that it is under
+}
+
+// Open opens name, which is relative to the application's directory under one local root.
+func (f *Folder) Open(root, name string) (File, error) {
+	dir, err := f.under(root)
+	if err != nil {
+		return File{}, err
+	}
+	file, err := dir.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0) // or a named pipe would hold us for ever
+	if err != nil {
+		return File{}, fmt.Errorf("in the folder of %s: %w", f.owner.App, err)
+	}
+	info, err := file.Stat()
+	if err == nil && !info.Mode().IsRegular() {
+		err = fmt.Errorf("in the folder of %s: %s is not a regular file", f.owner.App, name)
+	}
+	if err != nil {
+		_ = file.Close()
+		return File{}, err
+	}
+	return File{file, info.Size(), root}, nil
+}
+
+// Find opens name under the first root that has it. A failed disk does not hide the others.
+func (f *Folder) Find(roots dirs.Roots, name string) (File, error) {
+	cause := fmt.Errorf("no local directory has %s of %s", name, f.owner.App)
+	for _, root := range roots {
+		file, err := f.Open(root, name)
+		if err == nil {
+			return file, nil
+		}
+		if !errors.Is(err, fs.ErrNotExist) {
+			cause = err
+		}
+	}
+	return File{}, cause
+}
+
+// Remove deletes a file, named as for Open. Of a link, it deletes the link.
+func (f *Folder) Remove(root, name string) error {
+	dir, err := f.under(root)
+	if err != nil {
+		return err
+	}
+	return dir.Remove(name)
+}
+
+// under refuses a directory that has itself been replaced by a link, which os.OpenRoot would follow.
+func (f *Folder) under(root string) (*os.Root, error) {
+	if dir := f.open[root]; dir != nil {
+		return dir, nil
+	}
+	path := filepath.Join(root, f.owner.AppDir())
+	named, err := os.Lstat(path)
+	if err != nil {
+		return nil, err
+	}
+	if !named.IsDir() {
+		return nil, fmt.Errorf("the folder of %s has been replaced by a link or a file", f.owner.App)
+	}
+	dir, err := os.OpenRoot(path)
+	if err != nil {
+		return nil, err
+	}
+	if opened, err := dir.Stat("."); err != nil || !os.SameFile(named, opened) {
+		_ = dir.Close()
+		return nil, fmt.Errorf("the folder of %s was replaced while it was being opened", f.owner.App)
+	}
+	f.open[root] = dir
+	return dir, nil
+}

@@ -1,0 +1,55 @@
+package mapreduce
+
+import (
+	"math"
+	"strings"
+	"sync"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"heddle/internal/yarn"
+)
+
+type outputKey struct {
+	app yarn.AppID
+	id  string
+}
+
+// A cache keeps the most recently used indexes, up to a number of bytes.
+type cache struct {
+	mu      sync.Mutex
+	room    int64
+	entries *simplelru.LRU[outputKey, output]
+}
+
+func newCache(bytes int64) *cache {
+	c := &cache{room: bytes}
+	c.entries, _ = simplelru.NewLRU(math.MaxInt, func(key outputKey, o output) { c.room += weight(key, o) }) // fails only for a size below 1
+	return c
+}
+
+// weight includes the list node and the map slot, which outweigh the index of a job with few reducers.
+func weight(key outputKey, o output) int64 { return int64(256 + len(key.id) + len(o.records)) }
+
+func (c *cache) get(key outputKey) (output, bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.entries.Get(key)
+}
+
+func (c *cache) add(key outputKey, o output) {
+	key.id = strings.Clone(key.id) // or it would keep the whole URL that it was cut from
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.entries.Remove(key)
+	c.entries.Add(key, o)
+	for c.room -= weight(key, o); c.room < 0; {
+		c.entries.RemoveOldest()
+	}
+}
+
+func (c *cache) remove(key outputKey) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.entries.Remove(key)
+}

@@ -1,0 +1,41 @@
+package mapreduce
+
+import (
+	"math"
+	"time"
+
+	"heddle/internal/conf"
+)
+
+const (
+	prefix            = "mapreduce.shuffle."
+	indexCacheSetting = "mapreduce.reduce.shuffle.indexcache.mb"
+)
+
+// Settings are those of Hadoop's ShuffleHandler that mean something here.
+type Settings struct {
+	maxConnections  int64 // 0 for any number
+	keepAlive       bool  // even if the fetcher does not ask
+	idleTimeout     time.Duration
+	indexCacheBytes int64
+}
+
+// ReadSettings reads all but the port, and warns of the rest of mapreduce.shuffle.*.
+func ReadSettings(r *conf.Reader) Settings {
+	if r.Bool(prefix+"ssl.enabled", false) {
+		r.Fail(prefix+"ssl.enabled", "an encrypted shuffle is not implemented and is unsafe to ignore", "to run without it, set it to false")
+	}
+	for _, name := range r.Names(prefix) {
+		switch name[len(prefix):] {
+		case "port", "ssl.enabled", "max.connections", "connection-keep-alive.enable", "connection-keep-alive.timeout":
+		default:
+			r.Warn(name, "the built-in shuffle service has no such setting, and ignores it", "")
+		}
+	}
+	return Settings{
+		maxConnections:  max(0, r.Int64(prefix+"max.connections", 0, math.MinInt32, math.MaxInt32)),
+		keepAlive:       r.Bool(prefix+"connection-keep-alive.enable", false),
+		idleTimeout:     max(time.Second, r.Seconds(prefix+"connection-keep-alive.timeout", 5*time.Second, 0)),
+		indexCacheBytes: r.Int64(indexCacheSetting, 10, 1, 1<<20) << 20,
+	}
+}

@@ -1,0 +1,99 @@
+// Package shuffle is a node's auxiliary services, which hand out what a task wrote after its container has gone.
+//
+// Hadoop loads such services from jars. Ours are built in, and known by their usual names: mapreduce_shuffle, which
+// Tez uses too, and spark_shuffle. An application joins a service by naming it in a container's launch context, and
+// is served until the node is told that it has ended.
+package shuffle
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"net"
+	"slices"
+	"strconv"
+
+	"golang.org/x/sync/errgroup"
+
+	"heddle/internal/nm/dirs"
+	"heddle/internal/port"
+	"heddle/internal/yarn"
+)
+
+type server interface {
+	Serve(ctx context.Context) error
+	Meta() []byte
+	StartApp(owner dirs.Owner, data []byte) error
+	EndApp(app yarn.AppID)
+}
+
+// Services are the auxiliary services of one node. Their methods are safe for concurrent use, and touch no disk.
+type Services struct {
+	servers   map[string]server
+	listeners []net.Listener
+}
+
+// Open binds each service's port on host. Roots gives the local directories that may hold output. Run closes the ports.
+func Open(ctx context.Context, settings Settings, host string, roots func() dirs.Roots, log *slog.Logger) (*Services, error) {
+	s := &Services{servers: map[string]server{}}
+	for name, plan := range settings.plans {
+		listener, err := port.Listen(ctx, net.JoinHostPort(host, strconv.Itoa(plan.port)), plan.portSetting)
+		if err != nil {
+			s.Close()
+			return nil, err
+		}
+		s.listeners = append(s.listeners, listener)
+		s.servers[name] = plan.build(listener, roots, log.With("service", name))
+		log.Info("auxiliary service listening", "service", name, "address", listener.Addr())
+	}
+	return s, nil
+}
+
+// Close frees the ports of services that will not be run.
+func (s *Services) Close() {
+	for _, listener := range s.listeners {
+		_ = listener.Close()
+	}
+}
+
+// Run serves until ctx ends, even if there is no service, or until one of them fails.
+func (s *Services) Run(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	for _, server := range s.servers {
+		group.Go(func() error { return server.Serve(ctx) })
+	}
+	<-ctx.Done()
+	return group.Wait()
+}
+
+// Meta is what each service tells ApplicationMasters and containers about itself.
+func (s *Services) Meta() map[string][]byte {
+	meta := map[string][]byte{}
+	for name, server := range s.servers {
+		meta[name] = server.Meta()
+	}
+	return meta
+}
+
+// StartApp enrols an application with the services that a container's launch context names.
+func (s *Services) StartApp(app yarn.AppID, user string, data map[string][]byte) error {
+	names := slices.Sorted(maps.Keys(data))
+	for _, name := range names {
+		if s.servers[name] == nil {
+			return yarn.ErrInvalidAuxService.Errorf("The auxService:%.200s does not exist on this node; %s", name, howToGet(name))
+		}
+	}
+	for _, name := range names {
+		if err := s.servers[name].StartApp(dirs.Owner{User: user, App: app}, data[name]); err != nil {
+			return yarn.ErrRefused.Errorf("the service data for %s: %v", name, err)
+		}
+	}
+	return nil
+}
+
+// EndApp forgets an application. Its files are the node's to remove.
+func (s *Services) EndApp(app yarn.AppID) {
+	for _, server := range s.servers {
+		server.EndApp(app)
+	}
+}

@@ -1,0 +1,69 @@
+package shuffle
+
+import (
+	"fmt"
+	"log/slog"
+	"maps"
+	"net"
+	"slices"
+	"strings"
+
+	"heddle/internal/conf"
+	"heddle/internal/nm/dirs"
+	"heddle/internal/nm/shuffle/mapreduce"
+)
+
+const listSetting = "yarn.nodemanager.aux-services"
+
+// Settings say which services a node runs, and how. The zero value is none.
+type Settings struct{ plans map[string]plan }
+
+type builder func(net.Listener, func() dirs.Roots, *slog.Logger) server
+
+type plan struct {
+	portSetting string
+	port        int
+	build       builder
+}
+
+var builtIn = map[string]struct {
+	class       string // the Java class that it stands in for
+	portSetting string
+	defaultPort int
+	read        func(*conf.Reader) builder
+}{
+	"mapreduce_shuffle": {"org.apache.hadoop.mapred.ShuffleHandler", "mapreduce.shuffle.port", 13562, func(r *conf.Reader) builder {
+		settings := mapreduce.ReadSettings(r)
+		return func(l net.Listener, roots func() dirs.Roots, log *slog.Logger) server {
+			return mapreduce.NewServer(settings, l, roots, log)
+		}
+	}},
+}
+
+// ReadSettings reads the list of services and the settings of each. MapReduce's are usually in mapred-site.xml.
+func ReadSettings(r *conf.Reader) Settings {
+	s := Settings{plans: map[string]plan{}}
+	for _, name := range r.List(listSetting, "") {
+		service, ok := builtIn[name]
+		if !ok {
+			r.Warn(listSetting, "this node has no auxiliary service "+name+", and refuses containers that ask for it", howToGet(name))
+			continue
+		}
+		prefix := listSetting + "." + name + "."
+		if class := r.String(prefix+"class", service.class); class != service.class {
+			r.Warn(prefix+"class", fmt.Sprintf("%.200s is not loaded: the built-in service does the work of %s", class, service.class), "")
+		}
+		for _, whereJarsAre := range []string{"classpath", "remote-classpath", "system-classes"} {
+			r.Raw(prefix+whereJarsAre, "") // they lead to the class that is built in, so they are honoured
+		}
+		s.plans[name] = plan{service.portSetting, r.Int(service.portSetting, service.defaultPort, 0, 65535), service.read(r)}
+	}
+	return s
+}
+
+func howToGet(name string) string {
+	if _, ok := builtIn[name]; ok {
+		return "add it to " + listSetting
+	}
+	return "the services that Heddle has are " + strings.Join(slices.Sorted(maps.Keys(builtIn)), " and ")
+}
