@@ -93,8 +93,9 @@ func (a *Account) Members() iter.Seq[*Account] {
 	}
 }
 
-func newAccount(parent *Account, q *Queue, u *User, app *App) *Account {
-	a := &Account{Queue: q, User: u, App: app, Ceiling: Unlimited, stale: true, overAt: -1}
+// open readies a blank account, and returns it.
+func (a *Account) open(parent *Account, q *Queue, u *User, app *App) *Account {
+	*a = Account{Queue: q, User: u, App: app, Ceiling: Unlimited, stale: true, overAt: -1}
 	a.attach(parent)
 	return a
 }
@@ -133,10 +134,10 @@ func (s *Scheduler) wake(a *Account) {
 	s.changed = true
 }
 
-// publish enters a in its parent's bracket, or takes it out.
-func (s *Scheduler) publish(a *Account) {
+// publish enters a in its parent's bracket, or takes it out. It reports whether the parent may have to follow.
+func (s *Scheduler) publish(a *Account) (changed bool) {
 	if a.Parent == nil {
-		return
+		return false
 	}
 	e := entry{lead: a}
 	switch {
@@ -150,16 +151,20 @@ func (s *Scheduler) publish(a *Account) {
 	default:
 		e.shapes = a.members.top().shapes
 	}
+	if e.shapes == a.shown && (e.shapes == 0 || e.lead == a && !a.stale) {
+		return false
+	}
 	if e.shapes != 0 && e.lead == a {
 		s.rank(a)
 	}
 	a.shown = e.shapes
 	a.Parent.members.set(a.slot, e)
+	return true
 }
 
 func (s *Scheduler) publishUp(a *Account) {
-	for ; a != nil; a = a.Parent {
-		s.publish(a)
+	for s.publish(a) {
+		a = a.Parent
 	}
 }
 
@@ -221,7 +226,8 @@ func (s *Scheduler) readmitUsers() {
 			if over, _ := s.policy.OverLimit(user); over {
 				break
 			}
-			s.wake(user)
+			s.unparkUser(user)
+			s.publishUp(user) // the change that stirred the leaf has woken the queues above
 		}
 		leaf.stirred = false
 	}

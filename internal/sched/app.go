@@ -18,8 +18,8 @@ type App struct {
 	Started bool
 	Policy  any // the policy's own notes
 
-	accounts  []*Account // by partition
 	active    bool
+	accounts  []*Account // by partition
 	attempt   yarn.AttemptID
 	sequence  int64 // of its attempt's last container
 	asks      map[askKey]*Ask
@@ -56,8 +56,8 @@ func (s *Scheduler) AddApp(r Request) (*App, Placement, error) {
 			return nil, Placement{}, err
 		}
 	}
-	app.home = *newAccount(nil, nil, nil, app)
-	app.home.demand, app.accounts = &app.demand, []*Account{&app.home}
+	app.accounts = []*Account{app.home.open(nil, nil, nil, app)}
+	app.home.demand = &app.demand
 	s.join(app, placement.Queue, r.User.Name)
 	for q := app.Queue; q != nil; q = q.Parent {
 		q.Submitted++
@@ -122,9 +122,7 @@ func (s *Scheduler) join(app *App, leaf *Queue, name string) {
 	user := leaf.users[name]
 	if user == nil {
 		user = &User{Name: name}
-		for _, a := range leaf.accounts {
-			user.accounts = append(user.accounts, newAccount(a, leaf, user, nil))
-		}
+		user.accounts = []*Account{user.home.open(leaf.Account(), leaf, user, nil)}
 		if leaf.users == nil {
 			leaf.users = map[string]*User{}
 		}

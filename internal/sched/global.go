@@ -44,7 +44,7 @@ func (s *Scheduler) recheckMasters(now time.Time) {
 }
 
 // fill is one pass. It reports whether another is needed: because it stopped at the limit, or because a grant may
-// have raised the limit of someone who was already set aside, or given up a reserved node.
+// have raised the limit of someone who was already set aside, used up their tries, or given up a reserved node.
 func (s *Scheduler) fill(p *Partition, now time.Time, limit int) (more bool) {
 	s.redeemReservations(p)
 	s.beginPass(p, now)
@@ -57,7 +57,7 @@ func (s *Scheduler) fill(p *Partition, now time.Time, limit int) (more bool) {
 		if result, _ := s.descend(p.root, Unlimited); result != served {
 			break
 		}
-		more = more || len(s.pass.aside) > 0
+		more = more || len(s.pass.aside) > 0 || s.pass.refused > 0
 	}
 	s.dropProposals()
 	s.endPass()

@@ -13,8 +13,8 @@ type pass struct {
 	partition *Partition
 	want      shapeSet // who is worth visiting
 	aside     []*Account
-	blocking  []*Account    // those whose blocked is not zero
-	tooLarge  yarn.Resource // the ask behind the last noRoom
+	blocking  []*Account // those whose blocked is not zero
+	tooLarge  *Ask       // the ask behind the last noRoom
 
 	beat    Beat // heartbeat mode; its Node is nil in global mode
 	refused int  // global mode: asks that could not reserve
@@ -50,7 +50,7 @@ func (s *Scheduler) endPass() {
 	for _, a := range s.pass.blocking {
 		a.blocked = yarn.Resource{}
 	}
-	s.pass.blocking = s.pass.blocking[:0]
+	s.pass.blocking, s.pass.tooLarge = s.pass.blocking[:0], nil
 }
 
 func (s *Scheduler) setAside(a *Account) {
@@ -93,7 +93,7 @@ func (s *Scheduler) descend(q *Account, room yarn.Resource) (outcome, yarn.Resou
 		case result == served:
 			return served, yarn.Resource{}
 		case result == nothing, s.pass.peeking:
-		case !s.rules.HeartbeatMode && q.Parent != nil && s.Fits(s.pass.tooLarge, own.Sub(q.blocked)):
+		case !s.rules.HeartbeatMode && q.Parent != nil && s.Fits(s.pass.tooLarge.Size, own.Sub(q.blocked)):
 			return noRoom, keep // it is short further up
 		default:
 			s.pass.blocking = append(s.pass.blocking, q)
@@ -144,7 +144,7 @@ func (s *Scheduler) descendLeaf(leaf *Account, room yarn.Resource) (outcome, yar
 		case served:
 			return served, yarn.Resource{}
 		case noRoom:
-			return s.saveRoom(leaf, room)
+			return s.saveRoom(leaf, a, room)
 		case nothing:
 			s.setAside(a)
 		}
@@ -152,17 +152,17 @@ func (s *Scheduler) descendLeaf(leaf *Account, room yarn.Resource) (outcome, yar
 	return nothing, yarn.Resource{}
 }
 
-// saveRoom ends the turn of a leaf whose next ask is too large for its room.
-func (s *Scheduler) saveRoom(leaf *Account, room yarn.Resource) (outcome, yarn.Resource) {
-	switch {
+// saveRoom ends the turn of a leaf, in which application a has an ask too large for the room.
+func (s *Scheduler) saveRoom(leaf, a *Account, room yarn.Resource) (outcome, yarn.Resource) {
+	switch k := s.pass.tooLarge; {
 	case s.rules.HeartbeatMode:
 		s.setAside(leaf)
 		return noRoom, room
-	case s.Fits(s.pass.tooLarge, leaf.Room()):
+	case s.Fits(k.Size, leaf.Room()):
 		s.setAside(leaf)
-		return noRoom, room.Min(s.pass.tooLarge)
-	case leaf.asideIn == s.passes:
-		s.setAside(leaf)
+		return noRoom, room.Min(k.Size)
+	case leaf.asideIn == s.passes, leaf.members.top().lead != a, a.demand.open[0] != k:
+		s.setAside(leaf) // an ask before it may come to have a node, through no change in this leaf
 	default:
 		s.park(leaf)
 	}
@@ -185,7 +185,7 @@ func (s *Scheduler) serve(a *Account, room yarn.Resource, over bool) outcome {
 		short := !s.Fits(k.Size, room)
 		if short && (!s.hasCredit(a) || !s.Fits(k.Size, room.Add(s.credit(k)))) {
 			if s.rules.SaveRoom {
-				s.pass.tooLarge = k.Size
+				s.pass.tooLarge = k
 				return noRoom
 			}
 			continue

@@ -31,14 +31,15 @@ type User struct {
 	Apps   int
 	Policy any // the policy's own notes
 
-	accounts []*Account
+	home     Account    // the first of accounts
+	accounts []*Account // by partition
 }
 
 // Account is the queue's standing in the default partition.
 func (q *Queue) Account() *Account { return q.accounts[0] }
 
 // Account is the user's standing in the default partition.
-func (u *User) Account() *Account { return u.accounts[0] }
+func (u *User) Account() *Account { return &u.home }
 
 // User finds a user who has applications in the leaf, or returns nil.
 func (q *Queue) User(name string) *User { return q.users[name] }
@@ -90,10 +91,10 @@ func (s *Scheduler) AddQueue(parent *Queue, name string) *Queue {
 	}
 	for i, p := range s.partitions {
 		if parent == nil {
-			p.root = newAccount(nil, q, nil, nil)
+			p.root = new(Account).open(nil, q, nil, nil)
 			q.accounts = append(q.accounts, p.root)
 		} else {
-			q.accounts = append(q.accounts, newAccount(parent.accounts[i], q, nil, nil))
+			q.accounts = append(q.accounts, new(Account).open(parent.accounts[i], q, nil, nil))
 		}
 	}
 	s.queues[q.Path] = q

@@ -1,0 +1,148 @@
+package sched_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"heddle/internal/sched"
+	"heddle/internal/yarn"
+)
+
+const stepsPerTrial = 150
+
+func (x *trial) startNodes() {
+	for range 2 + x.r.IntN(6) {
+		x.newRandomNode()
+	}
+}
+
+// The player audits the books after every step, so these trials also check that no grant breaks a limit.
+func TestRandomHeartbeatsKeepTheBooks(t *testing.T) {
+	eachSeed(t, func(t *testing.T, seed uint64) {
+		x := newTrial(t, seed, "heartbeat", "")
+		x.startNodes()
+		for range stepsPerTrial {
+			pick(x.r, x.change, x.change, x.change, x.disturb)()
+			x.do("heartbeat %s %s", pick(x.r, x.live...).host, pick(x.r, "", "unfetched"))
+			x.explainAll()
+		}
+	})
+}
+
+// explainAll checks that whoever has asks is given a reason.
+func (x *trial) explainAll() {
+	s := x.player.Scheduler()
+	for app := range s.Root().AllApps() {
+		if waits := s.Explain(app, x.player.Now()).Reason != sched.NotWaiting; waits != (app.Account().PendingContainers > 0) {
+			x.t.Fatalf("%v has %d containers pending, and waiting is %v", app.ID, app.Account().PendingContainers, waits)
+		}
+	}
+}
+
+// Global mode parks whoever a limit blocks. If one missed its wake-up, a fresh look at everyone would serve it.
+func TestRandomGlobalModeStrandsNothing(t *testing.T) {
+	eachSeed(t, func(t *testing.T, seed uint64) {
+		x := newTrial(t, seed, "global", fmt.Sprintf("heddle.scheduler.proposers=%d heddle.scheduler.node-policy=%s",
+			[]int{1, 4}[seed%2], []string{"spread", "pack"}[seed/2%2]))
+		x.startNodes()
+		for range stepsPerTrial {
+			pick(x.r, x.change, x.change, x.change, x.disturb)()
+			if x.r.IntN(2) == 0 {
+				x.do("schedule limit=%d %s", pick(x.r, 1, 3, 100), pick(x.r, "", "unfetched"))
+				continue
+			}
+			before := x.rest()
+			x.player.Scheduler().Reshape()
+			if x.do("settle"); x.player.Scheduler().Root().Account().Totals != before {
+				t.Fatalf("a fresh look took the ledger from %+v to %+v", before, x.player.Scheduler().Root().Account().Totals)
+			}
+			x.explainAll()
+		}
+	})
+}
+
+// rest settles the cluster, and returns its ledger. Capacity looks at its limits on masters only as it keeps house.
+func (x *trial) rest() sched.Totals {
+	root := x.player.Scheduler().Root().Account()
+	for x.do("settle"); ; {
+		before := root.Totals
+		if x.do("advance 0\nsettle"); root.Totals == before {
+			return before
+		}
+	}
+}
+
+// With one size of container, the choice of nodes cannot matter, so every application must hold exactly the same.
+func TestRandomProposersChangeNoShare(t *testing.T) {
+	play := func(t *testing.T, seed uint64, proposers int) (shares []string) {
+		x := newTrial(t, seed, "global", fmt.Sprint("heddle.scheduler.proposers=", proposers))
+		size := yarn.Size(pick[int64](x.r, 1024, 2048), 1)
+		for range 3 + x.r.IntN(12) {
+			x.newNode(size.Times(pick[int64](x.r, 2, 4, 8)))
+		}
+		for range 6 {
+			x.submit("")
+		}
+		for range stepsPerTrial / 3 {
+			for range 1 + x.r.IntN(4) {
+				if a := pick(x.r, x.apps...); x.r.IntN(2) == 0 {
+					x.exit(a)
+				} else {
+					x.do("ask A%d %dx%d", a.seq, pick(x.r, 0, 3, 10, 50), size[yarn.Memory])
+				}
+			}
+			shares = append(shares, x.do("settle\nshow containers"))
+		}
+		return shares
+	}
+	eachSeed(t, func(t *testing.T, seed uint64) {
+		one, four := play(t, seed, 1), play(t, seed, 4)
+		for i := range one {
+			if one[i] != four[i] {
+				t.Fatalf("in round %d, one proposer gives %sand four give %s", i, one[i], four[i])
+			}
+		}
+	})
+}
+
+func TestRandomHeartbeatsMatchTheReference(t *testing.T) {
+	eachSeed(t, func(t *testing.T, seed uint64) {
+		x := newTrial(t, seed, "heartbeat", "yarn.scheduler.reservation-threshold.increment-multiple=1000")
+		x.startNodes()
+		for range stepsPerTrial {
+			x.change()
+			for range x.r.IntN(4) {
+				x.compareHeartbeat(pick(x.r, x.live...))
+			}
+		}
+	})
+}
+
+func (x *trial) compareHeartbeat(n *refNode) {
+	for _, a := range x.apps {
+		a.active = x.entry(a).Active()
+	}
+	var want strings.Builder
+	for _, c := range x.heartbeat(n) {
+		fmt.Fprintf(&want, "1: A%d %d/%d on %s", c.ask.app.seq, c.size[yarn.Memory], c.size[yarn.VCores], n.host)
+		if c.ask.priority != 1 {
+			fmt.Fprint(&want, " priority=", c.ask.priority)
+		}
+		if c.ask.id != 0 {
+			fmt.Fprint(&want, " id=", c.ask.id)
+		}
+		if c.level != sched.OffSwitch {
+			fmt.Fprint(&want, " ", c.level)
+		}
+		want.WriteString("\n")
+	}
+	if got := x.do("heartbeat %s", n.host); got != want.String() {
+		x.t.Fatalf("the engine granted:\n%sand the reference:\n%s", got, &want)
+	}
+	for _, a := range x.apps {
+		if got := x.entry(a).Account().Reservations; int(got) != a.reservations {
+			x.t.Fatalf("A%d has %d reservations, and in the reference %d", a.seq, got, a.reservations)
+		}
+	}
+}

@@ -1,0 +1,228 @@
+package sched_test
+
+import (
+	"cmp"
+	"slices"
+
+	"heddle/internal/sched"
+	"heddle/internal/yarn"
+)
+
+// The reference is heartbeat mode written the obvious way, and shares no logic with the engine or the policies. For
+// each offer it adds up every queue, works out every limit, and sorts every queue and application.
+//
+// It leaves out admission: it is told which applications are active. It also leaves out Fair's reservations.
+type reference struct {
+	*world
+	cluster yarn.Resource
+	nodes   int
+}
+
+// standing is what the reference knows of a queue. All but apps is worked out afresh for each offer.
+type standing struct {
+	apps   []*refApp
+	sorted []*queue
+
+	used, demand       yarn.Resource
+	reservations       int
+	guarantee, ceiling yarn.Resource
+	part, maxPart      float32 // of the cluster
+	rank               []float64
+}
+
+type refNode struct {
+	host, rack   string
+	size, used   yarn.Resource
+	reservedBy   *refAsk
+	reservedSize yarn.Resource
+}
+
+func (n *refNode) free() yarn.Resource { return n.size.Sub(n.used) }
+
+type refApp struct {
+	seq        int
+	user       string
+	leaf       *queue
+	priority   int
+	active     bool
+	asks       []*refAsk // in the order of service
+	blacklist  map[string]bool
+	containers []*refContainer // oldest first
+
+	used         yarn.Resource // with its reservations
+	reservations int
+	pending      yarn.Resource
+	rank         []float64
+}
+
+type refAsk struct {
+	app          *refApp
+	priority, id int
+	size         yarn.Resource
+	count        int
+	rows         map[string]int
+	strict       map[string]bool // by place, * included
+
+	reserved        []*refNode
+	misses, retries int
+	level           sched.Locality // the worst that Fair now accepts
+	offered         bool
+}
+
+type refContainer struct {
+	ask   *refAsk
+	node  *refNode
+	size  yarn.Resource
+	level sched.Locality
+}
+
+func (r *reference) fits(size, room yarn.Resource) bool {
+	return size[yarn.Memory] <= room[yarn.Memory] && (!r.fair && !r.dominant || size[yarn.VCores] <= room[yarn.VCores])
+}
+
+func (r *reference) addNode(host, rack string, size yarn.Resource) *refNode {
+	r.cluster, r.nodes = r.cluster.Add(size), r.nodes+1
+	return &refNode{host: host, rack: rack, size: size}
+}
+
+// removeNode is for a node whose containers have been released.
+func (r *reference) removeNode(n *refNode) {
+	n.unreserve()
+	r.cluster, r.nodes = r.cluster.Sub(n.size), r.nodes-1
+}
+
+func (a *refApp) join(leaf *queue) { a.leaf, leaf.apps = leaf, append(leaf.apps, a) }
+
+func (a *refApp) leave() {
+	a.leaf.apps = slices.DeleteFunc(a.leaf.apps, func(o *refApp) bool { return o == a })
+}
+
+// ask sets the rows at the given places, which end with *.
+func (r *reference) ask(a *refApp, priority, id, count int, size yarn.Resource, places []string, strict map[string]bool) {
+	if !r.fair && !r.dominant {
+		size[yarn.VCores] = 1
+	}
+	at, found := slices.BinarySearchFunc(a.asks, 0, func(k *refAsk, _ int) int { return cmp.Or(k.priority-priority, k.id-id) })
+	if !found {
+		a.asks = slices.Insert(a.asks, at, &refAsk{app: a, priority: priority, id: id, rows: map[string]int{}, strict: map[string]bool{}})
+	}
+	k := a.asks[at]
+	k.size, k.count = size, count
+	for _, place := range places {
+		if k.strict[place] = strict[place]; place != yarn.Anywhere {
+			k.rows[place] = count
+		}
+	}
+	if count == 0 {
+		k.forget()
+	}
+}
+
+func (k *refAsk) forget() {
+	k.app.asks = slices.DeleteFunc(k.app.asks, func(o *refAsk) bool { return o == k })
+}
+
+func (a *refApp) blacklists(n *refNode) bool { return a.blacklist[n.host] || a.blacklist[n.rack] }
+
+// nearness is the best level that the rows give a node, and whether relaxLocality allows it.
+func (k *refAsk) nearness(n *refNode) (level sched.Locality, allowed bool) {
+	switch {
+	case k.rows[n.rack] > 0 && k.rows[n.host] > 0:
+		return sched.NodeLocal, true
+	case k.rows[n.rack] > 0:
+		return sched.RackLocal, !k.strict[n.rack]
+	}
+	return sched.OffSwitch, !k.strict[yarn.Anywhere]
+}
+
+func (k *refAsk) grant(n *refNode, level sched.Locality) *refContainer {
+	for _, place := range []string{n.host, n.rack}[level:] {
+		if k.rows[place]--; k.rows[place] == 0 {
+			delete(k.rows, place)
+		}
+	}
+	if k.count--; k.count == 0 && len(k.rows) == 0 {
+		k.forget()
+	}
+	c := &refContainer{k, n, k.size, level}
+	n.used, k.app.used, k.app.containers = n.used.Add(k.size), k.app.used.Add(k.size), append(k.app.containers, c)
+	return c
+}
+
+func (a *refApp) release(which func(*refContainer) bool) {
+	a.containers = slices.DeleteFunc(a.containers, func(c *refContainer) bool {
+		if !which(c) {
+			return false
+		}
+		c.node.used, a.used = c.node.used.Sub(c.size), a.used.Sub(c.size)
+		return true
+	})
+}
+
+func (k *refAsk) reserve(n *refNode) {
+	n.reservedBy, n.reservedSize = k, k.size
+	k.reserved, k.retries = append(k.reserved, n), 0
+	k.app.used, k.app.reservations = k.app.used.Add(k.size), k.app.reservations+1
+}
+
+func (n *refNode) unreserve() {
+	if k := n.reservedBy; k != nil {
+		k.reserved = slices.DeleteFunc(k.reserved, func(o *refNode) bool { return o == n })
+		k.app.used, k.app.reservations = k.app.used.Sub(n.reservedSize), k.app.reservations-1
+		n.reservedBy = nil
+	}
+}
+
+// survey works out the standing of q and all beneath it.
+func (r *reference) survey(q *queue) {
+	r.setLimits(q)
+	q.used, q.demand, q.reservations = yarn.Resource{}, yarn.Resource{}, 0
+	for _, a := range q.apps {
+		a.pending = yarn.Resource{}
+		for _, k := range a.asks {
+			a.pending = a.pending.Add(k.size.Times(int64(k.count)))
+		}
+		q.used, q.demand, q.reservations = q.used.Add(a.used), q.demand.Add(a.used).Add(a.pending), q.reservations+a.reservations
+		a.rank = r.rankApp(a, a.rank[:0])
+	}
+	for _, child := range q.children {
+		r.survey(child)
+		q.used, q.demand, q.reservations = q.used.Add(child.used), q.demand.Add(child.demand), q.reservations+child.reservations
+		child.rank = r.rankQueue(child, child.rank[:0])
+	}
+	slices.SortFunc(q.apps, func(a, b *refApp) int { return cmp.Or(slices.Compare(a.rank, b.rank), a.seq-b.seq) })
+	q.sorted = append(q.sorted[:0], q.children...)
+	slices.SortStableFunc(q.sorted, func(a, b *queue) int { return slices.Compare(a.rank, b.rank) })
+}
+
+func (r *reference) setLimits(q *queue) {
+	if !r.fair {
+		r.setCapacities(q)
+	} else if q.ceiling = q.max; q.max.IsZero() {
+		q.ceiling = sched.Unlimited
+	}
+}
+
+func (r *reference) rankApp(a *refApp, rank []float64) []float64 {
+	switch {
+	case r.fair:
+		return r.fairRank(rank, a.leaf.order, a.used, a.used.Add(a.pending), yarn.Resource{}, 1)
+	case a.leaf.order == "fair":
+		return append(rank, float64(a.used[yarn.Memory]))
+	}
+	return append(rank, float64(-a.priority))
+}
+
+func (r *reference) rankQueue(q *queue, rank []float64) []float64 {
+	if r.fair {
+		return r.fairRank(rank, q.parent.order, q.used, q.demand.Min(q.ceiling), q.min, float64(q.weight))
+	}
+	return append(rank, float64(r.divide(q.used, r.larger(q.guarantee, minSize))), -float64(q.part))
+}
+
+func (r *reference) heartbeat(n *refNode) []*refContainer {
+	if r.fair {
+		return r.fairHeartbeat(n)
+	}
+	return r.capacityHeartbeat(n)
+}
