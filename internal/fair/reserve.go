@@ -1,0 +1,75 @@
+package fair
+
+import (
+	"math"
+
+	"heddle/internal/sched"
+	"heddle/internal/yarn"
+)
+
+// ReserveLimit shares the application's allowance of nodes among its asks.
+func (p *policy) ReserveLimit(k *sched.Ask) int {
+	if !p.isLarge(k) {
+		return 0
+	}
+	byOtherAsks := int(k.App.Account().Reservations) - k.Reservations
+	return max(p.reservable(p.s.Nodes())-byOtherAsks, 0)
+}
+
+func (p *policy) reservable(nodes int) int {
+	return int(math.Ceil(float64(float32(nodes) * p.config.reservable)))
+}
+
+// mayReserve applies the allowance in heartbeat mode, where a wanted host is exempt and a wanted rack has its own.
+func (p *policy) mayReserve(app *sched.App, n *sched.Node, level sched.Locality) bool {
+	switch level {
+	case sched.NodeLocal:
+		return true
+	case sched.RackLocal:
+		return app.ReservedOn(n.Rack) < p.reservable(p.s.NodesIn(n.Rack))
+	default:
+		return int(app.Account().Reservations) < p.reservable(p.s.Nodes())
+	}
+}
+
+// isLarge reports whether an ask is large enough to be starved by smaller ones.
+func (p *policy) isLarge(k *sched.Ask) bool {
+	var threshold yarn.Resource
+	for i, step := range p.s.Rules().Step {
+		threshold[i] = int64(float64(step) * float64(p.config.reserveAt))
+	}
+	q := queueOf(k.App.Queue)
+	return p.magnitude(q, k.Size) >= p.magnitude(q, threshold)
+}
+
+// magnitude is the figure by which a leaf's policy compares amounts: memory, or the largest part of the cluster.
+func (p *policy) magnitude(q *queue, r yarn.Resource) (largest float64) {
+	if q.order != byDominant {
+		return float64(r[yarn.Memory])
+	}
+	for i, amount := range r {
+		largest = max(largest, ratio(amount, p.cluster[i]))
+	}
+	return largest
+}
+
+// Starved reports whether an application holds less than its part of its leaf's share.
+func (p *policy) Starved(app *sched.App) bool {
+	q := queueOf(app.Queue)
+	share, apps := p.magnitude(q, p.share(q)), float64(len(q.running))
+	switch {
+	case q.order == byAge:
+		if q.running[0] != app {
+			return false
+		}
+	case p.config.sizeBased: // the weight of the mean demand stands in for the mean weight, which would take a scan
+		share *= sizeWeight(float64(demand(app.Account()))) / sizeWeight(float64(demand(app.Queue.Account()))/apps) / apps
+	default:
+		share /= apps
+	}
+	held := app.Account().Used
+	if !p.s.Rules().HeartbeatMode { // or one turn would reserve every node that it may, far beyond its share
+		held = held.Add(app.Account().Reserved)
+	}
+	return p.magnitude(q, held) < share
+}

@@ -1,0 +1,137 @@
+package fair
+
+import (
+	"math"
+
+	"heddle/internal/sched"
+	"heddle/internal/yarn"
+)
+
+// bisections is Hadoop's. Its shares are those of the last upper bound, so they may add up to a little more than
+// there is, and limits follow them.
+const bisections = 25
+
+// A claim is one queue's standing when its parent's share is divided.
+type claim struct {
+	weight   float64
+	min, max yarn.Resource
+}
+
+// A division says what a parent's share was when it was last divided among its children.
+type division struct {
+	of    yarn.Resource
+	valid bool // the same children are still active, with the same limits
+}
+
+func (q *queue) claim() claim { return claim{q.weight, q.min, q.entry.Account().Ceiling} }
+
+// at is the claim's share of one resource, where a weight of 1 is worth rate.
+func (c *claim) at(rate float64, dimension int) float64 {
+	return math.Floor(min(max(c.weight*rate, float64(c.min[dimension])), float64(c.max[dimension])))
+}
+
+// dimensions counts the resources, from memory on, that a parent divides. Its children's share of any other is 0.
+func (o ordering) dimensions() int {
+	if o == byDominant {
+		return yarn.Dimensions
+	}
+	return yarn.Memory + 1
+}
+
+// alone is the share of a claim that has no rival.
+func (c claim) alone(total yarn.Resource, order ordering) (share yarn.Resource) {
+	for i := range order.dimensions() {
+		if share[i] = c.min[i]; c.weight > 0 {
+			share[i] = min(max(total[i], c.min[i]), c.max[i])
+		}
+	}
+	return share
+}
+
+// divide shares total among claims. Minimums are met even if they exceed it. Hadoop: ComputeFairShares.
+func divide(total yarn.Resource, order ordering, claims []claim) []yarn.Resource {
+	shares := make([]yarn.Resource, len(claims))
+	for dimension := range order.dimensions() {
+		rate := findRate(float64(total[dimension]), dimension, claims)
+		for i := range claims {
+			shares[i][dimension] = int64(claims[i].at(rate, dimension))
+		}
+	}
+	return shares
+}
+
+// findRate looks for the least that a weight of 1 must be worth for the claims to use up total, or all that they may.
+func findRate(total float64, dimension int, claims []claim) float64 {
+	used := func(rate float64) (sum float64) {
+		for i := range claims {
+			sum += claims[i].at(rate, dimension)
+		}
+		return sum
+	}
+	total = min(total, used(math.MaxFloat64))
+	if used(0) >= total {
+		return 0
+	}
+	low, high := 0.0, 1.0
+	for used(high) < total {
+		high *= 2
+	}
+	for range bisections {
+		switch middle := (low + high) / 2; {
+		case used(middle) < total:
+			low = middle
+		case used(middle) > total:
+			high = middle
+		default:
+			return middle
+		}
+	}
+	return high
+}
+
+// share is a queue's instantaneous fair share, in which only the queues with an active application count.
+// It takes time in proportion to the queue's depth, unless a division on the way has to be made again.
+func (p *policy) share(q *queue) yarn.Resource {
+	parent := q.parent
+	switch {
+	case parent == nil:
+		return p.cluster
+	case q.gate.running == 0:
+		return yarn.Resource{}
+	}
+	if current := (division{of: p.share(parent), valid: true}); parent.division != current {
+		parent.division = current
+		parent.redivide()
+	}
+	return q.share
+}
+
+func (q *queue) redivide() {
+	var active []*queue
+	var claims []claim
+	for _, entry := range q.entry.Children {
+		if child := queueOf(entry); child.gate.running > 0 {
+			active, claims = append(active, child), append(claims, child.claim())
+		}
+	}
+	for i, share := range divide(q.division.of, q.order, claims) {
+		active[i].share = share
+	}
+}
+
+// free is what no container holds.
+func (p *policy) free() yarn.Resource {
+	return p.cluster.Sub(p.s.Root().Account().Used).Max(yarn.Resource{})
+}
+
+// Headroom is what is left of the leaf's share and maximum, and free outside the application's blacklist.
+func (p *policy) Headroom(app *sched.App) yarn.Resource {
+	q, a := queueOf(app.Queue), app.Queue.Account()
+	headroom := p.free().Sub(p.s.BlacklistedFree(app)).Min(a.Room())
+	unused := p.share(q).Sub(a.Used)
+	if q.order == byDominant && q.allDimensions {
+		return headroom.Min(unused)
+	}
+	headroom[yarn.Memory] = min(headroom[yarn.Memory], unused[yarn.Memory])
+	return headroom
+}

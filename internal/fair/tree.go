@@ -1,0 +1,195 @@
+package fair
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"heddle/internal/conf"
+	"heddle/internal/sched"
+	"heddle/internal/yarn"
+)
+
+// sweepInterval is how often empty queues that the file does not declare are removed.
+const sweepInterval = 10 * time.Second
+
+type policy struct {
+	s       *sched.Scheduler
+	config  *Config
+	cluster yarn.Resource // as of the last Resized
+
+	users     map[string]*user
+	move      move
+	unbuilt   bool // a declared queue is waiting for a busy one to get out of its way
+	nextSweep time.Time
+}
+
+// queue is the policy's notes on a sched.Queue.
+type queue struct {
+	*spec
+	entry  *sched.Queue
+	parent *queue
+	leaf   bool // as it was made, which is not as its spec says while the policy is unbuilt
+
+	gate    gate
+	running ageList // a leaf's active applications
+
+	largest       yarn.Resource // container
+	allDimensions bool          // every ancestor divides all resources, and not just memory
+	shareAlone    yarn.Resource // its share if no other queue were active
+	share         yarn.Resource // valid while its parent's division is
+	division      division
+}
+
+func queueOf(q *sched.Queue) *queue { return q.Policy.(*queue) }
+
+// NewPolicy implements sched.Config.
+func (c *Config) NewPolicy(s *sched.Scheduler) sched.Policy {
+	p := &policy{s: s, config: c, users: map[string]*user{}}
+	root := &queue{entry: s.Root(), gate: gate{queue: s.Root()}}
+	s.Root().Policy = root
+	root.follow(c.root)
+	p.build(root)
+	return p
+}
+
+func (q *queue) follow(s *spec) {
+	q.spec, q.gate.appLimit, q.largest = s, s.apps, s.maxSize
+	for i := range q.largest {
+		if s.allowsNone(i) { // Hadoop refuses such an ask, instead of letting it wait for ever
+			q.largest[i] = 0
+		}
+	}
+}
+
+func (p *policy) addQueue(parent *queue, s *spec) *queue {
+	entry := p.s.AddQueue(parent.entry, s.name)
+	q := &queue{entry: entry, parent: parent, leaf: s.leaf, gate: gate{queue: entry}}
+	entry.Policy = q
+	q.follow(s)
+	return q
+}
+
+// build makes the declared queues beneath q. A leaf that is to be a parent, or the reverse, stays as it is until it
+// is empty. Hadoop: QueueManager.updateAllocationConfiguration.
+func (p *policy) build(q *queue) {
+	for _, s := range q.children {
+		switch entry := p.s.QueueAt(s.path); {
+		case entry == nil:
+			p.build(p.addQueue(q, s))
+		case queueOf(entry).leaf == s.leaf:
+			p.build(queueOf(entry))
+		case entry.Apps == 0:
+			p.s.RemoveQueue(entry)
+			p.build(p.addQueue(q, s))
+		default:
+			p.unbuilt = true
+		}
+	}
+}
+
+// nearest returns the deepest queue on a path that exists.
+func (p *policy) nearest(path string) *queue {
+	for p.s.QueueAt(path) == nil {
+		path = path[:strings.LastIndex(path, ".")]
+	}
+	return queueOf(p.s.QueueAt(path))
+}
+
+// leafAt returns the leaf at a path, making it and its ancestors if need be, or nil if another queue is in the way.
+func (p *policy) leafAt(path string) *queue {
+	q := p.nearest(path)
+	if q.leaf != (q.path == path) {
+		return nil
+	}
+	for rest, more := strings.CutPrefix(path, q.path+"."); more; {
+		var name string
+		name, rest, more = strings.Cut(rest, ".")
+		q = p.addQueue(q, p.config.onDemand(q.spec, name, !more))
+	}
+	return q
+}
+
+// Compatible accepts any change of queues, as Hadoop does. But a file that has gone is more likely an accident than
+// a wish to drop every limit and access list.
+func (p *policy) Compatible(config sched.Config) error {
+	next, ok := config.(*Config)
+	switch {
+	case !ok:
+		return yarn.ErrRefused.Errorf("the scheduler cannot change from FairScheduler to %s without a restart", config.Rules().Name)
+	case p.config.found && !next.found:
+		return &conf.Error{
+			At: conf.Property{Name: fileKey}, Problem: next.file + " is missing",
+			Fix: "put it back, or write <allocations/> in it to drop all queues and limits",
+		}
+	}
+	return nil
+}
+
+func (p *policy) Reconfigure(config sched.Config) {
+	p.config, p.unbuilt = config.(*Config), false
+	for entry := range p.s.Root().All() {
+		q := queueOf(entry)
+		if s := p.config.declared[q.path]; s != nil {
+			q.follow(s)
+		} else {
+			q.follow(p.config.onDemand(q.parent.spec, q.name, q.leaf))
+		}
+	}
+	p.build(queueOf(p.s.Root()))
+	p.readmitAll()
+}
+
+func (p *policy) Tick(now time.Time) {
+	if now.Before(p.nextSweep) {
+		return
+	}
+	p.nextSweep = now.Add(sweepInterval)
+	p.sweep(p.s.Root())
+	if p.unbuilt {
+		p.unbuilt = false
+		p.build(queueOf(p.s.Root()))
+	}
+}
+
+func (p *policy) sweep(parent *sched.Queue) {
+	for _, child := range slices.Clone(parent.Children) {
+		if child.Apps == 0 && p.config.declared[child.Path] == nil {
+			p.s.RemoveQueue(child)
+		} else {
+			p.sweep(child)
+		}
+	}
+}
+
+func (p *policy) Resized() {
+	p.cluster = p.s.Cluster()
+	for entry := range p.s.Root().All() {
+		q := queueOf(entry)
+		entry.Account().Ceiling = q.ceiling(p.cluster)
+		q.division.valid = false
+		if up := q.parent; up == nil {
+			q.allDimensions, q.shareAlone = true, p.cluster
+		} else {
+			q.allDimensions, q.shareAlone = up.allDimensions && up.order == byDominant, q.claim().alone(up.shareAlone, up.order)
+		}
+		byName := func(a, b *sched.Queue) int { return cmp.Compare(a.Name, b.Name) }
+		for i, child := range slices.SortedFunc(slices.Values(entry.Children), byName) {
+			child.Order = i // Hadoop breaks ties between queues by name
+		}
+	}
+}
+
+func (p *policy) Queue(name string) *sched.Queue { return p.s.QueueAt(fullPath(name)) }
+
+// Report gives the instantaneous share as the capacity, and both it and the maximum as parts of the whole cluster.
+func (p *policy) Report(entry *sched.Queue) yarn.QueueReport {
+	q, a := queueOf(entry), entry.Account()
+	share := p.share(q)
+	part := func(r, of yarn.Resource) float32 { return float32(ratio(r[yarn.Memory], of[yarn.Memory])) }
+	return yarn.QueueReport{
+		Name: q.path, State: yarn.QueueRunning, Weight: float32(q.weight), MaxParallelApps: int32(q.apps.max),
+		Capacity: part(share, p.cluster), MaxCapacity: part(a.Ceiling.Min(p.cluster), p.cluster), CurrentCapacity: part(a.Used, share),
+	}
+}

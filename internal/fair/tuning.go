@@ -1,0 +1,132 @@
+package fair
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"heddle/internal/conf"
+	"heddle/internal/yarn"
+)
+
+const (
+	nodeThresholdKey = prefix + "locality.threshold.node"
+	rackThresholdKey = prefix + "locality.threshold.rack"
+	nodeDelayKey     = prefix + "locality-delay-node-ms"
+	rackDelayKey     = prefix + "locality-delay-rack-ms"
+	continuousKey    = prefix + "continuous-scheduling-enabled"
+	preemptionKey    = prefix + "preemption"
+
+	noPreemption = "preemption is not implemented, ignored"
+)
+
+// tuning is what Fair takes from yarn-site.xml. Hadoop holds its fractions in 32 bits, which moves some roundings.
+type tuning struct {
+	step       yarn.Resource
+	sizeBased  bool // an application weighs more the more it wants
+	delay      delay
+	reserveAt  float32 // the smallest ask that may reserve, in steps
+	reservable float32 // the part of all nodes that one application may reserve
+
+	assignMultiple, assignHalf bool
+	assignAtMost               int // 0 or less for no cap
+}
+
+// delay is how long an ask holds out for its hosts, and then for their racks.
+type delay struct {
+	on         bool
+	byClock    bool    // the figures are milliseconds
+	node, rack float64 // else missed offers, for each node of the cluster
+	setting    string
+}
+
+func readTuning(r *conf.Reader, types yarn.ResourceTypes) tuning {
+	for _, key := range []string{"update-interval-ms", "continuous-scheduling-sleep-ms", "no-terminal-rule.check", "migration.mode"} {
+		r.String(prefix+key, "") // for timers and checks that Heddle does without
+	}
+	warnOfPreemption(r)
+	return tuning{
+		step:           readStep(r, types),
+		sizeBased:      r.Bool(prefix+"sizebasedweight", false),
+		delay:          readDelay(r),
+		reserveAt:      float32(r.Float("yarn.scheduler.reservation-threshold.increment-multiple", 2, 0, math.MaxInt32)),
+		reservable:     float32(r.Float(prefix+"reservable-nodes", 0.05, 0, math.MaxInt32)),
+		assignMultiple: r.Bool(prefix+"assignmultiple", false),
+		assignHalf:     r.Bool(prefix+"dynamic.max.assign", true),
+		assignAtMost:   r.Int(prefix+"max.assign", -1, math.MinInt32, math.MaxInt32),
+	}
+}
+
+func warnOfPreemption(r *conf.Reader) {
+	if r.Bool(preemptionKey, false) {
+		r.Warn(preemptionKey, noPreemption, "a queue gets its share only as containers end")
+	}
+	for _, family := range []string{"am.preemption", "preemption.", "waitTimeBefore"} {
+		for _, key := range r.Names(prefix + family) {
+			r.String(key, "")
+			r.Warn(key, noPreemption, "")
+		}
+	}
+}
+
+func readStep(r *conf.Reader, types yarn.ResourceTypes) yarn.Resource {
+	step := yarn.Size(
+		r.Int64("yarn.scheduler.increment-allocation-mb", 1024, 1, yarn.MaxAmount),
+		r.Int64("yarn.scheduler.increment-allocation-vcores", 1, 1, yarn.MaxAmount))
+	for i := range types.Len() {
+		key := "yarn.resource-types." + types.Name(i) + ".increment-allocation"
+		switch {
+		case i != yarn.Memory:
+			step[i] = r.Int64(key, step[i], min(step[i], 1), yarn.MaxAmount)
+		case r.Has(key):
+			step[i] = readMemory(r, key)
+		}
+	}
+	return step
+}
+
+var bytesIn = map[string]float64{
+	"": 1 << 20, "Ki": 1 << 10, "Mi": 1 << 20, "Gi": 1 << 30, "Ti": 1 << 40, "k": 1e3, "M": 1e6, "G": 1e9, "T": 1e12,
+}
+
+// readMemory reads an amount with one of Hadoop's units, as MiB.
+func readMemory(r *conf.Reader, key string) int64 {
+	text := r.String(key, "")
+	unit := strings.TrimLeft(text, "0123456789")
+	count, _ := strconv.ParseFloat(strings.TrimSuffix(text, unit), 64)
+	mb := count * bytesIn[strings.TrimSpace(unit)] / (1 << 20)
+	if !(mb >= 1 && mb <= yarn.MaxAmount) {
+		r.Fail(key, fmt.Sprintf("%q is not an amount of 1 MB or more", text), "write it as 512, 512Mi or 1Gi")
+		return 1
+	}
+	return int64(mb)
+}
+
+func readDelay(r *conf.Reader) delay {
+	threshold := func(key string) float64 {
+		return float64(float32(min(r.Float(key, -1, -math.MaxFloat32, math.MaxFloat32), 1)))
+	}
+	millis := func(key string) float64 {
+		return float64(r.Millis(key, -time.Millisecond, -time.Millisecond).Milliseconds())
+	}
+	counted := delay{node: threshold(nodeThresholdKey), rack: threshold(rackThresholdKey), setting: nodeThresholdKey}
+	timed := delay{node: millis(nodeDelayKey), rack: millis(rackDelayKey), setting: nodeDelayKey, byClock: true}
+
+	used, other, idle, fix := counted, rackThresholdKey, timed, "set "+continuousKey+" to true, or use "+nodeThresholdKey
+	if r.Bool(continuousKey, false) {
+		used, other, idle, fix = timed, rackDelayKey, counted, "set "+continuousKey+" to false, or use "+nodeDelayKey
+	}
+	used.on = used.node >= 0 && used.rack >= 0
+	switch {
+	case used.on:
+	case used.node >= 0:
+		r.Warn(used.setting, "has no effect alone", "set "+other+" to 0 or more too")
+	case used.rack >= 0:
+		r.Warn(other, "has no effect alone", "set "+used.setting+" to 0 or more too")
+	case idle.node >= 0:
+		r.Warn(idle.setting, "has no effect, so nothing waits for locality", fix)
+	}
+	return used
+}
