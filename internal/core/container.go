@@ -126,6 +126,7 @@ func (ct *container) end(e containerEvent, exit int32, diagnostics string) {
 	}
 	a.setHeld(a.held.Sub(ct.Size))
 	a.core.sched.Release(ct.Container)
+	a.core.freed++
 	delete(a.containers, ct.ID)
 
 	news := completion{ContainerStatus: yarn.ContainerStatus{

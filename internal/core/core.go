@@ -17,7 +17,8 @@ import (
 )
 
 const (
-	// grantsPerTurn keeps a turn short, so that filling an empty cluster does not hold up other inputs.
+	// grantsPerTurn keeps a turn short, so that filling an empty cluster does not hold up other inputs. Room that
+	// the turn itself freed comes on top, or grants would fall ever further behind a steady stream of exits.
 	grantsPerTurn = 4096
 	// tickInterval is how often waits are sampled, and the policy does its housekeeping.
 	tickInterval = time.Second
@@ -41,6 +42,7 @@ type Core struct {
 	unwritten []awaiting // in the order of their writes
 	fetches   []fetch    // allocate calls to answer when this turn has scheduled
 	ordered   []*node    // those with orders from this turn
+	freed     int        // containers that ended in this turn
 	unstarted containerList
 	deadlines deadlines
 	lastTick  time.Time
@@ -73,12 +75,12 @@ func (c *Core) Turn(now time.Time, events []Event) *Effects {
 	if c.out.taken {
 		c.out.reset()
 	}
-	c.now = now
+	c.now, c.freed = now, 0
 	c.expire()
 	for _, e := range events {
 		e.Input.apply(c, e.Ticket)
 	}
-	grants, wake := c.sched.Schedule(now, grantsPerTurn)
+	grants, wake := c.sched.Schedule(now, grantsPerTurn+c.freed)
 	c.take(grants)
 	c.answerFetches()
 	c.flushOrders()

@@ -69,7 +69,8 @@ type node struct {
 	withheld   []yarn.ContainerID              // masters that have exited, and are to be forgotten after a write; oldest first
 	running    int
 	reports    uint32
-	orders     *Orders // of this turn
+	ordered    bool // it has orders from this turn
+	orders     Orders
 }
 
 func (n *node) fire(e nodeEvent) {
@@ -151,20 +152,20 @@ func (t *nodeTable) newsSince(seen uint64) []yarn.NodeReport {
 
 // order returns the node's orders of this turn, to add to.
 func (n *node) order() *Orders {
-	if n.orders == nil {
-		n.orders = &Orders{}
+	if !n.ordered {
+		n.ordered = true
 		n.core.ordered = append(n.core.ordered, n)
 	}
-	return n.orders
+	return &n.orders
 }
 
 func (c *Core) flushOrders() {
 	for _, n := range c.ordered {
 		if !n.isGone() {
 			n.orders.Session = Session{n.id, n.session}
-			c.out.Orders = append(c.out.Orders, *n.orders)
+			c.out.Orders = append(c.out.Orders, n.orders)
 		}
-		n.orders = nil
+		n.orders, n.ordered = Orders{}, false
 	}
 	c.ordered = emptied(c.ordered)
 }
