@@ -1,0 +1,188 @@
+package chaos
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"heddle/internal/core"
+	"heddle/internal/yarn"
+)
+
+// A witness remembers what every ResourceManager has given out, across their crashes.
+type witness struct {
+	grants   map[yarn.ContainerID]*grant
+	launched map[yarn.AttemptID]bool
+}
+
+func newWitness() witness {
+	return witness{grants: map[yarn.ContainerID]*grant{}, launched: map[yarn.AttemptID]bool{}}
+}
+
+type grant struct {
+	node     yarn.NodeID
+	at       time.Duration
+	master   bool
+	reported bool  // its node has listed it
+	released bool  // by its master
+	vanished bool  // with its node
+	doomedIn int64 // the first epoch that had cause to write it off
+}
+
+const never = math.MaxInt64
+
+func (g *grant) doom(epoch int64) { g.doomedIn = min(g.doomedIn, epoch) }
+
+// noteInputs records the causes for which the core may take containers away.
+func (m *manager) noteInputs(events []core.Event) {
+	for _, e := range events {
+		switch in := e.Input.(type) {
+		case core.NodeJoined:
+			delete(m.awaited, in.Session.Node)
+			m.noteHealth(in.Session.Node, in.Registration.Health.Healthy)
+		case core.NodeReported:
+			m.noteHealth(in.Session.Node, in.Beat.Health.Healthy)
+		case core.NodeLeft:
+			m.noteHealth(in.Session.Node, false)
+		}
+	}
+}
+
+func (m *manager) noteHealth(id yarn.NodeID, usable bool) {
+	if usable {
+		return
+	}
+	for _, g := range m.witness.grants {
+		if g.node == id {
+			g.doom(m.epoch)
+		}
+	}
+}
+
+// noteReports comes after the turn, since a container may expire at the start of the turn that reports it.
+func (m *manager) noteReports(events []core.Event) {
+	for _, e := range events {
+		if in, is := e.Input.(core.NodeReported); is {
+			for _, status := range in.Beat.Containers {
+				m.witness.grants[status.ID].reported = true
+			}
+		}
+	}
+}
+
+func (m *manager) auditGrant(ct yarn.Container, master bool) {
+	switch {
+	case m.witness.grants[ct.ID] != nil:
+		violated("%v is granted twice", ct.ID)
+	case len(m.awaited) > 0 && m.now < m.started+schedulingWait:
+		violated("%v is granted before the nodes are back", ct.ID)
+	}
+	m.witness.grants[ct.ID] = &grant{node: ct.Node, at: m.now, master: master, doomedIn: never}
+}
+
+func (m *manager) auditLaunch(l core.Launch) {
+	id := l.Container.ID
+	if m.witness.launched[id.Attempt] {
+		violated("a second master is launched under %v", id.Attempt)
+	}
+	m.witness.launched[id.Attempt] = true
+	stored := slices.ContainsFunc(m.disk.live[id.Attempt.App].Attempts, func(r core.AttemptRecord) bool { return r.Master.ID == id })
+	if !stored && m.disk.ended[id.Attempt.App] == nil {
+		violated("%v is launched before it is stored", id)
+	}
+	m.auditGrant(l.Container, true)
+}
+
+// auditRegistration holds a job that allows one attempt to one run, unless the only record of that died with its node.
+func (m *master) auditRegistration() {
+	if earlier := m.ran; m.MaxAttempts == 1 && earlier != nil && earlier != m.process && !m.witness.grants[earlier.ID].vanished {
+		violated("%v allows one attempt, and runs again as %v", m.ID, m.id)
+	}
+	m.ran = m.process
+}
+
+// auditOrders wants a cause for every kill. A restart is none.
+func (m *manager) auditOrders(orders core.Orders) {
+	for _, id := range orders.FinishedApps {
+		if m.disk.ended[id] == nil {
+			violated("%v is told that %v is over, before that is stored", orders.Session.Node, id)
+		}
+	}
+	for _, id := range orders.Kill {
+		g, app := m.witness.grants[id], id.Attempt.App
+		switch {
+		case g == nil: // a master's, which was never launched
+			continue
+		case g.released, g.doomedIn != never, m.ending[app], m.disk.ended[app] != nil:
+		case m.masterSessions[id.Attempt] == nil && (g.master || !m.job(app).KeepContainers):
+		case !g.reported && id.Epoch() == m.epoch && (g.master || m.now >= g.at+containerExpiry):
+			m.happened("container expired", id)
+		default:
+			violated("%v is killed for no reason", id)
+		}
+		g.doom(m.epoch)
+	}
+}
+
+// auditBooks also reads as clients do, who may see only what is stored.
+func (m *manager) auditBooks() {
+	if err := m.core.Check(); err != nil {
+		violated("the books are wrong: %v", err)
+	}
+	if len(m.jobs) == 0 {
+		return
+	}
+	j := pick(m.world, m.jobs...)
+	e, err := m.core.Explain(j.ID, j.user, m.clock())
+	switch state := e.Report.State; {
+	case err != nil && m.disk.live[j.ID].ID == j.ID:
+		violated("%v is stored as live, and the core does not have it", j.ID)
+	case state >= yarn.AppAccepted && !m.disk.has(j.ID), state.Ended() && m.disk.ended[j.ID] == nil:
+		violated("%v is shown as %v before that is stored", j.ID, state)
+	}
+}
+
+// leftover names something that keeps the cluster from being idle, whole and empty.
+func (w *world) leftover() error {
+	m := w.rm
+	if m == nil {
+		return errors.New("the ResourceManager is down")
+	}
+	for _, j := range w.jobs {
+		if !j.submitted || w.disk.ended[j.ID] == nil || m.core.Holds(j.ID) {
+			return unfinished{j}
+		}
+	}
+	for _, n := range w.nodes {
+		switch {
+		case n.down || !n.registered || n.trusts != w.epoch || w.now < max(n.hungUntil, n.illUntil):
+			return fmt.Errorf("%v is not back", n.id)
+		case len(n.processes)+len(n.files) > 0:
+			return fmt.Errorf("%v still has %d containers, and files of %v", n.id, len(n.processes), n.files)
+		}
+	}
+	root := m.core.Queue(yarn.QueueQuery{Name: "root"}).Stats
+	switch {
+	case int(m.core.Metrics().Active) != len(w.nodes):
+		return fmt.Errorf("the nodes are counted as %+v", m.core.Metrics())
+	case root.AppsRunning+root.AppsPending > 0:
+		return fmt.Errorf("the root queue books %+v", root)
+	case len(m.calls)+len(m.masterSessions) > 0:
+		return fmt.Errorf("%d calls have no answer, and %d masters have a session", len(m.calls), len(m.masterSessions))
+	}
+	return nil
+}
+
+// unfinished puts its words together only if someone reads them.
+type unfinished struct{ *job }
+
+func (u unfinished) Error() string {
+	e, _ := u.rm.core.Explain(u.ID, u.user, u.clock())
+	text := fmt.Sprintf("%v is still %v in %s. %s", u.ID, e.Report.State, e.Report.Queue, e.Sentence)
+	if m := u.master; m != nil {
+		text += fmt.Sprintf(" Its master has %d tasks left, and waits to hear of %d containers.", m.left, len(m.held))
+	}
+	return text
+}

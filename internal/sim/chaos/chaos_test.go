@@ -1,0 +1,65 @@
+package chaos
+
+import (
+	"flag"
+	"io"
+	"strings"
+	"testing"
+)
+
+var (
+	seeds = flag.Uint64("seeds", 300, "run the seeds from 1 to this one")
+	only  = flag.Uint64("seed", 0, "run this seed alone, and print its trace")
+)
+
+// reached is what the default seeds must bring about. If one stops happening, the simulation has gone blind to it.
+var reached = []string{
+	"crash", "writes lost", "write refused", "disk stalled", "reply lost", "reply replayed", "queues refreshed", "killed", "moved",
+	"node died", "node hung", "node lost", "node unhealthy", "master died", "master silent", "master lingers",
+	"master registers again", "container inherited", "container expired", "container resized",
+}
+
+func TestSeeds(t *testing.T) {
+	policies, seen := loadPolicies(t), tally{}
+	first, last, trace := uint64(1), *seeds, io.Writer(nil)
+	if *only != 0 {
+		first, last, trace = *only, *only, t.Output()
+	}
+	failures := 0
+	for seed := first; seed <= last; seed++ {
+		if err := run(seed, policies, trace, seen); err != nil {
+			t.Errorf("seed %d: %v\nreplay it: go test ./internal/sim/chaos -run Seeds -seed %d -v", seed, err, seed)
+			if failures++; failures == 5 {
+				t.FailNow()
+			}
+		}
+	}
+	t.Log(seen)
+	for _, what := range reached {
+		if last-first >= 200 && seen[what] == 0 {
+			t.Errorf("no seed brought about %q", what)
+		}
+	}
+}
+
+func TestSameSeedSameRun(t *testing.T) {
+	policies := loadPolicies(t)
+	traceOf := func(seed uint64) string {
+		var trace strings.Builder
+		if err := run(seed, policies, &trace, tally{}); err != nil {
+			t.Fatalf("seed %d: %v", seed, err)
+		}
+		return trace.String()
+	}
+	previous := ""
+	for seed := range uint64(18) {
+		trace := traceOf(seed + 1)
+		if trace != traceOf(seed+1) {
+			t.Errorf("two runs of seed %d differ", seed+1)
+		}
+		if trace == previous {
+			t.Errorf("seeds %d and %d give one run", seed, seed+1)
+		}
+		previous = trace
+	}
+}

@@ -1,0 +1,11 @@
+// Package chaos runs a whole cluster around the pure core, in virtual time, and breaks it at random. It is all tests.
+//
+// A seed picks a policy, a mode, some nodes and some jobs. For a while nodes and masters die, hang and return, messages
+// are lost or repeated, writes are slow or refused, and the ResourceManager crashes. Every turn of the core is audited.
+// Then the faults stop, and all work must finish and leave nothing behind.
+//
+//	go test ./internal/sim/chaos                            a few hundred seeds
+//	go test ./internal/sim/chaos -seeds 10000               a long run
+//	go test ./internal/sim/chaos -run Seeds -seed 42 -v     one seed, with its trace
+//	go test ./internal/sim/chaos -run Planted -planted -v   plant bugs, and see each caught
+package chaos

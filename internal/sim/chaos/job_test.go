@@ -1,0 +1,115 @@
+package chaos
+
+import (
+	"time"
+
+	"heddle/internal/acl"
+	"heddle/internal/core"
+	"heddle/internal/yarn"
+)
+
+// A job is a model client and its application.
+type job struct {
+	*world
+	yarn.Submission
+	user      acl.User
+	plain     bool // nothing about it may make it fail
+	submitted bool // its client has had the answer
+	master    *master
+	ran       *process // the last master's to register
+}
+
+func (w *world) addJob(plain bool) *job {
+	j := &job{world: w, plain: plain, user: acl.User{Name: pick(w, "ann", "bob")}, Submission: yarn.Submission{
+		ID: yarn.AppID{Cluster: 1, Seq: int32(len(w.jobs) + 1)}, Queue: pick(w, "a", "b"),
+		MasterAsks: []yarn.Ask{{Place: yarn.Anywhere, Size: yarn.Size(1024, 1), Count: 1}},
+	}}
+	if !plain {
+		j.Queue, j.MaxAttempts, j.KeepContainers = pick(w, "a", "a", "b", "b", "c"), pick[int32](w, 0, 0, 1, 5), w.oneIn(2)
+		j.FailureValidity = pick(w, 0, 0, 10*time.Second)
+		if w.oneIn(8) {
+			j.Lifetime = w.upTo(storm)
+		}
+		if w.oneIn(8) {
+			j.Unmanaged, j.MasterAsks = true, nil
+		}
+	}
+	w.jobs = append(w.jobs, j)
+	j.submit()
+	return j
+}
+
+func (w *world) job(id yarn.AppID) *job { return w.jobs[id.Seq-1] }
+
+func (j *job) submit() {
+	j.insist(func(m *manager, respond answer) {
+		if j.disk.ended[j.ID] != nil {
+			respond(nil, nil)
+			return
+		}
+		m.ask(core.Submit{Submission: &j.Submission, By: j.user}, func(value any, err error) {
+			if err == nil && !j.disk.has(j.ID) {
+				violated("the submission of %v is acknowledged, and not stored", j.ID)
+			}
+			respond(value, err)
+		})
+	}, func(_ any, err error) {
+		if j.submitted = err == nil; !j.submitted {
+			j.after(beat, j.submit)
+		} else if j.Unmanaged {
+			j.awaitToken()
+		}
+	})
+}
+
+func (j *job) awaitToken() {
+	if j.rm != nil {
+		if view, _ := j.rm.core.App(j.ID, j.user, j.clock()); view.NeedsToken {
+			j.startMaster(view.Attempt, &process{yarn.NodeContainer{ContainerStatus: yarn.ContainerStatus{State: yarn.ContainerRunning}}})
+			return
+		}
+	}
+	if j.disk.ended[j.ID] == nil {
+		j.after(beat, j.awaitToken)
+	}
+}
+
+// disturb does to the job one of the things that users and bad luck do.
+func (j *job) disturb() {
+	switch kind := j.IntN(8); {
+	case kind == 0:
+		j.change("killed", core.Kill{App: j.ID, By: j.user}, func(ended any) bool { return ended == false || j.disk.ended[j.ID] != nil })
+	case kind <= 2:
+		queue := pick(j.world, "a", "b", "c")
+		j.change("moved", core.Move{App: j.ID, By: j.user, Queue: queue}, func(any) bool {
+			return j.disk.ended[j.ID] != nil || j.disk.everIn[placement{j.ID, "root." + queue}]
+		})
+	case kind == 3:
+		j.change("priority set", core.SetPriority{App: j.ID, By: j.user, Priority: j.Int32N(3)}, func(any) bool { return true })
+	case j.master == nil:
+	case kind == 4:
+		j.change("attempt failed by hand", core.FailAttempt{Attempt: j.master.id, By: j.user}, func(any) bool { return true })
+	case kind == 5:
+		j.happened("master hung", j.master.id)
+		j.master.hungUntil = j.now + j.upTo(2*masterExpiry)
+	default:
+		j.happened("master died", j.master.id)
+		j.master.process.exit(1)
+	}
+}
+
+// change makes a client's call, and sees that it is stored by the time that it is acknowledged.
+func (j *job) change(what string, input core.Input, stored func(value any) bool) {
+	j.insist(func(m *manager, respond answer) {
+		m.ask(input, func(value any, err error) {
+			if err == nil && !stored(value) {
+				violated("%v is said to be %s, and that is not stored", j.ID, what)
+			}
+			respond(value, err)
+		})
+	}, func(_ any, err error) {
+		if err == nil {
+			j.happened(what, j.ID)
+		}
+	})
+}

@@ -1,0 +1,191 @@
+package chaos
+
+import (
+	"time"
+
+	"heddle/internal/acl"
+	"heddle/internal/core"
+	"heddle/internal/yarn"
+)
+
+// A manager is one life of the ResourceManager: the core, and a model of the daemon around it.
+type manager struct {
+	*world
+	core        *core.Core
+	started     time.Duration
+	inbox       []core.Event
+	turnDue     bool
+	wake        time.Time
+	tickets     core.Ticket
+	calls       map[core.Ticket]answer
+	connections []answer
+	unwritten   []core.Write
+	writing     bool
+
+	sessions       uint64
+	nodeSessions   map[yarn.NodeID]*nodeSession
+	masterSessions map[yarn.AttemptID]*masterSession
+	awaited        map[yarn.NodeID]bool // stored nodes that are not back
+	ending         map[yarn.AppID]bool  // their end is decided
+}
+
+func (w *world) startManager() {
+	w.epoch++
+	stored := w.disk.load(w)
+	m := &manager{
+		world: w, started: w.now, calls: map[core.Ticket]answer{}, nodeSessions: map[yarn.NodeID]*nodeSession{},
+		masterSessions: map[yarn.AttemptID]*masterSession{}, awaited: map[yarn.NodeID]bool{}, ending: map[yarn.AppID]bool{},
+	}
+	for _, id := range stored.Nodes {
+		m.awaited[id] = true
+	}
+	version := w.IntN(len(w.queues))
+	w.log("ResourceManager starts: epoch %d, queues %d", w.epoch, version)
+	w.rm, m.core = m, core.New(w.settings, acl.Rules{}, w.queues[version], stored, w.clock())
+	m.turn()
+}
+
+// crashManager keeps some of the writes that were under way, as a real disk may.
+func (w *world) crashManager() {
+	m := w.rm
+	if m == nil {
+		return
+	}
+	kept := w.IntN(len(m.unwritten) + 1)
+	if w.happened("crash", w.epoch); kept < len(m.unwritten) {
+		w.happened("writes lost", len(m.unwritten)-kept)
+	}
+	for _, write := range m.unwritten[:kept] {
+		w.disk.apply(write)
+	}
+	for _, respond := range m.connections {
+		respond(nil, errNetwork)
+	}
+	w.rm = nil
+	w.after(w.upTo(3*time.Second), w.startManager)
+}
+
+func (w *world) refreshQueues() {
+	version := w.IntN(len(w.queues))
+	w.call(func(m *manager, respond answer) { m.ask(core.Reconfigure{Queues: w.queues[version]}, respond) }, func(_ any, err error) {
+		if err == nil {
+			w.happened("queues refreshed", version)
+		}
+	})
+}
+
+// later is for work that dies with the ResourceManager.
+func (m *manager) later(d time.Duration, do func()) {
+	m.after(d, func() {
+		if m.rm == m {
+			do()
+		}
+	})
+}
+
+func (m *manager) tell(input core.Input) { m.enqueue(core.Event{Input: input}) }
+
+func (m *manager) ask(input core.Input, respond answer) {
+	m.tickets++
+	m.calls[m.tickets] = respond
+	m.enqueue(core.Event{Ticket: m.tickets, Input: input})
+}
+
+// enqueue lets inputs gather, so that turns have any mix of them.
+func (m *manager) enqueue(e core.Event) {
+	if m.inbox = append(m.inbox, e); !m.turnDue {
+		m.turnDue = true
+		m.later(m.upTo(400*time.Millisecond), func() {
+			m.turnDue = false
+			m.turn()
+		})
+	}
+}
+
+func (m *manager) turn() {
+	events := m.inbox
+	m.inbox = nil
+	m.traceInputs(events)
+	m.noteInputs(events)
+	effects := m.core.Turn(m.clock(), events)
+	m.traceEffects(effects)
+
+	m.store(effects.Writes)
+	for _, change := range effects.Masters {
+		m.changeMaster(change)
+	}
+	for _, launch := range effects.Launches {
+		m.launch(launch)
+	}
+	for _, orders := range effects.Orders {
+		m.auditOrders(orders)
+		m.hold(orders)
+	}
+	for _, reply := range effects.Replies {
+		respond := m.calls[reply.Ticket]
+		if respond == nil {
+			violated("call %d is answered twice, or was never made", reply.Ticket)
+		}
+		delete(m.calls, reply.Ticket)
+		respond(reply.Value, reply.Err)
+	}
+	m.noteReports(events)
+	m.auditBooks()
+	m.wakeAt(effects.Wake)
+}
+
+func (m *manager) wakeAt(at time.Time) {
+	if at.IsZero() || at.Equal(m.wake) {
+		return
+	}
+	m.wake = at
+	m.later(max(at.Sub(m.clock()), time.Millisecond), func() {
+		if m.wake.Equal(at) {
+			m.wake = time.Time{}
+			m.turn()
+		}
+	})
+}
+
+func (m *manager) store(writes []core.Write) {
+	for _, write := range writes {
+		if write.Ended != nil {
+			m.ending[write.Ended.Report.ID] = true
+		}
+	}
+	if m.unwritten = append(m.unwritten, writes...); m.writing || len(m.unwritten) == 0 {
+		return
+	}
+	m.writing = true
+	batch := len(m.unwritten)
+	m.later(max(m.disk.stalledUntil-m.now, m.latency()), func() {
+		for _, write := range m.unwritten[:batch] {
+			if write.Submission != nil && m.stormy() && m.oneIn(8) {
+				m.happened("write refused", write.App.ID)
+				m.tell(core.WriteRefused{App: write.App.ID, Reason: "the disk is full"})
+			} else {
+				m.disk.apply(write)
+			}
+		}
+		m.tell(core.Written{Seq: m.unwritten[batch-1].Seq})
+		m.unwritten, m.writing = m.unwritten[batch:], false
+		m.store(nil)
+	})
+}
+
+// launch may reach its node after this ResourceManager has died.
+func (m *manager) launch(l core.Launch) {
+	m.auditLaunch(l)
+	ct := l.Container
+	m.after(m.latency(), func() {
+		launched := core.Launched{Attempt: ct.ID.Attempt}
+		if m.drops() {
+			launched.Failure = "the node did not answer"
+		} else if p := m.node(ct.Node).start(ct, forever); p == nil {
+			launched.Failure = "the node refused"
+		} else if m.job(ct.ID.Attempt.App).startMaster(ct.ID.Attempt, p); m.drops() {
+			launched.Failure = "the node's answer was lost"
+		}
+		m.later(m.latency(), func() { m.tell(launched) })
+	})
+}

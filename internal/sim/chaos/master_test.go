@@ -1,0 +1,253 @@
+package chaos
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"heddle/internal/yarn"
+)
+
+// A master is a model ApplicationMaster on AMRMClient. It never gives up on an ask, and on a container only if a
+// restart may have lost the news of it, so whatever the core forgets shows as a job that does not end.
+type master struct {
+	*job
+	id        yarn.AttemptID
+	process   *process
+	hungUntil time.Duration
+
+	registered bool
+	responseID int32
+	unanswered *yarn.AllocateRequest // to be sent again as it is
+
+	left     int // tasks that have yet to succeed
+	stages   []*stage
+	held     []yarn.Container
+	released []yarn.ContainerID // and not yet reported as ended
+	toSend   yarn.AllocateRequest
+	shunned  []string
+}
+
+// A stage is the requests under one priority.
+type stage struct {
+	priority int32
+	size     yarn.Resource
+	local    bool
+	strict   bool
+	wanted   []*node         // one for each request; nil if it names no host
+	changed  map[string]bool // the rows to send
+}
+
+func (j *job) startMaster(id yarn.AttemptID, p *process) {
+	m := &master{job: j, id: id, process: p, left: 1 + j.IntN(16)}
+	if !j.plain && j.oneIn(5) {
+		m.shunned = []string{pick(j.world, j.nodes...).id.Host}
+	}
+	for priority := range 1 + j.Int32N(2) {
+		s := &stage{priority: priority, size: yarn.Size(1024*(1+j.Int64N(4)), 1), local: j.oneIn(3), changed: map[string]bool{}}
+		if s.local && m.shunned == nil && j.oneIn(3) {
+			s.strict, s.size = true, yarn.Size(1024, 1)
+		}
+		m.stages = append(m.stages, s)
+	}
+	j.master = m
+	m.next()
+}
+
+func (m *master) next() { m.after(beat/2+m.upTo(beat), m.act) }
+
+func (m *master) act() {
+	switch {
+	case !m.process.running():
+	case m.now < m.hungUntil:
+		m.next()
+	case !m.registered:
+		m.send(func(rm *manager, respond answer) { rm.registerMaster(m.id, respond) }, m.welcomed)
+	case m.left <= 0 && m.unanswered == nil:
+		m.send(func(rm *manager, respond answer) { rm.unregisterMaster(m.id, yarn.StatusSucceeded, respond) }, m.finished)
+	default:
+		if m.unanswered == nil {
+			m.plan()
+			m.unanswered = m.request()
+		}
+		request := m.unanswered
+		m.send(func(rm *manager, respond answer) { rm.allocate(m.id, request, respond) }, m.receive)
+	}
+}
+
+func (m *master) send(serve func(*manager, answer), got func(any)) {
+	m.call(serve, func(value any, err error) {
+		switch {
+		case !m.process.running():
+		case err == nil:
+			got(value)
+		case errors.Is(err, errNetwork):
+		case errors.Is(err, yarn.ErrNotRegistered):
+			m.happened("master registers again", m.id)
+			m.registered = false
+		case errors.Is(err, yarn.ErrAttemptNotFound):
+			m.process.exit(1)
+		default:
+			violated("%v is refused: %v", m.id, err)
+		}
+		m.next()
+	})
+}
+
+// welcomed starts the conversation afresh, so all asks, releases and the blacklist go out again.
+func (m *master) welcomed(value any) {
+	m.auditRegistration()
+	m.registered, m.responseID, m.unanswered = true, 0, nil
+	m.toSend = yarn.AllocateRequest{Releases: slices.Clone(m.released), Blacklist: m.shunned}
+	for _, s := range m.stages {
+		for _, n := range s.wanted {
+			s.touch(n)
+		}
+	}
+	m.inherit(value.(yarn.Registration).Previous)
+}
+
+func (m *master) finished(any) {
+	m.hungUntil = storm + 2*patience
+	if m.stormy() && m.oneIn(4) && !m.Unmanaged {
+		m.happened("master lingers", m.id)
+	} else {
+		m.process.exit(0)
+	}
+}
+
+func (m *master) inherit(containers []yarn.Container) {
+	for _, ct := range containers {
+		if m.holds(ct.ID) || slices.Contains(m.released, ct.ID) {
+			continue
+		}
+		m.happened("container inherited", ct.ID)
+		if m.held = append(m.held, ct); m.node(ct.Node).find(ct.ID) == nil {
+			m.release(ct.ID)
+		}
+	}
+}
+
+func (m *master) holds(id yarn.ContainerID) bool {
+	return slices.ContainsFunc(m.held, func(ct yarn.Container) bool { return ct.ID == id })
+}
+
+func (m *master) drop(id yarn.ContainerID) {
+	m.held = slices.DeleteFunc(m.held, func(ct yarn.Container) bool { return ct.ID == id })
+}
+
+func (m *master) release(id yarn.ContainerID) {
+	if m.holds(id) {
+		m.drop(id)
+		m.released, m.toSend.Releases = append(m.released, id), append(m.toSend.Releases, id)
+		m.witness.grants[id].released = true
+	}
+}
+
+// plan asks for what the work still needs. In the storm it also changes its mind.
+func (m *master) plan() {
+	for _, ct := range slices.Clone(m.held) {
+		switch {
+		case m.witness.grants[ct.ID].doomedIn < m.epoch, m.stormy() && m.oneIn(25):
+			m.release(ct.ID)
+		case m.stormy() && m.oneIn(12):
+			kind, size := yarn.ResizeIncrease, ct.Size.Add(yarn.Size(1024, 0))
+			if m.oneIn(3) {
+				kind, size = yarn.ResizeDecrease, yarn.Size(1024, 1)
+			}
+			m.toSend.Resizes = append(m.toSend.Resizes, yarn.Resize{ID: ct.ID, Version: ct.Version, Kind: kind, Size: size})
+		}
+	}
+	missing := m.left - len(m.held)
+	for _, s := range m.stages {
+		missing -= len(s.wanted)
+	}
+	for range missing {
+		s := pick(m.world, m.stages...)
+		var n *node
+		if s.local {
+			n = pick(m.world, m.nodes...)
+		}
+		s.wanted = append(s.wanted, n)
+		s.touch(n)
+	}
+	if s := pick(m.world, m.stages...); m.stormy() && m.oneIn(6) {
+		for range m.IntN(len(s.wanted) + 1) {
+			s.remove(0)
+		}
+	}
+}
+
+func (s *stage) touch(n *node) {
+	if s.changed[yarn.Anywhere] = true; n != nil {
+		s.changed[n.id.Host], s.changed[n.rack] = true, true
+	}
+}
+
+func (s *stage) remove(i int) {
+	s.touch(s.wanted[i])
+	s.wanted = slices.Delete(s.wanted, i, i+1)
+}
+
+// request has the rows that have changed, each with its whole count.
+func (m *master) request() *yarn.AllocateRequest {
+	r := m.toSend
+	m.toSend, r.ResponseID = yarn.AllocateRequest{}, m.responseID
+	for _, s := range m.stages {
+		for _, place := range slices.Sorted(maps.Keys(s.changed)) {
+			row := yarn.Ask{Priority: s.priority, Place: place, Size: s.size, Strict: s.strict && (place == yarn.Anywhere || place[0] == '/')}
+			for _, n := range s.wanted {
+				if place == yarn.Anywhere || place == n.rack || place == n.id.Host {
+					row.Count++
+				}
+			}
+			r.Asks = append(r.Asks, row)
+		}
+		clear(s.changed)
+	}
+	return &r
+}
+
+func (m *master) receive(value any) {
+	r := value.(*yarn.AllocateResponse)
+	m.responseID, m.unanswered = yarn.NextResponseID(m.responseID), nil
+	m.inherit(r.Previous)
+	for _, ct := range r.Allocated {
+		m.use(ct)
+	}
+	for _, resized := range r.Resized {
+		m.happened("container resized", resized.Container.ID)
+		if m.holds(resized.Container.ID) {
+			m.drop(resized.Container.ID)
+			m.held = append(m.held, resized.Container)
+		}
+	}
+	for _, status := range r.Completed {
+		if m.holds(status.ID) && status.ExitStatus == 0 {
+			m.left--
+		}
+		m.drop(status.ID)
+		m.released = slices.DeleteFunc(m.released, func(id yarn.ContainerID) bool { return id == status.ID })
+	}
+}
+
+// use matches a grant to a request, and starts its task. Replayed replies make the counts exact even when messages
+// are lost, so there is never a grant without a request.
+func (m *master) use(ct yarn.Container) {
+	s, n := m.stages[ct.Priority], m.node(ct.Node)
+	if len(s.wanted) == 0 || ct.Size != s.size || slices.Contains(m.shunned, n.id.Host) {
+		violated("%v did not ask for %v, of %v on %v", m.id, ct.ID, ct.Size, n.id)
+	}
+	s.remove(max(slices.Index(s.wanted, n), 0))
+	m.held = append(m.held, ct)
+	delay := m.latency()
+	if m.stormy() && m.oneIn(12) {
+		delay = m.upTo(2 * containerExpiry)
+	}
+	m.after(delay, func() {
+		if m.process.running() && n.start(ct, m.upTo(8*time.Second)) == nil {
+			m.release(ct.ID)
+		}
+	})
+}

@@ -1,0 +1,183 @@
+package chaos
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"heddle/internal/core"
+	"heddle/internal/yarn"
+)
+
+// A node is a model NodeManager.
+type node struct {
+	*world
+	id   yarn.NodeID
+	rack string
+	size yarn.Resource
+
+	life                int // rises when it dies, so that answers to the old process are dropped
+	down                bool
+	hungUntil, illUntil time.Duration
+	trusts              int64 // the epoch whose tokens it takes
+	registered          bool
+	responseID          int32
+	processes           []*process
+	files               []yarn.AppID
+}
+
+// A process is a container on its node, from its start until the node may forget it.
+type process struct{ yarn.NodeContainer }
+
+const forever = time.Duration(-1)
+
+func (p *process) running() bool { return p.State == yarn.ContainerRunning }
+
+func (p *process) exit(status int32) {
+	if p.running() {
+		p.State, p.ExitStatus = yarn.ContainerComplete, status
+	}
+}
+
+func (w *world) addNode(i int) {
+	n := &node{world: w, id: yarn.NodeID{Host: fmt.Sprint("n", i), Port: 1}, rack: fmt.Sprint("/r", i%2), down: true}
+	w.nodes = append(w.nodes, n)
+	w.after(w.upTo(2*time.Second), n.boot)
+}
+
+func (w *world) node(id yarn.NodeID) *node {
+	return w.nodes[slices.IndexFunc(w.nodes, func(n *node) bool { return n.id == id })]
+}
+
+// boot makes a node large enough for every job's master and one more container, so that no seed deadlocks by right.
+func (n *node) boot() {
+	gb := int64(10 + n.IntN(4))
+	n.size, n.down, n.registered, n.trusts = yarn.Size(gb*1024, gb), false, false, -1
+	n.report()
+}
+
+func (n *node) die() {
+	if n.down {
+		return
+	}
+	n.happened("node died", n.id)
+	if n.oneIn(2) {
+		n.call(func(m *manager, respond answer) { m.unregisterNode(n.id, respond) }, func(any, error) {})
+	}
+	for _, p := range n.processes {
+		p.exit(yarn.ExitAborted)
+		g := n.witness.grants[p.ID]
+		g.doom(p.ID.Epoch())
+		g.vanished = true
+	}
+	n.life++
+	n.down, n.processes, n.files = true, nil, nil
+	n.after(2*time.Second+n.upTo(2*nodeExpiry), n.boot)
+}
+
+// hang cuts the node off from the ResourceManager. Its containers go on.
+func (n *node) hang() {
+	n.hungUntil = n.now + n.upTo(2*nodeExpiry)
+	n.happened("node hung", n.id)
+}
+
+func (n *node) fallIll() {
+	n.illUntil = n.now + n.upTo(nodeExpiry)
+	n.happened("node unhealthy", n.id)
+}
+
+func (n *node) find(id yarn.ContainerID) *process {
+	if i := slices.IndexFunc(n.processes, func(p *process) bool { return p.ID == id }); i >= 0 {
+		return n.processes[i]
+	}
+	return nil
+}
+
+// start returns nil if the node is down, or does not take the container's token.
+func (n *node) start(ct yarn.Container, runFor time.Duration) *process {
+	if n.down || ct.ID.Epoch() != n.trusts {
+		return nil
+	}
+	n.log("%v starts %v", n.id, ct.ID)
+	p := &process{yarn.NodeContainer{
+		ContainerStatus: yarn.ContainerStatus{ID: ct.ID, State: yarn.ContainerRunning, Size: ct.Size},
+		Priority:        ct.Priority, RequestID: ct.RequestID, Created: n.clock(),
+	}}
+	if n.processes = append(n.processes, p); !slices.Contains(n.files, ct.ID.Attempt.App) {
+		n.files = append(n.files, ct.ID.Attempt.App)
+	}
+	if runFor != forever {
+		n.after(runFor, func() { p.exit(0) })
+	}
+	return p
+}
+
+// report makes the node's next call, and plans the one after.
+func (n *node) report() {
+	life := n.life
+	again := func() {
+		n.after(beat, func() {
+			if n.life == life {
+				n.report()
+			}
+		})
+	}
+	if n.now < n.hungUntil {
+		again()
+		return
+	}
+	next := n.registration
+	if n.registered {
+		next = n.heartbeat
+	}
+	serve, got := next()
+	n.call(serve, func(value any, err error) {
+		if n.life == life {
+			got(value, err)
+			again()
+		}
+	})
+}
+
+func (n *node) health() yarn.Health { return yarn.Health{Healthy: n.now >= n.illUntil} }
+
+func (n *node) registration() (func(*manager, answer), answer) {
+	r := &yarn.NodeRegistration{ID: n.id, Size: n.size, Health: n.health(), Apps: slices.Clone(n.files)}
+	for _, p := range n.processes {
+		r.Containers = append(r.Containers, p.NodeContainer)
+	}
+	return func(m *manager, respond answer) { m.registerNode(r, n.rack, respond) }, func(epoch any, err error) {
+		if err == nil {
+			n.registered, n.trusts, n.responseID = true, epoch.(int64), 0
+		}
+	}
+}
+
+func (n *node) heartbeat() (func(*manager, answer), answer) {
+	h := &yarn.Heartbeat{ID: n.id, ResponseID: n.responseID, Health: n.health()}
+	for _, p := range n.processes {
+		h.Containers = append(h.Containers, p.ContainerStatus)
+	}
+	return func(m *manager, respond answer) { m.heartbeat(h, respond) }, func(orders any, err error) {
+		if n.registered = !errors.Is(err, errResync); err == nil {
+			n.responseID = yarn.NextResponseID(n.responseID)
+			n.obey(orders.(core.Orders))
+		}
+	}
+}
+
+func (n *node) obey(orders core.Orders) {
+	for _, ct := range orders.Resized {
+		if p := n.find(ct.ID); p != nil {
+			p.Size, p.Version = ct.Size, ct.Version
+		}
+	}
+	n.processes = slices.DeleteFunc(n.processes, func(p *process) bool {
+		if slices.Contains(orders.FinishedApps, p.ID.Attempt.App) || slices.Contains(orders.Kill, p.ID) {
+			p.exit(yarn.ExitKilledByRM)
+		}
+		return !p.running() && slices.Contains(orders.Forget, p.ID)
+	})
+	n.files = slices.DeleteFunc(n.files, func(id yarn.AppID) bool { return slices.Contains(orders.FinishedApps, id) })
+}

@@ -1,0 +1,109 @@
+package chaos
+
+import (
+	"encoding/json"
+	"flag"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+var planted = flag.Bool("planted", false, "plant bugs in the core and the engine, and see the simulation catch each")
+
+// Each bug is one substitution in a copy of a file under internal, and names the words with which it must be caught.
+var bugs = []struct{ name, file, right, wrong, caught string }{
+	{
+		"submission acknowledged early", "core/client.go",
+		"a.state == appNewSaving || a.state == appFinalSaving", "a.state == appFinalSaving", "submission .* not stored",
+	},
+	{
+		"end acknowledged early", "core/client.go",
+		"a.state == appNewSaving || a.state == appFinalSaving", "a.state == appNewSaving", "(finish|killed).* not stored",
+	},
+	{
+		"master launched early", "core/attempt.go",
+		"t.app.core.onceWritten(func() { t.fire(attemptSaved) })", "t.fire(attemptSaved)", "launched before it is stored",
+	},
+	{
+		"refused submission not answered", "core/client.go",
+		"a.answerWaiting(yarn.ErrRefused", "_ = (yarn.ErrRefused", "long after the last fault",
+	},
+	{
+		"stored attempt started again", "core/recovery.go",
+		"a.Attempts[n-1].State == yarn.AttemptScheduled", "a.Attempts[n-1].State <= yarn.AttemptAllocatedSaving", "second master|no reason",
+	},
+	{
+		"tasks not adopted", "core/recovery.go",
+		"if earlier && (", "if id != t.Master.ID || earlier && (", "killed for no reason",
+	},
+	{
+		"no wait for nodes", "core/recovery.go",
+		"c.sched.Pause(len(stored.Nodes) > 0)", "", "before the nodes are back",
+	},
+	{
+		"latecomers not adopted", "core/node.go",
+		"n.adoptLatecomers(in.Beat.Containers)", "", "killed for no reason",
+	},
+	{
+		"exit forgotten before its master has heard", "core/container.go",
+		"news.node = n", "news.node = n; news.forget()", "waits to hear of [1-9]",
+	},
+	{
+		"files left on nodes", "core/node.go",
+		"n.holdsFilesOf(id)\n", "_ = id\n", "still has .* files",
+	},
+	{
+		"epoch left out of ids", "sched/scheduler.go",
+		"epoch:    epoch,", "", "granted twice|refused|no reason|long after",
+	},
+	{
+		"unfetched grants asked for again", "sched/update.go",
+		"count-k.unfetched)", "count)", "did not ask for",
+	},
+	{
+		"container count leaks", "sched/commit.go",
+		"c.Node.Containers--", "", "the books are wrong",
+	},
+}
+
+func TestPlantedBugsAreCaught(t *testing.T) {
+	if !*planted {
+		t.Skip("builds the simulation once for each bug; ask with -planted")
+	}
+	for _, bug := range bugs {
+		t.Run(bug.name, func(t *testing.T) {
+			overlay := plant(t, bug.file, bug.right, bug.wrong)
+			output, _ := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay, "-vet=off", "-run", "Seeds", ".", "-seeds", "5000").CombinedOutput()
+			caught := regexp.MustCompile(`seed \d+: .*(` + bug.caught + `).*`).Find(output)
+			if caught == nil {
+				t.Fatalf("no seed failed with %q:\n%s", bug.caught, output)
+			}
+			t.Logf("%s", caught)
+		})
+	}
+}
+
+// plant returns an overlay for the go command, in which the file has the bug.
+func plant(t *testing.T, file, right, wrong string) string {
+	must := func(err error) {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	path, err := filepath.Abs("../../" + file)
+	must(err)
+	source, err := os.ReadFile(path)
+	must(err)
+	if n := strings.Count(string(source), right); n != 1 {
+		t.Fatalf("%s has %q %d times, not once; bring this bug up to date", file, right, n)
+	}
+	broken, overlay := filepath.Join(t.TempDir(), "broken.go"), filepath.Join(t.TempDir(), "overlay.json")
+	must(os.WriteFile(broken, []byte(strings.Replace(string(source), right, wrong, 1)), 0o600))
+	replace, err := json.Marshal(map[string]any{"Replace": map[string]string{path: broken}})
+	must(err)
+	must(os.WriteFile(overlay, replace, 0o600))
+	return overlay
+}

@@ -1,0 +1,68 @@
+package chaos
+
+import (
+	"fmt"
+	"strings"
+
+	"heddle/internal/core"
+	"heddle/internal/yarn"
+)
+
+// A trace has every input and effect of the core, and no address, so that two runs of a seed can be compared.
+
+func (m *manager) traceInputs(events []core.Event) {
+	if m.trace == nil {
+		return
+	}
+	for _, e := range events {
+		var detail any = e.Input
+		switch in := e.Input.(type) {
+		case core.Submit:
+			detail = *in.Submission
+		case core.Allocate:
+			detail = fmt.Sprintf("%v %+v", in.Attempt, *in.Request)
+		case core.NodeJoined:
+			detail = *in.Registration
+		case core.NodeReported:
+			detail = fmt.Sprintf("%v healthy=%t %v", in.Beat.ID, in.Beat.Health.Healthy, in.Beat.Containers)
+		case core.Reconfigure:
+			detail = ""
+		}
+		m.log("> %d %s %+v", e.Ticket, strings.TrimPrefix(fmt.Sprintf("%T", e.Input), "core."), detail)
+	}
+}
+
+func (m *manager) traceEffects(effects *core.Effects) {
+	if m.trace == nil {
+		return
+	}
+	for _, write := range effects.Writes {
+		switch {
+		case write.App != nil:
+			m.log("< write %d: %v in %s, %d attempts", write.Seq, write.App.ID, write.App.Queue, len(write.App.Attempts))
+		case write.Ended != nil:
+			m.log("< write %d: %v %v", write.Seq, write.Ended.Report.ID, write.Ended.Report.State)
+		default:
+			m.log("< write %d: %+v", write.Seq, *write.Node)
+		}
+	}
+	for _, change := range effects.Masters {
+		m.log("< master %v open=%t", change.Attempt, change.Open)
+	}
+	for _, launch := range effects.Launches {
+		m.log("< launch %v on %v", launch.Container.ID, launch.Container.Node)
+	}
+	for _, orders := range effects.Orders {
+		m.log("< orders %+v", orders)
+	}
+	for _, reply := range effects.Replies {
+		if r, is := reply.Value.(*yarn.AllocateResponse); is {
+			m.log("< reply %d: granted %v, inherited %v, ended %v, resized %v", reply.Ticket, r.Allocated, r.Previous, r.Completed, r.Resized)
+		} else {
+			m.log("< reply %d: %v, %v", reply.Ticket, reply.Value, reply.Err)
+		}
+	}
+	for _, note := range effects.Notes {
+		m.log("< %s: %v %q", note.Event, note.Subject, note.Detail)
+	}
+}

@@ -1,0 +1,222 @@
+package chaos
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"runtime/debug"
+	"slices"
+	"sort"
+	"time"
+
+	"heddle/internal/core"
+	"heddle/internal/sched"
+	"heddle/internal/yarn"
+)
+
+// The cluster's timers are short, so that all of them run out within a seed.
+const (
+	beat            = time.Second
+	quietAfter      = 3 * beat
+	nodeExpiry      = 8 * time.Second
+	masterExpiry    = 12 * time.Second
+	containerExpiry = 7 * time.Second
+	schedulingWait  = 4 * time.Second
+	storm           = 30 * time.Second // how long faults go on
+	patience        = 10 * time.Minute // for the work to end after that
+)
+
+var origin = time.Unix(1_700_000_000, 0).UTC()
+
+// A world is one seed's cluster. All that happens in it is a step on its agenda.
+type world struct {
+	*rand.Rand
+	now    time.Duration
+	agenda []step    // the next one last
+	trace  io.Writer // or nil
+	seen   tally
+
+	lossy    bool // in this seed, messages are lost and repeated during the storm
+	settings core.Settings
+	queues   []sched.Config // the versions of the policy's configuration
+	disk     disk
+	rm       *manager // nil while it is down
+	epoch    int64
+	nodes    []*node
+	jobs     []*job
+	witness  witness
+}
+
+type step struct {
+	at time.Duration
+	do func()
+}
+
+// A tally counts what has happened, so that a test can tell that the simulation still reaches it.
+type tally map[string]int
+
+// A violation is thrown by whoever sees an invariant broken.
+type violation string
+
+func violated(format string, args ...any) { panic(violation(fmt.Sprintf(format, args...))) }
+
+// run plays one seed to its end.
+func run(seed uint64, policies []policy, trace io.Writer, seen tally) (err error) {
+	w := &world{Rand: rand.New(rand.NewPCG(seed, 0)), trace: trace, seen: seen, disk: newDisk(), witness: newWitness(), epoch: -1}
+	p, mode := policies[seed%uint64(len(policies))], []string{"global", "heartbeat"}[seed/uint64(len(policies))%2]
+	defer func() {
+		switch thrown := recover().(type) {
+		case nil:
+		case violation:
+			err = fmt.Errorf("%s, %s mode, at %v: %s", p.name, mode, w.now, thrown)
+		default:
+			err = fmt.Errorf("%s, %s mode, at %v: panic: %v\n%s", p.name, mode, w.now, thrown, debug.Stack())
+		}
+	}()
+	w.populate(p, mode)
+	w.runUntil(func() bool { return w.now >= storm })
+	w.runUntil(func() bool { return w.leftover() == nil })
+
+	// What the storm has done to the limits shows when something new asks for room.
+	probe := w.addJob(true)
+	w.runUntil(func() bool { return w.leftover() == nil })
+	if report := w.disk.ended[probe.ID].Report; report.FinalStatus != yarn.StatusSucceeded {
+		violated("a job in the calm ended %v: %s", report.State, report.Diagnostics)
+	}
+	return nil
+}
+
+func (w *world) populate(p policy, mode string) {
+	w.settings = core.Settings{
+		Sched: schedSettings, DefaultAttempts: 3, MaxAttempts: 5, MasterExpiry: masterExpiry, ContainerExpiry: containerExpiry,
+		SchedulingWait: schedulingWait,
+	}
+	w.settings.Sched.Mode, w.settings.Sched.Pack, w.settings.Sched.Proposers = mode, w.oneIn(3), 1+w.IntN(2)
+	w.queues, w.lossy = p.versions, !w.oneIn(4)
+	w.startManager()
+	for i := range 3 + w.IntN(2) {
+		w.addNode(i)
+	}
+	for range 2 + w.IntN(5) {
+		w.after(w.upTo(storm*2/3), func() { w.addJob(false) })
+	}
+	for range w.IntN(20) {
+		w.after(w.upTo(storm), w.fault)
+	}
+}
+
+// runUntil looks at its condition once a second.
+func (w *world) runUntil(done func() bool) {
+	for !done() {
+		if w.now > storm+patience {
+			violated("long after the last fault, %v", w.leftover())
+		}
+		end := w.now + time.Second
+		for last := len(w.agenda) - 1; w.agenda[last].at <= end; last = len(w.agenda) - 1 {
+			next := w.agenda[last]
+			w.agenda, w.now = w.agenda[:last], next.at
+			next.do()
+		}
+		w.now = end
+	}
+}
+
+func (w *world) after(d time.Duration, do func()) {
+	at := w.now + d
+	w.agenda = slices.Insert(w.agenda, sort.Search(len(w.agenda), func(i int) bool { return w.agenda[i].at <= at }), step{at, do})
+}
+
+func (w *world) clock() time.Time { return origin.Add(w.now) }
+func (w *world) stormy() bool     { return w.now < storm }
+func (w *world) oneIn(n int) bool { return w.IntN(n) == 0 }
+
+func (w *world) upTo(d time.Duration) time.Duration {
+	return time.Duration(w.Int64N(d.Milliseconds())) * time.Millisecond
+}
+
+func pick[T any](w *world, among ...T) T { return among[w.IntN(len(among))] }
+
+func (w *world) log(format string, args ...any) {
+	if w.trace != nil {
+		fmt.Fprintf(w.trace, "%8.3f %s\n", w.now.Seconds(), fmt.Sprintf(format, args...))
+	}
+}
+
+func (w *world) happened(what string, subject any) {
+	w.seen[what]++
+	w.log("%s: %v", what, subject)
+}
+
+func (w *world) fault() {
+	switch n := pick(w, w.nodes...); w.IntN(12) {
+	case 0, 1:
+		w.crashManager()
+	case 2:
+		n.die()
+	case 3:
+		n.hang()
+	case 4:
+		n.fallIll()
+	case 5:
+		w.disk.stall(w)
+	case 6:
+		w.refreshQueues()
+	default:
+		if len(w.jobs) > 0 {
+			pick(w, w.jobs...).disturb()
+		}
+	}
+}
+
+var errNetwork = errors.New("no answer")
+
+func (w *world) drops() bool { return w.lossy && w.stormy() && w.oneIn(12) }
+
+// latency is mostly short. The rare long one lets messages cross.
+func (w *world) latency() time.Duration {
+	if w.stormy() && w.oneIn(6) {
+		return w.upTo(1500 * time.Millisecond)
+	}
+	return w.upTo(20 * time.Millisecond)
+}
+
+// An answer ends a call.
+type answer func(value any, err error)
+
+// call carries a request to the ResourceManager, and exactly one answer back. Either may be lost, and the request may
+// be served twice.
+func (w *world) call(serve func(*manager, answer), got answer) {
+	answered := false
+	respond := func(value any, err error) {
+		if answered {
+			return
+		}
+		if answered = true; w.drops() {
+			w.seen["reply lost"]++
+			value, err = nil, errNetwork
+		}
+		w.after(w.latency(), func() { got(value, err) })
+	}
+	w.after(w.latency(), func() {
+		if w.rm == nil || w.drops() {
+			respond(nil, errNetwork)
+			return
+		}
+		w.rm.connections = append(w.rm.connections, respond)
+		if serve(w.rm, respond); w.drops() {
+			serve(w.rm, respond)
+		}
+	})
+}
+
+// insist repeats a call until the ResourceManager itself has answered.
+func (w *world) insist(serve func(*manager, answer), got answer) {
+	w.call(serve, func(value any, err error) {
+		if errors.Is(err, errNetwork) {
+			w.after(beat, func() { w.insist(serve, got) })
+		} else {
+			got(value, err)
+		}
+	})
+}
