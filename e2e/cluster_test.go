@@ -31,7 +31,6 @@ func startCluster(t *testing.T, rm harness.Kind, nodes ...harness.Kind) *cluster
 		Settings: map[string]string{
 			"yarn.resourcemanager.nodemanagers.heartbeat-interval-ms": "100",
 			"yarn.resourcemanager.connect.retry-interval.ms":          "500",
-			"yarn.nodemanager.admin-env.SPARK_LOCAL_IP":               "127.0.0.1",
 		},
 	})
 	check(t, err)

@@ -26,17 +26,32 @@ func (c *cluster) awaitRecovery(id yarn.AppID, state yarn.AppState, n int32) {
 	})
 }
 
+// awaitPause waits until the cluster's one application, jobs/tally.py, holds a task in each of two executors.
+func (c *cluster) awaitPause() yarn.AppID {
+	c.t.Helper()
+	var apps []yarn.AppReport
+	await(c.t, "the job to pause", func() bool {
+		var err error
+		apps, err = c.client.Apps(c.t.Context(), yarn.AppFilter{})
+		check(c.t, err)
+		if len(apps) > 0 && apps[0].State.Ended() {
+			c.t.Fatalf("the job ended early: %s", apps[0].Diagnostics)
+		}
+		return len(apps) > 0 && len(glob(c.Dir, "paused-*")) == 2
+	})
+	return apps[0].ID
+}
+
 func TestSparkOutlivesAKilledResourceManager(t *testing.T) {
 	inLongSet(t)
 	useSpark(t)
 	c := startCluster(t, harness.Heddle, harness.Heddle, harness.Heddle)
-	submit := c.Command(t.Context(), "spark-submit", append([]string{"--master", "yarn", "--deploy-mode", "cluster"}, tally(t, c.Dir, "--pause")...)...)
+	flags := []string{"--master", "yarn", "--deploy-mode", "cluster", "--conf", "spark.yarn.appMasterEnv.SPARK_LOCAL_IP=127.0.0.1"}
+	submit := c.Command(t.Context(), "spark-submit", append(flags, tally(t, c.Dir, "--pause")...)...)
 	submit.Env = append(submit.Env, "SPARK_LOCAL_IP=127.0.0.1")
 	end := begin(t, submit)
-	await(t, "a task in each of two executors", func() bool { return len(glob(c.Dir, "paused-*")) == 2 })
-	apps, err := c.client.Apps(t.Context(), yarn.AppFilter{})
-	check(t, err)
-	id, containers, processes := apps[0].ID, c.containers(), processesOf(c.Dir)
+	id := c.awaitPause()
+	containers, processes := c.containers(), processesOf(c.Dir)
 	delete(processes, c.rm.PID())
 
 	check(t, c.rm.Kill())
