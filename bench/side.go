@@ -49,7 +49,10 @@ var (
 		rmPrefix + "recovery.enabled": "true",
 		rmPrefix + "store.class":      rmPackage + "recovery.LeveldbRMStateStore",
 	}
-	tunedCapacity = map[string]string{"yarn.scheduler.capacity.per-node-heartbeat.maximum-offswitch-assignments": "10"}
+	tunedCapacity = map[string]string{
+		"yarn.scheduler.capacity.per-node-heartbeat.maximum-offswitch-assignments": "10",
+		"yarn.scheduler.capacity.schedule-asynchronously.enable":                   "false", // or its shares are far off
+	}
 )
 
 // A cluster is a configuration in a temporary directory.

@@ -20,7 +20,7 @@ var (
 	shareError    = metric{name: "Worst queue's distance from its share", unit: "%", unranked: true}
 )
 
-// heddleWarm is enough for every master to have been sent most of its node tokens. There is no compiler to wait for.
+// heddleWarm is enough for its heap to reach its size. There is no compiler to wait for.
 const heddleWarm = 5 * time.Second
 
 func throughput(ctx context.Context, s side) (all []figure, err error) {

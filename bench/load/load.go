@@ -25,6 +25,8 @@ const (
 	inFlight = 64 // calls at once
 	demand   = 4  // each master asks for this many times its share
 
+	// minRounds lets even the shortest warm-up see off the first containers, which went to whoever asked first.
+	minRounds = 4
 	// slowRound is the least that a round lasts when it finds under half of the cluster granted. A scheduler that is
 	// behind then sees YARN's usual intervals, and loses no time to empty polls.
 	slowRound = time.Second
@@ -101,11 +103,11 @@ type Tally struct {
 	ByQueue []int64 // containers that finished their cycle
 }
 
-// Run takes rounds until d has passed.
+// Run takes rounds until d has passed, and no fewer than minRounds.
 func (c *Cluster) Run(ctx context.Context, d time.Duration) (Tally, error) {
 	c.ledger.finished = make([]int64, c.shape.Queues)
 	start := time.Now()
-	for time.Since(start) < d {
+	for rounds := 0; rounds < minRounds || time.Since(start) < d; rounds++ {
 		pause := time.After(slowRound)
 		granted, err := c.round(ctx)
 		if err != nil {
