@@ -11,6 +11,7 @@ import (
 	"heddle/internal/conf"
 	"heddle/internal/nm/dirs"
 	"heddle/internal/nm/shuffle/mapreduce"
+	"heddle/internal/nm/shuffle/spark"
 )
 
 const listSetting = "yarn.nodemanager.aux-services"
@@ -36,6 +37,12 @@ var builtIn = map[string]struct {
 		settings := mapreduce.ReadSettings(r)
 		return func(l net.Listener, roots func() dirs.Roots, log *slog.Logger) server {
 			return mapreduce.NewServer(settings, l, roots, log)
+		}
+	}},
+	"spark_shuffle": {"org.apache.spark.network.yarn.YarnShuffleService", "spark.shuffle.service.port", 7337, func(r *conf.Reader) builder {
+		settings := spark.ReadSettings(r)
+		return func(l net.Listener, roots func() dirs.Roots, log *slog.Logger) server {
+			return spark.NewServer(settings, l, roots, log)
 		}
 	}},
 }

@@ -1,0 +1,135 @@
+package spark
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"heddle/internal/nm/dirs"
+	"heddle/internal/nm/shuffle/appfiles"
+)
+
+const (
+	maxDirs       = 256      // of one executor, which has one on each disk
+	maxRegistered = 32 << 20 // bytes of one application's executors: tens of thousands on this node alone
+)
+
+type application struct {
+	dirs.Owner
+	secret atomic.Pointer[string]
+
+	mu        sync.RWMutex
+	executors map[string]*executor
+	weight    int
+}
+
+// register replaces an executor of the same id, which a new attempt of the application may use again.
+func (a *application) register(id string, e *executor) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	weight := a.weight + e.weight(id)
+	if old := a.executors[id]; old != nil {
+		weight -= old.weight(id)
+	}
+	if weight > maxRegistered {
+		return fmt.Errorf("%s has registered %d executors on this node, and there is no room for more", a.App, len(a.executors))
+	}
+	a.executors[id], a.weight = e, weight
+	return nil
+}
+
+func (a *application) executor(id string) (*executor, error) {
+	a.mu.RLock()
+	defer a.mu.RUnlock()
+	if e := a.executors[id]; e != nil {
+		return e, nil
+	}
+	// People search for these words, which are Spark's.
+	return nil, fmt.Errorf("Executor is not registered (appId=%s, execId=%.100s)", a.App, id) //nolint:staticcheck // as above
+}
+
+// An executor is where its blocks are. It does not change.
+type executor struct {
+	owner   dirs.Owner
+	dirs    []blockDir
+	subDirs int64
+}
+
+type blockDir struct {
+	path   string // as registered
+	root   string // the node's local directory
+	inside string // relative to the application's directory there
+}
+
+func newExecutor(owner dirs.Owner, roots dirs.Roots, paths []string, subDirs int32) (*executor, error) {
+	if len(paths) == 0 || len(paths) > maxDirs || subDirs < 1 {
+		return nil, fmt.Errorf("it has %d directories of %d subdirectories; it needs 1 to %d, of 1 or more", len(paths), subDirs, maxDirs)
+	}
+	e := &executor{owner: owner, subDirs: int64(subDirs)}
+	for _, path := range paths {
+		dir, ok := locate(owner, roots, path)
+		if !ok {
+			return nil, fmt.Errorf("its directory %.300q is outside the folder of %s; Spark must use LOCAL_DIRS", path, owner.App)
+		}
+		e.dirs = append(e.dirs, dir)
+	}
+	return e, nil
+}
+
+// locate knows a root by its real path too, because Spark resolves links before it registers.
+func locate(owner dirs.Owner, roots dirs.Roots, path string) (blockDir, bool) {
+	for _, root := range roots {
+		resolved, _ := filepath.EvalSymlinks(root) // empty if the disk has failed
+		for _, name := range []string{root, resolved} {
+			if inside, ok := strings.CutPrefix(filepath.Clean(path), filepath.Join(name, owner.AppDir())+"/"); ok && name != "" {
+				return blockDir{path, root, inside}, true
+			}
+		}
+	}
+	return blockDir{}, false
+}
+
+func (e *executor) weight(id string) int {
+	weight := 128 + len(id)
+	for _, dir := range e.dirs {
+		weight += 64 + len(dir.path)
+	}
+	return weight
+}
+
+// place spreads files as Spark's DiskBlockManager does, by Java's hash of their names, which are ASCII.
+func (e *executor) place(name string) (root, path string) {
+	var hash int32
+	for i := range len(name) {
+		hash = 31*hash + int32(name[i])
+	}
+	spread, count := int64(max(hash, -hash, 0)), int64(len(e.dirs)) // the least int32 has no opposite, and counts as 0
+	dir := e.dirs[spread%count]
+	return dir.root, fmt.Sprintf("%s/%02x/%s", dir.inside, spread/count%e.subDirs, name)
+}
+
+var blockFile = regexp.MustCompile(`^(rdd|shuffle)_[\w.]{1,200}$`)
+
+// remove counts the files that were there.
+func (e *executor) remove(names []string) (removed int, err error) {
+	for _, name := range names {
+		if !blockFile.MatchString(name) {
+			return 0, fmt.Errorf("%.100q is not the name of a block's file", name)
+		}
+	}
+	folder := appfiles.NewFolder(e.owner)
+	defer folder.Close()
+	for _, name := range names {
+		if fault := folder.Remove(e.place(name)); fault == nil {
+			removed++
+		} else if !errors.Is(fault, fs.ErrNotExist) {
+			err = fault // one failed disk does not keep the others full
+		}
+	}
+	return removed, err
+}
