@@ -58,11 +58,11 @@ func (c *Core) Queue(query yarn.QueueQuery) *yarn.QueueReport {
 	if q == nil {
 		return nil
 	}
-	report := c.queueReport(q, query.Children, query.Recursive)
+	report := c.queueReport(q, query)
 	return &report
 }
 
-func (c *Core) queueReport(q *sched.Queue, children, recursive bool) yarn.QueueReport {
+func (c *Core) queueReport(q *sched.Queue, query yarn.QueueQuery) yarn.QueueReport {
 	r := c.sched.Policy().Report(q)
 	r.Path, r.Policy, r.Stats = q.Path, c.sched.Rules().Name, c.sched.Stats(q)
 	for entry := range q.AllApps() {
@@ -72,9 +72,10 @@ func (c *Core) queueReport(q *sched.Queue, children, recursive bool) yarn.QueueR
 			r.Stats.AppsPending++
 		}
 	}
-	if children {
+	if query.Children {
+		query.Children = query.Recursive
 		for _, child := range q.Children {
-			r.Children = append(r.Children, c.queueReport(child, recursive, recursive))
+			r.Children = append(r.Children, c.queueReport(child, query))
 		}
 	}
 	return r
