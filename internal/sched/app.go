@@ -57,7 +57,7 @@ func (s *Scheduler) AddApp(r Request) (*App, Placement, error) {
 		}
 	}
 	app.accounts = []*Account{app.home.open(nil, nil, nil, app)}
-	app.home.demand = &app.demand
+	app.home.demand, app.demand.open = &app.demand, app.demand.few[:0]
 	s.join(app, placement.Queue, r.User.Name)
 	for q := app.Queue; q != nil; q = q.Parent {
 		q.Submitted++
@@ -123,6 +123,7 @@ func (s *Scheduler) join(app *App, leaf *Queue, name string) {
 	if user == nil {
 		user = &User{Name: name}
 		user.accounts = []*Account{user.home.open(leaf.Account(), leaf, user, nil)}
+		user.home.members.tree = user.few[:]
 		if leaf.users == nil {
 			leaf.users = map[string]*User{}
 		}

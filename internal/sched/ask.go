@@ -121,9 +121,10 @@ func (k *Ask) setRow(r *row, count int32, spent bool) {
 
 // demand is an application's open asks in one partition.
 type demand struct {
-	open     []*Ask // those with a Count, in the order of service
-	reserved []*Node
 	shapes   shapeSet
+	open     []*Ask  // those with a Count, in the order of service
+	few      [2]*Ask // holds open while it is short, which saves a cache miss in each grant
+	reserved []*Node
 	showing  [64]int32 // asks, for each bit of shapes
 }
 

@@ -145,7 +145,7 @@ func (s *Scheduler) Holders(w Wait) (holders []Holder) {
 		holds := app.Account().Used
 		if w.Reason == MasterLimit && app.active {
 			holds = app.Account().Masters
-			if app.Unmanaged {
+			if app.Unmanaged && !s.rules.UnmanagedFree {
 				holds = app.MasterSize
 			}
 		}

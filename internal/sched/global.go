@@ -120,9 +120,11 @@ func (s *Scheduler) find(k *Ask) *Node {
 func (s *Scheduler) placeNowhere(k *Ask) Verdict {
 	if k.shown&wouldHold != 0 && s.pass.refused < reserveTries {
 		q := search{s: s, ask: k, room: s.settings.MinSize}
-		if n := q.nearest(s.pass.partition); n != nil && s.policy.Starved(k.App) {
-			s.reserve(k, n)
-			return Reserve
+		if s.policy.Starved(k.App) {
+			if n := q.nearest(s.pass.partition); n != nil {
+				s.reserve(k, n)
+				return Reserve
+			}
 		}
 		s.pass.refused++
 	}

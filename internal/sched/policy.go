@@ -36,6 +36,7 @@ type Rules struct {
 	ChargeReserved bool // a reservation counts as used
 	SaveRoom       bool // an ask too large for a queue's room keeps that room from those after it
 	InOrder        bool // an ask that waits for locality, or for a larger node, holds back its application's later asks
+	UnmanagedFree  bool // an unmanaged master counts for nothing against the limit on masters
 
 	HeartbeatMode bool // else global mode
 	Proposers     int  // threads that search for nodes in global mode

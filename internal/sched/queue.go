@@ -31,6 +31,7 @@ type User struct {
 	Apps   int
 	Policy any // the policy's own notes
 
+	few      [4]entry   // holds home's bracket while it is small, which saves a cache miss in each change
 	home     Account    // the first of accounts
 	accounts []*Account // by partition
 }

@@ -111,15 +111,14 @@ func (k *Ask) oldestReservation() *Node {
 
 // redeem trades the reservation on one node for a grant on another, or on the same. The ask has had its turn, but a
 // ceiling or a limit on masters may have come down meanwhile; then the reservation is simply given up.
-func (s *Scheduler) redeem(reserved, on *Node) (granted bool) {
+func (s *Scheduler) redeem(reserved, on *Node) {
 	k, wanted := reserved.held.ask, reserved.wanted()
 	s.unreserve(reserved)
 	if !wanted || !k.App.active || s.ceilingFor(k, yarn.Resource{}) != nil || k.Master && !s.policy.MayStartMaster(k.App) {
-		return false
+		return
 	}
 	level, _ := k.Level(on)
 	s.commit(k, on, level)
-	return true
 }
 
 // redeemReservations runs before each pass of global mode, since a reservation has the first claim on new room.

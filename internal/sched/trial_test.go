@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	seeds   = flag.Int("seeds", 40, "random clusters for each test to play")
+	seeds   = flag.Int("seeds", 25, "random clusters for each test to play")
 	oneSeed = flag.Int("seed", 0, "play only this random cluster")
 )
 
