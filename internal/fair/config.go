@@ -109,7 +109,7 @@ func (l *loader) open(path string, r *conf.Reader) *conf.Element {
 
 // Rules implements sched.Config.
 func (c *Config) Rules() sched.Rules {
-	return sched.Rules{Name: "FairScheduler", AllDimensions: true, Step: c.step}
+	return sched.Rules{Name: "FairScheduler", AllDimensions: true, UnmanagedFree: true, Step: c.step}
 }
 
 // setting names an element of the allocation file, for someone who is to change it.

@@ -132,7 +132,7 @@ func (d *describer) shareWords(st standing) string {
 	}
 	text := percentWords(float64(st.share[yarn.Memory])/nominalMB) + " of the cluster"
 	if st.rough {
-		text += ", before minimums and ceilings"
+		text += ", before limits in MB"
 	}
 	return text
 }
