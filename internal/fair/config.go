@@ -82,7 +82,8 @@ func Load(c *conf.Config, settings sched.Settings) (config *Config, warnings []*
 
 // open returns the file's top element, or an empty one if there is none to be had.
 func (l *loader) open(path string, r *conf.Reader) *conf.Element {
-	top, err := (*conf.Element)(nil), error(fs.ErrNotExist)
+	var top *conf.Element
+	err := fs.ErrNotExist
 	if path != "" {
 		l.config.file = filepath.Base(path)
 		top, err = conf.ReadXML(path)
