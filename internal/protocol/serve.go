@@ -93,7 +93,11 @@ func handle[In, Out, R any, Req pointerTo[R], Resp proto.Message](
 		if err != nil {
 			return nil, exception(err)
 		}
-		return m.Response.Pack(t.types, out), nil
+		reply, appendLists := m.Response.Pack(t.types, out)
+		if appendLists != nil {
+			return rpc.Extended{Message: reply, AppendFields: appendLists}, nil
+		}
+		return reply, nil
 	}
 	decodeAndAnswer := rpc.Handle(func(ctx context.Context, request Req) (proto.Message, error) {
 		in, err := m.Request.Decode(t.types, request)

@@ -7,6 +7,8 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
+
+	"heddle/internal/pb/field"
 )
 
 // DefaultMaxFrame is the default of both ipc.maximum.data.length and ipc.maximum.response.length.
@@ -75,6 +77,14 @@ func endFrame(b []byte) []byte {
 
 // appendMessage appends m behind its length.
 func appendMessage(b []byte, m proto.Message) ([]byte, error) {
+	if extended, ok := m.(Extended); ok {
+		start := len(b) + 1
+		b, err := proto.MarshalOptions{}.MarshalAppend(append(b, 0), extended.Message)
+		if err != nil {
+			return nil, err
+		}
+		return field.Close(extended.AppendFields(b), start), nil
+	}
 	b = protowire.AppendVarint(b, uint64(proto.Size(m)))
 	return proto.MarshalOptions{UseCachedSize: true}.MarshalAppend(b, m)
 }

@@ -13,6 +13,12 @@ type Methods map[string]Method
 // A Method answers one call. Handle makes one.
 type Method func(ctx context.Context, request []byte) (proto.Message, error)
 
+// Extended is a reply with more fields, which its Method encodes by itself, straight into the frame.
+type Extended struct {
+	proto.Message
+	AppendFields func([]byte) []byte
+}
+
 // Handle makes a Method of a typed function. A request that is malformed, or lacks a required field, is refused by
 // name before f sees it. The context holds the Caller, and ends when the connection does.
 func Handle[Request any, P interface {

@@ -27,12 +27,13 @@ var (
 
 func packsLikeEncode[T any, P proto.Message](t *testing.T, m Message[T, P], v T) {
 	t.Helper()
-	data, err := proto.Marshal(m.Pack(testTypes, v))
+	p, appendLists := m.Pack(testTypes, v)
+	data, err := proto.Marshal(p)
 	if err != nil {
 		t.Fatal(err)
 	}
 	got := m.New()
-	if err := proto.Unmarshal(data, got); err != nil {
+	if err := proto.Unmarshal(appendLists(data), got); err != nil {
 		t.Fatal(err)
 	}
 	if diff := cmp.Diff(m.Encode(testTypes, v), got, protocmp.Transform()); diff != "" {
