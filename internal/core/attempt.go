@@ -61,6 +61,7 @@ type attempt struct {
 	master   *container // nil if unmanaged, or until its node is back after a restart
 	open     bool       // its master may call
 	progress float32
+	hasRun   bool // it is unmanaged, and its stored usage shows a restart that it was past the queue's limits
 }
 
 func (t *attempt) fire(e attemptEvent) { must(attemptMachine.Fire(t, &t.State, e)) }

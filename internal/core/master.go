@@ -74,7 +74,7 @@ func (a *app) describeAll(containers []*container, tokens *[]yarn.NodeToken) []y
 		return nil
 	}
 	described := make([]yarn.Container, 0, len(containers))
-	for _, ct := range containers {
+	for i, ct := range containers {
 		if ct.ended() {
 			continue
 		}
@@ -83,7 +83,7 @@ func (a *app) describeAll(containers []*container, tokens *[]yarn.NodeToken) []y
 		}
 		described = append(described, ct.describe())
 		if a.inbox.hasToken.add(ct.node.serial) {
-			*tokens = append(*tokens, yarn.NodeToken{Node: ct.node.id})
+			*tokens = append(slices.Grow(*tokens, len(containers)-i), yarn.NodeToken{Node: ct.node.id})
 		}
 	}
 	return described
@@ -115,6 +115,10 @@ func (t *attempt) update(r *yarn.AllocateRequest) error {
 		if id.Attempt.App != a.ID || id == t.Master.ID {
 			return yarn.ErrInvalidRelease.Errorf("Cannot release %v: it is not a task container of %v", id, a.ID)
 		}
+	}
+	if a.submission.Unmanaged && !t.hasRun && a.usage(a.core.now) != (ResourceTime{}) {
+		t.hasRun = true
+		a.save()
 	}
 	t.progress = r.Progress
 	if r.TrackingURL != "" {
