@@ -58,6 +58,7 @@ func (m *manager) finishApp(id yarn.AppID) {
 		return
 	}
 	app.over = true
+	m.services.EndApp(id)
 	for _, c := range m.live {
 		if c.app == app {
 			c.kill(yarn.ExitAppFinished, "Container killed on application-finish event.")

@@ -42,6 +42,7 @@ func (c calls) Start(ctx context.Context, requests []yarn.StartRequest) (result 
 		}
 	}
 	caller := callerOf(ctx)
+	result.ServiceMeta = c.manager.services.Meta()
 	for i, grant := range grants {
 		err := c.check(caller, grant, rmIdentifier)
 		if err == nil {

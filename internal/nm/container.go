@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"heddle/internal/fsm"
-	"heddle/internal/nm/dirs"
 	"heddle/internal/nm/launch"
+	"heddle/internal/nm/limits"
 	"heddle/internal/nm/localize"
 	"heddle/internal/yarn"
 )
@@ -67,6 +67,7 @@ type container struct {
 	cancel             context.CancelFunc // of the step in progress
 	lease              *localize.Lease
 	process            *launch.Process
+	guard              *limits.Guard
 	workDir            string // set while it holds room
 	delivered          bool   // the ResourceManager has heard of its end
 }
@@ -93,11 +94,18 @@ func (c *container) interrupt() { c.cancel() }
 
 // status hides a cause of death until the processes have gone, because any other state than RUNNING frees their room.
 func (c *container) status() yarn.ContainerStatus {
+	c.notePeak()
 	status := c.ContainerStatus
 	if status.State = yarn.ContainerComplete; c.state != stateDone {
 		status.State, status.ExitStatus, status.Diagnostics = yarn.ContainerRunning, yarn.ExitNone, ""
 	}
 	return status
+}
+
+func (c *container) notePeak() {
+	if c.guard != nil {
+		c.PeakMemoryMB = c.guard.PeakMB()
+	}
 }
 
 // step runs slow work outside the lock. A kill cancels its context.
@@ -113,14 +121,17 @@ func (c *container) step(work func(ctx context.Context)) {
 func (c *container) localize() {
 	resources := c.context.Resources
 	c.step(func(ctx context.Context) {
-		lease, err := c.m.cache.Localize(ctx, c.app.Owner, resources)
-		c.m.mu.Lock()
-		defer c.m.mu.Unlock()
-		if err != nil {
-			c.conclude(yarn.ExitNone, clip(err)) // Hadoop has no status for this either
-			c.fire(eventEnded)
+		if _, _, err := c.m.health.Usable(); err != nil {
+			c.end(c.m.tooFewDisks(err))
 			return
 		}
+		lease, err := c.m.cache.Localize(ctx, c.app.Owner, resources)
+		if err != nil {
+			c.end(c.m.failure(yarn.ExitNone, clip(err))) // Hadoop has no status for this either
+			return
+		}
+		c.m.mu.Lock()
+		defer c.m.mu.Unlock()
 		c.lease = lease
 		c.fire(eventLocalized)
 	})
@@ -138,58 +149,11 @@ func (c *container) queue() {
 	}
 }
 
-func (c *container) launch() {
-	spec := c.spec()
-	c.workDir, c.context = spec.WorkDir, yarn.LaunchContext{}
-	c.m.usedMB += c.Size[yarn.Memory]
-	c.step(func(ctx context.Context) {
-		status, diagnostics := c.run(ctx, spec)
-		c.m.mu.Lock()
-		defer c.m.mu.Unlock()
-		c.conclude(status, diagnostics)
-		c.fire(eventEnded)
-	})
-}
-
-func (c *container) spec() launch.Spec {
-	m, local, logs := c.m, c.m.settings.localDirs, c.m.settings.logDirs
-	m.launched++
-	return launch.Spec{
-		ID: c.ID, User: c.app.User, Node: m.id, HTTPPort: m.httpPort, Context: c.context,
-		Links: c.lease.Paths, Counters: c.lease.Counters.String(),
-		WorkDir:   local.Pick(m.launched, c.app.AppDir()+"/"+c.ID.String()),
-		LogDir:    logs.Pick(m.launched, dirs.LogDir(c.ID)),
-		RecordDir: local.Records(),
-		LocalDirs: local.Each(c.app.AppDir()),
-		UserDirs:  local.Each(c.app.UserDir()),
-		LogDirs:   logs.Each(dirs.LogDir(c.ID)),
-	}
-}
-
-// exitNotLaunched is Hadoop's status for a container whose process could not be started.
-const exitNotLaunched = -1
-
-func (c *container) run(ctx context.Context, spec launch.Spec) (status int32, diagnostics string) {
-	process, err := launch.Start(c.m.settings.launch, spec)
-	if err != nil {
-		return exitNotLaunched, "cannot launch the container: " + clip(err)
-	}
-	c.m.mu.Lock()
-	c.process = process
-	c.m.mu.Unlock()
-	if status, err = process.Wait(ctx); err != nil {
-		c.m.log.Error("a container has left processes behind", "container", spec.ID, "error", err)
-	}
-	if status != 0 {
-		diagnostics = process.Diagnostics(status)
-	}
-	return status, diagnostics
-}
-
 // finish frees the container's room and reports its end. Its files go afterwards, so that nobody waits for the disk.
 func (c *container) finish() {
 	m := c.m
-	m.log.Info("container ended", "container", c.ID, "status", c.ExitStatus)
+	c.notePeak()
+	m.log.Info("container ended", "container", c.ID, "status", c.ExitStatus, "peak_mb", c.PeakMemoryMB)
 	delete(m.live, c.ID)
 	m.ended[c.ID] = c
 	m.waiting = slices.DeleteFunc(m.waiting, func(other *container) bool { return other == c })
@@ -200,7 +164,7 @@ func (c *container) finish() {
 	m.report()
 
 	lease, process, workDir := c.lease, c.process, c.workDir
-	c.lease, c.process, c.context = nil, nil, yarn.LaunchContext{}
+	c.lease, c.process, c.guard, c.context = nil, nil, nil, yarn.LaunchContext{}
 	m.work.Go(func() {
 		if process != nil {
 			process.RemoveRecords()

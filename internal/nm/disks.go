@@ -1,137 +1,104 @@
 package nm
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
-	"path/filepath"
-	"time"
+	"slices"
+	"strings"
+	"syscall"
 
 	"heddle/internal/nm/dirs"
+	"heddle/internal/nm/health"
 	"heddle/internal/nm/launch"
-	"heddle/internal/yarn"
 )
 
-// claimDisks makes the node's directories its own, and deals with what an earlier run left in them. The function that
-// it returns, to be called after close, empties the local directories and lets them go.
-func (m *manager) claimDisks() (release func(), err error) {
-	var claims []func()
-	letGo := func() {
-		for _, release := range claims {
-			release()
-		}
-	}
+func (m *manager) newChecker() *health.Checker {
+	var local, logs []health.Disk
 	for _, root := range m.settings.localDirs {
-		claim, err := dirs.Claim(root)
-		if err != nil {
-			letGo()
-			return nil, fmt.Errorf("%w; set %s to directories of this node's own", err, keyLocalDirs)
-		}
-		claims = append(claims, claim)
-	}
-	if err := m.prepareDisks(); err != nil {
-		m.close()
-		letGo()
-		return nil, err
-	}
-	return func() {
-		defer letGo()
-		if m.settings.debugDelay != 0 {
-			return // someone wants to look at the files; the next start removes them
-		}
-		if err := m.discardLocal(); err != nil {
-			m.log.Warn("cannot empty the local directories", "error", err)
-		}
-		m.work.Wait()
-	}, nil
-}
-
-func (m *manager) prepareDisks() error {
-	records := m.settings.localDirs.Records()
-	if err := launch.EndLeftovers(m.settings.launch, records); err != nil {
-		m.log.Warn("cannot end the containers of an earlier run", "error", err)
-	}
-	err := m.discardLocal()
-	if err == nil {
-		err = os.Mkdir(records, 0o700)
-	}
-	if err != nil {
-		return fmt.Errorf("%w; set %s to directories that this user may write", err, keyLocalDirs)
+		local = append(local, health.Disk{Root: root, Prepare: func() error { return m.adoptLocal(root) }})
 	}
 	for _, root := range m.settings.logDirs {
-		if err := m.adoptLogs(root); err != nil {
-			return fmt.Errorf("%w; set %s to directories that this user may write", err, keyLogDirs)
-		}
+		logs = append(logs, health.Disk{Root: root, Prepare: func() error { return m.adoptLogs(root) }})
 	}
-	return nil
+	return health.New(m.settings.health, local, logs, m.report, m.log)
 }
 
-func (m *manager) discardLocal() error {
+// claimDisks makes the node's directories its own. One that is full or has failed is left for later, but a mistake in
+// the settings stops the node. Whatever it returns, call releaseDisks after close.
+func (m *manager) claimDisks() error {
+	m.health.CheckDisks()
 	for _, root := range m.settings.localDirs {
-		paths, err := dirs.Discard(root)
-		if err != nil {
-			return err
+		if err := m.health.Fault(root); errors.Is(err, dirs.ErrTaken) {
+			return fmt.Errorf("%w; set %s to directories of this node's own", err, keyLocalDirs)
 		}
-		m.work.Go(func() { m.remove(paths) })
 	}
-	return nil
+	return errors.Join(m.checkChoice(keyLocalDirs, m.settings.localDirs), m.checkChoice(keyLogDirs, m.settings.logDirs))
 }
 
-// adoptLogs gives the logs of an earlier run one retention period from now, unless their application comes back.
-func (m *manager) adoptLogs(root string) error {
-	if err := dirs.MakeWritable(root); err != nil {
+// checkChoice refuses a list in which every directory is a file or is forbidden to this user.
+func (m *manager) checkChoice(key string, roots dirs.Roots) (err error) {
+	for _, root := range roots {
+		if err = m.health.Fault(root); !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.ENOTDIR) {
+			return nil
+		}
+	}
+	return fmt.Errorf("%w; set %s to directories that this user may write", err, key)
+}
+
+// adoptLocal locks a local root, and deals with what an earlier run left in it.
+func (m *manager) adoptLocal(root string) error {
+	release, err := dirs.Claim(root)
+	if err != nil {
 		return err
 	}
-	entries, err := os.ReadDir(root)
-	for _, entry := range entries {
-		id, err := yarn.ParseAppID(entry.Name())
-		if err != nil {
-			continue
-		}
-		m.after(m.settings.logRetention, func() {
-			m.mu.Lock()
-			back := m.apps[id] != nil
-			m.mu.Unlock()
-			if !back {
-				m.removeAfterDelay(filepath.Join(root, entry.Name()))
-			}
-		})
+	if err := launch.EndLeftovers(m.settings.launch, dirs.Records(root)); err != nil {
+		m.log.Warn("cannot end the containers of an earlier run", "error", err)
 	}
+	if err = m.discard(root); err == nil {
+		err = os.Mkdir(dirs.Records(root), 0o700)
+	}
+	if err != nil {
+		release()
+		return err
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.claims[root] = release
+	return nil
+}
+
+// releaseDisks empties the local directories and lets them go.
+func (m *manager) releaseDisks() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for root, release := range m.claims {
+		defer release()
+		if m.settings.debugDelay != 0 {
+			continue // someone wants to look at the files; the next start removes them
+		}
+		if err := m.discard(root); err != nil {
+			m.log.Warn("cannot empty a local directory", "error", err)
+		}
+	}
+	m.work.Wait()
+}
+
+func (m *manager) discard(root string) error {
+	paths, err := dirs.Discard(root)
+	m.work.Go(func() { m.remove(paths) })
 	return err
 }
 
-// removeAfterDelay honours delete.debug-delay-sec, where a negative value means never. Call it outside the lock.
-func (m *manager) removeAfterDelay(paths ...string) {
-	switch delay := m.settings.debugDelay; {
-	case delay == 0:
-		m.remove(paths)
-	case delay > 0:
-		m.after(delay, func() { m.remove(paths) })
-	}
-}
-
-func (m *manager) remove(paths []string) {
-	for _, path := range paths {
-		if err := dirs.Remove(path); err != nil {
-			m.log.Warn("cannot delete", "error", err)
+// blameDisks checks the disks after something has failed, and names the bad ones among those that a text mentions.
+// Call it outside the lock.
+func (m *manager) blameDisks(text string) (diagnostics string) {
+	m.health.CheckDisks()
+	for _, root := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(m.settings.localDirs, m.settings.logDirs)))) {
+		if err := m.health.Fault(root); err != nil && (strings.Contains(text, root+"/") || strings.Contains(text, root+":")) {
+			diagnostics += fmt.Sprintf("The directory %s on node %s is out of use: %v\n", root, m.id, err)
 		}
 	}
-}
-
-// after does some work later, unless the node has closed by then. Call it outside the lock.
-func (m *manager) after(delay time.Duration, work func()) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.closed {
-		return
-	}
-	var timer *time.Timer
-	timer = time.AfterFunc(delay, func() {
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		delete(m.timers, timer)
-		if !m.closed {
-			m.work.Go(work)
-		}
-	})
-	m.timers[timer] = struct{}{}
+	return diagnostics
 }

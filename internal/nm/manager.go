@@ -2,14 +2,15 @@ package nm
 
 import (
 	"log/slog"
-	"maps"
-	"slices"
 	"sync"
 	"time"
 
 	"heddle/internal/auth"
+	"heddle/internal/nm/health"
 	"heddle/internal/nm/launch"
+	"heddle/internal/nm/limits"
 	"heddle/internal/nm/localize"
+	"heddle/internal/nm/shuffle"
 	"heddle/internal/yarn"
 )
 
@@ -20,6 +21,9 @@ type manager struct {
 	httpPort int32
 	log      *slog.Logger
 	cache    *localize.Cache
+	services *shuffle.Services
+	monitor  *limits.Monitor
+	health   *health.Checker
 	news     chan struct{}  // there is something to report at once; many signals make one heartbeat
 	work     sync.WaitGroup // every goroutine that touches processes or disks
 
@@ -32,28 +36,29 @@ type manager struct {
 	sizeMB   int64
 	usedMB   int64
 	launched uint64
+	claims   map[string]func() // lets go of each local root that the node has locked
 	timers   map[*time.Timer]struct{}
 }
 
-func newManager(settings Settings, id yarn.NodeID, httpPort int32, log *slog.Logger) *manager {
-	return &manager{
-		settings: settings, id: id, httpPort: httpPort, log: log,
-		cache:  localize.NewCache(settings.localDirs, settings.cache, log),
-		news:   make(chan struct{}, 1),
-		apps:   map[yarn.AppID]*application{},
-		live:   map[yarn.ContainerID]*container{},
-		ended:  map[yarn.ContainerID]*container{},
-		sizeMB: settings.size[yarn.Memory],
-		timers: map[*time.Timer]struct{}{},
+func newManager(settings Settings, id yarn.NodeID, httpPort int32, services *shuffle.Services, log *slog.Logger) *manager {
+	m := &manager{
+		settings: settings, id: id, httpPort: httpPort, log: log, services: services,
+		monitor: limits.New(settings.limits, log),
+		claims:  map[string]func(){},
+		cache:   localize.NewCache(settings.localDirs, settings.cache, log),
+		news:    make(chan struct{}, 1),
+		apps:    map[yarn.AppID]*application{},
+		live:    map[yarn.ContainerID]*container{},
+		ended:   map[yarn.ContainerID]*container{},
+		sizeMB:  settings.size[yarn.Memory],
+		timers:  map[*time.Timer]struct{}{},
 	}
+	m.health = m.newChecker()
+	return m
 }
 
 // start takes on a container whose token has been verified. It returns before anything is fetched.
 func (m *manager) start(g auth.ContainerIdentifier, context yarn.LaunchContext) error {
-	if len(context.ServiceData) > 0 {
-		name := slices.Min(slices.Collect(maps.Keys(context.ServiceData)))
-		return yarn.ErrInvalidAuxService.Errorf("The auxService:%.200s does not exist on node %s", name, m.id)
-	}
 	if err := launch.Check(context); err != nil {
 		return yarn.ErrRefused.Errorf("%s: %v", g.ID, err)
 	}
@@ -68,6 +73,9 @@ func (m *manager) start(g auth.ContainerIdentifier, context yarn.LaunchContext) 
 		return yarn.ErrRefused.Errorf("%s cannot start: its application has ended", g.ID)
 	case m.knows(g.ID):
 		return yarn.ErrRefused.Errorf("%s has already been started on this node; a container token works once", g.ID)
+	}
+	if err := m.services.StartApp(app.App, app.User, context.ServiceData); err != nil {
+		return err
 	}
 	if context.Retries && !app.warned {
 		app.warned = true

@@ -10,6 +10,8 @@ package nm
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"log/slog"
 	"maps"
 	"net"
@@ -17,6 +19,8 @@ import (
 
 	"heddle/internal/acl"
 	"heddle/internal/identity"
+	"heddle/internal/nm/dirs"
+	"heddle/internal/nm/shuffle"
 	"heddle/internal/nm/web"
 	"heddle/internal/port"
 	"heddle/internal/protocol"
@@ -72,12 +76,19 @@ func (n *Node) Run(ctx context.Context, ready func()) error {
 	n.id = yarn.NodeID{Host: port.PublicName(ctx, s.host), Port: port.Number(containerPort)}
 
 	log := n.log.With("node", n.id)
-	m := newManager(s, n.id, port.Number(webPort), log)
-	releaseDisks, err := m.claimDisks()
+	services, err := shuffle.Open(ctx, s.services, s.containers.host, func() dirs.Roots { return s.localDirs }, log)
 	if err != nil {
 		return err
 	}
-	defer releaseDisks()
+	defer services.Close()
+	m := newManager(s, n.id, port.Number(webPort), services, log)
+	defer m.releaseDisks()
+	if err := m.claimDisks(); err != nil {
+		m.close()
+		return err
+	}
+	// The local directories are this node's alone, and the same in its next run.
+	defer m.monitor.UseCgroups(fmt.Sprintf("heddle-%.8x", sha256.Sum256([]byte(s.localDirs[0]))))()
 	tracker := protocol.NewTrackerClient(protocol.Options{Addresses: []string{s.tracker}, User: s.user, Types: s.types})
 	defer tracker.Close()
 	u := &updater{tracker: tracker, manager: m, trust: &trust{}, log: log, joined: sync.OnceFunc(func() { close(n.registered) })}
@@ -86,6 +97,9 @@ func (n *Node) Run(ctx context.Context, ready func()) error {
 
 	log.Info("node listening", "containers", containerPort.Addr(), "web", webPort.Addr(), "resourcemanager", s.tracker)
 	var parts service.Group
+	parts.Add("health", service.Func(m.health.Run))
+	parts.Add("monitor", part(m.monitor.Run))
+	parts.Add("auxiliary services", part(services.Run))
 	parts.Add("web", part(func(ctx context.Context) error { return web.Serve(ctx, webPort, webNode(m), log) }))
 	parts.Add("container port", part(func(ctx context.Context) error { return serveContainers(ctx, containerPort, m, u.trust) }))
 	parts.Add("status updater", part(u.run))

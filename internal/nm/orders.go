@@ -88,7 +88,9 @@ func (m *manager) obey(orders yarn.HeartbeatResponse) {
 		m.finishApp(id)
 	}
 	for _, resized := range orders.Resized {
-		m.log.Warn("this node does not resize containers", "container", resized.ID)
+		if c := m.live[resized.ID]; c != nil {
+			c.resize(resized.Size, resized.Version)
+		}
 	}
 }
 

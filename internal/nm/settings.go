@@ -12,10 +12,14 @@ import (
 
 	"heddle/internal/acl"
 	"heddle/internal/conf"
+	"heddle/internal/dfs"
 	"heddle/internal/identity"
 	"heddle/internal/nm/dirs"
+	"heddle/internal/nm/health"
 	"heddle/internal/nm/launch"
+	"heddle/internal/nm/limits"
 	"heddle/internal/nm/localize"
+	"heddle/internal/nm/shuffle"
 	"heddle/internal/port"
 	"heddle/internal/protocol"
 	"heddle/internal/rpc"
@@ -53,6 +57,9 @@ type Settings struct {
 	logRetention time.Duration
 	debugDelay   time.Duration // before anything is deleted; negative for never
 	launch       launch.Settings
+	limits       limits.Settings
+	health       health.Settings
+	services     shuffle.Settings
 
 	access    acl.Rules
 	identity  identity.Settings
@@ -73,6 +80,7 @@ type endpoint struct {
 // ParseSettings reads a node's settings. The node logs any warnings about them when it starts.
 func ParseSettings(c *conf.Config) (Settings, error) {
 	cluster, clusterErr := protocol.ReadSettings(c)
+	c, siteErr := withSiteFiles(c)
 	r := c.Reader()
 	s := Settings{
 		tracker:      cluster.Tracker,
@@ -86,23 +94,35 @@ func ParseSettings(c *conf.Config) (Settings, error) {
 		logRetention: r.Seconds(prefix+"log.retain-seconds", 3*time.Hour, 0),
 		debugDelay:   r.Seconds(prefix+"delete.debug-delay-sec", 0, -time.Second),
 		launch:       readLaunch(r),
+		health:       health.ReadSettings(r),
+		services:     shuffle.ReadSettings(r),
 		identity:     identity.ReadSettings(r),
 		anonymous:    r.String("hadoop.http.staticuser.user", "dr.who"),
 	}
 	s.access = acl.ReadRules(r, s.user)
+	s.limits = limits.ReadSettings(r, s.size[yarn.VCores])
 	s.readPorts(r)
-	for _, name := range r.List(prefix+"aux-services", "") {
-		r.Warn(prefix+"aux-services", "this node has no auxiliary service "+name+", and refuses containers that ask for it", "")
-	}
 	s.warnings = r.Warnings()
-	return s, errors.Join(clusterErr, r.Err())
+	return s, errors.Join(clusterErr, siteErr, r.Err())
+}
+
+// withSiteFiles adds the files in which HDFS and MapReduce keep their settings. The copy shares the record of what has
+// been read, so an audit of the original passes over all that those files hold for clients and for other servers.
+func withSiteFiles(c *conf.Config) (*conf.Config, error) {
+	for _, file := range []string{"hdfs-site.xml", "mapred-site.xml"} {
+		more, err := c.With(file)
+		if err != nil {
+			return c, err
+		}
+		c = more
+	}
+	return c, nil
 }
 
 func readCache(r *conf.Reader) localize.Settings {
-	scheme, _, _ := strings.Cut(r.String("fs.defaultFS", "${fs.defaultFS}"), ":")
 	return localize.Settings{
-		DefaultScheme: scheme,
-		TargetBytes:   r.Int64(prefix+"localizer.cache.target-size-mb", 10240, 0, math.MaxInt64>>20) << 20,
+		Files:       dfs.ReadSettings(r),
+		TargetBytes: r.Int64(prefix+"localizer.cache.target-size-mb", 10240, 0, math.MaxInt64>>20) << 20,
 	}
 }
 

@@ -100,7 +100,7 @@ func TestABadSettingIsNamed(t *testing.T) {
 		wantError(t, err, "yarn.nodemanager"+key+":")
 	}
 	for want, pair := range map[string]string{
-		"spark_shuffle": ".aux-services=spark_shuffle", "yarn.resource-types": ".resource-type.fpga=1",
+		"celeborn": ".aux-services=celeborn", "yarn.resource-types": ".resource-type.fpga=1",
 		`"A-B"`: ".env-whitelist=A-B", `"b"`: ".admin-env=A=a,b",
 	} {
 		if warnings := fmt.Sprint(parse(t, pair).warnings); !strings.Contains(warnings, want) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"heddle/internal/conf"
+	"heddle/internal/nm/limits"
 	"heddle/internal/yarn"
 )
 
@@ -64,7 +65,7 @@ func readHardware() hardware {
 func readDetection(r *conf.Reader) func(hardware) yarn.Resource {
 	reserved := r.Int64(keyReserved, unset, unset, yarn.MaxAmount)
 	logical := r.Bool(prefix+"resource.count-logical-processors-as-cores", false)
-	percent := min(100, r.Int(prefix+"resource.percentage-physical-cpu-limit", 100, 1, math.MaxInt32))
+	percent := limits.ReadCPUPercent(r)
 	multiplier := r.Float(prefix+"resource.pcores-vcores-multiplier", 1, 0, 1<<16)
 	return func(h hardware) yarn.Resource {
 		memoryMB := h.memoryMB * 8 / 10

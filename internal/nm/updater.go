@@ -101,14 +101,12 @@ func (u *updater) note(err error) {
 	u.failures++
 }
 
-func healthy() yarn.Health { return yarn.Health{Healthy: true, Checked: time.Now()} }
-
 func (u *updater) register(ctx context.Context) error {
 	m := u.manager
 	containers, apps := m.inventory()
 	defer u.trust.registering()()
 	welcome, err := u.tracker.RegisterNode(ctx, yarn.NodeRegistration{
-		ID: m.id, HTTPPort: m.httpPort, Size: m.settings.size, Version: hadoopVersion, Health: healthy(),
+		ID: m.id, HTTPPort: m.httpPort, Size: m.settings.size, Version: hadoopVersion, Health: m.health.Health(),
 		Containers: containers, Apps: apps,
 	})
 	switch {
@@ -135,7 +133,8 @@ func (u *updater) heartbeat(ctx context.Context) error {
 	if full {
 		u.lastFull = time.Now()
 	}
-	beat := yarn.Heartbeat{ID: m.id, ResponseID: u.responseID, Health: healthy(), Containers: m.statuses(full)}
+	beat := yarn.Heartbeat{ID: m.id, ResponseID: u.responseID, Health: m.health.Health(), Containers: m.statuses(full)}
+	beat.NodeUse, beat.ContainersUse = m.monitor.Use()
 	beat.ContainerKeyID, beat.NodeKeyID = u.trust.lastKeys()
 	reply, err := u.tracker.Heartbeat(ctx, beat)
 	switch {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"heddle/internal/auth"
+	"heddle/internal/nm/shuffle"
 	"heddle/internal/yarn"
 )
 
@@ -22,7 +23,7 @@ type timed struct {
 func onFakeClock(t *testing.T, test func(*timed)) {
 	synctest.Test(t, func(t *testing.T) {
 		log := slog.New(slog.DiscardHandler)
-		rm, m := newFakeRM(time.Second), newManager(Settings{localDirs: []string{t.TempDir()}}, yarn.NodeID{}, 0, log)
+		rm, m := newFakeRM(time.Second), newManager(Settings{localDirs: []string{t.TempDir()}}, yarn.NodeID{}, 0, &shuffle.Services{}, log)
 		defer m.close()
 		u := &updater{tracker: rm, manager: m, trust: &trust{}, log: log, joined: func() {}}
 		c := &timed{fakeRM: rm, t: t, u: u, stop: background(t, u.run)}

@@ -15,6 +15,9 @@ import (
 // discarded marks a directory that only waits to be deleted. Hadoop's nodes use the same mark, and clear ours.
 const discarded = "_DEL_"
 
+// ErrTaken is how Claim refuses a root that is locked.
+var ErrTaken = errors.New("another NodeManager is using")
+
 // MakeWritable creates a root if need be, and checks that this user can write in it.
 func MakeWritable(root string) error {
 	if err := os.MkdirAll(root, 0o755); err != nil {
@@ -38,7 +41,7 @@ func Claim(root string) (release func(), err error) {
 	// A file system without locks gives another error, and is used unlocked.
 	if err := unix.Flock(int(dir.Fd()), unix.LOCK_EX|unix.LOCK_NB); errors.Is(err, unix.EWOULDBLOCK) {
 		_ = dir.Close()
-		return nil, fmt.Errorf("another NodeManager is using %s", root)
+		return nil, fmt.Errorf("%w %s", ErrTaken, root)
 	}
 	return func() {
 		_ = unix.Flock(int(dir.Fd()), unix.LOCK_UN) // closing is not enough while a child is between fork and exec

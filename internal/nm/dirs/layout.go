@@ -44,8 +44,8 @@ func (r Roots) Pick(n uint64, relative string) string {
 	return filepath.Join(r[n%uint64(len(r))], relative)
 }
 
-// Records is the directory of pid and exit code files. It is under the first local root, where a later run finds it.
-func (r Roots) Records() string { return filepath.Join(r[0], private) }
+// Records is the directory of pid and exit code files, for the containers that work under one local root.
+func Records(root string) string { return filepath.Join(root, private) }
 
 // Owner is the application, and its user, for whom a file is kept.
 type Owner struct {

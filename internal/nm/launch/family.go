@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 	"syscall"
 	"time"
 )
@@ -14,6 +15,18 @@ import (
 type family struct {
 	session int // the wrapper's pid, or 0 if it is not known
 	mark    uint64
+	cgroup  func() []int // lists the processes of its cgroup; nil if it has none
+}
+
+// enclosed adds the members of the family's cgroup, which no process leaves by accident, to a list of its processes.
+func (f family) enclosed(pids []int) []int {
+	if f.cgroup == nil {
+		return pids
+	}
+	pids = append(pids, f.cgroup()...)
+	slices.Sort(pids)
+	// A process of another PID namespace is listed as 0, which to kill means the node's own group.
+	return slices.DeleteFunc(slices.Compact(pids), func(pid int) bool { return pid <= 0 })
 }
 
 // markOf derives a mark from the path of a container's records, so that a later run of the node can derive it again.
@@ -32,6 +45,7 @@ const (
 // end sends SIGTERM, then SIGKILL to whatever is left after the delay, and returns as soon as nothing is.
 func (f family) end(delay time.Duration) error {
 	pids, err := f.members()
+	pids = f.enclosed(pids)
 	signalAll(pids, syscall.SIGTERM)
 	killAt := time.Now().Add(delay)
 	for poll := time.Millisecond; len(pids) > 0 || err != nil; poll = min(2*poll, longestPoll) {
@@ -47,6 +61,7 @@ func (f family) end(delay time.Duration) error {
 			time.Sleep(min(poll, time.Millisecond-left))
 		}
 		pids, err = f.members()
+		pids = f.enclosed(pids)
 	}
 	return nil
 }

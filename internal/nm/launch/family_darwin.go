@@ -9,6 +9,20 @@ import (
 // markCommand is empty: macOS has no unused limit to carry a mark.
 func markCommand(uint64) string { return "" }
 
+// maxrssUnit is that of Rusage.Maxrss, in bytes.
+const maxrssUnit = 1
+
+// Census lists the processes of each container.
+func Census(containers []*Process) (families [][]int, err error) {
+	families = make([][]int, len(containers))
+	for i, p := range containers {
+		if families[i], err = p.family.members(); err != nil {
+			return nil, err
+		}
+	}
+	return families, nil
+}
+
 // members lists the live processes of the session, and their descendants.
 func (f family) members() (pids []int, err error) {
 	const zombie = 5 // SZOMB

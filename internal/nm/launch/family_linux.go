@@ -14,6 +14,47 @@ import (
 // a parent or an environment variable, a limit stays with a process that daemonizes, and one system call reads it.
 func markCommand(mark uint64) string { return fmt.Sprintf("ulimit -S -x %d 2>/dev/null\n", mark) }
 
+// maxrssUnit is that of Rusage.Maxrss, in bytes.
+const maxrssUnit = 1024
+
+// Census lists the processes of each container, in one pass over those of the machine that opens no file of theirs.
+func Census(containers []*Process) ([][]int, error) {
+	if len(containers) == 0 {
+		return nil, nil
+	}
+	names, err := listProcesses()
+	bySession, byMark := map[int]int{}, map[uint64]int{}
+	for i, p := range containers {
+		bySession[p.family.session], byMark[p.family.mark] = i, i
+	}
+	families := make([][]int, len(containers))
+	for _, name := range names {
+		if name[0] > '9' {
+			continue
+		}
+		pid, _ := strconv.Atoi(name)
+		session, _ := unix.Getsid(pid)
+		i, found := bySession[session]
+		if !found {
+			mark, _ := readMark(pid)
+			i, found = byMark[mark]
+		}
+		if found {
+			families[i] = append(families[i], pid)
+		}
+	}
+	for i, p := range containers {
+		families[i] = p.family.enclosed(families[i])
+	}
+	return families, err
+}
+
+func readMark(pid int) (uint64, error) {
+	var limit unix.Rlimit
+	err := unix.Prlimit(pid, unix.RLIMIT_LOCKS, nil, &limit)
+	return limit.Cur, err
+}
+
 // maxListings bounds members on a machine where processes come and go all the time.
 const maxListings = 4
 
@@ -60,9 +101,8 @@ func (f family) includes(pid int) (member, gone bool) {
 	if session, err := unix.Getsid(pid); err == nil && session == f.session && session != 0 {
 		return true, false
 	}
-	var limit unix.Rlimit
-	err := unix.Prlimit(pid, unix.RLIMIT_LOCKS, nil, &limit)
-	return err == nil && limit.Cur == f.mark, errors.Is(err, unix.ESRCH)
+	mark, err := readMark(pid)
+	return err == nil && mark == f.mark, errors.Is(err, unix.ESRCH)
 }
 
 // isDead reports whether a process has ended, though nobody may have collected it. A zombie that still has other

@@ -40,6 +40,7 @@ type Spec struct {
 	Context  yarn.LaunchContext
 	Links    map[string]string // the path of each resource, by the name of its link
 	Counters string            // LOCALIZATION_COUNTERS
+	Services map[string][]byte // what each auxiliary service tells containers
 
 	WorkDir   string
 	LogDir    string // one of LogDirs
@@ -47,6 +48,14 @@ type Spec struct {
 	LocalDirs []string
 	UserDirs  []string
 	LogDirs   []string
+
+	Cgroup Cgroup
+}
+
+// A Cgroup is where a container runs. The zero value is the node's own.
+type Cgroup struct {
+	Doors   []string     // the files to which a process writes 0 to enter
+	Members func() []int // who is inside
 }
 
 // The files that a container starts with, and the suffixes of its records.
@@ -59,9 +68,11 @@ const (
 	exitSuffix   = ".exitcode"
 )
 
-// wrapper takes the two records and the script as arguments. It catches the signals meant for the container, so that it
-// lives to record what they did. The script needs a shell of its own, because commands take $$ for their own pid.
-const wrapper = `trap : HUP INT QUIT TERM; echo $$ >"$1"; /bin/bash "$3"; code=$?; echo $code >"$2"; exit $code`
+// wrapper takes the two records, the script and a cgroup's doors as arguments. It catches the signals meant for the
+// container, so that it lives to record what they did. The script needs a shell of its own, because commands take $$
+// for their own pid.
+const wrapper = `trap : HUP INT QUIT TERM; echo $$ >"$1"; record=$2 script=$3; shift 3; ` +
+	`for door; do echo 0 >"$door" || exit; done; /bin/bash "$script"; code=$?; echo $code >"$record"; exit $code`
 
 // Process is a running container. Its owner must call Wait.
 type Process struct {
@@ -77,6 +88,7 @@ type Process struct {
 func Start(settings Settings, spec Spec) (*Process, error) {
 	record := filepath.Join(spec.RecordDir, spec.ID.String())
 	p := &Process{settings: settings, id: spec.ID, logDir: spec.LogDir, record: record, family: family{mark: markOf(record)}}
+	p.family.cgroup = spec.Cgroup.Members
 	if err := prepare(settings, spec, p.family.mark); err != nil {
 		return nil, err
 	}
@@ -95,11 +107,26 @@ func Start(settings Settings, spec Spec) (*Process, error) {
 		Args:        []string{"sh", "-c", wrapper, "container", record + pidSuffix, record + exitSuffix, filepath.Join(spec.WorkDir, scriptFile)},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
+	p.wrapper.Args = append(p.wrapper.Args, spec.Cgroup.Doors...)
 	if err := p.wrapper.Start(); err != nil {
 		return nil, err
 	}
 	p.family.session = p.wrapper.Process.Pid
 	return p, nil
+}
+
+// PID is that of the container's first process.
+func (p *Process) PID() int { return p.family.session }
+
+// LargestProcess is the kernel's record of the most bytes that one of the container's processes had resident, or 0 if it
+// cannot be told. Call it after Wait. The record starts at the size of the node's own process, so only more than that counts.
+func (p *Process) LargestProcess() int64 {
+	var own syscall.Rusage
+	used := p.wrapper.ProcessState.SysUsage().(*syscall.Rusage)
+	if syscall.Getrusage(syscall.RUSAGE_SELF, &own) != nil || used.Maxrss <= own.Maxrss {
+		return 0
+	}
+	return used.Maxrss * maxrssUnit
 }
 
 // Signal passes on a signalToContainer command, to the container's process group as Hadoop does.

@@ -2,6 +2,7 @@ package launch
 
 import (
 	"bytes"
+	"encoding/base64"
 	"fmt"
 	"maps"
 	"os"
@@ -43,7 +44,7 @@ func script(settings Settings, spec Spec, mark uint64) []byte {
 }
 
 func ownVariables(settings Settings, spec Spec) map[string]string {
-	return map[string]string{
+	own := map[string]string{
 		"HADOOP_TOKEN_FILE_LOCATION": filepath.Join(spec.WorkDir, tokenFile),
 		"CONTAINER_ID":               spec.ID.String(),
 		"NM_HOST":                    spec.Node.Host,
@@ -58,6 +59,10 @@ func ownVariables(settings Settings, spec Spec) map[string]string {
 		"PWD":                        spec.WorkDir,
 		"LOCALIZATION_COUNTERS":      spec.Counters,
 	}
+	for name, meta := range spec.Services {
+		own["NM_AUX_SERVICE_"+name] = base64.StdEncoding.EncodeToString(meta)
+	}
+	return own
 }
 
 const namePattern = `[A-Za-z_][A-Za-z0-9_]*`

@@ -38,7 +38,7 @@ func Check(c yarn.LaunchContext) error {
 }
 
 func prepare(settings Settings, spec Spec, mark uint64) error {
-	for _, dir := range slices.Concat(spec.LocalDirs, spec.LogDirs, []string{spec.WorkDir}) {
+	for _, dir := range slices.Concat(spec.LocalDirs, spec.LogDirs, []string{spec.WorkDir, spec.RecordDir}) {
 		if err := os.MkdirAll(dir, 0o710); err != nil {
 			return err
 		}

@@ -1,0 +1,194 @@
+// Package health decides whether a node is fit for containers, and which of its directories they may use.
+//
+// A Checker tries each local and log directory, and runs the operator's scripts, each at its own interval. A directory
+// that fails or fills is left out until it recovers. The node is unhealthy while too few are left, or while a script
+// says so. Readers get the last findings, and never wait for a disk. Hadoop: NodeHealthCheckerService.
+package health
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"heddle/internal/nm/dirs"
+	"heddle/internal/yarn"
+)
+
+// A Checker holds the health of one node.
+type Checker struct {
+	settings    Settings
+	log         *slog.Logger
+	changed     func()
+	local, logs []*disk
+	checking    sync.Mutex // one round of the disks at a time
+
+	mu       sync.Mutex
+	problems []string // of each script
+	checked  time.Time
+}
+
+// New makes a checker that takes all for well until it has checked. It calls changed when a finding has changed.
+func New(settings Settings, local, logs []Disk, changed func(), log *slog.Logger) *Checker {
+	wrap := func(list []Disk) (disks []*disk) {
+		for _, d := range list {
+			disks = append(disks, &disk{Disk: d})
+		}
+		return disks
+	}
+	return &Checker{
+		settings: settings, log: log, changed: changed, local: wrap(local), logs: wrap(logs),
+		problems: make([]string, len(settings.scripts)), checked: time.Now(),
+	}
+}
+
+// Run checks until ctx ends. It is ready at once, or with run-before-startup when each script has run.
+func (c *Checker) Run(ctx context.Context, ready func()) error {
+	var loops, first sync.WaitGroup
+	for i, s := range c.settings.scripts {
+		first.Add(1)
+		loops.Go(func() {
+			c.runScript(ctx, i)
+			first.Done()
+			every(ctx, s.interval, func() { c.runScript(ctx, i) })
+		})
+	}
+	if c.settings.scriptsFirst {
+		first.Wait()
+	}
+	ready()
+	every(ctx, c.settings.diskInterval, c.CheckDisks)
+	loops.Wait()
+	return nil
+}
+
+// every waits for ctx alone if the interval is 0.
+func every(ctx context.Context, interval time.Duration, check func()) {
+	for tick := time.Tick(interval); ; {
+		select {
+		case <-tick:
+			check()
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (c *Checker) runScript(ctx context.Context, i int) {
+	s := c.settings.scripts[i]
+	problem := s.run(ctx, c.log)
+	if ctx.Err() != nil {
+		return
+	}
+	c.mu.Lock()
+	before := c.problems[i]
+	c.problems[i], c.checked = problem, time.Now()
+	c.mu.Unlock()
+	switch problem {
+	case before:
+		return
+	case "":
+		c.log.Info("a health script no longer finds a fault", "script", s.path)
+	default:
+		c.log.Warn("a health script finds this node unhealthy", "script", s.path, "report", problem)
+	}
+	c.changed()
+}
+
+// CheckDisks tries every directory now.
+func (c *Checker) CheckDisks() {
+	c.checking.Lock()
+	defer c.checking.Unlock()
+	var probes sync.WaitGroup
+	for _, d := range slices.Concat(c.local, c.logs) {
+		probes.Go(func() { c.checkDisk(d) })
+	}
+	probes.Wait()
+}
+
+func (c *Checker) checkDisk(d *disk) {
+	before := d.fault // only a round writes it
+	found := d.check(c.settings, before != nil && before.full)
+	c.mu.Lock()
+	d.fault, c.checked = found, time.Now()
+	c.mu.Unlock()
+	switch {
+	case (found == nil) == (before == nil):
+		return
+	case found == nil:
+		c.log.Info("a directory has recovered", "directory", d.Root)
+	default:
+		c.log.Warn("a directory is out of use until it recovers", "directory", d.Root, "cause", found.error)
+	}
+	c.changed()
+}
+
+// Fault is why a root is out of use, or nil.
+func (c *Checker) Fault(root string) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, d := range slices.Concat(c.local, c.logs) {
+		if d.Root == root && d.fault != nil {
+			return d.fault.error
+		}
+	}
+	return nil
+}
+
+// Usable returns the good directories of each kind. If there are too few, the error says what is wrong with the rest.
+func (c *Checker) Usable() (local, logs dirs.Roots, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	local, logs = good(c.local), good(c.logs)
+	if !c.enough(local, c.local) || !c.enough(logs, c.logs) {
+		err = errors.New(strings.Join(c.diskReport(), "; "))
+	}
+	return local, logs, err
+}
+
+func good(disks []*disk) (roots dirs.Roots) {
+	for _, d := range disks {
+		if d.fault == nil {
+			roots = append(roots, d.Root)
+		}
+	}
+	return roots
+}
+
+func (c *Checker) enough(usable dirs.Roots, all []*disk) bool {
+	return len(usable) > 0 && float64(len(usable)) >= c.settings.minHealthy*float64(len(all))
+}
+
+// diskReport opens as Hadoop's does, because monitoring systems look for that.
+func (c *Checker) diskReport() (report []string) {
+	add := func(kind string, disks []*disk) {
+		var causes []string
+		for _, d := range disks {
+			if d.fault != nil {
+				causes = append(causes, fmt.Sprintf("[%s: %v]", d.Root, d.fault.error))
+			}
+		}
+		if len(causes) > 0 {
+			report = append(report, fmt.Sprintf("%d/%d %s are bad: %s", len(causes), len(disks), kind, strings.Join(causes, " ")))
+		}
+	}
+	add("local-dirs", c.local)
+	add("log-dirs", c.logs)
+	return report
+}
+
+// Health is what the node tells its ResourceManager. A healthy node's report still names its bad directories.
+func (c *Checker) Health() yarn.Health {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	problems := slices.DeleteFunc(slices.Clone(c.problems), func(problem string) bool { return problem == "" })
+	return yarn.Health{
+		Healthy: len(problems) == 0 && c.enough(good(c.local), c.local) && c.enough(good(c.logs), c.logs),
+		Report:  strings.Join(append(problems, c.diskReport()...), "; "),
+		Checked: c.checked,
+	}
+}

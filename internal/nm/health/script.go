@@ -1,0 +1,70 @@
+package health
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// A script is an operator's own check. Hadoop: NodeHealthScriptRunner.
+type script struct {
+	path              string
+	args              []string
+	interval, timeout time.Duration
+}
+
+const (
+	maxOutput = 1 << 20
+	maxReport = 4096 // it travels in every heartbeat
+)
+
+// head keeps the start of what is written to it.
+type head struct{ text strings.Builder }
+
+func (h *head) Write(p []byte) (int, error) {
+	h.text.Write(p[:min(len(p), maxOutput-h.text.Len())])
+	return len(p), nil
+}
+
+// run returns what is wrong with the node, or "". As in Hadoop, a script that exits with an error has found nothing,
+// whatever it printed: one slip in it would otherwise empty the cluster.
+func (s script) run(ctx context.Context, log *slog.Logger) (problem string) {
+	ctx, cancel := context.WithTimeout(ctx, s.timeout)
+	defer cancel()
+	var output head
+	cmd := exec.CommandContext(ctx, s.path, s.args...)
+	cmd.Stdout, cmd.WaitDelay, cmd.SysProcAttr = &output, time.Second, &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	err := cmd.Run()
+	if errors.Is(err, syscall.ENOEXEC) { // it has no #! line, which Java forgives
+		s.path, s.args = "/bin/sh", append([]string{s.path}, s.args...)
+		return s.run(ctx, log)
+	}
+	_, exited := errors.AsType[*exec.ExitError](err)
+	switch {
+	case err == nil || errors.Is(err, exec.ErrWaitDelay):
+		return errorLines(output.text.String())
+	case ctx.Err() != nil:
+		return fmt.Sprintf("Node health script timed out: %s ran for %s", s.path, s.timeout)
+	case exited:
+		log.Warn("a health script failed, so its output is ignored; to report a fault, print a line that starts with ERROR and exit with 0",
+			"script", s.path, "error", err)
+		return ""
+	}
+	return "cannot run the health script: " + err.Error()
+}
+
+func errorLines(output string) string {
+	var found []string
+	for line := range strings.Lines(output) {
+		if strings.HasPrefix(line, "ERROR") {
+			found = append(found, strings.TrimSpace(line))
+		}
+	}
+	return strings.ToValidUTF8(fmt.Sprintf("%.*s", maxReport, strings.Join(found, "; ")), "\uFFFD")
+}

@@ -1,0 +1,203 @@
+package limits
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"github.com/opencontainers/cgroups"
+	"github.com/opencontainers/cgroups/fscommon"
+)
+
+// A cgroup has a directory for each controller. In v2 they are one.
+type cgroup struct {
+	memory, cpu string
+	v2          bool
+}
+
+const (
+	unifiedMount = "/sys/fs/cgroup"
+	cpuPeriod    = 100_000 // microseconds, which is the kernel's default
+	leastQuota   = 1000
+	mostShares   = 1 << 18
+)
+
+func (c *cgroup) String() string { return fmt.Sprint(c.dirs()) }
+
+func (c *cgroup) dirs() []string { return slices.Compact([]string{c.memory, c.cpu}) }
+
+func (c *cgroup) under(name string) *cgroup {
+	return &cgroup{filepath.Join(c.memory, name), filepath.Join(c.cpu, name), c.v2}
+}
+
+// openCgroup makes the cgroup that holds a node's containers. The node takes only what it has been given: a hierarchy
+// that exists or that the settings name, or on request its own cgroup. Any other belongs to the system's manager.
+func openCgroup(s Settings, name string) (*cgroup, error) {
+	parent, err := findCgroup(s)
+	if err != nil {
+		return nil, err
+	}
+	if s.wantsCgroups {
+		if err := parent.create(); err != nil {
+			return nil, err
+		}
+	}
+	return parent.forNode(s, name)
+}
+
+func findCgroup(s Settings) (*cgroup, error) {
+	if !cgroups.IsCgroup2UnifiedMode() {
+		find := func(controller string) (string, error) {
+			if s.ownCgroup {
+				return cgroups.GetOwnCgroupPath(controller)
+			}
+			mount, err := cgroups.FindCgroupMountpoint("", controller)
+			return filepath.Join(mount, s.hierarchy), err
+		}
+		memory, memoryErr := find("memory")
+		cpu, cpuErr := find("cpu")
+		return &cgroup{memory: memory, cpu: cpu}, errors.Join(memoryErr, cpuErr)
+	}
+	root := &cgroup{unifiedMount, unifiedMount, true}
+	if !s.ownCgroup {
+		return root.under(s.hierarchy), nil
+	}
+	paths, err := cgroups.ParseCgroupFile("/proc/self/cgroup")
+	if err != nil {
+		return nil, err
+	}
+	return root.under(paths[""]).vacate()
+}
+
+// daemonLeaf is where the node's own process goes, because a v2 cgroup cannot hold both processes and limited children.
+const daemonLeaf = "heddle-daemon"
+
+// vacate moves this process out of its cgroup, unless another node in it already has, and returns that cgroup.
+func (c *cgroup) vacate() (*cgroup, error) {
+	if filepath.Base(c.memory) == daemonLeaf {
+		return c.under(".."), nil
+	}
+	leaf := c.under(daemonLeaf)
+	if err := leaf.create(); err != nil {
+		return nil, err
+	}
+	return c, cgroups.WriteCgroupProc(leaf.memory, os.Getpid())
+}
+
+func (c *cgroup) forNode(s Settings, name string) (*cgroup, error) {
+	var all allowance
+	if s.capped {
+		all.cores = s.cores
+	}
+	if err := errors.Join(c.passDown(), c.under(name).remove()); err != nil {
+		return nil, err
+	}
+	node, err := c.child(name, all)
+	if err != nil {
+		return nil, err
+	}
+	if err := node.passDown(); err != nil {
+		return nil, errors.Join(err, node.remove())
+	}
+	return node, nil
+}
+
+// passDown lets the children of a cgroup have limits, as they always may in v1.
+func (c *cgroup) passDown() error {
+	if !c.v2 {
+		return nil
+	}
+	return cgroups.WriteFile(c.memory, "cgroup.subtree_control", "+memory +cpu")
+}
+
+func (c *cgroup) create() error {
+	for _, dir := range c.dirs() {
+		if err := os.Mkdir(dir, 0o755); err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *cgroup) child(name string, a allowance) (*cgroup, error) {
+	child := c.under(name)
+	err := child.create()
+	if err == nil {
+		err = child.allow(a)
+	}
+	if err != nil {
+		return nil, errors.Join(err, child.remove())
+	}
+	return child, nil
+}
+
+// allow sets the limits. It forbids swap, where the kernel can, since a container could otherwise grow there.
+func (c *cgroup) allow(a allowance) (err error) {
+	write := func(dir, v1, v2 string, value uint64) error {
+		file := v1
+		if c.v2 {
+			file = v2
+		}
+		return cgroups.WriteFile(dir, file, strconv.FormatUint(value, 10))
+	}
+	if a.memory > 0 {
+		_ = write(c.memory, "memory.swappiness", "memory.swap.max", 0)
+		err = write(c.memory, "memory.limit_in_bytes", "memory.max", uint64(a.memory))
+	}
+	if a.weight > 0 {
+		weight := min(uint64(a.weight)*1024, mostShares)
+		if c.v2 {
+			weight = min(uint64(a.weight)*100, 10_000) // in proportion, as the library's conversion is not
+		}
+		err = errors.Join(err, write(c.cpu, "cpu.shares", "cpu.weight", weight))
+	}
+	if a.cores > 0 {
+		err = errors.Join(err, write(c.cpu, "cpu.cfs_quota_us", "cpu.max", max(uint64(a.cores*cpuPeriod), leastQuota)))
+	}
+	return err
+}
+
+// doors are the files through which a process of one thread enters. In v1, moving a thread is much the cheaper way.
+func (c *cgroup) doors() (files []string) {
+	name := "tasks"
+	if c.v2 {
+		name = "cgroup.procs"
+	}
+	for _, dir := range c.dirs() {
+		files = append(files, filepath.Join(dir, name))
+	}
+	return files
+}
+
+func (c *cgroup) members() []int {
+	pids, _ := cgroups.GetPids(c.memory) // the session and the mark find all but the most determined
+	return pids
+}
+
+// outOfMemory reports whether the kernel has killed here for this cgroup's limit, rather than for the machine's.
+func (c *cgroup) outOfMemory() bool {
+	count := func(file, key string) uint64 {
+		n, _ := fscommon.GetValueByKey(c.memory, file, key)
+		return n
+	}
+	if c.v2 {
+		return count("memory.events", "oom_kill") > 0 && count("memory.events", "oom") > 0
+	}
+	if count("memory.oom_control", "oom_kill") == 0 {
+		return false
+	}
+	most, _ := fscommon.GetCgroupParamUint(c.memory, "memory.max_usage_in_bytes")
+	limit, _ := fscommon.GetCgroupParamUint(c.memory, "memory.limit_in_bytes")
+	return most >= limit/10*9
+}
+
+func (c *cgroup) remove() (err error) {
+	for _, dir := range c.dirs() {
+		err = errors.Join(err, cgroups.RemovePath(dir))
+	}
+	return err
+}

@@ -1,0 +1,159 @@
+package limits
+
+import (
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"heddle/internal/nm/launch"
+	"heddle/internal/yarn"
+)
+
+// A Guard holds one running container to its limits.
+type Guard struct {
+	monitor *Monitor
+	process *launch.Process
+	name    string // as diagnostics have it
+	logDirs []string
+	cgroup  *cgroup // nil without cgroups
+	end     func(Verdict)
+
+	size     atomic.Pointer[yarn.Resource]
+	peak     atomic.Int64
+	readings atomic.Int64
+	ended    sync.Once
+
+	// These belong to the goroutine that measures.
+	clock   cpuClock
+	known   map[int]bool
+	suspect bool // the last reading was over a limit
+
+	mu       sync.Mutex // orders changes to the cgroup
+	released bool
+}
+
+// Start launches a container under its limits. If it passes one, end is called once, and must stop the container.
+// The caller must Wait for the process, and then Release the guard.
+func (m *Monitor) Start(settings launch.Settings, spec launch.Spec, size yarn.Resource, end func(Verdict)) (*launch.Process, *Guard, error) {
+	g := &Guard{monitor: m, logDirs: spec.LogDirs, end: end, clock: cpuClock{read: time.Now()}}
+	g.size.Store(&size)
+	var err error
+	if m.cgroup != nil {
+		if g.cgroup, err = m.cgroup.child(spec.ID.String(), m.settings.allowance(size)); err != nil {
+			return nil, nil, fmt.Errorf("cannot make its cgroup: %w", err)
+		}
+		spec.Cgroup = launch.Cgroup{Doors: g.cgroup.doors(), Members: g.cgroup.members}
+	}
+	if g.process, err = launch.Start(settings, spec); err != nil {
+		g.dropCgroup()
+		return nil, nil, err
+	}
+	g.name = fmt.Sprintf("Container [pid=%d,containerID=%s]", g.process.PID(), spec.ID)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.guards[g] = struct{}{}
+	return g.process, g, nil
+}
+
+// An allowance is what a cgroup may use. A zero sets no limit.
+type allowance struct {
+	memory int64
+	weight int64 // in vcores
+	cores  float64
+}
+
+func (s Settings) allowance(size yarn.Resource) allowance {
+	a := allowance{weight: max(size[yarn.VCores], 1)}
+	a.cores = min(float64(a.weight)*s.coresPerVCore, s.cores)
+	if s.physical {
+		a.memory = size[yarn.Memory] * mb
+	}
+	return a
+}
+
+// Resize changes the limits. It returns at once, though the kernel may take a while to win memory back.
+func (g *Guard) Resize(size yarn.Resource) {
+	g.size.Store(&size)
+	if g.cgroup == nil {
+		return
+	}
+	go func() {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		if g.released {
+			return
+		}
+		// The kernel may refuse a limit below what is in use. The next measurements then end the container.
+		if err := g.cgroup.allow(g.monitor.settings.allowance(*g.size.Load())); err != nil {
+			g.monitor.log.Warn("cannot resize a cgroup", "error", err)
+		}
+	}()
+}
+
+func (g *Guard) limit() int64 { return g.size.Load()[yarn.Memory] * mb }
+
+// PeakMB is the most memory that the container has been seen to hold.
+func (g *Guard) PeakMB() int64 { return (g.peak.Load() + mb - 1) / mb }
+
+// Release stops the watch. If the kernel has killed for the limit since the last measurement, it calls end first.
+func (g *Guard) Release() {
+	m := g.monitor
+	m.mu.Lock()
+	delete(m.guards, g)
+	m.mu.Unlock()
+	if g.readings.Load() < 2 { // too short a life for its measurements to say much
+		g.notePeak(g.process.LargestProcess())
+	}
+	g.checkKernel(usage{}, nil)
+	g.dropCgroup()
+}
+
+func (g *Guard) dropCgroup() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.released = true; g.cgroup != nil {
+		g.monitor.removeCgroup(g.cgroup)
+	}
+}
+
+func (g *Guard) notePeak(memory int64) {
+	for peak := g.peak.Load(); memory > peak && !g.peak.CompareAndSwap(peak, memory); {
+		peak = g.peak.Load()
+	}
+}
+
+func (g *Guard) condemn(v Verdict) { g.ended.Do(func() { g.end(v) }) }
+
+// checkKernel condemns a container in which the kernel has killed a process for want of memory.
+func (g *Guard) checkKernel(use usage, family []process) {
+	if s := g.monitor.settings; g.cgroup != nil && s.physical && g.cgroup.outOfMemory() {
+		use.memory = g.limit()
+		g.notePeak(use.memory)
+		g.condemn(s.beyondPhysical(g.name, use, use.memory, family))
+	}
+}
+
+// measure condemns a container only on two readings in a row, because a reading is not made in one instant: when
+// a process ends meanwhile, its share of the pages counts again for those that remain. Doubt asks for the second.
+func (g *Guard) measure(pids []int) (use usage, doubt bool) {
+	limit := g.limit()
+	family := readFamily(pids, g.known, limit)
+	g.known = make(map[int]bool, len(family))
+	var cpu time.Duration
+	for _, p := range family {
+		g.known[p.pid] = true
+		use.memory, use.virtual, cpu = use.memory+p.memory, use.virtual+p.virtual, cpu+p.cpu
+	}
+	use.cores = g.clock.cores(cpu)
+	g.readings.Add(1)
+	g.notePeak(use.memory)
+	g.checkKernel(use, family)
+
+	verdict, over := g.monitor.settings.judgeMemory(g.name, use, limit, family)
+	if over && g.suspect {
+		g.condemn(verdict)
+	}
+	doubt, g.suspect = over && !g.suspect, over
+	return use, doubt
+}

@@ -1,0 +1,145 @@
+// Package limits holds containers to their size, and measures what they use.
+//
+// A Monitor gives each container a Guard. Once an interval it finds the processes of all containers in one pass, adds
+// up their memory and CPU time, and orders the end of any container that is over its limit. Where the operator has
+// given the node a cgroup, each container also gets one of its own, in which the kernel holds it between measurements
+// and shares out the processors. Hadoop: ContainersMonitorImpl and the CGroups resource handlers.
+package limits
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"heddle/internal/nm/launch"
+	"heddle/internal/yarn"
+)
+
+// secondLook is how soon a container that seems to be over its limit is measured again.
+const secondLook = 100 * time.Millisecond
+
+// A Monitor watches the containers of one node.
+type Monitor struct {
+	settings Settings
+	log      *slog.Logger
+	cgroup   *cgroup // holds those of the containers; nil without cgroups
+
+	mu               sync.Mutex
+	guards           map[*Guard]struct{}
+	node, containers yarn.Utilization
+}
+
+// New makes a monitor that uses no cgroups until UseCgroups is called.
+func New(settings Settings, log *slog.Logger) *Monitor {
+	return &Monitor{settings: settings, log: log, guards: map[*Guard]struct{}{}}
+}
+
+// UseCgroups takes a cgroup for the node's containers, if it may. The name must be the node's alone, and the same in
+// its next run, which clears what this one leaves. Call release once all containers have ended.
+func (m *Monitor) UseCgroups(name string) (release func()) {
+	group, err := openCgroup(m.settings, name)
+	switch {
+	case err == nil:
+		m.cgroup = group
+		m.log.Info("containers are limited by cgroups", "cgroup", group)
+		return func() { m.removeCgroup(group) }
+	case m.settings.wantsCgroups:
+		m.log.Warn("cannot use cgroups, so memory is watched and CPU is not limited; let this user write the cgroup in "+
+			keyHierarchy+", or delegate the node's own and set "+keyOwnCgroup, "error", err)
+	default:
+		m.log.Debug("no cgroups, so memory is watched and CPU is not limited", "reason", err)
+	}
+	return func() {}
+}
+
+func (m *Monitor) removeCgroup(group *cgroup) {
+	if err := group.remove(); err != nil {
+		m.log.Warn("cannot remove a cgroup", "error", err)
+	}
+}
+
+// Use is the latest measurement of the machine, and of all containers together.
+func (m *Monitor) Use() (node, containers yarn.Utilization) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.node, m.containers
+}
+
+// Run measures until ctx ends. Logs have a goroutine of their own, so that a slow disk does not suspend the memory limit.
+func (m *Monitor) Run(ctx context.Context) error {
+	var loops sync.WaitGroup
+	loops.Go(func() { repeat(ctx, m.settings.interval, m.measureContainers) })
+	loops.Go(func() { repeat(ctx, m.settings.nodeInterval, m.machineMeter()) })
+	loops.Go(func() { repeat(ctx, m.settings.logInterval, m.measureLogs) })
+	<-ctx.Done()
+	loops.Wait()
+	return nil
+}
+
+// repeat calls measure at once and then every interval, or sooner when it asks for a second look.
+func repeat(ctx context.Context, interval time.Duration, measure func() (again bool)) {
+	for interval > 0 {
+		wait := interval
+		if measure() {
+			wait = min(wait, secondLook)
+		}
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (m *Monitor) watched() []*Guard {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Collect(maps.Keys(m.guards))
+}
+
+func (m *Monitor) measureContainers() (again bool) {
+	guards := m.watched()
+	processes := make([]*launch.Process, len(guards))
+	for i, g := range guards {
+		processes[i] = g.process
+	}
+	families, err := launch.Census(processes)
+	if err != nil {
+		m.log.Warn("cannot measure the containers", "error", err)
+		return false
+	}
+	var total usage
+	for i, g := range guards {
+		use, doubt := g.measure(families[i])
+		total = usage{total.memory + use.memory, total.virtual + use.virtual, total.cores + use.cores}
+		again = again || doubt
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.containers = total.utilization()
+	return again
+}
+
+func (m *Monitor) measureLogs() bool {
+	for _, g := range m.watched() {
+		if verdict, over := m.settings.judgeLogs(g.name, g.logDirs); over {
+			g.condemn(verdict)
+		}
+	}
+	return false
+}
+
+func (m *Monitor) machineMeter() func() bool {
+	var clock cpuClock
+	return func() bool {
+		memory, swap, busy := readMachine()
+		use := usage{memory: memory, virtual: memory + swap, cores: clock.cores(busy)}
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.node = use.utilization()
+		return false
+	}
+}

@@ -1,0 +1,55 @@
+package limits
+
+import (
+	"errors"
+	"time"
+
+	"github.com/shirou/gopsutil/v4/cpu"
+	"github.com/shirou/gopsutil/v4/mem"
+	ps "github.com/shirou/gopsutil/v4/process"
+)
+
+func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
+
+func readProcess(pid int) (p process, alive bool) {
+	handle := &ps.Process{Pid: int32(pid)}
+	memory, memoryErr := handle.MemoryInfo()
+	times, timesErr := handle.Times()
+	if memoryErr != nil || timesErr != nil {
+		return p, false
+	}
+	name, _ := handle.Name()
+	return process{
+		pid: pid, name: name, memory: int64(memory.RSS), virtual: int64(memory.VMS), cpu: seconds(times.User + times.System),
+		forked: true, // macOS does not say, so every process counts from its second reading
+	}, true
+}
+
+// fairShare is the whole: macOS does not divide a page among those who map it.
+func fairShare(p process) int64 { return p.memory }
+
+func readMachine() (memory, swap int64, busy time.Duration) {
+	if info, err := mem.VirtualMemory(); err == nil {
+		memory = int64(info.Used)
+	}
+	if info, err := mem.SwapMemory(); err == nil {
+		swap = int64(info.Used)
+	}
+	if times, err := cpu.Times(false); err == nil && len(times) > 0 {
+		busy = seconds(times[0].User + times[0].Nice + times[0].System)
+	}
+	return memory, swap, busy
+}
+
+// A cgroup is never made on macOS.
+type cgroup struct{}
+
+var errNoCgroups = errors.New("macOS has none")
+
+func openCgroup(Settings, string) (*cgroup, error)       { return nil, errNoCgroups }
+func (*cgroup) child(string, allowance) (*cgroup, error) { return nil, errNoCgroups }
+func (*cgroup) allow(allowance) error                    { return errNoCgroups }
+func (*cgroup) remove() error                            { return nil }
+func (*cgroup) doors() []string                          { return nil }
+func (*cgroup) members() []int                           { return nil }
+func (*cgroup) outOfMemory() bool                        { return false }

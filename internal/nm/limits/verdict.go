@@ -1,0 +1,96 @@
+package limits
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"heddle/internal/yarn"
+)
+
+// A Verdict is why a container must end.
+type Verdict struct {
+	Status      int32
+	Diagnostics string
+}
+
+func (s Settings) virtualLimit(limit int64) int64 {
+	return int64(min(float64(limit)*s.virtualRatio, 1<<62))
+}
+
+func (s Settings) judgeMemory(name string, use usage, limit int64, family []process) (v Verdict, over bool) {
+	switch {
+	case s.physical && use.memory > limit:
+		return s.beyondPhysical(name, use, limit, family), true
+	case s.virtual && use.virtual > s.virtualLimit(limit):
+		return Verdict{yarn.ExitVirtualMemory, s.describe(name, "VIRTUAL", use, limit, family)}, true
+	}
+	return v, false
+}
+
+func (s Settings) beyondPhysical(name string, use usage, limit int64, family []process) Verdict {
+	return Verdict{yarn.ExitPhysicalMemory, s.describe(name, "PHYSICAL", use, limit, family)}
+}
+
+// processesShown bounds a diagnostic.
+const processesShown = 5
+
+// describe keeps the phrases of Hadoop's message that people search for. Spark's YarnAllocator quotes the
+// "X of Y physical memory used" in it, and wants KB, MB or GB there.
+func (s Settings) describe(name, kind string, use usage, limit int64, family []process) string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s is running beyond the '%s' memory limit. Current usage: %s of %s physical memory used",
+		name, kind, amount(use.memory), amount(limit))
+	if s.virtual {
+		fmt.Fprintf(&text, "; %s of %s virtual memory used", amount(use.virtual), amount(s.virtualLimit(limit)))
+	}
+	text.WriteString(". Killing container.\n")
+	slices.SortFunc(family, func(a, b process) int { return cmp.Compare(b.memory, a.memory) })
+	for _, p := range family[:min(len(family), processesShown)] {
+		fmt.Fprintf(&text, "Process %d, %q, holds %s.\n", p.pid, p.name, amount(p.memory))
+	}
+	return text.String()
+}
+
+func amount(bytes int64) string {
+	number, unit := float64(bytes)/mb, "MB"
+	if number >= 1024 {
+		number, unit = number/1024, "GB"
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%.1f", number), ".0") + " " + unit
+}
+
+func (s Settings) judgeLogs(name string, dirs []string) (v Verdict, over bool) {
+	beyond := func(what string, size, limit int64, setting string) (Verdict, bool) {
+		return Verdict{yarn.ExitExcessLogs, fmt.Sprintf("%s is logging beyond the container log limit: %s %d bytes, and %s allows %d. "+
+			"Killing container.\n", name, what, size, logPrefix+setting, limit)}, true
+	}
+	var total int64
+	for _, dir := range dirs {
+		size := treeBytes(dir)
+		if size > s.logDirBytes {
+			return beyond(dir+" holds", size, s.logDirBytes, "dir-size-limit-bytes")
+		}
+		total += size
+	}
+	if total > s.logBytes {
+		return beyond("its logs hold", total, s.logBytes, "total-size-limit-bytes")
+	}
+	return v, false
+}
+
+// treeBytes follows no link, and leaves out what it cannot read.
+func treeBytes(dir string) (total int64) {
+	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() {
+			if info, err := entry.Info(); err == nil {
+				total += info.Size()
+			}
+		}
+		return nil
+	})
+	return total
+}

@@ -1,0 +1,107 @@
+package nm
+
+import (
+	"context"
+
+	"heddle/internal/nm/dirs"
+	"heddle/internal/nm/launch"
+	"heddle/internal/nm/limits"
+	"heddle/internal/yarn"
+)
+
+// exitNotLaunched is Hadoop's status for a container whose process could not be started.
+const exitNotLaunched = -1
+
+func (c *container) launch() {
+	local, logs, err := c.m.health.Usable()
+	if err != nil {
+		c.step(func(context.Context) { c.end(c.m.tooFewDisks(err)) })
+		return
+	}
+	spec, size := c.spec(local, logs), c.Size
+	c.workDir, c.context = spec.WorkDir, yarn.LaunchContext{}
+	c.m.usedMB += c.Size[yarn.Memory]
+	c.step(func(ctx context.Context) { c.end(c.run(ctx, spec, size)) })
+}
+
+// end is how a step reports that the container is over.
+func (c *container) end(status int32, diagnostics string) {
+	c.m.mu.Lock()
+	defer c.m.mu.Unlock()
+	c.conclude(status, diagnostics)
+	c.fire(eventEnded)
+}
+
+func (m *manager) tooFewDisks(err error) (status int32, diagnostics string) {
+	return yarn.ExitDisksFailed, "Most of the disks failed on node " + m.id.String() + ": " + clip(err)
+}
+
+// failure gives the status of a container that never ran, unless a disk is to blame.
+func (m *manager) failure(status int32, diagnostics string) (int32, string) {
+	if blame := m.blameDisks(diagnostics); blame != "" {
+		return yarn.ExitDisksFailed, diagnostics + blame
+	}
+	return status, diagnostics
+}
+
+func (c *container) spec(local, logs dirs.Roots) launch.Spec {
+	m := c.m
+	m.launched++
+	return launch.Spec{
+		ID: c.ID, User: c.app.User, Node: m.id, HTTPPort: m.httpPort, Context: c.context,
+		Links: c.lease.Paths, Counters: c.lease.Counters.String(), Services: m.services.Meta(),
+		WorkDir:   local.Pick(m.launched, c.app.AppDir()+"/"+c.ID.String()),
+		RecordDir: dirs.Records(local.Pick(m.launched, "")),
+		LogDir:    logs.Pick(m.launched, dirs.LogDir(c.ID)),
+		LocalDirs: local.Each(c.app.AppDir()),
+		UserDirs:  local.Each(c.app.UserDir()),
+		LogDirs:   logs.Each(dirs.LogDir(c.ID)),
+	}
+}
+
+func (c *container) run(ctx context.Context, spec launch.Spec, size yarn.Resource) (status int32, diagnostics string) {
+	m := c.m
+	process, guard, err := m.monitor.Start(m.settings.launch, spec, size, c.condemn)
+	if err != nil {
+		return m.failure(exitNotLaunched, "cannot launch the container: "+clip(err))
+	}
+	m.mu.Lock()
+	if c.process, c.guard = process, guard; c.Size != size {
+		guard.Resize(c.Size)
+	}
+	m.mu.Unlock()
+	if status, err = process.Wait(ctx); err != nil {
+		m.log.Error("a container has left processes behind", "container", spec.ID, "error", err)
+	}
+	guard.Release()
+	if status != 0 && ctx.Err() == nil {
+		diagnostics = m.blameDisks(spec.WorkDir+" "+spec.LogDir) + process.Diagnostics(status)
+	}
+	return status, diagnostics
+}
+
+// condemn ends a container that has passed a limit, unless it has meanwhile ended by itself.
+func (c *container) condemn(v limits.Verdict) {
+	c.m.mu.Lock()
+	defer c.m.mu.Unlock()
+	if c.state == stateRunning {
+		c.m.log.Warn("a container has passed a limit", "container", c.ID, "cause", v.Diagnostics)
+		c.kill(v.Status, v.Diagnostics)
+	}
+}
+
+// resize takes a container's new size, unless the node has already heard of a later one.
+func (c *container) resize(size yarn.Resource, version int32) {
+	if version < c.Version || size[yarn.Memory] <= 0 {
+		return
+	}
+	if c.workDir != "" {
+		c.m.usedMB += size[yarn.Memory] - c.Size[yarn.Memory]
+	}
+	c.Size, c.Version = size, version
+	if c.guard != nil {
+		c.guard.Resize(size)
+	}
+	c.m.log.Info("container resized", "container", c.ID, "size", c.m.settings.types.Format(size))
+	c.m.schedule()
+}
