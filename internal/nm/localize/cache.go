@@ -1,4 +1,4 @@
-// Package localize brings a container's files onto the node's disks.
+// Package localize brings a container's files onto the node's disks, from file:// or, as the application's user, hdfs://.
 //
 // A Cache fetches each resource once, however many containers wait for it, and keeps it for those who come later:
 // for everyone, for one user or for one application, as its visibility says. Containers hold leases on what they use.
@@ -18,20 +18,22 @@ import (
 	"strconv"
 	"sync"
 
+	"heddle/internal/dfs"
 	"heddle/internal/nm/dirs"
 	"heddle/internal/yarn"
 )
 
 // Settings say where a Cache fetches from, and how much it keeps.
 type Settings struct {
-	DefaultScheme string // that of fs.defaultFS, for a URL without one, as Spark sends for a plain staging path
-	TargetBytes   int64  // idle resources go while the public and private ones exceed it
+	Files       dfs.Settings
+	TargetBytes int64 // idle resources go while the public and private ones exceed it
 }
 
 // Cache holds a node's localized resources. It starts empty, and expects its directories to be so too.
 type Cache struct {
 	roots    dirs.Roots
 	settings Settings
+	files    *dfs.Pool
 	log      *slog.Logger
 	work     sync.WaitGroup // fetches and removals
 
@@ -67,12 +69,12 @@ type entry struct {
 
 // NewCache keeps resources under the local roots.
 func NewCache(roots dirs.Roots, settings Settings, log *slog.Logger) *Cache {
-	return &Cache{roots: roots, settings: settings, log: log, entries: map[key]*entry{}}
+	return &Cache{roots: roots, settings: settings, files: dfs.NewPool(settings.Files), log: log, entries: map[key]*entry{}}
 }
 
 // hold returns the entry for a resource, and starts to fetch it if nobody has. The caller must release it.
 func (c *Cache) hold(owner dirs.Owner, r yarn.LocalResource) (e *entry, cached bool) {
-	r.URL.Scheme = cmp.Or(r.URL.Scheme, c.settings.DefaultScheme)
+	r.URL = c.settings.Files.Resolve(r.URL) // Spark sends a plain staging path as it is
 	k := key{owner.CacheDir(r.Visibility), r.URL, r.TimestampMS, r.Type, r.Pattern}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -81,7 +83,7 @@ func (c *Cache) hold(owner dirs.Owner, r yarn.LocalResource) (e *entry, cached b
 		e = nil
 	}
 	if cached = e != nil; !cached {
-		e = c.begin(k, r)
+		e = c.begin(k, r, owner.User)
 	}
 	e.holders++
 	c.unlist(e)
@@ -97,7 +99,7 @@ func (e *entry) vanished() bool {
 	return errors.Is(err, fs.ErrNotExist)
 }
 
-func (c *Cache) begin(k key, r yarn.LocalResource) *entry {
+func (c *Cache) begin(k key, r yarn.LocalResource, user string) *entry {
 	c.serial++
 	ctx, abandon := context.WithCancel(context.Background()) // the fetch belongs to all who wait, not to the first
 	e := &entry{
@@ -109,7 +111,7 @@ func (c *Cache) begin(k key, r yarn.LocalResource) *entry {
 	c.work.Go(func() {
 		defer close(e.done)
 		defer abandon()
-		path, size, err := fetch(ctx, r, e.dir)
+		path, size, err := c.fetch(ctx, r, user, e.dir)
 		if !c.settle(e, path, size, err) {
 			c.remove(e.dir)
 		}
@@ -122,7 +124,7 @@ func (c *Cache) settle(e *entry, path string, size int64, err error) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if err != nil || c.entries[e.key] != e {
-		e.err = fmt.Errorf("cannot localize %s: %w", describe(e.key.url), cmp.Or(err, context.Canceled))
+		e.err = fmt.Errorf("cannot localize %s: %w", dfs.Describe(e.key.url), cmp.Or(err, context.Canceled))
 		c.drop(e) // a failure is not remembered: the next container tries again
 		return false
 	}

@@ -5,44 +5,52 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"time"
 
+	"heddle/internal/dfs"
+	"heddle/internal/nm/dirs"
 	"heddle/internal/yarn"
 )
 
-// describe names a resource in a message. It leaves out the user information, which may hold a password.
-func describe(u yarn.URL) string { return u.Scheme + "://" + u.Host + u.Path }
-
 // fetch copies or unpacks a resource into a new directory, and returns the copy's path and size. Hadoop: FSDownload.
-func fetch(ctx context.Context, r yarn.LocalResource, dir string) (path string, size int64, err error) {
-	if err := checkSource(r, dir); err != nil {
+func (c *Cache) fetch(ctx context.Context, r yarn.LocalResource, user, dir string) (path string, size int64, err error) {
+	from, err := c.files.Open(ctx, r.URL, user)
+	if err != nil {
 		return "", 0, err
 	}
-	source := filepath.Clean(r.URL.Path)
+	defer from.Close()
+	if err := checkSource(from, r, dir); err != nil {
+		return "", 0, err
+	}
+	source, public := filepath.Clean(r.URL.Path), r.Visibility == yarn.VisibilityPublic
 	name := filepath.Base(source)
 	path = filepath.Join(dir, name)
 	unpack, err := unpacker(r, name)
 	if err != nil {
 		return "", 0, err
 	}
-	if unpack != nil {
-		dir = path // an archive becomes a directory of its own name, which no entry may leave
+	copySource := func(out *tree) error { return out.copy(from, source, name) }
+	if unpack == nil {
+		size, err = fillTree(ctx, dir, public, copySource)
+		return path, size, err
 	}
-	out, err := newTree(ctx, dir, r.Visibility == yarn.VisibilityPublic)
-	if err != nil {
-		return "", 0, err
+	if !isLocal(from) { // a zip is read out of order, which HDFS does slowly
+		download := filepath.Join(dir, "download") // no archive has that name, for want of a suffix
+		defer func() { err = errors.Join(err, dirs.Remove(download)) }()
+		if _, err := fillTree(ctx, download, public, copySource); err != nil {
+			return "", 0, err
+		}
+		source = filepath.Join(download, name)
 	}
-	defer out.root.Close()
-	if unpack != nil {
-		err = unpack(out, source)
-	} else {
-		err = out.copy(source, name)
-	}
-	return path, out.bytes, err
+	// An archive becomes a directory of its own name, which no entry may leave.
+	size, err = fillTree(ctx, path, public, func(out *tree) error { return unpack(out, source) })
+	return path, size, err
 }
+
+func isLocal(files dfs.FS) bool { return files == dfs.Local{} }
 
 // unpacker chooses by the source's suffix, never the link's. It returns nil for a resource that is simply copied.
 func unpacker(r yarn.LocalResource, name string) (func(out *tree, source string) error, error) {
@@ -73,47 +81,57 @@ func jarUnpacker(pattern, name string) (func(out *tree, source string) error, er
 		if err := out.unzip(source, only); err != nil {
 			return err
 		}
-		return out.copy(source, name)
+		return out.copyFile(dfs.Local{}, source, name, time.Time{})
 	}, nil
 }
 
-func checkSource(r yarn.LocalResource, dir string) error {
-	if !strings.EqualFold(r.URL.Scheme, "file") {
-		return fmt.Errorf("this node does not read the scheme %q; use a file:// path that every node can reach", r.URL.Scheme)
-	}
+func checkSource(from dfs.FS, r yarn.LocalResource, dir string) error {
 	if !filepath.IsAbs(r.URL.Path) {
 		return errors.New("the path is not absolute")
 	}
 	source := filepath.Clean(r.URL.Path)
-	info, err := os.Stat(source)
+	info, err := from.Stat(source)
 	switch {
-	case errors.Is(err, fs.ErrNotExist):
+	case errors.Is(err, fs.ErrNotExist) && isLocal(from):
 		return errors.New("the file does not exist on this node")
+	case errors.Is(err, fs.ErrNotExist):
+		return errors.New("the file does not exist")
 	case err != nil:
 		return err
 	case !info.IsDir() && !info.Mode().IsRegular():
 		return errors.New("it is neither a file nor a directory")
-	case strings.HasPrefix(dir, strings.TrimSuffix(source, "/")+"/"):
+	case isLocal(from) && strings.HasPrefix(dir, strings.TrimSuffix(source, "/")+"/"):
 		return errors.New("it contains the node's own cache")
 	case info.ModTime().UnixMilli() != r.TimestampMS:
 		return fmt.Errorf("it changed on the source file system after the application named it: "+
 			"its modification time is %d, not %d", info.ModTime().UnixMilli(), r.TimestampMS)
-	case r.Visibility == yarn.VisibilityPublic && !worldReadable(source, info):
-		return errors.New("it is PUBLIC, but not everyone may read it; open up it and its parents, or make it PRIVATE")
+	case r.Visibility == yarn.VisibilityPublic:
+		return checkPublic(from, source, info)
 	}
 	return nil
 }
 
-func worldReadable(path string, info fs.FileInfo) bool {
-	const read, search = 0o004, 0o001
-	if info.Mode()&read == 0 || info.IsDir() && info.Mode()&search == 0 {
-		return false
+var errNotPublic = errors.New("it is PUBLIC, but not everyone may read it; open up it and its parents, or make it PRIVATE")
+
+const worldRead, worldSearch = 0o004, 0o001
+
+func worldReadable(info fs.FileInfo) bool {
+	return info.Mode()&worldRead != 0 && (!info.IsDir() || info.Mode()&worldSearch != 0)
+}
+
+func checkPublic(from dfs.FS, path string, info fs.FileInfo) error {
+	if !worldReadable(info) {
+		return errNotPublic
 	}
 	for path != "/" {
 		path = filepath.Dir(path)
-		if parent, err := os.Stat(path); err != nil || parent.Mode()&search == 0 {
-			return false
+		parent, err := from.Stat(path)
+		if err != nil {
+			return err
+		}
+		if parent.Mode()&worldSearch == 0 {
+			return errNotPublic
 		}
 	}
-	return true
+	return nil
 }

@@ -20,6 +20,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"heddle/internal/conf"
+	"heddle/internal/dfs"
 	"heddle/internal/nm/dirs"
 	"heddle/internal/yarn"
 )
@@ -40,8 +42,12 @@ func ok(t *testing.T, errs ...error) {
 	}
 }
 
+func defaultFS(url string) dfs.Settings {
+	return dfs.ReadSettings(conf.FromMap(map[string]string{"fs.defaultFS": url}).Reader())
+}
+
 func newCache(t *testing.T, target int64) *Cache {
-	c := NewCache(dirs.Roots{t.TempDir(), t.TempDir()}, Settings{DefaultScheme: "file", TargetBytes: target}, slog.New(slog.DiscardHandler))
+	c := NewCache(dirs.Roots{t.TempDir(), t.TempDir()}, Settings{Files: defaultFS("file:///"), TargetBytes: target}, slog.New(slog.DiscardHandler))
 	t.Cleanup(c.Wait)
 	return c
 }
@@ -163,9 +169,9 @@ func TestAPathWithoutASchemeIsOnTheDefaultFileSystem(t *testing.T) {
 	c, r := newCache(t, 0), source(t, "f", yarn.ResourceFile, nil)
 	r.URL.Scheme = ""
 	must(localize(t, c, alice, r)).Release()
-	c.settings.DefaultScheme = "hdfs"
-	if _, err := localize(t, c, alice, r); err == nil || !strings.Contains(err.Error(), `scheme "hdfs"`) {
-		t.Errorf("got %v, want no local file in the place of one on HDFS", err)
+	c.settings.Files = defaultFS("s3a://bucket")
+	if _, err := localize(t, c, alice, r); err == nil || !strings.Contains(err.Error(), `scheme "s3a"`) {
+		t.Errorf("got %v, want no local file in the place of a remote one", err)
 	}
 }
 
@@ -194,7 +200,7 @@ func TestABadResourceNamesItselfAndLeavesNothing(t *testing.T) {
 	badSum := gzipOf(tarOf("a=1"))
 	badSum[len(badSum)-5]++
 	for want, r := range map[string]yarn.LocalResource{
-		`scheme "hdfs"`:                changed(func(r *yarn.LocalResource) { r.URL.Scheme = "hdfs" }),
+		`scheme "s3a"`:                 changed(func(r *yarn.LocalResource) { r.URL.Scheme = "s3a" }),
 		"does not exist":               changed(func(r *yarn.LocalResource) { r.URL.Path += "x" }),
 		"not absolute":                 changed(func(r *yarn.LocalResource) { r.URL.Path = "a.jar" }),
 		"changed on the source":        changed(func(r *yarn.LocalResource) { r.TimestampMS-- }),

@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"heddle/internal/dfs"
 )
 
 // copyStep is how much is written between two looks at whether the fetch is still wanted.
@@ -19,22 +21,28 @@ const copyStep = 16 << 20
 type tree struct {
 	ctx               context.Context // of the one fetch that the tree lives for
 	root              *os.Root
+	public            bool
 	dirMode, fileMode fs.FileMode
 	dirs              map[string]bool // known to be real directories, which are never replaced
 	bytes             int64
 }
 
-func newTree(ctx context.Context, dir string, public bool) (*tree, error) {
+// fillTree makes a directory, has it filled, and returns how much was written.
+func fillTree(ctx context.Context, dir string, public bool, fill func(*tree) error) (size int64, err error) {
 	// Every file is executable, since a resource has no way to say whether it is a program.
-	t := &tree{ctx: ctx, dirMode: 0o700, fileMode: 0o500, dirs: map[string]bool{".": true}}
+	t := &tree{ctx: ctx, public: public, dirMode: 0o700, fileMode: 0o500, dirs: map[string]bool{".": true}}
 	if public {
 		t.dirMode, t.fileMode = 0o755, 0o555
 	}
-	err := os.MkdirAll(dir, t.dirMode)
-	if err == nil {
-		t.root, err = os.OpenRoot(dir)
+	if err := os.MkdirAll(dir, t.dirMode); err != nil {
+		return 0, err
 	}
-	return t, err
+	if t.root, err = os.OpenRoot(dir); err != nil {
+		return 0, err
+	}
+	defer t.root.Close()
+	err = fill(t)
+	return t.bytes, err
 }
 
 func inside(name string) (string, error) {
@@ -121,31 +129,37 @@ func (t *tree) hardLink(name, target string) error {
 }
 
 // copy takes a file, or a directory with all that is in it. Like Hadoop, it copies what the source's links point to.
-func (t *tree) copy(source, name string) error {
-	info, err := os.Stat(source)
+func (t *tree) copy(from dfs.FS, source, name string) error {
+	info, err := from.Stat(source)
 	switch {
 	case err != nil:
 		return err
+	case t.public && !worldReadable(info): // it is read as one user, and kept for all
+		return fmt.Errorf("%s: %w", source, errNotPublic)
 	case info.IsDir():
-		return t.copyDir(source, name)
+		return t.copyDir(from, source, name)
 	case !info.Mode().IsRegular():
 		return fmt.Errorf("%s is neither a file nor a directory", source)
 	}
-	in, err := os.Open(source)
+	return t.copyFile(from, source, name, info.ModTime())
+}
+
+func (t *tree) copyFile(from dfs.FS, source, name string, modified time.Time) error {
+	in, err := from.Open(source)
 	if err != nil {
 		return err
 	}
 	defer in.Close()
-	return t.file(name, in, info.ModTime())
+	return t.file(name, in, modified)
 }
 
-func (t *tree) copyDir(source, name string) error {
-	entries, err := os.ReadDir(source)
+func (t *tree) copyDir(from dfs.FS, source, name string) error {
+	entries, err := from.ReadDir(source)
 	if err := errors.Join(err, t.mkdir(name)); err != nil {
 		return err
 	}
 	for _, entry := range entries {
-		if err := t.copy(filepath.Join(source, entry.Name()), filepath.Join(name, entry.Name())); err != nil {
+		if err := t.copy(from, filepath.Join(source, entry.Name()), filepath.Join(name, entry.Name())); err != nil {
 			return err
 		}
 	}

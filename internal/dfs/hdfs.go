@@ -1,0 +1,172 @@
+package dfs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"strings"
+	"time"
+
+	"github.com/colinmarc/hdfs/v2"
+)
+
+// remote is the FS of hdfs://: one caller's hold on a session.
+type remote struct {
+	ctx     context.Context // of the one task that holds it
+	cancel  context.CancelFunc
+	session *session
+}
+
+func (r *remote) Close() { r.cancel() }
+
+// ask makes a call, and repeats it for a while if no NameNode answers, as during a restart or a failover.
+func ask[T any](r *remote, call func(*hdfs.Client) (T, error)) (result T, err error) {
+	s := r.session.settings
+	giveUp := time.Now().Add(time.Duration(s.retries) * s.retryInterval)
+	for r.ctx.Err() == nil {
+		var client *hdfs.Client
+		if client, err = r.session.connect(); err == nil {
+			result, err = call(client)
+		}
+		if err == nil || answered(err) {
+			return result, explain(err)
+		}
+		if !time.Now().Before(giveUp) {
+			return result, fmt.Errorf("no active NameNode answers at %s: %w", r.session.key.addresses, explain(err))
+		}
+		r.pause(s.retryInterval)
+	}
+	return result, r.ctx.Err()
+}
+
+func (r *remote) do(call func(*hdfs.Client) error) error {
+	_, err := ask(r, func(c *hdfs.Client) (struct{}, error) { return struct{}{}, call(c) })
+	return err
+}
+
+func (r *remote) pause(d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-r.ctx.Done():
+	}
+}
+
+type javaError interface {
+	error
+	hdfs.Error
+}
+
+// answered tells a NameNode's refusal from its absence.
+func answered(err error) bool {
+	if exception, ok := errors.AsType[javaError](err); ok {
+		return exception.Exception() != "org.apache.hadoop.ipc.RetriableException"
+	}
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrExist) ||
+		errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrInvalid)
+}
+
+// explain adds what a Java exception said, such as which quota is used up, without its stack trace.
+func explain(err error) error {
+	if exception, ok := errors.AsType[javaError](err); ok {
+		said, _, _ := strings.Cut(exception.Message(), "\n")
+		return fmt.Errorf("%w: %s", err, said)
+	}
+	return err
+}
+
+func (r *remote) Stat(name string) (fs.FileInfo, error) {
+	return ask(r, func(c *hdfs.Client) (fs.FileInfo, error) { return c.Stat(name) })
+}
+
+func (r *remote) ReadDir(name string) ([]fs.FileInfo, error) {
+	return ask(r, func(c *hdfs.Client) ([]fs.FileInfo, error) { return c.ReadDir(name) })
+}
+
+func (r *remote) MkdirAll(name string, perm fs.FileMode) error {
+	return r.do(func(c *hdfs.Client) error { return c.MkdirAll(name, bits(perm)) })
+}
+
+func (r *remote) Rename(from, to string) error {
+	return r.do(func(c *hdfs.Client) error { return c.Rename(from, to) })
+}
+
+func (r *remote) RemoveAll(name string) error {
+	return r.do(func(c *hdfs.Client) error { return c.RemoveAll(name) })
+}
+
+// bits puts the sticky bit where HDFS has it. The library sends a mode as it is.
+func bits(perm fs.FileMode) fs.FileMode {
+	if perm&fs.ModeSticky != 0 {
+		return perm.Perm() | 0o1000
+	}
+	return perm.Perm()
+}
+
+func (r *remote) Open(name string) (io.ReadCloser, error) {
+	file, err := ask(r, func(c *hdfs.Client) (*hdfs.FileReader, error) { return c.Open(name) })
+	if err != nil {
+		return nil, err
+	}
+	return reader{r, file}, nil
+}
+
+func (r *remote) Create(name string, perm fs.FileMode) (io.WriteCloser, error) {
+	file, err := ask(r, func(c *hdfs.Client) (*hdfs.FileWriter, error) {
+		defaults, err := c.ServerDefaults()
+		if err != nil {
+			return nil, err
+		}
+		return c.CreateFile(name, defaults.Replication, defaults.BlockSize, bits(perm))
+	})
+	if err != nil {
+		return nil, err
+	}
+	return writer{r, file}, nil
+}
+
+// allow gives the DataNodes their time for one more step, so that a transfer may take any time but not stall.
+func (r *remote) allow(file interface{ SetDeadline(time.Time) error }) error {
+	_ = file.SetDeadline(time.Now().Add(r.session.settings.socketTimeout)) // a broken socket fails the step itself
+	return r.ctx.Err()
+}
+
+type reader struct {
+	fs   *remote
+	file *hdfs.FileReader
+}
+
+func (r reader) Read(p []byte) (int, error) {
+	if err := r.fs.allow(r.file); err != nil {
+		return 0, err
+	}
+	n, err := r.file.Read(p)
+	return n, explain(err)
+}
+
+func (r reader) Close() error { return r.file.Close() }
+
+type writer struct {
+	fs   *remote
+	file *hdfs.FileWriter
+}
+
+func (w writer) Write(p []byte) (int, error) {
+	if err := w.fs.allow(w.file); err != nil {
+		return 0, err
+	}
+	n, err := w.file.Write(p)
+	return n, explain(err)
+}
+
+// Close waits until the NameNode has heard of the last block from a DataNode.
+func (w writer) Close() error {
+	_ = w.fs.allow(w.file)
+	err := w.file.Close()
+	for wait := 10 * time.Millisecond; hdfs.IsErrReplicating(err) && wait < w.fs.session.settings.socketTimeout/2; wait *= 2 {
+		w.fs.pause(wait)
+		err = w.file.Close()
+	}
+	return explain(err)
+}

@@ -1,0 +1,121 @@
+package dfs
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"heddle/internal/conf"
+	"heddle/internal/yarn"
+)
+
+const (
+	keyDefault  = "fs.defaultFS"
+	defaultPort = "8020"
+)
+
+// Settings say where the NameNodes are, and how long to wait for them.
+type Settings struct {
+	defaultFS    yarn.URL
+	nameservices map[string][]string // the NameNodes of each
+	byHostname   bool                // DataNodes are reached by name, not by address
+
+	connectTimeout, socketTimeout time.Duration
+	retries                       int
+	retryInterval                 time.Duration
+}
+
+// ReadSettings reads the settings of Hadoop's HDFS client that apply here.
+func ReadSettings(r *conf.Reader) Settings {
+	s := Settings{
+		defaultFS:      ReadURL(r, keyDefault),
+		nameservices:   map[string][]string{},
+		byHostname:     r.Bool("dfs.client.use.datanode.hostname", false),
+		connectTimeout: r.Millis("ipc.client.connect.timeout", 20*time.Second, 0),
+		socketTimeout:  cmp.Or(r.Millis("dfs.client.socket-timeout", time.Minute, 0), time.Minute),
+		retries:        r.Int("ipc.client.connect.max.retries", 10, 0, math.MaxInt32),
+		retryInterval:  r.Millis("ipc.client.connect.retry.interval", time.Second, 0),
+	}
+	for _, service := range r.List("dfs.nameservices", "") {
+		s.nameservices[service] = readNameservice(r, service)
+	}
+	return s
+}
+
+func readNameservice(r *conf.Reader, service string) (addresses []string) {
+	key := "dfs.namenode.rpc-address." + service
+	for _, id := range r.List("dfs.ha.namenodes."+service, "") {
+		addresses = append(addresses, r.List(key+"."+id, "")...)
+	}
+	if addresses == nil {
+		addresses = r.List(key, "")
+	}
+	for i, address := range addresses {
+		if _, _, err := net.SplitHostPort(address); err != nil {
+			addresses[i] = net.JoinHostPort(address, defaultPort)
+		}
+	}
+	return addresses
+}
+
+// ReadURL reads a setting that has a built-in default and holds what Hadoop calls a Path: scheme and host are
+// optional, and the rest is taken as it is written, with no percent-decoding.
+func ReadURL(r *conf.Reader, key string) yarn.URL {
+	text := r.String(key, "${"+key+"}")
+	u := yarn.URL{Port: -1, Path: text}
+	if scheme, rest, found := strings.Cut(text, ":"); found && !strings.Contains(scheme, "/") {
+		u.Scheme, u.Path = strings.ToLower(scheme), rest
+	}
+	if rest, found := strings.CutPrefix(u.Path, "//"); found {
+		authority, path, _ := strings.Cut(rest, "/")
+		parsed, err := url.Parse("//" + authority)
+		if err != nil {
+			r.Fail(key, "its host or port is not valid", "write it as hdfs://host:8020/path")
+			return u
+		}
+		u.Host, u.Path = parsed.Hostname(), "/"+path
+		if port, err := strconv.ParseInt(parsed.Port(), 10, 32); err == nil {
+			u.Port = int32(port)
+		}
+	}
+	return u
+}
+
+// Resolve completes a URL from fs.defaultFS, as Hadoop's FileSystem.get does.
+func (s Settings) Resolve(u yarn.URL) yarn.URL {
+	u.Scheme = cmp.Or(strings.ToLower(u.Scheme), s.defaultFS.Scheme)
+	if u.Scheme == s.defaultFS.Scheme && u.Host == "" {
+		u.Host, u.Port = s.defaultFS.Host, s.defaultFS.Port
+	}
+	return u
+}
+
+// Describe names a file in a message. It leaves out the user information, which may hold a password.
+func Describe(u yarn.URL) string {
+	if u.Port > 0 {
+		u.Host = net.JoinHostPort(u.Host, strconv.Itoa(int(u.Port)))
+	}
+	return u.Scheme + "://" + u.Host + u.Path
+}
+
+func (s Settings) nameNodes(u yarn.URL) ([]string, error) {
+	addresses, known := s.nameservices[u.Host]
+	switch {
+	case u.Host == "":
+		return nil, errors.New("it names no NameNode; write hdfs://host:port/path, or set " + keyDefault)
+	case known && len(addresses) == 0:
+		return nil, fmt.Errorf("the nameservice %[1]s has no NameNode; set dfs.ha.namenodes.%[1]s and "+
+			"dfs.namenode.rpc-address.%[1]s.* in hdfs-site.xml", u.Host)
+	case known:
+		return addresses, nil
+	case u.Port > 0:
+		return []string{net.JoinHostPort(u.Host, strconv.Itoa(int(u.Port)))}, nil
+	}
+	return []string{net.JoinHostPort(u.Host, defaultPort)}, nil
+}
