@@ -55,6 +55,7 @@ func hadoopDescriptors(t *testing.T) (files []*descriptorpb.FileDescriptorProto)
 		"yarn.proto.YarnServerCommonProtos", "yarn.proto.YarnServerCommonServiceProtos",
 		"yarn.proto.ApplicationClientProtocol", "yarn.proto.ApplicationMasterProtocol", "yarn.proto.ResourceTracker",
 		"yarn.proto.ContainerManagementProtocol", "yarn.proto.ResourceManagerAdministrationProtocol",
+		"yarn.proto.YarnServerResourceManagerServiceProtos",
 	} {
 		class := classes["org.apache.hadoop."+name]
 		if class == nil {
