@@ -1,0 +1,95 @@
+package core
+
+import (
+	"iter"
+	"math/bits"
+	"slices"
+
+	"heddle/internal/yarn"
+)
+
+// A containerSet holds an application's or a node's containers by id. The zero value is empty.
+//
+// It is a hash table with linear probing. A large cluster has thousands of these and visits each too seldom for it to
+// stay in the processor's cache, so what counts is the memory that a lookup waits for: one place here, and four in a
+// Go map.
+type containerSet struct {
+	slots []containerSlot // a power of two, and never full
+	count int
+}
+
+type containerSlot struct {
+	id yarn.ContainerID
+	ct *container // nil if the slot is free
+}
+
+// home is where the search for an id starts.
+func (s *containerSet) home(id yarn.ContainerID) int {
+	const golden = 0x9e3779b97f4a7c15
+	hash := (uint64(id.Attempt.App.Seq)<<24 ^ uint64(id.Attempt.Number)<<56 ^ uint64(id.ID)) * golden
+	slot, _ := bits.Mul64(hash, uint64(len(s.slots)))
+	return int(slot)
+}
+
+// find returns the slot that has id, or else the free one where it belongs.
+func (s *containerSet) find(id yarn.ContainerID) int {
+	i := s.home(id)
+	for s.slots[i].ct != nil && (s.slots[i].id.ID != id.ID || s.slots[i].id.Attempt != id.Attempt) {
+		i = (i + 1) & (len(s.slots) - 1)
+	}
+	return i
+}
+
+// get returns nil for an id that is not there.
+func (s *containerSet) get(id yarn.ContainerID) *container {
+	if s.count == 0 {
+		return nil
+	}
+	return s.slots[s.find(id)].ct
+}
+
+func (s *containerSet) add(ct *container) {
+	if old := s.slots; 4*s.count >= 3*len(old) {
+		s.slots = make([]containerSlot, max(4, 2*len(old)))
+		for _, slot := range old {
+			if slot.ct != nil {
+				s.slots[s.find(slot.id)] = slot
+			}
+		}
+	}
+	slot := &s.slots[s.find(ct.ID)]
+	if slot.ct == nil {
+		s.count++
+	}
+	*slot = containerSlot{ct.ID, ct}
+}
+
+// remove closes the gap that it makes, by moving back each later entry whose search would cross it.
+func (s *containerSet) remove(id yarn.ContainerID) {
+	if s.get(id) == nil {
+		return
+	}
+	gap, mask := s.find(id), len(s.slots)-1
+	for i := (gap + 1) & mask; s.slots[i].ct != nil; i = (i + 1) & mask {
+		if (i-s.home(s.slots[i].id))&mask >= (i-gap)&mask {
+			s.slots[gap], gap = s.slots[i], i
+		}
+	}
+	s.slots[gap] = containerSlot{}
+	s.count--
+}
+
+// all yields the containers in no useful order. The set must not change meanwhile.
+func (s *containerSet) all() iter.Seq[*container] {
+	return func(yield func(*container) bool) {
+		for _, slot := range s.slots {
+			if slot.ct != nil && !yield(slot.ct) {
+				return
+			}
+		}
+	}
+}
+
+func (s *containerSet) sorted() []*container {
+	return slices.SortedFunc(s.all(), func(a, b *container) int { return a.ID.Compare(b.ID) })
+}
