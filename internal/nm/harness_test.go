@@ -91,6 +91,14 @@ func (rm *fakeRM) awaitEnd(t testing.TB, id yarn.ContainerID) (status yarn.Conta
 	return status
 }
 
+// lastBeat is zero before the first. Call it under the lock.
+func (rm *fakeRM) lastBeat() yarn.Heartbeat {
+	if len(rm.beats) == 0 {
+		return yarn.Heartbeat{}
+	}
+	return rm.beats[len(rm.beats)-1]
+}
+
 // order returns once the node has acted on the orders, as its next heartbeat shows.
 func (rm *fakeRM) order(t testing.TB, orders yarn.HeartbeatResponse) {
 	t.Helper()

@@ -24,7 +24,7 @@ func read(t *testing.T, path string) string {
 	return strings.TrimSpace(string(data))
 }
 
-func wantEnd(t *testing.T, status yarn.ContainerStatus, exit int32, diagnostics string) {
+func wantEnd(t testing.TB, status yarn.ContainerStatus, exit int32, diagnostics string) {
 	t.Helper()
 	if status.ExitStatus != exit || !strings.Contains(status.Diagnostics, diagnostics) {
 		t.Errorf("%s ended with %d, %q; want %d, %q", status.ID, status.ExitStatus, status.Diagnostics, exit, diagnostics)
@@ -233,8 +233,9 @@ func TestTheDocsShowTheLifeCycle(t *testing.T) {
 }
 
 // BenchmarkContainers runs /bin/true from the start call to the report of its exit, four at a time.
-func BenchmarkContainers(b *testing.B) {
-	c := startCluster(b, nil)
+func BenchmarkContainers(b *testing.B) { runMany(b, startCluster(b, nil)) }
+
+func runMany(b *testing.B, c *cluster) {
 	m := c.master(1)
 	b.ResetTimer()
 	for i := range b.N {

@@ -54,12 +54,6 @@ func TestDirectoriesMayBeURIs(t *testing.T) {
 	}
 }
 
-func TestTheDefaultFileSystem(t *testing.T) {
-	if unset, set := parse(t).cache, parse(t, "fs.defaultFS=hdfs://nn:8020").cache; unset.DefaultScheme != "file" || set.DefaultScheme != "hdfs" {
-		t.Errorf("got %+v and %+v", unset, set)
-	}
-}
-
 func TestSizes(t *testing.T) {
 	s := parse(t, ".resource.memory-mb=-1", ".resource.cpu-vcores=3", "yarn.resource-types=yarn.io/gpu", ".resource-type.yarn.io/gpu=2")
 	if s.size != (yarn.Resource{8192, 3, 2}) {

@@ -1,0 +1,41 @@
+package nm
+
+import (
+	"os"
+	"testing"
+
+	"heddle/internal/yarn"
+)
+
+func TestAContainerThatLogsTooMuchIsEnded(t *testing.T) {
+	const monitor = prefix + "container-log-monitor."
+	c := startCluster(t, map[string]string{
+		monitor + "enable": "true", monitor + "interval-ms": "10", keyLogDirs: t.TempDir() + "," + t.TempDir(),
+		monitor + "dir-size-limit-bytes": "1000", monitor + "total-size-limit-bytes": "1500",
+	})
+	m := c.master(1)
+	quiet := m.sleeper()
+	wantEnd(t, c.awaitEnd(t, m.start(shell("printf %1001s ><LOG_DIR>/stdout; sleep 60"))), yarn.ExitExcessLogs, "dir-size-limit-bytes allows 1000")
+	spread := m.start(shell(`printf %800s >${LOG_DIRS%,*}/out; printf %800s >${LOG_DIRS#*,}/out; sleep 60`))
+	if wantEnd(t, c.awaitEnd(t, spread), yarn.ExitExcessLogs, "hold 1600 bytes"); !isAlive(t, c, quiet) {
+		t.Error("the quiet container has died")
+	}
+}
+
+func TestRoomFollowsTheSizesOfTheNodeAndOfItsContainers(t *testing.T) {
+	c := startCluster(t, map[string]string{keyMemory: "1024"})
+	m := c.master(1)
+	first := m.sleeper()
+	for _, order := range []yarn.HeartbeatResponse{
+		{Size: yarn.Size(2048, 8)},
+		{Resized: []yarn.Container{{ID: first, Size: yarn.Size(512, 1), Version: 1}}, Size: yarn.Size(1536, 8)},
+	} {
+		c.order(t, yarn.HeartbeatResponse{Size: yarn.Size(1536, 8)})
+		held := m.start(shell("test -e $DIR/room"))
+		c.order(t, yarn.HeartbeatResponse{})
+		ok(t, os.WriteFile(c.dir+"/room", nil, 0o600))
+		c.order(t, order)
+		wantEnd(t, c.awaitEnd(t, held), 0, "")
+		ok(t, os.Remove(c.dir+"/room"))
+	}
+}
