@@ -25,7 +25,7 @@ type FS interface {
 	Stat(name string) (fs.FileInfo, error)
 	// ReadDir describes a link itself, not what it points to.
 	ReadDir(name string) ([]fs.FileInfo, error)
-	Open(name string) (io.ReadCloser, error)
+	Open(name string) (io.ReadSeekCloser, error)
 	// Create makes a new file with exactly these permissions. Its content is safe once Close has succeeded.
 	Create(name string, perm fs.FileMode) (io.WriteCloser, error)
 	// MkdirAll gives each directory that it makes exactly these permissions, and leaves alone those that exist.

@@ -104,7 +104,7 @@ func bits(perm fs.FileMode) fs.FileMode {
 	return perm.Perm()
 }
 
-func (r *remote) Open(name string) (io.ReadCloser, error) {
+func (r *remote) Open(name string) (io.ReadSeekCloser, error) {
 	file, err := ask(r, func(c *hdfs.Client) (*hdfs.FileReader, error) { return c.Open(name) })
 	if err != nil {
 		return nil, err
@@ -144,6 +144,8 @@ func (r reader) Read(p []byte) (int, error) {
 	n, err := r.file.Read(p)
 	return n, explain(err)
 }
+
+func (r reader) Seek(offset int64, whence int) (int64, error) { return r.file.Seek(offset, whence) }
 
 func (r reader) Close() error { return r.file.Close() }
 

@@ -15,7 +15,7 @@ type Local struct{}
 func (Local) Stat(name string) (fs.FileInfo, error) { return os.Stat(name) }
 
 // Open implements FS.
-func (Local) Open(name string) (io.ReadCloser, error) { return os.Open(name) }
+func (Local) Open(name string) (io.ReadSeekCloser, error) { return os.Open(name) }
 
 // Rename implements FS.
 func (Local) Rename(from, to string) error { return os.Rename(from, to) }

@@ -265,7 +265,7 @@ func TestOneWhoLeavesDoesNotEndTheFetchForTheOthers(t *testing.T) {
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, _, err := fetch(ctx, r, t.TempDir()); !errors.Is(err, context.Canceled) {
+	if _, _, err := newCache(t, 0).fetch(ctx, r, "alice", t.TempDir()); !errors.Is(err, context.Canceled) {
 		t.Errorf("a fetch that nobody wants gave %v", err)
 	}
 }

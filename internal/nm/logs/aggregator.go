@@ -1,0 +1,204 @@
+// Package logs moves an application's logs from a node to the cluster's file system, where `yarn logs` reads them.
+//
+// A node reads Settings, and if they are Enabled makes one Aggregator. When an application has ended and its last
+// container is gone, and for every other application when the node stops, it calls, in a goroutine:
+//
+//	report := aggregator.Aggregate(ctx, app) // ctx is the node's: its end leaves a few more seconds
+//
+// It sends the report with a heartbeat, and deletes the local logs at once only if the status is yarn.LogsSucceeded.
+// Hadoop: AppLogAggregatorImpl.
+package logs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"math"
+	"path"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"heddle/internal/conf"
+	"heddle/internal/dfs"
+	"heddle/internal/logfile"
+	"heddle/internal/nm/dirs"
+	"heddle/internal/yarn"
+)
+
+// grace is how long uploads may go on once the node has been told to stop.
+const grace = 10 * time.Second
+
+// Hadoop's permissions: anyone may make a folder in the root, and only its user and group may look inside.
+const (
+	rootMode   = fs.ModeSticky | 0o777
+	folderMode = 0o770
+	fileMode   = 0o640
+)
+
+// Settings say whether, where and how a node aggregates.
+type Settings struct {
+	logfile.Settings
+	user     string // the node's, who makes the root
+	compress bool
+	parallel int64
+}
+
+// ReadSettings needs hdfs-site.xml among r's files.
+func ReadSettings(r *conf.Reader) Settings {
+	const keyCodec = "yarn.nodemanager.log-aggregation.compression-type"
+	codec := r.String(keyCodec, "none")
+	if codec != "none" && codec != "gz" {
+		r.Warn(keyCodec, "logs are compressed with gz, not "+codec, "use gz or none")
+	}
+	return Settings{
+		Settings: logfile.ReadSettings(r),
+		user:     r.String("user.name", "${user.name}"),
+		compress: codec != "none",
+		parallel: r.Int64("yarn.nodemanager.logaggregation.threadpool-size-max", 100, 1, math.MaxInt32),
+	}
+}
+
+// App is an application whose containers no longer write on this node.
+type App struct {
+	dirs.Owner
+	ACLs    yarn.AppACLs
+	Wishes  yarn.LogAggregation // from a container's token
+	LogDirs dirs.Roots          // all of them, since a disk that is full still has its logs
+}
+
+// An Aggregator uploads one node's logs.
+type Aggregator struct {
+	settings Settings
+	node     yarn.NodeID
+	files    *dfs.Pool
+	turns    *semaphore.Weighted
+	log      *slog.Logger
+}
+
+// NewAggregator touches nothing yet.
+func NewAggregator(settings Settings, node yarn.NodeID, log *slog.Logger) *Aggregator {
+	return &Aggregator{
+		settings: settings, node: node, log: log,
+		files: dfs.NewPool(settings.Files), turns: semaphore.NewWeighted(settings.parallel),
+	}
+}
+
+// Aggregate waits for its turn and uploads an application's logs. It deletes nothing on the node.
+func (a *Aggregator) Aggregate(ctx context.Context, app App) yarn.LogReport {
+	ctx, done := withGrace(ctx)
+	defer done()
+	if err := a.aggregate(ctx, app); err != nil {
+		if ctx.Err() != nil {
+			err = context.Cause(ctx)
+		}
+		a.log.Warn("cannot aggregate logs, which stay on the node", "application", app.App, "error", err)
+		return yarn.LogReport{App: app.App, Status: yarn.LogsFailed,
+			Diagnostics: fmt.Sprintf("%s cannot aggregate logs to %s: %v", a.node, dfs.Describe(a.settings.Root), err)}
+	}
+	return yarn.LogReport{App: app.App, Status: yarn.LogsSucceeded}
+}
+
+// withGrace returns a context that ends a little later than parent.
+func withGrace(parent context.Context) (ctx context.Context, done func()) {
+	ctx, cancel := context.WithCancelCause(context.WithoutCancel(parent))
+	stop := context.AfterFunc(parent, func() {
+		select {
+		case <-time.After(grace):
+			cancel(errors.New("the node stopped before the upload had finished"))
+		case <-ctx.Done():
+		}
+	})
+	return ctx, func() { stop(); cancel(nil) }
+}
+
+func (a *Aggregator) aggregate(ctx context.Context, app App) error {
+	if err := a.turns.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer a.turns.Release(1)
+	if app.Wishes.PolicyClass != "" {
+		a.log.Warn("every container's logs are aggregated, whatever the policy", "application", app.App, "policy", app.Wishes.PolicyClass)
+	}
+	dir, err := a.settings.AppDir(app.User, app.App)
+	if err != nil {
+		return err
+	}
+	sources, err := choose(app)
+	if err != nil || len(sources) == 0 {
+		return err
+	}
+	files, err := a.files.Open(ctx, a.settings.Root, app.User)
+	if err != nil {
+		return err
+	}
+	defer files.Close()
+	if err := a.makeFolder(ctx, files, dir); err != nil {
+		return err
+	}
+	return a.publish(files, dir, func(temp string) error { return a.write(ctx, files, temp, app, sources) })
+}
+
+func (a *Aggregator) makeFolder(ctx context.Context, files dfs.FS, dir string) error {
+	root := a.settings.Root
+	_, err := files.Stat(root.Path)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = a.makeRoot(ctx, root)
+	}
+	if err != nil {
+		return err
+	}
+	return files.MkdirAll(dir, folderMode)
+}
+
+func (a *Aggregator) makeRoot(ctx context.Context, root yarn.URL) error {
+	files, err := a.files.Open(ctx, root, a.settings.user)
+	if err != nil {
+		return err
+	}
+	defer files.Close()
+	if err := files.MkdirAll(path.Dir(root.Path), 0o755); err != nil {
+		return err
+	}
+	return files.MkdirAll(root.Path, rootMode)
+}
+
+// publish has a file written under a temporary name, so that no reader sees half of it.
+func (a *Aggregator) publish(files dfs.FS, dir string, write func(temp string) error) error {
+	name := path.Join(dir, logfile.FileName(a.node))
+	if _, err := files.Stat(name); err == nil { // from before a restart of the node
+		name = fmt.Sprint(name, "_", time.Now().UnixMilli())
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	temp := name + logfile.TempSuffix
+	if err := files.RemoveAll(temp); err != nil {
+		return err
+	}
+	if err := write(temp); err != nil {
+		_ = files.RemoveAll(temp) // readers pass over one that stays
+		return err
+	}
+	return files.Rename(temp, name)
+}
+
+func (a *Aggregator) write(ctx context.Context, files dfs.FS, name string, app App, sources []source) (err error) {
+	out, err := files.Create(name, fileMode)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if closeErr := out.Close(); err == nil {
+			err = closeErr
+		}
+	}()
+	w := logfile.NewWriter(out, logfile.Header{Owner: app.User, ACLs: app.ACLs}, a.settings.compress)
+	for _, s := range sources {
+		if err := s.copyTo(ctx, w); err != nil {
+			return err
+		}
+	}
+	return w.Close()
+}

@@ -1,0 +1,113 @@
+package logs
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"heddle/internal/logfile"
+	"heddle/internal/nm/dirs"
+	"heddle/internal/yarn"
+)
+
+// A source is a log on one of the node's disks.
+type source struct {
+	container yarn.ContainerID
+	dir, name string
+}
+
+// choose lists the logs that an application wants kept, each container's together.
+func choose(app App) ([]source, error) {
+	wanted, err := filter(app.Wishes)
+	if err != nil {
+		return nil, err
+	}
+	var sources []source
+	for _, dir := range app.LogDirs.Each(app.App.String()) {
+		found, err := list(dir, app.App)
+		if err != nil {
+			return nil, err
+		}
+		sources = append(sources, found...)
+	}
+	sources = slices.DeleteFunc(sources, func(s source) bool { return !wanted(s.name) })
+	slices.SortStableFunc(sources, func(a, b source) int {
+		return cmp.Or(cmp.Compare(filepath.Base(a.dir), filepath.Base(b.dir)), cmp.Compare(a.name, b.name))
+	})
+	return sources, nil
+}
+
+// filter looks for the patterns anywhere in a name, as Hadoop does. An empty one decides nothing.
+func filter(wishes yarn.LogAggregation) (func(name string) bool, error) {
+	include, includeErr := regexp.Compile(wishes.Include)
+	exclude, excludeErr := regexp.Compile(wishes.Exclude)
+	if err := errors.Join(includeErr, excludeErr); err != nil {
+		return nil, fmt.Errorf("the application's pattern for log names is not usable: %w", err)
+	}
+	return func(name string) bool {
+		return include.MatchString(name) && (wishes.Exclude == "" || !exclude.MatchString(name))
+	}, nil
+}
+
+// list finds the regular files of an application's containers. A container may have put anything in or in place of
+// its folder, so links, pipes and the like are passed over.
+func list(appDir string, app yarn.AppID) (sources []source, err error) {
+	info, err := os.Lstat(appDir)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	case !info.IsDir():
+		return nil, fmt.Errorf("%s is a link or a file, not the folder that the node made", appDir)
+	}
+	folders, err := os.ReadDir(appDir)
+	if err != nil {
+		return nil, err
+	}
+	for _, folder := range folders {
+		id, err := yarn.ParseContainerID(folder.Name())
+		if err != nil || id.Attempt.App != app || !folder.IsDir() {
+			continue
+		}
+		dir := filepath.Join(appDir, folder.Name())
+		entries, err := os.ReadDir(dir)
+		if err != nil {
+			return nil, err
+		}
+		for _, entry := range entries {
+			if entry.Type().IsRegular() {
+				sources = append(sources, source{id, dir, entry.Name()})
+			}
+		}
+	}
+	return sources, nil
+}
+
+func (s source) copyTo(ctx context.Context, w *logfile.Writer) error {
+	file, info, err := dirs.OpenInside(s.dir, s.name)
+	if err != nil {
+		return fmt.Errorf("a log of %s: %w", s.container, err)
+	}
+	defer file.Close()
+	return w.Add(logfile.Log{Container: s.container, Name: s.name, Size: info.Size(), Content: untilDone{ctx, file}})
+}
+
+type untilDone struct {
+	ctx  context.Context
+	from io.Reader
+}
+
+func (u untilDone) Read(p []byte) (int, error) {
+	if err := u.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return u.from.Read(p)
+}
