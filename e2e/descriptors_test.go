@@ -71,8 +71,11 @@ const anyMessage = "Empty"
 // bareType drops a package of two words: .hadoop.yarn.URLProto and .heddle.yarn.URLProto are one type.
 func bareType(name string) string {
 	parts := strings.SplitN(name, ".", 4)
-	return parts[len(parts)-1]
+	return unnested(parts[len(parts)-1])
 }
+
+// unnested gives Hadoop's name for the one enum that we had to put inside its message.
+func unnested(name string) string { return strings.TrimPrefix(name, "RefreshNodesRequestProto.") }
 
 func sameType(ours, theirs string) bool {
 	return bareType(ours) == anyMessage || bareType(ours) == bareType(theirs)
@@ -92,7 +95,7 @@ func differences(ours, theirs schema) (found []string) {
 		}
 	}
 	for name, enum := range ours.enums {
-		if a, b := enumValues(enum), enumValues(theirs.enums[name]); !slices.Equal(a, b) {
+		if a, b := enumValues(enum), enumValues(theirs.enums[unnested(name)]); !slices.Equal(a, b) {
 			found = append(found, fmt.Sprintf("%s: ours is %v, Hadoop's %v", name, a, b))
 		}
 	}

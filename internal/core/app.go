@@ -84,10 +84,11 @@ type app struct {
 	lastWrite  uint64
 	waiting    []waiter // calls that are answered when the state that is being saved is durable
 
-	containers map[yarn.ContainerID]*container
+	containers containerSet
 	held       yarn.Resource
 	heldSince  time.Time // up to which Usage counts
 	visited    bitset    // the serials of the nodes that may hold its files
+	ran        bitset    // and of those that have its logs
 	inbox      masterInbox
 	waits      waitLog
 }
@@ -285,6 +286,7 @@ func (a *app) depart() {
 			orders.FinishedApps = append(orders.FinishedApps, a.ID)
 		}
 	}
+	a.watchLogs()
 	delete(a.core.apps, a.ID)
 	a.core.departed.add(a.ID, a.User)
 }

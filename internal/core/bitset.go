@@ -5,7 +5,7 @@ import (
 	"math/bits"
 )
 
-// A bitset holds serials of nodes. Every application has two, so on 10,000 nodes they must cost a bit for each.
+// A bitset holds serials of nodes. Every application has several, so on 10,000 nodes they must cost a bit for each.
 type bitset []uint64
 
 // add reports whether i is new.
@@ -18,6 +18,8 @@ func (b *bitset) add(i int) bool {
 	*word |= bit
 	return isNew
 }
+
+func (b bitset) has(i int) bool { return i/64 < len(b) && b[i/64]&(1<<(i%64)) != 0 }
 
 func (b bitset) all() iter.Seq[int] {
 	return func(yield func(int) bool) {

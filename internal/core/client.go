@@ -211,10 +211,10 @@ func (in Signal) apply(c *Core, ticket Ticket) {
 	id := in.Signal.ID
 	switch a := c.modifiable(id.Attempt.App, in.By, ticket); {
 	case a == nil:
-	case a.containers[id] == nil:
+	case a.containers.get(id) == nil:
 		c.reply(ticket, nil, ErrContainerUnknown(id))
 	default:
-		orders := a.containers[id].node.order()
+		orders := a.containers.get(id).node.order()
 		orders.Signals = append(orders.Signals, in.Signal)
 		c.reply(ticket, nil, nil)
 	}

@@ -26,8 +26,9 @@ func (c *Core) Compatible(queues sched.Config) error { return c.sched.Policy().C
 func (c *Core) Metrics() yarn.ClusterMetrics {
 	in := c.nodes.counts
 	return yarn.ClusterMetrics{
-		Nodes: in[yarn.NodeRunning] + in[yarn.NodeUnhealthy], Active: in[yarn.NodeRunning], Unhealthy: in[yarn.NodeUnhealthy],
+		Nodes: in[yarn.NodeRunning] + in[yarn.NodeUnhealthy] + in[yarn.NodeDecommissioning], Active: in[yarn.NodeRunning], Unhealthy: in[yarn.NodeUnhealthy],
 		Lost: in[yarn.NodeLost], Shutdown: in[yarn.NodeShutdown],
+		Decommissioning: in[yarn.NodeDecommissioning], Decommissioned: in[yarn.NodeDecommissioned],
 	}
 }
 
@@ -109,9 +110,10 @@ func (c *Core) Check() error {
 	var entries []*sched.Container
 	for _, a := range c.apps {
 		var held yarn.Resource
-		for id, ct := range a.containers {
+		for ct := range a.containers.all() {
+			id := ct.ID
 			entries, held = append(entries, ct.Container), held.Add(ct.Size)
-			if ct.ended() || ct.node.containers[id] != ct || a.entry == nil {
+			if ct.ended() || ct.node.containers.get(id) != ct || a.entry == nil {
 				errs = append(errs, fmt.Errorf("%v is %v, and its node or its application has lost track of it", id, ct.state))
 			}
 		}
@@ -132,13 +134,14 @@ func (c *Core) Check() error {
 
 func (n *node) check() error {
 	running := 0
-	for id, ct := range n.containers {
+	for ct := range n.containers.all() {
+		id := ct.ID
 		switch a := ct.app; {
 		case ct.state == containerRunning:
 			running++
 			fallthrough
 		case !ct.ended():
-			if a.containers[id] != ct {
+			if a.containers.get(id) != ct {
 				return fmt.Errorf("%v is on %v, but not in its application", id, n.id)
 			}
 		case !slices.ContainsFunc(slices.Concat(a.inbox.completed, a.inbox.delivered), func(news completion) bool { return news.ID == id }):

@@ -1,7 +1,6 @@
 package core
 
 import (
-	"maps"
 	"slices"
 	"time"
 
@@ -83,6 +82,7 @@ func (ct *container) awaitStart() {
 func (ct *container) started() {
 	ct.app.core.unstarted.remove(ct)
 	ct.node.running++
+	ct.app.ran.add(ct.node.serial)
 }
 
 // take enters the engine's grants in the core's own books.
@@ -90,7 +90,7 @@ func (c *Core) take(grants []sched.Grant) {
 	for _, g := range grants {
 		a := c.apps[g.Container.App.ID]
 		if g.Grew {
-			a.containers[g.Container.ID].resized(yarn.ResizeIncrease)
+			a.containers.get(g.Container.ID).resized(yarn.ResizeIncrease)
 			continue
 		}
 		ct := a.enter(g.Container, c.nodes.byID[g.Container.Node.ID])
@@ -104,10 +104,8 @@ func (c *Core) take(grants []sched.Grant) {
 
 func (a *app) enter(entry *sched.Container, n *node) *container {
 	ct := &container{Container: entry, app: a, node: n, created: a.core.now.UnixMilli()}
-	if a.containers == nil {
-		a.containers = map[yarn.ContainerID]*container{}
-	}
-	a.containers[ct.ID], n.containers[ct.ID] = ct, ct
+	a.containers.add(ct)
+	n.containers.add(ct)
 	a.visited.add(n.serial)
 	a.setHeld(a.held.Add(ct.Size))
 	return ct
@@ -127,14 +125,15 @@ func (ct *container) end(e containerEvent, exit int32, diagnostics string) {
 	a.setHeld(a.held.Sub(ct.Size))
 	a.core.sched.Release(ct.Container)
 	a.core.freed++
-	delete(a.containers, ct.ID)
+	a.containers.remove(ct.ID)
 
 	news := completion{ContainerStatus: yarn.ContainerStatus{
 		ID: ct.ID, State: yarn.ContainerComplete, ExitStatus: exit, Diagnostics: diagnostics,
 	}}
 	if ct.state == containerCompleted {
 		news.node = n
-	} else if delete(n.containers, ct.ID); was != containerAllocated {
+		a.ran.add(n.serial)
+	} else if n.containers.remove(ct.ID); was != containerAllocated {
 		orders := n.order()
 		orders.Kill = append(orders.Kill, ct.ID)
 	}
@@ -166,7 +165,7 @@ func (a *app) wasMaster(id yarn.ContainerID) bool {
 
 // dropContainers clears up after an attempt. With keep, tasks that its master had fetched go on for the next one.
 func (a *app) dropContainers(keep bool) {
-	for _, ct := range sorted(a.containers) {
+	for _, ct := range a.containers.sorted() {
 		if !keep || ct.Master || ct.state == containerAllocated {
 			ct.end(containerTaken, yarn.ExitAborted, "Container of a completed application attempt")
 		}
@@ -180,10 +179,6 @@ func (a *app) dropContainers(keep bool) {
 	for _, news := range unseen {
 		news.forget()
 	}
-}
-
-func sorted(containers map[yarn.ContainerID]*container) []*container {
-	return slices.SortedFunc(maps.Values(containers), func(a, b *container) int { return a.ID.Compare(b.ID) })
 }
 
 // containerList holds the fetched containers that have not started. All wait equally long, so the first expires first.

@@ -46,6 +46,9 @@ type Core struct {
 	unstarted containerList
 	deadlines deadlines
 	lastTick  time.Time
+
+	logWatches   map[yarn.AppID]*logWatch
+	logDeadlines []yarn.AppID // oldest first
 }
 
 // awaiting is work that may be done once a write is durable.
@@ -57,14 +60,15 @@ type awaiting struct {
 // New returns a core that has taken up the stored applications. The first Turn gives the effects of that.
 func New(settings Settings, rules acl.Rules, queues sched.Config, stored Stored, now time.Time) *Core {
 	c := &Core{
-		settings: settings,
-		rules:    rules,
-		sched:    sched.New(settings.Sched, queues, stored.Epoch),
-		now:      now,
-		apps:     make(map[yarn.AppID]*app, len(stored.Apps)),
-		departed: departed{users: map[yarn.AppID]string{}},
-		nodes:    nodeTable{byID: map[yarn.NodeID]*node{}, bySerial: map[int]*node{}},
-		lastTick: now,
+		settings:   settings,
+		rules:      rules,
+		sched:      sched.New(settings.Sched, queues, stored.Epoch),
+		now:        now,
+		apps:       make(map[yarn.AppID]*app, len(stored.Apps)),
+		departed:   departed{users: map[yarn.AppID]string{}},
+		nodes:      nodeTable{byID: map[yarn.NodeID]*node{}, bySerial: map[int]*node{}, watching: map[int]*node{}, givenSizes: map[yarn.NodeID]yarn.Resource{}},
+		logWatches: map[yarn.AppID]*logWatch{},
+		lastTick:   now,
 	}
 	c.recover(stored)
 	return c

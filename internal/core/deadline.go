@@ -68,6 +68,8 @@ func (a *app) checkDeadlines() {
 
 func (c *Core) tick() {
 	c.sampleWaits()
+	c.expireLogWatches()
+	c.tendNodes()
 	c.sched.Policy().Tick(c.now)
 	c.lastTick = c.now
 	if len(c.deadlines) > 2*len(c.apps)+1024 { // most are of applications that have ended

@@ -55,6 +55,8 @@ type Orders struct {
 	FinishedApps []yarn.AppID
 	Signals      []yarn.ContainerSignal
 	Resized      []yarn.Container
+	Size         yarn.Resource // if not zero, the size that an operator has given the node
+	Shutdown     bool          // it is decommissioned
 }
 
 // A Reply answers a call.

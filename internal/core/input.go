@@ -89,6 +89,8 @@ type (
 
 // News of masters.
 type (
+	// NodeKeyChanged says that their tokens for nodes are signed with a key that is on its way out.
+	NodeKeyChanged struct{}
 	// Launched says how a Launch went. Failure is empty if the node took it.
 	Launched struct {
 		Attempt yarn.AttemptID
@@ -106,11 +108,12 @@ type Session struct {
 
 // News of nodes.
 type (
-	// NodeJoined is a call, answered with nil.
+	// NodeJoined is a call, answered with the yarn.Resource that an operator has given the node, or a zero one.
 	NodeJoined struct {
 		Session      Session
 		Registration *yarn.NodeRegistration
 		Rack         string
+		Excluded     *Exclusion // if the host lists rule it out
 	}
 	// NodeReported is a heartbeat. In global mode one that says what the last one said may be left out.
 	NodeReported struct {

@@ -29,7 +29,7 @@ type completion struct {
 
 func (news completion) forget() {
 	if n := news.node; n != nil {
-		delete(n.containers, news.ID)
+		n.containers.remove(news.ID)
 		n.forget(news.ID)
 	}
 }
@@ -42,6 +42,12 @@ type fetch struct {
 // ErrAttemptGone is the answer to a master whose attempt has ended. Java masters shut down on it.
 func ErrAttemptGone(id yarn.AttemptID) error {
 	return yarn.ErrAttemptNotFound.Errorf("Application attempt %v has ended, or is not known to this ResourceManager", id)
+}
+
+func (NodeKeyChanged) apply(c *Core, _ Ticket) {
+	for _, a := range c.apps {
+		a.inbox.hasToken = nil
+	}
 }
 
 func (in Register) apply(c *Core, ticket Ticket) {
@@ -62,7 +68,7 @@ func (in Register) apply(c *Core, ticket Ticket) {
 		MaxSize: c.sched.MaxSize(a.entry.Queue), Queue: a.Queue, ACLs: a.submission.Master.ACLs, CountsCPU: c.sched.Rules().AllDimensions,
 	}
 	if t.Number > 1 {
-		earlier := slices.DeleteFunc(sorted(a.containers), func(ct *container) bool { return ct.ID.Attempt.Number == t.Number })
+		earlier := slices.DeleteFunc(a.containers.sorted(), func(ct *container) bool { return ct.ID.Attempt.Number == t.Number })
 		answer.Previous = a.describeAll(earlier, &answer.NodeTokens)
 	}
 	c.reply(ticket, answer, nil)
@@ -132,7 +138,7 @@ func (t *attempt) update(r *yarn.AllocateRequest) error {
 		a.release(id)
 	}
 	for _, surplus := range s.Apply(a.entry, update) {
-		a.containers[surplus.ID].end(containerGivenBack, yarn.ExitAborted, "")
+		a.containers.get(surplus.ID).end(containerGivenBack, yarn.ExitAborted, "")
 	}
 	for _, resize := range r.Resizes {
 		a.resize(resize)
@@ -143,7 +149,7 @@ func (t *attempt) update(r *yarn.AllocateRequest) error {
 const releasedDiagnostics = "Container released by application"
 
 func (a *app) release(id yarn.ContainerID) {
-	if ct := a.containers[id]; ct != nil {
+	if ct := a.containers.get(id); ct != nil {
 		ct.end(containerGivenBack, yarn.ExitAborted, releasedDiagnostics)
 	} else if id.Epoch() < a.core.recovery.epoch && len(a.inbox.released) < sched.MaxAsks {
 		if a.inbox.released == nil {
@@ -158,7 +164,7 @@ func (a *app) resize(r yarn.Resize) {
 	refuse := func(reason string, version int32) {
 		a.inbox.resizeErrors = append(a.inbox.resizeErrors, yarn.ResizeError{Request: r, Reason: reason, CurrentVersion: version})
 	}
-	switch ct := a.containers[r.ID]; {
+	switch ct := a.containers.get(r.ID); {
 	case ct == nil || ct.state == containerAllocated:
 		refuse("INVALID_CONTAINER_ID", -1)
 	case ct.version != r.Version:
@@ -177,7 +183,7 @@ func (ct *container) resized(kind yarn.ResizeKind) {
 	a := ct.app
 	ct.version++
 	var held yarn.Resource // not the engine's total, which may have grants that are yet to be entered here
-	for _, other := range a.containers {
+	for other := range a.containers.all() {
 		held = held.Add(other.Size)
 	}
 	a.setHeld(held)

@@ -1,9 +1,11 @@
 package core
 
 import (
+	"cmp"
 	"net"
 	"slices"
 	"strconv"
+	"time"
 
 	"heddle/internal/fsm"
 	"heddle/internal/sched"
@@ -17,10 +19,13 @@ const (
 	nodeIll
 	nodeSilent
 	nodeStopped
+	nodeExcluded
+	nodeIncluded
+	nodeDrained
 )
 
 func (e nodeEvent) String() string {
-	return [...]string{"healthy", "unhealthy", "silent too long", "unregistered"}[e]
+	return [...]string{"healthy", "unhealthy", "silent too long", "unregistered", "excluded", "included again", "idle, or out of time"}[e]
 }
 
 var nodeMachine *fsm.Machine[yarn.NodeState, nodeEvent, *node]
@@ -30,10 +35,14 @@ func init() {
 	nodeMachine = fsm.New(fsm.Table[yarn.NodeState, nodeEvent, *node]{
 		{From: yarn.NodeNew, Also: states{yarn.NodeUnhealthy}, On: nodeWell, To: yarn.NodeRunning, Do: (*node).open},
 		{From: yarn.NodeNew, Also: states{yarn.NodeRunning}, On: nodeIll, To: yarn.NodeUnhealthy, Do: (*node).close},
-		{From: yarn.NodeRunning, Also: states{yarn.NodeUnhealthy}, On: nodeSilent, To: yarn.NodeLost, Do: (*node).retire},
-		{From: yarn.NodeRunning, Also: states{yarn.NodeUnhealthy}, On: nodeStopped, To: yarn.NodeShutdown, Do: (*node).retire},
-		{From: yarn.NodeRunning, On: nodeWell, Ignore: true},
-		{From: yarn.NodeUnhealthy, On: nodeIll, Ignore: true},
+		{From: yarn.NodeRunning, Also: states{yarn.NodeUnhealthy, yarn.NodeDecommissioning}, On: nodeSilent, To: yarn.NodeLost, Do: (*node).retire},
+		{From: yarn.NodeRunning, Also: states{yarn.NodeUnhealthy, yarn.NodeDecommissioning}, On: nodeStopped, To: yarn.NodeShutdown, Do: (*node).retire},
+		{From: yarn.NodeRunning, Also: states{yarn.NodeUnhealthy}, On: nodeExcluded, To: yarn.NodeDecommissioning, Do: (*node).startDraining},
+		{From: yarn.NodeDecommissioning, On: nodeIncluded, To: yarn.NodeRunning, Do: (*node).recommission},
+		{From: yarn.NodeDecommissioning, On: nodeDrained, To: yarn.NodeDecommissioned, Do: (*node).sendAway},
+		{From: yarn.NodeDecommissioning, On: nodeExcluded, Ignore: true},
+		{From: yarn.NodeRunning, Also: states{yarn.NodeDecommissioning}, On: nodeWell, Ignore: true},
+		{From: yarn.NodeUnhealthy, Also: states{yarn.NodeDecommissioning}, On: nodeIll, Ignore: true},
 	})
 }
 
@@ -41,14 +50,16 @@ func init() {
 const keptNodeNews = 4096
 
 type nodeTable struct {
-	byID      map[yarn.NodeID]*node
-	bySerial  map[int]*node // those that have not gone
-	serials   int
-	gone      []*node                      // oldest first
-	counts    [yarn.NodeShutdown + 1]int32 // by state
-	news      []yarn.NodeReport            // the last changes that masters should hear of
-	newsCount uint64
-	illness   string // the last report of an unhealthy node, for explanations
+	byID       map[yarn.NodeID]*node
+	bySerial   map[int]*node // those that have not gone
+	serials    int
+	watching   map[int]*node                 // those that are decommissioning, or have yet to shed containers
+	givenSizes map[yarn.NodeID]yarn.Resource // by an operator
+	gone       []*node                       // oldest first
+	counts     [yarn.NodeShutdown + 1]int32  // by state
+	news       []yarn.NodeReport             // the last changes that masters should hear of
+	newsCount  uint64
+	illness    string // the last report of an unhealthy node, for explanations
 }
 
 type node struct {
@@ -57,16 +68,19 @@ type node struct {
 	serial  int
 	session uint64
 	state   yarn.NodeState
-	known   bool // masters have been told that it is unusable, so they hear when it is usable again
+	counted yarn.NodeState // as in nodeTable.counts
+	known   bool           // masters have been told that it is unusable, so they hear when it is usable again
 	http    string
 	rack    string
 	size    yarn.Resource
 	health  yarn.Health
-	entry   *sched.Node // nil unless it is running
+	entry   *sched.Node // nil unless it is running, or was when it began to decommission
+	leaveBy time.Time   // while it is decommissioning; zero for no limit
+	fitBy   time.Time   // after it has shrunk, when containers that do not fit are ended
 
-	containers map[yarn.ContainerID]*container // live ones, and those that have exited until a master has seen it
-	inherited  map[yarn.ContainerID]bool       // those from before the restart that it has listed; nil once it can start no more
-	withheld   []yarn.ContainerID              // masters that have exited, and are to be forgotten after a write; oldest first
+	containers containerSet              // live ones, and those that have exited until a master has seen it
+	inherited  map[yarn.ContainerID]bool // those from before the restart that it has listed; nil once it can start no more
+	withheld   []yarn.ContainerID        // masters that have exited, and are to be forgotten after a write; oldest first
 	running    int
 	reports    uint32
 	ordered    bool // it has orders from this turn
@@ -77,10 +91,11 @@ func (n *node) fire(e nodeEvent) {
 	counts, before := &n.core.nodes.counts, n.state
 	must(nodeMachine.Fire(n, &n.state, e))
 	if n.state != before {
-		counts[before]--
-		counts[n.state]++
 		n.core.note("node "+n.state.String(), n.id, n.health.Report)
 	}
+	counts[n.counted]--
+	n.counted = n.state // a move may have made another
+	counts[n.counted]++
 }
 
 func (n *node) setHealth(health yarn.Health) {
@@ -92,7 +107,9 @@ func (n *node) setHealth(health yarn.Health) {
 	}
 }
 
-func (n *node) isGone() bool { return n.state == yarn.NodeLost || n.state == yarn.NodeShutdown }
+func (n *node) isGone() bool {
+	return n.state == yarn.NodeLost || n.state == yarn.NodeShutdown || n.state == yarn.NodeDecommissioned
+}
 
 func (n *node) open() {
 	n.entry = n.core.sched.AddNode(n.id, n.rack, n.size)
@@ -102,7 +119,7 @@ func (n *node) open() {
 }
 
 func (n *node) close() {
-	for _, ct := range sorted(n.containers) {
+	for _, ct := range n.containers.sorted() {
 		if !ct.ended() { // the end of one may have ended others
 			ct.end(containerTaken, yarn.ExitAborted, "Container released on a *lost* node")
 		}
@@ -119,7 +136,7 @@ func (n *node) retire() {
 	n.close()
 	t := &n.core.nodes
 	delete(t.bySerial, n.serial)
-	n.containers = nil
+	n.containers = containerSet{}
 	n.core.write(Write{Node: &NodeRecord{ID: n.id, Gone: true}})
 	if t.gone = append(t.gone, n); len(t.gone) > keptNodeNews {
 		t.remove(t.gone[0])
@@ -161,7 +178,7 @@ func (n *node) order() *Orders {
 
 func (c *Core) flushOrders() {
 	for _, n := range c.ordered {
-		if !n.isGone() {
+		if !n.isGone() || n.orders.Shutdown {
 			n.orders.Session = Session{n.id, n.session}
 			c.out.Orders = append(c.out.Orders, n.orders)
 		}
@@ -179,21 +196,24 @@ func (c *Core) node(s Session) *node {
 }
 
 func (in NodeJoined) apply(c *Core, ticket Ticket) {
-	defer c.reply(ticket, nil, nil)
 	r, t := in.Registration, &c.nodes
+	if in.Excluded != nil && !c.mayRejoin(r.ID) {
+		c.reply(ticket, nil, ErrExcluded(r.ID))
+		return
+	}
+	size := cmp.Or(t.givenSizes[r.ID], r.Size)
+	c.reply(ticket, t.givenSizes[r.ID], nil)
 	n := t.byID[r.ID]
 	switch {
 	case n != nil && n.session > in.Session.Number:
 		return
 	case n == nil || n.isGone():
 		n = c.addNode(r.ID, in.Rack, n)
-	case n.entry != nil:
+	case n.state == yarn.NodeRunning:
 		c.sched.SetQuiet(n.entry, false)
-		if r.Size != n.size {
-			c.sched.ResizeNode(n.entry, r.Size)
-		}
 	}
-	n.session, n.size, n.http = in.Session.Number, r.Size, net.JoinHostPort(r.ID.Host, strconv.Itoa(int(r.HTTPPort)))
+	n.setSize(size)
+	n.session, n.http = in.Session.Number, net.JoinHostPort(r.ID.Host, strconv.Itoa(int(r.HTTPPort)))
 	n.setHealth(r.Health)
 	c.recovery.nodeBack(n, r)
 
@@ -205,6 +225,9 @@ func (in NodeJoined) apply(c *Core, ticket Ticket) {
 	for _, id := range r.Apps {
 		n.holdsFilesOf(id)
 	}
+	if in.Excluded != nil && n.state != yarn.NodeDecommissioning {
+		n.exclude(in.Excluded.Patience)
+	}
 }
 
 func (c *Core) addNode(id yarn.NodeID, rack string, earlier *node) *node {
@@ -213,8 +236,7 @@ func (c *Core) addNode(id yarn.NodeID, rack string, earlier *node) *node {
 		t.remove(earlier)
 	}
 	n := &node{
-		core: c, id: id, serial: t.serials, state: yarn.NodeNew, known: earlier != nil, rack: rack,
-		containers: map[yarn.ContainerID]*container{},
+		core: c, id: id, serial: t.serials, state: yarn.NodeNew, counted: yarn.NodeNew, known: earlier != nil, rack: rack,
 	}
 	if earlier != nil {
 		n.inherited = earlier.inherited // what was written off with it stays so
@@ -246,7 +268,8 @@ func (in NodeReported) apply(c *Core, _ Ticket) {
 	}
 	n.adoptLatecomers(in.Beat.Containers)
 	n.reconcile(in.Beat.Containers)
-	if n.setHealth(in.Beat.Health); n.entry != nil {
+	n.hearLogs(in.Beat.Logs)
+	if n.setHealth(in.Beat.Health); n.state == yarn.NodeRunning {
 		c.sched.SetQuiet(n.entry, false)
 		c.take(c.sched.Heartbeat(n.entry, c.now))
 	}
@@ -258,7 +281,7 @@ func (n *node) reconcile(statuses []yarn.ContainerStatus) {
 	seen, masterExited := 0, false // a master's exit may end tasks that have been counted
 	for i := range statuses {
 		status := &statuses[i]
-		switch ct := n.containers[status.ID]; {
+		switch ct := n.containers.get(status.ID); {
 		case ct == nil:
 			n.disown(status)
 		case ct.ended(), ct.state == containerAllocated, ct.seenIn == n.reports:
@@ -276,7 +299,7 @@ func (n *node) reconcile(statuses []yarn.ContainerStatus) {
 	if seen == n.running && !masterExited {
 		return
 	}
-	for _, ct := range sorted(n.containers) {
+	for _, ct := range n.containers.sorted() {
 		if ct.state == containerRunning && ct.seenIn != n.reports {
 			ct.end(containerTaken, yarn.ExitAborted, "Container is no longer reported by its node")
 		}

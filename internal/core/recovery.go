@@ -130,7 +130,7 @@ func (n *node) inherit(reported *yarn.NodeContainer) {
 func (n *node) adopt(reported *yarn.NodeContainer) {
 	id := reported.ID
 	a := n.core.apps[id.Attempt.App]
-	if a == nil || !a.live() && a.end.state != yarn.AppFinished || a.masterGone() || n.containers[id] != nil || a.containers[id] != nil {
+	if a == nil || !a.live() && a.end.state != yarn.AppFinished || a.masterGone() || n.containers.get(id) != nil || a.containers.get(id) != nil {
 		return
 	}
 	t := a.attempt

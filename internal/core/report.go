@@ -102,7 +102,7 @@ func (a *app) outline() yarn.AppReport {
 
 func (a *app) report(now time.Time) yarn.AppReport {
 	r := a.outline()
-	r.Host, r.RPCPort, r.OriginalTrackingURL, r.LogStatus = notAvailable, -1, notAvailable, yarn.LogsDisabled
+	r.Host, r.RPCPort, r.OriginalTrackingURL, r.LogStatus = notAvailable, -1, notAvailable, a.logStatus()
 	r.TrackingURL, r.Usage, r.Attempt = a.core.trackingURL(a.ID), a.usageReport(now), yarn.AttemptID{App: a.ID}
 	if attempts := a.Attempts; len(attempts) > 0 {
 		r.Launched, r.Attempt.Number = attempts[0].Launched, attempts[len(attempts)-1].Number
@@ -187,7 +187,7 @@ func (c *Core) Containers(id yarn.AttemptID, viewer acl.User) ([]yarn.ContainerR
 		return nil, err
 	}
 	var reports []yarn.ContainerReport
-	for _, ct := range sorted(a.containers) {
+	for _, ct := range a.containers.sorted() {
 		reports = append(reports, ct.report())
 	}
 	return reports, nil
@@ -199,10 +199,10 @@ func (c *Core) Container(id yarn.ContainerID, viewer acl.User) (yarn.ContainerRe
 	switch {
 	case err != nil:
 		return yarn.ContainerReport{}, err
-	case a.containers[id] == nil:
+	case a.containers.get(id) == nil:
 		return yarn.ContainerReport{}, ErrContainerUnknown(id)
 	}
-	return a.containers[id].report(), nil
+	return a.containers.get(id).report(), nil
 }
 
 func (ct *container) report() yarn.ContainerReport {

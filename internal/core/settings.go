@@ -19,6 +19,9 @@ type Settings struct {
 	ContainerExpiry time.Duration // of a fetched container that is not started
 	SchedulingWait  time.Duration // after a start, for the nodes to join
 
+	AggregateLogs bool
+	LogPatience   time.Duration // for the nodes' reports of that
+
 	WebAddress string // host:port, for tracking URLs
 }
 
@@ -33,5 +36,7 @@ func ParseSettings(r *conf.Reader, types yarn.ResourceTypes) Settings {
 		MasterExpiry:    r.Millis("yarn.am.liveness-monitor.expiry-interval-ms", 15*time.Minute, time.Millisecond),
 		ContainerExpiry: r.Millis(rm+"rm.container-allocation.expiry-interval-ms", 10*time.Minute, time.Millisecond),
 		SchedulingWait:  r.Millis(rm+"work-preserving-recovery.scheduling-wait-ms", 10*time.Second, 0),
+		AggregateLogs:   r.Bool("yarn.log-aggregation-enable", false),
+		LogPatience:     r.Millis("yarn.log-aggregation-status.time-out.ms", 10*time.Minute, time.Millisecond),
 	}
 }

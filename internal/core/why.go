@@ -68,6 +68,8 @@ func (t *nodeTable) whyNone() string {
 	}{
 		{yarn.NodeRunning, "not sending heartbeats"},
 		{yarn.NodeUnhealthy, fmt.Sprintf("unhealthy (%.200q)", t.illness)},
+		{yarn.NodeDecommissioning, "decommissioning"},
+		{yarn.NodeDecommissioned, "decommissioned"},
 		{yarn.NodeLost, "lost"},
 		{yarn.NodeShutdown, "shut down"},
 	} {

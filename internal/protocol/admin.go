@@ -5,16 +5,20 @@ import (
 
 	"heddle/internal/rpc"
 	"heddle/internal/wire"
+	"heddle/internal/yarn"
 )
 
 // ServeAdmin offers impl on server.
-func ServeAdmin(server *rpc.Server, impl Admin) {
-	t := newTable(admin, nil)
+func ServeAdmin(server *rpc.Server, types yarn.ResourceTypes, impl Admin) {
+	t := newTable(admin, types)
 	handle(t, wire.RefreshQueues, neither(impl.RefreshQueues))
 	handle(t, wire.RefreshAdminACLs, neither(impl.RefreshAdminACLs))
 	handle(t, wire.RefreshGroups, neither(impl.RefreshGroups))
 	handle(t, wire.RefreshProxyUsers, neither(impl.RefreshProxyUsers))
 	handle(t, wire.Groups, impl.Groups)
+	handle(t, wire.RefreshNodes, noResponse(impl.RefreshNodes))
+	handle(t, wire.Decommissioning, noRequest(impl.Decommissioning))
+	handle(t, wire.ResizeNodes, noResponse(impl.ResizeNodes))
 	t.register(server)
 }
 
@@ -47,4 +51,19 @@ func (c *AdminClient) RefreshProxyUsers(ctx context.Context) error {
 // Groups implements [Admin].
 func (c *AdminClient) Groups(ctx context.Context, user string) ([]string, error) {
 	return call(ctx, c.client, wire.Groups, user)
+}
+
+// RefreshNodes implements [Admin].
+func (c *AdminClient) RefreshNodes(ctx context.Context, how yarn.NodeRefresh) error {
+	return send(ctx, c.client, wire.RefreshNodes, how)
+}
+
+// Decommissioning implements [Admin].
+func (c *AdminClient) Decommissioning(ctx context.Context) ([]yarn.NodeID, error) {
+	return call(ctx, c.client, wire.Decommissioning, wire.None{})
+}
+
+// ResizeNodes implements [Admin].
+func (c *AdminClient) ResizeNodes(ctx context.Context, sizes []yarn.NodeResize) error {
+	return send(ctx, c.client, wire.ResizeNodes, sizes)
 }

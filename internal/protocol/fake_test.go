@@ -178,3 +178,15 @@ func (f *fake) RefreshProxyUsers(ctx context.Context) error {
 func (f *fake) Groups(ctx context.Context, user string) ([]string, error) {
 	return answer[[]string](ctx, f, "Groups", user)
 }
+
+func (f *fake) RefreshNodes(ctx context.Context, how yarn.NodeRefresh) error {
+	return f.note(ctx, "RefreshNodes", how)
+}
+
+func (f *fake) Decommissioning(ctx context.Context) ([]yarn.NodeID, error) {
+	return answer[[]yarn.NodeID](ctx, f, "Decommissioning")
+}
+
+func (f *fake) ResizeNodes(ctx context.Context, sizes []yarn.NodeResize) error {
+	return f.note(ctx, "ResizeNodes", sizes)
+}

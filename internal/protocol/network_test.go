@@ -71,7 +71,7 @@ func (n *network) serveFake(t *testing.T, address string) *fake {
 		ServeMasters(s, testTypes, f)
 		ServeTracker(s, testTypes, f)
 		ServeContainers(s, testTypes, f)
-		ServeAdmin(s, f)
+		ServeAdmin(s, testTypes, f)
 	})
 	return f
 }

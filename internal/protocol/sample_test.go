@@ -81,6 +81,12 @@ func makeValid(p any) {
 			a := &v.MasterAsks[i]
 			a.Priority, a.Count, a.Size, a.RequestID = 0, 1, total.Size, total.RequestID
 		}
+	case *yarn.NodeContainer: // only a node's own list of statuses carries the peak
+		v.PeakMemoryMB = 0
+	case *yarn.AllocateResponse:
+		for i := range v.Completed {
+			v.Completed[i].PeakMemoryMB = 0
+		}
 	case *yarn.Resize:
 		v.Kind = yarn.ResizeDecrease
 	case *yarn.AppReport:

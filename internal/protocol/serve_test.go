@@ -100,7 +100,7 @@ func TestWhatJavaSees(t *testing.T) {
 		{applications, "submitReservation", "YarnException", "the reservation system (submitReservation)"},
 		{applications, "getDelegationToken", "YarnException", "delegation tokens"},
 		{containers, "reInitializeContainer", "YarnException", "does not support reInitializeContainer"},
-		{admin, "refreshNodes", "YarnException", "does not support refreshNodes"},
+		{admin, "refreshServiceAcls", "YarnException", "does not support refreshServiceAcls"},
 		{applications, "getClusterNodeLabels", "", ""},
 		{applications, "getNodesToAttributes", "", ""},
 	} {

@@ -72,4 +72,8 @@ type Admin interface {
 	RefreshGroups(ctx context.Context) error
 	RefreshProxyUsers(ctx context.Context) error
 	Groups(ctx context.Context, user string) ([]string, error)
+
+	RefreshNodes(ctx context.Context, how yarn.NodeRefresh) error
+	Decommissioning(ctx context.Context) ([]yarn.NodeID, error)
+	ResizeNodes(ctx context.Context, sizes []yarn.NodeResize) error
 }

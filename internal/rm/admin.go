@@ -37,12 +37,17 @@ func (d *daemon) checkAdmin(user acl.User, action string) (err error) {
 
 // refresh runs an administrator's action on the configuration as it is on disk now.
 func (a *admin) refresh(ctx context.Context, action string, do func(*conf.Config) error) error {
+	return a.act(ctx, action, func() error { return a.reload(do) })
+}
+
+// act runs an action if an administrator asks for it, and logs what came of it.
+func (a *admin) act(ctx context.Context, action string, do func() error) error {
 	by, err := a.caller(ctx)
 	if err == nil {
 		err = a.checkAdmin(by, action)
 	}
 	if err == nil {
-		err = a.reload(do)
+		err = do()
 	}
 	a.logRefresh(action, by.Name, err)
 	return err

@@ -29,6 +29,7 @@ type masterSession struct {
 
 	mu         sync.Mutex // held for a whole call, so that a retry waits for the reply that it is to get again
 	registered bool
+	keyID      int32 // of the last token that it was sent; it may be connected with an older one
 	last       yarn.AllocateResponse
 }
 
@@ -121,6 +122,9 @@ func (m *masters) Allocate(ctx context.Context, request yarn.AllocateRequest) (y
 	m.sign(s, answer.Previous, nil)
 	for i := range answer.Resized {
 		m.signContainer(&answer.Resized[i].Container, s.user, s.logs, false, time.Now())
+	}
+	if next := m.keys.master.Keys().Next; !next.IsZero() && next.ID != s.keyID {
+		answer.MasterToken, s.keyID = m.keys.master.MasterToken(s.attempt), next.ID
 	}
 	s.last = *answer
 	return s.last, nil

@@ -58,11 +58,12 @@ func (d *daemon) views(ids []yarn.AppID, viewer acl.User) ([]core.View, error) {
 }
 
 func (d *daemon) viewEnded(ended *core.EndedApp, viewer acl.User) (view core.View) {
+	view.AppReport = ended.Report
 	d.loop.read(func(c *core.Core) {
-		view.Visible = c.MayView(viewer, ended.Report.User, ended.Report.Queue, ended.ACLs)
+		view.Visible, view.LogStatus = c.MayView(viewer, view.User, view.Queue, ended.ACLs), c.LogStatus(&ended.Report, time.Now())
 	})
-	if view.AppReport = ended.Report; !view.Visible {
-		view.AppReport = core.Redact(ended.Report)
+	if !view.Visible {
+		view.AppReport = core.Redact(view.AppReport)
 	}
 	return view
 }
@@ -171,11 +172,15 @@ func (c *clients) Metrics(context.Context) (metrics yarn.ClusterMetrics, err err
 	return metrics, nil
 }
 
-func (c *clients) Nodes(_ context.Context, states []yarn.NodeState) (reports []yarn.NodeReport, err error) {
-	c.loop.read(func(core *core.Core) { reports = core.Nodes(states) })
+func (c *clients) Nodes(_ context.Context, states []yarn.NodeState) ([]yarn.NodeReport, error) {
+	return c.nodes(states), nil
+}
+
+func (d *daemon) nodes(states []yarn.NodeState) (reports []yarn.NodeReport) {
+	d.loop.read(func(c *core.Core) { reports = c.Nodes(states) })
 	slices.SortFunc(reports, func(a, b yarn.NodeReport) int { return a.ID.Compare(b.ID) })
-	c.tracker.addVitals(reports)
-	return reports, nil
+	d.tracker.addVitals(reports)
+	return reports
 }
 
 func (c *clients) Queue(ctx context.Context, query yarn.QueueQuery) (report *yarn.QueueReport, err error) {

@@ -98,8 +98,6 @@ type daemon struct {
 	admin    *admin
 }
 
-type keys struct{ master, node, container *auth.Ring }
-
 func newDaemon(settings Settings, state *store.Store, stored core.Stored, log *slog.Logger) *daemon {
 	d := &daemon{
 		settings: settings, log: log, cluster: stored.Cluster, store: state,
@@ -121,6 +119,7 @@ func (d *daemon) workers() *service.Group {
 	g.Add("launcher", service.Func(d.launcher.run))
 	g.Add("loop", service.Func(d.loop.run))
 	g.Add("liveness", service.Func(d.watchLiveness))
+	g.Add("keys", service.Func(d.rollKeys))
 	g.Add("allocation file", service.Func(d.admin.watchAllocationFile))
 	return &g
 }
@@ -137,7 +136,7 @@ func (d *daemon) addPorts(g *service.Group, ports *ports) {
 	serve("scheduler port", ports.scheduler, rpc.ServerConfig{Tokens: d.masters.authenticate, RequireToken: true},
 		func(s *rpc.Server) { protocol.ServeMasters(s, types, d.masters) })
 	serve("client port", ports.client, rpc.ServerConfig{}, func(s *rpc.Server) { protocol.ServeApplications(s, types, d.clients) })
-	serve("admin port", ports.admin, rpc.ServerConfig{}, func(s *rpc.Server) { protocol.ServeAdmin(s, d.admin) })
+	serve("admin port", ports.admin, rpc.ServerConfig{}, func(s *rpc.Server) { protocol.ServeAdmin(s, types, d.admin) })
 	g.Add("web port", serving(func(ctx context.Context) error {
 		host, _, _ := net.SplitHostPort(ports.addresses.Web)
 		return port.ServeHTTP(ctx, ports.web, web.Routes(backend{d}, types), []string{host}, d.log)

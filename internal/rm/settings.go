@@ -12,6 +12,7 @@ import (
 	"heddle/internal/core"
 	"heddle/internal/identity"
 	"heddle/internal/protocol"
+	"heddle/internal/rm/hosts"
 	"heddle/internal/sched"
 	"heddle/internal/store"
 	"heddle/internal/topology"
@@ -37,6 +38,9 @@ type Settings struct {
 	nodeExpiry     time.Duration
 	quietAfter     time.Duration
 	launchPatience time.Duration
+	drainPatience  time.Duration
+	rolls          rollSettings
+	hosts          hosts.Lists
 
 	allocationFile  string // Fair's, and as it was before it was read; else empty
 	allocationStamp stamp
@@ -71,6 +75,9 @@ func ParseSettingsWith(c *conf.Config, queueFile string) (Settings, []*conf.Erro
 
 		nodeExpiry:     r.Millis("yarn.nm.liveness-monitor.expiry-interval-ms", 10*time.Minute, time.Millisecond),
 		launchPatience: r.Millis("yarn.client.nodemanager-connect.max-wait-ms", 3*time.Minute, 0),
+		drainPatience:  readDrainPatience(r),
+		rolls:          readRolls(r),
+		hosts:          hosts.Read(r),
 
 		core:     core.ParseSettings(r, addresses.Types),
 		rules:    readRules(r),

@@ -1,13 +1,16 @@
 package rm
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"hash/maphash"
 	"sync"
 	"time"
 
 	"heddle/internal/core"
+	"heddle/internal/rm/hosts"
 	"heddle/internal/sched"
 	"heddle/internal/yarn"
 )
@@ -19,6 +22,9 @@ const hadoopVersion = "3.5.0"
 type tracker struct {
 	*daemon
 	seed maphash.Seed
+
+	admitting sync.RWMutex
+	lists     hosts.Lists
 
 	mu       sync.RWMutex
 	sessions map[yarn.NodeID]*nodeSession
@@ -48,7 +54,7 @@ type vitals struct {
 }
 
 func newTracker(d *daemon) *tracker {
-	return &tracker{daemon: d, seed: maphash.MakeSeed(), sessions: map[yarn.NodeID]*nodeSession{}}
+	return &tracker{daemon: d, lists: d.settings.hosts, seed: maphash.MakeSeed(), sessions: map[yarn.NodeID]*nodeSession{}}
 }
 
 func (t *tracker) session(id yarn.NodeID) *nodeSession {
@@ -59,12 +65,15 @@ func (t *tracker) session(id yarn.NodeID) *nodeSession {
 
 func (t *tracker) RegisterNode(ctx context.Context, node yarn.NodeRegistration) (yarn.NodeWelcome, error) {
 	if smallest := t.settings.core.Sched.MinSize; !smallest.FitsIn(node.Size) {
-		reason := fmt.Sprintf("%v offers %v, less than the smallest container, %v: give it more, or lower %s or its kin",
-			node.ID, t.settings.types().Format(node.Size), t.settings.types().Format(smallest), sched.MinMemoryKey)
-		t.log.Warn("node refused", "reason", reason)
-		return yarn.NodeWelcome{Action: yarn.NodeActionShutdown, Diagnostics: reason}, nil
+		return t.refuse(fmt.Errorf("%v offers %v, less than the smallest container, %v: give it more, or lower %s or its kin",
+			node.ID, t.settings.types().Format(node.Size), t.settings.types().Format(smallest), sched.MinMemoryKey))
 	}
-	rack := t.racks.Rack(node.ID.Host)
+	joined := core.NodeJoined{Registration: &node, Rack: t.racks.Rack(node.ID.Host)}
+	t.admitting.RLock()
+	defer t.admitting.RUnlock()
+	if verdict := t.lists.Judge(ctx, node.ID.Host); verdict.Excluded {
+		joined.Excluded = new(exclusion(node.ID, verdict, t.settings.drainPatience))
+	}
 	s := &nodeSession{vitals: vitals{checked: node.Health.Checked}}
 	s.heard.now()
 	s.mu.Lock()
@@ -75,12 +84,24 @@ func (t *tracker) RegisterNode(ctx context.Context, node yarn.NodeRegistration) 
 	t.sessions[node.ID] = s
 	t.mu.Unlock()
 	// The session has replaced any earlier one, so the core must hear of it even if the node hangs up.
-	if _, err := t.loop.call(context.WithoutCancel(ctx), core.NodeJoined{Session: s.id, Registration: &node, Rack: rack}); err != nil {
+	joined.Session = s.id
+	size, err := t.loop.call(context.WithoutCancel(ctx), joined)
+	switch {
+	case errors.Is(err, yarn.ErrRefused):
+		t.close(s)
+		return t.refuse(err)
+	case err != nil:
 		return yarn.NodeWelcome{}, err
 	}
 	return yarn.NodeWelcome{
 		ContainerKey: t.keys.container.Keys().Current, NodeKey: t.keys.node.Keys().Current, RMIdentifier: t.cluster, RMVersion: hadoopVersion,
+		Size: size.(yarn.Resource),
 	}, nil
+}
+
+func (t *tracker) refuse(reason error) (yarn.NodeWelcome, error) {
+	t.log.Warn("node refused", "reason", reason)
+	return yarn.NodeWelcome{Action: yarn.NodeActionShutdown, Diagnostics: reason.Error()}, nil
 }
 
 func (t *tracker) Heartbeat(ctx context.Context, beat yarn.Heartbeat) (yarn.HeartbeatResponse, error) {
@@ -101,7 +122,7 @@ func (t *tracker) Heartbeat(ctx context.Context, beat yarn.Heartbeat) (yarn.Hear
 	case beat.ResponseID != s.last.ResponseID:
 		return resync("%v sent responseId %d instead of %d", beat.ID, beat.ResponseID, s.last.ResponseID), nil
 	}
-	if digest := t.digest(&beat); digest != s.digest || s.quiet || t.heartbeatMode {
+	if digest := t.digest(&beat); digest != s.digest || len(beat.Logs) > 0 || s.quiet || t.heartbeatMode {
 		report := beat
 		if err := t.loop.tell(ctx, core.NodeReported{Session: s.id, Beat: &report}); err != nil {
 			return yarn.HeartbeatResponse{}, err
@@ -115,6 +136,11 @@ func (t *tracker) Heartbeat(ctx context.Context, beat yarn.Heartbeat) (yarn.Hear
 	s.last = yarn.HeartbeatResponse{
 		ResponseID: yarn.NextResponseID(beat.ResponseID), Interval: t.settings.core.Sched.Heartbeat,
 		Kill: orders.Kill, Forget: orders.Forget, FinishedApps: orders.FinishedApps, Signals: orders.Signals, Resized: orders.Resized,
+		Size: orders.Size, ContainerKey: newsFor(t.keys.container, beat.ContainerKeyID), NodeKey: newsFor(t.keys.node, beat.NodeKeyID),
+	}
+	if orders.Shutdown { // if this reply is lost, the node registers again and is refused
+		t.close(s)
+		s.last.Action, s.last.Diagnostics = yarn.NodeActionShutdown, core.ErrExcluded(beat.ID).Error()
 	}
 	return s.last, nil
 }
@@ -169,6 +195,7 @@ func (t *tracker) deliver(all []core.Orders) {
 			s.orders.FinishedApps = join(s.orders.FinishedApps, orders.FinishedApps)
 			s.orders.Signals = join(s.orders.Signals, orders.Signals)
 			s.orders.Resized = join(s.orders.Resized, orders.Resized)
+			s.orders.Size, s.orders.Shutdown = cmp.Or(orders.Size, s.orders.Size), s.orders.Shutdown || orders.Shutdown
 			s.box.Unlock()
 		}
 	}

@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"strconv"
+
 	pb "heddle/internal/pb/yarnpb"
 	"heddle/internal/yarn"
 )
@@ -76,7 +78,22 @@ func (e *encoder) status(s *yarn.ContainerStatus) *pb.ContainerStatusProto {
 	p := e.statuses.next()
 	p.ContainerId, p.State = e.containerID(&s.ID), (*pb.ContainerStateProto)(&s.State)
 	p.ExitStatus, p.Diagnostics, p.Capability = &s.ExitStatus, &s.Diagnostics, e.resourceIfAny(s.Size)
+	if s.PeakMemoryMB > 0 {
+		p.ContainerAttributes = []*pb.StringStringMapProto{{Key: new(peakKey), Value: new(strconv.FormatInt(s.PeakMemoryMB, 10))}}
+	}
 	return p
+}
+
+// peakKey is our own attribute of a container's status. Hadoop passes over those that it does not know.
+const peakKey = "heddle.peak-memory-mb"
+
+func peakMemory(attributes ...*pb.StringStringMapProto) (peak int64) {
+	for _, a := range attributes {
+		if n, err := strconv.ParseUint(a.GetValue(), 10, 31); err == nil && a.GetKey() == peakKey {
+			peak = max(peak, int64(n))
+		}
+	}
+	return peak
 }
 
 func (d *decoder) status(p *pb.ContainerStatusProto) yarn.ContainerStatus {
@@ -86,6 +103,8 @@ func (d *decoder) status(p *pb.ContainerStatusProto) yarn.ContainerStatus {
 		ExitStatus:  p.GetExitStatus(),
 		Diagnostics: diagnostics(p.Diagnostics),
 		Size:        d.boundedAmount("container capability", p.GetCapability()),
+
+		PeakMemoryMB: peakMemory(p.GetContainerAttributes()...),
 	}
 }
 

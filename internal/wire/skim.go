@@ -91,6 +91,10 @@ func (s *statusSkimmer) status(message []byte, status *yarn.ContainerStatus) {
 			status.ExitStatus = int32(r.Number)
 		case 5<<3 | field.Nested:
 			status.Size, sizes = s.capability(r.Bytes), sizes+1
+		case 7<<3 | field.Nested:
+			var attribute pb.StringStringMapProto
+			s.require(proto.Unmarshal(r.Bytes, &attribute) == nil)
+			status.PeakMemoryMB = max(status.PeakMemoryMB, peakMemory(&attribute))
 		}
 	}
 	s.require(!r.Broken() && ids == 1 && sizes <= 1 && status.State >= yarn.ContainerNew && status.State <= yarn.ContainerComplete)

@@ -114,3 +114,19 @@ type NodeReport struct {
 type ClusterMetrics struct {
 	Nodes, Active, Decommissioning, Decommissioned, Lost, Unhealthy, Rebooted, Shutdown int32
 }
+
+// NodeRefresh says how the nodes that the host lists now rule out are to leave.
+type NodeRefresh struct {
+	Graceful bool // each stays until its containers, and the applications that left files on it, have ended
+	// Timeout bounds that stay, unless it is negative. Without HasTimeout, the cluster's setting does.
+	Timeout    time.Duration
+	HasTimeout bool
+}
+
+// NodeResize gives a node another size.
+type NodeResize struct {
+	ID   NodeID
+	Size Resource
+	// Grace is how long containers that no longer fit may stay. If it is negative, they stay to their end.
+	Grace time.Duration
+}

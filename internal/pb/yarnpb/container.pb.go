@@ -462,14 +462,15 @@ func (x *ContainerProto) GetVersion() int32 {
 }
 
 type ContainerStatusProto struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	ContainerId   *ContainerIdProto      `protobuf:"bytes,1,opt,name=container_id,json=containerId" json:"container_id,omitempty"`
-	State         *ContainerStateProto   `protobuf:"varint,2,opt,name=state,enum=heddle.yarn.ContainerStateProto" json:"state,omitempty"`
-	Diagnostics   *string                `protobuf:"bytes,3,opt,name=diagnostics,def=N/A" json:"diagnostics,omitempty"`
-	ExitStatus    *int32                 `protobuf:"varint,4,opt,name=exit_status,json=exitStatus,def=-1000" json:"exit_status,omitempty"`
-	Capability    *ResourceProto         `protobuf:"bytes,5,opt,name=capability" json:"capability,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state               protoimpl.MessageState  `protogen:"open.v1"`
+	ContainerId         *ContainerIdProto       `protobuf:"bytes,1,opt,name=container_id,json=containerId" json:"container_id,omitempty"`
+	State               *ContainerStateProto    `protobuf:"varint,2,opt,name=state,enum=heddle.yarn.ContainerStateProto" json:"state,omitempty"`
+	Diagnostics         *string                 `protobuf:"bytes,3,opt,name=diagnostics,def=N/A" json:"diagnostics,omitempty"`
+	ExitStatus          *int32                  `protobuf:"varint,4,opt,name=exit_status,json=exitStatus,def=-1000" json:"exit_status,omitempty"`
+	Capability          *ResourceProto          `protobuf:"bytes,5,opt,name=capability" json:"capability,omitempty"`
+	ContainerAttributes []*StringStringMapProto `protobuf:"bytes,7,rep,name=container_attributes,json=containerAttributes" json:"container_attributes,omitempty"`
+	unknownFields       protoimpl.UnknownFields
+	sizeCache           protoimpl.SizeCache
 }
 
 // Default values for ContainerStatusProto fields.
@@ -539,6 +540,13 @@ func (x *ContainerStatusProto) GetExitStatus() int32 {
 func (x *ContainerStatusProto) GetCapability() *ResourceProto {
 	if x != nil {
 		return x.Capability
+	}
+	return nil
+}
+
+func (x *ContainerStatusProto) GetContainerAttributes() []*StringStringMapProto {
+	if x != nil {
+		return x.ContainerAttributes
 	}
 	return nil
 }
@@ -751,7 +759,7 @@ const file_yarnpb_container_proto_rawDesc = "" +
 	"\bpriority\x18\x05 \x01(\v2\x1a.heddle.yarn.PriorityProtoR\bpriority\x12?\n" +
 	"\x0fcontainer_token\x18\x06 \x01(\v2\x16.heddle.ipc.TokenProtoR\x0econtainerToken\x126\n" +
 	"\x15allocation_request_id\x18\b \x01(\x03:\x02-1R\x13allocationRequestId\x12\x1b\n" +
-	"\aversion\x18\t \x01(\x05:\x010R\aversion\"\x9b\x02\n" +
+	"\aversion\x18\t \x01(\x05:\x010R\aversion\"\xf1\x02\n" +
 	"\x14ContainerStatusProto\x12@\n" +
 	"\fcontainer_id\x18\x01 \x01(\v2\x1d.heddle.yarn.ContainerIdProtoR\vcontainerId\x126\n" +
 	"\x05state\x18\x02 \x01(\x0e2 .heddle.yarn.ContainerStateProtoR\x05state\x12%\n" +
@@ -760,7 +768,8 @@ const file_yarnpb_container_proto_rawDesc = "" +
 	"exitStatus\x12:\n" +
 	"\n" +
 	"capability\x18\x05 \x01(\v2\x1a.heddle.yarn.ResourceProtoR\n" +
-	"capability\"\xb5\x04\n" +
+	"capability\x12T\n" +
+	"\x14container_attributes\x18\a \x03(\v2!.heddle.yarn.StringStringMapProtoR\x13containerAttributes\"\xb5\x04\n" +
 	"\x14ContainerReportProto\x12@\n" +
 	"\fcontainer_id\x18\x01 \x01(\v2\x1d.heddle.yarn.ContainerIdProtoR\vcontainerId\x126\n" +
 	"\bresource\x18\x02 \x01(\v2\x1a.heddle.yarn.ResourceProtoR\bresource\x121\n" +
@@ -821,6 +830,7 @@ var file_yarnpb_container_proto_goTypes = []any{
 	(*ContainerIdProto)(nil),            // 11: heddle.yarn.ContainerIdProto
 	(*NodeIdProto)(nil),                 // 12: heddle.yarn.NodeIdProto
 	(*ipcpb.TokenProto)(nil),            // 13: heddle.ipc.TokenProto
+	(*StringStringMapProto)(nil),        // 14: heddle.yarn.StringStringMapProto
 }
 var file_yarnpb_container_proto_depIdxs = []int32{
 	9,  // 0: heddle.yarn.ResourceRequestProto.priority:type_name -> heddle.yarn.PriorityProto
@@ -835,18 +845,19 @@ var file_yarnpb_container_proto_depIdxs = []int32{
 	11, // 9: heddle.yarn.ContainerStatusProto.container_id:type_name -> heddle.yarn.ContainerIdProto
 	1,  // 10: heddle.yarn.ContainerStatusProto.state:type_name -> heddle.yarn.ContainerStateProto
 	10, // 11: heddle.yarn.ContainerStatusProto.capability:type_name -> heddle.yarn.ResourceProto
-	11, // 12: heddle.yarn.ContainerReportProto.container_id:type_name -> heddle.yarn.ContainerIdProto
-	10, // 13: heddle.yarn.ContainerReportProto.resource:type_name -> heddle.yarn.ResourceProto
-	12, // 14: heddle.yarn.ContainerReportProto.node_id:type_name -> heddle.yarn.NodeIdProto
-	9,  // 15: heddle.yarn.ContainerReportProto.priority:type_name -> heddle.yarn.PriorityProto
-	1,  // 16: heddle.yarn.ContainerReportProto.container_state:type_name -> heddle.yarn.ContainerStateProto
-	11, // 17: heddle.yarn.SignalContainerRequestProto.container_id:type_name -> heddle.yarn.ContainerIdProto
-	2,  // 18: heddle.yarn.SignalContainerRequestProto.command:type_name -> heddle.yarn.SignalContainerCommandProto
-	19, // [19:19] is the sub-list for method output_type
-	19, // [19:19] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	14, // 12: heddle.yarn.ContainerStatusProto.container_attributes:type_name -> heddle.yarn.StringStringMapProto
+	11, // 13: heddle.yarn.ContainerReportProto.container_id:type_name -> heddle.yarn.ContainerIdProto
+	10, // 14: heddle.yarn.ContainerReportProto.resource:type_name -> heddle.yarn.ResourceProto
+	12, // 15: heddle.yarn.ContainerReportProto.node_id:type_name -> heddle.yarn.NodeIdProto
+	9,  // 16: heddle.yarn.ContainerReportProto.priority:type_name -> heddle.yarn.PriorityProto
+	1,  // 17: heddle.yarn.ContainerReportProto.container_state:type_name -> heddle.yarn.ContainerStateProto
+	11, // 18: heddle.yarn.SignalContainerRequestProto.container_id:type_name -> heddle.yarn.ContainerIdProto
+	2,  // 19: heddle.yarn.SignalContainerRequestProto.command:type_name -> heddle.yarn.SignalContainerCommandProto
+	20, // [20:20] is the sub-list for method output_type
+	20, // [20:20] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_yarnpb_container_proto_init() }

@@ -23,6 +23,315 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// Nested, because a node's action has a NORMAL too.
+type RefreshNodesRequestProto_DecommissionTypeProto int32
+
+const (
+	RefreshNodesRequestProto_NORMAL   RefreshNodesRequestProto_DecommissionTypeProto = 1
+	RefreshNodesRequestProto_GRACEFUL RefreshNodesRequestProto_DecommissionTypeProto = 2
+	RefreshNodesRequestProto_FORCEFUL RefreshNodesRequestProto_DecommissionTypeProto = 3
+)
+
+// Enum value maps for RefreshNodesRequestProto_DecommissionTypeProto.
+var (
+	RefreshNodesRequestProto_DecommissionTypeProto_name = map[int32]string{
+		1: "NORMAL",
+		2: "GRACEFUL",
+		3: "FORCEFUL",
+	}
+	RefreshNodesRequestProto_DecommissionTypeProto_value = map[string]int32{
+		"NORMAL":   1,
+		"GRACEFUL": 2,
+		"FORCEFUL": 3,
+	}
+)
+
+func (x RefreshNodesRequestProto_DecommissionTypeProto) Enum() *RefreshNodesRequestProto_DecommissionTypeProto {
+	p := new(RefreshNodesRequestProto_DecommissionTypeProto)
+	*p = x
+	return p
+}
+
+func (x RefreshNodesRequestProto_DecommissionTypeProto) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (RefreshNodesRequestProto_DecommissionTypeProto) Descriptor() protoreflect.EnumDescriptor {
+	return file_yarnpb_service_admin_proto_enumTypes[0].Descriptor()
+}
+
+func (RefreshNodesRequestProto_DecommissionTypeProto) Type() protoreflect.EnumType {
+	return &file_yarnpb_service_admin_proto_enumTypes[0]
+}
+
+func (x RefreshNodesRequestProto_DecommissionTypeProto) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Do not use.
+func (x *RefreshNodesRequestProto_DecommissionTypeProto) UnmarshalJSON(b []byte) error {
+	num, err := protoimpl.X.UnmarshalJSONEnum(x.Descriptor(), b)
+	if err != nil {
+		return err
+	}
+	*x = RefreshNodesRequestProto_DecommissionTypeProto(num)
+	return nil
+}
+
+// Deprecated: Use RefreshNodesRequestProto_DecommissionTypeProto.Descriptor instead.
+func (RefreshNodesRequestProto_DecommissionTypeProto) EnumDescriptor() ([]byte, []int) {
+	return file_yarnpb_service_admin_proto_rawDescGZIP(), []int{0, 0}
+}
+
+type RefreshNodesRequestProto struct {
+	state               protoimpl.MessageState                          `protogen:"open.v1"`
+	DecommissionType    *RefreshNodesRequestProto_DecommissionTypeProto `protobuf:"varint,1,opt,name=decommissionType,enum=heddle.yarn.RefreshNodesRequestProto_DecommissionTypeProto,def=1" json:"decommissionType,omitempty"`
+	DecommissionTimeout *int32                                          `protobuf:"varint,2,opt,name=decommissionTimeout" json:"decommissionTimeout,omitempty"` // seconds; negative for no limit
+	unknownFields       protoimpl.UnknownFields
+	sizeCache           protoimpl.SizeCache
+}
+
+// Default values for RefreshNodesRequestProto fields.
+const (
+	Default_RefreshNodesRequestProto_DecommissionType = RefreshNodesRequestProto_NORMAL
+)
+
+func (x *RefreshNodesRequestProto) Reset() {
+	*x = RefreshNodesRequestProto{}
+	mi := &file_yarnpb_service_admin_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RefreshNodesRequestProto) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RefreshNodesRequestProto) ProtoMessage() {}
+
+func (x *RefreshNodesRequestProto) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_service_admin_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RefreshNodesRequestProto.ProtoReflect.Descriptor instead.
+func (*RefreshNodesRequestProto) Descriptor() ([]byte, []int) {
+	return file_yarnpb_service_admin_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *RefreshNodesRequestProto) GetDecommissionType() RefreshNodesRequestProto_DecommissionTypeProto {
+	if x != nil && x.DecommissionType != nil {
+		return *x.DecommissionType
+	}
+	return Default_RefreshNodesRequestProto_DecommissionType
+}
+
+func (x *RefreshNodesRequestProto) GetDecommissionTimeout() int32 {
+	if x != nil && x.DecommissionTimeout != nil {
+		return *x.DecommissionTimeout
+	}
+	return 0
+}
+
+type CheckForDecommissioningNodesResponseProto struct {
+	state                protoimpl.MessageState `protogen:"open.v1"`
+	DecommissioningNodes []*NodeIdProto         `protobuf:"bytes,1,rep,name=decommissioningNodes" json:"decommissioningNodes,omitempty"`
+	unknownFields        protoimpl.UnknownFields
+	sizeCache            protoimpl.SizeCache
+}
+
+func (x *CheckForDecommissioningNodesResponseProto) Reset() {
+	*x = CheckForDecommissioningNodesResponseProto{}
+	mi := &file_yarnpb_service_admin_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CheckForDecommissioningNodesResponseProto) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CheckForDecommissioningNodesResponseProto) ProtoMessage() {}
+
+func (x *CheckForDecommissioningNodesResponseProto) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_service_admin_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CheckForDecommissioningNodesResponseProto.ProtoReflect.Descriptor instead.
+func (*CheckForDecommissioningNodesResponseProto) Descriptor() ([]byte, []int) {
+	return file_yarnpb_service_admin_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *CheckForDecommissioningNodesResponseProto) GetDecommissioningNodes() []*NodeIdProto {
+	if x != nil {
+		return x.DecommissioningNodes
+	}
+	return nil
+}
+
+type UpdateNodeResourceRequestProto struct {
+	state           protoimpl.MessageState  `protogen:"open.v1"`
+	NodeResourceMap []*NodeResourceMapProto `protobuf:"bytes,1,rep,name=node_resource_map,json=nodeResourceMap" json:"node_resource_map,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *UpdateNodeResourceRequestProto) Reset() {
+	*x = UpdateNodeResourceRequestProto{}
+	mi := &file_yarnpb_service_admin_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *UpdateNodeResourceRequestProto) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*UpdateNodeResourceRequestProto) ProtoMessage() {}
+
+func (x *UpdateNodeResourceRequestProto) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_service_admin_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use UpdateNodeResourceRequestProto.ProtoReflect.Descriptor instead.
+func (*UpdateNodeResourceRequestProto) Descriptor() ([]byte, []int) {
+	return file_yarnpb_service_admin_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *UpdateNodeResourceRequestProto) GetNodeResourceMap() []*NodeResourceMapProto {
+	if x != nil {
+		return x.NodeResourceMap
+	}
+	return nil
+}
+
+type NodeResourceMapProto struct {
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	NodeId         *NodeIdProto           `protobuf:"bytes,1,opt,name=node_id,json=nodeId" json:"node_id,omitempty"`
+	ResourceOption *ResourceOptionProto   `protobuf:"bytes,2,opt,name=resource_option,json=resourceOption" json:"resource_option,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *NodeResourceMapProto) Reset() {
+	*x = NodeResourceMapProto{}
+	mi := &file_yarnpb_service_admin_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NodeResourceMapProto) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NodeResourceMapProto) ProtoMessage() {}
+
+func (x *NodeResourceMapProto) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_service_admin_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NodeResourceMapProto.ProtoReflect.Descriptor instead.
+func (*NodeResourceMapProto) Descriptor() ([]byte, []int) {
+	return file_yarnpb_service_admin_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *NodeResourceMapProto) GetNodeId() *NodeIdProto {
+	if x != nil {
+		return x.NodeId
+	}
+	return nil
+}
+
+func (x *NodeResourceMapProto) GetResourceOption() *ResourceOptionProto {
+	if x != nil {
+		return x.ResourceOption
+	}
+	return nil
+}
+
+type ResourceOptionProto struct {
+	state             protoimpl.MessageState `protogen:"open.v1"`
+	Resource          *ResourceProto         `protobuf:"bytes,1,opt,name=resource" json:"resource,omitempty"`
+	OverCommitTimeout *int32                 `protobuf:"varint,2,opt,name=over_commit_timeout,json=overCommitTimeout" json:"over_commit_timeout,omitempty"` // milliseconds; negative lets containers stay
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
+}
+
+func (x *ResourceOptionProto) Reset() {
+	*x = ResourceOptionProto{}
+	mi := &file_yarnpb_service_admin_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ResourceOptionProto) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ResourceOptionProto) ProtoMessage() {}
+
+func (x *ResourceOptionProto) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_service_admin_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ResourceOptionProto.ProtoReflect.Descriptor instead.
+func (*ResourceOptionProto) Descriptor() ([]byte, []int) {
+	return file_yarnpb_service_admin_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *ResourceOptionProto) GetResource() *ResourceProto {
+	if x != nil {
+		return x.Resource
+	}
+	return nil
+}
+
+func (x *ResourceOptionProto) GetOverCommitTimeout() int32 {
+	if x != nil && x.OverCommitTimeout != nil {
+		return *x.OverCommitTimeout
+	}
+	return 0
+}
+
 type GetGroupsForUserRequestProto struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	User          *string                `protobuf:"bytes,1,req,name=user" json:"user,omitempty"`
@@ -32,7 +341,7 @@ type GetGroupsForUserRequestProto struct {
 
 func (x *GetGroupsForUserRequestProto) Reset() {
 	*x = GetGroupsForUserRequestProto{}
-	mi := &file_yarnpb_service_admin_proto_msgTypes[0]
+	mi := &file_yarnpb_service_admin_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -44,7 +353,7 @@ func (x *GetGroupsForUserRequestProto) String() string {
 func (*GetGroupsForUserRequestProto) ProtoMessage() {}
 
 func (x *GetGroupsForUserRequestProto) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_service_admin_proto_msgTypes[0]
+	mi := &file_yarnpb_service_admin_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -57,7 +366,7 @@ func (x *GetGroupsForUserRequestProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetGroupsForUserRequestProto.ProtoReflect.Descriptor instead.
 func (*GetGroupsForUserRequestProto) Descriptor() ([]byte, []int) {
-	return file_yarnpb_service_admin_proto_rawDescGZIP(), []int{0}
+	return file_yarnpb_service_admin_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *GetGroupsForUserRequestProto) GetUser() string {
@@ -76,7 +385,7 @@ type GetGroupsForUserResponseProto struct {
 
 func (x *GetGroupsForUserResponseProto) Reset() {
 	*x = GetGroupsForUserResponseProto{}
-	mi := &file_yarnpb_service_admin_proto_msgTypes[1]
+	mi := &file_yarnpb_service_admin_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -88,7 +397,7 @@ func (x *GetGroupsForUserResponseProto) String() string {
 func (*GetGroupsForUserResponseProto) ProtoMessage() {}
 
 func (x *GetGroupsForUserResponseProto) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_service_admin_proto_msgTypes[1]
+	mi := &file_yarnpb_service_admin_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -101,7 +410,7 @@ func (x *GetGroupsForUserResponseProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetGroupsForUserResponseProto.ProtoReflect.Descriptor instead.
 func (*GetGroupsForUserResponseProto) Descriptor() ([]byte, []int) {
-	return file_yarnpb_service_admin_proto_rawDescGZIP(), []int{1}
+	return file_yarnpb_service_admin_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *GetGroupsForUserResponseProto) GetGroups() []string {
@@ -115,22 +424,40 @@ var File_yarnpb_service_admin_proto protoreflect.FileDescriptor
 
 const file_yarnpb_service_admin_proto_rawDesc = "" +
 	"\n" +
-	"\x1ayarnpb/service_admin.proto\x12\vheddle.yarn\x1a\x13yarnpb/basics.proto\"2\n" +
+	"\x1ayarnpb/service_admin.proto\x12\vheddle.yarn\x1a\x13yarnpb/basics.proto\"\xfe\x01\n" +
+	"\x18RefreshNodesRequestProto\x12o\n" +
+	"\x10decommissionType\x18\x01 \x01(\x0e2;.heddle.yarn.RefreshNodesRequestProto.DecommissionTypeProto:\x06NORMALR\x10decommissionType\x120\n" +
+	"\x13decommissionTimeout\x18\x02 \x01(\x05R\x13decommissionTimeout\"?\n" +
+	"\x15DecommissionTypeProto\x12\n" +
+	"\n" +
+	"\x06NORMAL\x10\x01\x12\f\n" +
+	"\bGRACEFUL\x10\x02\x12\f\n" +
+	"\bFORCEFUL\x10\x03\"y\n" +
+	")CheckForDecommissioningNodesResponseProto\x12L\n" +
+	"\x14decommissioningNodes\x18\x01 \x03(\v2\x18.heddle.yarn.NodeIdProtoR\x14decommissioningNodes\"o\n" +
+	"\x1eUpdateNodeResourceRequestProto\x12M\n" +
+	"\x11node_resource_map\x18\x01 \x03(\v2!.heddle.yarn.NodeResourceMapProtoR\x0fnodeResourceMap\"\x94\x01\n" +
+	"\x14NodeResourceMapProto\x121\n" +
+	"\anode_id\x18\x01 \x01(\v2\x18.heddle.yarn.NodeIdProtoR\x06nodeId\x12I\n" +
+	"\x0fresource_option\x18\x02 \x01(\v2 .heddle.yarn.ResourceOptionProtoR\x0eresourceOption\"}\n" +
+	"\x13ResourceOptionProto\x126\n" +
+	"\bresource\x18\x01 \x01(\v2\x1a.heddle.yarn.ResourceProtoR\bresource\x12.\n" +
+	"\x13over_commit_timeout\x18\x02 \x01(\x05R\x11overCommitTimeout\"2\n" +
 	"\x1cGetGroupsForUserRequestProto\x12\x12\n" +
 	"\x04user\x18\x01 \x02(\tR\x04user\"7\n" +
 	"\x1dGetGroupsForUserResponseProto\x12\x16\n" +
-	"\x06groups\x18\x01 \x03(\tR\x06groups2\x9e\f\n" +
+	"\x06groups\x18\x01 \x03(\tR\x06groups2\xee\f\n" +
 	",ResourceManagerAdministrationProtocolService\x127\n" +
 	"\rrefreshQueues\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12:\n" +
 	"\x10refreshAdminAcls\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12E\n" +
 	"\x1brefreshUserToGroupsMappings\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12M\n" +
 	"#refreshSuperUserGroupsConfiguration\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12i\n" +
-	"\x10getGroupsForUser\x12).heddle.yarn.GetGroupsForUserRequestProto\x1a*.heddle.yarn.GetGroupsForUserResponseProto\x126\n" +
-	"\frefreshNodes\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12F\n" +
-	"\x1ccheckForDecommissioningNodes\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12<\n" +
+	"\x10getGroupsForUser\x12).heddle.yarn.GetGroupsForUserRequestProto\x1a*.heddle.yarn.GetGroupsForUserResponseProto\x12I\n" +
+	"\frefreshNodes\x12%.heddle.yarn.RefreshNodesRequestProto\x1a\x12.heddle.yarn.Empty\x12j\n" +
+	"\x1ccheckForDecommissioningNodes\x12\x12.heddle.yarn.Empty\x1a6.heddle.yarn.CheckForDecommissioningNodesResponseProto\x12U\n" +
+	"\x12updateNodeResource\x12+.heddle.yarn.UpdateNodeResourceRequestProto\x1a\x12.heddle.yarn.Empty\x12<\n" +
 	"\x12refreshServiceAcls\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12C\n" +
-	"\x19refreshClusterMaxPriority\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12<\n" +
-	"\x12updateNodeResource\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12?\n" +
+	"\x19refreshClusterMaxPriority\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12?\n" +
 	"\x15refreshNodesResources\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12@\n" +
 	"\x16addToClusterNodeLabels\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12E\n" +
 	"\x1bremoveFromClusterNodeLabels\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12>\n" +
@@ -156,62 +483,77 @@ func file_yarnpb_service_admin_proto_rawDescGZIP() []byte {
 	return file_yarnpb_service_admin_proto_rawDescData
 }
 
-var file_yarnpb_service_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 2)
+var file_yarnpb_service_admin_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_yarnpb_service_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_yarnpb_service_admin_proto_goTypes = []any{
-	(*GetGroupsForUserRequestProto)(nil),  // 0: heddle.yarn.GetGroupsForUserRequestProto
-	(*GetGroupsForUserResponseProto)(nil), // 1: heddle.yarn.GetGroupsForUserResponseProto
-	(*Empty)(nil),                         // 2: heddle.yarn.Empty
+	(RefreshNodesRequestProto_DecommissionTypeProto)(0), // 0: heddle.yarn.RefreshNodesRequestProto.DecommissionTypeProto
+	(*RefreshNodesRequestProto)(nil),                    // 1: heddle.yarn.RefreshNodesRequestProto
+	(*CheckForDecommissioningNodesResponseProto)(nil),   // 2: heddle.yarn.CheckForDecommissioningNodesResponseProto
+	(*UpdateNodeResourceRequestProto)(nil),              // 3: heddle.yarn.UpdateNodeResourceRequestProto
+	(*NodeResourceMapProto)(nil),                        // 4: heddle.yarn.NodeResourceMapProto
+	(*ResourceOptionProto)(nil),                         // 5: heddle.yarn.ResourceOptionProto
+	(*GetGroupsForUserRequestProto)(nil),                // 6: heddle.yarn.GetGroupsForUserRequestProto
+	(*GetGroupsForUserResponseProto)(nil),               // 7: heddle.yarn.GetGroupsForUserResponseProto
+	(*NodeIdProto)(nil),                                 // 8: heddle.yarn.NodeIdProto
+	(*ResourceProto)(nil),                               // 9: heddle.yarn.ResourceProto
+	(*Empty)(nil),                                       // 10: heddle.yarn.Empty
 }
 var file_yarnpb_service_admin_proto_depIdxs = []int32{
-	2,  // 0: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshQueues:input_type -> heddle.yarn.Empty
-	2,  // 1: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshAdminAcls:input_type -> heddle.yarn.Empty
-	2,  // 2: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshUserToGroupsMappings:input_type -> heddle.yarn.Empty
-	2,  // 3: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshSuperUserGroupsConfiguration:input_type -> heddle.yarn.Empty
-	0,  // 4: heddle.yarn.ResourceManagerAdministrationProtocolService.getGroupsForUser:input_type -> heddle.yarn.GetGroupsForUserRequestProto
-	2,  // 5: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshNodes:input_type -> heddle.yarn.Empty
-	2,  // 6: heddle.yarn.ResourceManagerAdministrationProtocolService.checkForDecommissioningNodes:input_type -> heddle.yarn.Empty
-	2,  // 7: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshServiceAcls:input_type -> heddle.yarn.Empty
-	2,  // 8: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshClusterMaxPriority:input_type -> heddle.yarn.Empty
-	2,  // 9: heddle.yarn.ResourceManagerAdministrationProtocolService.updateNodeResource:input_type -> heddle.yarn.Empty
-	2,  // 10: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshNodesResources:input_type -> heddle.yarn.Empty
-	2,  // 11: heddle.yarn.ResourceManagerAdministrationProtocolService.addToClusterNodeLabels:input_type -> heddle.yarn.Empty
-	2,  // 12: heddle.yarn.ResourceManagerAdministrationProtocolService.removeFromClusterNodeLabels:input_type -> heddle.yarn.Empty
-	2,  // 13: heddle.yarn.ResourceManagerAdministrationProtocolService.replaceLabelsOnNodes:input_type -> heddle.yarn.Empty
-	2,  // 14: heddle.yarn.ResourceManagerAdministrationProtocolService.mapAttributesToNodes:input_type -> heddle.yarn.Empty
-	2,  // 15: heddle.yarn.ResourceManagerAdministrationProtocolService.deregisterSubCluster:input_type -> heddle.yarn.Empty
-	2,  // 16: heddle.yarn.ResourceManagerAdministrationProtocolService.getFederationSubClusters:input_type -> heddle.yarn.Empty
-	2,  // 17: heddle.yarn.ResourceManagerAdministrationProtocolService.saveFederationQueuePolicy:input_type -> heddle.yarn.Empty
-	2,  // 18: heddle.yarn.ResourceManagerAdministrationProtocolService.batchSaveFederationQueuePolicies:input_type -> heddle.yarn.Empty
-	2,  // 19: heddle.yarn.ResourceManagerAdministrationProtocolService.listFederationQueuePolicies:input_type -> heddle.yarn.Empty
-	2,  // 20: heddle.yarn.ResourceManagerAdministrationProtocolService.deleteFederationPoliciesByQueues:input_type -> heddle.yarn.Empty
-	2,  // 21: heddle.yarn.ResourceManagerAdministrationProtocolService.deleteFederationApplication:input_type -> heddle.yarn.Empty
-	2,  // 22: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshQueues:output_type -> heddle.yarn.Empty
-	2,  // 23: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshAdminAcls:output_type -> heddle.yarn.Empty
-	2,  // 24: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshUserToGroupsMappings:output_type -> heddle.yarn.Empty
-	2,  // 25: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshSuperUserGroupsConfiguration:output_type -> heddle.yarn.Empty
-	1,  // 26: heddle.yarn.ResourceManagerAdministrationProtocolService.getGroupsForUser:output_type -> heddle.yarn.GetGroupsForUserResponseProto
-	2,  // 27: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshNodes:output_type -> heddle.yarn.Empty
-	2,  // 28: heddle.yarn.ResourceManagerAdministrationProtocolService.checkForDecommissioningNodes:output_type -> heddle.yarn.Empty
-	2,  // 29: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshServiceAcls:output_type -> heddle.yarn.Empty
-	2,  // 30: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshClusterMaxPriority:output_type -> heddle.yarn.Empty
-	2,  // 31: heddle.yarn.ResourceManagerAdministrationProtocolService.updateNodeResource:output_type -> heddle.yarn.Empty
-	2,  // 32: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshNodesResources:output_type -> heddle.yarn.Empty
-	2,  // 33: heddle.yarn.ResourceManagerAdministrationProtocolService.addToClusterNodeLabels:output_type -> heddle.yarn.Empty
-	2,  // 34: heddle.yarn.ResourceManagerAdministrationProtocolService.removeFromClusterNodeLabels:output_type -> heddle.yarn.Empty
-	2,  // 35: heddle.yarn.ResourceManagerAdministrationProtocolService.replaceLabelsOnNodes:output_type -> heddle.yarn.Empty
-	2,  // 36: heddle.yarn.ResourceManagerAdministrationProtocolService.mapAttributesToNodes:output_type -> heddle.yarn.Empty
-	2,  // 37: heddle.yarn.ResourceManagerAdministrationProtocolService.deregisterSubCluster:output_type -> heddle.yarn.Empty
-	2,  // 38: heddle.yarn.ResourceManagerAdministrationProtocolService.getFederationSubClusters:output_type -> heddle.yarn.Empty
-	2,  // 39: heddle.yarn.ResourceManagerAdministrationProtocolService.saveFederationQueuePolicy:output_type -> heddle.yarn.Empty
-	2,  // 40: heddle.yarn.ResourceManagerAdministrationProtocolService.batchSaveFederationQueuePolicies:output_type -> heddle.yarn.Empty
-	2,  // 41: heddle.yarn.ResourceManagerAdministrationProtocolService.listFederationQueuePolicies:output_type -> heddle.yarn.Empty
-	2,  // 42: heddle.yarn.ResourceManagerAdministrationProtocolService.deleteFederationPoliciesByQueues:output_type -> heddle.yarn.Empty
-	2,  // 43: heddle.yarn.ResourceManagerAdministrationProtocolService.deleteFederationApplication:output_type -> heddle.yarn.Empty
-	22, // [22:44] is the sub-list for method output_type
-	0,  // [0:22] is the sub-list for method input_type
-	0,  // [0:0] is the sub-list for extension type_name
-	0,  // [0:0] is the sub-list for extension extendee
-	0,  // [0:0] is the sub-list for field type_name
+	0,  // 0: heddle.yarn.RefreshNodesRequestProto.decommissionType:type_name -> heddle.yarn.RefreshNodesRequestProto.DecommissionTypeProto
+	8,  // 1: heddle.yarn.CheckForDecommissioningNodesResponseProto.decommissioningNodes:type_name -> heddle.yarn.NodeIdProto
+	4,  // 2: heddle.yarn.UpdateNodeResourceRequestProto.node_resource_map:type_name -> heddle.yarn.NodeResourceMapProto
+	8,  // 3: heddle.yarn.NodeResourceMapProto.node_id:type_name -> heddle.yarn.NodeIdProto
+	5,  // 4: heddle.yarn.NodeResourceMapProto.resource_option:type_name -> heddle.yarn.ResourceOptionProto
+	9,  // 5: heddle.yarn.ResourceOptionProto.resource:type_name -> heddle.yarn.ResourceProto
+	10, // 6: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshQueues:input_type -> heddle.yarn.Empty
+	10, // 7: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshAdminAcls:input_type -> heddle.yarn.Empty
+	10, // 8: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshUserToGroupsMappings:input_type -> heddle.yarn.Empty
+	10, // 9: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshSuperUserGroupsConfiguration:input_type -> heddle.yarn.Empty
+	6,  // 10: heddle.yarn.ResourceManagerAdministrationProtocolService.getGroupsForUser:input_type -> heddle.yarn.GetGroupsForUserRequestProto
+	1,  // 11: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshNodes:input_type -> heddle.yarn.RefreshNodesRequestProto
+	10, // 12: heddle.yarn.ResourceManagerAdministrationProtocolService.checkForDecommissioningNodes:input_type -> heddle.yarn.Empty
+	3,  // 13: heddle.yarn.ResourceManagerAdministrationProtocolService.updateNodeResource:input_type -> heddle.yarn.UpdateNodeResourceRequestProto
+	10, // 14: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshServiceAcls:input_type -> heddle.yarn.Empty
+	10, // 15: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshClusterMaxPriority:input_type -> heddle.yarn.Empty
+	10, // 16: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshNodesResources:input_type -> heddle.yarn.Empty
+	10, // 17: heddle.yarn.ResourceManagerAdministrationProtocolService.addToClusterNodeLabels:input_type -> heddle.yarn.Empty
+	10, // 18: heddle.yarn.ResourceManagerAdministrationProtocolService.removeFromClusterNodeLabels:input_type -> heddle.yarn.Empty
+	10, // 19: heddle.yarn.ResourceManagerAdministrationProtocolService.replaceLabelsOnNodes:input_type -> heddle.yarn.Empty
+	10, // 20: heddle.yarn.ResourceManagerAdministrationProtocolService.mapAttributesToNodes:input_type -> heddle.yarn.Empty
+	10, // 21: heddle.yarn.ResourceManagerAdministrationProtocolService.deregisterSubCluster:input_type -> heddle.yarn.Empty
+	10, // 22: heddle.yarn.ResourceManagerAdministrationProtocolService.getFederationSubClusters:input_type -> heddle.yarn.Empty
+	10, // 23: heddle.yarn.ResourceManagerAdministrationProtocolService.saveFederationQueuePolicy:input_type -> heddle.yarn.Empty
+	10, // 24: heddle.yarn.ResourceManagerAdministrationProtocolService.batchSaveFederationQueuePolicies:input_type -> heddle.yarn.Empty
+	10, // 25: heddle.yarn.ResourceManagerAdministrationProtocolService.listFederationQueuePolicies:input_type -> heddle.yarn.Empty
+	10, // 26: heddle.yarn.ResourceManagerAdministrationProtocolService.deleteFederationPoliciesByQueues:input_type -> heddle.yarn.Empty
+	10, // 27: heddle.yarn.ResourceManagerAdministrationProtocolService.deleteFederationApplication:input_type -> heddle.yarn.Empty
+	10, // 28: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshQueues:output_type -> heddle.yarn.Empty
+	10, // 29: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshAdminAcls:output_type -> heddle.yarn.Empty
+	10, // 30: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshUserToGroupsMappings:output_type -> heddle.yarn.Empty
+	10, // 31: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshSuperUserGroupsConfiguration:output_type -> heddle.yarn.Empty
+	7,  // 32: heddle.yarn.ResourceManagerAdministrationProtocolService.getGroupsForUser:output_type -> heddle.yarn.GetGroupsForUserResponseProto
+	10, // 33: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshNodes:output_type -> heddle.yarn.Empty
+	2,  // 34: heddle.yarn.ResourceManagerAdministrationProtocolService.checkForDecommissioningNodes:output_type -> heddle.yarn.CheckForDecommissioningNodesResponseProto
+	10, // 35: heddle.yarn.ResourceManagerAdministrationProtocolService.updateNodeResource:output_type -> heddle.yarn.Empty
+	10, // 36: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshServiceAcls:output_type -> heddle.yarn.Empty
+	10, // 37: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshClusterMaxPriority:output_type -> heddle.yarn.Empty
+	10, // 38: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshNodesResources:output_type -> heddle.yarn.Empty
+	10, // 39: heddle.yarn.ResourceManagerAdministrationProtocolService.addToClusterNodeLabels:output_type -> heddle.yarn.Empty
+	10, // 40: heddle.yarn.ResourceManagerAdministrationProtocolService.removeFromClusterNodeLabels:output_type -> heddle.yarn.Empty
+	10, // 41: heddle.yarn.ResourceManagerAdministrationProtocolService.replaceLabelsOnNodes:output_type -> heddle.yarn.Empty
+	10, // 42: heddle.yarn.ResourceManagerAdministrationProtocolService.mapAttributesToNodes:output_type -> heddle.yarn.Empty
+	10, // 43: heddle.yarn.ResourceManagerAdministrationProtocolService.deregisterSubCluster:output_type -> heddle.yarn.Empty
+	10, // 44: heddle.yarn.ResourceManagerAdministrationProtocolService.getFederationSubClusters:output_type -> heddle.yarn.Empty
+	10, // 45: heddle.yarn.ResourceManagerAdministrationProtocolService.saveFederationQueuePolicy:output_type -> heddle.yarn.Empty
+	10, // 46: heddle.yarn.ResourceManagerAdministrationProtocolService.batchSaveFederationQueuePolicies:output_type -> heddle.yarn.Empty
+	10, // 47: heddle.yarn.ResourceManagerAdministrationProtocolService.listFederationQueuePolicies:output_type -> heddle.yarn.Empty
+	10, // 48: heddle.yarn.ResourceManagerAdministrationProtocolService.deleteFederationPoliciesByQueues:output_type -> heddle.yarn.Empty
+	10, // 49: heddle.yarn.ResourceManagerAdministrationProtocolService.deleteFederationApplication:output_type -> heddle.yarn.Empty
+	28, // [28:50] is the sub-list for method output_type
+	6,  // [6:28] is the sub-list for method input_type
+	6,  // [6:6] is the sub-list for extension type_name
+	6,  // [6:6] is the sub-list for extension extendee
+	0,  // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_yarnpb_service_admin_proto_init() }
@@ -225,13 +567,14 @@ func file_yarnpb_service_admin_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_yarnpb_service_admin_proto_rawDesc), len(file_yarnpb_service_admin_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   2,
+			NumEnums:      1,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
 		GoTypes:           file_yarnpb_service_admin_proto_goTypes,
 		DependencyIndexes: file_yarnpb_service_admin_proto_depIdxs,
+		EnumInfos:         file_yarnpb_service_admin_proto_enumTypes,
 		MessageInfos:      file_yarnpb_service_admin_proto_msgTypes,
 	}.Build()
 	File_yarnpb_service_admin_proto = out.File

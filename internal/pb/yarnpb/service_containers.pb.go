@@ -24,6 +24,102 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type ContainerUpdateRequestProto struct {
+	state                protoimpl.MessageState `protogen:"open.v1"`
+	UpdateContainerToken []*ipcpb.TokenProto    `protobuf:"bytes,1,rep,name=update_container_token,json=updateContainerToken" json:"update_container_token,omitempty"` // each holds a new size and version
+	unknownFields        protoimpl.UnknownFields
+	sizeCache            protoimpl.SizeCache
+}
+
+func (x *ContainerUpdateRequestProto) Reset() {
+	*x = ContainerUpdateRequestProto{}
+	mi := &file_yarnpb_service_containers_proto_msgTypes[0]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ContainerUpdateRequestProto) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ContainerUpdateRequestProto) ProtoMessage() {}
+
+func (x *ContainerUpdateRequestProto) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_service_containers_proto_msgTypes[0]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ContainerUpdateRequestProto.ProtoReflect.Descriptor instead.
+func (*ContainerUpdateRequestProto) Descriptor() ([]byte, []int) {
+	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{0}
+}
+
+func (x *ContainerUpdateRequestProto) GetUpdateContainerToken() []*ipcpb.TokenProto {
+	if x != nil {
+		return x.UpdateContainerToken
+	}
+	return nil
+}
+
+type ContainerUpdateResponseProto struct {
+	state             protoimpl.MessageState        `protogen:"open.v1"`
+	SucceededRequests []*ContainerIdProto           `protobuf:"bytes,1,rep,name=succeeded_requests,json=succeededRequests" json:"succeeded_requests,omitempty"`
+	FailedRequests    []*ContainerExceptionMapProto `protobuf:"bytes,2,rep,name=failed_requests,json=failedRequests" json:"failed_requests,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
+}
+
+func (x *ContainerUpdateResponseProto) Reset() {
+	*x = ContainerUpdateResponseProto{}
+	mi := &file_yarnpb_service_containers_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ContainerUpdateResponseProto) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ContainerUpdateResponseProto) ProtoMessage() {}
+
+func (x *ContainerUpdateResponseProto) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_service_containers_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ContainerUpdateResponseProto.ProtoReflect.Descriptor instead.
+func (*ContainerUpdateResponseProto) Descriptor() ([]byte, []int) {
+	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *ContainerUpdateResponseProto) GetSucceededRequests() []*ContainerIdProto {
+	if x != nil {
+		return x.SucceededRequests
+	}
+	return nil
+}
+
+func (x *ContainerUpdateResponseProto) GetFailedRequests() []*ContainerExceptionMapProto {
+	if x != nil {
+		return x.FailedRequests
+	}
+	return nil
+}
+
 type StartContainersRequestProto struct {
 	state                 protoimpl.MessageState        `protogen:"open.v1"`
 	StartContainerRequest []*StartContainerRequestProto `protobuf:"bytes,1,rep,name=start_container_request,json=startContainerRequest" json:"start_container_request,omitempty"`
@@ -33,7 +129,7 @@ type StartContainersRequestProto struct {
 
 func (x *StartContainersRequestProto) Reset() {
 	*x = StartContainersRequestProto{}
-	mi := &file_yarnpb_service_containers_proto_msgTypes[0]
+	mi := &file_yarnpb_service_containers_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -45,7 +141,7 @@ func (x *StartContainersRequestProto) String() string {
 func (*StartContainersRequestProto) ProtoMessage() {}
 
 func (x *StartContainersRequestProto) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_service_containers_proto_msgTypes[0]
+	mi := &file_yarnpb_service_containers_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -58,7 +154,7 @@ func (x *StartContainersRequestProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartContainersRequestProto.ProtoReflect.Descriptor instead.
 func (*StartContainersRequestProto) Descriptor() ([]byte, []int) {
-	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{0}
+	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *StartContainersRequestProto) GetStartContainerRequest() []*StartContainerRequestProto {
@@ -78,7 +174,7 @@ type StartContainerRequestProto struct {
 
 func (x *StartContainerRequestProto) Reset() {
 	*x = StartContainerRequestProto{}
-	mi := &file_yarnpb_service_containers_proto_msgTypes[1]
+	mi := &file_yarnpb_service_containers_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -90,7 +186,7 @@ func (x *StartContainerRequestProto) String() string {
 func (*StartContainerRequestProto) ProtoMessage() {}
 
 func (x *StartContainerRequestProto) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_service_containers_proto_msgTypes[1]
+	mi := &file_yarnpb_service_containers_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -103,7 +199,7 @@ func (x *StartContainerRequestProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartContainerRequestProto.ProtoReflect.Descriptor instead.
 func (*StartContainerRequestProto) Descriptor() ([]byte, []int) {
-	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{1}
+	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *StartContainerRequestProto) GetContainerLaunchContext() *ContainerLaunchContextProto {
@@ -131,7 +227,7 @@ type StartContainersResponseProto struct {
 
 func (x *StartContainersResponseProto) Reset() {
 	*x = StartContainersResponseProto{}
-	mi := &file_yarnpb_service_containers_proto_msgTypes[2]
+	mi := &file_yarnpb_service_containers_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -143,7 +239,7 @@ func (x *StartContainersResponseProto) String() string {
 func (*StartContainersResponseProto) ProtoMessage() {}
 
 func (x *StartContainersResponseProto) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_service_containers_proto_msgTypes[2]
+	mi := &file_yarnpb_service_containers_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -156,7 +252,7 @@ func (x *StartContainersResponseProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartContainersResponseProto.ProtoReflect.Descriptor instead.
 func (*StartContainersResponseProto) Descriptor() ([]byte, []int) {
-	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{2}
+	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *StartContainersResponseProto) GetServicesMetaData() []*StringBytesMapProto {
@@ -189,7 +285,7 @@ type StopContainersRequestProto struct {
 
 func (x *StopContainersRequestProto) Reset() {
 	*x = StopContainersRequestProto{}
-	mi := &file_yarnpb_service_containers_proto_msgTypes[3]
+	mi := &file_yarnpb_service_containers_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -201,7 +297,7 @@ func (x *StopContainersRequestProto) String() string {
 func (*StopContainersRequestProto) ProtoMessage() {}
 
 func (x *StopContainersRequestProto) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_service_containers_proto_msgTypes[3]
+	mi := &file_yarnpb_service_containers_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -214,7 +310,7 @@ func (x *StopContainersRequestProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopContainersRequestProto.ProtoReflect.Descriptor instead.
 func (*StopContainersRequestProto) Descriptor() ([]byte, []int) {
-	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{3}
+	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *StopContainersRequestProto) GetContainerId() []*ContainerIdProto {
@@ -234,7 +330,7 @@ type StopContainersResponseProto struct {
 
 func (x *StopContainersResponseProto) Reset() {
 	*x = StopContainersResponseProto{}
-	mi := &file_yarnpb_service_containers_proto_msgTypes[4]
+	mi := &file_yarnpb_service_containers_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -246,7 +342,7 @@ func (x *StopContainersResponseProto) String() string {
 func (*StopContainersResponseProto) ProtoMessage() {}
 
 func (x *StopContainersResponseProto) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_service_containers_proto_msgTypes[4]
+	mi := &file_yarnpb_service_containers_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -259,7 +355,7 @@ func (x *StopContainersResponseProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StopContainersResponseProto.ProtoReflect.Descriptor instead.
 func (*StopContainersResponseProto) Descriptor() ([]byte, []int) {
-	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{4}
+	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *StopContainersResponseProto) GetSucceededRequests() []*ContainerIdProto {
@@ -285,7 +381,7 @@ type GetContainerStatusesRequestProto struct {
 
 func (x *GetContainerStatusesRequestProto) Reset() {
 	*x = GetContainerStatusesRequestProto{}
-	mi := &file_yarnpb_service_containers_proto_msgTypes[5]
+	mi := &file_yarnpb_service_containers_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -297,7 +393,7 @@ func (x *GetContainerStatusesRequestProto) String() string {
 func (*GetContainerStatusesRequestProto) ProtoMessage() {}
 
 func (x *GetContainerStatusesRequestProto) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_service_containers_proto_msgTypes[5]
+	mi := &file_yarnpb_service_containers_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -310,7 +406,7 @@ func (x *GetContainerStatusesRequestProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetContainerStatusesRequestProto.ProtoReflect.Descriptor instead.
 func (*GetContainerStatusesRequestProto) Descriptor() ([]byte, []int) {
-	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{5}
+	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *GetContainerStatusesRequestProto) GetContainerId() []*ContainerIdProto {
@@ -330,7 +426,7 @@ type GetContainerStatusesResponseProto struct {
 
 func (x *GetContainerStatusesResponseProto) Reset() {
 	*x = GetContainerStatusesResponseProto{}
-	mi := &file_yarnpb_service_containers_proto_msgTypes[6]
+	mi := &file_yarnpb_service_containers_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -342,7 +438,7 @@ func (x *GetContainerStatusesResponseProto) String() string {
 func (*GetContainerStatusesResponseProto) ProtoMessage() {}
 
 func (x *GetContainerStatusesResponseProto) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_service_containers_proto_msgTypes[6]
+	mi := &file_yarnpb_service_containers_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -355,7 +451,7 @@ func (x *GetContainerStatusesResponseProto) ProtoReflect() protoreflect.Message 
 
 // Deprecated: Use GetContainerStatusesResponseProto.ProtoReflect.Descriptor instead.
 func (*GetContainerStatusesResponseProto) Descriptor() ([]byte, []int) {
-	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{6}
+	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *GetContainerStatusesResponseProto) GetStatus() []*ContainerStatusProto {
@@ -383,7 +479,7 @@ type ContainerExceptionMapProto struct {
 
 func (x *ContainerExceptionMapProto) Reset() {
 	*x = ContainerExceptionMapProto{}
-	mi := &file_yarnpb_service_containers_proto_msgTypes[7]
+	mi := &file_yarnpb_service_containers_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -395,7 +491,7 @@ func (x *ContainerExceptionMapProto) String() string {
 func (*ContainerExceptionMapProto) ProtoMessage() {}
 
 func (x *ContainerExceptionMapProto) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_service_containers_proto_msgTypes[7]
+	mi := &file_yarnpb_service_containers_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -408,7 +504,7 @@ func (x *ContainerExceptionMapProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ContainerExceptionMapProto.ProtoReflect.Descriptor instead.
 func (*ContainerExceptionMapProto) Descriptor() ([]byte, []int) {
-	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{7}
+	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ContainerExceptionMapProto) GetContainerId() *ContainerIdProto {
@@ -436,7 +532,7 @@ type SerializedExceptionProto struct {
 
 func (x *SerializedExceptionProto) Reset() {
 	*x = SerializedExceptionProto{}
-	mi := &file_yarnpb_service_containers_proto_msgTypes[8]
+	mi := &file_yarnpb_service_containers_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -448,7 +544,7 @@ func (x *SerializedExceptionProto) String() string {
 func (*SerializedExceptionProto) ProtoMessage() {}
 
 func (x *SerializedExceptionProto) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_service_containers_proto_msgTypes[8]
+	mi := &file_yarnpb_service_containers_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -461,7 +557,7 @@ func (x *SerializedExceptionProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SerializedExceptionProto.ProtoReflect.Descriptor instead.
 func (*SerializedExceptionProto) Descriptor() ([]byte, []int) {
-	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{8}
+	return file_yarnpb_service_containers_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *SerializedExceptionProto) GetMessage() string {
@@ -489,7 +585,12 @@ var File_yarnpb_service_containers_proto protoreflect.FileDescriptor
 
 const file_yarnpb_service_containers_proto_rawDesc = "" +
 	"\n" +
-	"\x1fyarnpb/service_containers.proto\x12\vheddle.yarn\x1a\x11ipcpb/token.proto\x1a\x13yarnpb/basics.proto\x1a\x16yarnpb/container.proto\x1a\x13yarnpb/launch.proto\"~\n" +
+	"\x1fyarnpb/service_containers.proto\x12\vheddle.yarn\x1a\x11ipcpb/token.proto\x1a\x13yarnpb/basics.proto\x1a\x16yarnpb/container.proto\x1a\x13yarnpb/launch.proto\"k\n" +
+	"\x1bContainerUpdateRequestProto\x12L\n" +
+	"\x16update_container_token\x18\x01 \x03(\v2\x16.heddle.ipc.TokenProtoR\x14updateContainerToken\"\xbe\x01\n" +
+	"\x1cContainerUpdateResponseProto\x12L\n" +
+	"\x12succeeded_requests\x18\x01 \x03(\v2\x1d.heddle.yarn.ContainerIdProtoR\x11succeededRequests\x12P\n" +
+	"\x0ffailed_requests\x18\x02 \x03(\v2'.heddle.yarn.ContainerExceptionMapProtoR\x0efailedRequests\"~\n" +
 	"\x1bStartContainersRequestProto\x12_\n" +
 	"\x17start_container_request\x18\x01 \x03(\v2'.heddle.yarn.StartContainerRequestProtoR\x15startContainerRequest\"\xc1\x01\n" +
 	"\x1aStartContainerRequestProto\x12b\n" +
@@ -516,13 +617,13 @@ const file_yarnpb_service_containers_proto_rawDesc = "" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12\x14\n" +
 	"\x05trace\x18\x02 \x01(\tR\x05trace\x12\x1d\n" +
 	"\n" +
-	"class_name\x18\x03 \x01(\tR\tclassName2\xa8\a\n" +
+	"class_name\x18\x03 \x01(\tR\tclassName2\xeb\a\n" +
 	"\"ContainerManagementProtocolService\x12f\n" +
 	"\x0fstartContainers\x12(.heddle.yarn.StartContainersRequestProto\x1a).heddle.yarn.StartContainersResponseProto\x12c\n" +
 	"\x0estopContainers\x12'.heddle.yarn.StopContainersRequestProto\x1a(.heddle.yarn.StopContainersResponseProto\x12u\n" +
-	"\x14getContainerStatuses\x12-.heddle.yarn.GetContainerStatusesRequestProto\x1a..heddle.yarn.GetContainerStatusesResponseProto\x12;\n" +
-	"\x11signalToContainer\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x129\n" +
-	"\x0fupdateContainer\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12D\n" +
+	"\x14getContainerStatuses\x12-.heddle.yarn.GetContainerStatusesRequestProto\x1a..heddle.yarn.GetContainerStatusesResponseProto\x12Q\n" +
+	"\x11signalToContainer\x12(.heddle.yarn.SignalContainerRequestProto\x1a\x12.heddle.yarn.Empty\x12f\n" +
+	"\x0fupdateContainer\x12(.heddle.yarn.ContainerUpdateRequestProto\x1a).heddle.yarn.ContainerUpdateResponseProto\x12D\n" +
 	"\x1aincreaseContainersResource\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x122\n" +
 	"\blocalize\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12A\n" +
 	"\x17getLocalizationStatuses\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12?\n" +
@@ -543,68 +644,74 @@ func file_yarnpb_service_containers_proto_rawDescGZIP() []byte {
 	return file_yarnpb_service_containers_proto_rawDescData
 }
 
-var file_yarnpb_service_containers_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_yarnpb_service_containers_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_yarnpb_service_containers_proto_goTypes = []any{
-	(*StartContainersRequestProto)(nil),       // 0: heddle.yarn.StartContainersRequestProto
-	(*StartContainerRequestProto)(nil),        // 1: heddle.yarn.StartContainerRequestProto
-	(*StartContainersResponseProto)(nil),      // 2: heddle.yarn.StartContainersResponseProto
-	(*StopContainersRequestProto)(nil),        // 3: heddle.yarn.StopContainersRequestProto
-	(*StopContainersResponseProto)(nil),       // 4: heddle.yarn.StopContainersResponseProto
-	(*GetContainerStatusesRequestProto)(nil),  // 5: heddle.yarn.GetContainerStatusesRequestProto
-	(*GetContainerStatusesResponseProto)(nil), // 6: heddle.yarn.GetContainerStatusesResponseProto
-	(*ContainerExceptionMapProto)(nil),        // 7: heddle.yarn.ContainerExceptionMapProto
-	(*SerializedExceptionProto)(nil),          // 8: heddle.yarn.SerializedExceptionProto
-	(*ContainerLaunchContextProto)(nil),       // 9: heddle.yarn.ContainerLaunchContextProto
-	(*ipcpb.TokenProto)(nil),                  // 10: heddle.ipc.TokenProto
-	(*StringBytesMapProto)(nil),               // 11: heddle.yarn.StringBytesMapProto
+	(*ContainerUpdateRequestProto)(nil),       // 0: heddle.yarn.ContainerUpdateRequestProto
+	(*ContainerUpdateResponseProto)(nil),      // 1: heddle.yarn.ContainerUpdateResponseProto
+	(*StartContainersRequestProto)(nil),       // 2: heddle.yarn.StartContainersRequestProto
+	(*StartContainerRequestProto)(nil),        // 3: heddle.yarn.StartContainerRequestProto
+	(*StartContainersResponseProto)(nil),      // 4: heddle.yarn.StartContainersResponseProto
+	(*StopContainersRequestProto)(nil),        // 5: heddle.yarn.StopContainersRequestProto
+	(*StopContainersResponseProto)(nil),       // 6: heddle.yarn.StopContainersResponseProto
+	(*GetContainerStatusesRequestProto)(nil),  // 7: heddle.yarn.GetContainerStatusesRequestProto
+	(*GetContainerStatusesResponseProto)(nil), // 8: heddle.yarn.GetContainerStatusesResponseProto
+	(*ContainerExceptionMapProto)(nil),        // 9: heddle.yarn.ContainerExceptionMapProto
+	(*SerializedExceptionProto)(nil),          // 10: heddle.yarn.SerializedExceptionProto
+	(*ipcpb.TokenProto)(nil),                  // 11: heddle.ipc.TokenProto
 	(*ContainerIdProto)(nil),                  // 12: heddle.yarn.ContainerIdProto
-	(*ContainerStatusProto)(nil),              // 13: heddle.yarn.ContainerStatusProto
-	(*Empty)(nil),                             // 14: heddle.yarn.Empty
+	(*ContainerLaunchContextProto)(nil),       // 13: heddle.yarn.ContainerLaunchContextProto
+	(*StringBytesMapProto)(nil),               // 14: heddle.yarn.StringBytesMapProto
+	(*ContainerStatusProto)(nil),              // 15: heddle.yarn.ContainerStatusProto
+	(*SignalContainerRequestProto)(nil),       // 16: heddle.yarn.SignalContainerRequestProto
+	(*Empty)(nil),                             // 17: heddle.yarn.Empty
 }
 var file_yarnpb_service_containers_proto_depIdxs = []int32{
-	1,  // 0: heddle.yarn.StartContainersRequestProto.start_container_request:type_name -> heddle.yarn.StartContainerRequestProto
-	9,  // 1: heddle.yarn.StartContainerRequestProto.container_launch_context:type_name -> heddle.yarn.ContainerLaunchContextProto
-	10, // 2: heddle.yarn.StartContainerRequestProto.container_token:type_name -> heddle.ipc.TokenProto
-	11, // 3: heddle.yarn.StartContainersResponseProto.services_meta_data:type_name -> heddle.yarn.StringBytesMapProto
-	12, // 4: heddle.yarn.StartContainersResponseProto.succeeded_requests:type_name -> heddle.yarn.ContainerIdProto
-	7,  // 5: heddle.yarn.StartContainersResponseProto.failed_requests:type_name -> heddle.yarn.ContainerExceptionMapProto
-	12, // 6: heddle.yarn.StopContainersRequestProto.container_id:type_name -> heddle.yarn.ContainerIdProto
-	12, // 7: heddle.yarn.StopContainersResponseProto.succeeded_requests:type_name -> heddle.yarn.ContainerIdProto
-	7,  // 8: heddle.yarn.StopContainersResponseProto.failed_requests:type_name -> heddle.yarn.ContainerExceptionMapProto
-	12, // 9: heddle.yarn.GetContainerStatusesRequestProto.container_id:type_name -> heddle.yarn.ContainerIdProto
-	13, // 10: heddle.yarn.GetContainerStatusesResponseProto.status:type_name -> heddle.yarn.ContainerStatusProto
-	7,  // 11: heddle.yarn.GetContainerStatusesResponseProto.failed_requests:type_name -> heddle.yarn.ContainerExceptionMapProto
-	12, // 12: heddle.yarn.ContainerExceptionMapProto.container_id:type_name -> heddle.yarn.ContainerIdProto
-	8,  // 13: heddle.yarn.ContainerExceptionMapProto.exception:type_name -> heddle.yarn.SerializedExceptionProto
-	0,  // 14: heddle.yarn.ContainerManagementProtocolService.startContainers:input_type -> heddle.yarn.StartContainersRequestProto
-	3,  // 15: heddle.yarn.ContainerManagementProtocolService.stopContainers:input_type -> heddle.yarn.StopContainersRequestProto
-	5,  // 16: heddle.yarn.ContainerManagementProtocolService.getContainerStatuses:input_type -> heddle.yarn.GetContainerStatusesRequestProto
-	14, // 17: heddle.yarn.ContainerManagementProtocolService.signalToContainer:input_type -> heddle.yarn.Empty
-	14, // 18: heddle.yarn.ContainerManagementProtocolService.updateContainer:input_type -> heddle.yarn.Empty
-	14, // 19: heddle.yarn.ContainerManagementProtocolService.increaseContainersResource:input_type -> heddle.yarn.Empty
-	14, // 20: heddle.yarn.ContainerManagementProtocolService.localize:input_type -> heddle.yarn.Empty
-	14, // 21: heddle.yarn.ContainerManagementProtocolService.getLocalizationStatuses:input_type -> heddle.yarn.Empty
-	14, // 22: heddle.yarn.ContainerManagementProtocolService.reInitializeContainer:input_type -> heddle.yarn.Empty
-	14, // 23: heddle.yarn.ContainerManagementProtocolService.restartContainer:input_type -> heddle.yarn.Empty
-	14, // 24: heddle.yarn.ContainerManagementProtocolService.rollbackLastReInitialization:input_type -> heddle.yarn.Empty
-	14, // 25: heddle.yarn.ContainerManagementProtocolService.commitLastReInitialization:input_type -> heddle.yarn.Empty
-	2,  // 26: heddle.yarn.ContainerManagementProtocolService.startContainers:output_type -> heddle.yarn.StartContainersResponseProto
-	4,  // 27: heddle.yarn.ContainerManagementProtocolService.stopContainers:output_type -> heddle.yarn.StopContainersResponseProto
-	6,  // 28: heddle.yarn.ContainerManagementProtocolService.getContainerStatuses:output_type -> heddle.yarn.GetContainerStatusesResponseProto
-	14, // 29: heddle.yarn.ContainerManagementProtocolService.signalToContainer:output_type -> heddle.yarn.Empty
-	14, // 30: heddle.yarn.ContainerManagementProtocolService.updateContainer:output_type -> heddle.yarn.Empty
-	14, // 31: heddle.yarn.ContainerManagementProtocolService.increaseContainersResource:output_type -> heddle.yarn.Empty
-	14, // 32: heddle.yarn.ContainerManagementProtocolService.localize:output_type -> heddle.yarn.Empty
-	14, // 33: heddle.yarn.ContainerManagementProtocolService.getLocalizationStatuses:output_type -> heddle.yarn.Empty
-	14, // 34: heddle.yarn.ContainerManagementProtocolService.reInitializeContainer:output_type -> heddle.yarn.Empty
-	14, // 35: heddle.yarn.ContainerManagementProtocolService.restartContainer:output_type -> heddle.yarn.Empty
-	14, // 36: heddle.yarn.ContainerManagementProtocolService.rollbackLastReInitialization:output_type -> heddle.yarn.Empty
-	14, // 37: heddle.yarn.ContainerManagementProtocolService.commitLastReInitialization:output_type -> heddle.yarn.Empty
-	26, // [26:38] is the sub-list for method output_type
-	14, // [14:26] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	11, // 0: heddle.yarn.ContainerUpdateRequestProto.update_container_token:type_name -> heddle.ipc.TokenProto
+	12, // 1: heddle.yarn.ContainerUpdateResponseProto.succeeded_requests:type_name -> heddle.yarn.ContainerIdProto
+	9,  // 2: heddle.yarn.ContainerUpdateResponseProto.failed_requests:type_name -> heddle.yarn.ContainerExceptionMapProto
+	3,  // 3: heddle.yarn.StartContainersRequestProto.start_container_request:type_name -> heddle.yarn.StartContainerRequestProto
+	13, // 4: heddle.yarn.StartContainerRequestProto.container_launch_context:type_name -> heddle.yarn.ContainerLaunchContextProto
+	11, // 5: heddle.yarn.StartContainerRequestProto.container_token:type_name -> heddle.ipc.TokenProto
+	14, // 6: heddle.yarn.StartContainersResponseProto.services_meta_data:type_name -> heddle.yarn.StringBytesMapProto
+	12, // 7: heddle.yarn.StartContainersResponseProto.succeeded_requests:type_name -> heddle.yarn.ContainerIdProto
+	9,  // 8: heddle.yarn.StartContainersResponseProto.failed_requests:type_name -> heddle.yarn.ContainerExceptionMapProto
+	12, // 9: heddle.yarn.StopContainersRequestProto.container_id:type_name -> heddle.yarn.ContainerIdProto
+	12, // 10: heddle.yarn.StopContainersResponseProto.succeeded_requests:type_name -> heddle.yarn.ContainerIdProto
+	9,  // 11: heddle.yarn.StopContainersResponseProto.failed_requests:type_name -> heddle.yarn.ContainerExceptionMapProto
+	12, // 12: heddle.yarn.GetContainerStatusesRequestProto.container_id:type_name -> heddle.yarn.ContainerIdProto
+	15, // 13: heddle.yarn.GetContainerStatusesResponseProto.status:type_name -> heddle.yarn.ContainerStatusProto
+	9,  // 14: heddle.yarn.GetContainerStatusesResponseProto.failed_requests:type_name -> heddle.yarn.ContainerExceptionMapProto
+	12, // 15: heddle.yarn.ContainerExceptionMapProto.container_id:type_name -> heddle.yarn.ContainerIdProto
+	10, // 16: heddle.yarn.ContainerExceptionMapProto.exception:type_name -> heddle.yarn.SerializedExceptionProto
+	2,  // 17: heddle.yarn.ContainerManagementProtocolService.startContainers:input_type -> heddle.yarn.StartContainersRequestProto
+	5,  // 18: heddle.yarn.ContainerManagementProtocolService.stopContainers:input_type -> heddle.yarn.StopContainersRequestProto
+	7,  // 19: heddle.yarn.ContainerManagementProtocolService.getContainerStatuses:input_type -> heddle.yarn.GetContainerStatusesRequestProto
+	16, // 20: heddle.yarn.ContainerManagementProtocolService.signalToContainer:input_type -> heddle.yarn.SignalContainerRequestProto
+	0,  // 21: heddle.yarn.ContainerManagementProtocolService.updateContainer:input_type -> heddle.yarn.ContainerUpdateRequestProto
+	17, // 22: heddle.yarn.ContainerManagementProtocolService.increaseContainersResource:input_type -> heddle.yarn.Empty
+	17, // 23: heddle.yarn.ContainerManagementProtocolService.localize:input_type -> heddle.yarn.Empty
+	17, // 24: heddle.yarn.ContainerManagementProtocolService.getLocalizationStatuses:input_type -> heddle.yarn.Empty
+	17, // 25: heddle.yarn.ContainerManagementProtocolService.reInitializeContainer:input_type -> heddle.yarn.Empty
+	17, // 26: heddle.yarn.ContainerManagementProtocolService.restartContainer:input_type -> heddle.yarn.Empty
+	17, // 27: heddle.yarn.ContainerManagementProtocolService.rollbackLastReInitialization:input_type -> heddle.yarn.Empty
+	17, // 28: heddle.yarn.ContainerManagementProtocolService.commitLastReInitialization:input_type -> heddle.yarn.Empty
+	4,  // 29: heddle.yarn.ContainerManagementProtocolService.startContainers:output_type -> heddle.yarn.StartContainersResponseProto
+	6,  // 30: heddle.yarn.ContainerManagementProtocolService.stopContainers:output_type -> heddle.yarn.StopContainersResponseProto
+	8,  // 31: heddle.yarn.ContainerManagementProtocolService.getContainerStatuses:output_type -> heddle.yarn.GetContainerStatusesResponseProto
+	17, // 32: heddle.yarn.ContainerManagementProtocolService.signalToContainer:output_type -> heddle.yarn.Empty
+	1,  // 33: heddle.yarn.ContainerManagementProtocolService.updateContainer:output_type -> heddle.yarn.ContainerUpdateResponseProto
+	17, // 34: heddle.yarn.ContainerManagementProtocolService.increaseContainersResource:output_type -> heddle.yarn.Empty
+	17, // 35: heddle.yarn.ContainerManagementProtocolService.localize:output_type -> heddle.yarn.Empty
+	17, // 36: heddle.yarn.ContainerManagementProtocolService.getLocalizationStatuses:output_type -> heddle.yarn.Empty
+	17, // 37: heddle.yarn.ContainerManagementProtocolService.reInitializeContainer:output_type -> heddle.yarn.Empty
+	17, // 38: heddle.yarn.ContainerManagementProtocolService.restartContainer:output_type -> heddle.yarn.Empty
+	17, // 39: heddle.yarn.ContainerManagementProtocolService.rollbackLastReInitialization:output_type -> heddle.yarn.Empty
+	17, // 40: heddle.yarn.ContainerManagementProtocolService.commitLastReInitialization:output_type -> heddle.yarn.Empty
+	29, // [29:41] is the sub-list for method output_type
+	17, // [17:29] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_yarnpb_service_containers_proto_init() }
@@ -621,7 +728,7 @@ func file_yarnpb_service_containers_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_yarnpb_service_containers_proto_rawDesc), len(file_yarnpb_service_containers_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -1,0 +1,75 @@
+package rm
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"heddle/internal/auth"
+	"heddle/internal/conf"
+	"heddle/internal/core"
+	"heddle/internal/yarn"
+)
+
+// keys sign the three kinds of token. Only the masters' key is stored: nodes get the other two when they register.
+type keys struct{ master, node, container *auth.Ring }
+
+// rollSettings are how long each key serves before its successor is announced.
+type rollSettings struct{ master, node, container time.Duration }
+
+func readRolls(r *conf.Reader) rollSettings {
+	read := func(kind string) time.Duration {
+		return r.Seconds(prefix+kind+"-tokens.master-key-rolling-interval-secs", 24*time.Hour, time.Second)
+	}
+	return rollSettings{read("am-rm"), read("nm"), read("container")}
+}
+
+// rollKeys replaces each key in two steps. Between them, whoever has not expired has called, and learnt of the next one.
+func (d *daemon) rollKeys(ctx context.Context, ready func()) error {
+	s := d.settings
+	var rolling sync.WaitGroup
+	rolling.Go(func() { d.roll(ctx, d.keys.master, s.rolls.master, s.core.MasterExpiry, d.store.SaveMasterKeys, nil) })
+	rolling.Go(func() { d.roll(ctx, d.keys.node, s.rolls.node, s.nodeExpiry, nil, core.NodeKeyChanged{}) })
+	rolling.Go(func() { d.roll(ctx, d.keys.container, s.rolls.container, s.nodeExpiry, nil, nil) })
+	ready()
+	rolling.Wait()
+	return nil
+}
+
+// roll tends one ring. Where they are not nil, save comes before each change, and activated follows each activation.
+func (d *daemon) roll(ctx context.Context, ring *auth.Ring, interval, expiry time.Duration, save func(auth.Keys) error, activated core.Input) {
+	for {
+		now := ring.Keys()
+		next, wait := now.Roll(), interval
+		if !now.Next.IsZero() {
+			next, wait = now.Activate(), expiry+expiry/2
+		}
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return
+		}
+		if save != nil {
+			if err := save(next); err != nil {
+				d.log.Warn("a key stays in use, because its successor cannot be stored", "reason", err)
+				continue
+			}
+		}
+		if ring.Set(next); next.Next.IsZero() && activated != nil {
+			d.loop.tellFirst(ctx, activated)
+		}
+	}
+}
+
+// newsFor is the key that a node has yet to learn, or none. One that missed a whole roll needs the current key.
+func newsFor(ring *auth.Ring, known int32) yarn.MasterKey {
+	keys := ring.Keys()
+	newest := keys.Next
+	if newest.IsZero() {
+		newest = keys.Current
+	}
+	if newest.ID == known {
+		return yarn.MasterKey{}
+	}
+	return newest
+}
