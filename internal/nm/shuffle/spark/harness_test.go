@@ -63,13 +63,14 @@ func (f *fixture) write(o dirs.Owner, name string, content []byte) string {
 }
 
 // writeMap writes the output of map 5 of shuffle 3.
-func (f *fixture) writeMap(o dirs.Owner, partitions ...string) (data, index string) {
+func (f *fixture) writeMap(o dirs.Owner, partitions ...string) (data string) {
 	offsets, end := message{}.int64(0), 0
 	for _, p := range partitions {
 		end += len(p)
 		offsets = offsets.int64(int64(end))
 	}
-	return f.write(o, "shuffle_3_5_0.data", []byte(strings.Join(partitions, ""))), f.write(o, "shuffle_3_5_0.index", offsets)
+	f.write(o, "shuffle_3_5_0.index", offsets)
+	return f.write(o, "shuffle_3_5_0.data", []byte(strings.Join(partitions, "")))
 }
 
 // about opens a call that concerns executor 1.

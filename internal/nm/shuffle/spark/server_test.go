@@ -62,8 +62,8 @@ func TestFilesArePlacedByJavasHash(t *testing.T) {
 
 func TestApplicationStaysInItsFolder(t *testing.T) {
 	f := serve(t, Settings{})
-	data, _ := f.writeMap(alice, "alice")
-	bobs, _ := f.writeMap(bob, "bob's")
+	data := f.writeMap(alice, "alice")
+	bobs := f.writeMap(bob, "bob's")
 	bobsBlock := f.write(bob, "rdd_2_0", nil)
 	c, own := f.registered(alice), f.blockDirs(alice)
 	for _, path := range []string{f.blockDirs(bob)[0], own[0] + "/../../../../../" + bob.AppDir(), "blockmgr-1", f.disks.Pick(0, alice.AppDir()+"0/x")} {
@@ -84,7 +84,7 @@ func TestApplicationStaysInItsFolder(t *testing.T) {
 
 func TestRemoveCountsWhatWasThere(t *testing.T) {
 	f := serve(t, Settings{})
-	data, _ := f.writeMap(alice, "zero")
+	data := f.writeMap(alice, "zero")
 	got := f.registered(alice).must(about(removeBlocks, alice).texts([]string{"shuffle_3_5_0.data", "shuffle_3_5_0.index", "rdd_9_9"}))
 	if _, err := os.Stat(data); got != string(message{blocksRemoved}.int32(2)) || err == nil {
 		t.Errorf("the reply is %q and the file gives %v, want 2 and no file", got, err)
@@ -93,7 +93,7 @@ func TestRemoveCountsWhatWasThere(t *testing.T) {
 
 func TestFaultsFailOneRequest(t *testing.T) {
 	f := serve(t, Settings{})
-	data, _ := f.writeMap(alice, "zero", "one")
+	data := f.writeMap(alice, "zero", "one")
 	check(t, os.Truncate(data, 5))
 	c := f.registered(alice)
 	refused(t, "shuffle_3_5_0.index is corrupt")(c.fetch(fetchOf(alice, 0, 1)))
