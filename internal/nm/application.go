@@ -15,6 +15,7 @@ import (
 type application struct {
 	dirs.Owner
 	acls       yarn.AppACLs
+	wishes     yarn.LogAggregation
 	started    map[yarn.ContainerID]time.Time // when each used token expires, and so needs no remembering
 	pruneAt    int                            // the size at which started is next pruned
 	containers int                            // whose files are not yet dealt with
@@ -26,7 +27,8 @@ func (m *manager) application(g auth.ContainerIdentifier, acls yarn.AppACLs) *ap
 	id := g.ID.Attempt.App
 	if m.apps[id] == nil {
 		m.apps[id] = &application{
-			Owner: dirs.Owner{User: g.User, App: id}, acls: acls, started: map[yarn.ContainerID]time.Time{},
+			Owner: dirs.Owner{User: g.User, App: id}, acls: acls, wishes: g.LogAggregation,
+			started: map[yarn.ContainerID]time.Time{},
 		}
 	}
 	return m.apps[id]
@@ -75,6 +77,7 @@ func (m *manager) cleanUpIfOver(app *application) {
 	m.work.Go(func() {
 		m.cache.Forget(app.Owner)
 		m.removeAfterDelay(m.settings.localDirs.Each(app.AppDir())...)
+		m.aggregate(app)
 		m.after(m.settings.logRetention, func() {
 			m.removeAfterDelay(m.settings.logDirs.Each(app.App.String())...)
 			m.mu.Lock()

@@ -1,6 +1,7 @@
 package nm
 
 import (
+	"context"
 	"log/slog"
 	"sync"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"heddle/internal/nm/launch"
 	"heddle/internal/nm/limits"
 	"heddle/internal/nm/localize"
+	"heddle/internal/nm/logs"
 	"heddle/internal/nm/shuffle"
 	"heddle/internal/yarn"
 )
@@ -27,17 +29,22 @@ type manager struct {
 	news     chan struct{}  // there is something to report at once; many signals make one heartbeat
 	work     sync.WaitGroup // every goroutine that touches processes or disks
 
-	mu       sync.Mutex
-	closed   bool
-	apps     map[yarn.AppID]*application // until their logs go
-	live     map[yarn.ContainerID]*container
-	ended    map[yarn.ContainerID]*container // until the ResourceManager lets them go
-	waiting  []*container                    // for room, in order of arrival
-	sizeMB   int64
-	usedMB   int64
-	launched uint64
-	claims   map[string]func() // lets go of each local root that the node has locked
-	timers   map[*time.Timer]struct{}
+	aggregator  *logs.Aggregator
+	running     context.Context // ends when the node begins to stop
+	stopRunning func()
+
+	mu         sync.Mutex
+	closed     bool
+	apps       map[yarn.AppID]*application // until their logs go
+	live       map[yarn.ContainerID]*container
+	ended      map[yarn.ContainerID]*container // until the ResourceManager lets them go
+	waiting    []*container                    // for room, in order of arrival
+	sizeMB     int64
+	usedMB     int64
+	launched   uint64
+	logReports []yarn.LogReport  // that the ResourceManager has not read
+	claims     map[string]func() // lets go of each local root that the node has locked
+	timers     map[*time.Timer]struct{}
 }
 
 func newManager(settings Settings, id yarn.NodeID, httpPort int32, services *shuffle.Services, log *slog.Logger) *manager {
@@ -53,13 +60,15 @@ func newManager(settings Settings, id yarn.NodeID, httpPort int32, services *shu
 		sizeMB:  settings.size[yarn.Memory],
 		timers:  map[*time.Timer]struct{}{},
 	}
+	m.aggregator = logs.NewAggregator(settings.aggregation, id, log)
+	m.running, m.stopRunning = context.WithCancel(context.Background())
 	m.health = m.newChecker()
 	return m
 }
 
 // start takes on a container whose token has been verified. It returns before anything is fetched.
-func (m *manager) start(g auth.ContainerIdentifier, context yarn.LaunchContext) error {
-	if err := launch.Check(context); err != nil {
+func (m *manager) start(g auth.ContainerIdentifier, wanted yarn.LaunchContext) error {
+	if err := launch.Check(wanted); err != nil {
 		return yarn.ErrRefused.Errorf("%s: %v", g.ID, err)
 	}
 	m.mu.Lock()
@@ -67,22 +76,22 @@ func (m *manager) start(g auth.ContainerIdentifier, context yarn.LaunchContext) 
 	if m.closed {
 		return yarn.ErrRefused.Errorf("node %s is shutting down", m.id)
 	}
-	app := m.application(g, context.ACLs)
+	app := m.application(g, wanted.ACLs)
 	switch {
 	case app.over:
 		return yarn.ErrRefused.Errorf("%s cannot start: its application has ended", g.ID)
 	case m.knows(g.ID):
 		return yarn.ErrRefused.Errorf("%s has already been started on this node; a container token works once", g.ID)
 	}
-	if err := m.services.StartApp(app.App, app.User, context.ServiceData); err != nil {
+	if err := m.services.StartApp(app.App, app.User, wanted.ServiceData); err != nil {
 		return err
 	}
-	if context.Retries && !app.warned {
+	if wanted.Retries && !app.warned {
 		app.warned = true
 		m.log.Warn("this node does not relaunch failed containers, so a retry policy is ignored", "application", app.App)
 	}
 	app.noteStart(g)
-	c := &container{m: m, app: app, context: context, NodeContainer: yarn.NodeContainer{
+	c := &container{m: m, app: app, context: wanted, NodeContainer: yarn.NodeContainer{
 		ContainerStatus: yarn.ContainerStatus{ID: g.ID, ExitStatus: yarn.ExitNone, Size: g.Size},
 		Priority:        g.Priority, RequestID: g.RequestID, Version: g.Version, Label: g.Label, Created: g.Created,
 	}}
@@ -157,8 +166,9 @@ func (m *manager) isLive(id yarn.ContainerID) bool {
 	return m.live[id] != nil
 }
 
-// close ends every container, and returns when their processes have gone. It may be called again.
+// close ends every container, and returns when their processes have gone and their logs are saved. It may be called again.
 func (m *manager) close() {
+	m.stopRunning()
 	m.mu.Lock()
 	m.closed = true
 	for _, c := range m.live {
@@ -168,6 +178,8 @@ func (m *manager) close() {
 		timer.Stop()
 	}
 	m.mu.Unlock()
+	m.work.Wait()
+	m.aggregateUnfinished()
 	m.work.Wait()
 	m.cache.Wait()
 }

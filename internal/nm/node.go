@@ -3,6 +3,8 @@
 // A master calls the node's container port with a token for each container. The manager takes the container through
 // its life cycle: package localize fetches its files, it waits for room, and package launch runs it. The updater tells
 // the ResourceManager of every container, of an exit at once, and brings back its orders. Package web serves the logs.
+// Package limits holds each container to its size, and package health says which disks it may use. What it leaves is
+// served by package shuffle, and when its application ends, package logs uploads its logs.
 //
 // A Node shares nothing with another, so one process may run several.
 package nm

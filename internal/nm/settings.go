@@ -19,6 +19,7 @@ import (
 	"heddle/internal/nm/launch"
 	"heddle/internal/nm/limits"
 	"heddle/internal/nm/localize"
+	"heddle/internal/nm/logs"
 	"heddle/internal/nm/shuffle"
 	"heddle/internal/port"
 	"heddle/internal/protocol"
@@ -54,6 +55,7 @@ type Settings struct {
 	localDirs    dirs.Roots
 	logDirs      dirs.Roots
 	cache        localize.Settings
+	aggregation  logs.Settings
 	logRetention time.Duration
 	debugDelay   time.Duration // before anything is deleted; negative for never
 	launch       launch.Settings
@@ -91,6 +93,7 @@ func ParseSettings(c *conf.Config) (Settings, error) {
 		localDirs:    readRoots(r, keyLocalDirs, "${hadoop.tmp.dir}/nm-local-dir"),
 		logDirs:      readRoots(r, keyLogDirs, "${yarn.log.dir}/userlogs"),
 		cache:        readCache(r),
+		aggregation:  logs.ReadSettings(r),
 		logRetention: r.Seconds(prefix+"log.retain-seconds", 3*time.Hour, 0),
 		debugDelay:   r.Seconds(prefix+"delete.debug-delay-sec", 0, -time.Second),
 		launch:       readLaunch(r),

@@ -134,6 +134,7 @@ func (u *updater) heartbeat(ctx context.Context) error {
 		u.lastFull = time.Now()
 	}
 	beat := yarn.Heartbeat{ID: m.id, ResponseID: u.responseID, Health: m.health.Health(), Containers: m.statuses(full)}
+	beat.Logs = m.unsentLogReports()
 	beat.NodeUse, beat.ContainersUse = m.monitor.Use()
 	beat.ContainerKeyID, beat.NodeKeyID = u.trust.lastKeys()
 	reply, err := u.tracker.Heartbeat(ctx, beat)
@@ -154,6 +155,7 @@ func (u *updater) heartbeat(ctx context.Context) error {
 	m.resize(reply.Size)
 	if u.failures == 0 {
 		m.delivered(beat.Containers)
+		m.logReportsDelivered(len(beat.Logs))
 	} else {
 		m.report() // this may be the replayed answer to an earlier heartbeat, in which case ours went unread
 	}
@@ -168,7 +170,8 @@ func (u *updater) leave(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewellTimeout)
 	defer cancel()
 	var err error
-	for err == nil && u.registered && len(u.manager.statuses(false)) > 0 { // twice, if the first answer may be a replay
+	untold := func() bool { return len(u.manager.statuses(false))+len(u.manager.unsentLogReports()) > 0 }
+	for err == nil && u.registered && untold() { // twice, if the first answer may be a replay
 		err = u.heartbeat(ctx)
 		u.failures = 0
 	}

@@ -1,0 +1,50 @@
+package nm
+
+import (
+	"slices"
+
+	"heddle/internal/nm/logs"
+	"heddle/internal/yarn"
+)
+
+// aggregate uploads an application's logs, if the cluster does that. Those that could not be uploaded stay for the
+// usual time. Call it outside the lock, when no container of the application is left.
+func (m *manager) aggregate(app *application) {
+	if !m.settings.aggregation.Enabled {
+		return
+	}
+	roots := m.settings.logDirs
+	report := m.aggregator.Aggregate(m.running, logs.App{Owner: app.Owner, ACLs: app.acls, Wishes: app.wishes, LogDirs: roots})
+	if report.Status == yarn.LogsSucceeded {
+		m.removeAfterDelay(roots.Each(app.App.String())...)
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.logReports = append(m.logReports, report)
+	m.report()
+}
+
+// aggregateUnfinished saves the logs of the applications that outlive this node.
+func (m *manager) aggregateUnfinished() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, app := range m.apps {
+		if !app.over {
+			app.over = true // as far as this node goes
+			m.work.Go(func() { m.aggregate(app) })
+		}
+	}
+}
+
+// unsentLogReports are repeated in every heartbeat until logReportsDelivered.
+func (m *manager) unsentLogReports() []yarn.LogReport {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Clone(m.logReports)
+}
+
+func (m *manager) logReportsDelivered(count int) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.logReports = slices.Delete(m.logReports, 0, count)
+}

@@ -1,0 +1,75 @@
+package nm
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"heddle/internal/logfile"
+	"heddle/internal/yarn"
+)
+
+func aggregatingCluster(t *testing.T, root string) *cluster {
+	return startCluster(t, map[string]string{"yarn.log-aggregation-enable": "true", prefix + "remote-app-log-dir": root})
+}
+
+// logReports are all that the node has sent. Call it under the lock.
+func (rm *fakeRM) logReports() (reports []yarn.LogReport) {
+	for _, beat := range rm.beats {
+		reports = append(reports, beat.Logs...)
+	}
+	return reports
+}
+
+func aggregatedOutput(t *testing.T, root string, app yarn.AppID) (output string) {
+	paths, err := filepath.Glob(filepath.Join(root, "alice/*/*", app.String(), "*"))
+	if ok(t, err); len(paths) != 1 {
+		t.Fatalf("the files of %s are %v, want one", app, paths)
+	}
+	file, err := os.Open(paths[0])
+	ok(t, err)
+	defer file.Close()
+	ok(t, logfile.Read(file, func(_ logfile.Header, log logfile.Log) error {
+		text, err := io.ReadAll(log.Content)
+		output += string(text)
+		return err
+	}))
+	return output
+}
+
+func TestLogsAreAggregatedWhenTheirApplicationOrTheNodeEnds(t *testing.T) {
+	root := t.TempDir()
+	c := aggregatingCluster(t, root)
+	ended := c.master(1).start(shell("echo first ><LOG_DIR>/stdout"))
+	outliving := c.master(2).start(shell("echo second ><LOG_DIR>/stdout"))
+	c.awaitEnd(t, ended)
+	c.awaitEnd(t, outliving)
+	c.order(t, yarn.HeartbeatResponse{FinishedApps: []yarn.AppID{ended.Attempt.App}})
+	c.await(t, "the upload is reported", func() bool { return len(c.logReports()) > 0 })
+	if got := aggregatedOutput(t, root, ended.Attempt.App); got != "first\n" || exists(c.logDir(ended)) || !exists(c.logDir(outliving)) {
+		t.Errorf("aggregated %q; local logs left: %v and %v", got, exists(c.logDir(ended)), exists(c.logDir(outliving)))
+	}
+
+	c.order(t, yarn.HeartbeatResponse{})
+	ok(t, c.stop())
+	got, reports := aggregatedOutput(t, root, outliving.Attempt.App), c.logReports()
+	if got != "second\n" || len(reports) != 2 || reports[1] != (yarn.LogReport{App: outliving.Attempt.App, Status: yarn.LogsSucceeded}) {
+		t.Errorf("aggregated %q, and reported %+v", got, reports)
+	}
+}
+
+func TestLogsThatCannotBeAggregatedStay(t *testing.T) {
+	root := t.TempDir() + "/file"
+	spoil(t, root)
+	c := aggregatingCluster(t, root)
+	id := c.master(1).start(shell("true"))
+	c.awaitEnd(t, id)
+	c.order(t, yarn.HeartbeatResponse{FinishedApps: []yarn.AppID{id.Attempt.App}})
+	c.await(t, "the failure is reported", func() bool { return len(c.logReports()) > 0 })
+	ok(t, c.stop())
+	if report := c.logReports()[0]; report.Status != yarn.LogsFailed || !strings.Contains(report.Diagnostics, root) || !exists(c.logDir(id)) {
+		t.Errorf("%+v; the logs stay: %v", report, exists(c.logDir(id)))
+	}
+}
