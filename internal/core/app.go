@@ -91,6 +91,7 @@ type app struct {
 	ran        bitset    // and of those that have its logs
 	inbox      masterInbox
 	waits      waitLog
+	past       containerLog
 }
 
 // ending is an application's verdict.

@@ -56,6 +56,7 @@ type container struct {
 	state   containerState
 	version int32
 	seenIn  uint32 // the node's last report that listed it
+	peakMB  int32  // of memory, as its node last said
 	created int64  // Unix milliseconds
 
 	startBy    time.Duration // since the core's start, while it is acquired
@@ -138,6 +139,7 @@ func (ct *container) end(e containerEvent, exit int32, diagnostics string) {
 		orders.Kill = append(orders.Kill, ct.ID)
 	}
 	if was != containerAllocated { // else no master has heard of it
+		a.past.add(ct, exit, diagnostics)
 		a.completed(news)
 	}
 }

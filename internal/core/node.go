@@ -286,12 +286,14 @@ func (n *node) reconcile(statuses []yarn.ContainerStatus) {
 			n.disown(status)
 		case ct.ended(), ct.state == containerAllocated, ct.seenIn == n.reports:
 		case status.State == yarn.ContainerComplete:
+			ct.notePeak(status)
 			ct.end(containerExited, status.ExitStatus, status.Diagnostics)
 			masterExited = masterExited || ct.Master
 		default:
 			if ct.state == containerAcquired {
 				ct.fire(containerSeen)
 			}
+			ct.notePeak(status)
 			ct.seenIn = n.reports
 			seen++
 		}

@@ -71,6 +71,8 @@ type EndedApp struct {
 	ACLs     yarn.AppACLs
 	Attempts []AttemptRecord
 	Waited   []Waited
+
+	Containers ContainerHistory // empty in a listing
 }
 
 // Waited is how long an application has waited for one reason.

@@ -2,7 +2,6 @@ package core
 
 import (
 	"cmp"
-	"net/url"
 	"slices"
 	"time"
 
@@ -127,7 +126,10 @@ func (a *app) ended() *EndedApp {
 	report := a.report(a.core.now)
 	a.shown = shown
 	report.Usage = yarn.Usage{MemorySeconds: report.Usage.MemorySeconds, VCoreSeconds: report.Usage.VCoreSeconds}
-	return &EndedApp{Report: report, ACLs: a.submission.Master.ACLs, Attempts: a.attempts(), Waited: slices.Clone(a.waits)}
+	return &EndedApp{
+		Report: report, ACLs: a.submission.Master.ACLs, Attempts: a.attempts(), Waited: slices.Clone(a.waits),
+		Containers: a.past.history(a.ID),
+	}
 }
 
 func (a *app) usageReport(now time.Time) yarn.Usage {
@@ -179,36 +181,30 @@ func (c *Core) Attempts(id yarn.AppID, viewer acl.User) ([]AttemptRecord, error)
 	return a.attempts(), nil
 }
 
-// Containers describes the live containers of an attempt, oldest first. The current attempt has inherited those of
-// earlier ones.
-func (c *Core) Containers(id yarn.AttemptID, viewer acl.User) ([]yarn.ContainerReport, error) {
+// Containers describes an attempt's live containers, and then its last ended ones. The current attempt has inherited
+// the live ones of earlier attempts.
+func (c *Core) Containers(id yarn.AttemptID, viewer acl.User) (reports []yarn.ContainerReport, err error) {
 	a, err := c.viewable(id.App, viewer)
-	if err != nil || c.attempt(id) == nil {
+	if err != nil {
 		return nil, err
 	}
-	var reports []yarn.ContainerReport
-	for _, ct := range a.containers.sorted() {
-		reports = append(reports, ct.report())
+	if c.attempt(id) != nil {
+		reports = a.liveReports()
 	}
-	return reports, nil
+	past := a.past.history(a.ID)
+	return append(reports, past.Reports(a.User, id)...), nil
 }
 
-// Container describes a live container.
+// Container describes a container that is live, or among the last of its application to have ended.
 func (c *Core) Container(id yarn.ContainerID, viewer acl.User) (yarn.ContainerReport, error) {
 	a, err := c.viewable(id.Attempt.App, viewer)
-	switch {
-	case err != nil:
+	if err != nil {
 		return yarn.ContainerReport{}, err
-	case a.containers.get(id) == nil:
-		return yarn.ContainerReport{}, ErrContainerUnknown(id)
 	}
-	return a.containers.get(id).report(), nil
-}
-
-func (ct *container) report() yarn.ContainerReport {
-	web := "http://" + ct.node.http
-	return yarn.ContainerReport{
-		ID: ct.ID, Size: ct.Size, Node: ct.node.id, NodeHTTP: web, Priority: ct.Priority, Created: time.UnixMilli(ct.created),
-		LogURL: web + "/node/containerlogs/" + ct.ID.String() + "/" + url.PathEscape(ct.app.User), State: yarn.ContainerRunning,
+	if ct := a.containers.get(id); ct != nil {
+		record := ct.record()
+		return record.Report(a.User), nil
 	}
+	past := a.past.history(a.ID)
+	return past.Report(a.User, id)
 }

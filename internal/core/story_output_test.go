@@ -74,7 +74,11 @@ func (s *story) show(c command) bool {
 		reports, err := s.core.Containers(c.attempt(), c.user())
 		s.sayUnless(err, func() {
 			for _, r := range reports {
-				s.say("%s on %s, %d MB", name(r.ID), r.Node.Host, r.Size[yarn.Memory])
+				if r.State == yarn.ContainerComplete {
+					s.say("%s was on %s, and ended with %d", name(r.ID), r.Node.Host, r.ExitStatus)
+				} else {
+					s.say("%s on %s, %d MB", name(r.ID), r.Node.Host, r.Size[yarn.Memory])
+				}
 			}
 		})
 	case "why":

@@ -147,8 +147,11 @@ func (c *clients) Containers(ctx context.Context, id yarn.AttemptID) (reports []
 	if err == nil {
 		c.loop.read(func(core *core.Core) { reports, err = core.Containers(id, viewer) })
 	}
-	if errors.Is(err, yarn.ErrAppNotFound) { // it has ended, and has none
-		return nil, nil
+	if errors.Is(err, yarn.ErrAppNotFound) {
+		var ended *core.EndedApp
+		if ended, err = c.viewableEnded(id.App, viewer); err == nil {
+			reports = ended.Containers.Reports(ended.Report.User, id)
+		}
 	}
 	return reports, err
 }
@@ -160,8 +163,9 @@ func (c *clients) Container(ctx context.Context, id yarn.ContainerID) (report ya
 	}
 	c.loop.read(func(core *core.Core) { report, err = core.Container(id, viewer) })
 	if errors.Is(err, yarn.ErrAppNotFound) {
-		if _, err = c.viewableEnded(id.Attempt.App, viewer); err == nil {
-			err = core.ErrContainerUnknown(id)
+		var ended *core.EndedApp
+		if ended, err = c.viewableEnded(id.Attempt.App, viewer); err == nil {
+			return ended.Containers.Report(ended.Report.User, id)
 		}
 	}
 	return report, err

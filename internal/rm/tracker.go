@@ -157,8 +157,8 @@ func (t *tracker) digest(beat *yarn.Heartbeat) uint64 {
 	}
 	for i := range beat.Containers {
 		c := &beat.Containers[i]
-		attempt := c.ID.Attempt
-		sum += maphash.Comparable(t.seed, [4]int64{attempt.App.Cluster, int64(attempt.App.Seq)<<32 | int64(attempt.Number), c.ID.ID, int64(c.State)})
+		attempt, state := c.ID.Attempt, int64(c.State)|(c.PeakMemoryMB+31)/32<<8 // a peak is news each 32 MB
+		sum += maphash.Comparable(t.seed, [4]int64{attempt.App.Cluster, int64(attempt.App.Seq)<<32 | int64(attempt.Number), c.ID.ID, state})
 	}
 	return sum
 }

@@ -45,7 +45,7 @@ func (c codec) encodeEnded(a *core.EndedApp) *storepb.EndedApp {
 		},
 		LogStatus: int32(r.LogStatus),
 		ViewAcl:   a.ACLs.View, ModifyAcl: a.ACLs.Modify,
-		Attempts: c.encodeAttempts(a.Attempts),
+		Attempts: c.encodeAttempts(a.Attempts), Containers: encodeContainers(&a.Containers, encodeTime(r.Submitted)),
 	}
 	for _, w := range a.Waited {
 		p.Waits = append(p.Waits, &storepb.Wait{Reason: string(w.Reason), Nanoseconds: w.For.Nanoseconds()})

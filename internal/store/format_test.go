@@ -62,7 +62,7 @@ func TestSamplesSetEveryField(t *testing.T) {
 		}
 	}
 	visit("live", reflect.ValueOf([]core.StoredApp{sampleLive(1), sampleUnmanaged(2)}))
-	visit("ended", reflect.ValueOf(*sampleEnded(3)))
+	visit("ended", reflect.ValueOf(*sampleWithContainers(3)))
 	maps.DeleteFunc(set, func(_ string, isSet bool) bool { return isSet })
 	same(t, slices.Sorted(maps.Keys(set)), []string{
 		"ended.Report.MasterToken",            // a secret

@@ -19,8 +19,12 @@ const listPage = 64
 
 // Ended finds an ended application, or gives nil.
 func (s *Store) Ended(id yarn.AppID) (app *core.EndedApp, err error) {
-	err = s.db.view(func(t txn) (err error) {
-		app, err = s.readEnded(t, appPlace(kindEnded, id))
+	err = s.db.view(func(t txn) error {
+		body, err := s.readEnded(t, appPlace(kindEnded, id))
+		if body != nil {
+			app = s.decodeEnded(id, body)
+			app.Containers, err = decodeContainers(id, body)
+		}
 		return err
 	})
 	if err != nil {
@@ -29,7 +33,7 @@ func (s *Store) Ended(id yarn.AppID) (app *core.EndedApp, err error) {
 	return app, nil
 }
 
-func (s *Store) readEnded(t txn, p place) (*core.EndedApp, error) {
+func (s *Store) readEnded(t txn, p place) (*storepb.EndedApp, error) {
 	var app storepb.EndedApp
 	switch err := t.get(p, &app); {
 	case errors.Is(err, errMissing):
@@ -40,7 +44,7 @@ func (s *Store) readEnded(t txn, p place) (*core.EndedApp, error) {
 		}
 		return nil, err
 	}
-	return s.decodeEnded(p.app(), &app), nil
+	return &app, nil
 }
 
 // ListEnded yields ended applications, highest id first. It narrows them by the filter's tags, users, states and
@@ -76,8 +80,9 @@ func (s *Store) readPage(t txn, q query, limit []byte) (page []*core.EndedApp, n
 		if limit = q.before(t, limit); limit == nil {
 			break
 		}
-		if app, _ := s.readEnded(t, place{kindEnded, string(limit)}); app != nil {
-			page = append(page, app)
+		p := place{kindEnded, string(limit)}
+		if body, _ := s.readEnded(t, p); body != nil {
+			page = append(page, s.decodeEnded(p.app(), body))
 		}
 	}
 	return page, bytes.Clone(limit)

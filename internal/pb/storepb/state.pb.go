@@ -726,6 +726,7 @@ type EndedApp struct {
 	ModifyAcl           *string                `protobuf:"bytes,24,opt,name=modify_acl,json=modifyAcl" json:"modify_acl,omitempty"`
 	Attempts            []*Attempt             `protobuf:"bytes,25,rep,name=attempts" json:"attempts,omitempty"`
 	Waits               []*Wait                `protobuf:"bytes,26,rep,name=waits" json:"waits,omitempty"`
+	Containers          []byte                 `protobuf:"bytes,27,opt,name=containers" json:"containers,omitempty"` // a Containers, which listings leave undecoded
 	unknownFields       protoimpl.UnknownFields
 	sizeCache           protoimpl.SizeCache
 }
@@ -942,6 +943,13 @@ func (x *EndedApp) GetWaits() []*Wait {
 	return nil
 }
 
+func (x *EndedApp) GetContainers() []byte {
+	if x != nil {
+		return x.Containers
+	}
+	return nil
+}
+
 type Usage struct {
 	state              protoimpl.MessageState `protogen:"open.v1"`
 	Containers         int32                  `protobuf:"varint,1,opt,name=containers" json:"containers,omitempty"`
@@ -1095,6 +1103,308 @@ func (x *Wait) GetNanoseconds() int64 {
 	return 0
 }
 
+// An application's last containers, and figures over all of them.
+type Containers struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Last          []*Container           `protobuf:"bytes,1,rep,name=last" json:"last,omitempty"`
+	ByLocality    []int64                `protobuf:"varint,2,rep,packed,name=by_locality,json=byLocality" json:"by_locality,omitempty"` // node-local, rack-local, off-switch
+	Failed        int64                  `protobuf:"varint,3,opt,name=failed" json:"failed,omitempty"`
+	Sizes         []*SizeUse             `protobuf:"bytes,4,rep,name=sizes" json:"sizes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Containers) Reset() {
+	*x = Containers{}
+	mi := &file_storepb_state_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Containers) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Containers) ProtoMessage() {}
+
+func (x *Containers) ProtoReflect() protoreflect.Message {
+	mi := &file_storepb_state_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Containers.ProtoReflect.Descriptor instead.
+func (*Containers) Descriptor() ([]byte, []int) {
+	return file_storepb_state_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *Containers) GetLast() []*Container {
+	if x != nil {
+		return x.Last
+	}
+	return nil
+}
+
+func (x *Containers) GetByLocality() []int64 {
+	if x != nil {
+		return x.ByLocality
+	}
+	return nil
+}
+
+func (x *Containers) GetFailed() int64 {
+	if x != nil {
+		return x.Failed
+	}
+	return 0
+}
+
+func (x *Containers) GetSizes() []*SizeUse {
+	if x != nil {
+		return x.Sizes
+	}
+	return nil
+}
+
+type Container struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Attempt       int32                  `protobuf:"varint,1,opt,name=attempt" json:"attempt,omitempty"`
+	Id            int64                  `protobuf:"varint,2,opt,name=id" json:"id,omitempty"` // the epoch above the sequence number
+	Node          *Node                  `protobuf:"bytes,3,opt,name=node" json:"node,omitempty"`
+	NodeHttp      string                 `protobuf:"bytes,4,opt,name=node_http,json=nodeHttp" json:"node_http,omitempty"`
+	MemoryMb      int64                  `protobuf:"varint,5,opt,name=memory_mb,json=memoryMb" json:"memory_mb,omitempty"`
+	Vcores        int64                  `protobuf:"varint,6,opt,name=vcores" json:"vcores,omitempty"`
+	Priority      int32                  `protobuf:"varint,7,opt,name=priority" json:"priority,omitempty"`
+	Locality      int32                  `protobuf:"varint,8,opt,name=locality" json:"locality,omitempty"` // an index of by_locality
+	Master        bool                   `protobuf:"varint,9,opt,name=master" json:"master,omitempty"`
+	CreatedAfter  int64                  `protobuf:"varint,10,opt,name=created_after,json=createdAfter" json:"created_after,omitempty"` // milliseconds after the submission
+	Lasted        int64                  `protobuf:"varint,11,opt,name=lasted" json:"lasted,omitempty"`                                 // milliseconds
+	ExitStatus    int32                  `protobuf:"zigzag32,12,opt,name=exit_status,json=exitStatus" json:"exit_status,omitempty"`
+	Diagnostics   string                 `protobuf:"bytes,13,opt,name=diagnostics" json:"diagnostics,omitempty"`
+	PeakMemoryMb  int64                  `protobuf:"varint,14,opt,name=peak_memory_mb,json=peakMemoryMb" json:"peak_memory_mb,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Container) Reset() {
+	*x = Container{}
+	mi := &file_storepb_state_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Container) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Container) ProtoMessage() {}
+
+func (x *Container) ProtoReflect() protoreflect.Message {
+	mi := &file_storepb_state_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Container.ProtoReflect.Descriptor instead.
+func (*Container) Descriptor() ([]byte, []int) {
+	return file_storepb_state_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *Container) GetAttempt() int32 {
+	if x != nil {
+		return x.Attempt
+	}
+	return 0
+}
+
+func (x *Container) GetId() int64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *Container) GetNode() *Node {
+	if x != nil {
+		return x.Node
+	}
+	return nil
+}
+
+func (x *Container) GetNodeHttp() string {
+	if x != nil {
+		return x.NodeHttp
+	}
+	return ""
+}
+
+func (x *Container) GetMemoryMb() int64 {
+	if x != nil {
+		return x.MemoryMb
+	}
+	return 0
+}
+
+func (x *Container) GetVcores() int64 {
+	if x != nil {
+		return x.Vcores
+	}
+	return 0
+}
+
+func (x *Container) GetPriority() int32 {
+	if x != nil {
+		return x.Priority
+	}
+	return 0
+}
+
+func (x *Container) GetLocality() int32 {
+	if x != nil {
+		return x.Locality
+	}
+	return 0
+}
+
+func (x *Container) GetMaster() bool {
+	if x != nil {
+		return x.Master
+	}
+	return false
+}
+
+func (x *Container) GetCreatedAfter() int64 {
+	if x != nil {
+		return x.CreatedAfter
+	}
+	return 0
+}
+
+func (x *Container) GetLasted() int64 {
+	if x != nil {
+		return x.Lasted
+	}
+	return 0
+}
+
+func (x *Container) GetExitStatus() int32 {
+	if x != nil {
+		return x.ExitStatus
+	}
+	return 0
+}
+
+func (x *Container) GetDiagnostics() string {
+	if x != nil {
+		return x.Diagnostics
+	}
+	return ""
+}
+
+func (x *Container) GetPeakMemoryMb() int64 {
+	if x != nil {
+		return x.PeakMemoryMb
+	}
+	return 0
+}
+
+// The memory that the containers of one size really took.
+type SizeUse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	MemoryMb      int64                  `protobuf:"varint,1,opt,name=memory_mb,json=memoryMb" json:"memory_mb,omitempty"`
+	Master        bool                   `protobuf:"varint,2,opt,name=master" json:"master,omitempty"`
+	Count         int64                  `protobuf:"varint,3,opt,name=count" json:"count,omitempty"`
+	PeakMb        int64                  `protobuf:"varint,4,opt,name=peak_mb,json=peakMb" json:"peak_mb,omitempty"`
+	SumMb         int64                  `protobuf:"varint,5,opt,name=sum_mb,json=sumMb" json:"sum_mb,omitempty"`
+	Killed        int64                  `protobuf:"varint,6,opt,name=killed" json:"killed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SizeUse) Reset() {
+	*x = SizeUse{}
+	mi := &file_storepb_state_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SizeUse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SizeUse) ProtoMessage() {}
+
+func (x *SizeUse) ProtoReflect() protoreflect.Message {
+	mi := &file_storepb_state_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SizeUse.ProtoReflect.Descriptor instead.
+func (*SizeUse) Descriptor() ([]byte, []int) {
+	return file_storepb_state_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *SizeUse) GetMemoryMb() int64 {
+	if x != nil {
+		return x.MemoryMb
+	}
+	return 0
+}
+
+func (x *SizeUse) GetMaster() bool {
+	if x != nil {
+		return x.Master
+	}
+	return false
+}
+
+func (x *SizeUse) GetCount() int64 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
+func (x *SizeUse) GetPeakMb() int64 {
+	if x != nil {
+		return x.PeakMb
+	}
+	return 0
+}
+
+func (x *SizeUse) GetSumMb() int64 {
+	if x != nil {
+		return x.SumMb
+	}
+	return 0
+}
+
+func (x *SizeUse) GetKilled() int64 {
+	if x != nil {
+		return x.Killed
+	}
+	return 0
+}
+
 var File_storepb_state_proto protoreflect.FileDescriptor
 
 const file_storepb_state_proto_rawDesc = "" +
@@ -1150,7 +1460,7 @@ const file_storepb_state_proto_rawDesc = "" +
 	"\x06custom\x18\x03 \x03(\v2\x14.heddle.store.AmountR\x06custom\"2\n" +
 	"\x06Amount\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value\"\xa0\x06\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value\"\xc0\x06\n" +
 	"\bEndedApp\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x14\n" +
 	"\x05queue\x18\x02 \x01(\tR\x05queue\x12\x12\n" +
@@ -1180,7 +1490,10 @@ const file_storepb_state_proto_rawDesc = "" +
 	"\n" +
 	"modify_acl\x18\x18 \x01(\tB\x05\xaa\x01\x02\b\x01R\tmodifyAcl\x121\n" +
 	"\battempts\x18\x19 \x03(\v2\x15.heddle.store.AttemptR\battempts\x12(\n" +
-	"\x05waits\x18\x1a \x03(\v2\x12.heddle.store.WaitR\x05waits\"\xdb\x02\n" +
+	"\x05waits\x18\x1a \x03(\v2\x12.heddle.store.WaitR\x05waits\x12\x1e\n" +
+	"\n" +
+	"containers\x18\x1b \x01(\fR\n" +
+	"containers\"\xdb\x02\n" +
 	"\x05Usage\x12\x1e\n" +
 	"\n" +
 	"containers\x18\x01 \x01(\x05R\n" +
@@ -1194,7 +1507,38 @@ const file_storepb_state_proto_rawDesc = "" +
 	"\x0fcluster_percent\x18\b \x01(\x02R\x0eclusterPercent\"@\n" +
 	"\x04Wait\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\x12 \n" +
-	"\vnanoseconds\x18\x02 \x01(\x03R\vnanosecondsB#Z\x1aheddle/internal/pb/storepb\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
+	"\vnanoseconds\x18\x02 \x01(\x03R\vnanoseconds\"\x9f\x01\n" +
+	"\n" +
+	"Containers\x12+\n" +
+	"\x04last\x18\x01 \x03(\v2\x17.heddle.store.ContainerR\x04last\x12\x1f\n" +
+	"\vby_locality\x18\x02 \x03(\x03R\n" +
+	"byLocality\x12\x16\n" +
+	"\x06failed\x18\x03 \x01(\x03R\x06failed\x12+\n" +
+	"\x05sizes\x18\x04 \x03(\v2\x15.heddle.store.SizeUseR\x05sizes\"\xa5\x03\n" +
+	"\tContainer\x12\x18\n" +
+	"\aattempt\x18\x01 \x01(\x05R\aattempt\x12\x0e\n" +
+	"\x02id\x18\x02 \x01(\x03R\x02id\x12&\n" +
+	"\x04node\x18\x03 \x01(\v2\x12.heddle.store.NodeR\x04node\x12\x1b\n" +
+	"\tnode_http\x18\x04 \x01(\tR\bnodeHttp\x12\x1b\n" +
+	"\tmemory_mb\x18\x05 \x01(\x03R\bmemoryMb\x12\x16\n" +
+	"\x06vcores\x18\x06 \x01(\x03R\x06vcores\x12\x1a\n" +
+	"\bpriority\x18\a \x01(\x05R\bpriority\x12\x1a\n" +
+	"\blocality\x18\b \x01(\x05R\blocality\x12\x16\n" +
+	"\x06master\x18\t \x01(\bR\x06master\x12#\n" +
+	"\rcreated_after\x18\n" +
+	" \x01(\x03R\fcreatedAfter\x12\x16\n" +
+	"\x06lasted\x18\v \x01(\x03R\x06lasted\x12\x1f\n" +
+	"\vexit_status\x18\f \x01(\x11R\n" +
+	"exitStatus\x12 \n" +
+	"\vdiagnostics\x18\r \x01(\tR\vdiagnostics\x12$\n" +
+	"\x0epeak_memory_mb\x18\x0e \x01(\x03R\fpeakMemoryMb\"\x9c\x01\n" +
+	"\aSizeUse\x12\x1b\n" +
+	"\tmemory_mb\x18\x01 \x01(\x03R\bmemoryMb\x12\x16\n" +
+	"\x06master\x18\x02 \x01(\bR\x06master\x12\x14\n" +
+	"\x05count\x18\x03 \x01(\x03R\x05count\x12\x17\n" +
+	"\apeak_mb\x18\x04 \x01(\x03R\x06peakMb\x12\x15\n" +
+	"\x06sum_mb\x18\x05 \x01(\x03R\x05sumMb\x12\x16\n" +
+	"\x06killed\x18\x06 \x01(\x03R\x06killedB#Z\x1aheddle/internal/pb/storepb\x92\x03\x04\b\x02 \x03b\beditionsp\xe8\a"
 
 var (
 	file_storepb_state_proto_rawDescOnce sync.Once
@@ -1208,7 +1552,7 @@ func file_storepb_state_proto_rawDescGZIP() []byte {
 	return file_storepb_state_proto_rawDescData
 }
 
-var file_storepb_state_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_storepb_state_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_storepb_state_proto_goTypes = []any{
 	(*Start)(nil),       // 0: heddle.store.Start
 	(*Keys)(nil),        // 1: heddle.store.Keys
@@ -1223,6 +1567,9 @@ var file_storepb_state_proto_goTypes = []any{
 	(*EndedApp)(nil),    // 10: heddle.store.EndedApp
 	(*Usage)(nil),       // 11: heddle.store.Usage
 	(*Wait)(nil),        // 12: heddle.store.Wait
+	(*Containers)(nil),  // 13: heddle.store.Containers
+	(*Container)(nil),   // 14: heddle.store.Container
+	(*SizeUse)(nil),     // 15: heddle.store.SizeUse
 }
 var file_storepb_state_proto_depIdxs = []int32{
 	2,  // 0: heddle.store.Keys.current:type_name -> heddle.store.Key
@@ -1237,11 +1584,14 @@ var file_storepb_state_proto_depIdxs = []int32{
 	12, // 9: heddle.store.EndedApp.waits:type_name -> heddle.store.Wait
 	8,  // 10: heddle.store.Usage.used:type_name -> heddle.store.Resource
 	8,  // 11: heddle.store.Usage.reserved_size:type_name -> heddle.store.Resource
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	14, // 12: heddle.store.Containers.last:type_name -> heddle.store.Container
+	15, // 13: heddle.store.Containers.sizes:type_name -> heddle.store.SizeUse
+	3,  // 14: heddle.store.Container.node:type_name -> heddle.store.Node
+	15, // [15:15] is the sub-list for method output_type
+	15, // [15:15] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_storepb_state_proto_init() }
@@ -1255,7 +1605,7 @@ func file_storepb_state_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_storepb_state_proto_rawDesc), len(file_storepb_state_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   13,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1,0 +1,208 @@
+package core
+
+import (
+	"cmp"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"heddle/internal/sched"
+	"heddle/internal/yarn"
+)
+
+// What an application remembers of its ended containers is bounded, since it is held in memory and then stored.
+const (
+	keptContainers  = 200
+	keptSizes       = 8
+	keptDiagnostics = 300 // bytes
+)
+
+// A ContainerRecord describes a container, live or ended. The Size of an ended one has memory and vcores only.
+type ContainerRecord struct {
+	ID           yarn.ContainerID
+	Node         yarn.NodeID
+	NodeHTTP     string // host:port
+	Size         yarn.Resource
+	Priority     int32
+	Locality     sched.Locality
+	Master       bool
+	Created      time.Time
+	Finished     time.Time // zero while it lives
+	ExitStatus   int32
+	Diagnostics  string
+	PeakMemoryMB int64 // 0 if its node has not said
+}
+
+// ContainerHistory is an application's last containers, and figures over all that it has had.
+type ContainerHistory struct {
+	Records []ContainerRecord
+	Totals  ContainerTotals
+}
+
+// ContainerTotals counts containers.
+type ContainerTotals struct {
+	ByLocality [sched.OffSwitch + 1]int64
+	Failed     int64
+	Sizes      []SizeUse // of those whose memory was measured
+}
+
+// SizeUse is how much memory the containers of one size really took.
+type SizeUse struct {
+	MemoryMB int64
+	Master   bool
+	Count    int64
+	PeakMB   int64 // the highest
+	SumMB    int64 // of the peaks
+	Killed   int64 // for taking more than MemoryMB
+}
+
+// Count is the number of containers.
+func (t ContainerTotals) Count() int64 {
+	return t.ByLocality[sched.NodeLocal] + t.ByLocality[sched.RackLocal] + t.ByLocality[sched.OffSwitch]
+}
+
+// ExitFailed tells a container that went wrong from one that succeeded or was no longer wanted.
+func ExitFailed(status int32) bool {
+	switch status {
+	case 0, yarn.ExitAborted, yarn.ExitPreempted, yarn.ExitKilledByMaster, yarn.ExitKilledByRM, yarn.ExitAppFinished:
+		return false
+	}
+	return true
+}
+
+func (t *ContainerTotals) add(ct *container, exit int32) {
+	t.ByLocality[ct.Locality]++
+	if ExitFailed(exit) {
+		t.Failed++
+	}
+	if ct.peakMB == 0 && exit != yarn.ExitPhysicalMemory {
+		return
+	}
+	i := slices.IndexFunc(t.Sizes, func(u SizeUse) bool { return u.MemoryMB == ct.Size[yarn.Memory] && u.Master == ct.Master })
+	if i < 0 {
+		if i = len(t.Sizes); i == keptSizes {
+			return
+		}
+		t.Sizes = append(t.Sizes, SizeUse{MemoryMB: ct.Size[yarn.Memory], Master: ct.Master})
+	}
+	u := &t.Sizes[i]
+	u.Count, u.PeakMB, u.SumMB = u.Count+1, max(u.PeakMB, int64(ct.peakMB)), u.SumMB+int64(ct.peakMB)
+	if exit == yarn.ExitPhysicalMemory {
+		u.Killed++
+	}
+}
+
+// endedContainer is a ContainerRecord in a third of the room. It is written for every container, and seldom read.
+type endedContainer struct {
+	node                     *node
+	diagnostics              string
+	id, created, finished    int64
+	attempt, priority, exit  int32
+	memoryMB, vcores, peakMB int32
+	locality                 sched.Locality
+	master                   bool
+}
+
+// containerLog is a ring of an application's last ended containers.
+type containerLog struct {
+	ring   []endedContainer
+	oldest int
+	totals ContainerTotals
+}
+
+func (l *containerLog) add(ct *container, exit int32, diagnostics string) {
+	l.totals.add(ct, exit)
+	if len(diagnostics) > keptDiagnostics {
+		diagnostics = strings.ToValidUTF8(diagnostics[:keptDiagnostics], "") + "…"
+	}
+	ended := endedContainer{
+		node: ct.node, diagnostics: diagnostics, id: ct.ID.ID, created: ct.created, finished: ct.app.core.now.UnixMilli(),
+		attempt: ct.ID.Attempt.Number, priority: ct.Priority, exit: exit,
+		memoryMB: int32(ct.Size[yarn.Memory]), vcores: int32(ct.Size[yarn.VCores]), peakMB: ct.peakMB,
+		locality: ct.Locality, master: ct.Master,
+	}
+	if len(l.ring) < keptContainers {
+		l.ring = append(l.ring, ended)
+	} else {
+		l.ring[l.oldest], l.oldest = ended, (l.oldest+1)%keptContainers
+	}
+}
+
+// history lists the containers in the order of their ends.
+func (l *containerLog) history(app yarn.AppID) ContainerHistory {
+	h := ContainerHistory{Records: slices.Grow([]ContainerRecord(nil), len(l.ring)), Totals: l.totals}
+	h.Totals.Sizes = slices.Clone(h.Totals.Sizes)
+	for i := range l.ring {
+		e := &l.ring[(l.oldest+i)%len(l.ring)]
+		h.Records = append(h.Records, ContainerRecord{
+			ID:   yarn.ContainerID{Attempt: yarn.AttemptID{App: app, Number: e.attempt}, ID: e.id},
+			Node: e.node.id, NodeHTTP: e.node.http, Size: yarn.Size(int64(e.memoryMB), int64(e.vcores)),
+			Priority: e.priority, Locality: e.locality, Master: e.master,
+			Created: time.UnixMilli(e.created), Finished: time.UnixMilli(e.finished),
+			ExitStatus: e.exit, Diagnostics: e.diagnostics, PeakMemoryMB: int64(e.peakMB),
+		})
+	}
+	return h
+}
+
+func (ct *container) notePeak(status *yarn.ContainerStatus) {
+	ct.peakMB = max(ct.peakMB, int32(min(status.PeakMemoryMB, yarn.MaxAmount)))
+}
+
+func (ct *container) record() ContainerRecord {
+	return ContainerRecord{
+		ID: ct.ID, Node: ct.node.id, NodeHTTP: ct.node.http, Size: ct.Size, Priority: ct.Priority, Locality: ct.Locality,
+		Master: ct.Master, Created: time.UnixMilli(ct.created), PeakMemoryMB: int64(ct.peakMB),
+	}
+}
+
+// Report describes a container of the given user's to a client.
+func (r *ContainerRecord) Report(user string) yarn.ContainerReport {
+	web := "http://" + r.NodeHTTP
+	report := yarn.ContainerReport{
+		ID: r.ID, Size: r.Size, Node: r.Node, NodeHTTP: web, Priority: r.Priority, Created: r.Created, Finished: r.Finished,
+		LogURL: web + "/node/containerlogs/" + r.ID.String() + "/" + url.PathEscape(user), State: yarn.ContainerRunning,
+		ExitStatus: r.ExitStatus, Diagnostics: r.Diagnostics,
+	}
+	if !r.Finished.IsZero() {
+		report.State = yarn.ContainerComplete
+	}
+	return report
+}
+
+// Report describes one container.
+func (h *ContainerHistory) Report(user string, id yarn.ContainerID) (yarn.ContainerReport, error) {
+	if i := slices.IndexFunc(h.Records, func(r ContainerRecord) bool { return r.ID == id }); i >= 0 {
+		return h.Records[i].Report(user), nil
+	}
+	return yarn.ContainerReport{}, ErrContainerUnknown(id)
+}
+
+// Reports describes the containers of one attempt, oldest first.
+func (h *ContainerHistory) Reports(user string, attempt yarn.AttemptID) (reports []yarn.ContainerReport) {
+	for i := range h.Records {
+		if r := &h.Records[i]; r.ID.Attempt == attempt {
+			reports = append(reports, r.Report(user))
+		}
+	}
+	slices.SortFunc(reports, func(a, b yarn.ContainerReport) int { return a.ID.Compare(b.ID) })
+	return reports
+}
+
+// liveReports has the master first, which is where tools look for it, and then the rest by age.
+func (a *app) liveReports() (reports []yarn.ContainerReport) {
+	later := func(ct *container) int {
+		if ct.Master {
+			return 0
+		}
+		return 1
+	}
+	for _, ct := range slices.SortedFunc(a.containers.all(), func(a, b *container) int {
+		return cmp.Or(later(a)-later(b), a.ID.Compare(b.ID))
+	}) {
+		record := ct.record()
+		reports = append(reports, record.Report(a.User))
+	}
+	return reports
+}
