@@ -17,7 +17,9 @@ import (
 func (m *manager) newChecker() *health.Checker {
 	var local, logs []health.Disk
 	for _, root := range m.settings.localDirs {
-		local = append(local, health.Disk{Root: root, Prepare: func() error { return m.adoptLocal(root) }})
+		local = append(local, health.Disk{
+			Root: root, Prepare: func() error { return m.adoptLocal(root) }, Reclaim: func() { m.cache.Reclaim(root) },
+		})
 	}
 	for _, root := range m.settings.logDirs {
 		logs = append(logs, health.Disk{Root: root, Prepare: func() error { return m.adoptLogs(root) }})
@@ -101,4 +103,12 @@ func (m *manager) blameDisks(text string) (diagnostics string) {
 		}
 	}
 	return diagnostics
+}
+
+// cacheRoots are where resources may be fetched to. If the last disk has just failed, the fetch says how.
+func (m *manager) cacheRoots() dirs.Roots {
+	if local, _, _ := m.health.Usable(); len(local) > 0 {
+		return local
+	}
+	return m.settings.localDirs
 }

@@ -52,7 +52,6 @@ func newManager(settings Settings, id yarn.NodeID, httpPort int32, services *shu
 		settings: settings, id: id, httpPort: httpPort, log: log, services: services,
 		monitor: limits.New(settings.limits, log),
 		claims:  map[string]func(){},
-		cache:   localize.NewCache(settings.localDirs, settings.cache, log),
 		news:    make(chan struct{}, 1),
 		apps:    map[yarn.AppID]*application{},
 		live:    map[yarn.ContainerID]*container{},
@@ -60,6 +59,7 @@ func newManager(settings Settings, id yarn.NodeID, httpPort int32, services *shu
 		sizeMB:  settings.size[yarn.Memory],
 		timers:  map[*time.Timer]struct{}{},
 	}
+	m.cache = localize.NewCache(m.cacheRoots, settings.cache, log)
 	m.aggregator = logs.NewAggregator(settings.aggregation, id, log)
 	m.running, m.stopRunning = context.WithCancel(context.Background())
 	m.health = m.newChecker()

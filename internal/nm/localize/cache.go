@@ -15,7 +15,9 @@ import (
 	"log/slog"
 	"maps"
 	"os"
+	"slices"
 	"strconv"
+	"strings"
 	"sync"
 
 	"heddle/internal/dfs"
@@ -31,7 +33,7 @@ type Settings struct {
 
 // Cache holds a node's localized resources. It starts empty, and expects its directories to be so too.
 type Cache struct {
-	roots    dirs.Roots
+	roots    func() dirs.Roots
 	settings Settings
 	files    *dfs.Pool
 	log      *slog.Logger
@@ -67,8 +69,8 @@ type entry struct {
 	err  error
 }
 
-// NewCache keeps resources under the local roots.
-func NewCache(roots dirs.Roots, settings Settings, log *slog.Logger) *Cache {
+// NewCache keeps resources under the local roots. It asks at each fetch which are usable, and needs at least one.
+func NewCache(roots func() dirs.Roots, settings Settings, log *slog.Logger) *Cache {
 	return &Cache{roots: roots, settings: settings, files: dfs.NewPool(settings.Files), log: log, entries: map[key]*entry{}}
 }
 
@@ -78,8 +80,8 @@ func (c *Cache) hold(owner dirs.Owner, r yarn.LocalResource) (e *entry, cached b
 	k := key{owner.CacheDir(r.Visibility), r.URL, r.TimestampMS, r.Type, r.Pattern}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if e = c.entries[k]; e != nil && e.vanished() {
-		c.drop(e)
+	if e = c.entries[k]; e != nil && (e.vanished() || c.stranded(e)) {
+		c.discard(e)
 		e = nil
 	}
 	if cached = e != nil; !cached {
@@ -99,13 +101,20 @@ func (e *entry) vanished() bool {
 	return errors.Is(err, fs.ErrNotExist)
 }
 
+// stranded reports whether an idle copy is on a disk that has gone out of use.
+func (c *Cache) stranded(e *entry) bool {
+	return e.idle != nil && !slices.ContainsFunc(c.roots(), e.under)
+}
+
+func (e *entry) under(root string) bool { return strings.HasPrefix(e.dir, root+"/") }
+
 func (c *Cache) begin(k key, r yarn.LocalResource, user string) *entry {
 	c.serial++
 	ctx, abandon := context.WithCancel(context.Background()) // the fetch belongs to all who wait, not to the first
 	e := &entry{
 		key: k, abandon: abandon, done: make(chan struct{}),
 		shared: r.Visibility == yarn.VisibilityPublic || r.Visibility == yarn.VisibilityPrivate,
-		dir:    c.roots.Pick(c.serial, k.dir+"/"+strconv.FormatUint(c.serial, 10)),
+		dir:    c.roots().Pick(c.serial, k.dir+"/"+strconv.FormatUint(c.serial, 10)),
 	}
 	c.entries[k] = e
 	c.work.Go(func() {
@@ -157,9 +166,28 @@ func (c *Cache) release(e *entry) {
 
 func (c *Cache) evict() {
 	for c.bytes > c.settings.TargetBytes && c.idle.Len() > 0 {
-		e := c.idle.Front().Value.(*entry)
-		c.drop(e)
-		c.work.Go(func() { c.remove(e.dir) })
+		c.discard(c.idle.Front().Value.(*entry))
+	}
+}
+
+func (c *Cache) discard(e *entry) {
+	c.drop(e)
+	c.work.Go(func() { c.remove(e.dir) })
+}
+
+// Reclaim deletes the idle resources under one root, and returns once their space is free.
+func (c *Cache) Reclaim(root string) {
+	var idle []string
+	c.mu.Lock()
+	for _, e := range c.entries {
+		if e.idle != nil && e.under(root) {
+			c.drop(e)
+			idle = append(idle, e.dir)
+		}
+	}
+	c.mu.Unlock()
+	for _, dir := range idle {
+		c.remove(dir)
 	}
 }
 

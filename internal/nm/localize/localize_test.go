@@ -47,7 +47,8 @@ func defaultFS(url string) dfs.Settings {
 }
 
 func newCache(t *testing.T, target int64) *Cache {
-	c := NewCache(dirs.Roots{t.TempDir(), t.TempDir()}, Settings{Files: defaultFS("file:///"), TargetBytes: target}, slog.New(slog.DiscardHandler))
+	roots := dirs.Roots{t.TempDir(), t.TempDir()}
+	c := NewCache(func() dirs.Roots { return roots }, Settings{Files: defaultFS("file:///"), TargetBytes: target}, slog.New(slog.DiscardHandler))
 	t.Cleanup(c.Wait)
 	return c
 }
@@ -227,7 +228,7 @@ func TestABadResourceNamesItselfAndLeavesNothing(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), r.URL.Path) {
 			t.Errorf("got %v, want the source's path and %s", err, want)
 		}
-		if left := append(listing(t, c.roots[0]), listing(t, c.roots[1])...); len(left) > 0 {
+		if left := append(listing(t, c.roots()[0]), listing(t, c.roots()[1])...); len(left) > 0 {
 			t.Errorf("%s: left %q behind", want, left)
 		}
 	}
@@ -320,5 +321,37 @@ func TestNeitherAFailureNorADeletedCopyIsRemembered(t *testing.T) {
 		ok(t, err)
 		ok(t, os.Remove(lease.Paths["link"]))
 		lease.Release()
+	}
+}
+
+func TestADiskThatIsFullOrOutOfUse(t *testing.T) {
+	c := newCache(t, 1<<20)
+	all := c.roots()
+	c.roots = func() dirs.Roots { return all[:1] }
+	held, idle := source(t, "held", yarn.ResourceFile, nil), source(t, "idle", yarn.ResourceFile, nil)
+	lease := must(localize(t, c, alice, held))
+	other := must(localize(t, c, alice, idle))
+	other.Release()
+	c.Reclaim(all[1])
+	must(os.Stat(other.Paths["link"]))
+	c.Reclaim(all[0])
+	must(os.Stat(lease.Paths["link"]))
+	if _, err := os.Stat(other.Paths["link"]); err == nil {
+		t.Error("an idle resource was not reclaimed")
+	}
+
+	lease.Release()
+	c.roots = func() dirs.Roots { return all[1:] }
+	if path := must(localize(t, c, alice, held)).Paths["link"]; !strings.HasPrefix(path, all[1]) {
+		t.Errorf("%s is on the disk that went out of use", path)
+	}
+}
+
+func TestAPublicDirectoryHoldsNothingPrivate(t *testing.T) {
+	dir := t.TempDir()
+	ok(t, os.WriteFile(dir+"/secret", nil, 0o600), os.Chmod(dir, 0o755))
+	_, err := fillTree(t.Context(), t.TempDir(), true, func(out *tree) error { return out.copy(dfs.Local{}, dir, "copy") })
+	if !errors.Is(err, errNotPublic) || !strings.Contains(err.Error(), "/secret") {
+		t.Errorf("got %v", err)
 	}
 }
