@@ -16,17 +16,30 @@ import (
 	"heddle/internal/yarn"
 )
 
+// admit answers a request that names no container, or one whose logs the caller may not see.
+func (n Node) admit(w http.ResponseWriter, r *http.Request) (id yarn.ContainerID, allowed bool) {
+	id, err := yarn.ParseContainerID(r.PathValue("id"))
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return id, false
+	}
+	user := r.URL.Query().Get("user.name")
+	if allowed = n.MayView(user, id.Attempt.App); !allowed {
+		http.Error(w, fmt.Sprintf("user.name=%q may not view the logs of %s", user, id.Attempt.App), http.StatusForbidden)
+	}
+	return id, allowed
+}
+
 // serveLog sends one log file between a header and a trailer. Hadoop: NMWebServices.getLogs.
 func (n Node) serveLog(w http.ResponseWriter, r *http.Request) {
-	name, user := r.PathValue("file"), r.URL.Query().Get("user.name")
-	id, idErr := yarn.ParseContainerID(r.PathValue("id"))
-	size, sizeErr := parseSize(r.URL.Query().Get("size"))
-	if err := errors.Join(idErr, sizeErr, checkName(name)); err != nil {
-		http.Error(w, err.Error(), http.StatusBadRequest)
+	id, allowed := n.admit(w, r)
+	if !allowed {
 		return
 	}
-	if !n.MayView(user, id.Attempt.App) {
-		http.Error(w, fmt.Sprintf("user.name=%q may not view the logs of %s", user, id.Attempt.App), http.StatusForbidden)
+	name := r.PathValue("file")
+	size, sizeErr := parseSize(r.URL.Query().Get("size"))
+	if err := errors.Join(sizeErr, checkName(name)); err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
 	running := n.Running(id) // asked first, so that a log said to be complete is

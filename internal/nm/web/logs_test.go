@@ -113,3 +113,21 @@ func TestOnLoopbackAForeignHostNameIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestTheListingNamesWhatCanBeFetched(t *testing.T) {
+	get, modified := serve(t), time.Unix(1e9, 0).Format(time.RubyDate)
+	want := `{"containerLogsInfo":{"containerLogInfo":[{"fileName":"current","fileSize":"10","lastModifiedTime":"` + modified +
+		`"},{"fileName":"stdout","fileSize":"10","lastModifiedTime":"` + modified +
+		`"}],"logAggregationType":"LOCAL","containerId":"` + ended + `","nodeId":"n1:7"}}` + "\n"
+	if _, got := get(ended+"/logs", ""); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+	if _, got := get(replaced+"/logs", ""); strings.Contains(got, "stdout") {
+		t.Errorf("a link in the place of the folder was followed: %s", got)
+	}
+	for id, want := range map[string]int{"container_1_0002_01_000009": http.StatusNotFound, "x": http.StatusBadRequest} {
+		if reply, _ := get(id+"/logs", ""); reply.StatusCode != want {
+			t.Errorf("%s: got %s, want %d", id, reply.Status, want)
+		}
+	}
+}

@@ -1,4 +1,4 @@
-// Package web is a node's HTTP port. It serves containers' logs, on the route and in the form that Hadoop's nodes do,
+// Package web is a node's HTTP port. It serves containers' logs, on the routes and in the form that Hadoop's nodes do,
 // so that one client reads from both.
 package web
 
@@ -28,6 +28,7 @@ type Node struct {
 // Serve answers on listener until ctx ends.
 func Serve(ctx context.Context, listener net.Listener, node Node, log *slog.Logger) error {
 	routes := http.NewServeMux()
+	routes.HandleFunc("GET /ws/v1/node/containers/{id}/logs", node.serveListing)
 	routes.HandleFunc("GET /ws/v1/node/containers/{id}/logs/{file}", node.serveLog)
 	return port.ServeHTTP(ctx, listener, routes, node.Names, log)
 }

@@ -1,0 +1,63 @@
+package web
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os"
+	"time"
+
+	"heddle/internal/nm/dirs"
+	"heddle/internal/yarn"
+)
+
+type listing struct {
+	Files     []listedLog `json:"containerLogInfo,omitempty"`
+	Where     string      `json:"logAggregationType"`
+	Container string      `json:"containerId"`
+	Node      string      `json:"nodeId"`
+}
+
+type listedLog struct {
+	Name     string `json:"fileName"`
+	Size     int64  `json:"fileSize,string"`
+	Modified string `json:"lastModifiedTime"`
+}
+
+// serveListing names the logs that serveLog would send. Hadoop: NMWebServices.getContainerLogsInfo.
+func (n Node) serveListing(w http.ResponseWriter, r *http.Request) {
+	id, allowed := n.admit(w, r)
+	if !allowed {
+		return
+	}
+	files, found := n.list(id)
+	if !found && !n.Running(id) {
+		http.Error(w, fmt.Sprintf("%s has no logs on this node", id), http.StatusNotFound)
+		return
+	}
+	w.Header().Set("Content-Type", "application/json; charset=utf-8")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	_ = json.NewEncoder(patientWriter{w}).Encode(map[string]listing{
+		"containerLogsInfo": {Files: files, Where: "LOCAL", Container: id.String(), Node: n.ID.String()},
+	})
+}
+
+func (n Node) list(id yarn.ContainerID) (files []listedLog, found bool) {
+	seen := map[string]bool{}
+	for _, dir := range n.LogDirs.Each(dirs.LogDir(id)) {
+		entries, err := os.ReadDir(dir)
+		found = found || err == nil
+		for _, entry := range entries {
+			name := entry.Name()
+			if seen[name] || checkName(name) != nil {
+				continue
+			}
+			seen[name] = true
+			if file, info, err := dirs.OpenInside(dir, name); err == nil {
+				_ = file.Close()
+				files = append(files, listedLog{name, info.Size(), info.ModTime().Format(time.RubyDate)})
+			}
+		}
+	}
+	return files, found
+}
