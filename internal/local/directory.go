@@ -19,13 +19,15 @@ const (
 	confDir   = "conf"
 	logFile   = "heddle.log"
 	logsDir   = "logs" // of containers, by node
-	workDir   = "work" // the nodes' local directories, Spark's staging, and hadoop.tmp.dir
+	workDir   = "work" // the nodes' local directories, staging, and hadoop.tmp.dir
 	racksFile = "racks"
 	// claimFile says that the names above are ours, and is locked while a cluster runs. It holds the path of the
 	// directory that confDir has links into.
 	claimFile = ".heddle-local"
 
-	coreSite, yarnSite = "core-site.xml", "yarn-site.xml"
+	stagingDir = "staging" // in workDir
+
+	coreSite, yarnSite, mapredSite = "core-site.xml", "yarn-site.xml", "mapred-site.xml"
 )
 
 type directory struct {
@@ -86,7 +88,7 @@ func (d *directory) lock() (err error) {
 	return nil
 }
 
-// linkConf makes the user's files part of the cluster's configuration, but for the two that the cluster writes.
+// linkConf makes the user's files part of the cluster's configuration, but for the three that the cluster writes.
 // They are links, so that a refresh sees the user's edits.
 func (d *directory) linkConf(from string) error {
 	if err := errors.Join(os.MkdirAll(d.join(confDir), 0o755), d.unlinkConf()); err != nil || from == "" {
@@ -108,7 +110,7 @@ func (d *directory) linkConf(from string) error {
 	}
 	for _, entry := range entries {
 		name := entry.Name()
-		if name == coreSite || name == yarnSite || sameFile(from, d.path) && name == confDir {
+		if name == coreSite || name == yarnSite || name == mapredSite || sameFile(from, d.path) && name == confDir {
 			continue
 		}
 		if err := os.Symlink(filepath.Join(from, name), d.join(confDir, name)); err != nil {

@@ -15,8 +15,8 @@ func (c *Cluster) sharedEnv() map[string]string {
 // Env is what a client adds to its environment to use the cluster, as NAME=value.
 func (c *Cluster) Env() []string {
 	env := c.sharedEnv()
-	if strings.HasPrefix(c.Config.Reader().String("fs.defaultFS", "file:"), "file:") {
-		env[sparkOptions] = withStaging(os.Getenv(sparkOptions), c.dir.join(workDir, "staging"))
+	if onLocalFiles(c.Config) {
+		env[sparkOptions] = withStaging(os.Getenv(sparkOptions), c.dir.join(workDir, stagingDir))
 	}
 	return pairs(env)
 }

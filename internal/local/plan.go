@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -31,7 +32,7 @@ type plan struct {
 }
 
 func newPlan(o Options, d *directory, notices *slog.Logger) (*plan, error) {
-	user, err := conf.Load(o.Conf, o.Overrides)
+	user, err := loadSites(o.Conf, o.Overrides)
 	if err != nil {
 		return nil, err
 	}
@@ -42,8 +43,9 @@ func newPlan(o Options, d *directory, notices *slog.Logger) (*plan, error) {
 	}
 	p.fixed = p.fixedSettings()
 	added := defaults(p.nodeSize(), d)
+	maps.Copy(added, p.frameworkDefaults())
 	maps.DeleteFunc(added, func(name, _ string) bool { return p.userSets(name) })
-	config, err := conf.Load(o.Conf, slices.Concat(pairs(added), o.Overrides, pairs(p.fixed), pairs(p.nodeSettings(0))))
+	config, err := loadSites(o.Conf, slices.Concat(pairs(added), o.Overrides, pairs(p.fixed), pairs(p.nodeSettings(0))))
 	if err != nil {
 		return nil, err
 	}
@@ -56,6 +58,7 @@ func newPlan(o Options, d *directory, notices *slog.Logger) (*plan, error) {
 			p.values[property.Name] = property.Value
 		}
 	}
+	p.values[historyKey] = cmp.Or(p.values[historyKey], noHistoryServer) // past our own expansion
 	return p, nil
 }
 
@@ -174,13 +177,9 @@ func (p *plan) fixAddresses(a rm.Addresses) {
 
 // write saves the configuration, and reads it back as the daemons are to see it.
 func (p *plan) write() (*conf.Config, error) {
-	files := map[string]map[string]string{coreSite: {}, yarnSite: {}}
+	files := map[string]map[string]string{coreSite: {}, yarnSite: {}, mapredSite: {}}
 	for name, value := range p.values {
-		if strings.HasPrefix(name, "yarn.") || strings.HasPrefix(name, "heddle.") {
-			files[yarnSite][name] = value
-		} else {
-			files[coreSite][name] = value
-		}
+		files[siteOf(name)][name] = value
 	}
 	for file, values := range files {
 		if err := conf.Write(p.dir.join(confDir, file), values); err != nil {
