@@ -1,6 +1,7 @@
 package spark
 
 import (
+	"bytes"
 	"crypto/md5"
 	"crypto/rand"
 	"crypto/subtle"
@@ -8,6 +9,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 )
 
 // A login is Spark's SASL: one round of DIGEST-MD5 (RFC 2831), with a fixed user and the application's secret as
@@ -63,10 +65,14 @@ func (l *login) step(s *Server, d *decoder) (message, error) {
 
 func proofs(secret, nonce, cnonce string) (client, server string) {
 	hash := func(format string, args ...any) [md5.Size]byte { return md5.Sum(fmt.Appendf(nil, format, args...)) }
-	user, password := base64.StdEncoding.EncodeToString([]byte("sparkSaslUser")), base64.StdEncoding.EncodeToString([]byte(secret))
-	key := hash("%s:%s:%s", hash("%s:default:%s", user, password), nonce, cnonce)
+	key := hash("%s:%s:%s", hash("%s:default:%s", inBase64("sparkSaslUser"), inBase64(secret)), nonce, cnonce)
 	sign := func(verb string) string { // Spark names no protocol, which Java writes as null
 		return fmt.Sprintf("%x", hash("%x:%s:00000001:%s:auth:%x", key, nonce, cnonce, hash("%s:null/default", verb)))
 	}
 	return sign("AUTHENTICATE"), sign("")
+}
+
+// inBase64 breaks lines as Netty's encoder does. Spark's usual secret is long enough for that to matter.
+func inBase64(text string) []byte {
+	return bytes.Join(slices.Collect(slices.Chunk(base64.StdEncoding.AppendEncode(nil, []byte(text)), 76)), []byte("\n"))
 }

@@ -218,3 +218,13 @@ func FuzzSession(f *testing.F) {
 		}
 	})
 }
+
+func TestResponseOfSparksOwnClient(t *testing.T) {
+	const recorded = `charset=utf-8,username="c3BhcmtTYXNsVXNlcg==",realm="default",nonce="N",nc=00000001,` +
+		`cnonce="VYtrBfpxWm8aTOlvYF6FXcM5CzOvBGXscFdx48mM",digest-uri="null/default",maxbuf=65536,response=2e7924a7700f38a6c425a45cca70be49,qop=auth`
+	f, l := serve(t, Settings{authenticate: true}), login{nonce: "N"}
+	check(t, f.StartApp(alice, bytes.Repeat([]byte("0123456789abcdef"), 4)))
+	if _, err := l.step(f.Server, &decoder{rest: message{}.text(alice.App.String()).text(recorded)}); err != nil || l.proven != alice.App.String() {
+		t.Errorf("it proves %q, with %v", l.proven, err)
+	}
+}
