@@ -54,9 +54,10 @@ type parser struct {
 // A stream is the text of a file or an entity.
 type stream struct {
 	*xml.Decoder
-	file     string
-	line     int // if set, the line of everything in it
-	entities map[string]entity
+	file      string
+	line      int // if set, the line of everything in it
+	entities  map[string]entity
+	declaring bool // its next token is the <?xml ...?> line
 }
 
 // content is what lies between two tags.
@@ -73,7 +74,7 @@ func newStream(file string, data []byte) *stream {
 		}
 		return charset.NewReaderLabel(label, r)
 	}
-	return &stream{Decoder: d, file: file}
+	return &stream{Decoder: d, file: file, declaring: bytes.HasPrefix(bytes.TrimPrefix(data, []byte("\ufeff")), []byte("<?xml"))}
 }
 
 func (s *stream) here() Property {
@@ -136,6 +137,7 @@ func (p *parser) content(s *stream, c *content) error {
 		} else if err != nil {
 			return s.broken(at, err)
 		}
+		s.declaring = false
 		switch t := token.(type) {
 		case xml.EndElement:
 			return nil
@@ -220,6 +222,8 @@ func (s *stream) broken(start Property, err error) error {
 		fix = "save the file as UTF-8, or name its encoding in the <?xml ...?> line"
 	case strings.Contains(cause, "entity"):
 		fix = "write & as &amp;"
+	case strings.Contains(cause, "EOF") && s.declaring:
+		at, cause, fix = start, "the <?xml declaration is never closed", "end it with ?>"
 	case strings.Contains(cause, "EOF"):
 		at, fix = start, "the file is cut short, or a tag or comment is never closed"
 	}

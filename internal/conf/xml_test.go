@@ -69,6 +69,8 @@ var brokenFiles = []struct{ text, want string }{
 	{site("<property>", "<name>a</value>"), "f.xml:3: broken XML: element <name> closed by </value>"},
 	{site(prop("a", "x?a=1&b=2")), "f.xml:2: broken XML: invalid character entity &b (no semicolon); write & as &amp;"},
 	{"<configuration>\n<!-- \n\n", "f.xml:2: broken XML: unexpected EOF; the file is cut short"},
+	{"<?xml version=\"1.0\">\n<a/>", "f.xml:1: broken XML: the <?xml declaration is never closed; end it with ?>"},
+	{"<?xml version=\"1.0\"?><a", "f.xml:1: broken XML: unexpected EOF"},
 	{site(prop("a", "caf\xe9")), "f.xml:2: broken XML: invalid UTF-8; save the file as UTF-8"},
 	{`<?xml version="1.0" encoding="nope"?><a/>`, `unsupported charset: "nope"`},
 	{"<configuration/>\n" + prop("a", "1"), "f.xml:2: <property> comes after the end of <configuration>"},
