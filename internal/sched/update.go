@@ -36,12 +36,37 @@ func (s *Scheduler) Validate(app *App, u Update) error {
 		if _, err := s.normalize(r.Size, app.Queue); err != nil {
 			return err
 		}
-		k := app.asks[askKey{priority: r.Priority, id: r.RequestID}]
-		if k == nil && len(app.asks) >= MaxAsks || k != nil && len(k.rows) >= MaxRows && r.Place != yarn.Anywhere && k.rows[r.Place] == nil {
-			return yarn.ErrInvalidAsk.Errorf("an application may have %d asks open, each with %d places; withdraw some first", MaxAsks, MaxRows)
-		}
+	}
+	if app.wouldOverflow(u.Asks) {
+		return yarn.ErrInvalidAsk.Errorf("an application may have %d asks open, each with %d places; withdraw some first", MaxAsks, MaxRows)
 	}
 	return nil
+}
+
+// wouldOverflow reports whether the rows, taken together, add more asks or places than the table may hold.
+func (app *App) wouldOverflow(rows []yarn.Ask) bool {
+	asks, places := len(app.asks), map[askKey]int{} // those that the rows add
+	for _, r := range rows {
+		key := askKey{priority: r.Priority, id: r.RequestID}
+		var known map[string]*row
+		if k := app.asks[key]; k != nil {
+			known = k.rows
+		} else if _, added := places[key]; !added {
+			if r.Count == 0 {
+				continue
+			}
+			if asks++; asks > MaxAsks {
+				return true
+			}
+			places[key] = 0
+		}
+		if r.Place != yarn.Anywhere && known[r.Place] == nil {
+			if places[key]++; len(known)+places[key] > MaxRows {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // CheckLabel refuses a label expression, since every node is in the default partition.
