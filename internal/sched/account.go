@@ -64,6 +64,7 @@ type Account struct {
 
 	asideIn uint64        // the last pass in which an application beneath was set aside
 	blocked yarn.Resource // room kept, in this pass, for members that were too large for it
+	keptFor *Ask          // the last ask for which that was done, for explanations
 	over    bracket       // a leaf's users who are over the common limit, least used first
 	stirred bool
 }

@@ -25,6 +25,7 @@ type App struct {
 	asks      map[askKey]*Ask
 	blacklist map[string]bool
 	unfetched []*Container
+	master    *Container
 
 	// The first of accounts, and its demand, lie here so that a release follows one pointer and not four.
 	home   Account

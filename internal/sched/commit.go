@@ -85,7 +85,7 @@ func (s *Scheduler) newContainer(k *Ask, n *Node, level Locality) *Container {
 	k.unfetched++
 	app.unfetched = append(app.unfetched, c)
 	if k.Master {
-		app.Started = true
+		app.Started, app.master = true, c
 		c.settle()
 		delete(app.asks, k.key) // so that its rows do not mix with the master's own
 	}
@@ -151,12 +151,16 @@ func (s *Scheduler) Release(c *Container) {
 	c.Node.Containers--
 	s.charge(c, c.Size.Times(-1), &change)
 	if c.Master {
+		c.App.master = nil
 		s.releaseMasters()
 	}
 }
 
 // Adopt books a container that was granted before a restart, whatever the limits say.
 func (s *Scheduler) Adopt(c *Container) {
+	if c.Master {
+		c.App.master = c
+	}
 	c.Node.Containers++
 	s.charge(c, c.Size, &Totals{Containers: 1})
 }

@@ -35,7 +35,10 @@ func (s *Scheduler) explain(k *Ask, now time.Time) Wait {
 	case s.Nodes() == s.quiet:
 		return Wait{Reason: NoNodes}
 	case !s.someNodeHolds(k.Size):
-		return Wait{Reason: NoLargeNode, Limit: s.largest, Hopeless: true, Setting: s.nodeSizeKey(k.Size)}
+		return Wait{Reason: NoLargeNode, Limit: s.largest, Hopeless: true, Setting: s.nodeSizeKey(k.Size, s.largest)}
+	case s.masterInTheWay(k):
+		left := app.master.Node.Size.Sub(app.master.Size)
+		return Wait{Reason: NoLargeNode, Used: app.master.Size, Limit: left, Hopeless: true, Setting: s.nodeSizeKey(k.Size, left)}
 	case !app.active, k.Master && !s.policy.MayStartMaster(app):
 		return s.policy.Held(app)
 	}
@@ -46,7 +49,7 @@ func (s *Scheduler) explain(k *Ask, now time.Time) Wait {
 		if q := s.ceilingToBlame(k); q != nil {
 			return Wait{
 				Reason: QueueCeiling, Queue: q.Queue, Used: q.Used, Limit: q.Ceiling.Min(s.Cluster()),
-				Hopeless: !s.Fits(k.Size, q.Ceiling), Setting: s.policy.CeilingSetting(q.Queue),
+				Hopeless: !s.Fits(k.Size.Add(app.Account().Masters), q.Ceiling), Setting: s.policy.CeilingSetting(q.Queue),
 			}
 		}
 	}
@@ -68,9 +71,24 @@ func (s *Scheduler) ceilingToBlame(k *Ask) *Account {
 	return nil
 }
 
-func (s *Scheduler) nodeSizeKey(size yarn.Resource) string {
+// masterInTheWay reports whether only one node is large enough for the ask, and its own master leaves too little of it.
+func (s *Scheduler) masterInTheWay(k *Ask) bool {
+	m := k.App.master
+	if m == nil || k.grows != nil || !s.Fits(k.Size, m.Node.Size) || s.Fits(k.Size, m.Node.Size.Sub(m.Size)) {
+		return false
+	}
+	large := 0
+	for size, nodes := range s.partitions[0].sizes {
+		if s.Fits(k.Size, size) {
+			large += nodes
+		}
+	}
+	return large == 1
+}
+
+func (s *Scheduler) nodeSizeKey(size, offered yarn.Resource) string {
 	for i, amount := range s.counted(size) {
-		if amount > s.largest[i] && i != yarn.Memory {
+		if amount > offered[i] && i != yarn.Memory {
 			if i == yarn.VCores {
 				return "yarn.nodemanager.resource.cpu-vcores"
 			}
@@ -85,6 +103,7 @@ func (s *Scheduler) explainPlace(k *Ask, now time.Time) Wait {
 	p := s.partitions[0]
 	full := Wait{
 		Reason: ClusterFull, Queue: s.root, Used: s.Allocated(p.root), Limit: p.size, Count: k.Reservations, MaxCount: p.nodes,
+		Quiet: s.quiet, Kept: int(p.root.Reservations) - k.Reservations,
 	}
 	if k.grows != nil {
 		return full
@@ -95,7 +114,7 @@ func (s *Scheduler) explainPlace(k *Ask, now time.Time) Wait {
 		if patience := s.policy.Patience(k); k.liveRows > 0 && level != NodeLocal && s.shortfall(k, patience, level, now) >= 0 {
 			return Wait{Reason: LocalityDelay, Places: k.wantedPlaces(), Setting: patience.Setting}
 		}
-		return Wait{Reason: BehindOthers, Queue: s.root}
+		return s.behind(k)
 	}
 	if k.Strict {
 		return Wait{Reason: StrictLocality, Places: k.wantedPlaces(), Hopeless: !s.hasLiveHost(k) && !s.hasLiveRack(k)}
@@ -108,6 +127,16 @@ func (s *Scheduler) explainPlace(k *Ask, now time.Time) Wait {
 	}
 	listed := slices.Sorted(maps.Keys(k.App.blacklist))
 	return Wait{Reason: Blacklisted, Places: listed[:min(len(listed), examples)], Hopeless: s.blacklistsAll(k)}
+}
+
+// behind is for an ask that has room. It names the other application, if that room is being kept for one.
+func (s *Scheduler) behind(k *Ask) Wait {
+	for q := k.account.Parent.Parent; q != nil; q = q.Parent {
+		if first := q.keptFor; first != nil && first.Count > 0 && first.App != k.App && s.ceilingFor(first, yarn.Resource{}) != nil {
+			return Wait{Reason: BehindOthers, Queue: q.Queue, Ahead: first.App.ID, Limit: first.Size}
+		}
+	}
+	return Wait{Reason: BehindOthers, Queue: s.root}
 }
 
 func (s *Scheduler) blacklistsAll(k *Ask) bool {

@@ -97,7 +97,7 @@ func (s *Scheduler) descend(q *Account, room yarn.Resource) (outcome, yarn.Resou
 			return noRoom, keep // it is short further up
 		default:
 			s.pass.blocking = append(s.pass.blocking, q)
-			q.blocked = q.blocked.Add(keep.Max(yarn.Resource{}))
+			q.blocked, q.keptFor = q.blocked.Add(keep.Max(yarn.Resource{})), s.pass.tooLarge
 		}
 	}
 	// Hadoop keeps the room all the way up, even where only a lower ceiling makes it useless, and so leaves it idle.
@@ -154,6 +154,7 @@ func (s *Scheduler) descendLeaf(leaf *Account, room yarn.Resource) (outcome, yar
 
 // saveRoom ends the turn of a leaf, in which application a has an ask too large for the room.
 func (s *Scheduler) saveRoom(leaf, a *Account, room yarn.Resource) (outcome, yarn.Resource) {
+	leaf.keptFor = s.pass.tooLarge
 	switch k := s.pass.tooLarge; {
 	case s.rules.HeartbeatMode:
 		s.setAside(leaf)

@@ -39,6 +39,9 @@ type Wait struct {
 	Used, Asked, Limit yarn.Resource
 	Count, MaxCount    int      // applications for AppCount; nodes reserved, and all nodes, for ClusterFull
 	Places             []string // some of the hosts and racks concerned
+	Quiet, Kept        int      // for ClusterFull: nodes that are silent or leaving, and those reserved for other asks
+
+	Ahead yarn.AppID // for BehindOthers: the one for whose ask, of the size in Limit, the room is kept
 }
 
 // Sentence says it in words. The caller has more to say of NoNodes and MasterLaunching.
@@ -68,6 +71,9 @@ func (w Wait) cause(used, asked, limit string) string {
 	case QueueCeiling:
 		return fmt.Sprintf("The queue's ceiling is reached: %s holds %s of at most %s, and the next container needs %s.", w.scope(), used, limit, asked)
 	case NoLargeNode:
+		if !w.Used.IsZero() {
+			return fmt.Sprintf("Only one node is large enough for %s, and the application's own master leaves %s of it.", asked, limit)
+		}
 		return fmt.Sprintf("No node is large enough for %s: the largest offers %s.", asked, limit)
 	case StrictLocality:
 		state := "have no room for"
@@ -80,18 +86,35 @@ func (w Wait) cause(used, asked, limit string) string {
 	case LocalityDelay:
 		return fmt.Sprintf("The request for %s is briefly passing over other nodes, to wait for %q.", asked, w.Places)
 	case ClusterFull:
-		text := fmt.Sprintf("The cluster is full: none of its %d nodes has %s free, with %s of %s in use.", w.MaxCount, asked, used, limit)
-		if w.Count > 0 {
-			text += fmt.Sprintf(" Room is being saved up for this request on %d of them.", w.Count)
-		}
-		return text
+		return w.full(used, asked, limit)
 	case BehindOthers:
+		if w.Ahead != (yarn.AppID{}) {
+			return fmt.Sprintf("There is room for %s, but %s is saving it up for %v, which comes first and needs %s.", asked, w.scope(), w.Ahead, limit)
+		}
 		return fmt.Sprintf("There is room for %s, but it is not yet this application's turn.", asked)
 	case MasterLaunching:
 		return "The ApplicationMaster has a container, but has not registered."
 	case NotWaiting:
 	}
 	return ""
+}
+
+func (w Wait) full(used, asked, limit string) string {
+	nodes := fmt.Sprintf("%d nodes", w.MaxCount)
+	if w.Quiet+w.Kept > 0 {
+		nodes = "open nodes"
+	}
+	text := fmt.Sprintf("The cluster is full: none of its %s has %s free, with %s of %s in use.", nodes, asked, used, limit)
+	if w.Quiet > 0 {
+		text += fmt.Sprintf(" Nodes that send no heartbeats or are decommissioning get nothing: %d of %d.", w.Quiet, w.MaxCount)
+	}
+	if w.Kept > 0 {
+		text += fmt.Sprintf(" Nodes reserved for other requests: %d of %d.", w.Kept, w.MaxCount)
+	}
+	if w.Count > 0 {
+		text += fmt.Sprintf(" Room is being saved up for this request on %d of them.", w.Count)
+	}
+	return text
 }
 
 func (w Wait) scope() string {
