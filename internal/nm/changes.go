@@ -1,0 +1,45 @@
+package nm
+
+import (
+	"context"
+
+	"heddle/internal/yarn"
+)
+
+// Update is a master's own way to pass on a new size. The ResourceManager's order may have come first, and is the same.
+func (c calls) Update(ctx context.Context, tokens []yarn.Token) (result yarn.BatchResult, err error) {
+	rmIdentifier, err := c.trust.ready()
+	if err != nil {
+		return result, err
+	}
+	for _, token := range tokens {
+		grant, err := c.trust.containerKeys.VerifyContainer(token, c.manager.settings.types)
+		if err != nil {
+			return result, err
+		}
+		if err = c.check(callerOf(ctx), grant, rmIdentifier); err == nil {
+			err = c.order(grant.ID, yarn.HeartbeatResponse{Resized: []yarn.Container{{ID: grant.ID, Size: grant.Size, Version: grant.Version}}})
+		}
+		record(&result, grant.ID, err)
+	}
+	return result, nil
+}
+
+func (c calls) Signal(ctx context.Context, signal yarn.ContainerSignal) error {
+	if err := authorize(callerOf(ctx), signal.ID); err != nil {
+		return err
+	}
+	return c.order(signal.ID, yarn.HeartbeatResponse{Signals: []yarn.ContainerSignal{signal}})
+}
+
+// order does for a master what a heartbeat's reply would, but says so if the container is not here.
+func (c calls) order(id yarn.ContainerID, orders yarn.HeartbeatResponse) error {
+	m := c.manager
+	if !m.isLive(id) {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		return m.notHere(id)
+	}
+	m.obey(orders)
+	return nil
+}
