@@ -1,0 +1,108 @@
+package conf_test
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"heddle/internal/conf"
+	"heddle/internal/nm"
+	"heddle/internal/rm"
+)
+
+var rewrite = flag.Bool("rewrite", false, "write the catalogue of settings")
+
+// The catalogue is what the daemons are seen to do, so it cannot drift from them.
+func TestTheCatalogueOfSettingsIsCurrent(t *testing.T) {
+	const page, marker = "../../docs/compatibility.md", "<!-- The rest is generated: go test ./internal/conf -rewrite -->\n"
+	text, err := os.ReadFile(page)
+	if err != nil {
+		t.Fatal(err)
+	}
+	head, _, _ := strings.Cut(string(text), marker)
+	want := head + marker + catalogue()
+	if *rewrite {
+		err = os.WriteFile(page, []byte(want), 0o644)
+	} else if string(text) != want {
+		t.Errorf("%s is out of date; run go test ./internal/conf -rewrite", page)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// setups switch on every feature that has settings of its own.
+func setups() (all []map[string]string) {
+	for scheduler, mapping := range map[string]string{"Capacity": "ScriptBased", "Fair": "Table"} {
+		all = append(all, map[string]string{
+			rm.ClassKey: scheduler + "Scheduler", "net.topology.node.switch.mapping.impl": "org.apache.hadoop.net." + mapping + "Mapping",
+			"yarn.log-aggregation-enable": "true", "yarn.log-aggregation.retain-seconds": "60",
+			"yarn.nodemanager.aux-services":                          "mapreduce_shuffle,spark_shuffle",
+			"yarn.nodemanager.vmem-check-enabled":                    "true",
+			"yarn.nodemanager.container-log-monitor.enable":          "true",
+			"yarn.nodemanager.resource.detect-hardware-capabilities": "true",
+		})
+	}
+	return all
+}
+
+func parse(values map[string]string) (c *conf.Config, warnings []*conf.Error, err error) {
+	c = conf.FromMap(values)
+	_, warnings, managerErr := rm.ParseSettings(c)
+	node, nodeErr := nm.ParseSettings(c)
+	return c, append(warnings, node.Warnings()...), errors.Join(managerErr, nodeErr)
+}
+
+type status int
+
+const (
+	warned status = iota
+	refused
+	honoured
+)
+
+var lacking = regexp.MustCompile(`ignored|not implemented|not supported`)
+
+// probe switches a setting on, to tell one that is honoured from one that is read only to warn of it, or to refuse it.
+func probe(name string, setup map[string]string) status {
+	values := map[string]string{name: "true"}
+	maps.Copy(values, setup)
+	c, warnings, err := parse(values)
+	says := func(message string) bool { return strings.Contains(message, name+":") && lacking.MatchString(message) }
+	switch guarded := slices.Contains(conf.GuardedNames(), name); {
+	case !c.WasRead(name) && guarded, slices.ContainsFunc(strings.Split(fmt.Sprint(err), "\n"), says):
+		return refused
+	case !c.WasRead(name), slices.ContainsFunc(warnings, func(w *conf.Error) bool { return says(w.Error()) }):
+		return warned
+	}
+	return honoured
+}
+
+func catalogue() string {
+	statuses := map[string]status{"heddle.log.level": honoured} // which the command line reads
+	for _, setup := range setups() {
+		c, _, _ := parse(setup)
+		for _, name := range append(c.KnownNames(), conf.GuardedNames()...) {
+			switch guarded := slices.Contains(conf.GuardedNames(), name); {
+			case strings.HasPrefix(name, "yarn.scheduler.capacity."), name == "user.name":
+			case guarded || c.WasRead(name):
+				statuses[name] = max(statuses[name], probe(name, setup))
+			case conf.ConcernsADaemon(name):
+				statuses[name] = max(statuses[name], warned)
+			}
+		}
+	}
+	var lists [honoured + 1]strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(statuses)) {
+		fmt.Fprintln(&lists[statuses[name]], name)
+	}
+	const section = "\n### %s\n\n```\n%s```\n"
+	return fmt.Sprintf(section+section+section, "Honoured", &lists[honoured],
+		"Refused when switched on, since they are unsafe to ignore", &lists[refused], "Ignored, with a warning", &lists[warned])
+}
