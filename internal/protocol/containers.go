@@ -14,6 +14,8 @@ func ServeContainers(server *rpc.Server, types yarn.ResourceTypes, impl Containe
 	handle(t, wire.Start, impl.Start)
 	handle(t, wire.Stop, impl.Stop)
 	handle(t, wire.Statuses, impl.Statuses)
+	handle(t, wire.Update, impl.Update)
+	handle(t, wire.Signal, noResponse(impl.Signal))
 	t.register(server)
 }
 
@@ -38,4 +40,14 @@ func (c *ContainersClient) Stop(ctx context.Context, ids []yarn.ContainerID) (ya
 // Statuses implements [Containers].
 func (c *ContainersClient) Statuses(ctx context.Context, ids []yarn.ContainerID) (yarn.StatusResult, error) {
 	return call(ctx, c.client, wire.Statuses, ids)
+}
+
+// Update implements [Containers].
+func (c *ContainersClient) Update(ctx context.Context, tokens []yarn.Token) (yarn.BatchResult, error) {
+	return call(ctx, c.client, wire.Update, tokens)
+}
+
+// Signal implements [Containers].
+func (c *ContainersClient) Signal(ctx context.Context, s yarn.ContainerSignal) error {
+	return send(ctx, c.client, wire.Signal, s)
 }

@@ -190,3 +190,7 @@ func (f *fake) Decommissioning(ctx context.Context) ([]yarn.NodeID, error) {
 func (f *fake) ResizeNodes(ctx context.Context, sizes []yarn.NodeResize) error {
 	return f.note(ctx, "ResizeNodes", sizes)
 }
+
+func (f *fake) Update(ctx context.Context, tokens []yarn.Token) (yarn.BatchResult, error) {
+	return answer[yarn.BatchResult](ctx, f, "Update", tokens)
+}

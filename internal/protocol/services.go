@@ -63,6 +63,9 @@ type Containers interface {
 	Start(ctx context.Context, requests []yarn.StartRequest) (yarn.StartResult, error)
 	Stop(ctx context.Context, ids []yarn.ContainerID) (yarn.BatchResult, error)
 	Statuses(ctx context.Context, ids []yarn.ContainerID) (yarn.StatusResult, error)
+	// Update takes the tokens that came with new sizes.
+	Update(ctx context.Context, tokens []yarn.Token) (yarn.BatchResult, error)
+	Signal(ctx context.Context, s yarn.ContainerSignal) error
 }
 
 // Admin is ResourceManagerAdministrationProtocol: what `yarn rmadmin` calls.

@@ -120,6 +120,7 @@ func (d *daemon) workers() *service.Group {
 	g.Add("loop", service.Func(d.loop.run))
 	g.Add("liveness", service.Func(d.watchLiveness))
 	g.Add("keys", service.Func(d.rollKeys))
+	g.Add("log retention", service.Func(d.sweepLogs))
 	g.Add("allocation file", service.Func(d.admin.watchAllocationFile))
 	return &g
 }

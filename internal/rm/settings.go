@@ -11,6 +11,7 @@ import (
 	"heddle/internal/conf"
 	"heddle/internal/core"
 	"heddle/internal/identity"
+	"heddle/internal/logfile"
 	"heddle/internal/protocol"
 	"heddle/internal/rm/hosts"
 	"heddle/internal/sched"
@@ -49,6 +50,7 @@ type Settings struct {
 	queues   sched.Config
 	rules    acl.Rules
 	store    store.Settings
+	sweeper  *logfile.Sweeper // nil unless aggregated logs expire
 	identity identity.Settings
 	topology topology.Settings
 }
@@ -95,8 +97,9 @@ func ParseSettingsWith(c *conf.Config, queueFile string) (Settings, []*conf.Erro
 	s.allocationFile = allocationFile(c)
 	s.allocationStamp = stampOf(s.allocationFile)
 	queues, warnings, queuesErr := loadQueues(c, queueFile, s.core.Sched)
-	s.queues = queues
-	return s, append(r.Warnings(), warnings...), errors.Join(addressErr, r.Err(), queuesErr)
+	sweeper, sweeperErr := readSweeper(c)
+	s.queues, s.sweeper = queues, sweeper
+	return s, append(r.Warnings(), warnings...), errors.Join(addressErr, r.Err(), queuesErr, sweeperErr)
 }
 
 // readRules counts the daemon's own user among the administrators, as Hadoop does.

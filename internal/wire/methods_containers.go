@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"heddle/internal/pb/ipcpb"
 	pb "heddle/internal/pb/yarnpb"
 	"heddle/internal/yarn"
 )
@@ -43,6 +44,26 @@ var Stop = method("stopContainers",
 			}
 		},
 		func(d *decoder, p *pb.StopContainersResponseProto) yarn.BatchResult {
+			return d.batch(p)
+		}))
+
+// Update gives a node the tokens of containers that have changed their size.
+var Update = method("updateContainer",
+	message(
+		func(e *encoder, v []yarn.Token) *pb.ContainerUpdateRequestProto {
+			return &pb.ContainerUpdateRequestProto{UpdateContainerToken: encodeAll(e, v, (*encoder).token)}
+		},
+		func(d *decoder, p *pb.ContainerUpdateRequestProto) []yarn.Token {
+			return decodeAll(d, p.GetUpdateContainerToken(), func(_ *decoder, t *ipcpb.TokenProto) yarn.Token { return token(t) })
+		}),
+	message(
+		func(e *encoder, v yarn.BatchResult) *pb.ContainerUpdateResponseProto {
+			return &pb.ContainerUpdateResponseProto{
+				SucceededRequests: encodeAll(e, v.Succeeded, (*encoder).containerID),
+				FailedRequests:    encodeAll(e, v.Failed, (*encoder).failure),
+			}
+		},
+		func(d *decoder, p *pb.ContainerUpdateResponseProto) yarn.BatchResult {
 			return d.batch(p)
 		}))
 

@@ -119,7 +119,7 @@ var SetExpiry = method("updateApplicationTimeouts",
 			return d.newExpiry(p.GetApplicationTimeouts())
 		}))
 
-// Signal has the ResourceManager pass a signal on to a container.
+// Signal has the ResourceManager, or a node, pass a signal on to a container.
 var Signal = method("signalToContainer",
 	message(byValue((*encoder).signal), (*decoder).signal),
 	nothing)

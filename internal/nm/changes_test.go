@@ -1,0 +1,30 @@
+package nm
+
+import (
+	"testing"
+
+	"heddle/internal/yarn"
+)
+
+func TestAMasterResizesAndSignalsItsOwnContainersOnly(t *testing.T) {
+	c := startCluster(t, nil)
+	m := c.master(1)
+	id := m.sleeper()
+	grown, absent := m.grant(), m.grant()
+	grown.ID, grown.Version, grown.Size = id, 1, yarn.Size(2048, 2)
+	result, err := m.Update(t.Context(), []yarn.Token{c.containerKeys.ContainerToken(grown, nil), c.containerKeys.ContainerToken(absent, nil)})
+	if ok(t, err); len(result.Succeeded) != 1 || len(result.Failed) != 1 || result.Failed[0].ID != absent.ID {
+		t.Fatalf("the update gave %+v", result)
+	}
+	statuses, err := m.Statuses(t.Context(), []yarn.ContainerID{id})
+	if ok(t, err); statuses.Statuses[0].Size != grown.Size {
+		t.Errorf("the container has %v, want %v", statuses.Statuses[0].Size, grown.Size)
+	}
+
+	kill := yarn.ContainerSignal{ID: id, Signal: yarn.SignalForceful}
+	wantRefusal(t, c.master(2).Signal(t.Context(), kill), yarn.ErrRefused, "another application")
+	ok(t, m.Signal(t.Context(), kill))
+	if status := c.awaitEnd(t, id); status.ExitStatus != 137 {
+		t.Errorf("the container ended with %d, want 137", status.ExitStatus)
+	}
+}

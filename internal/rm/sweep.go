@@ -1,0 +1,33 @@
+package rm
+
+import (
+	"context"
+
+	"heddle/internal/conf"
+	"heddle/internal/core"
+	"heddle/internal/logfile"
+	"heddle/internal/yarn"
+)
+
+// readSweeper reads the retention of aggregated logs, which Hadoop leaves to MapReduce's history server.
+func readSweeper(c *conf.Config) (*logfile.Sweeper, error) {
+	if !c.Reader().Has("yarn.log-aggregation.retain-seconds") {
+		return nil, nil
+	}
+	withHDFS, err := c.With("hdfs-site.xml")
+	if err != nil {
+		return nil, err
+	}
+	r := withHDFS.Reader()
+	return logfile.ReadSweeper(r), r.Err()
+}
+
+func (d *daemon) sweepLogs(ctx context.Context, ready func()) error {
+	if ready(); d.settings.sweeper != nil {
+		d.settings.sweeper.Run(ctx, func(id yarn.AppID) (ended bool) {
+			d.loop.read(func(c *core.Core) { ended = !c.Holds(id) })
+			return ended
+		}, d.log)
+	}
+	return nil
+}
