@@ -198,6 +198,9 @@ func (c *Core) node(s Session) *node {
 func (in NodeJoined) apply(c *Core, ticket Ticket) {
 	r, t := in.Registration, &c.nodes
 	if in.Excluded != nil && !c.mayRejoin(r.ID) {
+		if n := t.byID[r.ID]; n != nil && !n.isGone() && n.session < in.Session.Number {
+			n.exclude(0) // its earlier session has been replaced, so nothing would ever expire it
+		}
 		c.reply(ticket, nil, ErrExcluded(r.ID))
 		return
 	}

@@ -153,7 +153,11 @@ func (s *story) join(c command, health yarn.Health) {
 	r := &yarn.NodeRegistration{
 		ID: n.session.Node, Size: yarn.Size(int64(c.number("mb", 4096)), 8), Health: health, Containers: slices.Clone(n.containers),
 	}
-	s.call(c, core.NodeJoined{Session: n.session, Registration: r, Rack: yarn.DefaultRack})
+	joined := core.NodeJoined{Session: n.session, Registration: r, Rack: yarn.DefaultRack}
+	if c.has("excluded") {
+		joined.Excluded = &core.Exclusion{Node: r.ID}
+	}
+	s.call(c, joined)
 }
 
 // startOnNode also reports it. After a restart that report is dropped until the node has joined again.
