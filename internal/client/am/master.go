@@ -31,8 +31,9 @@ type Master struct {
 	responseID int32
 	progress   float32
 	asks       askTable
-	held       map[yarn.ContainerID]bool // granted, and neither ended nor released
-	releases   map[yarn.ContainerID]bool // not yet confirmed; true once sent
+	held       map[yarn.ContainerID]*holding // granted, and neither ended nor released
+	releases   map[yarn.ContainerID]bool     // not yet confirmed; true once sent
+	nextProbe  time.Time
 }
 
 // News is what has happened since the last call of Next. Each container is granted once, and ends at most once.
@@ -45,7 +46,7 @@ type News struct {
 func Register(ctx context.Context, s client.Settings, token yarn.Token, info yarn.MasterInfo) (*Master, error) {
 	m := &Master{
 		settings: s, info: info, nodes: map[yarn.NodeID]*node{}, asks: askTable{},
-		held: map[yarn.ContainerID]bool{}, releases: map[yarn.ContainerID]bool{},
+		held: map[yarn.ContainerID]*holding{}, releases: map[yarn.ContainerID]bool{},
 	}
 	m.token.Store(&token)
 	options := s.Options(s.Scheduler)
@@ -66,6 +67,9 @@ func (m *Master) register(ctx context.Context) error {
 	}
 	m.responseID = 0
 	m.asks.resend()
+	for _, h := range m.held {
+		h.inDoubt = true
+	}
 	for id := range m.releases {
 		m.releases[id] = false
 	}
@@ -101,7 +105,8 @@ func (m *Master) Next(ctx context.Context) (News, error) {
 		if errors.Is(err, yarn.ErrNotRegistered) {
 			err = m.register(ctx)
 		} else if err == nil {
-			if news := m.take(reply); len(news.Granted)+len(news.Ended) > 0 {
+			news := m.take(reply)
+			if news.Ended = append(news.Ended, m.probe(ctx, time.Now())...); len(news.Granted)+len(news.Ended) > 0 {
 				return news, nil
 			}
 		}
@@ -131,14 +136,14 @@ func (m *Master) take(reply yarn.AllocateResponse) (news News) {
 	}
 	for _, c := range reply.Allocated {
 		if m.asks.take(c.Priority) {
-			m.held[c.ID] = true
+			m.held[c.ID] = &holding{node: c.Node}
 			news.Granted = append(news.Granted, c)
 		} else { // Hadoop grants too many when an ask crosses a grant
 			m.Release(c.ID)
 		}
 	}
 	for _, status := range reply.Completed {
-		if m.held[status.ID] { // a restarted ResourceManager may tell of an end twice
+		if m.held[status.ID] != nil { // a restarted ResourceManager may tell of an end twice
 			news.Ended = append(news.Ended, status)
 		}
 		delete(m.held, status.ID)

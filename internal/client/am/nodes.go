@@ -45,5 +45,8 @@ func (m *Master) Launch(ctx context.Context, c yarn.Container, launch yarn.Launc
 		m.Release(c.ID)
 		return fmt.Errorf("cannot start %v: %w", c.ID, err)
 	}
+	if h := m.held[c.ID]; h != nil {
+		h.launched = true
+	}
 	return nil
 }
