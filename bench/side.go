@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 
 	"heddle/bench/load"
 	"heddle/e2e/harness"
@@ -44,16 +45,23 @@ var (
 		"yarn.scheduler.fair.dynamic.max.assign":          "false",
 		"yarn.scheduler.fair.max.assign":                  "10",
 		"yarn.scheduler.fair.update-interval-ms":          "2000",
-
-		// Its fastest store, which unlike ours does not wait for the disk. Ours is on by default.
-		rmPrefix + "recovery.enabled": "true",
-		rmPrefix + "store.class":      rmPackage + "recovery.LeveldbRMStateStore",
 	}
 	tunedCapacity = map[string]string{
 		"yarn.scheduler.capacity.per-node-heartbeat.maximum-offswitch-assignments": "10",
 		"yarn.scheduler.capacity.schedule-asynchronously.enable":                   "false", // or its shares are far off
 	}
 )
+
+// hadoopStore turns on Hadoop's fastest store. Ours is on by default.
+func hadoopStore(dir string) map[string]string {
+	class, key, place := "LeveldbRMStateStore", "leveldb-state-store.path", dir
+	if runtime.GOARCH != "amd64" { // its jar has LevelDB for x86 alone
+		class, key, place = "FileSystemRMStateStore", "fs.state-store.uri", "file://"+dir
+	}
+	return map[string]string{
+		rmPrefix + "recovery.enabled": "true", rmPrefix + "store.class": rmPackage + "recovery." + class, rmPrefix + key: place,
+	}
+}
 
 // A cluster is a configuration in a temporary directory.
 type cluster struct{ *harness.Cluster }
@@ -104,7 +112,7 @@ func (s side) tunedCluster(p policy) (cluster, error) {
 	if s.kind == harness.Hadoop {
 		o.JavaOptions, o.JavaLog = tunedJava, "WARN"
 		maps.Copy(o.Settings, tunedSettings)
-		o.Settings[rmPrefix+"leveldb-state-store.path"] = filepath.Join(dir, "state")
+		maps.Copy(o.Settings, hadoopStore(filepath.Join(dir, "state")))
 		if p == capacity {
 			maps.Copy(o.Queues, tunedCapacity)
 		}

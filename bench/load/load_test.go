@@ -39,7 +39,7 @@ func serve(t *testing.T, class string, queues int) Addresses {
 	case err := <-ended:
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { stop(); <-ended })
+	t.Cleanup(func() { stop(); must(t, <-ended) })
 	at := daemon.Addresses()
 	return Addresses{at.Client, at.Scheduler, at.Tracker}
 }
