@@ -62,9 +62,7 @@ func (c *Core) mayRejoin(id yarn.NodeID) bool {
 
 // startDraining keeps the node in the engine for the sake of its containers, closed to new ones.
 func (n *node) startDraining() {
-	if n.entry != nil {
-		n.core.sched.SetQuiet(n.entry, true)
-	}
+	n.setQuiet(n.quiet)
 	n.core.nodes.watch(n)
 	n.known = true
 	n.core.nodes.announce(n)
@@ -103,10 +101,10 @@ func (n *node) recommission() {
 	if n.entry == nil {
 		n.open()
 	} else {
-		n.core.sched.SetQuiet(n.entry, false)
 		n.core.sched.ResizeNode(n.entry, n.size)
 		n.core.nodes.announce(n)
 	}
+	n.setQuiet(n.quiet)
 	n.setHealth(n.health)
 }
 

@@ -69,6 +69,7 @@ type node struct {
 	session uint64
 	state   yarn.NodeState
 	counted yarn.NodeState // as in nodeTable.counts
+	quiet   bool           // it has missed its last heartbeats
 	known   bool           // masters have been told that it is unusable, so they hear when it is usable again
 	http    string
 	rack    string
@@ -212,9 +213,8 @@ func (in NodeJoined) apply(c *Core, ticket Ticket) {
 		return
 	case n == nil || n.isGone():
 		n = c.addNode(r.ID, in.Rack, n)
-	case n.state == yarn.NodeRunning:
-		c.sched.SetQuiet(n.entry, false)
 	}
+	n.setQuiet(false)
 	n.setSize(size)
 	n.session, n.http = in.Session.Number, net.JoinHostPort(r.ID.Host, strconv.Itoa(int(r.HTTPPort)))
 	n.setHealth(r.Health)
@@ -272,8 +272,8 @@ func (in NodeReported) apply(c *Core, _ Ticket) {
 	n.adoptLatecomers(in.Beat.Containers)
 	n.reconcile(in.Beat.Containers)
 	n.hearLogs(in.Beat.Logs)
+	n.setQuiet(false)
 	if n.setHealth(in.Beat.Health); n.state == yarn.NodeRunning {
-		c.sched.SetQuiet(n.entry, false)
 		c.take(c.sched.Heartbeat(n.entry, c.now))
 	}
 }
@@ -341,8 +341,15 @@ func (n *node) forget(id yarn.ContainerID) {
 }
 
 func (in NodeQuiet) apply(c *Core, _ Ticket) {
-	if n := c.node(in.Session); n != nil && n.entry != nil {
-		c.sched.SetQuiet(n.entry, true)
+	if n := c.node(in.Session); n != nil {
+		n.setQuiet(true)
+	}
+}
+
+// setQuiet notes whether the node is heard. A decommissioning one is closed in the engine either way.
+func (n *node) setQuiet(quiet bool) {
+	if n.quiet = quiet; n.entry != nil {
+		n.core.sched.SetQuiet(n.entry, quiet || n.state == yarn.NodeDecommissioning)
 	}
 }
 

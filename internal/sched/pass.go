@@ -170,6 +170,16 @@ func (s *Scheduler) saveRoom(leaf, a *Account, room yarn.Resource) (outcome, yar
 	return nothing, yarn.Resource{}
 }
 
+// neverFits reports whether an ask is too large for every node, or for one of its queues even when that is empty.
+func (s *Scheduler) neverFits(k *Ask) bool {
+	for q := k.account.Parent.Parent; q != nil; q = q.Parent {
+		if !s.Fits(k.Size, q.Ceiling) {
+			return true
+		}
+	}
+	return !s.someNodeHolds(k.Size)
+}
+
 // serve gives an application its turn: its asks in order, until one is served or ends the turn. If its user is over
 // the limit, it may only trade a reservation for a grant.
 func (s *Scheduler) serve(a *Account, room yarn.Resource, over bool) outcome {
@@ -185,11 +195,14 @@ func (s *Scheduler) serve(a *Account, room yarn.Resource, over bool) outcome {
 		}
 		short := !s.Fits(k.Size, room)
 		if short && (!s.hasCredit(a) || !s.Fits(k.Size, room.Add(s.credit(k)))) {
-			if s.rules.SaveRoom {
-				s.pass.tooLarge = k
-				return noRoom
+			if !s.rules.SaveRoom {
+				continue
 			}
-			continue
+			if !s.rules.HeartbeatMode && s.neverFits(k) { // Hadoop keeps room even for these, and starves the rest
+				return nothing
+			}
+			s.pass.tooLarge = k
+			return noRoom
 		}
 		var verdict Verdict
 		switch {
