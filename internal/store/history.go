@@ -50,12 +50,21 @@ func (s *Store) readEnded(t txn, p place) (*storepb.EndedApp, error) {
 // ListEnded yields ended applications, highest id first. It narrows them by the filter's tags, users, states and
 // types; the caller applies the whole filter, and the limit. A damaged record is logged and left out.
 func (s *Store) ListEnded(filter yarn.AppFilter) iter.Seq2[*core.EndedApp, error] {
+	return s.listEnded(filter, aboveAll)
+}
+
+// ListEndedBefore is ListEnded for the applications with lower ids than the given one.
+func (s *Store) ListEndedBefore(filter yarn.AppFilter, id yarn.AppID) iter.Seq2[*core.EndedApp, error] {
+	return s.listEnded(filter, []byte(appPlace(kindEnded, id).key))
+}
+
+func (s *Store) listEnded(filter yarn.AppFilter, below []byte) iter.Seq2[*core.EndedApp, error] {
 	return func(yield func(*core.EndedApp, error) bool) {
 		if len(filter.States) > 0 && !slices.ContainsFunc(filter.States, yarn.AppState.Ended) {
 			return
 		}
 		q := newQuery(filter)
-		for limit := aboveAll; limit != nil; {
+		for limit := below; limit != nil; {
 			var page []*core.EndedApp
 			err := s.db.view(func(t txn) error {
 				page, limit = s.readPage(t, q, limit)

@@ -1,0 +1,100 @@
+package ui
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strings"
+
+	"heddle/internal/core"
+	"heddle/internal/sched"
+	"heddle/internal/yarn"
+)
+
+const (
+	shownUsers    = 12
+	deepestIndent = 5
+)
+
+type queuesPage struct {
+	frame
+	measure
+	Scheduler, Query string
+	Root             *queueRow // nil if no queue matches
+}
+
+// A queueRow is a queue as a bar. Every bar has its guarantee in the middle, so that one look down the page shows who
+// borrows and who is short, however much the queues differ in size.
+type queueRow struct {
+	viewer
+	measure
+	*core.Standing
+	Depth                   int
+	Open                    bool
+	Rows                    []*queueRow
+	Track, Fill, Own, Reach length // up to the ceiling, the use, the use within the guarantee, and the demand
+	Guaranteed              bool
+	OfGuarantee             string
+	Waits                   []waitBar
+	MainWait                sched.Reason // what most applications wait for now
+	WaitingApps             int
+	UserRows                []userRow
+	MoreUsers               int
+}
+
+type userRow struct {
+	core.UserStanding
+	Fill, Reach, Mark length
+}
+
+func (p *Pages) queues(r *http.Request, v viewer) (page, error) {
+	page := queuesPage{
+		frame: frame{v, "queues", "Queues", "queues", false}, measure: measureOf(r),
+		Scheduler: p.backend.Summary().Scheduler, Query: strings.TrimSpace(r.URL.Query().Get("q")),
+	}
+	page.Root = page.row(p.backend.Queues(), 0)
+	return page, nil
+}
+
+// row gives a queue with those beneath it that match the query, or nil if none does.
+func (p *queuesPage) row(q *core.Standing, depth int) *queueRow {
+	row := newQueueRow(p.viewer, p.measure, q, depth)
+	for _, child := range q.Children {
+		if below := p.row(child, depth+1); below != nil {
+			row.Rows = append(row.Rows, below)
+		}
+	}
+	if len(row.Rows) == 0 && !strings.Contains(strings.ToLower(q.Path), strings.ToLower(p.Query)) {
+		return nil
+	}
+	row.Open = len(row.Rows) > 0 || q.Path == p.Query
+	return row
+}
+
+func newQueueRow(v viewer, m measure, q *core.Standing, depth int) *queueRow {
+	guarantee, used := q.Guarantee[m], q.Used[m]
+	scale := cmp.Or(2*guarantee, q.Ceiling[m])
+	row := &queueRow{
+		viewer: v, measure: m, Standing: q, Depth: min(depth, deepestIndent), Guaranteed: guarantee > 0,
+		Track: lengthOf(q.Ceiling[m], scale), Fill: lengthOf(used, scale), Own: lengthOf(min(used, guarantee), scale),
+		Reach: lengthOf(used+q.Pending[m], scale), OfGuarantee: percent(used, guarantee), Waits: waitBars(q.Waited, q.Waiting),
+	}
+	for _, w := range row.Waits {
+		if row.WaitingApps += w.Now; w.Now > q.Waiting[row.MainWait] {
+			row.MainWait = w.Reason
+		}
+	}
+	users := slices.SortedFunc(slices.Values(q.Users), func(a, b core.UserStanding) int {
+		return cmp.Or(cmp.Compare(b.Used[m], a.Used[m]), cmp.Compare(a.Name, b.Name))
+	})
+	row.MoreUsers, users = max(len(users)-shownUsers, 0), users[:min(len(users), shownUsers)]
+	var widest yarn.Resource
+	for _, u := range users {
+		widest = widest.Max(u.Used).Max(u.Limit)
+	}
+	scale = widest[m] + widest[m]/4
+	for _, u := range users {
+		row.UserRows = append(row.UserRows, userRow{u, lengthOf(u.Used[m], scale), lengthOf(u.Used[m]+u.Pending[m], scale), lengthOf(u.Limit[m], scale)})
+	}
+	return row
+}

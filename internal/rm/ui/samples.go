@@ -1,0 +1,100 @@
+package ui
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"heddle/internal/core"
+)
+
+const (
+	sampleEvery    = 5 * time.Second
+	longestWindow  = time.Hour
+	shortestWindow = 2 * time.Minute
+)
+
+type sample struct {
+	at time.Time
+	core.Summary
+}
+
+// samples are the last hour's, oldest first. They are not stored.
+type samples struct {
+	mu   sync.Mutex
+	list []sample
+}
+
+// Run samples the cluster until ctx ends.
+func (p *Pages) Run(ctx context.Context, ready func()) error {
+	defer p.nodes.CloseIdleConnections()
+	ready()
+	for ticks := time.Tick(sampleEvery); ; {
+		p.samples.add(sample{time.Now(), p.backend.Summary()})
+		select {
+		case <-ticks:
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+func (s *samples) add(next sample) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.list = append(s.list, next); len(s.list) > int(longestWindow/sampleEvery) {
+		s.list = s.list[1:]
+	}
+}
+
+func (s *samples) upTo(latest sample) []sample {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Concat(s.list, []sample{latest})
+}
+
+// A chart stacks what is wanted on what is used, under a line for what there is. Its paths fill a box of 1000 by 100.
+type chart struct {
+	Title               string
+	Used, Wanted, Limit string
+	Top, Window         string
+}
+
+// figures are one sample's part in a chart. The limit is 0 where there is none.
+type figures struct{ used, wanted, limit int64 }
+
+func newChart(title string, list []sample, pick func(*sample) figures, show func(int64) string) chart {
+	var limit, highest int64
+	for i := range list {
+		f := pick(&list[i])
+		limit, highest = max(limit, f.limit), max(highest, f.used+f.wanted)
+	}
+	top := max(limit, highest, 1)
+	if limit > 0 {
+		top = min(top, 2*limit) // demand has no bound, and would flatten the rest
+	}
+	end := list[len(list)-1].at
+	window := max(end.Sub(list[0].at), shortestWindow)
+	x := func(s *sample) float64 { return 1000 * (1 - ratio(end.Sub(s.at), window)) }
+	line := func(height func(figures) int64) string {
+		var points strings.Builder
+		for i := range list {
+			fmt.Fprintf(&points, " %.1f,%.1f", x(&list[i]), 100*(1-min(ratio(height(pick(&list[i])), top), 1)))
+		}
+		return points.String()
+	}
+	area := func(height func(figures) int64) string {
+		return fmt.Sprintf("M%.1f,100%s 1000,100Z", x(&list[0]), line(height))
+	}
+	c := chart{
+		Title: title, Top: show(top), Window: fmt.Sprintf("%.0f min ago", window.Minutes()),
+		Used: area(func(f figures) int64 { return f.used }), Wanted: area(func(f figures) int64 { return f.used + f.wanted }),
+	}
+	if limit > 0 {
+		c.Limit = "M" + line(func(f figures) int64 { return f.limit })
+	}
+	return c
+}

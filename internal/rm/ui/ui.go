@@ -1,0 +1,198 @@
+// Package ui is the ResourceManager's web pages.
+//
+// Each page is rendered whole on the server, from copies that a Backend takes between two turns of the loop, and reads
+// well without a script. The one script fetches the page again every few seconds and changes only what differs, which
+// keeps focus and scroll. Bars and charts are SVG, whose geometry is in attributes, so the Content-Security-Policy can
+// forbid inline styles along with inline scripts. Nothing here changes the cluster.
+package ui
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"embed"
+	"errors"
+	"html/template"
+	"iter"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"sync"
+	"time"
+
+	"heddle/internal/core"
+	"heddle/internal/logfile"
+	"heddle/internal/protocol"
+	"heddle/internal/yarn"
+)
+
+// Backend is what the pages ask of the daemon. The ACLs are those of the protocol.Caller in the context.
+type Backend interface {
+	Summary() core.Summary
+	// Queues gives the tree, with the tenants of every leaf and the waits beneath every parent.
+	Queues() *core.Standing
+	Nodes() []yarn.NodeReport
+	// Apps yields candidates for the filter, highest id first, below before unless that is zero. It reads only as far
+	// as the caller goes, and the caller applies the filter.
+	Apps(ctx context.Context, filter yarn.AppFilter, before yarn.AppID) iter.Seq2[core.View, error]
+	App(ctx context.Context, id yarn.AppID, wanted yarn.ContainerID) (core.Detail, error)
+	// RoundMemory gives the memory that a request for so much would be granted.
+	RoundMemory(mb int64) int64
+	// ReadAggregated visits the logs that a node has aggregated for an application, if there are any.
+	ReadAggregated(ctx context.Context, app *yarn.AppReport, node yarn.NodeID, visit func(logfile.Log) error) error
+}
+
+// Pages serves the pages, and keeps the samples behind their charts.
+type Pages struct {
+	backend Backend
+	log     *slog.Logger
+	samples samples
+	nodes   *http.Client
+}
+
+// New returns pages whose charts stay empty until Run.
+func New(backend Backend, log *slog.Logger) *Pages {
+	return &Pages{backend: backend, log: log, nodes: newNodeClient()}
+}
+
+//go:embed templates static
+var files embed.FS
+
+// templates are parsed by the first visit, since every command of the binary would pay for it at start-up.
+var templates = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("").Funcs(functions()).ParseFS(files, "templates/*.html"))
+})
+
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+// Handler serves the pages at Hadoop's URLs. Each request must have a protocol.Caller in its context.
+func (p *Pages) Handler() http.Handler {
+	routes := http.NewServeMux()
+	for pattern, build := range map[string]builder{
+		"/cluster": p.overview, "/cluster/{$}": p.overview, "/cluster/scheduler": p.queues,
+		"/cluster/apps": p.apps, "/cluster/apps/{$}": p.apps, "/cluster/apps/{state}": p.apps,
+		"/cluster/app/{id}": p.app, "/cluster/app/{id}/{$}": p.app, "/cluster/container/{id}": p.container,
+		"/cluster/nodes": p.nodeMap, "/cluster/nodes/{$}": p.nodeMap, "/cluster/nodes/{state}": p.nodeMap,
+		"/": noSuchPage,
+	} {
+		routes.Handle("GET "+pattern, p.render(build))
+	}
+	for pattern, to := range map[string]string{"/{$}": "/cluster", "/cluster/cluster": "/cluster", "/scheduler": "/cluster/scheduler"} {
+		routes.HandleFunc("GET "+pattern, func(w http.ResponseWriter, r *http.Request) {
+			http.Redirect(w, r, viewerOf(r).To(to), http.StatusFound)
+		})
+	}
+	routes.HandleFunc("GET /cluster/static/{file}", func(w http.ResponseWriter, r *http.Request) {
+		protect(w)
+		http.ServeFileFS(w, r, files, "static/"+r.PathValue("file"))
+	})
+	return routes
+}
+
+func protect(w http.ResponseWriter) {
+	w.Header().Set("Content-Security-Policy", contentPolicy)
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Referrer-Policy", "same-origin")
+}
+
+// A viewer is who looks at a page, and when.
+type viewer struct {
+	User  string
+	Named string // user.name and doAs, if they were given
+	DoAs  string
+	Now   time.Time
+}
+
+func viewerOf(r *http.Request) viewer {
+	query := r.URL.Query()
+	return viewer{protocol.CallerOf(r.Context()).User, query.Get("user.name"), cmp.Or(query.Get("doAs"), query.Get("doas")), time.Now()}
+}
+
+// To links to a path as the same user, with further parameters as names and values. It drops those that are empty.
+func (v viewer) To(path string, parameters ...string) string {
+	query := url.Values{}
+	parameters = append(parameters, "user.name", v.Named, "doAs", v.DoAs)
+	for i := 0; i < len(parameters); i += 2 {
+		if parameters[i+1] != "" {
+			query.Set(parameters[i], parameters[i+1])
+		}
+	}
+	return (&url.URL{Path: path, RawQuery: query.Encode()}).String()
+}
+
+// ToApp links to an application's page.
+func (v viewer) ToApp(id yarn.AppID) string { return v.To("/cluster/app/" + id.String()) }
+
+// ToContainer links to a container's page.
+func (v viewer) ToContainer(id yarn.ContainerID) string {
+	return v.To("/cluster/container/" + id.String())
+}
+
+// A frame is what every page has around its content.
+type frame struct {
+	viewer
+	template string
+	Title    string
+	Section  string // the one to mark in the navigation
+	Still    bool   // nothing on the page can change any more
+}
+
+func (f frame) templateName() string { return f.template }
+
+type page interface{ templateName() string }
+
+type builder func(r *http.Request, v viewer) (page, error)
+
+type errorPage struct {
+	frame
+	Message string
+	Denied  bool
+}
+
+// A refusal is an error in the request, with its status code.
+type refusal struct {
+	error
+	status int
+}
+
+func noSuchPage(*http.Request, viewer) (page, error) {
+	return nil, refusal{errors.New("there is no such page"), http.StatusNotFound}
+}
+
+func statusOf(err error) int {
+	var r refusal
+	switch {
+	case errors.As(err, &r):
+		return r.status
+	case errors.Is(err, yarn.ErrAppNotFound):
+		return http.StatusNotFound
+	case errors.Is(err, yarn.ErrAccessDenied):
+		return http.StatusForbidden
+	case yarn.KindOf(err) != "":
+		return http.StatusBadRequest
+	}
+	return http.StatusInternalServerError
+}
+
+func (p *Pages) render(build builder) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		v, status := viewerOf(r), http.StatusOK
+		content, err := build(r, v)
+		if err != nil {
+			status = statusOf(err)
+			content = errorPage{frame{v, "error", http.StatusText(status), "", true}, err.Error(), status == http.StatusForbidden}
+		}
+		var body bytes.Buffer
+		if err := templates().ExecuteTemplate(&body, content.templateName()+".html", content); err != nil {
+			p.log.Error("cannot render a page", "path", r.URL.Path, "error", err)
+			http.Error(w, "the page could not be rendered; the ResourceManager's log says why", http.StatusInternalServerError)
+			return
+		}
+		protect(w)
+		w.Header().Set("Content-Type", "text/html; charset=utf-8")
+		w.Header().Set("Cache-Control", "no-store")
+		w.WriteHeader(status)
+		_, _ = body.WriteTo(w) // the browser has gone
+	}
+}

@@ -1,0 +1,165 @@
+package ui
+
+import (
+	"fmt"
+	"html/template"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"heddle/internal/core"
+	"heddle/internal/sched"
+	"heddle/internal/yarn"
+)
+
+func functions() template.FuncMap {
+	return template.FuncMap{
+		"count": count[int64], "number": count[int], "memory": memory, "size": size, "span": span, "percent": percent,
+		"reason": reason, "exit": exitMeaning, "locality": locality, "outcome": outcome, "lower": strings.ToLower,
+		"clock": func(t time.Time) string { return t.Format("2 Jan 15:04:05") },
+	}
+}
+
+// count groups digits in threes.
+func count[N int | int64](n N) string {
+	text := strconv.FormatInt(int64(n), 10)
+	for i := len(text) - 3; i > 0 && text[i-1] != '-'; i -= 3 {
+		text = text[:i] + "," + text[i:]
+	}
+	return text
+}
+
+func memory(mb int64) string {
+	if mb == 0 {
+		return "0"
+	}
+	amount, units := float64(mb), []string{"MB", "GB", "TB", "PB"}
+	for ; amount >= 1024 && len(units) > 1; units = units[1:] {
+		amount /= 1024
+	}
+	digits := 1
+	if amount >= 100 {
+		digits = 0
+	}
+	return strings.TrimSuffix(strconv.FormatFloat(amount, 'f', digits, 64), ".0") + " " + units[0]
+}
+
+func size(r yarn.Resource) string {
+	if r[yarn.VCores] == 1 {
+		return memory(r[yarn.Memory]) + ", 1 vcore"
+	}
+	return memory(r[yarn.Memory]) + ", " + count(r[yarn.VCores]) + " vcores"
+}
+
+// span gives a duration in its two largest units.
+func span(d time.Duration) string {
+	s := int64(max(d, 0) / time.Second)
+	switch {
+	case s == 0:
+		return "<1s"
+	case s < 60:
+		return fmt.Sprintf("%ds", s)
+	case s < 3600:
+		return fmt.Sprintf("%dm %02ds", s/60, s%60)
+	case s < 86400:
+		return fmt.Sprintf("%dh %02dm", s/3600, s/60%60)
+	}
+	return fmt.Sprintf("%dd %02dh", s/86400, s/3600%24)
+}
+
+func ratio[N int64 | time.Duration](part, whole N) float64 {
+	if whole <= 0 {
+		return 0
+	}
+	return float64(part) / float64(whole)
+}
+
+func percent(part, whole int64) string { return fmt.Sprintf("%.0f%%", 100*ratio(part, whole)) }
+
+// A length is part of a bar's width, in the form that an SVG attribute takes.
+type length float64
+
+func (l length) String() string { return fmt.Sprintf("%.2f%%", 100*min(max(l, 0), 1)) }
+
+func lengthOf[N int64 | time.Duration](part, whole N) length { return length(ratio(part, whole)) }
+
+// A measure is the dimension that a page shows.
+type measure int
+
+func measureOf(r *http.Request) measure {
+	if r.URL.Query().Get("by") == yarn.VCoresName {
+		return yarn.VCores
+	}
+	return yarn.Memory
+}
+
+// By is the measure as a parameter, which is empty for memory.
+func (m measure) By() string {
+	if m == yarn.VCores {
+		return yarn.VCoresName
+	}
+	return ""
+}
+
+// Show gives the measure's part of r in words.
+func (m measure) Show(r yarn.Resource) string {
+	if m == yarn.VCores {
+		return count(r[m])
+	}
+	return memory(r[m])
+}
+
+func reason(r sched.Reason) string {
+	if words, known := reasons[r]; known {
+		return words
+	}
+	return string(r)
+}
+
+var reasons = map[sched.Reason]string{
+	sched.Recovering: "Recovery", sched.NoNodes: "No usable node", sched.AppCount: "Application limit",
+	sched.MasterLimit: "Limit on masters", sched.UserLimit: "User limit", sched.QueueCeiling: "Queue ceiling",
+	sched.NoLargeNode: "No node large enough", sched.StrictLocality: "Strict locality", sched.Blacklisted: "Blacklist",
+	sched.LocalityDelay: "Locality delay", sched.ClusterFull: "Cluster full", sched.BehindOthers: "Behind others",
+	sched.MasterLaunching: "Master starting",
+}
+
+func locality(l sched.Locality) string { return [...]string{"node-local", "rack-local", "any node"}[l] }
+
+var exits = map[int32]string{
+	0: "succeeded", yarn.ExitAborted: "released", yarn.ExitDisksFailed: "disks failed", yarn.ExitPreempted: "preempted",
+	yarn.ExitVirtualMemory: "over virtual memory", yarn.ExitPhysicalMemory: "out of memory",
+	yarn.ExitKilledByMaster: "stopped by its master", yarn.ExitKilledByRM: "stopped by the cluster",
+	yarn.ExitAppFinished: "application ended", yarn.ExitExcessLogs: "too much log", yarn.ExitNone: "no exit status",
+	137: "SIGKILL (137)", 143: "SIGTERM (143)",
+}
+
+func exitMeaning(status int32) string {
+	if words, known := exits[status]; known {
+		return words
+	}
+	return fmt.Sprintf("exit %d", status)
+}
+
+// outcome is an application's state, or for one that has finished, what its master said of it.
+func outcome(r yarn.AppReport) string {
+	if r.State == yarn.AppFinished && r.FinalStatus != yarn.StatusUndefined && r.FinalStatus != yarn.StatusEnded {
+		return strings.ToLower(r.FinalStatus.String())
+	}
+	return strings.ToLower(r.State.String())
+}
+
+// A waitBar is the time waited for one reason, against the longest.
+type waitBar struct {
+	core.Waited
+	Length length
+	Now    int // applications that wait for it
+}
+
+func waitBars(waited []core.Waited, now map[sched.Reason]int) (bars []waitBar) {
+	for _, w := range waited {
+		bars = append(bars, waitBar{w, lengthOf(w.For, waited[0].For), now[w.Reason]})
+	}
+	return bars
+}
