@@ -49,7 +49,7 @@ func (a *admin) act(ctx context.Context, action string, do func() error) error {
 	if err == nil {
 		err = do()
 	}
-	a.logRefresh(action, by.Name, err)
+	a.audit(ctx, action, err)
 	return err
 }
 
@@ -66,11 +66,11 @@ func (a *admin) reload(do func(*conf.Config) error) error {
 	return nil
 }
 
-func (a *admin) logRefresh(action, by string, err error) {
+func (a *admin) logRefresh(action string, err error) {
 	if err != nil {
-		a.log.Warn(action+" refused", "by", by, "reason", err)
+		a.log.Warn(action+" refused", "reason", err)
 	} else {
-		a.log.Info(action, "by", by)
+		a.log.Info(action)
 	}
 }
 
@@ -124,7 +124,7 @@ func (a *admin) watchAllocationFile(ctx context.Context, ready func()) error {
 		before := seen
 		if seen = stampOf(path); seen == before && seen != loaded && seen != (stamp{}) {
 			loaded = seen
-			a.logRefresh("reload of "+path, "", a.reload(func(c *conf.Config) error { return a.applyQueues(ctx, c) }))
+			a.logRefresh("reload of "+path, a.reload(func(c *conf.Config) error { return a.applyQueues(ctx, c) }))
 		}
 	})
 	return nil

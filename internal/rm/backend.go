@@ -1,8 +1,8 @@
 package rm
 
 import (
+	"context"
 	"errors"
-	"net/netip"
 	"time"
 
 	"heddle/internal/conf"
@@ -13,10 +13,10 @@ import (
 )
 
 // backend is the daemon as its web port sees it.
-type backend struct{ *daemon }
+type backend struct{ *clients }
 
-func (b backend) Explain(id yarn.AppID, user string) (e core.Explanation, err error) {
-	viewer, err := b.users.User(user, "", netip.Addr{})
+func (b backend) Explain(ctx context.Context, id yarn.AppID) (e core.Explanation, err error) {
+	viewer, err := b.caller(ctx)
 	if err != nil {
 		return e, err
 	}
@@ -31,8 +31,8 @@ func (b backend) Explain(id yarn.AppID, user string) (e core.Explanation, err er
 	return ended.Explain(), nil
 }
 
-func (b backend) PreviewRefresh(user string) (preview web.Preview, err error) {
-	by, err := b.users.User(user, "", netip.Addr{})
+func (b backend) PreviewRefresh(ctx context.Context) (preview web.Preview, err error) {
+	by, err := b.caller(ctx)
 	if err == nil {
 		err = b.checkAdmin(by, "refreshQueues")
 	}
@@ -66,4 +66,49 @@ func (b backend) compare(before, after []sched.QueueSummary) []web.QueueChange {
 		}
 	})
 	return changes
+}
+
+func (b backend) ResizeNodes(ctx context.Context, sizes []yarn.NodeResize) error {
+	return b.admin.ResizeNodes(ctx, sizes)
+}
+
+func (b backend) InspectApps(ctx context.Context, apps []yarn.AppReport) ([]core.AppInspection, error) {
+	viewer, err := b.caller(ctx)
+	if err != nil {
+		return nil, err
+	}
+	found, errs := make([]core.AppInspection, len(apps)), make([]error, len(apps))
+	for from := 0; from < len(apps); from += reportsPerLook {
+		b.loop.read(func(c *core.Core) {
+			for i := from; i < min(from+reportsPerLook, len(apps)); i++ {
+				found[i], errs[i] = c.InspectApp(apps[i].ID, viewer)
+			}
+		})
+	}
+	for i, app := range apps {
+		if errors.Is(errs[i], yarn.ErrAppNotFound) {
+			if ended, err := b.viewableEnded(app.ID, viewer); err == nil { // else it is hidden, or has just been pruned
+				found[i].Attempts = ended.Attempts
+			}
+		}
+	}
+	return found, nil
+}
+
+func (b backend) Waiters(ctx context.Context) (waiters []core.Waiter, err error) {
+	viewer, err := b.caller(ctx)
+	if err == nil {
+		b.loop.read(func(c *core.Core) { waiters = c.Waiters(viewer, time.Now()) })
+	}
+	return waiters, err
+}
+
+func (b backend) Inspect() (root *core.QueueInspection) {
+	b.loop.read(func(c *core.Core) { root = c.Inspect() })
+	return root
+}
+
+func (b backend) Totals() (size yarn.Resource, stats yarn.QueueStats) {
+	b.loop.read(func(c *core.Core) { size, stats = c.Size(), c.RootStats() })
+	return size, stats
 }

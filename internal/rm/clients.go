@@ -41,7 +41,8 @@ func (c *clients) NewApplication(context.Context) (answer yarn.NewApplication, e
 	return answer, nil
 }
 
-func (c *clients) Submit(ctx context.Context, s yarn.Submission) error {
+func (c *clients) Submit(ctx context.Context, s yarn.Submission) (err error) {
+	defer func() { c.audit(ctx, "submit", err, "id", s.ID, "queue", s.Queue) }()
 	by, err := c.caller(ctx)
 	if err != nil {
 		return err
@@ -91,16 +92,19 @@ func (c *clients) Kill(ctx context.Context, id yarn.AppID, diagnostics string) (
 		}
 		return core.Kill{App: id, By: by, Diagnostics: text}
 	})
+	c.audit(ctx, "kill", err, "id", id)
 	return err == nil && done != false, err
 }
 
 func (c *clients) FailAttempt(ctx context.Context, id yarn.AttemptID) error {
 	_, err := c.change(ctx, id.App, nil, func(by acl.User) core.Input { return core.FailAttempt{Attempt: id, By: by} })
+	c.audit(ctx, "failAttempt", err, "id", id)
 	return err
 }
 
 func (c *clients) Move(ctx context.Context, id yarn.AppID, queue string) error {
 	_, err := c.change(ctx, id, core.ErrNotLive(id), func(by acl.User) core.Input { return core.Move{App: id, By: by, Queue: queue} })
+	c.audit(ctx, "move", err, "id", id, "queue", queue)
 	return err
 }
 
@@ -108,12 +112,14 @@ func (c *clients) SetPriority(ctx context.Context, id yarn.AppID, priority int32
 	value, err := c.change(ctx, id, core.ErrNotLive(id), func(by acl.User) core.Input {
 		return core.SetPriority{App: id, By: by, Priority: priority}
 	})
+	c.audit(ctx, "setPriority", err, "id", id, "priority", priority)
 	holds, _ := value.(int32)
 	return holds, err
 }
 
 func (c *clients) SetExpiry(ctx context.Context, id yarn.AppID, at time.Time) (time.Time, error) {
 	value, err := c.change(ctx, id, core.ErrNotLive(id), func(by acl.User) core.Input { return core.SetExpiry{App: id, By: by, At: at} })
+	c.audit(ctx, "setLifetime", err, "id", id, "until", at)
 	holds, _ := value.(time.Time)
 	return holds, err
 }
@@ -122,5 +128,6 @@ func (c *clients) Signal(ctx context.Context, s yarn.ContainerSignal) error {
 	_, err := c.change(ctx, s.ID.Attempt.App, core.ErrContainerUnknown(s.ID), func(by acl.User) core.Input {
 		return core.Signal{Signal: s, By: by}
 	})
+	c.audit(ctx, "signal", err, "id", s.ID, "signal", s.Signal)
 	return err
 }

@@ -139,7 +139,7 @@ func TestAStrangerSeesNoDetails(t *testing.T) {
 			}
 			_, err = r.clients.Attempts(as("bob"), m.id)
 			refused(t, err, yarn.ErrAccessDenied)
-			_, err = backend{r.daemon}.Explain(m.id, "bob")
+			_, err = backend{r.clients}.Explain(as("bob"), m.id)
 			refused(t, err, yarn.ErrAccessDenied)
 			_, err = r.clients.Kill(as("boss"), m.id, "")
 			ok(t, err)

@@ -20,7 +20,6 @@ import (
 	"heddle/internal/identity"
 	"heddle/internal/port"
 	"heddle/internal/protocol"
-	"heddle/internal/rm/web"
 	"heddle/internal/rpc"
 	"heddle/internal/service"
 	"heddle/internal/store"
@@ -138,9 +137,12 @@ func (d *daemon) addPorts(g *service.Group, ports *ports) {
 		func(s *rpc.Server) { protocol.ServeMasters(s, types, d.masters) })
 	serve("client port", ports.client, rpc.ServerConfig{}, func(s *rpc.Server) { protocol.ServeApplications(s, types, d.clients) })
 	serve("admin port", ports.admin, rpc.ServerConfig{}, func(s *rpc.Server) { protocol.ServeAdmin(s, types, d.admin) })
+	pages := d.addPages(g)
 	g.Add("web port", serving(func(ctx context.Context) error {
 		host, _, _ := net.SplitHostPort(ports.addresses.Web)
-		return port.ServeHTTP(ctx, ports.web, web.Routes(backend{d}, types), []string{host}, d.log)
+		routes := d.routes()
+		routes.Handle("/", pages)
+		return port.ServeHTTP(ctx, ports.web, routes, []string{host}, d.log)
 	}))
 }
 

@@ -14,6 +14,7 @@ import (
 	"heddle/internal/logfile"
 	"heddle/internal/protocol"
 	"heddle/internal/rm/hosts"
+	"heddle/internal/rm/web"
 	"heddle/internal/sched"
 	"heddle/internal/store"
 	"heddle/internal/topology"
@@ -53,6 +54,7 @@ type Settings struct {
 	sweeper  *logfile.Sweeper // nil unless aggregated logs expire
 	identity identity.Settings
 	topology topology.Settings
+	web      web.Settings
 }
 
 func (s Settings) types() yarn.ResourceTypes { return s.addresses.Types }
@@ -86,6 +88,7 @@ func ParseSettingsWith(c *conf.Config, queueFile string) (Settings, []*conf.Erro
 		store:    store.ReadSettings(r),
 		identity: identity.ReadSettings(r),
 		topology: topology.ReadSettings(r),
+		web:      web.ReadSettings(c, r),
 	}
 	heartbeat := s.core.Sched.Heartbeat
 	s.quietAfter = min(heartbeat, time.Hour) * time.Duration(r.Int("yarn.scheduler.skip.node.multiplier", 2, 1, 1_000_000))

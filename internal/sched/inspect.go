@@ -1,6 +1,8 @@
 package sched
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"heddle/internal/yarn"
@@ -22,9 +24,10 @@ type Terms struct {
 	Share, SteadyShare yarn.Resource // Fair's
 
 	// The rest is Capacity's.
-	Part, MaxPart           float32 // of the cluster
-	Mode                    string  // percentage, weight or absolute
-	Creation, Creates       string  // how it was made, and how it makes queues
+	Part, MaxPart           float32       // of the cluster
+	SetMin, SetMax          yarn.Resource // where they are written as amounts
+	Mode                    string        // percentage, weight or absolute
+	Creation, Creates       string        // how it was made, and how it makes queues
 	Priority, AppPriority   int
 	MaxApps, MaxAppsPerUser int
 	UserPercent, UserFactor float32
@@ -36,10 +39,23 @@ type Terms struct {
 
 // UserTerms are one user's standing in a leaf.
 type UserTerms struct {
-	Name                 string
-	Weight               float32
-	Active, Waiting      int // applications
-	Busy                 bool
-	Used, Limit          yarn.Resource
-	Masters, MasterLimit yarn.Resource
+	Name                           string
+	Weight                         float32
+	Active, Waiting                int // applications
+	Busy                           bool
+	Used, Reserved, Pending, Limit yarn.Resource
+	Masters, MasterLimit           yarn.Resource
 }
+
+// Wanted gives the * row of each open ask, in the order in which they are served.
+func (app *App) Wanted() (rows []yarn.Ask) {
+	for _, key := range slices.SortedFunc(maps.Keys(app.asks), askKey.compare) {
+		if k := app.asks[key]; k.Count > 0 && !key.grows {
+			rows = append(rows, yarn.Ask{Place: yarn.Anywhere, Priority: key.priority, RequestID: key.id, Size: k.Size, Count: k.Count, Strict: k.Strict})
+		}
+	}
+	return rows
+}
+
+// Shunned lists the hosts and racks that the application has blacklisted.
+func (app *App) Shunned() []string { return slices.Sorted(maps.Keys(app.blacklist)) }

@@ -1,13 +1,14 @@
-// Package web is the ResourceManager's HTTP port, and the shapes of what it answers.
+// Package web has what all routes of the ResourceManager's HTTP port share, which is who is calling and whether a
+// browser may, and the routes that only Heddle's own commands call.
 package web
 
 import (
-	"cmp"
+	"context"
 	"encoding/json"
-	"errors"
 	"net/http"
 
 	"heddle/internal/core"
+	"heddle/internal/port/ws"
 	"heddle/internal/yarn"
 )
 
@@ -17,47 +18,39 @@ const (
 	PreviewRoute = "/ws/heddle/internal/refresh-preview"
 )
 
-// anonymous is Hadoop's name for a caller who gives none.
-const anonymous = "dr.who"
-
-// Backend is what the routes ask of the daemon, each on behalf of a named user.
+// Backend is what the routes ask of the daemon, each on behalf of the context's caller.
 type Backend interface {
-	Explain(id yarn.AppID, user string) (core.Explanation, error)
-	PreviewRefresh(user string) (Preview, error)
+	Explain(ctx context.Context, id yarn.AppID) (core.Explanation, error)
+	PreviewRefresh(ctx context.Context) (Preview, error)
 }
 
-// Routes returns the handler of the whole port.
+// Routes returns the handler of those routes.
 func Routes(backend Backend, types yarn.ResourceTypes) http.Handler {
 	routes := http.NewServeMux()
-	routes.Handle("GET "+WhyRoute+"{id}", answer(func(r *http.Request, user string) (any, error) {
+	routes.Handle("GET "+WhyRoute+"{id}", answer(func(r *http.Request) (any, error) {
 		id, err := yarn.ParseAppID(r.PathValue("id"))
 		if err != nil {
 			return nil, err
 		}
-		explanation, err := backend.Explain(id, user)
+		explanation, err := backend.Explain(r.Context(), id)
 		return whyOf(explanation, types), err
 	}))
-	routes.Handle("GET "+PreviewRoute, answer(func(_ *http.Request, user string) (any, error) {
-		return backend.PreviewRefresh(user)
+	routes.Handle("GET "+PreviewRoute, answer(func(r *http.Request) (any, error) {
+		return backend.PreviewRefresh(r.Context())
 	}))
 	return routes
 }
 
 // An answer is a route that gives JSON, or an error as plain text.
-type answer func(r *http.Request, user string) (any, error)
+type answer func(r *http.Request) (any, error)
 
 func (f answer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	value, err := f(r, cmp.Or(r.URL.Query().Get("user.name"), anonymous))
-	switch {
-	case err == nil:
-		w.Header().Set("Content-Type", "application/json")
-		w.Header().Set("X-Content-Type-Options", "nosniff")
-		_ = json.NewEncoder(w).Encode(value) // the client has hung up
-	case errors.Is(err, yarn.ErrAppNotFound):
-		http.Error(w, err.Error(), http.StatusNotFound)
-	case errors.Is(err, yarn.ErrAccessDenied):
-		http.Error(w, err.Error(), http.StatusForbidden)
-	default:
-		http.Error(w, err.Error(), http.StatusBadRequest)
+	value, err := f(r)
+	if err != nil {
+		http.Error(w, err.Error(), ws.StatusOf(err))
+		return
 	}
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	_ = json.NewEncoder(w).Encode(value) // the client has hung up
 }

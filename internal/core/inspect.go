@@ -1,0 +1,129 @@
+package core
+
+import (
+	"slices"
+	"time"
+
+	"heddle/internal/acl"
+	"heddle/internal/sched"
+	"heddle/internal/yarn"
+)
+
+// The methods here give the figures that the web services need beyond what RPC reports.
+
+// A QueueInspection is all that is known of a queue.
+type QueueInspection struct {
+	yarn.QueueReport
+	sched.Terms
+	Used, Ceiling    yarn.Resource
+	MaxSize          yarn.Resource
+	MaxLifetime      time.Duration
+	Active, Inactive int // applications that the policy has let have containers, and those that it has not
+	Queues           []*QueueInspection
+}
+
+// Inspect describes the whole tree of queues. The root's Ceiling is the size of the cluster.
+func (c *Core) Inspect() *QueueInspection { return c.inspect(c.sched.Root(), c.Size()) }
+
+func (c *Core) inspect(q *sched.Queue, above yarn.Resource) *QueueInspection {
+	policy := c.sched.Policy()
+	in := &QueueInspection{
+		QueueReport: policy.Report(q), Used: q.Account().Used, Ceiling: q.Account().Ceiling.Min(above),
+		MaxSize: c.sched.MaxSize(q), MaxLifetime: policy.MaxLifetime(q),
+	}
+	in.Path, in.Policy, in.Stats = q.Path, c.sched.Rules().Name, c.stats(q)
+	if q.Parent == nil {
+		in.Ceiling = above
+	}
+	if in.Leaf = len(q.Children) == 0; in.Leaf {
+		for app := range q.AllApps() {
+			if app.Active() {
+				in.Active++
+			}
+		}
+	}
+	if inspector, ok := policy.(sched.Inspector); ok {
+		in.Terms = inspector.Inspect(q)
+	}
+	for _, child := range q.Children {
+		below := c.inspect(child, in.Ceiling)
+		in.Queues, in.Active = append(in.Queues, below), in.Active+below.Active
+	}
+	in.Inactive = q.Apps - in.Active
+	return in
+}
+
+// All lists the queue and those beneath it, parents first.
+func (q *QueueInspection) All() []*QueueInspection {
+	all := []*QueueInspection{q}
+	for _, child := range q.Queues {
+		all = append(all, child.All()...)
+	}
+	return all
+}
+
+// RootStats counts what is in all queues.
+func (c *Core) RootStats() yarn.QueueStats {
+	return c.stats(c.sched.Root())
+}
+
+// stats counts an application as running from its master's grant on, as Hadoop's QueueMetrics does.
+func (c *Core) stats(q *sched.Queue) yarn.QueueStats {
+	stats := c.sched.Stats(q)
+	for app := range q.AllApps() {
+		if app.Started {
+			stats.AppsRunning++
+		} else {
+			stats.AppsPending++
+		}
+	}
+	return stats
+}
+
+// An AppInspection is what an application's report leaves out.
+type AppInspection struct {
+	Attempts   []AttemptRecord
+	Queued     bool // it is in a queue, and so has the rest
+	Totals     sched.Totals
+	MasterSize yarn.Resource
+	Asks       []yarn.Ask
+	Blacklist  []string
+}
+
+// InspectApp describes an application that the core still holds.
+func (c *Core) InspectApp(id yarn.AppID, viewer acl.User) (AppInspection, error) {
+	a, err := c.viewable(id, viewer)
+	if err != nil {
+		return AppInspection{}, err
+	}
+	in := AppInspection{Attempts: a.attempts()}
+	if e := a.entry; e != nil {
+		in.Queued, in.Totals, in.MasterSize, in.Asks, in.Blacklist = true, e.Account().Totals, e.MasterSize, e.Wanted(), e.Shunned()
+	}
+	return in, nil
+}
+
+// A Waiter is an application that gets nothing now, and why.
+type Waiter struct {
+	App      yarn.AppID
+	Queue    string
+	Priority int32
+	Reason   sched.Reason
+	Sentence string
+}
+
+// Waiters lists, oldest first, the waiting applications that a user may view.
+func (c *Core) Waiters(viewer acl.User, now time.Time) (waiters []Waiter) {
+	for _, a := range c.apps {
+		if w := a.wait(now); w.Reason != sched.NotWaiting && a.visibleTo(viewer) {
+			waiters = append(waiters, Waiter{a.ID, a.Queue, a.Priority, w.Reason, a.sentence(w, now)})
+		}
+	}
+	slices.SortFunc(waiters, func(a, b Waiter) int { return a.App.Compare(b.App) })
+	return waiters
+}
+
+// Ping changes nothing. Its answer shows that turns are being taken.
+type Ping struct{}
+
+func (Ping) apply(c *Core, ticket Ticket) { c.reply(ticket, nil, nil) }

@@ -1,0 +1,70 @@
+package metrics
+
+import (
+	"heddle/internal/core"
+	"heddle/internal/port/ws"
+	"heddle/internal/yarn"
+)
+
+type queue = *core.QueueInspection
+
+type figure[T any] struct {
+	label string
+	of    func(queue) T
+}
+
+var (
+	liveApps = []figure[int64]{
+		{"pending", func(q queue) int64 { return q.Stats.AppsPending }},
+		{"running", func(q queue) int64 { return q.Stats.AppsRunning }},
+	}
+	endedApps = []figure[int64]{
+		{"finished", func(q queue) int64 { return q.Stats.AppsCompleted }},
+		{"failed", func(q queue) int64 { return q.Stats.AppsFailed }},
+		{"killed", func(q queue) int64 { return q.Stats.AppsKilled }},
+	}
+	containers = []figure[int64]{
+		{"allocated", func(q queue) int64 { return q.Stats.AllocatedContainers }},
+		{"reserved", func(q queue) int64 { return q.Stats.ReservedContainers }},
+		{"pending", func(q queue) int64 { return q.Stats.PendingContainers }},
+	}
+	amounts = []figure[yarn.Resource]{
+		{"allocated", func(q queue) yarn.Resource { return q.Stats.Allocated }},
+		{"reserved", func(q queue) yarn.Resource { return q.Stats.Reserved }},
+		{"pending", func(q queue) yarn.Resource { return q.Stats.Pending }},
+		{"available", func(q queue) yarn.Resource { return q.Stats.Available }},
+		{"guaranteed", func(q queue) yarn.Resource { return q.Minimum }},
+		{"ceiling", func(q queue) yarn.Resource { return q.Ceiling }},
+	}
+)
+
+// Collect gives the Prometheus metrics. No label names a node, user or application, so their number stays small.
+func (r Reading) Collect(m *ws.Metrics) {
+	m.Family("heddle_nodes", "Nodes, by state.")
+	m.Add(float64(r.Counts.Active), "state", "running")
+	m.Add(float64(r.Counts.Unhealthy), "state", "unhealthy")
+	m.Add(float64(r.Counts.Decommissioning), "state", "decommissioning")
+	m.Add(float64(r.Counts.Decommissioned), "state", "decommissioned")
+	m.Add(float64(r.Counts.Lost), "state", "lost")
+	m.Add(float64(r.Counts.Shutdown), "state", "shutdown")
+
+	queues, count := r.Root.All(), func(n int64) int64 { return n }
+	m.Family("heddle_queue_applications_submitted_total", "Applications submitted to a queue and beneath it.")
+	for _, q := range queues {
+		m.Add(float64(q.Stats.AppsSubmitted), "queue", q.Path)
+	}
+	addAll(m.Family("heddle_queue_applications_ended_total", "Applications that have ended, by how."), queues, endedApps, count)
+	addAll(m.Family("heddle_queue_applications", "Live applications."), queues, liveApps, count)
+	addAll(m.Family("heddle_queue_containers", "Containers."), queues, containers, count)
+	addAll(m.Family("heddle_queue_memory_bytes", "Memory. The ceiling of root is the cluster's size."), queues, amounts,
+		func(r yarn.Resource) int64 { return r[yarn.Memory] << 20 })
+	addAll(m.Family("heddle_queue_vcores", "Virtual cores."), queues, amounts, func(r yarn.Resource) int64 { return r[yarn.VCores] })
+}
+
+func addAll[T any](m *ws.Metrics, queues []queue, figures []figure[T], number func(T) int64) {
+	for _, q := range queues {
+		for _, f := range figures {
+			m.Add(float64(number(f.of(q))), "queue", q.Path, "state", f.label)
+		}
+	}
+}

@@ -1,0 +1,181 @@
+// Package proxy serves /proxy/<application>/, through which a master's own pages are opened: Spark and MapReduce turn
+// away any request that does not come from the ResourceManager's host. Hadoop: WebAppProxyServlet.
+//
+// A master is a user's program, so it is trusted with nothing. A request goes only to the address that it registered,
+// without the browser's credentials, and of its answer only the headers that describe the content come back.
+package proxy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"heddle/internal/port/ws"
+	"heddle/internal/protocol"
+	"heddle/internal/yarn"
+)
+
+// Root is the path that all routes are under.
+const Root = "/proxy/"
+
+const via = "1.1 heddle"
+
+// Daemon finds an application on behalf of the context's caller.
+type Daemon interface {
+	App(ctx context.Context, id yarn.AppID) (yarn.AppReport, error)
+}
+
+type proxy struct {
+	rm        Daemon
+	transport http.RoundTripper
+	log       *slog.Logger
+}
+
+// Handler serves all that is under Root.
+func Handler(rm Daemon, log *slog.Logger) http.Handler {
+	return &proxy{rm: rm, log: log, transport: &http.Transport{
+		DialContext: (&net.Dialer{Timeout: 5 * time.Second}).DialContext, TLSHandshakeTimeout: 5 * time.Second,
+		ResponseHeaderTimeout: time.Minute, IdleConnTimeout: 30 * time.Second, MaxResponseHeaderBytes: 64 << 10,
+	}}
+}
+
+func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if err := p.serve(w, r); err != nil {
+		http.Error(w, err.Error(), ws.StatusOf(err))
+	}
+}
+
+func (p *proxy) serve(w http.ResponseWriter, r *http.Request) error {
+	path := strings.TrimPrefix(strings.TrimPrefix(r.URL.EscapedPath(), Root), "redirect/")
+	name, rest, hasSlash := strings.Cut(path, "/")
+	id, err := yarn.ParseAppID(name)
+	switch {
+	case err != nil:
+		return err
+	case climbs(r.URL.Path):
+		return errors.New("the path may not have .. in it")
+	case slices.Contains(r.Header.Values("Via"), via):
+		return ws.Errorf(http.StatusLoopDetected, "the tracking URL of %v leads back to the proxy", id)
+	}
+	app, err := p.rm.App(r.Context(), id)
+	if err != nil {
+		return err
+	}
+	switch target := trackingURL(app); {
+	case target != nil && app.State == yarn.AppRunning && hasSlash:
+		p.forward(w, r, visit{Root + id.String(), target}, rest)
+	case target != nil && app.State == yarn.AppRunning: // so that its relative links work
+		http.Redirect(w, r, (&url.URL{Path: Root + id.String() + "/", RawQuery: r.URL.RawQuery}).String(), http.StatusFound)
+	case target != nil && isHistory(target, app):
+		http.Redirect(w, r, target.String(), http.StatusFound)
+	default:
+		http.Redirect(w, r, "/cluster/app/"+id.String(), http.StatusFound)
+	}
+	return nil
+}
+
+// climbs knows that Jetty drops what follows a semicolon in a segment.
+func climbs(path string) bool {
+	return slices.Contains(strings.FieldsFunc(path, func(r rune) bool { return strings.ContainsRune(`/\;`, r) }), "..")
+}
+
+// trackingURL is nil if the master gave none that is of use, or the caller may not view the application.
+func trackingURL(app yarn.AppReport) *url.URL {
+	text := strings.TrimSpace(app.OriginalTrackingURL)
+	if text == "N/A" {
+		return nil
+	}
+	if !strings.Contains(text, "://") {
+		text = "http://" + text
+	}
+	target, err := url.Parse(text)
+	if err != nil || target.Hostname() == "" || target.Scheme != "http" && target.Scheme != "https" {
+		return nil
+	}
+	target.User = nil
+	return target
+}
+
+// isHistory tells a page that outlives the master from the master's own address, which stays in the report if it
+// unregisters without another. A history server's page names its application, or the job of the same number.
+func isHistory(target *url.URL, app yarn.AppReport) bool {
+	return app.State == yarn.AppFinished && strings.Contains(target.String(), strings.TrimPrefix(app.ID.String(), "application"))
+}
+
+// A visit maps between the proxy's paths and one master's.
+type visit struct {
+	base   string // without a last slash
+	target *url.URL
+}
+
+// The headers that pass, in each direction.
+var (
+	toMaster = []string{
+		"Accept", "Accept-Charset", "Accept-Encoding", "Accept-Language", "Content-Type", "If-Modified-Since", "If-None-Match", "Range",
+		"User-Agent", "Origin",
+	}
+	toBrowser = []string{
+		"Accept-Ranges", "Cache-Control", "Content-Disposition", "Content-Encoding", "Content-Length", "Content-Range",
+		"Content-Security-Policy", "Content-Type", "Etag", "Expires", "Last-Modified", "Location", "Vary", "X-Content-Type-Options",
+		"X-Frame-Options",
+	}
+)
+
+func keep(header http.Header, names []string) {
+	maps.DeleteFunc(header, func(name string, _ []string) bool { return !slices.Contains(names, name) })
+}
+
+func (p *proxy) forward(w http.ResponseWriter, r *http.Request, v visit, rest string) {
+	(&httputil.ReverseProxy{
+		Transport: p.transport, ErrorLog: slog.NewLogLogger(p.log.Handler(), slog.LevelDebug),
+		Rewrite: func(request *httputil.ProxyRequest) {
+			out := request.Out
+			out.URL, out.Host = v.outward(rest, r.URL.RawQuery), ""
+			keep(out.Header, toMaster)
+			out.Header.Set("Via", via)
+			out.AddCookie(&http.Cookie{Name: "proxy-user", Value: url.PathEscape(protocol.CallerOf(r.Context()).User)})
+		},
+		ModifyResponse: v.inward,
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
+			http.Error(w, fmt.Sprintf("The ApplicationMaster at %s does not serve its page: %v", v.target.Host, err), http.StatusBadGateway)
+		},
+	}).ServeHTTP(w, r)
+}
+
+func (v visit) outward(rest, query string) *url.URL {
+	out := *v.target
+	if rest != "" {
+		out.RawPath = strings.TrimSuffix(out.EscapedPath(), "/") + "/" + rest
+		out.Path, _ = url.PathUnescape(out.RawPath) // both parts come from EscapedPath
+	}
+	out.RawQuery = strings.Trim(out.RawQuery+"&"+query, "&")
+	return &out
+}
+
+// inward leads a redirect to the master's own address back through the proxy. Any other is left to the browser.
+func (v visit) inward(answer *http.Response) error {
+	keep(answer.Header, toBrowser)
+	to, err := answer.Location()
+	switch {
+	case err != nil:
+	case strings.HasPrefix(to.Path, Root+"redirect/"):
+		return errors.New("it does not take this machine's address for that of yarn.resourcemanager.webapp.address")
+	case to.Host == v.target.Host:
+		to.Scheme, to.Host = "", ""
+		location := to.String()
+		if !strings.HasPrefix(location, v.base+"/") {
+			location = v.base + "/" + strings.TrimPrefix(strings.TrimPrefix(location, strings.TrimSuffix(v.target.EscapedPath(), "/")), "/")
+		}
+		answer.Header.Set("Location", location)
+	}
+	return nil
+}

@@ -1,0 +1,105 @@
+// Package rest is the ResourceManager's REST API, /ws/v1/cluster, in the shapes of Hadoop's RMWebServices.
+//
+// A request's user becomes the same Caller that a connection's does, and its work is done by the methods that serve
+// RPC, so the two cannot differ in what they allow. What is left here is reading requests and shaping answers.
+package rest
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"heddle/internal/core"
+	"heddle/internal/port/ws"
+	"heddle/internal/protocol"
+	"heddle/internal/yarn"
+)
+
+// Root is the path that all routes are under.
+const Root = "/ws/v1/cluster"
+
+// Daemon is what the routes ask of the ResourceManager, each on behalf of the context's caller.
+type Daemon interface {
+	protocol.Applications
+	ResizeNodes(ctx context.Context, sizes []yarn.NodeResize) error
+
+	// InspectApps says more of each application, and nothing of one that the caller may not view.
+	InspectApps(ctx context.Context, apps []yarn.AppReport) ([]core.AppInspection, error)
+	Explain(ctx context.Context, id yarn.AppID) (core.Explanation, error)
+	Waiters(ctx context.Context) ([]core.Waiter, error)
+	Inspect() *core.QueueInspection
+	Totals() (size yarn.Resource, stats yarn.QueueStats)
+}
+
+// Facts hold for as long as the daemon runs.
+type Facts struct {
+	Cluster       int64 // its start, as in application ids
+	HadoopVersion string
+	Types         yarn.ResourceTypes
+	MinSize       yarn.Resource
+}
+
+type api struct {
+	Facts
+	rm Daemon
+}
+
+// Handler serves all that is under Root.
+func Handler(rm Daemon, facts Facts) http.Handler {
+	a, mux := &api{facts, rm}, http.NewServeMux()
+	const app, attempt = "/apps/{app}", "/apps/{app}/appattempts/{attempt}"
+	for pattern, route := range map[string]ws.Route{
+		"GET ": a.info, "GET /info": a.info, "GET /metrics": a.metrics, "GET /appstatistics": a.statistics,
+		"GET /nodes": a.nodes, "GET /nodes/{node}": a.node, "POST /nodes/{node}/resource": a.resize,
+
+		"GET /scheduler": a.scheduler, "GET /scheduler/activities": a.activities,
+		"GET /scheduler/app-activities/{app}": a.appActivities,
+
+		"GET /apps": a.apps, "POST /apps": a.submit, "POST /apps/new-application": a.newApplication,
+		"GET " + app: a.about(a.app), "GET " + app + "/appattempts": a.about(a.attempts), "GET " + attempt: a.about(a.attempt),
+		"GET " + attempt + "/containers": a.about(a.containers), "GET " + attempt + "/containers/{container}": a.about(a.container),
+		"POST /containers/{container}/signal/{command}": a.signal,
+
+		"GET " + app + "/state": a.about(state), "PUT " + app + "/state": a.about(a.kill),
+		"GET " + app + "/queue": a.about(queue), "PUT " + app + "/queue": a.about(a.move),
+		"GET " + app + "/priority": a.about(priority), "PUT " + app + "/priority": a.about(a.setPriority),
+		"GET " + app + "/timeouts": a.about(timeouts), "GET " + app + "/timeouts/{type}": a.about(timeout),
+		"PUT " + app + "/timeout": a.about(a.setTimeout),
+	} {
+		method, path, _ := strings.Cut(pattern, " ")
+		mux.Handle(method+" "+Root+path, route)
+		mux.Handle(method+" "+Root+path+"/{$}", route)
+	}
+	mux.Handle("/", ws.Unknown(mux))
+	return mux
+}
+
+// about makes a route of what is done with the application that the path names.
+func (a *api) about(do func(*http.Request, yarn.AppReport) (ws.Answer, error)) ws.Route {
+	return func(r *http.Request) (ws.Answer, error) {
+		id, err := yarn.ParseAppID(r.PathValue("app"))
+		if err != nil {
+			return ws.Answer{}, err
+		}
+		report, err := a.rm.App(r.Context(), id)
+		if err != nil {
+			return ws.Answer{}, err
+		}
+		return do(r, report)
+	}
+}
+
+// number reads a query parameter that is a whole number, least or more. It is 0 if it is not given.
+func number(r *http.Request, name string, least int64) (int64, error) {
+	text := r.URL.Query().Get(name)
+	n, err := strconv.ParseInt(cmp.Or(text, "0"), 10, 64)
+	if err != nil || text != "" && n < least {
+		return 0, fmt.Errorf("%s is %.80q; it should be a whole number, %d or more", name, text, least)
+	}
+	return n, nil
+}
+
+func part(amount, whole int64) float32 { return ws.Percent(float32(amount) / float32(whole)) }

@@ -1,0 +1,134 @@
+package rest
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"heddle/internal/port/ws"
+	"heddle/internal/yarn"
+)
+
+func (a *api) info(*http.Request) (ws.Answer, error) {
+	build, builtOn := ws.Build(a.HadoopVersion)
+	return ws.Answer{Root: "clusterInfo", Body: ws.Object{
+		"id": a.Cluster, "startedOn": a.Cluster, "state": "STARTED", "haState": "ACTIVE", "rmStateStoreName": "heddle",
+		"resourceManagerVersion": a.HadoopVersion, "resourceManagerBuildVersion": build, "resourceManagerVersionBuiltOn": builtOn,
+		"hadoopVersion": a.HadoopVersion, "hadoopBuildVersion": build, "hadoopVersionBuiltOn": builtOn,
+		"haZooKeeperConnectionState": "Could not find leader elector. Verify both HA and automatic failover are enabled.",
+	}}, nil
+}
+
+func (a *api) metrics(r *http.Request) (ws.Answer, error) {
+	counts, err := a.rm.Metrics(r.Context())
+	if err != nil {
+		return ws.Answer{}, err
+	}
+	nodes, err := a.rm.Nodes(r.Context(), []yarn.NodeState{yarn.NodeRunning, yarn.NodeDecommissioning})
+	var measuredMB int64
+	var cores float32
+	for _, n := range nodes {
+		measuredMB, cores = measuredMB+int64(n.ContainersUse.MemoryMB), cores+n.ContainersUse.CPU
+	}
+	size, s := a.rm.Totals()
+	body := ws.Object{
+		"appsSubmitted": s.AppsSubmitted, "appsCompleted": s.AppsCompleted, "appsPending": s.AppsPending,
+		"appsRunning": s.AppsRunning, "appsFailed": s.AppsFailed, "appsKilled": s.AppsKilled,
+		"containersAllocated": s.AllocatedContainers, "containersReserved": s.ReservedContainers, "containersPending": s.PendingContainers,
+		"utilizedMB": measuredMB, "utilizedMBPercent": int(part(measuredMB, size[yarn.Memory])),
+		"utilizedVirtualCores": int64(cores), "utilizedVirtualCoresPercent": int(part(int64(cores), size[yarn.VCores])),
+		"activeNodes": counts.Active, "lostNodes": counts.Lost, "unhealthyNodes": counts.Unhealthy, "rebootedNodes": counts.Rebooted,
+		"decommissioningNodes": counts.Decommissioning, "decommissionedNodes": counts.Decommissioned, "shutdownNodes": counts.Shutdown,
+		"totalNodes": counts.Nodes + counts.Lost + counts.Decommissioned + counts.Rebooted + counts.Shutdown,
+
+		"crossPartitionMetricsAvailable": true, "totalAllocatedContainersAcrossPartition": s.AllocatedContainers,
+		"totalUsedResourcesAcrossPartition": a.resource(s.Allocated), "totalClusterResourcesAcrossPartition": a.resource(size),
+		"totalReservedResourcesAcrossPartition": a.resource(s.Reserved),
+	}
+	for name, amount := range map[string]yarn.Resource{
+		"total": size, "available": s.Available, "allocated": s.Allocated, "reserved": s.Reserved, "pending": s.Pending,
+	} {
+		body[name+"MB"], body[name+"VirtualCores"] = amount[yarn.Memory], amount[yarn.VCores]
+	}
+	return ws.Answer{Root: "clusterMetrics", Body: body}, err
+}
+
+func (a *api) nodes(r *http.Request) (ws.Answer, error) {
+	var states []yarn.NodeState
+	for _, name := range ws.Params(r, "states") {
+		state, err := ws.Enum("states", name, yarn.NodeNew, yarn.NodeShutdown)
+		if err != nil {
+			return ws.Answer{}, err
+		}
+		states = append(states, state)
+	}
+	nodes, err := a.rm.Nodes(r.Context(), states)
+	return ws.Answer{Root: "nodes", Body: ws.List("node", nodes, a.nodeShape)}, err
+}
+
+func (a *api) node(r *http.Request) (ws.Answer, error) {
+	n, err := a.findNode(r)
+	return ws.Answer{Root: "node", Body: a.nodeShape(n)}, err
+}
+
+func (a *api) findNode(r *http.Request) (yarn.NodeReport, error) {
+	id := r.PathValue("node")
+	nodes, err := a.rm.Nodes(r.Context(), nil)
+	switch i := slices.IndexFunc(nodes, func(n yarn.NodeReport) bool { return n.ID.String() == id }); {
+	case i >= 0:
+		return nodes[i], nil
+	case err != nil:
+	case !strings.Contains(id, ":"):
+		err = fmt.Errorf("%.200q is not a node id; one looks like host.example.com:8041", id)
+	default:
+		err = ws.Errorf(http.StatusNotFound, "nodeId, %.200s, is not found; %s/nodes lists them", id, Root)
+	}
+	return yarn.NodeReport{}, err
+}
+
+func (a *api) nodeShape(n yarn.NodeReport) ws.Object {
+	var free yarn.Resource
+	if n.State == yarn.NodeRunning || n.State == yarn.NodeDecommissioning {
+		free = n.Size.Sub(n.Used)
+	}
+	return ws.Object{
+		"id": n.ID.String(), "nodeHostName": n.ID.Host, "nodeHTTPAddress": n.HTTPAddress, "rack": n.Rack, "state": n.State.String(),
+		"lastHealthUpdate": ws.Millis(n.HealthChecked), "healthReport": n.HealthReport, "version": a.HadoopVersion,
+		"numContainers": n.Containers, "usedMemoryMB": n.Used[yarn.Memory], "availMemoryMB": free[yarn.Memory],
+		"usedVirtualCores": n.Used[yarn.VCores], "availableVirtualCores": free[yarn.VCores],
+		"usedResource": a.resource(n.Used), "availableResource": a.resource(free), "totalResource": a.resource(n.Size),
+		"memUtilization": part(int64(n.NodeUse.MemoryMB), n.Size[yarn.Memory]), "cpuUtilization": ws.Percent(n.NodeUse.CPU / float32(n.Size[yarn.VCores])),
+		"resourceUtilization": ws.Object{
+			"nodePhysicalMemoryMB": n.NodeUse.MemoryMB, "nodeVirtualMemoryMB": n.NodeUse.VirtualMemoryMB, "nodeCPUUsage": ws.Percent(n.NodeUse.CPU) / 100,
+			"aggregatedContainersPhysicalMemoryMB": n.ContainersUse.MemoryMB, "aggregatedContainersVirtualMemoryMB": n.ContainersUse.VirtualMemoryMB,
+			"containersCPUUsage": ws.Percent(n.ContainersUse.CPU) / 100,
+		},
+		// Heddle has no opportunistic containers, allocation tags or node attributes.
+		"numRunningOpportContainers": 0, "usedMemoryOpportGB": 0, "usedVirtualCoresOpport": 0, "numQueuedContainers": 0,
+		"allocationTags": ws.Object{}, "nodeAttributesInfo": ws.Object{},
+	}
+}
+
+func (a *api) resize(r *http.Request) (ws.Answer, error) {
+	var body struct {
+		Resource size   `xml:"resource"`
+		Timeout  *int32 `xml:"overCommitTimeout"`
+	}
+	n, err := a.findNode(r)
+	if err == nil {
+		err = ws.ReadBody(r, "resourceOption", &body)
+	}
+	if err != nil {
+		return ws.Answer{}, err
+	}
+	wanted := yarn.NodeResize{ID: n.ID, Grace: -time.Second}
+	if body.Timeout != nil {
+		wanted.Grace = time.Duration(*body.Timeout) * time.Second
+	}
+	if wanted.Size, err = body.Resource.read(a.Types); err != nil {
+		return ws.Answer{}, err
+	}
+	return ws.Answer{Root: "resourceInfo", Body: a.resource(wanted.Size)}, a.rm.ResizeNodes(r.Context(), []yarn.NodeResize{wanted})
+}

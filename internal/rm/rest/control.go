@@ -1,0 +1,161 @@
+package rest
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"heddle/internal/port/ws"
+	"heddle/internal/wire"
+	"heddle/internal/yarn"
+)
+
+// The routes that read and change one property of an application. A change answers as the reading would afterwards.
+
+const (
+	lifetime = "LIFETIME"
+	// iso8601 is Hadoop's Times.ISO8601_DATE_FORMAT.
+	iso8601 = "2006-01-02T15:04:05.000-0700"
+)
+
+func bare(root string, body ws.Object) (ws.Answer, error) {
+	return ws.Answer{Root: root, Body: body, Bare: true}, nil
+}
+
+// after reads an application again, unless its change has failed.
+func (a *api) after(err error, r *http.Request, read func(*http.Request, yarn.AppReport) (ws.Answer, error)) (ws.Answer, error) {
+	if err != nil {
+		return ws.Answer{}, err
+	}
+	return a.about(read)(r)
+}
+
+func state(_ *http.Request, report yarn.AppReport) (ws.Answer, error) {
+	return bare("appstate", ws.Object{"state": report.State.String()})
+}
+
+func (a *api) kill(r *http.Request, report yarn.AppReport) (ws.Answer, error) {
+	var body struct {
+		State       string `xml:"state"`
+		Diagnostics string `xml:"diagnostics"`
+	}
+	switch err := ws.ReadBody(r, "appstate", &body); {
+	case err != nil:
+		return ws.Answer{}, err
+	case body.State == report.State.String():
+		return state(r, report)
+	case body.State != yarn.AppKilled.String():
+		return ws.Answer{}, fmt.Errorf("only KILLED is allowed as a target state, not %.80q", body.State)
+	}
+	// What RPC would have made of the reason: valid text, and not too long.
+	asked, err := wire.Kill.Request.Decode(nil, wire.Kill.Request.Encode(nil, wire.ForApp[string]{ID: report.ID, Value: body.Diagnostics}))
+	if err != nil {
+		return ws.Answer{}, err
+	}
+	done, err := a.rm.Kill(r.Context(), report.ID, asked.Value)
+	answer, err := a.after(err, r, state)
+	if !done {
+		answer.Status, answer.Location = http.StatusAccepted, "http://"+r.Host+r.URL.Path
+	}
+	return answer, err
+}
+
+func queue(_ *http.Request, report yarn.AppReport) (ws.Answer, error) {
+	return bare("appqueue", ws.Object{"queue": report.Queue})
+}
+
+func (a *api) move(r *http.Request, report yarn.AppReport) (ws.Answer, error) {
+	var body struct {
+		Queue string `xml:"queue"`
+	}
+	err := ws.ReadBody(r, "appqueue", &body)
+	switch {
+	case err != nil:
+	case body.Queue == "" || len(body.Queue) > 1000:
+		err = errors.New(`name the queue to move to, as in {"queue": "etl"}`)
+	case body.Queue != report.Queue:
+		err = a.rm.Move(r.Context(), report.ID, body.Queue)
+	}
+	return a.after(err, r, queue)
+}
+
+func priority(_ *http.Request, report yarn.AppReport) (ws.Answer, error) {
+	return bare("applicationpriority", ws.Object{"priority": report.Priority})
+}
+
+func (a *api) setPriority(r *http.Request, report yarn.AppReport) (ws.Answer, error) {
+	var body struct {
+		Priority *int32 `xml:"priority"`
+	}
+	err := ws.ReadBody(r, "applicationpriority", &body)
+	switch {
+	case err != nil:
+	case body.Priority == nil:
+		err = errors.New(`give the priority, as in {"priority": 5}`)
+	case *body.Priority != report.Priority && !report.State.Ended():
+		_, err = a.rm.SetPriority(r.Context(), report.ID, *body.Priority)
+	}
+	return a.after(err, r, priority)
+}
+
+func timeoutShape(r yarn.AppReport, now time.Time) ws.Object {
+	if r.Expires.IsZero() {
+		return ws.Object{"type": lifetime, "expiryTime": "UNLIMITED", "remainingTimeInSeconds": -1}
+	}
+	left := max(r.Expires.Sub(now), 0)
+	if r.State.Ended() {
+		left = 0
+	}
+	return ws.Object{"type": lifetime, "expiryTime": r.Expires.Format(iso8601), "remainingTimeInSeconds": int64(left.Seconds())}
+}
+
+func timeouts(_ *http.Request, report yarn.AppReport) (ws.Answer, error) {
+	return ws.Answer{Root: "timeouts", Body: ws.Object{"timeout": []ws.Object{timeoutShape(report, time.Now())}}}, nil
+}
+
+func timeout(r *http.Request, report yarn.AppReport) (ws.Answer, error) {
+	return ws.Answer{Root: "timeout", Body: timeoutShape(report, time.Now())}, checkTimeoutType(r.PathValue("type"))
+}
+
+func checkTimeoutType(name string) error {
+	if name != "" && !strings.EqualFold(name, lifetime) {
+		return fmt.Errorf("the type of timeout is %.80q; the only one is %s", name, lifetime)
+	}
+	return nil
+}
+
+func (a *api) setTimeout(r *http.Request, report yarn.AppReport) (ws.Answer, error) {
+	var body struct {
+		Type   string `xml:"type"`
+		Expiry string `xml:"expiryTime"`
+	}
+	if err := errors.Join(ws.ReadBody(r, "timeout", &body), checkTimeoutType(body.Type)); err != nil {
+		return ws.Answer{}, err
+	}
+	at, err := time.Parse(iso8601, body.Expiry)
+	if err != nil {
+		return ws.Answer{}, fmt.Errorf("expiryTime is %.80q; write it like 2030-12-05T22:51:00.000+0000", body.Expiry)
+	}
+	if !report.State.Ended() {
+		_, err = a.rm.SetExpiry(r.Context(), report.ID, at)
+	}
+	return a.after(err, r, timeout)
+}
+
+var signals = map[string]yarn.Signal{
+	"OUTPUT_THREAD_DUMP": yarn.SignalThreadDump, "GRACEFUL_SHUTDOWN": yarn.SignalGraceful, "FORCEFUL_SHUTDOWN": yarn.SignalForceful,
+}
+
+func (a *api) signal(r *http.Request) (ws.Answer, error) {
+	id, err := yarn.ParseContainerID(r.PathValue("container"))
+	if err != nil {
+		return ws.Answer{}, err
+	}
+	signal, known := signals[strings.ToUpper(r.PathValue("command"))]
+	if !known {
+		return ws.Answer{}, errors.New("the command should be OUTPUT_THREAD_DUMP, GRACEFUL_SHUTDOWN or FORCEFUL_SHUTDOWN")
+	}
+	return ws.Answer{}, a.rm.Signal(r.Context(), yarn.ContainerSignal{ID: id, Signal: signal})
+}
