@@ -3,6 +3,9 @@
 // A command declares its flags and returns an action. Main parses the line, runs the action under a context that a
 // signal ends, and turns its error into a message and an exit status: 2 for a mistake on the command line, 128+n after
 // signal n, and otherwise 1.
+//
+// The commands that stand in for Hadoop's `yarn` declare a table of options instead, because they keep Hadoop's
+// grammar, output and exit statuses: see options.go.
 package cli
 
 import (
@@ -12,6 +15,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 
@@ -26,7 +30,16 @@ var commands = []command{
 	nodeManagerCommand,
 	whyCommand,
 	checkCommand,
+	applicationCommand,
+	attemptCommand,
+	containerCommand,
+	logsCommand,
+	nodeCommand,
+	queueCommand,
+	clusterCommand,
+	topCommand,
 	rmadminCommand,
+	completionCommand,
 	versionCommand,
 	keeperCommand,
 	runMasterCommand,
@@ -34,6 +47,7 @@ var commands = []command{
 
 type command struct {
 	name     string
+	alias    string
 	synopsis string // what follows the name in the usage line
 	summary  string // one line, for the list; a command without one is hidden
 	about    string
@@ -41,6 +55,8 @@ type command struct {
 	operands bool // it takes words after its flags
 	// setup declares the command's flags. They are parsed before the action runs.
 	setup func(flags *flag.FlagSet) action
+	// yarn takes the place of setup in one of Hadoop's commands.
+	yarn *grammar
 }
 
 type action func(ctx context.Context, operands []string) error
@@ -55,8 +71,27 @@ type exitStatus int
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
+// A statusError is a failure with an exit status of its own.
+type statusError struct {
+	error
+	status int
+}
+
+func (e statusError) Unwrap() error { return e.error }
+
+// program is the name that the user knows us by: "yarn" through a link of that name.
+func program() string {
+	if filepath.Base(os.Args[0]) == "yarn" {
+		return "yarn"
+	}
+	return "heddle"
+}
+
 // Main runs a command line, given without the program's name, and returns the exit status.
 func Main(args []string) int {
+	if len(args) > 2 && args[0] == "--config" { // Hadoop's script takes it before the command
+		args = append([]string{args[2], "--conf", args[1]}, args[3:]...)
+	}
 	if len(args) == 0 {
 		printOverview(os.Stderr)
 		return 2
@@ -74,17 +109,23 @@ func Main(args []string) int {
 	}
 	c, err := find(name)
 	if err != nil {
-		return report("heddle", err)
+		if program() == "yarn" {
+			err = statusError{err, 1}
+		}
+		return report(program(), err)
 	}
 	ctx, stop := untilSignal()
 	defer stop()
-	return report("heddle "+c.name, c.run(ctx, args))
+	if err = c.run(ctx, args); errors.Is(err, context.Canceled) && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	return report(program()+" "+c.name, err)
 }
 
 func find(name string) (command, error) {
 	var listed []string
 	for _, c := range commands {
-		if c.name == name {
+		if c.name == name || c.alias != "" && c.alias == name {
 			return c, nil
 		}
 		if c.summary != "" {
@@ -98,22 +139,21 @@ func find(name string) (command, error) {
 }
 
 func (c command) run(ctx context.Context, args []string) error {
+	if c.yarn != nil {
+		return c.runYarn(ctx, args)
+	}
 	flags := flag.NewFlagSet(c.name, flag.ContinueOnError)
 	act := c.setup(flags)
 	switch err := parseFlags(flags, args); {
 	case errors.Is(err, flag.ErrHelp):
-		c.printHelp(os.Stdout, flags)
+		c.printHelp(os.Stdout)
 		return nil
 	case err != nil:
 		return usageError{err}
 	case flags.NArg() > 0 && !c.operands:
 		return usagef("unexpected argument %q", flags.Arg(0))
 	}
-	err := act(ctx, flags.Args())
-	if errors.Is(err, context.Canceled) && ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	return err
+	return act(ctx, flags.Args())
 }
 
 // report prints an error, and returns the exit status that it stands for.
@@ -128,9 +168,13 @@ func report(who string, err error) int {
 		return 128 + int(syscall.SIGPIPE)
 	}
 	fmt.Fprintf(os.Stderr, "%s: %s\n", who, strings.TrimSpace(printable(err.Error())))
+	status := 1
 	if _, ok := errors.AsType[usageError](err); ok {
 		fmt.Fprintf(os.Stderr, "See '%s --help'.\n", who)
-		return 2
+		status = 2
 	}
-	return 1
+	if own, ok := errors.AsType[statusError](err); ok {
+		status = own.status
+	}
+	return status
 }

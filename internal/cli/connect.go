@@ -1,13 +1,17 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"heddle/internal/client"
 	"heddle/internal/conf"
 	"heddle/internal/protocol"
 )
+
+const clientAddressKey = "yarn.resourcemanager.address"
 
 // withClient calls use with a client of the configured cluster.
 func withClient(c *conf.Config, use func(*client.Client) error) error {
@@ -17,7 +21,30 @@ func withClient(c *conf.Config, use func(*client.Client) error) error {
 	}
 	cluster := client.New(settings)
 	defer cluster.Close()
-	return explainUnreachable(use(cluster), c, "yarn.resourcemanager.address")
+	return explainUnreachable(use(cluster), c, clientAddressKey)
+}
+
+// greet makes a first call, so that an address where nothing answers is reported in seconds. A refusal is an answer.
+func greet(ctx context.Context, address string, call func(context.Context) error) error {
+	const patience = 5 * time.Second
+	brief, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	switch err := call(brief); {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case err != nil && brief.Err() != nil:
+		return fmt.Errorf("%w from %s within %v", protocol.ErrUnreachable, address, patience)
+	case errors.Is(err, protocol.ErrUnreachable):
+		return err
+	}
+	return nil
+}
+
+func greetRM(ctx context.Context, cluster *client.Client) error {
+	return greet(ctx, cluster.Settings().Client, func(ctx context.Context) error {
+		_, err := cluster.RM.Metrics(ctx)
+		return err
+	})
 }
 
 // explainUnreachable adds, to an error that names an address of the ResourceManager, where that address was set.

@@ -41,14 +41,16 @@ type configFlags struct {
 func addConfigFlags(flags *flag.FlagSet) *configFlags {
 	f := &configFlags{}
 	flags.StringVar(&f.dir, "conf", "", "read Hadoop's XML files from `DIR` (default $YARN_CONF_DIR, else $HADOOP_CONF_DIR)")
-	flags.Func("D", "set `key=value` on top of the files; may be repeated", func(pair string) error {
-		if name, _, found := strings.Cut(pair, "="); !found || strings.TrimSpace(name) == "" {
-			return errors.New("write -D key=value")
-		}
-		f.overrides = append(f.overrides, pair)
-		return nil
-	})
+	flags.Func("D", "set `key=value` on top of the files; may be repeated", f.override)
 	return f
+}
+
+func (f *configFlags) override(pair string) error {
+	if name, _, found := strings.Cut(pair, "="); !found || strings.TrimSpace(name) == "" {
+		return errors.New("write -D key=value")
+	}
+	f.overrides = append(f.overrides, pair)
+	return nil
 }
 
 func (f *configFlags) load() (*conf.Config, error) { return conf.Load(conf.Dir(f.dir), f.overrides) }

@@ -17,14 +17,31 @@ import (
 	"heddle/internal/protocol"
 )
 
-func printJSON(value any) error {
-	out := json.NewEncoder(os.Stdout)
-	out.SetIndent("", "  ")
+func printJSON(value any) error { return writeJSON(os.Stdout, value, "  ") }
+
+// writeJSON also escapes the characters that JSON allows, but that could steer a terminal.
+func writeJSON(w io.Writer, value any, indent string) error {
+	var text strings.Builder
+	out := json.NewEncoder(&text)
+	out.SetIndent("", indent)
 	out.SetEscapeHTML(false)
-	return out.Encode(value)
+	if err := out.Encode(value); err != nil {
+		return err
+	}
+	_, err := io.WriteString(w, escape(text.String(), func(r rune) string { return fmt.Sprintf(`\u%04x`, r) }))
+	return err
 }
 
-// askWeb calls one of the routes that only Heddle's ResourceManager has, and decodes its answer.
+// each converts a list. The result is never nil, so that JSON shows an empty one as [].
+func each[From, To any](list []From, convert func(From) To) []To {
+	converted := make([]To, len(list))
+	for i, item := range list {
+		converted[i] = convert(item)
+	}
+	return converted
+}
+
+// askWeb calls one of the ResourceManager's routes, and decodes its answer.
 func askWeb(ctx context.Context, c *conf.Config, s client.Settings, route string, answer any) error {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
@@ -33,13 +50,14 @@ func askWeb(ctx context.Context, c *conf.Config, s client.Settings, route string
 	if err != nil {
 		return err
 	}
+	request.Header.Set("Accept", "application/json")
 	reply, err := new(http.Transport).RoundTrip(request) // straight there: no proxy, no redirect
 	if err != nil {
 		return explainUnreachable(fmt.Errorf("%w from %s: %w", protocol.ErrUnreachable, s.Web, err), c, "yarn.resourcemanager.webapp.address")
 	}
 	defer reply.Body.Close()
 	switch kind := reply.Header.Get("Content-Type"); {
-	case reply.StatusCode == http.StatusOK && kind == "application/json":
+	case reply.StatusCode == http.StatusOK && strings.HasPrefix(kind, "application/json"):
 		return json.NewDecoder(reply.Body).Decode(answer)
 	case strings.HasPrefix(kind, "text/plain"):
 		text, err := io.ReadAll(io.LimitReader(reply.Body, 1<<20))

@@ -1,89 +1,108 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"flag"
-	"fmt"
 	"strings"
 
 	"heddle/internal/client"
 	"heddle/internal/protocol"
-	"heddle/internal/rm/web"
 )
 
 var rmadminCommand = command{
 	name:     "rmadmin",
-	synopsis: "-refreshQueues [--dry-run] [--conf DIR] [-D key=value]...",
-	summary:  "Make the ResourceManager read its queues again",
-	about: `Makes the ResourceManager read its own queue file again. The change is all or nothing, and running work is
-untouched. With --dry-run, nothing changes: it shows how each effective limit would, and which applications that affects.`,
-	examples: []string{"heddle rmadmin -refreshQueues --dry-run", "heddle rmadmin -refreshQueues"},
-	setup:    setupRMAdmin,
+	synopsis: "-refreshQueues [--dry-run] | -refreshNodes [-g [SECONDS] -client|-server] | ...",
+	summary:  "Make the ResourceManager read its files again, or resize a node",
+	about: `Makes the ResourceManager read a part of its own configuration again, as Hadoop's ` + "`yarn rmadmin`" + ` does.
+A refresh of the queues is all or nothing, and running work is untouched.`,
+	examples: []string{
+		"heddle rmadmin -refreshQueues --dry-run",
+		"heddle rmadmin -refreshNodes -g 3600 -server",
+		"heddle rmadmin -updateNodeResource worker7:45454 65536 16",
+	},
+	yarn: &grammar{
+		options: []option{
+			{name: "-refreshQueues", usage: "read the queue file again", verb: refreshQueues, takes: []string{"--dry-run"}},
+			{name: "--dry-run", usage: "with -refreshQueues: change nothing, and show which limits and applications it would affect"},
+			{name: "-refreshNodes", usage: "read the lists of included and excluded hosts again", verb: asAdmin(refreshNodes), takes: []string{"-g", "-client", "-server"}},
+			{name: "-g", alias: "-graceful", values: "[SECONDS]", usage: "with -refreshNodes: let excluded nodes finish their work, for at most so long"},
+			{name: "-client", usage: "with -g: wait here until they have"},
+			{name: "-server", usage: "with -g: return at once"},
+			{name: "-updateNodeResource", values: "NODE SIZE [TIMEOUT...]", usage: "resize a node; SIZE is 'MB VCORES' or memory-mb=8Gi,vcores=4", verb: asAdmin(resizeNode)},
+			{name: "-refreshAdminAcls", usage: "read yarn.admin.acl again", verb: refresh(protocol.Admin.RefreshAdminACLs)},
+			{name: "-refreshUserToGroupsMappings", usage: "look up users' groups afresh", verb: refresh(protocol.Admin.RefreshGroups)},
+			{name: "-refreshSuperUserGroupsConfiguration", usage: "read hadoop.proxyuser.* again", verb: refresh(protocol.Admin.RefreshProxyUsers)},
+			{name: "-getGroups", values: "[USER...]", usage: "list users' groups, as the ResourceManager sees them", verb: asAdmin(listGroups)},
+		},
+		lacks: map[string][]string{
+			federation:    {"-subClusterId"},
+			"node labels": {"-addToClusterNodeLabels", "-removeFromClusterNodeLabels", "-replaceLabelsOnNode", "-directlyAccessNodeLabelStore"},
+			"a standby ResourceManager": {
+				"-transitionToActive", "-transitionToStandby", "-transitionToObserver", "-failover", "-getServiceState", "-getAllServiceState", "-checkHealth",
+			},
+			"service-level authorization":                       {"-refreshServiceAcl"},
+			"dynamic-resources.xml; use -updateNodeResource":    {"-refreshNodesResources"},
+			"a refresh of the cluster's maximum priority alone": {"-refreshClusterMaxPriority"},
+		},
+		failedStatus: statusReturned,
+	},
 }
 
-func setupRMAdmin(flags *flag.FlagSet) action {
-	config := addConfigFlags(flags)
-	refresh := flags.Bool("refreshQueues", false, "read the queue file again")
-	dryRun := flags.Bool("dry-run", false, "only show what would change")
-	return func(ctx context.Context, _ []string) error {
-		if !*refresh {
-			return usagef("say what to do: -refreshQueues")
-		}
-		c, err := config.load()
+// An admin is a call with a connection to the admin port.
+type admin struct {
+	*call
+	port     protocol.Admin
+	settings client.Settings
+}
+
+func asAdmin(act func(context.Context, admin) error) verb {
+	return func(ctx context.Context, c *call) error {
+		settings, err := client.ParseSettings(c.config)
 		if err != nil {
 			return err
 		}
-		settings, err := client.ParseSettings(c)
-		if err != nil {
+		port := protocol.NewAdminClient(settings.Options(settings.Admin))
+		defer port.Close()
+		err = greet(ctx, settings.Admin, func(ctx context.Context) error {
+			_, err := port.Groups(ctx, settings.User)
 			return err
+		})
+		if err == nil {
+			err = act(ctx, admin{c, port, settings})
 		}
-		if !*dryRun {
-			admin := protocol.NewAdminClient(settings.Options(settings.Admin))
-			defer admin.Close()
-			return explainUnreachable(admin.RefreshQueues(ctx), c, "yarn.resourcemanager.admin.address")
-		}
-		var preview web.Preview
-		if err := askWeb(ctx, c, settings, web.PreviewRoute, &preview); err != nil {
-			return err
-		}
-		_, err = fmt.Print(printable(describePreview(preview)))
-		return err
+		return explainUnreachable(err, c.config, "yarn.resourcemanager.admin.address")
 	}
 }
 
-func describePreview(preview web.Preview) string {
-	const listed = 10
-	var out strings.Builder
-	for _, q := range preview.Queues {
-		switch {
-		case q.Added:
-			fmt.Fprintf(&out, "%s is added\n", q.Path)
-		case q.Removed:
-			fmt.Fprintf(&out, "%s is removed\n", q.Path)
-		default:
-			fmt.Fprintf(&out, "%s changes\n", q.Path)
+func refresh(method func(protocol.Admin, context.Context) error) verb {
+	return asAdmin(func(ctx context.Context, a admin) error {
+		if err := method(a.port, ctx); err != nil {
+			return err
 		}
-		table := section(&out, "", 0)
-		for _, l := range q.Limits {
-			if q.Added {
-				fmt.Fprintf(table, "  %s\t%s\n", l.Name, l.To)
-			} else {
-				fmt.Fprintf(table, "  %s\t%s\t-> %s\n", l.Name, cmp.Or(l.From, "(none)"), cmp.Or(l.To, "(none)"))
-			}
+		return a.done()
+	})
+}
+
+func refreshQueues(ctx context.Context, c *call) error {
+	if c.has("--dry-run") {
+		return previewQueues(ctx, c)
+	}
+	return refresh(protocol.Admin.RefreshQueues)(ctx, c)
+}
+
+func listGroups(ctx context.Context, a admin) error {
+	users := a.given["-getGroups"]
+	if len(users) == 0 {
+		users = []string{a.settings.User}
+	}
+	var p page
+	byUser := map[string][]string{}
+	for _, user := range users {
+		groups, err := a.port.Groups(ctx, user)
+		if err != nil {
+			return err
 		}
-		table.Flush()
-		if apps := q.Applications; len(apps) > listed {
-			fmt.Fprintf(&out, "  affects %s and %d more\n", strings.Join(apps[:listed], ", "), len(apps)-listed)
-		} else if len(apps) > 0 {
-			fmt.Fprintf(&out, "  affects %s\n", strings.Join(apps, ", "))
-		}
+		byUser[user] = append([]string{}, groups...)
+		p.linef("%s", strings.Join(append([]string{user, ":"}, groups...), " "))
 	}
-	if len(preview.Queues) == 0 {
-		out.WriteString("No queue's limits would change.\n")
-	}
-	for _, warning := range preview.Warnings {
-		fmt.Fprintf(&out, "warning: %s\n", warning)
-	}
-	return out.String() + "The refresh would succeed. Nothing was changed.\n"
+	return a.show(p.String(), byUser)
 }

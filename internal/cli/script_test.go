@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -16,10 +17,14 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"heddle/internal/cli"
+	"heddle/internal/client"
+	"heddle/internal/conf"
+	"heddle/internal/yarn"
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"heddle": func() { os.Exit(cli.Main(os.Args[1:])) }})
+	main := func() { os.Exit(cli.Main(os.Args[1:])) }
+	testscript.Main(m, map[string]func(){"heddle": main, "yarn": main})
 }
 
 // TestScripts runs the commands as a user does, on real clusters.
@@ -28,6 +33,7 @@ func TestScripts(t *testing.T) {
 		Dir: "testdata", RequireExplicitExec: true,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"status": status, "await": await, "gone": gone, "busyport": busyPort, "freeport": freePort,
+			"muteport": mutePort, "capture": capture, "submit": submit,
 		},
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
@@ -86,6 +92,45 @@ func busyPort(ts *testscript.TestScript, _ bool, args []string) {
 			conn.Close()
 		}
 	}()
+}
+
+// muteport VAR holds a port where calls are never answered.
+func mutePort(ts *testscript.TestScript, _ bool, args []string) {
+	listener := listen(ts, args[0])
+	ts.Defer(func() { listener.Close() })
+}
+
+// capture VAR PATTERN sets a variable to the first match in the last command's stdout.
+func capture(ts *testscript.TestScript, _ bool, args []string) {
+	match := regexp.MustCompile(args[1]).FindString(ts.ReadFile("stdout"))
+	if match == "" {
+		ts.Fatalf("nothing in stdout matches %s", args[1])
+	}
+	ts.Setenv(args[0], match)
+}
+
+// submit VAR NAME TAG SCRIPT submits an application whose master is a shell script, and sets VAR to its id, and
+// VAR_ATTEMPT to its first attempt's. The name may have Go's escapes.
+func submit(ts *testscript.TestScript, _ bool, args []string) {
+	config, err := conf.Load(ts.Getenv("HADOOP_CONF_DIR"), nil)
+	ts.Check(err)
+	settings, err := client.ParseSettings(config)
+	ts.Check(err)
+	name, err := strconv.Unquote(`"` + args[1] + `"`)
+	ts.Check(err)
+	cluster := client.New(settings)
+	defer cluster.Close()
+	id, err := cluster.Submit(context.Background(), yarn.Submission{
+		Name: name, Type: "SHELL", Queue: yarn.DefaultQueue, Tags: args[2:3], MaxAttempts: 2,
+		MasterAsks: []yarn.Ask{{Place: yarn.Anywhere, Count: 1, Size: yarn.Size(128, 1)}},
+		Master: yarn.LaunchContext{
+			Env: map[string]string{"WORK": ts.Getenv("WORK")}, Command: client.Command([]string{"sh", ts.MkAbs(args[3])}, "stdout"),
+		},
+	})
+	ts.Check(err)
+	attempt := yarn.AttemptID{App: id, Number: 1}
+	ts.Setenv(args[0], id.String())
+	ts.Setenv(args[0]+"_ATTEMPT", attempt.String())
 }
 
 // freeport VAR... finds ports for a daemon that must come back on the same ones.

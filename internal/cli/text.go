@@ -12,10 +12,14 @@ import (
 
 // printable escapes whatever in other people's text could steer a terminal. Lines and tabs stay.
 func printable(text string) string {
+	return escape(strings.ReplaceAll(text, "\r\n", "\n"), func(r rune) string { return strings.Trim(strconv.QuoteRuneToASCII(r), "'") })
+}
+
+func escape(text string, spell func(rune) string) string {
 	var out strings.Builder
-	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
+	for _, r := range text {
 		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
-			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+			out.WriteString(spell(r))
 		} else {
 			out.WriteRune(r)
 		}
@@ -23,9 +27,14 @@ func printable(text string) string {
 	return out.String()
 }
 
+var lineBreaks = strings.NewReplacer("\n", `\n`, "\t", `\t`)
+
+// oneLine is printable for a name, which must not pass for another row or column either.
+func oneLine(text string) string { return lineBreaks.Replace(printable(text)) }
+
 // notef tells the user something on stderr, in the name of a command.
 func notef(who, format string, args ...any) {
-	fmt.Fprintf(os.Stderr, "heddle %s: %s\n", who, printable(fmt.Sprintf(format, args...)))
+	fmt.Fprintf(os.Stderr, "%s %s: %s\n", program(), who, printable(fmt.Sprintf(format, args...)))
 }
 
 // notices is a logger whose warnings are notes, for a person and not for a log.

@@ -1,0 +1,204 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"heddle/internal/yarn"
+)
+
+const (
+	federation = "federation"
+	services   = "the YARN service framework"
+	listApps   = "application -list -appStates ALL"
+)
+
+var applicationCommand = command{
+	name:     "application",
+	alias:    "app",
+	synopsis: "-list | -status ID | -kill ID... | -appId ID CHANGE",
+	summary:  "List, show, kill or change applications",
+	about:    "Lists, shows, kills or changes applications, as Hadoop's `yarn application` does.",
+	examples: []string{
+		"heddle application -list -appStates FAILED,KILLED -appTags nightly",
+		"heddle application -status application_1700000000000_0042 --json",
+		"heddle application -appId application_1700000000000_0042 -changeQueue etl",
+	},
+	yarn: &grammar{
+		options: []option{
+			{name: "-list", usage: "list applications", verb: connected(listApplications), takes: []string{"-appStates", "-appTypes", "-appTags"}},
+			{name: "-appStates", values: "STATE,...", usage: "with -list: in these states, or ALL (default SUBMITTED,ACCEPTED,RUNNING)"},
+			{name: "-appTypes", values: "TYPE,...", usage: "with -list: of these types"},
+			{name: "-appTags", values: "TAG,...", usage: "with -list: with any of these tags"},
+			{name: "-status", values: "ID", usage: "show an application", verb: connected(showApplication), takes: []string{"-appTypes"}},
+			{name: "-kill", values: "ID...", usage: "kill applications, and wait until they have ended", verb: connected(killApplications)},
+			{name: "-appId", values: "ID", usage: "the application to change"},
+			{name: "-changeQueue", values: "QUEUE", usage: "move it to a queue", verb: changeApp("-appId", moveApp), needs: "-appId"},
+			{name: "-updatePriority", values: "N", usage: "set its priority", verb: changeApp("-appId", prioritiseApp), needs: "-appId"},
+			{name: "-updateLifetime", values: "SECONDS", usage: "end it so long from now", verb: changeApp("-appId", expireApp), needs: "-appId"},
+			{name: "-movetoqueue", values: "ID", usage: "the older form of -changeQueue", verb: changeApp("-movetoqueue", moveApp), needs: "-queue"},
+			{name: "-queue", values: "QUEUE", usage: "with -movetoqueue: where to"},
+		},
+		lacks: map[string][]string{
+			federation: {"-clusterId"},
+			services:   {"-launch", "-save", "-start", "-stop", "-destroy", "-flex", "-upgrade", "-decommission", "-enableFastLaunch"},
+		},
+		unknownStatus: statusThrown,
+	},
+}
+
+func listApplications(ctx context.Context, c *call) error {
+	all, words := upTo(yarn.AppKilled), c.list("-appStates")
+	states, bad := parseEnums(words, all)
+	switch {
+	case strings.EqualFold(bad, "ALL"):
+		states = all
+	case bad != "":
+		c.say("The application state %s is invalid.", bad)
+		c.say("The valid application state can be one of the following: ALL,%s", strings.Join(names(all), ","))
+		return exitStatus(statusReturned)
+	case len(words) == 0:
+		states = []yarn.AppState{yarn.AppSubmitted, yarn.AppAccepted, yarn.AppRunning}
+	}
+	filter := yarn.AppFilter{States: states, Types: each(c.list("-appTypes"), strings.ToUpper), Tags: c.list("-appTags")}
+	apps, err := c.RM.Apps(ctx, filter)
+	if err != nil {
+		return err
+	}
+	slices.SortFunc(apps, func(a, b yarn.AppReport) int { return a.ID.Compare(b.ID) })
+	if c.has("--json") {
+		return printJSON(each(apps, c.appJSON))
+	}
+	return c.show(appTable(filter, apps), nil)
+}
+
+func showApplication(ctx context.Context, c *call) error {
+	id, err := yarn.ParseAppID(c.value("-status"))
+	if err != nil {
+		return returnedf("%w", err)
+	}
+	app, err := c.RM.App(ctx, id)
+	if err != nil {
+		return c.absent(err, id, map[error]string{yarn.ErrAppNotFound: "Application"}, listApps)
+	}
+	return c.show(appPage(app), c.appJSON(app))
+}
+
+// killApplications succeeds if any of them exists, as Hadoop's does.
+func killApplications(ctx context.Context, c *call) error {
+	var ids []yarn.AppID
+	for _, word := range strings.Fields(strings.Join(c.given["-kill"], " ")) {
+		id, err := yarn.ParseAppID(word)
+		if err != nil {
+			return err
+		}
+		ids = append(ids, id)
+	}
+	var ended []yarn.AppReport
+	for _, id := range ids {
+		switch app, err := killApplication(ctx, c, id); {
+		case errors.Is(err, yarn.ErrAppNotFound):
+			c.say("Application with id '%v' doesn't exist in RM.", id)
+		case err != nil:
+			return err
+		default:
+			ended = append(ended, app)
+		}
+	}
+	if len(ended) == 0 {
+		return c.tryList(listApps)
+	}
+	return c.show("", each(ended, c.appJSON))
+}
+
+func killApplication(ctx context.Context, c *call, id yarn.AppID) (yarn.AppReport, error) {
+	app, err := c.RM.App(ctx, id)
+	if err != nil || c.alreadyEnded(app) {
+		return app, err
+	}
+	c.say("Killing application %v", id)
+	if err := c.Kill(ctx, id, ""); err != nil {
+		return app, err
+	}
+	return c.RM.App(ctx, id)
+}
+
+func (c *call) alreadyEnded(app yarn.AppReport) bool {
+	if app.State.Ended() {
+		c.say("Application %v has already finished ", app.ID)
+	}
+	return app.State.Ended()
+}
+
+// changeApp changes the application that a flag names. Its JSON is the application afterwards.
+func changeApp(idFlag string, change func(context.Context, *call, yarn.AppID) error) verb {
+	return connected(func(ctx context.Context, c *call) error {
+		id, err := yarn.ParseAppID(c.value(idFlag))
+		if err != nil {
+			return err
+		}
+		if err := change(ctx, c, id); err != nil || !c.has("--json") {
+			return err
+		}
+		app, err := c.RM.App(ctx, id)
+		if err != nil {
+			return err
+		}
+		return printJSON(c.appJSON(app))
+	})
+}
+
+func moveApp(ctx context.Context, c *call, id yarn.AppID) error {
+	if app, err := c.RM.App(ctx, id); err != nil || c.alreadyEnded(app) {
+		return err
+	}
+	queue := cmp.Or(c.value("-changeQueue"), c.value("-queue"))
+	c.say("Moving application %v to queue %s", id, queue)
+	if err := c.RM.Move(ctx, id, queue); err != nil {
+		return err
+	}
+	c.say("Successfully completed move.")
+	return nil
+}
+
+func prioritiseApp(ctx context.Context, c *call, id yarn.AppID) error {
+	asked, err := c.number("-updatePriority", 0, math.MinInt32, math.MaxInt32)
+	if err != nil {
+		return err
+	}
+	c.say("Updating priority of an application %v", id)
+	switch got, err := c.RM.SetPriority(ctx, id, int32(asked)); {
+	case err != nil:
+		return err
+	case int64(got) == asked:
+		c.say("Successfully updated the application %v with priority '%d'", id, got)
+	default:
+		c.say("Updated priority of an application  %v to cluster max priority OR keeping old priority as application is in final states", id)
+	}
+	return nil
+}
+
+func expireApp(ctx context.Context, c *call, id yarn.AppID) error {
+	seconds, err := c.number("-updateLifetime", 0, math.MinInt32, math.MaxInt32)
+	if err != nil {
+		return err
+	}
+	asked := time.Now().Add(time.Duration(seconds) * time.Second).Truncate(time.Millisecond)
+	c.say("Updating timeout for given timeoutType: LIFETIME of an application %v", id)
+	got, err := c.RM.SetExpiry(ctx, id, asked)
+	if err != nil {
+		return err
+	}
+	outcome := fmt.Sprintf("Successfully updated LIFETIME of an application %v", id)
+	if !got.Equal(asked) {
+		outcome = fmt.Sprintf("Updated lifetime of an application  %v to queue max/default lifetime", id)
+	}
+	c.say("%s. New expiry time is %s", outcome, got.Format(expiryLayout))
+	return nil
+}

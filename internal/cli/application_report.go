@@ -1,0 +1,97 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"heddle/internal/yarn"
+)
+
+const expiryLayout = "2006-01-02T15:04:05.000-0700"
+
+var logStatusNames = []string{notAvailable, "DISABLED", "NOT_START", "RUNNING", "SUCCEEDED", "FAILED", "TIME_OUT", "RUNNING_WITH_FAILURE"}
+
+// appTable is the list of Hadoop's ApplicationCLI.
+func appTable(f yarn.AppFilter, apps []yarn.AppReport) string {
+	const row = "%30s\t%20s\t%20s\t%10s\t%10s\t%18s\t%18s\t%15s\t%35s"
+	var p page
+	p.linef("Total number of applications (application-types: [%s], states: [%s] and tags: [%s]):%s",
+		strings.Join(f.Types, ", "), strings.Join(names(f.States), ", "), strings.Join(f.Tags, ", "), len(apps))
+	p.linef(row, "Application-Id", "Application-Name", "Application-Type", "User", "Queue", "State", "Final-State", "Progress", "Tracking-URL")
+	for _, a := range apps {
+		p.linef(row, a.ID, a.Name, a.Type, a.User, a.Queue, a.State, a.FinalStatus, shortPercent(a.Progress), a.OriginalTrackingURL)
+	}
+	return p.String()
+}
+
+func appPage(a yarn.AppReport) string {
+	var p page
+	p.linef("Application Report : ")
+	p.field("Application-Id", a.ID)
+	p.field("Application-Name", a.Name)
+	p.field("Application-Type", a.Type)
+	p.field("User", a.User)
+	p.field("Queue", a.Queue)
+	p.field("Application Priority", a.Priority)
+	p.field("Start-Time", epochMillis(a.Submitted))
+	p.field("Finish-Time", epochMillis(a.Finished))
+	p.field("Progress", shortPercent(a.Progress))
+	p.field("State", a.State)
+	p.field("Final-State", a.FinalStatus)
+	p.field("Tracking-URL", a.OriginalTrackingURL)
+	p.field("RPC Port", a.RPCPort)
+	p.field("AM Host", a.Host)
+	p.field("Aggregate Resource Allocation", fmt.Sprintf("%d MB-seconds, %d vcore-seconds", a.Usage.MemorySeconds, a.Usage.VCoreSeconds))
+	p.field("Aggregate Resource Preempted", notAvailable)
+	p.field("Log Aggregation Status", logStatusNames[uint(a.LogStatus)%uint(len(logStatusNames))])
+	p.field("Diagnostics", paragraph(a.Diagnostics))
+	p.field("Unmanaged Application", a.Unmanaged)
+	p.field("Application Node Label Expression", notAvailable)
+	p.field("AM container Node Label Expression", notAvailable)
+	expiry, remaining := "UNLIMITED", int64(-1)
+	if !a.Expires.IsZero() {
+		expiry, remaining = a.Expires.Format(expiryLayout), 0
+		if !a.State.Ended() {
+			remaining = max(0, int64(time.Until(a.Expires).Seconds()))
+		}
+	}
+	p.linef("\tTimeoutType : LIFETIME\tExpiryTime : %s\tRemainingTime : %sseconds\n", expiry, remaining)
+	return p.String()
+}
+
+type appJSON struct {
+	ID            string           `json:"id"`
+	Name          string           `json:"name"`
+	Type          string           `json:"type"`
+	User          string           `json:"user"`
+	Queue         string           `json:"queue"`
+	Tags          []string         `json:"tags"`
+	Priority      int32            `json:"priority"`
+	State         string           `json:"state"`
+	FinalStatus   string           `json:"finalStatus"`
+	Progress      float32          `json:"progress"`
+	Started       time.Time        `json:"started,omitzero"`
+	Finished      time.Time        `json:"finished,omitzero"`
+	Expires       time.Time        `json:"expires,omitzero"`
+	Containers    int32            `json:"containers"`
+	Allocated     map[string]int64 `json:"allocated"`
+	MemorySeconds int64            `json:"memorySeconds"`
+	VCoreSeconds  int64            `json:"vcoreSeconds"`
+	TrackingURL   string           `json:"trackingUrl"`
+	Diagnostics   string           `json:"diagnostics"`
+}
+
+// appJSON gives 0 where Hadoop gives -1, as it does for what an ended application holds.
+func (c *call) appJSON(a yarn.AppReport) appJSON {
+	return appJSON{
+		ID: a.ID.String(), Name: a.Name, Type: a.Type, User: a.User, Queue: a.Queue,
+		Tags: append([]string{}, slices.Sorted(slices.Values(a.Tags))...), Priority: a.Priority,
+		State: a.State.String(), FinalStatus: a.FinalStatus.String(), Progress: finite(a.Progress),
+		Started: a.Submitted.UTC(), Finished: a.Finished.UTC(), Expires: a.Expires.UTC(),
+		Containers: max(0, a.Usage.Containers), Allocated: amounts(c.Settings().Types, a.Usage.Used.Max(yarn.Resource{})),
+		MemorySeconds: max(0, a.Usage.MemorySeconds), VCoreSeconds: max(0, a.Usage.VCoreSeconds),
+		TrackingURL: known(a.TrackingURL), Diagnostics: known(a.Diagnostics),
+	}
+}

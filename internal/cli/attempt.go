@@ -1,0 +1,123 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"time"
+
+	"heddle/internal/yarn"
+)
+
+var attemptCommand = command{
+	name:     "applicationattempt",
+	synopsis: "-list APP | -status ATTEMPT | -fail ATTEMPT",
+	summary:  "List, show or fail an application's attempts",
+	about:    "An attempt is one run of an application's master. This is Hadoop's `yarn applicationattempt`.",
+	examples: []string{
+		"heddle applicationattempt -list application_1700000000000_0042",
+		"heddle applicationattempt -fail appattempt_1700000000000_0042_000001",
+	},
+	yarn: &grammar{
+		options: []option{
+			{name: "-list", values: "APP", usage: "list an application's attempts", verb: connected(listAttempts)},
+			{name: "-status", values: "ATTEMPT", usage: "show an attempt", verb: connected(showAttempt)},
+			{name: "-fail", values: "ATTEMPT", usage: "fail an attempt; another follows if the application has one left", verb: connected(failAttempt)},
+		},
+		lacks:         map[string][]string{federation: {"-clusterId"}},
+		unknownStatus: statusThrown,
+	},
+}
+
+var attemptPattern = regexp.MustCompile(`^appattempt(_\d+_\d+)_(\d{1,9})$`)
+
+func parseAttemptID(text string) (yarn.AttemptID, error) {
+	if parts := attemptPattern.FindStringSubmatch(text); parts != nil {
+		if app, err := yarn.ParseAppID("application" + parts[1]); err == nil {
+			number, err := strconv.ParseInt(parts[2], 10, 32)
+			return yarn.AttemptID{App: app, Number: int32(number)}, err
+		}
+	}
+	return yarn.AttemptID{}, fmt.Errorf("%q is not an attempt id; one looks like appattempt_1700000000000_0001_000001", text)
+}
+
+func listAttempts(ctx context.Context, c *call) error {
+	id, err := yarn.ParseAppID(c.value("-list"))
+	if err != nil {
+		return err
+	}
+	attempts, err := c.RM.Attempts(ctx, id)
+	if err != nil {
+		return err
+	}
+	slices.SortFunc(attempts, func(a, b yarn.AttemptReport) int { return cmp.Compare(a.ID.Number, b.ID.Number) })
+	const row = "%30s\t%20s\t%35s\t%35s"
+	var p page
+	p.linef("Total number of application attempts :%s", len(attempts))
+	p.linef(row, "ApplicationAttempt-Id", "State", "AM-Container-Id", "Tracking-URL")
+	for _, a := range attempts {
+		p.linef(row, a.ID, a.State, masterOf(a), a.TrackingURL)
+	}
+	return c.show(p.String(), each(attempts, newAttemptJSON))
+}
+
+func showAttempt(ctx context.Context, c *call) error {
+	id, err := parseAttemptID(c.value("-status"))
+	if err != nil {
+		return err
+	}
+	a, err := c.RM.Attempt(ctx, id)
+	if err != nil {
+		subjects := map[error]string{yarn.ErrAppNotFound: "Application for AppAttempt", yarn.ErrAttemptNotFound: "Application Attempt"}
+		return c.absent(err, id, subjects, "applicationattempt -list "+id.App.String())
+	}
+	var p page
+	p.linef("Application Attempt Report : ")
+	p.field("ApplicationAttempt-Id", a.ID)
+	p.field("State", a.State)
+	p.field("AMContainer", masterOf(a))
+	p.field("Tracking-URL", a.TrackingURL)
+	p.field("RPC Port", a.RPCPort)
+	p.field("AM Host", a.Host)
+	p.field("Diagnostics", paragraph(a.Diagnostics))
+	return c.show(p.String(), newAttemptJSON(a))
+}
+
+func failAttempt(ctx context.Context, c *call) error {
+	id, err := parseAttemptID(c.value("-fail"))
+	if err != nil {
+		return err
+	}
+	c.say("Failing attempt %v of application %v", id, id.App)
+	if err := c.RM.FailAttempt(ctx, id); err != nil {
+		return err
+	}
+	return c.done()
+}
+
+func masterOf(a yarn.AttemptReport) string {
+	if a.Master == (yarn.ContainerID{}) {
+		return notAvailable
+	}
+	return a.Master.String()
+}
+
+type attemptJSON struct {
+	ID          string    `json:"id"`
+	State       string    `json:"state"`
+	Master      string    `json:"master"`
+	Started     time.Time `json:"started,omitzero"`
+	Finished    time.Time `json:"finished,omitzero"`
+	TrackingURL string    `json:"trackingUrl"`
+	Diagnostics string    `json:"diagnostics"`
+}
+
+func newAttemptJSON(a yarn.AttemptReport) attemptJSON {
+	return attemptJSON{
+		ID: a.ID.String(), State: a.State.String(), Master: known(masterOf(a)), Started: a.Started.UTC(), Finished: a.Finished.UTC(),
+		TrackingURL: known(a.TrackingURL), Diagnostics: known(a.Diagnostics),
+	}
+}

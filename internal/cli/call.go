@@ -1,0 +1,125 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"heddle/internal/client"
+	"heddle/internal/conf"
+)
+
+// A call is one run of one of Hadoop's commands.
+type call struct {
+	*client.Client // set by connected
+
+	command, verb string
+	given         map[string][]string
+	config        *conf.Config
+}
+
+func (c command) runYarn(ctx context.Context, args []string) error {
+	err := c.interpret(ctx, args)
+	if err != nil && c.yarn.failedStatus != 0 {
+		return statusError{err, c.yarn.failedStatus}
+	}
+	return err
+}
+
+func (c command) interpret(ctx context.Context, args []string) (err error) {
+	line := &call{command: c.name}
+	if line.given, err = c.yarn.parse(args); err != nil {
+		return err
+	}
+	if line.has("-help") {
+		c.printHelp(os.Stdout)
+		return nil
+	}
+	act, err := c.yarn.choose(line)
+	if err != nil {
+		return err
+	}
+	config := configFlags{dir: line.value("--conf")}
+	for _, pair := range line.given["-D"] {
+		if err := config.override(pair); err != nil {
+			return misusef("%w", err)
+		}
+	}
+	if line.config, err = config.load(); err != nil {
+		return err
+	}
+	return act(ctx, line)
+}
+
+// connected runs a verb once the ResourceManager has answered.
+func connected(act verb) verb {
+	return func(ctx context.Context, c *call) error {
+		return withClient(c.config, func(cluster *client.Client) error {
+			if err := greetRM(ctx, cluster); err != nil {
+				return err
+			}
+			c.Client = cluster
+			return act(ctx, c)
+		})
+	}
+}
+
+func (c *call) has(flag string) bool {
+	_, given := c.given[flag]
+	return given
+}
+
+// value is a flag's first word, if it has one.
+func (c *call) value(flag string) string { return cmp.Or(c.given[flag]...) }
+
+// list is a flag's words, which commas may also separate.
+func (c *call) list(flag string) []string { return conf.SplitList(strings.Join(c.given[flag], ",")) }
+
+// number is a flag's value from lo to hi, or def without the flag.
+func (c *call) number(flag string, def, lo, hi int64) (int64, error) {
+	if len(c.given[flag]) == 0 {
+		return def, nil
+	}
+	return wholeNumber(flag, c.value(flag), lo, hi)
+}
+
+// show prints an answer in the form that was asked for. The text must be printable already.
+func (c *call) show(text string, value any) error {
+	if c.has("--json") {
+		return printJSON(value)
+	}
+	_, err := fmt.Print(text)
+	return err
+}
+
+// say prints one of Hadoop's sentences. They go to stdout, failures too, unless that is for JSON.
+func (c *call) say(format string, args ...any) {
+	out := os.Stdout
+	if c.has("--json") {
+		out = os.Stderr
+	}
+	fmt.Fprintln(out, oneLine(fmt.Sprintf(format, args...)))
+}
+
+// absent turns a refusal that has a subject into Hadoop's sentence about it, and says how to find a better id.
+func (c *call) absent(err error, id fmt.Stringer, subjects map[error]string, lister string) error {
+	for kind, subject := range subjects {
+		if errors.Is(err, kind) {
+			c.say("%s with id '%v' doesn't exist in RM or Timeline Server.", subject, id)
+			return c.tryList(lister)
+		}
+	}
+	return err
+}
+
+func (c *call) tryList(lister string) error {
+	return returnedf("'%s %s' lists those that the ResourceManager knows", program(), lister)
+}
+
+// done answers a verb that has nothing to report.
+func (c *call) done() error {
+	return c.show("", map[string]string{"done": strings.TrimLeft(c.verb, "-")})
+}

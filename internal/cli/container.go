@@ -1,0 +1,138 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"heddle/internal/yarn"
+)
+
+// signalNames are in the order of yarn.Signal.
+var signalNames = []string{"OUTPUT_THREAD_DUMP", "GRACEFUL_SHUTDOWN", "FORCEFUL_SHUTDOWN"}
+
+var containerCommand = command{
+	name:     "container",
+	synopsis: "-list ATTEMPT | -status CONTAINER | -signal CONTAINER [SIGNAL]",
+	summary:  "List, show or signal containers",
+	about:    "Lists, shows or signals containers, as Hadoop's `yarn container` does.",
+	examples: []string{
+		"heddle container -list application_1700000000000_0042",
+		"heddle container -signal container_1700000000000_0042_01_000002 GRACEFUL_SHUTDOWN",
+	},
+	yarn: &grammar{
+		options: []option{
+			{name: "-list", values: "ATTEMPT", usage: "list the containers of an attempt, or of an application's latest", verb: connected(listContainers)},
+			{name: "-status", values: "CONTAINER", usage: "show a container", verb: connected(showContainer)},
+			{name: "-signal", values: "CONTAINER [SIGNAL]", usage: "send one of " + strings.Join(signalNames, ", ") + " (default the first)", verb: connected(signalContainer)},
+		},
+		lacks: map[string][]string{
+			federation: {"-clusterId"}, services: {"-appTypes", "-components", "-states", "-version"}, "shells in containers": {"-shell"},
+		},
+		unknownStatus: statusThrown,
+	},
+}
+
+func listContainers(ctx context.Context, c *call) error {
+	id, err := latestAttempt(ctx, c, c.value("-list"))
+	if err != nil {
+		return err
+	}
+	containers, err := c.RM.Containers(ctx, id)
+	if err != nil {
+		return err
+	}
+	slices.SortFunc(containers, func(a, b yarn.ContainerReport) int { return a.ID.Compare(b.ID) })
+	const row = "%30s\t%20s\t%20s\t%20s\t%20s\t%20s\t%35s"
+	var p page
+	p.linef("Total number of containers :%s", len(containers))
+	p.linef(row, "Container-Id", "Start Time", "Finish Time", "State", "Host", "Node Http Address", "LOG-URL")
+	for _, r := range containers {
+		p.linef(row, r.ID, date(r.Created), date(r.Finished), r.State, r.Node, cmp.Or(r.NodeHTTP, notAvailable), r.LogURL)
+	}
+	return c.show(p.String(), each(containers, c.containerJSON))
+}
+
+// latestAttempt reads the id of an attempt, or of an application.
+func latestAttempt(ctx context.Context, c *call, text string) (yarn.AttemptID, error) {
+	if id, err := yarn.ParseAppID(text); err == nil {
+		app, err := c.RM.App(ctx, id)
+		return app.Attempt, err
+	}
+	id, err := parseAttemptID(text)
+	if err != nil {
+		return id, returnedf("%w", err)
+	}
+	return id, nil
+}
+
+func showContainer(ctx context.Context, c *call) error {
+	id, err := yarn.ParseContainerID(c.value("-status"))
+	if err != nil {
+		return err
+	}
+	r, err := c.RM.Container(ctx, id)
+	if err != nil {
+		return c.absent(err, id, map[error]string{
+			yarn.ErrAppNotFound:       "Application for Container",
+			yarn.ErrAttemptNotFound:   "Application Attempt for Container",
+			yarn.ErrContainerNotFound: "Container",
+		}, "container -list "+id.Attempt.String())
+	}
+	var p page
+	p.linef("Container Report : ")
+	p.field("Container-Id", r.ID)
+	p.field("Start-Time", epochMillis(r.Created))
+	p.field("Finish-Time", epochMillis(r.Finished))
+	p.field("State", r.State)
+	p.field("Execution-Type", notAvailable)
+	p.field("LOG-URL", r.LogURL)
+	p.field("Host", r.Node)
+	p.field("NodeHttpAddress", cmp.Or(r.NodeHTTP, notAvailable))
+	p.field("ExposedPorts", notAvailable)
+	p.field("Diagnostics", paragraph(r.Diagnostics))
+	return c.show(p.String(), c.containerJSON(r))
+}
+
+func signalContainer(ctx context.Context, c *call) error {
+	words := slices.Concat(c.given["-signal"], signalNames[:1])
+	id, err := yarn.ParseContainerID(words[0])
+	if err != nil {
+		return err
+	}
+	at := slices.Index(signalNames, strings.ToUpper(words[1]))
+	if at < 0 {
+		return fmt.Errorf("%q is not a signal; give one of %s", words[1], strings.Join(signalNames, ", "))
+	}
+	c.say("Signalling container %v", id)
+	if err := c.RM.Signal(ctx, yarn.ContainerSignal{ID: id, Signal: yarn.SignalThreadDump + yarn.Signal(at)}); err != nil {
+		return err
+	}
+	return c.done()
+}
+
+type containerJSON struct {
+	ID          string           `json:"id"`
+	State       string           `json:"state"`
+	Node        string           `json:"node"`
+	Size        map[string]int64 `json:"size"`
+	Started     time.Time        `json:"started,omitzero"`
+	Finished    time.Time        `json:"finished,omitzero"`
+	ExitStatus  *int32           `json:"exitStatus,omitzero"`
+	LogURL      string           `json:"logUrl"`
+	Diagnostics string           `json:"diagnostics"`
+}
+
+func (c *call) containerJSON(r yarn.ContainerReport) containerJSON {
+	j := containerJSON{
+		ID: r.ID.String(), State: r.State.String(), Node: r.Node.String(), Size: amounts(c.Settings().Types, r.Size),
+		Started: r.Created.UTC(), Finished: r.Finished.UTC(), LogURL: r.LogURL, Diagnostics: known(r.Diagnostics),
+	}
+	if r.State == yarn.ContainerComplete {
+		j.ExitStatus = &r.ExitStatus
+	}
+	return j
+}

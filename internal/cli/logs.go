@@ -1,0 +1,210 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"heddle/internal/client"
+	"heddle/internal/logfile"
+	"heddle/internal/yarn"
+)
+
+var logsCommand = command{
+	name:     "logs",
+	synopsis: "-applicationId ID | -containerId ID [-am N] [-log_files NAME,...] [-size BYTES] [-f]",
+	summary:  "Print or follow an application's logs",
+	about: `Prints the logs of an application, running or ended, as Hadoop's ` + "`yarn logs`" + ` does. It reads them from the nodes,
+and else from the aggregated files, and names on stderr each container whose logs it could not find.`,
+	examples: []string{
+		"heddle logs -applicationId application_1700000000000_0042 -am -1 -log_files stderr -size -4096",
+		"heddle logs -applicationId application_1700000000000_0042 -log_files stdout -f",
+		"heddle logs -containerId container_1700000000000_0042_01_000002 -out ./logs",
+	},
+	yarn: &grammar{
+		options: []option{
+			{name: "-applicationId", values: "ID", usage: "the application"},
+			{name: "-applicationAttemptId", values: "ID", usage: "only this attempt"},
+			{name: "-containerId", values: "ID", usage: "only this container"},
+			{name: "-am", values: "N,...", usage: "only these masters: 1 is the first, -1 the latest, or ALL"},
+			{name: "-nodeAddress", values: "NODE", usage: "only containers on this host:port"},
+			{name: "-appOwner", values: "USER", usage: "whose it is, if the ResourceManager has forgotten it"},
+			{name: "-log_files", alias: "-logFiles", values: "NAME,...", usage: "only these files"},
+			{name: "-log_files_pattern", values: "REGEX,...", usage: "only files whose names match"},
+			{name: "-size", values: "BYTES", usage: "only the start of each file, or its end if negative"},
+			{name: "-size_limit_mb", values: "MB", usage: "stop at this much in all; -1 for no limit (default 10240)"},
+			{name: "-out", values: "DIR", usage: "write DIR/NODE/CONTAINER instead of stdout"},
+			{name: "-f", usage: "go on printing new lines until the application ends"},
+			{name: "-show_container_log_info", usage: "list the files, not their contents"},
+			{name: "-show_application_log_info", usage: "list the containers that have logs"},
+			{name: "-list_nodes", usage: "list the nodes that had logs"},
+			{name: "-client_max_retries", values: "N", usage: "has no effect: a node is asked once"},
+			{name: "-client_retry_interval_ms", values: "MS", usage: "has no effect"},
+		},
+		lacks:         map[string][]string{federation: {"-clusterId"}},
+		run:           runLogs,
+		unknownStatus: statusReturned,
+	},
+}
+
+// A logPrinter is one of the forms that logs takes.
+type logPrinter interface {
+	print(client.LogFile) error
+	finish(ended bool) error
+}
+
+func runLogs(ctx context.Context, c *call) error {
+	query, err := parseLogQuery(c)
+	if err != nil {
+		return misusef("%w", err)
+	}
+	printer, err := chooseLogPrinter(c)
+	if err != nil {
+		return err
+	}
+	if c.has("-client_max_retries") || c.has("-client_retry_interval_ms") {
+		notef(c.command, "warning: -client_max_retries and -client_retry_interval_ms have no effect: a node is asked once")
+	}
+	withHDFS, err := c.config.With("hdfs-site.xml")
+	if err != nil {
+		return err
+	}
+	settings := withHDFS.Reader()
+	store := logfile.ReadSettings(settings)
+	if err := settings.Err(); err != nil {
+		return err
+	}
+	return withClient(c.config, func(cluster *client.Client) error {
+		reader := cluster.NewLogReader(store, query)
+		if err := greetRM(ctx, cluster); err != nil {
+			reader.WithoutRM(explainUnreachable(err, c.config, clientAddressKey))
+		}
+		return readLogs(ctx, c, reader, printer)
+	})
+}
+
+func readLogs(ctx context.Context, c *call, reader *client.LogReader, printer logPrinter) error {
+	found := false
+	visit := func(f client.LogFile) error {
+		found = true
+		return printer.print(f)
+	}
+	outcome, err := reader.Read(ctx, visit)
+	for start := time.Now(); c.has("-f") && err == nil && !outcome.Ended; {
+		client.Pause(ctx, start)
+		outcome, err = reader.Read(ctx, visit)
+	}
+	if found { // even after an interruption, for the lines that have not ended
+		err = errors.Join(err, printer.finish(outcome.Ended))
+	}
+	if err != nil {
+		return err
+	}
+	for _, gap := range outcome.Missing {
+		notef(c.command, "%v", gap)
+	}
+	if !found {
+		return returnedf("found no logs")
+	}
+	return nil
+}
+
+func parseLogQuery(c *call) (q client.LogQuery, err error) {
+	q = client.LogQuery{Owner: c.value("-appOwner"), Following: c.has("-f")}
+	if err := parseLogIDs(c, &q); err != nil {
+		return q, err
+	}
+	if c.has("-nodeAddress") {
+		if q.Node, err = parseNodeID(c.value("-nodeAddress")); err != nil {
+			return q, err
+		}
+	}
+	for _, word := range c.list("-am") {
+		n := int64(client.AllMasters)
+		if !strings.EqualFold(word, "ALL") {
+			if n, err = wholeNumber("-am", word, client.LatestMaster, math.MaxInt32); err != nil || n == 0 {
+				return q, fmt.Errorf("-am: %q is not ALL, -1 for the latest, or a number from 1", word)
+			}
+		}
+		q.Masters = append(q.Masters, int(n))
+	}
+	q.Wants, err = parseLogNames(c)
+	return q, err
+}
+
+// parseLogIDs takes the application from whichever ids are given, which must agree.
+func parseLogIDs(c *call, q *client.LogQuery) (err error) {
+	var apps []yarn.AppID
+	if c.has("-applicationId") {
+		if q.App, err = yarn.ParseAppID(c.value("-applicationId")); err != nil {
+			return err
+		}
+		apps = append(apps, q.App)
+	}
+	if c.has("-applicationAttemptId") {
+		if q.Attempt, err = parseAttemptID(c.value("-applicationAttemptId")); err != nil {
+			return err
+		}
+		apps = append(apps, q.Attempt.App)
+	}
+	if c.has("-containerId") {
+		if q.Container, err = yarn.ParseContainerID(c.value("-containerId")); err != nil {
+			return err
+		}
+		apps = append(apps, q.Container.Attempt.App)
+	}
+	switch apps = slices.Compact(apps); len(apps) {
+	case 0:
+		return errors.New("give -applicationId, -applicationAttemptId or -containerId")
+	case 1:
+		q.App = apps[0]
+		return nil
+	}
+	return fmt.Errorf("the ids belong to different applications, %v and %v", apps[0], apps[1])
+}
+
+func parseLogNames(c *call) (wants func(string) bool, err error) {
+	files, patterns := c.list("-log_files"), c.list("-log_files_pattern")
+	switch {
+	case len(files) > 0 && len(patterns) > 0:
+		return nil, errors.New("give -log_files or -log_files_pattern, not both")
+	case len(files) > 0 && !slices.Contains(files, "ALL") && !slices.Contains(files, "*"):
+		return func(name string) bool { return slices.Contains(files, name) }, nil
+	}
+	pattern, err := regexp.Compile(strings.Join(patterns, "|")) // with none, it matches every name
+	if err != nil {
+		return nil, fmt.Errorf("-log_files_pattern: %w", err)
+	}
+	return pattern.MatchString, nil
+}
+
+func chooseLogPrinter(c *call) (logPrinter, error) {
+	forms := slices.DeleteFunc([]string{"-f", "-out", "-show_container_log_info", "-show_application_log_info", "-list_nodes"},
+		func(flag string) bool { return !c.has(flag) })
+	if c.has("-out") && c.has("--json") {
+		forms = append(forms, "--json")
+	}
+	if len(forms) > 1 {
+		return nil, misusef("%s does not go with %s", forms[0], forms[1])
+	}
+	size, errSize := c.number("-size", math.MaxInt64, -math.MaxInt64, math.MaxInt64)
+	limit, errLimit := c.number("-size_limit_mb", 10240, math.MinInt32, math.MaxInt32)
+	if err := errors.Join(errSize, errLimit); err != nil {
+		return nil, err
+	}
+	part := &logWindow{size: size, limitMB: limit}
+	switch {
+	case c.has("-f") && size >= 0 && c.has("-size"):
+		return nil, misusef("with -f, -size says how far back to start, so it is negative")
+	case len(forms) == 1 && !c.has("-f") && !c.has("-out"):
+		return &logLister{call: c}, nil
+	case c.has("-f") || c.has("--json"):
+		return newLogFollower(part, c.has("--json")), nil
+	}
+	return newLogDumper(part, c.value("-out"))
+}

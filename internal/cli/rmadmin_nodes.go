@@ -1,0 +1,129 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/docker/go-units"
+
+	"heddle/internal/conf"
+	"heddle/internal/yarn"
+)
+
+func refreshNodes(ctx context.Context, a admin) error {
+	graceful := a.has("-g")
+	if graceful && !a.has("-client") && !a.has("-server") {
+		return usagef("-g needs -client, to wait here, or -server, to return at once")
+	}
+	seconds, err := a.number("-g", -1, -1, math.MaxInt32)
+	if err != nil {
+		return err
+	}
+	how := yarn.NodeRefresh{Graceful: graceful, HasTimeout: graceful, Timeout: time.Duration(seconds) * time.Second}
+	if err := a.port.RefreshNodes(ctx, how); err != nil {
+		return err
+	}
+	if graceful && a.has("-client") {
+		if err := awaitDecommissioning(ctx, a, seconds); err != nil {
+			return err
+		}
+	}
+	return a.done()
+}
+
+// awaitDecommissioning asks once a second, and forces out the nodes that the ResourceManager has not by a little after
+// the limit. Hadoop: RMAdminCLI.refreshNodes.
+func awaitDecommissioning(ctx context.Context, a admin, limit int64) error {
+	const margin = 5
+	for waited := int64(0); limit < 0 || waited < limit+margin; waited++ {
+		select {
+		case <-time.After(time.Second):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		nodes, err := a.port.Decommissioning(ctx)
+		if err != nil {
+			return err
+		}
+		if len(nodes) == 0 {
+			a.say("Graceful decommissioning completed in %d seconds.", waited)
+			return nil
+		}
+		a.say("Nodes '%s' are still decommissioning.", strings.Join(each(nodes, yarn.NodeID.String), ","))
+	}
+	a.say("Graceful decommissioning not completed in %d seconds, issuing forceful decommissioning command.", limit)
+	return a.port.RefreshNodes(ctx, yarn.NodeRefresh{})
+}
+
+func resizeNode(ctx context.Context, a admin) error {
+	resize, err := parseResize(a.given["-updateNodeResource"], a.settings.Types)
+	if err != nil {
+		return usageError{err}
+	}
+	if err := a.port.ResizeNodes(ctx, []yarn.NodeResize{resize}); err != nil {
+		return err
+	}
+	return a.done()
+}
+
+// parseResize reads "NODE MB VCORES [MILLISECONDS]" or "NODE name=amount,... [MILLISECONDS]".
+func parseResize(words []string, types yarn.ResourceTypes) (r yarn.NodeResize, err error) {
+	if r.ID, err = parseNodeID(words[0]); err != nil {
+		return r, err
+	}
+	pairs, rest := words[1], words[2:]
+	if !strings.Contains(pairs, "=") && len(rest) > 0 {
+		pairs, rest = fmt.Sprintf("%s=%s,%s=%s", yarn.MemoryName, words[1], yarn.VCoresName, words[2]), words[3:]
+	}
+	if r.Size, err = parseSize(pairs, types); err != nil {
+		return r, err
+	}
+	millis := int64(-1)
+	if len(rest) > 0 {
+		millis, err = wholeNumber("the timeout", strings.Join(rest, " "), math.MinInt32, math.MaxInt32)
+	}
+	r.Grace = time.Duration(millis) * time.Millisecond
+	return r, err
+}
+
+func parseSize(pairs string, types yarn.ResourceTypes) (size yarn.Resource, err error) {
+	var given [yarn.Dimensions]bool
+	for _, pair := range conf.SplitList(pairs) {
+		name, amount, _ := strings.Cut(pair, "=")
+		i, counted := types.Index(strings.TrimSpace(name))
+		if !counted {
+			return size, fmt.Errorf("%q is not a resource type; write MB VCORES, or memory-mb=8Gi,vcores=4", name)
+		}
+		amount = strings.TrimSpace(amount)
+		if i == yarn.Memory {
+			amount = inMebibytes(amount)
+		}
+		if size[i], err = wholeNumber(name, amount, 0, yarn.MaxAmount); err != nil {
+			return size, err
+		}
+		given[i] = true
+	}
+	if !given[yarn.Memory] || !given[yarn.VCores] {
+		return size, errors.New("give both memory-mb and vcores")
+	}
+	return size, nil
+}
+
+// inMebibytes converts an amount with one of Hadoop's units, where Gi is a power of two and G of ten.
+func inMebibytes(amount string) string {
+	if strings.TrimRight(amount, "0123456789") == "" {
+		return amount
+	}
+	bytes, err := units.FromHumanSize(amount)
+	if binary, found := strings.CutSuffix(amount, "i"); found {
+		bytes, err = units.RAMInBytes(binary)
+	}
+	if err != nil {
+		return amount
+	}
+	return fmt.Sprint(bytes / units.MiB)
+}

@@ -1,0 +1,176 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/term"
+
+	"heddle/internal/yarn"
+)
+
+var topCommand = command{
+	name:     "top",
+	synopsis: "[-queues QUEUE,...] [-users USER,...] [-types TYPE,...] [-delay SECONDS]",
+	summary:  "Watch the cluster and its live applications",
+	about: `Shows the cluster and its live applications, as Hadoop's ` + "`yarn top`" + ` does. In a terminal it goes on until you
+type q and Enter; h lists the other keys. To a pipe, or with --json, it prints once.`,
+	examples: []string{"heddle top -queues etl -delay 1", "heddle top | head"},
+	yarn: &grammar{
+		options: []option{
+			{name: "-queues", values: "QUEUE,...", usage: "only these queues"},
+			{name: "-users", values: "USER,...", usage: "only these users' applications"},
+			{name: "-types", values: "TYPE,...", usage: "only applications of these types"},
+			{name: "-delay", values: "SECONDS", usage: "between two looks (default 3)"},
+			{name: "-cols", values: "N", usage: "the width (default the terminal's)"},
+			{name: "-rows", values: "N", usage: "the height (default the terminal's)"},
+		},
+		run:          connected(runTop),
+		failedStatus: statusThrown,
+	},
+}
+
+// A glance is the cluster at one moment.
+type glance struct {
+	queues string
+	uptime time.Duration // 0 if it is not known
+	nodes  yarn.ClusterMetrics
+	stats  yarn.QueueStats
+	apps   []yarn.AppReport
+}
+
+func runTop(ctx context.Context, c *call) error {
+	delay, errDelay := c.number("-delay", 3, 1, math.MaxInt32)
+	cols, errCols := c.number("-cols", 0, 1, math.MaxInt16)
+	rows, errRows := c.number("-rows", 0, 1, math.MaxInt16)
+	if err := errors.Join(errDelay, errCols, errRows); err != nil {
+		return err
+	}
+	view, started := newTopView(), rmStarted(ctx, c)
+	g, err := look(ctx, c, started)
+	if err != nil {
+		return err
+	}
+	if c.has("--json") || !onTerminal() {
+		return c.show(strings.Join(fit(view.lines(g), int(cols), int(rows)), "\n")+"\n", topJSON(c, g))
+	}
+	const enterScreen, leaveScreen, home, clearLine, clearBelow = "\x1b[?1049h", "\x1b[?1049l", "\x1b[H", "\x1b[K", "\x1b[J"
+	fmt.Print(enterScreen)
+	defer fmt.Print(leaveScreen)
+	keys, tick := typedLines(), time.Tick(time.Duration(delay)*time.Second)
+	for {
+		lines := view.lines(g)
+		if err != nil { // the last glance stays, as the ResourceManager may be restarting
+			lines[0] = oneLine(err.Error())
+		}
+		width, height, _ := term.GetSize(int(os.Stdout.Fd())) // zero, for no limit, if the terminal does not say
+		lines = fit(lines, cmp.Or(int(cols), width-1), cmp.Or(int(rows), height-2))
+		fmt.Print(home, strings.Join(lines, clearLine+"\n"), clearLine, "\n", clearBelow)
+		select {
+		case key := <-keys:
+			if view.press(key) {
+				return nil
+			}
+		case <-tick:
+			var next glance
+			if next, err = look(ctx, c, started); err == nil {
+				g = next
+			}
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func onTerminal() bool { return term.IsTerminal(int(os.Stdout.Fd())) }
+
+func typedLines() <-chan string {
+	lines := make(chan string)
+	go func() {
+		for in := bufio.NewScanner(os.Stdin); in.Scan(); {
+			lines <- strings.TrimSpace(in.Text())
+		}
+	}()
+	return lines
+}
+
+// fit cuts lines to a screen. A size below 1 is no limit.
+func fit(lines []string, width, height int) []string {
+	if height > 0 {
+		lines = lines[:min(height, len(lines))]
+	}
+	if width < 1 {
+		return lines
+	}
+	return each(lines, func(line string) string { return fmt.Sprintf("%.*s", width, line) })
+}
+
+// rmStarted is zero if the web port does not say: the rest is worth seeing without it.
+func rmStarted(ctx context.Context, c *call) time.Time {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	var answer struct{ ClusterInfo struct{ StartedOn int64 } }
+	if err := askWeb(ctx, c.config, c.Settings(), "/ws/v1/cluster/info", &answer); err != nil {
+		return time.Time{}
+	}
+	return time.UnixMilli(answer.ClusterInfo.StartedOn)
+}
+
+func look(ctx context.Context, c *call, started time.Time) (g glance, err error) {
+	if !started.IsZero() {
+		g.uptime = time.Since(started)
+	}
+	filter := yarn.AppFilter{States: []yarn.AppState{yarn.AppAccepted, yarn.AppRunning}, Users: c.list("-users"), Types: c.list("-types")}
+	g.queues = cmp.Or(strings.Join(c.list("-queues"), ","), rootQueue)
+	for name := range strings.SplitSeq(g.queues, ",") {
+		q, err := findQueue(ctx, c, yarn.QueueQuery{Name: name, Children: true, Recursive: true})
+		if err != nil {
+			return g, err
+		}
+		addStats(&g.stats, q.Stats)
+		if c.has("-queues") {
+			for _, below := range append(descendants(*q), *q) {
+				filter.Queues = append(filter.Queues, cmp.Or(below.Path, below.Name))
+			}
+		}
+	}
+	if g.nodes, err = c.RM.Metrics(ctx); err != nil {
+		return g, err
+	}
+	g.apps, err = c.RM.Apps(ctx, filter)
+	return g, err
+}
+
+func addStats(sum *yarn.QueueStats, s yarn.QueueStats) {
+	sum.AppsSubmitted += s.AppsSubmitted
+	sum.AppsRunning += s.AppsRunning
+	sum.AppsPending += s.AppsPending
+	sum.AppsCompleted += s.AppsCompleted
+	sum.AppsKilled += s.AppsKilled
+	sum.AppsFailed += s.AppsFailed
+	sum.ActiveUsers += s.ActiveUsers
+	sum.AllocatedContainers += s.AllocatedContainers
+	sum.PendingContainers += s.PendingContainers
+	sum.ReservedContainers += s.ReservedContainers
+	sum.Available = sum.Available.Add(s.Available)
+	sum.Allocated = sum.Allocated.Add(s.Allocated)
+	sum.Pending = sum.Pending.Add(s.Pending)
+	sum.Reserved = sum.Reserved.Add(s.Reserved)
+}
+
+func topJSON(c *call, g glance) any {
+	return struct {
+		Nodes        int32            `json:"activeNodes"`
+		Available    map[string]int64 `json:"available"`
+		Allocated    map[string]int64 `json:"allocated"`
+		Pending      map[string]int64 `json:"pending"`
+		Applications []appJSON        `json:"applications"`
+	}{g.nodes.Active, amounts(nil, g.stats.Available), amounts(nil, g.stats.Allocated), amounts(nil, g.stats.Pending), each(g.apps, c.appJSON)}
+}

@@ -1,0 +1,139 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"heddle/internal/yarn"
+)
+
+// A column is one of those of Hadoop's TopCLI, with the key that picks it there.
+type column struct {
+	key, heading, format string
+	text                 func(*yarn.AppReport) string
+	compare              func(a, b *yarn.AppReport) int
+}
+
+func newColumn[T cmp.Ordered](key, heading, format string, value func(*yarn.AppReport) T, show func(T) string) column {
+	return column{key, heading, format,
+		func(a *yarn.AppReport) string { return show(value(a)) },
+		func(a, b *yarn.AppReport) int { return cmp.Compare(value(a), value(b)) },
+	}
+}
+
+func plain[T any](value T) string { return fmt.Sprint(value) }
+
+func gigabytes(mb int64) string { return fmt.Sprint(mb/1024, "G") }
+
+func daysHoursMinutes(d time.Duration) (days, hours, minutes int) {
+	return int(d.Hours()) / 24, int(d.Hours()) % 24, int(d.Minutes()) % 60
+}
+
+var topColumns = []column{
+	newColumn("a", "APPLICATIONID", "%31s", func(a *yarn.AppReport) string { return a.ID.String() }, plain),
+	newColumn("u", "USER", "%-10s", func(a *yarn.AppReport) string { return a.User }, oneLine),
+	newColumn("t", "TYPE", "%10s", func(a *yarn.AppReport) string { return strings.ToLower(a.Type) }, oneLine),
+	newColumn("q", "QUEUE", "%10s", func(a *yarn.AppReport) string { return a.Queue }, oneLine),
+	newColumn("l", "PRIOR", "%5s", func(a *yarn.AppReport) int32 { return a.Priority }, plain),
+	newColumn("c", "#CONT", "%7s", func(a *yarn.AppReport) int32 { return a.Usage.Containers }, plain),
+	newColumn("r", "#RCONT", "%7s", func(a *yarn.AppReport) int32 { return a.Usage.ReservedContainers }, plain),
+	newColumn("v", "VCORES", "%7s", func(a *yarn.AppReport) int64 { return a.Usage.Used[yarn.VCores] }, plain),
+	newColumn("o", "RVCORES", "%7s", func(a *yarn.AppReport) int64 { return a.Usage.Reserved[yarn.VCores] }, plain),
+	newColumn("m", "MEM", "%7s", func(a *yarn.AppReport) int64 { return a.Usage.Used[yarn.Memory] }, gigabytes),
+	newColumn("w", "RMEM", "%7s", func(a *yarn.AppReport) int64 { return a.Usage.Reserved[yarn.Memory] }, gigabytes),
+	newColumn("s", "VCORESECS", "%10s", func(a *yarn.AppReport) int64 { return a.Usage.VCoreSeconds }, plain),
+	newColumn("y", "MEMSECS", "%10s", func(a *yarn.AppReport) int64 { return a.Usage.MemorySeconds / 1024 }, plain),
+	newColumn("p", "%PROGR", "%6s", func(a *yarn.AppReport) float32 { return a.Progress }, func(p float32) string { return fmt.Sprintf("%.2f", p*100) }),
+	newColumn("i", "TIME", "%10s", func(a *yarn.AppReport) int64 { return -a.Submitted.UnixMilli() }, func(negated int64) string {
+		days, hours, minutes := daysHoursMinutes(max(0, time.Since(time.UnixMilli(-negated))))
+		return fmt.Sprintf("%02d:%02d:%02d", days, hours, minutes)
+	}),
+	newColumn("n", "NAME", "%s", func(a *yarn.AppReport) string { return a.Name }, oneLine),
+}
+
+// A topView is what the user has chosen to see.
+type topView struct {
+	sortKey   string
+	ascending bool
+	hidden    map[string]bool
+	menu      string // the key that opened one, or ""
+}
+
+func newTopView() *topView { return &topView{sortKey: "c", hidden: map[string]bool{}} }
+
+// press acts on a typed line, and reports whether it means to quit.
+func (v *topView) press(key string) (quit bool) {
+	menu, letter := v.menu, strings.ToLower(key)
+	isColumn := slices.ContainsFunc(topColumns, func(c column) bool { return c.key == letter })
+	v.menu = ""
+	switch {
+	case menu == "s" && isColumn:
+		v.sortKey = letter
+	case menu == "f" && isColumn:
+		v.hidden[letter] = !v.hidden[letter]
+	case menu != "": // any other key closes it
+	case key == "s" || key == "f" || key == "h":
+		v.menu = key
+	case key == "R":
+		v.ascending = !v.ascending
+	case key == "q":
+		return true
+	}
+	return false
+}
+
+func (v *topView) lines(g glance) []string {
+	switch v.menu {
+	case "h":
+		return []string{"Type a key, then Enter.", "", "  s  sort by a column", "  f  hide or show a column", "  R  reverse the order", "  q  quit"}
+	case "s", "f":
+		return append([]string{"Type a column's key, then Enter.", ""}, each(topColumns, func(c column) string { return "  " + c.key + "  " + c.heading })...)
+	}
+	by := topColumns[slices.IndexFunc(topColumns, func(c column) bool { return c.key == v.sortKey })]
+	slices.SortFunc(g.apps, func(a, b yarn.AppReport) int {
+		if v.ascending {
+			return cmp.Or(by.compare(&a, &b), a.ID.Compare(b.ID))
+		}
+		return cmp.Or(by.compare(&b, &a), a.ID.Compare(b.ID))
+	})
+	lines := append(g.summary(), "", v.row(func(c column) string { return c.heading }))
+	for _, app := range g.apps {
+		lines = append(lines, v.row(func(c column) string { return c.text(&app) }))
+	}
+	return lines
+}
+
+func (v *topView) row(cell func(column) string) string {
+	var cells []string
+	for _, c := range topColumns {
+		if !v.hidden[c.key] {
+			cells = append(cells, fmt.Sprintf(c.format, cell(c)))
+		}
+	}
+	return strings.Join(cells, " ")
+}
+
+func (g glance) summary() []string {
+	n, s, uptime := g.nodes, g.stats, notAvailable
+	if g.uptime != 0 {
+		days, hours, minutes := daysHoursMinutes(g.uptime)
+		uptime = fmt.Sprintf("%dd, %d:%d", days, hours, minutes)
+	}
+	ledger := func(title string, dimension int, unit int64) string {
+		return fmt.Sprintf("Queue(s) %s: %d available, %d allocated, %d pending, %d reserved", title,
+			s.Available[dimension]/unit, s.Allocated[dimension]/unit, s.Pending[dimension]/unit, s.Reserved[dimension]/unit)
+	}
+	return []string{
+		fmt.Sprintf("YARN top - %s, up %s, %d active users, queue(s): %s", time.Now().Format(time.TimeOnly), uptime, s.ActiveUsers, oneLine(g.queues)),
+		fmt.Sprintf("NodeManager(s): %d total, %d active, %d unhealthy, %d decommissioning, %d decommissioned, %d lost, %d rebooted, %d shutdown",
+			n.Nodes, n.Active, n.Unhealthy, n.Decommissioning, n.Decommissioned, n.Lost, n.Rebooted, n.Shutdown),
+		fmt.Sprintf("Queue(s) Applications: %d running, %d submitted, %d pending, %d completed, %d killed, %d failed",
+			s.AppsRunning, s.AppsSubmitted, s.AppsPending, s.AppsCompleted, s.AppsKilled, s.AppsFailed),
+		ledger("Mem(GB)", yarn.Memory, 1024),
+		ledger("VCores", yarn.VCores, 1),
+		fmt.Sprintf("Queue(s) Containers: %d allocated, %d pending, %d reserved", s.AllocatedContainers, s.PendingContainers, s.ReservedContainers),
+	}
+}
