@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -26,17 +27,32 @@ type cluster struct {
 // startCluster returns once every node is running. The daemons' logs are shown if the test fails.
 func startCluster(t *testing.T, rm harness.Kind, nodes ...harness.Kind) *cluster {
 	t.Helper()
-	daemons, err := harness.NewCluster(harness.Options{
-		Dir: workspace(t), Binary: heddle(t), JavaOptions: []string{"-XX:TieredStopAtLevel=1"},
-		Settings: map[string]string{
-			"yarn.resourcemanager.nodemanagers.heartbeat-interval-ms": "100",
-			"yarn.resourcemanager.connect.retry-interval.ms":          "500",
-		},
-	})
+	c := newCluster(t, harness.Options{})
+	c.start(rm, nodes...)
+	return c
+}
+
+// newCluster adds the test's own options to the usual ones, and starts nothing.
+func newCluster(t *testing.T, o harness.Options) *cluster {
+	t.Helper()
+	settings := map[string]string{
+		"yarn.resourcemanager.nodemanagers.heartbeat-interval-ms": "100",
+		"yarn.resourcemanager.connect.retry-interval.ms":          "500",
+	}
+	maps.Copy(settings, o.Settings)
+	o.Dir, o.Binary, o.JavaOptions, o.Settings = workspace(t), heddle(t), []string{"-XX:TieredStopAtLevel=1"}, settings
+	daemons, err := harness.NewCluster(o)
 	check(t, err)
 	c := &cluster{Cluster: daemons, t: t}
 	c.client = protocol.NewApplicationsClient(c.options(harness.ClientAddress))
 	t.Cleanup(c.close)
+	return c
+}
+
+func (c *cluster) start(rm harness.Kind, nodes ...harness.Kind) {
+	t := c.t
+	t.Helper()
+	var err error
 	c.rm, err = c.ResourceManager(rm)
 	check(t, err)
 	check(t, c.rm.Start(t.Context()))
@@ -50,7 +66,6 @@ func startCluster(t *testing.T, rm harness.Kind, nodes ...harness.Kind) *cluster
 		check(t, err)
 		return len(running) == len(nodes)
 	})
-	return c
 }
 
 func (c *cluster) options(address string) protocol.Options {

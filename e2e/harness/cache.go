@@ -15,6 +15,9 @@ import (
 const (
 	HadoopVersion = "3.5.0"
 	sparkVersion  = "4.3.0"
+
+	// FullHadoop is HadoopVersion with HDFS and MapReduce, and a folder of examples.
+	FullHadoop = HadoopVersion + "-full"
 )
 
 // OldClients are the earlier versions of Hadoop whose client jars are fetched.
@@ -39,10 +42,25 @@ func cached(name, part string) (string, error) {
 
 // HadoopHome is the folder whose share/hadoop/common/lib holds the jars of a version of Hadoop.
 func HadoopHome(version string) (string, error) {
-	if version == HadoopVersion {
+	switch version {
+	case HadoopVersion:
 		return cached("hadoop-"+version, "hadoop")
+	case FullHadoop:
+		return cached("hadoop-"+version, "engines")
 	}
 	return cached("hadoop-"+version, "old-clients")
+}
+
+// TezLib is the folder of Tez's jars, with those of the Hadoop client that it is built on.
+func TezLib() (string, error) {
+	folder, err := cached("tez-0.10.5", "engines")
+	return filepath.Join(folder, "share/hadoop/common/lib"), err
+}
+
+// FlinkLib is the folder of Flink's jars.
+func FlinkLib() (string, error) {
+	folder, err := cached("flink-2.2.0", "engines")
+	return filepath.Join(folder, "pyflink/lib"), err
 }
 
 // SparkBin is the folder of spark-submit, and of the Python that PySpark is installed in.

@@ -40,6 +40,7 @@ type Options struct {
 	Settings    map[string]string // for yarn-site.xml, on top of the generated ones
 	Queues      map[string]string // all of capacity-scheduler.xml; by default one queue
 	JavaOptions []string          // for the JVMs of Hadoop's daemons
+	HDFS        bool              // it is the default file system, and Hadoop's daemons are FullHadoop's; see NameNode and DataNode
 	JavaLog     string            // log4j's level; by default INFO
 }
 
@@ -64,6 +65,11 @@ func NewCluster(o Options) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
+	if o.HDFS {
+		if err := assignPorts(settings, "127.0.0.1", NameNodeAddress); err != nil {
+			return nil, err
+		}
+	}
 	maps.Copy(settings, o.Settings)
 	o.Settings = settings
 	if o.Queues == nil {
@@ -75,7 +81,7 @@ func NewCluster(o Options) (*Cluster, error) {
 	}
 	c := &Cluster{Options: o, ConfDir: filepath.Join(o.Dir, "conf")}
 	machine, err := os.Hostname()
-	return c, errors.Join(err, c.configure(o.Dir, nil), os.WriteFile(c.hostsFile(), []byte("127.0.0.1 localhost "+machine+"\n"), 0o644))
+	return c, errors.Join(err, c.configure(o.Dir, nil), os.WriteFile(c.HostsFile(), []byte("127.0.0.1 localhost "+machine+"\n"), 0o644))
 }
 
 // configure writes dir/conf, for a daemon that keeps its state in dir/tmp.
@@ -83,9 +89,13 @@ func (c *Cluster) configure(dir string, own map[string]string) error {
 	site := maps.Clone(c.Settings)
 	maps.Copy(site, own)
 	in := func(name string) string { return filepath.Join(dir, "conf", name) }
+	core := map[string]string{"hadoop.tmp.dir": filepath.Join(dir, "tmp")}
+	if c.HDFS {
+		core["fs.defaultFS"] = "hdfs://" + c.Settings[NameNodeAddress]
+	}
 	return errors.Join(
 		os.MkdirAll(in(""), 0o755),
-		conf.Write(in("core-site.xml"), map[string]string{"hadoop.tmp.dir": filepath.Join(dir, "tmp")}),
+		conf.Write(in("core-site.xml"), core),
 		conf.Write(in("yarn-site.xml"), site),
 		conf.Write(in("capacity-scheduler.xml"), c.Queues),
 		os.WriteFile(in("log4j.properties"), fmt.Appendf(nil, log4j, cmp.Or(c.JavaLog, "INFO")), 0o644),
@@ -121,7 +131,7 @@ func (c *Cluster) ResourceManager(kind Kind) (*Daemon, error) {
 func (c *Cluster) NodeManager(kind Kind) (*Daemon, error) {
 	const address = "yarn.nodemanager.address"
 	c.nodes++
-	host, dir := fmt.Sprintf("127.0.0.%d", c.nodes+1), filepath.Join(c.Dir, fmt.Sprint("node", c.nodes))
+	host, dir := nodeHost(c.nodes), filepath.Join(c.Dir, fmt.Sprint("node", c.nodes))
 	own := map[string]string{
 		"yarn.nodemanager.hostname":   host,
 		"yarn.nodemanager.local-dirs": filepath.Join(dir, "local"),
@@ -144,7 +154,11 @@ func (c *Cluster) daemon(kind Kind, role, dir string, addresses []string) (*Daem
 	}
 	if kind == Hadoop {
 		var err error
-		if d.line, err = c.javaLine(HadoopVersion, confDir, "org.apache.hadoop.yarn.server."+verb+"."+role, c.JavaOptions); err != nil {
+		version := HadoopVersion
+		if c.HDFS {
+			version = FullHadoop
+		}
+		if d.line, err = c.javaLine(version, confDir, "org.apache.hadoop.yarn.server."+verb+"."+role, c.JavaOptions); err != nil {
 			return nil, err
 		}
 	}

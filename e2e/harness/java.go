@@ -21,7 +21,7 @@ func (c *Cluster) javaLine(version, confDir, class string, options []string) ([]
 	}
 	return slices.Concat([]string{
 		java, "--add-opens=java.base/java.lang=ALL-UNNAMED", "-Dhadoop.home.dir=" + home, "-Djava.net.preferIPv4Stack=true",
-		"-Djdk.net.hosts.file=" + c.hostsFile(), // or the JVM asks DNS about loopback addresses
+		"-Djdk.net.hosts.file=" + c.HostsFile(), // or the JVM asks DNS about loopback addresses
 		"-cp", confDir + ":" + filepath.Join(home, "share/hadoop/common/lib/*"),
 	}, options, []string{class}), nil
 }
@@ -44,7 +44,8 @@ func (c *Cluster) Java(ctx context.Context, version, class string, args ...strin
 	return c.Command(ctx, line[0], append(line[1:], args...)...), nil
 }
 
-func (c *Cluster) hostsFile() string { return filepath.Join(c.Dir, "hosts") }
+// HostsFile is the value of jdk.net.hosts.file for every JVM of the cluster.
+func (c *Cluster) HostsFile() string { return filepath.Join(c.Dir, "hosts") }
 
 // log4j sends Hadoop's log to stderr, at the level that is filled in.
 const log4j = `log4j.rootLogger=%s,console
