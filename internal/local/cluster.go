@@ -70,7 +70,7 @@ func (c *Cluster) prepare(o Options, notices *slog.Logger) (err error) {
 	if c.plan, err = newPlan(o, c.dir, notices); err != nil {
 		return err
 	}
-	if err := errors.Join(c.dir.linkConf(o.Conf), c.plan.writeRacks()); err != nil {
+	if err := errors.Join(c.dir.linkConf(o.Conf), c.dir.writeLog4j(), c.plan.writeRacks()); err != nil {
 		return err
 	}
 	if c.Config, err = c.plan.write(); err != nil {

@@ -91,7 +91,7 @@ func (d *directory) lock() (err error) {
 // linkConf makes the user's files part of the cluster's configuration, but for the three that the cluster writes.
 // They are links, so that a refresh sees the user's edits.
 func (d *directory) linkConf(from string) error {
-	if err := errors.Join(os.MkdirAll(d.join(confDir), 0o755), d.unlinkConf()); err != nil || from == "" {
+	if err := errors.Join(os.MkdirAll(d.join(confDir), 0o755), d.unlinkConf(), d.removeLog4j()); err != nil || from == "" {
 		return err
 	}
 	from, err := filepath.Abs(from)
