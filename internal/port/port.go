@@ -49,7 +49,7 @@ func PublicName(ctx context.Context, host string) string {
 // ServeHTTP answers on listener until ctx ends. On loopback it answers only to localhost, its addresses and the given
 // names, which keeps a web page from getting in by pointing its own name at 127.0.0.1.
 func ServeHTTP(ctx context.Context, listener net.Listener, routes http.Handler, names []string, log *slog.Logger) error {
-	loopback := IsLoopback(listener)
+	loopback, routes := IsLoopback(listener), signIn(routes)
 	server := &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if loopback && !isOwnName(r.Host, names) {
