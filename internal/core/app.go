@@ -288,7 +288,7 @@ func (a *app) depart() {
 		}
 	}
 	a.watchLogs()
-	delete(a.core.apps, a.ID)
+	a.core.drop(a)
 	a.core.departed.add(a.ID, a.User)
 }
 

@@ -45,7 +45,7 @@ func (in Submit) apply(c *Core, ticket Ticket) {
 		c.reply(ticket, nil, err)
 		return
 	}
-	c.apps[a.ID] = a
+	c.hold(a)
 	if rejected {
 		a.conclude(yarn.AppFailed, yarn.StatusFailed, rejection.Reason)
 	} else {
@@ -93,7 +93,7 @@ func (a *app) answerOnceSaved(ticket Ticket, value any) {
 func (in WriteRefused) apply(c *Core, _ Ticket) {
 	if a := c.apps[in.App]; a != nil && a.state == appNewSaving {
 		c.sched.RemoveApp(a.entry, yarn.AppFailed)
-		delete(c.apps, a.ID)
+		c.drop(a)
 		a.answerWaiting(yarn.ErrRefused.Errorf("%v is not accepted, because it cannot be stored: %s", a.ID, in.Reason))
 	}
 }

@@ -33,6 +33,7 @@ type Core struct {
 	out      Effects
 
 	apps     map[yarn.AppID]*app
+	byTag    tagIndex
 	departed departed
 	nodes    nodeTable
 	recovery recovery
@@ -65,6 +66,7 @@ func New(settings Settings, rules acl.Rules, queues sched.Config, stored Stored,
 		sched:      sched.New(settings.Sched, queues, stored.Epoch),
 		now:        now,
 		apps:       make(map[yarn.AppID]*app, len(stored.Apps)),
+		byTag:      tagIndex{},
 		departed:   departed{users: map[yarn.AppID]string{}},
 		nodes:      nodeTable{byID: map[yarn.NodeID]*node{}, bySerial: map[int]*node{}, watching: map[int]*node{}, givenSizes: map[yarn.NodeID]yarn.Resource{}},
 		logWatches: map[yarn.AppID]*logWatch{},

@@ -52,7 +52,7 @@ func (c *Core) recoverApp(stored *StoredApp) {
 	submission := stored.Submission // a copy, so that it does not keep all the others alive
 	a := &app{core: c, AppRecord: stored.AppRecord, submission: &submission, shown: yarn.AppAccepted}
 	a.Attempts = slices.Clone(a.Attempts)
-	c.apps[a.ID] = a
+	c.hold(a)
 	request := a.request()
 	request.Priority, request.HasPriority, request.Recovered, request.Started = a.Priority, true, true, stored.started()
 	if _, err := a.join(request); err != nil {

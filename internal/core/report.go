@@ -75,9 +75,9 @@ func (c *Core) App(id yarn.AppID, viewer acl.User, now time.Time) (View, bool) {
 
 // AppIDs lists, in no order, the applications that the core holds and that the filter selects.
 func (c *Core) AppIDs(filter *yarn.AppFilter) (ids []yarn.AppID) {
-	for id, a := range c.apps {
+	for a := range c.tagged(filter.Tags) {
 		if outline := a.outline(); filter.Selects(&outline) {
-			ids = append(ids, id)
+			ids = append(ids, a.ID)
 		}
 	}
 	return ids

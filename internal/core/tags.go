@@ -1,0 +1,43 @@
+package core
+
+import (
+	"iter"
+	"maps"
+	"slices"
+)
+
+// A tagIndex finds live applications by tag. Gateways such as Livy poll that way for each job that they have
+// submitted, and a scan of all applications for each poll would hold up the scheduler.
+type tagIndex map[string]map[*app]struct{}
+
+// hold makes an application one of the core's, and drop undoes that.
+func (c *Core) hold(a *app) {
+	c.apps[a.ID] = a
+	for _, tag := range a.submission.Tags {
+		if c.byTag[tag] == nil {
+			c.byTag[tag] = map[*app]struct{}{}
+		}
+		c.byTag[tag][a] = struct{}{}
+	}
+}
+
+func (c *Core) drop(a *app) {
+	delete(c.apps, a.ID)
+	for _, tag := range a.submission.Tags {
+		if delete(c.byTag[tag], a); len(c.byTag[tag]) == 0 {
+			delete(c.byTag, tag)
+		}
+	}
+}
+
+// tagged yields, once each, the applications that have any of the tags, or all if no tag is given.
+func (c *Core) tagged(tags []string) iter.Seq[*app] {
+	if len(tags) == 0 {
+		return maps.Values(c.apps)
+	}
+	found := map[*app]struct{}{}
+	for _, tag := range slices.Compact(slices.Sorted(slices.Values(tags))) {
+		maps.Copy(found, c.byTag[tag])
+	}
+	return maps.Keys(found)
+}
