@@ -89,6 +89,9 @@ func newAppRow(view core.View, now time.Time) appRow {
 	row := appRow{View: view, Lasted: cmp.Or(view.Finished, now).Sub(view.Submitted), Done: length(view.Progress)}
 	if view.Visible && view.FinalStatus != yarn.StatusSucceeded {
 		row.Note = fmt.Sprintf("%.240s", view.Diagnostics)
+		if !view.State.Ended() {
+			row.Note = plainly(row.Note)
+		}
 	}
 	return row
 }

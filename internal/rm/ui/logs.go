@@ -103,7 +103,7 @@ func (t *logTail) choose(wanted string) error {
 		return 1 + slices.Index([]string{"stdout", "syslog", "stderr"}, f.Name)
 	}
 	if len(t.Files) == 0 {
-		return errors.New("it has written no log")
+		return errors.New("none was found")
 	}
 	t.Name = cmp.Or(wanted, slices.MaxFunc(t.Files, func(a, b logFile) int { return rank(a) - rank(b) }).Name)
 	i := slices.IndexFunc(t.Files, func(f logFile) bool { return f.Name == t.Name })

@@ -14,7 +14,7 @@ import (
 
 const (
 	nodesPerPage = 50
-	heatLevels   = 5
+	heatLevels   = 10
 )
 
 type nodesPage struct {
@@ -84,7 +84,7 @@ func (p *Pages) nodeMap(r *http.Request, v viewer) (page, error) {
 func newNodeCell(n *yarn.NodeReport, m measure) nodeCell {
 	cell := nodeCell{n, strings.ToLower(n.State.String()), lengthOf(n.Used[m], n.Size[m])}
 	if n.State == yarn.NodeRunning {
-		cell.Class = "heat" + strconv.Itoa(int(math.Ceil(heatLevels*float64(min(cell.Fill, 1)))))
+		cell.Class = "heat" + strconv.Itoa(int(math.Round(heatLevels*float64(min(cell.Fill, 1)))))
 	}
 	return cell
 }

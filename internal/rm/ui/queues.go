@@ -37,7 +37,7 @@ type queueRow struct {
 	OfGuarantee             string
 	Waits                   []waitBar
 	MainWait                sched.Reason // what most applications wait for now
-	WaitingApps             int
+	ForMain, ForOthers      int          // applications
 	UserRows                []userRow
 	MoreUsers               int
 }
@@ -79,11 +79,15 @@ func newQueueRow(v viewer, m measure, q *core.Standing, depth int) *queueRow {
 		Track: lengthOf(q.Ceiling[m], scale), Fill: lengthOf(used, scale), Own: lengthOf(min(used, guarantee), scale),
 		Reach: lengthOf(used+q.Pending[m], scale), OfGuarantee: percent(used, guarantee), Waits: waitBars(q.Waited, q.Waiting),
 	}
+	if scale == 0 { // the cluster has no nodes
+		row.Track = 1
+	}
 	for _, w := range row.Waits {
-		if row.WaitingApps += w.Now; w.Now > q.Waiting[row.MainWait] {
-			row.MainWait = w.Reason
+		if row.ForOthers += w.Now; w.Now > row.ForMain {
+			row.MainWait, row.ForMain = w.Reason, w.Now
 		}
 	}
+	row.ForOthers -= row.ForMain
 	users := slices.SortedFunc(slices.Values(q.Users), func(a, b core.UserStanding) int {
 		return cmp.Or(cmp.Compare(b.Used[m], a.Used[m]), cmp.Compare(a.Name, b.Name))
 	})

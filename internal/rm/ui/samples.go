@@ -58,9 +58,10 @@ func (s *samples) upTo(latest sample) []sample {
 
 // A chart stacks what is wanted on what is used, under a line for what there is. Its paths fill a box of 1000 by 100.
 type chart struct {
-	Title               string
-	Used, Wanted, Limit string
-	Top, Window         string
+	Title        string
+	Used, Wanted string // areas
+	Edge, Limit  string // lines
+	Top, Window  string
 }
 
 // figures are one sample's part in a chart. The limit is 0 where there is none.
@@ -72,7 +73,7 @@ func newChart(title string, list []sample, pick func(*sample) figures, show func
 		f := pick(&list[i])
 		limit, highest = max(limit, f.limit), max(highest, f.used+f.wanted)
 	}
-	top := max(limit, highest, 1)
+	top := max(limit, highest)
 	if limit > 0 {
 		top = min(top, 2*limit) // demand has no bound, and would flatten the rest
 	}
@@ -93,6 +94,7 @@ func newChart(title string, list []sample, pick func(*sample) figures, show func
 		Title: title, Top: show(top), Window: fmt.Sprintf("%.0f min ago", window.Minutes()),
 		Used: area(func(f figures) int64 { return f.used }), Wanted: area(func(f figures) int64 { return f.used + f.wanted }),
 	}
+	c.Edge = "M" + line(func(f figures) int64 { return f.used })
 	if limit > 0 {
 		c.Limit = "M" + line(func(f figures) int64 { return f.limit })
 	}

@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"html/template"
 	"net/http"
+	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"heddle/internal/core"
@@ -17,7 +19,7 @@ func functions() template.FuncMap {
 	return template.FuncMap{
 		"count": count[int64], "number": count[int], "memory": memory, "size": size, "span": span, "percent": percent,
 		"reason": reason, "exit": exitMeaning, "locality": locality, "outcome": outcome, "lower": strings.ToLower,
-		"clock": func(t time.Time) string { return t.Format("2 Jan 15:04:05") },
+		"plainly": plainly, "clock": func(t time.Time) string { return t.Format("2 Jan 15:04:05") },
 	}
 }
 
@@ -50,6 +52,19 @@ func size(r yarn.Resource) string {
 		return memory(r[yarn.Memory]) + ", 1 vcore"
 	}
 	return memory(r[yarn.Memory]) + ", " + count(r[yarn.VCores]) + " vcores"
+}
+
+var hadoopSize = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`<memory:\d+, vCores:\d+>`) })
+
+// plainly rewrites the sizes in one of the scheduler's sentences, which has them in Hadoop's form, in the pages' units.
+func plainly(sentence string) string {
+	return hadoopSize().ReplaceAllStringFunc(sentence, func(text string) string {
+		var r yarn.Resource
+		if _, err := fmt.Sscanf(text, "<memory:%d, vCores:%d>", &r[yarn.Memory], &r[yarn.VCores]); err != nil {
+			return text
+		}
+		return strings.Replace(size(r), ", ", " / ", 1)
+	})
 }
 
 // span gives a duration in its two largest units.

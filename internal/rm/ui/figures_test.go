@@ -1,0 +1,53 @@
+package ui
+
+import (
+	"testing"
+	"time"
+
+	"heddle/internal/core"
+	"heddle/internal/yarn"
+)
+
+func TestWords(t *testing.T) {
+	for _, c := range [][2]string{
+		{count(1234567), "1,234,567"}, {count(-123), "-123"}, {memory(1023), "1023 MB"}, {memory(1536), "1.5 GB"},
+		{memory(125 << 20), "125 TB"}, {span(61 * time.Second), "1m 01s"}, {span(49 * time.Hour), "2d 01h"}, {percent(1, 0), "0%"},
+		{plainly("needs <memory:2048, vCores:1>."), "needs 2 GB / 1 vcore."},
+	} {
+		if c[0] != c[1] {
+			t.Errorf("got %q, want %q", c[0], c[1])
+		}
+	}
+}
+
+func TestSuggestedSizeLeavesRoomAboveThePeak(t *testing.T) {
+	for use, want := range map[core.SizeUse]int64{
+		{MemoryMB: 8192, Count: 2, PeakMB: 2000}:            2432,
+		{MemoryMB: 2048, Count: 2, PeakMB: 2000}:            2432,
+		{MemoryMB: 2048, Count: 2, PeakMB: 2048, Killed: 1}: 3072,
+	} {
+		if got := advise(use, func(mb int64) int64 { return mb }).SuggestedMB; got != want {
+			t.Errorf("%+v: got %d MB, want %d", use, got, want)
+		}
+	}
+}
+
+func TestQueueBarHasItsGuaranteeInTheMiddle(t *testing.T) {
+	mb := func(n int64) yarn.Resource { return yarn.Size(n, 0) }
+	row := newQueueRow(viewer{}, yarn.Memory, &core.Standing{Guarantee: mb(100), Ceiling: mb(160), Used: mb(120), Pending: mb(900)}, 0)
+	if got := [4]string{row.Own.String(), row.Fill.String(), row.Track.String(), row.Reach.String()}; got != [4]string{"50.00%", "60.00%", "80.00%", "100.00%"} {
+		t.Errorf("own, used, ceiling and demand end at %v", got)
+	}
+}
+
+func TestSamplesReachBackAnHour(t *testing.T) {
+	var s samples
+	now := time.Now()
+	for range 1000 {
+		s.add(sample{at: now})
+		now = now.Add(sampleEvery)
+	}
+	if age := now.Sub(s.upTo(sample{at: now})[0].at); age != time.Hour {
+		t.Errorf("the oldest is %v old", age)
+	}
+}

@@ -1,0 +1,98 @@
+package ui
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"heddle/internal/core"
+	"heddle/internal/logfile"
+	"heddle/internal/rpc"
+	"heddle/internal/yarn"
+)
+
+var theContainer = yarn.NewContainerID(yarn.AttemptID{App: yarn.AppID{Cluster: 1, Seq: 1}, Number: 1}, 0, 2)
+
+// oneContainer is a cluster with one application of one container.
+type oneContainer struct {
+	Backend
+	report     yarn.AppReport
+	nodeHTTP   string
+	aggregated [][2]string // names and contents
+}
+
+func (c oneContainer) App(context.Context, yarn.AppID, yarn.ContainerID) (d core.Detail, err error) {
+	d.Report, d.Containers.Records = c.report, []core.ContainerRecord{{ID: theContainer, NodeHTTP: c.nodeHTTP}}
+	return d, nil
+}
+
+func (c oneContainer) ReadAggregated(_ context.Context, _ *yarn.AppReport, _ yarn.NodeID, visit func(logfile.Log) error) error {
+	for _, file := range c.aggregated {
+		if err := visit(logfile.Log{Container: theContainer, Name: file[0], Size: int64(len(file[1])), Content: strings.NewReader(file[1])}); err != nil {
+			return err
+		}
+	}
+	return visit(logfile.Log{Name: "stderr", Size: 9, Content: strings.NewReader("a stranger")})
+}
+
+func (c oneContainer) show(t *testing.T, node http.HandlerFunc, query string, texts ...string) string {
+	t.Helper()
+	server := httptest.NewServer(node)
+	defer server.Close()
+	c.nodeHTTP = server.Listener.Addr().String()
+	answer, ctx := httptest.NewRecorder(), rpc.WithCaller(t.Context(), rpc.Caller{User: "ann"})
+	request := httptest.NewRequestWithContext(ctx, http.MethodGet, "/cluster/container/"+theContainer.String()+query, nil)
+	New(c, slog.New(slog.DiscardHandler)).Handler().ServeHTTP(answer, request)
+	if policy := answer.Header().Get("Content-Security-Policy"); !strings.HasPrefix(policy, "default-src 'none'") {
+		t.Errorf("the Content-Security-Policy is %q", policy)
+	}
+	for _, text := range texts {
+		if !strings.Contains(answer.Body.String(), text) {
+			t.Errorf("the page lacks %q:\n%.3000s", text, answer.Body)
+		}
+	}
+	return answer.Body.String()
+}
+
+func TestLogComesFromTheNodeAsTheViewer(t *testing.T) {
+	for _, listing := range []string{
+		`{"containerLogInfo":[{"fileName":"stderr","fileSize":"0"},{"fileName":"stdout","fileSize":"9"}]}`,
+		`[{"containerLogInfo":{"fileName":"stdout","fileSize":"9"}}]`,
+	} {
+		node := func(w http.ResponseWriter, r *http.Request) {
+			switch strings.TrimPrefix(r.URL.String(), "/ws/v1/node/containers/"+theContainer.String()) {
+			case "/logs?user.name=ann":
+				fmt.Fprintf(w, `{"containerLogsInfo":%s}`, listing)
+			case "/logs/stdout?size=-65536&user.name=ann":
+				fmt.Fprint(w, "LogLength:9\nLogContents:\n<b>hi\xff\nEnd of LogType:stdout.\n***\n")
+			default:
+				t.Errorf("the node was asked for %v", r.URL)
+			}
+		}
+		oneContainer{}.show(t, node, "", "data-follow>&lt;b&gt;hi\uFFFD\n</pre>")
+		oneContainer{}.show(t, node, "?file=../../conf", "it has no log &#34;../../conf&#34;")
+	}
+}
+
+func TestNodeCannotRedirectTheResourceManager(t *testing.T) {
+	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the redirect was followed") }))
+	defer elsewhere.Close()
+	oneContainer{}.show(t, http.RedirectHandler(elsewhere.URL, http.StatusTemporaryRedirect).ServeHTTP, "", "No log to show", "yarn logs")
+}
+
+func TestAggregatedLogTakesOverFromTheNode(t *testing.T) {
+	c := oneContainer{
+		report:     yarn.AppReport{State: yarn.AppFinished, LogStatus: yarn.LogsSucceeded},
+		aggregated: [][2]string{{"launch.sh", "exec"}, {"stderr", "first\n" + strings.Repeat("middle\n", tailSize/7) + "last"}, {"stdout", "answer"}},
+	}
+	if page := c.show(t, http.NotFound, "", "data-follow>middle\n", "middle\nlast</pre>", "The last 64 KB"); strings.Contains(page, "first") {
+		t.Error("the page has more than the log's end")
+	}
+	c.show(t, http.NotFound, "?file=stdout", "data-follow>answer</pre>", "From the aggregated logs")
+	c.aggregated = nil
+	c.show(t, http.NotFound, "", "the node has no logs of this container. Among the aggregated logs: none was found")
+}
