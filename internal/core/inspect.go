@@ -103,6 +103,12 @@ func (c *Core) InspectApp(id yarn.AppID, viewer acl.User) (AppInspection, error)
 	return in, nil
 }
 
+// Forbids reports whether an application is here, and the user may not change it.
+func (c *Core) Forbids(id yarn.AppID, user acl.User) bool {
+	a := c.apps[id]
+	return a != nil && !a.mayModify(user)
+}
+
 // A Waiter is an application that gets nothing now, and why.
 type Waiter struct {
 	App      yarn.AppID

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"heddle/internal/acl"
 	"heddle/internal/conf"
 	"heddle/internal/core"
 	"heddle/internal/rm/web"
@@ -68,8 +69,25 @@ func (b backend) compare(before, after []sched.QueueSummary) []web.QueueChange {
 	return changes
 }
 
+// Over RPC a change that an ACL forbids is an ordinary refusal, as Java's clients expect. HTTP has a status for it.
+
 func (b backend) ResizeNodes(ctx context.Context, sizes []yarn.NodeResize) error {
-	return b.admin.ResizeNodes(ctx, sizes)
+	return b.denied(ctx, b.admin.ResizeNodes(ctx, sizes), func(c *core.Core, by acl.User) bool { return !c.IsAdmin(by) })
+}
+
+func (b backend) Denied(ctx context.Context, id yarn.AppID, refusal error) error {
+	return b.denied(ctx, refusal, func(c *core.Core, by acl.User) bool { return c.Forbids(id, by) })
+}
+
+func (b backend) denied(ctx context.Context, refusal error, forbids func(*core.Core, acl.User) bool) error {
+	if by, err := b.caller(ctx); refusal != nil && err == nil {
+		b.loop.read(func(c *core.Core) {
+			if forbids(c, by) {
+				refusal = yarn.ErrAccessDenied.Errorf("%v", refusal)
+			}
+		})
+	}
+	return refusal
 }
 
 func (b backend) InspectApps(ctx context.Context, apps []yarn.AppReport) ([]core.AppInspection, error) {

@@ -25,6 +25,8 @@ const Root = "/ws/v1/cluster"
 type Daemon interface {
 	protocol.Applications
 	ResizeNodes(ctx context.Context, sizes []yarn.NodeResize) error
+	// Denied makes yarn.ErrAccessDenied of the refusal of a change, if the caller may not change the application.
+	Denied(ctx context.Context, id yarn.AppID, refusal error) error
 
 	// InspectApps says more of each application, and nothing of one that the caller may not view.
 	InspectApps(ctx context.Context, apps []yarn.AppReport) ([]core.AppInspection, error)
@@ -77,8 +79,10 @@ func Handler(rm Daemon, facts Facts) http.Handler {
 	return mux
 }
 
-// about makes a route of what is done with the application that the path names.
-func (a *api) about(do func(*http.Request, yarn.AppReport) (ws.Answer, error)) ws.Route {
+// An appRoute deals with the application that the path names.
+type appRoute func(*http.Request, yarn.AppReport) (ws.Answer, error)
+
+func (a *api) about(do appRoute) ws.Route {
 	return func(r *http.Request) (ws.Answer, error) {
 		id, err := yarn.ParseAppID(r.PathValue("app"))
 		if err != nil {

@@ -25,9 +25,9 @@ func bare(root string, body ws.Object) (ws.Answer, error) {
 }
 
 // after reads an application again, unless its change has failed.
-func (a *api) after(err error, r *http.Request, read func(*http.Request, yarn.AppReport) (ws.Answer, error)) (ws.Answer, error) {
+func (a *api) after(err error, r *http.Request, id yarn.AppID, read appRoute) (ws.Answer, error) {
 	if err != nil {
-		return ws.Answer{}, err
+		return ws.Answer{}, a.rm.Denied(r.Context(), id, err)
 	}
 	return a.about(read)(r)
 }
@@ -55,7 +55,7 @@ func (a *api) kill(r *http.Request, report yarn.AppReport) (ws.Answer, error) {
 		return ws.Answer{}, err
 	}
 	done, err := a.rm.Kill(r.Context(), report.ID, asked.Value)
-	answer, err := a.after(err, r, state)
+	answer, err := a.after(err, r, report.ID, state)
 	if !done {
 		answer.Status, answer.Location = http.StatusAccepted, "http://"+r.Host+r.URL.Path
 	}
@@ -78,7 +78,7 @@ func (a *api) move(r *http.Request, report yarn.AppReport) (ws.Answer, error) {
 	case body.Queue != report.Queue:
 		err = a.rm.Move(r.Context(), report.ID, body.Queue)
 	}
-	return a.after(err, r, queue)
+	return a.after(err, r, report.ID, queue)
 }
 
 func priority(_ *http.Request, report yarn.AppReport) (ws.Answer, error) {
@@ -97,7 +97,7 @@ func (a *api) setPriority(r *http.Request, report yarn.AppReport) (ws.Answer, er
 	case *body.Priority != report.Priority && !report.State.Ended():
 		_, err = a.rm.SetPriority(r.Context(), report.ID, *body.Priority)
 	}
-	return a.after(err, r, priority)
+	return a.after(err, r, report.ID, priority)
 }
 
 func timeoutShape(r yarn.AppReport, now time.Time) ws.Object {
@@ -141,7 +141,7 @@ func (a *api) setTimeout(r *http.Request, report yarn.AppReport) (ws.Answer, err
 	if !report.State.Ended() {
 		_, err = a.rm.SetExpiry(r.Context(), report.ID, at)
 	}
-	return a.after(err, r, timeout)
+	return a.after(err, r, report.ID, timeout)
 }
 
 var signals = map[string]yarn.Signal{
@@ -157,5 +157,6 @@ func (a *api) signal(r *http.Request) (ws.Answer, error) {
 	if !known {
 		return ws.Answer{}, errors.New("the command should be OUTPUT_THREAD_DUMP, GRACEFUL_SHUTDOWN or FORCEFUL_SHUTDOWN")
 	}
-	return ws.Answer{}, a.rm.Signal(r.Context(), yarn.ContainerSignal{ID: id, Signal: signal})
+	err = a.rm.Signal(r.Context(), yarn.ContainerSignal{ID: id, Signal: signal})
+	return ws.Answer{}, a.rm.Denied(r.Context(), id.Attempt.App, err)
 }
