@@ -1,6 +1,9 @@
 package capacity
 
-import "heddle/internal/sched"
+import (
+	"heddle/internal/sched"
+	"heddle/internal/yarn"
+)
 
 // Inspect implements sched.Inspector, in the words of Hadoop's CapacitySchedulerInfoHelper.
 func (p *policy) Inspect(engine *sched.Queue) sched.Terms {
@@ -33,14 +36,22 @@ func (p *policy) inspectLeaf(q *queue, t *sched.Terms) {
 	users := q.users.busy + q.users.onlyWaiting
 	t.AppPriority, t.MaxApps, t.MaxAppsPerUser, t.Lifetime = q.appPriority, q.maxApps, q.maxAppsPerUser, q.lifetime
 	t.UserPercent, t.UserFactor, t.MasterShare = q.userPercent, q.factor, q.masterShare
-	t.Masters, t.MasterLimit = q.masters.used, p.masterLimit(q, p.limit(q))
-	t.UserMasterLimit = p.userMasterLimit(q, t.MasterLimit, 1, users)
+	t.Masters, t.MasterLimit = q.masters.used, p.shown(p.masterLimit(q, p.limit(q)))
+	t.UserMasterLimit = p.shown(p.userMasterLimit(q, t.MasterLimit, 1, users))
 	for a := range q.engine.Account().Members() {
 		m := memberOf(a.User)
 		t.Users = append(t.Users, sched.UserTerms{
 			Name: a.User.Name, Weight: m.weight.value, Active: m.active, Waiting: a.User.Apps - m.active, Busy: m.counted.busy,
-			Used: a.Used, Reserved: a.Reserved, Pending: a.Pending, Limit: p.userLimit(q, m),
-			Masters: m.masters, MasterLimit: p.userMasterLimit(q, t.MasterLimit, m.weight.value, users),
+			Used: a.Used, Reserved: a.Reserved, Pending: a.Pending, Limit: p.shown(p.userLimit(q, m)),
+			Masters: m.masters, MasterLimit: p.shown(p.userMasterLimit(q, t.MasterLimit, m.weight.value, users)),
 		})
 	}
+}
+
+// shown gives a limit on memory alone the one vcore that Hadoop's DefaultResourceCalculator does.
+func (p *policy) shown(limit yarn.Resource) yarn.Resource {
+	if p.calc.dominant {
+		return limit
+	}
+	return yarn.Size(limit[yarn.Memory], min(limit[yarn.Memory], 1))
 }

@@ -16,6 +16,7 @@ type QueueInspection struct {
 	yarn.QueueReport
 	sched.Terms
 	Used, Ceiling    yarn.Resource
+	SteadyShare      yarn.Resource
 	MaxSize          yarn.Resource
 	MaxLifetime      time.Duration
 	Active, Inactive int // applications that the policy has let have containers, and those that it has not
@@ -33,7 +34,7 @@ func (c *Core) inspect(q *sched.Queue, above yarn.Resource) *QueueInspection {
 	}
 	in.Path, in.Policy, in.Stats = q.Path, c.sched.Rules().Name, c.stats(q)
 	if q.Parent == nil {
-		in.Ceiling = above
+		in.Ceiling, in.SteadyShare = above, above
 	}
 	if in.Leaf = len(q.Children) == 0; in.Leaf {
 		for app := range q.AllApps() {
@@ -45,8 +46,11 @@ func (c *Core) inspect(q *sched.Queue, above yarn.Resource) *QueueInspection {
 	if inspector, ok := policy.(sched.Inspector); ok {
 		in.Terms = inspector.Inspect(q)
 	}
-	for _, child := range q.Children {
+	for i, child := range q.Children {
 		below := c.inspect(child, in.Ceiling)
+		if in.SteadyShares != nil {
+			below.SteadyShare = in.SteadyShares[i]
+		}
 		in.Queues, in.Active = append(in.Queues, below), in.Active+below.Active
 	}
 	in.Inactive = q.Apps - in.Active

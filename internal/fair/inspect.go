@@ -12,25 +12,25 @@ func (p *policy) Inspect(entry *sched.Queue) sched.Terms {
 	q, a := queueOf(entry), entry.Account()
 	t := sched.Terms{
 		Leaf: q.leaf, Ordering: [...]string{byMemory: "fair", byDominant: "DRF", byAge: "FIFO"}[q.order], Minimum: q.min,
-		Share: p.share(q), SteadyShare: p.steadyShare(q),
+		Share: p.share(q),
 	}
-	if q.leaf {
-		if t.Masters, t.MasterLimit = a.Masters, p.cluster; q.masters.part != anyShare {
-			t.MasterLimit = q.masterLimit(t.Share, a.Ceiling, p.free())
-		}
+	if !q.leaf {
+		t.SteadyShares = p.steadyShares(q)
+	} else if t.Masters, t.MasterLimit = a.Masters, p.cluster; q.masters.part != anyShare {
+		t.MasterLimit = q.masterLimit(t.Share, a.Ceiling, p.free())
 	}
 	return t
 }
 
-// steadyShare is a queue's share if every queue were active.
-func (p *policy) steadyShare(q *queue) yarn.Resource {
-	if q.parent == nil {
-		return p.cluster
+// steadyShares are those of a queue's children if every queue were active.
+func (p *policy) steadyShares(q *queue) []yarn.Resource {
+	own := p.cluster
+	if q.parent != nil {
+		own = p.steadyShares(q.parent)[slices.Index(q.parent.entry.Children, q.entry)]
 	}
-	siblings := q.parent.entry.Children
-	claims := make([]claim, len(siblings))
-	for i, sibling := range siblings {
-		claims[i] = queueOf(sibling).claim()
+	claims := make([]claim, len(q.entry.Children))
+	for i, child := range q.entry.Children {
+		claims[i] = queueOf(child).claim()
 	}
-	return divide(p.steadyShare(q.parent), q.parent.order, claims)[slices.Index(siblings, q.entry)]
+	return divide(own, q.order, claims)
 }

@@ -167,6 +167,8 @@ func TestACLsHoldOverHTTP(t *testing.T) {
 		app := r.post("user.name=hue&doAs=ann", `"am-container-spec": {"application-acls": {"entry": [{"key": "VIEW_APP", "value": "cy"}]}}`)
 		r.want(r.ask("GET "+app+"?user.name=bob", ""), 200, `"user":"ann"`, `"diagnostics":"N/A"`, "!resourceRequests")
 		r.want(r.ask("GET "+app+"/appattempts?user.name=cy", ""), 200, "SCHEDULED")
+		cookie := r.ask("GET info?user.name=cy", "").Header().Get("Set-Cookie")
+		r.want(r.ask("GET "+app+"/appattempts", "", "Cookie: "+cookie), 200)
 		r.want(r.ask("GET "+app+"/appattempts", ""), 403, "dr.who may not view")
 		r.want(r.ask("GET scheduler/app-activities/"+app[5:], ""), 403)
 		r.want(r.ask("GET scheduler/activities", ""), 200, "!"+app[5:])
@@ -191,7 +193,7 @@ func TestFiguresUnderEachScheduler(t *testing.T) {
 	const class = "org.apache.hadoop.yarn.server.resourcemanager.scheduler."
 	for name, shape := range map[string][]string{
 		"capacity.CapacityScheduler": {`"type":"capacityScheduler"`, `"absoluteUsedCapacity":50`, `"username":"ann"`},
-		"fair.FairScheduler":         {`"type":"fairScheduler"`, `"usedResources":{"memory":2048`, `"steadyFairResources":{"memory":4096`},
+		"fair.FairScheduler":         {`"type":"fairScheduler"`, `"usedResources":{"memory":2048`, `"steadyFairResources":{"memory":4096`, `!"steadyFairResources":{"memory":0`},
 		"fifo.FifoScheduler":         {`"type":"fifoScheduler"`, `"usedNodeCapacity":2048`, `"numNodes":1`},
 	} {
 		withRig(t, map[string]string{ClassKey: class + name}, func(r *rig) {

@@ -21,7 +21,8 @@ type Terms struct {
 
 	Masters, MasterLimit yarn.Resource // what a leaf's masters are charged, and may hold
 
-	Share, SteadyShare yarn.Resource // Fair's
+	Share        yarn.Resource   // Fair's
+	SteadyShares []yarn.Resource // Fair's, of its children, which one division gives together
 
 	// The rest is Capacity's.
 	Part, MaxPart           float32       // of the cluster

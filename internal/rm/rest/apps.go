@@ -64,7 +64,7 @@ func (a *api) appShape(r yarn.AppReport, now time.Time) ws.Object {
 	shape := ws.Object{
 		"id": r.ID.String(), "user": r.User, "name": r.Name, "queue": r.Queue, "state": r.State.String(), "finalStatus": r.FinalStatus.String(),
 		"progress": ws.Percent(r.Progress), "diagnostics": r.Diagnostics, "clusterId": a.Cluster, "applicationType": r.Type,
-		"applicationTags": strings.Join(r.Tags, ","), "priority": r.Priority, "unmanagedApplication": r.Unmanaged,
+		"applicationTags": strings.Join(slices.Sorted(slices.Values(r.Tags)), ","), "priority": r.Priority, "unmanagedApplication": r.Unmanaged,
 		"startedTime": ws.Millis(r.Submitted), "launchTime": ws.Millis(r.Launched), "finishedTime": ws.Millis(r.Finished),
 		"elapsedTime": elapsed(r.Submitted, r.Finished, now), "timeouts": ws.Object{"timeout": []ws.Object{timeoutShape(r, now)}},
 		"allocatedMB": u.Used[yarn.Memory], "allocatedVCores": u.Used[yarn.VCores], "runningContainers": u.Containers,
@@ -76,7 +76,7 @@ func (a *api) appShape(r yarn.AppReport, now time.Time) ws.Object {
 		}},
 		"logAggregationStatus": cmp.Or(logStatuses[r.LogStatus], "DISABLED"), "trackingUI": "UNASSIGNED", "masterNodeId": "",
 		"appNodeLabelExpression": "", "amNodeLabelExpression": "",
-		// Heddle does not preempt.
+		// No queue takes containers from another.
 		"preemptedResourceMB": 0, "preemptedResourceVCores": 0, "numNonAMContainerPreempted": 0, "numAMContainerPreempted": 0,
 		"preemptedMemorySeconds": 0, "preemptedVcoreSeconds": 0,
 	}
