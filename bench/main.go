@@ -26,7 +26,7 @@ type benchmark struct {
 	measure func(context.Context, side) ([]figure, error)
 }
 
-var benchmarks = []benchmark{{"startup", startup}, {"throughput", throughput}, {"restart", restart}}
+var benchmarks = []benchmark{{"startup", startup}, {"throughput", throughput}, {"restart", restart}, {"shuffle", shuffle}, {"list", list}, {"listing", listing}}
 
 type options struct {
 	benchmarks []benchmark
@@ -57,7 +57,7 @@ func main() {
 func parseOptions(args []string) (o options, err error) {
 	flags := flag.NewFlagSet("bench/run", flag.ExitOnError)
 	flags.Usage = func() {
-		fmt.Fprintln(flags.Output(), "Usage: bench/run [FLAG...] [startup] [throughput] [restart]")
+		fmt.Fprintln(flags.Output(), "Usage: bench/run [FLAG...] [startup] [throughput] [restart] [shuffle] [list] [listing]")
 		flags.PrintDefaults()
 	}
 	sides := flags.String("side", "both", "hadoop, heddle or both")
