@@ -93,7 +93,11 @@ func showContainer(ctx context.Context, c *call) error {
 	p.field("Host", r.Node)
 	p.field("NodeHttpAddress", cmp.Or(r.NodeHTTP, notAvailable))
 	p.field("ExposedPorts", notAvailable)
-	p.field("Diagnostics", paragraph(r.Diagnostics))
+	diagnostics := r.Diagnostics
+	if diagnostics == notAvailable { // the protocol's default, for a field that is not set
+		diagnostics = "null"
+	}
+	p.field("Diagnostics", paragraph(diagnostics))
 	return c.show(p.String(), c.containerJSON(r))
 }
 

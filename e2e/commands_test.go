@@ -1,0 +1,274 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"bufio"
+	"encoding/base64"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"heddle/e2e/harness"
+	"heddle/internal/yarn"
+)
+
+// The lines that both commands run. $LIVE's master runs throughout, $ENDED has been killed and its logs aggregated,
+// and $GONE never was. Each command has a $TWIN of its own to change. A line's first character says how to compare:
+//
+//	=  line by line
+//	~  in any order of lines, where Hadoop's is that of a hash table
+//	?  the exit status alone, where Hadoop prints its help
+var commandLines = strings.Split(strings.TrimSpace(`
+~ application -list
+~ app -list -appStates ALL
+~ application -list -appStates killed,FAILED -appTypes shell
+= application -list -appTags live
+= application -list -appStates SLEEPY
+= application -status $LIVE
+= application -status $ENDED
+= application -status $GONE
+= application -kill $GONE
+= application -kill $ENDED $GONE
+= application -kill nonsense
+= application -movetoqueue $ENDED -queue other
+= application -appId $GONE -changeQueue other
+? application
+? application -bogus
+? application -status
+? application -list extra
+? application -updatePriority 1
+= applicationattempt -list $LIVE
+= applicationattempt -list $GONE
+= applicationattempt -status $LIVE_ATTEMPT
+= applicationattempt -status $ENDED_ATTEMPT
+= applicationattempt -status $GONE_ATTEMPT
+= applicationattempt -status nonsense
+= container -list $LIVE_ATTEMPT
+= container -list $GONE_ATTEMPT
+= container -status $LIVE_MASTER
+= container -status $GONE_MASTER
+= container -signal $LIVE_MASTER HUP
+= node -list
+= node -list -all -showDetails
+= node -list -states LOST,unhealthy
+= node -list -states ASLEEP
+= node -status $NODE
+= node -status nowhere:1
+= node -status nowhere
+? node
+? node -bogus
+= queue -status default
+= queue -status root.other
+= queue -status nowhere
+~ queue -list all
+~ queue -list root
+= queue -list nowhere
+? queue
+= cluster --list-node-labels
+= logs -applicationId $LIVE -log_files stdout
+= logs -containerId $LIVE_MASTER -log_files stdout -size -6
+= logs -applicationId $LIVE -am 1 -log_files_pattern ^stdo -size 4
+= logs -applicationId $LIVE -show_application_log_info
+= logs -applicationId $ENDED -log_files stdout
+= logs -containerId $ENDED_MASTER -log_files stdout -size -6
+= logs -applicationId $ENDED -show_application_log_info
+= logs -applicationId $ENDED -list_nodes
+= logs -applicationId $ENDED -log_files nothing
+= logs -applicationId $GONE
+= logs -applicationId nonsense
+? logs
+? logs -bogus
+= rmadmin -refreshQueues
+= rmadmin -refreshNodes
+= rmadmin -refreshNodes -g 10 -client
+= rmadmin -refreshAdminAcls
+= rmadmin -refreshUserToGroupsMappings
+= rmadmin -refreshSuperUserGroupsConfiguration
+= rmadmin -getGroups
+= rmadmin -updateNodeResource $NODE 8192 8
+= rmadmin -updateNodeResource nowhere:1 8192 8
+? rmadmin -refreshNodes -g 10
+? rmadmin -getAllServiceState
+? rmadmin -bogus
+= application -appId $TWIN -updatePriority 3
+= application -appId $TWIN -updatePriority 9
+= application -appId $TWIN -updateLifetime 3600
+= application -appId $TWIN -changeQueue other
+= application -appId $TWIN -changeQueue nowhere
+= container -signal $TWIN_MASTER
+= application -kill $TWIN
+`), "\n")
+
+type rewrite struct{ pattern, with string }
+
+// What changes from one call to the next.
+var passing = []rewrite{
+	{`\d+ (MB|vcore)-seconds`, "N $1-seconds"},
+	{`PMem:\d+ MB, VMem:\d+ MB, VCores:-?\d+\.\d+(E-\d+)?`, "USE"},
+	{`\w{3} \d\d/\w{3}/\d\d \d\d:\d\d:\d\d:\d{2,3}\w+`, "DATE"},
+	{`\d{4}-\d\d-\d\dT[\d:.]+[-+]\d{4}`, "DATE"},
+}
+
+// What our command does not learn from the ResourceManager, and gives as N/A or leaves out.
+var uncarried = []rewrite{
+	{`(?m)^(\t(Aggregate Resource Preempted|.* Node Label Expression|Execution-Type|ExposedPorts|Node Attributes|` +
+		`Default Node Label expression|Accessible Node Labels) : ).*`, "${1}N/A"},
+	{`\t(RMClusterId|(Intra-queue )?Preemption) : .*\n`, ""},
+}
+
+// What differs from one cluster to the next, and the words in which each ResourceManager explains itself.
+var particular = []rewrite{
+	{`\d{13}`, "MILLIS"},
+	{`(127\.0\.0\.\d+|localhost)[:_]\d+`, "ADDRESS"},
+	{`\w{3} \w{3} \d\d \d\d:\d\d:\d\d [-+]\d{4} \d{4}`, "DATE"},
+	{`(?s)(\tDiagnostics : ).*?(\n\tUnmanaged|\z)`, "${1}WORDS$2"},
+	{` +`, " "},
+	{`=+`, "="},
+
+	// Where our daemons are known to differ: the tracking URL of what was killed before its master registered,
+	// and the lines of a queue on features that they lack.
+	{`(KILLED\t 100%\t|KILLED\n(\tAMContainer : .*\n)?\tTracking-URL : ).*`, "${1}URL"},
+	{`\t(Accessible Node Labels|(Intra-queue )?Preemption) : .*\n`, ""},
+}
+
+func rewritten(text string, rules []rewrite) string {
+	for _, rule := range rules {
+		text = regexp.MustCompile(rule.pattern).ReplaceAllString(text, rule.with)
+	}
+	return text
+}
+
+// TestCommandsMatchHadoops compares our command with Java's on each kind of cluster, and then the clusters as Java's
+// command sees them.
+func TestCommandsMatchHadoops(t *testing.T) {
+	inLongSet(t)
+	seenByJava := map[harness.Kind][]string{}
+	for _, kind := range []harness.Kind{harness.Hadoop, harness.Heddle} {
+		t.Run(string(kind), func(t *testing.T) { seenByJava[kind] = compareCommands(t, kind) })
+	}
+	hadoops, heddles := seenByJava[harness.Hadoop], seenByJava[harness.Heddle]
+	for i := range min(len(hadoops), len(heddles)) {
+		wantSameOutput(t, commandLines[i], "-Hadoop's daemons +ours", hadoops[i], heddles[i], particular)
+	}
+}
+
+func wantSameOutput(t *testing.T, line, sides, a, b string, ignored []rewrite) {
+	t.Helper()
+	lines := func(output string) []string {
+		all := strings.Split(rewritten(rewritten(output, passing), ignored), "\n")
+		switch line[0] {
+		case '?':
+			return all[:1]
+		case '~':
+			slices.Sort(all)
+		}
+		return all
+	}
+	if diff := cmp.Diff(lines(a), lines(b)); diff != "" {
+		t.Errorf("yarn%s (%s):\n%s", line[1:], sides, diff)
+	}
+}
+
+// compareCommands returns what Java's command gave for each line, with the exit status first.
+func compareCommands(t *testing.T, kind harness.Kind) (byJava []string) {
+	const queues = "yarn.scheduler.capacity."
+	c := newCluster(t, harness.Options{
+		Settings: map[string]string{
+			"yarn.cluster.max-application-priority": "5", "yarn.log-aggregation-enable": "true",
+			"yarn.nodemanager.remote-app-log-dir": t.TempDir(),
+		},
+		Queues: map[string]string{
+			queues + "root.queues": "default,other", queues + "root.default.capacity": "75", queues + "root.other.capacity": "25",
+			queues + "maximum-am-resource-percent": "1",
+		},
+	})
+	java := c.startJavaCommands()
+	c.start(kind, kind)
+	live, ended, javaTwin, ourTwin := c.startTalker("live"), c.startTalker("ended"), c.startTalker("twin"), c.startTalker("twin")
+	c.ourCommand("application -kill " + ended.String())
+	await(t, "the logs to be aggregated", func() bool { return c.report(ended).LogStatus == yarn.LogsSucceeded })
+
+	names := slices.Concat(idNames("$LIVE", live), idNames("$ENDED", ended), idNames("$GONE", yarn.AppID{Cluster: live.Cluster, Seq: 99}),
+		[]string{"$NODE", c.Daemons[1].Addresses[0]})
+	runAs := func(command func(string) string, twin yarn.AppID, line string) string {
+		output := command(strings.NewReplacer(append(idNames("$TWIN", twin), names...)...).Replace(line[2:]))
+		if strings.Contains(line, "$TWIN") {
+			return strings.ReplaceAll(output, strings.TrimPrefix(twin.String(), "application"), "_TWIN")
+		}
+		return output
+	}
+	for _, line := range commandLines {
+		theirs := runAs(java, javaTwin, line)
+		wantSameOutput(t, line, "-Java's command +ours", theirs, runAs(c.ourCommand, ourTwin, line), uncarried)
+		byJava = append(byJava, theirs)
+	}
+	if twin := c.report(ourTwin); twin.State != yarn.AppKilled || twin.Queue != "root.other" || twin.Priority != 5 || twin.Expires.IsZero() {
+		t.Errorf("our changes left %+v", twin)
+	}
+	c.ourCommand("application -kill " + live.String())
+	return byJava
+}
+
+// idNames pairs variables with the ids of an application, its first attempt and that attempt's master.
+func idNames(name string, id yarn.AppID) []string {
+	attempt := yarn.AttemptID{App: id, Number: 1}
+	return []string{name + "_ATTEMPT", attempt.String(), name + "_MASTER", yarn.NewContainerID(attempt, 0, 1).String(), name, id.String()}
+}
+
+// startTalker starts an application whose master writes two lines, and then sleeps through thread dumps.
+func (c *cluster) startTalker(tag string) yarn.AppID {
+	c.t.Helper()
+	fresh, err := c.client.NewApplication(c.t.Context())
+	check(c.t, err)
+	app := c.shellApp(fresh.ID, fmt.Sprintf(`sh -c 'trap "" QUIT; echo warp; echo weft; : >"$OUT/%s"; exec sleep 900' ><LOG_DIR>/stdout`, fresh.ID))
+	app.Tags = []string{tag}
+	check(c.t, c.client.Submit(c.t.Context(), app))
+	await(c.t, "the master to start", func() bool {
+		_, err := os.Stat(filepath.Join(c.Dir, app.ID.String()))
+		return err == nil
+	})
+	return app.ID
+}
+
+func (c *cluster) ourCommand(line string) string {
+	cmd := c.Command(c.t.Context(), c.Binary, strings.Fields(line)...)
+	output, err := cmd.Output()
+	if cmd.ProcessState == nil {
+		c.t.Fatal(err)
+	}
+	return fmt.Sprintf("exit status %d\n%s", cmd.ProcessState.ExitCode(), output)
+}
+
+// startJavaCommands returns a function that runs a line as Java's `yarn` would.
+func (c *cluster) startJavaCommands() func(line string) string {
+	t := c.t
+	cmd, err := c.Java(t.Context(), harness.HadoopVersion, job(t, "Commands.java"))
+	check(t, err)
+	in, err := cmd.StdinPipe()
+	check(t, err)
+	out, err := cmd.StdoutPipe()
+	check(t, err)
+	var log strings.Builder
+	cmd.Stderr = &log
+	check(t, cmd.Start())
+	t.Cleanup(func() { _ = cmd.Wait() }) // the end of the test's context has killed it
+	answers := bufio.NewReader(out)
+	return func(line string) string {
+		fmt.Fprintln(in, line)
+		answer, err := answers.ReadString('\n')
+		if err != nil {
+			t.Fatalf("Java ended at %q: %v\n%s", line, cmd.Wait(), &log)
+		}
+		status, encoded, _ := strings.Cut(strings.TrimSpace(answer), " ")
+		output, err := base64.StdEncoding.DecodeString(encoded)
+		check(t, err)
+		return fmt.Sprintf("exit status %s\n%s", status, output)
+	}
+}
