@@ -1,7 +1,7 @@
 // Package appfiles reads an application's files on its behalf, and sends pieces of them to the network.
 //
 // The application decides what is in its folder, and the node can read far more than that. So every file is opened
-// through an os.Root of that folder, and nothing but a regular file is read.
+// beneath that folder, as os.Root does it, and nothing but a regular file is read.
 package appfiles
 
 import (
@@ -18,16 +18,23 @@ import (
 // A Folder is one application's directories, one under each local root. It is for one goroutine and one request.
 type Folder struct {
 	owner dirs.Owner
-	open  map[string]*os.Root // by local root
+	open  map[string]*directory // by local root
 }
 
+type directory struct {
+	*os.Root
+	handle *os.File // of the same directory
+}
+
+const readFlags = syscall.O_RDONLY | syscall.O_NONBLOCK // or a named pipe would hold us for ever
+
 // NewFolder touches no disk: each directory is opened when it is first needed.
-func NewFolder(owner dirs.Owner) *Folder { return &Folder{owner: owner, open: map[string]*os.Root{}} }
+func NewFolder(owner dirs.Owner) *Folder { return &Folder{owner: owner, open: map[string]*directory{}} }
 
 // Close leaves open the files that were found.
 func (f *Folder) Close() {
 	for _, dir := range f.open {
-		_ = dir.Close()
+		_, _ = dir.Close(), dir.handle.Close()
 	}
 }
 
@@ -44,9 +51,11 @@ func (f *Folder) Open(root, name string) (File, error) {
 	if err != nil {
 		return File{}, err
 	}
-	file, err := dir.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0) // or a named pipe would hold us for ever
-	if err != nil {
-		return File{}, fmt.Errorf("in the folder of %s: %w", f.owner.App, err)
+	file := openBeneath(dir.handle, name)
+	if file == nil {
+		if file, err = dir.OpenFile(name, readFlags, 0); err != nil {
+			return File{}, fmt.Errorf("in the folder of %s: %w", f.owner.App, err)
+		}
 	}
 	info, err := file.Stat()
 	if err == nil && !info.Mode().IsRegular() {
@@ -84,7 +93,7 @@ func (f *Folder) Remove(root, name string) error {
 }
 
 // under refuses a directory that has itself been replaced by a link, which os.OpenRoot would follow.
-func (f *Folder) under(root string) (*os.Root, error) {
+func (f *Folder) under(root string) (*directory, error) {
 	if dir := f.open[root]; dir != nil {
 		return dir, nil
 	}
@@ -100,10 +109,15 @@ func (f *Folder) under(root string) (*os.Root, error) {
 	if err != nil {
 		return nil, err
 	}
-	if opened, err := dir.Stat("."); err != nil || !os.SameFile(named, opened) {
+	handle, err := dir.OpenFile(".", readFlags, 0)
+	if err != nil {
 		_ = dir.Close()
+		return nil, err
+	}
+	if opened, err := handle.Stat(); err != nil || !os.SameFile(named, opened) {
+		_, _ = dir.Close(), handle.Close()
 		return nil, fmt.Errorf("the folder of %s was replaced while it was being opened", f.owner.App)
 	}
-	f.open[root] = dir
-	return dir, nil
+	f.open[root] = &directory{dir, handle}
+	return f.open[root], nil
 }
