@@ -109,10 +109,10 @@ func ParseSettings(c *conf.Config) (Settings, error) {
 	return s, errors.Join(clusterErr, siteErr, r.Err())
 }
 
-// withSiteFiles adds the files in which HDFS and MapReduce keep their settings. The copy shares the record of what has
+// withSiteFiles adds the files of HDFS, MapReduce and Spark's shuffle service. The copy shares the record of what has
 // been read, so an audit of the original passes over all that those files hold for clients and for other servers.
 func withSiteFiles(c *conf.Config) (*conf.Config, error) {
-	for _, file := range []string{"hdfs-site.xml", "mapred-site.xml"} {
+	for _, file := range []string{"hdfs-site.xml", "mapred-site.xml", "spark-shuffle-site.xml"} {
 		more, err := c.With(file)
 		if err != nil {
 			return c, err
