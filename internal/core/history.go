@@ -15,7 +15,7 @@ import (
 const (
 	keptContainers  = 200
 	keptSizes       = 8
-	keptDiagnostics = 300 // bytes
+	keptDiagnostics = 400 // bytes
 )
 
 // A ContainerRecord describes a container, live or ended. The Size of an ended one has memory and vcores only.
@@ -113,8 +113,9 @@ type containerLog struct {
 
 func (l *containerLog) add(ct *container, exit int32, diagnostics string) {
 	l.totals.add(ct, exit)
-	if len(diagnostics) > keptDiagnostics {
-		diagnostics = strings.ToValidUTF8(diagnostics[:keptDiagnostics], "") + "…"
+	if len(diagnostics) > keptDiagnostics { // a node's verdict comes first, and the process's last words last
+		const half = keptDiagnostics / 2
+		diagnostics = strings.ToValidUTF8(diagnostics[:half]+"\n…\n"+diagnostics[len(diagnostics)-half:], "")
 	}
 	ended := endedContainer{
 		node: ct.node, diagnostics: diagnostics, id: ct.ID.ID, created: ct.created, finished: ct.app.core.now.UnixMilli(),

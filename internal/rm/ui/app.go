@@ -21,6 +21,7 @@ type appPage struct {
 	Tracking    string // the link to the application's own pages, if it has any
 	Waits       []waitBar
 	LastFailure *core.ContainerRecord
+	LogOf       yarn.ContainerID // the one whose log is likeliest to help; zero if there is none
 	Timeline    timeline
 	Localities  []localityBar
 	Sizes       []sizeAdvice
@@ -68,6 +69,9 @@ func (p *Pages) app(r *http.Request, v viewer) (page, error) {
 		if core.ExitFailed(record.ExitStatus) {
 			page.LastFailure = &d.Containers.Records[i]
 		}
+	}
+	if page.LogOf = d.Master.ID; page.Failed && page.LastFailure != nil {
+		page.LogOf = page.LastFailure.ID
 	}
 	for level, n := range totals.ByLocality {
 		page.Localities = append(page.Localities, localityBar{sched.Locality(level), n, lengthOf(n, totals.Count())})

@@ -23,6 +23,7 @@ const (
 type search struct {
 	filter yarn.AppFilter
 	words  []string
+	single bool // it is for one id, and starts there
 }
 
 func parseSearch(text string) (s search) {
@@ -77,6 +78,9 @@ func (p *Pages) findApps(ctx context.Context, v viewer, s search, before yarn.Ap
 			}
 			table.Rows = append(table.Rows, newAppRow(view, v.Now))
 		}
+		if s.single {
+			break
+		}
 		if seen++; seen == searchBudget {
 			table.Next, table.GaveUp = view.ID.String(), true
 			break
@@ -128,8 +132,8 @@ func (p *Pages) apps(r *http.Request, v viewer) (page, error) {
 		if before, err = yarn.ParseAppID(query.Get("before")); err != nil {
 			return nil, refusal{err, http.StatusBadRequest}
 		}
-	} else if id, err := yarn.ParseAppID(page.Query); err == nil { // however old it is, the search starts there
-		before = yarn.AppID{Cluster: id.Cluster, Seq: id.Seq + 1}
+	} else if id, err := yarn.ParseAppID(page.Query); err == nil {
+		before, s.single = yarn.AppID{Cluster: id.Cluster, Seq: id.Seq + 1}, true
 	}
 
 	summary := p.backend.Summary()

@@ -106,6 +106,12 @@ function step(by) {
   rows[at < 0 ? 0 : at + by]?.focus();
 }
 
+function search() {
+  const input = document.querySelector("input[type=search]");
+  input?.focus();
+  input?.select();
+}
+
 let lastKey = "";
 document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
@@ -119,7 +125,7 @@ document.addEventListener("keydown", (event) => {
   else if (event.key === "j") step(1);
   else if (event.key === "k") step(-1);
   else if (event.key === "p") button.click();
-  else if (event.key === "/") document.querySelector("input[type=search]")?.select();
+  else if (event.key === "/") search();
   else return;
   event.preventDefault();
 });
