@@ -30,10 +30,12 @@ func (c *Core) Summary() Summary {
 		Containers: root.Containers, PendingContainers: root.PendingContainers, Nodes: c.Metrics(),
 	}
 	for _, a := range c.apps {
-		if a.shown == yarn.AppRunning {
+		switch a.shown {
+		case yarn.AppRunning:
 			s.Running++
-		} else if a.shown == yarn.AppAccepted {
+		case yarn.AppAccepted:
 			s.Accepted++
+		default:
 		}
 	}
 	return s
