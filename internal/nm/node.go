@@ -129,6 +129,7 @@ func webNode(m *manager) web.Node {
 	groups := identity.New(s.identity, m.log)
 	return web.Node{
 		ID: m.id, LogDirs: s.logDirs, Names: []string{m.id.Host, s.web.host}, Running: m.isLive,
+		Status: m.inspect, Conf: s.shown, ResourceManager: s.pages,
 		MayView: func(user string, app yarn.AppID) bool {
 			user = cmp.Or(user, s.anonymous)
 			return !s.access.Enabled || m.mayView(acl.User{Name: user, Groups: groups.Groups(user)}, app)

@@ -22,6 +22,7 @@ import (
 	"heddle/internal/nm/logs"
 	"heddle/internal/nm/shuffle"
 	"heddle/internal/port"
+	"heddle/internal/port/ws"
 	"heddle/internal/protocol"
 	"heddle/internal/rpc"
 	"heddle/internal/yarn"
@@ -67,6 +68,9 @@ type Settings struct {
 	identity  identity.Settings
 	anonymous string // the user of an HTTP request that names none
 
+	pages string // the ResourceManager's HTTP port
+	shown ws.Conf
+
 	warnings []*conf.Error
 }
 
@@ -105,6 +109,7 @@ func ParseSettings(c *conf.Config) (Settings, error) {
 	s.access = acl.ReadRules(r, s.user)
 	s.limits = limits.ReadSettings(r, s.size[yarn.VCores])
 	s.readPorts(r)
+	s.pages, s.shown = cluster.Web, ws.ReadConf(c, r)
 	s.warnings = r.Warnings()
 	return s, errors.Join(clusterErr, siteErr, r.Err())
 }

@@ -1,5 +1,5 @@
-// Package web is a node's HTTP port. It serves containers' logs, on the routes and in the form that Hadoop's nodes do,
-// so that one client reads from both.
+// Package web is a node's HTTP port. It serves the node's status and its containers' logs, on the routes and in the
+// form that Hadoop's nodes do, so that one client reads from both.
 package web
 
 import (
@@ -10,6 +10,7 @@ import (
 
 	"heddle/internal/nm/dirs"
 	"heddle/internal/port"
+	"heddle/internal/port/ws"
 	"heddle/internal/yarn"
 )
 
@@ -23,6 +24,10 @@ type Node struct {
 	Running func(yarn.ContainerID) bool
 	// MayView reports whether a user, who is empty if the request names none, may read an application's logs.
 	MayView func(user string, app yarn.AppID) bool
+	Status  func() Status
+	Conf    ws.Conf
+	// ResourceManager is the host and port of its pages.
+	ResourceManager string
 }
 
 // Serve answers on listener until ctx ends.
@@ -30,5 +35,7 @@ func Serve(ctx context.Context, listener net.Listener, node Node, log *slog.Logg
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET /ws/v1/node/containers/{id}/logs", node.serveListing)
 	routes.HandleFunc("GET /ws/v1/node/containers/{id}/logs/{file}", node.serveLog)
+	node.addStatus(routes)
+	node.addLinks(routes)
 	return port.ServeHTTP(ctx, listener, routes, node.Names, log)
 }

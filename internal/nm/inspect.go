@@ -1,0 +1,31 @@
+package nm
+
+import (
+	"maps"
+	"slices"
+
+	"heddle/internal/nm/web"
+	"heddle/internal/yarn"
+)
+
+// inspect copies what the web services show.
+func (m *manager) inspect() web.Status {
+	s := web.Status{
+		Version: hadoopVersion, Types: m.settings.types, Size: m.settings.size, Health: m.health.Health(),
+		Services: slices.Sorted(maps.Keys(m.services.Meta())),
+	}
+	_, s.Use = m.monitor.Use()
+	m.mu.Lock()
+	s.Size[yarn.Memory], s.Launched = m.sizeMB, m.launched
+	for id, app := range m.apps {
+		s.Apps = append(s.Apps, web.App{ID: id, User: app.User, Over: app.over})
+	}
+	for _, c := range slices.AppendSeq(slices.Collect(maps.Values(m.live)), maps.Values(m.ended)) {
+		s.Containers = append(s.Containers, web.Container{ContainerStatus: c.status(), Stage: c.state.String(), User: c.app.User})
+	}
+	m.mu.Unlock()
+	s.ChecksPhysical, s.ChecksVirtual, s.VirtualMB = m.settings.limits.MemoryChecks(s.Size[yarn.Memory])
+	slices.SortFunc(s.Apps, func(a, b web.App) int { return a.ID.Compare(b.ID) })
+	slices.SortFunc(s.Containers, func(a, b web.Container) int { return a.ID.Compare(b.ID) })
+	return s
+}
