@@ -131,3 +131,21 @@ func TestTheListingNamesWhatCanBeFetched(t *testing.T) {
 		}
 	}
 }
+
+func TestAStrangerLearnsOnlyThatTheNodeIsAlive(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	ok(t, err)
+	go func(ctx context.Context) {
+		_ = Serve(ctx, listener, Node{MayView: func(string, yarn.AppID) bool { return false }}, slog.New(slog.DiscardHandler))
+	}(t.Context())
+	for _, route := range []string{"/logs", "/logs/stdout"} {
+		url := "http://" + listener.Addr().String() + "/ws/v1/node/containers/" + ended + route
+		head, headErr := http.Head(url)
+		get, getErr := http.Get(url)
+		ok(t, headErr, getErr)
+		ok(t, head.Body.Close(), get.Body.Close())
+		if head.StatusCode != http.StatusOK || get.StatusCode != http.StatusForbidden {
+			t.Errorf("%s: HEAD got %s, and GET %s", route, head.Status, get.Status)
+		}
+	}
+}

@@ -33,6 +33,10 @@ type Node struct {
 // Serve answers on listener until ctx ends.
 func Serve(ctx context.Context, listener net.Listener, node Node, log *slog.Logger) error {
 	routes := http.NewServeMux()
+	// Before each request, `yarn logs` sends a HEAD that names no user, and gives up if that is refused.
+	alive := func(http.ResponseWriter, *http.Request) {}
+	routes.HandleFunc("HEAD /ws/v1/node/containers/{id}/logs", alive)
+	routes.HandleFunc("HEAD /ws/v1/node/containers/{id}/logs/{file}", alive)
 	routes.HandleFunc("GET /ws/v1/node/containers/{id}/logs", node.serveListing)
 	routes.HandleFunc("GET /ws/v1/node/containers/{id}/logs/{file}", node.serveLog)
 	node.addStatus(routes)
