@@ -138,12 +138,16 @@ func (a *api) capacityLeaf(q *core.QueueInspection) ws.Object {
 		}
 		return int64(d.Seconds())
 	}
+	userMasterLimit := q.UserMasterLimit
+	if len(q.Users) == 0 { // as Hadoop shows it
+		userMasterLimit = q.MasterLimit
+	}
 	return ws.Object{
 		"type": "capacitySchedulerLeafQueueInfo", "numActiveApplications": q.Active, "numPendingApplications": q.Inactive,
 		"numContainers": q.Stats.AllocatedContainers + q.Stats.ReservedContainers, "maxApplications": q.MaxApps, "maxApplicationsPerUser": q.MaxAppsPerUser,
 		"userLimit": q.UserPercent, "userLimitFactor": q.UserFactor, "users": ws.List("user", q.Users, a.capacityUser),
 		"configuredMaxAMResourceLimit": q.MasterShare, "AMResourceLimit": a.resource(q.MasterLimit),
-		"usedAMResource": a.resource(q.Masters), "userAMResourceLimit": a.resource(q.UserMasterLimit),
+		"usedAMResource": a.resource(q.Masters), "userAMResourceLimit": a.resource(userMasterLimit),
 		"preemptionDisabled": true, "intraQueuePreemptionDisabled": true, "defaultPriority": q.AppPriority,
 		"isAutoCreatedLeafQueue": q.Creation == "dynamicLegacy",
 		"maxApplicationLifetime": seconds(q.MaxLifetime), "defaultApplicationLifetime": seconds(q.Lifetime),

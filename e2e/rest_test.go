@@ -1,0 +1,237 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"encoding/json"
+	"encoding/xml"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"heddle/e2e/harness"
+)
+
+// The fields of Hadoop's that are not compared, as patterns of "request > path". docs/rest.md gives the reasons.
+var (
+	restOmitted = fieldPattern(
+		`queueCapacityVectorInfo`, `queueAcls`, `health`, `\w+Template\w*`, `nodesBlacklistedBySystem`, `exportPorts`,
+		`rmSchedulerBusyPercent`, `containerAssignedPerSecond`, `\w+EventQueueSize`)
+	// These must be there, and of the same type. They are times, measurements, prose and ports.
+	restUndetermined = fieldPattern(
+		`\w*([tT]ime|Seconds|BuiltOn|BuildVersion|Utilization|Address|Link|Logs|Url|[nN]odeId)`, `startedOn`, `lastHealthUpdate`, `timestamp`,
+		`(clusterInfo|node\[0\]|nodeInfo)\.id`, `clusterId`, `rmStateStoreName`, `resourceSecondsMap`, `utilized\w+`, `diagnostics\w*`, `message`,
+		`(min|max)imumAllocation$`, `containerLogFiles`, `allocationRequestId`,
+		`userResourceLimit`, `isActive`, `user\[0\]\.resources\.\S+\.pending`, `queue\[1\]\.\S+\.userAmLimit`) // stale or unkept in Hadoop
+)
+
+func fieldPattern(names ...string) *regexp.Regexp {
+	return regexp.MustCompile(`[ .](` + strings.Join(names, "|") + `)($|[.\[])`)
+}
+
+// A tour calls routes, and notes each field of each answer under "request > path".
+type tour struct {
+	*cluster
+	fields map[string]any
+	stamp  string // the timestamp in its ids
+}
+
+// call takes a line such as "GET apps", in which STAMP stands for the cluster's timestamp.
+func (v *tour) call(host, line, body, accept string) (status int, answer []byte) {
+	v.t.Helper()
+	method, path, _ := strings.Cut(strings.ReplaceAll(line, "STAMP", v.stamp), " ")
+	request, err := http.NewRequestWithContext(v.t.Context(), method, "http://"+host+"/ws/v1/"+path, strings.NewReader(strings.ReplaceAll(body, "STAMP", v.stamp)))
+	check(v.t, err)
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set("Accept", accept)
+	reply, err := http.DefaultClient.Do(request)
+	check(v.t, err)
+	defer reply.Body.Close()
+	answer, err = io.ReadAll(reply.Body)
+	check(v.t, err)
+	return reply.StatusCode, answer
+}
+
+func (v *tour) peek(host, path string) string {
+	_, answer := v.call(host, "GET "+path, "", "application/json")
+	return string(answer)
+}
+
+// note compares a change in JSON, and a reading in XML too.
+func (v *tour) note(host, line, body string) {
+	v.t.Helper()
+	status, answer := v.call(host, line, body, "application/json")
+	label := fmt.Sprintf("%s %.40s > ", line, body)
+	v.fields[label+"status"] = status
+	var document any
+	v.fields[label+"is JSON"] = json.Unmarshal(answer, &document) == nil
+	v.flatten(strings.TrimSpace(label), " ", document)
+	if strings.HasPrefix(line, "GET") {
+		v.noteXML(host, line)
+	}
+}
+
+func (v *tour) noteXML(host, line string) {
+	v.t.Helper()
+	var root xmlElement
+	_, answer := v.call(host, line, "", "application/xml")
+	v.fields[line+" > is XML"] = xml.Unmarshal(answer, &root) == nil
+	v.flattenXML("XML "+line+" > ", root)
+}
+
+func (v *tour) flatten(path, separator string, value any) {
+	switch value := value.(type) {
+	case map[string]any:
+		v.fields[path] = "an object"
+		for key, child := range value {
+			v.flatten(path+separator+key, ".", child)
+		}
+	case []any:
+		v.fields[path] = len(value)
+		for i, child := range value {
+			v.flatten(fmt.Sprintf("%s[%d]", path, i), ".", child)
+		}
+	case string:
+		v.fields[path] = strings.ReplaceAll(value, v.stamp, "STAMP")
+	default:
+		v.fields[path] = value
+	}
+}
+
+type xmlElement struct {
+	XMLName  xml.Name
+	Class    string       `xml:"type,attr"`
+	Children []xmlElement `xml:",any"`
+}
+
+// flattenXML notes only the structure, since the values are those of the JSON.
+func (v *tour) flattenXML(prefix string, e xmlElement) {
+	path := prefix + e.XMLName.Local
+	if len(e.Children) > 0 || e.Class != "" || !slices.Contains([]string{"attributes", "preemptedResourceSecondsMap"}, e.XMLName.Local) {
+		v.fields[path] = e.Class
+	}
+	for _, child := range e.Children {
+		v.flattenXML(path+".", child)
+	}
+}
+
+func takeTour(t *testing.T, kind harness.Kind, scheduler string, whole bool) map[string]any {
+	const class = "org.apache.hadoop.yarn.server.resourcemanager.scheduler."
+	v := &tour{fields: map[string]any{}, cluster: newCluster(t, harness.Options{
+		Settings: map[string]string{"yarn.resourcemanager.scheduler.class": class + scheduler, "yarn.cluster.max-application-priority": "9"},
+		Queues: map[string]string{
+			"yarn.scheduler.capacity.root.queues": "default,etl", "yarn.scheduler.capacity.maximum-am-resource-percent": "0.5",
+			"yarn.scheduler.capacity.root.default.capacity": "25", "yarn.scheduler.capacity.root.etl.capacity": "75",
+		},
+	})}
+	v.start(kind, kind)
+	rm := v.Settings[harness.WebAddress]
+	v.stamp = regexp.MustCompile(`\d{13}`).FindString(v.peek(rm, "cluster/info"))
+	v.submit(rm, 1, 1024)
+	await(t, "the master's launch", func() bool { return strings.Contains(v.peek(rm, restApp+"/appattempts"), "LAUNCHED") })
+	if whole {
+		v.submit(rm, 2, 2048) // it waits at the limit on masters
+		await(t, "the second application", func() bool { return strings.Contains(v.peek(rm, "cluster/metrics"), `"containersPending":1`) })
+	} else {
+		await(t, "the shares", func() bool { return !strings.Contains(v.peek(rm, "cluster/scheduler"), `"fairResources":{"memory":0`) })
+	}
+	v.note(rm, "GET cluster/scheduler", "")
+	if whole {
+		v.read(rm)
+		v.readNode(regexp.MustCompile(`"nodeHTTPAddress":"([^"]+)"`).FindStringSubmatch(v.peek(rm, "cluster/nodes"))[1])
+		v.change(rm)
+	}
+	return v.fields
+}
+
+const (
+	restApp       = "cluster/apps/application_STAMP_0001"
+	restAttempt   = restApp + "/appattempts/appattempt_STAMP_0001_000001"
+	restContainer = "/containers/container_STAMP_0001_01_000001"
+)
+
+func (v *tour) submit(rm string, number, memoryMB int) {
+	v.note(rm, "POST cluster/apps/new-application?user.name=ann", "")
+	v.note(rm, "POST cluster/apps?user.name=ann", fmt.Sprintf(`{"application-id": "application_STAMP_%04d", "application-name": "a <b>",
+		"application-type": "SHELL", "queue": "default", "priority": 0, "application-tags": {"tag": ["Tag%[1]d"]}, "max-app-attempts": 1,
+		"resource": {"memory": %d, "vCores": 1}, "am-container-spec": {"commands": {"command": "sleep 900"}}}`, number, memoryMB))
+}
+
+func (v *tour) read(rm string) {
+	v.noteXML(rm, "GET "+restAttempt) // Hadoop fails to give it as JSON
+	for _, path := range []string{
+		"cluster/info", "cluster/metrics", "cluster/nodes", "cluster/nodes?states=LOST", "cluster/nodes/nowhere:1",
+		restApp, restApp + "/appattempts", restAttempt + "/containers", restAttempt + restContainer,
+		restApp + "/state", restApp + "/queue", restApp + "/priority", restApp + "/timeouts", restApp + "/timeouts/LIFETIME",
+		"cluster/apps?applicationTags=tag2&states=ACCEPTED&applicationTypes=shell&user=ann&queue=default", "cluster/apps?user=bob",
+		"cluster/appstatistics?states=accepted&applicationTypes=shell",
+		"cluster/apps/nonsense", "cluster/apps/application_1_0001", "cluster/apps?states=DONE", "cluster/apps?limit=0",
+		"cluster/apps?queue=nowhere", "cluster/apps?deSelects=name", "cluster/apps?startedTimeBegin=5&startedTimeEnd=1",
+	} {
+		v.note(rm, "GET "+path, "")
+	}
+}
+
+func (v *tour) readNode(node string) {
+	await(v.t, "the container to run", func() bool { return strings.Contains(v.peek(node, "node/containers"), `"RUNNING"`) })
+	for _, path := range []string{
+		"/info", "/apps", "/apps?user=bob", "/apps/application_STAMP_0001", "/apps/application_1_0001", "/apps/nonsense",
+		"/containers", restContainer, "/containers/nonsense", "/containers/container_1_0001_01_000001",
+	} {
+		v.note(node, "GET node"+path, "")
+	}
+}
+
+func (v *tour) change(rm string) {
+	v.note(rm, "PUT "+restApp+"/queue?user.name=ann", `{"queue": "root.etl"}`)
+	v.note(rm, "PUT "+restApp+"/priority?user.name=ann", `{"priority": 5}`)
+	v.note(rm, "PUT "+restApp+"/timeout?user.name=ann", `{"timeout": {"type": "LIFETIME", "expiryTime": "2090-01-01T00:00:00.000+0000"}}`)
+	v.note(rm, "PUT "+restApp+"/state?user.name=ann", `{"state": "RUNNING"}`)
+	await(v.t, "the kill", func() bool { // Hadoop answers 202 until it is done
+		status, _ := v.call(rm, "PUT "+restApp+"/state?user.name=ann", `{"state": "KILLED"}`, "application/json")
+		return status == http.StatusOK
+	})
+	v.note(rm, "GET cluster/apps?finalStatus=KILLED", "")
+}
+
+func TestRESTIsAsHadoops(t *testing.T) {
+	inLongSet(t)
+	for _, scheduler := range []string{"capacity.CapacityScheduler", "fair.FairScheduler", "fifo.FifoScheduler"} {
+		t.Run(scheduler, func(t *testing.T) {
+			answers := map[harness.Kind]map[string]any{}
+			for _, kind := range []harness.Kind{harness.Heddle, harness.Hadoop} {
+				if !t.Run(string(kind), func(t *testing.T) {
+					answers[kind] = takeTour(t, kind, scheduler, strings.HasPrefix(scheduler, "capacity"))
+				}) {
+					return
+				}
+			}
+			compareFields(t, answers[harness.Hadoop], answers[harness.Heddle])
+		})
+	}
+}
+
+func compareFields(t *testing.T, theirs, ours map[string]any) {
+	var equal, alike int
+	for _, path := range slices.Sorted(maps.Keys(theirs)) {
+		_, field, _ := strings.Cut(path, ">")
+		switch want, got := theirs[path], ours[path]; {
+		case restOmitted.MatchString(field), got == nil && strings.Contains(field, "containerLogFiles["):
+		case got == want:
+			equal++
+		case restUndetermined.MatchString(field) && fmt.Sprintf("%T", got) == fmt.Sprintf("%T", want):
+			alike++
+		default:
+			t.Errorf("%s: Hadoop has %#v, Heddle %#v", path, want, got)
+		}
+	}
+	if equal == 0 {
+		t.Error("nothing was compared")
+	}
+	t.Logf("%d fields are equal, and %d more of the same type", equal, alike)
+}
