@@ -57,7 +57,11 @@ func (r *rig) post(query, fields string) string {
 }
 
 func withRig(t *testing.T, values map[string]string, test func(*rig)) {
-	synctest.Test(t, func(t *testing.T) { test(newRig(t, values)) })
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, values)
+		synctest.Wait() // so that the test may put parts of its own in the daemon
+		test(r)
+	})
 }
 
 var twoQueues = map[string]string{
