@@ -1,6 +1,8 @@
 package nm
 
 import (
+	"os"
+	"path/filepath"
 	"slices"
 
 	"heddle/internal/nm/logs"
@@ -13,7 +15,7 @@ func (m *manager) aggregate(app *application) {
 	if !m.settings.aggregation.Enabled {
 		return
 	}
-	roots := m.settings.logDirs
+	roots := slices.DeleteFunc(slices.Clone(m.settings.logDirs), func(root string) bool { return m.lost(root, app) })
 	report := m.aggregator.Aggregate(m.running, logs.App{Owner: app.Owner, ACLs: app.acls, Wishes: app.wishes, LogDirs: roots})
 	if report.Status == yarn.LogsSucceeded {
 		m.removeAfterDelay(roots.Each(app.App.String())...)
@@ -22,6 +24,16 @@ func (m *manager) aggregate(app *application) {
 	defer m.mu.Unlock()
 	m.logReports = append(m.logReports, report)
 	m.report()
+}
+
+// lost reports whether a log root has failed so that it shows nothing of an application. It must not keep what is on
+// the other disks from being uploaded. A root that is only full, or read-only, still has its logs.
+func (m *manager) lost(root string, app *application) bool {
+	if m.health.Fault(root) == nil {
+		return false
+	}
+	_, err := os.ReadDir(filepath.Join(root, app.App.String()))
+	return err != nil
 }
 
 // aggregateUnfinished saves the logs of the applications that outlive this node.

@@ -73,3 +73,20 @@ func TestLogsThatCannotBeAggregatedStay(t *testing.T) {
 		t.Errorf("%+v; the logs stay: %v", report, exists(c.logDir(id)))
 	}
 }
+
+func TestAFailedLogDiskDoesNotStopAggregation(t *testing.T) {
+	root, disks := t.TempDir(), t.TempDir()
+	spoil(t, disks+"/bad")
+	c := startCluster(t, map[string]string{
+		"yarn.log-aggregation-enable": "true", prefix + "remote-app-log-dir": root, keyLogDirs: disks + "/bad," + disks + "/good",
+	})
+	id := c.master(1).start(shell("echo kept ><LOG_DIR>/stdout"))
+	c.awaitEnd(t, id)
+	ok(t, c.stop())
+	if reports := c.logReports(); len(reports) != 1 || reports[0].Status != yarn.LogsSucceeded {
+		t.Fatalf("reported %+v", reports)
+	}
+	if got := aggregatedOutput(t, root, id.Attempt.App); got != "kept\n" {
+		t.Errorf("aggregated %q", got)
+	}
+}
