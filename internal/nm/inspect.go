@@ -11,12 +11,12 @@ import (
 // inspect copies what the web services show.
 func (m *manager) inspect() web.Status {
 	s := web.Status{
-		Version: hadoopVersion, Types: m.settings.types, Size: m.settings.size, Health: m.health.Health(),
+		Version: hadoopVersion, Types: m.settings.types, Health: m.health.Health(),
 		Services: slices.Sorted(maps.Keys(m.services.Meta())),
 	}
 	_, s.Use = m.monitor.Use()
 	m.mu.Lock()
-	s.Size[yarn.Memory], s.Launched = m.sizeMB, m.launched
+	s.Size, s.Launched = m.size, m.launched
 	for id, app := range m.apps {
 		s.Apps = append(s.Apps, web.App{ID: id, User: app.User, Over: app.over})
 	}

@@ -39,3 +39,12 @@ func TestRoomFollowsTheSizesOfTheNodeAndOfItsContainers(t *testing.T) {
 		ok(t, os.Remove(c.dir+"/room"))
 	}
 }
+
+func TestANewResourceManagerDoesNotKnowOfAResize(t *testing.T) {
+	c := startCluster(t, nil)
+	m := c.master(1)
+	m.sleeper()
+	c.order(t, yarn.HeartbeatResponse{Size: yarn.Size(1024, 1)})
+	c.order(t, yarn.HeartbeatResponse{Action: yarn.NodeActionResync})
+	m.sleeper() // for which only the registered size has room
+}

@@ -39,7 +39,7 @@ type manager struct {
 	live       map[yarn.ContainerID]*container
 	ended      map[yarn.ContainerID]*container // until the ResourceManager lets them go
 	waiting    []*container                    // for room, in order of arrival
-	sizeMB     int64
+	size       yarn.Resource
 	usedMB     int64
 	launched   uint64
 	logReports []yarn.LogReport  // that the ResourceManager has not read
@@ -56,7 +56,7 @@ func newManager(settings Settings, id yarn.NodeID, httpPort int32, services *shu
 		apps:    map[yarn.AppID]*application{},
 		live:    map[yarn.ContainerID]*container{},
 		ended:   map[yarn.ContainerID]*container{},
-		sizeMB:  settings.size[yarn.Memory],
+		size:    settings.size,
 		timers:  map[*time.Timer]struct{}{},
 	}
 	m.cache = localize.NewCache(m.cacheRoots, settings.cache, log)
@@ -115,7 +115,7 @@ func (m *manager) knows(id yarn.ContainerID) bool {
 func (m *manager) schedule() {
 	for len(m.waiting) > 0 && !m.closed {
 		c := m.waiting[0]
-		if m.usedMB > 0 && m.usedMB+c.Size[yarn.Memory] > m.sizeMB {
+		if m.usedMB > 0 && m.usedMB+c.Size[yarn.Memory] > m.size[yarn.Memory] {
 			return
 		}
 		m.waiting = m.waiting[1:]

@@ -101,6 +101,6 @@ func (m *manager) resize(size yarn.Resource) {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.sizeMB = size[yarn.Memory]
+	m.size = size
 	m.schedule()
 }

@@ -118,7 +118,7 @@ func (u *updater) register(ctx context.Context) error {
 		return errors.New("its answer to the registration has no master keys")
 	}
 	u.trust.welcome(welcome)
-	m.resize(welcome.Size)
+	m.resize(cmp.Or(welcome.Size, m.settings.size)) // a ResourceManager that names no size has taken the registered one
 	u.registered, u.responseID = true, 0
 	u.log.Info("registered with the ResourceManager", "size", m.settings.types.Format(m.settings.size), "containers", len(containers))
 	u.joined()
