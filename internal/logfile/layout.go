@@ -55,6 +55,9 @@ func ReadSettings(r *conf.Reader) Settings {
 	if !path.IsAbs(s.Root.Path) {
 		r.Fail(rootKey, "it is not an absolute path", "write it as /app-logs or hdfs://host:8020/app-logs")
 	}
+	if host := s.Root.Host; s.Root.Scheme == "file" && host != "" && host != "localhost" {
+		r.Fail(rootKey, fmt.Sprintf("after two slashes, %q is a host and not a folder", host), "write it as file:///app-logs")
+	}
 	if s.Root.Scheme != "file" && s.Root.Scheme != "hdfs" {
 		r.Warn(rootKey, fmt.Sprintf("logs cannot be aggregated to %s://, and stay on the nodes", s.Root.Scheme), "use hdfs:// or file://")
 	}
