@@ -66,7 +66,7 @@ type App struct {
 	dirs.Owner
 	ACLs    yarn.AppACLs
 	Wishes  yarn.LogAggregation // from a container's token
-	LogDirs dirs.Roots          // all of them, since a disk that is full still has its logs
+	LogDirs dirs.Roots          // with those that are full, which still have their logs
 }
 
 // An Aggregator uploads one node's logs.
@@ -121,6 +121,10 @@ func (a *Aggregator) aggregate(ctx context.Context, app App) error {
 	defer a.turns.Release(1)
 	if app.Wishes.PolicyClass != "" {
 		a.log.Warn("every container's logs are aggregated, whatever the policy", "application", app.App, "policy", app.Wishes.PolicyClass)
+	}
+	if app.Wishes.RolledInclude != "" {
+		a.log.Warn("no logs were aggregated while the application ran, whatever its pattern for rolled logs",
+			"application", app.App, "pattern", app.Wishes.RolledInclude)
 	}
 	dir, err := a.settings.AppDir(app.User, app.App)
 	if err != nil {
