@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"heddle/internal/client"
+	"heddle/internal/conf"
 	"heddle/internal/logfile"
 	"heddle/internal/yarn"
 )
@@ -70,13 +71,8 @@ func runLogs(ctx context.Context, c *call) error {
 	if c.has("-client_max_retries") || c.has("-client_retry_interval_ms") {
 		notef(c.command, "warning: -client_max_retries and -client_retry_interval_ms have no effect: a node is asked once")
 	}
-	withHDFS, err := c.config.With("hdfs-site.xml")
+	store, err := readLogStore(c.config)
 	if err != nil {
-		return err
-	}
-	settings := withHDFS.Reader()
-	store := logfile.ReadSettings(settings)
-	if err := settings.Err(); err != nil {
 		return err
 	}
 	return withClient(c.config, func(cluster *client.Client) error {
@@ -86,6 +82,16 @@ func runLogs(ctx context.Context, c *call) error {
 		}
 		return readLogs(ctx, c, reader, printer)
 	})
+}
+
+// readLogStore says where aggregated logs are.
+func readLogStore(c *conf.Config) (logfile.Settings, error) {
+	withHDFS, err := c.With("hdfs-site.xml")
+	if err != nil {
+		return logfile.Settings{}, err
+	}
+	r := withHDFS.Reader()
+	return logfile.ReadSettings(r), r.Err()
 }
 
 func readLogs(ctx context.Context, c *call, reader *client.LogReader, printer logPrinter) error {

@@ -61,7 +61,10 @@ func setupRun(flags *flag.FlagSet) action {
 	}
 }
 
-func runJob(ctx context.Context, c *conf.Config, job taskrun.Job) error {
+func runJob(ctx context.Context, c *conf.Config, job taskrun.Job) (err error) {
+	if job.Logs, err = readLogStore(c); err != nil {
+		return err
+	}
 	return withClient(c, func(cluster *client.Client) error {
 		waiting := func(reason string) { notef("run", "waiting: %s", reason) }
 		return taskrun.Run(ctx, cluster, job, taskrun.Output{Stdout: os.Stdout, Stderr: os.Stderr, Waiting: waiting})

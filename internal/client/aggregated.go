@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,6 +18,21 @@ import (
 
 // A visitError comes from the visitor, and ends the read. Any other error costs only the logs that it concerns.
 type visitError struct{ error }
+
+// CopyKeptLog is CopyLog for a log that its node may have aggregated, and so deleted, by now.
+func (c *Client) CopyKeptLog(ctx context.Context, to io.Writer, log Log, offset int64, store logfile.Settings) error {
+	err := c.CopyLog(ctx, to, log, offset)
+	container, idErr := yarn.ParseContainerID(path.Base(path.Dir(path.Dir(string(log)))))
+	if !errors.Is(err, ErrNoLog) || !store.Enabled || idErr != nil {
+		return err
+	}
+	query := LogQuery{App: container.Attempt.App, Container: container, Wants: func(name string) bool { return name == path.Base(string(log)) }}
+	_, readErr := c.NewLogReader(store, query).Read(ctx, func(file LogFile) error {
+		_, err = file.Copy(to, min(offset, file.Size), file.Size)
+		return err
+	})
+	return cmp.Or(readErr, err)
+}
 
 // readAggregated visits the logs that no node has served. The owner may be unknown.
 func (p *logPass) readAggregated(ctx context.Context, owner string) error {

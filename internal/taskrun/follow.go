@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"time"
 
@@ -51,7 +52,7 @@ func (f *follower) follow(ctx context.Context, report yarn.AppReport) error {
 	}
 	if f.journal != "" {
 		var lines bytes.Buffer
-		err := f.client.CopyLog(ctx, &lines, f.journal, f.offset)
+		err := f.client.CopyKeptLog(ctx, &lines, f.journal, f.offset, f.job.Logs)
 		if err != nil && report.FinalStatus == yarn.StatusSucceeded { // until then, a later read or the diagnostics will do
 			return fmt.Errorf("the tasks succeeded, but their list cannot be read: %w", err)
 		}
@@ -90,10 +91,10 @@ func (f *follower) printAll(ctx context.Context, lines []byte) error {
 }
 
 func (f *follower) print(ctx context.Context, r result) error {
-	stderr := client.LogAt(r.NodeHTTP, r.Container, "stderr")
-	err := f.client.CopyLog(ctx, f.out.Stdout, client.LogAt(r.NodeHTTP, r.Container, "stdout"), 0)
+	var stderr tail
+	err := f.client.CopyKeptLog(ctx, f.out.Stdout, client.LogAt(r.NodeHTTP, r.Container, "stdout"), 0, f.job.Logs)
 	if err == nil {
-		err = f.client.CopyLog(ctx, f.out.Stderr, stderr, 0)
+		err = f.client.CopyKeptLog(ctx, io.MultiWriter(f.out.Stderr, &stderr), client.LogAt(r.NodeHTTP, r.Container, "stderr"), 0, f.job.Logs)
 	}
 	if r.ExitStatus == 0 {
 		if err != nil {
@@ -102,13 +103,21 @@ func (f *follower) print(ctx context.Context, r result) error {
 		return nil
 	}
 	if f.failed++; len(f.described) < maxDescribed {
-		f.described = append(f.described, r.String()+f.describeStderr(ctx, stderr))
+		f.described = append(f.described, r.String()+describeStderr(string(stderr), err))
 	}
 	return nil // it may never have started, or its node may be gone
 }
 
-func (f *follower) describeStderr(ctx context.Context, log client.Log) string {
-	tail, err := f.client.LogTail(ctx, log, tailBytes)
+// A tail keeps the end of what is written to it.
+type tail []byte
+
+func (t *tail) Write(p []byte) (int, error) {
+	*t = append(*t, p...)
+	*t = (*t)[max(0, len(*t)-tailBytes):]
+	return len(p), nil
+}
+
+func describeStderr(tail string, err error) string {
 	switch tail = strings.TrimSpace(tail); {
 	case errors.Is(err, client.ErrNoLog):
 		return "; it has no logs, so it never started"

@@ -3,7 +3,7 @@
 // The client's half, Run, submits this very binary as the ApplicationMaster. The master's half, Master, starts a task
 // in each container, and adds a line to a journal as each one ends. The journal is one of the master's logs, and its
 // URL is the application's tracking URL. So the client follows it, and fetches each task's output, from the nodes
-// alone: the master opens no port, and need not outlive its work.
+// or from what they have aggregated: the master opens no port, and need not outlive its work.
 package taskrun
 
 import (
@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"strings"
 
+	"heddle/internal/logfile"
 	"heddle/internal/yarn"
 )
 
@@ -26,6 +27,7 @@ type Job struct {
 	Copies  int
 	Size    yarn.Resource
 	Queue   string
+	Logs    logfile.Settings `json:"-"` // where the output goes once the nodes have aggregated it
 }
 
 // operands are how the job reaches its master.
