@@ -50,6 +50,7 @@ func TestStatusAndLinks(t *testing.T) {
 		{logPages + running + "/ann?user.name=bob", 403, "may not view"},
 		{logPages + running + "/ann/stderr?start=-4096", 302, "/logs/stderr?size=-4096"},
 		{logPages + ended + "/ann/stderr", 302, "http://rm.example.com:8088/cluster/container/" + ended + "?file=stderr"},
+		{logPages + ended + "/ann?user.name=bob", 302, "/cluster/container/" + ended + "?file=&user.name=bob"},
 	} {
 		answer := httptest.NewRecorder()
 		routes.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, c.path, nil))
