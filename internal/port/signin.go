@@ -17,7 +17,12 @@ func signIn(next http.Handler) http.Handler {
 			next.ServeHTTP(w, r)
 			return
 		}
-		user := r.URL.Query().Get(userParam)
+		query, err := url.ParseQuery(r.URL.RawQuery)
+		if err != nil { // URL.Query would drop the parameter, and a listing without its filter has everyone's applications
+			http.Error(w, "cannot read the query: "+err.Error()+"; write % as %25 and ; as %3B", http.StatusBadRequest)
+			return
+		}
+		user := query.Get(userParam)
 		if r.Method == http.MethodOptions {
 			if user != "" {
 				value := url.Values{userParam: {user}}.Encode()
@@ -27,7 +32,6 @@ func signIn(next http.Handler) http.Handler {
 		}
 		if cookie, err := r.Cookie(userCookie); err == nil && user == "" {
 			given, _ := url.ParseQuery(cookie.Value) // one that a Java daemon on this host has set names nobody
-			query := r.URL.Query()
 			query.Set(userParam, given.Get(userParam))
 			r = r.Clone(r.Context())
 			r.URL.RawQuery = query.Encode()

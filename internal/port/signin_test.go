@@ -31,3 +31,13 @@ func TestAJavaClientNamesItsUserOnce(t *testing.T) {
 		}
 	}
 }
+
+func TestAFilterThatCannotBeReadIsNotDropped(t *testing.T) {
+	for target, want := range map[string]int{"/ws/x?name=top5%": 400, "/ws/x?user=a;b": 400, "/ws/x?name=5%25%3B": 404, "/proxy/x?a;b": 404} {
+		reply := httptest.NewRecorder()
+		signIn(http.NotFoundHandler()).ServeHTTP(reply, httptest.NewRequest(http.MethodGet, target, nil))
+		if reply.Code != want {
+			t.Errorf("%s got %d, want %d", target, reply.Code, want)
+		}
+	}
+}
