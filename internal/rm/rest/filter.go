@@ -55,14 +55,18 @@ func (a *api) selected(r *http.Request) ([]yarn.AppReport, error) {
 	if err != nil {
 		return nil, err
 	}
-	limit := filter.Limit
-	filter.Limit = 0
-	reports, err := a.rm.Apps(r.Context(), filter)
-	reports = slices.DeleteFunc(reports, func(r yarn.AppReport) bool { return r.FinalStatus != status })
-	if limit > 0 && int64(len(reports)) > limit {
-		reports = reports[:limit]
+	// A filter has no final status, so look ever further back, and not at all of history for the sake of a few.
+	for limit := filter.Limit; ; filter.Limit *= 8 {
+		reports, err := a.rm.Apps(r.Context(), filter)
+		sawAll := limit == 0 || int64(len(reports)) < filter.Limit
+		reports = slices.DeleteFunc(reports, func(r yarn.AppReport) bool { return r.FinalStatus != status })
+		if limit > 0 && int64(len(reports)) >= limit {
+			return reports[:limit], err
+		}
+		if err != nil || sawAll {
+			return reports, err
+		}
 	}
-	return reports, err
 }
 
 func readFilter(r *http.Request) (f yarn.AppFilter, err error) {
