@@ -111,6 +111,7 @@ type rewrite struct{ pattern, with string }
 // What changes from one call to the next.
 var passing = []rewrite{
 	{`\d+ (MB|vcore)-seconds`, "N $1-seconds"},
+	{`\S+ ago`, "A WHILE ago"},
 	{`PMem:\d+ MB, VMem:\d+ MB, VCores:-?\d+\.\d+(E-\d+)?`, "USE"},
 	{`\w{3} \d\d/\w{3}/\d\d \d\d:\d\d:\d\d:\d{2,3}\w+`, "DATE"},
 	{`\d{4}-\d\d-\d\dT[\d:.]+[-+]\d{4}`, "DATE"},
