@@ -98,9 +98,15 @@ func (in WriteRefused) apply(c *Core, _ Ticket) {
 	}
 }
 
-// mayModify follows Hadoop's ClientRMService.checkAccess: the application's own rules, or the queue's administrators.
-func (a *app) mayModify(by acl.User) bool {
-	return a.core.rules.MayModify(by, a.User, a.submission.Master.ACLs) || a.core.administers(by, a.Queue)
+// MayModify refuses a user who may not change an application, live or ended. It follows Hadoop's
+// ClientRMService.checkAccess: the application's own rules, or the queue's administrators.
+func (c *Core) MayModify(by acl.User, id yarn.AppID, owner, queue string, lists yarn.AppACLs) error {
+	if c.rules.MayModify(by, owner, lists) || c.administers(by, queue) {
+		return nil
+	}
+	return yarn.ErrRefused.Errorf(
+		"User %s cannot perform operation MODIFY_APP on %v: that takes its owner, its modify ACL, an administrator of queue %s, or yarn.admin.acl",
+		by.Name, id, queue)
 }
 
 func (c *Core) administers(by acl.User, queue string) bool {
@@ -114,16 +120,13 @@ func (c *Core) administers(by acl.User, queue string) bool {
 
 // modifiable finds an application that the user may change, or answers the call and returns nil.
 func (c *Core) modifiable(id yarn.AppID, by acl.User, ticket Ticket) *app {
-	switch a := c.apps[id]; {
-	case a == nil:
-		c.reply(ticket, nil, ErrAppUnknown(id))
-	case !a.mayModify(by):
-		c.reply(ticket, nil, yarn.ErrRefused.Errorf(
-			"User %s cannot perform operation MODIFY_APP on %v: that takes its owner, its modify ACL, an administrator of queue %s, or yarn.admin.acl",
-			by.Name, id, a.Queue))
-	default:
-		return a
+	a, err := c.apps[id], ErrAppUnknown(id)
+	if a != nil {
+		if err = c.MayModify(by, id, a.User, a.Queue, a.submission.Master.ACLs); err == nil {
+			return a
+		}
 	}
+	c.reply(ticket, nil, err)
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package rm
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -76,12 +77,14 @@ func (c *clients) change(ctx context.Context, id yarn.AppID, ifEnded error, inpu
 		return nil, err
 	}
 	value, err := c.loop.callDurably(ctx, input(by))
-	if errors.Is(err, yarn.ErrAppNotFound) {
-		if _, err = c.ended(id); err == nil {
-			err = ifEnded
-		}
+	if !errors.Is(err, yarn.ErrAppNotFound) {
+		return value, err
 	}
-	return value, err
+	ended, err := c.ended(id)
+	if err == nil {
+		c.loop.read(func(core *core.Core) { err = core.MayModify(by, id, ended.Report.User, ended.Report.Queue, ended.ACLs) })
+	}
+	return nil, cmp.Or(err, ifEnded)
 }
 
 func (c *clients) Kill(ctx context.Context, id yarn.AppID, diagnostics string) (bool, error) {

@@ -141,6 +141,8 @@ func TestAStrangerSeesNoDetails(t *testing.T) {
 			refused(t, err, yarn.ErrAccessDenied)
 			_, err = backend{r.clients}.Explain(as("bob"), m.id)
 			refused(t, err, yarn.ErrAccessDenied)
+			_, err = r.clients.Kill(as("bob"), m.id, "")
+			refused(t, err, yarn.ErrRefused)
 			_, err = r.clients.Kill(as("boss"), m.id, "")
 			ok(t, err)
 		}
