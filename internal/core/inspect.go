@@ -110,7 +110,7 @@ func (c *Core) InspectApp(id yarn.AppID, viewer acl.User) (AppInspection, error)
 // Forbids reports whether an application is here, and the user may not change it.
 func (c *Core) Forbids(id yarn.AppID, user acl.User) bool {
 	a := c.apps[id]
-	return a != nil && !a.mayModify(user)
+	return a != nil && c.MayModify(user, a.ID, a.User, a.Queue, a.submission.Master.ACLs) != nil
 }
 
 // A Waiter is an application that gets nothing now, and why.
