@@ -236,9 +236,7 @@ func (in Unregister) apply(c *Core, ticket Ticket) {
 		return
 	}
 	t.Diagnostics, t.progress = in.Outcome.Diagnostics, 1
-	if in.Outcome.TrackingURL != "" {
-		t.Info.TrackingURL = in.Outcome.TrackingURL
-	}
+	t.Info.TrackingURL = in.Outcome.TrackingURL // even if it is empty, since the master's own page ends with it
 	if t.fire(attemptUnregistered); a.submission.Unmanaged {
 		t.fire(attemptLost)
 	}

@@ -148,3 +148,15 @@ func TestANodeSmallerThanAnyContainerIsSentAway(t *testing.T) {
 		}
 	})
 }
+
+func TestAMastersOwnPageEndsWithIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, nil)
+		m := r.submit("default").register()
+		m.allocate(yarn.AllocateRequest{TrackingURL: "http://master.example.com:4040"})
+		_, err := r.masters.Finish(m.ctx, yarn.Outcome{})
+		if ok(t, err); r.report(m.id).OriginalTrackingURL != "N/A" {
+			t.Errorf("the report still leads to %s", r.report(m.id).OriginalTrackingURL)
+		}
+	})
+}

@@ -61,7 +61,9 @@ func (p *proxy) serve(w http.ResponseWriter, r *http.Request) error {
 	switch {
 	case err != nil:
 		return err
-	case climbs(r.URL.Path):
+	case killsFromAfar(r):
+		return ws.Errorf(http.StatusForbidden, "another site's page may not kill anything; use the application's own page")
+	case hasSegment(r.URL.Path, ".."):
 		return errors.New("the path may not have .. in it")
 	case slices.Contains(r.Header.Values("Via"), via):
 		return ws.Errorf(http.StatusLoopDetected, "the tracking URL of %v leads back to the proxy", id)
@@ -75,7 +77,7 @@ func (p *proxy) serve(w http.ResponseWriter, r *http.Request) error {
 		p.forward(w, r, visit{Root + id.String(), target}, rest)
 	case target != nil && app.State == yarn.AppRunning: // so that its relative links work
 		http.Redirect(w, r, (&url.URL{Path: Root + id.String() + "/", RawQuery: r.URL.RawQuery}).String(), http.StatusFound)
-	case target != nil && isHistory(target, app):
+	case target != nil && app.State == yarn.AppFinished: // the master left this URL when it unregistered
 		http.Redirect(w, r, target.String(), http.StatusFound)
 	default:
 		http.Redirect(w, r, "/cluster/app/"+id.String(), http.StatusFound)
@@ -83,9 +85,9 @@ func (p *proxy) serve(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-// climbs knows that Jetty drops what follows a semicolon in a segment.
-func climbs(path string) bool {
-	return slices.Contains(strings.FieldsFunc(path, func(r rune) bool { return strings.ContainsRune(`/\;`, r) }), "..")
+// hasSegment knows that Jetty drops what follows a semicolon in a segment.
+func hasSegment(path, segment string) bool {
+	return slices.Contains(strings.FieldsFunc(path, func(r rune) bool { return strings.ContainsRune(`/\;`, r) }), segment)
 }
 
 // trackingURL is nil if the master gave none that is of use, or the caller may not view the application.
@@ -105,10 +107,10 @@ func trackingURL(app yarn.AppReport) *url.URL {
 	return target
 }
 
-// isHistory tells a page that outlives the master from the master's own address, which stays in the report if it
-// unregisters without another. A history server's page names its application, or the job of the same number.
-func isHistory(target *url.URL, app yarn.AppReport) bool {
-	return app.State == yarn.AppFinished && strings.Contains(target.String(), strings.TrimPrefix(app.ID.String(), "application"))
+// killsFromAfar reports whether another site's page has sent the browser to one of Spark's kill links, which obey a GET.
+func killsFromAfar(r *http.Request) bool {
+	site := r.Header.Get("Sec-Fetch-Site")
+	return (site == "cross-site" || site == "same-site") && hasSegment(r.URL.Path, "kill")
 }
 
 // A visit maps between the proxy's paths and one master's.

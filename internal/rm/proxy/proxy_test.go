@@ -98,7 +98,7 @@ func TestWithoutAMasterTheLinkStillLeadsSomewhere(t *testing.T) {
 		{yarn.AppRunning, "", page},
 		{yarn.AppRunning, "file:///notes.txt", page},
 		{yarn.AppKilled, "http://master.example.com:4040", page},
-		{yarn.AppFinished, "http://master.example.com:4040", page},
+		{yarn.AppFinished, "N/A", page},
 		{yarn.AppFinished, "javascript://x/" + id, page},
 		{yarn.AppFinished, history, history},
 	} {
@@ -116,5 +116,19 @@ func TestATrackingURLThatLeadsBackEnds(t *testing.T) {
 	defer server.Close()
 	if answer := get(app, base+"/"); answer.Code != http.StatusLoopDetected {
 		t.Errorf("got %d %s", answer.Code, answer.Body)
+	}
+}
+
+func TestAnotherSiteMayLinkButNotKill(t *testing.T) {
+	app := oneApp{State: yarn.AppRunning, OriginalTrackingURL: master(t)}
+	for _, c := range []struct {
+		site, path string
+		refused    bool
+	}{{"cross-site", "jobs/job/kill/?id=1", true}, {"cross-site", "jobs/job/?id=1", false}, {"same-origin", "jobs/job/kill/?id=1", false}} {
+		request, answer := httptest.NewRequest(http.MethodGet, Root+id+"/"+c.path, nil), httptest.NewRecorder()
+		request.Header.Set("Sec-Fetch-Site", c.site)
+		if Handler(app, slog.New(slog.DiscardHandler)).ServeHTTP(answer, request); (answer.Code == http.StatusForbidden) != c.refused {
+			t.Errorf("%s from %s got %d", c.path, c.site, answer.Code)
+		}
 	}
 }
