@@ -133,9 +133,9 @@ var particular = []rewrite{
 	{` +`, " "},
 	{`=+`, "="},
 
-	// Where our daemons are known to differ: the tracking URL of what was killed before its master registered,
+	// Where our daemons are known to differ: the tracking URL of an attempt that was killed,
 	// and the lines of a queue on features that they lack.
-	{`(KILLED\t 100%\t|KILLED\n(\tAMContainer : .*\n)?\tTracking-URL : ).*`, "${1}URL"},
+	{`(KILLED\n\tAMContainer : .*\n\tTracking-URL : ).*`, "${1}URL"},
 	{`\t(Accessible Node Labels|(Intra-queue )?Preemption) : .*\n`, ""},
 }
 

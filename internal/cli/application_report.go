@@ -21,7 +21,7 @@ func appTable(f yarn.AppFilter, apps []yarn.AppReport) string {
 		strings.Join(f.Types, ", "), strings.Join(names(f.States), ", "), strings.Join(f.Tags, ", "), len(apps))
 	p.linef(row, "Application-Id", "Application-Name", "Application-Type", "User", "Queue", "State", "Final-State", "Progress", "Tracking-URL")
 	for _, a := range apps {
-		p.linef(row, a.ID, a.Name, a.Type, a.User, a.Queue, a.State, a.FinalStatus, shortPercent(a.Progress), shownURL(a))
+		p.linef(row, a.ID, a.Name, a.Type, a.User, a.Queue, a.State, a.FinalStatus, shortPercent(a.Progress), a.OriginalTrackingURL)
 	}
 	return p.String()
 }
@@ -40,7 +40,7 @@ func appPage(a yarn.AppReport) string {
 	p.field("Progress", shortPercent(a.Progress))
 	p.field("State", a.State)
 	p.field("Final-State", a.FinalStatus)
-	p.field("Tracking-URL", shownURL(a))
+	p.field("Tracking-URL", a.OriginalTrackingURL)
 	p.field("RPC Port", a.RPCPort)
 	p.field("AM Host", a.Host)
 	p.field("Aggregate Resource Allocation", fmt.Sprintf("%d MB-seconds, %d vcore-seconds", a.Usage.MemorySeconds, a.Usage.VCoreSeconds))
@@ -94,12 +94,4 @@ func (c *call) appJSON(a yarn.AppReport) appJSON {
 		MemorySeconds: max(0, a.Usage.MemorySeconds), VCoreSeconds: max(0, a.Usage.VCoreSeconds),
 		TrackingURL: known(a.TrackingURL), Diagnostics: known(a.Diagnostics),
 	}
-}
-
-// shownURL is the master's own, unless that has died with it. Hadoop: RMAppAttemptImpl.setTrackingUrlToRMAppPage.
-func shownURL(a yarn.AppReport) string {
-	if a.State == yarn.AppFailed || a.State == yarn.AppKilled {
-		return a.TrackingURL
-	}
-	return a.OriginalTrackingURL
 }

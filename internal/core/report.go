@@ -113,6 +113,9 @@ func (a *app) report(now time.Time) yarn.AppReport {
 	}
 	if a.shown.Ended() {
 		r.FinalStatus, r.Diagnostics, r.Progress = a.end.status, a.end.diagnostics, 1
+		if a.shown != yarn.AppFinished { // the master's page has died with it. Hadoop: RMAppAttemptImpl.setTrackingUrlToRMAppPage.
+			r.OriginalTrackingURL = "http://" + a.core.settings.WebAddress + "/cluster/app/" + a.ID.String()
+		}
 	} else if w := a.wait(now); w.Reason != sched.NotWaiting {
 		r.Diagnostics = a.sentence(w, now)
 	}

@@ -37,6 +37,9 @@ func TestASubmissionSentManyTimesIsOneApplication(t *testing.T) {
 		if err != nil || len(all) != 1 || all[0].State != yarn.AppKilled {
 			t.Errorf("the applications are %+v, %v; want the one that was killed", all, err)
 		}
+		if url := r.report(s.ID).OriginalTrackingURL; !strings.HasSuffix(url, "/cluster/app/"+s.ID.String()) {
+			t.Errorf("its tracking URL is %s", url)
+		}
 		if done, err := r.clients.Kill(as("ann"), s.ID, ""); !done || err != nil {
 			t.Errorf("a kill after the end gave %v, %v", done, err)
 		}

@@ -62,7 +62,7 @@ func (p *Pages) app(r *http.Request, v viewer) (page, error) {
 		Failed: report.State == yarn.AppFailed || report.FinalStatus == yarn.StatusFailed,
 		Waits:  waitBars(d.Waited, nil), Timeline: newTimeline(&d, v.Now),
 	}
-	if tracking := strings.TrimSpace(report.OriginalTrackingURL); tracking != "" && tracking != "N/A" {
+	if tracking := strings.TrimSpace(report.OriginalTrackingURL); tracking != "" && tracking != "N/A" && report.State <= yarn.AppFinished {
 		page.Tracking = v.To("/proxy/" + id.String() + "/")
 	}
 	for i, record := range d.Containers.Records {
