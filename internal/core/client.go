@@ -120,14 +120,16 @@ func (c *Core) administers(by acl.User, queue string) bool {
 
 // modifiable finds an application that the user may change, or answers the call and returns nil.
 func (c *Core) modifiable(id yarn.AppID, by acl.User, ticket Ticket) *app {
-	a, err := c.apps[id], ErrAppUnknown(id)
-	if a != nil {
-		if err = c.MayModify(by, id, a.User, a.Queue, a.submission.Master.ACLs); err == nil {
-			return a
-		}
+	a := c.apps[id]
+	if a == nil {
+		c.reply(ticket, nil, ErrAppUnknown(id))
+		return nil
 	}
-	c.reply(ticket, nil, err)
-	return nil
+	if err := c.MayModify(by, id, a.User, a.Queue, a.submission.Master.ACLs); err != nil {
+		c.reply(ticket, nil, err)
+		return nil
+	}
+	return a
 }
 
 // change makes a change to a live application, and answers once it is durable.
