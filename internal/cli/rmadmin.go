@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"heddle/internal/client"
@@ -20,7 +21,7 @@ A refresh of the queues is all or nothing, and running work is untouched.`,
 		"heddle rmadmin -updateNodeResource worker7:45454 65536 16",
 	},
 	yarn: &grammar{
-		options: []option{
+		options: slices.Concat(failoverOptions, labelOptions, []option{
 			{name: "-refreshQueues", usage: "read the queue file again", verb: refreshQueues, takes: []string{"--dry-run"}},
 			{name: "--dry-run", usage: "with -refreshQueues: change nothing, and show which limits and applications it would affect"},
 			{name: "-refreshNodes", usage: "read the lists of included and excluded hosts again", verb: asAdmin(refreshNodes), takes: []string{"-g", "-client", "-server"}},
@@ -32,10 +33,10 @@ A refresh of the queues is all or nothing, and running work is untouched.`,
 			{name: "-refreshUserToGroupsMappings", usage: "look up users' groups afresh", verb: refresh(protocol.Admin.RefreshGroups)},
 			{name: "-refreshSuperUserGroupsConfiguration", usage: "read hadoop.proxyuser.* again", verb: refresh(protocol.Admin.RefreshProxyUsers)},
 			{name: "-getGroups", values: "[USER...]", usage: "list users' groups, as the ResourceManager sees them", verb: asAdmin(listGroups)},
-		},
+		}),
 		lacks: map[string][]string{
-			federation:    {"-subClusterId"},
-			"node labels": {"-addToClusterNodeLabels", "-removeFromClusterNodeLabels", "-replaceLabelsOnNode", "-directlyAccessNodeLabelStore"},
+			federation: {"-subClusterId"},
+			"a store of node labels apart from the ResourceManager": {"-directlyAccessNodeLabelStore"},
 			"a standby ResourceManager": {
 				"-transitionToActive", "-transitionToStandby", "-transitionToObserver", "-failover", "-getServiceState", "-getAllServiceState", "-checkHealth",
 			},

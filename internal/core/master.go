@@ -56,7 +56,7 @@ func (in Register) apply(c *Core, ticket Ticket) {
 		c.reply(ticket, nil, ErrAttemptGone(in.Attempt))
 		return
 	}
-	a, first := t.app, t.State != yarn.AttemptRunning || t.Info != in.Info
+	a, first := t.app, t.State != yarn.AttemptRunning || !t.Info.SameAddress(in.Info)
 	t.Info, a.shown = in.Info, yarn.AppRunning
 	t.fire(attemptRegistered)
 	a.fire(appRegistered)

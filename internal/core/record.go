@@ -15,6 +15,7 @@ type Write struct {
 	App        *AppRecord       // replaces the live application's record
 	Ended      *EndedApp        // replaces the application's records, live or ended
 	Node       *NodeRecord
+	Labelling  *yarn.Labelling // replaces all that is stored of labels
 }
 
 // Written says that every Write up to Seq is durable, but for those answered with WriteRefused.
@@ -38,6 +39,7 @@ type AppRecord struct {
 	Expires   time.Time // zero for never
 	Attempts  []AttemptRecord
 	Usage     ResourceTime // up to this write
+	Preempted yarn.Preempted
 }
 
 // ResourceTime is what an application has held, over time.
@@ -93,6 +95,8 @@ type Stored struct {
 	Epoch   int64 // 0 on the first start, and one more on each after
 	Apps    []StoredApp
 	Nodes   []yarn.NodeID
+
+	Labelling yarn.Labelling
 }
 
 // StoredApp is a live application.

@@ -160,7 +160,7 @@ func (c *Core) attemptReport(id yarn.AppID, t AttemptRecord) yarn.AttemptReport 
 		TrackingURL: c.trackingURL(id), OriginalTrackingURL: cmp.Or(t.Info.TrackingURL, notAvailable),
 		Diagnostics: t.Diagnostics, Master: t.Master.ID, Started: t.Started, Finished: t.Finished,
 	}
-	if t.Info != (yarn.MasterInfo{}) {
+	if !t.Info.SameAddress(yarn.MasterInfo{}) {
 		r.Host, r.RPCPort = t.Info.Host, t.Info.RPCPort
 	}
 	return r

@@ -170,6 +170,6 @@ func (t txn) setAside(p place) error {
 	if record == nil {
 		return nil
 	}
-	name := fmt.Appendf(nil, "%v/%08x", p, crc32.Checksum(record, castagnoli))
+	name := fmt.Appendf(nil, "%v/%08x", p, crc32.Checksum(record, crc32.MakeTable(crc32.Castagnoli)))
 	return errors.Join(t.bucket(bucketDamaged).Put(name, bytes.Clone(record)), t.delete(p))
 }

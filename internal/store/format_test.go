@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"flag"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"maps"
 	"os"
@@ -16,6 +17,7 @@ import (
 
 	"heddle/internal/core"
 	"heddle/internal/pb/storepb"
+	"heddle/internal/store/record"
 	"heddle/internal/yarn"
 )
 
@@ -125,9 +127,10 @@ func TestResourceTypesMayChange(t *testing.T) {
 }
 
 // frame seals any bytes in any format.
-func frame(p place, version byte, body []byte) []byte {
-	rest := append([]byte{version}, body...)
-	return append(binary.BigEndian.AppendUint32(nil, p.checksum(rest)), rest...)
+func frame(p place, version record.Format, body []byte) []byte {
+	rest := append([]byte{byte(version)}, body...)
+	checksum := crc32.Checksum(append([]byte(string(p.kind)+p.key), rest...), crc32.MakeTable(crc32.Castagnoli))
+	return append(binary.BigEndian.AppendUint32(nil, checksum), rest...)
 }
 
 func TestEveryChangeToARecordIsNoticed(t *testing.T) {
@@ -150,7 +153,7 @@ func FuzzDecode(f *testing.F) {
 	p := appPlace(kindLive, id)
 	seed := func(record []byte, err error) {
 		check(f, err)
-		f.Add(record[checksumSize+1:])
+		f.Add(record[5:])
 	}
 	seed(p.seal(c.encodeSubmission(&live.Submission)))
 	seed(p.seal(c.encodeLive(&live.AppRecord)))

@@ -10,6 +10,7 @@ import (
 
 	"heddle/internal/core"
 	"heddle/internal/pb/storepb"
+	"heddle/internal/store/record"
 	"heddle/internal/yarn"
 )
 
@@ -36,7 +37,7 @@ func (s *Store) Ended(id yarn.AppID) (app *core.EndedApp, err error) {
 func (s *Store) readEnded(t txn, p place) (*storepb.EndedApp, error) {
 	var app storepb.EndedApp
 	switch err := t.get(p, &app); {
-	case errors.Is(err, errMissing):
+	case errors.Is(err, record.ErrMissing):
 		return nil, nil
 	case err != nil:
 		if _, known := s.damagedEnded.LoadOrStore(p, nil); !known {
@@ -120,7 +121,7 @@ func (s *Store) putEnded(t txn, apps []*core.EndedApp) error {
 func (s *Store) entriesOf(t txn, p place) ([]place, error) {
 	var app storepb.EndedApp
 	switch cause := t.get(p, &app); {
-	case errors.Is(cause, errMissing):
+	case errors.Is(cause, record.ErrMissing):
 		return nil, nil
 	case cause != nil:
 		if _, logged := s.damagedEnded.Load(p); !logged {

@@ -2,27 +2,16 @@ package store
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
-	"hash/crc32"
 	"strconv"
 
 	"google.golang.org/protobuf/proto"
 
+	"heddle/internal/store/record"
 	"heddle/internal/yarn"
 )
 
-// Every record, in this format and in all later ones, is
-//
-//	checksum  4 bytes: big-endian CRC-32C of the kind, the key and the rest of the record
-//	format    1 byte
-//	body      a protobuf
-//
-// As the checksum covers the record's place, one that is whole but under another's key is damaged too.
-const (
-	format       = 1
-	checksumSize = 4
-)
+const format record.Format = 1
 
 // A kind is a collection of records.
 type kind string
@@ -80,37 +69,16 @@ func (p place) app() yarn.AppID {
 	}
 }
 
-var (
-	errMissing  = errors.New("it is missing")
-	errChecksum = errors.New("its checksum is wrong")
-	errNewer    = errors.New("it was written by a newer Heddle")
-
-	castagnoli = crc32.MakeTable(crc32.Castagnoli)
-)
-
-func (p place) checksum(rest []byte) uint32 {
-	return crc32.Update(crc32.Checksum([]byte(string(p.kind)+p.key), castagnoli), castagnoli, rest)
-}
-
 // seal makes the record that belongs at p.
 func (p place) seal(body proto.Message) ([]byte, error) {
-	record, err := proto.MarshalOptions{}.MarshalAppend([]byte{checksumSize: format}, body)
+	sealed, err := format.Seal(string(p.kind)+p.key, body)
 	if err != nil {
 		return nil, fmt.Errorf("encoding %v: %w", p, err)
 	}
-	binary.BigEndian.PutUint32(record, p.checksum(record[checksumSize:]))
-	return record, nil
+	return sealed, nil
 }
 
-// unseal checks a record that was found at p and reads it into body, which shares no memory with it afterwards.
-func (p place) unseal(record []byte, body proto.Message) error {
-	switch {
-	case record == nil:
-		return errMissing
-	case len(record) <= checksumSize || binary.BigEndian.Uint32(record) != p.checksum(record[checksumSize:]):
-		return errChecksum
-	case record[checksumSize] > format:
-		return fmt.Errorf("%w, in format %d, and this one reads up to format %d", errNewer, record[checksumSize], format)
-	}
-	return proto.Unmarshal(record[checksumSize+1:], body)
+// unseal checks a record that was found at p and reads it into body.
+func (p place) unseal(sealed []byte, body proto.Message) error {
+	return format.Unseal(string(p.kind)+p.key, sealed, body)
 }

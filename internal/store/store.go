@@ -17,6 +17,7 @@ import (
 
 	"heddle/internal/auth"
 	"heddle/internal/core"
+	"heddle/internal/store/record"
 	"heddle/internal/yarn"
 )
 
@@ -86,7 +87,7 @@ func (s *Store) open() (stored core.Stored, err error) {
 
 func remedy(err error) string {
 	switch {
-	case errors.Is(err, errNewer):
+	case errors.Is(err, record.ErrNewer):
 		return "run that version, or restore a backup from before the upgrade"
 	case errors.Is(err, errDamaged):
 		return "restore it from a backup, or move it away to start without any applications"
@@ -129,7 +130,7 @@ func (s *Store) logDamage(p place, cause error) {
 
 // setAside deals with a record that could not be read. A newer format is not damage, and comes back as the error.
 func (s *Store) setAside(t txn, p place, cause error) error {
-	if errors.Is(cause, errNewer) {
+	if errors.Is(cause, record.ErrNewer) {
 		return cause
 	}
 	s.logDamage(p, cause)

@@ -63,6 +63,8 @@ type AppReport struct {
 	Type        string
 	Tags        []string
 	Priority    int32
+	Label       string // as submitted
+	MasterLabel string
 	Unmanaged   bool
 	State       AppState
 	FinalStatus FinalStatus
@@ -92,6 +94,14 @@ type Usage struct {
 	VCoreSeconds       int64
 	QueuePercent       float32
 	ClusterPercent     float32
+	Preempted          Preempted
+}
+
+// Preempted is what has been taken from an application to make room for others.
+type Preempted struct {
+	Size                        Resource
+	Containers, Masters         int32 // a master is not counted among the containers
+	MemorySeconds, VCoreSeconds int64 // what they had held, and so the work that was lost
 }
 
 // AppFilter selects applications. An empty field selects all.

@@ -10,7 +10,9 @@ type Container struct {
 	Size      Resource
 	Priority  int32
 	RequestID int64
-	Version   int32 // rises with each change of size
+	Version   int32  // rises with each change of size
+	Label     string // what it was asked for with
+	Tags      []string
 	Token     Token
 }
 

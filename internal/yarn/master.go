@@ -22,6 +22,12 @@ type MasterInfo struct {
 	Host        string
 	RPCPort     int32
 	TrackingURL string
+	Constraints []TaggedConstraint
+}
+
+// SameAddress reports whether two masters are found in the same place.
+func (m MasterInfo) SameAddress(o MasterInfo) bool {
+	return m.Host == o.Host && m.RPCPort == o.RPCPort && m.TrackingURL == o.TrackingURL
 }
 
 // Registration answers registerApplicationMaster.
@@ -39,6 +45,7 @@ type AllocateRequest struct {
 	ResponseID  int32
 	Progress    float32
 	Asks        []Ask
+	Placed      []PlacedAsk
 	Releases    []ContainerID
 	Blacklist   []string
 	Unblacklist []string
@@ -90,8 +97,17 @@ type AllocateResponse struct {
 	UpdatedNodes []NodeReport
 	Headroom     Resource
 	ClusterNodes int32
-	Priority     int32 // the application's
-	MasterToken  Token // a new one, while the key rolls
+	Priority     int32       // the application's
+	MasterToken  Token       // a new one, while the key rolls
+	Rejected     []PlacedAsk // they could not be placed, and are forgotten
+	Preemption   *Preemption
+}
+
+// A Preemption warns a master of containers that will be taken from it.
+type Preemption struct {
+	Containers []ContainerID
+	// Instead, unless its Count is 0, is room that the master may give back in other containers. Fair offers no such choice.
+	Instead Ask
 }
 
 // Outcome is what a master says when it unregisters.

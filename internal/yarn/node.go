@@ -35,6 +35,7 @@ type NodeRegistration struct {
 	Health     Health // healthy if the node leaves it out
 	Containers []NodeContainer
 	Apps       []AppID
+	Label      *string // set by a node that knows its own partition
 }
 
 // NodeContainer is a container that a registering node already has.
@@ -44,18 +45,20 @@ type NodeContainer struct {
 	RequestID int64
 	Version   int32
 	Label     string
+	Tags      []string
 	Created   time.Time
 }
 
 // NodeWelcome answers registerNodeManager.
 type NodeWelcome struct {
-	Action       NodeAction
-	Diagnostics  string
-	ContainerKey MasterKey
-	NodeKey      MasterKey
-	RMIdentifier int64
-	RMVersion    string
-	Size         Resource // if not zero, the size that an operator has given the node
+	Action        NodeAction
+	Diagnostics   string
+	ContainerKey  MasterKey
+	NodeKey       MasterKey
+	RMIdentifier  int64
+	RMVersion     string
+	LabelAccepted bool
+	Size          Resource // if not zero, the size that an operator has given the node
 }
 
 // Heartbeat is a node's report. It lists every live container, and the ended ones not yet acknowledged.
@@ -69,6 +72,7 @@ type Heartbeat struct {
 	NodeUse        Utilization
 	ContainersUse  Utilization
 	Logs           []LogReport
+	Label          *string // set by a node that knows its own partition, when it is new or not yet accepted
 }
 
 // LogReport is one node's progress with one application's logs.
@@ -80,18 +84,19 @@ type LogReport struct {
 
 // HeartbeatResponse carries the ResourceManager's orders.
 type HeartbeatResponse struct {
-	ResponseID   int32
-	Action       NodeAction
-	Diagnostics  string
-	Interval     time.Duration // until the next heartbeat
-	Kill         []ContainerID
-	Forget       []ContainerID // the master has seen these end
-	FinishedApps []AppID
-	Signals      []ContainerSignal
-	Resized      []Container
-	ContainerKey MasterKey // the next keys, while they roll
-	NodeKey      MasterKey
-	Size         Resource // if not zero, the size that an operator has given the node
+	ResponseID    int32
+	Action        NodeAction
+	Diagnostics   string
+	Interval      time.Duration // until the next heartbeat
+	Kill          []ContainerID
+	Forget        []ContainerID // the master has seen these end
+	FinishedApps  []AppID
+	Signals       []ContainerSignal
+	Resized       []Container
+	ContainerKey  MasterKey // the next keys, while they roll
+	NodeKey       MasterKey
+	LabelAccepted bool
+	Size          Resource // if not zero, the size that an operator has given the node
 }
 
 // NodeReport describes a node to a client or a master.

@@ -1,0 +1,60 @@
+// Package record frames what either daemon keeps on disk, so that damage and a newer format are told apart from data.
+//
+// Every record, in this format and in all later ones, is
+//
+//	checksum  4 bytes: big-endian CRC-32C of the record's place and of the rest of the record
+//	format    1 byte
+//	body      a protobuf
+//
+// As the checksum covers the place, a record that is whole but under another's name is damaged too.
+package record
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+
+	"google.golang.org/protobuf/proto"
+)
+
+const checksumSize = 4
+
+// Why a record cannot be read.
+var (
+	ErrMissing  = errors.New("it is missing")
+	ErrChecksum = errors.New("its checksum is wrong")
+	ErrNewer    = errors.New("it was written by a newer Heddle")
+)
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+func checksum(place string, rest []byte) uint32 {
+	return crc32.Update(crc32.Checksum([]byte(place), castagnoli), castagnoli, rest)
+}
+
+// A Format is the version of one daemon's records. It reads those of earlier versions too.
+type Format byte
+
+// Seal makes the record that belongs at place.
+func (f Format) Seal(place string, body proto.Message) ([]byte, error) {
+	record, err := proto.MarshalOptions{}.MarshalAppend([]byte{checksumSize: byte(f)}, body)
+	if err != nil {
+		return nil, err
+	}
+	binary.BigEndian.PutUint32(record, checksum(place, record[checksumSize:]))
+	return record, nil
+}
+
+// Unseal checks a record that was found at place and reads it into body, which shares no memory with it afterwards.
+func (f Format) Unseal(place string, record []byte, body proto.Message) error {
+	switch {
+	case record == nil:
+		return ErrMissing
+	case len(record) <= checksumSize || binary.BigEndian.Uint32(record) != checksum(place, record[checksumSize:]):
+		return ErrChecksum
+	case Format(record[checksumSize]) > f:
+		return fmt.Errorf("%w, in format %d, and this one reads up to format %d", ErrNewer, record[checksumSize], f)
+	}
+	return proto.Unmarshal(record[checksumSize+1:], body)
+}
