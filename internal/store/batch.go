@@ -15,7 +15,8 @@ type batch struct {
 	seq       uint64 // of the last write
 	apps      map[yarn.AppID]appChange
 	nodes     map[yarn.NodeID]bool // true for one that has gone
-	submitted []yarn.AppID         // whom to refuse if the commit fails
+	labelling *yarn.Labelling
+	submitted []yarn.AppID // whom to refuse if the commit fails
 }
 
 // An appChange is applied in the order of its fields.
@@ -30,7 +31,7 @@ func newBatch() batch {
 	return batch{apps: map[yarn.AppID]appChange{}, nodes: map[yarn.NodeID]bool{}}
 }
 
-func (b *batch) empty() bool { return len(b.apps) == 0 && len(b.nodes) == 0 }
+func (b *batch) empty() bool { return len(b.apps) == 0 && len(b.nodes) == 0 && b.labelling == nil }
 
 func (b *batch) add(w core.Write) {
 	b.seq = w.Seq
@@ -47,6 +48,9 @@ func (b *batch) add(w core.Write) {
 	}
 	if w.Node != nil {
 		b.nodes[w.Node.ID] = w.Node.Gone
+	}
+	if w.Labelling != nil {
+		b.labelling = w.Labelling
 	}
 }
 
@@ -74,6 +78,11 @@ func (s *Store) apply(t txn, b *batch) error {
 	}
 	for id, gone := range b.nodes {
 		if err := applyNode(t, id, gone); err != nil {
+			return err
+		}
+	}
+	if b.labelling != nil {
+		if err := t.put(labelsPlace, encodeLabelling(b.labelling)); err != nil {
 			return err
 		}
 	}

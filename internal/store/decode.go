@@ -35,8 +35,9 @@ func (c codec) decodeLive(id yarn.AppID, p *storepb.LiveApp) core.AppRecord {
 	return core.AppRecord{
 		ID: id, User: p.User, Queue: p.Queue, Priority: p.Priority,
 		Submitted: decodeTime(p.Submitted), Expires: decodeTime(p.Expires),
-		Attempts: c.decodeAttempts(id, p.Attempts),
-		Usage:    core.ResourceTime{MemorySeconds: p.MemorySeconds, VCoreSeconds: p.VcoreSeconds},
+		Attempts:  c.decodeAttempts(id, p.Attempts),
+		Usage:     core.ResourceTime{MemorySeconds: p.MemorySeconds, VCoreSeconds: p.VcoreSeconds},
+		Preempted: c.decodePreempted(p.Preempted),
 	}
 }
 
@@ -56,9 +57,9 @@ func (c codec) decodeEnded(id yarn.AppID, p *storepb.EndedApp) *core.EndedApp {
 				Containers: u.GetContainers(), ReservedContainers: u.GetReservedContainers(),
 				Used: c.decodeResource(u.GetUsed()), Reserved: c.decodeResource(u.GetReservedSize()),
 				MemorySeconds: u.GetMemorySeconds(), VCoreSeconds: u.GetVcoreSeconds(),
-				QueuePercent: u.GetQueuePercent(), ClusterPercent: u.GetClusterPercent(),
+				QueuePercent: u.GetQueuePercent(), ClusterPercent: u.GetClusterPercent(), Preempted: c.decodePreempted(u.GetPreempted()),
 			},
-			LogStatus: yarn.LogStatus(p.LogStatus),
+			LogStatus: yarn.LogStatus(p.LogStatus), Label: p.Label, MasterLabel: p.MasterLabel,
 		},
 		ACLs:     yarn.AppACLs{View: p.ViewAcl, Modify: p.ModifyAcl},
 		Attempts: c.decodeAttempts(id, p.Attempts),
@@ -96,6 +97,23 @@ func (c codec) decodeResource(p *storepb.Resource) yarn.Resource {
 		}
 	}
 	return r
+}
+
+func (c codec) decodePreempted(p *storepb.Preempted) yarn.Preempted {
+	return yarn.Preempted{
+		Size: c.decodeResource(p.GetSize()), Containers: p.GetContainers(), Masters: p.GetMasters(),
+		MemorySeconds: p.GetMemorySeconds(), VCoreSeconds: p.GetVcoreSeconds(),
+	}
+}
+
+func decodeLabelling(p *storepb.Labelling) (l yarn.Labelling) {
+	for _, label := range p.Labels {
+		l.Labels = append(l.Labels, yarn.Label{Name: label.Name, Exclusive: label.Exclusive})
+	}
+	for _, n := range p.Nodes {
+		l.Nodes = append(l.Nodes, yarn.NodeLabel{Node: decodeNode(n.Node), Label: n.Label})
+	}
+	return l
 }
 
 func decodeNode(p *storepb.Node) yarn.NodeID {

@@ -23,7 +23,7 @@ func (c codec) encodeLive(a *core.AppRecord) *storepb.LiveApp {
 		User: a.User, Queue: a.Queue, Priority: a.Priority,
 		Submitted: encodeTime(a.Submitted), Expires: encodeTime(a.Expires),
 		Attempts:      c.encodeAttempts(a.Attempts),
-		MemorySeconds: a.Usage.MemorySeconds, VcoreSeconds: a.Usage.VCoreSeconds,
+		MemorySeconds: a.Usage.MemorySeconds, VcoreSeconds: a.Usage.VCoreSeconds, Preempted: c.encodePreempted(a.Preempted),
 	}
 }
 
@@ -41,10 +41,10 @@ func (c codec) encodeEnded(a *core.EndedApp) *storepb.EndedApp {
 			Containers: u.Containers, ReservedContainers: u.ReservedContainers,
 			Used: c.encodeResource(u.Used), ReservedSize: c.encodeResource(u.Reserved),
 			MemorySeconds: u.MemorySeconds, VcoreSeconds: u.VCoreSeconds,
-			QueuePercent: u.QueuePercent, ClusterPercent: u.ClusterPercent,
+			QueuePercent: u.QueuePercent, ClusterPercent: u.ClusterPercent, Preempted: c.encodePreempted(u.Preempted),
 		},
-		LogStatus: int32(r.LogStatus),
-		ViewAcl:   a.ACLs.View, ModifyAcl: a.ACLs.Modify,
+		LogStatus: int32(r.LogStatus), Label: r.Label, MasterLabel: r.MasterLabel,
+		ViewAcl: a.ACLs.View, ModifyAcl: a.ACLs.Modify,
 		Attempts: c.encodeAttempts(a.Attempts), Containers: encodeContainers(&a.Containers, encodeTime(r.Submitted)),
 	}
 	for _, w := range a.Waited {
@@ -82,6 +82,27 @@ func (c codec) encodeResource(r yarn.Resource) *storepb.Resource {
 		if amount := r[yarn.FirstCustom+i]; amount != 0 {
 			p.Custom = append(p.Custom, &storepb.Amount{Name: name, Value: amount})
 		}
+	}
+	return p
+}
+
+func (c codec) encodePreempted(p yarn.Preempted) *storepb.Preempted {
+	if p == (yarn.Preempted{}) {
+		return nil
+	}
+	return &storepb.Preempted{
+		Size: c.encodeResource(p.Size), Containers: p.Containers, Masters: p.Masters,
+		MemorySeconds: p.MemorySeconds, VcoreSeconds: p.VCoreSeconds,
+	}
+}
+
+func encodeLabelling(l *yarn.Labelling) *storepb.Labelling {
+	p := &storepb.Labelling{}
+	for _, label := range l.Labels {
+		p.Labels = append(p.Labels, &storepb.Label{Name: label.Name, Exclusive: label.Exclusive})
+	}
+	for _, n := range l.Nodes {
+		p.Nodes = append(p.Nodes, &storepb.NodeLabel{Node: encodeNode(n.Node), Label: n.Label})
 	}
 	return p
 }

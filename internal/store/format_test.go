@@ -46,6 +46,16 @@ func TestEverythingSurvivesARestart(t *testing.T) {
 	same(t, r.logged.String(), "")
 }
 
+func TestFieldsYoungerThanTheFixtureSurviveToo(t *testing.T) {
+	r := newRig(t).open().save(submit(fullLive(1)), core.Write{Ended: fullEnded(3)}).save(core.Write{Labelling: &sampleLabelling}).open()
+	same(t, r.stored.Apps, []core.StoredApp{fullLive(1)})
+	same(t, r.stored.Labelling, sampleLabelling)
+	ended, err := r.Ended(appID(3))
+	check(t, err)
+	same(t, ended, fullEnded(3))
+	same(t, r.save(core.Write{Labelling: &yarn.Labelling{}}).open().stored.Labelling, yarn.Labelling{})
+}
+
 // A field that is added to a record fails here until the samples, and so the round trip, cover it.
 func TestSamplesSetEveryField(t *testing.T) {
 	set := map[string]bool{}
@@ -63,8 +73,8 @@ func TestSamplesSetEveryField(t *testing.T) {
 			}
 		}
 	}
-	visit("live", reflect.ValueOf([]core.StoredApp{sampleLive(1), sampleUnmanaged(2)}))
-	visit("ended", reflect.ValueOf(*sampleWithContainers(3)))
+	visit("live", reflect.ValueOf([]core.StoredApp{fullLive(1), sampleUnmanaged(2)}))
+	visit("ended", reflect.ValueOf(*fullEnded(3)))
 	maps.DeleteFunc(set, func(_ string, isSet bool) bool { return isSet })
 	same(t, slices.Sorted(maps.Keys(set)), []string{
 		"ended.Report.MasterToken",            // a secret

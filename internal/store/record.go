@@ -34,6 +34,7 @@ var (
 	// Without the epoch, container ids could be given out twice, so this one record is kept twice.
 	startPlaces      = []place{{kindMeta, "start"}, {kindMeta, "start-copy"}}
 	keysPlace        = place{kindMeta, "amrm-keys"}
+	labelsPlace      = place{kindMeta, "labels"}
 	historySizePlace = place{kindMeta, "history-size"}
 )
 

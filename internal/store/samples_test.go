@@ -93,6 +93,28 @@ func sampleEnded(n int) *core.EndedApp {
 	}
 }
 
+// These add the fields that are younger than the fixture.
+
+var (
+	samplePreempted = yarn.Preempted{Size: yarn.Resource{40, 41, 42}, Containers: 43, Masters: 44, MemorySeconds: 45, VCoreSeconds: 46}
+	sampleLabelling = yarn.Labelling{
+		Labels: []yarn.Label{{Name: "ssd", Exclusive: true}, {Name: "gpu"}},
+		Nodes:  []yarn.NodeLabel{{Node: sampleNodes[1], Label: "ssd"}, {Node: yarn.NodeID{Host: "n2"}, Label: "gpu"}},
+	}
+)
+
+func fullLive(n int) core.StoredApp {
+	app := sampleLive(n)
+	app.Preempted = samplePreempted
+	return app
+}
+
+func fullEnded(n int) *core.EndedApp {
+	app := sampleWithContainers(n)
+	app.Report.Label, app.Report.MasterLabel, app.Report.Usage.Preempted = "ssd", "gpu", samplePreempted
+	return app
+}
+
 func submit(app core.StoredApp) core.Write {
 	return core.Write{Submission: &app.Submission, App: &app.AppRecord}
 }

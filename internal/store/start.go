@@ -12,6 +12,7 @@ import (
 	"heddle/internal/auth"
 	"heddle/internal/core"
 	"heddle/internal/pb/storepb"
+	"heddle/internal/store/record"
 	"heddle/internal/wire"
 	"heddle/internal/yarn"
 )
@@ -40,6 +41,9 @@ func (s *Store) start(t txn, fresh bool) (stored core.Stored, err error) {
 		return stored, err
 	}
 	if stored.Nodes, err = s.loadNodes(t); err != nil {
+		return stored, err
+	}
+	if stored.Labelling, err = s.loadLabelling(t); err != nil {
 		return stored, err
 	}
 	stored.Apps, err = s.loadApps(t)
@@ -86,6 +90,15 @@ func (s *Store) loadKeys(t txn) (auth.Keys, error) {
 	}
 	keys := auth.NewKeys()
 	return keys, t.put(keysPlace, encodeKeys(keys))
+}
+
+// loadLabelling finds no record until the first label is added.
+func (s *Store) loadLabelling(t txn) (yarn.Labelling, error) {
+	var stored storepb.Labelling
+	if cause := t.get(labelsPlace, &stored); cause != nil && !errors.Is(cause, record.ErrMissing) {
+		return yarn.Labelling{}, s.setAside(t, labelsPlace, fmt.Errorf("%w, so labels must be added again", cause))
+	}
+	return decodeLabelling(&stored), nil
 }
 
 func (s *Store) loadNodes(t txn) (nodes []yarn.NodeID, err error) {

@@ -232,6 +232,163 @@ func (x *Node) GetPort() int32 {
 	return 0
 }
 
+// The cluster's labels, in the order in which they were added, and the nodes that have one.
+type Labelling struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Labels        []*Label               `protobuf:"bytes,1,rep,name=labels" json:"labels,omitempty"`
+	Nodes         []*NodeLabel           `protobuf:"bytes,2,rep,name=nodes" json:"nodes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Labelling) Reset() {
+	*x = Labelling{}
+	mi := &file_storepb_state_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Labelling) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Labelling) ProtoMessage() {}
+
+func (x *Labelling) ProtoReflect() protoreflect.Message {
+	mi := &file_storepb_state_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Labelling.ProtoReflect.Descriptor instead.
+func (*Labelling) Descriptor() ([]byte, []int) {
+	return file_storepb_state_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Labelling) GetLabels() []*Label {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
+func (x *Labelling) GetNodes() []*NodeLabel {
+	if x != nil {
+		return x.Nodes
+	}
+	return nil
+}
+
+type Label struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name" json:"name,omitempty"`
+	Exclusive     bool                   `protobuf:"varint,2,opt,name=exclusive" json:"exclusive,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Label) Reset() {
+	*x = Label{}
+	mi := &file_storepb_state_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Label) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Label) ProtoMessage() {}
+
+func (x *Label) ProtoReflect() protoreflect.Message {
+	mi := &file_storepb_state_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Label.ProtoReflect.Descriptor instead.
+func (*Label) Descriptor() ([]byte, []int) {
+	return file_storepb_state_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Label) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Label) GetExclusive() bool {
+	if x != nil {
+		return x.Exclusive
+	}
+	return false
+}
+
+type NodeLabel struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Node          *Node                  `protobuf:"bytes,1,opt,name=node" json:"node,omitempty"` // port 0 stands for every node of the host
+	Label         string                 `protobuf:"bytes,2,opt,name=label" json:"label,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *NodeLabel) Reset() {
+	*x = NodeLabel{}
+	mi := &file_storepb_state_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *NodeLabel) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*NodeLabel) ProtoMessage() {}
+
+func (x *NodeLabel) ProtoReflect() protoreflect.Message {
+	mi := &file_storepb_state_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use NodeLabel.ProtoReflect.Descriptor instead.
+func (*NodeLabel) Descriptor() ([]byte, []int) {
+	return file_storepb_state_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *NodeLabel) GetNode() *Node {
+	if x != nil {
+		return x.Node
+	}
+	return nil
+}
+
+func (x *NodeLabel) GetLabel() string {
+	if x != nil {
+		return x.Label
+	}
+	return ""
+}
+
 // How many ended applications are kept.
 type HistorySize struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -242,7 +399,7 @@ type HistorySize struct {
 
 func (x *HistorySize) Reset() {
 	*x = HistorySize{}
-	mi := &file_storepb_state_proto_msgTypes[4]
+	mi := &file_storepb_state_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -254,7 +411,7 @@ func (x *HistorySize) String() string {
 func (*HistorySize) ProtoMessage() {}
 
 func (x *HistorySize) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[4]
+	mi := &file_storepb_state_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -267,7 +424,7 @@ func (x *HistorySize) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HistorySize.ProtoReflect.Descriptor instead.
 func (*HistorySize) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{4}
+	return file_storepb_state_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *HistorySize) GetApplications() int64 {
@@ -287,13 +444,14 @@ type LiveApp struct {
 	Attempts      []*Attempt             `protobuf:"bytes,6,rep,name=attempts" json:"attempts,omitempty"`
 	MemorySeconds float64                `protobuf:"fixed64,7,opt,name=memory_seconds,json=memorySeconds" json:"memory_seconds,omitempty"`
 	VcoreSeconds  float64                `protobuf:"fixed64,8,opt,name=vcore_seconds,json=vcoreSeconds" json:"vcore_seconds,omitempty"`
+	Preempted     *Preempted             `protobuf:"bytes,9,opt,name=preempted" json:"preempted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *LiveApp) Reset() {
 	*x = LiveApp{}
-	mi := &file_storepb_state_proto_msgTypes[5]
+	mi := &file_storepb_state_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -305,7 +463,7 @@ func (x *LiveApp) String() string {
 func (*LiveApp) ProtoMessage() {}
 
 func (x *LiveApp) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[5]
+	mi := &file_storepb_state_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -318,7 +476,7 @@ func (x *LiveApp) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LiveApp.ProtoReflect.Descriptor instead.
 func (*LiveApp) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{5}
+	return file_storepb_state_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *LiveApp) GetUser() string {
@@ -377,6 +535,13 @@ func (x *LiveApp) GetVcoreSeconds() float64 {
 	return 0
 }
 
+func (x *LiveApp) GetPreempted() *Preempted {
+	if x != nil {
+		return x.Preempted
+	}
+	return nil
+}
+
 type Attempt struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Number        int32                  `protobuf:"varint,1,opt,name=number" json:"number,omitempty"`
@@ -397,7 +562,7 @@ type Attempt struct {
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_storepb_state_proto_msgTypes[6]
+	mi := &file_storepb_state_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -409,7 +574,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[6]
+	mi := &file_storepb_state_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -422,7 +587,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{6}
+	return file_storepb_state_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Attempt) GetNumber() int32 {
@@ -523,7 +688,7 @@ type Master struct {
 
 func (x *Master) Reset() {
 	*x = Master{}
-	mi := &file_storepb_state_proto_msgTypes[7]
+	mi := &file_storepb_state_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -535,7 +700,7 @@ func (x *Master) String() string {
 func (*Master) ProtoMessage() {}
 
 func (x *Master) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[7]
+	mi := &file_storepb_state_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -548,7 +713,7 @@ func (x *Master) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Master.ProtoReflect.Descriptor instead.
 func (*Master) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{7}
+	return file_storepb_state_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Master) GetAttempt() int32 {
@@ -597,7 +762,7 @@ type Resource struct {
 
 func (x *Resource) Reset() {
 	*x = Resource{}
-	mi := &file_storepb_state_proto_msgTypes[8]
+	mi := &file_storepb_state_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -609,7 +774,7 @@ func (x *Resource) String() string {
 func (*Resource) ProtoMessage() {}
 
 func (x *Resource) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[8]
+	mi := &file_storepb_state_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -622,7 +787,7 @@ func (x *Resource) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Resource.ProtoReflect.Descriptor instead.
 func (*Resource) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{8}
+	return file_storepb_state_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Resource) GetMemoryMb() int64 {
@@ -656,7 +821,7 @@ type Amount struct {
 
 func (x *Amount) Reset() {
 	*x = Amount{}
-	mi := &file_storepb_state_proto_msgTypes[9]
+	mi := &file_storepb_state_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -668,7 +833,7 @@ func (x *Amount) String() string {
 func (*Amount) ProtoMessage() {}
 
 func (x *Amount) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[9]
+	mi := &file_storepb_state_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -681,7 +846,7 @@ func (x *Amount) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Amount.ProtoReflect.Descriptor instead.
 func (*Amount) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{9}
+	return file_storepb_state_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Amount) GetName() string {
@@ -727,13 +892,15 @@ type EndedApp struct {
 	Attempts            []*Attempt             `protobuf:"bytes,25,rep,name=attempts" json:"attempts,omitempty"`
 	Waits               []*Wait                `protobuf:"bytes,26,rep,name=waits" json:"waits,omitempty"`
 	Containers          []byte                 `protobuf:"bytes,27,opt,name=containers" json:"containers,omitempty"` // a Containers, which listings leave undecoded
+	Label               string                 `protobuf:"bytes,28,opt,name=label" json:"label,omitempty"`
+	MasterLabel         string                 `protobuf:"bytes,29,opt,name=master_label,json=masterLabel" json:"master_label,omitempty"`
 	unknownFields       protoimpl.UnknownFields
 	sizeCache           protoimpl.SizeCache
 }
 
 func (x *EndedApp) Reset() {
 	*x = EndedApp{}
-	mi := &file_storepb_state_proto_msgTypes[10]
+	mi := &file_storepb_state_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -745,7 +912,7 @@ func (x *EndedApp) String() string {
 func (*EndedApp) ProtoMessage() {}
 
 func (x *EndedApp) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[10]
+	mi := &file_storepb_state_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -758,7 +925,7 @@ func (x *EndedApp) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndedApp.ProtoReflect.Descriptor instead.
 func (*EndedApp) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{10}
+	return file_storepb_state_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *EndedApp) GetUser() string {
@@ -950,6 +1117,20 @@ func (x *EndedApp) GetContainers() []byte {
 	return nil
 }
 
+func (x *EndedApp) GetLabel() string {
+	if x != nil {
+		return x.Label
+	}
+	return ""
+}
+
+func (x *EndedApp) GetMasterLabel() string {
+	if x != nil {
+		return x.MasterLabel
+	}
+	return ""
+}
+
 type Usage struct {
 	state              protoimpl.MessageState `protogen:"open.v1"`
 	Containers         int32                  `protobuf:"varint,1,opt,name=containers" json:"containers,omitempty"`
@@ -960,13 +1141,14 @@ type Usage struct {
 	VcoreSeconds       int64                  `protobuf:"varint,6,opt,name=vcore_seconds,json=vcoreSeconds" json:"vcore_seconds,omitempty"`
 	QueuePercent       float32                `protobuf:"fixed32,7,opt,name=queue_percent,json=queuePercent" json:"queue_percent,omitempty"`
 	ClusterPercent     float32                `protobuf:"fixed32,8,opt,name=cluster_percent,json=clusterPercent" json:"cluster_percent,omitempty"`
+	Preempted          *Preempted             `protobuf:"bytes,9,opt,name=preempted" json:"preempted,omitempty"`
 	unknownFields      protoimpl.UnknownFields
 	sizeCache          protoimpl.SizeCache
 }
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_storepb_state_proto_msgTypes[11]
+	mi := &file_storepb_state_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -978,7 +1160,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[11]
+	mi := &file_storepb_state_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -991,7 +1173,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{11}
+	return file_storepb_state_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Usage) GetContainers() int32 {
@@ -1050,6 +1232,90 @@ func (x *Usage) GetClusterPercent() float32 {
 	return 0
 }
 
+func (x *Usage) GetPreempted() *Preempted {
+	if x != nil {
+		return x.Preempted
+	}
+	return nil
+}
+
+// What has been taken from an application to make room for others.
+type Preempted struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Size          *Resource              `protobuf:"bytes,1,opt,name=size" json:"size,omitempty"`
+	Containers    int32                  `protobuf:"varint,2,opt,name=containers" json:"containers,omitempty"`
+	Masters       int32                  `protobuf:"varint,3,opt,name=masters" json:"masters,omitempty"`
+	MemorySeconds int64                  `protobuf:"varint,4,opt,name=memory_seconds,json=memorySeconds" json:"memory_seconds,omitempty"`
+	VcoreSeconds  int64                  `protobuf:"varint,5,opt,name=vcore_seconds,json=vcoreSeconds" json:"vcore_seconds,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Preempted) Reset() {
+	*x = Preempted{}
+	mi := &file_storepb_state_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Preempted) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Preempted) ProtoMessage() {}
+
+func (x *Preempted) ProtoReflect() protoreflect.Message {
+	mi := &file_storepb_state_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Preempted.ProtoReflect.Descriptor instead.
+func (*Preempted) Descriptor() ([]byte, []int) {
+	return file_storepb_state_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Preempted) GetSize() *Resource {
+	if x != nil {
+		return x.Size
+	}
+	return nil
+}
+
+func (x *Preempted) GetContainers() int32 {
+	if x != nil {
+		return x.Containers
+	}
+	return 0
+}
+
+func (x *Preempted) GetMasters() int32 {
+	if x != nil {
+		return x.Masters
+	}
+	return 0
+}
+
+func (x *Preempted) GetMemorySeconds() int64 {
+	if x != nil {
+		return x.MemorySeconds
+	}
+	return 0
+}
+
+func (x *Preempted) GetVcoreSeconds() int64 {
+	if x != nil {
+		return x.VcoreSeconds
+	}
+	return 0
+}
+
 // How long an application waited for one reason.
 type Wait struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1061,7 +1327,7 @@ type Wait struct {
 
 func (x *Wait) Reset() {
 	*x = Wait{}
-	mi := &file_storepb_state_proto_msgTypes[12]
+	mi := &file_storepb_state_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1073,7 +1339,7 @@ func (x *Wait) String() string {
 func (*Wait) ProtoMessage() {}
 
 func (x *Wait) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[12]
+	mi := &file_storepb_state_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1086,7 +1352,7 @@ func (x *Wait) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Wait.ProtoReflect.Descriptor instead.
 func (*Wait) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{12}
+	return file_storepb_state_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Wait) GetReason() string {
@@ -1116,7 +1382,7 @@ type Containers struct {
 
 func (x *Containers) Reset() {
 	*x = Containers{}
-	mi := &file_storepb_state_proto_msgTypes[13]
+	mi := &file_storepb_state_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1128,7 +1394,7 @@ func (x *Containers) String() string {
 func (*Containers) ProtoMessage() {}
 
 func (x *Containers) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[13]
+	mi := &file_storepb_state_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1141,7 +1407,7 @@ func (x *Containers) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Containers.ProtoReflect.Descriptor instead.
 func (*Containers) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{13}
+	return file_storepb_state_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Containers) GetLast() []*Container {
@@ -1194,7 +1460,7 @@ type Container struct {
 
 func (x *Container) Reset() {
 	*x = Container{}
-	mi := &file_storepb_state_proto_msgTypes[14]
+	mi := &file_storepb_state_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1206,7 +1472,7 @@ func (x *Container) String() string {
 func (*Container) ProtoMessage() {}
 
 func (x *Container) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[14]
+	mi := &file_storepb_state_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1219,7 +1485,7 @@ func (x *Container) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Container.ProtoReflect.Descriptor instead.
 func (*Container) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{14}
+	return file_storepb_state_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Container) GetAttempt() int32 {
@@ -1335,7 +1601,7 @@ type SizeUse struct {
 
 func (x *SizeUse) Reset() {
 	*x = SizeUse{}
-	mi := &file_storepb_state_proto_msgTypes[15]
+	mi := &file_storepb_state_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1347,7 +1613,7 @@ func (x *SizeUse) String() string {
 func (*SizeUse) ProtoMessage() {}
 
 func (x *SizeUse) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[15]
+	mi := &file_storepb_state_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1360,7 +1626,7 @@ func (x *SizeUse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SizeUse.ProtoReflect.Descriptor instead.
 func (*SizeUse) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{15}
+	return file_storepb_state_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *SizeUse) GetMemoryMb() int64 {
@@ -1421,9 +1687,18 @@ const file_storepb_state_proto_rawDesc = "" +
 	"\x06secret\x18\x02 \x01(\fR\x06secret\".\n" +
 	"\x04Node\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x12\x12\n" +
-	"\x04port\x18\x02 \x01(\x05R\x04port\"1\n" +
+	"\x04port\x18\x02 \x01(\x05R\x04port\"g\n" +
+	"\tLabelling\x12+\n" +
+	"\x06labels\x18\x01 \x03(\v2\x13.heddle.store.LabelR\x06labels\x12-\n" +
+	"\x05nodes\x18\x02 \x03(\v2\x17.heddle.store.NodeLabelR\x05nodes\"9\n" +
+	"\x05Label\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n" +
+	"\texclusive\x18\x02 \x01(\bR\texclusive\"I\n" +
+	"\tNodeLabel\x12&\n" +
+	"\x04node\x18\x01 \x01(\v2\x12.heddle.store.NodeR\x04node\x12\x14\n" +
+	"\x05label\x18\x02 \x01(\tR\x05label\"1\n" +
 	"\vHistorySize\x12\"\n" +
-	"\fapplications\x18\x01 \x01(\x03R\fapplications\"\x86\x02\n" +
+	"\fapplications\x18\x01 \x01(\x03R\fapplications\"\xbd\x02\n" +
 	"\aLiveApp\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x14\n" +
 	"\x05queue\x18\x02 \x01(\tR\x05queue\x12\x1a\n" +
@@ -1432,7 +1707,8 @@ const file_storepb_state_proto_rawDesc = "" +
 	"\aexpires\x18\x05 \x01(\x03R\aexpires\x121\n" +
 	"\battempts\x18\x06 \x03(\v2\x15.heddle.store.AttemptR\battempts\x12%\n" +
 	"\x0ememory_seconds\x18\a \x01(\x01R\rmemorySeconds\x12#\n" +
-	"\rvcore_seconds\x18\b \x01(\x01R\fvcoreSeconds\"\xe4\x02\n" +
+	"\rvcore_seconds\x18\b \x01(\x01R\fvcoreSeconds\x125\n" +
+	"\tpreempted\x18\t \x01(\v2\x17.heddle.store.PreemptedR\tpreempted\"\xe4\x02\n" +
 	"\aAttempt\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x05R\x06number\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\x05R\x05state\x12\x18\n" +
@@ -1460,7 +1736,7 @@ const file_storepb_state_proto_rawDesc = "" +
 	"\x06custom\x18\x03 \x03(\v2\x14.heddle.store.AmountR\x06custom\"2\n" +
 	"\x06Amount\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value\"\xc0\x06\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value\"\xf9\x06\n" +
 	"\bEndedApp\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x14\n" +
 	"\x05queue\x18\x02 \x01(\tR\x05queue\x12\x12\n" +
@@ -1493,7 +1769,9 @@ const file_storepb_state_proto_rawDesc = "" +
 	"\x05waits\x18\x1a \x03(\v2\x12.heddle.store.WaitR\x05waits\x12\x1e\n" +
 	"\n" +
 	"containers\x18\x1b \x01(\fR\n" +
-	"containers\"\xdb\x02\n" +
+	"containers\x12\x14\n" +
+	"\x05label\x18\x1c \x01(\tR\x05label\x12!\n" +
+	"\fmaster_label\x18\x1d \x01(\tR\vmasterLabel\"\x92\x03\n" +
 	"\x05Usage\x12\x1e\n" +
 	"\n" +
 	"containers\x18\x01 \x01(\x05R\n" +
@@ -1504,7 +1782,16 @@ const file_storepb_state_proto_rawDesc = "" +
 	"\x0ememory_seconds\x18\x05 \x01(\x03R\rmemorySeconds\x12#\n" +
 	"\rvcore_seconds\x18\x06 \x01(\x03R\fvcoreSeconds\x12#\n" +
 	"\rqueue_percent\x18\a \x01(\x02R\fqueuePercent\x12'\n" +
-	"\x0fcluster_percent\x18\b \x01(\x02R\x0eclusterPercent\"@\n" +
+	"\x0fcluster_percent\x18\b \x01(\x02R\x0eclusterPercent\x125\n" +
+	"\tpreempted\x18\t \x01(\v2\x17.heddle.store.PreemptedR\tpreempted\"\xbd\x01\n" +
+	"\tPreempted\x12*\n" +
+	"\x04size\x18\x01 \x01(\v2\x16.heddle.store.ResourceR\x04size\x12\x1e\n" +
+	"\n" +
+	"containers\x18\x02 \x01(\x05R\n" +
+	"containers\x12\x18\n" +
+	"\amasters\x18\x03 \x01(\x05R\amasters\x12%\n" +
+	"\x0ememory_seconds\x18\x04 \x01(\x03R\rmemorySeconds\x12#\n" +
+	"\rvcore_seconds\x18\x05 \x01(\x03R\fvcoreSeconds\"@\n" +
 	"\x04Wait\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\x12 \n" +
 	"\vnanoseconds\x18\x02 \x01(\x03R\vnanoseconds\"\x9f\x01\n" +
@@ -1552,46 +1839,56 @@ func file_storepb_state_proto_rawDescGZIP() []byte {
 	return file_storepb_state_proto_rawDescData
 }
 
-var file_storepb_state_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_storepb_state_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_storepb_state_proto_goTypes = []any{
 	(*Start)(nil),       // 0: heddle.store.Start
 	(*Keys)(nil),        // 1: heddle.store.Keys
 	(*Key)(nil),         // 2: heddle.store.Key
 	(*Node)(nil),        // 3: heddle.store.Node
-	(*HistorySize)(nil), // 4: heddle.store.HistorySize
-	(*LiveApp)(nil),     // 5: heddle.store.LiveApp
-	(*Attempt)(nil),     // 6: heddle.store.Attempt
-	(*Master)(nil),      // 7: heddle.store.Master
-	(*Resource)(nil),    // 8: heddle.store.Resource
-	(*Amount)(nil),      // 9: heddle.store.Amount
-	(*EndedApp)(nil),    // 10: heddle.store.EndedApp
-	(*Usage)(nil),       // 11: heddle.store.Usage
-	(*Wait)(nil),        // 12: heddle.store.Wait
-	(*Containers)(nil),  // 13: heddle.store.Containers
-	(*Container)(nil),   // 14: heddle.store.Container
-	(*SizeUse)(nil),     // 15: heddle.store.SizeUse
+	(*Labelling)(nil),   // 4: heddle.store.Labelling
+	(*Label)(nil),       // 5: heddle.store.Label
+	(*NodeLabel)(nil),   // 6: heddle.store.NodeLabel
+	(*HistorySize)(nil), // 7: heddle.store.HistorySize
+	(*LiveApp)(nil),     // 8: heddle.store.LiveApp
+	(*Attempt)(nil),     // 9: heddle.store.Attempt
+	(*Master)(nil),      // 10: heddle.store.Master
+	(*Resource)(nil),    // 11: heddle.store.Resource
+	(*Amount)(nil),      // 12: heddle.store.Amount
+	(*EndedApp)(nil),    // 13: heddle.store.EndedApp
+	(*Usage)(nil),       // 14: heddle.store.Usage
+	(*Preempted)(nil),   // 15: heddle.store.Preempted
+	(*Wait)(nil),        // 16: heddle.store.Wait
+	(*Containers)(nil),  // 17: heddle.store.Containers
+	(*Container)(nil),   // 18: heddle.store.Container
+	(*SizeUse)(nil),     // 19: heddle.store.SizeUse
 }
 var file_storepb_state_proto_depIdxs = []int32{
 	2,  // 0: heddle.store.Keys.current:type_name -> heddle.store.Key
 	2,  // 1: heddle.store.Keys.next:type_name -> heddle.store.Key
-	6,  // 2: heddle.store.LiveApp.attempts:type_name -> heddle.store.Attempt
-	7,  // 3: heddle.store.Attempt.master:type_name -> heddle.store.Master
-	3,  // 4: heddle.store.Master.node:type_name -> heddle.store.Node
-	8,  // 5: heddle.store.Master.size:type_name -> heddle.store.Resource
-	9,  // 6: heddle.store.Resource.custom:type_name -> heddle.store.Amount
-	11, // 7: heddle.store.EndedApp.usage:type_name -> heddle.store.Usage
-	6,  // 8: heddle.store.EndedApp.attempts:type_name -> heddle.store.Attempt
-	12, // 9: heddle.store.EndedApp.waits:type_name -> heddle.store.Wait
-	8,  // 10: heddle.store.Usage.used:type_name -> heddle.store.Resource
-	8,  // 11: heddle.store.Usage.reserved_size:type_name -> heddle.store.Resource
-	14, // 12: heddle.store.Containers.last:type_name -> heddle.store.Container
-	15, // 13: heddle.store.Containers.sizes:type_name -> heddle.store.SizeUse
-	3,  // 14: heddle.store.Container.node:type_name -> heddle.store.Node
-	15, // [15:15] is the sub-list for method output_type
-	15, // [15:15] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	5,  // 2: heddle.store.Labelling.labels:type_name -> heddle.store.Label
+	6,  // 3: heddle.store.Labelling.nodes:type_name -> heddle.store.NodeLabel
+	3,  // 4: heddle.store.NodeLabel.node:type_name -> heddle.store.Node
+	9,  // 5: heddle.store.LiveApp.attempts:type_name -> heddle.store.Attempt
+	15, // 6: heddle.store.LiveApp.preempted:type_name -> heddle.store.Preempted
+	10, // 7: heddle.store.Attempt.master:type_name -> heddle.store.Master
+	3,  // 8: heddle.store.Master.node:type_name -> heddle.store.Node
+	11, // 9: heddle.store.Master.size:type_name -> heddle.store.Resource
+	12, // 10: heddle.store.Resource.custom:type_name -> heddle.store.Amount
+	14, // 11: heddle.store.EndedApp.usage:type_name -> heddle.store.Usage
+	9,  // 12: heddle.store.EndedApp.attempts:type_name -> heddle.store.Attempt
+	16, // 13: heddle.store.EndedApp.waits:type_name -> heddle.store.Wait
+	11, // 14: heddle.store.Usage.used:type_name -> heddle.store.Resource
+	11, // 15: heddle.store.Usage.reserved_size:type_name -> heddle.store.Resource
+	15, // 16: heddle.store.Usage.preempted:type_name -> heddle.store.Preempted
+	11, // 17: heddle.store.Preempted.size:type_name -> heddle.store.Resource
+	18, // 18: heddle.store.Containers.last:type_name -> heddle.store.Container
+	19, // 19: heddle.store.Containers.sizes:type_name -> heddle.store.SizeUse
+	3,  // 20: heddle.store.Container.node:type_name -> heddle.store.Node
+	21, // [21:21] is the sub-list for method output_type
+	21, // [21:21] is the sub-list for method input_type
+	21, // [21:21] is the sub-list for extension type_name
+	21, // [21:21] is the sub-list for extension extendee
+	0,  // [0:21] is the sub-list for field type_name
 }
 
 func init() { file_storepb_state_proto_init() }
@@ -1605,7 +1902,7 @@ func file_storepb_state_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_storepb_state_proto_rawDesc), len(file_storepb_state_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   16,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
