@@ -33,6 +33,8 @@ const (
 	WebAddress       = "yarn.resourcemanager.webapp.address"
 )
 
+var resourceManagerAddresses = []string{ClientAddress, SchedulerAddress, TrackerAddress, AdminAddress, WebAddress}
+
 // Options describe a cluster. Only Dir is required, and Binary for Heddle's daemons.
 type Options struct {
 	Dir         string            // an absolute path for configuration, state and logs; the caller removes it
@@ -41,6 +43,7 @@ type Options struct {
 	Queues      map[string]string // all of capacity-scheduler.xml; by default one queue
 	JavaOptions []string          // for the JVMs of Hadoop's daemons
 	HDFS        bool              // it is the default file system, and Hadoop's daemons are FullHadoop's; see NameNode and DataNode
+	Failover    bool              // it has two ResourceManagers and a ZooKeeper; see Peer and ZooKeeper
 	JavaLog     string            // log4j's level; by default INFO
 }
 
@@ -61,8 +64,11 @@ func NewCluster(o Options) (*Cluster, error) {
 		"yarn.nodemanager.vmem-check-enabled":                                           "false",
 		"yarn.nodemanager.disk-health-checker.max-disk-utilization-per-disk-percentage": "100",
 	}
-	err := assignPorts(settings, "127.0.0.1", ClientAddress, SchedulerAddress, TrackerAddress, AdminAddress, WebAddress)
-	if err != nil {
+	addresses := resourceManagerAddresses
+	if o.Failover {
+		addresses = addFailover(settings)
+	}
+	if err := assignPorts(settings, "127.0.0.1", addresses...); err != nil {
 		return nil, err
 	}
 	if o.HDFS {

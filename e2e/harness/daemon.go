@@ -72,12 +72,19 @@ func (d *Daemon) await(ctx context.Context, address string) error {
 // PID is the id of the process that was started last.
 func (d *Daemon) PID() int { return d.cmd.Process.Pid }
 
+// Freeze is SIGSTOP.
+func (d *Daemon) Freeze() error { return d.cmd.Process.Signal(syscall.SIGSTOP) }
+
+// Thaw is SIGCONT.
+func (d *Daemon) Thaw() error { return d.cmd.Process.Signal(syscall.SIGCONT) }
+
 // Stop sends SIGTERM, and SIGKILL if that is not enough. It returns an error unless the process exits with 0.
 func (d *Daemon) Stop() error {
 	if d.cmd == nil {
 		return nil
 	}
 	_ = d.cmd.Process.Signal(syscall.SIGTERM) // fails only if it has ended
+	_ = d.Thaw()
 	select {
 	case <-d.ended:
 	case <-time.After(stopLimit):

@@ -26,13 +26,13 @@ func (c *Cluster) javaLine(version, confDir, class string, options []string) ([]
 	}, options, []string{class}), nil
 }
 
-// Yarn is `yarn application ARGS` or `yarn node ARGS` of a version of Hadoop, aimed at the cluster.
+// Yarn is `yarn application ARGS`, `yarn node ARGS` or `yarn rmadmin ARGS` of a version of Hadoop, aimed at the cluster.
 func (c *Cluster) Yarn(ctx context.Context, version, verb string, args ...string) (*exec.Cmd, error) {
-	class := "org.apache.hadoop.yarn.client.cli.NodeCLI"
-	if verb != "node" {
-		class, args = "org.apache.hadoop.yarn.client.cli.ApplicationCLI", append([]string{verb}, args...)
+	class := map[string]string{"node": "NodeCLI", "rmadmin": "RMAdminCLI"}[verb]
+	if class == "" {
+		class, args = "ApplicationCLI", append([]string{verb}, args...)
 	}
-	return c.Java(ctx, version, class, args...)
+	return c.Java(ctx, version, "org.apache.hadoop.yarn.client.cli."+class, args...)
 }
 
 // Java is a class or a source file that runs with the jars of a version of Hadoop, aimed at the cluster.
