@@ -26,6 +26,7 @@ func addFailover(settings map[string]string) (addresses []string) {
 	maps.Copy(settings, map[string]string{
 		"yarn.resourcemanager.ha.enabled":       "true",
 		"yarn.resourcemanager.ha.rm-ids":        "rm1,rm2",
+		"yarn.resourcemanager.zk-address":       "${" + ZooKeeperAddress + "}", // the only name that Hadoop's election reads
 		"yarn.resourcemanager.cluster-id":       "pair",
 		"yarn.resourcemanager.recovery.enabled": "true",
 		"yarn.resourcemanager.store.class":      "org.apache.hadoop.yarn.server.resourcemanager.recovery.ZKRMStateStore",

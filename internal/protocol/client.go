@@ -120,8 +120,8 @@ func (c *client) round(ctx context.Context, method string, request, reply proto.
 	first := int(c.current.Load())
 	for n := range c.peers {
 		i := (first + n) % len(c.peers)
+		i, err := c.ask(ctx, i, method, request, reply)
 		address := c.options.Addresses[i]
-		err := c.peers[i].Call(ctx, method, request, reply)
 		if lost, ok := errors.AsType[*rpc.ConnError](err); ok {
 			failures = append(failures, fmt.Errorf("%w from %s: %w", ErrUnreachable, address, lost.Err))
 			// A node would refuse the second start of a container that is running. Other calls are safe to repeat.
@@ -129,9 +129,6 @@ func (c *client) round(ctx context.Context, method string, request, reply proto.
 				return false, failures
 			}
 			continue
-		}
-		if refused, ok := errors.AsType[*rpc.Error](err); ok {
-			err = wire.Refusal(refused.Class, refused.Message)
 		}
 		if errors.Is(err, yarn.ErrStandby) {
 			failures = append(failures, fmt.Errorf("%s: %w", address, err))

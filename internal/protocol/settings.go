@@ -19,7 +19,17 @@ type Settings struct {
 	Admin     string
 	Web       string
 	Types     yarn.ResourceTypes
+
+	// With failover, Peers are all the ResourceManagers, and the addresses above are those of the one called ID.
+	ID    string
+	Peers []Settings
 }
+
+// The settings that switch failover on, and list the ids of the ResourceManagers.
+const (
+	FailoverKey = rmPrefix + "ha.enabled"
+	PeersKey    = rmPrefix + "ha.rm-ids"
+)
 
 const (
 	rmPrefix = "yarn.resourcemanager."
@@ -29,19 +39,77 @@ const (
 // ReadSettings reads Settings, with Hadoop's defaults.
 func ReadSettings(c *conf.Config) (Settings, error) {
 	r := c.Reader()
-	host := port.ReadHost(r, rmPrefix+"hostname")
-	address := func(key, number string) string {
-		return net.JoinHostPort(port.ReadAddress(r, rmPrefix+key, host, number))
+	var s Settings
+	if r.Bool(FailoverKey, false) {
+		s = readPeers(r)
+	} else {
+		s = readAddresses(r, "")
 	}
-	s := Settings{
+	s.Types = readTypes(r)
+	return s, r.Err()
+}
+
+// readAddresses reads those of one ResourceManager, whose settings end in suffix.
+func readAddresses(r *conf.Reader, suffix string) Settings {
+	host := port.ReadHost(r, rmPrefix+"hostname"+suffix)
+	address := func(key, number string) string {
+		return net.JoinHostPort(port.ReadAddress(r, rmPrefix+key+suffix, host, number))
+	}
+	return Settings{
 		Client:    address("address", "8032"),
 		Scheduler: address("scheduler.address", "8030"),
 		Tracker:   address("resource-tracker.address", "8031"),
 		Admin:     address("admin.address", "8033"),
 		Web:       address("webapp.address", "8088"),
-		Types:     readTypes(r),
 	}
-	return s, r.Err()
+}
+
+func readPeers(r *conf.Reader) (s Settings) {
+	ids := r.List(PeersKey, "")
+	if len(ids) < 2 || len(slices.Compact(slices.Sorted(slices.Values(ids)))) < len(ids) {
+		r.Fail(PeersKey, FailoverKey+" needs the ids of two or more different ResourceManagers", "list them, such as rm1,rm2")
+		return s
+	}
+	var peers []Settings
+	for _, id := range ids {
+		if key := rmPrefix + "hostname." + id; r.String(key, "") == "" && r.String(rmPrefix+"address."+id, "") == "" {
+			r.Fail(key, "nothing says where the ResourceManager "+id+" is", "set it to that one's host")
+		}
+		peer := readAddresses(r, "."+id)
+		peer.ID = id
+		peers = append(peers, peer)
+	}
+	s = peers[0]
+	s.Peers = peers
+	return s
+}
+
+func (s Settings) addresses() []string {
+	return []string{s.Client, s.Scheduler, s.Tracker, s.Admin, s.Web}
+}
+
+// AtEachPeer turns one of the five addresses into that port's address at each ResourceManager, which is what
+// Options.Addresses wants. Any other address stays alone.
+func (s Settings) AtEachPeer(address string) (all []string) {
+	i := slices.Index(s.addresses(), address)
+	if i < 0 || s.Peers == nil {
+		return []string{address}
+	}
+	for _, peer := range s.Peers {
+		all = append(all, peer.addresses()[i])
+	}
+	return all
+}
+
+// Peer finds a ResourceManager by its id.
+func (s Settings) Peer(id string) (Settings, bool) {
+	for _, peer := range s.Peers {
+		if peer.ID == id {
+			peer.Types, peer.Peers = s.Types, s.Peers
+			return peer, true
+		}
+	}
+	return Settings{}, false
 }
 
 func readTypes(r *conf.Reader) (types yarn.ResourceTypes) {

@@ -77,7 +77,9 @@ func TestSamplesSetEveryField(t *testing.T) {
 	visit("ended", reflect.ValueOf(*fullEnded(3)))
 	maps.DeleteFunc(set, func(_ string, isSet bool) bool { return isSet })
 	same(t, slices.Sorted(maps.Keys(set)), []string{
-		"ended.Report.MasterToken",            // a secret
+		"ended.Attempts.Info.Constraints", // a master gives them again when it registers
+		"ended.Report.MasterToken",        // a secret
+		"live.AppRecord.Attempts.Info.Constraints",
 		"live.Submission.MasterAsks.Priority", // package wire sets it to 0
 	})
 }
