@@ -27,6 +27,7 @@ type ContainerIdentifier struct {
 	Opportunistic  bool // only Hadoop's ResourceManager grants these
 	Version        int32
 	RequestID      int64
+	Tags           []string
 }
 
 func (id *ContainerIdentifier) append(b []byte, types yarn.ResourceTypes) []byte {
@@ -55,7 +56,11 @@ func (id *ContainerIdentifier) append(b []byte, types yarn.ResourceTypes) []byte
 	b = field.Int(b, 12, role)
 	b = field.Int(b, 13, execution)
 	b = field.Int(b, 14, id.Version)
-	return field.Int(b, 15, id.RequestID)
+	b = field.Int(b, 15, id.RequestID)
+	for _, tag := range id.Tags {
+		b = field.Text(b, 16, tag)
+	}
+	return b
 }
 
 func appendSize(b []byte, size yarn.Resource, types yarn.ResourceTypes) []byte {
@@ -114,6 +119,7 @@ func ParseContainer(identifier []byte, types yarn.ResourceTypes) (ContainerIdent
 		Opportunistic: p.GetExecutionType() == yarnpb.ExecutionTypeProto_OPPORTUNISTIC,
 		Version:       p.GetVersion(),
 		RequestID:     p.GetAllocationRequestId(),
+		Tags:          p.GetAllocationTags(),
 	}, nil
 }
 

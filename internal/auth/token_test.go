@@ -23,7 +23,7 @@ var (
 	container = ContainerIdentifier{
 		ID: yarn.NewContainerID(attempt, 3, 5), Node: node, User: "alice", Size: yarn.Size(2048, 2),
 		Expires: time.UnixMilli(1700000600000), KeyID: -7, RMIdentifier: 1700000000000, Priority: 20,
-		Created: time.UnixMilli(1700000001000), Label: "gpu", Master: true, Version: 1, RequestID: -1,
+		Created: time.UnixMilli(1700000001000), Label: "gpu", Master: true, Version: 1, RequestID: -1, Tags: []string{"tag"},
 		LogAggregation: yarn.LogAggregation{Include: "std.*", Exclude: "gc.*", RolledExclude: ".*"},
 	}
 )

@@ -3,13 +3,12 @@ package protocol
 import (
 	"context"
 
-	"heddle/internal/rpc"
 	"heddle/internal/wire"
 	"heddle/internal/yarn"
 )
 
 // ServeAdmin offers impl on server.
-func ServeAdmin(server *rpc.Server, types yarn.ResourceTypes, impl Admin) {
+func ServeAdmin(server Registry, types yarn.ResourceTypes, impl Admin) {
 	t := newTable(admin, types)
 	handle(t, wire.RefreshQueues, neither(impl.RefreshQueues))
 	handle(t, wire.RefreshAdminACLs, neither(impl.RefreshAdminACLs))
@@ -19,6 +18,9 @@ func ServeAdmin(server *rpc.Server, types yarn.ResourceTypes, impl Admin) {
 	handle(t, wire.RefreshNodes, noResponse(impl.RefreshNodes))
 	handle(t, wire.Decommissioning, noRequest(impl.Decommissioning))
 	handle(t, wire.ResizeNodes, noResponse(impl.ResizeNodes))
+	handle(t, wire.AddLabels, noResponse(impl.ChangeLabels))
+	handle(t, wire.RemoveLabels, noResponse(impl.ChangeLabels))
+	handle(t, wire.ReplaceLabels, noResponse(impl.ChangeLabels))
 	t.register(server)
 }
 
@@ -66,4 +68,15 @@ func (c *AdminClient) Decommissioning(ctx context.Context) ([]yarn.NodeID, error
 // ResizeNodes implements [Admin].
 func (c *AdminClient) ResizeNodes(ctx context.Context, sizes []yarn.NodeResize) error {
 	return send(ctx, c.client, wire.ResizeNodes, sizes)
+}
+
+// ChangeLabels implements [Admin].
+func (c *AdminClient) ChangeLabels(ctx context.Context, change yarn.LabelChange) error {
+	switch {
+	case len(change.Add) > 0:
+		return send(ctx, c.client, wire.AddLabels, change)
+	case len(change.Remove) > 0:
+		return send(ctx, c.client, wire.RemoveLabels, change)
+	}
+	return send(ctx, c.client, wire.ReplaceLabels, change)
 }

@@ -32,12 +32,15 @@ func ServeApplications(server *rpc.Server, types yarn.ResourceTypes, impl Applic
 	handle(t, wire.Nodes, impl.Nodes)
 	handle(t, wire.Queue, impl.Queue)
 	handle(t, wire.QueueRights, noRequest(impl.QueueRights))
+	handle(t, wire.Labels, noRequest(impl.Labels))
+	handle(t, wire.NodeLabels, noRequest(impl.NodeLabels))
+	handle(t, wire.LabelledNodes, func(ctx context.Context, labels []string) ([]yarn.NodeLabel, error) {
+		nodes, err := impl.NodeLabels(ctx)
+		return yarn.WithLabels(nodes, labels), err
+	})
 
 	handle(t, wire.ResourceTypes, func(context.Context, wire.None) (yarn.ResourceTypes, error) { return types, nil })
-	for _, name := range []string{
-		"getClusterNodeLabels", "getNodeToLabels", "getLabelsToNodes",
-		"getClusterNodeAttributes", "getAttributesToNodes", "getNodesToAttributes",
-	} {
+	for _, name := range []string{"getClusterNodeAttributes", "getAttributesToNodes", "getNodesToAttributes"} {
 		t.set(name, fixed(nil)) // there are none
 	}
 	// DistributedShell always asks for the profiles, and carries on only after this kind of refusal.
@@ -144,4 +147,14 @@ func (c *ApplicationsClient) Queue(ctx context.Context, query yarn.QueueQuery) (
 // QueueRights implements [Applications].
 func (c *ApplicationsClient) QueueRights(ctx context.Context) ([]yarn.QueueRights, error) {
 	return call(ctx, c.client, wire.QueueRights, wire.None{})
+}
+
+// Labels implements [Applications].
+func (c *ApplicationsClient) Labels(ctx context.Context) ([]yarn.Label, error) {
+	return call(ctx, c.client, wire.Labels, wire.None{})
+}
+
+// NodeLabels implements [Applications].
+func (c *ApplicationsClient) NodeLabels(ctx context.Context) ([]yarn.NodeLabel, error) {
+	return call(ctx, c.client, wire.NodeLabels, wire.None{})
 }

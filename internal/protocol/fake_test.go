@@ -194,3 +194,15 @@ func (f *fake) ResizeNodes(ctx context.Context, sizes []yarn.NodeResize) error {
 func (f *fake) Update(ctx context.Context, tokens []yarn.Token) (yarn.BatchResult, error) {
 	return answer[yarn.BatchResult](ctx, f, "Update", tokens)
 }
+
+func (f *fake) Labels(ctx context.Context) ([]yarn.Label, error) {
+	return answer[[]yarn.Label](ctx, f, "Labels")
+}
+
+func (f *fake) NodeLabels(ctx context.Context) ([]yarn.NodeLabel, error) {
+	return answer[[]yarn.NodeLabel](ctx, f, "NodeLabels")
+}
+
+func (f *fake) ChangeLabels(ctx context.Context, change yarn.LabelChange) error {
+	return f.note(ctx, "ChangeLabels", change)
+}

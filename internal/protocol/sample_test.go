@@ -27,6 +27,15 @@ func (s *sampler) sample(t reflect.Type) reflect.Value {
 		*p = yarn.Resource{s.n + 2000, s.n + 1000, s.n}
 	case *error:
 		*p = yarn.ErrInvalidContainer.Errorf("refusal %d", s.n)
+	case *yarn.Constraint:
+		name := fmt.Sprint("text", s.n)
+		p.All = []yarn.Constraint{
+			{Scope: yarn.ScopeNode, Label: name, HasLabel: true},
+			{Any: []yarn.Constraint{{Scope: yarn.ScopeRack, Min: 1, Max: 3, Targets: []yarn.TagTarget{
+				{Tags: []string{name}}, {Whose: yarn.OfOthers}, {Whose: yarn.OfAll},
+				{Whose: yarn.OfApp, App: yarn.AppID{Cluster: s.n, Seq: 1}}, {Whose: yarn.OfTagged, AppTag: name},
+			}}}},
+		}
 	case *yarn.QueueReport:
 		if s.queue++; s.queue < 3 {
 			s.fill(v)
@@ -87,6 +96,14 @@ func makeValid(p any) {
 		for i := range v.Completed {
 			v.Completed[i].PeakMemoryMB = 0
 		}
+	case *yarn.Container: // only its token carries the label
+		v.Label = ""
+	case *yarn.Preempted: // the message has room for the seconds alone
+		v.Size, v.Containers, v.Masters = yarn.Resource{}, 0, 0
+	case *yarn.LabelChange:
+		v.Add, v.Remove = nil, nil
+	case *yarn.QueueShares:
+		v.Min[yarn.FirstCustom], v.Max[yarn.FirstCustom], v.Steady[yarn.FirstCustom] = 0, 0, 0
 	case *yarn.Resize:
 		v.Kind = yarn.ResizeDecrease
 	case *yarn.AppReport:

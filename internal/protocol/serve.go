@@ -68,7 +68,12 @@ func (t *table) refuse(kind yarn.Kind, feature string, names ...string) {
 	}
 }
 
-func (t *table) register(server *rpc.Server) { server.Register(t.service.name, t.handlers) }
+// A Registry takes a service's handlers. An *rpc.Server is one.
+type Registry interface {
+	Register(protocol string, methods rpc.Methods)
+}
+
+func (t *table) register(server Registry) { server.Register(t.service.name, t.handlers) }
 
 // fixed answers without reading the request: with the refusal, or with an empty message if there is none.
 func fixed(refusal error) rpc.Method {

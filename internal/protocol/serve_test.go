@@ -101,7 +101,6 @@ func TestWhatJavaSees(t *testing.T) {
 		{applications, "getDelegationToken", "YarnException", "delegation tokens"},
 		{containers, "reInitializeContainer", "YarnException", "does not support reInitializeContainer"},
 		{admin, "refreshServiceAcls", "YarnException", "does not support refreshServiceAcls"},
-		{applications, "getClusterNodeLabels", "", ""},
 		{applications, "getNodesToAttributes", "", ""},
 	} {
 		raw := closing(t, rpc.NewClient(rpc.ClientConfig{Address: "rm:1", Protocol: c.service.name, User: "alice", Dial: n.dial}))

@@ -41,6 +41,9 @@ type Applications interface {
 	// Queue returns nil for a queue that does not exist.
 	Queue(ctx context.Context, query yarn.QueueQuery) (*yarn.QueueReport, error)
 	QueueRights(ctx context.Context) ([]yarn.QueueRights, error)
+	Labels(ctx context.Context) ([]yarn.Label, error)
+	// NodeLabels lists the hosts and the nodes that have a label, and among them the nodes that have it from their host.
+	NodeLabels(ctx context.Context) ([]yarn.NodeLabel, error)
 }
 
 // Masters is ApplicationMasterProtocol. The connection's token says which attempt is calling.
@@ -79,4 +82,5 @@ type Admin interface {
 	RefreshNodes(ctx context.Context, how yarn.NodeRefresh) error
 	Decommissioning(ctx context.Context) ([]yarn.NodeID, error)
 	ResizeNodes(ctx context.Context, sizes []yarn.NodeResize) error
+	ChangeLabels(ctx context.Context, change yarn.LabelChange) error
 }

@@ -54,8 +54,8 @@ func (e *encoder) appReport(r *yarn.AppReport) *pb.ApplicationReportProto {
 		AmRmToken:                   e.token(&r.MasterToken),
 		AppResourceUsage:            e.usage(&r.Usage),
 		LogAggregationStatus:        new(pb.LogAggregationStatusProto(cmp.Or(r.LogStatus, yarn.LogsDisabled))),
-		AppNodeLabelExpression:      new("<Not set>"),
-		AmNodeLabelExpression:       new("<DEFAULT_PARTITION>"),
+		AppNodeLabelExpression:      new(cmp.Or(r.Label, yarn.LabelNotSet)),
+		AmNodeLabelExpression:       new(cmp.Or(r.MasterLabel, yarn.DefaultPartition)),
 	}
 }
 
@@ -70,6 +70,8 @@ func (d *decoder) appReport(p *pb.ApplicationReportProto) yarn.AppReport {
 		Type:                p.GetApplicationType(),
 		Tags:                p.GetApplicationTags(),
 		Priority:            p.GetPriority().GetPriority(),
+		Label:               reportedLabel(p.GetAppNodeLabelExpression()),
+		MasterLabel:         reportedLabel(p.GetAmNodeLabelExpression()),
 		Unmanaged:           p.GetUnmanagedApplication(),
 		State:               yarn.AppState(p.GetYarnApplicationState()),
 		FinalStatus:         yarn.FinalStatus(p.GetFinalApplicationStatus()),
@@ -93,6 +95,13 @@ func (d *decoder) appReport(p *pb.ApplicationReportProto) yarn.AppReport {
 		}
 	}
 	return r
+}
+
+func reportedLabel(text string) string {
+	if text == yarn.LabelNotSet || text == yarn.DefaultPartition {
+		return ""
+	}
+	return text
 }
 
 // encodeTimeouts always lists the lifetime, which `yarn application -status` prints.
@@ -150,12 +159,15 @@ func (e *encoder) usage(u *yarn.Usage) *pb.ApplicationResourceUsageReportProto {
 		QueueUsagePercentage:                 &u.QueuePercent,
 		ClusterUsagePercentage:               &u.ClusterPercent,
 		ApplicationResourceUsageMap:          seconds(u.MemorySeconds, u.VCoreSeconds),
-		ApplicationPreemptedResourceUsageMap: seconds(0, 0),
+		ApplicationPreemptedResourceUsageMap: seconds(u.Preempted.MemorySeconds, u.Preempted.VCoreSeconds),
+		PreemptedMemorySeconds:               &u.Preempted.MemorySeconds,
+		PreemptedVcoreSeconds:                &u.Preempted.VCoreSeconds,
 	}
 }
 
 func (d *decoder) usage(p *pb.ApplicationResourceUsageReportProto) yarn.Usage {
 	seconds := toMap(p.GetApplicationResourceUsageMap(), (*pb.StringLongMapProto).GetValue)
+	lost := toMap(p.GetApplicationPreemptedResourceUsageMap(), (*pb.StringLongMapProto).GetValue)
 	return yarn.Usage{
 		Containers:         p.GetNumUsedContainers(),
 		ReservedContainers: p.GetNumReservedContainers(),
@@ -165,6 +177,10 @@ func (d *decoder) usage(p *pb.ApplicationResourceUsageReportProto) yarn.Usage {
 		VCoreSeconds:       cmp.Or(seconds[yarn.VCoresName], p.GetVcoreSeconds()),
 		QueuePercent:       p.GetQueueUsagePercentage(),
 		ClusterPercent:     p.GetClusterUsagePercentage(),
+		Preempted: yarn.Preempted{
+			MemorySeconds: cmp.Or(lost[yarn.MemoryName], p.GetPreemptedMemorySeconds()),
+			VCoreSeconds:  cmp.Or(lost[yarn.VCoresName], p.GetPreemptedVcoreSeconds()),
+		},
 	}
 }
 

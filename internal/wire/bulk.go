@@ -65,7 +65,11 @@ func (e *encoder) appendContainer(b []byte, number uint64, c *yarn.Container) []
 	b = field.Close(field.Int(b, 1, c.Priority), priority)
 	b = appendToken(b, 6, &c.Token)
 	b = field.Int(b, 8, c.RequestID)
-	return field.Close(field.Int(b, 9, c.Version), start)
+	b = field.Int(b, 9, c.Version)
+	for _, tag := range c.Tags {
+		b = field.Text(b, 10, tag)
+	}
+	return field.Close(b, start)
 }
 
 func (e *encoder) appendStatus(b []byte, number uint64, s *yarn.ContainerStatus) []byte {

@@ -77,7 +77,7 @@ func (e *encoder) queueReport(r *yarn.QueueReport) *pb.QueueInfoProto {
 	if r == nil {
 		return nil
 	}
-	return &pb.QueueInfoProto{
+	p := &pb.QueueInfoProto{
 		QueueName:       &r.Name,
 		QueuePath:       &r.Path,
 		SchedulerType:   &r.Policy,
@@ -90,7 +90,26 @@ func (e *encoder) queueReport(r *yarn.QueueReport) *pb.QueueInfoProto {
 		QueueStatistics: encodeQueueStats(&r.Stats),
 		ChildQueues:     encodeAll(e, r.Children, (*encoder).queueReport),
 		Applications:    encodeAll(e, r.Apps, (*encoder).appReport),
+
+		AccessibleNodeLabels:         r.Labels,
+		DefaultNodeLabelExpression:   unlessZero(r.DefaultLabel),
+		QueueConfigurationsMap:       encodeAll(e, r.Partitions, (*encoder).queuePartition),
+		PreemptionDisabled:           r.PreemptionDisabled,
+		IntraQueuePreemptionDisabled: r.IntraQueuePreemptionDisabled,
 	}
+	if s := r.Shares; s != nil {
+		p.MinResourceMemory, p.MinResourceVcore = e.pair(s.Min)
+		p.MaxResourceMemory, p.MaxResourceVcore = e.pair(s.Max)
+		p.SteadyFairShareMemory, p.SteadyFairShareVcore = e.pair(s.Steady)
+		p.ReservedResourceMemory, p.ReservedResourceVcore = e.pair(r.Stats.Reserved)
+		p.MaxRunningApp = &s.MaxRunningApps
+	}
+	return p
+}
+
+func (e *encoder) pair(r yarn.Resource) (memory *int64, vcores *int32) {
+	p := e.resource(r)
+	return p.Memory, p.VirtualCores
 }
 
 func (d *decoder) queueReport(p *pb.QueueInfoProto) yarn.QueueReport {
@@ -107,6 +126,45 @@ func (d *decoder) queueReport(p *pb.QueueInfoProto) yarn.QueueReport {
 		Stats:           queueStats(p.GetQueueStatistics()),
 		Children:        decodeAll(d, p.GetChildQueues(), (*decoder).queueReport),
 		Apps:            decodeAll(d, p.GetApplications(), (*decoder).appReport),
+
+		Labels:                       p.GetAccessibleNodeLabels(),
+		DefaultLabel:                 p.GetDefaultNodeLabelExpression(),
+		Partitions:                   decodeAll(d, p.GetQueueConfigurationsMap(), (*decoder).queuePartition),
+		PreemptionDisabled:           p.PreemptionDisabled,
+		IntraQueuePreemptionDisabled: p.IntraQueuePreemptionDisabled,
+		Shares:                       queueShares(p),
+	}
+}
+
+func queueShares(p *pb.QueueInfoProto) *yarn.QueueShares {
+	if p.MaxResourceMemory == nil {
+		return nil
+	}
+	return &yarn.QueueShares{
+		Min:            yarn.Size(p.GetMinResourceMemory(), int64(p.GetMinResourceVcore())),
+		Max:            yarn.Size(p.GetMaxResourceMemory(), int64(p.GetMaxResourceVcore())),
+		Steady:         yarn.Size(p.GetSteadyFairShareMemory(), int64(p.GetSteadyFairShareVcore())),
+		MaxRunningApps: p.GetMaxRunningApp(),
+	}
+}
+
+func (e *encoder) queuePartition(q *yarn.QueuePartition) *pb.QueueConfigurationsMapProto {
+	return &pb.QueueConfigurationsMapProto{PartitionName: &q.Label, QueueConfigurations: &pb.QueueConfigurationsProto{
+		Capacity: &q.Capacity, AbsoluteCapacity: &q.AbsoluteCapacity,
+		MaxCapacity: &q.MaxCapacity, AbsoluteMaxCapacity: &q.AbsoluteMaxCapacity, MaxAmPercentage: &q.MasterShare,
+		EffectiveMinCapacity: e.resource(q.EffectiveMin), EffectiveMaxCapacity: e.resource(q.EffectiveMax),
+		ConfiguredMinCapacity: e.resource(q.ConfiguredMin), ConfiguredMaxCapacity: e.resource(q.ConfiguredMax),
+	}}
+}
+
+func (d *decoder) queuePartition(entry *pb.QueueConfigurationsMapProto) yarn.QueuePartition {
+	p := entry.GetQueueConfigurations()
+	return yarn.QueuePartition{
+		Label:    entry.GetPartitionName(),
+		Capacity: p.GetCapacity(), AbsoluteCapacity: p.GetAbsoluteCapacity(),
+		MaxCapacity: p.GetMaxCapacity(), AbsoluteMaxCapacity: p.GetAbsoluteMaxCapacity(), MasterShare: p.GetMaxAmPercentage(),
+		EffectiveMin: d.amount(p.GetEffectiveMinCapacity()), EffectiveMax: d.amount(p.GetEffectiveMaxCapacity()),
+		ConfiguredMin: d.amount(p.GetConfiguredMinCapacity()), ConfiguredMax: d.amount(p.GetConfiguredMaxCapacity()),
 	}
 }
 

@@ -25,11 +25,15 @@ var guaranteed = &pb.ExecutionTypeRequestProto{ExecutionType: new(pb.ExecutionTy
 
 const noOpportunistic = "opportunistic containers are not supported"
 
-func (d *decoder) ask(p *pb.ResourceRequestProto) yarn.Ask {
-	defer d.refuseAs(yarn.ErrInvalidAsk)()
-	if p.GetExecutionTypeRequest().GetExecutionType() != pb.ExecutionTypeProto_GUARANTEED {
+func (d *decoder) needGuaranteed(p *pb.ExecutionTypeRequestProto) {
+	if p.GetExecutionType() != pb.ExecutionTypeProto_GUARANTEED {
 		d.fail("%s; ask for the execution type GUARANTEED", noOpportunistic)
 	}
+}
+
+func (d *decoder) ask(p *pb.ResourceRequestProto) yarn.Ask {
+	defer d.refuseAs(yarn.ErrInvalidAsk)()
+	d.needGuaranteed(p.GetExecutionTypeRequest())
 	a := d.askPlace(p)
 	a.Priority = d.priority("ask priority", p.GetPriority())
 	a.Size = d.size("ask capability", p.GetCapability())
@@ -57,7 +61,7 @@ func (e *encoder) container(c *yarn.Container) *pb.ContainerProto {
 	p := e.containers.next()
 	p.Id, p.NodeId, p.NodeHttpAddress = e.containerID(&c.ID), e.nodeID(&c.Node), &c.NodeHTTP
 	p.Resource, p.Priority, p.AllocationRequestId = e.resource(c.Size), e.priority(c.Priority), &c.RequestID
-	p.Version, p.ContainerToken = &c.Version, e.token(&c.Token)
+	p.Version, p.ContainerToken, p.AllocationTags = &c.Version, e.token(&c.Token), c.Tags
 	return p
 }
 
@@ -70,6 +74,7 @@ func (d *decoder) container(p *pb.ContainerProto) yarn.Container {
 		Priority:  p.GetPriority().GetPriority(),
 		RequestID: p.GetAllocationRequestId(),
 		Version:   p.GetVersion(),
+		Tags:      p.GetAllocationTags(),
 		Token:     token(p.GetContainerToken()),
 	}
 }

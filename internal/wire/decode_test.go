@@ -138,7 +138,7 @@ func TestBadAllocates(t *testing.T) {
 		custom(`key: "fpga" value: 1`):                `unknown resource type "fpga"`,
 		custom(`key: "gpu" value: -1`):                "gpu is -1",
 		custom(`key: "gpu" value: 1 units: "G"`):      `gpu in the unit "G"`,
-		`scheduling_requests {}`:                      "placement constraints are not supported",
+		`scheduling_requests {}`:                      "resourceSizing.resources is missing",
 		resize(`update_type: PROMOTE_EXECUTION_TYPE`): "opportunistic containers",
 		resize(`update_type: INCREASE_RESOURCE`):      "capability is missing",
 
@@ -178,7 +178,7 @@ func TestOtherBadRequests(t *testing.T) {
 		`host: ` + long(maxHost+1):        "host is 513 bytes",
 		`rpc_port: 65536`:                 "rpc_port is 65536",
 		`tracking_url: ` + long(maxURL+1): "tracking_url",
-		`placement_constraints {}`:        "placement constraints are not supported",
+		`placement_constraints {}`:        "placement constraint is missing",
 	})
 	refuses(t, Finish.Request, yarn.ErrInvalidMasterRequest, map[string]string{`final_application_status: 9`: "status is 9"})
 	refuses(t, RegisterNode.Request, yarn.ErrRefused, map[string]string{

@@ -34,13 +34,14 @@ func TestZeroValuesAreSent(t *testing.T) {
 	setsAllBut(t, App.Response.Encode(nil, yarn.AppReport{}), "am_rm_token")
 	setsAllBut(t, Attempt.Response.Encode(nil, yarn.AttemptReport{}), "am_container_id")
 	setsAllBut(t, ContainerReport.Response.Encode(nil, yarn.ContainerReport{}))
-	setsAllBut(t, Queue.Response.Encode(nil, &yarn.QueueReport{}))
+	setsAllBut(t, Queue.Response.Encode(nil, &yarn.QueueReport{Shares: &yarn.QueueShares{}}),
+		"default_node_label_expression", "preemption_disabled", "intra_queue_preemption_disabled")
 	setsAllBut(t, Nodes.Response.Encode(nil, make([]yarn.NodeReport, 1)).NodeReports[0])
 	setsAllBut(t, NewApplication.Response.Encode(nil, yarn.NewApplication{}))
 	setsAllBut(t, Register.Response.Encode(nil, yarn.Registration{}))
-	setsAllBut(t, Allocate.Response.Encode(nil, yarn.AllocateResponse{}), "am_rm_token")
+	setsAllBut(t, Allocate.Response.Encode(nil, yarn.AllocateResponse{}), "am_rm_token", "preempt")
 	setsAllBut(t, Container.Encode(nil, yarn.Container{Token: yarn.Token{Identifier: []byte{1}}}))
-	setsAllBut(t, Heartbeat.Request.Encode(nil, yarn.Heartbeat{}), "bytes")
+	setsAllBut(t, Heartbeat.Request.Encode(nil, yarn.Heartbeat{}), "bytes", "node_labels")
 }
 
 func TestReportBeforeTheMasterRegisters(t *testing.T) {

@@ -79,6 +79,14 @@ func unlessZero[T comparable](v T) *T {
 	return &v
 }
 
+// ifTrue is unlessZero for a flag, and costs no allocation where the flag is not set.
+func ifTrue(set bool) *bool {
+	if set {
+		return new(true)
+	}
+	return nil
+}
+
 // present keeps empty bytes on the wire, where nil would leave the field out.
 func present(b []byte) []byte {
 	if b == nil {

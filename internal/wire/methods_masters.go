@@ -21,22 +21,22 @@ var (
 		message((*encoder).unregistered, (*decoder).unregistered))
 )
 
-const noConstraints = "placement constraints are not supported"
-
-func (*encoder) masterInfo(m yarn.MasterInfo) *pb.RegisterApplicationMasterRequestProto {
-	return &pb.RegisterApplicationMasterRequestProto{Host: &m.Host, RpcPort: &m.RPCPort, TrackingUrl: &m.TrackingURL}
+func (e *encoder) masterInfo(m yarn.MasterInfo) *pb.RegisterApplicationMasterRequestProto {
+	return &pb.RegisterApplicationMasterRequestProto{
+		Host: &m.Host, RpcPort: &m.RPCPort, TrackingUrl: &m.TrackingURL,
+		PlacementConstraints: encodeAll(e, m.Constraints, (*encoder).taggedConstraint),
+	}
 }
 
 func (d *decoder) masterInfo(p *pb.RegisterApplicationMasterRequestProto) yarn.MasterInfo {
 	defer d.refuseAs(yarn.ErrInvalidMasterRequest)()
-	if len(p.GetPlacementConstraints()) > 0 {
-		d.fail("%s; register without placement_constraints", noConstraints)
-	}
+	d.inRange("the number of placement_constraints", int64(len(p.GetPlacementConstraints())), 0, maxRegistered)
 	d.inRange("rpc_port", int64(p.GetRpcPort()), -1, math.MaxUint16)
 	return yarn.MasterInfo{
 		Host:        d.text("host", p.GetHost(), maxHost),
 		RPCPort:     p.GetRpcPort(),
 		TrackingURL: d.trackingURL(p.GetTrackingUrl()),
+		Constraints: decodeAll(d, p.GetPlacementConstraints(), (*decoder).taggedConstraint),
 	}
 }
 
@@ -79,12 +79,13 @@ func (*decoder) nodeToken(p *pb.NMTokenProto) yarn.NodeToken {
 
 func (e *encoder) allocateRequest(r yarn.AllocateRequest) *pb.AllocateRequestProto {
 	p := &pb.AllocateRequestProto{
-		ResponseId:     &r.ResponseID,
-		Progress:       &r.Progress,
-		Ask:            encodeAll(e, r.Asks, (*encoder).ask),
-		Release:        encodeAll(e, r.Releases, (*encoder).containerID),
-		UpdateRequests: encodeAll(e, r.Resizes, (*encoder).resize),
-		TrackingUrl:    unlessZero(r.TrackingURL),
+		ResponseId:         &r.ResponseID,
+		Progress:           &r.Progress,
+		Ask:                encodeAll(e, r.Asks, (*encoder).ask),
+		SchedulingRequests: encodeAll(e, r.Placed, (*encoder).placedAsk),
+		Release:            encodeAll(e, r.Releases, (*encoder).containerID),
+		UpdateRequests:     encodeAll(e, r.Resizes, (*encoder).resize),
+		TrackingUrl:        unlessZero(r.TrackingURL),
 	}
 	if len(r.Blacklist)+len(r.Unblacklist) > 0 {
 		p.BlacklistRequest = &pb.ResourceBlacklistRequestProto{BlacklistAdditions: r.Blacklist, BlacklistRemovals: r.Unblacklist}
@@ -94,13 +95,11 @@ func (e *encoder) allocateRequest(r yarn.AllocateRequest) *pb.AllocateRequestPro
 
 func (d *decoder) allocateRequest(p *pb.AllocateRequestProto) yarn.AllocateRequest {
 	defer d.refuseAs(yarn.ErrInvalidAsk)()
-	if len(p.GetSchedulingRequests()) > 0 {
-		d.fail("%s; send ResourceRequests instead of SchedulingRequests", noConstraints)
-	}
 	r := yarn.AllocateRequest{
 		ResponseID: p.GetResponseId(),
 		Progress:   clamp(p.GetProgress(), 1),
 		Asks:       decodeAll(d, p.GetAsk(), (*decoder).ask),
+		Placed:     decodeAll(d, p.GetSchedulingRequests(), (*decoder).placedAsk),
 		Resizes:    decodeAll(d, p.GetUpdateRequests(), (*decoder).wantedResize),
 	}
 	d.kind = yarn.ErrInvalidRelease
@@ -159,6 +158,8 @@ func (e *encoder) allocateResponse(r yarn.AllocateResponse) *pb.AllocateResponse
 		NumClusterNodes:                &r.ClusterNodes,
 		ApplicationPriority:            e.priority(r.Priority),
 		AmRmToken:                      e.token(&r.MasterToken),
+		RejectedSchedulingRequests:     encodeAll(e, r.Rejected, (*encoder).rejected),
+		Preempt:                        e.preemption(r.Preemption),
 	}
 }
 
@@ -176,6 +177,8 @@ func (d *decoder) allocateResponse(p *pb.AllocateResponseProto) yarn.AllocateRes
 		ClusterNodes: p.GetNumClusterNodes(),
 		Priority:     p.GetApplicationPriority().GetPriority(),
 		MasterToken:  token(p.GetAmRmToken()),
+		Rejected:     decodeAll(d, p.GetRejectedSchedulingRequests(), (*decoder).rejected),
+		Preemption:   d.preemption(p.GetPreempt()),
 	}
 }
 

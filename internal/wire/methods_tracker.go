@@ -28,6 +28,7 @@ func (e *encoder) nodeRegistration(r yarn.NodeRegistration) *pb.RegisterNodeMana
 		ContainerStatuses:   encodeAll(e, r.Containers, (*encoder).nodeContainer),
 		RunningApplications: encodeAll(e, r.Apps, (*encoder).appID),
 		NodeStatus:          e.nodeStatus(&yarn.Heartbeat{ID: r.ID, Health: r.Health}),
+		NodeLabels:          encodeOwnLabel(r.Label),
 	}
 }
 
@@ -41,6 +42,7 @@ func (d *decoder) nodeRegistration(p *pb.RegisterNodeManagerRequestProto) yarn.N
 		Health:     health(p.GetNodeStatus().GetNodeHealthStatus()),
 		Containers: decodeAll(d, p.GetContainerStatuses(), (*decoder).nodeContainer),
 		Apps:       decodeAll(d, p.GetRunningApplications(), (*decoder).appID),
+		Label:      d.ownLabel(p.GetNodeLabels()),
 	}
 }
 
@@ -55,6 +57,7 @@ func (e *encoder) nodeContainer(c *yarn.NodeContainer) *pb.NMContainerStatusProt
 		AllocationRequestId: &c.RequestID,
 		Version:             &c.Version,
 		NodeLabelExpression: &c.Label,
+		AllocationTags:      c.Tags,
 		CreationTime:        millis(c.Created),
 	}
 }
@@ -72,31 +75,34 @@ func (d *decoder) nodeContainer(p *pb.NMContainerStatusProto) yarn.NodeContainer
 		RequestID: p.GetAllocationRequestId(),
 		Version:   p.GetVersion(),
 		Label:     d.label(p.GetNodeLabelExpression()),
+		Tags:      d.allocationTags(p.GetAllocationTags()),
 		Created:   instant(p.GetCreationTime()),
 	}
 }
 
 func (e *encoder) welcome(w yarn.NodeWelcome) *pb.RegisterNodeManagerResponseProto {
 	return &pb.RegisterNodeManagerResponseProto{
-		NodeAction:              (*pb.NodeActionProto)(&w.Action),
-		DiagnosticsMessage:      unlessZero(w.Diagnostics),
-		ContainerTokenMasterKey: encodeKey(&w.ContainerKey),
-		NmTokenMasterKey:        encodeKey(&w.NodeKey),
-		RmIdentifier:            &w.RMIdentifier,
-		RmVersion:               &w.RMVersion,
-		Resource:                e.resourceIfAny(w.Size),
+		NodeAction:                (*pb.NodeActionProto)(&w.Action),
+		DiagnosticsMessage:        unlessZero(w.Diagnostics),
+		ContainerTokenMasterKey:   encodeKey(&w.ContainerKey),
+		NmTokenMasterKey:          encodeKey(&w.NodeKey),
+		RmIdentifier:              &w.RMIdentifier,
+		RmVersion:                 &w.RMVersion,
+		AreNodeLabelsAcceptedByRm: ifTrue(w.LabelAccepted),
+		Resource:                  e.resourceIfAny(w.Size),
 	}
 }
 
 func (d *decoder) welcome(p *pb.RegisterNodeManagerResponseProto) yarn.NodeWelcome {
 	return yarn.NodeWelcome{
-		Action:       d.nodeAction(p.GetNodeAction()),
-		Diagnostics:  diagnostics(p.DiagnosticsMessage),
-		ContainerKey: key(p.GetContainerTokenMasterKey()),
-		NodeKey:      key(p.GetNmTokenMasterKey()),
-		RMIdentifier: p.GetRmIdentifier(),
-		RMVersion:    p.GetRmVersion(),
-		Size:         d.boundedAmount("the node's resource", p.GetResource()),
+		Action:        d.nodeAction(p.GetNodeAction()),
+		Diagnostics:   diagnostics(p.DiagnosticsMessage),
+		ContainerKey:  key(p.GetContainerTokenMasterKey()),
+		NodeKey:       key(p.GetNmTokenMasterKey()),
+		RMIdentifier:  p.GetRmIdentifier(),
+		RMVersion:     p.GetRmVersion(),
+		LabelAccepted: p.GetAreNodeLabelsAcceptedByRm(),
+		Size:          d.boundedAmount("the node's resource", p.GetResource()),
 	}
 }
 
@@ -122,6 +128,7 @@ func (e *encoder) heartbeat(b yarn.Heartbeat) *pb.NodeHeartbeatRequestProto {
 		LastKnownContainerTokenMasterKey: &pb.MasterKeyProto{KeyId: &b.ContainerKeyID},
 		LastKnownNmTokenMasterKey:        &pb.MasterKeyProto{KeyId: &b.NodeKeyID},
 		LogAggregationReportsForApps:     encodeAll(e, b.Logs, (*encoder).logReport),
+		NodeLabels:                       encodeOwnLabel(b.Label),
 	}
 }
 
@@ -151,6 +158,7 @@ func (d *decoder) heartbeat(p *pb.NodeHeartbeatRequestProto) yarn.Heartbeat {
 		NodeUse:        utilization(status.GetNodeUtilization()),
 		ContainersUse:  utilization(status.GetContainersUtilization()),
 		Logs:           decodeAll(d, p.GetLogAggregationReportsForApps(), (*decoder).logReport),
+		Label:          d.ownLabel(p.GetNodeLabels()),
 	}
 }
 
@@ -191,24 +199,26 @@ func (e *encoder) heartbeatResponse(r yarn.HeartbeatResponse) *pb.NodeHeartbeatR
 		ContainersToUpdate:          encodeAll(e, r.Resized, (*encoder).container),
 		ContainerTokenMasterKey:     encodeKey(&r.ContainerKey),
 		NmTokenMasterKey:            encodeKey(&r.NodeKey),
+		AreNodeLabelsAcceptedByRm:   ifTrue(r.LabelAccepted),
 		Resource:                    e.resourceIfAny(r.Size),
 	}
 }
 
 func (d *decoder) heartbeatResponse(p *pb.NodeHeartbeatResponseProto) yarn.HeartbeatResponse {
 	return yarn.HeartbeatResponse{
-		ResponseID:   p.GetResponseId(),
-		Action:       d.nodeAction(p.GetNodeAction()),
-		Diagnostics:  diagnostics(p.DiagnosticsMessage),
-		Interval:     duration(p.GetNextHeartBeatInterval(), time.Millisecond),
-		Kill:         decodeAll(d, p.GetContainersToCleanup(), (*decoder).containerID),
-		Forget:       decodeAll(d, p.GetContainersToBeRemovedFromNm(), (*decoder).containerID),
-		FinishedApps: decodeAll(d, p.GetApplicationsToCleanup(), (*decoder).appID),
-		Signals:      decodeAll(d, p.GetContainersToSignal(), (*decoder).signal),
-		Resized:      decodeAll(d, p.GetContainersToUpdate(), (*decoder).container),
-		ContainerKey: key(p.GetContainerTokenMasterKey()),
-		NodeKey:      key(p.GetNmTokenMasterKey()),
-		Size:         d.boundedAmount("the node's resource", p.GetResource()),
+		ResponseID:    p.GetResponseId(),
+		Action:        d.nodeAction(p.GetNodeAction()),
+		Diagnostics:   diagnostics(p.DiagnosticsMessage),
+		Interval:      duration(p.GetNextHeartBeatInterval(), time.Millisecond),
+		Kill:          decodeAll(d, p.GetContainersToCleanup(), (*decoder).containerID),
+		Forget:        decodeAll(d, p.GetContainersToBeRemovedFromNm(), (*decoder).containerID),
+		FinishedApps:  decodeAll(d, p.GetApplicationsToCleanup(), (*decoder).appID),
+		Signals:       decodeAll(d, p.GetContainersToSignal(), (*decoder).signal),
+		Resized:       decodeAll(d, p.GetContainersToUpdate(), (*decoder).container),
+		ContainerKey:  key(p.GetContainerTokenMasterKey()),
+		NodeKey:       key(p.GetNmTokenMasterKey()),
+		LabelAccepted: p.GetAreNodeLabelsAcceptedByRm(),
+		Size:          d.boundedAmount("the node's resource", p.GetResource()),
 	}
 }
 

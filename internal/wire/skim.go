@@ -10,9 +10,12 @@ import (
 	"heddle/internal/yarn"
 )
 
+// maxSkimmed leaves a larger message to package rpc, which counts its entries before it makes room for them.
+const maxSkimmed = 1 << 20
+
 // Skim is a faster Unmarshal that may decline. It declines all that Unmarshal would refuse.
 func (m Message[T, P]) Skim(types yarn.ResourceTypes, data []byte) (v T, ok bool) {
-	if m.skim == nil {
+	if m.skim == nil || len(data) > maxSkimmed {
 		return v, false
 	}
 	d := decoder{types: types, kind: yarn.ErrRefused}

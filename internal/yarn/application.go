@@ -5,6 +5,12 @@ import "time"
 // DefaultQueue is the queue of a submission that names none.
 const DefaultQueue = "default"
 
+// What Hadoop's reports show in place of an empty label.
+const (
+	LabelNotSet      = "<Not set>"           // of an application that names none
+	DefaultPartition = "<DEFAULT_PARTITION>" // of anything else
+)
+
 // NewApplication answers getNewApplication.
 type NewApplication struct {
 	ID      AppID

@@ -22,6 +22,32 @@ type QueueReport struct {
 	Stats           QueueStats
 	Children        []QueueReport
 	Apps            []AppReport
+
+	Labels       []string // those that it may use; AnyLabel is all of them
+	DefaultLabel string
+	Partitions   []QueuePartition // Capacity's
+	// Capacity's. They are nil under a policy that does not say.
+	PreemptionDisabled, IntraQueuePreemptionDisabled *bool
+	Shares                                           *QueueShares // Fair's
+}
+
+// AnyLabel, among a queue's labels, lets it use every partition.
+const AnyLabel = "*"
+
+// QueuePartition is what a queue is given in one partition. Fractions are of the parent's, or if absolute of the partition.
+type QueuePartition struct {
+	Label                            string
+	Capacity, AbsoluteCapacity       float32
+	MaxCapacity, AbsoluteMaxCapacity float32
+	MasterShare                      float32 // the most that masters may take of it
+	EffectiveMin, EffectiveMax       Resource
+	ConfiguredMin, ConfiguredMax     Resource // zero unless capacity is given as amounts
+}
+
+// QueueShares is what Fair gives a queue, in memory and vcores.
+type QueueShares struct {
+	Min, Max, Steady Resource
+	MaxRunningApps   int32
 }
 
 // QueueStats counts what is in a queue and below it.

@@ -966,6 +966,8 @@ type ApplicationResourceUsageReportProto struct {
 	VcoreSeconds                         *int64                 `protobuf:"varint,7,opt,name=vcore_seconds,json=vcoreSeconds" json:"vcore_seconds,omitempty"`
 	QueueUsagePercentage                 *float32               `protobuf:"fixed32,8,opt,name=queue_usage_percentage,json=queueUsagePercentage" json:"queue_usage_percentage,omitempty"`
 	ClusterUsagePercentage               *float32               `protobuf:"fixed32,9,opt,name=cluster_usage_percentage,json=clusterUsagePercentage" json:"cluster_usage_percentage,omitempty"`
+	PreemptedMemorySeconds               *int64                 `protobuf:"varint,10,opt,name=preempted_memory_seconds,json=preemptedMemorySeconds" json:"preempted_memory_seconds,omitempty"`
+	PreemptedVcoreSeconds                *int64                 `protobuf:"varint,11,opt,name=preempted_vcore_seconds,json=preemptedVcoreSeconds" json:"preempted_vcore_seconds,omitempty"`
 	ApplicationResourceUsageMap          []*StringLongMapProto  `protobuf:"bytes,12,rep,name=application_resource_usage_map,json=applicationResourceUsageMap" json:"application_resource_usage_map,omitempty"`
 	ApplicationPreemptedResourceUsageMap []*StringLongMapProto  `protobuf:"bytes,13,rep,name=application_preempted_resource_usage_map,json=applicationPreemptedResourceUsageMap" json:"application_preempted_resource_usage_map,omitempty"`
 	unknownFields                        protoimpl.UnknownFields
@@ -1061,6 +1063,20 @@ func (x *ApplicationResourceUsageReportProto) GetQueueUsagePercentage() float32 
 func (x *ApplicationResourceUsageReportProto) GetClusterUsagePercentage() float32 {
 	if x != nil && x.ClusterUsagePercentage != nil {
 		return *x.ClusterUsagePercentage
+	}
+	return 0
+}
+
+func (x *ApplicationResourceUsageReportProto) GetPreemptedMemorySeconds() int64 {
+	if x != nil && x.PreemptedMemorySeconds != nil {
+		return *x.PreemptedMemorySeconds
+	}
+	return 0
+}
+
+func (x *ApplicationResourceUsageReportProto) GetPreemptedVcoreSeconds() int64 {
+	if x != nil && x.PreemptedVcoreSeconds != nil {
+		return *x.PreemptedVcoreSeconds
 	}
 	return 0
 }
@@ -1378,7 +1394,7 @@ const file_yarnpb_application_proto_rawDesc = "" +
 	"\vlaunch_time\x18\x1b \x01(\x03R\n" +
 	"launchTime\x12\x1f\n" +
 	"\vsubmit_time\x18\x1c \x01(\x03R\n" +
-	"submitTime\"\xfd\x05\n" +
+	"submitTime\"\xef\x06\n" +
 	"#ApplicationResourceUsageReportProto\x12.\n" +
 	"\x13num_used_containers\x18\x01 \x01(\x05R\x11numUsedContainers\x126\n" +
 	"\x17num_reserved_containers\x18\x02 \x01(\x05R\x15numReservedContainers\x12A\n" +
@@ -1388,7 +1404,10 @@ const file_yarnpb_application_proto_rawDesc = "" +
 	"\x0ememory_seconds\x18\x06 \x01(\x03R\rmemorySeconds\x12#\n" +
 	"\rvcore_seconds\x18\a \x01(\x03R\fvcoreSeconds\x124\n" +
 	"\x16queue_usage_percentage\x18\b \x01(\x02R\x14queueUsagePercentage\x128\n" +
-	"\x18cluster_usage_percentage\x18\t \x01(\x02R\x16clusterUsagePercentage\x12d\n" +
+	"\x18cluster_usage_percentage\x18\t \x01(\x02R\x16clusterUsagePercentage\x128\n" +
+	"\x18preempted_memory_seconds\x18\n" +
+	" \x01(\x03R\x16preemptedMemorySeconds\x126\n" +
+	"\x17preempted_vcore_seconds\x18\v \x01(\x03R\x15preemptedVcoreSeconds\x12d\n" +
 	"\x1eapplication_resource_usage_map\x18\f \x03(\v2\x1f.heddle.yarn.StringLongMapProtoR\x1bapplicationResourceUsageMap\x12w\n" +
 	"(application_preempted_resource_usage_map\x18\r \x03(\v2\x1f.heddle.yarn.StringLongMapProtoR$applicationPreemptedResourceUsageMap\"\xd0\x01\n" +
 	"\x13AppTimeoutsMapProto\x12b\n" +

@@ -445,21 +445,36 @@ func (x *YarnClusterMetricsProto) GetNumShutdownNms() int32 {
 }
 
 type QueueInfoProto struct {
-	state           protoimpl.MessageState    `protogen:"open.v1"`
-	QueueName       *string                   `protobuf:"bytes,1,opt,name=queue_name,json=queueName" json:"queue_name,omitempty"`
-	Capacity        *float32                  `protobuf:"fixed32,2,opt,name=capacity" json:"capacity,omitempty"`
-	MaximumCapacity *float32                  `protobuf:"fixed32,3,opt,name=maximum_capacity,json=maximumCapacity" json:"maximum_capacity,omitempty"`
-	CurrentCapacity *float32                  `protobuf:"fixed32,4,opt,name=current_capacity,json=currentCapacity" json:"current_capacity,omitempty"`
-	State           *QueueStateProto          `protobuf:"varint,5,opt,name=state,enum=heddle.yarn.QueueStateProto" json:"state,omitempty"`
-	ChildQueues     []*QueueInfoProto         `protobuf:"bytes,6,rep,name=child_queues,json=childQueues" json:"child_queues,omitempty"`
-	Applications    []*ApplicationReportProto `protobuf:"bytes,7,rep,name=applications" json:"applications,omitempty"`
-	QueueStatistics *QueueStatisticsProto     `protobuf:"bytes,10,opt,name=queue_statistics,json=queueStatistics" json:"queue_statistics,omitempty"`
-	Weight          *float32                  `protobuf:"fixed32,14,opt,name=weight" json:"weight,omitempty"`
-	QueuePath       *string                   `protobuf:"bytes,15,opt,name=queue_path,json=queuePath" json:"queue_path,omitempty"`
-	MaxParallelApps *int32                    `protobuf:"varint,16,opt,name=max_parallel_apps,json=maxParallelApps" json:"max_parallel_apps,omitempty"`
-	SchedulerType   *string                   `protobuf:"bytes,17,opt,name=scheduler_type,json=schedulerType" json:"scheduler_type,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	state                        protoimpl.MessageState         `protogen:"open.v1"`
+	QueueName                    *string                        `protobuf:"bytes,1,opt,name=queue_name,json=queueName" json:"queue_name,omitempty"`
+	Capacity                     *float32                       `protobuf:"fixed32,2,opt,name=capacity" json:"capacity,omitempty"`
+	MaximumCapacity              *float32                       `protobuf:"fixed32,3,opt,name=maximum_capacity,json=maximumCapacity" json:"maximum_capacity,omitempty"`
+	CurrentCapacity              *float32                       `protobuf:"fixed32,4,opt,name=current_capacity,json=currentCapacity" json:"current_capacity,omitempty"`
+	State                        *QueueStateProto               `protobuf:"varint,5,opt,name=state,enum=heddle.yarn.QueueStateProto" json:"state,omitempty"`
+	ChildQueues                  []*QueueInfoProto              `protobuf:"bytes,6,rep,name=child_queues,json=childQueues" json:"child_queues,omitempty"`
+	Applications                 []*ApplicationReportProto      `protobuf:"bytes,7,rep,name=applications" json:"applications,omitempty"`
+	AccessibleNodeLabels         []string                       `protobuf:"bytes,8,rep,name=accessible_node_labels,json=accessibleNodeLabels" json:"accessible_node_labels,omitempty"`
+	DefaultNodeLabelExpression   *string                        `protobuf:"bytes,9,opt,name=default_node_label_expression,json=defaultNodeLabelExpression" json:"default_node_label_expression,omitempty"`
+	QueueStatistics              *QueueStatisticsProto          `protobuf:"bytes,10,opt,name=queue_statistics,json=queueStatistics" json:"queue_statistics,omitempty"`
+	PreemptionDisabled           *bool                          `protobuf:"varint,11,opt,name=preemption_disabled,json=preemptionDisabled" json:"preemption_disabled,omitempty"`
+	QueueConfigurationsMap       []*QueueConfigurationsMapProto `protobuf:"bytes,12,rep,name=queue_configurations_map,json=queueConfigurationsMap" json:"queue_configurations_map,omitempty"`
+	IntraQueuePreemptionDisabled *bool                          `protobuf:"varint,13,opt,name=intra_queue_preemption_disabled,json=intraQueuePreemptionDisabled" json:"intra_queue_preemption_disabled,omitempty"`
+	Weight                       *float32                       `protobuf:"fixed32,14,opt,name=weight" json:"weight,omitempty"`
+	QueuePath                    *string                        `protobuf:"bytes,15,opt,name=queue_path,json=queuePath" json:"queue_path,omitempty"`
+	MaxParallelApps              *int32                         `protobuf:"varint,16,opt,name=max_parallel_apps,json=maxParallelApps" json:"max_parallel_apps,omitempty"`
+	SchedulerType                *string                        `protobuf:"bytes,17,opt,name=scheduler_type,json=schedulerType" json:"scheduler_type,omitempty"`
+	// Fair's.
+	MinResourceVcore       *int32 `protobuf:"varint,18,opt,name=min_resource_vcore,json=minResourceVcore" json:"min_resource_vcore,omitempty"`
+	MinResourceMemory      *int64 `protobuf:"varint,19,opt,name=min_resource_memory,json=minResourceMemory" json:"min_resource_memory,omitempty"`
+	MaxResourceVcore       *int32 `protobuf:"varint,20,opt,name=max_resource_vcore,json=maxResourceVcore" json:"max_resource_vcore,omitempty"`
+	MaxResourceMemory      *int64 `protobuf:"varint,21,opt,name=max_resource_memory,json=maxResourceMemory" json:"max_resource_memory,omitempty"`
+	ReservedResourceVcore  *int32 `protobuf:"varint,22,opt,name=reserved_resource_vcore,json=reservedResourceVcore" json:"reserved_resource_vcore,omitempty"`
+	ReservedResourceMemory *int64 `protobuf:"varint,23,opt,name=reserved_resource_memory,json=reservedResourceMemory" json:"reserved_resource_memory,omitempty"`
+	SteadyFairShareVcore   *int32 `protobuf:"varint,24,opt,name=steady_fair_share_vcore,json=steadyFairShareVcore" json:"steady_fair_share_vcore,omitempty"`
+	SteadyFairShareMemory  *int64 `protobuf:"varint,25,opt,name=steady_fair_share_memory,json=steadyFairShareMemory" json:"steady_fair_share_memory,omitempty"`
+	MaxRunningApp          *int32 `protobuf:"varint,27,opt,name=max_running_app,json=maxRunningApp" json:"max_running_app,omitempty"`
+	unknownFields          protoimpl.UnknownFields
+	sizeCache              protoimpl.SizeCache
 }
 
 func (x *QueueInfoProto) Reset() {
@@ -541,11 +556,46 @@ func (x *QueueInfoProto) GetApplications() []*ApplicationReportProto {
 	return nil
 }
 
+func (x *QueueInfoProto) GetAccessibleNodeLabels() []string {
+	if x != nil {
+		return x.AccessibleNodeLabels
+	}
+	return nil
+}
+
+func (x *QueueInfoProto) GetDefaultNodeLabelExpression() string {
+	if x != nil && x.DefaultNodeLabelExpression != nil {
+		return *x.DefaultNodeLabelExpression
+	}
+	return ""
+}
+
 func (x *QueueInfoProto) GetQueueStatistics() *QueueStatisticsProto {
 	if x != nil {
 		return x.QueueStatistics
 	}
 	return nil
+}
+
+func (x *QueueInfoProto) GetPreemptionDisabled() bool {
+	if x != nil && x.PreemptionDisabled != nil {
+		return *x.PreemptionDisabled
+	}
+	return false
+}
+
+func (x *QueueInfoProto) GetQueueConfigurationsMap() []*QueueConfigurationsMapProto {
+	if x != nil {
+		return x.QueueConfigurationsMap
+	}
+	return nil
+}
+
+func (x *QueueInfoProto) GetIntraQueuePreemptionDisabled() bool {
+	if x != nil && x.IntraQueuePreemptionDisabled != nil {
+		return *x.IntraQueuePreemptionDisabled
+	}
+	return false
 }
 
 func (x *QueueInfoProto) GetWeight() float32 {
@@ -576,6 +626,229 @@ func (x *QueueInfoProto) GetSchedulerType() string {
 	return ""
 }
 
+func (x *QueueInfoProto) GetMinResourceVcore() int32 {
+	if x != nil && x.MinResourceVcore != nil {
+		return *x.MinResourceVcore
+	}
+	return 0
+}
+
+func (x *QueueInfoProto) GetMinResourceMemory() int64 {
+	if x != nil && x.MinResourceMemory != nil {
+		return *x.MinResourceMemory
+	}
+	return 0
+}
+
+func (x *QueueInfoProto) GetMaxResourceVcore() int32 {
+	if x != nil && x.MaxResourceVcore != nil {
+		return *x.MaxResourceVcore
+	}
+	return 0
+}
+
+func (x *QueueInfoProto) GetMaxResourceMemory() int64 {
+	if x != nil && x.MaxResourceMemory != nil {
+		return *x.MaxResourceMemory
+	}
+	return 0
+}
+
+func (x *QueueInfoProto) GetReservedResourceVcore() int32 {
+	if x != nil && x.ReservedResourceVcore != nil {
+		return *x.ReservedResourceVcore
+	}
+	return 0
+}
+
+func (x *QueueInfoProto) GetReservedResourceMemory() int64 {
+	if x != nil && x.ReservedResourceMemory != nil {
+		return *x.ReservedResourceMemory
+	}
+	return 0
+}
+
+func (x *QueueInfoProto) GetSteadyFairShareVcore() int32 {
+	if x != nil && x.SteadyFairShareVcore != nil {
+		return *x.SteadyFairShareVcore
+	}
+	return 0
+}
+
+func (x *QueueInfoProto) GetSteadyFairShareMemory() int64 {
+	if x != nil && x.SteadyFairShareMemory != nil {
+		return *x.SteadyFairShareMemory
+	}
+	return 0
+}
+
+func (x *QueueInfoProto) GetMaxRunningApp() int32 {
+	if x != nil && x.MaxRunningApp != nil {
+		return *x.MaxRunningApp
+	}
+	return 0
+}
+
+type QueueConfigurationsMapProto struct {
+	state               protoimpl.MessageState    `protogen:"open.v1"`
+	PartitionName       *string                   `protobuf:"bytes,1,req,name=partition_name,json=partitionName" json:"partition_name,omitempty"`
+	QueueConfigurations *QueueConfigurationsProto `protobuf:"bytes,2,opt,name=queue_configurations,json=queueConfigurations" json:"queue_configurations,omitempty"`
+	unknownFields       protoimpl.UnknownFields
+	sizeCache           protoimpl.SizeCache
+}
+
+func (x *QueueConfigurationsMapProto) Reset() {
+	*x = QueueConfigurationsMapProto{}
+	mi := &file_yarnpb_cluster_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *QueueConfigurationsMapProto) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*QueueConfigurationsMapProto) ProtoMessage() {}
+
+func (x *QueueConfigurationsMapProto) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_cluster_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use QueueConfigurationsMapProto.ProtoReflect.Descriptor instead.
+func (*QueueConfigurationsMapProto) Descriptor() ([]byte, []int) {
+	return file_yarnpb_cluster_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *QueueConfigurationsMapProto) GetPartitionName() string {
+	if x != nil && x.PartitionName != nil {
+		return *x.PartitionName
+	}
+	return ""
+}
+
+func (x *QueueConfigurationsMapProto) GetQueueConfigurations() *QueueConfigurationsProto {
+	if x != nil {
+		return x.QueueConfigurations
+	}
+	return nil
+}
+
+type QueueConfigurationsProto struct {
+	state                 protoimpl.MessageState `protogen:"open.v1"`
+	Capacity              *float32               `protobuf:"fixed32,1,opt,name=capacity" json:"capacity,omitempty"`
+	AbsoluteCapacity      *float32               `protobuf:"fixed32,2,opt,name=absolute_capacity,json=absoluteCapacity" json:"absolute_capacity,omitempty"`
+	MaxCapacity           *float32               `protobuf:"fixed32,3,opt,name=max_capacity,json=maxCapacity" json:"max_capacity,omitempty"`
+	AbsoluteMaxCapacity   *float32               `protobuf:"fixed32,4,opt,name=absolute_max_capacity,json=absoluteMaxCapacity" json:"absolute_max_capacity,omitempty"`
+	MaxAmPercentage       *float32               `protobuf:"fixed32,5,opt,name=max_am_percentage,json=maxAmPercentage" json:"max_am_percentage,omitempty"`
+	EffectiveMinCapacity  *ResourceProto         `protobuf:"bytes,6,opt,name=effective_min_capacity,json=effectiveMinCapacity" json:"effective_min_capacity,omitempty"`
+	EffectiveMaxCapacity  *ResourceProto         `protobuf:"bytes,7,opt,name=effective_max_capacity,json=effectiveMaxCapacity" json:"effective_max_capacity,omitempty"`
+	ConfiguredMinCapacity *ResourceProto         `protobuf:"bytes,8,opt,name=configured_min_capacity,json=configuredMinCapacity" json:"configured_min_capacity,omitempty"`
+	ConfiguredMaxCapacity *ResourceProto         `protobuf:"bytes,9,opt,name=configured_max_capacity,json=configuredMaxCapacity" json:"configured_max_capacity,omitempty"`
+	unknownFields         protoimpl.UnknownFields
+	sizeCache             protoimpl.SizeCache
+}
+
+func (x *QueueConfigurationsProto) Reset() {
+	*x = QueueConfigurationsProto{}
+	mi := &file_yarnpb_cluster_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *QueueConfigurationsProto) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*QueueConfigurationsProto) ProtoMessage() {}
+
+func (x *QueueConfigurationsProto) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_cluster_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use QueueConfigurationsProto.ProtoReflect.Descriptor instead.
+func (*QueueConfigurationsProto) Descriptor() ([]byte, []int) {
+	return file_yarnpb_cluster_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *QueueConfigurationsProto) GetCapacity() float32 {
+	if x != nil && x.Capacity != nil {
+		return *x.Capacity
+	}
+	return 0
+}
+
+func (x *QueueConfigurationsProto) GetAbsoluteCapacity() float32 {
+	if x != nil && x.AbsoluteCapacity != nil {
+		return *x.AbsoluteCapacity
+	}
+	return 0
+}
+
+func (x *QueueConfigurationsProto) GetMaxCapacity() float32 {
+	if x != nil && x.MaxCapacity != nil {
+		return *x.MaxCapacity
+	}
+	return 0
+}
+
+func (x *QueueConfigurationsProto) GetAbsoluteMaxCapacity() float32 {
+	if x != nil && x.AbsoluteMaxCapacity != nil {
+		return *x.AbsoluteMaxCapacity
+	}
+	return 0
+}
+
+func (x *QueueConfigurationsProto) GetMaxAmPercentage() float32 {
+	if x != nil && x.MaxAmPercentage != nil {
+		return *x.MaxAmPercentage
+	}
+	return 0
+}
+
+func (x *QueueConfigurationsProto) GetEffectiveMinCapacity() *ResourceProto {
+	if x != nil {
+		return x.EffectiveMinCapacity
+	}
+	return nil
+}
+
+func (x *QueueConfigurationsProto) GetEffectiveMaxCapacity() *ResourceProto {
+	if x != nil {
+		return x.EffectiveMaxCapacity
+	}
+	return nil
+}
+
+func (x *QueueConfigurationsProto) GetConfiguredMinCapacity() *ResourceProto {
+	if x != nil {
+		return x.ConfiguredMinCapacity
+	}
+	return nil
+}
+
+func (x *QueueConfigurationsProto) GetConfiguredMaxCapacity() *ResourceProto {
+	if x != nil {
+		return x.ConfiguredMaxCapacity
+	}
+	return nil
+}
+
 type QueueStatisticsProto struct {
 	state               protoimpl.MessageState `protogen:"open.v1"`
 	NumAppsSubmitted    *int64                 `protobuf:"varint,1,opt,name=num_apps_submitted,json=numAppsSubmitted" json:"num_apps_submitted,omitempty"`
@@ -602,7 +875,7 @@ type QueueStatisticsProto struct {
 
 func (x *QueueStatisticsProto) Reset() {
 	*x = QueueStatisticsProto{}
-	mi := &file_yarnpb_cluster_proto_msgTypes[3]
+	mi := &file_yarnpb_cluster_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -614,7 +887,7 @@ func (x *QueueStatisticsProto) String() string {
 func (*QueueStatisticsProto) ProtoMessage() {}
 
 func (x *QueueStatisticsProto) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_cluster_proto_msgTypes[3]
+	mi := &file_yarnpb_cluster_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -627,7 +900,7 @@ func (x *QueueStatisticsProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueueStatisticsProto.ProtoReflect.Descriptor instead.
 func (*QueueStatisticsProto) Descriptor() ([]byte, []int) {
-	return file_yarnpb_cluster_proto_rawDescGZIP(), []int{3}
+	return file_yarnpb_cluster_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *QueueStatisticsProto) GetNumAppsSubmitted() int64 {
@@ -766,7 +1039,7 @@ type QueueUserACLInfoProto struct {
 
 func (x *QueueUserACLInfoProto) Reset() {
 	*x = QueueUserACLInfoProto{}
-	mi := &file_yarnpb_cluster_proto_msgTypes[4]
+	mi := &file_yarnpb_cluster_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -778,7 +1051,7 @@ func (x *QueueUserACLInfoProto) String() string {
 func (*QueueUserACLInfoProto) ProtoMessage() {}
 
 func (x *QueueUserACLInfoProto) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_cluster_proto_msgTypes[4]
+	mi := &file_yarnpb_cluster_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -791,7 +1064,7 @@ func (x *QueueUserACLInfoProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueueUserACLInfoProto.ProtoReflect.Descriptor instead.
 func (*QueueUserACLInfoProto) Descriptor() ([]byte, []int) {
-	return file_yarnpb_cluster_proto_rawDescGZIP(), []int{4}
+	return file_yarnpb_cluster_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *QueueUserACLInfoProto) GetQueueName() string {
@@ -840,7 +1113,8 @@ const file_yarnpb_cluster_proto_rawDesc = "" +
 	"\x11num_unhealthy_nms\x18\x05 \x01(\x05R\x0fnumUnhealthyNms\x12(\n" +
 	"\x10num_rebooted_nms\x18\x06 \x01(\x05R\x0enumRebootedNms\x126\n" +
 	"\x17num_decommissioning_nms\x18\a \x01(\x05R\x15numDecommissioningNms\x12(\n" +
-	"\x10num_shutdown_nms\x18\b \x01(\x05R\x0enumShutdownNms\"\xb6\x04\n" +
+	"\x10num_shutdown_nms\x18\b \x01(\x05R\x0enumShutdownNms\"\xd1\n" +
+	"\n" +
 	"\x0eQueueInfoProto\x12\x1d\n" +
 	"\n" +
 	"queue_name\x18\x01 \x01(\tR\tqueueName\x12\x1a\n" +
@@ -849,14 +1123,41 @@ const file_yarnpb_cluster_proto_rawDesc = "" +
 	"\x10current_capacity\x18\x04 \x01(\x02R\x0fcurrentCapacity\x122\n" +
 	"\x05state\x18\x05 \x01(\x0e2\x1c.heddle.yarn.QueueStateProtoR\x05state\x12>\n" +
 	"\fchild_queues\x18\x06 \x03(\v2\x1b.heddle.yarn.QueueInfoProtoR\vchildQueues\x12G\n" +
-	"\fapplications\x18\a \x03(\v2#.heddle.yarn.ApplicationReportProtoR\fapplications\x12L\n" +
+	"\fapplications\x18\a \x03(\v2#.heddle.yarn.ApplicationReportProtoR\fapplications\x124\n" +
+	"\x16accessible_node_labels\x18\b \x03(\tR\x14accessibleNodeLabels\x12A\n" +
+	"\x1ddefault_node_label_expression\x18\t \x01(\tR\x1adefaultNodeLabelExpression\x12L\n" +
 	"\x10queue_statistics\x18\n" +
-	" \x01(\v2!.heddle.yarn.QueueStatisticsProtoR\x0fqueueStatistics\x12\x16\n" +
+	" \x01(\v2!.heddle.yarn.QueueStatisticsProtoR\x0fqueueStatistics\x12/\n" +
+	"\x13preemption_disabled\x18\v \x01(\bR\x12preemptionDisabled\x12b\n" +
+	"\x18queue_configurations_map\x18\f \x03(\v2(.heddle.yarn.QueueConfigurationsMapProtoR\x16queueConfigurationsMap\x12E\n" +
+	"\x1fintra_queue_preemption_disabled\x18\r \x01(\bR\x1cintraQueuePreemptionDisabled\x12\x16\n" +
 	"\x06weight\x18\x0e \x01(\x02R\x06weight\x12\x1d\n" +
 	"\n" +
 	"queue_path\x18\x0f \x01(\tR\tqueuePath\x12*\n" +
 	"\x11max_parallel_apps\x18\x10 \x01(\x05R\x0fmaxParallelApps\x12%\n" +
-	"\x0escheduler_type\x18\x11 \x01(\tR\rschedulerType\"\xb3\x06\n" +
+	"\x0escheduler_type\x18\x11 \x01(\tR\rschedulerType\x12,\n" +
+	"\x12min_resource_vcore\x18\x12 \x01(\x05R\x10minResourceVcore\x12.\n" +
+	"\x13min_resource_memory\x18\x13 \x01(\x03R\x11minResourceMemory\x12,\n" +
+	"\x12max_resource_vcore\x18\x14 \x01(\x05R\x10maxResourceVcore\x12.\n" +
+	"\x13max_resource_memory\x18\x15 \x01(\x03R\x11maxResourceMemory\x126\n" +
+	"\x17reserved_resource_vcore\x18\x16 \x01(\x05R\x15reservedResourceVcore\x128\n" +
+	"\x18reserved_resource_memory\x18\x17 \x01(\x03R\x16reservedResourceMemory\x125\n" +
+	"\x17steady_fair_share_vcore\x18\x18 \x01(\x05R\x14steadyFairShareVcore\x127\n" +
+	"\x18steady_fair_share_memory\x18\x19 \x01(\x03R\x15steadyFairShareMemory\x12&\n" +
+	"\x0fmax_running_app\x18\x1b \x01(\x05R\rmaxRunningApp\"\x9e\x01\n" +
+	"\x1bQueueConfigurationsMapProto\x12%\n" +
+	"\x0epartition_name\x18\x01 \x02(\tR\rpartitionName\x12X\n" +
+	"\x14queue_configurations\x18\x02 \x01(\v2%.heddle.yarn.QueueConfigurationsProtoR\x13queueConfigurations\"\xb2\x04\n" +
+	"\x18QueueConfigurationsProto\x12\x1a\n" +
+	"\bcapacity\x18\x01 \x01(\x02R\bcapacity\x12+\n" +
+	"\x11absolute_capacity\x18\x02 \x01(\x02R\x10absoluteCapacity\x12!\n" +
+	"\fmax_capacity\x18\x03 \x01(\x02R\vmaxCapacity\x122\n" +
+	"\x15absolute_max_capacity\x18\x04 \x01(\x02R\x13absoluteMaxCapacity\x12*\n" +
+	"\x11max_am_percentage\x18\x05 \x01(\x02R\x0fmaxAmPercentage\x12P\n" +
+	"\x16effective_min_capacity\x18\x06 \x01(\v2\x1a.heddle.yarn.ResourceProtoR\x14effectiveMinCapacity\x12P\n" +
+	"\x16effective_max_capacity\x18\a \x01(\v2\x1a.heddle.yarn.ResourceProtoR\x14effectiveMaxCapacity\x12R\n" +
+	"\x17configured_min_capacity\x18\b \x01(\v2\x1a.heddle.yarn.ResourceProtoR\x15configuredMinCapacity\x12R\n" +
+	"\x17configured_max_capacity\x18\t \x01(\v2\x1a.heddle.yarn.ResourceProtoR\x15configuredMaxCapacity\"\xb3\x06\n" +
 	"\x14QueueStatisticsProto\x12,\n" +
 	"\x12num_apps_submitted\x18\x01 \x01(\x03R\x10numAppsSubmitted\x12(\n" +
 	"\x10num_apps_running\x18\x02 \x01(\x03R\x0enumAppsRunning\x12(\n" +
@@ -914,38 +1215,46 @@ func file_yarnpb_cluster_proto_rawDescGZIP() []byte {
 }
 
 var file_yarnpb_cluster_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_yarnpb_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_yarnpb_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_yarnpb_cluster_proto_goTypes = []any{
-	(NodeStateProto)(0),              // 0: heddle.yarn.NodeStateProto
-	(QueueStateProto)(0),             // 1: heddle.yarn.QueueStateProto
-	(QueueACLProto)(0),               // 2: heddle.yarn.QueueACLProto
-	(*NodeReportProto)(nil),          // 3: heddle.yarn.NodeReportProto
-	(*YarnClusterMetricsProto)(nil),  // 4: heddle.yarn.YarnClusterMetricsProto
-	(*QueueInfoProto)(nil),           // 5: heddle.yarn.QueueInfoProto
-	(*QueueStatisticsProto)(nil),     // 6: heddle.yarn.QueueStatisticsProto
-	(*QueueUserACLInfoProto)(nil),    // 7: heddle.yarn.QueueUserACLInfoProto
-	(*NodeIdProto)(nil),              // 8: heddle.yarn.NodeIdProto
-	(*ResourceProto)(nil),            // 9: heddle.yarn.ResourceProto
-	(*ResourceUtilizationProto)(nil), // 10: heddle.yarn.ResourceUtilizationProto
-	(*ApplicationReportProto)(nil),   // 11: heddle.yarn.ApplicationReportProto
+	(NodeStateProto)(0),                 // 0: heddle.yarn.NodeStateProto
+	(QueueStateProto)(0),                // 1: heddle.yarn.QueueStateProto
+	(QueueACLProto)(0),                  // 2: heddle.yarn.QueueACLProto
+	(*NodeReportProto)(nil),             // 3: heddle.yarn.NodeReportProto
+	(*YarnClusterMetricsProto)(nil),     // 4: heddle.yarn.YarnClusterMetricsProto
+	(*QueueInfoProto)(nil),              // 5: heddle.yarn.QueueInfoProto
+	(*QueueConfigurationsMapProto)(nil), // 6: heddle.yarn.QueueConfigurationsMapProto
+	(*QueueConfigurationsProto)(nil),    // 7: heddle.yarn.QueueConfigurationsProto
+	(*QueueStatisticsProto)(nil),        // 8: heddle.yarn.QueueStatisticsProto
+	(*QueueUserACLInfoProto)(nil),       // 9: heddle.yarn.QueueUserACLInfoProto
+	(*NodeIdProto)(nil),                 // 10: heddle.yarn.NodeIdProto
+	(*ResourceProto)(nil),               // 11: heddle.yarn.ResourceProto
+	(*ResourceUtilizationProto)(nil),    // 12: heddle.yarn.ResourceUtilizationProto
+	(*ApplicationReportProto)(nil),      // 13: heddle.yarn.ApplicationReportProto
 }
 var file_yarnpb_cluster_proto_depIdxs = []int32{
-	8,  // 0: heddle.yarn.NodeReportProto.node_id:type_name -> heddle.yarn.NodeIdProto
-	9,  // 1: heddle.yarn.NodeReportProto.used:type_name -> heddle.yarn.ResourceProto
-	9,  // 2: heddle.yarn.NodeReportProto.capability:type_name -> heddle.yarn.ResourceProto
+	10, // 0: heddle.yarn.NodeReportProto.node_id:type_name -> heddle.yarn.NodeIdProto
+	11, // 1: heddle.yarn.NodeReportProto.used:type_name -> heddle.yarn.ResourceProto
+	11, // 2: heddle.yarn.NodeReportProto.capability:type_name -> heddle.yarn.ResourceProto
 	0,  // 3: heddle.yarn.NodeReportProto.node_state:type_name -> heddle.yarn.NodeStateProto
-	10, // 4: heddle.yarn.NodeReportProto.containers_utilization:type_name -> heddle.yarn.ResourceUtilizationProto
-	10, // 5: heddle.yarn.NodeReportProto.node_utilization:type_name -> heddle.yarn.ResourceUtilizationProto
+	12, // 4: heddle.yarn.NodeReportProto.containers_utilization:type_name -> heddle.yarn.ResourceUtilizationProto
+	12, // 5: heddle.yarn.NodeReportProto.node_utilization:type_name -> heddle.yarn.ResourceUtilizationProto
 	1,  // 6: heddle.yarn.QueueInfoProto.state:type_name -> heddle.yarn.QueueStateProto
 	5,  // 7: heddle.yarn.QueueInfoProto.child_queues:type_name -> heddle.yarn.QueueInfoProto
-	11, // 8: heddle.yarn.QueueInfoProto.applications:type_name -> heddle.yarn.ApplicationReportProto
-	6,  // 9: heddle.yarn.QueueInfoProto.queue_statistics:type_name -> heddle.yarn.QueueStatisticsProto
-	2,  // 10: heddle.yarn.QueueUserACLInfoProto.user_acls:type_name -> heddle.yarn.QueueACLProto
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	13, // 8: heddle.yarn.QueueInfoProto.applications:type_name -> heddle.yarn.ApplicationReportProto
+	8,  // 9: heddle.yarn.QueueInfoProto.queue_statistics:type_name -> heddle.yarn.QueueStatisticsProto
+	6,  // 10: heddle.yarn.QueueInfoProto.queue_configurations_map:type_name -> heddle.yarn.QueueConfigurationsMapProto
+	7,  // 11: heddle.yarn.QueueConfigurationsMapProto.queue_configurations:type_name -> heddle.yarn.QueueConfigurationsProto
+	11, // 12: heddle.yarn.QueueConfigurationsProto.effective_min_capacity:type_name -> heddle.yarn.ResourceProto
+	11, // 13: heddle.yarn.QueueConfigurationsProto.effective_max_capacity:type_name -> heddle.yarn.ResourceProto
+	11, // 14: heddle.yarn.QueueConfigurationsProto.configured_min_capacity:type_name -> heddle.yarn.ResourceProto
+	11, // 15: heddle.yarn.QueueConfigurationsProto.configured_max_capacity:type_name -> heddle.yarn.ResourceProto
+	2,  // 16: heddle.yarn.QueueUserACLInfoProto.user_acls:type_name -> heddle.yarn.QueueACLProto
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_yarnpb_cluster_proto_init() }
@@ -961,7 +1270,7 @@ func file_yarnpb_cluster_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_yarnpb_cluster_proto_rawDesc), len(file_yarnpb_cluster_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   5,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

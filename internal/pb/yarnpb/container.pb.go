@@ -365,6 +365,7 @@ type ContainerProto struct {
 	ContainerToken      *ipcpb.TokenProto      `protobuf:"bytes,6,opt,name=container_token,json=containerToken" json:"container_token,omitempty"`
 	AllocationRequestId *int64                 `protobuf:"varint,8,opt,name=allocation_request_id,json=allocationRequestId,def=-1" json:"allocation_request_id,omitempty"`
 	Version             *int32                 `protobuf:"varint,9,opt,name=version,def=0" json:"version,omitempty"`
+	AllocationTags      []string               `protobuf:"bytes,10,rep,name=allocation_tags,json=allocationTags" json:"allocation_tags,omitempty"`
 	unknownFields       protoimpl.UnknownFields
 	sizeCache           protoimpl.SizeCache
 }
@@ -459,6 +460,13 @@ func (x *ContainerProto) GetVersion() int32 {
 		return *x.Version
 	}
 	return Default_ContainerProto_Version
+}
+
+func (x *ContainerProto) GetAllocationTags() []string {
+	if x != nil {
+		return x.AllocationTags
+	}
+	return nil
 }
 
 type ContainerStatusProto struct {
@@ -750,7 +758,7 @@ const file_yarnpb_container_proto_rawDesc = "" +
 	"\x15allocation_request_id\x18\b \x01(\x03:\x02-1R\x13allocationRequestId\"o\n" +
 	"\x19ExecutionTypeRequestProto\x12R\n" +
 	"\x0eexecution_type\x18\x01 \x01(\x0e2\x1f.heddle.yarn.ExecutionTypeProto:\n" +
-	"GUARANTEEDR\rexecutionType\"\xa4\x03\n" +
+	"GUARANTEEDR\rexecutionType\"\xcd\x03\n" +
 	"\x0eContainerProto\x12-\n" +
 	"\x02id\x18\x01 \x01(\v2\x1d.heddle.yarn.ContainerIdProtoR\x02id\x121\n" +
 	"\anode_id\x18\x02 \x01(\v2\x18.heddle.yarn.NodeIdProtoR\x06nodeId\x12*\n" +
@@ -759,7 +767,9 @@ const file_yarnpb_container_proto_rawDesc = "" +
 	"\bpriority\x18\x05 \x01(\v2\x1a.heddle.yarn.PriorityProtoR\bpriority\x12?\n" +
 	"\x0fcontainer_token\x18\x06 \x01(\v2\x16.heddle.ipc.TokenProtoR\x0econtainerToken\x126\n" +
 	"\x15allocation_request_id\x18\b \x01(\x03:\x02-1R\x13allocationRequestId\x12\x1b\n" +
-	"\aversion\x18\t \x01(\x05:\x010R\aversion\"\xf1\x02\n" +
+	"\aversion\x18\t \x01(\x05:\x010R\aversion\x12'\n" +
+	"\x0fallocation_tags\x18\n" +
+	" \x03(\tR\x0eallocationTags\"\xf1\x02\n" +
 	"\x14ContainerStatusProto\x12@\n" +
 	"\fcontainer_id\x18\x01 \x01(\v2\x1d.heddle.yarn.ContainerIdProtoR\vcontainerId\x126\n" +
 	"\x05state\x18\x02 \x01(\x0e2 .heddle.yarn.ContainerStateProtoR\x05state\x12%\n" +

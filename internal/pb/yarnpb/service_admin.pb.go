@@ -424,7 +424,7 @@ var File_yarnpb_service_admin_proto protoreflect.FileDescriptor
 
 const file_yarnpb_service_admin_proto_rawDesc = "" +
 	"\n" +
-	"\x1ayarnpb/service_admin.proto\x12\vheddle.yarn\x1a\x13yarnpb/basics.proto\"\xfe\x01\n" +
+	"\x1ayarnpb/service_admin.proto\x12\vheddle.yarn\x1a\x13yarnpb/basics.proto\x1a\x13yarnpb/labels.proto\"\xfe\x01\n" +
 	"\x18RefreshNodesRequestProto\x12o\n" +
 	"\x10decommissionType\x18\x01 \x01(\x0e2;.heddle.yarn.RefreshNodesRequestProto.DecommissionTypeProto:\x06NORMALR\x10decommissionType\x120\n" +
 	"\x13decommissionTimeout\x18\x02 \x01(\x05R\x13decommissionTimeout\"?\n" +
@@ -446,7 +446,7 @@ const file_yarnpb_service_admin_proto_rawDesc = "" +
 	"\x1cGetGroupsForUserRequestProto\x12\x12\n" +
 	"\x04user\x18\x01 \x02(\tR\x04user\"7\n" +
 	"\x1dGetGroupsForUserResponseProto\x12\x16\n" +
-	"\x06groups\x18\x01 \x03(\tR\x06groups2\xee\f\n" +
+	"\x06groups\x18\x01 \x03(\tR\x06groups2\xc7\r\n" +
 	",ResourceManagerAdministrationProtocolService\x127\n" +
 	"\rrefreshQueues\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12:\n" +
 	"\x10refreshAdminAcls\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12E\n" +
@@ -455,13 +455,13 @@ const file_yarnpb_service_admin_proto_rawDesc = "" +
 	"\x10getGroupsForUser\x12).heddle.yarn.GetGroupsForUserRequestProto\x1a*.heddle.yarn.GetGroupsForUserResponseProto\x12I\n" +
 	"\frefreshNodes\x12%.heddle.yarn.RefreshNodesRequestProto\x1a\x12.heddle.yarn.Empty\x12j\n" +
 	"\x1ccheckForDecommissioningNodes\x12\x12.heddle.yarn.Empty\x1a6.heddle.yarn.CheckForDecommissioningNodesResponseProto\x12U\n" +
-	"\x12updateNodeResource\x12+.heddle.yarn.UpdateNodeResourceRequestProto\x1a\x12.heddle.yarn.Empty\x12<\n" +
+	"\x12updateNodeResource\x12+.heddle.yarn.UpdateNodeResourceRequestProto\x1a\x12.heddle.yarn.Empty\x12]\n" +
+	"\x16addToClusterNodeLabels\x12/.heddle.yarn.AddToClusterNodeLabelsRequestProto\x1a\x12.heddle.yarn.Empty\x12g\n" +
+	"\x1bremoveFromClusterNodeLabels\x124.heddle.yarn.RemoveFromClusterNodeLabelsRequestProto\x1a\x12.heddle.yarn.Empty\x12X\n" +
+	"\x14replaceLabelsOnNodes\x12,.heddle.yarn.ReplaceLabelsOnNodeRequestProto\x1a\x12.heddle.yarn.Empty\x12<\n" +
 	"\x12refreshServiceAcls\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12C\n" +
 	"\x19refreshClusterMaxPriority\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12?\n" +
-	"\x15refreshNodesResources\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12@\n" +
-	"\x16addToClusterNodeLabels\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12E\n" +
-	"\x1bremoveFromClusterNodeLabels\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12>\n" +
-	"\x14replaceLabelsOnNodes\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12>\n" +
+	"\x15refreshNodesResources\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12>\n" +
 	"\x14mapAttributesToNodes\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12>\n" +
 	"\x14deregisterSubCluster\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12B\n" +
 	"\x18getFederationSubClusters\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12C\n" +
@@ -497,6 +497,9 @@ var file_yarnpb_service_admin_proto_goTypes = []any{
 	(*NodeIdProto)(nil),                                 // 8: heddle.yarn.NodeIdProto
 	(*ResourceProto)(nil),                               // 9: heddle.yarn.ResourceProto
 	(*Empty)(nil),                                       // 10: heddle.yarn.Empty
+	(*AddToClusterNodeLabelsRequestProto)(nil),          // 11: heddle.yarn.AddToClusterNodeLabelsRequestProto
+	(*RemoveFromClusterNodeLabelsRequestProto)(nil),     // 12: heddle.yarn.RemoveFromClusterNodeLabelsRequestProto
+	(*ReplaceLabelsOnNodeRequestProto)(nil),             // 13: heddle.yarn.ReplaceLabelsOnNodeRequestProto
 }
 var file_yarnpb_service_admin_proto_depIdxs = []int32{
 	0,  // 0: heddle.yarn.RefreshNodesRequestProto.decommissionType:type_name -> heddle.yarn.RefreshNodesRequestProto.DecommissionTypeProto
@@ -513,12 +516,12 @@ var file_yarnpb_service_admin_proto_depIdxs = []int32{
 	1,  // 11: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshNodes:input_type -> heddle.yarn.RefreshNodesRequestProto
 	10, // 12: heddle.yarn.ResourceManagerAdministrationProtocolService.checkForDecommissioningNodes:input_type -> heddle.yarn.Empty
 	3,  // 13: heddle.yarn.ResourceManagerAdministrationProtocolService.updateNodeResource:input_type -> heddle.yarn.UpdateNodeResourceRequestProto
-	10, // 14: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshServiceAcls:input_type -> heddle.yarn.Empty
-	10, // 15: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshClusterMaxPriority:input_type -> heddle.yarn.Empty
-	10, // 16: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshNodesResources:input_type -> heddle.yarn.Empty
-	10, // 17: heddle.yarn.ResourceManagerAdministrationProtocolService.addToClusterNodeLabels:input_type -> heddle.yarn.Empty
-	10, // 18: heddle.yarn.ResourceManagerAdministrationProtocolService.removeFromClusterNodeLabels:input_type -> heddle.yarn.Empty
-	10, // 19: heddle.yarn.ResourceManagerAdministrationProtocolService.replaceLabelsOnNodes:input_type -> heddle.yarn.Empty
+	11, // 14: heddle.yarn.ResourceManagerAdministrationProtocolService.addToClusterNodeLabels:input_type -> heddle.yarn.AddToClusterNodeLabelsRequestProto
+	12, // 15: heddle.yarn.ResourceManagerAdministrationProtocolService.removeFromClusterNodeLabels:input_type -> heddle.yarn.RemoveFromClusterNodeLabelsRequestProto
+	13, // 16: heddle.yarn.ResourceManagerAdministrationProtocolService.replaceLabelsOnNodes:input_type -> heddle.yarn.ReplaceLabelsOnNodeRequestProto
+	10, // 17: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshServiceAcls:input_type -> heddle.yarn.Empty
+	10, // 18: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshClusterMaxPriority:input_type -> heddle.yarn.Empty
+	10, // 19: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshNodesResources:input_type -> heddle.yarn.Empty
 	10, // 20: heddle.yarn.ResourceManagerAdministrationProtocolService.mapAttributesToNodes:input_type -> heddle.yarn.Empty
 	10, // 21: heddle.yarn.ResourceManagerAdministrationProtocolService.deregisterSubCluster:input_type -> heddle.yarn.Empty
 	10, // 22: heddle.yarn.ResourceManagerAdministrationProtocolService.getFederationSubClusters:input_type -> heddle.yarn.Empty
@@ -535,12 +538,12 @@ var file_yarnpb_service_admin_proto_depIdxs = []int32{
 	10, // 33: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshNodes:output_type -> heddle.yarn.Empty
 	2,  // 34: heddle.yarn.ResourceManagerAdministrationProtocolService.checkForDecommissioningNodes:output_type -> heddle.yarn.CheckForDecommissioningNodesResponseProto
 	10, // 35: heddle.yarn.ResourceManagerAdministrationProtocolService.updateNodeResource:output_type -> heddle.yarn.Empty
-	10, // 36: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshServiceAcls:output_type -> heddle.yarn.Empty
-	10, // 37: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshClusterMaxPriority:output_type -> heddle.yarn.Empty
-	10, // 38: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshNodesResources:output_type -> heddle.yarn.Empty
-	10, // 39: heddle.yarn.ResourceManagerAdministrationProtocolService.addToClusterNodeLabels:output_type -> heddle.yarn.Empty
-	10, // 40: heddle.yarn.ResourceManagerAdministrationProtocolService.removeFromClusterNodeLabels:output_type -> heddle.yarn.Empty
-	10, // 41: heddle.yarn.ResourceManagerAdministrationProtocolService.replaceLabelsOnNodes:output_type -> heddle.yarn.Empty
+	10, // 36: heddle.yarn.ResourceManagerAdministrationProtocolService.addToClusterNodeLabels:output_type -> heddle.yarn.Empty
+	10, // 37: heddle.yarn.ResourceManagerAdministrationProtocolService.removeFromClusterNodeLabels:output_type -> heddle.yarn.Empty
+	10, // 38: heddle.yarn.ResourceManagerAdministrationProtocolService.replaceLabelsOnNodes:output_type -> heddle.yarn.Empty
+	10, // 39: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshServiceAcls:output_type -> heddle.yarn.Empty
+	10, // 40: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshClusterMaxPriority:output_type -> heddle.yarn.Empty
+	10, // 41: heddle.yarn.ResourceManagerAdministrationProtocolService.refreshNodesResources:output_type -> heddle.yarn.Empty
 	10, // 42: heddle.yarn.ResourceManagerAdministrationProtocolService.mapAttributesToNodes:output_type -> heddle.yarn.Empty
 	10, // 43: heddle.yarn.ResourceManagerAdministrationProtocolService.deregisterSubCluster:output_type -> heddle.yarn.Empty
 	10, // 44: heddle.yarn.ResourceManagerAdministrationProtocolService.getFederationSubClusters:output_type -> heddle.yarn.Empty
@@ -562,6 +565,7 @@ func file_yarnpb_service_admin_proto_init() {
 		return
 	}
 	file_yarnpb_basics_proto_init()
+	file_yarnpb_labels_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

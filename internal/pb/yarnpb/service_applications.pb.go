@@ -1576,7 +1576,7 @@ var File_yarnpb_service_applications_proto protoreflect.FileDescriptor
 
 const file_yarnpb_service_applications_proto_rawDesc = "" +
 	"\n" +
-	"!yarnpb/service_applications.proto\x12\vheddle.yarn\x1a\x18yarnpb/application.proto\x1a\x13yarnpb/basics.proto\x1a\x14yarnpb/cluster.proto\x1a\x16yarnpb/container.proto\"\xb3\x01\n" +
+	"!yarnpb/service_applications.proto\x12\vheddle.yarn\x1a\x18yarnpb/application.proto\x1a\x13yarnpb/basics.proto\x1a\x14yarnpb/cluster.proto\x1a\x16yarnpb/container.proto\x1a\x13yarnpb/labels.proto\"\xb3\x01\n" +
 	"\x1eGetNewApplicationResponseProto\x12F\n" +
 	"\x0eapplication_id\x18\x01 \x01(\v2\x1f.heddle.yarn.ApplicationIdProtoR\rapplicationId\x12I\n" +
 	"\x12maximum_capability\x18\x02 \x01(\v2\x1a.heddle.yarn.ResourceProtoR\x11maximumCapability\"\x95\x01\n" +
@@ -1669,7 +1669,7 @@ const file_yarnpb_service_applications_proto_rawDesc = "" +
 	"\x1dApplicationsRequestScopeProto\x12\a\n" +
 	"\x03ALL\x10\x00\x12\f\n" +
 	"\bVIEWABLE\x10\x01\x12\a\n" +
-	"\x03OWN\x10\x022\xd8\x17\n" +
+	"\x03OWN\x10\x022\xbb\x18\n" +
 	" ApplicationClientProtocolService\x12T\n" +
 	"\x11getNewApplication\x12\x12.heddle.yarn.Empty\x1a+.heddle.yarn.GetNewApplicationResponseProto\x12S\n" +
 	"\x11submitApplication\x12*.heddle.yarn.SubmitApplicationRequestProto\x1a\x12.heddle.yarn.Empty\x12k\n" +
@@ -1689,10 +1689,10 @@ const file_yarnpb_service_applications_proto_rawDesc = "" +
 	"\x0fgetClusterNodes\x12(.heddle.yarn.GetClusterNodesRequestProto\x1a).heddle.yarn.GetClusterNodesResponseProto\x12]\n" +
 	"\fgetQueueInfo\x12%.heddle.yarn.GetQueueInfoRequestProto\x1a&.heddle.yarn.GetQueueInfoResponseProto\x12V\n" +
 	"\x10getQueueUserAcls\x12\x12.heddle.yarn.Empty\x1a..heddle.yarn.GetQueueUserAclsInfoResponseProto\x12[\n" +
-	"\x13getResourceTypeInfo\x12\x12.heddle.yarn.Empty\x1a0.heddle.yarn.GetAllResourceTypeInfoResponseProto\x12>\n" +
-	"\x14getClusterNodeLabels\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x129\n" +
-	"\x0fgetNodeToLabels\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12:\n" +
-	"\x10getLabelsToNodes\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12B\n" +
+	"\x13getResourceTypeInfo\x12\x12.heddle.yarn.Empty\x1a0.heddle.yarn.GetAllResourceTypeInfoResponseProto\x12Z\n" +
+	"\x14getClusterNodeLabels\x12\x12.heddle.yarn.Empty\x1a..heddle.yarn.GetClusterNodeLabelsResponseProto\x12Q\n" +
+	"\x0fgetNodeToLabels\x12\x12.heddle.yarn.Empty\x1a*.heddle.yarn.GetNodesToLabelsResponseProto\x12i\n" +
+	"\x10getLabelsToNodes\x12).heddle.yarn.GetLabelsToNodesRequestProto\x1a*.heddle.yarn.GetLabelsToNodesResponseProto\x12B\n" +
 	"\x18getClusterNodeAttributes\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12>\n" +
 	"\x14getAttributesToNodes\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12>\n" +
 	"\x14getNodesToAttributes\x12\x12.heddle.yarn.Empty\x1a\x12.heddle.yarn.Empty\x12=\n" +
@@ -1772,6 +1772,10 @@ var file_yarnpb_service_applications_proto_goTypes = []any{
 	(*ResourceTypeInfoProto)(nil),                    // 47: heddle.yarn.ResourceTypeInfoProto
 	(*Empty)(nil),                                    // 48: heddle.yarn.Empty
 	(*SignalContainerRequestProto)(nil),              // 49: heddle.yarn.SignalContainerRequestProto
+	(*GetLabelsToNodesRequestProto)(nil),             // 50: heddle.yarn.GetLabelsToNodesRequestProto
+	(*GetClusterNodeLabelsResponseProto)(nil),        // 51: heddle.yarn.GetClusterNodeLabelsResponseProto
+	(*GetNodesToLabelsResponseProto)(nil),            // 52: heddle.yarn.GetNodesToLabelsResponseProto
+	(*GetLabelsToNodesResponseProto)(nil),            // 53: heddle.yarn.GetLabelsToNodesResponseProto
 }
 var file_yarnpb_service_applications_proto_depIdxs = []int32{
 	31, // 0: heddle.yarn.GetNewApplicationResponseProto.application_id:type_name -> heddle.yarn.ApplicationIdProto
@@ -1827,7 +1831,7 @@ var file_yarnpb_service_applications_proto_depIdxs = []int32{
 	48, // 50: heddle.yarn.ApplicationClientProtocolService.getResourceTypeInfo:input_type -> heddle.yarn.Empty
 	48, // 51: heddle.yarn.ApplicationClientProtocolService.getClusterNodeLabels:input_type -> heddle.yarn.Empty
 	48, // 52: heddle.yarn.ApplicationClientProtocolService.getNodeToLabels:input_type -> heddle.yarn.Empty
-	48, // 53: heddle.yarn.ApplicationClientProtocolService.getLabelsToNodes:input_type -> heddle.yarn.Empty
+	50, // 53: heddle.yarn.ApplicationClientProtocolService.getLabelsToNodes:input_type -> heddle.yarn.GetLabelsToNodesRequestProto
 	48, // 54: heddle.yarn.ApplicationClientProtocolService.getClusterNodeAttributes:input_type -> heddle.yarn.Empty
 	48, // 55: heddle.yarn.ApplicationClientProtocolService.getAttributesToNodes:input_type -> heddle.yarn.Empty
 	48, // 56: heddle.yarn.ApplicationClientProtocolService.getNodesToAttributes:input_type -> heddle.yarn.Empty
@@ -1860,9 +1864,9 @@ var file_yarnpb_service_applications_proto_depIdxs = []int32{
 	28, // 83: heddle.yarn.ApplicationClientProtocolService.getQueueInfo:output_type -> heddle.yarn.GetQueueInfoResponseProto
 	29, // 84: heddle.yarn.ApplicationClientProtocolService.getQueueUserAcls:output_type -> heddle.yarn.GetQueueUserAclsInfoResponseProto
 	30, // 85: heddle.yarn.ApplicationClientProtocolService.getResourceTypeInfo:output_type -> heddle.yarn.GetAllResourceTypeInfoResponseProto
-	48, // 86: heddle.yarn.ApplicationClientProtocolService.getClusterNodeLabels:output_type -> heddle.yarn.Empty
-	48, // 87: heddle.yarn.ApplicationClientProtocolService.getNodeToLabels:output_type -> heddle.yarn.Empty
-	48, // 88: heddle.yarn.ApplicationClientProtocolService.getLabelsToNodes:output_type -> heddle.yarn.Empty
+	51, // 86: heddle.yarn.ApplicationClientProtocolService.getClusterNodeLabels:output_type -> heddle.yarn.GetClusterNodeLabelsResponseProto
+	52, // 87: heddle.yarn.ApplicationClientProtocolService.getNodeToLabels:output_type -> heddle.yarn.GetNodesToLabelsResponseProto
+	53, // 88: heddle.yarn.ApplicationClientProtocolService.getLabelsToNodes:output_type -> heddle.yarn.GetLabelsToNodesResponseProto
 	48, // 89: heddle.yarn.ApplicationClientProtocolService.getClusterNodeAttributes:output_type -> heddle.yarn.Empty
 	48, // 90: heddle.yarn.ApplicationClientProtocolService.getAttributesToNodes:output_type -> heddle.yarn.Empty
 	48, // 91: heddle.yarn.ApplicationClientProtocolService.getNodesToAttributes:output_type -> heddle.yarn.Empty
@@ -1892,6 +1896,7 @@ func file_yarnpb_service_applications_proto_init() {
 	file_yarnpb_basics_proto_init()
 	file_yarnpb_cluster_proto_init()
 	file_yarnpb_container_proto_init()
+	file_yarnpb_labels_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

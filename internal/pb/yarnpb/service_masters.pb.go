@@ -143,11 +143,11 @@ func (ContainerUpdateTypeProto) EnumDescriptor() ([]byte, []int) {
 }
 
 type RegisterApplicationMasterRequestProto struct {
-	state                protoimpl.MessageState `protogen:"open.v1"`
-	Host                 *string                `protobuf:"bytes,1,opt,name=host" json:"host,omitempty"`
-	RpcPort              *int32                 `protobuf:"varint,2,opt,name=rpc_port,json=rpcPort" json:"rpc_port,omitempty"`
-	TrackingUrl          *string                `protobuf:"bytes,3,opt,name=tracking_url,json=trackingUrl" json:"tracking_url,omitempty"`
-	PlacementConstraints []*Empty               `protobuf:"bytes,4,rep,name=placement_constraints,json=placementConstraints" json:"placement_constraints,omitempty"` // only to refuse them
+	state                protoimpl.MessageState              `protogen:"open.v1"`
+	Host                 *string                             `protobuf:"bytes,1,opt,name=host" json:"host,omitempty"`
+	RpcPort              *int32                              `protobuf:"varint,2,opt,name=rpc_port,json=rpcPort" json:"rpc_port,omitempty"`
+	TrackingUrl          *string                             `protobuf:"bytes,3,opt,name=tracking_url,json=trackingUrl" json:"tracking_url,omitempty"`
+	PlacementConstraints []*PlacementConstraintMapEntryProto `protobuf:"bytes,4,rep,name=placement_constraints,json=placementConstraints" json:"placement_constraints,omitempty"`
 	unknownFields        protoimpl.UnknownFields
 	sizeCache            protoimpl.SizeCache
 }
@@ -203,7 +203,7 @@ func (x *RegisterApplicationMasterRequestProto) GetTrackingUrl() string {
 	return ""
 }
 
-func (x *RegisterApplicationMasterRequestProto) GetPlacementConstraints() []*Empty {
+func (x *RegisterApplicationMasterRequestProto) GetPlacementConstraints() []*PlacementConstraintMapEntryProto {
 	if x != nil {
 		return x.PlacementConstraints
 	}
@@ -362,7 +362,7 @@ type AllocateRequestProto struct {
 	ResponseId         *int32                         `protobuf:"varint,4,opt,name=response_id,json=responseId" json:"response_id,omitempty"`
 	Progress           *float32                       `protobuf:"fixed32,5,opt,name=progress" json:"progress,omitempty"`
 	UpdateRequests     []*UpdateContainerRequestProto `protobuf:"bytes,7,rep,name=update_requests,json=updateRequests" json:"update_requests,omitempty"`
-	SchedulingRequests []*Empty                       `protobuf:"bytes,10,rep,name=scheduling_requests,json=schedulingRequests" json:"scheduling_requests,omitempty"` // only to refuse them
+	SchedulingRequests []*SchedulingRequestProto      `protobuf:"bytes,10,rep,name=scheduling_requests,json=schedulingRequests" json:"scheduling_requests,omitempty"`
 	TrackingUrl        *string                        `protobuf:"bytes,11,opt,name=tracking_url,json=trackingUrl" json:"tracking_url,omitempty"`
 	unknownFields      protoimpl.UnknownFields
 	sizeCache          protoimpl.SizeCache
@@ -440,7 +440,7 @@ func (x *AllocateRequestProto) GetUpdateRequests() []*UpdateContainerRequestProt
 	return nil
 }
 
-func (x *AllocateRequestProto) GetSchedulingRequests() []*Empty {
+func (x *AllocateRequestProto) GetSchedulingRequests() []*SchedulingRequestProto {
 	if x != nil {
 		return x.SchedulingRequests
 	}
@@ -507,19 +507,21 @@ func (x *ResourceBlacklistRequestProto) GetBlacklistRemovals() []string {
 }
 
 type AllocateResponseProto struct {
-	state                          protoimpl.MessageState       `protogen:"open.v1"`
-	ResponseId                     *int32                       `protobuf:"varint,2,opt,name=response_id,json=responseId" json:"response_id,omitempty"`
-	AllocatedContainers            []*ContainerProto            `protobuf:"bytes,3,rep,name=allocated_containers,json=allocatedContainers" json:"allocated_containers,omitempty"`
-	CompletedContainerStatuses     []*ContainerStatusProto      `protobuf:"bytes,4,rep,name=completed_container_statuses,json=completedContainerStatuses" json:"completed_container_statuses,omitempty"`
-	Limit                          *ResourceProto               `protobuf:"bytes,5,opt,name=limit" json:"limit,omitempty"` // the headroom
-	UpdatedNodes                   []*NodeReportProto           `protobuf:"bytes,6,rep,name=updated_nodes,json=updatedNodes" json:"updated_nodes,omitempty"`
-	NumClusterNodes                *int32                       `protobuf:"varint,7,opt,name=num_cluster_nodes,json=numClusterNodes" json:"num_cluster_nodes,omitempty"`
-	NmTokens                       []*NMTokenProto              `protobuf:"bytes,9,rep,name=nm_tokens,json=nmTokens" json:"nm_tokens,omitempty"`
-	AmRmToken                      *ipcpb.TokenProto            `protobuf:"bytes,12,opt,name=am_rm_token,json=amRmToken" json:"am_rm_token,omitempty"`
-	ApplicationPriority            *PriorityProto               `protobuf:"bytes,13,opt,name=application_priority,json=applicationPriority" json:"application_priority,omitempty"`
-	UpdateErrors                   []*UpdateContainerErrorProto `protobuf:"bytes,15,rep,name=update_errors,json=updateErrors" json:"update_errors,omitempty"`
-	UpdatedContainers              []*UpdatedContainerProto     `protobuf:"bytes,16,rep,name=updated_containers,json=updatedContainers" json:"updated_containers,omitempty"`
-	ContainersFromPreviousAttempts []*ContainerProto            `protobuf:"bytes,17,rep,name=containers_from_previous_attempts,json=containersFromPreviousAttempts" json:"containers_from_previous_attempts,omitempty"`
+	state                          protoimpl.MessageState            `protogen:"open.v1"`
+	ResponseId                     *int32                            `protobuf:"varint,2,opt,name=response_id,json=responseId" json:"response_id,omitempty"`
+	AllocatedContainers            []*ContainerProto                 `protobuf:"bytes,3,rep,name=allocated_containers,json=allocatedContainers" json:"allocated_containers,omitempty"`
+	CompletedContainerStatuses     []*ContainerStatusProto           `protobuf:"bytes,4,rep,name=completed_container_statuses,json=completedContainerStatuses" json:"completed_container_statuses,omitempty"`
+	Limit                          *ResourceProto                    `protobuf:"bytes,5,opt,name=limit" json:"limit,omitempty"` // the headroom
+	UpdatedNodes                   []*NodeReportProto                `protobuf:"bytes,6,rep,name=updated_nodes,json=updatedNodes" json:"updated_nodes,omitempty"`
+	NumClusterNodes                *int32                            `protobuf:"varint,7,opt,name=num_cluster_nodes,json=numClusterNodes" json:"num_cluster_nodes,omitempty"`
+	Preempt                        *PreemptionMessageProto           `protobuf:"bytes,8,opt,name=preempt" json:"preempt,omitempty"`
+	NmTokens                       []*NMTokenProto                   `protobuf:"bytes,9,rep,name=nm_tokens,json=nmTokens" json:"nm_tokens,omitempty"`
+	AmRmToken                      *ipcpb.TokenProto                 `protobuf:"bytes,12,opt,name=am_rm_token,json=amRmToken" json:"am_rm_token,omitempty"`
+	ApplicationPriority            *PriorityProto                    `protobuf:"bytes,13,opt,name=application_priority,json=applicationPriority" json:"application_priority,omitempty"`
+	UpdateErrors                   []*UpdateContainerErrorProto      `protobuf:"bytes,15,rep,name=update_errors,json=updateErrors" json:"update_errors,omitempty"`
+	UpdatedContainers              []*UpdatedContainerProto          `protobuf:"bytes,16,rep,name=updated_containers,json=updatedContainers" json:"updated_containers,omitempty"`
+	ContainersFromPreviousAttempts []*ContainerProto                 `protobuf:"bytes,17,rep,name=containers_from_previous_attempts,json=containersFromPreviousAttempts" json:"containers_from_previous_attempts,omitempty"`
+	RejectedSchedulingRequests     []*RejectedSchedulingRequestProto `protobuf:"bytes,18,rep,name=rejected_scheduling_requests,json=rejectedSchedulingRequests" json:"rejected_scheduling_requests,omitempty"`
 	unknownFields                  protoimpl.UnknownFields
 	sizeCache                      protoimpl.SizeCache
 }
@@ -596,6 +598,13 @@ func (x *AllocateResponseProto) GetNumClusterNodes() int32 {
 	return 0
 }
 
+func (x *AllocateResponseProto) GetPreempt() *PreemptionMessageProto {
+	if x != nil {
+		return x.Preempt
+	}
+	return nil
+}
+
 func (x *AllocateResponseProto) GetNmTokens() []*NMTokenProto {
 	if x != nil {
 		return x.NmTokens
@@ -638,6 +647,251 @@ func (x *AllocateResponseProto) GetContainersFromPreviousAttempts() []*Container
 	return nil
 }
 
+func (x *AllocateResponseProto) GetRejectedSchedulingRequests() []*RejectedSchedulingRequestProto {
+	if x != nil {
+		return x.RejectedSchedulingRequests
+	}
+	return nil
+}
+
+type PreemptionMessageProto struct {
+	state          protoimpl.MessageState         `protogen:"open.v1"`
+	StrictContract *StrictPreemptionContractProto `protobuf:"bytes,1,opt,name=strict_contract,json=strictContract" json:"strict_contract,omitempty"`
+	Contract       *PreemptionContractProto       `protobuf:"bytes,2,opt,name=contract" json:"contract,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *PreemptionMessageProto) Reset() {
+	*x = PreemptionMessageProto{}
+	mi := &file_yarnpb_service_masters_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PreemptionMessageProto) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PreemptionMessageProto) ProtoMessage() {}
+
+func (x *PreemptionMessageProto) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_service_masters_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PreemptionMessageProto.ProtoReflect.Descriptor instead.
+func (*PreemptionMessageProto) Descriptor() ([]byte, []int) {
+	return file_yarnpb_service_masters_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *PreemptionMessageProto) GetStrictContract() *StrictPreemptionContractProto {
+	if x != nil {
+		return x.StrictContract
+	}
+	return nil
+}
+
+func (x *PreemptionMessageProto) GetContract() *PreemptionContractProto {
+	if x != nil {
+		return x.Contract
+	}
+	return nil
+}
+
+// These containers will be taken.
+type StrictPreemptionContractProto struct {
+	state         protoimpl.MessageState      `protogen:"open.v1"`
+	Container     []*PreemptionContainerProto `protobuf:"bytes,1,rep,name=container" json:"container,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StrictPreemptionContractProto) Reset() {
+	*x = StrictPreemptionContractProto{}
+	mi := &file_yarnpb_service_masters_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StrictPreemptionContractProto) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StrictPreemptionContractProto) ProtoMessage() {}
+
+func (x *StrictPreemptionContractProto) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_service_masters_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StrictPreemptionContractProto.ProtoReflect.Descriptor instead.
+func (*StrictPreemptionContractProto) Descriptor() ([]byte, []int) {
+	return file_yarnpb_service_masters_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *StrictPreemptionContractProto) GetContainer() []*PreemptionContainerProto {
+	if x != nil {
+		return x.Container
+	}
+	return nil
+}
+
+// These containers will be taken, unless the master gives back as much room in others.
+type PreemptionContractProto struct {
+	state         protoimpl.MessageState            `protogen:"open.v1"`
+	Resource      []*PreemptionResourceRequestProto `protobuf:"bytes,1,rep,name=resource" json:"resource,omitempty"`
+	Container     []*PreemptionContainerProto       `protobuf:"bytes,2,rep,name=container" json:"container,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PreemptionContractProto) Reset() {
+	*x = PreemptionContractProto{}
+	mi := &file_yarnpb_service_masters_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PreemptionContractProto) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PreemptionContractProto) ProtoMessage() {}
+
+func (x *PreemptionContractProto) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_service_masters_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PreemptionContractProto.ProtoReflect.Descriptor instead.
+func (*PreemptionContractProto) Descriptor() ([]byte, []int) {
+	return file_yarnpb_service_masters_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *PreemptionContractProto) GetResource() []*PreemptionResourceRequestProto {
+	if x != nil {
+		return x.Resource
+	}
+	return nil
+}
+
+func (x *PreemptionContractProto) GetContainer() []*PreemptionContainerProto {
+	if x != nil {
+		return x.Container
+	}
+	return nil
+}
+
+type PreemptionContainerProto struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            *ContainerIdProto      `protobuf:"bytes,1,opt,name=id" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PreemptionContainerProto) Reset() {
+	*x = PreemptionContainerProto{}
+	mi := &file_yarnpb_service_masters_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PreemptionContainerProto) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PreemptionContainerProto) ProtoMessage() {}
+
+func (x *PreemptionContainerProto) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_service_masters_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PreemptionContainerProto.ProtoReflect.Descriptor instead.
+func (*PreemptionContainerProto) Descriptor() ([]byte, []int) {
+	return file_yarnpb_service_masters_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *PreemptionContainerProto) GetId() *ContainerIdProto {
+	if x != nil {
+		return x.Id
+	}
+	return nil
+}
+
+type PreemptionResourceRequestProto struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Resource      *ResourceRequestProto  `protobuf:"bytes,1,opt,name=resource" json:"resource,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PreemptionResourceRequestProto) Reset() {
+	*x = PreemptionResourceRequestProto{}
+	mi := &file_yarnpb_service_masters_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PreemptionResourceRequestProto) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PreemptionResourceRequestProto) ProtoMessage() {}
+
+func (x *PreemptionResourceRequestProto) ProtoReflect() protoreflect.Message {
+	mi := &file_yarnpb_service_masters_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PreemptionResourceRequestProto.ProtoReflect.Descriptor instead.
+func (*PreemptionResourceRequestProto) Descriptor() ([]byte, []int) {
+	return file_yarnpb_service_masters_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *PreemptionResourceRequestProto) GetResource() *ResourceRequestProto {
+	if x != nil {
+		return x.Resource
+	}
+	return nil
+}
+
 type UpdateContainerRequestProto struct {
 	state            protoimpl.MessageState    `protogen:"open.v1"`
 	ContainerVersion *int32                    `protobuf:"varint,1,req,name=container_version,json=containerVersion" json:"container_version,omitempty"`
@@ -650,7 +904,7 @@ type UpdateContainerRequestProto struct {
 
 func (x *UpdateContainerRequestProto) Reset() {
 	*x = UpdateContainerRequestProto{}
-	mi := &file_yarnpb_service_masters_proto_msgTypes[6]
+	mi := &file_yarnpb_service_masters_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -662,7 +916,7 @@ func (x *UpdateContainerRequestProto) String() string {
 func (*UpdateContainerRequestProto) ProtoMessage() {}
 
 func (x *UpdateContainerRequestProto) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_service_masters_proto_msgTypes[6]
+	mi := &file_yarnpb_service_masters_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -675,7 +929,7 @@ func (x *UpdateContainerRequestProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateContainerRequestProto.ProtoReflect.Descriptor instead.
 func (*UpdateContainerRequestProto) Descriptor() ([]byte, []int) {
-	return file_yarnpb_service_masters_proto_rawDescGZIP(), []int{6}
+	return file_yarnpb_service_masters_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *UpdateContainerRequestProto) GetContainerVersion() int32 {
@@ -716,7 +970,7 @@ type UpdatedContainerProto struct {
 
 func (x *UpdatedContainerProto) Reset() {
 	*x = UpdatedContainerProto{}
-	mi := &file_yarnpb_service_masters_proto_msgTypes[7]
+	mi := &file_yarnpb_service_masters_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -728,7 +982,7 @@ func (x *UpdatedContainerProto) String() string {
 func (*UpdatedContainerProto) ProtoMessage() {}
 
 func (x *UpdatedContainerProto) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_service_masters_proto_msgTypes[7]
+	mi := &file_yarnpb_service_masters_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -741,7 +995,7 @@ func (x *UpdatedContainerProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdatedContainerProto.ProtoReflect.Descriptor instead.
 func (*UpdatedContainerProto) Descriptor() ([]byte, []int) {
-	return file_yarnpb_service_masters_proto_rawDescGZIP(), []int{7}
+	return file_yarnpb_service_masters_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *UpdatedContainerProto) GetUpdateType() ContainerUpdateTypeProto {
@@ -769,7 +1023,7 @@ type UpdateContainerErrorProto struct {
 
 func (x *UpdateContainerErrorProto) Reset() {
 	*x = UpdateContainerErrorProto{}
-	mi := &file_yarnpb_service_masters_proto_msgTypes[8]
+	mi := &file_yarnpb_service_masters_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -781,7 +1035,7 @@ func (x *UpdateContainerErrorProto) String() string {
 func (*UpdateContainerErrorProto) ProtoMessage() {}
 
 func (x *UpdateContainerErrorProto) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_service_masters_proto_msgTypes[8]
+	mi := &file_yarnpb_service_masters_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -794,7 +1048,7 @@ func (x *UpdateContainerErrorProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use UpdateContainerErrorProto.ProtoReflect.Descriptor instead.
 func (*UpdateContainerErrorProto) Descriptor() ([]byte, []int) {
-	return file_yarnpb_service_masters_proto_rawDescGZIP(), []int{8}
+	return file_yarnpb_service_masters_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *UpdateContainerErrorProto) GetReason() string {
@@ -829,7 +1083,7 @@ type FinishApplicationMasterRequestProto struct {
 
 func (x *FinishApplicationMasterRequestProto) Reset() {
 	*x = FinishApplicationMasterRequestProto{}
-	mi := &file_yarnpb_service_masters_proto_msgTypes[9]
+	mi := &file_yarnpb_service_masters_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -841,7 +1095,7 @@ func (x *FinishApplicationMasterRequestProto) String() string {
 func (*FinishApplicationMasterRequestProto) ProtoMessage() {}
 
 func (x *FinishApplicationMasterRequestProto) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_service_masters_proto_msgTypes[9]
+	mi := &file_yarnpb_service_masters_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -854,7 +1108,7 @@ func (x *FinishApplicationMasterRequestProto) ProtoReflect() protoreflect.Messag
 
 // Deprecated: Use FinishApplicationMasterRequestProto.ProtoReflect.Descriptor instead.
 func (*FinishApplicationMasterRequestProto) Descriptor() ([]byte, []int) {
-	return file_yarnpb_service_masters_proto_rawDescGZIP(), []int{9}
+	return file_yarnpb_service_masters_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *FinishApplicationMasterRequestProto) GetDiagnostics() string {
@@ -892,7 +1146,7 @@ const (
 
 func (x *FinishApplicationMasterResponseProto) Reset() {
 	*x = FinishApplicationMasterResponseProto{}
-	mi := &file_yarnpb_service_masters_proto_msgTypes[10]
+	mi := &file_yarnpb_service_masters_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -904,7 +1158,7 @@ func (x *FinishApplicationMasterResponseProto) String() string {
 func (*FinishApplicationMasterResponseProto) ProtoMessage() {}
 
 func (x *FinishApplicationMasterResponseProto) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_service_masters_proto_msgTypes[10]
+	mi := &file_yarnpb_service_masters_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -917,7 +1171,7 @@ func (x *FinishApplicationMasterResponseProto) ProtoReflect() protoreflect.Messa
 
 // Deprecated: Use FinishApplicationMasterResponseProto.ProtoReflect.Descriptor instead.
 func (*FinishApplicationMasterResponseProto) Descriptor() ([]byte, []int) {
-	return file_yarnpb_service_masters_proto_rawDescGZIP(), []int{10}
+	return file_yarnpb_service_masters_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *FinishApplicationMasterResponseProto) GetIsUnregistered() bool {
@@ -931,12 +1185,12 @@ var File_yarnpb_service_masters_proto protoreflect.FileDescriptor
 
 const file_yarnpb_service_masters_proto_rawDesc = "" +
 	"\n" +
-	"\x1cyarnpb/service_masters.proto\x12\vheddle.yarn\x1a\x11ipcpb/token.proto\x1a\x18yarnpb/application.proto\x1a\x13yarnpb/basics.proto\x1a\x14yarnpb/cluster.proto\x1a\x16yarnpb/container.proto\x1a\x13yarnpb/launch.proto\"\xc2\x01\n" +
+	"\x1cyarnpb/service_masters.proto\x12\vheddle.yarn\x1a\x11ipcpb/token.proto\x1a\x18yarnpb/application.proto\x1a\x13yarnpb/basics.proto\x1a\x14yarnpb/cluster.proto\x1a\x16yarnpb/container.proto\x1a\x13yarnpb/launch.proto\x1a\x16yarnpb/placement.proto\"\xdd\x01\n" +
 	"%RegisterApplicationMasterRequestProto\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x12\x19\n" +
 	"\brpc_port\x18\x02 \x01(\x05R\arpcPort\x12!\n" +
-	"\ftracking_url\x18\x03 \x01(\tR\vtrackingUrl\x12G\n" +
-	"\x15placement_constraints\x18\x04 \x03(\v2\x12.heddle.yarn.EmptyR\x14placementConstraints\"\xce\x04\n" +
+	"\ftracking_url\x18\x03 \x01(\tR\vtrackingUrl\x12b\n" +
+	"\x15placement_constraints\x18\x04 \x03(\v2-.heddle.yarn.PlacementConstraintMapEntryProtoR\x14placementConstraints\"\xce\x04\n" +
 	"&RegisterApplicationMasterResponseProto\x12I\n" +
 	"\x12maximum_capability\x18\x01 \x01(\v2\x1a.heddle.yarn.ResourceProtoR\x11maximumCapability\x12N\n" +
 	"\x10application_acls\x18\x03 \x03(\v2#.heddle.yarn.ApplicationACLMapProtoR\x0fapplicationAcls\x12f\n" +
@@ -947,7 +1201,7 @@ const file_yarnpb_service_masters_proto_rawDesc = "" +
 	"\x0eresource_types\x18\t \x03(\v2\".heddle.yarn.ResourceTypeInfoProtoR\rresourceTypes\"o\n" +
 	"\fNMTokenProto\x121\n" +
 	"\anode_id\x18\x01 \x01(\v2\x18.heddle.yarn.NodeIdProtoR\x06nodeId\x12,\n" +
-	"\x05token\x18\x02 \x01(\v2\x16.heddle.ipc.TokenProtoR\x05token\"\xd5\x03\n" +
+	"\x05token\x18\x02 \x01(\v2\x16.heddle.ipc.TokenProtoR\x05token\"\xe6\x03\n" +
 	"\x14AllocateRequestProto\x123\n" +
 	"\x03ask\x18\x01 \x03(\v2!.heddle.yarn.ResourceRequestProtoR\x03ask\x127\n" +
 	"\arelease\x18\x02 \x03(\v2\x1d.heddle.yarn.ContainerIdProtoR\arelease\x12W\n" +
@@ -955,13 +1209,13 @@ const file_yarnpb_service_masters_proto_rawDesc = "" +
 	"\vresponse_id\x18\x04 \x01(\x05R\n" +
 	"responseId\x12\x1a\n" +
 	"\bprogress\x18\x05 \x01(\x02R\bprogress\x12Q\n" +
-	"\x0fupdate_requests\x18\a \x03(\v2(.heddle.yarn.UpdateContainerRequestProtoR\x0eupdateRequests\x12C\n" +
+	"\x0fupdate_requests\x18\a \x03(\v2(.heddle.yarn.UpdateContainerRequestProtoR\x0eupdateRequests\x12T\n" +
 	"\x13scheduling_requests\x18\n" +
-	" \x03(\v2\x12.heddle.yarn.EmptyR\x12schedulingRequests\x12!\n" +
+	" \x03(\v2#.heddle.yarn.SchedulingRequestProtoR\x12schedulingRequests\x12!\n" +
 	"\ftracking_url\x18\v \x01(\tR\vtrackingUrl\"\x7f\n" +
 	"\x1dResourceBlacklistRequestProto\x12/\n" +
 	"\x13blacklist_additions\x18\x01 \x03(\tR\x12blacklistAdditions\x12-\n" +
-	"\x12blacklist_removals\x18\x02 \x03(\tR\x11blacklistRemovals\"\xd5\x06\n" +
+	"\x12blacklist_removals\x18\x02 \x03(\tR\x11blacklistRemovals\"\x83\b\n" +
 	"\x15AllocateResponseProto\x12\x1f\n" +
 	"\vresponse_id\x18\x02 \x01(\x05R\n" +
 	"responseId\x12N\n" +
@@ -969,13 +1223,27 @@ const file_yarnpb_service_masters_proto_rawDesc = "" +
 	"\x1ccompleted_container_statuses\x18\x04 \x03(\v2!.heddle.yarn.ContainerStatusProtoR\x1acompletedContainerStatuses\x120\n" +
 	"\x05limit\x18\x05 \x01(\v2\x1a.heddle.yarn.ResourceProtoR\x05limit\x12A\n" +
 	"\rupdated_nodes\x18\x06 \x03(\v2\x1c.heddle.yarn.NodeReportProtoR\fupdatedNodes\x12*\n" +
-	"\x11num_cluster_nodes\x18\a \x01(\x05R\x0fnumClusterNodes\x126\n" +
+	"\x11num_cluster_nodes\x18\a \x01(\x05R\x0fnumClusterNodes\x12=\n" +
+	"\apreempt\x18\b \x01(\v2#.heddle.yarn.PreemptionMessageProtoR\apreempt\x126\n" +
 	"\tnm_tokens\x18\t \x03(\v2\x19.heddle.yarn.NMTokenProtoR\bnmTokens\x126\n" +
 	"\vam_rm_token\x18\f \x01(\v2\x16.heddle.ipc.TokenProtoR\tamRmToken\x12M\n" +
 	"\x14application_priority\x18\r \x01(\v2\x1a.heddle.yarn.PriorityProtoR\x13applicationPriority\x12K\n" +
 	"\rupdate_errors\x18\x0f \x03(\v2&.heddle.yarn.UpdateContainerErrorProtoR\fupdateErrors\x12Q\n" +
 	"\x12updated_containers\x18\x10 \x03(\v2\".heddle.yarn.UpdatedContainerProtoR\x11updatedContainers\x12f\n" +
-	"!containers_from_previous_attempts\x18\x11 \x03(\v2\x1b.heddle.yarn.ContainerProtoR\x1econtainersFromPreviousAttempts\"\x90\x02\n" +
+	"!containers_from_previous_attempts\x18\x11 \x03(\v2\x1b.heddle.yarn.ContainerProtoR\x1econtainersFromPreviousAttempts\x12m\n" +
+	"\x1crejected_scheduling_requests\x18\x12 \x03(\v2+.heddle.yarn.RejectedSchedulingRequestProtoR\x1arejectedSchedulingRequests\"\xaf\x01\n" +
+	"\x16PreemptionMessageProto\x12S\n" +
+	"\x0fstrict_contract\x18\x01 \x01(\v2*.heddle.yarn.StrictPreemptionContractProtoR\x0estrictContract\x12@\n" +
+	"\bcontract\x18\x02 \x01(\v2$.heddle.yarn.PreemptionContractProtoR\bcontract\"d\n" +
+	"\x1dStrictPreemptionContractProto\x12C\n" +
+	"\tcontainer\x18\x01 \x03(\v2%.heddle.yarn.PreemptionContainerProtoR\tcontainer\"\xa7\x01\n" +
+	"\x17PreemptionContractProto\x12G\n" +
+	"\bresource\x18\x01 \x03(\v2+.heddle.yarn.PreemptionResourceRequestProtoR\bresource\x12C\n" +
+	"\tcontainer\x18\x02 \x03(\v2%.heddle.yarn.PreemptionContainerProtoR\tcontainer\"I\n" +
+	"\x18PreemptionContainerProto\x12-\n" +
+	"\x02id\x18\x01 \x01(\v2\x1d.heddle.yarn.ContainerIdProtoR\x02id\"_\n" +
+	"\x1ePreemptionResourceRequestProto\x12=\n" +
+	"\bresource\x18\x01 \x01(\v2!.heddle.yarn.ResourceRequestProtoR\bresource\"\x90\x02\n" +
 	"\x1bUpdateContainerRequestProto\x12+\n" +
 	"\x11container_version\x18\x01 \x02(\x05R\x10containerVersion\x12@\n" +
 	"\fcontainer_id\x18\x02 \x02(\v2\x1d.heddle.yarn.ContainerIdProtoR\vcontainerId\x12F\n" +
@@ -1025,7 +1293,7 @@ func file_yarnpb_service_masters_proto_rawDescGZIP() []byte {
 }
 
 var file_yarnpb_service_masters_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_yarnpb_service_masters_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_yarnpb_service_masters_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_yarnpb_service_masters_proto_goTypes = []any{
 	(SchedulerResourceTypes)(0),                    // 0: heddle.yarn.SchedulerResourceTypes
 	(ContainerUpdateTypeProto)(0),                  // 1: heddle.yarn.ContainerUpdateTypeProto
@@ -1035,68 +1303,84 @@ var file_yarnpb_service_masters_proto_goTypes = []any{
 	(*AllocateRequestProto)(nil),                   // 5: heddle.yarn.AllocateRequestProto
 	(*ResourceBlacklistRequestProto)(nil),          // 6: heddle.yarn.ResourceBlacklistRequestProto
 	(*AllocateResponseProto)(nil),                  // 7: heddle.yarn.AllocateResponseProto
-	(*UpdateContainerRequestProto)(nil),            // 8: heddle.yarn.UpdateContainerRequestProto
-	(*UpdatedContainerProto)(nil),                  // 9: heddle.yarn.UpdatedContainerProto
-	(*UpdateContainerErrorProto)(nil),              // 10: heddle.yarn.UpdateContainerErrorProto
-	(*FinishApplicationMasterRequestProto)(nil),    // 11: heddle.yarn.FinishApplicationMasterRequestProto
-	(*FinishApplicationMasterResponseProto)(nil),   // 12: heddle.yarn.FinishApplicationMasterResponseProto
-	(*Empty)(nil),                    // 13: heddle.yarn.Empty
-	(*ResourceProto)(nil),            // 14: heddle.yarn.ResourceProto
-	(*ApplicationACLMapProto)(nil),   // 15: heddle.yarn.ApplicationACLMapProto
-	(*ContainerProto)(nil),           // 16: heddle.yarn.ContainerProto
-	(*ResourceTypeInfoProto)(nil),    // 17: heddle.yarn.ResourceTypeInfoProto
-	(*NodeIdProto)(nil),              // 18: heddle.yarn.NodeIdProto
-	(*ipcpb.TokenProto)(nil),         // 19: heddle.ipc.TokenProto
-	(*ResourceRequestProto)(nil),     // 20: heddle.yarn.ResourceRequestProto
-	(*ContainerIdProto)(nil),         // 21: heddle.yarn.ContainerIdProto
-	(*ContainerStatusProto)(nil),     // 22: heddle.yarn.ContainerStatusProto
-	(*NodeReportProto)(nil),          // 23: heddle.yarn.NodeReportProto
-	(*PriorityProto)(nil),            // 24: heddle.yarn.PriorityProto
-	(FinalApplicationStatusProto)(0), // 25: heddle.yarn.FinalApplicationStatusProto
+	(*PreemptionMessageProto)(nil),                 // 8: heddle.yarn.PreemptionMessageProto
+	(*StrictPreemptionContractProto)(nil),          // 9: heddle.yarn.StrictPreemptionContractProto
+	(*PreemptionContractProto)(nil),                // 10: heddle.yarn.PreemptionContractProto
+	(*PreemptionContainerProto)(nil),               // 11: heddle.yarn.PreemptionContainerProto
+	(*PreemptionResourceRequestProto)(nil),         // 12: heddle.yarn.PreemptionResourceRequestProto
+	(*UpdateContainerRequestProto)(nil),            // 13: heddle.yarn.UpdateContainerRequestProto
+	(*UpdatedContainerProto)(nil),                  // 14: heddle.yarn.UpdatedContainerProto
+	(*UpdateContainerErrorProto)(nil),              // 15: heddle.yarn.UpdateContainerErrorProto
+	(*FinishApplicationMasterRequestProto)(nil),    // 16: heddle.yarn.FinishApplicationMasterRequestProto
+	(*FinishApplicationMasterResponseProto)(nil),   // 17: heddle.yarn.FinishApplicationMasterResponseProto
+	(*PlacementConstraintMapEntryProto)(nil),       // 18: heddle.yarn.PlacementConstraintMapEntryProto
+	(*ResourceProto)(nil),                          // 19: heddle.yarn.ResourceProto
+	(*ApplicationACLMapProto)(nil),                 // 20: heddle.yarn.ApplicationACLMapProto
+	(*ContainerProto)(nil),                         // 21: heddle.yarn.ContainerProto
+	(*ResourceTypeInfoProto)(nil),                  // 22: heddle.yarn.ResourceTypeInfoProto
+	(*NodeIdProto)(nil),                            // 23: heddle.yarn.NodeIdProto
+	(*ipcpb.TokenProto)(nil),                       // 24: heddle.ipc.TokenProto
+	(*ResourceRequestProto)(nil),                   // 25: heddle.yarn.ResourceRequestProto
+	(*ContainerIdProto)(nil),                       // 26: heddle.yarn.ContainerIdProto
+	(*SchedulingRequestProto)(nil),                 // 27: heddle.yarn.SchedulingRequestProto
+	(*ContainerStatusProto)(nil),                   // 28: heddle.yarn.ContainerStatusProto
+	(*NodeReportProto)(nil),                        // 29: heddle.yarn.NodeReportProto
+	(*PriorityProto)(nil),                          // 30: heddle.yarn.PriorityProto
+	(*RejectedSchedulingRequestProto)(nil),         // 31: heddle.yarn.RejectedSchedulingRequestProto
+	(FinalApplicationStatusProto)(0),               // 32: heddle.yarn.FinalApplicationStatusProto
 }
 var file_yarnpb_service_masters_proto_depIdxs = []int32{
-	13, // 0: heddle.yarn.RegisterApplicationMasterRequestProto.placement_constraints:type_name -> heddle.yarn.Empty
-	14, // 1: heddle.yarn.RegisterApplicationMasterResponseProto.maximum_capability:type_name -> heddle.yarn.ResourceProto
-	15, // 2: heddle.yarn.RegisterApplicationMasterResponseProto.application_acls:type_name -> heddle.yarn.ApplicationACLMapProto
-	16, // 3: heddle.yarn.RegisterApplicationMasterResponseProto.containers_from_previous_attempts:type_name -> heddle.yarn.ContainerProto
+	18, // 0: heddle.yarn.RegisterApplicationMasterRequestProto.placement_constraints:type_name -> heddle.yarn.PlacementConstraintMapEntryProto
+	19, // 1: heddle.yarn.RegisterApplicationMasterResponseProto.maximum_capability:type_name -> heddle.yarn.ResourceProto
+	20, // 2: heddle.yarn.RegisterApplicationMasterResponseProto.application_acls:type_name -> heddle.yarn.ApplicationACLMapProto
+	21, // 3: heddle.yarn.RegisterApplicationMasterResponseProto.containers_from_previous_attempts:type_name -> heddle.yarn.ContainerProto
 	4,  // 4: heddle.yarn.RegisterApplicationMasterResponseProto.nm_tokens_from_previous_attempts:type_name -> heddle.yarn.NMTokenProto
 	0,  // 5: heddle.yarn.RegisterApplicationMasterResponseProto.scheduler_resource_types:type_name -> heddle.yarn.SchedulerResourceTypes
-	17, // 6: heddle.yarn.RegisterApplicationMasterResponseProto.resource_types:type_name -> heddle.yarn.ResourceTypeInfoProto
-	18, // 7: heddle.yarn.NMTokenProto.node_id:type_name -> heddle.yarn.NodeIdProto
-	19, // 8: heddle.yarn.NMTokenProto.token:type_name -> heddle.ipc.TokenProto
-	20, // 9: heddle.yarn.AllocateRequestProto.ask:type_name -> heddle.yarn.ResourceRequestProto
-	21, // 10: heddle.yarn.AllocateRequestProto.release:type_name -> heddle.yarn.ContainerIdProto
+	22, // 6: heddle.yarn.RegisterApplicationMasterResponseProto.resource_types:type_name -> heddle.yarn.ResourceTypeInfoProto
+	23, // 7: heddle.yarn.NMTokenProto.node_id:type_name -> heddle.yarn.NodeIdProto
+	24, // 8: heddle.yarn.NMTokenProto.token:type_name -> heddle.ipc.TokenProto
+	25, // 9: heddle.yarn.AllocateRequestProto.ask:type_name -> heddle.yarn.ResourceRequestProto
+	26, // 10: heddle.yarn.AllocateRequestProto.release:type_name -> heddle.yarn.ContainerIdProto
 	6,  // 11: heddle.yarn.AllocateRequestProto.blacklist_request:type_name -> heddle.yarn.ResourceBlacklistRequestProto
-	8,  // 12: heddle.yarn.AllocateRequestProto.update_requests:type_name -> heddle.yarn.UpdateContainerRequestProto
-	13, // 13: heddle.yarn.AllocateRequestProto.scheduling_requests:type_name -> heddle.yarn.Empty
-	16, // 14: heddle.yarn.AllocateResponseProto.allocated_containers:type_name -> heddle.yarn.ContainerProto
-	22, // 15: heddle.yarn.AllocateResponseProto.completed_container_statuses:type_name -> heddle.yarn.ContainerStatusProto
-	14, // 16: heddle.yarn.AllocateResponseProto.limit:type_name -> heddle.yarn.ResourceProto
-	23, // 17: heddle.yarn.AllocateResponseProto.updated_nodes:type_name -> heddle.yarn.NodeReportProto
-	4,  // 18: heddle.yarn.AllocateResponseProto.nm_tokens:type_name -> heddle.yarn.NMTokenProto
-	19, // 19: heddle.yarn.AllocateResponseProto.am_rm_token:type_name -> heddle.ipc.TokenProto
-	24, // 20: heddle.yarn.AllocateResponseProto.application_priority:type_name -> heddle.yarn.PriorityProto
-	10, // 21: heddle.yarn.AllocateResponseProto.update_errors:type_name -> heddle.yarn.UpdateContainerErrorProto
-	9,  // 22: heddle.yarn.AllocateResponseProto.updated_containers:type_name -> heddle.yarn.UpdatedContainerProto
-	16, // 23: heddle.yarn.AllocateResponseProto.containers_from_previous_attempts:type_name -> heddle.yarn.ContainerProto
-	21, // 24: heddle.yarn.UpdateContainerRequestProto.container_id:type_name -> heddle.yarn.ContainerIdProto
-	1,  // 25: heddle.yarn.UpdateContainerRequestProto.update_type:type_name -> heddle.yarn.ContainerUpdateTypeProto
-	14, // 26: heddle.yarn.UpdateContainerRequestProto.capability:type_name -> heddle.yarn.ResourceProto
-	1,  // 27: heddle.yarn.UpdatedContainerProto.update_type:type_name -> heddle.yarn.ContainerUpdateTypeProto
-	16, // 28: heddle.yarn.UpdatedContainerProto.container:type_name -> heddle.yarn.ContainerProto
-	8,  // 29: heddle.yarn.UpdateContainerErrorProto.update_request:type_name -> heddle.yarn.UpdateContainerRequestProto
-	25, // 30: heddle.yarn.FinishApplicationMasterRequestProto.final_application_status:type_name -> heddle.yarn.FinalApplicationStatusProto
-	2,  // 31: heddle.yarn.ApplicationMasterProtocolService.registerApplicationMaster:input_type -> heddle.yarn.RegisterApplicationMasterRequestProto
-	5,  // 32: heddle.yarn.ApplicationMasterProtocolService.allocate:input_type -> heddle.yarn.AllocateRequestProto
-	11, // 33: heddle.yarn.ApplicationMasterProtocolService.finishApplicationMaster:input_type -> heddle.yarn.FinishApplicationMasterRequestProto
-	3,  // 34: heddle.yarn.ApplicationMasterProtocolService.registerApplicationMaster:output_type -> heddle.yarn.RegisterApplicationMasterResponseProto
-	7,  // 35: heddle.yarn.ApplicationMasterProtocolService.allocate:output_type -> heddle.yarn.AllocateResponseProto
-	12, // 36: heddle.yarn.ApplicationMasterProtocolService.finishApplicationMaster:output_type -> heddle.yarn.FinishApplicationMasterResponseProto
-	34, // [34:37] is the sub-list for method output_type
-	31, // [31:34] is the sub-list for method input_type
-	31, // [31:31] is the sub-list for extension type_name
-	31, // [31:31] is the sub-list for extension extendee
-	0,  // [0:31] is the sub-list for field type_name
+	13, // 12: heddle.yarn.AllocateRequestProto.update_requests:type_name -> heddle.yarn.UpdateContainerRequestProto
+	27, // 13: heddle.yarn.AllocateRequestProto.scheduling_requests:type_name -> heddle.yarn.SchedulingRequestProto
+	21, // 14: heddle.yarn.AllocateResponseProto.allocated_containers:type_name -> heddle.yarn.ContainerProto
+	28, // 15: heddle.yarn.AllocateResponseProto.completed_container_statuses:type_name -> heddle.yarn.ContainerStatusProto
+	19, // 16: heddle.yarn.AllocateResponseProto.limit:type_name -> heddle.yarn.ResourceProto
+	29, // 17: heddle.yarn.AllocateResponseProto.updated_nodes:type_name -> heddle.yarn.NodeReportProto
+	8,  // 18: heddle.yarn.AllocateResponseProto.preempt:type_name -> heddle.yarn.PreemptionMessageProto
+	4,  // 19: heddle.yarn.AllocateResponseProto.nm_tokens:type_name -> heddle.yarn.NMTokenProto
+	24, // 20: heddle.yarn.AllocateResponseProto.am_rm_token:type_name -> heddle.ipc.TokenProto
+	30, // 21: heddle.yarn.AllocateResponseProto.application_priority:type_name -> heddle.yarn.PriorityProto
+	15, // 22: heddle.yarn.AllocateResponseProto.update_errors:type_name -> heddle.yarn.UpdateContainerErrorProto
+	14, // 23: heddle.yarn.AllocateResponseProto.updated_containers:type_name -> heddle.yarn.UpdatedContainerProto
+	21, // 24: heddle.yarn.AllocateResponseProto.containers_from_previous_attempts:type_name -> heddle.yarn.ContainerProto
+	31, // 25: heddle.yarn.AllocateResponseProto.rejected_scheduling_requests:type_name -> heddle.yarn.RejectedSchedulingRequestProto
+	9,  // 26: heddle.yarn.PreemptionMessageProto.strict_contract:type_name -> heddle.yarn.StrictPreemptionContractProto
+	10, // 27: heddle.yarn.PreemptionMessageProto.contract:type_name -> heddle.yarn.PreemptionContractProto
+	11, // 28: heddle.yarn.StrictPreemptionContractProto.container:type_name -> heddle.yarn.PreemptionContainerProto
+	12, // 29: heddle.yarn.PreemptionContractProto.resource:type_name -> heddle.yarn.PreemptionResourceRequestProto
+	11, // 30: heddle.yarn.PreemptionContractProto.container:type_name -> heddle.yarn.PreemptionContainerProto
+	26, // 31: heddle.yarn.PreemptionContainerProto.id:type_name -> heddle.yarn.ContainerIdProto
+	25, // 32: heddle.yarn.PreemptionResourceRequestProto.resource:type_name -> heddle.yarn.ResourceRequestProto
+	26, // 33: heddle.yarn.UpdateContainerRequestProto.container_id:type_name -> heddle.yarn.ContainerIdProto
+	1,  // 34: heddle.yarn.UpdateContainerRequestProto.update_type:type_name -> heddle.yarn.ContainerUpdateTypeProto
+	19, // 35: heddle.yarn.UpdateContainerRequestProto.capability:type_name -> heddle.yarn.ResourceProto
+	1,  // 36: heddle.yarn.UpdatedContainerProto.update_type:type_name -> heddle.yarn.ContainerUpdateTypeProto
+	21, // 37: heddle.yarn.UpdatedContainerProto.container:type_name -> heddle.yarn.ContainerProto
+	13, // 38: heddle.yarn.UpdateContainerErrorProto.update_request:type_name -> heddle.yarn.UpdateContainerRequestProto
+	32, // 39: heddle.yarn.FinishApplicationMasterRequestProto.final_application_status:type_name -> heddle.yarn.FinalApplicationStatusProto
+	2,  // 40: heddle.yarn.ApplicationMasterProtocolService.registerApplicationMaster:input_type -> heddle.yarn.RegisterApplicationMasterRequestProto
+	5,  // 41: heddle.yarn.ApplicationMasterProtocolService.allocate:input_type -> heddle.yarn.AllocateRequestProto
+	16, // 42: heddle.yarn.ApplicationMasterProtocolService.finishApplicationMaster:input_type -> heddle.yarn.FinishApplicationMasterRequestProto
+	3,  // 43: heddle.yarn.ApplicationMasterProtocolService.registerApplicationMaster:output_type -> heddle.yarn.RegisterApplicationMasterResponseProto
+	7,  // 44: heddle.yarn.ApplicationMasterProtocolService.allocate:output_type -> heddle.yarn.AllocateResponseProto
+	17, // 45: heddle.yarn.ApplicationMasterProtocolService.finishApplicationMaster:output_type -> heddle.yarn.FinishApplicationMasterResponseProto
+	43, // [43:46] is the sub-list for method output_type
+	40, // [40:43] is the sub-list for method input_type
+	40, // [40:40] is the sub-list for extension type_name
+	40, // [40:40] is the sub-list for extension extendee
+	0,  // [0:40] is the sub-list for field type_name
 }
 
 func init() { file_yarnpb_service_masters_proto_init() }
@@ -1109,13 +1393,14 @@ func file_yarnpb_service_masters_proto_init() {
 	file_yarnpb_cluster_proto_init()
 	file_yarnpb_container_proto_init()
 	file_yarnpb_launch_proto_init()
+	file_yarnpb_placement_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_yarnpb_service_masters_proto_rawDesc), len(file_yarnpb_service_masters_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   11,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -90,6 +90,7 @@ type RegisterNodeManagerRequestProto struct {
 	NmVersion           *string                   `protobuf:"bytes,5,opt,name=nm_version,json=nmVersion" json:"nm_version,omitempty"`
 	ContainerStatuses   []*NMContainerStatusProto `protobuf:"bytes,6,rep,name=container_statuses,json=containerStatuses" json:"container_statuses,omitempty"`
 	RunningApplications []*ApplicationIdProto     `protobuf:"bytes,7,rep,name=running_applications,json=runningApplications" json:"running_applications,omitempty"`
+	NodeLabels          *NodeLabelsProto          `protobuf:"bytes,8,opt,name=node_labels,json=nodeLabels" json:"node_labels,omitempty"`
 	NodeStatus          *NodeStatusProto          `protobuf:"bytes,12,opt,name=node_status,json=nodeStatus" json:"node_status,omitempty"`
 	unknownFields       protoimpl.UnknownFields
 	sizeCache           protoimpl.SizeCache
@@ -167,6 +168,13 @@ func (x *RegisterNodeManagerRequestProto) GetRunningApplications() []*Applicatio
 	return nil
 }
 
+func (x *RegisterNodeManagerRequestProto) GetNodeLabels() *NodeLabelsProto {
+	if x != nil {
+		return x.NodeLabels
+	}
+	return nil
+}
+
 func (x *RegisterNodeManagerRequestProto) GetNodeStatus() *NodeStatusProto {
 	if x != nil {
 		return x.NodeStatus
@@ -186,6 +194,7 @@ type NMContainerStatusProto struct {
 	NodeLabelExpression *string                `protobuf:"bytes,8,opt,name=node_label_expression,json=nodeLabelExpression" json:"node_label_expression,omitempty"`
 	Version             *int32                 `protobuf:"varint,9,opt,name=version" json:"version,omitempty"`
 	AllocationRequestId *int64                 `protobuf:"varint,11,opt,name=allocation_request_id,json=allocationRequestId,def=-1" json:"allocation_request_id,omitempty"`
+	AllocationTags      []string               `protobuf:"bytes,12,rep,name=allocation_tags,json=allocationTags" json:"allocation_tags,omitempty"`
 	unknownFields       protoimpl.UnknownFields
 	sizeCache           protoimpl.SizeCache
 }
@@ -296,18 +305,31 @@ func (x *NMContainerStatusProto) GetAllocationRequestId() int64 {
 	return Default_NMContainerStatusProto_AllocationRequestId
 }
 
-type RegisterNodeManagerResponseProto struct {
-	state                   protoimpl.MessageState `protogen:"open.v1"`
-	ContainerTokenMasterKey *MasterKeyProto        `protobuf:"bytes,1,opt,name=container_token_master_key,json=containerTokenMasterKey" json:"container_token_master_key,omitempty"`
-	NmTokenMasterKey        *MasterKeyProto        `protobuf:"bytes,2,opt,name=nm_token_master_key,json=nmTokenMasterKey" json:"nm_token_master_key,omitempty"`
-	NodeAction              *NodeActionProto       `protobuf:"varint,3,opt,name=node_action,json=nodeAction,enum=heddle.yarn.NodeActionProto" json:"node_action,omitempty"`
-	RmIdentifier            *int64                 `protobuf:"varint,4,opt,name=rm_identifier,json=rmIdentifier" json:"rm_identifier,omitempty"`
-	DiagnosticsMessage      *string                `protobuf:"bytes,5,opt,name=diagnostics_message,json=diagnosticsMessage" json:"diagnostics_message,omitempty"`
-	RmVersion               *string                `protobuf:"bytes,6,opt,name=rm_version,json=rmVersion" json:"rm_version,omitempty"`
-	Resource                *ResourceProto         `protobuf:"bytes,8,opt,name=resource" json:"resource,omitempty"`
-	unknownFields           protoimpl.UnknownFields
-	sizeCache               protoimpl.SizeCache
+func (x *NMContainerStatusProto) GetAllocationTags() []string {
+	if x != nil {
+		return x.AllocationTags
+	}
+	return nil
 }
+
+type RegisterNodeManagerResponseProto struct {
+	state                     protoimpl.MessageState `protogen:"open.v1"`
+	ContainerTokenMasterKey   *MasterKeyProto        `protobuf:"bytes,1,opt,name=container_token_master_key,json=containerTokenMasterKey" json:"container_token_master_key,omitempty"`
+	NmTokenMasterKey          *MasterKeyProto        `protobuf:"bytes,2,opt,name=nm_token_master_key,json=nmTokenMasterKey" json:"nm_token_master_key,omitempty"`
+	NodeAction                *NodeActionProto       `protobuf:"varint,3,opt,name=node_action,json=nodeAction,enum=heddle.yarn.NodeActionProto" json:"node_action,omitempty"`
+	RmIdentifier              *int64                 `protobuf:"varint,4,opt,name=rm_identifier,json=rmIdentifier" json:"rm_identifier,omitempty"`
+	DiagnosticsMessage        *string                `protobuf:"bytes,5,opt,name=diagnostics_message,json=diagnosticsMessage" json:"diagnostics_message,omitempty"`
+	RmVersion                 *string                `protobuf:"bytes,6,opt,name=rm_version,json=rmVersion" json:"rm_version,omitempty"`
+	AreNodeLabelsAcceptedByRm *bool                  `protobuf:"varint,7,opt,name=are_node_labels_accepted_by_rm,json=areNodeLabelsAcceptedByRm,def=0" json:"are_node_labels_accepted_by_rm,omitempty"`
+	Resource                  *ResourceProto         `protobuf:"bytes,8,opt,name=resource" json:"resource,omitempty"`
+	unknownFields             protoimpl.UnknownFields
+	sizeCache                 protoimpl.SizeCache
+}
+
+// Default values for RegisterNodeManagerResponseProto fields.
+const (
+	Default_RegisterNodeManagerResponseProto_AreNodeLabelsAcceptedByRm = bool(false)
+)
 
 func (x *RegisterNodeManagerResponseProto) Reset() {
 	*x = RegisterNodeManagerResponseProto{}
@@ -381,6 +403,13 @@ func (x *RegisterNodeManagerResponseProto) GetRmVersion() string {
 	return ""
 }
 
+func (x *RegisterNodeManagerResponseProto) GetAreNodeLabelsAcceptedByRm() bool {
+	if x != nil && x.AreNodeLabelsAcceptedByRm != nil {
+		return *x.AreNodeLabelsAcceptedByRm
+	}
+	return Default_RegisterNodeManagerResponseProto_AreNodeLabelsAcceptedByRm
+}
+
 func (x *RegisterNodeManagerResponseProto) GetResource() *ResourceProto {
 	if x != nil {
 		return x.Resource
@@ -445,6 +474,7 @@ type NodeHeartbeatRequestProto struct {
 	NodeStatus                       *NodeStatusProto             `protobuf:"bytes,1,opt,name=node_status,json=nodeStatus" json:"node_status,omitempty"`
 	LastKnownContainerTokenMasterKey *MasterKeyProto              `protobuf:"bytes,2,opt,name=last_known_container_token_master_key,json=lastKnownContainerTokenMasterKey" json:"last_known_container_token_master_key,omitempty"`
 	LastKnownNmTokenMasterKey        *MasterKeyProto              `protobuf:"bytes,3,opt,name=last_known_nm_token_master_key,json=lastKnownNmTokenMasterKey" json:"last_known_nm_token_master_key,omitempty"`
+	NodeLabels                       *NodeLabelsProto             `protobuf:"bytes,4,opt,name=node_labels,json=nodeLabels" json:"node_labels,omitempty"`
 	LogAggregationReportsForApps     []*LogAggregationReportProto `protobuf:"bytes,5,rep,name=log_aggregation_reports_for_apps,json=logAggregationReportsForApps" json:"log_aggregation_reports_for_apps,omitempty"`
 	unknownFields                    protoimpl.UnknownFields
 	sizeCache                        protoimpl.SizeCache
@@ -497,6 +527,13 @@ func (x *NodeHeartbeatRequestProto) GetLastKnownContainerTokenMasterKey() *Maste
 func (x *NodeHeartbeatRequestProto) GetLastKnownNmTokenMasterKey() *MasterKeyProto {
 	if x != nil {
 		return x.LastKnownNmTokenMasterKey
+	}
+	return nil
+}
+
+func (x *NodeHeartbeatRequestProto) GetNodeLabels() *NodeLabelsProto {
+	if x != nil {
+		return x.NodeLabels
 	}
 	return nil
 }
@@ -728,12 +765,18 @@ type NodeHeartbeatResponseProto struct {
 	NextHeartBeatInterval       *int64                         `protobuf:"varint,7,opt,name=next_heart_beat_interval,json=nextHeartBeatInterval" json:"next_heart_beat_interval,omitempty"` // milliseconds
 	DiagnosticsMessage          *string                        `protobuf:"bytes,8,opt,name=diagnostics_message,json=diagnosticsMessage" json:"diagnostics_message,omitempty"`
 	ContainersToBeRemovedFromNm []*ContainerIdProto            `protobuf:"bytes,9,rep,name=containers_to_be_removed_from_nm,json=containersToBeRemovedFromNm" json:"containers_to_be_removed_from_nm,omitempty"`
+	AreNodeLabelsAcceptedByRm   *bool                          `protobuf:"varint,11,opt,name=are_node_labels_accepted_by_rm,json=areNodeLabelsAcceptedByRm,def=0" json:"are_node_labels_accepted_by_rm,omitempty"`
 	ContainersToSignal          []*SignalContainerRequestProto `protobuf:"bytes,13,rep,name=containers_to_signal,json=containersToSignal" json:"containers_to_signal,omitempty"`
 	Resource                    *ResourceProto                 `protobuf:"bytes,14,opt,name=resource" json:"resource,omitempty"`
 	ContainersToUpdate          []*ContainerProto              `protobuf:"bytes,17,rep,name=containers_to_update,json=containersToUpdate" json:"containers_to_update,omitempty"`
 	unknownFields               protoimpl.UnknownFields
 	sizeCache                   protoimpl.SizeCache
 }
+
+// Default values for NodeHeartbeatResponseProto fields.
+const (
+	Default_NodeHeartbeatResponseProto_AreNodeLabelsAcceptedByRm = bool(false)
+)
 
 func (x *NodeHeartbeatResponseProto) Reset() {
 	*x = NodeHeartbeatResponseProto{}
@@ -828,6 +871,13 @@ func (x *NodeHeartbeatResponseProto) GetContainersToBeRemovedFromNm() []*Contain
 	return nil
 }
 
+func (x *NodeHeartbeatResponseProto) GetAreNodeLabelsAcceptedByRm() bool {
+	if x != nil && x.AreNodeLabelsAcceptedByRm != nil {
+		return *x.AreNodeLabelsAcceptedByRm
+	}
+	return Default_NodeHeartbeatResponseProto_AreNodeLabelsAcceptedByRm
+}
+
 func (x *NodeHeartbeatResponseProto) GetContainersToSignal() []*SignalContainerRequestProto {
 	if x != nil {
 		return x.ContainersToSignal
@@ -897,7 +947,7 @@ var File_yarnpb_service_tracker_proto protoreflect.FileDescriptor
 
 const file_yarnpb_service_tracker_proto_rawDesc = "" +
 	"\n" +
-	"\x1cyarnpb/service_tracker.proto\x12\vheddle.yarn\x1a\x18yarnpb/application.proto\x1a\x13yarnpb/basics.proto\x1a\x16yarnpb/container.proto\"\xaf\x03\n" +
+	"\x1cyarnpb/service_tracker.proto\x12\vheddle.yarn\x1a\x18yarnpb/application.proto\x1a\x13yarnpb/basics.proto\x1a\x16yarnpb/container.proto\x1a\x13yarnpb/labels.proto\"\xee\x03\n" +
 	"\x1fRegisterNodeManagerRequestProto\x121\n" +
 	"\anode_id\x18\x01 \x01(\v2\x18.heddle.yarn.NodeIdProtoR\x06nodeId\x12\x1b\n" +
 	"\thttp_port\x18\x03 \x01(\x05R\bhttpPort\x126\n" +
@@ -906,8 +956,10 @@ const file_yarnpb_service_tracker_proto_rawDesc = "" +
 	"nm_version\x18\x05 \x01(\tR\tnmVersion\x12R\n" +
 	"\x12container_statuses\x18\x06 \x03(\v2#.heddle.yarn.NMContainerStatusProtoR\x11containerStatuses\x12R\n" +
 	"\x14running_applications\x18\a \x03(\v2\x1f.heddle.yarn.ApplicationIdProtoR\x13runningApplications\x12=\n" +
+	"\vnode_labels\x18\b \x01(\v2\x1c.heddle.yarn.NodeLabelsProtoR\n" +
+	"nodeLabels\x12=\n" +
 	"\vnode_status\x18\f \x01(\v2\x1c.heddle.yarn.NodeStatusProtoR\n" +
-	"nodeStatus\"\x9b\x04\n" +
+	"nodeStatus\"\xc4\x04\n" +
 	"\x16NMContainerStatusProto\x12@\n" +
 	"\fcontainer_id\x18\x01 \x01(\v2\x1d.heddle.yarn.ContainerIdProtoR\vcontainerId\x12I\n" +
 	"\x0fcontainer_state\x18\x02 \x01(\x0e2 .heddle.yarn.ContainerStateProtoR\x0econtainerState\x126\n" +
@@ -918,7 +970,8 @@ const file_yarnpb_service_tracker_proto_rawDesc = "" +
 	"\rcreation_time\x18\a \x01(\x03R\fcreationTime\x122\n" +
 	"\x15node_label_expression\x18\b \x01(\tR\x13nodeLabelExpression\x12\x18\n" +
 	"\aversion\x18\t \x01(\x05R\aversion\x126\n" +
-	"\x15allocation_request_id\x18\v \x01(\x03:\x02-1R\x13allocationRequestId\"\xb4\x03\n" +
+	"\x15allocation_request_id\x18\v \x01(\x03:\x02-1R\x13allocationRequestId\x12'\n" +
+	"\x0fallocation_tags\x18\f \x03(\tR\x0eallocationTags\"\xfe\x03\n" +
 	" RegisterNodeManagerResponseProto\x12X\n" +
 	"\x1acontainer_token_master_key\x18\x01 \x01(\v2\x1b.heddle.yarn.MasterKeyProtoR\x17containerTokenMasterKey\x12J\n" +
 	"\x13nm_token_master_key\x18\x02 \x01(\v2\x1b.heddle.yarn.MasterKeyProtoR\x10nmTokenMasterKey\x12=\n" +
@@ -927,16 +980,19 @@ const file_yarnpb_service_tracker_proto_rawDesc = "" +
 	"\rrm_identifier\x18\x04 \x01(\x03R\frmIdentifier\x12/\n" +
 	"\x13diagnostics_message\x18\x05 \x01(\tR\x12diagnosticsMessage\x12\x1d\n" +
 	"\n" +
-	"rm_version\x18\x06 \x01(\tR\trmVersion\x126\n" +
+	"rm_version\x18\x06 \x01(\tR\trmVersion\x12H\n" +
+	"\x1eare_node_labels_accepted_by_rm\x18\a \x01(\b:\x05falseR\x19areNodeLabelsAcceptedByRm\x126\n" +
 	"\bresource\x18\b \x01(\v2\x1a.heddle.yarn.ResourceProtoR\bresource\"=\n" +
 	"\x0eMasterKeyProto\x12\x15\n" +
 	"\x06key_id\x18\x01 \x01(\x05R\x05keyId\x12\x14\n" +
-	"\x05bytes\x18\x02 \x01(\fR\x05bytes\"\x98\x03\n" +
+	"\x05bytes\x18\x02 \x01(\fR\x05bytes\"\xd7\x03\n" +
 	"\x19NodeHeartbeatRequestProto\x12=\n" +
 	"\vnode_status\x18\x01 \x01(\v2\x1c.heddle.yarn.NodeStatusProtoR\n" +
 	"nodeStatus\x12l\n" +
 	"%last_known_container_token_master_key\x18\x02 \x01(\v2\x1b.heddle.yarn.MasterKeyProtoR lastKnownContainerTokenMasterKey\x12^\n" +
-	"\x1elast_known_nm_token_master_key\x18\x03 \x01(\v2\x1b.heddle.yarn.MasterKeyProtoR\x19lastKnownNmTokenMasterKey\x12n\n" +
+	"\x1elast_known_nm_token_master_key\x18\x03 \x01(\v2\x1b.heddle.yarn.MasterKeyProtoR\x19lastKnownNmTokenMasterKey\x12=\n" +
+	"\vnode_labels\x18\x04 \x01(\v2\x1c.heddle.yarn.NodeLabelsProtoR\n" +
+	"nodeLabels\x12n\n" +
 	" log_aggregation_reports_for_apps\x18\x05 \x03(\v2&.heddle.yarn.LogAggregationReportProtoR\x1clogAggregationReportsForApps\"\xbb\x03\n" +
 	"\x0fNodeStatusProto\x121\n" +
 	"\anode_id\x18\x01 \x01(\v2\x18.heddle.yarn.NodeIdProtoR\x06nodeId\x12\x1f\n" +
@@ -953,7 +1009,7 @@ const file_yarnpb_service_tracker_proto_rawDesc = "" +
 	"\x19LogAggregationReportProto\x12F\n" +
 	"\x0eapplication_id\x18\x01 \x01(\v2\x1f.heddle.yarn.ApplicationIdProtoR\rapplicationId\x12\\\n" +
 	"\x16log_aggregation_status\x18\x02 \x01(\x0e2&.heddle.yarn.LogAggregationStatusProtoR\x14logAggregationStatus\x12%\n" +
-	"\vdiagnostics\x18\x03 \x01(\t:\x03N/AR\vdiagnostics\"\x81\a\n" +
+	"\vdiagnostics\x18\x03 \x01(\t:\x03N/AR\vdiagnostics\"\xcb\a\n" +
 	"\x1aNodeHeartbeatResponseProto\x12\x1f\n" +
 	"\vresponse_id\x18\x01 \x01(\x05R\n" +
 	"responseId\x12X\n" +
@@ -965,7 +1021,8 @@ const file_yarnpb_service_tracker_proto_rawDesc = "" +
 	"\x17applications_to_cleanup\x18\x06 \x03(\v2\x1f.heddle.yarn.ApplicationIdProtoR\x15applicationsToCleanup\x127\n" +
 	"\x18next_heart_beat_interval\x18\a \x01(\x03R\x15nextHeartBeatInterval\x12/\n" +
 	"\x13diagnostics_message\x18\b \x01(\tR\x12diagnosticsMessage\x12d\n" +
-	" containers_to_be_removed_from_nm\x18\t \x03(\v2\x1d.heddle.yarn.ContainerIdProtoR\x1bcontainersToBeRemovedFromNm\x12Z\n" +
+	" containers_to_be_removed_from_nm\x18\t \x03(\v2\x1d.heddle.yarn.ContainerIdProtoR\x1bcontainersToBeRemovedFromNm\x12H\n" +
+	"\x1eare_node_labels_accepted_by_rm\x18\v \x01(\b:\x05falseR\x19areNodeLabelsAcceptedByRm\x12Z\n" +
 	"\x14containers_to_signal\x18\r \x03(\v2(.heddle.yarn.SignalContainerRequestProtoR\x12containersToSignal\x126\n" +
 	"\bresource\x18\x0e \x01(\v2\x1a.heddle.yarn.ResourceProtoR\bresource\x12M\n" +
 	"\x14containers_to_update\x18\x11 \x03(\v2\x1b.heddle.yarn.ContainerProtoR\x12containersToUpdate\"V\n" +
@@ -1011,62 +1068,65 @@ var file_yarnpb_service_tracker_proto_goTypes = []any{
 	(*NodeIdProto)(nil),                       // 11: heddle.yarn.NodeIdProto
 	(*ResourceProto)(nil),                     // 12: heddle.yarn.ResourceProto
 	(*ApplicationIdProto)(nil),                // 13: heddle.yarn.ApplicationIdProto
-	(*ContainerIdProto)(nil),                  // 14: heddle.yarn.ContainerIdProto
-	(ContainerStateProto)(0),                  // 15: heddle.yarn.ContainerStateProto
-	(*PriorityProto)(nil),                     // 16: heddle.yarn.PriorityProto
-	(*ContainerStatusProto)(nil),              // 17: heddle.yarn.ContainerStatusProto
-	(*ResourceUtilizationProto)(nil),          // 18: heddle.yarn.ResourceUtilizationProto
-	(LogAggregationStatusProto)(0),            // 19: heddle.yarn.LogAggregationStatusProto
-	(*SignalContainerRequestProto)(nil),       // 20: heddle.yarn.SignalContainerRequestProto
-	(*ContainerProto)(nil),                    // 21: heddle.yarn.ContainerProto
-	(*Empty)(nil),                             // 22: heddle.yarn.Empty
+	(*NodeLabelsProto)(nil),                   // 14: heddle.yarn.NodeLabelsProto
+	(*ContainerIdProto)(nil),                  // 15: heddle.yarn.ContainerIdProto
+	(ContainerStateProto)(0),                  // 16: heddle.yarn.ContainerStateProto
+	(*PriorityProto)(nil),                     // 17: heddle.yarn.PriorityProto
+	(*ContainerStatusProto)(nil),              // 18: heddle.yarn.ContainerStatusProto
+	(*ResourceUtilizationProto)(nil),          // 19: heddle.yarn.ResourceUtilizationProto
+	(LogAggregationStatusProto)(0),            // 20: heddle.yarn.LogAggregationStatusProto
+	(*SignalContainerRequestProto)(nil),       // 21: heddle.yarn.SignalContainerRequestProto
+	(*ContainerProto)(nil),                    // 22: heddle.yarn.ContainerProto
+	(*Empty)(nil),                             // 23: heddle.yarn.Empty
 }
 var file_yarnpb_service_tracker_proto_depIdxs = []int32{
 	11, // 0: heddle.yarn.RegisterNodeManagerRequestProto.node_id:type_name -> heddle.yarn.NodeIdProto
 	12, // 1: heddle.yarn.RegisterNodeManagerRequestProto.resource:type_name -> heddle.yarn.ResourceProto
 	2,  // 2: heddle.yarn.RegisterNodeManagerRequestProto.container_statuses:type_name -> heddle.yarn.NMContainerStatusProto
 	13, // 3: heddle.yarn.RegisterNodeManagerRequestProto.running_applications:type_name -> heddle.yarn.ApplicationIdProto
-	6,  // 4: heddle.yarn.RegisterNodeManagerRequestProto.node_status:type_name -> heddle.yarn.NodeStatusProto
-	14, // 5: heddle.yarn.NMContainerStatusProto.container_id:type_name -> heddle.yarn.ContainerIdProto
-	15, // 6: heddle.yarn.NMContainerStatusProto.container_state:type_name -> heddle.yarn.ContainerStateProto
-	12, // 7: heddle.yarn.NMContainerStatusProto.resource:type_name -> heddle.yarn.ResourceProto
-	16, // 8: heddle.yarn.NMContainerStatusProto.priority:type_name -> heddle.yarn.PriorityProto
-	4,  // 9: heddle.yarn.RegisterNodeManagerResponseProto.container_token_master_key:type_name -> heddle.yarn.MasterKeyProto
-	4,  // 10: heddle.yarn.RegisterNodeManagerResponseProto.nm_token_master_key:type_name -> heddle.yarn.MasterKeyProto
-	0,  // 11: heddle.yarn.RegisterNodeManagerResponseProto.node_action:type_name -> heddle.yarn.NodeActionProto
-	12, // 12: heddle.yarn.RegisterNodeManagerResponseProto.resource:type_name -> heddle.yarn.ResourceProto
-	6,  // 13: heddle.yarn.NodeHeartbeatRequestProto.node_status:type_name -> heddle.yarn.NodeStatusProto
-	4,  // 14: heddle.yarn.NodeHeartbeatRequestProto.last_known_container_token_master_key:type_name -> heddle.yarn.MasterKeyProto
-	4,  // 15: heddle.yarn.NodeHeartbeatRequestProto.last_known_nm_token_master_key:type_name -> heddle.yarn.MasterKeyProto
-	8,  // 16: heddle.yarn.NodeHeartbeatRequestProto.log_aggregation_reports_for_apps:type_name -> heddle.yarn.LogAggregationReportProto
-	11, // 17: heddle.yarn.NodeStatusProto.node_id:type_name -> heddle.yarn.NodeIdProto
-	17, // 18: heddle.yarn.NodeStatusProto.containers_statuses:type_name -> heddle.yarn.ContainerStatusProto
-	7,  // 19: heddle.yarn.NodeStatusProto.node_health_status:type_name -> heddle.yarn.NodeHealthStatusProto
-	18, // 20: heddle.yarn.NodeStatusProto.containers_utilization:type_name -> heddle.yarn.ResourceUtilizationProto
-	18, // 21: heddle.yarn.NodeStatusProto.node_utilization:type_name -> heddle.yarn.ResourceUtilizationProto
-	13, // 22: heddle.yarn.LogAggregationReportProto.application_id:type_name -> heddle.yarn.ApplicationIdProto
-	19, // 23: heddle.yarn.LogAggregationReportProto.log_aggregation_status:type_name -> heddle.yarn.LogAggregationStatusProto
-	4,  // 24: heddle.yarn.NodeHeartbeatResponseProto.container_token_master_key:type_name -> heddle.yarn.MasterKeyProto
-	4,  // 25: heddle.yarn.NodeHeartbeatResponseProto.nm_token_master_key:type_name -> heddle.yarn.MasterKeyProto
-	0,  // 26: heddle.yarn.NodeHeartbeatResponseProto.node_action:type_name -> heddle.yarn.NodeActionProto
-	14, // 27: heddle.yarn.NodeHeartbeatResponseProto.containers_to_cleanup:type_name -> heddle.yarn.ContainerIdProto
-	13, // 28: heddle.yarn.NodeHeartbeatResponseProto.applications_to_cleanup:type_name -> heddle.yarn.ApplicationIdProto
-	14, // 29: heddle.yarn.NodeHeartbeatResponseProto.containers_to_be_removed_from_nm:type_name -> heddle.yarn.ContainerIdProto
-	20, // 30: heddle.yarn.NodeHeartbeatResponseProto.containers_to_signal:type_name -> heddle.yarn.SignalContainerRequestProto
-	12, // 31: heddle.yarn.NodeHeartbeatResponseProto.resource:type_name -> heddle.yarn.ResourceProto
-	21, // 32: heddle.yarn.NodeHeartbeatResponseProto.containers_to_update:type_name -> heddle.yarn.ContainerProto
-	11, // 33: heddle.yarn.UnRegisterNodeManagerRequestProto.node_id:type_name -> heddle.yarn.NodeIdProto
-	1,  // 34: heddle.yarn.ResourceTrackerService.registerNodeManager:input_type -> heddle.yarn.RegisterNodeManagerRequestProto
-	5,  // 35: heddle.yarn.ResourceTrackerService.nodeHeartbeat:input_type -> heddle.yarn.NodeHeartbeatRequestProto
-	10, // 36: heddle.yarn.ResourceTrackerService.unRegisterNodeManager:input_type -> heddle.yarn.UnRegisterNodeManagerRequestProto
-	3,  // 37: heddle.yarn.ResourceTrackerService.registerNodeManager:output_type -> heddle.yarn.RegisterNodeManagerResponseProto
-	9,  // 38: heddle.yarn.ResourceTrackerService.nodeHeartbeat:output_type -> heddle.yarn.NodeHeartbeatResponseProto
-	22, // 39: heddle.yarn.ResourceTrackerService.unRegisterNodeManager:output_type -> heddle.yarn.Empty
-	37, // [37:40] is the sub-list for method output_type
-	34, // [34:37] is the sub-list for method input_type
-	34, // [34:34] is the sub-list for extension type_name
-	34, // [34:34] is the sub-list for extension extendee
-	0,  // [0:34] is the sub-list for field type_name
+	14, // 4: heddle.yarn.RegisterNodeManagerRequestProto.node_labels:type_name -> heddle.yarn.NodeLabelsProto
+	6,  // 5: heddle.yarn.RegisterNodeManagerRequestProto.node_status:type_name -> heddle.yarn.NodeStatusProto
+	15, // 6: heddle.yarn.NMContainerStatusProto.container_id:type_name -> heddle.yarn.ContainerIdProto
+	16, // 7: heddle.yarn.NMContainerStatusProto.container_state:type_name -> heddle.yarn.ContainerStateProto
+	12, // 8: heddle.yarn.NMContainerStatusProto.resource:type_name -> heddle.yarn.ResourceProto
+	17, // 9: heddle.yarn.NMContainerStatusProto.priority:type_name -> heddle.yarn.PriorityProto
+	4,  // 10: heddle.yarn.RegisterNodeManagerResponseProto.container_token_master_key:type_name -> heddle.yarn.MasterKeyProto
+	4,  // 11: heddle.yarn.RegisterNodeManagerResponseProto.nm_token_master_key:type_name -> heddle.yarn.MasterKeyProto
+	0,  // 12: heddle.yarn.RegisterNodeManagerResponseProto.node_action:type_name -> heddle.yarn.NodeActionProto
+	12, // 13: heddle.yarn.RegisterNodeManagerResponseProto.resource:type_name -> heddle.yarn.ResourceProto
+	6,  // 14: heddle.yarn.NodeHeartbeatRequestProto.node_status:type_name -> heddle.yarn.NodeStatusProto
+	4,  // 15: heddle.yarn.NodeHeartbeatRequestProto.last_known_container_token_master_key:type_name -> heddle.yarn.MasterKeyProto
+	4,  // 16: heddle.yarn.NodeHeartbeatRequestProto.last_known_nm_token_master_key:type_name -> heddle.yarn.MasterKeyProto
+	14, // 17: heddle.yarn.NodeHeartbeatRequestProto.node_labels:type_name -> heddle.yarn.NodeLabelsProto
+	8,  // 18: heddle.yarn.NodeHeartbeatRequestProto.log_aggregation_reports_for_apps:type_name -> heddle.yarn.LogAggregationReportProto
+	11, // 19: heddle.yarn.NodeStatusProto.node_id:type_name -> heddle.yarn.NodeIdProto
+	18, // 20: heddle.yarn.NodeStatusProto.containers_statuses:type_name -> heddle.yarn.ContainerStatusProto
+	7,  // 21: heddle.yarn.NodeStatusProto.node_health_status:type_name -> heddle.yarn.NodeHealthStatusProto
+	19, // 22: heddle.yarn.NodeStatusProto.containers_utilization:type_name -> heddle.yarn.ResourceUtilizationProto
+	19, // 23: heddle.yarn.NodeStatusProto.node_utilization:type_name -> heddle.yarn.ResourceUtilizationProto
+	13, // 24: heddle.yarn.LogAggregationReportProto.application_id:type_name -> heddle.yarn.ApplicationIdProto
+	20, // 25: heddle.yarn.LogAggregationReportProto.log_aggregation_status:type_name -> heddle.yarn.LogAggregationStatusProto
+	4,  // 26: heddle.yarn.NodeHeartbeatResponseProto.container_token_master_key:type_name -> heddle.yarn.MasterKeyProto
+	4,  // 27: heddle.yarn.NodeHeartbeatResponseProto.nm_token_master_key:type_name -> heddle.yarn.MasterKeyProto
+	0,  // 28: heddle.yarn.NodeHeartbeatResponseProto.node_action:type_name -> heddle.yarn.NodeActionProto
+	15, // 29: heddle.yarn.NodeHeartbeatResponseProto.containers_to_cleanup:type_name -> heddle.yarn.ContainerIdProto
+	13, // 30: heddle.yarn.NodeHeartbeatResponseProto.applications_to_cleanup:type_name -> heddle.yarn.ApplicationIdProto
+	15, // 31: heddle.yarn.NodeHeartbeatResponseProto.containers_to_be_removed_from_nm:type_name -> heddle.yarn.ContainerIdProto
+	21, // 32: heddle.yarn.NodeHeartbeatResponseProto.containers_to_signal:type_name -> heddle.yarn.SignalContainerRequestProto
+	12, // 33: heddle.yarn.NodeHeartbeatResponseProto.resource:type_name -> heddle.yarn.ResourceProto
+	22, // 34: heddle.yarn.NodeHeartbeatResponseProto.containers_to_update:type_name -> heddle.yarn.ContainerProto
+	11, // 35: heddle.yarn.UnRegisterNodeManagerRequestProto.node_id:type_name -> heddle.yarn.NodeIdProto
+	1,  // 36: heddle.yarn.ResourceTrackerService.registerNodeManager:input_type -> heddle.yarn.RegisterNodeManagerRequestProto
+	5,  // 37: heddle.yarn.ResourceTrackerService.nodeHeartbeat:input_type -> heddle.yarn.NodeHeartbeatRequestProto
+	10, // 38: heddle.yarn.ResourceTrackerService.unRegisterNodeManager:input_type -> heddle.yarn.UnRegisterNodeManagerRequestProto
+	3,  // 39: heddle.yarn.ResourceTrackerService.registerNodeManager:output_type -> heddle.yarn.RegisterNodeManagerResponseProto
+	9,  // 40: heddle.yarn.ResourceTrackerService.nodeHeartbeat:output_type -> heddle.yarn.NodeHeartbeatResponseProto
+	23, // 41: heddle.yarn.ResourceTrackerService.unRegisterNodeManager:output_type -> heddle.yarn.Empty
+	39, // [39:42] is the sub-list for method output_type
+	36, // [36:39] is the sub-list for method input_type
+	36, // [36:36] is the sub-list for extension type_name
+	36, // [36:36] is the sub-list for extension extendee
+	0,  // [0:36] is the sub-list for field type_name
 }
 
 func init() { file_yarnpb_service_tracker_proto_init() }
@@ -1077,6 +1137,7 @@ func file_yarnpb_service_tracker_proto_init() {
 	file_yarnpb_application_proto_init()
 	file_yarnpb_basics_proto_init()
 	file_yarnpb_container_proto_init()
+	file_yarnpb_labels_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -1,0 +1,203 @@
+package wire
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	pb "heddle/internal/pb/yarnpb"
+	"heddle/internal/yarn"
+)
+
+// A constraint is tested against many nodes for each container, so its size is bounded. Hadoop has no such limits.
+const (
+	maxAllocationTags  = 64 // on one ask, or in one target
+	maxAllocationTag   = 255
+	maxConstraintDepth = 8
+	maxConstraintParts = 256  // constraints, targets and their tags, in all
+	maxRegistered      = 1024 // constraints of one master
+)
+
+// partitionKey is the one node attribute that we know.
+const partitionKey = "yarn_node_partition/"
+
+var namespaces = []string{yarn.OfSelf: "self", yarn.OfOthers: "not-self", yarn.OfAll: "all", yarn.OfApp: "app-id", yarn.OfTagged: "app-tag"}
+
+func (e *encoder) placedAsk(a *yarn.PlacedAsk) *pb.SchedulingRequestProto {
+	return &pb.SchedulingRequestProto{
+		AllocationRequestId: &a.RequestID, Priority: e.priority(a.Priority), ExecutionType: guaranteed, AllocationTags: a.Tags,
+		ResourceSizing:      &pb.ResourceSizingProto{NumAllocations: &a.Count, Resources: e.resource(a.Size)},
+		PlacementConstraint: e.constraint(a.Constraint),
+	}
+}
+
+func (d *decoder) placedAsk(p *pb.SchedulingRequestProto) yarn.PlacedAsk {
+	d.needGuaranteed(p.GetExecutionType())
+	a := yarn.PlacedAsk{
+		RequestID: p.GetAllocationRequestId(),
+		Priority:  p.GetPriority().GetPriority(),
+		Size:      d.size("resourceSizing.resources", p.GetResourceSizing().GetResources()),
+		Count:     p.GetResourceSizing().GetNumAllocations(),
+		Tags:      d.allocationTags(p.GetAllocationTags()),
+	}
+	d.inRange("resourceSizing.numAllocations", int64(a.Count), 0, yarn.MaxCount)
+	if p.GetPlacementConstraint() != nil {
+		a.Constraint = new(d.constraint(p.GetPlacementConstraint()))
+	}
+	return a
+}
+
+// allocationTags reads a set, which comes in any order.
+func (d *decoder) allocationTags(tags []string) []string {
+	d.inRange("the number of allocation tags", int64(len(tags)), 0, maxAllocationTags)
+	tags = decodeAll(d, tags, func(d *decoder, tag string) string { return d.text("an allocation tag", tag, maxAllocationTag) })
+	slices.Sort(tags)
+	return slices.Compact(tags)
+}
+
+func (e *encoder) rejected(a *yarn.PlacedAsk) *pb.RejectedSchedulingRequestProto {
+	return &pb.RejectedSchedulingRequestProto{Reason: new(pb.RejectionReasonProto_RRP_COULD_NOT_PLACE_ON_NODE), Request: e.placedAsk(a)}
+}
+
+func (d *decoder) rejected(p *pb.RejectedSchedulingRequestProto) yarn.PlacedAsk {
+	return d.placedAsk(p.GetRequest())
+}
+
+func (e *encoder) taggedConstraint(c *yarn.TaggedConstraint) *pb.PlacementConstraintMapEntryProto {
+	return &pb.PlacementConstraintMapEntryProto{AllocationTags: c.Tags, PlacementConstraint: e.constraint(&c.Constraint)}
+}
+
+func (d *decoder) taggedConstraint(p *pb.PlacementConstraintMapEntryProto) yarn.TaggedConstraint {
+	return yarn.TaggedConstraint{Tags: d.allocationTags(p.GetAllocationTags()), Constraint: d.constraint(p.GetPlacementConstraint())}
+}
+
+func (e *encoder) constraint(c *yarn.Constraint) *pb.PlacementConstraintProto {
+	composite := func(kind pb.CompositePlacementConstraintProto_CompositeType, parts []yarn.Constraint) *pb.PlacementConstraintProto {
+		return &pb.PlacementConstraintProto{CompositeConstraint: &pb.CompositePlacementConstraintProto{
+			CompositeType: &kind, ChildConstraints: encodeAll(e, parts, (*encoder).constraint),
+		}}
+	}
+	switch {
+	case c == nil:
+		return nil
+	case len(c.All) > 0:
+		return composite(pb.CompositePlacementConstraintProto_AND, c.All)
+	case len(c.Any) > 0:
+		return composite(pb.CompositePlacementConstraintProto_OR, c.Any)
+	}
+	targets := encodeAll(e, c.Targets, (*encoder).tagTarget)
+	if c.HasLabel {
+		targets = append(targets, &pb.PlacementConstraintTargetProto{
+			TargetType: new(pb.PlacementConstraintTargetProto_NODE_ATTRIBUTE), TargetKey: new(partitionKey), TargetValues: []string{c.Label},
+		})
+	}
+	return &pb.PlacementConstraintProto{SimpleConstraint: &pb.SimplePlacementConstraintProto{
+		Scope: new(string(cmp.Or(c.Scope, yarn.ScopeNode))), MinCardinality: &c.Min, MaxCardinality: &c.Max, TargetExpressions: targets,
+	}}
+}
+
+func (*encoder) tagTarget(t *yarn.TagTarget) *pb.PlacementConstraintTargetProto {
+	key := namespaces[t.Whose]
+	if t.Whose == yarn.OfApp {
+		key += "/" + t.App.String()
+	} else if t.Whose == yarn.OfTagged {
+		key += "/" + t.AppTag
+	}
+	return &pb.PlacementConstraintTargetProto{TargetType: new(pb.PlacementConstraintTargetProto_ALLOCATION_TAG), TargetKey: &key, TargetValues: t.Tags}
+}
+
+// A constraintReader reads one whole constraint, and counts its parts.
+type constraintReader struct {
+	*decoder
+	parts int
+}
+
+func (d *decoder) constraint(p *pb.PlacementConstraintProto) yarn.Constraint {
+	return (&constraintReader{decoder: d}).read(p, 1)
+}
+
+func (r *constraintReader) count(parts int) {
+	if r.parts += parts; r.parts > maxConstraintParts {
+		r.fail("a placement constraint has more than %d parts, targets and tags; make it simpler", maxConstraintParts)
+	}
+}
+
+func (r *constraintReader) read(p *pb.PlacementConstraintProto, depth int) (c yarn.Constraint) {
+	r.count(1)
+	if simple := p.GetSimpleConstraint(); simple != nil {
+		return r.simple(simple)
+	}
+	composite := p.GetCompositeConstraint()
+	kind, children := composite.GetCompositeType(), composite.GetChildConstraints()
+	switch {
+	case composite == nil:
+		r.fail("placement constraint is missing")
+	case kind != pb.CompositePlacementConstraintProto_AND && kind != pb.CompositePlacementConstraintProto_OR:
+		r.fail("placement constraints of the type %v are not supported; use AND or OR", kind)
+	case len(children) == 0:
+		r.fail("a placement constraint of the type %v has no parts", kind)
+	case depth == maxConstraintDepth:
+		r.fail("a placement constraint is nested more than %d deep; make it simpler", maxConstraintDepth)
+	default:
+		parts := decodeAll(r.decoder, children, func(_ *decoder, p *pb.PlacementConstraintProto) yarn.Constraint { return r.read(p, depth+1) })
+		if kind == pb.CompositePlacementConstraintProto_AND {
+			return yarn.Constraint{All: parts}
+		}
+		return yarn.Constraint{Any: parts}
+	}
+	return c
+}
+
+func (r *constraintReader) simple(p *pb.SimplePlacementConstraintProto) yarn.Constraint {
+	c := yarn.Constraint{Scope: yarn.PlacementScope(p.GetScope()), Min: max(0, p.GetMinCardinality()), Max: p.GetMaxCardinality()}
+	if c.Scope != yarn.ScopeNode && c.Scope != yarn.ScopeRack {
+		r.fail("the placement scope %.40q is not supported; use node or rack", c.Scope)
+	}
+	for _, target := range p.GetTargetExpressions() {
+		if r.count(1 + len(target.GetTargetValues())); r.err != nil {
+			break
+		}
+		switch kind := target.GetTargetType(); kind {
+		case pb.PlacementConstraintTargetProto_ALLOCATION_TAG:
+			c.Targets = append(c.Targets, r.tagTarget(target))
+		case pb.PlacementConstraintTargetProto_NODE_ATTRIBUTE:
+			r.partition(target, &c)
+		default:
+			r.fail("placement targets of the type %v are not supported; name allocation tags", kind)
+		}
+	}
+	if len(c.Targets) > 0 && c.Min > c.Max {
+		r.fail("a placement constraint wants at least %d and at most %d containers, which no node can meet", c.Min, c.Max)
+	}
+	return c
+}
+
+// partition holds whatever the cardinality says, as in Hadoop: "not in" applies to tags alone.
+func (d *decoder) partition(p *pb.PlacementConstraintTargetProto, c *yarn.Constraint) {
+	if p.GetTargetKey() != partitionKey {
+		d.fail("node attributes, such as %.80q, are not supported; give the nodes a label, and name that partition", p.GetTargetKey())
+	}
+	labels := p.GetTargetValues()
+	if len(labels) == 0 {
+		labels = []string{""}
+	}
+	if len(labels) > 1 || c.HasLabel && c.Label != labels[0] {
+		d.fail("a placement constraint names several partitions, and a node is in only one")
+	}
+	c.Label, c.HasLabel = d.label(labels[0]), true
+}
+
+func (d *decoder) tagTarget(p *pb.PlacementConstraintTargetProto) yarn.TagTarget {
+	prefix, value, _ := strings.Cut(cmp.Or(p.GetTargetKey(), namespaces[yarn.OfSelf]), "/")
+	t := yarn.TagTarget{Whose: yarn.TagNamespace(slices.Index(namespaces, prefix)), Tags: d.allocationTags(p.GetTargetValues())}
+	var err error
+	if t.Whose == yarn.OfApp {
+		t.App, err = yarn.ParseAppID(value)
+	} else if t.Whose == yarn.OfTagged {
+		t.AppTag = d.name("the application tag of a namespace", value, maxTag)
+	}
+	if t.Whose < 0 || err != nil {
+		d.fail("%.80q is not a namespace of tags; use self, not-self, all, app-id/APPLICATION or app-tag/TAG", p.GetTargetKey())
+	}
+	return t
+}
