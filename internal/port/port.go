@@ -49,7 +49,7 @@ func PublicName(ctx context.Context, host string) string {
 // ServeHTTP answers on listener until ctx ends. On loopback it answers only to localhost, its addresses and the given
 // names, which keeps a web page from getting in by pointing its own name at 127.0.0.1.
 func ServeHTTP(ctx context.Context, listener net.Listener, routes http.Handler, names []string, log *slog.Logger) error {
-	loopback, routes := IsLoopback(listener), signIn(routes)
+	loopback, routes := IsLoopback(listener), admit(signIn(routes))
 	server := &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if loopback && !isOwnName(r.Host, names) {
@@ -58,11 +58,12 @@ func ServeHTTP(ctx context.Context, listener net.Listener, routes http.Handler, 
 			}
 			routes.ServeHTTP(w, r)
 		}),
+		ConnContext: withConn, ReadHeaderTimeout: 10 * time.Second,
 		ReadTimeout: 30 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
-	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+	if err := server.Serve(webListener{Bound(listener, maxWebConnections, HTTPBusy, log)}); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
 	return nil

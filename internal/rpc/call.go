@@ -14,7 +14,13 @@ type call struct {
 }
 
 func (c call) answer() {
-	frame, refusal := c.run()
+	size := len(c.buffer.bytes)
+	var frame []byte
+	var refusal *Error
+	if c.conn.awaitReader() {
+		frame, refusal = c.run()
+	}
+	c.conn.port.end(size)
 	if refusal != nil {
 		frame = failureFrame(c.buffer.bytes, c.id, refusal)
 	}

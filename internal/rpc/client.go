@@ -126,7 +126,9 @@ func (c *Client) call(ctx context.Context, method string, write func([]byte) ([]
 
 // blame sorts a failure into the kinds that Call promises.
 func (c *Client) blame(ctx context.Context, err error, sent bool) error {
-	if refusal, ok := errors.AsType[*Error](err); ok {
+	if refusal, ok := errors.AsType[*Error](err); ok && refusal.busy() {
+		return &ConnError{Address: c.config.Address, Err: errors.New(refusal.Message)}
+	} else if ok {
 		return refusal
 	}
 	if ctx.Err() != nil {

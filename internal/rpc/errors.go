@@ -17,6 +17,7 @@ const (
 	ClassNoSuchProtocol = "org.apache.hadoop.ipc.RpcNoSuchProtocolException"
 
 	classVersionMismatch = "org.apache.hadoop.ipc.RPC$VersionMismatch"
+	classBusy            = "org.apache.hadoop.ipc.RetriableException"
 	classServer          = "org.apache.hadoop.ipc.RpcServerException"
 	classBadRequest      = "java.lang.IllegalArgumentException"
 	classInternal        = "java.lang.RuntimeException"
@@ -36,7 +37,10 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Message }
 
-// ConnError is a call that got no answer: the server could not be reached, or the connection broke.
+// busy reports whether the server had no room for the call or its connection, and so has not looked at it.
+func (e *Error) busy() bool { return e.Class == classBusy && e.detail != detailApplication }
+
+// ConnError is a call that got no answer: the server could not be reached or had no room, or the connection broke.
 type ConnError struct {
 	Address string
 	Sent    bool // the server may have received the call
@@ -59,6 +63,7 @@ const (
 	detailApplication    = ipcpb.RpcResponseHeaderProto_ERROR_APPLICATION
 	detailNoSuchMethod   = ipcpb.RpcResponseHeaderProto_ERROR_NO_SUCH_METHOD
 	detailNoSuchProtocol = ipcpb.RpcResponseHeaderProto_ERROR_NO_SUCH_PROTOCOL
+	detailBusy           = ipcpb.RpcResponseHeaderProto_ERROR_RPC_SERVER
 	detailBadReply       = ipcpb.RpcResponseHeaderProto_ERROR_SERIALIZING_RESPONSE
 	detailProtocolAge    = ipcpb.RpcResponseHeaderProto_ERROR_RPC_VERSION_MISMATCH
 

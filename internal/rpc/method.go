@@ -27,6 +27,10 @@ func Handle[Request any, P interface {
 }, Response proto.Message](f func(context.Context, P) (Response, error)) Method {
 	return func(ctx context.Context, encoded []byte) (proto.Message, error) {
 		request := P(new(Request))
+		if len(encoded) > maxEntries && tooManyEntries(encoded, request.ProtoReflect().Descriptor()) {
+			return nil, errorf(classBadRequest, detailApplication,
+				"the lists in %s have more than %d entries; send them in several calls", proto.MessageName(request).Name(), maxEntries)
+		}
 		if err := readMessage(encoded, request); err != nil {
 			return nil, errorf(classBadRequest, detailApplication, "bad %s: %v", proto.MessageName(request).Name(), err)
 		}

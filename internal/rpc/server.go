@@ -8,7 +8,10 @@ import (
 	"log/slog"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"heddle/internal/backlog"
 )
 
 // DefaultMaxConnections leaves room for every node and master of the largest clusters.
@@ -16,6 +19,12 @@ const DefaultMaxConnections = 100_000
 
 const (
 	maxCallsInFlight = 64 // per connection; beyond it we stop reading
+
+	// Beyond these, over all of a port's connections, a call is told to try again.
+	maxPortCalls     = 100_000
+	maxPortCallBytes = 512 << 20
+
+	maxComplaints = 10 // lines in the log about bad connections, between two sweeps
 
 	sweepInterval    = 5 * time.Second
 	handshakeTimeout = 30 * time.Second
@@ -45,8 +54,10 @@ type ServerConfig struct {
 	RequireToken bool
 	// MaxFrame bounds a request, in bytes. Zero means DefaultMaxFrame.
 	MaxFrame int
-	// MaxConnections is the count beyond which new connections are closed at once. Zero means DefaultMaxConnections.
+	// MaxConnections is the count beyond which new connections are refused. Zero means DefaultMaxConnections.
 	MaxConnections int
+
+	maxHeld int // zero means backlog.Limit
 }
 
 // Server answers calls to the protocols registered with it.
@@ -71,7 +82,7 @@ func (s *Server) Register(protocol string, methods Methods) { s.protocols[protoc
 // listener and every connection are closed, and every handler has returned.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	ctx, cancel := context.WithCancel(ctx)
-	p := &port{Server: s, conns: map[*serverConn]struct{}{}}
+	p := &port{Server: s, conns: map[*serverConn]struct{}{}, held: backlog.Ledger{Limit: s.config.maxHeld}}
 	p.running.Go(func() {
 		p.patrol(ctx)
 		_ = listener.Close()
@@ -89,6 +100,11 @@ type port struct {
 	*Server
 	workers workers
 	running sync.WaitGroup
+
+	held             backlog.Ledger
+	farewells        backlog.Farewells
+	calls, callBytes atomic.Int64 // in flight
+	complaints       atomic.Int32
 
 	mu         sync.Mutex
 	conns      map[*serverConn]struct{}
@@ -120,12 +136,28 @@ func (p *port) admit(ctx context.Context, conn net.Conn) {
 	defer p.mu.Unlock()
 	if len(p.conns) >= p.config.MaxConnections {
 		p.turnedAway++
-		_ = conn.Close()
+		p.farewells.Say(conn, failureFrame(nil, idConnection,
+			errorf(classBusy, fatalUnknown, "%s has its limit of %d connections; try again later", p.config.Name, p.config.MaxConnections)))
 		return
 	}
 	c := newServerConn(ctx, p, conn)
 	p.conns[c] = struct{}{}
 	p.running.Go(c.serve)
+}
+
+// begin counts a call of so many bytes as in flight, if there is room. One alone may be of any size.
+func (p *port) begin(size int) bool {
+	calls, bytes := p.calls.Add(1), p.callBytes.Add(int64(size))
+	if calls > maxPortCalls || bytes > maxPortCallBytes && calls > 1 {
+		p.end(size)
+		return false
+	}
+	return true
+}
+
+func (p *port) end(size int) {
+	p.calls.Add(-1)
+	p.callBytes.Add(-int64(size))
 }
 
 func (p *port) forget(c *serverConn) {
@@ -163,8 +195,14 @@ func (p *port) reportFaults() {
 	p.turnedAway, p.lastFault = 0, nil
 	p.mu.Unlock()
 	if turnedAway > 0 {
-		p.log.Warn("too many connections; closed new ones",
-			"port", p.config.Name, "closed", turnedAway, "limit", p.config.MaxConnections)
+		p.log.Warn("too many connections; refused new ones",
+			"port", p.config.Name, "refused", turnedAway, "limit", p.config.MaxConnections)
+	}
+	if dropped := p.held.Dropped(); dropped > 0 {
+		p.log.Warn("too many bytes wait for slow peers; dropped the slowest", "port", p.config.Name, "dropped", dropped, "limit", backlog.Limit)
+	}
+	if unsaid := p.complaints.Swap(0) - maxComplaints; unsaid > 0 {
+		p.log.Warn("refused more connections", "port", p.config.Name, "count", unsaid)
 	}
 	if fault != nil {
 		p.log.Warn("cannot accept connections", "port", p.config.Name, "error", fault)

@@ -209,6 +209,7 @@ func TestConnectionsAreBounded(t *testing.T) {
 		wantEcho(t, first, "fits")
 		_, err := ask(t.Context(), second, "echo", "")
 		wantConnError(t, err, false, "cannot reach")
+		wantFatal(t, f.raw(), classBusy, "limit of 1 connections")
 		first.Close()
 		synctest.Wait()
 		wantEcho(t, second, "fits now")

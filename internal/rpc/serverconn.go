@@ -3,14 +3,20 @@ package rpc
 import (
 	"context"
 	"errors"
-	"io"
 	"net"
 	"sync/atomic"
 	"time"
+
+	"heddle/internal/backlog"
 )
 
-// lingerTime is how long a refused peer has to read why.
-const lingerTime = time.Second
+const (
+	lingerTime = backlog.Linger
+
+	smallReply = 4 << 10 // one of these is sent without being booked, which spares most calls the ledger's lock
+	workerSize = 8 << 10 // the stack that waits with a reply
+	maxUnsent  = 1 << 20 // beyond it a connection's calls wait until it reads
+)
 
 // A serverConn is one client's connection. Its own goroutine reads, and workers write.
 type serverConn struct {
@@ -26,6 +32,10 @@ type serverConn struct {
 
 	inFlight chan struct{} // holds a place for each call
 	writing  chan struct{} // a lock
+
+	account backlog.Account
+	partial int          // what is booked for half a frame
+	unsent  atomic.Int64 // and for replies
 
 	// What the sweep looks at. The counts are of sweeps.
 	greeted atomic.Bool
@@ -43,6 +53,7 @@ func newServerConn(ctx context.Context, p *port, conn net.Conn) *serverConn {
 		writing:  make(chan struct{}, 1),
 	}
 	c.ctx, c.cancel = context.WithCancel(ctx)
+	c.account.Drop = c.abort
 	return c
 }
 
@@ -50,6 +61,8 @@ func (c *serverConn) serve() {
 	c.explain(pump(c.conn, c))
 	c.cancel()
 	_ = c.conn.Close()
+	c.frames.partial = nil
+	c.bookPartial()
 	for range maxCallsInFlight { // calls that outlive the connection still count against the limit on connections
 		c.inFlight <- struct{}{}
 	}
@@ -70,7 +83,15 @@ func (c *serverConn) receive(chunk []byte) (settled bool, err error) {
 	}
 	c.answerDue = false
 	err = c.frames.split(chunk, c.frame)
+	c.bookPartial()
 	return c.answerDue, err
+}
+
+func (c *serverConn) bookPartial() {
+	if size := cap(c.frames.partial); size != c.partial {
+		c.port.held.Hold(&c.account, size-c.partial)
+		c.partial = size
+	}
 }
 
 func (c *serverConn) frame(frame []byte) error {
@@ -120,6 +141,12 @@ func (c *serverConn) dispatch(id int32, body []byte) error {
 			return c.ctx.Err()
 		}
 	}
+	if !c.port.begin(len(body)) {
+		<-c.inFlight
+		c.write(failureFrame(nil, id, errorf(classBusy, detailBusy, "%s has its limit of %d calls or %d MiB of them under way; try again later",
+			c.port.config.Name, maxPortCalls, maxPortCallBytes>>20)))
+		return nil
+	}
 	c.port.workers.run(call{c, id, newBuffer(body)})
 	return nil
 }
@@ -130,12 +157,45 @@ func (c *serverConn) write(frame []byte) {
 	if c.ctx.Err() != nil {
 		return
 	}
+	if len(frame) <= smallReply {
+		select {
+		case c.writing <- struct{}{}:
+			c.send(frame)
+			<-c.writing
+			return
+		default:
+		}
+	}
+	size := cap(frame) + workerSize
+	if c.unsent.Add(int64(size)) > backlog.Limit+int64(size) { // the ledger would spare it, if it were the only one
+		c.abort()
+	}
+	c.port.held.Hold(&c.account, size)
 	c.writing <- struct{}{}
+	c.send(frame)
+	c.port.held.Hold(&c.account, -size)
+	c.unsent.Add(-int64(size))
+	<-c.writing
+}
+
+// awaitReader keeps a call from making a reply for a peer that has not read those before it. It reports whether the
+// call should still run.
+func (c *serverConn) awaitReader() bool {
+	for c.unsent.Load() > maxUnsent {
+		c.writing <- struct{}{}
+		<-c.writing
+		if c.ctx.Err() != nil {
+			return false
+		}
+	}
+	return true
+}
+
+func (c *serverConn) send(frame []byte) {
 	c.stuck.Store(0)
 	if _, err := c.conn.Write(frame); err != nil {
 		c.abort()
 	}
-	<-c.writing
 }
 
 // sweep ends the connection if its peer has stalled.
@@ -166,13 +226,11 @@ func (c *serverConn) explain(reason error) {
 	} else {
 		return
 	}
-	c.port.log.Warn("refused a connection",
-		"port", c.port.config.Name, "from", c.conn.RemoteAddr(), "reason", bounded(reason.Error()))
-
-	// Closing with bytes unread would reset the connection, and the peer might lose the explanation.
+	if c.port.complaints.Add(1) <= maxComplaints {
+		c.port.log.Warn("refused a connection",
+			"port", c.port.config.Name, "from", c.conn.RemoteAddr(), "reason", bounded(reason.Error()))
+	}
 	defer time.AfterFunc(lingerTime, c.abort).Stop()
 	c.write(farewell)
-	if tcp, ok := c.conn.(*net.TCPConn); ok && tcp.CloseWrite() == nil {
-		_, _ = io.Copy(io.Discard, tcp)
-	}
+	backlog.Drain(c.conn)
 }

@@ -68,6 +68,9 @@ func (t *tokens) add(name string, value any) {
 // maxBody holds the largest launch context that RPC takes, in base64.
 const maxBody = 8 << 20
 
+// maxValues bounds a body's commas and tags, since a value of two bytes takes a hundred times that once it is read.
+const maxValues = 200_000
+
 // ReadBody fills in a struct with XML tags from a body in either format. JSON goes through XML's decoder too, which
 // like Hadoop takes one item for a list, and a string for a number. It may be wrapped in an object with the key root.
 func ReadBody(r *http.Request, root string, into any) error {
@@ -77,6 +80,9 @@ func ReadBody(r *http.Request, root string, into any) error {
 	}
 	if err != nil {
 		return err
+	}
+	if bytes.Count(body, []byte(","))+bytes.Count(body, []byte("<")) > maxValues {
+		return Errorf(http.StatusRequestEntityTooLarge, "the body has more than %d commas and tags", maxValues)
 	}
 	body = bytes.TrimPrefix(body, []byte("\uFEFF"))
 	switch kind := r.Header.Get("Content-Type"); {

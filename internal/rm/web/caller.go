@@ -5,21 +5,16 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
-	"net/url"
 	"strings"
 	"unicode"
 
 	"heddle/internal/conf"
+	"heddle/internal/port"
 	"heddle/internal/port/ws"
 	"heddle/internal/rpc"
 )
 
-const (
-	maxUser = 256
-	// cookie remembers a user.name, which some clients send only once. It is not signed, since it proves no more than
-	// the parameter does. Hadoop: AuthenticationFilter.
-	cookie = "hadoop.auth"
-)
+const maxUser = 256
 
 // Settings are those of the HTTP port.
 type Settings struct {
@@ -38,7 +33,7 @@ func (s Settings) Identify(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		query := r.URL.Query()
 		from, _ := netip.ParseAddrPort(r.RemoteAddr) // the zero address matches no proxy's hosts
-		caller := rpc.Caller{User: cmp.Or(query.Get("user.name"), remembered(r), s.anonymous), Remote: net.TCPAddrFromAddrPort(from)}
+		caller := rpc.Caller{User: cmp.Or(port.User(r), s.anonymous), Remote: net.TCPAddrFromAddrPort(from)}
 		if other := cmp.Or(query.Get("doAs"), query.Get("doas")); other != "" && other != caller.User {
 			caller.User, caller.RealUser = other, caller.User
 		}
@@ -46,21 +41,9 @@ func (s Settings) Identify(next http.Handler) http.Handler {
 			ws.Refuse(w, r, ws.Errorf(http.StatusBadRequest, "user.name and doAs take up to %d bytes of text, without a slash", maxUser))
 			return
 		}
-		if name := query.Get("user.name"); name != "" {
-			value := url.Values{"u": {name}, "t": {"simple"}}.Encode()
-			http.SetCookie(w, &http.Cookie{Name: cookie, Value: value, Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode})
-		}
+		port.Remember(w, r)
 		next.ServeHTTP(w, r.WithContext(rpc.WithCaller(r.Context(), caller)))
 	})
-}
-
-func remembered(r *http.Request) string {
-	c, err := r.Cookie(cookie)
-	if err != nil {
-		return ""
-	}
-	fields, _ := url.ParseQuery(c.Value) // what is unreadable names nobody
-	return fields.Get("u")
 }
 
 func isName(text string) bool {
