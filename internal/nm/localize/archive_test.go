@@ -1,0 +1,51 @@
+package localize
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestAnArchivePastALimitIsRefusedBeforeItIsWritten(t *testing.T) {
+	deep := strings.Repeat("d/", maxEntryDepth+1) + "b=1"
+	for want, c := range map[string]struct {
+		start unpacking
+		entry string
+	}{
+		"more than 64 GiB":          {unpacking{claimed: maxUnpackedBytes - 4}, "b=12"},
+		"more than 2000000 entries": {unpacking{entries: maxEntries - 1}, "b=1"},
+		"128 folders":               {unpacking{}, deep},
+	} {
+		for format, pack := range map[string]func(...string) []byte{"tar": tarOf, "zip": zipOf} {
+			source, dir := filepath.Join(t.TempDir(), "archive"), t.TempDir()
+			ok(t, os.WriteFile(source, pack("a=123", c.entry), 0o600))
+			size, err := fillTree(t.Context(), dir, false, func(out *tree) error {
+				u := c.start
+				if u.tree = out; format == "zip" {
+					return u.zip(source, nil)
+				}
+				return u.tar(source, false)
+			})
+			if err == nil || !strings.Contains(err.Error(), want) || size != 3 || len(must(os.ReadDir(dir))) != 1 {
+				t.Errorf("%s: got %v after %d bytes, want %q after the first entry", format, err, size, want)
+			}
+		}
+	}
+}
+
+func BenchmarkUnpack(b *testing.B) {
+	for _, count := range []int{1000, 10_000} {
+		b.Run(fmt.Sprint("entries=", count), func(b *testing.B) {
+			entries, source := make([]string, count), filepath.Join(b.TempDir(), "archive")
+			for i := range entries {
+				entries[i] = fmt.Sprintf("lib/%d/%d=text", i/20, i)
+			}
+			must(0, os.WriteFile(source, zipOf(entries...), 0o600))
+			for b.Loop() {
+				must(fillTree(b.Context(), b.TempDir(), false, func(out *tree) error { return out.unzip(source, nil) }))
+			}
+		})
+	}
+}
