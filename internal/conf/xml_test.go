@@ -104,16 +104,24 @@ func TestSizeLimit(t *testing.T) {
 	wantError(t, err, "bomb.xml:1: more than 32 MiB")
 }
 
+// FuzzParse reads a file, and another that it may include. To keep the fuzzer from the machine's own files, the only
+// way to name one is by the shorthands @ and ^.
 func FuzzParse(f *testing.F) {
-	f.Add(`<!DOCTYPE c [<!ENTITY e "${b}">]>` + site(prop("yarn.a", "&e;"), final("b", "${env.X:-${yarn.a}}")))
-	f.Add("\xff\xfe<\x00a\x00/\x00>\x00")
-	f.Fuzz(func(t *testing.T, text string) {
-		p := parser{inclusions: maxInclusions - 100}
-		if plain := strings.ReplaceAll(text, "\x00", ""); strings.Contains(plain, "href") || strings.Contains(plain, "SYSTEM") {
+	f.Add(`<!DOCTYPE c [<!ENTITY e "${b}">]>`+site(prop("yarn.a", "&e;"), final("b", "${env.X:-${yarn.a}}")), "")
+	f.Add("\xff\xfe<\x00a\x00/\x00>\x00", "")
+	f.Add(site(`<xi:include @><xi:fallback/></xi:include>`, prop("a", "${b}${b}")), site(prop("b", "${c}"), prop("c", "${a}")))
+	f.Add(`<!DOCTYPE c [<!ENTITY e ^>]>`+site("&e;"), prop("a", "&e;")+`<include @/>`)
+	dir, shorthands := f.TempDir(), strings.NewReplacer("@", `href="other.xml"`, "^", `SYSTEM "other.xml"`)
+	f.Fuzz(func(t *testing.T, text, other string) {
+		p := parser{dir: dir, inclusions: maxInclusions - 100}
+		if plain := strings.ReplaceAll(text+other, "\x00", ""); strings.Contains(plain, "href") || strings.Contains(plain, "SYSTEM") {
 			t.Skip("would read the machine's files")
 		}
+		if strings.ContainsAny(text, "@^") {
+			must(t, os.WriteFile(dir+"/other.xml", []byte(shorthands.Replace(other)), 0o600))
+		}
 		var top content
-		if err := p.content(newStream("f.xml", []byte(text)), &top); err != nil {
+		if err := p.content(newStream(dir+"/f.xml", []byte(shorthands.Replace(text))), &top); err != nil {
 			if e, ok := errors.AsType[*Error](err); !ok || e.At.Line < 1 {
 				t.Fatalf("an error without a line: %v", err)
 			}

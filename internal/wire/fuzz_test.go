@@ -1,0 +1,103 @@
+package wire
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+)
+
+// A probe tries bytes as one kind of message.
+type probe struct {
+	seed []byte
+	try  func(t *testing.T, data []byte)
+}
+
+func probeOf[T any, P proto.Message](m Message[T, P]) probe {
+	full := m.New()
+	populate(full.ProtoReflect(), 6)
+	seed, _ := proto.Marshal(full) // any bytes will do
+	return probe{seed, func(t *testing.T, data []byte) {
+		v, err := m.Unmarshal(testTypes, data)
+		if err != nil {
+			return
+		}
+		// What we took, we can send, and a peer like us takes. From then on it changes no more.
+		for round := range 2 {
+			sent, err := m.Marshal(testTypes, v)
+			if err != nil && strings.Contains(err.Error(), "TokenProto.identifier") {
+				return // a token without one stands for no token, which a list cannot hold
+			} else if err != nil {
+				t.Fatalf("%T: cannot send %+v: %v", full, v, err)
+			}
+			again, err := m.Unmarshal(testTypes, sent)
+			if err != nil {
+				t.Fatalf("%T: took %+v, but not from ourselves: %v", full, v, err)
+			}
+			if before, after := m.Encode(testTypes, v), m.Encode(testTypes, again); round > 0 && proto.Size(before) != proto.Size(after) {
+				t.Fatalf("%v\ncame back as\n%v", before, after)
+			}
+			v = again
+		}
+		if m.pack != nil {
+			packsLikeEncode(t, m, v)
+		}
+	}}
+}
+
+func probesOf[In, Out any, Req, Resp proto.Message](m Method[In, Out, Req, Resp]) []probe {
+	return []probe{probeOf(m.Request), probeOf(m.Response)}
+}
+
+// populate sets every field but those that are refused outright.
+func populate(m protoreflect.Message, depth int) {
+	refused := []protoreflect.Name{"reservation_id", "scheduling_requests", "placement_constraints", "node_label_expression"}
+	fields := m.Descriptor().Fields()
+	for i := range fields.Len() {
+		field := fields.Get(i)
+		if slices.Contains(refused, field.Name()) || field.Message() != nil && depth == 0 {
+			continue
+		}
+		value := m.NewField(field)
+		if field.IsList() {
+			value = value.List().NewElement()
+		}
+		switch value.Interface().(type) {
+		case protoreflect.Message:
+			populate(value.Message(), depth-1)
+		case protoreflect.EnumNumber:
+			value = protoreflect.ValueOfEnum(field.Enum().Values().Get(0).Number())
+		case string:
+			value = protoreflect.ValueOfString("gpu")
+		case []byte:
+			value = protoreflect.ValueOfBytes([]byte{1})
+		case int32:
+			value = protoreflect.ValueOfInt32(1)
+		case int64:
+			value = protoreflect.ValueOfInt64(1)
+		}
+		if field.IsList() {
+			m.Mutable(field).List().Append(value)
+		} else {
+			m.Set(field, value)
+		}
+	}
+}
+
+// FuzzMessages covers both directions of the calls, and the lists that bulk.go writes by hand.
+func FuzzMessages(f *testing.F) {
+	probes := slices.Concat(
+		probesOf(Allocate), probesOf(Heartbeat), probesOf(Register), probesOf(Finish), probesOf(RegisterNode), probesOf(UnregisterNode),
+		probesOf(Start), probesOf(Stop), probesOf(Update), probesOf(Statuses), probesOf(Signal),
+		probesOf(NewApplication), probesOf(Submit), probesOf(Kill), probesOf(FailAttempt), probesOf(Move), probesOf(SetPriority),
+		probesOf(SetExpiry), probesOf(App), probesOf(Apps), probesOf(Attempt), probesOf(Attempts), probesOf(ContainerReport),
+		probesOf(Containers), probesOf(Metrics), probesOf(Nodes), probesOf(Queue), probesOf(QueueRights), probesOf(ResourceTypes),
+		probesOf(Groups), probesOf(RefreshNodes), probesOf(Decommissioning), probesOf(ResizeNodes),
+	)
+	for i, p := range probes {
+		f.Add(uint8(i), p.seed)
+	}
+	f.Fuzz(func(t *testing.T, kind uint8, data []byte) { probes[int(kind)%len(probes)].try(t, data) })
+}
