@@ -27,7 +27,7 @@ func (c *client) ask(ctx context.Context, first int, method string, request, rep
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	kind, found := reply.ProtoReflect().Type(), make(chan answer, len(c.peers))
+	kind, found := reply.ProtoReflect().Type(), make(chan sighting, len(c.peers))
 	var scouts sync.WaitGroup
 	for i := range c.peers {
 		if i != first {
@@ -51,24 +51,25 @@ func (c *client) ask(ctx context.Context, first int, method string, request, rep
 	return a.peer, a.err
 }
 
-type answer struct {
+// A sighting is an answer from another peer than the one that was asked first.
+type sighting struct {
 	peer  int
 	reply proto.Message
 	err   error
 }
 
 // scout repeats a call after each silence, until the peer answers as the active one or ctx ends.
-func (c *client) scout(ctx context.Context, peer int, method string, request proto.Message, newReply func() proto.Message) (answer, bool) {
+func (c *client) scout(ctx context.Context, peer int, method string, request proto.Message, newReply func() proto.Message) (sighting, bool) {
 	for {
 		select {
 		case <-time.After(silence):
 		case <-ctx.Done():
-			return answer{}, false
+			return sighting{}, false
 		}
 		reply := newReply()
 		err := c.callPeer(ctx, peer, method, request, reply)
 		if _, refused := errors.AsType[*yarn.Error](err); err == nil || refused && !errors.Is(err, yarn.ErrStandby) {
-			return answer{peer, reply, err}, true
+			return sighting{peer, reply, err}, true
 		}
 	}
 }
