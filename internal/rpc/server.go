@@ -57,7 +57,7 @@ type ServerConfig struct {
 	// MaxConnections is the count beyond which new connections are refused. Zero means DefaultMaxConnections.
 	MaxConnections int
 
-	maxHeld int // zero means backlog.Limit
+	maxHeld, maxCalls int // zero but in tests
 }
 
 // Server answers calls to the protocols registered with it.
@@ -72,6 +72,7 @@ func NewServer(config ServerConfig, log *slog.Logger) *Server {
 	config.Name = cmp.Or(config.Name, "a server")
 	config.MaxFrame = cmp.Or(config.MaxFrame, DefaultMaxFrame)
 	config.MaxConnections = cmp.Or(config.MaxConnections, DefaultMaxConnections)
+	config.maxCalls = cmp.Or(config.maxCalls, maxPortCalls)
 	return &Server{config: config, log: log, protocols: map[string]Methods{}}
 }
 
@@ -148,7 +149,7 @@ func (p *port) admit(ctx context.Context, conn net.Conn) {
 // begin counts a call of so many bytes as in flight, if there is room. One alone may be of any size.
 func (p *port) begin(size int) bool {
 	calls, bytes := p.calls.Add(1), p.callBytes.Add(int64(size))
-	if calls > maxPortCalls || bytes > maxPortCallBytes && calls > 1 {
+	if calls > int64(p.config.maxCalls) || bytes > maxPortCallBytes && calls > 1 {
 		p.end(size)
 		return false
 	}

@@ -144,7 +144,7 @@ func (c *serverConn) dispatch(id int32, body []byte) error {
 	if !c.port.begin(len(body)) {
 		<-c.inFlight
 		c.write(failureFrame(nil, id, errorf(classBusy, detailBusy, "%s has its limit of %d calls or %d MiB of them under way; try again later",
-			c.port.config.Name, maxPortCalls, maxPortCallBytes>>20)))
+			c.port.config.Name, c.port.config.maxCalls, maxPortCallBytes>>20)))
 		return nil
 	}
 	c.port.workers.run(call{c, id, newBuffer(body)})
