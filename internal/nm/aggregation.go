@@ -16,14 +16,26 @@ func (m *manager) aggregate(app *application) {
 		return
 	}
 	roots := slices.DeleteFunc(slices.Clone(m.settings.logDirs), func(root string) bool { return m.lost(root, app) })
-	report := m.aggregator.Aggregate(m.running, logs.App{Owner: app.Owner, ACLs: app.acls, Wishes: app.wishes, LogDirs: roots})
+	report := yarn.LogReport{App: app.App, Status: yarn.LogsSucceeded}
+	if !app.aggregated { // by the node's last run, which may have died before it could say so
+		report = m.aggregator.Aggregate(m.running, logs.App{Owner: app.Owner, ACLs: app.acls, Wishes: app.wishes, LogDirs: roots})
+	}
 	if report.Status == yarn.LogsSucceeded {
+		m.noteAggregated(app)
 		m.removeAfterDelay(roots.Each(app.App.String())...)
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.logReports = append(m.logReports, report)
 	m.report()
+}
+
+func (m *manager) noteAggregated(app *application) {
+	defer m.journal.Flush()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	app.aggregated = !app.ended.IsZero() // one that outlives this run of the node may log more in the next
+	m.saveApp(app)
 }
 
 // lost reports whether a log root has failed so that it shows nothing of an application. It must not keep what is on

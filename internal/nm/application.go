@@ -19,29 +19,42 @@ type application struct {
 	started    map[yarn.ContainerID]time.Time // when each used token expires, and so needs no remembering
 	pruneAt    int                            // the size at which started is next pruned
 	containers int                            // whose files are not yet dealt with
-	over       bool                           // the ResourceManager has said so
+	services   map[string][]byte              // the latest data for each auxiliary service
+	ended      time.Time                      // zero until it is over
+	retained   time.Duration                  // how long it had been over when this run of the node began
+	aggregated bool
+	over       bool // the ResourceManager has said so
 	warned     bool
+}
+
+func newApplication(id yarn.AppID, user string) *application {
+	return &application{Owner: dirs.Owner{User: user, App: id}, started: map[yarn.ContainerID]time.Time{}, services: map[string][]byte{}}
 }
 
 func (m *manager) application(g auth.ContainerIdentifier, acls yarn.AppACLs) *application {
 	id := g.ID.Attempt.App
 	if m.apps[id] == nil {
-		m.apps[id] = &application{
-			Owner: dirs.Owner{User: g.User, App: id}, acls: acls, wishes: g.LogAggregation,
-			started: map[yarn.ContainerID]time.Time{},
-		}
+		m.apps[id] = newApplication(id, g.User)
+		m.apps[id].acls, m.apps[id].wishes = acls, g.LogAggregation
 	}
 	return m.apps[id]
 }
 
-func (a *application) noteStart(g auth.ContainerIdentifier) {
+func (m *manager) noteStart(a *application, g auth.ContainerIdentifier, services map[string][]byte) {
 	if len(a.started) >= a.pruneAt {
 		now := time.Now()
-		maps.DeleteFunc(a.started, func(_ yarn.ContainerID, expires time.Time) bool { return expires.Before(now) })
+		for id, expires := range a.started {
+			if expires.Before(now) {
+				delete(a.started, id)
+				m.journal.Delete(keyWithin(a.App, id.String()))
+			}
+		}
 		a.pruneAt = 2*len(a.started) + 64
 	}
 	a.started[g.ID] = g.Expires
 	a.containers++
+	maps.Copy(a.services, services)
+	m.saveApp(a)
 }
 
 // mayView leaves the logs of an earlier run, whose owner the node no longer knows, to the administrators.
@@ -59,8 +72,14 @@ func (m *manager) finishApp(id yarn.AppID) {
 	if app == nil || app.over {
 		return
 	}
-	app.over = true
+	app.over, app.ended, app.services = true, time.Now(), nil
+	m.saveApp(app)
+	m.journal.Delete(keyWithin(id, ""))
 	m.services.EndApp(id)
+	m.windUp(app)
+}
+
+func (m *manager) windUp(app *application) {
 	for _, c := range m.live {
 		if c.app == app {
 			c.kill(yarn.ExitAppFinished, "Container killed on application-finish event.")
@@ -74,15 +93,18 @@ func (m *manager) cleanUpIfOver(app *application) {
 		return
 	}
 	app.started = nil // being over, it starts nothing
+	retention := m.settings.logRetention - app.retained
 	m.work.Go(func() {
 		m.cache.Forget(app.Owner)
 		m.removeAfterDelay(m.settings.localDirs.Each(app.AppDir())...)
 		m.aggregate(app)
-		m.after(m.settings.logRetention, func() {
+		m.after(retention, func() {
 			m.removeAfterDelay(m.settings.logDirs.Each(app.App.String())...)
 			m.mu.Lock()
 			defer m.mu.Unlock()
 			delete(m.apps, app.App)
+			m.journal.Delete(appKey(app.App))
+			m.journal.Delete(keyWithin(app.App, ""))
 		})
 	})
 }

@@ -41,6 +41,7 @@ func (c calls) Start(ctx context.Context, requests []yarn.StartRequest) (result 
 			return result, err
 		}
 	}
+	defer c.manager.journal.Flush()
 	caller := callerOf(ctx)
 	result.ServiceMeta = c.manager.services.Meta()
 	for i, grant := range grants {
@@ -49,7 +50,7 @@ func (c calls) Start(ctx context.Context, requests []yarn.StartRequest) (result 
 			err = c.manager.start(grant, requests[i].Launch)
 		}
 		if err == nil {
-			c.trust.nodeKeys.Retain(caller)
+			c.trust.retain(caller)
 		}
 		record(&result.BatchResult, grant.ID, err)
 	}
@@ -81,6 +82,7 @@ func record(result *yarn.BatchResult, id yarn.ContainerID, err error) {
 
 // Stop returns before the processes have gone. A heartbeat reports when they have.
 func (c calls) Stop(ctx context.Context, ids []yarn.ContainerID) (result yarn.BatchResult, err error) {
+	defer c.manager.journal.Flush()
 	for _, id := range ids {
 		err := authorize(callerOf(ctx), id)
 		if err == nil {

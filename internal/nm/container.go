@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"heddle/internal/fsm"
 	"heddle/internal/nm/launch"
 	"heddle/internal/nm/limits"
 	"heddle/internal/nm/localize"
+	"heddle/internal/pb/nodepb"
 	"heddle/internal/yarn"
 )
 
@@ -63,8 +65,11 @@ type container struct {
 	m                  *manager
 	app                *application
 	state              state
-	context            yarn.LaunchContext // dropped once it has been used
-	cancel             context.CancelFunc // of the step in progress
+	context            yarn.LaunchContext      // dropped once it has been used
+	cancel             context.CancelCauseFunc // of the step in progress
+	expires            time.Time               // its token
+	launched           *nodepb.Launch          // what a later run needs to adopt it; nil without recovery
+	gpus               []int32
 	lease              *localize.Lease
 	process            *launch.Process
 	guard              *limits.Guard
@@ -90,7 +95,19 @@ func (c *container) kill(status int32, diagnostics string) {
 	c.fire(eventKill)
 }
 
-func (c *container) interrupt() { c.cancel() }
+// interrupt stores the cause before any signal is sent, or a later run of the node would know only the signal.
+func (c *container) interrupt() {
+	cancel := c.cancel
+	if c.m.journal == nil {
+		cancel(nil)
+		return
+	}
+	c.save()
+	c.m.work.Go(func() {
+		c.m.journal.Flush()
+		cancel(nil)
+	})
+}
 
 // status hides a cause of death until the processes have gone, because any other state than RUNNING frees their room.
 func (c *container) status() yarn.ContainerStatus {
@@ -110,17 +127,21 @@ func (c *container) notePeak() {
 
 // step runs slow work outside the lock. A kill cancels its context.
 func (c *container) step(work func(ctx context.Context)) {
-	ctx, cancel := context.WithCancel(context.Background())
+	ctx, cancel := context.WithCancelCause(context.Background())
 	c.cancel = cancel
 	c.m.work.Go(func() {
-		defer cancel()
+		defer cancel(nil)
 		work(ctx)
 	})
 }
 
 func (c *container) localize() {
-	resources := c.context.Resources
+	resources, tooFewGPUs := c.context.Resources, c.checkGPUs()
 	c.step(func(ctx context.Context) {
+		if tooFewGPUs != nil {
+			c.end(exitNotLaunched, clip(tooFewGPUs))
+			return
+		}
 		if _, _, err := c.m.health.Usable(); err != nil {
 			c.end(c.m.tooFewDisks(err))
 			return
@@ -155,7 +176,8 @@ func (c *container) finish() {
 	c.notePeak()
 	m.log.Info("container ended", "container", c.ID, "status", c.ExitStatus, "peak_mb", c.PeakMemoryMB)
 	delete(m.live, c.ID)
-	m.ended[c.ID] = c
+	m.ended[c.ID], c.launched = c, nil
+	c.save()
 	m.waiting = slices.DeleteFunc(m.waiting, func(other *container) bool { return other == c })
 	if c.workDir != "" {
 		m.usedMB -= c.Size[yarn.Memory]
@@ -166,6 +188,7 @@ func (c *container) finish() {
 	lease, process, workDir := c.lease, c.process, c.workDir
 	c.lease, c.process, c.guard, c.context = nil, nil, nil, yarn.LaunchContext{}
 	m.work.Go(func() {
+		m.journal.Flush()
 		if process != nil {
 			process.RemoveRecords()
 		}

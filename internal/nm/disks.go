@@ -18,7 +18,8 @@ func (m *manager) newChecker() *health.Checker {
 	var local, logs []health.Disk
 	for _, root := range m.settings.localDirs {
 		local = append(local, health.Disk{
-			Root: root, Prepare: func() error { return m.adoptLocal(root) }, Reclaim: func() { m.cache.Reclaim(root) },
+			Root: root, Prepare: func() error { return m.adoptLocal(root) }, Verify: func() error { return m.relock(root) },
+			Reclaim: func() { m.cache.Reclaim(root) },
 		})
 	}
 	for _, root := range m.settings.logDirs {
@@ -49,46 +50,85 @@ func (m *manager) checkChoice(key string, roots dirs.Roots) (err error) {
 	return fmt.Errorf("%w; set %s to directories that this user may write", err, key)
 }
 
-// adoptLocal locks a local root, and deals with what an earlier run left in it.
-func (m *manager) adoptLocal(root string) error {
+// A claim is the lock on a local root.
+type claim struct {
+	release func()
+	locked  fs.FileInfo
+}
+
+func (m *manager) lock(root string) error {
 	release, err := dirs.Claim(root)
 	if err != nil {
 		return err
 	}
-	if err := launch.EndLeftovers(m.settings.launch, dirs.Records(root)); err != nil {
-		m.log.Warn("cannot end the containers of an earlier run", "error", err)
-	}
-	if err = m.discard(root); err == nil {
-		err = os.Mkdir(dirs.Records(root), 0o700)
-	}
-	if err != nil {
-		release()
-		return err
-	}
+	locked, _ := os.Stat(root) // if it has gone already, the next check locks it again
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.claims[root] = release
+	m.claims[root] = claim{release, locked}
 	return nil
 }
 
-// releaseDisks empties the local directories and lets them go.
-func (m *manager) releaseDisks() {
+func (m *manager) unlock(root string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for root, release := range m.claims {
-		defer release()
-		if m.settings.debugDelay != 0 {
+	if claim, held := m.claims[root]; held {
+		claim.release()
+		delete(m.claims, root)
+	}
+}
+
+// relock notices a root that was deleted or replaced, since a lock stays with the old directory.
+func (m *manager) relock(root string) error {
+	now, err := os.Stat(root)
+	m.mu.Lock()
+	locked := m.claims[root].locked
+	m.mu.Unlock()
+	switch {
+	case err == nil && os.SameFile(now, locked):
+		return nil
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		return err
+	}
+	m.unlock(root)
+	return m.lock(root)
+}
+
+// adoptLocal locks a local root, and deals with what an earlier run left in it.
+func (m *manager) adoptLocal(root string) error {
+	err := m.lock(root)
+	if err != nil {
+		return err
+	}
+	if err := launch.EndLeftovers(m.settings.launch, dirs.Records(root), m.inherited.files); err != nil {
+		m.log.Warn("cannot end the containers of an earlier run", "error", err)
+	}
+	if err = m.discard(root, m.inherited.files); err == nil {
+		err = os.MkdirAll(dirs.Records(root), 0o700)
+	}
+	if err != nil {
+		m.unlock(root)
+	}
+	return err
+}
+
+// releaseDisks lets the local directories go, and empties them unless the next run needs their files.
+func (m *manager) releaseDisks(keep bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for root, claim := range m.claims {
+		defer claim.release()
+		if keep || m.settings.debugDelay != 0 {
 			continue // someone wants to look at the files; the next start removes them
 		}
-		if err := m.discard(root); err != nil {
+		if err := m.discard(root, nil); err != nil {
 			m.log.Warn("cannot empty a local directory", "error", err)
 		}
 	}
 	m.work.Wait()
 }
 
-func (m *manager) discard(root string) error {
-	paths, err := dirs.Discard(root)
+func (m *manager) discard(root string, kept dirs.Kept) error {
+	paths, err := kept.Sweep(root)
 	m.work.Go(func() { m.remove(paths) })
 	return err
 }

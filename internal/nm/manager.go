@@ -3,11 +3,13 @@ package nm
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
 	"heddle/internal/auth"
 	"heddle/internal/nm/health"
+	"heddle/internal/nm/journal"
 	"heddle/internal/nm/launch"
 	"heddle/internal/nm/limits"
 	"heddle/internal/nm/localize"
@@ -29,6 +31,9 @@ type manager struct {
 	news     chan struct{}  // there is something to report at once; many signals make one heartbeat
 	work     sync.WaitGroup // every goroutine that touches processes or disks
 
+	journal   *journal.Journal // nil without recovery; changes are queued under the lock, and flushed outside it
+	inherited inheritance
+
 	aggregator  *logs.Aggregator
 	running     context.Context // ends when the node begins to stop
 	stopRunning func()
@@ -42,8 +47,8 @@ type manager struct {
 	size       yarn.Resource
 	usedMB     int64
 	launched   uint64
-	logReports []yarn.LogReport  // that the ResourceManager has not read
-	claims     map[string]func() // lets go of each local root that the node has locked
+	logReports []yarn.LogReport // that the ResourceManager has not read
+	claims     map[string]claim // by local root
 	timers     map[*time.Timer]struct{}
 }
 
@@ -51,7 +56,7 @@ func newManager(settings Settings, id yarn.NodeID, httpPort int32, services *shu
 	m := &manager{
 		settings: settings, id: id, httpPort: httpPort, log: log, services: services,
 		monitor: limits.New(settings.limits, log),
-		claims:  map[string]func(){},
+		claims:  map[string]claim{},
 		news:    make(chan struct{}, 1),
 		apps:    map[yarn.AppID]*application{},
 		live:    map[yarn.ContainerID]*container{},
@@ -90,12 +95,13 @@ func (m *manager) start(g auth.ContainerIdentifier, wanted yarn.LaunchContext) e
 		app.warned = true
 		m.log.Warn("this node does not relaunch failed containers, so a retry policy is ignored", "application", app.App)
 	}
-	app.noteStart(g)
-	c := &container{m: m, app: app, context: wanted, NodeContainer: yarn.NodeContainer{
+	m.noteStart(app, g, wanted.ServiceData)
+	c := &container{m: m, app: app, context: wanted, expires: g.Expires, NodeContainer: yarn.NodeContainer{
 		ContainerStatus: yarn.ContainerStatus{ID: g.ID, ExitStatus: yarn.ExitNone, Size: g.Size},
-		Priority:        g.Priority, RequestID: g.RequestID, Version: g.Version, Label: g.Label, Created: g.Created,
+		Priority:        g.Priority, RequestID: g.RequestID, Version: g.Version, Label: g.Label, Tags: g.Tags, Created: g.Created,
 	}}
 	m.live[c.ID] = c
+	c.save()
 	m.log.Info("container accepted", "container", c.ID, "user", app.User)
 	c.fire(eventStart)
 	return nil
@@ -112,13 +118,22 @@ func (m *manager) knows(id yarn.ContainerID) bool {
 // schedule launches waiting containers while there is room. The ResourceManager grants a released container's room
 // again before its processes have died. Only memory counts, because most clusters hand out vcores without regard to
 // the node's. An empty node takes anything, so that one which has been shrunk does not hold a container for ever.
+// One that waits for GPUs holds up only those that want some too.
 func (m *manager) schedule() {
-	for len(m.waiting) > 0 && !m.closed {
-		c := m.waiting[0]
+	for i, noGPUs := 0, false; i < len(m.waiting) && !m.closed; {
+		c := m.waiting[i]
+		if noGPUs && c.wantedGPUs() > 0 {
+			i++
+			continue
+		}
 		if m.usedMB > 0 && m.usedMB+c.Size[yarn.Memory] > m.size[yarn.Memory] {
 			return
 		}
-		m.waiting = m.waiting[1:]
+		if !c.takeGPUs() {
+			noGPUs = true
+			continue
+		}
+		m.waiting = slices.Delete(m.waiting, i, i+1)
 		c.fire(eventRoom)
 	}
 }
@@ -168,18 +183,25 @@ func (m *manager) isLive(id yarn.ContainerID) bool {
 
 // close ends every container, and returns when their processes have gone and their logs are saved. It may be called again.
 func (m *manager) close() {
+	m.stopWork(func(c *container) {
+		c.kill(yarn.ExitAborted, "Container killed because node "+m.id.String()+" is shutting down.")
+	})
+	m.aggregateUnfinished()
+	m.work.Wait()
+	m.cache.Wait()
+}
+
+// stopWork takes on nothing new, deals with each live container, and waits for the work under way.
+func (m *manager) stopWork(deal func(*container)) {
 	m.stopRunning()
 	m.mu.Lock()
 	m.closed = true
 	for _, c := range m.live {
-		c.kill(yarn.ExitAborted, "Container killed because node "+m.id.String()+" is shutting down.")
+		deal(c)
 	}
 	for timer := range m.timers {
 		timer.Stop()
 	}
 	m.mu.Unlock()
 	m.work.Wait()
-	m.aggregateUnfinished()
-	m.work.Wait()
-	m.cache.Wait()
 }

@@ -6,6 +6,8 @@
 // Package limits holds each container to its size, and package health says which disks it may use. What it leaves is
 // served by package shuffle, and when its application ends, package logs uploads its logs.
 //
+// With recovery on, every change also goes to package journal, from which the node's next run takes up the work.
+//
 // A Node shares nothing with another, so one process may run several.
 package nm
 
@@ -13,10 +15,12 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
 	"net"
+	"strings"
 	"sync"
 
 	"heddle/internal/acl"
@@ -62,9 +66,12 @@ func (n *Node) ID() yarn.NodeID { return n.id }
 func (n *Node) Registered() <-chan struct{} { return n.registered }
 
 // Run is ready once the node listens, whether or not a ResourceManager is there yet. When ctx ends, it ends the
-// containers and unregisters. It fails if the ResourceManager orders the node to shut down.
+// containers and unregisters, unless it is supervised. It fails if the ResourceManager orders the node to shut down.
 func (n *Node) Run(ctx context.Context, ready func()) error {
 	s := n.settings
+	if err := s.findGPUs(ctx, n.log); err != nil {
+		return err
+	}
 	containerPort, err := s.containers.listen(ctx, n.log, "run commands on this machine, with a token that the ResourceManager gives to anyone")
 	if err != nil {
 		return err
@@ -83,27 +90,61 @@ func (n *Node) Run(ctx context.Context, ready func()) error {
 		return err
 	}
 	defer services.Close()
-	m := newManager(s, n.id, port.Number(webPort), services, log)
-	defer m.releaseDisks()
+	return n.serve(ctx, newManager(s, n.id, port.Number(webPort), services, log), containerPort, webPort, ready)
+}
+
+// serve takes up what the node's last run left, works, and then either clears everything away or leaves it to the next.
+func (n *Node) serve(ctx context.Context, m *manager, containerPort, webPort net.Listener, ready func()) error {
+	s, log := m.settings, m.log
+	journal, records, closeJournal, err := s.recovery.openJournal(log)
+	if err != nil {
+		return err
+	}
+	keep := journal != nil // a start that fails costs no container its life
+	defer func() {
+		m.releaseDisks(keep)
+		closeJournal(!keep)
+	}()
+	m.recall(journal, records)
 	if err := m.claimDisks(); err != nil {
-		m.close()
+		m.detach()
 		return err
 	}
 	// The local directories are this node's alone, and the same in its next run.
-	defer m.monitor.UseCgroups(fmt.Sprintf("heddle-%.8x", sha256.Sum256([]byte(s.localDirs[0]))))()
-	tracker := protocol.NewTrackerClient(protocol.Options{Addresses: []string{s.tracker}, User: s.user, Types: s.types})
+	releaseCgroups := m.monitor.UseCgroups(fmt.Sprintf("heddle-%.8x", sha256.Sum256([]byte(s.localDirs[0]))), m.inherited.cgroups())
+	if err := m.resume(); err != nil {
+		m.detach()
+		return err
+	}
+	tracker := protocol.NewTrackerClient(protocol.Options{Addresses: s.trackers, User: s.user, Types: s.types})
 	defer tracker.Close()
-	u := &updater{tracker: tracker, manager: m, trust: &trust{}, log: log, joined: sync.OnceFunc(func() { close(n.registered) })}
-	defer u.leave(ctx)
-	defer m.close()
+	u := &updater{
+		tracker: tracker, manager: m, trust: recallTrust(journal, records), partition: &partition{settings: s.partition, log: log},
+		log: log, joined: sync.OnceFunc(func() { close(n.registered) }),
+	}
 
-	log.Info("node listening", "containers", containerPort.Addr(), "web", webPort.Addr(), "resourcemanager", s.tracker)
+	log.Info("node listening", "containers", containerPort.Addr(), "web", webPort.Addr(), "resourcemanager", strings.Join(s.trackers, ","))
+	err = runParts(ctx, u, containerPort, webPort, ready)
+	if keep = s.recovery.supervised && !errors.Is(err, errDismissed); keep {
+		m.detach()
+		log.Info("running containers are left to the node's next start")
+		return err
+	}
+	m.close()
+	u.leave(ctx)
+	releaseCgroups()
+	return err
+}
+
+func runParts(ctx context.Context, u *updater, containerPort, webPort net.Listener, ready func()) error {
+	m := u.manager
 	var parts service.Group
 	parts.Add("health", service.Func(m.health.Run))
 	parts.Add("monitor", part(m.monitor.Run))
-	parts.Add("auxiliary services", part(services.Run))
-	parts.Add("web", part(func(ctx context.Context) error { return web.Serve(ctx, webPort, webNode(m), log) }))
+	parts.Add("auxiliary services", part(m.services.Run))
+	parts.Add("web", part(func(ctx context.Context) error { return web.Serve(ctx, webPort, webNode(m), m.log) }))
 	parts.Add("container port", part(func(ctx context.Context) error { return serveContainers(ctx, containerPort, m, u.trust) }))
+	parts.Add("partition", service.Func(u.partition.run))
 	parts.Add("status updater", part(u.run))
 	return parts.Run(ctx, ready)
 }

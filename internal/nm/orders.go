@@ -55,24 +55,31 @@ func (m *manager) delivered(statuses []yarn.ContainerStatus) {
 			c.delivered = true
 		}
 	}
-	maps.DeleteFunc(m.ended, func(_ yarn.ContainerID, c *container) bool { return c.delivered && c.app.over })
+	for _, c := range m.ended {
+		if c.delivered && c.app.over {
+			m.forget(c)
+		}
+	}
 	if len(m.ended) <= maxRemembered {
 		return
 	}
 	// Going well below the bound keeps the sorting rare.
 	for _, id := range slices.SortedFunc(maps.Keys(m.ended), yarn.ContainerID.Compare) {
 		if m.ended[id].delivered && len(m.ended) > maxRemembered*9/10 {
-			delete(m.ended, id)
+			m.forget(m.ended[id])
 		}
 	}
 }
 
 // obey carries out a heartbeat's reply. An order about something that the node does not have is late, not wrong.
 func (m *manager) obey(orders yarn.HeartbeatResponse) {
+	defer m.journal.Flush()
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, id := range orders.Forget {
-		delete(m.ended, id)
+		if c := m.ended[id]; c != nil {
+			m.forget(c)
+		}
 	}
 	for _, order := range orders.Signals {
 		if c := m.live[order.ID]; c != nil && c.process != nil {

@@ -2,10 +2,12 @@ package nm
 
 import (
 	"context"
+	"errors"
 
 	"heddle/internal/nm/dirs"
 	"heddle/internal/nm/launch"
 	"heddle/internal/nm/limits"
+	"heddle/internal/pb/nodepb"
 	"heddle/internal/yarn"
 )
 
@@ -21,7 +23,13 @@ func (c *container) launch() {
 	spec, size := c.spec(local, logs), c.Size
 	c.workDir, c.context = spec.WorkDir, yarn.LaunchContext{}
 	c.m.usedMB += c.Size[yarn.Memory]
-	c.step(func(ctx context.Context) { c.end(c.run(ctx, spec, size)) })
+	if c.m.journal != nil {
+		c.launched = &nodepb.Launch{
+			WorkDir: spec.WorkDir, RecordDir: spec.RecordDir, LogDir: spec.LogDir, LogDirs: spec.LogDirs, Cached: c.lease.Dirs(), Gpus: c.gpus,
+		}
+		c.save()
+	}
+	c.step(func(ctx context.Context) { c.run(ctx, spec, size) })
 }
 
 // end is how a step reports that the container is over.
@@ -50,6 +58,7 @@ func (c *container) spec(local, logs dirs.Roots) launch.Spec {
 	return launch.Spec{
 		ID: c.ID, User: c.app.User, Node: m.id, HTTPPort: m.httpPort, Context: c.context,
 		Links: c.lease.Paths, Counters: c.lease.Counters.String(), Services: m.services.Meta(),
+		Devices:   m.settings.devices.Env(c.gpus),
 		WorkDir:   local.Pick(m.launched, c.app.AppDir()+"/"+c.ID.String()),
 		RecordDir: dirs.Records(local.Pick(m.launched, "")),
 		LogDir:    logs.Pick(m.launched, dirs.LogDir(c.ID)),
@@ -59,25 +68,41 @@ func (c *container) spec(local, logs dirs.Roots) launch.Spec {
 	}
 }
 
-func (c *container) run(ctx context.Context, spec launch.Spec, size yarn.Resource) (status int32, diagnostics string) {
+func (c *container) run(ctx context.Context, spec launch.Spec, size yarn.Resource) {
 	m := c.m
+	m.journal.Flush()
 	process, guard, err := m.monitor.Start(m.settings.launch, spec, size, c.condemn)
 	if err != nil {
-		return m.failure(exitNotLaunched, "cannot launch the container: "+clip(err))
+		c.end(m.failure(exitNotLaunched, "cannot launch the container: "+clip(err)))
+		return
 	}
 	m.mu.Lock()
 	if c.process, c.guard = process, guard; c.Size != size {
 		guard.Resize(c.Size)
 	}
 	m.mu.Unlock()
-	if status, err = process.Wait(ctx); err != nil {
+	c.watch(ctx, spec, process, guard)
+}
+
+// watch sees a container to its end, unless the node leaves it to its next run.
+func (c *container) watch(ctx context.Context, spec launch.Spec, process *launch.Process, guard *limits.Guard) {
+	m := c.m
+	status, err := process.Wait(ctx)
+	var diagnostics string
+	switch {
+	case errors.Is(err, launch.ErrLeft):
+		return
+	case errors.Is(err, launch.ErrNoExitCode):
+		status, diagnostics = yarn.ExitAborted, "Container was gone when node "+m.id.String()+" restarted, and had left no exit code: "+
+			"the machine was rebooted, or all of its processes were killed."
+	case err != nil:
 		m.log.Error("a container has left processes behind", "container", spec.ID, "error", err)
 	}
 	guard.Release()
-	if status != 0 && ctx.Err() == nil {
+	if status > 0 && ctx.Err() == nil {
 		diagnostics = m.blameDisks(spec.WorkDir+" "+spec.LogDir) + process.Diagnostics(status)
 	}
-	return status, diagnostics
+	c.end(status, diagnostics)
 }
 
 // condemn ends a container that has passed a limit, unless it has meanwhile ended by itself.
@@ -99,6 +124,7 @@ func (c *container) resize(size yarn.Resource, version int32) {
 		c.m.usedMB += size[yarn.Memory] - c.Size[yarn.Memory]
 	}
 	c.Size, c.Version = size, version
+	c.save()
 	if c.guard != nil {
 		c.guard.Resize(size)
 	}

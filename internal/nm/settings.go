@@ -15,6 +15,7 @@ import (
 	"heddle/internal/dfs"
 	"heddle/internal/identity"
 	"heddle/internal/nm/dirs"
+	"heddle/internal/nm/gpu"
 	"heddle/internal/nm/health"
 	"heddle/internal/nm/launch"
 	"heddle/internal/nm/limits"
@@ -43,15 +44,18 @@ type Settings struct {
 	// Env is added, as plain text, to the environment of every container that does not set the same name.
 	Env map[string]string
 
-	tracker    string // the ResourceManager's port for nodes
-	user       string // that the node runs as
-	host       string // that others call the node by; may be a wildcard
+	trackers   []string // the port for nodes of each ResourceManager
+	user       string   // that the node runs as
+	host       string   // that others call the node by; may be a wildcard
 	containers endpoint
 	web        endpoint
 	maxFrame   int
 
-	types yarn.ResourceTypes
-	size  yarn.Resource
+	types     yarn.ResourceTypes
+	size      yarn.Resource
+	gpus      gpu.Settings
+	devices   gpu.Devices // found when the node starts
+	partition partitionSettings
 
 	localDirs    dirs.Roots
 	logDirs      dirs.Roots
@@ -63,6 +67,7 @@ type Settings struct {
 	limits       limits.Settings
 	health       health.Settings
 	services     shuffle.Settings
+	recovery     recoverySettings
 
 	access    acl.Rules
 	identity  identity.Settings
@@ -89,7 +94,7 @@ func ParseSettings(c *conf.Config) (Settings, error) {
 	c, siteErr := withSiteFiles(c)
 	r := c.Reader()
 	s := Settings{
-		tracker:      cluster.Tracker,
+		trackers:     cluster.AtEachPeer(cluster.Tracker),
 		user:         r.String("user.name", "${user.name}"),
 		maxFrame:     r.Int("ipc.maximum.data.length", rpc.DefaultMaxFrame, 1, math.MaxInt32),
 		types:        cluster.Types,
@@ -108,16 +113,18 @@ func ParseSettings(c *conf.Config) (Settings, error) {
 	}
 	s.access = acl.ReadRules(r, s.user)
 	s.limits = limits.ReadSettings(r, s.size[yarn.VCores])
+	s.gpus, s.partition = gpu.ReadSettings(r, s.types, s.size), readPartition(r)
 	s.readPorts(r)
+	s.readRecovery(r)
 	s.pages, s.shown = cluster.Web, ws.ReadConf(c, r)
 	s.warnings = r.Warnings()
 	return s, errors.Join(clusterErr, siteErr, r.Err())
 }
 
-// withSiteFiles adds the files of HDFS, MapReduce and Spark's shuffle service. The copy shares the record of what has
-// been read, so an audit of the original passes over all that those files hold for clients and for other servers.
+// withSiteFiles adds the node's own resources, and the files of HDFS, MapReduce and Spark's shuffle service. The copy
+// shares the record of what has been read, so an audit of the original passes over all that those files hold for others.
 func withSiteFiles(c *conf.Config) (*conf.Config, error) {
-	for _, file := range []string{"hdfs-site.xml", "mapred-site.xml", "spark-shuffle-site.xml"} {
+	for _, file := range []string{"node-resources.xml", "hdfs-site.xml", "mapred-site.xml", "spark-shuffle-site.xml"} {
 		more, err := c.With(file)
 		if err != nil {
 			return c, err

@@ -1,10 +1,13 @@
 package nm
 
 import (
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"heddle/internal/auth"
+	"heddle/internal/nm/journal"
+	"heddle/internal/pb/nodepb"
 	"heddle/internal/rpc"
 	"heddle/internal/wire"
 	"heddle/internal/yarn"
@@ -18,6 +21,10 @@ type trust struct {
 	nodeKeys, containerKeys auth.NodeKeys
 	rmIdentifier            atomic.Pointer[int64]         // nil before the first registration
 	pending                 atomic.Pointer[chan struct{}] // closed when the latest registration has ended
+
+	journal *journal.Journal
+	mu      sync.Mutex // keeps stored in step with the keys
+	stored  nodepb.Keys
 }
 
 // registering makes callers wait until done is called. A ResourceManager may start a master here the moment that it
@@ -43,15 +50,13 @@ func (t *trust) ready() (rmIdentifier int64, err error) {
 }
 
 func (t *trust) welcome(w yarn.NodeWelcome) {
-	t.containerKeys.Set(w.ContainerKey)
-	t.nodeKeys.Set(w.NodeKey)
+	t.setKeys(w.ContainerKey, w.NodeKey)
 	t.rmIdentifier.Store(&w.RMIdentifier)
 }
 
 // roll takes the next keys, if a reply has them, and lets go of those that only ended applications needed.
 func (t *trust) roll(reply yarn.HeartbeatResponse) {
-	t.containerKeys.Set(reply.ContainerKey)
-	t.nodeKeys.Set(reply.NodeKey)
+	t.setKeys(reply.ContainerKey, reply.NodeKey)
 	for _, app := range reply.FinishedApps {
 		t.nodeKeys.Release(app)
 	}
@@ -62,11 +67,14 @@ func (t *trust) lastKeys() (container, node int32) { return t.containerKeys.ID()
 // authenticator admits the holders of NM tokens for one node.
 func (t *trust) authenticator(node yarn.NodeID) rpc.Authenticator {
 	return func(identifier []byte) (rpc.Identity, error) {
-		if _, err := t.ready(); err != nil {
-			// Clients try again after this class, as they would not after an invalid token.
-			return rpc.Identity{}, &rpc.Error{Class: wire.ExceptionClass(err), Message: err.Error()}
-		}
 		id, password, err := t.nodeKeys.NodePassword(identifier)
+		if err != nil { // its key may be on the way
+			if _, err := t.ready(); err != nil {
+				// Clients try again after this class, as they would not after an invalid token.
+				return rpc.Identity{}, &rpc.Error{Class: wire.ExceptionClass(err), Message: err.Error()}
+			}
+			id, password, err = t.nodeKeys.NodePassword(identifier)
+		}
 		if err == nil && id.Node != node {
 			err = yarn.ErrInvalidToken.Errorf("the NM token is for node %.300s, and this is %s", id.Node, node)
 		}

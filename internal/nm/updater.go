@@ -33,11 +33,12 @@ var errDismissed = errors.New("the ResourceManager has ordered this node to shut
 // An updater keeps the ResourceManager informed, and brings back its orders. It never gives up on one that is down:
 // the containers are doing useful work meanwhile. Hadoop: NodeStatusUpdaterImpl.
 type updater struct {
-	tracker protocol.Tracker
-	manager *manager
-	trust   *trust
-	log     *slog.Logger
-	joined  func() // called after each registration
+	tracker   protocol.Tracker
+	manager   *manager
+	trust     *trust
+	partition *partition
+	log       *slog.Logger
+	joined    func() // called after each registration
 
 	registered bool
 	responseID int32
@@ -104,10 +105,11 @@ func (u *updater) note(err error) {
 func (u *updater) register(ctx context.Context) error {
 	m := u.manager
 	containers, apps := m.inventory()
+	label := u.partition.label.Load()
 	defer u.trust.registering()()
 	welcome, err := u.tracker.RegisterNode(ctx, yarn.NodeRegistration{
 		ID: m.id, HTTPPort: m.httpPort, Size: m.settings.size, Version: hadoopVersion, Health: m.health.Health(),
-		Containers: containers, Apps: apps,
+		Containers: containers, Apps: apps, Label: label,
 	})
 	switch {
 	case err != nil:
@@ -118,6 +120,8 @@ func (u *updater) register(ctx context.Context) error {
 		return errors.New("its answer to the registration has no master keys")
 	}
 	u.trust.welcome(welcome)
+	m.journal.Flush()
+	u.partition.answered(label, welcome.LabelAccepted, welcome.Diagnostics)
 	m.resize(cmp.Or(welcome.Size, m.settings.size)) // a ResourceManager that names no size has taken the registered one
 	u.registered, u.responseID = true, 0
 	u.log.Info("registered with the ResourceManager", "size", m.settings.types.Format(m.settings.size), "containers", len(containers))
@@ -134,7 +138,7 @@ func (u *updater) heartbeat(ctx context.Context) error {
 		u.lastFull = time.Now()
 	}
 	beat := yarn.Heartbeat{ID: m.id, ResponseID: u.responseID, Health: m.health.Health(), Containers: m.statuses(full)}
-	beat.Logs = m.unsentLogReports()
+	beat.Logs, beat.Label = m.unsentLogReports(), u.partition.news()
 	beat.NodeUse, beat.ContainersUse = m.monitor.Use()
 	beat.ContainerKeyID, beat.NodeKeyID = u.trust.lastKeys()
 	reply, err := u.tracker.Heartbeat(ctx, beat)
@@ -156,6 +160,7 @@ func (u *updater) heartbeat(ctx context.Context) error {
 	if u.failures == 0 {
 		m.delivered(beat.Containers)
 		m.logReportsDelivered(len(beat.Logs))
+		u.partition.answered(beat.Label, reply.LabelAccepted, reply.Diagnostics)
 	} else {
 		m.report() // this may be the replayed answer to an earlier heartbeat, in which case ours went unread
 	}

@@ -25,7 +25,7 @@ func onFakeClock(t *testing.T, test func(*timed)) {
 		log := slog.New(slog.DiscardHandler)
 		rm, m := newFakeRM(time.Second), newManager(Settings{localDirs: []string{t.TempDir()}}, yarn.NodeID{}, 0, &shuffle.Services{}, log)
 		defer m.close()
-		u := &updater{tracker: rm, manager: m, trust: &trust{}, log: log, joined: func() {}}
+		u := &updater{tracker: rm, manager: m, trust: &trust{}, partition: &partition{}, log: log, joined: func() {}}
 		c := &timed{fakeRM: rm, t: t, u: u, stop: background(t, u.run)}
 		c.pass(100 * time.Millisecond)
 		test(c)

@@ -15,6 +15,9 @@ import (
 // discarded marks a directory that only waits to be deleted. Hadoop's nodes use the same mark, and clear ours.
 const discarded = "_DEL_"
 
+// ours are the folders that nodes make in a local root.
+var ours = []string{fileCache, userCache, private}
+
 // ErrTaken is how Claim refuses a root that is locked.
 var ErrTaken = errors.New("another NodeManager is using")
 
@@ -52,7 +55,6 @@ func Claim(root string) (release func(), err error) {
 // Discard moves aside all that nodes have kept under a local root, and returns the paths to Remove at leisure.
 // It touches nothing else there.
 func Discard(root string) (paths []string, err error) {
-	ours := []string{fileCache, userCache, private}
 	for _, name := range ours {
 		path := filepath.Join(root, name)
 		err := os.Rename(path, fmt.Sprint(path, discarded, time.Now().UnixNano()))
@@ -60,6 +62,10 @@ func Discard(root string) (paths []string, err error) {
 			return nil, err
 		}
 	}
+	return discardedIn(root)
+}
+
+func discardedIn(root string) (paths []string, err error) {
 	entries, err := os.ReadDir(root)
 	for _, entry := range entries {
 		for _, name := range ours {

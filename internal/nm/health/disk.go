@@ -16,6 +16,8 @@ type Disk struct {
 	Root string
 	// Prepare readies the directory for its first use. It is called at each check until it has succeeded.
 	Prepare func() error
+	// Verify, if set, is called at each later check.
+	Verify func() error
 	// Reclaim, if set, frees what it can before the disk is called full.
 	Reclaim func()
 }
@@ -65,6 +67,8 @@ func (d *disk) probe(s Settings, wasFull bool) *fault {
 	if !d.prepared {
 		err = d.Prepare()
 		d.prepared = err == nil
+	} else if d.Verify != nil {
+		err = d.Verify()
 	}
 	if err == nil {
 		err = tryWrite(d.Root)

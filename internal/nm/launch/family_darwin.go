@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"errors"
 	"slices"
 
 	"golang.org/x/sys/unix"
@@ -46,4 +47,23 @@ func (f family) members() (pids []int, err error) {
 		pids = slices.Concat(pids, children[pids[i]])
 	}
 	return pids, err
+}
+
+func sessionLeaders() (pids []int, err error) {
+	all, err := unix.SysctlKinfoProcSlice("kern.proc.all")
+	for _, p := range all {
+		if pid := int(p.Proc.P_pid); leadsSession(pid) {
+			pids = append(pids, pid)
+		}
+	}
+	return pids, err
+}
+
+// argumentsOf ends each argument with a NUL. A process that has ended, or is another user's, has none.
+func argumentsOf(pid int) ([]byte, error) {
+	arguments, err := unix.SysctlRaw("kern.procargs2", pid)
+	if errors.Is(err, unix.EINVAL) || errors.Is(err, unix.ESRCH) {
+		return nil, nil
+	}
+	return arguments, err
 }

@@ -35,7 +35,7 @@ func Census(containers []*Process) ([][]int, error) {
 		pid, _ := strconv.Atoi(name)
 		session, _ := unix.Getsid(pid)
 		i, found := bySession[session]
-		if !found {
+		if !found || session == 0 { // that of the kernel's threads, and of a container whose wrapper has gone
 			mark, _ := readMark(pid)
 			i, found = byMark[mark]
 		}
@@ -115,4 +115,23 @@ func isDead(pid string) bool {
 	}
 	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
 	return len(fields) <= threads || string(fields[state]) == "Z" && string(fields[threads]) == "1"
+}
+
+func sessionLeaders() (pids []int, err error) {
+	names, err := listProcesses()
+	for _, name := range names {
+		if pid, err := strconv.Atoi(name); err == nil && leadsSession(pid) {
+			pids = append(pids, pid)
+		}
+	}
+	return pids, err
+}
+
+// argumentsOf ends each argument with a NUL. A process that has ended has none.
+func argumentsOf(pid int) ([]byte, error) {
+	arguments, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/cmdline")
+	if errors.Is(err, os.ErrNotExist) || errors.Is(err, unix.ESRCH) {
+		return nil, nil
+	}
+	return arguments, err
 }

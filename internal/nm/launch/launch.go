@@ -3,7 +3,7 @@
 // Start lays out the working directory and writes launch_container.sh, which sets the environment and runs the command
 // as Hadoop's ContainerLaunch would. A small shell, the wrapper, runs that script in a session of its own and records
 // its pid and exit code in files, for a node that was not there to see them. Wait ends every process that the
-// container started, however far it has strayed.
+// container started, however far it has strayed. A later run of the node finds the wrapper again, and adopts it.
 package launch
 
 import (
@@ -17,6 +17,7 @@ import (
 	"syscall"
 	"time"
 
+	"heddle/internal/nm/dirs"
 	"heddle/internal/yarn"
 )
 
@@ -41,6 +42,7 @@ type Spec struct {
 	Links    map[string]string // the path of each resource, by the name of its link
 	Counters string            // LOCALIZATION_COUNTERS
 	Services map[string][]byte // what each auxiliary service tells containers
+	Devices  map[string]string // the variables that name its GPUs
 
 	WorkDir   string
 	LogDir    string // one of LogDirs
@@ -68,6 +70,9 @@ const (
 	exitSuffix   = ".exitcode"
 )
 
+// wrapperName is the wrapper's $0.
+const wrapperName = "container"
+
 // wrapper takes the two records, the script and a cgroup's doors as arguments. It catches the signals meant for the
 // container, so that it lives to record what they did. The script needs a shell of its own, because commands take $$
 // for their own pid.
@@ -79,16 +84,22 @@ type Process struct {
 	settings Settings
 	id       yarn.ContainerID
 	logDir   string
-	record   string // the records' path, without a suffix
-	wrapper  *exec.Cmd
+	record   string    // the records' path, without a suffix
+	wrapper  *exec.Cmd // nil if it was adopted
 	family   family
+}
+
+func newProcess(settings Settings, spec Spec) *Process {
+	record := filepath.Join(spec.RecordDir, spec.ID.String())
+	return &Process{
+		settings: settings, id: spec.ID, logDir: spec.LogDir, record: record,
+		family: family{mark: markOf(record), cgroup: spec.Cgroup.Members},
+	}
 }
 
 // Start prepares a container's directories and starts it. The caller removes the working directory, even on failure.
 func Start(settings Settings, spec Spec) (*Process, error) {
-	record := filepath.Join(spec.RecordDir, spec.ID.String())
-	p := &Process{settings: settings, id: spec.ID, logDir: spec.LogDir, record: record, family: family{mark: markOf(record)}}
-	p.family.cgroup = spec.Cgroup.Members
+	p := newProcess(settings, spec)
 	if err := prepare(settings, spec, p.family.mark); err != nil {
 		return nil, err
 	}
@@ -104,7 +115,7 @@ func Start(settings Settings, spec Spec) (*Process, error) {
 	defer stderr.Close()
 	p.wrapper = &exec.Cmd{
 		Path: "/bin/sh", Dir: spec.WorkDir, Env: []string{}, Stdout: stdout, Stderr: stderr,
-		Args:        []string{"sh", "-c", wrapper, "container", record + pidSuffix, record + exitSuffix, filepath.Join(spec.WorkDir, scriptFile)},
+		Args:        []string{"sh", "-c", wrapper, wrapperName, p.record + pidSuffix, p.record + exitSuffix, filepath.Join(spec.WorkDir, scriptFile)},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 	p.wrapper.Args = append(p.wrapper.Args, spec.Cgroup.Doors...)
@@ -121,6 +132,9 @@ func (p *Process) PID() int { return p.family.session }
 // LargestProcess is the kernel's record of the most bytes that one of the container's processes had resident, or 0 if it
 // cannot be told. Call it after Wait. The record starts at the size of the node's own process, so only more than that counts.
 func (p *Process) LargestProcess() int64 {
+	if p.wrapper == nil {
+		return 0
+	}
 	var own syscall.Rusage
 	used := p.wrapper.ProcessState.SysUsage().(*syscall.Rusage)
 	if syscall.Getrusage(syscall.RUSAGE_SELF, &own) != nil || used.Maxrss <= own.Maxrss {
@@ -134,25 +148,40 @@ func (p *Process) Signal(signal yarn.Signal) {
 	number, known := map[yarn.Signal]syscall.Signal{
 		yarn.SignalThreadDump: syscall.SIGQUIT, yarn.SignalGraceful: syscall.SIGTERM, yarn.SignalForceful: syscall.SIGKILL,
 	}[signal]
-	if known {
+	if known && p.family.session != 0 {
 		_ = syscall.Kill(-p.family.session, number) // it may have just ended
 	}
 }
 
+// ErrLeft, as the cause of a context's end, makes Wait return it at once and leave the container running.
+var ErrLeft = errors.New("the container is left to the node's next run")
+
 // Wait returns the command's exit code, with a signal as 128+n, once none of the container's processes is left.
 // If ctx ends first, Wait stops the container. The error names processes that could not be ended.
 func (p *Process) Wait(ctx context.Context) (code int32, err error) {
-	exited := make(chan struct{})
+	exited, left := make(chan struct{}), make(chan struct{})
+	defer close(left)
 	go func() {
 		defer close(exited)
-		_ = p.wrapper.Wait() // ProcessState says how it went
+		if p.wrapper == nil {
+			p.awaitAdopted(left)
+		} else {
+			_ = p.wrapper.Wait() // ProcessState says how it went
+		}
 	}()
 	select {
 	case <-exited:
 	case <-ctx.Done():
+		if errors.Is(context.Cause(ctx), ErrLeft) {
+			return 0, ErrLeft
+		}
 	}
 	err = p.family.end(p.settings.KillDelay)
 	<-exited
+	if p.wrapper == nil {
+		code, lost := p.recordedCode()
+		return code, errors.Join(err, lost)
+	}
 	status := p.wrapper.ProcessState.Sys().(syscall.WaitStatus)
 	if status.Signaled() {
 		return 128 + int32(status.Signal()), err
@@ -167,15 +196,15 @@ func (p *Process) RemoveRecords() {
 }
 
 // EndLeftovers ends the containers that an earlier run of the node left in its record directory. It goes by their
-// marks alone: a recorded pid may be someone else's by now.
-func EndLeftovers(settings Settings, recordDir string) error {
+// marks alone: a recorded pid may be someone else's by now. It spares those whose records are kept.
+func EndLeftovers(settings Settings, recordDir string, kept dirs.Kept) error {
 	entries, err := os.ReadDir(recordDir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	results, count := make(chan error, len(entries)), 0
 	for _, entry := range entries {
-		if id, ok := strings.CutSuffix(entry.Name(), pidSuffix); ok {
+		if id, ok := strings.CutSuffix(entry.Name(), pidSuffix); ok && !kept.Has(filepath.Join(recordDir, entry.Name())) {
 			count++
 			go func() { results <- family{mark: markOf(filepath.Join(recordDir, id))}.end(settings.KillDelay) }()
 		}

@@ -271,7 +271,7 @@ func TestStopGivesTimeToCleanUpButDoesNotWaitItOut(t *testing.T) {
 func TestALaterRunEndsLeftovers(t *testing.T) {
 	needsMarks(t)
 	p, rest := startHolding(t, testSettings(), 3, strays+"sleep 60")
-	ok(t, EndLeftovers(testSettings(), filepath.Dir(p.record)))
+	ok(t, EndLeftovers(testSettings(), filepath.Dir(p.record), nil))
 	rest()
 	stop(t, p)
 }

@@ -59,6 +59,7 @@ func ownVariables(settings Settings, spec Spec) map[string]string {
 		"PWD":                        spec.WorkDir,
 		"LOCALIZATION_COUNTERS":      spec.Counters,
 	}
+	maps.Copy(own, spec.Devices)
 	for name, meta := range spec.Services {
 		own["NM_AUX_SERVICE_"+name] = base64.StdEncoding.EncodeToString(meta)
 	}

@@ -36,7 +36,7 @@ func (c *cgroup) under(name string) *cgroup {
 
 // openCgroup makes the cgroup that holds a node's containers. The node takes only what it has been given: a hierarchy
 // that exists or that the settings name, or on request its own cgroup. Any other belongs to the system's manager.
-func openCgroup(s Settings, name string) (*cgroup, error) {
+func openCgroup(s Settings, name string, keep []string) (*cgroup, error) {
 	parent, err := findCgroup(s)
 	if err != nil {
 		return nil, err
@@ -46,7 +46,7 @@ func openCgroup(s Settings, name string) (*cgroup, error) {
 			return nil, err
 		}
 	}
-	return parent.forNode(s, name)
+	return parent.forNode(s, name, keep)
 }
 
 func findCgroup(s Settings) (*cgroup, error) {
@@ -88,12 +88,12 @@ func (c *cgroup) vacate() (*cgroup, error) {
 	return c, cgroups.WriteCgroupProc(leaf.memory, os.Getpid())
 }
 
-func (c *cgroup) forNode(s Settings, name string) (*cgroup, error) {
+func (c *cgroup) forNode(s Settings, name string, keep []string) (*cgroup, error) {
 	var all allowance
 	if s.capped {
 		all.cores = s.cores
 	}
-	if err := errors.Join(c.passDown(), c.under(name).remove()); err != nil {
+	if err := errors.Join(c.passDown(), c.under(name).clear(keep)); err != nil {
 		return nil, err
 	}
 	node, err := c.child(name, all)
@@ -104,6 +104,28 @@ func (c *cgroup) forNode(s Settings, name string) (*cgroup, error) {
 		return nil, errors.Join(err, node.remove())
 	}
 	return node, nil
+}
+
+// clear removes a cgroup, or if some of its children are to be kept, the others.
+func (c *cgroup) clear(keep []string) error {
+	if len(keep) == 0 {
+		return c.remove()
+	}
+	entries, _ := os.ReadDir(c.memory) // a reboot leaves none
+	for _, entry := range entries {
+		if entry.IsDir() && !slices.Contains(keep, entry.Name()) {
+			_ = c.under(entry.Name()).remove() // one that is stuck must not cost the others their limits
+		}
+	}
+	return nil
+}
+
+// existing is nil if there is no such child.
+func (c *cgroup) existing(name string) *cgroup {
+	if _, err := os.Stat(c.under(name).memory); err != nil {
+		return nil
+	}
+	return c.under(name)
 }
 
 // passDown lets the children of a cgroup have limits, as they always may in v1.

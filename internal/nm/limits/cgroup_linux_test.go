@@ -16,7 +16,7 @@ func TestTheFilesOfCgroupV2(t *testing.T) {
 	defer func() { cgroups.TestMode = false }()
 	root := t.TempDir()
 	s := Settings{physical: true, cores: 3, capped: true, coresPerVCore: 0.5}
-	node, err := (&cgroup{root, root, true}).forNode(s, "node")
+	node, err := (&cgroup{root, root, true}).forNode(s, "node", nil)
 	if err != nil {
 		t.Fatal(err)
 	}

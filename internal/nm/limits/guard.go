@@ -49,11 +49,30 @@ func (m *Monitor) Start(settings launch.Settings, spec launch.Spec, size yarn.Re
 		g.dropCgroup()
 		return nil, nil, err
 	}
-	g.name = fmt.Sprintf("Container [pid=%d,containerID=%s]", g.process.PID(), spec.ID)
+	m.watch(g, spec.ID)
+	return g.process, g, nil
+}
+
+// Adopt is Start for a container that an earlier run of the node launched. One that has no cgroup is only watched.
+func (m *Monitor) Adopt(orphans launch.Orphans, settings launch.Settings, spec launch.Spec, size yarn.Resource, end func(Verdict)) (*launch.Process, *Guard) {
+	g := &Guard{monitor: m, logDirs: spec.LogDirs, end: end}
+	if m.cgroup != nil {
+		g.cgroup = m.cgroup.existing(spec.ID.String())
+	}
+	if g.cgroup != nil {
+		spec.Cgroup.Members = g.cgroup.members
+	}
+	g.Resize(size)
+	g.process = orphans.Adopt(settings, spec)
+	m.watch(g, spec.ID)
+	return g.process, g
+}
+
+func (m *Monitor) watch(g *Guard, id yarn.ContainerID) {
+	g.name = fmt.Sprintf("Container [pid=%d,containerID=%s]", g.process.PID(), id)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.guards[g] = struct{}{}
-	return g.process, g, nil
 }
 
 // An allowance is what a cgroup may use. A zero sets no limit.

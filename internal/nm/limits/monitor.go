@@ -38,9 +38,9 @@ func New(settings Settings, log *slog.Logger) *Monitor {
 }
 
 // UseCgroups takes a cgroup for the node's containers, if it may. The name must be the node's alone, and the same in
-// its next run, which clears what this one leaves. Call release once all containers have ended.
-func (m *Monitor) UseCgroups(name string) (release func()) {
-	group, err := openCgroup(m.settings, name)
+// its next run, which clears what this one leaves, but for the containers to keep. Call release once all have ended.
+func (m *Monitor) UseCgroups(name string, keep []string) (release func()) {
+	group, err := openCgroup(m.settings, name, keep)
 	switch {
 	case err == nil:
 		m.cgroup = group

@@ -46,10 +46,11 @@ type cgroup struct{}
 
 var errNoCgroups = errors.New("macOS has none")
 
-func openCgroup(Settings, string) (*cgroup, error)       { return nil, errNoCgroups }
-func (*cgroup) child(string, allowance) (*cgroup, error) { return nil, errNoCgroups }
-func (*cgroup) allow(allowance) error                    { return errNoCgroups }
-func (*cgroup) remove() error                            { return nil }
-func (*cgroup) doors() []string                          { return nil }
-func (*cgroup) members() []int                           { return nil }
-func (*cgroup) outOfMemory() bool                        { return false }
+func openCgroup(Settings, string, []string) (*cgroup, error) { return nil, errNoCgroups }
+func (*cgroup) child(string, allowance) (*cgroup, error)     { return nil, errNoCgroups }
+func (*cgroup) existing(string) *cgroup                      { return nil }
+func (*cgroup) allow(allowance) error                        { return errNoCgroups }
+func (*cgroup) remove() error                                { return nil }
+func (*cgroup) doors() []string                              { return nil }
+func (*cgroup) members() []int                               { return nil }
+func (*cgroup) outOfMemory() bool                            { return false }

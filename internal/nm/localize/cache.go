@@ -31,7 +31,7 @@ type Settings struct {
 	TargetBytes int64 // idle resources go while the public and private ones exceed it
 }
 
-// Cache holds a node's localized resources. It starts empty, and expects its directories to be so too.
+// Cache holds a node's localized resources. It expects its directories to hold only what it is told to inherit.
 type Cache struct {
 	roots    func() dirs.Roots
 	settings Settings
@@ -56,12 +56,13 @@ type key struct {
 }
 
 type entry struct {
-	key     key
-	shared  bool   // it outlives its application, and counts against the target
-	dir     string // its own numbered directory
-	abandon context.CancelFunc
-	holders int
-	idle    *list.Element
+	key       key
+	shared    bool   // it outlives its application, and counts against the target
+	dir       string // its own numbered directory
+	inherited bool   // an earlier run of the node made it
+	abandon   context.CancelFunc
+	holders   int
+	idle      *list.Element
 
 	done chan struct{} // closed once the fields below are set
 	path string
@@ -154,6 +155,8 @@ func (c *Cache) release(e *entry) {
 	case last && e.path == "":
 		c.drop(e)
 		e.abandon()
+	case last && e.inherited:
+		c.discard(e)
 	case last && e.shared && c.entries[e.key] == e:
 		e.idle = c.idle.PushBack(e)
 		c.evict()

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"heddle/internal/nm/dirs"
+	"heddle/internal/nm/shuffle/spark"
 	"heddle/internal/port"
 	"heddle/internal/yarn"
 )
@@ -96,4 +97,19 @@ func (s *Services) EndApp(app yarn.AppID) {
 	for _, server := range s.servers {
 		server.EndApp(app)
 	}
+}
+
+// OnRegister has save called with what the services learn other than from launch contexts. Call it before Run.
+func (s *Services) OnRegister(save func(spark.Registration)) {
+	if server, runs := s.servers[sparkName].(*spark.Server); runs {
+		server.OnRegister(save)
+	}
+}
+
+// Restore takes back what was saved, once its application has been started again.
+func (s *Services) Restore(r spark.Registration) error {
+	if server, runs := s.servers[sparkName].(*spark.Server); runs {
+		return server.Restore(r)
+	}
+	return nil
 }

@@ -14,7 +14,10 @@ import (
 	"heddle/internal/nm/shuffle/spark"
 )
 
-const listSetting = "yarn.nodemanager.aux-services"
+const (
+	listSetting = "yarn.nodemanager.aux-services"
+	sparkName   = "spark_shuffle"
+)
 
 // Settings say which services a node runs, and how. The zero value is none.
 type Settings struct{ plans map[string]plan }
@@ -39,7 +42,7 @@ var builtIn = map[string]struct {
 			return mapreduce.NewServer(settings, l, roots, log)
 		}
 	}},
-	"spark_shuffle": {"org.apache.spark.network.yarn.YarnShuffleService", "spark.shuffle.service.port", 7337, func(r *conf.Reader) builder {
+	sparkName: {"org.apache.spark.network.yarn.YarnShuffleService", "spark.shuffle.service.port", 7337, func(r *conf.Reader) builder {
 		settings := spark.ReadSettings(r)
 		return func(l net.Listener, roots func() dirs.Roots, log *slog.Logger) server {
 			return spark.NewServer(settings, l, roots, log)
@@ -66,6 +69,16 @@ func ReadSettings(r *conf.Reader) Settings {
 		s.plans[name] = plan{service.portSetting, r.Int(service.portSetting, service.defaultPort, 0, 65535), service.read(r)}
 	}
 	return s
+}
+
+// FreePorts names the settings that leave a service's port to chance.
+func (s Settings) FreePorts() (keys []string) {
+	for _, plan := range s.plans {
+		if plan.port == 0 {
+			keys = append(keys, plan.portSetting)
+		}
+	}
+	return keys
 }
 
 func howToGet(name string) string {

@@ -70,11 +70,12 @@ func (c *session) register(app *application, d *decoder) (message, error) {
 	if d.err != nil {
 		return nil, d.err
 	}
-	e, err := newExecutor(app.Owner, c.server.roots(), paths, subDirs)
-	if err != nil {
-		return nil, fmt.Errorf("executor %.100q: %w", id, err)
+	r := Registration{App: app.App, Executor: id, Dirs: paths, SubDirs: subDirs}
+	err := c.server.register(app, r)
+	if err == nil && c.server.save != nil {
+		c.server.save(r)
 	}
-	return nil, app.register(id, e)
+	return nil, err
 }
 
 func (c *session) listDirs(app *application, d *decoder) (message, error) {

@@ -25,6 +25,7 @@ type Server struct {
 	listener net.Listener
 	roots    func() dirs.Roots
 	log      *slog.Logger
+	save     func(Registration) // may be nil
 
 	mu   sync.RWMutex
 	apps map[string]*application

@@ -1,0 +1,115 @@
+// Package gpu finds out which GPUs a node may hand to containers, and chooses each container's.
+//
+// Devices are known by their index, as nvidia-smi numbers them. Nothing fences a container in: it is told its own
+// devices in the variable that CUDA obeys. Hadoop: GpuDiscoverer and GpuResourceAllocator.
+package gpu
+
+import (
+	"context"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Devices are a node's GPUs. The zero value is a node without any.
+type Devices struct {
+	Count   int64
+	indexes []int32 // nil for 0, 1, 2 and so on
+}
+
+// Find returns the devices that the settings give, or that nvidia-smi lists.
+func Find(ctx context.Context, s Settings, log *slog.Logger) (Devices, error) {
+	if !s.discover {
+		return s.given, nil
+	}
+	count, err := s.count(ctx)
+	if err == nil {
+		return Devices{Count: count}, nil
+	}
+	err = fmt.Errorf("cannot discover GPUs: %w; set %s, or list the devices in %s", err, keyProgram, keyAllowed)
+	if s.failFast {
+		return Devices{}, err
+	}
+	log.Warn("this node offers no GPUs", "error", err)
+	return Devices{}, nil
+}
+
+// count asks as Hadoop does, since sites put scripts of their own in nvidia-smi's place.
+func (s Settings) count(ctx context.Context) (int64, error) {
+	program, err := s.locate()
+	if err != nil {
+		return 0, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, s.timeout)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, program, "-x", "-q")
+	cmd.WaitDelay = time.Second
+	output, err := cmd.Output()
+	if ctx.Err() != nil {
+		return 0, fmt.Errorf("%s did not answer within %s (%s)", program, s.timeout, keyTimeout)
+	}
+	if exit, failed := errors.AsType[*exec.ExitError](err); failed {
+		return 0, fmt.Errorf("%s ended with %w: %.300q", program, err, strings.TrimSpace(string(output)+string(exit.Stderr)))
+	} else if err != nil {
+		return 0, err
+	}
+	var report struct {
+		GPUs []struct{} `xml:"gpu"`
+	}
+	if err := xml.Unmarshal(output, &report); err != nil {
+		return 0, fmt.Errorf("the output of %s -x -q is not XML: %w", program, err)
+	}
+	if len(report.GPUs) == 0 {
+		return 0, fmt.Errorf("%s lists none", program)
+	}
+	return int64(len(report.GPUs)), nil
+}
+
+func (s Settings) locate() (string, error) {
+	const name = "nvidia-smi"
+	if info, err := os.Stat(s.program); err == nil && info.IsDir() {
+		return filepath.Abs(filepath.Join(s.program, name))
+	} else if s.program != "" {
+		return exec.LookPath(s.program)
+	}
+	for _, dir := range []string{"", "/usr/bin", "/bin", "/usr/local/nvidia/bin"} {
+		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
+			return path, nil
+		}
+	}
+	return "", errors.New("there is no " + name)
+}
+
+// Choose returns the first n devices that are not taken, if there are so many.
+func (d Devices) Choose(n int64, taken map[int32]bool) (chosen []int32, enough bool) {
+	for i := int64(0); i < d.Count && int64(len(chosen)) < n; i++ {
+		index := int32(i)
+		if d.indexes != nil {
+			index = d.indexes[i]
+		}
+		if !taken[index] {
+			chosen = append(chosen, index)
+		}
+	}
+	return chosen, int64(len(chosen)) == n
+}
+
+// Env shows a container its own devices and no others. On a node without GPUs it sets nothing.
+func (d Devices) Env(own []int32) map[string]string {
+	if d.Count == 0 {
+		return nil
+	}
+	numbers := make([]string, len(own))
+	for i, index := range own {
+		numbers[i] = strconv.Itoa(int(index))
+	}
+	// CUDA would otherwise number the fastest device first, and nvidia-smi goes by the bus.
+	return map[string]string{"CUDA_VISIBLE_DEVICES": strings.Join(numbers, ","), "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
+}

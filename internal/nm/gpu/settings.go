@@ -1,0 +1,98 @@
+package gpu
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"heddle/internal/conf"
+	"heddle/internal/yarn"
+)
+
+// Resource is the type under which GPUs are counted.
+const Resource = "yarn.io/gpu"
+
+const (
+	keyPlugins = "yarn.nodemanager.resource-plugins"
+	keyAllowed = keyPlugins + ".gpu.allowed-gpu-devices"
+	keyProgram = keyPlugins + ".gpu.path-to-discovery-executables"
+	keyTimeout = keyPlugins + ".gpu.discovery-timeout"
+	keyDocker  = keyPlugins + ".gpu.docker-plugin"
+)
+
+// Settings say where a node's GPUs come from. The zero value is none.
+type Settings struct {
+	given    Devices
+	discover bool
+	program  string
+	timeout  time.Duration
+	failFast bool
+}
+
+// ReadSettings takes the plugin's devices if it is on, and otherwise as many as the node's size has.
+func ReadSettings(r *conf.Reader, types yarn.ResourceTypes, size yarn.Resource) Settings {
+	s := Settings{program: r.String(keyProgram, ""), timeout: readTimeout(r), failFast: r.Bool(keyPlugins+".fail-fast", true)}
+	allowed := r.List(keyAllowed, "auto")
+	for _, key := range r.Names(keyDocker) {
+		if r.String(key, "") != "" {
+			r.Warn(key, "ignored, since containers never run in Docker here; each finds its GPUs in CUDA_VISIBLE_DEVICES", "")
+		}
+	}
+	dimension, declared := types.Index(Resource)
+	switch on := pluginIsOn(r); {
+	case on && !declared:
+		r.Warn(keyPlugins, "the node offers no GPUs, because "+Resource+" is not declared", "add it to yarn.resource-types")
+	case on && slices.Equal(allowed, []string{"auto"}):
+		s.discover = true
+	case on:
+		s.given = readDevices(r, allowed)
+	case declared:
+		s.given.Count = size[dimension]
+	}
+	return s
+}
+
+func pluginIsOn(r *conf.Reader) (on bool) {
+	for _, name := range r.List(keyPlugins, "") {
+		if name == Resource {
+			on = true
+		} else {
+			r.Warn(keyPlugins, fmt.Sprintf("this node has no plugin %.100q, only %s", name, Resource),
+				"to count such a resource, set yarn.nodemanager.resource-type.NAME")
+		}
+	}
+	return on
+}
+
+// readDevices has no use for the minor numbers, by which Hadoop's cgroups know the devices.
+func readDevices(r *conf.Reader, items []string) Devices {
+	var indexes []int32
+	for _, item := range items {
+		first, second, _ := strings.Cut(item, ":")
+		index, indexErr := strconv.ParseUint(strings.TrimSpace(first), 10, 16)
+		_, minorErr := strconv.ParseUint(strings.TrimSpace(second), 10, 32)
+		switch {
+		case indexErr != nil || minorErr != nil:
+			r.Fail(keyAllowed, fmt.Sprintf("%.100q is not INDEX:MINOR", item), "write auto, or a list such as 0:0,1:1")
+		case slices.Contains(indexes, int32(index)):
+			r.Fail(keyAllowed, fmt.Sprintf("device %d is there twice", index), "list each once")
+		default:
+			indexes = append(indexes, int32(index))
+		}
+	}
+	return Devices{Count: int64(len(indexes)), indexes: indexes}
+}
+
+func readTimeout(r *conf.Reader) time.Duration {
+	text := r.String(keyTimeout, "10s")
+	if _, err := strconv.Atoi(text); err == nil {
+		text += "ms"
+	}
+	timeout, err := time.ParseDuration(text)
+	if err != nil || timeout <= 0 {
+		r.Fail(keyTimeout, fmt.Sprintf("%.100q is not a length of time", text), "write one such as 10s")
+	}
+	return timeout
+}

@@ -1,0 +1,92 @@
+package launch
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// adoptedPoll is how often the node looks for a wrapper that is not its child, and so cannot be waited for.
+const adoptedPoll = 100 * time.Millisecond
+
+// ErrNoExitCode is Wait's answer for a container that was gone when it was adopted, and had recorded nothing.
+var ErrNoExitCode = errors.New("it left no exit code")
+
+// Orphans are the wrappers that run on this machine, by the path of their records.
+type Orphans map[string]int
+
+// FindOrphans knows a wrapper by its arguments. A recorded pid would not do: it may be someone else's by now, or
+// from before a reboot.
+func FindOrphans() (Orphans, error) {
+	leaders, err := sessionLeaders()
+	orphans := Orphans{}
+	for _, pid := range leaders {
+		if record, _ := recordOf(pid); record != "" {
+			orphans[record] = pid
+		}
+	}
+	return orphans, err
+}
+
+// leadsSession tells a wrapper from its child, which has the same arguments until it runs the script.
+func leadsSession(pid int) bool {
+	session, err := unix.Getsid(pid)
+	return err == nil && session == pid
+}
+
+// recordOf is empty for a process that is no wrapper, or has ended. It must go on knowing the wrappers of earlier versions.
+func recordOf(pid int) (string, error) {
+	arguments, err := argumentsOf(pid)
+	_, rest, _ := bytes.Cut(arguments, []byte("\x00"+wrapperName+"\x00"))
+	first, _, _ := strings.Cut(string(rest), "\x00")
+	if record, found := strings.CutSuffix(first, pidSuffix); found {
+		return record, nil
+	}
+	return "", err
+}
+
+// Adopt takes over a container that an earlier run of the node started, whether or not it still runs.
+// It needs only the spec's ID, RecordDir, LogDir and Cgroup.
+func (o Orphans) Adopt(settings Settings, spec Spec) *Process {
+	p := newProcess(settings, spec)
+	p.family.session = o[p.record]
+	return p
+}
+
+// awaitAdopted returns when the wrapper has gone.
+func (p *Process) awaitAdopted(left <-chan struct{}) {
+	for p.family.session != 0 {
+		if record, err := recordOf(p.family.session); err == nil && record != p.record {
+			return
+		}
+		select {
+		case <-time.After(adoptedPoll):
+		case <-left:
+			return
+		}
+	}
+}
+
+func (p *Process) recordedCode() (int32, error) {
+	const killed = 128 + 9
+	text, _ := os.ReadFile(p.record + exitSuffix)
+	switch code, err := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 8); {
+	case err == nil:
+		return int32(code), nil
+	case p.family.session != 0: // it was seen alive, and the wrapper outlasts the other signals
+		return killed, nil
+	}
+	return 0, ErrNoExitCode
+}
+
+// Records are the files in which a container's wrapper writes.
+func Records(spec Spec) []string {
+	record := filepath.Join(spec.RecordDir, spec.ID.String())
+	return []string{record + pidSuffix, record + exitSuffix}
+}

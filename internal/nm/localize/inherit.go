@@ -1,0 +1,35 @@
+package localize
+
+import (
+	"path/filepath"
+	"strconv"
+)
+
+// Dirs are the directories of the copies that a lease holds.
+func (l *Lease) Dirs() []string {
+	dirs := make([]string, len(l.held))
+	for i, e := range l.held {
+		dirs[i] = e.dir
+	}
+	return dirs
+}
+
+// Inherit holds copies that an earlier run of the node made, before anything is localized. Their sources are not known,
+// so they serve no other request, and each is deleted when its last holder lets go.
+func (c *Cache) Inherit(dirs []string) *Lease {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	lease := &Lease{cache: c}
+	for _, dir := range dirs {
+		k := key{dir: dir}
+		if c.entries[k] == nil {
+			c.entries[k] = &entry{key: k, inherited: true, dir: dir, path: dir, done: make(chan struct{})}
+			close(c.entries[k].done)
+		}
+		serial, _ := strconv.ParseUint(filepath.Base(dir), 10, 64)
+		c.serial = max(c.serial, serial)
+		c.entries[k].holders++
+		lease.held = append(lease.held, c.entries[k])
+	}
+	return lease
+}
