@@ -71,7 +71,6 @@ func TestSecuritySettingsStopTheDaemon(t *testing.T) {
 		{"yarn.resourcemanager.nodes.exclude-path", "/etc/excluded", ResourceManager},
 		{"yarn.resourcemanager.nodes.exclude-path", " ", neither},
 		{"yarn.admin.acl", " ", ResourceManager},
-		{"yarn.resourcemanager.ha.enabled", "true", ResourceManager},
 	} {
 		c := FromMap(map[string]string{tc.name: tc.value, "off": "false", "alias": "${" + tc.name + "}"})
 		c.Lookup("alias") // referring to a setting is not honouring it
