@@ -4,13 +4,12 @@ import (
 	"context"
 	"time"
 
-	"heddle/internal/rpc"
 	"heddle/internal/wire"
 	"heddle/internal/yarn"
 )
 
 // ServeApplications offers impl on server.
-func ServeApplications(server *rpc.Server, types yarn.ResourceTypes, impl Applications) {
+func ServeApplications(server Registry, types yarn.ResourceTypes, impl Applications) {
 	t := newTable(applications, types)
 	handle(t, wire.NewApplication, noRequest(impl.NewApplication))
 	handle(t, wire.Submit, noResponse(impl.Submit))

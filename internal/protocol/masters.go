@@ -3,13 +3,12 @@ package protocol
 import (
 	"context"
 
-	"heddle/internal/rpc"
 	"heddle/internal/wire"
 	"heddle/internal/yarn"
 )
 
 // ServeMasters offers impl on server.
-func ServeMasters(server *rpc.Server, types yarn.ResourceTypes, impl Masters) {
+func ServeMasters(server Registry, types yarn.ResourceTypes, impl Masters) {
 	t := newTable(masters, types)
 	handle(t, wire.Register, impl.Register)
 	handle(t, wire.Allocate, impl.Allocate)

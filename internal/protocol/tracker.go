@@ -3,13 +3,12 @@ package protocol
 import (
 	"context"
 
-	"heddle/internal/rpc"
 	"heddle/internal/wire"
 	"heddle/internal/yarn"
 )
 
 // ServeTracker offers impl on server.
-func ServeTracker(server *rpc.Server, types yarn.ResourceTypes, impl Tracker) {
+func ServeTracker(server Registry, types yarn.ResourceTypes, impl Tracker) {
 	t := newTable(tracker, types)
 	handle(t, wire.RegisterNode, impl.RegisterNode)
 	handle(t, wire.Heartbeat, impl.Heartbeat)

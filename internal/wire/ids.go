@@ -76,7 +76,7 @@ func (e *encoder) token(t *yarn.Token) *ipcpb.TokenProto {
 		return nil
 	}
 	p := e.tokens.next()
-	p.Identifier, p.Password, p.Kind, p.Service = present(t.Identifier), present(t.Password), &t.Kind, &t.Service
+	p.Identifier, p.Password, p.Kind, p.Service = t.Identifier, present(t.Password), &t.Kind, &t.Service
 	return p
 }
 

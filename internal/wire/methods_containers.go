@@ -54,7 +54,10 @@ var Update = method("updateContainer",
 			return &pb.ContainerUpdateRequestProto{UpdateContainerToken: encodeAll(e, v, (*encoder).token)}
 		},
 		func(d *decoder, p *pb.ContainerUpdateRequestProto) []yarn.Token {
-			return decodeAll(d, p.GetUpdateContainerToken(), func(_ *decoder, t *ipcpb.TokenProto) yarn.Token { return token(t) })
+			return decodeAll(d, p.GetUpdateContainerToken(), func(d *decoder, t *ipcpb.TokenProto) yarn.Token {
+				d.need("the identifier of an update_container_token", len(t.GetIdentifier()) > 0)
+				return token(t)
+			})
 		}),
 	message(
 		func(e *encoder, v yarn.BatchResult) *pb.ContainerUpdateResponseProto {
