@@ -50,7 +50,7 @@ func hadoopDescriptors(t *testing.T) (files []*descriptorpb.FileDescriptorProto)
 	classes := hadoopClasses(t)
 	for _, name := range []string{
 		"ipc.protobuf.RpcHeaderProtos", "ipc.protobuf.IpcConnectionContextProtos", "ipc.protobuf.ProtobufRpcEngine2Protos",
-		"security.proto.SecurityProtos", "tools.proto.GetUserMappingsProtocolProtos",
+		"security.proto.SecurityProtos", "tools.proto.GetUserMappingsProtocolProtos", "ha.proto.HAServiceProtocolProtos",
 		"yarn.proto.YarnProtos", "yarn.proto.YarnServiceProtos", "yarn.proto.YarnSecurityTokenProtos",
 		"yarn.proto.YarnServerCommonProtos", "yarn.proto.YarnServerCommonServiceProtos",
 		"yarn.proto.ApplicationClientProtocol", "yarn.proto.ApplicationMasterProtocol", "yarn.proto.ResourceTracker",

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"heddle/internal/client"
 	"heddle/internal/conf"
 	"heddle/internal/protocol"
+	"heddle/internal/yarn"
 )
 
 const clientAddressKey = "yarn.resourcemanager.address"
@@ -25,32 +27,60 @@ func withClient(c *conf.Config, use func(*client.Client) error) error {
 }
 
 // greet makes a first call, so that an address where nothing answers is reported in seconds. A refusal is an answer.
-func greet(ctx context.Context, address string, call func(context.Context) error) error {
-	const patience = 5 * time.Second
+// Several addresses are given the time that a failover takes.
+func greet(ctx context.Context, addresses []string, call func(context.Context) error) error {
+	patience, failover := 5*time.Second, len(addresses) > 1
+	if failover {
+		patience = 20 * time.Second
+	}
 	brief, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	switch err := call(brief); {
-	case ctx.Err() != nil:
-		return ctx.Err()
-	case err != nil && brief.Err() != nil:
-		return fmt.Errorf("%w from %s within %v", protocol.ErrUnreachable, address, patience)
-	case errors.Is(err, protocol.ErrUnreachable):
-		return err
+	silent := fmt.Errorf("%w from %s within %v", protocol.ErrUnreachable, strings.Join(addresses, " or "), patience)
+	for {
+		switch err := call(brief); {
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case err != nil && brief.Err() != nil:
+			return silent
+		case !errors.Is(err, protocol.ErrUnreachable) && !errors.Is(err, yarn.ErrStandby):
+			return nil
+		case !failover:
+			return err
+		default:
+			silent = fmt.Errorf("no ResourceManager became active within %v: %w", patience, err)
+		}
+		select {
+		case <-time.After(200 * time.Millisecond):
+		case <-brief.Done():
+		}
 	}
-	return nil
 }
 
 func greetRM(ctx context.Context, cluster *client.Client) error {
-	return greet(ctx, cluster.Settings().Client, func(ctx context.Context) error {
+	s := cluster.Settings()
+	return greet(ctx, s.AtEachPeer(s.Client), func(ctx context.Context) error {
 		_, err := cluster.RM.Metrics(ctx)
 		return err
 	})
+}
+
+// activeWeb is the web address of the ResourceManager that is active, or soon will be.
+func activeWeb(ctx context.Context, s client.Settings) (address string, err error) {
+	err = greet(ctx, s.AtEachPeer(s.Web), func(ctx context.Context) (err error) {
+		address, err = s.ActiveWeb(ctx)
+		return err
+	})
+	return address, err
 }
 
 // explainUnreachable adds, to an error that names an address of the ResourceManager, where that address was set.
 func explainUnreachable(err error, c *conf.Config, addressKey string) error {
 	if !errors.Is(err, protocol.ErrUnreachable) {
 		return err
+	}
+	if c.Reader().Bool(protocol.FailoverKey, false) {
+		p, _ := c.Lookup(protocol.PeersKey)
+		return fmt.Errorf("%w\n%w", err, &conf.Error{At: p, Problem: "these are the ResourceManagers", Fix: "see `rmadmin -getAllServiceState`"})
 	}
 	for _, key := range []string{addressKey, "yarn.resourcemanager.hostname"} {
 		if p, set := c.Lookup(key); set {

@@ -12,13 +12,14 @@ import (
 var rmadminCommand = command{
 	name:     "rmadmin",
 	synopsis: "-refreshQueues [--dry-run] | -refreshNodes [-g [SECONDS] -client|-server] | ...",
-	summary:  "Make the ResourceManager read its files again, or resize a node",
+	summary:  "Make the ResourceManager read its files again, resize a node, or fail over",
 	about: `Makes the ResourceManager read a part of its own configuration again, as Hadoop's ` + "`yarn rmadmin`" + ` does.
 A refresh of the queues is all or nothing, and running work is untouched.`,
 	examples: []string{
 		"heddle rmadmin -refreshQueues --dry-run",
 		"heddle rmadmin -refreshNodes -g 3600 -server",
 		"heddle rmadmin -updateNodeResource worker7:45454 65536 16",
+		"heddle rmadmin -getAllServiceState",
 	},
 	yarn: &grammar{
 		options: slices.Concat(failoverOptions, labelOptions, []option{
@@ -36,13 +37,12 @@ A refresh of the queues is all or nothing, and running work is untouched.`,
 		}),
 		lacks: map[string][]string{
 			federation: {"-subClusterId"},
-			"a store of node labels apart from the ResourceManager": {"-directlyAccessNodeLabelStore"},
-			"a standby ResourceManager": {
-				"-transitionToActive", "-transitionToStandby", "-transitionToObserver", "-failover", "-getServiceState", "-getAllServiceState", "-checkHealth",
-			},
-			"service-level authorization":                       {"-refreshServiceAcl"},
-			"dynamic-resources.xml; use -updateNodeResource":    {"-refreshNodesResources"},
-			"a refresh of the cluster's maximum priority alone": {"-refreshClusterMaxPriority"},
+			"a store of node labels apart from the ResourceManager":                   {"-directlyAccessNodeLabelStore"},
+			"observers, nor has YARN":                                                 {"-transitionToObserver"},
+			"it, nor has YARN; use -transitionToStandby and then -transitionToActive": {"-failover"},
+			"service-level authorization":                                             {"-refreshServiceAcl"},
+			"dynamic-resources.xml; use -updateNodeResource":                          {"-refreshNodesResources"},
+			"a refresh of the cluster's maximum priority alone":                       {"-refreshClusterMaxPriority"},
 		},
 		failedStatus: statusReturned,
 	},
@@ -63,7 +63,7 @@ func asAdmin(act func(context.Context, admin) error) verb {
 		}
 		port := protocol.NewAdminClient(settings.Options(settings.Admin))
 		defer port.Close()
-		err = greet(ctx, settings.Admin, func(ctx context.Context) error {
+		err = greet(ctx, settings.AtEachPeer(settings.Admin), func(ctx context.Context) error {
 			_, err := port.Groups(ctx, settings.User)
 			return err
 		})

@@ -1,5 +1,6 @@
 // Package client is the submitter's side of YARN: it submits an application, watches it, kills it and reads its logs,
-// on Heddle's daemons or on Hadoop's. Package am is the side of the application's master.
+// on Heddle's daemons or on Hadoop's. The commands use it directly. The public packages heddle/client and
+// heddle/client/am put a small, stable face on it, and keep here what the two of them share.
 package client
 
 import (
@@ -42,7 +43,7 @@ func ParseSettings(c *conf.Config) (Settings, error) {
 
 // Options are those for calling one of the ResourceManager's addresses as the user, with one try for each call.
 func (s Settings) Options(address string) protocol.Options {
-	return protocol.Options{Addresses: []string{address}, User: s.User, Types: s.Types}
+	return protocol.Options{Addresses: s.AtEachPeer(address), User: s.User, Types: s.Types}
 }
 
 // Client calls a cluster. It connects at the first call, is safe for concurrent use, and must be closed.
@@ -84,23 +85,12 @@ func (c *Client) Submit(ctx context.Context, s yarn.Submission, sizes ...yarn.Re
 		return yarn.AppID{}, err
 	}
 	for _, size := range sizes {
-		if err := checkSize(size, fresh.MaxSize); err != nil {
+		if err := c.settings.CheckSize(size, fresh.MaxSize, "cluster"); err != nil {
 			return yarn.AppID{}, err
 		}
 	}
 	s.ID = fresh.ID
 	return s.ID, c.patient.Submit(ctx, s)
-}
-
-func checkSize(size, limit yarn.Resource) error {
-	const format = "a container of %d %s is above the cluster's maximum of %d; ask for less, or raise %s or the size of the nodes"
-	switch {
-	case size[yarn.Memory] > limit[yarn.Memory]:
-		return yarn.ErrInvalidAsk.Errorf(format, size[yarn.Memory], "MB", limit[yarn.Memory], "yarn.scheduler.maximum-allocation-mb")
-	case size[yarn.VCores] > limit[yarn.VCores]:
-		return yarn.ErrInvalidAsk.Errorf(format, size[yarn.VCores], "vcores", limit[yarn.VCores], "yarn.scheduler.maximum-allocation-vcores")
-	}
-	return nil
 }
 
 // Watch yields an application's report again and again, more often just after it has changed. The last thing that it
@@ -131,11 +121,21 @@ func (c *Client) Kill(ctx context.Context, id yarn.AppID, why string) error {
 	}
 }
 
-// Pause waits between two polls, or until ctx ends. YARN has no way to be told of a change, so it waits an eighth of
-// the time since the last one: polling then adds little to any wait, and a long wait costs one call a second.
+// Pause waits between two polls, or until ctx ends.
 func Pause(ctx context.Context, changed time.Time) {
 	select {
-	case <-time.After(min(max(time.Since(changed)/8, 3*time.Millisecond), time.Second)):
+	case <-time.After(PollAfter(changed)):
 	case <-ctx.Done():
 	}
+}
+
+// PollAfter is the time until the next poll. YARN has no way to be told of a change, so it is an eighth of the time
+// since the last one: polling then adds little to any wait, and a long wait costs one call a second.
+func PollAfter(changed time.Time) time.Duration {
+	return min(max(time.Since(changed)/8, 3*time.Millisecond), time.Second)
+}
+
+// Nodes is RM.Nodes for a caller that can wait for the ResourceManager.
+func (c *Client) Nodes(ctx context.Context, states []yarn.NodeState) ([]yarn.NodeReport, error) {
+	return c.patient.Nodes(ctx, states)
 }

@@ -66,9 +66,6 @@ var guards = map[string]guard{
 	"yarn.authorization-provider":             {ResourceManager, "a custom authorization provider", []string{hadoopYarn + "security.ConfiguredYarnAuthorizer"}},
 	"yarn.resourcemanager.nodes.include-path": {ResourceManager, "a list of permitted nodes", nil},
 	"yarn.resourcemanager.nodes.exclude-path": {ResourceManager, "a list of excluded nodes", nil},
-
-	// Two ResourceManagers that ignored this would both be active.
-	"yarn.resourcemanager.ha.enabled": {ResourceManager, "high availability", isFalse},
 }
 
 // check returns a refusal if p switches the feature on.

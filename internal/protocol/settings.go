@@ -25,10 +25,11 @@ type Settings struct {
 	Peers []Settings
 }
 
-// The settings that switch failover on, and list the ids of the ResourceManagers.
+// The settings that switch failover on, list the ids of the ResourceManagers, and leave the choice to an election.
 const (
-	FailoverKey = rmPrefix + "ha.enabled"
-	PeersKey    = rmPrefix + "ha.rm-ids"
+	FailoverKey  = rmPrefix + "ha.enabled"
+	PeersKey     = rmPrefix + "ha.rm-ids"
+	AutomaticKey = rmPrefix + "ha.automatic-failover.enabled"
 )
 
 const (

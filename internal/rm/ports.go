@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net"
 	"strconv"
+	"strings"
 
 	"heddle/internal/port"
 )
@@ -35,7 +36,7 @@ func openPorts(ctx context.Context, s Settings, log *slog.Logger) (*ports, error
 		{"webapp.address", s.addresses.Web, &p.web, &p.addresses.Web},
 	} {
 		host, number, _ := net.SplitHostPort(each.address)
-		listener, err := port.Listen(ctx, net.JoinHostPort(cmp.Or(s.bindHost, host), number), prefix+each.key)
+		listener, err := port.Listen(ctx, net.JoinHostPort(cmp.Or(s.bindHost, host), number), s.addressKey(each.key))
 		if err != nil {
 			return p, err
 		}
@@ -52,6 +53,28 @@ func openPorts(ctx context.Context, s Settings, log *slog.Logger) (*ports, error
 		}
 	}
 	return p, nil
+}
+
+func (s Settings) addressKey(name string) string {
+	return strings.TrimSuffix(prefix+name+"."+s.addresses.ID, ".")
+}
+
+// closeCalls closes the ports that only an active ResourceManager has open, which is how Hadoop's clients find it.
+func (p *ports) closeCalls() {
+	for _, listener := range []net.Listener{p.client, p.scheduler, p.tracker} {
+		_ = listener.Close() // as in close
+	}
+}
+
+func (p *ports) reopenCalls(ctx context.Context, s Settings) error {
+	for name, listener := range map[string]*net.Listener{"address": &p.client, "scheduler.address": &p.scheduler, "resource-tracker.address": &p.tracker} {
+		again, err := port.Listen(ctx, (*listener).Addr().String(), s.addressKey(name))
+		if err != nil {
+			return err
+		}
+		*listener = again
+	}
+	return nil
 }
 
 func (p *ports) all() []net.Listener {

@@ -4,6 +4,8 @@
 // the core. Effects come back out: writes go to the store, launches and orders to nodes, and replies to the waiting
 // goroutines, which sign and encode them. Sessions, one for each node and master, stay outside the loop with the
 // responseId, the last reply and the time last heard, so a retry or an idle heartbeat never enters it.
+//
+// With failover, a peer (failover.go) stands by, and makes a new daemon each time that it wins the election.
 package rm
 
 import (
@@ -11,6 +13,7 @@ import (
 	"errors"
 	"log/slog"
 	"net"
+	"net/http"
 	"os"
 	"runtime/debug"
 	"time"
@@ -53,6 +56,9 @@ func (r *ResourceManager) Run(ctx context.Context, ready func()) (err error) {
 		return err
 	}
 	r.addresses = ports.addresses
+	if r.settings.failover != nil {
+		return runPeer(ctx, ready, r.settings, ports, r.log)
+	}
 	state, stored, err := store.Open(r.settings.store, r.settings.types(), r.log)
 	if err != nil {
 		return err
@@ -125,25 +131,42 @@ func (d *daemon) workers() *service.Group {
 }
 
 func (d *daemon) addPorts(g *service.Group, ports *ports) {
+	d.addCallPorts(g, ports, func(s protocol.Registry) protocol.Registry { return s }, d.masters.authenticate)
+	addRPC(g, "admin port", ports.admin, rpc.ServerConfig{}, d.settings, d.log,
+		func(s protocol.Registry) { protocol.ServeAdmin(s, d.settings.types(), d.admin) })
+	addWeb(g, ports, d.addRoutes(g), d.log)
+}
+
+// addCallPorts adds the three that a standby keeps closed.
+func (d *daemon) addCallPorts(g *service.Group, ports *ports, guard func(protocol.Registry) protocol.Registry, tokens rpc.Authenticator) {
 	types := d.settings.types()
-	serve := func(name string, listener net.Listener, config rpc.ServerConfig, register func(*rpc.Server)) {
-		config.Name, config.MaxFrame = "the ResourceManager's "+name, d.settings.maxFrame
-		server := rpc.NewServer(config, d.log)
-		register(server)
-		g.Add(name, serving(func(ctx context.Context) error { return server.Serve(ctx, listener) }))
-	}
-	serve("resource-tracker port", ports.tracker, rpc.ServerConfig{}, func(s *rpc.Server) { protocol.ServeTracker(s, types, d.tracker) })
-	serve("scheduler port", ports.scheduler, rpc.ServerConfig{Tokens: d.masters.authenticate, RequireToken: true},
-		func(s *rpc.Server) { protocol.ServeMasters(s, types, d.masters) })
-	serve("client port", ports.client, rpc.ServerConfig{}, func(s *rpc.Server) { protocol.ServeApplications(s, types, d.clients) })
-	serve("admin port", ports.admin, rpc.ServerConfig{}, func(s *rpc.Server) { protocol.ServeAdmin(s, types, d.admin) })
-	pages := d.addPages(g)
-	g.Add("web port", serving(func(ctx context.Context) error {
-		host, _, _ := net.SplitHostPort(ports.addresses.Web)
-		routes := d.routes()
-		routes.Handle("/", pages)
-		return port.ServeHTTP(ctx, ports.web, routes, []string{host}, d.log)
-	}))
+	addRPC(g, "resource-tracker port", ports.tracker, rpc.ServerConfig{}, d.settings, d.log,
+		func(s protocol.Registry) { protocol.ServeTracker(guard(s), types, d.tracker) })
+	addRPC(g, "scheduler port", ports.scheduler, rpc.ServerConfig{Tokens: tokens, RequireToken: true}, d.settings, d.log,
+		func(s protocol.Registry) { protocol.ServeMasters(guard(s), types, d.masters) })
+	addRPC(g, "client port", ports.client, rpc.ServerConfig{}, d.settings, d.log,
+		func(s protocol.Registry) { protocol.ServeApplications(guard(s), types, d.clients) })
+}
+
+func addRPC(
+	g *service.Group, name string, listener net.Listener, config rpc.ServerConfig, s Settings, log *slog.Logger, register func(protocol.Registry),
+) {
+	config.Name, config.MaxFrame = "the ResourceManager's "+name, s.maxFrame
+	server := rpc.NewServer(config, log)
+	register(server)
+	g.Add(name, serving(func(ctx context.Context) error { return server.Serve(ctx, listener) }))
+}
+
+// addRoutes adds what the pages need to g, and returns all that the web port serves.
+func (d *daemon) addRoutes(g *service.Group) http.Handler {
+	routes := d.routes()
+	routes.Handle("/", d.addPages(g))
+	return routes
+}
+
+func addWeb(g *service.Group, ports *ports, routes http.Handler, log *slog.Logger) {
+	host, _, _ := net.SplitHostPort(ports.addresses.Web)
+	g.Add("web port", serving(func(ctx context.Context) error { return port.ServeHTTP(ctx, ports.web, routes, []string{host}, log) }))
 }
 
 // serving is a service whose port is open already.

@@ -27,9 +27,16 @@ func (d *daemon) routes() *http.ServeMux {
 	mux.Handle(proxy.Root, web.NotFromOtherSites(settings.Identify(proxy.Handler(b, d.log))))
 	mux.Handle("GET /conf", settings.Conf)
 	mux.Handle("GET /jmx", ws.JMX(metrics.Service, func() []ws.Object { return b.reading().Beans(hadoopVersion) }))
-	mux.Handle("GET /metrics", ws.Prometheus(func(m *ws.Metrics) { b.reading().Collect(m) }))
-	mux.HandleFunc("GET /health", d.health)
+	addMetrics(mux, func(m *ws.Metrics) { b.reading().Collect(m) })
+	mux.Handle("GET /health", health(d.checkLoop))
+	mux.HandleFunc("GET /isActive", func(w http.ResponseWriter, _ *http.Request) { sayActive(w, true) })
 	return mux
+}
+
+// addMetrics serves them under Prometheus' usual name, and under Hadoop's.
+func addMetrics(mux *http.ServeMux, collect func(*ws.Metrics)) {
+	mux.Handle("GET /metrics", ws.Prometheus(collect))
+	mux.Handle("GET /prom", ws.Prometheus(collect))
 }
 
 func (b backend) reading() (r metrics.Reading) {
@@ -38,13 +45,22 @@ func (b backend) reading() (r metrics.Reading) {
 	return r
 }
 
-// health waits its turn in the inbox, so it fails both if the loop has stopped and if it has fallen far behind.
-func (d *daemon) health(w http.ResponseWriter, r *http.Request) {
-	ctx, cancel := context.WithTimeout(r.Context(), stallLimit)
+// checkLoop waits its turn in the inbox, so it fails both if the loop has stopped and if it has fallen far behind.
+func (d *daemon) checkLoop(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, stallLimit)
 	defer cancel()
 	if _, err := d.loop.callBy(ctx, d.loop.events.Send, core.Ping{}, ctx.Done()); err != nil {
-		http.Error(w, fmt.Sprintf("the scheduling loop has not answered within %v", stallLimit), http.StatusServiceUnavailable)
-		return
+		return fmt.Errorf("the scheduling loop has not answered within %v", stallLimit)
 	}
-	fmt.Fprintln(w, "ok")
+	return nil
+}
+
+func health(check func(context.Context) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if err := check(r.Context()); err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+			return
+		}
+		fmt.Fprintln(w, "ok")
+	}
 }

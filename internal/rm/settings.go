@@ -34,6 +34,7 @@ type Settings struct {
 	source *conf.Config // to read again at a refresh
 
 	addresses protocol.Settings
+	failover  *failoverSettings // nil for a ResourceManager that is alone
 	bindHost  string
 	maxFrame  int
 
@@ -71,10 +72,16 @@ func ParseSettings(c *conf.Config) (Settings, []*conf.Error, error) {
 func ParseSettingsWith(c *conf.Config, queueFile string) (Settings, []*conf.Error, error) {
 	addresses, addressErr := protocol.ReadSettings(c)
 	r := c.Reader()
+	var failover *failoverSettings
+	readStore := store.ReadSettings
+	if addresses.Peers != nil {
+		addresses, failover, readStore = findSelf(r, addresses), readFailover(r), store.ReadSharedSettings
+	}
 	s := Settings{
 		source:    c,
 		addresses: addresses,
-		bindHost:  r.String(bindHostKey, ""),
+		failover:  failover,
+		bindHost:  readBindHost(r, addresses),
 		maxFrame:  r.Int("ipc.maximum.data.length", defaultMaxFrame, 1<<10, math.MaxInt32),
 
 		nodeExpiry:     r.Millis("yarn.nm.liveness-monitor.expiry-interval-ms", 10*time.Minute, time.Millisecond),
@@ -85,7 +92,7 @@ func ParseSettingsWith(c *conf.Config, queueFile string) (Settings, []*conf.Erro
 
 		core:     core.ParseSettings(r, addresses.Types),
 		rules:    readRules(r),
-		store:    store.ReadSettings(r),
+		store:    readStore(r),
 		identity: identity.ReadSettings(r),
 		topology: topology.ReadSettings(r),
 		web:      web.ReadSettings(c, r),

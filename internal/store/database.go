@@ -16,6 +16,8 @@ import (
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
 	"google.golang.org/protobuf/proto"
+
+	"heddle/internal/zookeeper"
 )
 
 // Each kind of record has a bucket, and so have these.
@@ -37,6 +39,8 @@ type database struct {
 	bolt *bolt.DB
 	file *os.File
 	used atomic.Int64 // bytes of the file that are known to hold data
+
+	shared Shared // nil unless the file is a copy of it
 }
 
 // guard runs f, and reports a panic or a memory fault in it as damage.
@@ -132,13 +136,23 @@ func (d *database) transact(run func(func(*bolt.Tx) error) error, f func(txn) er
 			if tx.Writable() { // a reader's view may be older
 				d.used.Store(tx.Size())
 			}
-			return f(txn{tx})
+			if d.shared == nil || !tx.Writable() {
+				return f(txn{Tx: tx})
+			}
+			t := txn{tx, zookeeper.Records{}}
+			if err := f(t); err != nil {
+				return err
+			}
+			return d.shared.Commit(t.changes)
 		})
 	})
 }
 
 // A txn reads and writes records in one transaction.
-type txn struct{ *bolt.Tx }
+type txn struct {
+	*bolt.Tx
+	changes zookeeper.Records // nil unless they are shared
+}
 
 func (t txn) bucket(k kind) *bolt.Bucket {
 	b := t.Bucket([]byte(k))
@@ -159,10 +173,18 @@ func (t txn) put(p place, body proto.Message) error {
 	if err != nil {
 		return err
 	}
+	return t.putRaw(p, record)
+}
+
+func (t txn) putRaw(p place, record []byte) error {
+	t.note(p, record)
 	return t.bucket(p.kind).Put([]byte(p.key), record)
 }
 
-func (t txn) delete(p place) error { return t.bucket(p.kind).Delete([]byte(p.key)) }
+func (t txn) delete(p place) error {
+	t.note(p, nil)
+	return t.bucket(p.kind).Delete([]byte(p.key))
+}
 
 // setAside moves a record, if it is there, to where nothing reads or deletes it.
 func (t txn) setAside(p place) error {
@@ -170,6 +192,6 @@ func (t txn) setAside(p place) error {
 	if record == nil {
 		return nil
 	}
-	name := fmt.Appendf(nil, "%v/%08x", p, crc32.Checksum(record, crc32.MakeTable(crc32.Castagnoli)))
-	return errors.Join(t.bucket(bucketDamaged).Put(name, bytes.Clone(record)), t.delete(p))
+	name := fmt.Sprintf("%v/%08x", p, crc32.Checksum(record, crc32.MakeTable(crc32.Castagnoli)))
+	return errors.Join(t.putRaw(place{bucketDamaged, name}, bytes.Clone(record)), t.delete(p))
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"math"
 	"net/url"
 	"strings"
 	"time"
@@ -11,6 +12,7 @@ import (
 const (
 	keyDir      = "heddle.resourcemanager.state-dir"
 	keyRecovery = "yarn.resourcemanager.recovery.enabled"
+	keyClass    = "yarn.resourcemanager.store.class"
 	keyMaxEnded = "heddle.resourcemanager.history.max-applications"
 	keyMaxAge   = "heddle.resourcemanager.history.max-age-days"
 )
@@ -21,6 +23,8 @@ type Settings struct {
 	Durable  bool          // else Dir is not used, and the state ends with the process
 	MaxEnded int           // ended applications to keep
 	MaxAge   time.Duration // from an application's end
+
+	maxShared int // ended applications to keep in ZooKeeper
 }
 
 // ReadSettings parses the store's settings.
@@ -31,6 +35,23 @@ func ReadSettings(r *conf.Reader) Settings {
 		MaxEnded: r.Int(keyMaxEnded, 100_000, 1, 1_000_000_000),
 		MaxAge:   time.Duration(r.Int(keyMaxAge, 30, 1, 36_500)) * 24 * time.Hour,
 	}
+}
+
+// ReadSharedSettings is ReadSettings for OpenShared.
+func ReadSharedSettings(r *conf.Reader) Settings {
+	s := ReadSettings(r)
+	if !s.Durable {
+		r.Warn(keyRecovery, "ignored, since failover always recovers applications", "")
+	}
+	if r.Has(keyDir) {
+		r.Warn(keyDir, "ignored, since failover keeps the state in ZooKeeper", "")
+	}
+	if class := r.String(keyClass, "ZKRMStateStore"); !strings.HasSuffix(class, "ZKRMStateStore") {
+		r.Warn(keyClass, "ignored, since failover keeps the state in ZooKeeper", "")
+	}
+	completed := r.Int("yarn.resourcemanager.max-completed-applications", 1000, 1, math.MaxInt32)
+	s.maxShared = min(completed, r.Int("yarn.resourcemanager.state-store.max-completed-applications", completed, 1, math.MaxInt32))
+	return s
 }
 
 // readDir takes a path or a file: URL, which is how hadoop.tmp.dir is often written.

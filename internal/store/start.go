@@ -51,12 +51,21 @@ func (s *Store) start(t txn, fresh bool) (stored core.Stored, err error) {
 }
 
 func create(t txn) error {
+	if err := createBuckets(t); err != nil {
+		return err
+	}
+	return errors.Join(t.put(keysPlace, encodeKeys(auth.NewKeys())), startHistory(t))
+}
+
+func startHistory(t txn) error { return t.put(historySizePlace, &storepb.HistorySize{}) }
+
+func createBuckets(t txn) error {
 	for _, k := range buckets {
 		if _, err := t.CreateBucket([]byte(k)); err != nil {
 			return err
 		}
 	}
-	return errors.Join(t.put(keysPlace, encodeKeys(auth.NewKeys())), t.put(historySizePlace, &storepb.HistorySize{}))
+	return nil
 }
 
 // lastStart is read before all else. Each start rewrites it, so its format is that of the file.

@@ -1,4 +1,4 @@
-// Package store keeps the ResourceManager's durable state in one bbolt file.
+// Package store keeps the ResourceManager's durable state in one bbolt file, or with failover in ZooKeeper (shared.go).
 //
 // Open begins a new epoch and gives back the live applications and the known nodes. From then on the loop hands its
 // changes to Write, which only queues them, and Run commits all that has gathered in one transaction and says so.
@@ -40,12 +40,16 @@ type Store struct {
 	damagedEnded sync.Map // places that readers have found damaged, for the writer to set aside
 }
 
-// Open loads the state and makes a new epoch durable, along with a first AMRM key if there is none.
-func Open(settings Settings, types yarn.ResourceTypes, log *slog.Logger) (*Store, core.Stored, error) {
-	s := &Store{
+func newStore(settings Settings, types yarn.ResourceTypes, log *slog.Logger) *Store {
+	return &Store{
 		codec: codec{types}, settings: settings, log: log,
 		path: filepath.Join(settings.Dir, stateName), queued: make(chan struct{}, 1),
 	}
+}
+
+// Open loads the state and makes a new epoch durable, along with a first AMRM key if there is none.
+func Open(settings Settings, types yarn.ResourceTypes, log *slog.Logger) (*Store, core.Stored, error) {
+	s := newStore(settings, types, log)
 	if !settings.Durable {
 		s.path = "a temporary file in " + os.TempDir()
 	} else if lock, err := lockDir(settings.Dir); err != nil {

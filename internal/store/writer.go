@@ -10,6 +10,7 @@ import (
 
 	"heddle/internal/core"
 	"heddle/internal/yarn"
+	"heddle/internal/zookeeper"
 )
 
 // The pause before another try at a failing disk doubles from the first of these to the second.
@@ -48,6 +49,7 @@ type writer struct {
 	pending batch
 	outage  error // why submissions are refused: from a failed commit until the disk has shown room again
 	stuck   bool  // the last commit failed, so the next waits for retry
+	deposed bool  // by another ResourceManager, so the daemon is about to stop
 	backoff time.Duration
 	retry   <-chan time.Time // nil outside an outage
 
@@ -70,7 +72,7 @@ func (w *writer) run(ctx context.Context) error {
 			pruning.Reset(w.prune())
 		case <-ctx.Done():
 			w.collect()
-			if w.commit(); w.stuck {
+			if w.commit(); w.stuck && !w.deposed {
 				return fmt.Errorf("the last changes, which nobody was told were safe, could not be saved in %s: %w", w.path, w.outage)
 			}
 			return nil
@@ -107,6 +109,10 @@ func (w *writer) commit() {
 }
 
 func (w *writer) fail(err error) {
+	// The successor may find these changes, so nobody may be told that they were refused. Their clients will ask it.
+	if w.deposed = errors.Is(err, zookeeper.ErrDeposed); w.deposed {
+		return
+	}
 	if w.outage == nil {
 		w.log.Error("cannot write the state; submissions are refused until it works again, and running work goes on",
 			"file", w.path, "cause", err)

@@ -1,0 +1,118 @@
+package protocol
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	pb "heddle/internal/pb/yarnpb"
+	"heddle/internal/rpc"
+	"heddle/internal/yarn"
+)
+
+// Failover is HAServiceProtocol, which each of several ResourceManagers serves on its admin port.
+type Failover interface {
+	State(ctx context.Context) (PeerState, error)
+	CheckHealth(ctx context.Context) error
+	BecomeActive(ctx context.Context, by Requester) error
+	BecomeStandby(ctx context.Context, by Requester) error
+}
+
+// A PeerState says whether a ResourceManager serves the cluster.
+type PeerState int32
+
+// The states that Heddle has. Hadoop's may also be initializing.
+const (
+	Active  = PeerState(pb.HAServiceStateProto_ACTIVE)
+	Standby = PeerState(pb.HAServiceStateProto_STANDBY)
+)
+
+func (s PeerState) String() string { return strings.ToLower(pb.HAServiceStateProto(s).String()) }
+
+// A Requester is who asks for a transition.
+type Requester int32
+
+// The requesters.
+const (
+	ByUser       = Requester(pb.HARequestSource_REQUEST_BY_USER)
+	ByUserForced = Requester(pb.HARequestSource_REQUEST_BY_USER_FORCED) // in spite of automatic failover
+	ByController = Requester(pb.HARequestSource_REQUEST_BY_ZKFC)
+)
+
+var failover = service{"org.apache.hadoop.ha.HAServiceProtocol", pb.File_yarnpb_service_failover_proto}
+
+const (
+	getServiceStatus    = "getServiceStatus"
+	monitorHealth       = "monitorHealth"
+	transitionToActive  = "transitionToActive"
+	transitionToStandby = "transitionToStandby"
+
+	// Java's client knows these two, and AccessControlException.
+	healthCheckFailed = "org.apache.hadoop.ha.HealthCheckFailedException"
+	serviceFailed     = "org.apache.hadoop.ha.ServiceFailedException"
+)
+
+// ServeFailover offers impl on server.
+func ServeFailover(server Registry, impl Failover) {
+	outcome := func(err error, class string) (proto.Message, error) {
+		switch {
+		case err == nil:
+			return &pb.Empty{}, nil
+		case errors.Is(err, yarn.ErrAccessDenied):
+			return nil, exception(err)
+		}
+		return nil, &rpc.Error{Class: class, Message: err.Error()}
+	}
+	t := newTable(failover, nil)
+	t.set(getServiceStatus, func(ctx context.Context, _ []byte) (proto.Message, error) {
+		state, err := impl.State(ctx)
+		if err != nil {
+			return outcome(err, serviceFailed)
+		}
+		return &pb.GetServiceStatusResponseProto{State: new(pb.HAServiceStateProto(state)), ReadyToBecomeActive: new(true)}, nil
+	})
+	t.set(monitorHealth, func(ctx context.Context, _ []byte) (proto.Message, error) {
+		return outcome(impl.CheckHealth(ctx), healthCheckFailed)
+	})
+	t.set(transitionToActive, rpc.Handle(func(ctx context.Context, p *pb.TransitionToActiveRequestProto) (proto.Message, error) {
+		return outcome(impl.BecomeActive(ctx, Requester(p.GetReqInfo().GetReqSource())), serviceFailed)
+	}))
+	t.set(transitionToStandby, rpc.Handle(func(ctx context.Context, p *pb.TransitionToStandbyRequestProto) (proto.Message, error) {
+		return outcome(impl.BecomeStandby(ctx, Requester(p.GetReqInfo().GetReqSource())), serviceFailed)
+	}))
+	t.register(server)
+}
+
+// FailoverClient calls the admin port of one ResourceManager, so its Options should have one address.
+type FailoverClient struct{ *client }
+
+// NewFailoverClient makes a client, which must be closed. It does not connect yet.
+func NewFailoverClient(o Options) *FailoverClient { return &FailoverClient{newClient(failover, o)} }
+
+// State implements [Failover].
+func (c *FailoverClient) State(ctx context.Context) (PeerState, error) {
+	var reply pb.GetServiceStatusResponseProto
+	err := c.exchange(ctx, getServiceStatus, &pb.Empty{}, &reply)
+	return PeerState(reply.GetState()), err
+}
+
+// CheckHealth implements [Failover].
+func (c *FailoverClient) CheckHealth(ctx context.Context) error {
+	return c.exchange(ctx, monitorHealth, &pb.Empty{}, &pb.Empty{})
+}
+
+// BecomeActive implements [Failover].
+func (c *FailoverClient) BecomeActive(ctx context.Context, by Requester) error {
+	return c.exchange(ctx, transitionToActive, &pb.TransitionToActiveRequestProto{ReqInfo: by.encode()}, &pb.Empty{})
+}
+
+// BecomeStandby implements [Failover].
+func (c *FailoverClient) BecomeStandby(ctx context.Context, by Requester) error {
+	return c.exchange(ctx, transitionToStandby, &pb.TransitionToStandbyRequestProto{ReqInfo: by.encode()}, &pb.Empty{})
+}
+
+func (r Requester) encode() *pb.HAStateChangeRequestInfoProto {
+	return &pb.HAStateChangeRequestInfoProto{ReqSource: new(pb.HARequestSource(r))}
+}

@@ -1,0 +1,167 @@
+package rm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"heddle/internal/identity"
+	"heddle/internal/protocol"
+	"heddle/internal/rpc"
+	"heddle/internal/wire"
+	"heddle/internal/yarn"
+)
+
+type registry func(protocol string, methods rpc.Methods)
+
+func (f registry) Register(protocol string, methods rpc.Methods) { f(protocol, methods) }
+
+// wrapping registers, in place of each method, what wrap makes of it.
+func wrapping(server protocol.Registry, wrap func(name string, method rpc.Method) rpc.Method) protocol.Registry {
+	return registry(func(protocol string, methods rpc.Methods) {
+		wrapped := rpc.Methods{}
+		for name, method := range methods {
+			wrapped[name] = wrap(name, method)
+		}
+		server.Register(protocol, wrapped)
+	})
+}
+
+func (s Settings) errStandby() error {
+	return &rpc.Error{Class: wire.ExceptionClass(yarn.ErrStandby), Message: "ResourceManager " + s.addresses.ID + " is not Active!"}
+}
+
+// guarded lets neither an answer nor a refusal out unless the term still holds once it has been made.
+func (a *period) guarded(server protocol.Registry) protocol.Registry {
+	return wrapping(server, func(_ string, method rpc.Method) rpc.Method {
+		return func(ctx context.Context, request []byte) (proto.Message, error) {
+			if a.mayAnswer() {
+				if reply, err := method(ctx, request); a.mayAnswer() {
+					return reply, err
+				}
+			}
+			return nil, a.settings.errStandby()
+		}
+	})
+}
+
+// authenticate must not call a token invalid that a successor has issued, since its master would give up.
+func (a *period) authenticate(identifier []byte) (rpc.Identity, error) {
+	if who, err := a.masters.authenticate(identifier); a.mayAnswer() {
+		return who, err
+	}
+	return rpc.Identity{}, a.settings.errStandby()
+}
+
+// forwarding takes only the names of the admin port's methods, and sends each call to the period that is active by then.
+func (p *peer) forwarding(server protocol.Registry) protocol.Registry {
+	return wrapping(server, func(name string, _ rpc.Method) rpc.Method {
+		return func(ctx context.Context, request []byte) (proto.Message, error) {
+			if a := p.serving(); a != nil {
+				return a.adminMethods[name](ctx, request)
+			}
+			return nil, p.settings.errStandby()
+		}
+	})
+}
+
+// permit goes by the files as they are now if they can be read, since nobody can refresh a standby.
+func (p *peer) permit(ctx context.Context, action string) error {
+	rules, users := p.settings.rules, p.settings.identity
+	if c, err := p.settings.source.Reload(); err == nil {
+		r := c.Reader()
+		if freshRules, freshUsers := readRules(r), identity.ReadSettings(r); r.Err() == nil {
+			rules, users = freshRules, freshUsers
+		}
+	}
+	by := protocol.CallerOf(ctx)
+	user, err := identity.New(users, p.log).User(by.User, by.RealUser, remoteIP(by.Remote))
+	if err == nil && !rules.IsAdmin(user) {
+		err = yarn.ErrAccessDenied.Errorf("User %s doesn't have permission to call '%s': add them to yarn.admin.acl", user.Name, action)
+	}
+	return err
+}
+
+func (p *peer) state() protocol.PeerState {
+	if p.serving() != nil {
+		return protocol.Active
+	}
+	return protocol.Standby
+}
+
+func (p *peer) State(ctx context.Context) (protocol.PeerState, error) {
+	return p.state(), p.permit(ctx, "getServiceState")
+}
+
+func (p *peer) CheckHealth(ctx context.Context) error {
+	if err := p.permit(ctx, "monitorHealth"); err != nil {
+		return err
+	}
+	return p.checkHealth(ctx)
+}
+
+// checkHealth asks of a standby whether it could take over.
+func (p *peer) checkHealth(ctx context.Context) error {
+	if a := p.serving(); a != nil {
+		return a.checkLoop(ctx)
+	}
+	if trouble := p.trouble.Load(); trouble != nil && p.settings.failover.automatic {
+		return *trouble
+	}
+	_, err := p.freshSettings()
+	return err
+}
+
+// transition checks who asks, and logs what came of it. Hadoop: AdminService.checkHaStateChange.
+func (p *peer) transition(ctx context.Context, action string, by protocol.Requester, do func() error) error {
+	err := p.permit(ctx, action)
+	switch automatic := p.settings.failover.automatic; {
+	case err != nil:
+	case automatic && by == protocol.ByUser:
+		err = yarn.ErrAccessDenied.Errorf("Manual failover for this ResourceManager is disallowed, because automatic failover is enabled.")
+	case !automatic && by == protocol.ByController:
+		err = yarn.ErrAccessDenied.Errorf("a failover controller may not ask for this while %s is false", protocol.AutomaticKey)
+	default:
+		err = do()
+	}
+	(&daemon{log: p.log}).audit(ctx, action, err)
+	return err
+}
+
+// BecomeActive never takes the lock from its holder, who would go on answering until its lease ran out.
+func (p *peer) BecomeActive(ctx context.Context, by protocol.Requester) error {
+	return p.transition(ctx, "transitionToActive", by, func() error {
+		giveUp := time.After(p.lockPatience())
+		summons, answer := p.summons, make(chan error, 1)
+		for p.serving() == nil {
+			select {
+			case summons <- answer:
+				if summons = nil; !p.settings.failover.automatic {
+					giveUp = nil // the attempt has a limit of its own, and a better reason
+				}
+			case err := <-answer:
+				return err
+			case <-time.After(50 * time.Millisecond): // it may be in the election already
+			case <-giveUp:
+				return fmt.Errorf("another ResourceManager holds the lock, or ZooKeeper is down; %w", errNotActive)
+			case <-ctx.Done():
+				return errors.Join(ctx.Err(), errNotActive)
+			}
+		}
+		return nil
+	})
+}
+
+// BecomeStandby returns once another may take over.
+func (p *peer) BecomeStandby(ctx context.Context, by protocol.Requester) error {
+	return p.transition(ctx, "transitionToStandby", by, func() error {
+		if a := p.active.Load(); a != nil {
+			a.resign()
+			<-a.over
+		}
+		return nil
+	})
+}

@@ -1,0 +1,102 @@
+package rm
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"heddle/internal/port/ws"
+	"heddle/internal/rm/metrics"
+	"heddle/internal/rm/rest"
+)
+
+// routes sends a request to the active period, or answers it as a standby. Hadoop: RMWebAppFilter.
+func (p *peer) routes() http.Handler {
+	standby, started := http.NewServeMux(), time.Now().UnixMilli()
+	standby.HandleFunc("/", p.redirect)
+	standby.Handle("GET /conf", p.settings.web.Conf)
+	standby.Handle("GET /jmx", ws.JMX(metrics.Service, func() []ws.Object { return []ws.Object{} }))
+	addMetrics(standby, func(*ws.Metrics) {})
+	standby.Handle("GET /health", health(p.checkHealth))
+	standby.HandleFunc("GET /isActive", func(w http.ResponseWriter, _ *http.Request) { sayActive(w, false) })
+
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		a := p.serving()
+		switch path := r.URL.Path; {
+		case r.Method == http.MethodGet && (path == rest.Root+"/info" || path == rest.Root && a != nil):
+			ws.Route(func(*http.Request) (ws.Answer, error) { return p.info(a, started), nil }).ServeHTTP(w, r)
+		case a != nil:
+			a.web.ServeHTTP(guardedWriter{w, a}, r)
+		default:
+			standby.ServeHTTP(w, r)
+		}
+	})
+}
+
+// sayActive is for load balancers. Hadoop: IsActiveServlet.
+func sayActive(w http.ResponseWriter, active bool) {
+	if w.Header().Set("Connection", "close"); active {
+		fmt.Fprint(w, "I am Active!")
+	} else {
+		http.Error(w, "I am not Active!", http.StatusMethodNotAllowed)
+	}
+}
+
+func (p *peer) info(a *period, started int64) ws.Answer {
+	state := "STANDBY"
+	if a != nil {
+		state, started = "ACTIVE", a.cluster
+	}
+	build, builtOn := ws.Build(hadoopVersion)
+	return ws.Answer{Root: "clusterInfo", Body: ws.Object{
+		"id": started, "startedOn": started, "state": "STARTED", "rmStateStoreName": "heddle",
+		"haState": state, "haZooKeeperConnectionState": p.connection(),
+		"resourceManagerVersion": hadoopVersion, "resourceManagerBuildVersion": build, "resourceManagerVersionBuiltOn": builtOn,
+		"hadoopVersion": hadoopVersion, "hadoopBuildVersion": build, "hadoopVersionBuiltOn": builtOn,
+	}}
+}
+
+func (p *peer) connection() string {
+	if s := p.session.Load(); s != nil && s.Connected() {
+		return "CONNECTED"
+	}
+	return "DISCONNECTED"
+}
+
+// redirect keeps the method and the body. While nobody is active it names no place, and a browser tries again by itself.
+func (p *peer) redirect(w http.ResponseWriter, r *http.Request) {
+	target := "/" + strings.TrimPrefix(r.URL.RequestURI(), "/")
+	text := "This is standby RM. The redirect url is: " + target
+	if active, err := p.settings.addresses.ActiveWeb(r.Context()); err == nil {
+		w.Header().Set("Location", "http://"+active+target)
+	} else {
+		w.Header().Set("Refresh", "5")
+		text = "Can not find any active RM. Will retry in next 5 seconds.\nHA Zookeeper Connection State: " + p.connection()
+	}
+	http.Error(w, text, http.StatusTemporaryRedirect)
+}
+
+// A guardedWriter drops the connection rather than say anything after its period.
+type guardedWriter struct {
+	http.ResponseWriter
+	period *period
+}
+
+func (w guardedWriter) check() {
+	if !w.period.mayAnswer() {
+		panic(http.ErrAbortHandler)
+	}
+}
+
+func (w guardedWriter) WriteHeader(status int) {
+	w.check()
+	w.ResponseWriter.WriteHeader(status)
+}
+
+func (w guardedWriter) Write(body []byte) (int, error) {
+	w.check()
+	return w.ResponseWriter.Write(body)
+}
+
+func (w guardedWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }

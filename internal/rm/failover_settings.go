@@ -1,0 +1,80 @@
+package rm
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"heddle/internal/conf"
+	"heddle/internal/protocol"
+	"heddle/internal/zookeeper"
+)
+
+const idKey = prefix + "ha.id"
+
+// failoverSettings are those of a ResourceManager that is one of several.
+type failoverSettings struct {
+	automatic bool
+	zookeeper zookeeper.Settings
+}
+
+func readFailover(r *conf.Reader) *failoverSettings {
+	const embeddedKey = prefix + "ha.automatic-failover.embedded"
+	s := &failoverSettings{automatic: r.Bool(protocol.AutomaticKey, true), zookeeper: zookeeper.ReadSettings(r)}
+	if !r.Bool(embeddedKey, true) && s.automatic {
+		r.Warn(embeddedKey, "ignored, since the ResourceManagers always hold the election themselves", "")
+	}
+	return s
+}
+
+// findSelf picks this ResourceManager from among the peers: by its id, or else as the one whose address is this machine's.
+func findSelf(r *conf.Reader, cluster protocol.Settings) protocol.Settings {
+	var ids, local []string
+	id := r.String(idKey, "")
+	for _, peer := range cluster.Peers {
+		if ids = append(ids, peer.ID); id == "" && isLocal(peer.Client) {
+			local = append(local, peer.ID)
+		}
+	}
+	if len(local) == 1 {
+		id = local[0]
+	}
+	self, found := cluster.Peer(id)
+	if found {
+		return self
+	}
+	problem := fmt.Sprintf("%q is not in %s", id, protocol.PeersKey)
+	if id == "" {
+		problem = fmt.Sprintf("it is not set, and %d of the ResourceManagers have an address on this machine", len(local))
+	}
+	r.Fail(idKey, problem, "set it to the one that this is: "+strings.Join(ids, " or "))
+	return cluster
+}
+
+func isLocal(address string) bool {
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	host, _, _ := net.SplitHostPort(address)
+	found, _ := net.DefaultResolver.LookupIP(ctx, "ip", host)
+	own, _ := net.InterfaceAddrs()
+	return slices.ContainsFunc(found, func(ip net.IP) bool {
+		return ip.IsLoopback() || ip.IsUnspecified() || slices.ContainsFunc(own, func(a net.Addr) bool {
+			network, ok := a.(*net.IPNet)
+			return ok && network.IP.Equal(ip)
+		})
+	})
+}
+
+// readBindHost prefers the setting with this ResourceManager's id.
+func readBindHost(r *conf.Reader, s protocol.Settings) string {
+	host := r.String(bindHostKey, "")
+	for _, peer := range s.Peers {
+		if own := r.String(bindHostKey+"."+peer.ID, host); peer.ID == s.ID {
+			host = own
+		}
+	}
+	return host
+}

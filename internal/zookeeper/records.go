@@ -1,0 +1,251 @@
+package zookeeper
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/go-zookeeper/zk"
+	"golang.org/x/sync/errgroup"
+)
+
+// A record's node starts with one of these bytes.
+const (
+	whole = 0 // the record follows
+	split = 1 // "NAME COUNT" follows, and the record is in the nodes NAME-0, NAME-1 and so on of partsFolder
+)
+
+const (
+	partsFolder = "parts"
+	pipeline    = 256 // reads in flight, so that a takeover does not wait out a round trip for each record
+)
+
+// A Key is where a record is kept. Both of its strings must be fit for a path.
+type Key struct{ Folder, Name string }
+
+// Records are values by their keys. In a commit, nil deletes.
+type Records map[Key][]byte
+
+// parts are the nodes of a record that is too large for one. They are written before it and deleted after it, so what
+// a crash leaves over belongs to no record.
+type parts struct {
+	name  string
+	count int
+}
+
+func (p parts) keys() (keys []Key) {
+	for i := range p.count {
+		keys = append(keys, Key{partsFolder, fmt.Sprintf("%s-%d", p.name, i)})
+	}
+	return keys
+}
+
+func (t *Term) path(k Key) string { return t.at(k.Folder, k.Name) }
+
+// Load reads every record in the folders, and must come before Commit. A damaged record is given as it was found.
+func (t *Term) Load(folders ...string) (Records, error) {
+	folders = append(slices.Clone(folders), partsFolder)
+	keys, err := t.list(folders)
+	if err != nil {
+		return nil, err
+	}
+	values := make([][]byte, len(keys))
+	err = t.forEach(len(keys), func(i int) (err error) {
+		values[i], _, err = t.conn.Get(t.path(keys[i]))
+		return err
+	})
+	if err == nil {
+		err = t.applyACL(folders, keys)
+	}
+	if err != nil {
+		return nil, err
+	}
+	records, loose := make(Records, len(keys)), Records{}
+	for i, k := range keys {
+		if k.Folder == partsFolder {
+			loose[k] = values[i]
+		}
+	}
+	t.stored = make(map[Key]parts, len(keys))
+	for i, k := range keys {
+		if k.Folder != partsFolder {
+			records[k], t.stored[k] = assemble(values[i], loose)
+		}
+	}
+	var litter []step
+	for k := range loose {
+		litter = append(litter, t.remove(k))
+	}
+	return records, t.send(litter)
+}
+
+func (t *Term) list(folders []string) (keys []Key, err error) {
+	names := make([][]string, len(folders))
+	err = t.forEach(len(folders), func(i int) (err error) {
+		if err = t.ensure(t.at(folders[i])); err == nil {
+			names[i], _, err = t.conn.Children(t.at(folders[i]))
+		}
+		return err
+	})
+	for i, folder := range folders {
+		for _, name := range names[i] {
+			keys = append(keys, Key{folder, name})
+		}
+	}
+	return keys, err
+}
+
+// forEach makes n requests, many at a time.
+func (t *Term) forEach(n int, request func(i int) error) error {
+	var workers errgroup.Group
+	for first := range min(n, pipeline) {
+		workers.Go(func() (err error) {
+			for i := first; i < n && err == nil; i += pipeline {
+				err = t.persist(func() error { return request(i) })
+			}
+			return err
+		})
+	}
+	return workers.Wait()
+}
+
+// assemble takes a record's parts out of loose.
+func assemble(node []byte, loose Records) (record []byte, p parts) {
+	if record, ok := bytes.CutPrefix(node, []byte{whole}); ok {
+		return record, p
+	}
+	found := append([]byte{}, node...) // never nil, which would mean that it is missing
+	text, ok := bytes.CutPrefix(node, []byte{split})
+	if _, err := fmt.Sscan(string(text), &p.name, &p.count); !ok || err != nil || p.count < 1 || p.count > len(loose) {
+		return found, parts{}
+	}
+	keys := p.keys()
+	if slices.ContainsFunc(keys, func(k Key) bool { return loose[k] == nil }) {
+		return found, parts{}
+	}
+	for _, k := range keys {
+		record = append(record, loose[k]...)
+		delete(loose, k)
+	}
+	return record, p
+}
+
+// applyACL makes a changed access list hold for what was written before. The leader's node is new, and shows what the
+// list comes to; the root is changed last, and so shows whether all the rest has been.
+func (t *Term) applyACL(folders []string, keys []Key) error {
+	var want, have []zk.ACL
+	err := t.persist(func() error {
+		var wantErr, haveErr error
+		want, _, wantErr = t.conn.GetACL(t.at(leaderNode))
+		have, _, haveErr = t.conn.GetACL(t.root)
+		return errors.Join(wantErr, haveErr)
+	})
+	if err != nil || slices.Equal(want, have) {
+		return err
+	}
+	t.log.Info("applying a changed access list to the state", "root", t.root)
+	nodes := []string{t.at(termNode)}
+	for _, folder := range folders {
+		nodes = append(nodes, t.at(folder))
+	}
+	for _, k := range keys {
+		nodes = append(nodes, t.path(k))
+	}
+	set := func(node string) error {
+		_, err := t.conn.SetACL(node, t.acl, -1)
+		return err
+	}
+	if err := t.forEach(len(nodes), func(i int) error { return set(nodes[i]) }); err != nil {
+		return err
+	}
+	return t.persist(func() error { return set(t.root) })
+}
+
+// A step is operations that must go in one request.
+type step struct {
+	ops  []any
+	size int
+}
+
+func (s *step) add(more step) { s.ops, s.size = append(s.ops, more.ops...), s.size+more.size }
+
+// Commit makes changes durable. They may take several requests, so a crash can leave only some of them made, but the
+// records that share a name, of which there may be three, change together or not at all.
+func (t *Term) Commit(changes Records) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	var before, records, after []step
+	keys := slices.SortedFunc(maps.Keys(changes), func(a, b Key) int { return cmp.Compare(a.Name, b.Name) })
+	for i, k := range keys {
+		if i == 0 || k.Name != keys[i-1].Name {
+			records = append(records, step{})
+		}
+		together := &records[len(records)-1]
+		old, exists := t.stored[k]
+		for _, part := range old.keys() {
+			after = append(after, t.remove(part))
+		}
+		if changes[k] == nil {
+			if delete(t.stored, k); exists {
+				together.add(t.remove(k))
+			}
+			continue
+		}
+		node, p, creations := t.divide(changes[k])
+		t.stored[k], before = p, append(before, creations...)
+		together.add(t.put(k, node, exists))
+	}
+	return t.send(slices.Concat(before, records, after))
+}
+
+// divide gives the content of a record's node, and the steps that create its parts if it needs any.
+func (t *Term) divide(record []byte) (node []byte, p parts, creations []step) {
+	size := t.requestSize / 4
+	if len(record) <= size {
+		return append([]byte{whole}, record...), p, nil
+	}
+	t.largeRecords++
+	pieces := slices.Collect(slices.Chunk(record, size))
+	p = parts{fmt.Sprintf("%d.%d", t.version, t.largeRecords), len(pieces)}
+	for i, k := range p.keys() {
+		creations = append(creations, t.put(k, pieces[i], false))
+	}
+	return fmt.Appendf([]byte{split}, "%s %d", p.name, p.count), p, creations
+}
+
+// overhead covers an operation's header, and its reply.
+const overhead = 100
+
+func (t *Term) put(k Key, data []byte, exists bool) step {
+	node := t.path(k)
+	size := overhead + len(node) + len(data)
+	if exists {
+		return step{[]any{&zk.SetDataRequest{Path: node, Data: data, Version: -1}}, size}
+	}
+	return step{[]any{&zk.CreateRequest{Path: node, Data: data, Acl: t.acl}}, size + overhead*(len(t.acl)+len(t.logins))}
+}
+
+func (t *Term) remove(k Key) step {
+	node := t.path(k)
+	return step{[]any{&zk.DeleteRequest{Path: node, Version: -1}}, overhead + len(node)}
+}
+
+// send packs steps, in order, into as few requests as hold them.
+func (t *Term) send(steps []step) error {
+	for len(steps) > 0 {
+		var request step
+		for ; len(steps) > 0 && (request.size == 0 || request.size+steps[0].size <= t.requestSize); steps = steps[1:] {
+			request.add(steps[0])
+		}
+		if request.ops == nil {
+			continue
+		}
+		if err := t.transact(request.ops); err != nil {
+			return err
+		}
+	}
+	return nil
+}

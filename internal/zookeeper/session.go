@@ -1,0 +1,172 @@
+// Package zookeeper elects one ResourceManager, and keeps its records where only the elected one can change them.
+//
+// A Session is one candidacy. It ends in a Term, which begins when one transaction creates the ephemeral node "leader"
+// and raises the version of the node "term". Every later write checks that version, so one from an earlier term cannot
+// get through, however late it arrives. A term also holds a lease, which is shorter than the session and is renewed
+// through the quorum: while Held says so, nobody else can have won.
+//
+// Records are bytes under a folder and a name. The package hides ZooKeeper's limit on their size, and knows nothing of
+// what they hold. See docs/failover.md.
+package zookeeper
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"path"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-zookeeper/zk"
+)
+
+// ErrRefused is in the chain of an error that no retry can cure: ZooKeeper does not admit us as we are configured.
+var ErrRefused = errors.New("ZooKeeper refuses this ResourceManager")
+
+// conn is the part of *zk.Conn that we use.
+type conn interface {
+	AddAuth(scheme string, auth []byte) error
+	Exists(path string) (bool, *zk.Stat, error)
+	Get(path string) ([]byte, *zk.Stat, error)
+	Children(path string) ([]string, *zk.Stat, error)
+	ChildrenW(path string) ([]string, *zk.Stat, <-chan zk.Event, error)
+	GetACL(path string) ([]zk.ACL, *zk.Stat, error)
+	SetACL(path string, acl []zk.ACL, version int32) (*zk.Stat, error)
+	Multi(ops ...any) ([]zk.MultiResponse, error)
+	State() zk.State
+	Close()
+}
+
+// A Session is a connection to the ensemble, good for one term. It must be closed.
+type Session struct {
+	Settings
+	conn    conn
+	log     *slog.Logger
+	granted atomic.Int64 // the session's timeout, which the server may have changed from what was asked
+}
+
+// Connect logs in, and makes the root if it is missing.
+func Connect(ctx context.Context, settings Settings, log *slog.Logger) (*Session, error) {
+	s := &Session{Settings: settings, log: log}
+	c, _, err := zk.Connect(s.servers, s.timeout, zk.WithDialer(s.dial), zk.WithHostProvider(&rotation{}),
+		zk.WithLogger(slog.NewLogLogger(log.Handler(), slog.LevelDebug)), zk.WithMaxConnBufferSize(2*s.requestSize))
+	if err != nil {
+		return nil, err
+	}
+	s.conn = c
+	ctx, cancel := context.WithTimeout(ctx, max(s.timeout, 5*time.Second))
+	defer cancel()
+	defer context.AfterFunc(ctx, s.Close)()
+	if err := s.prepare(); err != nil {
+		s.Close()
+		return nil, s.explain(err)
+	}
+	return s, nil
+}
+
+// Close ends the session, and so frees the lock at once if ZooKeeper can be reached.
+func (s *Session) Close() { s.conn.Close() }
+
+// Connected reports whether a server knows the session just now.
+func (s *Session) Connected() bool { return s.conn.State() == zk.StateHasSession }
+
+func (s *Session) prepare() error {
+	for _, login := range s.logins {
+		if err := s.conn.AddAuth("digest", []byte(login)); err != nil {
+			return err
+		}
+	}
+	return s.ensure(s.at(termNode))
+}
+
+func (s *Session) at(names ...string) string { return s.root + "/" + strings.Join(names, "/") }
+
+// ensure makes a node and its parents.
+func (s *Session) ensure(node string) error {
+	if found, _, err := s.conn.Exists(node); found || err != nil {
+		return err
+	}
+	if err := s.ensure(path.Dir(node)); err != nil {
+		return err
+	}
+	if _, err := s.conn.Multi(&zk.CreateRequest{Path: node, Acl: s.acl}); !errors.Is(err, zk.ErrNodeExists) {
+		return err
+	}
+	return nil
+}
+
+// explain says what to do about an error of the client's.
+func (s *Session) explain(err error) error {
+	const needsSASL = "-124" // SESSIONCLOSEDREQUIRESASLAUTH, for which the client has no name
+	switch {
+	case strings.HasSuffix(err.Error(), needsSASL):
+		return fmt.Errorf("%w: it requires SASL, which is not implemented; use an ensemble that admits the digest scheme", ErrRefused)
+	case errors.Is(err, zk.ErrNoAuth), errors.Is(err, zk.ErrAuthFailed), errors.Is(err, zk.ErrInvalidACL):
+		return fmt.Errorf("%w at %s (%w): check that hadoop.zk.auth holds a login to which hadoop.zk.acl gives rwcda, or set %s to "+
+			"a place where it may create nodes; SASL is not implemented", ErrRefused, s.root, err, rootKey)
+	case isInterruption(err):
+		return fmt.Errorf("no answer from ZooKeeper at %s (%w): check that it runs, has a quorum, and takes connections without TLS there",
+			strings.Join(s.servers, ","), err)
+	}
+	return fmt.Errorf("ZooKeeper, at %s: %w", s.root, err)
+}
+
+// isInterruption tells an error that leaves a request's fate unknown from an answer.
+func isInterruption(err error) bool {
+	_, network := errors.AsType[net.Error](err)
+	return network || errors.Is(err, zk.ErrConnectionClosed) || errors.Is(err, zk.ErrNoServer) || errors.Is(err, zk.ErrClosing) ||
+		errors.Is(err, zk.ErrSessionMoved) || err != nil && strings.HasSuffix(err.Error(), "error: -4") // CONNECTIONLOSS
+}
+
+func (s *Session) dial(network, address string, timeout time.Duration) (net.Conn, error) {
+	c, err := net.DialTimeout(network, address, timeout)
+	if err != nil {
+		return nil, err
+	}
+	return &greeting{Conn: c, granted: &s.granted}, nil
+}
+
+// A greeting notes the timeout that the server grants, which the client keeps to itself. A lease that was reckoned from
+// the timeout that we asked for could outlast the session. The first reply has a length, a version, and then that.
+type greeting struct {
+	net.Conn
+	granted *atomic.Int64
+	seen    []byte
+}
+
+func (g *greeting) Read(p []byte) (int, error) {
+	const size = 12
+	n, err := g.Conn.Read(p)
+	if len(g.seen) < size {
+		if g.seen = append(g.seen, p[:min(n, size-len(g.seen))]...); len(g.seen) == size {
+			if ms := int32(binary.BigEndian.Uint32(g.seen[8:])); ms > 0 { // an expired session gets 0
+				g.granted.Store(int64(time.Duration(ms) * time.Millisecond))
+			}
+		}
+	}
+	return n, err
+}
+
+// A rotation offers the servers in turn, by name. The client's own gives up if a single name does not resolve, and
+// never notices that one has moved.
+type rotation struct {
+	servers     []string
+	next, tried int
+}
+
+func (r *rotation) Init(servers []string) error { r.servers = servers; return nil }
+func (r *rotation) Len() int                    { return len(r.servers) }
+func (r *rotation) Connected()                  { r.tried = 0 }
+
+// Next also says whether all have failed since the last pause.
+func (r *rotation) Next() (server string, pause bool) {
+	if pause = r.tried == len(r.servers); pause {
+		r.tried = 0
+	}
+	r.next, r.tried = (r.next+1)%len(r.servers), r.tried+1
+	return r.servers[r.next], pause
+}

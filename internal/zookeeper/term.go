@@ -1,0 +1,199 @@
+package zookeeper
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-zookeeper/zk"
+)
+
+const (
+	termNode   = "term"   // its version counts the terms
+	leaderNode = "leader" // ephemeral: the number of the active's last transaction, and its id
+
+	retryPause = 20 * time.Millisecond // the client itself waits longer between rounds of the servers
+)
+
+// ErrDeposed is in the chain of every error of a Term, each of which ends it. The change that failed may have been made.
+var ErrDeposed = errors.New("this ResourceManager is no longer the active one")
+
+// A Term is one ResourceManager's time as the active one.
+type Term struct {
+	*Session
+	id      string
+	version int32 // of termNode
+	ctx     context.Context
+	end     context.CancelCauseFunc
+	lease   atomic.Pointer[time.Time]
+	tending sync.WaitGroup
+
+	mu            sync.Mutex // one commit at a time
+	transactions  uint64
+	leaderVersion int32
+	stored        map[Key]parts // every record that exists
+	largeRecords  int           // written in this term
+}
+
+// Campaign waits until nobody else is active, and begins a term. After an error the session is of no more use.
+// If ctx ends first, the error says who is active.
+func (s *Session) Campaign(ctx context.Context, id string) (*Term, error) {
+	holder := "nobody"
+	defer context.AfterFunc(ctx, s.Close)()
+	for {
+		children, _, changed, err := s.conn.ChildrenW(s.root)
+		if err == nil && !slices.Contains(children, leaderNode) {
+			var t *Term
+			if t, err = s.seize(id); err == nil {
+				return t, nil
+			}
+		}
+		if err == nil || errors.Is(err, zk.ErrNodeExists) {
+			if mark, _, err := s.conn.Get(s.at(leaderNode)); err == nil {
+				_, holder, _ = strings.Cut(string(mark), " ")
+				s.log.Info("standing by", "active", holder)
+			}
+			<-changed // or the session has ended
+		} else if ctx.Err() == nil {
+			return nil, s.explain(err)
+		}
+		if ctx.Err() != nil {
+			return nil, fmt.Errorf("%s holds the lock in ZooKeeper", holder)
+		}
+	}
+}
+
+func (s *Session) seize(id string) (*Term, error) {
+	// The two kinds keep their state apart, so nothing else would stop one of each from being active in one cluster.
+	if found, _, _ := s.conn.Exists(s.hadoopLock); found && s.Connected() {
+		return nil, fmt.Errorf("one of Hadoop's ResourceManagers is active in this cluster (%s); stop them, or change %s", s.hadoopLock, clusterKey)
+	}
+	t, asked := &Term{Session: s, id: id}, time.Now()
+	replies, err := s.conn.Multi(
+		&zk.CreateRequest{Path: s.at(leaderNode), Data: t.mark(), Acl: s.acl, Flags: zk.FlagEphemeral},
+		&zk.SetDataRequest{Path: s.at(termNode), Version: -1})
+	if err != nil {
+		return nil, err
+	}
+	t.version = replies[1].Stat.Version
+	t.ctx, t.end = context.WithCancelCause(context.Background())
+	t.extend(asked)
+	t.tending.Go(t.renew)
+	t.tending.Go(t.watchLease)
+	return t, nil
+}
+
+func (t *Term) mark() []byte { return fmt.Appendf(nil, "%d.%d %s", t.version, t.transactions, t.id) }
+
+// Held reports whether it is certain that nobody else has won. It reads the clock, and so is right even in a process
+// that has only just been thawed. The date is asked too, since the monotonic clock stands still in a suspended machine.
+func (t *Term) Held() bool {
+	now, until := time.Now(), *t.lease.Load()
+	if !now.Before(until) || !now.Round(0).Before(until) {
+		t.depose(errors.New("ZooKeeper has not confirmed its session in time"))
+	}
+	return t.ctx.Err() == nil
+}
+
+// Context ends with the term, and its cause says why.
+func (t *Term) Context() context.Context { return t.ctx }
+
+// Close ends the term and its session.
+func (t *Term) Close() {
+	t.depose(errors.New("it has resigned"))
+	t.tending.Wait()
+}
+
+func (t *Term) depose(cause error) error {
+	t.end(fmt.Errorf("%w: %w", ErrDeposed, cause))
+	return context.Cause(t.ctx)
+}
+
+// extend counts from when a confirmed request was sent, since the session lasts for its timeout from some moment after.
+// The last third is for clocks that drift, and for a follower that died before it told the leader of us.
+func (t *Term) extend(asked time.Time) {
+	t.lease.Store(new(asked.Add(time.Duration(t.granted.Load()) * 2 / 3)))
+}
+
+// renew uses a transaction, since a server that has lost its quorum may go on answering reads and pings for a while.
+func (t *Term) renew() {
+	for t.sleep(time.Duration(t.granted.Load()) / 10) {
+		asked := time.Now()
+		_, err := t.conn.Multi(t.fence(), &zk.CheckVersionRequest{Path: t.at(leaderNode), Version: -1})
+		if err == nil {
+			t.extend(asked)
+		} else if !isInterruption(err) {
+			t.fail(err)
+		}
+	}
+}
+
+// watchLease closes the session when the term ends, which also fails every request that is waiting.
+func (t *Term) watchLease() {
+	defer t.Session.Close()
+	for t.Held() {
+		t.sleep(time.Until(*t.lease.Load()))
+	}
+}
+
+func (t *Term) sleep(d time.Duration) (goOn bool) {
+	select {
+	case <-time.After(d):
+		return true
+	case <-t.ctx.Done():
+		return false
+	}
+}
+
+func (t *Term) fence() any { return &zk.CheckVersionRequest{Path: t.at(termNode), Version: t.version} }
+
+func (t *Term) fail(err error) error {
+	if errors.Is(err, zk.ErrBadVersion) || errors.Is(err, zk.ErrNoNode) || errors.Is(err, zk.ErrSessionExpired) {
+		return t.depose(fmt.Errorf("it has lost its lock in ZooKeeper (%w)", err))
+	}
+	return t.depose(t.explain(err))
+}
+
+// persist repeats a request that was interrupted, for as long as the lease holds.
+func (t *Term) persist(request func() error) error {
+	for t.Held() {
+		switch err := request(); {
+		case err == nil:
+			return nil
+		case !isInterruption(err):
+			return t.fail(err)
+		}
+		t.sleep(retryPause)
+	}
+	return context.Cause(t.ctx)
+}
+
+// transact applies ops exactly once, and only within this term. Each transaction also steps the leader's node, so a copy
+// that is sent again after an interruption fails if the first got through, and that node then says so.
+func (t *Term) transact(ops []any) error {
+	t.transactions++
+	mark := t.mark()
+	ops = append([]any{t.fence(), &zk.SetDataRequest{Path: t.at(leaderNode), Data: mark, Version: t.leaderVersion}}, ops...)
+	return t.persist(func() error {
+		replies, err := t.conn.Multi(ops...)
+		if err == nil {
+			t.leaderVersion = replies[1].Stat.Version
+		}
+		if !errors.Is(err, zk.ErrBadVersion) {
+			return err
+		}
+		// The refusal came through the quorum, so this server has caught up.
+		found, stat, readErr := t.conn.Get(t.at(leaderNode))
+		if readErr != nil || !slices.Equal(found, mark) {
+			return cmp.Or(readErr, err)
+		}
+		t.leaderVersion = stat.Version
+		return nil
+	})
+}
