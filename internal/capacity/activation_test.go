@@ -17,7 +17,7 @@ func BenchmarkTurnover(b *testing.B) {
 			b.Run(fmt.Sprintf("%s/%d", limit, waiting), func(b *testing.B) {
 				config, _, _ := loadLines(b, "maximum-applications=1000000; root.default."+limit)
 				s := sched.New(config.settings, config, 0)
-				s.AddNode(yarn.NodeID{Host: "a1"}, "/a", yarn.Size(102400, 100))
+				s.AddNode(yarn.NodeID{Host: "a1"}, "/a", "", yarn.Size(102400, 100))
 				var apps []*sched.App
 				var id yarn.AppID
 				submit := func() {

@@ -6,7 +6,8 @@ import (
 )
 
 // Inspect implements sched.Inspector, in the words of Hadoop's CapacitySchedulerInfoHelper.
-func (p *policy) Inspect(engine *sched.Queue) sched.Terms {
+func (p *policy) Inspect(account *sched.Account) sched.Terms {
+	engine := account.Queue
 	q := queueOf(engine)
 	t := sched.Terms{
 		Leaf: q.leaf, Ordering: "utilization", Minimum: q.guarantee, Part: q.part, MaxPart: q.maxPart,

@@ -126,7 +126,7 @@ func (p *policy) Headroom(app *sched.App) yarn.Resource {
 }
 
 // CeilingSetting implements sched.Sharing.
-func (*policy) CeilingSetting(q *sched.Queue) string { return queueOf(q).blame.ceiling }
+func (*policy) CeilingSetting(a *sched.Account) string { return queueOf(a.Queue).blame.ceiling }
 
 // Queue implements sched.Policy.
 func (p *policy) Queue(name string) *sched.Queue {
@@ -137,11 +137,11 @@ func (p *policy) Queue(name string) *sched.Queue {
 }
 
 // Report implements sched.Policy.
-func (p *policy) Report(engine *sched.Queue) yarn.QueueReport {
-	q := queueOf(engine)
+func (p *policy) Report(a *sched.Account) yarn.QueueReport {
+	q := queueOf(a.Queue)
 	report := yarn.QueueReport{
 		Name: q.name, State: q.currentState(), Capacity: q.fraction, MaxCapacity: q.maxFraction,
-		CurrentCapacity: p.calc.divide(engine.Account().Used, q.floor), Weight: -1, MaxParallelApps: int32(q.maxParallel),
+		CurrentCapacity: p.calc.divide(a.Used, q.floor), Weight: -1, MaxParallelApps: int32(q.maxParallel),
 	}
 	if q.capacity.all(weight) {
 		report.Weight = q.capacity.value()

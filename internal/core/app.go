@@ -75,14 +75,15 @@ const keptAttempts = 100
 type app struct {
 	core *Core
 	AppRecord
-	submission *yarn.Submission
-	state      appState
-	shown      yarn.AppState // what clients see, which does not change until its write is durable
-	entry      *sched.App    // nil unless it is in a queue
-	attempt    *attempt      // the current one, or nil before the first; Attempts holds only those before it
-	end        ending
-	lastWrite  uint64
-	waiting    []waiter // calls that are answered when the state that is being saved is durable
+	submission  *yarn.Submission
+	state       appState
+	shown       yarn.AppState // what clients see, which does not change until its write is durable
+	entry       *sched.App    // nil unless it is in a queue
+	attempt     *attempt      // the current one, or nil before the first; Attempts holds only those before it
+	masterLabel string
+	end         ending
+	lastWrite   uint64
+	waiting     []waiter // calls that are answered when the state that is being saved is durable
 
 	containers containerSet
 	held       yarn.Resource

@@ -59,24 +59,19 @@ func (in Submit) apply(c *Core, ticket Ticket) {
 
 func (a *app) request() sched.Request {
 	s := a.submission
-	r := sched.Request{ID: a.ID, User: acl.User{Name: a.User}, Name: s.Name, Queue: a.Queue, Unmanaged: s.Unmanaged}
-	if len(s.MasterAsks) > 0 {
-		r.MasterSize = s.MasterAsks[0].Size
+	r := sched.Request{ID: a.ID, User: acl.User{Name: a.User}, Name: s.Name, Queue: a.Queue, Unmanaged: s.Unmanaged, Label: s.Label, Tags: s.Tags}
+	for _, row := range s.MasterAsks {
+		if row.Place == yarn.Anywhere {
+			r.MasterSize, r.MasterLabel = row.Size, row.Label
+		}
 	}
 	return r
 }
 
 func (a *app) join(r sched.Request) (placement sched.Placement, err error) {
-	if err := sched.CheckLabel(a.submission.Label); err != nil {
-		return placement, err
-	}
-	for _, row := range a.submission.MasterAsks {
-		if err := sched.CheckLabel(row.Label); err != nil {
-			return placement, err
-		}
-	}
 	if a.entry, placement, err = a.core.sched.AddApp(r); err == nil {
 		a.Queue, a.Priority = placement.Queue.Path, placement.Priority
+		a.masterLabel = a.entry.MasterIn.Label
 	}
 	return placement, err
 }

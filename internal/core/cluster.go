@@ -20,7 +20,7 @@ func (c *Core) Size() yarn.Resource { return c.sched.Cluster() }
 func (c *Core) HeartbeatMode() bool { return c.sched.Rules().HeartbeatMode }
 
 // Compatible reports why Reconfigure would refuse the queues, if it would.
-func (c *Core) Compatible(queues sched.Config) error { return c.sched.Policy().Compatible(queues) }
+func (c *Core) Compatible(queues sched.Config) error { return c.sched.Compatible(queues) }
 
 // Metrics counts the nodes.
 func (c *Core) Metrics() yarn.ClusterMetrics {
@@ -47,6 +47,9 @@ func (n *node) report() yarn.NodeReport {
 		ID: n.id, HTTPAddress: n.http, Rack: n.rack, State: n.state, Size: n.size, HealthReport: n.health.Report,
 		HealthChecked: n.health.Checked,
 	}
+	if n.label != "" {
+		r.Labels = []string{n.label}
+	}
 	if n.entry != nil {
 		r.Used, r.Containers = n.entry.Used, int32(n.entry.Containers)
 	}
@@ -64,7 +67,7 @@ func (c *Core) Queue(query yarn.QueueQuery) *yarn.QueueReport {
 }
 
 func (c *Core) queueReport(q *sched.Queue, query yarn.QueueQuery) yarn.QueueReport {
-	r := c.sched.Policy().Report(q)
+	r := c.sched.Policy().Report(q.Account())
 	r.Path, r.Policy, r.Stats = q.Path, c.sched.Rules().Name, c.sched.Stats(q)
 	for entry := range q.AllApps() {
 		if c.apps[entry.ID].shown >= yarn.AppRunning {

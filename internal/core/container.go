@@ -33,11 +33,11 @@ const (
 	containerExited
 	containerGivenBack
 	containerUnused
-	containerTaken // its node or its attempt has gone
+	containerTaken // it is preempted, or its node or its attempt has gone
 )
 
 func (e containerEvent) String() string {
-	return [...]string{"fetched", "seen on its node", "exited", "released", "not started in time", "node or attempt gone"}[e]
+	return [...]string{"fetched", "seen on its node", "exited", "released", "not started in time", "preempted, or node or attempt gone"}[e]
 }
 
 var containerMachine = fsm.New(fsm.Table[containerState, containerEvent, *container]{
@@ -70,7 +70,7 @@ func (ct *container) ended() bool { return ct.state >= containerCompleted }
 func (ct *container) describe() yarn.Container {
 	return yarn.Container{
 		ID: ct.ID, Node: ct.node.id, NodeHTTP: ct.node.http, Size: ct.Size, Priority: ct.Priority, RequestID: ct.RequestID,
-		Version: ct.version,
+		Version: ct.version, Label: ct.Label(), Tags: ct.Tags(),
 	}
 }
 

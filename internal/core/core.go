@@ -36,7 +36,10 @@ type Core struct {
 	byTag    tagIndex
 	departed departed
 	nodes    nodeTable
+	labels   labelTable
 	recovery recovery
+
+	preempted yarn.Preempted
 
 	writes    uint64     // the Seq of the last one
 	durable   uint64     // the Seq of the last one that has finished
@@ -72,6 +75,7 @@ func New(settings Settings, rules acl.Rules, queues sched.Config, stored Stored,
 		logWatches: map[yarn.AppID]*logWatch{},
 		lastTick:   now,
 	}
+	c.recoverLabels(stored.Labelling)
 	c.recover(stored)
 	return c
 }
@@ -88,6 +92,7 @@ func (c *Core) Turn(now time.Time, events []Event) *Effects {
 	}
 	grants, wake := c.sched.Schedule(now, grantsPerTurn+c.freed)
 	c.take(grants)
+	wake = earliest(wake, c.preempt())
 	c.answerFetches()
 	c.flushOrders()
 	c.out.Wake, c.out.taken = earliest(wake, c.nextDeadline()), true

@@ -16,6 +16,7 @@ type QueueInspection struct {
 	yarn.QueueReport
 	sched.Terms
 	Used, Ceiling    yarn.Resource
+	Totals           sched.Totals // in the partition
 	SteadyShare      yarn.Resource
 	MaxSize          yarn.Resource
 	MaxLifetime      time.Duration
@@ -23,13 +24,40 @@ type QueueInspection struct {
 	Queues           []*QueueInspection
 }
 
-// Inspect describes the whole tree of queues. The root's Ceiling is the size of the cluster.
-func (c *Core) Inspect() *QueueInspection { return c.inspect(c.sched.Root(), c.Size()) }
+// A PartitionReport is a label's nodes, as the policy shares them.
+type PartitionReport struct {
+	yarn.Label
+	Size, Used, Pending yarn.Resource
+	Nodes               int
+}
 
-func (c *Core) inspect(q *sched.Queue, above yarn.Resource) *QueueInspection {
-	policy := c.sched.Policy()
+// Partitions lists the default one, and then those of the labels. Only Capacity has any such.
+func (c *Core) Partitions() (reports []PartitionReport) {
+	for _, label := range slices.Concat([]yarn.Label{{Exclusive: true}}, c.labels.labels) {
+		if p := c.sched.Partition(label.Name); p != nil {
+			root := c.sched.Root().In(p)
+			reports = append(reports, PartitionReport{label, p.Size(), c.sched.Allocated(root), root.Pending, p.Nodes()})
+		}
+	}
+	return reports
+}
+
+// Inspect describes the whole tree of queues in the default partition.
+func (c *Core) Inspect() *QueueInspection { return c.InspectIn("") }
+
+// InspectIn describes the whole tree of queues in one partition, whose size is the root's Ceiling, or returns nil if
+// there is none with that label. The Stats are those of all partitions.
+func (c *Core) InspectIn(label string) *QueueInspection {
+	if p := c.sched.Partition(label); p != nil {
+		return c.inspect(c.sched.Root().In(p), p.Size())
+	}
+	return nil
+}
+
+func (c *Core) inspect(account *sched.Account, above yarn.Resource) *QueueInspection {
+	policy, q := c.sched.Policy(), account.Queue
 	in := &QueueInspection{
-		QueueReport: policy.Report(q), Used: q.Account().Used, Ceiling: q.Account().Ceiling.Min(above),
+		QueueReport: policy.Report(account), Used: account.Used, Ceiling: account.Ceiling.Min(above), Totals: account.Totals,
 		MaxSize: c.sched.MaxSize(q), MaxLifetime: policy.MaxLifetime(q),
 	}
 	in.Path, in.Policy, in.Stats = q.Path, c.sched.Rules().Name, c.stats(q)
@@ -44,10 +72,10 @@ func (c *Core) inspect(q *sched.Queue, above yarn.Resource) *QueueInspection {
 		}
 	}
 	if inspector, ok := policy.(sched.Inspector); ok {
-		in.Terms = inspector.Inspect(q)
+		in.Terms = inspector.Inspect(account)
 	}
 	for i, child := range q.Children {
-		below := c.inspect(child, in.Ceiling)
+		below := c.inspect(child.In(account.Partition), in.Ceiling)
 		if in.SteadyShares != nil {
 			below.SteadyShare = in.SteadyShares[i]
 		}
@@ -102,7 +130,7 @@ func (c *Core) InspectApp(id yarn.AppID, viewer acl.User) (AppInspection, error)
 	}
 	in := AppInspection{Attempts: a.attempts()}
 	if e := a.entry; e != nil {
-		in.Queued, in.Totals, in.MasterSize, in.Asks, in.Blacklist = true, e.Account().Totals, e.MasterSize, e.Wanted(), e.Shunned()
+		in.Queued, in.Totals, in.MasterSize, in.Asks, in.Blacklist = true, e.Total(), e.MasterSize, e.Wanted(), e.Shunned()
 	}
 	return in, nil
 }

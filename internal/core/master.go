@@ -57,7 +57,12 @@ func (in Register) apply(c *Core, ticket Ticket) {
 		return
 	}
 	a, first := t.app, t.State != yarn.AttemptRunning || !t.Info.SameAddress(in.Info)
+	if err := c.sched.SetConstraints(a.entry, in.Info.Constraints); err != nil {
+		c.reply(ticket, nil, err)
+		return
+	}
 	t.Info, a.shown = in.Info, yarn.AppRunning
+	t.Info.Constraints = nil // they are not stored: a master gives them each time that it registers
 	t.fire(attemptRegistered)
 	a.fire(appRegistered)
 	if first {
@@ -113,7 +118,7 @@ func (in Allocate) apply(c *Core, ticket Ticket) {
 // update applies an allocate call whole, or not at all.
 func (t *attempt) update(r *yarn.AllocateRequest) error {
 	a, s := t.app, t.app.core.sched
-	update := sched.Update{Asks: r.Asks, Blacklist: r.Blacklist, Unblacklist: r.Unblacklist}
+	update := sched.Update{Asks: r.Asks, Placed: r.Placed, Blacklist: r.Blacklist, Unblacklist: r.Unblacklist}
 	if err := s.Validate(a.entry, update); err != nil {
 		return err
 	}
@@ -207,7 +212,7 @@ func (a *app) fetch() *yarn.AllocateResponse {
 	c, in := a.core, &a.inbox
 	answer := &yarn.AllocateResponse{
 		Resized: in.resized, ResizeErrors: in.resizeErrors, UpdatedNodes: c.nodes.newsSince(in.nodeNews),
-		Headroom: c.sched.Headroom(a.entry), ClusterNodes: int32(c.sched.Nodes()), Priority: a.Priority,
+		Headroom: c.sched.Headroom(a.entry), ClusterNodes: int32(c.sched.Nodes()), Priority: a.Priority, Preemption: a.warning(),
 	}
 	answer.Allocated = a.describeAll(in.granted, &answer.NodeTokens)
 	answer.Previous = a.describeAll(in.inherited, &answer.NodeTokens)

@@ -63,21 +63,23 @@ type nodeTable struct {
 }
 
 type node struct {
-	core    *Core
-	id      yarn.NodeID
-	serial  int
-	session uint64
-	state   yarn.NodeState
-	counted yarn.NodeState // as in nodeTable.counts
-	quiet   bool           // it has missed its last heartbeats
-	known   bool           // masters have been told that it is unusable, so they hear when it is usable again
-	http    string
-	rack    string
-	size    yarn.Resource
-	health  yarn.Health
-	entry   *sched.Node // nil unless it is running, or was when it began to decommission
-	leaveBy time.Time   // while it is decommissioning; zero for no limit
-	fitBy   time.Time   // after it has shrunk, when containers that do not fit are ended
+	core     *Core
+	id       yarn.NodeID
+	serial   int
+	session  uint64
+	state    yarn.NodeState
+	counted  yarn.NodeState // as in nodeTable.counts
+	quiet    bool           // it has missed its last heartbeats
+	known    bool           // masters have been told that it is unusable, so they hear when it is usable again
+	http     string
+	rack     string
+	label    string
+	ownLabel string // as the node says
+	size     yarn.Resource
+	health   yarn.Health
+	entry    *sched.Node // nil unless it is running, or was when it began to decommission
+	leaveBy  time.Time   // while it is decommissioning; zero for no limit
+	fitBy    time.Time   // after it has shrunk, when containers that do not fit are ended
 
 	containers containerSet              // live ones, and those that have exited until a master has seen it
 	inherited  map[yarn.ContainerID]bool // those from before the restart that it has listed; nil once it can start no more
@@ -113,7 +115,7 @@ func (n *node) isGone() bool {
 }
 
 func (n *node) open() {
-	n.entry = n.core.sched.AddNode(n.id, n.rack, n.size)
+	n.entry = n.core.sched.AddNode(n.id, n.rack, n.label, n.size)
 	if n.known {
 		n.core.nodes.announce(n)
 	}
@@ -216,6 +218,8 @@ func (in NodeJoined) apply(c *Core, ticket Ticket) {
 	}
 	n.setQuiet(false)
 	n.setSize(size)
+	n.ownLabel = *cmp.Or(r.Label, new(string))
+	n.relabel()
 	n.session, n.http = in.Session.Number, net.JoinHostPort(r.ID.Host, strconv.Itoa(int(r.HTTPPort)))
 	n.setHealth(r.Health)
 	c.recovery.nodeBack(n, r)
@@ -272,6 +276,7 @@ func (in NodeReported) apply(c *Core, _ Ticket) {
 	n.adoptLatecomers(in.Beat.Containers)
 	n.reconcile(in.Beat.Containers)
 	n.hearLogs(in.Beat.Logs)
+	n.hearLabel(in.Beat.Label)
 	n.setQuiet(false)
 	if n.setHealth(in.Beat.Health); n.state == yarn.NodeRunning {
 		c.take(c.sched.Heartbeat(n.entry, c.now))

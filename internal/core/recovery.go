@@ -151,7 +151,7 @@ func (n *node) adopt(reported *yarn.NodeContainer) {
 		ID: id, App: a.entry, Node: n.entry, Size: reported.Size, RequestID: reported.RequestID, Priority: reported.Priority,
 		Master: id == t.Master.ID,
 	}
-	n.core.sched.Adopt(entry)
+	n.core.sched.Adopt(entry, reported.Label, reported.Tags)
 	ct := a.enter(entry, n)
 	ct.version, ct.created = reported.Version, reported.Created.UnixMilli()
 	ct.fire(containerFetched)

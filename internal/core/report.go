@@ -91,7 +91,7 @@ func (a *app) outline() yarn.AppReport {
 	s := a.submission
 	r := yarn.AppReport{
 		ID: a.ID, User: a.User, Queue: a.Queue, Name: s.Name, Type: s.Type, Tags: s.Tags, Priority: a.Priority,
-		Unmanaged: s.Unmanaged, State: a.shown, Submitted: a.Submitted, Expires: a.Expires,
+		Unmanaged: s.Unmanaged, State: a.shown, Submitted: a.Submitted, Expires: a.Expires, Label: s.Label, MasterLabel: a.masterLabel,
 	}
 	if a.shown.Ended() {
 		r.Finished = a.end.at
@@ -128,7 +128,7 @@ func (a *app) ended() *EndedApp {
 	a.shown = a.end.state
 	report := a.report(a.core.now)
 	a.shown = shown
-	report.Usage = yarn.Usage{MemorySeconds: report.Usage.MemorySeconds, VCoreSeconds: report.Usage.VCoreSeconds}
+	report.Usage = yarn.Usage{MemorySeconds: report.Usage.MemorySeconds, VCoreSeconds: report.Usage.VCoreSeconds, Preempted: a.Preempted}
 	return &EndedApp{
 		Report: report, ACLs: a.submission.Master.ACLs, Attempts: a.attempts(), Waited: slices.Clone(a.waits),
 		Containers: a.past.history(a.ID),
@@ -137,15 +137,16 @@ func (a *app) ended() *EndedApp {
 
 func (a *app) usageReport(now time.Time) yarn.Usage {
 	spent := a.usage(now)
-	u := yarn.Usage{MemorySeconds: int64(spent.MemorySeconds), VCoreSeconds: int64(spent.VCoreSeconds)}
+	u := yarn.Usage{MemorySeconds: int64(spent.MemorySeconds), VCoreSeconds: int64(spent.VCoreSeconds), Preempted: a.Preempted}
 	if a.entry == nil {
 		return u
 	}
-	s, account := a.core.sched, a.entry.Account()
-	u.Containers, u.ReservedContainers, u.Used, u.Reserved = int32(account.Containers), int32(account.Reservations), a.held, account.Reserved
-	if memory := float32(a.held[yarn.Memory]); memory > 0 {
-		u.ClusterPercent = 100 * memory / float32(s.Cluster()[yarn.Memory])
-		u.QueuePercent = 100 * s.Policy().Report(a.entry.Queue).CurrentCapacity * memory / float32(a.entry.Queue.Account().Used[yarn.Memory])
+	total := a.entry.Total()
+	u.Containers, u.ReservedContainers, u.Used, u.Reserved = int32(total.Containers), int32(total.Reservations), a.held, total.Reserved
+	s, partition := a.core.sched, a.entry.MasterIn // Hadoop measures against that one
+	if memory, queue := float32(s.Allocated(a.entry.In(partition))[yarn.Memory]), a.entry.Queue.In(partition); memory > 0 {
+		u.ClusterPercent = 100 * memory / float32(partition.Size()[yarn.Memory])
+		u.QueuePercent = 100 * s.Policy().Report(queue).CurrentCapacity * memory / float32(queue.Used[yarn.Memory])
 	}
 	return u
 }

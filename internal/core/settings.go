@@ -2,6 +2,7 @@ package core
 
 import (
 	"math"
+	"strings"
 	"time"
 
 	"heddle/internal/conf"
@@ -18,6 +19,8 @@ type Settings struct {
 	MasterExpiry    time.Duration // of a silent master; and how long one may live on after it has unregistered
 	ContainerExpiry time.Duration // of a fetched container that is not started
 	SchedulingWait  time.Duration // after a start, for the nodes to join
+
+	NodesLabel bool // each node says which label it has, instead of an operator
 
 	AggregateLogs bool
 	LogPatience   time.Duration // for the nodes' reports of that
@@ -36,7 +39,18 @@ func ParseSettings(r *conf.Reader, types yarn.ResourceTypes) Settings {
 		MasterExpiry:    r.Millis("yarn.am.liveness-monitor.expiry-interval-ms", 15*time.Minute, time.Millisecond),
 		ContainerExpiry: r.Millis(rm+"rm.container-allocation.expiry-interval-ms", 10*time.Minute, time.Millisecond),
 		SchedulingWait:  r.Millis(rm+"work-preserving-recovery.scheduling-wait-ms", 10*time.Second, 0),
+		NodesLabel:      readLabelSource(r),
 		AggregateLogs:   r.Bool("yarn.log-aggregation-enable", false),
 		LogPatience:     r.Millis("yarn.log-aggregation-status.time-out.ms", 10*time.Minute, time.Millisecond),
 	}
+}
+
+const labelSourceKey = "yarn.node-labels.configuration-type"
+
+func readLabelSource(r *conf.Reader) (distributed bool) {
+	source := strings.ToLower(r.String(labelSourceKey, "centralized"))
+	if source != "centralized" && source != "distributed" {
+		r.Warn(labelSourceKey, "only centralized and distributed are implemented, so nodes have the labels that `yarn rmadmin` gives them", "")
+	}
+	return source == "distributed"
 }

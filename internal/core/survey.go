@@ -24,9 +24,9 @@ type Summary struct {
 
 // Summary sums up the cluster.
 func (c *Core) Summary() Summary {
-	root := c.sched.Root().Account()
+	root := c.sched.Root().Total()
 	s := Summary{
-		Scheduler: c.sched.Rules().Name, Size: c.Size(), Used: c.sched.Allocated(root), Pending: root.Pending,
+		Scheduler: c.sched.Rules().Name, Size: c.Size(), Used: c.sched.AllocatedOf(&root), Pending: root.Pending,
 		Containers: root.Containers, PendingContainers: root.PendingContainers, Nodes: c.Metrics(),
 	}
 	for _, a := range c.apps {
@@ -69,11 +69,19 @@ type UserStanding struct {
 	Over                 bool
 }
 
-// Standings describes the queue tree.
-func (c *Core) Standings() *Standing { return c.standing(c.sched.Root(), 1) }
+// Standings describes the queue tree in the default partition.
+func (c *Core) Standings() *Standing { return c.StandingsIn("") }
 
-func (c *Core) standing(q *sched.Queue, parentPart float64) *Standing {
-	report, account, size := c.sched.Policy().Report(q), q.Account(), c.Size()
+// StandingsIn describes the queue tree in one partition, or returns nil if there is none with that label.
+func (c *Core) StandingsIn(label string) *Standing {
+	if p := c.sched.Partition(label); p != nil {
+		return c.standing(c.sched.Root().In(p), 1)
+	}
+	return nil
+}
+
+func (c *Core) standing(account *sched.Account, parentPart float64) *Standing {
+	q, report, size := account.Queue, c.sched.Policy().Report(account), account.Partition.Size()
 	part := float64(report.Capacity)
 	if c.sched.Rules().Name != "FairScheduler" { // whose capacities are parts of the cluster already
 		part *= parentPart
@@ -86,19 +94,22 @@ func (c *Core) standing(q *sched.Queue, parentPart float64) *Standing {
 		s.Guarantee[i] = int64(float64(amount)*part + 0.5)
 	}
 	for _, child := range q.Children {
-		s.Children = append(s.Children, c.standing(child, part))
+		s.Children = append(s.Children, c.standing(child.In(account.Partition), part))
 	}
 	return s
 }
 
-// Tenants looks into the leaf at path.
-func (c *Core) Tenants(path string, now time.Time) Tenants {
-	t, q := Tenants{Waiting: map[sched.Reason]int{}}, c.sched.QueueAt(path)
-	if q == nil || len(q.Children) > 0 {
+// Tenants looks into the leaf at path, in the default partition.
+func (c *Core) Tenants(path string, now time.Time) Tenants { return c.TenantsIn("", path, now) }
+
+// TenantsIn looks into the leaf at path. The users are those of one partition, and the waits those of all.
+func (c *Core) TenantsIn(label, path string, now time.Time) Tenants {
+	t, q, p := Tenants{Waiting: map[sched.Reason]int{}}, c.sched.QueueAt(path), c.sched.Partition(label)
+	if q == nil || p == nil || len(q.Children) > 0 {
 		return t
 	}
 	policy := c.sched.Policy()
-	for user := range q.Account().Members() {
+	for user := range q.In(p).Members() {
 		over, _ := policy.OverLimit(user)
 		t.Users = append(t.Users, UserStanding{
 			user.User.Name, user.User.Apps, c.sched.Allocated(user), user.Pending, policy.UserWait(user).Limit, over,
@@ -152,7 +163,7 @@ func (c *Core) Detail(id yarn.AppID, wanted yarn.ContainerID, viewer acl.User, n
 	a := c.apps[id]
 	d := Detail{Explanation: explanation, Attempts: a.attempts(), Containers: a.past.history(id)}
 	if a.entry != nil {
-		d.Pending, d.PendingContainers = a.entry.Account().Pending, a.entry.Account().PendingContainers
+		d.Pending, d.PendingContainers = a.entry.Total().Pending, a.entry.Total().PendingContainers
 	}
 	for i, ct := range a.containers.sorted() {
 		d.Containers.Totals.add(ct, 0)

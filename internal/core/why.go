@@ -24,11 +24,33 @@ func (l *waitLog) add(reason sched.Reason, d time.Duration) {
 }
 
 func (c *Core) sampleWaits() {
+	var overdue []*app
 	for _, a := range c.apps {
-		if reason := a.wait(c.now).Reason; reason != sched.NotWaiting {
-			a.waits.add(reason, a.unsampled(c.now))
+		reason := a.wait(c.now).Reason
+		if reason == sched.NotWaiting {
+			continue
+		}
+		a.waits.add(reason, a.unsampled(c.now))
+		if !a.entry.Started && reason != sched.Recovering {
+			if longest, _ := c.sched.MaxWait(a.entry.Queue); longest > 0 && c.now.Sub(a.Submitted) >= longest {
+				overdue = append(overdue, a)
+			}
 		}
 	}
+	slices.SortFunc(overdue, func(a, b *app) int { return a.ID.Compare(b.ID) })
+	for _, a := range overdue {
+		longest, setting := c.sched.MaxWait(a.entry.Queue)
+		a.conclude(yarn.AppFailed, yarn.StatusFailed, fmt.Sprintf("Application %v did not start within %v, the longest wait that %s allows. %s",
+			a.ID, longest, setting, a.sentence(a.lastWait(), c.now)))
+	}
+}
+
+// lastWait looks past the launch of an unmanaged master, which its client can make while the queue holds it back.
+func (a *app) lastWait() sched.Wait {
+	if a.submission.Unmanaged {
+		return a.core.sched.Policy().Held(a.entry)
+	}
+	return a.wait(a.core.now)
 }
 
 func (a *app) unsampled(now time.Time) time.Duration {

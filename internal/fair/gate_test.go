@@ -100,7 +100,7 @@ func crowd(b *testing.B, limits string) (*sched.Scheduler, []*sched.App) {
 		b.Fatal(err)
 	}
 	s := sched.New(settings, config, 0)
-	s.AddNode(yarn.NodeID{Host: "a1"}, "/a", yarn.Size(1<<30, 1<<20))
+	s.AddNode(yarn.NodeID{Host: "a1"}, "/a", "", yarn.Size(1<<30, 1<<20))
 	var apps []*sched.App
 	for i := range 10_000 {
 		apps = append(apps, submit(b, s, i, fmt.Sprint("u", i%100), fmt.Sprintf("p%d.q%d", i%40, i/40%50)))

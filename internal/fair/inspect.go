@@ -8,8 +8,8 @@ import (
 )
 
 // Inspect implements sched.Inspector.
-func (p *policy) Inspect(entry *sched.Queue) sched.Terms {
-	q, a := queueOf(entry), entry.Account()
+func (p *policy) Inspect(a *sched.Account) sched.Terms {
+	q := queueOf(a.Queue)
 	t := sched.Terms{
 		Leaf: q.leaf, Ordering: [...]string{byMemory: "fair", byDominant: "DRF", byAge: "FIFO"}[q.order], Minimum: q.min,
 		Share: p.share(q),

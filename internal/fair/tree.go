@@ -184,8 +184,8 @@ func (p *policy) Resized() {
 func (p *policy) Queue(name string) *sched.Queue { return p.s.QueueAt(fullPath(name)) }
 
 // Report gives the instantaneous share as the capacity, and both it and the maximum as parts of the whole cluster.
-func (p *policy) Report(entry *sched.Queue) yarn.QueueReport {
-	q, a := queueOf(entry), entry.Account()
+func (p *policy) Report(a *sched.Account) yarn.QueueReport {
+	q := queueOf(a.Queue)
 	share := p.share(q)
 	part := func(r, of yarn.Resource) float32 { return float32(ratio(r[yarn.Memory], of[yarn.Memory])) }
 	return yarn.QueueReport{

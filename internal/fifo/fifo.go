@@ -62,7 +62,7 @@ func (*policy) Rank(*sched.Account) sched.Rank               { return sched.Rank
 func (*policy) UserChanged(*sched.Account)                   {}
 func (*policy) OverLimit(*sched.Account) (over, common bool) { return false, true }
 func (*policy) UserWait(*sched.Account) sched.Wait           { return sched.Wait{} }
-func (*policy) CeilingSetting(*sched.Queue) string           { return "" }
+func (*policy) CeilingSetting(*sched.Account) string         { return "" }
 func (*policy) MayStartMaster(*sched.App) bool               { return true }
 
 func (p *policy) Headroom(*sched.App) yarn.Resource {
@@ -101,12 +101,12 @@ func (p *policy) Queue(name string) *sched.Queue {
 	return p.queue
 }
 
-func (p *policy) Report(q *sched.Queue) yarn.QueueReport {
+func (p *policy) Report(a *sched.Account) yarn.QueueReport {
 	report := yarn.QueueReport{
-		Name: q.Name, State: yarn.QueueRunning, Capacity: 1, MaxCapacity: 1, Weight: -1, MaxParallelApps: math.MaxInt32,
+		Name: a.Queue.Name, State: yarn.QueueRunning, Capacity: 1, MaxCapacity: 1, Weight: -1, MaxParallelApps: math.MaxInt32,
 	}
 	if total := p.s.Cluster()[yarn.Memory]; total > 0 {
-		report.CurrentCapacity = float32(q.Account().Used[yarn.Memory]) / float32(total)
+		report.CurrentCapacity = float32(a.Used[yarn.Memory]) / float32(total)
 	}
 	return report
 }

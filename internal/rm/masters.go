@@ -146,6 +146,7 @@ func (d *daemon) signContainer(c *yarn.Container, user string, logs yarn.LogAggr
 	c.Token = d.keys.container.ContainerToken(auth.ContainerIdentifier{
 		ID: c.ID, Node: c.Node, User: user, Size: c.Size, Expires: now.Add(d.settings.core.ContainerExpiry), RMIdentifier: d.cluster,
 		Priority: c.Priority, Created: now, LogAggregation: logs, Master: master, Version: c.Version, RequestID: c.RequestID,
+		Label: c.Label, Tags: c.Tags,
 	}, d.settings.types())
 }
 

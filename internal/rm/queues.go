@@ -19,14 +19,31 @@ const (
 
 // loadQueues is the one validator of queue settings, for start-up, refresh and `heddle check`.
 func loadQueues(c *conf.Config, capacityFile string, settings sched.Settings) (sched.Config, []*conf.Error, error) {
+	_, name := schedulerClass(c)
+	partitioned := name == "" || name == "CapacityScheduler"
+	if partitioned {
+		var err error
+		if c, err = c.With(capacityFile); err != nil {
+			return nil, nil, err
+		}
+	}
+	queues, warnings, err := loadPolicy(c, settings)
+	if err != nil {
+		return nil, warnings, err
+	}
+	r := c.Reader()
+	if settings.Labels && !partitioned {
+		r.Warn(sched.LabelsKey, name+" has no partitions, as in Hadoop, so labels are kept but do not affect scheduling", "use CapacityScheduler")
+	}
+	queues = sched.WithMaxWaits(queues, r)
+	return queues, append(warnings, r.Warnings()...), r.Err()
+}
+
+func loadPolicy(c *conf.Config, settings sched.Settings) (sched.Config, []*conf.Error, error) {
 	class, name := schedulerClass(c)
 	switch name {
 	case "", "CapacityScheduler":
-		withQueues, err := c.With(capacityFile)
-		if err != nil {
-			return nil, nil, err
-		}
-		return capacity.Load(withQueues, settings)
+		return capacity.Load(c, settings)
 	case "FairScheduler":
 		return fair.Load(c, settings)
 	case "FifoScheduler":

@@ -62,6 +62,8 @@ type Account struct {
 	Totals
 	Ceiling yarn.Resource // for a queue: no grant takes Used above it
 
+	Partition *Partition
+
 	asideIn uint64        // the last pass in which an application beneath was set aside
 	blocked yarn.Resource // room kept, in this pass, for members that were too large for it
 	keptFor *Ask          // the last ask for which that was done, for explanations
@@ -95,8 +97,8 @@ func (a *Account) Members() iter.Seq[*Account] {
 }
 
 // open readies a blank account, and returns it.
-func (a *Account) open(parent *Account, q *Queue, u *User, app *App) *Account {
-	*a = Account{Queue: q, User: u, App: app, Ceiling: Unlimited, stale: true, overAt: -1}
+func (a *Account) open(p *Partition, parent *Account, q *Queue, u *User, app *App) *Account {
+	*a = Account{Partition: p, Queue: q, User: u, App: app, Ceiling: Unlimited, stale: true, overAt: -1}
 	a.attach(parent)
 	return a
 }

@@ -1,6 +1,9 @@
 package sched
 
 import (
+	"cmp"
+	"time"
+
 	"heddle/internal/acl"
 	"heddle/internal/yarn"
 )
@@ -13,19 +16,26 @@ type App struct {
 	Priority   int32
 	Unmanaged  bool
 	MasterSize yarn.Resource // rounded; the smallest container for an unmanaged master
+	MasterIn   *Partition
+	Label      string // for those of its asks that have none
+	Tags       []string
 	// Started means that a master has been placed, or that an unmanaged one is active. Such an application must be
 	// activated as soon as it joins a queue, after a restart or a move, whatever the limits say.
 	Started bool
 	Policy  any // the policy's own notes
 
+	s         *Scheduler
 	active    bool
-	accounts  []*Account // by partition
+	accounts  []*Account
 	attempt   yarn.AttemptID
 	sequence  int64 // of its attempt's last container
 	asks      map[askKey]*Ask
 	blacklist map[string]bool
 	unfetched []*Container
 	master    *Container
+
+	warned      map[*Container]time.Time // since when
+	constraints []yarn.TaggedConstraint
 
 	// The first of accounts, and its demand, lie here so that a release follows one pointer and not four.
 	home   Account
@@ -45,7 +55,10 @@ func (s *Scheduler) AddApp(r Request) (*App, Placement, error) {
 		return nil, Placement{}, err
 	}
 	s.settle() // Place may have made the queue
-	app := &App{ID: r.ID, Priority: placement.Priority, Unmanaged: r.Unmanaged, Started: r.Started}
+	app := &App{s: s, ID: r.ID, Priority: placement.Priority, Unmanaged: r.Unmanaged, Started: r.Started, Label: r.Label, Tags: r.Tags}
+	if app.MasterIn, err = s.masterPartition(r, placement.Queue); err != nil {
+		return nil, Placement{}, err
+	}
 	size := r.MasterSize
 	switch {
 	case r.Unmanaged:
@@ -57,13 +70,32 @@ func (s *Scheduler) AddApp(r Request) (*App, Placement, error) {
 			return nil, Placement{}, err
 		}
 	}
-	app.accounts = []*Account{app.home.open(nil, nil, nil, app)}
+	app.accounts = []*Account{app.home.open(s.partitions[0], nil, nil, nil, app)}
 	app.home.demand, app.demand.open = &app.demand, app.demand.few[:0]
+	if app.MasterIn.Index > 0 {
+		app.accounts = append(app.accounts, new(Account).open(app.MasterIn, nil, nil, nil, app))
+		app.accounts[1].demand = &demand{}
+	}
 	s.join(app, placement.Queue, r.User.Name)
 	for q := app.Queue; q != nil; q = q.Parent {
 		q.Submitted++
 	}
 	return app, placement, nil
+}
+
+// masterPartition checks a submission's labels. After a restart, a label that has gone does not end the application.
+func (s *Scheduler) masterPartition(r Request, leaf *Queue) (*Partition, error) {
+	label := cmp.Or(r.MasterLabel, r.Label)
+	if s.settings.Labels {
+		label = cmp.Or(label, s.settings.MasterLabel, s.defaultLabel(leaf))
+	}
+	if r.Recovered {
+		return cmp.Or(s.Partition(label), s.partitions[0]), nil
+	}
+	if _, err := s.partitionFor(leaf, r.Label); err != nil {
+		return nil, err
+	}
+	return s.partitionFor(leaf, label)
 }
 
 // RemoveApp takes out an application whose containers have all been released.
@@ -89,6 +121,13 @@ func (s *Scheduler) Move(app *App, queue string, by acl.User) error {
 		return err
 	}
 	s.settle()
+	for _, a := range app.accounts[1:] {
+		if p := a.Partition; a.PendingContainers > 0 || p == app.MasterIn || p.Label == app.Label {
+			if !s.policy.(Partitioner).MayUse(to, p.Label) {
+				return yarn.ErrRefused.Errorf("%v uses the label %q, which is not among the accessible-node-labels of queue %s", app.ID, p.Label, to.Path)
+			}
+		}
+	}
 	name := app.User.Name
 	s.leave(app)
 	s.join(app, to, name)
@@ -123,7 +162,7 @@ func (s *Scheduler) join(app *App, leaf *Queue, name string) {
 	user := leaf.users[name]
 	if user == nil {
 		user = &User{Name: name}
-		user.accounts = []*Account{user.home.open(leaf.Account(), leaf, user, nil)}
+		user.accounts = []*Account{user.home.open(s.partitions[0], leaf.Account(), leaf, user, nil)}
 		user.home.members.tree = user.few[:]
 		if leaf.users == nil {
 			leaf.users = map[string]*User{}
@@ -135,9 +174,9 @@ func (s *Scheduler) join(app *App, leaf *Queue, name string) {
 	for q := leaf; q != nil; q = q.Parent {
 		q.Apps++
 	}
-	for i, a := range app.accounts {
+	for _, a := range app.accounts {
 		a.Queue, a.User = leaf, user
-		a.attach(user.accounts[i])
+		a.attach(user.accountIn(a.Partition))
 		s.reviewAsks(a) // the right to reserve may depend on the leaf
 		s.post(a.Parent, &a.Totals, 1)
 	}
@@ -183,7 +222,7 @@ func (s *Scheduler) EndAttempt(app *App) {
 	for _, c := range app.unfetched {
 		c.ask = nil
 	}
-	app.asks, app.blacklist, app.unfetched = nil, nil, nil
+	app.asks, app.blacklist, app.unfetched, app.constraints = nil, nil, nil, nil
 }
 
 // holdMaster keeps an application out of the running until the policy's answer may have changed.

@@ -48,6 +48,8 @@ type Ask struct {
 	shape, shown shapeSet   // the bit of its size while it is open; and what it adds to its application's shapes
 	wait         localityWait
 	proposals    []*Node
+	placement    *placement
+	claims       []*claim
 }
 
 // Delay is the policy's count for delay scheduling in heartbeat mode. It starts at zero.
@@ -78,8 +80,11 @@ func (k *Ask) Row(place string) (count int32, strict bool) {
 	return 0, false
 }
 
-// Level is the locality of a grant on n, and whether the rows allow one there at all.
+// Level is the locality of a grant on n, and whether the rows and the constraint allow one there at all.
 func (k *Ask) Level(n *Node) (level Locality, allowed bool) {
+	if k.placement != nil && !k.meetsAll(k.placement.rules, n) {
+		return OffSwitch, false
+	}
 	if k.liveRows > 0 {
 		if onRack, strict := k.Row(n.Rack); onRack > 0 {
 			if onHost, _ := k.Row(n.ID.Host); onHost > 0 {
@@ -196,7 +201,17 @@ func (s *Scheduler) setDemand(k *Ask, size yarn.Resource, count int32) {
 	change := s.setCount(k, size, count)
 	s.post(k.account, &change, 1)
 	s.trimReservations(k)
+	s.trimClaims(k, int(count))
 	s.changed = true
+}
+
+// moveAsk puts an ask in a partition, and leaves it without demand if that is another.
+func (s *Scheduler) moveAsk(k *Ask, p *Partition) {
+	if k.account.Partition != p {
+		s.setDemand(k, k.Size, 0)
+		s.unreserveIf(k.App, func(n *Node) bool { return n.held.ask == k })
+		k.account = s.accountIn(k.App, p)
+	}
 }
 
 func (s *Scheduler) dropAsk(k *Ask) {

@@ -91,7 +91,7 @@ func engineRig(b *testing.B, w *world, nodes int, mode string) rig {
 	s, now, r := benchScheduler(b, w, mode), time.Unix(1, 0), rand.New(rand.NewPCG(2, 0))
 	var all []*sched.Node
 	for i := range nodes {
-		all = append(all, s.AddNode(yarn.NodeID{Host: fmt.Sprint("n", i)}, fmt.Sprint("/r", i/40), benchNode))
+		all = append(all, s.AddNode(yarn.NodeID{Host: fmt.Sprint("n", i)}, fmt.Sprint("/r", i/40), "", benchNode))
 	}
 	w.eachApp(func(seq int, leaf *queue, user string, size yarn.Resource) {
 		id := yarn.AppID{Seq: int32(seq)}

@@ -3,6 +3,7 @@ package sched
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"heddle/internal/yarn"
@@ -13,21 +14,29 @@ import (
 // Settings.Checked it also reports any grant that overfilled a node or passed a ceiling. It visits everything.
 func (s *Scheduler) Check(containers []*Container) error {
 	s.settle()
-	books := audit{s: s, apps: map[*App]*Totals{}, nodes: map[*Node]*Totals{}}
+	books := audit{s: s, apps: map[*Account]*Totals{}, nodes: map[*Node]*Totals{}}
+	var tags tagCounts
 	for _, c := range containers {
 		line := Totals{Used: c.Size, Containers: 1}
 		entryFor(books.nodes, c.Node).add(&line, 1)
 		if c.Master {
 			line.Masters = c.Size
 		}
-		entryFor(books.apps, c.App).add(&line, 1)
+		entryFor(books.apps, c.App.In(c.Node.partition)).add(&line, 1)
+		tags.add(c.App, c.Tags(), 1)
+		if _, warned := c.App.warned[c]; warned != (c.Node.clearing != nil && slices.Contains(c.Node.clearing.victims, c)) {
+			books.fail("%v is warned for no claim, or is a victim without a warning", c.ID)
+		}
+	}
+	if !maps.EqualFunc(tags, s.tags, maps.Equal) {
+		books.fail("the containers carry the tags %v, and %v are counted", tags, s.tags)
 	}
 	books.checkNodes()
 	for _, p := range s.partitions {
 		books.checkAccount(p.root)
 	}
-	for app := range books.apps {
-		books.fail("%v has left, but holds containers or reservations", app.ID)
+	for a := range books.apps {
+		books.fail("%v has left, but holds containers or reservations", a.App.ID)
 	}
 	if books.asks != s.shapes.asks {
 		books.fail("the table of shapes counts %v asks, and there are %v", s.shapes.asks, books.asks)
@@ -37,7 +46,7 @@ func (s *Scheduler) Check(containers []*Container) error {
 
 type audit struct {
 	s     *Scheduler
-	apps  map[*App]*Totals
+	apps  map[*Account]*Totals
 	nodes map[*Node]*Totals
 	asks  [sizeBits]int
 	errs  []error
@@ -56,14 +65,15 @@ func (b *audit) fail(format string, args ...any) {
 
 func (b *audit) checkNodes() {
 	var cluster yarn.Resource
+	sizes := make([]yarn.Resource, len(b.s.partitions))
 	for _, r := range b.s.racks {
 		for _, n := range r.nodes {
-			cluster = cluster.Add(n.Size)
+			cluster, sizes[n.partition.Index] = cluster.Add(n.Size), sizes[n.partition.Index].Add(n.Size)
 			b.checkNode(n)
 		}
 	}
-	if cluster != b.s.Cluster() {
-		b.fail("the nodes add up to %v, and the cluster is %v", cluster, b.s.Cluster())
+	if cluster != b.s.Cluster() || !slices.EqualFunc(sizes, b.s.partitions, func(size yarn.Resource, p *Partition) bool { return size == p.size }) {
+		b.fail("the nodes add up to %v, which is not what the cluster and its partitions book", sizes)
 	}
 	for n := range b.nodes {
 		b.fail("%v has gone, but has containers", n.ID)
@@ -81,12 +91,19 @@ func (b *audit) checkNode(n *Node) {
 			b.fail("%v is misplaced in an index", n.ID)
 		}
 	}
+	if n.clearing != nil {
+		for _, cl := range n.clearing.claims {
+			if k := cl.ask; cl.gone || n.held.ask != nil || len(k.claims) > int(k.Count) || !slices.Contains(k.claims, cl) {
+				b.fail("%v has a claim on %v that it cannot use", k.App.ID, n.ID)
+			}
+		}
+	}
 	if k := n.held.ask; k != nil {
 		line := Totals{Reserved: n.held.size, Reservations: 1}
 		if b.s.rules.ChargeReserved {
 			line.Used = n.held.size
 		}
-		entryFor(b.apps, k.App).add(&line, 1)
+		entryFor(b.apps, k.account).add(&line, 1)
 		if !b.s.rules.HeartbeatMode && k.Reservations > int(k.Count) {
 			b.fail("%v reserves %d nodes for %d containers", k.App.ID, k.Reservations, k.Count)
 		}
@@ -120,8 +137,8 @@ func (b *audit) checkAccount(a *Account) {
 }
 
 func (b *audit) sumApp(a *Account) Totals {
-	sum := *entryFor(b.apps, a.App)
-	delete(b.apps, a.App)
+	sum := *entryFor(b.apps, a)
+	delete(b.apps, a)
 	var shapes shapeSet
 	for _, k := range a.demand.open {
 		sum.Pending = sum.Pending.Add(k.Size.Times(int64(k.Count)))

@@ -16,12 +16,24 @@ type Container struct {
 	Priority  int32
 	Locality  Locality
 	Master    bool
+	Borrowed  bool // it was asked for without a label, and its node has one
+
+	account   *Account
+	placement *placement
 
 	// Until the master fetches the grant: the ask and the rows that it came out of.
 	ask  *Ask
 	rows [OffSwitch]*row
 
 	growth *Ask // its last request to grow
+}
+
+// Label is what the container was asked for with.
+func (c *Container) Label() string {
+	if c.Borrowed {
+		return ""
+	}
+	return c.account.Partition.Label
 }
 
 // A Grant is a new container, or one that has grown to the size that its master asked for.
@@ -41,8 +53,14 @@ func (c *Container) settle() {
 	c.ask, c.rows = nil, [OffSwitch]*row{}
 }
 
-// commit is the one path by which room is granted, in either mode.
+// commit grants room that came free by itself. If containers were warned for the ask, that spares some.
 func (s *Scheduler) commit(k *Ask, n *Node, level Locality) {
+	s.grant(k, n, level)
+	s.trimClaims(k, len(k.claims)-1)
+}
+
+// grant is the one path by which room is granted, in either mode.
+func (s *Scheduler) grant(k *Ask, n *Node, level Locality) {
 	if s.settings.Checked && s.breach == nil {
 		s.breach = s.verify(k, n)
 	}
@@ -53,12 +71,13 @@ func (s *Scheduler) commit(k *Ask, n *Node, level Locality) {
 		delete(k.App.asks, k.key)
 	} else {
 		c = s.newContainer(k, n, level)
+		s.postApart(k, c, &change)
 		change.Containers = 1
 		n.Containers++
 	}
 	s.charge(c, k.Size, &change)
 	s.grants = append(s.grants, Grant{Container: c, Grew: k.grows != nil})
-	if k.Reservations > int(k.Count) || level != OffSwitch {
+	if k.Reservations > int(k.Count) || level != OffSwitch || k.placement != nil {
 		s.trimReservations(k)
 	}
 }
@@ -69,6 +88,13 @@ func (s *Scheduler) newContainer(k *Ask, n *Node, level Locality) *Container {
 	c := &Container{
 		ID: yarn.NewContainerID(app.attempt, s.epoch, app.sequence), App: app, Node: n, Size: k.Size,
 		RequestID: k.key.id, Priority: k.key.priority, Locality: level, Master: k.Master, ask: k,
+		account: k.account, placement: k.placement,
+	}
+	if n.partition != k.account.Partition {
+		c.account, c.Borrowed = s.accountIn(app, n.partition), true
+	}
+	if c.placement != nil {
+		s.countTags(c, 1)
 	}
 	if level == NodeLocal {
 		c.rows[NodeLocal] = k.rows[n.ID.Host]
@@ -92,6 +118,14 @@ func (s *Scheduler) newContainer(k *Ask, n *Node, level Locality) *Container {
 	return c
 }
 
+// postApart posts a change in an ask's demand by itself, if it is not in the same account as its container.
+func (s *Scheduler) postApart(k *Ask, c *Container, change *Totals) {
+	if k.account != c.account {
+		s.post(k.account, change, 1)
+		*change = Totals{}
+	}
+}
+
 // charge books amount, which may be negative, to a container's node and accounts, along with change.
 func (s *Scheduler) charge(c *Container, amount yarn.Resource, change *Totals) {
 	change.Used = amount
@@ -99,7 +133,10 @@ func (s *Scheduler) charge(c *Container, amount yarn.Resource, change *Totals) {
 		change.Masters = amount
 	}
 	c.Node.Used = c.Node.Used.Add(amount)
-	s.post(c.App.Account(), change, 1)
+	s.post(c.account, change, 1)
+	if c.Node.clearing != nil {
+		s.vacate(c, change.Containers < 0)
+	}
 	if amount.FitsIn(yarn.Resource{}) {
 		s.gainRoom(c.Node)
 	} else {
@@ -113,12 +150,12 @@ func (s *Scheduler) verify(k *Ask, n *Node) error {
 	switch {
 	case !k.App.active, k.Count <= 0:
 		return fmt.Errorf("%v was granted what it may not have, or did not ask for", k.App.ID)
-	case n.gone, n.held.ask != nil, n.quiet && !s.rules.HeartbeatMode, !s.Fits(k.Size, n.Free()):
+	case n.gone, n.held.ask != nil, n.quiet && !s.rules.HeartbeatMode, !s.Fits(k.Size, n.Size.Sub(n.Used)):
 		return fmt.Errorf("%v was granted %v on %v, which is closed or has only %v free", k.App.ID, k.Size, n.ID, n.Free())
-	case k.grows == nil && (!allowed || k.App.Blacklists(n)):
+	case k.grows == nil && (!allowed || k.App.Blacklists(n) || !s.mayUse(k, n.partition)):
 		return fmt.Errorf("%v was granted %v, which it had ruled out", k.App.ID, n.ID)
 	}
-	if q := s.ceilingFor(k, yarn.Resource{}); q != nil {
+	if q := s.ceilingFor(k, yarn.Resource{}); q != nil && q.Partition == n.partition {
 		return fmt.Errorf("%v was granted %v, which takes %s past its ceiling", k.App.ID, k.Size, q.Queue.Path)
 	}
 	return nil
@@ -146,6 +183,10 @@ func (s *Scheduler) Release(c *Container) {
 		}
 		c.settle()
 		change = s.setCount(k, k.Size, k.Count+1)
+		s.postApart(k, c, &change)
+	}
+	if c.placement != nil {
+		s.countTags(c, -1)
 	}
 	change.Containers = -1
 	c.Node.Containers--
@@ -157,7 +198,12 @@ func (s *Scheduler) Release(c *Container) {
 }
 
 // Adopt books a container that was granted before a restart, whatever the limits say.
-func (s *Scheduler) Adopt(c *Container) {
+func (s *Scheduler) Adopt(c *Container, label string, tags []string) {
+	c.account, c.Borrowed = s.accountIn(c.App, c.Node.partition), label == "" && c.Node.partition.Index > 0
+	if len(tags) > 0 {
+		c.placement = &placement{tags: tags}
+		s.countTags(c, 1)
+	}
 	if c.Master {
 		c.App.master = c
 	}
@@ -182,7 +228,7 @@ func (s *Scheduler) Resize(c *Container, size yarn.Resource, grow bool) (done bo
 		return true, nil
 	}
 	c.growth = c.App.ask(askKey{grows: true, priority: c.ID.Attempt.Number, id: c.ID.ID})
-	c.growth.grows = c
+	c.growth.grows, c.growth.account = c, c.account
 	s.setDemand(c.growth, size.Sub(c.Size), 1)
 	return false, nil
 }

@@ -79,7 +79,7 @@ func (s *Scheduler) hasLiveRack(k *Ask) bool {
 // anyUsable reports whether the ask could have one of the nodes once it had room.
 func (s *Scheduler) anyUsable(k *Ask, nodes []*Node) bool {
 	for _, n := range nodes {
-		if !n.quiet && !k.App.Blacklists(n) && s.Fits(k.Size, n.Size) {
+		if !n.quiet && n.partition == k.account.Partition && !k.App.Blacklists(n) && s.Fits(k.Size, n.Size) {
 			return true
 		}
 	}
@@ -103,7 +103,7 @@ func (s *Scheduler) planRelaxing(now time.Time) {
 	s.relax = time.Time{}
 	idle := s.declined[:0]
 	for _, k := range s.declined {
-		if k.Count == 0 || !s.hasRoom(s.partitions[0], k.Size) {
+		if k.Count == 0 || !s.hasRoom(k.account.Partition, k.Size) {
 			continue
 		}
 		idle = append(idle, k)

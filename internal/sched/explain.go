@@ -14,33 +14,45 @@ const examples = 5 // places or holders that an explanation names
 // Explain says what keeps an application's first ask from being granted. It looks at that application alone, so it
 // is cheap enough to ask of all of them every second.
 func (s *Scheduler) Explain(app *App, now time.Time) Wait {
-	a := app.Account()
-	if len(a.demand.open) == 0 {
+	var k *Ask
+	for _, a := range app.accounts {
+		if open := a.demand.open; len(open) > 0 && (k == nil || open[0].key.compare(k.key) < 0) {
+			k = open[0]
+		}
+	}
+	if k == nil {
 		return Wait{}
 	}
 	s.settle()
-	k := a.demand.open[0]
 	w := s.explain(k, now)
 	if w.Asked.IsZero() {
 		w.Asked = k.Size
 	}
+	w.Label = k.account.Partition.Label
 	return w
 }
 
 func (s *Scheduler) explain(k *Ask, now time.Time) Wait {
-	app := k.App
+	app, p := k.App, k.account.Partition
+	lender := s.lenderFor(k)
 	switch {
 	case s.paused:
 		return Wait{Reason: Recovering, Setting: "yarn.resourcemanager.work-preserving-recovery.scheduling-wait-ms"}
 	case s.Nodes() == s.quiet:
 		return Wait{Reason: NoNodes}
-	case !s.someNodeHolds(k.Size):
-		return Wait{Reason: NoLargeNode, Limit: s.largest, Hopeless: true, Setting: s.nodeSizeKey(k.Size, s.largest)}
-	case s.masterInTheWay(k):
+	case lender == nil && p.nodes == p.quiet:
+		return Wait{Reason: EmptyPartition, Quiet: p.quiet, Hopeless: p.nodes == 0}
+	case lender == nil && !s.someNodeHolds(p, k.Size):
+		return Wait{Reason: NoLargeNode, Limit: p.largest(), Hopeless: true, Setting: s.nodeSizeKey(k.Size, p.largest())}
+	case lender == nil && s.masterInTheWay(k):
 		left := app.master.Node.Size.Sub(app.master.Size)
 		return Wait{Reason: NoLargeNode, Used: app.master.Size, Limit: left, Hopeless: true, Setting: s.nodeSizeKey(k.Size, left)}
 	case !app.active, k.Master && !s.policy.MayStartMaster(app):
 		return s.policy.Held(app)
+	case len(k.claims) > 0:
+		return Wait{Reason: Preempting, Count: len(k.claims), For: max(k.claims[0].due.Sub(now), 0)}
+	case lender != nil && !s.someNodeHolds(p, k.Size):
+		return s.full(lender, k)
 	}
 	if k.Reservations < int(k.Count) {
 		if over, _ := s.policy.OverLimit(k.account.Parent); over {
@@ -48,19 +60,29 @@ func (s *Scheduler) explain(k *Ask, now time.Time) Wait {
 		}
 		if q := s.ceilingToBlame(k); q != nil {
 			return Wait{
-				Reason: QueueCeiling, Queue: q.Queue, Used: q.Used, Limit: q.Ceiling.Min(s.Cluster()),
-				Hopeless: !s.Fits(k.Size.Add(app.Account().Masters), q.Ceiling), Setting: s.policy.CeilingSetting(q.Queue),
+				Reason: QueueCeiling, Queue: q.Queue, Used: q.Used, Limit: q.Ceiling.Min(p.size),
+				Hopeless: !s.Fits(k.Size.Add(k.account.Masters), q.Ceiling) && lender == nil, Setting: s.policy.CeilingSetting(q),
 			}
 		}
 	}
 	return s.explainPlace(k, now)
 }
 
+// lenderFor returns a shared partition in which the ask could borrow a node, or nil.
+func (s *Scheduler) lenderFor(k *Ask) *Partition {
+	for _, p := range s.partitions[1:] {
+		if p != k.account.Partition && s.mayUse(k, p) && s.someNodeHolds(p, k.Size) {
+			return p
+		}
+	}
+	return nil
+}
+
 // ceilingToBlame returns the queue whose own ceiling stops the ask. One that merely inherits its parent's ceiling, or
 // has the whole cluster as its ceiling, is not to blame.
 func (s *Scheduler) ceilingToBlame(k *Ask) *Account {
 	for q := k.account.Parent.Parent; q != nil; q = q.Parent {
-		above := s.Cluster()
+		above := q.Partition.size
 		if q.Parent != nil {
 			above = above.Min(q.Parent.Ceiling)
 		}
@@ -74,11 +96,11 @@ func (s *Scheduler) ceilingToBlame(k *Ask) *Account {
 // masterInTheWay reports whether only one node is large enough for the ask, and its own master leaves too little of it.
 func (s *Scheduler) masterInTheWay(k *Ask) bool {
 	m := k.App.master
-	if m == nil || k.grows != nil || !s.Fits(k.Size, m.Node.Size) || s.Fits(k.Size, m.Node.Size.Sub(m.Size)) {
+	if m == nil || m.account != k.account || k.grows != nil || !s.Fits(k.Size, m.Node.Size) || s.Fits(k.Size, m.Node.Size.Sub(m.Size)) {
 		return false
 	}
 	large := 0
-	for size, nodes := range s.partitions[0].sizes {
+	for size, nodes := range k.account.Partition.sizes {
 		if s.Fits(k.Size, size) {
 			large += nodes
 		}
@@ -98,18 +120,22 @@ func (s *Scheduler) nodeSizeKey(size, offered yarn.Resource) string {
 	return "yarn.nodemanager.resource.memory-mb"
 }
 
+func (s *Scheduler) full(p *Partition, k *Ask) Wait {
+	return Wait{
+		Reason: ClusterFull, Queue: s.root, Used: s.Allocated(p.root), Limit: p.size, Count: k.Reservations, MaxCount: p.nodes,
+		Quiet: p.quiet, Kept: int(p.root.Reservations) - k.Reservations,
+	}
+}
+
 // explainPlace is for an ask that no limit holds back.
 func (s *Scheduler) explainPlace(k *Ask, now time.Time) Wait {
-	p := s.partitions[0]
-	full := Wait{
-		Reason: ClusterFull, Queue: s.root, Used: s.Allocated(p.root), Limit: p.size, Count: k.Reservations, MaxCount: p.nodes,
-		Quiet: s.quiet, Kept: int(p.root.Reservations) - k.Reservations,
-	}
+	p := k.account.Partition
+	full := s.full(p, k)
 	if k.grows != nil {
 		return full
 	}
-	q := search{s: s, ask: k, room: k.Size}
-	if n := q.nearest(p); n != nil {
+	q := s.searchFor(k)
+	if n := q.nearest(); n != nil {
 		level, _ := k.Level(n)
 		if patience := s.policy.Patience(k); k.liveRows > 0 && level != NodeLocal && s.shortfall(k, patience, level, now) >= 0 {
 			return Wait{Reason: LocalityDelay, Places: k.wantedPlaces(), Setting: patience.Setting}
@@ -118,6 +144,11 @@ func (s *Scheduler) explainPlace(k *Ask, now time.Time) Wait {
 	}
 	if k.Strict {
 		return Wait{Reason: StrictLocality, Places: k.wantedPlaces(), Hopeless: !s.hasLiveHost(k) && !s.hasLiveRack(k)}
+	}
+	if k.Constrained() {
+		if w := s.explainConstraint(k); w.Hopeless || s.hasRoom(p, k.Size) && !s.blacklistsAll(k) {
+			return w
+		}
 	}
 	if !s.hasRoom(p, k.Size) {
 		return full
@@ -170,10 +201,14 @@ func (s *Scheduler) Holders(w Wait) (holders []Holder) {
 	if w.Queue == nil && w.User == "" {
 		return nil
 	}
-	for app := range cmp.Or(w.Queue, s.root).AllApps() {
-		holds := app.Account().Used
+	p := cmp.Or(s.Partition(w.Label), s.partitions[0])
+	if w.Reason == AppCount {
+		p = s.partitions[0] // where all have an account
+	}
+	for app := range cmp.Or(w.Queue, s.root).In(p).apps() {
+		holds := app.In(p).Used
 		if w.Reason == MasterLimit && app.active {
-			holds = app.Account().Masters
+			holds = app.In(p).Masters
 			if app.Unmanaged && !s.rules.UnmanagedFree {
 				holds = app.MasterSize
 			}

@@ -11,8 +11,15 @@ const reserveTries = 8
 func (s *Scheduler) Schedule(now time.Time, limit int) (grants []Grant, wake time.Time) {
 	clear(s.grants)
 	s.grants = s.grants[:0]
-	if s.rules.HeartbeatMode || s.paused {
+	if s.paused {
 		return nil, time.Time{}
+	}
+	if len(s.ripe) > 0 {
+		s.settle()
+		s.redeemClaims()
+	}
+	if s.rules.HeartbeatMode {
+		return s.grants, time.Time{}
 	}
 	s.recheckMasters(now)
 	if s.changed || !s.relax.IsZero() && !now.Before(s.relax) {
@@ -20,7 +27,7 @@ func (s *Scheduler) Schedule(now time.Time, limit int) (grants []Grant, wake tim
 		s.accrueMisses(now)
 		more := false
 		for _, p := range s.partitions {
-			more = s.fill(p, now, limit) || more
+			more = s.fill(p, now, limit) || s.lend(p, nil, now, limit) || more
 		}
 		s.planRelaxing(now)
 		s.changed, s.freed = more, 0
@@ -107,21 +114,21 @@ func (s *Scheduler) place(k *Ask) Verdict {
 }
 
 func (s *Scheduler) find(k *Ask) *Node {
-	q := search{s: s, ask: k, room: k.Size, pack: s.settings.Pack}
+	q := s.searchFor(k)
 	if s.rules.Proposers > 1 && k.liveRows == 0 && !k.Strict {
 		if n := s.proposal(&q); n != nil {
 			return n
 		}
 	}
-	return q.nearest(s.pass.partition)
+	return q.nearest()
 }
 
 // placeNowhere deals with an ask for which no node has room. It reserves the one with the least shortfall, if it may.
 func (s *Scheduler) placeNowhere(k *Ask) Verdict {
 	if k.shown&wouldHold != 0 && s.pass.refused < reserveTries {
-		q := search{s: s, ask: k, room: s.settings.MinSize}
+		q := search{s: s, partition: s.pass.partition, ask: k, room: s.settings.MinSize, reserving: true}
 		if s.policy.Starved(k.App) {
-			if n := q.nearest(s.pass.partition); n != nil {
+			if n := q.nearest(); n != nil {
 				s.reserve(k, n)
 				return Reserve
 			}
@@ -129,9 +136,9 @@ func (s *Scheduler) placeNowhere(k *Ask) Verdict {
 		s.pass.refused++
 	}
 	switch {
-	case k.Strict:
+	case k.Strict, k.Constrained():
 		return NextAsk
-	case !s.someNodeHolds(k.Size):
+	case !s.someNodeHolds(s.pass.partition, k.Size):
 		return s.stall()
 	}
 	return NextApp

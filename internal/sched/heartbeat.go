@@ -27,6 +27,7 @@ func (s *Scheduler) Heartbeat(n *Node, now time.Time) []Grant {
 	s.unreserve(n)
 	for n.held.ask == nil && s.policy.Continue(s.pass.beat) && s.offerOnce(n, now) {
 	}
+	s.lend(n.partition, n, now, yarn.MaxCount)
 	return s.grants
 }
 
@@ -64,7 +65,7 @@ func (s *Scheduler) offer(k *Ask, needsCredit bool) Verdict {
 		verdict, level = s.policy.Offer(k, n, s.pass.now)
 	}
 	switch {
-	case verdict == Reserve && needsCredit:
+	case verdict == Reserve && (needsCredit || n.clearing != nil):
 		return NextApp
 	case verdict == Reserve:
 		s.reserve(k, n)

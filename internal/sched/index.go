@@ -90,16 +90,27 @@ func (x *nodeIndex) update(n *Node, which int, open bool, free yarn.Resource) {
 
 // A search is a question put to an index. Answering it writes nothing, so proposers may search at once.
 type search struct {
-	s    *Scheduler
-	ask  *Ask          // whose blacklist and rows the node must suit; nil for any node
-	room yarn.Resource // that the node must have free
-	pack bool
-	skip map[*Node]bool
+	s         *Scheduler
+	partition *Partition
+	ask       *Ask          // whose blacklist and rows the node must suit; nil for any node
+	room      yarn.Resource // that the node must have free
+	pack      bool
+	skip      map[*Node]bool
+
+	reserving bool // a node that has claims will not do
+}
+
+// searchFor looks for room for an ask in its own partition.
+func (s *Scheduler) searchFor(k *Ask) search {
+	return search{s: s, partition: k.account.Partition, ask: k, room: k.Size, pack: s.settings.Pack}
 }
 
 func (q *search) suits(n *Node) bool {
 	if q.ask == nil {
 		return true
+	}
+	if n.partition != q.partition || q.reserving && n.clearing != nil {
+		return false
 	}
 	_, allowed := q.ask.Level(n)
 	return allowed && !q.ask.App.Blacklists(n) && q.s.Fits(q.ask.Size, n.Size) && !q.skip[n]
@@ -147,9 +158,9 @@ func (q *search) better(a, b *Node) *Node {
 }
 
 // anywhere searches the whole partition.
-func (q *search) anywhere(p *Partition) (best *Node) {
-	for i := range p.shards {
-		best = q.better(best, q.in(&p.shards[i], inShard))
+func (q *search) anywhere() (best *Node) {
+	for i := range q.partition.shards {
+		best = q.better(best, q.in(&q.partition.shards[i], inShard))
 	}
 	return best
 }
@@ -189,14 +200,14 @@ func (q *search) onRacks() (best *Node) {
 }
 
 // nearest returns the best node at any level that the ask's rows allow.
-func (q *search) nearest(p *Partition) *Node {
+func (q *search) nearest() *Node {
 	if n := q.onHosts(); n != nil {
 		return n
 	}
 	if n := q.onRacks(); n != nil || q.ask.Strict {
 		return n
 	}
-	return q.anywhere(p)
+	return q.anywhere()
 }
 
 // hasRoom reports whether any open node has this much free.

@@ -10,10 +10,10 @@ import (
 
 // An Inspector is a Policy with more to say of a queue than its Report holds.
 type Inspector interface {
-	Inspect(q *Queue) Terms
+	Inspect(queue *Account) Terms
 }
 
-// Terms are a queue's effective settings and limits, in figures. A policy leaves out those that it does not have.
+// Terms are a queue's effective settings and limits in one partition, in figures. A policy leaves out those that it does not have.
 type Terms struct {
 	Leaf     bool
 	Ordering string
@@ -52,7 +52,10 @@ type UserTerms struct {
 func (app *App) Wanted() (rows []yarn.Ask) {
 	for _, key := range slices.SortedFunc(maps.Keys(app.asks), askKey.compare) {
 		if k := app.asks[key]; k.Count > 0 && !key.grows {
-			rows = append(rows, yarn.Ask{Place: yarn.Anywhere, Priority: key.priority, RequestID: key.id, Size: k.Size, Count: k.Count, Strict: k.Strict})
+			rows = append(rows, yarn.Ask{
+				Place: yarn.Anywhere, Priority: key.priority, RequestID: key.id, Size: k.Size, Count: k.Count, Strict: k.Strict,
+				Label: k.account.Partition.Label,
+			})
 		}
 	}
 	return rows

@@ -1,34 +1,18 @@
 package sched
 
 import (
+	"cmp"
 	"slices"
 
 	"heddle/internal/yarn"
 )
-
-// A Partition is a set of nodes with a ledger of its own. Every node is in the default one.
-type Partition struct {
-	size   yarn.Resource
-	nodes  int
-	added  int                   // nodes ever, to deal them out among the shards
-	sizes  map[yarn.Resource]int // nodes, by size
-	root   *Account
-	shards []nodeIndex // one for each proposer
-
-	reserved [sizeBits + 1]nodeList // reserved nodes, by the bit of the size that they wait for, oldest first
-	holding  shapeSet               // the bits whose lists are not empty
-	ripening []*Node                // reserved nodes that have gained room since the last pass
-}
-
-func newPartition(shards int) *Partition {
-	return &Partition{sizes: map[yarn.Resource]int{}, shards: make([]nodeIndex, shards)}
-}
 
 type host struct{ nodes []*Node }
 
 type rack struct {
 	nodes []*Node
 	index *nodeIndex // kept only once some ask has named the rack
+	tags  tagCounts
 }
 
 // A Node is a usable node's share of the ledger.
@@ -45,16 +29,24 @@ type Node struct {
 	gone      bool
 	links     [lists]link
 	held      reservation
+	clearing  *clearing // nil unless room is being made on it
+	tags      tagCounts
 }
 
-// Free is what the node has left. It is negative in a dimension that is not counted, or after the node has shrunk.
-func (n *Node) Free() yarn.Resource { return n.Size.Sub(n.Used) }
+// Free is what the node has left, apart from room that is kept for a claim. It is negative in a dimension that is not
+// counted, or after the node has shrunk.
+func (n *Node) Free() yarn.Resource {
+	if n.clearing != nil {
+		return n.Size.Sub(n.Used).Sub(n.clearing.kept)
+	}
+	return n.Size.Sub(n.Used)
+}
 
-// Cluster is the sum of the usable nodes.
-func (s *Scheduler) Cluster() yarn.Resource { return s.partitions[0].size }
+// Cluster is the sum of the usable nodes, in all partitions.
+func (s *Scheduler) Cluster() yarn.Resource { return s.size }
 
-// Nodes counts the usable nodes.
-func (s *Scheduler) Nodes() int { return s.partitions[0].nodes }
+// Nodes counts the usable nodes, in all partitions.
+func (s *Scheduler) Nodes() int { return s.nodes }
 
 // NodesIn counts the usable nodes of a rack.
 func (s *Scheduler) NodesIn(name string) int {
@@ -65,26 +57,31 @@ func (s *Scheduler) NodesIn(name string) int {
 }
 
 // AddNode makes a node usable.
-func (s *Scheduler) AddNode(id yarn.NodeID, rackName string, size yarn.Resource) *Node {
+func (s *Scheduler) AddNode(id yarn.NodeID, rackName, label string, size yarn.Resource) *Node {
 	if s.hosts[id.Host] == nil {
 		s.hosts[id.Host] = &host{}
 	}
 	if s.racks[rackName] == nil {
 		s.racks[rackName] = &rack{}
 	}
-	p, h := s.partitions[0], s.hosts[id.Host]
-	n := &Node{ID: id, Rack: rackName, Size: size, partition: p, shard: &p.shards[p.added%len(p.shards)], rack: s.racks[rackName]}
-	p.added++
+	h, n := s.hosts[id.Host], &Node{ID: id, Rack: rackName, Size: size, rack: s.racks[rackName]}
+	n.enter(cmp.Or(s.Partition(label), s.partitions[0]))
 	h.nodes, n.rack.nodes = append(h.nodes, n), append(n.rack.nodes, n)
 	s.countNode(n, 1)
 	s.gainRoom(n)
 	return n
 }
 
+func (n *Node) enter(p *Partition) {
+	n.partition, n.shard = p, &p.shards[p.added%len(p.shards)]
+	p.added++
+}
+
 // RemoveNode takes out a node whose containers have all been released.
 func (s *Scheduler) RemoveNode(n *Node) {
 	s.SetQuiet(n, false)
 	n.gone = true
+	s.dropClaimsOn(n)
 	s.unreserve(n)
 	s.reindex(n)
 	same := func(o *Node) bool { return o == n }
@@ -114,32 +111,42 @@ func (s *Scheduler) SetQuiet(n *Node, quiet bool) {
 	}
 	if n.quiet = quiet; quiet {
 		s.quiet++
+		n.partition.quiet++
 		s.unreserve(n)
 	} else {
 		s.quiet--
+		n.partition.quiet--
 	}
 	s.gainRoom(n)
 }
 
 func (s *Scheduler) countNode(n *Node, sign int) {
 	p := n.partition
-	p.nodes += sign
-	p.size = p.size.Add(n.Size.Times(int64(sign)))
+	p.nodes, s.nodes = p.nodes+sign, s.nodes+sign
+	p.size, s.size = p.size.Add(n.Size.Times(int64(sign))), s.size.Add(n.Size.Times(int64(sign)))
 	if p.sizes[n.Size] += sign; sign > 0 {
 		s.largest = s.largest.Max(n.Size)
 	} else if p.sizes[n.Size] == 0 {
 		delete(p.sizes, n.Size)
 		s.largest = yarn.Resource{}
-		for size := range p.sizes {
-			s.largest = s.largest.Max(size)
+		for _, p := range s.partitions {
+			s.largest = s.largest.Max(p.largest())
 		}
 	}
 	s.Reshape()
 }
 
-// someNodeHolds reports whether size would fit any node if it were empty.
-func (s *Scheduler) someNodeHolds(size yarn.Resource) bool {
-	for total := range s.partitions[0].sizes {
+// largest is the most that any node has, in each dimension.
+func (p *Partition) largest() (most yarn.Resource) {
+	for size := range p.sizes {
+		most = most.Max(size)
+	}
+	return most
+}
+
+// someNodeHolds reports whether size would fit any node of a partition if it were empty.
+func (s *Scheduler) someNodeHolds(p *Partition, size yarn.Resource) bool {
+	for total := range p.sizes {
 		if s.Fits(size, total) {
 			return true
 		}

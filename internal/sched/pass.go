@@ -177,7 +177,7 @@ func (s *Scheduler) neverFits(k *Ask) bool {
 			return true
 		}
 	}
-	return !s.someNodeHolds(k.Size)
+	return !s.someNodeHolds(k.account.Partition, k.Size)
 }
 
 // serve gives an application its turn: its asks in order, until one is served or ends the turn. If its user is over
@@ -185,7 +185,7 @@ func (s *Scheduler) neverFits(k *Ask) bool {
 func (s *Scheduler) serve(a *Account, room yarn.Resource, over bool) outcome {
 	for _, k := range a.demand.open {
 		if k.shown == 0 { // all its containers have a node reserved
-			if k.Strict {
+			if k.Strict || k.Constrained() {
 				continue
 			}
 			return nothing

@@ -45,6 +45,7 @@ type Rules struct {
 
 // A Policy gives order, limits and locality rules. It reads the engine's exported fields, and changes the engine only
 // through AddQueue, RemoveQueue, Activate, Reshape, Account.Ceiling, Ask.Delay and the Policy fields.
+// It may be a Partitioner, a Preemptor and an Inspector too.
 type Policy interface {
 	Admission
 	Sharing
@@ -58,8 +59,8 @@ type Policy interface {
 	Tick(now time.Time)
 	// Queue finds a queue by any name that clients may use for it, or returns nil.
 	Queue(name string) *Queue
-	// Report fills in a queue's Name, State, capacities, Weight and MaxParallelApps.
-	Report(q *Queue) yarn.QueueReport
+	// Report fills in a queue's Name, State, Weight and MaxParallelApps, and its capacities in the account's partition.
+	Report(queue *Account) yarn.QueueReport
 }
 
 // Admission is the part of a Policy that deals with whole applications.
@@ -96,6 +97,9 @@ type Request struct {
 	Lifetime    time.Duration
 	Unmanaged   bool
 	MasterSize  yarn.Resource // as asked for
+	Label       string        // for its asks
+	MasterLabel string
+	Tags        []string
 
 	// Recovered means that the application was accepted before a restart. Queue is then the path that it had, which is
 	// made again if it was made on demand, and no placement rule, right, state or count may turn it away.
@@ -122,7 +126,7 @@ type Rank [4]float64
 // Sharing is the part of a Policy that says who is next and who has enough. Rank, UserChanged and OverLimit run for
 // every grant and release, so they must take constant time.
 type Sharing interface {
-	// Resized sets the Ceiling of every queue's account, after a Reshape. Ceilings start out as Unlimited.
+	// Resized sets the Ceiling of every queue's account in every partition, after a Reshape. Ceilings start out as Unlimited.
 	Resized()
 	// Rank ranks a queue among its siblings, or an application within its leaf; or a user who is over the limit, so
 	// that the lowest is the first to be under it again. It may depend only on the account's own Totals, the
@@ -135,7 +139,7 @@ type Sharing interface {
 	OverLimit(user *Account) (over, common bool)
 	// UserWait and CeilingSetting explain a user who is over the limit, and a queue at its ceiling.
 	UserWait(user *Account) Wait
-	CeilingSetting(q *Queue) string
+	CeilingSetting(queue *Account) string
 	// MayStartMaster is asked just before an active application's master is placed.
 	MayStartMaster(app *App) bool
 	// Headroom is what an application might still get.

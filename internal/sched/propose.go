@@ -41,7 +41,7 @@ func (s *Scheduler) propose(first *Ask) {
 	offset := int(s.rounds % uint64(len(shards))) // so that short rounds do not all fall to the first shard
 	s.rounds++
 	s.parallel(min(len(shards), len(found)), func(proposer int) {
-		q := search{s: s, pack: s.settings.Pack, skip: map[*Node]bool{}}
+		q := search{s: s, partition: p.partition, pack: s.settings.Pack, skip: map[*Node]bool{}}
 		for i := proposer; i < len(found); i += len(shards) {
 			q.ask, q.room = p.batch[i], p.batch[i].Size
 			if found[i] = q.in(&shards[(proposer+offset)%len(shards)], inShard); !q.pack {

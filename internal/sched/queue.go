@@ -31,9 +31,9 @@ type User struct {
 	Apps   int
 	Policy any // the policy's own notes
 
-	few      [4]entry   // holds home's bracket while it is small, which saves a cache miss in each change
-	home     Account    // the first of accounts
-	accounts []*Account // by partition
+	few      [4]entry // holds home's bracket while it is small, which saves a cache miss in each change
+	home     Account  // the first of accounts
+	accounts []*Account
 }
 
 // Account is the queue's standing in the default partition.
@@ -58,8 +58,11 @@ func (q *Queue) walk(yield func(*Queue) bool) bool {
 }
 
 // AllApps yields the applications in q and beneath it, in an order that repeats from run to run.
-func (q *Queue) AllApps() iter.Seq[*App] {
-	return func(yield func(*App) bool) { q.Account().walkApps(yield) }
+func (q *Queue) AllApps() iter.Seq[*App] { return q.Account().apps() }
+
+// apps yields the applications that have an account beneath a.
+func (a *Account) apps() iter.Seq[*App] {
+	return func(yield func(*App) bool) { a.walkApps(yield) }
 }
 
 func (a *Account) walkApps(yield func(*App) bool) bool {
@@ -90,17 +93,22 @@ func (s *Scheduler) AddQueue(parent *Queue, name string) *Queue {
 		}
 		parent.Children = append(parent.Children, q)
 	}
-	for i, p := range s.partitions {
-		if parent == nil {
-			p.root = new(Account).open(nil, q, nil, nil)
-			q.accounts = append(q.accounts, p.root)
-		} else {
-			q.accounts = append(q.accounts, new(Account).open(parent.accounts[i], q, nil, nil))
-		}
+	for _, p := range s.partitions {
+		q.openAccount(p)
 	}
 	s.queues[q.Path] = q
 	s.Reshape()
 	return q
+}
+
+func (q *Queue) openAccount(p *Partition) {
+	a := new(Account)
+	if q.Parent == nil {
+		p.root = a.open(p, nil, q, nil, nil)
+	} else {
+		a.open(p, q.Parent.In(p), q, nil, nil)
+	}
+	q.accounts = append(q.accounts, a)
 }
 
 // RemoveQueue removes a queue that holds no applications, and all beneath it.
@@ -116,29 +124,35 @@ func (s *Scheduler) RemoveQueue(q *Queue) {
 }
 
 // Allocated is what an account's containers hold, leaving out reservations.
-func (s *Scheduler) Allocated(a *Account) yarn.Resource {
+func (s *Scheduler) Allocated(a *Account) yarn.Resource { return s.AllocatedOf(&a.Totals) }
+
+// AllocatedOf is Allocated for any line of the ledger.
+func (s *Scheduler) AllocatedOf(t *Totals) yarn.Resource {
 	if s.rules.ChargeReserved {
-		return a.Used.Sub(a.Reserved)
+		return t.Used.Sub(t.Reserved)
 	}
-	return a.Used
+	return t.Used
 }
 
-// Stats gives a queue's figures, but for the split of its applications into running and pending.
+// Stats gives a queue's figures in all partitions, but for the split of its applications into running and pending.
 func (s *Scheduler) Stats(q *Queue) yarn.QueueStats {
 	s.settle()
-	a := q.Account()
-	available := s.Cluster().Sub(s.root.Account().Used)
-	for above := a; above != nil; above = above.Parent {
-		available = available.Min(above.Room())
-	}
+	t := q.Total()
 	stats := yarn.QueueStats{
 		AppsSubmitted: q.Submitted, AppsCompleted: q.Completed, AppsKilled: q.Killed, AppsFailed: q.Failed,
-		AllocatedContainers: a.Containers, PendingContainers: a.PendingContainers, ReservedContainers: a.Reservations,
-		Available: available.Max(yarn.Resource{}), Allocated: s.Allocated(a), Pending: a.Pending, Reserved: a.Reserved,
+		AllocatedContainers: t.Containers, PendingContainers: t.PendingContainers, ReservedContainers: t.Reservations,
+		Allocated: s.AllocatedOf(&t), Pending: t.Pending, Reserved: t.Reserved,
+	}
+	for _, a := range q.accounts {
+		available := a.Partition.size.Sub(a.Partition.root.Used)
+		for above := a; above != nil; above = above.Parent {
+			available = available.Min(above.Room())
+		}
+		stats.Available = stats.Available.Add(available.Max(yarn.Resource{}))
 	}
 	for below := range q.All() {
 		for _, user := range below.users {
-			if user.Account().PendingContainers > 0 {
+			if total(user.accounts).PendingContainers > 0 {
 				stats.ActiveUsers++
 			}
 		}

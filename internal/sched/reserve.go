@@ -74,10 +74,11 @@ func (s *Scheduler) trimReservations(k *Ask) {
 
 // unreserveIf gives up those of an application's reservations that pass the test, newest first.
 func (s *Scheduler) unreserveIf(app *App, test func(*Node) bool) {
-	d := app.Account().demand
-	for i := len(d.reserved) - 1; i >= 0; i-- {
-		if n := d.reserved[i]; test(n) {
-			s.unreserve(n)
+	for _, a := range app.accounts {
+		for i := len(a.demand.reserved) - 1; i >= 0; i-- {
+			if n := a.demand.reserved[i]; test(n) {
+				s.unreserve(n)
+			}
 		}
 	}
 }
@@ -139,8 +140,9 @@ func (s *Scheduler) redeemReservations(p *Partition) {
 		for bit := range p.holding.bits() {
 			for n := p.reserved[bit].head; n != nil && n.held.ask != nil && (bit == sizeBits || s.hasRoom(p, n.held.size)); {
 				next := n.links[inReserved].next
-				q := search{s: s, ask: n.held.ask, room: n.held.size, pack: s.settings.Pack}
-				if on := q.nearest(p); on != nil {
+				q := s.searchFor(n.held.ask)
+				q.room = n.held.size
+				if on := q.nearest(); on != nil {
 					s.redeem(n, on)
 					again = true
 				}

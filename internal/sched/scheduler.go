@@ -1,5 +1,5 @@
 // Package sched is the scheduling engine: the ask table, the queue tree and its ledger, the node index, delay
-// scheduling, reservations, and the one path by which a container is granted. A Policy supplies order, limits and
+// scheduling, reservations, preemption, and the one path by which a container is granted. A Policy supplies order, limits and
 // locality rules.
 //
 // The package is pure. It has no clock, lock or I/O, and no decision depends on map order, so the same calls give
@@ -32,7 +32,11 @@ type Scheduler struct {
 	shapes     shapeTable
 	largest    yarn.Resource // of any node, in each dimension
 	capToNodes bool
+	size       yarn.Resource // of all partitions
+	nodes      int
 	quiet      int // nodes
+	tags       tagCounts
+	maxWaits   maxWaits
 
 	reshaped bool // the cluster's size or the tree has changed since the policy last worked out its limits
 	changed  bool // something has happened that may allow a grant
@@ -50,6 +54,12 @@ type Scheduler struct {
 	relax       time.Time // when the first of those will accept more
 	grants      []Grant
 	breach      error // the first grant that broke a limit
+
+	claims      []*claim // since the last round of preemption, oldest first; some are gone
+	ripe        []*Node  // those with claims that have gained room since the last pass
+	nextRound   time.Time
+	nextRegular time.Time // the next round that may warn
+	unreached   *Account  // the first to be owed room for whom the last round had no time
 }
 
 // New returns a scheduler with no nodes or applications. Its container ids carry the epoch.
@@ -62,8 +72,9 @@ func New(settings Settings, config Config, epoch int64) *Scheduler {
 		racks:    map[string]*rack{},
 		reshaped: true,
 	}
+	config, s.maxWaits = withoutWaits(config)
 	s.rules = settings.overrule(config.Rules())
-	s.partitions = []*Partition{newPartition(s.rules.Proposers)}
+	s.addPartition()
 	s.root = s.AddQueue(nil, RootName)
 	s.policy = config.NewPolicy(s)
 	return s
@@ -88,11 +99,19 @@ func (s *Scheduler) Pause(paused bool) { s.paused, s.changed = paused, true }
 // calls the policy's Resized, and ranks everyone afresh.
 func (s *Scheduler) Reshape() { s.reshaped, s.changed = true, true }
 
+// Compatible reports why Reconfigure would refuse the settings, if it would.
+func (s *Scheduler) Compatible(config Config) error {
+	config, _ = withoutWaits(config)
+	return s.Policy().Compatible(config)
+}
+
 // Reconfigure applies new queue settings, all or nothing.
 func (s *Scheduler) Reconfigure(config Config) error {
-	if err := s.Policy().Compatible(config); err != nil {
+	if err := s.Compatible(config); err != nil {
 		return err
 	}
+	config, s.maxWaits = withoutWaits(config)
+	s.nextRound, s.nextRegular = time.Time{}, time.Time{}
 	s.policy.Reconfigure(config)
 	s.Reshape()
 	s.settle()

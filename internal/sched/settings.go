@@ -2,6 +2,8 @@ package sched
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"heddle/internal/conf"
@@ -16,6 +18,11 @@ type Settings struct {
 	MaxPriority      int32         // of an application
 	ACLs             bool          // yarn.acl.enable
 
+	Labels        bool   // yarn.node-labels.enabled
+	MasterLabel   string // for a master that has none
+	MastersBorrow bool   // in shared partitions
+	Constraints   string // yarn.resourcemanager.placement-constraints.handler
+
 	Mode      string // "global" or "heartbeat"; empty leaves it to the policy's own settings
 	Proposers int    // 0 likewise
 	Pack      bool   // fill the fullest node first, instead of the emptiest
@@ -28,10 +35,20 @@ type Settings struct {
 
 // Keys that refusals and explanations name.
 const (
-	MaxMemoryKey = "yarn.scheduler.maximum-allocation-mb"
-	MaxVCoresKey = "yarn.scheduler.maximum-allocation-vcores"
-	MinMemoryKey = "yarn.scheduler.minimum-allocation-mb"
-	minVCoresKey = "yarn.scheduler.minimum-allocation-vcores"
+	MaxMemoryKey   = "yarn.scheduler.maximum-allocation-mb"
+	MaxVCoresKey   = "yarn.scheduler.maximum-allocation-vcores"
+	MinMemoryKey   = "yarn.scheduler.minimum-allocation-mb"
+	minVCoresKey   = "yarn.scheduler.minimum-allocation-vcores"
+	LabelsKey      = "yarn.node-labels.enabled"
+	constraintsKey = "yarn.resourcemanager.placement-constraints.handler"
+)
+
+// Both of Hadoop's handlers of SchedulingRequests are served by the one engine. They differ in whether a second request
+// under the same id replaces the first or adds to it.
+const (
+	constraintsOff     = "disabled"
+	constraintsReplace = "scheduler"
+	constraintsAdd     = "placement-processor"
 )
 
 // MaxProposers bounds the threads of global mode.
@@ -50,6 +67,11 @@ func ParseSettings(r *conf.Reader, types yarn.ResourceTypes) Settings {
 		Mode:        oneOf(r, "heddle.scheduler.mode", "global", "heartbeat"),
 		Proposers:   r.Int("heddle.scheduler.proposers", 0, 1, MaxProposers),
 		Pack:        oneOf(r, "heddle.scheduler.node-policy", "spread", "pack") == "pack",
+
+		Labels:        r.Bool(LabelsKey, false),
+		MasterLabel:   r.String("yarn.resourcemanager.node-labels.am.default-node-label-expression", ""),
+		MastersBorrow: r.Bool("yarn.resourcemanager.node-labels.am.allow-non-exclusive-allocation", false),
+		Constraints:   oneOf(r, constraintsKey, constraintsReplace, constraintsAdd, constraintsOff),
 	}
 	for i, name := range types {
 		s.MinSize[yarn.FirstCustom+i] = amount("yarn.resource-types."+name+".minimum-allocation", 0, 0)
@@ -75,10 +97,10 @@ func minimumKey(types yarn.ResourceTypes, dimension int) string {
 	return "yarn.resource-types." + types.Name(dimension) + ".minimum-allocation"
 }
 
-func oneOf(r *conf.Reader, key, a, b string) string {
+func oneOf(r *conf.Reader, key string, known ...string) string {
 	value := r.String(key, "")
-	if value != "" && value != a && value != b {
-		r.Fail(key, fmt.Sprintf("%q is not known", value), fmt.Sprintf("use %s or %s", a, b))
+	if value != "" && !slices.Contains(known, value) {
+		r.Fail(key, fmt.Sprintf("%q is not known", value), "use "+strings.Join(known, " or "))
 	}
 	return value
 }

@@ -15,6 +15,7 @@ const (
 // Update is what a master says in one allocate call about what it wants.
 type Update struct {
 	Asks                   []yarn.Ask
+	Placed                 []yarn.PlacedAsk
 	Blacklist, Unblacklist []string
 }
 
@@ -27,8 +28,8 @@ func (s *Scheduler) Validate(app *App, u Update) error {
 		return yarn.ErrInvalidBlacklist.Errorf("a blacklist holds at most %d places", MaxRows)
 	}
 	for _, r := range u.Asks {
-		if err := CheckLabel(r.Label); err != nil {
-			return err
+		if r.Label != "" && r.Place != yarn.Anywhere {
+			return yarn.ErrInvalidLabel.Errorf("Invalid resource request: the row for %q names the label %q, and only the * row may", r.Place, r.Label)
 		}
 		if r.Count == 0 {
 			continue // withdrawing is always allowed, even after the only node that was large enough has gone
@@ -36,8 +37,18 @@ func (s *Scheduler) Validate(app *App, u Update) error {
 		if _, err := s.normalize(r.Size, app.Queue); err != nil {
 			return err
 		}
+		if r.Place == yarn.Anywhere {
+			if _, err := s.partitionFor(app.Queue, s.labelOf(app, r.Label)); err != nil {
+				return err
+			}
+		}
 	}
-	if app.wouldOverflow(u.Asks) {
+	for _, r := range u.Placed {
+		if _, err := s.checkPlaced(app, r); err != nil && r.Count > 0 {
+			return err
+		}
+	}
+	if app.wouldOverflow(u.Asks) || len(app.asks)+len(u.Placed) > MaxAsks {
 		return yarn.ErrInvalidAsk.Errorf("an application may have %d asks open, each with %d places; withdraw some first", MaxAsks, MaxRows)
 	}
 	return nil
@@ -69,14 +80,6 @@ func (app *App) wouldOverflow(rows []yarn.Ask) bool {
 	return false
 }
 
-// CheckLabel refuses a label expression, since every node is in the default partition.
-func CheckLabel(label string) error {
-	if label != "" {
-		return yarn.ErrInvalidLabel.Errorf("Invalid resource request: node labels are not supported, and it names the label %q", label)
-	}
-	return nil
-}
-
 // Apply changes the ask table and the blacklist.
 //
 // A master's counts do not know of the grants that it has not fetched, so each row is lowered by those. Where the
@@ -95,6 +98,9 @@ func (s *Scheduler) Apply(app *App, u Update) (surplus []*Container) {
 	if len(u.Blacklist)+len(u.Unblacklist) > 0 {
 		s.unreserveIf(app, app.Blacklists)
 		s.wakeApp(app)
+	}
+	for _, r := range u.Placed {
+		s.applyPlaced(app, r)
 	}
 	if len(u.Asks) == 0 {
 		return nil
@@ -117,7 +123,12 @@ func (s *Scheduler) applyAsks(app *App, rows []yarn.Ask, size func(yarn.Ask) yar
 	for i, r := range rows {
 		if key := (askKey{priority: r.Priority, id: r.RequestID}); r.Place == yarn.Anywhere && last[key] == i {
 			k := app.ask(key)
-			k.Strict, k.Master = r.Strict, master
+			k.Strict, k.Master, k.placement = r.Strict, master, nil
+			if master {
+				s.moveAsk(k, app.MasterIn)
+			} else if r.Count > 0 {
+				s.moveAsk(k, s.Partition(s.labelOf(app, r.Label)))
+			}
 			surplus = s.setTotal(k, size(r), r.Count, surplus)
 		}
 	}

@@ -2,6 +2,7 @@ package sched
 
 import (
 	"fmt"
+	"time"
 
 	"heddle/internal/yarn"
 )
@@ -24,6 +25,9 @@ const (
 	LocalityDelay   Reason = "LOCALITY_DELAY"
 	ClusterFull     Reason = "CLUSTER_FULL"
 	BehindOthers    Reason = "BEHIND_OTHERS"
+	EmptyPartition  Reason = "NO_NODE_IN_PARTITION"
+	Constraint      Reason = "PLACEMENT_CONSTRAINT"
+	Preempting      Reason = "AWAITING_PREEMPTION"
 	MasterLaunching Reason = "AM_NOT_REGISTERED"
 )
 
@@ -35,18 +39,24 @@ type Wait struct {
 
 	Queue *Queue // whose limit it is; nil for a limit on a user across the cluster
 	User  string // whose limit it is; empty for a limit on the whole queue
+	Label string // of the partition that the figures are of
 
 	Used, Asked, Limit yarn.Resource
-	Count, MaxCount    int      // applications for AppCount; nodes reserved, and all nodes, for ClusterFull
+	Count, MaxCount    int      // applications for AppCount; nodes reserved, and all nodes, for ClusterFull; claims for Preempting
 	Places             []string // some of the hosts and racks concerned
 	Quiet, Kept        int      // for ClusterFull: nodes that are silent or leaving, and those reserved for other asks
 
-	Ahead yarn.AppID // for BehindOthers: the one for whose ask, of the size in Limit, the room is kept
+	Ahead yarn.AppID    // for BehindOthers: the one for whose ask, of the size in Limit, the room is kept
+	Rule  string        // for Constraint: what it wants, in words
+	For   time.Duration // for Preempting: until the first kill
 }
 
 // Sentence says it in words. The caller has more to say of NoNodes and MasterLaunching.
 func (w Wait) Sentence(types yarn.ResourceTypes) string {
 	text := w.cause(types.Format(w.Used), types.Format(w.Asked), types.Format(w.Limit))
+	if w.Label != "" && w.Reason != EmptyPartition {
+		text += fmt.Sprintf(" It asks of the partition %q.", w.Label)
+	}
 	if w.Hopeless {
 		text += " Waiting will not help."
 	}
@@ -92,6 +102,12 @@ func (w Wait) cause(used, asked, limit string) string {
 			return fmt.Sprintf("There is room for %s, but %s is saving it up for %v, which comes first and needs %s.", asked, w.scope(), w.Ahead, limit)
 		}
 		return fmt.Sprintf("There is room for %s, but it is not yet this application's turn.", asked)
+	case EmptyPartition:
+		return w.empty(asked)
+	case Constraint:
+		return fmt.Sprintf("No node with room for %s meets the request's placement constraint, which wants %s.", asked, w.Rule)
+	case Preempting:
+		return fmt.Sprintf("Room is being made by preemption for %d of its containers of %s. The first is due in %v.", w.Count, asked, w.For.Round(time.Second))
 	case MasterLaunching:
 		return "The ApplicationMaster has a container, but has not registered."
 	case NotWaiting:
@@ -99,12 +115,26 @@ func (w Wait) cause(used, asked, limit string) string {
 	return ""
 }
 
+func (w Wait) empty(asked string) string {
+	switch {
+	case w.Quiet > 0:
+		return fmt.Sprintf("The request for %s is for the partition %q, whose %d nodes send no heartbeats or are decommissioning.", asked, w.Label, w.Quiet)
+	case w.Label == "":
+		return fmt.Sprintf("The request for %s has no label, and every usable node has one: ask for a label, or set the queue's default-node-label-expression.", asked)
+	}
+	return fmt.Sprintf("The request for %s has the label %q, and no usable node does: see `yarn rmadmin -replaceLabelsOnNode`.", asked, w.Label)
+}
+
 func (w Wait) full(used, asked, limit string) string {
 	nodes := fmt.Sprintf("%d nodes", w.MaxCount)
 	if w.Quiet+w.Kept > 0 {
 		nodes = "open nodes"
 	}
-	text := fmt.Sprintf("The cluster is full: none of its %s has %s free, with %s of %s in use.", nodes, asked, used, limit)
+	whole := "cluster"
+	if w.Label != "" {
+		whole = "partition"
+	}
+	text := fmt.Sprintf("The %s is full: none of its %s has %s free, with %s of %s in use.", whole, nodes, asked, used, limit)
 	if w.Quiet > 0 {
 		text += fmt.Sprintf(" Nodes that send no heartbeats or are decommissioning get nothing: %d of %d.", w.Quiet, w.MaxCount)
 	}

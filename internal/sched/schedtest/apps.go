@@ -18,6 +18,8 @@ type app struct {
 	lifetime time.Duration
 	attempt  yarn.AttemptID
 	master   []yarn.Ask // nil for an unmanaged one
+
+	preempted int
 }
 
 func (p *Player) app(s *step) *app {
@@ -39,6 +41,7 @@ func (p *Player) submit(s *step) {
 	r := sched.Request{
 		ID: yarn.AppID{Cluster: 1, Seq: p.submitted}, User: a.owner, Name: a.name, Queue: s.option("queue", yarn.DefaultQueue),
 		Lifetime: duration(s.option("lifetime", "0")), Unmanaged: true, Recovered: s.flag("recovered"), Started: s.flag("started"),
+		Label: s.option("label", ""), MasterLabel: s.option("master-label", ""),
 	}
 	if priority := s.option("priority", ""); priority != "" {
 		r.Priority, r.HasPriority = int32(number(priority)), true
@@ -129,7 +132,7 @@ func (p *Player) adopt(s *step) {
 	a := p.app(s)
 	c := &sched.Container{App: a.App, Node: p.nodeList(s.word())[0], Size: containerSize(s.word()), Priority: 1, Locality: sched.OffSwitch}
 	c.ID = yarn.NewContainerID(a.attempt, 1, int64(len(p.containers)+1))
-	p.s.Adopt(c)
+	p.s.Adopt(c, s.option("label", ""), nil)
 	p.containers = append(p.containers, c)
 }
 
@@ -138,8 +141,9 @@ func (p *Player) endAttempt(a *app) {
 	p.releaseAll(func(c *sched.Container) bool { return c.App == a.App })
 }
 
-func (p *Player) crash(s *step) {
-	a := p.app(s)
+func (p *Player) crash(s *step) { p.restart(p.app(s)) }
+
+func (p *Player) restart(a *app) {
 	p.endAttempt(a)
 	a.attempt.Number++
 	p.s.StartAttempt(a.App, a.attempt, a.master)

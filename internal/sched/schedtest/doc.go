@@ -37,7 +37,9 @@
 //
 // # Nodes and time
 //
-//	nodes NAMES SIZE            adds nodes, or resizes them.
+//	nodes NAMES SIZE [label=L]  adds nodes, or resizes them.
+//	label L [shared], unlabel L adds a partition, and removes one that has no nodes.
+//	relabel NAMES [label=L]     moves nodes to a partition.
 //	shutdown NAMES              removes them, with their containers.
 //	quiet NAMES, resume NAMES   they miss their heartbeats, and are heard again.
 //	heartbeat NAMES [times=N] [unfetched]
@@ -46,21 +48,23 @@
 //	                            is one turn of global mode. It prints the grants, and when the next is due.
 //	settle [for=DURATION]       plays rounds, a heartbeat interval apart, until five bring nothing, or for that long.
 //	churn N                     the N oldest task containers exit one by one, and each freed place is offered.
-//	advance DURATION            moves the clock, and lets the policy keep house. In global mode it takes the turns
-//	                            that fall due, and prints their grants.
+//	advance DURATION            moves the clock, and lets the policy keep house. It takes the turns and the rounds of
+//	                            preemption that fall due, and prints their grants and kills.
 //
 // # Applications
 //
 //	app A [user=ann] [groups=G,H] [real=USER] [queue=default] [priority=N] [lifetime=DURATION] [master=SIZE [at=PLACES]]
-//	      [recovered] [started]
+//	      [recovered] [started] [label=L] [master-label=L]
 //	                            submits, with an unmanaged master by default. A rejection prints "FAILED: " and why.
 //	ask A 2x1024 [priority=1] [id=0] [at=a1,/a!,*!] [label=L]
 //	                            sets one row for each place, * by default; ! clears relaxLocality. It prints any surplus.
+//	place A 2x1024 [id=0] [tags=T,U] [rule=node:0:0:T,rack:1:*:U]
+//	                            is a SchedulingRequest. Each rule is SCOPE:MIN:MAX:[all/|others/]TAG.
 //	blacklist A PLACES, unblacklist A PLACES
 //	fetch A                     the master learns of its grants. Unless told otherwise, all do so at once.
 //	release A N, exit A N       ends the N oldest task containers.
 //	resize A SIZE               changes the oldest.
-//	adopt A NODE SIZE           books a container from before a restart.
+//	adopt A NODE SIZE [label=L] books a container from before a restart.
 //	crash A                     ends the attempt, with its containers, and starts another.
 //	finish A                    ends the application.
 //	move A QUEUE [user= groups=], prioritise A N [user= groups=]
@@ -70,10 +74,10 @@
 //
 //	show containers|users|queues|nodes   containers held, masters included, by application, user, leaf or node.
 //	show held                            the same by size, priority, request id and locality.
-//	show pending|reserved|headroom|active|placement|priority|lifetime
+//	show pending|reserved|warned|preempted|headroom|active|placement|priority|lifetime
 //	                                     by application.
 //	show tree                            the path of every queue.
-//	show queue NAME FIELD...             name, state, capacity, maximum, current, weight, max-parallel-apps, children,
+//	show queue NAME [label=L] FIELD...   name, state, capacity, maximum, current, weight, max-parallel-apps, children,
 //	                                     apps, allocated, pending, reserved, available, ceiling, max-size, max-lifetime.
 //	show rights QUEUE [user= groups=]    whether they may submit, and administer.
 //	why A [code] [holders]               the reason's code and sentence, or the code alone; and who holds the resource.

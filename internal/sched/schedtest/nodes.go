@@ -31,12 +31,12 @@ func (p *Player) nodeList(list string) (nodes []*sched.Node) {
 }
 
 func (p *Player) addNodes(s *step) {
-	list, size := names(s.word()), nodeSize(s.word())
+	list, size, label := names(s.word()), nodeSize(s.word()), s.option("label", "")
 	for _, name := range list {
 		if at := p.findNode(name); at >= 0 {
 			p.s.ResizeNode(p.nodes[at], size)
 		} else {
-			p.nodes = append(p.nodes, p.s.AddNode(yarn.NodeID{Host: name, Port: 1}, "/"+rackOf(name), size))
+			p.nodes = append(p.nodes, p.s.AddNode(yarn.NodeID{Host: name, Port: 1}, "/"+rackOf(name), label, size))
 		}
 	}
 }
@@ -116,6 +116,13 @@ func (p *Player) runUntil(end time.Time) (lines []string) {
 		grants, wake := p.s.Schedule(p.now, grantsPerTurn)
 		for _, line := range p.book(grants, true) {
 			lines = append(lines, fmt.Sprintf("%v: %s", p.now.Sub(start).Round(time.Millisecond), line))
+		}
+		taken, next := p.preempt()
+		for _, line := range taken {
+			lines = append(lines, fmt.Sprintf("%v: %s", p.now.Sub(start).Round(time.Millisecond), line))
+		}
+		if wake.IsZero() || !next.IsZero() && next.Before(wake) {
+			wake = next
 		}
 		if wake.IsZero() || wake.After(end) {
 			p.now = end

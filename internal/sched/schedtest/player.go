@@ -54,10 +54,11 @@ var engineVerbs = map[string]func(*Player, *step){
 	"refresh": (*Player).refresh,
 
 	"nodes": (*Player).addNodes, "shutdown": (*Player).shutdown, "quiet": (*Player).setQuiet, "resume": (*Player).setQuiet,
+	"label": (*Player).label, "unlabel": (*Player).unlabel, "relabel": (*Player).relabel,
 	"heartbeat": (*Player).heartbeat, "schedule": (*Player).schedule, "settle": (*Player).settle,
 	"churn": (*Player).churn, "advance": (*Player).advance,
 
-	"app": (*Player).submit, "ask": (*Player).ask, "blacklist": (*Player).blacklist, "unblacklist": (*Player).blacklist,
+	"app": (*Player).submit, "ask": (*Player).ask, "place": (*Player).place, "blacklist": (*Player).blacklist, "unblacklist": (*Player).blacklist,
 	"fetch": (*Player).fetch, "release": (*Player).exit, "exit": (*Player).exit, "resize": (*Player).resize,
 	"adopt": (*Player).adopt, "crash": (*Player).crash, "finish": (*Player).finish,
 	"move": (*Player).move, "prioritise": (*Player).prioritise,

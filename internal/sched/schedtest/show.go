@@ -11,9 +11,11 @@ import (
 )
 
 var appFields = map[string]func(*sched.Scheduler, *app) any{
-	"containers": func(_ *sched.Scheduler, a *app) any { return a.Account().Containers },
-	"pending":    func(_ *sched.Scheduler, a *app) any { return a.Account().PendingContainers },
-	"reserved":   func(_ *sched.Scheduler, a *app) any { return a.Account().Reservations },
+	"containers": func(_ *sched.Scheduler, a *app) any { return a.Total().Containers },
+	"pending":    func(_ *sched.Scheduler, a *app) any { return a.Total().PendingContainers },
+	"warned":     func(_ *sched.Scheduler, a *app) any { return len(a.Warned()) },
+	"preempted":  func(_ *sched.Scheduler, a *app) any { return a.preempted },
+	"reserved":   func(_ *sched.Scheduler, a *app) any { return a.Total().Reservations },
 	"headroom":   func(s *sched.Scheduler, a *app) any { return formatSize(s.Headroom(a.App)) },
 	"active":     func(_ *sched.Scheduler, a *app) any { return a.Active() },
 	"placement":  func(_ *sched.Scheduler, a *app) any { return a.Queue.Path },
@@ -59,7 +61,7 @@ func (p *Player) show(s *step) {
 func (p *Player) countBy(key func(*app) string) (pairs []string) {
 	counts := map[string]int64{}
 	for _, a := range p.apps {
-		counts[key(a)] += a.Account().Containers
+		counts[key(a)] += a.Total().Containers
 	}
 	for _, name := range slices.Sorted(maps.Keys(counts)) {
 		pairs = append(pairs, fmt.Sprintf("%s=%d", name, counts[name]))
@@ -107,7 +109,8 @@ func (p *Player) queueNamed(name string) *sched.Queue {
 
 func (p *Player) queueFields(s *step) (pairs []string) {
 	q := p.queueNamed(s.word())
-	report, stats := p.s.Policy().Report(q), p.s.Stats(q)
+	account := q.In(p.partition(s.option("label", "")))
+	report, stats := p.s.Policy().Report(account), p.s.Stats(q)
 	var children []string
 	for _, child := range q.Children {
 		children = append(children, child.Name)
@@ -117,7 +120,7 @@ func (p *Player) queueFields(s *step) (pairs []string) {
 		"current": report.CurrentCapacity, "weight": report.Weight, "max-parallel-apps": report.MaxParallelApps,
 		"children": strings.Join(children, ","), "apps": q.Apps,
 		"allocated": formatSize(stats.Allocated), "pending": formatSize(stats.Pending), "reserved": formatSize(stats.Reserved),
-		"available": formatSize(stats.Available), "ceiling": formatSize(q.Account().Ceiling.Min(p.s.Cluster())),
+		"available": formatSize(stats.Available), "ceiling": formatSize(account.Ceiling.Min(account.Partition.Size())),
 		"max-size": formatSize(p.s.MaxSize(q)), "max-lifetime": p.s.Policy().MaxLifetime(q),
 	}
 	for len(s.words) > 0 {

@@ -1,0 +1,203 @@
+package core
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+
+	"heddle/internal/sched"
+	"heddle/internal/yarn"
+)
+
+// MaxLabels bounds a cluster's labels, since each has an account for every queue.
+const MaxLabels = 256
+
+// ChangeLabels is an operator's call. It is made whole or not at all, and answered with nil once it is durable.
+type ChangeLabels struct{ yarn.LabelChange }
+
+// labelTable is what operators have said of labels. Hadoop: CommonNodeLabelsManager.
+type labelTable struct {
+	labels []yarn.Label
+	given  map[yarn.NodeID]string // by node, or by host with port 0
+}
+
+func (t *labelTable) find(name string) int {
+	return slices.IndexFunc(t.labels, func(l yarn.Label) bool { return l.Name == name })
+}
+
+func (t *labelTable) labelling() yarn.Labelling {
+	all := yarn.Labelling{Labels: slices.Clone(t.labels)}
+	for _, id := range slices.SortedFunc(maps.Keys(t.given), yarn.NodeID.Compare) {
+		all.Nodes = append(all.Nodes, yarn.NodeLabel{Node: id, Label: t.given[id]})
+	}
+	return all
+}
+
+// recoverLabels leaves the stored ones alone while labels are off.
+func (c *Core) recoverLabels(stored yarn.Labelling) {
+	c.labels.given = map[yarn.NodeID]string{}
+	if !c.settings.Sched.Labels {
+		return
+	}
+	c.labels.labels = slices.Clone(stored.Labels)
+	for _, label := range stored.Labels {
+		c.sched.AddLabel(label)
+	}
+	for _, n := range stored.Nodes {
+		c.labels.given[n.Node] = n.Label
+	}
+}
+
+// Labelling gives the labels, and the hosts and nodes that have one, whether an operator or the node itself said so.
+func (c *Core) Labelling() yarn.Labelling {
+	if !c.settings.NodesLabel {
+		return c.labels.labelling()
+	}
+	said := labelTable{c.labels.labels, map[yarn.NodeID]string{}}
+	for _, n := range c.nodes.bySerial {
+		if n.label != "" {
+			said.given[n.id] = n.label
+		}
+	}
+	return said.labelling()
+}
+
+// AcceptsLabel reports whether a node may give itself the label, and if not, why.
+func (c *Core) AcceptsLabel(label string) error {
+	switch {
+	case !c.settings.Sched.Labels || !c.settings.NodesLabel:
+		return yarn.ErrRefused.Errorf("nodes do not label themselves here; set %s to true and %s to distributed", sched.LabelsKey, labelSourceKey)
+	case label != "" && c.labels.find(label) < 0:
+		return errUnknownLabel(label)
+	}
+	return nil
+}
+
+func errUnknownLabel(label string) error {
+	return yarn.ErrRefused.Errorf("the cluster has no label %q; add it with `yarn rmadmin -addToClusterNodeLabels`", label)
+}
+
+func (in ChangeLabels) apply(c *Core, ticket Ticket) {
+	if err := c.checkLabelChange(in.LabelChange); err != nil {
+		c.reply(ticket, nil, err)
+		return
+	}
+	t := &c.labels
+	for _, label := range in.Add {
+		if t.find(label.Name) < 0 {
+			t.labels = append(t.labels, label)
+			c.sched.AddLabel(label)
+		}
+	}
+	t.replace(in.Replace)
+	t.labels = slices.DeleteFunc(t.labels, func(l yarn.Label) bool { return slices.Contains(in.Remove, l.Name) })
+	maps.DeleteFunc(t.given, func(_ yarn.NodeID, label string) bool { return slices.Contains(in.Remove, label) })
+	for _, serial := range slices.Sorted(maps.Keys(c.nodes.bySerial)) {
+		c.nodes.bySerial[serial].relabel()
+	}
+	for _, label := range in.Remove {
+		c.sched.RemoveLabel(label)
+	}
+	stored := t.labelling()
+	c.write(Write{Labelling: &stored})
+	c.onceWritten(func() { c.reply(ticket, nil, nil) })
+}
+
+// replace lets a host's entry overrule what was said earlier of its nodes.
+func (t *labelTable) replace(changes []yarn.NodeLabel) {
+	hosts := map[string]bool{}
+	for _, change := range changes {
+		hosts[change.Node.Host] = hosts[change.Node.Host] || change.Node.Port == 0
+	}
+	maps.DeleteFunc(t.given, func(id yarn.NodeID, _ string) bool { return hosts[id.Host] })
+	for _, change := range changes {
+		t.given[change.Node] = change.Label
+	}
+	maps.DeleteFunc(t.given, func(id yarn.NodeID, label string) bool {
+		return label == "" && (id.Port == 0 || t.given[yarn.NodeID{Host: id.Host}] == "")
+	})
+}
+
+func (c *Core) checkLabelChange(change yarn.LabelChange) error {
+	if !c.settings.Sched.Labels {
+		return yarn.ErrRefused.Errorf("Node-label-based scheduling is disabled. Set %s to true, and restart the ResourceManager", sched.LabelsKey)
+	}
+	after := labelTable{labels: slices.Clone(c.labels.labels)}
+	for _, label := range change.Add {
+		if err := after.add(label); err != nil {
+			return err
+		}
+	}
+	for _, label := range change.Remove {
+		if after.find(label) < 0 {
+			return yarn.ErrRefused.Errorf("the cluster has no label %q to remove; `yarn cluster --list-node-labels` lists them", label)
+		}
+		if q := c.sched.QueueNaming(label); q != nil {
+			return yarn.ErrRefused.Errorf("Cannot remove label %q, because queue %s is using it; take it out of that queue's accessible-node-labels, and refresh the queues", label, q.Path)
+		}
+	}
+	return c.checkNodeLabels(change, &after)
+}
+
+func (t *labelTable) add(label yarn.Label) error {
+	switch at := t.find(label.Name); {
+	case !regexp.MustCompile(`^[0-9a-zA-Z][0-9a-zA-Z_-]{0,254}$`).MatchString(label.Name):
+		return yarn.ErrRefused.Errorf("%.300q cannot be a label; use up to 255 letters, digits, - and _, starting with a letter or a digit", label.Name)
+	case at >= 0 && t.labels[at] != label:
+		return yarn.ErrRefused.Errorf("the label %q exists, and whether it is exclusive cannot change; remove it and add it again", label.Name)
+	case at < 0 && len(t.labels) == MaxLabels:
+		return yarn.ErrRefused.Errorf("a cluster has at most %d labels; remove one first", MaxLabels)
+	case at < 0:
+		t.labels = append(t.labels, label)
+	}
+	return nil
+}
+
+func (c *Core) checkNodeLabels(change yarn.LabelChange, after *labelTable) error {
+	if len(change.Replace) > 0 && c.settings.NodesLabel {
+		return yarn.ErrRefused.Errorf("nodes label themselves here, since %s is distributed; change the node's own settings", labelSourceKey)
+	}
+	known := map[yarn.NodeID]bool{}
+	for id := range c.nodes.byID {
+		known[id], known[yarn.NodeID{Host: id.Host}] = true, true
+	}
+	for _, n := range change.Replace {
+		if n.Label != "" && after.find(n.Label) < 0 {
+			return errUnknownLabel(n.Label)
+		}
+		if change.OnlyKnown && !known[n.Node] {
+			return yarn.ErrRefused.Errorf("Failed to replace labels as there are unknown nodes: [%v]; `yarn node -list -all` lists the known ones", n.Node)
+		}
+	}
+	return nil
+}
+
+// hearLabel follows what a node says of itself. A label that the cluster lacks takes effect when it is added.
+func (n *node) hearLabel(label *string) {
+	if label != nil {
+		n.ownLabel = *label
+		n.relabel()
+	}
+}
+
+func (n *node) relabel() {
+	t := &n.core.labels
+	label, own := t.given[n.id]
+	if !own {
+		label = t.given[yarn.NodeID{Host: n.id.Host}]
+	}
+	if n.core.settings.NodesLabel {
+		if label = n.ownLabel; t.find(label) < 0 {
+			label = ""
+		}
+	}
+	if label == n.label {
+		return
+	}
+	n.label = label
+	if n.entry != nil {
+		n.core.note("node relabelled", n.id, cmp.Or(label, "no label"))
+		n.core.sched.Relabel(n.entry, label, entries(slices.Values(n.containers.sorted())))
+	}
+}

@@ -1,0 +1,84 @@
+package core
+
+import (
+	"fmt"
+	"iter"
+	"time"
+
+	"heddle/internal/sched"
+	"heddle/internal/yarn"
+)
+
+// holdings lends the engine the core's lists of containers, for a round of preemption.
+type holdings struct{ *Core }
+
+func (c *Core) preempt() (wake time.Time) {
+	observed, wake := c.sched.Preempt(c.now, holdings{c})
+	if observed > 0 {
+		c.note("preemption only observes", "the cluster", fmt.Sprintf("it would have warned %d containers", observed))
+	}
+	return wake
+}
+
+// entries gives the engine's side of the containers that have not ended.
+func entries(containers iter.Seq[*container]) (list []*sched.Container) {
+	for ct := range containers {
+		if !ct.ended() {
+			list = append(list, ct.Container)
+		}
+	}
+	return list
+}
+
+func (h holdings) Of(entry *sched.App) []*sched.Container {
+	return entries(h.apps[entry.ID].containers.all())
+}
+
+func (h holdings) On(entry *sched.Node) []*sched.Container {
+	return entries(h.nodes.byID[entry.ID].containers.all())
+}
+
+func (h holdings) Take(grants []sched.Grant) { h.take(grants) }
+
+// Evict starts its diagnostics with Hadoop's words, which some masters look for.
+func (h holdings) Evict(entry *sched.Container, why sched.Eviction) {
+	a := h.apps[entry.App.ID]
+	ct := a.containers.get(entry.ID)
+	diagnostics := fmt.Sprintf("Container preempted by scheduler to make room on %v for %v of user %s in queue %s, which %s, and needs %s.",
+		ct.node.id, why.For.ID, why.For.User.Name, why.For.Queue.Path, why.Cause, h.settings.Sched.Types.Format(why.Size))
+	seconds := max(h.now.UnixMilli()-ct.created, 0) / 1000
+	for _, lost := range []*yarn.Preempted{&a.Preempted, &h.preempted} {
+		lost.Size = lost.Size.Add(ct.Size)
+		lost.MemorySeconds += ct.Size[yarn.Memory] * seconds
+		lost.VCoreSeconds += ct.Size[yarn.VCores] * seconds
+		if ct.Master {
+			lost.Masters++
+		} else {
+			lost.Containers++
+		}
+	}
+	h.note("container preempted", ct.ID, diagnostics)
+	ct.end(containerTaken, yarn.ExitPreempted, diagnostics)
+}
+
+// Preempted is what has been taken from all applications since this ResourceManager became active.
+func (c *Core) Preempted() yarn.Preempted { return c.preempted }
+
+// warning lists the containers that are to be taken, of those that the master knows, or is nil.
+func (a *app) warning() *yarn.Preemption {
+	warned := a.entry.Warned()
+	if len(warned) == 0 {
+		return nil
+	}
+	w := &yarn.Preemption{}
+	var memory int64
+	for _, c := range warned {
+		w.Containers, memory = append(w.Containers, c.ID), memory+c.Size[yarn.Memory]
+	}
+	if a.core.sched.Preemption().Negotiable { // in the smallest containers, as Hadoop's FiCaSchedulerApp.getAllocation does
+		unit := a.core.settings.Sched.MinSize
+		count := min((memory+unit[yarn.Memory]-1)/unit[yarn.Memory], yarn.MaxCount)
+		w.Instead = yarn.Ask{Priority: -1, Place: yarn.Anywhere, Size: unit, Count: int32(count)}
+	}
+	return w
+}

@@ -1,0 +1,319 @@
+package sched
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"heddle/internal/yarn"
+)
+
+// roundEffort bounds the containers that one round looks at in one partition, and so its hold on the loop. A round
+// that runs out has the next one start with those whom it did not reach.
+const roundEffort = 200_000
+
+// A Round is one round of preemption in one partition: the ledger as it will be once the claims so far are met.
+type Round struct {
+	Partition *Partition
+	Now       time.Time
+
+	s         *Scheduler
+	holdings  Holdings
+	warned    map[*Container]time.Time // by earlier rounds
+	observing bool
+	renewOnly bool
+
+	shifts     map[*Account]*shift
+	chosen     map[*Container]bool
+	claimed    map[*Ask]int
+	candidates map[*Account][]*Container // each application's containers, in the order in which they go
+	cleared    map[*Node]yarn.Resource   // the room on the nodes that have claims
+	roomy      []*Node                   // those of them that have had room to spare
+	effort     int
+	observed   int
+}
+
+type shift struct{ used, masters, warned yarn.Resource }
+
+// Held is what an account's containers will hold. Reservations are left out.
+func (r *Round) Held(a *Account) yarn.Resource { return r.s.Allocated(a).Add(r.shift(a).used) }
+
+// Masters is the part of Held that masters will hold.
+func (r *Round) Masters(a *Account) yarn.Resource { return a.Masters.Add(r.shift(a).masters) }
+
+// Warned is what this round has been the first to choose, beneath an account.
+func (r *Round) Warned(a *Account) yarn.Resource { return r.shift(a).warned }
+
+// Account is the standing of the container's application in its node's partition.
+func (c *Container) Account() *Account { return c.account }
+
+// Account is the standing of the ask's application in the partition that it asks of.
+func (k *Ask) Account() *Account { return k.account }
+
+var noShift shift
+
+func (r *Round) shift(a *Account) *shift { return cmp.Or(r.shifts[a], &noShift) }
+
+func (r *Round) book(a *Account, change shift) {
+	for ; a != nil; a = a.Parent {
+		sum := r.shifts[a]
+		if sum == nil {
+			sum = &shift{}
+			r.shifts[a] = sum
+		}
+		*sum = shift{sum.used.Add(change.used), sum.masters.Add(change.masters), sum.warned.Add(change.warned)}
+	}
+}
+
+func (r *Round) hold(a *Account, size yarn.Resource, master bool, sign int64) {
+	change := shift{used: size.Times(sign)}
+	if master {
+		change.masters = change.used
+	}
+	r.book(a, change)
+}
+
+func (r *Round) run(earlier []*claim) {
+	grounds := r.s.policy.(Preemptor).Grounds(r)
+	if len(grounds) == 0 {
+		return
+	}
+	r.shifts, r.chosen, r.claimed = map[*Account]*shift{}, map[*Container]bool{}, map[*Ask]int{}
+	r.candidates, r.cleared = map[*Account][]*Container{}, map[*Node]yarn.Resource{}
+	for _, cl := range earlier {
+		for _, g := range grounds {
+			if cl.node.partition == r.Partition && r.wants(g, cl.ask) && r.claim(g, cl.ask, cl.node, nil, r.wasWarned) {
+				break
+			}
+		}
+	}
+	if !r.renewOnly {
+		r.effort = 0
+		for _, g := range grounds {
+			if r.effort <= roundEffort {
+				r.serve(g)
+			}
+		}
+	}
+}
+
+func (r *Round) wasWarned(c *Container) bool {
+	_, warned := r.warned[c]
+	return warned
+}
+
+func (r *Round) wants(g Ground, k *Ask) bool {
+	return k.account.Partition == r.Partition && k.App.active && k.grows == nil && r.claimed[k] < int(k.Count) && g.Deserves(k)
+}
+
+func (r *Round) serve(g Ground) {
+	owed := g.Owed()
+	first := max(slices.Index(owed, r.s.unreached), 0)
+	for _, a := range slices.Concat(owed[first:], owed[:first]) {
+		if r.effort > roundEffort {
+			r.s.unreached = a
+			return
+		}
+		if a == r.s.unreached {
+			r.s.unreached = nil
+		}
+		for _, k := range a.demand.open {
+			if r.wants(g, k) && !r.s.servedAtHome(k) {
+				r.hunt(g, k)
+			}
+		}
+	}
+}
+
+// hunt makes claims for an ask while it deserves them: in the room that other claims leave over, then at the cost of
+// borrowers, then of other tasks, and last of masters.
+func (r *Round) hunt(g Ground, k *Ask) {
+	nobody := func(*Container) bool { return false }
+	// fill reports whether the ask still wants more.
+	fill := func(n *Node) bool {
+		for r.wants(g, k) {
+			if !r.claim(g, k, n, nil, nobody) {
+				return true
+			}
+		}
+		return false
+	}
+	r.roomy = slices.DeleteFunc(r.roomy, func(n *Node) bool { return !r.s.Fits(r.s.settings.MinSize, r.cleared[n]) })
+	for _, n := range r.roomy {
+		if !fill(n) {
+			return
+		}
+	}
+	sweeps := []func(*Container) bool{
+		func(c *Container) bool { return c.Borrowed && !c.Master },
+		func(c *Container) bool { return !c.Master },
+		func(*Container) bool { return true },
+	}
+	if r.Partition.Index == 0 {
+		sweeps = sweeps[1:]
+	}
+	for i, eligible := range sweeps {
+		barren, last := map[*Node]bool{}, i == len(sweeps)-1
+		for payer := range g.Payers(k) {
+			for _, c := range r.containersOf(payer, last) {
+				if r.effort++; r.chosen[c] || barren[c.Node] || !eligible(c) || !r.mayTake(g, c, k) {
+					continue
+				}
+				if !r.claim(g, k, c.Node, c, eligible) {
+					barren[c.Node] = true
+				} else if !fill(c.Node) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// containersOf lists an application's master, or else its tasks in the order in which they go.
+func (r *Round) containersOf(a *Account, master bool) []*Container {
+	if m := a.App.master; master {
+		if m == nil || m.account != a {
+			return nil
+		}
+		return []*Container{m}
+	}
+	list, listed := r.candidates[a]
+	if !listed {
+		list = slices.DeleteFunc(r.holdings.Of(a.App), func(c *Container) bool { return c.account != a || c.Master })
+		slices.SortFunc(list, goesFirst)
+		r.effort += len(list)
+	}
+	for len(list) > 0 && r.chosen[list[0]] {
+		list = list[1:]
+	}
+	r.candidates[a] = list
+	return list
+}
+
+// goesFirst puts masters last and borrowers first; then the newer application, the higher priority number, and the
+// newer container. Hadoop: PreemptionCandidatesSelector.sortContainers.
+func goesFirst(a, b *Container) int {
+	return cmp.Or(
+		trueFirst(b.Master, a.Master), trueFirst(a.Borrowed, b.Borrowed), b.App.ID.Compare(a.App.ID), cmp.Compare(b.Priority, a.Priority),
+		b.ID.Compare(a.ID))
+}
+
+func trueFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	}
+	return 1
+}
+
+// mayTake spares a master until all of its tasks are going, since they would go with it. For an ask with a constraint
+// it spares every container with tags, as those may be why the node suits.
+func (r *Round) mayTake(g Ground, c *Container, k *Ask) bool {
+	if c.App == k.App || k.Constrained() && len(c.Tags()) > 0 {
+		return false
+	}
+	if c.Master {
+		var held yarn.Resource
+		for _, a := range c.App.accounts {
+			held = held.Add(r.Held(a))
+		}
+		if held != c.Size {
+			return false
+		}
+	}
+	return g.Spares(c, k) && (r.wasWarned(c) || g.MayWarn(c.account, k))
+}
+
+// claim tries to make room for one container on a node, starting with lead if there is one.
+func (r *Round) claim(g Ground, k *Ask, n *Node, lead *Container, eligible func(*Container) bool) bool {
+	room, hasClaims := r.cleared[n]
+	if !hasClaims {
+		room = n.Free()
+	}
+	if !r.s.suits(k, n) || k.Constrained() && slices.ContainsFunc(k.claims, func(cl *claim) bool { return cl.node == n }) {
+		return false // a second on one node may be ruled out by the first
+	}
+	var victims []*Container
+	take := func(c *Container, sign int64) {
+		room = room.Add(c.Size.Times(sign))
+		r.hold(c.account, c.Size, c.Master, -sign)
+	}
+	if !r.fits(k, room) {
+		for _, c := range r.lineUp(n, lead, eligible) {
+			if r.mayTake(g, c, k) {
+				take(c, 1)
+				if victims = append(victims, c); r.fits(k, room) {
+					break
+				}
+			}
+		}
+	}
+	enough := r.fits(k, room)
+	for i, c := range slices.Backward(victims) { // spare whoever is not needed after all
+		take(c, -1)
+		if enough && !r.fits(k, room) {
+			take(c, 1)
+		} else {
+			victims = slices.Delete(victims, i, i+1)
+		}
+	}
+	if enough {
+		r.cleared[n] = room.Sub(k.Size)
+		r.enter(g, &claim{ask: k, node: n, size: k.Size, victims: victims})
+	}
+	return enough
+}
+
+func (r *Round) lineUp(n *Node, lead *Container, eligible func(*Container) bool) []*Container {
+	list := r.holdings.On(n)
+	r.effort += len(list)
+	list = slices.DeleteFunc(list, func(c *Container) bool { return r.chosen[c] || !eligible(c) })
+	slices.SortFunc(list, func(a, b *Container) int {
+		return cmp.Or(trueFirst(b.Master, a.Master), trueFirst(a == lead, b == lead), goesFirst(a, b))
+	})
+	return list
+}
+
+// fits reports whether an ask fits the room on a node, and under its queues' ceilings.
+func (r *Round) fits(k *Ask, room yarn.Resource) bool {
+	for q := k.account.Parent.Parent; q != nil && r.s.Fits(k.Size, room); q = q.Parent {
+		room = room.Min(q.Ceiling.Sub(r.Held(q)))
+	}
+	return r.s.Fits(k.Size, room)
+}
+
+func (r *Round) enter(g Ground, cl *claim) {
+	wait, cause := g.Terms()
+	warned := func(c *Container) time.Time {
+		if r.wasWarned(c) {
+			return r.warned[c]
+		}
+		return r.Now
+	}
+	cl.cause = cause
+	for _, c := range cl.victims {
+		if r.chosen[c] = true; !r.wasWarned(c) {
+			r.book(c.account, shift{warned: c.Size})
+		}
+		if due := warned(c).Add(wait); due.After(cl.due) {
+			cl.due = due
+		}
+	}
+	r.claimed[cl.ask]++
+	r.hold(cl.ask.account, cl.size, cl.ask.Master, 1)
+	if r.s.Fits(r.s.settings.MinSize, r.cleared[cl.node]) && !slices.Contains(r.roomy, cl.node) {
+		r.roomy = append(r.roomy, cl.node)
+	}
+	if r.observing {
+		r.observed += len(cl.victims)
+	} else {
+		r.s.addClaim(cl, warned)
+	}
+}
+
+func errNoBeneficiary(cl *claim) error {
+	return fmt.Errorf("containers on %v were killed for %v, which could not use the room", cl.node.ID, cl.ask.App.ID)
+}
