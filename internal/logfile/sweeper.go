@@ -5,8 +5,10 @@ import (
 	"errors"
 	"io/fs"
 	"log/slog"
+	"os"
 	"path"
 	"slices"
+	"strconv"
 	"time"
 
 	"heddle/internal/conf"
@@ -88,6 +90,9 @@ func (s sweep) all(ctx context.Context) error {
 func (s sweep) descend(ctx context.Context, files dfs.FS, user, dir string) error {
 	buckets := path.Join(s.settings.Root.Path, user, s.settings.suffix)
 	return folders(ctx, files, dir, func(dir string, info fs.FileInfo) error {
+		if _, err := strconv.ParseUint(info.Name(), 10, 16); err == nil && path.Dir(dir) == buckets && !s.fresh(info) && removeIfEmpty(files, dir) {
+			return nil
+		}
 		if dir == buckets || path.Dir(dir) == buckets {
 			return s.descend(ctx, files, user, dir)
 		}
@@ -97,6 +102,11 @@ func (s sweep) descend(ctx context.Context, files dfs.FS, user, dir string) erro
 		}
 		return nil
 	})
+}
+
+// removeIfEmpty leaves the check to the file system, since a node may begin an upload there at any moment.
+func removeIfEmpty(files dfs.FS, dir string) (removed bool) {
+	return files == dfs.Local{} && os.Remove(dir) == nil
 }
 
 func (s sweep) fresh(info fs.FileInfo) bool { return info.ModTime().After(s.cutoff) }

@@ -76,6 +76,7 @@ func TestOnlyEndedApplicationsOldLogsAreSwept(t *testing.T) {
 			must(0, os.MkdirAll(filepath.Dir(top+"/"+name), 0o700))
 			must(0, os.WriteFile(top+"/"+name, nil, 0o600))
 		}
+		must(0, os.Mkdir(top+"/"+bucket+"0009", 0o700))
 		must(0, os.Mkdir(top+"/logs/bob", 0o700))
 		must(0, os.Symlink(top+"/outside", top+"/logs/linked"))
 		must(0, os.Symlink(top+"/outside/bucket-logs-tfile", top+"/logs/bob/bucket-logs-tfile"))
@@ -91,6 +92,9 @@ func TestOnlyEndedApplicationsOldLogsAreSwept(t *testing.T) {
 			if got := [2]bool{exists(ended), exists(late)}; got != want {
 				t.Errorf("after %d s, the early and the late log exist: %v, want %v", 610*(i+1), got, want)
 			}
+		}
+		if exists(bucket + "0009") {
+			t.Error("an empty bucket is left")
 		}
 		for _, name := range kept {
 			if !exists(name) {
