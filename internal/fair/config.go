@@ -5,7 +5,8 @@
 // inheritance already applied, and warns of what Hadoop would accept in silence. The policy is pure.
 //
 // Fair shares do not decide who is next: that is a comparison of use against minimum and weight (rank.go). They feed
-// only the limit on masters, reservations and headroom, so they are worked out when one of those asks (share.go).
+// only the limit on masters, reservations, headroom and preemption, so they are worked out when one of those asks
+// (share.go).
 package fair
 
 import (
@@ -68,6 +69,7 @@ func Load(c *conf.Config, settings sched.Settings) (config *Config, warnings []*
 	l := &loader{settings: settings, config: &Config{tuning: readTuning(r, settings.Types), types: settings.Types, file: defaultFile}}
 	l.config.rules = defaultRules(r)
 	l.read(l.open(locate(c, r), r))
+	l.config.lintPreemption(r)
 
 	warnings, failures := l.inOrder()
 	if joined, ok := r.Err().(interface{ Unwrap() []error }); ok {

@@ -102,6 +102,9 @@ func (d *describer) limits(s *spec, st standing) (limits []sched.Limit) {
 		add("AM limit", d.masterWords(s, st))
 	}
 	add("applications", countWords(st.apps))
+	if d.preemption.on && s.leaf {
+		add("preemption", s.starvation.words())
+	}
 	add("policy", s.order.String())
 	add("submit", s.submit.Union(s.administer).String())
 	add("administer", s.administer.String())

@@ -18,17 +18,15 @@ var (
 	fileFields = []string{
 		"queueMaxResourcesDefault", "queueMaxAppsDefault", "queueMaxAMShareDefault", "userMaxAppsDefault",
 		"defaultQueueSchedulingPolicy", "queuePlacementPolicy",
+		"defaultMinSharePreemptionTimeout", "defaultFairSharePreemptionTimeout", "defaultFairSharePreemptionThreshold",
 	}
 	queueFields = []string{
 		"weight", "minResources", "maxResources", "maxChildResources", "maxContainerAllocation", "maxRunningApps",
 		"maxAMShare", "schedulingPolicy", "aclSubmitApps", "aclAdministerApps",
+		"minSharePreemptionTimeout", "fairSharePreemptionTimeout", "fairSharePreemptionThreshold", "allowPreemptionFrom",
 	}
 	userFields = []string{"maxRunningApps"}
 
-	preemptionFields = []string{
-		"minSharePreemptionTimeout", "fairSharePreemptionTimeout", "fairSharePreemptionThreshold", "allowPreemptionFrom",
-		"defaultMinSharePreemptionTimeout", "defaultFairSharePreemptionTimeout", "defaultFairSharePreemptionThreshold",
-	}
 	reservationFields = []string{
 		"reservation", "aclSubmitReservations", "aclListReservations", "aclAdministerReservations",
 		"reservation-agent", "reservation-planner", "reservation-policy",
@@ -85,6 +83,10 @@ func (l *loader) read(top *conf.Element) {
 			besideRoot = cmp.Or(besideRoot, e)
 		case name == "user":
 			l.readUser(e)
+		case name == "fairSharePreemptionTimeout": // the older name of the default, which gives way to the newer
+			if _, ok := global["defaultFairSharePreemptionTimeout"]; !ok {
+				global["defaultFairSharePreemptionTimeout"] = element{Element: e}
+			}
 		default:
 			l.sortField(global, element{Element: e}, fileFields)
 		}
@@ -167,8 +169,6 @@ func (l *loader) sortField(f fields, e element, known []string) {
 	switch name := currentName(e.Element); {
 	case slices.Contains(known, name):
 		l.put(f, name, e)
-	case slices.Contains(preemptionFields, name):
-		l.warnOnce(e, noPreemption, "")
 	case slices.Contains(reservationFields, name):
 		l.warnOnce(e, "the reservation system is not implemented, ignored", "")
 	case retired[name] != "":
@@ -180,7 +180,7 @@ func (l *loader) sortField(f fields, e element, known []string) {
 	case slices.Contains(queueFields, name):
 		l.warnOnce(e, "is ignored outside a queue", "move it into a <queue>")
 	default:
-		names := slices.Concat(known, []string{"queue", "user"}, queueFields, fileFields, preemptionFields)
+		names := slices.Concat(known, []string{"queue", "user"}, queueFields, fileFields)
 		l.warnOnce(e, "unknown element, ignored", suggest(name, names))
 	}
 }

@@ -22,15 +22,22 @@ func (p *policy) Inspect(a *sched.Account) sched.Terms {
 	return t
 }
 
-// steadyShares are those of a queue's children if every queue were active.
+// steadyShare is a queue's share if every queue were active.
+func (p *policy) steadyShare(q *queue) yarn.Resource {
+	if q.parent == nil {
+		return p.cluster
+	}
+	return p.steadyShares(q.parent)[slices.Index(q.parent.entry.Children, q.entry)]
+}
+
+// steadyShares are those of a queue's children. They hold until the next Resized.
 func (p *policy) steadyShares(q *queue) []yarn.Resource {
-	own := p.cluster
-	if q.parent != nil {
-		own = p.steadyShares(q.parent)[slices.Index(q.parent.entry.Children, q.entry)]
+	if q.steady == nil {
+		claims := make([]claim, len(q.entry.Children))
+		for i, child := range q.entry.Children {
+			claims[i] = queueOf(child).claim()
+		}
+		q.steady = divide(p.steadyShare(q), q.order, claims)
 	}
-	claims := make([]claim, len(q.entry.Children))
-	for i, child := range q.entry.Children {
-		claims[i] = queueOf(child).claim()
-	}
-	return divide(own, q.order, claims)
+	return q.steady
 }

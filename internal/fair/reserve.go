@@ -53,23 +53,26 @@ func (p *policy) magnitude(q *queue, r yarn.Resource) (largest float64) {
 	return largest
 }
 
-// Starved reports whether an application holds less than its part of its leaf's share.
-func (p *policy) Starved(app *sched.App) bool {
+// shareOf is the magnitude of an application's part of its leaf's share.
+func (p *policy) shareOf(app *sched.App) float64 {
 	q := queueOf(app.Queue)
 	share, apps := p.magnitude(q, p.share(q)), float64(len(q.running))
 	switch {
+	case !app.Active(), q.order == byAge && q.running[0] != app:
+		return 0
 	case q.order == byAge:
-		if q.running[0] != app {
-			return false
-		}
+		return share
 	case p.config.sizeBased: // the weight of the mean demand stands in for the mean weight, which would take a scan
-		share *= sizeWeight(float64(demand(app.Account()))) / sizeWeight(float64(demand(app.Queue.Account()))/apps) / apps
-	default:
-		share /= apps
+		return share * (sizeWeight(float64(demand(app.Account()))) / sizeWeight(float64(demand(app.Queue.Account()))/apps) / apps)
 	}
+	return share / apps
+}
+
+// Starved reports whether an application holds less than its share.
+func (p *policy) Starved(app *sched.App) bool {
 	held := app.Account().Used
 	if !p.s.Rules().HeartbeatMode { // or one turn would reserve every node that it may, far beyond its share
 		held = held.Add(app.Account().Reserved)
 	}
-	return p.magnitude(q, held) < share
+	return p.magnitude(queueOf(app.Queue), held) < p.shareOf(app)
 }

@@ -25,6 +25,8 @@ type spec struct {
 	apps     appLimit
 	masters  masterShare
 
+	starvation starvation
+
 	submit, administer acl.List // with those of all ancestors
 }
 
@@ -86,6 +88,7 @@ func (c *Config) blank(parent *spec, name string, leaf bool) *spec {
 	if parent != nil {
 		s.path, s.maxSize = parent.path+"."+name, parent.maxSize
 		s.submit, s.administer = parent.submit, parent.administer
+		s.starvation = parent.starvation
 	}
 	if !leaf && s.order == byAge {
 		s.order = byMemory
@@ -106,7 +109,13 @@ func (l *loader) readDefaults(f fields) {
 	c := l.config
 	c.defaults = spec{
 		weight: 1, max: maximum{bound: unbounded}, maxSize: sched.Unlimited, apps: appLimit{max: anyNumber},
-		masters: masterShare{part: 0.5, setting: c.setting("queueMaxAMShareDefault", "")},
+		masters:    masterShare{part: 0.5, setting: c.setting("queueMaxAMShareDefault", "")},
+		starvation: starvation{minTimeout: never, fairTimeout: never, threshold: 0.5},
+	}
+	for _, name := range fileFields {
+		if e, ok := f[name]; ok {
+			l.applyStarvation(&c.defaults.starvation, name, e)
+		}
 	}
 	c.userDefault = appLimit{max: anyNumber}
 	if e, ok := f["queueMaxResourcesDefault"]; ok {
@@ -187,6 +196,8 @@ func (l *loader) apply(s *spec, name string, e element) {
 		s.submit = s.submit.Union(l.accessList(e))
 	case "aclAdministerApps":
 		s.administer = s.administer.Union(l.accessList(e))
+	default:
+		l.applyStarvation(&s.starvation, name, e)
 	}
 }
 

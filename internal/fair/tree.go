@@ -23,6 +23,7 @@ type policy struct {
 	move      move
 	unbuilt   bool // a declared queue is waiting for a busy one to get out of its way
 	nextSweep time.Time
+	starved   map[*sched.Account]time.Time // since when: leaves of their minimums, and applications of their shares
 }
 
 // queue is the policy's notes on a sched.Queue.
@@ -40,6 +41,7 @@ type queue struct {
 	shareAlone    yarn.Resource // its share if no other queue were active
 	share         yarn.Resource // valid while its parent's division is
 	division      division
+	steady        []yarn.Resource // of its children, or nil until they are asked for
 }
 
 func queueOf(q *sched.Queue) *queue { return q.Policy.(*queue) }
@@ -168,7 +170,7 @@ func (p *policy) Resized() {
 	for entry := range p.s.Root().All() {
 		q := queueOf(entry)
 		entry.Account().Ceiling = q.ceiling(p.cluster)
-		q.division.valid = false
+		q.division.valid, q.steady = false, nil
 		if up := q.parent; up == nil {
 			q.allDimensions, q.shareAlone = true, p.cluster
 		} else {
@@ -191,5 +193,7 @@ func (p *policy) Report(a *sched.Account) yarn.QueueReport {
 	return yarn.QueueReport{
 		Name: q.path, State: yarn.QueueRunning, Weight: float32(q.weight), MaxParallelApps: int32(q.apps.max),
 		Capacity: part(share, p.cluster), MaxCapacity: part(a.Ceiling.Min(p.cluster), p.cluster), CurrentCapacity: part(a.Used, share),
+		PreemptionDisabled: new(!q.starvation.shielded), // Hadoop's Fair has it the wrong way round, and its users' tools know
+		Shares:             &yarn.QueueShares{Min: q.min, Max: a.Ceiling.Min(p.cluster), Steady: p.steadyShare(q), MaxRunningApps: int32(q.apps.max)},
 	}
 }

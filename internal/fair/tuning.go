@@ -17,9 +17,6 @@ const (
 	nodeDelayKey     = prefix + "locality-delay-node-ms"
 	rackDelayKey     = prefix + "locality-delay-rack-ms"
 	continuousKey    = prefix + "continuous-scheduling-enabled"
-	preemptionKey    = prefix + "preemption"
-
-	noPreemption = "preemption is not implemented, ignored"
 )
 
 // tuning is what Fair takes from yarn-site.xml. Hadoop holds its fractions in 32 bits, which moves some roundings.
@@ -27,6 +24,7 @@ type tuning struct {
 	step       yarn.Resource
 	sizeBased  bool // an application weighs more the more it wants
 	delay      delay
+	preemption preemption
 	reserveAt  float32 // the smallest ask that may reserve, in steps
 	reservable float32 // the part of all nodes that one application may reserve
 
@@ -43,31 +41,19 @@ type delay struct {
 }
 
 func readTuning(r *conf.Reader, types yarn.ResourceTypes) tuning {
-	for _, key := range []string{"update-interval-ms", "continuous-scheduling-sleep-ms", "no-terminal-rule.check", "migration.mode"} {
+	for _, key := range []string{"continuous-scheduling-sleep-ms", "no-terminal-rule.check", "migration.mode"} {
 		r.String(prefix+key, "") // for timers and checks that Heddle does without
 	}
-	warnOfPreemption(r)
 	return tuning{
 		step:           readStep(r, types),
 		sizeBased:      r.Bool(prefix+"sizebasedweight", false),
+		preemption:     readPreemption(r),
 		delay:          readDelay(r),
 		reserveAt:      float32(r.Float("yarn.scheduler.reservation-threshold.increment-multiple", 2, 0, math.MaxInt32)),
 		reservable:     float32(r.Float(prefix+"reservable-nodes", 0.05, 0, math.MaxInt32)),
 		assignMultiple: r.Bool(prefix+"assignmultiple", false),
 		assignHalf:     r.Bool(prefix+"dynamic.max.assign", true),
 		assignAtMost:   r.Int(prefix+"max.assign", -1, math.MinInt32, math.MaxInt32),
-	}
-}
-
-func warnOfPreemption(r *conf.Reader) {
-	if r.Bool(preemptionKey, false) {
-		r.Warn(preemptionKey, noPreemption, "a queue gets its share only as containers end")
-	}
-	for _, family := range []string{"am.preemption", "preemption.", "waitTimeBefore"} {
-		for _, key := range r.Names(prefix + family) {
-			r.String(key, "")
-			r.Warn(key, noPreemption, "")
-		}
 	}
 }
 
