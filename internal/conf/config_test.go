@@ -151,14 +151,19 @@ func TestExpansion(t *testing.T) {
 	wantError(t, r.Err(), "ping: its ${variables} are not resolved")
 }
 
-func BenchmarkLoad20000(b *testing.B) {
-	values, dir := map[string]string{}, b.TempDir()
-	for i := range 20_000 {
-		values[fmt.Sprintf("yarn.scheduler.capacity.root.q%d.capacity", i)] = "1w"
-	}
-	must(b, Write(filepath.Join(dir, "yarn-site.xml"), values))
-	for b.Loop() {
-		_, err := Load(dir, nil)
-		must(b, err)
+func BenchmarkLoad(b *testing.B) {
+	for _, count := range []int{2000, 20_000} {
+		b.Run(fmt.Sprint("properties=", count), func(b *testing.B) {
+			values, dir := map[string]string{"weight": "1w"}, b.TempDir()
+			for i := range count {
+				values[fmt.Sprintf("yarn.scheduler.capacity.root.q%d.capacity", i)] = "${weight}"
+			}
+			must(b, Write(filepath.Join(dir, "yarn-site.xml"), values))
+			for b.Loop() {
+				c, err := Load(dir, nil)
+				must(b, err)
+				c.Prefix("")
+			}
+		})
 	}
 }
