@@ -297,5 +297,5 @@ func describeTest(c yarn.Constraint) string {
 	case c.Max == yarn.Unbounded:
 		amount = fmt.Sprintf("%d or more containers", c.Min)
 	}
-	return fmt.Sprintf("%s tagged %q on its %s", amount, tags[:min(len(tags), examples)], c.Scope)
+	return fmt.Sprintf("%s tagged %q to be on its %s already", amount, tags[:min(len(tags), examples)], c.Scope)
 }
