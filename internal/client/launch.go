@@ -2,8 +2,9 @@ package client
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
+	"maps"
+	"regexp"
+	"slices"
 	"strings"
 
 	"heddle/internal/yarn"
@@ -19,6 +20,46 @@ func Command(words []string, outputLog string) []string {
 	return append(command, "1><LOG_DIR>/"+outputLog, "2><LOG_DIR>/stderr")
 }
 
+// maxCommand is Linux's bound on one argument, which the whole command is to bash, less room for the log directory.
+const maxCommand = 120 << 10
+
+var (
+	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+	// special is what could mean something to the shell with which Hadoop's nodes link files.
+	special = regexp.MustCompile(`[^A-Za-z0-9 +,./=@_-]`)
+)
+
+// Launch describes a process whose words, variables and file names all arrive as text. A node would expand the
+// variables of a launch context, and Hadoop's its link names too, so the command sets those itself.
+func Launch(words []string, env map[string]string, files map[string]yarn.LocalResource) (yarn.LaunchContext, error) {
+	launch := yarn.LaunchContext{Resources: map[string]yarn.LocalResource{}}
+	if len(words) == 0 {
+		return launch, Invalidf("the command has no words")
+	}
+	for i, name := range slices.Sorted(maps.Keys(files)) {
+		link := name
+		if special.MatchString(name) {
+			link = fmt.Sprint(".heddle-file-", i)
+			launch.Command = append(launch.Command, "mv", "--", link, literal(name), "&&")
+		}
+		launch.Resources[link] = files[name]
+	}
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		if !variableName.MatchString(name) {
+			return launch, Invalidf("%q cannot name an environment variable; use letters, digits and _", name)
+		}
+		launch.Command = append(launch.Command, "export", literal(name+"="+env[name]), "&&")
+	}
+	launch.Command = append(launch.Command, Command(words, "stdout")...)
+	switch line := strings.Join(launch.Command, " "); {
+	case strings.Contains(line, `\x00`):
+		return launch, Invalidf("the command or its environment holds a NUL byte, which no process can be given")
+	case len(line) > maxCommand:
+		return launch, Invalidf("the command and its environment take %d bytes when quoted, and at most %d fit; put the data in a file", len(line), maxCommand)
+	}
+	return launch, nil
+}
+
 // literal carries a word past a node's markers, such as {{ and <LOG_DIR>, and past both of bash's readings. The first,
 // inside double quotes, turns \$ into $ and leaves \xNN alone. The second reads $'...', which turns \xNN into a byte.
 func literal(word string) string {
@@ -31,20 +72,4 @@ func literal(word string) string {
 		}
 	}
 	return `\$'` + out.String() + `'`
-}
-
-// LocalFile names a file for nodes to copy. They must see it at the same path.
-func LocalFile(path string) (yarn.LocalResource, error) {
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return yarn.LocalResource{}, err
-	}
-	info, err := os.Stat(path)
-	if err != nil {
-		return yarn.LocalResource{}, err
-	}
-	return yarn.LocalResource{
-		URL: yarn.URL{Scheme: "file", Port: -1, Path: path}, Size: info.Size(), TimestampMS: info.ModTime().UnixMilli(),
-		Type: yarn.ResourceFile, Visibility: yarn.VisibilityPrivate,
-	}, nil
 }

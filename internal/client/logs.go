@@ -32,6 +32,7 @@ func newHTTPClient() *http.Client {
 	const patience = 30 * time.Second
 	return &http.Client{Transport: &http.Transport{
 		DialContext: (&net.Dialer{Timeout: patience}).DialContext, ResponseHeaderTimeout: patience,
+		MaxIdleConnsPerHost: 16, IdleConnTimeout: patience,
 	}}
 }
 

@@ -7,6 +7,7 @@ import (
 	"math"
 	"net"
 	"net/url"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -64,10 +65,35 @@ func readNameservice(r *conf.Reader, service string) (addresses []string) {
 	return addresses
 }
 
-// ReadURL reads a setting that has a built-in default and holds what Hadoop calls a Path: scheme and host are
-// optional, and the rest is taken as it is written, with no percent-decoding.
+// Export gives the properties from which ReadSettings makes the same settings on another machine.
+func Export(c *conf.Config) map[string]string {
+	return Values(c, keyDefault, "dfs.nameservices", "dfs.ha.namenodes.", "dfs.namenode.rpc-address.",
+		"dfs.client.use.datanode.hostname", "dfs.client.socket-timeout", "ipc.client.connect.")
+}
+
+// Values gives the properties whose names have one of the prefixes.
+func Values(c *conf.Config, prefixes ...string) map[string]string {
+	values := map[string]string{}
+	for _, prefix := range prefixes {
+		for _, p := range c.Prefix(prefix) {
+			values[p.Name] = p.Value
+		}
+	}
+	return values
+}
+
+// ReadURL reads a setting that has a built-in default and holds what ParseURL takes.
 func ReadURL(r *conf.Reader, key string) yarn.URL {
-	text := r.String(key, "${"+key+"}")
+	u, err := ParseURL(r.String(key, "${"+key+"}"))
+	if err != nil {
+		r.Fail(key, "its host or port is not valid", "write it as hdfs://host:8020/path")
+	}
+	return u
+}
+
+// ParseURL reads what Hadoop calls a Path: scheme and host are optional, and the rest is taken as it is written, with
+// no percent-decoding.
+func ParseURL(text string) (yarn.URL, error) {
 	u := yarn.URL{Port: -1, Path: text}
 	if scheme, rest, found := strings.Cut(text, ":"); found && !strings.Contains(scheme, "/") {
 		u.Scheme, u.Path = strings.ToLower(scheme), rest
@@ -76,15 +102,24 @@ func ReadURL(r *conf.Reader, key string) yarn.URL {
 		authority, path, _ := strings.Cut(rest, "/")
 		parsed, err := url.Parse("//" + authority)
 		if err != nil {
-			r.Fail(key, "its host or port is not valid", "write it as hdfs://host:8020/path")
-			return u
+			return u, fmt.Errorf("%q has no valid host and port; write hdfs://host:8020/path", text)
 		}
 		u.Host, u.Path = parsed.Hostname(), "/"+path
 		if port, err := strconv.ParseInt(parsed.Port(), 10, 32); err == nil {
 			u.Port = int32(port)
 		}
 	}
-	return u
+	return u, nil
+}
+
+// Locate reads a name that a user has typed: a URL if it has "://", and else a path on this machine.
+func (s Settings) Locate(name string) (yarn.URL, error) {
+	if scheme, _, found := strings.Cut(name, "://"); found && !strings.Contains(scheme, "/") {
+		u, err := ParseURL(name)
+		return s.Resolve(u), err
+	}
+	path, err := filepath.Abs(name)
+	return yarn.URL{Scheme: "file", Port: -1, Path: path}, err
 }
 
 // Resolve completes a URL from fs.defaultFS, as Hadoop's FileSystem.get does.

@@ -1,158 +1,172 @@
 package taskrun
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"os"
+	"runtime"
 	"strings"
 	"time"
 
-	"heddle/internal/client"
-	"heddle/internal/yarn"
+	"heddle/client"
+	base "heddle/internal/client"
 )
 
-const (
-	// The reason for a wait is first told after quietFor, and then when it changes, at most every repeatEvery.
-	quietFor    = time.Second
-	repeatEvery = 10 * time.Second
+// A cluster that gives no reason for a wait is granted this long, before we say so.
+const unexplainedAfter = 5 * time.Second
 
-	maxDescribed = 5 // failed tasks
-	tailBytes    = 2 << 10
-	tailLines    = 10
-)
+// Progress is a job at one moment.
+type Progress struct {
+	Waiting, Running, Done, Failed int
+	// Reason says why tasks wait, if they do.
+	Reason string
+}
 
 // A follower prints a job as it goes.
 type follower struct {
-	client *client.Client
-	job    Job
-	out    Output
-
-	journal client.Log
-	offset  int64 // of the first line not yet dealt with
-	printed map[int]bool
-
-	failed    int
-	described []string
-
-	nextReason time.Time
-	lastReason string
+	*run
+	tally  *tally
+	status client.Status
+	next   map[int]int    // the batch to read, by attempt
+	logs   map[int]string // the URL under which an attempt's batches are, if they are among its logs
+	spool  *os.File       // holds a batch, so that a read which fails prints nothing, and a slow stdout holds up no read
+	busy   time.Time      // when a task was last seen to run
 }
 
-func newFollower(c *client.Client, job Job, out Output) *follower {
-	return &follower{client: c, job: job, out: out, printed: map[int]bool{}, nextReason: time.Now().Add(quietFor)}
+func newFollower(r *run) *follower {
+	return &follower{run: r, tally: newTally(r.plan.Tasks), next: map[int]int{}, logs: map[int]string{}, busy: time.Now()}
 }
 
-func (f *follower) follow(ctx context.Context, report yarn.AppReport) error {
-	// The URL changes if a preempted master is started again. Hadoop puts a page of its own there if the master fails.
-	if url := report.OriginalTrackingURL; strings.HasSuffix(url, "/"+journalLog) && client.Log(url) != f.journal {
-		f.journal, f.offset = client.Log(url), 0
+func (f *follower) follow(ctx context.Context, id string) (err error) {
+	if f.spool, err = newSpool(""); err != nil {
+		return f.abandon(ctx, id, err)
 	}
-	if f.journal != "" {
-		var lines bytes.Buffer
-		err := f.client.CopyKeptLog(ctx, &lines, f.journal, f.offset, f.job.Logs)
-		if err != nil && report.FinalStatus == yarn.StatusSucceeded { // until then, a later read or the diagnostics will do
-			return fmt.Errorf("the tasks succeeded, but their list cannot be read: %w", err)
+	defer f.spool.Close()
+	for f.status, err = range f.client.Watch(ctx, id) {
+		if err == nil {
+			err = f.catchUp(ctx)
 		}
-		if err := f.printAll(ctx, lines.Bytes()); err != nil {
-			return err
-		}
-	}
-	if !report.State.Ended() {
-		f.explain(report.Diagnostics)
-	}
-	return nil
-}
-
-func (f *follower) printAll(ctx context.Context, lines []byte) error {
-	for line := range bytes.Lines(lines) {
-		if !bytes.HasSuffix(line, []byte("\n")) {
-			break // the master is writing it
-		}
-		var r result
-		if err := json.Unmarshal(line, &r); err != nil {
-			return fmt.Errorf("%s: %w", f.journal, err)
-		}
-		f.offset += int64(len(line))
-		if f.printed[r.Task] {
-			continue
-		}
-		f.printed[r.Task] = true
-		if err := f.print(ctx, r); err != nil {
-			return err
-		}
-		if soon := time.Now().Add(quietFor); soon.After(f.nextReason) {
-			f.nextReason = soon
-		}
-	}
-	return nil
-}
-
-func (f *follower) print(ctx context.Context, r result) error {
-	var stderr tail
-	err := f.client.CopyKeptLog(ctx, f.out.Stdout, client.LogAt(r.NodeHTTP, r.Container, "stdout"), 0, f.job.Logs)
-	if err == nil {
-		err = f.client.CopyKeptLog(ctx, io.MultiWriter(f.out.Stderr, &stderr), client.LogAt(r.NodeHTTP, r.Container, "stderr"), 0, f.job.Logs)
-	}
-	if r.ExitStatus == 0 {
 		if err != nil {
-			return fmt.Errorf("cannot copy the output of task %d: %w", r.Task, err)
+			return f.abandon(ctx, id, err)
 		}
-		return nil
 	}
-	if f.failed++; len(f.described) < maxDescribed {
-		f.described = append(f.described, r.String()+describeStderr(string(stderr), err))
-	}
-	return nil // it may never have started, or its node may be gone
+	f.out.Summary(f.tally.Summary)
+	return f.verdict(id)
 }
 
-// A tail keeps the end of what is written to it.
-type tail []byte
-
-func (t *tail) Write(p []byte) (int, error) {
-	*t = append(*t, p...)
-	*t = (*t)[max(0, len(*t)-tailBytes):]
-	return len(p), nil
-}
-
-func describeStderr(tail string, err error) string {
-	switch tail = strings.TrimSpace(tail); {
-	case errors.Is(err, client.ErrNoLog):
-		return "; it has no logs, so it never started"
-	case err != nil:
-		return "; its stderr cannot be read: " + err.Error()
-	case tail == "":
-		return ""
+// catchUp prints the batches that are new.
+func (f *follower) catchUp(ctx context.Context) error {
+	if url, found := strings.CutSuffix(f.status.TrackingURL, inLogs); found {
+		f.logs[f.status.Attempt] = url
 	}
-	lines := strings.Split(tail, "\n")
-	return "; its stderr ends:\n    " + strings.Join(lines[max(0, len(lines)-tailLines):], "\n    ")
-}
-
-func (f *follower) explain(reason string) {
-	reason = strings.TrimSpace(reason)
-	if reason != "" && reason != "N/A" && reason != f.lastReason && time.Now().After(f.nextReason) {
-		f.out.Waiting(reason)
-		f.lastReason, f.nextReason = reason, time.Now().Add(repeatEvery)
+	for attempt := 1; attempt <= f.status.Attempt; attempt++ {
+		for {
+			size, err := f.fetch(ctx, attempt)
+			if err != nil {
+				return fmt.Errorf("cannot read the tasks' output: %w", err)
+			} else if size == 0 {
+				break
+			}
+			if err := readBatch(io.NewSectionReader(f.spool, 0, size), f.print); err != nil {
+				return err
+			}
+			f.next[attempt]++
+			f.report()
+		}
 	}
+	f.report()
+	return nil
 }
 
-// verdict is the job's error, given the application's last report.
-func (f *follower) verdict(report yarn.AppReport) error {
-	var lines []string
+// fetch copies an attempt's next batch to the spool, and returns its size: 0 if there is none yet.
+func (f *follower) fetch(ctx context.Context, attempt int) (int64, error) {
+	name, to := batchName(attempt, f.next[attempt]), io.NewOffsetWriter(f.spool, 0)
+	if url := f.logs[attempt]; url != "" {
+		return f.fetchLog(ctx, attempt, base.Log(url+name), to)
+	}
+	batch, err := f.staging.Open(f.staging.Path(name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return 0, nil
+	} else if err != nil {
+		return 0, err
+	}
+	defer batch.Close()
+	return io.Copy(to, batch)
+}
+
+// fetchLog minds a failure only at the end. Until then a later read may do better, or a later master do the work again.
+func (f *follower) fetchLog(ctx context.Context, attempt int, log base.Log, to *io.OffsetWriter) (int64, error) {
+	var err error
 	switch {
-	case len(f.printed) < f.job.Copies:
-		lines = append(lines, fmt.Sprintf("%v ended %v after %d of %d tasks: %s",
-			report.ID, report.FinalStatus, len(f.printed), f.job.Copies, strings.TrimSpace(report.Diagnostics)))
-	case f.failed > 0:
-		lines = append(lines, failedTasks(f.failed, f.job.Copies))
+	case attempt < f.status.Attempt:
+		return 0, nil
+	case f.status.State.Ended():
+		err = f.cluster.CopyKeptLog(ctx, to, log, 0, f.site.Logs)
 	default:
+		err = f.cluster.CopyLog(ctx, to, log, 0)
+	}
+	if err == nil {
+		return to.Seek(0, io.SeekCurrent)
+	} else if f.status.State != client.Succeeded || f.complete() {
+		err = nil
+	}
+	return 0, err
+}
+
+func (f *follower) print(r result, output io.Reader) error {
+	switch {
+	case !f.tally.add(r), r.Saved:
 		return nil
+	case f.output != nil:
+		return r.save(*f.output, output)
 	}
-	lines = append(lines, f.described...)
-	if more := f.failed - len(f.described); more > 0 {
-		lines = append(lines, fmt.Sprintf("and %d more", more))
+	_, err := io.CopyN(f.out.Stdout, output, r.Stdout)
+	if err == nil {
+		_, err = io.CopyN(f.out.Stderr, output, r.Stderr)
 	}
-	return errors.New(strings.Join(lines, "\n  "))
+	return err
+}
+
+func (f *follower) report() {
+	if f.status.State.Ended() {
+		return
+	}
+	p := Progress{Done: f.tally.Done, Failed: f.tally.Failed, Reason: f.status.Diagnostics}
+	left := f.tally.Tasks - p.Done - p.Failed
+	if f.status.State == client.Running && f.status.Containers > 1 {
+		p.Running, f.busy = min(f.status.Containers-1, left), time.Now()
+	}
+	p.Waiting = left - p.Running
+	if p.Reason == "" && time.Since(f.busy) > unexplainedAfter {
+		p.Reason = "the master has not started, and the ResourceManager does not say why"
+		if f.status.State == client.Running {
+			p.Reason = fmt.Sprintf("queue %s grants no container of %d MB and %d vcores, and the ResourceManager does not say why; "+
+				"`heddle queue -status %[1]s` shows its limits", f.status.Queue, f.job.Size.MemoryMB, f.job.Size.VCores)
+		}
+	}
+	f.out.Progress(p)
+}
+
+// complete reports whether all that was to run has a result.
+func (f *follower) complete() bool {
+	t := f.tally
+	return t.Done+t.Failed == t.Tasks && (f.job.Then == "" || t.Failed > 0 || t.ended[t.Tasks+1])
+}
+
+func (f *follower) verdict(id string) error {
+	if f.complete() {
+		return f.tally.failure("")
+	}
+	why := f.status.Diagnostics
+	switch {
+	case strings.Contains(why, "cannot execute binary file"):
+		why += fmt.Sprintf("\nThis heddle is for %s/%s. If the nodes are not, give --am-binary one that is built for them.", runtime.GOOS, runtime.GOARCH)
+	case !f.site.SharesStaging() && strings.Contains(why, "does not exist"):
+		why += fmt.Sprintf("\nWithout HDFS, nodes must see this machine's files; or set %s to a directory that they share.", base.StagingKey)
+	}
+	return f.tally.failure(fmt.Sprintf("%s ended %s after %d of %d tasks: %s",
+		id, strings.ToUpper(string(f.status.State)), f.tally.Done+f.tally.Failed, f.tally.Tasks, why))
 }

@@ -1,68 +1,145 @@
-// Package taskrun is `heddle run`: it runs copies of a command as the tasks of one application.
+// Package taskrun is `heddle run`: it runs a command many times, as the tasks of one application.
 //
-// The client's half, Run, submits this very binary as the ApplicationMaster. The master's half, Master, starts a task
-// in each container, and adds a line to a journal as each one ends. The journal is one of the master's logs, and its
-// URL is the application's tracking URL. So the client follows it, and fetches each task's output, from the nodes
-// or from what they have aggregated: the master opens no port, and need not outlive its work.
+// The client's half, Run, lists the inputs in a staging directory, and submits this very binary as the
+// ApplicationMaster. The master's half, Master, speaks to YARN through the public package am alone. It gives each task a
+// goroutine, which acquires a container, runs the command, and fetches the output from the node. Only then is the task
+// finished, so a node that dies takes no result with it.
+//
+// The master adds finished tasks, with their output, to numbered batches in the staging directory. The client prints
+// each batch as it appears, and a restarted master reads them to learn what is left. So the master opens no port and
+// never waits for the client, and neither holds output in memory. Where no file system is shared, the batches go among
+// the master's logs, and the client reads them from its node.
 package taskrun
 
 import (
 	"encoding/json"
 	"fmt"
+	"path"
+	"regexp"
+	"slices"
 	"strings"
+	"time"
+	"unicode/utf8"
 
-	"heddle/internal/logfile"
+	"heddle/client"
 	"heddle/internal/yarn"
 )
 
-// MasterCommand is the hidden command that must call Master with its operands, under the configuration of its flags.
-const MasterCommand = "run-master"
+const (
+	// MasterCommand is the hidden command that must call Master with its operands.
+	MasterCommand = "run-master"
+	// MaxTasks keeps the names of output files to one width, so that they sort in order.
+	MaxTasks = 999_999
 
-// journalLog is the master's standard output.
-const journalLog = "tasks.jsonl"
+	placeholder  = "{}"
+	planVariable = "HEDDLE_RUN"
+	inputsFile   = ".heddle-inputs"
+)
 
 // A Job is a command, and how to run it.
 type Job struct {
-	Command []string `json:"-"` // JSON would damage words that are not UTF-8
-	Copies  int
-	Size    yarn.Resource
-	Queue   string
-	Logs    logfile.Settings `json:"-"` // where the output goes once the nodes have aggregated it
+	Command []string
+	// The tasks are one for each match of Globs, or for each line of TaskList, or else so many Copies.
+	Globs    []string
+	TaskList string
+	Copies   int
+
+	Name, Queue  string
+	Size         client.Resources
+	Files        []client.File
+	Env          map[string]string
+	Hosts, Racks []string
+	Parallel     int // 0 for no limit
+	Retries      int
+	Timeout      time.Duration // of one try; 0 for none
+	Then         string        // a line of shell
+	Output       string
+	Detach       bool
+	MasterBinary string // by default, this one
 }
 
-// operands are how the job reaches its master.
-func (j Job) operands() []string {
-	settings, _ := json.Marshal(j) // it holds only numbers and text
-	return append([]string{string(settings)}, j.Command...)
-}
+func (j Job) hasInputs() bool { return len(j.Globs) > 0 || j.TaskList != "" }
 
-func parseJob(operands []string) (j Job, err error) {
-	if len(operands) < 2 || json.Unmarshal([]byte(operands[0]), &j) != nil {
-		return j, fmt.Errorf("%s is only for `heddle run` to start", MasterCommand)
+var (
+	shells    = []string{"sh", "bash", "dash", "ash", "ksh", "zsh"}
+	shellFlag = regexp.MustCompile(`^-[a-z]*c[a-z]*$`)
+)
+
+// checkCommand refuses to paste inputs into a script, where a file's name would run as code.
+func (j Job) checkCommand() error {
+	shell := slices.IndexFunc(j.Command, func(word string) bool { return slices.Contains(shells, path.Base(word)) })
+	if shell < 0 || !j.hasInputs() {
+		return nil
 	}
-	j.Command = operands[1:]
-	return j, nil
-}
-
-// A result is a line of the journal: how one task ended.
-type result struct {
-	Task        int    `json:"task"` // from 1
-	Container   string `json:"container"`
-	Node        string `json:"node"`
-	NodeHTTP    string `json:"nodeHttp"`
-	ExitStatus  int32  `json:"exitStatus"`
-	Diagnostics string `json:"diagnostics,omitempty"`
-}
-
-// killedByYARN reports whether the task's status is YARN's verdict, and not its process's own.
-func (r result) killedByYARN() bool { return r.ExitStatus < 0 }
-
-func (r result) String() string {
-	text := fmt.Sprintf("task %d on %s: exit status %d", r.Task, r.Node, r.ExitStatus)
-	if r.Diagnostics != "" {
-		text += ": " + strings.TrimSpace(r.Diagnostics)
+	words := j.Command[shell:]
+	if i := slices.IndexFunc(words, shellFlag.MatchString); i >= 0 && i+1 < len(words) && strings.Contains(words[i+1], placeholder) {
+		return fmt.Errorf(`{} is inside a script, where %s would run each input as code; write "$HEDDLE_INPUT" there instead`, words[0])
 	}
-	return text
+	return nil
 }
 
-func failedTasks(failed, all int) string { return fmt.Sprintf("%d of %d tasks failed", failed, all) }
+// commandFor puts an input in place of each {}, or else after the last word, as xargs does.
+func commandFor(command []string, input string) []string {
+	if !slices.ContainsFunc(command, func(word string) bool { return strings.Contains(word, placeholder) }) {
+		return append(slices.Clip(command), input)
+	}
+	words := make([]string, len(command))
+	for i, word := range command {
+		words[i] = strings.ReplaceAll(word, placeholder, input)
+	}
+	return words
+}
+
+// A plan is the job as its master is told it, beside the command.
+type plan struct {
+	Tasks        int
+	HasInputs    bool // they are in inputsFile
+	Size         client.Resources
+	Files        []verbatim
+	Env          map[string]verbatim
+	Hosts, Racks []string
+	Parallel     int
+	Retries      int
+	Timeout      time.Duration
+	Then         verbatim
+	Detached     bool
+
+	User            string
+	FileSettings    map[string]string
+	Staging, Output yarn.URL // the second is zero without --output
+}
+
+// marker is a file that the client puts in the output directory. A master that finds it sees the same directory.
+func (p plan) marker() string { return "." + path.Base(p.Staging.Path) }
+
+// verbatim is text that JSON must not damage. Where it is not UTF-8, it becomes {"base64": "..."}.
+type verbatim string
+
+type rawBytes struct {
+	Base64 []byte `json:"base64"`
+}
+
+func (v verbatim) MarshalJSON() ([]byte, error) {
+	if utf8.ValidString(string(v)) {
+		return json.Marshal(string(v))
+	}
+	return json.Marshal(rawBytes{[]byte(v)})
+}
+
+func (v *verbatim) UnmarshalJSON(text []byte) error {
+	if text[0] == '"' {
+		return json.Unmarshal(text, (*string)(v))
+	}
+	var raw rawBytes
+	err := json.Unmarshal(text, &raw)
+	*v = verbatim(raw.Base64)
+	return err
+}
+
+// A task is a line of inputsFile.
+type task struct {
+	Number int      `json:"task"` // from 1; that of --then follows the last
+	Input  verbatim `json:"input,omitempty"`
+	Hosts  []string `json:"hosts,omitempty"`
+	Racks  []string `json:"racks,omitempty"`
+}

@@ -3,126 +3,184 @@ package taskrun
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"io"
+	"net"
+	"os"
+	"slices"
+	"strings"
 
-	"heddle/internal/client"
-	"heddle/internal/client/am"
-	"heddle/internal/yarn"
+	"golang.org/x/sync/errgroup"
+
+	"heddle/client/am"
+	"heddle/internal/conf"
+	"heddle/internal/dfs"
 )
 
+// These bound the master's memory and files, whatever the number of tasks.
 const (
-	taskPriority = 20 // that of MapReduce's maps
-	// maxLaunches bounds the containers that one task may use up without starting, as when a grant outlives its node.
-	maxLaunches = 3
+	maxWaiting    = 1000 // tasks that have asked for a container
+	maxCollecting = 16   // tasks whose output is being fetched
 )
-
-type task struct {
-	number    int
-	launches  int
-	container yarn.Container
-}
 
 type master struct {
 	*am.Master
-	job     Job
-	journal *json.Encoder
+	plan
+	command   []string
+	journal   *journal
+	output    *dfs.Dir // nil unless the master can write there
+	blacklist *blacklist
 
-	waiting       []task
-	running       map[yarn.ContainerID]task
-	ended, failed int
+	waiting, collecting semaphore
 }
 
-// Master is the ApplicationMaster of the job that the operands describe.
-func Master(ctx context.Context, settings client.Settings, operands []string, journal io.Writer) error {
-	job, err := parseJob(operands)
-	if err != nil {
+// Master is the ApplicationMaster of the job that its environment describes. It tells each result to log.
+func Master(ctx context.Context, command []string, log io.Writer) error {
+	m := &master{command: command, waiting: make(semaphore, maxWaiting), collecting: make(semaphore, maxCollecting)}
+	if len(command) == 0 || json.Unmarshal([]byte(os.Getenv(planVariable)), &m.plan) != nil {
+		return fmt.Errorf("%s is only for `heddle run` to start", MasterCommand)
+	}
+	pool := dfs.NewPool(dfs.ReadSettings(conf.FromMap(m.FileSettings).Reader()))
+	batches, stagingErr := m.openShared(ctx, pool, m.Staging, ".")
+	page := "stdout"
+	if stagingErr != nil {
+		fmt.Fprintln(os.Stderr, "Results go among this container's logs, as the staging directory is not usable here:", stagingErr)
+		batches, page = dfs.Dir{FS: dfs.Local{}}, inLogs
+		batches.URL.Path, _, _ = strings.Cut(os.Getenv("LOG_DIRS"), ",")
+	}
+	var err error
+	if m.Master, err = am.Register(ctx, am.Options{TrackingURL: ownLogs() + page}); err != nil {
 		return err
 	}
-	own, err := am.OwnContainer()
-	if err != nil {
-		return err
-	}
-	url := string(own.Log(journalLog))
-	session, err := am.Register(ctx, settings, own.Token, yarn.MasterInfo{Host: own.Host, RPCPort: -1, TrackingURL: url})
-	if err != nil {
-		return err
-	}
-	defer session.Close()
+	defer m.Close()
+	m.blacklist = newBlacklist(m.Master, m.Size)
+	m.journal = &journal{tally: newTally(m.Tasks), dir: batches, attempt: m.Attempt(), log: log, progress: m.SetProgress}
 
-	m := &master{Master: session, job: job, journal: json.NewEncoder(journal), running: map[yarn.ContainerID]task{}}
-	outcome := yarn.Outcome{Status: yarn.StatusFailed, TrackingURL: url}
-	switch err := m.run(ctx); {
-	case ctx.Err() != nil:
-		return ctx.Err()
-	case err != nil:
-		outcome.Diagnostics = err.Error()
-	case m.failed > 0:
-		outcome.Diagnostics = failedTasks(m.failed, job.Copies)
-	default:
-		outcome.Status = yarn.StatusSucceeded
+	outcome := m.openOutput(ctx, pool)
+	if outcome == nil {
+		outcome = m.run(ctx)
 	}
-	return m.Finish(ctx, outcome)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if err := m.Finish(ctx, outcome); err != nil || !m.Detached {
+		return err
+	}
+	if m.output != nil {
+		err = m.output.RemoveAll(m.output.Path(m.marker()))
+	}
+	if stagingErr == nil {
+		err = errors.Join(err, batches.RemoveAll(batches.URL.Path))
+	}
+	return err
+}
+
+// ownLogs is the URL under which the node serves this container's logs.
+func ownLogs() string {
+	node := net.JoinHostPort(os.Getenv("NM_HOST"), os.Getenv("NM_HTTP_PORT"))
+	return "http://" + node + "/ws/v1/node/containers/" + os.Getenv("CONTAINER_ID") + "/logs/"
+}
+
+// openOutput leaves a directory that only the client sees to the client, if there is one.
+func (m *master) openOutput(ctx context.Context, pool *dfs.Pool) error {
+	if m.Output.Path == "" {
+		return nil
+	}
+	dir, err := m.openShared(ctx, pool, m.Output, m.marker())
+	if err == nil {
+		m.output = &dir
+	} else if m.Detached {
+		return fmt.Errorf("with --detach, the nodes must be able to write to --output, as on HDFS; %s cannot: %w", os.Getenv("NM_HOST"), err)
+	}
+	return nil
 }
 
 func (m *master) run(ctx context.Context) error {
-	for i := range m.job.Copies {
-		m.enqueue(task{number: i + 1})
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go m.blacklist.keepReviewing(ctx)
+	if err := m.journal.recover(); err != nil {
+		return err
 	}
-	for m.ended < m.job.Copies {
-		news, err := m.Next(ctx)
-		if err != nil {
+	finished := slices.Clone(m.journal.ended)
+	tasks, err := m.openTasks()
+	if err != nil {
+		return err
+	}
+	if err := m.runAll(ctx, m.Tasks, tasks, finished); err != nil {
+		return err
+	}
+	if m.Then != "" && m.journal.Failed == 0 {
+		then := func() (task, error) { return task{Number: m.Tasks + 1}, nil }
+		if err := m.runAll(ctx, 1, then, finished); err != nil {
 			return err
 		}
-		for _, c := range news.Granted {
-			if err := m.start(ctx, c); err != nil {
-				return err
-			}
+	}
+	return m.journal.failure("")
+}
+
+// openTasks returns a function that gives the next task.
+func (m *master) openTasks() (func() (task, error), error) {
+	if !m.HasInputs {
+		number := 0
+		return func() (task, error) { number++; return task{Number: number}, nil }, nil
+	}
+	file, err := os.Open(inputsFile) // for as long as the process lives
+	inputs := json.NewDecoder(file)
+	return func() (t task, err error) { err = inputs.Decode(&t); return t, err }, err
+}
+
+// runAll runs those of the next tasks that have not finished, and returns once their results are in the journal.
+func (m *master) runAll(ctx context.Context, count int, next func() (task, error), finished []bool) error {
+	both, ctx := errgroup.WithContext(ctx)
+	results, last := make(chan spooled, maxBatch), make(chan struct{})
+	both.Go(func() error { return m.journal.write(ctx, results, last) })
+	both.Go(func() error {
+		defer close(last)
+		defer close(results)
+		running, ctx := errgroup.WithContext(ctx)
+		if m.Parallel > 0 {
+			running.SetLimit(m.Parallel)
 		}
-		for _, status := range news.Ended {
-			t, running := m.running[status.ID]
-			if !running {
+		for range count {
+			t, err := next()
+			if err == nil && finished[t.Number] {
 				continue
 			}
-			delete(m.running, status.ID)
-			if err := m.record(t, status.ExitStatus, status.Diagnostics); err != nil {
-				return err
+			if err == nil {
+				err = m.admit(ctx)
 			}
+			if err != nil {
+				running.Go(func() error { return err }) // which stops the others, unless one of them was first
+				break
+			}
+			running.Go(func() error { return m.runTask(ctx, t, results) })
 		}
-	}
-	return nil
+		return running.Wait()
+	})
+	return both.Wait()
 }
 
-func (m *master) enqueue(t task) {
-	m.waiting = append(m.waiting, t)
-	m.Ask(taskPriority, m.job.Size, 1)
+// admit takes a place among the waiting. It queues behind the tasks that want to hand in their output, so that no more
+// start while those pile up.
+func (m *master) admit(ctx context.Context) error {
+	if err := m.collecting.take(ctx); err != nil {
+		return err
+	}
+	m.collecting.give()
+	return m.waiting.take(ctx)
 }
 
-func (m *master) start(ctx context.Context, c yarn.Container) error {
-	t := m.waiting[0] // there is a grant only for what was asked
-	m.waiting = m.waiting[1:]
-	t.container = c
-	t.launches++
-	switch err := m.Launch(ctx, c, yarn.LaunchContext{Command: client.Command(m.job.Command, "stdout")}); {
-	case err == nil:
-		m.running[c.ID] = t
-	case t.launches < maxLaunches:
-		m.enqueue(t)
-	default:
-		return m.record(t, yarn.ExitAborted, err.Error())
+type semaphore chan struct{}
+
+func (s semaphore) take(ctx context.Context) error {
+	select {
+	case s <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
 	}
-	return nil
 }
 
-func (m *master) record(t task, exitStatus int32, diagnostics string) error {
-	c := t.container
-	r := result{Task: t.number, Container: c.ID.String(), Node: c.Node.String(), NodeHTTP: c.NodeHTTP, ExitStatus: exitStatus}
-	if r.killedByYARN() { // otherwise they only repeat the task's stderr
-		r.Diagnostics = diagnostics
-	}
-	if exitStatus != 0 {
-		m.failed++
-	}
-	m.ended++
-	m.SetProgress(float32(m.ended) / float32(m.job.Copies))
-	return m.journal.Encode(r)
-}
+func (s semaphore) give() { <-s }

@@ -1,17 +1,23 @@
 package taskrun
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"net"
+	"io/fs"
+	"maps"
 	"os"
-	"path/filepath"
-	"strings"
+	"path"
+	"slices"
 	"time"
 
-	"heddle/internal/client"
+	"heddle/client"
+	base "heddle/internal/client"
+	"heddle/internal/conf"
+	"heddle/internal/dfs"
 	"heddle/internal/yarn"
 )
 
@@ -20,74 +26,226 @@ const (
 	killLimit      = 10 * time.Second
 )
 
-// Output is where a job's output goes.
+// Output is where a job's output goes, and who hears how it is going.
 type Output struct {
 	Stdout, Stderr io.Writer
-	// Waiting is told the cluster's reason when nothing has happened for a while.
-	Waiting func(reason string)
+	Progress       func(Progress) // called often
+	Summary        func(Summary)  // called once the application has ended
+	Warn           func(string)
+}
+
+// A run is the client's half of a job.
+type run struct {
+	job     Job
+	out     Output
+	plan    plan
+	site    base.Site
+	client  *client.Client
+	cluster *base.Client // for what the public client does not offer: staging, the nodes, and one log by its URL
+
+	staging dfs.Dir
+	output  *dfs.Dir // nil without --output
 }
 
 // Run runs a job and copies each task's output, whole, as the task ends. It fails if any task does. If it returns
-// before the application has ended, as when ctx ends, it kills the application.
-func Run(ctx context.Context, c *client.Client, job Job, out Output) error {
-	submission, err := job.submission(c.Settings())
+// before the application has ended, as when ctx ends, it kills the application. A detached job is only submitted, and
+// its id printed.
+func Run(ctx context.Context, config client.Config, job Job, out Output) (err error) {
+	if err := job.checkCommand(); err != nil {
+		return err
+	}
+	r := &run{job: job, out: out}
+	if r.site, err = base.LoadSite(conf.Dir(config.Dir), config.Settings); err != nil {
+		return err
+	}
+	r.cluster = base.New(r.site.Settings)
+	defer r.cluster.Close()
+	if err := r.openStaging(ctx, &config); err != nil {
+		return err
+	}
+	defer r.staging.Close()
+	if r.client, err = client.New(config); err != nil {
+		return err
+	}
+	defer r.client.Close()
+
+	id, err := r.submit(ctx)
+	if err == nil && job.Detach {
+		_, err = fmt.Fprintln(out.Stdout, id)
+		return err
+	}
+	defer r.cleanUp(ctx)
+	if err == nil {
+		err = newFollower(r).follow(ctx, id)
+	}
+	return err
+}
+
+// openStaging lets a job that ships nothing do without an HDFS that it cannot write to.
+func (r *run) openStaging(ctx context.Context, config *client.Config) (err error) {
+	r.staging, err = r.cluster.NewStaging(ctx, r.site)
+	_, chosen := r.site.Config.Lookup(base.StagingKey)
+	if err == nil || ctx.Err() != nil || chosen || !r.site.SharesStaging() || r.job.hasInputs() || len(r.job.Files) > 0 {
+		return err
+	}
+	r.out.Warn(fmt.Sprintf("%v. Going on without: the nodes must see heddle at the same path", err))
+	r.site.Staging = yarn.URL{Scheme: "file", Port: -1, Path: os.TempDir()}
+	settings := map[string]string{base.StagingKey: "file://" + os.TempDir()}
+	maps.Copy(settings, config.Settings)
+	config.Settings = settings
+	r.staging, err = r.cluster.NewStaging(ctx, r.site)
+	return err
+}
+
+func (r *run) cleanUp(ctx context.Context) {
+	base.RemoveStaging(ctx, r.site, r.staging.URL)
+	if r.output != nil {
+		marker := r.output.URL
+		marker.Path = r.output.Path(r.plan.marker())
+		base.RemoveStaging(ctx, r.site, marker)
+		r.output.Close()
+	}
+}
+
+func (r *run) submit(ctx context.Context) (id string, err error) {
+	app, err := r.prepare(ctx)
+	if err != nil {
+		return "", err
+	}
+	if id, err = r.client.Submit(ctx, app); err != nil {
+		return "", err
+	}
+	base.ClaimStaging(r.staging, id)
+	if r.output != nil && r.plan.HasInputs {
+		if err := r.output.Put("_inputs.jsonl", "", 0o644, r.copyInputs); err != nil {
+			return "", r.abandon(ctx, id, err)
+		}
+	}
+	return id, nil
+}
+
+func (r *run) copyInputs(to io.Writer) error {
+	inputs, err := r.staging.Open(r.staging.Path(inputsFile))
 	if err != nil {
 		return err
 	}
-	id, err := c.Submit(ctx, submission, job.Size)
-	if err != nil {
-		if ctx.Err() != nil && id != (yarn.AppID{}) {
-			return abandon(ctx, c, id, err)
+	defer inputs.Close()
+	_, err = io.Copy(to, inputs)
+	return err
+}
+
+// prepare checks all that the job names, and describes its application.
+func (r *run) prepare(ctx context.Context) (app client.Application, err error) {
+	job := r.job
+	if _, err := base.Launch(job.Command, job.Env, nil); err != nil {
+		return app, err
+	}
+	binary := job.MasterBinary
+	if binary == "" {
+		if binary, err = os.Executable(); err != nil {
+			return app, err
 		}
+	}
+	app = client.Application{
+		Name: cmp.Or(job.Name, fmt.Sprintf("%.100s", path.Base(job.Command[0]))), Type: "HEDDLE", Queue: job.Queue,
+		Command:   slices.Concat([]string{"./heddle", MasterCommand, "--"}, job.Command),
+		Files:     append([]client.File{{Path: binary, Name: "heddle"}}, job.Files...),
+		Resources: client.Resources{MemoryMB: masterMemoryMB}, Needs: []client.Resources{job.Size},
+	}
+	r.plan = newPlan(job, r.site, r.staging.URL)
+	if job.hasInputs() {
+		inputs := r.staging.URL
+		inputs.Path = r.staging.Path(inputsFile)
+		app.Files = append(app.Files, client.File{Path: dfs.Describe(inputs)})
+		if err := r.staging.Put(inputsFile, "", 0o644, func(w io.Writer) (err error) {
+			r.plan.Tasks, err = writeInputs(ctx, r.site, job, w)
+			return err
+		}); err != nil {
+			return app, err
+		}
+	}
+	if err := r.checkPlaces(ctx); err != nil {
+		return app, err
+	}
+	if err := r.openOutput(ctx); err != nil {
+		return app, fmt.Errorf("--output %q: %w", job.Output, err)
+	}
+	text, err := json.Marshal(r.plan)
+	app.Env = map[string]string{planVariable: string(text)}
+	return app, err
+}
+
+func newPlan(job Job, site base.Site, staging yarn.URL) plan {
+	p := plan{
+		Tasks: job.Copies, HasInputs: job.hasInputs(), Size: job.Size, Env: map[string]verbatim{}, Hosts: job.Hosts, Racks: job.Racks,
+		Parallel: job.Parallel, Retries: job.Retries, Timeout: job.Timeout, Then: verbatim(job.Then), Detached: job.Detach,
+		User: site.User, FileSettings: dfs.Export(site.Config), Staging: staging,
+	}
+	for name, value := range job.Env {
+		p.Env[name] = verbatim(value)
+	}
+	for _, f := range job.Files {
+		p.Files = append(p.Files, verbatim(cmp.Or(f.Name, path.Base(f.Path))))
+	}
+	return p
+}
+
+// checkPlaces refuses a host or rack that the cluster lacks, since a mere wish for it would be passed over in silence.
+func (r *run) checkPlaces(ctx context.Context) error {
+	if len(r.job.Hosts)+len(r.job.Racks) == 0 {
+		return nil
+	}
+	nodes, err := r.cluster.RM.Nodes(ctx, []yarn.NodeState{yarn.NodeRunning})
+	if err != nil {
 		return err
 	}
-	f := newFollower(c, job, out)
-	var report yarn.AppReport
-	for report, err = range c.Watch(ctx, id) {
-		if err == nil {
-			err = f.follow(ctx, report)
-		}
-		if err != nil {
-			return abandon(ctx, c, id, err)
+	for _, host := range r.job.Hosts {
+		if !slices.ContainsFunc(nodes, func(n yarn.NodeReport) bool { return n.ID.Host == host }) {
+			return fmt.Errorf("--host %q: no running node has that name; `heddle node -list` shows them", host)
 		}
 	}
-	return f.verdict(report)
+	for _, rack := range r.job.Racks {
+		if !slices.ContainsFunc(nodes, func(n yarn.NodeReport) bool { return n.Rack == rack }) {
+			return fmt.Errorf("--rack %q: no running node is in it; `heddle node -status NODE` shows a node's rack, such as /default-rack", rack)
+		}
+	}
+	return nil
+}
+
+func (r *run) openOutput(ctx context.Context) (err error) {
+	if r.job.Output == "" {
+		return nil
+	}
+	if r.plan.Output, err = r.site.Files.Locate(r.job.Output); err != nil {
+		return err
+	}
+	dir, err := dfs.NewPool(r.site.Files).OpenDir(ctx, r.plan.Output, r.site.User)
+	if err != nil {
+		return err
+	}
+	r.output = &dir
+	switch entries, err := dir.ReadDir(dir.URL.Path); {
+	case len(entries) > 0:
+		return errors.New("it is not empty; remove it, or name another directory")
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		return err
+	}
+	if err := dir.MkdirAll(dir.URL.Path, 0o755); err != nil {
+		return err
+	}
+	return dir.Put(r.plan.marker(), "", 0o644, func(io.Writer) error { return nil })
 }
 
 // abandon kills an application that nobody will watch any more. If it cannot, that matters more than the cause.
-func abandon(ctx context.Context, c *client.Client, id yarn.AppID, cause error) error {
+func (r *run) abandon(ctx context.Context, id string, cause error) error {
 	why := "heddle run was interrupted"
 	if ctx.Err() == nil {
 		why = "heddle run gave up: " + cause.Error()
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), killLimit)
 	defer cancel()
-	if err := c.Kill(ctx, id, why); err != nil && !errors.Is(err, yarn.ErrAppNotFound) {
+	if err := r.client.Kill(ctx, id, why); err != nil && !errors.Is(err, client.ErrNotFound) {
 		return fmt.Errorf("%s, and %w", why, err)
 	}
 	return cause
-}
-
-func (j Job) submission(settings client.Settings) (yarn.Submission, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return yarn.Submission{}, err
-	}
-	binary, err := client.LocalFile(self)
-	if err != nil {
-		return yarn.Submission{}, err
-	}
-	words := []string{"./heddle", MasterCommand}
-	// A wildcard is what we have when nothing is set. Then the node's own configuration may know better.
-	if host, _, _ := net.SplitHostPort(settings.Scheduler); !net.ParseIP(host).IsUnspecified() {
-		words = append(words, "-D", "yarn.resourcemanager.scheduler.address="+settings.Scheduler,
-			"-D", fmt.Sprint("yarn.resourcemanager.connect.max-wait.ms=", settings.Patience.Milliseconds()))
-	}
-	words = append(append(words, "--"), j.operands()...)
-	return yarn.Submission{
-		Name: fmt.Sprintf("%.100s", strings.ToValidUTF8(filepath.Base(j.Command[0]), "?")), Type: "HEDDLE", Queue: j.Queue,
-		MasterAsks:  []yarn.Ask{{Place: yarn.Anywhere, Size: yarn.Size(masterMemoryMB, 1), Count: 1}},
-		Master:      yarn.LaunchContext{Resources: map[string]yarn.LocalResource{"heddle": binary}, Command: client.Command(words, journalLog)},
-		MaxAttempts: 1, // a second master would run the finished tasks again
-	}, nil
 }

@@ -1,0 +1,181 @@
+package am
+
+import (
+	"cmp"
+	"container/list"
+	"maps"
+	"slices"
+
+	"heddle/internal/yarn"
+)
+
+// An askTable is what the master still wants. The ResourceManager keeps a copy, as a count for each host, each rack
+// and "*", and is sent only the rows that have changed.
+type askTable struct {
+	classes   []*class
+	changed   map[*row]bool
+	emptied   []*row          // sent as zero in the heartbeat that is under way
+	blacklist map[string]bool // as wanted
+	told      map[string]bool // the blacklist as the ResourceManager has it
+}
+
+// A class holds the requests of one priority and size. YARN allows a priority one size for each request id.
+type class struct {
+	priority int32
+	id       int64
+	size     yarn.Resource
+	rows     map[string]*row
+}
+
+// A row lists, oldest first, the waiters that want one place.
+type row struct {
+	class   *class
+	place   string
+	waiters list.List
+}
+
+// A waiter is one call of Acquire.
+type waiter struct {
+	granted chan *Container
+	entries map[*row]*list.Element
+}
+
+func (t *askTable) classOf(priority int32, size yarn.Resource) *class {
+	var id int64
+	for _, c := range t.classes {
+		if c.priority == priority {
+			if c.size == size {
+				return c
+			}
+			id++
+		}
+	}
+	c := &class{priority: priority, id: id, size: size, rows: map[string]*row{}}
+	t.classes = append(t.classes, c)
+	return c
+}
+
+// add counts one more container on each of the hosts and racks, and on "*".
+func (t *askTable) add(priority int32, size yarn.Resource, places []string) *waiter {
+	c, w := t.classOf(priority, size), &waiter{granted: make(chan *Container, 1), entries: map[*row]*list.Element{}}
+	for _, place := range append(places, yarn.Anywhere) {
+		if c.rows[place] == nil {
+			c.rows[place] = &row{class: c, place: place}
+		}
+		if r := c.rows[place]; w.entries[r] == nil {
+			w.entries[r] = r.waiters.PushBack(w)
+			t.touch(r)
+		}
+	}
+	return w
+}
+
+// remove takes a waiter off all its rows, wherever it was granted.
+func (t *askTable) remove(w *waiter) {
+	for r, entry := range w.entries {
+		r.waiters.Remove(entry)
+		t.touch(r)
+	}
+	w.entries = nil
+}
+
+func (t *askTable) touch(r *row) {
+	if t.changed == nil {
+		t.changed = map[*row]bool{}
+	}
+	if r != nil {
+		t.changed[r] = true
+	}
+}
+
+// flush puts what has changed into a heartbeat.
+func (t *askTable) flush(request *yarn.AllocateRequest) {
+	request.Blacklist, request.Unblacklist = onlyIn(t.blacklist, t.told), onlyIn(t.told, t.blacklist)
+	t.told = t.blacklist
+	for _, host := range slices.Concat(request.Blacklist, request.Unblacklist) {
+		for _, c := range t.classes {
+			t.touch(c.rows[host])
+		}
+	}
+	for r := range t.changed {
+		ask := yarn.Ask{Priority: r.class.priority, RequestID: r.class.id, Place: r.place, Size: r.class.size}
+		if r.waiters.Len() == 0 {
+			t.emptied = append(t.emptied, r)
+		} else if !t.blacklist[r.place] {
+			ask.Count = int32(r.waiters.Len())
+		}
+		request.Asks = append(request.Asks, ask)
+	}
+	clear(t.changed)
+	slices.SortFunc(request.Asks, func(a, b yarn.Ask) int {
+		return cmp.Or(cmp.Compare(a.Priority, b.Priority), cmp.Compare(a.RequestID, b.RequestID), cmp.Compare(a.Place, b.Place))
+	})
+}
+
+func onlyIn(set, other map[string]bool) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(set)), func(host string) bool { return other[host] })
+}
+
+// resend has the next heartbeat say everything again.
+func (t *askTable) resend() {
+	t.told, t.emptied = nil, nil
+	for _, c := range t.classes {
+		for _, r := range c.rows {
+			t.touch(r)
+		}
+	}
+}
+
+type match struct {
+	grant    yarn.Container
+	waiter   *waiter
+	locality Locality
+}
+
+// match deals out the grants of one reply, given the racks of their hosts: one pass over them all by host, one by
+// rack, and one for any waiter. Hadoop: RMContainerAllocator.ScheduledRequests.assign.
+func (t *askTable) match(grants []yarn.Container, racks map[string]string) (matches []match, surplus []yarn.Container) {
+	for _, locality := range []Locality{NodeLocal, RackLocal, OffSwitch} {
+		var left []yarn.Container
+		for _, g := range grants {
+			rows, host := t.rowsOf(g), g.Node.Host
+			places := map[Locality]string{NodeLocal: host, RackLocal: racks[host], OffSwitch: yarn.Anywhere}
+			r := rows[places[locality]]
+			t.touch(r) // the ResourceManager may have counted it down, whatever we do with the grant
+			// Counts cross grants on the wire, so a host whose row has only just emptied is often granted once too
+			// often. To use that for a request that wants another host would rob it of its wait.
+			echo := locality != NodeLocal && rows[host] != nil
+			if r == nil || r.waiters.Len() == 0 || t.blacklist[host] || echo {
+				left = append(left, g)
+				continue
+			}
+			w := r.waiters.Front().Value.(*waiter)
+			t.remove(w)
+			matches = append(matches, match{g, w, locality})
+			t.touch(rows[racks[host]])
+		}
+		grants = left
+	}
+	t.forgetEmptied()
+	return matches, grants
+}
+
+func (t *askTable) rowsOf(g yarn.Container) map[string]*row {
+	for _, c := range t.classes {
+		if c.priority == g.Priority && c.id == max(g.RequestID, 0) {
+			return c.rows
+		}
+	}
+	return nil
+}
+
+// forgetEmptied drops the rows that the ResourceManager now knows to be zero.
+func (t *askTable) forgetEmptied() {
+	for _, r := range t.emptied {
+		if r.waiters.Len() == 0 {
+			delete(r.class.rows, r.place)
+			delete(t.changed, r)
+		}
+	}
+	t.emptied = nil
+}

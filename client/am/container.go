@@ -1,0 +1,198 @@
+package am
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"heddle/client"
+	base "heddle/internal/client"
+	"heddle/internal/protocol"
+	"heddle/internal/yarn"
+)
+
+const (
+	nodePatience = 5 * time.Second
+	startLimit   = 30 * time.Second
+	exitReleased = yarn.ExitKilledByMaster
+)
+
+// ErrLost is matched by an [ExitError] if the cluster took the container away, through no fault of its process: it was
+// preempted, or its node was lost, shut down or ran out of disks. The same work may well succeed in another.
+var ErrLost = errors.New("the container was lost")
+
+// An ExitError is the end of a container whose process did not exit with 0.
+type ExitError struct {
+	// Status is the process's own, with a signal n as 128+n. A negative one is YARN's verdict, such as -104 for too
+	// much memory, or -105 for a container that the master has released.
+	Status int
+	// Diagnostics are the cluster's words on it.
+	Diagnostics string
+}
+
+// Error gives the status and the diagnostics.
+func (e *ExitError) Error() string {
+	return strings.TrimSuffix(fmt.Sprintf("exit status %d: %s", e.Status, e.Diagnostics), ": ")
+}
+
+// Is lets [errors.Is] match [ErrLost].
+func (e *ExitError) Is(target error) bool {
+	switch int32(e.Status) {
+	case yarn.ExitAborted, yarn.ExitDisksFailed, yarn.ExitPreempted, yarn.ExitKilledByRM, yarn.ExitAppFinished:
+		return target == ErrLost
+	}
+	return false
+}
+
+// A Container is room on one node, for one process.
+type Container struct {
+	// ID names it in the cluster's logs and pages.
+	ID string
+	// Host is its node's, and Node is that node's id: its host and port.
+	Host, Node string
+	// Resources is the size that was granted, which may be more than was asked for.
+	Resources client.Resources
+	// Locality is how well it meets its request.
+	Locality Locality
+
+	master *Master
+	grant  yarn.Container
+	node   *node
+	ended  chan struct{}
+	exit   error // set before ended is closed
+
+	// Under the master's lock:
+	started, inDoubt bool
+	missing          time.Time // since when its node has not vouched for it
+}
+
+// A Process is what runs in a container. Its output goes to the container's logs "stdout" and "stderr".
+type Process struct {
+	// Command is the program and its arguments. No shell reads them.
+	Command []string
+	// Env is added to its environment. The values are text: nothing in them is expanded.
+	Env map[string]string
+	// Files are names of the files that were submitted with the application. They appear in its directory.
+	Files []string
+}
+
+type node struct {
+	*protocol.ContainersClient
+	token atomic.Pointer[yarn.Token]
+}
+
+// node needs the master's lock.
+func (m *Master) node(id yarn.NodeID) *node {
+	if m.nodes[id] == nil {
+		n := &node{}
+		n.token.Store(&yarn.Token{})
+		n.ContainersClient = protocol.NewContainersClient(protocol.Options{
+			Addresses: []string{id.Address()}, User: m.site.User, Types: m.site.Types,
+			Patience: nodePatience, Token: func() yarn.Token { return *n.token.Load() },
+		})
+		m.nodes[id] = n
+	}
+	return m.nodes[id]
+}
+
+func (m *Master) newContainer(grant yarn.Container, locality Locality) *Container {
+	return &Container{
+		ID: grant.ID.String(), Host: grant.Node.Host, Node: grant.Node.String(), Locality: locality,
+		Resources: client.Resources(m.site.Resources(grant.Size)),
+		master:    m, grant: grant, node: m.node(grant.Node), ended: make(chan struct{}),
+	}
+}
+
+// Start hands the process to the node, and may be called once. It does not wait for the files to be fetched, or for
+// the process to begin: a failure there is the container's end. If Start fails, the container is released.
+func (c *Container) Start(ctx context.Context, p Process) error {
+	m := c.master
+	err := c.start(ctx, p)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if err != nil {
+		c.release(exitReleased, "The container could not be started.")
+		return fmt.Errorf("cannot start %s on %s: %w", c.ID, c.Node, base.Classify(err))
+	}
+	c.started, m.active = true, time.Now()
+	return nil
+}
+
+func (c *Container) start(ctx context.Context, p Process) error {
+	shipped, files := c.master.handover.Resources(), map[string]yarn.LocalResource{}
+	for _, name := range p.Files {
+		file, found := shipped[name]
+		if !found {
+			return base.Invalidf("no file named %q was submitted with the application", name)
+		}
+		files[name] = file
+	}
+	launch, err := base.Launch(p.Command, p.Env, files)
+	if err != nil {
+		return err
+	}
+	brief, cancel := context.WithTimeout(ctx, startLimit)
+	defer cancel()
+	result, err := c.node.Start(brief, []yarn.StartRequest{{Launch: launch, Token: c.grant.Token}})
+	switch {
+	case err == nil && len(result.Failed) > 0:
+		return result.Failed[0].Err
+	case err != nil && ctx.Err() == nil && brief.Err() != nil:
+		return fmt.Errorf("%w within %v", client.ErrUnreachable, startLimit)
+	}
+	return err
+}
+
+// Wait waits for the container's end. It returns nil if its process exited with 0, and else an [*ExitError]. If ctx
+// ends first, the process goes on.
+func (c *Container) Wait(ctx context.Context) error {
+	select {
+	case <-c.ended:
+	case <-ctx.Done():
+	case <-c.master.life.Done():
+	}
+	select {
+	case <-c.ended:
+		return c.exit
+	default:
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return context.Cause(c.master.life)
+}
+
+// Release gives the container back, and has its process killed if that runs. It does nothing after the container's end.
+func (c *Container) Release() {
+	c.master.mu.Lock()
+	defer c.master.mu.Unlock()
+	c.release(exitReleased, "The master released the container.")
+}
+
+// release needs the master's lock.
+func (c *Container) release(status int32, diagnostics string) {
+	if m := c.master; m.held[c.grant.ID] != nil {
+		c.end(status, diagnostics)
+		m.releases[c.grant.ID] = false
+		m.hurry()
+	}
+}
+
+// end needs the master's lock.
+func (c *Container) end(status int32, diagnostics string) {
+	if status != 0 {
+		c.exit = &ExitError{Status: int(status), Diagnostics: strings.TrimSpace(diagnostics)}
+	}
+	delete(c.master.held, c.grant.ID)
+	close(c.ended)
+}
+
+// CopyLog copies one of the container's logs, such as "stdout", from its node. The log of a container that never
+// started is not found. After a failure, a part may have been written.
+func (c *Container) CopyLog(ctx context.Context, to io.Writer, name string) error {
+	return base.Classify(c.master.cluster.CopyLog(ctx, to, base.LogAt(c.grant.NodeHTTP, c.ID, name), 0))
+}

@@ -1,0 +1,128 @@
+package am
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	base "heddle/internal/client"
+	"heddle/internal/yarn"
+)
+
+// gather is how long a change waits for others, so that a burst of them shares a heartbeat.
+const gather = time.Millisecond
+
+// register starts a session. A ResourceManager that has restarted knows nothing of our asks, blacklist and releases.
+func (m *Master) register(ctx context.Context) error {
+	registration, err := m.rm.Register(ctx, m.info)
+	// "Already registered" means that the answer to an earlier try was lost.
+	if err != nil && !errors.Is(err, yarn.ErrInvalidMasterRequest) {
+		return fmt.Errorf("cannot register the ApplicationMaster: %w", err)
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.maxSize.IsZero() { // after a restart it would count only the nodes that are back
+		m.maxSize = registration.MaxSize
+	}
+	m.responseID, m.active = 0, time.Now()
+	m.asks.resend()
+	for _, c := range m.held {
+		c.inDoubt = true
+	}
+	for id := range m.releases {
+		m.releases[id] = false
+	}
+	return nil
+}
+
+// keepAlive sends heartbeats until the master stops: quickly after anything has happened, and ever more slowly after.
+func (m *Master) keepAlive() {
+	for {
+		m.mu.Lock()
+		pause := base.PollAfter(m.active)
+		m.mu.Unlock()
+		select {
+		case <-m.life.Done():
+			return
+		case <-m.wake:
+			time.Sleep(gather)
+		case <-time.After(pause):
+		}
+		if err := m.beat(m.life); err != nil {
+			m.stop(fmt.Errorf("%w: %w", ErrStopped, base.Classify(err)))
+		}
+	}
+}
+
+// hurry has the next heartbeat sent now. The caller holds the lock.
+func (m *Master) hurry() {
+	m.active = time.Now()
+	select {
+	case m.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (m *Master) beat(ctx context.Context) error {
+	reply, err := m.rm.Allocate(ctx, m.nextRequest())
+	if errors.Is(err, yarn.ErrNotRegistered) {
+		return m.register(ctx)
+	}
+	if err == nil {
+		m.topology.note(reply)
+		m.take(reply, m.racksOf(ctx, reply.Allocated))
+	}
+	return err
+}
+
+func (m *Master) nextRequest() yarn.AllocateRequest {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	select {
+	case <-m.wake: // this heartbeat says it all
+	default:
+	}
+	request := yarn.AllocateRequest{ResponseID: m.responseID, Progress: m.progress}
+	m.asks.flush(&request)
+	for _, id := range slices.SortedFunc(maps.Keys(m.releases), yarn.ContainerID.Compare) {
+		if !m.releases[id] {
+			request.Releases, m.releases[id] = append(request.Releases, id), true
+		}
+	}
+	return request
+}
+
+func (m *Master) take(reply yarn.AllocateResponse, racks map[string]string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.responseID = reply.ResponseID
+	if !reply.MasterToken.IsZero() {
+		m.token.Store(&reply.MasterToken)
+	}
+	for _, t := range reply.NodeTokens {
+		m.node(t.Node).token.Store(&t.Token)
+	}
+	grants := slices.DeleteFunc(reply.Allocated, func(c yarn.Container) bool { return m.held[c.ID] != nil })
+	matches, surplus := m.asks.match(grants, racks)
+	for _, match := range matches {
+		c := m.newContainer(match.grant, match.locality)
+		m.held[match.grant.ID] = c
+		match.waiter.granted <- c
+	}
+	for _, grant := range surplus {
+		m.releases[grant.ID] = false
+	}
+	for _, status := range reply.Completed { // a restarted ResourceManager may tell of an end twice
+		if c := m.held[status.ID]; c != nil {
+			c.end(status.ExitStatus, status.Diagnostics)
+			m.active = time.Now()
+		}
+		delete(m.releases, status.ID)
+	}
+	if len(grants) > 0 { // the counts that the ResourceManager has are now too high
+		m.hurry()
+	}
+}

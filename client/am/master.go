@@ -1,0 +1,187 @@
+// Package am is for writing an ApplicationMaster: the process that a YARN application starts with, and that asks the
+// cluster for the containers in which its work runs. The cluster may run Heddle's daemons or Hadoop's.
+//
+// A master calls [Register], and at the end [Master.Finish]. In between, each piece of work is straight-line code,
+// usually in a goroutine of its own: [Master.Acquire] a container, [Container.Start] a process in it, and
+// [Container.Wait] for its end.
+//
+// The package does the rest in the background: heartbeats and their responseIds, the table of what is wanted on each
+// host and rack, matching grants to requests, giving back the surplus, tokens, and carrying on after the
+// ResourceManager has restarted or failed over.
+//
+// Errors match those of package [heddle/client]. Later releases add to this package, and take nothing from it.
+package am
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"heddle/internal/auth"
+	base "heddle/internal/client"
+	"heddle/internal/protocol"
+	"heddle/internal/yarn"
+)
+
+// ErrStopped is matched by the error of a call that needs the ResourceManager, once the master has finished, was
+// closed, or was dropped by the cluster. The error gives the cause. All that is left to do is to exit.
+var ErrStopped = errors.New("the master has stopped")
+
+// Options are what a master says of itself.
+type Options struct {
+	// TrackingURL is a page about the application, to which the ResourceManager's pages link. It may be empty.
+	TrackingURL string
+}
+
+// A Master is a registered ApplicationMaster. It and its containers are safe for concurrent use.
+type Master struct {
+	site     base.Site
+	handover base.Handover
+	attempt  int
+	info     yarn.MasterInfo
+	rm       *protocol.MastersClient
+	cluster  *base.Client
+	token    atomic.Pointer[yarn.Token]
+
+	life       context.Context // its cause is what stopped the master
+	stop       context.CancelCauseFunc
+	background sync.WaitGroup
+	wake       chan struct{} // there is something to tell the ResourceManager
+	topology   topology
+
+	mu         sync.Mutex
+	responseID int32
+	maxSize    yarn.Resource
+	progress   float32
+	active     time.Time // when something last happened, after which more is likely to
+	asks       askTable
+	nodes      map[yarn.NodeID]*node
+	held       map[yarn.ContainerID]*Container // granted, and neither ended nor released
+	releases   map[yarn.ContainerID]bool       // not yet confirmed; true once sent
+}
+
+// Register announces this process, which YARN must have started as a master, and starts the heartbeats. ctx bounds only
+// this call. The caller must call Finish or Close.
+//
+// The master has the settings of the [heddle/client.Client] that submitted it, or else its node's.
+func Register(ctx context.Context, options Options) (*Master, error) {
+	token, err := ownToken()
+	if err != nil {
+		return nil, err
+	}
+	own, err := yarn.ParseContainerID(os.Getenv("CONTAINER_ID"))
+	if err != nil {
+		return nil, fmt.Errorf("CONTAINER_ID: %w", err)
+	}
+	handover, site, err := base.TakeHandover()
+	if err != nil {
+		return nil, err
+	}
+	m := newMaster(site, token)
+	m.handover, m.attempt = handover, int(own.Attempt.Number)
+	m.info = yarn.MasterInfo{Host: os.Getenv("NM_HOST"), RPCPort: -1, TrackingURL: options.TrackingURL}
+	if err := m.register(ctx); err != nil {
+		m.Close()
+		return nil, base.Classify(err)
+	}
+	m.background.Go(m.keepAlive)
+	m.background.Go(m.keepProbing)
+	return m, nil
+}
+
+func ownToken() (yarn.Token, error) {
+	path := os.Getenv("HADOOP_TOKEN_FILE_LOCATION")
+	if path == "" {
+		return yarn.Token{}, base.Invalidf("HADOOP_TOKEN_FILE_LOCATION is not set; an ApplicationMaster must be started by YARN")
+	}
+	file, err := os.ReadFile(path)
+	if err != nil {
+		return yarn.Token{}, err
+	}
+	credentials, err := auth.ParseCredentials(file)
+	if err != nil {
+		return yarn.Token{}, fmt.Errorf("%s: %w", path, err)
+	}
+	token, found := credentials.Token(auth.MasterKind)
+	if !found {
+		return token, base.Invalidf("%s has no %s, so this container is not an ApplicationMaster's", path, auth.MasterKind)
+	}
+	return token, nil
+}
+
+func newMaster(site base.Site, token yarn.Token) *Master {
+	m := &Master{
+		site: site, cluster: base.New(site.Settings), wake: make(chan struct{}, 1), active: time.Now(),
+		nodes: map[yarn.NodeID]*node{}, held: map[yarn.ContainerID]*Container{}, releases: map[yarn.ContainerID]bool{},
+	}
+	m.life, m.stop = context.WithCancelCause(context.Background())
+	m.token.Store(&token)
+	options := site.Options(site.Scheduler)
+	options.Patience, options.Token = site.Patience, func() yarn.Token { return *m.token.Load() }
+	m.rm = protocol.NewMastersClient(options)
+	return m
+}
+
+// Attempt is 1 for an application's first master, and one more for each that is started after it. A later master has
+// none of the earlier ones' containers.
+func (m *Master) Attempt() int { return m.attempt }
+
+// SetProgress sets the share of the work that is done, from 0 to 1.
+func (m *Master) SetProgress(done float64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if done >= 0 { // and so not NaN
+		m.progress = float32(min(done, 1))
+	}
+}
+
+// Finish ends the application: as succeeded if outcome is nil, and else as failed, with outcome's text as its
+// diagnostics. Once the ResourceManager has recorded that, it removes the staged files and closes the master. The
+// cluster kills the containers that are left.
+func (m *Master) Finish(ctx context.Context, outcome error) error {
+	if m.life.Err() != nil {
+		m.Close()
+		return context.Cause(m.life)
+	}
+	m.halt()
+	defer m.Close()
+	verdict := yarn.Outcome{Status: yarn.StatusSucceeded, TrackingURL: m.info.TrackingURL}
+	if outcome != nil {
+		verdict.Status, verdict.Diagnostics = yarn.StatusFailed, outcome.Error()
+	}
+	for start := time.Now(); ; base.Pause(ctx, start) {
+		done, err := m.rm.Finish(ctx, verdict)
+		if errors.Is(err, yarn.ErrNotRegistered) {
+			err = m.register(ctx)
+		}
+		if err != nil {
+			return base.Classify(err)
+		}
+		if done {
+			base.RemoveStaging(ctx, m.site, m.handover.Staging)
+			return nil
+		}
+	}
+}
+
+// Close stops the heartbeats and drops the connections. If the process then exits without having called Finish, the
+// cluster counts a failed attempt, and may start another master. Close may be called again, and after Finish.
+func (m *Master) Close() {
+	m.halt()
+	m.rm.Close()
+	m.cluster.Close()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, n := range m.nodes {
+		n.Close()
+	}
+}
+
+func (m *Master) halt() {
+	m.stop(ErrStopped)
+	m.background.Wait()
+}

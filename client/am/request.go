@@ -1,0 +1,123 @@
+package am
+
+import (
+	"context"
+	"math"
+	"slices"
+	"strings"
+
+	"heddle/client"
+	base "heddle/internal/client"
+	"heddle/internal/yarn"
+)
+
+// A Request describes one container. The zero Request is for the default size, anywhere.
+type Request struct {
+	// Resources is its size.
+	Resources client.Resources
+	// Priority orders the master's own requests: lower goes first. It is not negative.
+	Priority int
+	// Hosts and Racks are where it should be, as the cluster names them: "node7.example.com", "/rack2". The racks of
+	// Hosts are added. They are wishes: after a wait, which the cluster sets, any node will do.
+	Hosts, Racks []string
+}
+
+// Locality says how near a container is to where it was wanted.
+type Locality string
+
+// The localities, best first.
+const (
+	NodeLocal Locality = "node-local" // on one of the request's hosts
+	RackLocal Locality = "rack-local" // on one of its racks
+	OffSwitch Locality = "off-switch" // elsewhere, or the request named no place
+)
+
+// Acquire asks for a container, and waits until it is granted. If ctx ends first, the request is withdrawn. Any number
+// of calls may wait at once. A grant goes to the oldest request of its priority and size that wants its host, else to
+// the oldest that wants its rack, else to the oldest.
+//
+// The caller must start a process in the container, or release it.
+func (m *Master) Acquire(ctx context.Context, r Request) (*Container, error) {
+	size, err := m.check(r)
+	if err != nil {
+		return nil, err
+	}
+	places := slices.Concat(r.Hosts, r.Racks)
+	if len(places) > 0 {
+		view, err := m.view(ctx, nil)
+		if err != nil {
+			return nil, err
+		}
+		for _, host := range r.Hosts {
+			if rack, known := view.racks[host]; known {
+				places = append(places, rack)
+			}
+		}
+	}
+	m.mu.Lock()
+	w := m.asks.add(int32(r.Priority), size, places)
+	m.hurry()
+	m.mu.Unlock()
+
+	select {
+	case c := <-w.granted:
+		return c, nil
+	case <-ctx.Done():
+		err = ctx.Err()
+	case <-m.life.Done():
+		err = context.Cause(m.life)
+	}
+	m.withdraw(w)
+	return nil, err
+}
+
+func (m *Master) withdraw(w *waiter) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.asks.remove(w)
+	m.hurry()
+	select {
+	case c := <-w.granted:
+		c.release(exitReleased, "")
+	default:
+	}
+}
+
+// check keeps back what the ResourceManager would refuse, because it refuses the whole heartbeat.
+func (m *Master) check(r Request) (size yarn.Resource, err error) {
+	if r.Priority < 0 || r.Priority > math.MaxInt32 {
+		return size, base.Invalidf("the priority %d is not from 0 to %d", r.Priority, math.MaxInt32)
+	}
+	for _, host := range r.Hosts {
+		if host == "" || host == yarn.Anywhere || strings.Contains(host, "/") {
+			return size, base.Invalidf("%q is not a host's name", host)
+		}
+	}
+	for _, rack := range r.Racks {
+		if !strings.HasPrefix(rack, "/") {
+			return size, base.Invalidf("%q is not a rack's name, which begins with /", rack)
+		}
+	}
+	if size, err = m.site.Size(base.Resources(r.Resources)); err != nil {
+		return size, err
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.maxSize.IsZero() { // the answer that had it was lost
+		return size, nil
+	}
+	return size, m.site.CheckSize(size, m.maxSize, "queue")
+}
+
+// SetBlacklist names the hosts on which the master wants no more containers, in place of any earlier list.
+func (m *Master) SetBlacklist(hosts []string) {
+	list := map[string]bool{}
+	for _, host := range hosts {
+		list[host] = true
+	}
+	delete(list, yarn.Anywhere) // the ResourceManager would refuse the heartbeat
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.asks.blacklist = list
+	m.hurry()
+}

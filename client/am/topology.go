@@ -1,0 +1,94 @@
+package am
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"heddle/client"
+	base "heddle/internal/client"
+	"heddle/internal/yarn"
+)
+
+// A Node is a NodeManager that takes containers.
+type Node struct {
+	// Host and Rack are its places, as a [Request] names them.
+	Host, Rack string
+	// Resources is its whole size.
+	Resources client.Resources
+}
+
+// topology keeps the ResourceManager's list of nodes. Its racks are the ones that count, and the master's own node
+// need not have the script that gives them. The list is fetched only for a master that cares about places.
+type topology struct {
+	fetching sync.Mutex
+	latest   atomic.Pointer[nodeList]
+	stale    atomic.Bool
+	count    int32 // of nodes, in the last heartbeat
+}
+
+type nodeList struct {
+	reports []yarn.NodeReport
+	racks   map[string]string // by host
+}
+
+// note hears whether the nodes have changed.
+func (t *topology) note(reply yarn.AllocateResponse) {
+	if len(reply.UpdatedNodes) > 0 || reply.ClusterNodes != t.count {
+		t.stale.Store(true)
+	}
+	t.count = reply.ClusterNodes
+}
+
+// Nodes lists the running nodes, as of the last heartbeat or so.
+func (m *Master) Nodes(ctx context.Context) ([]Node, error) {
+	view, err := m.view(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	nodes := make([]Node, len(view.reports))
+	for i, r := range view.reports {
+		nodes[i] = Node{Host: r.ID.Host, Rack: r.Rack, Resources: client.Resources(m.site.Resources(r.Size))}
+	}
+	return nodes, nil
+}
+
+// view returns the list of nodes, fetched anew if they have changed or it lacks the host of a grant. While the
+// ResourceManager is away, an old list will do.
+func (m *Master) view(ctx context.Context, grants []yarn.Container) (*nodeList, error) {
+	t := &m.topology
+	t.fetching.Lock()
+	defer t.fetching.Unlock()
+	old := t.latest.Load()
+	fetch := m.cluster.RM.Nodes
+	switch stale := t.stale.Swap(false); {
+	case old == nil:
+		fetch = m.cluster.Nodes
+	case !stale && !slices.ContainsFunc(grants, func(c yarn.Container) bool { return old.racks[c.Node.Host] == "" }):
+		return old, nil
+	}
+	reports, err := fetch(ctx, []yarn.NodeState{yarn.NodeRunning})
+	if err != nil && old != nil {
+		t.stale.Store(true)
+		return old, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot list the nodes: %w", base.Classify(err))
+	}
+	view := &nodeList{reports: reports, racks: map[string]string{}}
+	for _, r := range reports {
+		view.racks[r.ID.Host] = r.Rack
+	}
+	t.latest.Store(view)
+	return view, nil
+}
+
+// racksOf is nil until a request has named a place.
+func (m *Master) racksOf(ctx context.Context, grants []yarn.Container) map[string]string {
+	if len(grants) == 0 || m.topology.latest.Load() == nil {
+		return nil
+	}
+	view, _ := m.view(ctx, grants) // it cannot fail once there is a list
+	return view.racks
+}

@@ -1,0 +1,168 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	base "heddle/internal/client"
+	"heddle/internal/dfs"
+	"heddle/internal/yarn"
+)
+
+// An Application is what [Client.Submit] submits. Only Command is required.
+type Application struct {
+	// Name and Type are shown in listings. They default to the command's first word, and to "YARN".
+	Name, Type string
+	// Queue defaults to "default", which the cluster's rules may map to another.
+	Queue string
+
+	// Command is the master's program and its arguments. No shell reads them. The process starts in a directory that
+	// holds Files, and its output goes to the container's logs "stdout" and "stderr".
+	Command []string
+	// Env is added to the master's environment. The values are text: nothing in them is expanded.
+	Env map[string]string
+	// Files are fetched by the master's node. The master can pass them on to its containers by name.
+	Files []File
+	// Resources is the size of the master's container.
+	Resources Resources
+
+	// Needs are sizes that the master will ask for. Submit checks them, so that one above the cluster's maximum
+	// fails there and not in the master.
+	Needs []Resources
+	// MaxAttempts bounds how often a master that fails is started. Zero leaves that to the cluster.
+	MaxAttempts int
+}
+
+// Resources is the size of a container or of a node. The cluster may round a container's size up.
+type Resources struct {
+	// MemoryMB and VCores default to 1024 and 1.
+	MemoryMB, VCores int
+	// Custom has amounts of the types that yarn.resource-types lists, such as "yarn.io/gpu".
+	Custom map[string]int
+}
+
+// A File is shipped to containers, where it is read-only and executable.
+type File struct {
+	// Path is a file on this machine, or an hdfs:// URL. Name is what a container calls it: by default, the last
+	// element of Path.
+	Path, Name string
+	// Archive has the node unpack a .zip, .jar, .tar, .tgz or .tar.gz, into a directory of that Name.
+	Archive bool
+}
+
+// Submit returns the application's id once its queue has accepted it. If it fails, it leaves nothing running, unless
+// its error says so.
+//
+// Local files are copied to a staging directory in /tmp on HDFS, if that is the default file system, or in the
+// directory that the setting heddle.client.staging-dir names. With neither, nodes must see each at the same path. The
+// copies are removed when a master of package am finishes, or when this client sees the application end.
+func (c *Client) Submit(ctx context.Context, app Application) (string, error) {
+	submission, sizes, err := c.describe(app)
+	if err != nil {
+		return "", err
+	}
+	files := make([]base.File, len(app.Files))
+	for i, f := range app.Files {
+		files[i] = base.File(f)
+	}
+	handover := base.NewHandover(c.site)
+	if handover.Files, err = c.site.Describe(ctx, files); err != nil {
+		return "", err
+	}
+	staging, err := c.stage(ctx, handover.Files)
+	if staging.FS != nil {
+		defer staging.Close()
+		handover.Staging = staging.URL
+	}
+	if err == nil {
+		submission.Master, err = base.Launch(app.Command, app.Env, handover.Resources())
+		submission.Master.Env = handover.Env()
+	}
+	var id yarn.AppID
+	if err == nil {
+		id, err = c.submit(ctx, submission, sizes)
+	}
+	if err != nil {
+		base.RemoveStaging(ctx, c.site, handover.Staging)
+		return "", base.Classify(err)
+	}
+	if staging.FS != nil {
+		base.ClaimStaging(staging, id.String())
+		c.staged.Store(id, staging.URL)
+	}
+	return id.String(), nil
+}
+
+// describe returns the submission without its launch context, and the sizes to check.
+func (c *Client) describe(app Application) (s yarn.Submission, sizes []yarn.Resource, err error) {
+	if _, err := base.Launch(app.Command, app.Env, nil); err != nil {
+		return s, nil, err
+	}
+	for _, r := range append([]Resources{app.Resources}, app.Needs...) {
+		size, err := c.site.Size(base.Resources(r))
+		if err != nil {
+			return s, nil, err
+		}
+		sizes = append(sizes, size)
+	}
+	return yarn.Submission{
+		Name: strings.ToValidUTF8(cmp.Or(app.Name, app.Command[0]), "?"), Type: cmp.Or(app.Type, "YARN"),
+		Queue: cmp.Or(app.Queue, yarn.DefaultQueue), MaxAttempts: int32(min(max(app.MaxAttempts, 0), math.MaxInt32)),
+		MasterAsks: []yarn.Ask{{Place: yarn.Anywhere, Size: sizes[0], Count: 1}},
+	}, sizes, nil
+}
+
+// stage copies the files that need it. It returns the zero Dir if it has made none.
+func (c *Client) stage(ctx context.Context, files []base.ShippedFile) (dfs.Dir, error) {
+	if !slices.ContainsFunc(files, c.site.MustStage) {
+		return dfs.Dir{}, nil
+	}
+	dir, err := c.cluster.NewStaging(ctx, c.site)
+	if err != nil {
+		return dfs.Dir{}, err
+	}
+	for i := 0; i < len(files) && err == nil; i++ {
+		if c.site.MustStage(files[i]) {
+			err = base.Stage(dir, i, &files[i].Resource)
+		}
+	}
+	return dir, err
+}
+
+func (c *Client) submit(ctx context.Context, s yarn.Submission, sizes []yarn.Resource) (yarn.AppID, error) {
+	id, err := c.cluster.Submit(ctx, s, sizes...)
+	if err == nil {
+		err = c.awaitQueue(ctx, id)
+	}
+	if err == nil || ctx.Err() == nil || id == (yarn.AppID{}) {
+		return id, err
+	}
+	const killLimit = 10 * time.Second
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), killLimit)
+	defer cancel()
+	if failure := c.cluster.Kill(ctx, id, "its submission was interrupted"); !errors.Is(failure, yarn.ErrAppNotFound) {
+		err = errors.Join(err, failure)
+	}
+	return id, err
+}
+
+// awaitQueue waits for the queue's answer. YARN acknowledges a submission that a queue rejects, and then fails it.
+func (c *Client) awaitQueue(ctx context.Context, id yarn.AppID) error {
+	for report, err := range c.cluster.Watch(ctx, id) {
+		switch {
+		case err != nil:
+			return fmt.Errorf("%v is submitted, and may run: %w", id, err)
+		case report.State == yarn.AppFailed && report.Attempt.Number == 0:
+			return yarn.ErrRefused.Errorf("%s", strings.TrimSpace(report.Diagnostics))
+		case report.State >= yarn.AppAccepted:
+			return nil
+		}
+	}
+	return nil
+}

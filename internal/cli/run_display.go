@@ -1,0 +1,193 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/term"
+
+	"heddle/client/am"
+	"heddle/internal/taskrun"
+)
+
+const (
+	// The reason for a wait is first told after quietFor. Without a terminal, it and the counts are then told when they
+	// change, at most every repeatEvery.
+	quietFor    = time.Second
+	repeatEvery = 10 * time.Second
+	redrawEvery = 100 * time.Millisecond
+
+	barCells    = 24
+	reasonLines = 4
+)
+
+// A runDisplay shows on stderr how a job is going: a bar on a terminal, and else plain lines.
+type runDisplay struct {
+	screen   io.Writer
+	width    func() int // nil without a terminal
+	terse    bool       // one copy in a pipe is only a remote command, and its stderr is its own
+	began    time.Time
+	working  time.Time // when the first task started
+	changed  time.Time // when the counts last did
+	latest   taskrun.Progress
+	drawn    int  // lines of the bar that are on the screen
+	midLine  bool // a task's output has left the cursor there
+	drawnAt  time.Time
+	reason   throttle
+	progress throttle
+}
+
+// A throttle lets a line through if it is new, and the last was long enough ago.
+type throttle struct {
+	last string
+	at   time.Time
+}
+
+func (t *throttle) admits(line string) bool {
+	if line == t.last || time.Since(t.at) < repeatEvery {
+		return false
+	}
+	t.last, t.at = line, time.Now()
+	return true
+}
+
+func newRunDisplay(job taskrun.Job) *runDisplay {
+	now := time.Now()
+	d := &runDisplay{screen: os.Stderr, began: now, changed: now, progress: throttle{at: now}}
+	if fd := int(os.Stderr.Fd()); term.IsTerminal(fd) && os.Getenv("TERM") != "dumb" {
+		d.width = func() int {
+			if width, _, err := term.GetSize(fd); err == nil && width > 1 {
+				return width
+			}
+			return 80
+		}
+	}
+	d.terse = d.width == nil && job.Copies == 1 && job.TaskList == "" && len(job.Globs) == 0
+	return d
+}
+
+func (d *runDisplay) output() taskrun.Output {
+	return taskrun.Output{
+		Stdout: d.around(os.Stdout), Stderr: d.around(os.Stderr), Progress: d.update, Summary: d.summarize,
+		Warn: func(text string) { d.note("warning: " + text) },
+	}
+}
+
+// around keeps the bar out of the way of a file that is the terminal too.
+func (d *runDisplay) around(file *os.File) io.Writer {
+	if d.width == nil || !term.IsTerminal(int(file.Fd())) {
+		return file
+	}
+	return aroundBar{d, file}
+}
+
+type aroundBar struct {
+	display *runDisplay
+	to      io.Writer
+}
+
+func (w aroundBar) Write(p []byte) (int, error) {
+	if len(p) > 0 {
+		w.display.clear()
+		w.display.midLine = p[len(p)-1] != '\n'
+	}
+	return w.to.Write(p)
+}
+
+func (d *runDisplay) clear() {
+	if d.drawn > 0 {
+		fmt.Fprint(d.screen, "\r"+strings.Repeat("\x1b[A", d.drawn-1)+"\x1b[J")
+		d.drawn = 0
+	}
+}
+
+// startLine makes room for something of our own.
+func (d *runDisplay) startLine() {
+	if d.clear(); d.midLine {
+		fmt.Fprintln(d.screen)
+		d.midLine = false
+	}
+}
+
+func (d *runDisplay) note(text string) {
+	d.startLine()
+	fmt.Fprintf(d.screen, "%s run: %s\n", program(), printable(text))
+}
+
+func (d *runDisplay) update(p taskrun.Progress) {
+	if p.Done != d.latest.Done || p.Failed != d.latest.Failed {
+		d.changed = time.Now()
+	}
+	if d.latest = p; d.working.IsZero() && p.Running+p.Done+p.Failed > 0 {
+		d.working = time.Now()
+	}
+	if time.Since(d.changed) < quietFor {
+		p.Reason = ""
+	}
+	if d.width != nil {
+		d.draw(p)
+		return
+	}
+	if p.Reason != "" && d.reason.admits(p.Reason) {
+		d.note("waiting: " + p.Reason)
+	}
+	if !d.terse && d.progress.admits(taskCounts(p)) {
+		d.note(taskCounts(p) + d.timeLeft(p))
+	}
+}
+
+func taskCounts(p taskrun.Progress) string {
+	return fmt.Sprintf("%d waiting, %d running, %d done, %d failed", p.Waiting, p.Running, p.Done, p.Failed)
+}
+
+func (d *runDisplay) timeLeft(p taskrun.Progress) string {
+	ended, left := p.Done+p.Failed, p.Waiting+p.Running
+	if ended == 0 || left == 0 {
+		return ""
+	}
+	each := time.Since(d.working) / time.Duration(ended)
+	return fmt.Sprintf(", %v left", max(each*time.Duration(left), time.Second).Round(time.Second))
+}
+
+func (d *runDisplay) draw(p taskrun.Progress) {
+	if d.drawn > 0 && time.Since(d.drawnAt) < redrawEvery {
+		return
+	}
+	width, text := d.width()-1, taskCounts(p)+d.timeLeft(p) // a full line would wrap on some terminals
+	if cells := min(barCells, width-len(text)-len("[] ")); cells > 0 {
+		full := cells * (p.Done + p.Failed) / (p.Waiting + p.Running + p.Done + p.Failed)
+		text = "[" + strings.Repeat("#", full) + strings.Repeat("-", cells-full) + "] " + text
+	}
+	lines := []string{text[:min(len(text), width)]}
+	if p.Running == 0 && p.Reason != "" {
+		for part := range slices.Chunk([]rune(printable(strings.Join(strings.Fields(p.Reason), " "))), width) {
+			lines = append(lines, string(part))
+		}
+		lines = lines[:min(len(lines), 1+reasonLines)]
+	}
+	d.startLine()
+	fmt.Fprint(d.screen, strings.Join(lines, "\n"))
+	d.drawn, d.drawnAt = len(lines), time.Now()
+}
+
+func (d *runDisplay) summarize(s taskrun.Summary) {
+	if d.terse || s.Done+s.Failed == 0 {
+		return
+	}
+	round := func(t time.Duration) time.Duration { return t.Round(10 * time.Millisecond) }
+	text := fmt.Sprintf("%d of %s done in %v\n  time per task: %v to %v, %v on average\n  retries: %d after a failure, %d after a lost container",
+		s.Done, plural(s.Tasks, "task"), round(time.Since(d.began)),
+		round(s.Shortest), round(s.Longest), round(s.Total/time.Duration(s.Done+s.Failed)), s.Retries, s.Restarts)
+	if placed := s.Localities[am.NodeLocal] + s.Localities[am.RackLocal] + s.Localities[am.OffSwitch]; placed > 0 {
+		var shares []string
+		for _, l := range []am.Locality{am.NodeLocal, am.RackLocal, am.OffSwitch} {
+			shares = append(shares, fmt.Sprintf("%.1f%% %s", 100*float64(s.Localities[l])/float64(placed), l))
+		}
+		text += "\n  locality: " + strings.Join(shares, ", ")
+	}
+	d.note(text)
+}

@@ -1,0 +1,93 @@
+package taskrun
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"heddle/client"
+	"heddle/client/am"
+)
+
+const (
+	strikes     = 3
+	reviewEvery = 10 * time.Second // since the hosts that are left may go
+)
+
+// A blacklist keeps tasks from hosts on which many have failed. Hadoop: RMContainerRequestor.
+type blacklist struct {
+	master *am.Master
+	size   client.Resources
+
+	mu     sync.Mutex
+	failed map[string][]int // up to strikes different tasks, by host
+	bad    []string
+	inUse  []string
+}
+
+func newBlacklist(m *am.Master, size client.Resources) *blacklist {
+	return &blacklist{master: m, size: size, failed: map[string][]int{}}
+}
+
+func (b *blacklist) blame(ctx context.Context, host string, task int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if len(b.failed[host]) == strikes || slices.Contains(b.failed[host], task) {
+		return
+	}
+	if b.failed[host] = append(b.failed[host], task); len(b.failed[host]) == strikes {
+		b.bad = append(b.bad, host)
+		b.review(ctx)
+	}
+}
+
+func (b *blacklist) keepReviewing(ctx context.Context) {
+	for ticks := time.Tick(reviewEvery); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+			b.mu.Lock()
+			b.review(ctx)
+			b.mu.Unlock()
+		}
+	}
+}
+
+func (b *blacklist) review(ctx context.Context) {
+	if len(b.bad) == 0 {
+		return
+	}
+	nodes, _ := b.master.Nodes(ctx) // without them, nothing is listed until the next review
+	if list := listable(b.bad, nodes, b.size); !slices.Equal(list, b.inUse) {
+		b.master.SetBlacklist(list)
+		b.inUse = list
+	}
+}
+
+// listable is the bad hosts, unless they are a third of those that are large enough for a task: then the tasks are the
+// likelier culprits.
+func listable(bad []string, nodes []am.Node, size client.Resources) []string {
+	hosts, listed := map[string]bool{}, 0
+	for _, n := range nodes {
+		if fits(size, n.Resources) && !hosts[n.Host] {
+			if hosts[n.Host] = true; slices.Contains(bad, n.Host) {
+				listed++
+			}
+		}
+	}
+	if 3*listed >= len(hosts) {
+		return nil
+	}
+	return bad
+}
+
+func fits(size, node client.Resources) bool {
+	for name, amount := range size.Custom {
+		if amount > node.Custom[name] {
+			return false
+		}
+	}
+	return size.MemoryMB <= node.MemoryMB && size.VCores <= node.VCores
+}

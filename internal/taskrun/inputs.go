@@ -1,0 +1,216 @@
+package taskrun
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	base "heddle/internal/client"
+	"heddle/internal/dfs"
+	"heddle/internal/yarn"
+)
+
+const (
+	maxInput = 8 << 10 // bytes; even one that must all be quoted fits a command twice
+	// The blocks of lookupChunk inputs are located together, in up to lookups calls at a time.
+	lookupChunk, lookups = 512, 16
+)
+
+// An inputWriter numbers inputs, finds the hosts of their blocks, and writes them as inputsFile has them.
+type inputWriter struct {
+	site     base.Site
+	locate   bool
+	locators map[yarn.URL]*dfs.Locator // by file system
+	out      *json.Encoder
+	chunk    []task
+	count    int
+}
+
+// writeInputs returns how many there are.
+func writeInputs(ctx context.Context, site base.Site, job Job, to io.Writer) (int, error) {
+	buffer := bufio.NewWriter(to)
+	w := &inputWriter{
+		site: site, locate: len(job.Hosts)+len(job.Racks) == 0, locators: map[yarn.URL]*dfs.Locator{}, out: json.NewEncoder(buffer),
+	}
+	defer w.close()
+	add := func(input string) error { return w.add(ctx, input) }
+	for _, glob := range job.Globs {
+		if err := eachMatch(ctx, site, glob, add); err != nil {
+			return 0, err
+		}
+	}
+	if job.TaskList != "" {
+		if err := eachListed(ctx, site, job.TaskList, add); err != nil {
+			return 0, err
+		}
+	}
+	return w.count, errors.Join(w.flush(ctx), buffer.Flush())
+}
+
+func (w *inputWriter) close() {
+	for _, l := range w.locators {
+		l.Close()
+	}
+}
+
+func (w *inputWriter) add(ctx context.Context, input string) error {
+	if w.count++; w.count > MaxTasks {
+		return fmt.Errorf("there are more than %d inputs; split them over several runs", MaxTasks)
+	}
+	if w.chunk = append(w.chunk, task{Number: w.count, Input: verbatim(input)}); len(w.chunk) < lookupChunk {
+		return nil
+	}
+	return w.flush(ctx)
+}
+
+func (w *inputWriter) flush(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(lookups)
+	for i := range w.chunk {
+		t := &w.chunk[i]
+		if locator, name := w.locatorOf(string(t.Input)); locator != nil {
+			group.Go(func() error {
+				holders, err := locator.Holders(ctx, name)
+				for _, h := range holders {
+					if t.Hosts = append(t.Hosts, h.Host); strings.HasPrefix(h.Rack, "/") && !slices.Contains(t.Racks, h.Rack) {
+						t.Racks = append(t.Racks, h.Rack)
+					}
+				}
+				return err
+			})
+		}
+	}
+	err := group.Wait()
+	for i := 0; i < len(w.chunk) && err == nil; i++ {
+		err = w.out.Encode(w.chunk[i])
+	}
+	w.chunk = w.chunk[:0]
+	return err
+}
+
+// locatorOf is nil for an input that is not a file's name on HDFS.
+func (w *inputWriter) locatorOf(input string) (_ *dfs.Locator, name string) {
+	if !w.locate || !strings.HasPrefix(input, "hdfs://") {
+		return nil, ""
+	}
+	u, err := w.site.Files.Locate(input)
+	name, u.Path = u.Path, ""
+	if err == nil && w.locators[u] == nil {
+		if locator, err := dfs.NewLocator(w.site.Files, u, w.site.User); err == nil {
+			w.locators[u] = locator
+		}
+	}
+	return w.locators[u], name
+}
+
+// eachMatch gives local files by their absolute paths, since tasks run elsewhere, and others by their whole URLs.
+func eachMatch(ctx context.Context, site base.Site, glob string, add func(string) error) error {
+	fail := func(err error) error { return fmt.Errorf("--each %q: %w", glob, err) }
+	u, err := site.Files.Locate(glob)
+	if err != nil {
+		return fail(err)
+	}
+	files, err := dfs.NewPool(site.Files).Open(ctx, u, site.User)
+	if err != nil {
+		return fail(err)
+	}
+	defer files.Close()
+	start, pattern := "/", u.Path
+	if !strings.HasPrefix(glob, "/") && !strings.Contains(glob, "://") { // this directory's name is no pattern
+		if start, err = os.Getwd(); err != nil {
+			return fail(err)
+		}
+		pattern = glob
+	}
+	names, err := dfs.Glob(files, start, pattern)
+	if err != nil {
+		return fail(err)
+	} else if len(names) == 0 {
+		return fail(fmt.Errorf("nothing matches %s", nameOf(u)))
+	}
+	for _, u.Path = range names {
+		if err := add(nameOf(u)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func nameOf(u yarn.URL) string {
+	if u.Scheme == "file" {
+		return u.Path
+	}
+	return dfs.Describe(u)
+}
+
+// eachListed gives each line that is not blank. The list's name may be a URL, or - for standard input.
+func eachListed(ctx context.Context, site base.Site, list string, add func(string) error) error {
+	if list == "-" {
+		in, out := io.Pipe() // a read of the terminal cannot be interrupted
+		defer context.AfterFunc(ctx, func() { in.CloseWithError(ctx.Err()) })()
+		go func() { _, err := io.Copy(out, os.Stdin); out.CloseWithError(err) }()
+		return eachLine("standard input", in, add)
+	}
+	u, err := site.Files.Locate(list)
+	if err != nil {
+		return err
+	}
+	files, err := dfs.NewPool(site.Files).Open(ctx, u, site.User)
+	if err != nil {
+		return fmt.Errorf("--tasks %q: %w", list, err)
+	}
+	defer files.Close()
+	file, err := files.Open(u.Path)
+	if err != nil {
+		return fmt.Errorf("--tasks: %w", err)
+	}
+	defer file.Close()
+	return eachLine(list, file, add)
+}
+
+func eachLine(name string, list io.Reader, add func(string) error) error {
+	lines := bufio.NewScanner(transform.NewReader(list, unicode.BOMOverride(transform.Nop)))
+	lines.Buffer(nil, maxInput)
+	lines.Split(splitLines)
+	number, tasks := 1, 0
+	for ; lines.Scan(); number++ {
+		switch line := lines.Text(); {
+		case !utf8.ValidString(line) || strings.ContainsRune(line, 0):
+			return fmt.Errorf("%s:%d: the line is not UTF-8 text; save the list as UTF-8", name, number)
+		case strings.TrimSpace(line) != "":
+			if err := add(line); err != nil {
+				return err
+			}
+			tasks++
+		}
+	}
+	switch err := lines.Err(); {
+	case errors.Is(err, bufio.ErrTooLong):
+		return fmt.Errorf("%s:%d: the line is longer than %d bytes; put the data in a file, and list its name", name, number, maxInput)
+	case err != nil:
+		return fmt.Errorf("%s: %w", name, err)
+	case tasks == 0:
+		return fmt.Errorf("%s lists no tasks; write one on each line", name)
+	}
+	return nil
+}
+
+// splitLines is bufio.ScanLines, for which a carriage return alone also ends a line.
+func splitLines(data []byte, atEnd bool) (advance int, line []byte, err error) {
+	if i := bytes.IndexAny(data, "\r\n"); i >= 0 && data[i] == '\r' && i+1 < len(data) && data[i+1] != '\n' {
+		return i + 1, data[:i], nil
+	}
+	return bufio.ScanLines(data, atEnd)
+}

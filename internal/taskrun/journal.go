@@ -1,0 +1,112 @@
+package taskrun
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"time"
+
+	"heddle/internal/dfs"
+	"heddle/internal/yarn"
+)
+
+const (
+	maxBatch   = 256                   // results, each with an open file
+	batchPause = 50 * time.Millisecond // between two batches, which spares the NameNode a file for each short task
+)
+
+// A journal is the master's lasting record of finished tasks.
+type journal struct {
+	*tally
+	dir      dfs.Dir
+	attempt  int
+	written  int // batches
+	log      io.Writer
+	progress func(float64)
+}
+
+// openShared opens a directory that the client has made, if this node sees the given file in it and can write there.
+func (p plan) openShared(ctx context.Context, pool *dfs.Pool, u yarn.URL, proof string) (dfs.Dir, error) {
+	dir, err := pool.OpenDir(ctx, u, p.User)
+	if err != nil {
+		return dir, err
+	}
+	if _, err := dir.Stat(dir.Path(proof)); err != nil {
+		return dir, err
+	}
+	probe := dir.Path("." + os.Getenv("CONTAINER_ID"))
+	if err := dir.MkdirAll(probe, 0o700); err != nil {
+		return dir, err
+	}
+	return dir, dir.RemoveAll(probe)
+}
+
+// recover counts what earlier masters have finished.
+func (j *journal) recover() error {
+	for attempt := 1; attempt < j.attempt; attempt++ {
+		for number := 0; ; number++ {
+			batch, err := j.dir.Open(j.dir.Path(batchName(attempt, number)))
+			if errors.Is(err, fs.ErrNotExist) {
+				break
+			}
+			if err == nil {
+				err = errors.Join(readBatch(batch, func(r result, _ io.Reader) error { j.add(r); return nil }), batch.Close())
+			}
+			if err != nil {
+				return fmt.Errorf("cannot learn which tasks have finished: %w", err)
+			}
+		}
+	}
+	j.tell()
+	return nil
+}
+
+func (j *journal) tell() { j.progress(float64(j.Done+j.Failed) / float64(j.Tasks)) }
+
+// write makes a batch of the results that are ready, again and again until there are no more. Once last is closed, it
+// no longer pauses.
+func (j *journal) write(ctx context.Context, results <-chan spooled, last <-chan struct{}) error {
+	for first := range results {
+		batch := []spooled{first}
+		for range len(results) {
+			batch = append(batch, <-results)
+		}
+		err := j.dir.Put(batchName(j.attempt, j.written), "", 0o640, func(w io.Writer) error { return writeBatch(w, batch) })
+		if err != nil {
+			return fmt.Errorf("cannot record finished tasks: %w", err)
+		}
+		j.written++
+		for _, s := range batch {
+			s.discard()
+			j.add(s.result)
+			_ = json.NewEncoder(j.log).Encode(s.result) // it is only for people to read
+		}
+		j.tell()
+		select {
+		case <-time.After(batchPause):
+		case <-last:
+		case <-ctx.Done():
+		}
+	}
+	return nil
+}
+
+func writeBatch(to io.Writer, batch []spooled) error {
+	out := bufio.NewWriter(to)
+	for _, s := range batch {
+		if err := json.NewEncoder(out).Encode(s.result); err != nil {
+			return err
+		}
+		if s.output != nil {
+			if _, err := io.CopyN(out, s.output, s.Stdout+s.Stderr); err != nil {
+				return err
+			}
+		}
+	}
+	return out.Flush()
+}

@@ -1,0 +1,116 @@
+package taskrun
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"heddle/client/am"
+	"heddle/internal/dfs"
+)
+
+const (
+	tailBytes = 2 << 10
+	tailLines = 10
+	// inLogs ends the tracking URL of a master whose batches are among its logs.
+	inLogs = "stdout?batches=logs"
+)
+
+// A result is how a task has ended, after its last try. In a batch it is one line, which its output follows.
+type result struct {
+	Task        int           `json:"task"`
+	Input       verbatim      `json:"input,omitempty"`
+	Then        bool          `json:"then,omitempty"`
+	Container   string        `json:"container"`
+	Node        string        `json:"node"`
+	Locality    am.Locality   `json:"locality,omitempty"` // if it wanted a place
+	Took        time.Duration `json:"nanoseconds"`
+	Retries     int           `json:"retries,omitempty"`  // after failures of its own
+	Restarts    int           `json:"restarts,omitempty"` // after the cluster's
+	ExitStatus  int           `json:"exitStatus"`
+	Diagnostics string        `json:"diagnostics,omitempty"` // only with YARN's statuses; with others they repeat stderr
+	Tail        string        `json:"stderrTail,omitempty"`  // of a failed task
+
+	// The sizes of the output that follows. Saved says that the master has put it in the output directory instead.
+	Stdout int64 `json:"stdoutBytes,omitempty"`
+	Stderr int64 `json:"stderrBytes,omitempty"`
+	Saved  bool  `json:"saved,omitempty"`
+}
+
+func (r result) failed() bool { return r.ExitStatus != 0 }
+
+// String describes a failure.
+func (r result) String() string {
+	text := fmt.Sprint("task ", r.Task)
+	if r.Then {
+		text = "--then"
+	} else if r.Input != "" {
+		text += fmt.Sprintf(" (%.300q)", r.Input)
+	}
+	text += fmt.Sprintf(" on %s: exit status %d", r.Node, r.ExitStatus)
+	if r.Retries > 0 {
+		text += fmt.Sprintf(" at the last of %d tries", r.Retries+1)
+	}
+	if r.Diagnostics != "" {
+		text += ": " + r.Diagnostics
+	}
+	if tail := strings.TrimSpace(r.Tail); tail != "" {
+		lines := strings.Split(tail, "\n")
+		text += "; its stderr ends:\n    " + strings.Join(lines[max(0, len(lines)-tailLines):], "\n    ")
+	}
+	return text
+}
+
+// save puts a task's output, which is its stdout and then its stderr, in the output directory.
+func (r result) save(dir dfs.Dir, output io.Reader) error {
+	number := fmt.Sprintf("%06d", r.Task)
+	name := "part-" + number
+	if r.Then {
+		name, number = "then", "then"
+	}
+	if r.failed() {
+		name = "failed-" + number
+	}
+	put := func(name string, size int64) error {
+		return dir.Put(name, r.Container, 0o644, func(w io.Writer) error { _, err := io.CopyN(w, output, size); return err })
+	}
+	err := put(name, r.Stdout)
+	if err == nil && r.Stderr > 0 {
+		err = put("stderr-"+number, r.Stderr)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot save the output of task %d in %s: %w", r.Task, nameOf(dir.URL), err)
+	}
+	return nil
+}
+
+// batchName has the attempt in it, because a master that the cluster has given up may go on writing for a moment.
+func batchName(attempt, number int) string { return fmt.Sprintf("batch-%d-%d", attempt, number) }
+
+// readBatch visits each result with its output, which need not be read.
+func readBatch(batch io.Reader, visit func(result, io.Reader) error) error {
+	for in := bufio.NewReader(batch); ; {
+		line, err := in.ReadBytes('\n')
+		if errors.Is(err, io.EOF) && len(line) == 0 {
+			return nil
+		}
+		var r result
+		if err == nil {
+			err = json.Unmarshal(line, &r)
+		}
+		if err != nil {
+			return fmt.Errorf("cannot read a batch of results: %w", err)
+		}
+		output := io.LimitReader(in, r.Stdout+r.Stderr)
+		if err := visit(r, output); err != nil {
+			return err
+		}
+		if _, err := io.Copy(io.Discard, output); err != nil {
+			return err
+		}
+	}
+}
