@@ -30,6 +30,7 @@ var commands = []command{
 	nodeManagerCommand,
 	whyCommand,
 	checkCommand,
+	simulateCommand,
 	applicationCommand,
 	attemptCommand,
 	containerCommand,

@@ -1,0 +1,224 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"heddle/internal/client"
+	"heddle/internal/conf"
+	"heddle/internal/sim"
+	"heddle/internal/sim/history"
+	simreport "heddle/internal/sim/report"
+	"heddle/internal/sim/workload"
+)
+
+// unfinishedStatus says that the report is whole, and that some job in it did not finish.
+const unfinishedStatus = 3
+
+var simulateCommand = command{
+	name: "simulate",
+	synopsis: "WORKLOAD | --history ADDRESS [--since TIME] [--save FILE]\n" +
+		"         [--conf DIR] [-D key=value]... [--compare DIR] [--change key=value]... [--seed N] [--json] [--html FILE]",
+	summary: "Try a configuration on a workload, in virtual time",
+	about: `Plays a workload against the real scheduler, and shows each queue's waits and their reasons, use, locality and
+preemptions. With --compare or --change it plays the same work under a second configuration, B, and shows who gains
+and who loses. It exits 3 if some job did not finish. A workload is a YAML file such as:
+
+  nodes:
+    - {count: 20, memory: 64g, vcores: 16, rack: [r1, r2]}
+  jobs:
+    - name: report
+      queue: default
+      user: alice
+      rate: 30/h
+      until: 8h
+      stages:
+        - {tasks: 200, memory: 4g, duration: {uniform: [1m, 5m]}, locality: {replicas: 3}}
+        - {tasks: 10, memory: 8g, duration: 2m}`,
+	examples: []string{
+		"heddle simulate day.yaml --conf /etc/hadoop/conf",
+		"heddle simulate day.yaml --change yarn.scheduler.capacity.root.etl.maximum-capacity=60",
+		"heddle simulate --history rm.example.com:8088 --since 24h --save day.yaml --compare ./new-conf --html day.html",
+	},
+	operands: true,
+	setup:    setupSimulate,
+}
+
+// simulation is one command line of simulate.
+type simulation struct {
+	config, changes *configFlags // of A; and what B has in place of its directory, and on top of its settings
+	seed            uint64
+	address, save   string
+	since           time.Duration
+	asJSON          bool
+	html            string
+}
+
+func setupSimulate(flags *flag.FlagSet) action {
+	s := &simulation{config: addConfigFlags(flags), changes: &configFlags{}}
+	flags.StringVar(&s.changes.dir, "compare", "", "take configuration B from `DIR`, or from a file of queues")
+	flags.Func("change", "set `key=value` in configuration B alone; may be repeated", s.changes.override)
+	flags.Uint64Var(&s.seed, "seed", 1, "draw random times and places from seed `N`")
+	flags.StringVar(&s.address, "history", "", "take the workload from the ResourceManager whose web port is at `ADDRESS`")
+	flags.Func("since", "take only the last `TIME` of that history, such as 24h", func(text string) (err error) {
+		if s.since, err = time.ParseDuration(text); err != nil || s.since <= 0 {
+			return errors.New("give a time such as 90m or 48h")
+		}
+		return nil
+	})
+	flags.StringVar(&s.save, "save", "", "also write that history to a new workload `FILE`, to edit")
+	flags.BoolVar(&s.asJSON, "json", false, "print JSON")
+	flags.StringVar(&s.html, "html", "", "also write the report, with plots, to `FILE`")
+	return func(ctx context.Context, operands []string) error {
+		switch file, err := oneOperand(flags, operands); {
+		case err != nil:
+			return err
+		case (file == "") == (s.address == ""):
+			return usagef("name either a workload file or --history ADDRESS")
+		case file != "" && (s.save != "" || s.since != 0):
+			return usagef("--save and --since go with --history")
+		case s.html != "" && sameFile(s.html, cmp.Or(file, s.save)):
+			return usagef("--html %s would overwrite the workload; name another file", s.html)
+		default:
+			return s.run(ctx, file)
+		}
+	}
+}
+
+func sameFile(a, b string) bool {
+	first, errA := os.Stat(a)
+	second, errB := os.Stat(b)
+	return absolute(a) == absolute(b) || errA == nil && errB == nil && os.SameFile(first, second)
+}
+
+func (s *simulation) run(ctx context.Context, file string) error {
+	work, err := s.workload(ctx, file)
+	if err != nil {
+		return err
+	}
+	names, prepared, err := s.prepare(work)
+	if err != nil {
+		return err
+	}
+	results := make([]*sim.Result, len(prepared))
+	for i, each := range prepared {
+		line := newProgressLine(os.Stderr)
+		results[i], err = each.Run(ctx, func(p sim.Progress) {
+			line.show("Run %d of %d: %d of %d jobs have ended, at %v", i+1, len(prepared), p.Ended, p.Jobs, p.Now.Round(time.Second))
+		})
+		if line.clear(); err != nil {
+			return err
+		}
+	}
+	return s.print(simreport.New(work, s.seed, names, results))
+}
+
+func (s *simulation) workload(ctx context.Context, file string) (*workload.Workload, error) {
+	if file != "" {
+		text, err := os.ReadFile(file)
+		if err != nil {
+			return nil, err
+		}
+		return workload.Parse(file, text)
+	}
+	settings, err := client.ParseSettings(conf.FromMap(nil))
+	if err != nil {
+		return nil, err
+	}
+	line := newProgressLine(os.Stderr)
+	source := history.Source{Address: s.address, User: settings.User, Progress: func(done, all int) { line.show("Read %d of %d applications", done, all) }}
+	if s.since > 0 {
+		source.Since = time.Now().Add(-s.since)
+	}
+	text, err := history.Read(ctx, source)
+	if line.clear(); err == nil && s.save != "" {
+		err = writeNew(s.save, text)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return workload.Parse(cmp.Or(s.save, "history"), text)
+}
+
+// writeNew spares a file that exists, since a saved workload is there to be edited.
+func writeNew(path string, text []byte) error {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if errors.Is(err, fs.ErrExist) {
+		return fmt.Errorf("%s exists already; remove it, or name another file", path)
+	} else if err != nil {
+		return err
+	}
+	_, err = f.Write(text)
+	return errors.Join(err, f.Close())
+}
+
+// prepare checks both configurations before either is run.
+func (s *simulation) prepare(work *workload.Workload) (names []string, prepared []*sim.Simulation, err error) {
+	sides := []configFlags{{conf.Dir(s.config.dir), s.config.overrides}}
+	if b := s.changes; b.dir != "" || len(b.overrides) > 0 {
+		sides = append(sides, configFlags{cmp.Or(b.dir, sides[0].dir), slices.Concat(sides[0].overrides, b.overrides)})
+	}
+	for _, side := range sides {
+		name := strings.Join(append([]string{cmp.Or(side.dir, "the defaults")}, side.overrides...), ", ")
+		each, err := prepareOne(side, work, s.seed)
+		if err != nil {
+			return nil, nil, fmt.Errorf("under %s: %w", name, err)
+		}
+		names, prepared = append(names, name), append(prepared, each)
+		warnOfSettings(side, name)
+	}
+	return names, prepared, nil
+}
+
+func prepareOne(side configFlags, work *workload.Workload, seed uint64) (*sim.Simulation, error) {
+	c, queueFile, err := loadTarget(side.dir, side.overrides)
+	if err != nil {
+		return nil, err
+	}
+	config, err := sim.ParseConfig(c, queueFile)
+	if err != nil {
+		return nil, err
+	}
+	return sim.New(config, work, seed)
+}
+
+// warnOfSettings spells out the warnings about settings on the command line, since a misspelt change would seem to
+// change nothing, and counts the rest.
+func warnOfSettings(side configFlags, name string) {
+	others := 0
+	for _, warning := range check(side.dir, side.overrides).Warnings {
+		if slices.ContainsFunc(side.overrides, func(pair string) bool { return strings.HasPrefix(pair, warning.Setting+"=") }) {
+			notef("simulate", "warning: %s", warning.text)
+		} else {
+			others++
+		}
+	}
+	if others > 0 {
+		notef("simulate", "'%s check' has %s for %s", program(), plural(others, "warning"), name)
+	}
+}
+
+func (s *simulation) print(r simreport.Report) (err error) {
+	if s.asJSON {
+		err = printJSON(r)
+	} else {
+		_, err = fmt.Print(r.Text(oneLine))
+	}
+	if s.html != "" {
+		var page bytes.Buffer
+		err = errors.Join(err, r.HTML(&page), os.WriteFile(s.html, page.Bytes(), 0o666))
+	}
+	if err == nil && !r.Complete() {
+		return exitStatus(unfinishedStatus)
+	}
+	return err
+}

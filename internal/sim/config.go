@@ -1,0 +1,69 @@
+package sim
+
+import (
+	"errors"
+
+	"heddle/internal/acl"
+	"heddle/internal/conf"
+	"heddle/internal/core"
+	"heddle/internal/protocol"
+	"heddle/internal/rm"
+	"heddle/internal/sched"
+	"heddle/internal/sim/workload"
+	"heddle/internal/yarn"
+)
+
+// Config is the part of a ResourceManager's settings that decides who gets what.
+type Config struct {
+	core   core.Settings
+	rules  acl.Rules
+	queues sched.Config
+}
+
+// ParseConfig refuses what the daemon would refuse. Capacity's queues are in queueFile.
+func ParseConfig(c *conf.Config, queueFile string) (Config, error) {
+	daemon, _, err := rm.ParseSettingsWith(c, queueFile)
+	if err != nil {
+		return Config{}, err
+	}
+	wire, err := protocol.ReadSettings(c)
+	r := c.Reader()
+	config := Config{core: core.ParseSettings(r, wire.Types), rules: acl.ReadRules(r, ""), queues: daemon.Queues()}
+	return config, errors.Join(err, r.Err())
+}
+
+// sizes resolves every size in a workload, so that a resource that is not known is refused before the run.
+func (c Config) sizes(work *workload.Workload) (map[*workload.Size]yarn.Resource, error) {
+	var all []*workload.Size
+	for _, n := range work.Nodes {
+		all = append(all, n.Size)
+	}
+	for _, j := range work.Jobs {
+		all = append(all, j.Master.Size)
+		for _, stage := range j.Stages {
+			all = append(all, stage.Size)
+		}
+	}
+	sizes, types, smallest := map[*workload.Size]yarn.Resource{}, c.core.Sched.Types, c.core.Sched.MinSize
+	for i, size := range all {
+		r, err := work.Resource(size, types)
+		if err != nil {
+			return nil, err
+		}
+		if sizes[size] = r; i < len(work.Nodes) && !smallest.FitsIn(r) {
+			return nil, work.Errorf(size.Line, "give them more, or lower "+sched.MinMemoryKey+" or its kin",
+				"these nodes offer %s, less than the smallest container, %s", types.Format(r), types.Format(smallest))
+		}
+	}
+	return sizes, nil
+}
+
+func labelling(work *workload.Workload) yarn.Labelling {
+	l := yarn.Labelling{Labels: work.Labels}
+	for _, n := range work.Nodes {
+		if n.Label != "" {
+			l.Nodes = append(l.Nodes, yarn.NodeLabel{Node: yarn.NodeID{Host: n.Host}, Label: n.Label})
+		}
+	}
+	return l
+}

@@ -1,0 +1,141 @@
+// Package history writes a workload file from what a live ResourceManager, Heddle's or Hadoop's, remembers.
+//
+// The REST API tells when each application came, and what it was given. It does not tell what was asked for, and
+// Hadoop's forgets an application's containers when it ends. So jobs are rebuilt from their containers where those
+// are known, and otherwise estimated from their totals; the workload's notes say which, and what else is missing.
+package history
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"time"
+
+	"heddle/internal/yarn"
+)
+
+// A Source is a ResourceManager, and the part of its past that is wanted.
+type Source struct {
+	Address string
+	User    string
+	Since   time.Time // zero for all that it remembers
+	// Progress is told how many applications have had their containers looked up.
+	Progress func(done, all int)
+}
+
+// past is what was read.
+type past struct {
+	host    string
+	nodes   []node
+	apps    []*app // in order of submission
+	shared  []string
+	skipped int
+}
+
+// Read returns the text of a workload file.
+func Read(ctx context.Context, source Source) ([]byte, error) {
+	rm, err := newAPI(source.Address, source.User)
+	if err != nil {
+		return nil, err
+	}
+	defer rm.client.CloseIdleConnections()
+	var answers struct {
+		ClusterInfo struct{ RMStateStoreName string }
+		Nodes       struct{ Node []node }
+		Apps        struct{ App []*app }
+	}
+	since := url.Values{"startedTimeBegin": {strconv.FormatInt(max(source.Since.UnixMilli(), 0), 10)}}
+	for _, call := range []struct {
+		route string
+		query url.Values
+	}{{"info", nil}, {"nodes", url.Values{"states": {"RUNNING"}}}, {"apps", since}} {
+		if err := rm.get(ctx, &answers, call.query, call.route); err != nil {
+			return nil, err
+		}
+	}
+	p := past{host: rm.root.Host, nodes: answers.Nodes.Node}
+	switch p.keep(answers.Apps.App); {
+	case len(p.nodes) == 0:
+		return nil, fmt.Errorf("%s lists no running node, so there is no cluster to simulate", p.host)
+	case len(p.apps) == 0:
+		return nil, fmt.Errorf("%s lists no application that has run and ended (others: %d); look further back, or ask as a user who may view them",
+			p.host, p.skipped)
+	}
+	if answers.ClusterInfo.RMStateStoreName == "heddle" {
+		for i, a := range p.apps {
+			source.Progress(i, len(p.apps))
+			if err := a.readContainers(ctx, rm); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if slices.ContainsFunc(p.nodes, func(n node) bool { return len(n.NodeLabels) > 0 }) {
+		if p.shared, err = sharedLabels(ctx, rm); err != nil {
+			return nil, err
+		}
+	}
+	return p.workload(), nil
+}
+
+// keep leaves out what has not ended or never ran, and what the user may not view, which shows no use.
+func (p *past) keep(apps []*app) {
+	for _, a := range apps {
+		if a != nil && a.LaunchTime > 0 && a.FinishedTime > a.LaunchTime && a.MemorySeconds > 0 {
+			p.apps = append(p.apps, a)
+		} else {
+			p.skipped++
+		}
+	}
+	slices.SortFunc(p.apps, func(a, b *app) int { return cmp.Or(cmp.Compare(a.StartedTime, b.StartedTime), cmp.Compare(a.ID, b.ID)) })
+}
+
+// readContainers keeps those of the first attempt, if they account for what the application used. They do not if it
+// had further attempts, or more containers than are remembered.
+func (a *app) readContainers(ctx context.Context, rm *api) error {
+	id, err := yarn.ParseAppID(a.ID)
+	if err != nil {
+		return err
+	}
+	var answer struct{ Container []container }
+	err = rm.get(ctx, &answer, nil, "apps", id.String(), "appattempts", yarn.AttemptID{App: id, Number: 1}.String(), "containers")
+	if refused, ok := errors.AsType[*refusal](err); ok && refused.status < http.StatusInternalServerError {
+		return nil // it has been forgotten since, or is not ours to view
+	}
+	var memoryMillis int64
+	for _, c := range answer.Container {
+		memoryMillis += c.AllocatedMB * c.millis()
+	}
+	if memoryMillis >= a.MemorySeconds*990 {
+		a.containers = answer.Container
+		slices.SortStableFunc(a.containers, func(x, y container) int { return cmp.Compare(x.StartedTime, y.StartedTime) })
+	}
+	return err
+}
+
+func (c container) millis() int64 { return max(c.FinishedTime-c.StartedTime, 0) }
+
+func sharedLabels(ctx context.Context, rm *api) (names []string, err error) {
+	type list struct {
+		NodeLabelInfo oneOrMany[struct {
+			Name        string
+			Exclusivity any // true, or "true"
+		}]
+	}
+	var answer struct { // Hadoop's releases differ in whether they wrap it
+		list
+		NodeLabelsInfo list
+	}
+	err = rm.get(ctx, &answer, nil, "get-node-labels")
+	for _, label := range append(answer.NodeLabelInfo, answer.NodeLabelsInfo.NodeLabelInfo...) {
+		if fmt.Sprint(label.Exclusivity) == "false" {
+			names = append(names, label.Name)
+		}
+	}
+	slices.Sort(names)
+	return names, err
+}

@@ -1,0 +1,85 @@
+package history
+
+import (
+	"math"
+
+	"heddle/internal/yarn"
+)
+
+// A shape is a guess at what an application asked for. Times are in milliseconds.
+type shape struct {
+	master  yarn.Resource
+	startup int64
+	stages  []stage
+}
+
+type stage struct {
+	tasks     int
+	size      yarn.Resource
+	priority  int32
+	durations []int64 // of each task, or one for all
+	end       int64
+}
+
+func (c container) size() yarn.Resource { return yarn.Size(c.AllocatedMB, max(c.AllocatedVCores, 1)) }
+
+// lead is the time from the master's container to the first task's, if that is known.
+func (a *app) lead() (millis int64, known bool) {
+	if len(a.containers) < 2 {
+		return 0, false
+	}
+	return a.containers[1].StartedTime - a.containers[0].StartedTime, true
+}
+
+// quickestLeads stand for the start-up of each type of application. A longer lead may have been a wait for room,
+// which is for the simulation to find.
+func quickestLeads(apps []*app) map[string]int64 {
+	quickest := map[string]int64{}
+	for _, a := range apps {
+		lead, known := a.lead()
+		if best, seen := quickest[a.ApplicationType]; known && (!seen || lead < best) {
+			quickest[a.ApplicationType] = lead
+		}
+	}
+	return quickest
+}
+
+// rebuild makes a stage of each run of containers of one size and priority. That fails if two such runs overlap, since
+// stages never do.
+func (a *app) rebuild(startup int64) (s shape, ok bool) {
+	if len(a.containers) == 0 {
+		return s, false
+	}
+	if s = (shape{master: a.containers[0].size(), startup: startup}); len(a.containers) == 1 {
+		s.startup = a.containers[0].millis()
+	}
+	for _, c := range a.containers[1:] {
+		last := len(s.stages) - 1
+		if last < 0 || s.stages[last].size != c.size() || s.stages[last].priority != c.Priority {
+			if last >= 0 && c.StartedTime < s.stages[last].end {
+				return s, false
+			}
+			s.stages, last = append(s.stages, stage{size: c.size(), priority: c.Priority}), last+1
+		}
+		st := &s.stages[last]
+		st.tasks, st.durations, st.end = st.tasks+1, append(st.durations, c.millis()), max(st.end, c.FinishedTime)
+	}
+	return s, true
+}
+
+// estimate keeps an application's length and its memory-seconds, with a master of 1 GB and one stage of equal tasks.
+// The tasks have one vcore each, and whole gigabytes up to largestMB.
+func (a *app) estimate(largestMB int64) shape {
+	const gb = 1024
+	length := a.FinishedTime - a.LaunchTime
+	memory, vcores := 1000*float64(a.MemorySeconds)/float64(length), 1000*float64(a.VCoreSeconds)/float64(length) // on average
+	s := shape{master: yarn.Size(max(min(gb, int64(memory)), 1), 1), startup: length}
+	if memory -= gb; memory < gb/10 {
+		return s
+	}
+	each := max(min(gb*int64(math.Round(memory/max(vcores-1, 1)/gb)), largestMB/gb*gb), gb)
+	tasks := math.Ceil(memory / float64(each))
+	duration := int64(float64(length) * memory / (tasks * float64(each)))
+	s.startup, s.stages = length-duration, []stage{{tasks: int(tasks), size: yarn.Size(each, 1), durations: []int64{duration}}}
+	return s
+}

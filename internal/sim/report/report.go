@@ -1,0 +1,264 @@
+// Package report words the results of one or two simulations of the same workload.
+//
+// A Report is the figures, and is itself the JSON form, so its fields are promised. The text and the HTML form both
+// show the same tables of those figures, and HTML adds plots. Nothing here depends on the clock or on map order.
+package report
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"heddle/internal/sched"
+	"heddle/internal/sim"
+	"heddle/internal/sim/workload"
+	"heddle/internal/yarn"
+)
+
+// A Report is the whole answer. Times are in seconds, and shares are from 0 to 1.
+type Report struct {
+	Workload string   `json:"workload"`
+	Seed     uint64   `json:"seed"`
+	Nodes    int      `json:"nodes"`
+	Notes    []string `json:"notes"`
+	Runs     []Run    `json:"runs"`
+	Changes  *Changes `json:"changes,omitempty"` // from the first run to the second
+}
+
+// A Run is the workload under one configuration.
+type Run struct {
+	Configuration string       `json:"configuration"`
+	Scheduler     string       `json:"scheduler"`
+	Mode          string       `json:"mode"`
+	Seconds       float64      `json:"seconds"`
+	All           Figures      `json:"all"`
+	Queues        []Queue      `json:"queues"`
+	Unfinished    []Unfinished `json:"unfinished"`
+
+	result *sim.Result
+}
+
+// A Queue is the figures of one leaf.
+type Queue struct {
+	Path string `json:"path"`
+	Figures
+
+	waits []time.Duration // of its finished jobs, in order
+}
+
+// Figures describe some jobs. The spreads of jobs' times are over those that finished.
+type Figures struct {
+	Jobs      int                `json:"jobs"`
+	Finished  int                `json:"finished"`
+	Tasks     int                `json:"tasks"` // containers that were started for them
+	Wait      Spread             `json:"wait"`
+	StartWait Spread             `json:"startWait"`
+	TaskWait  Spread             `json:"taskWait"`
+	JobTime   Spread             `json:"jobTime"`
+	Reasons   []Reason           `json:"reasons"`
+	Use       map[string]float64 `json:"use"`
+	Locality  Locality           `json:"locality"`
+	Preempted Preempted          `json:"preempted"`
+}
+
+// A Spread sums up some lengths of time. A percentile is the least of them that so many do not exceed.
+type Spread struct {
+	Mean float64 `json:"mean"`
+	P50  float64 `json:"p50"`
+	P90  float64 `json:"p90"`
+	P99  float64 `json:"p99"`
+	Max  float64 `json:"max"`
+}
+
+// A Reason is how long jobs waited for one cause, as the core sampled it.
+type Reason struct {
+	Reason  string  `json:"reason"`
+	Seconds float64 `json:"seconds"`
+	Share   float64 `json:"share"`
+}
+
+// Locality counts the tasks that had wishes, by where they ran.
+type Locality struct {
+	Node      int64 `json:"node"`
+	Rack      int64 `json:"rack"`
+	Elsewhere int64 `json:"elsewhere"`
+}
+
+// Preempted is what was taken from some jobs.
+type Preempted struct {
+	Tasks        int64 `json:"tasks"`
+	Masters      int64 `json:"masters"`
+	MBSeconds    int64 `json:"mbSeconds"`
+	VCoreSeconds int64 `json:"vcoreSeconds"`
+}
+
+// Unfinished is the submissions of one job that met the same fate, and the reason of the first.
+type Unfinished struct {
+	Job    string   `json:"job"`
+	Line   int      `json:"line"`
+	Fate   sim.Fate `json:"fate"`
+	Count  int      `json:"count"`
+	Reason string   `json:"reason"`
+}
+
+// New reports on one result or two, each under the name of its configuration.
+func New(work *workload.Workload, seed uint64, names []string, results []*sim.Result) Report {
+	r := Report{Workload: work.File, Seed: seed, Nodes: len(work.Nodes), Notes: append([]string{}, work.Notes...)}
+	for i, result := range results {
+		r.Runs = append(r.Runs, newRun(names[i], result))
+	}
+	if len(results) == 2 {
+		r.Changes = compare(results[0].Jobs, results[1].Jobs)
+	}
+	return r
+}
+
+// Complete reports whether every job finished in every run.
+func (r Report) Complete() bool {
+	return !slices.ContainsFunc(r.Runs, func(run Run) bool { return len(run.Unfinished) > 0 })
+}
+
+func newRun(name string, result *sim.Result) Run {
+	run := Run{
+		Configuration: name, Scheduler: result.Scheduler, Mode: "global", Seconds: seconds(result.Length),
+		Queues: []Queue{}, Unfinished: unfinished(result.Jobs), result: result,
+	}
+	if result.HeartbeatMode {
+		run.Mode = "heartbeat"
+	}
+	byQueue := map[string][]sim.Outcome{}
+	for _, job := range result.Jobs {
+		byQueue[job.Queue] = append(byQueue[job.Queue], job)
+	}
+	for _, q := range result.Queues {
+		jobs := byQueue[q.Path]
+		slices.Sort(q.TaskWaits)
+		run.Queues = append(run.Queues, Queue{q.Path, figures(result, jobs, q), timesOf(jobs, wait)})
+	}
+	run.All = figures(result, result.Jobs, result.Queues...)
+	return run
+}
+
+func wait(job *sim.Outcome) time.Duration { return job.Wait }
+
+// timesOf lists one of the times of each finished job, in order.
+func timesOf(jobs []sim.Outcome, of func(*sim.Outcome) time.Duration) (times []time.Duration) {
+	for i := range jobs {
+		if jobs[i].Fate == sim.Finished {
+			times = append(times, of(&jobs[i]))
+		}
+	}
+	slices.Sort(times)
+	return times
+}
+
+func figures(result *sim.Result, jobs []sim.Outcome, queues ...*sim.Queue) Figures {
+	waits := timesOf(jobs, wait)
+	f := Figures{
+		Jobs: len(jobs), Finished: len(waits), Wait: spread(waits), Reasons: reasons(jobs), Use: map[string]float64{},
+		StartWait: spread(timesOf(jobs, func(job *sim.Outcome) time.Duration { return job.Start })),
+		JobTime:   spread(timesOf(jobs, func(job *sim.Outcome) time.Duration { return job.Time })),
+	}
+	for i := range jobs {
+		taken, p := &jobs[i].Preempted, &f.Preempted
+		*p = Preempted{p.Tasks + int64(taken.Containers), p.Masters + int64(taken.Masters), p.MBSeconds + taken.MemorySeconds, p.VCoreSeconds + taken.VCoreSeconds}
+	}
+	var taskWaits [][]time.Duration
+	var held [yarn.Dimensions]float64
+	for _, q := range queues {
+		taskWaits, f.Tasks = append(taskWaits, q.TaskWaits), f.Tasks+len(q.TaskWaits)
+		f.Locality.Node += q.Locality[sched.NodeLocal]
+		f.Locality.Rack += q.Locality[sched.RackLocal]
+		f.Locality.Elsewhere += q.Locality[sched.OffSwitch]
+		for i := range held {
+			held[i] += q.Held[i]
+		}
+	}
+	f.TaskWait = spread(taskWaits...)
+	for i := range result.Types.Len() {
+		f.Use[result.Types.Name(i)] = share(held[i], float64(result.Size[i])*result.Length.Seconds())
+	}
+	return f
+}
+
+// spread takes lists that are each in order. It searches for each percentile, which spares merging them.
+func spread(lists ...[]time.Duration) Spread {
+	var sum float64
+	var count int
+	var longest time.Duration
+	for _, list := range lists {
+		for _, d := range list {
+			sum, longest = sum+float64(d), max(longest, d)
+		}
+		count += len(list)
+	}
+	percentile := func(p int) float64 {
+		lo, hi := time.Duration(0), longest
+		for lo < hi {
+			mid, within := lo+(hi-lo)/2, 0
+			for _, list := range lists {
+				n, _ := slices.BinarySearch(list, mid+1)
+				within += n
+			}
+			if within*100 >= p*count {
+				hi = mid
+			} else {
+				lo = mid + 1
+			}
+		}
+		return seconds(lo)
+	}
+	return Spread{seconds(time.Duration(sum / float64(max(count, 1)))), percentile(50), percentile(90), percentile(99), seconds(longest)}
+}
+
+// reasons leaves out a master's start-up, which is the workload's doing and no part of a wait.
+func reasons(jobs []sim.Outcome) []Reason {
+	sums, total := map[sched.Reason]float64{}, 0.0
+	for i := range jobs {
+		for _, w := range jobs[i].Waited {
+			if jobs[i].Fate == sim.Finished && w.Reason != sched.MasterLaunching && w.For > 0 {
+				sums[w.Reason] += float64(w.For)
+				total += float64(w.For)
+			}
+		}
+	}
+	list := []Reason{}
+	for _, reason := range slices.Sorted(maps.Keys(sums)) {
+		list = append(list, Reason{string(reason), math.Round(sums[reason]/1e6) / 1e3, share(sums[reason], total)})
+	}
+	slices.SortStableFunc(list, func(a, b Reason) int { return cmp.Compare(b.Seconds, a.Seconds) })
+	return list
+}
+
+func unfinished(jobs []sim.Outcome) []Unfinished {
+	type key struct {
+		job  *workload.Job
+		fate sim.Fate
+	}
+	list, places := []Unfinished{}, map[key]int{}
+	for _, job := range jobs {
+		if job.Fate == sim.Finished {
+			continue
+		}
+		i, seen := places[key{job.Job, job.Fate}]
+		if !seen {
+			i, list = len(list), append(list, Unfinished{Job: job.Job.Name, Line: job.Line, Fate: job.Fate, Reason: job.Reason})
+			places[key{job.Job, job.Fate}] = i
+		}
+		list[i].Count++
+	}
+	return list
+}
+
+func seconds(d time.Duration) float64 {
+	return float64(d.Round(time.Millisecond).Milliseconds()) / 1000
+}
+
+func share(part, whole float64) float64 {
+	if whole == 0 {
+		return 0
+	}
+	return math.Round(part/whole*1e4) / 1e4
+}

@@ -1,0 +1,183 @@
+// Package sim plays a workload against the ResourceManager's own core, in virtual time.
+//
+// It stands where the daemon's loop stands: it hands core.Turn the inputs of each instant and carries out the effects,
+// with nodes and masters that are a few fields each and a disk that takes no time. Time jumps from one entry of an
+// agenda to the next. Calls that could tell the core nothing and bring nothing back are left out, so the cost of a run
+// follows its containers and not its length.
+//
+// Package workload is the input, history makes one from a live cluster, and report words the Result.
+package sim
+
+import (
+	"context"
+	"time"
+
+	"heddle/internal/core"
+	"heddle/internal/sim/workload"
+	"heddle/internal/yarn"
+)
+
+const (
+	// patience is how long a run goes on after its last progress, for the scheduler's own timers to have their say.
+	patience = time.Hour
+	never    = time.Duration(1<<63 - 1)
+	// stepsPerLook is how often a run shows progress and looks at its context.
+	stepsPerLook = 4096
+)
+
+// epoch is when every run begins. It shows in application ids and in a few diagnostics.
+var epoch = time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
+
+// Progress is how far a run has come.
+type Progress struct {
+	Now         time.Duration
+	Ended, Jobs int
+}
+
+// A Simulation is one workload under one configuration, to be run once.
+type Simulation struct {
+	work     *workload.Workload
+	core     *core.Core
+	turn     func(time.Time, []core.Event) *core.Effects // the core's
+	sizes    map[*workload.Size]yarn.Resource
+	machines machines
+	meter    meter
+	result   Result
+
+	now    time.Duration
+	wake   time.Duration // when the core wants its next turn
+	agenda agenda
+	inputs []core.Event // for the next turn
+	spare  []core.Event
+
+	arrivals       []workload.Arrival
+	jobs           []*job // by arrival; nil before it and after the end
+	arrived, ended int
+	wanting        int // jobs with a request that is not met
+
+	busy         int           // tasks that run, and masters that are starting
+	longest      time.Duration // of any of those so far
+	lastProgress time.Duration
+}
+
+// New checks the workload against the configuration, and has its nodes join.
+func New(config Config, work *workload.Workload, seed uint64) (s *Simulation, err error) {
+	s = &Simulation{work: work, meter: meter{step: time.Second}}
+	if s.sizes, err = config.sizes(work); err != nil {
+		return nil, err
+	}
+	if s.arrivals, err = work.Arrivals(seed); err != nil {
+		return nil, err
+	}
+	s.jobs = make([]*job, len(s.arrivals))
+	s.result = Result{Scheduler: config.queues.Rules().Name, Types: config.core.Sched.Types, Jobs: make([]Outcome, len(s.arrivals))}
+	s.core = core.New(config.core, config.rules, config.queues, core.Stored{Cluster: epoch.UnixMilli(), Labelling: labelling(work)}, epoch)
+	s.turn, s.result.HeartbeatMode = s.core.Turn, s.core.HeartbeatMode()
+	s.addNodes(config.core.Sched.Heartbeat, workload.Dice(seed))
+	if len(s.arrivals) > 0 {
+		s.agenda.add(s.arrivals[0].At, door{})
+	}
+	return s, nil
+}
+
+// Run plays the workload to its end, or until what is left of it can make no progress.
+func (s *Simulation) Run(ctx context.Context, show func(Progress)) (*Result, error) {
+	for steps := 0; s.ended < len(s.jobs); steps++ {
+		if steps%stepsPerLook == 0 {
+			if err := ctx.Err(); err != nil {
+				return nil, err
+			}
+			show(Progress{s.now, s.ended, len(s.jobs)})
+		}
+		if s.stalled() {
+			s.giveUp()
+			break
+		}
+		s.step()
+	}
+	s.result.Length, s.result.Step, s.result.Queues = s.now, s.meter.step, s.meter.close(s.now)
+	return &s.result, nil
+}
+
+// step moves to the next instant at which something happens, and takes one turn.
+func (s *Simulation) step() {
+	if len(s.inputs)+len(s.machines.reporting) == 0 {
+		s.now = s.agenda.next()
+		if s.arrived > s.ended { // else the core has nothing to wake for
+			s.now = min(s.now, s.wake)
+		}
+		s.meter.sample(s.now)
+	}
+	for s.agenda.next() <= s.now {
+		s.agenda.take().act(s)
+	}
+	events := append(s.machines.reports(s.spare[:0]), s.inputs...)
+	s.inputs, s.spare = s.inputs[:0], events
+	if len(events) > 0 || s.wake <= s.now {
+		s.carryOut(s.turn(epoch.Add(s.now), events))
+		s.machines.reported()
+	}
+}
+
+func (s *Simulation) tell(input core.Input) { s.inputs = append(s.inputs, core.Event{Input: input}) }
+
+func (s *Simulation) carryOut(effects *core.Effects) {
+	for i := range effects.Writes {
+		s.written(&effects.Writes[i])
+	}
+	if n := len(effects.Writes); n > 0 {
+		s.tell(core.Written{Seq: effects.Writes[n-1].Seq})
+	}
+	for _, change := range effects.Masters {
+		if j := s.job(change.Attempt.App); j != nil && !change.Open {
+			j.loseMaster(s)
+		}
+	}
+	for i := range effects.Launches {
+		if granted := &effects.Launches[i].Container; s.job(granted.ID.Attempt.App) != nil {
+			s.job(granted.ID.Attempt.App).launch(s, granted)
+		}
+	}
+	for i := range effects.Orders {
+		for _, id := range effects.Orders[i].Kill {
+			s.machines.nodes[effects.Orders[i].Session.Number-1].kill(s, id)
+		}
+	}
+	for _, reply := range effects.Replies {
+		if reply.Ticket != 0 && s.jobs[reply.Ticket-1] != nil {
+			s.jobs[reply.Ticket-1].hear(s, reply)
+		}
+	}
+	if s.wake = never; !effects.Wake.IsZero() {
+		s.wake = max(effects.Wake.Sub(epoch), s.now+time.Microsecond)
+	}
+}
+
+// written learns of an application's queue and of its end as the store does.
+func (s *Simulation) written(w *core.Write) {
+	switch {
+	case w.Submission != nil:
+		s.job(w.App.ID).accept(s, w.App.Queue)
+	case w.Ended != nil:
+		if j := s.job(w.Ended.Report.ID); j != nil {
+			j.conclude(s, w.Ended)
+		}
+	}
+}
+
+func (s *Simulation) job(id yarn.AppID) *job { return s.jobs[id.Seq-1] }
+
+// stalled reports whether the jobs that are left will never end: nothing runs, or all that runs is taken back
+// before it is done.
+func (s *Simulation) stalled() bool {
+	idle := s.now - s.lastProgress
+	return s.arrived == len(s.jobs) && idle > patience && (s.busy == 0 || idle > patience+s.longest)
+}
+
+func (s *Simulation) giveUp() {
+	for _, j := range s.jobs {
+		if j != nil {
+			j.abandon(s)
+		}
+	}
+}

@@ -1,0 +1,126 @@
+package sim
+
+import (
+	"slices"
+	"time"
+
+	"heddle/internal/sim/workload"
+	"heddle/internal/yarn"
+)
+
+// A stage is a master's books for the tasks that it is at.
+type stage struct {
+	*workload.Stage
+	index     int
+	durations workload.Dice
+	ask       yarn.Ask // the row for anywhere
+	wishes    wishes
+
+	askedAt []time.Duration // by task; placed if it has a container, or has had
+	line    taskList
+	pending int // tasks without a container
+	left    int // tasks that have not finished
+
+	unasked int // pending tasks that the core has not been told of
+	calls   int64
+	taken   map[int64]int // the task of each container that was killed, until the master hears of it
+	surplus []yarn.ContainerID
+}
+
+const placed = -1
+
+// A taskList is tasks in the order of their requests. Those that have been placed are passed over when they come up.
+type taskList []int32
+
+func (l *taskList) next(askedAt []time.Duration) (task int, found bool) {
+	for len(*l) > 0 {
+		if task, *l = int((*l)[0]), (*l)[1:]; askedAt[task] != placed {
+			return task, true
+		}
+	}
+	return 0, false
+}
+
+func newStage(s *Simulation, j *job, index int) *stage {
+	spec, dice := j.Job.Stages[index], j.Dice.Sub(1+index)
+	st := &stage{
+		Stage: spec, index: index, durations: dice.Sub(0), left: spec.Tasks, taken: map[int64]int{},
+		ask:     yarn.Ask{Priority: int32(1 + index), Place: yarn.Anywhere, Size: s.sizes[spec.Size], Label: spec.Label, Strict: spec.Locality.Strict},
+		askedAt: make([]time.Duration, spec.Tasks), line: make(taskList, 0, spec.Tasks),
+		wishes: newWishes(&s.machines, spec, dice.Sub(1)),
+	}
+	for task := range spec.Tasks {
+		st.enqueue(s, task)
+	}
+	return st
+}
+
+func (st *stage) enqueue(s *Simulation, task int) {
+	st.askedAt[task], st.line = s.now, append(st.line, int32(task))
+	st.pending++
+	st.unasked++
+	st.wishes.count(task, 1)
+}
+
+func (st *stage) askAgain(s *Simulation, id yarn.ContainerID) {
+	if task, ours := st.taken[id.ID]; ours {
+		delete(st.taken, id.ID)
+		st.enqueue(s, task)
+	}
+}
+
+// fill writes what has changed into the master's next call.
+func (st *stage) fill(r *yarn.AllocateRequest) {
+	r.Asks, r.Placed, r.Releases, st.surplus = r.Asks[:0], nil, st.surplus, nil
+	switch {
+	case len(st.Tags)+len(st.Constraints) == 0:
+		if r.Asks = st.wishes.changes(r.Asks, st.ask); st.unasked > 0 || len(r.Asks) > 0 {
+			st.ask.Count = int32(st.pending)
+			r.Asks = append(r.Asks, st.ask)
+		}
+	case st.unasked > 0: // each under an id of its own, so that it adds to the earlier ones
+		st.calls++
+		r.Placed = []yarn.PlacedAsk{{
+			Priority: st.ask.Priority, RequestID: st.calls, Size: st.ask.Size, Count: int32(st.unasked), Tags: st.Tags, Constraint: st.constraint(),
+		}}
+	}
+	st.unasked = 0
+}
+
+func (st *stage) constraint() *yarn.Constraint {
+	all := st.Constraints
+	if st.Label != "" {
+		all = append(slices.Clip(all), yarn.Constraint{Scope: yarn.ScopeNode, Max: yarn.Unbounded, Label: st.Label, HasLabel: true})
+	}
+	switch len(all) {
+	case 0:
+		return nil
+	case 1:
+		return &all[0]
+	}
+	return &yarn.Constraint{All: all}
+}
+
+// place starts the task that is nearest to its wishes in a container, or gives the container back.
+func (st *stage) place(s *Simulation, j *job, granted *yarn.Container) {
+	n := s.machines.byHost[granted.Node.Host]
+	task, level, found := st.wishes.match(n, st.askedAt)
+	if !found && !st.Locality.Strict {
+		task, found = st.line.next(st.askedAt)
+	}
+	if !found { // a second grant for the same task, made before the core heard of the first
+		st.surplus = append(st.surplus, granted.ID)
+		st.unasked = min(st.unasked+1, st.pending)
+		return
+	}
+	if j.queue.TaskWaits = append(j.queue.TaskWaits, s.now-st.askedAt[task]); st.Locality.Wished() {
+		j.queue.Locality[level]++
+	}
+	st.askedAt[task] = placed
+	st.pending--
+	st.wishes.count(task, -1)
+	duration := st.Duration(st.durations, task)
+	s.busy++
+	s.longest = max(s.longest, duration)
+	s.agenda.add(s.now+duration, s.start(j, granted, n, task))
+}

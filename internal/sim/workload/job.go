@@ -1,0 +1,154 @@
+package workload
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"heddle/internal/yarn"
+)
+
+const maxReplicas = 16
+
+func (p *parser) job(v value, index int) *Job {
+	s := v.section("name", "queue", "user", "priority", "label", "at", "every", "rate", "repeat", "until", "master", "stages")
+	j := &Job{
+		Line: s.line, Name: s.get("name").text(fmt.Sprint("job", index+1)), Queue: s.get("queue").text(yarn.DefaultQueue),
+		User: s.get("user").text("user"), Label: p.label(s, ""),
+		Priority: int32(s.get("priority").whole(0, math.MinInt32, math.MaxInt32)), HasPriority: s.get("priority").given(),
+	}
+	j.readArrivals(s)
+	master := s.get("master").section("memory", "vcores", "resources", "label", "startup", "heartbeat")
+	j.Master = Master{
+		Size: readSize(master), Label: p.label(master, j.Label), Startup: master.get("startup").distribution(),
+		Heartbeat: master.get("heartbeat").duration(time.Second),
+	}
+	if beat := j.Master.Heartbeat; beat < 10*time.Millisecond || beat > 5*time.Minute {
+		master.get("heartbeat").misfit("a time from 10ms to 5m")
+	}
+	if !master.get("startup").given() && !master.faulty {
+		s.need("stages", "[{tasks: 100, duration: 1m}]")
+	}
+	for _, stage := range s.get("stages").list() {
+		j.Stages = append(j.Stages, p.stage(stage, j))
+	}
+	return j
+}
+
+func (j *Job) readArrivals(s section) {
+	at, every, rate, until := s.get("at"), s.get("every"), s.get("rate"), s.get("until")
+	j.at, j.repeat, j.until = at.durations(), s.get("repeat").whole(0, 1, maxArrivals), until.duration(Longest)
+	if !until.given() {
+		j.until = 0
+	}
+	if !every.given() && !rate.given() {
+		if until.given() && !s.faulty {
+			until.fail("add every or rate, or remove it", "it bounds a series, and this job is none")
+		}
+		return
+	}
+	series := s.one("every", "rate")
+	if j.random = series.key == "rate"; j.random {
+		j.every = rate.rate()
+	} else {
+		j.every = every.distribution()
+	}
+	switch {
+	case len(j.at) > 1:
+		at.fail("give only the time at which the series begins", "a list cannot be combined with %s", series.key)
+	case !s.get("repeat").given() && !until.given() && !s.faulty:
+		series.fail("add repeat or until, as in until: 8h", "the series has no end")
+	case until.given() && j.until <= j.at[0]:
+		until.fail("count it from the start of the run, like at", "the series ends before it begins, at %v", j.at[0])
+	}
+}
+
+func (p *parser) label(s section, def string) string {
+	v := s.get("label")
+	name := v.text(def)
+	if known := p.labelNames(); name != def && !slices.Contains(known, name) {
+		v.fail(suggest(name, known, "give it to a group of nodes"), "no node has the label %q", name)
+	}
+	return name
+}
+
+func (p *parser) stage(v value, j *Job) *Stage {
+	s := v.section("tasks", "memory", "vcores", "resources", "duration", "label", "locality", "tags", "constraints")
+	stage := &Stage{
+		Line: s.line, Tasks: s.get("tasks").whole(1, 1, maxTasks), Size: readSize(s), Duration: s.need("duration", "5m").distribution(),
+		Label: p.label(s, j.Label), Locality: p.locality(s.get("locality")), Tags: s.get("tags").texts(),
+	}
+	for _, tag := range stage.Tags {
+		p.tags[tag] = true
+	}
+	for _, constraint := range s.get("constraints").list() {
+		stage.Constraints = append(stage.Constraints, p.constraint(constraint))
+	}
+	if stage.Locality.Wished() && len(stage.Tags)+len(stage.Constraints) > 0 {
+		s.get("locality").fail("keep one or the other", "in YARN, a request with tags or constraints cannot name places")
+	}
+	return stage
+}
+
+func (p *parser) locality(v value) (l Locality) {
+	s := v.section("replicas", "hosts", "racks", "strict")
+	l.Strict = s.get("strict").flag(false)
+	switch wish := s.one("replicas", "hosts", "racks"); wish.key {
+	case "replicas":
+		l.Replicas = wish.whole(1, 1, maxReplicas)
+	case "hosts":
+		l.Hosts = places(wish, wish.texts(), p.hosts, "hosts are named for their group and numbered from 1, as in worker-3")
+	case "racks":
+		racks := wish.texts()
+		for i := range racks {
+			racks[i] = rackName(racks[i])
+		}
+		l.Racks = places(wish, racks, p.racks, "give it to a group of nodes")
+	}
+	return l
+}
+
+func places(v value, names []string, known map[string]bool, fix string) []string {
+	for _, name := range names {
+		if !known[name] {
+			v.fail(suggest(name, slices.Sorted(maps.Keys(known)), fix), "the workload has no %q", name)
+		}
+	}
+	return names
+}
+
+// chosen reads one of a few words.
+func chosen[T any](v value, def T, wanted string, meanings map[string]T) T {
+	return scalar(v, def, wanted, func(word string) (T, bool) {
+		meaning, known := meanings[word]
+		return meaning, known
+	})
+}
+
+func (p *parser) constraint(v value) yarn.Constraint {
+	s := v.section("affinity", "anti-affinity", "cardinality", "min", "max", "scope", "of")
+	kind, least, most := s.one("affinity", "anti-affinity", "cardinality"), s.get("min"), s.get("max")
+	p.sought = append(p.sought, kind.list()...)
+	c := yarn.Constraint{
+		Scope: chosen(s.get("scope"), yarn.ScopeNode, "node or rack", map[string]yarn.PlacementScope{"node": yarn.ScopeNode, "rack": yarn.ScopeRack}),
+		Targets: []yarn.TagTarget{{
+			Tags: kind.texts(),
+			Whose: chosen(s.get("of"), yarn.OfSelf, "self, not-self or all",
+				map[string]yarn.TagNamespace{"self": yarn.OfSelf, "not-self": yarn.OfOthers, "all": yarn.OfAll}),
+		}},
+	}
+	switch bounded := least.given() || most.given(); {
+	case kind.key == "cardinality":
+		c.Min, c.Max = int32(least.whole(0, 0, yarn.Unbounded)), int32(most.whole(yarn.Unbounded, 0, yarn.Unbounded))
+		if !bounded && !s.faulty || c.Min > c.Max {
+			kind.fail("give min, max or both, as in {cardinality: web, max: 2}", "it needs a min that is not above its max")
+		}
+	case bounded && kind.given():
+		kind.fail("use cardinality instead", "it takes no min or max")
+	case kind.key == "affinity":
+		c.Min, c.Max = 1, yarn.Unbounded
+	}
+	return c
+}

@@ -1,0 +1,155 @@
+package workload
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+
+	"heddle/internal/conf"
+	"heddle/internal/yarn"
+)
+
+const shownFaults = 10
+
+// A parser holds the names that the file has defined so far, for later parts to use.
+type parser struct {
+	*Workload
+	hosts, racks map[string]bool
+	tags         map[string]bool // that some stage carries
+	sought       []value         // tags that some constraint names
+}
+
+// Parse reads a workload. The error joins the first few faults, each with its line and its fix.
+func Parse(file string, text []byte) (*Workload, error) {
+	p := parser{Workload: &Workload{File: file, Groups: map[string][]string{}}, hosts: map[string]bool{}, racks: map[string]bool{}, tags: map[string]bool{}}
+	root, err := p.document(text)
+	if err != nil {
+		return nil, err
+	}
+	var faults []*conf.Error
+	p.read(value{root, "", root.Line, &faults})
+	slices.SortStableFunc(faults, func(a, b *conf.Error) int { return cmp.Compare(a.At.Line, b.At.Line) })
+	faults = slices.CompactFunc(faults, func(a, b *conf.Error) bool { return *a == *b })
+	for _, fault := range faults[:min(len(faults), shownFaults)] {
+		fault.At.File = file
+		err = errors.Join(err, fault)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return p.Workload, nil
+}
+
+func (p *parser) document(text []byte) (*yaml.Node, error) {
+	var first, second yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	switch err := decoder.Decode(&first); {
+	case errors.Is(err, io.EOF):
+		return nil, p.Errorf(1, "give it nodes and jobs; 'heddle simulate --help' has an example", "the file is empty")
+	case err != nil:
+		return nil, p.syntaxError(err, text)
+	}
+	switch err := decoder.Decode(&second); {
+	case err == nil:
+		return nil, p.Errorf(second.Line, "remove the ---, and merge the two", "a second document begins")
+	case !errors.Is(err, io.EOF):
+		return nil, p.syntaxError(err, text)
+	}
+	return first.Content[0], nil
+}
+
+// syntaxError gives a fix to the library's message, and a line where that has none.
+func (p *parser) syntaxError(err error, text []byte) error {
+	line, problem := 1, strings.TrimPrefix(err.Error(), "yaml: ")
+	if rest, found := strings.CutPrefix(problem, "line "); found {
+		number, cause, _ := strings.Cut(rest, ": ")
+		line, _ = strconv.Atoi(number)
+		problem = cause
+	}
+	if strings.Contains(problem, "UTF-") || strings.Contains(problem, "control characters") {
+		at := bytes.IndexFunc(text, func(r rune) bool { return r == utf8.RuneError || r < ' ' && !strings.ContainsRune("\t\r\n", r) })
+		return p.Errorf(1+bytes.Count(text[:max(at, 0)], []byte("\n")), "save it as plain text in UTF-8", "this is not UTF-8 text: %s", problem)
+	}
+	return p.Errorf(line, "from this line on, indent with spaces and not tabs, line up the keys of an item, put a space after each colon, "+
+		"and close each bracket and quote", "this is not YAML: %s", problem)
+}
+
+func (p *parser) read(root value) {
+	s := root.section("notes", "labels", "users", "nodes", "jobs")
+	p.Notes = s.get("notes").texts()
+	for _, entry := range s.get("labels").entries("each label and its kind, as in {gpu: shared}") {
+		exclusive := chosen(entry, true, "exclusive or shared", map[string]bool{"exclusive": true, "shared": false})
+		p.Labels = append(p.Labels, yarn.Label{Name: entry.key, Exclusive: exclusive})
+	}
+	for _, entry := range s.get("users").entries("each user and their groups, as in {alice: [analysts]}") {
+		p.Groups[entry.key] = entry.texts()
+	}
+	for i, group := range s.need("nodes", "[{count: 10, memory: 64g, vcores: 16}]").list() {
+		p.nodeGroup(group, i)
+	}
+	for i, job := range s.need("jobs", "[{stages: [{tasks: 100, duration: 1m}]}]").list() {
+		p.Jobs = append(p.Jobs, p.job(job, i))
+	}
+	for _, tag := range p.sought {
+		if name := tag.text(""); name != "" && !p.tags[name] {
+			tag.fail(suggest(name, slices.Sorted(maps.Keys(p.tags)), "add it to the tags of a stage"), "no stage has the tag %q", name)
+		}
+	}
+}
+
+func (p *parser) nodeGroup(v value, index int) {
+	s := v.section("name", "count", "memory", "vcores", "resources", "rack", "label")
+	s.need("memory", "64g")
+	s.need("vcores", "16")
+	name, size, label := s.get("name").text(fmt.Sprint("group", index+1)), readSize(s), s.get("label").text("")
+	if label != "" && !slices.Contains(p.labelNames(), label) {
+		p.Labels = append(p.Labels, yarn.Label{Name: label, Exclusive: true})
+	}
+	racks := s.get("rack").texts()
+	if len(racks) == 0 {
+		racks = []string{yarn.DefaultRack}
+	}
+	count := s.get("count").whole(1, 1, maxNodes)
+	switch {
+	case strings.HasPrefix(name, "/"):
+		s.get("name").fail("take the slash away", "%q would pass for a rack", name)
+	case p.hosts[name+"-1"]:
+		s.get("name").fail("give each group a name of its own", "an earlier group is named %q too", name)
+	case len(p.Nodes)+count > maxNodes:
+		s.get("count").fail("lower it", "that makes more than %d nodes", maxNodes)
+		return
+	}
+	for i := range count {
+		n := Node{Host: fmt.Sprintf("%s-%d", name, i+1), Rack: rackName(racks[i%len(racks)]), Label: label, Size: size}
+		p.Nodes, p.hosts[n.Host], p.racks[n.Rack] = append(p.Nodes, n), true, true
+	}
+}
+
+func rackName(name string) string { return "/" + strings.TrimPrefix(name, "/") }
+
+func (p *parser) labelNames() (names []string) {
+	for _, label := range p.Labels {
+		names = append(names, label.Name)
+	}
+	return names
+}
+
+func readSize(s section) *Size {
+	size := &Size{Line: s.line, MemoryMB: s.get("memory").megabytes(1024), VCores: int64(s.get("vcores").whole(1, 1, yarn.MaxAmount))}
+	for _, entry := range s.get("resources").entries("each custom resource and its amount, as in {yarn.io/gpu: 2}") {
+		if _, builtIn := yarn.ResourceTypes(nil).Index(entry.key); builtIn {
+			entry.fail("give memory and vcores beside resources, not in it", "it is not a custom resource")
+		}
+		size.Custom = append(size.Custom, Amount{entry.line, entry.key, int64(entry.whole(0, 0, yarn.MaxAmount))})
+	}
+	return size
+}

@@ -1,0 +1,129 @@
+// Package workload is what a simulation plays: a cluster's nodes, and the jobs that arrive on it.
+//
+// A workload is a YAML file that a person types, and its format is promised. Parse is therefore strict: a key that
+// means nothing today is refused, so that it can be given a meaning later. A workload knows nothing of any
+// configuration, and every random draw depends only on the seed and on what is drawn for, so two configurations are
+// given the very same work.
+package workload
+
+import (
+	"fmt"
+	"time"
+
+	"heddle/internal/conf"
+	"heddle/internal/yarn"
+)
+
+// The bounds of a workload, which keep a slip of the finger from using up the machine.
+const (
+	maxNodes    = 100_000
+	maxArrivals = 1_000_000
+	maxTasks    = 1_000_000 // in one stage
+	maxAllTasks = 100_000_000
+	// Longest bounds every length of time, and the last arrival.
+	Longest = 366 * 24 * time.Hour
+)
+
+// A Workload is a parsed file.
+type Workload struct {
+	File   string
+	Notes  []string // for the reader of the results
+	Labels []yarn.Label
+	Groups map[string][]string // of each user, the primary one first
+	Nodes  []Node
+	Jobs   []*Job
+}
+
+// A Node is one machine.
+type Node struct {
+	Host, Rack, Label string
+	Size              *Size
+}
+
+// A Size names its custom resources, since only a configuration gives them their places in a yarn.Resource.
+type Size struct {
+	Line             int
+	MemoryMB, VCores int64
+	Custom           []Amount
+}
+
+// An Amount is so much of a custom resource.
+type Amount struct {
+	Line  int
+	Name  string
+	Value int64
+}
+
+// A Job is an application that is submitted one or more times.
+type Job struct {
+	Line              int
+	Name, Queue, User string
+	Priority          int32
+	HasPriority       bool
+	Label             string
+	Master            Master
+	Stages            []*Stage
+
+	at     []time.Duration
+	every  Distribution // between two submissions; nil if they come only at those times
+	random bool         // the first comes after such a gap too
+	repeat int          // 0 for no bound
+	until  time.Duration
+}
+
+// Master is a job's ApplicationMaster.
+type Master struct {
+	Size      *Size
+	Label     string
+	Startup   Distribution // from its launch to its first request
+	Heartbeat time.Duration
+}
+
+// A Stage is tasks that are asked for together, once those of the stage before have all ended.
+type Stage struct {
+	Line        int
+	Tasks       int
+	Size        *Size
+	Duration    Distribution
+	Label       string
+	Locality    Locality
+	Tags        []string
+	Constraints []yarn.Constraint // all must hold
+}
+
+// Locality is where a stage's tasks wish to run. At most one of Replicas, Hosts and Racks is set.
+type Locality struct {
+	Replicas     int // each task wishes for so many hosts of its own, drawn at random
+	Hosts, Racks []string
+	Strict       bool
+}
+
+// Wished reports whether the tasks care where they run.
+func (l Locality) Wished() bool { return l.Replicas+len(l.Hosts)+len(l.Racks) > 0 }
+
+// Errorf is a fault at a line of the file.
+func (w *Workload) Errorf(line int, fix, format string, args ...any) error {
+	return &conf.Error{At: conf.Property{File: w.File, Line: line}, Problem: fmt.Sprintf(format, args...), Fix: fix}
+}
+
+// Resource is a size on a cluster that has the given types.
+func (w *Workload) Resource(s *Size, types yarn.ResourceTypes) (yarn.Resource, error) {
+	r := yarn.Size(s.MemoryMB, s.VCores)
+	for _, amount := range s.Custom {
+		i, known := types.Index(amount.Name)
+		if !known {
+			return r, w.Errorf(amount.Line, suggest(amount.Name, types, "add it to yarn.resource-types"),
+				"the configuration has no resource %q", amount.Name)
+		}
+		r[i] = amount.Value
+	}
+	return r, nil
+}
+
+// suggest is the fix for a name that is not known.
+func suggest(name string, known []string, otherwise string) string {
+	if nearest := conf.Nearest(name, known); nearest != "" {
+		return fmt.Sprintf("did you mean %s?", nearest)
+	}
+	return otherwise
+}
