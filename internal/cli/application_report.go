@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -27,6 +28,7 @@ func appTable(f yarn.AppFilter, apps []yarn.AppReport) string {
 }
 
 func appPage(a yarn.AppReport) string {
+	const seconds = "%d MB-seconds, %d vcore-seconds"
 	var p page
 	p.linef("Application Report : ")
 	p.field("Application-Id", a.ID)
@@ -43,13 +45,13 @@ func appPage(a yarn.AppReport) string {
 	p.field("Tracking-URL", a.OriginalTrackingURL)
 	p.field("RPC Port", a.RPCPort)
 	p.field("AM Host", a.Host)
-	p.field("Aggregate Resource Allocation", fmt.Sprintf("%d MB-seconds, %d vcore-seconds", a.Usage.MemorySeconds, a.Usage.VCoreSeconds))
-	p.field("Aggregate Resource Preempted", notAvailable)
+	p.field("Aggregate Resource Allocation", fmt.Sprintf(seconds, a.Usage.MemorySeconds, a.Usage.VCoreSeconds))
+	p.field("Aggregate Resource Preempted", fmt.Sprintf(seconds, a.Usage.Preempted.MemorySeconds, a.Usage.Preempted.VCoreSeconds))
 	p.field("Log Aggregation Status", logStatusNames[uint(a.LogStatus)%uint(len(logStatusNames))])
 	p.field("Diagnostics", paragraph(a.Diagnostics))
 	p.field("Unmanaged Application", a.Unmanaged)
-	p.field("Application Node Label Expression", notAvailable)
-	p.field("AM container Node Label Expression", notAvailable)
+	p.field("Application Node Label Expression", cmp.Or(a.Label, yarn.LabelNotSet))
+	p.field("AM container Node Label Expression", cmp.Or(a.MasterLabel, yarn.DefaultPartition))
 	expiry, remaining := "UNLIMITED", int64(-1)
 	if !a.Expires.IsZero() {
 		expiry, remaining = a.Expires.Format(expiryLayout), 0
@@ -81,6 +83,11 @@ type appJSON struct {
 	VCoreSeconds  int64            `json:"vcoreSeconds"`
 	TrackingURL   string           `json:"trackingUrl"`
 	Diagnostics   string           `json:"diagnostics"`
+
+	Label                  string `json:"label"`
+	MasterLabel            string `json:"masterLabel"`
+	PreemptedMemorySeconds int64  `json:"preemptedMemorySeconds"`
+	PreemptedVCoreSeconds  int64  `json:"preemptedVcoreSeconds"`
 }
 
 // appJSON gives 0 where Hadoop gives -1, as it does for what an ended application holds.
@@ -92,6 +99,7 @@ func (c *call) appJSON(a yarn.AppReport) appJSON {
 		Started: a.Submitted.UTC(), Finished: a.Finished.UTC(), Expires: a.Expires.UTC(),
 		Containers: max(0, a.Usage.Containers), Allocated: amounts(c.Settings().Types, a.Usage.Used.Max(yarn.Resource{})),
 		MemorySeconds: max(0, a.Usage.MemorySeconds), VCoreSeconds: max(0, a.Usage.VCoreSeconds),
-		TrackingURL: known(a.TrackingURL), Diagnostics: known(a.Diagnostics),
+		TrackingURL: known(a.TrackingURL), Diagnostics: known(a.Diagnostics), Label: a.Label, MasterLabel: a.MasterLabel,
+		PreemptedMemorySeconds: max(0, a.Usage.Preempted.MemorySeconds), PreemptedVCoreSeconds: max(0, a.Usage.Preempted.VCoreSeconds),
 	}
 }

@@ -3,10 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
 	"time"
 
 	"heddle/internal/yarn"
@@ -32,18 +29,6 @@ var attemptCommand = command{
 	},
 }
 
-var attemptPattern = regexp.MustCompile(`^appattempt(_\d+_\d+)_(\d{1,9})$`)
-
-func parseAttemptID(text string) (yarn.AttemptID, error) {
-	if parts := attemptPattern.FindStringSubmatch(text); parts != nil {
-		if app, err := yarn.ParseAppID("application" + parts[1]); err == nil {
-			number, err := strconv.ParseInt(parts[2], 10, 32)
-			return yarn.AttemptID{App: app, Number: int32(number)}, err
-		}
-	}
-	return yarn.AttemptID{}, fmt.Errorf("%q is not an attempt id; one looks like appattempt_1700000000000_0001_000001", text)
-}
-
 func listAttempts(ctx context.Context, c *call) error {
 	id, err := yarn.ParseAppID(c.value("-list"))
 	if err != nil {
@@ -65,7 +50,7 @@ func listAttempts(ctx context.Context, c *call) error {
 }
 
 func showAttempt(ctx context.Context, c *call) error {
-	id, err := parseAttemptID(c.value("-status"))
+	id, err := yarn.ParseAttemptID(c.value("-status"))
 	if err != nil {
 		return err
 	}
@@ -87,7 +72,7 @@ func showAttempt(ctx context.Context, c *call) error {
 }
 
 func failAttempt(ctx context.Context, c *call) error {
-	id, err := parseAttemptID(c.value("-fail"))
+	id, err := yarn.ParseAttemptID(c.value("-fail"))
 	if err != nil {
 		return err
 	}

@@ -2,37 +2,40 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strings"
+
+	"heddle/internal/yarn"
 )
 
 var clusterCommand = command{
 	name:     "cluster",
 	synopsis: "--list-node-labels",
 	summary:  "List the labels of the cluster's nodes",
-	about:    "Lists the labels that nodes have, like Hadoop's `yarn cluster`. Heddle's own nodes have none.",
+	about:    "Lists the labels that nodes may have, and whether each is exclusive, like Hadoop's `yarn cluster`.",
 	examples: []string{"heddle cluster --list-node-labels"},
 	yarn: &grammar{
 		options: []option{{name: "--list-node-labels", alias: "-lnl", usage: "list the labels", verb: connected(listLabels)}},
 		lacks: map[string][]string{
-			"node attributes":        {"--list-node-attributes", "-lna"},
-			"a store of node labels": {"--directly-access-node-label-store", "-dnl"},
+			"node attributes": {"--list-node-attributes", "-lna"},
+			"a store of node labels apart from the ResourceManager": {"--directly-access-node-label-store", "-dnl"},
 		},
 		unknownStatus: statusThrown,
 	},
 }
 
 func listLabels(ctx context.Context, c *call) error {
-	nodes, err := c.RM.Nodes(ctx, nil)
+	labels, err := c.RM.Labels(ctx)
 	if err != nil {
 		return err
 	}
-	labels := []string{}
-	for _, n := range nodes {
-		labels = append(labels, n.Labels...)
-	}
-	slices.Sort(labels)
-	labels = slices.Compact(labels)
+	slices.SortFunc(labels, func(a, b yarn.Label) int { return strings.Compare(a.Name, b.Name) })
 	var p page
-	p.linef("Node Labels: %s", labelList(labels))
-	return c.show(p.String(), map[string][]string{"labels": labels})
+	p.linef("Node Labels: %s", strings.Join(each(labels, func(l yarn.Label) string {
+		return fmt.Sprintf("<%s:exclusivity=%t>", l.Name, l.Exclusive)
+	}), ","))
+	name := func(l yarn.Label) string { return l.Name }
+	exclusive := slices.DeleteFunc(slices.Clone(labels), func(l yarn.Label) bool { return !l.Exclusive })
+	return c.show(p.String(), map[string][]string{"labels": each(labels, name), "exclusive": each(exclusive, name)})
 }

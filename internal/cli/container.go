@@ -62,7 +62,7 @@ func latestAttempt(ctx context.Context, c *call, text string) (yarn.AttemptID, e
 		app, err := c.RM.App(ctx, id)
 		return app.Attempt, err
 	}
-	id, err := parseAttemptID(text)
+	id, err := yarn.ParseAttemptID(text)
 	if err != nil {
 		return id, returnedf("%w", err)
 	}

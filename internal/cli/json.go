@@ -17,6 +17,8 @@ import (
 	"heddle/internal/protocol"
 )
 
+const webAddressKey = "yarn.resourcemanager.webapp.address"
+
 func printJSON(value any) error { return writeJSON(os.Stdout, value, "  ") }
 
 // writeJSON also escapes the characters that JSON allows, but that could steer a terminal.
@@ -43,9 +45,13 @@ func each[From, To any](list []From, convert func(From) To) []To {
 
 // askWeb calls one of the ResourceManager's routes, and decodes its answer.
 func askWeb(ctx context.Context, c *conf.Config, s client.Settings, route string, answer any) error {
+	host, err := activeWeb(ctx, s)
+	if err != nil {
+		return explainUnreachable(err, c, webAddressKey)
+	}
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	target := url.URL{Scheme: "http", Host: s.Web, Path: route, RawQuery: url.Values{"user.name": {s.User}}.Encode()}
+	target := url.URL{Scheme: "http", Host: host, Path: route, RawQuery: url.Values{"user.name": {s.User}}.Encode()}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
 	if err != nil {
 		return err
@@ -53,7 +59,7 @@ func askWeb(ctx context.Context, c *conf.Config, s client.Settings, route string
 	request.Header.Set("Accept", "application/json")
 	reply, err := new(http.Transport).RoundTrip(request) // straight there: no proxy, no redirect
 	if err != nil {
-		return explainUnreachable(fmt.Errorf("%w from %s: %w", protocol.ErrUnreachable, s.Web, err), c, "yarn.resourcemanager.webapp.address")
+		return explainUnreachable(fmt.Errorf("%w from %s: %w", protocol.ErrUnreachable, host, err), c, webAddressKey)
 	}
 	defer reply.Body.Close()
 	switch kind := reply.Header.Get("Content-Type"); {
@@ -63,5 +69,5 @@ func askWeb(ctx context.Context, c *conf.Config, s client.Settings, route string
 		text, err := io.ReadAll(io.LimitReader(reply.Body, 1<<20))
 		return errors.Join(errors.New(string(text)), err)
 	}
-	return fmt.Errorf("%s answered %q; this command needs Heddle's ResourceManager there, not Hadoop's", s.Web, reply.Status)
+	return fmt.Errorf("%s answered %q; this command needs Heddle's ResourceManager there, not Hadoop's", host, reply.Status)
 }

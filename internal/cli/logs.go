@@ -153,7 +153,7 @@ func parseLogIDs(c *call, q *client.LogQuery) (err error) {
 		apps = append(apps, q.App)
 	}
 	if c.has("-applicationAttemptId") {
-		if q.Attempt, err = parseAttemptID(c.value("-applicationAttemptId")); err != nil {
+		if q.Attempt, err = yarn.ParseAttemptID(c.value("-applicationAttemptId")); err != nil {
 			return err
 		}
 		apps = append(apps, q.Attempt.App)

@@ -84,7 +84,7 @@ func showNode(ctx context.Context, c *call) error {
 	}
 	at := slices.IndexFunc(nodes, func(n yarn.NodeReport) bool { return n.ID == id })
 	if at >= 0 {
-		return c.show(nodePage(nodes[at]), c.nodeJSON(nodes[at]))
+		return c.show(nodePage(nodes[at], c.Settings().Types), c.nodeJSON(nodes[at]))
 	}
 	c.say("Could not find the node report for node id : %v", id)
 	if c.has("--json") {
@@ -93,7 +93,7 @@ func showNode(ctx context.Context, c *call) error {
 	return statusError{c.tryList("node -list -all"), 0} // Hadoop counts this a success
 }
 
-func nodePage(n yarn.NodeReport) string {
+func nodePage(n yarn.NodeReport, types yarn.ResourceTypes) string {
 	checked := time.UnixMilli(epochMillis(n.HealthChecked))
 	var p page
 	p.linef("Node Report : ")
@@ -111,6 +111,10 @@ func nodePage(n yarn.NodeReport) string {
 	p.field("Node-Labels", labelList(n.Labels))
 	p.field("Node Attributes", notAvailable)
 	p.utilization(n)
+	for i, name := range types { // after Hadoop's lines, which have none for these
+		p.field(name+"-Used", n.Used[yarn.FirstCustom+i])
+		p.field(name+"-Capacity", n.Size[yarn.FirstCustom+i])
+	}
 	p.linef("")
 	return p.String()
 }
@@ -136,6 +140,7 @@ type nodeJSON struct {
 	Size         map[string]int64 `json:"size"`
 	Allocated    map[string]int64 `json:"allocated"`
 	HealthReport string           `json:"healthReport"`
+	Labels       []string         `json:"labels"`
 }
 
 func (c *call) nodeJSON(n yarn.NodeReport) nodeJSON {
@@ -143,5 +148,6 @@ func (c *call) nodeJSON(n yarn.NodeReport) nodeJSON {
 	return nodeJSON{
 		ID: n.ID.String(), State: n.State.String(), Rack: n.Rack, HTTPAddress: n.HTTPAddress, Containers: n.Containers,
 		Size: amounts(types, n.Size), Allocated: amounts(types, n.Used), HealthReport: n.HealthReport,
+		Labels: append([]string{}, n.Labels...),
 	}
 }

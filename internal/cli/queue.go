@@ -88,37 +88,59 @@ func queuePage(q yarn.QueueReport) string {
 		p.linef("Scheduler Name : %s", q.Policy)
 	}
 	p.linef("Queue Name : %s", q.Name)
-	var uncarried []string
 	if q.Policy == "FairScheduler" {
-		p.field("Weight", fmt.Sprintf("%.2f", q.Weight))
-		p.field("State", q.State)
-		uncarried = []string{"MinResource", "MaxResource", "ReservedResource", "SteadyFairShare", "Queue Preemption"}
-	} else {
-		p.linef("Queue Path : %s", q.Path)
-		p.field("State", q.State)
-		p.field("Capacity", share(q.Capacity))
-		p.field("Current Capacity", share(q.CurrentCapacity))
-		p.field("Maximum Capacity", share(q.MaxCapacity))
-		p.field("Weight", hundredths(q.Weight))
-		p.field("Maximum Parallel Apps", q.MaxParallelApps)
-		uncarried = []string{"Default Node Label expression", "Accessible Node Labels", "Preemption", "Intra-queue Preemption"}
+		p.fairQueue(q)
+		return p.String()
 	}
-	for _, label := range uncarried {
-		p.field(label, notAvailable)
-	}
+	p.linef("Queue Path : %s", q.Path)
+	p.field("State", q.State)
+	p.field("Capacity", share(q.Capacity))
+	p.field("Current Capacity", share(q.CurrentCapacity))
+	p.field("Maximum Capacity", share(q.MaxCapacity))
+	p.field("Weight", hundredths(q.Weight))
+	p.field("Maximum Parallel Apps", q.MaxParallelApps)
+	p.field("Default Node Label expression", cmp.Or(q.DefaultLabel, yarn.DefaultPartition))
+	p.field("Accessible Node Labels", labelList(q.Labels))
+	p.either("Preemption", q.PreemptionDisabled, "disabled", "enabled")
+	p.either("Intra-queue Preemption", q.IntraQueuePreemptionDisabled, "disabled", "enabled")
 	return p.String()
 }
 
+func (p *page) fairQueue(q yarn.QueueReport) {
+	amount := func(label string, r yarn.Resource) {
+		p.field(label, fmt.Sprintf("<memory : %d, vCores:%d>", r[yarn.Memory], r[yarn.VCores]))
+	}
+	shares := cmp.Or(q.Shares, &yarn.QueueShares{})
+	p.field("Weight", fmt.Sprintf("%.2f", q.Weight))
+	p.field("State", q.State)
+	amount("MinResource", shares.Min)
+	amount("MaxResource", shares.Max)
+	amount("ReservedResource", q.Stats.Reserved)
+	amount("SteadyFairShare", shares.Steady)
+	p.either("Queue Preemption", q.PreemptionDisabled, "enabled", "disabled") // Fair gives this flag the opposite meaning
+}
+
+// either prints a flag, if the scheduler has it.
+func (p *page) either(label string, flag *bool, set, unset string) {
+	if flag != nil && *flag {
+		p.field(label, set)
+	} else if flag != nil {
+		p.field(label, unset)
+	}
+}
+
 type queueJSON struct {
-	Path        string           `json:"path"`
-	State       string           `json:"state"`
-	Capacity    float32          `json:"capacity"`
-	MaxCapacity float32          `json:"maxCapacity"`
-	Used        float32          `json:"usedCapacity"`
-	Running     int64            `json:"runningApplications"`
-	Waiting     int64            `json:"pendingApplications"`
-	Allocated   map[string]int64 `json:"allocated"`
-	Pending     map[string]int64 `json:"pending"`
+	Path         string           `json:"path"`
+	State        string           `json:"state"`
+	Capacity     float32          `json:"capacity"`
+	MaxCapacity  float32          `json:"maxCapacity"`
+	Used         float32          `json:"usedCapacity"`
+	Running      int64            `json:"runningApplications"`
+	Waiting      int64            `json:"pendingApplications"`
+	Allocated    map[string]int64 `json:"allocated"`
+	Pending      map[string]int64 `json:"pending"`
+	Labels       []string         `json:"labels"`
+	DefaultLabel string           `json:"defaultLabel"`
 }
 
 func newQueueJSON(q yarn.QueueReport) queueJSON {
@@ -127,5 +149,6 @@ func newQueueJSON(q yarn.QueueReport) queueJSON {
 		Capacity: finite(q.Capacity), MaxCapacity: finite(q.MaxCapacity), Used: finite(q.CurrentCapacity),
 		Running: q.Stats.AppsRunning, Waiting: q.Stats.AppsPending,
 		Allocated: amounts(nil, q.Stats.Allocated), Pending: amounts(nil, q.Stats.Pending), // the protocol has no custom types here
+		Labels: append([]string{}, q.Labels...), DefaultLabel: q.DefaultLabel,
 	}
 }

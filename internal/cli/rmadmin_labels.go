@@ -1,3 +1,94 @@
 package cli
 
-var labelOptions []option
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"heddle/internal/conf"
+	"heddle/internal/yarn"
+)
+
+var labelOptions = []option{
+	{name: "-addToClusterNodeLabels", values: "LABEL,...", usage: "add labels; 'spot(exclusive=false)' lends its idle nodes", verb: changeLabels(parseNewLabels)},
+	{name: "-removeFromClusterNodeLabels", values: "LABEL,...", usage: "remove labels, also from their nodes", verb: changeLabels(parseOldLabels)},
+	{
+		name: "-replaceLabelsOnNode", values: "[HOST[:PORT]=LABEL...]", usage: "give nodes a label, or none with HOST=",
+		verb: changeLabels(parseNodeLabels), takes: []string{"-failOnUnknownNodes"},
+	},
+	{name: "-failOnUnknownNodes", values: "[HOST[:PORT]=LABEL...]", usage: "with -replaceLabelsOnNode: change nothing if a node has never registered"},
+}
+
+func changeLabels(parse func(text string) (yarn.LabelChange, error)) verb {
+	return func(ctx context.Context, c *call) error {
+		// Hadoop's usage puts -failOnUnknownNodes before the nodes, and its parser wants it after them. We take both.
+		change, err := parse(strings.Join(append(c.given[c.verb], c.given["-failOnUnknownNodes"]...), " "))
+		if err != nil {
+			return usageError{err}
+		}
+		change.OnlyKnown = c.has("-failOnUnknownNodes")
+		return asAdmin(func(ctx context.Context, a admin) error {
+			if err := a.port.ChangeLabels(ctx, change); err != nil {
+				return err
+			}
+			return a.done()
+		})(ctx, c)
+	}
+}
+
+var errNoLabels = errors.New("no label is given")
+
+// parseNewLabels reads "gpu,spot(exclusive=false)". Hadoop: YarnClientUtils.buildNodeLabelsFromStr.
+func parseNewLabels(text string) (change yarn.LabelChange, err error) {
+	for _, item := range conf.SplitList(text) {
+		name, rest, _ := strings.Cut(item, "(")
+		label := yarn.Label{Name: strings.TrimSpace(name)}
+		switch strings.Join(strings.Fields(item[len(name):]), "") {
+		case "", "()", "(exclusive=true)":
+			label.Exclusive = true
+		case "(exclusive=false)":
+		default:
+			return change, fmt.Errorf("%q is not understood after %s; write (exclusive=true) or (exclusive=false)", "("+rest, label.Name)
+		}
+		change.Add = append(change.Add, label)
+	}
+	if len(change.Add) == 0 {
+		return change, errNoLabels
+	}
+	return change, nil
+}
+
+func parseOldLabels(text string) (yarn.LabelChange, error) {
+	if names := conf.SplitList(text); len(names) > 0 {
+		return yarn.LabelChange{Remove: names}, nil
+	}
+	return yarn.LabelChange{}, errNoLabels
+}
+
+// parseNodeLabels reads "a=gpu b:8041=spot c=", and the older "a,gpu". Hadoop: RMAdminCLI.buildNodeLabelsMapFromStr.
+func parseNodeLabels(text string) (change yarn.LabelChange, err error) {
+	for line := range strings.Lines(strings.TrimPrefix(text, "\uFEFF")) { // the text is often "$(cat FILE)"
+		line, _, _ = strings.Cut(line, "#")
+		for word := range strings.FieldsSeq(line) {
+			node, rest, found := strings.Cut(word, "=")
+			if !found {
+				node, rest, _ = strings.Cut(word, ",")
+			}
+			entry := yarn.NodeLabel{}
+			if entry.Node, err = yarn.ParseHostOrNode(node); err != nil {
+				return change, err
+			}
+			labels := conf.SplitList(rest)
+			if len(labels) > 1 {
+				return change, fmt.Errorf("%d labels are given for %s; a node can have only one", len(labels), node)
+			}
+			entry.Label = strings.Join(labels, "")
+			change.Replace = append(change.Replace, entry)
+		}
+	}
+	if len(change.Replace) == 0 {
+		return change, errors.New("no node is given; write HOST=LABEL, or HOST:PORT=LABEL")
+	}
+	return change, nil
+}

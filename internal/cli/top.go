@@ -44,6 +44,9 @@ type glance struct {
 	nodes  yarn.ClusterMetrics
 	stats  yarn.QueueStats
 	apps   []yarn.AppReport
+
+	types      yarn.ResourceTypes
+	size, used yarn.Resource // of the running nodes, if there are custom types: a queue's report has none
 }
 
 func runTop(ctx context.Context, c *call) error {
@@ -53,7 +56,7 @@ func runTop(ctx context.Context, c *call) error {
 	if err := errors.Join(errDelay, errCols, errRows); err != nil {
 		return err
 	}
-	view, started := newTopView(), rmStarted(ctx, c)
+	view, started := newTopView(c.Settings().Types...), rmStarted(ctx, c)
 	g, err := look(ctx, c, started)
 	if err != nil {
 		return err
@@ -143,6 +146,15 @@ func look(ctx context.Context, c *call, started time.Time) (g glance, err error)
 	}
 	if g.nodes, err = c.RM.Metrics(ctx); err != nil {
 		return g, err
+	}
+	if g.types = c.Settings().Types; len(g.types) > 0 {
+		nodes, err := c.RM.Nodes(ctx, []yarn.NodeState{yarn.NodeRunning})
+		if err != nil {
+			return g, err
+		}
+		for _, n := range nodes {
+			g.size, g.used = g.size.Add(n.Size), g.used.Add(n.Used)
+		}
 	}
 	g.apps, err = c.RM.Apps(ctx, filter)
 	return g, err

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -56,18 +57,28 @@ var topColumns = []column{
 
 // A topView is what the user has chosen to see.
 type topView struct {
+	columns   []column
 	sortKey   string
 	ascending bool
 	hidden    map[string]bool
 	menu      string // the key that opened one, or ""
 }
 
-func newTopView() *topView { return &topView{sortKey: "c", hidden: map[string]bool{}} }
+// newTopView puts a column for each custom type before the name. Their keys are digits.
+func newTopView(types ...string) *topView {
+	columns := slices.Clone(topColumns)
+	for i, name := range types {
+		heading := strings.ToUpper(path.Base(name))
+		held := func(a *yarn.AppReport) int64 { return a.Usage.Used[yarn.FirstCustom+i] }
+		columns = slices.Insert(columns, len(columns)-1, newColumn(fmt.Sprint(i+1), heading, fmt.Sprintf("%%%ds", max(7, len(heading))), held, plain))
+	}
+	return &topView{columns: columns, sortKey: "c", hidden: map[string]bool{}}
+}
 
 // press acts on a typed line, and reports whether it means to quit.
 func (v *topView) press(key string) (quit bool) {
 	menu, letter := v.menu, strings.ToLower(key)
-	isColumn := slices.ContainsFunc(topColumns, func(c column) bool { return c.key == letter })
+	isColumn := slices.ContainsFunc(v.columns, func(c column) bool { return c.key == letter })
 	v.menu = ""
 	switch {
 	case menu == "s" && isColumn:
@@ -90,9 +101,9 @@ func (v *topView) lines(g glance) []string {
 	case "h":
 		return []string{"Type a key, then Enter.", "", "  s  sort by a column", "  f  hide or show a column", "  R  reverse the order", "  q  quit"}
 	case "s", "f":
-		return append([]string{"Type a column's key, then Enter.", ""}, each(topColumns, func(c column) string { return "  " + c.key + "  " + c.heading })...)
+		return append([]string{"Type a column's key, then Enter.", ""}, each(v.columns, func(c column) string { return "  " + c.key + "  " + c.heading })...)
 	}
-	by := topColumns[slices.IndexFunc(topColumns, func(c column) bool { return c.key == v.sortKey })]
+	by := v.columns[slices.IndexFunc(v.columns, func(c column) bool { return c.key == v.sortKey })]
 	slices.SortFunc(g.apps, func(a, b yarn.AppReport) int {
 		if v.ascending {
 			return cmp.Or(by.compare(&a, &b), a.ID.Compare(b.ID))
@@ -108,7 +119,7 @@ func (v *topView) lines(g glance) []string {
 
 func (v *topView) row(cell func(column) string) string {
 	var cells []string
-	for _, c := range topColumns {
+	for _, c := range v.columns {
 		if !v.hidden[c.key] {
 			cells = append(cells, fmt.Sprintf(c.format, cell(c)))
 		}
@@ -126,7 +137,7 @@ func (g glance) summary() []string {
 		return fmt.Sprintf("Queue(s) %s: %d available, %d allocated, %d pending, %d reserved", title,
 			s.Available[dimension]/unit, s.Allocated[dimension]/unit, s.Pending[dimension]/unit, s.Reserved[dimension]/unit)
 	}
-	return []string{
+	lines := []string{
 		fmt.Sprintf("YARN top - %s, up %s, %d active users, queue(s): %s", time.Now().Format(time.TimeOnly), uptime, s.ActiveUsers, oneLine(g.queues)),
 		fmt.Sprintf("NodeManager(s): %d total, %d active, %d unhealthy, %d decommissioning, %d decommissioned, %d lost, %d rebooted, %d shutdown",
 			n.Nodes, n.Active, n.Unhealthy, n.Decommissioning, n.Decommissioned, n.Lost, n.Rebooted, n.Shutdown),
@@ -136,4 +147,9 @@ func (g glance) summary() []string {
 		ledger("VCores", yarn.VCores, 1),
 		fmt.Sprintf("Queue(s) Containers: %d allocated, %d pending, %d reserved", s.AllocatedContainers, s.PendingContainers, s.ReservedContainers),
 	}
+	for i, name := range g.types {
+		size, used := g.size[yarn.FirstCustom+i], g.used[yarn.FirstCustom+i]
+		lines = append(lines, fmt.Sprintf("Cluster %s: %d available, %d allocated", name, size-used, used))
+	}
+	return lines
 }

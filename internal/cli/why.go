@@ -91,13 +91,17 @@ func describeWhy(why web.Why) string {
 		}
 		table := section(&out, "Held by", len(w.Holders))
 		for _, h := range w.Holders {
-			fmt.Fprintf(table, "  %s\t%s\t%s\t%d MB, %d vcores\n", h.Application, h.User, h.Queue, h.Holds[yarn.MemoryName], h.Holds[yarn.VCoresName])
+			fmt.Fprintf(table, "  %s\t%s\t%s\t%s\n", h.Application, h.User, h.Queue, describeAmounts(h.Holds))
 		}
 		table.Flush()
 	case why.FinalStatus != yarn.StatusUndefined.String():
 		fmt.Fprintln(&out, strings.TrimSpace("It has ended as "+why.FinalStatus+". "+why.Diagnostics))
 	default:
 		out.WriteString("It is not waiting for anything.\n")
+	}
+	if lost := why.Preempted; lost != nil {
+		fmt.Fprintf(&out, "\nPreemption has taken %s and %s from it. Its page says for whom.\n",
+			plural(int(lost.Containers), "container"), plural(int(lost.Masters), "master"))
 	}
 	table := section(&out, "Waited so far", len(why.Waited))
 	for _, w := range why.Waited {
@@ -110,6 +114,16 @@ func describeWhy(why web.Why) string {
 		}
 	}
 	return out.String()
+}
+
+func describeAmounts(amounts web.Amounts) string {
+	text := fmt.Sprintf("%d MB, %d vcores", amounts[yarn.MemoryName], amounts[yarn.VCoresName])
+	for _, name := range slices.Sorted(maps.Keys(amounts)) {
+		if name != yarn.MemoryName && name != yarn.VCoresName && amounts[name] != 0 {
+			text += fmt.Sprintf(", %d %s", amounts[name], name)
+		}
+	}
+	return text
 }
 
 // section starts a table under a heading, which is left out if it has no rows.

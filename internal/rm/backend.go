@@ -8,6 +8,8 @@ import (
 	"heddle/internal/acl"
 	"heddle/internal/conf"
 	"heddle/internal/core"
+	"heddle/internal/rm/metrics"
+	"heddle/internal/rm/rest"
 	"heddle/internal/rm/web"
 	"heddle/internal/sched"
 	"heddle/internal/yarn"
@@ -72,8 +74,14 @@ func (b backend) compare(before, after []sched.QueueSummary) []web.QueueChange {
 // Over RPC a change that an ACL forbids is an ordinary refusal, as Java's clients expect. HTTP has a status for it.
 
 func (b backend) ResizeNodes(ctx context.Context, sizes []yarn.NodeResize) error {
-	return b.denied(ctx, b.admin.ResizeNodes(ctx, sizes), func(c *core.Core, by acl.User) bool { return !c.IsAdmin(by) })
+	return b.denied(ctx, b.admin.ResizeNodes(ctx, sizes), notAdmin)
 }
+
+func (b backend) ChangeLabels(ctx context.Context, change yarn.LabelChange) error {
+	return b.denied(ctx, b.admin.ChangeLabels(ctx, change), notAdmin)
+}
+
+func notAdmin(c *core.Core, by acl.User) bool { return !c.IsAdmin(by) }
 
 func (b backend) Denied(ctx context.Context, id yarn.AppID, refusal error) error {
 	return b.denied(ctx, refusal, func(c *core.Core, by acl.User) bool { return c.Forbids(id, by) })
@@ -121,9 +129,24 @@ func (b backend) Waiters(ctx context.Context) (waiters []core.Waiter, err error)
 	return waiters, err
 }
 
-func (b backend) Inspect() (root *core.QueueInspection) {
-	b.loop.read(func(c *core.Core) { root = c.Inspect() })
-	return root
+func (b backend) Inspect() (partitions []rest.Partition) {
+	b.loop.read(func(c *core.Core) {
+		for _, p := range c.Partitions() {
+			partitions = append(partitions, rest.Partition{Label: p.Name, QueueInspection: c.InspectIn(p.Name)})
+		}
+	})
+	return partitions
+}
+
+func (b backend) figures() metrics.Reading {
+	r := metrics.Reading{Types: b.settings.types(), Nodes: b.nodes([]yarn.NodeState{yarn.NodeRunning, yarn.NodeUnhealthy, yarn.NodeDecommissioning})}
+	b.loop.read(func(c *core.Core) {
+		r.Counts, r.Partitions, r.Preempted = c.Metrics(), c.Partitions(), c.Preempted()
+		for _, p := range r.Partitions {
+			r.Add(c.InspectIn(p.Name))
+		}
+	})
+	return r
 }
 
 func (b backend) Totals() (size yarn.Resource, stats yarn.QueueStats) {

@@ -29,13 +29,13 @@ type pages struct {
 	*daemon
 
 	mu       sync.Mutex
-	survey   *core.Standing
+	surveys  map[string]*core.Standing // by label
 	surveyed time.Time
 }
 
 // addPages adds the pages' sampler to g, and returns their routes.
 func (d *daemon) addPages(g *service.Group) http.Handler {
-	p := ui.New(&pages{daemon: d}, d.log)
+	p := ui.New(&pages{daemon: d}, d.settings.types(), d.log)
 	g.Add("pages", service.Func(p.Run))
 	return d.settings.web.Identify(p.Handler())
 }
@@ -47,29 +47,39 @@ func (p *pages) Summary() (summary core.Summary) {
 
 func (p *pages) Nodes() []yarn.NodeReport { return p.nodes(nil) }
 
+func (p *pages) Labels() []yarn.Label { return p.labelling().Labels }
+
 func (p *pages) RoundMemory(mb int64) int64 {
 	step := max(p.settings.queues.Rules().Step[yarn.Memory], 1)
 	return (max(mb, p.settings.core.Sched.MinSize[yarn.Memory]) + step - 1) / step * step
 }
 
-func (p *pages) Queues() *core.Standing {
+func (p *pages) Queues(label string) *core.Standing {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if time.Since(p.surveyed) >= surveyLife {
-		p.loop.read(func(c *core.Core) { p.survey = c.Standings() })
-		p.addTenants(p.survey)
-		p.surveyed = time.Now()
+		p.surveys = map[string]*core.Standing{}
 	}
-	return p.survey
+	if p.surveys[label] == nil {
+		var root *core.Standing
+		if p.loop.read(func(c *core.Core) { root = c.StandingsIn(label) }); root == nil {
+			return nil
+		}
+		if p.addTenants(label, root); len(p.surveys) == 0 {
+			p.surveyed = time.Now()
+		}
+		p.surveys[label] = root
+	}
+	return p.surveys[label]
 }
 
 // addTenants holds up the loop for one leaf at a time.
-func (p *pages) addTenants(q *core.Standing) {
+func (p *pages) addTenants(label string, q *core.Standing) {
 	if len(q.Children) == 0 && q.Apps > 0 {
-		p.loop.read(func(c *core.Core) { q.Tenants = c.Tenants(q.Path, time.Now()) })
+		p.loop.read(func(c *core.Core) { q.Tenants = c.TenantsIn(label, q.Path, time.Now()) })
 	}
 	for _, child := range q.Children {
-		p.addTenants(child)
+		p.addTenants(label, child)
 		q.AddWaits(child.Tenants)
 	}
 }

@@ -93,10 +93,12 @@ func (t *tracker) RegisterNode(ctx context.Context, node yarn.NodeRegistration) 
 	case err != nil:
 		return yarn.NodeWelcome{}, err
 	}
-	return yarn.NodeWelcome{
+	welcome := yarn.NodeWelcome{
 		ContainerKey: t.keys.container.Keys().Current, NodeKey: t.keys.node.Keys().Current, RMIdentifier: t.cluster, RMVersion: hadoopVersion,
 		Size: size.(yarn.Resource),
-	}, nil
+	}
+	welcome.LabelAccepted, welcome.Diagnostics = t.judgeLabel(node.Label)
+	return welcome, nil
 }
 
 func (t *tracker) refuse(reason error) (yarn.NodeWelcome, error) {
@@ -122,7 +124,7 @@ func (t *tracker) Heartbeat(ctx context.Context, beat yarn.Heartbeat) (yarn.Hear
 	case beat.ResponseID != s.last.ResponseID:
 		return resync("%v sent responseId %d instead of %d", beat.ID, beat.ResponseID, s.last.ResponseID), nil
 	}
-	if digest := t.digest(&beat); digest != s.digest || len(beat.Logs) > 0 || s.quiet || t.heartbeatMode {
+	if digest := t.digest(&beat); digest != s.digest || len(beat.Logs) > 0 || beat.Label != nil || s.quiet || t.heartbeatMode {
 		report := beat
 		if err := t.loop.tell(ctx, core.NodeReported{Session: s.id, Beat: &report}); err != nil {
 			return yarn.HeartbeatResponse{}, err
@@ -138,6 +140,7 @@ func (t *tracker) Heartbeat(ctx context.Context, beat yarn.Heartbeat) (yarn.Hear
 		Kill: orders.Kill, Forget: orders.Forget, FinishedApps: orders.FinishedApps, Signals: orders.Signals, Resized: orders.Resized,
 		Size: orders.Size, ContainerKey: newsFor(t.keys.container, beat.ContainerKeyID), NodeKey: newsFor(t.keys.node, beat.NodeKeyID),
 	}
+	s.last.LabelAccepted, s.last.Diagnostics = t.judgeLabel(beat.Label)
 	if orders.Shutdown { // if this reply is lost, the node registers again and is refused
 		t.close(s)
 		s.last.Action, s.last.Diagnostics = yarn.NodeActionShutdown, core.ErrExcluded(beat.ID).Error()

@@ -158,7 +158,6 @@ func (e *encoder) allocateResponse(r yarn.AllocateResponse) *pb.AllocateResponse
 		NumClusterNodes:                &r.ClusterNodes,
 		ApplicationPriority:            e.priority(r.Priority),
 		AmRmToken:                      e.token(&r.MasterToken),
-		RejectedSchedulingRequests:     encodeAll(e, r.Rejected, (*encoder).rejected),
 		Preempt:                        e.preemption(r.Preemption),
 	}
 }
@@ -177,7 +176,6 @@ func (d *decoder) allocateResponse(p *pb.AllocateResponseProto) yarn.AllocateRes
 		ClusterNodes: p.GetNumClusterNodes(),
 		Priority:     p.GetApplicationPriority().GetPriority(),
 		MasterToken:  token(p.GetAmRmToken()),
-		Rejected:     decodeAll(d, p.GetRejectedSchedulingRequests(), (*decoder).rejected),
 		Preemption:   d.preemption(p.GetPreempt()),
 	}
 }

@@ -55,14 +55,6 @@ func (d *decoder) allocationTags(tags []string) []string {
 	return slices.Compact(tags)
 }
 
-func (e *encoder) rejected(a *yarn.PlacedAsk) *pb.RejectedSchedulingRequestProto {
-	return &pb.RejectedSchedulingRequestProto{Reason: new(pb.RejectionReasonProto_RRP_COULD_NOT_PLACE_ON_NODE), Request: e.placedAsk(a)}
-}
-
-func (d *decoder) rejected(p *pb.RejectedSchedulingRequestProto) yarn.PlacedAsk {
-	return d.placedAsk(p.GetRequest())
-}
-
 func (e *encoder) taggedConstraint(c *yarn.TaggedConstraint) *pb.PlacementConstraintMapEntryProto {
 	return &pb.PlacementConstraintMapEntryProto{AllocationTags: c.Tags, PlacementConstraint: e.constraint(&c.Constraint)}
 }

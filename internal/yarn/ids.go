@@ -42,6 +42,17 @@ func (id AttemptID) String() string {
 	return fmt.Sprintf("appattempt_%d_%04d_%06d", id.App.Cluster, id.App.Seq, id.Number)
 }
 
+var attemptIDPattern = regexp.MustCompile(`^appattempt_(\d{1,18})_(\d{1,9})_(\d{1,9})$`)
+
+// ParseAttemptID reads the form that String writes.
+func ParseAttemptID(text string) (AttemptID, error) {
+	n := numbersIn(attemptIDPattern, text)
+	if n == nil {
+		return AttemptID{}, fmt.Errorf("%q is not an attempt id; one looks like appattempt_1700000000000_0001_000001", text)
+	}
+	return AttemptID{AppID{n[0], int32(n[1])}, int32(n[2])}, nil
+}
+
 // ContainerID names a container. ID holds the ResourceManager's epoch above a sequence number that starts at 1.
 type ContainerID struct {
 	Attempt AttemptID

@@ -23,62 +23,6 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-type RejectionReasonProto int32
-
-const (
-	RejectionReasonProto_RRP_COULD_NOT_PLACE_ON_NODE    RejectionReasonProto = 1
-	RejectionReasonProto_RRP_COULD_NOT_SCHEDULE_ON_NODE RejectionReasonProto = 2
-)
-
-// Enum value maps for RejectionReasonProto.
-var (
-	RejectionReasonProto_name = map[int32]string{
-		1: "RRP_COULD_NOT_PLACE_ON_NODE",
-		2: "RRP_COULD_NOT_SCHEDULE_ON_NODE",
-	}
-	RejectionReasonProto_value = map[string]int32{
-		"RRP_COULD_NOT_PLACE_ON_NODE":    1,
-		"RRP_COULD_NOT_SCHEDULE_ON_NODE": 2,
-	}
-)
-
-func (x RejectionReasonProto) Enum() *RejectionReasonProto {
-	p := new(RejectionReasonProto)
-	*p = x
-	return p
-}
-
-func (x RejectionReasonProto) String() string {
-	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
-}
-
-func (RejectionReasonProto) Descriptor() protoreflect.EnumDescriptor {
-	return file_yarnpb_placement_proto_enumTypes[0].Descriptor()
-}
-
-func (RejectionReasonProto) Type() protoreflect.EnumType {
-	return &file_yarnpb_placement_proto_enumTypes[0]
-}
-
-func (x RejectionReasonProto) Number() protoreflect.EnumNumber {
-	return protoreflect.EnumNumber(x)
-}
-
-// Deprecated: Do not use.
-func (x *RejectionReasonProto) UnmarshalJSON(b []byte) error {
-	num, err := protoimpl.X.UnmarshalJSONEnum(x.Descriptor(), b)
-	if err != nil {
-		return err
-	}
-	*x = RejectionReasonProto(num)
-	return nil
-}
-
-// Deprecated: Use RejectionReasonProto.Descriptor instead.
-func (RejectionReasonProto) EnumDescriptor() ([]byte, []int) {
-	return file_yarnpb_placement_proto_rawDescGZIP(), []int{0}
-}
-
 type PlacementConstraintTargetProto_TargetType int32
 
 const (
@@ -112,11 +56,11 @@ func (x PlacementConstraintTargetProto_TargetType) String() string {
 }
 
 func (PlacementConstraintTargetProto_TargetType) Descriptor() protoreflect.EnumDescriptor {
-	return file_yarnpb_placement_proto_enumTypes[1].Descriptor()
+	return file_yarnpb_placement_proto_enumTypes[0].Descriptor()
 }
 
 func (PlacementConstraintTargetProto_TargetType) Type() protoreflect.EnumType {
-	return &file_yarnpb_placement_proto_enumTypes[1]
+	return &file_yarnpb_placement_proto_enumTypes[0]
 }
 
 func (x PlacementConstraintTargetProto_TargetType) Number() protoreflect.EnumNumber {
@@ -135,7 +79,7 @@ func (x *PlacementConstraintTargetProto_TargetType) UnmarshalJSON(b []byte) erro
 
 // Deprecated: Use PlacementConstraintTargetProto_TargetType.Descriptor instead.
 func (PlacementConstraintTargetProto_TargetType) EnumDescriptor() ([]byte, []int) {
-	return file_yarnpb_placement_proto_rawDescGZIP(), []int{5, 0}
+	return file_yarnpb_placement_proto_rawDescGZIP(), []int{4, 0}
 }
 
 type CompositePlacementConstraintProto_CompositeType int32
@@ -171,11 +115,11 @@ func (x CompositePlacementConstraintProto_CompositeType) String() string {
 }
 
 func (CompositePlacementConstraintProto_CompositeType) Descriptor() protoreflect.EnumDescriptor {
-	return file_yarnpb_placement_proto_enumTypes[2].Descriptor()
+	return file_yarnpb_placement_proto_enumTypes[1].Descriptor()
 }
 
 func (CompositePlacementConstraintProto_CompositeType) Type() protoreflect.EnumType {
-	return &file_yarnpb_placement_proto_enumTypes[2]
+	return &file_yarnpb_placement_proto_enumTypes[1]
 }
 
 func (x CompositePlacementConstraintProto_CompositeType) Number() protoreflect.EnumNumber {
@@ -194,7 +138,7 @@ func (x *CompositePlacementConstraintProto_CompositeType) UnmarshalJSON(b []byte
 
 // Deprecated: Use CompositePlacementConstraintProto_CompositeType.Descriptor instead.
 func (CompositePlacementConstraintProto_CompositeType) EnumDescriptor() ([]byte, []int) {
-	return file_yarnpb_placement_proto_rawDescGZIP(), []int{6, 0}
+	return file_yarnpb_placement_proto_rawDescGZIP(), []int{5, 0}
 }
 
 type SchedulingRequestProto struct {
@@ -338,58 +282,6 @@ func (x *ResourceSizingProto) GetResources() *ResourceProto {
 	return nil
 }
 
-type RejectedSchedulingRequestProto struct {
-	state         protoimpl.MessageState  `protogen:"open.v1"`
-	Reason        *RejectionReasonProto   `protobuf:"varint,1,req,name=reason,enum=heddle.yarn.RejectionReasonProto" json:"reason,omitempty"`
-	Request       *SchedulingRequestProto `protobuf:"bytes,2,req,name=request" json:"request,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
-}
-
-func (x *RejectedSchedulingRequestProto) Reset() {
-	*x = RejectedSchedulingRequestProto{}
-	mi := &file_yarnpb_placement_proto_msgTypes[2]
-	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-	ms.StoreMessageInfo(mi)
-}
-
-func (x *RejectedSchedulingRequestProto) String() string {
-	return protoimpl.X.MessageStringOf(x)
-}
-
-func (*RejectedSchedulingRequestProto) ProtoMessage() {}
-
-func (x *RejectedSchedulingRequestProto) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_placement_proto_msgTypes[2]
-	if x != nil {
-		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
-		if ms.LoadMessageInfo() == nil {
-			ms.StoreMessageInfo(mi)
-		}
-		return ms
-	}
-	return mi.MessageOf(x)
-}
-
-// Deprecated: Use RejectedSchedulingRequestProto.ProtoReflect.Descriptor instead.
-func (*RejectedSchedulingRequestProto) Descriptor() ([]byte, []int) {
-	return file_yarnpb_placement_proto_rawDescGZIP(), []int{2}
-}
-
-func (x *RejectedSchedulingRequestProto) GetReason() RejectionReasonProto {
-	if x != nil && x.Reason != nil {
-		return *x.Reason
-	}
-	return RejectionReasonProto_RRP_COULD_NOT_PLACE_ON_NODE
-}
-
-func (x *RejectedSchedulingRequestProto) GetRequest() *SchedulingRequestProto {
-	if x != nil {
-		return x.Request
-	}
-	return nil
-}
-
 // One or the other.
 type PlacementConstraintProto struct {
 	state               protoimpl.MessageState             `protogen:"open.v1"`
@@ -401,7 +293,7 @@ type PlacementConstraintProto struct {
 
 func (x *PlacementConstraintProto) Reset() {
 	*x = PlacementConstraintProto{}
-	mi := &file_yarnpb_placement_proto_msgTypes[3]
+	mi := &file_yarnpb_placement_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -413,7 +305,7 @@ func (x *PlacementConstraintProto) String() string {
 func (*PlacementConstraintProto) ProtoMessage() {}
 
 func (x *PlacementConstraintProto) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_placement_proto_msgTypes[3]
+	mi := &file_yarnpb_placement_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -426,7 +318,7 @@ func (x *PlacementConstraintProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlacementConstraintProto.ProtoReflect.Descriptor instead.
 func (*PlacementConstraintProto) Descriptor() ([]byte, []int) {
-	return file_yarnpb_placement_proto_rawDescGZIP(), []int{3}
+	return file_yarnpb_placement_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *PlacementConstraintProto) GetSimpleConstraint() *SimplePlacementConstraintProto {
@@ -456,7 +348,7 @@ type SimplePlacementConstraintProto struct {
 
 func (x *SimplePlacementConstraintProto) Reset() {
 	*x = SimplePlacementConstraintProto{}
-	mi := &file_yarnpb_placement_proto_msgTypes[4]
+	mi := &file_yarnpb_placement_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -468,7 +360,7 @@ func (x *SimplePlacementConstraintProto) String() string {
 func (*SimplePlacementConstraintProto) ProtoMessage() {}
 
 func (x *SimplePlacementConstraintProto) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_placement_proto_msgTypes[4]
+	mi := &file_yarnpb_placement_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -481,7 +373,7 @@ func (x *SimplePlacementConstraintProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SimplePlacementConstraintProto.ProtoReflect.Descriptor instead.
 func (*SimplePlacementConstraintProto) Descriptor() ([]byte, []int) {
-	return file_yarnpb_placement_proto_rawDescGZIP(), []int{4}
+	return file_yarnpb_placement_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *SimplePlacementConstraintProto) GetScope() string {
@@ -523,7 +415,7 @@ type PlacementConstraintTargetProto struct {
 
 func (x *PlacementConstraintTargetProto) Reset() {
 	*x = PlacementConstraintTargetProto{}
-	mi := &file_yarnpb_placement_proto_msgTypes[5]
+	mi := &file_yarnpb_placement_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -535,7 +427,7 @@ func (x *PlacementConstraintTargetProto) String() string {
 func (*PlacementConstraintTargetProto) ProtoMessage() {}
 
 func (x *PlacementConstraintTargetProto) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_placement_proto_msgTypes[5]
+	mi := &file_yarnpb_placement_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -548,7 +440,7 @@ func (x *PlacementConstraintTargetProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlacementConstraintTargetProto.ProtoReflect.Descriptor instead.
 func (*PlacementConstraintTargetProto) Descriptor() ([]byte, []int) {
-	return file_yarnpb_placement_proto_rawDescGZIP(), []int{5}
+	return file_yarnpb_placement_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *PlacementConstraintTargetProto) GetTargetType() PlacementConstraintTargetProto_TargetType {
@@ -582,7 +474,7 @@ type CompositePlacementConstraintProto struct {
 
 func (x *CompositePlacementConstraintProto) Reset() {
 	*x = CompositePlacementConstraintProto{}
-	mi := &file_yarnpb_placement_proto_msgTypes[6]
+	mi := &file_yarnpb_placement_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -594,7 +486,7 @@ func (x *CompositePlacementConstraintProto) String() string {
 func (*CompositePlacementConstraintProto) ProtoMessage() {}
 
 func (x *CompositePlacementConstraintProto) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_placement_proto_msgTypes[6]
+	mi := &file_yarnpb_placement_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -607,7 +499,7 @@ func (x *CompositePlacementConstraintProto) ProtoReflect() protoreflect.Message 
 
 // Deprecated: Use CompositePlacementConstraintProto.ProtoReflect.Descriptor instead.
 func (*CompositePlacementConstraintProto) Descriptor() ([]byte, []int) {
-	return file_yarnpb_placement_proto_rawDescGZIP(), []int{6}
+	return file_yarnpb_placement_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *CompositePlacementConstraintProto) GetCompositeType() CompositePlacementConstraintProto_CompositeType {
@@ -634,7 +526,7 @@ type PlacementConstraintMapEntryProto struct {
 
 func (x *PlacementConstraintMapEntryProto) Reset() {
 	*x = PlacementConstraintMapEntryProto{}
-	mi := &file_yarnpb_placement_proto_msgTypes[7]
+	mi := &file_yarnpb_placement_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -646,7 +538,7 @@ func (x *PlacementConstraintMapEntryProto) String() string {
 func (*PlacementConstraintMapEntryProto) ProtoMessage() {}
 
 func (x *PlacementConstraintMapEntryProto) ProtoReflect() protoreflect.Message {
-	mi := &file_yarnpb_placement_proto_msgTypes[7]
+	mi := &file_yarnpb_placement_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -659,7 +551,7 @@ func (x *PlacementConstraintMapEntryProto) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PlacementConstraintMapEntryProto.ProtoReflect.Descriptor instead.
 func (*PlacementConstraintMapEntryProto) Descriptor() ([]byte, []int) {
-	return file_yarnpb_placement_proto_rawDescGZIP(), []int{7}
+	return file_yarnpb_placement_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *PlacementConstraintMapEntryProto) GetAllocationTags() []string {
@@ -690,10 +582,7 @@ const file_yarnpb_placement_proto_rawDesc = "" +
 	"\x14placement_constraint\x18\x06 \x01(\v2%.heddle.yarn.PlacementConstraintProtoR\x13placementConstraint\"x\n" +
 	"\x13ResourceSizingProto\x12'\n" +
 	"\x0fnum_allocations\x18\x01 \x01(\x05R\x0enumAllocations\x128\n" +
-	"\tresources\x18\x02 \x01(\v2\x1a.heddle.yarn.ResourceProtoR\tresources\"\x9a\x01\n" +
-	"\x1eRejectedSchedulingRequestProto\x129\n" +
-	"\x06reason\x18\x01 \x02(\x0e2!.heddle.yarn.RejectionReasonProtoR\x06reason\x12=\n" +
-	"\arequest\x18\x02 \x02(\v2#.heddle.yarn.SchedulingRequestProtoR\arequest\"\xd7\x01\n" +
+	"\tresources\x18\x02 \x01(\v2\x1a.heddle.yarn.ResourceProtoR\tresources\"\xd7\x01\n" +
 	"\x18PlacementConstraintProto\x12X\n" +
 	"\x11simple_constraint\x18\x01 \x01(\v2+.heddle.yarn.SimplePlacementConstraintProtoR\x10simpleConstraint\x12a\n" +
 	"\x14composite_constraint\x18\x02 \x01(\v2..heddle.yarn.CompositePlacementConstraintProtoR\x13compositeConstraint\"\xe4\x01\n" +
@@ -723,10 +612,7 @@ const file_yarnpb_placement_proto_rawDesc = "" +
 	"DELAYED_OR\x10\x03\"\xa5\x01\n" +
 	" PlacementConstraintMapEntryProto\x12'\n" +
 	"\x0fallocation_tags\x18\x01 \x03(\tR\x0eallocationTags\x12X\n" +
-	"\x14placement_constraint\x18\x02 \x01(\v2%.heddle.yarn.PlacementConstraintProtoR\x13placementConstraint*[\n" +
-	"\x14RejectionReasonProto\x12\x1f\n" +
-	"\x1bRRP_COULD_NOT_PLACE_ON_NODE\x10\x01\x12\"\n" +
-	"\x1eRRP_COULD_NOT_SCHEDULE_ON_NODE\x10\x02B\x1bZ\x19heddle/internal/pb/yarnpb"
+	"\x14placement_constraint\x18\x02 \x01(\v2%.heddle.yarn.PlacementConstraintProtoR\x13placementConstraintB\x1bZ\x19heddle/internal/pb/yarnpb"
 
 var (
 	file_yarnpb_placement_proto_rawDescOnce sync.Once
@@ -740,44 +626,40 @@ func file_yarnpb_placement_proto_rawDescGZIP() []byte {
 	return file_yarnpb_placement_proto_rawDescData
 }
 
-var file_yarnpb_placement_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_yarnpb_placement_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_yarnpb_placement_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_yarnpb_placement_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_yarnpb_placement_proto_goTypes = []any{
-	(RejectionReasonProto)(0),                            // 0: heddle.yarn.RejectionReasonProto
-	(PlacementConstraintTargetProto_TargetType)(0),       // 1: heddle.yarn.PlacementConstraintTargetProto.TargetType
-	(CompositePlacementConstraintProto_CompositeType)(0), // 2: heddle.yarn.CompositePlacementConstraintProto.CompositeType
-	(*SchedulingRequestProto)(nil),                       // 3: heddle.yarn.SchedulingRequestProto
-	(*ResourceSizingProto)(nil),                          // 4: heddle.yarn.ResourceSizingProto
-	(*RejectedSchedulingRequestProto)(nil),               // 5: heddle.yarn.RejectedSchedulingRequestProto
-	(*PlacementConstraintProto)(nil),                     // 6: heddle.yarn.PlacementConstraintProto
-	(*SimplePlacementConstraintProto)(nil),               // 7: heddle.yarn.SimplePlacementConstraintProto
-	(*PlacementConstraintTargetProto)(nil),               // 8: heddle.yarn.PlacementConstraintTargetProto
-	(*CompositePlacementConstraintProto)(nil),            // 9: heddle.yarn.CompositePlacementConstraintProto
-	(*PlacementConstraintMapEntryProto)(nil),             // 10: heddle.yarn.PlacementConstraintMapEntryProto
-	(*PriorityProto)(nil),                                // 11: heddle.yarn.PriorityProto
-	(*ExecutionTypeRequestProto)(nil),                    // 12: heddle.yarn.ExecutionTypeRequestProto
-	(*ResourceProto)(nil),                                // 13: heddle.yarn.ResourceProto
+	(PlacementConstraintTargetProto_TargetType)(0),       // 0: heddle.yarn.PlacementConstraintTargetProto.TargetType
+	(CompositePlacementConstraintProto_CompositeType)(0), // 1: heddle.yarn.CompositePlacementConstraintProto.CompositeType
+	(*SchedulingRequestProto)(nil),                       // 2: heddle.yarn.SchedulingRequestProto
+	(*ResourceSizingProto)(nil),                          // 3: heddle.yarn.ResourceSizingProto
+	(*PlacementConstraintProto)(nil),                     // 4: heddle.yarn.PlacementConstraintProto
+	(*SimplePlacementConstraintProto)(nil),               // 5: heddle.yarn.SimplePlacementConstraintProto
+	(*PlacementConstraintTargetProto)(nil),               // 6: heddle.yarn.PlacementConstraintTargetProto
+	(*CompositePlacementConstraintProto)(nil),            // 7: heddle.yarn.CompositePlacementConstraintProto
+	(*PlacementConstraintMapEntryProto)(nil),             // 8: heddle.yarn.PlacementConstraintMapEntryProto
+	(*PriorityProto)(nil),                                // 9: heddle.yarn.PriorityProto
+	(*ExecutionTypeRequestProto)(nil),                    // 10: heddle.yarn.ExecutionTypeRequestProto
+	(*ResourceProto)(nil),                                // 11: heddle.yarn.ResourceProto
 }
 var file_yarnpb_placement_proto_depIdxs = []int32{
-	11, // 0: heddle.yarn.SchedulingRequestProto.priority:type_name -> heddle.yarn.PriorityProto
-	12, // 1: heddle.yarn.SchedulingRequestProto.execution_type:type_name -> heddle.yarn.ExecutionTypeRequestProto
-	4,  // 2: heddle.yarn.SchedulingRequestProto.resource_sizing:type_name -> heddle.yarn.ResourceSizingProto
-	6,  // 3: heddle.yarn.SchedulingRequestProto.placement_constraint:type_name -> heddle.yarn.PlacementConstraintProto
-	13, // 4: heddle.yarn.ResourceSizingProto.resources:type_name -> heddle.yarn.ResourceProto
-	0,  // 5: heddle.yarn.RejectedSchedulingRequestProto.reason:type_name -> heddle.yarn.RejectionReasonProto
-	3,  // 6: heddle.yarn.RejectedSchedulingRequestProto.request:type_name -> heddle.yarn.SchedulingRequestProto
-	7,  // 7: heddle.yarn.PlacementConstraintProto.simple_constraint:type_name -> heddle.yarn.SimplePlacementConstraintProto
-	9,  // 8: heddle.yarn.PlacementConstraintProto.composite_constraint:type_name -> heddle.yarn.CompositePlacementConstraintProto
-	8,  // 9: heddle.yarn.SimplePlacementConstraintProto.target_expressions:type_name -> heddle.yarn.PlacementConstraintTargetProto
-	1,  // 10: heddle.yarn.PlacementConstraintTargetProto.target_type:type_name -> heddle.yarn.PlacementConstraintTargetProto.TargetType
-	2,  // 11: heddle.yarn.CompositePlacementConstraintProto.composite_type:type_name -> heddle.yarn.CompositePlacementConstraintProto.CompositeType
-	6,  // 12: heddle.yarn.CompositePlacementConstraintProto.child_constraints:type_name -> heddle.yarn.PlacementConstraintProto
-	6,  // 13: heddle.yarn.PlacementConstraintMapEntryProto.placement_constraint:type_name -> heddle.yarn.PlacementConstraintProto
-	14, // [14:14] is the sub-list for method output_type
-	14, // [14:14] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	9,  // 0: heddle.yarn.SchedulingRequestProto.priority:type_name -> heddle.yarn.PriorityProto
+	10, // 1: heddle.yarn.SchedulingRequestProto.execution_type:type_name -> heddle.yarn.ExecutionTypeRequestProto
+	3,  // 2: heddle.yarn.SchedulingRequestProto.resource_sizing:type_name -> heddle.yarn.ResourceSizingProto
+	4,  // 3: heddle.yarn.SchedulingRequestProto.placement_constraint:type_name -> heddle.yarn.PlacementConstraintProto
+	11, // 4: heddle.yarn.ResourceSizingProto.resources:type_name -> heddle.yarn.ResourceProto
+	5,  // 5: heddle.yarn.PlacementConstraintProto.simple_constraint:type_name -> heddle.yarn.SimplePlacementConstraintProto
+	7,  // 6: heddle.yarn.PlacementConstraintProto.composite_constraint:type_name -> heddle.yarn.CompositePlacementConstraintProto
+	6,  // 7: heddle.yarn.SimplePlacementConstraintProto.target_expressions:type_name -> heddle.yarn.PlacementConstraintTargetProto
+	0,  // 8: heddle.yarn.PlacementConstraintTargetProto.target_type:type_name -> heddle.yarn.PlacementConstraintTargetProto.TargetType
+	1,  // 9: heddle.yarn.CompositePlacementConstraintProto.composite_type:type_name -> heddle.yarn.CompositePlacementConstraintProto.CompositeType
+	4,  // 10: heddle.yarn.CompositePlacementConstraintProto.child_constraints:type_name -> heddle.yarn.PlacementConstraintProto
+	4,  // 11: heddle.yarn.PlacementConstraintMapEntryProto.placement_constraint:type_name -> heddle.yarn.PlacementConstraintProto
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_yarnpb_placement_proto_init() }
@@ -792,8 +674,8 @@ func file_yarnpb_placement_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_yarnpb_placement_proto_rawDesc), len(file_yarnpb_placement_proto_rawDesc)),
-			NumEnums:      3,
-			NumMessages:   8,
+			NumEnums:      2,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -507,21 +507,20 @@ func (x *ResourceBlacklistRequestProto) GetBlacklistRemovals() []string {
 }
 
 type AllocateResponseProto struct {
-	state                          protoimpl.MessageState            `protogen:"open.v1"`
-	ResponseId                     *int32                            `protobuf:"varint,2,opt,name=response_id,json=responseId" json:"response_id,omitempty"`
-	AllocatedContainers            []*ContainerProto                 `protobuf:"bytes,3,rep,name=allocated_containers,json=allocatedContainers" json:"allocated_containers,omitempty"`
-	CompletedContainerStatuses     []*ContainerStatusProto           `protobuf:"bytes,4,rep,name=completed_container_statuses,json=completedContainerStatuses" json:"completed_container_statuses,omitempty"`
-	Limit                          *ResourceProto                    `protobuf:"bytes,5,opt,name=limit" json:"limit,omitempty"` // the headroom
-	UpdatedNodes                   []*NodeReportProto                `protobuf:"bytes,6,rep,name=updated_nodes,json=updatedNodes" json:"updated_nodes,omitempty"`
-	NumClusterNodes                *int32                            `protobuf:"varint,7,opt,name=num_cluster_nodes,json=numClusterNodes" json:"num_cluster_nodes,omitempty"`
-	Preempt                        *PreemptionMessageProto           `protobuf:"bytes,8,opt,name=preempt" json:"preempt,omitempty"`
-	NmTokens                       []*NMTokenProto                   `protobuf:"bytes,9,rep,name=nm_tokens,json=nmTokens" json:"nm_tokens,omitempty"`
-	AmRmToken                      *ipcpb.TokenProto                 `protobuf:"bytes,12,opt,name=am_rm_token,json=amRmToken" json:"am_rm_token,omitempty"`
-	ApplicationPriority            *PriorityProto                    `protobuf:"bytes,13,opt,name=application_priority,json=applicationPriority" json:"application_priority,omitempty"`
-	UpdateErrors                   []*UpdateContainerErrorProto      `protobuf:"bytes,15,rep,name=update_errors,json=updateErrors" json:"update_errors,omitempty"`
-	UpdatedContainers              []*UpdatedContainerProto          `protobuf:"bytes,16,rep,name=updated_containers,json=updatedContainers" json:"updated_containers,omitempty"`
-	ContainersFromPreviousAttempts []*ContainerProto                 `protobuf:"bytes,17,rep,name=containers_from_previous_attempts,json=containersFromPreviousAttempts" json:"containers_from_previous_attempts,omitempty"`
-	RejectedSchedulingRequests     []*RejectedSchedulingRequestProto `protobuf:"bytes,18,rep,name=rejected_scheduling_requests,json=rejectedSchedulingRequests" json:"rejected_scheduling_requests,omitempty"`
+	state                          protoimpl.MessageState       `protogen:"open.v1"`
+	ResponseId                     *int32                       `protobuf:"varint,2,opt,name=response_id,json=responseId" json:"response_id,omitempty"`
+	AllocatedContainers            []*ContainerProto            `protobuf:"bytes,3,rep,name=allocated_containers,json=allocatedContainers" json:"allocated_containers,omitempty"`
+	CompletedContainerStatuses     []*ContainerStatusProto      `protobuf:"bytes,4,rep,name=completed_container_statuses,json=completedContainerStatuses" json:"completed_container_statuses,omitempty"`
+	Limit                          *ResourceProto               `protobuf:"bytes,5,opt,name=limit" json:"limit,omitempty"` // the headroom
+	UpdatedNodes                   []*NodeReportProto           `protobuf:"bytes,6,rep,name=updated_nodes,json=updatedNodes" json:"updated_nodes,omitempty"`
+	NumClusterNodes                *int32                       `protobuf:"varint,7,opt,name=num_cluster_nodes,json=numClusterNodes" json:"num_cluster_nodes,omitempty"`
+	Preempt                        *PreemptionMessageProto      `protobuf:"bytes,8,opt,name=preempt" json:"preempt,omitempty"`
+	NmTokens                       []*NMTokenProto              `protobuf:"bytes,9,rep,name=nm_tokens,json=nmTokens" json:"nm_tokens,omitempty"`
+	AmRmToken                      *ipcpb.TokenProto            `protobuf:"bytes,12,opt,name=am_rm_token,json=amRmToken" json:"am_rm_token,omitempty"`
+	ApplicationPriority            *PriorityProto               `protobuf:"bytes,13,opt,name=application_priority,json=applicationPriority" json:"application_priority,omitempty"`
+	UpdateErrors                   []*UpdateContainerErrorProto `protobuf:"bytes,15,rep,name=update_errors,json=updateErrors" json:"update_errors,omitempty"`
+	UpdatedContainers              []*UpdatedContainerProto     `protobuf:"bytes,16,rep,name=updated_containers,json=updatedContainers" json:"updated_containers,omitempty"`
+	ContainersFromPreviousAttempts []*ContainerProto            `protobuf:"bytes,17,rep,name=containers_from_previous_attempts,json=containersFromPreviousAttempts" json:"containers_from_previous_attempts,omitempty"`
 	unknownFields                  protoimpl.UnknownFields
 	sizeCache                      protoimpl.SizeCache
 }
@@ -643,13 +642,6 @@ func (x *AllocateResponseProto) GetUpdatedContainers() []*UpdatedContainerProto 
 func (x *AllocateResponseProto) GetContainersFromPreviousAttempts() []*ContainerProto {
 	if x != nil {
 		return x.ContainersFromPreviousAttempts
-	}
-	return nil
-}
-
-func (x *AllocateResponseProto) GetRejectedSchedulingRequests() []*RejectedSchedulingRequestProto {
-	if x != nil {
-		return x.RejectedSchedulingRequests
 	}
 	return nil
 }
@@ -1215,7 +1207,7 @@ const file_yarnpb_service_masters_proto_rawDesc = "" +
 	"\ftracking_url\x18\v \x01(\tR\vtrackingUrl\"\x7f\n" +
 	"\x1dResourceBlacklistRequestProto\x12/\n" +
 	"\x13blacklist_additions\x18\x01 \x03(\tR\x12blacklistAdditions\x12-\n" +
-	"\x12blacklist_removals\x18\x02 \x03(\tR\x11blacklistRemovals\"\x83\b\n" +
+	"\x12blacklist_removals\x18\x02 \x03(\tR\x11blacklistRemovals\"\x94\a\n" +
 	"\x15AllocateResponseProto\x12\x1f\n" +
 	"\vresponse_id\x18\x02 \x01(\x05R\n" +
 	"responseId\x12N\n" +
@@ -1230,8 +1222,7 @@ const file_yarnpb_service_masters_proto_rawDesc = "" +
 	"\x14application_priority\x18\r \x01(\v2\x1a.heddle.yarn.PriorityProtoR\x13applicationPriority\x12K\n" +
 	"\rupdate_errors\x18\x0f \x03(\v2&.heddle.yarn.UpdateContainerErrorProtoR\fupdateErrors\x12Q\n" +
 	"\x12updated_containers\x18\x10 \x03(\v2\".heddle.yarn.UpdatedContainerProtoR\x11updatedContainers\x12f\n" +
-	"!containers_from_previous_attempts\x18\x11 \x03(\v2\x1b.heddle.yarn.ContainerProtoR\x1econtainersFromPreviousAttempts\x12m\n" +
-	"\x1crejected_scheduling_requests\x18\x12 \x03(\v2+.heddle.yarn.RejectedSchedulingRequestProtoR\x1arejectedSchedulingRequests\"\xaf\x01\n" +
+	"!containers_from_previous_attempts\x18\x11 \x03(\v2\x1b.heddle.yarn.ContainerProtoR\x1econtainersFromPreviousAttempts\"\xaf\x01\n" +
 	"\x16PreemptionMessageProto\x12S\n" +
 	"\x0fstrict_contract\x18\x01 \x01(\v2*.heddle.yarn.StrictPreemptionContractProtoR\x0estrictContract\x12@\n" +
 	"\bcontract\x18\x02 \x01(\v2$.heddle.yarn.PreemptionContractProtoR\bcontract\"d\n" +
@@ -1326,8 +1317,7 @@ var file_yarnpb_service_masters_proto_goTypes = []any{
 	(*ContainerStatusProto)(nil),                   // 28: heddle.yarn.ContainerStatusProto
 	(*NodeReportProto)(nil),                        // 29: heddle.yarn.NodeReportProto
 	(*PriorityProto)(nil),                          // 30: heddle.yarn.PriorityProto
-	(*RejectedSchedulingRequestProto)(nil),         // 31: heddle.yarn.RejectedSchedulingRequestProto
-	(FinalApplicationStatusProto)(0),               // 32: heddle.yarn.FinalApplicationStatusProto
+	(FinalApplicationStatusProto)(0),               // 31: heddle.yarn.FinalApplicationStatusProto
 }
 var file_yarnpb_service_masters_proto_depIdxs = []int32{
 	18, // 0: heddle.yarn.RegisterApplicationMasterRequestProto.placement_constraints:type_name -> heddle.yarn.PlacementConstraintMapEntryProto
@@ -1355,32 +1345,31 @@ var file_yarnpb_service_masters_proto_depIdxs = []int32{
 	15, // 22: heddle.yarn.AllocateResponseProto.update_errors:type_name -> heddle.yarn.UpdateContainerErrorProto
 	14, // 23: heddle.yarn.AllocateResponseProto.updated_containers:type_name -> heddle.yarn.UpdatedContainerProto
 	21, // 24: heddle.yarn.AllocateResponseProto.containers_from_previous_attempts:type_name -> heddle.yarn.ContainerProto
-	31, // 25: heddle.yarn.AllocateResponseProto.rejected_scheduling_requests:type_name -> heddle.yarn.RejectedSchedulingRequestProto
-	9,  // 26: heddle.yarn.PreemptionMessageProto.strict_contract:type_name -> heddle.yarn.StrictPreemptionContractProto
-	10, // 27: heddle.yarn.PreemptionMessageProto.contract:type_name -> heddle.yarn.PreemptionContractProto
-	11, // 28: heddle.yarn.StrictPreemptionContractProto.container:type_name -> heddle.yarn.PreemptionContainerProto
-	12, // 29: heddle.yarn.PreemptionContractProto.resource:type_name -> heddle.yarn.PreemptionResourceRequestProto
-	11, // 30: heddle.yarn.PreemptionContractProto.container:type_name -> heddle.yarn.PreemptionContainerProto
-	26, // 31: heddle.yarn.PreemptionContainerProto.id:type_name -> heddle.yarn.ContainerIdProto
-	25, // 32: heddle.yarn.PreemptionResourceRequestProto.resource:type_name -> heddle.yarn.ResourceRequestProto
-	26, // 33: heddle.yarn.UpdateContainerRequestProto.container_id:type_name -> heddle.yarn.ContainerIdProto
-	1,  // 34: heddle.yarn.UpdateContainerRequestProto.update_type:type_name -> heddle.yarn.ContainerUpdateTypeProto
-	19, // 35: heddle.yarn.UpdateContainerRequestProto.capability:type_name -> heddle.yarn.ResourceProto
-	1,  // 36: heddle.yarn.UpdatedContainerProto.update_type:type_name -> heddle.yarn.ContainerUpdateTypeProto
-	21, // 37: heddle.yarn.UpdatedContainerProto.container:type_name -> heddle.yarn.ContainerProto
-	13, // 38: heddle.yarn.UpdateContainerErrorProto.update_request:type_name -> heddle.yarn.UpdateContainerRequestProto
-	32, // 39: heddle.yarn.FinishApplicationMasterRequestProto.final_application_status:type_name -> heddle.yarn.FinalApplicationStatusProto
-	2,  // 40: heddle.yarn.ApplicationMasterProtocolService.registerApplicationMaster:input_type -> heddle.yarn.RegisterApplicationMasterRequestProto
-	5,  // 41: heddle.yarn.ApplicationMasterProtocolService.allocate:input_type -> heddle.yarn.AllocateRequestProto
-	16, // 42: heddle.yarn.ApplicationMasterProtocolService.finishApplicationMaster:input_type -> heddle.yarn.FinishApplicationMasterRequestProto
-	3,  // 43: heddle.yarn.ApplicationMasterProtocolService.registerApplicationMaster:output_type -> heddle.yarn.RegisterApplicationMasterResponseProto
-	7,  // 44: heddle.yarn.ApplicationMasterProtocolService.allocate:output_type -> heddle.yarn.AllocateResponseProto
-	17, // 45: heddle.yarn.ApplicationMasterProtocolService.finishApplicationMaster:output_type -> heddle.yarn.FinishApplicationMasterResponseProto
-	43, // [43:46] is the sub-list for method output_type
-	40, // [40:43] is the sub-list for method input_type
-	40, // [40:40] is the sub-list for extension type_name
-	40, // [40:40] is the sub-list for extension extendee
-	0,  // [0:40] is the sub-list for field type_name
+	9,  // 25: heddle.yarn.PreemptionMessageProto.strict_contract:type_name -> heddle.yarn.StrictPreemptionContractProto
+	10, // 26: heddle.yarn.PreemptionMessageProto.contract:type_name -> heddle.yarn.PreemptionContractProto
+	11, // 27: heddle.yarn.StrictPreemptionContractProto.container:type_name -> heddle.yarn.PreemptionContainerProto
+	12, // 28: heddle.yarn.PreemptionContractProto.resource:type_name -> heddle.yarn.PreemptionResourceRequestProto
+	11, // 29: heddle.yarn.PreemptionContractProto.container:type_name -> heddle.yarn.PreemptionContainerProto
+	26, // 30: heddle.yarn.PreemptionContainerProto.id:type_name -> heddle.yarn.ContainerIdProto
+	25, // 31: heddle.yarn.PreemptionResourceRequestProto.resource:type_name -> heddle.yarn.ResourceRequestProto
+	26, // 32: heddle.yarn.UpdateContainerRequestProto.container_id:type_name -> heddle.yarn.ContainerIdProto
+	1,  // 33: heddle.yarn.UpdateContainerRequestProto.update_type:type_name -> heddle.yarn.ContainerUpdateTypeProto
+	19, // 34: heddle.yarn.UpdateContainerRequestProto.capability:type_name -> heddle.yarn.ResourceProto
+	1,  // 35: heddle.yarn.UpdatedContainerProto.update_type:type_name -> heddle.yarn.ContainerUpdateTypeProto
+	21, // 36: heddle.yarn.UpdatedContainerProto.container:type_name -> heddle.yarn.ContainerProto
+	13, // 37: heddle.yarn.UpdateContainerErrorProto.update_request:type_name -> heddle.yarn.UpdateContainerRequestProto
+	31, // 38: heddle.yarn.FinishApplicationMasterRequestProto.final_application_status:type_name -> heddle.yarn.FinalApplicationStatusProto
+	2,  // 39: heddle.yarn.ApplicationMasterProtocolService.registerApplicationMaster:input_type -> heddle.yarn.RegisterApplicationMasterRequestProto
+	5,  // 40: heddle.yarn.ApplicationMasterProtocolService.allocate:input_type -> heddle.yarn.AllocateRequestProto
+	16, // 41: heddle.yarn.ApplicationMasterProtocolService.finishApplicationMaster:input_type -> heddle.yarn.FinishApplicationMasterRequestProto
+	3,  // 42: heddle.yarn.ApplicationMasterProtocolService.registerApplicationMaster:output_type -> heddle.yarn.RegisterApplicationMasterResponseProto
+	7,  // 43: heddle.yarn.ApplicationMasterProtocolService.allocate:output_type -> heddle.yarn.AllocateResponseProto
+	17, // 44: heddle.yarn.ApplicationMasterProtocolService.finishApplicationMaster:output_type -> heddle.yarn.FinishApplicationMasterResponseProto
+	42, // [42:45] is the sub-list for method output_type
+	39, // [39:42] is the sub-list for method input_type
+	39, // [39:39] is the sub-list for extension type_name
+	39, // [39:39] is the sub-list for extension extendee
+	0,  // [0:39] is the sub-list for field type_name
 }
 
 func init() { file_yarnpb_service_masters_proto_init() }

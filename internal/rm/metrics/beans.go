@@ -20,6 +20,22 @@ type Reading struct {
 	Root   *core.QueueInspection
 	Counts yarn.ClusterMetrics
 	Nodes  []yarn.NodeReport // those that are running, unhealthy or decommissioning
+
+	Types      yarn.ResourceTypes
+	Partitions []core.PartitionReport
+	Preempted  yarn.Preempted
+}
+
+// Add takes in the queues of one partition. A queue's guarantee and ceiling are the sums over all of them.
+func (r *Reading) Add(root *core.QueueInspection) {
+	if r.Root == nil {
+		r.Root = root
+		return
+	}
+	sums := r.Root.All()
+	for i, q := range root.All() {
+		sums[i].Minimum, sums[i].Ceiling = sums[i].Minimum.Add(q.Minimum), sums[i].Ceiling.Add(q.Ceiling)
+	}
 }
 
 // Beans gives ClusterMetrics, RMNMInfo, and QueueMetrics for each queue.
@@ -35,7 +51,7 @@ func (r Reading) Beans(version string) []ws.Object {
 		ws.Bean(Service, "RMNMInfo", ws.Object{"LiveNodeManagers": r.liveNodes(version)}),
 	}
 	for _, q := range r.Root.All() {
-		beans = append(beans, queueBean(q))
+		beans = append(beans, r.queueBean(q))
 	}
 	return beans
 }
@@ -54,7 +70,7 @@ func (r Reading) liveNodes(version string) string {
 	return string(text)
 }
 
-func queueBean(q *core.QueueInspection) ws.Object {
+func (r Reading) queueBean(q *core.QueueInspection) ws.Object {
 	s, name := q.Stats, "QueueMetrics"
 	for level, part := range strings.Split(q.Path, ".") {
 		name += fmt.Sprintf(",q%d=%s", level, part)
@@ -77,6 +93,16 @@ func queueBean(q *core.QueueInspection) ws.Object {
 	}
 	for name, amount := range amounts {
 		bean[name+"MB"], bean[name+"VCores"] = amount[yarn.Memory], amount[yarn.VCores]
+	}
+	for i, custom := range r.Types {
+		for state, amount := range map[string]yarn.Resource{"Allocated": s.Allocated, "Available": s.Available, "Pending": s.Pending, "Reserved": s.Reserved} {
+			bean[state+"Resource."+custom] = amount[yarn.FirstCustom+i]
+		}
+	}
+	if lost := r.Preempted; q == r.Root {
+		bean["AggregateContainersPreempted"] = lost.Containers + lost.Masters
+		bean["AggregateMemoryMBPreempted"], bean["AggregateVcoresPreempted"] = lost.Size[yarn.Memory], lost.Size[yarn.VCores]
+		bean["AggregateMemoryMBSecondsPreempted"], bean["AggregateVcoreSecondsPreempted"] = lost.MemorySeconds, lost.VCoreSeconds
 	}
 	return ws.Bean(Service, name, bean)
 }

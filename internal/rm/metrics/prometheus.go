@@ -59,12 +59,44 @@ func (r Reading) Collect(m *ws.Metrics) {
 	addAll(m.Family("heddle_queue_memory_bytes", "Memory. The ceiling of root is the cluster's size."), queues, amounts,
 		func(r yarn.Resource) int64 { return r[yarn.Memory] << 20 })
 	addAll(m.Family("heddle_queue_vcores", "Virtual cores."), queues, amounts, func(r yarn.Resource) int64 { return r[yarn.VCores] })
+	if len(r.Types) > 0 {
+		m.Family("heddle_queue_resource", "Custom resource types.")
+	}
+	for i, name := range r.Types {
+		addAll(m, queues, amounts, func(r yarn.Resource) int64 { return r[yarn.FirstCustom+i] }, "resource", name)
+	}
+	r.collectPartitions(m)
+	r.collectPreempted(m)
 }
 
-func addAll[T any](m *ws.Metrics, queues []queue, figures []figure[T], number func(T) int64) {
+func (r Reading) collectPartitions(m *ws.Metrics) {
+	m.Family("heddle_partition_nodes", "Nodes that can be given containers, by label.")
+	for _, p := range r.Partitions {
+		m.Add(float64(p.Nodes), "label", p.Name)
+	}
+	m.Family("heddle_partition_resource", "Each resource type, by label. Memory is in MiB.")
+	for _, p := range r.Partitions {
+		for i := range r.Types.Len() {
+			m.Add(float64(p.Size[i]), "label", p.Name, "resource", r.Types.Name(i), "state", "total")
+			m.Add(float64(p.Used[i]), "label", p.Name, "resource", r.Types.Name(i), "state", "allocated")
+			m.Add(float64(p.Pending[i]), "label", p.Name, "resource", r.Types.Name(i), "state", "pending")
+		}
+	}
+}
+
+func (r Reading) collectPreempted(m *ws.Metrics) {
+	lost := r.Preempted
+	m.Family("heddle_preempted_containers_total", "Containers that were taken to make room for others.")
+	m.Add(float64(lost.Containers), "role", "task")
+	m.Add(float64(lost.Masters), "role", "master")
+	m.Family("heddle_preempted_memory_byte_seconds_total", "Memory that they had held, times how long.").Add(float64(lost.MemorySeconds) * (1 << 20))
+	m.Family("heddle_preempted_vcore_seconds_total", "Virtual cores that they had held, times how long.").Add(float64(lost.VCoreSeconds))
+}
+
+func addAll[T any](m *ws.Metrics, queues []queue, figures []figure[T], number func(T) int64, labels ...string) {
 	for _, q := range queues {
 		for _, f := range figures {
-			m.Add(float64(number(f.of(q))), "queue", q.Path, "state", f.label)
+			m.Add(float64(number(f.of(q))), append([]string{"queue", q.Path, "state", f.label}, labels...)...)
 		}
 	}
 }

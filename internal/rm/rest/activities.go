@@ -31,7 +31,7 @@ func (a *api) activities(r *http.Request) (ws.Answer, error) {
 			"name": w.App.String(), "appPriority": w.Priority, "allocationState": skipped, "diagnostic": diagnostic(w.Reason, w.Sentence),
 		})
 	}
-	pass := ws.Object{"partition": "", "finalAllocationState": skipped, "root": activity(a.rm.Inspect(), byQueue)}
+	pass := ws.Object{"partition": "", "finalAllocationState": skipped, "root": activity(a.rm.Inspect()[0].QueueInspection, byQueue)}
 	return ws.Answer{Root: "activities", Body: stamped(ws.Object{"allocations": []ws.Object{pass}})}, err
 }
 

@@ -25,6 +25,7 @@ const Root = "/ws/v1/cluster"
 type Daemon interface {
 	protocol.Applications
 	ResizeNodes(ctx context.Context, sizes []yarn.NodeResize) error
+	ChangeLabels(ctx context.Context, change yarn.LabelChange) error
 	// Denied makes yarn.ErrAccessDenied of the refusal of a change, if the caller may not change the application.
 	Denied(ctx context.Context, id yarn.AppID, refusal error) error
 
@@ -32,8 +33,15 @@ type Daemon interface {
 	InspectApps(ctx context.Context, apps []yarn.AppReport) ([]core.AppInspection, error)
 	Explain(ctx context.Context, id yarn.AppID) (core.Explanation, error)
 	Waiters(ctx context.Context) ([]core.Waiter, error)
-	Inspect() *core.QueueInspection
+	// Inspect gives the root queue in each partition, the default one first.
+	Inspect() []Partition
 	Totals() (size yarn.Resource, stats yarn.QueueStats)
+}
+
+// A Partition is a queue as it stands among the nodes of one label.
+type Partition struct {
+	Label string
+	*core.QueueInspection
 }
 
 // Facts hold for as long as the daemon runs.
@@ -56,6 +64,11 @@ func Handler(rm Daemon, facts Facts) http.Handler {
 	for pattern, route := range map[string]ws.Route{
 		"GET ": a.info, "GET /info": a.info, "GET /metrics": a.metrics, "GET /appstatistics": a.statistics,
 		"GET /nodes": a.nodes, "GET /nodes/{node}": a.node, "POST /nodes/{node}/resource": a.resize,
+
+		"GET /get-node-labels": a.labelled("nodeLabelsInfo", a.clusterLabels), "GET /nodes/{node}/get-labels": a.labelled("nodeLabelsInfo", labelsOfNode),
+		"GET /get-node-to-labels": a.labelled("nodeToLabelsInfo", labelsByNode), "GET /label-mappings": a.labelled("labelsToNodesInfo", a.nodesByLabel),
+		"POST /add-node-labels": a.addLabels, "POST /remove-node-labels": a.removeLabels,
+		"POST /replace-node-to-labels": a.relabelNodes, "POST /nodes/{node}/replace-labels": a.relabelNode,
 
 		"GET /scheduler": a.scheduler, "GET /scheduler/activities": a.activities,
 		"GET /scheduler/app-activities/{app}": a.appActivities,

@@ -57,7 +57,7 @@ func (a *api) appShapes(ctx context.Context, reports []yarn.AppReport, dropped [
 
 // appShape is Hadoop's AppInfo.
 func (a *api) appShape(r yarn.AppReport, now time.Time) ws.Object {
-	u := r.Usage
+	u, lost := r.Usage, r.Usage.Preempted
 	if r.State.Ended() {
 		u.Containers, u.Used, u.Reserved = -1, yarn.Size(-1, -1), yarn.Size(-1, -1)
 	}
@@ -71,14 +71,13 @@ func (a *api) appShape(r yarn.AppReport, now time.Time) ws.Object {
 		"reservedMB": u.Reserved[yarn.Memory], "reservedVCores": u.Reserved[yarn.VCores],
 		"queueUsagePercentage": ws.Percent(u.QueuePercent / 100), "clusterUsagePercentage": ws.Percent(u.ClusterPercent / 100),
 		"memorySeconds": u.MemorySeconds, "vcoreSeconds": u.VCoreSeconds,
-		"resourceSecondsMap": ws.Object{"entry": []ws.Object{
-			{"key": "memory-mb", "value": u.MemorySeconds}, {"key": "vcores", "value": u.VCoreSeconds},
-		}},
+		"resourceSecondsMap":   secondsMap(u.MemorySeconds, u.VCoreSeconds),
 		"logAggregationStatus": cmp.Or(logStatuses[r.LogStatus], "DISABLED"), "trackingUI": "UNASSIGNED", "masterNodeId": "",
-		"appNodeLabelExpression": "", "amNodeLabelExpression": "",
-		// No queue takes containers from another.
-		"preemptedResourceMB": 0, "preemptedResourceVCores": 0, "numNonAMContainerPreempted": 0, "numAMContainerPreempted": 0,
-		"preemptedMemorySeconds": 0, "preemptedVcoreSeconds": 0,
+		"appNodeLabelExpression": r.Label, "amNodeLabelExpression": r.MasterLabel,
+		"preemptedResourceMB": lost.Size[yarn.Memory], "preemptedResourceVCores": lost.Size[yarn.VCores],
+		"numNonAMContainerPreempted": lost.Containers, "numAMContainerPreempted": lost.Masters,
+		"preemptedMemorySeconds": lost.MemorySeconds, "preemptedVcoreSeconds": lost.VCoreSeconds,
+		"preemptedResourceSecondsMap": secondsMap(lost.MemorySeconds, lost.VCoreSeconds),
 	}
 	if r.State.Ended() {
 		shape["trackingUI"], shape["trackingUrl"] = "History", r.TrackingURL
@@ -86,6 +85,10 @@ func (a *api) appShape(r yarn.AppReport, now time.Time) ws.Object {
 		shape["trackingUI"], shape["trackingUrl"] = "ApplicationMaster", r.TrackingURL
 	}
 	return shape
+}
+
+func secondsMap(memory, vcores int64) ws.Object {
+	return ws.Object{"entry": []ws.Object{{"key": yarn.MemoryName, "value": memory}, {"key": yarn.VCoresName, "value": vcores}}}
 }
 
 // addMaster gives no key before there is a master, since clients wait for amHostHttpAddress to appear.

@@ -32,7 +32,11 @@ func (a *api) metrics(r *http.Request) (ws.Answer, error) {
 	for _, n := range nodes {
 		measuredMB, cores = measuredMB+int64(n.ContainersUse.MemoryMB), cores+n.ContainersUse.CPU
 	}
-	size, s := a.rm.Totals()
+	whole, all := a.rm.Totals()
+	size, s := whole, all
+	if slices.ContainsFunc(nodes, func(n yarn.NodeReport) bool { return len(n.Labels) > 0 }) {
+		size, s = unlabelled(a.rm.Inspect()[0])
+	}
 	body := ws.Object{
 		"appsSubmitted": s.AppsSubmitted, "appsCompleted": s.AppsCompleted, "appsPending": s.AppsPending,
 		"appsRunning": s.AppsRunning, "appsFailed": s.AppsFailed, "appsKilled": s.AppsKilled,
@@ -43,9 +47,9 @@ func (a *api) metrics(r *http.Request) (ws.Answer, error) {
 		"decommissioningNodes": counts.Decommissioning, "decommissionedNodes": counts.Decommissioned, "shutdownNodes": counts.Shutdown,
 		"totalNodes": counts.Nodes + counts.Lost + counts.Decommissioned + counts.Rebooted + counts.Shutdown,
 
-		"crossPartitionMetricsAvailable": true, "totalAllocatedContainersAcrossPartition": s.AllocatedContainers,
-		"totalUsedResourcesAcrossPartition": a.resource(s.Allocated), "totalClusterResourcesAcrossPartition": a.resource(size),
-		"totalReservedResourcesAcrossPartition": a.resource(s.Reserved),
+		"crossPartitionMetricsAvailable": true, "totalAllocatedContainersAcrossPartition": all.AllocatedContainers,
+		"totalUsedResourcesAcrossPartition": a.resource(all.Allocated), "totalClusterResourcesAcrossPartition": a.resource(whole),
+		"totalReservedResourcesAcrossPartition": a.resource(all.Reserved),
 	}
 	for name, amount := range map[string]yarn.Resource{
 		"total": size, "available": s.Available, "allocated": s.Allocated, "reserved": s.Reserved, "pending": s.Pending,
@@ -53,6 +57,15 @@ func (a *api) metrics(r *http.Request) (ws.Answer, error) {
 		body[name+"MB"], body[name+"VirtualCores"] = amount[yarn.Memory], amount[yarn.VCores]
 	}
 	return ws.Answer{Root: "clusterMetrics", Body: body}, err
+}
+
+// unlabelled gives the figures of the default partition, which are those of Hadoop's plain fields.
+func unlabelled(root Partition) (size yarn.Resource, s yarn.QueueStats) {
+	s, t := root.Stats, root.Totals
+	s.AllocatedContainers, s.ReservedContainers, s.PendingContainers = t.Containers, t.Reservations, t.PendingContainers
+	s.Allocated, s.Reserved, s.Pending = t.Used.Sub(t.Reserved), t.Reserved, t.Pending // only Capacity has partitions, and it charges for reservations
+	s.Available = root.Ceiling.Sub(t.Used).Max(yarn.Resource{})
+	return root.Ceiling, s
 }
 
 func (a *api) nodes(r *http.Request) (ws.Answer, error) {
@@ -93,7 +106,7 @@ func (a *api) nodeShape(n yarn.NodeReport) ws.Object {
 	if n.State == yarn.NodeRunning || n.State == yarn.NodeDecommissioning {
 		free = n.Size.Sub(n.Used)
 	}
-	return ws.Object{
+	shape := ws.Object{
 		"id": n.ID.String(), "nodeHostName": n.ID.Host, "nodeHTTPAddress": n.HTTPAddress, "rack": n.Rack, "state": n.State.String(),
 		"lastHealthUpdate": ws.Millis(n.HealthChecked), "healthReport": n.HealthReport, "version": a.HadoopVersion,
 		"numContainers": n.Containers, "usedMemoryMB": n.Used[yarn.Memory], "availMemoryMB": free[yarn.Memory],
@@ -109,6 +122,10 @@ func (a *api) nodeShape(n yarn.NodeReport) ws.Object {
 		"numRunningOpportContainers": 0, "usedMemoryOpportGB": 0, "usedVirtualCoresOpport": 0, "numQueuedContainers": 0,
 		"allocationTags": ws.Object{}, "nodeAttributesInfo": ws.Object{},
 	}
+	if len(n.Labels) > 0 {
+		shape["nodeLabels"] = n.Labels
+	}
+	return shape
 }
 
 func (a *api) resize(r *http.Request) (ws.Answer, error) {

@@ -34,13 +34,18 @@ func (a *api) resource(r yarn.Resource) resourceInfo {
 	return info
 }
 
-// usage is one line of the ledger, with the limits on masters that apply to it.
-type usage struct{ used, reserved, pending, masters, masterLimit, userMasterLimit yarn.Resource }
+// usage is one line of the ledger in one partition, with the limits on masters that apply to it.
+type usage struct {
+	label                                                          string
+	used, reserved, pending, masters, masterLimit, userMasterLimit yarn.Resource
+}
 
 // resources is Hadoop's ResourcesInfo.
-func (a *api) resources(u usage) ws.Object {
-	return ws.Object{"resourceUsagesByPartition": []ws.Object{{
-		"partitionName": "", "used": a.resource(u.used), "reserved": a.resource(u.reserved), "pending": a.resource(u.pending),
-		"amUsed": a.resource(u.masters), "amLimit": a.resource(u.masterLimit), "userAmLimit": a.resource(u.userMasterLimit),
-	}}}
+func (a *api) resources(usages ...usage) ws.Object {
+	return ws.List("resourceUsagesByPartition", usages, func(u usage) ws.Object {
+		return ws.Object{
+			"partitionName": u.label, "used": a.resource(u.used), "reserved": a.resource(u.reserved), "pending": a.resource(u.pending),
+			"amUsed": a.resource(u.masters), "amLimit": a.resource(u.masterLimit), "userAmLimit": a.resource(u.userMasterLimit),
+		}
+	})
 }

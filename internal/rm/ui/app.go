@@ -25,6 +25,7 @@ type appPage struct {
 	Timeline    timeline
 	Localities  []localityBar
 	Sizes       []sizeAdvice
+	Preempted   []preemption
 }
 
 // A timeline sets containers against one axis of time.
@@ -73,6 +74,7 @@ func (p *Pages) app(r *http.Request, v viewer) (page, error) {
 	if page.LogOf = d.Master.ID; page.Failed && page.LastFailure != nil {
 		page.LogOf = page.LastFailure.ID
 	}
+	page.Preempted = preemptions(id, d.Containers.Records)
 	for level, n := range totals.ByLocality {
 		page.Localities = append(page.Localities, localityBar{sched.Locality(level), n, lengthOf(n, totals.Count())})
 	}
@@ -80,6 +82,38 @@ func (p *Pages) app(r *http.Request, v viewer) (page, error) {
 		page.Sizes = append(page.Sizes, advise(use, p.backend.RoundMemory))
 	}
 	return page, nil
+}
+
+// toAttempt leads from Hadoop's page of an attempt to the application's, which lists them all.
+func (p *Pages) toAttempt(w http.ResponseWriter, r *http.Request) {
+	id, err := yarn.ParseAttemptID(r.PathValue("id"))
+	if err != nil {
+		p.render(func(*http.Request, viewer) (page, error) { return nil, refusal{err, http.StatusBadRequest} })(w, r)
+		return
+	}
+	http.Redirect(w, r, viewerOf(r).ToApp(id.App)+"#attempts", http.StatusFound)
+}
+
+// A preemption is a container that was taken, and the application that its diagnostics say it made room for.
+type preemption struct {
+	core.ContainerRecord
+	For yarn.AppID
+}
+
+func preemptions(victim yarn.AppID, records []core.ContainerRecord) (taken []preemption) {
+	for _, r := range records {
+		if r.ExitStatus != yarn.ExitPreempted {
+			continue
+		}
+		p := preemption{ContainerRecord: r}
+		for word := range strings.FieldsSeq(r.Diagnostics) {
+			if id, err := yarn.ParseAppID(strings.Trim(word, ".,;:()")); err == nil && id != victim {
+				p.For = id
+			}
+		}
+		taken = append(taken, p)
+	}
+	return taken
 }
 
 func newTimeline(d *core.Detail, now time.Time) timeline {

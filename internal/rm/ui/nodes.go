@@ -19,13 +19,12 @@ const (
 
 type nodesPage struct {
 	frame
-	measure
-	Query, Path     string
-	Tabs            []tab
-	Racks           []*rack
-	Rows            []nodeCell
-	First, Last, Of int
-	Earlier, Later  string
+	lens
+	Tabs, Partitions []tab
+	Racks            []*rack
+	Rows             []nodeCell
+	First, Last, Of  int
+	Earlier, Later   string
 }
 
 type rack struct {
@@ -52,12 +51,17 @@ func (p *Pages) nodeMap(r *http.Request, v viewer) (page, error) {
 	if err != nil {
 		return nil, err
 	}
+	l, err := p.lensOf(r, v)
+	if err != nil {
+		return nil, err
+	}
 	page := nodesPage{
-		frame: frame{v, "nodes", "Nodes", "nodes", false}, measure: measureOf(r),
-		Query: strings.TrimSpace(r.URL.Query().Get("q")), Path: r.URL.Path,
+		frame: frame{v, "nodes", "Nodes", "nodes", false}, lens: l,
+		Partitions: l.partitions(tab{Label: "All partitions"}, tab{Label: "No label", Link: defaultPartition}),
 	}
 	nodes := slices.DeleteFunc(p.backend.Nodes(), func(n yarn.NodeReport) bool {
-		return !strings.Contains(strings.ToLower(n.ID.String()+" "+n.Rack), strings.ToLower(page.Query))
+		return l.Partition != "" && cmp.Or(n.Labels...) != l.label() ||
+			!strings.Contains(strings.ToLower(n.ID.String()+" "+n.Rack), strings.ToLower(page.Query))
 	})
 	page.addTabs(nodes, state)
 	racks := map[string]*rack{}
@@ -94,12 +98,12 @@ func (p *nodesPage) addTabs(nodes []yarn.NodeReport, current yarn.NodeState) {
 	for i := range nodes {
 		counts[nodes[i].State]++
 	}
-	p.Tabs = []tab{{"all", p.To("/cluster/nodes", "q", p.Query, "by", p.By()), count(len(nodes)), current == 0}}
+	p.Tabs = []tab{{"all", p.link("/cluster/nodes"), count(len(nodes)), current == 0}}
 	for _, state := range []yarn.NodeState{
 		yarn.NodeRunning, yarn.NodeUnhealthy, yarn.NodeLost, yarn.NodeDecommissioning, yarn.NodeDecommissioned, yarn.NodeShutdown,
 	} {
 		name := strings.ToLower(state.String())
-		p.Tabs = append(p.Tabs, tab{name, p.To("/cluster/nodes/"+name, "q", p.Query, "by", p.By()), count(counts[state]), state == current})
+		p.Tabs = append(p.Tabs, tab{name, p.link("/cluster/nodes/" + name), count(counts[state]), state == current})
 	}
 }
 
@@ -112,7 +116,7 @@ func (p *nodesPage) cut(from int) {
 	p.First, p.Last = from+1, min(from+nodesPerPage, p.Of)
 	p.Rows = p.Rows[from:p.Last]
 	link := func(from int) string {
-		return p.To(p.Path, "q", p.Query, "by", p.By(), "from", strconv.Itoa(from)) + "#list"
+		return p.link(p.Path, "from", strconv.Itoa(from)) + "#list"
 	}
 	if from > 0 {
 		p.Earlier = link(max(from-nodesPerPage, 0))

@@ -16,9 +16,15 @@ type overviewPage struct {
 	frame
 	core.Summary
 	Memory, VCores, Apps chart
+	Custom               []customChart
 	Busiest              []*queueRow
 	Waits                []waitBar
 	Latest               appTable
+}
+
+type customChart struct {
+	customType
+	Chart chart
 }
 
 func (p *Pages) overview(r *http.Request, v viewer) (page, error) {
@@ -30,8 +36,11 @@ func (p *Pages) overview(r *http.Request, v viewer) (page, error) {
 	page.Memory = newChart("Memory", list, dimension(yarn.Memory), memory)
 	page.VCores = newChart("Vcores", list, dimension(yarn.VCores), count[int64])
 	page.Apps = newChart("Applications", list, func(s *sample) figures { return figures{int64(s.Running), int64(s.Accepted), 0} }, count[int64])
+	for _, c := range p.customTypes() {
+		page.Custom = append(page.Custom, customChart{c, newChart(c.Name, list, dimension(int(c.measure)), count[int64])})
+	}
 
-	root := p.backend.Queues()
+	root := p.backend.Queues("")
 	page.Waits = waitBars(root.Waited, root.Waiting)
 	leaves := leavesOf(root)
 	slices.SortStableFunc(leaves, func(a, b *core.Standing) int {

@@ -2,6 +2,7 @@ package ui
 
 import (
 	"cmp"
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -18,9 +19,10 @@ const (
 
 type queuesPage struct {
 	frame
-	measure
-	Scheduler, Query string
-	Root             *queueRow // nil if no queue matches
+	lens
+	Scheduler  string
+	Partitions []tab
+	Root       *queueRow // nil if no queue matches
 }
 
 // A queueRow is a queue as a bar. Every bar has its guarantee in the middle, so that one look down the page shows who
@@ -48,11 +50,19 @@ type userRow struct {
 }
 
 func (p *Pages) queues(r *http.Request, v viewer) (page, error) {
-	page := queuesPage{
-		frame: frame{v, "queues", "Queues", "queues", false}, measure: measureOf(r),
-		Scheduler: p.backend.Summary().Scheduler, Query: strings.TrimSpace(r.URL.Query().Get("q")),
+	l, err := p.lensOf(r, v)
+	if err != nil {
+		return nil, err
 	}
-	page.Root = page.row(p.backend.Queues(), 0)
+	page := queuesPage{
+		frame: frame{v, "queues", "Queues", "queues", false}, lens: l,
+		Scheduler: p.backend.Summary().Scheduler, Partitions: l.partitions(tab{Label: "No label"}),
+	}
+	root := p.backend.Queues(l.label())
+	if root == nil {
+		return nil, refusal{fmt.Errorf("the %s does not divide the cluster by label", page.Scheduler), http.StatusNotFound}
+	}
+	page.Root = page.row(root, 0)
 	return page, nil
 }
 

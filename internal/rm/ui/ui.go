@@ -29,9 +29,11 @@ import (
 // Backend is what the pages ask of the daemon. The ACLs are those of the protocol.Caller in the context.
 type Backend interface {
 	Summary() core.Summary
-	// Queues gives the tree, with the tenants of every leaf and the waits beneath every parent.
-	Queues() *core.Standing
+	// Queues gives the tree in one partition, with the tenants of every leaf and the waits beneath every parent.
+	// It is nil for a label that the scheduler has no partition for.
+	Queues(label string) *core.Standing
 	Nodes() []yarn.NodeReport
+	Labels() []yarn.Label
 	// Apps yields candidates for the filter, highest id first, below before unless that is zero. It reads only as far
 	// as the caller goes, and the caller applies the filter.
 	Apps(ctx context.Context, filter yarn.AppFilter, before yarn.AppID) iter.Seq2[core.View, error]
@@ -47,21 +49,22 @@ type Pages struct {
 	backend Backend
 	log     *slog.Logger
 	samples samples
-	nodes   *http.Client
+	types   yarn.ResourceTypes
+	// templates are parsed by the first visit, since most daemons never have one.
+	templates func() *template.Template
+	nodes     *http.Client
 }
 
 // New returns pages whose charts stay empty until Run.
-func New(backend Backend, log *slog.Logger) *Pages {
-	return &Pages{backend: backend, log: log, nodes: newNodeClient()}
+func New(backend Backend, types yarn.ResourceTypes, log *slog.Logger) *Pages {
+	templates := sync.OnceValue(func() *template.Template {
+		return template.Must(template.New("").Funcs(functions(types)).ParseFS(files, "templates/*.html"))
+	})
+	return &Pages{backend: backend, log: log, nodes: newNodeClient(), types: types, templates: templates}
 }
 
 //go:embed templates static
 var files embed.FS
-
-// templates are parsed by the first visit, since every command of the binary would pay for it at start-up.
-var templates = sync.OnceValue(func() *template.Template {
-	return template.Must(template.New("").Funcs(functions()).ParseFS(files, "templates/*.html"))
-})
 
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
@@ -83,6 +86,7 @@ func (p *Pages) Handler() http.Handler {
 			http.Redirect(w, r, viewerOf(r).To(to), http.StatusFound)
 		})
 	}
+	routes.HandleFunc("GET /cluster/appattempt/{id}", p.toAttempt)
 	routes.HandleFunc("GET /cluster/static/{file}", func(w http.ResponseWriter, r *http.Request) {
 		protect(w)
 		http.ServeFileFS(w, r, files, "static/"+r.PathValue("file"))
@@ -184,7 +188,7 @@ func (p *Pages) render(build builder) http.HandlerFunc {
 			content = errorPage{frame{v, "error", http.StatusText(status), "", true}, err.Error(), status == http.StatusForbidden}
 		}
 		var body bytes.Buffer
-		if err := templates().ExecuteTemplate(&body, content.templateName()+".html", content); err != nil {
+		if err := p.templates().ExecuteTemplate(&body, content.templateName()+".html", content); err != nil {
 			p.log.Error("cannot render a page", "path", r.URL.Path, "error", err)
 			http.Error(w, "the page could not be rendered; the ResourceManager's log says why", http.StatusInternalServerError)
 			return

@@ -3,7 +3,6 @@ package ui
 import (
 	"fmt"
 	"html/template"
-	"net/http"
 	"regexp"
 	"strconv"
 	"strings"
@@ -15,10 +14,11 @@ import (
 	"heddle/internal/yarn"
 )
 
-func functions() template.FuncMap {
+func functions(types yarn.ResourceTypes) template.FuncMap {
 	return template.FuncMap{
-		"count": count[int64], "number": count[int], "memory": memory, "size": size, "span": span, "percent": percent,
+		"count": count[int64], "number": count[int], "memory": memory, "span": span, "percent": percent,
 		"reason": reason, "exit": exitMeaning, "locality": locality, "outcome": outcome, "lower": strings.ToLower,
+		"size":    func(r yarn.Resource) string { return size(r, types) },
 		"plainly": plainly, "clock": func(t time.Time) string { return t.Format("2 Jan 15:04:05") },
 	}
 }
@@ -47,23 +47,35 @@ func memory(mb int64) string {
 	return strings.TrimSuffix(strconv.FormatFloat(amount, 'f', digits, 64), ".0") + " " + units[0]
 }
 
-func size(r yarn.Resource) string {
-	if r[yarn.VCores] == 1 {
-		return memory(r[yarn.Memory]) + ", 1 vcore"
+// size leaves out the custom types of which r has none.
+func size(r yarn.Resource, types yarn.ResourceTypes) string {
+	text := memory(r[yarn.Memory]) + ", " + count(r[yarn.VCores]) + " vcore"
+	if r[yarn.VCores] != 1 {
+		text += "s"
 	}
-	return memory(r[yarn.Memory]) + ", " + count(r[yarn.VCores]) + " vcores"
+	for i, name := range types {
+		if amount := r[yarn.FirstCustom+i]; amount != 0 {
+			text += ", " + count(amount) + " " + name
+		}
+	}
+	return text
 }
 
-var hadoopSize = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`<memory:\d+, vCores:\d+>`) })
+var hadoopSize = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`<memory:\d+, vCores:\d+(, [^\s:]+: \d+)*>`) })
 
 // plainly rewrites the sizes in one of the scheduler's sentences, which has them in Hadoop's form, in the pages' units.
 func plainly(sentence string) string {
 	return hadoopSize().ReplaceAllStringFunc(sentence, func(text string) string {
 		var r yarn.Resource
-		if _, err := fmt.Sscanf(text, "<memory:%d, vCores:%d>", &r[yarn.Memory], &r[yarn.VCores]); err != nil {
+		if _, err := fmt.Sscanf(text, "<memory:%d, vCores:%d", &r[yarn.Memory], &r[yarn.VCores]); err != nil {
 			return text
 		}
-		return strings.Replace(size(r), ", ", " / ", 1)
+		words := strings.Replace(size(r, nil), ", ", " / ", 1)
+		for _, custom := range strings.Split(strings.TrimSuffix(text, ">"), ", ")[yarn.FirstCustom:] {
+			name, amount, _ := strings.Cut(custom, ": ")
+			words += " / " + amount + " " + name
+		}
+		return words
 	})
 }
 
@@ -99,32 +111,6 @@ func (l length) String() string { return fmt.Sprintf("%.2f%%", 100*min(max(l, 0)
 
 func lengthOf[N int64 | time.Duration](part, whole N) length { return length(ratio(part, whole)) }
 
-// A measure is the dimension that a page shows.
-type measure int
-
-func measureOf(r *http.Request) measure {
-	if r.URL.Query().Get("by") == yarn.VCoresName {
-		return yarn.VCores
-	}
-	return yarn.Memory
-}
-
-// By is the measure as a parameter, which is empty for memory.
-func (m measure) By() string {
-	if m == yarn.VCores {
-		return yarn.VCoresName
-	}
-	return ""
-}
-
-// Show gives the measure's part of r in words.
-func (m measure) Show(r yarn.Resource) string {
-	if m == yarn.VCores {
-		return count(r[m])
-	}
-	return memory(r[m])
-}
-
 func reason(r sched.Reason) string {
 	if words, known := reasons[r]; known {
 		return words
@@ -137,7 +123,8 @@ var reasons = map[sched.Reason]string{
 	sched.MasterLimit: "Limit on masters", sched.UserLimit: "User limit", sched.QueueCeiling: "Queue ceiling",
 	sched.NoLargeNode: "No node large enough", sched.StrictLocality: "Strict locality", sched.Blacklisted: "Blacklist",
 	sched.LocalityDelay: "Locality delay", sched.ClusterFull: "Cluster full", sched.BehindOthers: "Behind others",
-	sched.MasterLaunching: "Master starting",
+	sched.MasterLaunching: "Master starting", sched.EmptyPartition: "No node in the partition",
+	sched.Constraint: "Placement constraint", sched.Preempting: "Awaiting preemption",
 }
 
 func locality(l sched.Locality) string { return [...]string{"node-local", "rack-local", "any node"}[l] }

@@ -8,15 +8,16 @@ import (
 
 // Why is the output of `heddle why --json`, so its fields are promised.
 type Why struct {
-	Application string   `json:"application"`
-	User        string   `json:"user"`
-	Queue       string   `json:"queue"`
-	State       string   `json:"state"`
-	FinalStatus string   `json:"finalStatus"`
-	Diagnostics string   `json:"diagnostics,omitempty"` // once it has ended
-	Waiting     *Waiting `json:"waiting"`               // null if nothing holds it back
-	Waited      []Waited `json:"waited"`
-	Master      *Master  `json:"master,omitempty"`
+	Application string     `json:"application"`
+	User        string     `json:"user"`
+	Queue       string     `json:"queue"`
+	State       string     `json:"state"`
+	FinalStatus string     `json:"finalStatus"`
+	Diagnostics string     `json:"diagnostics,omitempty"` // once it has ended
+	Waiting     *Waiting   `json:"waiting"`               // null if nothing holds it back
+	Waited      []Waited   `json:"waited"`
+	Preempted   *Preempted `json:"preempted,omitempty"`
+	Master      *Master    `json:"master,omitempty"`
 }
 
 // Waiting is what holds an application back now.
@@ -27,6 +28,8 @@ type Waiting struct {
 	WaitingHelps bool     `json:"waitingHelps"`
 	Queue        string   `json:"queue,omitempty"` // whose limit it is
 	User         string   `json:"user,omitempty"`
+	Label        string   `json:"label,omitempty"` // of the partition that it asks of
+	Constraint   string   `json:"constraint,omitempty"`
 	Asked        Amounts  `json:"asked,omitempty"`
 	Used         Amounts  `json:"used,omitempty"`
 	Limit        Amounts  `json:"limit,omitempty"`
@@ -58,6 +61,12 @@ type Waited struct {
 	Seconds float64 `json:"seconds"`
 }
 
+// Preempted is what has been taken from an application to make room for others.
+type Preempted struct {
+	Containers int32 `json:"containers"`
+	Masters    int32 `json:"masters"`
+}
+
 // Master is the container of the last attempt's master.
 type Master struct {
 	Container string `json:"container"`
@@ -82,6 +91,9 @@ func whyOf(e core.Explanation, types yarn.ResourceTypes) Why {
 	for _, w := range e.Waited {
 		why.Waited = append(why.Waited, Waited{string(w.Reason), float64(w.For.Milliseconds()) / 1000})
 	}
+	if lost := r.Usage.Preempted; lost.Containers+lost.Masters > 0 {
+		why.Preempted = &Preempted{lost.Containers, lost.Masters}
+	}
 	if m := e.Master; m.ID != (yarn.ContainerID{}) {
 		why.Master = &Master{Container: m.ID.String(), Node: m.Node.String(), NodeHTTP: m.NodeHTTP}
 	}
@@ -93,6 +105,7 @@ func waitingOf(e core.Explanation, types yarn.ResourceTypes) *Waiting {
 	waiting := &Waiting{
 		Reason: string(w.Reason), Message: e.Sentence, Setting: w.Setting, WaitingHelps: !w.Hopeless, Queue: e.Queue, User: w.User,
 		Asked: amounts(w.Asked, types), Used: amounts(w.Used, types), Limit: amounts(w.Limit, types), Places: w.Places,
+		Label: w.Label, Constraint: w.Rule,
 	}
 	if w.Reason == sched.AppCount {
 		waiting.Applications = &Count{w.Count, w.MaxCount}

@@ -1,0 +1,163 @@
+package rest
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"heddle/internal/port/ws"
+	"heddle/internal/wire"
+	"heddle/internal/yarn"
+)
+
+// A labelling is the cluster's labels, and the nodes that have them.
+type labelling struct {
+	yarn.Labelling
+	working []yarn.NodeReport
+}
+
+// labelled gives a route the labelling, and sends its answer as the document root.
+func (a *api) labelled(root string, shape func(*http.Request, labelling) (ws.Object, error)) ws.Route {
+	return func(r *http.Request) (ws.Answer, error) {
+		labels, labelsErr := a.rm.Labels(r.Context())
+		nodes, nodesErr := a.rm.NodeLabels(r.Context())
+		working, workingErr := a.rm.Nodes(r.Context(), []yarn.NodeState{yarn.NodeRunning, yarn.NodeDecommissioning})
+		if err := errors.Join(labelsErr, nodesErr, workingErr); err != nil {
+			return ws.Answer{}, err
+		}
+		body, err := shape(r, labelling{yarn.Labelling{Labels: labels, Nodes: nodes}, working})
+		return ws.Answer{Root: root, Body: body, Bare: true}, err
+	}
+}
+
+func labelShape(l yarn.Label) ws.Object { return ws.Object{"name": l.Name, "exclusivity": l.Exclusive} }
+
+// named is Hadoop's NodeLabelsInfo, for one label or none.
+func (l labelling) named(name string) ws.Object {
+	others := func(label yarn.Label) bool { return label.Name != name }
+	return ws.List("nodeLabelInfo", slices.DeleteFunc(slices.Clone(l.Labels), others), labelShape)
+}
+
+// partition is Hadoop's PartitionInfo, in which "available" is the whole size.
+func (a *api) partition(l labelling, label string) ws.Object {
+	var size yarn.Resource
+	for _, n := range l.working {
+		if slices.Contains(n.Labels, label) {
+			size = size.Add(n.Size)
+		}
+	}
+	return ws.Object{"resourceAvailable": a.resource(size)}
+}
+
+func (a *api) clusterLabels(_ *http.Request, l labelling) (ws.Object, error) {
+	return ws.List("nodeLabelInfo", l.Labels, func(label yarn.Label) ws.Object {
+		shape := labelShape(label)
+		shape["partitionInfo"] = a.partition(l, label.Name)
+		return shape
+	}), nil
+}
+
+func labelsByNode(_ *http.Request, l labelling) (ws.Object, error) {
+	return ws.Object{"nodeToLabels": ws.List("entry", l.Nodes, func(n yarn.NodeLabel) ws.Object {
+		return ws.Object{"key": n.Node.String(), "value": l.named(n.Label)}
+	})}, nil
+}
+
+func (a *api) nodesByLabel(r *http.Request, l labelling) (ws.Object, error) {
+	nodes := map[string][]string{}
+	for _, n := range yarn.WithLabels(l.Nodes, ws.Params(r, "labels")) {
+		nodes[n.Label] = append(nodes[n.Label], n.Node.String())
+	}
+	used := slices.DeleteFunc(slices.Clone(l.Labels), func(label yarn.Label) bool { return nodes[label.Name] == nil })
+	return ws.Object{"labelsToNodes": ws.List("entry", used, func(label yarn.Label) ws.Object {
+		return ws.Object{"key": labelShape(label), "value": ws.Object{"nodes": nodes[label.Name], "partitionInfo": a.partition(l, label.Name)}}
+	})}, nil
+}
+
+func labelsOfNode(r *http.Request, l labelling) (ws.Object, error) {
+	id, err := yarn.ParseHostOrNode(r.PathValue("node"))
+	for _, wanted := range []yarn.NodeID{id, {Host: id.Host}} {
+		if i := slices.IndexFunc(l.Nodes, func(n yarn.NodeLabel) bool { return n.Node == wanted }); i >= 0 {
+			return l.named(l.Nodes[i].Label), nil
+		}
+	}
+	return ws.Object{}, err
+}
+
+func (a *api) addLabels(r *http.Request) (ws.Answer, error) {
+	var body struct {
+		Labels []struct {
+			Name      string `xml:"name"`
+			Exclusive bool   `xml:"exclusivity"`
+		} `xml:"nodeLabelInfo"`
+	}
+	if err := ws.ReadBody(r, "nodeLabelsInfo", &body); err != nil {
+		return ws.Answer{}, err
+	}
+	if len(body.Labels) == 0 {
+		return ws.Answer{}, errors.New(`name the labels, as in {"nodeLabelInfo": [{"name": "gpu", "exclusivity": true}]}`)
+	}
+	var change yarn.LabelChange
+	for _, l := range body.Labels { // Hadoop's REST, unlike its command, takes an absent exclusivity for false
+		change.Add = append(change.Add, yarn.Label{Name: l.Name, Exclusive: l.Exclusive})
+	}
+	change, err := wire.AddLabels.Request.Decode(nil, wire.AddLabels.Request.Encode(nil, change))
+	return a.changeLabels(r, change, err)
+}
+
+func (a *api) removeLabels(r *http.Request) (ws.Answer, error) {
+	change, err := wire.RemoveLabels.Request.Decode(nil, wire.RemoveLabels.Request.Encode(nil, yarn.LabelChange{Remove: ws.Params(r, "labels")}))
+	if err == nil && len(change.Remove) == 0 {
+		err = errors.New("name the labels, as in ?labels=gpu")
+	}
+	return a.changeLabels(r, change, err)
+}
+
+// nodeLabels is Hadoop's NodeToLabelsEntry.
+type nodeLabels struct {
+	Node   string   `xml:"nodeId"`
+	Labels []string `xml:"labels"`
+}
+
+func (a *api) relabelNode(r *http.Request) (ws.Answer, error) {
+	return a.relabel(r, nodeLabels{r.PathValue("node"), ws.Params(r, "labels")})
+}
+
+func (a *api) relabelNodes(r *http.Request) (ws.Answer, error) {
+	var body struct {
+		Nodes []nodeLabels `xml:"nodeToLabels"`
+	}
+	if err := ws.ReadBody(r, "nodeToLabelsName", &body); err != nil {
+		return ws.Answer{}, err
+	}
+	if len(body.Nodes) == 0 {
+		return ws.Answer{}, errors.New(`name the nodes, as in {"nodeToLabels": [{"nodeId": "worker7", "labels": ["gpu"]}]}`)
+	}
+	return a.relabel(r, body.Nodes...)
+}
+
+func (a *api) relabel(r *http.Request, nodes ...nodeLabels) (ws.Answer, error) {
+	var change yarn.LabelChange
+	for _, n := range nodes {
+		id, err := yarn.ParseHostOrNode(n.Node)
+		if err != nil {
+			return ws.Answer{}, err
+		}
+		if len(n.Labels) > 1 {
+			return ws.Answer{}, fmt.Errorf("%d labels are given for %.200s; a node can have only one", len(n.Labels), n.Node)
+		}
+		change.Replace = append(change.Replace, yarn.NodeLabel{Node: id, Label: cmp.Or(n.Labels...)})
+	}
+	change, err := wire.ReplaceLabels.Request.Decode(nil, wire.ReplaceLabels.Request.Encode(nil, change))
+	return a.changeLabels(r, change, err)
+}
+
+// changeLabels makes a change that has gone by way of protobuf, for the checks of RPC, unless those have failed.
+func (a *api) changeLabels(r *http.Request, change yarn.LabelChange, err error) (ws.Answer, error) {
+	if err == nil {
+		err = a.rm.ChangeLabels(r.Context(), change)
+	}
+	return ws.Answer{}, err
+}

@@ -1,0 +1,64 @@
+package wire
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"heddle/internal/yarn"
+)
+
+// Hadoop's FileSystemNodeLabelsStore keeps the requests of its admin port, each after its length. These are their
+// opcodes in its edit log.
+const (
+	opAdd = iota
+	opReplace
+	opRemove
+)
+
+// LabelMirror reads Hadoop's nodelabel.mirror: the labels, and then the nodes unless those label themselves.
+func LabelMirror(data []byte) (changes []yarn.LabelChange, err error) {
+	for op := uint32(opAdd); op <= opReplace && len(data) > 0; op++ {
+		message, n := protowire.ConsumeBytes(data)
+		if n < 0 {
+			return nil, protowire.ParseError(n)
+		}
+		change, err := storedChange(op, message)
+		if err != nil {
+			return nil, err
+		}
+		changes, data = append(changes, change), data[n:]
+	}
+	return changes, nil
+}
+
+// LabelEdits reads Hadoop's nodelabel.editlog. A last edit that is cut short was never acknowledged, and is dropped.
+func LabelEdits(data []byte) (changes []yarn.LabelChange, err error) {
+	const opcodeSize = 4
+	for len(data) > opcodeSize {
+		op := binary.BigEndian.Uint32(data)
+		message, n := protowire.ConsumeBytes(data[opcodeSize:])
+		if n < 0 && op <= opRemove {
+			break
+		}
+		change, err := storedChange(op, message)
+		if err != nil {
+			return nil, fmt.Errorf("edit %d: %w", len(changes)+1, err)
+		}
+		changes, data = append(changes, change), data[opcodeSize+n:]
+	}
+	return changes, nil
+}
+
+func storedChange(op uint32, message []byte) (yarn.LabelChange, error) {
+	switch op {
+	case opAdd:
+		return AddLabels.Request.Unmarshal(nil, message)
+	case opReplace:
+		return ReplaceLabels.Request.Unmarshal(nil, message)
+	case opRemove:
+		return RemoveLabels.Request.Unmarshal(nil, message)
+	}
+	return yarn.LabelChange{}, fmt.Errorf("%d is not an operation on labels", op)
+}
