@@ -39,8 +39,6 @@ type Core struct {
 	labels   labelTable
 	recovery recovery
 
-	preempted yarn.Preempted
-
 	writes    uint64     // the Seq of the last one
 	durable   uint64     // the Seq of the last one that has finished
 	unwritten []awaiting // in the order of their writes

@@ -47,7 +47,11 @@ func (h holdings) Evict(entry *sched.Container, why sched.Eviction) {
 	diagnostics := fmt.Sprintf("Container preempted by scheduler to make room on %v for %v of user %s in queue %s, which %s, and needs %s.",
 		ct.node.id, why.For.ID, why.For.User.Name, why.For.Queue.Path, why.Cause, h.settings.Sched.Types.Format(why.Size))
 	seconds := max(h.now.UnixMilli()-ct.created, 0) / 1000
-	for _, lost := range []*yarn.Preempted{&a.Preempted, &h.preempted} {
+	counts := []*yarn.Preempted{&a.Preempted}
+	for q := a.entry.Queue; q != nil; q = q.Parent {
+		counts = append(counts, &q.Preempted)
+	}
+	for _, lost := range counts {
 		lost.Size = lost.Size.Add(ct.Size)
 		lost.MemorySeconds += ct.Size[yarn.Memory] * seconds
 		lost.VCoreSeconds += ct.Size[yarn.VCores] * seconds
@@ -62,7 +66,7 @@ func (h holdings) Evict(entry *sched.Container, why sched.Eviction) {
 }
 
 // Preempted is what has been taken from all applications since this ResourceManager became active.
-func (c *Core) Preempted() yarn.Preempted { return c.preempted }
+func (c *Core) Preempted() yarn.Preempted { return c.sched.Root().Preempted }
 
 // warning lists the containers that are to be taken, of those that the master knows, or is nil.
 func (a *app) warning() *yarn.Preemption {

@@ -69,9 +69,6 @@ type UserStanding struct {
 	Over                 bool
 }
 
-// Standings describes the queue tree in the default partition.
-func (c *Core) Standings() *Standing { return c.StandingsIn("") }
-
 // StandingsIn describes the queue tree in one partition, or returns nil if there is none with that label.
 func (c *Core) StandingsIn(label string) *Standing {
 	if p := c.sched.Partition(label); p != nil {
@@ -98,9 +95,6 @@ func (c *Core) standing(account *sched.Account, parentPart float64) *Standing {
 	}
 	return s
 }
-
-// Tenants looks into the leaf at path, in the default partition.
-func (c *Core) Tenants(path string, now time.Time) Tenants { return c.TenantsIn("", path, now) }
 
 // TenantsIn looks into the leaf at path. The users are those of one partition, and the waits those of all.
 func (c *Core) TenantsIn(label, path string, now time.Time) Tenants {

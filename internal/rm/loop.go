@@ -2,6 +2,7 @@ package rm
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -128,6 +129,9 @@ func (l *loop) callBy(ctx context.Context, send func(context.Context, envelope) 
 	case <-l.events.Stopped():
 		return nil, errStopping
 	case <-giveUp:
-		return nil, yarn.ErrRetriable.Errorf("the ResourceManager has not been able to store this change yet; check the disk of its state directory")
+		if !errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			return nil, errStopping
+		}
+		return nil, yarn.ErrRetriable.Errorf("the ResourceManager has not been able to store this change yet; check its state directory or ZooKeeper")
 	}
 }

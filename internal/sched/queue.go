@@ -19,7 +19,8 @@ type Queue struct {
 	Apps       int // in it or beneath it, active or not
 	Policy     any // the policy's own notes
 
-	Submitted, Completed, Killed, Failed int64 // applications, since start-up
+	Submitted, Completed, Killed, Failed int64          // applications, since start-up
+	Preempted                            yarn.Preempted // likewise; the caller counts it
 
 	accounts []*Account // by partition
 	users    map[string]*User
