@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"path"
 	"strings"
 	"time"
 )
@@ -29,7 +30,8 @@ func newAPI(address, user string) (*api, error) {
 	}
 	root.Path, _, _ = strings.Cut(root.Path, "/ws/v1") // as pasted from a browser
 	root.Path, _, _ = strings.Cut(root.Path, "/cluster")
-	return &api{root: root.JoinPath("ws/v1/cluster"), user: user, client: http.Client{
+	root.Path, root.RawPath = path.Join("/", root.Path, "ws/v1/cluster"), ""
+	return &api{root: root, user: user, client: http.Client{
 		Transport: new(http.Transport), Timeout: 5 * time.Minute, // straight there: no proxy, no redirect
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}, nil

@@ -1,0 +1,68 @@
+package report
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"heddle/internal/sim"
+	"heddle/internal/sim/workload"
+	"heddle/internal/yarn"
+)
+
+func TestPercentilesAreTakenOverAllLists(t *testing.T) {
+	var odd, even []time.Duration
+	for i := range time.Duration(50) {
+		odd, even = append(odd, (2*i+1)*time.Second), append(even, (2*i+2)*time.Second)
+	}
+	if got, want := spread(odd, nil, even), (Spread{Mean: 50.5, P50: 50, P90: 90, P99: 99, Max: 100}); got != want {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+	if got := spread(); got != (Spread{}) {
+		t.Errorf("of nothing, got %+v", got)
+	}
+}
+
+// compared has a job for each name, which takes 1,000 seconds in the first run and the given time, or for ever, in the second.
+func compared(times map[string]time.Duration) Report {
+	var results []*sim.Result
+	for range 2 {
+		results = append(results, &sim.Result{Size: yarn.Size(1024, 1), Length: time.Hour, Step: time.Hour, Queues: []*sim.Queue{{Path: "root.q", Samples: []sim.Sample{{}}}}})
+	}
+	for name, second := range times {
+		job := sim.Outcome{Job: &workload.Job{Name: name, User: name}, Queue: "root.q", Fate: sim.Finished, Time: 1000 * time.Second}
+		results[0].Jobs = append(results[0].Jobs, job)
+		if job.Time = second * time.Second; second == 0 {
+			job.Fate, job.Reason = sim.Stuck, name
+		}
+		results[1].Jobs = append(results[1].Jobs, job)
+	}
+	return New(&workload.Workload{File: "w.yaml"}, 1, []string{"old", "new"}, results)
+}
+
+func TestVerdictsGoFromGainsToLosses(t *testing.T) {
+	r := compared(map[string]time.Duration{"stuck": 0, "slower": 1011, "alike": 1009, "quicker": 900, "quickest": 10})
+	var got []string
+	for _, c := range r.Changes.Jobs {
+		got = append(got, c.Name+" "+c.Verdict)
+	}
+	if diff := cmp.Diff([]string{"quickest gains", "quicker gains", "alike same", "slower loses", "stuck loses"}, got); diff != "" || r.Complete() {
+		t.Errorf("complete: %v; %s", r.Complete(), diff)
+	}
+}
+
+func TestNamesStayText(t *testing.T) {
+	r := compared(map[string]time.Duration{"<script>\x1b": 0})
+	var page strings.Builder
+	if err := r.HTML(&page); err != nil {
+		t.Fatal(err)
+	}
+	if html := page.String(); strings.Contains(html, "<script") || !strings.Contains(html, "user &lt;script&gt;") || strings.Contains(html, "NaN") {
+		t.Errorf("the page is:\n%s", html)
+	}
+	if text := r.Text(strings.NewReplacer("\x1b", "ESC").Replace); strings.Contains(text, "\x1b") || !strings.Contains(text, "user <script>ESC") {
+		t.Errorf("the text is:\n%s", text)
+	}
+}
