@@ -21,6 +21,7 @@ type cluster struct {
 	*harness.Cluster
 	t      *testing.T
 	rm     *harness.Daemon
+	peers  map[string]*harness.Daemon // in its place, with failover
 	client *protocol.ApplicationsClient
 }
 
@@ -41,6 +42,7 @@ func newCluster(t *testing.T, o harness.Options) *cluster {
 	}
 	maps.Copy(settings, o.Settings)
 	o.Dir, o.Binary, o.JavaOptions, o.Settings = workspace(t), heddle(t), []string{"-XX:TieredStopAtLevel=1"}, settings
+	o.Failover = settings[protocol.FailoverKey] == "true"
 	daemons, err := harness.NewCluster(o)
 	check(t, err)
 	c := &cluster{Cluster: daemons, t: t}
@@ -52,14 +54,13 @@ func newCluster(t *testing.T, o harness.Options) *cluster {
 func (c *cluster) start(rm harness.Kind, nodes ...harness.Kind) {
 	t := c.t
 	t.Helper()
-	var err error
-	c.rm, err = c.ResourceManager(rm)
-	check(t, err)
-	check(t, c.rm.Start(t.Context()))
+	if c.Failover {
+		c.startPair(rm)
+	} else {
+		c.rm = c.launch(c.ResourceManager(rm))
+	}
 	for _, kind := range nodes {
-		node, err := c.NodeManager(kind)
-		check(t, err)
-		check(t, node.Start(t.Context()))
+		c.launch(c.NodeManager(kind))
 	}
 	await(t, "the nodes to register", func() bool {
 		running, err := c.client.Nodes(t.Context(), []yarn.NodeState{yarn.NodeRunning})
@@ -68,8 +69,19 @@ func (c *cluster) start(rm harness.Kind, nodes ...harness.Kind) {
 	})
 }
 
+func (c *cluster) launch(d *harness.Daemon, err error) *harness.Daemon {
+	c.t.Helper()
+	check(c.t, err)
+	check(c.t, d.Start(c.t.Context()))
+	return d
+}
+
 func (c *cluster) options(address string) protocol.Options {
-	return protocol.Options{Addresses: []string{c.Settings[address]}, User: "alice", Patience: patience}
+	addresses := []string{c.Settings[address]}
+	if c.Failover {
+		addresses = []string{c.PeerAddress("rm1", address), c.PeerAddress("rm2", address)}
+	}
+	return protocol.Options{Addresses: addresses, User: "alice", Patience: patience}
 }
 
 func (c *cluster) close() {

@@ -72,8 +72,14 @@ func (d *Daemon) await(ctx context.Context, address string) error {
 // PID is the id of the process that was started last.
 func (d *Daemon) PID() int { return d.cmd.Process.Pid }
 
-// Freeze is SIGSTOP.
-func (d *Daemon) Freeze() error { return d.cmd.Process.Signal(syscall.SIGSTOP) }
+// Freeze is SIGSTOP. It returns once every thread has stopped, which on a busy machine takes a while.
+func (d *Daemon) Freeze() error {
+	if err := d.cmd.Process.Signal(syscall.SIGSTOP); err != nil {
+		return err
+	}
+	_, err := syscall.Wait4(d.PID(), nil, syscall.WUNTRACED, nil)
+	return err
+}
 
 // Thaw is SIGCONT.
 func (d *Daemon) Thaw() error { return d.cmd.Process.Signal(syscall.SIGCONT) }

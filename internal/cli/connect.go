@@ -75,7 +75,7 @@ func activeWeb(ctx context.Context, s client.Settings) (address string, err erro
 
 // explainUnreachable adds, to an error that names an address of the ResourceManager, where that address was set.
 func explainUnreachable(err error, c *conf.Config, addressKey string) error {
-	if !errors.Is(err, protocol.ErrUnreachable) {
+	if _, explained := errors.AsType[*conf.Error](err); explained || !errors.Is(err, protocol.ErrUnreachable) {
 		return err
 	}
 	if c.Reader().Bool(protocol.FailoverKey, false) {

@@ -15,14 +15,14 @@ func TestReadSettings(t *testing.T) {
 		values map[string]string
 		want   Settings
 	}{
-		{nil, Settings{"0.0.0.0:8032", "0.0.0.0:8030", "0.0.0.0:8031", "0.0.0.0:8033", "0.0.0.0:8088", nil}},
+		{nil, Settings{"0.0.0.0:8032", "0.0.0.0:8030", "0.0.0.0:8031", "0.0.0.0:8033", "0.0.0.0:8088", nil, "", nil}},
 		{map[string]string{
 			rmPrefix + "hostname":          " rm\n",
 			rmPrefix + "address":           "${yarn.resourcemanager.hostname}:9032",
 			rmPrefix + "scheduler.address": "other",
 			rmPrefix + "admin.address":     "[::1]:0",
 			typesKey:                       "yarn.io/gpu, fpga,yarn.io/gpu",
-		}, Settings{"rm:9032", "other:8030", "rm:8031", "[::1]:0", "rm:8088", yarn.ResourceTypes{"yarn.io/gpu", "fpga"}}},
+		}, Settings{"rm:9032", "other:8030", "rm:8031", "[::1]:0", "rm:8088", yarn.ResourceTypes{"yarn.io/gpu", "fpga"}, "", nil}},
 	} {
 		got, err := ReadSettings(conf.FromMap(c.values))
 		if diff := cmp.Diff(c.want, got); err != nil || diff != "" {

@@ -23,8 +23,6 @@ type Settings struct {
 	Durable  bool          // else Dir is not used, and the state ends with the process
 	MaxEnded int           // ended applications to keep
 	MaxAge   time.Duration // from an application's end
-
-	maxShared int // ended applications to keep in ZooKeeper
 }
 
 // ReadSettings parses the store's settings.
@@ -50,7 +48,7 @@ func ReadSharedSettings(r *conf.Reader) Settings {
 		r.Warn(keyClass, "ignored, since failover keeps the state in ZooKeeper", "")
 	}
 	completed := r.Int("yarn.resourcemanager.max-completed-applications", 1000, 1, math.MaxInt32)
-	s.maxShared = min(completed, r.Int("yarn.resourcemanager.state-store.max-completed-applications", completed, 1, math.MaxInt32))
+	s.MaxEnded = min(s.MaxEnded, completed, r.Int("yarn.resourcemanager.state-store.max-completed-applications", completed, 1, math.MaxInt32))
 	return s
 }
 

@@ -29,7 +29,6 @@ var sharedKinds = []kind{kindMeta, kindSubmission, kindLive, kindNode, kindEnded
 
 // OpenShared is Open for a ResourceManager that has won the election.
 func OpenShared(shared Shared, settings Settings, types yarn.ResourceTypes, log *slog.Logger) (*Store, core.Stored, error) {
-	settings.MaxEnded = min(settings.MaxEnded, settings.maxShared)
 	s := newStore(settings, types, log)
 	s.path = "ZooKeeper, or its copy in " + os.TempDir()
 	stored, err := s.openShared(shared)

@@ -47,6 +47,7 @@ type Session struct {
 	conn    conn
 	log     *slog.Logger
 	granted atomic.Int64 // the session's timeout, which the server may have changed from what was asked
+	socket  atomic.Pointer[greeting]
 }
 
 // Connect logs in, and makes the root if it is missing.
@@ -127,7 +128,18 @@ func (s *Session) dial(network, address string, timeout time.Duration) (net.Conn
 	if err != nil {
 		return nil, err
 	}
-	return &greeting{Conn: c, granted: &s.granted}, nil
+	g := &greeting{Conn: c, granted: &s.granted}
+	// The client would wait for several sessions' time for a server that accepts and then says nothing.
+	g.overdue = time.AfterFunc(2*time.Second, func() { _ = c.Close() })
+	s.socket.Store(g)
+	return g, nil
+}
+
+// hangUp makes the client take the session to the next server.
+func (s *Session) hangUp() {
+	if g := s.socket.Load(); g != nil {
+		_ = g.Close()
+	}
 }
 
 // A greeting notes the timeout that the server grants, which the client keeps to itself. A lease that was reckoned from
@@ -135,6 +147,7 @@ func (s *Session) dial(network, address string, timeout time.Duration) (net.Conn
 type greeting struct {
 	net.Conn
 	granted *atomic.Int64
+	overdue *time.Timer
 	seen    []byte
 }
 
@@ -143,6 +156,7 @@ func (g *greeting) Read(p []byte) (int, error) {
 	n, err := g.Conn.Read(p)
 	if len(g.seen) < size {
 		if g.seen = append(g.seen, p[:min(n, size-len(g.seen))]...); len(g.seen) == size {
+			g.overdue.Stop()
 			if ms := int32(binary.BigEndian.Uint32(g.seen[8:])); ms > 0 { // an expired session gets 0
 				g.granted.Store(int64(time.Duration(ms) * time.Millisecond))
 			}

@@ -125,8 +125,10 @@ func (t *Term) extend(asked time.Time) {
 func (t *Term) renew() {
 	for t.sleep(time.Duration(t.granted.Load()) / 10) {
 		asked := time.Now()
+		// Left to itself, the client gives up on a silent server just as the lease runs out.
+		silence := time.AfterFunc(time.Duration(t.granted.Load())/3, t.hangUp)
 		_, err := t.conn.Multi(t.fence(), &zk.CheckVersionRequest{Path: t.at(leaderNode), Version: -1})
-		if err == nil {
+		if silence.Stop(); err == nil {
 			t.extend(asked)
 		} else if !isInterruption(err) {
 			t.fail(err)
