@@ -19,7 +19,7 @@ import (
 var (
 	rateAlone   = metric{name: "Containers a second, with nobody listing", unranked: true}
 	rateListed  = metric{name: "Containers a second, while 50 clients list by tag", unranked: true}
-	rateKept    = metric{name: "Throughput kept while they list (target: over 80%)", unit: "%", unranked: true}
+	rateKept    = metric{name: "Throughput kept while they list", unit: "%", least: 80, unranked: true}
 	listingRate = metric{name: "Their listings a second", unranked: true}
 )
 
@@ -38,7 +38,7 @@ func listing(ctx context.Context, s side) ([]figure, error) {
 	if tags < 1 {
 		return nil, fmt.Errorf("-apps must be at least %d above -masters", appsPerTag)
 	}
-	c, err := s.tunedCluster(s.policies[len(s.policies)-1])
+	c, err := s.tunedCluster(s.defaultPolicy())
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +59,7 @@ func listing(ctx context.Context, s side) ([]figure, error) {
 	if err := crowd(ctx, clients[0], tags*appsPerTag); err != nil {
 		return nil, err
 	}
-	if _, err := generator.Run(ctx, min(s.warm, heddleWarm)); err != nil {
+	if err := generator.Demand(ctx, load.Plain, s.warmUp(heddle)); err != nil {
 		return nil, err
 	}
 	log.Printf("  %v of counting with listers, and as long without", s.measure)
@@ -83,24 +83,15 @@ func crowd(ctx context.Context, client *load.Client, count int) error {
 	return submitTagged(ctx, client, count, queues)
 }
 
-type meter struct{ count, seconds float64 }
-
-func (m *meter) add(t load.Tally) {
-	m.count += float64(t.Containers())
-	m.seconds += t.Elapsed.Seconds()
-}
-
-func (m *meter) rate() float64 { return m.count / m.seconds }
-
 func takeTurns(ctx context.Context, generator *load.Cluster, turn time.Duration, clients []*load.Client, tags int) ([]figure, error) {
-	var alone, listed meter
+	var alone, listed load.Tally
 	var listings atomic.Int64
 	for range listingTurns {
 		tally, err := generator.Run(ctx, turn)
 		if err != nil {
 			return nil, err
 		}
-		alone.add(tally)
+		alone.Add(tally)
 
 		var group errgroup.Group
 		stop := make(chan struct{})
@@ -112,13 +103,13 @@ func takeTurns(ctx context.Context, generator *load.Cluster, turn time.Duration,
 		if err := errors.Join(err, group.Wait()); err != nil {
 			return nil, err
 		}
-		listed.add(tally)
+		listed.Add(tally)
 	}
 	return []figure{
-		{metric: rateAlone, value: alone.rate()},
-		{metric: rateListed, value: listed.rate()},
-		{metric: rateKept, value: 100 * listed.rate() / alone.rate()},
-		{metric: listingRate, value: float64(listings.Load()) / listed.seconds},
+		{metric: rateAlone, value: alone.Rate()},
+		{metric: rateListed, value: listed.Rate()},
+		{metric: rateKept, value: 100 * listed.Rate() / alone.Rate()},
+		{metric: listingRate, value: float64(listings.Load()) / listed.Elapsed.Seconds()},
 	}, nil
 }
 

@@ -1,42 +1,62 @@
-// Bench measures Heddle beside Hadoop: it starts each one's daemons in turn, gives them the same work, and prints one
+// Bench measures Heddle beside Hadoop: it starts both sides' daemons, gives them the same work in turn, and prints one
 // table. bench/run builds and runs it, and docs/performance.md describes the method.
 //
-// A benchmark is a function from a side to named figures. To add one, write that function and list it in benchmarks.
+// A benchmark is a function that adds figures to a session. To add one, write that function and list it in benchmarks.
 package main
 
 import (
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"log"
 	"os"
 	"os/exec"
 	"os/signal"
+	"path/filepath"
 	"slices"
 	"syscall"
 	"time"
 
-	"heddle/bench/load"
 	"heddle/e2e/harness"
 )
 
 type benchmark struct {
 	name    string
-	measure func(context.Context, side) ([]figure, error)
+	minutes float64 // with the default flags, on two cores
+	about   string
+	arena   string // those with the same one share their warmed daemons
+	measure func(context.Context, *session) error
 }
 
-var benchmarks = []benchmark{{"startup", startup}, {"throughput", throughput}, {"restart", restart}, {"shuffle", shuffle}, {"list", list}, {"listing", listing}}
+// They run in this order, the most important first. One that shares an arena may grow it for those after it.
+var benchmarks = []benchmark{
+	{"throughput", 11, "containers a second", "busy", throughput},
+	{"latency", 2, "ask to grant on a half-full cluster", "busy", latency},
+	{"scale", 7, "containers a second, with 5 times the nodes and 10 times the queues and masters", "busy", scale},
+	{"preemption", 1.5, "Heddle's throughput with preemption on and off", "", preemption},
+	{"memory", 6, "the ResourceManager's memory, with 5 times the nodes, all full", "steady", memory},
+	{"nodes", 4, "nodes held at one heartbeat a second", "steady", nodesHeld},
+	{"submit", 4, "submit to FINISHED, for a Go master and 10 containers", "real", submit},
+	{"jobs", 6, "Spark Pi and MapReduce WordCount", "real", jobs},
+	{"launches", 0.5, "real container launches a second, beside bare bash", "", launches},
+	{"modes", 2, "plot: heartbeat mode against global mode", "", modes},
+	{"size", 0.5, "plot: the engine's cost against the cluster's size", "", size},
+	{"locality", 0.2, "plot: locality against delay", "", locality},
+	{"failover", 7, "from winning the election to serving", "", failover},
+	{"startup", 1, "start-up time and idle memory", "", bySide(shipped, startup)},
+	{"restart", 2, "restart after kill -9", "", bySide(tuned, restart)},
+	{"shuffle", 1.5, "MapReduce's shuffle", "", bySide(tuned, shuffle)},
+	{"list", 0.5, "application -list", "", bySide(shipped, list)},
+	{"listing", 1, "Heddle's throughput while clients list applications", "", bySide(tuned, listing)},
+}
 
-type options struct {
-	benchmarks []benchmark
-	kinds      []harness.Kind
-	policies   []policy
-	shape      load.Shape
-	apps       int
-	runs       int
-	warm       time.Duration
-	measure    time.Duration
+// A session is one run of the command.
+type session struct {
+	options
+	current  string // the benchmark's name
+	results  table  // and its figures
+	arena    *arena // that the last benchmark has left, or nil
+	failures []error
 }
 
 func main() {
@@ -46,100 +66,89 @@ func main() {
 		fmt.Fprintln(os.Stderr, "bench/run:", err)
 		os.Exit(2)
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err = run(ctx, o)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	err = (&session{options: o}).run(ctx)
 	stop()
 	if err != nil {
 		log.Fatal(err)
 	}
 }
 
-func parseOptions(args []string) (o options, err error) {
-	flags := flag.NewFlagSet("bench/run", flag.ExitOnError)
-	flags.Usage = func() {
-		fmt.Fprintln(flags.Output(), "Usage: bench/run [FLAG...] [startup] [throughput] [restart] [shuffle] [list] [listing]")
-		flags.PrintDefaults()
+// run goes on after a failure, and saves each benchmark's figures at once, since a whole run is long.
+func (s *session) run(ctx context.Context) error {
+	if err := s.prepare(ctx); err != nil {
+		return err
 	}
-	sides := flags.String("side", "both", "hadoop, heddle or both")
-	policies := flags.String("policy", "both", "throughput: fair, capacity or both")
-	flags.IntVar(&o.shape.Nodes, "nodes", 2000, "throughput: nodes")
-	flags.IntVar(&o.shape.Slots, "slots", 20, "throughput: containers that fit on a node")
-	flags.IntVar(&o.shape.Masters, "masters", 1000, "throughput: applications, each with a master")
-	flags.DurationVar(&o.warm, "warm", 150*time.Second, "throughput: Hadoop's warm-up; Heddle's is at most "+heddleWarm.String())
-	flags.DurationVar(&o.measure, "measure", 20*time.Second, "throughput: how long to count")
-	flags.IntVar(&o.shape.Queues, "queues", 200, "throughput and restart: leaf queues")
-	flags.IntVar(&o.apps, "apps", 10_000, "restart: live applications")
-	flags.IntVar(&o.runs, "runs", 3, "startup and restart: runs to take the median of")
-	_ = flags.Parse(args) // it exits on an error
-
-	var sideErr, policyErr, nameErr error
-	o.kinds, sideErr = choose("side", *sides, harness.Hadoop, harness.Heddle)
-	o.policies, policyErr = choose("policy", *policies, fair, capacity)
-	o.benchmarks, nameErr = named(flags.Args())
-	return o, errors.Join(sideErr, policyErr, nameErr, o.checkSizes())
-}
-
-func choose[T ~string](name, value string, a, b T) ([]T, error) {
-	switch T(value) {
-	case "both":
-		return []T{a, b}, nil
-	case a, b:
-		return []T{T(value)}, nil
-	}
-	return nil, fmt.Errorf("-%s is %q; use %s, %s or both", name, value, a, b)
-}
-
-func named(names []string) (chosen []benchmark, err error) {
-	if len(names) == 0 {
-		return benchmarks, nil
-	}
-	for _, name := range names {
-		i := slices.IndexFunc(benchmarks, func(b benchmark) bool { return b.name == name })
-		if i < 0 {
-			return nil, fmt.Errorf("no benchmark is named %q; -h lists them, and flags go first", name)
+	defer s.closeArena()
+	var all table
+	for i, b := range s.benchmarks {
+		if b.arena == "" || i > 0 && b.arena != s.benchmarks[i-1].arena {
+			s.closeArena()
 		}
-		chosen = append(chosen, benchmarks[i])
+		start := time.Now()
+		s.current, s.results = b.name, table{}
+		log.Printf("%s: %s", b.name, b.about)
+		s.fail(b.measure(ctx, s))
+		if len(s.results.rows) > 0 {
+			all.join(s.results)
+			fmt.Fprintf(os.Stderr, "\n%s\n", s.results.markdown())
+			s.fail(errors.Join(s.save(b.name+".md", s.results), s.save("table.md", all)))
+		}
+		log.Printf("%s: took %v", b.name, time.Since(start).Round(time.Second))
+		if ctx.Err() != nil {
+			s.fail(context.Cause(ctx))
+			break
+		}
 	}
-	return chosen, nil
+	fmt.Print(all.markdown())
+	return errors.Join(s.failures...)
 }
 
-func (o options) checkSizes() error {
-	switch s := o.shape; {
-	case min(s.Nodes, s.Slots, s.Queues, o.apps, o.runs) < 1 || o.measure <= 0:
-		return errors.New("-nodes, -slots, -queues, -apps, -runs and -measure must be above 0")
-	case s.Masters < s.Queues:
-		return fmt.Errorf("%d masters would leave some of %d queues idle; raise -masters or lower -queues", s.Masters, s.Queues)
-	case s.Nodes > load.MaxNodes:
-		return fmt.Errorf("-nodes is %d; the most is %d", s.Nodes, load.MaxNodes)
-	}
-	return nil
+func (s *session) save(name string, t table) error {
+	return os.WriteFile(filepath.Join(s.out, name), []byte(t.markdown()), 0o644)
 }
 
-// run prints what it could measure even if something fails, since a whole run is long.
-func run(ctx context.Context, o options) error {
-	if slices.Contains(o.kinds, harness.Hadoop) {
-		fetch := exec.CommandContext(ctx, "e2e/fetch", "hadoop")
+// fail makes the command fail in the end, unless err is nil.
+func (s *session) fail(err error) {
+	if err != nil {
+		s.failures = append(s.failures, fmt.Errorf("%s: %w", s.current, err))
+		log.Print(s.failures[len(s.failures)-1])
+	}
+}
+
+func (s *session) chosen(name string) bool {
+	return slices.ContainsFunc(s.benchmarks, func(b benchmark) bool { return b.name == name })
+}
+
+// prepare fetches all that will be needed, before anything is timed.
+func (s *session) prepare(ctx context.Context) error {
+	var parts []string
+	if slices.Contains(s.kinds, harness.Hadoop) || s.chosen("failover") {
+		parts = append(parts, "hadoop")
+	}
+	if s.chosen("jobs") {
+		parts = append(parts, "spark", "engines")
+	}
+	if len(parts) > 0 {
+		fetch := exec.CommandContext(ctx, "e2e/fetch", parts...)
 		fetch.Stderr = os.Stderr
 		if err := fetch.Run(); err != nil {
-			return fmt.Errorf("e2e/fetch hadoop: %w", err)
+			return fmt.Errorf("%s: %w", fetch, err)
 		}
 	}
-	var results table
-	var failures []error
-	for _, b := range o.benchmarks {
-		for _, kind := range o.kinds {
-			if ctx.Err() != nil {
-				break
-			}
-			log.Printf("%s: %s", b.name, kind)
-			figures, err := b.measure(ctx, side{o, kind})
-			results.add(kind, figures)
+	return os.MkdirAll(s.out, 0o755)
+}
+
+// bySide adapts a benchmark that starts its own daemons, to be run for one side and then the other.
+func bySide(hadoop build, measure func(context.Context, side) ([]figure, error)) func(context.Context, *session) error {
+	return func(ctx context.Context, s *session) error {
+		for _, b := range s.builds(hadoop, heddle) {
+			figures, err := measure(ctx, side{s.options, b.kind()})
+			s.results.add(b, figures...)
 			if err != nil {
-				failures = append(failures, fmt.Errorf("%s: %s: %w", b.name, kind, err))
-				log.Print(failures[len(failures)-1])
+				s.fail(fmt.Errorf("%s: %w", b, err))
 			}
 		}
+		return nil
 	}
-	fmt.Print(results.markdown())
-	return errors.Join(failures...)
 }

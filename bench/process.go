@@ -3,6 +3,8 @@ package main
 import (
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -41,4 +43,17 @@ func memoryMiB(pid int, label string) (float64, error) {
 	}
 	kib, err := strconv.ParseFloat(strings.Fields(rest)[0], 64)
 	return kib / 1024, err
+}
+
+func openFiles(pid int) (int, error) {
+	entries, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))
+	return len(entries), err
+}
+
+func hasChildren(pid int) bool {
+	all, _ := filepath.Glob("/proc/[0-9]*/status") // fails only on a bad pattern
+	return slices.ContainsFunc(all, func(file string) bool {
+		status, _ := os.ReadFile(file) // it may have ended since
+		return strings.Contains(string(status), fmt.Sprintf("\nPPid:\t%d\n", pid))
+	})
 }

@@ -39,31 +39,37 @@ func restart(ctx context.Context, s side) ([]figure, error) {
 	return []figure{{metric: restartTime, variant: fmt.Sprint(s.apps, " live applications"), value: median(times)}}, rm.Kill()
 }
 
-// restartOnce stops the clock when the newest application has a report and a registered master. Only then does it
-// check that all the others are back as well.
 func restartOnce(ctx context.Context, rm *harness.Daemon, client *load.Client, apps []load.App) (time.Duration, error) {
 	if err := rm.Kill(); err != nil {
 		return 0, err
 	}
-	newest := apps[len(apps)-1]
 	start := time.Now()
 	if err := rm.Start(ctx); err != nil {
 		return 0, err
 	}
-	err := load.Await(ctx, patience, func() (pending, failure error) {
+	if err := awaitServing(ctx, client, apps); err != nil {
+		return 0, err
+	}
+	took := time.Since(start)
+	return took, checkLive(ctx, client, apps)
+}
+
+// awaitServing returns when the newest application has a report and a registered master.
+func awaitServing(ctx context.Context, client *load.Client, apps []load.App) error {
+	newest := apps[len(apps)-1]
+	return load.Await(ctx, patience, func() (pending, failure error) {
 		if _, err := client.App(ctx, newest.Attempt.App); err != nil {
 			return err, nil
 		}
 		return client.Register(ctx, newest), nil
 	})
-	if err != nil {
-		return 0, err
-	}
-	took := time.Since(start)
+}
 
+// checkLive is for after the clock has stopped.
+func checkLive(ctx context.Context, client *load.Client, apps []load.App) error {
 	live, err := client.Apps(ctx, yarn.AppFilter{States: []yarn.AppState{yarn.AppAccepted, yarn.AppRunning}})
 	if err == nil && len(live) != len(apps) {
-		err = fmt.Errorf("%w: %d of %d applications are live after the restart", load.ErrVoid, len(live), len(apps))
+		err = fmt.Errorf("%w: only %d of %d applications are live again", load.ErrVoid, len(live), len(apps))
 	}
-	return took, err
+	return err
 }

@@ -57,14 +57,7 @@ func startOnce(ctx context.Context, s side) (took time.Duration, mib float64, er
 	if err := startAll(ctx, rm, nm); err != nil {
 		return 0, 0, err
 	}
-	err = load.Await(ctx, patience, func() (pending, failure error) {
-		nodes, err := client.Nodes(ctx, []yarn.NodeState{yarn.NodeRunning})
-		if err == nil && len(nodes) == 0 {
-			err = errors.New("no node is running")
-		}
-		return err, nil
-	})
-	if err != nil {
+	if err := awaitNode(ctx, client); err != nil {
 		return 0, 0, err
 	}
 	took = time.Since(start)
@@ -73,6 +66,16 @@ func startOnce(ctx context.Context, s side) (took time.Duration, mib float64, er
 	rmMiB, rmErr := memoryMiB(rm.PID(), residentNow)
 	nmMiB, nmErr := memoryMiB(nm.PID(), residentNow)
 	return took, rmMiB + nmMiB, errors.Join(rmErr, nmErr, nm.Kill(), rm.Kill()) // a JVM takes seconds to stop by itself
+}
+
+func awaitNode(ctx context.Context, client *load.Client) error {
+	return load.Await(ctx, patience, func() (pending, failure error) {
+		nodes, err := client.Nodes(ctx, []yarn.NodeState{yarn.NodeRunning})
+		if err == nil && len(nodes) == 0 {
+			err = errors.New("no node is running")
+		}
+		return err, nil
+	})
 }
 
 func startAll(ctx context.Context, daemons ...*harness.Daemon) error {

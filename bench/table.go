@@ -5,20 +5,19 @@ import (
 	"math"
 	"slices"
 	"strings"
-
-	"heddle/e2e/harness"
 )
 
-// A metric is a thing that both sides are measured by.
+// A metric is a thing that both sides are measured by. It holds if it meets either target.
 type metric struct {
 	name     string
 	unit     string
 	more     bool    // is better
-	target   float64 // how many times better than Hadoop's best we mean to be; 0 for no target
-	unranked bool    // it describes the run, and has no ratio
+	target   float64 // how many times better than Hadoop's best we mean to be; 0 for none
+	least    float64 // a target for Heddle's own figure; 0 for none
+	unranked bool    // it has no ratio
 }
 
-// A figure is one side's result.
+// A figure is one build's result.
 type figure struct {
 	metric
 	variant string // such as the policy
@@ -26,62 +25,85 @@ type figure struct {
 	void    bool
 }
 
-// A table has a row for each metric and variant, in the order in which they were first measured.
-type table struct{ rows []*row }
+func (f figure) String() string { return digits(f.value) + f.unit }
+
+// A table has a row for each metric and variant. Metrics are in the order in which they were first measured.
+type table struct {
+	rows  []*row
+	notes []string
+}
 
 type row struct {
 	metric
 	variant string
-	sides   map[harness.Kind]figure
+	builds  map[build]figure
 }
 
-func (t *table) add(kind harness.Kind, figures []figure) {
+func (t *table) add(b build, figures ...figure) {
 	for _, f := range figures {
 		i := slices.IndexFunc(t.rows, func(r *row) bool { return r.metric == f.metric && r.variant == f.variant })
 		if i < 0 {
-			i = len(t.rows)
-			t.rows = append(t.rows, &row{f.metric, f.variant, map[harness.Kind]figure{}})
+			i = t.placeFor(f.metric)
+			t.rows = slices.Insert(t.rows, i, &row{f.metric, f.variant, map[build]figure{}})
 		}
-		t.rows[i].sides[kind] = f
+		t.rows[i].builds[b] = f
 	}
+}
+
+func (t *table) placeFor(m metric) int {
+	for i, r := range slices.Backward(t.rows) {
+		if r.metric == m {
+			return i + 1
+		}
+	}
+	return len(t.rows)
+}
+
+func (t *table) note(format string, args ...any) {
+	t.notes = append(t.notes, fmt.Sprintf(format, args...))
+}
+
+func (t *table) join(more table) {
+	t.rows, t.notes = append(t.rows, more.rows...), append(t.notes, more.notes...)
 }
 
 func (t *table) markdown() string {
 	var b strings.Builder
-	b.WriteString("| Benchmark | Hadoop | Heddle | Times better than Hadoop's best | Target |\n|---|--:|--:|--:|---|\n")
+	fmt.Fprintf(&b, "| Benchmark | %s | %s | %s | Times better than Hadoop's best | Target | Holds |\n", shipped, tuned, heddle)
+	b.WriteString("|---|--:|--:|--:|--:|--:|---|\n")
 	for _, r := range t.rows {
-		name, ratio, target := r.name, "", ""
+		name, ratio, times := r.name, "", t.ratio(r)
 		if r.variant != "" {
 			name += ", " + r.variant
 		}
-		if r.target > 0 {
-			target = fmt.Sprint(r.target)
-		}
-		if times := t.ratio(r); times > 0 {
+		if times > 0 {
 			ratio = digits(times)
-			if times < r.target {
-				target += ": **missed**"
-			}
 		}
-		fmt.Fprintf(&b, "| %s | %s | %s | %s | %s |\n", name, r.cell(harness.Hadoop), r.cell(harness.Heddle), ratio, target)
+		cells := []string{name, r.cell(shipped), r.cell(tuned), r.cell(heddle), ratio, r.targets(), r.verdict(times)}
+		fmt.Fprintf(&b, "| %s |\n", strings.Join(cells, " | "))
+	}
+	if len(t.notes) > 0 {
+		fmt.Fprintf(&b, "\n- %s\n", strings.Join(t.notes, "\n- "))
 	}
 	return b.String()
 }
 
 // ratio is 0 if there is none. A void figure of ours earns none, while one of Hadoop's still sets the bar.
 func (t *table) ratio(r *row) float64 {
-	ours, measured := r.sides[harness.Heddle]
-	if !measured || ours.void || r.unranked {
+	ours := r.builds[heddle]
+	if ours.value == 0 || ours.void || r.unranked {
 		return 0
 	}
 	var ratios []float64
 	for _, other := range t.rows {
-		if theirs, measured := other.sides[harness.Hadoop]; measured && other.metric == r.metric {
-			times := theirs.value / ours.value
-			if r.more {
-				times = 1 / times
+		for b, theirs := range other.builds {
+			switch {
+			case b == heddle || other.metric != r.metric || theirs.value == 0:
+			case r.more:
+				ratios = append(ratios, ours.value/theirs.value)
+			default:
+				ratios = append(ratios, theirs.value/ours.value)
 			}
-			ratios = append(ratios, times)
 		}
 	}
 	if len(ratios) == 0 {
@@ -90,16 +112,44 @@ func (t *table) ratio(r *row) float64 {
 	return slices.Min(ratios)
 }
 
-func (r *row) cell(kind harness.Kind) string {
-	f, measured := r.sides[kind]
-	if !measured {
+func (m metric) targets() string {
+	var targets []string
+	if m.target > 0 {
+		targets = append(targets, fmt.Sprintf("%gx", m.target))
+	}
+	if m.least > 0 {
+		targets = append(targets, digits(m.least)+m.unit)
+	}
+	return strings.Join(targets, ", or ")
+}
+
+// verdict is empty where there is no target, or too little was measured to tell.
+func (r *row) verdict(times float64) string {
+	ours, measured := r.builds[heddle]
+	switch {
+	case !measured || r.targets() == "":
+		return ""
+	case ours.void:
+		return "**no**"
+	case r.target > 0 && times >= r.target, r.least > 0 && ours.value >= r.least:
+		return "yes"
+	case r.target > 0 && times == 0 && ours.value > 0:
 		return ""
 	}
-	text := digits(f.value) + r.unit
-	if f.void {
-		return "**VOID** (" + text + ")"
+	return "**no**"
+}
+
+func (r *row) cell(b build) string {
+	f, measured := r.builds[b]
+	switch {
+	case !measured:
+		return ""
+	case f.void && b == heddle:
+		return fmt.Sprintf("**VOID** (%v)", f)
+	case f.void:
+		return fmt.Sprintf("%v (void)", f)
 	}
-	return text
+	return f.String()
 }
 
 // digits writes at least three significant ones, and no exponent.
@@ -113,4 +163,17 @@ func digits(x float64) string {
 func median(values []float64) float64 {
 	sorted := slices.Sorted(slices.Values(values))
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+// medians takes runs that each have the same figures, in the same order.
+func medians(runs [][]figure) []figure {
+	figures := slices.Clone(runs[0])
+	for i := range figures {
+		var values []float64
+		for _, run := range runs {
+			values = append(values, run[i].value)
+		}
+		figures[i].value = median(values)
+	}
+	return figures
 }

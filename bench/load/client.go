@@ -33,7 +33,12 @@ type App struct {
 
 // Submit starts count applications, which take the queues in turn, and waits for their masters' tokens.
 func (c *Client) Submit(ctx context.Context, count, queues int) ([]App, error) {
-	apps, indexes := make([]App, count), make([]int, count)
+	return c.submit(ctx, dealQueues(count, 0, queues))
+}
+
+// submit starts an application for each entry of queues.
+func (c *Client) submit(ctx context.Context, queues []int) ([]App, error) {
+	apps, indexes := make([]App, len(queues)), make([]int, len(queues))
 	for i := range indexes {
 		indexes[i] = i
 	}
@@ -43,7 +48,7 @@ func (c *Client) Submit(ctx context.Context, count, queues int) ([]App, error) {
 			return err
 		}
 		apps[i].Attempt.App = next.ID
-		return c.ApplicationsClient.Submit(ctx, yarn.Submission{ID: next.ID, Name: "bench", Queue: queuePath(i % queues), Unmanaged: true})
+		return c.ApplicationsClient.Submit(ctx, yarn.Submission{ID: next.ID, Name: "bench", Queue: QueuePath(queues[i]), Unmanaged: true})
 	})
 	if err != nil {
 		return nil, fmt.Errorf("submitting applications: %w", err)
@@ -69,10 +74,14 @@ func (c *Client) awaitToken(ctx context.Context, app *App) error {
 
 // Register registers an application's master, on a connection of its own.
 func (c *Client) Register(ctx context.Context, app App) error {
-	masters := protocol.NewMastersClient(protocol.Options{Addresses: []string{c.scheduler}, Token: func() yarn.Token { return app.token }})
+	masters := app.dial(c.scheduler)
 	defer masters.Close()
 	if _, err := masters.Register(ctx, yarn.MasterInfo{Host: "127.0.0.1", RPCPort: -1}); err != nil {
 		return fmt.Errorf("registering %v: %w", app.Attempt, err)
 	}
 	return nil
+}
+
+func (a App) dial(scheduler string) *protocol.MastersClient {
+	return protocol.NewMastersClient(protocol.Options{Addresses: []string{scheduler}, Token: func() yarn.Token { return a.token }})
 }

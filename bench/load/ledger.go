@@ -36,17 +36,16 @@ const (
 // A ledger is the generator's own account of every container. Masters and nodes go by their indexes, and containers by
 // their sequence numbers.
 type ledger struct {
-	shape      Shape
+	slots      int          // of a node
+	queueOf    []int        // by master
 	containers [][]progress // by master
 	held       []int        // by node
 	open       int          // containers whose cycle is not done
 	finished   []int64      // by queue
 }
 
-func newLedger(shape Shape) *ledger {
-	return &ledger{
-		shape: shape, containers: make([][]progress, shape.Masters), held: make([]int, shape.Nodes), finished: make([]int64, shape.Queues),
-	}
+func (l *ledger) addMaster(queue int) {
+	l.queueOf, l.containers, l.finished = append(l.queueOf, queue), append(l.containers, nil), extend(l.finished, queue+1)
 }
 
 func sequence(id int64) int { return int(yarn.ContainerID{ID: id}.Seq()) }
@@ -67,8 +66,8 @@ func (l *ledger) granted(master int, id int64, node int) error {
 		return void("master %d was granted container %d, far out of sequence", master, id)
 	case node < 0 || node >= len(l.held):
 		return void("container %d of master %d is on a node that does not exist", id, master)
-	case l.held[node] == l.shape.Slots:
-		return void("node %d is overcommitted: it has room for %d containers, and was granted one more", node, l.shape.Slots)
+	case l.held[node] == l.slots:
+		return void("node %d is overcommitted: it has room for %d containers, and was granted one more", node, l.slots)
 	case missing > 0:
 		l.containers[master] = append(l.containers[master], make([]progress, missing)...)
 	}
@@ -102,7 +101,7 @@ func (l *ledger) step(master int, id int64, step progress) {
 	p := &l.containers[master][sequence(id)]
 	if *p != cycleDone && *p|step == cycleDone {
 		l.open--
-		l.finished[master%l.shape.Queues]++
+		l.finished[l.queueOf[master]]++
 	}
 	*p |= step
 }
@@ -112,8 +111,8 @@ func (l *ledger) settled(nodes []yarn.NodeReport) error {
 	if l.open > 0 {
 		return void("%d containers were lost: their ends never reached their masters, or were never acknowledged", l.open)
 	}
-	if len(nodes) != l.shape.Nodes {
-		return void("%d of %d nodes are running", len(nodes), l.shape.Nodes)
+	if len(nodes) != len(l.held) {
+		return void("%d of %d nodes are running", len(nodes), len(l.held))
 	}
 	for _, n := range nodes {
 		if n.Containers != 0 {
@@ -146,7 +145,7 @@ func (t Tally) ShareError() (float64, error) {
 	}
 	if worst > shareTolerance {
 		return worst, void("shares are off by %.1f%%: %s got %d containers and was due %.0f",
-			100*worst, queuePath(at), t.ByQueue[at], perWeight*float64(weight(at)))
+			100*worst, QueuePath(at), t.ByQueue[at], perWeight*float64(weight(at)))
 	}
 	return worst, nil
 }

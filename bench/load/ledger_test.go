@@ -9,13 +9,18 @@ import (
 	"heddle/internal/yarn"
 )
 
-// One node with room for two containers, and a master in each of two queues.
-var small = Shape{Nodes: 1, Slots: 2, Queues: 2, Masters: 2}
+// smallLedger has one node with room for two containers, and a master in each of two queues.
+func smallLedger() *ledger {
+	l := &ledger{slots: 2, held: make([]int, 1)}
+	l.addMaster(0)
+	l.addMaster(1)
+	return l
+}
 
 var emptyNode = []yarn.NodeReport{{}}
 
 func TestAWholeCycleCountsOnce(t *testing.T) {
-	l := newLedger(small)
+	l := smallLedger()
 	for id := int64(1); id <= 3; id++ { // more than fit at once
 		if err := l.granted(1, id, 0); err != nil {
 			t.Fatal(err)
@@ -65,11 +70,11 @@ func TestEachBreachVoidsTheRun(t *testing.T) {
 			return l.settled(emptyNode)
 		}, "1 containers were lost"},
 		"booked and never delivered": {func(*ledger) error {
-			return newLedger(small).settled([]yarn.NodeReport{{Containers: 1}})
+			return smallLedger().settled([]yarn.NodeReport{{Containers: 1}})
 		}, "no master has them"},
-		"a node has gone": {func(*ledger) error { return newLedger(small).settled(nil) }, "0 of 1 nodes"},
+		"a node has gone": {func(*ledger) error { return smallLedger().settled(nil) }, "0 of 1 nodes"},
 	} {
-		l := newLedger(small)
+		l := smallLedger()
 		if err := l.granted(0, 1, 0); err != nil {
 			t.Fatal(err)
 		}

@@ -59,8 +59,8 @@ func TestAgainstARealResourceManager(t *testing.T) {
 			c, err := Join(t.Context(), serve(t, class, shape.Queues), shape)
 			must(t, err)
 			defer c.Close()
-			_, err = c.Run(t.Context(), 0)
-			must(t, err)
+			must(t, c.Demand(t.Context(), Plain, 0))
+			c.HangUp()
 			tally, err := c.Run(t.Context(), 0)
 			must(t, err)
 			if _, err := tally.ShareError(); errors.Is(err, ErrVoid) != wantVoid || tally.Containers() == 0 {

@@ -1,7 +1,6 @@
 package load
 
 import (
-	"context"
 	"errors"
 
 	"heddle/internal/pb/field"
@@ -12,17 +11,17 @@ import (
 
 var errMalformed = errors.New("malformed protobuf")
 
-// A master polls for containers. Only the worker that makes its call touches it until the call returns.
+// A master polls for containers.
 type master struct {
 	index   int
-	app     App
-	attempt []byte // its ApplicationAttemptIdProto
-	conn    *rpc.Client
-	want    int32
+	app     int32  // AppID.Seq
+	attempt []byte // the first field of its ContainerIdProtos
+	line    *line
+	asks    []byte // the first fields of its next AllocateRequestProto
+	repeat  bool   // and of all later ones
 
-	request    []byte
 	responseID int32
-	granted    []grant // by the last reply
+	granted    []grant // not yet in the ledger
 	ended      []end
 }
 
@@ -36,38 +35,62 @@ type end struct {
 	exit int32
 }
 
-func newMaster(at Addresses, index int, app App, want int32) *master {
+func newMaster(at Addresses, index int, app App) *master {
 	id := field.Int(field.Int(nil, 1, app.Attempt.App.Seq), 2, app.Attempt.App.Cluster)
 	return &master{
-		index: index, app: app, want: want, attempt: field.Int(field.Text(nil, 1, id), 2, app.Attempt.Number),
-		conn: rpc.NewClient(rpc.ClientConfig{
+		index: index, app: app.Attempt.App.Seq, attempt: field.Text(nil, 2, field.Int(field.Text(nil, 1, id), 2, app.Attempt.Number)),
+		line: newLine(rpc.ClientConfig{
 			Address: at.Scheduler, Protocol: "org.apache.hadoop.yarn.api.ApplicationMasterProtocolPB",
 			Token: func() rpc.Token { return rpc.Token{Identifier: app.token.Identifier, Password: app.token.Password} },
-		}),
+		}, wire.Allocate.Name),
 	}
 }
 
-var (
-	encodedSize     = field.Int(field.Int(nil, 1, containerSize[yarn.Memory]), 2, containerSize[yarn.VCores])
-	encodedPriority = field.Int(nil, 1, int32(1))
-	guaranteed      = field.Int(nil, 1, int32(1)) // an ExecutionTypeRequestProto
-)
+// asks are the rows by which a master asks for count containers. Picky masters take the hundredths of the cluster in turn.
+func (s Shape) asks(kind Asks, master, count int) []yarn.Ask {
+	row := func(place string, strict bool) yarn.Ask {
+		return yarn.Ask{Priority: 1, Place: place, Size: containerSize, Count: int32(count), Strict: strict}
+	}
+	if kind == Plain {
+		return []yarn.Ask{row(yarn.Anywhere, false)}
+	}
+	rows := []yarn.Ask{row(yarn.Anywhere, true), row("/default-rack", true)}
+	parts := min(100, s.Nodes, s.Masters)
+	for node := master % parts; node < s.Nodes; node += parts {
+		rows = append(rows, row(host(node), false))
+	}
+	return rows
+}
 
-// allocate asks again, and reads what has been granted and what has ended.
-func (m *master) allocate(ctx context.Context) error {
-	b, ask := field.Open(m.request[:0], 1)
-	b = field.Text(b, 1, encodedPriority)
-	b = field.Text(b, 2, yarn.Anywhere)
-	b = field.Text(b, 3, encodedSize)
-	b = field.Int(b, 4, m.want)
-	b = field.Text(b, 7, guaranteed)
-	m.request = field.Int(field.Close(b, ask), 4, m.responseID)
-	return m.conn.CallBytes(ctx, wire.Allocate.Name, m.request, m.read)
+var encodedSize = field.Int(field.Int(nil, 1, containerSize[yarn.Memory]), 2, containerSize[yarn.VCores])
+
+// encodeAsks writes ResourceRequestProtos.
+func encodeAsks(rows []yarn.Ask) (b []byte) {
+	guaranteed := field.Int(nil, 1, int32(1)) // an ExecutionTypeRequestProto
+	for _, row := range rows {
+		ask := field.Text(field.Text(nil, 1, field.Int(nil, 1, row.Priority)), 2, row.Place)
+		ask = field.Int(field.Text(ask, 3, encodedSize), 4, row.Count)
+		if row.Strict {
+			ask = field.Int(ask, 5, int32(0))
+		}
+		b = field.Text(b, 1, field.Text(ask, 7, guaranteed))
+	}
+	return b
+}
+
+func (m *master) via() *line { return m.line }
+
+// request appends an AllocateRequestProto.
+func (m *master) request(b []byte) []byte {
+	b = field.Int(append(b, m.asks...), 4, m.responseID)
+	if !m.repeat {
+		m.asks = nil
+	}
+	return b
 }
 
 // read takes an AllocateResponseProto.
 func (m *master) read(reply []byte) error {
-	m.granted, m.ended = m.granted[:0], m.ended[:0]
 	r := field.Read(reply)
 	for r.Next() {
 		switch r.Tag {

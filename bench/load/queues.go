@@ -21,11 +21,22 @@ func weightOf(from, to int) (sum int) {
 
 func groupName(queue int) string { return fmt.Sprintf("g%d", queue/leavesPerGroup) }
 func leafName(queue int) string  { return fmt.Sprintf("q%d", queue) }
-func queuePath(queue int) string { return "root." + groupName(queue) + "." + leafName(queue) }
 
-// share is the containers that a master is due, rounded up.
-func (s Shape) share(master int) int {
-	return 1 + s.Nodes*s.Slots*weight(master%s.Queues)/totalWeight(s.Queues)/(s.Masters/s.Queues)
+// QueuePath names a leaf by its index.
+func QueuePath(queue int) string { return "root." + groupName(queue) + "." + leafName(queue) }
+
+// dealQueues gives each of count applications a queue, from first up to end, in turn.
+func dealQueues(count, first, end int) []int {
+	queues := make([]int, count)
+	for i := range queues {
+		queues[i] = first + i%(end-first)
+	}
+	return queues
+}
+
+// share is the containers that a master in the queue is due, rounded up.
+func (s Shape) share(queue int) int {
+	return 1 + s.Nodes*s.Slots*weight(queue)/totalWeight(s.Queues)/(s.Masters/s.Queues)
 }
 
 // CapacityQueues returns the properties of capacity-scheduler.xml that declare so many leaves. A leaf shares
@@ -39,9 +50,9 @@ func CapacityQueues(queues int) map[string]string {
 		var leaves []string
 		for queue := first; queue < end; queue++ {
 			leaves = append(leaves, leafName(queue))
-			settings[prefix+queuePath(queue)+".capacity"] = fmt.Sprintf("%dw", weight(queue))
-			settings[prefix+queuePath(queue)+".ordering-policy"] = "fair"
-			settings[prefix+queuePath(queue)+".user-limit-factor"] = "-1"
+			settings[prefix+QueuePath(queue)+".capacity"] = fmt.Sprintf("%dw", weight(queue))
+			settings[prefix+QueuePath(queue)+".ordering-policy"] = "fair"
+			settings[prefix+QueuePath(queue)+".user-limit-factor"] = "-1"
 		}
 		groups = append(groups, groupName(first))
 		settings[prefix+"root."+groupName(first)+".capacity"] = fmt.Sprintf("%dw", weightOf(first, end))
@@ -53,10 +64,10 @@ func CapacityQueues(queues int) map[string]string {
 	return settings
 }
 
-// FairQueues returns the allocation file that declares the same queues.
+// FairQueues returns the allocation file that declares the same queues. Its timeout acts only where preemption is on.
 func FairQueues(queues int) string {
 	var b strings.Builder
-	b.WriteString("<allocations>\n")
+	b.WriteString("<allocations>\n<defaultFairSharePreemptionTimeout>1</defaultFairSharePreemptionTimeout>\n")
 	for first := 0; first < queues; first += leavesPerGroup {
 		end := min(first+leavesPerGroup, queues)
 		fmt.Fprintf(&b, "<queue name=%q><weight>%d</weight>\n", groupName(first), weightOf(first, end))

@@ -1,0 +1,186 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/go-zookeeper/zk"
+
+	"heddle/bench/load"
+	"heddle/e2e/harness"
+)
+
+const (
+	failoverRow = "Failover"
+	// longSession outlasts the benchmark, so a pair can be stopped without an election. To force one, the lock is deleted.
+	longSession = "7200000"
+)
+
+// A pair is two ResourceManagers, which are its contender's daemons.
+type pair struct {
+	*contender
+	zooKeeper *zk.Conn
+	apps      []load.App
+	active    int // of harness.Peers
+}
+
+// failover has all pairs on one ZooKeeper. Submitting, and failovers that are not counted, warm both JVMs of a pair.
+func failover(ctx context.Context, s *session) error {
+	home, err := s.configure(setup{build: heddle, policy: capacity, failover: true})
+	if err != nil {
+		return err
+	}
+	defer home.discard()
+	defer s.closeArena()
+	conn, err := home.startZooKeeper(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	var setups []setup
+	for i, u := range []setup{{build: tuned, policy: s.policies[0]}, {build: heddle, policy: s.defaultPolicy()}, {build: shipped, policy: s.defaultPolicy()}} {
+		u.failover, u.settings = true, map[string]string{
+			harness.ZooKeeperAddress: home.Settings[harness.ZooKeeperAddress], rmPrefix + "zk-timeout-ms": longSession, harness.ZooKeeperTimeout: longSession,
+			rmPrefix + "cluster-id": fmt.Sprint("pair", i), rmPrefix + "zk-state-store.parent-path": fmt.Sprint("/rmstore", i),
+		}
+		setups = append(setups, u)
+	}
+	pairs := map[*contender]*pair{}
+	a := s.enter(ctx, setups, func(c *contender) error {
+		pairs[c] = &pair{contender: c, zooKeeper: conn}
+		return pairs[c].warm(ctx, s.arena)
+	})
+	a.record(a.alternate(ctx, func(c *contender) ([]figure, error) { return pairs[c].failOver(ctx, a) }))
+	return nil
+}
+
+func (c cluster) startZooKeeper(ctx context.Context) (*zk.Conn, error) {
+	server, err := c.ZooKeeper()
+	if err != nil {
+		return nil, err
+	}
+	file := filepath.Join(filepath.Dir(server.Log), "zoo.cfg")
+	config, err := os.ReadFile(file)
+	if err == nil {
+		err = os.WriteFile(file, fmt.Appendf(config, "maxSessionTimeout=%s\n", longSession), 0o644) // the last one counts
+	}
+	if err == nil {
+		err = server.Start(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	conn, _, err := zk.Connect(server.Addresses, patience, zk.WithLogInfo(false))
+	return conn, err
+}
+
+func (p *pair) warm(ctx context.Context, a *arena) (err error) {
+	for _, id := range harness.Peers {
+		if err := p.start(ctx, func(kind harness.Kind) (*harness.Daemon, error) { return p.Peer(kind, id, nil) }); err != nil {
+			return err
+		}
+	}
+	id, err := p.AwaitActive(ctx)
+	if err != nil {
+		return err
+	}
+	p.active = slices.Index(harness.Peers, id)
+	began, client := time.Now(), load.NewClient(p.addressesOf(p.active))
+	defer client.Close()
+	if p.apps, err = client.Submit(ctx, a.apps, a.shape.Queues); err != nil {
+		return err
+	}
+	for n := 0; n < len(harness.Peers) || time.Since(began) < a.warmUp(p.build); n++ {
+		figures, err := p.failOver(ctx, a)
+		if err != nil {
+			return err
+		}
+		log.Printf("  %v: warming: %v", p, figures)
+	}
+	return nil
+}
+
+func (p *pair) addressesOf(peer int) load.Addresses {
+	id := harness.Peers[peer]
+	return load.Addresses{Client: p.PeerAddress(id, harness.ClientAddress), Scheduler: p.PeerAddress(id, harness.SchedulerAddress)}
+}
+
+func (p *pair) lock() string {
+	if p.build == heddle {
+		return "/heddle/" + p.Settings[rmPrefix+"cluster-id"] + "/leader"
+	}
+	return "/yarn-leader-election/" + p.Settings[rmPrefix+"cluster-id"] + "/ActiveStandbyElectorLock"
+}
+
+// failOver stops the active and takes its lock away. The clock starts when ZooKeeper says that the new lock was made.
+func (p *pair) failOver(ctx context.Context, a *arena) ([]figure, error) {
+	former := p.active
+	p.active = 1 - former
+	client := load.NewClient(p.addressesOf(p.active))
+	defer client.Close()
+	if err := errors.Join(p.daemons[former].Freeze(), load.Sleep(ctx, settleTime)); err != nil {
+		return nil, err
+	}
+	var serving time.Time
+	used, err := a.meter(ctx, &contender{setup: p.setup, daemons: p.daemons[p.active:][:1]}, func() error {
+		if err := p.zooKeeper.Delete(p.lock(), -1); err != nil {
+			return fmt.Errorf("deleting %s: %w", p.lock(), err)
+		}
+		err := awaitServing(ctx, client, p.apps)
+		serving = time.Now()
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	_, lock, err := p.zooKeeper.Get(p.lock())
+	if err != nil {
+		return nil, fmt.Errorf("reading %s: %w", p.lock(), err)
+	}
+	m := metric{name: fmt.Sprintf("%s: from winning to serving %d applications", failoverRow, len(p.apps)), unit: " ms", target: 3}
+	figures := []figure{{metric: m, value: milliseconds(serving.Sub(time.UnixMilli(lock.Ctime)))}}
+	return append(figures, used.figures(failoverRow, "application", len(p.apps))...), errors.Join(checkLive(ctx, client, p.apps), p.demote(ctx, former))
+}
+
+// demote makes the former active the standby. Hadoop's keeps its warm JVM. Heddle's is started again, since it looks at
+// its lock only ten times in a session, or when it writes.
+func (p *pair) demote(ctx context.Context, former int) error {
+	d := p.daemons[former]
+	if p.build == heddle {
+		return errors.Join(d.Kill(), d.Start(ctx))
+	}
+	if err := d.Thaw(); err != nil {
+		return err
+	}
+	err := load.Await(ctx, patience, func() (pending, failure error) {
+		if conn, err := net.Dial("tcp", p.addressesOf(former).Client); err == nil {
+			return errors.New("the former active still serves"), conn.Close()
+		}
+		return nil, nil
+	})
+	if err != nil {
+		return err
+	}
+	return awaitRest(ctx, d.PID())
+}
+
+// awaitRest waits until a process uses under a tenth of a core.
+func awaitRest(ctx context.Context, pid int) error {
+	const look = 500 * time.Millisecond
+	return load.Await(ctx, patience, func() (pending, failure error) {
+		before, beforeErr := cpuTime(pid)
+		sleepErr := load.Sleep(ctx, look)
+		after, afterErr := cpuTime(pid)
+		if after-before > look/10 {
+			pending = fmt.Errorf("process %d is still busy", pid)
+		}
+		return pending, errors.Join(beforeErr, sleepErr, afterErr)
+	})
+}

@@ -1,0 +1,127 @@
+package load
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	inFlight = 64 // calls at once
+	batch    = inFlight / 2
+)
+
+// A peer is a node or a master, about to make its one kind of call.
+type peer interface {
+	via() *line
+	request(b []byte) []byte // appends
+	read(reply []byte) error // which it must not keep
+}
+
+// A caller makes all the calls of a load, on one thread. Peers may share a line if they are inFlight apart.
+type caller struct {
+	out, in []byte
+}
+
+// call has every peer call once. It sends a batch, and reads the answers to the one before while the server works.
+func (c *caller) call(ctx context.Context, peers []peer) error {
+	peers, err := dial(ctx, peers)
+	if err != nil {
+		return err
+	}
+	var waiting []peer
+	for next := range slices.Chunk(peers, batch) {
+		if err := c.send(next); err != nil {
+			return err
+		}
+		if err := c.receive(ctx, waiting); err != nil {
+			return err
+		}
+		waiting = next
+	}
+	return c.receive(ctx, waiting)
+}
+
+func (c *caller) send(peers []peer) (err error) {
+	for _, p := range peers {
+		if c.out, err = p.via().send(c.out, p); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// receive starts with the last, so that one sleep covers them all: to be woken costs more than to read.
+func (c *caller) receive(ctx context.Context, peers []peer) (err error) {
+	for _, p := range slices.Backward(peers) {
+		if c.in, err = p.via().receive(ctx, c.in, p); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// dial opens each closed line with the call of its first peer, and returns the peers that have yet to call.
+func dial(ctx context.Context, peers []peer) (rest []peer, err error) {
+	if !slices.ContainsFunc(peers, func(p peer) bool { return !p.via().open }) {
+		return peers, nil
+	}
+	var first []peer
+	taken := map[*line]bool{}
+	for _, p := range peers {
+		if l := p.via(); l.open || taken[l] {
+			rest = append(rest, p)
+		} else {
+			first, taken[l] = append(first, p), true
+		}
+	}
+	return rest, each(ctx, first, func(ctx context.Context, p peer) error { return p.via().dial(ctx, p) })
+}
+
+// each calls f for all items, inFlight at a time, until one fails.
+func each[T any](ctx context.Context, items []T, f func(context.Context, T) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	var taken atomic.Int64
+	for range inFlight {
+		group.Go(func() error {
+			for i := taken.Add(1); i <= int64(len(items)); i = taken.Add(1) {
+				if err := f(ctx, items[i-1]); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+// Await repeats try until nothing is pending or it fails. If patience runs out, the error is what was still pending.
+// The pause grows with the wait, so it adds at most 1% to a time that is being measured, or 1 ms.
+func Await(ctx context.Context, patience time.Duration, try func() (pending, failure error)) error {
+	for start := time.Now(); ; {
+		pending, failure := try()
+		if pending == nil || failure != nil {
+			return failure
+		}
+		if time.Since(start) > patience {
+			return fmt.Errorf("after %v: %w", patience, pending)
+		}
+		if err := Sleep(ctx, max(time.Millisecond, time.Since(start)/100)); err != nil {
+			return err
+		}
+	}
+}
+
+// Sleep ends early, with an error, if ctx does.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}

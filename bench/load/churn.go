@@ -1,0 +1,168 @@
+package load
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"heddle/internal/yarn"
+)
+
+const (
+	demand = 4 // each master asks for this many times its share
+
+	// slowRound is the least that a round lasts when it finds under half of the cluster granted. A scheduler that is
+	// behind then sees YARN's usual intervals, and loses no time to empty polls.
+	slowRound = time.Second
+	// drainPatience is how long the last containers have to finish their cycle before they count as lost.
+	drainPatience = 2 * time.Minute
+)
+
+// Asks is where masters accept their containers.
+type Asks bool
+
+// Plain asks take any node, and picky ones only a hundredth of the nodes, which they name.
+const (
+	Plain Asks = false
+	Picky Asks = true
+)
+
+// Tally is what some whole rounds have done.
+type Tally struct {
+	Elapsed time.Duration
+	ByQueue []int64 // containers that finished their cycle
+}
+
+// Add counts more rounds.
+func (t *Tally) Add(more Tally) {
+	t.Elapsed += more.Elapsed
+	t.ByQueue = extend(t.ByQueue, len(more.ByQueue))
+	for queue, n := range more.ByQueue {
+		t.ByQueue[queue] += n
+	}
+}
+
+// Rate is the containers a second.
+func (t Tally) Rate() float64 { return float64(t.Containers()) / t.Elapsed.Seconds() }
+
+// Demand makes the masters ask, in every round from now on, for several times the cluster, so that the queues' weights
+// decide who gets what. It takes rounds for d, and enough of them to see off the first containers, which went to
+// whoever asked first.
+func (c *Cluster) Demand(ctx context.Context, asks Asks, d time.Duration) error {
+	const firstRounds = 4
+	for i, m := range c.masters {
+		m.asks = encodeAsks(c.shape.asks(asks, i, demand*c.shape.share(c.ledger.queueOf[i])))
+		m.repeat = true
+	}
+	_, err := c.run(ctx, firstRounds, d)
+	return err
+}
+
+// Run takes rounds until d has passed, and at least one. In a round every master calls allocate, every node reports its
+// new containers running, and every node reports them complete. Each step starts when the last has been answered.
+func (c *Cluster) Run(ctx context.Context, d time.Duration) (Tally, error) { return c.run(ctx, 1, d) }
+
+func (c *Cluster) run(ctx context.Context, minRounds int, d time.Duration) (Tally, error) {
+	c.ledger.finished = make([]int64, c.shape.Queues)
+	start := time.Now()
+	for rounds := 0; rounds < minRounds || time.Since(start) < d; rounds++ {
+		began := time.Now()
+		granted, err := c.round(ctx)
+		if err == nil && 2*granted < c.shape.Nodes*c.shape.Slots {
+			err = Sleep(ctx, slowRound-time.Since(began))
+		}
+		if err != nil {
+			return Tally{}, err
+		}
+	}
+	return Tally{time.Since(start), slices.Clone(c.ledger.finished)}, nil
+}
+
+// Drain withdraws the asks, and takes rounds until every container is accounted for on both sides.
+func (c *Cluster) Drain(ctx context.Context) error {
+	none := encodeAsks(c.shape.asks(Plain, 0, 0))
+	for _, m := range c.masters {
+		m.asks, m.repeat = none, true
+	}
+	return Await(ctx, drainPatience, func() (pending, failure error) {
+		if _, err := c.round(ctx); err != nil {
+			return nil, err
+		}
+		if c.ledger.open > 0 { // spares the server a listing
+			return c.ledger.settled(nil), nil
+		}
+		nodes, err := c.client.Nodes(ctx, []yarn.NodeState{yarn.NodeRunning})
+		return c.ledger.settled(nodes), err
+	})
+}
+
+func (c *Cluster) round(ctx context.Context) (granted int, err error) {
+	if granted, err = c.startContainers(ctx); err != nil {
+		return 0, err
+	}
+	if err := c.report(ctx, yarn.ContainerComplete); err != nil {
+		return 0, err
+	}
+	for _, n := range c.nodes {
+		for _, ct := range n.containers {
+			c.ledger.exited(ct.master.index, ct.id, n.index)
+		}
+		n.containers = n.containers[:0]
+	}
+	return granted, nil
+}
+
+// startContainers calls in a new order each time, so that no queue's containers live longer than another's.
+func (c *Cluster) startContainers(ctx context.Context) (granted int, err error) {
+	masters := asPeers(c.masters)
+	rand.Shuffle(len(masters), func(i, j int) { masters[i], masters[j] = masters[j], masters[i] })
+	if err := c.caller.call(ctx, masters); err != nil {
+		return 0, err
+	}
+	for _, m := range c.masters {
+		granted += len(m.granted)
+		if err := c.enter(m); err != nil {
+			return 0, err
+		}
+	}
+	return granted, c.report(ctx, yarn.ContainerRunning)
+}
+
+// enter books what a master has heard, and starts its new containers.
+func (c *Cluster) enter(m *master) error {
+	for _, end := range m.ended {
+		if err := c.ledger.told(m.index, end.id, end.exit); err != nil {
+			return err
+		}
+	}
+	for _, g := range m.granted {
+		if err := c.ledger.granted(m.index, g.id, g.node); err != nil {
+			return err
+		}
+		n := c.nodes[g.node]
+		n.containers = append(n.containers, container{m, g.id})
+	}
+	m.granted, m.ended = m.granted[:0], m.ended[:0]
+	return nil
+}
+
+// report has every node say that all of its containers are in the given state.
+func (c *Cluster) report(ctx context.Context, state yarn.ContainerState) error {
+	outcome := encodeOutcome(state)
+	for _, n := range c.nodes {
+		n.outcome = outcome
+	}
+	if err := c.caller.call(ctx, asPeers(c.nodes)); err != nil {
+		return err
+	}
+	for _, n := range c.nodes {
+		for _, id := range n.forget {
+			if int(id.app) < len(c.byApp) && c.byApp[id.app] != nil {
+				c.ledger.forgotten(c.byApp[id.app].index, id.id)
+			}
+		}
+		n.forget = n.forget[:0]
+	}
+	return nil
+}

@@ -1,0 +1,89 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"runtime/pprof"
+	"strings"
+	"syscall"
+	"time"
+
+	"heddle/bench/load"
+)
+
+// A cost is what a contender's daemons, and the generator, used during a run.
+type cost struct {
+	elapsed, server, generator time.Duration
+	nowMiB, peakMiB            float64 // the peak is since the daemons started
+}
+
+// meter runs f. With -profile, it also saves Heddle's profiles, over those of its last run.
+func (a *arena) meter(ctx context.Context, c *contender, f func() error) (used cost, err error) {
+	if a.profile && c.build == heddle {
+		stop, failure := a.startProfiles(ctx, c)
+		if failure != nil {
+			return used, failure
+		}
+		defer func() { err = errors.Join(err, stop()) }()
+	}
+	start := time.Now()
+	before, beforeErr := c.costSoFar()
+	err = f()
+	used, afterErr := c.costSoFar()
+	used.elapsed, used.server, used.generator = time.Since(start), used.server-before.server, used.generator-before.generator
+	return used, errors.Join(err, beforeErr, afterErr)
+}
+
+func (c *contender) costSoFar() (sum cost, err error) {
+	sum.generator, err = cpuTime(os.Getpid())
+	for _, d := range c.daemons {
+		cpu, cpuErr := cpuTime(d.PID())
+		now, nowErr := memoryMiB(d.PID(), residentNow)
+		peak, peakErr := memoryMiB(d.PID(), residentPeak)
+		sum.server, sum.nowMiB, sum.peakMiB = sum.server+cpu, sum.nowMiB+now, sum.peakMiB+peak
+		err = errors.Join(err, cpuErr, nowErr, peakErr)
+	}
+	return sum, err
+}
+
+// figures are the server's CPU for each of so many operations, and its peak memory, in the named row.
+func (u cost) figures(row, operation string, count int) []figure {
+	return []figure{
+		{metric: metric{name: row + ": server CPU per " + operation, unit: " µs"}, value: microseconds(u.server) / float64(count)},
+		{metric: metric{name: row + ": server's peak memory", unit: " MiB"}, value: u.peakMiB},
+	}
+}
+
+func (u cost) generatorFigure(row, operation string, count int) figure {
+	m := metric{name: row + ": generator CPU per " + operation, unit: " µs", unranked: true}
+	return figure{metric: m, value: microseconds(u.generator) / float64(count)}
+}
+
+func microseconds(d time.Duration) float64 { return d.Seconds() * 1e6 }
+
+// startProfiles profiles this process, and signals the ResourceManager, which is bench/profiled.
+func (a *arena) startProfiles(ctx context.Context, c *contender) (stop func() error, err error) {
+	rm := c.daemons[0]
+	name := filepath.Join(a.out, strings.Join(strings.FieldsFunc(a.current+" "+c.variant, func(r rune) bool { return r == ' ' || r == ',' }), "-"))
+	own, err := os.Create(name + ".generator.pprof")
+	if err != nil {
+		return nil, err
+	}
+	collect := func(kind string) error {
+		return load.Await(ctx, patience, func() (pending, failure error) {
+			file := filepath.Join(filepath.Dir(rm.Log), kind)
+			profile, err := os.ReadFile(file)
+			if err != nil {
+				return err, nil
+			}
+			return nil, errors.Join(os.WriteFile(name+"."+kind, profile, 0o644), os.Remove(file))
+		})
+	}
+	return func() error {
+		err := syscall.Kill(rm.PID(), syscall.SIGUSR2)
+		pprof.StopCPUProfile()
+		return errors.Join(err, own.Close(), collect("cpu.pprof"), collect("heap.pprof"))
+	}, errors.Join(pprof.StartCPUProfile(own), syscall.Kill(rm.PID(), syscall.SIGUSR1))
+}
