@@ -25,6 +25,7 @@ export, and runs until interrupted.`,
 	examples: []string{
 		"heddle local --nodes 2 -- spark-submit --master yarn job.py",
 		"heddle local --nodes 4 --racks 2 --conf ./queues --dir ./cluster",
+		"heddle local -D yarn.resource-types=yarn.io/gpu -D yarn.nodemanager.resource-type.yarn.io/gpu=2",
 	},
 	operands: true,
 	setup:    setupLocal,

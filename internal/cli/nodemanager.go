@@ -13,7 +13,8 @@ var nodeManagerCommand = command{
 	synopsis: "[--conf DIR] [-D key=value]...",
 	summary:  "Run a NodeManager, which runs containers on this machine",
 	about: `Runs a NodeManager in the foreground, with its log on stderr, until SIGTERM or SIGINT.
-When it stops, it ends its containers.`,
+When it stops, it ends its containers, unless yarn.nodemanager.recovery.enabled and
+yarn.nodemanager.recovery.supervised leave them to its next start.`,
 	examples: []string{
 		"heddle nodemanager --conf /etc/hadoop/conf",
 		"heddle nodemanager -D yarn.resourcemanager.hostname=rm.example.com -D yarn.nodemanager.resource.memory-mb=16384",

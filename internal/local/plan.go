@@ -109,6 +109,7 @@ func (p *plan) fixedSettings() map[string]string {
 	// A real cluster's files may have these, which would lead clients to that cluster, or us to its state.
 	for key, value := range map[string]string{
 		rmPrefix + "bind-host": loopback, rmPrefix + "ha.enabled": "false", "yarn.web-proxy.address": "",
+		nmPrefix + "recovery.enabled":      "false",
 		"heddle.resourcemanager.state-dir": p.dir.join(workDir, "state"),
 	} {
 		if p.userSets(key) {

@@ -52,7 +52,8 @@ type fakeRM struct {
 	identifier    int64
 	interval      time.Duration
 	down          bool
-	loseReply     bool // of the next heartbeat
+	label         string // the only one that it accepts
+	loseReply     bool   // of the next heartbeat
 	orders        yarn.HeartbeatResponse
 	last          yarn.HeartbeatResponse
 	registrations []yarn.NodeRegistration
@@ -116,6 +117,7 @@ func (rm *fakeRM) RegisterNode(_ context.Context, node yarn.NodeRegistration) (y
 	rm.registrations, rm.last = append(rm.registrations, node), yarn.HeartbeatResponse{}
 	return yarn.NodeWelcome{
 		ContainerKey: rm.containerKeys.Keys().Current, NodeKey: rm.nodeKeys.Keys().Current, RMIdentifier: rm.identifier,
+		LabelAccepted: node.Label != nil && *node.Label == rm.label,
 	}, nil
 }
 
@@ -125,6 +127,8 @@ func (rm *fakeRM) Heartbeat(_ context.Context, beat yarn.Heartbeat) (yarn.Heartb
 	switch {
 	case rm.down:
 		return yarn.HeartbeatResponse{}, yarn.ErrStandby
+	case len(rm.registrations) == 0:
+		return yarn.HeartbeatResponse{Action: yarn.NodeActionResync}, nil
 	case yarn.NextResponseID(beat.ResponseID) == rm.last.ResponseID:
 		return rm.last, nil
 	case beat.ResponseID != rm.last.ResponseID:
@@ -138,6 +142,7 @@ func (rm *fakeRM) Heartbeat(_ context.Context, beat yarn.Heartbeat) (yarn.Heartb
 	}
 	rm.last, rm.orders = rm.orders, yarn.HeartbeatResponse{}
 	rm.last.ResponseID, rm.last.Interval = yarn.NextResponseID(beat.ResponseID), rm.interval
+	rm.last.LabelAccepted = beat.Label != nil && *beat.Label == rm.label
 	if rm.loseReply {
 		rm.loseReply = false
 		return yarn.HeartbeatResponse{}, protocol.ErrUnreachable
@@ -169,6 +174,7 @@ type cluster struct {
 	t      testing.TB
 	dir    string
 	values map[string]string
+	types  yarn.ResourceTypes
 	node   *Node
 	stop   func() error
 	log    lockedBuffer
@@ -198,7 +204,8 @@ func newCluster(t testing.TB, overrides map[string]string) *cluster {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	ok(t, err)
 	server := rpc.NewServer(rpc.ServerConfig{}, slog.New(slog.DiscardHandler))
-	protocol.ServeTracker(server, nil, c.fakeRM)
+	c.types = conf.SplitList(overrides["yarn.resource-types"])
+	protocol.ServeTracker(server, c.types, c.fakeRM)
 	background(t, func(ctx context.Context) error { return server.Serve(ctx, listener) })
 	c.values = map[string]string{
 		"yarn.resourcemanager.resource-tracker.address": listener.Addr().String(),
@@ -231,13 +238,19 @@ func (c *cluster) startNode() {
 
 func startCluster(t testing.TB, overrides map[string]string) *cluster {
 	c := newCluster(t, overrides)
+	c.join()
+	return c
+}
+
+// join starts the node, and returns once it has registered.
+func (c *cluster) join() {
+	c.t.Helper()
 	c.startNode()
 	select {
 	case <-c.node.Registered():
 	case <-time.After(30 * time.Second):
-		t.Fatalf("the node has not registered: %v\n%s", c.stop(), &c.log)
+		c.t.Fatalf("the node has not registered: %v\n%s", c.stop(), &c.log)
 	}
-	return c
 }
 
 func attemptOf(app int32) yarn.AttemptID {
@@ -273,7 +286,7 @@ func (m master) grant() auth.ContainerIdentifier {
 
 // try returns the refusal, be it of the call or of the container.
 func (m master) try(grant auth.ContainerIdentifier, launch yarn.LaunchContext) error {
-	request := yarn.StartRequest{Launch: launch, Token: m.c.containerKeys.ContainerToken(grant, nil)}
+	request := yarn.StartRequest{Launch: launch, Token: m.c.containerKeys.ContainerToken(grant, m.c.types)}
 	result, err := m.Start(context.Background(), []yarn.StartRequest{request})
 	for _, failure := range result.Failed {
 		err = failure.Err

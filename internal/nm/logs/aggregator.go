@@ -10,6 +10,7 @@
 package logs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -130,9 +131,10 @@ func (a *Aggregator) aggregate(ctx context.Context, app App) error {
 	if err != nil {
 		return err
 	}
-	sources, err := choose(app)
+	var missed omissions
+	sources, err := choose(app, &missed)
 	if err != nil || len(sources) == 0 {
-		return err
+		return cmp.Or(err, missed.first)
 	}
 	files, err := a.files.Open(ctx, a.settings.Root, app.User)
 	if err != nil {
@@ -142,7 +144,8 @@ func (a *Aggregator) aggregate(ctx context.Context, app App) error {
 	if err := a.makeFolder(ctx, files, dir); err != nil {
 		return err
 	}
-	return a.publish(files, dir, func(temp string) error { return a.write(ctx, files, temp, app, sources) })
+	err = a.publish(files, dir, func(temp string) error { return a.write(ctx, files, temp, app, sources, &missed) })
+	return cmp.Or(err, missed.err())
 }
 
 func (a *Aggregator) makeFolder(ctx context.Context, files dfs.FS, dir string) error {
@@ -188,7 +191,7 @@ func (a *Aggregator) publish(files dfs.FS, dir string, write func(temp string) e
 	return files.Rename(temp, name)
 }
 
-func (a *Aggregator) write(ctx context.Context, files dfs.FS, name string, app App, sources []source) (err error) {
+func (a *Aggregator) write(ctx context.Context, files dfs.FS, name string, app App, sources []source, missed *omissions) (err error) {
 	out, err := files.Create(name, fileMode)
 	if err != nil {
 		return err
@@ -200,7 +203,7 @@ func (a *Aggregator) write(ctx context.Context, files dfs.FS, name string, app A
 	}()
 	w := logfile.NewWriter(out, logfile.Header{Owner: app.User, ACLs: app.ACLs}, a.settings.compress)
 	for _, s := range sources {
-		if err := s.copyTo(ctx, w); err != nil {
+		if err := s.copyTo(ctx, w, missed); err != nil {
 			return err
 		}
 	}

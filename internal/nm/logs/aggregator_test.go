@@ -133,3 +133,21 @@ func TestAStoppingNodeGoesOnForALittle(t *testing.T) {
 		}
 	})
 }
+
+func TestWhatCannotBeReadKeepsNothingElseBack(t *testing.T) {
+	a, app, root := setUp(t)
+	app.LogDirs = append(dirs.Roots{t.TempDir()}, app.LogDirs...)
+	ok(t, os.WriteFile(app.LogDirs.Each(app.App.String())[0], nil, 0o600))
+	want := 3
+	if os.Getuid() != 0 {
+		ok(t, os.Chmod(filepath.Join(app.LogDirs[2], app.App.String(), first, "gc.log"), 0))
+		want--
+	}
+	got := a.Aggregate(t.Context(), app)
+	if got.Status != yarn.LogsFailed || !strings.Contains(got.Diagnostics, "cannot be read") {
+		t.Errorf("got %+v, want a failure, so that the node keeps its copy", got)
+	}
+	if uploaded := contents(t, root+appFolder+"/n1_7"); len(uploaded) != want {
+		t.Errorf("uploaded %q, want %d logs", uploaded, want)
+	}
+}

@@ -23,18 +23,35 @@ type source struct {
 	dir, name string
 }
 
+// omissions are the logs and folders that could not be read. They keep no other from being uploaded.
+type omissions struct {
+	count int
+	first error
+}
+
+func (o *omissions) note(err error) {
+	if err != nil {
+		o.count, o.first = o.count+1, cmp.Or(o.first, err)
+	}
+}
+
+func (o *omissions) err() error {
+	if o.count == 0 {
+		return nil
+	}
+	return fmt.Errorf("all were uploaded but %d that cannot be read, such as: %w", o.count, o.first)
+}
+
 // choose lists the logs that an application wants kept, each container's together.
-func choose(app App) ([]source, error) {
+func choose(app App, missed *omissions) ([]source, error) {
 	wanted, err := filter(app.Wishes)
 	if err != nil {
 		return nil, err
 	}
 	var sources []source
 	for _, dir := range app.LogDirs.Each(app.App.String()) {
-		found, err := list(dir, app.App)
-		if err != nil {
-			return nil, err
-		}
+		found, err := list(dir, app.App, missed)
+		missed.note(err)
 		sources = append(sources, found...)
 	}
 	sources = slices.DeleteFunc(sources, func(s source) bool { return !wanted(s.name) })
@@ -58,7 +75,7 @@ func filter(wishes yarn.LogAggregation) (func(name string) bool, error) {
 
 // list finds the regular files of an application's containers. A container may have put anything in or in place of
 // its folder, so links, pipes and the like are passed over.
-func list(appDir string, app yarn.AppID) (sources []source, err error) {
+func list(appDir string, app yarn.AppID, missed *omissions) (sources []source, err error) {
 	info, err := os.Lstat(appDir)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -79,9 +96,7 @@ func list(appDir string, app yarn.AppID) (sources []source, err error) {
 		}
 		dir := filepath.Join(appDir, folder.Name())
 		entries, err := os.ReadDir(dir)
-		if err != nil {
-			return nil, err
-		}
+		missed.note(err)
 		for _, entry := range entries {
 			if entry.Type().IsRegular() {
 				sources = append(sources, source{id, dir, entry.Name()})
@@ -91,10 +106,11 @@ func list(appDir string, app yarn.AppID) (sources []source, err error) {
 	return sources, nil
 }
 
-func (s source) copyTo(ctx context.Context, w *logfile.Writer) error {
+func (s source) copyTo(ctx context.Context, w *logfile.Writer, missed *omissions) error {
 	file, info, err := dirs.OpenInside(s.dir, s.name)
 	if err != nil {
-		return fmt.Errorf("a log of %s: %w", s.container, err)
+		missed.note(fmt.Errorf("a log of %s: %w", s.container, err))
+		return nil
 	}
 	defer file.Close()
 	return w.Add(logfile.Log{Container: s.container, Name: s.name, Size: info.Size(), Content: untilDone{ctx, file}})

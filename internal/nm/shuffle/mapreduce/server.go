@@ -111,7 +111,7 @@ func (s *Server) Serve(ctx context.Context) error {
 		},
 	}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
-	if err := server.Serve(s.listener); !errors.Is(err, http.ErrServerClosed) {
+	if err := server.Serve(port.Bound(s.listener, port.MaxShuffleConnections, port.HTTPBusy, s.log)); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
 	return nil

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"heddle/internal/nm/dirs"
+	"heddle/internal/port"
 	"heddle/internal/yarn"
 )
 
@@ -76,8 +77,9 @@ func (s *Server) Serve(ctx context.Context) error {
 	var sessions sync.WaitGroup
 	defer sessions.Wait()
 	defer context.AfterFunc(ctx, func() { _ = s.listener.Close() })()
+	bounded := port.Bound(s.listener, port.MaxShuffleConnections, nil, s.log)
 	for {
-		conn, err := s.listener.Accept()
+		conn, err := bounded.Accept()
 		if errors.Is(err, net.ErrClosed) {
 			return nil
 		}
@@ -88,7 +90,7 @@ func (s *Server) Serve(ctx context.Context) error {
 		}
 		sessions.Go(func() {
 			defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-			s.converse(conn)
+			s.converse(conn.(*port.Conn))
 		})
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"heddle/internal/nm/shuffle/appfiles"
+	"heddle/internal/port"
 )
 
 // A frame is an int64 of its own whole length, one of these types, and the type's fields. Spark: Message.Type.
@@ -33,9 +34,10 @@ const (
 )
 
 const (
-	lengthSize  = 8
-	maxFrame    = 16 << 20
-	idleTimeout = 10 * time.Minute // Spark connects again when it needs to
+	lengthSize   = 8
+	maxFrame     = 16 << 20
+	idleTimeout  = 10 * time.Minute // Spark connects again when it needs to
+	frameTimeout = time.Minute
 )
 
 // errNoMerge has the words of Spark's own service when merging is off. Readers then fetch the original blocks.
@@ -51,13 +53,15 @@ type session struct {
 	streams streams
 }
 
-func (s *Server) converse(conn net.Conn) {
+func (s *Server) converse(conn *port.Conn) {
+	arrivals := &intake{conn: conn}
 	c := &session{
 		server: s, log: s.log.With("peer", conn.RemoteAddr()),
-		in: bufio.NewReader(conn), out: appfiles.NewSender(conn, conn.SetWriteDeadline),
+		in: bufio.NewReader(arrivals), out: appfiles.NewSender(conn, conn.SetWriteDeadline),
 	}
 	defer func() {
 		_ = conn.Close()
+		arrivals.release()
 		if fault := recover(); fault != nil {
 			c.log.Error("a request panicked", "cause", fault, "stack", string(debug.Stack()))
 		}
@@ -65,7 +69,11 @@ func (s *Server) converse(conn net.Conn) {
 	var err error
 	for err == nil {
 		_ = conn.SetReadDeadline(time.Now().Add(idleTimeout))
-		err = c.step()
+		if _, err = c.in.Peek(1); err == nil {
+			_ = conn.SetReadDeadline(time.Now().Add(frameTimeout))
+			err = c.step()
+		}
+		arrivals.release()
 	}
 	for _, ordinary := range []error{io.EOF, net.ErrClosed, syscall.ECONNRESET, os.ErrDeadlineExceeded} {
 		if errors.Is(err, ordinary) {
@@ -73,6 +81,24 @@ func (s *Server) converse(conn net.Conn) {
 		}
 	}
 	c.log.Warn("closed a connection", "cause", err)
+}
+
+// An intake books what has been read of a frame against the port, until the frame is answered.
+type intake struct {
+	conn *port.Conn
+	held int
+}
+
+func (i *intake) Read(p []byte) (int, error) {
+	n, err := i.conn.Read(p)
+	i.held += n
+	i.conn.Hold(n)
+	return n, err
+}
+
+func (i *intake) release() {
+	i.conn.Hold(-i.held)
+	i.held = 0
 }
 
 // step answers one frame. An error ends the connection; a request that only fails is told so.

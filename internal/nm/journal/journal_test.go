@@ -1,0 +1,117 @@
+package journal
+
+import (
+	"bytes"
+	"encoding/base64"
+	"errors"
+	"log/slog"
+	"maps"
+	"os"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"heddle/internal/pb/nodepb"
+	"heddle/internal/store/record"
+)
+
+func ok(t *testing.T, errs ...error) {
+	t.Helper()
+	if err := errors.Join(errs...); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func number(n int64) *nodepb.Entry {
+	return &nodepb.Entry{Record: &nodepb.Entry_TokenExpires{TokenExpires: n}}
+}
+
+// open checks what a journal holds. The one before it is never closed, as after kill -9.
+func open(t *testing.T, dir string, want map[string]int64) (*Journal, *bytes.Buffer) {
+	t.Helper()
+	var log bytes.Buffer
+	j, records, err := Open(dir, slog.New(slog.NewTextHandler(&log, nil)))
+	ok(t, err)
+	got := map[string]int64{}
+	for group, entries := range records {
+		for name, entry := range entries {
+			got[Key{group, name}.String()] = entry.GetTokenExpires()
+		}
+	}
+	if !maps.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	return j, &log
+}
+
+func TestTheLastLineHoldsAndTheFileStaysSmall(t *testing.T) {
+	dir := t.TempDir()
+	j, _ := open(t, dir, nil)
+	name := strings.Repeat("n", 1000)
+	for _, key := range []Key{{"a", "1"}, {"a", "2"}, {"b", "1"}, {"b", "2"}} {
+		j.Put(key, number(0))
+	}
+	for n := range int64(3000) {
+		j.Put(Key{"c", name}, number(n))
+		j.Flush()
+	}
+	j.Delete(Key{"a", "1"})
+	j.Delete(Key{Group: "b"})
+	j.Flush()
+	if info, err := os.Stat(j.path); err != nil || info.Size() > slack+10_000 || info.Mode() != 0o600 {
+		t.Errorf("got %+v, %v", info, err)
+	}
+	j, _ = open(t, dir, map[string]int64{"a/2": 0, "c/" + name: 2999})
+	ok(t, j.Close(true))
+	open(t, dir, nil)
+}
+
+func TestDamageCostsOnlyItsOwnRecord(t *testing.T) {
+	dir := t.TempDir()
+	j, _ := open(t, dir, nil)
+	for _, name := range []string{"moved", "whole", "cut"} {
+		j.Put(Key{"g", name}, number(1))
+	}
+	j.Flush()
+	text, err := os.ReadFile(j.path)
+	text = append([]byte("\x00\x00\n"), bytes.Replace(text[:len(text)-3], []byte("moved"), []byte("other"), 1)...)
+	ok(t, err, os.WriteFile(j.path, text, 0o600))
+
+	_, log := open(t, dir, map[string]int64{"g/whole": 1})
+	aside, err := os.ReadFile(dir + "/" + damagedName)
+	if ok(t, err); bytes.Count(aside, []byte("\n")) != 3 || !strings.Contains(log.String(), "g/other") || !strings.Contains(log.String(), "g/cut") {
+		t.Errorf("set aside %q, and logged %s", aside, log)
+	}
+	if _, log = open(t, dir, map[string]int64{"g/whole": 1}); log.Len() > 0 {
+		t.Errorf("the second start logged %s", log)
+	}
+}
+
+func TestANewerFormatIsRefusedAndLeftAsItIs(t *testing.T) {
+	dir := t.TempDir()
+	sealed, err := (format + 1).Seal("g/n", number(1))
+	text := "damaged\ng/n " + base64.StdEncoding.EncodeToString(sealed) + "\n"
+	ok(t, err, os.WriteFile(dir+"/"+fileName, []byte(text), 0o600))
+	_, _, err = Open(dir, slog.New(slog.DiscardHandler))
+	if after, _ := os.ReadFile(dir + "/" + fileName); !errors.Is(err, record.ErrNewer) || string(after) != text {
+		t.Errorf("got %v, and the file is %q", err, after)
+	}
+}
+
+func TestAFailedWriteIsMadeUpFor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dir := t.TempDir()
+		j, log := open(t, dir, nil)
+		ok(t, j.file.Close())
+		for _, name := range []string{"1", "2"} {
+			j.Put(Key{"g", name}, number(1))
+			j.Flush()
+		}
+		time.Sleep(retryGap)
+		j.Flush()
+		if open(t, dir, map[string]int64{"g/1": 1, "g/2": 1}); strings.Count(log.String(), "cannot write") != 1 {
+			t.Errorf("logged %s", log)
+		}
+	})
+}

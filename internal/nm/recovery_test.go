@@ -1,0 +1,335 @@
+package nm
+
+import (
+	"flag"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"heddle/internal/auth"
+	"heddle/internal/conf"
+	"heddle/internal/nm/dirs"
+	"heddle/internal/nm/shuffle"
+	"heddle/internal/nm/shuffle/spark"
+	"heddle/internal/pb/nodepb"
+	"heddle/internal/yarn"
+)
+
+// recoverable are the settings of a supervised node.
+func recoverable(t testing.TB, more map[string]string) map[string]string {
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	ok(t, err)
+	defer free.Close()
+	values := map[string]string{
+		keyRecovery: "true", prefix + "recovery.supervised": "true", keyRecoveryDir: t.TempDir(), keyAddress: free.Addr().String(),
+	}
+	maps.Copy(values, more)
+	return values
+}
+
+// tidyAtEnd has a last, unsupervised run end whatever the test has left running.
+func tidyAtEnd(c *cluster) *cluster {
+	c.t.Cleanup(func() {
+		_ = c.stop()
+		c.values[prefix+"recovery.supervised"] = "false"
+		c.startNode()
+		ok(c.t, c.stop())
+	})
+	return c
+}
+
+func recoveringCluster(t testing.TB, more map[string]string) *cluster {
+	return tidyAtEnd(startCluster(t, recoverable(t, more)))
+}
+
+func (c *cluster) journalPath() string {
+	return filepath.Join(c.values[keyRecoveryDir], stateFolder, "journal")
+}
+
+// restart leaves the next run only what kill -9 would have: nothing that the node writes as it stops.
+func (c *cluster) restart(meanwhile func()) {
+	c.t.Helper()
+	written, err := os.ReadFile(c.journalPath())
+	ok(c.t, err, c.stop(), os.WriteFile(c.journalPath(), written, 0o600))
+	meanwhile()
+	c.join()
+}
+
+// waiter starts a container that runs a command once the test has called release.
+func (m master) waiter(launch yarn.LaunchContext, then string) (id yarn.ContainerID, release func()) {
+	launch.Command = []string{"echo $$ >$DIR/$CONTAINER_ID; while [ -e $DIR/$CONTAINER_ID ]; do sleep 0.02; done; " + then}
+	id = m.start(launch)
+	marker := filepath.Join(m.c.dir, id.String())
+	eventually(m.c.t, id.String()+" runs", func() bool { return exists(marker) })
+	return id, func() { ok(m.c.t, os.Remove(marker)) }
+}
+
+func (c *cluster) record(id yarn.ContainerID, suffix string) string {
+	return filepath.Join(c.dir, "local/nmPrivate", id.String()+suffix)
+}
+
+func TestARestartedNodeGoesOnWithItsContainers(t *testing.T) {
+	remote := t.TempDir()
+	c := recoveringCluster(t, map[string]string{"yarn.log-aggregation-enable": "true", prefix + "remote-app-log-dir": remote})
+	m := c.master(1)
+	before := m.start(yarn.LaunchContext{Command: []string{"touch ../output; exit 3"}, Resources: fileResource(t, c.dir+"/idle", "idle")})
+	c.awaitEnd(t, before)
+	during, endDuring := m.waiter(yarn.LaunchContext{}, "echo oops ><LOG_DIR>/stderr; exit 7")
+	after, endAfter := m.waiter(yarn.LaunchContext{Resources: fileResource(t, c.dir+"/used", "kept")}, "cat bin/tool ><LOG_DIR>/stdout")
+	doomed := m.sleeper()
+	unlaunched := m.grant()
+	unlaunched.Size, unlaunched.Label, unlaunched.Tags = yarn.Size(4096, 1), "fast", []string{"db"}
+	ok(t, m.try(unlaunched, shell("true")))
+
+	c.restart(func() {
+		endDuring()
+		eventually(t, "it ends", func() bool { return exists(c.record(during, ".exitcode")) })
+		c.with(func() { clear(c.ended) })
+	})
+	wantEnd(t, c.awaitEnd(t, before), 3, "")
+	wantEnd(t, c.awaitEnd(t, during), 7, "oops")
+	wantEnd(t, c.awaitEnd(t, unlaunched.ID), yarn.ExitAborted, "was not launched")
+	c.with(func() {
+		listed := c.registrations[1].Containers
+		i := slices.IndexFunc(listed, func(n yarn.NodeContainer) bool { return n.ID == unlaunched.ID })
+		if c.left || len(listed) != 5 || listed[i].Label != "fast" || !slices.Equal(listed[i].Tags, unlaunched.Tags) {
+			t.Errorf("unregistered: %v; registered again with %+v", c.left, listed)
+		}
+	})
+	m = c.master(1)
+	wantEnd(t, c.awaitEnd(t, m.start(yarn.LaunchContext{
+		Command: []string{"test -e ../output && grep new bin/tool"}, Resources: fileResource(t, c.dir+"/new", "new"),
+	})), 0, "")
+	if idle, _ := filepath.Glob(c.appDir() + "/filecache/*/idle"); len(idle) > 0 {
+		t.Errorf("nobody uses %v", idle)
+	}
+	endAfter()
+	wantEnd(t, c.awaitEnd(t, after), 0, "")
+	_, err := m.Stop(t.Context(), []yarn.ContainerID{doomed})
+	ok(t, err)
+	if wantEnd(t, c.awaitEnd(t, doomed), yarn.ExitKilledByMaster, ""); isAlive(t, c, doomed) {
+		t.Error("the adopted container outlives its end")
+	}
+
+	c.order(t, yarn.HeartbeatResponse{FinishedApps: []yarn.AppID{before.Attempt.App}})
+	c.await(t, "the upload is reported", func() bool { return len(c.logReports()) > 0 })
+	c.restart(func() {})
+	c.await(t, "it is reported again", func() bool { return len(c.logReports()) > 1 })
+	if got := aggregatedOutput(t, remote, before.Attempt.App); !strings.HasPrefix(got, "oops\nkept") || exists(c.appDir()) || exists(c.logDir(after)) {
+		t.Errorf("aggregated %q; files left: %v, and logs: %v", got, exists(c.appDir()), exists(c.logDir(after)))
+	}
+}
+
+func TestAReusedPIDIsNotTakenForAContainer(t *testing.T) {
+	c := recoveringCluster(t, nil)
+	id := c.master(1).sleeper()
+	stranger := exec.CommandContext(t.Context(), "sleep", "60")
+	stranger.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	ok(t, stranger.Start())
+	c.restart(func() {
+		wrapper, err := strconv.Atoi(strings.TrimSpace(read(t, c.record(id, ".pid"))))
+		ok(t, err, syscall.Kill(-wrapper, syscall.SIGKILL), os.WriteFile(c.record(id, ".pid"), fmt.Append(nil, stranger.Process.Pid), 0o600))
+		eventually(t, "the wrapper has gone", func() bool { return syscall.Kill(wrapper, 0) != nil })
+	})
+	wantEnd(t, c.awaitEnd(t, id), yarn.ExitAborted, "rebooted")
+	ok(t, stranger.Process.Signal(syscall.SIGINT))
+	wantError(t, stranger.Wait(), "interrupt") // and not the node's SIGTERM
+}
+
+func TestTokensAcrossARestart(t *testing.T) {
+	c := recoveringCluster(t, nil)
+	token := c.nodeKeys.NodeToken(attemptOf(1), c.node.ID(), "alice")
+	m := c.masterWith(1, token)
+	running, spent := m.sleeper(), m.grant()
+	ok(t, m.try(spent, shell("true")))
+	c.awaitEnd(t, spent.ID)
+	c.order(t, yarn.HeartbeatResponse{Forget: []yarn.ContainerID{spent.ID}})
+	for range 2 {
+		keys := auth.NewKeys()
+		c.with(func() { c.nodeKeys = auth.NewRing(keys) })
+		c.order(t, yarn.HeartbeatResponse{NodeKey: keys.Current})
+	}
+	c.restart(func() {})
+	wantRefusal(t, c.masterWith(1, token).try(spent, shell("true")), yarn.ErrRefused, "already been started")
+
+	ok(t, c.stop())
+	c.with(func() { c.down = true })
+	c.startNode()
+	m = c.masterWith(1, token)
+	if got, err := m.Statuses(t.Context(), []yarn.ContainerID{running}); err != nil || len(got.Statuses) != 1 {
+		t.Errorf("with the ResourceManager down: %+v, %v", got, err)
+	}
+	wantRefusal(t, m.try(m.grant(), shell("true")), yarn.ErrNodeNotReady, "")
+}
+
+func TestWhatEndsTheContainersOfARecoveringNode(t *testing.T) {
+	for name, end := range map[string]func(*cluster){
+		"an unsupervised stop": func(c *cluster) {
+			c.restart(func() { c.values[prefix+"recovery.supervised"] = "false" })
+			ok(c.t, c.stop())
+		},
+		"an order to shut down": func(c *cluster) {
+			c.with(func() { c.orders.Action = yarn.NodeActionShutdown })
+			eventually(c.t, "the node empties its directories", func() bool { return !exists(c.appDir()) })
+			_ = c.stop()
+		},
+		"another port": func(c *cluster) { c.restart(func() { c.values[keyAddress] = recoverable(c.t, nil)[keyAddress] }) },
+		"damaged records": func(c *cluster) {
+			c.restart(func() {
+				text := strings.ReplaceAll(read(t, c.journalPath()), "containers/container_e02", "containers/container_e03")
+				ok(c.t, os.WriteFile(c.journalPath(), []byte(text+"\n"), 0o600))
+			})
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := recoveringCluster(t, nil)
+			id := c.master(1).sleeper()
+			end(c)
+			eventually(t, "its process ends", func() bool { return !isAlive(t, c, id) })
+			if strings.Contains(read(t, c.journalPath()), id.String()) && name != "another port" {
+				t.Error("it is still on record")
+			}
+		})
+	}
+}
+
+func TestAFailedStartLeavesContainersAlone(t *testing.T) {
+	c := recoveringCluster(t, nil)
+	id := c.master(1).sleeper()
+	c.restart(func() {
+		c.values[keyLogDirs] = c.journalPath()
+		c.startNode()
+		wantError(t, c.stop(), keyLogDirs)
+		c.values[keyLogDirs] = c.dir + "/logs"
+	})
+	if got, err := c.master(1).Statuses(t.Context(), []yarn.ContainerID{id}); err != nil || len(got.Statuses) != 1 || !isAlive(t, c, id) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+func TestRecoveryNeedsAFixedPort(t *testing.T) {
+	c := startCluster(t, recoverable(t, map[string]string{keyAddress: "127.0.0.1:0"}))
+	if !strings.Contains(c.log.String(), "recovery is off") || exists(c.journalPath()) {
+		t.Errorf("the log is %s", &c.log)
+	}
+}
+
+var newFixture = flag.String("new-fixture", "", "write a fixture of the current format to this path, unless there is one")
+
+// recalled is a manager that has read the journal in dir.
+func recalled(t *testing.T, dir string) (m *manager, keys *trust, shut func(bool)) {
+	settings, err := ParseSettings(conf.FromMap(map[string]string{
+		keyLocalDirs: "/local", "yarn.resource-types": "yarn.io/gpu", prefix + "aux-services": "spark_shuffle", "spark.shuffle.service.port": "0",
+	}))
+	ok(t, err)
+	log := slog.New(slog.NewTextHandler(failOnWrite{t}, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	services, err := shuffle.Open(t.Context(), settings.services, "127.0.0.1", func() dirs.Roots { return settings.localDirs }, log)
+	ok(t, err)
+	t.Cleanup(services.Close)
+	j, records, shut, err := recoverySettings{dir: dir}.openJournal(log)
+	ok(t, err)
+	m = newManager(settings, yarn.NodeID{Host: "n1", Port: 7}, 0, services, log)
+	m.recall(j, records)
+	return m, recallTrust(j, records), shut
+}
+
+type failOnWrite struct{ t *testing.T }
+
+func (f failOnWrite) Write(p []byte) (int, error) {
+	f.t.Errorf("logged %s", p)
+	return len(p), nil
+}
+
+// saveSamples writes one of every record.
+func saveSamples(m *manager, keys *trust) {
+	app, over := newApplication(attemptOf(1).App, "alice"), newApplication(attemptOf(2).App, "bob")
+	app.acls, app.wishes = yarn.AppACLs{View: new("carol"), Modify: new("")}, yarn.LogAggregation{Include: "std", Exclude: "gc"}
+	app.services["spark_shuffle"], over.ended, over.aggregated = []byte("secret"), time.UnixMilli(5000), true
+	m.saveApp(app)
+	m.saveApp(over)
+	m.saveExecutor(spark.Registration{App: app.App, Executor: "1 /", Dirs: []string{"/local/" + app.AppDir() + "/blocks"}, SubDirs: 64})
+	for i := range int32(3) {
+		keys.setKeys(yarn.MasterKey{ID: 10 + i, Bytes: []byte{1, byte(i)}}, yarn.MasterKey{ID: 20 + i, Bytes: []byte{2, byte(i)}})
+		keys.retain(auth.NodeIdentifier{Attempt: attemptOf(1), KeyID: 20})
+		c := &container{m: m, app: app, expires: time.UnixMilli(9000), state: stateDone, NodeContainer: yarn.NodeContainer{
+			ContainerStatus: yarn.ContainerStatus{
+				ID: yarn.NewContainerID(attemptOf(1), 2, int64(i)), ExitStatus: -104, Diagnostics: "why", Size: yarn.Resource{512, 2, 1}, PeakMemoryMB: 600,
+			},
+			Priority: 3, RequestID: 4, Version: 5, Label: "fast", Tags: []string{"db"}, Created: time.UnixMilli(1000),
+		}}
+		if app.started[c.ID] = c.expires; i == 0 {
+			c.state, c.launched = stateKilling, &nodepb.Launch{
+				WorkDir: "/w", RecordDir: "/r", LogDir: "/l", LogDirs: []string{"/l", "/k"}, Cached: []string{"/c/1"}, Gpus: []int32{3},
+			}
+		}
+		if c.save(); i == 2 {
+			m.forget(c)
+		}
+	}
+}
+
+func TestEveryFormatStillOpens(t *testing.T) {
+	fresh := t.TempDir()
+	m, keys, shut := recalled(t, fresh)
+	saveSamples(m, keys)
+	m.journal.Flush()
+	written := read(t, fresh+"/journal") + "\n"
+	shut(false)
+	if fixture := *newFixture; fixture != "" && !exists(fixture) {
+		ok(t, os.WriteFile(fixture, []byte(written), 0o644))
+	}
+	fixtures, _ := filepath.Glob("testdata/journal-format-*")
+	if len(fixtures) == 0 {
+		t.Error("there is no fixture")
+	}
+	for _, path := range append(fixtures, fresh+"/journal") {
+		dir := t.TempDir()
+		ok(t, os.WriteFile(dir+"/journal", []byte(read(t, path)+"\n"), 0o600))
+		m, keys, shut := recalled(t, dir)
+		checkSamples(t, m, keys)
+		shut(false)
+	}
+}
+
+func checkSamples(t *testing.T, m *manager, keys *trust) {
+	same := func(got, want any) {
+		t.Helper()
+		if !reflect.DeepEqual(got, want) {
+			t.Errorf("got %+v, want %+v", got, want)
+		}
+	}
+	app, over := m.apps[attemptOf(1).App], m.apps[attemptOf(2).App]
+	same([]any{app.User, *app.acls.View, *app.acls.Modify, app.wishes, app.services, app.over, len(app.started)},
+		[]any{"alice", "carol", "", yarn.LogAggregation{Include: "std", Exclude: "gc"}, map[string][]byte{"spark_shuffle": []byte("secret")}, false, 3})
+	same([]any{over.User, over.acls, over.over, over.ended.UnixMilli(), over.aggregated}, []any{"bob", yarn.AppACLs{}, true, int64(5000), true})
+	containers := slices.SortedFunc(slices.Values(m.inherited.containers), func(a, b *container) int { return a.ID.Compare(b.ID) })
+	same(len(containers), 2)
+	c, l := containers[1], containers[0].launched
+	same(c.NodeContainer, yarn.NodeContainer{
+		ContainerStatus: yarn.ContainerStatus{
+			ID: yarn.NewContainerID(attemptOf(1), 2, 1), ExitStatus: -104, Diagnostics: "why", Size: yarn.Resource{512, 2, 1}, PeakMemoryMB: 600,
+		},
+		Priority: 3, RequestID: 4, Version: 5, Label: "fast", Tags: []string{"db"}, Created: time.UnixMilli(1000),
+	})
+	same([]any{c.state, c.expires.UnixMilli(), l.WorkDir, l.RecordDir, l.LogDir, l.LogDirs, l.Cached, l.Gpus},
+		[]any{stateDone, int64(9000), "/w", "/r", "/l", []string{"/l", "/k"}, []string{"/c/1"}, []int32{3}})
+	same(keys.containerKeys.ID(), int32(12))
+	for i := range int32(3) {
+		token := auth.NewRing(auth.Keys{Current: yarn.MasterKey{ID: 20 + i, Bytes: []byte{2, byte(i)}}}).NodeToken(attemptOf(1), m.id, "alice")
+		_, password, err := keys.nodeKeys.NodePassword(token.Identifier)
+		same([]any{password, err}, []any{token.Password, nil})
+	}
+}
+
+func BenchmarkContainersWithRecovery(b *testing.B) { runMany(b, recoveringCluster(b, nil)) }
