@@ -24,8 +24,8 @@ type peer struct {
 	log      *slog.Logger
 	ports    *ports
 
-	summons chan chan<- error // an operator's, to become active
-	session atomic.Pointer[zookeeper.Session]
+	summons chan chan<- error                 // an operator's, to become active
+	session atomic.Pointer[zookeeper.Session] // while it waits for the lock
 	active  atomic.Pointer[period]
 	trouble atomic.Pointer[error] // why the last attempt failed, until one gets further
 }
@@ -120,7 +120,7 @@ func (p *peer) attempt(ctx context.Context, ready func()) error {
 		defer cancel()
 	}
 	term, err := session.Campaign(waiting, p.settings.addresses.ID)
-	if err != nil {
+	if p.session.Store(nil); err != nil {
 		return err
 	}
 	defer term.Close()
@@ -184,6 +184,6 @@ func (p *peer) freshSettings() (Settings, error) {
 	if err == nil && s.failover == nil {
 		err = errors.New(protocol.FailoverKey + " has been switched off; restart the ResourceManager")
 	}
-	s.core.WebAddress = p.ports.addresses.Web
+	s.addresses.ID, s.core.WebAddress = p.settings.addresses.ID, p.ports.addresses.Web
 	return s, err
 }

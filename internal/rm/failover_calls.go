@@ -111,6 +111,9 @@ func (p *peer) checkHealth(ctx context.Context) error {
 	if trouble := p.trouble.Load(); trouble != nil && p.settings.failover.automatic {
 		return *trouble
 	}
+	if s := p.session.Load(); s != nil && !s.Connected() {
+		return errors.New("it has lost its connection to ZooKeeper")
+	}
 	_, err := p.freshSettings()
 	return err
 }

@@ -58,7 +58,11 @@ func (p *peer) info(a *period, started int64) ws.Answer {
 }
 
 func (p *peer) connection() string {
-	if s := p.session.Load(); s != nil && s.Connected() {
+	s := p.session.Load()
+	if a := p.serving(); a != nil {
+		s = a.term.Session
+	}
+	if s != nil && s.Connected() {
 		return "CONNECTED"
 	}
 	return "DISCONNECTED"

@@ -19,6 +19,7 @@ const idKey = prefix + "ha.id"
 type failoverSettings struct {
 	automatic bool
 	zookeeper zookeeper.Settings
+	unplaced  error // why it is not known which of them this is
 }
 
 func readFailover(r *conf.Reader) *failoverSettings {
@@ -31,7 +32,8 @@ func readFailover(r *conf.Reader) *failoverSettings {
 }
 
 // findSelf picks this ResourceManager from among the peers: by its id, or else as the one whose address is this machine's.
-func findSelf(r *conf.Reader, cluster protocol.Settings) protocol.Settings {
+// A failure to find it stops only the daemon, since the files may be checked or simulated on any machine.
+func findSelf(r *conf.Reader, cluster protocol.Settings) (protocol.Settings, error) {
 	var ids, local []string
 	id := r.String(idKey, "")
 	for _, peer := range cluster.Peers {
@@ -44,14 +46,15 @@ func findSelf(r *conf.Reader, cluster protocol.Settings) protocol.Settings {
 	}
 	self, found := cluster.Peer(id)
 	if found {
-		return self
+		return self, nil
 	}
-	problem := fmt.Sprintf("%q is not in %s", id, protocol.PeersKey)
-	if id == "" {
-		problem = fmt.Sprintf("it is not set, and %d of the ResourceManagers have an address on this machine", len(local))
+	fix := "set it to the one that this is: " + strings.Join(ids, " or ")
+	if id != "" {
+		r.Fail(idKey, fmt.Sprintf("%q is not in %s", id, protocol.PeersKey), fix)
+		return cluster, nil
 	}
-	r.Fail(idKey, problem, "set it to the one that this is: "+strings.Join(ids, " or "))
-	return cluster
+	problem := fmt.Sprintf("it is not set, and %d of the ResourceManagers have an address on this machine", len(local))
+	return cluster, &conf.Error{At: conf.Property{Name: idKey}, Problem: problem, Fix: fix}
 }
 
 func isLocal(address string) bool {

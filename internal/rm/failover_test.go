@@ -1,6 +1,7 @@
 package rm
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -32,6 +33,7 @@ func TestFindsItselfAmongThePeers(t *testing.T) {
 	} {
 		config := conf.FromMap(pairValues(map[string]string{c.key: c.value}))
 		s, _, err := ParseSettings(config)
+		err = errors.Join(err, New(s, nil).Init())
 		unread, _ := conf.Audit(config, conf.ResourceManager)
 		if got := fmt.Sprintln(s.addresses.ID, s.addresses.Client, s.bindHost, err); !strings.Contains(got, c.want) || unread != nil {
 			t.Errorf("%s=%s: %s%v", c.key, c.value, got, unread)

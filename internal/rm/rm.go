@@ -44,8 +44,13 @@ func New(settings Settings, log *slog.Logger) *ResourceManager {
 // Addresses says where clients find the ports. It is valid once the daemon is ready.
 func (r *ResourceManager) Addresses() Addresses { return r.addresses }
 
-// Init has nothing to do, since ParseSettings has validated everything.
-func (*ResourceManager) Init() error { return nil }
+// Init checks what depends on this machine. ParseSettings has validated the rest.
+func (r *ResourceManager) Init() error {
+	if r.settings.failover == nil {
+		return nil
+	}
+	return r.settings.failover.unplaced
+}
 
 // Run serves until ctx ends. Containers go on running after that, for the next ResourceManager to take up.
 func (r *ResourceManager) Run(ctx context.Context, ready func()) (err error) {

@@ -75,7 +75,8 @@ func ParseSettingsWith(c *conf.Config, queueFile string) (Settings, []*conf.Erro
 	var failover *failoverSettings
 	readStore := store.ReadSettings
 	if addresses.Peers != nil {
-		addresses, failover, readStore = findSelf(r, addresses), readFailover(r), store.ReadSharedSettings
+		failover, readStore = readFailover(r), store.ReadSharedSettings
+		addresses, failover.unplaced = findSelf(r, addresses)
 	}
 	s := Settings{
 		source:    c,
