@@ -18,8 +18,8 @@ const (
 
 type app struct {
 	*sched.App
-	leaf      *queue
-	user      *member
+	leaf      *queue  // in the main tree
+	user      *member // in its master's partition
 	stage     stage
 	priority  int32 // as its line knows it
 	recovered bool
@@ -39,7 +39,7 @@ func activationOrder(a, b *app) int {
 	return 1
 }
 
-// masters is a leaf's account of its ApplicationMasters. Each is charged on activation, before it has a container.
+// masters is a leaf's account of its ApplicationMasters in one partition. Each is charged on activation, before it has a container.
 type masters struct {
 	active  int
 	used    yarn.Resource
@@ -49,7 +49,7 @@ type masters struct {
 // Joined implements sched.Admission.
 func (p *policy) Joined(entry *sched.App) {
 	q := queueOf(entry.Queue)
-	a := &app{App: entry, leaf: q, user: memberOf(entry.User), priority: entry.Priority, recovered: entry.ID == p.recovered}
+	a := &app{App: entry, leaf: q, user: memberOf(entry.User.In(entry.MasterIn)), priority: entry.Priority, recovered: entry.ID == p.recovered}
 	entry.Policy = a
 	p.noteArrival(q)
 	if full, _ := p.parallelLimit(a); full && !entry.Started {
@@ -58,33 +58,32 @@ func (p *policy) Joined(entry *sched.App) {
 	}
 	p.letRun(a)
 	if entry.Started {
-		q.masters.waiting.remove(a)
+		a.user.leaf.masters.waiting.remove(a)
 		p.activate(a)
 	}
-	p.activateWaiting(q)
+	p.activateWaiting(a.user.leaf)
 }
 
 // Left implements sched.Admission.
 func (p *policy) Left(entry *sched.App) {
 	a := appOf(entry)
-	q := a.leaf
-	p.noteDeparture(q)
+	p.noteDeparture(a.leaf)
 	switch a.stage {
 	case surplus:
 		p.surplus.remove(a)
 		return
 	case awaitsMaster:
-		q.masters.waiting.remove(a)
+		a.user.leaf.masters.waiting.remove(a)
 		a.user.waiting--
 	case active:
 		a.chargeMaster(-1)
 	}
-	p.UserChanged(a.User.Account())
+	p.recountUser(a)
 	wasFull, _ := p.parallelLimit(a)
 	if p.countRunning(a, -1); wasFull {
 		p.admitSurplus()
 	}
-	p.activateWaiting(q)
+	p.activateWaiting(a.user.leaf)
 }
 
 // parallelLimit reports whether some max-parallel-apps has no room for one more like a, and if it is a queue's, which.
@@ -115,7 +114,7 @@ func (p *policy) admitSurplus() {
 		return !full
 	}, func(a *app) {
 		p.letRun(a)
-		p.activateWaiting(a.leaf)
+		p.activateWaiting(a.user.leaf)
 	})
 }
 
@@ -123,21 +122,22 @@ func (p *policy) letRun(a *app) {
 	p.countRunning(a, 1)
 	a.stage = awaitsMaster
 	a.user.waiting++
-	a.leaf.masters.waiting.add(a)
-	p.UserChanged(a.User.Account())
+	a.user.leaf.masters.waiting.add(a)
+	p.recountUser(a)
 }
 
 func (p *policy) activate(a *app) {
 	a.stage = active
 	a.user.waiting--
 	a.chargeMaster(1)
+	p.recountUser(a)
 	p.s.Activate(a.App)
 }
 
 func (a *app) chargeMaster(sign int) {
-	m, size := &a.leaf.masters, a.MasterSize.Times(int64(sign))
+	m, size := &a.user.leaf.masters, a.MasterSize.Times(int64(sign))
 	m.active, m.used = m.active+sign, m.used.Add(size)
-	a.user.active, a.user.masters = a.user.active+sign, a.user.masters.Add(size)
+	a.user.home.active, a.user.masters = a.user.home.active+sign, a.user.masters.Add(size)
 }
 
 // activateWaiting starts those whose masters fit, passing over any that do not. The first in a leaf always starts.
@@ -147,32 +147,32 @@ func (p *policy) activateWaiting(q *queue) {
 	if len(m.waiting.lanes) == 0 {
 		return
 	}
-	limit, users := p.masterLimit(q, p.limit(q)), q.users.busy+q.users.onlyWaiting
+	limit, users := q.masterLimit(q.limit()), q.users.busy+q.users.onlyWaiting
 	fitsQueue := func(size yarn.Resource) bool { return m.active == 0 || p.s.Fits(m.used.Add(size), limit) }
 	if !m.waiting.anySize(fitsQueue) {
 		return
 	}
 	m.waiting.admit(func(a *app) bool {
 		return m.active == 0 || fitsQueue(a.MasterSize) &&
-			p.s.Fits(a.user.masters.Add(a.MasterSize), p.userMasterLimit(q, limit, a.user.weight.value, users))
+			p.s.Fits(a.user.masters.Add(a.MasterSize), q.userMasterLimit(limit, a.user.weight.value, users))
 	}, p.activate)
 }
 
-// masterLimit is a part of the guarantee, or of all that the leaf could hold if that is more.
-func (t *tree) masterLimit(q *queue, couldHold yarn.Resource) yarn.Resource {
-	if t.calc.dominant && !q.guarantee.FitsIn(couldHold) || t.calc.less(couldHold, q.guarantee) {
+// masterLimit is a part of the guarantee, or in the default partition of all that the leaf could hold if that is more.
+func (q *queue) masterLimit(couldHold yarn.Resource) yarn.Resource {
+	if q.label != "" || q.calc.dominant && !q.guarantee.FitsIn(couldHold) || q.calc.less(couldHold, q.guarantee) {
 		couldHold = q.guarantee
 	}
-	return t.calc.timesUp(couldHold, float64(q.masterShare))
+	return q.calc.timesUp(couldHold, float64(q.masterShare))
 }
 
 // userMasterLimit is a part of the guarantee alone, for one of so many users.
-func (t *tree) userMasterLimit(q *queue, ofQueue yarn.Resource, weight float32, users int) yarn.Resource {
+func (q *queue) userMasterLimit(ofQueue yarn.Resource, weight float32, users int) yarn.Resource {
 	share := q.masterShare
 	if q.factor != noFactor {
 		share = share * min(weight*max(q.userPercent/100, 1/float32(max(users, 1))), 1) * q.factor
 	}
-	return t.calc.lesser(t.calc.timesUp(q.guarantee, float64(share)), ofQueue)
+	return q.calc.lesser(q.calc.timesUp(q.guarantee, float64(share)), ofQueue)
 }
 
 // MayStartMaster implements sched.Sharing: the limit was applied on activation.
@@ -204,14 +204,14 @@ func (p *policy) countWait(a *app) sched.Wait {
 }
 
 func (p *policy) masterWait(a *app) sched.Wait {
-	q := a.leaf
+	q := a.user.leaf
 	w := sched.Wait{
 		Reason: sched.MasterLimit, Setting: q.blame.masters, Queue: q.engine,
-		Used: q.masters.used, Asked: a.MasterSize, Limit: p.masterLimit(q, p.limit(q)),
+		Used: q.masters.used, Asked: a.MasterSize, Limit: q.masterLimit(q.limit()),
 	}
 	if p.s.Fits(w.Used.Add(w.Asked), w.Limit) {
 		w.User, w.Used = a.User.Name, a.user.masters
-		w.Limit = p.userMasterLimit(q, w.Limit, a.user.weight.value, q.users.busy+q.users.onlyWaiting)
+		w.Limit = q.userMasterLimit(w.Limit, a.user.weight.value, q.users.busy+q.users.onlyWaiting)
 	}
 	if p.s.Fits(w.Used.Add(w.Asked), w.Limit) { // the limit has grown since the last Tick
 		return sched.Wait{Reason: sched.BehindOthers, Queue: q.engine}

@@ -6,6 +6,9 @@
 // Whenever the cluster or the tree changes, the specs are resolved into shares, in Hadoop's float32 arithmetic.
 // Between such changes the policy keeps running sums, so a grant or a release takes constant time.
 //
+// Each label has a mirror of the tree, whose specs hold that label's capacities, so one body of code serves every
+// partition. Preemption works out each queue's ideal share afresh in every round, and gives the engine its grounds.
+//
 // But for one file of mapping rules that Load may read, the package is pure.
 package capacity
 
@@ -45,8 +48,9 @@ type Config struct {
 	retired  map[string]bool  // paths that are not in the tree, and are marked STOPPED
 	mappings mapping.Rules
 
-	legacy       bool // siblings give their capacities in one way
-	proportional bool // every share is a part of the cluster, whatever its size
+	labels []string // those that the settings name, in order, if labels are on
+
+	legacy bool // siblings give their capacities in one way
 
 	maxApps, maxAppsPerLeaf int
 	parallel                userCap            // for every user,
@@ -55,6 +59,7 @@ type Config struct {
 
 	locality
 	beats
+	preemption preemption
 }
 
 // A userCap limits the applications that a user runs at once, across all queues.
@@ -80,7 +85,7 @@ type loader struct {
 func Load(c *conf.Config, settings sched.Settings) (config *Config, warnings []*conf.Error, err error) {
 	l := &loader{
 		Config: &Config{
-			source: c, settings: settings, proportional: true,
+			source: c, settings: settings,
 			edits: map[owner][]edit{}, retired: map[string]bool{}, parallelByUser: map[string]userCap{},
 		},
 		r: c.Reader(), declared: map[string][]string{}, said: map[string]bool{},
@@ -88,6 +93,7 @@ func Load(c *conf.Config, settings sched.Settings) (config *Config, warnings []*
 	l.readRules()
 	l.readLimits()
 	l.readPlacing()
+	l.readPreemption()
 	if !l.readTree() {
 		c.Prefix(prefix) // without a tree there is nothing to say of the other keys
 		return nil, l.r.Warnings(), l.r.Err()
@@ -95,6 +101,7 @@ func Load(c *conf.Config, settings sched.Settings) (config *Config, warnings []*
 	l.readKeys()
 	l.root = l.build(nil, sched.RootName)
 	t := newTree(l.Config)
+	t.mirror(l.labels)
 	l.mappings = mapping.Read(c, l.r, t.classify)
 	l.validate(t)
 	if err := l.r.Err(); err != nil {

@@ -18,16 +18,23 @@ import (
 // Describe implements sched.Config.
 func (c *Config) Describe(cluster yarn.Resource) (queues []sched.QueueSummary) {
 	t := newTree(c)
-	t.resolve(cmp.Or(cluster, nominal))
+	t.mirror(c.labels)
+	t.resolveNominal(cmp.Or(cluster, nominal))
+	proportional := map[string]bool{"": t.proportional()}
+	for _, mirror := range t.mirrors {
+		proportional[mirror.root.label] = mirror.proportional()
+	}
 	for q := range t.root.all() {
-		d := description{tree: t, q: q, sized: !cluster.IsZero()}
+		d := description{config: c, q: q, sized: !cluster.IsZero(), proportional: proportional}
 		d.add("state", q.currentState().String())
 		d.addShare()
+		d.addLabels()
 		if q.leaf {
 			d.addUsers()
 			d.addApplications()
 		}
 		d.addOrder()
+		d.addPreemption()
 		d.addOnDemand()
 		d.add("submit", d.who(q.submit))
 		d.add("administer", d.who(q.administer))
@@ -37,10 +44,11 @@ func (c *Config) Describe(cluster yarn.Resource) (queues []sched.QueueSummary) {
 }
 
 type description struct {
-	*tree
-	q      *queue
-	sized  bool // the cluster is real, and not nominal
-	limits []sched.Limit
+	config       *Config
+	proportional map[string]bool // by label
+	q            *queue
+	sized        bool // the cluster is real, and not nominal
+	limits       []sched.Limit
 }
 
 func (d *description) add(name, value string) {
@@ -51,7 +59,12 @@ func percentage(fraction float32) string {
 	return strconv.FormatFloat(math.Round(float64(fraction)*1e6)/1e4, 'f', -1, 64) + "%"
 }
 
-func ofCluster(fraction float32) string { return percentage(fraction) + " of the cluster" }
+func (s *spec) ofWhole(fraction float32) string {
+	if s.label != "" {
+		return percentage(fraction) + " of the partition"
+	}
+	return percentage(fraction) + " of the cluster"
+}
 
 // size gives the dimensions that are counted.
 func (d *description) size(r yarn.Resource, all bool) string {
@@ -66,10 +79,10 @@ func (d *description) size(r yarn.Resource, all bool) string {
 
 // amount puts r as well as it is known. Where it depends on a cluster that is not given, that is by its rule.
 func (d *description) amount(r yarn.Resource, rule string) string {
-	switch part := ofCluster(d.calc.divide(r, d.calc.cluster)); {
+	switch part := d.q.ofWhole(d.q.calc.divide(r, d.q.calc.cluster)); {
 	case d.sized:
-		return d.size(r, d.calc.dominant) + " (" + part + ")"
-	case d.config.proportional:
+		return d.size(r, d.q.calc.dominant) + " (" + part + ")"
+	case d.proportional[d.q.label]:
 		return part
 	}
 	return rule
@@ -77,14 +90,14 @@ func (d *description) amount(r yarn.Resource, rule string) string {
 
 func (d *description) written(a amount) string {
 	if a.all(absolute) {
-		return d.size(a.resource(), d.calc.dominant)
+		return d.size(a.resource(), d.q.calc.dominant)
 	}
 	return fmt.Sprintf("%v of %s", a, d.q.parent.path)
 }
 
 func (d *description) addShare() {
 	q := d.q
-	guarantee, ceiling := ofCluster(1), ofCluster(1)
+	guarantee, ceiling := d.q.ofWhole(1), d.q.ofWhole(1)
 	if !q.isRoot() {
 		guarantee, ceiling = d.written(q.capacity), "that of "+q.parent.path
 	}
@@ -95,13 +108,52 @@ func (d *description) addShare() {
 	d.add("ceiling", d.amount(q.ceiling, ceiling))
 }
 
+// addLabels gives shares as parts of their partitions, whose sizes are not known.
+func (d *description) addLabels() {
+	q := d.q
+	if !d.config.settings.Labels {
+		return
+	}
+	d.add("labels", cmp.Or(strings.Join(q.access, ", "), "none"))
+	if q.defaultLabel != "" {
+		d.add("default label", q.defaultLabel)
+	}
+	for _, twin := range q.twins {
+		if q.isRoot() || !q.access.has(twin.label) {
+			continue
+		}
+		in := description{config: d.config, q: twin, proportional: d.proportional}
+		if in.addShare(); q.leaf {
+			in.add("AM limit", percentage(twin.masterShare)+" of the guarantee")
+		}
+		for _, limit := range in.limits {
+			d.add(limit.Name+" in "+twin.label, limit.Value)
+		}
+	}
+}
+
+func (d *description) addPreemption() {
+	q, c := d.q, d.config.preemption
+	switch {
+	case q.isRoot():
+		d.add("preemption", c.String())
+	case !c.on || !q.leaf && !q.managed && !q.flexible:
+	case q.protected:
+		d.add("can be preempted", "no")
+	case c.within.on && !q.protectedWithin:
+		d.add("can be preempted", "by other queues, and by its own applications")
+	default:
+		d.add("can be preempted", "by other queues")
+	}
+}
+
 func (d *description) addUsers() {
 	q := d.q
 	rule := "the ceiling"
 	if q.factorApplies() {
 		rule = fmt.Sprintf("%g times the guarantee", q.factor)
 	}
-	d.add("one user", d.amount(d.calc.up(q.userTop).Min(q.ceiling), rule))
+	d.add("one user", d.amount(d.q.calc.up(q.userTop).Min(q.ceiling), rule))
 	if q.userPercent < 100 {
 		d.add("several users", fmt.Sprintf("an even split, but no less than %g%% of the queue each", q.userPercent))
 	}
@@ -112,19 +164,19 @@ func (d *description) addUsers() {
 	if weights != nil {
 		d.add("user weights", strings.Join(weights, ", "))
 	}
-	masters := d.masterLimit(q, d.calc.down(q.ceiling))
+	masters := q.masterLimit(d.q.calc.down(q.ceiling))
 	d.add("AM limit", d.amount(masters, percentage(q.masterShare)+" of the ceiling"))
 	if q.factor != noFactor {
 		rule = percentage(q.masterShare * q.factor)
 	} else {
 		rule = percentage(q.masterShare)
 	}
-	d.add("one user's AM limit", d.amount(d.userMasterLimit(q, masters, 1, 1), rule+" of the guarantee"))
+	d.add("one user's AM limit", d.amount(q.userMasterLimit(masters, 1, 1), rule+" of the guarantee"))
 }
 
 func (d *description) addApplications() {
 	q, c := d.q, d.config
-	if d.sized || c.proportional || q.ownMaxApps >= 0 {
+	if d.sized || d.proportional[""] || q.ownMaxApps >= 0 {
 		d.add("applications", fmt.Sprintf("%d, and %d for each user", q.maxApps, q.maxAppsPerUser))
 	} else {
 		d.add("applications", "in proportion to the guarantee")

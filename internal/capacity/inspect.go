@@ -5,10 +5,38 @@ import (
 	"heddle/internal/yarn"
 )
 
+// Report implements sched.Policy.
+func (p *policy) Report(a *sched.Account) yarn.QueueReport {
+	q, main, preemption := p.queueIn(a), queueOf(a.Queue), &p.config.preemption
+	protected := q.protected || !preemption.on
+	report := yarn.QueueReport{
+		Name: q.name, State: main.currentState(), Capacity: q.fraction, MaxCapacity: q.maxFraction,
+		CurrentCapacity: q.calc.divide(a.Used, q.floor), Weight: -1, MaxParallelApps: int32(q.maxParallel),
+		Labels: q.access, DefaultLabel: q.defaultLabel, Partitions: []yarn.QueuePartition{main.partitionReport()},
+		PreemptionDisabled: &protected, IntraQueuePreemptionDisabled: new(protected || q.protectedWithin || !preemption.within.on),
+	}
+	if q.capacity.all(weight) {
+		report.Weight = q.capacity.value()
+	}
+	for _, twin := range main.twins {
+		if q.access.has(twin.label) && p.s.Partition(twin.label) != nil {
+			report.Partitions = append(report.Partitions, twin.partitionReport())
+		}
+	}
+	return report
+}
+
+func (q *queue) partitionReport() yarn.QueuePartition {
+	return yarn.QueuePartition{
+		Label: q.label, Capacity: q.fraction, AbsoluteCapacity: q.part, MaxCapacity: q.maxFraction, AbsoluteMaxCapacity: q.maxPart,
+		MasterShare: q.masterShare, EffectiveMin: q.guarantee, EffectiveMax: q.ceiling,
+		ConfiguredMin: q.capacity.resource(), ConfiguredMax: q.maximum.resource(),
+	}
+}
+
 // Inspect implements sched.Inspector, in the words of Hadoop's CapacitySchedulerInfoHelper.
 func (p *policy) Inspect(account *sched.Account) sched.Terms {
-	engine := account.Queue
-	q := queueOf(engine)
+	q := p.queueIn(account)
 	t := sched.Terms{
 		Leaf: q.leaf, Ordering: "utilization", Minimum: q.guarantee, Part: q.part, MaxPart: q.maxPart,
 		Mode:     [...]string{absolute: "absolute", percent: "percentage", weight: "weight"}[q.capacity.unit()],
@@ -34,17 +62,17 @@ func (p *policy) inspectLeaf(q *queue, t *sched.Terms) {
 	if t.Ordering = "fifo"; q.ordering == fair {
 		t.Ordering = "fair"
 	}
-	users := q.users.busy + q.users.onlyWaiting
-	t.AppPriority, t.MaxApps, t.MaxAppsPerUser, t.Lifetime = q.appPriority, q.maxApps, q.maxAppsPerUser, q.lifetime
+	users, main := q.users.busy+q.users.onlyWaiting, queueOf(q.engine)
+	t.AppPriority, t.MaxApps, t.MaxAppsPerUser, t.Lifetime = q.appPriority, main.maxApps, main.maxAppsPerUser, q.lifetime
 	t.UserPercent, t.UserFactor, t.MasterShare = q.userPercent, q.factor, q.masterShare
-	t.Masters, t.MasterLimit = q.masters.used, p.shown(p.masterLimit(q, p.limit(q)))
-	t.UserMasterLimit = p.shown(p.userMasterLimit(q, t.MasterLimit, 1, users))
-	for a := range q.engine.Account().Members() {
-		m := memberOf(a.User)
+	t.Masters, t.MasterLimit = q.masters.used, p.shown(q.masterLimit(q.limit()))
+	t.UserMasterLimit = p.shown(q.userMasterLimit(t.MasterLimit, 1, users))
+	for a := range q.account.Members() {
+		m := memberOf(a)
 		t.Users = append(t.Users, sched.UserTerms{
-			Name: a.User.Name, Weight: m.weight.value, Active: m.active, Waiting: a.User.Apps - m.active, Busy: m.counted.busy,
-			Used: a.Used, Reserved: a.Reserved, Pending: a.Pending, Limit: p.shown(p.userLimit(q, m)),
-			Masters: m.masters, MasterLimit: p.shown(p.userMasterLimit(q, t.MasterLimit, m.weight.value, users)),
+			Name: a.User.Name, Weight: m.weight.value, Active: m.home.active, Waiting: a.User.Apps - m.home.active, Busy: m.counted.busy,
+			Used: a.Used, Reserved: a.Reserved, Pending: a.Pending, Limit: p.shown(m.limit()),
+			Masters: m.masters, MasterLimit: p.shown(q.userMasterLimit(t.MasterLimit, m.weight.value, users)),
 		})
 	}
 }

@@ -124,7 +124,7 @@ func (l *loader) split(key string) (who owner, name string, ok bool) {
 func (l *loader) readKeys() {
 	l.known = append(l.known, mapping.Keys...)
 	for _, p := range l.source.Prefix(prefix) {
-		blank := p.Value == "" || strings.TrimSpace(p.Value) == "" && !strings.Contains(p.Name, ".acl_")
+		blank := p.Value == "" || strings.TrimSpace(p.Value) == "" && !spaceIsNone(p.Name)
 		switch {
 		case blank, slices.Contains(l.known, p.Name):
 		case strings.HasPrefix(p.Name, prefix+sched.RootName+"."):
@@ -133,6 +133,11 @@ func (l *loader) readKeys() {
 			l.readClusterKey(p.Name)
 		}
 	}
+}
+
+// spaceIsNone reports whether a value of one space means nobody or no label, where an empty one means not set.
+func spaceIsNone(key string) bool {
+	return strings.Contains(key, ".acl_") || strings.HasSuffix(key, "."+labelsKey) || strings.HasSuffix(key, "."+defaultLabelKey)
 }
 
 func (l *loader) readQueueKey(key string) {
@@ -233,8 +238,6 @@ var otherClusterKeys = []struct {
 	note  func(l *loader, key string)
 }{
 	{"multi-node-sorting.", (*loader).noteSorting},
-	{"lazy-preemption-enabled", missingUnless("false", "preemption")},
-	{"ordering-policy.priority-utilization.underutilized-preemption.", missingUnless("false", "preemption")},
 	{"workflow-priority-mappings", missingUnless("false", "priority by workflow")},
 	{"application.fail-fast", missingUnless("false", "refusing to start over an application whose queue has gone")},
 	{"reservations-continue-look-all-nodes", missingUnless("true", "tying a request to its reserved nodes")},

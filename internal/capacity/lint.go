@@ -12,9 +12,13 @@ var nominal = yarn.Size(1<<40, 1<<40)
 
 // lint warns of settings that are valid, and do not do what they seem to.
 func (l *loader) lint(t *tree) {
-	t.resolve(nominal)
+	t.resolveNominal(nominal)
+	for _, mirror := range t.mirrors {
+		l.lintLabel(mirror)
+	}
+	proportional := t.proportional()
 	for q := range t.root.all() {
-		l.lintShare(q)
+		l.lintShare(q, proportional)
 		l.lintOrdering(q)
 		l.lintList(q, submitKey, q.ownSubmit, q.submit)
 		l.lintList(q, administerKey, q.ownAdminister, q.administer)
@@ -22,12 +26,12 @@ func (l *loader) lint(t *tree) {
 			l.warnACLsOff(q.key(priorityACLKey))
 		}
 		if q.leaf && !q.stopped {
-			l.lintLeaf(q)
+			l.lintLeaf(q, proportional)
 		}
 	}
 }
 
-func (l *loader) lintShare(q *queue) {
+func (l *loader) lintShare(q *queue, proportional bool) {
 	switch {
 	case q.isRoot():
 		if q.keys[capacityKey] != "" && q.capacity != whole && q.capacity.unit() != weight {
@@ -36,21 +40,54 @@ func (l *loader) lintShare(q *queue) {
 	case l.legacy && q.maximum != whole && (q.maximum.unit() == absolute) != (q.capacity.unit() == absolute):
 		l.warn(q.key(ceilingKey), "ignored: in legacy queue mode a ceiling is absolute exactly when the capacity is",
 			"write both in one way, or set "+legacyModeKey+" to false")
-	case l.proportional && q.maximum != whole && q.part > q.maxPart+tolerance:
-		l.warn(q.key(ceilingKey), fmt.Sprintf("the ceiling, %s, is below the guarantee, %s", ofCluster(q.maxPart), ofCluster(q.part)), "raise it")
+	case proportional && q.maximum != whole && q.part > q.maxPart+tolerance:
+		l.warn(q.key(ceilingKey), fmt.Sprintf("the ceiling, %s, is below the guarantee, %s", q.ofWhole(q.maxPart), q.ofWhole(q.part)), "raise it")
 	}
 }
 
-func (l *loader) lintLeaf(q *queue) {
-	known := l.proportional && q.maximum.unit() == percent || q.capacity.unit() == absolute && q.maximum.unit() == absolute
+func (l *loader) lintLeaf(q *queue, proportional bool) {
+	known := proportional && q.maximum.unit() == percent || q.capacity.unit() == absolute && q.maximum.unit() == absolute
 	if reach := float64(q.userTop[yarn.Memory]) / float64(q.ceiling[yarn.Memory]); known && q.keys[ceilingKey] != "" && reach < 1-tolerance {
 		l.warn(q.key(ceilingKey), fmt.Sprintf("no user can reach this ceiling alone: a %s of %g stops each at %.3g%% of it", factorKey, q.factor, reach*100),
 			fmt.Sprintf("set %s to -1 if one user may fill the queue", q.key(factorKey)))
 	}
-	if l.proportional && q.maxAppsPerUser == 0 && q.ownMaxApps < 0 {
+	if proportional && q.maxAppsPerUser == 0 && q.ownMaxApps < 0 {
 		l.warn(q.key(capacityKey), q.path+" rejects every application, since a user's part of "+clusterAppsKey+" there rounds down to 0",
 			"set "+q.key(maxAppsKey))
 	}
+}
+
+// lintLabel warns of capacity that cannot be used, and of access that comes with none. Access by * is too common
+// to mean that a queue needs the label.
+func (l *loader) lintLabel(t *tree) {
+	label, proportional, used := t.root.label, t.proportional(), false
+	for q := range t.root.all() {
+		switch {
+		case q.isRoot():
+		case !q.access.has(label):
+			if q.capacity.value() > 0 {
+				l.warn(q.key(capacityKey), "this capacity is lost, since "+q.path+" may not use the label "+label, "add it to "+q.key(labelsKey))
+			}
+		case q.leaf && !q.stopped && q.guarantee.IsZero() && (q.access.lists(label) || q.defaultLabel == label || q.hasCapacity()):
+			used = true // enough is said
+			l.warn(q.withoutCapacity().key(capacityKey), fmt.Sprintf("%s may use the label %s, but has no capacity there, so it gets only what others leave idle", q.path, label),
+				"set this, or take the label out of "+q.key(labelsKey))
+		default:
+			used = used || len(q.children) == 0 && !q.guarantee.IsZero()
+			l.lintShare(q, proportional)
+		}
+	}
+	if key := t.root.keys[capacityKey]; !used && key != "" {
+		l.warn(key, "no leaf has capacity in the label "+label, "set "+labelsKey+"."+label+"."+capacityKey+" on each queue from root down to one")
+	}
+}
+
+// withoutCapacity is the highest queue, from q up, that has no guarantee.
+func (q *queue) withoutCapacity() *queue {
+	for q.parent.guarantee.IsZero() {
+		q = q.parent
+	}
+	return q
 }
 
 func (l *loader) lintOrdering(q *queue) {

@@ -92,14 +92,16 @@ func (p *policy) noteArrival(leaf *queue) {
 	for q := leaf; q.origin != fromFile; q = q.parent {
 		q.idleSince = time.Time{}
 	}
-	if leaf.origin == fromManaged && !leaf.entitled && leaf.engine.Apps == 1 {
+	lacks := func(q *queue) bool { return !q.entitled }
+	if leaf.origin == fromManaged && leaf.engine.Apps == 1 && (lacks(leaf) || slices.ContainsFunc(leaf.twins, lacks)) {
 		p.s.Reshape()
 	}
 }
 
 func (p *policy) noteDeparture(leaf *queue) {
 	wanting := func(q *queue) bool { return !q.entitled && q.engine.Apps > 0 }
-	if leaf.entitled && leaf.engine.Apps == 0 && slices.ContainsFunc(leaf.parent.children, wanting) {
+	yields := func(q *queue) bool { return q.entitled && slices.ContainsFunc(q.parent.children, wanting) }
+	if leaf.engine.Apps == 0 && (yields(leaf) || slices.ContainsFunc(leaf.twins, yields)) {
 		p.s.Reshape()
 	}
 }

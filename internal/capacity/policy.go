@@ -32,8 +32,13 @@ func (p *policy) bind(top *queue) {
 		if q.engine = p.s.Root(); q.parent != nil {
 			q.engine = p.s.AddQueue(q.parent.engine, q.name)
 		}
-		q.engine.Policy, q.masters.waiting.order = q, activationOrder
+		q.engine.Policy = q
+		q.open(q.engine.Account())
 	}
+}
+
+func (q *queue) open(account *sched.Account) {
+	q.account, account.Policy, q.masters.waiting.order = account, q, activationOrder
 }
 
 func (p *policy) remove(q *queue) {
@@ -45,14 +50,25 @@ func queueOf(q *sched.Queue) *queue { return q.Policy.(*queue) }
 
 // Resized implements sched.Sharing.
 func (p *policy) Resized() {
-	for q := range p.root.all() {
+	p.mirrorPartitions()
+	partitions := p.s.Partitions()
+	for i, mirror := range p.mirrors {
+		p.resize(mirror, partitions[i+1].Size())
+	}
+	p.resize(p.tree, partitions[0].Size())
+	p.admitSurplus()
+	p.activateAll()
+}
+
+func (p *policy) resize(t *tree, size yarn.Resource) {
+	for q := range t.root.all() {
 		if q.managed {
 			p.entitle(q)
 		}
 	}
-	p.resolve(p.s.Cluster())
-	for q := range p.root.all() {
-		q.engine.Account().Ceiling = q.ceiling
+	t.resolve(size)
+	for q := range t.root.all() {
+		q.account.Ceiling = q.ceiling
 		for i, child := range q.children {
 			child.engine.Order = i
 		}
@@ -60,46 +76,56 @@ func (p *policy) Resized() {
 			p.recount(q)
 		}
 	}
-	p.admitSurplus()
+}
+
+func (p *policy) activateAll() {
 	for q := range p.root.all() {
 		p.activateWaiting(q)
+		for _, twin := range q.twins {
+			p.activateWaiting(twin)
+		}
 	}
 }
 
 // Tick implements sched.Policy. The limit on masters grows as other queues shrink, which Hadoop notices only when
 // an application comes or goes.
 func (p *policy) Tick(now time.Time) {
-	for q := range p.root.all() {
-		p.activateWaiting(q)
-	}
+	p.activateAll()
 	p.expire(p.root, now)
 }
 
 // Rank implements sched.Sharing.
 func (p *policy) Rank(a *sched.Account) sched.Rank {
-	q := queueOf(a.Queue)
 	switch {
 	case a.User == nil:
-		return p.rankQueue(q, a.Used)
+		return p.queueIn(a).rank(a.Used)
 	case a.App == nil:
-		return p.calc.rank(a.Used)
-	case q.ordering != fair:
-		return sched.Rank{-float64(a.App.Priority)}
+		return memberOf(a).leaf.calc.rank(a.Used)
+	}
+	return sched.Rank{queueOf(a.Queue).rankApp(a)}
+}
+
+func (q *queue) rankApp(a *sched.Account) float64 {
+	if q.ordering != fair {
+		return -float64(a.App.Priority)
 	}
 	used := float64(a.Used[yarn.Memory])
 	if q.bySize && used > 0 {
 		used /= math.Log2(1 + used + float64(a.Pending[yarn.Memory]))
 	}
-	return sched.Rank{used}
+	return used
 }
 
-// rankQueue follows Hadoop's PriorityUtilizationQueueOrderingPolicy.
-func (p *policy) rankQueue(q *queue, used yarn.Resource) sched.Rank {
+// rank follows Hadoop's PriorityUtilizationQueueOrderingPolicy.
+func (q *queue) rank(used yarn.Resource) sched.Rank {
 	class, priority, against := 0.0, 0.0, q.floor
 	if q.part == 0 {
-		class, against = 2, p.calc.cluster
+		class, against = 2, q.calc.cluster
+		if !q.access.has(q.label) {
+			class = 4
+		}
 	}
-	use := p.calc.divide(used, against)
+	use := q.calc.divide(used, against)
 	if q.parent.byPriority {
 		if priority = float64(q.priority); use >= 1 {
 			class++
@@ -109,24 +135,29 @@ func (p *policy) rankQueue(q *queue, used yarn.Resource) sched.Rank {
 }
 
 // limit is the most that a leaf could hold now, with all that it might borrow.
-func (p *policy) limit(q *queue) yarn.Resource {
+func (q *queue) limit() yarn.Resource {
 	room := sched.Unlimited
-	for a := q.engine.Account(); a != nil; a = a.Parent {
+	for a := q.account; a != nil; a = a.Parent {
 		room = room.Min(a.Room())
 	}
-	return p.calc.down(room.Add(q.engine.Account().Used).Max(yarn.Resource{}))
+	return q.calc.down(room.Add(q.account.Used).Max(yarn.Resource{}))
 }
 
-// Headroom implements sched.Sharing.
-func (p *policy) Headroom(app *sched.App) yarn.Resource {
-	q, user := queueOf(app.Queue), app.User
-	forUser := p.userLimit(q, memberOf(user)).Sub(user.Account().Used)
-	forQueue := p.limit(q).Sub(app.Queue.Account().Used)
-	return p.calc.down(forUser.Min(forQueue).Max(yarn.Resource{}))
+// Headroom implements sched.Sharing. It adds up the partitions that the application has a stake in.
+func (*policy) Headroom(app *sched.App) (room yarn.Resource) {
+	for a := range app.Accounts() {
+		if a.Partition != app.MasterIn && a.Partition.Index == 0 && a.Containers+a.PendingContainers == 0 {
+			continue
+		}
+		m := memberOf(a.Parent)
+		forUser, forQueue := m.limit().Sub(a.Parent.Used), m.leaf.limit().Sub(m.leaf.account.Used)
+		room = room.Add(m.leaf.calc.down(forUser.Min(forQueue).Max(yarn.Resource{})))
+	}
+	return room
 }
 
 // CeilingSetting implements sched.Sharing.
-func (*policy) CeilingSetting(a *sched.Account) string { return queueOf(a.Queue).blame.ceiling }
+func (p *policy) CeilingSetting(a *sched.Account) string { return p.queueIn(a).blame.ceiling }
 
 // Queue implements sched.Policy.
 func (p *policy) Queue(name string) *sched.Queue {
@@ -134,19 +165,6 @@ func (p *policy) Queue(name string) *sched.Queue {
 		return q.engine
 	}
 	return nil
-}
-
-// Report implements sched.Policy.
-func (p *policy) Report(a *sched.Account) yarn.QueueReport {
-	q := queueOf(a.Queue)
-	report := yarn.QueueReport{
-		Name: q.name, State: q.currentState(), Capacity: q.fraction, MaxCapacity: q.maxFraction,
-		CurrentCapacity: p.calc.divide(a.Used, q.floor), Weight: -1, MaxParallelApps: int32(q.maxParallel),
-	}
-	if q.capacity.all(weight) {
-		report.Weight = q.capacity.value()
-	}
-	return report
 }
 
 func (q *queue) currentState() yarn.QueueState {

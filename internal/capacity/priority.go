@@ -77,10 +77,10 @@ func (p *policy) Priority(entry *sched.App, wanted int32, by acl.User) (int32, e
 	}
 	waiting := a.stage == awaitsMaster
 	if waiting {
-		a.leaf.masters.waiting.remove(a)
+		a.user.leaf.masters.waiting.remove(a)
 	}
 	if a.priority = priority; waiting {
-		a.leaf.masters.waiting.add(a)
+		a.user.leaf.masters.waiting.add(a)
 	}
 	return priority, nil
 }

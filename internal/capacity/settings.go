@@ -28,6 +28,9 @@ const (
 	priorityACLKey     = "acl_application_max_priority"
 	maxLifetimeKey     = "maximum-application-lifetime"
 	defaultLifetimeKey = "default-application-lifetime"
+	labelsKey          = "accessible-node-labels"
+	defaultLabelKey    = "default-node-label-expression"
+	protectedKey       = "disable_preemption"
 
 	managed     = "auto-create-child-queue."
 	flexible    = "auto-queue-creation-v2."
@@ -61,14 +64,14 @@ type setting struct {
 
 var queueSettings = map[string]setting{
 	childrenKey: {everywhere, noted(func(*loader, string) {})}, // readTree has it
-	capacityKey: {everywhere, field((*loader).capacity, func(s *spec) *amount { return &s.capacity })},
-	ceilingKey:  {everywhere, field((*loader).ceiling, func(s *spec) *amount { return &s.maximum })},
+	capacityKey: labelSettings[capacityKey],
+	ceilingKey:  labelSettings[ceilingKey],
 	zeroSumKey:  {parents, field(flag(false), func(s *spec) *bool { return &s.zeroSum })},
 	stateKey:    {everywhere, field((*loader).state, func(s *spec) *yarn.QueueState { return &s.state })},
 
 	factorKey:      {leaves, field((*loader).factor, func(s *spec) *float32 { return &s.factor })},
 	userPercentKey: {leaves, field((*loader).userPercent, func(s *spec) *float32 { return &s.userPercent })},
-	mastersKey:     {leaves, field((*loader).masterShare, func(s *spec) *float32 { return &s.masterShare })},
+	mastersKey:     labelSettings[mastersKey],
 	maxAppsKey:     {leaves, field(signed, func(s *spec) *int { return &s.ownMaxApps })},
 	parallelKey:    {everywhere, field(natural, func(s *spec) *int { return &s.maxParallel })},
 
@@ -99,27 +102,24 @@ var queueSettings = map[string]setting{
 	managed + "management-policy": {parents, noted(missingUnless(guaranteedOrZero, "any other way to share out a template's capacity"))},
 	"multi-node-sorting.policy":   {everywhere, noted((*loader).noteSorting)},
 
-	"accessible-node-labels":                    labels,
-	"default-node-label-expression":             labels,
-	"disable_preemption":                        preemption,
-	"intra-queue-preemption.disable_preemption": preemption,
-	"reservable":                                {everywhere, noted(missingUnless("false", "the reservation system"))},
+	labelsKey:       {everywhere, field((*loader).access, func(s *spec) *access { return &s.access })},
+	defaultLabelKey: {everywhere, field((*loader).defaultLabel, func(s *spec) *string { return &s.defaultLabel })},
+
+	protectedKey:               {everywhere, field(flag(false), func(s *spec) *bool { return &s.protected })},
+	withinQueue + protectedKey: {everywhere, field(flag(false), func(s *spec) *bool { return &s.protectedWithin })},
+
+	"reservable": {everywhere, noted(missingUnless("false", "the reservation system"))},
 }
 
 const guaranteedOrZero = "org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.queuemanagement.GuaranteedOrZeroCapacityOverTimePolicy"
-
-var (
-	labels     = setting{everywhere, noted(missingUnless("", "scheduling by node label"))}
-	preemption = setting{everywhere, noted(missingUnless("", "preemption"))}
-)
 
 // settingNamed also knows the settings whose names hold a user's or a label's.
 func settingNamed(name string) (setting, bool) {
 	if user, ok := between(name, "user-settings.", ".weight"); ok {
 		return setting{everywhere, weightOf(user)}, true
 	}
-	if strings.HasPrefix(name, "accessible-node-labels.") {
-		return labels, true
+	if rest, ok := strings.CutPrefix(name, labelsKey+"."); ok {
+		return labelSetting(rest), true
 	}
 	s, ok := queueSettings[name]
 	return s, ok

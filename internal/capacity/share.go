@@ -6,10 +6,10 @@ import (
 	"heddle/internal/yarn"
 )
 
-// A share is what a queue's spec comes to on a cluster of one size, beside the siblings that it has now.
+// A share is what a queue's spec comes to in a partition of one size, beside the siblings that it has now.
 type share struct {
 	fraction, maxFraction float32 // of its parent's guarantee and ceiling
-	part, maxPart         float32 // of the cluster
+	part, maxPart         float32 // of the partition
 	guarantee, ceiling    yarn.Resource
 	floor                 yarn.Resource // the guarantee, or one container if that is more
 	userTop               yarn.Resource // the most that the user limit can be
@@ -17,7 +17,17 @@ type share struct {
 	maxApps, maxAppsPerUser int
 }
 
-// resolve works out every share.
+// proportional reports whether every share is a part of the partition, whatever its size.
+func (t *tree) proportional() bool {
+	for q := range t.root.all() {
+		if !q.isRoot() && (q.capacity.vector != "" || !t.config.legacy && q.maximum.vector != "") {
+			return false
+		}
+	}
+	return true
+}
+
+// resolve works out every share. Mirrors come first, since the main tree's counts of applications depend on them.
 func (t *tree) resolve(cluster yarn.Resource) {
 	t.calc.cluster = cluster
 	t.root.share = share{fraction: 1, maxFraction: 1, part: 1, maxPart: 1, guarantee: cluster, ceiling: cluster}
@@ -25,6 +35,9 @@ func (t *tree) resolve(cluster yarn.Resource) {
 		t.root.maxFraction, t.root.maxPart = most.value()/100, most.value()/100
 	}
 	for q := range t.root.all() {
+		if !q.access.has(q.label) {
+			q.share = share{}
+		}
 		if t.config.legacy {
 			t.divideLegacy(q)
 		} else {
@@ -35,6 +48,11 @@ func (t *tree) resolve(cluster yarn.Resource) {
 			q.userTop = t.calc.down(q.ceiling)
 		}
 		t.limitApps(q)
+		for _, twin := range q.twins {
+			if twin.hasCapacity() {
+				q.maxApps, q.maxAppsPerUser = max(q.maxApps, twin.maxApps), max(q.maxAppsPerUser, twin.maxAppsPerUser)
+			}
+		}
 	}
 }
 

@@ -41,6 +41,13 @@ type spec struct {
 	zeroSum           bool
 	state             yarn.QueueState // 0 if it is not set
 
+	access       access
+	defaultLabel string
+	byLabel      map[string][]edit
+	label        string // of the partition that its capacity, maximum and masterShare are for
+
+	protected, protectedWithin bool // from preemption by other queues, and by its own applications
+
 	factor, userPercent, masterShare float32
 	weights                          map[string]userWeight
 	ownMaxApps, maxParallel          int
@@ -70,6 +77,9 @@ type userWeight struct {
 func (s *spec) key(name string) string {
 	if key := s.keys[name]; key != "" {
 		return key
+	}
+	if _, perLabel := labelSettings[name]; perLabel && s.label != "" {
+		return s.home + labelsKey + "." + s.label + "." + name
 	}
 	return s.home + name
 }
@@ -146,6 +156,7 @@ func (c *Config) newSpec(parent *spec, name string) *spec {
 		s.ownSubmit, s.ownAdminister = acl.Everyone(), acl.Everyone()
 	} else {
 		s.path, s.maxSize, s.weights, s.byPriority = parent.path+"."+name, parent.maxSize, parent.weights, parent.byPriority
+		s.access, s.protected, s.protectedWithin = parent.access, parent.protected, parent.protectedWithin
 	}
 	s.home = queueKey(s.path, "")
 	s.apply(c.defaults)
@@ -168,6 +179,11 @@ func (s *spec) finish(parent *spec, edits []edit) {
 		s.byPriority = s.ordering == byPriority
 	}
 	s.inheritLifetimes(parent)
+	s.inheritLabels(parent)
+	s.assignBlame()
+}
+
+func (s *spec) assignBlame() {
 	s.blame.ceiling, s.blame.parallel = s.key(ceilingKey), s.key(parallelKey)
 	s.blame.factor, s.blame.userPercent, s.blame.masters = s.key(factorKey), s.key(userPercentKey), s.key(mastersKey)
 }

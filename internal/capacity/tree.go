@@ -12,19 +12,26 @@ import (
 )
 
 // A queue is a spec in a tree. In a tree that is only validated or described, it has a share and nothing else.
+// A queue in a label's tree is the twin of one in the main tree, which alone keeps what is common to all partitions.
 type queue struct {
 	*spec
 	share
 	parent   *queue
 	children []*queue
+	calc     *calculator // its tree's
 
-	engine    *sched.Queue
+	engine     *sched.Queue
+	account    *sched.Account
+	entitled   bool // a managed leaf has its template's capacity, and otherwise none
+	users      usage
+	masters    masters
+	shortSince time.Time // since when rounds of preemption have found a leaf asking for its guarantee
+
+	twins     []*queue // in the order of the labels' trees
+	source    *spec    // what a twin's spec was made from
 	stopped   bool
-	entitled  bool      // a managed leaf has its template's capacity, and otherwise none
 	idleSince time.Time // of a queue made on demand
 	running   int       // applications in or beneath it that max-parallel-apps has let through
-	users     usage
-	masters   masters
 }
 
 // all yields q and every queue beneath it, parents first.
@@ -45,11 +52,12 @@ func (q *queue) visit(yield func(*queue) bool) bool {
 }
 
 type tree struct {
-	config *Config
-	calc   calculator
-	root   *queue
-	byPath map[string]*queue
-	byName map[string][]*queue
+	config  *Config
+	calc    calculator
+	root    *queue
+	byPath  map[string]*queue
+	byName  map[string][]*queue
+	mirrors []*tree // one for each label; they have no names or mirrors of their own
 }
 
 func newTree(c *Config) *tree {
@@ -63,7 +71,7 @@ func newTree(c *Config) *tree {
 
 // plant adds a queue and its configured children.
 func (t *tree) plant(parent *queue, s *spec) *queue {
-	q := &queue{spec: s, parent: parent}
+	q := &queue{spec: s, parent: parent, calc: &t.calc}
 	q.stopped = q.staysStopped(s)
 	if parent != nil {
 		parent.children = append(parent.children, q)

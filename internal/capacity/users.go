@@ -20,12 +20,15 @@ type usage struct {
 	fresh bool
 }
 
-// A member is a user in one leaf.
+// A member is a user in one leaf and one partition.
 type member struct {
-	weight          userWeight
-	active, waiting int           // applications, as the limit on masters has it
-	masters         yarn.Resource // those of the active ones
-	counted         contribution
+	leaf    *queue
+	home    *member // the same user in the default partition
+	weight  userWeight
+	active  int           // applications in any partition; only home counts them
+	waiting int           // applications whose masters wait for the limit here
+	masters yarn.Resource // those that are charged here
+	counted contribution
 }
 
 // A contribution is what one member has added to the sums.
@@ -49,37 +52,58 @@ func (u *usage) add(c *contribution, sign int64) {
 	u.fresh = false
 }
 
-func memberOf(user *sched.User) *member { return user.Policy.(*member) }
+func memberOf(user *sched.Account) *member { return user.Policy.(*member) }
 
 // UserChanged implements sched.Sharing.
 func (p *policy) UserChanged(a *sched.Account) {
-	q := queueOf(a.Queue)
-	if a.User.Policy == nil {
-		a.User.Policy = &member{weight: q.weightOf(a.User.Name)}
+	m, known := a.Policy.(*member)
+	if !known {
+		m = p.enrol(a)
 	}
-	m := memberOf(a.User)
+	q := m.leaf
 	q.users.add(&m.counted, -1)
 	m.counted = contribution{
-		busy: m.active > 0 && a.PendingContainers > 0, onlyWaiting: m.active == 0 && m.waiting > 0,
+		busy: m.home.active > 0 && a.PendingContainers > 0, onlyWaiting: m.home.active == 0 && m.waiting > 0,
 		weight: int64(float64(m.weight.value) * weightUnit), used: a.Used,
 	}
-	m.counted.dimension, _ = p.calc.largest(a.Used, p.calc.cluster)
+	m.counted.dimension, _ = q.calc.largest(a.Used, q.calc.cluster)
 	q.users.add(&m.counted, 1)
+}
+
+// enrol counts on the engine to announce a user's account in the default partition before any other.
+func (p *policy) enrol(a *sched.Account) *member {
+	q := p.queueIn(a.Parent)
+	m := &member{leaf: q, weight: q.weightOf(a.User.Name)}
+	a.Policy = m
+	m.home = memberOf(a.User.Account())
+	return m
+}
+
+// recountUser follows a change in an application's stage, which may make its user busy or idle in any partition. The
+// engine looks again only at those in which the application has an account.
+func (p *policy) recountUser(a *app) {
+	for account := range a.User.Accounts() {
+		was := memberOf(account).counted.busy
+		if p.UserChanged(account); memberOf(account).counted.busy != was && a.In(account.Partition) == nil {
+			p.s.Reshape()
+		}
+	}
 }
 
 // recount follows a change in the cluster, which may change a user's dominant resource, or in their weights.
 func (p *policy) recount(q *queue) {
 	q.users.fresh = false
-	for a := range q.engine.Account().Members() {
-		memberOf(a.User).weight = q.weightOf(a.User.Name)
+	for a := range q.account.Members() {
+		memberOf(a).weight = q.weightOf(a.User.Name)
 		p.UserChanged(a)
 	}
 }
 
-// userLimit follows Hadoop's UsersManager.computeUserLimit: an even split among the busy users, but no less than
+// limit follows Hadoop's UsersManager.computeUserLimit: an even split among the busy users, but no less than
 // minimum-user-limit-percent of the queue as it stands, and no more than user-limit-factor allows.
-func (p *policy) userLimit(q *queue, m *member) yarn.Resource {
-	u, c := &q.users, &p.calc
+func (m *member) limit() yarn.Resource {
+	q := m.leaf
+	u, c := &q.users, q.calc
 	if !u.fresh {
 		var ratio float64
 		for i, amount := range u.dominant {
@@ -98,34 +122,35 @@ func (p *policy) userLimit(q *queue, m *member) yarn.Resource {
 		}
 		u.limit, u.fresh = c.up(c.lesser(c.greater(even, least), q.userTop)), true
 	}
-	return p.weigh(u.limit, m)
+	return m.weigh(u.limit)
 }
 
-func (p *policy) weigh(limit yarn.Resource, m *member) yarn.Resource {
+func (m *member) weigh(limit yarn.Resource) yarn.Resource {
 	if m.weight.value == 1 {
 		return limit
 	}
-	return p.calc.down(times(limit, m.weight.value))
+	return m.leaf.calc.down(times(limit, m.weight.value))
 }
 
 // OverLimit implements sched.Sharing. The next container's size is not added, so a user may end one over.
-func (p *policy) OverLimit(user *sched.Account) (over, common bool) {
-	m := memberOf(user.User)
-	return p.calc.less(p.userLimit(queueOf(user.Queue), m), user.Used), m.weight.value == 1
+func (*policy) OverLimit(user *sched.Account) (over, common bool) {
+	m := memberOf(user)
+	return m.leaf.calc.less(m.limit(), user.Used), m.weight.value == 1
 }
 
 // UserWait implements sched.Sharing.
-func (p *policy) UserWait(user *sched.Account) sched.Wait {
-	q, m := queueOf(user.Queue), memberOf(user.User)
-	top := p.calc.up(q.userTop)
+func (*policy) UserWait(user *sched.Account) sched.Wait {
+	m := memberOf(user)
+	q := m.leaf
+	top := q.calc.up(q.userTop)
 	w := sched.Wait{
-		Reason: sched.UserLimit, Queue: user.Queue, User: user.User.Name, Used: user.Used, Limit: p.userLimit(q, m),
-		Hopeless: user.User.Apps == 1 && p.calc.less(p.weigh(top, m), user.Masters), // its master alone is over
+		Reason: sched.UserLimit, Queue: user.Queue, User: user.User.Name, Used: user.Used, Limit: m.limit(),
+		Hopeless: user.User.Apps == 1 && q.calc.less(m.weigh(top), user.Masters), // its master alone is over
 	}
 	switch {
 	case m.weight.value < 1:
 		w.Setting = m.weight.key
-	case p.calc.less(q.users.limit, top):
+	case q.calc.less(q.users.limit, top):
 		w.Setting = q.blame.userPercent
 	case q.factorApplies():
 		w.Setting = q.blame.factor

@@ -22,15 +22,24 @@ func (l *loader) validate(t *tree) {
 		if q.managed || q.flexible {
 			l.checkTemplate(q)
 		}
-		if !q.isRoot() && (q.capacity.vector != "" || !l.legacy && q.maximum.vector != "") {
-			l.proportional = false
+		l.checkLabels(q.spec, q.parent)
+		l.checkShares(q)
+		for _, twin := range q.twins {
+			l.checkShares(twin)
 		}
-		if l.legacy && !l.unreadable && !q.isRoot() {
-			l.checkAbsolute(q)
-		}
-		if l.legacy && !l.unreadable && len(q.children) > 0 {
-			l.checkChildren(q)
-		}
+	}
+}
+
+// checkShares passes over the children of a queue that says nothing of their label, as Hadoop does.
+func (l *loader) checkShares(q *queue) {
+	if !l.legacy || l.unreadable {
+		return
+	}
+	if !q.isRoot() {
+		l.checkAbsolute(q)
+	}
+	if len(q.children) > 0 && (q.label == "" || q.isRoot() || q.byLabel[q.label] != nil) {
+		l.checkChildren(q)
 	}
 }
 
@@ -50,20 +59,31 @@ func (l *loader) checkSpec(s *spec) {
 func (l *loader) checkTemplate(q *queue) {
 	leaf := l.onDemand(q.spec, wildcard, true)
 	l.checkSpec(leaf)
+	l.checkLabels(leaf, q)
+	for _, twin := range q.twins {
+		l.checkTemplateUnit(twin, leaf.in(twin.label))
+	}
 	switch {
 	case q.managed && q.flexible:
 		l.fail(q.key(managedKey), q.path+" has both ways to make queues on demand", "remove this, or "+q.key(flexibleKey))
 	case q.managed && len(q.children) > 0:
 		l.fail(q.key(childrenKey), q.path+" makes its leaves from a template, so it can have no others", "remove this, or use "+q.key(flexibleKey))
-	case !l.legacy || l.unreadable:
-	case q.managed && leaf.capacity.unit() == weight:
-		l.fail(leaf.key(capacityKey), "this kind of template cannot give a weight", "write a percentage, or use "+q.key(flexibleKey))
-	case q.managed && leaf.capacity.value() > 0 && (leaf.capacity.unit() == absolute) != (q.capacity.unit() == absolute):
-		l.fail(leaf.key(capacityKey), "a template gives absolute amounts exactly when its parent does", "write it as "+q.key(capacityKey)+" is written")
-	case q.flexible:
+	case q.managed:
+		l.checkTemplateUnit(q, leaf)
+	case !l.unreadable:
 		if why := l.weightsOnly(q, leaf); why != "" {
 			l.warn(q.key(flexibleKey), "no queue can be made: "+why, "give it a weight such as 1w, or set "+legacyModeKey+" to false")
 		}
+	}
+}
+
+func (l *loader) checkTemplateUnit(q *queue, leaf *spec) {
+	switch {
+	case !q.managed || !l.legacy || l.unreadable:
+	case leaf.capacity.unit() == weight:
+		l.fail(leaf.key(capacityKey), "this kind of template cannot give a weight", "write a percentage, or use "+q.key(flexibleKey))
+	case leaf.capacity.value() > 0 && (leaf.capacity.unit() == absolute) != (q.capacity.unit() == absolute):
+		l.fail(leaf.key(capacityKey), "a template gives absolute amounts exactly when its parent does", "write it as "+q.key(capacityKey)+" is written")
 	}
 }
 
@@ -114,7 +134,9 @@ func (l *loader) checkChildren(parent *queue) {
 		}
 		fractions, amounts = fractions+q.capacity.value()/100, amounts.Add(q.capacity.resource())
 	}
-	if first == nil {
+	if first == nil && parent.label != "" {
+		return // a label that nobody has a part of is only linted
+	} else if first == nil {
 		first = parent.children[0]
 	}
 	key, u := first.key(capacityKey), first.capacity.unit()

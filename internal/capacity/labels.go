@@ -1,0 +1,144 @@
+package capacity
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"heddle/internal/sched"
+	"heddle/internal/yarn"
+)
+
+// An access is the labels that a queue may use, in order, or yarn.AnyLabel alone.
+type access []string
+
+func (a access) lists(label string) bool { return slices.Contains(a, label) }
+
+// has is true of the default partition for everyone.
+func (a access) has(label string) bool {
+	return label == "" || a.lists(yarn.AnyLabel) || a.lists(label)
+}
+
+// labelSettings are those that a queue has once for each label.
+var labelSettings = map[string]setting{
+	capacityKey: {everywhere, field((*loader).capacity, func(s *spec) *amount { return &s.capacity })},
+	ceilingKey:  {everywhere, field((*loader).ceiling, func(s *spec) *amount { return &s.maximum })},
+	mastersKey:  {leaves, field((*loader).masterShare, func(s *spec) *float32 { return &s.masterShare })},
+}
+
+// labelSetting is for a name such as gpu.capacity.
+func labelSetting(text string) setting {
+	label, name, _ := strings.Cut(text, ".")
+	inner, known := labelSettings[name]
+	if !known {
+		return setting{everywhere, noted(func(l *loader, key string) {
+			l.unknown(key, strings.TrimSuffix(key, name), name, slices.Sorted(maps.Keys(labelSettings)))
+		})}
+	}
+	return setting{inner.scope, func(l *loader, key string) func(*spec) {
+		if !l.noteLabel(key, label) {
+			return nil
+		}
+		e := edit{name, key, func(*spec) {}}
+		if key != queueKey(sched.RootName, labelsKey+"."+text) {
+			e.apply = inner.parse(l, key)
+		} else if value := l.r.String(key, ""); !wholePartition.MatchString(value) {
+			l.warn(key, "ignored: root always has the whole partition", "remove it")
+		}
+		return func(s *spec) {
+			if s.byLabel == nil {
+				s.byLabel = map[string][]edit{}
+			}
+			s.byLabel[label] = append(s.byLabel[label], e)
+		}
+	}}
+}
+
+var (
+	wholePartition = regexp.MustCompile(`^(100(\.0*)?|-1|.*w)$`)
+	labelName      = regexp.MustCompile(`^[0-9a-zA-Z][-\w]{0,254}$`)
+)
+
+// noteLabel reports whether a setting that names a label can have any effect.
+func (l *loader) noteLabel(key, label string) bool {
+	switch at, known := slices.BinarySearch(l.labels, label); {
+	case !l.settings.Labels:
+		l.warn(key, "ignored, since node labels are off", "set "+sched.LabelsKey+" to true, or remove this")
+		return false
+	case !labelName.MatchString(label):
+		l.warn(key, fmt.Sprintf("%.40q cannot be a label, so no node will have it", label), "use letters, digits, - and _, and part labels with commas")
+		return false
+	case !known:
+		l.labels = slices.Insert(l.labels, at, label)
+	}
+	return true
+}
+
+func (l *loader) access(key string) access {
+	labels := access(slices.Compact(slices.Sorted(slices.Values(l.r.List(key, "")))))
+	if labels.lists(yarn.AnyLabel) {
+		return access{yarn.AnyLabel}
+	}
+	if key == queueKey(sched.RootName, labelsKey) {
+		l.warn(key, "ignored: root may always use every label", "set it on root's children")
+		return nil
+	}
+	for _, label := range labels {
+		l.noteLabel(key, label)
+	}
+	return labels
+}
+
+func (l *loader) defaultLabel(key string) string {
+	label := l.r.String(key, "")
+	if label != "" {
+		l.noteLabel(key, label)
+	}
+	return label
+}
+
+// inheritLabels passes a default label only to a queue that has all of its parent's labels.
+// Hadoop: QueueNodeLabelsSettings.
+func (s *spec) inheritLabels(parent *spec) {
+	if s.isRoot() {
+		s.access = access{yarn.AnyLabel}
+	} else if s.keys[defaultLabelKey] == "" && slices.Equal(s.access, parent.access) {
+		s.defaultLabel, s.keys[defaultLabelKey] = parent.defaultLabel, parent.keys[defaultLabelKey]
+	}
+}
+
+func (l *loader) checkLabels(s *spec, parent *queue) {
+	if !l.settings.Labels || parent == nil {
+		return
+	}
+	for _, label := range s.access {
+		if !parent.access.has(label) {
+			l.fail(s.key(labelsKey), fmt.Sprintf("%s cannot use %.40q, since its parent may not", s.path, label), "remove it here, or add it to "+parent.key(labelsKey))
+		}
+	}
+	if s.leaf && !s.access.has(s.defaultLabel) {
+		l.fail(s.key(defaultLabelKey), fmt.Sprintf("%s may not use the label %.40q", s.path, s.defaultLabel), "name one label of "+s.key(labelsKey))
+	}
+}
+
+// in is the spec as it holds in a label's partition. The limit on masters is the queue's own unless the label has one.
+func (s *spec) in(label string) *spec {
+	in := *s
+	in.label, in.capacity, in.maximum, in.keys = label, uniform(0, percent), whole, maps.Clone(s.keys)
+	if s.origin == fromFlexible && s.byLabel[label] != nil {
+		in.capacity = uniform(1, weight)
+	}
+	for name := range labelSettings {
+		delete(in.keys, name)
+	}
+	in.apply(s.byLabel[label])
+	if in.assignBlame(); !s.access.has(label) {
+		in.blame.ceiling = s.key(labelsKey)
+	}
+	return &in
+}
+
+// hasCapacity reports whether the settings give the queue a part of its partition that it may use.
+func (s *spec) hasCapacity() bool { return s.access.has(s.label) && s.capacity.value() > 0 }
