@@ -44,6 +44,9 @@ func newPlan(o Options, d *directory, notices *slog.Logger) (*plan, error) {
 	p.fixed = p.fixedSettings()
 	added := defaults(p.nodeSize(), d)
 	maps.Copy(added, p.frameworkDefaults())
+	if p.userSets("yarn.resource-types") { // the default calculator grants none of them
+		added["yarn.scheduler.capacity.resource-calculator"] = "org.apache.hadoop.yarn.util.resource.DominantResourceCalculator"
+	}
 	maps.DeleteFunc(added, func(name, _ string) bool { return p.userSets(name) })
 	config, err := loadSites(o.Conf, slices.Concat(pairs(added), o.Overrides, pairs(p.fixed), pairs(p.nodeSettings(0))))
 	if err != nil {

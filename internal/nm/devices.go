@@ -24,11 +24,10 @@ func (c *container) wantedGPUs() int64 {
 	return 0
 }
 
-// checkGPUs refuses a container that would wait for ever. A ResourceManager that counts only memory grants such.
+// checkGPUs refuses a container that would wait for ever. An operator can make a node seem larger than it is.
 func (c *container) checkGPUs() error {
 	if wanted, have := c.wantedGPUs(), c.m.settings.devices.Count; wanted > have {
-		return fmt.Errorf("%s was granted %d of %s, and node %s has %d; have the scheduler count every resource, "+
-			"as DominantResourceCalculator does", c.ID, wanted, gpu.Resource, c.m.id, have)
+		return fmt.Errorf("%s was granted %d of %s, and node %s has %d", c.ID, wanted, gpu.Resource, c.m.id, have)
 	}
 	return nil
 }

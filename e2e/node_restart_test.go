@@ -1,0 +1,160 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"heddle/e2e/harness"
+	"heddle/internal/port"
+	"heddle/internal/yarn"
+)
+
+const nodeRecovery = "yarn.nodemanager.recovery.enabled"
+
+func shufflePort(t *testing.T) string {
+	t.Helper()
+	free, err := net.Listen("tcp", "127.0.0.2:0")
+	check(t, err)
+	check(t, free.Close())
+	return fmt.Sprint(port.Number(free))
+}
+
+func (c *cluster) lastNode() *harness.Daemon { return c.Daemons[len(c.Daemons)-1] }
+
+// crashAndReturn is kill -9 of all the daemons, and then a start of each. It waits until the last node has registered.
+func (c *cluster) crashAndReturn(meanwhile func(), daemons ...*harness.Daemon) {
+	c.t.Helper()
+	registrations := func() int {
+		log, _ := os.ReadFile(c.lastNode().Log)
+		return strings.Count(string(log), "registered with the ResourceManager")
+	}
+	before := registrations()
+	for _, d := range daemons {
+		check(c.t, d.Kill())
+	}
+	meanwhile()
+	for _, d := range daemons {
+		check(c.t, d.Start(c.t.Context()))
+	}
+	await(c.t, "the node to register again", func() bool { return registrations() > before })
+}
+
+func TestContainersOutliveAKilledNode(t *testing.T) {
+	c := newCluster(t, harness.Options{Settings: map[string]string{nodeRecovery: "true"}})
+	c.start(harness.Heddle, harness.Heddle)
+	sleeper, pid := c.startSleeper()
+	app, err := c.client.NewApplication(t.Context())
+	check(t, err)
+	brief, marker := c.shellApp(app.ID, `touch $OUT/paused; while [ -e $OUT/paused ]; do sleep 0.05; done; exit 7`), filepath.Join(c.Dir, "paused")
+	brief.MaxAttempts = 1
+	check(t, c.client.Submit(t.Context(), brief))
+	await(t, "the second master to start", func() bool { return len(glob(marker)) == 1 })
+
+	c.crashAndReturn(func() {
+		check(t, os.Remove(marker))
+		await(t, "it to end unwatched", func() bool { return len(glob(c.Dir, "node1/local/nmPrivate/*.exitcode")) == 1 })
+	}, c.lastNode())
+	await(t, "its end to be reported", func() bool { return c.report(app.ID).State.Ended() })
+	wantMatch(t, c.report(app.ID).Diagnostics, `exit code 7\b`)
+
+	c.crashAndReturn(func() {}, c.lastNode(), c.rm)
+	c.awaitRecovery(sleeper, yarn.AppAccepted, 1)
+	if started := c.containers(); !c.runs(pid) || len(started) != 2 {
+		t.Fatalf("the first master runs: %v; containers ever started: %v", c.runs(pid), started)
+	}
+	_, err = c.client.Kill(t.Context(), sleeper, "done with it")
+	check(t, err)
+	await(t, "the node to stop the adopted master, and clear up", func() bool {
+		return !c.runs(pid) && len(glob(c.Dir, "node1/local/usercache/*/appcache/*")) == 0
+	})
+}
+
+// The executors read through the shuffle service, so it must remember their secret and their directories.
+func TestSparkOutlivesAKilledNode(t *testing.T) {
+	inLongSet(t)
+	useSpark(t)
+	service := shufflePort(t)
+	c := newCluster(t, harness.Options{Settings: map[string]string{
+		nodeRecovery: "true", "yarn.nodemanager.aux-services": "spark_shuffle", "spark.shuffle.service.port": service, "spark.authenticate": "true",
+		"yarn.resource-types": "yarn.io/gpu", "yarn.nodemanager.resource-plugins": "yarn.io/gpu",
+		"yarn.nodemanager.resource-plugins.gpu.allowed-gpu-devices": "2:2,5:5",
+		"yarn.scheduler.capacity.resource-calculator":               "org.apache.hadoop.yarn.util.resource.DominantResourceCalculator",
+	}})
+	c.start(harness.Heddle, harness.Heddle)
+	args := []string{"--master", "yarn", "--num-executors", "2", "--files", job(t, "../../deploy/spark-gpus.sh")}
+	for _, setting := range []string{
+		"authenticate=true", "shuffle.service.enabled=true", "shuffle.service.port=" + service, "shuffle.readHostLocalDisk=false",
+		"yarn.stagingDir=" + c.Dir, "scheduler.minRegisteredResourcesRatio=1", "scheduler.maxRegisteredResourcesWaitingTime=5m", "task.maxFailures=1",
+		"executor.resource.gpu.amount=1", "task.resource.gpu.amount=1", "executor.resource.gpu.discoveryScript=./spark-gpus.sh",
+	} {
+		args = append(args, "--conf", "spark."+setting)
+	}
+	end := begin(t, c.Command(t.Context(), "spark-submit", append(args, job(t, "pauses.py"), c.Dir)...))
+	for _, daemons := range [][]*harness.Daemon{{c.lastNode()}, {c.lastNode(), c.rm}} {
+		id := c.awaitPause()
+		c.crashAndReturn(func() {}, daemons...)
+		c.awaitRecovery(id, yarn.AppRunning, 3)
+		for _, marker := range glob(c.Dir, "paused-*") {
+			check(t, os.Remove(marker))
+		}
+	}
+	end(0)
+
+	var sums [3]int
+	for n := range 3000 {
+		sums[n%3] += n
+	}
+	round := fmt.Sprintf(`{"gpus": ["2", "5"], "sums": [%d, %d, %d]}`, sums[0], sums[1], sums[2])
+	answer, err := os.ReadFile(filepath.Join(c.Dir, "answer.json"))
+	if check(t, err); string(answer) != "["+round+", "+round+"]" {
+		t.Errorf("the answer is %s, want twice %s", answer, round)
+	}
+	maps, err := os.ReadFile(filepath.Join(c.Dir, "maps"))
+	if check(t, err); len(strings.Fields(string(maps))) != 4 || len(c.containers()) != 3 {
+		t.Errorf("maps ran in\n%sand the job in %v; want each of 4 maps run once, and one master and two executors", maps, c.containers())
+	}
+}
+
+// One map has ended before the crashes, one runs through them, and the reducer starts afterwards.
+func TestMapReduceOutlivesAKilledNode(t *testing.T) {
+	inLongSet(t)
+	c := startHDFSCluster(t, map[string]string{
+		nodeRecovery: "true", "mapreduce.shuffle.port": shufflePort(t), "mapreduce.job.reduce.slowstart.completedmaps": "1",
+	}, harness.Heddle, harness.Heddle)
+	want, marker := c.putTexts("/in", 2), filepath.Join(c.Dir, "paused")
+	cmd, err := c.Java(t.Context(), harness.FullHadoop, "org.apache.hadoop.util.RunJar",
+		c.compile("Pauses.java", c.hadoopJars()), "Pauses", "/in", "/out", marker)
+	check(t, err)
+	end := begin(t, cmd)
+	await(t, "one map to pause, and the other to end", func() bool {
+		return len(glob(marker)) == 1 && len(c.containers()) == 3 && len(glob(c.Dir, "node1/local/usercache/*/appcache/*/container_*")) == 2 &&
+			len(glob(c.Dir, "node1/local/usercache/*/appcache/*/output/*/file.out")) == 1
+	})
+	before := c.containers()
+	id, err := yarn.ParseAppID(filepath.Base(filepath.Dir(before[0])))
+	check(t, err)
+	for _, daemons := range [][]*harness.Daemon{{c.lastNode()}, {c.lastNode(), c.rm}} {
+		c.crashAndReturn(func() {}, daemons...)
+		c.awaitRecovery(id, yarn.AppRunning, 2)
+	}
+	check(t, os.Remove(marker))
+
+	output := end(0)
+	c.wantCounts("/out", want)
+	wantMatch(t, output, `Launched map tasks=2$`, `Launched reduce tasks=1$`, `Failed Shuffles=0$`)
+	if attempt := c.succeeded(output).Attempt.Number; attempt != 1 {
+		t.Errorf("it took %d attempts", attempt)
+	}
+	await(t, "the logs to be aggregated", func() bool { return c.report(id).LogStatus != yarn.LogsRunning && len(c.containers()) == 0 })
+	logs := c.hadoop("org.apache.hadoop.yarn.client.cli.LogsCLI", "-applicationId", id.String())
+	if i := slices.IndexFunc(before, func(dir string) bool { return !strings.Contains(logs, "Container: "+filepath.Base(dir)) }); i >= 0 {
+		t.Errorf("the aggregated logs lack %s", before[i])
+	}
+}
