@@ -2,6 +2,7 @@ package core_test
 
 import (
 	"slices"
+	"strings"
 
 	"heddle/internal/core"
 	"heddle/internal/sched"
@@ -24,6 +25,8 @@ func (s *story) do(c command) {
 			s.turn()
 		}
 		s.now = end
+	case "labels":
+		s.call(c, core.ChangeLabels{LabelChange: labelChange(c)})
 	case "refresh":
 		s.call(c, core.Reconfigure{Queues: s.queues(c, sched.Settings{MinSize: yarn.Size(1024, 1), MaxSize: yarn.Size(8192, 4)})})
 	default:
@@ -31,6 +34,25 @@ func (s *story) do(c command) {
 			s.t.Fatalf("unknown command %q", c.verb)
 		}
 	}
+}
+
+// labelChange reads add=, share=, remove= and give=HOST[:PORT]/LABEL.
+func labelChange(c command) yarn.LabelChange {
+	change := yarn.LabelChange{Remove: c.list("remove", ""), OnlyKnown: c.has("known")}
+	for _, key := range []string{"add", "share"} {
+		for _, name := range c.list(key, "") {
+			change.Add = append(change.Add, yarn.Label{Name: name, Exclusive: key == "add"})
+		}
+	}
+	for _, given := range c.list("give", "") {
+		node, label, _ := strings.Cut(given, "/")
+		id := yarn.NodeID{Host: node}
+		if host, own := strings.CutSuffix(node, ":1"); own {
+			id = yarn.NodeID{Host: host, Port: 1}
+		}
+		change.Replace = append(change.Replace, yarn.NodeLabel{Node: id, Label: label})
+	}
+	return change
 }
 
 func (s *story) asClient(c command) bool {
@@ -97,7 +119,7 @@ func (s *story) asMaster(c command) bool {
 func allocateRequest(c command) *yarn.AllocateRequest {
 	r := &yarn.AllocateRequest{}
 	if c.has("ask") {
-		r.Asks = []yarn.Ask{{Priority: 1, Place: yarn.Anywhere, Size: c.size(1024), Count: c.number("ask", 0)}}
+		r.Asks = []yarn.Ask{{Priority: 1, Place: yarn.Anywhere, Size: c.size(1024), Count: c.number("ask", 0), Label: c.text("label", "")}}
 	}
 	for _, id := range c.list("release", "") {
 		r.Releases = append(r.Releases, containerID(id))
@@ -152,6 +174,9 @@ func (s *story) join(c command, health yarn.Health) {
 	n.session = core.Session{Node: yarn.NodeID{Host: host, Port: 1}, Number: s.sessions}
 	r := &yarn.NodeRegistration{
 		ID: n.session.Node, Size: yarn.Size(int64(c.number("mb", 4096)), 8), Health: health, Containers: slices.Clone(n.containers),
+	}
+	if c.has("label") {
+		r.Label = new(c.text("label", ""))
 	}
 	joined := core.NodeJoined{Session: n.session, Registration: r, Rack: yarn.DefaultRack}
 	if c.has("excluded") {

@@ -49,7 +49,8 @@ func (s *story) describe(answer any) string {
 		for _, ct := range a.Allocated {
 			s.granted[ct.ID] = ct
 		}
-		return part("granted", a.Allocated) + part("inherited", a.Previous) + part("tokens", a.NodeTokens) + part("ended", a.Completed) +
+		warning := cmp.Or(a.Preemption, &yarn.Preemption{})
+		return part("warned", warning.Containers) + part("granted", a.Allocated) + part("inherited", a.Previous) + part("tokens", a.NodeTokens) + part("ended", a.Completed) +
 			part("resized", a.Resized) + part("refused", a.ResizeErrors) + part("nodes", a.UpdatedNodes)
 	}
 	return " " + name(answer)
@@ -76,6 +77,9 @@ func (s *story) show(c command) bool {
 			for _, r := range reports {
 				if r.State == yarn.ContainerComplete {
 					s.say("%s was on %s, and ended with %d", name(r.ID), r.Node.Host, r.ExitStatus)
+					if c.has("fully") {
+						s.say("  %s", r.Diagnostics)
+					}
 				} else {
 					s.say("%s on %s, %d MB", name(r.ID), r.Node.Host, r.Size[yarn.Memory])
 				}
@@ -87,7 +91,7 @@ func (s *story) show(c command) bool {
 		reports := s.core.Nodes(nil)
 		slices.SortFunc(reports, func(a, b yarn.NodeReport) int { return a.ID.Compare(b.ID) })
 		for _, r := range reports {
-			s.say("%s %v, %d of %d MB", r.ID.Host, r.State, r.Used[yarn.Memory], r.Size[yarn.Memory])
+			s.say("%s %v, %d of %d MB%s", r.ID.Host, r.State, r.Used[yarn.Memory], r.Size[yarn.Memory], part("label", r.Labels))
 		}
 	case "queue":
 		q := s.core.Queue(yarn.QueueQuery{Name: c.words[0]})
@@ -123,6 +127,9 @@ func (s *story) showApp(c command) {
 	line += fmt.Sprintf(" %v, attempt %d, %d containers", r.State, r.Attempt.Number, r.Usage.Containers)
 	if c.has("usage") {
 		line += fmt.Sprintf(", %d MB-seconds", r.Usage.MemorySeconds)
+	}
+	if lost := r.Usage.Preempted; lost.Containers > 0 {
+		line += fmt.Sprintf(", %d preempted after %d MB-seconds", lost.Containers, lost.MemorySeconds)
 	}
 	if r.State.Ended() {
 		line += fmt.Sprintf(", %v: %q", r.FinalStatus, r.Diagnostics)

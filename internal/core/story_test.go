@@ -51,13 +51,14 @@ type story struct {
 	now    time.Time
 	wake   time.Time
 
-	inbox   []core.Event
-	calls   []string // by ticket: the command, until it is answered
-	held    bool
-	pending []core.Write
-	live    map[yarn.AppID]core.StoredApp
-	ended   map[yarn.AppID]*core.EndedApp
-	known   map[yarn.NodeID]bool
+	inbox     []core.Event
+	calls     []string // by ticket: the command, until it is answered
+	held      bool
+	pending   []core.Write
+	live      map[yarn.AppID]core.StoredApp
+	ended     map[yarn.AppID]*core.EndedApp
+	known     map[yarn.NodeID]bool
+	labelling yarn.Labelling
 
 	sessions uint64
 	nodes    map[string]*node
@@ -118,6 +119,8 @@ func (s *story) turn() {
 func (s *story) flush(refused yarn.AppID) {
 	for _, w := range s.pending {
 		switch {
+		case w.Labelling != nil:
+			s.labelling = *w.Labelling
 		case w.Node != nil:
 			s.known[w.Node.ID] = !w.Node.Gone
 		case w.Ended != nil:
@@ -141,15 +144,17 @@ func (s *story) start(c command, restart bool) {
 	if s.epoch++; !restart {
 		s.epoch, s.now, s.nodes, s.granted = 0, origin, map[string]*node{}, map[yarn.ContainerID]yarn.Container{}
 		s.live, s.ended, s.known = map[yarn.AppID]core.StoredApp{}, map[yarn.AppID]*core.EndedApp{}, map[yarn.NodeID]bool{}
+		s.labelling = yarn.Labelling{}
 	}
 	maps.DeleteFunc(s.known, func(_ yarn.NodeID, known bool) bool { return !known })
-	stored := core.Stored{Epoch: s.epoch, Nodes: slices.SortedFunc(maps.Keys(s.known), yarn.NodeID.Compare)}
+	stored := core.Stored{Epoch: s.epoch, Nodes: slices.SortedFunc(maps.Keys(s.known), yarn.NodeID.Compare), Labelling: s.labelling}
 	for _, id := range slices.SortedFunc(maps.Keys(s.live), yarn.AppID.Compare) {
 		stored.Apps = append(stored.Apps, s.live[id])
 	}
 	r := conf.FromMap(map[string]string{
 		"heddle.scheduler.mode": c.text("mode", "global"), "yarn.acl.enable": fmt.Sprint(c.has("acls")), "yarn.admin.acl": "admin",
 		"yarn.cluster.max-application-priority": "5", "yarn.resourcemanager.am.global.max-attempts": "3",
+		"yarn.node-labels.enabled": fmt.Sprint(c.has("labels")), "yarn.node-labels.configuration-type": c.text("labels", "centralized"),
 	}).Reader()
 	settings, rules := core.ParseSettings(r, nil), acl.ReadRules(r, "yarn")
 	s.must(r.Err())
@@ -159,21 +164,27 @@ func (s *story) start(c command, restart bool) {
 }
 
 // queues builds equal queues that may each take the whole cluster, and run as many applications as apps= allows.
-// Words that start with "root." are Capacity's own properties.
+// Words that start with "root." are Capacity's own properties, and with preempt=yes Fair takes shares back at once.
 func (s *story) queues(c command, settings sched.Settings) sched.Config {
+	return sched.WithMaxWaits(s.policyQueues(c, settings), conf.FromMap(c.options).Reader())
+}
+
+func (s *story) policyQueues(c command, settings sched.Settings) sched.Config {
 	names, apps := c.list("queues", "default"), c.text("apps", "100")
 	switch s.policy {
 	case "fifo":
 		return fifo.Config{MinSize: settings.MinSize}
 	case "fair":
-		xml := "<queueMaxAMShareDefault>-1</queueMaxAMShareDefault>" +
+		xml := "<queueMaxAMShareDefault>-1</queueMaxAMShareDefault><defaultFairSharePreemptionTimeout>0</defaultFairSharePreemptionTimeout>" +
 			`<queuePlacementPolicy><rule name="specified" create="false"/><rule name="default"/></queuePlacementPolicy>`
 		for _, name := range names {
 			xml += fmt.Sprintf("<queue name=%q><maxRunningApps>%s</maxRunningApps></queue>", name, apps)
 		}
 		file := filepath.Join(s.t.TempDir(), "fair-scheduler.xml")
 		s.must(os.WriteFile(file, []byte("<allocations>"+xml+"</allocations>"), 0o600))
-		config, _, err := fair.Load(conf.FromMap(map[string]string{"yarn.scheduler.fair.allocation.file": file}), settings)
+		config, _, err := fair.Load(conf.FromMap(map[string]string{
+			"yarn.scheduler.fair.allocation.file": file, "yarn.scheduler.fair.preemption": fmt.Sprint(c.has("preempt")),
+		}), settings)
 		s.must(err)
 		return config
 	}

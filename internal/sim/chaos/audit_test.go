@@ -4,7 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"heddle/internal/core"
@@ -123,6 +126,44 @@ func (m *manager) auditOrders(orders core.Orders) {
 			violated("%v is killed for no reason", id)
 		}
 		g.doom(m.epoch)
+	}
+}
+
+// auditApart leaves out the containers from before a restart, which are forgotten if they had not started.
+func (m *master) auditApart(ct yarn.Container) {
+	m.happened("placed apart", ct.ID)
+	for _, other := range m.held {
+		if other.Node == ct.Node && len(other.Tags) > 0 && other.ID.Epoch() == ct.ID.Epoch() {
+			violated("%v and %v were to be apart, and are both on %v", other.ID, ct.ID, ct.Node)
+		}
+	}
+}
+
+var beneficiary = regexp.MustCompile(`room on (\S+) for application_1_(\d+) `)
+
+// auditNotes wants a container for the named application, on the victim's node, in the turn of the kill.
+func (m *manager) auditNotes(notes []core.Note) {
+	for _, note := range notes {
+		if strings.Contains(note.Detail, "the longest wait") {
+			m.happened("waited too long", note.Subject)
+		}
+		if note.Event != "container preempted" {
+			continue
+		}
+		m.happened(note.Event, note.Subject)
+		if g := m.witness.grants[note.Subject.(yarn.ContainerID)]; g != nil {
+			g.doom(m.epoch)
+		}
+		named := beneficiary.FindStringSubmatch(note.Detail)
+		seq, _ := strconv.Atoi(named[2])
+		j := m.jobs[seq-1]
+		view, _ := m.core.App(j.ID, j.user, m.clock())
+		held, _ := m.core.Containers(view.Attempt, j.user)
+		if !slices.ContainsFunc(held, func(r yarn.ContainerReport) bool {
+			return r.Node.String() == named[1] && r.Created.Equal(m.clock()) && r.Finished.IsZero()
+		}) {
+			violated("%v is killed for %v, which gets nothing on that node", note.Subject, j.ID)
+		}
 	}
 }
 

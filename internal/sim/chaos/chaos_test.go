@@ -17,6 +17,7 @@ var reached = []string{
 	"crash", "writes lost", "write refused", "disk stalled", "reply lost", "reply replayed", "queues refreshed", "killed", "moved",
 	"node died", "node hung", "node lost", "node unhealthy", "master died", "master silent", "master lingers",
 	"master registers again", "container inherited", "container expired", "container resized",
+	"node relabelled", "placed apart", "master warned", "container preempted", "waited too long",
 }
 
 func TestSeeds(t *testing.T) {

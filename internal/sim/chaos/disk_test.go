@@ -14,6 +14,7 @@ type disk struct {
 	live         map[yarn.AppID]core.StoredApp
 	ended        map[yarn.AppID]*core.EndedApp
 	nodes        map[yarn.NodeID]bool
+	labelling    yarn.Labelling
 	everIn       map[placement]bool
 	stalledUntil time.Duration
 }
@@ -39,6 +40,8 @@ func (d *disk) has(id yarn.AppID) bool { return d.live[id].ID == id || d.ended[i
 
 func (d *disk) apply(write core.Write) {
 	switch {
+	case write.Labelling != nil:
+		d.labelling = *write.Labelling
 	case write.Node != nil && write.Node.Gone:
 		delete(d.nodes, write.Node.ID)
 	case write.Node != nil:
@@ -67,6 +70,7 @@ func (d *disk) apply(write core.Write) {
 
 func (d *disk) load(w *world) core.Stored {
 	stored := core.Stored{Cluster: w.clock().UnixMilli(), Epoch: w.epoch, Nodes: slices.SortedFunc(maps.Keys(d.nodes), yarn.NodeID.Compare)}
+	stored.Labelling = d.labelling
 	for _, id := range slices.SortedFunc(maps.Keys(d.live), yarn.AppID.Compare) {
 		stored.Apps = append(stored.Apps, d.live[id])
 	}

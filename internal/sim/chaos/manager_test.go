@@ -110,6 +110,7 @@ func (m *manager) turn() {
 	effects := m.core.Turn(m.clock(), events)
 	m.traceEffects(effects)
 
+	m.auditNotes(effects.Notes)
 	m.store(effects.Writes)
 	for _, change := range effects.Masters {
 		m.changeMaster(change)

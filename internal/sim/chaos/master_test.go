@@ -27,6 +27,7 @@ type master struct {
 	released []yarn.ContainerID // and not yet reported as ended
 	toSend   yarn.AllocateRequest
 	shunned  []string
+	requests int64
 }
 
 // A stage is the requests under one priority.
@@ -35,19 +36,27 @@ type stage struct {
 	size     yarn.Resource
 	local    bool
 	strict   bool
-	wanted   []*node         // one for each request; nil if it names no host
-	changed  map[string]bool // the rows to send
+	label    string
+	apart    bool             // each request is a SchedulingRequest, for a node that has no other
+	placed   []yarn.PlacedAsk // those that are open
+	wanted   []*node          // one for each request; nil if it names no host
+	changed  map[string]bool  // the rows to send
 }
 
 func (j *job) startMaster(id yarn.AttemptID, p *process) {
 	m := &master{job: j, id: id, process: p, left: 1 + j.IntN(16)}
 	if !j.plain && j.oneIn(5) {
-		m.shunned = []string{pick(j.world, j.nodes...).id.Host}
+		m.shunned = []string{pick(j.world, j.bare...).id.Host}
 	}
 	for priority := range 1 + j.Int32N(2) {
 		s := &stage{priority: priority, size: yarn.Size(1024*(1+j.Int64N(4)), 1), local: j.oneIn(3), changed: map[string]bool{}}
 		if s.local && m.shunned == nil && j.oneIn(3) {
 			s.strict, s.size = true, yarn.Size(1024, 1)
+		}
+		if !s.local && j.labelled() && j.oneIn(3) {
+			s.label = label
+		} else if !s.local && j.oneIn(4) {
+			s.apart = true
 		}
 		m.stages = append(m.stages, s)
 	}
@@ -101,6 +110,7 @@ func (m *master) welcomed(value any) {
 	m.registered, m.responseID, m.unanswered = true, 0, nil
 	m.toSend = yarn.AllocateRequest{Releases: slices.Clone(m.released), Blacklist: m.shunned}
 	for _, s := range m.stages {
+		m.toSend.Placed = append(m.toSend.Placed, s.placed...)
 		for _, n := range s.wanted {
 			s.touch(n)
 		}
@@ -161,13 +171,17 @@ func (m *master) plan() {
 	}
 	missing := m.left - len(m.held)
 	for _, s := range m.stages {
-		missing -= len(s.wanted)
+		missing -= len(s.wanted) + len(s.placed)
 	}
 	for range missing {
 		s := pick(m.world, m.stages...)
+		if s.apart {
+			m.askApart(s)
+			continue
+		}
 		var n *node
 		if s.local {
-			n = pick(m.world, m.nodes...)
+			n = pick(m.world, m.bare...)
 		}
 		s.wanted = append(s.wanted, n)
 		s.touch(n)
@@ -177,6 +191,16 @@ func (m *master) plan() {
 			s.remove(0)
 		}
 	}
+}
+
+func (m *master) askApart(s *stage) {
+	m.requests++
+	tags := []string{"apart"}
+	r := yarn.PlacedAsk{
+		Priority: s.priority, RequestID: m.requests, Size: s.size, Count: 1, Tags: tags,
+		Constraint: &yarn.Constraint{Scope: yarn.ScopeNode, Targets: []yarn.TagTarget{{Tags: tags}}},
+	}
+	s.placed, m.toSend.Placed = append(s.placed, r), append(m.toSend.Placed, r)
 }
 
 func (s *stage) touch(n *node) {
@@ -197,6 +221,9 @@ func (m *master) request() *yarn.AllocateRequest {
 	for _, s := range m.stages {
 		for _, place := range slices.Sorted(maps.Keys(s.changed)) {
 			row := yarn.Ask{Priority: s.priority, Place: place, Size: s.size, Strict: s.strict && (place == yarn.Anywhere || place[0] == '/')}
+			if place == yarn.Anywhere {
+				row.Label = s.label
+			}
 			for _, n := range s.wanted {
 				if place == yarn.Anywhere || place == n.rack || place == n.id.Host {
 					row.Count++
@@ -213,8 +240,8 @@ func (m *master) receive(value any) {
 	r := value.(*yarn.AllocateResponse)
 	m.responseID, m.unanswered = yarn.NextResponseID(m.responseID), nil
 	m.inherit(r.Previous)
-	for _, ct := range r.Allocated {
-		m.use(ct)
+	if r.Preemption != nil {
+		m.happened("master warned", m.id)
 	}
 	for _, resized := range r.Resized {
 		m.happened("container resized", resized.Container.ID)
@@ -230,16 +257,25 @@ func (m *master) receive(value any) {
 		m.drop(status.ID)
 		m.released = slices.DeleteFunc(m.released, func(id yarn.ContainerID) bool { return id == status.ID })
 	}
+	for _, ct := range r.Allocated {
+		m.use(ct)
+	}
 }
 
 // use matches a grant to a request, and starts its task. Replayed replies make the counts exact even when messages
 // are lost, so there is never a grant without a request.
 func (m *master) use(ct yarn.Container) {
 	s, n := m.stages[ct.Priority], m.node(ct.Node)
-	if len(s.wanted) == 0 || ct.Size != s.size || slices.Contains(m.shunned, n.id.Host) {
+	placed := slices.IndexFunc(s.placed, func(r yarn.PlacedAsk) bool { return r.RequestID == ct.RequestID })
+	if len(s.wanted) == 0 && placed < 0 || ct.Size != s.size || slices.Contains(m.shunned, n.id.Host) {
 		violated("%v did not ask for %v, of %v on %v", m.id, ct.ID, ct.Size, n.id)
 	}
-	s.remove(max(slices.Index(s.wanted, n), 0))
+	if s.apart {
+		s.placed = slices.Delete(s.placed, placed, placed+1)
+		m.auditApart(ct)
+	} else {
+		s.remove(max(slices.Index(s.wanted, n), 0))
+	}
 	m.held = append(m.held, ct)
 	delay := m.latency()
 	if m.stormy() && m.oneIn(12) {

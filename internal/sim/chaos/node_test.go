@@ -87,6 +87,28 @@ func (n *node) fallIll() {
 	n.happened("node unhealthy", n.id)
 }
 
+// relabel puts the node in the other partition for a while.
+func (n *node) relabel() {
+	if !n.labelled() {
+		return
+	}
+	own, other := label, ""
+	if slices.Contains(n.bare, n) {
+		own, other = other, own
+	}
+	give := func(label string, then func()) {
+		change := core.ChangeLabels{LabelChange: yarn.LabelChange{Replace: []yarn.NodeLabel{{Node: n.id, Label: label}}}}
+		n.insist(func(m *manager, respond answer) { m.ask(change, respond) }, func(_ any, err error) {
+			if err != nil {
+				violated("%v cannot be labelled: %v", n.id, err)
+			}
+			n.happened("node relabelled", n.id)
+			then()
+		})
+	}
+	give(other, func() { n.after(n.upTo(nodeExpiry), func() { give(own, func() {}) }) })
+}
+
 func (n *node) find(id yarn.ContainerID) *process {
 	if i := slices.IndexFunc(n.processes, func(p *process) bool { return p.ID == id }); i >= 0 {
 		return n.processes[i]
@@ -102,7 +124,7 @@ func (n *node) start(ct yarn.Container, runFor time.Duration) *process {
 	n.log("%v starts %v", n.id, ct.ID)
 	p := &process{yarn.NodeContainer{
 		ContainerStatus: yarn.ContainerStatus{ID: ct.ID, State: yarn.ContainerRunning, Size: ct.Size},
-		Priority:        ct.Priority, RequestID: ct.RequestID, Created: n.clock(),
+		Priority:        ct.Priority, RequestID: ct.RequestID, Created: n.clock(), Label: ct.Label, Tags: ct.Tags,
 	}}
 	if n.processes = append(n.processes, p); !slices.Contains(n.files, ct.ID.Attempt.App) {
 		n.files = append(n.files, ct.ID.Attempt.App)

@@ -64,6 +64,14 @@ var bugs = []struct{ name, file, right, wrong, caught string }{
 		"count-k.unfetched)", "count)", "did not ask for",
 	},
 	{
+		"killed for a claim that is not met", "sched/preempt.go",
+		"s.meet(cl)", "s.dropClaim(cl)", "gets nothing on that node",
+	},
+	{
+		"tags not counted", "sched/constraint.go",
+		"&c.Node.tags, ", "", "were to be apart",
+	},
+	{
 		"container count leaks", "sched/commit.go",
 		"c.Node.Containers--", "", "the books are wrong",
 	},

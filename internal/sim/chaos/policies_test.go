@@ -1,6 +1,7 @@
 package chaos
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"testing"
@@ -10,17 +11,19 @@ import (
 	"heddle/internal/fair"
 	"heddle/internal/fifo"
 	"heddle/internal/sched"
+	"heddle/internal/sched/schedtest"
 	"heddle/internal/yarn"
 )
 
 var schedSettings = sched.Settings{
-	MinSize: yarn.Size(1024, 1), MaxSize: yarn.Size(8192, 4), Heartbeat: beat, MaxPriority: 2, Checked: true,
+	MinSize: yarn.Size(1024, 1), MaxSize: yarn.Size(8192, 4), Heartbeat: beat, MaxPriority: 2, Checked: true, Labels: true,
 }
 
 // A policy has several versions of its queues, for refreshes and restarts. Queues a and b are in all of them, and c
 // in some. Their limits bind, but always leave room for one task beside the masters.
 type policy struct {
 	name     string
+	labelled bool
 	versions []sched.Config
 }
 
@@ -39,6 +42,23 @@ var capacityVersions = []map[string]string{
 	},
 }
 
+// preempting is for every version but the first. Queue c also has a longest wait.
+var preempting = map[string]string{
+	"yarn.resourcemanager.scheduler.monitor.enable":                                   "true",
+	"yarn.resourcemanager.monitor.capacity.preemption.monitoring_interval":            "500",
+	"yarn.resourcemanager.monitor.capacity.preemption.max_wait_before_kill":           "1500",
+	"yarn.resourcemanager.monitor.capacity.preemption.intra-queue-preemption.enabled": "true",
+	"yarn.scheduler.fair.preemption":                                                  "true",
+	"yarn.scheduler.fair.preemption.cluster-utilization-threshold":                    "0.3",
+	"yarn.scheduler.fair.waitTimeBeforeKill":                                          "1500",
+	"heddle.queue.root.c.max-wait-ms":                                                 "4000",
+}
+
+const (
+	label    = "x"
+	timeouts = `<defaultFairSharePreemptionTimeout>0</defaultFairSharePreemptionTimeout><defaultMinSharePreemptionTimeout>1</defaultMinSharePreemptionTimeout>`
+)
+
 var fairVersions = []string{
 	`<queue name="a"/><queue name="b"><weight>3</weight></queue>`,
 	`<queue name="a"><maxResources>16384 mb, 16 vcores</maxResources><maxRunningApps>2</maxRunningApps></queue>
@@ -49,31 +69,38 @@ var fairVersions = []string{
 }
 
 func loadPolicies(t *testing.T) []policy {
-	capacities, fairs := policy{name: "capacity"}, policy{name: "fair"}
-	for _, version := range capacityVersions {
+	capacities, fairs := policy{name: "capacity", labelled: true}, policy{name: "fair"}
+	for i, version := range capacityVersions {
 		values := map[string]string{}
 		for key, value := range version {
 			values["yarn.scheduler.capacity."+key] = value
 		}
-		config, _, err := capacity.Load(conf.FromMap(values), schedSettings)
-		if err != nil {
-			t.Fatal(err)
+		for queue, part := range map[string]string{"root": "100", "root.a": "60", "root.b": "40"} {
+			values["yarn.scheduler.capacity."+queue+".accessible-node-labels."+label+".capacity"] = part
 		}
-		capacities.versions = append(capacities.versions, config)
+		addVersion(t, &capacities, capacity.Load, values, i > 0)
 	}
-	for _, version := range fairVersions {
+	for i, version := range fairVersions {
 		file := filepath.Join(t.TempDir(), "fair-scheduler.xml")
-		if err := os.WriteFile(file, []byte("<allocations>"+version+"</allocations>"), 0o600); err != nil {
+		if err := os.WriteFile(file, []byte("<allocations>"+timeouts+version+"</allocations>"), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		config, _, err := fair.Load(conf.FromMap(map[string]string{
+		addVersion(t, &fairs, fair.Load, map[string]string{
 			"yarn.scheduler.fair.allocation.file": file, "yarn.scheduler.fair.assignmultiple": "true",
 			"yarn.scheduler.fair.locality.threshold.node": "0.5",
-		}), schedSettings)
-		if err != nil {
-			t.Fatal(err)
-		}
-		fairs.versions = append(fairs.versions, config)
+		}, i > 0)
 	}
-	return []policy{{"fifo", []sched.Config{fifo.Config{MinSize: schedSettings.MinSize}}}, capacities, fairs}
+	return []policy{{name: "fifo", versions: []sched.Config{fifo.Config{MinSize: schedSettings.MinSize}}}, capacities, fairs}
+}
+
+func addVersion[C sched.Config](t *testing.T, p *policy, load schedtest.Loader[C], values map[string]string, preempts bool) {
+	if preempts {
+		maps.Copy(values, preempting)
+	}
+	c := conf.FromMap(values)
+	config, _, err := load(c, schedSettings)
+	if err != nil {
+		t.Fatal(err)
+	}
+	p.versions = append(p.versions, sched.WithMaxWaits(config, c.Reader()))
 }

@@ -44,6 +44,7 @@ type world struct {
 	rm       *manager // nil while it is down
 	epoch    int64
 	nodes    []*node
+	bare     []*node // all but the one that has a label, if the policy has partitions
 	jobs     []*job
 	witness  witness
 }
@@ -94,10 +95,16 @@ func (w *world) populate(p policy, mode string) {
 	}
 	w.settings.Sched.Mode, w.settings.Sched.Pack, w.settings.Sched.Proposers = mode, w.oneIn(3), 1+w.IntN(2)
 	w.queues, w.lossy = p.versions, !w.oneIn(4)
-	w.startManager()
 	for i := range 3 + w.IntN(2) {
 		w.addNode(i)
 	}
+	if w.bare = w.nodes; p.labelled {
+		w.addNode(len(w.nodes))
+		w.disk.labelling = yarn.Labelling{
+			Labels: []yarn.Label{{Name: label, Exclusive: w.oneIn(2)}}, Nodes: []yarn.NodeLabel{{Node: w.nodes[len(w.bare)].id, Label: label}},
+		}
+	}
+	w.startManager()
 	for range 2 + w.IntN(5) {
 		w.after(w.upTo(storm*2/3), func() { w.addJob(false) })
 	}
@@ -128,6 +135,7 @@ func (w *world) after(d time.Duration, do func()) {
 }
 
 func (w *world) clock() time.Time { return origin.Add(w.now) }
+func (w *world) labelled() bool   { return len(w.nodes) > len(w.bare) }
 func (w *world) stormy() bool     { return w.now < storm }
 func (w *world) oneIn(n int) bool { return w.IntN(n) == 0 }
 
@@ -149,7 +157,7 @@ func (w *world) happened(what string, subject any) {
 }
 
 func (w *world) fault() {
-	switch n := pick(w, w.nodes...); w.IntN(12) {
+	switch n := pick(w, w.nodes...); w.IntN(13) {
 	case 0, 1:
 		w.crashManager()
 	case 2:
@@ -162,6 +170,8 @@ func (w *world) fault() {
 		w.disk.stall(w)
 	case 6:
 		w.refreshQueues()
+	case 7:
+		n.relabel()
 	default:
 		if len(w.jobs) > 0 {
 			pick(w, w.jobs...).disturb()
