@@ -79,8 +79,11 @@ func (p *parser) syntaxError(err error, text []byte) error {
 		at := bytes.IndexFunc(text, func(r rune) bool { return r == utf8.RuneError || r < ' ' && !strings.ContainsRune("\t\r\n", r) })
 		return p.Errorf(1+bytes.Count(text[:max(at, 0)], []byte("\n")), "save it as plain text in UTF-8", "this is not UTF-8 text: %s", problem)
 	}
-	return p.Errorf(line, "from this line on, indent with spaces and not tabs, line up the keys of an item, put a space after each colon, "+
-		"and close each bracket and quote", "this is not YAML: %s", problem)
+	if lines := strings.Split(string(text), "\n"); utf8.Valid(text) && 1 <= line && line <= len(lines) {
+		problem += fmt.Sprintf(", at or after %.60q", strings.TrimRight(lines[line-1], "\r")) // which shows tabs and odd spaces
+	}
+	return p.Errorf(line, "indent with plain spaces, line up the keys of an item, put a space after each colon, and close each bracket and quote",
+		"this is not YAML: %s", problem)
 }
 
 func (p *parser) read(root value) {

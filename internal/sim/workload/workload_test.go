@@ -90,7 +90,7 @@ func TestFaultsNameTheirLineCauseAndFix(t *testing.T) {
 		"just words":                         `1: "just words" does not fit here; give some of the keys`,
 		nodes:                                "1: jobs is missing; add it",
 		nodes + "jobs: []":                   "2: jobs: an empty list does not fit here",
-		nodes + "jobs:\n\t- name: x":         "3: this is not YAML: found character that cannot start any token; from this line on, indent with spaces",
+		nodes + "jobs:\n\t- name: x":         `3: this is not YAML: found character that cannot start any token, at or after "\t- name: x"; indent with plain spaces`,
 		job("user: zo\xeb s"):                "4: this is not UTF-8 text",
 		job("\n---\njobs: []"):               "5: a second document begins",
 		job("queu: a"):                       "4: queu: this key is not known in jobs; did you mean queue?",
