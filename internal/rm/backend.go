@@ -141,7 +141,7 @@ func (b backend) Inspect() (partitions []rest.Partition) {
 func (b backend) figures() metrics.Reading {
 	r := metrics.Reading{Types: b.settings.types(), Nodes: b.nodes([]yarn.NodeState{yarn.NodeRunning, yarn.NodeUnhealthy, yarn.NodeDecommissioning})}
 	b.loop.read(func(c *core.Core) {
-		r.Counts, r.Partitions, r.Preempted = c.Metrics(), c.Partitions(), c.Preempted()
+		r.Counts, r.Partitions = c.Metrics(), c.Partitions()
 		for _, p := range r.Partitions {
 			r.Add(c.InspectIn(p.Name))
 		}

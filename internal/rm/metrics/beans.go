@@ -23,7 +23,6 @@ type Reading struct {
 
 	Types      yarn.ResourceTypes
 	Partitions []core.PartitionReport
-	Preempted  yarn.Preempted
 }
 
 // Add takes in the queues of one partition. A queue's guarantee and ceiling are the sums over all of them.
@@ -99,10 +98,9 @@ func (r Reading) queueBean(q *core.QueueInspection) ws.Object {
 			bean[state+"Resource."+custom] = amount[yarn.FirstCustom+i]
 		}
 	}
-	if lost := r.Preempted; q == r.Root {
-		bean["AggregateContainersPreempted"] = lost.Containers + lost.Masters
-		bean["AggregateMemoryMBPreempted"], bean["AggregateVcoresPreempted"] = lost.Size[yarn.Memory], lost.Size[yarn.VCores]
-		bean["AggregateMemoryMBSecondsPreempted"], bean["AggregateVcoreSecondsPreempted"] = lost.MemorySeconds, lost.VCoreSeconds
-	}
+	lost := q.Preempted
+	bean["AggregateContainersPreempted"] = lost.Containers + lost.Masters
+	bean["AggregateMemoryMBPreempted"], bean["AggregateVcoresPreempted"] = lost.Size[yarn.Memory], lost.Size[yarn.VCores]
+	bean["AggregateMemoryMBSecondsPreempted"], bean["AggregateVcoreSecondsPreempted"] = lost.MemorySeconds, lost.VCoreSeconds
 	return ws.Bean(Service, name, bean)
 }

@@ -66,7 +66,7 @@ func (r Reading) Collect(m *ws.Metrics) {
 		addAll(m, queues, amounts, func(r yarn.Resource) int64 { return r[yarn.FirstCustom+i] }, "resource", name)
 	}
 	r.collectPartitions(m)
-	r.collectPreempted(m)
+	collectPreempted(m, queues)
 }
 
 func (r Reading) collectPartitions(m *ws.Metrics) {
@@ -84,13 +84,20 @@ func (r Reading) collectPartitions(m *ws.Metrics) {
 	}
 }
 
-func (r Reading) collectPreempted(m *ws.Metrics) {
-	lost := r.Preempted
-	m.Family("heddle_preempted_containers_total", "Containers that were taken to make room for others.")
-	m.Add(float64(lost.Containers), "role", "task")
-	m.Add(float64(lost.Masters), "role", "master")
-	m.Family("heddle_preempted_memory_byte_seconds_total", "Memory that they had held, times how long.").Add(float64(lost.MemorySeconds) * (1 << 20))
-	m.Family("heddle_preempted_vcore_seconds_total", "Virtual cores that they had held, times how long.").Add(float64(lost.VCoreSeconds))
+func collectPreempted(m *ws.Metrics, queues []queue) {
+	m.Family("heddle_queue_preempted_containers_total", "Containers that were taken from a queue to make room for others.")
+	for _, q := range queues {
+		m.Add(float64(q.Preempted.Containers), "queue", q.Path, "role", "task")
+		m.Add(float64(q.Preempted.Masters), "queue", q.Path, "role", "master")
+	}
+	m.Family("heddle_queue_preempted_memory_byte_seconds_total", "Memory that they had held, times how long.")
+	for _, q := range queues {
+		m.Add(float64(q.Preempted.MemorySeconds)*(1<<20), "queue", q.Path)
+	}
+	m.Family("heddle_queue_preempted_vcore_seconds_total", "Virtual cores that they had held, times how long.")
+	for _, q := range queues {
+		m.Add(float64(q.Preempted.VCoreSeconds), "queue", q.Path)
+	}
 }
 
 func addAll[T any](m *ws.Metrics, queues []queue, figures []figure[T], number func(T) int64, labels ...string) {
