@@ -17,7 +17,8 @@ import (
 // a JVM is warmed once, and takes no CPU while another is measured.
 type arena struct {
 	*session
-	contenders []*contender
+	entrants   []*contender
+	contenders []*contender // those that have not failed
 }
 
 // A contender is one of an arena's clusters.
@@ -45,6 +46,7 @@ func (s *session) enter(ctx context.Context, setups []setup, start func(*contend
 			s.arena.contenders = append(s.arena.contenders, &contender{setup: u, cluster: c})
 		}
 	}
+	s.arena.entrants = slices.Clone(s.arena.contenders)
 	s.arena.inTurn(ctx, func(c *contender) error {
 		log.Printf("  %v: starting", c)
 		return start(c)
@@ -74,7 +76,7 @@ func (a *arena) judge(ctx context.Context, c *contender, err error) {
 	if err == nil || ctx.Err() != nil {
 		return
 	}
-	a.results.note("%v failed in `%s`, and has no figures from then on.", c, a.current)
+	a.results.note("%v failed in `%s`, and is left out from then on.", c, a.current)
 	if len(c.daemons) > 0 && !errors.Is(err, load.ErrVoid) {
 		err = fmt.Errorf("%w\n%s", err, harness.Tail(c.daemons[0].Log))
 	}
@@ -97,19 +99,21 @@ func (a *arena) alternate(ctx context.Context, run func(*contender) ([]figure, e
 		})
 	}
 	all := map[*contender][]figure{}
-	for _, c := range a.contenders {
-		if len(runs[c]) == a.runs {
-			all[c] = medians(runs[c])
-		}
+	if ctx.Err() != nil {
+		return all
+	}
+	for c, figures := range runs {
+		all[c] = medians(figures)
 	}
 	return all
 }
 
-// record adds what alternate has returned to the table.
+// record adds what alternate has returned to the table. The figures of one that has failed since are void, and not left
+// out, since Hadoop's still set the bar.
 func (a *arena) record(all map[*contender][]figure) {
-	for _, c := range a.contenders {
+	for _, c := range a.entrants {
 		for _, f := range all[c] {
-			f.variant = c.variant
+			f.variant, f.void = c.variant, f.void || !slices.Contains(a.contenders, c)
 			a.results.add(c.build, f)
 		}
 	}

@@ -48,7 +48,7 @@ func jobs(ctx context.Context, s *session) error {
 				return nil, err
 			}
 			wall := figure{metric: metric{name: j.name + ": wall time", unit: " s", target: 1}, value: used.elapsed.Seconds()}
-			return append([]figure{wall}, used.figures(j.name, "job", 1)...), c.awaitEmptyNode(ctx)
+			return append([]figure{wall}, used.figuresIn(time.Millisecond, j.name, "job", 1)...), c.awaitEmptyNode(ctx)
 		}))
 	}
 	return nil

@@ -50,8 +50,13 @@ func (c *contender) costSoFar() (sum cost, err error) {
 
 // figures are the server's CPU for each of so many operations, and its peak memory, in the named row.
 func (u cost) figures(row, operation string, count int) []figure {
+	return u.figuresIn(time.Microsecond, row, operation, count)
+}
+
+func (u cost) figuresIn(unit time.Duration, row, operation string, count int) []figure {
+	cpu := metric{name: row + ": server CPU per " + operation, unit: " " + strings.TrimPrefix(unit.String(), "1")}
 	return []figure{
-		{metric: metric{name: row + ": server CPU per " + operation, unit: " µs"}, value: microseconds(u.server) / float64(count)},
+		{metric: cpu, value: float64(u.server) / float64(unit) / float64(count)},
 		{metric: metric{name: row + ": server's peak memory", unit: " MiB"}, value: u.peakMiB},
 	}
 }

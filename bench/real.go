@@ -112,7 +112,7 @@ func submit(ctx context.Context, s *session) error {
 		if err != nil {
 			return nil, err
 		}
-		return append([]figure{{metric: submitTime, value: median(times)}}, used.figures(submitRow, "application", len(times))...), nil
+		return append([]figure{{metric: submitTime, value: median(times)}}, used.figuresIn(time.Millisecond, submitRow, "application", len(times))...), nil
 	}))
 	return nil
 }

@@ -100,13 +100,16 @@ func nodesHeld(ctx context.Context, s *session) error {
 				return nil
 			}
 			figures, limit, err := a.tryHolding(ctx, c, nodes)
+			if err != nil {
+				return err
+			}
 			if limit == "" {
 				at.held, best[c] = nodes, figures
 			} else {
 				at.missed, limits[c] = nodes, limit
 			}
 			searches[c], more = at, true
-			return err
+			return nil
 		})
 	}
 	if ctx.Err() != nil {

@@ -45,7 +45,7 @@ func modes(ctx context.Context, s *session) error {
 			}
 			return []figure{{metric: metric{name: "Modes, " + name + ": ask to grant, p50", unit: " ms"}, value: figures[0].value}}, nil
 		})
-		if len(wait) < len(setups) {
+		if len(wait) == 0 || len(a.contenders) < len(setups) {
 			return nil // what failed has been reported
 		}
 		a.record(rate)

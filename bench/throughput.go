@@ -100,7 +100,7 @@ func scale(ctx context.Context, s *session) error {
 	})
 	all := a.churn(ctx, "At scale", 10, s.window())
 	for c, figures := range all {
-		if c.build == heddle {
+		if small[c] > 0 {
 			all[c] = append(figures, figure{metric: rateKeptAtScale, value: 100 * figures[0].value / small[c], void: figures[0].void})
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"heddle/internal/conf"
 	"heddle/internal/rm"
@@ -68,5 +69,39 @@ func TestAgainstARealResourceManager(t *testing.T) {
 			}
 			must(t, c.Drain(t.Context()))
 		})
+	}
+}
+
+func TestHoldingACluster(t *testing.T) {
+	ctx, shape := t.Context(), Shape{Nodes: 10, Slots: 4, Queues: 2, Masters: 3}
+	c, err := Join(ctx, serve(t, "CapacityScheduler", 4), shape)
+	must(t, err)
+	defer c.Close()
+	must(t, c.Fill(ctx, 20))
+	must(t, c.Grow(ctx, Shape{Nodes: 15, Slots: 4, Queues: 4, Masters: 5}))
+	must(t, c.Fill(ctx, 43))
+	if c.ledger.open != 43 {
+		t.Errorf("%d containers run, want 43", c.ledger.open)
+	}
+	delays, err := c.HoldFor(ctx, 1, 0)
+	if err != nil || len(delays) != 1+5 {
+		t.Errorf("one node and five masters made %d calls, with %v", len(delays), err)
+	}
+	must(t, c.Drain(ctx))
+
+	probe, err := c.NewProbe(ctx)
+	must(t, err)
+	_, err = probe.Time(ctx, Picky, 0)
+	must(t, err)
+	must(t, c.Drain(ctx)) // which fails if the probe has kept its container
+}
+
+func TestPercentile(t *testing.T) {
+	var delays Delays
+	for d := range time.Duration(200) {
+		delays = append(delays, d+1)
+	}
+	if p50, p99, lone := delays.Percentile(50), delays.Percentile(99), delays[:1].Percentile(50); p50 != 100 || p99 != 198 || lone != 1 {
+		t.Errorf("got %d, %d and %d, want 100, 198 and 1", p50, p99, lone)
 	}
 }
