@@ -199,6 +199,28 @@ func TestFailoversLoseNothing(t *testing.T) {
 	s.checkStarts()
 }
 
+func TestFailoversLoseNoneOfTenThousand(t *testing.T) {
+	inLongSet(t)
+	const count = 10_000
+	c := newPair(t, unhurried)
+	c.start(harness.Heddle)
+	s := c.unmanaged()
+	var submitters errgroup.Group
+	submitters.SetLimit(64)
+	for range count {
+		next := s
+		submitters.Go(func() error { return c.client.Submit(t.Context(), next) })
+		s.ID.Seq++
+	}
+	check(t, submitters.Wait())
+	check(t, c.peers["rm1"].Stop())
+	apps, err := c.client.Apps(t.Context(), yarn.AppFilter{States: []yarn.AppState{yarn.AppAccepted}})
+	if check(t, err); len(apps) != count {
+		t.Errorf("the successor has %d applications", len(apps))
+	}
+	t.Log(harness.Tail(c.peers["rm2"].Log))
+}
+
 func (c *cluster) depose(id string, way int) {
 	t, d := c.t, c.peers[id]
 	switch way {

@@ -96,7 +96,7 @@ func (t *Term) mark() []byte { return fmt.Appendf(nil, "%d.%d %s", t.version, t.
 func (t *Term) Held() bool {
 	now, until := time.Now(), *t.lease.Load()
 	if !now.Before(until) || !now.Round(0).Before(until) {
-		t.depose(errors.New("ZooKeeper has not confirmed its session in time"))
+		_ = t.depose(errors.New("ZooKeeper has not confirmed its session in time"))
 	}
 	return t.ctx.Err() == nil
 }
@@ -106,7 +106,7 @@ func (t *Term) Context() context.Context { return t.ctx }
 
 // Close ends the term and its session.
 func (t *Term) Close() {
-	t.depose(errors.New("it has resigned"))
+	_ = t.depose(errors.New("it has resigned"))
 	t.tending.Wait()
 }
 
@@ -131,7 +131,7 @@ func (t *Term) renew() {
 		if silence.Stop(); err == nil {
 			t.extend(asked)
 		} else if !isInterruption(err) {
-			t.fail(err)
+			_ = t.fail(err) // Context says why
 		}
 	}
 }
