@@ -39,10 +39,12 @@ func loadLines(t testing.TB, text string) (config *Config, warnings, errs string
 }
 
 const (
-	two    = "root.queues=a,b; root.a.capacity=40; root.b.capacity=60; "
-	nested = two + "root.a.queues=x; root.a.x.capacity=100; "
-	inJSON = two + "mapping-rule-format=json; mapping-rule-json="
-	aclsOn = two + "yarn.acl.enable=true; "
+	two        = "root.queues=a,b; root.a.capacity=40; root.b.capacity=60; "
+	nested     = two + "root.a.queues=x; root.a.x.capacity=100; "
+	inJSON     = two + "mapping-rule-format=json; mapping-rule-json="
+	aclsOn     = two + "yarn.acl.enable=true; "
+	gpu        = two + "yarn.node-labels.enabled=true; root.a.accessible-node-labels.gpu.capacity=100; "
+	preempting = two + monitorKey + "=true; " + preempt
 )
 
 func wantOne(t *testing.T, settings, got, want string) {
@@ -58,6 +60,9 @@ func TestCleanSettingsLoadInSilence(t *testing.T) {
 		"root.queues= a ,\n b,c; root.a.capacity=33.33; root.b.capacity=33.33; root.c.capacity= 33.33 ; root.c.state=running",
 		"root.queues=state,capacity; root.state.capacity=1w; root.capacity.capacity=2.5w; root.state.state=STOPPED",
 		two + "root.a.queues=x; root.a.allow-zero-capacity-sum=TRUE; root.a.x.maximum-applications=5",
+		gpu + "root.accessible-node-labels=*,gpu; root.accessible-node-labels.gpu.capacity=-1; root.b.accessible-node-labels= ; root.a.default-node-label-expression=gpu",
+		two + "root.accessible-node-labels=*; root.default-node-label-expression= ; root.a.disable_preemption=true;" + preempt + "monitoring_interval=soon",
+		preempting + "select_based_on_reserved_containers=true; lazy-preemption-enabled=true;" + underused + "allow-move-reservation=true",
 		two + "queue-mappings=; workflow-priority-mappings-override.enable=false; application.fail-fast=false",
 		two + "root.a.acl_submit_applications=*; root.a.acl_application_max_priority=*; root.b.maximum-capacity=-1; root.b.user-limit-factor=-1",
 		two + "multi-node-placement-enabled=true; multi-node-sorting.policy.u.class=x.ResourceUsageMultiNodeLookupPolicy",
@@ -72,38 +77,44 @@ func TestCleanSettingsLoadInSilence(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	for settings, want := range map[string]string{
-		two + "root.b.capacity=50":                                                                     "root.a.capacity: children of root add up to 90%; add 10",
-		two + "root.b.capacity=half":                                                                   `root.b.capacity: "half" is not a number`,
-		two + "root.b.capacity=160":                                                                    `"160" is above 100`,
-		two + "root.b.capacity=1w":                                                                     "mix percentages and weights",
-		two + "root.b.capacity=[memory=50%]":                                                           "set legacy-queue-mode.enabled to false",
-		two + "root.b.maximum-capacity=2w":                                                             "a ceiling cannot be a weight",
-		two + "root.a.queues=x":                                                                        "root.a.queues: children of root.a add up to 0%",
-		nested + "root.a.capacity=0; root.b.capacity=100":                                              "of a parent that has no capacity",
-		nested + "root.a.x.capacity=[memory=1024]":                                                     "root.a uses percentages, and its children use absolute amounts",
-		nested + "root.a.state=STOPPED; root.a.x.state=RUNNING":                                        "root.a.x cannot be RUNNING",
-		two + "root.a.state=DRAINING":                                                                  "write RUNNING or STOPPED",
-		two + "root.a.user-limit-factor=-0.5":                                                          "-0.5 is negative",
-		two + "root.a.user-settings.j.doe.weight=2":                                                    "can be at most 1",
-		two + "root.a.ordering-policy=lifo":                                                            `"lifo" is not an ordering`,
-		two + "root.a.maximum-allocation-mb=9000":                                                      "above the cluster's largest container",
-		two + "root.a.acl_application_max_priority=[user=ann]":                                         `"[user=ann]" cannot be read`,
-		two + "resource-calculator=com.example.Mine":                                                   `"Mine" is not a calculator`,
-		two + "root.queues=a,b.c":                                                                      `"b.c" cannot be the name of a queue`,
-		two + "root.queues=${yarn.x}; yarn.x=a${yarn.x}":                                               `"${yarn.x}" cannot be the name`,
-		"root.etl.capacity=100":                                                                        "root has no children; list them in root.queues",
-		two + "queue-mappings=u:ann":                                                                   "write u:USER:QUEUE",
-		two + "queue-mappings=u:ann:c":                                                                 `names "c", which is not a queue`,
-		two + "queue-mappings=u:ann:a.%user":                                                           `names "a", which is a leaf`,
-		nested + "queue-mappings=g:dev:a":                                                              `names "a", which is a parent`,
-		inJSON + "{\n\"rules\": [}":                                                                    "line 2 of the JSON",
-		inJSON + `{"rules":[{"type":"user","matches":"*"}]}`:                                           `rule 1 is not valid; make "policy"`,
-		inJSON + `{"rules":[{"type":"group","matches":"*"}]}`:                                          "to match everyone",
-		inJSON + "; mapping-rule-json-file=/no/such/rules.json":                                        "/no/such/rules.json",
-		nested + "root.a.auto-create-child-queue.enabled=true":                                         "so it can have no others",
-		two + "root.a.default-application-lifetime=9; root.maximum-application-lifetime=5":             "9s, is above the longest, 5s",
-		"root.queues=a; root.a.capacity=[memory=4096]; root.a.maximum-capacity=[memory=2048]":          "above the queue's ceiling",
-		"root.queues=a; root.a.capacity=[memory=1Gi]; root.a.queues=x; root.a.x.capacity=[memory=2Gi]": "add up to <memory:2048",
+		two + "root.b.capacity=50":                                                          "root.a.capacity: children of root add up to 90%; add 10",
+		two + "root.b.capacity=half":                                                        `root.b.capacity: "half" is not a number`,
+		two + "root.b.capacity=160":                                                         `"160" is above 100`,
+		two + "root.b.capacity=1w":                                                          "mix percentages and weights",
+		two + "root.b.capacity=[memory=50%]":                                                "set legacy-queue-mode.enabled to false",
+		two + "root.b.maximum-capacity=2w":                                                  "a ceiling cannot be a weight",
+		two + "root.a.queues=x":                                                             "root.a.queues: children of root.a add up to 0%",
+		nested + "root.a.capacity=0; root.b.capacity=100":                                   "of a parent that has no capacity",
+		nested + "root.a.x.capacity=[memory=1024]":                                          "root.a uses percentages, and its children use absolute amounts",
+		nested + "root.a.state=STOPPED; root.a.x.state=RUNNING":                             "root.a.x cannot be RUNNING",
+		gpu + "root.a.accessible-node-labels.gpu.capacity=70":                               "root.a.accessible-node-labels.gpu.capacity: children of root add up to 70%",
+		gpu + "root.b.accessible-node-labels.gpu.capacity=1w":                               "mix percentages and weights",
+		gpu + "root.b.accessible-node-labels=ssd; root.b.default-node-label-expression=gpu": `root.b may not use the label "gpu"`,
+		gpu + "root.b.accessible-node-labels= ; root.b.queues=x; root.b.x.capacity=100; root.b.x.accessible-node-labels=*": "since its parent may not",
+		preempting + "monitoring_interval=0":                                                                  "monitoring_interval",
+		preempting + withinQueue + "preemption-order-policy=age":                                              "write userlimit_first or priority_first",
+		two + "root.a.state=DRAINING":                                                                         "write RUNNING or STOPPED",
+		two + "root.a.user-limit-factor=-0.5":                                                                 "-0.5 is negative",
+		two + "root.a.user-settings.j.doe.weight=2":                                                           "can be at most 1",
+		two + "root.a.ordering-policy=lifo":                                                                   `"lifo" is not an ordering`,
+		two + "root.a.maximum-allocation-mb=9000":                                                             "above the cluster's largest container",
+		two + "root.a.acl_application_max_priority=[user=ann]":                                                `"[user=ann]" cannot be read`,
+		two + "resource-calculator=com.example.Mine":                                                          `"Mine" is not a calculator`,
+		two + "root.queues=a,b.c":                                                                             `"b.c" cannot be the name of a queue`,
+		two + "root.queues=${yarn.x}; yarn.x=a${yarn.x}":                                                      `"${yarn.x}" cannot be the name`,
+		"root.etl.capacity=100":                                                                               "root has no children; list them in root.queues",
+		two + "queue-mappings=u:ann":                                                                          "write u:USER:QUEUE",
+		two + "queue-mappings=u:ann:c":                                                                        `names "c", which is not a queue`,
+		two + "queue-mappings=u:ann:a.%user":                                                                  `names "a", which is a leaf`,
+		nested + "queue-mappings=g:dev:a":                                                                     `names "a", which is a parent`,
+		inJSON + "{\n\"rules\": [}":                                                                           "line 2 of the JSON",
+		inJSON + `{"rules":[{"type":"user","matches":"*"}]}`:                                                  `rule 1 is not valid; make "policy"`,
+		inJSON + `{"rules":[{"type":"group","matches":"*"}]}`:                                                 "to match everyone",
+		inJSON + "; mapping-rule-json-file=/no/such/rules.json":                                               "/no/such/rules.json",
+		nested + "root.a.auto-create-child-queue.enabled=true":                                                "so it can have no others",
+		two + "root.a.default-application-lifetime=9; root.maximum-application-lifetime=5":                    "9s, is above the longest, 5s",
+		"root.queues=a; root.a.capacity=[memory=4096]; root.a.maximum-capacity=[memory=2048]":                 "above the queue's ceiling",
+		"root.queues=a; root.a.capacity=[memory=1Gi]; root.a.queues=x; root.a.x.capacity=[memory=2Gi]":        "add up to <memory:2048",
 		two + "root.a.auto-queue-creation-v2.enabled=true; root.a.auto-queue-creation-v2.template.capacity=w": `"w" is not a number`,
 	} {
 		config, _, errs := loadLines(t, settings)
@@ -120,6 +131,17 @@ func TestWarnings(t *testing.T) {
 		aclsOn + "root.acl_submit_applications= ":                                     "since root.acl_administer_queue admits everyone",
 		nested + "root.a.user-limit-factor=3":                                         "it is a setting for a leaf, and root.a is a parent",
 		two + "root.ordering-policy=fair":                                             "fair orders the applications of a leaf",
+		gpu + "root.b.accessible-node-labels=gpu":                                     "root.b.accessible-node-labels.gpu.capacity: root.b may use the label gpu, but has no capacity",
+		gpu + "root.a.accessible-node-labels= ":                                       "this capacity is lost",
+		gpu + "root.accessible-node-labels=gpu":                                       "root may always use every label",
+		gpu + "root.accessible-node-labels.gpu.capacity=50":                           "root always has the whole partition",
+		gpu + "root.accessible-node-labels.ssd.capacity=100":                          "no leaf has capacity in the label ssd",
+		gpu + "root.b.accessible-node-labels=gpu ssd":                                 "cannot be a label",
+		gpu + "root.a.accessible-node-labels.gpu.maximum-capacity=50":                 "50% of the partition, is below the guarantee",
+		gpu + "root.a.accessible-node-labels.gpu.capcity=5":                           "did you mean root.a.accessible-node-labels.gpu.capacity?",
+		preempting + "max_wait_before_kil=5":                                          "did you mean " + preempt + "max_wait_before_kill?",
+		preempting + "observe_only=false;" + policiesKey + "=x.Mine":                  "a Java class cannot monitor",
+		two + preempt + withinQueue + "enabled=true":                                  "ignored, since preemption is off",
 		two + "root.a.priority=1":                                                     "set root.ordering-policy to priority-utilization",
 		two + "root.a.maximum-capacity=80":                                            "stops each at 50% of it; set root.a.user-limit-factor",
 		two + "root.a.maximum-capacity=30":                                            "is below the guarantee",
