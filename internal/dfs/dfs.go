@@ -32,6 +32,8 @@ type FS interface {
 	MkdirAll(name string, perm fs.FileMode) error
 	// Rename replaces a file that has the new name.
 	Rename(from, to string) error
+	// Remove takes one file, or a directory that is empty.
+	Remove(name string) error
 	// RemoveAll follows no link, and takes a name that does not exist as removed.
 	RemoveAll(name string) error
 	Close()

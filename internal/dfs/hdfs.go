@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/colinmarc/hdfs/v2"
@@ -64,7 +65,7 @@ func answered(err error) bool {
 		return exception.Exception() != "org.apache.hadoop.ipc.RetriableException"
 	}
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrExist) ||
-		errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrInvalid)
+		errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrInvalid) || errors.Is(err, syscall.ENOTEMPTY)
 }
 
 // explain adds what a Java exception said, such as which quota is used up, without its stack trace.
@@ -90,6 +91,10 @@ func (r *remote) MkdirAll(name string, perm fs.FileMode) error {
 
 func (r *remote) Rename(from, to string) error {
 	return r.do(func(c *hdfs.Client) error { return c.Rename(from, to) })
+}
+
+func (r *remote) Remove(name string) error {
+	return r.do(func(c *hdfs.Client) error { return c.Remove(name) })
 }
 
 func (r *remote) RemoveAll(name string) error {

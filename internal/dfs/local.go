@@ -20,6 +20,9 @@ func (Local) Open(name string) (io.ReadSeekCloser, error) { return os.Open(name)
 // Rename implements FS.
 func (Local) Rename(from, to string) error { return os.Rename(from, to) }
 
+// Remove implements FS.
+func (Local) Remove(name string) error { return os.Remove(name) }
+
 // RemoveAll implements FS.
 func (Local) RemoveAll(name string) error { return os.RemoveAll(name) }
 

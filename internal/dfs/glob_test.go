@@ -1,0 +1,46 @@
+package dfs
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"heddle/internal/pb/field"
+)
+
+func TestGlob(t *testing.T) {
+	base := filepath.Join(t.TempDir(), "[no pattern]")
+	for _, name := range []string{"a/1.txt", "a/2.txt", "a/.3.txt", "b/1.txt", "file", "x*"} {
+		if err := (Local{}).MkdirAll(filepath.Dir(filepath.Join(base, name)), 0o755); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(filepath.Join(base, name), nil, 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for pattern, want := range map[string]string{
+		"*/*.txt": "a/1.txt a/2.txt b/1.txt", "*/2.txt": "a/2.txt", "a/.*": "a/.3.txt", "a/[!1]*": "a/2.txt",
+		`x\*`: "x*", "a/../b/?.txt": "b/1.txt", "none/*": "",
+	} {
+		names, err := Glob(Local{}, base, pattern)
+		if got := strings.ReplaceAll(strings.Join(names, " "), base+"/", ""); got != want || err != nil {
+			t.Errorf("%s: got %q, %v; want %q", pattern, got, err, want)
+		}
+	}
+}
+
+func TestHoldersAreThoseWithTheMostBytes(t *testing.T) {
+	var blocks []byte
+	for size, hosts := range map[int64][]string{128: {"a", "b"}, 127: {"b", "c"}, 1: {"d", "c"}, 2: {"c", "e"}} {
+		block := field.Text(nil, 1, field.Int(nil, 4, size))
+		for _, host := range hosts {
+			block = field.Text(block, 3, field.Text(field.Text(nil, 1, field.Text(nil, 2, host)), 8, "/r"))
+		}
+		blocks = field.Text(blocks, 2, block)
+	}
+	if got, want := bestHolders(field.Text(nil, 1, blocks)), []Holder{{"b", "/r"}, {"c", "/r"}}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
