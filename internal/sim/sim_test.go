@@ -235,6 +235,17 @@ jobs:
 	}
 }
 
+func TestAJobWhoseMasterIsPreemptedStartsOver(t *testing.T) {
+	r := play(t, oneNode+`
+jobs:
+  - {queue: a, repeat: 2, master: {memory: 4g, startup: 30m}}
+  - {queue: b, at: 1m, master: {memory: 4g, startup: 5m}}`, nil, "yarn.resourcemanager.scheduler.monitor.enable=true")
+	victim, newcomer := r.Jobs[1], r.Jobs[2]
+	want(t, "fate", victim.Fate, Finished)
+	want(t, "masters taken", victim.Preempted.Masters, 1)
+	want(t, "start, wait and time", []time.Duration{victim.Start, victim.Wait, victim.Time}, []time.Duration{0, 5 * time.Minute, newcomer.Time + 31*time.Minute})
+}
+
 func TestWorkThatCannotBeDoneEndsWithItsReason(t *testing.T) {
 	for _, c := range []struct {
 		job, setting string
