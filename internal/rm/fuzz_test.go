@@ -2,6 +2,7 @@ package rm
 
 import (
 	"encoding/json"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -12,6 +13,8 @@ import (
 
 // FuzzREST covers paths, ids, queries and bodies in both formats. In a path or a body, @ is a live application.
 func FuzzREST(f *testing.F) {
+	settings := maps.Clone(twoQueues)
+	settings[prefix+"recovery.enabled"] = "false" // nothing waits for the disk
 	methods := []string{"GET", "PUT", "POST"}
 	f.Add(uint8(0), "apps?states=ACCEPTED,new&limit=2&startedTimeBegin=1&applicationTags=a&queue=etl&user.name=ann&doAs=bob", "")
 	f.Add(uint8(0), "apps/@/appattempts/appattempt_1_0001_000001/containers/container_e01_1_0001_01_000001", "")
@@ -27,7 +30,7 @@ func FuzzREST(f *testing.F) {
 		if _, err := url.ParseRequestURI(rest.Root + "/" + path); err != nil || strings.Contains(path, " ") {
 			t.Skip("net/http refuses it")
 		}
-		withRig(t, twoQueues, func(r *rig) {
+		withRig(t, settings, func(r *rig) {
 			app := r.post("", `"unmanaged-AM": true`)
 			live, format := strings.NewReplacer("@", strings.TrimPrefix(app, "apps/")), "json"
 			if strings.HasPrefix(body, "<") {

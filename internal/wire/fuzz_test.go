@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"google.golang.org/protobuf/encoding/prototext"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
@@ -51,7 +52,7 @@ func probesOf[In, Out any, Req, Resp proto.Message](m Method[In, Out, Req, Resp]
 	return []probe{probeOf(m.Request), probeOf(m.Response)}
 }
 
-// populate sets every field but those that are refused outright.
+// populate sets every field but those that the rest rule out.
 func populate(m protoreflect.Message, depth int) {
 	refused := []protoreflect.Name{"reservation_id", "scheduling_requests", "placement_constraints", "node_label_expression"}
 	fields := m.Descriptor().Fields()
@@ -95,9 +96,16 @@ func FuzzMessages(f *testing.F) {
 		probesOf(SetExpiry), probesOf(App), probesOf(Apps), probesOf(Attempt), probesOf(Attempts), probesOf(ContainerReport),
 		probesOf(Containers), probesOf(Metrics), probesOf(Nodes), probesOf(Queue), probesOf(QueueRights), probesOf(ResourceTypes),
 		probesOf(Groups), probesOf(RefreshNodes), probesOf(Decommissioning), probesOf(ResizeNodes),
+		probesOf(Labels), probesOf(NodeLabels), probesOf(LabelledNodes), probesOf(AddLabels), probesOf(RemoveLabels), probesOf(ReplaceLabels),
 	)
 	for i, p := range probes {
 		f.Add(uint8(i), p.seed)
 	}
+	ask, apart := Allocate.Request.New(), simple(tags(`target_key: "self" target_values: "db"`)+" min_cardinality: 0 max_cardinality: 1")
+	if err := prototext.Unmarshal([]byte(placed(`composite_constraint {composite_type: OR child_constraints {`+apart+`}}`)), ask); err != nil {
+		f.Fatal(err)
+	}
+	seed, _ := proto.Marshal(ask) // it has just been checked
+	f.Add(uint8(0), seed)
 	f.Fuzz(func(t *testing.T, kind uint8, data []byte) { probes[int(kind)%len(probes)].try(t, data) })
 }
