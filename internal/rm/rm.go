@@ -128,6 +128,7 @@ func (d *daemon) workers() *service.Group {
 	g.Add("store", service.Func(d.runStore))
 	g.Add("launcher", service.Func(d.launcher.run))
 	g.Add("loop", service.Func(d.loop.run))
+	g.Add("Hadoop's labels", d.adoptLabels(d.settings.labelStore))
 	g.Add("liveness", service.Func(d.watchLiveness))
 	g.Add("keys", service.Func(d.rollKeys))
 	g.Add("log retention", service.Func(d.sweepLogs))

@@ -12,7 +12,6 @@ import (
 	"heddle/internal/rm/proxy"
 	"heddle/internal/rm/rest"
 	"heddle/internal/rm/web"
-	"heddle/internal/yarn"
 )
 
 // stallLimit is how long the loop may take to answer a check of its health.
@@ -26,8 +25,8 @@ func (d *daemon) routes() *http.ServeMux {
 	mux.Handle("/ws/heddle/", settings.Identify(web.Routes(b, facts.Types)))
 	mux.Handle(proxy.Root, web.NotFromOtherSites(settings.Identify(proxy.Handler(b, d.log))))
 	mux.Handle("GET /conf", settings.Conf)
-	mux.Handle("GET /jmx", ws.JMX(metrics.Service, func() []ws.Object { return b.reading().Beans(hadoopVersion) }))
-	addMetrics(mux, func(m *ws.Metrics) { b.reading().Collect(m) })
+	mux.Handle("GET /jmx", ws.JMX(metrics.Service, func() []ws.Object { return b.figures().Beans(hadoopVersion) }))
+	addMetrics(mux, func(m *ws.Metrics) { b.figures().Collect(m) })
 	mux.Handle("GET /health", health(d.checkLoop))
 	mux.HandleFunc("GET /isActive", func(w http.ResponseWriter, _ *http.Request) { sayActive(w, true) })
 	return mux
@@ -37,12 +36,6 @@ func (d *daemon) routes() *http.ServeMux {
 func addMetrics(mux *http.ServeMux, collect func(*ws.Metrics)) {
 	mux.Handle("GET /metrics", ws.Prometheus(collect))
 	mux.Handle("GET /prom", ws.Prometheus(collect))
-}
-
-func (b backend) reading() (r metrics.Reading) {
-	r.Nodes = b.nodes([]yarn.NodeState{yarn.NodeRunning, yarn.NodeUnhealthy, yarn.NodeDecommissioning})
-	b.loop.read(func(c *core.Core) { r.Root, r.Counts = c.Inspect(), c.Metrics() })
-	return r
 }
 
 // checkLoop waits its turn in the inbox, so it fails both if the loop has stopped and if it has fallen far behind.

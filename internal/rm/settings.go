@@ -44,6 +44,7 @@ type Settings struct {
 	drainPatience  time.Duration
 	rolls          rollSettings
 	hosts          hosts.Lists
+	labelStore     *labelStore
 
 	allocationFile  string // Fair's, and as it was before it was read; else empty
 	allocationStamp stamp
@@ -90,6 +91,7 @@ func ParseSettingsWith(c *conf.Config, queueFile string) (Settings, []*conf.Erro
 		drainPatience:  readDrainPatience(r),
 		rolls:          readRolls(r),
 		hosts:          hosts.Read(r),
+		labelStore:     readLabelStore(c, r),
 
 		core:     core.ParseSettings(r, addresses.Types),
 		rules:    readRules(r),
