@@ -40,7 +40,8 @@ def main() -> None:
         groups.count()
         for _ in range(2):
             gpus = spark.parallelize(range(2), 2).map(pause).collect()
-            rounds.append({"gpus": sorted(gpus), "sums": [total for _, total in sorted(groups.mapValues(sum).collect())]})
+            sums = [total for _, total in sorted(groups.mapValues(sum).collect())]
+            rounds.append({"gpus": sorted(gpus), "sums": sums})
     (FOLDER / "answer.json").write_text(json.dumps(rounds))
 
 
