@@ -17,11 +17,11 @@ func placed(constraint string) string {
 func simple(fields string) string { return `simple_constraint {scope: "node" ` + fields + `}` }
 
 func tags(fields string) string {
-	return `target_expressions {target_type: ALLOCATION_TAG ` + fields + `}`
+	return ` target_expressions {target_type: ALLOCATION_TAG ` + fields + `}`
 }
 
 func attribute(key, values string) string {
-	return `target_expressions {target_type: NODE_ATTRIBUTE target_key: "` + key + `" target_values: [` + values + `]}`
+	return ` target_expressions {target_type: NODE_ATTRIBUTE target_key: "` + key + `" target_values: [` + values + `]}`
 }
 
 func nested(depth int) string {
