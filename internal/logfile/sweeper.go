@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"log/slog"
-	"os"
 	"path"
 	"slices"
 	"strconv"
@@ -90,7 +89,8 @@ func (s sweep) all(ctx context.Context) error {
 func (s sweep) descend(ctx context.Context, files dfs.FS, user, dir string) error {
 	buckets := path.Join(s.settings.Root.Path, user, s.settings.suffix)
 	return folders(ctx, files, dir, func(dir string, info fs.FileInfo) error {
-		if _, err := strconv.ParseUint(info.Name(), 10, 16); err == nil && path.Dir(dir) == buckets && !s.fresh(info) && removeIfEmpty(files, dir) {
+		// Whether a bucket is empty is left to the file system, since a node may begin an upload there at any moment.
+		if _, err := strconv.ParseUint(info.Name(), 10, 16); err == nil && path.Dir(dir) == buckets && !s.fresh(info) && files.Remove(dir) == nil {
 			return nil
 		}
 		if dir == buckets || path.Dir(dir) == buckets {
@@ -102,11 +102,6 @@ func (s sweep) descend(ctx context.Context, files dfs.FS, user, dir string) erro
 		}
 		return nil
 	})
-}
-
-// removeIfEmpty leaves the check to the file system, since a node may begin an upload there at any moment.
-func removeIfEmpty(files dfs.FS, dir string) (removed bool) {
-	return files == dfs.Local{} && os.Remove(dir) == nil
 }
 
 func (s sweep) fresh(info fs.FileInfo) bool { return info.ModTime().After(s.cutoff) }
