@@ -77,8 +77,31 @@ func (c cluster) startZooKeeper(ctx context.Context) (*zk.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	conn, _, err := zk.Connect(server.Addresses, patience, zk.WithLogInfo(false))
+	var conn *zk.Conn
+	err = load.Await(ctx, patience, func() (pending, failure error) {
+		conn, pending = connect(server.Addresses)
+		return pending, nil
+	})
 	return conn, err
+}
+
+// connect soon gives up, because ZooKeeper opens its port before it serves, and never answers one who came in between.
+func connect(servers []string) (*zk.Conn, error) {
+	conn, events, err := zk.Connect(servers, patience, zk.WithLogInfo(false))
+	if err != nil {
+		return nil, err
+	}
+	for limit := time.After(2 * time.Second); ; {
+		select {
+		case event := <-events:
+			if event.State == zk.StateHasSession {
+				return conn, nil
+			}
+		case <-limit:
+			conn.Close()
+			return nil, errors.New("ZooKeeper gives no session")
+		}
+	}
 }
 
 func (p *pair) warm(ctx context.Context, a *arena) (err error) {
