@@ -227,11 +227,12 @@ func (c *churn) dropConnection(turn int) error {
 }
 
 func (c *churn) browse(turn int) error {
+	const users = 50 // a new one each time would take 40 minutes to fill the cache of groups
 	urls := []string{
 		c.sites[0] + "/ws/v1/cluster/apps", c.sites[0] + "/ws/v1/cluster/nodes", c.sites[0] + "/ws/v1/cluster/scheduler",
 		c.sites[0] + "/cluster/apps", c.sites[0] + "/jmx", c.sites[1] + "/ws/v1/node/containers", c.sites[1] + "/ws/v1/node/apps",
 	}
-	_, err := fetchPage(fmt.Sprintf("%s?user.name=user%d", urls[turn%len(urls)], turn))
+	_, err := fetchPage(fmt.Sprintf("%s?user.name=user%d", urls[turn%len(urls)], turn%users))
 	return err
 }
 
