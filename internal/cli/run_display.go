@@ -34,8 +34,8 @@ type runDisplay struct {
 	working  time.Time // when the first task started
 	changed  time.Time // when the counts last did
 	latest   taskrun.Progress
-	drawn    int  // lines of the bar that are on the screen
-	midLine  bool // a task's output has left the cursor there
+	drawn    []string // lines of the bar that are on the screen
+	midLine  bool     // a task's output has left the cursor there
 	drawnAt  time.Time
 	reason   throttle
 	progress throttle
@@ -99,9 +99,9 @@ func (w aroundBar) Write(p []byte) (int, error) {
 }
 
 func (d *runDisplay) clear() {
-	if d.drawn > 0 {
-		fmt.Fprint(d.screen, "\r"+strings.Repeat("\x1b[A", d.drawn-1)+"\x1b[J")
-		d.drawn = 0
+	if d.drawn != nil {
+		fmt.Fprint(d.screen, "\r"+strings.Repeat("\x1b[A", len(d.drawn)-1)+"\x1b[J")
+		d.drawn = nil
 	}
 }
 
@@ -154,7 +154,7 @@ func (d *runDisplay) timeLeft(p taskrun.Progress) string {
 }
 
 func (d *runDisplay) draw(p taskrun.Progress) {
-	if d.drawn > 0 && time.Since(d.drawnAt) < redrawEvery {
+	if d.drawn != nil && time.Since(d.drawnAt) < redrawEvery {
 		return
 	}
 	width, text := d.width()-1, taskCounts(p)+d.timeLeft(p) // a full line would wrap on some terminals
@@ -169,9 +169,11 @@ func (d *runDisplay) draw(p taskrun.Progress) {
 		}
 		lines = lines[:min(len(lines), 1+reasonLines)]
 	}
-	d.startLine()
-	fmt.Fprint(d.screen, strings.Join(lines, "\n"))
-	d.drawn, d.drawnAt = len(lines), time.Now()
+	if !slices.Equal(lines, d.drawn) {
+		d.startLine()
+		fmt.Fprint(d.screen, strings.Join(lines, "\n"))
+		d.drawn, d.drawnAt = lines, time.Now()
+	}
 }
 
 func (d *runDisplay) summarize(s taskrun.Summary) {

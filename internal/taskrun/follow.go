@@ -61,6 +61,8 @@ func (f *follower) follow(ctx context.Context, id string) (err error) {
 func (f *follower) catchUp(ctx context.Context) error {
 	if url, found := strings.CutSuffix(f.status.TrackingURL, inLogs); found {
 		f.logs[f.status.Attempt] = url
+	} else if f.status.State == client.Running { // until now, the URL may have been an earlier master's
+		delete(f.logs, f.status.Attempt)
 	}
 	for attempt := 1; attempt <= f.status.Attempt; attempt++ {
 		for {

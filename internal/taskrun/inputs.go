@@ -186,7 +186,7 @@ func eachLine(name string, list io.Reader, add func(string) error) error {
 	lines.Split(splitLines)
 	number, tasks := 1, 0
 	for ; lines.Scan(); number++ {
-		switch line := lines.Text(); {
+		switch line := strings.TrimRight(lines.Text(), " "); { // nobody sees those, and a tab may end an empty field
 		case !utf8.ValidString(line) || strings.ContainsRune(line, 0):
 			return fmt.Errorf("%s:%d: the line is not UTF-8 text; save the list as UTF-8", name, number)
 		case strings.TrimSpace(line) != "":

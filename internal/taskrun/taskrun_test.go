@@ -13,7 +13,7 @@ import (
 
 func TestLists(t *testing.T) {
 	for list, want := range map[string]string{
-		"a\n b \n\n \nc":                    "a| b |c",
+		"a\n b \n\n \nc":                    "a| b|c",
 		"\xef\xbb\xbfa\r\nb\r\n":            "a|b",
 		"a\rb\r":                            "a|b",
 		"\xfe\xff\x00a\x00\r\x00\n\x00\xe9": "a|é",

@@ -1,0 +1,64 @@
+package client
+
+import (
+	"context"
+	"log/slog"
+	"net"
+	"os"
+	"testing"
+	"time"
+
+	"heddle/internal/protocol"
+	"heddle/internal/rpc"
+	"heddle/internal/yarn"
+)
+
+type knownApps struct {
+	protocol.Applications
+	reports []yarn.AppReport // by Seq
+}
+
+func (k knownApps) App(_ context.Context, id yarn.AppID) (yarn.AppReport, error) {
+	if int(id.Seq) >= len(k.reports) {
+		return yarn.AppReport{}, yarn.ErrAppNotFound.Errorf("unknown")
+	}
+	report := k.reports[id.Seq]
+	report.ID = id
+	return report, nil
+}
+
+func TestOnlyTheStagingOfLongEndedApplicationsIsSwept(t *testing.T) {
+	long := time.Now().Add(-2 * abandonedAfter)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	server := rpc.NewServer(rpc.ServerConfig{}, slog.New(slog.DiscardHandler))
+	protocol.ServeApplications(server, nil, knownApps{reports: []yarn.AppReport{
+		{State: yarn.AppKilled, Finished: long}, {State: yarn.AppKilled, Finished: time.Now()}, {State: yarn.AppRunning},
+	}})
+	go func() { _ = server.Serve(t.Context(), listener) }()
+	site, err := LoadSite("", map[string]string{StagingKey: t.TempDir(), "yarn.resourcemanager.address": listener.Addr().String()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	c := New(site.Settings)
+	defer c.Close()
+	var dirs []string
+	for seq := range int32(5) { // the last two are unknown, and each sweeps those before it
+		dir, err := c.NewStaging(t.Context(), site)
+		if err != nil {
+			t.Fatal(err)
+		}
+		ClaimStaging(dir, yarn.AppID{Cluster: 1, Seq: seq}.String())
+		if err := os.Chtimes(dir.URL.Path, long, long); err != nil {
+			t.Fatal(err)
+		}
+		dirs = append(dirs, dir.URL.Path)
+	}
+	for i, dir := range dirs {
+		if _, err := os.Stat(dir); (err != nil) != (i == 0) {
+			t.Errorf("directory %d: %v; want only the first gone", i, err)
+		}
+	}
+}
