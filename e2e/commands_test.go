@@ -72,6 +72,17 @@ var commandLines = strings.Split(strings.TrimSpace(`
 = queue -list nowhere
 ? queue
 = cluster --list-node-labels
+= rmadmin -addToClusterNodeLabels gpu,spot(exclusive=false)
+= rmadmin -addToClusterNodeLabels spot(exclusive=true)
+= rmadmin -addToClusterNodeLabels -bad
+= rmadmin -addToClusterNodeLabels odd(shared)
+? rmadmin -addToClusterNodeLabels
+= rmadmin -replaceLabelsOnNode elsewhere=gpu
+= rmadmin -replaceLabelsOnNode elsewhere:1=gpu -failOnUnknownNodes
+= rmadmin -replaceLabelsOnNode elsewhere=tpu
+= rmadmin -replaceLabelsOnNode elsewhere=gpu,spot
+= rmadmin -removeFromClusterNodeLabels tpu
+= cluster -lnl
 = logs -applicationId $LIVE -log_files stdout
 = logs -containerId $LIVE_MASTER -log_files stdout -size -6
 = logs -applicationId $LIVE -am 1 -log_files_pattern ^stdo -size 4
@@ -104,6 +115,8 @@ var commandLines = strings.Split(strings.TrimSpace(`
 = application -appId $TWIN -changeQueue nowhere
 = container -signal $TWIN_MASTER
 = application -kill $TWIN
+= rmadmin -replaceLabelsOnNode $NODE=spot -failOnUnknownNodes
+= node -status $NODE
 `), "\n")
 
 type rewrite struct{ pattern, with string }
@@ -119,9 +132,8 @@ var passing = []rewrite{
 
 // What our command does not learn from the ResourceManager, and gives as N/A or leaves out.
 var uncarried = []rewrite{
-	{`(?m)^(\t(Aggregate Resource Preempted|.* Node Label Expression|Execution-Type|ExposedPorts|Node Attributes|` +
-		`Default Node Label expression|Accessible Node Labels) : ).*`, "${1}N/A"},
-	{`\t(RMClusterId|(Intra-queue )?Preemption) : .*\n`, ""},
+	{`(?m)^(\t(Execution-Type|ExposedPorts|Node Attributes) : ).*`, "${1}N/A"},
+	{`\tRMClusterId : .*\n`, ""},
 }
 
 // What differs from one cluster to the next, and the words in which each ResourceManager explains itself.
@@ -133,10 +145,8 @@ var particular = []rewrite{
 	{` +`, " "},
 	{`=+`, "="},
 
-	// Where our daemons are known to differ: the tracking URL of an attempt that was killed,
-	// and the lines of a queue on features that they lack.
+	// Where our daemons are known to differ: the tracking URL of an attempt that was killed.
 	{`(KILLED\n\tAMContainer : .*\n\tTracking-URL : ).*`, "${1}URL"},
-	{`\t(Accessible Node Labels|(Intra-queue )?Preemption) : .*\n`, ""},
 }
 
 func rewritten(text string, rules []rewrite) string {
@@ -183,11 +193,12 @@ func compareCommands(t *testing.T, kind harness.Kind) (byJava []string) {
 	c := newCluster(t, harness.Options{
 		Settings: map[string]string{
 			"yarn.cluster.max-application-priority": "5", "yarn.log-aggregation-enable": "true",
-			"yarn.nodemanager.remote-app-log-dir": t.TempDir(),
+			"yarn.nodemanager.remote-app-log-dir": t.TempDir(), "yarn.node-labels.enabled": "true",
+			"yarn.node-labels.fs-store.root-dir": "file://" + t.TempDir(),
 		},
 		Queues: map[string]string{
 			queues + "root.queues": "default,other", queues + "root.default.capacity": "75", queues + "root.other.capacity": "25",
-			queues + "maximum-am-resource-percent": "1",
+			queues + "maximum-am-resource-percent": "1", queues + "root.other.accessible-node-labels": "spot",
 		},
 	})
 	java := c.startJavaCommands()

@@ -112,7 +112,7 @@ type xmlElement struct {
 // flattenXML notes only the structure, since the values are those of the JSON.
 func (v *tour) flattenXML(prefix string, e xmlElement) {
 	path := prefix + e.XMLName.Local
-	if len(e.Children) > 0 || e.Class != "" || !slices.Contains([]string{"attributes", "preemptedResourceSecondsMap"}, e.XMLName.Local) {
+	if len(e.Children) > 0 || e.Class != "" || e.XMLName.Local != "attributes" {
 		v.fields[path] = e.Class
 	}
 	for _, child := range e.Children {
@@ -123,10 +123,15 @@ func (v *tour) flattenXML(prefix string, e xmlElement) {
 func takeTour(t *testing.T, kind harness.Kind, scheduler string, whole bool) map[string]any {
 	const class = "org.apache.hadoop.yarn.server.resourcemanager.scheduler."
 	v := &tour{fields: map[string]any{}, cluster: newCluster(t, harness.Options{
-		Settings: map[string]string{"yarn.resourcemanager.scheduler.class": class + scheduler, "yarn.cluster.max-application-priority": "9"},
+		Settings: map[string]string{
+			"yarn.resourcemanager.scheduler.class": class + scheduler, "yarn.cluster.max-application-priority": "9",
+			"yarn.node-labels.enabled": "true", "yarn.node-labels.fs-store.root-dir": "file://" + t.TempDir(),
+		},
 		Queues: map[string]string{
 			"yarn.scheduler.capacity.root.queues": "default,etl", "yarn.scheduler.capacity.maximum-am-resource-percent": "0.5",
 			"yarn.scheduler.capacity.root.default.capacity": "25", "yarn.scheduler.capacity.root.etl.capacity": "75",
+			"yarn.scheduler.capacity.root.accessible-node-labels.gpu.capacity": "100", "yarn.scheduler.capacity.root.default.accessible-node-labels": " ",
+			"yarn.scheduler.capacity.root.etl.accessible-node-labels": "gpu", "yarn.scheduler.capacity.root.etl.accessible-node-labels.gpu.capacity": "100",
 		},
 	})}
 	v.start(kind, kind)
@@ -145,6 +150,7 @@ func takeTour(t *testing.T, kind harness.Kind, scheduler string, whole bool) map
 		v.read(rm)
 		v.readNode(regexp.MustCompile(`"nodeHTTPAddress":"([^"]+)"`).FindStringSubmatch(v.peek(rm, "cluster/nodes"))[1])
 		v.change(rm)
+		v.label(rm)
 	}
 	return v.fields
 }
@@ -197,6 +203,38 @@ func (v *tour) change(rm string) {
 		return status == http.StatusOK
 	})
 	v.note(rm, "GET cluster/apps?finalStatus=KILLED", "")
+}
+
+// label puts the one node, by then idle, in a partition, and runs a master there.
+func (v *tour) label(rm string) {
+	await(v.t, "the second master", func() bool {
+		return strings.Contains(v.peek(rm, "cluster/apps/application_STAMP_0002/appattempts"), "LAUNCHED")
+	})
+	v.call(rm, "PUT cluster/apps/application_STAMP_0002/state?user.name=ann", `{"state": "KILLED"}`, "application/json")
+	await(v.t, "the node to be idle", func() bool { return strings.Contains(v.peek(rm, "cluster/nodes"), `"numContainers":0`) })
+	for _, call := range [][2]string{
+		{"GET cluster/get-node-labels?none"}, {"GET cluster/get-node-to-labels?none"}, {"GET cluster/label-mappings?none"},
+		{"POST cluster/add-node-labels?user.name=ann", `{"nodeLabelInfo": [{"name": "gpu", "exclusivity": true}, {"name": "spot"}]}`},
+		{"POST cluster/add-node-labels?user.name=ann", `{"nodeLabelInfo": [{"name": "-bad"}]}`},
+		{"POST cluster/replace-node-to-labels?user.name=ann", `{"nodeToLabels": [{"nodeId": "elsewhere:1", "labels": ["spot"]}]}`},
+		{"GET cluster/get-node-to-labels"}, {"GET cluster/label-mappings"}, {"GET cluster/nodes/elsewhere:1/get-labels"},
+		{"POST cluster/remove-node-labels?user.name=ann&labels=spot"}, {"POST cluster/remove-node-labels?user.name=ann&labels=tpu"},
+		{"POST cluster/nodes/127.0.0.2/replace-labels?user.name=ann&labels=tpu"},
+		{"POST cluster/nodes/127.0.0.2/replace-labels?user.name=ann&labels=gpu"},
+		{"GET cluster/nodes/127.0.0.2:0/get-labels"}, {"GET cluster/nodes/nowhere:1/get-labels"},
+		{"GET cluster/label-mappings?labels=tpu"}, {"GET cluster/get-node-labels"},
+		{"POST cluster/apps/new-application?user.name=ann"},
+		{"POST cluster/apps?user.name=ann", `{"app-node-label-expression": "gpu", "application-id": "application_STAMP_0003", "queue": "etl",
+			"application-name": "c", "priority": 0, "resource": {"memory": 1024, "vCores": 1}, "am-container-spec": {"commands": {"command": "sleep 900"}}}`},
+	} {
+		v.note(rm, call[0], call[1])
+	}
+	const app = "cluster/apps/application_STAMP_0003"
+	await(v.t, "the labelled master", func() bool { return strings.Contains(v.peek(rm, app+"/appattempts"), "LAUNCHED") })
+	for _, path := range []string{app, "cluster/nodes?labelled", "cluster/scheduler?labelled", "cluster/metrics?labelled"} {
+		v.note(rm, "GET "+path, "")
+	}
+	v.call(rm, "PUT "+app+"/state?user.name=ann", `{"state": "KILLED"}`, "application/json")
 }
 
 func TestRESTIsAsHadoops(t *testing.T) {
