@@ -71,7 +71,7 @@ func (a *app) request() sched.Request {
 func (a *app) join(r sched.Request) (placement sched.Placement, err error) {
 	if a.entry, placement, err = a.core.sched.AddApp(r); err == nil {
 		a.Queue, a.Priority = placement.Queue.Path, placement.Priority
-		a.masterLabel = a.entry.MasterIn.Label
+		a.masterLabel, a.entry.Owner = a.entry.MasterIn.Label, a
 	}
 	return placement, err
 }

@@ -83,19 +83,26 @@ func (ct *container) awaitStart() {
 func (ct *container) started() {
 	ct.app.core.unstarted.remove(ct)
 	ct.node.running++
-	ct.app.ran.add(ct.node.serial)
+	ct.noteRun()
+}
+
+func (ct *container) noteRun() {
+	if a := ct.app; a.core.settings.AggregateLogs {
+		a.ran.add(ct.node.serial)
+	}
 }
 
 // take enters the engine's grants in the core's own books.
 func (c *Core) take(grants []sched.Grant) {
 	for _, g := range grants {
-		a := c.apps[g.Container.App.ID]
+		a := g.Container.App.Owner.(*app)
 		if g.Grew {
 			a.containers.get(g.Container.ID).resized(yarn.ResizeIncrease)
 			continue
 		}
-		ct := a.enter(g.Container, c.nodes.byID[g.Container.Node.ID])
+		ct := a.enter(g.Container, g.Container.Node.Owner.(*node))
 		if ct.Master {
+			a.visited.add(ct.node.serial)
 			a.attempt.granted(ct)
 		} else {
 			a.inbox.granted = append(a.inbox.granted, ct)
@@ -107,7 +114,6 @@ func (a *app) enter(entry *sched.Container, n *node) *container {
 	ct := &container{Container: entry, app: a, node: n, created: a.core.now.UnixMilli()}
 	a.containers.add(ct)
 	n.containers.add(ct)
-	a.visited.add(n.serial)
 	a.setHeld(a.held.Add(ct.Size))
 	return ct
 }
@@ -128,12 +134,10 @@ func (ct *container) end(e containerEvent, exit int32, diagnostics string) {
 	a.core.freed++
 	a.containers.remove(ct.ID)
 
-	news := completion{ContainerStatus: yarn.ContainerStatus{
-		ID: ct.ID, State: yarn.ContainerComplete, ExitStatus: exit, Diagnostics: diagnostics,
-	}}
+	news := completion{ID: ct.ID, exit: exit, diagnostics: diagnostics}
 	if ct.state == containerCompleted {
 		news.node = n
-		a.ran.add(n.serial)
+		ct.noteRun()
 	} else if n.containers.remove(ct.ID); was != containerAllocated {
 		orders := n.order()
 		orders.Kill = append(orders.Kill, ct.ID)
@@ -151,13 +155,13 @@ func (a *app) completed(news completion) {
 	case t == nil:
 	case news.ID == t.Master.ID:
 		if !t.ended() {
-			t.masterEnded(news.ContainerStatus)
+			t.masterEnded(news.status())
 		}
 	case a.live() && (news.ID.Attempt.Number == t.Number || a.submission.KeepContainers && !a.wasMaster(news.ID)):
 		a.inbox.completed = append(a.inbox.completed, news)
 		return
 	}
-	news.forget()
+	news.forget(a)
 }
 
 func (a *app) wasMaster(id yarn.ContainerID) bool {
@@ -179,7 +183,7 @@ func (a *app) dropContainers(keep bool) {
 		return
 	}
 	for _, news := range unseen {
-		news.forget()
+		news.forget(a)
 	}
 }
 

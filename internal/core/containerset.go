@@ -66,10 +66,13 @@ func (s *containerSet) add(ct *container) {
 
 // remove closes the gap that it makes, by moving back each later entry whose search would cross it.
 func (s *containerSet) remove(id yarn.ContainerID) {
-	if s.get(id) == nil {
+	if s.count == 0 {
 		return
 	}
 	gap, mask := s.find(id), len(s.slots)-1
+	if s.slots[gap].ct == nil {
+		return
+	}
 	for i := (gap + 1) & mask; s.slots[i].ct != nil; i = (i + 1) & mask {
 		if (i-s.home(s.slots[i].id))&mask >= (i-gap)&mask {
 			s.slots[gap], gap = s.slots[i], i

@@ -43,9 +43,6 @@ func (c *Core) Partitions() (reports []PartitionReport) {
 	return reports
 }
 
-// Inspect describes the whole tree of queues in the default partition.
-func (c *Core) Inspect() *QueueInspection { return c.InspectIn("") }
-
 // InspectIn describes the whole tree of queues in one partition, whose size is the root's Ceiling, or returns nil if
 // there is none with that label. The Stats are those of all partitions.
 func (c *Core) InspectIn(label string) *QueueInspection {

@@ -23,14 +23,20 @@ type masterInbox struct {
 // A completion is the end of a container. If its node reported it, the node remembers it until a master has seen it,
 // so that a restart in between loses nothing.
 type completion struct {
-	yarn.ContainerStatus
-	node *node
+	ID          yarn.ContainerID
+	exit        int32
+	diagnostics string
+	node        *node
 }
 
-func (news completion) forget() {
+func (news *completion) status() yarn.ContainerStatus {
+	return yarn.ContainerStatus{ID: news.ID, State: yarn.ContainerComplete, ExitStatus: news.exit, Diagnostics: news.diagnostics}
+}
+
+func (news *completion) forget(a *app) {
 	if n := news.node; n != nil {
 		n.containers.remove(news.ID)
-		n.forget(news.ID)
+		n.forget(news.ID, a)
 	}
 }
 
@@ -94,6 +100,7 @@ func (a *app) describeAll(containers []*container, tokens *[]yarn.NodeToken) []y
 		}
 		described = append(described, ct.describe())
 		if a.inbox.hasToken.add(ct.node.serial) {
+			a.visited.add(ct.node.serial) // no task can leave files there before its master has a token
 			*tokens = append(slices.Grow(*tokens, len(containers)-i), yarn.NodeToken{Node: ct.node.id})
 		}
 	}
@@ -136,7 +143,7 @@ func (t *attempt) update(r *yarn.AllocateRequest) error {
 		t.Info.TrackingURL = r.TrackingURL
 	}
 	for _, news := range a.inbox.delivered {
-		news.forget()
+		news.forget(a)
 	}
 	a.inbox.delivered = emptied(a.inbox.delivered)
 	for _, id := range r.Releases {
@@ -219,10 +226,14 @@ func (a *app) fetch() *yarn.AllocateResponse {
 	c.sched.Fetched(a.entry)
 	if len(in.completed) > 0 {
 		answer.Completed = make([]yarn.ContainerStatus, len(in.completed))
-		for i, news := range in.completed {
-			answer.Completed[i] = news.ContainerStatus
+		for i := range in.completed {
+			answer.Completed[i] = in.completed[i].status()
 		}
-		in.delivered = append(in.delivered, in.completed...)
+		if len(in.delivered) == 0 {
+			in.delivered, in.completed = in.completed, in.delivered
+		} else {
+			in.delivered = append(in.delivered, in.completed...)
+		}
 	}
 	in.granted, in.completed = emptied(in.granted), emptied(in.completed)
 	in.inherited, in.resized, in.resizeErrors, in.nodeNews = nil, nil, nil, c.nodes.newsCount

@@ -116,6 +116,7 @@ func (n *node) isGone() bool {
 
 func (n *node) open() {
 	n.entry = n.core.sched.AddNode(n.id, n.rack, n.label, n.size)
+	n.entry.Owner = n
 	if n.known {
 		n.core.nodes.announce(n)
 	}
@@ -319,7 +320,7 @@ func (n *node) reconcile(statuses []yarn.ContainerStatus) {
 // disown deals with a container that is on no ledger: released, expired, or of an application that has ended.
 func (n *node) disown(status *yarn.ContainerStatus) {
 	if status.State == yarn.ContainerComplete {
-		n.forget(status.ID)
+		n.forget(status.ID, n.core.apps[status.ID.Attempt.App])
 	} else {
 		orders := n.order()
 		orders.Kill = append(orders.Kill, status.ID)
@@ -328,10 +329,10 @@ func (n *node) disown(status *yarn.ContainerStatus) {
 }
 
 // forget lets the node drop a container that has exited. A master's stays until what came of its exit is durable, or a
-// restart would take it for one that never ran.
-func (n *node) forget(id yarn.ContainerID) {
+// restart would take it for one that never ran. The application is nil if it has gone.
+func (n *node) forget(id yarn.ContainerID, a *app) {
 	c := n.core
-	switch a := c.apps[id.Attempt.App]; {
+	switch {
 	case a == nil || a.lastWrite <= c.durable || !a.wasMaster(id):
 		orders := n.order()
 		orders.Forget = append(orders.Forget, id)

@@ -30,19 +30,19 @@ func entries(containers iter.Seq[*container]) (list []*sched.Container) {
 	return list
 }
 
-func (h holdings) Of(entry *sched.App) []*sched.Container {
-	return entries(h.apps[entry.ID].containers.all())
+func (holdings) Of(entry *sched.App) []*sched.Container {
+	return entries(entry.Owner.(*app).containers.all())
 }
 
-func (h holdings) On(entry *sched.Node) []*sched.Container {
-	return entries(h.nodes.byID[entry.ID].containers.all())
+func (holdings) On(entry *sched.Node) []*sched.Container {
+	return entries(entry.Owner.(*node).containers.all())
 }
 
 func (h holdings) Take(grants []sched.Grant) { h.take(grants) }
 
 // Evict starts its diagnostics with Hadoop's words, which some masters look for.
 func (h holdings) Evict(entry *sched.Container, why sched.Eviction) {
-	a := h.apps[entry.App.ID]
+	a := entry.App.Owner.(*app)
 	ct := a.containers.get(entry.ID)
 	diagnostics := fmt.Sprintf("Container preempted by scheduler to make room on %v for %v of user %s in queue %s, which %s, and needs %s.",
 		ct.node.id, why.For.ID, why.For.User.Name, why.For.Queue.Path, why.Cause, h.settings.Sched.Types.Format(why.Size))

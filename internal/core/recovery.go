@@ -139,12 +139,11 @@ func (n *node) adopt(reported *yarn.NodeContainer) {
 		return
 	}
 	if n.entry == nil || reported.Size.IsZero() { // it cannot be booked, so it will be killed
-		status := reported.ContainerStatus
-		if status.State != yarn.ContainerComplete {
-			status.State, status.ExitStatus = yarn.ContainerComplete, yarn.ExitAborted
-			status.Diagnostics = "Container could not be taken up after the ResourceManager restarted"
+		news := completion{ID: id, exit: reported.ExitStatus, diagnostics: reported.Diagnostics}
+		if reported.State != yarn.ContainerComplete {
+			news.exit, news.diagnostics = yarn.ExitAborted, "Container could not be taken up after the ResourceManager restarted"
 		}
-		a.completed(completion{ContainerStatus: status})
+		a.completed(news)
 		return
 	}
 	entry := &sched.Container{
@@ -153,6 +152,7 @@ func (n *node) adopt(reported *yarn.NodeContainer) {
 	}
 	n.core.sched.Adopt(entry, reported.Label, reported.Tags)
 	ct := a.enter(entry, n)
+	a.visited.add(n.serial)
 	ct.version, ct.created = reported.Version, reported.Created.UnixMilli()
 	ct.fire(containerFetched)
 	switch {

@@ -16,24 +16,34 @@ var Unlimited = func() (r yarn.Resource) {
 
 // Totals is one line of the ledger. A parent's is the sum of its members'.
 type Totals struct {
-	Used     yarn.Resource // includes Reserved where the rules charge for reservations
-	Reserved yarn.Resource
-	Pending  yarn.Resource // asked for and not yet granted, reserved or not
-	Masters  yarn.Resource // the part of Used that masters hold
+	Containers, PendingContainers int64
 
-	Containers, Reservations, PendingContainers int64
+	Used    yarn.Resource // includes Reserved where the rules charge for reservations
+	Pending yarn.Resource // asked for and not yet granted, reserved or not
+
+	Reservations int64
+	Reserved     yarn.Resource
+	Masters      yarn.Resource // the part of Used that masters hold
 }
 
 func (t *Totals) add(d *Totals, sign int64) {
-	for i := range t.Used {
-		t.Used[i] += sign * d.Used[i]
-		t.Reserved[i] += sign * d.Reserved[i]
-		t.Pending[i] += sign * d.Pending[i]
-		t.Masters[i] += sign * d.Masters[i]
-	}
+	t.addTasks(d, sign, yarn.Dimensions)
+	t.addRest(d, sign)
+}
+
+// addTasks adds all that a task's grant or end changes, in the dimensions that are in use.
+func (t *Totals) addTasks(d *Totals, sign int64, dimensions int) {
 	t.Containers += sign * d.Containers
-	t.Reservations += sign * d.Reservations
 	t.PendingContainers += sign * d.PendingContainers
+	for i := range t.Used[:dimensions] {
+		t.Used[i] += sign * d.Used[i]
+		t.Pending[i] += sign * d.Pending[i]
+	}
+}
+
+func (t *Totals) addRest(d *Totals, sign int64) {
+	t.Reservations += sign * d.Reservations
+	t.Reserved, t.Masters = t.Reserved.Add(d.Reserved.Times(sign)), t.Masters.Add(d.Masters.Times(sign))
 }
 
 // An Account is the standing of a queue, a user in a leaf, or an application, in one partition.
@@ -52,6 +62,7 @@ type Account struct {
 	Policy any     // the policy's own notes
 	slot   int     // in the parent's bracket
 	stale  bool    // key is out of date
+	late   bool    // a leaf in Scheduler.late
 
 	// An account leaves the running for three spans of time.
 	aside  bool // until the end of this pass
@@ -118,17 +129,42 @@ func (s *Scheduler) detach(a *Account) {
 }
 
 // post books a change in a and all its ancestors. It is the only writer of the ledger.
+//
+// Between passes nobody looks at the order of the queues, so they are ranked only when the next begins, once for all
+// the containers that have ended meanwhile.
 func (s *Scheduler) post(a *Account, d *Totals, sign int64) {
-	for ; a != nil; a = a.Parent {
-		a.add(d, sign)
+	dimensions, rest := s.settings.Types.Len(), d.Reservations != 0 || !d.Reserved.IsZero() || !d.Masters.IsZero()
+	for postponed := false; a != nil; a = a.Parent {
+		if a.addTasks(d, sign, dimensions); rest {
+			a.addRest(d, sign)
+		}
 		a.stale, a.parked = true, false
 		if a.isUser() {
 			s.policy.UserChanged(a)
 			s.unparkUser(a)
 			s.stir(a.Parent)
 		}
-		s.publish(a)
+		switch {
+		case a.User != nil, s.pass.open:
+			s.publish(a)
+		case !postponed && !a.late:
+			a.late, s.late = true, append(s.late, a)
+			fallthrough
+		default:
+			postponed = true
+		}
 	}
+}
+
+// rankLate catches up with what post has put off.
+func (s *Scheduler) rankLate() {
+	for _, a := range s.late {
+		for a.late = false; a != nil; a = a.Parent {
+			s.publish(a)
+		}
+	}
+	clear(s.late)
+	s.late = s.late[:0]
 }
 
 // wake has a and its ancestors looked at again, though no figure has changed.

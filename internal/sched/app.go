@@ -23,6 +23,7 @@ type App struct {
 	// activated as soon as it joins a queue, after a restart or a move, whatever the limits say.
 	Started bool
 	Policy  any // the policy's own notes
+	Owner   any // and the caller's
 
 	s         *Scheduler
 	active    bool

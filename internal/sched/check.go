@@ -14,6 +14,7 @@ import (
 // Settings.Checked it also reports any grant that overfilled a node or passed a ceiling. It visits everything.
 func (s *Scheduler) Check(containers []*Container) error {
 	s.settle()
+	s.rankLate()
 	books := audit{s: s, apps: map[*Account]*Totals{}, nodes: map[*Node]*Totals{}}
 	var tags tagCounts
 	for _, c := range containers {

@@ -21,6 +21,7 @@ type Node struct {
 	Rack       string
 	Size, Used yarn.Resource
 	Containers int
+	Owner      any // the caller's own notes
 
 	partition *Partition
 	shard     *nodeIndex

@@ -9,6 +9,7 @@ import (
 // A pass walks down the tree, again and again, to whoever is next. Those who can use nothing now are set aside until
 // it ends. The two modes differ only in how an ask finds its node.
 type pass struct {
+	open      bool
 	now       time.Time
 	partition *Partition
 	want      shapeSet // who is worth visiting
@@ -20,6 +21,7 @@ type pass struct {
 	refused int  // global mode: asks that could not reserve
 	peeking bool // global mode: the descent only lists who is next, in batch
 	batch   []*Ask
+	spent   int // searches since the batch was made
 }
 
 type outcome uint8
@@ -31,7 +33,9 @@ const (
 )
 
 func (s *Scheduler) beginPass(p *Partition, now time.Time) {
+	s.rankLate()
 	s.passes++
+	s.pass.open = true
 	s.pass.now, s.pass.partition, s.pass.refused = now, p, 0
 }
 
@@ -50,7 +54,7 @@ func (s *Scheduler) endPass() {
 	for _, a := range s.pass.blocking {
 		a.blocked = yarn.Resource{}
 	}
-	s.pass.blocking, s.pass.tooLarge = s.pass.blocking[:0], nil
+	s.pass.blocking, s.pass.tooLarge, s.pass.open = s.pass.blocking[:0], nil, false
 }
 
 func (s *Scheduler) setAside(a *Account) {

@@ -8,10 +8,11 @@ package sched
 // perAsk is how many of one ask's containers a round looks for, since the turn usually passes to others before long.
 const perAsk = 4
 
-// proposal returns a proposed node that still suits the search, after a new round if the ask has none left.
+// proposal returns a proposed node that still suits the search, after a new round if the ask has none left. Exact
+// shares often give one ask many turns in a row, so there is at most one round for as many searches as it served.
 func (s *Scheduler) proposal(q *search) *Node {
 	k := q.ask
-	if len(k.proposals) == 0 {
+	if s.pass.spent++; len(k.proposals) == 0 && s.pass.spent > len(s.pass.batch) {
 		s.propose(k)
 	}
 	for len(k.proposals) > 0 {
@@ -70,7 +71,7 @@ func (s *Scheduler) dropProposals() {
 		k.proposals = nil
 	}
 	clear(s.pass.batch)
-	s.pass.batch = s.pass.batch[:0]
+	s.pass.batch, s.pass.spent = s.pass.batch[:0], 0
 }
 
 func (s *Scheduler) parallel(n int, work func(int)) {

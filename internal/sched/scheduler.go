@@ -47,6 +47,7 @@ type Scheduler struct {
 	passes      uint64
 	rounds      uint64     // of proposals
 	stirred     []*Account // leaves whose users' limit may have moved
+	late        []*Account // queues that have changed, and whose ranks and ancestors' are yet to follow
 	heldMasters []*Account // applications whose master the policy would not start
 	recheck     time.Time  // when to put those to the policy again
 	declined    []*Ask     // those that turned down room in the last pass, to wait for a better place

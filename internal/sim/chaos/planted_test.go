@@ -49,7 +49,7 @@ var bugs = []struct{ name, file, right, wrong, caught string }{
 	},
 	{
 		"exit forgotten before its master has heard", "core/container.go",
-		"news.node = n", "news.node = n; news.forget()", "waits to hear of [1-9]",
+		"news.node = n", "news.node = n; news.forget(a)", "waits to hear of [1-9]",
 	},
 	{
 		"files left on nodes", "core/node.go",
