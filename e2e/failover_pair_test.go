@@ -44,7 +44,10 @@ func (c *cluster) startPeers(kind harness.Kind, onlyFirst map[string]string) {
 	c.t.Helper()
 	c.peers = map[string]*harness.Daemon{"rm1": c.launch(c.Peer(kind, "rm1", onlyFirst))}
 	if c.Settings[protocol.AutomaticKey] == "false" {
-		c.rmadmin(0, "-transitionToActive", "--forceactive", "rm1")
+		// ZooKeeper opens its port before it serves, and a transition is tried only once.
+		await(c.t, "rm1 to take over", func() bool {
+			return c.Command(c.t.Context(), c.Binary, "rmadmin", "-transitionToActive", "--forceactive", "rm1").Run() == nil
+		})
 	}
 	c.awaitActive("rm1")
 	c.peers["rm2"] = c.launch(c.Peer(kind, "rm2", nil))
