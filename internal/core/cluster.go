@@ -115,7 +115,7 @@ func (c *Core) Check() error {
 		var held yarn.Resource
 		for ct := range a.containers.all() {
 			id := ct.ID
-			entries, held = append(entries, ct.Container), held.Add(ct.Size)
+			entries, held = append(entries, &ct.Container), held.Add(ct.Size)
 			if ct.ended() || ct.node.containers.get(id) != ct || a.entry == nil {
 				errs = append(errs, fmt.Errorf("%v is %v, and its node or its application has lost track of it", id, ct.state))
 			}
@@ -147,6 +147,7 @@ func (n *node) check() error {
 			if a.containers.get(id) != ct {
 				return fmt.Errorf("%v is on %v, but not in its application", id, n.id)
 			}
+		case slices.Contains(n.forgotten, id):
 		case !slices.ContainsFunc(slices.Concat(a.inbox.completed, a.inbox.delivered), func(news completion) bool { return news.ID == id }):
 			return fmt.Errorf("%v has exited, and %v will never be told to forget it", id, n.id)
 		}

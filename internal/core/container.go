@@ -50,7 +50,6 @@ var containerMachine = fsm.New(fsm.Table[containerState, containerEvent, *contai
 })
 
 type container struct {
-	*sched.Container
 	app     *app
 	node    *node
 	state   containerState
@@ -61,6 +60,15 @@ type container struct {
 
 	startBy    time.Duration // since the core's start, while it is acquired
 	prev, next *container    // in Core.unstarted
+
+	sched.Container
+}
+
+// newContainer puts the engine's record of a container beside the core's, since both are needed together.
+func newContainer() *sched.Container {
+	ct := new(container)
+	ct.Owner = ct
+	return &ct.Container
 }
 
 func (ct *container) fire(e containerEvent) { must(containerMachine.Fire(ct, &ct.state, e)) }
@@ -97,7 +105,7 @@ func (c *Core) take(grants []sched.Grant) {
 	for _, g := range grants {
 		a := g.Container.App.Owner.(*app)
 		if g.Grew {
-			a.containers.get(g.Container.ID).resized(yarn.ResizeIncrease)
+			g.Container.Owner.(*container).resized(yarn.ResizeIncrease)
 			continue
 		}
 		ct := a.enter(g.Container, g.Container.Node.Owner.(*node))
@@ -111,7 +119,8 @@ func (c *Core) take(grants []sched.Grant) {
 }
 
 func (a *app) enter(entry *sched.Container, n *node) *container {
-	ct := &container{Container: entry, app: a, node: n, created: a.core.now.UnixMilli()}
+	ct := entry.Owner.(*container)
+	ct.app, ct.node, ct.created = a, n, a.core.now.UnixMilli()
 	a.containers.add(ct)
 	n.containers.add(ct)
 	a.setHeld(a.held.Add(ct.Size))
@@ -130,7 +139,7 @@ func (ct *container) end(e containerEvent, exit int32, diagnostics string) {
 	default:
 	}
 	a.setHeld(a.held.Sub(ct.Size))
-	a.core.sched.Release(ct.Container)
+	a.core.sched.Release(&ct.Container)
 	a.core.freed++
 	a.containers.remove(ct.ID)
 

@@ -23,7 +23,7 @@ func TestContainerSetAgreesWithAMap(t *testing.T) {
 				set.remove(id)
 				delete(model, id)
 			} else {
-				model[id] = &container{Container: &sched.Container{ID: id}}
+				model[id] = &container{Container: sched.Container{ID: id}}
 				set.add(model[id])
 			}
 		}

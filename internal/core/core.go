@@ -44,7 +44,9 @@ type Core struct {
 	unwritten []awaiting // in the order of their writes
 	fetches   []fetch    // allocate calls to answer when this turn has scheduled
 	ordered   []*node    // those with orders from this turn
-	freed     int        // containers that ended in this turn
+	forgetful []*node    // those with containers to forget, as of forgetAt
+	forgetAt  time.Time
+	freed     int // containers that ended in this turn
 	unstarted containerList
 	deadlines deadlines
 	lastTick  time.Time
@@ -61,6 +63,7 @@ type awaiting struct {
 
 // New returns a core that has taken up the stored applications. The first Turn gives the effects of that.
 func New(settings Settings, rules acl.Rules, queues sched.Config, stored Stored, now time.Time) *Core {
+	settings.Sched.NewContainer = newContainer
 	c := &Core{
 		settings:   settings,
 		rules:      rules,
@@ -92,6 +95,7 @@ func (c *Core) Turn(now time.Time, events []Event) *Effects {
 	c.take(grants)
 	wake = earliest(wake, c.preempt())
 	c.answerFetches()
+	c.flushForgotten()
 	c.flushOrders()
 	c.out.Wake, c.out.taken = earliest(wake, c.nextDeadline()), true
 	return &c.out

@@ -92,6 +92,9 @@ func (c *Core) nextDeadline() time.Time {
 	if ct := c.unstarted.head; ct != nil {
 		next = earliest(next, c.recovery.started.Add(ct.startBy))
 	}
+	if len(c.forgetful) > 0 {
+		next = earliest(next, c.forgetAt)
+	}
 	if len(c.deadlines) > 0 {
 		next = earliest(next, c.deadlines[0].at)
 	}

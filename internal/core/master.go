@@ -35,7 +35,6 @@ func (news *completion) status() yarn.ContainerStatus {
 
 func (news *completion) forget(a *app) {
 	if n := news.node; n != nil {
-		n.containers.remove(news.ID)
 		n.forget(news.ID, a)
 	}
 }
@@ -150,7 +149,7 @@ func (t *attempt) update(r *yarn.AllocateRequest) error {
 		a.release(id)
 	}
 	for _, surplus := range s.Apply(a.entry, update) {
-		a.containers.get(surplus.ID).end(containerGivenBack, yarn.ExitAborted, "")
+		surplus.Owner.(*container).end(containerGivenBack, yarn.ExitAborted, "")
 	}
 	for _, resize := range r.Resizes {
 		a.resize(resize)
@@ -182,7 +181,7 @@ func (a *app) resize(r yarn.Resize) {
 	case ct.version != r.Version:
 		refuse("INCORRECT_CONTAINER_VERSION_ERROR", ct.version)
 	default:
-		if done, err := a.core.sched.Resize(ct.Container, r.Size, r.Kind == yarn.ResizeIncrease); err != nil {
+		if done, err := a.core.sched.Resize(&ct.Container, r.Size, r.Kind == yarn.ResizeIncrease); err != nil {
 			refuse("RESOURCE_OUTSIDE_ALLOWED_RANGE", ct.version)
 		} else if done {
 			ct.resized(r.Kind)

@@ -84,6 +84,7 @@ type node struct {
 	containers containerSet              // live ones, and those that have exited until a master has seen it
 	inherited  map[yarn.ContainerID]bool // those from before the restart that it has listed; nil once it can start no more
 	withheld   []yarn.ContainerID        // masters that have exited, and are to be forgotten after a write; oldest first
+	forgotten  []yarn.ContainerID        // until the next flushForgotten
 	running    int
 	reports    uint32
 	ordered    bool // it has orders from this turn
@@ -326,24 +327,6 @@ func (n *node) disown(status *yarn.ContainerStatus) {
 		orders.Kill = append(orders.Kill, status.ID)
 	}
 	n.holdsFilesOf(status.ID.Attempt.App)
-}
-
-// forget lets the node drop a container that has exited. A master's stays until what came of its exit is durable, or a
-// restart would take it for one that never ran. The application is nil if it has gone.
-func (n *node) forget(id yarn.ContainerID, a *app) {
-	c := n.core
-	switch {
-	case a == nil || a.lastWrite <= c.durable || !a.wasMaster(id):
-		orders := n.order()
-		orders.Forget = append(orders.Forget, id)
-	case !slices.Contains(n.withheld, id):
-		n.withheld = append(n.withheld, id)
-		c.onceWritten(func() {
-			n.withheld = n.withheld[1:]
-			orders := n.order()
-			orders.Forget = append(orders.Forget, id)
-		})
-	}
 }
 
 func (in NodeQuiet) apply(c *Core, _ Ticket) {

@@ -24,7 +24,7 @@ func (c *Core) preempt() (wake time.Time) {
 func entries(containers iter.Seq[*container]) (list []*sched.Container) {
 	for ct := range containers {
 		if !ct.ended() {
-			list = append(list, ct.Container)
+			list = append(list, &ct.Container)
 		}
 	}
 	return list
@@ -42,8 +42,8 @@ func (h holdings) Take(grants []sched.Grant) { h.take(grants) }
 
 // Evict starts its diagnostics with Hadoop's words, which some masters look for.
 func (h holdings) Evict(entry *sched.Container, why sched.Eviction) {
-	a := entry.App.Owner.(*app)
-	ct := a.containers.get(entry.ID)
+	ct := entry.Owner.(*container)
+	a := ct.app
 	diagnostics := fmt.Sprintf("Container preempted by scheduler to make room on %v for %v of user %s in queue %s, which %s, and needs %s.",
 		ct.node.id, why.For.ID, why.For.User.Name, why.For.Queue.Path, why.Cause, h.settings.Sched.Types.Format(why.Size))
 	seconds := max(h.now.UnixMilli()-ct.created, 0) / 1000

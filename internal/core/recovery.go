@@ -146,9 +146,10 @@ func (n *node) adopt(reported *yarn.NodeContainer) {
 		a.completed(news)
 		return
 	}
-	entry := &sched.Container{
+	entry := newContainer()
+	*entry = sched.Container{
 		ID: id, App: a.entry, Node: n.entry, Size: reported.Size, RequestID: reported.RequestID, Priority: reported.Priority,
-		Master: id == t.Master.ID,
+		Master: id == t.Master.ID, Owner: entry.Owner,
 	}
 	n.core.sched.Adopt(entry, reported.Label, reported.Tags)
 	ct := a.enter(entry, n)

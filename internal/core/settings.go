@@ -19,6 +19,7 @@ type Settings struct {
 	MasterExpiry    time.Duration // of a silent master; and how long one may live on after it has unregistered
 	ContainerExpiry time.Duration // of a fetched container that is not started
 	SchedulingWait  time.Duration // after a start, for the nodes to join
+	ForgetDelay     time.Duration // for which orders to forget containers are gathered
 
 	NodesLabel bool // each node says which label it has, instead of an operator
 
@@ -39,6 +40,7 @@ func ParseSettings(r *conf.Reader, types yarn.ResourceTypes) Settings {
 		MasterExpiry:    r.Millis("yarn.am.liveness-monitor.expiry-interval-ms", 15*time.Minute, time.Millisecond),
 		ContainerExpiry: r.Millis(rm+"rm.container-allocation.expiry-interval-ms", 10*time.Minute, time.Millisecond),
 		SchedulingWait:  r.Millis(rm+"work-preserving-recovery.scheduling-wait-ms", 10*time.Second, 0),
+		ForgetDelay:     100 * time.Millisecond,
 		NodesLabel:      readLabelSource(r),
 		AggregateLogs:   r.Bool("yarn.log-aggregation-enable", false),
 		LogPatience:     r.Millis("yarn.log-aggregation-status.time-out.ms", 10*time.Minute, time.Millisecond),

@@ -158,7 +158,7 @@ func (s *story) start(c command, restart bool) {
 	}).Reader()
 	settings, rules := core.ParseSettings(r, nil), acl.ReadRules(r, "yarn")
 	s.must(r.Err())
-	settings.Sched.Checked, settings.WebAddress = true, "rm:8088"
+	settings.Sched.Checked, settings.WebAddress, settings.ForgetDelay = true, "rm:8088", 0
 	s.policy, s.held, s.pending = c.text("policy", s.policy), false, nil
 	s.core = core.New(settings, rules, s.queues(c, settings.Sched), stored, s.now)
 }

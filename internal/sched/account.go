@@ -52,7 +52,8 @@ type Account struct {
 	key   [len(Rank{}) + 2]float64 // its Rank, then the tie-break
 	shown shapeSet                 // as entered in the parent's bracket
 
-	Parent *Account
+	Parent    *Account
+	Partition *Partition
 
 	// What every change touches comes first, to share cache lines.
 	Queue  *Queue  // the queue itself, or the leaf that the user or application is in
@@ -72,8 +73,6 @@ type Account struct {
 	members bracket
 	Totals
 	Ceiling yarn.Resource // for a queue: no grant takes Used above it
-
-	Partition *Partition
 
 	asideIn uint64        // the last pass in which an application beneath was set aside
 	blocked yarn.Resource // room kept, in this pass, for members that were too large for it

@@ -17,6 +17,7 @@ type Container struct {
 	Locality  Locality
 	Master    bool
 	Borrowed  bool // it was asked for without a label, and its node has one
+	Owner     any  // the caller's own notes
 
 	account   *Account
 	placement *placement
@@ -85,10 +86,11 @@ func (s *Scheduler) grant(k *Ask, n *Node, level Locality) {
 func (s *Scheduler) newContainer(k *Ask, n *Node, level Locality) *Container {
 	app := k.App
 	app.sequence++
-	c := &Container{
+	c := s.settings.NewContainer()
+	*c = Container{
 		ID: yarn.NewContainerID(app.attempt, s.epoch, app.sequence), App: app, Node: n, Size: k.Size,
 		RequestID: k.key.id, Priority: k.key.priority, Locality: level, Master: k.Master, ask: k,
-		account: k.account, placement: k.placement,
+		account: k.account, placement: k.placement, Owner: c.Owner,
 	}
 	if n.partition != k.account.Partition {
 		c.account, c.Borrowed = s.accountIn(app, n.partition), true

@@ -73,6 +73,9 @@ func New(settings Settings, config Config, epoch int64) *Scheduler {
 		racks:    map[string]*rack{},
 		reshaped: true,
 	}
+	if settings.NewContainer == nil {
+		s.settings.NewContainer = func() *Container { return new(Container) }
+	}
 	config, s.maxWaits = withoutWaits(config)
 	s.rules = settings.overrule(config.Rules())
 	s.addPartition()

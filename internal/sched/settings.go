@@ -29,6 +29,8 @@ type Settings struct {
 
 	// Parallel runs work(0) to work(n-1), perhaps at once, and returns when all have. Nil runs them in turn.
 	Parallel func(n int, work func(i int))
+	// NewContainer gives a blank Container, so that it can lie inside the caller's own record. Nil allocates one.
+	NewContainer func() *Container
 	// Checked makes each grant verify its limits afresh, for Check to report.
 	Checked bool
 }

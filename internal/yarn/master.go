@@ -99,7 +99,6 @@ type AllocateResponse struct {
 	ClusterNodes int32
 	Priority     int32       // the application's
 	MasterToken  Token       // a new one, while the key rolls
-	Rejected     []PlacedAsk // they could not be placed, and are forgotten
 	Preemption   *Preemption
 }
 

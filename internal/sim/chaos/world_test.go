@@ -91,7 +91,7 @@ func run(seed uint64, policies []policy, trace io.Writer, seen tally) (err error
 func (w *world) populate(p policy, mode string) {
 	w.settings = core.Settings{
 		Sched: schedSettings, DefaultAttempts: 3, MaxAttempts: 5, MasterExpiry: masterExpiry, ContainerExpiry: containerExpiry,
-		SchedulingWait: schedulingWait,
+		SchedulingWait: schedulingWait, ForgetDelay: w.upTo(2 * beat),
 	}
 	w.settings.Sched.Mode, w.settings.Sched.Pack, w.settings.Sched.Proposers = mode, w.oneIn(3), 1+w.IntN(2)
 	w.queues, w.lossy = p.versions, !w.oneIn(4)
