@@ -49,7 +49,15 @@ func setups() (all []map[string]string) {
 			"yarn.nodemanager.resource.detect-hardware-capabilities": "true",
 		})
 	}
-	return all
+	return append(all, map[string]string{
+		"yarn.resourcemanager.ha.enabled": "true", "yarn.resourcemanager.ha.rm-ids": "ID,ID2", "yarn.resourcemanager.ha.id": "ID",
+		"yarn.resourcemanager.hostname.ID": "127.0.0.1", "yarn.resourcemanager.hostname.ID2": "127.0.0.2",
+		"yarn.resourcemanager.cluster-id": "c", "hadoop.zk.address": "127.0.0.1:2181",
+		"yarn.resourcemanager.scheduler.monitor.enable": "true", "yarn.node-labels.enabled": "true",
+		"yarn.nodemanager.recovery.enabled": "true", "yarn.nodemanager.address": "127.0.0.1:45454",
+		"yarn.nodemanager.node-labels.provider": "config", "yarn.resource-types": "yarn.io/gpu",
+		"yarn.nodemanager.resource-plugins": "yarn.io/gpu", "yarn.nodemanager.resource-plugins.gpu.allowed-gpu-devices": "0:0",
+	})
 }
 
 func parse(values map[string]string) (c *conf.Config, warnings []*conf.Error, err error) {
@@ -90,7 +98,7 @@ func catalogue() string {
 		c, _, _ := parse(setup)
 		for _, name := range append(c.KnownNames(), conf.GuardedNames()...) {
 			switch guarded := slices.Contains(conf.GuardedNames(), name); {
-			case strings.HasPrefix(name, "yarn.scheduler.capacity."), name == "user.name":
+			case strings.HasPrefix(name, "yarn.scheduler.capacity."), strings.HasSuffix(name, ".ID2"), name == "user.name":
 			case guarded || c.WasRead(name):
 				statuses[name] = max(statuses[name], probe(name, setup))
 			case conf.ConcernsADaemon(name):
