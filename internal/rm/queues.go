@@ -2,6 +2,7 @@ package rm
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"heddle/internal/capacity"
@@ -9,6 +10,7 @@ import (
 	"heddle/internal/fair"
 	"heddle/internal/fifo"
 	"heddle/internal/sched"
+	"heddle/internal/yarn"
 )
 
 // ClassKey chooses the policy, and CapacityFile holds the queues of the default one.
@@ -35,8 +37,36 @@ func loadQueues(c *conf.Config, capacityFile string, settings sched.Settings) (s
 	if settings.Labels && !partitioned {
 		r.Warn(sched.LabelsKey, name+" has no partitions, as in Hadoop, so labels are kept but do not affect scheduling", "use CapacityScheduler")
 	}
+	if !partitioned {
+		warnOfCapacityPreemption(r, name)
+	}
+	if len(settings.Types) > 0 && !queues.Rules().AllDimensions {
+		warnOfUncountedTypes(r, settings.Types, partitioned)
+	}
 	queues = sched.WithMaxWaits(queues, r)
 	return queues, append(warnings, r.Warnings()...), r.Err()
+}
+
+// warnOfCapacityPreemption names what was left from a time under Capacity, and does nothing under this scheduler.
+func warnOfCapacityPreemption(r *conf.Reader, scheduler string) {
+	fix := "remove it, or use CapacityScheduler"
+	if scheduler == "FairScheduler" {
+		fix = "remove it, and use yarn.scheduler.fair.preemption"
+	}
+	for _, key := range slices.Concat(r.Names(prefix+"scheduler.monitor."), r.Names(prefix+"monitor.capacity.")) {
+		if !strings.EqualFold(r.String(key, ""), "false") {
+			r.Warn(key, "ignored, since it is for preemption under CapacityScheduler, not "+scheduler, fix)
+		}
+	}
+}
+
+// warnOfUncountedTypes is for a policy that counts memory alone: as in Hadoop, it drops the rest of each request.
+func warnOfUncountedTypes(r *conf.Reader, types yarn.ResourceTypes, underCapacity bool) {
+	fix := "use FairScheduler, or CapacityScheduler with DominantResourceCalculator"
+	if underCapacity {
+		fix = "set yarn.scheduler.capacity.resource-calculator to org.apache.hadoop.yarn.util.resource.DominantResourceCalculator"
+	}
+	r.Warn("yarn.resource-types", "the scheduler counts only memory, so no container is granted "+strings.Join(types, " or "), fix)
 }
 
 func loadPolicy(c *conf.Config, settings sched.Settings) (sched.Config, []*conf.Error, error) {
