@@ -157,10 +157,13 @@ func (j *Journal) rewrite() error {
 		return err
 	}
 	if _, err = fresh.Write(text); err == nil {
+		err = fresh.Sync() // or a power cut could leave the new name on an empty file, and lose every record
+	}
+	if err == nil {
 		err = os.Rename(fresh.Name(), j.path)
 	}
 	if err != nil {
-		return errors.Join(err, fresh.Close())
+		return errors.Join(err, fresh.Close(), os.Remove(fresh.Name())) // which may have taken the disk's last room
 	}
 	_ = j.file.Close() // nil at first, and obsolete later
 	j.file, j.size, j.limit = fresh, len(text), 2*len(text)+slack

@@ -99,6 +99,21 @@ func TestANewerFormatIsRefusedAndLeftAsItIs(t *testing.T) {
 	}
 }
 
+func TestAFailedRewriteCostsNeitherRecordsNorRoom(t *testing.T) {
+	dir := t.TempDir()
+	j, _ := open(t, dir, nil)
+	j.Put(Key{"g", "n"}, number(1))
+	j.Flush()
+	ok(t, os.Symlink(os.DevNull, j.path+".new")) // which takes writes, and cannot be synced
+	if err := j.Close(false); err == nil {
+		t.Error("a file that is not on the disk has replaced the journal")
+	}
+	if _, err := os.Lstat(j.path + ".new"); err == nil {
+		t.Error("the unfinished file is left")
+	}
+	open(t, dir, map[string]int64{"g/n": 1})
+}
+
 func TestAFailedWriteIsMadeUpFor(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		dir := t.TempDir()
