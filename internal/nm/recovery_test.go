@@ -147,6 +147,15 @@ func TestAReusedPIDIsNotTakenForAContainer(t *testing.T) {
 	wantError(t, stranger.Wait(), "interrupt") // and not the node's SIGTERM
 }
 
+func TestAnExitCodeThatCannotBeWrittenIsNotTakenForAKill(t *testing.T) {
+	c := recoveringCluster(t, nil)
+	id, end := c.master(1).waiter(yarn.LaunchContext{}, "true")
+	c.restart(func() {})
+	ok(t, os.Mkdir(c.record(id, ".exitcode"), 0o700))
+	end()
+	wantEnd(t, c.awaitEnd(t, id), yarn.ExitAborted, "disk is full")
+}
+
 func TestTokensAcrossARestart(t *testing.T) {
 	c := recoveringCluster(t, nil)
 	token := c.nodeKeys.NodeToken(attemptOf(1), c.node.ID(), "alice")

@@ -93,8 +93,8 @@ func (c *container) watch(ctx context.Context, spec launch.Spec, process *launch
 	case errors.Is(err, launch.ErrLeft):
 		return
 	case errors.Is(err, launch.ErrNoExitCode):
-		status, diagnostics = yarn.ExitAborted, "Container was gone when node "+m.id.String()+" restarted, and had left no exit code: "+
-			"the machine was rebooted, or all of its processes were killed."
+		status, diagnostics = yarn.ExitAborted, "Container has left no exit code, and node "+m.id.String()+" has restarted since its launch: "+
+			"the machine was rebooted, its processes were all killed or never began, or its disk is full."
 	case err != nil:
 		m.log.Error("a container has left processes behind", "container", spec.ID, "error", err)
 	}

@@ -3,6 +3,7 @@ package launch
 import (
 	"bytes"
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -15,7 +16,7 @@ import (
 // adoptedPoll is how often the node looks for a wrapper that is not its child, and so cannot be waited for.
 const adoptedPoll = 100 * time.Millisecond
 
-// ErrNoExitCode is Wait's answer for a container that was gone when it was adopted, and had recorded nothing.
+// ErrNoExitCode is Wait's answer for an adopted container that was already gone and had recorded nothing, or could not.
 var ErrNoExitCode = errors.New("it left no exit code")
 
 // Orphans are the wrappers that run on this machine, by the path of their records.
@@ -75,10 +76,11 @@ func (p *Process) awaitAdopted(left <-chan struct{}) {
 
 func (p *Process) recordedCode() (int32, error) {
 	const killed = 128 + 9
-	text, _ := os.ReadFile(p.record + exitSuffix)
+	text, readErr := os.ReadFile(p.record + exitSuffix)
 	switch code, err := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 8); {
 	case err == nil:
 		return int32(code), nil
+	case !errors.Is(readErr, fs.ErrNotExist): // the wrapper lived to write, and its disk was full or has failed
 	case p.family.session != 0: // it was seen alive, and the wrapper outlasts the other signals
 		return killed, nil
 	}
