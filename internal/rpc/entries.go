@@ -35,9 +35,13 @@ func countEntries(b []byte, schema protoreflect.MessageDescriptor, depth int) (c
 		if field != nil && field.Cardinality() == protoreflect.Repeated {
 			count++
 		}
-		if field != nil && field.Message() != nil && kind == protowire.BytesType {
+		if field != nil && kind == protowire.BytesType {
 			inner, _ := protowire.ConsumeBytes(b[tag:])
-			count += countEntries(inner, field.Message(), depth-1)
+			if field.Message() != nil {
+				count += countEntries(inner, field.Message(), depth-1)
+			} else if field.IsList() && field.Kind() != protoreflect.StringKind && field.Kind() != protoreflect.BytesKind {
+				count += max(len(inner)-1, 0) // packed numbers, each of which may take one byte
+			}
 		}
 		b = b[tag+size:]
 	}

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/descriptorpb"
 	"google.golang.org/protobuf/types/known/structpb"
 )
 
@@ -87,6 +89,16 @@ func TestEntriesAreCountedBeforeTheyAreDecoded(t *testing.T) {
 	wantException(t, err, classBadRequest, "more than 1000000 entries")
 	if tooManyEntries(nestedList(maxEntries-1), new(structpb.ListValue).ProtoReflect().Descriptor()) {
 		t.Error("a request at the limit is refused")
+	}
+}
+
+func TestPackedNumbersAreEntriesToo(t *testing.T) {
+	for count, want := range map[int]bool{maxEntries: false, maxEntries + 1: true} {
+		list := &descriptorpb.SourceCodeInfo_Location{Path: make([]int32, count)}
+		encoded, err := proto.Marshal(list)
+		if got := tooManyEntries(protowire.AppendBytes(nil, encoded), list.ProtoReflect().Descriptor()); err != nil || got != want {
+			t.Errorf("%d numbers are refused: %v (%v)", count, got, err)
+		}
 	}
 }
 
