@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -61,10 +62,16 @@ func (t *unpacking) zip(source string, only *regexp.Regexp) error {
 		return err
 	}
 	defer archive.Close()
-	for _, entry := range archive.File {
-		if only != nil && !only.MatchString(entry.Name) || entry.Name == "/" {
-			continue
+	entries := slices.DeleteFunc(archive.File, func(entry *zip.File) bool {
+		return only != nil && !only.MatchString(entry.Name) || entry.Name == "/"
+	})
+	preview := *t // a zip lists its entries, so one that is too large need not fill the disk first
+	for _, entry := range entries {
+		if err := preview.admit(entry.Name, entry.UncompressedSize64); err != nil {
+			return fmt.Errorf("entry %.300q: %w", entry.Name, err)
 		}
+	}
+	for _, entry := range entries {
 		if err := t.zipEntry(entry); err != nil {
 			return fmt.Errorf("entry %.300q: %w", entry.Name, err)
 		}

@@ -28,8 +28,9 @@ func TestAnArchivePastALimitIsRefusedBeforeItIsWritten(t *testing.T) {
 				}
 				return u.tar(source, false)
 			})
-			if err == nil || !strings.Contains(err.Error(), want) || size != 3 || len(must(os.ReadDir(dir))) != 1 {
-				t.Errorf("%s: got %v after %d bytes, want %q after the first entry", format, err, size, want)
+			written := map[string]int{"tar": 1, "zip": 0}[format]
+			if err == nil || !strings.Contains(err.Error(), want) || size != int64(3*written) || len(must(os.ReadDir(dir))) != written {
+				t.Errorf("%s: got %v after %d bytes, want %q after %d entries", format, err, size, want, written)
 			}
 		}
 	}
