@@ -5,6 +5,7 @@ package e2e
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -147,7 +148,9 @@ func TestRunOnHDFS(t *testing.T) {
 // The tasks read HDFS through a small client that is shipped with them, since a JVM for each would take all day.
 func testRunOnHDFS(t *testing.T, kind harness.Kind) {
 	const files = 120
-	c := startHDFSCluster(t, quickExpiry, kind, kind, kind, kind)
+	settings := maps.Clone(quickExpiry)
+	settings["yarn.nodemanager.aux-services"] = "" // Hadoop's nodes would all want one port for the shuffle
+	c := startHDFSCluster(t, settings, kind, kind, kind, kind)
 	tool := filepath.Join(c.Dir, "digest")
 	build := c.Command(t.Context(), "go", "build", "-o", tool, "./testdata/digest")
 	build.Dir, build.Env = ".", append(build.Env, "CGO_ENABLED=0")
