@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -86,12 +87,30 @@ func setupSimulate(flags *flag.FlagSet) action {
 			return usagef("name either a workload file or --history ADDRESS")
 		case file != "" && (s.save != "" || s.since != 0):
 			return usagef("--save and --since go with --history")
+		case s.dropsSite():
+			return usagef("--compare %s would be read without the yarn-site.xml of A; put the two files in one directory", s.changes.dir)
 		case s.html != "" && sameFile(s.html, cmp.Or(file, s.save)):
 			return usagef("--html %s would overwrite the workload; name another file", s.html)
 		default:
 			return s.run(ctx, file)
 		}
 	}
+}
+
+// dropsSite reports whether B is a file that lies apart from any yarn-site.xml, while A has one. B would then differ in
+// all of those settings too, unseen.
+func (s *simulation) dropsSite() bool {
+	isFile := func(path string) bool {
+		info, err := os.Stat(path)
+		return err == nil && !info.IsDir()
+	}
+	hasSite := func(target string) bool {
+		if isFile(target) {
+			target = filepath.Dir(target)
+		}
+		return target != "" && isFile(filepath.Join(target, "yarn-site.xml"))
+	}
+	return isFile(s.changes.dir) && !hasSite(s.changes.dir) && hasSite(conf.Dir(s.config.dir))
 }
 
 func sameFile(a, b string) bool {

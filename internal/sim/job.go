@@ -94,7 +94,7 @@ func (j *job) launch(s *Simulation, granted *yarn.Container) {
 	j.want(s, 0)
 	j.attempt = granted.ID.Attempt
 	j.allocate = core.Allocate{Attempt: j.attempt, Request: &j.request}
-	j.master = s.start(j, granted, s.machines.byHost[granted.Node.Host], theMaster)
+	j.master = s.start(j, granted, new(s.sizes[j.Job.Master.Size]), s.machines.byHost[granted.Node.Host], theMaster)
 	s.tell(core.Launched{Attempt: j.attempt})
 	startup := j.Job.Master.Startup(j.Dice.Sub(0), j.Number)
 	j.setStarting(s, true)

@@ -57,7 +57,8 @@ func (s *Simulation) addNodes(period time.Duration, dice workload.Dice) {
 		id, health, size := yarn.NodeID{Host: spec.Host, Port: nodePort}, yarn.Health{Healthy: true}, s.sizes[spec.Size]
 		n, session := &node{Node: spec, beat: yarn.Heartbeat{ID: id, Health: health}}, core.Session{Node: id, Number: uint64(i + 1)}
 		n.report = core.NodeReported{Session: session, Beat: &n.beat}
-		s.tell(core.NodeJoined{Session: session, Registration: &yarn.NodeRegistration{ID: id, Size: size, Health: health}, Rack: n.Rack})
+		// The core believes either this label or the stored one, as the configuration says.
+		s.tell(core.NodeJoined{Session: session, Registration: &yarn.NodeRegistration{ID: id, Size: size, Health: health, Label: &n.Label}, Rack: n.Rack})
 		s.result.Size = s.result.Size.Add(size)
 		m.nodes, m.rota, m.byHost[n.Host], m.byLabel[n.Label] = append(m.nodes, n), append(m.rota, n), n, append(m.byLabel[n.Label], n)
 		other := dice.Sub(i).Below(i + 1)
@@ -121,7 +122,10 @@ func (m *machines) reported() {
 	}
 }
 
-func (s *Simulation) start(j *job, granted *yarn.Container, n *node, task int) *container {
+func (s *Simulation) start(j *job, granted *yarn.Container, asked *yarn.Resource, n *node, task int) *container {
+	for i, amount := range asked {
+		s.result.Uncounted[i] = s.result.Uncounted[i] || granted.Size[i] < amount
+	}
 	c := &container{job: j, node: n, slot: len(n.containers), task: task, size: granted.Size}
 	n.containers = append(n.containers, c)
 	n.beat.Containers = append(n.beat.Containers, yarn.ContainerStatus{ID: granted.ID, State: yarn.ContainerRunning})

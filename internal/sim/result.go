@@ -21,6 +21,10 @@ type Result struct {
 	Jobs          []Outcome     // in order of arrival, which is the same under every configuration
 	Queues        []*Queue      // the leaves that accepted a job, by path
 	Step          time.Duration // between two Samples
+
+	// What the workload says and the configuration ignores.
+	LabelsOff bool                  // nodes have labels
+	Uncounted [yarn.Dimensions]bool // containers were granted less of these than they asked for
 }
 
 // A Fate is how a job ended.

@@ -3,7 +3,7 @@
 // It stands where the daemon's loop stands: it hands core.Turn the inputs of each instant and carries out the effects,
 // with nodes and masters that are a few fields each and a disk that takes no time. Time jumps from one entry of an
 // agenda to the next. Calls that could tell the core nothing and bring nothing back are left out, so the cost of a run
-// follows its containers and not its length.
+// follows its containers, and a turn or so for each second in which some job is live.
 //
 // Package workload is the input, history makes one from a live cluster, and report words the Result.
 package sim
@@ -71,7 +71,9 @@ func New(config Config, work *workload.Workload, seed uint64) (s *Simulation, er
 	}
 	s.jobs = make([]*job, len(s.arrivals))
 	s.result = Result{Scheduler: config.queues.Rules().Name, Types: config.core.Sched.Types, Jobs: make([]Outcome, len(s.arrivals))}
-	s.core = core.New(config.core, config.rules, config.queues, core.Stored{Cluster: epoch.UnixMilli(), Labelling: labelling(work)}, epoch)
+	labels := labelling(work)
+	s.result.LabelsOff = len(labels.Nodes) > 0 && !config.core.Sched.Labels
+	s.core = core.New(config.core, config.rules, config.queues, core.Stored{Cluster: epoch.UnixMilli(), Labelling: labels}, epoch)
 	s.turn, s.result.HeartbeatMode = s.core.Turn, s.core.HeartbeatMode()
 	s.addNodes(config.core.Sched.Heartbeat, workload.Dice(seed))
 	if len(s.arrivals) > 0 {

@@ -200,12 +200,12 @@ nodes:
 }
 
 func TestLabelsChooseTheNodes(t *testing.T) {
-	for _, stage := range []string{"label: ssd", "label: ssd, tags: db"} {
+	for stage, source := range map[string]string{"label: ssd": "centralized", "label: ssd, tags: db": "centralized", "label: ssd, vcores: 1": "distributed"} {
 		got, watch := hostsOfTasks()
 		play(t, `
 nodes: [{name: plain, memory: 8g, vcores: 8}, {name: fast, memory: 8g, vcores: 8, label: ssd}]
 jobs: [{queue: a, stages: [{tasks: 10, duration: 1m}, {tasks: 3, duration: 1m, `+stage+`}]}]`, watch,
-			"yarn.node-labels.enabled=true", capacityKey+"root.accessible-node-labels.ssd.capacity=100",
+			"yarn.node-labels.enabled=true", "yarn.node-labels.configuration-type="+source, capacityKey+"root.accessible-node-labels.ssd.capacity=100",
 			capacityKey+"root.a.accessible-node-labels=ssd", capacityKey+"root.a.accessible-node-labels.ssd.capacity=100")
 		want(t, stage, got, map[string]int{"plain-1": 10, "fast-1": 3})
 	}

@@ -122,5 +122,5 @@ func (st *stage) place(s *Simulation, j *job, granted *yarn.Container) {
 	duration := st.Duration(st.durations, task)
 	s.busy++
 	s.longest = max(s.longest, duration)
-	s.agenda.add(s.now+duration, s.start(j, granted, n, task))
+	s.agenda.add(s.now+duration, s.start(j, granted, &st.ask.Size, n, task))
 }

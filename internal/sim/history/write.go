@@ -35,7 +35,7 @@ func (p *past) notes(estimated int) []string {
 		fmt.Sprintf("This is the history of %s from %s, on the nodes that were running when it was read. Applications: %d.", p.host, began, len(p.apps)),
 		"History tells what was granted, not what was asked for or when. A job that was held back may have wanted more, " +
 			"and one that asked in steps now asks all at once.",
-		"History cannot tell locality wishes, allocation tags, placement constraints, containers' custom resources, users' groups, " +
+		"History cannot tell locality wishes, allocation tags, placement constraints, containers' own labels and custom resources, users' groups, " +
 			"or which job waited for another. Work that failed or was preempted counts as work.",
 	}
 	if estimated > 0 {

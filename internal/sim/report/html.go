@@ -53,24 +53,22 @@ func (r Report) HTML(w io.Writer) error {
 	if r.Changes != nil {
 		view.Gains = new(r.Changes.changeTable())
 	}
-	paths := r.paths()
 	for i, t := range r.queueTables() {
-		path := ""
-		if i < len(paths) {
-			path = paths[i]
-		}
-		view.Sections = append(view.Sections, section{t, r.plots(path)})
+		view.Sections = append(view.Sections, section{t, r.plots(i)})
 	}
 	return template.Must(template.New("").Parse(page)).Execute(w, view)
 }
 
-// plots are those of one queue, or for "" of all.
-func (r Report) plots(path string) []plot {
+// plots are those of one queue, or past the last one of all.
+func (r Report) plots(queue int) []plot {
 	var waits, memory, waiting [][]point
 	for i := range r.Runs {
 		run := &r.Runs[i]
-		sorted := run.queue(path).waits
-		if path == "" {
+		var path string
+		var sorted []time.Duration
+		if queue < len(run.Queues) {
+			path, sorted = run.Queues[queue].Path, run.Queues[queue].waits
+		} else {
 			sorted = timesOf(run.result.Jobs, wait)
 		}
 		waits = append(waits, byPercentile(sorted))

@@ -34,7 +34,7 @@ type Run struct {
 	Mode          string       `json:"mode"`
 	Seconds       float64      `json:"seconds"`
 	All           Figures      `json:"all"`
-	Queues        []Queue      `json:"queues"`
+	Queues        []Queue      `json:"queues"` // the same ones in both runs
 	Unfinished    []Unfinished `json:"unfinished"`
 
 	result *sim.Result
@@ -105,9 +105,11 @@ type Unfinished struct {
 
 // New reports on one result or two, each under the name of its configuration.
 func New(work *workload.Workload, seed uint64, names []string, results []*sim.Result) Report {
-	r := Report{Workload: work.File, Seed: seed, Nodes: len(work.Nodes), Notes: append([]string{}, work.Notes...)}
+	r := Report{Workload: work.File, Seed: seed, Nodes: len(work.Nodes), Notes: []string{}}
+	r.Notes = append(append(r.Notes, ignored(results)...), work.Notes...)
+	placeRefused(results)
 	for i, result := range results {
-		r.Runs = append(r.Runs, newRun(names[i], result))
+		r.Runs = append(r.Runs, newRun(names[i], result, pathsOf(results)))
 	}
 	if len(results) == 2 {
 		r.Changes = compare(results[0].Jobs, results[1].Jobs)
@@ -120,7 +122,18 @@ func (r Report) Complete() bool {
 	return !slices.ContainsFunc(r.Runs, func(run Run) bool { return len(run.Unfinished) > 0 })
 }
 
-func newRun(name string, result *sim.Result) Run {
+// pathsOf lists the queues that accepted a job in either run.
+func pathsOf(results []*sim.Result) (paths []string) {
+	for _, result := range results {
+		for _, q := range result.Queues {
+			paths = append(paths, q.Path)
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+func newRun(name string, result *sim.Result, paths []string) Run {
 	run := Run{
 		Configuration: name, Scheduler: result.Scheduler, Mode: "global", Seconds: seconds(result.Length),
 		Queues: []Queue{}, Unfinished: unfinished(result.Jobs), result: result,
@@ -132,8 +145,11 @@ func newRun(name string, result *sim.Result) Run {
 	for _, job := range result.Jobs {
 		byQueue[job.Queue] = append(byQueue[job.Queue], job)
 	}
-	for _, q := range result.Queues {
-		jobs := byQueue[q.Path]
+	for _, path := range paths {
+		jobs, q := byQueue[path], &sim.Queue{Path: path}
+		if i := slices.IndexFunc(result.Queues, func(q *sim.Queue) bool { return q.Path == path }); i >= 0 {
+			q = result.Queues[i]
+		}
 		slices.Sort(q.TaskWaits)
 		run.Queues = append(run.Queues, Queue{q.Path, figures(result, jobs, q), timesOf(jobs, wait)})
 	}

@@ -35,25 +35,7 @@ func (r Report) summary() []string {
 	return lines
 }
 
-// paths are the queues of either run.
-func (r Report) paths() (paths []string) {
-	for _, run := range r.Runs {
-		for _, q := range run.Queues {
-			paths = append(paths, q.Path)
-		}
-	}
-	slices.Sort(paths)
-	return slices.Compact(paths)
-}
-
-func (run *Run) queue(path string) *Queue {
-	if i := slices.IndexFunc(run.Queues, func(q Queue) bool { return q.Path == path }); i >= 0 {
-		return &run.Queues[i]
-	}
-	return &Queue{Path: path}
-}
-
-// queueTables has one for each queue, and one for all of them together.
+// queueTables has one for each queue, and one for all jobs unless that would repeat the only other.
 func (r Report) queueTables() (tables []table) {
 	of := func(title string, pick func(*Run) *Figures) {
 		var sides []*Figures
@@ -62,10 +44,10 @@ func (r Report) queueTables() (tables []table) {
 		}
 		tables = append(tables, queueTable(title, sides))
 	}
-	for _, path := range r.paths() {
-		of(path, func(run *Run) *Figures { return &run.queue(path).Figures })
+	for i, q := range r.Runs[0].Queues {
+		of(q.Path, func(run *Run) *Figures { return &run.Queues[i].Figures })
 	}
-	if len(tables) != 1 {
+	if len(tables) != 1 || slices.ContainsFunc(r.Runs, func(run Run) bool { return run.Queues[0].Jobs < run.All.Jobs }) {
 		of("All queues", func(run *Run) *Figures { return &run.All })
 	}
 	return tables

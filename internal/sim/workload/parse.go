@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -64,6 +65,10 @@ func (p *parser) document(text []byte) (*yaml.Node, error) {
 	case !errors.Is(err, io.EOF):
 		return nil, p.syntaxError(err, text)
 	}
+	// The library refuses aliases that multiply one another only when it decodes. Its other faults are ours to word.
+	if err := first.Decode(new(any)); err != nil && strings.Contains(err.Error(), "excessive aliasing") {
+		return nil, p.Errorf(1, "use repeat and tasks in their place", "its aliases expand to far more than the file holds")
+	}
 	return first.Content[0], nil
 }
 
@@ -91,7 +96,7 @@ func (p *parser) read(root value) {
 	p.Notes = s.get("notes").texts()
 	for _, entry := range s.get("labels").entries("each label and its kind, as in {gpu: shared}") {
 		exclusive := chosen(entry, true, "exclusive or shared", map[string]bool{"exclusive": true, "shared": false})
-		p.Labels = append(p.Labels, yarn.Label{Name: entry.key, Exclusive: exclusive})
+		p.addLabel(entry, yarn.Label{Name: entry.key, Exclusive: exclusive})
 	}
 	for _, entry := range s.get("users").entries("each user and their groups, as in {alice: [analysts]}") {
 		p.Groups[entry.key] = entry.texts()
@@ -115,7 +120,7 @@ func (p *parser) nodeGroup(v value, index int) {
 	s.need("vcores", "16")
 	name, size, label := s.get("name").text(fmt.Sprint("group", index+1)), readSize(s), s.get("label").text("")
 	if label != "" && !slices.Contains(p.labelNames(), label) {
-		p.Labels = append(p.Labels, yarn.Label{Name: label, Exclusive: true})
+		p.addLabel(s.get("label"), yarn.Label{Name: label, Exclusive: true})
 	}
 	racks := s.get("rack").texts()
 	if len(racks) == 0 {
@@ -135,6 +140,18 @@ func (p *parser) nodeGroup(v value, index int) {
 		n := Node{Host: fmt.Sprintf("%s-%d", name, i+1), Rack: rackName(racks[i%len(racks)]), Label: label, Size: size}
 		p.Nodes, p.hosts[n.Host], p.racks[n.Rack] = append(p.Nodes, n), true, true
 	}
+}
+
+// addLabel refuses what rmadmin would, since a simulation's labels reach the core as stored ones, unchecked.
+func (p *parser) addLabel(v value, label yarn.Label) {
+	switch {
+	case len(p.Labels) == maxLabels:
+		v.fail("use fewer", "a cluster has at most %d labels", maxLabels)
+		return
+	case !regexp.MustCompile(`^[0-9a-zA-Z][\w-]{0,254}$`).MatchString(label.Name):
+		v.fail("give one name, of letters, digits, - and _", "%.80q cannot be a label", label.Name)
+	}
+	p.Labels = append(p.Labels, label)
 }
 
 func rackName(name string) string { return "/" + strings.TrimPrefix(name, "/") }

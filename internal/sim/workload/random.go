@@ -75,12 +75,12 @@ func (w *Workload) Arrivals(seed uint64) (all []Arrival, err error) {
 			all = append(all, Arrival{job, at, i, dice.Sub(1 + i)})
 		}
 		for _, stage := range job.Stages {
-			tasks += len(times) * stage.Tasks
+			tasks += len(times) * stage.Tasks * max(stage.Locality.places(), 1) // a master keeps books for each wish
 		}
 		switch {
 		case len(all) > maxArrivals || tasks > maxAllTasks:
 			return nil, w.Errorf(job.Line, "submit it less often, or simulate a shorter time",
-				"job %q takes the workload past its limit of %d submissions or %d tasks", job.Name, maxArrivals, maxAllTasks)
+				"job %q takes the workload past its limit of %d submissions or %d tasks, each counted once for every place that it wishes for", job.Name, maxArrivals, maxAllTasks)
 		case len(times) > 0 && times[len(times)-1] > Longest:
 			return nil, w.Errorf(job.Line, "lower repeat, or add until", "job %q is still arriving after 366 days", job.Name)
 		}

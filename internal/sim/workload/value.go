@@ -83,7 +83,9 @@ func (v value) section(keys ...string) section {
 	before := len(*v.faults)
 	s := section{value: v, entries: v.entries("some of the keys " + strings.Join(keys, ", ") + ", each followed by a colon and a space")}
 	for _, entry := range s.entries {
-		if !slices.Contains(keys, entry.key) {
+		if entry.key == "<<" {
+			entry.fail("write the keys out, or let an alias stand for a whole value, as in stages: *usual", "keys cannot be merged in")
+		} else if !slices.Contains(keys, entry.key) {
 			entry.fail(suggest(entry.key, keys, "the keys here are "+strings.Join(keys, ", ")), "this key is not known in %s", cmp.Or(v.key, "a workload"))
 		}
 	}

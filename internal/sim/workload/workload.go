@@ -17,6 +17,7 @@ import (
 // The bounds of a workload, which keep a slip of the finger from using up the machine.
 const (
 	maxNodes    = 100_000
+	maxLabels   = 256 // as in the daemon
 	maxArrivals = 1_000_000
 	maxTasks    = 1_000_000 // in one stage
 	maxAllTasks = 100_000_000
@@ -99,7 +100,10 @@ type Locality struct {
 }
 
 // Wished reports whether the tasks care where they run.
-func (l Locality) Wished() bool { return l.Replicas+len(l.Hosts)+len(l.Racks) > 0 }
+func (l Locality) Wished() bool { return l.places() > 0 }
+
+// places is how many each task wishes for.
+func (l Locality) places() int { return l.Replicas + len(l.Hosts) + len(l.Racks) }
 
 // Errorf is a fault at a line of the file.
 func (w *Workload) Errorf(line int, fix, format string, args ...any) error {

@@ -113,14 +113,17 @@ func TestFaultsNameTheirLineCauseAndFix(t *testing.T) {
 		stage("locality: {hosts: group1-2}"): `4: hosts: the workload has no "group1-2"; did you mean group1-1?`,
 		stage("locality: {strict: true}"):    "4: locality: it says too little; add one of replicas, hosts, racks",
 
-		stage("tags: a, locality: {replicas: 1}"):                        "4: locality: in YARN, a request with tags",
-		stage("constraints: {affinity: zk}"):                             `4: affinity: no stage has the tag "zk"`,
-		stage("tags: a, constraints: {cardinality: a, min: 2, max: 1}"):  "4: cardinality: it needs a min that is not above its max",
-		stage("tags: a, constraints: {affinity: a, anti-affinity: a}"):   "4: anti-affinity: it cannot be combined with affinity",
-		nodes + "jobs: {stages: {duration: {uniform: [2m, 1m]}}}":        "2: uniform: it takes the shortest time and then the longest",
-		nodes + "jobs: {stages: {duration: {lognormal: {median: 1m}}}}":  "2: lognormal: p95 is missing",
-		"jobs: {stages: {duration: 1s}}\nnodes: {count: 2, memory: 8g}":  "2: nodes: vcores is missing",
-		nodes + "jobs: &self\n  - stages: {duration: 1s}\n    at: *self": "3: at: a set of keys does not fit here",
+		job("<<: {queue: a}"): "4: <<: keys cannot be merged in",
+		job("repeat: 9\n  - {repeat: 9, stages: {tasks: 1000000, duration: 1s, locality: {replicas: 16}}}"): `5: job "job2" takes the workload past its limit`,
+		"jobs: {stages: {duration: 1s}}\nnodes: {memory: 8g, vcores: 8, label: 'gpu,ssd'}":                  `2: label: "gpu,ssd" cannot be a label`,
+		stage("tags: a, locality: {replicas: 1}"):                                                           "4: locality: in YARN, a request with tags",
+		stage("constraints: {affinity: zk}"):                                                                `4: affinity: no stage has the tag "zk"`,
+		stage("tags: a, constraints: {cardinality: a, min: 2, max: 1}"):                                     "4: cardinality: it needs a min that is not above its max",
+		stage("tags: a, constraints: {affinity: a, anti-affinity: a}"):                                      "4: anti-affinity: it cannot be combined with affinity",
+		nodes + "jobs: {stages: {duration: {uniform: [2m, 1m]}}}":                                           "2: uniform: it takes the shortest time and then the longest",
+		nodes + "jobs: {stages: {duration: {lognormal: {median: 1m}}}}":                                     "2: lognormal: p95 is missing",
+		"jobs: {stages: {duration: 1s}}\nnodes: {count: 2, memory: 8g}":                                     "2: nodes: vcores is missing",
+		nodes + "jobs: &self\n  - stages: {duration: 1s}\n    at: *self":                                    "3: at: a set of keys does not fit here",
 	} {
 		w, err := Parse("w.yaml", []byte(text))
 		if err == nil {
@@ -129,6 +132,14 @@ func TestFaultsNameTheirLineCauseAndFix(t *testing.T) {
 		if err == nil || !strings.HasPrefix(err.Error(), "w.yaml:"+message) || strings.Contains(err.Error(), "\n") {
 			t.Errorf("%q\ngives %v\nwant only %s", text, err, message)
 		}
+	}
+}
+
+func TestAliasesCannotMultiplyASmallFile(t *testing.T) {
+	many := func(item string) string { return strings.Repeat(", "+item, 100) }
+	_, err := Parse("w.yaml", []byte(nodes+"jobs: [&j {stages: [&s {duration: [1s"+many("1s")+"]}"+many("*s")+"]}"+many("*j")+"]"))
+	if err == nil || !strings.Contains(err.Error(), "aliases expand") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -1,0 +1,43 @@
+package report
+
+import (
+	"strings"
+
+	"heddle/internal/sim"
+	"heddle/internal/sim/workload"
+)
+
+// placeRefused counts a submission that was turned away in the queue that it was meant for, in place of the name that
+// it gave. Else a queue that refuses half of its jobs would seem to finish them all.
+func placeRefused(results []*sim.Result) {
+	leaves := map[string]bool{}
+	byName := map[string]string{} // "" if two leaves have that name
+	for _, result := range results {
+		for _, q := range result.Queues {
+			name := q.Path[strings.LastIndexByte(q.Path, '.')+1:]
+			if path, taken := byName[name]; taken && path != q.Path {
+				byName[name] = ""
+			} else {
+				byName[name] = q.Path
+			}
+			leaves[q.Path] = true
+		}
+	}
+	for _, result := range results {
+		placed := map[*workload.Job]string{} // which follows placement rules too
+		for _, job := range result.Jobs {
+			if job.Queue != job.Job.Queue {
+				placed[job.Job] = job.Queue
+			}
+		}
+		for i := range result.Jobs {
+			job := &result.Jobs[i]
+			for _, path := range [...]string{job.Queue, placed[job.Job], "root." + job.Queue, byName[job.Queue]} {
+				if leaves[path] {
+					job.Queue = path
+					break
+				}
+			}
+		}
+	}
+}
