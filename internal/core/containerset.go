@@ -11,30 +11,34 @@ import (
 // A containerSet holds an application's or a node's containers by id. The zero value is empty.
 //
 // It is a hash table with linear probing. A large cluster has thousands of these and visits each too seldom for it to
-// stay in the processor's cache, so what counts is the memory that a lookup waits for: one place here, and four in a
-// Go map.
+// stay in the processor's cache, so what counts is the memory that a lookup waits for: one small slot here, and four
+// places in a Go map.
 type containerSet struct {
 	slots []containerSlot // a power of two, and never full
 	count int
 }
 
 type containerSlot struct {
-	id yarn.ContainerID
-	ct *container // nil if the slot is free
+	hash uint64
+	ct   *container // nil if the slot is free
 }
 
-// home is where the search for an id starts.
-func (s *containerSet) home(id yarn.ContainerID) int {
+func hashOf(id yarn.ContainerID) uint64 {
 	const golden = 0x9e3779b97f4a7c15
-	hash := (uint64(id.Attempt.App.Seq)<<24 ^ uint64(id.Attempt.Number)<<56 ^ uint64(id.ID)) * golden
+	return (uint64(id.Attempt.App.Seq)<<24 ^ uint64(id.Attempt.Number)<<56 ^ uint64(id.ID)) * golden
+}
+
+// home is where the search for a hash starts.
+func (s *containerSet) home(hash uint64) int {
 	slot, _ := bits.Mul64(hash, uint64(len(s.slots)))
 	return int(slot)
 }
 
 // find returns the slot that has id, or else the free one where it belongs.
 func (s *containerSet) find(id yarn.ContainerID) int {
-	i := s.home(id)
-	for s.slots[i].ct != nil && (s.slots[i].id.ID != id.ID || s.slots[i].id.Attempt != id.Attempt) {
+	hash := hashOf(id)
+	i := s.home(hash)
+	for s.slots[i].ct != nil && (s.slots[i].hash != hash || s.slots[i].ct.ID != id) {
 		i = (i + 1) & (len(s.slots) - 1)
 	}
 	return i
@@ -53,7 +57,7 @@ func (s *containerSet) add(ct *container) {
 		s.slots = make([]containerSlot, max(4, 2*len(old)))
 		for _, slot := range old {
 			if slot.ct != nil {
-				s.slots[s.find(slot.id)] = slot
+				s.slots[s.find(slot.ct.ID)] = slot
 			}
 		}
 	}
@@ -61,7 +65,7 @@ func (s *containerSet) add(ct *container) {
 	if slot.ct == nil {
 		s.count++
 	}
-	*slot = containerSlot{ct.ID, ct}
+	*slot = containerSlot{hashOf(ct.ID), ct}
 }
 
 // remove closes the gap that it makes, by moving back each later entry whose search would cross it.
@@ -74,7 +78,7 @@ func (s *containerSet) remove(id yarn.ContainerID) {
 		return
 	}
 	for i := (gap + 1) & mask; s.slots[i].ct != nil; i = (i + 1) & mask {
-		if (i-s.home(s.slots[i].id))&mask >= (i-gap)&mask {
+		if (i-s.home(s.slots[i].hash))&mask >= (i-gap)&mask {
 			s.slots[gap], gap = s.slots[i], i
 		}
 	}

@@ -1,0 +1,25 @@
+package rm
+
+import "testing"
+
+func TestTheCollectorsRoomFollowsTheLoad(t *testing.T) {
+	const live = 100 << 20
+	var p pacer
+	for _, step := range []struct {
+		what              string
+		seconds, mb, room int
+	}{
+		{"calm", 10, 10, leastRoom},
+		{"one burst", 1, 300, 100},
+		{"busy", 20, 205, 200},
+		{"frantic", 20, 2000, mostRoom},
+		{"calm again", 20, 10, leastRoom},
+	} {
+		for range step.seconds {
+			p.observe(p.allocated+uint64(step.mb)<<20, live)
+		}
+		if p.room != step.room {
+			t.Errorf("%s: the room is %d%%, want %d%%", step.what, p.room, step.room)
+		}
+	}
+}
