@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net"
 	"net/http"
+	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -65,6 +66,15 @@ func (c *cluster) killActive() {
 	c.t.Helper()
 	check(c.t, c.peers[c.awaitActive()].Kill())
 	c.awaitActive()
+}
+
+// wantBulkReads fails if a takeover fell back on reading a node at a time.
+func (c *cluster) wantBulkReads(d *harness.Daemon) {
+	c.t.Helper()
+	text, err := os.ReadFile(d.Log)
+	if check(c.t, err); strings.Contains(string(text), "a node at a time") {
+		c.t.Errorf("the takeover was slow:\n%s", text)
+	}
 }
 
 // rmadmin is ours, and says yes if it is asked.

@@ -77,6 +77,7 @@ func TestFailover(t *testing.T) {
 	wantMatch(t, run(t, c.Command(t.Context(), c.Binary, "queue", "-status", "late"), 0), "Queue Name : late")
 	c.awaitRecovery(sleeper, yarn.AppAccepted, 1)
 	c.awaitRecovery(large.ID, yarn.AppAccepted, 0)
+	c.wantBulkReads(c.peers["rm2"])
 	check(t, c.peers["rm1"].Start(t.Context()))
 	c.checkRoles("rm2", "rm1")
 	wantMatch(t, c.hadoopRmadmin(0, "-getAllServiceState"), c.stateLine("rm1", "standby   "), c.stateLine("rm2", "active    "))
@@ -205,10 +206,52 @@ func TestFailoverBehindAccessLists(t *testing.T) {
 	await(t, "the active to step down", func() bool { return strings.HasPrefix(c.peek("rm1", "/isActive"), "405") })
 	check(t, ensemble.Start(t.Context()))
 	c.awaitActive("rm1")
+	c.wantBulkReads(closed)
 	check(t, closed.Stop())
 
 	_ = ensemble.Stop() // a JVM exits with 143
 	c.launch(c.ZooKeeper("-Dzookeeper.sessionRequireClientSASLAuth=true",
 		"-Dzookeeper.authProvider.1=org.apache.zookeeper.server.auth.SASLAuthenticationProvider"))
 	refused("it requires SASL")
+}
+
+// The three servers are links to one. The first is always silent, and the others take turns.
+func TestFailoverOutlastsOneServerOfThree(t *testing.T) {
+	inLongSet(t)
+	c := newPair(t, unhurried)
+	c.launch(c.ZooKeeper(c.JavaOptions...))
+	var links []*link
+	var servers []string
+	for i := range 3 {
+		links = append(links, newLink(t, c.Settings[harness.ZooKeeperAddress]))
+		servers = append(servers, links[i].Addr().String())
+	}
+	links[0].cut.Lock()
+	defer links[0].cut.Unlock()
+	c.startPeers(harness.Heddle, map[string]string{harness.ZooKeeperAddress: strings.Join(servers, ", ") + "/site/a"})
+	check(t, c.peers["rm2"].Stop()) // without the chroot, it is of another cluster
+	first := c.submitUnmanaged()
+	for _, l := range links[1:] {
+		l.cut.Lock()
+		id := c.submitUnmanaged()
+		l.cut.Unlock()
+		if c.submitUnmanaged().Cluster != first.Cluster {
+			t.Fatalf("the active lost its term:\n%s", harness.Tail(c.peers["rm1"].Log))
+		}
+		_, _, err := c.zooKeeper().Get("/site/a/heddle/pair/live/" + id.String())
+		check(t, err)
+	}
+}
+
+// A rebuilt ensemble turns away every session that has seen more than it has.
+func TestFailoverOnARebuiltZooKeeper(t *testing.T) {
+	inLongSet(t)
+	c := newPair(t, nil)
+	ensemble := c.launch(c.ZooKeeper(c.JavaOptions...))
+	c.peers = map[string]*harness.Daemon{"rm1": c.launch(c.Peer(harness.Heddle, "rm1", nil))}
+	c.awaitActive("rm1")
+	standby := c.launch(c.Peer(harness.Heddle, "rm2", nil))
+	await(t, "it to stand by", func() bool { return strings.Contains(harness.Tail(standby.Log), "standing by") })
+	check(t, errors.Join(ensemble.Kill(), c.peers["rm1"].Kill(), os.RemoveAll(filepath.Join(c.Dir, "zookeeper/version-2")), ensemble.Start(t.Context())))
+	c.awaitActive("rm2")
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"path"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -32,6 +33,7 @@ type client struct {
 	*ensemble
 	hook   func(apply func() error) error
 	closed bool
+	away   atomic.Bool
 }
 
 func newEnsemble() *ensemble { return &ensemble{nodes: map[string]node{"/": {}}} }
@@ -82,7 +84,13 @@ func (c *client) Close() {
 }
 
 func (*client) AddAuth(string, []byte) error { return nil }
-func (*client) State() zk.State              { return zk.StateHasSession }
+
+func (c *client) State() zk.State {
+	if c.away.Load() {
+		return zk.StateConnecting
+	}
+	return zk.StateHasSession
+}
 
 func (c *client) find(name string) (node, *zk.Stat, error) {
 	c.mu.Lock()

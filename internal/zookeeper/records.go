@@ -52,11 +52,7 @@ func (t *Term) Load(folders ...string) (Records, error) {
 	if err != nil {
 		return nil, err
 	}
-	values := make([][]byte, len(keys))
-	err = t.forEach(len(keys), func(i int) (err error) {
-		values[i], _, err = t.conn.Get(t.path(keys[i]))
-		return err
-	})
+	values, err := t.read(keys)
 	if err == nil {
 		err = t.applyACL(folders, keys)
 	}
@@ -96,6 +92,24 @@ func (t *Term) list(folders []string) (keys []Key, err error) {
 		}
 	}
 	return keys, err
+}
+
+// read leaves whatever goes wrong in bulk to the client, which can retry it or explain it.
+func (t *Term) read(keys []Key) ([][]byte, error) {
+	paths := make([]string, len(keys))
+	for i, k := range keys {
+		paths[i] = t.path(k)
+	}
+	values, err := t.readInBulk(paths)
+	if err == nil {
+		return values, nil
+	}
+	t.log.Info("reading the state a node at a time, which is slower; ZooKeeper before 3.6 has no other way", "cause", err)
+	values = make([][]byte, len(paths))
+	return values, t.forEach(len(paths), func(i int) (err error) {
+		values[i], _, err = t.conn.Get(paths[i])
+		return err
+	})
 }
 
 // forEach makes n requests, many at a time.

@@ -29,6 +29,7 @@ type Term struct {
 	*Session
 	id      string
 	version int32 // of termNode
+	began   int64 // the zxid that follows every write of earlier terms
 	ctx     context.Context
 	end     context.CancelCauseFunc
 	lease   atomic.Pointer[time.Time]
@@ -59,14 +60,30 @@ func (s *Session) Campaign(ctx context.Context, id string) (*Term, error) {
 				_, holder, _ = strings.Cut(string(mark), " ")
 				s.log.Info("standing by", "active", holder)
 			}
-			<-changed // or the session has ended
-		} else if ctx.Err() == nil {
-			return nil, s.explain(err)
+			err = s.await(changed)
 		}
 		if ctx.Err() != nil {
 			return nil, fmt.Errorf("%s holds the lock in ZooKeeper", holder)
+		} else if err != nil {
+			return nil, s.explain(err)
 		}
 	}
+}
+
+// await waits for a watch, or the end of the session. It gives up on a session that stays away: an ensemble that has been
+// rebuilt or restored turns away a client that has seen later transactions, without ever saying that it has expired.
+func (s *Session) await(changed <-chan zk.Event) error {
+	for away := 0; away < 2; {
+		select {
+		case <-changed:
+			return nil
+		case <-time.After(s.timeout):
+		}
+		if away++; s.Connected() {
+			away = 0
+		}
+	}
+	return zk.ErrNoServer
 }
 
 func (s *Session) seize(id string) (*Term, error) {
@@ -81,7 +98,7 @@ func (s *Session) seize(id string) (*Term, error) {
 	if err != nil {
 		return nil, err
 	}
-	t.version = replies[1].Stat.Version
+	t.version, t.began = replies[1].Stat.Version, replies[1].Stat.Mzxid
 	t.ctx, t.end = context.WithCancelCause(context.Background())
 	t.extend(asked)
 	t.tending.Go(t.renew)

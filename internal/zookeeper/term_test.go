@@ -42,6 +42,20 @@ func TestOneAtATime(t *testing.T) {
 	})
 }
 
+func TestAStandbyDropsASessionThatStaysAway(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e := newEnsemble()
+		s, c := e.session(t)
+		e.nodes[s.at(leaderNode)] = node{} // whose holder is silent, so that no watch fires
+		c.away.Store(true)
+		brief, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		if _, err := s.Campaign(brief, "rm2"); !errors.Is(err, zk.ErrNoServer) {
+			t.Errorf("got %v", err)
+		}
+	})
+}
+
 func TestTheLeaseEndsBeforeTheGrantedSessionCan(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		term, c, _ := newEnsemble().win(t, "rm1")
@@ -126,6 +140,22 @@ func TestACrashLeavesEachNameWhole(t *testing.T) {
 			}
 		})
 	}
+}
+
+// These nodes are part of the format, as package store's fixture is for what they hold. Never change them.
+func TestFormat1Loads(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		e := newEnsemble()
+		for name, data := range map[string]string{
+			"": "", "/term": "", "/a": "", "/parts": "", "/a/small": "\x00whole", "/a/large": "\x0141.7 2", "/parts/41.7-0": "in ", "/parts/41.7-1": "pieces",
+		} {
+			e.nodes["/heddle/c"+name] = node{data: []byte(data), acl: zk.WorldACL(zk.PermAll), version: 41}
+		}
+		term, _, found := e.win(t, "rm1")
+		if same(t, found, Records{{"a", "small"}: []byte("whole"), {"a", "large"}: []byte("in pieces")}); term.version != 42 {
+			t.Errorf("the term is %d", term.version)
+		}
+	})
 }
 
 func TestADamagedNodeIsGivenAsFound(t *testing.T) {
