@@ -121,6 +121,7 @@ func (p *peer) attempt(ctx context.Context, ready func()) error {
 	}
 	term, err := session.Campaign(waiting, p.settings.addresses.ID)
 	if p.session.Store(nil); err != nil {
+		p.trouble.Store(&err)
 		return err
 	}
 	defer term.Close()
@@ -160,6 +161,7 @@ func (p *peer) serve(a *period, ready func()) (err error) {
 	defer func() { err = errors.Join(err, state.Close()) }()
 
 	a.daemon = newDaemon(settings, state, stored, p.log)
+	a.inOffice = a.term.Held
 	services := a.workers()
 	a.addCallPorts(services, p.ports, a.guarded, a.authenticate)
 	a.web = a.addRoutes(services)

@@ -27,7 +27,9 @@ func (p *peer) routes() http.Handler {
 		case r.Method == http.MethodGet && (path == rest.Root+"/info" || path == rest.Root && a != nil):
 			ws.Route(func(*http.Request) (ws.Answer, error) { return p.info(a, started), nil }).ServeHTTP(w, r)
 		case a != nil:
-			a.web.ServeHTTP(guardedWriter{w, a}, r)
+			guarded := guardedWriter{w, a}
+			a.web.ServeHTTP(guarded, r)
+			guarded.check() // a handler that has written nothing has answered 200
 		default:
 			standby.ServeHTTP(w, r)
 		}

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"heddle/internal/conf"
+	"heddle/internal/core"
 	"heddle/internal/protocol"
 	"heddle/internal/yarn"
 )
@@ -53,5 +54,28 @@ func TestOnlyAdministratorsMoveTheActiveRole(t *testing.T) {
 		if yarn.KindOf(err) != yarn.ErrAccessDenied {
 			t.Errorf("call %d: %v", i, err)
 		}
+	}
+}
+
+func TestOutOfOfficeItNeitherLaunchesNorSweeps(t *testing.T) {
+	r, unknown := newRig(t, nil), yarn.AppID{Cluster: 1, Seq: 1}
+	if !r.hasEnded(unknown) {
+		t.Error("the logs of an application that nobody knows are kept")
+	}
+	r.inOffice = func() bool { return false }
+	if r.hasEnded(unknown) {
+		t.Error("it would delete the logs of its successor's application")
+	}
+	if err := r.launcher.launch(t.Context(), core.Launch{}); err == nil || !strings.Contains(err.Error(), "is not Active") {
+		t.Errorf("a launch: %v", err)
+	}
+}
+
+func TestFailoverDoesNotStartOverLiveApplications(t *testing.T) {
+	r := newRig(t, nil)
+	ok(t, r.clients.Submit(as("ann"), r.submission(yarn.DefaultQueue)))
+	r.stop()
+	if err := New(configure(t, r.dir, pairValues(nil)), nil).Init(); err == nil || !strings.Contains(err.Error(), "would lose the live applications") {
+		t.Errorf("got %v", err)
 	}
 }

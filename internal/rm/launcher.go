@@ -66,6 +66,9 @@ func (l *launcher) cancel(attempt yarn.AttemptID) {
 }
 
 func (l *launcher) launch(ctx context.Context, launch core.Launch) error {
+	if !l.inOffice() { // a node that has yet to join the successor would obey
+		return l.settings.errStandby()
+	}
 	container := launch.Container
 	attempt := container.ID.Attempt
 	request, err := l.masterContext(launch)

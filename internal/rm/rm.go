@@ -49,7 +49,7 @@ func (r *ResourceManager) Init() error {
 	if r.settings.failover == nil {
 		return nil
 	}
-	return r.settings.failover.unplaced
+	return errors.Join(r.settings.failover.unplaced, store.CheckNoneLeftBehind(r.settings.store))
 }
 
 // Run serves until ctx ends. Containers go on running after that, for the next ResourceManager to take up.
@@ -100,6 +100,9 @@ type daemon struct {
 
 	heartbeatMode bool // every heartbeat is an offer, so none may be left out
 
+	// inOffice is false from the moment that another ResourceManager may have taken over, which is before this one stops.
+	inOffice func() bool
+
 	loop     *loop
 	masters  *masters
 	tracker  *tracker
@@ -110,7 +113,7 @@ type daemon struct {
 
 func newDaemon(settings Settings, state *store.Store, stored core.Stored, log *slog.Logger) *daemon {
 	d := &daemon{
-		settings: settings, log: log, cluster: stored.Cluster, store: state,
+		settings: settings, log: log, cluster: stored.Cluster, store: state, inOffice: func() bool { return true },
 		keys:  keys{auth.NewRing(state.MasterKeys()), auth.NewRing(auth.NewKeys()), auth.NewRing(auth.NewKeys())},
 		users: identity.New(settings.identity, log), racks: topology.New(settings.topology, log),
 	}

@@ -24,10 +24,13 @@ func readSweeper(c *conf.Config) (*logfile.Sweeper, error) {
 
 func (d *daemon) sweepLogs(ctx context.Context, ready func()) error {
 	if ready(); d.settings.sweeper != nil {
-		d.settings.sweeper.Run(ctx, func(id yarn.AppID) (ended bool) {
-			d.loop.read(func(c *core.Core) { ended = !c.Holds(id) })
-			return ended
-		}, d.log)
+		d.settings.sweeper.Run(ctx, d.hasEnded, d.log)
 	}
 	return nil
+}
+
+// hasEnded is true of an application that is not known, unless a successor may know it.
+func (d *daemon) hasEnded(id yarn.AppID) (ended bool) {
+	d.loop.read(func(c *core.Core) { ended = !c.Holds(id) })
+	return ended && d.inOffice()
 }

@@ -7,6 +7,7 @@ import (
 
 	"heddle/internal/core"
 	"heddle/internal/yarn"
+	"heddle/internal/zookeeper"
 )
 
 // sparkLike has about what spark-submit sends: four files, six variables and a command of twenty words.
@@ -49,6 +50,21 @@ func BenchmarkOpen(b *testing.B) {
 			same(b, len(r.stored.Apps), size.live)
 		})
 	}
+}
+
+// BenchmarkTakeOver leaves out the time that ZooKeeper takes to answer.
+func BenchmarkTakeOver(b *testing.B) {
+	const live = 10_000
+	m := &memory{records: zookeeper.Records{}}
+	r := newRig(b).takeOver(m)
+	for n := range live {
+		r.send(submit(sparkLike(n)))
+	}
+	for r.save(); b.Loop(); {
+		r.stored = core.Stored{}
+		r.takeOver(m)
+	}
+	same(b, len(r.stored.Apps), live)
 }
 
 // BenchmarkLives takes 100 applications at a time through their six writes, each durable before the next.

@@ -63,10 +63,14 @@ func openDatabase(file *os.File, fresh, durable bool) (*database, error) {
 				return err
 			}
 		}
+		mapped := 0
+		if !durable {
+			mapped = 256 << 20 // only addresses; each time that bbolt maps more, it copies all of the transaction
+		}
 		// The free list stays on disk, as it does by default: rebuilding it would read the whole history at each start.
 		d.bolt, err = bolt.Open(file.Name(), 0, &bolt.Options{
 			OpenFile: func(string, int, os.FileMode) (*os.File, error) { return file, nil },
-			Timeout:  time.Nanosecond, NoSync: !durable, NoGrowSync: !durable, NoStatistics: true,
+			Timeout:  time.Nanosecond, NoSync: !durable, NoGrowSync: !durable, NoStatistics: true, InitialMmapSize: mapped,
 		})
 		return err
 	})

@@ -112,18 +112,27 @@ func TestFormat1Opens(t *testing.T) {
 	same(t, r.logged.String(), "")
 }
 
-func writeFixture(t *testing.T) {
-	r := newRig(t).saveSamples()
+func (r *rig) setFixtureStart() *rig {
 	for _, p := range startPlaces {
-		check(t, r.db.update(func(t txn) error { return t.put(p, &storepb.Start{Epoch: 41, ClusterTimestamp: fixtureCluster}) }))
+		check(r.t, r.db.update(func(t txn) error { return t.put(p, &storepb.Start{Epoch: 41, ClusterTimestamp: fixtureCluster}) }))
 	}
-	f, err := os.OpenFile(fmt.Sprintf("testdata/format-%d.db.gz", format), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-	check(t, err)
-	packer := gzip.NewWriter(f)
-	_, err = packer.Write(r.bytes())
+	return r
+}
+
+func writeFixture(t *testing.T) {
+	var packed bytes.Buffer
+	packer := gzip.NewWriter(&packed)
+	_, err := packer.Write(newRig(t).saveSamples().setFixtureStart().bytes())
 	check(t, err)
 	check(t, packer.Close())
-	check(t, f.Close())
+	createFixture(t, fmt.Sprintf("format-%d.db.gz", format), packed.Bytes())
+}
+
+// createFixture never replaces one.
+func createFixture(t *testing.T, name string, data []byte) {
+	if _, err := os.Stat("testdata/" + name); err != nil {
+		check(t, os.WriteFile("testdata/"+name, data, 0o644))
+	}
 }
 
 func TestResourceTypesMayChange(t *testing.T) {

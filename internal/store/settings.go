@@ -15,6 +15,8 @@ const (
 	keyClass    = "yarn.resourcemanager.store.class"
 	keyMaxEnded = "heddle.resourcemanager.history.max-applications"
 	keyMaxAge   = "heddle.resourcemanager.history.max-age-days"
+
+	keyMaxStored = "yarn.resourcemanager.state-store.max-completed-applications"
 )
 
 // Settings say where state is kept, and for how long.
@@ -48,7 +50,13 @@ func ReadSharedSettings(r *conf.Reader) Settings {
 		r.Warn(keyClass, "ignored, since failover keeps the state in ZooKeeper", "")
 	}
 	completed := r.Int("yarn.resourcemanager.max-completed-applications", 1000, 1, math.MaxInt32)
-	s.MaxEnded = min(s.MaxEnded, completed, r.Int("yarn.resourcemanager.state-store.max-completed-applications", completed, 1, math.MaxInt32))
+	s.MaxEnded = min(s.MaxEnded, completed)
+	// Sites set 0 to speed up Hadoop's takeover, and its memory still answers for ended applications. Here the store does.
+	if stored := r.Int(keyMaxStored, completed, 0, math.MaxInt32); stored > 0 {
+		s.MaxEnded = min(s.MaxEnded, stored)
+	} else {
+		r.Warn(keyMaxStored, "ignored, since with 0 no client could learn how its application ended", "")
+	}
 	return s
 }
 

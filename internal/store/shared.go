@@ -6,8 +6,13 @@ import (
 	"log/slog"
 	"net/url"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
 
 	"heddle/internal/core"
 	"heddle/internal/store/record"
@@ -26,6 +31,37 @@ type Shared interface {
 }
 
 var sharedKinds = []kind{kindMeta, kindSubmission, kindLive, kindNode, kindEnded, bucketDamaged}
+
+// CheckNoneLeftBehind fails if the file from before failover was switched on holds live applications. ZooKeeper knows
+// nothing of them, so their containers would be killed as soon as their nodes registered.
+func CheckNoneLeftBehind(settings Settings) error {
+	path := filepath.Join(settings.Dir, stateName)
+	if _, err := os.Stat(path); err != nil || !settings.Durable {
+		return nil //nolint:nilerr // there is no file that a ResourceManager of this user could have kept
+	}
+	var live int
+	err := guard(func() error {
+		db, err := bolt.Open(path, 0, &bolt.Options{ReadOnly: true, Timeout: time.Nanosecond})
+		if err != nil {
+			return err
+		}
+		defer db.Close()
+		return db.View(func(tx *bolt.Tx) error {
+			live = len(txn{Tx: tx}.all(kindLive))
+			return nil
+		})
+	})
+	switch {
+	case errors.Is(err, bolterrors.ErrTimeout):
+		return fmt.Errorf("%s is in use by a ResourceManager without failover; stop that one, or set %s to another directory", path, keyDir)
+	case err != nil:
+		return fmt.Errorf("cannot tell whether %s holds live applications, which failover would lose: %w; move it away to go on without them", path, err)
+	case live > 0:
+		return fmt.Errorf("failover would lose the live applications in %s (%d), since it keeps its state in ZooKeeper; "+
+			"run without it until they have ended, or move that file away to give them up", path, live)
+	}
+	return nil
+}
 
 // OpenShared is Open for a ResourceManager that has won the election.
 func OpenShared(shared Shared, settings Settings, types yarn.ResourceTypes, log *slog.Logger) (*Store, core.Stored, error) {

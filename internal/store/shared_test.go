@@ -1,12 +1,18 @@
 package store
 
 import (
+	"encoding/json"
+	"fmt"
 	"log/slog"
 	"maps"
+	"os"
 	"slices"
+	"strings"
+	"syscall"
 	"testing"
 	"testing/synctest"
 
+	"heddle/internal/conf"
 	"heddle/internal/core"
 	"heddle/internal/yarn"
 	"heddle/internal/zookeeper"
@@ -67,6 +73,70 @@ func TestASuccessorFindsEverything(t *testing.T) {
 	})
 }
 
+// A sharedFixture has records by folder and name.
+type sharedFixture map[string][]byte
+
+func TestSharedFormat1Opens(t *testing.T) {
+	if *newFixture {
+		writeSharedFixture(t)
+	}
+	text, err := os.ReadFile("testdata/zookeeper-1.json")
+	check(t, err)
+	var fixture sharedFixture
+	check(t, json.Unmarshal(text, &fixture))
+	m := &memory{records: zookeeper.Records{}}
+	for path, value := range fixture {
+		folder, name, _ := strings.Cut(path, "/")
+		m.records[zookeeper.Key{Folder: folder, Name: name}] = value
+	}
+	r := newRig(t).takeOver(m)
+	r.checkSamples()
+	same(t, r.stored.Labelling, sampleLabelling)
+	same(t, []int64{r.stored.Epoch, r.stored.Cluster}, []int64{42, fixtureCluster + 1})
+	same(t, r.logged.String(), "")
+}
+
+func writeSharedFixture(t *testing.T) {
+	r, m := sharedSamples(t)
+	r.save(core.Write{Labelling: &sampleLabelling}).setFixtureStart()
+	fixture := sharedFixture{}
+	for k, value := range m.records {
+		fixture[k.Folder+"/"+k.Name] = value
+	}
+	text, err := json.MarshalIndent(fixture, "", " ")
+	check(t, err)
+	createFixture(t, fmt.Sprintf("zookeeper-%d.json", format), append(text, '\n'))
+}
+
+func TestANewerSharedFormatIsLeftAlone(t *testing.T) {
+	r, m := sharedSamples(t)
+	m.records[startPlaces[0].sharedKey()] = frame(startPlaces[0], format+1, nil)
+	before := maps.Clone(m.records)
+	_, _, err := OpenShared(m, r.settings, r.types, slog.New(slog.DiscardHandler))
+	failsWith(t, err, "newer Heddle", "run that version")
+	same(t, m.records, before)
+}
+
+func TestFailoverLeavesNoApplicationBehind(t *testing.T) {
+	r := newRig(t)
+	check(t, CheckNoneLeftBehind(r.settings))
+	failsWith(t, CheckNoneLeftBehind(r.saveSamples().settings), "in use by a ResourceManager")
+	r.close()
+	failsWith(t, CheckNoneLeftBehind(r.settings), "would lose the live applications in "+r.file()+" (2)")
+	r.open().save(core.Write{Ended: sampleEnded(1)}, core.Write{Ended: sampleEnded(2)}).close()
+	check(t, CheckNoneLeftBehind(r.settings))
+	check(t, os.Truncate(r.file(), 100))
+	failsWith(t, CheckNoneLeftBehind(r.settings), "cannot tell", "move it away")
+}
+
+func TestHadoopsLimitsBoundTheSharedHistory(t *testing.T) {
+	for value, want := range map[string][]int{"5000": {1000, 0}, "7": {7, 0}, "0": {1000, 1}} {
+		r := conf.FromMap(map[string]string{keyMaxStored: value, keyDir: "/state"}).Reader()
+		same(t, []int{ReadSharedSettings(r).MaxEnded, len(r.Warnings()) - 1}, want) // one is for the directory
+		check(t, r.Err())
+	}
+}
+
 func TestOnlyTheLastEndedAreShared(t *testing.T) {
 	r, m := sharedSamples(t)
 	for n := 4; n <= 6; n++ {
@@ -99,5 +169,16 @@ func TestADeposedWriterSaysNothing(t *testing.T) {
 		check(t, stop())
 		same(t, len(answers), 0)
 		same(t, r.list(yarn.AppFilter{}), []int{3})
+	})
+}
+
+func TestAWriterWhoseCopyFailsMakesWay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, _ := sharedSamples(t)
+		answers, stop := r.run(func() error { return syscall.ENOSPC })
+		r.send(submit(sampleLive(7)))
+		synctest.Wait()
+		failsWith(t, stop(), "cannot write the state", "no space")
+		same(t, len(answers), 0)
 	})
 }

@@ -30,7 +30,8 @@ func (s *Store) Write(w core.Write) {
 	}
 }
 
-// Run commits writes until ctx ends, and then those that are still pending; it fails only if those cannot be stored.
+// Run commits writes until ctx ends, and then those that are still pending; it fails only if those cannot be stored,
+// or if the copy of shared state cannot be written, which is for another ResourceManager to mend.
 // Whatever arrives during one commit goes into the next, so groups grow with the load and nothing waits on a timer.
 // It calls written and refused from its own goroutine, and a refusal comes before any Written that covers it.
 func (s *Store) Run(ctx context.Context, ready func(), written func(core.Written), refused func(core.WriteRefused)) error {
@@ -49,7 +50,7 @@ type writer struct {
 	pending batch
 	outage  error // why submissions are refused: from a failed commit until the disk has shown room again
 	stuck   bool  // the last commit failed, so the next waits for retry
-	deposed bool  // by another ResourceManager, so the daemon is about to stop
+	quit    error // why a commit to shared state failed, after which there is no other
 	backoff time.Duration
 	retry   <-chan time.Time // nil outside an outage
 
@@ -60,7 +61,7 @@ func (w *writer) run(ctx context.Context) error {
 	w.pending = newBatch()
 	pruning := time.NewTimer(pruneInterval)
 	defer pruning.Stop()
-	for {
+	for w.quit == nil {
 		select {
 		case <-w.queued:
 			if w.collect(); !w.stuck {
@@ -72,12 +73,16 @@ func (w *writer) run(ctx context.Context) error {
 			pruning.Reset(w.prune())
 		case <-ctx.Done():
 			w.collect()
-			if w.commit(); w.stuck && !w.deposed {
+			if w.commit(); w.stuck && w.quit == nil {
 				return fmt.Errorf("the last changes, which nobody was told were safe, could not be saved in %s: %w", w.path, w.outage)
 			}
 			return nil
 		}
 	}
+	if errors.Is(w.quit, zookeeper.ErrDeposed) { // which stops the daemon by itself
+		return nil
+	}
+	return fmt.Errorf("cannot write the state in %s: %w; check that this disk has room", w.path, w.quit)
 }
 
 func (w *writer) collect() {
@@ -109,8 +114,10 @@ func (w *writer) commit() {
 }
 
 func (w *writer) fail(err error) {
-	// The successor may find these changes, so nobody may be told that they were refused. Their clients will ask it.
-	if w.deposed = errors.Is(err, zookeeper.ErrDeposed); w.deposed {
+	// ZooKeeper may have these changes even if only the copy failed, so nobody may be told that they were refused.
+	// Their clients will ask the successor, whose disk may well be sound.
+	if w.db.shared != nil {
+		w.quit = err
 		return
 	}
 	if w.outage == nil {
