@@ -5,6 +5,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"heddle/internal/sched"
 	"heddle/internal/yarn"
@@ -162,13 +163,17 @@ func (c *Core) checkNodeLabels(change yarn.LabelChange, after *labelTable) error
 	for id := range c.nodes.byID {
 		known[id], known[yarn.NodeID{Host: id.Host}] = true, true
 	}
+	var unknown []string
 	for _, n := range change.Replace {
 		if n.Label != "" && after.find(n.Label) < 0 {
 			return errUnknownLabel(n.Label)
 		}
 		if change.OnlyKnown && !known[n.Node] {
-			return yarn.ErrRefused.Errorf("Failed to replace labels as there are unknown nodes: [%v]; `yarn node -list -all` lists the known ones", n.Node)
+			unknown = append(unknown, strings.TrimSuffix(n.Node.String(), ":0"))
 		}
+	}
+	if unknown != nil {
+		return yarn.ErrRefused.Errorf("Failed to replace labels as there are unknown nodes: [%.2000s]; `yarn node -list -all` lists the known ones", strings.Join(unknown, ", "))
 	}
 	return nil
 }

@@ -65,9 +65,6 @@ func (h holdings) Evict(entry *sched.Container, why sched.Eviction) {
 	ct.end(containerTaken, yarn.ExitPreempted, diagnostics)
 }
 
-// Preempted is what has been taken from all applications since this ResourceManager became active.
-func (c *Core) Preempted() yarn.Preempted { return c.sched.Root().Preempted }
-
 // warning lists the containers that are to be taken, of those that the master knows, or is nil.
 func (a *app) warning() *yarn.Preemption {
 	warned := a.entry.Warned()

@@ -15,6 +15,7 @@ import (
 type recovery struct {
 	epoch    int64
 	started  time.Time
+	resumed  time.Time                  // when grants were last allowed again
 	over     bool                       // the scheduling wait has passed
 	expected map[yarn.NodeID]bool       // the nodes that are not back yet; nothing is granted without them
 	masters  map[yarn.NodeID][]*attempt // by the node that should have each one's container
@@ -102,7 +103,7 @@ func (r *recovery) nodeBack(n *node, registration *yarn.NodeRegistration) {
 	delete(r.masters, n.id)
 	if r.expected[n.id] {
 		if delete(r.expected, n.id); len(r.expected) == 0 {
-			n.core.sched.Pause(false)
+			n.core.resume()
 		}
 	}
 }
@@ -167,13 +168,18 @@ func (n *node) adopt(reported *yarn.NodeContainer) {
 	}
 }
 
+func (c *Core) resume() {
+	c.recovery.resumed = c.now
+	c.sched.Pause(false)
+}
+
 // stopWaiting gives up on the nodes that are not back. A master that has registered may still be alive on one, and
 // has its usual time to call. One that has not is started again now, if it may be.
 func (c *Core) stopWaiting() {
 	r := &c.recovery
 	r.over = true
 	c.sched.CapToNodes()
-	c.sched.Pause(false)
+	c.resume()
 	for _, id := range slices.SortedFunc(maps.Keys(r.expected), yarn.NodeID.Compare) {
 		c.note("node not back after the restart", id, "")
 		c.write(Write{Node: &NodeRecord{ID: id, Gone: true}})

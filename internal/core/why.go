@@ -31,7 +31,7 @@ func (c *Core) sampleWaits() {
 			continue
 		}
 		a.waits.add(reason, a.unsampled(c.now))
-		if !a.entry.Started && reason != sched.Recovering {
+		if !a.entry.Started && reason != sched.Recovering && c.lastTick.After(c.recovery.resumed) {
 			if longest, _ := c.sched.MaxWait(a.entry.Queue); longest > 0 && c.now.Sub(a.Submitted) >= longest {
 				overdue = append(overdue, a)
 			}

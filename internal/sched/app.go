@@ -122,11 +122,10 @@ func (s *Scheduler) Move(app *App, queue string, by acl.User) error {
 		return err
 	}
 	s.settle()
-	for _, a := range app.accounts[1:] {
-		if p := a.Partition; a.PendingContainers > 0 || p == app.MasterIn || p.Label == app.Label {
-			if !s.policy.(Partitioner).MayUse(to, p.Label) {
-				return yarn.ErrRefused.Errorf("%v uses the label %q, which is not among the accessible-node-labels of queue %s", app.ID, p.Label, to.Path)
-			}
+	for _, p := range s.partitions[1:] {
+		uses := p == app.MasterIn || p.Label == app.Label || app.In(p) != nil && app.In(p).PendingContainers > 0
+		if uses && !s.policy.(Partitioner).MayUse(to, p.Label) {
+			return yarn.ErrRefused.Errorf("%v uses the label %q, which is not among the accessible-node-labels of queue %s", app.ID, p.Label, to.Path)
 		}
 	}
 	name := app.User.Name

@@ -116,12 +116,13 @@ func (s *Scheduler) redeemClaims() {
 		if n.clearing == nil {
 			continue
 		}
-		n.clearing.ripe = false
-		for _, cl := range slices.Clone(n.clearing.claims) {
+		clearing := n.clearing
+		for _, cl := range slices.Clone(clearing.claims) {
 			if s.meetable(cl, nil) {
 				s.meet(cl)
 			}
 		}
+		clearing.ripe = false // only now, or a grant would list the node again
 	}
 	clear(s.ripe)
 	s.ripe = s.ripe[:0]

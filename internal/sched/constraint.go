@@ -122,6 +122,16 @@ func (k *Ask) founds(tag string, target *yarn.TagTarget) bool {
 	return slices.Contains(k.placement.tags, tag) && counts(target, k.App, k.App) && k.App.s.tags.count(tag, target, k.App) == 0
 }
 
+// wantsNear reports whether some rule, or an alternative in one, sets a least number for any of the tags.
+func wantsNear(rules []yarn.Constraint, tags []string) bool {
+	names := func(target yarn.TagTarget) bool {
+		return slices.ContainsFunc(target.Tags, func(tag string) bool { return slices.Contains(tags, tag) })
+	}
+	return slices.ContainsFunc(rules, func(c yarn.Constraint) bool {
+		return c.Min > 0 && slices.ContainsFunc(c.Targets, names) || wantsNear(c.All, tags) || wantsNear(c.Any, tags)
+	})
+}
+
 // tests lists the simple constraints that must all hold, which leaves out those that have an alternative.
 func tests(rules []yarn.Constraint) (list []yarn.Constraint) {
 	for _, c := range rules {

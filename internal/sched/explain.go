@@ -52,7 +52,9 @@ func (s *Scheduler) explain(k *Ask, now time.Time) Wait {
 	case len(k.claims) > 0:
 		return Wait{Reason: Preempting, Count: len(k.claims), For: max(k.claims[0].due.Sub(now), 0)}
 	case lender != nil && !s.someNodeHolds(p, k.Size):
-		return s.full(lender, k)
+		w := s.full(lender, k)
+		w.Lender = lender.Label
+		return w
 	}
 	if k.Reservations < int(k.Count) {
 		if over, _ := s.policy.OverLimit(k.account.Parent); over {
@@ -123,7 +125,7 @@ func (s *Scheduler) nodeSizeKey(size, offered yarn.Resource) string {
 func (s *Scheduler) full(p *Partition, k *Ask) Wait {
 	return Wait{
 		Reason: ClusterFull, Queue: s.root, Used: s.Allocated(p.root), Limit: p.size, Count: k.Reservations, MaxCount: p.nodes,
-		Quiet: p.quiet, Kept: int(p.root.Reservations) - k.Reservations,
+		Quiet: p.quiet, Kept: int(p.root.Reservations) - k.Reservations, Labelled: s.nodes > s.partitions[0].nodes,
 	}
 }
 
@@ -201,7 +203,7 @@ func (s *Scheduler) Holders(w Wait) (holders []Holder) {
 	if w.Queue == nil && w.User == "" {
 		return nil
 	}
-	p := cmp.Or(s.Partition(w.Label), s.partitions[0])
+	p := cmp.Or(s.Partition(cmp.Or(w.Lender, w.Label)), s.partitions[0])
 	if w.Reason == AppCount {
 		p = s.partitions[0] // where all have an account
 	}

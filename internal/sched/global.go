@@ -28,6 +28,7 @@ func (s *Scheduler) Schedule(now time.Time, limit int) (grants []Grant, wake tim
 		more := false
 		for _, p := range s.partitions {
 			more = s.fill(p, now, limit) || s.lend(p, nil, now, limit) || more
+			more = more || p.Index > 0 && s.changed // a tag, or a node given up, may serve an earlier partition
 		}
 		s.planRelaxing(now)
 		s.changed, s.freed = more, 0

@@ -31,13 +31,16 @@ func (s *Scheduler) lend(p *Partition, node *Node, now time.Time, limit int) (mo
 	s.beginPass(home, now)
 	defer s.endPass()
 	for ; limit > 0; limit-- {
-		s.pass.want = anySize
+		s.pass.want = 0
+		if s.shapes.unnamed > 0 && s.hasRoom(p, s.settings.MinSize) {
+			s.pass.want = anySize
+		}
 		for bit := range s.shapes.inUse.bits() {
 			if s.hasRoom(p, s.shapes.size[bit]) {
 				s.pass.want |= 1 << bit
 			}
 		}
-		if node != nil && !s.policy.Continue(s.pass.beat) || !s.hasRoom(p, s.settings.MinSize) || !l.beneath(home.root) {
+		if s.pass.want == 0 || node != nil && !s.policy.Continue(s.pass.beat) || !l.beneath(home.root) && !l.toReserved(home) {
 			return false
 		}
 	}
@@ -71,6 +74,18 @@ func (l *loan) beneath(a *Account) bool {
 	copy(line, line[1:at+1])
 	line[at] = served
 	return true
+}
+
+// toReserved makes one grant to an ask that takes no turns, because it has reserved a node for each of its containers.
+func (l *loan) toReserved(home *Partition) bool {
+	for bit := range (home.holding & l.s.pass.want).bits() {
+		for n := home.reserved[bit].head; n != nil; n = n.links[inReserved].next {
+			if k := n.held.ask; k.shown == 0 && k.Count > 0 && k.App.active && l.grant(k) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (l *loan) compare(a, b *Account) int {
@@ -112,11 +127,18 @@ func (s *Scheduler) mayBorrow(k *Ask) bool {
 
 // servedAtHome reports whether only a short wait, for locality or for a heartbeat, keeps an ask from its own partition.
 func (s *Scheduler) servedAtHome(k *Ask) bool {
-	if over, _ := s.policy.OverLimit(k.account.Parent); over || s.ceilingFor(k, yarn.Resource{}) != nil {
-		return false
-	}
+	return !s.overLimit(k) && s.hasPlace(k)
+}
+
+func (s *Scheduler) overLimit(k *Ask) bool {
+	over, _ := s.policy.OverLimit(k.account.Parent)
+	return over
+}
+
+// hasPlace reports whether an ask has free room in its own partition, and under its queues' ceilings.
+func (s *Scheduler) hasPlace(k *Ask) bool {
 	q := s.searchFor(k)
-	return q.nearest() != nil
+	return s.ceilingFor(k, yarn.Resource{}) == nil && q.nearest() != nil
 }
 
 // mayUse reports whether an ask could be granted in a partition, by right or on loan.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"strings"
 
 	"heddle/internal/yarn"
 )
@@ -155,7 +156,7 @@ func (s *Scheduler) partitionFor(q *Queue, label string) (*Partition, error) {
 	case !partitioned:
 		return refuse("but %s has no partitions; use CapacityScheduler", s.rules.Name)
 	case p == nil:
-		return refuse("which the cluster does not have; name one of %q, or add it with `yarn rmadmin -addToClusterNodeLabels`", s.labels())
+		return refuse("which the cluster does not have; add it with `yarn rmadmin -addToClusterNodeLabels`%s", s.otherLabels())
 	case !policy.MayUse(q, label):
 		return refuse("which queue %s may not use; add it to that queue's accessible-node-labels, or use another queue", q.Path)
 	default:
@@ -163,13 +164,17 @@ func (s *Scheduler) partitionFor(q *Queue, label string) (*Partition, error) {
 	}
 }
 
-func (s *Scheduler) labels() (labels []string) {
+func (s *Scheduler) otherLabels() string {
+	var labels []string
 	for _, p := range s.partitions[1:] {
 		if !p.retired && len(labels) < 20 {
 			labels = append(labels, p.Label)
 		}
 	}
-	return labels
+	if labels == nil {
+		return ""
+	}
+	return ", or name one of " + strings.Join(labels, ", ")
 }
 
 func (s *Scheduler) defaultLabel(q *Queue) string {

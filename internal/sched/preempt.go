@@ -80,6 +80,7 @@ func (s *Scheduler) Preempt(now time.Time, holdings Holdings) (observed int, wak
 	rules := s.Preemption()
 	if rules.Interval == 0 || s.paused {
 		s.dropAllClaims()
+		s.warned = nil
 		return 0, time.Time{}
 	}
 	if now.Before(s.nextRound) {
@@ -90,25 +91,34 @@ func (s *Scheduler) Preempt(now time.Time, holdings Holdings) (observed int, wak
 	if regular {
 		s.nextRegular = now.Add(rules.Interval)
 	}
-	warned := map[*Container]time.Time{}
-	for _, cl := range s.claims {
-		if !cl.gone {
-			for _, c := range cl.node.clearing.victims {
-				warned[c] = c.App.warned[c]
-			}
-		}
-	}
 	earlier := s.dropAllClaims()
 	for _, p := range s.partitions {
-		r := Round{Partition: p, Now: now, s: s, holdings: holdings, warned: warned, observing: rules.ObserveOnly, renewOnly: !regular}
+		r := Round{Partition: p, Now: now, s: s, holdings: holdings, warned: s.warned, observing: rules.ObserveOnly, renewOnly: !regular}
 		r.run(earlier)
 		observed += r.observed
+	}
+	if regular {
+		s.warned = s.standingWarnings()
 	}
 	s.nextRound = s.nextRegular
 	if s.enforce(now, holdings) {
 		return observed, now
 	}
 	return observed, s.nextRound
+}
+
+// warnings says since when containers are warned. A grant between two rounds ends a claim, even if it only replaces
+// a task that has ended. If its victims had to be warned afresh, an application of short tasks would never get more.
+type warnings map[yarn.ContainerID]time.Time
+
+func (s *Scheduler) standingWarnings() warnings {
+	since := warnings{}
+	for _, cl := range s.claims {
+		for _, c := range cl.victims {
+			since[c.ID] = c.App.warned[c]
+		}
+	}
+	return since
 }
 
 // dropAllClaims returns those that stood, oldest first.

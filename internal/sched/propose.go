@@ -12,7 +12,7 @@ const perAsk = 4
 // shares often give one ask many turns in a row, so there is at most one round for as many searches as it served.
 func (s *Scheduler) proposal(q *search) *Node {
 	k := q.ask
-	if s.pass.spent++; len(k.proposals) == 0 && s.pass.spent > len(s.pass.batch) {
+	if s.pass.spent++; len(k.proposals) == 0 && s.pass.spent >= len(s.pass.batch) {
 		s.propose(k)
 	}
 	for len(k.proposals) > 0 {

@@ -20,7 +20,7 @@ type Round struct {
 
 	s         *Scheduler
 	holdings  Holdings
-	warned    map[*Container]time.Time // by earlier rounds
+	warned    warnings // by earlier rounds
 	observing bool
 	renewOnly bool
 
@@ -82,8 +82,11 @@ func (r *Round) run(earlier []*claim) {
 	r.shifts, r.chosen, r.claimed = map[*Account]*shift{}, map[*Container]bool{}, map[*Ask]int{}
 	r.candidates, r.cleared = map[*Account][]*Container{}, map[*Node]yarn.Resource{}
 	for _, cl := range earlier {
+		if cl.node.partition != r.Partition || r.s.overLimit(cl.ask) && r.s.hasPlace(cl.ask) {
+			continue
+		}
 		for _, g := range grounds {
-			if cl.node.partition == r.Partition && r.wants(g, cl.ask) && r.claim(g, cl.ask, cl.node, nil, r.wasWarned) {
+			if r.wants(g, cl.ask) && r.claim(g, cl.ask, cl.node, nil, r.wasWarned) {
 				break
 			}
 		}
@@ -99,7 +102,7 @@ func (r *Round) run(earlier []*claim) {
 }
 
 func (r *Round) wasWarned(c *Container) bool {
-	_, warned := r.warned[c]
+	_, warned := r.warned[c.ID]
 	return warned
 }
 
@@ -119,7 +122,7 @@ func (r *Round) serve(g Ground) {
 			r.s.unreached = nil
 		}
 		for _, k := range a.demand.open {
-			if r.wants(g, k) && !r.s.servedAtHome(k) {
+			if r.effort <= roundEffort && r.wants(g, k) && !r.s.hasPlace(k) {
 				r.hunt(g, k)
 			}
 		}
@@ -210,9 +213,9 @@ func trueFirst(a, b bool) int {
 }
 
 // mayTake spares a master until all of its tasks are going, since they would go with it. For an ask with a constraint
-// it spares every container with tags, as those may be why the node suits.
+// it spares the containers that it is to be near, as those may be why the node suits.
 func (r *Round) mayTake(g Ground, c *Container, k *Ask) bool {
-	if c.App == k.App || k.Constrained() && len(c.Tags()) > 0 {
+	if c.App == k.App || k.Constrained() && wantsNear(k.placement.rules, c.Tags()) {
 		return false
 	}
 	if c.Master {
@@ -289,11 +292,14 @@ func (r *Round) enter(g Ground, cl *claim) {
 	wait, cause := g.Terms()
 	warned := func(c *Container) time.Time {
 		if r.wasWarned(c) {
-			return r.warned[c]
+			return r.warned[c.ID]
 		}
 		return r.Now
 	}
 	cl.cause = cause
+	if clearing := cl.node.clearing; clearing != nil && len(cl.victims) == 0 { // it lives on what the last one leaves over
+		cl.due = clearing.claims[len(clearing.claims)-1].due
+	}
 	for _, c := range cl.victims {
 		if r.chosen[c] = true; !r.wasWarned(c) {
 			r.book(c.account, shift{warned: c.Size})

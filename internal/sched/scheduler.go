@@ -58,6 +58,7 @@ type Scheduler struct {
 
 	claims      []*claim // since the last round of preemption, oldest first; some are gone
 	ripe        []*Node  // those with claims that have gained room since the last pass
+	warned      warnings // as the last regular round left them
 	nextRound   time.Time
 	nextRegular time.Time // the next round that may warn
 	unreached   *Account  // the first to be owed room for whom the last round had no time

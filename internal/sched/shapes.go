@@ -35,6 +35,8 @@ type shapeTable struct {
 	size  [sizeBits]yarn.Resource
 	asks  [sizeBits]int
 	inUse shapeSet
+
+	unnamed int // asks whose sizes found no bit free
 }
 
 func (t *shapeTable) acquire(size yarn.Resource) shapeSet {
@@ -48,11 +50,16 @@ func (t *shapeTable) acquire(size yarn.Resource) shapeSet {
 	if bit < sizeBits {
 		t.size[bit], t.asks[bit] = size, 1
 		t.inUse |= 1 << bit
+	} else {
+		t.unnamed++
 	}
 	return 1 << bit
 }
 
 func (t *shapeTable) release(shape shapeSet) {
+	if shape == anySize {
+		t.unnamed--
+	}
 	for bit := range shape.sizes().bits() {
 		if t.asks[bit]--; t.asks[bit] == 0 {
 			t.inUse &^= 1 << bit

@@ -46,6 +46,9 @@ type Wait struct {
 	Places             []string // some of the hosts and racks concerned
 	Quiet, Kept        int      // for ClusterFull: nodes that are silent or leaving, and those reserved for other asks
 
+	Lender   string // for ClusterFull: the shared partition that the figures are of, if the ask can only borrow
+	Labelled bool   // for ClusterFull: the cluster has nodes with labels
+
 	Ahead yarn.AppID    // for BehindOthers: the one for whose ask, of the size in Limit, the room is kept
 	Rule  string        // for Constraint: what it wants, in words
 	For   time.Duration // for Preempting: until the first kill
@@ -122,7 +125,7 @@ func (w Wait) empty(asked string) string {
 	case w.Label == "":
 		return fmt.Sprintf("The request for %s has no label, and every usable node has one: ask for a label, or set the queue's default-node-label-expression.", asked)
 	}
-	return fmt.Sprintf("The request for %s has the label %q, and no usable node does: see `yarn rmadmin -replaceLabelsOnNode`.", asked, w.Label)
+	return fmt.Sprintf("The request for %s has the label %q, and no usable node does: give it to one, or ask for another.", asked, w.Label)
 }
 
 func (w Wait) full(used, asked, limit string) string {
@@ -131,8 +134,13 @@ func (w Wait) full(used, asked, limit string) string {
 		nodes = "open nodes"
 	}
 	whole := "cluster"
-	if w.Label != "" {
+	switch {
+	case w.Lender != "":
+		whole = fmt.Sprintf("shared partition %q, where alone it would fit,", w.Lender)
+	case w.Label != "":
 		whole = "partition"
+	case w.Labelled:
+		whole = "default partition"
 	}
 	text := fmt.Sprintf("The %s is full: none of its %s has %s free, with %s of %s in use.", whole, nodes, asked, used, limit)
 	if w.Quiet > 0 {

@@ -20,7 +20,9 @@ func (m *manager) traceInputs(events []core.Event) {
 		case core.Submit:
 			detail = *in.Submission
 		case core.Allocate:
-			detail = fmt.Sprintf("%v %+v", in.Attempt, *in.Request)
+			request := *in.Request
+			request.Placed = nil
+			detail = fmt.Sprintf("%v %+v, %d placed", in.Attempt, request, len(in.Request.Placed))
 		case core.NodeJoined:
 			detail = *in.Registration
 		case core.NodeReported:
@@ -42,6 +44,8 @@ func (m *manager) traceEffects(effects *core.Effects) {
 			m.log("< write %d: %v in %s, %d attempts", write.Seq, write.App.ID, write.App.Queue, len(write.App.Attempts))
 		case write.Ended != nil:
 			m.log("< write %d: %v %v", write.Seq, write.Ended.Report.ID, write.Ended.Report.State)
+		case write.Labelling != nil:
+			m.log("< write %d: %+v", write.Seq, *write.Labelling)
 		default:
 			m.log("< write %d: %+v", write.Seq, *write.Node)
 		}
@@ -57,7 +61,8 @@ func (m *manager) traceEffects(effects *core.Effects) {
 	}
 	for _, reply := range effects.Replies {
 		if r, is := reply.Value.(*yarn.AllocateResponse); is {
-			m.log("< reply %d: granted %v, inherited %v, ended %v, resized %v", reply.Ticket, r.Allocated, r.Previous, r.Completed, r.Resized)
+			m.log("< reply %d: granted %v, inherited %v, ended %v, resized %v, warned %v",
+				reply.Ticket, r.Allocated, r.Previous, r.Completed, r.Resized, r.Preemption)
 		} else {
 			m.log("< reply %d: %v, %v", reply.Ticket, reply.Value, reply.Err)
 		}
