@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"maps"
 	"net"
+	"net/http"
 	"path/filepath"
 	"testing"
 	"testing/synctest"
@@ -23,6 +24,7 @@ type rig struct {
 	t    *testing.T
 	dir  string
 	stop func()
+	site http.Handler // made at the first request, since that costs more than many requests
 }
 
 func ok(t *testing.T, err error) {

@@ -29,8 +29,11 @@ func (r *rig) ask(line, body string, headers ...string) *httptest.ResponseRecord
 		name, value, _ := strings.Cut(header, ": ")
 		request.Header.Set(name, value)
 	}
+	if r.site == nil {
+		r.site = r.routes()
+	}
 	answer := httptest.NewRecorder()
-	r.routes().ServeHTTP(answer, request)
+	r.site.ServeHTTP(answer, request)
 	synctest.Wait()
 	return answer
 }
