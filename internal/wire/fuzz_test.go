@@ -1,11 +1,13 @@
 package wire
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
 
 	"google.golang.org/protobuf/encoding/prototext"
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 )
@@ -108,4 +110,27 @@ func FuzzMessages(f *testing.F) {
 	seed, _ := proto.Marshal(ask) // it has just been checked
 	f.Add(uint8(0), seed)
 	f.Fuzz(func(t *testing.T, kind uint8, data []byte) { probes[int(kind)%len(probes)].try(t, data) })
+}
+
+// FuzzLabelStore checks that a file of Hadoop's never panics, and that a log which is cut short loses only its last edits.
+func FuzzLabelStore(f *testing.F) {
+	var mirror, log []byte
+	for op, p := range []probe{probeOf(AddLabels.Request), probeOf(ReplaceLabels.Request), probeOf(RemoveLabels.Request)} {
+		mirror, log = protowire.AppendBytes(mirror, p.seed), protowire.AppendBytes(append(log, 0, 0, 0, byte(op)), p.seed)
+	}
+	f.Add(mirror, uint8(0))
+	f.Add(log, uint8(1))
+	f.Fuzz(func(t *testing.T, data []byte, cut uint8) {
+		if changes, _ := LabelMirror(data); len(changes) > 2 {
+			t.Errorf("a mirror has %d parts", len(changes))
+		}
+		all, err := LabelEdits(data)
+		if err != nil {
+			return
+		}
+		first, err := LabelEdits(data[:max(0, len(data)-int(cut))])
+		if err != nil || len(first) > len(all) || len(first) > 0 && !reflect.DeepEqual(first, all[:len(first)]) {
+			t.Errorf("the log has %v, and without its last %d bytes %v (%v)", all, cut, first, err)
+		}
+	})
 }
