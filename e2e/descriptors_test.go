@@ -159,8 +159,8 @@ func serviceDifferences(name string, ours, theirs *descriptorpb.ServiceDescripto
 
 func TestDescriptorsMatchHadoops(t *testing.T) {
 	ours := heddleSchema()
-	if len(ours.services) != 5 {
-		t.Fatalf("found %d of our services, want 5", len(ours.services))
+	if len(ours.services) != 6 {
+		t.Fatalf("found %d of our services, want 6", len(ours.services))
 	}
 	for _, difference := range differences(ours, newSchema(hadoopDescriptors(t))) {
 		t.Error(difference)
