@@ -14,8 +14,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"os"
-	"runtime/debug"
 	"time"
 
 	"heddle/internal/auth"
@@ -54,7 +52,7 @@ func (r *ResourceManager) Init() error {
 
 // Run serves until ctx ends. Containers go on running after that, for the next ResourceManager to take up.
 func (r *ResourceManager) Run(ctx context.Context, ready func()) (err error) {
-	tuneCollector()
+	go paceCollector(ctx)
 	ports, err := openPorts(ctx, r.settings, r.log)
 	defer ports.close()
 	if err != nil {
@@ -78,14 +76,6 @@ func (r *ResourceManager) Run(ctx context.Context, ready func()) (err error) {
 	services := d.workers()
 	d.addPorts(services, ports)
 	return services.Run(ctx, ready)
-}
-
-// tuneCollector trades memory for time, unless the operator has chosen. Nearly all garbage is calls that have been
-// answered, and at Go's default of 100 a busy daemon spends an eighth of its time marking the ledger again.
-func tuneCollector() {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(200)
-	}
 }
 
 // daemon is one active period of a ResourceManager: the parts that serve, and what they share.
