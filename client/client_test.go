@@ -55,6 +55,7 @@ func TestErrorsHaveTheirKinds(t *testing.T) {
 		"NUL":           {submit(client.Application{Command: []string{"a\x00"}}), client.ErrInvalid},
 		"long command":  {submit(client.Application{Command: []string{strings.Repeat("$", 40_000)}}), client.ErrInvalid},
 		"variable":      {submit(client.Application{Env: map[string]string{"A B": ""}}), client.ErrInvalid},
+		"bash's own":    {submit(client.Application{Env: map[string]string{"UID": "7"}}), client.ErrInvalid},
 		"negative":      {submit(client.Application{Resources: client.Resources{VCores: -1}}), client.ErrInvalid},
 		"resource type": {submit(client.Application{Resources: client.Resources{Custom: map[string]int{"x": 1}}}), client.ErrInvalid},
 		"queue":         {submit(client.Application{Queue: "nowhere", Files: []client.File{{Path: script}}}), client.ErrRefused},

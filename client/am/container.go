@@ -108,18 +108,31 @@ func (m *Master) newContainer(grant yarn.Container, locality Locality) *Containe
 }
 
 // Start hands the process to the node, and may be called once. It does not wait for the files to be fetched, or for
-// the process to begin: a failure there is the container's end. If Start fails, the container is released.
+// the process to begin: a failure there is the container's end. If Start fails, the container is released. If it has
+// been lost or released before, the error holds that [*ExitError].
 func (c *Container) Start(ctx context.Context, p Process) error {
 	m := c.master
-	err := c.start(ctx, p)
+	err := c.exitSoFar() // a node would still honour the token, and run what the ResourceManager no longer counts
+	if err == nil {
+		err = c.start(ctx, p)
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if err != nil {
+		if errors.Is(c.exit, ErrLost) {
+			err = c.exit
+		}
 		c.release(exitReleased, "The container could not be started.")
 		return fmt.Errorf("cannot start %s on %s: %w", c.ID, c.Node, base.Classify(err))
 	}
 	c.started, m.active = true, time.Now()
 	return nil
+}
+
+func (c *Container) exitSoFar() error {
+	c.master.mu.Lock()
+	defer c.master.mu.Unlock()
+	return c.exit
 }
 
 func (c *Container) start(ctx context.Context, p Process) error {

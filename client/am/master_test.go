@@ -181,3 +181,23 @@ func TestContainerLostWhileTheResourceManagerWasDown(t *testing.T) {
 		t.Error("the container that its node has forgotten is not lost and released")
 	}
 }
+
+func TestAContainerThatHasEndedStartsNothing(t *testing.T) {
+	address := serve(t, func(s *rpc.Server) { protocol.ServeContainers(s, nil, forgetfulNode{}) })
+	at := yarn.NodeID{Host: "127.0.0.1", Port: int32(address.Port)}
+	m, _, beat := register(t)
+	first, second := m.asks.add(0, small, nil), m.asks.add(0, small, nil)
+	beat(&yarn.AllocateResponse{
+		ResponseID: 1, NodeTokens: []yarn.NodeToken{{Node: at, Token: token}},
+		Allocated: []yarn.Container{{ID: containerID(2), Node: at, Token: token}, {ID: containerID(3), Node: at, Token: token}},
+		Completed: []yarn.ContainerStatus{{ID: containerID(2), State: yarn.ContainerComplete, ExitStatus: yarn.ExitPreempted}},
+	})
+	preempted, released, process := <-first.granted, <-second.granted, Process{Command: []string{"true"}}
+	if err := preempted.Start(t.Context(), process); !errors.Is(err, ErrLost) {
+		t.Errorf("starting a preempted container gave %v", err)
+	}
+	released.Release()
+	if err := released.Start(t.Context(), process); err == nil || errors.Is(err, ErrLost) {
+		t.Errorf("starting a released container gave %v", err)
+	}
+}

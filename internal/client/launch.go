@@ -25,6 +25,7 @@ const maxCommand = 120 << 10
 
 var (
 	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+	readOnly     = []string{"BASHOPTS", "BASH_VERSINFO", "EUID", "PPID", "SHELLOPTS", "UID"}
 	// special is what could mean something to the shell with which Hadoop's nodes link files.
 	special = regexp.MustCompile(`[^A-Za-z0-9 +,./=@_-]`)
 )
@@ -47,6 +48,9 @@ func Launch(words []string, env map[string]string, files map[string]yarn.LocalRe
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		if !variableName.MatchString(name) {
 			return launch, Invalidf("%q cannot name an environment variable; use letters, digits and _", name)
+		}
+		if slices.Contains(readOnly, name) {
+			return launch, Invalidf("the variable %s cannot be set, as the nodes' bash keeps it for itself; use another name", name)
 		}
 		launch.Command = append(launch.Command, "export", literal(name+"="+env[name]), "&&")
 	}

@@ -23,7 +23,8 @@ type File struct {
 var (
 	archiveName = regexp.MustCompile(`(?i)\.(zip|jar|tar|tgz|tar\.gz)$`)
 	// reservedNames are taken in a container's directory.
-	reservedNames = []string{".", "..", "tmp", "container_tokens", "launch_container.sh"}
+	reservedNames = []string{".", "..", "tmp", "container_tokens", "launch_container.sh",
+		"default_container_executor.sh", "default_container_executor_session.sh"}
 )
 
 // Describe checks files, and says where each is now.

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"runtime"
 	"strings"
 	"time"
@@ -53,6 +54,9 @@ func (f *follower) follow(ctx context.Context, id string) (err error) {
 			return f.abandon(ctx, id, err)
 		}
 	}
+	if f.output != nil && f.tally.Done+f.tally.Failed == 0 {
+		_ = f.output.Remove(f.output.Path(inputsIndex)) // if there is one; the same --output will do for the next try
+	}
 	f.out.Summary(f.tally.Summary)
 	return f.verdict(id)
 }
@@ -89,7 +93,7 @@ func (f *follower) fetch(ctx context.Context, attempt int) (int64, error) {
 	if url := f.logs[attempt]; url != "" {
 		return f.fetchLog(ctx, attempt, base.Log(url+name), to)
 	}
-	batch, err := f.staging.Open(f.staging.Path(name))
+	batch, err := f.staging.Open(f.staging.Path(path.Join(resultsDir, name)))
 	if errors.Is(err, fs.ErrNotExist) {
 		return 0, nil
 	} else if err != nil {
@@ -166,6 +170,8 @@ func (f *follower) verdict(id string) error {
 	switch {
 	case strings.Contains(why, "cannot execute binary file"):
 		why += fmt.Sprintf("\nThis heddle is for %s/%s. If the nodes are not, give --am-binary one that is built for them.", runtime.GOOS, runtime.GOARCH)
+	case strings.Contains(why, "'VIRTUAL' memory limit"):
+		why += fmt.Sprintf("\nWith -D %s=true, the master asks for enough memory to pass that check.", virtualCheckKey)
 	case !f.site.SharesStaging() && strings.Contains(why, "does not exist"):
 		why += fmt.Sprintf("\nWithout HDFS, nodes must see this machine's files; or set %s to a directory that they share.", base.StagingKey)
 	}

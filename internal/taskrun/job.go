@@ -34,6 +34,10 @@ const (
 	placeholder  = "{}"
 	planVariable = "HEDDLE_RUN"
 	inputsFile   = ".heddle-inputs"
+	inputsIndex  = "_inputs.jsonl" // its copy in the output directory
+	// resultsDir, in the staging directory, holds the batches. Its permissions keep other users out, so that a batch can
+	// be readable by all, as the client needs if the master runs as root.
+	resultsDir = "results"
 )
 
 // A Job is a command, and how to run it.
@@ -111,6 +115,12 @@ type plan struct {
 
 // marker is a file that the client puts in the output directory. A master that finds it sees the same directory.
 func (p plan) marker() string { return "." + path.Base(p.Staging.Path) }
+
+func (p plan) results() yarn.URL {
+	u := p.Staging
+	u.Path = path.Join(u.Path, resultsDir)
+	return u
+}
 
 // verbatim is text that JSON must not damage. Where it is not UTF-8, it becomes {"base64": "..."}.
 type verbatim string

@@ -18,6 +18,8 @@ import (
 const (
 	maxBatch   = 256                   // results, each with an open file
 	batchPause = 50 * time.Millisecond // between two batches, which spares the NameNode a file for each short task
+
+	writeTries, writePause = 20, 500 * time.Millisecond
 )
 
 // A journal is the master's lasting record of finished tasks.
@@ -76,7 +78,9 @@ func (j *journal) write(ctx context.Context, results <-chan spooled, last <-chan
 		for range len(results) {
 			batch = append(batch, <-results)
 		}
-		err := j.dir.Put(batchName(j.attempt, j.written), "", 0o640, func(w io.Writer) error { return writeBatch(w, batch) })
+		err := persist(ctx, func() error {
+			return j.dir.Put(batchName(j.attempt, j.written), "", 0o644, func(w io.Writer) error { return writeBatch(w, batch) })
+		})
 		if err != nil {
 			return fmt.Errorf("cannot record finished tasks: %w", err)
 		}
@@ -96,6 +100,22 @@ func (j *journal) write(ctx context.Context, results <-chan spooled, last <-chan
 	return nil
 }
 
+// persist repeats a write that fails. When a machine dies, the NameNode goes on offering its DataNode for some minutes,
+// and the HDFS library gives a file up at the first bad one. A new file gets other DataNodes.
+func persist(ctx context.Context, write func() error) error {
+	for try := 1; ; try++ {
+		err := write()
+		if err == nil || try == writeTries || errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		select {
+		case <-time.After(writePause):
+		case <-ctx.Done():
+			return err
+		}
+	}
+}
+
 func writeBatch(to io.Writer, batch []spooled) error {
 	out := bufio.NewWriter(to)
 	for _, s := range batch {
@@ -103,7 +123,7 @@ func writeBatch(to io.Writer, batch []spooled) error {
 			return err
 		}
 		if s.output != nil {
-			if _, err := io.CopyN(out, s.output, s.Stdout+s.Stderr); err != nil {
+			if _, err := io.CopyN(out, s.contents(), s.Stdout+s.Stderr); err != nil {
 				return err
 			}
 		}

@@ -42,7 +42,7 @@ func Master(ctx context.Context, command []string, log io.Writer) error {
 		return fmt.Errorf("%s is only for `heddle run` to start", MasterCommand)
 	}
 	pool := dfs.NewPool(dfs.ReadSettings(conf.FromMap(m.FileSettings).Reader()))
-	batches, stagingErr := m.openShared(ctx, pool, m.Staging, ".")
+	batches, stagingErr := m.openShared(ctx, pool, m.results(), ".")
 	page := "stdout"
 	if stagingErr != nil {
 		fmt.Fprintln(os.Stderr, "Results go among this container's logs, as the staging directory is not usable here:", stagingErr)
@@ -71,7 +71,7 @@ func Master(ctx context.Context, command []string, log io.Writer) error {
 		err = m.output.RemoveAll(m.output.Path(m.marker()))
 	}
 	if stagingErr == nil {
-		err = errors.Join(err, batches.RemoveAll(batches.URL.Path))
+		err = errors.Join(err, batches.RemoveAll(m.Staging.Path))
 	}
 	return err
 }
@@ -82,7 +82,7 @@ func ownLogs() string {
 	return "http://" + node + "/ws/v1/node/containers/" + os.Getenv("CONTAINER_ID") + "/logs/"
 }
 
-// openOutput leaves a directory that only the client sees to the client, if there is one.
+// openOutput leaves a directory that it cannot write to the client, unless there is none, or --then would run ahead of it.
 func (m *master) openOutput(ctx context.Context, pool *dfs.Pool) error {
 	if m.Output.Path == "" {
 		return nil
@@ -90,8 +90,8 @@ func (m *master) openOutput(ctx context.Context, pool *dfs.Pool) error {
 	dir, err := m.openShared(ctx, pool, m.Output, m.marker())
 	if err == nil {
 		m.output = &dir
-	} else if m.Detached {
-		return fmt.Errorf("with --detach, the nodes must be able to write to --output, as on HDFS; %s cannot: %w", os.Getenv("NM_HOST"), err)
+	} else if m.Detached || m.Then != "" {
+		return fmt.Errorf("with --detach or --then, the nodes must be able to write to --output, as on HDFS; %s cannot: %w", os.Getenv("NM_HOST"), err)
 	}
 	return nil
 }

@@ -65,22 +65,35 @@ func (r result) String() string {
 	return text
 }
 
+// files names a task's files in the output directory: for stdout after a success and after a failure, and for stderr.
+func (r result) files() (done, failed, stderr string) {
+	if r.Then {
+		return "then", "failed-then", "stderr-then"
+	}
+	number := fmt.Sprintf("%06d", r.Task)
+	return "part-" + number, "failed-" + number, "stderr-" + number
+}
+
+// unsave removes what an earlier master may have saved of the task just before it died, with another outcome.
+func (r result) unsave(dir dfs.Dir) {
+	done, failed, stderr := r.files()
+	for _, name := range []string{done, failed, stderr} {
+		_ = dir.Remove(dir.Path(name)) // nearly always there is none
+	}
+}
+
 // save puts a task's output, which is its stdout and then its stderr, in the output directory.
 func (r result) save(dir dfs.Dir, output io.Reader) error {
-	number := fmt.Sprintf("%06d", r.Task)
-	name := "part-" + number
-	if r.Then {
-		name, number = "then", "then"
-	}
+	name, failed, stderr := r.files()
 	if r.failed() {
-		name = "failed-" + number
+		name = failed
 	}
 	put := func(name string, size int64) error {
 		return dir.Put(name, r.Container, 0o644, func(w io.Writer) error { _, err := io.CopyN(w, output, size); return err })
 	}
 	err := put(name, r.Stdout)
 	if err == nil && r.Stderr > 0 {
-		err = put("stderr-"+number, r.Stderr)
+		err = put(stderr, r.Stderr)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot save the output of task %d in %s: %w", r.Task, nameOf(dir.URL), err)

@@ -22,8 +22,10 @@ import (
 )
 
 const (
-	masterMemoryMB = 128
-	killLimit      = 10 * time.Second
+	masterMemoryMB  = 128
+	masterVirtualMB = 1600 // Go's runtime reserves about 1,250
+	virtualCheckKey = "yarn.nodemanager.vmem-check-enabled"
+	killLimit       = 10 * time.Second
 )
 
 // Output is where a job's output goes, and who hears how it is going.
@@ -117,7 +119,7 @@ func (r *run) submit(ctx context.Context) (id string, err error) {
 	}
 	base.ClaimStaging(r.staging, id)
 	if r.output != nil && r.plan.HasInputs {
-		if err := r.output.Put("_inputs.jsonl", "", 0o644, r.copyInputs); err != nil {
+		if err := r.output.Put(inputsIndex, "", 0o644, r.copyInputs); err != nil {
 			return "", r.abandon(ctx, id, err)
 		}
 	}
@@ -150,9 +152,12 @@ func (r *run) prepare(ctx context.Context) (app client.Application, err error) {
 		Name: cmp.Or(job.Name, fmt.Sprintf("%.100s", path.Base(job.Command[0]))), Type: "HEDDLE", Queue: job.Queue,
 		Command:   slices.Concat([]string{"./heddle", MasterCommand, "--"}, job.Command),
 		Files:     append([]client.File{{Path: binary, Name: "heddle"}}, job.Files...),
-		Resources: client.Resources{MemoryMB: masterMemoryMB}, Needs: []client.Resources{job.Size},
+		Resources: client.Resources{MemoryMB: masterMemory(r.site.Config)}, Needs: []client.Resources{job.Size},
 	}
 	r.plan = newPlan(job, r.site, r.staging.URL)
+	if err := r.staging.MkdirAll(r.staging.Path(resultsDir), 0o700); err != nil {
+		return app, err
+	}
 	if job.hasInputs() {
 		inputs := r.staging.URL
 		inputs.Path = r.staging.Path(inputsFile)
@@ -173,6 +178,15 @@ func (r *run) prepare(ctx context.Context) (app client.Application, err error) {
 	text, err := json.Marshal(r.plan)
 	app.Env = map[string]string{planVariable: string(text)}
 	return app, err
+}
+
+// masterMemory is more than the master touches if nodes bound a container's virtual memory by a multiple of its size.
+func masterMemory(c *conf.Config) int {
+	r := c.Reader() // a bad value is for the nodes to refuse
+	if !r.Bool(virtualCheckKey, false) {
+		return masterMemoryMB
+	}
+	return max(masterMemoryMB, int(masterVirtualMB/max(1, r.Float("yarn.nodemanager.vmem-pmem-ratio", 2.1, 1, 1<<16))))
 }
 
 func newPlan(job Job, site base.Site, staging yarn.URL) plan {

@@ -32,6 +32,8 @@ type spooled struct {
 	output *os.File
 }
 
+func (s *spooled) contents() io.Reader { return io.NewSectionReader(s.output, 0, s.Stdout+s.Stderr) }
+
 func (s *spooled) discard() {
 	if s.output != nil {
 		s.output.Close()
@@ -164,7 +166,10 @@ func (m *master) handIn(ctx context.Context, c *am.Container, s *spooled, result
 		}
 		s.Diagnostics = explainUnread(s.Diagnostics, err)
 	} else if m.output != nil {
-		if err := s.save(*m.output, s.output); err != nil {
+		if m.Attempt() > 1 {
+			s.unsave(*m.output)
+		}
+		if err := persist(ctx, func() error { return s.save(*m.output, s.contents()) }); err != nil {
 			return err
 		}
 		s.Saved = true
@@ -185,7 +190,7 @@ func explainUnread(diagnostics string, err error) string {
 	return diagnostics + "its stderr cannot be read: " + err.Error()
 }
 
-// fetch fills the spool, and leaves it at its start.
+// fetch fills the spool.
 func (s *spooled) fetch(ctx context.Context, c *am.Container) error {
 	for began := time.Now(); ; {
 		var err error

@@ -9,6 +9,7 @@ import (
 
 	"heddle/client"
 	"heddle/client/am"
+	"heddle/internal/conf"
 )
 
 func TestLists(t *testing.T) {
@@ -51,6 +52,18 @@ func TestNoThirdOfTheUsableHostsIsBlacklisted(t *testing.T) {
 		}
 		if got := listable(hosts[:test.bad], nodes, client.Resources{Custom: map[string]int{"gpu": 1}}); len(got) != test.want {
 			t.Errorf("%+v: listed %v", test, got)
+		}
+	}
+}
+
+func TestTheMasterFitsUnderAVirtualMemoryCheck(t *testing.T) {
+	for _, test := range []struct {
+		check, ratio string
+		want         int
+	}{{"false", "2.1", 128}, {"true", "2.1", 761}, {"true", "4", 400}, {"true", "100", 128}} {
+		c := conf.FromMap(map[string]string{virtualCheckKey: test.check, "yarn.nodemanager.vmem-pmem-ratio": test.ratio})
+		if got := masterMemory(c); got != test.want {
+			t.Errorf("%+v: got %d MB", test, got)
 		}
 	}
 }
