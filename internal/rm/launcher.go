@@ -82,11 +82,26 @@ func (l *launcher) launch(ctx context.Context, launch core.Launch) error {
 		Types: l.settings.types(), Patience: l.settings.launchPatience,
 	})
 	defer node.Close()
-	result, err := node.Start(ctx, []yarn.StartRequest{{Launch: request, Token: container.Token}})
-	for _, failed := range result.Failed {
-		err = errors.Join(err, failed.Err)
+	return l.startOn(ctx, node, container.ID, yarn.StartRequest{Launch: request, Token: container.Token})
+}
+
+// startOn asks a node whose answer was lost whether it has the container, and if not, tries again. Otherwise a node's
+// restart would cost the application an attempt, and might leave this master running beside the next.
+func (l *launcher) startOn(ctx context.Context, node protocol.Containers, id yarn.ContainerID, request yarn.StartRequest) error {
+	const mostTries = 5
+	began := time.Now()
+	for try := 1; ; try++ {
+		result, err := node.Start(ctx, []yarn.StartRequest{request})
+		if !errors.Is(err, protocol.ErrUnreachable) || try == mostTries || time.Since(began) >= l.settings.launchPatience {
+			for _, failed := range result.Failed {
+				err = errors.Join(err, failed.Err)
+			}
+			return err
+		}
+		if known, err := node.Statuses(ctx, []yarn.ContainerID{id}); err != nil || len(known.Statuses) > 0 {
+			return err
+		}
 	}
-	return err
 }
 
 // masterContext adds what a master needs from the ResourceManager to what its client gave. Hadoop: AMLauncher.setupTokens.
