@@ -22,10 +22,12 @@ const (
 // readers says which daemons a setting concerns: the longest prefix decides.
 // The rest is for clients, applications and Hadoop's other servers.
 var readers = map[string]Role{
-	"heddle.":                 Both,
-	"heddle.nodemanager.":     NodeManager,
-	"heddle.resourcemanager.": ResourceManager,
-	"heddle.scheduler.":       ResourceManager,
+	"heddle.":                   Both,
+	"heddle.client.staging-dir": neither,
+	"heddle.nodemanager.":       NodeManager,
+	"heddle.queue.":             ResourceManager,
+	"heddle.resourcemanager.":   ResourceManager,
+	"heddle.scheduler.":         ResourceManager,
 
 	"hadoop.http.":                Both,
 	"hadoop.proxyuser.":           ResourceManager,
@@ -111,13 +113,17 @@ func (c *Config) explain(p Property) *Error {
 		return nil
 	}
 	name, ids := c.withoutID(p.Name)
-	switch {
-	case slices.ContainsFunc(ids, func(id string) bool { return c.usage.wasRead(name + "." + id) }):
+	switch eachHasOwn := slices.ContainsFunc(ids, func(id string) bool { return c.usage.wasRead(name + "." + id) }); {
+	case eachHasOwn && name != p.Name:
 		return nil // it is for another ResourceManager
+	case eachHasOwn:
+		return &Error{At: p, Problem: "ignored, since with failover each ResourceManager has its own", Fix: "set " + name + "." + ids[0] + " and so on"}
 	case knownToHadoop(name) && c.switchedOff(name):
 		return nil
 	case c.forAnotherScheduler(name):
 		return &Error{At: p, Problem: "ignored, since it is not for the scheduler that yarn.resourcemanager.scheduler.class selects"}
+	case knownToHadoop(name) && strings.HasPrefix(name, "yarn.resourcemanager.connect."):
+		return &Error{At: p, Problem: "only for clients, since a node never stops trying to reach its ResourceManager"}
 	case knownToHadoop(name):
 		return &Error{At: p, Problem: "not implemented, ignored"}
 	case c.isVariable(name):
@@ -130,8 +136,7 @@ func (c *Config) explain(p Property) *Error {
 	return w
 }
 
-// withoutID strips the suffix that names one of several ResourceManagers. If
-// there was one, it also returns all their ids.
+// withoutID strips the suffix that names one of several ResourceManagers, and returns all their ids.
 func (c *Config) withoutID(name string) (string, []string) {
 	ids := SplitList(c.props["yarn.resourcemanager.ha.rm-ids"].Value)
 	for _, id := range ids {
@@ -139,7 +144,7 @@ func (c *Config) withoutID(name string) (string, []string) {
 			return base, ids
 		}
 	}
-	return name, nil
+	return name, ids
 }
 
 // switchedOff reports whether name is a switch that is off, or lies under one.
@@ -162,7 +167,7 @@ func (c *Config) switchedOff(name string) bool {
 // forAnotherScheduler reports whether name belongs to Fair or to Capacity, while another scheduler is chosen.
 func (c *Config) forAnotherScheduler(name string) bool {
 	class, _ := c.expand(c.props["yarn.resourcemanager.scheduler.class"].Value)
-	if strings.HasPrefix(name, "yarn.scheduler.fair.") || strings.HasPrefix(name, "yarn.scheduler.increment-allocation") {
+	if strings.HasPrefix(name, "yarn.scheduler.fair.") || strings.Contains(name, ".increment-allocation") {
 		return !strings.Contains(class, "FairScheduler")
 	}
 	return strings.HasPrefix(name, "yarn.scheduler.capacity.") && class != "" && !strings.Contains(class, "CapacityScheduler")

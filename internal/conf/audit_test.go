@@ -22,6 +22,7 @@ func TestAuditWarnings(t *testing.T) {
 		prop("yarn.nodemanager.recovery.dir", "/r"),
 		prop("yarn.application.classpath", "x"),
 		prop("dfs.replication", "1"),
+		prop("heddle.client.staging-dir", "hdfs:///x"),
 		prop("hadoop.security.authentication", "Simple"),
 		prop("yarn.resourcemanager.ha.rm-ids", "rm1,rm2"),
 		prop("yarn.resourcemanager.address.rm2", "x:1"),
@@ -105,5 +106,26 @@ func TestNearest(t *testing.T) {
 		if got := Nearest(name, names); got != want {
 			t.Errorf("%s: got %q, want %q", name, got, want)
 		}
+	}
+}
+
+func TestAuditSaysWhoseASettingIs(t *testing.T) {
+	c := FromMap(map[string]string{
+		"yarn.resourcemanager.ha.rm-ids": "a,b", "yarn.resourcemanager.address": "x:1",
+		"yarn.resource-types.memory-mb.increment-allocation": "512", "heddle.queue.root.max-wait-ms": "1",
+		"yarn.resourcemanager.connect.retry-interval.ms": "1",
+	})
+	c.Lookup("yarn.resourcemanager.address.a")
+	warnings, err := Audit(c, Both)
+	must(t, err)
+	for _, want := range []string{
+		"set yarn.resourcemanager.address.a and so on", "increment-allocation: ignored, since it is not for the scheduler", "only for clients",
+	} {
+		if !slices.ContainsFunc(warnings, func(w *Error) bool { return strings.Contains(w.Error(), want) }) {
+			t.Errorf("none of %v says %q", warnings, want)
+		}
+	}
+	if warnings, _ = Audit(c, NodeManager); slices.ContainsFunc(warnings, func(w *Error) bool { return strings.Contains(w.Error(), "max-wait") }) {
+		t.Errorf("a node warns of a queue's setting: %v", warnings)
 	}
 }
