@@ -45,6 +45,7 @@ func TestDisksFailAndRecover(t *testing.T) {
 	runsOn(b)
 
 	spoil(t, b)
+	c.awaitHealth(false, b+": not a directory") // an earlier check may have found it half spoilt
 	c.awaitHealth(false, "2/2 local-dirs are bad")
 	wantEnd(t, c.awaitEnd(t, m.start(shell("true"))), yarn.ExitDisksFailed, b+": not a directory")
 
