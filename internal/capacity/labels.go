@@ -56,10 +56,7 @@ func labelSetting(text string) setting {
 	}}
 }
 
-var (
-	wholePartition = regexp.MustCompile(`^(100(\.0*)?|-1|.*w)$`)
-	labelName      = regexp.MustCompile(`^[0-9a-zA-Z][-\w]{0,254}$`)
-)
+var wholePartition = regexp.MustCompile(`^(100(\.0*)?|-1|.*w)$`)
 
 // noteLabel reports whether a setting that names a label can have any effect.
 func (l *loader) noteLabel(key, label string) bool {
@@ -67,7 +64,7 @@ func (l *loader) noteLabel(key, label string) bool {
 	case !l.settings.Labels:
 		l.warn(key, "ignored, since node labels are off", "set "+sched.LabelsKey+" to true, or remove this")
 		return false
-	case !labelName.MatchString(label):
+	case !yarn.ValidLabel(label):
 		l.warn(key, fmt.Sprintf("%.40q cannot be a label, so no node will have it", label), "use letters, digits, - and _, and part labels with commas")
 		return false
 	case !known:

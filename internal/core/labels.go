@@ -3,16 +3,12 @@ package core
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"heddle/internal/sched"
 	"heddle/internal/yarn"
 )
-
-// MaxLabels bounds a cluster's labels, since each has an account for every queue.
-const MaxLabels = 256
 
 // ChangeLabels is an operator's call. It is made whole or not at all, and answered with nil once it is durable.
 type ChangeLabels struct{ yarn.LabelChange }
@@ -143,12 +139,12 @@ func (c *Core) checkLabelChange(change yarn.LabelChange) error {
 
 func (t *labelTable) add(label yarn.Label) error {
 	switch at := t.find(label.Name); {
-	case !regexp.MustCompile(`^[0-9a-zA-Z][0-9a-zA-Z_-]{0,254}$`).MatchString(label.Name):
+	case !yarn.ValidLabel(label.Name):
 		return yarn.ErrRefused.Errorf("%.300q cannot be a label; use up to 255 letters, digits, - and _, starting with a letter or a digit", label.Name)
 	case at >= 0 && t.labels[at] != label:
 		return yarn.ErrRefused.Errorf("the label %q exists, and whether it is exclusive cannot change; remove it and add it again", label.Name)
-	case at < 0 && len(t.labels) == MaxLabels:
-		return yarn.ErrRefused.Errorf("a cluster has at most %d labels; remove one first", MaxLabels)
+	case at < 0 && len(t.labels) == yarn.MaxLabels:
+		return yarn.ErrRefused.Errorf("a cluster has at most %d labels; remove one first", yarn.MaxLabels)
 	case at < 0:
 		t.labels = append(t.labels, label)
 	}

@@ -129,7 +129,9 @@ func sumOf(changes []yarn.LabelChange) (sum yarn.LabelChange) {
 		for _, n := range change.Replace {
 			hosts[n.Node.Host] = hosts[n.Node.Host] || n.Node.Port == 0
 		}
-		maps.DeleteFunc(given, func(id yarn.NodeID, label string) bool { return hosts[id.Host] || slices.Contains(change.Remove, label) })
+		maps.DeleteFunc(given, func(id yarn.NodeID, label string) bool {
+			return hosts[id.Host] || slices.Contains(change.Remove, label)
+		})
 		for _, n := range change.Replace {
 			given[n.Node] = n.Label
 		}

@@ -26,9 +26,9 @@ type Totals struct {
 	Masters      yarn.Resource // the part of Used that masters hold
 }
 
-func (t *Totals) add(d *Totals, sign int64) {
-	t.addTasks(d, sign, yarn.Dimensions)
-	t.addRest(d, sign)
+func (t *Totals) add(d *Totals) {
+	t.addTasks(d, 1, yarn.Dimensions)
+	t.addRest(d, 1)
 }
 
 // addTasks adds all that a task's grant or end changes, in the dimensions that are in use.

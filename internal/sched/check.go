@@ -19,11 +19,11 @@ func (s *Scheduler) Check(containers []*Container) error {
 	var tags tagCounts
 	for _, c := range containers {
 		line := Totals{Used: c.Size, Containers: 1}
-		entryFor(books.nodes, c.Node).add(&line, 1)
+		entryFor(books.nodes, c.Node).add(&line)
 		if c.Master {
 			line.Masters = c.Size
 		}
-		entryFor(books.apps, c.App.In(c.Node.partition)).add(&line, 1)
+		entryFor(books.apps, c.App.In(c.Node.partition)).add(&line)
 		tags.add(c.App, c.Tags(), 1)
 		if _, warned := c.App.warned[c]; warned != (c.Node.clearing != nil && slices.Contains(c.Node.clearing.victims, c)) {
 			books.fail("%v is warned for no claim, or is a victim without a warning", c.ID)
@@ -104,7 +104,7 @@ func (b *audit) checkNode(n *Node) {
 		if b.s.rules.ChargeReserved {
 			line.Used = n.held.size
 		}
-		entryFor(b.apps, k.account).add(&line, 1)
+		entryFor(b.apps, k.account).add(&line)
 		if !b.s.rules.HeartbeatMode && k.Reservations > int(k.Count) {
 			b.fail("%v reserves %d nodes for %d containers", k.App.ID, k.Reservations, k.Count)
 		}
@@ -120,7 +120,7 @@ func (b *audit) checkAccount(a *Account) {
 	}
 	for m := range a.Members() {
 		b.checkAccount(m)
-		sum.add(&m.Totals, 1)
+		sum.add(&m.Totals)
 	}
 	if sum != a.Totals {
 		b.fail("%s books %+v, and its parts add up to %+v", name, a.Totals, sum)

@@ -167,7 +167,7 @@ func (s *Scheduler) meet(cl *claim) {
 	for bit := range p.holding.bits() {
 		for n := p.reserved[bit].head; n != nil; {
 			next := n.links[inReserved].next
-			if q := s.ceilingFor(k, yarn.Resource{}); q == nil {
+			if q := s.ceilingFor(k); q == nil {
 				break
 			} else if n.held.ask.account.beneath(q) {
 				s.unreserve(n)
@@ -175,7 +175,7 @@ func (s *Scheduler) meet(cl *claim) {
 			n = next
 		}
 	}
-	if s.ceilingFor(k, yarn.Resource{}) != nil && p.holding != 0 { // a queue further up was short too
+	if s.ceilingFor(k) != nil && p.holding != 0 { // a queue further up was short too
 		s.meet(cl)
 		return
 	}

@@ -157,16 +157,16 @@ func (s *Scheduler) verify(k *Ask, n *Node) error {
 	case k.grows == nil && (!allowed || k.App.Blacklists(n) || !s.mayUse(k, n.partition)):
 		return fmt.Errorf("%v was granted %v, which it had ruled out", k.App.ID, n.ID)
 	}
-	if q := s.ceilingFor(k, yarn.Resource{}); q != nil && q.Partition == n.partition {
+	if q := s.ceilingFor(k); q != nil && q.Partition == n.partition {
 		return fmt.Errorf("%v was granted %v, which takes %s past its ceiling", k.App.ID, k.Size, q.Queue.Path)
 	}
 	return nil
 }
 
-// ceilingFor returns the lowest queue whose ceiling has no room for the ask, even with credit given back, or nil.
-func (s *Scheduler) ceilingFor(k *Ask, credit yarn.Resource) *Account {
+// ceilingFor returns the lowest queue whose ceiling has no room for the ask, or nil.
+func (s *Scheduler) ceilingFor(k *Ask) *Account {
 	for q := k.account.Parent.Parent; q != nil; q = q.Parent {
-		if !s.Fits(k.Size, q.Room().Add(credit)) {
+		if !s.Fits(k.Size, q.Room()) {
 			return q
 		}
 	}

@@ -165,7 +165,7 @@ func (s *Scheduler) explainPlace(k *Ask, now time.Time) Wait {
 // behind is for an ask that has room. It names the other application, if that room is being kept for one.
 func (s *Scheduler) behind(k *Ask) Wait {
 	for q := k.account.Parent.Parent; q != nil; q = q.Parent {
-		if first := q.keptFor; first != nil && first.Count > 0 && first.App != k.App && s.ceilingFor(first, yarn.Resource{}) != nil {
+		if first := q.keptFor; first != nil && first.Count > 0 && first.App != k.App && s.ceilingFor(first) != nil {
 			return Wait{Reason: BehindOthers, Queue: q.Queue, Ahead: first.App.ID, Limit: first.Size}
 		}
 	}

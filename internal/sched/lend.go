@@ -138,7 +138,7 @@ func (s *Scheduler) overLimit(k *Ask) bool {
 // hasPlace reports whether an ask has free room in its own partition, and under its queues' ceilings.
 func (s *Scheduler) hasPlace(k *Ask) bool {
 	q := s.searchFor(k)
-	return s.ceilingFor(k, yarn.Resource{}) == nil && q.nearest() != nil
+	return s.ceilingFor(k) == nil && q.nearest() != nil
 }
 
 // mayUse reports whether an ask could be granted in a partition, by right or on loan.

@@ -203,7 +203,7 @@ func accountAmong(accounts []*Account, p *Partition) *Account {
 
 func total(accounts []*Account) (sum Totals) {
 	for _, a := range accounts {
-		sum.add(&a.Totals, 1)
+		sum.add(&a.Totals)
 	}
 	return sum
 }

@@ -115,7 +115,7 @@ func (k *Ask) oldestReservation() *Node {
 func (s *Scheduler) redeem(reserved, on *Node) {
 	k, wanted := reserved.held.ask, reserved.wanted()
 	s.unreserve(reserved)
-	if !wanted || !k.App.active || s.ceilingFor(k, yarn.Resource{}) != nil || k.Master && !s.policy.MayStartMaster(k.App) {
+	if !wanted || !k.App.active || s.ceilingFor(k) != nil || k.Master && !s.policy.MayStartMaster(k.App) {
 		return
 	}
 	level, _ := k.Level(on)

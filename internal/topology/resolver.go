@@ -119,7 +119,7 @@ func (r *Resolver) Refresh() {
 func (r *Resolver) Rack(host string) string { return r.Racks([]string{host})[0] }
 
 // hostName keeps what peers call themselves from reaching a script as an option or as shell syntax.
-var hostName = regexp.MustCompile(`^[\w:][\w.:-]{0,254}$`)
+var hostName = regexp.MustCompile(`^[\w:][\w.:-]*$`)
 
 // Racks returns the rack of each host. Hosts that it has not met can take
 // seconds, so call it outside the ResourceManager's loop.
@@ -135,7 +135,7 @@ func (r *Resolver) Racks(hosts []string) []string {
 		}
 		if a, ok := g.answers.Get(host); ok && (a.retry.IsZero() || time.Now().Before(a.retry)) {
 			racks[i] = a.rack
-		} else if hostName.MatchString(host) {
+		} else if len(host) <= 255 && hostName.MatchString(host) {
 			unknown, at = append(unknown, host), append(at, i)
 		}
 	}

@@ -90,10 +90,12 @@ func (e *encoder) constraint(c *yarn.Constraint) *pb.PlacementConstraintProto {
 
 func (*encoder) tagTarget(t *yarn.TagTarget) *pb.PlacementConstraintTargetProto {
 	key := namespaces[t.Whose]
-	if t.Whose == yarn.OfApp {
+	switch t.Whose {
+	case yarn.OfApp:
 		key += "/" + t.App.String()
-	} else if t.Whose == yarn.OfTagged {
+	case yarn.OfTagged:
 		key += "/" + t.AppTag
+	default:
 	}
 	return &pb.PlacementConstraintTargetProto{TargetType: new(pb.PlacementConstraintTargetProto_ALLOCATION_TAG), TargetKey: &key, TargetValues: t.Tags}
 }
@@ -183,10 +185,12 @@ func (d *decoder) tagTarget(p *pb.PlacementConstraintTargetProto) yarn.TagTarget
 	prefix, value, _ := strings.Cut(cmp.Or(p.GetTargetKey(), namespaces[yarn.OfSelf]), "/")
 	t := yarn.TagTarget{Whose: yarn.TagNamespace(slices.Index(namespaces, prefix)), Tags: d.allocationTags(p.GetTargetValues())}
 	var err error
-	if t.Whose == yarn.OfApp {
+	switch t.Whose {
+	case yarn.OfApp:
 		t.App, err = yarn.ParseAppID(value)
-	} else if t.Whose == yarn.OfTagged {
+	case yarn.OfTagged:
 		t.AppTag = d.name("the application tag of a namespace", value, maxTag)
+	default:
 	}
 	if t.Whose < 0 || err != nil {
 		d.fail("%.80q is not a namespace of tags; use self, not-self, all, app-id/APPLICATION or app-tag/TAG", p.GetTargetKey())

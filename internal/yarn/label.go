@@ -1,5 +1,15 @@
 package yarn
 
+import "regexp"
+
+// MaxLabels bounds a cluster's labels, since each has an account for every queue.
+const MaxLabels = 256
+
+var labelPattern = regexp.MustCompile(`^[0-9a-zA-Z][-\w]*$`)
+
+// ValidLabel reports whether name can be a label. Hadoop: NodeLabelUtil.checkAndThrowLabelName.
+func ValidLabel(name string) bool { return len(name) <= 255 && labelPattern.MatchString(name) }
+
 // A Label names a partition of the nodes. The nodes without one are the default partition, whose label is "".
 type Label struct {
 	Name string

@@ -97,8 +97,8 @@ type AllocateResponse struct {
 	UpdatedNodes []NodeReport
 	Headroom     Resource
 	ClusterNodes int32
-	Priority     int32       // the application's
-	MasterToken  Token       // a new one, while the key rolls
+	Priority     int32 // the application's
+	MasterToken  Token // a new one, while the key rolls
 	Preemption   *Preemption
 }
 

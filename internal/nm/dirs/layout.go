@@ -75,14 +75,14 @@ func (o Owner) CacheDir(v yarn.Visibility) string {
 func LogDir(id yarn.ContainerID) string { return filepath.Join(id.Attempt.App.String(), id.String()) }
 
 var (
-	plainName = regexp.MustCompile(`^\w[\w.@-]{0,99}$`)
+	plainName = regexp.MustCompile(`^\w[\w.@-]*$`)
 	oddLetter = regexp.MustCompile(`[^\w@-]`)
 )
 
 // folderName keeps an ordinary user name as it is, and gives any other a harmless name of its own. Quoting would
 // not do: the name ends up in $PWD, which applications paste into commands that a shell parses again.
 func folderName(user string) string {
-	if plainName.MatchString(user) {
+	if len(user) <= 100 && plainName.MatchString(user) {
 		return user
 	}
 	sum := sha256.Sum256([]byte(user))

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -145,10 +144,10 @@ func (p *parser) nodeGroup(v value, index int) {
 // addLabel refuses what rmadmin would, since a simulation's labels reach the core as stored ones, unchecked.
 func (p *parser) addLabel(v value, label yarn.Label) {
 	switch {
-	case len(p.Labels) == maxLabels:
-		v.fail("use fewer", "a cluster has at most %d labels", maxLabels)
+	case len(p.Labels) == yarn.MaxLabels:
+		v.fail("use fewer", "a cluster has at most %d labels", yarn.MaxLabels)
 		return
-	case !regexp.MustCompile(`^[0-9a-zA-Z][\w-]{0,254}$`).MatchString(label.Name):
+	case !yarn.ValidLabel(label.Name):
 		v.fail("give one name, of letters, digits, - and _", "%.80q cannot be a label", label.Name)
 	}
 	p.Labels = append(p.Labels, label)

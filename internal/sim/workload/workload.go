@@ -17,7 +17,6 @@ import (
 // The bounds of a workload, which keep a slip of the finger from using up the machine.
 const (
 	maxNodes    = 100_000
-	maxLabels   = 256 // as in the daemon
 	maxArrivals = 1_000_000
 	maxTasks    = 1_000_000 // in one stage
 	maxAllTasks = 100_000_000

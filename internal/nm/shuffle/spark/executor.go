@@ -113,12 +113,12 @@ func (e *executor) place(name string) (root, path string) {
 	return dir.root, fmt.Sprintf("%s/%02x/%s", dir.inside, spread/count%e.subDirs, name)
 }
 
-var blockFile = regexp.MustCompile(`^(rdd|shuffle)_[\w.]{1,200}$`)
+var blockFile = regexp.MustCompile(`^(rdd|shuffle)_[\w.]+$`)
 
 // remove counts the files that were there.
 func (e *executor) remove(names []string) (removed int, err error) {
 	for _, name := range names {
-		if !blockFile.MatchString(name) {
+		if len(name) > 200 || !blockFile.MatchString(name) {
 			return 0, fmt.Errorf("%.100q is not the name of a block's file", name)
 		}
 	}
