@@ -28,6 +28,12 @@ var (
 		`(clusterInfo|node\[0\]|nodeInfo)\.id`, `clusterId`, `rmStateStoreName`, `resourceSecondsMap`, `utilized\w+`, `diagnostics\w*`, `message`,
 		`(min|max)imumAllocation$`, `containerLogFiles`, `allocationRequestId`,
 		`userResourceLimit`, `isActive`, `user\[0\]\.resources\.\S+\.pending`, `queue\[1\]\.\S+\.userAmLimit`) // stale or unkept in Hadoop
+	// These are left out of one answer each, and compared in the others.
+	restOmittedOnce = regexp.MustCompile(strings.Join([]string{
+		`^GET \S+_0003  > app\.(resourceInfo\.|applicationType)`,                          // it has a label, and no type
+		`^GET cluster/scheduler  > \S+(ByPartition($|\[1\])|queue\[1\]\.maxApplications)`, // gpu is configured, but not yet added
+		`^GET cluster/scheduler\?labelled  > \S+queue\[0\]\.\S+\.userAmLimit\.`,           // stale in Hadoop, once the queue is idle
+	}, "|"))
 )
 
 func fieldPattern(names ...string) *regexp.Regexp {
@@ -259,7 +265,7 @@ func compareFields(t *testing.T, theirs, ours map[string]any) {
 	for _, path := range slices.Sorted(maps.Keys(theirs)) {
 		_, field, _ := strings.Cut(path, ">")
 		switch want, got := theirs[path], ours[path]; {
-		case restOmitted.MatchString(field), got == nil && strings.Contains(field, "containerLogFiles["):
+		case restOmitted.MatchString(field), restOmittedOnce.MatchString(path), got == nil && strings.Contains(field, "containerLogFiles["):
 		case got == want:
 			equal++
 		case restUndetermined.MatchString(field) && fmt.Sprintf("%T", got) == fmt.Sprintf("%T", want):

@@ -156,15 +156,17 @@ func (a *api) capacityLeaf(all standings) ws.Object {
 
 func (a *api) capacityUser(all standings, u sched.UserTerms) ws.Object {
 	var usages []usage
+	var used yarn.Resource // Hadoop's one plain figure that spans the partitions
 	for _, s := range all.open() {
 		if i := slices.IndexFunc(s.Users, func(other sched.UserTerms) bool { return other.Name == u.Name }); i >= 0 {
 			t := s.Users[i]
+			used = used.Add(t.Used)
 			usages = append(usages, usage{label: s.Label, used: t.Used, reserved: t.Reserved, pending: t.Pending, masters: t.Masters, masterLimit: t.MasterLimit})
 		}
 	}
 	return ws.Object{
 		"username": u.Name, "userWeight": u.Weight, "isActive": u.Busy, "numActiveApplications": u.Active, "numPendingApplications": u.Waiting,
-		"resourcesUsed": a.resource(u.Used), "AMResourceUsed": a.resource(u.Masters), "userResourceLimit": a.resource(u.Limit),
+		"resourcesUsed": a.resource(used), "AMResourceUsed": a.resource(u.Masters), "userResourceLimit": a.resource(u.Limit),
 		"resources": a.resources(usages...),
 	}
 }
