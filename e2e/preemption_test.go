@@ -90,10 +90,9 @@ func (c *cluster) lendToSparkAndTakeBack() {
 	})
 	wantMatch(t, endSpark(0), `was preempted`)
 	checkTally(t, c.Dir)
-	ended := c.report(spark.ID)
-	if taken := ended.Usage.Preempted; ended.FinalStatus != yarn.StatusSucceeded || taken.Containers != 2 || taken.Masters != 0 {
-		t.Errorf("Spark ended as %v, having lost %+v; want success, and two executors", ended.FinalStatus, taken)
-	}
+	web := tour{cluster: c, stamp: "STAMP"} // RPC does not carry the counts
+	wantMatch(t, web.peek(c.Settings[harness.WebAddress], "cluster/apps/"+spark.ID.String()),
+		`"finalStatus":"SUCCEEDED"`, `"numNonAMContainerPreempted":2\b`, `"numAMContainerPreempted":0\b`)
 	_, err = c.client.Kill(t.Context(), app.ID, "")
 	check(t, err)
 	await(t, "the newcomer's process to end", func() bool {
