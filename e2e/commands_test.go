@@ -23,7 +23,7 @@ import (
 // and $GONE never was. Each command has a $TWIN of its own to change. A line's first character says how to compare:
 //
 //	=  line by line
-//	~  in any order of lines, where Hadoop's is that of a hash table
+//	~  in any order of lines and of labels, where Hadoop's is that of a hash table
 //	?  the exit status alone, where Hadoop prints its help
 var commandLines = strings.Split(strings.TrimSpace(`
 ~ application -list
@@ -82,7 +82,7 @@ var commandLines = strings.Split(strings.TrimSpace(`
 = rmadmin -replaceLabelsOnNode elsewhere=tpu
 = rmadmin -replaceLabelsOnNode elsewhere=gpu,spot
 = rmadmin -removeFromClusterNodeLabels tpu
-= cluster -lnl
+~ cluster -lnl
 = logs -applicationId $LIVE -log_files stdout
 = logs -containerId $LIVE_MASTER -log_files stdout -size -6
 = logs -applicationId $LIVE -am 1 -log_files_pattern ^stdo -size 4
@@ -178,6 +178,7 @@ func wantSameOutput(t *testing.T, line, sides, a, b string, ignored []rewrite) {
 		case '?':
 			return all[:1]
 		case '~':
+			all = regexp.MustCompile(`\n|[ ,]<`).Split(strings.Join(all, "\n"), -1)
 			slices.Sort(all)
 		}
 		return all

@@ -86,7 +86,8 @@ func (c *hdfsCluster) shellHosts(tasks int, args ...string) (byHost map[string]i
 	text := fmt.Sprintf(`cd '%s' && : >"$NM_HOST+$CONTAINER_ID" && until [ "$(ls | wc -l)" -ge %d ]; do sleep 0.1; done`, marks, tasks)
 	check(c.t, os.WriteFile(script, []byte(text), 0o644))
 	c.succeeded(c.jar(jar, append([]string{
-		"org.apache.hadoop.yarn.applications.distributedshell.Client", "-jar", jar, "-master_memory", "512", "-timeout", "120000", "-shell_script", script,
+		"org.apache.hadoop.yarn.applications.distributedshell.Client", "-jar", jar, "-master_memory", "512", "-timeout", "120000",
+		"-shell_command", "sh " + script, // each task would rename a -shell_script, which fails the second time without HDFS
 	}, args...)...))
 	byHost = map[string]int{}
 	for _, mark := range glob(marks, "*") {
