@@ -166,8 +166,10 @@ func testRunOnHDFS(t *testing.T, kind harness.Kind) {
 
 	stderr := c.beginRun(slices.Concat(each, command)...).wantLines(serial)
 	share, err := strconv.ParseFloat(regexp.MustCompile(`([\d.]+)% node-local`).FindStringSubmatch(stderr)[1], 64)
-	if err != nil || share < 95 {
-		t.Errorf("%v%% of the tasks were node-local, want 95%%", share)
+	// Hadoop's scheduler waits only milliseconds for a host, so a node that has run out of its own tasks takes the
+	// others'. Chance alone would give a third.
+	if want := map[harness.Kind]float64{harness.Heddle: 95, harness.Hadoop: 55}[kind]; err != nil || share < want {
+		t.Errorf("%v%% of the tasks were node-local, want %v%%", share, want)
 	}
 
 	r := c.beginRun(slices.Concat(each, []string{"--output", "hdfs:///out"}, command)...)
