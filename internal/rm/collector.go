@@ -13,9 +13,10 @@ import (
 const (
 	leastRoom, mostRoom = 30, 300 // for garbage, in percent of what lives
 	paceInterval        = time.Second
+	intervalsOfRoom     = 2.5
 )
 
-// paceCollector leaves room for about a second's garbage until ctx ends, unless the operator has set GOGC.
+// paceCollector leaves room for the garbage of a few intervals until ctx ends, unless the operator has set GOGC.
 func paceCollector(ctx context.Context) {
 	if os.Getenv("GOGC") != "" {
 		return
@@ -41,6 +42,6 @@ func (p *pacer) observe(allocated, live uint64) {
 	const smallestHeap = 4 << 20 // the runtime's, which it scales by the same ratio
 	p.rate += (float64(allocated-p.allocated) - p.rate) / 3
 	p.allocated = allocated
-	tenths := int(10 * p.rate / float64(max(live, smallestHeap)))
+	tenths := int(10 * intervalsOfRoom * p.rate / float64(max(live, smallestHeap)))
 	p.room = min(max(10*tenths, leastRoom), mostRoom)
 }

@@ -10,8 +10,8 @@ func TestTheCollectorsRoomFollowsTheLoad(t *testing.T) {
 		seconds, mb, room int
 	}{
 		{"calm", 10, 10, leastRoom},
-		{"one burst", 1, 300, 100},
-		{"busy", 20, 205, 200},
+		{"one burst", 1, 100, 90},
+		{"busy", 20, 82, 200},
 		{"frantic", 20, 2000, mostRoom},
 		{"calm again", 20, 10, leastRoom},
 	} {
