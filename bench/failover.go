@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -31,7 +29,7 @@ type pair struct {
 	active    int // of harness.Peers
 }
 
-// failover has all pairs on one ZooKeeper. Submitting, and failovers that are not counted, warm both JVMs of a pair.
+// failover has all pairs on one ZooKeeper. As in life, each standby takes over only once.
 func failover(ctx context.Context, s *session) error {
 	home, err := s.configure(setup{build: heddle, policy: capacity, failover: true})
 	if err != nil {
@@ -55,7 +53,7 @@ func failover(ctx context.Context, s *session) error {
 	pairs := map[*contender]*pair{}
 	a := s.enter(ctx, setups, func(c *contender) error {
 		pairs[c] = &pair{contender: c, zooKeeper: conn}
-		return pairs[c].warm(ctx, s.arena)
+		return pairs[c].fill(ctx, s.arena)
 	})
 	a.record(a.alternate(ctx, func(c *contender) ([]figure, error) { return pairs[c].failOver(ctx, a) }))
 	return nil
@@ -104,7 +102,7 @@ func connect(servers []string) (*zk.Conn, error) {
 	}
 }
 
-func (p *pair) warm(ctx context.Context, a *arena) (err error) {
+func (p *pair) fill(ctx context.Context, a *arena) (err error) {
 	for _, id := range harness.Peers {
 		if err := p.start(ctx, func(kind harness.Kind) (*harness.Daemon, error) { return p.Peer(kind, id, nil) }); err != nil {
 			return err
@@ -115,19 +113,10 @@ func (p *pair) warm(ctx context.Context, a *arena) (err error) {
 		return err
 	}
 	p.active = slices.Index(harness.Peers, id)
-	began, client := time.Now(), load.NewClient(p.addressesOf(p.active))
+	client := load.NewClient(p.addressesOf(p.active))
 	defer client.Close()
-	if p.apps, err = client.Submit(ctx, a.apps, a.shape.Queues); err != nil {
-		return err
-	}
-	for n := 0; n < len(harness.Peers) || time.Since(began) < a.warmUp(p.build); n++ {
-		figures, err := p.failOver(ctx, a)
-		if err != nil {
-			return err
-		}
-		log.Printf("  %v: warming: %v", p, figures)
-	}
-	return nil
+	p.apps, err = client.Submit(ctx, a.apps, a.shape.Queues)
+	return err
 }
 
 func (p *pair) addressesOf(peer int) load.Addresses {
@@ -172,23 +161,10 @@ func (p *pair) failOver(ctx context.Context, a *arena) ([]figure, error) {
 	return append(figures, used.figures(failoverRow, "application", len(p.apps))...), errors.Join(checkLive(ctx, client, p.apps), p.demote(ctx, former))
 }
 
-// demote makes the former active the standby. Hadoop's keeps its warm JVM. Heddle's is started again, since it looks at
-// its lock only ten times in a session, or when it writes.
+// demote starts the former active again as the standby. Thawed instead, Hadoop's can deadlock on its way down.
 func (p *pair) demote(ctx context.Context, former int) error {
 	d := p.daemons[former]
-	if p.build == heddle {
-		return errors.Join(d.Kill(), d.Start(ctx))
-	}
-	if err := d.Thaw(); err != nil {
-		return err
-	}
-	err := load.Await(ctx, patience, func() (pending, failure error) {
-		if conn, err := net.Dial("tcp", p.addressesOf(former).Client); err == nil {
-			return errors.New("the former active still serves"), conn.Close()
-		}
-		return nil, nil
-	})
-	if err != nil {
+	if err := errors.Join(d.Kill(), d.Start(ctx)); err != nil {
 		return err
 	}
 	return awaitRest(ctx, d.PID())
