@@ -65,7 +65,7 @@ func (h holdings) Evict(entry *sched.Container, why sched.Eviction) {
 	ct.end(containerTaken, yarn.ExitPreempted, diagnostics)
 }
 
-// warning lists the containers that are to be taken, of those that the master knows, or is nil.
+// warning lists the containers that are to be taken, or is nil.
 func (a *app) warning() *yarn.Preemption {
 	warned := a.entry.Warned()
 	if len(warned) == 0 {

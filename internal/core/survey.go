@@ -157,7 +157,8 @@ func (c *Core) Detail(id yarn.AppID, wanted yarn.ContainerID, viewer acl.User, n
 	a := c.apps[id]
 	d := Detail{Explanation: explanation, Attempts: a.attempts(), Containers: a.past.history(id)}
 	if a.entry != nil {
-		d.Pending, d.PendingContainers = a.entry.Total().Pending, a.entry.Total().PendingContainers
+		total := a.entry.Total()
+		d.Pending, d.PendingContainers = total.Pending, total.PendingContainers
 	}
 	for i, ct := range a.containers.sorted() {
 		d.Containers.Totals.add(ct, 0)

@@ -143,15 +143,18 @@ func (s *Scheduler) post(a *Account, d *Totals, sign int64) {
 			s.unparkUser(a)
 			s.stir(a.Parent)
 		}
-		switch {
-		case a.User != nil, s.pass.open:
+		if a.User != nil || s.pass.open {
 			s.publish(a)
-		case !postponed && !a.late:
-			a.late, s.late = true, append(s.late, a)
-			fallthrough
-		default:
+		} else if !postponed { // the lowest queue stands for those above it
 			postponed = true
+			s.postpone(a)
 		}
+	}
+}
+
+func (s *Scheduler) postpone(q *Account) {
+	if !q.late {
+		q.late, s.late = true, append(s.late, q)
 	}
 }
 

@@ -2,7 +2,6 @@ package sched
 
 import (
 	"cmp"
-	"time"
 
 	"heddle/internal/acl"
 	"heddle/internal/yarn"
@@ -35,7 +34,7 @@ type App struct {
 	unfetched []*Container
 	master    *Container
 
-	warned      map[*Container]time.Time // since when
+	warned      map[*Container]bool
 	constraints []yarn.TaggedConstraint
 
 	// The first of accounts, and its demand, lie here so that a release follows one pointer and not four.

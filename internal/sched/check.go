@@ -25,7 +25,7 @@ func (s *Scheduler) Check(containers []*Container) error {
 		}
 		entryFor(books.apps, c.App.In(c.Node.partition)).add(&line)
 		tags.add(c.App, c.Tags(), 1)
-		if _, warned := c.App.warned[c]; warned != (c.Node.clearing != nil && slices.Contains(c.Node.clearing.victims, c)) {
+		if c.App.warned[c] != (c.Node.clearing != nil && slices.Contains(c.Node.clearing.victims, c)) {
 			books.fail("%v is warned for no claim, or is a victim without a warning", c.ID)
 		}
 	}

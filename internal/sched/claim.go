@@ -40,7 +40,7 @@ func (c *clearing) balance() (r yarn.Resource) {
 }
 
 // addClaim warns the victims that are not warned yet. A claim comes before any reservation.
-func (s *Scheduler) addClaim(cl *claim, warned func(*Container) time.Time) {
+func (s *Scheduler) addClaim(cl *claim) {
 	n := cl.node
 	s.unreserve(n)
 	if n.clearing == nil {
@@ -49,9 +49,9 @@ func (s *Scheduler) addClaim(cl *claim, warned func(*Container) time.Time) {
 	n.clearing.claims, n.clearing.victims = append(n.clearing.claims, cl), append(n.clearing.victims, cl.victims...)
 	for _, c := range cl.victims {
 		if c.App.warned == nil {
-			c.App.warned = map[*Container]time.Time{}
+			c.App.warned = map[*Container]bool{}
 		}
-		c.App.warned[c] = warned(c)
+		c.App.warned[c] = true
 	}
 	cl.ask.claims, s.claims = append(cl.ask.claims, cl), append(s.claims, cl)
 	s.reckon(n)

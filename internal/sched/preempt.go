@@ -98,7 +98,7 @@ func (s *Scheduler) Preempt(now time.Time, holdings Holdings) (observed int, wak
 		observed += r.observed
 	}
 	if regular {
-		s.warned = s.standingWarnings()
+		s.warned = s.standingWarnings(now)
 	}
 	s.nextRound = s.nextRegular
 	if s.enforce(now, holdings) {
@@ -111,14 +111,22 @@ func (s *Scheduler) Preempt(now time.Time, holdings Holdings) (observed int, wak
 // a task that has ended. If its victims had to be warned afresh, an application of short tasks would never get more.
 type warnings map[yarn.ContainerID]time.Time
 
-func (s *Scheduler) standingWarnings() warnings {
-	since := warnings{}
+// since is now for a container that has no warning yet.
+func (w warnings) since(c *Container, now time.Time) time.Time {
+	if at, warned := w[c.ID]; warned {
+		return at
+	}
+	return now
+}
+
+func (s *Scheduler) standingWarnings(now time.Time) warnings {
+	standing := warnings{}
 	for _, cl := range s.claims {
 		for _, c := range cl.victims {
-			since[c.ID] = c.App.warned[c]
+			standing[c.ID] = s.warned.since(c, now)
 		}
 	}
-	return since
+	return standing
 }
 
 // dropAllClaims returns those that stood, oldest first.

@@ -290,12 +290,6 @@ func (r *Round) fits(k *Ask, room yarn.Resource) bool {
 
 func (r *Round) enter(g Ground, cl *claim) {
 	wait, cause := g.Terms()
-	warned := func(c *Container) time.Time {
-		if r.wasWarned(c) {
-			return r.warned[c.ID]
-		}
-		return r.Now
-	}
 	cl.cause = cause
 	if clearing := cl.node.clearing; clearing != nil && len(cl.victims) == 0 { // it lives on what the last one leaves over
 		cl.due = clearing.claims[len(clearing.claims)-1].due
@@ -304,7 +298,7 @@ func (r *Round) enter(g Ground, cl *claim) {
 		if r.chosen[c] = true; !r.wasWarned(c) {
 			r.book(c.account, shift{warned: c.Size})
 		}
-		if due := warned(c).Add(wait); due.After(cl.due) {
+		if due := r.warned.since(c, r.Now).Add(wait); due.After(cl.due) {
 			cl.due = due
 		}
 	}
@@ -316,7 +310,7 @@ func (r *Round) enter(g Ground, cl *claim) {
 	if r.observing {
 		r.observed += len(cl.victims)
 	} else {
-		r.s.addClaim(cl, warned)
+		r.s.addClaim(cl)
 	}
 }
 
