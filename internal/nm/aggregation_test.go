@@ -4,6 +4,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -15,10 +16,15 @@ func aggregatingCluster(t *testing.T, root string) *cluster {
 	return startCluster(t, map[string]string{"yarn.log-aggregation-enable": "true", prefix + "remote-app-log-dir": root})
 }
 
-// logReports are all that the node has sent. Call it under the lock.
+// logReports are all that the node has sent, once each: a node that stops in the middle of a heartbeat rightly
+// repeats what that one carried. Call it under the lock.
 func (rm *fakeRM) logReports() (reports []yarn.LogReport) {
 	for _, beat := range rm.beats {
-		reports = append(reports, beat.Logs...)
+		for _, report := range beat.Logs {
+			if !slices.Contains(reports, report) {
+				reports = append(reports, report)
+			}
+		}
 	}
 	return reports
 }
@@ -52,7 +58,7 @@ func TestLogsAreAggregatedWhenTheirApplicationOrTheNodeEnds(t *testing.T) {
 		t.Errorf("aggregated %q; local logs left: %v and %v", got, exists(c.logDir(ended)), exists(c.logDir(outliving)))
 	}
 
-	c.order(t, yarn.HeartbeatResponse{})
+	c.await(t, "the report is dropped once it is answered", func() bool { return len(c.beats[len(c.beats)-1].Logs) == 0 })
 	ok(t, c.stop())
 	got, reports := aggregatedOutput(t, root, outliving.Attempt.App), c.logReports()
 	if got != "second\n" || len(reports) != 2 || reports[1] != (yarn.LogReport{App: outliving.Attempt.App, Status: yarn.LogsSucceeded}) {
