@@ -124,8 +124,8 @@ func TestARestartedNodeGoesOnWithItsContainers(t *testing.T) {
 
 	c.order(t, yarn.HeartbeatResponse{FinishedApps: []yarn.AppID{before.Attempt.App}})
 	c.await(t, "the upload is reported", func() bool { return len(c.logReports()) > 0 })
-	c.restart(func() {})
-	c.await(t, "it is reported again", func() bool { return len(c.logReports()) > 1 })
+	c.restart(func() { c.with(func() { c.beats = nil }) })
+	c.await(t, "it is reported again", func() bool { return len(c.logReports()) > 0 })
 	if got := aggregatedOutput(t, remote, before.Attempt.App); !strings.HasPrefix(got, "oops\nkept") || exists(c.appDir()) || exists(c.logDir(after)) {
 		t.Errorf("aggregated %q; files left: %v, and logs: %v", got, exists(c.appDir()), exists(c.logDir(after)))
 	}
