@@ -60,18 +60,20 @@ func TestContextEndsTheWait(t *testing.T) {
 }
 
 func TestFailsOverAndStays(t *testing.T) {
-	var n network
-	standby, active := n.serveFake(t, "b:1"), n.serveFake(t, "c:1")
-	standby.expect(nil, yarn.ErrStandby)
-	client := closing(t, NewAdminClient(n.options("a:1", "b:1", "c:1")))
-	for range 2 {
-		if err := client.RefreshQueues(t.Context()); err != nil {
-			t.Fatal(err)
+	synctest.Test(t, func(t *testing.T) {
+		var n network
+		standby, active := n.serveFake(t, "b:1"), n.serveFake(t, "c:1")
+		standby.expect(nil, yarn.ErrStandby)
+		client := closing(t, NewAdminClient(n.options("a:1", "b:1", "c:1")))
+		for range 2 {
+			if err := client.RefreshQueues(t.Context()); err != nil {
+				t.Fatal(err)
+			}
 		}
-	}
-	if len(standby.seen()) != 1 || len(active.seen()) != 2 {
-		t.Errorf("the standby saw %v, and the active one %v", standby.seen(), active.seen())
-	}
+		if len(standby.seen()) != 1 || len(active.seen()) != 2 {
+			t.Errorf("the standby saw %v, and the active one %v", standby.seen(), active.seen())
+		}
+	})
 }
 
 func TestRepeatsOnlyWhatMayPass(t *testing.T) {

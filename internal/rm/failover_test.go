@@ -17,7 +17,7 @@ import (
 func pairValues(extra map[string]string) map[string]string {
 	values := map[string]string{
 		protocol.FailoverKey: "true", protocol.PeersKey: "a,b", prefix + "cluster-id": "c", "hadoop.zk.address": "zk",
-		prefix + "hostname.a": "192.0.2.1", prefix + "hostname.b": "127.0.0.1", // the first is kept for documentation, and never dialled
+		prefix + "hostname.a": "203.0.113.77", prefix + "hostname.b": "127.0.0.1", // the first is kept for documentation, and never dialled
 	}
 	maps.Copy(values, extra)
 	return values
@@ -26,7 +26,7 @@ func pairValues(extra map[string]string) map[string]string {
 func TestFindsItselfAmongThePeers(t *testing.T) {
 	for _, c := range []struct{ key, value, want string }{
 		{idKey, "", "b 127.0.0.1:8032  <nil>"},
-		{idKey, "a", "a 192.0.2.1:8032  <nil>"},
+		{idKey, "a", "a 203.0.113.77:8032  <nil>"},
 		{bindHostKey + ".a", "0.0.0.0", "b 127.0.0.1:8032  <nil>"},
 		{bindHostKey + ".b", "0.0.0.0", "b 127.0.0.1:8032 0.0.0.0 <nil>"},
 		{idKey, "c", `ha.id: "c" is not in`},

@@ -106,13 +106,12 @@ func TestCallersCanGiveUpOnAServerThatStopsReading(t *testing.T) {
 }
 
 func TestAnOversizedRequestLearnsWhy(t *testing.T) {
-	config := ServerConfig{MaxFrame: 1000}
-	for _, f := range []*fixture{serveTCP(t, config), servePipes(t, config)} {
+	overBoth(t, ServerConfig{MaxFrame: 1000}, func(t *testing.T, f *fixture) {
 		c := f.client(ClientConfig{})
 		_, err := ask(t.Context(), c, "echo", strings.Repeat("x", 8<<20))
 		wantException(t, err, classServer, "raise ipc.maximum.data.length")
 		wantEcho(t, c, "on a new connection")
-	}
+	})
 }
 
 func TestClientDropsASilentServerAndRedials(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
@@ -113,6 +114,12 @@ func serveTCP(tb testing.TB, config ServerConfig) *fixture {
 func servePipes(tb testing.TB, config ServerConfig) *fixture {
 	l := &pipeListener{conns: make(chan net.Conn), closed: make(chan struct{})}
 	return serve(tb, config, l, l.dial)
+}
+
+// overBoth runs a test on sockets, and then on pipes, where a refusal waits only lingerTime for its reader.
+func overBoth(t *testing.T, config ServerConfig, test func(*testing.T, *fixture)) {
+	test(t, serveTCP(t, config))
+	synctest.Test(t, func(t *testing.T) { test(t, servePipes(t, config)) })
 }
 
 type pipeListener struct {

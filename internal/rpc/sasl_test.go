@@ -85,7 +85,7 @@ func TestWhoIsCalling(t *testing.T) {
 }
 
 func TestRefusedCallers(t *testing.T) {
-	for _, f := range []*fixture{serveTCP(t, tokenOnly), servePipes(t, tokenOnly)} {
+	overBoth(t, tokenOnly, func(t *testing.T, f *fixture) {
 		for _, test := range []struct {
 			client       ClientConfig
 			class, words string
@@ -100,7 +100,7 @@ func TestRefusedCallers(t *testing.T) {
 			_, err := ask(t.Context(), f.client(test.client), "who", "")
 			wantException(t, err, test.class, test.words)
 		}
-	}
+	})
 }
 
 func TestChoosingSimpleAfterNegotiation(t *testing.T) {

@@ -161,12 +161,11 @@ func TestStalledPeersAreDropped(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				f := servePipes(t, simpleOnly)
 				conn := f.raw(peer.stream)
-				dropped := func() bool { return conn.SetDeadline(time.Time{}) != nil } // a pipe says so without a read
 				time.Sleep(peer.limit - time.Millisecond)
-				if wantEcho(t, f.client(ClientConfig{}), "bystander"); dropped() {
+				if wantEcho(t, f.client(ClientConfig{}), "bystander"); gone(conn) {
 					t.Error("dropped early")
 				}
-				if time.Sleep(sweepInterval + time.Second); !dropped() {
+				if time.Sleep(sweepInterval + time.Second); !gone(conn) {
 					t.Error("not dropped")
 				}
 			})

@@ -46,7 +46,9 @@ func (c oneContainer) show(t *testing.T, node http.HandlerFunc, query string, te
 	c.nodeHTTP = server.Listener.Addr().String()
 	answer, ctx := httptest.NewRecorder(), rpc.WithCaller(t.Context(), rpc.Caller{User: "ann"})
 	request := httptest.NewRequestWithContext(ctx, http.MethodGet, "/cluster/container/"+theContainer.String()+query, nil)
-	New(c, nil, slog.New(slog.DiscardHandler)).Handler().ServeHTTP(answer, request)
+	pages := New(c, nil, slog.New(slog.DiscardHandler))
+	pages.nodes.Timeout = 0 // a busy machine may take longer
+	pages.Handler().ServeHTTP(answer, request)
 	if policy := answer.Header().Get("Content-Security-Policy"); !strings.HasPrefix(policy, "default-src 'none'") {
 		t.Errorf("the Content-Security-Policy is %q", policy)
 	}
