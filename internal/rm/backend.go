@@ -84,7 +84,13 @@ func (b backend) ChangeLabels(ctx context.Context, change yarn.LabelChange) erro
 func notAdmin(c *core.Core, by acl.User) bool { return !c.IsAdmin(by) }
 
 func (b backend) Denied(ctx context.Context, id yarn.AppID, refusal error) error {
-	return b.denied(ctx, refusal, func(c *core.Core, by acl.User) bool { return c.Forbids(id, by) })
+	if refusal == nil {
+		return nil
+	}
+	ended, _ := b.store.Ended(id) // if it cannot be read, the refusal stands as it is
+	return b.denied(ctx, refusal, func(c *core.Core, by acl.User) bool {
+		return c.Forbids(id, by) || ended != nil && c.MayModify(by, id, ended.Report.User, ended.Report.Queue, ended.ACLs) != nil
+	})
 }
 
 func (b backend) denied(ctx context.Context, refusal error, forbids func(*core.Core, acl.User) bool) error {

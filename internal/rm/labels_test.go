@@ -83,6 +83,17 @@ func TestAPartitionOnEverySurface(t *testing.T) {
 	})
 }
 
+func TestALabelChangesNoFigureUnderFair(t *testing.T) {
+	withRig(t, map[string]string{ClassKey: "FairScheduler", "yarn.node-labels.enabled": "true"}, func(r *rig) {
+		r.node(1)
+		r.want(r.ask("POST add-node-labels", addGPU), 200)
+		r.want(r.ask("POST nodes/127.0.0.1/replace-labels?labels=gpu", ""), 200)
+		r.submit("default").register().allocate(asking(3))
+		r.submit("default").register().allocate(yarn.AllocateRequest{Asks: []yarn.Ask{{Place: yarn.Anywhere, Size: yarn.Size(2048, 1), Count: 1}}})
+		r.want(r.ask("GET metrics", ""), 200, `"allocatedMB":3072`, `"reservedMB":2048`)
+	})
+}
+
 func TestLabelsAreAnAdministratorsToChange(t *testing.T) {
 	withRig(t, withGPUs("yarn.acl.enable", "true", "yarn.admin.acl", "boss"), func(r *rig) {
 		r.want(r.ask("POST add-node-labels?user.name=ann", addGPU), 403, "yarn.admin.acl")

@@ -187,12 +187,27 @@ func TestACLsHoldOverHTTP(t *testing.T) {
 		r.want(r.ask("POST /proxy/"+app[5:]+"/kill", "", "Sec-Fetch-Site: cross-site"), 403)
 		r.want(r.ask("GET "+app+"/state", ""), 200, "ACCEPTED")
 		r.want(r.ask("PUT "+app+"/state?user.name=boss", kill), 200, "KILLED")
+		r.want(r.ask("PUT "+app+"/queue?user.name=cy", `{"queue": "etl"}`), 403, "MODIFY_APP")
+		r.want(r.ask("PUT "+app+"/queue?user.name=ann", `{"queue": "etl"}`), 400, "not accepted or running")
 
 		r.node(1)
 		const size = `{"resource": {"memory": 2048, "vCores": 2}}`
 		r.want(r.ask("POST nodes/127.0.0.1:1/resource", size), 403, "yarn.admin.acl")
 		r.want(r.ask("POST nodes/127.0.0.1:1/resource?user.name=boss", size), 200)
 		r.want(r.ask("GET metrics", ""), 200, `"totalMB":2048`)
+	})
+}
+
+func TestAResizeNeedsASizeAndTakesMilliseconds(t *testing.T) {
+	withRig(t, nil, func(r *rig) {
+		const route = "POST nodes/127.0.0.1:1/resource"
+		n, m := r.node(1), r.submit("default").register()
+		m.allocate(asking(3))
+		r.want(r.ask(route, `{"memory": 2048, "vCores": 2}`), 400, "give the size")
+		r.want(r.ask(route, `{"resource": {"memory": 2048, "vCores": 2}, "overCommitTimeout": 2000}`), 200)
+		r.want(r.ask("GET metrics", ""), 200, `"allocatedMB":3072`)
+		n.beatFor(4 * time.Second)
+		r.want(r.ask("GET metrics", ""), 200, `"allocatedMB":2048`)
 	})
 }
 

@@ -1,6 +1,7 @@
 package rest
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -35,7 +36,9 @@ func (a *api) metrics(r *http.Request) (ws.Answer, error) {
 	whole, all := a.rm.Totals()
 	size, s := whole, all
 	if slices.ContainsFunc(nodes, func(n yarn.NodeReport) bool { return len(n.Labels) > 0 }) {
-		size, s = unlabelled(a.rm.Inspect()[0])
+		if partitions := a.rm.Inspect(); len(partitions) > 1 { // nodes keep their labels under any scheduler
+			size, s = unlabelled(partitions[0])
+		}
 	}
 	body := ws.Object{
 		"appsSubmitted": s.AppsSubmitted, "appsCompleted": s.AppsCompleted, "appsPending": s.AppsPending,
@@ -118,7 +121,7 @@ func (a *api) nodeShape(n yarn.NodeReport) ws.Object {
 			"aggregatedContainersPhysicalMemoryMB": n.ContainersUse.MemoryMB, "aggregatedContainersVirtualMemoryMB": n.ContainersUse.VirtualMemoryMB,
 			"containersCPUUsage": ws.Percent(n.ContainersUse.CPU) / 100,
 		},
-		// Heddle has no opportunistic containers, allocation tags or node attributes.
+		// Heddle has no opportunistic containers or node attributes, and does not list allocation tags.
 		"numRunningOpportContainers": 0, "usedMemoryOpportGB": 0, "usedVirtualCoresOpport": 0, "numQueuedContainers": 0,
 		"allocationTags": ws.Object{}, "nodeAttributesInfo": ws.Object{},
 	}
@@ -130,19 +133,22 @@ func (a *api) nodeShape(n yarn.NodeReport) ws.Object {
 
 func (a *api) resize(r *http.Request) (ws.Answer, error) {
 	var body struct {
-		Resource size   `xml:"resource"`
+		Resource *size  `xml:"resource"`
 		Timeout  *int32 `xml:"overCommitTimeout"`
 	}
 	n, err := a.findNode(r)
 	if err == nil {
 		err = ws.ReadBody(r, "resourceOption", &body)
 	}
+	if err == nil && body.Resource == nil {
+		err = errors.New(`give the size, as in {"resource": {"memory": 8192, "vCores": 4}}`)
+	}
 	if err != nil {
 		return ws.Answer{}, err
 	}
-	wanted := yarn.NodeResize{ID: n.ID, Grace: -time.Second}
+	wanted := yarn.NodeResize{ID: n.ID, Grace: -time.Millisecond}
 	if body.Timeout != nil {
-		wanted.Grace = time.Duration(*body.Timeout) * time.Second
+		wanted.Grace = time.Duration(*body.Timeout) * time.Millisecond
 	}
 	if wanted.Size, err = body.Resource.read(a.Types); err != nil {
 		return ws.Answer{}, err
