@@ -7,9 +7,9 @@ import (
 )
 
 func TestAMasterResizesAndSignalsItsOwnContainersOnly(t *testing.T) {
-	c := startCluster(t, nil)
+	c := watchedCluster(t, nil)
 	m := c.master(1)
-	id := m.sleeper()
+	id := m.signallable()
 	grown, absent := m.grant(), m.grant()
 	grown.ID, grown.Version, grown.Size = id, 1, yarn.Size(2048, 2)
 	result, err := m.Update(t.Context(), []yarn.Token{c.containerKeys.ContainerToken(grown, nil), c.containerKeys.ContainerToken(absent, nil)})

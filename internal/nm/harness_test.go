@@ -100,6 +100,16 @@ func (rm *fakeRM) lastBeat() yarn.Heartbeat {
 	return rm.beats[len(rm.beats)-1]
 }
 
+// peakOf is a container's peak in the last heartbeat. Call it under the lock.
+func (rm *fakeRM) peakOf(id yarn.ContainerID) int64 {
+	for _, status := range rm.lastBeat().Containers {
+		if status.ID == id {
+			return status.PeakMemoryMB
+		}
+	}
+	return 0
+}
+
 // order returns once the node has acted on the orders, as its next heartbeat shows.
 func (rm *fakeRM) order(t testing.TB, orders yarn.HeartbeatResponse) {
 	t.Helper()
@@ -242,6 +252,13 @@ func startCluster(t testing.TB, overrides map[string]string) *cluster {
 	return c
 }
 
+// watchedCluster measures its containers often.
+func watchedCluster(t *testing.T, more map[string]string) *cluster {
+	values := map[string]string{prefix + "container-monitor.interval-ms": "10", prefix + "resource-monitor.interval-ms": "50"}
+	maps.Copy(values, more)
+	return startCluster(t, values)
+}
+
 // join starts the node, and returns once it has registered.
 func (c *cluster) join() {
 	c.t.Helper()
@@ -308,6 +325,15 @@ func (m master) sleeper() yarn.ContainerID {
 	m.c.t.Helper()
 	id := m.start(shell("echo $$ >$DIR/pid && mv $DIR/pid $DIR/$CONTAINER_ID; exec sleep 60"))
 	eventually(m.c.t, id.String()+" runs", func() bool { return exists(filepath.Join(m.c.dir, id.String())) })
+	return id
+}
+
+// signallable is a sleeper that the node has measured. A process can be running before the node has noted its pid,
+// and a signal is then dropped. It needs a watchedCluster.
+func (m master) signallable() yarn.ContainerID {
+	m.c.t.Helper()
+	id := m.sleeper()
+	m.c.await(m.c.t, id.String()+" is measured", func() bool { return m.c.peakOf(id) > 0 })
 	return id
 }
 

@@ -79,12 +79,6 @@ func (m master) survives(id yarn.ContainerID) {
 	wantEnd(m.c.t, m.c.awaitEnd(m.c.t, id), yarn.ExitKilledByRM, "")
 }
 
-func watchedCluster(t *testing.T, more map[string]string) *cluster {
-	values := map[string]string{prefix + "container-monitor.interval-ms": "10", prefix + "resource-monitor.interval-ms": "50"}
-	maps.Copy(values, more)
-	return startCluster(t, values)
-}
-
 // cgroupCluster has its cgroup below the test's own, and removes it. Only the kernel is quick enough to enforce anything.
 func cgroupCluster(t testing.TB, more map[string]string) *cluster {
 	if cgroups.IsCgroup2UnifiedMode() {
@@ -141,26 +135,14 @@ func TestSharedReservedAndCachedMemoryIsNoReasonToKill(t *testing.T) {
 
 func TestTheChecksThatSettingsSwitch(t *testing.T) {
 	c := watchedCluster(t, map[string]string{
-		prefix + "pmem-check-enabled": "false", prefix + "vmem-check-enabled": "true", prefix + "vmem-pmem-ratio": "4",
+		prefix + "pmem-check-enabled": "false", prefix + "vmem-check-enabled": "true", prefix + "vmem-pmem-ratio": "32",
 	})
 	m := c.master(1)
 	over := m.startSized(16, `printf -v big %20000000s; sleep 60; :`)
 	c.await(t, "it is seen over its limit", func() bool { return c.peakOf(over) > 16 })
-	wantEnd(t, c.awaitEnd(t, m.startSized(128, hog("reserve", 1024))), yarn.ExitVirtualMemory, "of 512 MB virtual memory used")
+	wantEnd(t, c.awaitEnd(t, m.startSized(16, hog("reserve", 1024))), yarn.ExitVirtualMemory, "of 512 MB virtual memory used")
 	c.order(t, yarn.HeartbeatResponse{Kill: []yarn.ContainerID{over}})
-	if status := c.awaitEnd(t, over); status.ExitStatus == yarn.ExitPhysicalMemory {
-		t.Errorf("killed with the check off: %+v", status)
-	}
-}
-
-// peakOf is a container's peak in the last heartbeat. Call it under the lock.
-func (rm *fakeRM) peakOf(id yarn.ContainerID) int64 {
-	for _, status := range rm.lastBeat().Containers {
-		if status.ID == id {
-			return status.PeakMemoryMB
-		}
-	}
-	return 0
+	wantEnd(t, c.awaitEnd(t, over), yarn.ExitKilledByRM, "")
 }
 
 func TestHeartbeatsCarryRealUse(t *testing.T) {

@@ -72,9 +72,9 @@ func TestAnApplicationFromFirstContainerToLastLog(t *testing.T) {
 }
 
 func TestEachWayToEndReportsItsReason(t *testing.T) {
-	c := startCluster(t, nil)
+	c := watchedCluster(t, nil)
 	m := c.master(1)
-	stopped, killed, signalled := m.sleeper(), m.sleeper(), m.sleeper()
+	stopped, killed, signalled := m.sleeper(), m.sleeper(), m.signallable()
 	_, err := m.Stop(t.Context(), []yarn.ContainerID{stopped})
 	ok(t, err)
 	c.order(t, yarn.HeartbeatResponse{

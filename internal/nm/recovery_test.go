@@ -26,13 +26,24 @@ import (
 	"heddle/internal/yarn"
 )
 
+// keptAddress is one that a node may listen on, and come back to. A connection stays open on its port, so that the
+// system hands it to nobody else meanwhile.
+func keptAddress(t testing.TB) string {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	ok(t, err)
+	defer listener.Close()
+	near, err := net.Dial("tcp", listener.Addr().String())
+	ok(t, err)
+	far, err := listener.Accept()
+	ok(t, err)
+	t.Cleanup(func() { ok(t, near.Close(), far.Close()) })
+	return listener.Addr().String()
+}
+
 // recoverable are the settings of a supervised node.
 func recoverable(t testing.TB, more map[string]string) map[string]string {
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	ok(t, err)
-	defer free.Close()
 	values := map[string]string{
-		keyRecovery: "true", prefix + "recovery.supervised": "true", keyRecoveryDir: t.TempDir(), keyAddress: free.Addr().String(),
+		keyRecovery: "true", prefix + "recovery.supervised": "true", keyRecoveryDir: t.TempDir(), keyAddress: keptAddress(t),
 	}
 	maps.Copy(values, more)
 	return values
@@ -183,6 +194,7 @@ func TestTokensAcrossARestart(t *testing.T) {
 }
 
 func TestWhatEndsTheContainersOfARecoveringNode(t *testing.T) {
+	elsewhere := keptAddress(t)
 	for name, end := range map[string]func(*cluster){
 		"an unsupervised stop": func(c *cluster) {
 			c.restart(func() { c.values[prefix+"recovery.supervised"] = "false" })
@@ -193,7 +205,7 @@ func TestWhatEndsTheContainersOfARecoveringNode(t *testing.T) {
 			eventually(c.t, "the node empties its directories", func() bool { return !exists(c.appDir()) })
 			_ = c.stop()
 		},
-		"another port": func(c *cluster) { c.restart(func() { c.values[keyAddress] = recoverable(c.t, nil)[keyAddress] }) },
+		"another port": func(c *cluster) { c.restart(func() { c.values[keyAddress] = elsewhere }) },
 		"damaged records": func(c *cluster) {
 			c.restart(func() {
 				text := strings.ReplaceAll(read(t, c.journalPath()), "containers/container_e02", "containers/container_e03")

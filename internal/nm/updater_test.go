@@ -11,7 +11,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-// timed runs an updater on a fake clock. Its containers end at once, without a process: their resource has no scheme.
+// timed runs an updater on a fake clock. Its containers end at once, without a process: the node has no log directory.
 type timed struct {
 	*fakeRM
 	t    *testing.T
@@ -40,7 +40,7 @@ func (c *timed) pass(d time.Duration) {
 func (c *timed) exit() yarn.ContainerID {
 	c.seq++
 	id := yarn.NewContainerID(attemptOf(1), 0, c.seq)
-	ok(c.t, c.u.manager.start(auth.ContainerIdentifier{ID: id}, yarn.LaunchContext{Resources: map[string]yarn.LocalResource{"r": {}}}))
+	ok(c.t, c.u.manager.start(auth.ContainerIdentifier{ID: id}, yarn.LaunchContext{}))
 	synctest.Wait()
 	return id
 }
