@@ -12,7 +12,6 @@ import (
 	"net"
 	"regexp"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -70,16 +69,10 @@ type mapping func(hosts, addresses []string) ([]string, error)
 
 // A Resolver maps hosts to racks and caches the answers. It is safe for concurrent use.
 type Resolver struct {
-	settings Settings
 	log      *slog.Logger
 	lookupIP func(ctx context.Context, network, host string) ([]net.IP, error)
-	current  atomic.Pointer[generation] // nil when there is one rack
-}
-
-// A generation is a mapping and the answers that it has given.
-type generation struct {
-	mapping mapping
-	answers *lru.Cache[string, answer]
+	mapping  mapping // nil when there is one rack
+	answers  *lru.Cache[string, answer]
 }
 
 type answer struct {
@@ -87,32 +80,21 @@ type answer struct {
 	retry time.Time // zero for a real answer
 }
 
-// New returns a Resolver, having read the table if there is one.
+// New returns a Resolver, having read the table if there is one. Without a table that can be read, there is one rack.
 func New(s Settings, log *slog.Logger) *Resolver {
-	r := &Resolver{settings: s, log: log, lookupIP: net.DefaultResolver.LookupIP}
-	r.Refresh()
-	return r
-}
-
-// Refresh forgets every answer and reads the table again. If the table cannot
-// be read, the one in use stays.
-func (r *Resolver) Refresh() {
-	var m mapping
+	r := &Resolver{log: log, lookupIP: net.DefaultResolver.LookupIP}
+	r.answers, _ = lru.New[string, answer](cacheSize) // fails only for a size below one
 	switch {
-	case r.settings.Table != "":
-		t, err := readTable(r.settings.Table, r.log)
-		if err != nil {
-			r.log.Warn("cannot read the rack table named by net.topology.table.file.name", "err", err)
-			return
+	case s.Table != "":
+		if t, err := readTable(s.Table, log); err != nil {
+			log.Warn("cannot read the rack table named by net.topology.table.file.name", "err", err)
+		} else {
+			r.mapping = t.racks
 		}
-		m = t.racks
-	case r.settings.Script != "":
-		m = script{r.settings.Script, max(1, r.settings.ScriptArgs), scriptTimeout}.racks
-	default:
-		return
+	case s.Script != "":
+		r.mapping = script{s.Script, max(1, s.ScriptArgs), scriptTimeout}.racks
 	}
-	answers, _ := lru.New[string, answer](cacheSize) // fails only for a size below one
-	r.current.Store(&generation{mapping: m, answers: answers})
+	return r
 }
 
 // Rack returns the rack of one host.
@@ -124,33 +106,32 @@ var hostName = regexp.MustCompile(`^[\w:][\w.:-]*$`)
 // Racks returns the rack of each host. Hosts that it has not met can take
 // seconds, so call it outside the ResourceManager's loop.
 func (r *Resolver) Racks(hosts []string) []string {
-	g := r.current.Load()
 	racks := make([]string, len(hosts))
 	var unknown []string
 	var at []int
 	for i, host := range hosts {
 		racks[i] = yarn.DefaultRack
-		if g == nil {
+		if r.mapping == nil {
 			continue
 		}
-		if a, ok := g.answers.Get(host); ok && (a.retry.IsZero() || time.Now().Before(a.retry)) {
+		if a, ok := r.answers.Get(host); ok && (a.retry.IsZero() || time.Now().Before(a.retry)) {
 			racks[i] = a.rack
 		} else if len(host) <= 255 && hostName.MatchString(host) {
 			unknown, at = append(unknown, host), append(at, i)
 		}
 	}
 	if len(unknown) > 0 {
-		for i, a := range r.ask(g.mapping, unknown) {
-			g.answers.Add(unknown[i], a)
+		for i, a := range r.ask(unknown) {
+			r.answers.Add(unknown[i], a)
 			racks[at[i]] = a.rack
 		}
 	}
 	return racks
 }
 
-func (r *Resolver) ask(m mapping, hosts []string) []answer {
+func (r *Resolver) ask(hosts []string) []answer {
 	addresses := r.addresses(hosts)
-	racks, err := m(hosts, addresses)
+	racks, err := r.mapping(hosts, addresses)
 	if err != nil {
 		r.log.Warn("cannot find racks, so these hosts are in "+yarn.DefaultRack, "hosts", len(hosts), "first", hosts[0], "err", err)
 		racks = make([]string, len(hosts))

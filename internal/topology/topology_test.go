@@ -51,15 +51,10 @@ func TestTable(t *testing.T) {
 	if !strings.Contains(log.String(), "racks:5: line ignored") {
 		t.Errorf("log: %s", log)
 	}
-	if err := os.Rename(write(t, "10.0.0.1 /r9"), path); err != nil {
-		t.Fatal(err)
+	r, log = resolver(Settings{Table: path + ".absent"})
+	if wantRacks(t, r, "known", "/default-rack"); !strings.Contains(log.String(), "cannot read the rack table") {
+		t.Errorf("log: %s", log)
 	}
-	wantRacks(t, r, "known", "/r1")
-	r.Refresh()
-	wantRacks(t, r, "known", "/r9")
-	os.Remove(path)
-	r.Refresh()
-	wantRacks(t, r, "known", "/r9")
 }
 
 func TestScript(t *testing.T) {
@@ -90,9 +85,9 @@ func TestScriptFailures(t *testing.T) {
 
 func TestAFailureIsRetriedLater(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r, _ := resolver(Settings{Script: "replaced below"})
+		r, _ := resolver(Settings{})
 		failure := errors.New("down")
-		r.current.Load().mapping = func(_, _ []string) ([]string, error) { return []string{"/r1"}, failure }
+		r.mapping = func(_, _ []string) ([]string, error) { return []string{"/r1"}, failure }
 		wantRacks(t, r, "known", "/default-rack")
 		failure = nil
 		wantRacks(t, r, "known", "/default-rack")
