@@ -82,18 +82,18 @@ func Values(c *conf.Config, prefixes ...string) map[string]string {
 	return values
 }
 
-// ReadURL reads a setting that has a built-in default and holds what ParseURL takes.
+// ReadURL reads a setting that has a built-in default and holds what Hadoop calls a Path.
 func ReadURL(r *conf.Reader, key string) yarn.URL {
-	u, err := ParseURL(r.String(key, "${"+key+"}"))
+	u, err := parseURL(r.String(key, "${"+key+"}"))
 	if err != nil {
 		r.Fail(key, "its host or port is not valid", "write it as hdfs://host:8020/path")
 	}
 	return u
 }
 
-// ParseURL reads what Hadoop calls a Path: scheme and host are optional, and the rest is taken as it is written, with
+// parseURL reads what Hadoop calls a Path: scheme and host are optional, and the rest is taken as it is written, with
 // no percent-decoding.
-func ParseURL(text string) (yarn.URL, error) {
+func parseURL(text string) (yarn.URL, error) {
 	u := yarn.URL{Port: -1, Path: text}
 	if scheme, rest, found := strings.Cut(text, ":"); found && !strings.Contains(scheme, "/") {
 		u.Scheme, u.Path = strings.ToLower(scheme), rest
@@ -115,7 +115,7 @@ func ParseURL(text string) (yarn.URL, error) {
 // Locate reads a name that a user has typed: a URL if it has "://", and else a path on this machine.
 func (s Settings) Locate(name string) (yarn.URL, error) {
 	if scheme, _, found := strings.Cut(name, "://"); found && !strings.Contains(scheme, "/") {
-		u, err := ParseURL(name)
+		u, err := parseURL(name)
 		return s.Resolve(u), err
 	}
 	path, err := filepath.Abs(name)

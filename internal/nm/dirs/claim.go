@@ -52,9 +52,8 @@ func Claim(root string) (release func(), err error) {
 	}, nil
 }
 
-// Discard moves aside all that nodes have kept under a local root, and returns the paths to Remove at leisure.
-// It touches nothing else there.
-func Discard(root string) (paths []string, err error) {
+// discard is Sweep for a root in which nothing is kept. It touches only what nodes have made there.
+func discard(root string) (paths []string, err error) {
 	for _, name := range ours {
 		path := filepath.Join(root, name)
 		err := os.Rename(path, fmt.Sprint(path, discarded, time.Now().UnixNano()))

@@ -61,12 +61,12 @@ func TestARootHasOneNodeAtATime(t *testing.T) {
 	release()
 }
 
-func TestDiscardTakesOnlyWhatNodesMade(t *testing.T) {
+func TestASweepTakesOnlyWhatNodesMade(t *testing.T) {
 	root := t.TempDir()
 	for _, dir := range []string{"usercache", "filecache", "filecache_DEL_1", "photos", "photos_DEL_1"} {
 		ok(t, os.Mkdir(filepath.Join(root, dir), 0o700))
 	}
-	paths, err := Discard(root)
+	paths, err := Kept{}.Sweep(root)
 	ok(t, err)
 	for _, path := range paths {
 		ok(t, Remove(path))

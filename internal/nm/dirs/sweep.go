@@ -39,10 +39,10 @@ func (k Kept) add(how keeping, paths []string) {
 	}
 }
 
-// Sweep is Discard for a node that takes up an earlier run's work: it leaves what is kept.
+// Sweep moves aside what nodes have left under a local root, but for what is kept, and returns the paths to Remove at leisure.
 func (k Kept) Sweep(root string) (paths []string, err error) {
 	if k[root] == unwanted {
-		return Discard(root)
+		return discard(root)
 	}
 	for _, name := range ours {
 		for i, path := range k.unwantedIn(filepath.Join(root, name)) {
