@@ -148,7 +148,7 @@ func (p *plan) check(c *conf.Config, added map[string]string, notices *slog.Logg
 	}
 	fixed := p.nodeSettings(0)
 	maps.Copy(fixed, p.fixed)
-	for _, w := range append(warnings, unread...) {
+	for _, w := range slices.Concat(warnings, unread, node.Warnings()) {
 		_, isAdded := added[w.At.Name]
 		if _, isFixed := fixed[w.At.Name]; !isAdded && !isFixed {
 			notices.Warn(w.Error())
@@ -159,7 +159,7 @@ func (p *plan) check(c *conf.Config, added map[string]string, notices *slog.Logg
 			notices.Warn((&conf.Error{At: given, Problem: fmt.Sprintf("a local cluster uses %q instead", fixed[name])}).Error())
 		}
 	}
-	return nm.New(node, notices).Init() // which logs the node's own warnings
+	return nil
 }
 
 // joinDistinct says once what both daemons complain of.
