@@ -33,7 +33,7 @@ func (c *Cluster) NameNode(ctx context.Context) (*Daemon, error) {
 
 // DataNode returns the one that bears the name of node i, not yet started. The first is 1.
 func (c *Cluster) DataNode(i int) (*Daemon, error) {
-	address, err := freeAddress("127.0.0.1") // the NameNode sends clients to the address that it was called from
+	address, err := FreeAddress("127.0.0.1") // the NameNode sends clients to the address that it was called from
 	if err != nil {
 		return nil, err
 	}

@@ -8,9 +8,9 @@ import (
 	"sync/atomic"
 )
 
-// Ports come from below the range that the kernel gives to outgoing connections,
-// so that none is taken from a daemon while it is down.
-const firstPort, portCount = 21000, 10000
+// Ports come from below the ranges that the kernel and `heddle local` choose from,
+// so that none is taken from a daemon before it starts, or while it is down.
+const firstPort, portCount = 10000, 10000
 
 var (
 	portOffset = rand.Uint32N(portCount) // keeps concurrent runs apart
@@ -20,14 +20,15 @@ var (
 // assignPorts sets each of keys to a free address of host.
 func assignPorts(settings map[string]string, host string, keys ...string) (err error) {
 	for _, key := range keys {
-		if settings[key], err = freeAddress(host); err != nil {
+		if settings[key], err = FreeAddress(host); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func freeAddress(host string) (address string, err error) {
+// FreeAddress is a host:port that is free now, and that nobody is given by chance.
+func FreeAddress(host string) (address string, err error) {
 	for range 100 {
 		address = net.JoinHostPort(host, strconv.Itoa(int(firstPort+(portOffset+portsTried.Add(1))%portCount)))
 		var listener net.Listener

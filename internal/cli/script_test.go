@@ -16,6 +16,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"heddle/e2e/harness"
 	"heddle/internal/cli"
 	"heddle/internal/client"
 	"heddle/internal/conf"
@@ -32,7 +33,7 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata", RequireExplicitExec: true,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"status": status, "await": await, "gone": gone, "busyport": busyPort, "freeport": freePort,
+			"status": status, "await": await, "gone": gone, "busyport": busyPort, "freeaddress": freeAddress,
 			"muteport": mutePort, "capture": capture, "submit": submit,
 		},
 		Setup: func(env *testscript.Env) error {
@@ -118,14 +119,13 @@ func submit(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(err)
 	name, err := strconv.Unquote(`"` + args[1] + `"`)
 	ts.Check(err)
+	master, err := client.Launch([]string{"sh", ts.MkAbs(args[3])}, map[string]string{"WORK": ts.Getenv("WORK")}, nil)
+	ts.Check(err)
 	cluster := client.New(settings)
 	defer cluster.Close()
 	id, err := cluster.Submit(context.Background(), yarn.Submission{
 		Name: name, Type: "SHELL", Queue: yarn.DefaultQueue, Tags: args[2:3], MaxAttempts: 2,
-		MasterAsks: []yarn.Ask{{Place: yarn.Anywhere, Count: 1, Size: yarn.Size(128, 1)}},
-		Master: yarn.LaunchContext{
-			Env: map[string]string{"WORK": ts.Getenv("WORK")}, Command: client.Command([]string{"sh", ts.MkAbs(args[3])}, "stdout"),
-		},
+		MasterAsks: []yarn.Ask{{Place: yarn.Anywhere, Count: 1, Size: yarn.Size(128, 1)}}, Master: master,
 	})
 	ts.Check(err)
 	attempt := yarn.AttemptID{App: id, Number: 1}
@@ -133,10 +133,12 @@ func submit(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Setenv(args[0]+"_ATTEMPT", attempt.String())
 }
 
-// freeport VAR... finds ports for a daemon that must come back on the same ones.
-func freePort(ts *testscript.TestScript, _ bool, args []string) {
+// freeaddress VAR... finds addresses for a daemon that must come back on the same ones.
+func freeAddress(ts *testscript.TestScript, _ bool, args []string) {
 	for _, name := range args {
-		defer listen(ts, name).Close()
+		address, err := harness.FreeAddress("127.0.0.1")
+		ts.Check(err)
+		ts.Setenv(name, address)
 	}
 }
 
