@@ -145,16 +145,18 @@ func (c command) run(ctx context.Context, args []string) error {
 	}
 	flags := flag.NewFlagSet(c.name, flag.ContinueOnError)
 	act := c.setup(flags)
-	switch err := parseFlags(flags, args); {
-	case errors.Is(err, flag.ErrHelp):
-		c.printHelp(os.Stdout)
-		return nil
-	case err != nil:
-		return usageError{err}
-	case flags.NArg() > 0 && !c.operands:
+	err := parseFlags(flags, args)
+	if err == nil && flags.NArg() > 0 && !c.operands {
 		return usagef("unexpected argument %q", flags.Arg(0))
 	}
-	return act(ctx, flags.Args())
+	if err == nil {
+		err = act(ctx, flags.Args())
+	}
+	if errors.Is(err, flag.ErrHelp) { // which an action meets too, among the flags that follow its operand
+		c.printHelp(os.Stdout)
+		return nil
+	}
+	return err
 }
 
 // report prints an error, and returns the exit status that it stands for.

@@ -24,7 +24,11 @@ func parseFlags(flags *flag.FlagSet, args []string) error {
 			args[i] = "-D=" + args[i][len("-D"):]
 		}
 	}
-	return flags.Parse(args)
+	err := flags.Parse(args)
+	if err != nil && !errors.Is(err, flag.ErrHelp) {
+		return usageError{err}
+	}
+	return err
 }
 
 func takesValue(f *flag.Flag) bool {

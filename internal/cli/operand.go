@@ -8,7 +8,7 @@ func oneOperand(flags *flag.FlagSet, operands []string) (string, error) {
 		return "", nil
 	}
 	if err := parseFlags(flags, operands[1:]); err != nil {
-		return "", usageError{err}
+		return "", err
 	}
 	if flags.NArg() > 0 {
 		return "", usagef("unexpected argument %q", flags.Arg(0))
