@@ -2,8 +2,12 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
@@ -13,7 +17,10 @@ import (
 	"heddle/internal/yarn"
 )
 
-const clientAddressKey = "yarn.resourcemanager.address"
+const (
+	clientAddressKey = "yarn.resourcemanager.address"
+	webAddressKey    = "yarn.resourcemanager.webapp.address"
+)
 
 // withClient calls use with a client of the configured cluster.
 func withClient(c *conf.Config, use func(*client.Client) error) error {
@@ -71,6 +78,35 @@ func activeWeb(ctx context.Context, s client.Settings) (address string, err erro
 		return err
 	})
 	return address, err
+}
+
+// askWeb calls one of the ResourceManager's routes, and decodes its answer.
+func askWeb(ctx context.Context, c *conf.Config, s client.Settings, route string, answer any) error {
+	host, err := activeWeb(ctx, s)
+	if err != nil {
+		return explainUnreachable(err, c, webAddressKey)
+	}
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	target := url.URL{Scheme: "http", Host: host, Path: route, RawQuery: url.Values{"user.name": {s.User}}.Encode()}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Accept", "application/json")
+	reply, err := new(http.Transport).RoundTrip(request) // straight there: no proxy, no redirect
+	if err != nil {
+		return explainUnreachable(fmt.Errorf("%w from %s: %w", protocol.ErrUnreachable, host, err), c, webAddressKey)
+	}
+	defer reply.Body.Close()
+	switch kind := reply.Header.Get("Content-Type"); {
+	case reply.StatusCode == http.StatusOK && strings.HasPrefix(kind, "application/json"):
+		return json.NewDecoder(reply.Body).Decode(answer)
+	case strings.HasPrefix(kind, "text/plain"):
+		text, err := io.ReadAll(io.LimitReader(reply.Body, 1<<20))
+		return errors.Join(errors.New(string(text)), err)
+	}
+	return fmt.Errorf("%s answered %q; this command needs Heddle's ResourceManager there, not Hadoop's", host, reply.Status)
 }
 
 // explainUnreachable adds, to an error that names an address of the ResourceManager, where that address was set.
