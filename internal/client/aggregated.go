@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,16 +20,16 @@ import (
 // A visitError comes from the visitor, and ends the read. Any other error costs only the logs that it concerns.
 type visitError struct{ error }
 
-// CopyKeptLog is CopyLog for a log that its node may have aggregated, and so deleted, by now.
-func (c *Client) CopyKeptLog(ctx context.Context, to io.Writer, log Log, offset int64, store logfile.Settings) error {
-	err := c.CopyLog(ctx, to, log, offset)
+// CopyKeptLog copies all of a log that its node may have aggregated, and so deleted, by now.
+func (c *Client) CopyKeptLog(ctx context.Context, to io.Writer, log Log, store logfile.Settings) error {
+	err := c.CopyLog(ctx, to, log, 0)
 	container, idErr := yarn.ParseContainerID(path.Base(path.Dir(path.Dir(string(log)))))
 	if !errors.Is(err, ErrNoLog) || !store.Enabled || idErr != nil {
 		return err
 	}
 	query := LogQuery{App: container.Attempt.App, Container: container, Wants: func(name string) bool { return name == path.Base(string(log)) }}
 	_, readErr := c.NewLogReader(store, query).Read(ctx, func(file LogFile) error {
-		_, err = file.Copy(to, min(offset, file.Size), file.Size)
+		_, err = file.Copy(to, 0, file.Size)
 		return err
 	})
 	return cmp.Or(readErr, err)
@@ -107,7 +108,7 @@ func (p *logPass) readFile(files dfs.FS, name string, modified time.Time) error 
 	}
 	defer file.Close()
 	return logfile.Read(file, func(_ logfile.Header, log logfile.Log) error {
-		if !p.selects(log.Container) || p.settled[log.Container] || p.served[logName{log.Container, log.Name}] {
+		if !p.selects(log.Container) || slices.Contains(p.settled[log.Container], log.Name) || p.served[logName{log.Container, log.Name}] {
 			return nil
 		}
 		delete(p.missing, log.Container)

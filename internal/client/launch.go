@@ -10,16 +10,6 @@ import (
 	"heddle/internal/yarn"
 )
 
-// Command is the launch command that runs a program with exactly the given words. Its output goes to the container's
-// log of the given name, and its errors to the log "stderr".
-func Command(words []string, outputLog string) []string {
-	command := []string{"exec", "--"}
-	for _, word := range words {
-		command = append(command, literal(word))
-	}
-	return append(command, "1><LOG_DIR>/"+outputLog, "2><LOG_DIR>/stderr")
-}
-
 // maxCommand is Linux's bound on one argument, which the whole command is to bash, less room for the log directory.
 const maxCommand = 120 << 10
 
@@ -31,7 +21,8 @@ var (
 )
 
 // Launch describes a process whose words, variables and file names all arrive as text. A node would expand the
-// variables of a launch context, and Hadoop's its link names too, so the command sets those itself.
+// variables of a launch context, and Hadoop's its link names too, so the command sets those itself. The
+// process writes to the container's logs "stdout" and "stderr".
 func Launch(words []string, env map[string]string, files map[string]yarn.LocalResource) (yarn.LaunchContext, error) {
 	launch := yarn.LaunchContext{Resources: map[string]yarn.LocalResource{}}
 	if len(words) == 0 {
@@ -54,7 +45,11 @@ func Launch(words []string, env map[string]string, files map[string]yarn.LocalRe
 		}
 		launch.Command = append(launch.Command, "export", literal(name+"="+env[name]), "&&")
 	}
-	launch.Command = append(launch.Command, Command(words, "stdout")...)
+	launch.Command = append(launch.Command, "exec", "--")
+	for _, word := range words {
+		launch.Command = append(launch.Command, literal(word))
+	}
+	launch.Command = append(launch.Command, "1><LOG_DIR>/stdout", "2><LOG_DIR>/stderr")
 	switch line := strings.Join(launch.Command, " "); {
 	case strings.Contains(line, `\x00`):
 		return launch, Invalidf("the command or its environment holds a NUL byte, which no process can be given")

@@ -59,12 +59,14 @@ type LogReader struct {
 	store   logfile.Settings
 	query   LogQuery
 	rmError error
-	settled map[yarn.ContainerID]bool // read from their nodes after their end, so that later reads skip them
+	// settled names the logs that were read from a node after their container's end, so that later reads skip them.
+	// They may not be all that it had, since a node deletes what it has aggregated one file at a time.
+	settled map[yarn.ContainerID][]string
 }
 
 // NewLogReader calls nothing yet.
 func (c *Client) NewLogReader(store logfile.Settings, query LogQuery) *LogReader {
-	return &LogReader{client: c, store: store, query: query, settled: map[yarn.ContainerID]bool{}}
+	return &LogReader{client: c, store: store, query: query, settled: map[yarn.ContainerID][]string{}}
 }
 
 // WithoutRM leaves the reader with the aggregated files alone, for the given reason.
@@ -139,7 +141,7 @@ func (p *logPass) readNodes(ctx context.Context, app yarn.AppReport) error {
 		p.notes = append(p.notes, fmt.Errorf("%v is %v, and has no such container yet", app.ID, app.State))
 	}
 	for _, container := range containers {
-		if !p.settled[container.ID] {
+		if p.settled[container.ID] == nil {
 			if err := p.readNode(ctx, container); err != nil {
 				return err
 			}

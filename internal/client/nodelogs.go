@@ -50,7 +50,9 @@ func (p *logPass) readNode(ctx context.Context, c yarn.ContainerReport) error {
 		}
 	}
 	if c.State == yarn.ContainerComplete && p.missing[c.ID] == nil {
-		p.settled[c.ID] = true
+		for _, file := range files {
+			p.settled[c.ID] = append(p.settled[c.ID], file.Name)
+		}
 	}
 	return nil
 }
@@ -81,10 +83,10 @@ func (l listedLog) size() int64 {
 
 // A logListing is the answer of Hadoop's NMWebServices.getContainerLogsInfo, whose releases wrap it in up to two objects.
 type logListing struct {
-	Outer oneOrMany[logListing] `json:"containerLogsInfoes"`
-	Inner oneOrMany[logListing] `json:"containerLogsInfo"`
+	Outer OneOrMany[logListing] `json:"containerLogsInfoes"`
+	Inner OneOrMany[logListing] `json:"containerLogsInfo"`
 	Kind  string                `json:"logAggregationType"`
-	Files oneOrMany[listedLog]  `json:"containerLogInfo"`
+	Files OneOrMany[listedLog]  `json:"containerLogInfo"`
 }
 
 func localLogs(listings []logListing) (files []listedLog) {
@@ -96,11 +98,12 @@ func localLogs(listings []logListing) (files []listedLog) {
 	return files
 }
 
-// oneOrMany is a list in Hadoop's JSON, where a list of one loses its brackets.
-type oneOrMany[T any] []T
+// OneOrMany is a list in Hadoop's JSON, where a list of one loses its brackets.
+type OneOrMany[T any] []T
 
-func (list *oneOrMany[T]) UnmarshalJSON(text []byte) error {
-	if bytes.HasPrefix(text, []byte("{")) {
+// UnmarshalJSON takes the list with its brackets or without.
+func (list *OneOrMany[T]) UnmarshalJSON(text []byte) error {
+	if text[0] != '[' && string(text) != "null" {
 		text = slices.Concat([]byte("["), text, []byte("]"))
 	}
 	return json.Unmarshal(text, (*[]T)(list))
@@ -123,7 +126,7 @@ func (c *Client) listLogs(ctx context.Context, address string, id yarn.Container
 		return nil, err
 	}
 	defer response.Body.Close()
-	var listings oneOrMany[logListing]
+	var listings OneOrMany[logListing]
 	switch body := io.LimitReader(response.Body, 16<<20); response.StatusCode {
 	case http.StatusOK:
 		if err := json.NewDecoder(body).Decode(&listings); err != nil {

@@ -19,7 +19,7 @@ func TestEveryShapeOfAListingIsRead(t *testing.T) {
 		`{"containerLogsInfo":[` + local + `,` + aggregated + `]}`,
 		`{"containerLogsInfoes":{"containerLogsInfo":[` + aggregated + `,` + local + `]}}`,
 	} {
-		var listings oneOrMany[logListing]
+		var listings OneOrMany[logListing]
 		err := json.Unmarshal([]byte(text), &listings)
 		if got := localLogs(listings); err != nil || !slices.Equal(got, []listedLog{{"stdout", "12", "then"}}) {
 			t.Errorf("%s gives %v, %v", text, got, err)

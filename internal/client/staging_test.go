@@ -27,23 +27,30 @@ func (k knownApps) App(_ context.Context, id yarn.AppID) (yarn.AppReport, error)
 	return report, nil
 }
 
-func TestOnlyTheStagingOfLongEndedApplicationsIsSwept(t *testing.T) {
-	long := time.Now().Add(-2 * abandonedAfter)
+// connectTo returns a client of a ResourceManager that gives rm's answers.
+func connectTo(t *testing.T, rm protocol.Applications, settings map[string]string) (*Client, Site) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
 	server := rpc.NewServer(rpc.ServerConfig{}, slog.New(slog.DiscardHandler))
-	protocol.ServeApplications(server, nil, knownApps{reports: []yarn.AppReport{
-		{State: yarn.AppKilled, Finished: long}, {State: yarn.AppKilled, Finished: time.Now()}, {State: yarn.AppRunning},
-	}})
+	protocol.ServeApplications(server, nil, rm)
 	go func() { _ = server.Serve(t.Context(), listener) }()
-	site, err := LoadSite("", map[string]string{StagingKey: t.TempDir(), "yarn.resourcemanager.address": listener.Addr().String()})
+	settings["yarn.resourcemanager.address"] = listener.Addr().String()
+	site, err := LoadSite("", settings)
 	if err != nil {
 		t.Fatal(err)
 	}
 	c := New(site.Settings)
-	defer c.Close()
+	t.Cleanup(c.Close)
+	return c, site
+}
+
+func TestOnlyTheStagingOfLongEndedApplicationsIsSwept(t *testing.T) {
+	long := time.Now().Add(-2 * abandonedAfter)
+	c, site := connectTo(t, knownApps{reports: []yarn.AppReport{
+		{State: yarn.AppKilled, Finished: long}, {State: yarn.AppKilled, Finished: time.Now()}, {State: yarn.AppRunning},
+	}}, map[string]string{StagingKey: t.TempDir()})
 	var dirs []string
 	for seq := range int32(5) { // the last two are unknown, and each sweeps those before it
 		dir, err := c.NewStaging(t.Context(), site)

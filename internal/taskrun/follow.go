@@ -110,7 +110,7 @@ func (f *follower) fetchLog(ctx context.Context, attempt int, log base.Log, to *
 	case attempt < f.status.Attempt:
 		return 0, nil
 	case f.status.State.Ended():
-		err = f.cluster.CopyKeptLog(ctx, to, log, 0, f.site.Logs)
+		err = f.cluster.CopyKeptLog(ctx, to, log, f.site.Logs)
 	default:
 		err = f.cluster.CopyLog(ctx, to, log, 0)
 	}

@@ -16,6 +16,7 @@ import (
 	"strconv"
 	"time"
 
+	"heddle/internal/client"
 	"heddle/internal/yarn"
 )
 
@@ -121,7 +122,7 @@ func (c container) millis() int64 { return max(c.FinishedTime-c.StartedTime, 0) 
 
 func sharedLabels(ctx context.Context, rm *api) (names []string, err error) {
 	type list struct {
-		NodeLabelInfo oneOrMany[struct {
+		NodeLabelInfo client.OneOrMany[struct {
 			Name        string
 			Exclusivity any // true, or "true"
 		}]

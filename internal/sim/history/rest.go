@@ -11,6 +11,8 @@ import (
 	"path"
 	"strings"
 	"time"
+
+	"heddle/internal/client"
 )
 
 // api is a ResourceManager's REST API, as one user sees it.
@@ -75,7 +77,7 @@ func (r *refusal) Error() string { return r.text }
 type (
 	node struct {
 		Rack          string
-		NodeLabels    oneOrMany[string]
+		NodeLabels    client.OneOrMany[string]
 		TotalResource struct {
 			Memory, VCores       int64
 			ResourceInformations struct {
@@ -101,13 +103,3 @@ type (
 		StartedTime, FinishedTime    int64
 	}
 )
-
-// oneOrMany is a list that Hadoop writes without its brackets when it has one item.
-type oneOrMany[T any] []T
-
-func (l *oneOrMany[T]) UnmarshalJSON(text []byte) error {
-	if text[0] != '[' && string(text) != "null" {
-		text = fmt.Appendf(nil, "[%s]", text)
-	}
-	return json.Unmarshal(text, (*[]T)(l))
-}
