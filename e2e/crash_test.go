@@ -33,6 +33,8 @@ const crashMaster = `sh -c 'echo $CONTAINER_ID >>"$OUT/starts"; cp "$HADOOP_TOKE
 // A stream is clients that take applications from submission to their end, and remember what they were promised.
 type stream struct {
 	*cluster
+	clients  *errgroup.Group
+	failed   <-chan struct{}
 	acks     chan struct{} // a value for each acknowledgement, if anyone is listening
 	stopping atomic.Bool
 
@@ -44,30 +46,42 @@ type stream struct {
 // The other clients are then anywhere in their own calls. Some rounds end during recovery.
 func TestCrashesLoseNothing(t *testing.T) {
 	inLongSet(t)
-	s := &stream{
-		cluster: startCluster(t, harness.Heddle, harness.Heddle),
-		acks:    make(chan struct{}), promised: map[yarn.AppID]yarn.FinalStatus{},
-	}
-	clients, ctx := errgroup.WithContext(t.Context())
-	for range 6 {
-		clients.Go(func() error { return s.submitUntilStopped(ctx) })
-	}
-	for round := 0; round < *rounds && ctx.Err() == nil; round++ {
-		for range rand.N(30) {
-			select {
-			case <-s.acks:
-			case <-ctx.Done():
-			case <-time.After(patience):
-				t.Fatalf("round %d: the stream has stalled", round)
-			}
-		}
+	s := startCluster(t, harness.Heddle, harness.Heddle).startStream()
+	for round := 0; round < *rounds && s.awaitAcks(rand.N(30)); round++ {
 		s.crash()
 	}
-	s.stopping.Store(true)
-	check(t, clients.Wait())
+	s.stop()
 	s.crash()
 	s.checkPromises()
 	s.checkStarts()
+}
+
+func (c *cluster) startStream() *stream {
+	clients, ctx := errgroup.WithContext(c.t.Context())
+	s := &stream{cluster: c, clients: clients, failed: ctx.Done(), acks: make(chan struct{}), promised: map[yarn.AppID]yarn.FinalStatus{}}
+	for range 6 {
+		clients.Go(func() error { return s.submitUntilStopped(ctx) })
+	}
+	return s
+}
+
+// awaitAcks returns right after so many more acknowledgements. It is false if a client has failed, which stop reports.
+func (s *stream) awaitAcks(count int) bool {
+	for range count {
+		select {
+		case <-s.acks:
+		case <-s.failed:
+			return false
+		case <-time.After(patience):
+			s.t.Fatal("the stream has stalled")
+		}
+	}
+	return true
+}
+
+func (s *stream) stop() {
+	s.stopping.Store(true)
+	check(s.t, s.clients.Wait())
 }
 
 func (s *stream) crash() {
@@ -168,7 +182,7 @@ func (s *stream) checkPromises() {
 			s.t.Errorf("%s was acknowledged as %s, and is now %s, %s: %s", id, status, report.State, report.FinalStatus, report.Diagnostics)
 		}
 	}
-	s.t.Logf("%d rounds; applications by their end: %v", *rounds, counts)
+	s.t.Logf("applications by their end: %v", counts)
 	if len(counts) != 2 {
 		s.t.Error("the stream must hold both kills and finishes")
 	}

@@ -175,25 +175,15 @@ func TestFailoversLoseNothing(t *testing.T) {
 	inLongSet(t)
 	c := newPair(t, map[string]string{harness.ZooKeeperTimeout: "2000", "yarn.resourcemanager.max-completed-applications": "100000"})
 	c.start(harness.Heddle, harness.Heddle)
-	s := &stream{cluster: c, acks: make(chan struct{}), promised: map[yarn.AppID]yarn.FinalStatus{}}
-	clients, ctx := errgroup.WithContext(t.Context())
-	for range 6 {
-		clients.Go(func() error { return s.submitUntilStopped(ctx) })
-	}
-	for round := 0; round < 50 && ctx.Err() == nil; round++ {
+	s := c.startStream()
+	for round := range 50 {
 		id := c.awaitActive()
-		for range 1 + rand.N(20) {
-			select {
-			case <-s.acks:
-			case <-ctx.Done():
-			case <-time.After(patience):
-				t.Fatalf("round %d: the stream has stalled", round)
-			}
+		if !s.awaitAcks(1 + rand.N(20)) {
+			break
 		}
 		c.depose(id, round%4)
 	}
-	s.stopping.Store(true)
-	check(t, clients.Wait())
+	s.stop()
 	c.killActive()
 	s.checkPromises()
 	s.checkStarts()

@@ -39,13 +39,9 @@ func startHDFSCluster(t *testing.T, extra map[string]string, rm harness.Kind, no
 		root + "user-limit-factor": "2", root + "maximum-am-resource-percent": "1",
 	}})}
 	c.prepareJVMs()
-	nameNode, err := c.NameNode(t.Context())
-	check(t, err)
-	check(t, nameNode.Start(t.Context()))
+	nameNode := c.launch(c.NameNode(t.Context()))
 	for i := range nodes {
-		dataNode, err := c.DataNode(i + 1)
-		check(t, err)
-		check(t, dataNode.Start(t.Context()))
+		c.launch(c.DataNode(i + 1))
 	}
 	await(t, "the DataNodes to register", func() bool {
 		log, _ := os.ReadFile(nameNode.Log)

@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,19 +11,10 @@ import (
 	"testing"
 
 	"heddle/e2e/harness"
-	"heddle/internal/port"
 	"heddle/internal/yarn"
 )
 
 const nodeRecovery = "yarn.nodemanager.recovery.enabled"
-
-func shufflePort(t *testing.T) string {
-	t.Helper()
-	free, err := net.Listen("tcp", "127.0.0.2:0")
-	check(t, err)
-	check(t, free.Close())
-	return fmt.Sprint(port.Number(free))
-}
 
 func (c *cluster) lastNode() *harness.Daemon { return c.Daemons[len(c.Daemons)-1] }
 
@@ -101,9 +91,7 @@ func TestSparkOutlivesAKilledNode(t *testing.T) {
 		id := c.awaitPause()
 		c.crashAndReturn(func() {}, daemons...)
 		c.awaitRecovery(id, yarn.AppRunning, 3)
-		for _, marker := range glob(c.Dir, "paused-*") {
-			check(t, os.Remove(marker))
-		}
+		c.resume()
 	}
 	end(0)
 
@@ -122,36 +110,17 @@ func TestSparkOutlivesAKilledNode(t *testing.T) {
 	}
 }
 
-// One map has ended before the crashes, one runs through them, and the reducer starts afterwards.
 func TestMapReduceOutlivesAKilledNode(t *testing.T) {
 	inLongSet(t)
-	c := startHDFSCluster(t, map[string]string{
-		nodeRecovery: "true", "mapreduce.shuffle.port": shufflePort(t), "mapreduce.job.reduce.slowstart.completedmaps": "1",
-	}, harness.Heddle, harness.Heddle)
-	want, marker := c.putTexts("/in", 2), filepath.Join(c.Dir, "paused")
-	cmd, err := c.Java(t.Context(), harness.FullHadoop, "org.apache.hadoop.util.RunJar",
-		c.compile("Pauses.java", c.hadoopJars()), "Pauses", "/in", "/out", marker)
-	check(t, err)
-	end := begin(t, cmd)
-	await(t, "one map to pause, and the other to end", func() bool {
-		return len(glob(marker)) == 1 && len(c.containers()) == 3 && len(glob(c.Dir, "node1/local/usercache/*/appcache/*/container_*")) == 2 &&
-			len(glob(c.Dir, "node1/local/usercache/*/appcache/*/output/*/file.out")) == 1
-	})
+	c := startHDFSCluster(t, map[string]string{nodeRecovery: "true", "mapreduce.shuffle.port": shufflePort(t)}, harness.Heddle, harness.Heddle)
+	id, finish := c.pauseMapReduce()
 	before := c.containers()
-	id, err := yarn.ParseAppID(filepath.Base(filepath.Dir(before[0])))
-	check(t, err)
 	for _, daemons := range [][]*harness.Daemon{{c.lastNode()}, {c.lastNode(), c.rm}} {
 		c.crashAndReturn(func() {}, daemons...)
 		c.awaitRecovery(id, yarn.AppRunning, 2)
 	}
-	check(t, os.Remove(marker))
+	finish()
 
-	output := end(0)
-	c.wantCounts("/out", want)
-	wantMatch(t, output, `Launched map tasks=2$`, `Launched reduce tasks=1$`, `Failed Shuffles=0$`)
-	if attempt := c.succeeded(output).Attempt.Number; attempt != 1 {
-		t.Errorf("it took %d attempts", attempt)
-	}
 	await(t, "the logs to be aggregated", func() bool { return c.report(id).LogStatus != yarn.LogsRunning && len(c.containers()) == 0 })
 	logs := c.hadoop("org.apache.hadoop.yarn.client.cli.LogsCLI", "-applicationId", id.String())
 	if i := slices.IndexFunc(before, func(dir string) bool { return !strings.Contains(logs, "Container: "+filepath.Base(dir)) }); i >= 0 {

@@ -83,9 +83,7 @@ func (c *cluster) lendToSparkAndTakeBack() {
 	}
 
 	await(t, "Spark to finish in what it has left", func() bool {
-		for _, marker := range glob(c.Dir, "paused-*") { // a task that was killed pauses again
-			check(t, os.Remove(marker))
-		}
+		c.resume() // a task that was killed pauses again
 		return c.report(spark.ID).State.Ended()
 	})
 	wantMatch(t, endSpark(0), `was preempted`)

@@ -92,9 +92,13 @@ func numbered(count int) (lines []string) {
 func TestRunOutlivesANode(t *testing.T) {
 	c := newCluster(t, harness.Options{Settings: quickExpiry})
 	c.start(harness.Heddle, harness.Heddle, harness.Heddle, harness.Heddle)
-	r := c.beginRun("-n", "100", "--", "sh", "-c", `sleep 0.3; echo $HEDDLE_TASK`)
+	// Once 70 tasks have started, none ends before the node has gone, so the run cannot get ahead of the test.
+	const task = `: >"$0/$HEDDLE_TASK"; sleep 0.3; set -- "$0"/*; until [ $# -lt 70 ] || [ -e "$0/gone" ]; do sleep 0.1; done; echo $HEDDLE_TASK`
+	marks := t.TempDir()
+	r := c.beginRun("-n", "100", "--", "sh", "-c", task, marks)
 	await(t, "some tasks to finish", func() bool { return len(r.lines()) >= 10 })
 	c.killNode(false)
+	check(t, os.WriteFile(filepath.Join(marks, "gone"), nil, 0o644))
 	wantMatch(t, r.wantLines(numbered(100)), `retries: 0 after a failure, [1-9]\d* after a lost container`)
 }
 

@@ -13,8 +13,16 @@ import (
 	"testing"
 
 	"heddle/e2e/harness"
-	"heddle/internal/port"
 )
+
+// shufflePort is one for a service of the first node.
+func shufflePort(t *testing.T) string {
+	t.Helper()
+	address, err := harness.FreeAddress("127.0.0.2")
+	check(t, err)
+	_, port, _ := net.SplitHostPort(address)
+	return port
+}
 
 // On one node, Spark by default asks the service only where the files are.
 func TestSparkShuffleOutlivesItsExecutors(t *testing.T) { scaleDown(t, false) }
@@ -28,19 +36,15 @@ func scaleDown(t *testing.T, authenticate bool, settings ...string) {
 	inLongSet(t)
 	useSpark(t)
 	c := startCluster(t, harness.Heddle)
-	free, err := net.Listen("tcp", "127.0.0.2:0")
-	check(t, err)
-	check(t, free.Close())
+	service := shufflePort(t)
 	c.Settings["yarn.nodemanager.aux-services"] = "spark_shuffle"
-	c.Settings["spark.shuffle.service.port"] = fmt.Sprint(port.Number(free))
+	c.Settings["spark.shuffle.service.port"] = service
 	c.Settings["spark.authenticate"] = fmt.Sprint(authenticate)
-	node, err := c.NodeManager(harness.Heddle)
-	check(t, err)
-	check(t, node.Start(t.Context()))
+	c.launch(c.NodeManager(harness.Heddle))
 
 	args := []string{"--master", "yarn"}
 	for _, setting := range append(settings,
-		fmt.Sprint("authenticate=", authenticate), fmt.Sprint("shuffle.service.port=", port.Number(free)),
+		fmt.Sprint("authenticate=", authenticate), "shuffle.service.port="+service,
 		"shuffle.service.enabled=true", "shuffle.service.fetch.rdd.enabled=true", "yarn.stagingDir="+c.Dir,
 		"dynamicAllocation.enabled=true", "dynamicAllocation.shuffleTracking.enabled=false",
 		"dynamicAllocation.executorIdleTimeout=2s", "dynamicAllocation.maxExecutors=1",

@@ -24,6 +24,7 @@ public class Pauses extends TokenCounterMapper {
   public static void main(String[] args) throws Exception {
     Job job = Job.getInstance();
     job.getConfiguration().set("marker", args[2]);
+    job.getConfiguration().set("mapreduce.job.reduce.slowstart.completedmaps", "1");
     job.setJarByClass(Pauses.class);
     job.setMapperClass(Pauses.class);
     job.setReducerClass(IntSumReducer.class);
