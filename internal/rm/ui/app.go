@@ -50,7 +50,7 @@ type localityBar struct {
 func (p *Pages) app(r *http.Request, v viewer) (page, error) {
 	id, err := yarn.ParseAppID(r.PathValue("id"))
 	if err != nil {
-		return nil, refusal{err, http.StatusBadRequest}
+		return nil, err
 	}
 	d, err := p.backend.App(r.Context(), id, yarn.ContainerID{})
 	if err != nil {
@@ -88,7 +88,7 @@ func (p *Pages) app(r *http.Request, v viewer) (page, error) {
 func (p *Pages) toAttempt(w http.ResponseWriter, r *http.Request) {
 	id, err := yarn.ParseAttemptID(r.PathValue("id"))
 	if err != nil {
-		p.render(func(*http.Request, viewer) (page, error) { return nil, refusal{err, http.StatusBadRequest} })(w, r)
+		p.render(func(*http.Request, viewer) (page, error) { return nil, err })(w, r)
 		return
 	}
 	http.Redirect(w, r, viewerOf(r).ToApp(id.App)+"#attempts", http.StatusFound)

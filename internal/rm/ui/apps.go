@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"heddle/internal/core"
+	"heddle/internal/port/ws"
 	"heddle/internal/yarn"
 )
 
@@ -130,7 +131,7 @@ func (p *Pages) apps(r *http.Request, v viewer) (page, error) {
 	var before yarn.AppID
 	if page.Paged = query.Get("before") != ""; page.Paged {
 		if before, err = yarn.ParseAppID(query.Get("before")); err != nil {
-			return nil, refusal{err, http.StatusBadRequest}
+			return nil, err
 		}
 	} else if id, err := yarn.ParseAppID(page.Query); err == nil {
 		before, s.single = yarn.AppID{Cluster: id.Cluster, Seq: id.Seq + 1}, true
@@ -155,12 +156,5 @@ func parseState[S interface {
 	if name == "" {
 		return 0, nil
 	}
-	var names []string
-	for state := S(1); state <= last; state++ {
-		if strings.EqualFold(name, state.String()) {
-			return state, nil
-		}
-		names = append(names, state.String())
-	}
-	return 0, refusal{fmt.Errorf("%q is not a state; use one of %s", name, strings.Join(names, ", ")), http.StatusBadRequest}
+	return ws.Enum("the state", name, 1, last)
 }

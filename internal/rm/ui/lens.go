@@ -1,11 +1,11 @@
 package ui
 
 import (
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 
+	"heddle/internal/port/ws"
 	"heddle/internal/yarn"
 )
 
@@ -60,7 +60,7 @@ func (p *Pages) lensOf(r *http.Request, v viewer) (lens, error) {
 		l.measure, l.By = measure(i), p.types.Name(i)
 	}
 	if label := l.label(); label != "" && !slices.ContainsFunc(l.labels, func(known yarn.Label) bool { return known.Name == label }) {
-		return l, refusal{fmt.Errorf("the cluster has no label %.80q", label), http.StatusNotFound}
+		return l, ws.Errorf(http.StatusNotFound, "the cluster has no label %.80q", label)
 	}
 	return l, nil
 }

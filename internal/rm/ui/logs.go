@@ -17,6 +17,7 @@ import (
 
 	"heddle/internal/core"
 	"heddle/internal/logfile"
+	"heddle/internal/port/ws"
 	"heddle/internal/yarn"
 )
 
@@ -64,7 +65,7 @@ func (f logFile) Length() string {
 func (p *Pages) container(r *http.Request, v viewer) (page, error) {
 	id, err := yarn.ParseContainerID(r.PathValue("id"))
 	if err != nil {
-		return nil, refusal{err, http.StatusBadRequest}
+		return nil, err
 	}
 	d, err := p.backend.App(r.Context(), id.Attempt.App, id)
 	if err != nil {
@@ -72,8 +73,8 @@ func (p *Pages) container(r *http.Request, v viewer) (page, error) {
 	}
 	record, known := d.Container(id)
 	if !known {
-		return nil, refusal{fmt.Errorf("%v is not among the last containers of its application. If it ran, this prints its logs: "+
-			"yarn logs -applicationId %v -containerId %[1]v", id, id.Attempt.App), http.StatusNotFound}
+		return nil, ws.Errorf(http.StatusNotFound, "%v is not among the last containers of its application. If it ran, this prints its logs: "+
+			"yarn logs -applicationId %v -containerId %[1]v", id, id.Attempt.App)
 	}
 	page := containerPage{
 		frame: frame{v, "container", id.String(), "apps", false}, ContainerRecord: record, App: d.Report,

@@ -2,12 +2,12 @@ package ui
 
 import (
 	"cmp"
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 
 	"heddle/internal/core"
+	"heddle/internal/port/ws"
 	"heddle/internal/sched"
 	"heddle/internal/yarn"
 )
@@ -60,7 +60,7 @@ func (p *Pages) queues(r *http.Request, v viewer) (page, error) {
 	}
 	root := p.backend.Queues(l.label())
 	if root == nil {
-		return nil, refusal{fmt.Errorf("the %s does not divide the cluster by label", page.Scheduler), http.StatusNotFound}
+		return nil, ws.Errorf(http.StatusNotFound, "the %s does not divide the cluster by label", page.Scheduler)
 	}
 	page.Root = page.row(root, 0)
 	return page, nil

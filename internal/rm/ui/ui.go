@@ -11,7 +11,6 @@ import (
 	"cmp"
 	"context"
 	"embed"
-	"errors"
 	"html/template"
 	"iter"
 	"log/slog"
@@ -22,6 +21,7 @@ import (
 
 	"heddle/internal/core"
 	"heddle/internal/logfile"
+	"heddle/internal/port/ws"
 	"heddle/internal/protocol"
 	"heddle/internal/yarn"
 )
@@ -154,29 +154,8 @@ type errorPage struct {
 	Denied  bool
 }
 
-// A refusal is an error in the request, with its status code.
-type refusal struct {
-	error
-	status int
-}
-
 func noSuchPage(*http.Request, viewer) (page, error) {
-	return nil, refusal{errors.New("there is no such page"), http.StatusNotFound}
-}
-
-func statusOf(err error) int {
-	var r refusal
-	switch {
-	case errors.As(err, &r):
-		return r.status
-	case errors.Is(err, yarn.ErrAppNotFound):
-		return http.StatusNotFound
-	case errors.Is(err, yarn.ErrAccessDenied):
-		return http.StatusForbidden
-	case yarn.KindOf(err) != "":
-		return http.StatusBadRequest
-	}
-	return http.StatusInternalServerError
+	return nil, ws.Errorf(http.StatusNotFound, "there is no such page")
 }
 
 func (p *Pages) render(build builder) http.HandlerFunc {
@@ -184,7 +163,7 @@ func (p *Pages) render(build builder) http.HandlerFunc {
 		v, status := viewerOf(r), http.StatusOK
 		content, err := build(r, v)
 		if err != nil {
-			status = statusOf(err)
+			status = ws.StatusOf(err)
 			content = errorPage{frame{v, "error", http.StatusText(status), "", true}, err.Error(), status == http.StatusForbidden}
 		}
 		var body bytes.Buffer
