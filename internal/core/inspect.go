@@ -15,7 +15,7 @@ import (
 type QueueInspection struct {
 	yarn.QueueReport
 	sched.Terms
-	Used, Ceiling    yarn.Resource
+	Ceiling          yarn.Resource
 	Totals           sched.Totals   // in the partition
 	Preempted        yarn.Preempted // in all, since start-up
 	SteadyShare      yarn.Resource
@@ -55,7 +55,7 @@ func (c *Core) InspectIn(label string) *QueueInspection {
 func (c *Core) inspect(account *sched.Account, above yarn.Resource) *QueueInspection {
 	policy, q := c.sched.Policy(), account.Queue
 	in := &QueueInspection{
-		QueueReport: policy.Report(account), Used: account.Used, Ceiling: account.Ceiling.Min(above), Totals: account.Totals, Preempted: q.Preempted,
+		QueueReport: policy.Report(account), Ceiling: account.Ceiling.Min(above), Totals: account.Totals, Preempted: q.Preempted,
 		MaxSize: c.sched.MaxSize(q), MaxLifetime: policy.MaxLifetime(q),
 	}
 	in.Path, in.Policy, in.Stats = q.Path, c.sched.Rules().Name, c.stats(q)

@@ -50,13 +50,7 @@ func (p *peer) info(a *period, started int64) ws.Answer {
 	if a != nil {
 		state, started = "ACTIVE", a.cluster
 	}
-	build, builtOn := ws.Build(hadoopVersion)
-	return ws.Answer{Root: "clusterInfo", Body: ws.Object{
-		"id": started, "startedOn": started, "state": "STARTED", "rmStateStoreName": "heddle",
-		"haState": state, "haZooKeeperConnectionState": p.connection(),
-		"resourceManagerVersion": hadoopVersion, "resourceManagerBuildVersion": build, "resourceManagerVersionBuiltOn": builtOn,
-		"hadoopVersion": hadoopVersion, "hadoopBuildVersion": build, "hadoopVersionBuiltOn": builtOn,
-	}}
+	return rest.Info(hadoopVersion, started, state, p.connection())
 }
 
 func (p *peer) connection() string {

@@ -81,6 +81,11 @@ func (r Reading) queueBean(q *core.QueueInspection) ws.Object {
 		"AllocatedContainers": s.AllocatedContainers, "PendingContainers": s.PendingContainers, "ReservedContainers": s.ReservedContainers,
 	}
 	amounts := map[string]yarn.Resource{"Allocated": s.Allocated, "Available": s.Available, "Pending": s.Pending, "Reserved": s.Reserved}
+	for i, custom := range r.Types {
+		for state, amount := range amounts {
+			bean[state+"Resource."+custom] = amount[yarn.FirstCustom+i]
+		}
+	}
 	switch q.Policy {
 	case "CapacityScheduler":
 		amounts["Guaranteed"], amounts["MaxCapacity"], amounts["AMResourceLimit"], amounts["UsedAMResource"] = q.Minimum, q.Ceiling, q.MasterLimit, q.Masters
@@ -92,11 +97,6 @@ func (r Reading) queueBean(q *core.QueueInspection) ws.Object {
 	}
 	for name, amount := range amounts {
 		bean[name+"MB"], bean[name+"VCores"] = amount[yarn.Memory], amount[yarn.VCores]
-	}
-	for i, custom := range r.Types {
-		for state, amount := range map[string]yarn.Resource{"Allocated": s.Allocated, "Available": s.Available, "Pending": s.Pending, "Reserved": s.Reserved} {
-			bean[state+"Resource."+custom] = amount[yarn.FirstCustom+i]
-		}
 	}
 	lost := q.Preempted
 	bean["AggregateContainersPreempted"] = lost.Containers + lost.Masters

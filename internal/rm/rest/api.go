@@ -12,9 +12,12 @@ import (
 	"strconv"
 	"strings"
 
+	"google.golang.org/protobuf/proto"
+
 	"heddle/internal/core"
 	"heddle/internal/port/ws"
 	"heddle/internal/protocol"
+	"heddle/internal/wire"
 	"heddle/internal/yarn"
 )
 
@@ -107,6 +110,11 @@ func (a *api) about(do appRoute) ws.Route {
 		}
 		return do(r, report)
 	}
+}
+
+// asByRPC sends a value by way of protobuf, for the checks and defaults that it would get in a call.
+func asByRPC[T any, P proto.Message](m wire.Message[T, P], types yarn.ResourceTypes, value T) (T, error) {
+	return m.Decode(types, m.Encode(types, value))
 }
 
 // number reads a query parameter that is a whole number, least or more. It is 0 if it is not given.

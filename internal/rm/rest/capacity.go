@@ -41,7 +41,7 @@ func (all standings) children() []standings {
 // open leaves out the partitions that the queue may not ask for, unless it has borrowed there.
 func (all standings) open() standings {
 	return slices.DeleteFunc(slices.Clone(all), func(s standing) bool {
-		return s.Label != "" && s.Used.IsZero() && !slices.Contains(s.Labels, s.Label) && !slices.Contains(s.Labels, yarn.AnyLabel)
+		return s.Label != "" && s.Totals.Used.IsZero() && !slices.Contains(s.Labels, s.Label) && !slices.Contains(s.Labels, yarn.AnyLabel)
 	})
 }
 
@@ -88,7 +88,7 @@ func (q standing) capacities() ws.Object {
 func (q standing) absoluteCapacities() ws.Object {
 	return ws.Object{
 		"absoluteCapacity": ws.Percent(q.Part), "absoluteMaxCapacity": ws.Percent(q.MaxPart),
-		"absoluteUsedCapacity": part(q.Used[yarn.Memory], q.whole[yarn.Memory]),
+		"absoluteUsedCapacity": part(q.Totals.Used[yarn.Memory], q.whole[yarn.Memory]),
 	}
 }
 
@@ -107,11 +107,11 @@ func (a *api) capacityQueue(all standings) ws.Object {
 	q, shape := all[0], a.capacityShared(all)
 	var usages []usage
 	for _, s := range all.open() {
-		usages = append(usages, usage{s.Label, s.Used, s.Totals.Reserved, s.Totals.Pending, s.Masters, s.MasterLimit, s.UserMasterLimit})
+		usages = append(usages, usage{s.Label, s.Totals.Used, s.Totals.Reserved, s.Totals.Pending, s.Masters, s.MasterLimit, s.UserMasterLimit})
 	}
 	maps.Copy(shape, q.absoluteCapacities())
 	maps.Copy(shape, ws.Object{
-		"state": q.State.String(), "numApplications": q.Active + q.Inactive, "resourcesUsed": a.resource(q.Used),
+		"state": q.State.String(), "numApplications": q.Active + q.Inactive, "resourcesUsed": a.resource(q.Totals.Used),
 		"allocatedContainers": q.Totals.Containers, "reservedContainers": q.Totals.Reservations, "pendingContainers": q.Totals.PendingContainers,
 		"minEffectiveCapacity": a.resource(q.Minimum), "maxEffectiveCapacity": a.resource(q.Ceiling), "resources": a.resources(usages...),
 		"hideReservationQueues": false, "autoCreateChildQueueEnabled": q.Creates == "legacy",

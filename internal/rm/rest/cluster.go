@@ -13,13 +13,19 @@ import (
 )
 
 func (a *api) info(*http.Request) (ws.Answer, error) {
-	build, builtOn := ws.Build(a.HadoopVersion)
+	const noElection = "Could not find leader elector. Verify both HA and automatic failover are enabled."
+	return Info(a.HadoopVersion, a.Cluster, "ACTIVE", noElection), nil
+}
+
+// Info is the answer to /info, which a standby gives too. Started is in milliseconds.
+func Info(hadoopVersion string, started int64, haState, zooKeeperState string) ws.Answer {
+	build, builtOn := ws.Build(hadoopVersion)
 	return ws.Answer{Root: "clusterInfo", Body: ws.Object{
-		"id": a.Cluster, "startedOn": a.Cluster, "state": "STARTED", "haState": "ACTIVE", "rmStateStoreName": "heddle",
-		"resourceManagerVersion": a.HadoopVersion, "resourceManagerBuildVersion": build, "resourceManagerVersionBuiltOn": builtOn,
-		"hadoopVersion": a.HadoopVersion, "hadoopBuildVersion": build, "hadoopVersionBuiltOn": builtOn,
-		"haZooKeeperConnectionState": "Could not find leader elector. Verify both HA and automatic failover are enabled.",
-	}}, nil
+		"id": started, "startedOn": started, "state": "STARTED", "rmStateStoreName": "heddle",
+		"haState": haState, "haZooKeeperConnectionState": zooKeeperState,
+		"resourceManagerVersion": hadoopVersion, "resourceManagerBuildVersion": build, "resourceManagerVersionBuiltOn": builtOn,
+		"hadoopVersion": hadoopVersion, "hadoopBuildVersion": build, "hadoopVersionBuiltOn": builtOn,
+	}}
 }
 
 func (a *api) metrics(r *http.Request) (ws.Answer, error) {

@@ -49,8 +49,7 @@ func (a *api) kill(r *http.Request, report yarn.AppReport) (ws.Answer, error) {
 	case body.State != yarn.AppKilled.String():
 		return ws.Answer{}, fmt.Errorf("only KILLED is allowed as a target state, not %.80q", body.State)
 	}
-	// What RPC would have made of the reason: valid text, and not too long.
-	asked, err := wire.Kill.Request.Decode(nil, wire.Kill.Request.Encode(nil, wire.ForApp[string]{ID: report.ID, Value: body.Diagnostics}))
+	asked, err := asByRPC(wire.Kill.Request, nil, wire.ForApp[string]{ID: report.ID, Value: body.Diagnostics})
 	if err != nil {
 		return ws.Answer{}, err
 	}

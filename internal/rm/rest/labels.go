@@ -103,12 +103,12 @@ func (a *api) addLabels(r *http.Request) (ws.Answer, error) {
 	for _, l := range body.Labels { // Hadoop's REST, unlike its command, takes an absent exclusivity for false
 		change.Add = append(change.Add, yarn.Label{Name: l.Name, Exclusive: l.Exclusive})
 	}
-	change, err := wire.AddLabels.Request.Decode(nil, wire.AddLabels.Request.Encode(nil, change))
+	change, err := asByRPC(wire.AddLabels.Request, nil, change)
 	return a.changeLabels(r, change, err)
 }
 
 func (a *api) removeLabels(r *http.Request) (ws.Answer, error) {
-	change, err := wire.RemoveLabels.Request.Decode(nil, wire.RemoveLabels.Request.Encode(nil, yarn.LabelChange{Remove: ws.Params(r, "labels")}))
+	change, err := asByRPC(wire.RemoveLabels.Request, nil, yarn.LabelChange{Remove: ws.Params(r, "labels")})
 	if err == nil && len(change.Remove) == 0 {
 		err = errors.New("name the labels, as in ?labels=gpu")
 	}
@@ -150,11 +150,11 @@ func (a *api) relabel(r *http.Request, nodes ...nodeLabels) (ws.Answer, error) {
 		}
 		change.Replace = append(change.Replace, yarn.NodeLabel{Node: id, Label: cmp.Or(n.Labels...)})
 	}
-	change, err := wire.ReplaceLabels.Request.Decode(nil, wire.ReplaceLabels.Request.Encode(nil, change))
+	change, err := asByRPC(wire.ReplaceLabels.Request, nil, change)
 	return a.changeLabels(r, change, err)
 }
 
-// changeLabels makes a change that has gone by way of protobuf, for the checks of RPC, unless those have failed.
+// changeLabels makes a change, unless its checks have failed.
 func (a *api) changeLabels(r *http.Request, change yarn.LabelChange, err error) (ws.Answer, error) {
 	if err == nil {
 		err = a.rm.ChangeLabels(r.Context(), change)

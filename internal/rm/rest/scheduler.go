@@ -26,7 +26,7 @@ func (a *api) scheduler(r *http.Request) (answer ws.Answer, err error) {
 }
 
 func (a *api) fifo(root *core.QueueInspection, nodes yarn.ClusterMetrics) ws.Object {
-	total, used := root.Ceiling[yarn.Memory], root.Used[yarn.Memory]
+	total, used := root.Ceiling[yarn.Memory], root.Totals.Used[yarn.Memory]
 	return ws.Object{
 		"type": "fifoScheduler", "capacity": root.Capacity, "usedCapacity": root.CurrentCapacity, "qstate": root.State.String(),
 		"minQueueMemoryCapacity": a.MinSize[yarn.Memory], "maxQueueMemoryCapacity": root.MaxSize[yarn.Memory],

@@ -90,8 +90,8 @@ func (a *api) submit(r *http.Request) (ws.Answer, error) {
 		return ws.Answer{}, err
 	}
 	s, err := body.read(a.Types)
-	if err == nil { // by way of protobuf, for the checks and defaults of RPC
-		s, err = wire.Submission.Decode(a.Types, wire.Submission.Encode(a.Types, s))
+	if err == nil {
+		s, err = asByRPC(wire.Submission, a.Types, s)
 	}
 	if err == nil {
 		err = a.rm.Submit(r.Context(), s)
