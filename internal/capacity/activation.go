@@ -147,7 +147,7 @@ func (p *policy) activateWaiting(q *queue) {
 	if len(m.waiting.lanes) == 0 {
 		return
 	}
-	limit, users := q.masterLimit(q.limit()), q.users.busy+q.users.onlyWaiting
+	limit, users := q.masterLimit(q.limit()), q.users.contenders()
 	fitsQueue := func(size yarn.Resource) bool { return m.active == 0 || p.s.Fits(m.used.Add(size), limit) }
 	if !m.waiting.anySize(fitsQueue) {
 		return
@@ -211,7 +211,7 @@ func (p *policy) masterWait(a *app) sched.Wait {
 	}
 	if p.s.Fits(w.Used.Add(w.Asked), w.Limit) {
 		w.User, w.Used = a.User.Name, a.user.masters
-		w.Limit = q.userMasterLimit(w.Limit, a.user.weight.value, q.users.busy+q.users.onlyWaiting)
+		w.Limit = q.userMasterLimit(w.Limit, a.user.weight.value, q.users.contenders())
 	}
 	if p.s.Fits(w.Used.Add(w.Asked), w.Limit) { // the limit has grown since the last Tick
 		return sched.Wait{Reason: sched.BehindOthers, Queue: q.engine}

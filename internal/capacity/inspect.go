@@ -38,7 +38,7 @@ func (q *queue) partitionReport() yarn.QueuePartition {
 func (p *policy) Inspect(account *sched.Account) sched.Terms {
 	q := p.queueIn(account)
 	t := sched.Terms{
-		Leaf: q.leaf, Ordering: "utilization", Minimum: q.guarantee, Part: q.part, MaxPart: q.maxPart,
+		Leaf: q.leaf, Ordering: utilization, Minimum: q.guarantee, Part: q.part, MaxPart: q.maxPart,
 		Mode:     [...]string{absolute: "absolute", percent: "percentage", weight: "weight"}[q.capacity.unit()],
 		Creation: [...]string{fromFile: "static", fromManaged: "dynamicLegacy", fromFlexible: "dynamicFlexible"}[q.origin],
 		Creates:  "off", Priority: q.priority, SetMin: q.capacity.resource(), SetMax: q.maximum.resource(),
@@ -53,16 +53,16 @@ func (p *policy) Inspect(account *sched.Account) sched.Terms {
 	case q.leaf:
 		p.inspectLeaf(q, &t)
 	case q.byPriority:
-		t.Ordering = "priority-utilization"
+		t.Ordering = byPriority
 	}
 	return t
 }
 
 func (p *policy) inspectLeaf(q *queue, t *sched.Terms) {
-	if t.Ordering = "fifo"; q.ordering == fair {
-		t.Ordering = "fair"
+	if t.Ordering = fifo; q.ordering == fair {
+		t.Ordering = fair
 	}
-	users, main := q.users.busy+q.users.onlyWaiting, queueOf(q.engine)
+	users, main := q.users.contenders(), queueOf(q.engine)
 	t.AppPriority, t.MaxApps, t.MaxAppsPerUser, t.Lifetime = q.appPriority, main.maxApps, main.maxAppsPerUser, q.lifetime
 	t.UserPercent, t.UserFactor, t.MasterShare = q.userPercent, q.factor, q.masterShare
 	t.Masters, t.MasterLimit = q.masters.used, p.shown(q.masterLimit(q.limit()))

@@ -52,6 +52,9 @@ func (u *usage) add(c *contribution, sign int64) {
 	u.fresh = false
 }
 
+// contenders are the users among whom the limit on masters is split.
+func (u *usage) contenders() int { return u.busy + u.onlyWaiting }
+
 func memberOf(user *sched.Account) *member { return user.Policy.(*member) }
 
 // UserChanged implements sched.Sharing.

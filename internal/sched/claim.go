@@ -164,20 +164,18 @@ func (a *Account) beneath(q *Account) bool {
 // meet grants a claim that is meetable. Reservations that use up the room in its queues give way.
 func (s *Scheduler) meet(cl *claim) {
 	k, p := cl.ask, cl.node.partition
-	for bit := range p.holding.bits() {
-		for n := p.reserved[bit].head; n != nil; {
-			next := n.links[inReserved].next
-			if q := s.ceilingFor(k); q == nil {
-				break
-			} else if n.held.ask.account.beneath(q) {
-				s.unreserve(n)
+	for s.ceilingFor(k) != nil && p.holding != 0 { // a queue further up may be short too
+		for bit := range p.holding.bits() {
+			for n := p.reserved[bit].head; n != nil; {
+				next := n.links[inReserved].next
+				if q := s.ceilingFor(k); q == nil {
+					break
+				} else if n.held.ask.account.beneath(q) {
+					s.unreserve(n)
+				}
+				n = next
 			}
-			n = next
 		}
-	}
-	if s.ceilingFor(k) != nil && p.holding != 0 { // a queue further up was short too
-		s.meet(cl)
-		return
 	}
 	s.dropClaim(cl)
 	level, _ := k.Level(cl.node)

@@ -55,7 +55,7 @@ type Policy interface {
 	Compatible(config Config) error
 	// Reconfigure applies a config that is Compatible.
 	Reconfigure(config Config)
-	// Tick does housekeeping, such as removing idle queues. It is called every few seconds.
+	// Tick does housekeeping, such as removing idle queues. It is called about once a second.
 	Tick(now time.Time)
 	// Queue finds a queue by any name that clients may use for it, or returns nil.
 	Queue(name string) *Queue

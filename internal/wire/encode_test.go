@@ -15,6 +15,8 @@ import (
 	"heddle/internal/yarn"
 )
 
+var grant = message(byValue((*encoder).container), (*decoder).container)
+
 // setsAllBut checks that a message has every singular field but the named ones, at any depth.
 func setsAllBut(t *testing.T, p proto.Message, optional ...protoreflect.Name) {
 	t.Helper()
@@ -40,7 +42,7 @@ func TestZeroValuesAreSent(t *testing.T) {
 	setsAllBut(t, NewApplication.Response.Encode(nil, yarn.NewApplication{}))
 	setsAllBut(t, Register.Response.Encode(nil, yarn.Registration{}))
 	setsAllBut(t, Allocate.Response.Encode(nil, yarn.AllocateResponse{}), "am_rm_token", "preempt")
-	setsAllBut(t, Container.Encode(nil, yarn.Container{Token: yarn.Token{Identifier: []byte{1}}}))
+	setsAllBut(t, grant.Encode(nil, yarn.Container{Token: yarn.Token{Identifier: []byte{1}}}))
 	setsAllBut(t, Heartbeat.Request.Encode(nil, yarn.Heartbeat{}), "bytes", "node_labels")
 }
 
@@ -102,15 +104,15 @@ func TestEnumerationsCarryWireNumbers(t *testing.T) {
 
 func TestStoredValuesComeBack(t *testing.T) {
 	want := grants(1).Allocated[0]
-	data, err := Container.Marshal(testTypes, want)
+	data, err := grant.Marshal(testTypes, want)
 	if err != nil {
 		t.Fatal(err)
 	}
-	got, err := Container.Unmarshal(testTypes, data)
+	got, err := grant.Unmarshal(testTypes, data)
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Errorf("%v\n%s", err, diff)
 	}
-	if _, err := Container.Unmarshal(testTypes, data[:len(data)-1]); err == nil {
+	if _, err := grant.Unmarshal(testTypes, data[:len(data)-1]); err == nil {
 		t.Error("a truncated container was read")
 	}
 }

@@ -29,11 +29,8 @@ func message[T any, P proto.Message](encode func(*encoder, T) P, decode func(*de
 	return Message[T, P]{encode: encode, decode: decode}
 }
 
-// What a state store keeps.
-var (
-	Submission = message((*encoder).submission, (*decoder).submission)
-	Container  = message(byValue((*encoder).container), (*decoder).container)
-)
+// Submission stands alone, for the state store and for the REST API.
+var Submission = message((*encoder).submission, (*decoder).submission)
 
 // New returns an empty protobuf to read into.
 func (Message[T, P]) New() P {

@@ -47,7 +47,7 @@ func Read(r *conf.Reader) Lists {
 	return Lists{read("yarn.resourcemanager.nodes.include-path"), read("yarn.resourcemanager.nodes.exclude-path")}
 }
 
-// readText takes names between white space or commas. A word that starts with # ends its line.
+// readText takes names between white space or commas. A # ends its line.
 func readText(path string) (map[string]entry, error) {
 	raw, err := os.ReadFile(path)
 	if err != nil {
