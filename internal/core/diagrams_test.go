@@ -38,7 +38,8 @@ A container's room is free as soon as it reaches one of the four last states.
 
 ## Node
 
-Only a RUNNING node has containers. A node that registers again after LOST or SHUTDOWN starts from NEW.
+Only a RUNNING node is given containers, and a DECOMMISSIONING one keeps those that it has. A node that registers again
+after LOST, SHUTDOWN or DECOMMISSIONED starts from NEW.
 
 {node}
 `
