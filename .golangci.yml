@@ -60,34 +60,34 @@ linters:
     depguard:
       rules:
         below-cli:
-          files: ["!$test", "**/internal/{local,taskrun,sim,rm,nm,client,protocol,store,dfs,logfile,zookeeper,topology,identity,port,auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,yarn}/**"]
+          files: ["!$test", "**/internal/{local,taskrun,sim,rm,nm,client,protocol,store,dfs,logfile,zookeeper,topology,identity,port,auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,prefetch,yarn}/**"]
           deny:
             - {pkg: heddle/internal/cli$, desc: imports point down}
         below-local:
-          files: ["!$test", "**/internal/{rm,nm,client,protocol,store,dfs,logfile,zookeeper,topology,identity,port,auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,yarn}/**"]
+          files: ["!$test", "**/internal/{rm,nm,client,protocol,store,dfs,logfile,zookeeper,topology,identity,port,auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,prefetch,yarn}/**"]
           deny:
             - {pkg: heddle/internal/local, desc: imports point down}
             - {pkg: heddle/internal/taskrun, desc: imports point down}
             - {pkg: heddle/internal/sim, desc: imports point down}
         below-rm:
-          files: ["!$test", "**/internal/{client,protocol,store,dfs,logfile,zookeeper,topology,identity,port,auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,yarn}/**"]
+          files: ["!$test", "**/internal/{client,protocol,store,dfs,logfile,zookeeper,topology,identity,port,auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,prefetch,yarn}/**"]
           deny:
             - {pkg: heddle/internal/rm, desc: imports point down}
             - {pkg: heddle/internal/nm, desc: imports point down}
         below-sdk:
-          files: ["!$test", "**/internal/{rm,nm,client,protocol,store,dfs,logfile,zookeeper,topology,identity,port,auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,yarn}/**"]
+          files: ["!$test", "**/internal/{rm,nm,client,protocol,store,dfs,logfile,zookeeper,topology,identity,port,auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,prefetch,yarn}/**"]
           deny:
             - {pkg: heddle/client, desc: imports point down}
         below-client:
-          files: ["!$test", "**/internal/{protocol,store,dfs,logfile,zookeeper,topology,identity,port,auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,yarn}/**"]
+          files: ["!$test", "**/internal/{protocol,store,dfs,logfile,zookeeper,topology,identity,port,auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,prefetch,yarn}/**"]
           deny:
             - {pkg: heddle/internal/client, desc: imports point down}
         below-protocol:
-          files: ["!$test", "**/internal/{store,dfs,logfile,zookeeper,topology,identity,port,auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,yarn}/**"]
+          files: ["!$test", "**/internal/{store,dfs,logfile,zookeeper,topology,identity,port,auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,prefetch,yarn}/**"]
           deny:
             - {pkg: heddle/internal/protocol, desc: imports point down}
         below-store:
-          files: ["!$test", "**/internal/{auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,yarn}/**"]
+          files: ["!$test", "**/internal/{auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,prefetch,yarn}/**"]
           deny:
             - {pkg: heddle/internal/store, desc: imports point down}
             - {pkg: heddle/internal/dfs, desc: imports point down}
@@ -95,36 +95,37 @@ linters:
             - {pkg: heddle/internal/zookeeper, desc: imports point down}
             - {pkg: heddle/internal/topology, desc: imports point down}
             - {pkg: heddle/internal/identity, desc: imports point down}
+            - {pkg: heddle/internal/port, desc: imports point down}
         below-auth:
-          files: ["!$test", "**/internal/{wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,yarn}/**"]
+          files: ["!$test", "**/internal/{wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,prefetch,yarn}/**"]
           deny:
             - {pkg: heddle/internal/auth, desc: imports point down}
         below-wire:
-          files: ["!$test", "**/internal/{rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,yarn}/**"]
+          files: ["!$test", "**/internal/{rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,prefetch,yarn}/**"]
           deny:
             - {pkg: heddle/internal/wire, desc: imports point down}
         below-rpc:
-          files: ["!$test", "**/internal/{core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,yarn}/**"]
+          files: ["!$test", "**/internal/{core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,prefetch,yarn}/**"]
           deny:
             - {pkg: heddle/internal/rpc, desc: imports point down}
             - {pkg: heddle/internal/pb, desc: imports point down}
         below-core:
-          files: ["!$test", "**/internal/{fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,yarn}/**"]
+          files: ["!$test", "**/internal/{fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,prefetch,yarn}/**"]
           deny:
             - {pkg: heddle/internal/core, desc: imports point down}
         below-fifo:
-          files: ["!$test", "**/internal/{sched,acl,conf,service,event,fsm,backlog,yarn}/**"]
+          files: ["!$test", "**/internal/{sched,acl,conf,service,event,fsm,backlog,prefetch,yarn}/**"]
           deny:
             - {pkg: heddle/internal/fifo, desc: imports point down}
             - {pkg: heddle/internal/capacity, desc: imports point down}
             - {pkg: heddle/internal/fair, desc: imports point down}
         below-sched:
-          files: ["!$test", "**/internal/{conf,service,event,fsm,backlog,yarn}/**"]
+          files: ["!$test", "**/internal/{conf,service,event,fsm,backlog,prefetch,yarn}/**"]
           deny:
             - {pkg: heddle/internal/sched, desc: imports point down}
             - {pkg: heddle/internal/acl, desc: imports point down}
         below-conf:
-          files: ["!$test", "**/internal/{service,event,fsm,backlog,yarn}/**"]
+          files: ["!$test", "**/internal/{service,event,fsm,backlog,prefetch,yarn}/**"]
           deny:
             - {pkg: heddle/internal/conf, desc: imports point down}
         below-service:
@@ -134,6 +135,7 @@ linters:
             - {pkg: heddle/internal/event, desc: imports point down}
             - {pkg: heddle/internal/backlog, desc: imports point down}
             - {pkg: heddle/internal/fsm, desc: imports point down}
+            - {pkg: heddle/internal/prefetch, desc: imports point down}
         rm:
           files: ["!$test", "**/internal/rm/**"]
           deny:

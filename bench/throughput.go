@@ -71,7 +71,7 @@ func (a *arena) churnRuns(ctx context.Context, row string, target float64, windo
 			tally, err = c.load.Run(ctx, window)
 			return err
 		})
-		total, count := totals[c], max(int(tally.Containers()), 1)
+		total, count := totals[c], max(int(tally.Cycles), 1)
 		total.Add(tally)
 		totals[c] = total
 		figures := []figure{{metric: metric{name: row + ": containers a second", more: true, target: target}, value: tally.Rate()}}

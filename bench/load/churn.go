@@ -31,20 +31,21 @@ const (
 // Tally is what some whole rounds have done.
 type Tally struct {
 	Elapsed time.Duration
-	ByQueue []int64 // containers that finished their cycle
+	Cycles  int64   // containers that finished theirs
+	Ran     []int64 // by queue: containers that ran. The last steps of a cycle may fall in a later round.
 }
 
 // Add counts more rounds.
 func (t *Tally) Add(more Tally) {
-	t.Elapsed += more.Elapsed
-	t.ByQueue = extend(t.ByQueue, len(more.ByQueue))
-	for queue, n := range more.ByQueue {
-		t.ByQueue[queue] += n
+	t.Elapsed, t.Cycles = t.Elapsed+more.Elapsed, t.Cycles+more.Cycles
+	t.Ran = extend(t.Ran, len(more.Ran))
+	for queue, n := range more.Ran {
+		t.Ran[queue] += n
 	}
 }
 
 // Rate is the containers a second.
-func (t Tally) Rate() float64 { return float64(t.Containers()) / t.Elapsed.Seconds() }
+func (t Tally) Rate() float64 { return float64(t.Cycles) / t.Elapsed.Seconds() }
 
 // Demand makes the masters ask, in every round from now on, for several times the cluster, so that the queues' weights
 // decide who gets what. It takes rounds for d, and enough of them to see off the first containers, which went to
@@ -64,7 +65,7 @@ func (c *Cluster) Demand(ctx context.Context, asks Asks, d time.Duration) error 
 func (c *Cluster) Run(ctx context.Context, d time.Duration) (Tally, error) { return c.run(ctx, 1, d) }
 
 func (c *Cluster) run(ctx context.Context, minRounds int, d time.Duration) (Tally, error) {
-	c.ledger.finished = make([]int64, c.shape.Queues)
+	c.ledger.tally = Tally{Ran: make([]int64, c.shape.Queues)}
 	start := time.Now()
 	for rounds := 0; rounds < minRounds || time.Since(start) < d; rounds++ {
 		began := time.Now()
@@ -76,7 +77,7 @@ func (c *Cluster) run(ctx context.Context, minRounds int, d time.Duration) (Tall
 			return Tally{}, err
 		}
 	}
-	return Tally{time.Since(start), slices.Clone(c.ledger.finished)}, nil
+	return Tally{time.Since(start), c.ledger.tally.Cycles, slices.Clone(c.ledger.tally.Ran)}, nil
 }
 
 // Drain withdraws the asks, and takes rounds until every container is accounted for on both sides.

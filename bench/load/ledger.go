@@ -41,11 +41,11 @@ type ledger struct {
 	containers [][]progress // by master
 	held       []int        // by node
 	open       int          // containers whose cycle is not done
-	finished   []int64      // by queue
+	tally      Tally
 }
 
 func (l *ledger) addMaster(queue int) {
-	l.queueOf, l.containers, l.finished = append(l.queueOf, queue), append(l.containers, nil), extend(l.finished, queue+1)
+	l.queueOf, l.containers, l.tally.Ran = append(l.queueOf, queue), append(l.containers, nil), extend(l.tally.Ran, queue+1)
 }
 
 func sequence(id int64) int { return int(yarn.ContainerID{ID: id}.Seq()) }
@@ -79,6 +79,7 @@ func (l *ledger) granted(master int, id int64, node int) error {
 
 func (l *ledger) exited(master int, id int64, node int) {
 	l.held[node]--
+	l.tally.Ran[l.queueOf[master]]++
 	l.step(master, id, hasExited)
 }
 
@@ -101,7 +102,7 @@ func (l *ledger) step(master int, id int64, step progress) {
 	p := &l.containers[master][sequence(id)]
 	if *p != cycleDone && *p|step == cycleDone {
 		l.open--
-		l.finished[l.queueOf[master]]++
+		l.tally.Cycles++
 	}
 	*p |= step
 }
@@ -122,30 +123,26 @@ func (l *ledger) settled(nodes []yarn.NodeReport) error {
 	return nil
 }
 
-// Containers counts those that finished their cycle.
-func (t Tally) Containers() (sum int64) {
-	for _, n := range t.ByQueue {
-		sum += n
-	}
-	return sum
-}
-
 // ShareError is how far the worst-served or best-served queue is from its due, as a fraction of that due. All
 // containers live equally long, so a queue's share of the cluster is its share of the count.
 func (t Tally) ShareError() (float64, error) {
-	if t.Containers() == 0 {
-		return 0, void("no container finished its cycle")
+	var ran int64
+	for _, n := range t.Ran {
+		ran += n
 	}
-	perWeight := float64(t.Containers()) / float64(totalWeight(len(t.ByQueue)))
+	if ran == 0 {
+		return 0, void("no container ran")
+	}
+	perWeight := float64(ran) / float64(totalWeight(len(t.Ran)))
 	worst, at := 0.0, 0
-	for queue, got := range t.ByQueue {
+	for queue, got := range t.Ran {
 		if off := math.Abs(float64(got)/(perWeight*float64(weight(queue))) - 1); off > worst {
 			worst, at = off, queue
 		}
 	}
 	if worst > shareTolerance {
 		return worst, void("shares are off by %.1f%%: %s got %d containers and was due %.0f",
-			100*worst, QueuePath(at), t.ByQueue[at], perWeight*float64(weight(at)))
+			100*worst, QueuePath(at), t.Ran[at], perWeight*float64(weight(at)))
 	}
 	return worst, nil
 }

@@ -33,8 +33,8 @@ func TestAWholeCycleCountsOnce(t *testing.T) {
 			l.forgotten(1, id)
 		}
 	}
-	if err := l.settled(emptyNode); err != nil || !slices.Equal(l.finished, []int64{0, 3}) {
-		t.Errorf("finished %v, with %v", l.finished, err)
+	if err := l.settled(emptyNode); err != nil || l.tally.Cycles != 3 || !slices.Equal(l.tally.Ran, []int64{0, 3}) {
+		t.Errorf("counted %+v, with %v", l.tally, err)
 	}
 }
 
@@ -96,7 +96,7 @@ func TestShares(t *testing.T) {
 		{[]int64{3500, 3500, 3500, 3500}, true},
 		{[]int64{0, 0, 0, 0}, true},
 	} {
-		if _, err := (Tally{ByQueue: c.byQueue}).ShareError(); errors.Is(err, ErrVoid) != c.void {
+		if _, err := (Tally{Ran: c.byQueue}).ShareError(); errors.Is(err, ErrVoid) != c.void {
 			t.Errorf("%v: got %v, want void: %v", c.byQueue, err, c.void)
 		}
 	}

@@ -64,8 +64,8 @@ func TestAgainstARealResourceManager(t *testing.T) {
 			c.HangUp()
 			tally, err := c.Run(t.Context(), 0)
 			must(t, err)
-			if _, err := tally.ShareError(); errors.Is(err, ErrVoid) != wantVoid || tally.Containers() == 0 {
-				t.Errorf("%d containers, with %v; want void: %v", tally.Containers(), err, wantVoid)
+			if _, err := tally.ShareError(); errors.Is(err, ErrVoid) != wantVoid || tally.Cycles == 0 {
+				t.Errorf("%d containers, with %v; want void: %v", tally.Cycles, err, wantVoid)
 			}
 			must(t, c.Drain(t.Context()))
 		})

@@ -102,7 +102,10 @@ func (ct *container) noteRun() {
 
 // take enters the engine's grants in the core's own books.
 func (c *Core) take(grants []sched.Grant) {
-	for _, g := range grants {
+	for i, g := range grants {
+		if i%lookahead == 0 {
+			prefetchGrants(ahead(grants[i:]))
+		}
 		a := g.Container.App.Owner.(*app)
 		if g.Grew {
 			g.Container.Owner.(*container).resized(yarn.ResizeIncrease)

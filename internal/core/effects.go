@@ -16,6 +16,9 @@ type Effects struct {
 	Notes    []Note
 	Wake     time.Time // when to take the next turn, even without events; zero for never
 
+	// PassedOver counts the applications and queues that scheduling looked at in vain, and may look at in every turn.
+	PassedOver int
+
 	taken bool
 }
 

@@ -39,6 +39,7 @@ func (c *Core) flushForgotten() {
 		return
 	}
 	for _, n := range c.forgetful {
+		n.prefetchForgotten()
 		for _, id := range n.forgotten {
 			n.containers.remove(id)
 		}

@@ -89,6 +89,7 @@ func (a *app) describeAll(containers []*container, tokens *[]yarn.NodeToken) []y
 	if len(containers) == 0 {
 		return nil
 	}
+	prefetchDescribed(containers)
 	described := make([]yarn.Container, 0, len(containers))
 	for i, ct := range containers {
 		if ct.ended() {
@@ -141,6 +142,7 @@ func (t *attempt) update(r *yarn.AllocateRequest) error {
 	if r.TrackingURL != "" {
 		t.Info.TrackingURL = r.TrackingURL
 	}
+	prefetchSeen(a.inbox.delivered)
 	for _, news := range a.inbox.delivered {
 		news.forget(a)
 	}

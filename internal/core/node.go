@@ -287,6 +287,7 @@ func (in NodeReported) apply(c *Core, _ Ticket) {
 
 // reconcile squares the books with a node's complete list of its containers.
 func (n *node) reconcile(statuses []yarn.ContainerStatus) {
+	n.prefetchReported(statuses)
 	n.reports++
 	seen, masterExited := 0, false // a master's exit may end tasks that have been counted
 	for i := range statuses {

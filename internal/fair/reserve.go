@@ -34,12 +34,8 @@ func (p *policy) mayReserve(app *sched.App, n *sched.Node, level sched.Locality)
 
 // isLarge reports whether an ask is large enough to be starved by smaller ones.
 func (p *policy) isLarge(k *sched.Ask) bool {
-	var threshold yarn.Resource
-	for i, step := range p.s.Rules().Step {
-		threshold[i] = int64(float64(step) * float64(p.config.reserveAt))
-	}
 	q := queueOf(k.App.Queue)
-	return p.magnitude(q, k.Size) >= p.magnitude(q, threshold)
+	return p.magnitude(q, k.Size) >= p.magnitude(q, p.config.reserveAt)
 }
 
 // magnitude is the figure by which a leaf's policy compares amounts: memory, or the largest part of the cluster.

@@ -25,8 +25,8 @@ type tuning struct {
 	sizeBased  bool // an application weighs more the more it wants
 	delay      delay
 	preemption preemption
-	reserveAt  float32 // the smallest ask that may reserve, in steps
-	reservable float32 // the part of all nodes that one application may reserve
+	reserveAt  yarn.Resource // the smallest ask that may reserve
+	reservable float32       // the part of all nodes that one application may reserve
 
 	assignMultiple, assignHalf bool
 	assignAtMost               int // 0 or less for no cap
@@ -44,17 +44,26 @@ func readTuning(r *conf.Reader, types yarn.ResourceTypes) tuning {
 	for _, key := range []string{"continuous-scheduling-sleep-ms", "no-terminal-rule.check", "migration.mode"} {
 		r.String(prefix+key, "") // for timers and checks that Heddle does without
 	}
+	step := readStep(r, types)
 	return tuning{
-		step:           readStep(r, types),
+		step:           step,
 		sizeBased:      r.Bool(prefix+"sizebasedweight", false),
 		preemption:     readPreemption(r),
 		delay:          readDelay(r),
-		reserveAt:      float32(r.Float("yarn.scheduler.reservation-threshold.increment-multiple", 2, 0, math.MaxInt32)),
+		reserveAt:      readReserveAt(r, step),
 		reservable:     float32(r.Float(prefix+"reservable-nodes", 0.05, 0, math.MaxInt32)),
 		assignMultiple: r.Bool(prefix+"assignmultiple", false),
 		assignHalf:     r.Bool(prefix+"dynamic.max.assign", true),
 		assignAtMost:   r.Int(prefix+"max.assign", -1, math.MinInt32, math.MaxInt32),
 	}
+}
+
+func readReserveAt(r *conf.Reader, step yarn.Resource) (size yarn.Resource) {
+	steps := float32(r.Float("yarn.scheduler.reservation-threshold.increment-multiple", 2, 0, math.MaxInt32))
+	for i := range size {
+		size[i] = int64(float64(step[i]) * float64(steps))
+	}
+	return size
 }
 
 func readStep(r *conf.Reader, types yarn.ResourceTypes) yarn.Resource {

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"testing"
 	"testing/synctest"
 
@@ -171,7 +172,7 @@ func (r *rig) node(port int32, containers ...yarn.NodeContainer) *fakeNode {
 func (n *fakeNode) beat(containers ...yarn.ContainerStatus) yarn.HeartbeatResponse {
 	n.t.Helper()
 	answer, err := n.tracker.Heartbeat(as("yarn"), yarn.Heartbeat{
-		ID: n.id, ResponseID: n.responseID, Health: yarn.Health{Healthy: true}, Containers: containers,
+		ID: n.id, ResponseID: n.responseID, Health: yarn.Health{Healthy: true}, Containers: slices.Clone(containers),
 		ContainerKeyID: n.welcome.ContainerKey.ID, NodeKeyID: n.welcome.NodeKey.ID,
 	})
 	ok(n.t, err)

@@ -8,12 +8,17 @@ import (
 
 	"heddle/internal/core"
 	"heddle/internal/event"
+	"heddle/internal/wire"
 	"heddle/internal/yarn"
 )
 
 const (
 	inboxSize = 4096 // beyond which callers wait
-	turnSize  = 256  // inputs
+	batchSize = 256  // inputs that are taken from it at once
+
+	// shortestTurn is a few inputs, so that the room which a heartbeat frees is granted while the books of its node and
+	// queues are still in the processor's cache.
+	shortestTurn = 4
 
 	// writePatience is how long a call waits for its change to be durable. The change is still made if that ends.
 	writePatience = 30 * time.Second
@@ -32,6 +37,7 @@ type loop struct {
 	tickets core.Ticket
 	callers map[core.Ticket]chan<- core.Reply
 	batch   []core.Event
+	waste   int // Effects.PassedOver, of the last turn
 }
 
 type envelope struct {
@@ -42,7 +48,7 @@ type envelope struct {
 func newLoop(c *core.Core, carryOut func(*core.Effects)) *loop {
 	l := &loop{core: c, carryOut: carryOut, callers: map[core.Ticket]chan<- core.Reply{}}
 	l.channels.New = func() any { return make(chan core.Reply, 1) }
-	l.events = event.New(inboxSize, turnSize, l.turn)
+	l.events = event.New(inboxSize, batchSize, l.take)
 	return l
 }
 
@@ -50,6 +56,17 @@ func newLoop(c *core.Core, carryOut func(*core.Effects)) *loop {
 func (l *loop) run(ctx context.Context, ready func()) error {
 	l.turn(nil)
 	return l.events.Run(ctx, ready)
+}
+
+// take works a batch off in turns. They grow longer where scheduling has a cost of its own, so that inputs share it.
+func (l *loop) take(envelopes []envelope) time.Time {
+	for {
+		n := min(shortestTurn+l.waste/shortestTurn, len(envelopes))
+		wake := l.turn(envelopes[:n])
+		if envelopes = envelopes[n:]; len(envelopes) == 0 {
+			return wake
+		}
+	}
 }
 
 func (l *loop) turn(envelopes []envelope) time.Time {
@@ -64,8 +81,13 @@ func (l *loop) turn(envelopes []envelope) time.Time {
 	l.mu.Lock()
 	effects := l.core.Turn(time.Now(), l.batch)
 	l.mu.Unlock()
+	for _, e := range l.batch {
+		if report, ok := e.Input.(core.NodeReported); ok {
+			wire.Recycle(report.Beat.Containers)
+		}
+	}
 	clear(l.batch)
-	l.batch = l.batch[:0]
+	l.batch, l.waste = l.batch[:0], effects.PassedOver
 
 	l.carryOut(effects)
 	for _, reply := range effects.Replies {

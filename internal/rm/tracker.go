@@ -12,6 +12,7 @@ import (
 	"heddle/internal/core"
 	"heddle/internal/rm/hosts"
 	"heddle/internal/sched"
+	"heddle/internal/wire"
 	"heddle/internal/yarn"
 )
 
@@ -106,6 +107,7 @@ func (t *tracker) refuse(reason error) (yarn.NodeWelcome, error) {
 	return yarn.NodeWelcome{Action: yarn.NodeActionShutdown, Diagnostics: reason.Error()}, nil
 }
 
+// Heartbeat takes over beat.Containers.
 func (t *tracker) Heartbeat(ctx context.Context, beat yarn.Heartbeat) (yarn.HeartbeatResponse, error) {
 	s := t.session(beat.ID)
 	if s == nil {
@@ -130,6 +132,8 @@ func (t *tracker) Heartbeat(ctx context.Context, beat yarn.Heartbeat) (yarn.Hear
 			return yarn.HeartbeatResponse{}, err
 		}
 		s.digest, s.quiet = digest, false
+	} else {
+		wire.Recycle(beat.Containers)
 	}
 	s.box.Lock()
 	orders := s.orders

@@ -136,7 +136,9 @@ type demand struct {
 // setCount changes an ask's demand, and returns what the caller must post to its account.
 func (s *Scheduler) setCount(k *Ask, size yarn.Resource, count int32) (change Totals) {
 	d := k.account.demand
-	change.Pending = size.Times(int64(count)).Sub(k.Size.Times(int64(k.Count)))
+	for i := range size {
+		change.Pending[i] = size[i]*int64(count) - k.Size[i]*int64(k.Count)
+	}
 	change.PendingContainers = int64(count - k.Count)
 	if (k.Count > 0) != (count > 0) {
 		at, _ := slices.BinarySearchFunc(d.open, k.key, func(o *Ask, key askKey) int { return o.key.compare(key) })

@@ -134,7 +134,9 @@ func (s *Scheduler) charge(c *Container, amount yarn.Resource, change *Totals) {
 	if c.Master {
 		change.Masters = amount
 	}
-	c.Node.Used = c.Node.Used.Add(amount)
+	for i := range amount {
+		c.Node.Used[i] += amount[i]
+	}
 	s.post(c.account, change, 1)
 	if c.Node.clearing != nil {
 		s.vacate(c, change.Containers < 0)

@@ -36,11 +36,14 @@ type Node struct {
 
 // Free is what the node has left, apart from room that is kept for a claim. It is negative in a dimension that is not
 // counted, or after the node has shrunk.
-func (n *Node) Free() yarn.Resource {
-	if n.clearing != nil {
-		return n.Size.Sub(n.Used).Sub(n.clearing.kept)
+func (n *Node) Free() (free yarn.Resource) {
+	for i := range free {
+		free[i] = n.Size[i] - n.Used[i]
 	}
-	return n.Size.Sub(n.Used)
+	if n.clearing != nil {
+		return free.Sub(n.clearing.kept)
+	}
+	return free
 }
 
 // Cluster is the sum of the usable nodes, in all partitions.

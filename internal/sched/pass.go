@@ -17,11 +17,12 @@ type pass struct {
 	blocking  []*Account // those whose blocked is not zero
 	tooLarge  *Ask       // the ask behind the last noRoom
 
-	beat    Beat // heartbeat mode; its Node is nil in global mode
-	refused int  // global mode: asks that could not reserve
-	peeking bool // global mode: the descent only lists who is next, in batch
-	batch   []*Ask
-	spent   int // searches since the batch was made
+	beat       Beat // heartbeat mode; its Node is nil in global mode
+	passedOver int  // global mode: all who were set aside since Schedule began
+	refused    int  // global mode: asks that could not reserve
+	peeking    bool // global mode: the descent only lists who is next, in batch
+	batch      []*Ask
+	spent      int // searches since the batch was made
 }
 
 type outcome uint8
@@ -59,6 +60,7 @@ func (s *Scheduler) endPass() {
 
 func (s *Scheduler) setAside(a *Account) {
 	a.aside = true
+	s.pass.passedOver++
 	s.pass.aside = append(s.pass.aside, a)
 	for ; a != nil; a = a.Parent {
 		a.asideIn = s.passes
@@ -74,14 +76,19 @@ func (s *Scheduler) park(q *Account) {
 // descend serves the best ask beneath queue q that can be served, given the room that q's ancestors leave it.
 // With nothing, it leaves q out of the running. With noRoom it also returns the room that q's parent is to keep.
 func (s *Scheduler) descend(q *Account, room yarn.Resource) (outcome, yarn.Resource) {
-	own := q.Room()
+	var own, left yarn.Resource // worked out in place, since a grant comes through here at each level
+	for i := range own {
+		own[i] = q.Ceiling[i] - q.Used[i]
+		room[i] = min(room[i], own[i])
+	}
 	if s.atCeiling(q, own) {
 		s.park(q)
 		return nothing, yarn.Resource{}
 	}
-	room = room.Min(own)
 	for {
-		left := room.Sub(q.blocked)
+		for i := range left {
+			left[i] = room[i] - q.blocked[i]
+		}
 		if !s.Fits(s.settings.MinSize, left) && !s.hasCredit(q) {
 			s.setAside(q)
 			break

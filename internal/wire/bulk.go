@@ -15,8 +15,8 @@ import (
 
 func init() {
 	Heartbeat.Request.skim = (*decoder).skimHeartbeat
-	Heartbeat.Response.pack = (*encoder).packHeartbeatResponse
-	Allocate.Response.pack = (*encoder).packAllocateResponse
+	Heartbeat.Response.pack = packHeartbeatResponse
+	Allocate.Response.pack = packAllocateResponse
 }
 
 // Pack is a faster Encode. If appendLists is not nil, it adds the fields that p lacks to p's encoding.
@@ -24,13 +24,20 @@ func (m Message[T, P]) Pack(types yarn.ResourceTypes, v T) (p P, appendLists fun
 	if m.pack == nil {
 		return m.Encode(types, v), nil
 	}
-	return m.pack(&encoder{types: types}, v)
+	return m.pack(types, v)
 }
 
-func (e *encoder) packHeartbeatResponse(r yarn.HeartbeatResponse) (*pb.NodeHeartbeatResponseProto, func([]byte) []byte) {
-	forget := r.Forget
-	r.Forget = nil
-	return e.heartbeatResponse(r), func(b []byte) []byte {
+func packHeartbeatResponse(types yarn.ResourceTypes, r yarn.HeartbeatResponse) (*pb.NodeHeartbeatResponseProto, func([]byte) []byte) {
+	id, action, interval, forget := r.ResponseID, r.Action, r.Interval, r.Forget
+	var rest *pb.NodeHeartbeatResponseProto
+	if r.Forget = nil; !isRoutine(&r) {
+		rest = (&encoder{types: types}).heartbeatResponse(r)
+	}
+	routine := rest == nil
+	return rest, func(b []byte) []byte {
+		if routine {
+			b = field.Int(field.Int(field.Int(b, 1, id), 4, action), 7, interval.Milliseconds())
+		}
 		for i := range forget {
 			b = appendContainerID(b, 9, &forget[i])
 		}
@@ -38,7 +45,14 @@ func (e *encoder) packHeartbeatResponse(r yarn.HeartbeatResponse) (*pb.NodeHeart
 	}
 }
 
-func (e *encoder) packAllocateResponse(r yarn.AllocateResponse) (*pb.AllocateResponseProto, func([]byte) []byte) {
+// isRoutine reports whether a reply says no more than when to call again, and which containers to forget.
+func isRoutine(r *yarn.HeartbeatResponse) bool {
+	return len(r.Diagnostics)+len(r.Kill)+len(r.FinishedApps)+len(r.Signals)+len(r.Resized) == 0 &&
+		r.ContainerKey.IsZero() && r.NodeKey.IsZero() && !r.LabelAccepted && r.Size.IsZero()
+}
+
+func packAllocateResponse(types yarn.ResourceTypes, r yarn.AllocateResponse) (*pb.AllocateResponseProto, func([]byte) []byte) {
+	e := &encoder{types: types}
 	allocated, completed, tokens := r.Allocated, r.Completed, r.NodeTokens
 	r.Allocated, r.Completed, r.NodeTokens = nil, nil, nil
 	return e.allocateResponse(r), func(b []byte) []byte {

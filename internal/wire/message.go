@@ -21,7 +21,7 @@ type Message[T any, P proto.Message] struct {
 	decode func(*decoder, P) T
 
 	// Shortcuts for the few messages in bulk.go.
-	pack func(*encoder, T) (P, func([]byte) []byte)
+	pack func(yarn.ResourceTypes, T) (P, func([]byte) []byte)
 	skim func(*decoder, []byte) (T, bool)
 }
 

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bytes"
+	"sync"
 
 	"google.golang.org/protobuf/proto"
 
@@ -57,6 +58,27 @@ func (d *decoder) skimHeartbeat(data []byte) (beat yarn.Heartbeat, ok bool) {
 	return beat, !s.declined
 }
 
+// spareStatuses saves a heartbeat most of its garbage.
+var spareStatuses sync.Pool
+
+// maxSpareStatuses keeps the rare long list from staying in the pool.
+const maxSpareStatuses = 1024
+
+// newStatuses may hold what an earlier heartbeat has left.
+func newStatuses(count int) []yarn.ContainerStatus {
+	if spare, _ := spareStatuses.Get().(*[]yarn.ContainerStatus); spare != nil && cap(*spare) >= count {
+		return (*spare)[:count]
+	}
+	return make([]yarn.ContainerStatus, count)
+}
+
+// Recycle takes back the Containers of a heartbeat, which nobody may use from then on.
+func Recycle(statuses []yarn.ContainerStatus) {
+	if cap(statuses) > 0 && cap(statuses) <= maxSpareStatuses {
+		spareStatuses.Put(&statuses)
+	}
+}
+
 // A statusSkimmer reads ContainerStatusProtos. It declines a part that comes twice, which protobuf would merge.
 type statusSkimmer struct {
 	*decoder
@@ -70,7 +92,7 @@ func (s *statusSkimmer) require(holds bool) { s.declined = s.declined || !holds 
 
 func (s *statusSkimmer) all(messages [][]byte) (statuses []yarn.ContainerStatus) {
 	if len(messages) > 0 {
-		statuses = make([]yarn.ContainerStatus, len(messages))
+		statuses = newStatuses(len(messages))
 	}
 	for i := 0; i < len(messages) && !s.declined; i++ {
 		s.status(messages[i], &statuses[i])
@@ -79,7 +101,7 @@ func (s *statusSkimmer) all(messages [][]byte) (statuses []yarn.ContainerStatus)
 }
 
 func (s *statusSkimmer) status(message []byte, status *yarn.ContainerStatus) {
-	status.ExitStatus = yarn.ExitNone
+	*status = yarn.ContainerStatus{ExitStatus: yarn.ExitNone}
 	ids, sizes := 0, 0
 	r := field.Read(message)
 	for r.Next() {

@@ -93,12 +93,20 @@ func (r *Reader) Broken() bool { return r.broken }
 
 // Int appends a number. It sign-extends, so a negative int32 takes ten bytes, as it does in Java.
 func Int[N ~int32 | ~int64](b []byte, number uint64, value N) []byte {
-	return binary.AppendUvarint(binary.AppendUvarint(b, number<<3|Varint), uint64(value))
+	return appendHead(b, number<<3|Varint, uint64(value))
 }
 
 // Text appends a string, bytes, or a message that is already encoded.
 func Text[T string | []byte](b []byte, number uint64, value T) []byte {
-	return append(binary.AppendUvarint(binary.AppendUvarint(b, number<<3|Nested), uint64(len(value))), value...)
+	return append(appendHead(b, number<<3|Nested, uint64(len(value))), value...)
+}
+
+// appendHead appends a tag, and the number or length that follows it.
+func appendHead(b []byte, tag, n uint64) []byte {
+	if tag|n < 0x80 {
+		return append(b, byte(tag), byte(n))
+	}
+	return protowire.AppendVarint(binary.AppendUvarint(b, tag), n)
 }
 
 // Open starts an inner message, whose fields the caller appends before it gives start to Close.
