@@ -10,23 +10,26 @@ import (
 
 // Nearly all garbage is calls that have been answered, and nearly all that lives is the ledger. Go's one ratio between
 // the two would either waste memory on a large, calm cluster, or keep a busy one marking its ledger again and again.
+//
+// A collection costs as much as what lives, and the room is a part of what lives, so the collector's share of the
+// processor is the rate of garbage over the ratio. A ratio that follows the rate holds it near a twentieth of a core.
 const (
 	leastRoom, mostRoom = 30, 300 // for garbage, in percent of what lives
+	roomPerMB           = 4       // of garbage in an interval
 	paceInterval        = time.Second
-	intervalsOfRoom     = 2.5
 )
 
-// paceCollector leaves room for the garbage of a few intervals until ctx ends, unless the operator has set GOGC.
+// paceCollector fits the room for garbage to the load until ctx ends, unless the operator has set GOGC.
 func paceCollector(ctx context.Context) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
-	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}}
+	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
 	var p pacer
 	every(ctx, func() {}, paceInterval, func() {
 		metrics.Read(samples)
 		before := p.room
-		if p.observe(samples[0].Value.Uint64(), samples[1].Value.Uint64()+samples[2].Value.Uint64()); p.room != before {
+		if p.observe(samples[0].Value.Uint64()); p.room != before {
 			debug.SetGCPercent(p.room)
 		}
 	})
@@ -38,10 +41,8 @@ type pacer struct {
 	room      int
 }
 
-func (p *pacer) observe(allocated, live uint64) {
-	const smallestHeap = 4 << 20 // the runtime's, which it scales by the same ratio
+func (p *pacer) observe(allocated uint64) {
 	p.rate += (float64(allocated-p.allocated) - p.rate) / 3
 	p.allocated = allocated
-	tenths := int(10 * intervalsOfRoom * p.rate / float64(max(live, smallestHeap)))
-	p.room = min(max(10*tenths, leastRoom), mostRoom)
+	p.room = min(max(int(roomPerMB*p.rate/(1<<20))/10*10, leastRoom), mostRoom) // in tens, since a change stops the world
 }

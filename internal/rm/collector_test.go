@@ -3,20 +3,19 @@ package rm
 import "testing"
 
 func TestTheCollectorsRoomFollowsTheLoad(t *testing.T) {
-	const live = 100 << 20
 	var p pacer
 	for _, step := range []struct {
 		what              string
 		seconds, mb, room int
 	}{
-		{"calm", 10, 10, leastRoom},
-		{"one burst", 1, 100, 90},
-		{"busy", 20, 82, 200},
+		{"calm", 10, 5, leastRoom},
+		{"one burst", 1, 60, 90},
+		{"busy", 20, 51, 200},
 		{"frantic", 20, 2000, mostRoom},
-		{"calm again", 20, 10, leastRoom},
+		{"calm again", 20, 5, leastRoom},
 	} {
 		for range step.seconds {
-			p.observe(p.allocated+uint64(step.mb)<<20, live)
+			p.observe(p.allocated+uint64(step.mb)<<20)
 		}
 		if p.room != step.room {
 			t.Errorf("%s: the room is %d%%, want %d%%", step.what, p.room, step.room)

@@ -9,8 +9,8 @@ import (
 )
 
 // Every container passes through allocate twice and nodeHeartbeat at least three times, and the generated code makes
-// a dozen allocations each time. So the ResourceManager reads and writes those lists, and only those, by hand, here
-// and in skim.go. The rest of each message, and any list that is at all unusual, still takes the generated code, which
+// a dozen allocations each time. So the ResourceManager reads and writes those lists and routine heartbeats by hand,
+// here and in skim.go. The rest, and any heartbeat that is at all unusual, still takes the generated code, which
 // remains the definition: bulk_test.go holds the two equal.
 
 func init() {

@@ -1,9 +1,11 @@
 package wire
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"google.golang.org/protobuf/proto"
@@ -54,13 +56,25 @@ func TestPackSendsWhatEncodeDoes(t *testing.T) {
 		Completed:  append(slices.Clone(bulkStatuses), yarn.ContainerStatus{Diagnostics: strings.Repeat("long ", 10_000)}),
 	})
 	packsLikeEncode(t, Heartbeat.Response, yarn.HeartbeatResponse{})
+	packsLikeEncode(t, Heartbeat.Response, yarn.HeartbeatResponse{ResponseID: 9, Action: yarn.NodeActionResync, Interval: time.Second, Forget: []yarn.ContainerID{bulkID}})
+	key := yarn.MasterKey{ID: 1, Bytes: []byte{2}}
+	unusual := []yarn.HeartbeatResponse{
+		{Diagnostics: "why"}, {Kill: make([]yarn.ContainerID, 1)}, {FinishedApps: make([]yarn.AppID, 1)}, {Signals: make([]yarn.ContainerSignal, 1)},
+		{Resized: make([]yarn.Container, 1)}, {ContainerKey: key}, {NodeKey: key}, {LabelAccepted: true}, {Size: yarn.Size(1, 1)},
+	}
+	if routine := 4; reflect.TypeFor[yarn.HeartbeatResponse]().NumField() != routine+len(unusual) {
+		t.Error("a reply has a new field: add it here, and to isRoutine")
+	}
+	for _, r := range unusual {
+		packsLikeEncode(t, Heartbeat.Response, r)
+	}
 	packsLikeEncode(t, Heartbeat.Response, yarn.HeartbeatResponse{ResponseID: 9, Forget: []yarn.ContainerID{bulkID, {}}, Kill: []yarn.ContainerID{bulkID}})
 }
 
 func bulkHeartbeat(t testing.TB) []byte {
 	data, err := Heartbeat.Request.Marshal(testTypes, yarn.Heartbeat{
-		ID: bulkNode, ResponseID: 5, Health: yarn.Health{Healthy: true, Report: "fine"}, Containers: bulkStatuses, NodeKeyID: -3,
-		NodeUse: yarn.Utilization{MemoryMB: 1, CPU: 0.5},
+		ID: bulkNode, ResponseID: 5, Health: yarn.Health{Healthy: true, Report: "fine", Checked: time.UnixMilli(9)}, Containers: bulkStatuses, ContainerKeyID: 8, NodeKeyID: -3,
+		NodeUse: yarn.Utilization{MemoryMB: 1, CPU: 0.5}, ContainersUse: yarn.Utilization{VirtualMemoryMB: 2},
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -89,9 +103,10 @@ func TestSkimReadsWhatUnmarshalDoes(t *testing.T) {
 	if !skimsLikeUnmarshal(t, data) {
 		t.Error("an ordinary heartbeat was declined")
 	}
-	if !skimsLikeUnmarshal(t, slices.Concat(data, field.Int(nil, 99, int32(1)), data)) {
-		t.Error("a heartbeat in two parts, with a field from a later Hadoop, was declined")
+	if !skimsLikeUnmarshal(t, slices.Concat(data, field.Int(nil, 99, int32(1)))) {
+		t.Error("a heartbeat with a field from a later Hadoop was declined")
 	}
+	skimsLikeUnmarshal(t, slices.Concat(data, data))
 	for i := range data {
 		skimsLikeUnmarshal(t, data[:i])
 		for bit := range 8 {

@@ -59,11 +59,15 @@ func reportedNodeID(p *pb.NodeIdProto) yarn.NodeID {
 // nodeID reads the name that a node gives itself, which others will dial, print and put in links.
 func (d *decoder) nodeID(p *pb.NodeIdProto) yarn.NodeID {
 	d.need("node_id", p != nil)
-	if host := d.name("node_id.host", p.GetHost(), maxHost); strings.ContainsFunc(host, notInHost) {
-		d.fail("node_id.host %.80q is not a host name or an address", host)
+	return d.ownName(reportedNodeID(p))
+}
+
+func (d *decoder) ownName(id yarn.NodeID) yarn.NodeID {
+	if strings.ContainsFunc(d.name("node_id.host", id.Host, maxHost), notInHost) {
+		d.fail("node_id.host %.80q is not a host name or an address", id.Host)
 	}
-	d.inRange("node_id.port", int64(p.GetPort()), 0, math.MaxUint16)
-	return reportedNodeID(p)
+	d.inRange("node_id.port", int64(id.Port), 0, math.MaxUint16)
+	return id
 }
 
 func notInHost(r rune) bool {

@@ -163,11 +163,11 @@ func (d *decoder) heartbeat(p *pb.NodeHeartbeatRequestProto) yarn.Heartbeat {
 }
 
 func health(p *pb.NodeHealthStatusProto) yarn.Health {
-	return yarn.Health{
-		Healthy: p == nil || p.GetIsNodeHealthy(),
-		Report:  shorten(p.GetHealthReport(), maxHealthReport),
-		Checked: instant(p.GetLastHealthReportTime()),
-	}
+	return healthOf(p == nil || p.GetIsNodeHealthy(), p.GetHealthReport(), p.GetLastHealthReportTime())
+}
+
+func healthOf(healthy bool, report string, checked int64) yarn.Health {
+	return yarn.Health{Healthy: healthy, Report: shorten(report, maxHealthReport), Checked: instant(checked)}
 }
 
 func (e *encoder) logReport(r *yarn.LogReport) *pb.LogAggregationReportProto {

@@ -91,7 +91,9 @@ func encodeUtilization(u *yarn.Utilization) *pb.ResourceUtilizationProto {
 
 // utilization takes as 0 the -1 that Hadoop's nodes send for "could not measure".
 func utilization(p *pb.ResourceUtilizationProto) yarn.Utilization {
-	return yarn.Utilization{
-		MemoryMB: max(0, p.GetPmem()), VirtualMemoryMB: max(0, p.GetVmem()), CPU: clamp(p.GetCpu(), yarn.MaxAmount),
-	}
+	return utilizationOf(p.GetPmem(), p.GetVmem(), p.GetCpu())
+}
+
+func utilizationOf(memoryMB, virtualMB int32, cpu float32) yarn.Utilization {
+	return yarn.Utilization{MemoryMB: max(0, memoryMB), VirtualMemoryMB: max(0, virtualMB), CPU: clamp(cpu, yarn.MaxAmount)}
 }

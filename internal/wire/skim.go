@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bytes"
+	"math"
 	"sync"
 
 	"google.golang.org/protobuf/proto"
@@ -24,38 +25,90 @@ func (m Message[T, P]) Skim(types yarn.ResourceTypes, data []byte) (v T, ok bool
 	return v, ok && d.err == nil
 }
 
-// skimHeartbeat takes the containers out of node_status, and leaves what remains to the generated code.
+// skimHeartbeat reads the routine parts of a heartbeat. It declines one with labels or log reports.
 func (d *decoder) skimHeartbeat(data []byte) (beat yarn.Heartbeat, ok bool) {
-	var room [64][]byte
-	statuses, rest := room[:0], make([]byte, 0, 160)
-	outer := field.Read(data)
-	for outer.Next() {
-		if outer.Tag != 1<<3|field.Nested {
-			rest = append(rest, outer.Whole()...)
-			continue
-		}
-		var start int
-		rest, start = field.Open(rest, 1)
-		inner := field.Read(outer.Bytes)
-		for inner.Next() {
-			if inner.Tag == 3<<3|field.Nested {
-				statuses = append(statuses, inner.Bytes)
-			} else {
-				rest = append(rest, inner.Whole()...)
-			}
-		}
-		if rest = field.Close(rest, start); inner.Broken() {
+	s := skimmer{decoder: d}
+	statuses := make([][]byte, 0, 64)
+	beat.Health.Healthy = true
+	var seen uint64
+	r := field.Read(data)
+	for r.Next() {
+		switch r.Tag {
+		case 1<<3 | field.Nested:
+			statuses = s.nodeStatus(s.once(&seen, &r), &beat, statuses)
+		case 2<<3 | field.Nested:
+			beat.ContainerKeyID = int32(s.flat(s.once(&seen, &r)).numbers[1])
+		case 3<<3 | field.Nested:
+			beat.NodeKeyID = int32(s.flat(s.once(&seen, &r)).numbers[1])
+		case 4<<3 | field.Nested, 5<<3 | field.Nested:
 			return beat, false
 		}
 	}
-	var p pb.NodeHeartbeatRequestProto
-	if outer.Broken() || proto.Unmarshal(rest, &p) != nil {
-		return beat, false
-	}
-	beat = d.heartbeat(&p)
-	s := statusSkimmer{decoder: d}
+	s.require(!r.Broken() && beat.ID.Host != "")
 	beat.Containers = s.all(statuses)
 	return beat, !s.declined
+}
+
+// nodeStatus leaves the containers unread, and appends them to statuses.
+func (s *skimmer) nodeStatus(message []byte, beat *yarn.Heartbeat, statuses [][]byte) [][]byte {
+	var seen uint64
+	r := field.Read(message)
+	for r.Next() {
+		switch r.Tag {
+		case 1<<3 | field.Nested:
+			f := s.flat(s.once(&seen, &r))
+			beat.ID = s.ownName(yarn.NodeID{Host: string(f.texts[1]), Port: int32(f.numbers[2])})
+		case 2<<3 | field.Varint:
+			beat.ResponseID = int32(r.Number)
+		case 3<<3 | field.Nested:
+			statuses = append(statuses, r.Bytes)
+		case 4<<3 | field.Nested:
+			f := s.flat(s.once(&seen, &r))
+			beat.Health = healthOf(f.numbers[1] != 0, string(f.texts[2]), int64(f.numbers[3]))
+		case 6<<3 | field.Nested:
+			beat.ContainersUse = s.utilization(s.once(&seen, &r))
+		case 7<<3 | field.Nested:
+			beat.NodeUse = s.utilization(s.once(&seen, &r))
+		}
+	}
+	s.require(!r.Broken())
+	return statuses
+}
+
+func (s *skimmer) utilization(message []byte) yarn.Utilization {
+	f := s.flat(message)
+	return utilizationOf(int32(f.numbers[1]), int32(f.numbers[2]), f.floats[3])
+}
+
+// flatFields are those numbered 1 to 3 of a message that has none within it, each under its type on the wire.
+type flatFields struct {
+	numbers [4]uint64
+	floats  [4]float32
+	texts   [4][]byte
+}
+
+func (s *skimmer) flat(message []byte) (f flatFields) {
+	r := field.Read(message)
+	for r.Next() {
+		switch number := r.Tag >> 3; {
+		case number > 3:
+		case r.Tag&7 == field.Varint:
+			f.numbers[number] = r.Number
+		case r.Tag&7 == field.Fixed32:
+			f.floats[number] = math.Float32frombits(uint32(r.Number))
+		case r.Tag&7 == field.Nested:
+			f.texts[number] = r.Bytes
+		}
+	}
+	s.require(!r.Broken())
+	return f
+}
+
+// once returns the current part, and declines if seen says that it has come before.
+func (s *skimmer) once(seen *uint64, r *field.Reader) []byte {
+	s.require(*seen&(1<<r.Tag) == 0)
+	*seen |= 1 << r.Tag
+	return r.Bytes
 }
 
 // spareStatuses saves a heartbeat most of its garbage.
@@ -79,8 +132,8 @@ func Recycle(statuses []yarn.ContainerStatus) {
 	}
 }
 
-// A statusSkimmer reads ContainerStatusProtos. It declines a part that comes twice, which protobuf would merge.
-type statusSkimmer struct {
+// A skimmer reads one heartbeat. It declines a part that comes twice, which protobuf would merge.
+type skimmer struct {
 	*decoder
 	declined bool
 
@@ -88,9 +141,9 @@ type statusSkimmer struct {
 	size        yarn.Resource
 }
 
-func (s *statusSkimmer) require(holds bool) { s.declined = s.declined || !holds }
+func (s *skimmer) require(holds bool) { s.declined = s.declined || !holds }
 
-func (s *statusSkimmer) all(messages [][]byte) (statuses []yarn.ContainerStatus) {
+func (s *skimmer) all(messages [][]byte) (statuses []yarn.ContainerStatus) {
 	if len(messages) > 0 {
 		statuses = newStatuses(len(messages))
 	}
@@ -100,7 +153,7 @@ func (s *statusSkimmer) all(messages [][]byte) (statuses []yarn.ContainerStatus)
 	return statuses
 }
 
-func (s *statusSkimmer) status(message []byte, status *yarn.ContainerStatus) {
+func (s *skimmer) status(message []byte, status *yarn.ContainerStatus) {
 	*status = yarn.ContainerStatus{ExitStatus: yarn.ExitNone}
 	ids, sizes := 0, 0
 	r := field.Read(message)
@@ -125,7 +178,7 @@ func (s *statusSkimmer) status(message []byte, status *yarn.ContainerStatus) {
 	s.require(!r.Broken() && ids == 1 && sizes <= 1 && status.State >= yarn.ContainerNew && status.State <= yarn.ContainerComplete)
 }
 
-func (s *statusSkimmer) capability(message []byte) yarn.Resource {
+func (s *skimmer) capability(message []byte) yarn.Resource {
 	if !bytes.Equal(message, s.encodedSize) {
 		var p pb.ResourceProto
 		s.require(proto.Unmarshal(message, &p) == nil)
@@ -134,7 +187,7 @@ func (s *statusSkimmer) capability(message []byte) yarn.Resource {
 	return s.size
 }
 
-func (s *statusSkimmer) id(message []byte) yarn.ContainerID {
+func (s *skimmer) id(message []byte) yarn.ContainerID {
 	attempt, sequence := s.parentAndNumber(message, 2, 3)
 	app, number := s.parentAndNumber(attempt, 1, 2)
 	id := yarn.ContainerID{Attempt: yarn.AttemptID{Number: int32(number)}, ID: int64(sequence)}
@@ -152,7 +205,7 @@ func (s *statusSkimmer) id(message []byte) yarn.ContainerID {
 }
 
 // parentAndNumber reads an id that is another id, which must be there, and a number.
-func (s *statusSkimmer) parentAndNumber(message []byte, parentField, numberField uint64) (parent []byte, number uint64) {
+func (s *skimmer) parentAndNumber(message []byte, parentField, numberField uint64) (parent []byte, number uint64) {
 	parents := 0
 	r := field.Read(message)
 	for r.Next() {

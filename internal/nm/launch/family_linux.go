@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 
 	"golang.org/x/sys/unix"
@@ -68,7 +69,7 @@ func (f family) members() (pids []int, err error) {
 			return nil, err
 		}
 		settled := true
-		for _, name := range names {
+		for _, name := range slices.Backward(names) { // the youngest are the likeliest to end meanwhile
 			if name[0] > '9' || seen[name] {
 				continue
 			}

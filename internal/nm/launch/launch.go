@@ -79,6 +79,9 @@ const wrapperName = "container"
 const wrapper = `trap : HUP INT QUIT TERM; echo $$ >"$1"; record=$2 script=$3; shift 3; ` +
 	`for door; do echo 0 >"$door" || exit; done; /bin/bash "$script"; code=$?; echo $code >"$record"; exit $code`
 
+// firstEnv spares each bash a search for its user's login shell, which may go as far as a directory server.
+var firstEnv = []string{"SHELL=/bin/bash"}
+
 // Process is a running container. Its owner must call Wait.
 type Process struct {
 	settings Settings
@@ -114,7 +117,7 @@ func Start(settings Settings, spec Spec) (*Process, error) {
 	}
 	defer stderr.Close()
 	p.wrapper = &exec.Cmd{
-		Path: "/bin/sh", Dir: spec.WorkDir, Env: []string{}, Stdout: stdout, Stderr: stderr,
+		Path: "/bin/sh", Dir: spec.WorkDir, Env: firstEnv, Stdout: stdout, Stderr: stderr,
 		Args:        []string{"sh", "-c", wrapper, wrapperName, p.record + pidSuffix, p.record + exitSuffix, filepath.Join(spec.WorkDir, scriptFile)},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
