@@ -44,6 +44,7 @@ func (s *Settings) readRecovery(r *conf.Reader) {
 		r.Fail(keyRecoveryDir, fmt.Sprintf("%q %v", dir, err), "give a path on this machine, or a file: URI")
 	}
 	s.recovery = recoverySettings{dir: filepath.Join(path, stateFolder), supervised: supervised}
+	s.launch.Adoptable = true
 	for _, key := range s.services.FreePorts() {
 		r.Warn(key, "after a restart the service has another port, and tasks that know this one fail to fetch", "give a fixed port")
 	}

@@ -13,7 +13,7 @@ import (
 // A family is every process that a container has started. Most stay in its session. Those that leave, as daemons do,
 // still carry its mark, where the system has a place for one.
 type family struct {
-	session int // the wrapper's pid, or 0 if it is not known
+	session int // the first process's pid, or 0 if it is not known
 	mark    uint64
 	cgroup  func() []int // lists the processes of its cgroup; nil if it has none
 }

@@ -1,9 +1,11 @@
 // Package launch turns a launch context into a running process, and later makes sure that all of it has gone.
 //
 // Start lays out the working directory and writes launch_container.sh, which sets the environment and runs the command
-// as Hadoop's ContainerLaunch would. A small shell, the wrapper, runs that script in a session of its own and records
-// its pid and exit code in files, for a node that was not there to see them. Wait ends every process that the
-// container started, however far it has strayed. A later run of the node finds the wrapper again, and adopts it.
+// as Hadoop's ContainerLaunch would, in a session of its own. Wait ends every process that the container started,
+// however far it has strayed.
+//
+// Where containers outlive their node, a small shell, the wrapper, runs the script and records its exit code for a node
+// that was not there to see it. A later run of the node finds the wrapper again, and adopts it.
 package launch
 
 import (
@@ -30,6 +32,7 @@ type Settings struct {
 	JavaHome  string        // the node's, if it has one
 	KillDelay time.Duration // between SIGTERM and SIGKILL
 	TailBytes int64         // of each error log, in diagnostics
+	Adoptable bool          // containers may outlive the node
 }
 
 // Spec is one container, with its resources on disk and its directories chosen.
@@ -88,7 +91,7 @@ type Process struct {
 	id       yarn.ContainerID
 	logDir   string
 	record   string    // the records' path, without a suffix
-	wrapper  *exec.Cmd // nil if it was adopted
+	first    *exec.Cmd // the wrapper or the script; nil if it was adopted
 	family   family
 }
 
@@ -116,17 +119,30 @@ func Start(settings Settings, spec Spec) (*Process, error) {
 		return nil, err
 	}
 	defer stderr.Close()
-	p.wrapper = &exec.Cmd{
-		Path: "/bin/sh", Dir: spec.WorkDir, Env: firstEnv, Stdout: stdout, Stderr: stderr,
-		Args:        []string{"sh", "-c", wrapper, wrapperName, p.record + pidSuffix, p.record + exitSuffix, filepath.Join(spec.WorkDir, scriptFile)},
-		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
-	}
-	p.wrapper.Args = append(p.wrapper.Args, spec.Cgroup.Doors...)
-	if err := p.wrapper.Start(); err != nil {
+	args, err := p.arguments(spec)
+	if err != nil {
 		return nil, err
 	}
-	p.family.session = p.wrapper.Process.Pid
+	p.first = &exec.Cmd{
+		Path: args[0], Args: args, Dir: spec.WorkDir, Env: firstEnv, Stdout: stdout, Stderr: stderr,
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	if err := p.first.Start(); err != nil {
+		p.RemoveRecords()
+		return nil, err
+	}
+	p.family.session = p.first.Process.Pid
 	return p, nil
+}
+
+// arguments leave the wrapper out where it has nothing to do, since it is an eighth of the cost of a launch. The record
+// of the pid is then empty: EndLeftovers needs only its name.
+func (p *Process) arguments(spec Spec) ([]string, error) {
+	script := filepath.Join(spec.WorkDir, scriptFile)
+	if !p.settings.Adoptable && len(spec.Cgroup.Doors) == 0 {
+		return []string{"/bin/bash", script}, os.WriteFile(p.record+pidSuffix, nil, 0o600)
+	}
+	return append([]string{"/bin/sh", "-c", wrapper, wrapperName, p.record + pidSuffix, p.record + exitSuffix, script}, spec.Cgroup.Doors...), nil
 }
 
 // PID is that of the container's first process.
@@ -135,11 +151,11 @@ func (p *Process) PID() int { return p.family.session }
 // LargestProcess is the kernel's record of the most bytes that one of the container's processes had resident, or 0 if it
 // cannot be told. Call it after Wait. The record starts at the size of the node's own process, so only more than that counts.
 func (p *Process) LargestProcess() int64 {
-	if p.wrapper == nil {
+	if p.first == nil {
 		return 0
 	}
 	var own syscall.Rusage
-	used := p.wrapper.ProcessState.SysUsage().(*syscall.Rusage)
+	used := p.first.ProcessState.SysUsage().(*syscall.Rusage)
 	if syscall.Getrusage(syscall.RUSAGE_SELF, &own) != nil || used.Maxrss <= own.Maxrss {
 		return 0
 	}
@@ -166,10 +182,10 @@ func (p *Process) Wait(ctx context.Context) (code int32, err error) {
 	defer close(left)
 	go func() {
 		defer close(exited)
-		if p.wrapper == nil {
+		if p.first == nil {
 			p.awaitAdopted(left)
 		} else {
-			_ = p.wrapper.Wait() // ProcessState says how it went
+			_ = p.first.Wait() // ProcessState says how it went
 		}
 	}()
 	select {
@@ -181,11 +197,11 @@ func (p *Process) Wait(ctx context.Context) (code int32, err error) {
 	}
 	err = p.family.end(p.settings.KillDelay)
 	<-exited
-	if p.wrapper == nil {
+	if p.first == nil {
 		code, lost := p.recordedCode()
 		return code, errors.Join(err, lost)
 	}
-	status := p.wrapper.ProcessState.Sys().(syscall.WaitStatus)
+	status := p.first.ProcessState.Sys().(syscall.WaitStatus)
 	if status.Signaled() {
 		return 128 + int32(status.Signal()), err
 	}

@@ -32,6 +32,14 @@ func testSettings() Settings {
 	}
 }
 
+// bothWays runs a test without the wrapper, and with it.
+func bothWays(t *testing.T, test func(*testing.T, Settings)) {
+	settings := testSettings()
+	t.Run("bare", func(t *testing.T) { test(t, settings) })
+	settings.Adoptable = true
+	t.Run("adoptable", func(t *testing.T) { test(t, settings) })
+}
+
 func specIn(dir string, command ...string) Spec {
 	return Spec{
 		ID:   yarn.ContainerID{Attempt: yarn.AttemptID{App: yarn.AppID{Cluster: 1, Seq: 2}, Number: 1}, ID: 3},
@@ -174,19 +182,23 @@ func TestCheckNamesWhatCouldNeverStart(t *testing.T) {
 }
 
 func TestAFailureIsRecordedAndExplained(t *testing.T) {
-	spec := specIn(t.TempDir(), `echo early >&2; (seq 1000; printf 'the \377cause') 2>&1 ><LOG_DIR>/AppMaster.stderr; exit 7`)
-	p, code := run(t, testSettings(), spec)
-	got := p.Diagnostics(code)
-	if !strings.Contains(got, "Exit code: 7\n") || !strings.Contains(got, "prelaunch.err :\nearly\n") ||
-		!strings.HasSuffix(got, "1000\nthe \uFFFDcause\n") || strings.Contains(got, "900") {
-		t.Errorf("diagnostics:\n%s", got)
-	}
-	if pid, exit := read(t, p.record+pidSuffix), read(t, p.record+exitSuffix); pid != fmt.Sprint(p.family.session) || exit != "7" {
-		t.Errorf("recorded pid %s and exit code %s", pid, exit)
-	}
-	if _, code := run(t, testSettings(), specIn(t.TempDir(), "kill -9 $$")); code != 137 {
-		t.Errorf("a killed command gave %d, want 137", code)
-	}
+	bothWays(t, func(t *testing.T, settings Settings) {
+		spec := specIn(t.TempDir(), `echo early >&2; (seq 1000; printf 'the \377cause') 2>&1 ><LOG_DIR>/AppMaster.stderr; exit 7`)
+		p, code := run(t, settings, spec)
+		got := p.Diagnostics(code)
+		if !strings.Contains(got, "Exit code: 7\n") || !strings.Contains(got, "prelaunch.err :\nearly\n") ||
+			!strings.HasSuffix(got, "1000\nthe \uFFFDcause\n") || strings.Contains(got, "900") {
+			t.Errorf("diagnostics:\n%s", got)
+		}
+		if settings.Adoptable {
+			if pid, exit := read(t, p.record+pidSuffix), read(t, p.record+exitSuffix); pid != fmt.Sprint(p.family.session) || exit != "7" {
+				t.Errorf("recorded pid %s and exit code %s", pid, exit)
+			}
+		}
+		if _, code := run(t, settings, specIn(t.TempDir(), "kill -9 $$")); code != 137 {
+			t.Errorf("a killed command gave %d, want 137", code)
+		}
+	})
 }
 
 // startHolding starts a shell script whose processes all inherit one end of a pipe, and waits until they have written
@@ -237,43 +249,50 @@ func needsMarks(t *testing.T) {
 
 func TestStopEndsEveryProcessAndNoOther(t *testing.T) {
 	needsMarks(t)
-	neighbour, _ := startHolding(t, testSettings(), 1, "trap 'exit 9' QUIT; echo up; while :; do sleep 0.01; done")
-	p, rest := startHolding(t, testSettings(), 4, strays+"trap '' TERM; echo up; sleep 60")
-	if code := stop(t, p); code != 137 {
-		t.Errorf("exit code %d, want 137", code)
-	}
-	rest()
-	neighbour.Signal(yarn.SignalThreadDump)
-	if code, _ := neighbour.Wait(t.Context()); code != 9 {
-		t.Errorf("the neighbour ended with %d, want it alive until its own signal", code)
-	}
+	bothWays(t, func(t *testing.T, settings Settings) {
+		neighbour, _ := startHolding(t, settings, 1, "trap 'exit 9' QUIT; echo up; while :; do sleep 0.01; done")
+		p, rest := startHolding(t, settings, 4, strays+"trap '' TERM; echo up; sleep 60")
+		if code := stop(t, p); code != 137 {
+			t.Errorf("exit code %d, want 137", code)
+		}
+		rest()
+		neighbour.Signal(yarn.SignalThreadDump)
+		if code, _ := neighbour.Wait(t.Context()); code != 9 {
+			t.Errorf("the neighbour ended with %d, want it alive until its own signal", code)
+		}
+	})
 }
 
 func TestStraysEndWithTheMainProcess(t *testing.T) {
 	needsMarks(t)
-	p, rest := startHolding(t, testSettings(), 3, strays+"until [ -e ../../leave ]; do sleep 0.01; done")
-	ok(t, os.WriteFile(filepath.Dir(p.record)+"/leave", nil, 0o600))
-	if code, err := p.Wait(t.Context()); code != 0 || err != nil {
-		t.Errorf("got %d, %v", code, err)
-	}
-	rest()
+	bothWays(t, func(t *testing.T, settings Settings) {
+		p, rest := startHolding(t, settings, 3, strays+"until [ -e ../../leave ]; do sleep 0.01; done")
+		ok(t, os.WriteFile(filepath.Dir(p.record)+"/leave", nil, 0o600))
+		if code, err := p.Wait(t.Context()); code != 0 || err != nil {
+			t.Errorf("got %d, %v", code, err)
+		}
+		rest()
+	})
 }
 
 func TestStopGivesTimeToCleanUpButDoesNotWaitItOut(t *testing.T) {
-	settings := testSettings()
-	settings.KillDelay = time.Hour
-	p, rest := startHolding(t, settings, 1, "trap 'echo tidy; exit 5' TERM; echo up; while :; do sleep 0.01; done")
-	if code, said := stop(t, p), rest(); code != 5 || said != "tidy\n" || read(t, p.record+exitSuffix) != "5" {
-		t.Errorf("exit code %d after saying %q", code, said)
-	}
+	bothWays(t, func(t *testing.T, settings Settings) {
+		settings.KillDelay = time.Hour
+		p, rest := startHolding(t, settings, 1, "trap 'echo tidy; exit 5' TERM; echo up; while :; do sleep 0.01; done")
+		if code, said := stop(t, p), rest(); code != 5 || said != "tidy\n" || settings.Adoptable && read(t, p.record+exitSuffix) != "5" {
+			t.Errorf("exit code %d after saying %q", code, said)
+		}
+	})
 }
 
 func TestALaterRunEndsLeftovers(t *testing.T) {
 	needsMarks(t)
-	p, rest := startHolding(t, testSettings(), 3, strays+"sleep 60")
-	ok(t, EndLeftovers(testSettings(), filepath.Dir(p.record), nil))
-	rest()
-	stop(t, p)
+	bothWays(t, func(t *testing.T, settings Settings) {
+		p, rest := startHolding(t, settings, 3, strays+"sleep 60")
+		ok(t, EndLeftovers(settings, filepath.Dir(p.record), nil))
+		rest()
+		stop(t, p)
+	})
 }
 
 // BenchmarkLaunch sets a container's whole life, with its directories, beside a bare shell.
