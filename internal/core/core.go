@@ -92,7 +92,7 @@ func (c *Core) Turn(now time.Time, events []Event) *Effects {
 		e.Input.apply(c, e.Ticket)
 	}
 	grants, wake := c.sched.Schedule(now, grantsPerTurn+c.freed)
-	c.out.PassedOver = c.sched.PassedOver()
+	c.out.Overhead = c.sched.TakeOverhead()
 	c.take(grants)
 	wake = earliest(wake, c.preempt())
 	c.answerFetches()

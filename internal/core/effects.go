@@ -16,8 +16,8 @@ type Effects struct {
 	Notes    []Note
 	Wake     time.Time // when to take the next turn, even without events; zero for never
 
-	// PassedOver counts the applications and queues that scheduling looked at in vain, and may look at in every turn.
-	PassedOver int
+	// Overhead counts the accounts that the engine visited for no grant. A turn with more inputs would visit no more.
+	Overhead int
 
 	taken bool
 }

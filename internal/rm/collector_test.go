@@ -15,7 +15,7 @@ func TestTheCollectorsRoomFollowsTheLoad(t *testing.T) {
 		{"calm again", 20, 5, leastRoom},
 	} {
 		for range step.seconds {
-			p.observe(p.allocated+uint64(step.mb)<<20)
+			p.observe(p.allocated + uint64(step.mb)<<20)
 		}
 		if p.room != step.room {
 			t.Errorf("%s: the room is %d%%, want %d%%", step.what, p.room, step.room)

@@ -34,10 +34,10 @@ type loop struct {
 	mu   sync.Mutex
 	core *core.Core
 
-	tickets core.Ticket
-	callers map[core.Ticket]chan<- core.Reply
-	batch   []core.Event
-	waste   int // Effects.PassedOver, of the last turn
+	tickets  core.Ticket
+	callers  map[core.Ticket]chan<- core.Reply
+	batch    []core.Event
+	overhead int // of the last turn
 }
 
 type envelope struct {
@@ -61,7 +61,7 @@ func (l *loop) run(ctx context.Context, ready func()) error {
 // take works a batch off in turns. They grow longer where scheduling has a cost of its own, so that inputs share it.
 func (l *loop) take(envelopes []envelope) time.Time {
 	for {
-		n := min(shortestTurn+l.waste/shortestTurn, len(envelopes))
+		n := min(shortestTurn+l.overhead/shortestTurn, len(envelopes))
 		wake := l.turn(envelopes[:n])
 		if envelopes = envelopes[n:]; len(envelopes) == 0 {
 			return wake
@@ -87,7 +87,7 @@ func (l *loop) turn(envelopes []envelope) time.Time {
 		}
 	}
 	clear(l.batch)
-	l.batch, l.waste = l.batch[:0], effects.PassedOver
+	l.batch, l.overhead = l.batch[:0], effects.Overhead
 
 	l.carryOut(effects)
 	for _, reply := range effects.Replies {

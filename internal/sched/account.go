@@ -231,6 +231,7 @@ func (s *Scheduler) republish(a *Account) {
 	if a.App != nil {
 		s.reviewAsks(a)
 	}
+	s.overhead++
 	a.members.replay()
 	a.stale, a.parked = true, false
 	s.unparkUser(a)

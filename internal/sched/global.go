@@ -10,7 +10,7 @@ const reserveTries = 8
 // now if it stopped at the limit, and the zero time for never. The grants are valid until the next call.
 func (s *Scheduler) Schedule(now time.Time, limit int) (grants []Grant, wake time.Time) {
 	clear(s.grants)
-	s.grants, s.pass.passedOver = s.grants[:0], 0
+	s.grants = s.grants[:0]
 	if s.paused {
 		return nil, time.Time{}
 	}
@@ -42,8 +42,11 @@ func (s *Scheduler) Schedule(now time.Time, limit int) (grants []Grant, wake tim
 	return s.grants, s.relax
 }
 
-// PassedOver counts the accounts that the last Schedule visited and could not serve.
-func (s *Scheduler) PassedOver() int { return s.pass.passedOver }
+// TakeOverhead counts the accounts that were visited for no grant since its last call: set aside, or ranked afresh.
+func (s *Scheduler) TakeOverhead() (visits int) {
+	visits, s.overhead = s.overhead, 0
+	return visits
+}
 
 // recheckMasters puts held masters to the policy once in each heartbeat interval, since its answer may depend on
 // what is free in the whole cluster.

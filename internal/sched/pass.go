@@ -17,12 +17,11 @@ type pass struct {
 	blocking  []*Account // those whose blocked is not zero
 	tooLarge  *Ask       // the ask behind the last noRoom
 
-	beat       Beat // heartbeat mode; its Node is nil in global mode
-	passedOver int  // global mode: all who were set aside since Schedule began
-	refused    int  // global mode: asks that could not reserve
-	peeking    bool // global mode: the descent only lists who is next, in batch
-	batch      []*Ask
-	spent      int // searches since the batch was made
+	beat    Beat // heartbeat mode; its Node is nil in global mode
+	refused int  // global mode: asks that could not reserve
+	peeking bool // global mode: the descent only lists who is next, in batch
+	batch   []*Ask
+	spent   int // searches since the batch was made
 }
 
 type outcome uint8
@@ -60,7 +59,7 @@ func (s *Scheduler) endPass() {
 
 func (s *Scheduler) setAside(a *Account) {
 	a.aside = true
-	s.pass.passedOver++
+	s.overhead++
 	s.pass.aside = append(s.pass.aside, a)
 	for ; a != nil; a = a.Parent {
 		a.asideIn = s.passes

@@ -39,6 +39,7 @@ type Scheduler struct {
 	maxWaits   maxWaits
 
 	reshaped bool // the cluster's size or the tree has changed since the policy last worked out its limits
+	overhead int  // see TakeOverhead
 	changed  bool // something has happened that may allow a grant
 	paused   bool
 	freed    int // places freed since the last pass
