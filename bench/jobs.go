@@ -23,12 +23,13 @@ import (
 type job struct {
 	name    string
 	command func(context.Context, cluster) (*exec.Cmd, error)
-	proof   string // in its output
+	proof   string // in what it prints
+	result  string // or else in this file of the cluster's folder
 }
 
 var stockJobs = []job{
-	{"Spark Pi", sparkPi, "Pi is roughly 3.1"},
-	{"MapReduce WordCount", wordCount, fmt.Sprintf("Reduce output records=%d\n", distinctWords)},
+	{name: "Spark Pi", command: sparkPi, proof: "Pi is roughly 3.1"},
+	{name: "MapReduce WordCount", command: wordCount, result: "counts/part-r-00000", proof: fmt.Sprintf("word%d\t%d\n", distinctWords-1, repeats*wordFiles)},
 }
 
 // jobs times each from the start of its command to the end.
@@ -43,7 +44,7 @@ func jobs(ctx context.Context, s *session) error {
 			if err = errors.Join(err, load.Sleep(ctx, settleTime)); err != nil {
 				return nil, err
 			}
-			used, err := a.meter(ctx, c, func() error { return j.run(cmd) })
+			used, err := a.meter(ctx, c, func() error { return j.run(cmd, c.Dir) })
 			if err != nil {
 				return nil, err
 			}
@@ -54,11 +55,14 @@ func jobs(ctx context.Context, s *session) error {
 	return nil
 }
 
-func (j job) run(cmd *exec.Cmd) error {
+func (j job) run(cmd *exec.Cmd, dir string) error {
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, 10*time.Second
 	output, err := cmd.CombinedOutput()
+	if err == nil && j.result != "" {
+		output, err = os.ReadFile(filepath.Join(dir, j.result))
+	}
 	if err != nil || !bytes.Contains(output, []byte(j.proof)) {
-		return fmt.Errorf("%s ended with %v, and had to print %q:\n%s", j.name, cmd.ProcessState, j.proof, output[max(0, len(output)-4000):])
+		return fmt.Errorf("%s ended with %v, and had to give %q:\n%s", j.name, cmd.ProcessState, j.proof, output[max(0, len(output)-4000):])
 	}
 	return nil
 }
@@ -127,6 +131,7 @@ func sparkPi(ctx context.Context, c cluster) (*exec.Cmd, error) {
 
 const (
 	distinctWords = 1000
+	repeats       = 100 // of each word in each file
 	wordFiles     = 2
 )
 
@@ -149,7 +154,7 @@ func wordCount(ctx context.Context, c cluster) (*exec.Cmd, error) {
 
 func writeWords(dir string) error {
 	var text strings.Builder
-	for n := range 100 * distinctWords {
+	for n := range repeats * distinctWords {
 		fmt.Fprintf(&text, "word%d\n", n%distinctWords)
 	}
 	err := os.MkdirAll(dir, 0o755)

@@ -81,6 +81,9 @@ func (a *arena) churnRuns(ctx context.Context, row string, target float64, windo
 
 var rateKeptAtScale = metric{name: "At scale: Heddle's own rate kept", unit: "%", least: 50, unranked: true}
 
+// warmAfterGrowth lets each side's heap reach its new size.
+const warmAfterGrowth = 20 * time.Second
+
 // scale grows the warmed clusters. It first takes Heddle's rate again, so that it needs no other benchmark's figures.
 func scale(ctx context.Context, s *session) error {
 	a, small := s.busyArena(ctx), map[*contender]float64{}
@@ -96,7 +99,7 @@ func scale(ctx context.Context, s *session) error {
 			return err
 		}
 		log.Printf("  %v: grown in %v", c, time.Since(began).Round(time.Second))
-		return c.load.Demand(ctx, load.Plain, s.warmUp(heddle))
+		return c.load.Demand(ctx, load.Plain, min(s.warm, warmAfterGrowth))
 	})
 	all := a.churn(ctx, "At scale", 10, s.window())
 	for c, figures := range all {
