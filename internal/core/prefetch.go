@@ -6,7 +6,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-// Each function here runs just before a loop over containers, and asks for the memory that the loop will touch, one
+// Each prefetch function runs just before a loop over containers, and asks for the memory that the loop will touch, one
 // level of pointers at a time. None changes a result.
 
 // lookahead is the most containers that are asked for at once. More would push the first out of the cache again.
@@ -64,7 +64,7 @@ func (n *node) prefetchReported(statuses []yarn.ContainerStatus) {
 func prefetchEnds(containers []*container) {
 	live := containers[:0]
 	for _, ct := range containers {
-		if !ct.ended() { // or its accounts may have gone
+		if !ct.ended() {
 			a := ct.app
 			prefetch.Of(&a.core)
 			prefetch.Of(&a.Usage)
@@ -81,8 +81,10 @@ func prefetchEnds(containers []*container) {
 		a := ct.app
 		a.containers.prefetchSlot(ct.ID)
 		prefetch.Next(a.inbox.completed)
-		prefetch.Of(&a.attempt.Master.ID)
-		prefetch.Of(&a.attempt.Number)
+		if t := a.attempt; t != nil {
+			prefetch.Of(&t.Master.ID)
+			prefetch.Of(&t.Number)
+		}
 		if len(a.past.ring) == keptContainers {
 			prefetch.Of(&a.past.ring[a.past.oldest])
 		}

@@ -16,8 +16,10 @@ func Prefetch[T any](containers []T, entry func(T) *Container) {
 	}
 	for _, c := range containers {
 		a := entry(c).account
-		prefetch.Of(a.Parent.Parent)
-		a.Parent.members.prefetch(a.slot)
+		if user := a.Parent; user != nil {
+			prefetch.Of(user.Parent)
+			user.members.prefetch(a.slot)
+		}
 		prefetch.Next(a.App.unfetched)
 		if open := a.demand.open; len(open) > 0 {
 			prefetch.Of(open[0])
@@ -25,8 +27,9 @@ func Prefetch[T any](containers []T, entry func(T) *Container) {
 	}
 }
 
+// prefetch asks for a slot and every second match above it. In a small bracket, those between share their cache lines.
 func (b *bracket) prefetch(slot int) {
-	for i := len(b.tree)/2 + slot; i > 0; i /= 4 { // four entries share a line
+	for i := len(b.tree)/2 + slot; i > 0; i /= 4 {
 		prefetch.Of(&b.tree[i])
 	}
 }

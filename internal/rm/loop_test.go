@@ -1,0 +1,48 @@
+package rm
+
+import (
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"testing"
+
+	"heddle/internal/core"
+	"heddle/internal/store"
+	"heddle/internal/yarn"
+)
+
+func TestTurnsAreShortUnlessSchedulingHasACostToShare(t *testing.T) {
+	const capacity, count = "yarn.scheduler.capacity.root.", 100
+	values, names := map[string]string{}, make([]string, count)
+	for i := range names {
+		names[i] = fmt.Sprint("q", i)
+		values[capacity+names[i]+".capacity"] = "1"
+	}
+	values[capacity+"queues"] = strings.Join(names, ",")
+	settings, log := configure(t, t.TempDir(), values), slog.New(slog.DiscardHandler)
+	state, stored, err := store.Open(settings.store, nil, log)
+	ok(t, err)
+	defer state.Close()
+	l, turns := newDaemon(settings, state, stored, log).loop, 0
+	l.carryOut = func(*core.Effects) { turns++ }
+	turnsFor := func(batch []envelope) int {
+		l.take(nil) // so that no earlier work counts
+		l.take(nil)
+		turns = 0
+		l.take(batch)
+		return turns
+	}
+
+	joins := make([]envelope, count)
+	for i := range joins {
+		node := yarn.NodeRegistration{ID: yarn.NodeID{Host: names[i], Port: 1}, Size: yarn.Size(1024, 1), Health: yarn.Health{Healthy: true}}
+		joins[i].input = core.NodeJoined{Session: core.Session{Node: node.ID, Number: 1}, Registration: &node, Rack: "/r"}
+	}
+	if got := turnsFor(joins); got > 5 || l.core.Metrics().Nodes[yarn.NodeRunning] != count {
+		t.Errorf("%d joins, each of which ranks every queue afresh, took %d turns", count, got)
+	}
+	if got := turnsFor(slices.Repeat([]envelope{{input: core.NodeKeyChanged{}}}, count)); got != count/shortestTurn {
+		t.Errorf("%d cheap inputs took %d turns", count, got)
+	}
+}
