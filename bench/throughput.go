@@ -127,9 +127,17 @@ func (s *session) rateNow(ctx context.Context, c *contender) (float64, error) {
 	return median(rates), nil
 }
 
-// grow drains the cluster, and adds queues, nodes and masters.
+// grow drains the cluster, and adds nodes, queues and masters. Nodes come first, since Hadoop visits every queue for each.
 func (c *contender) grow(ctx context.Context, to load.Shape) error {
 	if err := c.load.Drain(ctx); err != nil {
+		return err
+	}
+	moreNodes := c.load.Shape()
+	moreNodes.Nodes = to.Nodes
+	if err := c.load.Grow(ctx, moreNodes); err != nil {
+		return err
+	}
+	if _, err := c.load.NewProbe(ctx); err != nil { // Hadoop's scheduler takes it up only after the nodes
 		return err
 	}
 	err := conf.Write(filepath.Join(c.ConfDir, "capacity-scheduler.xml"), c.capacityQueues(to.Queues))
