@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -30,7 +31,33 @@ type ContainerIdentifier struct {
 	Tags           []string
 }
 
+// For completes what the containers of one master share with what is c's own.
+func (id ContainerIdentifier) For(c *yarn.Container) ContainerIdentifier {
+	id.ID, id.Node = c.ID, c.Node
+	id.Size, id.Priority, id.Version, id.RequestID, id.Label, id.Tags = c.Size, c.Priority, c.Version, c.RequestID, c.Label, c.Tags
+	return id
+}
+
+// sameTerms reports whether For makes two containers differ in no more than their ids and nodes.
+func sameTerms(a, b *yarn.Container) bool {
+	return a.Size == b.Size && a.Priority == b.Priority && a.Version == b.Version && a.RequestID == b.RequestID &&
+		a.Label == b.Label && slices.Equal(a.Tags, b.Tags)
+}
+
 func (id *ContainerIdentifier) append(b []byte, types yarn.ResourceTypes) []byte {
+	return id.appendTerms(appendPlace(b, id.ID, id.Node), types)
+}
+
+// appendPlace writes the first two fields.
+func appendPlace(b []byte, id yarn.ContainerID, node yarn.NodeID) []byte {
+	b, start := field.Open(b, 1)
+	b = field.Close(field.Int(appendAttempt(b, 2, id.Attempt), 3, id.ID), start)
+	b, start = field.Open(b, 2)
+	return field.Close(strconv.AppendInt(append(append(b, node.Host...), ':'), int64(node.Port), 10), start)
+}
+
+// appendTerms writes the rest.
+func (id *ContainerIdentifier) appendTerms(b []byte, types yarn.ResourceTypes) []byte {
 	role, execution := yarnpb.ContainerTypeProto_TASK, yarnpb.ExecutionTypeProto_GUARANTEED
 	if id.Master {
 		role = yarnpb.ContainerTypeProto_APPLICATION_MASTER
@@ -40,8 +67,6 @@ func (id *ContainerIdentifier) append(b []byte, types yarn.ResourceTypes) []byte
 	}
 	var room [nestedRoom]byte
 	inner := room[:0]
-	b = field.Text(b, 1, field.Int(appendAttempt(inner, 2, id.ID.Attempt), 3, id.ID.ID))
-	b = field.Text(b, 2, strconv.AppendInt(append(append(inner, id.Node.Host...), ':'), int64(id.Node.Port), 10))
 	b = field.Text(b, 3, id.User)
 	b = field.Text(b, 4, appendSize(inner, id.Size, types))
 	b = field.Int(b, 5, id.Expires.UnixMilli())

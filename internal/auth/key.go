@@ -53,10 +53,15 @@ func (k *key) sign(kind string, write func([]byte) []byte) yarn.Token {
 	s := k.signers.Get().(*signer)
 	defer k.signers.Put(s)
 	s.scratch = write(s.scratch[:0])
-	n := len(s.scratch)
-	s.scratch = s.sum(s.scratch, s.scratch)
-	both := slices.Clone(s.scratch)
-	return yarn.Token{Identifier: both[:n:n], Password: both[n:], Kind: kind}
+	_, token := s.seal(kind, append(make([]byte, 0, len(s.scratch)+sha1.Size), s.scratch...), 0)
+	return token
+}
+
+// seal appends the password of the identifier that sheet holds from start on. The token points into the sheet.
+func (s *signer) seal(kind string, sheet []byte, start int) ([]byte, yarn.Token) {
+	end := len(sheet)
+	sheet = s.sum(sheet, sheet[start:])
+	return sheet, yarn.Token{Identifier: sheet[start:end:end], Password: slices.Clip(sheet[end:]), Kind: kind}
 }
 
 func (k *key) password(identifier []byte) []byte {

@@ -91,3 +91,31 @@ func (r *Ring) ContainerToken(id ContainerIdentifier, types yarn.ResourceTypes) 
 	id.KeyID = k.ID
 	return k.sign(ContainerKind, func(b []byte) []byte { return id.append(b, types) })
 }
+
+// SignContainers gives each container the ContainerToken of shared.For it. Their bytes are appended to sheet.
+func (r *Ring) SignContainers(sheet []byte, shared ContainerIdentifier, containers []yarn.Container, types yarn.ResourceTypes) []byte {
+	k := r.state.Load().current
+	s := k.signers.Get().(*signer)
+	defer k.signers.Put(s)
+	shared.KeyID = k.ID
+	for i := range containers {
+		c, start := &containers[i], len(sheet)
+		if i == 0 || !sameTerms(c, &containers[i-1]) {
+			id := shared.For(c)
+			s.scratch = id.appendTerms(s.scratch[:0], types)
+		}
+		sheet, c.Token = s.seal(ContainerKind, append(appendPlace(sheet, c.ID, c.Node), s.scratch...), start)
+	}
+	return sheet
+}
+
+// SignNodes gives each node its NodeToken. Their bytes are appended to sheet.
+func (r *Ring) SignNodes(sheet []byte, attempt yarn.AttemptID, user string, nodes []yarn.NodeToken) []byte {
+	k := r.state.Load().current
+	s := k.signers.Get().(*signer)
+	defer k.signers.Put(s)
+	for i := range nodes {
+		sheet, nodes[i].Token = s.seal(NodeKind, NodeIdentifier{attempt, nodes[i].Node, user, k.ID}.append(sheet), len(sheet))
+	}
+	return sheet
+}

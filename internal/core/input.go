@@ -79,6 +79,7 @@ type (
 	Allocate struct {
 		Attempt yarn.AttemptID
 		Request *yarn.AllocateRequest
+		Spare   *yarn.AllocateResponse // if not nil, an earlier answer whose lists this one may overwrite
 	}
 	// Unregister is answered with nil.
 	Unregister struct {

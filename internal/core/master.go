@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"slices"
 
 	"heddle/internal/sched"
@@ -42,6 +43,17 @@ func (news *completion) forget(a *app) {
 type fetch struct {
 	ticket  Ticket
 	attempt *attempt
+	spare   *yarn.AllocateResponse
+}
+
+var noSpare yarn.AllocateResponse
+
+// roomFor returns an empty list that holds count items: spare if that will do, and else one that its successor may fit too.
+func roomFor[T any](count int, spare []T) []T {
+	if count <= cap(spare) && 4*count >= cap(spare) {
+		return spare[:0]
+	}
+	return make([]T, 0, count+count/8)
 }
 
 // ErrAttemptGone is the answer to a master whose attempt has ended. Java masters shut down on it.
@@ -79,18 +91,18 @@ func (in Register) apply(c *Core, ticket Ticket) {
 	}
 	if t.Number > 1 {
 		earlier := slices.DeleteFunc(a.containers.sorted(), func(ct *container) bool { return ct.ID.Attempt.Number == t.Number })
-		answer.Previous = a.describeAll(earlier, &answer.NodeTokens)
+		answer.Previous = a.describeAll(earlier, &answer.NodeTokens, &noSpare)
 	}
 	c.reply(ticket, answer, nil)
 }
 
 // describeAll lists the containers that still exist, and adds to tokens each node that the master cannot yet call.
-func (a *app) describeAll(containers []*container, tokens *[]yarn.NodeToken) []yarn.Container {
+func (a *app) describeAll(containers []*container, tokens *[]yarn.NodeToken, spare *yarn.AllocateResponse) []yarn.Container {
 	if len(containers) == 0 {
 		return nil
 	}
 	prefetchDescribed(containers)
-	described := make([]yarn.Container, 0, len(containers))
+	described := roomFor(len(containers), spare.Allocated)
 	for i, ct := range containers {
 		if ct.ended() {
 			continue
@@ -101,7 +113,10 @@ func (a *app) describeAll(containers []*container, tokens *[]yarn.NodeToken) []y
 		described = append(described, ct.describe())
 		if a.inbox.hasToken.add(ct.node.serial) {
 			a.visited.add(ct.node.serial) // no task can leave files there before its master has a token
-			*tokens = append(slices.Grow(*tokens, len(containers)-i), yarn.NodeToken{Node: ct.node.id})
+			if *tokens == nil {
+				*tokens = roomFor(len(containers)-i, spare.NodeTokens)
+			}
+			*tokens = append(*tokens, yarn.NodeToken{Node: ct.node.id})
 		}
 	}
 	return described
@@ -119,7 +134,7 @@ func (in Allocate) apply(c *Core, ticket Ticket) {
 			return
 		}
 	}
-	c.fetches = append(c.fetches, fetch{ticket, t})
+	c.fetches = append(c.fetches, fetch{ticket, t, cmp.Or(in.Spare, &noSpare)})
 }
 
 // update applies an allocate call whole, or not at all.
@@ -210,25 +225,25 @@ func (c *Core) answerFetches() {
 		if f.attempt.ended() {
 			c.reply(f.ticket, nil, ErrAttemptGone(f.attempt.id()))
 		} else {
-			c.reply(f.ticket, f.attempt.app.fetch(), nil)
+			c.reply(f.ticket, f.attempt.app.fetch(f.spare), nil)
 		}
 	}
 	c.fetches = emptied(c.fetches)
 }
 
-func (a *app) fetch() *yarn.AllocateResponse {
+func (a *app) fetch(spare *yarn.AllocateResponse) *yarn.AllocateResponse {
 	c, in := a.core, &a.inbox
 	answer := &yarn.AllocateResponse{
 		Resized: in.resized, ResizeErrors: in.resizeErrors, UpdatedNodes: c.nodes.newsSince(in.nodeNews),
 		Headroom: c.sched.Headroom(a.entry), ClusterNodes: int32(c.sched.Nodes()), Priority: a.Priority, Preemption: a.warning(),
 	}
-	answer.Allocated = a.describeAll(in.granted, &answer.NodeTokens)
-	answer.Previous = a.describeAll(in.inherited, &answer.NodeTokens)
+	answer.Allocated = a.describeAll(in.granted, &answer.NodeTokens, spare)
+	answer.Previous = a.describeAll(in.inherited, &answer.NodeTokens, &noSpare)
 	c.sched.Fetched(a.entry)
 	if len(in.completed) > 0 {
-		answer.Completed = make([]yarn.ContainerStatus, len(in.completed))
+		answer.Completed = roomFor(len(in.completed), spare.Completed)
 		for i := range in.completed {
-			answer.Completed[i] = in.completed[i].status()
+			answer.Completed = append(answer.Completed, in.completed[i].status())
 		}
 		if len(in.delivered) == 0 {
 			in.delivered, in.completed = in.completed, in.delivered

@@ -75,7 +75,8 @@ func (l *launcher) launch(ctx context.Context, launch core.Launch) error {
 	if err != nil {
 		return err
 	}
-	l.signContainer(&container, launch.User, launch.Submission.LogAggregation, true, time.Now())
+	terms := l.terms(launch.User, launch.Submission.LogAggregation, true)
+	container.Token = l.keys.container.ContainerToken(terms.For(&container), l.settings.types())
 	token := l.keys.node.NodeToken(attempt, container.Node, launch.User)
 	node := protocol.NewContainersClient(protocol.Options{
 		Addresses: []string{container.Node.Address()}, User: attempt.String(), Token: func() yarn.Token { return token },

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"heddle/internal/auth"
@@ -31,6 +32,8 @@ type masterSession struct {
 	registered bool
 	keyID      int32 // of the last token that it was sent; it may be connected with an older one
 	last       yarn.AllocateResponse
+	sheet      []byte       // the bytes of its tokens
+	unsent     atomic.Int32 // replies that are yet to be encoded
 }
 
 func newMasters(d *daemon) *masters {
@@ -91,7 +94,7 @@ func (m *masters) Register(ctx context.Context, info yarn.MasterInfo) (yarn.Regi
 	}
 	s.registered = true
 	answer := value.(yarn.Registration)
-	m.sign(s, answer.Previous, answer.NodeTokens)
+	m.sign(s, nil, answer.Previous, answer.NodeTokens)
 	return answer, nil
 }
 
@@ -106,48 +109,61 @@ func (m *masters) Allocate(ctx context.Context, request yarn.AllocateRequest) (y
 		return yarn.AllocateResponse{}, s.errNotRegistered()
 	case yarn.NextResponseID(request.ResponseID) == s.last.ResponseID:
 		// The master never got the last reply, whose grants are booked already. Hadoop: ApplicationMasterService.allocate.
-		return s.last, nil
+		return s.send(), nil
 	case request.ResponseID != s.last.ResponseID:
 		return yarn.AllocateResponse{}, yarn.ErrInvalidMasterRequest.Errorf(
 			"Invalid responseId in AllocateRequest from application attempt: %v, expect responseId to be %d, but get %d",
 			s.attempt, s.last.ResponseID, request.ResponseID)
 	}
-	value, err := m.loop.call(ctx, core.Allocate{Attempt: s.attempt, Request: &request})
+	call, spareSheet := core.Allocate{Attempt: s.attempt, Request: &request}, []byte(nil)
+	if s.unsent.Load() == 0 { // a busy master's replies are most of the garbage, unless each takes the room of the last
+		call.Spare, spareSheet = &s.last, s.sheet
+	}
+	value, err := m.loop.call(ctx, call)
 	if err != nil {
 		return yarn.AllocateResponse{}, err
 	}
 	answer := value.(*yarn.AllocateResponse)
 	answer.ResponseID = yarn.NextResponseID(request.ResponseID)
-	m.sign(s, answer.Allocated, answer.NodeTokens)
-	m.sign(s, answer.Previous, nil)
+	s.sheet = m.sign(s, spareSheet, answer.Allocated, answer.NodeTokens)
+	m.sign(s, nil, answer.Previous, nil)
 	for i := range answer.Resized {
-		m.signContainer(&answer.Resized[i].Container, s.user, s.logs, false, time.Now())
+		c := &answer.Resized[i].Container
+		c.Token = m.keys.container.ContainerToken(m.terms(s.user, s.logs, false).For(c), m.settings.types())
 	}
 	if next := m.keys.master.Keys().Next; !next.IsZero() && next.ID != s.keyID {
 		answer.MasterToken, s.keyID = m.keys.master.MasterToken(s.attempt), next.ID
 	}
 	s.last = *answer
-	return s.last, nil
+	return s.send(), nil
 }
 
-func (m *masters) sign(s *masterSession, containers []yarn.Container, nodes []yarn.NodeToken) {
-	if len(containers) > 0 {
-		now := time.Now()
-		for i := range containers {
-			m.signContainer(&containers[i], s.user, s.logs, false, now)
-		}
-	}
-	for i := range nodes {
-		nodes[i].Token = m.keys.node.NodeToken(s.attempt, nodes[i].Node, s.user)
-	}
+func (s *masterSession) send() yarn.AllocateResponse {
+	s.unsent.Add(1)
+	s.last.Unsent = &s.unsent
+	return s.last
 }
 
-func (d *daemon) signContainer(c *yarn.Container, user string, logs yarn.LogAggregation, master bool, now time.Time) {
-	c.Token = d.keys.container.ContainerToken(auth.ContainerIdentifier{
-		ID: c.ID, Node: c.Node, User: user, Size: c.Size, Expires: now.Add(d.settings.core.ContainerExpiry), RMIdentifier: d.cluster,
-		Priority: c.Priority, Created: now, LogAggregation: logs, Master: master, Version: c.Version, RequestID: c.RequestID,
-		Label: c.Label, Tags: c.Tags,
-	}, d.settings.types())
+// sign returns the sheet that holds the tokens' bytes. It is spare, if that has about the right size.
+func (m *masters) sign(s *masterSession, spare []byte, containers []yarn.Container, nodes []yarn.NodeToken) []byte {
+	const containerToken, nodeToken = 176, 96 // bytes, with a short host and user; a sheet grows if it must
+	size := containerToken*len(containers) + nodeToken*len(nodes)
+	if size == 0 {
+		return nil
+	}
+	if cap(spare) < size || cap(spare) > 4*size {
+		spare = make([]byte, 0, size+size/8)
+	}
+	sheet := m.keys.container.SignContainers(spare[:0], m.terms(s.user, s.logs, false), containers, m.settings.types())
+	return m.keys.node.SignNodes(sheet, s.attempt, s.user, nodes)
+}
+
+// terms are what a token says that is not the container's own.
+func (d *daemon) terms(user string, logs yarn.LogAggregation, master bool) auth.ContainerIdentifier {
+	now := time.Now()
+	return auth.ContainerIdentifier{
+		User: user, Created: now, Expires: now.Add(d.settings.core.ContainerExpiry), RMIdentifier: d.cluster, LogAggregation: logs, Master: master,
+	}
 }
 
 func (m *masters) Finish(ctx context.Context, outcome yarn.Outcome) (bool, error) {

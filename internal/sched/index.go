@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"cmp"
 	"slices"
 
 	"heddle/internal/yarn"
@@ -61,6 +62,9 @@ type nodeIndex struct {
 
 func (x *nodeIndex) position(free *yarn.Resource) (int, bool) {
 	return slices.BinarySearchFunc(x.buckets, free, func(b *bucket, free *yarn.Resource) int {
+		if more := b.free[yarn.Memory] - free[yarn.Memory]; more != 0 {
+			return cmp.Compare(more, 0)
+		}
 		return slices.Compare(b.free[:], free[:])
 	})
 }

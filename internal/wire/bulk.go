@@ -53,7 +53,7 @@ func isRoutine(r *yarn.HeartbeatResponse) bool {
 
 func packAllocateResponse(types yarn.ResourceTypes, r yarn.AllocateResponse) (*pb.AllocateResponseProto, func([]byte) []byte) {
 	e := &encoder{types: types}
-	allocated, completed, tokens := r.Allocated, r.Completed, r.NodeTokens
+	allocated, completed, tokens, unsent := r.Allocated, r.Completed, r.NodeTokens, r.Unsent
 	r.Allocated, r.Completed, r.NodeTokens = nil, nil, nil
 	return e.allocateResponse(r), func(b []byte) []byte {
 		for i := range allocated {
@@ -64,6 +64,9 @@ func packAllocateResponse(types yarn.ResourceTypes, r yarn.AllocateResponse) (*p
 		}
 		for i := range tokens {
 			b = appendNodeToken(b, 9, &tokens[i])
+		}
+		if unsent != nil {
+			unsent.Add(-1)
 		}
 		return b
 	}

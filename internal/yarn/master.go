@@ -1,5 +1,7 @@
 package yarn
 
+import "sync/atomic"
+
 // Anywhere is the place of the row that holds an ask's total.
 const Anywhere = "*"
 
@@ -100,6 +102,9 @@ type AllocateResponse struct {
 	Priority     int32 // the application's
 	MasterToken  Token // a new one, while the key rolls
 	Preemption   *Preemption
+
+	// Unsent, if not nil, is lowered once the reply has been encoded. Its lists may be reused from then on.
+	Unsent *atomic.Int32
 }
 
 // A Preemption warns a master of containers that will be taken from it.
