@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"os"
@@ -92,6 +93,7 @@ type setup struct {
 	settings map[string]string // on top of the build's
 	capacity map[string]string // likewise, for capacity-scheduler.xml
 	failover bool
+	queues   int  // in place of -queues, if not 0
 	oneQueue bool // the default one, in place of the load's
 }
 
@@ -115,13 +117,14 @@ func (o options) configure(u setup) (cluster, error) {
 	if err != nil {
 		return cluster{}, err
 	}
+	queues := cmp.Or(u.queues, o.shape.Queues)
 	h := harness.Options{Dir: dir, Binary: sibling("heddle"), Failover: u.failover, Settings: maps.Clone(longExpiries)}
 	h.Settings[rmPrefix+"scheduler.class"] = schedulerClass[u.policy]
 	if u.policy == fair {
 		h.Settings["yarn.scheduler.fair.allocation.file"] = filepath.Join(dir, "conf", "fair-scheduler.xml")
 	}
 	if !u.oneQueue {
-		h.Queues = u.capacityQueues(o.shape.Queues)
+		h.Queues = u.capacityQueues(queues)
 	}
 	if o.profile {
 		h.Binary = sibling("profiled")
@@ -141,7 +144,7 @@ func (o options) configure(u setup) (cluster, error) {
 	if err != nil {
 		return c, err
 	}
-	return c, c.writeFairQueues(o.shape.Queues)
+	return c, os.WriteFile(filepath.Join(c.ConfDir, "fair-scheduler.xml"), []byte(load.FairQueues(queues)), 0o644)
 }
 
 func (u setup) capacityQueues(queues int) map[string]string {
@@ -151,10 +154,6 @@ func (u setup) capacityQueues(queues int) map[string]string {
 	}
 	maps.Copy(settings, u.capacity)
 	return settings
-}
-
-func (c cluster) writeFairQueues(queues int) error {
-	return os.WriteFile(filepath.Join(c.ConfDir, "fair-scheduler.xml"), []byte(load.FairQueues(queues)), 0o644)
 }
 
 // A side is Hadoop or Heddle, in a benchmark that has one configuration for each.

@@ -125,11 +125,10 @@ func nodesHeld(ctx context.Context, s *session) error {
 
 // tryHolding grows the cluster if need be. Nodes beyond the given count stay silent. limit is empty if the rest are held.
 func (a *arena) tryHolding(ctx context.Context, c *contender, nodes int) (figures []figure, limit string, err error) {
-	shape := c.load.Shape()
-	shape.Nodes = max(shape.Nodes, nodes)
-	if err := c.load.Grow(ctx, shape); err != nil {
+	if err := c.load.Grow(ctx, nodes); err != nil {
 		return nil, "", err
 	}
+	shape := c.load.Shape()
 	if err := c.load.Fill(ctx, shape.Nodes*shape.Slots); err != nil {
 		return nil, "", err
 	}

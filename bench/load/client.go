@@ -33,7 +33,7 @@ type App struct {
 
 // Submit starts count applications, which take the queues in turn, and waits for their masters' tokens.
 func (c *Client) Submit(ctx context.Context, count, queues int) ([]App, error) {
-	return c.submit(ctx, dealQueues(count, 0, queues))
+	return c.submit(ctx, dealQueues(count, queues))
 }
 
 // submit starts an application for each entry of queues.

@@ -56,9 +56,13 @@ type Cluster struct {
 
 // Join registers the nodes, then submits the applications and registers their masters. The queues must be Shape's.
 func Join(ctx context.Context, at Addresses, shape Shape) (*Cluster, error) {
-	c := &Cluster{at: at, shape: Shape{Slots: shape.Slots}, client: NewClient(at), ledger: &ledger{slots: shape.Slots}}
+	c := &Cluster{at: at, shape: shape, client: NewClient(at), ledger: &ledger{slots: shape.Slots}}
 	c.caller.in = make([]byte, 64<<10)
-	if err := c.Grow(ctx, shape); err != nil {
+	err := c.addNodes(ctx, shape.Nodes)
+	if err == nil {
+		err = c.addMasters(ctx)
+	}
+	if err != nil {
 		c.Close()
 		return nil, err
 	}
@@ -68,23 +72,33 @@ func Join(ctx context.Context, at Addresses, shape Shape) (*Cluster, error) {
 // Shape is the present one.
 func (c *Cluster) Shape() Shape { return c.shape }
 
-// Grow adds nodes, and masters that take the new queues in turn. The ResourceManager must already have those queues.
-func (c *Cluster) Grow(ctx context.Context, to Shape) error {
-	if err := c.addNodes(ctx, to.Nodes); err != nil {
-		return fmt.Errorf("registering nodes: %w", err)
+// Grow adds nodes until there are so many. Hadoop tells every master of each, and would run out of heap if they did
+// not call in between.
+func (c *Cluster) Grow(ctx context.Context, nodes int) error {
+	const step = 250
+	for len(c.nodes) < nodes {
+		if err := c.addNodes(ctx, min(len(c.nodes)+step, nodes)); err != nil {
+			return err
+		}
+		if err := c.caller.call(ctx, asPeers(c.masters)); err != nil {
+			return err
+		}
 	}
-	queues := dealQueues(to.Masters-c.shape.Masters, c.shape.Queues, to.Queues)
+	return c.shareLines()
+}
+
+func (c *Cluster) addMasters(ctx context.Context) error {
+	queues := dealQueues(c.shape.Masters, c.shape.Queues)
 	apps, err := c.client.submit(ctx, queues)
 	if err != nil {
 		return err
 	}
 	for i, app := range apps {
-		m := newMaster(c.at, len(c.masters), app)
+		m := newMaster(c.at, i, app)
 		c.byApp = extend(c.byApp, int(app.Attempt.App.Seq)+1)
 		c.masters, c.byApp[app.Attempt.App.Seq] = append(c.masters, m), m
 		c.ledger.addMaster(queues[i])
 	}
-	c.shape, c.ledger.held = to, extend(c.ledger.held, to.Nodes)
 	if err := each(ctx, apps, c.client.Register); err != nil {
 		return err
 	}
@@ -101,7 +115,11 @@ func (c *Cluster) addNodes(ctx context.Context, total int) error {
 	for i := known; i < total; i++ {
 		c.nodes = append(c.nodes, newNode(i))
 	}
-	return each(ctx, c.nodes[known:], func(ctx context.Context, n *node) error { return n.register(ctx, tracker, c.shape.Slots) })
+	c.shape.Nodes, c.ledger.held = total, extend(c.ledger.held, total)
+	if err := each(ctx, c.nodes[known:], func(ctx context.Context, n *node) error { return n.register(ctx, tracker, c.shape.Slots) }); err != nil {
+		return fmt.Errorf("registering nodes: %w", err)
+	}
+	return nil
 }
 
 // shareLines gives each node a connection of its own, as far as the limit on open files and the ports allow. A master

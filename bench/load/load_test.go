@@ -78,7 +78,7 @@ func TestHoldingACluster(t *testing.T) {
 	must(t, err)
 	defer c.Close()
 	must(t, c.Fill(ctx, 20))
-	must(t, c.Grow(ctx, Shape{Nodes: 15, Slots: 4, Queues: 4, Masters: 5}))
+	must(t, c.Grow(ctx, 15))
 	must(t, c.Fill(ctx, 43))
 	if c.ledger.open != 43 {
 		t.Errorf("%d containers run, want 43", c.ledger.open)

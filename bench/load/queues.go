@@ -25,11 +25,11 @@ func leafName(queue int) string  { return fmt.Sprintf("q%d", queue) }
 // QueuePath names a leaf by its index.
 func QueuePath(queue int) string { return "root." + groupName(queue) + "." + leafName(queue) }
 
-// dealQueues gives each of count applications a queue, from first up to end, in turn.
-func dealQueues(count, first, end int) []int {
+// dealQueues gives each of count applications one of the first so many queues, in turn.
+func dealQueues(count, among int) []int {
 	queues := make([]int, count)
 	for i := range queues {
-		queues[i] = first + i%(end-first)
+		queues[i] = i % among
 	}
 	return queues
 }
