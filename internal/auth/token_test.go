@@ -86,6 +86,25 @@ func TestTokensAgreeWithJava(t *testing.T) {
 	wantSame(t, []any{containerID, err}, []any{container, nil})
 }
 
+func TestSigningManyGivesTheTokensOfSigningEach(t *testing.T) {
+	ring, c := NewRing(Keys{Current: testKey}), yarn.Container{Node: node}
+	var containers []yarn.Container
+	var nodes []yarn.NodeToken
+	for _, change := range []func(){
+		func() {}, func() { c.Node.Host = strings.Repeat("long", 50) }, func() { c.Size[yarn.VCores]++ }, func() { c.Priority++ },
+		func() { c.Version++ }, func() { c.RequestID++ }, func() { c.Label = "gpu" }, func() { c.Tags = []string{"tag"} },
+	} {
+		change()
+		c.ID = yarn.NewContainerID(attempt, 0, int64(len(containers)))
+		containers, nodes = append(containers, c), append(nodes, yarn.NodeToken{Node: c.Node})
+	}
+	ring.SignNodes(ring.SignContainers(make([]byte, 0, 300), container, containers, nil), attempt, "alice", nodes)
+	for i, c := range containers {
+		wantSame(t, c.Token, ring.ContainerToken(container.For(&c), nil))
+		wantSame(t, nodes[i].Token, ring.NodeToken(attempt, c.Node, "alice"))
+	}
+}
+
 func TestContainerTokensSurviveReencoding(t *testing.T) {
 	types := yarn.ResourceTypes{"fpga", "yarn.io/gpu"}
 	odd := container

@@ -3,6 +3,7 @@ package protocol
 import (
 	"fmt"
 	"reflect"
+	"sync/atomic"
 	"time"
 
 	"heddle/internal/yarn"
@@ -36,6 +37,7 @@ func (s *sampler) sample(t reflect.Type) reflect.Value {
 				{Whose: yarn.OfApp, App: yarn.AppID{Cluster: s.n, Seq: 1}}, {Whose: yarn.OfTagged, AppTag: name},
 			}}}},
 		}
+	case **atomic.Int32: // it is not sent
 	case *yarn.QueueReport:
 		if s.queue++; s.queue < 3 {
 			s.fill(v)

@@ -1,6 +1,7 @@
 package rm
 
 import (
+	"bytes"
 	"reflect"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"heddle/internal/auth"
+	"heddle/internal/wire"
 	"heddle/internal/yarn"
 )
 
@@ -30,6 +32,35 @@ func TestAMasterThatRepeatsACallGetsTheSameReply(t *testing.T) {
 		}
 		_, err := r.masters.Allocate(m.ctx, yarn.AllocateRequest{ResponseID: m.responseID + 1})
 		refused(t, err, yarn.ErrInvalidMasterRequest)
+	})
+}
+
+func TestAReplyIsOverwrittenOnlyOnceEveryCopyOfItIsEncoded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, nil)
+		r.node(1)
+		m := r.submit("default").register()
+		encode := func(reply yarn.AllocateResponse) []byte {
+			_, appendLists := wire.Allocate.Response.Pack(nil, reply)
+			return appendLists(nil)
+		}
+		first := m.allocate(asking(1))
+		m.responseID--
+		repeated, sent := m.allocate(asking(1)), encode(first)
+		second := m.allocate(asking(1))
+		if late := encode(repeated); !bytes.Equal(late, sent) {
+			t.Errorf("the next call changed a reply that was on its way:\n%x\n%x", sent, late)
+		}
+
+		encode(second)
+		earlier := second.Allocated[0].ID
+		third := m.allocate(asking(1))
+		if &third.Allocated[0] != &second.Allocated[0] || third.Allocated[0].ID == earlier {
+			t.Errorf("%v did not take the room of %v", third.Allocated[0].ID, earlier)
+		}
+		if id, err := auth.ParseContainer(third.Allocated[0].Token.Identifier, nil); err != nil || id.ID != third.Allocated[0].ID {
+			t.Errorf("the token of %v names %v, with %v", third.Allocated[0].ID, id.ID, err)
+		}
 	})
 }
 
