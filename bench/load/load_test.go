@@ -73,7 +73,7 @@ func TestAgainstARealResourceManager(t *testing.T) {
 }
 
 func TestHoldingACluster(t *testing.T) {
-	ctx, shape := t.Context(), Shape{Nodes: 10, Slots: 4, Queues: 2, Masters: 3}
+	ctx, shape := t.Context(), Shape{Nodes: 10, Slots: 4, Queues: 4, Masters: 5}
 	c, err := Join(ctx, serve(t, "CapacityScheduler", 4), shape)
 	must(t, err)
 	defer c.Close()
