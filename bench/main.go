@@ -30,16 +30,16 @@ type benchmark struct {
 
 // They run in this order, the most important first. One that shares an arena may grow it for those after it.
 var benchmarks = []benchmark{
-	{"throughput", 11, "containers a second", "busy", throughput},
-	{"latency", 2, "ask to grant on a half-full cluster", "busy", latency},
-	{"scale", 7, "containers a second, with 5 times the nodes and 10 times the queues and masters", "", scale},
+	{"throughput", 11.5, "containers a second", "busy", throughput},
+	{"latency", 2.5, "ask to grant on a half-full cluster", "busy", latency},
+	{"scale", 25, "containers a second, with 5 times the nodes and 10 times the queues and masters", "", scale},
 	{"preemption", 1.5, "Heddle's throughput with preemption on and off", "", preemption},
-	{"memory", 6, "the ResourceManager's memory, with 5 times the nodes, all full", "steady", memory},
-	{"nodes", 4, "nodes held at one heartbeat a second", "steady", nodesHeld},
+	{"memory", 8, "the ResourceManager's memory, with 5 times the nodes, all full", "steady", memory},
+	{"nodes", 7.5, "nodes held at one heartbeat a second", "steady", nodesHeld},
 	{"submit", 4, "submit to FINISHED, for a Go master and 10 containers", "real", submit},
-	{"jobs", 6, "Spark Pi and MapReduce WordCount", "real", jobs},
+	{"jobs", 7, "Spark Pi and MapReduce WordCount", "real", jobs},
 	{"launches", 0.5, "real container launches a second, beside bare bash", "", launches},
-	{"modes", 2, "plot: heartbeat mode against global mode", "", modes},
+	{"modes", 3.5, "plot: heartbeat mode against global mode", "", modes},
 	{"size", 0.5, "plot: the engine's cost against the cluster's size", "", size},
 	{"locality", 0.2, "plot: locality against delay", "", locality},
 	{"failover", 7, "from winning the election to serving", "", failover},
