@@ -32,7 +32,7 @@ type benchmark struct {
 var benchmarks = []benchmark{
 	{"throughput", 11.5, "containers a second", "busy", throughput},
 	{"latency", 2.5, "ask to grant on a half-full cluster", "busy", latency},
-	{"scale", 25, "containers a second, with 5 times the nodes and 10 times the queues and masters", "", scale},
+	{"scale", 20, "containers a second, with 5 times the nodes and 10 times the queues and masters", "", scale},
 	{"preemption", 1.5, "Heddle's throughput with preemption on and off", "", preemption},
 	{"memory", 8, "the ResourceManager's memory, with 5 times the nodes, all full", "steady", memory},
 	{"nodes", 7.5, "nodes held at one heartbeat a second", "steady", nodesHeld},

@@ -23,15 +23,13 @@ func scale(ctx context.Context, s *session) error {
 	return nil
 }
 
-// scaleUnder gives turns to a Heddle of the usual size too, for the rate that is kept.
+// scaleUnder gives turns to a Heddle of the usual size too, for the rate that is kept. It leaves out Hadoop as shipped,
+// which logs a line for every queue whenever a node joins, and is still at it after ten minutes.
 func (s *session) scaleUnder(ctx context.Context, p policy, large load.Shape) {
 	setups := []setup{
 		{build: tuned, policy: p, variant: string(p), queues: large.Queues},
 		{build: heddle, policy: p, variant: string(p), queues: large.Queues},
 		{build: heddle, policy: p, variant: string(p) + ", usual size"},
-	}
-	if p == s.defaultPolicy() {
-		setups = append(setups, setup{build: shipped, policy: p, variant: string(p), queues: large.Queues})
 	}
 	a := s.enter(ctx, setups, func(c *contender) error {
 		if c.queues == 0 {

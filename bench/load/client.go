@@ -11,7 +11,7 @@ import (
 
 const (
 	user           = "bench"
-	launchPatience = 10 * time.Minute // Hadoop may still be working off thousands of nodes that have joined
+	launchPatience = 30 * time.Minute // Hadoop visits every queue for each node that has joined
 )
 
 // Client calls the ResourceManager as a user does. No call is repeated.
