@@ -161,13 +161,17 @@ func (c *contender) start(ctx context.Context, create func(harness.Kind) (*harne
 	return err
 }
 
-// join starts a ResourceManager, and the load's nodes and masters.
+// join starts a ResourceManager, and the load's nodes and masters. If it starts with too few queues, they are added after the nodes.
 func (c *contender) join(ctx context.Context, shape load.Shape) (err error) {
 	if err := c.start(ctx, c.ResourceManager); err != nil {
 		return err
 	}
+	var addQueues func() error
+	if c.queues != 0 && c.queues < shape.Queues {
+		addQueues = func() error { return c.refreshQueues(ctx, shape.Queues) }
+	}
 	began := time.Now()
-	if c.load, err = load.Join(ctx, c.addresses(), shape); err == nil {
+	if c.load, err = load.Join(ctx, c.addresses(), shape, addQueues); err == nil {
 		log.Printf("  %v: process %d; the load has joined in %v", c, c.daemons[0].PID(), time.Since(began).Round(time.Second))
 	}
 	return err

@@ -137,6 +137,7 @@ func (p *pair) failOver(ctx context.Context, a *arena) ([]figure, error) {
 	p.active = 1 - former
 	client := load.NewClient(p.addressesOf(p.active))
 	defer client.Close()
+	defer func() { _ = p.daemons[former].Thaw() }() // after an error, freezing it again would wait for ever
 	if err := errors.Join(p.daemons[former].Freeze(), load.Sleep(ctx, settleTime)); err != nil {
 		return nil, err
 	}

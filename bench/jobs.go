@@ -62,7 +62,7 @@ func (j job) run(cmd *exec.Cmd, dir string) error {
 		output, err = os.ReadFile(filepath.Join(dir, j.result))
 	}
 	if err != nil || !bytes.Contains(output, []byte(j.proof)) {
-		return fmt.Errorf("%s ended with %v, and had to give %q:\n%s", j.name, cmd.ProcessState, j.proof, output[max(0, len(output)-4000):])
+		return errors.Join(fmt.Errorf("%s had to give %q, and gave:\n%s", j.name, j.proof, output[max(0, len(output)-4000):]), err)
 	}
 	return nil
 }

@@ -46,7 +46,7 @@ func listing(ctx context.Context, s side) ([]figure, error) {
 	if _, err := c.startResourceManager(ctx, s.kind); err != nil {
 		return nil, err
 	}
-	generator, err := load.Join(ctx, c.addresses(), s.shape)
+	generator, err := load.Join(ctx, c.addresses(), s.shape, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +67,11 @@ func listing(ctx context.Context, s side) ([]figure, error) {
 	if err != nil {
 		return nil, err
 	}
-	return figures, generator.Drain(ctx)
+	err = generator.Drain(ctx)
+	for i := range figures {
+		figures[i].void = err != nil
+	}
+	return figures, err
 }
 
 // crowd adds tagged applications to the queues of those that are there.

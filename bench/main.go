@@ -120,7 +120,7 @@ func (s *session) chosen(name string) bool {
 	return slices.ContainsFunc(s.benchmarks, func(b benchmark) bool { return b.name == name })
 }
 
-// prepare fetches all that will be needed, before anything is timed.
+// prepare fetches Hadoop and the engines, before anything is timed.
 func (s *session) prepare(ctx context.Context) error {
 	var parts []string
 	if slices.Contains(s.kinds, harness.Hadoop) || s.chosen("failover") {

@@ -2,13 +2,21 @@ package main
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
 	"time"
 
 	"heddle/bench/load"
+	"heddle/e2e/harness"
+	"heddle/internal/conf"
+	"heddle/internal/protocol"
 )
 
-// heddleWarmAtScale lets its heap reach its size.
-const heddleWarmAtScale = 20 * time.Second
+const (
+	heddleWarmAtScale = 20 * time.Second // for its heap to reach its size
+	longerAtScale     = 3                // times the usual run, in which Hadoop may not get through a cycle
+)
 
 var rateKeptAtScale = metric{name: "At scale: Heddle's own rate kept", unit: "%", least: 50, unranked: true}
 
@@ -23,35 +31,53 @@ func scale(ctx context.Context, s *session) error {
 	return nil
 }
 
-// scaleUnder gives turns to a Heddle of the usual size too, for the rate that is kept. It leaves out Hadoop as shipped,
-// which logs a line for every queue whenever a node joins, and is still at it after ten minutes.
+// scaleUnder gives turns to a Heddle of the usual size too, for the rate that is kept. The large clusters have one queue
+// until their nodes are in: for each node that joins, Hadoop visits every queue, and as shipped logs a line about it.
 func (s *session) scaleUnder(ctx context.Context, p policy, large load.Shape) {
 	setups := []setup{
-		{build: tuned, policy: p, variant: string(p), queues: large.Queues},
-		{build: heddle, policy: p, variant: string(p), queues: large.Queues},
+		{build: tuned, policy: p, variant: string(p), queues: 1},
+		{build: heddle, policy: p, variant: string(p), queues: 1},
 		{build: heddle, policy: p, variant: string(p) + ", usual size"},
 	}
+	if p == s.defaultPolicy() {
+		setups = append(setups, setup{build: shipped, policy: p, variant: string(p), queues: 1})
+	}
 	a := s.enter(ctx, setups, func(c *contender) error {
+		shape := large
 		if c.queues == 0 {
-			return s.joinAndChurn(ctx, c)
+			shape = s.shape
 		}
-		if err := c.join(ctx, large); err != nil {
+		if err := c.join(ctx, shape); err != nil {
 			return err
 		}
 		return c.load.Demand(ctx, load.Plain, max(s.warmUp(c.build), min(s.warm, heddleWarmAtScale)))
 	})
-	all, usualRate := a.churn(ctx, "At scale", 10, s.window()), 0.0
+	all, usual := a.churn(ctx, "At scale", 10, longerAtScale*s.window()), figure{}
 	for c, figures := range all {
 		if c.queues == 0 {
-			usualRate = figures[0].value
+			usual = figures[0]
 			delete(all, c)
 		}
 	}
 	for c, figures := range all {
-		if c.build == heddle && usualRate > 0 {
-			all[c] = append(figures, figure{metric: rateKeptAtScale, value: 100 * figures[0].value / usualRate, void: figures[0].void})
+		if c.build == heddle && usual.value > 0 {
+			all[c] = append(figures, figure{metric: rateKeptAtScale, value: 100 * figures[0].value / usual.value, void: figures[0].void || usual.void})
 		}
 	}
 	a.record(all)
 	a.noteSharing()
+}
+
+// refreshQueues gives a running ResourceManager so many queues.
+func (c *contender) refreshQueues(ctx context.Context, queues int) error {
+	err := conf.Write(filepath.Join(c.ConfDir, "capacity-scheduler.xml"), c.capacityQueues(queues))
+	if err := errors.Join(err, c.writeFairQueues(queues)); err != nil {
+		return err
+	}
+	admin := protocol.NewAdminClient(protocol.Options{Addresses: []string{c.Settings[harness.AdminAddress]}, User: "bench"})
+	defer admin.Close()
+	if err := admin.RefreshQueues(ctx); err != nil {
+		return fmt.Errorf("adding queues: %w", err)
+	}
+	return nil
 }

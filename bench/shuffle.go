@@ -53,34 +53,33 @@ func shuffle(ctx context.Context, s side) ([]figure, error) {
 	if err := errors.Join(large.Write(appDir), small.Write(appDir)); err != nil {
 		return nil, err
 	}
-	figures, err := shuffleLarge(ctx, job, large, node.PID())
+	figures, err := shuffleBoth(ctx, job, large, small, shuffleWarm[s.kind], node.PID())
 	if err != nil {
 		return nil, fmt.Errorf("%w\n%s", err, harness.Tail(node.Log))
 	}
-	for start := time.Now(); err == nil && time.Since(start) < shuffleWarm[s.kind]; {
+	return figures, nil
+}
+
+// shuffleBoth also shows whether the node's memory grows with what it has served.
+func shuffleBoth(ctx context.Context, job fetcher.Job, large, small fetcher.Outputs, warm time.Duration, pid int) ([]figure, error) {
+	peak := func(passes int) (figure, error) {
+		mib, err := memoryMiB(pid, residentPeak)
+		name := fmt.Sprintf("Peak memory of a node after %.1f GB of large partitions", float64(passes*large.Bytes())/1e9)
+		return figure{metric: metric{name: name, unit: " MiB"}, value: mib}, err
+	}
+	err := job.Fetch(ctx, large, 1, true)
+	for start := time.Now(); err == nil && time.Since(start) < warm; {
 		err = job.Fetch(ctx, small, 1, true)
 	}
 	if err != nil {
-		return figures, err
-	}
-	rate, err := shuffleRate(ctx, job, small, smallPasses)
-	return append(figures, figure{metric: smallShuffle, value: rate, void: err != nil}), err
-}
-
-// shuffleLarge also shows whether the node's memory grows with what it has served.
-func shuffleLarge(ctx context.Context, job fetcher.Job, o fetcher.Outputs, pid int) ([]figure, error) {
-	peak := func(passes int) (figure, error) {
-		mib, err := memoryMiB(pid, residentPeak)
-		name := fmt.Sprintf("Peak memory of a node that has shuffled %.1f GB", float64(passes*o.Bytes())/1e9)
-		return figure{metric: metric{name: name, unit: " MiB"}, value: mib}, err
-	}
-	if err := job.Fetch(ctx, o, 1, true); err != nil {
 		return nil, err
 	}
 	early, earlyErr := peak(1)
-	rate, err := shuffleRate(ctx, job, o, largePasses)
+	largeRate, largeErr := shuffleRate(ctx, job, large, largePasses)
 	late, lateErr := peak(1 + largePasses)
-	return []figure{early, late, {metric: largeShuffle, value: rate}}, errors.Join(earlyErr, err, lateErr)
+	smallRate, smallErr := shuffleRate(ctx, job, small, smallPasses)
+	return []figure{early, late, {metric: largeShuffle, value: largeRate}, {metric: smallShuffle, value: smallRate}},
+		errors.Join(earlyErr, largeErr, lateErr, smallErr)
 }
 
 func shuffleRate(ctx context.Context, job fetcher.Job, o fetcher.Outputs, passes int) (mbPerSecond float64, err error) {

@@ -93,7 +93,7 @@ type setup struct {
 	settings map[string]string // on top of the build's
 	capacity map[string]string // likewise, for capacity-scheduler.xml
 	failover bool
-	queues   int  // in place of -queues, if not 0
+	queues   int  // to start with, in place of -queues, if not 0
 	oneQueue bool // the default one, in place of the load's
 }
 
@@ -144,7 +144,11 @@ func (o options) configure(u setup) (cluster, error) {
 	if err != nil {
 		return c, err
 	}
-	return c, os.WriteFile(filepath.Join(c.ConfDir, "fair-scheduler.xml"), []byte(load.FairQueues(queues)), 0o644)
+	return c, c.writeFairQueues(queues)
+}
+
+func (c cluster) writeFairQueues(queues int) error {
+	return os.WriteFile(filepath.Join(c.ConfDir, "fair-scheduler.xml"), []byte(load.FairQueues(queues)), 0o644)
 }
 
 func (u setup) capacityQueues(queues int) map[string]string {

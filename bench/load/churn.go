@@ -31,8 +31,8 @@ const (
 // Tally is what some whole rounds have done.
 type Tally struct {
 	Elapsed time.Duration
-	Cycles  int64   // containers that finished theirs
-	Ran     []int64 // by queue: containers that ran. The last steps of a cycle may fall in a later round.
+	Cycles  int64   // containers that took the last step of their cycle
+	Ran     []int64 // by queue: containers that exited, whose last steps may fall in a later round
 }
 
 // Add counts more rounds.

@@ -11,7 +11,7 @@ import (
 
 const (
 	user           = "bench"
-	launchPatience = 30 * time.Minute // Hadoop visits every queue for each node that has joined
+	launchPatience = 10 * time.Minute // Hadoop may still be working off thousands of nodes that have joined
 )
 
 // Client calls the ResourceManager as a user does. No call is repeated.
@@ -54,6 +54,22 @@ func (c *Client) submit(ctx context.Context, queues []int) ([]App, error) {
 		return nil, fmt.Errorf("submitting applications: %w", err)
 	}
 	return apps, each(ctx, indexes, func(ctx context.Context, i int) error { return c.awaitToken(ctx, &apps[i]) })
+}
+
+// awaitScheduler returns when the scheduler has taken up all that was sent before, as Hadoop's does only later. It
+// shows by accepting an application, which is then killed.
+func (c *Client) awaitScheduler(ctx context.Context) error {
+	apps, err := c.Submit(ctx, 1, 1)
+	if err != nil {
+		return err
+	}
+	return Await(ctx, launchPatience, func() (pending, failure error) {
+		done, err := c.Kill(ctx, apps[0].Attempt.App, "")
+		if !done {
+			pending = fmt.Errorf("%v has not been killed", apps[0].Attempt.App)
+		}
+		return pending, err
+	})
 }
 
 func (c *Client) awaitToken(ctx context.Context, app *App) error {

@@ -45,7 +45,7 @@ type ledger struct {
 }
 
 func (l *ledger) addMaster(queue int) {
-	l.queueOf, l.containers, l.tally.Ran = append(l.queueOf, queue), append(l.containers, nil), extend(l.tally.Ran, queue+1)
+	l.queueOf, l.containers = append(l.queueOf, queue), append(l.containers, nil)
 }
 
 func sequence(id int64) int { return int(yarn.ContainerID{ID: id}.Seq()) }

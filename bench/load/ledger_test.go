@@ -11,7 +11,7 @@ import (
 
 // smallLedger has one node with room for two containers, and a master in each of two queues.
 func smallLedger() *ledger {
-	l := &ledger{slots: 2, held: make([]int, 1)}
+	l := &ledger{slots: 2, held: make([]int, 1), tally: Tally{Ran: make([]int64, 2)}}
 	l.addMaster(0)
 	l.addMaster(1)
 	return l

@@ -54,11 +54,18 @@ type Cluster struct {
 	ledger    *ledger
 }
 
-// Join registers the nodes, then submits the applications and registers their masters. The queues must be Shape's.
-func Join(ctx context.Context, at Addresses, shape Shape) (*Cluster, error) {
-	c := &Cluster{at: at, shape: shape, client: NewClient(at), ledger: &ledger{slots: shape.Slots}}
+// Join registers the nodes, then submits the applications and registers their masters. The queues must be Shape's by
+// then. If addQueues is not nil, the first queue will do until it is called, once the scheduler has every node.
+func Join(ctx context.Context, at Addresses, shape Shape, addQueues func() error) (*Cluster, error) {
+	ledger := &ledger{slots: shape.Slots, tally: Tally{Ran: make([]int64, shape.Queues)}}
+	c := &Cluster{at: at, shape: shape, client: NewClient(at), ledger: ledger}
 	c.caller.in = make([]byte, 64<<10)
 	err := c.addNodes(ctx, shape.Nodes)
+	if err == nil && addQueues != nil {
+		if err = c.client.awaitScheduler(ctx); err == nil {
+			err = addQueues()
+		}
+	}
 	if err == nil {
 		err = c.addMasters(ctx)
 	}

@@ -57,14 +57,20 @@ func TestAgainstARealResourceManager(t *testing.T) {
 	shape := Shape{Nodes: 40, Slots: 200, Queues: 24, Masters: 48}
 	for class, wantVoid := range map[string]bool{"CapacityScheduler": false, "FairScheduler": false, "FifoScheduler": true} {
 		t.Run(class, func(t *testing.T) {
-			c, err := Join(t.Context(), serve(t, class, shape.Queues), shape)
+			c, err := Join(t.Context(), serve(t, class, shape.Queues), shape, nil)
 			must(t, err)
 			defer c.Close()
 			must(t, c.Demand(t.Context(), Plain, 0))
 			c.HangUp()
-			tally, err := c.Run(t.Context(), 0)
-			must(t, err)
-			if _, err := tally.ShareError(); errors.Is(err, ErrVoid) != wantVoid || tally.Cycles == 0 {
+			var tally Tally
+			must(t, Await(t.Context(), drainPatience, func() (pending, failure error) {
+				more, err := c.Run(t.Context(), 0)
+				if tally.Add(more); tally.Cycles == 0 { // a node's acknowledgements are gathered for longer than a round may take
+					pending = errors.New("no container has finished its cycle")
+				}
+				return pending, err
+			}))
+			if _, err := tally.ShareError(); errors.Is(err, ErrVoid) != wantVoid {
 				t.Errorf("%d containers, with %v; want void: %v", tally.Cycles, err, wantVoid)
 			}
 			must(t, c.Drain(t.Context()))
@@ -74,7 +80,7 @@ func TestAgainstARealResourceManager(t *testing.T) {
 
 func TestHoldingACluster(t *testing.T) {
 	ctx, shape := t.Context(), Shape{Nodes: 10, Slots: 4, Queues: 4, Masters: 5}
-	c, err := Join(ctx, serve(t, "CapacityScheduler", 4), shape)
+	c, err := Join(ctx, serve(t, "CapacityScheduler", 4), shape, nil)
 	must(t, err)
 	defer c.Close()
 	must(t, c.Fill(ctx, 20))
