@@ -86,6 +86,7 @@ func (f family) members() (pids []int, err error) {
 			break
 		}
 	}
+	slices.Sort(pids) // parents first, or a shell could see its child die and go on to its next command
 	return pids, nil
 }
 

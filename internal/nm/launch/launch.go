@@ -5,7 +5,8 @@
 // however far it has strayed.
 //
 // Where containers outlive their node, a small shell, the wrapper, runs the script and records its exit code for a node
-// that was not there to see it. A later run of the node finds the wrapper again, and adopts it.
+// that was not there to see it. A later run of the node finds the wrapper again, and adopts it. Where there are cgroups,
+// the wrapper enters the container's before the script runs.
 package launch
 
 import (
