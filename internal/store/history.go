@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"iter"
 	"slices"
 
@@ -29,7 +28,7 @@ func (s *Store) Ended(id yarn.AppID) (app *core.EndedApp, err error) {
 		return err
 	})
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the record of %v in %s: %w", id, s.path, err)
+		return nil, yarn.ErrInternal.Errorf("cannot read the record of %v in %s: %v", id, s.path, err)
 	}
 	return app, nil
 }
@@ -72,7 +71,7 @@ func (s *Store) listEnded(filter yarn.AppFilter, below []byte) iter.Seq2[*core.E
 				return nil
 			})
 			if err != nil {
-				yield(nil, fmt.Errorf("cannot list the ended applications in %s: %w", s.path, err))
+				yield(nil, yarn.ErrInternal.Errorf("cannot list the ended applications in %s: %v", s.path, err))
 				return
 			}
 			for _, app := range page {

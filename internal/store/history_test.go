@@ -119,6 +119,7 @@ func TestDamageInTheHistory(t *testing.T) {
 
 		_, err := r.Ended(appID(2))
 		failsWith(t, err, "application_1700000000000_0002", "checksum")
+		same(t, yarn.KindOf(err), yarn.ErrInternal)
 		same(t, r.list(yarn.AppFilter{}), []int{3, 1})
 		r.run(nil)
 		time.Sleep(3 * pruneInterval)

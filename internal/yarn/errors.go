@@ -13,7 +13,8 @@ func (k Kind) Error() string { return string(k) }
 
 // The kinds of refusal.
 const (
-	ErrRefused              Kind = "refused" // any ordinary refusal; clients give up at once
+	ErrRefused              Kind = "refused"          // any ordinary refusal; clients give up at once
+	ErrInternal             Kind = "internal failure" // no fault of the caller's; in RPC, an ordinary refusal
 	ErrStandby              Kind = "not the active ResourceManager"
 	ErrRetriable            Kind = "briefly unavailable"
 	ErrAppNotFound          Kind = "application not found"

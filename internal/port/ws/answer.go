@@ -118,6 +118,8 @@ func StatusOf(err error) int {
 		return http.StatusNotFound
 	case yarn.ErrAccessDenied:
 		return http.StatusForbidden
+	case yarn.ErrInternal:
+		return http.StatusInternalServerError
 	case yarn.ErrRetriable, yarn.ErrStandby:
 		return http.StatusServiceUnavailable
 	default:

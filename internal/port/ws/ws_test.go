@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"heddle/internal/conf"
+	"heddle/internal/yarn"
 )
 
 func get(h http.Handler, path string) (status int, body string) {
@@ -62,5 +63,13 @@ func TestALabelStaysText(t *testing.T) {
 	_, body := get(Prometheus(func(m *Metrics) { m.Family("x_total", "Things.").Add(2, "queue", "a\"\n\\") }), "/metrics")
 	if want := "# HELP x_total Things.\n# TYPE x_total counter\n" + `x_total{queue="a\"\n\\"} 2` + "\n"; !strings.HasPrefix(body, want) {
 		t.Errorf("got %s, want %s", body, want)
+	}
+}
+
+func TestOnlyTheCallersFaultIsABadRequest(t *testing.T) {
+	for kind, want := range map[yarn.Kind]int{yarn.ErrRefused: http.StatusBadRequest, yarn.ErrInternal: http.StatusInternalServerError} {
+		if got := StatusOf(kind.Errorf("no")); got != want {
+			t.Errorf("%v gives %d, want %d", kind, got, want)
+		}
 	}
 }
