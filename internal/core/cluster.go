@@ -68,14 +68,7 @@ func (c *Core) Queue(query yarn.QueueQuery) *yarn.QueueReport {
 
 func (c *Core) queueReport(q *sched.Queue, query yarn.QueueQuery) yarn.QueueReport {
 	r := c.sched.Policy().Report(q.Account())
-	r.Path, r.Policy, r.Stats = q.Path, c.sched.Rules().Name, c.sched.Stats(q)
-	for entry := range q.AllApps() {
-		if c.apps[entry.ID].shown >= yarn.AppRunning {
-			r.Stats.AppsRunning++
-		} else {
-			r.Stats.AppsPending++
-		}
-	}
+	r.Path, r.Policy, r.Stats = q.Path, c.sched.Rules().Name, c.stats(q)
 	if query.Children {
 		query.Children = query.Recursive
 		for _, child := range q.Children {
