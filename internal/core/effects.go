@@ -16,7 +16,7 @@ type Effects struct {
 	Notes    []Note
 	Wake     time.Time // when to take the next turn, even without events; zero for never
 
-	// Overhead counts the accounts that the engine visited for no grant. A turn with more inputs would visit no more.
+	// Overhead counts the accounts that the engine visited for no grant. In global mode, a turn's inputs share that cost.
 	Overhead int
 
 	taken bool

@@ -59,13 +59,19 @@ func (l *loop) run(ctx context.Context, ready func()) error {
 }
 
 // take works a batch off in turns. They grow longer where scheduling has a cost of its own, so that inputs share it.
+// Once a turn leaves work that is due, the next takes all the rest: each would do a turn's fill of that work, while the
+// other lane waits.
 func (l *loop) take(envelopes []envelope) time.Time {
-	for {
-		n := min(shortestTurn+l.overhead/shortestTurn, len(envelopes))
+	for behind := false; ; {
+		n := len(envelopes)
+		if !behind {
+			n = min(shortestTurn+l.overhead/shortestTurn, n)
+		}
 		wake := l.turn(envelopes[:n])
 		if envelopes = envelopes[n:]; len(envelopes) == 0 {
 			return wake
 		}
+		behind = !wake.IsZero() && time.Until(wake) <= 0
 	}
 }
 

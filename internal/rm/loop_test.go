@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"heddle/internal/core"
 	"heddle/internal/store"
@@ -25,7 +26,7 @@ func TestTurnsAreShortUnlessSchedulingHasACostToShare(t *testing.T) {
 	ok(t, err)
 	defer state.Close()
 	l, turns := newDaemon(settings, state, stored, log).loop, 0
-	l.carryOut = func(*core.Effects) { turns++ }
+	l.carryOut = func(e *core.Effects) { turns, e.Wake = turns+1, time.Time{} } // or a tick could fall due
 	turnsFor := func(batch []envelope) int {
 		l.take(nil) // so that no earlier work counts
 		l.take(nil)
@@ -42,7 +43,12 @@ func TestTurnsAreShortUnlessSchedulingHasACostToShare(t *testing.T) {
 	if got := turnsFor(joins); got > 5 || len(l.core.Nodes([]yarn.NodeState{yarn.NodeRunning})) != count {
 		t.Errorf("%d joins, each of which ranks every queue afresh, took %d turns", count, got)
 	}
-	if got := turnsFor(slices.Repeat([]envelope{{input: core.NodeKeyChanged{}}}, count)); got != count/shortestTurn {
+	cheap := slices.Repeat([]envelope{{input: core.NodeKeyChanged{}}}, count)
+	if got := turnsFor(cheap); got != count/shortestTurn {
 		t.Errorf("%d cheap inputs took %d turns", count, got)
+	}
+	l.carryOut = func(e *core.Effects) { turns, e.Wake = turns+1, time.Now() }
+	if got := turnsFor(cheap); got != 2 {
+		t.Errorf("%d inputs took %d turns, each of which left work that was due", count, got)
 	}
 }
