@@ -117,6 +117,7 @@ type (
 		Excluded     *Exclusion // if the host lists rule it out
 	}
 	// NodeReported is a heartbeat. In global mode one that says what the last one said may be left out.
+	// The core keeps no part of Beat.Containers, which is reused after the turn.
 	NodeReported struct {
 		Session Session
 		Beat    *yarn.Heartbeat

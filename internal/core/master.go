@@ -48,8 +48,8 @@ type fetch struct {
 
 var noSpare yarn.AllocateResponse
 
-// roomFor returns an empty list that holds count items: spare if that will do, and else one that its successor may fit too.
-func roomFor[T any](count int, spare []T) []T {
+// RoomFor returns an empty list that holds count items: spare if that will do, and else one that its successor may fit too.
+func RoomFor[T any](count int, spare []T) []T {
 	if count <= cap(spare) && 4*count >= cap(spare) {
 		return spare[:0]
 	}
@@ -102,7 +102,7 @@ func (a *app) describeAll(containers []*container, tokens *[]yarn.NodeToken, spa
 		return nil
 	}
 	prefetchDescribed(containers)
-	described := roomFor(len(containers), spare.Allocated)
+	described := RoomFor(len(containers), spare.Allocated)
 	for i, ct := range containers {
 		if ct.ended() {
 			continue
@@ -114,7 +114,7 @@ func (a *app) describeAll(containers []*container, tokens *[]yarn.NodeToken, spa
 		if a.inbox.hasToken.add(ct.node.serial) {
 			a.visited.add(ct.node.serial) // no task can leave files there before its master has a token
 			if *tokens == nil {
-				*tokens = roomFor(len(containers)-i, spare.NodeTokens)
+				*tokens = RoomFor(len(containers)-i, spare.NodeTokens)
 			}
 			*tokens = append(*tokens, yarn.NodeToken{Node: ct.node.id})
 		}
@@ -241,7 +241,7 @@ func (a *app) fetch(spare *yarn.AllocateResponse) *yarn.AllocateResponse {
 	answer.Previous = a.describeAll(in.inherited, &answer.NodeTokens, &noSpare)
 	c.sched.Fetched(a.entry)
 	if len(in.completed) > 0 {
-		answer.Completed = roomFor(len(in.completed), spare.Completed)
+		answer.Completed = RoomFor(len(in.completed), spare.Completed)
 		for i := range in.completed {
 			answer.Completed = append(answer.Completed, in.completed[i].status())
 		}

@@ -151,10 +151,7 @@ func (m *masters) sign(s *masterSession, spare []byte, containers []yarn.Contain
 	if size == 0 {
 		return nil
 	}
-	if cap(spare) < size || cap(spare) > 4*size {
-		spare = make([]byte, 0, size+size/8)
-	}
-	sheet := m.keys.container.SignContainers(spare[:0], m.terms(s.user, s.logs, false), containers, m.settings.types())
+	sheet := m.keys.container.SignContainers(core.RoomFor(size, spare), m.terms(s.user, s.logs, false), containers, m.settings.types())
 	return m.keys.node.SignNodes(sheet, s.attempt, s.user, nodes)
 }
 

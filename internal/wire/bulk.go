@@ -19,7 +19,8 @@ func init() {
 	Allocate.Response.pack = packAllocateResponse
 }
 
-// Pack is a faster Encode. If appendLists is not nil, it adds the fields that p lacks to p's encoding.
+// Pack is a faster Encode. If appendLists is not nil, it adds the fields that p, which may be nil, lacks to p's
+// encoding. Call it at most once, since v's lists may be reused from then on.
 func (m Message[T, P]) Pack(types yarn.ResourceTypes, v T) (p P, appendLists func([]byte) []byte) {
 	if m.pack == nil {
 		return m.Encode(types, v), nil

@@ -84,6 +84,8 @@ func bulkHeartbeat(t testing.TB) []byte {
 
 func skimsLikeUnmarshal(t *testing.T, data []byte) (accepted bool) {
 	t.Helper()
+	stale := yarn.ContainerStatus{State: yarn.ContainerComplete, Diagnostics: "stale", Size: yarn.Size(9, 9), PeakMemoryMB: 9}
+	Recycle(slices.Repeat([]yarn.ContainerStatus{stale}, 16))
 	got, ok := Heartbeat.Request.Skim(testTypes, data)
 	if !ok {
 		return false

@@ -128,7 +128,7 @@ func newStatuses(count int) []yarn.ContainerStatus {
 // Recycle takes back the Containers of a heartbeat, which nobody may use from then on.
 func Recycle(statuses []yarn.ContainerStatus) {
 	if cap(statuses) > 0 && cap(statuses) <= maxSpareStatuses {
-		spareStatuses.Put(&statuses)
+		spareStatuses.Put(new(statuses))
 	}
 }
 
@@ -154,13 +154,14 @@ func (s *skimmer) all(messages [][]byte) (statuses []yarn.ContainerStatus) {
 }
 
 func (s *skimmer) status(message []byte, status *yarn.ContainerStatus) {
+	const idTag = 1<<3 | field.Nested
 	*status = yarn.ContainerStatus{ExitStatus: yarn.ExitNone}
-	ids, sizes := 0, 0
+	var seen uint64
 	r := field.Read(message)
 	for r.Next() {
 		switch r.Tag {
-		case 1<<3 | field.Nested:
-			status.ID, ids = s.id(r.Bytes), ids+1
+		case idTag:
+			status.ID = s.id(s.once(&seen, &r))
 		case 2<<3 | field.Varint:
 			status.State = yarn.ContainerState(r.Number)
 		case 3<<3 | field.Nested:
@@ -168,14 +169,14 @@ func (s *skimmer) status(message []byte, status *yarn.ContainerStatus) {
 		case 4<<3 | field.Varint:
 			status.ExitStatus = int32(r.Number)
 		case 5<<3 | field.Nested:
-			status.Size, sizes = s.capability(r.Bytes), sizes+1
+			status.Size = s.capability(s.once(&seen, &r))
 		case 7<<3 | field.Nested:
 			var attribute pb.StringStringMapProto
 			s.require(proto.Unmarshal(r.Bytes, &attribute) == nil)
 			status.PeakMemoryMB = max(status.PeakMemoryMB, peakMemory(&attribute))
 		}
 	}
-	s.require(!r.Broken() && ids == 1 && sizes <= 1 && status.State >= yarn.ContainerNew && status.State <= yarn.ContainerComplete)
+	s.require(!r.Broken() && seen&(1<<idTag) != 0 && status.State >= yarn.ContainerNew && status.State <= yarn.ContainerComplete)
 }
 
 func (s *skimmer) capability(message []byte) yarn.Resource {
@@ -206,16 +207,16 @@ func (s *skimmer) id(message []byte) yarn.ContainerID {
 
 // parentAndNumber reads an id that is another id, which must be there, and a number.
 func (s *skimmer) parentAndNumber(message []byte, parentField, numberField uint64) (parent []byte, number uint64) {
-	parents := 0
+	var seen uint64
 	r := field.Read(message)
 	for r.Next() {
 		switch r.Tag {
 		case parentField<<3 | field.Nested:
-			parent, parents = r.Bytes, parents+1
+			parent = s.once(&seen, &r)
 		case numberField<<3 | field.Varint:
 			number = r.Number
 		}
 	}
-	s.require(!r.Broken() && parents == 1)
+	s.require(!r.Broken() && seen != 0)
 	return parent, number
 }

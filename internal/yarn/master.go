@@ -103,7 +103,7 @@ type AllocateResponse struct {
 	MasterToken  Token // a new one, while the key rolls
 	Preemption   *Preemption
 
-	// Unsent, if not nil, is lowered once the reply has been encoded. Its lists may be reused from then on.
+	// Unsent, if not nil, is lowered once the server has encoded the reply. Its lists may be reused from then on.
 	Unsent *atomic.Int32
 }
 

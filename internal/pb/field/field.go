@@ -17,9 +17,9 @@ type Reader struct {
 	// Bytes holds a Nested field, and points into the message.
 	Bytes []byte
 
-	message    []byte
-	start, end int // of the current field
-	broken     bool
+	message []byte
+	end     int // of the current field
+	broken  bool
 }
 
 // The low bits of a Tag. Strings and bytes count as Nested.
@@ -34,7 +34,6 @@ func Read(message []byte) Reader { return Reader{message: message} }
 
 // Next moves to the next field. It is false at the end, and once the message is Broken.
 func (r *Reader) Next() bool {
-	r.start = r.end
 	b := r.message[r.end:]
 	if len(b) == 0 {
 		return false
@@ -84,9 +83,6 @@ func (r *Reader) fail() bool {
 	r.end, r.broken = len(r.message), true
 	return false
 }
-
-// Whole is the current field as it was encoded, with its tag.
-func (r *Reader) Whole() []byte { return r.message[r.start:r.end] }
 
 // Broken reports whether reading stopped at malformed bytes, or at a group, which YARN never uses.
 func (r *Reader) Broken() bool { return r.broken }

@@ -27,7 +27,6 @@ func TestReadsWhatWasWritten(t *testing.T) {
 	float := protowire.AppendFixed32(protowire.AppendTag(nil, 5, protowire.Fixed32Type), 7)
 	message := slices.Concat(Int(nil, 1, int32(3)), Int(nil, 300, int32(-1)), Text(nil, 2, "hi"), float)
 	r := Read(message)
-	var whole []byte
 	for _, want := range []struct {
 		tag, number uint64
 		text        string
@@ -35,10 +34,9 @@ func TestReadsWhatWasWritten(t *testing.T) {
 		if !r.Next() || r.Tag != want.tag || want.text == "" && r.Number != want.number || want.text != "" && string(r.Bytes) != want.text {
 			t.Fatalf("got %+v, want %+v", r, want)
 		}
-		whole = append(whole, r.Whole()...)
 	}
-	if r.Next() || r.Broken() || !bytes.Equal(whole, message) {
-		t.Errorf("after the last field: %+v, with fields %x", r, whole)
+	if r.Next() || r.Broken() {
+		t.Errorf("after the last field: %+v", r)
 	}
 }
 
