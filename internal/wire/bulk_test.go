@@ -21,6 +21,7 @@ var (
 
 	bulkStatuses = []yarn.ContainerStatus{
 		{ID: bulkID, State: yarn.ContainerRunning, ExitStatus: yarn.ExitNone, Size: yarn.Size(1024, 1)},
+		{ID: yarn.ContainerID{ID: 8}, State: yarn.ContainerRunning, ExitStatus: yarn.ExitNone, Size: yarn.Size(1024, 1)}, // differs in its id alone
 		{ID: bulkID, State: yarn.ContainerComplete, ExitStatus: 137, Diagnostics: "tué", Size: yarn.Size(1024, 1)},
 		{ID: bulkID, State: yarn.ContainerNew, Size: yarn.Resource{2048, 2, 3}},
 		{State: yarn.ContainerComplete},
@@ -116,6 +117,17 @@ func TestSkimReadsWhatUnmarshalDoes(t *testing.T) {
 			damaged[i] ^= 1 << bit
 			skimsLikeUnmarshal(t, damaged)
 		}
+	}
+}
+
+// Protobuf would merge the two.
+func TestSkimDeclinesASecondID(t *testing.T) {
+	status := field.Int(appendContainerID(nil, 1, &bulkID), 2, yarn.ContainerRunning)
+	beat := func(status []byte) []byte {
+		return field.Text(nil, 1, field.Text(field.Text(nil, 1, field.Int(field.Text(nil, 1, "node-7"), 2, int32(1))), 3, status))
+	}
+	if !skimsLikeUnmarshal(t, beat(status)) || skimsLikeUnmarshal(t, beat(appendContainerID(status, 1, &yarn.ContainerID{ID: 8}))) {
+		t.Error("a status with one id must be read, and one with two declined")
 	}
 }
 

@@ -137,8 +137,10 @@ type skimmer struct {
 	*decoder
 	declined bool
 
-	encodedSize []byte // the last one, since neighbours mostly share it
-	size        yarn.Resource
+	// Neighbours mostly differ in their ids alone, and else mostly share their size. These are the last that were read.
+	encodedDetails, encodedSize []byte
+	details                     yarn.ContainerStatus
+	size                        yarn.Resource
 }
 
 func (s *skimmer) require(holds bool) { s.declined = s.declined || !holds }
@@ -153,15 +155,27 @@ func (s *skimmer) all(messages [][]byte) (statuses []yarn.ContainerStatus) {
 	return statuses
 }
 
+const statusIDTag = 1<<3 | field.Nested
+
+// status declines one whose id does not come first, which is where both Java and Go put it.
 func (s *skimmer) status(message []byte, status *yarn.ContainerStatus) {
-	const idTag = 1<<3 | field.Nested
-	*status = yarn.ContainerStatus{ExitStatus: yarn.ExitNone}
-	var seen uint64
 	r := field.Read(message)
+	s.require(r.Next() && r.Tag == statusIDTag && len(r.Rest()) > 0)
+	if !bytes.Equal(r.Rest(), s.encodedDetails) {
+		s.encodedDetails, s.details = r.Rest(), s.allButID(r.Rest())
+	}
+	*status = s.details
+	status.ID = s.id(r.Bytes)
+}
+
+func (s *skimmer) allButID(fields []byte) yarn.ContainerStatus {
+	status := yarn.ContainerStatus{ExitStatus: yarn.ExitNone}
+	var seen uint64
+	r := field.Read(fields)
 	for r.Next() {
 		switch r.Tag {
-		case idTag:
-			status.ID = s.id(s.once(&seen, &r))
+		case statusIDTag:
+			s.declined = true
 		case 2<<3 | field.Varint:
 			status.State = yarn.ContainerState(r.Number)
 		case 3<<3 | field.Nested:
@@ -176,7 +190,8 @@ func (s *skimmer) status(message []byte, status *yarn.ContainerStatus) {
 			status.PeakMemoryMB = max(status.PeakMemoryMB, peakMemory(&attribute))
 		}
 	}
-	s.require(!r.Broken() && seen&(1<<idTag) != 0 && status.State >= yarn.ContainerNew && status.State <= yarn.ContainerComplete)
+	s.require(!r.Broken() && status.State >= yarn.ContainerNew && status.State <= yarn.ContainerComplete)
+	return status
 }
 
 func (s *skimmer) capability(message []byte) yarn.Resource {

@@ -84,6 +84,9 @@ func (r *Reader) fail() bool {
 	return false
 }
 
+// Rest is the fields that follow the current one.
+func (r *Reader) Rest() []byte { return r.message[r.end:] }
+
 // Broken reports whether reading stopped at malformed bytes, or at a group, which YARN never uses.
 func (r *Reader) Broken() bool { return r.broken }
 
