@@ -15,9 +15,10 @@ func uptime() time.Duration { return time.Since(processStart) }
 type lastHeard struct{ at atomic.Int64 }
 
 func (h *lastHeard) now()                        { h.at.Store(int64(uptime())) }
-func (h *lastHeard) before(t time.Duration) bool { return h.at.Load() < int64(t) }
+func (h *lastHeard) when() time.Duration         { return time.Duration(h.at.Load()) }
+func (h *lastHeard) before(t time.Duration) bool { return h.when() < t }
 
-// watchLiveness looks at every session a few times in each heartbeat interval, which costs less than a timer for each.
+// watchLiveness looks for late sessions a few times in each heartbeat interval, which costs less than a timer for each.
 func (d *daemon) watchLiveness(ctx context.Context, ready func()) error {
 	s := d.settings
 	every(ctx, ready, max(min(s.core.Sched.Heartbeat, s.core.MasterExpiry, time.Second)/4, time.Millisecond), func() {

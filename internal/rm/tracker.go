@@ -30,6 +30,8 @@ type tracker struct {
 	mu       sync.RWMutex
 	sessions map[yarn.NodeID]*nodeSession
 	numbers  uint64
+
+	allHeard time.Duration // every node has called since then; only expire uses it
 }
 
 // A nodeSession lasts from a node's registration to its next one, or to its end.
@@ -55,7 +57,7 @@ type vitals struct {
 }
 
 func newTracker(d *daemon) *tracker {
-	return &tracker{daemon: d, lists: d.settings.hosts, seed: maphash.MakeSeed(), sessions: map[yarn.NodeID]*nodeSession{}}
+	return &tracker{daemon: d, lists: d.settings.hosts, seed: maphash.MakeSeed(), sessions: map[yarn.NodeID]*nodeSession{}, allHeard: uptime()}
 }
 
 func (t *tracker) session(id yarn.NodeID) *nodeSession {
@@ -231,10 +233,15 @@ func (t *tracker) addVitals(reports []yarn.NodeReport) {
 func (t *tracker) expire(ctx context.Context) {
 	now := uptime()
 	quietSince, lostSince := now-t.settings.quietAfter, now-t.settings.nodeExpiry
+	due := max(quietSince, lostSince)
+	if t.allHeard >= due {
+		return
+	}
+	t.allHeard = now
 	var late []*nodeSession
 	t.mu.RLock()
 	for _, s := range t.sessions {
-		if s.heard.before(max(quietSince, lostSince)) {
+		if t.allHeard = min(t.allHeard, s.heard.when()); s.heard.before(due) {
 			late = append(late, s)
 		}
 	}
