@@ -12,10 +12,11 @@ import (
 // the two would either waste memory on a large, calm cluster, or keep a busy one marking its ledger again and again.
 //
 // A collection costs as much as what lives, and the room is a part of what lives, so the collector's share of the
-// processor is the rate of garbage over the ratio. A ratio that follows the rate holds it near a twentieth of a core.
+// processor is the rate of garbage over the ratio. A ratio that follows the rate holds it near a fortieth of a core.
+// That is low, because on a busy machine each collection leaves a backlog of calls.
 const (
 	leastRoom, mostRoom = 30, 300 // for garbage, in percent of what lives
-	roomPerMB           = 4       // of garbage in an interval
+	roomPerMB           = 8       // of garbage in an interval
 	paceInterval        = time.Second
 )
 

@@ -8,11 +8,11 @@ func TestTheCollectorsRoomFollowsTheLoad(t *testing.T) {
 		what              string
 		seconds, mb, room int
 	}{
-		{"calm", 10, 5, leastRoom},
-		{"one burst", 1, 60, 90},
-		{"busy", 20, 51, 200},
+		{"calm", 10, 3, leastRoom},
+		{"one burst", 1, 30, 90},
+		{"busy", 20, 26, 200},
 		{"frantic", 20, 2000, mostRoom},
-		{"calm again", 20, 5, leastRoom},
+		{"calm again", 20, 3, leastRoom},
 	} {
 		for range step.seconds {
 			p.observe(p.allocated + uint64(step.mb)<<20)
