@@ -154,6 +154,21 @@ func TestASilentNodeGetsNothingAndIsThenLost(t *testing.T) {
 	})
 }
 
+func TestANodeFallsQuietOnTimeWhileAnotherIsDown(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, nil)
+		r.node(1).beat()
+		n := r.node(2)
+		m := r.submit("default").register()
+		time.Sleep(time.Minute)
+		n.beat()
+		time.Sleep(2500 * time.Millisecond)
+		if granted := m.allocate(asking(1)).Allocated; len(granted) != 0 {
+			t.Errorf("both nodes have missed two heartbeats, and one was given %v", granted)
+		}
+	})
+}
+
 func TestASilentMasterFails(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, map[string]string{"yarn.am.liveness-monitor.expiry-interval-ms": "60000"})

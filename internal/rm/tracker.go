@@ -31,7 +31,7 @@ type tracker struct {
 	sessions map[yarn.NodeID]*nodeSession
 	numbers  uint64
 
-	allHeard time.Duration // every node has called since then; only expire uses it
+	nextLook time.Duration // before which no node can fall quiet or be lost; only expire uses it
 }
 
 // A nodeSession lasts from a node's registration to its next one, or to its end.
@@ -57,7 +57,7 @@ type vitals struct {
 }
 
 func newTracker(d *daemon) *tracker {
-	return &tracker{daemon: d, lists: d.settings.hosts, seed: maphash.MakeSeed(), sessions: map[yarn.NodeID]*nodeSession{}, allHeard: uptime()}
+	return &tracker{daemon: d, lists: d.settings.hosts, seed: maphash.MakeSeed(), sessions: map[yarn.NodeID]*nodeSession{}, nextLook: uptime()}
 }
 
 func (t *tracker) session(id yarn.NodeID) *nodeSession {
@@ -233,17 +233,20 @@ func (t *tracker) addVitals(reports []yarn.NodeReport) {
 func (t *tracker) expire(ctx context.Context) {
 	now := uptime()
 	quietSince, lostSince := now-t.settings.quietAfter, now-t.settings.nodeExpiry
-	due := max(quietSince, lostSince)
-	if t.allHeard >= due {
+	if now < t.nextLook {
 		return
 	}
-	t.allHeard = now
+	patience := min(t.settings.quietAfter, t.settings.nodeExpiry)
+	t.nextLook = now + patience
 	var late []*nodeSession
 	t.mu.RLock()
 	for _, s := range t.sessions {
-		if t.allHeard = min(t.allHeard, s.heard.when()); s.heard.before(due) {
-			late = append(late, s)
+		heard := s.heard.when()
+		due := heard + patience
+		if due < now {
+			late, due = append(late, s), heard+t.settings.nodeExpiry
 		}
+		t.nextLook = min(t.nextLook, due)
 	}
 	t.mu.RUnlock()
 	for _, s := range late {
