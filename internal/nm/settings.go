@@ -142,7 +142,7 @@ func readCache(r *conf.Reader) localize.Settings {
 }
 
 func (s *Settings) readPorts(r *conf.Reader) {
-	host := port.ReadHost(r, keyHostname)
+	host := port.ReadHost(r, keyHostname, "0.0.0.0")
 	s.containers, s.web = readEndpoint(r, keyAddress, host, "0"), readEndpoint(r, keyWeb, host, "8042")
 	s.host = s.containers.host
 	if bind := r.String(keyBindHost, ""); bind != "" {

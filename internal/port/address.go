@@ -10,14 +10,12 @@ import (
 	"heddle/internal/conf"
 )
 
-const everywhere = "0.0.0.0"
-
-// ReadHost reads a daemon's host name. The default is all of the machine's addresses.
-func ReadHost(r *conf.Reader, key string) string {
-	host := strings.Trim(r.String(key, everywhere), "[]")
+// ReadHost reads a daemon's host name.
+func ReadHost(r *conf.Reader, key, defaultHost string) string {
+	host := strings.Trim(r.String(key, defaultHost), "[]")
 	if !isHost(host) {
 		r.Fail(key, fmt.Sprintf("%q is not a host", host), "give a name or an IP address, without a port")
-		return everywhere // so that one mistake is one error
+		return defaultHost // so that one mistake is one error
 	}
 	return host
 }

@@ -52,7 +52,7 @@ func ReadSettings(c *conf.Config) (Settings, error) {
 
 // readAddresses reads those of one ResourceManager, whose settings end in suffix.
 func readAddresses(r *conf.Reader, suffix string) Settings {
-	host := port.ReadHost(r, rmPrefix+"hostname"+suffix)
+	host := port.ReadHost(r, rmPrefix+"hostname"+suffix, "0.0.0.0")
 	if suffix != "" && !r.Has(rmPrefix+"hostname"+suffix) { // a peer is never the wildcard, which would be each caller's own machine
 		host, _ = port.ReadAddress(r, rmPrefix+"address"+suffix, host, "8032")
 	}
