@@ -96,12 +96,14 @@ func check(target string, overrides []string) checkReport {
 	node, nodeErr := nm.ParseSettings(c)
 	_, logErr := newLog(c)
 	unread, auditErr := conf.Audit(c, conf.Both)
-	for _, list := range [][]*conf.Error{warnings, node.Warnings(), unread} {
+	managerWarnings, managerStartErr := manager.CheckStart()
+	nodeWarnings, nodeStartErr := node.CheckStart()
+	for _, list := range [][]*conf.Error{warnings, managerWarnings, node.Warnings(), nodeWarnings, unread} {
 		for _, warning := range list {
 			report.Warnings = findings(report.Warnings, warning)
 		}
 	}
-	report.Errors = findings(report.Errors, errors.Join(managerErr, nodeErr, logErr, auditErr))
+	report.Errors = findings(report.Errors, errors.Join(managerErr, managerStartErr, nodeErr, nodeStartErr, logErr, auditErr))
 	if report.Loads = len(report.Errors) == 0; managerErr != nil {
 		return report
 	}

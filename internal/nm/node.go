@@ -51,12 +51,12 @@ func New(settings Settings, log *slog.Logger) *Node {
 	return &Node{settings: settings, log: log, registered: make(chan struct{})}
 }
 
-// Init logs the warnings about the node's settings. ParseSettings has already refused bad ones.
+// Init logs the warnings about the node's settings, and refuses those that are valid but must not run.
 func (n *Node) Init() error {
 	for _, warning := range n.settings.warnings {
 		n.log.Warn(warning.Error())
 	}
-	return nil
+	return n.settings.refusals()
 }
 
 // ID is the node's name in the cluster. It is known once the node is ready.

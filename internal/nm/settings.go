@@ -44,6 +44,8 @@ type Settings struct {
 	// Env is added, as plain text, to the environment of every container that does not set the same name.
 	Env map[string]string
 
+	source *conf.Config // to name the file and line of a setting
+
 	trackers   []string // the port for nodes of each ResourceManager
 	user       string   // that the node runs as
 	host       string   // that others call the node by; may be a wildcard
@@ -94,6 +96,7 @@ func ParseSettings(c *conf.Config) (Settings, error) {
 	c, siteErr := withSiteFiles(c)
 	r := c.Reader()
 	s := Settings{
+		source:       c,
 		trackers:     cluster.AtEachPeer(cluster.Tracker),
 		user:         r.String("user.name", "${user.name}"),
 		maxFrame:     r.Int("ipc.maximum.data.length", rpc.DefaultMaxFrame, 1, math.MaxInt32),
