@@ -1,6 +1,9 @@
 package cli
 
 import (
+	"context"
+	"errors"
+	"flag"
 	"log/slog"
 
 	"heddle/internal/conf"
@@ -14,12 +17,27 @@ var nodeManagerCommand = command{
 	summary:  "Run a NodeManager, which runs containers on this machine",
 	about: `Runs a NodeManager in the foreground, with its log on stderr, until SIGTERM or SIGINT.
 When it stops, it ends its containers, unless yarn.nodemanager.recovery.enabled and
-yarn.nodemanager.recovery.supervised leave them to its next start.`,
+yarn.nodemanager.recovery.supervised leave them to its next start.
+It exits with 3 when the ResourceManager orders it to shut down, as in decommissioning.`,
 	examples: []string{
 		"heddle nodemanager --conf /etc/hadoop/conf",
 		"heddle nodemanager -D yarn.resourcemanager.hostname=rm.example.com -D yarn.nodemanager.resource.memory-mb=16384",
 	},
-	setup: daemon{name: "NodeManager", role: conf.NodeManager, build: buildNodeManager}.setup,
+	setup: setUpNodeManager,
+}
+
+// statusDismissed tells a supervisor not to start the node again. The systemd unit names it.
+const statusDismissed = 3
+
+func setUpNodeManager(flags *flag.FlagSet) action {
+	run := daemon{name: "NodeManager", role: conf.NodeManager, build: buildNodeManager}.setup(flags)
+	return func(ctx context.Context, operands []string) error {
+		err := run(ctx, operands)
+		if errors.Is(err, nm.ErrDismissed) {
+			return statusError{err, statusDismissed}
+		}
+		return err
+	}
 }
 
 func buildNodeManager(c *conf.Config, log *slog.Logger) (service.Service, []*conf.Error, error) {

@@ -125,7 +125,7 @@ func (n *Node) serve(ctx context.Context, m *manager, containerPort, webPort net
 
 	log.Info("node listening", "containers", containerPort.Addr(), "web", webPort.Addr(), "resourcemanager", strings.Join(s.trackers, ","))
 	err = runParts(ctx, u, containerPort, webPort, ready)
-	if keep = s.recovery.supervised && !errors.Is(err, errDismissed); keep {
+	if keep = s.recovery.supervised && !errors.Is(err, ErrDismissed); keep {
 		m.detach()
 		log.Info("running containers are left to the node's next start")
 		return err

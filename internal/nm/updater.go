@@ -27,8 +27,8 @@ const (
 	farewellTimeout = 2 * time.Second
 )
 
-// errDismissed ends the node: the ResourceManager does not want it.
-var errDismissed = errors.New("the ResourceManager has ordered this node to shut down")
+// ErrDismissed ends the node: the ResourceManager does not want it.
+var ErrDismissed = errors.New("the ResourceManager has ordered this node to shut down")
 
 // An updater keeps the ResourceManager informed, and brings back its orders. It never gives up on one that is down:
 // the containers are doing useful work meanwhile. Hadoop: NodeStatusUpdaterImpl.
@@ -58,7 +58,7 @@ func (u *updater) run(ctx context.Context) error {
 		limited, cancel := context.WithTimeout(ctx, callTimeout)
 		err := call(limited)
 		cancel()
-		if errors.Is(err, errDismissed) {
+		if errors.Is(err, ErrDismissed) {
 			return err
 		}
 		if ctx.Err() != nil {
@@ -115,7 +115,7 @@ func (u *updater) register(ctx context.Context) error {
 	case err != nil:
 		return err
 	case welcome.Action == yarn.NodeActionShutdown:
-		return fmt.Errorf("%w: %s", errDismissed, welcome.Diagnostics)
+		return fmt.Errorf("%w: %s", ErrDismissed, welcome.Diagnostics)
 	case welcome.ContainerKey.IsZero() || welcome.NodeKey.IsZero():
 		return errors.New("its answer to the registration has no master keys")
 	}
@@ -147,7 +147,7 @@ func (u *updater) heartbeat(ctx context.Context) error {
 		return err
 	case reply.Action == yarn.NodeActionShutdown:
 		u.registered = false
-		return fmt.Errorf("%w: %s", errDismissed, reply.Diagnostics)
+		return fmt.Errorf("%w: %s", ErrDismissed, reply.Diagnostics)
 	case reply.Action == yarn.NodeActionResync:
 		u.log.Info("the ResourceManager asks this node to register again", "reason", reply.Diagnostics)
 		u.registered = false
