@@ -2,6 +2,7 @@ package nm
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -136,10 +137,11 @@ func (c *container) step(work func(ctx context.Context)) {
 }
 
 func (c *container) localize() {
-	resources, tooFewGPUs := c.context.Resources, c.checkGPUs()
+	resources := c.context.Resources
+	impossible := errors.Join(launch.CheckRuntime(c.m.settings.launch, c.context.Env), c.checkGPUs())
 	c.step(func(ctx context.Context) {
-		if tooFewGPUs != nil {
-			c.end(exitNotLaunched, clip(tooFewGPUs))
+		if impossible != nil {
+			c.end(exitNotLaunched, clip(impossible))
 			return
 		}
 		if _, _, err := c.m.health.Usable(); err != nil {
