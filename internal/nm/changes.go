@@ -29,7 +29,14 @@ func (c calls) Signal(ctx context.Context, signal yarn.ContainerSignal) error {
 	if err := authorize(callerOf(ctx), signal.ID); err != nil {
 		return err
 	}
-	return c.order(signal.ID, yarn.HeartbeatResponse{Signals: []yarn.ContainerSignal{signal}})
+	m := c.manager
+	defer m.journal.Flush()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.live[signal.ID] == nil {
+		return m.notHere(signal.ID)
+	}
+	return m.signal(signal)
 }
 
 // order does for a master what a heartbeat's reply would, but says so if the container is not here.

@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -329,12 +330,17 @@ func (m master) sleeper() yarn.ContainerID {
 }
 
 // signallable is a sleeper that the node has measured. A process can be running before the node has noted its pid,
-// and a signal is then dropped. It needs a watchedCluster.
+// and a signal then counts as early. It needs a watchedCluster.
 func (m master) signallable() yarn.ContainerID {
 	m.c.t.Helper()
 	id := m.sleeper()
 	m.c.await(m.c.t, id.String()+" is measured", func() bool { return m.c.peakOf(id) > 0 })
 	return id
+}
+
+func (c *cluster) awaitLog(text string) {
+	c.t.Helper()
+	eventually(c.t, "the node logs "+text, func() bool { return strings.Contains(c.log.String(), text) })
 }
 
 // appDir is that of application 1.

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
 	"heddle/internal/auth"
 	"heddle/internal/nm/health"
 	"heddle/internal/nm/journal"
@@ -50,6 +52,8 @@ type manager struct {
 	logReports []yarn.LogReport // that the ResourceManager has not read
 	claims     map[string]claim // by local root
 	timers     map[*time.Timer]struct{}
+
+	earlySignals *simplelru.LRU[yarn.ContainerID, yarn.Signal] // for containers that have not been started here
 }
 
 func newManager(settings Settings, id yarn.NodeID, httpPort int32, services *shuffle.Services, log *slog.Logger) *manager {
@@ -64,6 +68,7 @@ func newManager(settings Settings, id yarn.NodeID, httpPort int32, services *shu
 		size:    settings.size,
 		timers:  map[*time.Timer]struct{}{},
 	}
+	m.earlySignals, _ = simplelru.NewLRU[yarn.ContainerID, yarn.Signal](maxEarlySignals, nil) // it refuses only a size below 1
 	m.cache = localize.NewCache(m.cacheRoots, settings.cache, log)
 	m.aggregator = logs.NewAggregator(settings.aggregation, id, log)
 	m.running, m.stopRunning = context.WithCancel(context.Background())
@@ -104,6 +109,7 @@ func (m *manager) start(g auth.ContainerIdentifier, wanted yarn.LaunchContext) e
 	c.save()
 	m.log.Info("container accepted", "container", c.ID, "user", app.User)
 	c.fire(eventStart)
+	c.applyEarlySignal()
 	return nil
 }
 

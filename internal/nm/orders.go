@@ -82,8 +82,8 @@ func (m *manager) obey(orders yarn.HeartbeatResponse) {
 		}
 	}
 	for _, order := range orders.Signals {
-		if c := m.live[order.ID]; c != nil && c.process != nil {
-			c.process.Signal(order.Signal)
+		if err := m.signal(order); err != nil {
+			m.log.Warn("a signal was not delivered", "cause", err)
 		}
 	}
 	for _, id := range orders.Kill {

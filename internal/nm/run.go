@@ -71,6 +71,10 @@ func (c *container) spec(local, logs dirs.Roots) launch.Spec {
 func (c *container) run(ctx context.Context, spec launch.Spec, size yarn.Resource) {
 	m := c.m
 	m.journal.Flush()
+	if ctx.Err() != nil {
+		c.end(m.neverLaunched()) // a kill has already given its own cause
+		return
+	}
 	process, guard, err := m.monitor.Start(m.settings.launch, spec, size, c.condemn)
 	if err != nil {
 		c.end(m.failure(exitNotLaunched, "cannot launch the container: "+clip(err)))

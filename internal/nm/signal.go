@@ -1,0 +1,54 @@
+package nm
+
+import (
+	"fmt"
+	"syscall"
+
+	"heddle/internal/yarn"
+)
+
+// maxEarlySignals bounds the shutdown signals that are kept for containers which no master has started yet.
+const maxEarlySignals = 10_000
+
+// shutdownOf gives the end of a container that is signalled before it has a process: the status that the signal would
+// have given the process. A thread dump ends nothing.
+func shutdownOf(signal yarn.Signal) (status int32, diagnostics string, ends bool) {
+	const format = "Container was ended by the signal %s before its process had started."
+	switch signal {
+	case yarn.SignalGraceful:
+		return 128 + int32(syscall.SIGTERM), fmt.Sprintf(format, "GRACEFUL_SHUTDOWN"), true
+	case yarn.SignalForceful:
+		return 128 + int32(syscall.SIGKILL), fmt.Sprintf(format, "FORCEFUL_SHUTDOWN"), true
+	default:
+		return 0, "", false
+	}
+}
+
+// signal carries out a signal, or says why it cannot. The ResourceManager takes signals for a container from its grant
+// on, so one may arrive before the master's request to start the container.
+func (m *manager) signal(order yarn.ContainerSignal) error {
+	c := m.live[order.ID]
+	status, diagnostics, ends := shutdownOf(order.Signal)
+	switch {
+	case c != nil && c.process != nil:
+		c.process.Signal(order.Signal)
+	case c == nil && m.knows(order.ID):
+		return m.notHere(order.ID)
+	case !ends:
+		return yarn.ErrRefused.Errorf("%s has no process yet, and so no threads to dump; try again once it runs", order.ID)
+	case c != nil:
+		c.kill(status, diagnostics)
+	default:
+		m.earlySignals.Add(order.ID, order.Signal)
+	}
+	return nil
+}
+
+// applyEarlySignal ends a new container that was told to shut down before it came here.
+func (c *container) applyEarlySignal() {
+	if signal, found := c.m.earlySignals.Peek(c.ID); found {
+		c.m.earlySignals.Remove(c.ID)
+		status, diagnostics, _ := shutdownOf(signal)
+		c.kill(status, diagnostics)
+	}
+}
