@@ -16,10 +16,11 @@ type Reader struct {
 	config   *Config
 	errs     []error
 	warnings []*Error
+	warned   map[Error]bool
 }
 
 // Reader returns a new Reader of c.
-func (c *Config) Reader() *Reader { return &Reader{config: c} }
+func (c *Config) Reader() *Reader { return &Reader{config: c, warned: map[Error]bool{}} }
 
 // Err joins every error so far, each an *Error. It is nil if there was none.
 func (r *Reader) Err() error { return errors.Join(r.errs...) }
@@ -32,9 +33,13 @@ func (r *Reader) Fail(name, problem, fix string) {
 	r.errs = append(r.errs, r.problem(name, problem, fix))
 }
 
-// Warn notes a warning at the named setting.
+// Warn notes a warning at the named setting, once however many packages read it.
 func (r *Reader) Warn(name, problem, fix string) {
-	r.warnings = append(r.warnings, r.problem(name, problem, fix))
+	w := r.problem(name, problem, fix)
+	if !r.warned[*w] {
+		r.warned[*w] = true
+		r.warnings = append(r.warnings, w)
+	}
 }
 
 func (r *Reader) problem(name, problem, fix string) *Error {

@@ -11,7 +11,6 @@ package dfs
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"io/fs"
 	"strings"
@@ -55,17 +54,15 @@ func NewPool(settings Settings) *Pool {
 // Open returns the file system that holds u, for use until ctx ends. HDFS sees the given user; file:// is used as
 // the user of this process.
 func (p *Pool) Open(ctx context.Context, u yarn.URL, user string) (FS, error) {
-	switch u = p.settings.Resolve(u); u.Scheme {
-	case "file":
+	u = p.settings.Resolve(u)
+	if u.Scheme == "file" {
 		return Local{}, nil
-	case "hdfs":
-		addresses, err := p.settings.nameNodes(u)
-		if err != nil {
-			return nil, err
-		}
-		return p.join(ctx, sessionKey{strings.Join(addresses, ","), user}), nil
 	}
-	return nil, fmt.Errorf("the scheme %q is not supported; use hdfs://, or a file:// path that every node can reach", u.Scheme)
+	addresses, err := p.settings.nameNodes(u)
+	if err != nil {
+		return nil, err
+	}
+	return p.join(ctx, sessionKey{strings.Join(addresses, ","), user}), nil
 }
 
 func (p *Pool) join(ctx context.Context, key sessionKey) FS {

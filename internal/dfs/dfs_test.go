@@ -33,7 +33,7 @@ func readerOf(pairs ...string) *conf.Reader {
 
 func TestWhichNameNodesAURLMeans(t *testing.T) {
 	s := ReadSettings(readerOf("fs.defaultFS=hdfs://prod", "dfs.nameservices=prod, single,empty", "dfs.ha.namenodes.prod=a,\n b",
-		"dfs.namenode.rpc-address.prod.a=nn1:9000", "dfs.namenode.rpc-address.prod.b= nn2 ", "dfs.namenode.rpc-address.single=nn3:1"))
+		"dfs.namenode.rpc-address.prod.a=nn1:9000", "dfs.namenode.rpc-address.prod.b= nn2 ", "dfs.namenode.rpc-address.single=hdfs://nn3:1"))
 	for text, want := range map[string]string{
 		"/x":                  "nn1:9000,nn2:8020",
 		"hdfs:///x":           "nn1:9000,nn2:8020",
@@ -46,6 +46,15 @@ func TestWhichNameNodesAURLMeans(t *testing.T) {
 		addresses, err := s.nameNodes(s.Resolve(ReadURL(readerOf("k="+text), "k")))
 		if got := strings.Join(addresses, ","); got != want && (err == nil || !strings.Contains(err.Error(), want)) {
 			t.Errorf("%s: got %q, %v; want %q", text, got, err, want)
+		}
+	}
+}
+
+func TestTheOldFormsOfTheDefaultFileSystem(t *testing.T) {
+	for text, want := range map[string]string{"local": "file:///x", "nn:9000": "hdfs://nn:9000/x", "nn": "hdfs://nn/x"} {
+		s := ReadSettings(readerOf("fs.defaultFS=" + text))
+		if got := Describe(s.Resolve(yarn.URL{Path: "/x"})); got != want {
+			t.Errorf("%s: got %s, want %s", text, got, want)
 		}
 	}
 }

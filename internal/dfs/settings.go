@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"heddle/internal/conf"
+	"heddle/internal/port"
 	"heddle/internal/yarn"
 )
 
@@ -35,7 +36,7 @@ type Settings struct {
 // ReadSettings reads the settings of Hadoop's HDFS client that apply here.
 func ReadSettings(r *conf.Reader) Settings {
 	s := Settings{
-		defaultFS:      ReadURL(r, keyDefault),
+		defaultFS:      readDefault(r),
 		nameservices:   map[string][]string{},
 		byHostname:     r.Bool("dfs.client.use.datanode.hostname", false),
 		connectTimeout: r.Millis("ipc.client.connect.timeout", 20*time.Second, 0),
@@ -49,18 +50,38 @@ func ReadSettings(r *conf.Reader) Settings {
 	return s
 }
 
+// readDefault also takes the old forms, "local" and a NameNode's bare host:port. Hadoop: FileSystem.fixName.
+func readDefault(r *conf.Reader) yarn.URL {
+	text := r.String(keyDefault, "file:///")
+	switch {
+	case text == "local":
+		text = "file:///"
+	case !strings.Contains(text, "/"):
+		text = "hdfs://" + text
+	}
+	return readURL(r, keyDefault, text)
+}
+
 func readNameservice(r *conf.Reader, service string) (addresses []string) {
 	key := "dfs.namenode.rpc-address." + service
 	for _, id := range r.List("dfs.ha.namenodes."+service, "") {
-		addresses = append(addresses, r.List(key+"."+id, "")...)
+		addresses = append(addresses, readNameNodes(r, key+"."+id)...)
 	}
 	if addresses == nil {
-		addresses = r.List(key, "")
+		return readNameNodes(r, key)
 	}
-	for i, address := range addresses {
-		if _, _, err := net.SplitHostPort(address); err != nil {
-			addresses[i] = net.JoinHostPort(address, defaultPort)
+	return addresses
+}
+
+// readNameNodes only warns of a bad address, since its nameservice may be one that nothing uses.
+func readNameNodes(r *conf.Reader, key string) (addresses []string) {
+	for _, text := range r.List(key, "") {
+		host, number, ok := port.SplitAddress(text, defaultPort)
+		if !ok {
+			r.Warn(key, fmt.Sprintf("%q is not an address, so this NameNode is never asked", text), "write host:port")
+			continue
 		}
+		addresses = append(addresses, net.JoinHostPort(host, number))
 	}
 	return addresses
 }
@@ -84,7 +105,11 @@ func Values(c *conf.Config, prefixes ...string) map[string]string {
 
 // ReadURL reads a setting that has a built-in default and holds what Hadoop calls a Path.
 func ReadURL(r *conf.Reader, key string) yarn.URL {
-	u, err := parseURL(r.String(key, "${"+key+"}"))
+	return readURL(r, key, r.String(key, "${"+key+"}"))
+}
+
+func readURL(r *conf.Reader, key, text string) yarn.URL {
+	u, err := parseURL(text)
 	if err != nil {
 		r.Fail(key, "its host or port is not valid", "write it as hdfs://host:8020/path")
 	}
@@ -105,8 +130,8 @@ func parseURL(text string) (yarn.URL, error) {
 			return u, fmt.Errorf("%q has no valid host and port; write hdfs://host:8020/path", text)
 		}
 		u.Host, u.Path = parsed.Hostname(), "/"+path
-		if port, err := strconv.ParseInt(parsed.Port(), 10, 32); err == nil {
-			u.Port = int32(port)
+		if number, err := strconv.ParseInt(parsed.Port(), 10, 32); err == nil {
+			u.Port = int32(number)
 		}
 	}
 	return u, nil
@@ -139,9 +164,27 @@ func Describe(u yarn.URL) string {
 	return u.Scheme + "://" + u.Host + u.Path
 }
 
+// WarnIfUnusable warns at key if u lies on a file system that cannot be opened. lost says what fails then.
+func (s Settings) WarnIfUnusable(r *conf.Reader, key string, u yarn.URL, lost string) {
+	u = s.Resolve(u)
+	if u.Scheme == "file" {
+		return
+	}
+	if _, err := s.nameNodes(u); err != nil {
+		r.Warn(key, lost+": "+err.Error(), "")
+	}
+}
+
+// WarnIfDefaultIsUnusable is for a node, which fetches applications' files from there.
+func (s Settings) WarnIfDefaultIsUnusable(r *conf.Reader) {
+	s.WarnIfUnusable(r, keyDefault, s.defaultFS, "a container whose files are staged there fails, since nodes cannot read them")
+}
+
 func (s Settings) nameNodes(u yarn.URL) ([]string, error) {
 	addresses, known := s.nameservices[u.Host]
 	switch {
+	case u.Scheme != "hdfs":
+		return nil, fmt.Errorf("the scheme %q is not supported; use hdfs://, or a file:// path that every node can reach", u.Scheme)
 	case u.Host == "":
 		return nil, errors.New("it names no NameNode; write hdfs://host:port/path, or set " + keyDefault)
 	case known && len(addresses) == 0:

@@ -58,9 +58,7 @@ func ReadSettings(r *conf.Reader) Settings {
 	if host := s.Root.Host; s.Root.Scheme == "file" && host != "" && host != "localhost" {
 		r.Fail(rootKey, fmt.Sprintf("after two slashes, %q is a host and not a folder", host), "write it as file:///app-logs")
 	}
-	if s.Root.Scheme != "file" && s.Root.Scheme != "hdfs" {
-		r.Warn(rootKey, fmt.Sprintf("logs cannot be aggregated to %s://, and stay on the nodes", s.Root.Scheme), "use hdfs:// or file://")
-	}
+	s.Files.WarnIfUnusable(r, rootKey, s.Root, fmt.Sprintf("logs cannot be aggregated to %s://, and stay on the nodes", s.Root.Scheme))
 	switch at := slices.Index(formats, "TFile"); {
 	case at < 0:
 		r.Warn(keyFormats, "logs are written as TFile, which `yarn logs` reads only if it is listed", "add TFile")

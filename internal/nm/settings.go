@@ -127,19 +127,23 @@ func ParseSettings(c *conf.Config) (Settings, error) {
 // withSiteFiles adds the node's own resources, and the files of HDFS, MapReduce and Spark's shuffle service. The copy
 // shares the record of what has been read, so an audit of the original passes over all that those files hold for others.
 func withSiteFiles(c *conf.Config) (*conf.Config, error) {
+	var errs []error
 	for _, file := range []string{"node-resources.xml", "hdfs-site.xml", "mapred-site.xml", "spark-shuffle-site.xml"} {
 		more, err := c.With(file)
 		if err != nil {
-			return c, err
+			errs = append(errs, err)
+			continue
 		}
 		c = more
 	}
-	return c, nil
+	return c, errors.Join(errs...)
 }
 
 func readCache(r *conf.Reader) localize.Settings {
+	files := dfs.ReadSettings(r)
+	files.WarnIfDefaultIsUnusable(r)
 	return localize.Settings{
-		Files:       dfs.ReadSettings(r),
+		Files:       files,
 		TargetBytes: r.Int64(prefix+"localizer.cache.target-size-mb", 10240, 0, math.MaxInt64>>20) << 20,
 	}
 }
@@ -148,7 +152,7 @@ func (s *Settings) readPorts(r *conf.Reader) {
 	host := port.ReadHost(r, keyHostname, "0.0.0.0")
 	s.containers, s.web = readEndpoint(r, keyAddress, host, "0"), readEndpoint(r, keyWeb, host, "8042")
 	s.host = s.containers.host
-	if bind := r.String(keyBindHost, ""); bind != "" {
+	if bind := port.ReadHost(r, keyBindHost, ""); bind != "" {
 		s.containers.host, s.containers.hostKey = bind, keyBindHost
 		s.web.host, s.web.hostKey = bind, keyBindHost
 	}

@@ -69,8 +69,13 @@ func readAddresses(r *conf.Reader, suffix string) Settings {
 }
 
 func readPeers(r *conf.Reader) (s Settings) {
-	ids := r.List(PeersKey, "")
-	if len(ids) < 2 || len(slices.Compact(slices.Sorted(slices.Values(ids)))) < len(ids) {
+	var ids []string
+	for _, id := range r.List(PeersKey, "") {
+		if !slices.Contains(ids, id) { // Hadoop reads them into a set
+			ids = append(ids, id)
+		}
+	}
+	if len(ids) < 2 {
 		r.Fail(PeersKey, FailoverKey+" needs the ids of two or more different ResourceManagers", "list them, such as rm1,rm2")
 		return s
 	}

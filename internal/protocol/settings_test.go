@@ -19,7 +19,7 @@ func TestReadSettings(t *testing.T) {
 		{map[string]string{
 			rmPrefix + "hostname":          " rm\n",
 			rmPrefix + "address":           "${yarn.resourcemanager.hostname}:9032",
-			rmPrefix + "scheduler.address": "other",
+			rmPrefix + "scheduler.address": "hdfs://other",
 			rmPrefix + "admin.address":     "[::1]:0",
 			typesKey:                       "yarn.io/gpu, fpga,yarn.io/gpu",
 		}, Settings{"rm:9032", "other:8030", "rm:8031", "[::1]:0", "rm:8088", yarn.ResourceTypes{"yarn.io/gpu", "fpga"}, "", nil}},
@@ -38,7 +38,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 		{rmPrefix + "address", "rm:99999"},
 		{rmPrefix + "address", ":8032"},
 		{rmPrefix + "address", "rm:80:32"},
-		{rmPrefix + "webapp.address", "http://rm:8088"},
+		{rmPrefix + "webapp.address", "rm:8088/cluster"},
 		{typesKey, "memory-mb"},
 		{typesKey, "a,b,c,d,e"},
 		{typesKey + ".disk.units", "G"},
@@ -49,5 +49,14 @@ func TestBadSettingsAreNamed(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), c[0]+":") || strings.Contains(err.Error(), "\n") {
 			t.Errorf("%s=%s: got %v, want one error that names it", c[0], c[1], err)
 		}
+	}
+}
+
+func TestAnIDThatIsListedTwiceCountsOnce(t *testing.T) {
+	s, err := ReadSettings(conf.FromMap(map[string]string{
+		FailoverKey: "true", PeersKey: "a, b,a", rmPrefix + "hostname.a": "one", rmPrefix + "address.b": "hdfs://two:9032",
+	}))
+	if diff := cmp.Diff([]string{"one:8032", "two:9032"}, s.AtEachPeer(s.Client)); err != nil || diff != "" {
+		t.Errorf("%v\n%s", err, diff)
 	}
 }

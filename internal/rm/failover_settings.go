@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"heddle/internal/conf"
+	"heddle/internal/port"
 	"heddle/internal/protocol"
 	"heddle/internal/zookeeper"
 )
@@ -73,9 +74,9 @@ func isLocal(address string) bool {
 
 // readBindHost prefers the setting with this ResourceManager's id.
 func readBindHost(r *conf.Reader, s protocol.Settings) string {
-	host := r.String(bindHostKey, "")
+	host := port.ReadHost(r, bindHostKey, "")
 	for _, peer := range s.Peers {
-		if own := r.String(bindHostKey+"."+peer.ID, host); peer.ID == s.ID {
+		if own := port.ReadHost(r, bindHostKey+"."+peer.ID, host); peer.ID == s.ID {
 			host = own
 		}
 	}

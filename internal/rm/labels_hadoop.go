@@ -16,6 +16,7 @@ import (
 	"heddle/internal/conf"
 	"heddle/internal/core"
 	"heddle/internal/dfs"
+	"heddle/internal/sched"
 	"heddle/internal/service"
 	"heddle/internal/wire"
 	"heddle/internal/yarn"
@@ -46,6 +47,9 @@ func readLabelStore(c *conf.Config, r *conf.Reader) *labelStore {
 		return nil
 	}
 	files := dfs.ReadSettings(withHDFS.Reader())
+	if r.Bool(sched.LabelsKey, false) {
+		files.WarnIfUnusable(r, labelStoreKey, dir, "Hadoop's labels are not taken over, and must be added with `yarn rmadmin`")
+	}
 	return &labelStore{files.Resolve(dir), files}
 }
 
