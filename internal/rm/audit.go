@@ -2,6 +2,7 @@ package rm
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 
 	"heddle/internal/protocol"
@@ -14,8 +15,18 @@ func (d *daemon) audit(ctx context.Context, action string, err error, details ..
 	if by.RealUser != "" {
 		line = append(line, "via", by.RealUser)
 	}
-	if line = append(line, details...); err != nil {
-		level, line = slog.LevelWarn, append(line, "refused", err)
+	line = append(line, details...)
+	if err != nil {
+		level = slog.LevelWarn
+		line = append(line, auditOutcome(err), err)
 	}
 	d.log.Log(ctx, level, "audit", line...)
+}
+
+// auditOutcome tells a change that was not made from one that may have been.
+func auditOutcome(err error) string {
+	if errors.Is(err, errNotYetStored) || errors.Is(err, errStoppedMidway) {
+		return "unconfirmed"
+	}
+	return "refused"
 }

@@ -2,7 +2,6 @@ package rm
 
 import (
 	"context"
-	"errors"
 	"sync"
 	"time"
 
@@ -22,6 +21,9 @@ const (
 
 	// writePatience is how long a call waits for its change to be durable. The change is still made if that ends.
 	writePatience = 30 * time.Second
+	// hangUpPatience is how long it waits on once its caller has gone, so that the audit log can say what came of it.
+	// It is short because a port that is closing waits for its calls.
+	hangUpPatience = time.Second
 )
 
 // The loop is the only writer of the core. Readers copy what they need between two turns, under the same lock, so
@@ -112,7 +114,14 @@ func (l *loop) read(f func(*core.Core)) {
 	f(l.core)
 }
 
-var errStopping = yarn.ErrRetriable.Errorf("the ResourceManager is stopping")
+var (
+	errStopping = yarn.ErrRetriable.Errorf("the ResourceManager is stopping")
+
+	// These two answer a call that the loop has been given, so its change may be made all the same.
+	errStoppedMidway = yarn.ErrRetriable.Errorf("the ResourceManager is stopping, and may or may not have made this change")
+	errNotYetStored  = yarn.ErrRetriable.Errorf(
+		"the ResourceManager has not been able to store this change yet; check its state directory or ZooKeeper")
+)
 
 // tell passes on news. It waits only while the inbox is full.
 func (l *loop) tell(ctx context.Context, input core.Input) error {
@@ -140,9 +149,10 @@ func (l *loop) callFirst(ctx context.Context, input core.Input) (any, error) {
 
 // callDurably is for an input whose answer waits for a write.
 func (l *loop) callDurably(ctx context.Context, input core.Input) (any, error) {
-	ctx, cancel := context.WithTimeout(ctx, writePatience)
-	defer cancel()
-	return l.callBy(ctx, l.events.Send, input, ctx.Done())
+	waiting, giveUp := context.WithTimeout(context.WithoutCancel(ctx), writePatience)
+	defer giveUp()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(hangUpPatience, giveUp) })()
+	return l.callBy(waiting, l.events.Send, input, waiting.Done())
 }
 
 func (l *loop) callBy(ctx context.Context, send func(context.Context, envelope) error, input core.Input, giveUp <-chan struct{}) (any, error) {
@@ -155,11 +165,8 @@ func (l *loop) callBy(ctx context.Context, send func(context.Context, envelope) 
 		l.channels.Put(replies)
 		return reply.Value, reply.Err
 	case <-l.events.Stopped():
-		return nil, errStopping
+		return nil, errStoppedMidway
 	case <-giveUp:
-		if !errors.Is(ctx.Err(), context.DeadlineExceeded) {
-			return nil, errStopping
-		}
-		return nil, yarn.ErrRetriable.Errorf("the ResourceManager has not been able to store this change yet; check its state directory or ZooKeeper")
+		return nil, errNotYetStored
 	}
 }
