@@ -92,12 +92,13 @@ func (c *Core) Turn(now time.Time, events []Event) *Effects {
 		e.Input.apply(c, e.Ticket)
 	}
 	grants, wake := c.sched.Schedule(now, grantsPerTurn+c.freed)
-	c.out.Overhead = c.sched.TakeOverhead()
 	c.take(grants)
 	wake = earliest(wake, c.preempt())
 	c.answerFetches()
 	c.flushForgotten()
 	c.flushOrders()
+	c.sched.Settle()
+	c.out.Overhead = c.sched.TakeOverhead()
 	c.out.Wake, c.out.taken = earliest(wake, c.nextDeadline()), true
 	return &c.out
 }

@@ -108,6 +108,7 @@ func (k *Ask) row(place string) *row {
 	k.rows[place] = r
 	if isRack(place) {
 		k.racks = append(k.racks, r)
+		k.App.s.indexRacks()
 	} else {
 		k.hosts = append(k.hosts, r)
 	}

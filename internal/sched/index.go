@@ -195,7 +195,7 @@ func (q *search) onRacks() (best *Node) {
 	var most int32
 	for _, r := range q.ask.racks {
 		if rack := q.s.racks[r.place]; rack != nil && r.count > most && !r.strict && !q.ask.App.blacklist[r.place] {
-			if n := q.in(q.s.indexOf(rack), inRack); n != nil {
+			if n := q.in(rack.index, inRack); n != nil {
 				best, most = n, r.count
 			}
 		}

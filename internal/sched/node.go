@@ -11,7 +11,7 @@ type host struct{ nodes []*Node }
 
 type rack struct {
 	nodes []*Node
-	index *nodeIndex // kept only once some ask has named the rack
+	index *nodeIndex // nil until some ask has named a rack
 	tags  tagCounts
 }
 
@@ -67,6 +67,9 @@ func (s *Scheduler) AddNode(id yarn.NodeID, rackName, label string, size yarn.Re
 	}
 	if s.racks[rackName] == nil {
 		s.racks[rackName] = &rack{}
+		if s.racksIndexed {
+			s.racks[rackName].index = &nodeIndex{}
+		}
 	}
 	h, n := s.hosts[id.Host], &Node{ID: id, Rack: rackName, Size: size, rack: s.racks[rackName]}
 	n.enter(cmp.Or(s.Partition(label), s.partitions[0]))
@@ -181,12 +184,17 @@ func (s *Scheduler) reindex(n *Node) {
 	}
 }
 
-func (s *Scheduler) indexOf(r *rack) *nodeIndex {
-	if r.index == nil {
+// indexRacks is called when an ask names a rack. The order of an index depends on when it was built, and breaks ties
+// between nodes, so a search must never be what builds one: an explanation searches too.
+func (s *Scheduler) indexRacks() {
+	if s.racksIndexed {
+		return
+	}
+	s.racksIndexed = true
+	for _, r := range s.racks {
 		r.index = &nodeIndex{}
 		for _, n := range r.nodes {
 			r.index.update(n, inRack, s.isOpen(n), s.counted(n.Free()))
 		}
 	}
-	return r.index
 }

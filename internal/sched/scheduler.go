@@ -38,6 +38,8 @@ type Scheduler struct {
 	tags       tagCounts
 	maxWaits   maxWaits
 
+	racksIndexed bool // see indexRacks
+
 	reshaped bool // the cluster's size or the tree has changed since the policy last worked out its limits
 	overhead int  // see TakeOverhead
 	changed  bool // something has happened that may allow a grant
@@ -122,6 +124,14 @@ func (s *Scheduler) Reconfigure(config Config) error {
 	s.Reshape()
 	s.settle()
 	return nil
+}
+
+// Settle does all the work that has been put off. Call it before readers come: that work visits every queue and may
+// activate applications, so it must not be left for a reader to set off.
+func (s *Scheduler) Settle() {
+	for s.reshaped { // an activation may reshape again
+		s.settle()
+	}
 }
 
 // settle does the work that Reshape put off, so that a thousand nodes joining in one turn cost it once.

@@ -1,0 +1,157 @@
+package chaos
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"heddle/internal/acl"
+	"heddle/internal/core"
+	"heddle/internal/yarn"
+)
+
+// A script gives a core random inputs. Unlike a world, it has many equal nodes and many turns to a tick, so that ties
+// are common, and whatever a read leaves behind has a chance to break one.
+type script struct {
+	*rand.Rand
+	policy policy
+	core   *core.Core
+	now    time.Time
+
+	written   uint64
+	nodes     []core.Session
+	apps      []yarn.AppID
+	held      map[yarn.AppID][]yarn.ContainerID
+	decisions []string
+}
+
+var scriptUsers = []acl.User{{Name: "ann"}, {Name: "bob"}, {Name: "cy"}}
+
+func newScript(seed uint64, p policy, mode string) *script {
+	s := &script{Rand: rand.New(rand.NewPCG(seed, 0)), policy: p, now: origin, held: map[yarn.AppID][]yarn.ContainerID{}}
+	settings := core.Settings{Sched: schedSettings, MasterExpiry: time.Hour, ContainerExpiry: time.Hour}
+	settings.Sched.Mode = mode
+	stored := core.Stored{Labelling: yarn.Labelling{Labels: []yarn.Label{{Name: label}}}}
+	s.core = core.New(settings, acl.Rules{}, p.versions[s.IntN(len(p.versions))], stored, s.now)
+	s.core.Turn(s.now, nil)
+	return s
+}
+
+func among[T any](s *script, values ...T) T { return values[s.IntN(len(values))] }
+
+func (s *script) turn() {
+	events := []core.Event{{Input: core.Written{Seq: s.written}}}
+	for range 1 + s.IntN(4) {
+		for _, input := range s.inputs() {
+			events = append(events, core.Event{Ticket: core.Ticket(len(events)), Input: input})
+		}
+	}
+	s.now = s.now.Add(time.Duration(s.IntN(20)) * time.Millisecond)
+	effects := s.core.Turn(s.now, events)
+	for _, write := range effects.Writes {
+		s.written = write.Seq
+	}
+	for _, reply := range effects.Replies {
+		answer, _ := reply.Value.(*yarn.AllocateResponse)
+		if answer == nil {
+			continue
+		}
+		for _, ct := range answer.Allocated {
+			s.held[ct.ID.Attempt.App] = append(s.held[ct.ID.Attempt.App], ct.ID)
+			s.decisions = append(s.decisions, fmt.Sprintf("%v on %v", ct.ID, ct.Node))
+		}
+	}
+	// The overhead sets the length of the next turn, and shows any work that a read has taken over from a turn.
+	s.decisions = append(s.decisions, fmt.Sprint(effects.Notes, effects.Overhead, effects.Wake))
+}
+
+func (s *script) inputs() []core.Input {
+	switch n := s.IntN(100); {
+	case len(s.nodes) == 0, n < 5 && len(s.nodes) < 12:
+		return []core.Input{s.newNode()}
+	case len(s.apps) == 0, n < 12:
+		return []core.Input{s.newApp()}
+	case n < 15:
+		return []core.Input{core.Kill{App: among(s, s.apps...), By: scriptUsers[0]}}
+	case n < 17:
+		return []core.Input{core.Move{App: among(s, s.apps...), By: scriptUsers[0], Queue: among(s, "a", "b")}}
+	case n < 18:
+		return []core.Input{core.Reconfigure{Queues: among(s, s.policy.versions...)}}
+	case n < 21:
+		given := yarn.NodeLabel{Node: among(s, s.nodes...).Node, Label: among(s, "", "", label)}
+		return []core.Input{core.ChangeLabels{LabelChange: yarn.LabelChange{Replace: []yarn.NodeLabel{given}}}}
+	case n < 50:
+		beat := &yarn.Heartbeat{Health: yarn.Health{Healthy: s.IntN(10) > 0}}
+		return []core.Input{core.NodeReported{Session: among(s, s.nodes...), Beat: beat}}
+	}
+	return s.masterCalls(among(s, s.apps[max(len(s.apps)-8, 0):]...))
+}
+
+func (s *script) newNode() core.Input {
+	session := core.Session{Node: yarn.NodeID{Host: fmt.Sprint("n", len(s.nodes)), Port: 1}, Number: 1}
+	s.nodes = append(s.nodes, session)
+	registration := &yarn.NodeRegistration{ID: session.Node, Size: yarn.Size(4096, 4), Health: yarn.Health{Healthy: true}}
+	return core.NodeJoined{Session: session, Registration: registration, Rack: among(s, "/r0", "/r1", "/r2")}
+}
+
+func (s *script) newApp() core.Input {
+	id := yarn.AppID{Cluster: 1, Seq: int32(len(s.apps) + 1)}
+	s.apps = append(s.apps, id)
+	return core.Submit{Submission: &yarn.Submission{ID: id, Queue: among(s, "a", "b", "c"), Unmanaged: true}, By: among(s, scriptUsers...)}
+}
+
+// masterCalls registers each time, since a second registration is only refused.
+func (s *script) masterCalls(app yarn.AppID) []core.Input {
+	request := &yarn.AllocateRequest{}
+	switch s.IntN(4) {
+	case 0:
+		request.Releases = s.held[app]
+		delete(s.held, app)
+	case 1:
+		ask := yarn.Ask{Place: yarn.Anywhere, Size: yarn.Size(among[int64](s, 1024, 4096), 1), Count: 1 + s.Int32N(4), Priority: s.Int32N(2)}
+		request.Asks = append(request.Asks, ask)
+		if s.IntN(4) == 0 {
+			ask.Place = among(s, "/r0", "/r1", "/r2")
+			request.Asks = append(request.Asks, ask)
+		}
+	}
+	attempt := yarn.AttemptID{App: app, Number: 1}
+	return []core.Input{core.Register{Attempt: attempt}, core.Allocate{Attempt: attempt, Request: request}}
+}
+
+func TestReadsChangeNoDecision(t *testing.T) {
+	const turns = 150
+	for _, p := range loadPolicies(t) {
+		for _, mode := range []string{"global", "heartbeat"} {
+			t.Run(p.name+" "+mode, func(t *testing.T) {
+				grants := 0
+				for seed := range *seeds / 3 {
+					unread, read := newScript(seed, p, mode), newScript(seed, p, mode)
+					for range turns {
+						unread.turn()
+						read.turn()
+						read.readEverything()
+					}
+					if !slices.Equal(unread.decisions, read.decisions) {
+						t.Fatalf("seed %d: reads changed the decisions (-without +with):\n%s", seed, cmp.Diff(unread.decisions, read.decisions))
+					}
+					grants += len(unread.held)
+				}
+				if grants == 0 {
+					t.Error("no script got a container")
+				}
+			})
+		}
+	}
+}
+
+func (s *script) readEverything() {
+	s.core.Queue(yarn.QueueQuery{Name: "root", Children: true, Recursive: true})
+	for _, id := range s.apps {
+		_, _ = s.core.Explain(id, scriptUsers[0], s.now)
+	}
+}
