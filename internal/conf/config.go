@@ -25,9 +25,10 @@ type Config struct {
 	sources
 	entries []entry // as the files gave them
 	props   map[string]Property
-	names   []string // of props, sorted for lookups by prefix
-	lost    []*Error // entries that have no effect
-	usage   *usage   // shared with copies
+	finals  map[string]Property // where each was first called final
+	names   []string            // of props, sorted for lookups by prefix
+	lost    []*Error            // entries that have no effect
+	usage   *usage              // shared with copies
 }
 
 // usage is the names that were wanted, whether or not they are set.
@@ -146,9 +147,9 @@ func (s sources) build(entries []entry, u *usage) *Config {
 	for name, value := range s.base {
 		c.props[name] = Property{Name: name, Value: value}
 	}
-	finals := map[string]Property{}
+	c.finals = map[string]Property{}
 	for _, e := range entries {
-		final, locked := finals[e.Name]
+		final, locked := c.finals[e.Name]
 		switch {
 		case e.Value == "":
 		case e.Name == "":
@@ -159,7 +160,7 @@ func (s sources) build(entries []entry, u *usage) *Config {
 			c.lost = append(c.lost, &Error{At: e.Property, Problem: "ignored, because it is final at " + final.place(), Fix: "change it there"})
 		}
 		if e.final && !locked {
-			finals[e.Name] = e.Property
+			c.finals[e.Name] = e.Property
 		}
 	}
 	for _, p := range s.overrides {
@@ -175,6 +176,12 @@ func (c *Config) Lookup(name string) (Property, bool) {
 	p, ok := c.unexpanded(name)
 	p.Value, _ = c.expand(p.Value) // a loop stays text here; a Reader reports it
 	return p, ok
+}
+
+// IsFinal reports whether a file has called the named property final.
+func (c *Config) IsFinal(name string) bool {
+	_, final := c.finals[name]
+	return final
 }
 
 func (c *Config) unexpanded(name string) (Property, bool) {

@@ -6,6 +6,8 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+
+	"golang.org/x/text/encoding/unicode"
 )
 
 func readList(entries int) (int, error) {
@@ -33,5 +35,35 @@ func BenchmarkReadBody(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+func TestABodyIsReadInTheCharsetThatItDeclares(t *testing.T) {
+	const declared = `<?xml version="1.0" encoding="ISO-8859-1"?>`
+	inUTF16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(
+		`<?xml version="1.0" encoding="UTF-16"?><app><name>café</name></app>`)
+	read := func(kind, body string) (string, error) {
+		var into struct {
+			Name string `xml:"name"`
+		}
+		r := httptest.NewRequest(http.MethodPost, "/", strings.NewReader(body))
+		r.Header.Set("Content-Type", kind)
+		err := ReadBody(r, "app", &into)
+		return into.Name, err
+	}
+	for _, c := range [][2]string{
+		{"application/xml", declared + "<app><name>caf\xe9</name></app>"},
+		{"application/xml; charset=ISO-8859-1", declared + "<app><name>caf\xe9</name></app>"},
+		{"application/xml; charset=UTF-8", declared + "<app><name>café</name></app>"},
+		{"application/xml", inUTF16},
+		{`Application/JSON; charset="iso-8859-1"`, "{\"name\": \"caf\xe9\"}"},
+		{"application/json", "\ufeff" + `{"name": "café"}`},
+	} {
+		if got, err := read(c[0], c[1]); got != "café" {
+			t.Errorf("%s, %q: got %q and %v", c[0], c[1], got, err)
+		}
+	}
+	if _, err := read("application/json; charset=morse", "{}"); err == nil || StatusOf(err) != http.StatusUnsupportedMediaType {
+		t.Errorf("got %v for an unknown charset", err)
 	}
 }

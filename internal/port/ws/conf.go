@@ -47,7 +47,8 @@ func (c Conf) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		nameKey, sourceKey, listKey, finalKey = "key", "resource", "properties", "isFinal"
 	}
 	shape := func(p conf.Property) Object {
-		return Object{nameKey: p.Name, "value": p.Value, finalKey: false, sourceKey: filepath.Base(cmp.Or(p.File, "programmatically"))}
+		source := filepath.Base(cmp.Or(p.File, "programmatically"))
+		return Object{nameKey: p.Name, "value": p.Value, finalKey: c.source.IsFinal(p.Name), sourceKey: source}
 	}
 	Route(func(*http.Request) (Answer, error) {
 		all, name := c.properties(), query.Get("name")

@@ -7,8 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"mime"
 	"net/http"
 	"strings"
+
+	"golang.org/x/net/html/charset"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"heddle/internal/conf"
 )
@@ -29,15 +35,20 @@ func ReadBody(r *http.Request, root string, into any) error {
 	if err != nil {
 		return err
 	}
+	kind := strings.ToLower(r.Header.Get("Content-Type"))
+	_, parameters, _ := mime.ParseMediaType(kind) // one that cannot be parsed names no charset
+	label := parameters["charset"]
+	if body, err = toUTF8(body, label); err != nil {
+		return err
+	}
 	if bytes.Count(body, []byte(","))+bytes.Count(body, []byte("<")) > maxValues {
 		return Errorf(http.StatusRequestEntityTooLarge, "the body has more than %d commas and tags", maxValues)
 	}
-	body = bytes.TrimPrefix(body, []byte("\uFEFF"))
-	switch kind := r.Header.Get("Content-Type"); {
+	switch {
 	case len(bytes.TrimSpace(body)) == 0:
 		return errors.New("the request has no body; send JSON or XML")
 	case strings.Contains(kind, "/xml"):
-		err = xml.Unmarshal(body, into)
+		err = readXML(body, label != "", into)
 	case strings.Contains(kind, "/json"):
 		err = readJSON(body, root, into)
 	default:
@@ -47,6 +58,30 @@ func ReadBody(r *http.Request, root string, into any) error {
 		return fmt.Errorf("cannot read the body: %w", err)
 	}
 	return nil
+}
+
+// toUTF8 goes by a byte order mark, or else by the charset of the Content-Type.
+func toUTF8(body []byte, label string) ([]byte, error) {
+	from := encoding.Nop
+	if label != "" {
+		if from, _ = charset.Lookup(label); from == nil {
+			return nil, Errorf(http.StatusUnsupportedMediaType, "the charset %.80q is not known; send UTF-8", label)
+		}
+	}
+	body, _, err := transform.Bytes(unicode.BOMOverride(from.NewDecoder()), body)
+	return body, err
+}
+
+// readXML heeds the encoding in the declaration, unless the Content-Type has given one. See RFC 7303, section 3.2.
+func readXML(body []byte, converted bool, into any) error {
+	decoder := xml.NewDecoder(bytes.NewReader(body))
+	decoder.CharsetReader = func(label string, text io.Reader) (io.Reader, error) {
+		if converted || strings.HasPrefix(strings.ToLower(label), "utf-16") { // a declaration in UTF-16 is legible only once converted
+			return text, nil
+		}
+		return charset.NewReaderLabel(label, text)
+	}
+	return decoder.Decode(into)
 }
 
 func readJSON(body []byte, root string, into any) error {

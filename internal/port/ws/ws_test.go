@@ -3,6 +3,8 @@ package ws
 import (
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -28,6 +30,25 @@ func TestConfMasksSecretsWhereverTheyGo(t *testing.T) {
 	} {
 		if _, body := get(route, path); strings.Contains(body, "hunter") || !strings.Contains(body, want) {
 			t.Errorf("%s gives %s, want %s and no secret", path, body, want)
+		}
+	}
+}
+
+func TestConfSaysWhichPropertiesAreFinal(t *testing.T) {
+	dir := t.TempDir()
+	const site = `<configuration><property name="fixed" value="1" final="true"/><property name="free" value="2"/></configuration>`
+	if err := os.WriteFile(filepath.Join(dir, "yarn-site.xml"), []byte(site), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	c, err := conf.Load(dir, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for path, want := range map[string]string{
+		"/conf?name=fixed": "<final>true</final>", "/conf?name=free": "<final>false</final>", "/conf?name=fixed&format=json": `"isFinal":true`,
+	} {
+		if _, body := get(ReadConf(c, c.Reader()), path); !strings.Contains(body, want) {
+			t.Errorf("%s gives %s, want %s", path, body, want)
 		}
 	}
 }
