@@ -17,6 +17,8 @@ const (
 	federation = "federation"
 	services   = "the YARN service framework"
 	listApps   = "application -list -appStates ALL"
+
+	longestLifetime = 100 * 365 * 24 * 3600 // seconds; people write more to mean none
 )
 
 var applicationCommand = command{
@@ -32,7 +34,10 @@ var applicationCommand = command{
 	},
 	yarn: &grammar{
 		options: []option{
-			{name: "-list", usage: "list applications", verb: connected(listApplications), takes: []string{"-appStates", "-appTypes", "-appTags"}},
+			{
+				name: "-list", usage: "list applications", verb: connected(listApplications),
+				takes: []string{"-appStates", "-appTypes", "-appTags"}, ignores: []string{"-queue", "-appId"},
+			},
 			{name: "-appStates", values: "STATE,...", usage: "with -list: in these states, or ALL (default SUBMITTED,ACCEPTED,RUNNING)"},
 			{name: "-appTypes", values: "TYPE,...", usage: "with -list: of these types"},
 			{name: "-appTags", values: "TAG,...", usage: "with -list: with any of these tags"},
@@ -67,7 +72,10 @@ func listApplications(ctx context.Context, c *call) error {
 		states = []yarn.AppState{yarn.AppSubmitted, yarn.AppAccepted, yarn.AppRunning}
 	}
 	filter := yarn.AppFilter{States: states, Types: each(c.list("-appTypes"), strings.ToUpper), Tags: c.list("-appTags")}
-	apps, err := c.RM.Apps(ctx, filter)
+	// Java's clients lower the case of the tags that they submit, and other clients may not.
+	asked := filter
+	asked.Tags = slices.Compact(slices.Sorted(slices.Values(slices.Concat(filter.Tags, each(filter.Tags, strings.ToLower)))))
+	apps, err := c.RM.Apps(ctx, asked)
 	if err != nil {
 		return err
 	}
@@ -185,10 +193,11 @@ func prioritiseApp(ctx context.Context, c *call, id yarn.AppID) error {
 }
 
 func expireApp(ctx context.Context, c *call, id yarn.AppID) error {
-	seconds, err := c.number("-updateLifetime", 0, math.MinInt32, math.MaxInt32)
+	seconds, err := c.number("-updateLifetime", 0, math.MinInt32, math.MaxInt64)
 	if err != nil {
 		return err
 	}
+	seconds = min(seconds, longestLifetime)
 	asked := time.Now().Add(time.Duration(seconds) * time.Second).Truncate(time.Millisecond)
 	c.say("Updating timeout for given timeoutType: LIFETIME of an application %v", id)
 	got, err := c.RM.SetExpiry(ctx, id, asked)

@@ -42,16 +42,41 @@ func (c command) interpret(ctx context.Context, args []string) (err error) {
 	if err != nil {
 		return err
 	}
-	config := configFlags{dir: line.value("--conf")}
-	for _, pair := range line.given["-D"] {
-		if err := config.override(pair); err != nil {
-			return misusef("%w", err)
-		}
-	}
-	if line.config, err = config.load(); err != nil {
+	if line.config, err = line.loadConfig(); err != nil {
 		return err
 	}
 	return act(ctx, line)
+}
+
+// loadConfig follows Hadoop's GenericOptionsParser, in which -conf names a file to add.
+func (c *call) loadConfig() (*conf.Config, error) {
+	var flags configFlags
+	var files, pairs []string
+	for _, path := range c.given["--conf"] {
+		if info, err := os.Stat(path); err == nil && !info.IsDir() {
+			files = append(files, absolute(path))
+		} else {
+			flags.dir = cmp.Or(flags.dir, path)
+		}
+	}
+	if c.has("-fs") {
+		pairs = append(pairs, "fs.defaultFS="+c.value("-fs"))
+	}
+	if c.has("-jt") {
+		pairs = append(pairs, clientAddressKey+"="+c.value("-jt"))
+	}
+	for _, pair := range append(pairs, c.given["-D"]...) {
+		if err := flags.override(pair); err != nil {
+			return nil, misusef("%w", err)
+		}
+	}
+	config, err := flags.load()
+	for _, file := range files {
+		if err == nil {
+			config, err = config.With(file)
+		}
+	}
+	return config, err
 }
 
 // connected runs a verb once the ResourceManager has answered.

@@ -90,9 +90,7 @@ func program() string {
 
 // Main runs a command line, given without the program's name, and returns the exit status.
 func Main(args []string) int {
-	if len(args) > 2 && args[0] == "--config" { // Hadoop's script takes it before the command
-		args = append([]string{args[2], "--conf", args[1]}, args[3:]...)
-	}
+	args = withoutScriptOptions(args)
 	if len(args) == 0 {
 		printOverview(os.Stderr)
 		return 2

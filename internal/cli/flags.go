@@ -31,6 +31,21 @@ func parseFlags(flags *flag.FlagSet, args []string) error {
 	return err
 }
 
+// withoutScriptOptions deals with what Hadoop's yarn script takes before the command. --loglevel is for Java's logging.
+func withoutScriptOptions(args []string) []string {
+	var moved []string
+	for len(args) > 2 && (args[0] == "--config" || args[0] == "--loglevel") {
+		if args[0] == "--config" {
+			moved = []string{"--conf", args[1]}
+		}
+		args = args[2:]
+	}
+	if moved == nil {
+		return args
+	}
+	return slices.Concat(args[:1], moved, args[1:])
+}
+
 func takesValue(f *flag.Flag) bool {
 	b, ok := f.Value.(interface{ IsBoolFlag() bool })
 	return !ok || !b.IsBoolFlag()

@@ -125,7 +125,8 @@ func parseLogQuery(c *call) (q client.LogQuery, err error) {
 	if err := parseLogIDs(c, &q); err != nil {
 		return q, err
 	}
-	if c.has("-nodeAddress") {
+	// Hadoop takes a host without its port beside -containerId, which alone is enough here.
+	if c.has("-nodeAddress") && (!c.has("-containerId") || strings.Contains(c.value("-nodeAddress"), ":")) {
 		if q.Node, err = parseNodeID(c.value("-nodeAddress")); err != nil {
 			return q, err
 		}
@@ -181,8 +182,11 @@ func parseLogNames(c *call) (wants func(string) bool, err error) {
 		return nil, errors.New("give -log_files or -log_files_pattern, not both")
 	case len(files) > 0 && !slices.Contains(files, "ALL") && !slices.Contains(files, "*"):
 		return func(name string) bool { return slices.Contains(files, name) }, nil
+	case slices.Contains(patterns, "ALL"):
+		patterns = nil
 	}
-	pattern, err := regexp.Compile(strings.Join(patterns, "|")) // with none, it matches every name
+	patterns = each(patterns, func(pattern string) string { return "(?:" + pattern + ")" }) // so that a flag such as (?i) stays in its own
+	pattern, err := regexp.Compile(strings.Join(patterns, "|"))                             // with none, it matches every name
 	if err != nil {
 		return nil, fmt.Errorf("-log_files_pattern: %w", err)
 	}
@@ -199,11 +203,11 @@ func chooseLogPrinter(c *call) (logPrinter, error) {
 		return nil, misusef("%s does not go with %s", forms[0], forms[1])
 	}
 	size, errSize := c.number("-size", math.MaxInt64, -math.MaxInt64, math.MaxInt64)
-	limit, errLimit := c.number("-size_limit_mb", 10240, math.MinInt32, math.MaxInt32)
+	limit, errLimit := c.number("-size_limit_mb", 10240, math.MinInt64, math.MaxInt64)
 	if err := errors.Join(errSize, errLimit); err != nil {
 		return nil, err
 	}
-	part := &logWindow{size: size, limitMB: limit}
+	part := &logWindow{size: size, limitMB: min(limit, math.MaxInt64>>20)}
 	switch {
 	case c.has("-f") && size >= 0 && c.has("-size"):
 		return nil, misusef("with -f, -size says how far back to start, so it is negative")

@@ -32,7 +32,7 @@ var nodeCommand = command{
 func parseNodeID(text string) (yarn.NodeID, error) {
 	if colon := strings.LastIndexByte(text, ':'); colon > 0 {
 		if port, err := strconv.ParseUint(text[colon+1:], 10, 16); err == nil {
-			return yarn.NodeID{Host: text[:colon], Port: int32(port)}, nil
+			return yarn.NodeID{Host: strings.TrimSpace(text[:colon]), Port: int32(port)}, nil
 		}
 	}
 	return yarn.NodeID{}, fmt.Errorf("%q is not a node id; write host:port, as '%s node -list -all' does", text, program())

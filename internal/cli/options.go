@@ -41,13 +41,16 @@ type option struct {
 	verb        verb
 	needs       string   // another flag, without which the verb means nothing
 	takes       []string // further flags that go with the verb
+	ignores     []string // flags that Hadoop lets pass beside the verb, to no effect
 }
 
 var sharedOptions = []option{
 	{name: "--json", usage: "print JSON"},
-	{name: "--conf", values: "DIR", usage: "read Hadoop's XML files from DIR (default $YARN_CONF_DIR, else $HADOOP_CONF_DIR)"},
+	{name: "--conf", values: "DIR|FILE", usage: "read Hadoop's XML files from DIR (default $YARN_CONF_DIR, else $HADOOP_CONF_DIR), or add FILE"},
 	{name: "-D", values: "key=value", usage: "set key=value on top of the files; may be repeated"},
-	{name: "-help", alias: "-h", usage: "print this help"},
+	{name: "-fs", values: "URL", usage: "set fs.defaultFS"},
+	{name: "-jt", values: "HOST:PORT", usage: "set " + clientAddressKey},
+	{name: "-help", alias: "-h", values: "[FLAG]", usage: "print this help"},
 }
 
 func (g *grammar) all() []option { return slices.Concat(g.options, sharedOptions) }
@@ -92,7 +95,12 @@ func (g *grammar) parse(args []string) (map[string][]string, error) {
 		if !known && strings.HasPrefix(word, "-D") {
 			given["-D"] = append(given["-D"], word[len("-D"):])
 			continue
-		} else if !known {
+		}
+		if !known && len(word) > 2 && isDigit(word[2]) { // a flag of one letter may touch its number, as in -g60
+			o, known = g.find(word[:2])
+			value, joined = word[2:], true
+		}
+		if !known {
 			return nil, g.unknown(name)
 		}
 		var words []string
@@ -106,7 +114,7 @@ func (g *grammar) parse(args []string) (map[string][]string, error) {
 		if len(words) < least || len(words) > most {
 			return nil, misusef("write it as %s", strings.TrimSpace(o.name+" "+o.values))
 		}
-		given[o.name] = append(given[o.name], words...)
+		given[o.name] = append(given[o.name], each(words, unquoted)...)
 	}
 	return given, nil
 }
@@ -116,7 +124,17 @@ func (g *grammar) isValue(word string, required bool) bool {
 	if _, known := g.find(word); known {
 		return false
 	}
-	return required || len(word) < 2 || word[0] != '-' || '0' <= word[1] && word[1] <= '9'
+	return required || len(word) < 2 || word[0] != '-' || isDigit(word[1])
+}
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+// unquoted drops a pair of double quotes that a script has left around a value, as Hadoop's parser, Commons CLI, does.
+func unquoted(word string) string {
+	if strings.Count(word, `"`) == 2 && strings.HasPrefix(word, `"`) && strings.HasSuffix(word, `"`) {
+		return word[1 : len(word)-1]
+	}
+	return word
 }
 
 func (g *grammar) unknown(word string) error {
@@ -152,7 +170,11 @@ func (g *grammar) choose(c *call) (verb, error) {
 			return nil, misusef("%s needs %s", o.name, o.needs)
 		}
 		for _, other := range g.options {
-			if c.has(other.name) && other.name != o.name && other.name != o.needs && !slices.Contains(o.takes, other.name) {
+			switch {
+			case !c.has(other.name) || other.name == o.name || other.name == o.needs || slices.Contains(o.takes, other.name):
+			case slices.Contains(o.ignores, other.name):
+				notef(c.command, "warning: %s has no effect with %s, as in Hadoop", other.name, o.name)
+			default:
 				return nil, misusef("%s does not go with %s", other.name, o.name)
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"heddle/internal/conf"
@@ -69,8 +70,7 @@ func parseOldLabels(text string) (yarn.LabelChange, error) {
 // parseNodeLabels reads "a=gpu b:8041=spot c=", and the older "a,gpu". Hadoop: RMAdminCLI.buildNodeLabelsMapFromStr.
 func parseNodeLabels(text string) (change yarn.LabelChange, err error) {
 	for line := range strings.Lines(strings.TrimPrefix(text, "\uFEFF")) { // the text is often "$(cat FILE)"
-		line, _, _ = strings.Cut(line, "#")
-		for word := range strings.FieldsSeq(line) {
+		for _, word := range uncommented(line) {
 			node, rest, found := strings.Cut(word, "=")
 			if !found {
 				node, rest, _ = strings.Cut(word, ",")
@@ -79,7 +79,7 @@ func parseNodeLabels(text string) (change yarn.LabelChange, err error) {
 			if entry.Node, err = yarn.ParseHostOrNode(node); err != nil {
 				return change, err
 			}
-			labels := conf.SplitList(rest)
+			labels := slices.Compact(conf.SplitList(rest))
 			if len(labels) > 1 {
 				return change, fmt.Errorf("%d labels are given for %s; a node can have only one", len(labels), node)
 			}
@@ -91,4 +91,18 @@ func parseNodeLabels(text string) (change yarn.LabelChange, err error) {
 		return change, errors.New("no node is given; write HOST=LABEL, or HOST:PORT=LABEL")
 	}
 	return change, nil
+}
+
+// uncommented gives a line's words. A # before HOST=LABEL takes out that entry, as in Hadoop, and any other ends the line.
+func uncommented(line string) (words []string) {
+	for word := range strings.FieldsSeq(line) {
+		before, after, marked := strings.Cut(word, "#")
+		if before != "" {
+			words = append(words, before)
+		}
+		if marked && (before != "" || !strings.Contains(after, "=")) {
+			break
+		}
+	}
+	return words
 }
