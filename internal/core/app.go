@@ -85,14 +85,17 @@ type app struct {
 	lastWrite   uint64
 	waiting     []waiter // calls that are answered when the state that is being saved is durable
 
-	containers containerSet
-	held       yarn.Resource
-	heldSince  time.Time // up to which Usage counts
-	visited    bitset    // the serials of the nodes that may hold its files
-	ran        bitset    // and of those that have its logs
-	inbox      masterInbox
-	waits      waitLog
-	past       containerLog
+	containers  containerSet
+	held        yarn.Resource
+	usageQueued bool   // it is in Core.usageSaves
+	visited     bitset // the serials of the nodes that may hold its files
+	ran         bitset // and of those that have its logs
+	logsLost    bool   // a node that had some has gone, and its serial has been taken out of ran
+	inbox       masterInbox
+	waits       waitLog
+	past        containerLog
+	uncounted   time.Time     // since when the containers from before a restart are missing from Usage
+	exitBy      time.Duration // of Core.uptime, for a master that has unregistered
 }
 
 // ending is an application's verdict.
@@ -122,7 +125,11 @@ func (a *app) answerWaiting(err error) {
 
 func (a *app) record() *AppRecord {
 	r := a.AppRecord
-	r.Attempts, r.Usage = a.attempts(), a.usage(a.core.now)
+	r.Attempts = a.attempts()
+	if !a.held.IsZero() {
+		r.Usage = a.usage(a.core.now)
+		r.UsageUntil = a.core.now
+	}
 	return &r
 }
 
@@ -254,7 +261,8 @@ func (a *app) awaitMaster() {
 	if a.masterGone() {
 		a.fire(appMasterGone)
 	} else {
-		a.core.deadlines.add(a.core.now.Add(a.core.settings.MasterExpiry), a.ID)
+		a.exitBy = a.core.uptime() + a.core.settings.MasterExpiry
+		a.core.deadlines.add(a.core.timeAt(a.exitBy), a.ID)
 	}
 }
 
@@ -296,21 +304,6 @@ func (a *app) depart() {
 func (a *app) watchLifetime() {
 	if !a.Expires.IsZero() {
 		a.core.deadlines.add(a.Expires, a.ID)
-	}
-}
-
-// setHeld changes what the application's containers hold, having brought Usage up to now.
-func (a *app) setHeld(held yarn.Resource) {
-	a.Usage, a.heldSince, a.held = a.usage(a.core.now), a.core.now, held
-}
-
-func (a *app) usage(now time.Time) ResourceTime {
-	if a.held.IsZero() || now.Equal(a.heldSince) {
-		return a.Usage
-	}
-	seconds := max(now.Sub(a.heldSince).Seconds(), 0)
-	return ResourceTime{
-		a.Usage.MemorySeconds + float64(a.held[yarn.Memory])*seconds, a.Usage.VCoreSeconds + float64(a.held[yarn.VCores])*seconds,
 	}
 }
 

@@ -58,7 +58,7 @@ type container struct {
 	peakMB  int32  // of memory, as its node last said
 	created int64  // Unix milliseconds
 
-	startBy    time.Duration // since the core's start, while it is acquired
+	startBy    time.Duration // of Core.uptime, while it is acquired
 	prev, next *container    // in Core.unstarted
 
 	sched.Container

@@ -51,6 +51,9 @@ type Core struct {
 	deadlines deadlines
 	lastTick  time.Time
 
+	uptimeZero time.Time   // the start, put off by each pause
+	usageSaves []usageSave // soonest first
+
 	logWatches   map[yarn.AppID]*logWatch
 	logDeadlines []yarn.AppID // oldest first
 }
@@ -72,9 +75,10 @@ func New(settings Settings, rules acl.Rules, queues sched.Config, stored Stored,
 		apps:       make(map[yarn.AppID]*app, len(stored.Apps)),
 		byTag:      tagIndex{},
 		departed:   departed{users: map[yarn.AppID]string{}},
-		nodes:      nodeTable{byID: map[yarn.NodeID]*node{}, bySerial: map[int]*node{}, watching: map[int]*node{}, givenSizes: map[yarn.NodeID]yarn.Resource{}},
+		nodes:      newNodeTable(),
 		logWatches: map[yarn.AppID]*logWatch{},
 		lastTick:   now,
+		uptimeZero: now,
 	}
 	c.recoverLabels(stored.Labelling)
 	c.recover(stored)

@@ -37,8 +37,27 @@ func earliest(a, b time.Time) time.Time {
 	return a
 }
 
+// uptime is how long the core has been running, less its pauses. It times whatever waits for a node or a master,
+// since neither can be heard while the process is frozen. Lifetimes and operators' time limits go by the date.
+func (c *Core) uptime() time.Duration { return c.now.Sub(c.uptimeZero) }
+
+// timeAt is when uptime will reach d, unless there is a pause first.
+func (c *Core) timeAt(d time.Duration) time.Time { return c.uptimeZero.Add(d) }
+
+// skipPause takes a tick that is well overdue for a pause. A caller may skip ticks only while there is no work.
+func (c *Core) skipPause() {
+	overdue := c.now.Sub(c.lastTick) - tickInterval
+	if overdue > tickInterval && len(c.apps)+len(c.logWatches) > 0 {
+		c.uptimeZero = c.uptimeZero.Add(overdue)
+	}
+}
+
 // expire acts on every deadline that has passed.
 func (c *Core) expire() {
+	tickDue := c.now.Sub(c.lastTick) >= tickInterval
+	if tickDue {
+		c.skipPause()
+	}
 	uptime := c.uptime()
 	if !c.recovery.over && uptime >= c.settings.SchedulingWait {
 		c.stopWaiting()
@@ -51,7 +70,7 @@ func (c *Core) expire() {
 			a.checkDeadlines()
 		}
 	}
-	if c.now.Sub(c.lastTick) >= tickInterval {
+	if tickDue {
 		c.tick()
 	}
 }
@@ -61,8 +80,10 @@ func (a *app) checkDeadlines() {
 	case a.live() && !a.Expires.IsZero() && !a.Expires.After(now):
 		a.conclude(yarn.AppKilled, yarn.StatusKilled, fmt.Sprintf("Application is killed by ResourceManager as it has exceeded the lifetime period, at %s.",
 			a.Expires.UTC().Format(time.RFC3339)))
-	case a.state == appFinishing && now.Sub(a.end.at) >= a.core.settings.MasterExpiry:
+	case a.state == appFinishing && a.core.uptime() >= a.exitBy:
 		a.attempt.lose(failure{})
+	case a.state == appFinishing: // a pause has put it off
+		a.core.deadlines.add(a.core.timeAt(a.exitBy), a.ID)
 	}
 }
 
@@ -70,6 +91,7 @@ func (c *Core) tick() {
 	c.sampleWaits()
 	c.expireLogWatches()
 	c.tendNodes()
+	c.saveDueUsage()
 	c.sched.Policy().Tick(c.now)
 	c.lastTick = c.now
 	if len(c.deadlines) > 2*len(c.apps)+1024 { // most are of applications that have ended
@@ -87,10 +109,10 @@ func (c *Core) tick() {
 func (c *Core) nextDeadline() time.Time {
 	next := c.lastTick.Add(tickInterval)
 	if !c.recovery.over {
-		next = earliest(next, c.recovery.started.Add(c.settings.SchedulingWait))
+		next = earliest(next, c.timeAt(c.settings.SchedulingWait))
 	}
 	if ct := c.unstarted.head; ct != nil {
-		next = earliest(next, c.recovery.started.Add(ct.startBy))
+		next = earliest(next, c.timeAt(ct.startBy))
 	}
 	if len(c.forgetful) > 0 {
 		next = earliest(next, c.forgetAt)

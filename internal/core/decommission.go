@@ -12,16 +12,36 @@ import (
 // An operator's calls about nodes.
 type (
 	// Exclude names every node that the host lists rule out, and is answered with nil. A node that was
-	// decommissioning and is not named goes back into service.
-	Exclude struct{ Nodes []Exclusion }
-	// ResizeNodes is answered with nil. The sizes hold until the ResourceManager restarts.
+	// decommissioning and is in neither list goes back into service.
+	Exclude struct {
+		Nodes     []Exclusion
+		Undecided []yarn.NodeID // stay as they are
+	}
+	// ResizeNodes is answered with nil.
 	ResizeNodes struct{ Sizes []yarn.NodeResize }
+	// AwaitWrites is answered with nil once every earlier write is durable. The two above do not wait for theirs.
+	AwaitWrites struct{}
 )
 
 // An Exclusion sends a node away once it has nothing left to do, or when Patience has passed. Negative is for ever.
 type Exclusion struct {
 	Node     yarn.NodeID
 	Patience time.Duration
+}
+
+func (e *Exclusion) deadline(now time.Time) time.Time {
+	if e.Patience < 0 {
+		return time.Time{}
+	}
+	return now.Add(e.Patience)
+}
+
+func (AwaitWrites) apply(c *Core, ticket Ticket) {
+	if c.durable == c.writes {
+		c.reply(ticket, nil, nil)
+	} else {
+		c.onceWritten(func() { c.reply(ticket, nil, nil) })
+	}
 }
 
 // ErrExcluded refuses a node that the host lists rule out.
@@ -31,33 +51,45 @@ func ErrExcluded(id yarn.NodeID) error {
 
 func (in Exclude) apply(c *Core, ticket Ticket) {
 	named := map[yarn.NodeID]bool{}
+	for _, id := range in.Undecided {
+		named[id] = true
+	}
 	for _, e := range in.Nodes {
 		named[e.Node] = true
 		if n := c.nodes.byID[e.Node]; n != nil && !n.isGone() {
-			n.exclude(e.Patience)
+			n.exclude(e.deadline(c.now))
+			n.save()
 		}
 	}
 	for _, n := range c.nodes.watched() {
 		if n.state == yarn.NodeDecommissioning && !named[n.id] {
 			n.fire(nodeIncluded)
+			n.save()
 		}
 	}
 	c.reply(ticket, nil, nil)
 }
 
-func (n *node) exclude(patience time.Duration) {
-	if n.leaveBy = (time.Time{}); patience >= 0 {
-		n.leaveBy = n.core.now.Add(patience)
-	}
+func (n *node) exclude(leaveBy time.Time) {
+	n.leaveBy = leaveBy
 	n.fire(nodeExcluded)
 	n.drain()
+}
+
+// excludeAfterRestart keeps the time limit that the node had before, if it was decommissioning then.
+func (n *node) excludeAfterRestart(e *Exclusion) {
+	if n.stored != nil && n.stored.Decommissioning {
+		n.exclude(n.stored.LeaveBy)
+	} else {
+		n.exclude(e.deadline(n.core.now))
+	}
 }
 
 // mayRejoin reports whether an excluded node was in the middle of leaving gracefully, before its own reconnection or
 // the ResourceManager's restart. Hadoop sends it away, and so loses the work that it was waiting for.
 func (c *Core) mayRejoin(id yarn.NodeID) bool {
 	n := c.nodes.byID[id]
-	return c.recovery.expected[id] || n != nil && n.state == yarn.NodeDecommissioning
+	return c.recovery.expected[id] != nil || n != nil && n.state == yarn.NodeDecommissioning
 }
 
 // startDraining keeps the node in the engine for the sake of its containers, closed to new ones.
@@ -120,15 +152,32 @@ func (in ResizeNodes) apply(c *Core, ticket Ticket) {
 		if r.Size == yarn.Size(r.Size[yarn.Memory], r.Size[yarn.VCores]) { // the usual command cannot name custom types
 			copy(r.Size[yarn.FirstCustom:], n.size[yarn.FirstCustom:])
 		}
-		c.nodes.givenSizes[n.id], n.order().Size = r.Size, r.Size
+		c.nodes.givenSizes[n.id] = GivenSize{Size: r.Size, Own: n.ownSize}
+		n.order().Size = r.Size
 		n.setSize(r.Size)
 		if n.fitBy = (time.Time{}); r.Grace >= 0 {
 			n.fitBy = c.now.Add(r.Grace)
 			c.nodes.watch(n)
 			n.shed()
 		}
+		n.save()
 	}
 	c.reply(ticket, nil, nil)
+}
+
+// hearSize takes the size that a node registers with. An operator's size overrules it, unless the node's settings have
+// changed since. A Java node that has been resized registers with the operator's size until it restarts.
+func (n *node) hearSize(size yarn.Resource) {
+	given, resized := n.core.nodes.givenSizes[n.id]
+	if resized && (size == given.Own || size == given.Size) {
+		n.ownSize = given.Own
+		n.setSize(given.Size)
+		return
+	}
+	delete(n.core.nodes.givenSizes, n.id)
+	n.fitBy = time.Time{}
+	n.ownSize = size
+	n.setSize(size)
 }
 
 func (n *node) setSize(size yarn.Resource) {
@@ -164,10 +213,12 @@ func (t *nodeTable) watched() []*node {
 func (c *Core) tendNodes() {
 	for _, n := range c.nodes.watched() {
 		n.shed()
+		n.expireUnconfirmed()
 		if n.state == yarn.NodeDecommissioning {
 			n.drain()
 		}
-		if n.isGone() || n.state != yarn.NodeDecommissioning && n.fitBy.IsZero() {
+		n.save()
+		if n.state != yarn.NodeDecommissioning && n.fitBy.IsZero() && len(n.unconfirmed) == 0 {
 			delete(c.nodes.watching, n.serial)
 		}
 	}

@@ -12,7 +12,7 @@ type logWatch struct {
 	ended  *EndedApp
 	nodes  map[yarn.NodeID]bool // yet to report
 	failed bool
-	until  time.Time
+	until  time.Duration // of Core.uptime
 }
 
 // logStatus is an application's status until its watch has ended.
@@ -31,7 +31,7 @@ func (a *app) watchLogs() {
 	if a.logStatus() != yarn.LogsRunning {
 		return
 	}
-	watch := &logWatch{ended: a.ended(), nodes: map[yarn.NodeID]bool{}, until: c.now.Add(c.settings.LogPatience)}
+	watch := &logWatch{ended: a.ended(), nodes: map[yarn.NodeID]bool{}, failed: a.logsLost, until: c.uptime() + c.settings.LogPatience}
 	for serial := range a.ran.all() {
 		if n := c.nodes.bySerial[serial]; n != nil {
 			watch.nodes[n.id] = true
@@ -62,7 +62,7 @@ func (n *node) hearLogs(reports []yarn.LogReport) {
 func (c *Core) reviewLogs(id yarn.AppID) {
 	watch := c.logWatches[id]
 	switch report := &watch.ended.Report; {
-	case len(watch.nodes) > 0 && c.now.Before(watch.until):
+	case len(watch.nodes) > 0 && c.uptime() < watch.until:
 		return
 	case watch.failed:
 		report.LogStatus = yarn.LogsFailed
@@ -79,7 +79,7 @@ func (c *Core) reviewLogs(id yarn.AppID) {
 func (c *Core) expireLogWatches() {
 	for ; len(c.logDeadlines) > 0; c.logDeadlines = c.logDeadlines[1:] {
 		if watch := c.logWatches[c.logDeadlines[0]]; watch != nil {
-			if c.now.Before(watch.until) {
+			if c.uptime() < watch.until {
 				return
 			}
 			c.reviewLogs(c.logDeadlines[0])

@@ -215,6 +215,9 @@ func (ct *container) resized(kind yarn.ResizeKind) {
 		held = held.Add(other.Size)
 	}
 	a.setHeld(held)
+	if kind == yarn.ResizeIncrease && a.live() { // or a restart would count the new size from before it held
+		a.save()
+	}
 	a.inbox.resized = append(a.inbox.resized, yarn.Resized{Kind: kind, Container: ct.describe()})
 	orders := ct.node.order()
 	orders.Resized = append(orders.Resized, ct.describe())

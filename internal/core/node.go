@@ -52,14 +52,23 @@ const keptNodeNews = 4096
 type nodeTable struct {
 	byID       map[yarn.NodeID]*node
 	bySerial   map[int]*node // those that have not gone
-	serials    int
-	watching   map[int]*node                 // those that are decommissioning, or have yet to shed containers
-	givenSizes map[yarn.NodeID]yarn.Resource // by an operator
-	gone       []*node                       // oldest first
-	counts     [yarn.NodeShutdown + 1]int32  // by state
-	news       []yarn.NodeReport             // the last changes that masters should hear of
+	serials    serialPool
+	watching   map[int]*node // those that are decommissioning, or have containers to shed or to confirm
+	givenSizes map[yarn.NodeID]GivenSize
+	gone       []*node                      // oldest first
+	counts     [yarn.NodeShutdown + 1]int32 // by state
+	news       []yarn.NodeReport            // the last changes that masters should hear of
 	newsCount  uint64
 	illness    string // the last report of an unhealthy node, for explanations
+}
+
+func newNodeTable() nodeTable {
+	return nodeTable{
+		byID:       map[yarn.NodeID]*node{},
+		bySerial:   map[int]*node{},
+		watching:   map[int]*node{},
+		givenSizes: map[yarn.NodeID]GivenSize{},
+	}
 }
 
 type node struct {
@@ -89,6 +98,11 @@ type node struct {
 	reports    uint32
 	ordered    bool // it has orders from this turn
 	orders     Orders
+
+	ownSize     yarn.Resource // as the node says
+	stored      *NodeRecord   // as last written, or nil
+	unconfirmed []*container  // fetched before it last registered, and not seen by then
+	confirmBy   time.Duration // of Core.uptime
 }
 
 func (n *node) fire(e nodeEvent) {
@@ -141,6 +155,8 @@ func (n *node) retire() {
 	n.close()
 	t := &n.core.nodes
 	delete(t.bySerial, n.serial)
+	delete(t.watching, n.serial)
+	t.serials.retire(n.serial)
 	n.containers = containerSet{}
 	n.core.write(Write{Node: &NodeRecord{ID: n.id, Gone: true}})
 	if t.gone = append(t.gone, n); len(t.gone) > keptNodeNews {
@@ -204,22 +220,22 @@ func (in NodeJoined) apply(c *Core, ticket Ticket) {
 	r, t := in.Registration, &c.nodes
 	if in.Excluded != nil && !c.mayRejoin(r.ID) {
 		if n := t.byID[r.ID]; n != nil && !n.isGone() && n.session < in.Session.Number {
-			n.exclude(0) // its earlier session has been replaced, so nothing would ever expire it
+			n.exclude(c.now) // its earlier session has been replaced, so nothing would ever expire it
 		}
 		c.reply(ticket, nil, ErrExcluded(r.ID))
 		return
 	}
-	size := cmp.Or(t.givenSizes[r.ID], r.Size)
-	c.reply(ticket, t.givenSizes[r.ID], nil)
 	n := t.byID[r.ID]
 	switch {
 	case n != nil && n.session > in.Session.Number:
+		c.reply(ticket, t.givenSizes[r.ID].Size, nil)
 		return
 	case n == nil || n.isGone():
 		n = c.addNode(r.ID, in.Rack, n)
 	}
 	n.setQuiet(false)
-	n.setSize(size)
+	n.hearSize(r.Size)
+	c.reply(ticket, t.givenSizes[r.ID].Size, nil)
 	n.ownLabel = *cmp.Or(r.Label, new(string))
 	n.relabel()
 	n.session, n.http = in.Session.Number, net.JoinHostPort(r.ID.Host, strconv.Itoa(int(r.HTTPPort)))
@@ -231,12 +247,34 @@ func (in NodeJoined) apply(c *Core, ticket Ticket) {
 		statuses[i] = reported.ContainerStatus
 	}
 	n.reconcile(statuses)
+	n.noteUnconfirmed()
 	for _, id := range r.Apps {
 		n.holdsFilesOf(id)
 	}
 	if in.Excluded != nil && n.state != yarn.NodeDecommissioning {
-		n.exclude(in.Excluded.Patience)
+		n.excludeAfterRestart(in.Excluded)
 	}
+	n.save()
+}
+
+// Knows reports whether a node is in service, or was at the restart.
+func (c *Core) Knows(id yarn.NodeID) bool {
+	n := c.nodes.byID[id]
+	return c.recovery.expected[id] != nil || n != nil && !n.isGone()
+}
+
+// save writes the node's record, if that has changed.
+func (n *node) save() {
+	record := NodeRecord{ID: n.id, Given: n.core.nodes.givenSizes[n.id], FitBy: n.fitBy}
+	if n.state == yarn.NodeDecommissioning {
+		record.Decommissioning = true
+		record.LeaveBy = n.leaveBy
+	}
+	if n.isGone() || n.stored != nil && *n.stored == record {
+		return
+	}
+	n.stored = &record
+	n.core.write(Write{Node: n.stored})
 }
 
 func (c *Core) addNode(id yarn.NodeID, rack string, earlier *node) *node {
@@ -245,18 +283,19 @@ func (c *Core) addNode(id yarn.NodeID, rack string, earlier *node) *node {
 		t.remove(earlier)
 	}
 	n := &node{
-		core: c, id: id, serial: t.serials, state: yarn.NodeNew, counted: yarn.NodeNew, known: earlier != nil, rack: rack,
+		core: c, id: id, serial: c.newSerial(), state: yarn.NodeNew, counted: yarn.NodeNew, known: earlier != nil, rack: rack,
 	}
 	if earlier != nil {
 		n.inherited = earlier.inherited // what was written off with it stays so
 	} else if c.recovery.epoch > 0 {
 		n.inherited = map[yarn.ContainerID]bool{}
 	}
-	t.serials++
 	t.counts[yarn.NodeNew]++
 	t.byID[id], t.bySerial[n.serial] = n, n
-	if !c.recovery.expected[id] {
-		c.write(Write{Node: &NodeRecord{ID: id}})
+	n.stored = c.recovery.expected[id]
+	if n.stored != nil && !n.stored.FitBy.IsZero() {
+		n.fitBy = n.stored.FitBy
+		t.watch(n)
 	}
 	return n
 }
@@ -317,6 +356,28 @@ func (n *node) reconcile(statuses []yarn.ContainerStatus) {
 			ct.end(containerTaken, yarn.ExitAborted, "Container is no longer reported by its node")
 		}
 	}
+}
+
+// noteUnconfirmed comes after a registration. The node may have restarted, and lost a container that it had started
+// and not yet reported. That looks the same as one that its master is about to start, so each gets a short time to appear.
+func (n *node) noteUnconfirmed() {
+	n.unconfirmed = slices.DeleteFunc(n.containers.sorted(), func(ct *container) bool { return ct.state != containerAcquired })
+	n.confirmBy = n.core.uptime() + n.core.settings.RejoinExpiry
+	if len(n.unconfirmed) > 0 {
+		n.core.nodes.watch(n)
+	}
+}
+
+func (n *node) expireUnconfirmed() {
+	if n.core.uptime() < n.confirmBy {
+		return
+	}
+	for _, ct := range n.unconfirmed {
+		if ct.state == containerAcquired {
+			ct.end(containerTaken, yarn.ExitAborted, "Container is not on its node, which has restarted or registered again")
+		}
+	}
+	n.unconfirmed = nil
 }
 
 // disown deals with a container that is on no ledger: released, expired, or of an application that has ended.

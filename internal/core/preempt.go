@@ -63,6 +63,7 @@ func (h holdings) Evict(entry *sched.Container, why sched.Eviction) {
 	}
 	h.note("container preempted", ct.ID, diagnostics)
 	ct.end(containerTaken, yarn.ExitPreempted, diagnostics)
+	a.saveUsage()
 }
 
 // warning lists the containers that are to be taken, or is nil.

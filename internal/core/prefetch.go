@@ -70,7 +70,7 @@ func prefetchEnds(containers []*container) {
 			prefetch.Of(&a.Usage)
 			prefetch.Of(&a.attempt)
 			prefetch.Of(&a.containers)
-			prefetch.Of(&a.heldSince)
+			prefetch.Of(&a.usageQueued)
 			prefetch.Of(&a.inbox.completed)
 			prefetch.Of(&a.past)
 			live = append(live, ct)

@@ -31,15 +31,16 @@ type WriteRefused struct {
 // AppRecord is what must be known of a live application after a restart, beside its submission.
 // Containers and asks are not in it: nodes and masters report those again.
 type AppRecord struct {
-	ID        yarn.AppID
-	User      string
-	Queue     string // the full path
-	Priority  int32
-	Submitted time.Time
-	Expires   time.Time // zero for never
-	Attempts  []AttemptRecord
-	Usage     ResourceTime // up to this write
-	Preempted yarn.Preempted
+	ID         yarn.AppID
+	User       string
+	Queue      string // the full path
+	Priority   int32
+	Submitted  time.Time
+	Expires    time.Time // zero for never
+	Attempts   []AttemptRecord
+	Usage      ResourceTime
+	UsageUntil time.Time // up to which Usage counts; zero if it has held nothing, or if the record is older than this field
+	Preempted  yarn.Preempted
 }
 
 // ResourceTime is what an application has held, over time.
@@ -83,18 +84,27 @@ type Waited struct {
 	For    time.Duration
 }
 
-// NodeRecord notes that a node has joined or gone, so that a restart knows whom to wait for.
+// NodeRecord is a node that a restart waits for, with what operators have done to it. One that is Gone is deleted.
 type NodeRecord struct {
 	ID   yarn.NodeID
 	Gone bool
+
+	Decommissioning bool
+	LeaveBy         time.Time // zero for no limit
+
+	Given GivenSize // zero unless it has been resized
+	FitBy time.Time // when containers that do not fit are ended; zero for never
 }
+
+// A GivenSize is an operator's. It holds for as long as the node's own size stays the same.
+type GivenSize struct{ Size, Own yarn.Resource }
 
 // Stored is what a ResourceManager starts from.
 type Stored struct {
 	Cluster int64 // this start's timestamp, in milliseconds: above that of every earlier one
 	Epoch   int64 // 0 on the first start, and one more on each after
 	Apps    []StoredApp
-	Nodes   []yarn.NodeID
+	Nodes   []NodeRecord
 
 	Labelling yarn.Labelling
 }

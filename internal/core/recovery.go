@@ -14,21 +14,19 @@ import (
 // stored. Nodes report the containers, and masters ask again, in any order.
 type recovery struct {
 	epoch    int64
-	started  time.Time
-	resumed  time.Time                  // when grants were last allowed again
-	over     bool                       // the scheduling wait has passed
-	expected map[yarn.NodeID]bool       // the nodes that are not back yet; nothing is granted without them
-	masters  map[yarn.NodeID][]*attempt // by the node that should have each one's container
+	resumed  time.Time                   // when grants were last allowed again
+	over     bool                        // the scheduling wait has passed
+	expected map[yarn.NodeID]*NodeRecord // the nodes that are not back yet; nothing is granted without them
+	masters  map[yarn.NodeID][]*attempt  // by the node that should have each one's container
 }
 
-func (c *Core) uptime() time.Duration { return c.now.Sub(c.recovery.started) }
-
 func (c *Core) recover(stored Stored) {
-	c.recovery = recovery{
-		epoch: stored.Epoch, started: c.now, expected: map[yarn.NodeID]bool{}, masters: map[yarn.NodeID][]*attempt{},
-	}
-	for _, id := range stored.Nodes {
-		c.recovery.expected[id] = true
+	c.recovery = recovery{epoch: stored.Epoch, expected: map[yarn.NodeID]*NodeRecord{}, masters: map[yarn.NodeID][]*attempt{}}
+	for _, node := range stored.Nodes {
+		c.recovery.expected[node.ID] = &node
+		if node.Given != (GivenSize{}) {
+			c.nodes.givenSizes[node.ID] = node.Given
+		}
 	}
 	c.sched.Pause(len(stored.Nodes) > 0)
 	// Those that had started go first, so that the others find the limits on masters and applications as they were.
@@ -53,6 +51,7 @@ func (c *Core) recoverApp(stored *StoredApp) {
 	submission := stored.Submission // a copy, so that it does not keep all the others alive
 	a := &app{core: c, AppRecord: stored.AppRecord, submission: &submission, shown: yarn.AppAccepted}
 	a.Attempts = slices.Clone(a.Attempts)
+	a.uncounted = stored.uncountedSince(c.now)
 	c.hold(a)
 	request := a.request()
 	request.Priority, request.HasPriority, request.Recovered, request.Started = a.Priority, true, true, stored.started()
@@ -101,7 +100,7 @@ func (r *recovery) nodeBack(n *node, registration *yarn.NodeRegistration) {
 		}
 	}
 	delete(r.masters, n.id)
-	if r.expected[n.id] {
+	if r.expected[n.id] != nil {
 		if delete(r.expected, n.id); len(r.expected) == 0 {
 			n.core.resume()
 		}
@@ -154,6 +153,7 @@ func (n *node) adopt(reported *yarn.NodeContainer) {
 	}
 	n.core.sched.Adopt(entry, reported.Label, reported.Tags)
 	ct := a.enter(entry, n)
+	a.countOutage(reported)
 	a.visited.add(n.serial)
 	ct.version, ct.created = reported.Version, reported.Created.UnixMilli()
 	ct.fire(containerFetched)

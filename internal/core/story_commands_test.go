@@ -25,6 +25,10 @@ func (s *story) do(c command) {
 			s.turn()
 		}
 		s.now = end
+	case "freeze": // takes no turn
+		s.now = s.now.Add(c.duration(c.words[0]))
+	case "save-usage":
+		s.tell(core.SaveUsage{})
 	case "labels":
 		s.call(c, core.ChangeLabels{LabelChange: labelChange(c)})
 	case "refresh":
@@ -192,7 +196,8 @@ func (s *story) startOnNode(id yarn.ContainerID) {
 		s.t.Fatalf("%s\n%s was never granted", &s.out, name(id))
 	}
 	n := s.nodes[ct.Node.Host]
-	n.containers = append(n.containers, yarn.NodeContainer{ContainerStatus: yarn.ContainerStatus{ID: id, State: yarn.ContainerRunning, Size: ct.Size}})
+	status := yarn.ContainerStatus{ID: id, State: yarn.ContainerRunning, Size: ct.Size}
+	n.containers = append(n.containers, yarn.NodeContainer{ContainerStatus: status, Created: s.now})
 	s.beat(n, yarn.Health{Healthy: true})
 }
 

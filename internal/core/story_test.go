@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -57,7 +58,7 @@ type story struct {
 	pending   []core.Write
 	live      map[yarn.AppID]core.StoredApp
 	ended     map[yarn.AppID]*core.EndedApp
-	known     map[yarn.NodeID]bool
+	known     map[yarn.NodeID]core.NodeRecord
 	labelling yarn.Labelling
 
 	sessions uint64
@@ -122,11 +123,9 @@ func (s *story) flush(refused yarn.AppID) {
 		case w.Labelling != nil:
 			s.labelling = *w.Labelling
 		case w.Node != nil:
-			s.known[w.Node.ID] = !w.Node.Gone
+			s.known[w.Node.ID] = *w.Node
 		case w.Ended != nil:
-			s.ended[w.Ended.Report.ID] = w.Ended
-			delete(s.live, w.Ended.Report.ID)
-			s.say("stored: %s %v", name(w.Ended.Report.ID), w.Ended.Report.State)
+			s.storeEnded(w.Ended)
 		case w.Submission == nil:
 			s.live[w.App.ID] = core.StoredApp{Submission: s.live[w.App.ID].Submission, AppRecord: *w.App}
 		case w.App.ID == refused:
@@ -139,15 +138,30 @@ func (s *story) flush(refused yarn.AppID) {
 	s.pending = nil
 }
 
-// start begins on an empty cluster, or with restart on what is stored. Pending writes are lost.
+// storeEnded says nothing of a write that only brings the usage up to date.
+func (s *story) storeEnded(app *core.EndedApp) {
+	id := app.Report.ID
+	if earlier := s.ended[id]; earlier == nil || !reflect.DeepEqual(earlier.Attempts, app.Attempts) {
+		s.say("stored: %s %v", name(id), app.Report.State)
+	}
+	s.ended[id] = app
+	delete(s.live, id)
+}
+
+// start begins on an empty cluster, or with restart on what is stored, after= so long an outage. Pending writes are lost.
 func (s *story) start(c command, restart bool) {
 	if s.epoch++; !restart {
 		s.epoch, s.now, s.nodes, s.granted = 0, origin, map[string]*node{}, map[yarn.ContainerID]yarn.Container{}
-		s.live, s.ended, s.known = map[yarn.AppID]core.StoredApp{}, map[yarn.AppID]*core.EndedApp{}, map[yarn.NodeID]bool{}
+		s.live, s.ended, s.known = map[yarn.AppID]core.StoredApp{}, map[yarn.AppID]*core.EndedApp{}, map[yarn.NodeID]core.NodeRecord{}
 		s.labelling = yarn.Labelling{}
 	}
-	maps.DeleteFunc(s.known, func(_ yarn.NodeID, known bool) bool { return !known })
-	stored := core.Stored{Epoch: s.epoch, Nodes: slices.SortedFunc(maps.Keys(s.known), yarn.NodeID.Compare), Labelling: s.labelling}
+	s.now = s.now.Add(c.duration(c.text("after", "0")))
+	stored := core.Stored{Epoch: s.epoch, Labelling: s.labelling}
+	for _, id := range slices.SortedFunc(maps.Keys(s.known), yarn.NodeID.Compare) {
+		if !s.known[id].Gone {
+			stored.Nodes = append(stored.Nodes, s.known[id])
+		}
+	}
 	for _, id := range slices.SortedFunc(maps.Keys(s.live), yarn.AppID.Compare) {
 		stored.Apps = append(stored.Apps, s.live[id])
 	}

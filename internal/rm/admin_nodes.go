@@ -67,7 +67,17 @@ func (a *admin) Decommissioning(context.Context) ([]yarn.NodeID, error) {
 
 func (a *admin) ResizeNodes(ctx context.Context, sizes []yarn.NodeResize) error {
 	return a.act(ctx, "updateNodeResource", func() error {
-		_, err := a.loop.callFirst(ctx, core.ResizeNodes{Sizes: sizes})
-		return err
+		if _, err := a.loop.callFirst(ctx, core.ResizeNodes{Sizes: sizes}); err != nil {
+			return err
+		}
+		return a.awaitWrites(ctx)
 	})
+}
+
+// awaitWrites follows a change that the loop has made, and returns once that is durable.
+func (a *admin) awaitWrites(ctx context.Context) error {
+	if _, err := a.loop.callDurably(ctx, core.AwaitWrites{}); err != nil {
+		return errNotYetStored
+	}
+	return nil
 }

@@ -57,7 +57,9 @@ func newLoop(c *core.Core, carryOut func(*core.Effects)) *loop {
 // run takes a first turn before it is ready, so that recovered masters have their sessions when the ports open.
 func (l *loop) run(ctx context.Context, ready func()) error {
 	l.turn(nil)
-	return l.events.Run(ctx, ready)
+	err := l.events.Run(ctx, ready)
+	l.turn([]envelope{{input: core.SaveUsage{}}}) // the store stops after the loop, and commits what is pending first
+	return err
 }
 
 // take works a batch off in turns. They grow longer where scheduling has a cost of its own, so that inputs share it.

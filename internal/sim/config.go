@@ -29,6 +29,7 @@ func ParseConfig(c *conf.Config, queueFile string) (Config, error) {
 	wire, err := protocol.ReadSettings(c)
 	r := c.Reader()
 	config := Config{core: core.ParseSettings(r, wire.Types), rules: acl.ReadRules(r, ""), queues: daemon.Queues()}
+	config.core.UsageInterval = 0 // a simulation never restarts
 	return config, errors.Join(err, r.Err())
 }
 

@@ -14,7 +14,7 @@ import (
 type batch struct {
 	seq       uint64 // of the last write
 	apps      map[yarn.AppID]appChange
-	nodes     map[yarn.NodeID]bool // true for one that has gone
+	nodes     map[yarn.NodeID]*core.NodeRecord
 	labelling *yarn.Labelling
 	submitted []yarn.AppID // whom to refuse if the commit fails
 }
@@ -28,7 +28,7 @@ type appChange struct {
 }
 
 func newBatch() batch {
-	return batch{apps: map[yarn.AppID]appChange{}, nodes: map[yarn.NodeID]bool{}}
+	return batch{apps: map[yarn.AppID]appChange{}, nodes: map[yarn.NodeID]*core.NodeRecord{}}
 }
 
 func (b *batch) empty() bool { return len(b.apps) == 0 && len(b.nodes) == 0 && b.labelling == nil }
@@ -47,7 +47,7 @@ func (b *batch) add(w core.Write) {
 		b.apps[w.Ended.Report.ID] = appChange{ended: w.Ended, dropLive: true}
 	}
 	if w.Node != nil {
-		b.nodes[w.Node.ID] = w.Node.Gone
+		b.nodes[w.Node.ID] = w.Node
 	}
 	if w.Labelling != nil {
 		b.labelling = w.Labelling
@@ -76,8 +76,8 @@ func (s *Store) apply(t txn, b *batch) error {
 			return err
 		}
 	}
-	for id, gone := range b.nodes {
-		if err := applyNode(t, id, gone); err != nil {
+	for _, node := range b.nodes {
+		if err := s.applyNode(t, node); err != nil {
 			return err
 		}
 	}
@@ -102,9 +102,9 @@ func (s *Store) applyLive(t txn, id yarn.AppID, change appChange) error {
 	return t.put(live, s.encodeLive(change.live))
 }
 
-func applyNode(t txn, id yarn.NodeID, gone bool) error {
-	if gone {
-		return t.delete(nodePlace(id))
+func (s *Store) applyNode(t txn, node *core.NodeRecord) error {
+	if node.Gone {
+		return t.delete(nodePlace(node.ID))
 	}
-	return t.put(nodePlace(id), encodeNode(id))
+	return t.put(nodePlace(node.ID), s.encodeKnownNode(node))
 }

@@ -35,9 +35,10 @@ func (c codec) decodeLive(id yarn.AppID, p *storepb.LiveApp) core.AppRecord {
 	return core.AppRecord{
 		ID: id, User: p.User, Queue: p.Queue, Priority: p.Priority,
 		Submitted: decodeTime(p.Submitted), Expires: decodeTime(p.Expires),
-		Attempts:  c.decodeAttempts(id, p.Attempts),
-		Usage:     core.ResourceTime{MemorySeconds: p.MemorySeconds, VCoreSeconds: p.VcoreSeconds},
-		Preempted: c.decodePreempted(p.Preempted),
+		Attempts:   c.decodeAttempts(id, p.Attempts),
+		Usage:      core.ResourceTime{MemorySeconds: p.MemorySeconds, VCoreSeconds: p.VcoreSeconds},
+		UsageUntil: decodeExactTime(p.UsageUntilNanoseconds),
+		Preempted:  c.decodePreempted(p.Preempted),
 	}
 }
 
@@ -120,11 +121,28 @@ func decodeNode(p *storepb.Node) yarn.NodeID {
 	return yarn.NodeID{Host: p.GetHost(), Port: p.GetPort()}
 }
 
+func (c codec) decodeKnownNode(p *storepb.KnownNode) core.NodeRecord {
+	return core.NodeRecord{
+		ID:              yarn.NodeID{Host: p.Host, Port: p.Port},
+		Decommissioning: p.Decommissioning,
+		LeaveBy:         decodeTime(p.LeaveBy),
+		Given:           core.GivenSize{Size: c.decodeResource(p.GivenSize), Own: c.decodeResource(p.OwnSize)},
+		FitBy:           decodeTime(p.FitBy),
+	}
+}
+
 func decodeKeys(p *storepb.Keys) auth.Keys {
 	return auth.Keys{
 		Current: yarn.MasterKey{ID: p.Current.GetId(), Bytes: p.Current.GetSecret()},
 		Next:    yarn.MasterKey{ID: p.Next.GetId(), Bytes: p.Next.GetSecret()},
 	}
+}
+
+func decodeExactTime(ns int64) time.Time {
+	if ns == 0 {
+		return time.Time{}
+	}
+	return time.Unix(0, ns)
 }
 
 func decodeTime(ms int64) time.Time {

@@ -24,6 +24,7 @@ func (c codec) encodeLive(a *core.AppRecord) *storepb.LiveApp {
 		Submitted: encodeTime(a.Submitted), Expires: encodeTime(a.Expires),
 		Attempts:      c.encodeAttempts(a.Attempts),
 		MemorySeconds: a.Usage.MemorySeconds, VcoreSeconds: a.Usage.VCoreSeconds, Preempted: c.encodePreempted(a.Preempted),
+		UsageUntilNanoseconds: encodeExactTime(a.UsageUntil),
 	}
 }
 
@@ -109,11 +110,26 @@ func encodeLabelling(l *yarn.Labelling) *storepb.Labelling {
 
 func encodeNode(id yarn.NodeID) *storepb.Node { return &storepb.Node{Host: id.Host, Port: id.Port} }
 
+func (c codec) encodeKnownNode(n *core.NodeRecord) *storepb.KnownNode {
+	return &storepb.KnownNode{
+		Host: n.ID.Host, Port: n.ID.Port,
+		Decommissioning: n.Decommissioning, LeaveBy: encodeTime(n.LeaveBy),
+		GivenSize: c.encodeResource(n.Given.Size), OwnSize: c.encodeResource(n.Given.Own), FitBy: encodeTime(n.FitBy),
+	}
+}
+
 func encodeKeys(k auth.Keys) *storepb.Keys {
 	return &storepb.Keys{
 		Current: &storepb.Key{Id: k.Current.ID, Secret: k.Current.Bytes},
 		Next:    &storepb.Key{Id: k.Next.ID, Secret: k.Next.Bytes},
 	}
+}
+
+func encodeExactTime(t time.Time) int64 {
+	if t.IsZero() {
+		return 0
+	}
+	return t.UnixNano()
 }
 
 func encodeTime(t time.Time) int64 {

@@ -31,7 +31,7 @@ func (r *rig) saveSamples() *rig {
 func (r *rig) checkSamples() {
 	r.t.Helper()
 	same(r.t, r.stored.Apps, []core.StoredApp{sampleLive(1), sampleUnmanaged(2)})
-	same(r.t, r.stored.Nodes, sampleNodes)
+	same(r.t, r.stored.Nodes, []core.NodeRecord{{ID: sampleNodes[0]}, {ID: sampleNodes[1]}})
 	same(r.t, r.MasterKeys(), sampleKeys)
 	ended, err := r.Ended(appID(3))
 	check(r.t, err)
@@ -53,6 +53,7 @@ func TestFieldsYoungerThanTheFixtureSurviveToo(t *testing.T) {
 	ended, err := r.Ended(appID(3))
 	check(t, err)
 	same(t, ended, fullEnded(3))
+	same(t, r.save(core.Write{Node: new(fullNode())}).open().stored.Nodes, []core.NodeRecord{fullNode()})
 	same(t, r.save(core.Write{Labelling: &yarn.Labelling{}}).open().stored.Labelling, yarn.Labelling{})
 }
 
@@ -75,12 +76,14 @@ func TestSamplesSetEveryField(t *testing.T) {
 	}
 	visit("live", reflect.ValueOf([]core.StoredApp{fullLive(1), sampleUnmanaged(2)}))
 	visit("ended", reflect.ValueOf(*fullEnded(3)))
+	visit("node", reflect.ValueOf(fullNode()))
 	maps.DeleteFunc(set, func(_ string, isSet bool) bool { return isSet })
 	same(t, slices.Sorted(maps.Keys(set)), []string{
 		"ended.Attempts.Info.Constraints", // a master gives them again when it registers
 		"ended.Report.MasterToken",        // a secret
 		"live.AppRecord.Attempts.Info.Constraints",
 		"live.Submission.MasterAsks.Priority", // package wire sets it to 0
+		"node.Gone",                           // deletes the record
 	})
 }
 

@@ -106,7 +106,15 @@ var (
 func fullLive(n int) core.StoredApp {
 	app := sampleLive(n)
 	app.Preempted = samplePreempted
+	app.UsageUntil = at(47).Add(48)
 	return app
+}
+
+func fullNode() core.NodeRecord {
+	return core.NodeRecord{
+		ID: sampleNodes[1], Decommissioning: true, LeaveBy: at(49), FitBy: at(50),
+		Given: core.GivenSize{Size: yarn.Resource{51, 52, 53}, Own: yarn.Resource{54, 55, 0, 56}},
+	}
 }
 
 func fullEnded(n int) *core.EndedApp {

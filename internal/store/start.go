@@ -110,16 +110,16 @@ func (s *Store) loadLabelling(t txn) (yarn.Labelling, error) {
 	return decodeLabelling(&stored), nil
 }
 
-func (s *Store) loadNodes(t txn) (nodes []yarn.NodeID, err error) {
+func (s *Store) loadNodes(t txn) (nodes []core.NodeRecord, err error) {
 	for _, r := range t.all(kindNode) {
-		var node storepb.Node
+		var node storepb.KnownNode
 		if cause := r.unseal(r.bytes, &node); cause == nil {
-			nodes = append(nodes, decodeNode(&node))
+			nodes = append(nodes, s.decodeKnownNode(&node))
 		} else if err := s.setAside(t, r.place, cause); err != nil {
 			return nil, err
 		}
 	}
-	slices.SortFunc(nodes, yarn.NodeID.Compare)
+	slices.SortFunc(nodes, func(a, b core.NodeRecord) int { return a.ID.Compare(b.ID) })
 	return nodes, nil
 }
 

@@ -57,7 +57,7 @@ func TestEndingAndLeavingRemoveLiveRecords(t *testing.T) {
 	r := newRig(t).saveSamples()
 	r.save(core.Write{Ended: sampleEnded(1)}, core.Write{Node: &core.NodeRecord{ID: sampleNodes[0], Gone: true}}).open()
 	same(t, r.liveSeqs(), []int{2})
-	same(t, r.stored.Nodes, sampleNodes[1:])
+	same(t, r.stored.Nodes, []core.NodeRecord{{ID: sampleNodes[1]}})
 	same(t, r.logged.String(), "")
 }
 

@@ -179,7 +179,6 @@ func (x *Key) GetSecret() []byte {
 	return nil
 }
 
-// A node that a restart waits for.
 type Node struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Host          string                 `protobuf:"bytes,1,opt,name=host" json:"host,omitempty"`
@@ -232,6 +231,99 @@ func (x *Node) GetPort() int32 {
 	return 0
 }
 
+// A node that a restart waits for, and what operators have done to it. It begins as Node does.
+type KnownNode struct {
+	state           protoimpl.MessageState `protogen:"open.v1"`
+	Host            string                 `protobuf:"bytes,1,opt,name=host" json:"host,omitempty"`
+	Port            int32                  `protobuf:"varint,2,opt,name=port" json:"port,omitempty"`
+	Decommissioning bool                   `protobuf:"varint,3,opt,name=decommissioning" json:"decommissioning,omitempty"`
+	LeaveBy         int64                  `protobuf:"varint,4,opt,name=leave_by,json=leaveBy" json:"leave_by,omitempty"` // 0 is no limit
+	GivenSize       *Resource              `protobuf:"bytes,5,opt,name=given_size,json=givenSize" json:"given_size,omitempty"`
+	OwnSize         *Resource              `protobuf:"bytes,6,opt,name=own_size,json=ownSize" json:"own_size,omitempty"` // when it was given that size; absent if it has not been resized
+	FitBy           int64                  `protobuf:"varint,7,opt,name=fit_by,json=fitBy" json:"fit_by,omitempty"`      // when containers that do not fit are ended; 0 is never
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *KnownNode) Reset() {
+	*x = KnownNode{}
+	mi := &file_storepb_state_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *KnownNode) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*KnownNode) ProtoMessage() {}
+
+func (x *KnownNode) ProtoReflect() protoreflect.Message {
+	mi := &file_storepb_state_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use KnownNode.ProtoReflect.Descriptor instead.
+func (*KnownNode) Descriptor() ([]byte, []int) {
+	return file_storepb_state_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *KnownNode) GetHost() string {
+	if x != nil {
+		return x.Host
+	}
+	return ""
+}
+
+func (x *KnownNode) GetPort() int32 {
+	if x != nil {
+		return x.Port
+	}
+	return 0
+}
+
+func (x *KnownNode) GetDecommissioning() bool {
+	if x != nil {
+		return x.Decommissioning
+	}
+	return false
+}
+
+func (x *KnownNode) GetLeaveBy() int64 {
+	if x != nil {
+		return x.LeaveBy
+	}
+	return 0
+}
+
+func (x *KnownNode) GetGivenSize() *Resource {
+	if x != nil {
+		return x.GivenSize
+	}
+	return nil
+}
+
+func (x *KnownNode) GetOwnSize() *Resource {
+	if x != nil {
+		return x.OwnSize
+	}
+	return nil
+}
+
+func (x *KnownNode) GetFitBy() int64 {
+	if x != nil {
+		return x.FitBy
+	}
+	return 0
+}
+
 // The cluster's labels, in the order in which they were added, and the nodes that have one.
 type Labelling struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -243,7 +335,7 @@ type Labelling struct {
 
 func (x *Labelling) Reset() {
 	*x = Labelling{}
-	mi := &file_storepb_state_proto_msgTypes[4]
+	mi := &file_storepb_state_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -255,7 +347,7 @@ func (x *Labelling) String() string {
 func (*Labelling) ProtoMessage() {}
 
 func (x *Labelling) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[4]
+	mi := &file_storepb_state_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -268,7 +360,7 @@ func (x *Labelling) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Labelling.ProtoReflect.Descriptor instead.
 func (*Labelling) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{4}
+	return file_storepb_state_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Labelling) GetLabels() []*Label {
@@ -295,7 +387,7 @@ type Label struct {
 
 func (x *Label) Reset() {
 	*x = Label{}
-	mi := &file_storepb_state_proto_msgTypes[5]
+	mi := &file_storepb_state_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -307,7 +399,7 @@ func (x *Label) String() string {
 func (*Label) ProtoMessage() {}
 
 func (x *Label) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[5]
+	mi := &file_storepb_state_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -320,7 +412,7 @@ func (x *Label) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Label.ProtoReflect.Descriptor instead.
 func (*Label) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{5}
+	return file_storepb_state_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Label) GetName() string {
@@ -347,7 +439,7 @@ type NodeLabel struct {
 
 func (x *NodeLabel) Reset() {
 	*x = NodeLabel{}
-	mi := &file_storepb_state_proto_msgTypes[6]
+	mi := &file_storepb_state_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -359,7 +451,7 @@ func (x *NodeLabel) String() string {
 func (*NodeLabel) ProtoMessage() {}
 
 func (x *NodeLabel) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[6]
+	mi := &file_storepb_state_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -372,7 +464,7 @@ func (x *NodeLabel) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use NodeLabel.ProtoReflect.Descriptor instead.
 func (*NodeLabel) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{6}
+	return file_storepb_state_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *NodeLabel) GetNode() *Node {
@@ -399,7 +491,7 @@ type HistorySize struct {
 
 func (x *HistorySize) Reset() {
 	*x = HistorySize{}
-	mi := &file_storepb_state_proto_msgTypes[7]
+	mi := &file_storepb_state_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -411,7 +503,7 @@ func (x *HistorySize) String() string {
 func (*HistorySize) ProtoMessage() {}
 
 func (x *HistorySize) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[7]
+	mi := &file_storepb_state_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -424,7 +516,7 @@ func (x *HistorySize) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HistorySize.ProtoReflect.Descriptor instead.
 func (*HistorySize) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{7}
+	return file_storepb_state_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *HistorySize) GetApplications() int64 {
@@ -435,23 +527,24 @@ func (x *HistorySize) GetApplications() int64 {
 }
 
 type LiveApp struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	User          string                 `protobuf:"bytes,1,opt,name=user" json:"user,omitempty"`
-	Queue         string                 `protobuf:"bytes,2,opt,name=queue" json:"queue,omitempty"`
-	Priority      int32                  `protobuf:"varint,3,opt,name=priority" json:"priority,omitempty"`
-	Submitted     int64                  `protobuf:"varint,4,opt,name=submitted" json:"submitted,omitempty"`
-	Expires       int64                  `protobuf:"varint,5,opt,name=expires" json:"expires,omitempty"`
-	Attempts      []*Attempt             `protobuf:"bytes,6,rep,name=attempts" json:"attempts,omitempty"`
-	MemorySeconds float64                `protobuf:"fixed64,7,opt,name=memory_seconds,json=memorySeconds" json:"memory_seconds,omitempty"`
-	VcoreSeconds  float64                `protobuf:"fixed64,8,opt,name=vcore_seconds,json=vcoreSeconds" json:"vcore_seconds,omitempty"`
-	Preempted     *Preempted             `protobuf:"bytes,9,opt,name=preempted" json:"preempted,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state                 protoimpl.MessageState `protogen:"open.v1"`
+	User                  string                 `protobuf:"bytes,1,opt,name=user" json:"user,omitempty"`
+	Queue                 string                 `protobuf:"bytes,2,opt,name=queue" json:"queue,omitempty"`
+	Priority              int32                  `protobuf:"varint,3,opt,name=priority" json:"priority,omitempty"`
+	Submitted             int64                  `protobuf:"varint,4,opt,name=submitted" json:"submitted,omitempty"`
+	Expires               int64                  `protobuf:"varint,5,opt,name=expires" json:"expires,omitempty"`
+	Attempts              []*Attempt             `protobuf:"bytes,6,rep,name=attempts" json:"attempts,omitempty"`
+	MemorySeconds         float64                `protobuf:"fixed64,7,opt,name=memory_seconds,json=memorySeconds" json:"memory_seconds,omitempty"`
+	VcoreSeconds          float64                `protobuf:"fixed64,8,opt,name=vcore_seconds,json=vcoreSeconds" json:"vcore_seconds,omitempty"`
+	Preempted             *Preempted             `protobuf:"bytes,9,opt,name=preempted" json:"preempted,omitempty"`
+	UsageUntilNanoseconds int64                  `protobuf:"varint,10,opt,name=usage_until_nanoseconds,json=usageUntilNanoseconds" json:"usage_until_nanoseconds,omitempty"` // since 1970: the moment up to which the seconds count; 0 if unknown
+	unknownFields         protoimpl.UnknownFields
+	sizeCache             protoimpl.SizeCache
 }
 
 func (x *LiveApp) Reset() {
 	*x = LiveApp{}
-	mi := &file_storepb_state_proto_msgTypes[8]
+	mi := &file_storepb_state_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -463,7 +556,7 @@ func (x *LiveApp) String() string {
 func (*LiveApp) ProtoMessage() {}
 
 func (x *LiveApp) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[8]
+	mi := &file_storepb_state_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -476,7 +569,7 @@ func (x *LiveApp) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LiveApp.ProtoReflect.Descriptor instead.
 func (*LiveApp) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{8}
+	return file_storepb_state_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *LiveApp) GetUser() string {
@@ -542,6 +635,13 @@ func (x *LiveApp) GetPreempted() *Preempted {
 	return nil
 }
 
+func (x *LiveApp) GetUsageUntilNanoseconds() int64 {
+	if x != nil {
+		return x.UsageUntilNanoseconds
+	}
+	return 0
+}
+
 type Attempt struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Number        int32                  `protobuf:"varint,1,opt,name=number" json:"number,omitempty"`
@@ -562,7 +662,7 @@ type Attempt struct {
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_storepb_state_proto_msgTypes[9]
+	mi := &file_storepb_state_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -574,7 +674,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[9]
+	mi := &file_storepb_state_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -587,7 +687,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{9}
+	return file_storepb_state_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Attempt) GetNumber() int32 {
@@ -688,7 +788,7 @@ type Master struct {
 
 func (x *Master) Reset() {
 	*x = Master{}
-	mi := &file_storepb_state_proto_msgTypes[10]
+	mi := &file_storepb_state_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -700,7 +800,7 @@ func (x *Master) String() string {
 func (*Master) ProtoMessage() {}
 
 func (x *Master) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[10]
+	mi := &file_storepb_state_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -713,7 +813,7 @@ func (x *Master) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Master.ProtoReflect.Descriptor instead.
 func (*Master) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{10}
+	return file_storepb_state_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Master) GetAttempt() int32 {
@@ -762,7 +862,7 @@ type Resource struct {
 
 func (x *Resource) Reset() {
 	*x = Resource{}
-	mi := &file_storepb_state_proto_msgTypes[11]
+	mi := &file_storepb_state_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -774,7 +874,7 @@ func (x *Resource) String() string {
 func (*Resource) ProtoMessage() {}
 
 func (x *Resource) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[11]
+	mi := &file_storepb_state_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -787,7 +887,7 @@ func (x *Resource) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Resource.ProtoReflect.Descriptor instead.
 func (*Resource) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{11}
+	return file_storepb_state_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Resource) GetMemoryMb() int64 {
@@ -821,7 +921,7 @@ type Amount struct {
 
 func (x *Amount) Reset() {
 	*x = Amount{}
-	mi := &file_storepb_state_proto_msgTypes[12]
+	mi := &file_storepb_state_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -833,7 +933,7 @@ func (x *Amount) String() string {
 func (*Amount) ProtoMessage() {}
 
 func (x *Amount) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[12]
+	mi := &file_storepb_state_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -846,7 +946,7 @@ func (x *Amount) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Amount.ProtoReflect.Descriptor instead.
 func (*Amount) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{12}
+	return file_storepb_state_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Amount) GetName() string {
@@ -900,7 +1000,7 @@ type EndedApp struct {
 
 func (x *EndedApp) Reset() {
 	*x = EndedApp{}
-	mi := &file_storepb_state_proto_msgTypes[13]
+	mi := &file_storepb_state_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -912,7 +1012,7 @@ func (x *EndedApp) String() string {
 func (*EndedApp) ProtoMessage() {}
 
 func (x *EndedApp) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[13]
+	mi := &file_storepb_state_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -925,7 +1025,7 @@ func (x *EndedApp) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use EndedApp.ProtoReflect.Descriptor instead.
 func (*EndedApp) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{13}
+	return file_storepb_state_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *EndedApp) GetUser() string {
@@ -1148,7 +1248,7 @@ type Usage struct {
 
 func (x *Usage) Reset() {
 	*x = Usage{}
-	mi := &file_storepb_state_proto_msgTypes[14]
+	mi := &file_storepb_state_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1160,7 +1260,7 @@ func (x *Usage) String() string {
 func (*Usage) ProtoMessage() {}
 
 func (x *Usage) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[14]
+	mi := &file_storepb_state_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1173,7 +1273,7 @@ func (x *Usage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Usage.ProtoReflect.Descriptor instead.
 func (*Usage) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{14}
+	return file_storepb_state_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Usage) GetContainers() int32 {
@@ -1253,7 +1353,7 @@ type Preempted struct {
 
 func (x *Preempted) Reset() {
 	*x = Preempted{}
-	mi := &file_storepb_state_proto_msgTypes[15]
+	mi := &file_storepb_state_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1265,7 +1365,7 @@ func (x *Preempted) String() string {
 func (*Preempted) ProtoMessage() {}
 
 func (x *Preempted) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[15]
+	mi := &file_storepb_state_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1278,7 +1378,7 @@ func (x *Preempted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Preempted.ProtoReflect.Descriptor instead.
 func (*Preempted) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{15}
+	return file_storepb_state_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Preempted) GetSize() *Resource {
@@ -1327,7 +1427,7 @@ type Wait struct {
 
 func (x *Wait) Reset() {
 	*x = Wait{}
-	mi := &file_storepb_state_proto_msgTypes[16]
+	mi := &file_storepb_state_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1339,7 +1439,7 @@ func (x *Wait) String() string {
 func (*Wait) ProtoMessage() {}
 
 func (x *Wait) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[16]
+	mi := &file_storepb_state_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1352,7 +1452,7 @@ func (x *Wait) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Wait.ProtoReflect.Descriptor instead.
 func (*Wait) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{16}
+	return file_storepb_state_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Wait) GetReason() string {
@@ -1382,7 +1482,7 @@ type Containers struct {
 
 func (x *Containers) Reset() {
 	*x = Containers{}
-	mi := &file_storepb_state_proto_msgTypes[17]
+	mi := &file_storepb_state_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1394,7 +1494,7 @@ func (x *Containers) String() string {
 func (*Containers) ProtoMessage() {}
 
 func (x *Containers) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[17]
+	mi := &file_storepb_state_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1407,7 +1507,7 @@ func (x *Containers) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Containers.ProtoReflect.Descriptor instead.
 func (*Containers) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{17}
+	return file_storepb_state_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Containers) GetLast() []*Container {
@@ -1460,7 +1560,7 @@ type Container struct {
 
 func (x *Container) Reset() {
 	*x = Container{}
-	mi := &file_storepb_state_proto_msgTypes[18]
+	mi := &file_storepb_state_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1472,7 +1572,7 @@ func (x *Container) String() string {
 func (*Container) ProtoMessage() {}
 
 func (x *Container) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[18]
+	mi := &file_storepb_state_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1485,7 +1585,7 @@ func (x *Container) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Container.ProtoReflect.Descriptor instead.
 func (*Container) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{18}
+	return file_storepb_state_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Container) GetAttempt() int32 {
@@ -1601,7 +1701,7 @@ type SizeUse struct {
 
 func (x *SizeUse) Reset() {
 	*x = SizeUse{}
-	mi := &file_storepb_state_proto_msgTypes[19]
+	mi := &file_storepb_state_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1613,7 +1713,7 @@ func (x *SizeUse) String() string {
 func (*SizeUse) ProtoMessage() {}
 
 func (x *SizeUse) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[19]
+	mi := &file_storepb_state_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1626,7 +1726,7 @@ func (x *SizeUse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SizeUse.ProtoReflect.Descriptor instead.
 func (*SizeUse) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{19}
+	return file_storepb_state_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *SizeUse) GetMemoryMb() int64 {
@@ -1687,7 +1787,16 @@ const file_storepb_state_proto_rawDesc = "" +
 	"\x06secret\x18\x02 \x01(\fR\x06secret\".\n" +
 	"\x04Node\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x12\x12\n" +
-	"\x04port\x18\x02 \x01(\x05R\x04port\"g\n" +
+	"\x04port\x18\x02 \x01(\x05R\x04port\"\xf9\x01\n" +
+	"\tKnownNode\x12\x12\n" +
+	"\x04host\x18\x01 \x01(\tR\x04host\x12\x12\n" +
+	"\x04port\x18\x02 \x01(\x05R\x04port\x12(\n" +
+	"\x0fdecommissioning\x18\x03 \x01(\bR\x0fdecommissioning\x12\x19\n" +
+	"\bleave_by\x18\x04 \x01(\x03R\aleaveBy\x125\n" +
+	"\n" +
+	"given_size\x18\x05 \x01(\v2\x16.heddle.store.ResourceR\tgivenSize\x121\n" +
+	"\bown_size\x18\x06 \x01(\v2\x16.heddle.store.ResourceR\aownSize\x12\x15\n" +
+	"\x06fit_by\x18\a \x01(\x03R\x05fitBy\"g\n" +
 	"\tLabelling\x12+\n" +
 	"\x06labels\x18\x01 \x03(\v2\x13.heddle.store.LabelR\x06labels\x12-\n" +
 	"\x05nodes\x18\x02 \x03(\v2\x17.heddle.store.NodeLabelR\x05nodes\"9\n" +
@@ -1698,7 +1807,7 @@ const file_storepb_state_proto_rawDesc = "" +
 	"\x04node\x18\x01 \x01(\v2\x12.heddle.store.NodeR\x04node\x12\x14\n" +
 	"\x05label\x18\x02 \x01(\tR\x05label\"1\n" +
 	"\vHistorySize\x12\"\n" +
-	"\fapplications\x18\x01 \x01(\x03R\fapplications\"\xbd\x02\n" +
+	"\fapplications\x18\x01 \x01(\x03R\fapplications\"\xf5\x02\n" +
 	"\aLiveApp\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x14\n" +
 	"\x05queue\x18\x02 \x01(\tR\x05queue\x12\x1a\n" +
@@ -1708,7 +1817,9 @@ const file_storepb_state_proto_rawDesc = "" +
 	"\battempts\x18\x06 \x03(\v2\x15.heddle.store.AttemptR\battempts\x12%\n" +
 	"\x0ememory_seconds\x18\a \x01(\x01R\rmemorySeconds\x12#\n" +
 	"\rvcore_seconds\x18\b \x01(\x01R\fvcoreSeconds\x125\n" +
-	"\tpreempted\x18\t \x01(\v2\x17.heddle.store.PreemptedR\tpreempted\"\xe4\x02\n" +
+	"\tpreempted\x18\t \x01(\v2\x17.heddle.store.PreemptedR\tpreempted\x126\n" +
+	"\x17usage_until_nanoseconds\x18\n" +
+	" \x01(\x03R\x15usageUntilNanoseconds\"\xe4\x02\n" +
 	"\aAttempt\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x05R\x06number\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\x05R\x05state\x12\x18\n" +
@@ -1839,56 +1950,59 @@ func file_storepb_state_proto_rawDescGZIP() []byte {
 	return file_storepb_state_proto_rawDescData
 }
 
-var file_storepb_state_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_storepb_state_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_storepb_state_proto_goTypes = []any{
 	(*Start)(nil),       // 0: heddle.store.Start
 	(*Keys)(nil),        // 1: heddle.store.Keys
 	(*Key)(nil),         // 2: heddle.store.Key
 	(*Node)(nil),        // 3: heddle.store.Node
-	(*Labelling)(nil),   // 4: heddle.store.Labelling
-	(*Label)(nil),       // 5: heddle.store.Label
-	(*NodeLabel)(nil),   // 6: heddle.store.NodeLabel
-	(*HistorySize)(nil), // 7: heddle.store.HistorySize
-	(*LiveApp)(nil),     // 8: heddle.store.LiveApp
-	(*Attempt)(nil),     // 9: heddle.store.Attempt
-	(*Master)(nil),      // 10: heddle.store.Master
-	(*Resource)(nil),    // 11: heddle.store.Resource
-	(*Amount)(nil),      // 12: heddle.store.Amount
-	(*EndedApp)(nil),    // 13: heddle.store.EndedApp
-	(*Usage)(nil),       // 14: heddle.store.Usage
-	(*Preempted)(nil),   // 15: heddle.store.Preempted
-	(*Wait)(nil),        // 16: heddle.store.Wait
-	(*Containers)(nil),  // 17: heddle.store.Containers
-	(*Container)(nil),   // 18: heddle.store.Container
-	(*SizeUse)(nil),     // 19: heddle.store.SizeUse
+	(*KnownNode)(nil),   // 4: heddle.store.KnownNode
+	(*Labelling)(nil),   // 5: heddle.store.Labelling
+	(*Label)(nil),       // 6: heddle.store.Label
+	(*NodeLabel)(nil),   // 7: heddle.store.NodeLabel
+	(*HistorySize)(nil), // 8: heddle.store.HistorySize
+	(*LiveApp)(nil),     // 9: heddle.store.LiveApp
+	(*Attempt)(nil),     // 10: heddle.store.Attempt
+	(*Master)(nil),      // 11: heddle.store.Master
+	(*Resource)(nil),    // 12: heddle.store.Resource
+	(*Amount)(nil),      // 13: heddle.store.Amount
+	(*EndedApp)(nil),    // 14: heddle.store.EndedApp
+	(*Usage)(nil),       // 15: heddle.store.Usage
+	(*Preempted)(nil),   // 16: heddle.store.Preempted
+	(*Wait)(nil),        // 17: heddle.store.Wait
+	(*Containers)(nil),  // 18: heddle.store.Containers
+	(*Container)(nil),   // 19: heddle.store.Container
+	(*SizeUse)(nil),     // 20: heddle.store.SizeUse
 }
 var file_storepb_state_proto_depIdxs = []int32{
 	2,  // 0: heddle.store.Keys.current:type_name -> heddle.store.Key
 	2,  // 1: heddle.store.Keys.next:type_name -> heddle.store.Key
-	5,  // 2: heddle.store.Labelling.labels:type_name -> heddle.store.Label
-	6,  // 3: heddle.store.Labelling.nodes:type_name -> heddle.store.NodeLabel
-	3,  // 4: heddle.store.NodeLabel.node:type_name -> heddle.store.Node
-	9,  // 5: heddle.store.LiveApp.attempts:type_name -> heddle.store.Attempt
-	15, // 6: heddle.store.LiveApp.preempted:type_name -> heddle.store.Preempted
-	10, // 7: heddle.store.Attempt.master:type_name -> heddle.store.Master
-	3,  // 8: heddle.store.Master.node:type_name -> heddle.store.Node
-	11, // 9: heddle.store.Master.size:type_name -> heddle.store.Resource
-	12, // 10: heddle.store.Resource.custom:type_name -> heddle.store.Amount
-	14, // 11: heddle.store.EndedApp.usage:type_name -> heddle.store.Usage
-	9,  // 12: heddle.store.EndedApp.attempts:type_name -> heddle.store.Attempt
-	16, // 13: heddle.store.EndedApp.waits:type_name -> heddle.store.Wait
-	11, // 14: heddle.store.Usage.used:type_name -> heddle.store.Resource
-	11, // 15: heddle.store.Usage.reserved_size:type_name -> heddle.store.Resource
-	15, // 16: heddle.store.Usage.preempted:type_name -> heddle.store.Preempted
-	11, // 17: heddle.store.Preempted.size:type_name -> heddle.store.Resource
-	18, // 18: heddle.store.Containers.last:type_name -> heddle.store.Container
-	19, // 19: heddle.store.Containers.sizes:type_name -> heddle.store.SizeUse
-	3,  // 20: heddle.store.Container.node:type_name -> heddle.store.Node
-	21, // [21:21] is the sub-list for method output_type
-	21, // [21:21] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	12, // 2: heddle.store.KnownNode.given_size:type_name -> heddle.store.Resource
+	12, // 3: heddle.store.KnownNode.own_size:type_name -> heddle.store.Resource
+	6,  // 4: heddle.store.Labelling.labels:type_name -> heddle.store.Label
+	7,  // 5: heddle.store.Labelling.nodes:type_name -> heddle.store.NodeLabel
+	3,  // 6: heddle.store.NodeLabel.node:type_name -> heddle.store.Node
+	10, // 7: heddle.store.LiveApp.attempts:type_name -> heddle.store.Attempt
+	16, // 8: heddle.store.LiveApp.preempted:type_name -> heddle.store.Preempted
+	11, // 9: heddle.store.Attempt.master:type_name -> heddle.store.Master
+	3,  // 10: heddle.store.Master.node:type_name -> heddle.store.Node
+	12, // 11: heddle.store.Master.size:type_name -> heddle.store.Resource
+	13, // 12: heddle.store.Resource.custom:type_name -> heddle.store.Amount
+	15, // 13: heddle.store.EndedApp.usage:type_name -> heddle.store.Usage
+	10, // 14: heddle.store.EndedApp.attempts:type_name -> heddle.store.Attempt
+	17, // 15: heddle.store.EndedApp.waits:type_name -> heddle.store.Wait
+	12, // 16: heddle.store.Usage.used:type_name -> heddle.store.Resource
+	12, // 17: heddle.store.Usage.reserved_size:type_name -> heddle.store.Resource
+	16, // 18: heddle.store.Usage.preempted:type_name -> heddle.store.Preempted
+	12, // 19: heddle.store.Preempted.size:type_name -> heddle.store.Resource
+	19, // 20: heddle.store.Containers.last:type_name -> heddle.store.Container
+	20, // 21: heddle.store.Containers.sizes:type_name -> heddle.store.SizeUse
+	3,  // 22: heddle.store.Container.node:type_name -> heddle.store.Node
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_storepb_state_proto_init() }
@@ -1902,7 +2016,7 @@ func file_storepb_state_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_storepb_state_proto_rawDesc), len(file_storepb_state_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   20,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

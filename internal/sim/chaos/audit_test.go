@@ -28,10 +28,11 @@ type grant struct {
 	node     yarn.NodeID
 	at       time.Duration
 	master   bool
-	reported bool  // its node has listed it
-	released bool  // by its master
-	vanished bool  // with its node
-	doomedIn int64 // the first epoch that had cause to write it off
+	reported bool          // its node has listed it
+	released bool          // by its master
+	vanished bool          // with its node
+	rejoined time.Duration // when its node first registered again after the grant, or 0
+	doomedIn int64         // the first epoch that had cause to write it off
 }
 
 const never = math.MaxInt64
@@ -44,11 +45,20 @@ func (m *manager) noteInputs(events []core.Event) {
 		switch in := e.Input.(type) {
 		case core.NodeJoined:
 			delete(m.awaited, in.Session.Node)
+			m.noteRejoin(in.Session.Node)
 			m.noteHealth(in.Session.Node, in.Registration.Health.Healthy)
 		case core.NodeReported:
 			m.noteHealth(in.Session.Node, in.Beat.Health.Healthy)
 		case core.NodeLeft:
 			m.noteHealth(in.Session.Node, false)
+		}
+	}
+}
+
+func (m *manager) noteRejoin(id yarn.NodeID) {
+	for _, g := range m.witness.grants {
+		if g.node == id && g.rejoined == 0 {
+			g.rejoined = m.now
 		}
 	}
 }
@@ -122,6 +132,8 @@ func (m *manager) auditOrders(orders core.Orders) {
 		case m.masterSessions[id.Attempt] == nil && (g.master || !m.job(app).KeepContainers):
 		case !g.reported && id.Epoch() == m.epoch && (g.master || m.now >= g.at+containerExpiry):
 			m.happened("container expired", id)
+		case !g.reported && id.Epoch() == m.epoch && g.rejoined > 0 && m.now >= g.rejoined+rejoinExpiry:
+			m.happened("container not confirmed", id)
 		default:
 			violated("%v is killed for no reason", id)
 		}

@@ -13,7 +13,7 @@ import (
 type disk struct {
 	live         map[yarn.AppID]core.StoredApp
 	ended        map[yarn.AppID]*core.EndedApp
-	nodes        map[yarn.NodeID]bool
+	nodes        map[yarn.NodeID]core.NodeRecord
 	labelling    yarn.Labelling
 	everIn       map[placement]bool
 	stalledUntil time.Duration
@@ -26,7 +26,7 @@ type placement struct {
 
 func newDisk() disk {
 	return disk{
-		live: map[yarn.AppID]core.StoredApp{}, ended: map[yarn.AppID]*core.EndedApp{}, nodes: map[yarn.NodeID]bool{},
+		live: map[yarn.AppID]core.StoredApp{}, ended: map[yarn.AppID]*core.EndedApp{}, nodes: map[yarn.NodeID]core.NodeRecord{},
 		everIn: map[placement]bool{},
 	}
 }
@@ -45,7 +45,7 @@ func (d *disk) apply(write core.Write) {
 	case write.Node != nil && write.Node.Gone:
 		delete(d.nodes, write.Node.ID)
 	case write.Node != nil:
-		d.nodes[write.Node.ID] = true
+		d.nodes[write.Node.ID] = *write.Node
 	case write.Ended != nil:
 		now := &write.Ended.Report
 		if old := d.ended[now.ID]; old != nil && (old.Report.State != now.State || old.Report.FinalStatus != now.FinalStatus) {
@@ -69,8 +69,10 @@ func (d *disk) apply(write core.Write) {
 }
 
 func (d *disk) load(w *world) core.Stored {
-	stored := core.Stored{Cluster: w.clock().UnixMilli(), Epoch: w.epoch, Nodes: slices.SortedFunc(maps.Keys(d.nodes), yarn.NodeID.Compare)}
-	stored.Labelling = d.labelling
+	stored := core.Stored{Cluster: w.clock().UnixMilli(), Epoch: w.epoch, Labelling: d.labelling}
+	for _, id := range slices.SortedFunc(maps.Keys(d.nodes), yarn.NodeID.Compare) {
+		stored.Nodes = append(stored.Nodes, d.nodes[id])
+	}
 	for _, id := range slices.SortedFunc(maps.Keys(d.live), yarn.AppID.Compare) {
 		stored.Apps = append(stored.Apps, d.live[id])
 	}

@@ -36,8 +36,8 @@ func (w *world) startManager() {
 		world: w, started: w.now, calls: map[core.Ticket]answer{}, nodeSessions: map[yarn.NodeID]*nodeSession{},
 		masterSessions: map[yarn.AttemptID]*masterSession{}, awaited: map[yarn.NodeID]bool{}, ending: map[yarn.AppID]bool{},
 	}
-	for _, id := range stored.Nodes {
-		m.awaited[id] = true
+	for _, node := range stored.Nodes {
+		m.awaited[node.ID] = true
 	}
 	version := w.IntN(len(w.queues))
 	w.log("ResourceManager starts: epoch %d, queues %d", w.epoch, version)

@@ -22,6 +22,8 @@ const (
 	nodeExpiry      = 8 * time.Second
 	masterExpiry    = 12 * time.Second
 	containerExpiry = 7 * time.Second
+	rejoinExpiry    = 3 * time.Second
+	usageInterval   = 5 * time.Second
 	schedulingWait  = 4 * time.Second
 	storm           = 30 * time.Second // how long faults go on
 	patience        = 10 * time.Minute // for the work to end after that
@@ -91,7 +93,7 @@ func run(seed uint64, policies []policy, trace io.Writer, seen tally) (err error
 func (w *world) populate(p policy, mode string) {
 	w.settings = core.Settings{
 		Sched: schedSettings, DefaultAttempts: 3, MaxAttempts: 5, MasterExpiry: masterExpiry, ContainerExpiry: containerExpiry,
-		SchedulingWait: schedulingWait, ForgetDelay: w.upTo(2 * beat),
+		SchedulingWait: schedulingWait, RejoinExpiry: rejoinExpiry, UsageInterval: usageInterval, ForgetDelay: w.upTo(2 * beat),
 	}
 	w.settings.Sched.Mode, w.settings.Sched.Pack, w.settings.Sched.Proposers = mode, w.oneIn(3), 1+w.IntN(2)
 	w.queues, w.lossy = p.versions, !w.oneIn(4)
