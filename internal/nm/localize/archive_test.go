@@ -24,9 +24,9 @@ func TestAnArchivePastALimitIsRefusedBeforeItIsWritten(t *testing.T) {
 			size, err := fillTree(t.Context(), dir, false, func(out *tree) error {
 				u := c.start
 				if u.tree = out; format == "zip" {
-					return u.zip(source, nil)
+					return u.unzip(source)
 				}
-				return u.tar(source, false)
+				return u.untar(source, false)
 			})
 			written := map[string]int{"tar": 1, "zip": 0}[format]
 			if err == nil || !strings.Contains(err.Error(), want) || size != int64(3*written) || len(must(os.ReadDir(dir))) != written {
@@ -45,7 +45,7 @@ func BenchmarkUnpack(b *testing.B) {
 			}
 			must(0, os.WriteFile(source, zipOf(entries...), 0o600))
 			for b.Loop() {
-				must(fillTree(b.Context(), b.TempDir(), false, func(out *tree) error { return out.unzip(source, nil) }))
+				must(fillTree(b.Context(), b.TempDir(), false, func(out *tree) error { return (&unpacking{tree: out}).unzip(source) }))
 			}
 		})
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -46,30 +47,32 @@ func (c *Cache) fetch(ctx context.Context, r yarn.LocalResource, user, dir strin
 		source = filepath.Join(download, name)
 	}
 	// An archive becomes a directory of its own name, which no entry may leave.
-	size, err = fillTree(ctx, path, public, func(out *tree) error { return unpack(out, source) })
+	size, err = fillTree(ctx, path, public, func(out *tree) error { return unpack(&unpacking{tree: out}, source) })
 	return path, size, err
 }
 
 func isLocal(files dfs.FS) bool { return files == dfs.Local{} }
 
 // unpacker chooses by the source's suffix, never the link's. It returns nil for a resource that is simply copied.
-func unpacker(r yarn.LocalResource, name string) (func(out *tree, source string) error, error) {
+func unpacker(r yarn.LocalResource, name string) (func(out *unpacking, source string) error, error) {
 	lower := strings.ToLower(name)
 	switch suffix := filepath.Ext(lower); {
 	case r.Type != yarn.ResourceArchive && r.Type != yarn.ResourcePattern:
 		return nil, nil
 	case suffix == ".jar" && r.Type == yarn.ResourcePattern:
 		return jarUnpacker(r.Pattern, name)
-	case suffix == ".jar" || suffix == ".zip":
-		return func(out *tree, source string) error { return out.unzip(source, nil) }, nil
+	case suffix == ".jar":
+		return func(out *unpacking, source string) error { return out.unjar(source, nil) }, nil
+	case suffix == ".zip":
+		return (*unpacking).unzip, nil
 	case suffix == ".tar" || suffix == ".tgz" || strings.HasSuffix(lower, ".tar.gz"):
-		return func(out *tree, source string) error { return out.untar(source, suffix != ".tar") }, nil
+		return func(out *unpacking, source string) error { return out.untar(source, suffix != ".tar") }, nil
 	}
 	return nil, nil
 }
 
 // jarUnpacker gives the entries that match a pattern, and the jar itself beside them.
-func jarUnpacker(pattern, name string) (func(out *tree, source string) error, error) {
+func jarUnpacker(pattern, name string) (func(out *unpacking, source string) error, error) {
 	var only *regexp.Regexp
 	if pattern != "" {
 		var err error
@@ -77,11 +80,18 @@ func jarUnpacker(pattern, name string) (func(out *tree, source string) error, er
 			return nil, fmt.Errorf("its pattern %q is not usable: %w", pattern, err)
 		}
 	}
-	return func(out *tree, source string) error {
-		if err := out.unzip(source, only); err != nil {
+	return func(out *unpacking, source string) error {
+		jar, err := os.Open(source)
+		if err != nil {
 			return err
 		}
-		return out.copyFile(dfs.Local{}, source, name, time.Time{})
+		defer jar.Close()
+		if startsWithEntry(jar) { // Hadoop finds no entries behind a launcher, and still saves the jar
+			if err := out.unjar(source, only); err != nil {
+				return err
+			}
+		}
+		return out.file(name, jar, time.Time{}, false)
 	}, nil
 }
 
@@ -103,12 +113,26 @@ func checkSource(from dfs.FS, r yarn.LocalResource, dir string) error {
 	case isLocal(from) && strings.HasPrefix(dir, strings.TrimSuffix(source, "/")+"/"):
 		return errors.New("it contains the node's own cache")
 	case info.ModTime().UnixMilli() != r.TimestampMS:
-		return fmt.Errorf("it changed on the source file system after the application named it: "+
-			"its modification time is %d, not %d", info.ModTime().UnixMilli(), r.TimestampMS)
+		return changedError(r, info)
 	case r.Visibility == yarn.VisibilityPublic:
 		return checkPublic(from, source, info)
 	}
 	return nil
+}
+
+func changedError(r yarn.LocalResource, now fs.FileInfo) error {
+	return fmt.Errorf("it changed on the source file system after the application named it: it was %s, and is now %s; "+
+		"submit the application again, and leave the file as it is until the application ends",
+		describeVersion(r.Size, r.TimestampMS), describeVersion(now.Size(), now.ModTime().UnixMilli()))
+}
+
+// describeVersion shows milliseconds, since the two times may differ by no more.
+func describeVersion(size, timestampMS int64) string {
+	modified := time.UnixMilli(timestampMS).UTC().Format("2006-01-02 15:04:05.000 MST")
+	if size < 0 { // a client need not give one
+		return "of unknown size, modified " + modified
+	}
+	return fmt.Sprintf("%d bytes, modified %s", size, modified)
 }
 
 var errNotPublic = errors.New("it is PUBLIC, but not everyone may read it; open up it and its parents, or make it PRIVATE")

@@ -14,6 +14,8 @@ func FuzzUnpack(f *testing.F) {
 	f.Add(tarOf("d/", "d/a=1", "l->d", "h=>d/a"))
 	f.Add(gzipOf(tarOf("a=1")))
 	f.Add(zipOf("d/a=1", "l->.."))
+	f.Add(withoutDirectory(deflated("a=1", "b=2")))
+	f.Add([]byte("d/ l->d l/x->../.. l/x/escaped=1 d=2"))
 	f.Add([]byte("up->.. up/escaped=1"))
 	f.Add([]byte("s->../archive h=>s h=2 a/../../b=3"))
 	f.Fuzz(func(t *testing.T, input []byte) {
@@ -36,9 +38,9 @@ func unpackWithin(t *testing.T, archive []byte) {
 	size, _ := fillTree(t.Context(), dir, false, func(out *tree) error { // a refusal must keep the same promises
 		nearlyFull := unpacking{tree: out, claimed: maxUnpackedBytes - room, entries: maxEntries - 100}
 		if strings.HasPrefix(string(archive), "PK") {
-			return nearlyFull.zip(source, nil)
+			return nearlyFull.unzip(source)
 		}
-		return nearlyFull.tar(source, strings.HasPrefix(string(archive), "\x1f\x8b"))
+		return nearlyFull.untar(source, strings.HasPrefix(string(archive), "\x1f\x8b"))
 	})
 	if beside := must(os.ReadDir(top)); len(beside) != 2 || string(must(os.ReadFile(source))) != string(archive) || size > room {
 		t.Fatalf("wrote %d bytes, and left %v", size, beside)

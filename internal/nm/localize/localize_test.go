@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -115,13 +116,19 @@ func zipOf(entries ...string) []byte {
 	return out.Bytes()
 }
 
-// listing shows a copy in tarOf's notation, without its directories.
+// listing shows a copy in tarOf's notation, with "pipe|", and without the directories that hold something.
 func listing(t *testing.T, root string) (entries []string) {
 	ok(t, filepath.WalkDir(root, func(path string, d fs.DirEntry, err error) error {
 		switch name := must(filepath.Rel(root, path)); {
-		case err != nil || d.IsDir():
+		case err != nil:
+		case d.IsDir():
+			if name != "." && len(must(os.ReadDir(path))) == 0 {
+				entries = append(entries, name+"/")
+			}
 		case d.Type() == fs.ModeSymlink:
 			entries = append(entries, name+"->"+must(os.Readlink(path)))
+		case d.Type() == fs.ModeNamedPipe:
+			entries = append(entries, name+"|")
 		default:
 			entries = append(entries, name+"="+string(must(os.ReadFile(path))))
 			if mode := must(d.Info()).Mode(); mode != 0o500 {
@@ -145,7 +152,7 @@ func TestWhatEachKindOfResourceBecomes(t *testing.T) {
 	}{
 		{"plain.zip", yarn.ResourceFile, []byte("x"), []string{".=x"}},
 		{"unknown.tar.bz2", yarn.ResourceArchive, []byte("x"), []string{".=x"}},
-		{"A.ZIP", yarn.ResourceArchive, zipOf("d/", "d/f=1", "l->d/f"), []string{"d/f=1", "l->d/f"}},
+		{"A.ZIP", yarn.ResourceArchive, zipOf("d/", "d/f=1", "l->d/f"), []string{"d/f=1", "l=d/f"}},
 		{"a.jar", yarn.ResourceArchive, jar, []string{"classes/B=B", "lib/a.jar=A", "other/lib/c=C"}},
 		{"job.jar", yarn.ResourcePattern, jar, []string{"classes/B=B", "job.jar=" + string(jar), "lib/a.jar=A"}},
 		{"job.zip", yarn.ResourcePattern, zipOf("x=1"), []string{"x=1"}},
@@ -198,42 +205,61 @@ func TestABadResourceNamesItselfAndLeavesNothing(t *testing.T) {
 		change(&r)
 		return r
 	}
+	deep := strings.Repeat("d/", 100)
 	badSum := gzipOf(tarOf("a=1"))
 	badSum[len(badSum)-5]++
 	for want, r := range map[string]yarn.LocalResource{
-		`scheme "s3a"`:                 changed(func(r *yarn.LocalResource) { r.URL.Scheme = "s3a" }),
-		"does not exist":               changed(func(r *yarn.LocalResource) { r.URL.Path += "x" }),
-		"not absolute":                 changed(func(r *yarn.LocalResource) { r.URL.Path = "a.jar" }),
-		"changed on the source":        changed(func(r *yarn.LocalResource) { r.TimestampMS-- }),
-		`pattern "(?<!x)y"`:            changed(func(r *yarn.LocalResource) { r.Type, r.Pattern = yarn.ResourcePattern, "(?<!x)y" }),
-		"not everyone may read":        changed(func(r *yarn.LocalResource) { r.Visibility = must(yarn.VisibilityPublic, os.Chmod(r.URL.Path, 0o600)) }),
-		"neither a file nor":           pipe,
-		"node's own cache":             resourceAt(filepath.Dir(outside), yarn.ResourceFile),
-		"not a valid zip":              archive("a.zip", []byte("text")),
-		"not a gzip":                   archive("a.tgz", tarOf("a=1")),
-		"unexpected EOF":               archive("a.tar", tarOf("a=" + strings.Repeat("x", 2000))[:1024]),
-		"invalid checksum":             archive("a.tgz", badSum),
-		`"../x" leaves`:                archive("a.zip", zipOf("../x=1")),
-		`"a/../../x" leaves`:           archive("a.tar", tarOf("a/../../x=1")),
-		`/x" leaves`:                   archive("a.tar", tarOf(outside+"/x=1")),
-		`/secret" leaves`:              archive("a.tar", tarOf("h=>"+outside+"/secret")),
-		`"out" is a link`:              archive("a.tar", tarOf("out->"+outside, "out/x=1")),
-		`"zipped" is a link`:           archive("a.zip", zipOf("zipped->"+outside, "zipped/d/x=1")),
-		`"in" is a link`:               archive("a.tar", tarOf("d/", "in->d", "in/x=1")),
-		`"twin" is a link`:             archive("a.tar", tarOf("out->"+outside, "twin=>out", "twin/x=1")),
-		`entry "h": linkat out/secret`: archive("a.tar", tarOf("out->"+outside, "h=>out/secret")),
+		`scheme "s3a"`:               changed(func(r *yarn.LocalResource) { r.URL.Scheme = "s3a" }),
+		"does not exist":             changed(func(r *yarn.LocalResource) { r.URL.Path += "x" }),
+		"not absolute":               changed(func(r *yarn.LocalResource) { r.URL.Path = "a.jar" }),
+		"changed on the source":      changed(func(r *yarn.LocalResource) { r.TimestampMS-- }),
+		`pattern "(?<!x)y"`:          changed(func(r *yarn.LocalResource) { r.Type, r.Pattern = yarn.ResourcePattern, "(?<!x)y" }),
+		"not everyone may read":      changed(func(r *yarn.LocalResource) { r.Visibility = must(yarn.VisibilityPublic, os.Chmod(r.URL.Path, 0o600)) }),
+		"neither a file nor":         pipe,
+		"node's own cache":           resourceAt(filepath.Dir(outside), yarn.ResourceFile),
+		"not a valid zip":            archive("a.zip", []byte("text")),
+		"not a gzip":                 archive("a.tgz", tarOf("a=1")),
+		"unexpected EOF":             archive("a.tar", tarOf("a=" + strings.Repeat("x", 2000))[:1024]),
+		"invalid checksum":           archive("a.tgz", badSum),
+		`"../x" leaves`:              archive("a.zip", zipOf("../x=1")),
+		`"a/../../x" leaves`:         archive("a.tar", tarOf("a/../../x=1")),
+		"/secret h: no such file":    archive("a.tar", tarOf("h=>"+outside+"/secret")),
+		`"out" is a link`:            archive("a.tar", tarOf("out->"+outside, "out/x=1")),
+		`"zipped" is a file`:         archive("a.zip", zipOf("zipped->"+outside, "zipped/d/x=1")),
+		`"up" is a link to ".."`:     archive("a.tar", tarOf("up->..", "in->up", "in/x=1")),
+		"too many levels":            archive("a.tar", tarOf("a->b", "b->a", "a/x=1")),
+		"128 folders":                archive("a.tar", tarOf("l->"+deep, "l/"+deep+"x=1")),
+		"cannot replace an earlier":  archive("a.tar", tarOf("a/b=1", "a=2")),
+		"not a tar file":             archive("a.tar", gzipOf(tarOf("a=1"))),
+		"damaged: unexpected EOF":    archive("a.tar", tarOf("a=1", "b=2")[:1200]),
+		"checksum error":             archive("a.zip", rawZip(zip.FileHeader{Name: "a"}, "1", "2")),
+		"is encrypted":               archive("a.zip", rawZip(zip.FileHeader{Name: "a", Flags: flagEncrypted}, "1", "1")),
+		"with method 14":             archive("a.zip", rawZip(zip.FileHeader{Name: "a", Method: 14}, "1", "1")),
+		`"twin" is a link`:           archive("a.tar", tarOf("out->"+outside, "twin=>out", "twin/x=1")),
+		`entry "h": "out" is a link`: archive("a.tar", tarOf("out->"+outside, "h=>out/secret")),
 	} {
 		c := newCache(t, 0)
 		_, err := localize(t, c, alice, r)
 		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), r.URL.Path) {
 			t.Errorf("got %v, want the source's path and %s", err, want)
 		}
-		if left := append(listing(t, c.roots()[0]), listing(t, c.roots()[1])...); len(left) > 0 {
+		left := append(listing(t, c.roots()[0]), listing(t, c.roots()[1])...)
+		if left = slices.DeleteFunc(left, func(name string) bool { return strings.HasSuffix(name, "/filecache/") }); len(left) > 0 {
 			t.Errorf("%s: left %q behind", want, left)
 		}
 	}
 	if entries := must(os.ReadDir(outside)); len(entries) != 2 {
 		t.Errorf("something was written outside: %v", entries)
+	}
+}
+
+func TestAChangedResourceShowsBothVersions(t *testing.T) {
+	r := source(t, "job.jar", yarn.ResourceFile, make([]byte, 51))
+	ok(t, os.Chtimes(r.URL.Path, time.Time{}, time.UnixMilli(1_700_000_060_250)))
+	r.Size, r.TimestampMS = 37, 1_700_000_000_000
+	const want = "it was 37 bytes, modified 2023-11-14 22:13:20.000 UTC, and is now 51 bytes, modified 2023-11-14 22:14:20.250 UTC"
+	if _, err := localize(t, newCache(t, 0), alice, r); err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("got %v, want %q", err, want)
 	}
 }
 

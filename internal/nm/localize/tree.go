@@ -1,6 +1,7 @@
 package localize
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
+	"syscall"
 	"time"
 
 	"heddle/internal/dfs"
@@ -16,14 +19,17 @@ import (
 // copyStep is how much is written between two looks at whether the fetch is still wanted.
 const copyStep = 16 << 20
 
-// A tree is a directory being filled from a source that nobody vouches for. Nothing is written outside it, or
-// through a symbolic link, wherever that points.
+// maxLinks is how many symbolic links one path may pass through, as in Linux.
+const maxLinks = 40
+
+// A tree is a directory being filled from a source that nobody vouches for. Nothing is written outside it.
+// Its methods take clean, relative paths.
 type tree struct {
 	ctx               context.Context // of the one fetch that the tree lives for
 	root              *os.Root
 	public            bool
 	dirMode, fileMode fs.FileMode
-	dirs              map[string]bool // known to be real directories, which are never replaced
+	dirs              map[string]bool // the directories, by their real paths
 	bytes             int64
 }
 
@@ -45,67 +51,97 @@ func fillTree(ctx context.Context, dir string, public bool, fill func(*tree) err
 	return t.bytes, err
 }
 
-func inside(name string) (string, error) {
-	if !filepath.IsLocal(name) {
-		return "", fmt.Errorf("%q leaves the archive's folder", name)
-	}
-	return filepath.Clean(name), nil
+// locate makes the directories above a path, and returns the same path without links in them.
+func (t *tree) locate(name string) (string, error) {
+	links := 0
+	parent, err := t.resolve(filepath.Dir(name), &links)
+	return filepath.Join(parent, filepath.Base(name)), err
 }
 
-func (t *tree) mkdir(name string) error {
-	name, err := inside(name)
-	if err != nil || t.dirs[name] {
-		return err
+// resolve returns the real path of a directory, which it makes if need be. Like GNU tar, it follows only those links
+// that lead down from where they are.
+func (t *tree) resolve(dir string, links *int) (string, error) {
+	if t.dirs[dir] {
+		return dir, nil
 	}
-	if err := t.mkdir(filepath.Dir(name)); err != nil {
-		return err
+	parent, err := t.resolve(filepath.Dir(dir), links)
+	if err != nil {
+		return "", err
 	}
-	if err := t.root.Mkdir(name, t.dirMode); err != nil {
-		info, statErr := t.root.Lstat(name)
-		if statErr != nil {
+	dir = filepath.Join(parent, filepath.Base(dir))
+	if t.dirs[dir] {
+		return dir, nil
+	}
+	if err := t.makeDir(dir); !errors.Is(err, fs.ErrExist) {
+		return dir, err
+	}
+	target, err := t.root.Readlink(dir)
+	*links++
+	switch {
+	case err != nil:
+		return "", fmt.Errorf("%q is a file, and so cannot hold another", dir)
+	case filepath.IsAbs(target) || strings.Contains("/"+target+"/", "/../"):
+		return "", fmt.Errorf("%q is a link to %.300q, and nothing is written through a link that is absolute or has \"..\"", dir, target)
+	case *links > maxLinks:
+		return "", fmt.Errorf("%q: %w", dir, syscall.ELOOP)
+	case tooLong(target):
+		return "", errPathTooLong
+	}
+	return t.resolve(filepath.Join(parent, target), links)
+}
+
+// makeDir fails with fs.ErrExist if something other than a directory has the path.
+func (t *tree) makeDir(path string) error {
+	if tooLong(path) { // links can lead deeper than any name
+		return errPathTooLong
+	}
+	if err := t.root.Mkdir(path, t.dirMode); err != nil {
+		if info, statErr := t.root.Lstat(path); statErr != nil || !info.IsDir() {
 			return err
 		}
-		if !info.IsDir() {
-			return fmt.Errorf("%q is a link or a file, and nothing is written through it", name)
-		}
 	}
-	t.dirs[name] = true
+	t.dirs[path] = true
 	return nil
 }
 
-// place calls create, which must fail if the name is taken. As with tar, a later entry replaces an earlier one.
-func (t *tree) place(name string, create func(name string) error) error {
-	name, err := inside(name)
-	if err != nil {
+// place calls create, which must fail if the path is taken. As with tar, a later entry replaces an earlier one.
+func (t *tree) place(name string, create func(path string) error) error {
+	path, err := t.locate(name)
+	if err := errors.Join(t.ctx.Err(), err); err != nil {
 		return err
 	}
-	if err := errors.Join(t.ctx.Err(), t.mkdir(filepath.Dir(name))); err != nil {
+	if err := create(path); !errors.Is(err, fs.ErrExist) || path == "." {
 		return err
 	}
-	if err := create(name); !errors.Is(err, fs.ErrExist) || t.dirs[name] {
-		return err
+	if err := t.root.Remove(path); err != nil {
+		return fmt.Errorf("it cannot replace an earlier entry: %w", err)
 	}
-	if err := t.root.Remove(name); err != nil {
-		return err
-	}
-	return create(name)
+	delete(t.dirs, path)
+	return create(path)
 }
 
+func (t *tree) mkdir(name string) error { return t.place(name, t.makeDir) }
+
 // file keeps the modification time, by which Python decides whether its compiled files are still good.
-func (t *tree) file(name string, content io.Reader, modified time.Time) error {
-	return t.place(name, func(name string) error {
-		out, err := t.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, t.fileMode)
+func (t *tree) file(name string, content io.Reader, modified time.Time, sparse bool) error {
+	return t.place(name, func(path string) error {
+		out, err := t.root.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, t.fileMode)
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(t.fill(out, content), out.Close()); err != nil {
+		if sparse {
+			err = t.fillSparse(out, content)
+		} else {
+			err = t.fill(out, content)
+		}
+		if err := errors.Join(err, out.Close()); err != nil {
 			return err
 		}
-		return t.root.Chtimes(name, time.Time{}, modified)
+		return t.root.Chtimes(path, time.Time{}, modified)
 	})
 }
 
-func (t *tree) fill(out *os.File, content io.Reader) error {
+func (t *tree) fill(out io.Writer, content io.Reader) error {
 	for t.ctx.Err() == nil {
 		n, err := io.Copy(out, io.LimitReader(content, copyStep))
 		t.bytes += n
@@ -116,16 +152,55 @@ func (t *tree) fill(out *os.File, content io.Reader) error {
 	return t.ctx.Err()
 }
 
+func (t *tree) fillSparse(out *os.File, content io.Reader) error {
+	before := t.bytes
+	if err := t.fill(holeWriter{out}, content); err != nil {
+		return err
+	}
+	return out.Truncate(t.bytes - before) // it may end in a hole
+}
+
+// A holeWriter leaves a hole in the place of a write that is all zeros.
+type holeWriter struct{ file *os.File }
+
+func (w holeWriter) Write(p []byte) (int, error) {
+	if !isZero(p) {
+		return w.file.Write(p)
+	}
+	_, err := w.file.Seek(int64(len(p)), io.SeekCurrent)
+	return len(p), err
+}
+
+func isZero(data []byte) bool { return bytes.Count(data, []byte{0}) == len(data) }
+
 func (t *tree) symlink(name, target string) error {
-	return t.place(name, func(name string) error { return t.root.Symlink(target, name) })
+	return t.place(name, func(path string) error { return t.root.Symlink(target, path) })
 }
 
 func (t *tree) hardLink(name, target string) error {
-	target, err := inside(target)
-	if err != nil || target == filepath.Clean(name) { // tar links a file to itself when it is packed twice
+	if tooLong(target) {
+		return errPathTooLong
+	}
+	target, err := t.locate(target)
+	if err != nil {
 		return err
 	}
-	return t.place(name, func(name string) error { return t.root.Link(target, name) })
+	return t.place(name, func(path string) error {
+		if path == target { // tar links a file to itself when it is packed twice
+			return nil
+		}
+		return t.root.Link(target, path)
+	})
+}
+
+func (t *tree) pipe(name string) error {
+	return t.place(name, func(path string) error {
+		// os.Root cannot make a pipe, but it can confirm that the directory is inside.
+		if _, err := t.root.Stat(filepath.Dir(path)); err != nil {
+			return err
+		}
+		return syscall.Mkfifo(filepath.Join(t.root.Name(), path), uint32(t.fileMode))
+	})
 }
 
 // copy takes a file, or a directory with all that is in it. Like Hadoop, it copies what the source's links point to.
@@ -150,7 +225,7 @@ func (t *tree) copyFile(from dfs.FS, source, name string, modified time.Time) er
 		return err
 	}
 	defer in.Close()
-	return t.file(name, in, modified)
+	return t.file(name, in, modified, false)
 }
 
 func (t *tree) copyDir(from dfs.FS, source, name string) error {
