@@ -12,12 +12,21 @@ const Linger = time.Second
 
 const maxFarewells = 256
 
-// Farewells are the connections that a full port is turning away.
+// Farewells are the connections that a port is turning away.
 type Farewells struct{ underWay atomic.Int32 }
 
 // Say sends words and closes conn, without waiting. In a flood it only closes.
 func (f *Farewells) Say(conn net.Conn, words []byte) {
-	if len(words) == 0 || f.underWay.Load() >= maxFarewells {
+	if len(words) == 0 {
+		_ = conn.Close()
+		return
+	}
+	f.Answer(conn, Linger, func(io.Reader) []byte { return words })
+}
+
+// Answer is Say for words that depend on the peer's request. The whole exchange may take timeout.
+func (f *Farewells) Answer(conn net.Conn, timeout time.Duration, words func(request io.Reader) []byte) {
+	if f.underWay.Load() >= maxFarewells {
 		_ = conn.Close()
 		return
 	}
@@ -25,8 +34,8 @@ func (f *Farewells) Say(conn net.Conn, words []byte) {
 	go func() {
 		defer f.underWay.Add(-1)
 		defer conn.Close()
-		_ = conn.SetDeadline(time.Now().Add(Linger))
-		_, _ = conn.Write(words) // it is closed either way
+		_ = conn.SetDeadline(time.Now().Add(timeout))
+		_, _ = conn.Write(words(conn)) // it is closed either way
 		Drain(conn)
 	}()
 }

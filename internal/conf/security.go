@@ -49,12 +49,8 @@ var guards = map[string]guard{
 		hadoopSecurity + "HttpCrossOriginFilterInitializer",
 		hadoopYarn + "server.webproxy.amfilter.AmFilterInitializer",
 	}},
-	"yarn.resourcemanager.webapp.rest-csrf.enabled":  {ResourceManager, "the CSRF filter", isFalse},
-	"yarn.nodemanager.webapp.rest-csrf.enabled":      {NodeManager, "the CSRF filter", isFalse},
-	"yarn.webapp.filter-entity-list-by-user":         {Both, "hiding other users' applications", isFalse},
-	"yarn.resourcemanager.display.per-user-apps":     {ResourceManager, "hiding other users' applications", isFalse},
-	"yarn.webapp.enable-rest-app-submissions":        {ResourceManager, "refusing submissions over HTTP", isTrue},
-	"yarn.resourcemanager.webapp.ui-actions.enabled": {ResourceManager, "refusing actions on web pages", isTrue},
+	"yarn.webapp.filter-entity-list-by-user":     {Both, "hiding other users' applications", isFalse},
+	"yarn.resourcemanager.display.per-user-apps": {ResourceManager, "hiding other users' applications", isFalse},
 
 	"yarn.nodemanager.container-executor.class":       {NodeManager, "running containers as their users", []string{hadoopYarn + "server.nodemanager.DefaultContainerExecutor"}},
 	"yarn.nodemanager.runtime.linux.allowed-runtimes": {NodeManager, "a Docker, runC or sandbox runtime", []string{"default"}},
@@ -85,4 +81,14 @@ func (g guard) check(p Property) error {
 		return &Error{At: p, Problem: fmt.Sprintf("%.100q asks for %s, which is not implemented and is unsafe to ignore", item, g.feature), Fix: fix}
 	}
 	return nil
+}
+
+// Protection is Bool for a switch that protects something. A mistyped value is an error, since the default may be unsafe.
+func (r *Reader) Protection(name string, def bool) bool {
+	text := r.String(name, "")
+	if text != "" && !strings.EqualFold(text, "true") && !strings.EqualFold(text, "false") {
+		r.Fail(name, fmt.Sprintf("%.40q is neither true nor false", text), "write true or false")
+		return def
+	}
+	return r.Bool(name, def)
 }

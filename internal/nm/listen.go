@@ -2,22 +2,97 @@ package nm
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"net"
+	"slices"
 
+	"heddle/internal/conf"
 	"heddle/internal/port"
+	"heddle/internal/protocol"
+	"heddle/internal/rpc"
 )
 
-// listen opens a port, and says what strangers can do through it if they can reach it.
-func (p endpoint) listen(ctx context.Context, log *slog.Logger, risk string) (net.Listener, error) {
-	listener, err := port.Listen(ctx, net.JoinHostPort(p.host, p.number), p.key)
-	if err != nil {
-		return nil, err
+// An endpoint is an address to listen on, with the setting that a message about it should name.
+type endpoint struct {
+	host, number string
+	key          string
+}
+
+// withDefaultHost gives a node without a host name its default one: loopback, unless something says that other
+// machines have to reach it.
+func withDefaultHost(c *conf.Config, cluster protocol.Settings) *conf.Config {
+	r := c.Reader() // readPorts reports bad values
+	if r.Has(keyHostname) {
+		return c
 	}
-	if !port.IsLoopback(listener) {
-		log.Warn(fmt.Sprintf("this node listens on %s, and anyone who reaches it can %s; "+
-			"use a firewall, or close it by making 127.0.0.1 the host in %s", listener.Addr(), risk, p.hostKey))
+	bindHost := port.ReadHost(r, keyBindHost, "")
+	if bindHost == "" && spansMachines(r, cluster) {
+		return c.WithDefault(keyHostname, port.Wildcard)
 	}
-	return listener, nil
+	if bindHost == "" && r.Has(keyAddress) { // the node has one name, so its web port must be on that host too
+		host, _ := port.ReadAddress(c.WithDefault(keyHostname, port.Loopback).Reader(), keyAddress, port.Loopback, "0")
+		return c.WithDefault(keyHostname, host)
+	}
+	return c.WithDefault(keyHostname, port.DefaultHost(bindHost))
+}
+
+// spansMachines reports whether a ResourceManager is beyond loopback. It may still be on this machine, but then
+// ApplicationMasters on its other nodes will call this one.
+func spansMachines(r *conf.Reader, cluster protocol.Settings) bool {
+	hosts := []string{port.ReadHost(r, protocol.BindHostKey, port.Loopback)}
+	for _, address := range cluster.AtEachPeer(cluster.Tracker) {
+		if host, _, err := net.SplitHostPort(address); err == nil {
+			hosts = append(hosts, host)
+		}
+	}
+	return slices.ContainsFunc(hosts, func(host string) bool { return !port.IsLoopbackHost(context.Background(), host) })
+}
+
+func (s *Settings) readPorts(c *conf.Config, r *conf.Reader) {
+	host := port.ReadHost(r, keyHostname, port.Loopback)
+	s.containers = readEndpoint(r, keyAddress, host, "0")
+	s.web = readEndpoint(r, keyWeb, host, "8042")
+	s.host = s.containers.host
+	if bind := port.ReadHost(r, keyBindHost, ""); bind != "" {
+		s.containers.host = bind
+		s.web.host = bind
+	}
+	s.peers = port.ReadAccess(c, r)
+	s.webFilters = port.ReadFilters(r, prefix+"webapp.")
+}
+
+func readEndpoint(r *conf.Reader, key, defaultHost, defaultNumber string) endpoint {
+	host, number := port.ReadAddress(r, key, defaultHost, defaultNumber)
+	return endpoint{host: host, number: number, key: key}
+}
+
+// AdmitAnyLocalUser opens the ports to every peer on loopback. See port.Access.
+func (s *Settings) AdmitAnyLocalUser() { s.peers.AnyLocalUser = true }
+
+func (s Settings) checkExposure() error {
+	return s.peers.CheckExposure(context.Background(), "NodeManager", keyBindHost, s.plannedPorts())
+}
+
+// checkUser refuses root for a node that other people may use, since every container runs as the node's user.
+// That includes a node that is about to be told to set trusted networks, so that its operator learns both at once.
+func (s Settings) checkUser(uid int) error {
+	if uid == 0 && (s.peers.TrustsNetworks() || s.checkExposure() != nil) {
+		return s.peers.RootNodeRefusal()
+	}
+	return nil
+}
+
+func (p endpoint) listen(ctx context.Context) (net.Listener, error) {
+	return port.Listen(ctx, net.JoinHostPort(p.host, p.number), p.key)
+}
+
+// listenForContainers opens the port that demands tokens. A token proves only that its holder is known to whoever answers
+// at the ResourceManager's address, and any local user can take a free port. So a node that trusts no network checks
+// its peers here too.
+func (s Settings) listenForContainers(ctx context.Context, log *slog.Logger) (net.Listener, error) {
+	listener, err := s.containers.listen(ctx)
+	if err != nil || s.peers.TrustsNetworks() {
+		return listener, err
+	}
+	return s.peers.Restrict(listener, rpc.Refusal, log), nil
 }

@@ -20,6 +20,7 @@ import (
 	"log/slog"
 	"maps"
 	"net"
+	"os"
 	"strings"
 	"sync"
 
@@ -56,7 +57,7 @@ func (n *Node) Init() error {
 	for _, warning := range n.settings.warnings {
 		n.log.Warn(warning.Error())
 	}
-	return n.settings.refusals()
+	return errors.Join(n.settings.refusals(), n.settings.checkUser(os.Geteuid()))
 }
 
 // ID is the node's name in the cluster. It is known once the node is ready.
@@ -72,12 +73,12 @@ func (n *Node) Run(ctx context.Context, ready func()) error {
 	if err := s.findGPUs(ctx, n.log); err != nil {
 		return err
 	}
-	containerPort, err := s.containers.listen(ctx, n.log, "run commands on this machine, with a token that the ResourceManager gives to anyone")
+	containerPort, err := s.listenForContainers(ctx, n.log)
 	if err != nil {
 		return err
 	}
 	defer containerPort.Close()
-	webPort, err := s.web.listen(ctx, n.log, "read the logs of its containers")
+	webPort, err := s.web.listen(ctx)
 	if err != nil {
 		return err
 	}
@@ -85,7 +86,7 @@ func (n *Node) Run(ctx context.Context, ready func()) error {
 	n.id = yarn.NodeID{Host: port.PublicName(ctx, s.host), Port: port.Number(containerPort)}
 
 	log := n.log.With("node", n.id)
-	services, err := shuffle.Open(ctx, s.services, s.containers.host, func() dirs.Roots { return s.localDirs }, log)
+	services, err := shuffle.Open(ctx, s.services, s.containers.host, s.peers, func() dirs.Roots { return s.localDirs }, log)
 	if err != nil {
 		return err
 	}
@@ -169,7 +170,8 @@ func webNode(m *manager) web.Node {
 	s := m.settings
 	groups := identity.New(s.identity, m.log)
 	return web.Node{
-		ID: m.id, LogDirs: s.logDirs, Names: []string{m.id.Host, s.web.host}, Running: m.isLive,
+		ID: m.id, LogDirs: s.logDirs, Running: m.isLive,
+		Policy: port.WebPolicy{Access: s.peers, Filters: s.webFilters, Names: []string{m.id.Host, s.web.host}},
 		Status: m.inspect, Conf: s.shown, ResourceManager: s.pages,
 		MayView: func(user string, app yarn.AppID) bool {
 			user = cmp.Or(user, s.anonymous)

@@ -197,16 +197,6 @@ func TestWhatStopsANodeFromStartingNamesTheSetting(t *testing.T) {
 	}
 }
 
-func TestOnlyANodeBeyondLoopbackWarns(t *testing.T) {
-	if log := startCluster(t, nil).log.String(); strings.Contains(log, "WARN") {
-		t.Error(log)
-	}
-	c := startCluster(t, map[string]string{keyBindHost: "0.0.0.0"})
-	if log := c.log.String(); !strings.Contains(log, "can run commands") || !strings.Contains(log, keyBindHost) || c.node.ID().Host != "127.0.0.1" {
-		t.Errorf("node %s logged:\n%s", c.node.ID(), log)
-	}
-}
-
 func TestLogsOfAnEndedApplicationAreServedToThoseWhoMayViewIt(t *testing.T) {
 	c := startCluster(t, map[string]string{"yarn.acl.enable": "true", "yarn.admin.acl": "admin", keyLogDirs: t.TempDir() + "," + t.TempDir()})
 	launch := shell("echo output ><LOG_DIR>/stdout")

@@ -255,7 +255,7 @@ func recalled(t *testing.T, dir string) (m *manager, keys *trust, shut func(bool
 	}))
 	ok(t, err)
 	log := slog.New(slog.NewTextHandler(failOnWrite{t}, &slog.HandlerOptions{Level: slog.LevelWarn}))
-	services, err := shuffle.Open(t.Context(), settings.services, "127.0.0.1", func() dirs.Roots { return settings.localDirs }, log)
+	services, err := shuffle.Open(t.Context(), settings.services, "127.0.0.1", settings.peers, func() dirs.Roots { return settings.localDirs }, log)
 	ok(t, err)
 	t.Cleanup(services.Close)
 	j, records, shut, err := recoverySettings{dir: dir}.openJournal(log)

@@ -52,6 +52,8 @@ type Settings struct {
 	containers endpoint
 	web        endpoint
 	maxFrame   int
+	peers      port.Access
+	webFilters port.Filters
 
 	types     yarn.ResourceTypes
 	size      yarn.Resource
@@ -84,16 +86,11 @@ type Settings struct {
 // Warnings are about settings that the node reads, but cannot honour in full.
 func (s Settings) Warnings() []*conf.Error { return s.warnings }
 
-// An endpoint is an address to listen on, with the settings that a message about it should name.
-type endpoint struct {
-	host, number string
-	key, hostKey string
-}
-
 // ParseSettings reads a node's settings. The node logs any warnings about them when it starts.
 func ParseSettings(c *conf.Config) (Settings, error) {
 	cluster, clusterErr := protocol.ReadSettings(c)
 	c, siteErr := withSiteFiles(c)
+	c = withDefaultHost(c, cluster)
 	r := c.Reader()
 	s := Settings{
 		source:       c,
@@ -117,7 +114,7 @@ func ParseSettings(c *conf.Config) (Settings, error) {
 	s.access = acl.ReadRules(r, s.user)
 	s.limits = limits.ReadSettings(r, s.size[yarn.VCores])
 	s.gpus, s.partition = gpu.ReadSettings(r, s.types, s.size), readPartition(r)
-	s.readPorts(r)
+	s.readPorts(c, r)
 	s.readRecovery(r)
 	s.pages, s.shown = cluster.Web, ws.ReadConf(c, r)
 	s.warnings = r.Warnings()
@@ -146,25 +143,6 @@ func readCache(r *conf.Reader) localize.Settings {
 		Files:       files,
 		TargetBytes: r.Int64(prefix+"localizer.cache.target-size-mb", 10240, 0, math.MaxInt64>>20) << 20,
 	}
-}
-
-func (s *Settings) readPorts(r *conf.Reader) {
-	host := port.ReadHost(r, keyHostname, "0.0.0.0")
-	s.containers, s.web = readEndpoint(r, keyAddress, host, "0"), readEndpoint(r, keyWeb, host, "8042")
-	s.host = s.containers.host
-	if bind := port.ReadHost(r, keyBindHost, ""); bind != "" {
-		s.containers.host, s.containers.hostKey = bind, keyBindHost
-		s.web.host, s.web.hostKey = bind, keyBindHost
-	}
-}
-
-func readEndpoint(r *conf.Reader, key, defaultHost, defaultNumber string) endpoint {
-	p := endpoint{key: key, hostKey: keyHostname}
-	p.host, p.number = port.ReadAddress(r, key, defaultHost, defaultNumber)
-	if r.Has(key) {
-		p.hostKey = key
-	}
-	return p
 }
 
 func readRoots(r *conf.Reader, key, def string) (roots dirs.Roots) {

@@ -34,11 +34,10 @@ func parse(t *testing.T, pairs ...string) Settings {
 
 func TestAddresses(t *testing.T) {
 	for want, pairs := range map[string][]string{
-		"0.0.0.0 on 0.0.0.0:0 and 0.0.0.0:8042": nil,
-		"n1 on n1:0 and n1:8042":                {".hostname= n1 "},
-		"::1 on ::1:0 and ::1:8042":             {".hostname=::1"},
-		"n1 on n1:45454 and n2:8042":            {".hostname=n1", ".address=${yarn.nodemanager.hostname}:45454", ".webapp.address=n2"},
-		"n3 on 0.0.0.0:1 and 0.0.0.0:2":         {".address=n3:1", ".webapp.address=n3:2", ".bind-host=0.0.0.0"},
+		"n1 on n1:0 and n1:8042":        {".hostname= n1 "},
+		"::1 on ::1:0 and ::1:8042":     {".hostname=::1"},
+		"n1 on n1:45454 and n2:8042":    {".hostname=n1", ".address=${yarn.nodemanager.hostname}:45454", ".webapp.address=n2"},
+		"n3 on 0.0.0.0:1 and 0.0.0.0:2": {".address=n3:1", ".webapp.address=n3:2", ".bind-host=0.0.0.0"},
 	} {
 		s := parse(t, pairs...)
 		if got := fmt.Sprintf("%s on %s:%s and %s:%s", s.host, s.containers.host, s.containers.number, s.web.host, s.web.number); got != want {

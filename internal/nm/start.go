@@ -1,6 +1,9 @@
 package nm
 
 import (
+	"errors"
+	"os"
+
 	"heddle/internal/conf"
 	"heddle/internal/port"
 )
@@ -8,14 +11,18 @@ import (
 // CheckStart reports what the node would warn of, or stop at, between ParseSettings and being ready. It creates
 // nothing, changes nothing and contacts no server. It may be called on settings that ParseSettings found fault with.
 func (s Settings) CheckStart() (warnings []*conf.Error, err error) {
-	return nil, s.refusals()
+	// Only a warning here, since whoever checks the files is seldom the node's user.
+	if os.Geteuid() == 0 && s.peers.TrustsNetworks() {
+		warnings = append(warnings, s.peers.RootNodeRefusal())
+	}
+	return warnings, s.refusals()
 }
 
 // refusals are the reasons for which Init stops the node, before it opens anything. CheckStart reports them too.
 func (s Settings) refusals() error {
 	r := s.source.Reader()
 	port.RefuseClashes(r, s.plannedPorts())
-	return r.Err()
+	return errors.Join(r.Err(), s.checkExposure())
 }
 
 func (s Settings) plannedPorts() []port.Planned {

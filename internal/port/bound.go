@@ -5,7 +5,6 @@ import (
 	"net"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"heddle/internal/backlog"
 )
@@ -29,7 +28,7 @@ type bounded struct {
 	open      atomic.Int64
 	held      backlog.Ledger
 	farewells backlog.Farewells
-	warned    atomic.Int64 // when, in seconds
+	warnings  throttle
 }
 
 // Bound makes a TCP listener send the refusal to connections beyond the limit, and close them. The others are *Conn.
@@ -54,10 +53,8 @@ func (b *bounded) Accept() (net.Conn, error) {
 	}
 }
 
-// warn logs once in a while, so that a flood does not fill the disk.
 func (b *bounded) warn(message string, limit int64) {
-	const quiet = 5
-	if now, last := time.Now().Unix(), b.warned.Load(); now-last >= quiet && b.warned.CompareAndSwap(last, now) {
+	if b.warnings.allow() {
 		b.log.Warn(message, "port", b.Addr(), "limit", limit)
 	}
 }

@@ -26,9 +26,6 @@ func Listen(ctx context.Context, address, setting string) (net.Listener, error) 
 // Number is the port that a listener was given.
 func Number(listener net.Listener) int32 { return int32(listener.Addr().(*net.TCPAddr).Port) }
 
-// IsLoopback reports whether only this machine can reach a listener.
-func IsLoopback(listener net.Listener) bool { return listener.Addr().(*net.TCPAddr).IP.IsLoopback() }
-
 // PublicName replaces a wildcard with the machine's full name, which is how HDFS names the hosts of its blocks.
 func PublicName(ctx context.Context, host string) string {
 	if !net.ParseIP(host).IsUnspecified() {
@@ -46,20 +43,32 @@ func PublicName(ctx context.Context, host string) string {
 	return name
 }
 
-// ServeHTTP answers on listener until ctx ends. On loopback it answers only to localhost, its addresses and the given
-// names, which keeps a web page from getting in by pointing its own name at 127.0.0.1.
-func ServeHTTP(ctx context.Context, listener net.Listener, routes http.Handler, names []string, log *slog.Logger) error {
-	loopback, routes := IsLoopback(listener), admit(signIn(routes))
+const maxHeaderBytes = 64 << 10
+
+// A WebPolicy says which requests a web port answers.
+type WebPolicy struct {
+	Access  Access
+	Filters Filters
+	// Names are those that a port on loopback answers to, beside localhost and its addresses. The check keeps a web page
+	// from getting in by pointing its own name at 127.0.0.1.
+	Names []string
+}
+
+// ServeHTTP answers on listener until ctx ends.
+func ServeHTTP(ctx context.Context, listener net.Listener, routes http.Handler, policy WebPolicy, log *slog.Logger) error {
+	loopback := listener.Addr().(*net.TCPAddr).IP.IsLoopback()
+	listener = policy.Access.Restrict(listener, HTTPForbidden, log)
+	routes = admit(policy.Filters.wrap(signIn(routes)))
 	server := &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if loopback && !isOwnName(r.Host, names) {
+			if loopback && !isOwnName(r.Host, policy.Names) {
 				http.Error(w, "this daemon listens on loopback, and does not answer to that host name", http.StatusForbidden)
 				return
 			}
 			routes.ServeHTTP(w, r)
 		}),
 		ConnContext: withConn, ReadHeaderTimeout: 10 * time.Second,
-		ReadTimeout: 30 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10,
+		ReadTimeout: 30 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: maxHeaderBytes,
 		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()

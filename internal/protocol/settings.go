@@ -37,9 +37,13 @@ const (
 	typesKey = "yarn.resource-types"
 )
 
-// ReadSettings reads Settings, with Hadoop's defaults.
+// BindHostKey names the host that the ResourceManager's ports listen on, in place of those in their addresses.
+const BindHostKey = rmPrefix + "bind-host"
+
+// ReadSettings reads Settings. The defaults are Hadoop's, but for the host, which is loopback.
 func ReadSettings(c *conf.Config) (Settings, error) {
-	r := c.Reader()
+	bindHost := port.ReadHost(c.Reader(), BindHostKey, "") // the ResourceManager reports a bad one
+	r := c.WithDefault(rmPrefix+"hostname", port.DefaultHost(bindHost)).Reader()
 	var s Settings
 	if r.Bool(FailoverKey, false) {
 		s = readPeers(r)
@@ -52,8 +56,8 @@ func ReadSettings(c *conf.Config) (Settings, error) {
 
 // readAddresses reads those of one ResourceManager, whose settings end in suffix.
 func readAddresses(r *conf.Reader, suffix string) Settings {
-	host := port.ReadHost(r, rmPrefix+"hostname"+suffix, "0.0.0.0")
-	if suffix != "" && !r.Has(rmPrefix+"hostname"+suffix) { // a peer is never the wildcard, which would be each caller's own machine
+	host := port.ReadHost(r, rmPrefix+"hostname"+suffix, port.Loopback)
+	if suffix != "" && !r.Has(rmPrefix+"hostname"+suffix) { // a peer is never on the default host, which is each caller's own machine
 		host, _ = port.ReadAddress(r, rmPrefix+"address"+suffix, host, "8032")
 	}
 	address := func(key, number string) string {

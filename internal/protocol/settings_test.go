@@ -15,7 +15,7 @@ func TestReadSettings(t *testing.T) {
 		values map[string]string
 		want   Settings
 	}{
-		{nil, Settings{"0.0.0.0:8032", "0.0.0.0:8030", "0.0.0.0:8031", "0.0.0.0:8033", "0.0.0.0:8088", nil, "", nil}},
+		{nil, Settings{"127.0.0.1:8032", "127.0.0.1:8030", "127.0.0.1:8031", "127.0.0.1:8033", "127.0.0.1:8088", nil, "", nil}},
 		{map[string]string{
 			rmPrefix + "hostname":          " rm\n",
 			rmPrefix + "address":           "${yarn.resourcemanager.hostname}:9032",

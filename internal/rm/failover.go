@@ -61,7 +61,7 @@ func runPeer(ctx context.Context, ready func(), settings Settings, ports *ports,
 		protocol.ServeFailover(s, p)
 		protocol.ServeAdmin(p.forwarding(s), nil, &admin{})
 	})
-	addWeb(&g, ports, p.routes(), log)
+	addWeb(&g, ports, p.routes(), settings, log)
 	g.Add("election", serving(p.run))
 	return g.Run(ctx, ready)
 }

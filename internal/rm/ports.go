@@ -3,8 +3,6 @@ package rm
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"log/slog"
 	"net"
 	"strconv"
 	"strings"
@@ -22,7 +20,7 @@ type ports struct {
 
 // openPorts opens all five before anything is stored or served, so that a busy one costs nothing.
 // The caller closes them, even after an error.
-func openPorts(ctx context.Context, s Settings, log *slog.Logger) (*ports, error) {
+func openPorts(ctx context.Context, s Settings) (*ports, error) {
 	p, publicNames := &ports{}, map[string]string{}
 	for _, each := range []struct {
 		key, address string
@@ -44,13 +42,6 @@ func openPorts(ctx context.Context, s Settings, log *slog.Logger) (*ports, error
 			publicNames[host] = port.PublicName(ctx, host)
 		}
 		*each.listener, *each.public = listener, net.JoinHostPort(publicNames[host], strconv.Itoa(int(port.Number(listener))))
-	}
-	for _, listener := range p.all() {
-		if !port.IsLoopback(listener) {
-			log.Warn(fmt.Sprintf("the ResourceManager listens on %s, and anyone who reaches its ports can run commands on every node; "+
-				"use a firewall, or close them by setting %s to 127.0.0.1", listener.Addr(), bindHostKey))
-			break
-		}
 	}
 	return p, nil
 }

@@ -53,7 +53,7 @@ func (r *ResourceManager) Init() error {
 // Run serves until ctx ends. Containers go on running after that, for the next ResourceManager to take up.
 func (r *ResourceManager) Run(ctx context.Context, ready func()) (err error) {
 	go paceCollector(ctx)
-	ports, err := openPorts(ctx, r.settings, r.log)
+	ports, err := openPorts(ctx, r.settings)
 	defer ports.close()
 	if err != nil {
 		return err
@@ -133,7 +133,7 @@ func (d *daemon) addPorts(g *service.Group, ports *ports) {
 	d.addCallPorts(g, ports, func(s protocol.Registry) protocol.Registry { return s }, d.masters.authenticate)
 	addRPC(g, "admin port", ports.admin, rpc.ServerConfig{}, d.settings, d.log,
 		func(s protocol.Registry) { protocol.ServeAdmin(s, d.settings.types(), d.admin) })
-	addWeb(g, ports, d.addRoutes(g), d.log)
+	addWeb(g, ports, d.addRoutes(g), d.settings, d.log)
 }
 
 // addCallPorts adds the three that a standby keeps closed.
@@ -151,6 +151,9 @@ func addRPC(
 	g *service.Group, name string, listener net.Listener, config rpc.ServerConfig, s Settings, log *slog.Logger, register func(protocol.Registry),
 ) {
 	config.Name, config.MaxFrame = "the ResourceManager's "+name, s.maxFrame
+	if !config.RequireToken {
+		listener = s.access.Restrict(listener, rpc.Refusal, log)
+	}
 	server := rpc.NewServer(config, log)
 	register(server)
 	g.Add(name, serving(func(ctx context.Context) error { return server.Serve(ctx, listener) }))
@@ -163,9 +166,10 @@ func (d *daemon) addRoutes(g *service.Group) http.Handler {
 	return routes
 }
 
-func addWeb(g *service.Group, ports *ports, routes http.Handler, log *slog.Logger) {
+func addWeb(g *service.Group, ports *ports, routes http.Handler, s Settings, log *slog.Logger) {
 	host, _, _ := net.SplitHostPort(ports.addresses.Web)
-	g.Add("web port", serving(func(ctx context.Context) error { return port.ServeHTTP(ctx, ports.web, routes, []string{host}, log) }))
+	policy := port.WebPolicy{Access: s.access, Filters: s.web.Filters, Names: []string{host}}
+	g.Add("web port", serving(func(ctx context.Context) error { return port.ServeHTTP(ctx, ports.web, routes, policy, log) }))
 }
 
 // serving is a service whose port is open already.

@@ -1,7 +1,6 @@
 package rm
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"log/slog"
@@ -22,24 +21,13 @@ func TestABusyPortIsNamedAndTheOthersAreReleased(t *testing.T) {
 	ok(t, err)
 	defer busy.Close()
 	settings := configure(t, t.TempDir(), map[string]string{prefix + "admin.address": busy.Addr().String()})
-	ports, err := openPorts(t.Context(), settings, slog.New(slog.DiscardHandler))
+	ports, err := openPorts(t.Context(), settings)
 	if err == nil || !strings.Contains(err.Error(), prefix+"admin.address") || !strings.Contains(err.Error(), busy.Addr().String()) {
 		t.Fatalf("got %v", err)
 	}
 	ports.close()
 	if _, err := ports.client.Accept(); !errors.Is(err, net.ErrClosed) {
 		t.Errorf("the client port is still open: %v", err)
-	}
-}
-
-func TestListeningBeyondLoopbackIsSaidAloud(t *testing.T) {
-	for host, warns := range map[string]bool{"127.0.0.1": false, "0.0.0.0": true} {
-		var log bytes.Buffer
-		ports, err := openPorts(t.Context(), configure(t, t.TempDir(), map[string]string{bindHostKey: host}), slog.New(slog.NewTextHandler(&log, nil)))
-		ports.close()
-		if ok(t, err); strings.Contains(log.String(), "can run commands") != warns {
-			t.Errorf("on %s the log says %q", host, log.String())
-		}
 	}
 }
 

@@ -21,7 +21,7 @@ const stallLimit = 5 * time.Second
 func (d *daemon) routes() *http.ServeMux {
 	b, settings, mux := backend{d.clients}, d.settings.web, http.NewServeMux()
 	facts := rest.Facts{Cluster: d.cluster, HadoopVersion: hadoopVersion, Types: d.settings.types(), MinSize: d.settings.core.Sched.MinSize}
-	mux.Handle("/ws/v1/", web.NotFromPages(settings.Identify(rest.Handler(b, facts))))
+	mux.Handle("/ws/v1/", web.NotFromPages(settings.Identify(rest.Handler(d.restDaemon(b), facts))))
 	mux.Handle("/ws/heddle/", settings.Identify(web.Routes(b, facts.Types)))
 	mux.Handle(proxy.Root, web.NotFromOtherSites(settings.Identify(proxy.Handler(b, d.log))))
 	mux.Handle("GET /conf", settings.Conf)

@@ -12,6 +12,7 @@ import (
 	"heddle/internal/core"
 	"heddle/internal/identity"
 	"heddle/internal/logfile"
+	"heddle/internal/port"
 	"heddle/internal/protocol"
 	"heddle/internal/rm/hosts"
 	"heddle/internal/rm/web"
@@ -23,7 +24,7 @@ import (
 
 const (
 	prefix      = "yarn.resourcemanager."
-	bindHostKey = prefix + "bind-host"
+	bindHostKey = protocol.BindHostKey
 
 	// defaultMaxFrame is half of Hadoop's oldest default. It holds the largest launch context, or 200,000 asks.
 	defaultMaxFrame = 32 << 20
@@ -37,6 +38,7 @@ type Settings struct {
 	failover  *failoverSettings // nil for a ResourceManager that is alone
 	bindHost  string
 	maxFrame  int
+	access    port.Access
 
 	nodeExpiry     time.Duration
 	quietAfter     time.Duration
@@ -60,6 +62,9 @@ type Settings struct {
 }
 
 func (s Settings) types() yarn.ResourceTypes { return s.addresses.Types }
+
+// AdmitAnyLocalUser opens the ports to every peer on loopback. See port.Access.
+func (s *Settings) AdmitAnyLocalUser() { s.access.AnyLocalUser = true }
 
 // Queues returns the scheduler's configuration.
 func (s Settings) Queues() sched.Config { return s.queues }
@@ -85,6 +90,7 @@ func ParseSettingsWith(c *conf.Config, queueFile string) (Settings, []*conf.Erro
 		failover:  failover,
 		bindHost:  readBindHost(r, addresses),
 		maxFrame:  r.Int("ipc.maximum.data.length", defaultMaxFrame, 1<<10, math.MaxInt32),
+		access:    port.ReadAccess(c, r),
 
 		nodeExpiry:     r.Millis("yarn.nm.liveness-monitor.expiry-interval-ms", 10*time.Minute, time.Millisecond),
 		launchPatience: r.Millis("yarn.client.nodemanager-connect.max-wait-ms", 3*time.Minute, 0),

@@ -2,6 +2,8 @@ package rm
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"net"
 
 	"heddle/internal/conf"
@@ -18,7 +20,11 @@ func (s Settings) CheckStart() (warnings []*conf.Error, err error) {
 func (s Settings) refusals() error {
 	r := s.source.Reader()
 	port.RefuseClashes(r, s.plannedPorts())
-	return r.Err()
+	errs := []error{r.Err(), s.access.CheckExposure(context.Background(), "ResourceManager", bindHostKey, s.plannedPorts())}
+	if s.failover != nil {
+		errs = append(errs, s.failover.zookeeper.CheckPrivacy(context.Background()))
+	}
+	return errors.Join(errs...)
 }
 
 func (s Settings) plannedPorts() []port.Planned {

@@ -1,13 +1,11 @@
 package zookeeper
 
 import (
-	"cmp"
 	"fmt"
 	"net"
 	"os"
 	"path"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -32,6 +30,8 @@ type Settings struct {
 	acl         []zk.ACL
 	logins      []string // user:password, for the digest scheme
 	requestSize int      // what one request may take
+
+	openByDefault bool // the ACL admits everyone, and the operator has not asked for that
 
 	// Pause is the time between two attempts, after ZooKeeper or a takeover has failed.
 	Pause time.Duration
@@ -59,7 +59,7 @@ func ReadSettings(r *conf.Reader) Settings {
 		requestSize: min(r.Int(rmPrefix+"zk-max-znode-size.bytes", 1<<20, 64<<10, 1<<30), 1<<20) / 2,
 		Pause:       r.Millis(eitherKey(r, "retry-interval-ms"), time.Second, time.Millisecond),
 	}
-	s.acl = readACL(r, len(s.logins) > 0)
+	s.acl, s.openByDefault = readACL(r, len(s.logins) > 0)
 	return s
 }
 
@@ -128,8 +128,8 @@ func refuseSecurity(r *conf.Reader) {
 }
 
 // readList reads a list that @path may leave to a file. Hadoop: ZKUtil.resolveConfIndirection.
-func readList(r *conf.Reader, key, def string) []string {
-	text := cmp.Or(r.String(key, def), def)
+func readList(r *conf.Reader, key string) []string {
+	text := r.String(key, "")
 	if name, indirect := strings.CutPrefix(text, "@"); indirect {
 		content, err := os.ReadFile(strings.TrimSpace(name))
 		if err != nil {
@@ -143,7 +143,7 @@ func readList(r *conf.Reader, key, def string) []string {
 // readLogins quotes nothing in its errors, as any part may be a password.
 func readLogins(r *conf.Reader) (logins []string) {
 	key := eitherKey(r, "auth")
-	for _, item := range readList(r, key, "") {
+	for _, item := range readList(r, key) {
 		login, digest := strings.CutPrefix(item, "digest:")
 		if !digest || !strings.Contains(login, ":") {
 			r.Fail(key, "only the digest scheme is implemented, and not SASL", "write digest:USER:PASSWORD")
@@ -151,32 +151,4 @@ func readLogins(r *conf.Reader) (logins []string) {
 		logins = append(logins, login)
 	}
 	return logins
-}
-
-// readACL reads scheme:id:rights, where the id may hold colons.
-func readACL(r *conf.Reader, loggedIn bool) (acl []zk.ACL) {
-	const example = "write scheme:id:rights, such as digest:USER:HASH:rwcda"
-	key := eitherKey(r, "acl")
-	for _, item := range readList(r, key, "world:anyone:rwcda") {
-		scheme, rest, _ := strings.Cut(item, ":")
-		cut := strings.LastIndexByte(rest, ':')
-		if cut < 0 || strings.Trim(rest[cut+1:], "rwcda") != "" {
-			r.Fail(key, "an entry is malformed", example)
-			return nil
-		}
-		entry := zk.ACL{Scheme: scheme, ID: rest[:cut]}
-		for _, right := range rest[cut+1:] {
-			entry.Perms |= 1 << strings.IndexRune("rwcda", right) // the order of ZooKeeper's bits
-		}
-		if scheme == "auth" && !loggedIn {
-			r.Fail(key, "the auth scheme stands for those who have logged in, and nobody does", "set hadoop.zk.auth")
-		}
-		acl = append(acl, entry)
-	}
-	if len(acl) == 0 {
-		r.Fail(key, "it has no entry", example)
-	} else if !slices.ContainsFunc(acl, func(a zk.ACL) bool { return a.Scheme != "sasl" && a.Scheme != "x509" }) {
-		r.Fail(key, "it admits only those who come by SASL or TLS, which are not implemented", example)
-	}
-	return acl
 }

@@ -34,8 +34,11 @@ type Services struct {
 	listeners []net.Listener
 }
 
-// Open binds each service's port on host. Roots gives the local directories that may hold output. Run closes the ports.
-func Open(ctx context.Context, settings Settings, host string, roots func() dirs.Roots, log *slog.Logger) (*Services, error) {
+// Open binds each service's port on host. A service that demands no secret serves only those whom access admits.
+// Roots gives the local directories that may hold output. Run closes the ports.
+func Open(
+	ctx context.Context, settings Settings, host string, access port.Access, roots func() dirs.Roots, log *slog.Logger,
+) (*Services, error) {
 	s := &Services{servers: map[string]server{}}
 	for name, plan := range settings.plans {
 		listener, err := port.Listen(ctx, net.JoinHostPort(host, strconv.Itoa(plan.port)), plan.portSetting)
@@ -44,7 +47,7 @@ func Open(ctx context.Context, settings Settings, host string, roots func() dirs
 			return nil, err
 		}
 		s.listeners = append(s.listeners, listener)
-		s.servers[name] = plan.build(listener, roots, log.With("service", name))
+		s.servers[name] = plan.build(listener, access, roots, log.With("service", name))
 		log.Info("auxiliary service listening", "service", name, "address", listener.Addr())
 	}
 	return s, nil

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"heddle/internal/port"
 	"heddle/internal/yarn"
 )
 
@@ -44,7 +45,7 @@ func serve(t *testing.T) func(path, host string) (*http.Response, string) {
 	ok(t, err)
 	go func(ctx context.Context) {
 		_ = Serve(ctx, listener, Node{
-			ID: yarn.NodeID{Host: "n1", Port: 7}, LogDirs: []string{t.Name(), root}, Names: []string{"n1"},
+			ID: yarn.NodeID{Host: "n1", Port: 7}, LogDirs: []string{t.Name(), root}, Policy: port.WebPolicy{Names: []string{"n1"}},
 			Running: func(id yarn.ContainerID) bool { return id.String() == running },
 			MayView: func(string, yarn.AppID) bool { return true },
 		}, slog.New(slog.DiscardHandler))

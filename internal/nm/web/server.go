@@ -18,8 +18,7 @@ import (
 type Node struct {
 	ID      yarn.NodeID
 	LogDirs dirs.Roots
-	// Names are those that the node answers to while it is bound to loopback, beside localhost and its addresses.
-	Names []string
+	Policy  port.WebPolicy
 	// Running reports whether a container may still be writing.
 	Running func(yarn.ContainerID) bool
 	// MayView reports whether a user, who is empty if the request names none, may read an application's logs.
@@ -41,5 +40,5 @@ func Serve(ctx context.Context, listener net.Listener, node Node, log *slog.Logg
 	routes.HandleFunc("GET /ws/v1/node/containers/{id}/logs/{file}", node.serveLog)
 	node.addStatus(routes)
 	node.addLinks(routes)
-	return port.ServeHTTP(ctx, listener, routes, node.Names, log)
+	return port.ServeHTTP(ctx, listener, routes, node.Policy, log)
 }

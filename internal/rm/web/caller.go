@@ -16,15 +16,28 @@ import (
 
 const maxUser = 256
 
+// SubmissionsKey switches off the REST routes that make applications.
+const SubmissionsKey = "yarn.webapp.enable-rest-app-submissions"
+
 // Settings are those of the HTTP port.
 type Settings struct {
 	anonymous string // the name of a caller who gives none
 	Conf      ws.Conf
+	Filters   port.Filters
+	// Submissions is whether REST takes new applications.
+	Submissions bool
 }
 
 // ReadSettings parses Settings.
 func ReadSettings(c *conf.Config, r *conf.Reader) Settings {
-	return Settings{anonymous: cmp.Or(r.String("hadoop.http.staticuser.user", ""), "dr.who"), Conf: ws.ReadConf(c, r)}
+	const prefix = "yarn.resourcemanager.webapp."
+	r.Bool(prefix+"ui-actions.enabled", true) // honoured either way: the pages have no actions, and NotFromPages refuses any
+	return Settings{
+		anonymous:   cmp.Or(r.String("hadoop.http.staticuser.user", ""), "dr.who"),
+		Conf:        ws.ReadConf(c, r),
+		Filters:     port.ReadFilters(r, prefix),
+		Submissions: r.Protection(SubmissionsKey, true),
+	}
 }
 
 // Identify gives a request the Caller that an RPC connection would have, from user.name and doAs.

@@ -1,0 +1,57 @@
+package rm
+
+import (
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"heddle/internal/conf"
+	"heddle/internal/port"
+	"heddle/internal/rm/web"
+)
+
+func TestTheResourceManagerListensOnLoopbackUnlessItIsTold(t *testing.T) {
+	for _, c := range []struct{ key, value, name, host string }{
+		{"unrelated", "", "127.0.0.1", "127.0.0.1"},
+		{prefix + "webapp.address", "${yarn.resourcemanager.hostname}:80", "127.0.0.1", "127.0.0.1"},
+		{bindHostKey, "127.0.0.2", "127.0.0.2", "127.0.0.2"},
+		{bindHostKey, "203.0.113.1", "0.0.0.0", "203.0.113.1"},
+		{prefix + "hostname", "0.0.0.0", "0.0.0.0", "0.0.0.0"},
+		{prefix + "webapp.address", "203.0.113.1:80", "203.0.113.1", "203.0.113.1"},
+	} {
+		s, _, err := ParseSettings(conf.FromMap(map[string]string{c.key: c.value}))
+		ok(t, err)
+		name, _, _ := net.SplitHostPort(s.addresses.Web)
+		planned := s.plannedPorts()
+		if host := planned[len(planned)-1].Host; name != c.name || host != c.host {
+			t.Errorf("%+v: the web port is called %s, and listens on %s", c, name, host)
+		}
+		err = New(s, slog.New(slog.DiscardHandler)).Init()
+		if refused := strings.Contains(fmt.Sprint(err), port.TrustedNetworksKey); refused == strings.HasPrefix(c.host, "127.") {
+			t.Errorf("%+v: Init gave %v", c, err)
+		}
+	}
+}
+
+func TestRESTSubmissionsCanBeSwitchedOff(t *testing.T) {
+	r := newRig(t, map[string]string{web.SubmissionsKey: "false", prefix + "webapp.ui-actions.enabled": "false"})
+	s := r.submission("default")
+	body := fmt.Sprintf(`{"application-id":"%v","unmanaged-AM":true}`, s.ID)
+	for _, path := range []string{"apps", "apps/", "%61pps", "apps/new-application"} {
+		request := httptest.NewRequest(http.MethodPost, "/ws/v1/cluster/"+path, strings.NewReader(body))
+		request.Header.Set("Content-Type", "application/json")
+		answer := httptest.NewRecorder()
+		r.routes().ServeHTTP(answer, request)
+		if answer.Code != http.StatusForbidden || !strings.Contains(answer.Body.String(), web.SubmissionsKey) {
+			t.Errorf("%s: got %d %s", path, answer.Code, answer.Body)
+		}
+	}
+	if _, err := r.clients.App(as("ann"), s.ID); err == nil {
+		t.Error("the application was submitted")
+	}
+	ok(t, r.clients.Submit(as("ann"), s))
+}

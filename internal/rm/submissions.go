@@ -1,0 +1,30 @@
+package rm
+
+import (
+	"context"
+	"net/http"
+
+	"heddle/internal/port/ws"
+	"heddle/internal/rm/rest"
+	"heddle/internal/rm/web"
+	"heddle/internal/yarn"
+)
+
+// restDaemon is what the REST routes may ask of the daemon.
+func (d *daemon) restDaemon(all rest.Daemon) rest.Daemon {
+	if d.settings.web.Submissions {
+		return all
+	}
+	return withoutSubmissions{all}
+}
+
+// withoutSubmissions refuses the two calls that make an application, by whichever route they come.
+type withoutSubmissions struct{ rest.Daemon }
+
+var errNoSubmissions = ws.Errorf(http.StatusForbidden, "App submission via REST is disabled: %s is false", web.SubmissionsKey)
+
+func (withoutSubmissions) NewApplication(context.Context) (yarn.NewApplication, error) {
+	return yarn.NewApplication{}, errNoSubmissions
+}
+
+func (withoutSubmissions) Submit(context.Context, yarn.Submission) error { return errNoSubmissions }
