@@ -189,7 +189,7 @@ func TestFailoverBehindAccessLists(t *testing.T) {
 	_, _, err := stranger.Get(keys)
 	check(t, err)
 	check(t, os.WriteFile(secret, []byte("digest:yarn:s3cret\r\n"), 0o600))
-	closed := c.launch(c.Peer(harness.Heddle, "rm1", map[string]string{"hadoop.zk.auth": "@" + secret, "hadoop.zk.acl": "auth::rwcda"}))
+	closed := c.launch(c.Peer(harness.Heddle, "rm1", map[string]string{"hadoop.zk.auth": "@" + secret}))
 	c.awaitActive("rm1")
 	if _, _, err := stranger.Get(keys); !errors.Is(err, zk.ErrNoAuth) {
 		t.Errorf("a stranger reads the keys: %v", err)

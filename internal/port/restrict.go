@@ -2,6 +2,7 @@ package port
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"heddle/internal/backlog"
+	"heddle/internal/port/peer"
 )
 
 // refusalTimeout is how long a refused peer has to send its first request and read the answer.
@@ -43,7 +45,8 @@ func (l *restricted) Accept() (net.Conn, error) {
 		if reason == nil {
 			return conn, nil
 		}
-		if l.warnings.allow() {
+		// A local peer that has hung up already is most often a check that the port is open.
+		if !errors.Is(reason, peer.ErrNotFound) && l.warnings.allow() {
 			l.log.Warn(reason.Error(), "port", l.Addr(), "peer", conn.RemoteAddr())
 		}
 		l.farewells.Answer(conn, refusalTimeout, func(request io.Reader) []byte { return l.refusal(request, reason.Error()) })

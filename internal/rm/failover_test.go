@@ -16,7 +16,7 @@ import (
 
 func pairValues(extra map[string]string) map[string]string {
 	values := map[string]string{
-		protocol.FailoverKey: "true", protocol.PeersKey: "a,b", prefix + "cluster-id": "c", "hadoop.zk.address": "zk",
+		protocol.FailoverKey: "true", protocol.PeersKey: "a,b", prefix + "cluster-id": "c", "hadoop.zk.address": "localhost", "heddle.security.trusted-networks": "203.0.113.0/24",
 		prefix + "hostname.a": "203.0.113.77", prefix + "hostname.b": "127.0.0.1", // the first is kept for documentation, and never dialled
 	}
 	maps.Copy(values, extra)
