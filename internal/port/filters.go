@@ -10,7 +10,10 @@ import (
 	"heddle/internal/conf"
 )
 
-// Filters are the checks that Hadoop's settings ask of every request to a web port. The zero value checks nothing.
+// ProxyVia is the Via header of a request that a ResourceManager's proxy has forwarded.
+const ProxyVia = "1.1 heddle"
+
+// Filters are the checks that Hadoop's settings ask of every request to a web port.
 type Filters struct {
 	methodsKey   string
 	methods      []string // nil for all
@@ -94,10 +97,17 @@ func (f Filters) wrap(next http.Handler) http.Handler {
 			http.Error(w, fmt.Sprintf("%s allows only %s on this port", f.methodsKey, allowed), http.StatusMethodNotAllowed)
 		case f.csrf != nil && f.csrf.refuses(r):
 			http.Error(w, "protection against CSRF is on, so this request needs the header "+f.csrf.header, http.StatusBadRequest)
+		case isProxiedChange(r):
+			http.Error(w, "a tracking URL may not lead a change to a daemon's own port", http.StatusForbidden)
 		default:
 			next.ServeHTTP(w, r)
 		}
 	})
+}
+
+// isProxiedChange reports whether a change comes on a proxy's socket, whose owner is not the one who asks for it.
+func isProxiedChange(r *http.Request) bool {
+	return r.Method != http.MethodGet && r.Method != http.MethodHead && slices.Contains(r.Header.Values("Via"), ProxyVia)
 }
 
 func (f *csrfFilter) refuses(r *http.Request) bool {

@@ -69,3 +69,15 @@ func TestAMistypedFilterIsAnError(t *testing.T) {
 		}
 	}
 }
+
+func TestAProxyCannotLendItsUserToAChange(t *testing.T) {
+	for method, want := range map[string]int{"GET": http.StatusNotFound, "POST": http.StatusForbidden} {
+		request := httptest.NewRequest(method, "/", nil)
+		request.Header.Set("Via", ProxyVia)
+		answer := httptest.NewRecorder()
+		Filters{}.wrap(http.NotFoundHandler()).ServeHTTP(answer, request)
+		if answer.Code != want {
+			t.Errorf("%s: got %d", method, answer.Code)
+		}
+	}
+}

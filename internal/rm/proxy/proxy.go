@@ -19,6 +19,7 @@ import (
 	"strings"
 	"time"
 
+	"heddle/internal/port"
 	"heddle/internal/port/ws"
 	"heddle/internal/protocol"
 	"heddle/internal/yarn"
@@ -26,8 +27,6 @@ import (
 
 // Root is the path that all routes are under.
 const Root = "/proxy/"
-
-const via = "1.1 heddle"
 
 // Daemon finds an application on behalf of the context's caller.
 type Daemon interface {
@@ -65,7 +64,7 @@ func (p *proxy) serve(w http.ResponseWriter, r *http.Request) error {
 		return ws.Errorf(http.StatusForbidden, "another site's page may not kill anything; use the application's own page")
 	case hasSegment(r.URL.Path, ".."):
 		return errors.New("the path may not have .. in it")
-	case slices.Contains(r.Header.Values("Via"), via):
+	case slices.Contains(r.Header.Values("Via"), port.ProxyVia):
 		return ws.Errorf(http.StatusLoopDetected, "the tracking URL of %v leads back to the proxy", id)
 	}
 	app, err := p.rm.App(r.Context(), id)
@@ -143,7 +142,7 @@ func (p *proxy) forward(w http.ResponseWriter, r *http.Request, v visit, rest st
 			out := request.Out
 			out.URL, out.Host = v.outward(rest, r.URL.RawQuery), ""
 			keep(out.Header, toMaster)
-			out.Header.Set("Via", via)
+			out.Header.Set("Via", port.ProxyVia)
 			out.AddCookie(&http.Cookie{Name: "proxy-user", Value: url.PathEscape(protocol.CallerOf(r.Context()).User)})
 		},
 		ModifyResponse: v.inward,
