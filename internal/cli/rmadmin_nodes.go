@@ -11,6 +11,7 @@ import (
 	"github.com/docker/go-units"
 
 	"heddle/internal/conf"
+	"heddle/internal/rm/hosts"
 	"heddle/internal/yarn"
 )
 
@@ -27,12 +28,22 @@ func refreshNodes(ctx context.Context, a admin) error {
 	if err := a.port.RefreshNodes(ctx, how); err != nil {
 		return err
 	}
+	warnOfHostLists(a.call)
 	if graceful && a.has("-client") {
 		if err := awaitDecommissioning(ctx, a, seconds); err != nil {
 			return err
 		}
 	}
 	return a.done()
+}
+
+// warnOfHostLists reads the lists as this machine has them, if it has them: the reply to a refresh carries no warnings.
+func warnOfHostLists(c *call) {
+	r := c.config.Reader()
+	hosts.Read(r)
+	for _, warning := range r.Warnings() {
+		notef(c.command, "warning: %v", warning)
+	}
 }
 
 // awaitDecommissioning asks once a second, and forces out the nodes that the ResourceManager has not by a little after

@@ -257,12 +257,6 @@ func (in NodeJoined) apply(c *Core, ticket Ticket) {
 	n.save()
 }
 
-// Knows reports whether a node is in service, or was at the restart.
-func (c *Core) Knows(id yarn.NodeID) bool {
-	n := c.nodes.byID[id]
-	return c.recovery.expected[id] != nil || n != nil && !n.isGone()
-}
-
 // save writes the node's record, if that has changed.
 func (n *node) save() {
 	record := NodeRecord{ID: n.id, Given: n.core.nodes.givenSizes[n.id], FitBy: n.fitBy}

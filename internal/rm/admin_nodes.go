@@ -15,43 +15,39 @@ func readDrainPatience(r *conf.Reader) time.Duration {
 }
 
 func (a *admin) RefreshNodes(ctx context.Context, how yarn.NodeRefresh) error {
-	return a.refresh(ctx, "refreshNodes", func(c *conf.Config) error {
-		r := c.Reader()
-		lists, patience := hosts.Read(r), readDrainPatience(r)
-		if err := r.Err(); err != nil {
+	return a.act(ctx, "refreshNodes", func() error {
+		a.tracker.refreshing.Lock()
+		defer a.tracker.refreshing.Unlock()
+		change, err := a.readListChange(how)
+		if err != nil {
 			return err
 		}
-		if how.HasTimeout {
-			patience = how.Timeout
+		undecided, err := a.tracker.applyLists(ctx, change)
+		if err == nil {
+			err = a.awaitWrites(ctx)
 		}
-		return a.tracker.applyLists(ctx, lists, how.Graceful, patience)
+		if err == nil && len(undecided) > 0 {
+			err = change.errUndecided(undecided)
+		}
+		return err
 	})
 }
 
-// applyLists holds off registrations meanwhile, so that no node slips in under the old lists.
-func (t *tracker) applyLists(ctx context.Context, lists hosts.Lists, graceful bool, patience time.Duration) error {
-	t.admitting.Lock()
-	defer t.admitting.Unlock()
-	ctx = context.WithoutCancel(ctx)
-	var excluded []core.Exclusion
-	for _, id := range t.nodeIDs(yarn.NodeRunning, yarn.NodeUnhealthy, yarn.NodeDecommissioning) {
-		switch verdict := lists.Judge(ctx, id.Host); {
-		case verdict.Excluded && graceful:
-			excluded = append(excluded, exclusion(id, verdict, patience))
-		case verdict.Excluded:
-			excluded = append(excluded, core.Exclusion{Node: id})
+func (a *admin) readListChange(how yarn.NodeRefresh) (*listChange, error) {
+	change := &listChange{graceful: how.Graceful}
+	err := a.reload(func(c *conf.Config) error {
+		r := c.Reader()
+		change.lists = new(hosts.Read(r))
+		change.patience = readDrainPatience(r)
+		for _, warning := range r.Warnings() {
+			a.log.Warn(warning.Error())
 		}
+		return r.Err()
+	})
+	if how.HasTimeout {
+		change.patience = how.Timeout
 	}
-	t.lists = lists
-	_, err := t.loop.call(ctx, core.Exclude{Nodes: excluded})
-	return err
-}
-
-func exclusion(id yarn.NodeID, verdict hosts.Verdict, patience time.Duration) core.Exclusion {
-	if verdict.HasTimeout {
-		patience = verdict.Timeout
-	}
-	return core.Exclusion{Node: id, Patience: patience}
+	return change, err
 }
 
 func (d *daemon) nodeIDs(states ...yarn.NodeState) (ids []yarn.NodeID) {

@@ -25,8 +25,11 @@ func (d *daemon) audit(ctx context.Context, action string, err error, details ..
 
 // auditOutcome tells a change that was not made from one that may have been.
 func auditOutcome(err error) string {
-	if errors.Is(err, errNotYetStored) || errors.Is(err, errStoppedMidway) {
+	switch {
+	case errors.Is(err, errNotYetStored), errors.Is(err, errStoppedMidway):
 		return "unconfirmed"
+	case errors.Is(err, errPartlyDone):
+		return "incomplete"
 	}
 	return "refused"
 }

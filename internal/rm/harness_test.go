@@ -22,10 +22,11 @@ import (
 // A rig is a daemon without ports, whose services a test calls directly, so that it can run in fake time.
 type rig struct {
 	*daemon
-	t    *testing.T
-	dir  string
-	stop func()
-	site http.Handler // made at the first request, since that costs more than many requests
+	t       *testing.T
+	dir     string
+	stop    func()
+	network fakeNetwork
+	site    http.Handler // made at the first request, since that costs more than many requests
 }
 
 func ok(t *testing.T, err error) {
@@ -65,6 +66,8 @@ func startRig(t *testing.T, dir string, values map[string]string) *rig {
 	state, stored, err := store.Open(settings.store, nil, log)
 	ok(t, err)
 	r := &rig{daemon: newDaemon(settings, state, stored, log), t: t, dir: dir}
+	r.tracker.dial = r.network.dial
+	r.tracker.lookUp = r.network.lookUp
 	stop := run(t, r.workers().Run)
 	r.stop = func() {
 		if stop() {
@@ -160,7 +163,12 @@ type fakeNode struct {
 
 func (r *rig) node(port int32, containers ...yarn.NodeContainer) *fakeNode {
 	r.t.Helper()
-	n := &fakeNode{rig: r, id: yarn.NodeID{Host: "127.0.0.1", Port: port}}
+	return r.nodeOn("127.0.0.1", port, containers...)
+}
+
+func (r *rig) nodeOn(host string, port int32, containers ...yarn.NodeContainer) *fakeNode {
+	r.t.Helper()
+	n := &fakeNode{rig: r, id: yarn.NodeID{Host: host, Port: port}}
 	var err error
 	n.welcome, err = r.tracker.RegisterNode(as("yarn"), yarn.NodeRegistration{
 		ID: n.id, Size: yarn.Size(4096, 4), Health: yarn.Health{Healthy: true}, Containers: containers,

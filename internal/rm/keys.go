@@ -44,9 +44,7 @@ func (d *daemon) roll(ctx context.Context, ring *auth.Ring, interval, expiry tim
 		if !now.Next.IsZero() {
 			next, wait = now.Activate(), expiry+expiry/2
 		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
+		if !d.listenFor(ctx, wait) {
 			return
 		}
 		if save != nil {

@@ -2,30 +2,65 @@ package rm
 
 import (
 	"context"
+	"sync"
 	"sync/atomic"
 	"time"
 )
 
-var processStart = time.Now()
+// A livenessClock measures the time for which the daemon has been listening. It moves only when watchLiveness looks,
+// and by a bounded step, so neither setting the date nor freezing the process expires a peer.
+type livenessClock struct{ elapsed atomic.Int64 }
 
-// uptime reads the monotonic clock, so that setting the date expires nobody.
-func uptime() time.Duration { return time.Since(processStart) }
+func (c *livenessClock) now() time.Duration { return time.Duration(c.elapsed.Load()) }
 
-// lastHeard is when a peer last called.
+// lastHeard is when a peer last called, by the livenessClock.
 type lastHeard struct{ at atomic.Int64 }
 
-func (h *lastHeard) now()                        { h.at.Store(int64(uptime())) }
+func (h *lastHeard) set(t time.Duration)         { h.at.Store(int64(t)) }
 func (h *lastHeard) when() time.Duration         { return time.Duration(h.at.Load()) }
 func (h *lastHeard) before(t time.Duration) bool { return h.when() < t }
 
-// watchLiveness looks for late sessions a few times in each heartbeat interval, which costs less than a timer for each.
+// livenessInterval is a few times in each heartbeat interval.
+func (s Settings) livenessInterval() time.Duration {
+	return max(min(s.core.Sched.Heartbeat, s.core.MasterExpiry, time.Second)/4, time.Millisecond)
+}
+
+// watchLiveness looks for late sessions at an interval, which costs less than a timer for each.
 func (d *daemon) watchLiveness(ctx context.Context, ready func()) error {
-	s := d.settings
-	every(ctx, ready, max(min(s.core.Sched.Heartbeat, s.core.MasterExpiry, time.Second)/4, time.Millisecond), func() {
+	var prober sync.WaitGroup
+	defer prober.Wait()
+	prober.Go(func() { d.tracker.probeSuspects(ctx) })
+
+	interval := d.settings.livenessInterval()
+	last := time.Now()
+	every(ctx, ready, interval, func() {
+		now := time.Now()
+		d.advanceClock(now.Sub(last), interval)
+		last = now
 		d.tracker.expire(ctx)
 		d.masters.expire(ctx)
 	})
 	return nil
+}
+
+func (d *daemon) advanceClock(passed, interval time.Duration) {
+	const worthLogging = 5 * time.Second
+	d.clock.elapsed.Add(int64(min(passed, 2*interval)))
+	if passed > worthLogging {
+		d.log.Warn("the ResourceManager was frozen or overloaded; that time counts toward no expiry", "for", passed.Round(time.Millisecond))
+	}
+}
+
+// listenFor waits until the daemon has listened for so long, and reports false if ctx ends first.
+func (d *daemon) listenFor(ctx context.Context, wait time.Duration) bool {
+	for until := d.clock.now() + wait; d.clock.now() < until; {
+		select {
+		case <-time.After(max(until-d.clock.now(), d.settings.livenessInterval())):
+		case <-ctx.Done():
+			return false
+		}
+	}
+	return true
 }
 
 // every calls f at an interval, until ctx ends.

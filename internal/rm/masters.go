@@ -48,7 +48,7 @@ func (m *masters) change(c core.MasterChange) {
 		return
 	}
 	s := &masterSession{attempt: c.Attempt, user: c.User, logs: c.LogAggregation}
-	s.heard.now()
+	s.heard.set(m.clock.now())
 	m.sessions[c.Attempt] = s
 }
 
@@ -70,7 +70,7 @@ func (m *masters) session(ctx context.Context) (*masterSession, error) {
 	if s == nil {
 		return nil, core.ErrAttemptGone(attempt)
 	}
-	s.heard.now()
+	s.heard.set(m.clock.now())
 	s.mu.Lock()
 	return s, nil
 }
@@ -184,7 +184,7 @@ func (m *masters) Finish(ctx context.Context, outcome yarn.Outcome) (bool, error
 func (m *masters) expire(ctx context.Context) {
 	var silent []yarn.AttemptID
 	m.mu.RLock()
-	now := uptime()
+	now := m.clock.now()
 	for id, s := range m.sessions {
 		if s.heard.before(now - m.settings.core.MasterExpiry) {
 			silent = append(silent, id)

@@ -85,6 +85,7 @@ type daemon struct {
 	cluster  int64 // the timestamp in application ids, and the identifier in container tokens
 	store    *store.Store
 	keys     keys
+	clock    livenessClock
 	users    *identity.Resolver
 	racks    *topology.Resolver
 
@@ -107,7 +108,7 @@ func newDaemon(settings Settings, state *store.Store, stored core.Stored, log *s
 		keys:  keys{auth.NewRing(state.MasterKeys()), auth.NewRing(auth.NewKeys()), auth.NewRing(auth.NewKeys())},
 		users: identity.New(settings.identity, log), racks: topology.New(settings.topology, log),
 	}
-	d.masters, d.tracker, d.launcher = newMasters(d), newTracker(d), newLauncher(d)
+	d.masters, d.tracker, d.launcher = newMasters(d), newTracker(d, stored.Nodes), newLauncher(d)
 	d.clients, d.admin = &clients{daemon: d}, &admin{daemon: d, queues: settings.queues}
 	c := core.New(settings.core, settings.rules, settings.queues, stored, time.Now())
 	d.loop, d.heartbeatMode = newLoop(c, d.carryOut), c.HeartbeatMode()

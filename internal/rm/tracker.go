@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"hash/maphash"
+	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"heddle/internal/core"
@@ -24,20 +26,30 @@ type tracker struct {
 	*daemon
 	seed maphash.Seed
 
-	admitting sync.RWMutex
-	lists     hosts.Lists
+	lookUp hosts.LookUp
+	dial   dialer
 
-	mu       sync.RWMutex
-	sessions map[yarn.NodeID]*nodeSession
-	numbers  uint64
+	refreshing sync.Mutex   // one change of the lists at a time
+	admitting  sync.RWMutex // see admission.go
+	lists      atomic.Pointer[hosts.Lists]
+
+	mu        sync.RWMutex
+	sessions  map[yarn.NodeID]*nodeSession
+	newcomers map[string]*nodeSession // by host: the last node to register that the cluster did not know
+	expected  map[yarn.NodeID]bool    // known from before the restart, and not yet back
+	numbers   uint64
+
+	suspects chan []suspect // see successor.go
 
 	nextLook time.Duration // before which no node can fall quiet or be lost; only expire uses it
 }
 
 // A nodeSession lasts from a node's registration to its next one, or to its end.
 type nodeSession struct {
-	id    core.Session
-	heard lastHeard
+	id         core.Session
+	heard      lastHeard
+	registered time.Duration // by the livenessClock
+	nextProbe  time.Duration // only probeSuspects uses it
 
 	mu     sync.Mutex // held for a whole call, so that the loop hears of the node in order
 	last   yarn.HeartbeatResponse
@@ -56,8 +68,22 @@ type vitals struct {
 	use, containers yarn.Utilization
 }
 
-func newTracker(d *daemon) *tracker {
-	return &tracker{daemon: d, lists: d.settings.hosts, seed: maphash.MakeSeed(), sessions: map[yarn.NodeID]*nodeSession{}, nextLook: uptime()}
+func newTracker(d *daemon, stored []core.NodeRecord) *tracker {
+	t := &tracker{
+		daemon:    d,
+		seed:      maphash.MakeSeed(),
+		lookUp:    net.DefaultResolver.LookupHost,
+		dial:      new(net.Dialer).DialContext,
+		sessions:  map[yarn.NodeID]*nodeSession{},
+		newcomers: map[string]*nodeSession{},
+		expected:  map[yarn.NodeID]bool{},
+		suspects:  make(chan []suspect, 1),
+	}
+	for _, node := range stored {
+		t.expected[node.ID] = true
+	}
+	t.lists.Store(&d.settings.hosts)
+	return t
 }
 
 func (t *tracker) session(id yarn.NodeID) *nodeSession {
@@ -72,20 +98,19 @@ func (t *tracker) RegisterNode(ctx context.Context, node yarn.NodeRegistration) 
 			node.ID, t.settings.types().Format(node.Size), t.settings.types().Format(smallest), sched.MinMemoryKey))
 	}
 	joined := core.NodeJoined{Registration: &node, Rack: t.racks.Rack(node.ID.Host)}
-	t.admitting.RLock()
+	verdict, err := t.admit(ctx, node.ID.Host)
+	if err != nil {
+		return yarn.NodeWelcome{}, err
+	}
 	defer t.admitting.RUnlock()
-	if verdict := t.lists.Judge(ctx, node.ID.Host); verdict.Excluded {
+	if verdict.Excluded {
 		joined.Excluded = new(exclusion(node.ID, verdict, t.settings.drainPatience))
 	}
-	s := &nodeSession{vitals: vitals{checked: node.Health.Checked}}
-	s.heard.now()
+	s := &nodeSession{registered: t.clock.now(), vitals: vitals{checked: node.Health.Checked}}
+	s.heard.set(s.registered)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	t.mu.Lock()
-	t.numbers++
-	s.id = core.Session{Node: node.ID, Number: t.numbers}
-	t.sessions[node.ID] = s
-	t.mu.Unlock()
+	t.open(s, node.ID)
 	// The session has replaced any earlier one, so the core must hear of it even if the node hangs up.
 	joined.Session = s.id
 	size, err := t.loop.call(context.WithoutCancel(ctx), joined)
@@ -104,6 +129,18 @@ func (t *tracker) RegisterNode(ctx context.Context, node yarn.NodeRegistration) 
 	return welcome, nil
 }
 
+func (t *tracker) open(s *nodeSession, id yarn.NodeID) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.numbers++
+	s.id = core.Session{Node: id, Number: t.numbers}
+	if t.sessions[id] == nil && !t.expected[id] {
+		t.newcomers[id.Host] = s
+	}
+	delete(t.expected, id)
+	t.sessions[id] = s
+}
+
 func (t *tracker) refuse(reason error) (yarn.NodeWelcome, error) {
 	t.log.Warn("node refused", "reason", reason)
 	return yarn.NodeWelcome{Action: yarn.NodeActionShutdown, Diagnostics: reason.Error()}, nil
@@ -115,7 +152,7 @@ func (t *tracker) Heartbeat(ctx context.Context, beat yarn.Heartbeat) (yarn.Hear
 	if s == nil {
 		return resync("this ResourceManager does not know %v", beat.ID), nil
 	}
-	s.heard.now()
+	s.heard.set(t.clock.now())
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
@@ -191,6 +228,9 @@ func (t *tracker) close(s *nodeSession) {
 	if t.sessions[s.id.Node] == s {
 		delete(t.sessions, s.id.Node)
 	}
+	if newest := t.newcomers[s.id.Node.Host]; newest != nil && t.sessions[newest.id.Node] == nil {
+		delete(t.newcomers, s.id.Node.Host)
+	}
 }
 
 // deliver leaves orders for the nodes' next heartbeats.
@@ -231,7 +271,7 @@ func (t *tracker) addVitals(reports []yarn.NodeReport) {
 
 // expire reports the nodes that have fallen quiet, and those that have been silent for too long.
 func (t *tracker) expire(ctx context.Context) {
-	now := uptime()
+	now := t.clock.now()
 	quietSince, lostSince := now-t.settings.quietAfter, now-t.settings.nodeExpiry
 	if now < t.nextLook {
 		return
@@ -239,16 +279,27 @@ func (t *tracker) expire(ctx context.Context) {
 	patience := min(t.settings.quietAfter, t.settings.nodeExpiry)
 	t.nextLook = now + patience
 	var late []*nodeSession
+	var suspects []suspect
 	t.mu.RLock()
 	for _, s := range t.sessions {
 		heard := s.heard.when()
 		due := heard + patience
 		if due < now {
-			late, due = append(late, s), heard+t.settings.nodeExpiry
+			late = append(late, s)
+			due = heard + t.settings.nodeExpiry
+			if suspect, is := t.isSuspect(s); is {
+				suspects = append(suspects, suspect)
+			}
 		}
 		t.nextLook = min(t.nextLook, due)
 	}
 	t.mu.RUnlock()
+	if len(suspects) > 0 {
+		select {
+		case t.suspects <- suspects:
+		default: // the next look finds them again
+		}
+	}
 	for _, s := range late {
 		s.mu.Lock()
 		switch { // a failure to tell means that the daemon is stopping

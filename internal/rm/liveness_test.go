@@ -1,0 +1,33 @@
+package rm
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"heddle/internal/yarn"
+)
+
+// Fake time cannot stop one goroutine, so the test gives the clock the step that a thawed process would.
+func TestTimeSpentFrozenExpiresNobody(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, nil)
+		log := r.recordLog()
+		n := r.node(1)
+		m := r.submit("default").register()
+		n.beatFor(2 * time.Second)
+
+		r.advanceClock(time.Hour, r.settings.livenessInterval())
+		time.Sleep(time.Second)
+		n.expectState(yarn.NodeRunning)
+		if state := r.report(m.id).State; state != yarn.AppRunning || log.line("was frozen") == "" {
+			t.Fatalf("the application is %v, and the log says %q", state, log.line("was frozen"))
+		}
+
+		time.Sleep(15 * time.Minute)
+		n.expectState(yarn.NodeLost)
+		if state := r.report(m.id).State; state != yarn.AppFailed {
+			t.Errorf("after 15 more silent minutes the application is %v", state)
+		}
+	})
+}
