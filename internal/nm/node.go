@@ -20,11 +20,11 @@ import (
 	"log/slog"
 	"maps"
 	"net"
+	"net/netip"
 	"os"
 	"strings"
 	"sync"
 
-	"heddle/internal/acl"
 	"heddle/internal/identity"
 	"heddle/internal/nm/dirs"
 	"heddle/internal/nm/shuffle"
@@ -168,14 +168,17 @@ func serveContainers(ctx context.Context, listener net.Listener, m *manager, t *
 
 func webNode(m *manager) web.Node {
 	s := m.settings
-	groups := identity.New(s.identity, m.log)
+	users := identity.New(s.identity, m.log)
 	return web.Node{
 		ID: m.id, LogDirs: s.logDirs, Running: m.isLive,
 		Policy: port.WebPolicy{Access: s.peers, Filters: s.webFilters, Names: []string{m.id.Host, s.web.host}},
 		Status: m.inspect, Conf: s.shown, ResourceManager: s.pages,
-		MayView: func(user string, app yarn.AppID) bool {
-			user = cmp.Or(user, s.anonymous)
-			return !s.access.Enabled || m.mayView(acl.User{Name: user, Groups: groups.Groups(user)}, app)
+		MayView: func(name string, app yarn.AppID) bool {
+			if !s.access.Enabled {
+				return true
+			}
+			user, err := users.User(cmp.Or(name, s.anonymous), "", netip.Addr{})
+			return err == nil && m.mayView(user, app)
 		},
 	}
 }

@@ -205,7 +205,10 @@ func TestLogsOfAnEndedApplicationAreServedToThoseWhoMayViewIt(t *testing.T) {
 	c.awaitEnd(t, id)
 	c.order(t, yarn.HeartbeatResponse{FinishedApps: []yarn.AppID{id.Attempt.App}})
 	wantError(t, c.master(1).try(c.master(1).grant(), shell("true")), "application has ended")
-	for user, want := range map[string]bool{"alice": true, "bob": true, "admin": true, "eve": false, "": false} {
+	for user, want := range map[string]bool{
+		"alice": true, "bob": true, "admin": true, "eve": false, "": false,
+		"alice@EXAMPLE.COM": true, "bob/host@EXAMPLE.COM": true, "eve@alice": false,
+	} {
 		reply, err := http.Get(fmt.Sprintf("http://127.0.0.1:%d/ws/v1/node/containers/%s/logs/stdout?user.name=%s", c.registrations[0].HTTPPort, id, user))
 		ok(t, err)
 		body, err := io.ReadAll(reply.Body)

@@ -111,7 +111,7 @@ func ParseSettings(c *conf.Config) (Settings, error) {
 		identity:     identity.ReadSettings(r),
 		anonymous:    r.String("hadoop.http.staticuser.user", "dr.who"),
 	}
-	s.access = acl.ReadRules(r, s.user)
+	s.access = acl.ReadRules(r, s.identity.Names.ShortOrWhole(s.user))
 	s.limits = limits.ReadSettings(r, s.size[yarn.VCores])
 	s.gpus, s.partition = gpu.ReadSettings(r, s.types, s.size), readPartition(r)
 	s.readPorts(c, r)

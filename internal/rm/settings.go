@@ -66,7 +66,7 @@ func (s Settings) types() yarn.ResourceTypes { return s.addresses.Types }
 // AdmitAnyLocalUser opens the ports to every peer on loopback. See port.Access.
 func (s *Settings) AdmitAnyLocalUser() { s.access.AnyLocalUser = true }
 
-// Queues returns the scheduler's configuration.
+// Queues returns the scheduler's configuration. It is there, even beside other errors, unless the queues have one.
 func (s Settings) Queues() sched.Config { return s.queues }
 
 // ParseSettings reads all that the daemon needs, the queue file included. The error joins every problem.
@@ -125,7 +125,7 @@ func ParseSettingsWith(c *conf.Config, queueFile string) (Settings, []*conf.Erro
 func readRules(r *conf.Reader) acl.Rules {
 	name := ""
 	if self, err := user.Current(); err == nil {
-		name = self.Username
+		name = identity.ReadNames(r).ShortOrWhole(self.Username)
 	}
 	return acl.ReadRules(r, name)
 }
