@@ -76,6 +76,7 @@ type loader struct {
 	paths    []string            // of those queues, parents first
 	known    []string            // the cluster-wide keys that have been read
 	said     map[string]bool
+	repeats  map[string]*repeat // by kind
 
 	unreadable bool // some capacity is, so sums of them mean nothing
 }
@@ -88,7 +89,7 @@ func Load(c *conf.Config, settings sched.Settings) (config *Config, warnings []*
 			source: c, settings: settings,
 			edits: map[owner][]edit{}, retired: map[string]bool{}, parallelByUser: map[string]userCap{},
 		},
-		r: c.Reader(), declared: map[string][]string{}, said: map[string]bool{},
+		r: c.Reader(), declared: map[string][]string{}, said: map[string]bool{}, repeats: map[string]*repeat{},
 	}
 	l.readRules()
 	l.readLimits()
@@ -152,7 +153,7 @@ func (l *loader) readRules() {
 		l.warn(async+"maximum-threads", fmt.Sprintf("at most %d threads are used", sched.MaxProposers), "lower it")
 	}
 	if key := l.own(async + "scheduling-interval-ms"); l.r.String(key, "") != "" {
-		l.warn(key, "ignored: there is no sweep, since every change is scheduled at once", "remove it")
+		l.r.Ignore(key, "ignored: there is no sweep, since every change is scheduled at once")
 	}
 	l.r.Bool(l.own(prefix+"multi-node-placement-enabled"), false) // global mode always lets the request pick its node
 	l.legacy = l.r.Bool(l.own(legacyModeKey), true)

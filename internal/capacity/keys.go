@@ -191,7 +191,7 @@ func (l *loader) orphan(key string, who owner, name string) {
 	if meant := conf.Nearest(missing, l.declared[parent]); meant != "" {
 		fix += ", unless you meant " + parent + "." + meant
 	}
-	l.warn(key, "ignored, since "+who.path+" is not in the tree", fix)
+	l.warnOnce("orphan "+who.path, key, "ignored, since "+who.path+" is not in the tree", fix)
 }
 
 func (l *loader) readClusterKey(key string) {
@@ -258,6 +258,6 @@ func (l *loader) noteSorting(key string) {
 	case strings.HasSuffix(key, ".class") && className(value) != "ResourceUsageMultiNodeLookupPolicy":
 		l.warn(key, "ignored: a Java class cannot sort the nodes", "set heddle.scheduler.node-policy to spread or pack")
 	case strings.HasSuffix(key, ".sorting-interval.ms") && value != "0":
-		l.warn(key, "ignored: the nodes are always in order", "remove it")
+		l.r.Ignore(key, "ignored: the nodes are always in order")
 	}
 }

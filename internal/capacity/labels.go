@@ -62,7 +62,7 @@ var wholePartition = regexp.MustCompile(`^(100(\.0*)?|-1|.*w)$`)
 func (l *loader) noteLabel(key, label string) bool {
 	switch at, known := slices.BinarySearch(l.labels, label); {
 	case !l.settings.Labels:
-		l.warn(key, "ignored, since node labels are off", "set "+sched.LabelsKey+" to true, or remove this")
+		l.warnOnce("labels off", key, "ignored, since node labels are off", "set "+sched.LabelsKey+" to true, or remove this")
 		return false
 	case !yarn.ValidLabel(label):
 		l.warn(key, fmt.Sprintf("%.40q cannot be a label, so no node will have it", label), "use letters, digits, - and _, and part labels with commas")

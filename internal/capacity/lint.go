@@ -4,11 +4,34 @@ import (
 	"fmt"
 
 	"heddle/internal/acl"
+	"heddle/internal/conf"
 	"heddle/internal/yarn"
 )
 
 // nominal stands in for a cluster of unknown size. It is so large that rounding does not show.
 var nominal = yarn.Size(1<<40, 1<<40)
+
+// A repeat is a warning that further settings have earned too.
+type repeat struct {
+	first   *conf.Error
+	problem string // as it was for the first alone
+	keys    map[string]bool
+}
+
+// warnOnce is for a mistake that a file makes for queue after queue. The first of a kind counts the others.
+func (l *loader) warnOnce(kind, key, problem, fix string) {
+	r := l.repeats[kind]
+	if r == nil {
+		l.r.Warn(key, problem, fix)
+		warnings := l.r.Warnings()
+		l.repeats[kind] = &repeat{first: warnings[len(warnings)-1], problem: problem, keys: map[string]bool{key: true}}
+		return
+	}
+	r.keys[key] = true
+	if len(r.keys) > 1 {
+		r.first.Problem = fmt.Sprintf("%s (and %d more like it)", r.problem, len(r.keys)-1)
+	}
+}
 
 // lint warns of settings that are valid, and do not do what they seem to.
 func (l *loader) lint(t *tree) {
@@ -48,7 +71,8 @@ func (l *loader) lintShare(q *queue, proportional bool) {
 func (l *loader) lintLeaf(q *queue, proportional bool) {
 	known := proportional && q.maximum.unit() == percent || q.capacity.unit() == absolute && q.maximum.unit() == absolute
 	if reach := float64(q.userTop[yarn.Memory]) / float64(q.ceiling[yarn.Memory]); known && q.keys[ceilingKey] != "" && reach < 1-tolerance {
-		l.warn(q.key(ceilingKey), fmt.Sprintf("no user can reach this ceiling alone: a %s of %g stops each at %.3g%% of it", factorKey, q.factor, reach*100),
+		l.warnOnce("ceiling", q.key(ceilingKey),
+			fmt.Sprintf("no user can reach this ceiling alone: a %s of %g stops each at %.3g%% of it", factorKey, q.factor, reach*100),
 			fmt.Sprintf("set %s to -1 if one user may fill the queue", q.key(factorKey)))
 	}
 	if proportional && q.maxAppsPerUser == 0 && q.ownMaxApps < 0 {
@@ -109,12 +133,13 @@ func (l *loader) lintList(q *queue, name string, own, effective acl.List) {
 	case !l.settings.ACLs:
 		l.warnACLsOff(key)
 	case effective.IsEveryone():
-		l.warn(key, "this shuts nobody out, since "+q.openedBy(name)+" admits everyone", "set that to one space, for nobody, or to a list")
+		open := q.openedBy(name)
+		l.warnOnce("opened by "+open, key, "this shuts nobody out, since "+open+" admits everyone", "set that to one space, for nobody, or to a list")
 	}
 }
 
 func (l *loader) warnACLsOff(key string) {
-	l.warn(key, "this shuts nobody out, since ACLs are not checked", "set yarn.acl.enable to true")
+	l.warnOnce("ACLs off", key, "this shuts nobody out, since ACLs are not checked", "set yarn.acl.enable to true")
 }
 
 // openedBy is the key that gives everyone the right which the named list is about. Administrators may also submit.

@@ -157,7 +157,6 @@ func TestWarnings(t *testing.T) {
 		two + "resource-calculator=x.DefaultResourseCalculator":                       "is taken to mean DefaultResourceCalculator",
 		two + "root.a.accessible-node-labels.gpu.capacity=-1":                         "set yarn.node-labels.enabled to true",
 		two + "root.a.maximum-allocation=yarn.io/gpu=2":                               `"yarn.io/gpu" is not in yarn.resource-types`,
-		two + "schedule-asynchronously.scheduling-interval-ms=9":                      "there is no sweep",
 		two + "multi-node-sorting.policy.mine.class=x.Mine":                           "heddle.scheduler.node-policy",
 		two + "root.a.leaf-queue-template.capacity=5":                                 "set root.a.auto-create-child-queue.enabled to true",
 		two + "root.auto-queue-creation-v2.enabled=true":                              "root.a.capacity is not a weight",
@@ -168,6 +167,18 @@ func TestWarnings(t *testing.T) {
 		if wantOne(t, settings, warnings, want); errs != "" {
 			t.Errorf("%s: %s", settings, errs)
 		}
+	}
+}
+
+func TestAMistakeThatEachLeafRepeatsIsSaidOnce(t *testing.T) {
+	const three = "root.queues=a,b,c; root.a.capacity=20; root.b.capacity=30; root.c.capacity=50; "
+	for setting, want := range map[string]string{
+		"maximum-capacity=90":                    "stops each at 22.2% of it (and 2 more like it)",
+		"accessible-node-labels.gpu.capacity=10": "node labels are off (and 2 more like it)",
+	} {
+		settings := three + "root.a." + setting + "; root.b." + setting + "; root.c." + setting
+		_, warnings, _ := loadLines(t, settings)
+		wantOne(t, settings, warnings, want)
 	}
 }
 

@@ -2,7 +2,6 @@ package conf
 
 import (
 	"errors"
-	"path"
 	"slices"
 	"strings"
 )
@@ -88,9 +87,9 @@ func concerns(name string) Role {
 	return neither
 }
 
-// Audit reports the settings that concern role and that nobody has read, so
-// call it once the daemon has parsed all of its own. Each gets a warning, except
-// that a security setting which is switched on is an error: the daemon must not start.
+// Audit reports the settings that concern role and that nobody has read, so call it once the daemon has parsed all
+// of its own. Each gets a warning that says what is lost, unless it is Harmless. A security setting which is switched on
+// is an error: the daemon must not start.
 func Audit(c *Config, role Role) (warnings []*Error, err error) {
 	warnings = slices.Clone(c.lost)
 	var refusals []error
@@ -98,96 +97,53 @@ func Audit(c *Config, role Role) (warnings []*Error, err error) {
 		if g, ok := guards[p.Name]; ok && g.concerns&role != 0 {
 			p.Value, _ = c.expand(p.Value)
 			refusals = append(refusals, g.check(p))
-		} else if concerns(p.Name)&role != 0 {
-			if w := c.explain(p); w != nil {
-				warnings = append(warnings, w)
-			}
+		}
+	}
+	for _, v := range c.judgeUnread(role) {
+		if !v.harmless {
+			warnings = append(warnings, v.Error)
 		}
 	}
 	return warnings, errors.Join(refusals...)
 }
 
-// explain returns the warning for a setting that was not read, or nil if it needs none.
-func (c *Config) explain(p Property) *Error {
-	if _, referred := c.usage.referred.Load(p.Name); referred {
-		return nil
-	}
-	name, ids := c.withoutID(p.Name)
-	switch eachHasOwn := slices.ContainsFunc(ids, func(id string) bool { return c.usage.wasRead(name + "." + id) }); {
-	case eachHasOwn && name != p.Name:
-		return nil // it is for another ResourceManager
-	case eachHasOwn:
-		return &Error{At: p, Problem: "ignored, since with failover each ResourceManager has its own", Fix: "set " + name + "." + ids[0] + " and so on"}
-	case knownToHadoop(name) && c.switchedOff(name):
-		return nil
-	case c.forAnotherScheduler(name):
-		return &Error{At: p, Problem: "ignored, since it is not for the scheduler that yarn.resourcemanager.scheduler.class selects"}
-	case knownToHadoop(name) && strings.HasPrefix(name, "yarn.resourcemanager.connect."):
-		return &Error{At: p, Problem: "only for clients, since a node never stops trying to reach its ResourceManager"}
-	case knownToHadoop(name):
-		return &Error{At: p, Problem: "not implemented, ignored"}
-	case c.isVariable(name):
-		return nil
-	}
-	w := &Error{At: p, Problem: "unknown setting, ignored"}
-	if nearest := Nearest(name, c.knownNames()); nearest != "" {
-		w.Fix = "did you mean " + nearest + "?"
-	}
-	return w
-}
-
-// withoutID strips the suffix that names one of several ResourceManagers, and returns all their ids.
-func (c *Config) withoutID(name string) (string, []string) {
-	ids := SplitList(c.props["yarn.resourcemanager.ha.rm-ids"].Value)
-	for _, id := range ids {
-		if base, ok := strings.CutSuffix(name, "."+id); ok {
-			return base, ids
+// Harmless lists the settings that concern role and make no difference here, each with the reason as its Problem.
+// Call it when Audit may be called.
+func Harmless(c *Config, role Role) (settings []*Error) {
+	for _, v := range c.judgeUnread(role) {
+		if v.harmless {
+			settings = append(settings, v.Error)
 		}
 	}
-	return name, ids
+	for _, e := range c.usage.harmless.Range {
+		settings = append(settings, e.(*Error))
+	}
+	slices.SortFunc(settings, func(a, b *Error) int { return strings.Compare(a.At.Name, b.At.Name) })
+	return settings
 }
 
-// switchedOff reports whether name is a switch that is off, or lies under one.
-func (c *Config) switchedOff(name string) bool {
-	off := func(name string) bool {
-		value, _ := c.expand(c.props[name].Value)
-		return strings.EqualFold(strings.TrimSpace(value), "false")
-	}
-	if strings.Contains(name, "enable") && off(name) {
-		return true
-	}
-	for ; path.Ext(name) != ""; name = strings.TrimSuffix(name, path.Ext(name)) {
-		if off(name+".enabled") || off(name+".enable") || off(name+"-enable") {
-			return true
+func (c *Config) judgeUnread(role Role) (verdicts []verdict) {
+	for _, p := range c.Unread("") {
+		if g, guarded := guards[p.Name]; guarded && g.concerns&role != 0 || concerns(p.Name)&role == 0 {
+			continue
+		}
+		if v := c.judge(p); v.Error != nil {
+			verdicts = append(verdicts, v)
 		}
 	}
-	return false
+	return verdicts
 }
 
-// forAnotherScheduler reports whether name belongs to Fair or to Capacity, while another scheduler is chosen.
-func (c *Config) forAnotherScheduler(name string) bool {
-	class, _ := c.expand(c.props["yarn.resourcemanager.scheduler.class"].Value)
-	if strings.HasPrefix(name, "yarn.scheduler.fair.") || strings.Contains(name, ".increment-allocation") {
-		return !strings.Contains(class, "FairScheduler")
+// Ignore is for a package that accounts for all the settings under a prefix, and has no use for this one. It warns with
+// the given problem, unless the tables of unused settings know better.
+func (r *Reader) Ignore(name, problem string) {
+	p, _ := r.config.Lookup(name)
+	switch v := r.config.judgeLacking(p, name); {
+	case v.Error == nil:
+		r.Warn(name, problem, "")
+	case v.harmless:
+		r.config.usage.harmless.Store(name, v.Error)
+	default:
+		r.Warn(name, v.Problem, v.Fix)
 	}
-	return strings.HasPrefix(name, "yarn.scheduler.capacity.") && class != "" && !strings.Contains(class, "CapacityScheduler")
-}
-
-// isVariable reports whether some value refers to ${name}.
-func (c *Config) isVariable(name string) bool {
-	reference := "${" + name + "}"
-	return slices.ContainsFunc(c.entries, func(e entry) bool { return strings.Contains(e.Value, reference) })
-}
-
-// knownNames returns the names that were asked for, then Hadoop's.
-func (c *Config) knownNames() []string {
-	var names []string
-	for key := range c.usage.read.Range {
-		// A policy asks for dozens of names per queue, and suggests among those itself.
-		if name := key.(string); !strings.HasPrefix(name, "yarn.scheduler.capacity.") {
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
-	return append(names, hadoopNames()...)
 }

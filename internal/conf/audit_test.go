@@ -17,9 +17,9 @@ func TestAuditWarnings(t *testing.T) {
 		"<property><key>a</key><value>1</value></property>",
 		// None of the rest deserves a warning.
 		prop("yarn.disk", "/d"),
-		prop("yarn.nodemanager.vmem-check-enabled", " FALSE "),
-		prop("yarn.nodemanager.recovery.enabled", "false"),
-		prop("yarn.nodemanager.recovery.dir", "/r"),
+		prop("yarn.nodemanager.numa-awareness.enabled", " FALSE "),
+		prop("yarn.nodemanager.numa-awareness.node-ids", "0,1"),
+		prop("yarn.resourcemanager.client.thread-count", "64"),
 		prop("yarn.application.classpath", "x"),
 		prop("dfs.replication", "1"),
 		prop("heddle.client.staging-dir", "hdfs:///x"),
@@ -37,7 +37,8 @@ func TestAuditWarnings(t *testing.T) {
 		disk = "yarn-site.xml:2: yarn.nodemanager.disk-health-checker.max-disk-utilization-percentage: unknown setting, ignored; " +
 			"did you mean yarn.nodemanager.disk-health-checker.max-disk-utilization-per-disk-percentage?\n"
 		vendor   = "yarn-site.xml:5: yarn.something.of.a.vendor: unknown setting, ignored\n"
-		timeline = "yarn-site.xml:3: yarn.timeline-service.enabled: not implemented, ignored\n"
+		timeline = "yarn-site.xml:3: yarn.timeline-service.enabled: not implemented, so no events go to a timeline server, " +
+			"and an application's history is only in the ResourceManager\n"
 	)
 	for role, want := range map[Role]string{
 		ResourceManager: lost + mood + vendor + timeline,
@@ -113,13 +114,12 @@ func TestAuditSaysWhoseASettingIs(t *testing.T) {
 	c := FromMap(map[string]string{
 		"yarn.resourcemanager.ha.rm-ids": "a,b", "yarn.resourcemanager.address": "x:1",
 		"yarn.resource-types.memory-mb.increment-allocation": "512", "heddle.queue.root.max-wait-ms": "1",
-		"yarn.resourcemanager.connect.retry-interval.ms": "1",
 	})
 	c.Lookup("yarn.resourcemanager.address.a")
 	warnings, err := Audit(c, Both)
 	must(t, err)
 	for _, want := range []string{
-		"set yarn.resourcemanager.address.a and so on", "increment-allocation: ignored, since it is not for the scheduler", "only for clients",
+		"set yarn.resourcemanager.address.a and so on", "increment-allocation: counts only under FairScheduler",
 	} {
 		if !slices.ContainsFunc(warnings, func(w *Error) bool { return strings.Contains(w.Error(), want) }) {
 			t.Errorf("none of %v says %q", warnings, want)
@@ -127,5 +127,35 @@ func TestAuditSaysWhoseASettingIs(t *testing.T) {
 	}
 	if warnings, _ = Audit(c, NodeManager); slices.ContainsFunc(warnings, func(w *Error) bool { return strings.Contains(w.Error(), "max-wait") }) {
 		t.Errorf("a node warns of a queue's setting: %v", warnings)
+	}
+}
+
+func TestWhatMakesNoDifferenceIsNoWarning(t *testing.T) {
+	for _, tc := range []struct {
+		name, value, says string
+		harmless          bool
+	}{
+		{rm + "client.thread-count", "64", "no pools of threads", true},
+		{nm + "container-localizer.java.opts", "-Xmx1g", "for Java", true},
+		{rm + "connect.max-wait.ms", "1", "for clients", true},
+		{rm + "work-preserving-recovery.enabled", "TRUE", "does anyway", true},
+		{rm + "work-preserving-recovery.enabled", "false", "so containers go on running", false},
+		{nm + "log-aggregation.policy.class", "org.apache.hadoop.x.AllContainerLogAggregationPolicy", "does anyway", true},
+		{nm + "log-aggregation.policy.class", "org.apache.hadoop.x.AMOnlyLogAggregationPolicy", "so the logs of every container", false},
+		{nm + "log-aggregation.policy.parameters", "SR:0.1", "only tunes", true},
+		{rm + "nodemanagers.heartbeat-interval-m", "1", "did you mean " + rm + "nodemanagers.heartbeat-interval-ms?", false},
+		{nm + "runtime.linux.allowed-runtime", "docker", "did you mean " + nm + "runtime.linux.allowed-runtimes?", false},
+	} {
+		c := FromMap(map[string]string{tc.name: tc.value})
+		c.Lookup(rm + "nodemanagers.heartbeat-interval-ms")
+		warnings, err := Audit(c, Both)
+		must(t, err)
+		said, other := warnings, Harmless(c, Both)
+		if tc.harmless {
+			said, other = other, said
+		}
+		if len(said) != 1 || len(other) != 0 || !strings.Contains(said[0].Error(), tc.says) {
+			t.Errorf("%s=%s: got %v and %v, want %q", tc.name, tc.value, said, other, tc.says)
+		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"heddle/internal/conf"
@@ -70,7 +71,8 @@ func parse(values map[string]string) (c *conf.Config, warnings []*conf.Error, er
 type status int
 
 const (
-	warned status = iota
+	harmless status = iota
+	warned
 	refused
 	honoured
 )
@@ -92,7 +94,36 @@ func probe(name string, setup map[string]string) status {
 	return honoured
 }
 
-func catalogue() string {
+// judgeUnread tells whether a setting that no daemon reads gets a warning, with a value that is nobody's default.
+func judgeUnread(name string) status {
+	if len(conf.Harmless(conf.FromMap(map[string]string{name: "other"}), conf.Both)) > 0 {
+		return harmless
+	}
+	return warned
+}
+
+// Whether or not its feature is in use, no setting in the catalogue is called unknown, and none that is honoured is
+// called not implemented.
+func TestEverySettingIsExplainedTruly(t *testing.T) {
+	for name, status := range statuses() {
+		if status == refused || name == "heddle.log.level" {
+			continue
+		}
+		values := map[string]string{name: "other"}
+		if strings.HasSuffix(name, ".ID") {
+			values["yarn.resourcemanager.ha.rm-ids"] = "ID,ID2"
+		}
+		c, _, _ := parse(values)
+		warnings, _ := conf.Audit(c, conf.Both)
+		for _, w := range warnings {
+			if strings.Contains(w.Problem, "unknown") || status == honoured && strings.Contains(w.Problem, "not implemented") {
+				t.Error(w)
+			}
+		}
+	}
+}
+
+var statuses = sync.OnceValue(func() map[string]status {
 	statuses := map[string]status{"heddle.log.level": honoured} // which the command line reads
 	for _, setup := range setups() {
 		c, _, _ := parse(setup)
@@ -102,15 +133,20 @@ func catalogue() string {
 			case guarded || c.WasRead(name):
 				statuses[name] = max(statuses[name], probe(name, setup))
 			case conf.ConcernsADaemon(name):
-				statuses[name] = max(statuses[name], warned)
+				statuses[name] = max(statuses[name], judgeUnread(name))
 			}
 		}
 	}
+	return statuses
+})
+
+func catalogue() string {
 	var lists [honoured + 1]strings.Builder
-	for _, name := range slices.Sorted(maps.Keys(statuses)) {
-		fmt.Fprintln(&lists[statuses[name]], name)
+	for _, name := range slices.Sorted(maps.Keys(statuses())) {
+		fmt.Fprintln(&lists[statuses()[name]], name)
 	}
 	const section = "\n### %s\n\n```\n%s```\n"
-	return fmt.Sprintf(section+section+section, "Honoured", &lists[honoured],
-		"Refused when switched on, since they are unsafe to ignore", &lists[refused], "Ignored, with a warning", &lists[warned])
+	return fmt.Sprintf(strings.Repeat(section, len(lists)), "Honoured", &lists[honoured],
+		"Refused when switched on, since they are unsafe to ignore", &lists[refused],
+		"Ignored, with a warning that says what is lost", &lists[warned], "Ignored, since they make no difference here", &lists[harmless])
 }

@@ -35,6 +35,7 @@ type Config struct {
 type usage struct {
 	read     sync.Map
 	referred sync.Map // by a ${variable}, which does not mean that the setting is honoured
+	harmless sync.Map // of those that a Reader was told to Ignore: an *Error that says why
 }
 
 func (u *usage) wasRead(name string) bool {

@@ -16,23 +16,9 @@ var hadoopNamesText string
 
 var hadoopNames = sync.OnceValue(func() []string { return strings.Fields(hadoopNamesText) })
 
-// families are the prefixes under which Hadoop's names hold a part that the user chooses.
-var families = []string{
-	"hadoop.http.authentication.",
-	"hadoop.security.group.mapping.",
-	"yarn.nodemanager.admin-env.",
-	"yarn.nodemanager.aux-services.",
-	"yarn.nodemanager.health-checker.",
-	"yarn.nodemanager.linux-container-executor.",
-	"yarn.nodemanager.resource-type.",
-	"yarn.resource-types.",
-	"yarn.resourcemanager.monitor.capacity.",
-	"yarn.scheduler.capacity.",
-}
-
 func knownToHadoop(name string) bool {
 	_, found := slices.BinarySearch(hadoopNames(), name)
-	return found || slices.ContainsFunc(families, func(f string) bool { return strings.HasPrefix(name, f) })
+	return found
 }
 
 // Nearest returns the candidate that name is most likely a misspelling of, or

@@ -16,11 +16,14 @@ type Reader struct {
 	config   *Config
 	errs     []error
 	warnings []*Error
-	warned   map[Error]bool
+
+	failed, warned map[Error]bool
 }
 
 // Reader returns a new Reader of c.
-func (c *Config) Reader() *Reader { return &Reader{config: c, warned: map[Error]bool{}} }
+func (c *Config) Reader() *Reader {
+	return &Reader{config: c, failed: map[Error]bool{}, warned: map[Error]bool{}}
+}
 
 // Err joins every error so far, each an *Error. It is nil if there was none.
 func (r *Reader) Err() error { return errors.Join(r.errs...) }
@@ -28,9 +31,13 @@ func (r *Reader) Err() error { return errors.Join(r.errs...) }
 // Warnings returns the warnings so far.
 func (r *Reader) Warnings() []*Error { return r.warnings }
 
-// Fail notes an error at the named setting.
+// Fail notes an error at the named setting, once however many packages read it.
 func (r *Reader) Fail(name, problem, fix string) {
-	r.errs = append(r.errs, r.problem(name, problem, fix))
+	e := r.problem(name, problem, fix)
+	if !r.failed[*e] {
+		r.failed[*e] = true
+		r.errs = append(r.errs, e)
+	}
 }
 
 // Warn notes a warning at the named setting, once however many packages read it.

@@ -1,6 +1,7 @@
 package rm
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,18 +20,28 @@ const (
 	CapacityFile = "capacity-scheduler.xml"
 )
 
+// ofTheQueues are the prefixes of settings that are read only once a scheduler has loaded.
+var ofTheQueues = []string{
+	"heddle.queue.", "yarn.scheduler.capacity.", "yarn.scheduler.queue-placement-rules.",
+	prefix + "scheduler.monitor.", prefix + "monitor.capacity.",
+}
+
 // loadQueues is the one validator of queue settings, for start-up, refresh and `heddle check`.
 func loadQueues(c *conf.Config, capacityFile string, settings sched.Settings) (sched.Config, []*conf.Error, error) {
 	_, name := schedulerClass(c)
 	partitioned := name == "" || name == "CapacityScheduler"
+	var fileErr error
 	if partitioned {
-		var err error
-		if c, err = c.With(capacityFile); err != nil {
-			return nil, nil, err
+		var withQueues *conf.Config
+		if withQueues, fileErr = c.With(capacityFile); fileErr == nil {
+			c = withQueues
 		}
 	}
-	queues, warnings, err := loadPolicy(c, settings)
-	if err != nil {
+	queues, warnings, err := loadPolicy(c, settings) // even without the file, for what the others get wrong
+	if err = errors.Join(fileErr, err); err != nil {
+		for _, unjudged := range ofTheQueues {
+			c.Prefix(unjudged) // so that the audit does not call them unknown
+		}
 		return nil, warnings, err
 	}
 	r := c.Reader()

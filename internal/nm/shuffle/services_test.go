@@ -33,7 +33,7 @@ func TestSettingsThatAreNotHonouredAreNamed(t *testing.T) {
 	}{
 		{listSetting, "timeline_collector", "no auxiliary service timeline_collector", false},
 		{listSetting + ".spark_shuffle.class", "com.example.Shuffle", "com.example.Shuffle is not loaded", false},
-		{"mapreduce.shuffle.max.threads", "8", "mapreduce.shuffle.max.threads", false},
+		{"mapreduce.shuffle.no-such-thing", "8", "mapreduce.shuffle.no-such-thing", false},
 		{"spark.shuffle.push.server.mergedShuffleFileManagerImpl", "x", "spark.shuffle.push", false},
 		{"mapreduce.shuffle.port", "70000", "mapreduce.shuffle.port", true},
 		{"mapreduce.shuffle.ssl.enabled", "true", "mapreduce.shuffle.ssl.enabled", true},

@@ -29,7 +29,7 @@ func ReadSettings(r *conf.Reader) Settings {
 		switch name[len(prefix):] {
 		case "port", "ssl.enabled", "max.connections", "connection-keep-alive.enable", "connection-keep-alive.timeout":
 		default:
-			r.Warn(name, "the built-in shuffle service has no such setting, and ignores it", "")
+			r.Ignore(name, "the built-in shuffle service has no such setting, and ignores it")
 		}
 	}
 	return Settings{

@@ -23,7 +23,7 @@ func ReadSettings(r *conf.Reader) Settings {
 	}
 	for _, name := range slices.Concat(r.Names("spark.shuffle."), r.Names("spark.yarn.shuffle.")) {
 		if name != "spark.shuffle.service.port" {
-			r.Warn(name, "the built-in shuffle service has no such setting, and ignores it", "")
+			r.Ignore(name, "the built-in shuffle service has no such setting, and ignores it")
 		}
 	}
 	return Settings{authenticate: r.Bool(authenticateSetting, false)}

@@ -1,0 +1,196 @@
+package conf
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// The prefixes of most names in the tables of unused settings.
+const (
+	rm = "yarn.resourcemanager."
+	nm = "yarn.nodemanager."
+)
+
+// patterns are names of settings, in which * stands for any text.
+type patterns []string
+
+func (list patterns) match(name string) bool {
+	name = strings.ReplaceAll(name, "/", ".") // as in yarn.io/gpu, where a * would stop
+	return slices.ContainsFunc(list, func(pattern string) bool {
+		matches, _ := path.Match(pattern, name) // * is the only special character in them, so none is malformed
+		return matches
+	})
+}
+
+// A verdict says what comes of a setting that no daemon uses.
+type verdict struct {
+	*Error
+	harmless bool // it makes no difference, and Problem says why
+}
+
+func harmless(p Property, reason string) verdict {
+	return verdict{&Error{At: p, Problem: reason}, true}
+}
+
+func warning(p Property, problem, fix string) verdict {
+	return verdict{Error: &Error{At: p, Problem: problem, Fix: fix}}
+}
+
+// judge explains a setting that was not read. The zero verdict is for one that serves as a variable, or another daemon.
+func (c *Config) judge(p Property) verdict {
+	if _, referred := c.usage.referred.Load(p.Name); referred {
+		return verdict{}
+	}
+	name, ids := c.withoutID(p.Name)
+	if slices.ContainsFunc(ids, func(id string) bool { return c.usage.wasRead(name + "." + id) }) {
+		return c.judgeAmongPeers(p, name, ids)
+	}
+	if v := c.judgeConditional(p, name); v.Error != nil {
+		return v
+	}
+	// The tables have patterns, which must not swallow a misspelling of a setting that matters.
+	meant := ""
+	if !knownToHadoop(name) {
+		meant = Nearest(name, c.knownNames())
+	}
+	_, guarded := guards[meant]
+	if v := c.judgeLacking(p, name); v.Error != nil && !guarded && !c.usage.wasRead(meant) {
+		return v
+	}
+	switch {
+	case c.isVariable(name):
+		return verdict{}
+	case meant != "":
+		return warning(p, "unknown setting, ignored", "did you mean "+meant+"?")
+	}
+	return warning(p, "unknown setting, ignored", "")
+}
+
+// judgeAmongPeers is for a setting that each ResourceManager of a cluster with failover has under its own id.
+func (c *Config) judgeAmongPeers(p Property, name string, ids []string) verdict {
+	if name != p.Name {
+		return verdict{} // it is for another ResourceManager
+	}
+	for _, id := range ids {
+		if _, set := c.props[name+"."+id]; !set {
+			return warning(p, "ignored, since with failover each ResourceManager has its own", "set "+name+"."+id+" and so on")
+		}
+	}
+	return harmless(p, "with failover each ResourceManager has its own")
+}
+
+// withFailover are the settings that only a ResourceManager with failover reads.
+var withFailover = patterns{
+	rm + "cluster-id", rm + "ha.id", rm + "ha.rm-ids", rm + "ha.automatic-failover.*", "heddle.resourcemanager.zk-root",
+	rm + "zk-address", rm + "zk-acl", rm + "zk-auth", rm + "zk-timeout-ms", rm + "zk-retry-interval-ms", rm + "zk-max-znode-size.bytes",
+	rm + "zk-client-ssl.enabled", rm + "zk-state-store.root-node.acl",
+	"hadoop.zk.address", "hadoop.zk.acl", "hadoop.zk.auth", "hadoop.zk.timeout-ms", "hadoop.zk.retry-interval-ms",
+}
+
+// judgeConditional explains a setting that is implemented, and that this configuration gives no part to play.
+func (c *Config) judgeConditional(p Property, name string) verdict {
+	const withoutFailover = "counts only with failover, which " + rm + "ha.enabled switches on"
+	under := func(scheduler string) verdict {
+		return warning(p, "counts only under "+scheduler+", which "+rm+"scheduler.class does not select", "")
+	}
+	class := c.value(rm + "scheduler.class")
+	switch {
+	case withFailover.match(name) && strings.EqualFold(c.value(rm+"ha.enabled"), "false"):
+		return harmless(p, withoutFailover) // the operator has switched it off, and knows
+	case withFailover.match(name), name != p.Name && c.usage.wasRead(name):
+		return warning(p, withoutFailover, "")
+	case name == rm+"max-completed-applications", name == rm+"state-store.max-completed-applications":
+		return warning(p, withoutFailover, "without it, set heddle.resourcemanager.history.max-applications")
+	case ofFair.match(name) && !strings.Contains(class, "FairScheduler"):
+		return under("FairScheduler")
+	case ofCapacity.match(name) && class != "" && !strings.Contains(class, "CapacityScheduler"):
+		return under("CapacityScheduler")
+	case name == "yarn.log-aggregation.retain-check-interval-seconds":
+		return harmless(p, "counts only with yarn.log-aggregation.retain-seconds")
+	case ofAType.match(name) && !ofABuiltInType.match(name):
+		return warning(p, "counts only for a custom type that is in yarn.resource-types", "")
+	case patterns{nm + "health-checker.*.*"}.match(name):
+		return warning(p, "counts only for a script that is in "+nm+"health-checker.scripts", "")
+	case patterns{nm + "aux-services.*.*"}.match(name) && !strings.HasPrefix(name, nm+"aux-services.manifest"):
+		return harmless(p, "it is for an auxiliary service that the node does not run")
+	}
+	return verdict{}
+}
+
+var (
+	ofFair = patterns{
+		"yarn.scheduler.fair.*", "yarn.scheduler.increment-allocation-*", "yarn.scheduler.reservation-threshold.*",
+		"yarn.resource-types.*.increment-allocation",
+	}
+	ofCapacity = patterns{"yarn.scheduler.capacity.*", "yarn.scheduler.queue-placement-rules.*"}
+
+	ofAType        = patterns{"yarn.resource-types.*.units", "yarn.resource-types.*imum-allocation"}
+	ofABuiltInType = patterns{"yarn.resource-types.memory-mb.*", "yarn.resource-types.vcores.*"}
+)
+
+// judgeLacking explains a setting that Heddle does not have.
+func (c *Config) judgeLacking(p Property, name string) verdict {
+	value := c.value(p.Name)
+	for _, feature := range missingFeatures {
+		switch {
+		case !feature.asks.match(name):
+		case value == "" || slices.ContainsFunc(feature.asHere, func(same string) bool { return isValue(value, same) }):
+			return harmless(p, "it asks for what Heddle does anyway")
+		default:
+			return warning(p, "not implemented, so "+feature.lost, feature.fix)
+		}
+	}
+	for _, group := range harmlessSettings {
+		if group.names.match(name) {
+			return harmless(p, group.reason)
+		}
+	}
+	for _, feature := range missingFeatures {
+		if feature.tunes.match(name) {
+			return harmless(p, "it only tunes a feature that Heddle lacks")
+		}
+	}
+	return verdict{}
+}
+
+// isValue compares in any case, and takes a class's simple name for its full one.
+func isValue(value, wanted string) bool {
+	return strings.EqualFold(value, wanted) || strings.HasPrefix(value, "org.") && strings.HasSuffix(value, "."+wanted)
+}
+
+// value is a setting's expanded and trimmed value. Its name does not count as read.
+func (c *Config) value(name string) string {
+	value, _ := c.expand(c.props[name].Value)
+	return strings.TrimSpace(value)
+}
+
+// withoutID strips the suffix that names one of several ResourceManagers, and returns all their ids.
+func (c *Config) withoutID(name string) (string, []string) {
+	ids := SplitList(c.value(rm + "ha.rm-ids"))
+	for _, id := range ids {
+		if base, ok := strings.CutSuffix(name, "."+id); ok {
+			return base, ids
+		}
+	}
+	return name, ids
+}
+
+// isVariable reports whether some value refers to ${name}.
+func (c *Config) isVariable(name string) bool {
+	reference := "${" + name + "}"
+	return slices.ContainsFunc(c.entries, func(e entry) bool { return strings.Contains(e.Value, reference) })
+}
+
+// knownNames returns the names that were asked for, then Hadoop's.
+func (c *Config) knownNames() []string {
+	var names []string
+	for key := range c.usage.read.Range {
+		// A policy asks for dozens of names per queue, and suggests among those itself.
+		if name := key.(string); !strings.HasPrefix(name, "yarn.scheduler.capacity.") {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return append(names, hadoopNames()...)
+}

@@ -1,0 +1,67 @@
+package conf
+
+// harmlessSettings make no difference here, whatever their values. The first group that lists a name gives the reason.
+var harmlessSettings = []struct {
+	reason string
+	names  patterns
+}{
+	{"there are no pools of threads to size", patterns{
+		"*thread-count", "*threads-count", "*pool-size", "*threadpool.size", "*.threads", "*ThreadsPercent", "*Threads",
+		"ipc.server.handler.queue.size", "ipc.server.read.connection-queue.size", "yarn.dispatcher.*", nm + "dispatcher.*",
+	}},
+	{"it is for Java, which the daemons do not run on", patterns{
+		nm + "container-localizer.*", "hadoop.security.java.*", "hadoop.security.secure.random.*", "hadoop.security.random.*",
+		"hadoop.security.openssl.*", "hadoop.security.uid.cache.secs", "hadoop.security.resolver.impl", "hadoop.rpc.socket.factory.*",
+		nm + "resource-calculator.class", nm + "container-monitor.*.class", "yarn.node-labels.fs-store.impl.class",
+		"yarn.log-aggregation.file-controller.*", "yarn.is.minicluster", "yarn.registry.class",
+	}},
+	{"it is for Windows", patterns{nm + "windows-*"}},
+	{"it counts only with Kerberos", patterns{
+		"*.keytab", "*.principal", "*.spnego-*", "hadoop.http.authentication.*", "hadoop.security.kerberos.*", "hadoop.security.dns.*",
+		"hadoop.security.service.user.name.key", "hadoop.security.credstore.*",
+		rm + "delegation*", rm + "delayed.delegation-token.*", rm + "proxy-user-privileges.enabled", rm + "webapp.delegation-token-*",
+		rm + "zk-delegation-token-*",
+	}},
+	{"it counts only with HTTPS or TLS", patterns{
+		"*.https.address", "hadoop.http.sni.*", "hadoop.zk.ssl.*", "mapreduce.shuffle.ssl.*",
+	}},
+	{"it counts only with service-level authorization", patterns{"hadoop.security.instrumentation.requires.admin"}},
+	{"it counts only with a group mapping other than the operating system's", patterns{"hadoop.security.group.mapping.*"}},
+	{"it counts only with LinuxContainerExecutor", patterns{
+		nm + "linux-container-executor.group", nm + "linux-container-executor.path", nm + "linux-container-executor.nonsecure-mode.*",
+		nm + "linux-container-executor.cgroups.delete-*", nm + "linux-container-executor.cgroups.*mount-path",
+		nm + "linux-container-executor.cgroups.v2.enabled", nm + "linux-container-executor.resources-handler.class",
+		nm + "resource.cpu.enabled", nm + "resource.memory.enabled",
+	}},
+	{"it counts only with a Docker, runC or sandbox runtime", patterns{nm + "runtime.linux.*"}},
+	{"it is for clients, and a node never stops trying to reach its ResourceManager", patterns{
+		rm + "connect.*", nm + "resourcemanager.connect.*",
+	}},
+	{"there is no such port", patterns{nm + "localizer.address", nm + "collector-service.*", "yarn.web-proxy.bind-host"}},
+	{"it is done when it is due, without this interval", patterns{
+		"*liveness-monitor.interval-ms", "*liveliness-monitor.interval-ms", rm + "application-timeouts.monitor.interval-ms",
+		rm + "decommissioning-nodes-watcher.*", nm + "localizer.cache.cleanup.interval-ms", "*.compaction-interval-secs",
+		"yarn.scheduler.capacity.schedule-asynchronously.scheduling-interval-ms", "yarn.scheduler.capacity.*.sorting-interval.ms",
+	}},
+	{"it tunes how Hadoop keeps its state", patterns{
+		rm + "fs.state-store.*retr*", rm + "nodestore-rootdir.*", "yarn.node-labels.fs-store.retry-policy-spec", "yarn.fs-store.*",
+		rm + "leveldb-state-store.*", rm + "zk-appid-node.*", rm + "zk-state-store.parent-path", rm + "zk-num-retries",
+		"hadoop.zk.num-retries", rm + "ha.failover-controller.*", rm + "ha.curator-leader-elector.enabled", rm + "epoch*",
+		"yarn.fail-fast", rm + "fail-fast", "spark.shuffle.service.db.*",
+	}},
+	{"it tunes a cache, a buffer or a wait inside Hadoop", patterns{
+		"ipc.server.*", "hadoop.http.idle_timeout.ms", "yarn.apps.cache.*", "hadoop.security.groups.*", "hadoop.security.hostname.cache.*",
+		rm + "node-ip-cache.*", rm + "activities-manager.*", rm + "nodemanager-connect-retries", rm + "proxy.*timeout*",
+		rm + "placement-constraints.*", rm + "max-log-aggregation-diagnostics-in-memory", rm + "scheduler.autocorrect.*",
+		nm + "local-cache.max-files-per-directory", nm + "process-kill-wait.ms", nm + "container-executor.exit-code-file.*",
+		nm + "container-diagnostics-maximum-size", nm + "disk-validator", nm + "resource-plugins.gpu.discovery-max-errors",
+		"mapreduce.shuffle.*cache*", "mapreduce.shuffle.transfer*", "mapreduce.shuffle.listen.queue.size", "mapreduce.shuffle.readahead.*",
+		"mapreduce.shuffle.max.session-open-files", "spark.shuffle.io.*", "spark.shuffle.*cache*", "spark.shuffle.maxChunks*",
+	}},
+	{"it tunes Hadoop's own log, metrics or pages", patterns{
+		"hadoop.http.jmx.*", "hadoop.http.metrics.enabled", "hadoop.user.group.metrics.*", rm + "metrics.*", "yarn.log-aggregation.debug.*",
+		nm + "log-aggregation.debug-enabled", "yarn.webapp.filter-invalid-xml-chars", "yarn.webapp.ui1.*",
+		"spark.yarn.shuffle.service.*.namespace",
+	}},
+	{"it is done anyway", patterns{"spark.shuffle.service.enabled", "spark.yarn.shuffle.stopOnFailure"}},
+}
