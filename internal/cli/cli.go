@@ -43,6 +43,7 @@ var commands = []command{
 	completionCommand,
 	versionCommand,
 	keeperCommand,
+	cleanUpCommand,
 	runMasterCommand,
 }
 

@@ -9,6 +9,8 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"syscall"
+	"time"
 
 	"heddle/internal/local"
 )
@@ -36,13 +38,13 @@ func setupLocal(flags *flag.FlagSet) action {
 	flags.Lookup("conf").Usage = "put the files in `DIR` on top of the cluster's own settings"
 	nodes := addCount(flags, "nodes", local.MaxNodes, "start `N` nodes")
 	racks := addCount(flags, "racks", local.MaxNodes, "spread the nodes over `R` racks")
-	dir := flags.String("dir", "", "keep the cluster's files in `DIR` (default: a temporary directory)")
+	dir := flags.String("dir", "", "keep the cluster's history, logs and ports in `DIR` (default: a temporary directory)")
 	return func(ctx context.Context, words []string) error {
 		if *racks > *nodes {
 			return usagef("--racks %d needs at least as many nodes; add --nodes %[1]d", *racks)
 		}
 		options := local.Options{Nodes: *nodes, Racks: *racks, Conf: config.dir, Overrides: config.overrides, Dir: *dir}
-		return withCluster(ctx, "local", options, func(cluster *local.Cluster) error {
+		return withClusterFor(ctx, "local", options, len(words) > 0, func(cluster *local.Cluster) error {
 			notef("local", "%s ready; configuration in %s", plural(*nodes, "node"), cluster.ConfDir())
 			if len(words) == 0 {
 				return serveLocal(ctx, cluster)
@@ -52,8 +54,15 @@ func setupLocal(flags *flag.FlagSet) action {
 	}
 }
 
-// withCluster calls use while a local cluster runs. The failure of a daemon explains any other, and so replaces it.
+// withCluster calls use, which runs one job, while a local cluster runs.
 func withCluster(ctx context.Context, who string, options local.Options, use func(*local.Cluster) error) error {
+	return withClusterFor(ctx, who, options, true, use)
+}
+
+// withClusterFor calls use while a local cluster runs. The failure of a daemon explains any other, and so replaces it.
+func withClusterFor(ctx context.Context, who string, options local.Options, oneJob bool, use func(*local.Cluster) error) error {
+	local.WatchParent(oneJob, func() { stopAbandoned(who) })
+	options.OwnsProcess = true
 	cluster, err := local.Start(ctx, options, notices(who))
 	if err != nil {
 		return err
@@ -63,6 +72,14 @@ func withCluster(ctx context.Context, who string, options local.Options, use fun
 		return failure
 	}
 	return err
+}
+
+// stopAbandoned stops as on SIGTERM. If the command ignores that, it exits and leaves the rest to the watchdog.
+func stopAbandoned(who string) {
+	const timeout = 5 * time.Second
+	time.AfterFunc(timeout, func() { os.Exit(128 + int(syscall.SIGTERM)) })
+	notef(who, "stopping, because the process that started it has died; nohup would keep it running")
+	_ = syscall.Kill(os.Getpid(), syscall.SIGTERM) // a process may always signal itself
 }
 
 func serveLocal(ctx context.Context, cluster *local.Cluster) error {
@@ -95,7 +112,10 @@ func runAgainst(ctx context.Context, cluster *local.Cluster, words []string) err
 		showFailure(f)
 	}
 	if len(failures) > 0 {
-		cluster.Keep()
+		if err := cluster.Keep(); err != nil {
+			notef("local", "cannot keep the logs: %v", err)
+			return exitStatus(status)
+		}
 		notef("local", "%s failed, so the logs are kept in %s", plural(len(failures), "application"), cluster.Dir())
 	}
 	return exitStatus(status)
@@ -110,6 +130,15 @@ func showFailure(f local.Failure) {
 	for _, log := range f.Logs {
 		fmt.Fprint(os.Stderr, printable(fmt.Sprintf("==> end of %s <==\n%s\n", log.Path, log.Text)))
 	}
+}
+
+var cleanUpCommand = command{
+	name:     local.CleanUpCommand,
+	about:    "Cleans up after a local cluster that was killed, whose watchdog starts this.",
+	operands: true,
+	setup: func(*flag.FlagSet) action {
+		return func(_ context.Context, operands []string) error { return local.CleanUp(operands) }
+	},
 }
 
 var keeperCommand = command{

@@ -3,20 +3,22 @@
 //
 // It changes no setting's meaning. It writes a configuration that suits a laptop, puts the user's on top, and starts
 // the daemons from the result, which clients read too. Everything that the cluster writes is under one directory.
+//
+// However a cluster ends, nothing of it may stay. Its processes inherit a mark, by which a watchdog ends them if this
+// process dies. If the watchdog dies too, the next cluster to start sweeps up.
 package local
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"os"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"heddle/internal/conf"
-	"heddle/internal/nm"
 	"heddle/internal/rm"
 	"heddle/internal/service"
 )
@@ -30,6 +32,10 @@ type Options struct {
 	Conf         string   // a directory of the user's files, if any
 	Overrides    []string // key=value, on top of those
 	Dir          string   // to keep; if empty, a temporary one is used
+
+	// OwnsProcess says that every process that this one starts belongs to the cluster, and that its program has
+	// CleanUpCommand. The cluster then has a watchdog.
+	OwnsProcess bool
 }
 
 // Cluster is a running cluster, which must be stopped.
@@ -39,38 +45,53 @@ type Cluster struct {
 	// Addresses are the ResourceManager's.
 	Addresses rm.Addresses
 
-	dir     *directory
-	plan    *plan
-	log     *slog.Logger
-	logFile *os.File
+	dir      *directory
+	plan     *plan
+	log      *slog.Logger
+	logFile  *os.File
+	notices  *slog.Logger
+	watchdog *watchdog // nil unless the cluster owns the process
 
+	began   time.Time
 	cancel  func()
 	stopped chan struct{}
 	failure error // of the daemons; set before stopped is closed
 }
 
-// Start returns once every node has registered. Warnings about the user's settings go to notices; all else that the
-// daemons have to say goes to a file. Ending ctx stops the start, but not a cluster that has started.
+// Start returns once every node has registered or been refused. Warnings for the user go to notices; all else
+// that the daemons have to say goes to a file. Ending ctx stops the start, but not a cluster that has started.
 func Start(ctx context.Context, o Options, notices *slog.Logger) (*Cluster, error) {
+	sweepTemporaries(notices)
 	dir, err := openDirectory(o.Dir)
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{dir: dir}
-	if err := c.prepare(o, notices); err != nil {
-		return nil, errors.Join(err, dir.close())
+	c := &Cluster{dir: dir, notices: notices, began: time.Now()}
+	if err := c.prepare(o); err != nil {
+		return nil, errors.Join(err, c.cleanUp())
 	}
 	if !c.start(ctx) {
 		return nil, cmp.Or(c.Close(), ctx.Err())
 	}
+	if err := c.plan.savePorts(); err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
 	return c, nil
 }
 
-func (c *Cluster) prepare(o Options, notices *slog.Logger) (err error) {
-	if c.plan, err = newPlan(o, c.dir, notices); err != nil {
+func (c *Cluster) prepare(o Options) (err error) {
+	if o.OwnsProcess {
+		if c.watchdog, err = startWatchdog(c.dir); err != nil {
+			return err
+		}
+	}
+	if c.plan, err = newPlan(o, c.dir, c.notices); err != nil {
 		return err
 	}
-	if err := errors.Join(c.dir.linkConf(o.Conf), c.dir.writeLog4j(), c.plan.writeRacks()); err != nil {
+	if err := errors.Join(c.dir.linkConf(o.Conf), c.dir.writeLog4j(), c.plan.writeRacks(), c.plan.makeStaging()); err != nil {
+		return err
+	}
+	if err := c.dir.migrateState(); err != nil {
 		return err
 	}
 	if c.Config, err = c.plan.write(); err != nil {
@@ -86,9 +107,11 @@ func (c *Cluster) prepare(o Options, notices *slog.Logger) (err error) {
 func (c *Cluster) start(ctx context.Context) (started bool) {
 	var daemons service.Group
 	daemons.Add("ResourceManager", service.Func(c.runResourceManager))
+	refusals := &refusals{nodes: len(c.plan.hosts)}
 	for i := range c.plan.hosts {
-		daemons.Add(nodeName(i), service.Func(func(ctx context.Context, ready func()) error { return c.runNode(ctx, i, ready) }))
+		daemons.Add(nodeName(i), &node{cluster: c, index: i, refusals: refusals})
 	}
+	daemons.Add("applications", service.Func(c.killAtStop))
 	life, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	c.cancel, c.stopped = cancel, make(chan struct{})
 	ready := make(chan struct{})
@@ -105,40 +128,21 @@ func (c *Cluster) start(ctx context.Context) (started bool) {
 	return false
 }
 
-// runResourceManager is ready once the configuration names the ports that the system has chosen.
+// runResourceManager is ready once the configuration names the ports that the system has chosen, and no
+// application of the last run is waiting for a node unless it is to be recovered.
 func (c *Cluster) runResourceManager(ctx context.Context, ready func()) error {
 	settings, _, err := rm.ParseSettings(c.Config)
 	if err != nil {
 		return err
 	}
 	manager := rm.New(settings, c.log)
-	return runThen(ctx, manager, ready, func(context.Context) (err error) {
+	return runThen(ctx, manager, ready, func(ctx context.Context) (err error) {
 		c.Addresses = manager.Addresses()
 		c.plan.fixAddresses(c.Addresses)
-		c.Config, err = c.plan.write()
-		return err
-	})
-}
-
-// runNode is ready once the node has registered.
-func (c *Cluster) runNode(ctx context.Context, i int, ready func()) error {
-	config, err := c.plan.nodeConfig(i)
-	if err != nil {
-		return err
-	}
-	settings, err := nm.ParseSettings(config)
-	if err != nil {
-		return err
-	}
-	settings.Env = c.sharedEnv()
-	node := nm.New(settings, c.log)
-	return runThen(ctx, node, ready, func(ctx context.Context) error {
-		select {
-		case <-node.Registered():
-			return nil
-		case <-ctx.Done():
-			return ctx.Err()
+		if c.Config, err = c.plan.write(); err != nil {
+			return err
 		}
+		return c.killUnrecovered(ctx, diagnosticsKilled)
 	})
 }
 
@@ -162,8 +166,6 @@ func runThen(ctx context.Context, daemon service.Service, ready func(), step fun
 	return both.Wait()
 }
 
-func nodeName(i int) string { return fmt.Sprint("node", i+1) }
-
 // Dir holds all of the cluster's files.
 func (c *Cluster) Dir() string { return c.dir.path }
 
@@ -176,8 +178,13 @@ func (c *Cluster) LogFile() string { return c.dir.join(logFile) }
 // Stopped is closed when the daemons have stopped, as they all do if one fails.
 func (c *Cluster) Stopped() <-chan struct{} { return c.stopped }
 
-// Keep saves a temporary directory's configuration and logs from Close.
-func (c *Cluster) Keep() { c.dir.keepLogs = true }
+// Keep saves a temporary directory's configuration and logs from Close, and from whatever cleans up in its place.
+func (c *Cluster) Keep() error {
+	if !c.dir.temporary {
+		return nil
+	}
+	return os.WriteFile(c.dir.join(keepLogsFile), nil, 0o600)
+}
 
 // stop ends every container and daemon.
 func (c *Cluster) stop() {
@@ -188,5 +195,17 @@ func (c *Cluster) stop() {
 // Close stops the cluster, and removes its directory if that is temporary. It returns the failure of a daemon, if any.
 func (c *Cluster) Close() error {
 	c.stop()
-	return errors.Join(c.failure, c.logFile.Close(), c.dir.close())
+	return errors.Join(c.failure, c.logFile.Close(), c.cleanUp())
+}
+
+// cleanUp stops the watchdog last, so that it can finish the work if this process is killed meanwhile.
+func (c *Cluster) cleanUp() error {
+	if c.watchdog == nil {
+		return c.dir.close()
+	}
+	defer c.watchdog.stop()
+	if err := c.watchdog.endProcesses(); err != nil {
+		c.notices.Warn(err.Error())
+	}
+	return c.dir.close()
 }

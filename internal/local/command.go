@@ -16,12 +16,6 @@ import (
 // KeeperCommand is the hidden command that must call RunKeeper with its operands.
 const KeeperCommand = "local-keeper"
 
-// What a command leaves running gets SIGTERM, and SIGKILL after termGrace. What survives that too is given up on.
-const (
-	termGrace = 2 * time.Second
-	killGrace = 5 * time.Second
-)
-
 // Run runs a command against the cluster, with this process's input, output and signals, and returns its status as a
 // shell would. The command runs under a keeper: a process of our own binary that adopts and collects every orphan.
 // This process cannot, because it would collect the nodes' children too.
@@ -112,10 +106,12 @@ func await(pid, among int) (int, error) {
 // endLeftovers ends the command's process group, and our children, whose own children then become ours.
 func endLeftovers(cmd *exec.Cmd) {
 	warned := map[int]bool{}
+	hasGroup := cmd.SysProcAttr.Setpgid
 	for start := time.Now(); time.Since(start) < termGrace+killGrace; time.Sleep(5 * time.Millisecond) {
 		left := liveChildren()
-		if group := -cmd.Process.Pid; cmd.SysProcAttr.Setpgid && syscall.Kill(group, 0) == nil {
-			left = append(left, group)
+		hasGroup = hasGroup && syscall.Kill(-cmd.Process.Pid, 0) == nil // once it is empty, its number can be reused
+		if hasGroup {
+			left = append(left, -cmd.Process.Pid)
 		}
 		if len(left) == 0 {
 			return

@@ -14,6 +14,9 @@ const (
 	memoryKey = nmPrefix + "resource.memory-mb"
 	vcoresKey = nmPrefix + "resource.cpu-vcores"
 
+	recoveryKey = rmPrefix + "recovery.enabled"
+	stateDirKey = "heddle.resourcemanager.state-dir"
+
 	minimumMB = 128
 )
 
@@ -28,7 +31,7 @@ func nodeSize(machineMB int64, nodes int) yarn.Resource {
 // defaults are the settings that differ from Hadoop's, unless the user gives them.
 func defaults(size yarn.Resource, d *directory) map[string]string {
 	memory, vcores := strconv.FormatInt(size[yarn.Memory], 10), strconv.FormatInt(size[yarn.VCores], 10)
-	return map[string]string{
+	values := map[string]string{
 		memoryKey: memory,
 		vcoresKey: vcores,
 
@@ -45,7 +48,7 @@ func defaults(size yarn.Resource, d *directory) map[string]string {
 		nmPrefix + "env-whitelist": "JAVA_HOME,JAVA_TOOL_OPTIONS,HADOOP_HOME,HADOOP_COMMON_HOME,HADOOP_HDFS_HOME,HADOOP_YARN_HOME," +
 			"HADOOP_MAPRED_HOME,CLASSPATH_PREPEND_DISTCACHE,PATH,LD_LIBRARY_PATH,LANG,LC_ALL,TZ,PYSPARK_PYTHON,VIRTUAL_ENV,CONDA_PREFIX",
 
-		rmPrefix + "recovery.enabled":                            "false",
+		recoveryKey: strconv.FormatBool(!d.temporary), // which is what stores the history
 		rmPrefix + "work-preserving-recovery.scheduling-wait-ms": "0",
 
 		// A client of a cluster that has gone should give up in seconds, and not in a quarter of an hour.
@@ -59,4 +62,9 @@ func defaults(size yarn.Resource, d *directory) map[string]string {
 
 		"hadoop.tmp.dir": d.join(workDir, "tmp"),
 	}
+	if !d.temporary {
+		const historySeconds = 30 * 24 * 60 * 60
+		values[nmPrefix+"log.retain-seconds"] = strconv.Itoa(historySeconds)
+	}
+	return values
 }

@@ -8,10 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
-
-	"heddle/internal/nm/dirs"
 )
 
 // What a cluster puts in its directory.
@@ -19,13 +18,20 @@ const (
 	confDir   = "conf"
 	logFile   = "heddle.log"
 	logsDir   = "logs" // of containers, by node
-	workDir   = "work" // the nodes' local directories, staging, and hadoop.tmp.dir
+	workDir   = "work" // the nodes' local directories, hadoop.tmp.dir, and the names below
 	racksFile = "racks"
 	// claimFile says that the names above are ours, and is locked while a cluster runs. It holds the path of the
 	// directory that confDir has links into.
 	claimFile = ".heddle-local"
 
-	stagingDir = "staging" // in workDir
+	markFile      = ".heddle-mark"      // of the processes of the cluster that runs here, or that was killed
+	temporaryFile = ".heddle-temporary" // the directory is to be removed
+	keepLogsFile  = ".heddle-keep-logs" // of a temporary directory, only workDir is to be removed
+
+	// In workDir.
+	stagingDir = "staging"
+	stateDir   = "state" // the ResourceManager's
+	portsFile  = "ports"
 
 	coreSite, yarnSite, mapredSite = "core-site.xml", "yarn-site.xml", "mapred-site.xml"
 )
@@ -33,32 +39,47 @@ const (
 type directory struct {
 	path      string
 	temporary bool
-	keepLogs  bool
 	claim     *os.File
 }
 
+// releaseTimeout is how long a cluster that has just been killed may take to let go of its lock and ports.
+const releaseTimeout = time.Second
+
+var errInUse = errors.New("another cluster is running")
+
 // openDirectory claims the directory at path, or a temporary one if path is empty.
-func openDirectory(path string) (d *directory, err error) {
-	d = &directory{temporary: path == ""}
-	if d.temporary {
+func openDirectory(path string) (*directory, error) {
+	open := openKept
+	if path == "" {
+		open = makeTemporary
 		path = os.TempDir()
 	}
-	if d.path, err = filepath.Abs(path); err != nil {
+	path, err := filepath.Abs(path)
+	if err != nil {
 		return nil, err
 	}
-	if strings.ContainsAny(d.path, ",:$\n") {
-		return nil, fmt.Errorf("%q has a comma, colon, $ or line break, which Hadoop's lists of paths cannot hold; choose another --dir", d.path)
+	if strings.ContainsAny(path, ",:$\n") {
+		return nil, fmt.Errorf("%q has a comma, colon, $ or line break, which Hadoop's lists of paths cannot hold; choose another --dir", path)
 	}
-	if d.temporary {
-		d.path, err = os.MkdirTemp(d.path, "heddle-local-")
-	} else {
-		err = os.MkdirAll(d.path, 0o755)
-	}
-	if err == nil {
-		err = d.lock()
-	}
+	d, err := open(path)
 	if err != nil {
 		return nil, fmt.Errorf("%w; choose another --dir", err)
+	}
+	return d, nil
+}
+
+// openKept opens a --dir. One that was temporary is so no longer.
+func openKept(path string) (*directory, error) {
+	d := &directory{path: path}
+	if err := os.MkdirAll(path, 0o755); err != nil {
+		return nil, err
+	}
+	if err := d.lock(); err != nil {
+		return nil, err
+	}
+	if err := errors.Join(d.remove(temporaryFile, keepLogsFile), d.endLastRun()); err != nil {
+		d.claim.Close()
+		return nil, err
 	}
 	return d, nil
 }
@@ -81,11 +102,33 @@ func (d *directory) lock() (err error) {
 		return err
 	}
 	// A file system without locks gives another error, and is used unlocked.
-	if err := unix.Flock(int(d.claim.Fd()), unix.LOCK_EX|unix.LOCK_NB); errors.Is(err, unix.EWOULDBLOCK) {
+	if err := d.flock(unix.LOCK_EX, releaseTimeout); errors.Is(err, unix.EWOULDBLOCK) {
 		d.claim.Close()
-		return fmt.Errorf("another cluster is running in %s", d.path)
+		return fmt.Errorf("%w in %s", errInUse, d.path)
+	}
+	if _, err := os.Lstat(d.claim.Name()); err != nil { // it was swept away while we waited
+		d.claim.Close()
+		return err
 	}
 	return nil
+}
+
+func (d *directory) flock(how int, timeout time.Duration) (err error) {
+	within(timeout, func() bool {
+		err = unix.Flock(int(d.claim.Fd()), how|unix.LOCK_NB)
+		return !errors.Is(err, unix.EWOULDBLOCK)
+	})
+	return err
+}
+
+// within reports whether a condition comes to hold before the timeout.
+func within(timeout time.Duration, holds func() bool) bool {
+	for start := time.Now(); !holds(); time.Sleep(5 * time.Millisecond) {
+		if time.Since(start) >= timeout {
+			return false
+		}
+	}
+	return true
 }
 
 // linkConf makes the user's files part of the cluster's configuration, but for the three that the cluster writes.
@@ -144,11 +187,8 @@ func sameFile(a, b string) bool {
 
 func (d *directory) close() error {
 	defer d.claim.Close()
-	switch {
-	case !d.temporary:
-		return nil
-	case d.keepLogs:
-		return dirs.Remove(d.join(workDir))
+	if d.temporary {
+		return d.removeTemporary()
 	}
-	return dirs.Remove(d.path)
+	return d.remove(markFile)
 }

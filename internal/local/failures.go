@@ -1,13 +1,13 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 
-	"heddle/internal/client"
 	"heddle/internal/nm/dirs"
 	"heddle/internal/yarn"
 )
@@ -28,7 +28,7 @@ type Failure struct {
 // A LogTail is the last lines of a file.
 type LogTail struct{ Path, Text string }
 
-// Finish stops the daemons, and returns the applications that failed, oldest first. The cluster must still be closed.
+// Finish stops the daemons, and returns the applications that failed in this run, oldest first. The cluster must still be closed.
 func (c *Cluster) Finish(ctx context.Context) ([]Failure, error) {
 	failures, err := c.failures(ctx)
 	c.stop() // so that the masters have written their last
@@ -47,18 +47,19 @@ func (c *Cluster) Finish(ctx context.Context) ([]Failure, error) {
 }
 
 func (c *Cluster) failures(ctx context.Context) (failures []Failure, err error) {
-	settings, err := client.ParseSettings(c.Config)
+	cluster, err := c.connect()
 	if err != nil {
 		return nil, err
 	}
-	settings.User = c.Config.Reader().String("user.name", "${user.name}") // the daemons' own, who may view everything
-	cluster := client.New(settings)
 	defer cluster.Close()
-	apps, err := cluster.RM.Apps(ctx, yarn.AppFilter{})
-	if err != nil {
+	running, runningErr := cluster.RM.Apps(ctx, yarn.AppFilter{States: unfinished}) // a master may have reported its failure
+	ended, endedErr := cluster.RM.Apps(ctx, yarn.AppFilter{FinishedFrom: c.began})
+	if err := cmp.Or(runningErr, endedErr); err != nil {
 		return nil, fmt.Errorf("cannot list the applications: %w", err)
 	}
-	slices.SortFunc(apps, func(a, b yarn.AppReport) int { return a.ID.Compare(b.ID) })
+	apps := slices.Concat(ended, running)
+	slices.SortStableFunc(apps, func(a, b yarn.AppReport) int { return a.ID.Compare(b.ID) })
+	apps = slices.CompactFunc(apps, func(a, b yarn.AppReport) bool { return a.ID == b.ID })
 	for _, app := range apps {
 		if app.State == yarn.AppFailed || app.FinalStatus == yarn.StatusFailed {
 			attempt, _ := cluster.RM.Attempt(ctx, app.Attempt) // one that was rejected has none

@@ -1,13 +1,9 @@
 package local
 
 import (
-	"fmt"
-	"math/rand/v2"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"heddle/internal/conf"
@@ -28,9 +24,9 @@ func (p *plan) frameworkDefaults() map[string]string {
 		"mapreduce.client.progressmonitor.pollinterval": "200",
 		"mapreduce.client.completion.pollinterval":      "200",
 	}
-	if port, found := commonPort(p.hosts); found { // Spark expects the same one on every node
+	if port, found := p.sparkPort(); found { // Spark expects the same one on every node
 		values[nmPrefix+"aux-services"] += ",spark_shuffle"
-		values["spark.shuffle.service.port"] = port
+		values[sparkPortKey] = port
 	}
 	if onLocalFiles(p.user) {
 		values["yarn.app.mapreduce.am.staging-dir"] = p.dir.join(workDir, stagingDir)
@@ -62,29 +58,6 @@ func hadoopJars(home, classPath string) (jars []string) {
 		}
 	}
 	return jars
-}
-
-// commonPort finds a port that is free on all of the hosts, as none is if two are the same. It looks below the
-// ports that systems hand out by themselves, so that no connection takes it before the nodes do.
-func commonPort(hosts []string) (port string, found bool) {
-	const first, count, tries = 20000, 12000, 10
-	for range tries {
-		if port = strconv.Itoa(first + rand.IntN(count)); freeOnAll(hosts, port) {
-			return port, true
-		}
-	}
-	return "", false
-}
-
-func freeOnAll(hosts []string, port string) bool {
-	for _, host := range hosts {
-		listener, err := net.Listen("tcp", fmt.Sprint(host, ":", port))
-		if err != nil {
-			return false
-		}
-		defer listener.Close()
-	}
-	return true
 }
 
 // siteOf says which file a setting belongs in. MapReduce's own defaults would stand above core-site.xml.

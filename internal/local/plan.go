@@ -26,6 +26,7 @@ type plan struct {
 	dir     *directory
 	hosts   []string // of the nodes
 	user    *conf.Config
+	ports   map[string]string // by the names in portsFile; one that is missing is left to the system
 
 	values map[string]string // of all three layers, for the files
 	fixed  map[string]string
@@ -41,6 +42,9 @@ func newPlan(o Options, d *directory, notices *slog.Logger) (*plan, error) {
 		return nil, errors.New("racks need an address for each node, and this system has no 127.0.0.2; " +
 			"on macOS, add each with `sudo ifconfig lo0 alias 127.0.0.2`")
 	}
+	if err := p.choosePorts(); err != nil {
+		return nil, err
+	}
 	p.fixed = p.fixedSettings()
 	added := defaults(p.nodeSize(), d)
 	maps.Copy(added, p.frameworkDefaults())
@@ -55,6 +59,7 @@ func newPlan(o Options, d *directory, notices *slog.Logger) (*plan, error) {
 	if err := p.check(config, added, notices); err != nil {
 		return nil, err
 	}
+	p.warnOfAbsentNodes(notices)
 	ofNodes := p.nodeSettings(0)
 	for _, property := range config.Prefix("") {
 		if _, differs := ofNodes[property.Name]; !differs {
@@ -87,16 +92,6 @@ func (p *plan) nodeSize() yarn.Resource {
 	return yarn.Size(r.Int64(memoryKey, size[yarn.Memory], 1, yarn.MaxAmount), r.Int64(vcoresKey, size[yarn.VCores], 1, yarn.MaxAmount))
 }
 
-// address keeps the port that the user has given, if any.
-func (p *plan) address(key, host string) string {
-	given, _ := p.user.Lookup(key)
-	_, port, err := net.SplitHostPort(strings.TrimSpace(given.Value))
-	if err != nil {
-		port = "0"
-	}
-	return net.JoinHostPort(host, port)
-}
-
 func addressSettings(a rm.Addresses) map[string]string {
 	return map[string]string{
 		rmPrefix + "address": a.Client, rmPrefix + "scheduler.address": a.Scheduler,
@@ -105,15 +100,17 @@ func addressSettings(a rm.Addresses) map[string]string {
 }
 
 func (p *plan) fixedSettings() map[string]string {
-	fixed := map[string]string{rmPrefix + "hostname": loopback}
+	fixed := map[string]string{
+		rmPrefix + "hostname": loopback,
+		stateDirKey:           p.dir.join(workDir, stateDir),
+	}
 	for key := range addressSettings(rm.Addresses{}) {
 		fixed[key] = p.address(key, loopback)
 	}
 	// A real cluster's files may have these, which would lead clients to that cluster, or us to its state.
 	for key, value := range map[string]string{
 		rmPrefix + "bind-host": loopback, rmPrefix + "ha.enabled": "false", "yarn.web-proxy.address": "",
-		nmPrefix + "recovery.enabled":      "false",
-		"heddle.resourcemanager.state-dir": p.dir.join(workDir, "state"),
+		nmPrefix + "recovery.enabled": "false",
 	} {
 		if p.userSets(key) {
 			fixed[key] = value
@@ -129,12 +126,12 @@ func (p *plan) fixedSettings() map[string]string {
 func (p *plan) nodeSettings(i int) map[string]string {
 	host := p.hosts[i]
 	return map[string]string{
-		nmPrefix + "hostname":       host,
-		nmPrefix + "bind-host":      host,
-		nmPrefix + "address":        p.address(nmPrefix+"address", host),
-		nmPrefix + "webapp.address": p.address(nmPrefix+"webapp.address", host),
-		nmPrefix + "local-dirs":     p.dir.join(workDir, nodeName(i)),
-		nmPrefix + "log-dirs":       p.dir.join(logsDir, nodeName(i)),
+		nmPrefix + "hostname":   host,
+		nmPrefix + "bind-host":  host,
+		nodeAddressKey:          p.address(nodePort(i, nodeAddressKey), host),
+		nodeWebKey:              p.address(nodePort(i, nodeWebKey), host),
+		nmPrefix + "local-dirs": p.dir.join(workDir, nodeName(i)),
+		nmPrefix + "log-dirs":   p.dir.join(logsDir, nodeName(i)),
 	}
 }
 
@@ -193,8 +190,6 @@ func (p *plan) write() (*conf.Config, error) {
 	return p.load(nil)
 }
 
-func (p *plan) nodeConfig(i int) (*conf.Config, error) { return p.load(p.nodeSettings(i)) }
-
 // load repeats the user's overrides, so that they also stand above the files that are linked.
 func (p *plan) load(more map[string]string) (*conf.Config, error) {
 	return conf.Load(p.dir.join(confDir), slices.Concat(p.options.Overrides, pairs(p.fixed), pairs(more)))
@@ -210,6 +205,15 @@ func (p *plan) writeRacks() error {
 		table = fmt.Appendf(table, "%s /rack%d\n", host, i%p.options.Racks+1)
 	}
 	return os.WriteFile(p.dir.join(racksFile), table, 0o644)
+}
+
+// makeStaging opens the staging directory to the machine's other users if they may be let in.
+func (p *plan) makeStaging() error {
+	path := p.dir.join(workDir, stagingDir)
+	if err := os.MkdirAll(path, 0o755); err != nil || !p.userSets("heddle.security.trusted-networks") {
+		return err
+	}
+	return os.Chmod(path, os.ModeSticky|0o777)
 }
 
 func pairs(values map[string]string) (list []string) {

@@ -1,6 +1,11 @@
 package local
 
 import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -19,3 +24,55 @@ func adoptOrphans() {}
 func children() []int { return nil }
 
 func endWithParent() *syscall.SysProcAttr { return &syscall.SysProcAttr{} }
+
+// ownProgram names this program for a child that inherits the files.
+func ownProgram() (path string, inherited []*os.File, err error) {
+	path, err = os.Executable()
+	return path, nil, err
+}
+
+// markVariable carries the mark, since macOS has no unused limit. A process that clears its environment loses it.
+const markVariable = "HEDDLE_LOCAL_MARK"
+
+func markThisProcess() (mark, error) {
+	m := mark(lowestMark + rand.Uint64N(highestMark-lowestMark))
+	return m, os.Setenv(markVariable, fmt.Sprint(m))
+}
+
+// markEnv is what containers need in their environment to have the mark.
+func markEnv() map[string]string { return map[string]string{markVariable: os.Getenv(markVariable)} }
+
+func (m mark) isOn(pid int) bool {
+	arguments, _ := unix.SysctlRaw("kern.procargs2", pid) // one that has ended has none
+	return bytes.Contains(arguments, fmt.Appendf(nil, "\x00%s=%d\x00", markVariable, m))
+}
+
+// listProcesses puts parents first, or a shell could see its child die and go on to its next command.
+func listProcesses() (pids []int, err error) {
+	own, err := unix.SysctlKinfoProcSlice("kern.proc.uid", os.Geteuid())
+	for _, p := range own {
+		pids = append(pids, int(p.Proc.P_pid))
+	}
+	slices.Sort(pids)
+	return pids, err
+}
+
+func inspect(pid int) (process, error) {
+	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	if err != nil {
+		return process{}, err
+	}
+	return process{
+		pid: pid, parent: int(info.Eproc.Ppid), group: int(info.Eproc.Pgid), program: unix.ByteSliceToString(info.Proc.P_comm[:]),
+		ignoresHangUp: info.Proc.P_sigignore&(1<<(syscall.SIGHUP-1)) != 0,
+	}, nil
+}
+
+// An exitWatch never learns how a process has ended.
+type exitWatch struct{}
+
+func watchExit(int) exitWatch { return exitWatch{} }
+
+func (exitWatch) status() (status syscall.WaitStatus, known bool) { return 0, false }
+
+func (exitWatch) close() {}

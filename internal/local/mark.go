@@ -1,0 +1,97 @@
+package local
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"syscall"
+	"time"
+)
+
+// A mark is a random number that every process of one run of a cluster inherits, and keeps when it leaves its session
+// or outlives its parent. Processes are found by it, and never by a stored pid, which may be someone else's by now.
+// Zero marks nothing.
+type mark uint64
+
+// Marks lie above those that nodes give to containers, and far from any limit that a person would set.
+const lowestMark, highestMark = 1 << 62, 1<<63 - 1
+
+// A process gets SIGTERM, and SIGKILL after termGrace. What survives that too is given up on.
+const (
+	termGrace = 2 * time.Second
+	killGrace = 5 * time.Second
+)
+
+// end ends the processes that have the mark, except this one and those spared.
+func (m mark) end(spared ...int) error {
+	if m == 0 {
+		return nil
+	}
+	spared = append(spared, os.Getpid())
+	terminated := map[int]bool{}
+	start := time.Now()
+	// A process that ends during one listing may have left a child that only the next shows.
+	for emptyListings := 0; emptyListings < 2; {
+		pids, err := listProcesses()
+		if err != nil {
+			return fmt.Errorf("cannot look for the cluster's processes: %w", err)
+		}
+		pids = slices.DeleteFunc(pids, func(pid int) bool { return slices.Contains(spared, pid) || !m.isOn(pid) })
+		if len(pids) == 0 {
+			emptyListings++
+			continue
+		}
+		emptyListings = 0
+		waited := time.Since(start)
+		if waited > termGrace+killGrace {
+			return fmt.Errorf("processes %v of the cluster survive SIGKILL", pids)
+		}
+		for _, pid := range pids {
+			if waited > termGrace {
+				m.signal(pid, syscall.SIGKILL)
+			} else if !terminated[pid] {
+				terminated[pid] = true
+				m.signal(pid, syscall.SIGTERM)
+			}
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+	return nil
+}
+
+// signal checks the mark after it has taken hold of the process, which on Linux is by a pidfd.
+func (m mark) signal(pid int, s syscall.Signal) {
+	process, err := os.FindProcess(pid)
+	if err != nil {
+		return
+	}
+	defer process.Release() //nolint:errcheck // it cannot fail on Unix
+	if m.isOn(pid) {
+		_ = process.Signal(s) // the next listing shows whether it worked
+	}
+}
+
+// saveMark notes the inode of the claim too, so that a copy of the directory does not end the original's processes.
+func (d *directory) saveMark(m mark) error {
+	return os.WriteFile(d.join(markFile), fmt.Appendln(nil, m, d.claimID()), 0o600)
+}
+
+// endLastRun ends what the last cluster in this directory has left running. Call it with the claim locked.
+func (d *directory) endLastRun() error {
+	var last mark
+	var claimID string
+	text, _ := os.ReadFile(d.join(markFile)) // a cluster that has stopped leaves none
+	if _, err := fmt.Sscan(string(text), &last, &claimID); err != nil || claimID != d.claimID() || last < lowestMark || last > highestMark {
+		return nil
+	}
+	return last.end()
+}
+
+func (d *directory) claimID() string {
+	info, err := d.claim.Stat()
+	if err != nil {
+		return ""
+	}
+	stat := info.Sys().(*syscall.Stat_t)
+	return fmt.Sprint(stat.Dev, ":", stat.Ino)
+}
