@@ -60,36 +60,37 @@ linters:
     depguard:
       rules:
         below-cli:
-          files: ["!$test", "**/internal/{local,taskrun,sim,rm,nm,client,protocol,store,dfs,logfile,zookeeper,topology,identity,port,auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,prefetch,yarn}/**"]
+          files: ["!$test", "**/internal/{local,taskrun,sim,rm,nm,client,protocol,store,statedir,dfs,logfile,zookeeper,topology,identity,port,auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,prefetch,yarn}/**"]
           deny:
             - {pkg: heddle/internal/cli$, desc: imports point down}
         below-local:
-          files: ["!$test", "**/internal/{rm,nm,client,protocol,store,dfs,logfile,zookeeper,topology,identity,port,auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,prefetch,yarn}/**"]
+          files: ["!$test", "**/internal/{rm,nm,client,protocol,store,statedir,dfs,logfile,zookeeper,topology,identity,port,auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,prefetch,yarn}/**"]
           deny:
             - {pkg: heddle/internal/local, desc: imports point down}
             - {pkg: heddle/internal/taskrun, desc: imports point down}
             - {pkg: heddle/internal/sim, desc: imports point down}
         below-rm:
-          files: ["!$test", "**/internal/{client,protocol,store,dfs,logfile,zookeeper,topology,identity,port,auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,prefetch,yarn}/**"]
+          files: ["!$test", "**/internal/{client,protocol,store,statedir,dfs,logfile,zookeeper,topology,identity,port,auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,prefetch,yarn}/**"]
           deny:
             - {pkg: heddle/internal/rm, desc: imports point down}
             - {pkg: heddle/internal/nm, desc: imports point down}
         below-sdk:
-          files: ["!$test", "**/internal/{rm,nm,client,protocol,store,dfs,logfile,zookeeper,topology,identity,port,auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,prefetch,yarn}/**"]
+          files: ["!$test", "**/internal/{rm,nm,client,protocol,store,statedir,dfs,logfile,zookeeper,topology,identity,port,auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,prefetch,yarn}/**"]
           deny:
             - {pkg: heddle/client, desc: imports point down}
         below-client:
-          files: ["!$test", "**/internal/{protocol,store,dfs,logfile,zookeeper,topology,identity,port,auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,prefetch,yarn}/**"]
+          files: ["!$test", "**/internal/{protocol,store,statedir,dfs,logfile,zookeeper,topology,identity,port,auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,prefetch,yarn}/**"]
           deny:
             - {pkg: heddle/internal/client, desc: imports point down}
         below-protocol:
-          files: ["!$test", "**/internal/{store,dfs,logfile,zookeeper,topology,identity,port,auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,prefetch,yarn}/**"]
+          files: ["!$test", "**/internal/{store,statedir,dfs,logfile,zookeeper,topology,identity,port,auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,prefetch,yarn}/**"]
           deny:
             - {pkg: heddle/internal/protocol, desc: imports point down}
         below-store:
           files: ["!$test", "**/internal/{auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,prefetch,yarn}/**"]
           deny:
             - {pkg: heddle/internal/store, desc: imports point down}
+            - {pkg: heddle/internal/statedir, desc: imports point down}
             - {pkg: heddle/internal/dfs, desc: imports point down}
             - {pkg: heddle/internal/logfile, desc: imports point down}
             - {pkg: heddle/internal/zookeeper, desc: imports point down}
