@@ -12,18 +12,25 @@ func (p *policy) Report(a *sched.Account) yarn.QueueReport {
 	report := yarn.QueueReport{
 		Name: q.name, State: main.currentState(), Capacity: q.fraction, MaxCapacity: q.maxFraction,
 		CurrentCapacity: q.calc.divide(a.Used, q.floor), Weight: -1, MaxParallelApps: int32(q.maxParallel),
-		Labels: q.access, DefaultLabel: q.defaultLabel, Partitions: []yarn.QueuePartition{main.partitionReport()},
+		Labels: q.access, DefaultLabel: q.defaultLabel,
 		PreemptionDisabled: &protected, IntraQueuePreemptionDisabled: new(protected || q.protectedWithin || !preemption.within.on),
 	}
 	if q.capacity.all(weight) {
 		report.Weight = q.capacity.value()
 	}
+	return report
+}
+
+// CompleteReport implements sched.Inspector.
+func (p *policy) CompleteReport(report *yarn.QueueReport, q *sched.Queue, lock sched.ReadLock) {
+	main := queueOf(q)
+	report.Partitions = append(make([]yarn.QueuePartition, 0, 1+len(main.twins)), main.partitionReport())
 	for _, twin := range main.twins {
-		if q.access.has(twin.label) && p.s.Partition(twin.label) != nil {
+		lock.Yield()
+		if main.access.has(twin.label) && p.s.Partition(twin.label) != nil {
 			report.Partitions = append(report.Partitions, twin.partitionReport())
 		}
 	}
-	return report
 }
 
 func (q *queue) partitionReport() yarn.QueuePartition {
@@ -35,7 +42,7 @@ func (q *queue) partitionReport() yarn.QueuePartition {
 }
 
 // Inspect implements sched.Inspector, in the words of Hadoop's CapacitySchedulerInfoHelper.
-func (p *policy) Inspect(account *sched.Account) sched.Terms {
+func (p *policy) Inspect(account *sched.Account, _ sched.ReadLock) sched.Terms {
 	q := p.queueIn(account)
 	t := sched.Terms{
 		Leaf: q.leaf, Ordering: utilization, Minimum: q.guarantee, Part: q.part, MaxPart: q.maxPart,
@@ -67,13 +74,17 @@ func (p *policy) inspectLeaf(q *queue, t *sched.Terms) {
 	t.UserPercent, t.UserFactor, t.MasterShare = q.userPercent, q.factor, q.masterShare
 	t.Masters, t.MasterLimit = q.masters.used, p.shown(q.masterLimit(q.limit()))
 	t.UserMasterLimit = p.shown(q.userMasterLimit(t.MasterLimit, 1, users))
-	for a := range q.account.Members() {
-		m := memberOf(a)
-		t.Users = append(t.Users, sched.UserTerms{
-			Name: a.User.Name, Weight: m.weight.value, Active: m.home.active, Waiting: a.User.Apps - m.home.active, Busy: m.counted.busy,
-			Used: a.Used, Reserved: a.Reserved, Pending: a.Pending, Limit: p.shown(m.limit()),
-			Masters: m.masters, MasterLimit: p.shown(q.userMasterLimit(t.MasterLimit, m.weight.value, users)),
-		})
+}
+
+// InspectUser implements sched.UserInspector.
+func (p *policy) InspectUser(a *sched.Account) sched.UserTerms {
+	m := memberOf(a)
+	q := m.leaf
+	ofQueue := p.shown(q.masterLimit(q.limit()))
+	return sched.UserTerms{
+		Name: a.User.Name, Weight: m.weight.value, Active: m.home.active, Waiting: a.User.Apps - m.home.active, Busy: m.counted.busy,
+		Used: a.Used, Reserved: a.Reserved, Pending: a.Pending, Limit: p.shown(m.limit()),
+		Masters: m.masters, MasterLimit: p.shown(q.userMasterLimit(ofQueue, m.weight.value, q.users.contenders())),
 	}
 }
 

@@ -12,12 +12,13 @@ import (
 
 // Compatible implements sched.Policy. Hadoop: CapacitySchedulerConfigValidator.validateQueueHierarchy, which unlike
 // this lets a queue go while it has applications.
-func (p *policy) Compatible(config sched.Config) error {
+func (p *policy) Compatible(config sched.Config, lock sched.ReadLock) error {
 	next, ok := config.(*Config)
 	if !ok {
 		return yarn.ErrRefused.Errorf("a refresh cannot change the scheduler to %s; restart the ResourceManager", config.Rules().Name)
 	}
-	c := change{to: newTree(next)}
+	c := change{lock: lock}
+	lock.Without(func() { c.to = newTree(next) })
 	c.compare(p.root, c.to.root)
 	return errors.Join(c.errs...)
 }
@@ -25,6 +26,7 @@ func (p *policy) Compatible(config sched.Config) error {
 // A change is the comparison of the running tree with a new one.
 type change struct {
 	to   *tree
+	lock sched.ReadLock
 	errs []error
 }
 
@@ -44,11 +46,13 @@ func (c *change) compare(old, next *queue) {
 	next.stopped = old.stopped
 	next.stopped = next.staysStopped(next.spec)
 	for _, child := range next.children {
+		c.lock.Yield()
 		if next.stopped && child.state == yarn.QueueRunning {
 			c.refuse(child.key(stateKey), child.path+" cannot be RUNNING, since its parent is still stopped", "set "+next.key(stateKey)+" to RUNNING")
 		}
 	}
 	for _, child := range old.children {
+		c.lock.Yield()
 		switch kept := c.to.byPath[child.path]; {
 		case kept != nil:
 			c.compare(child, kept)

@@ -96,7 +96,7 @@ func (t *tree) uproot(q *queue) {
 			delete(t.byName, gone.name)
 		}
 	}
-	q.parent.children = without(q.parent.children, q)
+	q.parent.children = without(slices.Clone(q.parent.children), q) // a reader may be ranging over them
 }
 
 func without(queues []*queue, q *queue) []*queue {

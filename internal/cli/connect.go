@@ -94,6 +94,7 @@ func askWeb(ctx context.Context, c *conf.Config, s client.Settings, route string
 		return err
 	}
 	request.Header.Set("Accept", "application/json")
+	request.Close = true                                 // nothing would use the connection again
 	reply, err := new(http.Transport).RoundTrip(request) // straight there: no proxy, no redirect
 	if err != nil {
 		return explainUnreachable(fmt.Errorf("%w from %s: %w", protocol.ErrUnreachable, host, err), c, webAddressKey)

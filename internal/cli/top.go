@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"os"
 	"strings"
@@ -13,6 +14,7 @@ import (
 
 	"golang.org/x/term"
 
+	"heddle/internal/rm/web"
 	"heddle/internal/yarn"
 )
 
@@ -43,10 +45,16 @@ type glance struct {
 	uptime time.Duration // 0 if it is not known
 	nodes  yarn.ClusterMetrics
 	stats  yarn.QueueStats
-	apps   []yarn.AppReport
+	apps   []topApp
 
 	types      yarn.ResourceTypes
 	size, used yarn.Resource // of the running nodes, if there are custom types: a queue's report has none
+}
+
+// A topApp is an application, and what it waits for.
+type topApp struct {
+	yarn.AppReport
+	pending *web.Pending // nil if that is not known
 }
 
 func runTop(ctx context.Context, c *call) error {
@@ -115,9 +123,12 @@ func fit(lines []string, width, height int) []string {
 	return each(lines, func(line string) string { return fmt.Sprintf("%.*s", width, line) })
 }
 
-// rmStarted is zero if the web port does not say: the rest is worth seeing without it.
+// webPatience is short, since the rest is worth seeing without what the web port adds.
+const webPatience = 2 * time.Second
+
+// rmStarted is zero if the web port does not say.
 func rmStarted(ctx context.Context, c *call) time.Time {
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, webPatience)
 	defer cancel()
 	var answer struct{ ClusterInfo struct{ StartedOn int64 } }
 	if err := askWeb(ctx, c.config, c.Settings(), "/ws/v1/cluster/info", &answer); err != nil {
@@ -133,7 +144,7 @@ func look(ctx context.Context, c *call, started time.Time) (g glance, err error)
 	filter := yarn.AppFilter{States: []yarn.AppState{yarn.AppAccepted, yarn.AppRunning}, Users: c.list("-users"), Types: c.list("-types")}
 	g.queues = cmp.Or(strings.Join(c.list("-queues"), ","), rootQueue)
 	for name := range strings.SplitSeq(g.queues, ",") {
-		q, err := findQueue(ctx, c, yarn.QueueQuery{Name: name, Children: true, Recursive: true})
+		q, err := findQueue(ctx, c, yarn.QueueQuery{Name: name, Children: c.has("-queues"), Recursive: true})
 		if err != nil {
 			return g, err
 		}
@@ -156,8 +167,27 @@ func look(ctx context.Context, c *call, started time.Time) (g glance, err error)
 			g.size, g.used = g.size.Add(n.Size), g.used.Add(n.Used)
 		}
 	}
-	g.apps, err = c.RM.Apps(ctx, filter)
-	return g, err
+	reports, err := c.RM.Apps(ctx, filter)
+	if err != nil {
+		return g, err
+	}
+	g.apps = withPending(ctx, c, reports)
+	return g, nil
+}
+
+// withPending asks the web port, since no RPC report has an application's demand. Hadoop's does not say.
+func withPending(ctx context.Context, c *call, reports []yarn.AppReport) []topApp {
+	ctx, cancel := context.WithTimeout(ctx, webPatience)
+	defer cancel()
+	var pending map[string]web.Pending
+	err := askWeb(ctx, c.config, c.Settings(), web.PendingRoute, &pending)
+	return each(reports, func(report yarn.AppReport) topApp {
+		hidden := report.Usage.Containers < 0
+		if err != nil || hidden {
+			return topApp{AppReport: report}
+		}
+		return topApp{report, new(pending[report.ID.String()])}
+	})
 }
 
 func addStats(sum *yarn.QueueStats, s yarn.QueueStats) {
@@ -177,12 +207,27 @@ func addStats(sum *yarn.QueueStats, s yarn.QueueStats) {
 	sum.Reserved = sum.Reserved.Add(s.Reserved)
 }
 
+type topAppJSON struct {
+	appJSON
+	PendingContainers *int64           `json:"pendingContainers,omitempty"`
+	Pending           map[string]int64 `json:"pending,omitempty"`
+}
+
 func topJSON(c *call, g glance) any {
+	apps := each(g.apps, func(app topApp) topAppJSON {
+		shown := topAppJSON{appJSON: c.appJSON(app.AppReport)}
+		if app.pending != nil {
+			shown.PendingContainers = &app.pending.Containers
+			shown.Pending = amounts(g.types, yarn.Resource{})
+			maps.Copy(shown.Pending, app.pending.Amounts)
+		}
+		return shown
+	})
 	return struct {
 		Nodes        int32            `json:"activeNodes"`
 		Available    map[string]int64 `json:"available"`
 		Allocated    map[string]int64 `json:"allocated"`
 		Pending      map[string]int64 `json:"pending"`
-		Applications []appJSON        `json:"applications"`
-	}{g.nodes.Active, amounts(nil, g.stats.Available), amounts(nil, g.stats.Allocated), amounts(nil, g.stats.Pending), each(g.apps, c.appJSON)}
+		Applications []topAppJSON     `json:"applications"`
+	}{g.nodes.Active, amounts(nil, g.stats.Available), amounts(nil, g.stats.Allocated), amounts(nil, g.stats.Pending), apps}
 }

@@ -8,21 +8,39 @@ import (
 	"strings"
 	"time"
 
+	"heddle/internal/rm/web"
 	"heddle/internal/yarn"
 )
 
 // A column is one of those of Hadoop's TopCLI, with the key that picks it there.
 type column struct {
 	key, heading, format string
-	text                 func(*yarn.AppReport) string
-	compare              func(a, b *yarn.AppReport) int
+	text                 func(*topApp) string
+	compare              func(a, b *topApp) int
 }
 
-func newColumn[T cmp.Ordered](key, heading, format string, value func(*yarn.AppReport) T, show func(T) string) column {
+func newColumn[T cmp.Ordered](key, heading, format string, value func(*topApp) T, show func(T) string) column {
 	return column{key, heading, format,
-		func(a *yarn.AppReport) string { return show(value(a)) },
-		func(a, b *yarn.AppReport) int { return cmp.Compare(value(a), value(b)) },
+		func(a *topApp) string { return show(value(a)) },
+		func(a, b *topApp) int { return cmp.Compare(value(a), value(b)) },
 	}
+}
+
+// pendingColumn is one that Hadoop does not have. These follow Hadoop's, which keeps those in their places for scripts.
+func pendingColumn(key, heading string, value func(*web.Pending) int64, show func(int64) string) column {
+	const unknown = -1
+	valueOf := func(a *topApp) int64 {
+		if a.pending == nil {
+			return unknown
+		}
+		return value(a.pending)
+	}
+	return newColumn(key, heading, "%7s", valueOf, func(n int64) string {
+		if n == unknown {
+			return notAvailable
+		}
+		return show(n)
+	})
 }
 
 func plain[T any](value T) string { return fmt.Sprint(value) }
@@ -34,25 +52,28 @@ func daysHoursMinutes(d time.Duration) (days, hours, minutes int) {
 }
 
 var topColumns = []column{
-	newColumn("a", "APPLICATIONID", "%31s", func(a *yarn.AppReport) string { return a.ID.String() }, plain),
-	newColumn("u", "USER", "%-10s", func(a *yarn.AppReport) string { return a.User }, oneLine),
-	newColumn("t", "TYPE", "%10s", func(a *yarn.AppReport) string { return strings.ToLower(a.Type) }, oneLine),
-	newColumn("q", "QUEUE", "%10s", func(a *yarn.AppReport) string { return a.Queue }, oneLine),
-	newColumn("l", "PRIOR", "%5s", func(a *yarn.AppReport) int32 { return a.Priority }, plain),
-	newColumn("c", "#CONT", "%7s", func(a *yarn.AppReport) int32 { return a.Usage.Containers }, plain),
-	newColumn("r", "#RCONT", "%7s", func(a *yarn.AppReport) int32 { return a.Usage.ReservedContainers }, plain),
-	newColumn("v", "VCORES", "%7s", func(a *yarn.AppReport) int64 { return a.Usage.Used[yarn.VCores] }, plain),
-	newColumn("o", "RVCORES", "%7s", func(a *yarn.AppReport) int64 { return a.Usage.Reserved[yarn.VCores] }, plain),
-	newColumn("m", "MEM", "%7s", func(a *yarn.AppReport) int64 { return a.Usage.Used[yarn.Memory] }, gigabytes),
-	newColumn("w", "RMEM", "%7s", func(a *yarn.AppReport) int64 { return a.Usage.Reserved[yarn.Memory] }, gigabytes),
-	newColumn("s", "VCORESECS", "%10s", func(a *yarn.AppReport) int64 { return a.Usage.VCoreSeconds }, plain),
-	newColumn("y", "MEMSECS", "%10s", func(a *yarn.AppReport) int64 { return a.Usage.MemorySeconds / 1024 }, plain),
-	newColumn("p", "%PROGR", "%6s", func(a *yarn.AppReport) float32 { return a.Progress }, func(p float32) string { return fmt.Sprintf("%.2f", p*100) }),
-	newColumn("i", "TIME", "%10s", func(a *yarn.AppReport) int64 { return -a.Submitted.UnixMilli() }, func(negated int64) string {
+	newColumn("a", "APPLICATIONID", "%31s", func(a *topApp) string { return a.ID.String() }, plain),
+	newColumn("u", "USER", "%-10s", func(a *topApp) string { return a.User }, oneLine),
+	newColumn("t", "TYPE", "%10s", func(a *topApp) string { return strings.ToLower(a.Type) }, oneLine),
+	newColumn("q", "QUEUE", "%10s", func(a *topApp) string { return a.Queue }, oneLine),
+	newColumn("l", "PRIOR", "%5s", func(a *topApp) int32 { return a.Priority }, plain),
+	newColumn("c", "#CONT", "%7s", func(a *topApp) int32 { return a.Usage.Containers }, plain),
+	newColumn("r", "#RCONT", "%7s", func(a *topApp) int32 { return a.Usage.ReservedContainers }, plain),
+	newColumn("v", "VCORES", "%7s", func(a *topApp) int64 { return a.Usage.Used[yarn.VCores] }, plain),
+	newColumn("o", "RVCORES", "%7s", func(a *topApp) int64 { return a.Usage.Reserved[yarn.VCores] }, plain),
+	newColumn("m", "MEM", "%7s", func(a *topApp) int64 { return a.Usage.Used[yarn.Memory] }, gigabytes),
+	newColumn("w", "RMEM", "%7s", func(a *topApp) int64 { return a.Usage.Reserved[yarn.Memory] }, gigabytes),
+	newColumn("s", "VCORESECS", "%10s", func(a *topApp) int64 { return a.Usage.VCoreSeconds }, plain),
+	newColumn("y", "MEMSECS", "%10s", func(a *topApp) int64 { return a.Usage.MemorySeconds / 1024 }, plain),
+	newColumn("p", "%PROGR", "%6s", func(a *topApp) float32 { return a.Progress }, func(p float32) string { return fmt.Sprintf("%.2f", p*100) }),
+	newColumn("i", "TIME", "%10s", func(a *topApp) int64 { return -a.Submitted.UnixMilli() }, func(negated int64) string {
 		days, hours, minutes := daysHoursMinutes(max(0, time.Since(time.UnixMilli(-negated))))
 		return fmt.Sprintf("%02d:%02d:%02d", days, hours, minutes)
 	}),
-	newColumn("n", "NAME", "%s", func(a *yarn.AppReport) string { return a.Name }, oneLine),
+	pendingColumn("d", "#PCONT", func(p *web.Pending) int64 { return p.Containers }, plain),
+	pendingColumn("e", "PVCORES", func(p *web.Pending) int64 { return p.Amounts[yarn.VCoresName] }, plain),
+	pendingColumn("g", "PMEM", func(p *web.Pending) int64 { return p.Amounts[yarn.MemoryName] }, gigabytes),
+	newColumn("n", "NAME", "%s", func(a *topApp) string { return a.Name }, oneLine),
 }
 
 // A topView is what the user has chosen to see.
@@ -69,7 +90,7 @@ func newTopView(types ...string) *topView {
 	columns := slices.Clone(topColumns)
 	for i, name := range types {
 		heading := strings.ToUpper(path.Base(name))
-		held := func(a *yarn.AppReport) int64 { return a.Usage.Used[yarn.FirstCustom+i] }
+		held := func(a *topApp) int64 { return a.Usage.Used[yarn.FirstCustom+i] }
 		columns = slices.Insert(columns, len(columns)-1, newColumn(fmt.Sprint(i+1), heading, fmt.Sprintf("%%%ds", max(7, len(heading))), held, plain))
 	}
 	return &topView{columns: columns, sortKey: "c", hidden: map[string]bool{}}
@@ -104,7 +125,7 @@ func (v *topView) lines(g glance) []string {
 		return append([]string{"Type a column's key, then Enter.", ""}, each(v.columns, func(c column) string { return "  " + c.key + "  " + c.heading })...)
 	}
 	by := v.columns[slices.IndexFunc(v.columns, func(c column) bool { return c.key == v.sortKey })]
-	slices.SortFunc(g.apps, func(a, b yarn.AppReport) int {
+	slices.SortFunc(g.apps, func(a, b topApp) int {
 		if v.ascending {
 			return cmp.Or(by.compare(&a, &b), a.ID.Compare(b.ID))
 		}

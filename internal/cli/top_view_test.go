@@ -4,13 +4,14 @@ import (
 	"strings"
 	"testing"
 
+	"heddle/internal/rm/web"
 	"heddle/internal/yarn"
 )
 
 func TestTopKeys(t *testing.T) {
-	g := glance{apps: []yarn.AppReport{
-		{Name: "few", User: "zoe", Usage: yarn.Usage{Containers: 2}},
-		{Name: "many", User: "ann", Usage: yarn.Usage{Containers: 10}},
+	g := glance{apps: []topApp{
+		{yarn.AppReport{Name: "few", User: "zoe", Usage: yarn.Usage{Containers: 2}}, &web.Pending{Containers: 900}},
+		{yarn.AppReport{Name: "many", User: "ann", Usage: yarn.Usage{Containers: 10}}, &web.Pending{}},
 	}}
 	for keys, want := range map[string]struct {
 		first     string
@@ -19,6 +20,7 @@ func TestTopKeys(t *testing.T) {
 		"":        {"many", true},
 		"R":       {"few", true},
 		"s u":     {"few", true},
+		"s d":     {"few", true},
 		"s z":     {"many", true},
 		"f u":     {"many", false},
 		"f u f U": {"many", true},
@@ -37,5 +39,12 @@ func TestTopKeys(t *testing.T) {
 		if !view.press("q") {
 			t.Errorf("after %q, q does not quit", keys)
 		}
+	}
+}
+
+func TestTopDoesNotPassUnknownDemandForNone(t *testing.T) {
+	lines := newTopView().lines(glance{apps: []topApp{{AppReport: yarn.AppReport{Name: "job"}}}})
+	if row := lines[len(lines)-1]; !strings.HasSuffix(row, "N/A     N/A     N/A job") {
+		t.Errorf("got %q", row)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -20,7 +21,7 @@ import (
 
 // An endedApp has had one container.
 type endedApp struct {
-	protocol.Applications
+	protocol.ApplicationsServer
 	only yarn.ContainerReport
 }
 
@@ -32,8 +33,8 @@ func (e endedApp) Attempts(context.Context, yarn.AppID) ([]yarn.AttemptReport, e
 	return []yarn.AttemptReport{{ID: e.only.ID.Attempt, State: yarn.AttemptFinished, Master: e.only.ID}}, nil
 }
 
-func (e endedApp) Containers(context.Context, yarn.AttemptID) ([]yarn.ContainerReport, error) {
-	return []yarn.ContainerReport{e.only}, nil
+func (e endedApp) ContainerPages(context.Context, yarn.AttemptID) iter.Seq2[[]yarn.ContainerReport, error] {
+	return func(yield func([]yarn.ContainerReport, error) bool) { yield([]yarn.ContainerReport{e.only}, nil) }
 }
 
 func TestWhatANodeHasJustDeletedComesFromTheAggregatedFile(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 )
 
 type knownApps struct {
-	protocol.Applications
+	protocol.ApplicationsServer
 	reports []yarn.AppReport // by Seq
 }
 
@@ -28,7 +28,7 @@ func (k knownApps) App(_ context.Context, id yarn.AppID) (yarn.AppReport, error)
 }
 
 // connectTo returns a client of a ResourceManager that gives rm's answers.
-func connectTo(t *testing.T, rm protocol.Applications, settings map[string]string) (*Client, Site) {
+func connectTo(t *testing.T, rm protocol.ApplicationsServer, settings map[string]string) (*Client, Site) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"heddle/internal/sched"
 	"heddle/internal/yarn"
 )
 
@@ -99,4 +100,26 @@ func (s *containerSet) all() iter.Seq[*container] {
 
 func (s *containerSet) sorted() []*container {
 	return slices.SortedFunc(s.all(), func(a, b *container) int { return a.ID.Compare(b.ID) })
+}
+
+// read is sorted for a reader. It misses no container that stays in the set, though the set may change at each Yield.
+//
+// A removal only moves entries towards their home, so a walk from the last slot down meets each at least once. The
+// exception is those that have wrapped around to the first slots, which are therefore taken before any Yield.
+func (s *containerSet) read(lock sched.ReadLock) (found []*container) {
+	slots := s.slots // growing the set leaves these as they are
+	for i := 0; i < len(slots) && slots[i].ct != nil; i++ {
+		found = append(found, slots[i].ct)
+	}
+	for i := len(slots) - 1; i >= 0; i-- {
+		if ct := slots[i].ct; ct != nil {
+			found = sched.Append(lock, found, ct)
+		}
+		lock.Yield()
+	}
+	lock.Without(func() {
+		slices.SortFunc(found, func(a, b *container) int { return a.ID.Compare(b.ID) })
+		found = slices.Compact(found)
+	})
+	return found
 }

@@ -1,7 +1,6 @@
 package core
 
 import (
-	"cmp"
 	"net/url"
 	"slices"
 	"strings"
@@ -188,22 +187,5 @@ func (h *ContainerHistory) Reports(user string, attempt yarn.AttemptID) (reports
 		}
 	}
 	slices.SortFunc(reports, func(a, b yarn.ContainerReport) int { return a.ID.Compare(b.ID) })
-	return reports
-}
-
-// liveReports has the master first, which is where tools look for it, and then the rest by age.
-func (a *app) liveReports() (reports []yarn.ContainerReport) {
-	later := func(ct *container) int {
-		if ct.Master {
-			return 0
-		}
-		return 1
-	}
-	for _, ct := range slices.SortedFunc(a.containers.all(), func(a, b *container) int {
-		return cmp.Or(later(a)-later(b), a.ID.Compare(b.ID))
-	}) {
-		record := ct.record()
-		reports = append(reports, record.Report(a.User))
-	}
 	return reports
 }

@@ -11,18 +11,36 @@ import (
 
 // The methods here give the figures that the web services need beyond what RPC reports.
 
-// A QueueInspection is all that is known of a queue.
+// A QueueInspection is all that is known of one queue.
 type QueueInspection struct {
-	yarn.QueueReport
-	sched.Terms
-	Ceiling          yarn.Resource
-	Totals           sched.Totals   // in the partition
-	Preempted        yarn.Preempted // in all, since start-up
-	SteadyShare      yarn.Resource
+	Path, Policy     string
+	Stats            yarn.QueueStats // of all partitions
+	Preempted        yarn.Preempted  // in all, since start-up
 	MaxSize          yarn.Resource
 	MaxLifetime      time.Duration
 	Active, Inactive int // applications that the policy has let have containers, and those that it has not
-	Queues           []*QueueInspection
+	Children         []ChildQueue
+	Partitions       []QueueInPartition // the default one first
+}
+
+// A ChildQueue names a queue beneath another.
+type ChildQueue struct {
+	Path string
+	Leaf bool // only in a detailed inspection
+}
+
+// A QueueInPartition is a queue as it stands among the nodes of one label.
+type QueueInPartition struct {
+	Label string
+	Size  yarn.Resource // of the partition
+	yarn.QueueReport
+	sched.Terms
+	Ceiling yarn.Resource
+	Totals  sched.Totals
+
+	// Only a detailed inspection has these.
+	Users        []sched.UserTerms
+	ChildWeights float32 // their sum
 }
 
 // A PartitionReport is a label's nodes, as the policy shares them.
@@ -33,82 +51,85 @@ type PartitionReport struct {
 }
 
 // Partitions lists the default one, and then those of the labels. Only Capacity has any such.
-func (c *Core) Partitions() (reports []PartitionReport) {
+func (c *Core) Partitions(lock sched.ReadLock) (reports []PartitionReport) {
 	for _, label := range slices.Concat([]yarn.Label{{Exclusive: true}}, c.labels.labels) {
 		if p := c.sched.Partition(label.Name); p != nil {
 			root := c.sched.Root().In(p)
 			reports = append(reports, PartitionReport{label, p.Size(), c.sched.Allocated(root), root.Pending, p.Nodes()})
 		}
+		lock.Yield()
 	}
 	return reports
 }
 
-// InspectIn describes the whole tree of queues in one partition, whose size is the root's Ceiling, or returns nil if
-// there is none with that label. The Stats are those of all partitions.
-func (c *Core) InspectIn(label string) *QueueInspection {
-	if p := c.sched.Partition(label); p != nil {
-		return c.inspect(c.sched.Root().In(p), p.Size())
-	}
-	return nil
+// A QueueScope says how much of a queue to inspect.
+type QueueScope struct {
+	Labels   []string // of the partitions besides the default one; those that have gone are left out
+	Detailed bool
 }
 
-func (c *Core) inspect(account *sched.Account, above yarn.Resource) *QueueInspection {
-	policy, q := c.sched.Policy(), account.Queue
-	in := &QueueInspection{
-		QueueReport: policy.Report(account), Ceiling: account.Ceiling.Min(above), Totals: account.Totals, Preempted: q.Preempted,
-		MaxSize: c.sched.MaxSize(q), MaxLifetime: policy.MaxLifetime(q),
+// A QueueReader is InspectQueue for those outside the loop.
+type QueueReader func(path string, scope QueueScope, in *QueueInspection) bool
+
+// InspectQueue describes the queue at path, and reports whether there is one. It reuses the lists that in has, so that a
+// walk over all queues leaves little garbage.
+func (c *Core) InspectQueue(path string, scope QueueScope, in *QueueInspection, lock sched.ReadLock) bool {
+	q := c.sched.QueueAt(path)
+	if q == nil {
+		return false
 	}
-	in.Path, in.Policy, in.Stats = q.Path, c.sched.Rules().Name, c.stats(q)
-	if q.Parent == nil {
-		in.Ceiling, in.SteadyShare = above, above
+	*in = QueueInspection{
+		Path: q.Path, Policy: c.sched.Rules().Name, Stats: c.sched.Stats(q), Preempted: q.Preempted,
+		MaxSize: c.sched.MaxSize(q), MaxLifetime: c.sched.Policy().MaxLifetime(q), Active: q.ActiveApps, Inactive: q.Apps - q.ActiveApps,
+		Children: in.Children[:0], Partitions: in.Partitions[:0],
 	}
-	if in.Leaf = len(q.Children) == 0; in.Leaf {
-		for app := range q.AllApps() {
-			if app.Active() {
-				in.Active++
+	c.addPartition(in, q.Account(), scope.Detailed, lock)
+	for _, label := range scope.Labels {
+		lock.Yield()
+		if !c.sched.Has(q) {
+			return false
+		}
+		if p := c.sched.Partition(label); p != nil {
+			c.addPartition(in, q.In(p), scope.Detailed, lock)
+		}
+	}
+	inspector, _ := c.sched.Policy().(sched.Inspector)
+	for child := range c.children(q, lock) {
+		leaf := scope.Detailed && inspector != nil && inspector.Inspect(child.Account(), lock).Leaf
+		in.Children = sched.Append(lock, in.Children, ChildQueue{child.Path, leaf})
+	}
+	return true
+}
+
+func (c *Core) addPartition(to *QueueInspection, account *sched.Account, detailed bool, lock sched.ReadLock) {
+	to.Partitions = slices.Grow(to.Partitions, 1)[:len(to.Partitions)+1]
+	in, policy, p := &to.Partitions[len(to.Partitions)-1], c.sched.Policy(), account.Partition
+	*in = QueueInPartition{
+		Label: p.Label, Size: p.Size(), QueueReport: policy.Report(account), Ceiling: p.Size(), Totals: account.Totals, Users: in.Users[:0],
+	}
+	for a := account; a.Parent != nil; a = a.Parent { // the root has the whole partition
+		in.Ceiling = in.Ceiling.Min(a.Ceiling)
+	}
+	if inspector, ok := policy.(sched.Inspector); ok {
+		in.Terms = inspector.Inspect(account, lock)
+	}
+	if !detailed {
+		return
+	}
+	for child := range c.children(account.Queue, lock) {
+		in.ChildWeights += max(policy.Report(child.In(p)).Weight, 0)
+	}
+	if inspector, ok := policy.(sched.UserInspector); ok && in.Leaf {
+		for member := range account.ReadMembers(lock) {
+			if member.User != nil { // else a refresh has just made a parent of the leaf
+				in.Users = sched.Append(lock, in.Users, inspector.InspectUser(member))
 			}
 		}
 	}
-	if inspector, ok := policy.(sched.Inspector); ok {
-		in.Terms = inspector.Inspect(account)
-	}
-	for i, child := range q.Children {
-		below := c.inspect(child.In(account.Partition), in.Ceiling)
-		if in.SteadyShares != nil {
-			below.SteadyShare = in.SteadyShares[i]
-		}
-		in.Queues, in.Active = append(in.Queues, below), in.Active+below.Active
-	}
-	in.Inactive = q.Apps - in.Active
-	return in
-}
-
-// All lists the queue and those beneath it, parents first.
-func (q *QueueInspection) All() []*QueueInspection {
-	all := []*QueueInspection{q}
-	for _, child := range q.Queues {
-		all = append(all, child.All()...)
-	}
-	return all
 }
 
 // RootStats counts what is in all queues.
-func (c *Core) RootStats() yarn.QueueStats {
-	return c.stats(c.sched.Root())
-}
-
-// stats counts an application as running from its master's grant on, as Hadoop's QueueMetrics does.
-func (c *Core) stats(q *sched.Queue) yarn.QueueStats {
-	stats := c.sched.Stats(q)
-	for app := range q.AllApps() {
-		if app.Started {
-			stats.AppsRunning++
-		} else {
-			stats.AppsPending++
-		}
-	}
-	return stats
-}
+func (c *Core) RootStats() yarn.QueueStats { return c.sched.Stats(c.sched.Root()) }
 
 // An AppInspection is what an application's report leaves out.
 type AppInspection struct {
@@ -120,15 +141,23 @@ type AppInspection struct {
 	Blacklist  []string
 }
 
+// A ListedApp is an application in a listing.
+type ListedApp struct {
+	View
+	AppInspection // empty if it was not asked for, or if the viewer may not see it
+}
+
 // InspectApp describes an application that the core still holds.
-func (c *Core) InspectApp(id yarn.AppID, viewer acl.User) (AppInspection, error) {
+func (c *Core) InspectApp(id yarn.AppID, viewer acl.User, lock sched.ReadLock) (AppInspection, error) {
 	a, err := c.viewable(id, viewer)
 	if err != nil {
 		return AppInspection{}, err
 	}
 	in := AppInspection{Attempts: a.attempts()}
 	if e := a.entry; e != nil {
-		in.Queued, in.Totals, in.MasterSize, in.Asks, in.Blacklist = true, e.Total(), e.MasterSize, e.Wanted(), e.Shunned()
+		in.Queued, in.Totals, in.MasterSize = true, e.Total(), e.MasterSize
+		in.Asks = e.Wanted(lock)
+		in.Blacklist = e.Shunned(lock)
 	}
 	return in, nil
 }
@@ -149,14 +178,35 @@ type Waiter struct {
 }
 
 // Waiters lists, oldest first, the waiting applications that a user may view.
-func (c *Core) Waiters(viewer acl.User, now time.Time) (waiters []Waiter) {
+func (c *Core) Waiters(viewer acl.User, now time.Time, lock sched.ReadLock) (waiters []Waiter) {
 	for _, a := range c.apps {
 		if w := a.wait(now); w.Reason != sched.NotWaiting && a.visibleTo(viewer) {
-			waiters = append(waiters, Waiter{a.ID, a.Queue, a.Priority, w.Reason, a.sentence(w, now)})
+			waiters = sched.Append(lock, waiters, Waiter{a.ID, a.Queue, a.Priority, w.Reason, a.sentence(w, now)})
 		}
+		lock.Yield()
 	}
-	slices.SortFunc(waiters, func(a, b Waiter) int { return a.App.Compare(b.App) })
+	sched.Sort(lock, waiters, func(a, b Waiter) int { return a.App.Compare(b.App) })
 	return waiters
+}
+
+// A Demand is what an application has asked for and not yet been granted.
+type Demand struct {
+	App        yarn.AppID
+	Containers int64
+	Pending    yarn.Resource
+}
+
+// Demands lists, in no order, those of the applications that a user may view and that have any.
+func (c *Core) Demands(viewer acl.User, lock sched.ReadLock) (demands []Demand) {
+	for _, a := range c.apps {
+		if a.entry != nil && a.visibleTo(viewer) {
+			if total := a.entry.Total(); total.PendingContainers > 0 {
+				demands = sched.Append(lock, demands, Demand{a.ID, total.PendingContainers, total.Pending})
+			}
+		}
+		lock.Yield()
+	}
+	return demands
 }
 
 // Ping changes nothing. Its answer shows that turns are being taken.

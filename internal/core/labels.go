@@ -16,7 +16,7 @@ type ChangeLabels struct{ yarn.LabelChange }
 // labelTable is what operators have said of labels. Hadoop: CommonNodeLabelsManager.
 type labelTable struct {
 	labels []yarn.Label
-	given  map[yarn.NodeID]string // by node, or by host with port 0
+	given  map[yarn.NodeID]string // by node, or by host with port 0; a change makes a new map, so a reader may keep it
 }
 
 func (t *labelTable) find(name string) int {
@@ -46,18 +46,32 @@ func (c *Core) recoverLabels(stored yarn.Labelling) {
 	}
 }
 
-// Labelling gives the labels, and the hosts and nodes that have one, whether an operator or the node itself said so.
-func (c *Core) Labelling() yarn.Labelling {
-	if !c.settings.NodesLabel {
-		return c.labels.labelling()
+// Labels lists the cluster's labels.
+func (c *Core) Labels() []yarn.Label { return slices.Clone(c.labels.labels) }
+
+// NodeLabels lists the hosts and nodes that have a label, whether from an operator, from the node itself or from its host.
+func (c *Core) NodeLabels(lock sched.ReadLock) (labelled []yarn.NodeLabel) {
+	given := c.labels.given
+	if c.settings.NodesLabel {
+		given = nil
 	}
-	said := labelTable{c.labels.labels, map[yarn.NodeID]string{}}
-	for _, n := range c.nodes.bySerial {
-		if n.label != "" {
-			said.given[n.id] = n.label
+	for _, n := range c.nodes.byID {
+		if n.label != "" && !n.isGone() {
+			labelled = sched.Append(lock, labelled, yarn.NodeLabel{Node: n.id, Label: n.label})
 		}
+		lock.Yield()
 	}
-	return said.labelling()
+	lock.Without(func() {
+		for id, label := range given {
+			if label != "" {
+				labelled = append(labelled, yarn.NodeLabel{Node: id, Label: label})
+			}
+		}
+		// A node that was relabelled meanwhile has two entries, of which the first is the newer.
+		slices.SortStableFunc(labelled, func(a, b yarn.NodeLabel) int { return a.Node.Compare(b.Node) })
+		labelled = slices.CompactFunc(labelled, func(a, b yarn.NodeLabel) bool { return a.Node == b.Node })
+	})
+	return labelled
 }
 
 // AcceptsLabel reports whether a node may give itself the label, and if not, why.
@@ -87,6 +101,7 @@ func (in ChangeLabels) apply(c *Core, ticket Ticket) {
 			c.sched.AddLabel(label)
 		}
 	}
+	t.given = maps.Clone(t.given)
 	t.replace(in.Replace)
 	t.labels = slices.DeleteFunc(t.labels, func(l yarn.Label) bool { return slices.Contains(in.Remove, l.Name) })
 	maps.DeleteFunc(t.given, func(_ yarn.NodeID, label string) bool { return slices.Contains(in.Remove, label) })

@@ -73,13 +73,18 @@ func (c *Core) App(id yarn.AppID, viewer acl.User, now time.Time) (View, bool) {
 	return View{a.report(now), true, needsToken}, true
 }
 
-// AppIDs lists, in no order, the applications that the core holds and that the filter selects.
-func (c *Core) AppIDs(filter *yarn.AppFilter) (ids []yarn.AppID) {
+// AppIDs lists, newest first, the applications that the core holds and that the filter selects.
+func (c *Core) AppIDs(filter *yarn.AppFilter, lock sched.ReadLock) (ids []yarn.AppID) {
 	for a := range c.tagged(filter.Tags) {
 		if outline := a.outline(); filter.Selects(&outline) {
-			ids = append(ids, a.ID)
+			ids = sched.Append(lock, ids, a.ID)
 		}
+		lock.Yield()
 	}
+	lock.Without(func() {
+		slices.SortFunc(ids, func(a, b yarn.AppID) int { return b.Compare(a) })
+		ids = slices.Compact(ids)
+	})
 	return ids
 }
 
@@ -185,18 +190,39 @@ func (c *Core) Attempts(id yarn.AppID, viewer acl.User) ([]AttemptRecord, error)
 	return a.attempts(), nil
 }
 
-// Containers describes an attempt's live containers, and then its last ended ones. The current attempt has inherited
-// the live ones of earlier attempts.
-func (c *Core) Containers(id yarn.AttemptID, viewer acl.User) (reports []yarn.ContainerReport, err error) {
+// Containers describes an attempt's live containers, and then its last ended ones, in pages. The current attempt has
+// inherited the live ones of earlier attempts. The master comes first, which is where tools look for it, and then the
+// rest by age.
+func (c *Core) Containers(id yarn.AttemptID, viewer acl.User, lock sched.ReadLock) (Pages[yarn.ContainerReport], error) {
 	a, err := c.viewable(id.App, viewer)
 	if err != nil {
 		return nil, err
 	}
-	if c.attempt(id) != nil {
-		reports = a.liveReports()
-	}
-	past := a.past.history(a.ID)
-	return append(reports, past.Reports(a.User, id)...), nil
+	return func(yield func([]yarn.ContainerReport) bool) {
+		var live []*container
+		if c.attempt(id) != nil {
+			live = a.containers.read(lock)
+		}
+		past, user := a.past.history(a.ID), a.User
+		var ended []yarn.ContainerReport
+		lock.Without(func() {
+			ended = slices.DeleteFunc(past.Reports(user, id), func(r yarn.ContainerReport) bool {
+				_, endedMeanwhile := slices.BinarySearchFunc(live, r.ID, func(ct *container, id yarn.ContainerID) int { return ct.ID.Compare(id) })
+				return endedMeanwhile
+			})
+			if i := slices.IndexFunc(live, func(ct *container) bool { return ct.Master }); i > 0 {
+				master := live[i]
+				live = slices.Insert(slices.Delete(live, i, i+1), 0, master)
+			}
+		})
+		describe := func(ct *container) (yarn.ContainerReport, bool) {
+			record := ct.record()
+			return record.Report(user), true
+		}
+		if inPages(live, describe, lock, yield) && len(ended) > 0 {
+			lock.Without(func() { yield(ended) })
+		}
+	}, nil
 }
 
 // Container describes a container that is live, or among the last of its application to have ended.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"heddle/internal/core"
+	"heddle/internal/sched"
 	"heddle/internal/yarn"
 )
 
@@ -72,9 +73,9 @@ func (s *story) show(c command) bool {
 			}
 		})
 	case "containers":
-		reports, err := s.core.Containers(c.attempt(), c.user())
+		pages, err := s.core.Containers(c.attempt(), c.user(), sched.NoLock)
 		s.sayUnless(err, func() {
-			for _, r := range reports {
+			for _, r := range joined(pages) {
 				if r.State == yarn.ContainerComplete {
 					s.say("%s was on %s, and ended with %d", name(r.ID), r.Node.Host, r.ExitStatus)
 					if c.has("fully") {
@@ -88,14 +89,12 @@ func (s *story) show(c command) bool {
 	case "why":
 		s.showWhy(c)
 	case "nodes":
-		reports := s.core.Nodes(nil)
-		slices.SortFunc(reports, func(a, b yarn.NodeReport) int { return a.ID.Compare(b.ID) })
-		for _, r := range reports {
+		for _, r := range joined(s.core.Nodes(nil, sched.NoLock)) {
 			s.say("%s %v, %d of %d MB%s", r.ID.Host, r.State, r.Used[yarn.Memory], r.Size[yarn.Memory], part("label", r.Labels))
 		}
 	case "queue":
-		q := s.core.Queue(yarn.QueueQuery{Name: c.words[0]})
-		s.say("%s: %d running, %d pending%s", q.Path, q.Stats.AppsRunning, q.Stats.AppsPending, part("apps", s.core.AppsIn(q.Path)))
+		q := s.core.Queue(yarn.QueueQuery{Name: c.words[0]}, sched.NoLock)
+		s.say("%s: %d running, %d pending%s", q.Path, q.Stats.AppsRunning, q.Stats.AppsPending, part("apps", s.core.AppsIn(q.Path, sched.NoLock)))
 	default:
 		return false
 	}
@@ -138,7 +137,7 @@ func (s *story) showApp(c command) {
 }
 
 func (s *story) showWhy(c command) {
-	e, err := s.core.Explain(c.app(), c.user(), s.now)
+	e, err := s.core.Explain(c.app(), c.user(), s.now, sched.NoLock)
 	if ended := s.ended[c.app()]; ended != nil {
 		e, err = ended.Explain(), nil
 	}
@@ -157,4 +156,11 @@ func (s *story) showWhy(c command) {
 			s.say("  waited %v for %s", w.For, w.Reason)
 		}
 	})
+}
+
+func joined[T any](pages core.Pages[T]) (all []T) {
+	for page := range pages {
+		all = append(all, page...)
+	}
+	return all
 }

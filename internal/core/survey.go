@@ -23,7 +23,7 @@ type Summary struct {
 }
 
 // Summary sums up the cluster.
-func (c *Core) Summary() Summary {
+func (c *Core) Summary(lock sched.ReadLock) Summary {
 	root := c.sched.Root().Total()
 	s := Summary{
 		Scheduler: c.sched.Rules().Name, Size: c.Size(), Used: c.sched.AllocatedOf(&root), Pending: root.Pending,
@@ -37,6 +37,7 @@ func (c *Core) Summary() Summary {
 			s.Accepted++
 		default:
 		}
+		lock.Yield()
 	}
 	return s
 }
@@ -70,14 +71,14 @@ type UserStanding struct {
 }
 
 // StandingsIn describes the queue tree in one partition, or returns nil if there is none with that label.
-func (c *Core) StandingsIn(label string) *Standing {
+func (c *Core) StandingsIn(label string, lock sched.ReadLock) *Standing {
 	if p := c.sched.Partition(label); p != nil {
-		return c.standing(c.sched.Root().In(p), 1)
+		return c.standing(c.sched.Root().In(p), 1, lock)
 	}
 	return nil
 }
 
-func (c *Core) standing(account *sched.Account, parentPart float64) *Standing {
+func (c *Core) standing(account *sched.Account, parentPart float64, lock sched.ReadLock) *Standing {
 	q, report, size := account.Queue, c.sched.Policy().Report(account), account.Partition.Size()
 	part := float64(report.Capacity)
 	if c.sched.Rules().Name != "FairScheduler" { // whose capacities are parts of the cluster already
@@ -90,27 +91,30 @@ func (c *Core) standing(account *sched.Account, parentPart float64) *Standing {
 	for i, amount := range size {
 		s.Guarantee[i] = int64(float64(amount)*part + 0.5)
 	}
-	for _, child := range q.Children {
-		s.Children = append(s.Children, c.standing(child.In(account.Partition), part))
+	for child := range c.children(q, lock) {
+		s.Children = append(s.Children, c.standing(child.In(account.Partition), part, lock))
 	}
 	return s
 }
 
 // TenantsIn looks into the leaf at path. The users are those of one partition, and the waits those of all.
-func (c *Core) TenantsIn(label, path string, now time.Time) Tenants {
+func (c *Core) TenantsIn(label, path string, now time.Time, lock sched.ReadLock) Tenants {
 	t, q, p := Tenants{Waiting: map[sched.Reason]int{}}, c.sched.QueueAt(path), c.sched.Partition(label)
 	if q == nil || p == nil || len(q.Children) > 0 {
 		return t
 	}
 	policy := c.sched.Policy()
-	for user := range q.In(p).Members() {
+	for user := range q.In(p).ReadMembers(lock) {
+		if user.User == nil { // a refresh has just made a parent of the leaf
+			continue
+		}
 		over, _ := policy.OverLimit(user)
-		t.Users = append(t.Users, UserStanding{
+		t.Users = sched.Append(lock, t.Users, UserStanding{
 			user.User.Name, user.User.Apps, c.sched.Allocated(user), user.Pending, policy.UserWait(user).Limit, over,
 		})
 	}
 	var waited waitLog
-	for entry := range q.AllApps() {
+	q.Account().ReadApps(lock, func(entry *sched.App) {
 		a := c.apps[entry.ID]
 		if reason := a.wait(now).Reason; reason != sched.NotWaiting {
 			t.Waiting[reason]++
@@ -119,7 +123,7 @@ func (c *Core) TenantsIn(label, path string, now time.Time) Tenants {
 		for _, w := range a.waits {
 			waited.add(w.Reason, w.For)
 		}
-	}
+	})
 	t.Waited = longestFirst(waited)
 	return t
 }
@@ -149,22 +153,23 @@ type Detail struct {
 }
 
 // Detail describes a live application. Its master's container is among the records, and so is wanted, if that is live.
-func (c *Core) Detail(id yarn.AppID, wanted yarn.ContainerID, viewer acl.User, now time.Time) (Detail, error) {
-	explanation, err := c.Explain(id, viewer, now)
+func (c *Core) Detail(id yarn.AppID, wanted yarn.ContainerID, viewer acl.User, now time.Time, lock sched.ReadLock) (Detail, error) {
+	a := c.apps[id]
+	explanation, err := c.Explain(id, viewer, now, lock)
 	if err != nil {
 		return Detail{}, err
 	}
-	a := c.apps[id]
 	d := Detail{Explanation: explanation, Attempts: a.attempts(), Containers: a.past.history(id)}
 	if a.entry != nil {
 		total := a.entry.Total()
 		d.Pending, d.PendingContainers = total.Pending, total.PendingContainers
 	}
-	for i, ct := range a.containers.sorted() {
+	for i, ct := range a.containers.read(lock) {
 		d.Containers.Totals.add(ct, 0)
 		if i < keptContainers || ct.Master || ct.ID == wanted {
 			d.Containers.Records = append(d.Containers.Records, ct.record())
 		}
+		lock.Yield()
 	}
 	return d, nil
 }

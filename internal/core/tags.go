@@ -3,7 +3,6 @@ package core
 import (
 	"iter"
 	"maps"
-	"slices"
 )
 
 // A tagIndex finds live applications by tag. Gateways such as Livy poll that way for each job that they have
@@ -30,14 +29,18 @@ func (c *Core) drop(a *app) {
 	}
 }
 
-// tagged yields, once each, the applications that have any of the tags, or all if no tag is given.
+// tagged yields the applications that have any of the tags, once for each, or all if no tag is given.
 func (c *Core) tagged(tags []string) iter.Seq[*app] {
 	if len(tags) == 0 {
 		return maps.Values(c.apps)
 	}
-	found := map[*app]struct{}{}
-	for _, tag := range slices.Compact(slices.Sorted(slices.Values(tags))) {
-		maps.Copy(found, c.byTag[tag])
+	return func(yield func(*app) bool) {
+		for _, tag := range tags {
+			for a := range c.byTag[tag] {
+				if !yield(a) {
+					return
+				}
+			}
+		}
 	}
-	return maps.Keys(found)
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"heddle/internal/sched"
 	"heddle/internal/yarn"
 )
 
@@ -15,7 +16,7 @@ func TestTagsFindEachLiveApplicationOnce(t *testing.T) {
 	want := func(tags []string, seqs ...int32) {
 		t.Helper()
 		var got []int32
-		for _, id := range c.AppIDs(&yarn.AppFilter{Tags: tags}) {
+		for _, id := range c.AppIDs(&yarn.AppFilter{Tags: tags}, sched.NoLock) {
 			got = append(got, id.Seq)
 		}
 		if slices.Sort(got); !slices.Equal(got, seqs) {

@@ -124,7 +124,7 @@ type Holder struct {
 }
 
 // Explain says why a live application waits, and how long it has so far.
-func (c *Core) Explain(id yarn.AppID, viewer acl.User, now time.Time) (Explanation, error) {
+func (c *Core) Explain(id yarn.AppID, viewer acl.User, now time.Time, lock sched.ReadLock) (Explanation, error) {
 	a, err := c.viewable(id, viewer)
 	if err != nil {
 		return Explanation{}, err
@@ -135,16 +135,16 @@ func (c *Core) Explain(id yarn.AppID, viewer acl.User, now time.Time) (Explanati
 		e.Sentence = a.sentence(e.Wait, now)
 		waited.add(e.Wait.Reason, a.unsampled(now))
 	}
-	for _, h := range c.sched.Holders(e.Wait) {
+	if a.attempt != nil {
+		e.Master = a.attempt.Master
+	}
+	e.Waited = longestFirst(waited)
+	for _, h := range c.sched.Holders(e.Wait, lock) {
 		e.Holders = append(e.Holders, Holder{h.App.ID, h.App.User.Name, h.App.Queue.Path, h.Holds})
 	}
 	if e.Wait.Queue != nil {
 		e.Queue, e.Wait.Queue = e.Wait.Queue.Path, nil
 	}
-	if a.attempt != nil {
-		e.Master = a.attempt.Master
-	}
-	e.Waited = longestFirst(waited)
 	return e, nil
 }
 

@@ -1,43 +1,60 @@
 package fair
 
 import (
-	"slices"
-
 	"heddle/internal/sched"
 	"heddle/internal/yarn"
 )
 
 // Inspect implements sched.Inspector.
-func (p *policy) Inspect(a *sched.Account) sched.Terms {
+func (p *policy) Inspect(a *sched.Account, lock sched.ReadLock) sched.Terms {
 	q := queueOf(a.Queue)
 	t := sched.Terms{
 		Leaf: q.leaf, Ordering: [...]string{byMemory: "fair", byDominant: "DRF", byAge: "FIFO"}[q.order], Minimum: q.min,
 		Share: p.share(q),
 	}
-	if !q.leaf {
-		t.SteadyShares = p.steadyShares(q)
-	} else if t.Masters, t.MasterLimit = a.Masters, p.cluster; q.masters.part != anyShare {
-		t.MasterLimit = q.masterLimit(t.Share, a.Ceiling, p.free())
+	if q.leaf {
+		t.Masters, t.MasterLimit = a.Masters, p.cluster
+		if q.masters.part != anyShare {
+			t.MasterLimit = q.masterLimit(t.Share, a.Ceiling, p.free())
+		}
 	}
+	t.SteadyShare = p.steadyShare(q, lock)
 	return t
 }
 
-// steadyShare is a queue's share if every queue were active.
-func (p *policy) steadyShare(q *queue) yarn.Resource {
-	if q.parent == nil {
-		return p.cluster
-	}
-	return p.steadyShares(q.parent)[slices.Index(q.parent.entry.Children, q.entry)]
+// CompleteReport implements sched.Inspector.
+func (p *policy) CompleteReport(report *yarn.QueueReport, entry *sched.Queue, lock sched.ReadLock) {
+	q := queueOf(entry)
+	report.Shares = &yarn.QueueShares{Min: q.min, Max: entry.Account().Ceiling.Min(p.cluster), MaxRunningApps: int32(q.apps.max)}
+	report.Shares.Steady = p.steadyShare(q, lock)
 }
 
-// steadyShares are those of a queue's children. They hold until the next Resized.
-func (p *policy) steadyShares(q *queue) []yarn.Resource {
-	if q.steady == nil {
-		claims := make([]claim, len(q.entry.Children))
-		for i, child := range q.entry.Children {
-			claims[i] = queueOf(child).claim()
-		}
-		q.steady = divide(p.steadyShare(q), q.order, claims)
+// steadyRates say what a weight of 1 is worth among a queue's children if all of them are active. Only readers need them.
+type steadyRates struct {
+	rates   rates
+	resizes uint64 // they hold while this is the policy's count
+}
+
+// steadyShare is a queue's share if every queue were active.
+func (p *policy) steadyShare(q *queue, lock sched.ReadLock) yarn.Resource {
+	parent := q.parent
+	if parent == nil {
+		return p.cluster
 	}
-	return q.steady
+	if parent.steady.resizes != p.resizes {
+		p.findSteadyRates(parent, lock)
+	}
+	return q.claim().share(parent.steady.rates, parent.order)
+}
+
+func (p *policy) findSteadyRates(parent *queue, lock sched.ReadLock) {
+	found := steadyRates{resizes: p.resizes}
+	total, order := p.steadyShare(parent, lock), parent.order
+	claims := make([]claim, 0, len(parent.entry.Children))
+	for _, child := range parent.entry.Children {
+		claims = append(claims, queueOf(child).claim())
+		lock.Yield()
+	}
+	lock.Without(func() { found.rates = findRates(total, order, claims) })
+	parent.steady = found
 }

@@ -51,13 +51,28 @@ func (c claim) alone(total yarn.Resource, order ordering) (share yarn.Resource) 
 // divide shares total among claims. Minimums are met even if they exceed it. Hadoop: ComputeFairShares.
 func divide(total yarn.Resource, order ordering, claims []claim) []yarn.Resource {
 	shares := make([]yarn.Resource, len(claims))
-	for dimension := range order.dimensions() {
-		rate := findRate(float64(total[dimension]), dimension, claims)
-		for i := range claims {
-			shares[i][dimension] = int64(claims[i].at(rate, dimension))
-		}
+	found := findRates(total, order, claims)
+	for i := range claims {
+		shares[i] = claims[i].share(found, order)
 	}
 	return shares
+}
+
+// rates are what a weight of 1 is worth, of each resource.
+type rates [yarn.Dimensions]float64
+
+func findRates(total yarn.Resource, order ordering, claims []claim) (found rates) {
+	for dimension := range order.dimensions() {
+		found[dimension] = findRate(float64(total[dimension]), dimension, claims)
+	}
+	return found
+}
+
+func (c claim) share(r rates, order ordering) (share yarn.Resource) {
+	for dimension := range order.dimensions() {
+		share[dimension] = int64(c.at(r[dimension], dimension))
+	}
+	return share
 }
 
 // findRate looks for the least that a weight of 1 must be worth for the claims to use up total, or all that they may.

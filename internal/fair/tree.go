@@ -18,6 +18,7 @@ type policy struct {
 	s       *sched.Scheduler
 	config  *Config
 	cluster yarn.Resource // as of the last Resized
+	resizes uint64
 
 	users     map[string]*user
 	move      move
@@ -41,7 +42,7 @@ type queue struct {
 	shareAlone    yarn.Resource // its share if no other queue were active
 	share         yarn.Resource // valid while its parent's division is
 	division      division
-	steady        []yarn.Resource // of its children, or nil until they are asked for
+	steady        steadyRates
 }
 
 func queueOf(q *sched.Queue) *queue { return q.Policy.(*queue) }
@@ -115,7 +116,7 @@ func (p *policy) leafAt(path string) *queue {
 
 // Compatible accepts any change of queues, as Hadoop does. But a file that has gone is more likely an accident than
 // a wish to drop every limit and access list.
-func (p *policy) Compatible(config sched.Config) error {
+func (p *policy) Compatible(config sched.Config, _ sched.ReadLock) error {
 	next, ok := config.(*Config)
 	switch {
 	case !ok:
@@ -167,10 +168,11 @@ func (p *policy) sweep(parent *sched.Queue) {
 
 func (p *policy) Resized() {
 	p.cluster = p.s.Cluster()
+	p.resizes++
 	for entry := range p.s.Root().All() {
 		q := queueOf(entry)
 		entry.Account().Ceiling = q.ceiling(p.cluster)
-		q.division.valid, q.steady = false, nil
+		q.division.valid = false
 		if up := q.parent; up == nil {
 			q.allDimensions, q.shareAlone = true, p.cluster
 		} else {
@@ -194,6 +196,5 @@ func (p *policy) Report(a *sched.Account) yarn.QueueReport {
 		Name: q.path, State: yarn.QueueRunning, Weight: float32(q.weight), MaxParallelApps: int32(q.apps.max),
 		Capacity: part(share, p.cluster), MaxCapacity: part(a.Ceiling.Min(p.cluster), p.cluster), CurrentCapacity: part(a.Used, share),
 		PreemptionDisabled: new(!q.starvation.shielded), // Hadoop's Fair has it the wrong way round, and its users' tools know
-		Shares:             &yarn.QueueShares{Min: q.min, Max: a.Ceiling.Min(p.cluster), Steady: p.steadyShare(q), MaxRunningApps: int32(q.apps.max)},
 	}
 }

@@ -89,9 +89,9 @@ func (p *policy) Offer(k *sched.Ask, n *sched.Node, _ time.Time) (sched.Verdict,
 	return sched.Take, level
 }
 
-func (*policy) Compatible(sched.Config) error { return nil }
-func (*policy) Reconfigure(sched.Config)      {}
-func (*policy) Tick(time.Time)                {}
+func (*policy) Compatible(sched.Config, sched.ReadLock) error { return nil }
+func (*policy) Reconfigure(sched.Config)                      {}
+func (*policy) Tick(time.Time)                                {}
 
 // Queue answers to any name, as Hadoop does, but keeps the root so that a listing of all queues finds this one.
 func (p *policy) Queue(name string) *sched.Queue {

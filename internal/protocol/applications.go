@@ -9,7 +9,7 @@ import (
 )
 
 // ServeApplications offers impl on server.
-func ServeApplications(server Registry, types yarn.ResourceTypes, impl Applications) {
+func ServeApplications(server Registry, types yarn.ResourceTypes, impl ApplicationsServer) {
 	t := newTable(applications, types)
 	handle(t, wire.NewApplication, noRequest(impl.NewApplication))
 	handle(t, wire.Submit, noResponse(impl.Submit))
@@ -22,14 +22,14 @@ func ServeApplications(server Registry, types yarn.ResourceTypes, impl Applicati
 	handle(t, wire.SetExpiry, forApp(impl.SetExpiry))
 	handle(t, wire.Signal, noResponse(impl.Signal))
 	handle(t, wire.App, impl.App)
-	handle(t, wire.Apps, impl.Apps)
+	handlePaged(t, wire.Apps, impl.AppPages)
 	handle(t, wire.Attempt, impl.Attempt)
 	handle(t, wire.Attempts, impl.Attempts)
 	handle(t, wire.ContainerReport, impl.Container)
-	handle(t, wire.Containers, impl.Containers)
+	handlePaged(t, wire.Containers, impl.ContainerPages)
 	handle(t, wire.Metrics, noRequest(impl.Metrics))
-	handle(t, wire.Nodes, impl.Nodes)
-	handle(t, wire.Queue, impl.Queue)
+	handlePaged(t, wire.Nodes, impl.NodePages)
+	handlePaged(t, wire.Queue, impl.QueuePages)
 	handle(t, wire.QueueRights, noRequest(impl.QueueRights))
 	handle(t, wire.Labels, noRequest(impl.Labels))
 	handle(t, wire.NodeLabels, noRequest(impl.NodeLabels))

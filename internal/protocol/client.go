@@ -52,6 +52,9 @@ type client struct {
 
 func newClient(s service, o Options) *client {
 	config := rpc.ClientConfig{Protocol: s.name, User: o.User, Dial: o.Dial}
+	if s.name == applications.name { // a listing is as long as the cluster's history
+		config.MaxReply = rpc.LongestReply
+	}
 	if o.Token != nil {
 		config.Token = func() rpc.Token {
 			token := o.Token()

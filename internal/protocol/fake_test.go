@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"context"
+	"iter"
 	"sync"
 	"time"
 
@@ -51,6 +52,10 @@ func answer[T any](ctx context.Context, f *fake, method string, args ...any) (T,
 	return reply, err
 }
 
+func onePage[T any](page T, err error) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) { yield(page, err) }
+}
+
 func (f *fake) NewApplication(ctx context.Context) (yarn.NewApplication, error) {
 	return answer[yarn.NewApplication](ctx, f, "NewApplication")
 }
@@ -87,8 +92,8 @@ func (f *fake) App(ctx context.Context, id yarn.AppID) (yarn.AppReport, error) {
 	return answer[yarn.AppReport](ctx, f, "App", id)
 }
 
-func (f *fake) Apps(ctx context.Context, filter yarn.AppFilter) ([]yarn.AppReport, error) {
-	return answer[[]yarn.AppReport](ctx, f, "Apps", filter)
+func (f *fake) AppPages(ctx context.Context, filter yarn.AppFilter) iter.Seq2[[]yarn.AppReport, error] {
+	return onePage(answer[[]yarn.AppReport](ctx, f, "Apps", filter))
 }
 
 func (f *fake) Attempt(ctx context.Context, id yarn.AttemptID) (yarn.AttemptReport, error) {
@@ -103,20 +108,20 @@ func (f *fake) Container(ctx context.Context, id yarn.ContainerID) (yarn.Contain
 	return answer[yarn.ContainerReport](ctx, f, "Container", id)
 }
 
-func (f *fake) Containers(ctx context.Context, id yarn.AttemptID) ([]yarn.ContainerReport, error) {
-	return answer[[]yarn.ContainerReport](ctx, f, "Containers", id)
+func (f *fake) ContainerPages(ctx context.Context, id yarn.AttemptID) iter.Seq2[[]yarn.ContainerReport, error] {
+	return onePage(answer[[]yarn.ContainerReport](ctx, f, "Containers", id))
 }
 
 func (f *fake) Metrics(ctx context.Context) (yarn.ClusterMetrics, error) {
 	return answer[yarn.ClusterMetrics](ctx, f, "Metrics")
 }
 
-func (f *fake) Nodes(ctx context.Context, states []yarn.NodeState) ([]yarn.NodeReport, error) {
-	return answer[[]yarn.NodeReport](ctx, f, "Nodes", states)
+func (f *fake) NodePages(ctx context.Context, states []yarn.NodeState) iter.Seq2[[]yarn.NodeReport, error] {
+	return onePage(answer[[]yarn.NodeReport](ctx, f, "Nodes", states))
 }
 
-func (f *fake) Queue(ctx context.Context, query yarn.QueueQuery) (*yarn.QueueReport, error) {
-	return answer[*yarn.QueueReport](ctx, f, "Queue", query)
+func (f *fake) QueuePages(ctx context.Context, query yarn.QueueQuery) iter.Seq2[*yarn.QueueReport, error] {
+	return onePage(answer[*yarn.QueueReport](ctx, f, "Queue", query))
 }
 
 func (f *fake) QueueRights(ctx context.Context) ([]yarn.QueueRights, error) {

@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"context"
+	"iter"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
@@ -119,6 +120,29 @@ func handle[In, Out, R any, Req pointerTo[R], Resp proto.Message](
 		}
 		return decodeAndAnswer(ctx, request)
 	})
+}
+
+// handlePaged is handle for a reply that comes in pages.
+func handlePaged[In, Out, R any, Req pointerTo[R], Resp proto.Message](
+	t *table, m wire.Method[In, Out, Req, Resp], f func(context.Context, In) iter.Seq2[Out, error],
+) {
+	t.set(m.Name, rpc.Handle(func(ctx context.Context, request Req) (proto.Message, error) {
+		in, err := m.Request.Decode(t.types, request)
+		if err != nil {
+			return nil, exception(err)
+		}
+		return rpc.Paged{Message: m.Response.New(), Pages: func(yield func(proto.Message, error) bool) {
+			for page, err := range f(ctx, in) {
+				if err != nil {
+					yield(nil, exception(err))
+					return
+				}
+				if !yield(m.Response.Encode(t.types, page), nil) {
+					return
+				}
+			}
+		}}, nil
+	}))
 }
 
 type pointerTo[R any] interface {

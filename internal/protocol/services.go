@@ -9,6 +9,7 @@ package protocol
 
 import (
 	"context"
+	"iter"
 	"time"
 
 	"heddle/internal/yarn"
@@ -16,6 +17,30 @@ import (
 
 // Applications is ApplicationClientProtocol: what clients ask of the ResourceManager.
 type Applications interface {
+	ShortCalls
+
+	Apps(ctx context.Context, filter yarn.AppFilter) ([]yarn.AppReport, error)
+	Containers(ctx context.Context, id yarn.AttemptID) ([]yarn.ContainerReport, error)
+	// Nodes lists the nodes in the given states, or in any state if none is given.
+	Nodes(ctx context.Context, states []yarn.NodeState) ([]yarn.NodeReport, error)
+	// Queue returns nil for a queue that does not exist.
+	Queue(ctx context.Context, query yarn.QueueQuery) (*yarn.QueueReport, error)
+}
+
+// ApplicationsServer is Applications as the ResourceManager implements it. It gives its listings in pages, so that it never
+// holds one whole. A page is valid only until the next, and an error is the last.
+type ApplicationsServer interface {
+	ShortCalls
+
+	AppPages(ctx context.Context, filter yarn.AppFilter) iter.Seq2[[]yarn.AppReport, error]
+	ContainerPages(ctx context.Context, id yarn.AttemptID) iter.Seq2[[]yarn.ContainerReport, error]
+	NodePages(ctx context.Context, states []yarn.NodeState) iter.Seq2[[]yarn.NodeReport, error]
+	// QueuePages gives no page for a queue that does not exist. The pages are of the same queue, and their lists add up.
+	QueuePages(ctx context.Context, query yarn.QueueQuery) iter.Seq2[*yarn.QueueReport, error]
+}
+
+// ShortCalls are those of Applications that have no pages.
+type ShortCalls interface {
 	NewApplication(ctx context.Context) (yarn.NewApplication, error)
 	Submit(ctx context.Context, s yarn.Submission) error
 	// Kill reports whether the application has ended; callers repeat it until it has.
@@ -29,17 +54,11 @@ type Applications interface {
 	Signal(ctx context.Context, s yarn.ContainerSignal) error
 
 	App(ctx context.Context, id yarn.AppID) (yarn.AppReport, error)
-	Apps(ctx context.Context, filter yarn.AppFilter) ([]yarn.AppReport, error)
 	Attempt(ctx context.Context, id yarn.AttemptID) (yarn.AttemptReport, error)
 	Attempts(ctx context.Context, id yarn.AppID) ([]yarn.AttemptReport, error)
 	Container(ctx context.Context, id yarn.ContainerID) (yarn.ContainerReport, error)
-	Containers(ctx context.Context, id yarn.AttemptID) ([]yarn.ContainerReport, error)
 
 	Metrics(ctx context.Context) (yarn.ClusterMetrics, error)
-	// Nodes lists the nodes in the given states, or in any state if none is given.
-	Nodes(ctx context.Context, states []yarn.NodeState) ([]yarn.NodeReport, error)
-	// Queue returns nil for a queue that does not exist.
-	Queue(ctx context.Context, query yarn.QueueQuery) (*yarn.QueueReport, error)
 	QueueRights(ctx context.Context) ([]yarn.QueueRights, error)
 	Labels(ctx context.Context) ([]yarn.Label, error)
 	// NodeLabels lists the hosts and the nodes that have a label, and among them the nodes that have it from their host.

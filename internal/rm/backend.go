@@ -8,8 +8,6 @@ import (
 	"heddle/internal/acl"
 	"heddle/internal/conf"
 	"heddle/internal/core"
-	"heddle/internal/rm/metrics"
-	"heddle/internal/rm/rest"
 	"heddle/internal/rm/web"
 	"heddle/internal/sched"
 	"heddle/internal/yarn"
@@ -23,7 +21,7 @@ func (b backend) Explain(ctx context.Context, id yarn.AppID) (e core.Explanation
 	if err != nil {
 		return e, err
 	}
-	b.loop.read(func(c *core.Core) { e, err = c.Explain(id, viewer, time.Now()) })
+	b.loop.scan(func(c *core.Core, lock sched.ReadLock) { e, err = c.Explain(id, viewer, time.Now(), lock) })
 	if !errors.Is(err, yarn.ErrAppNotFound) {
 		return e, err
 	}
@@ -48,7 +46,10 @@ func (b backend) PreviewRefresh(ctx context.Context) (preview web.Preview, err e
 			return err
 		}
 		var size yarn.Resource
-		b.loop.read(func(c *core.Core) { size, err = c.Size(), c.Compatible(next) })
+		b.loop.scan(func(c *core.Core, lock sched.ReadLock) {
+			size = c.Size()
+			err = c.Compatible(next, lock)
+		})
 		for _, warning := range warnings {
 			preview.Warnings = append(preview.Warnings, warning.Error())
 		}
@@ -61,13 +62,13 @@ func (b backend) PreviewRefresh(ctx context.Context) (preview web.Preview, err e
 // compare lists the queues that differ, each with the live applications in it.
 func (b backend) compare(before, after []sched.QueueSummary) []web.QueueChange {
 	changes := web.Compare(before, after)
-	b.loop.read(func(c *core.Core) {
-		for i := range changes {
-			for _, id := range c.AppsIn(changes[i].Path) {
-				changes[i].Applications = append(changes[i].Applications, id.String())
-			}
+	for i := range changes {
+		var ids []yarn.AppID
+		b.loop.scan(func(c *core.Core, lock sched.ReadLock) { ids = c.AppsIn(changes[i].Path, lock) })
+		for _, id := range ids {
+			changes[i].Applications = append(changes[i].Applications, id.String())
 		}
-	})
+	}
 	return changes
 }
 
@@ -104,55 +105,71 @@ func (b backend) denied(ctx context.Context, refusal error, forbids func(*core.C
 	return refusal
 }
 
-func (b backend) InspectApps(ctx context.Context, apps []yarn.AppReport) ([]core.AppInspection, error) {
+func (b backend) InspectApp(ctx context.Context, id yarn.AppID) (found core.AppInspection, err error) {
 	viewer, err := b.caller(ctx)
 	if err != nil {
-		return nil, err
+		return found, err
 	}
-	found, errs := make([]core.AppInspection, len(apps)), make([]error, len(apps))
-	for from := 0; from < len(apps); from += reportsPerLook {
-		b.loop.read(func(c *core.Core) {
-			for i := from; i < min(from+reportsPerLook, len(apps)); i++ {
-				found[i], errs[i] = c.InspectApp(apps[i].ID, viewer)
-			}
-		})
-	}
-	for i, app := range apps {
-		if errors.Is(errs[i], yarn.ErrAppNotFound) {
-			if ended, err := b.viewableEnded(app.ID, viewer); err == nil { // else it is hidden, or has just been pruned
-				found[i].Attempts = ended.Attempts
-			}
+	b.loop.scan(func(c *core.Core, lock sched.ReadLock) { found, err = c.InspectApp(id, viewer, lock) })
+	if errors.Is(err, yarn.ErrAppNotFound) {
+		if ended, err := b.viewableEnded(id, viewer); err == nil { // else it is hidden, or has just been pruned
+			found.Attempts = ended.Attempts
 		}
 	}
 	return found, nil
 }
 
+func (b backend) Node(id yarn.NodeID) (report yarn.NodeReport, found bool) {
+	reports := make([]yarn.NodeReport, 1)
+	b.loop.read(func(c *core.Core) { reports[0], found = c.Node(id) })
+	b.tracker.addVitals(reports)
+	return reports[0], found
+}
+
 func (b backend) Waiters(ctx context.Context) (waiters []core.Waiter, err error) {
-	viewer, err := b.caller(ctx)
-	if err == nil {
-		b.loop.read(func(c *core.Core) { waiters = c.Waiters(viewer, time.Now()) })
-	}
+	err = b.scanApps(ctx, func(c *core.Core, viewer acl.User, lock sched.ReadLock) {
+		waiters = c.Waiters(viewer, time.Now(), lock)
+	})
 	return waiters, err
 }
 
-func (b backend) Inspect() (partitions []rest.Partition) {
-	b.loop.read(func(c *core.Core) {
-		for _, p := range c.Partitions() {
-			partitions = append(partitions, rest.Partition{Label: p.Name, QueueInspection: c.InspectIn(p.Name)})
-		}
-	})
-	return partitions
+func (b backend) Demands(ctx context.Context) (demands []core.Demand, err error) {
+	err = b.scanApps(ctx, func(c *core.Core, viewer acl.User, lock sched.ReadLock) { demands = c.Demands(viewer, lock) })
+	return demands, err
 }
 
-func (b backend) figures() metrics.Reading {
-	r := metrics.Reading{Types: b.settings.types(), Nodes: b.nodes([]yarn.NodeState{yarn.NodeRunning, yarn.NodeUnhealthy, yarn.NodeDecommissioning})}
-	b.loop.read(func(c *core.Core) {
-		r.Counts, r.Partitions = c.Metrics(), c.Partitions()
-		for _, p := range r.Partitions {
-			r.Add(c.InspectIn(p.Name))
-		}
-	})
-	return r
+// scanApps is for a read that keeps a sentence, or a few figures, of each live application.
+func (b backend) scanApps(ctx context.Context, f func(*core.Core, acl.User, sched.ReadLock)) error {
+	viewer, err := b.caller(ctx)
+	if err != nil {
+		return err
+	}
+	_, release, err := b.admit(ctx, cost{perApp: 512})
+	if err != nil {
+		return err
+	}
+	defer release()
+	b.loop.scan(func(c *core.Core, lock sched.ReadLock) { f(c, viewer, lock) })
+	return nil
+}
+
+// ReadQueues is for HTTP, whose requests stay admitted. It is charged for a few figures of each queue, and for the users of
+// a leaf that has most of the applications.
+func (b backend) ReadQueues(ctx context.Context) (core.QueueReader, error) {
+	_, release, err := b.admit(ctx, cost{perQueue: 512, perApp: 128})
+	if err != nil {
+		return nil, err
+	}
+	release()
+	return func(path string, scope core.QueueScope, in *core.QueueInspection) (found bool) {
+		b.loop.scan(func(c *core.Core, lock sched.ReadLock) { found = c.InspectQueue(path, scope, in, lock) })
+		return found
+	}, nil
+}
+
+func (b backend) Partitions() (partitions []core.PartitionReport) {
+	b.loop.scan(func(c *core.Core, lock sched.ReadLock) { partitions = c.Partitions(lock) })
+	return partitions
 }
 
 func (b backend) Totals() (size yarn.Resource, stats yarn.QueueStats) {

@@ -5,6 +5,7 @@ import (
 	"os"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync/atomic"
 	"time"
 )
 
@@ -20,17 +21,33 @@ const (
 	paceInterval        = time.Second
 )
 
+// Listings of the history make garbage many times faster than calls do, and must not grow the heap in proportion to the
+// ledger. While they run, the room stays what the calls have earned, or is a fixed amount if that is more.
+const (
+	heavyListing    = 2000 // ended applications in an interval
+	listingRoom     = 64 << 20
+	mostListingRoom = 1000
+)
+
+// historyRead counts the ended applications that listings have read. Like the collector, it is the whole process's.
+var historyRead atomic.Uint64
+
 // paceCollector fits the room for garbage to the load until ctx ends, unless the operator has set GOGC.
 func paceCollector(ctx context.Context) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
-	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}}
 	var p pacer
 	every(ctx, func() {}, paceInterval, func() {
 		metrics.Read(samples)
 		before := p.room
-		if p.observe(samples[0].Value.Uint64()); p.room != before {
+		if historyRead.Swap(0) >= heavyListing {
+			p.observeListing(samples[0].Value.Uint64(), samples[1].Value.Uint64())
+		} else {
+			p.observe(samples[0].Value.Uint64())
+		}
+		if p.room != before {
 			debug.SetGCPercent(p.room)
 		}
 	})
@@ -45,5 +62,15 @@ type pacer struct {
 func (p *pacer) observe(allocated uint64) {
 	p.rate += (float64(allocated-p.allocated) - p.rate) / 3
 	p.allocated = allocated
-	p.room = min(max(int(roomPerMB*p.rate/(1<<20))/10*10, leastRoom), mostRoom) // in tens, since a change stops the world
+	p.room = p.earned()
 }
+
+func (p *pacer) observeListing(allocated, live uint64) {
+	p.allocated = allocated
+	p.room = max(p.earned(), inTens(min(100*listingRoom/float64(max(live, 1)), mostListingRoom)))
+}
+
+func (p *pacer) earned() int { return min(max(inTens(roomPerMB*p.rate/(1<<20)), leastRoom), mostRoom) }
+
+// inTens keeps the room from changing often, since a change stops the world.
+func inTens(percent float64) int { return int(percent) / 10 * 10 }

@@ -22,3 +22,21 @@ func TestTheCollectorsRoomFollowsTheLoad(t *testing.T) {
 		}
 	}
 }
+
+func TestListingsDoNotGrowALargeHeap(t *testing.T) {
+	var p pacer
+	for range 20 {
+		p.observeListing(p.allocated+2000<<20, 1<<30)
+	}
+	if p.room != leastRoom {
+		t.Errorf("with 1 GiB live, the room is %d%%, want %d%%", p.room, leastRoom)
+	}
+	p.observeListing(p.allocated+2000<<20, 16<<20)
+	if p.room != 400 {
+		t.Errorf("with 16 MiB live, the room is %d%%, want the 400%% that make 64 MiB", p.room)
+	}
+	p.observe(p.allocated + 3<<20)
+	if p.room != leastRoom {
+		t.Errorf("after the listings, the room is %d%%, want %d%%", p.room, leastRoom)
+	}
+}

@@ -40,12 +40,33 @@ func (a *period) guarded(server protocol.Registry) protocol.Registry {
 		return func(ctx context.Context, request []byte) (proto.Message, error) {
 			if a.mayAnswer() {
 				if reply, err := method(ctx, request); a.mayAnswer() {
-					return reply, err
+					return a.guardPages(reply), err
 				}
 			}
 			return nil, a.settings.errStandby()
 		}
 	})
+}
+
+// guardPages is for a reply that is made only after its method has returned.
+func (a *period) guardPages(reply proto.Message) proto.Message {
+	paged, ok := reply.(rpc.Paged)
+	if !ok {
+		return reply
+	}
+	return rpc.Paged{Message: paged.Message, Pages: func(yield func(proto.Message, error) bool) {
+		for page, err := range paged.Pages {
+			if !a.mayAnswer() {
+				break
+			}
+			if !yield(page, err) {
+				return
+			}
+		}
+		if !a.mayAnswer() {
+			yield(nil, a.settings.errStandby())
+		}
+	}}
 }
 
 // authenticate must not call a token invalid that a successor has issued, since its master would give up.

@@ -17,7 +17,7 @@ func (p *peer) routes() http.Handler {
 	standby.HandleFunc("/", p.redirect)
 	standby.Handle("GET /conf", p.settings.web.Conf)
 	standby.Handle("GET /jmx", ws.JMX(metrics.Service, func() []ws.Object { return []ws.Object{} }))
-	addMetrics(standby, func(*ws.Metrics) {})
+	addMetrics(standby, ws.Prometheus(func(*ws.Metrics) {}))
 	standby.Handle("GET /health", health(p.checkHealth))
 	standby.HandleFunc("GET /isActive", func(w http.ResponseWriter, _ *http.Request) { sayActive(w, false) })
 

@@ -2,32 +2,28 @@ package rm
 
 import (
 	"context"
-	"slices"
 
 	"heddle/internal/core"
+	"heddle/internal/sched"
 	"heddle/internal/yarn"
 )
 
-func (d *daemon) labelling() (all yarn.Labelling) {
-	d.loop.read(func(c *core.Core) { all = c.Labelling() })
-	return all
+func (d *daemon) labels() (labels []yarn.Label) {
+	d.loop.read(func(c *core.Core) { labels = c.Labels() })
+	return labels
 }
 
-func (c *clients) Labels(context.Context) ([]yarn.Label, error) { return c.labelling().Labels, nil }
+func (c *clients) Labels(context.Context) ([]yarn.Label, error) { return c.labels(), nil }
 
-func (c *clients) NodeLabels(context.Context) ([]yarn.NodeLabel, error) {
-	var labelled []yarn.NodeLabel
-	var nodes []yarn.NodeReport
-	c.loop.read(func(core *core.Core) {
-		labelled, nodes = core.Labelling().Nodes, core.Nodes([]yarn.NodeState{yarn.NodeRunning, yarn.NodeUnhealthy, yarn.NodeDecommissioning})
-	})
-	for _, n := range nodes {
-		for _, label := range n.Labels {
-			labelled = append(labelled, yarn.NodeLabel{Node: n.ID, Label: label})
-		}
+// NodeLabels is charged for the answer that is made of them, too.
+func (c *clients) NodeLabels(ctx context.Context) (labelled []yarn.NodeLabel, err error) {
+	_, release, err := c.admit(ctx, cost{perNode: 2 << 10})
+	if err != nil {
+		return nil, err
 	}
-	slices.SortFunc(labelled, func(a, b yarn.NodeLabel) int { return a.Node.Compare(b.Node) })
-	return slices.DeleteFunc(slices.Compact(labelled), func(n yarn.NodeLabel) bool { return n.Label == "" }), nil
+	defer release()
+	c.loop.scan(func(core *core.Core, lock sched.ReadLock) { labelled = core.NodeLabels(lock) })
+	return labelled, nil
 }
 
 func (a *admin) ChangeLabels(ctx context.Context, change yarn.LabelChange) error {

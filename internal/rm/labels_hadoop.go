@@ -56,7 +56,7 @@ func readLabelStore(c *conf.Config, r *conf.Reader) *labelStore {
 // adoptLabels takes over Hadoop's labels, if we have none, before any node can register.
 func (d *daemon) adoptLabels(store *labelStore) service.Func {
 	return func(ctx context.Context, ready func()) error {
-		if store != nil && d.settings.core.Sched.Labels && len(d.labelling().Labels) == 0 {
+		if store != nil && d.settings.core.Sched.Labels && len(d.labels()) == 0 {
 			d.importLabels(ctx, store)
 		}
 		ready()

@@ -33,7 +33,7 @@ type loop struct {
 	carryOut func(*core.Effects)
 	channels sync.Pool // for replies
 
-	mu   sync.Mutex
+	lock coreLock
 	core *core.Core
 
 	tickets  core.Ticket
@@ -88,9 +88,9 @@ func (l *loop) turn(envelopes []envelope) time.Time {
 		}
 		l.batch = append(l.batch, core.Event{Ticket: ticket, Input: e.input})
 	}
-	l.mu.Lock()
+	l.lock.turns.Lock()
 	effects := l.core.Turn(time.Now(), l.batch)
-	l.mu.Unlock()
+	l.lock.turns.Unlock()
 	for _, e := range l.batch {
 		if report, ok := e.Input.(core.NodeReported); ok {
 			wire.Recycle(report.Beat.Containers)
@@ -107,13 +107,6 @@ func (l *loop) turn(envelopes []envelope) time.Time {
 		}
 	}
 	return effects.Wake
-}
-
-// read runs f between two turns. It holds up the loop, so f should copy and no more.
-func (l *loop) read(f func(*core.Core)) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	f(l.core)
 }
 
 var (

@@ -40,7 +40,7 @@ func TestTurnsAreShortUnlessSchedulingHasACostToShare(t *testing.T) {
 		node := yarn.NodeRegistration{ID: yarn.NodeID{Host: names[i], Port: 1}, Size: yarn.Size(1024, 1), Health: yarn.Health{Healthy: true}}
 		joins[i].input = core.NodeJoined{Session: core.Session{Node: node.ID, Number: 1}, Registration: &node, Rack: "/r"}
 	}
-	if got := turnsFor(joins); got > 5 || len(l.core.Nodes([]yarn.NodeState{yarn.NodeRunning})) != count {
+	if got := turnsFor(joins); got > 5 || int(l.core.Metrics().Active) != count {
 		t.Errorf("%d joins, each of which ranks every queue afresh, took %d turns", count, got)
 	}
 	cheap := slices.Repeat([]envelope{{input: core.NodeKeyChanged{}}}, count)

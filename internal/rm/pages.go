@@ -12,11 +12,11 @@ import (
 	"sync"
 	"time"
 
-	"heddle/internal/acl"
 	"heddle/internal/core"
 	"heddle/internal/dfs"
 	"heddle/internal/logfile"
 	"heddle/internal/rm/ui"
+	"heddle/internal/sched"
 	"heddle/internal/service"
 	"heddle/internal/yarn"
 )
@@ -37,24 +37,42 @@ type pages struct {
 func (d *daemon) addPages(g *service.Group) http.Handler {
 	p := ui.New(&pages{daemon: d}, d.settings.types(), d.log)
 	g.Add("pages", service.Func(p.Run))
-	return d.settings.web.Identify(p.Handler())
+	return d.settings.web.Identify(d.budgeted(p.Handler()))
 }
 
 func (p *pages) Summary() (summary core.Summary) {
-	p.loop.read(func(c *core.Core) { summary = c.Summary() })
+	p.loop.scan(func(c *core.Core, lock sched.ReadLock) { summary = c.Summary(lock) })
 	return summary
 }
 
-func (p *pages) Nodes() []yarn.NodeReport { return p.nodes(nil) }
+// Nodes is charged for the page that is made of them, too.
+func (p *pages) Nodes(ctx context.Context) ([]yarn.NodeReport, error) {
+	_, release, err := p.admit(ctx, cost{perNode: 2 << 10})
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	return p.nodes(nil), nil
+}
 
-func (p *pages) Labels() []yarn.Label { return p.labelling().Labels }
+func (p *pages) Labels() []yarn.Label { return p.labels() }
 
 func (p *pages) RoundMemory(mb int64) int64 {
 	step := max(p.settings.queues.Rules().Step[yarn.Memory], 1)
 	return (max(mb, p.settings.core.Sched.MinSize[yarn.Memory]) + step - 1) / step * step
 }
 
-func (p *pages) Queues(label string) *core.Standing {
+// Queues is charged for the page that is made of them, too.
+func (p *pages) Queues(ctx context.Context, label string) (*core.Standing, error) {
+	_, release, err := p.admit(ctx, cost{perQueue: 8 << 10})
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	return p.survey(label), nil
+}
+
+func (p *pages) survey(label string) *core.Standing {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if time.Since(p.surveyed) >= surveyLife {
@@ -62,7 +80,8 @@ func (p *pages) Queues(label string) *core.Standing {
 	}
 	if p.surveys[label] == nil {
 		var root *core.Standing
-		if p.loop.read(func(c *core.Core) { root = c.StandingsIn(label) }); root == nil {
+		p.loop.scan(func(c *core.Core, lock sched.ReadLock) { root = c.StandingsIn(label, lock) })
+		if root == nil {
 			return nil
 		}
 		if p.addTenants(label, root); len(p.surveys) == 0 {
@@ -73,10 +92,9 @@ func (p *pages) Queues(label string) *core.Standing {
 	return p.surveys[label]
 }
 
-// addTenants holds up the loop for one leaf at a time.
 func (p *pages) addTenants(label string, q *core.Standing) {
 	if len(q.Children) == 0 && q.Apps > 0 {
-		p.loop.read(func(c *core.Core) { q.Tenants = c.TenantsIn(label, q.Path, time.Now()) })
+		p.loop.scan(func(c *core.Core, lock sched.ReadLock) { q.Tenants = c.TenantsIn(label, q.Path, time.Now(), lock) })
 	}
 	for _, child := range q.Children {
 		p.addTenants(label, child)
@@ -89,7 +107,7 @@ func (p *pages) App(ctx context.Context, id yarn.AppID, wanted yarn.ContainerID)
 	if err != nil {
 		return d, err
 	}
-	p.loop.read(func(c *core.Core) { d, err = c.Detail(id, wanted, viewer, time.Now()) })
+	p.loop.scan(func(c *core.Core, lock sched.ReadLock) { d, err = c.Detail(id, wanted, viewer, time.Now(), lock) })
 	if !errors.Is(err, yarn.ErrAppNotFound) {
 		return d, err
 	}
@@ -103,44 +121,43 @@ func (p *pages) App(ctx context.Context, id yarn.AppID, wanted yarn.ContainerID)
 // Apps merges the core's applications with the store's. One that is in both is shown as the core has it.
 func (p *pages) Apps(ctx context.Context, filter yarn.AppFilter, before yarn.AppID) iter.Seq2[core.View, error] {
 	return func(yield func(core.View, error) bool) {
-		viewer, err := p.caller(ctx)
+		l, release, err := p.beginListing(ctx, cost{perApp: idCost})
 		if err != nil {
 			yield(core.View{}, err)
 			return
 		}
-		var live []yarn.AppID
-		p.loop.read(func(c *core.Core) { live = c.AppIDs(&filter) })
-		stored := p.store.ListEnded(filter)
+		defer release()
+		live := l.liveIDs(&filter)
 		if before != (yarn.AppID{}) {
-			stored = p.store.ListEndedBefore(filter, before)
 			live = slices.DeleteFunc(live, func(id yarn.AppID) bool { return id.Compare(before) >= 0 })
 		}
-		slices.SortFunc(live, func(a, b yarn.AppID) int { return b.Compare(a) })
-		for ended, err := range stored {
+		var page []core.ListedApp
+		for stored, err := range l.stored(&filter, before) {
 			if err != nil {
 				yield(core.View{}, err)
 				return
 			}
-			newer, inBoth := slices.BinarySearchFunc(live, ended.Report.ID, func(a, b yarn.AppID) int { return b.Compare(a) })
-			if !p.yieldViews(live[:newer], viewer, yield) || !inBoth && !yield(p.viewEnded(ended, viewer), nil) {
-				return
+			page = p.listEnded(page[:0], stored, l.viewer)
+			for i := range page {
+				newer, inBoth := slices.BinarySearchFunc(live, page[i].ID, newestFirst)
+				if !yieldViews(l.described(live[:newer]), yield) || !inBoth && !yield(page[i].View, nil) {
+					return
+				}
+				live = live[newer:]
 			}
-			live = live[newer:]
 		}
-		p.yieldViews(live, viewer, yield)
+		yieldViews(l.described(live), yield)
 	}
 }
 
-func (p *pages) yieldViews(ids []yarn.AppID, viewer acl.User, yield func(core.View, error) bool) bool {
-	const aboutAPage = 64
-	for some := range slices.Chunk(ids, aboutAPage) {
-		views, err := p.views(some, viewer)
+func yieldViews(pages iter.Seq2[[]core.ListedApp, error], yield func(core.View, error) bool) bool {
+	for page, err := range pages {
 		if err != nil {
 			yield(core.View{}, err)
 			return false
 		}
-		for _, view := range views {
-			if !yield(view, nil) {
+		for i := range page {
+			if !yield(page[i].View, nil) {
 				return false
 			}
 		}

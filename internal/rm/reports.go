@@ -4,68 +4,42 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"iter"
 	"slices"
 	"time"
 
 	"heddle/internal/acl"
 	"heddle/internal/core"
+	"heddle/internal/sched"
 	"heddle/internal/yarn"
 )
 
 // The calls of ApplicationClientProtocol that only read. Each asks the core first, and then the store: an application
 // is in the store before it leaves the core, so none falls between the two.
 
-// reportsPerLook bounds how long a listing holds up the loop at a time.
-const reportsPerLook = 256
-
 func (c *clients) App(ctx context.Context, id yarn.AppID) (yarn.AppReport, error) {
 	viewer, err := c.caller(ctx)
 	if err != nil {
 		return yarn.AppReport{}, err
 	}
-	views, err := c.views([]yarn.AppID{id}, viewer)
-	if len(views) == 0 {
-		return yarn.AppReport{}, cmp.Or(err, core.ErrAppUnknown(id))
-	}
-	if views[0].NeedsToken {
-		views[0].MasterToken = c.keys.master.MasterToken(views[0].Attempt)
-	}
-	return views[0].AppReport, nil
-}
-
-// views describes those of the applications that exist, in order.
-func (d *daemon) views(ids []yarn.AppID, viewer acl.User) ([]core.View, error) {
-	views, live := make([]core.View, len(ids)), make([]bool, len(ids))
-	for from := 0; from < len(ids); from += reportsPerLook {
-		d.loop.read(func(c *core.Core) {
-			now := time.Now()
-			for i := from; i < min(from+reportsPerLook, len(ids)); i++ {
-				views[i], live[i] = c.App(ids[i], viewer, now)
-			}
-		})
-	}
-	found := views[:0]
-	for i, id := range ids {
-		if live[i] {
-			found = append(found, views[i])
-		} else if ended, err := d.store.Ended(id); err != nil {
-			return nil, err
-		} else if ended != nil {
-			found = append(found, d.viewEnded(ended, viewer))
+	var view core.View
+	var live bool
+	c.loop.read(func(core *core.Core) { view, live = core.App(id, viewer, time.Now()) })
+	if !live {
+		ended, err := c.ended(id)
+		if err != nil {
+			return yarn.AppReport{}, err
 		}
+		view = c.viewEnded(ended, viewer)
 	}
-	return found, nil
+	if view.NeedsToken {
+		view.MasterToken = c.keys.master.MasterToken(view.Attempt)
+	}
+	return view.AppReport, nil
 }
 
-func (d *daemon) viewEnded(ended *core.EndedApp, viewer acl.User) (view core.View) {
-	view.AppReport = ended.Report
-	d.loop.read(func(c *core.Core) {
-		view.Visible, view.LogStatus = c.MayView(viewer, view.User, view.Queue, ended.ACLs), c.LogStatus(&ended.Report, time.Now())
-	})
-	if !view.Visible {
-		view.AppReport = core.Redact(view.AppReport)
-	}
-	return view
+func (d *daemon) viewEnded(ended *core.EndedApp, viewer acl.User) core.View {
+	return d.listEnded(nil, []*core.EndedApp{ended}, viewer)[0].View
 }
 
 // viewableEnded finds an application in the store, for a call that gives details or nothing.
@@ -75,44 +49,6 @@ func (d *daemon) viewableEnded(id yarn.AppID, viewer acl.User) (*core.EndedApp, 
 		return nil, core.ErrMayNotView(viewer, id)
 	}
 	return ended, err
-}
-
-func (c *clients) Apps(ctx context.Context, filter yarn.AppFilter) ([]yarn.AppReport, error) {
-	viewer, err := c.caller(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return c.list(ctx, filter, viewer)
-}
-
-// list gives live applications and then ended ones, each newest first.
-func (d *daemon) list(ctx context.Context, filter yarn.AppFilter, viewer acl.User) ([]yarn.AppReport, error) {
-	var reports []yarn.AppReport
-	listed := map[yarn.AppID]bool{}
-	add := func(v core.View) (full bool) {
-		inScope := filter.Scope == yarn.ScopeAll || filter.Scope == yarn.ScopeViewable && v.Visible || v.User == viewer.Name
-		if inScope && !listed[v.ID] && filter.Selects(&v.AppReport) {
-			reports, listed[v.ID] = append(reports, v.AppReport), true
-		}
-		return filter.Limit > 0 && int64(len(reports)) >= filter.Limit
-	}
-	var ids []yarn.AppID
-	d.loop.read(func(c *core.Core) { ids = c.AppIDs(&filter) })
-	slices.SortFunc(ids, func(a, b yarn.AppID) int { return b.Compare(a) })
-	for some := range slices.Chunk(ids, reportsPerLook) {
-		if views, err := d.views(some, viewer); err != nil || slices.ContainsFunc(views, add) {
-			return reports, err
-		}
-	}
-	for ended, err := range d.store.ListEnded(filter) {
-		if err = cmp.Or(err, ctx.Err()); err != nil {
-			return nil, err
-		}
-		if filter.Selects(&ended.Report) && add(d.viewEnded(ended, viewer)) {
-			break
-		}
-	}
-	return reports, nil
 }
 
 func (c *clients) Attempts(ctx context.Context, id yarn.AppID) ([]yarn.AttemptReport, error) {
@@ -139,21 +75,44 @@ func (c *clients) Attempt(ctx context.Context, id yarn.AttemptID) (yarn.AttemptR
 	return yarn.AttemptReport{}, cmp.Or(err, yarn.ErrAttemptNotFound.Errorf("ApplicationAttempt with id '%v' doesn't exist in RM.", id))
 }
 
-func (c *clients) Containers(ctx context.Context, id yarn.AttemptID) (reports []yarn.ContainerReport, err error) {
-	if _, err := c.Attempt(ctx, id); err != nil {
-		return nil, err
-	}
-	viewer, err := c.caller(ctx)
-	if err == nil {
-		c.loop.read(func(core *core.Core) { reports, err = core.Containers(id, viewer) })
-	}
-	if errors.Is(err, yarn.ErrAppNotFound) {
-		var ended *core.EndedApp
-		if ended, err = c.viewableEnded(id.App, viewer); err == nil {
-			reports = ended.Containers.Reports(ended.Report.User, id)
+func (c *clients) ContainerPages(ctx context.Context, id yarn.AttemptID) iter.Seq2[[]yarn.ContainerReport, error] {
+	return func(yield func([]yarn.ContainerReport, error) bool) {
+		if err := c.listContainers(ctx, id, func(page []yarn.ContainerReport) bool { return yield(page, nil) }); err != nil {
+			yield(nil, err)
 		}
 	}
-	return reports, err
+}
+
+func (c *clients) listContainers(ctx context.Context, id yarn.AttemptID, yield func([]yarn.ContainerReport) bool) error {
+	viewer, err := c.caller(ctx)
+	if err != nil {
+		return err
+	}
+	if _, err := c.Attempt(ctx, id); err != nil {
+		return err
+	}
+	reader, release, err := c.admit(ctx, cost{perContainer: pointerCost, app: id.App})
+	if err != nil {
+		return err
+	}
+	defer release()
+	c.loop.scan(func(from *core.Core, lock sched.ReadLock) {
+		var pages core.Pages[yarn.ContainerReport]
+		if pages, err = from.Containers(id, viewer, lock); err == nil {
+			pages(func(page []yarn.ContainerReport) bool {
+				reader.Yield()
+				return yield(page)
+			})
+		}
+	})
+	if !errors.Is(err, yarn.ErrAppNotFound) {
+		return err
+	}
+	ended, err := c.viewableEnded(id.App, viewer)
+	if err == nil {
+		yield(ended.Containers.Reports(ended.Report.User, id))
+	}
+	return err
 }
 
 func (c *clients) Container(ctx context.Context, id yarn.ContainerID) (report yarn.ContainerReport, err error) {
@@ -176,41 +135,93 @@ func (c *clients) Metrics(context.Context) (metrics yarn.ClusterMetrics, err err
 	return metrics, nil
 }
 
-func (c *clients) Nodes(_ context.Context, states []yarn.NodeState) ([]yarn.NodeReport, error) {
-	return c.nodes(states), nil
+func (c *clients) NodePages(ctx context.Context, states []yarn.NodeState) iter.Seq2[[]yarn.NodeReport, error] {
+	return func(yield func([]yarn.NodeReport, error) bool) {
+		reader, release, err := c.admit(ctx, cost{perNode: pointerCost})
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		defer release()
+		c.listNodes(states, func(page []yarn.NodeReport) bool {
+			reader.Yield()
+			return yield(page, nil)
+		})
+	}
 }
 
+func (d *daemon) listNodes(states []yarn.NodeState, yield func([]yarn.NodeReport) bool) {
+	d.loop.scan(func(c *core.Core, lock sched.ReadLock) {
+		for page := range c.Nodes(states, lock) {
+			d.tracker.addVitals(page)
+			if !yield(page) {
+				return
+			}
+		}
+	})
+}
+
+// nodes gives them all at once, in order of id.
 func (d *daemon) nodes(states []yarn.NodeState) (reports []yarn.NodeReport) {
-	d.loop.read(func(c *core.Core) { reports = c.Nodes(states) })
-	slices.SortFunc(reports, func(a, b yarn.NodeReport) int { return a.ID.Compare(b.ID) })
-	d.tracker.addVitals(reports)
+	d.listNodes(states, func(page []yarn.NodeReport) bool {
+		reports = append(reports, page...)
+		return true
+	})
 	return reports
 }
 
-func (c *clients) Queue(ctx context.Context, query yarn.QueueQuery) (report *yarn.QueueReport, err error) {
-	viewer, err := c.caller(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var ids []yarn.AppID
-	c.loop.read(func(core *core.Core) {
-		if report = core.Queue(query); report != nil && query.Apps {
-			ids = core.AppsIn(report.Path)
+func (c *clients) QueuePages(ctx context.Context, query yarn.QueueQuery) iter.Seq2[*yarn.QueueReport, error] {
+	return func(yield func(*yarn.QueueReport, error) bool) {
+		var needs cost
+		if query.Children { // the whole tree, and its protobuf
+			needs.perQueue, needs.perQueueInPartition = 2<<10, 1<<10
 		}
-	})
-	views, err := c.views(ids, viewer)
-	for _, v := range views {
-		if v.Visible {
-			report.Apps = append(report.Apps, v.AppReport)
+		if query.Apps {
+			needs.perApp = idCost
+		}
+		l, release, err := c.beginListing(ctx, needs)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		defer release()
+		var report *yarn.QueueReport
+		var ids []yarn.AppID
+		c.loop.scan(func(core *core.Core, lock sched.ReadLock) {
+			report = core.Queue(query, lock)
+			if report != nil && query.Apps {
+				ids = core.AppsIn(report.Path, lock)
+			}
+		})
+		if report == nil || !yield(report, nil) {
+			return
+		}
+		more := *report
+		more.Children, more.Labels, more.Partitions = nil, nil, nil
+		for page, err := range l.described(ids) {
+			more.Apps = more.Apps[:0]
+			for i := range page {
+				if page[i].Visible {
+					more.Apps = append(more.Apps, page[i].AppReport)
+				}
+			}
+			if !yield(&more, err) {
+				return
+			}
 		}
 	}
-	return report, err
 }
 
 func (c *clients) QueueRights(ctx context.Context) (rights []yarn.QueueRights, err error) {
 	user, err := c.caller(ctx)
-	if err == nil {
-		c.loop.read(func(core *core.Core) { rights = core.QueueRights(user) })
+	if err != nil {
+		return nil, err
 	}
-	return rights, err
+	_, release, err := c.admit(ctx, cost{perQueue: 256})
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	c.loop.scan(func(core *core.Core, lock sched.ReadLock) { rights = core.QueueRights(user, lock) })
+	return rights, nil
 }

@@ -94,6 +94,7 @@ type daemon struct {
 	// inOffice is false from the moment that another ResourceManager may have taken over, which is before this one stops.
 	inOffice func() bool
 
+	budget   readBudget
 	loop     *loop
 	masters  *masters
 	tracker  *tracker
@@ -108,6 +109,7 @@ func newDaemon(settings Settings, state *store.Store, stored core.Stored, log *s
 		keys:  keys{auth.NewRing(state.MasterKeys()), auth.NewRing(auth.NewKeys()), auth.NewRing(auth.NewKeys())},
 		users: identity.New(settings.identity, log), racks: topology.New(settings.topology, log),
 	}
+	d.budget = newReadBudget()
 	d.masters, d.tracker, d.launcher = newMasters(d), newTracker(d, stored.Nodes), newLauncher(d)
 	d.clients, d.admin = &clients{daemon: d}, &admin{daemon: d, queues: settings.queues}
 	c := core.New(settings.core, settings.rules, settings.queues, stored, time.Now())
@@ -144,7 +146,7 @@ func (d *daemon) addCallPorts(g *service.Group, ports *ports, guard func(protoco
 		func(s protocol.Registry) { protocol.ServeTracker(guard(s), types, d.tracker) })
 	addRPC(g, "scheduler port", ports.scheduler, rpc.ServerConfig{Tokens: tokens, RequireToken: true}, d.settings, d.log,
 		func(s protocol.Registry) { protocol.ServeMasters(guard(s), types, d.masters) })
-	addRPC(g, "client port", ports.client, rpc.ServerConfig{}, d.settings, d.log,
+	addRPC(g, "client port", ports.client, rpc.ServerConfig{SpoolDir: d.store.ScratchDir()}, d.settings, d.log,
 		func(s protocol.Registry) { protocol.ServeApplications(guard(s), types, d.clients) })
 }
 

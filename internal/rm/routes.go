@@ -21,21 +21,22 @@ const stallLimit = 5 * time.Second
 func (d *daemon) routes() *http.ServeMux {
 	b, settings, mux := backend{d.clients}, d.settings.web, http.NewServeMux()
 	facts := rest.Facts{Cluster: d.cluster, HadoopVersion: hadoopVersion, Types: d.settings.types(), MinSize: d.settings.core.Sched.MinSize}
-	mux.Handle("/ws/v1/", web.NotFromPages(settings.Identify(rest.Handler(d.restDaemon(b), facts))))
-	mux.Handle("/ws/heddle/", settings.Identify(web.Routes(b, facts.Types)))
+	mux.Handle("/ws/v1/", web.NotFromPages(settings.Identify(d.budgeted(rest.Handler(d.restDaemon(b), facts)))))
+	mux.Handle("/ws/heddle/", settings.Identify(d.budgeted(web.Routes(b, facts.Types))))
 	mux.Handle(proxy.Root, web.NotFromOtherSites(settings.Identify(proxy.Handler(b, d.log))))
 	mux.Handle("GET /conf", settings.Conf)
-	mux.Handle("GET /jmx", ws.JMX(metrics.Service, func() []ws.Object { return b.figures().Beans(hadoopVersion) }))
-	addMetrics(mux, func(m *ws.Metrics) { b.figures().Collect(m) })
+	figures := metrics.Source{Daemon: b, Types: facts.Types, HadoopVersion: hadoopVersion}
+	mux.Handle("GET /jmx", d.budgeted(ws.StreamedJMX(metrics.Service, figures.Beans)))
+	addMetrics(mux, d.budgeted(http.HandlerFunc(figures.ServePrometheus)))
 	mux.Handle("GET /health", health(d.checkLoop))
 	mux.HandleFunc("GET /isActive", func(w http.ResponseWriter, _ *http.Request) { sayActive(w, true) })
 	return mux
 }
 
 // addMetrics serves them under Prometheus' usual name, and under Hadoop's.
-func addMetrics(mux *http.ServeMux, collect func(*ws.Metrics)) {
-	mux.Handle("GET /metrics", ws.Prometheus(collect))
-	mux.Handle("GET /prom", ws.Prometheus(collect))
+func addMetrics(mux *http.ServeMux, route http.Handler) {
+	mux.Handle("GET /metrics", route)
+	mux.Handle("GET /prom", route)
 }
 
 // checkLoop waits its turn in the inbox, so it fails both if the loop has stopped and if it has fallen far behind.

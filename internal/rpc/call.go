@@ -16,36 +16,44 @@ type call struct {
 func (c call) answer() {
 	size := len(c.buffer.bytes)
 	var frame []byte
+	var rest *spool
 	var refusal *Error
 	if c.conn.awaitReader() {
-		frame, refusal = c.run()
+		frame, rest, refusal = c.run()
 	}
 	c.conn.port.end(size)
 	if refusal != nil {
 		frame = failureFrame(c.buffer.bytes, c.id, refusal)
 	}
-	c.conn.write(frame)
+	if rest == nil {
+		c.conn.write(frame)
+	} else {
+		c.conn.writeSpooled(frame, rest)
+	}
 	c.buffer.bytes = frame
 	c.buffer.release()
 	c.conn.quiet.Store(0)
 	<-c.conn.inFlight
 }
 
-// run gives the frame of a successful answer, or else the refusal.
-func (c call) run() (frame []byte, refusal *Error) {
+// run gives the frame of a successful answer, or else the refusal. The rest of a long frame is in a spool.
+func (c call) run() (frame []byte, rest *spool, refusal *Error) {
 	defer c.conn.port.contain(&refusal, detailApplication)
 	method, request, refusal := c.conn.port.find(c.buffer.bytes)
 	if refusal != nil {
-		return nil, refusal
+		return nil, nil, refusal
 	}
 	reply, err := method(c.conn.callContext, request)
 	if err != nil {
-		return nil, exception(err, classInternal, detailApplication)
+		return nil, nil, exception(err, classInternal, detailApplication)
+	}
+	if paged, ok := reply.(Paged); ok {
+		return c.gather(paged)
 	}
 	if frame, err = appendMessage(beginSuccess(c.buffer.bytes, c.id), reply); err != nil {
-		return nil, errorf(classServer, detailBadReply, "cannot encode %s: %v", proto.MessageName(reply).Name(), err)
+		return nil, nil, errorf(classServer, detailBadReply, "cannot encode %s: %v", proto.MessageName(reply).Name(), err)
 	}
-	return endFrame(frame), nil
+	return endFrame(frame), nil, nil
 }
 
 // find reads which method a call is for.

@@ -47,6 +47,8 @@ type ClientConfig struct {
 	// Timeout is how long the server may owe answers and give none before the connection counts as lost.
 	// Zero means DefaultTimeout.
 	Timeout time.Duration
+	// MaxReply bounds a reply, in bytes, up to LongestReply. Zero means DefaultMaxFrame.
+	MaxReply int
 }
 
 // Client calls one protocol at one address. Any number of goroutines may share it, and so share its connection.
@@ -68,6 +70,7 @@ func NewClient(config ClientConfig) *Client {
 		config.Dial = new(net.Dialer).DialContext
 	}
 	config.Timeout = cmp.Or(config.Timeout, DefaultTimeout)
+	config.MaxReply = cmp.Or(config.MaxReply, DefaultMaxFrame)
 	c := &Client{config: config, id: rand.Text()[:clientIDSize], dialing: make(chan struct{}, 1)}
 	c.open, c.close = context.WithCancel(context.Background())
 	return c
@@ -166,7 +169,7 @@ func (c *Client) connection(ctx context.Context) (*clientConn, error) {
 	if err != nil {
 		return nil, err
 	}
-	conn := startClientConn(socket, c.config.Timeout)
+	conn := startClientConn(socket, c.config.Timeout, c.config.MaxReply)
 	c.conn.Store(conn)
 	return conn, nil
 }

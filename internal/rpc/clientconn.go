@@ -2,6 +2,7 @@ package rpc
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -12,12 +13,13 @@ import (
 
 // A clientConn is one connection of a Client, past its greeting. Its own goroutine reads, and callers write.
 type clientConn struct {
-	conn    net.Conn
-	timeout time.Duration
-	frames  splitter
-	writing chan struct{} // a lock
-	lost    chan struct{} // closed once cause is set
-	cause   error
+	conn     net.Conn
+	timeout  time.Duration
+	maxReply int
+	frames   splitter
+	writing  chan struct{} // a lock
+	lost     chan struct{} // closed once cause is set
+	cause    error
 
 	mu       sync.Mutex
 	waiting  map[int32]chan answer // includes calls that were given up: the server still owes them
@@ -32,14 +34,15 @@ type answer struct {
 	unsent bool
 }
 
-func startClientConn(conn net.Conn, timeout time.Duration) *clientConn {
+func startClientConn(conn net.Conn, timeout time.Duration, maxReply int) *clientConn {
 	c := &clientConn{
-		conn:    conn,
-		timeout: timeout,
-		frames:  splitter{limit: DefaultMaxFrame},
-		writing: make(chan struct{}, 1),
-		lost:    make(chan struct{}),
-		waiting: map[int32]chan answer{},
+		conn:     conn,
+		timeout:  timeout,
+		maxReply: maxReply,
+		frames:   splitter{limit: LongestReply}, // checkPartial applies maxReply
+		writing:  make(chan struct{}, 1),
+		lost:     make(chan struct{}),
+		waiting:  map[int32]chan answer{},
 	}
 	c.mu.Lock()
 	c.watchdog = time.AfterFunc(timeout, c.watch)
@@ -145,7 +148,38 @@ func (c *clientConn) receive(chunk []byte) (settled bool, err error) {
 	err = c.frames.split(chunk, c.deliver)
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if err == nil {
+		err = c.checkPartial()
+	}
 	return len(c.waiting) == 0, err
+}
+
+// checkPartial looks at the start of a frame that has yet to arrive in full. Any four bytes make a length, so it takes the
+// header behind them to tell a reply that is too large from a port that speaks something else.
+func (c *clientConn) checkPartial() error {
+	partial := c.frames.partial
+	if len(partial) <= lengthSize {
+		return nil
+	}
+	size := int(binary.BigEndian.Uint32(partial))
+	if size <= maxHandshakeFrame {
+		return nil
+	}
+	id, whole, err := peekCallID(partial[lengthSize:])
+	if !whole {
+		return err
+	}
+	if size <= c.maxReply {
+		c.heard = time.Now() // a long reply on a slow network is not silence
+		return nil
+	}
+	tooLarge := errorf(classServer, detailBadReply, "the reply is too large: it has %d bytes, and this client takes %d; ask for less",
+		size, c.maxReply)
+	if done := c.waiting[id]; done != nil {
+		done <- answer{err: tooLarge}
+		delete(c.waiting, id)
+	}
+	return errors.New("the reply to another call was too large")
 }
 
 func (c *clientConn) deliver(frame []byte) error {

@@ -1,6 +1,7 @@
 package rpc
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 
@@ -169,6 +170,24 @@ type response struct {
 	id      int32
 	body    []byte
 	refusal *Error
+}
+
+// peekCallID reads the first field of a response's header, if enough of the frame has arrived.
+func peekCallID(start []byte) (id int32, whole bool, err error) {
+	const callIDTag = 1<<3 | uint64(protowire.VarintType)
+	var numbers [3]uint64 // the header's length, the field's tag, and its value
+	for i := range numbers {
+		var n int
+		numbers[i], n = protowire.ConsumeVarint(start)
+		switch {
+		case n < 0 && len(start) < binary.MaxVarintLen64:
+			return 0, false, nil
+		case n < 0, i == 1 && numbers[i] != callIDTag:
+			return 0, false, errors.New("the answer is not Hadoop RPC; check that this is an RPC port")
+		}
+		start = start[n:]
+	}
+	return int32(numbers[2]), true, nil
 }
 
 // cutResponse reads a server's frame. An error, which may be the server's own fatal one, ends the connection.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -56,8 +57,13 @@ type ServerConfig struct {
 	MaxFrame int
 	// MaxConnections is the count beyond which new connections are refused. Zero means DefaultMaxConnections.
 	MaxConnections int
+	// SpoolDir holds long Paged replies until they are sent. Empty means the directory for temporary files.
+	SpoolDir string
 
-	maxHeld, maxCalls int // zero but in tests
+	// These are zero but in tests.
+	maxHeld, maxCalls, maxSpooled int
+	maxReply                      int64
+	spareDisk                     uint64
 }
 
 // Server answers calls to the protocols registered with it.
@@ -73,6 +79,10 @@ func NewServer(config ServerConfig, log *slog.Logger) *Server {
 	config.MaxFrame = cmp.Or(config.MaxFrame, DefaultMaxFrame)
 	config.MaxConnections = cmp.Or(config.MaxConnections, DefaultMaxConnections)
 	config.maxCalls = cmp.Or(config.maxCalls, maxPortCalls)
+	config.SpoolDir = cmp.Or(config.SpoolDir, os.TempDir())
+	config.maxSpooled = cmp.Or(config.maxSpooled, maxSpooled)
+	config.maxReply = cmp.Or(config.maxReply, LongestReply)
+	config.spareDisk = cmp.Or(config.spareDisk, spareDisk)
 	return &Server{config: config, log: log, protocols: map[string]Methods{}}
 }
 
@@ -84,6 +94,7 @@ func (s *Server) Register(protocol string, methods Methods) { s.protocols[protoc
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	ctx, cancel := context.WithCancel(ctx)
 	p := &port{Server: s, conns: map[*serverConn]struct{}{}, held: backlog.Ledger{Limit: s.config.maxHeld}}
+	p.spooled.Limit = s.config.maxSpooled
 	p.running.Go(func() {
 		p.patrol(ctx)
 		_ = listener.Close()
@@ -102,7 +113,7 @@ type port struct {
 	workers workers
 	running sync.WaitGroup
 
-	held             backlog.Ledger
+	held, spooled    backlog.Ledger // in memory, and on disk
 	farewells        backlog.Farewells
 	calls, callBytes atomic.Int64 // in flight
 	complaints       atomic.Int32
@@ -201,6 +212,10 @@ func (p *port) reportFaults() {
 	}
 	if dropped := p.held.Dropped(); dropped > 0 {
 		p.log.Warn("too many bytes wait for slow peers; dropped the slowest", "port", p.config.Name, "dropped", dropped, "limit", backlog.Limit)
+	}
+	if dropped := p.spooled.Dropped(); dropped > 0 {
+		p.log.Warn("too many bytes wait on disk for slow peers; dropped the slowest",
+			"port", p.config.Name, "dropped", dropped, "limit", p.spooled.Limit)
 	}
 	if unsaid := p.complaints.Swap(0) - maxComplaints; unsaid > 0 {
 		p.log.Warn("refused more connections", "port", p.config.Name, "count", unsaid)

@@ -37,6 +37,9 @@ type serverConn struct {
 	partial int          // what is booked for half a frame
 	unsent  atomic.Int64 // and for replies
 
+	diskAccount  backlog.Account
+	unsentOnDisk atomic.Int64
+
 	// What the sweep looks at. The counts are of sweeps.
 	greeted atomic.Bool
 	quiet   atomic.Int32 // since the opening while not greeted; then since the last whole frame or answer
@@ -54,6 +57,7 @@ func newServerConn(ctx context.Context, p *port, conn net.Conn) *serverConn {
 	}
 	c.ctx, c.cancel = context.WithCancel(ctx)
 	c.account.Drop = c.abort
+	c.diskAccount.Drop = c.account.Drop
 	return c
 }
 
@@ -181,7 +185,7 @@ func (c *serverConn) write(frame []byte) {
 // awaitReader keeps a call from making a reply for a peer that has not read those before it. It reports whether the
 // call should still run.
 func (c *serverConn) awaitReader() bool {
-	for c.unsent.Load() > maxUnsent {
+	for c.unsent.Load()+c.unsentOnDisk.Load() > maxUnsent {
 		c.writing <- struct{}{}
 		<-c.writing
 		if c.ctx.Err() != nil {

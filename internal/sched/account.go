@@ -64,6 +64,7 @@ type Account struct {
 	slot   int     // in the parent's bracket
 	stale  bool    // key is out of date
 	late   bool    // a leaf in Scheduler.late
+	asking bool    // a user who is counted in User.askingIn
 
 	// An account leaves the running for three spans of time.
 	aside  bool // until the end of this pass
@@ -139,6 +140,9 @@ func (s *Scheduler) post(a *Account, d *Totals, sign int64) {
 		}
 		a.stale, a.parked = true, false
 		if a.isUser() {
+			if a.asking != (a.PendingContainers > 0) {
+				a.countAsking()
+			}
 			s.policy.UserChanged(a)
 			s.unparkUser(a)
 			s.stir(a.Parent)

@@ -146,9 +146,24 @@ func (s *Scheduler) SetPriority(app *App, wanted int32, by acl.User) error {
 
 // Activate lets an application have containers, until it leaves its queue.
 func (s *Scheduler) Activate(app *App) {
+	app.count(-1)
 	app.active = true
 	app.Started = app.Started || app.Unmanaged
+	app.count(1)
 	s.wakeApp(app)
+}
+
+// count adds the application, as it stands, to the counts of its queues, or takes it out.
+func (app *App) count(sign int) {
+	for q := app.Queue; q != nil; q = q.Parent {
+		q.Apps += sign
+		if app.active {
+			q.ActiveApps += sign
+		}
+		if app.Started {
+			q.StartedApps += sign
+		}
+	}
 }
 
 func (s *Scheduler) wakeApp(app *App) {
@@ -170,9 +185,7 @@ func (s *Scheduler) join(app *App, leaf *Queue, name string) {
 	}
 	app.Queue, app.User = leaf, user
 	user.Apps++
-	for q := leaf; q != nil; q = q.Parent {
-		q.Apps++
-	}
+	app.count(1)
 	for _, a := range app.accounts {
 		a.Queue, a.User = leaf, user
 		a.attach(user.accountIn(a.Partition))
@@ -188,9 +201,7 @@ func (s *Scheduler) leave(app *App) {
 	for _, a := range app.accounts {
 		s.detach(a)
 	}
-	for q := app.Queue; q != nil; q = q.Parent {
-		q.Apps--
-	}
+	app.count(-1)
 	if app.User.Apps--; app.User.Apps == 0 {
 		for _, a := range app.User.accounts {
 			s.detach(a)

@@ -33,6 +33,9 @@ func (s *Scheduler) Check(containers []*Container) error {
 		books.fail("the containers carry the tags %v, and %v are counted", tags, s.tags)
 	}
 	books.checkNodes()
+	for q := range s.root.All() {
+		books.checkCounts(q)
+	}
 	for _, p := range s.partitions {
 		books.checkAccount(p.root)
 	}
@@ -62,6 +65,29 @@ func entryFor[K comparable](m map[K]*Totals, key K) *Totals {
 
 func (b *audit) fail(format string, args ...any) {
 	b.errs = append(b.errs, fmt.Errorf(format, args...))
+}
+
+func (b *audit) checkCounts(q *Queue) {
+	var active, started, asking int
+	for app := range q.AllApps() {
+		if app.active {
+			active++
+		}
+		if app.Started {
+			started++
+		}
+	}
+	for below := range q.All() {
+		for _, user := range below.users {
+			if total(user.accounts).PendingContainers > 0 {
+				asking++
+			}
+		}
+	}
+	if active != q.ActiveApps || started != q.StartedApps || asking != q.askingUsers {
+		b.fail("%s counts %d active and %d started applications and %d users who ask, and has %d, %d and %d",
+			q.Path, q.ActiveApps, q.StartedApps, q.askingUsers, active, started, asking)
+	}
 }
 
 func (b *audit) checkNodes() {

@@ -113,7 +113,9 @@ func (s *Scheduler) newContainer(k *Ask, n *Node, level Locality) *Container {
 	k.unfetched++
 	app.unfetched = append(app.unfetched, c)
 	if k.Master {
+		app.count(-1)
 		app.Started, app.master = true, c
+		app.count(1)
 		c.settle()
 		delete(app.asks, k.key) // so that its rows do not mix with the master's own
 	}

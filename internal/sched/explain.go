@@ -199,7 +199,7 @@ type Holder struct {
 }
 
 // Holders lists the applications that hold most of what w is about. It visits every application under the limit.
-func (s *Scheduler) Holders(w Wait) (holders []Holder) {
+func (s *Scheduler) Holders(w Wait, lock ReadLock) (holders []Holder) {
 	if w.Queue == nil && w.User == "" {
 		return nil
 	}
@@ -207,7 +207,7 @@ func (s *Scheduler) Holders(w Wait) (holders []Holder) {
 	if w.Reason == AppCount {
 		p = s.partitions[0] // where all have an account
 	}
-	for app := range cmp.Or(w.Queue, s.root).In(p).apps() {
+	cmp.Or(w.Queue, s.root).In(p).ReadApps(lock, func(app *App) {
 		holds := app.In(p).Used
 		if w.Reason == MasterLimit && app.active {
 			holds = app.In(p).Masters
@@ -216,11 +216,18 @@ func (s *Scheduler) Holders(w Wait) (holders []Holder) {
 			}
 		}
 		if (w.User == "" || w.User == app.User.Name) && (!holds.IsZero() || w.Reason == AppCount && app.active) {
-			holders = append(holders, Holder{app, holds})
+			holders = keepLargest(holders, Holder{app, holds})
 		}
-	}
-	slices.SortFunc(holders, func(a, b Holder) int {
+	})
+	return holders
+}
+
+// keepLargest adds a holder to a list of those few that hold most.
+func keepLargest(holders []Holder, h Holder) []Holder {
+	holders = slices.DeleteFunc(holders, func(seen Holder) bool { return seen.App == h.App })
+	at, _ := slices.BinarySearchFunc(holders, h, func(a, b Holder) int {
 		return cmp.Or(slices.Compare(b.Holds[:], a.Holds[:]), a.App.ID.Compare(b.App.ID))
 	})
+	holders = slices.Insert(holders, at, h)
 	return holders[:min(len(holders), examples)]
 }

@@ -1,8 +1,7 @@
 package sched
 
 import (
-	"maps"
-	"slices"
+	"cmp"
 	"time"
 
 	"heddle/internal/yarn"
@@ -10,7 +9,14 @@ import (
 
 // An Inspector is a Policy with more to say of a queue than its Report holds.
 type Inspector interface {
-	Inspect(queue *Account) Terms
+	Inspect(queue *Account, lock ReadLock) Terms
+	// CompleteReport adds the Partitions or the Shares.
+	CompleteReport(report *yarn.QueueReport, q *Queue, lock ReadLock)
+}
+
+// A UserInspector is an Inspector that has limits for each user in a leaf.
+type UserInspector interface {
+	InspectUser(user *Account) UserTerms
 }
 
 // Terms are a queue's effective settings and limits in one partition, in figures. A policy leaves out those that it does not have.
@@ -21,8 +27,7 @@ type Terms struct {
 
 	Masters, MasterLimit yarn.Resource // what a leaf's masters are charged, and may hold
 
-	Share        yarn.Resource   // Fair's
-	SteadyShares []yarn.Resource // Fair's, of its children, which one division gives together
+	Share, SteadyShare yarn.Resource // Fair's
 
 	// The rest is Capacity's.
 	Part, MaxPart           float32       // of the cluster
@@ -35,7 +40,6 @@ type Terms struct {
 	MasterShare             float32
 	UserMasterLimit         yarn.Resource
 	Lifetime                time.Duration
-	Users                   []UserTerms
 }
 
 // UserTerms are one user's standing in a leaf.
@@ -49,17 +53,28 @@ type UserTerms struct {
 }
 
 // Wanted gives the * row of each open ask, in the order in which they are served.
-func (app *App) Wanted() (rows []yarn.Ask) {
-	for _, key := range slices.SortedFunc(maps.Keys(app.asks), askKey.compare) {
-		if k := app.asks[key]; k.Count > 0 && !key.grows {
-			rows = append(rows, yarn.Ask{
+func (app *App) Wanted(lock ReadLock) (rows []yarn.Ask) {
+	for key, k := range app.asks {
+		if k.Count > 0 && !key.grows {
+			rows = Append(lock, rows, yarn.Ask{
 				Place: yarn.Anywhere, Priority: key.priority, RequestID: key.id, Size: k.Size, Count: k.Count, Strict: k.Strict,
 				Label: k.account.Partition.Label,
 			})
 		}
+		lock.Yield()
 	}
+	Sort(lock, rows, func(a, b yarn.Ask) int {
+		return cmp.Or(cmp.Compare(a.Priority, b.Priority), cmp.Compare(a.RequestID, b.RequestID))
+	})
 	return rows
 }
 
 // Shunned lists the hosts and racks that the application has blacklisted.
-func (app *App) Shunned() []string { return slices.Sorted(maps.Keys(app.blacklist)) }
+func (app *App) Shunned(lock ReadLock) (places []string) {
+	for place := range app.blacklist {
+		places = Append(lock, places, place)
+		lock.Yield()
+	}
+	Sort(lock, places, cmp.Compare)
+	return places
+}

@@ -52,7 +52,7 @@ type Policy interface {
 	Placing
 
 	// Compatible reports why the running tree cannot become the one in config, if it cannot. It changes nothing.
-	Compatible(config Config) error
+	Compatible(config Config, lock ReadLock) error
 	// Reconfigure applies a config that is Compatible.
 	Reconfigure(config Config)
 	// Tick does housekeeping, such as removing idle queues. It is called about once a second.
@@ -60,6 +60,7 @@ type Policy interface {
 	// Queue finds a queue by any name that clients may use for it, or returns nil.
 	Queue(name string) *Queue
 	// Report fills in a queue's Name, State, Weight and MaxParallelApps, and its capacities in the account's partition.
+	// It is asked for the report of each application too, so it must be quick.
 	Report(queue *Account) yarn.QueueReport
 }
 

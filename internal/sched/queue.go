@@ -14,10 +14,14 @@ const RootName = "root"
 type Queue struct {
 	Name, Path string
 	Parent     *Queue
-	Children   []*Queue
-	Order      int // breaks ties among siblings, lowest first; the order of creation unless the policy sets it
-	Apps       int // in it or beneath it, active or not
-	Policy     any // the policy's own notes
+	Children   []*Queue // never changed in place, so a reader may keep it across a Yield
+	Order      int      // breaks ties among siblings, lowest first; the order of creation unless the policy sets it
+	Apps       int      // in it or beneath it, active or not
+	Policy     any      // the policy's own notes
+
+	ActiveApps  int // those of Apps that the policy has activated
+	StartedApps int // those of Apps that have Started
+	askingUsers int // users with pending containers, counted once for each leaf
 
 	Submitted, Completed, Killed, Failed int64          // applications, since start-up
 	Preempted                            yarn.Preempted // likewise; the caller counts it
@@ -31,6 +35,8 @@ type User struct {
 	Name   string
 	Apps   int
 	Policy any // the policy's own notes
+
+	askingIn int // partitions in which they have pending containers
 
 	few      [4]entry // holds home's bracket while it is small, which saves a cache miss in each change
 	home     Account  // the first of accounts
@@ -78,6 +84,36 @@ func (a *Account) walkApps(yield func(*App) bool) bool {
 	return true
 }
 
+// ReadMembers is Members for a reader. It yields the lock before each, and leaves out those that have gone meanwhile.
+func (a *Account) ReadMembers(lock ReadLock) iter.Seq[*Account] {
+	return func(yield func(*Account) bool) {
+		for slot := 0; slot < len(a.members.members); slot++ {
+			lock.Yield()
+			if m := a.members.members[slot]; m != nil && !yield(m) {
+				return
+			}
+		}
+	}
+}
+
+// ReadApps visits the applications that have an account beneath a. One that moves meanwhile may be visited twice, or
+// not at all.
+func (a *Account) ReadApps(lock ReadLock, visit func(*App)) {
+	for m := range a.ReadMembers(lock) {
+		if m.App != nil {
+			visit(m.App)
+		} else {
+			m.ReadApps(lock, visit)
+		}
+	}
+}
+
+// Has reports whether a queue is still in the tree.
+func (s *Scheduler) Has(q *Queue) bool { return s.queues[q.Path] == q }
+
+// Queues counts the queues.
+func (s *Scheduler) Queues() int { return len(s.queues) }
+
 // Root returns the root queue.
 func (s *Scheduler) Root() *Queue { return s.root }
 
@@ -120,7 +156,7 @@ func (s *Scheduler) RemoveQueue(q *Queue) {
 	for _, a := range q.accounts {
 		s.detach(a)
 	}
-	q.Parent.Children = slices.DeleteFunc(q.Parent.Children, func(child *Queue) bool { return child == q })
+	q.Parent.Children = slices.DeleteFunc(slices.Clone(q.Parent.Children), func(child *Queue) bool { return child == q })
 	s.Reshape()
 }
 
@@ -135,7 +171,8 @@ func (s *Scheduler) AllocatedOf(t *Totals) yarn.Resource {
 	return t.Used
 }
 
-// Stats gives a queue's figures in all partitions, but for the split of its applications into running and pending.
+// Stats gives a queue's figures in all partitions. An application counts as running from its master's grant on, as in
+// Hadoop's QueueMetrics.
 func (s *Scheduler) Stats(q *Queue) yarn.QueueStats {
 	s.settle()
 	t := q.Total()
@@ -143,6 +180,7 @@ func (s *Scheduler) Stats(q *Queue) yarn.QueueStats {
 		AppsSubmitted: q.Submitted, AppsCompleted: q.Completed, AppsKilled: q.Killed, AppsFailed: q.Failed,
 		AllocatedContainers: t.Containers, PendingContainers: t.PendingContainers, ReservedContainers: t.Reservations,
 		Allocated: s.AllocatedOf(&t), Pending: t.Pending, Reserved: t.Reserved,
+		AppsRunning: int64(q.StartedApps), AppsPending: int64(q.Apps - q.StartedApps), ActiveUsers: int64(q.askingUsers),
 	}
 	for _, a := range q.accounts {
 		available := a.Partition.size.Sub(a.Partition.root.Used)
@@ -151,12 +189,21 @@ func (s *Scheduler) Stats(q *Queue) yarn.QueueStats {
 		}
 		stats.Available = stats.Available.Add(available.Max(yarn.Resource{}))
 	}
-	for below := range q.All() {
-		for _, user := range below.users {
-			if total(user.accounts).PendingContainers > 0 {
-				stats.ActiveUsers++
-			}
+	return stats
+}
+
+// countAsking follows a user's account whose pending containers have just left zero, or reached it.
+func (a *Account) countAsking() {
+	a.asking = !a.asking
+	change := 1
+	if !a.asking {
+		change = -1
+	}
+	before := a.User.askingIn
+	a.User.askingIn += change
+	if before == 0 || a.User.askingIn == 0 {
+		for q := a.Queue; q != nil; q = q.Parent {
+			q.askingUsers += change
 		}
 	}
-	return stats
 }

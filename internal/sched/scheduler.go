@@ -108,14 +108,14 @@ func (s *Scheduler) Pause(paused bool) { s.paused, s.changed = paused, true }
 func (s *Scheduler) Reshape() { s.reshaped, s.changed = true, true }
 
 // Compatible reports why Reconfigure would refuse the settings, if it would.
-func (s *Scheduler) Compatible(config Config) error {
+func (s *Scheduler) Compatible(config Config, lock ReadLock) error {
 	config, _ = withoutWaits(config)
-	return s.Policy().Compatible(config)
+	return s.Policy().Compatible(config, lock)
 }
 
 // Reconfigure applies new queue settings, all or nothing.
 func (s *Scheduler) Reconfigure(config Config) error {
-	if err := s.Compatible(config); err != nil {
+	if err := s.Compatible(config, NoLock); err != nil {
 		return err
 	}
 	config, s.maxWaits = withoutWaits(config)

@@ -230,7 +230,7 @@ func (j *job) conclude(s *Simulation, ended *core.EndedApp) {
 
 // abandon ends a job that will never end by itself, with what `heddle why` would say of it.
 func (j *job) abandon(s *Simulation) {
-	why, _ := s.core.Explain(j.id, acl.User{Name: j.Job.User}, epoch.Add(s.now)) // it is live, and the viewer's own
+	why, _ := s.core.Explain(j.id, acl.User{Name: j.Job.User}, epoch.Add(s.now), sched.NoLock) // it is live, and the viewer's own
 	reason := "Its containers are taken from it again and again, before they can finish."
 	if why.Wait.Reason != sched.NotWaiting {
 		reason = string(why.Wait.Reason) + ": " + why.Sentence

@@ -40,6 +40,8 @@ type database struct {
 	file *os.File
 	used atomic.Int64 // bytes of the file that are known to hold data
 
+	resident atomic.Int64 // at most so many bytes have been mapped in for readers of the history; see noteRead
+
 	shared Shared // nil unless the file is a copy of it
 }
 

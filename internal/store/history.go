@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"errors"
 	"iter"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"heddle/internal/core"
@@ -13,14 +15,32 @@ import (
 	"heddle/internal/yarn"
 )
 
-// listPage is how many applications a listing reads in one transaction. None is open while the caller runs:
-// a slow one would keep freed pages from reuse, and stall the writer when the file grows.
-const listPage = 64
+// A listing reads one page in each transaction, and none is open while the caller runs: a slow one would keep freed pages
+// from reuse, and stall the writer when the file grows. A page ends at whichever of these it reaches first.
+const (
+	pageApps  = core.PageSize
+	pageBytes = 256 << 10
+)
+
+// The history is much larger than the daemon, and what is read of a mapped file counts as the daemon's resident memory.
+const (
+	maxResident = 32 << 20
+	faultAround = 64 << 10 // what Linux maps in at a time
+)
+
+// noteRead keeps the part of the file that readers have made resident under maxResident.
+func (d *database) noteRead(t txn, recordSize int) {
+	if d.resident.Add(int64(recordSize+faultAround)) > maxResident {
+		d.resident.Store(0)
+		t.dropResident()
+	}
+}
 
 // Ended finds an ended application, or gives nil.
 func (s *Store) Ended(id yarn.AppID) (app *core.EndedApp, err error) {
 	err = s.db.view(func(t txn) error {
-		body, err := s.readEnded(t, appPlace(kindEnded, id))
+		p := appPlace(kindEnded, id)
+		body, err := s.readEnded(t, p, t.raw(p))
 		if body != nil {
 			app = s.decodeEnded(id, body)
 			app.Containers, err = decodeContainers(id, body)
@@ -33,12 +53,13 @@ func (s *Store) Ended(id yarn.AppID) (app *core.EndedApp, err error) {
 	return app, nil
 }
 
-func (s *Store) readEnded(t txn, p place) (*storepb.EndedApp, error) {
-	var app storepb.EndedApp
-	switch err := t.get(p, &app); {
-	case errors.Is(err, record.ErrMissing):
+func (s *Store) readEnded(t txn, p place, sealed []byte) (*storepb.EndedApp, error) {
+	if sealed == nil {
 		return nil, nil
-	case err != nil:
+	}
+	defer s.db.noteRead(t, len(sealed))
+	var app storepb.EndedApp
+	if err := p.unseal(sealed, &app); err != nil {
 		if _, known := s.damagedEnded.LoadOrStore(p, nil); !known {
 			s.logDamage(p, err)
 		}
@@ -47,24 +68,19 @@ func (s *Store) readEnded(t txn, p place) (*storepb.EndedApp, error) {
 	return &app, nil
 }
 
-// ListEnded yields ended applications, highest id first. It narrows them by the filter's tags, users, states and
-// types; the caller applies the whole filter, and the limit. A damaged record is logged and left out.
-func (s *Store) ListEnded(filter yarn.AppFilter) iter.Seq2[*core.EndedApp, error] {
-	return s.listEnded(filter, aboveAll)
-}
-
-// ListEndedBefore is ListEnded for the applications with lower ids than the given one.
-func (s *Store) ListEndedBefore(filter yarn.AppFilter, id yarn.AppID) iter.Seq2[*core.EndedApp, error] {
-	return s.listEnded(filter, []byte(appPlace(kindEnded, id).key))
-}
-
-func (s *Store) listEnded(filter yarn.AppFilter, below []byte) iter.Seq2[*core.EndedApp, error] {
-	return func(yield func(*core.EndedApp, error) bool) {
-		if len(filter.States) > 0 && !slices.ContainsFunc(filter.States, yarn.AppState.Ended) {
+// EndedPages yields ended applications, highest id first, and only those below before unless that is zero. A page may
+// be empty, and its applications lack their containers. The filter's tags, users, states and types narrow the search; the
+// caller applies the whole filter, and the limit. A damaged record is logged and left out.
+func (s *Store) EndedPages(filter yarn.AppFilter, before yarn.AppID) iter.Seq2[[]*core.EndedApp, error] {
+	return func(yield func([]*core.EndedApp, error) bool) {
+		if !MayHaveEnded(&filter) {
 			return
 		}
-		q := newQuery(filter)
-		for limit := below; limit != nil; {
+		q, limit := newQuery(filter), aboveAll
+		if before != (yarn.AppID{}) {
+			limit = appendAppKey(nil, before)
+		}
+		for limit != nil {
 			var page []*core.EndedApp
 			err := s.db.view(func(t txn) error {
 				page, limit = s.readPage(t, q, limit)
@@ -74,27 +90,33 @@ func (s *Store) listEnded(filter yarn.AppFilter, below []byte) iter.Seq2[*core.E
 				yield(nil, yarn.ErrInternal.Errorf("cannot list the ended applications in %s: %v", s.path, err))
 				return
 			}
-			for _, app := range page {
-				if !yield(app, nil) {
-					return
-				}
+			if !yield(page, nil) {
+				return
 			}
 		}
 	}
 }
 
+// MayHaveEnded reports whether a filter can select an ended application.
+func MayHaveEnded(filter *yarn.AppFilter) bool {
+	return len(filter.States) == 0 || slices.ContainsFunc(filter.States, yarn.AppState.Ended)
+}
+
 // readPage also gives the limit for the next page, which is nil after the last.
 func (s *Store) readPage(t txn, q query, limit []byte) (page []*core.EndedApp, next []byte) {
-	for range listPage {
-		if limit = q.before(t, limit); limit == nil {
-			break
-		}
-		p := place{kindEnded, string(limit)}
-		if body, _ := s.readEnded(t, p); body != nil {
+	seen, size := 0, 0
+	for key, sealed := range q.records(t, limit) {
+		p := place{kindEnded, string(key)}
+		if body, _ := s.readEnded(t, p, sealed); body != nil {
 			page = append(page, s.decodeEnded(p.app(), body))
 		}
+		seen++
+		size += len(sealed)
+		if seen == pageApps || size >= pageBytes {
+			return page, bytes.Clone(key)
+		}
 	}
-	return page, bytes.Clone(limit)
+	return page, nil
 }
 
 // putEnded stores applications and indexes them. A second write of one mostly leaves the indexes untouched.
@@ -169,4 +191,12 @@ func (t txn) historySize() (size int64, damage error) {
 		return int64(len(t.all(bucketByEnd))), err
 	}
 	return stored.Applications, nil
+}
+
+// ScratchDir is where to put a large temporary file: beside the state, since the usual place may be in memory.
+func (s *Store) ScratchDir() string {
+	if s.lock == nil { // the state is a temporary file itself
+		return os.TempDir()
+	}
+	return filepath.Dir(s.path)
 }

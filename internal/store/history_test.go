@@ -20,7 +20,7 @@ func one[T any](random *rand.Rand, of ...T) T { return of[random.IntN(len(of))] 
 
 func TestListingsAgreeWithTheFilter(t *testing.T) {
 	r, random := newRig(t).open(), rand.New(rand.NewPCG(1, 2))
-	apps := make([]*core.EndedApp, 3*listPage)
+	apps := make([]*core.EndedApp, 3*pageApps)
 	for range 2 { // the second round replaces each
 		var writes []core.Write
 		for n := range apps {

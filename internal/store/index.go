@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"crypto/sha256"
+	"iter"
 	"slices"
 	"strings"
 
@@ -56,20 +57,44 @@ func indexEntries(p place, app *storepb.EndedApp) []place {
 // A query selects the applications that have at least one term from each of its groups.
 type query [][]term
 
+var endStates = []yarn.AppState{yarn.AppFinished, yarn.AppFailed, yarn.AppKilled}
+
 func newQuery(f yarn.AppFilter) query {
-	q := query{termsOf(f.Tags, tagTerm), termsOf(f.Users, userTerm), termsOf(f.States, stateTerm), termsOf(f.Types, typeTerm)}
+	unwanted := func(state yarn.AppState) bool { return !slices.Contains(f.States, state) }
+	states := slices.DeleteFunc(slices.Clone(endStates), unwanted)
+	if len(states) == len(endStates) { // which rules out nothing
+		states = nil
+	}
+	q := query{termsOf(f.Tags, tagTerm), termsOf(f.Users, userTerm), termsOf(states, stateTerm), termsOf(f.Types, typeTerm)}
 	return slices.DeleteFunc(q, func(group []term) bool { return len(group) == 0 })
 }
 
 // aboveAll sorts after every application's key.
 var aboveAll = bytes.Repeat([]byte{0xff}, appKeySize+1)
 
+// records yields the keys below limit that the query selects, highest first, and their records. A record may be nil.
+func (q query) records(t txn, limit []byte) iter.Seq2[[]byte, []byte] {
+	return func(yield func(key, sealed []byte) bool) {
+		ended := t.bucket(kindEnded)
+		if len(q) > 0 {
+			for key := q.before(t, limit); key != nil && yield(key, ended.Get(key)); {
+				key = q.before(t, key)
+			}
+			return
+		}
+		c := ended.Cursor()
+		key := lastBefore(c, nil, limit)
+		for sealed := ended.Get(key); key != nil && yield(key, sealed); {
+			above := key
+			key, sealed = c.Prev()
+			checkOrder(key, above)
+		}
+	}
+}
+
 // before finds the key of the newest application below limit that the query selects, or nil. The groups take turns
 // to skip down to their next application, so the rarest one sets the cost.
 func (q query) before(t txn, limit []byte) []byte {
-	if len(q) == 0 {
-		return lastBefore(t.bucket(kindEnded).Cursor(), nil, limit)
-	}
 	index := t.bucket(bucketByTerm).Cursor()
 	var candidate []byte
 	for i, agreed := 0, 0; agreed < len(q); i, agreed = (i+1)%len(q), agreed+1 {
@@ -101,8 +126,12 @@ func lastBefore(c *bolt.Cursor, prefix, limit []byte) []byte {
 	if !found {
 		return nil
 	}
-	if bytes.Compare(rest, limit) >= 0 {
+	checkOrder(rest, limit)
+	return rest
+}
+
+func checkOrder(key, above []byte) {
+	if bytes.Compare(key, above) >= 0 {
 		panic("its keys are out of order") // for guard; a listing would never end
 	}
-	return rest
 }

@@ -29,6 +29,9 @@ type Answer struct {
 	Body any    // nil for none
 	Bare bool   // its JSON is the body alone
 
+	// Stream takes the place of Body, Status and Location in an answer that grows with the cluster. It writes the body's fields.
+	Stream func(*Encoder) error
+
 	Status   int // 0 for 200
 	Location string
 }
@@ -47,6 +50,9 @@ func (f Route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (a Answer) send(w http.ResponseWriter, r *http.Request) error {
+	if a.Stream != nil {
+		return a.stream(w, WantsXML(r))
+	}
 	body, kind, err := a.encode(WantsXML(r))
 	if err != nil {
 		return Errorf(http.StatusInternalServerError, "cannot encode the answer: %v", err)
@@ -58,6 +64,31 @@ func (a Answer) send(w http.ResponseWriter, r *http.Request) error {
 	w.WriteHeader(max(a.Status, http.StatusOK))
 	_, _ = w.Write(body) // the client has hung up
 	return nil
+}
+
+func (a Answer) stream(w http.ResponseWriter, asXML bool) error {
+	e := &Encoder{xml: asXML}
+	if asXML {
+		defer e.to(w, "application/xml")()
+		e.buffer = append(e.buffer, xmlHeader...)
+	} else {
+		defer e.to(w, "application/json")()
+		e.buffer = append(e.buffer, '{')
+	}
+	wrapped := asXML || !a.Bare
+	if wrapped {
+		e.Open(a.Root)
+	}
+	if err := a.Stream(e); err != nil {
+		return e.finish(err)
+	}
+	if wrapped {
+		e.Close()
+	}
+	if !asXML {
+		e.closeWith('}')
+	}
+	return e.finish(nil)
 }
 
 func setType(w http.ResponseWriter, kind string) {
@@ -81,7 +112,7 @@ func (a Answer) encode(asXML bool) (body []byte, kind string, err error) {
 		return nil, "", err
 	}
 	tokens, err := tokensOf(a.Root, body)
-	out := bytes.NewBufferString(`<?xml version="1.0" encoding="UTF-8" standalone="yes"?>`)
+	out := bytes.NewBufferString(xmlHeader)
 	encoder := xml.NewEncoder(out)
 	for i := 0; err == nil && i < len(tokens); i++ {
 		err = encoder.EncodeToken(tokens[i])

@@ -10,6 +10,11 @@ import (
 	"slices"
 )
 
+const (
+	xmlHeader      = `<?xml version="1.0" encoding="UTF-8" standalone="yes"?>`
+	schemaInstance = "http://www.w3.org/2001/XMLSchema-instance"
+)
+
 // subclassed are the elements whose "type" names a Java subclass, and so is an attribute in XML.
 var subclassed = []string{"schedulerInfo", "rootQueue", "queue"}
 
@@ -45,7 +50,7 @@ func (t *tokens) add(name string, value any) {
 	case Object:
 		if class, ok := value["type"].(string); ok && slices.Contains(subclassed, name) {
 			start.Attr = []xml.Attr{
-				{Name: xml.Name{Local: "xmlns:xsi"}, Value: "http://www.w3.org/2001/XMLSchema-instance"},
+				{Name: xml.Name{Local: "xmlns:xsi"}, Value: schemaInstance},
 				{Name: xml.Name{Local: "xsi:type"}, Value: class},
 			}
 			delete(value, "type")

@@ -1,10 +1,10 @@
-// Package metrics gives the ResourceManager's figures to monitoring: as the beans that Hadoop's exporters read from
-// /jmx, and as Prometheus metrics. Both are made from one Reading of the books, at the time of the request.
 package metrics
 
 import (
-	"encoding/json"
-	"fmt"
+	"context"
+	"maps"
+	"slices"
+	"strconv"
 	"strings"
 
 	"heddle/internal/core"
@@ -15,92 +15,177 @@ import (
 // Service is the daemon's name in those of its beans.
 const Service = "ResourceManager"
 
-// A Reading is the cluster at one time.
-type Reading struct {
-	Root   *core.QueueInspection
-	Counts yarn.ClusterMetrics
-	Nodes  []yarn.NodeReport // those that are running, unhealthy or decommissioning
-
-	Types      yarn.ResourceTypes
-	Partitions []core.PartitionReport
-}
-
-// Add takes in the queues of one partition. A queue's guarantee and ceiling are the sums over all of them.
-func (r *Reading) Add(root *core.QueueInspection) {
-	if r.Root == nil {
-		r.Root = root
-		return
-	}
-	sums := r.Root.All()
-	for i, q := range root.All() {
-		sums[i].Minimum, sums[i].Ceiling = sums[i].Minimum.Add(q.Minimum), sums[i].Ceiling.Add(q.Ceiling)
-	}
-}
-
 // Beans gives ClusterMetrics, RMNMInfo, and QueueMetrics for each queue.
-func (r Reading) Beans(version string) []ws.Object {
-	c, size := r.Counts, r.Root.Ceiling
-	beans := []ws.Object{
-		ws.Bean(Service, "ClusterMetrics", ws.Object{
-			"tag.ClusterMetrics": Service, "tag.Context": "yarn",
-			"NumActiveNMs": c.Active, "NumDecommissioningNMs": c.Decommissioning, "NumDecommissionedNMs": c.Decommissioned,
-			"NumLostNMs": c.Lost, "NumUnhealthyNMs": c.Unhealthy, "NumRebootedNMs": c.Rebooted, "NumShutdownNMs": c.Shutdown,
-			"CapabilityMB": size[yarn.Memory], "CapabilityVirtualCores": size[yarn.VCores],
-		}),
-		ws.Bean(Service, "RMNMInfo", ws.Object{"LiveNodeManagers": r.liveNodes(version)}),
+func (s Source) Beans(ctx context.Context, to *ws.Beans) error {
+	inspect, err := s.ReadQueues(ctx)
+	if err != nil {
+		return err
 	}
-	for _, q := range r.Root.All() {
-		beans = append(beans, r.queueBean(q))
+	if err := s.clusterBean(ctx, to); err != nil {
+		return err
 	}
-	return beans
+	if err := s.nodesBean(ctx, to); err != nil {
+		return err
+	}
+	return s.queueBeans(inspect, to)
 }
 
-// liveNodes is JSON in a string, as in Hadoop.
-func (r Reading) liveNodes(version string) string {
-	nodes := make([]ws.Object, len(r.Nodes))
-	for i, n := range r.Nodes {
-		nodes[i] = ws.Object{
-			"HostName": n.ID.Host, "Rack": n.Rack, "State": n.State.String(), "NodeId": n.ID.String(), "NodeHTTPAddress": n.HTTPAddress,
-			"LastHealthUpdate": ws.Millis(n.HealthChecked), "HealthReport": n.HealthReport, "NodeManagerVersion": version,
-			"NumContainers": n.Containers, "UsedMemoryMB": n.Used[yarn.Memory], "AvailableMemoryMB": n.Size.Sub(n.Used)[yarn.Memory],
+func (s Source) clusterBean(ctx context.Context, to *ws.Beans) error {
+	c, err := s.Metrics(ctx)
+	if err != nil {
+		return err
+	}
+	size, _ := s.Totals()
+	return to.Add(ws.Bean(Service, "ClusterMetrics", ws.Object{
+		"tag.ClusterMetrics": Service, "tag.Context": "yarn",
+		"NumActiveNMs": c.Active, "NumDecommissioningNMs": c.Decommissioning, "NumDecommissionedNMs": c.Decommissioned,
+		"NumLostNMs": c.Lost, "NumUnhealthyNMs": c.Unhealthy, "NumRebootedNMs": c.Rebooted, "NumShutdownNMs": c.Shutdown,
+		"CapabilityMB": size[yarn.Memory], "CapabilityVirtualCores": size[yarn.VCores],
+	}))
+}
+
+// nodesBean has JSON in a string, as in Hadoop.
+func (s Source) nodesBean(ctx context.Context, to *ws.Beans) error {
+	const short = "RMNMInfo"
+	name := ws.BeanName(Service, short)
+	return to.Write(name, func(e *ws.Encoder) error {
+		err := e.QuotedList("LiveNodeManagers", func(list *ws.Encoder) error { return s.liveNodes(ctx, list) })
+		e.Text("modelerType", short)
+		e.Text("name", name)
+		return err
+	})
+}
+
+func (s Source) liveNodes(ctx context.Context, e *ws.Encoder) error {
+	for page, err := range s.NodePages(ctx, []yarn.NodeState{yarn.NodeRunning, yarn.NodeUnhealthy, yarn.NodeDecommissioning}) {
+		if err != nil {
+			return err
+		}
+		for i := range page {
+			n := &page[i]
+			e.Item()
+			e.Int("AvailableMemoryMB", n.Size[yarn.Memory]-n.Used[yarn.Memory])
+			e.Text("HealthReport", n.HealthReport)
+			e.Text("HostName", n.ID.Host)
+			e.Int("LastHealthUpdate", ws.Millis(n.HealthChecked))
+			e.Text("NodeHTTPAddress", n.HTTPAddress)
+			e.Text("NodeId", n.ID.String())
+			e.Text("NodeManagerVersion", s.HadoopVersion)
+			e.Int("NumContainers", int64(n.Containers))
+			e.Text("Rack", n.Rack)
+			e.Text("State", n.State.String())
+			e.Int("UsedMemoryMB", n.Used[yarn.Memory])
+			e.Close()
 		}
 	}
-	text, _ := json.Marshal(nodes) // strings and integers always encode
-	return string(text)
+	return nil
 }
 
-func (r Reading) queueBean(q *core.QueueInspection) ws.Object {
-	s, name := q.Stats, "QueueMetrics"
-	for level, part := range strings.Split(q.Path, ".") {
-		name += fmt.Sprintf(",q%d=%s", level, part)
+// A queueBean is what the attributes of QueueMetrics are taken from. The shares are those of the default partition.
+type queueBean struct {
+	name, short, path  string
+	stats              yarn.QueueStats
+	preempted          yarn.Preempted
+	guarantee, ceiling yarn.Resource
+	in                 core.QueueInPartition
+}
+
+func shortName(path string) string {
+	name := []byte("QueueMetrics")
+	level := 0
+	for part := range strings.SplitSeq(path, ".") {
+		name = strconv.AppendInt(append(name, ",q"...), int64(level), 10)
+		name = append(append(name, '='), part...)
+		level++
 	}
-	bean := ws.Object{
-		"tag.Queue": q.Path, "tag.Context": "yarn",
-		"AppsSubmitted": s.AppsSubmitted, "AppsRunning": s.AppsRunning, "AppsPending": s.AppsPending, "AppsCompleted": s.AppsCompleted,
-		"AppsKilled": s.AppsKilled, "AppsFailed": s.AppsFailed, "ActiveUsers": s.ActiveUsers,
-		"AllocatedContainers": s.AllocatedContainers, "PendingContainers": s.PendingContainers, "ReservedContainers": s.ReservedContainers,
+	return string(name)
+}
+
+func (s Source) queueBeans(inspect core.QueueReader, to *ws.Beans) error {
+	var bean queueBean
+	var attributes []attribute
+	everywhere := scopeOf(s.Partitions())
+	scopeFor := func(path string) core.QueueScope {
+		bean.short = shortName(path)
+		bean.name = ws.BeanName(Service, bean.short)
+		if to.Selects(bean.name) {
+			return everywhere
+		}
+		return core.QueueScope{} // only its children are wanted
 	}
-	amounts := map[string]yarn.Resource{"Allocated": s.Allocated, "Available": s.Available, "Pending": s.Pending, "Reserved": s.Reserved}
-	for i, custom := range r.Types {
+	write := func(e *ws.Encoder) error {
+		for _, a := range attributes {
+			a.write(e, a.name)
+		}
+		return nil
+	}
+	for q := range walk(inspect, scopeFor) {
+		if attributes == nil {
+			attributes = bean.attributes(q.Policy, s.Types)
+		}
+		bean.path, bean.stats, bean.preempted, bean.in = q.Path, q.Stats, q.Preempted, q.Partitions[0]
+		bean.guarantee, bean.ceiling = limits(q)
+		if err := to.Write(bean.name, write); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type attribute struct {
+	name  string
+	write func(e *ws.Encoder, name string)
+}
+
+// attributes are in order of name. They write what b holds when they are called, so one list serves for all queues.
+func (b *queueBean) attributes(policy string, types yarn.ResourceTypes) (list []attribute) {
+	add := func(name string, write func(*ws.Encoder, string)) { list = append(list, attribute{name, write}) }
+	s, lost := &b.stats, &b.preempted
+	texts := map[string]*string{"name": &b.name, "modelerType": &b.short, "tag.Queue": &b.path, "tag.Context": new("yarn")}
+	counts := map[string]*int64{
+		"AppsSubmitted": &s.AppsSubmitted, "AppsRunning": &s.AppsRunning, "AppsPending": &s.AppsPending, "AppsCompleted": &s.AppsCompleted,
+		"AppsKilled": &s.AppsKilled, "AppsFailed": &s.AppsFailed, "ActiveUsers": &s.ActiveUsers,
+		"AllocatedContainers": &s.AllocatedContainers, "PendingContainers": &s.PendingContainers, "ReservedContainers": &s.ReservedContainers,
+		"AggregateMemoryMBPreempted": &lost.Size[yarn.Memory], "AggregateVcoresPreempted": &lost.Size[yarn.VCores],
+		"AggregateMemoryMBSecondsPreempted": &lost.MemorySeconds, "AggregateVcoreSecondsPreempted": &lost.VCoreSeconds,
+	}
+	add("AggregateContainersPreempted", func(e *ws.Encoder, name string) { e.Int(name, int64(lost.Containers+lost.Masters)) })
+	amounts := map[string]*yarn.Resource{"Allocated": &s.Allocated, "Available": &s.Available, "Pending": &s.Pending, "Reserved": &s.Reserved}
+	for i, custom := range types {
 		for state, amount := range amounts {
-			bean[state+"Resource."+custom] = amount[yarn.FirstCustom+i]
+			counts[state+"Resource."+custom] = &amount[yarn.FirstCustom+i]
 		}
 	}
-	switch q.Policy {
+	var fractions map[string]*float32
+	switch policy {
 	case "CapacityScheduler":
-		amounts["Guaranteed"], amounts["MaxCapacity"], amounts["AMResourceLimit"], amounts["UsedAMResource"] = q.Minimum, q.Ceiling, q.MasterLimit, q.Masters
-		bean["UsedCapacity"], bean["GuaranteedCapacity"], bean["GuaranteedAbsoluteCapacity"] = ws.Percent(q.CurrentCapacity)/100, q.Capacity, q.Part
-		bean["MaxCapacity"], bean["MaxAbsoluteCapacity"] = q.MaxCapacity, q.MaxPart
+		maps.Copy(amounts, map[string]*yarn.Resource{
+			"Guaranteed": &b.guarantee, "MaxCapacity": &b.ceiling, "AMResourceLimit": &b.in.MasterLimit, "UsedAMResource": &b.in.Masters,
+		})
+		fractions = map[string]*float32{
+			"GuaranteedCapacity": &b.in.Capacity, "GuaranteedAbsoluteCapacity": &b.in.Part,
+			"MaxCapacity": &b.in.MaxCapacity, "MaxAbsoluteCapacity": &b.in.MaxPart,
+		}
+		add("UsedCapacity", func(e *ws.Encoder, name string) { e.Float(name, ws.Percent(b.in.CurrentCapacity)/100) })
 	case "FairScheduler":
-		amounts["FairShare"], amounts["SteadyFairShare"], amounts["MinShare"], amounts["MaxShare"] = q.Share, q.SteadyShare, q.Minimum, q.Ceiling
-		amounts["MaxAMShare"], amounts["AmResourceUsage"] = q.MasterLimit, q.Masters
+		maps.Copy(amounts, map[string]*yarn.Resource{
+			"FairShare": &b.in.Share, "SteadyFairShare": &b.in.SteadyShare, "MinShare": &b.guarantee, "MaxShare": &b.ceiling,
+			"MaxAMShare": &b.in.MasterLimit, "AmResourceUsage": &b.in.Masters,
+		})
 	}
 	for name, amount := range amounts {
-		bean[name+"MB"], bean[name+"VCores"] = amount[yarn.Memory], amount[yarn.VCores]
+		counts[name+"MB"] = &amount[yarn.Memory]
+		counts[name+"VCores"] = &amount[yarn.VCores]
 	}
-	lost := q.Preempted
-	bean["AggregateContainersPreempted"] = lost.Containers + lost.Masters
-	bean["AggregateMemoryMBPreempted"], bean["AggregateVcoresPreempted"] = lost.Size[yarn.Memory], lost.Size[yarn.VCores]
-	bean["AggregateMemoryMBSecondsPreempted"], bean["AggregateVcoreSecondsPreempted"] = lost.MemorySeconds, lost.VCoreSeconds
-	return ws.Bean(Service, name, bean)
+	for name, text := range texts {
+		add(name, func(e *ws.Encoder, name string) { e.Text(name, *text) })
+	}
+	for name, count := range counts {
+		add(name, func(e *ws.Encoder, name string) { e.Int(name, *count) })
+	}
+	for name, fraction := range fractions {
+		add(name, func(e *ws.Encoder, name string) { e.Float(name, *fraction) })
+	}
+	slices.SortFunc(list, func(a, b attribute) int { return strings.Compare(a.name, b.name) })
+	return list
 }

@@ -1,12 +1,58 @@
 package metrics
 
 import (
+	"context"
+	"net/http"
+
 	"heddle/internal/core"
 	"heddle/internal/port/ws"
 	"heddle/internal/yarn"
 )
 
-type queue = *core.QueueInspection
+// queueFigures are all that the metrics say of a queue. The format has each metric for all queues together, so these are kept
+// until the end of a scrape.
+type queueFigures struct {
+	Path             string
+	Stats            yarn.QueueStats
+	Preempted        yarn.Preempted
+	Minimum, Ceiling yarn.Resource
+}
+
+type queue = *queueFigures
+
+// A reading is the cluster as one scrape finds it.
+type reading struct {
+	types      yarn.ResourceTypes
+	counts     yarn.ClusterMetrics
+	partitions []core.PartitionReport
+	queues     []queue
+}
+
+// ServePrometheus is the route /metrics.
+func (s Source) ServePrometheus(w http.ResponseWriter, r *http.Request) {
+	found, err := s.read(r.Context())
+	if err != nil {
+		ws.Refuse(w, r, err)
+		return
+	}
+	ws.Prometheus(found.collect)(w, r)
+}
+
+func (s Source) read(ctx context.Context) (*reading, error) {
+	inspect, err := s.ReadQueues(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r := &reading{types: s.Types, partitions: s.Partitions()}
+	everywhere := scopeOf(r.partitions)
+	for q := range walk(inspect, func(string) core.QueueScope { return everywhere }) {
+		figures := &queueFigures{Path: q.Path, Stats: q.Stats, Preempted: q.Preempted}
+		figures.Minimum, figures.Ceiling = limits(q)
+		r.queues = append(r.queues, figures)
+	}
+	r.counts, err = s.Metrics(ctx)
+	return r, err
+}
 
 type figure[T any] struct {
 	label string
@@ -38,17 +84,17 @@ var (
 	}
 )
 
-// Collect gives the Prometheus metrics. No label names a node, user or application, so their number stays small.
-func (r Reading) Collect(m *ws.Metrics) {
+// collect gives the Prometheus metrics. No label names a node, user or application, so their number stays small.
+func (r *reading) collect(m *ws.Metrics) {
 	m.Family("heddle_nodes", "Nodes, by state.")
-	m.Add(float64(r.Counts.Active), "state", "running")
-	m.Add(float64(r.Counts.Unhealthy), "state", "unhealthy")
-	m.Add(float64(r.Counts.Decommissioning), "state", "decommissioning")
-	m.Add(float64(r.Counts.Decommissioned), "state", "decommissioned")
-	m.Add(float64(r.Counts.Lost), "state", "lost")
-	m.Add(float64(r.Counts.Shutdown), "state", "shutdown")
+	m.Add(float64(r.counts.Active), "state", "running")
+	m.Add(float64(r.counts.Unhealthy), "state", "unhealthy")
+	m.Add(float64(r.counts.Decommissioning), "state", "decommissioning")
+	m.Add(float64(r.counts.Decommissioned), "state", "decommissioned")
+	m.Add(float64(r.counts.Lost), "state", "lost")
+	m.Add(float64(r.counts.Shutdown), "state", "shutdown")
 
-	queues, count := r.Root.All(), func(n int64) int64 { return n }
+	queues, count := r.queues, func(n int64) int64 { return n }
 	m.Family("heddle_queue_applications_submitted_total", "Applications submitted to a queue and beneath it.")
 	for _, q := range queues {
 		m.Add(float64(q.Stats.AppsSubmitted), "queue", q.Path)
@@ -59,27 +105,27 @@ func (r Reading) Collect(m *ws.Metrics) {
 	addAll(m.Family("heddle_queue_memory_bytes", "Memory. The ceiling of root is the cluster's size."), queues, amounts,
 		func(r yarn.Resource) int64 { return r[yarn.Memory] << 20 })
 	addAll(m.Family("heddle_queue_vcores", "Virtual cores."), queues, amounts, func(r yarn.Resource) int64 { return r[yarn.VCores] })
-	if len(r.Types) > 0 {
+	if len(r.types) > 0 {
 		m.Family("heddle_queue_resource", "Custom resource types.")
 	}
-	for i, name := range r.Types {
+	for i, name := range r.types {
 		addAll(m, queues, amounts, func(r yarn.Resource) int64 { return r[yarn.FirstCustom+i] }, "resource", name)
 	}
 	r.collectPartitions(m)
 	collectPreempted(m, queues)
 }
 
-func (r Reading) collectPartitions(m *ws.Metrics) {
+func (r *reading) collectPartitions(m *ws.Metrics) {
 	m.Family("heddle_partition_nodes", "Nodes that can be given containers, by label.")
-	for _, p := range r.Partitions {
+	for _, p := range r.partitions {
 		m.Add(float64(p.Nodes), "label", p.Name)
 	}
 	m.Family("heddle_partition_resource", "Each resource type, by label. Memory is in MiB.")
-	for _, p := range r.Partitions {
-		for i := range r.Types.Len() {
-			m.Add(float64(p.Size[i]), "label", p.Name, "resource", r.Types.Name(i), "state", "total")
-			m.Add(float64(p.Used[i]), "label", p.Name, "resource", r.Types.Name(i), "state", "allocated")
-			m.Add(float64(p.Pending[i]), "label", p.Name, "resource", r.Types.Name(i), "state", "pending")
+	for _, p := range r.partitions {
+		for i := range r.types.Len() {
+			m.Add(float64(p.Size[i]), "label", p.Name, "resource", r.types.Name(i), "state", "total")
+			m.Add(float64(p.Used[i]), "label", p.Name, "resource", r.types.Name(i), "state", "allocated")
+			m.Add(float64(p.Pending[i]), "label", p.Name, "resource", r.types.Name(i), "state", "pending")
 		}
 	}
 }
@@ -101,9 +147,11 @@ func collectPreempted(m *ws.Metrics, queues []queue) {
 }
 
 func addAll[T any](m *ws.Metrics, queues []queue, figures []figure[T], number func(T) int64, labels ...string) {
+	pairs := append([]string{"queue", "", "state", ""}, labels...)
 	for _, q := range queues {
 		for _, f := range figures {
-			m.Add(float64(number(f.of(q))), append([]string{"queue", q.Path, "state", f.label}, labels...)...)
+			pairs[1], pairs[3] = q.Path, f.label
+			m.Add(float64(number(f.of(q))), pairs...)
 		}
 	}
 }

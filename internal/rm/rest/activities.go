@@ -25,28 +25,50 @@ func diagnostic(reason sched.Reason, sentence string) string { return string(rea
 
 func (a *api) activities(r *http.Request) (ws.Answer, error) {
 	waiters, err := a.rm.Waiters(r.Context())
-	byQueue := map[string][]ws.Object{}
-	for _, w := range waiters {
-		byQueue[w.Queue] = append(byQueue[w.Queue], ws.Object{
-			"name": w.App.String(), "appPriority": w.Priority, "allocationState": skipped, "diagnostic": diagnostic(w.Reason, w.Sentence),
-		})
+	if err != nil {
+		return ws.Answer{}, err
 	}
-	pass := ws.Object{"partition": "", "finalAllocationState": skipped, "root": activity(a.rm.Inspect()[0].QueueInspection, byQueue)}
-	return ws.Answer{Root: "activities", Body: stamped(ws.Object{"allocations": []ws.Object{pass}})}, err
+	byQueue := map[string][]*core.Waiter{}
+	for i, waiter := range waiters {
+		byQueue[waiter.Queue] = append(byQueue[waiter.Queue], &waiters[i])
+	}
+	inspect, err := a.rm.ReadQueues(r.Context())
+	return a.streamed("activities", func(w *writer) error {
+		walk, now := &queueWalk{inspect: inspect}, time.Now()
+		w.List("allocations")
+		w.Item()
+		w.Text("finalAllocationState", skipped)
+		w.Text("partition", "")
+		w.Open("root")
+		walk.visit(sched.RootName, func(root *core.QueueInspection) { w.activity(walk, root, byQueue) })
+		w.Close()
+		w.Close()
+		w.EndList()
+		w.Text("dateTime", now.Format(time.UnixDate))
+		w.Int("timestamp", now.UnixMilli())
+		return nil
+	}), err
 }
 
-func activity(q *core.QueueInspection, waiting map[string][]ws.Object) ws.Object {
-	shape, children := ws.Object{"name": q.Path, "allocationState": skipped}, waiting[q.Path]
-	for _, child := range q.Queues {
-		children = append(children, activity(child, waiting))
+func (w *writer) activity(walk *queueWalk, q *core.QueueInspection, waiting map[string][]*core.Waiter) {
+	w.Text("allocationState", skipped)
+	w.List("children")
+	for _, waiter := range waiting[q.Path] {
+		w.Item()
+		w.Text("allocationState", skipped)
+		w.Int("appPriority", int64(waiter.Priority))
+		w.Text("diagnostic", diagnostic(waiter.Reason, waiter.Sentence))
+		w.Text("name", waiter.App.String())
+		w.Close()
 	}
-	if children != nil {
-		shape["children"] = children
+	for _, child := range q.Children {
+		w.queueItem(walk, child.Path, func(child *core.QueueInspection) { w.activity(walk, child, waiting) })
 	}
+	w.EndList()
 	if q.Stats.PendingContainers == 0 && waiting[q.Path] == nil {
-		shape["diagnostic"] = "Queue does not need more resource"
+		w.Text("diagnostic", "Queue does not need more resource")
 	}
-	return shape
+	w.Text("name", q.Path)
 }
 
 func (a *api) appActivities(r *http.Request) (ws.Answer, error) {

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"net/http"
 	"strconv"
 	"strings"
@@ -26,25 +27,22 @@ const Root = "/ws/v1/cluster"
 
 // Daemon is what the routes ask of the ResourceManager, each on behalf of the context's caller.
 type Daemon interface {
-	protocol.Applications
+	protocol.ApplicationsServer
 	ResizeNodes(ctx context.Context, sizes []yarn.NodeResize) error
 	ChangeLabels(ctx context.Context, change yarn.LabelChange) error
 	// Denied makes yarn.ErrAccessDenied of the refusal of a change, if the caller may not change the application.
 	Denied(ctx context.Context, id yarn.AppID, refusal error) error
 
-	// InspectApps says more of each application, and nothing of one that the caller may not view.
-	InspectApps(ctx context.Context, apps []yarn.AppReport) ([]core.AppInspection, error)
+	// InspectApp says more of an application, and nothing of one that the caller may not view.
+	InspectApp(ctx context.Context, id yarn.AppID) (core.AppInspection, error)
+	// InspectedAppPages is AppPages with InspectApp for each.
+	InspectedAppPages(ctx context.Context, filter yarn.AppFilter) iter.Seq2[[]core.ListedApp, error]
+	Node(id yarn.NodeID) (yarn.NodeReport, bool)
 	Explain(ctx context.Context, id yarn.AppID) (core.Explanation, error)
 	Waiters(ctx context.Context) ([]core.Waiter, error)
-	// Inspect gives the root queue in each partition, the default one first.
-	Inspect() []Partition
+	// ReadQueues waits until there is room for a walk over the queues.
+	ReadQueues(ctx context.Context) (core.QueueReader, error)
 	Totals() (size yarn.Resource, stats yarn.QueueStats)
-}
-
-// A Partition is a queue as it stands among the nodes of one label.
-type Partition struct {
-	Label string
-	*core.QueueInspection
 }
 
 // Facts hold for as long as the daemon runs.

@@ -1,7 +1,7 @@
 package rest
 
 import (
-	"maps"
+	"iter"
 	"slices"
 	"time"
 
@@ -11,162 +11,244 @@ import (
 	"heddle/internal/yarn"
 )
 
-// A standing is a queue in one partition, with what its figures are parts of.
-type standing struct {
-	Partition
-	parent *core.QueueInspection // the root's is itself
-	whole  yarn.Resource
-}
-
-// standings are those of one queue. The first is in the default partition, which Hadoop's plain fields describe.
-type standings []standing
-
-// children come leaves first.
-func (all standings) children() []standings {
-	var leaves, parents []standings
-	for i, child := range all[0].Queues {
-		var below standings
-		for _, s := range all {
-			below = append(below, standing{Partition{s.Label, s.Queues[i]}, s.QueueInspection, s.whole})
-		}
-		if child.Leaf {
-			leaves = append(leaves, below)
-		} else {
-			parents = append(parents, below)
+// openPartitions leaves out those that the queue may not ask for, unless it has borrowed there.
+func openPartitions(in *core.QueueInspection) iter.Seq[*core.QueueInPartition] {
+	return func(yield func(*core.QueueInPartition) bool) {
+		for i := range in.Partitions {
+			q := &in.Partitions[i]
+			open := q.Label == "" || !q.Totals.Used.IsZero() || slices.Contains(q.Labels, q.Label) || slices.Contains(q.Labels, yarn.AnyLabel)
+			if open && !yield(q) {
+				return
+			}
 		}
 	}
-	return append(leaves, parents...)
 }
 
-// open leaves out the partitions that the queue may not ask for, unless it has borrowed there.
-func (all standings) open() standings {
-	return slices.DeleteFunc(slices.Clone(all), func(s standing) bool {
-		return s.Label != "" && s.Totals.Used.IsZero() && !slices.Contains(s.Labels, s.Label) && !slices.Contains(s.Labels, yarn.AnyLabel)
-	})
+// capacityQueue writes the root, whose parent is itself, or another parent, or a leaf. Each has the fields of the one before
+// and more. The plain fields describe the default partition.
+func (w *writer) capacityQueue(walk *queueWalk, in, parent *core.QueueInspection) {
+	q := &in.Partitions[0]
+	child, leaf := in != parent, q.Leaf
+	class, kind := "", "parent"
+	if !child {
+		class = "capacityScheduler"
+	} else if leaf {
+		class, kind = "capacitySchedulerLeafQueueInfo", "leaf"
+	}
+	if class != "" {
+		w.Subclass(class)
+	}
+	if leaf {
+		w.Resource("AMResourceLimit", q.MasterLimit)
+	}
+	if child {
+		w.absoluteCapacities(q)
+		w.Int("allocatedContainers", q.Totals.Containers)
+		w.Bool("autoCreateChildQueueEnabled", q.Creates == "legacy")
+	}
+	w.Text("autoCreationEligibility", q.Creates)
+	w.capacities(in, parent)
+	w.Float("capacity", ws.Percent(q.Capacity))
+	if leaf {
+		w.Float("configuredMaxAMResourceLimit", q.MasterShare)
+	}
+	w.Text("creationMethod", q.Creation)
+	if leaf {
+		w.Int("defaultApplicationLifetime", lifetimeSeconds(q.Lifetime))
+	}
+	if child && q.DefaultLabel != "" {
+		w.Text("defaultNodeLabelExpression", q.DefaultLabel)
+	}
+	if leaf {
+		w.Int("defaultPriority", int64(q.AppPriority))
+	}
+	if child {
+		w.Bool("hideReservationQueues", false)
+	}
+	if leaf {
+		w.Bool("intraQueuePreemptionDisabled", *q.IntraQueuePreemptionDisabled)
+	}
+	w.Bool("isAbsoluteResource", q.Mode == "absolute")
+	if leaf {
+		w.Bool("isAutoCreatedLeafQueue", q.Creation == "dynamicLegacy")
+		w.Int("maxApplicationLifetime", lifetimeSeconds(in.MaxLifetime))
+		w.Int("maxApplications", int64(q.MaxApps))
+		w.Int("maxApplicationsPerUser", int64(q.MaxAppsPerUser))
+	}
+	w.Float("maxCapacity", ws.Percent(q.MaxCapacity))
+	if child {
+		w.Resource("maxEffectiveCapacity", q.Ceiling)
+	}
+	w.Int("maxParallelApps", int64(q.MaxParallelApps))
+	w.Resource("maximumAllocation", in.MaxSize)
+	if child {
+		w.Resource("minEffectiveCapacity", q.Minimum)
+	}
+	w.Text("mode", q.Mode)
+	if child {
+		w.Texts("nodeLabels", q.Labels)
+	}
+	w.Float("normalizedWeight", normalizedWeight(q, parent))
+	if child {
+		w.appCounts(in)
+	}
+	w.Text("orderingPolicyInfo", q.Ordering)
+	if child {
+		w.Int("pendingContainers", q.Totals.PendingContainers)
+	}
+	if leaf {
+		w.Bool("preemptionDisabled", *q.PreemptionDisabled)
+	}
+	w.Text("queueName", q.Name)
+	w.Text("queuePath", in.Path)
+	w.Int("queuePriority", int64(q.Priority))
+	w.Text("queueType", kind)
+	if !leaf {
+		w.capacityChildren(walk, in)
+	}
+	if child {
+		w.capacityUse(in)
+	}
+	if class != "" {
+		w.Type(class)
+	}
+	if leaf {
+		w.Resource("usedAMResource", q.Masters)
+	}
+	w.Float("usedCapacity", ws.Percent(q.CurrentCapacity))
+	if leaf {
+		w.capacityUsers(in)
+	}
+	w.Float("weight", q.Weight)
 }
 
-func (a *api) capacityRoot(partitions []Partition) ws.Object {
-	var root standings
-	for _, p := range partitions {
-		root = append(root, standing{p, p.QueueInspection, p.Ceiling})
+func lifetimeSeconds(d time.Duration) int64 {
+	if d <= 0 {
+		return -1
 	}
-	shape := a.capacityShared(root)
-	shape["type"] = "capacityScheduler"
-	return shape
+	return int64(d.Seconds())
 }
 
-// capacityShared gives the fields that the root has too.
-func (a *api) capacityShared(all standings) ws.Object {
-	q := all[0]
-	shape := q.capacities()
-	maps.Copy(shape, ws.Object{
-		"queueName": q.Name, "queuePath": q.Path, "maxParallelApps": q.MaxParallelApps, "queuePriority": q.Priority,
-		"mode": q.Mode, "isAbsoluteResource": q.Mode == "absolute", "orderingPolicyInfo": q.Ordering, "queueType": "leaf",
-		"creationMethod": q.Creation, "autoCreationEligibility": q.Creates, "maximumAllocation": a.resource(q.MaxSize),
-		"capacities": ws.List("queueCapacitiesByPartition", all.open(), a.partitionCapacities),
-	})
-	if !q.Leaf {
-		shape["queueType"], shape["queues"] = "parent", ws.List("queue", all.children(), a.capacityQueue)
+func normalizedWeight(q *core.QueueInPartition, parent *core.QueueInspection) float32 {
+	if q.Weight <= 0 {
+		return 0
 	}
-	return shape
-}
-
-func (q standing) capacities() ws.Object {
-	var weights, normalized float32
-	for _, sibling := range q.parent.Queues {
-		weights += max(sibling.Weight, 0)
-	}
-	if q.Weight > 0 {
-		normalized = q.Weight / max(weights, q.Weight)
-	}
-	return ws.Object{
-		"capacity": ws.Percent(q.Capacity), "usedCapacity": ws.Percent(q.CurrentCapacity), "maxCapacity": ws.Percent(q.MaxCapacity),
-		"weight": q.Weight, "normalizedWeight": normalized,
-	}
-}
-
-func (q standing) absoluteCapacities() ws.Object {
-	return ws.Object{
-		"absoluteCapacity": ws.Percent(q.Part), "absoluteMaxCapacity": ws.Percent(q.MaxPart),
-		"absoluteUsedCapacity": part(q.Totals.Used[yarn.Memory], q.whole[yarn.Memory]),
-	}
-}
-
-func (a *api) partitionCapacities(q standing) ws.Object {
-	shape := q.capacities()
-	maps.Copy(shape, q.absoluteCapacities())
-	maps.Copy(shape, ws.Object{
-		"partitionName": q.Label, "maxAMLimitPercentage": ws.Percent(q.MasterShare),
-		"configuredMinResource": a.resource(q.SetMin), "configuredMaxResource": a.resource(q.SetMax),
-		"effectiveMinResource": a.resource(q.Minimum), "effectiveMaxResource": a.resource(q.Ceiling),
-	})
-	return shape
-}
-
-func (a *api) capacityQueue(all standings) ws.Object {
-	q, shape := all[0], a.capacityShared(all)
-	var usages []usage
-	for _, s := range all.open() {
-		usages = append(usages, usage{s.Label, s.Totals.Used, s.Totals.Reserved, s.Totals.Pending, s.Masters, s.MasterLimit, s.UserMasterLimit})
-	}
-	maps.Copy(shape, q.absoluteCapacities())
-	maps.Copy(shape, ws.Object{
-		"state": q.State.String(), "numApplications": q.Active + q.Inactive, "resourcesUsed": a.resource(q.Totals.Used),
-		"allocatedContainers": q.Totals.Containers, "reservedContainers": q.Totals.Reservations, "pendingContainers": q.Totals.PendingContainers,
-		"minEffectiveCapacity": a.resource(q.Minimum), "maxEffectiveCapacity": a.resource(q.Ceiling), "resources": a.resources(usages...),
-		"hideReservationQueues": false, "autoCreateChildQueueEnabled": q.Creates == "legacy",
-	})
-	if len(q.Labels) > 0 {
-		shape["nodeLabels"] = slices.Sorted(slices.Values(q.Labels))
-	}
-	if q.DefaultLabel != "" {
-		shape["defaultNodeLabelExpression"] = q.DefaultLabel
-	}
-	if q.Leaf {
-		maps.Copy(shape, a.capacityLeaf(all))
-	}
-	return shape
-}
-
-func (a *api) capacityLeaf(all standings) ws.Object {
-	q := all[0]
-	seconds := func(d time.Duration) int64 {
-		if d <= 0 {
-			return -1
+	for i := range parent.Partitions {
+		if above := &parent.Partitions[i]; above.Label == q.Label {
+			return q.Weight / max(above.ChildWeights, q.Weight)
 		}
-		return int64(d.Seconds())
 	}
+	return 1 // the label was removed for a moment, while the parent was read
+}
+
+func (w *writer) absoluteCapacities(q *core.QueueInPartition) {
+	w.Float("absoluteCapacity", ws.Percent(q.Part))
+	w.Float("absoluteMaxCapacity", ws.Percent(q.MaxPart))
+	w.Float("absoluteUsedCapacity", part(q.Totals.Used[yarn.Memory], q.Size[yarn.Memory]))
+}
+
+func (w *writer) capacities(in, parent *core.QueueInspection) {
+	w.Open("capacities")
+	w.List("queueCapacitiesByPartition")
+	for q := range openPartitions(in) {
+		w.Item()
+		w.absoluteCapacities(q)
+		w.Float("capacity", ws.Percent(q.Capacity))
+		w.Resource("configuredMaxResource", q.SetMax)
+		w.Resource("configuredMinResource", q.SetMin)
+		w.Resource("effectiveMaxResource", q.Ceiling)
+		w.Resource("effectiveMinResource", q.Minimum)
+		w.Float("maxAMLimitPercentage", ws.Percent(q.MasterShare))
+		w.Float("maxCapacity", ws.Percent(q.MaxCapacity))
+		w.Float("normalizedWeight", normalizedWeight(q, parent))
+		w.Text("partitionName", q.Label)
+		w.Float("usedCapacity", ws.Percent(q.CurrentCapacity))
+		w.Float("weight", q.Weight)
+		w.Close()
+	}
+	w.EndList()
+	w.Close()
+}
+
+func (w *writer) appCounts(in *core.QueueInspection) {
+	leaf := in.Partitions[0].Leaf
+	if leaf {
+		w.Int("numActiveApplications", int64(in.Active))
+	}
+	w.Int("numApplications", int64(in.Active+in.Inactive))
+	if leaf {
+		w.Int("numContainers", in.Stats.AllocatedContainers+in.Stats.ReservedContainers)
+		w.Int("numPendingApplications", int64(in.Inactive))
+	}
+}
+
+// capacityChildren has the leaves first.
+func (w *writer) capacityChildren(walk *queueWalk, parent *core.QueueInspection) {
+	w.Open("queues")
+	w.List("queue")
+	for _, leaves := range []bool{true, false} {
+		for _, child := range parent.Children {
+			if child.Leaf == leaves {
+				w.queueItem(walk, child.Path, func(child *core.QueueInspection) { w.capacityQueue(walk, child, parent) })
+			}
+		}
+	}
+	w.EndList()
+	w.Close()
+}
+
+func (w *writer) capacityUse(in *core.QueueInspection) {
+	q := &in.Partitions[0]
+	w.Int("reservedContainers", q.Totals.Reservations)
+	w.usages("resources", func() {
+		for p := range openPartitions(in) {
+			w.usage(usage{p.Label, p.Totals.Used, p.Totals.Reserved, p.Totals.Pending, p.Masters, p.MasterLimit, p.UserMasterLimit})
+		}
+	})
+	w.Resource("resourcesUsed", q.Totals.Used)
+	w.Text("state", q.State.String())
+}
+
+func (w *writer) capacityUsers(in *core.QueueInspection) {
+	q := &in.Partitions[0]
 	userMasterLimit := q.UserMasterLimit
 	if len(q.Users) == 0 { // as Hadoop shows it
 		userMasterLimit = q.MasterLimit
 	}
-	return ws.Object{
-		"type": "capacitySchedulerLeafQueueInfo", "numActiveApplications": q.Active, "numPendingApplications": q.Inactive,
-		"numContainers": q.Stats.AllocatedContainers + q.Stats.ReservedContainers, "maxApplications": q.MaxApps, "maxApplicationsPerUser": q.MaxAppsPerUser,
-		"userLimit": q.UserPercent, "userLimitFactor": q.UserFactor,
-		"users":                        ws.List("user", q.Users, func(u sched.UserTerms) ws.Object { return a.capacityUser(all, u) }),
-		"configuredMaxAMResourceLimit": q.MasterShare, "AMResourceLimit": a.resource(q.MasterLimit),
-		"usedAMResource": a.resource(q.Masters), "userAMResourceLimit": a.resource(userMasterLimit),
-		"preemptionDisabled": q.PreemptionDisabled, "intraQueuePreemptionDisabled": q.IntraQueuePreemptionDisabled,
-		"defaultPriority":        q.AppPriority,
-		"isAutoCreatedLeafQueue": q.Creation == "dynamicLegacy",
-		"maxApplicationLifetime": seconds(q.MaxLifetime), "defaultApplicationLifetime": seconds(q.Lifetime),
-	}
-}
+	w.Resource("userAMResourceLimit", userMasterLimit)
+	w.Float("userLimit", q.UserPercent)
+	w.Float("userLimitFactor", q.UserFactor)
 
-func (a *api) capacityUser(all standings, u sched.UserTerms) ws.Object {
-	var usages []usage
-	var used yarn.Resource // Hadoop's one plain figure that spans the partitions
-	for _, s := range all.open() {
-		if i := slices.IndexFunc(s.Users, func(other sched.UserTerms) bool { return other.Name == u.Name }); i >= 0 {
-			t := s.Users[i]
-			used = used.Add(t.Used)
-			usages = append(usages, usage{label: s.Label, used: t.Used, reserved: t.Reserved, pending: t.Pending, masters: t.Masters, masterLimit: t.MasterLimit})
+	labelled := map[string][]usage{} // by user
+	for p := range openPartitions(in) {
+		for i := 0; i < len(p.Users) && p != q; i++ {
+			labelled[p.Users[i].Name] = append(labelled[p.Users[i].Name], userUsage(p.Label, &p.Users[i]))
 		}
 	}
-	return ws.Object{
-		"username": u.Name, "userWeight": u.Weight, "isActive": u.Busy, "numActiveApplications": u.Active, "numPendingApplications": u.Waiting,
-		"resourcesUsed": a.resource(used), "AMResourceUsed": a.resource(u.Masters), "userResourceLimit": a.resource(u.Limit),
-		"resources": a.resources(usages...),
-	}
+	w.Open("users")
+	writeList(w, "user", q.Users, func(u *sched.UserTerms) { w.capacityUser(u, labelled[u.Name]) })
+	w.Close()
+}
+
+func userUsage(label string, u *sched.UserTerms) usage {
+	return usage{label: label, used: u.Used, reserved: u.Reserved, pending: u.Pending, masters: u.Masters, masterLimit: u.MasterLimit}
+}
+
+func (w *writer) capacityUser(u *sched.UserTerms, labelled []usage) {
+	w.Resource("AMResourceUsed", u.Masters)
+	w.Bool("isActive", u.Busy)
+	w.Int("numActiveApplications", int64(u.Active))
+	w.Int("numPendingApplications", int64(u.Waiting))
+	used := u.Used // Hadoop's one plain figure that spans the partitions
+	w.usages("resources", func() {
+		w.usage(userUsage("", u))
+		for _, more := range labelled {
+			w.usage(more)
+			used = used.Add(more.used)
+		}
+	})
+	w.Resource("resourcesUsed", used)
+	w.Resource("userResourceLimit", u.Limit)
+	w.Float("userWeight", u.Weight)
+	w.Text("username", u.Name)
 }

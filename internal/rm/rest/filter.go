@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
+	"math"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
 
+	"heddle/internal/core"
 	"heddle/internal/port/ws"
 	"heddle/internal/yarn"
 )
@@ -21,52 +24,58 @@ func (a *api) apps(r *http.Request) (ws.Answer, error) {
 	if err != nil {
 		return ws.Answer{}, err
 	}
-	reports, err := a.selected(r)
-	if err == nil && len(reports) == 0 { // a queue that is gone may still have its history
-		err = a.checkQueues(r)
-	}
-	if err != nil {
-		return ws.Answer{}, err
-	}
-	shapes, err := a.appShapes(r.Context(), reports, dropped)
-	return ws.Answer{Root: "apps", Body: ws.List("app", shapes, func(o ws.Object) ws.Object { return o })}, err
+	pages, err := a.selected(r)
+	return a.streamed("apps", func(w *writer) error {
+		count, err := writePages(w, "app", pages, func(app *core.ListedApp) { w.app(&app.AppReport, &app.AppInspection, dropped, time.Now()) })
+		if err == nil && count == 0 { // a queue that is gone may still have its history
+			err = a.checkQueues(r)
+		}
+		return err
+	}), err
 }
 
 func (a *api) checkQueues(r *http.Request) error {
 	for _, name := range ws.Params(r, "queue") {
-		if q, err := a.rm.Queue(r.Context(), yarn.QueueQuery{Name: name}); q == nil {
-			return cmp.Or(err, fmt.Errorf("there is no queue %.200q; %s/scheduler lists them", name, Root))
+		exists := false
+		for _, err := range a.rm.QueuePages(r.Context(), yarn.QueueQuery{Name: name}) {
+			if err != nil {
+				return err
+			}
+			exists = true
+		}
+		if !exists {
+			return fmt.Errorf("there is no queue %.200q; %s/scheduler lists them", name, Root)
 		}
 	}
 	return nil
 }
 
 // selected applies the limit last, where Hadoop applies it before finalStatus.
-func (a *api) selected(r *http.Request) ([]yarn.AppReport, error) {
+func (a *api) selected(r *http.Request) (iter.Seq2[[]core.ListedApp, error], error) {
 	filter, err := readFilter(r)
 	if err != nil {
 		return nil, err
 	}
 	name := r.URL.Query().Get("finalStatus")
 	if name == "" {
-		return a.rm.Apps(r.Context(), filter)
+		return a.rm.InspectedAppPages(r.Context(), filter), nil
 	}
 	status, err := ws.Enum("finalStatus", name, yarn.StatusUndefined, yarn.StatusEnded)
 	if err != nil {
 		return nil, err
 	}
-	// A filter has no final status, so look ever further back, and not at all of history for the sake of a few.
-	for limit := filter.Limit; ; filter.Limit *= 8 {
-		reports, err := a.rm.Apps(r.Context(), filter)
-		sawAll := limit == 0 || int64(len(reports)) < filter.Limit
-		reports = slices.DeleteFunc(reports, func(r yarn.AppReport) bool { return r.FinalStatus != status })
-		if limit > 0 && int64(len(reports)) >= limit {
-			return reports[:limit], err
+	left := cmp.Or(filter.Limit, math.MaxInt64)
+	filter.Limit = 0 // a filter has no final status
+	return func(yield func([]core.ListedApp, error) bool) {
+		for page, err := range a.rm.InspectedAppPages(r.Context(), filter) {
+			page = slices.DeleteFunc(page, func(app core.ListedApp) bool { return app.FinalStatus != status })
+			page = page[:min(int64(len(page)), left)]
+			left -= int64(len(page))
+			if !yield(page, err) || left == 0 {
+				return
+			}
 		}
-		if err != nil || sawAll {
-			return reports, err
-		}
-	}
+	}, nil
 }
 
 func readFilter(r *http.Request) (f yarn.AppFilter, err error) {
@@ -132,10 +141,14 @@ func (a *api) statistics(r *http.Request) (ws.Answer, error) {
 	} else if len(types) == 1 {
 		kind = strings.ToLower(types[0])
 	}
-	reports, err := a.rm.Apps(r.Context(), yarn.AppFilter{States: states, Types: types})
 	counts := map[yarn.AppState]int{}
-	for _, report := range reports {
-		counts[report.State]++
+	for page, err := range a.rm.AppPages(r.Context(), yarn.AppFilter{States: states, Types: types}) {
+		if err != nil {
+			return ws.Answer{}, err
+		}
+		for i := range page {
+			counts[page[i].State]++
+		}
 	}
 	var items []ws.Object
 	for state := yarn.AppNew; state <= yarn.AppKilled; state++ {
@@ -143,5 +156,5 @@ func (a *api) statistics(r *http.Request) (ws.Answer, error) {
 			items = append(items, ws.Object{"state": state.String(), "type": kind, "count": counts[state]})
 		}
 	}
-	return ws.Answer{Root: "appStatInfo", Body: ws.Object{"statItem": items}}, err
+	return ws.Answer{Root: "appStatInfo", Body: ws.Object{"statItem": items}}, nil
 }

@@ -15,7 +15,7 @@ import (
 // A labelling is the cluster's labels, and the nodes that have them.
 type labelling struct {
 	yarn.Labelling
-	working []yarn.NodeReport
+	sizes map[string]yarn.Resource // of the working nodes, by label
 }
 
 // labelled gives a route the labelling, and sends its answer as the document root.
@@ -23,11 +23,16 @@ func (a *api) labelled(root string, shape func(*http.Request, labelling) (ws.Obj
 	return func(r *http.Request) (ws.Answer, error) {
 		labels, labelsErr := a.rm.Labels(r.Context())
 		nodes, nodesErr := a.rm.NodeLabels(r.Context())
-		working, workingErr := a.rm.Nodes(r.Context(), []yarn.NodeState{yarn.NodeRunning, yarn.NodeDecommissioning})
+		sizes := map[string]yarn.Resource{}
+		workingErr := a.eachWorkingNode(r, func(n *yarn.NodeReport) {
+			for _, label := range n.Labels {
+				sizes[label] = sizes[label].Add(n.Size)
+			}
+		})
 		if err := errors.Join(labelsErr, nodesErr, workingErr); err != nil {
 			return ws.Answer{}, err
 		}
-		body, err := shape(r, labelling{yarn.Labelling{Labels: labels, Nodes: nodes}, working})
+		body, err := shape(r, labelling{yarn.Labelling{Labels: labels, Nodes: nodes}, sizes})
 		return ws.Answer{Root: root, Body: body, Bare: true}, err
 	}
 }
@@ -42,13 +47,7 @@ func (l labelling) named(name string) ws.Object {
 
 // partition is Hadoop's PartitionInfo, in which "available" is the whole size.
 func (a *api) partition(l labelling, label string) ws.Object {
-	var size yarn.Resource
-	for _, n := range l.working {
-		if slices.Contains(n.Labels, label) {
-			size = size.Add(n.Size)
-		}
-	}
-	return ws.Object{"resourceAvailable": a.resource(size)}
+	return ws.Object{"resourceAvailable": a.resource(l.sizes[label])}
 }
 
 func (a *api) clusterLabels(_ *http.Request, l labelling) (ws.Object, error) {

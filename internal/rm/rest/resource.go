@@ -7,7 +7,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-// resourceInfo is a struct where other shapes are maps, because a long answer is mostly made of it.
+// resourceInfo is the one shape whose JSON has its fields in Hadoop's order, and not in order of name.
 type resourceInfo struct {
 	Memory int64 `json:"memory"`
 	VCores int64 `json:"vCores"`
@@ -34,18 +34,67 @@ func (a *api) resource(r yarn.Resource) resourceInfo {
 	return info
 }
 
+// write gives the same fields as encoding/json would, or in XML those in order of name.
+func (info resourceInfo) write(e *ws.Encoder) {
+	e.Int("memory", info.Memory)
+	if !e.XML() {
+		e.Int("vCores", info.VCores)
+	}
+	e.Open("resourceInformations")
+	e.List("resourceInformation")
+	for _, t := range info.Types.Each {
+		e.Item()
+		t.write(e)
+		e.Close()
+	}
+	e.EndList()
+	e.Close()
+	if e.XML() {
+		e.Int("vCores", info.VCores)
+	}
+}
+
+func (t resourceType) write(e *ws.Encoder) {
+	if e.XML() {
+		e.Int("maximumAllocation", t.Max)
+		e.Int("minimumAllocation", t.Min)
+		e.Text("name", t.Name)
+		e.Text("resourceType", t.Kind)
+		e.Text("units", t.Units)
+		e.Int("value", t.Value)
+		return
+	}
+	e.Text("name", t.Name)
+	e.Int("value", t.Value)
+	e.Text("units", t.Units)
+	e.Text("resourceType", t.Kind)
+	e.Int("minimumAllocation", t.Min)
+	e.Int("maximumAllocation", t.Max)
+}
+
 // usage is one line of the ledger in one partition, with the limits on masters that apply to it.
 type usage struct {
 	label                                                          string
 	used, reserved, pending, masters, masterLimit, userMasterLimit yarn.Resource
 }
 
-// resources is Hadoop's ResourcesInfo.
-func (a *api) resources(usages ...usage) ws.Object {
-	return ws.List("resourceUsagesByPartition", usages, func(u usage) ws.Object {
-		return ws.Object{
-			"partitionName": u.label, "used": a.resource(u.used), "reserved": a.resource(u.reserved), "pending": a.resource(u.pending),
-			"amUsed": a.resource(u.masters), "amLimit": a.resource(u.masterLimit), "userAmLimit": a.resource(u.userMasterLimit),
-		}
-	})
+// usages writes Hadoop's ResourcesInfo, whose items each calls w.usage for.
+func (w *writer) usages(name string, each func()) {
+	w.Open(name)
+	w.List("resourceUsagesByPartition")
+	each()
+	w.EndList()
+	w.Close()
+}
+
+func (w *writer) usage(u usage) {
+	w.Item()
+	w.Resource("amLimit", u.masterLimit)
+	w.Resource("amUsed", u.masters)
+	w.Text("partitionName", u.label)
+	w.Resource("pending", u.pending)
+	w.Resource("reserved", u.reserved)
+	w.Resource("used", u.used)
+	w.Resource("userAmLimit", u.userMasterLimit)
+	w.Close()
 }

@@ -1,57 +1,101 @@
 package rest
 
 import (
-	"maps"
 	"net/http"
 
 	"heddle/internal/core"
 	"heddle/internal/port/ws"
+	"heddle/internal/sched"
 	"heddle/internal/yarn"
 )
 
-func (a *api) scheduler(r *http.Request) (answer ws.Answer, err error) {
-	var info ws.Object
-	partitions := a.rm.Inspect()
-	switch root := partitions[0].QueueInspection; root.Policy {
-	case "CapacityScheduler":
-		info = a.capacityRoot(partitions)
-	case "FairScheduler":
-		info = ws.Object{"type": "fairScheduler", "rootQueue": a.fairQueue(root, root.Ceiling)}
-	default:
-		var nodes yarn.ClusterMetrics
-		nodes, err = a.rm.Metrics(r.Context())
-		info = a.fifo(root, nodes)
+func (a *api) scheduler(r *http.Request) (ws.Answer, error) {
+	nodes, err := a.rm.Metrics(r.Context())
+	if err != nil {
+		return ws.Answer{}, err
 	}
-	return ws.Answer{Root: "scheduler", Body: ws.Object{"schedulerInfo": info}}, err
+	walk, err := a.walkPartitions(r)
+	if err != nil {
+		return ws.Answer{}, err
+	}
+	walk.scope.Detailed = true
+	return a.streamed("scheduler", func(w *writer) error {
+		walk.visit(sched.RootName, func(root *core.QueueInspection) {
+			switch root.Policy {
+			case "CapacityScheduler":
+				w.Open("schedulerInfo")
+				w.capacityQueue(walk, root, root)
+				w.Close()
+			case "FairScheduler":
+				w.fair(walk, root)
+			default:
+				w.Value("schedulerInfo", a.fifo(root, nodes))
+			}
+		})
+		return nil
+	}), nil
 }
 
 func (a *api) fifo(root *core.QueueInspection, nodes yarn.ClusterMetrics) ws.Object {
-	total, used := root.Ceiling[yarn.Memory], root.Totals.Used[yarn.Memory]
+	q := &root.Partitions[0]
+	total, used := q.Size[yarn.Memory], q.Totals.Used[yarn.Memory]
 	return ws.Object{
-		"type": "fifoScheduler", "capacity": root.Capacity, "usedCapacity": root.CurrentCapacity, "qstate": root.State.String(),
+		"type": "fifoScheduler", "capacity": q.Capacity, "usedCapacity": q.CurrentCapacity, "qstate": q.State.String(),
 		"minQueueMemoryCapacity": a.MinSize[yarn.Memory], "maxQueueMemoryCapacity": root.MaxSize[yarn.Memory],
 		"numNodes": nodes.Active + nodes.Decommissioning, "numContainers": root.Stats.AllocatedContainers,
 		"totalNodeCapacity": total, "usedNodeCapacity": used, "availNodeCapacity": total - used,
 	}
 }
 
-func (a *api) fairQueue(q *core.QueueInspection, cluster yarn.Resource) ws.Object {
-	s := q.Stats // in Fair's reports, as in Hadoop's, PreemptionDisabled has the opposite meaning
-	shape := ws.Object{
-		"queueName": q.Path, "schedulingPolicy": q.Ordering, "maxApps": q.MaxParallelApps, "preemptable": q.PreemptionDisabled == nil || *q.PreemptionDisabled,
-		"allocatedContainers": s.AllocatedContainers, "reservedContainers": s.ReservedContainers, "pendingContainers": s.PendingContainers,
-	}
-	for name, amount := range map[string]yarn.Resource{
-		"min": q.Minimum, "max": q.Ceiling, "used": s.Allocated, "amUsed": q.Masters, "amMax": q.MasterLimit, "reserved": s.Reserved,
-		"demand": s.Allocated.Add(s.Pending), "steadyFair": q.SteadyShare, "fair": q.Share, "cluster": cluster,
-	} {
-		shape[name+"Resources"] = a.resource(amount)
-	}
-	shape["maxContainerAllocation"] = a.resource(q.MaxSize)
+func (w *writer) fair(walk *queueWalk, root *core.QueueInspection) {
+	const class = "fairScheduler"
+	w.Open("schedulerInfo")
+	w.Subclass(class)
+	w.Open("rootQueue")
+	w.fairQueue(walk, root)
+	w.Close()
+	w.Type(class)
+	w.Close()
+}
+
+func (w *writer) fairQueue(walk *queueWalk, in *core.QueueInspection) {
+	const leafClass = "fairSchedulerLeafQueueInfo"
+	q, s := &in.Partitions[0], &in.Stats
 	if q.Leaf {
-		maps.Copy(shape, ws.Object{"type": "fairSchedulerLeafQueueInfo", "numActiveApps": s.AppsRunning, "numPendingApps": s.AppsPending})
-	} else if len(q.Queues) > 0 {
-		shape["childQueues"] = ws.List("queue", q.Queues, func(child *core.QueueInspection) ws.Object { return a.fairQueue(child, cluster) })
+		w.Subclass(leafClass)
 	}
-	return shape
+	w.Int("allocatedContainers", s.AllocatedContainers)
+	w.Resource("amMaxResources", q.MasterLimit)
+	w.Resource("amUsedResources", q.Masters)
+	if len(in.Children) > 0 {
+		w.Open("childQueues")
+		w.List("queue")
+		for _, child := range in.Children {
+			w.queueItem(walk, child.Path, func(child *core.QueueInspection) { w.fairQueue(walk, child) })
+		}
+		w.EndList()
+		w.Close()
+	}
+	w.Resource("clusterResources", q.Size)
+	w.Resource("demandResources", s.Allocated.Add(s.Pending))
+	w.Resource("fairResources", q.Share)
+	w.Int("maxApps", int64(q.MaxParallelApps))
+	w.Resource("maxContainerAllocation", in.MaxSize)
+	w.Resource("maxResources", q.Ceiling)
+	w.Resource("minResources", q.Minimum)
+	if q.Leaf {
+		w.Int("numActiveApps", s.AppsRunning)
+		w.Int("numPendingApps", s.AppsPending)
+	}
+	w.Int("pendingContainers", s.PendingContainers)
+	w.Bool("preemptable", *q.PreemptionDisabled) // in Fair's reports, as in Hadoop's, it has the opposite meaning
+	w.Text("queueName", in.Path)
+	w.Int("reservedContainers", s.ReservedContainers)
+	w.Resource("reservedResources", s.Reserved)
+	w.Text("schedulingPolicy", q.Ordering)
+	w.Resource("steadyFairResources", q.SteadyShare)
+	if q.Leaf {
+		w.Type(leafClass)
+	}
+	w.Resource("usedResources", s.Allocated)
 }

@@ -59,7 +59,11 @@ func (p *Pages) nodeMap(r *http.Request, v viewer) (page, error) {
 		frame: frame{v, "nodes", "Nodes", "nodes", false}, lens: l,
 		Partitions: l.partitions(tab{Label: "All partitions"}, tab{Label: "No label", Link: defaultPartition}),
 	}
-	nodes := slices.DeleteFunc(p.backend.Nodes(), func(n yarn.NodeReport) bool {
+	nodes, err := p.backend.Nodes(r.Context())
+	if err != nil {
+		return nil, err
+	}
+	nodes = slices.DeleteFunc(nodes, func(n yarn.NodeReport) bool {
 		return l.Partition != "" && cmp.Or(n.Labels...) != l.label() ||
 			!strings.Contains(strings.ToLower(n.ID.String()+" "+n.Rack), strings.ToLower(page.Query))
 	})

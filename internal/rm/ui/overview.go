@@ -40,7 +40,10 @@ func (p *Pages) overview(r *http.Request, v viewer) (page, error) {
 		page.Custom = append(page.Custom, customChart{c, newChart(c.Name, list, dimension(int(c.measure)), count[int64])})
 	}
 
-	root := p.backend.Queues("")
+	root, err := p.backend.Queues(r.Context(), "")
+	if err != nil {
+		return nil, err
+	}
 	page.Waits = waitBars(root.Waited, root.Waiting)
 	leaves := leavesOf(root)
 	slices.SortStableFunc(leaves, func(a, b *core.Standing) int {
@@ -50,7 +53,6 @@ func (p *Pages) overview(r *http.Request, v viewer) (page, error) {
 		page.Busiest = append(page.Busiest, newQueueRow(v, yarn.Memory, q, 0))
 	}
 
-	var err error
 	page.Latest, err = p.findApps(r.Context(), v, search{}, yarn.AppID{}, overviewRows)
 	return page, err
 }

@@ -58,7 +58,10 @@ func (p *Pages) queues(r *http.Request, v viewer) (page, error) {
 		frame: frame{v, "queues", "Queues", "queues", false}, lens: l,
 		Scheduler: p.backend.Summary().Scheduler, Partitions: l.partitions(tab{Label: "No label"}),
 	}
-	root := p.backend.Queues(l.label())
+	root, err := p.backend.Queues(r.Context(), l.label())
+	if err != nil {
+		return nil, err
+	}
 	if root == nil {
 		return nil, ws.Errorf(http.StatusNotFound, "the %s does not divide the cluster by label", page.Scheduler)
 	}

@@ -31,8 +31,8 @@ type Backend interface {
 	Summary() core.Summary
 	// Queues gives the tree in one partition, with the tenants of every leaf and the waits beneath every parent.
 	// It is nil for a label that the scheduler has no partition for.
-	Queues(label string) *core.Standing
-	Nodes() []yarn.NodeReport
+	Queues(ctx context.Context, label string) (*core.Standing, error)
+	Nodes(ctx context.Context) ([]yarn.NodeReport, error)
 	Labels() []yarn.Label
 	// Apps yields candidates for the filter, highest id first, below before unless that is zero. It reads only as far
 	// as the caller goes, and the caller applies the filter.

@@ -16,12 +16,14 @@ import (
 const (
 	WhyRoute     = "/ws/heddle/internal/why/" // and an application's id
 	PreviewRoute = "/ws/heddle/internal/refresh-preview"
+	PendingRoute = "/ws/heddle/internal/pending"
 )
 
 // Backend is what the routes ask of the daemon, each on behalf of the context's caller.
 type Backend interface {
 	Explain(ctx context.Context, id yarn.AppID) (core.Explanation, error)
 	PreviewRefresh(ctx context.Context) (Preview, error)
+	Demands(ctx context.Context) ([]core.Demand, error)
 }
 
 // Routes returns the handler of those routes.
@@ -37,6 +39,10 @@ func Routes(backend Backend, types yarn.ResourceTypes) http.Handler {
 	}))
 	routes.Handle("GET "+PreviewRoute, answer(func(r *http.Request) (any, error) {
 		return backend.PreviewRefresh(r.Context())
+	}))
+	routes.Handle("GET "+PendingRoute, answer(func(r *http.Request) (any, error) {
+		demands, err := backend.Demands(r.Context())
+		return pendingOf(demands, types), err
 	}))
 	return routes
 }

@@ -144,7 +144,7 @@ func (p *Player) why(s *step) {
 		p.printf("%s: %s", w.Reason, w.Sentence(p.s.Settings().Types))
 	}
 	if s.flag("holders") {
-		for _, h := range p.s.Holders(w) {
+		for _, h := range p.s.Holders(w, sched.NoLock) {
 			p.printf("%s holds %s", p.nameOf(h.App), formatSize(h.Holds))
 		}
 	}

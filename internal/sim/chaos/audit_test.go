@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"heddle/internal/core"
+	"heddle/internal/sched"
 	"heddle/internal/yarn"
 )
 
@@ -170,7 +171,12 @@ func (m *manager) auditNotes(notes []core.Note) {
 		seq, _ := strconv.Atoi(named[2])
 		j := m.jobs[seq-1]
 		view, _ := m.core.App(j.ID, j.user, m.clock())
-		held, _ := m.core.Containers(view.Attempt, j.user)
+		var held []yarn.ContainerReport
+		if pages, err := m.core.Containers(view.Attempt, j.user, sched.NoLock); err == nil {
+			for page := range pages {
+				held = append(held, page...)
+			}
+		}
 		if !slices.ContainsFunc(held, func(r yarn.ContainerReport) bool {
 			return r.Node.String() == named[1] && r.Created.Equal(m.clock()) && r.Finished.IsZero()
 		}) {
@@ -188,7 +194,7 @@ func (m *manager) auditBooks() {
 		return
 	}
 	j := pick(m.world, m.jobs...)
-	e, err := m.core.Explain(j.ID, j.user, m.clock())
+	e, err := m.core.Explain(j.ID, j.user, m.clock(), sched.NoLock)
 	switch state := e.Report.State; {
 	case err != nil && m.disk.live[j.ID].ID == j.ID:
 		violated("%v is stored as live, and the core does not have it", j.ID)
@@ -216,7 +222,7 @@ func (w *world) leftover() error {
 			return fmt.Errorf("%v still has %d containers, and files of %v", n.id, len(n.processes), n.files)
 		}
 	}
-	root := m.core.Queue(yarn.QueueQuery{Name: "root"}).Stats
+	root := m.core.Queue(yarn.QueueQuery{Name: "root"}, sched.NoLock).Stats
 	switch {
 	case int(m.core.Metrics().Active) != len(w.nodes):
 		return fmt.Errorf("the nodes are counted as %+v", m.core.Metrics())
@@ -232,7 +238,7 @@ func (w *world) leftover() error {
 type unfinished struct{ *job }
 
 func (u unfinished) Error() string {
-	e, _ := u.rm.core.Explain(u.ID, u.user, u.clock())
+	e, _ := u.rm.core.Explain(u.ID, u.user, u.clock(), sched.NoLock)
 	text := fmt.Sprintf("%v is still %v in %s. %s", u.ID, e.Report.State, e.Report.Queue, e.Sentence)
 	if m := u.master; m != nil {
 		text += fmt.Sprintf(" Its master has %d tasks left, and waits to hear of %d containers.", m.left, len(m.held))

@@ -133,8 +133,11 @@ func TestReadsChangeNoDecision(t *testing.T) {
 					unread, read := newScript(seed, p, mode), newScript(seed, p, mode)
 					for range turns {
 						unread.turn()
-						read.turn()
-						read.readEverything()
+					}
+					reader := &interruptedReader{script: read, dice: rand.New(rand.NewPCG(seed, 1)), turns: turns}
+					for reader.turns > 0 {
+						reader.readEverything()
+						reader.takeTurn()
 					}
 					if !slices.Equal(unread.decisions, read.decisions) {
 						t.Fatalf("seed %d: reads changed the decisions (-without +with):\n%s", seed, cmp.Diff(unread.decisions, read.decisions))
@@ -149,9 +152,57 @@ func TestReadsChangeNoDecision(t *testing.T) {
 	}
 }
 
-func (s *script) readEverything() {
-	s.core.Queue(yarn.QueueQuery{Name: "root", Children: true, Recursive: true})
-	for _, id := range s.apps {
-		_, _ = s.core.Explain(id, scriptUsers[0], s.now)
+// An interruptedReader is a sched.ReadLock that has the script take some of its turns in the middle of reads.
+type interruptedReader struct {
+	*script
+	dice  *rand.Rand // apart from the script's, which must not notice the reader
+	turns int        // left to take
+}
+
+func (r *interruptedReader) takeTurn() {
+	if r.turns > 0 {
+		r.turns--
+		r.turn()
+	}
+}
+
+func (r *interruptedReader) Yield() {
+	if r.dice.IntN(100) == 0 {
+		r.takeTurn()
+	}
+}
+
+func (r *interruptedReader) Without(f func()) {
+	r.Yield()
+	f()
+}
+
+func (r *interruptedReader) readEverything() {
+	c, viewer := r.core, scriptUsers[0]
+	c.Summary(r)
+	c.Partitions(r)
+	c.NodeLabels(r)
+	c.QueueRights(viewer, r)
+	c.Waiters(viewer, r.now, r)
+	c.Demands(viewer, r)
+	c.Queue(yarn.QueueQuery{Name: "root", Children: true, Recursive: true}, r)
+	c.StandingsIn(label, r)
+	_ = c.Compatible(r.policy.versions[r.dice.IntN(len(r.policy.versions))], r) // only its side effects would matter
+	for range c.Nodes(nil, r) {
+		r.Yield()
+	}
+	for _, path := range []string{"root", "root.a", "root.b", "root.c", "root.default"} {
+		c.InspectQueue(path, core.QueueScope{Labels: []string{label}, Detailed: true}, &core.QueueInspection{}, r)
+		c.TenantsIn("", path, r.now, r)
+		c.AppsIn(path, r)
+	}
+	for _, id := range c.AppIDs(&yarn.AppFilter{}, r) { // any of these fails if the application has ended since
+		_, _ = c.Detail(id, yarn.ContainerID{}, viewer, r.now, r)
+		_, _ = c.InspectApp(id, viewer, r)
+		if pages, err := c.Containers(yarn.AttemptID{App: id, Number: 1}, viewer, r); err == nil {
+			for range pages {
+				r.Yield()
+			}
+		}
 	}
 }

@@ -1,0 +1,254 @@
+package rm
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"math"
+	"slices"
+	"time"
+
+	"heddle/internal/acl"
+	"heddle/internal/backlog"
+	"heddle/internal/core"
+	"heddle/internal/sched"
+	"heddle/internal/store"
+	"heddle/internal/yarn"
+)
+
+const (
+	// pageWeight ends a page of live applications early, since a few may have long diagnostics or very many asks.
+	pageWeight = 128 << 10
+	// longReply is the weight from which an RPC listing of the history waits to be one of the longListings.
+	longReply = 4 << 20
+	// shortLimit is the highest limit with which a listing does not count as one of the history.
+	shortLimit = 1000
+	// idCost is for the ids of the live applications, which a listing keeps until its end.
+	idCost = 32
+)
+
+// weight is about how many bytes an application takes in a listing.
+func weight(app *core.ListedApp) int {
+	const plain, ask, place = 500, 150, 20
+	return plain + len(app.Name) + len(app.Diagnostics) + ask*len(app.Asks) + place*len(app.Blacklist)
+}
+
+// An appListing is one caller's walk over applications. Its pages share one list.
+type appListing struct {
+	*daemon
+	ctx      context.Context
+	viewer   acl.User
+	detailed bool // each application comes with its inspection
+	reader   *backlog.Reader
+	page     []core.ListedApp
+}
+
+// beginListing waits for room in the budget. Call release at the end.
+func (d *daemon) beginListing(ctx context.Context, c cost) (l *appListing, release func(), err error) {
+	l = &appListing{daemon: d, ctx: ctx}
+	if l.viewer, err = d.caller(ctx); err != nil {
+		return nil, nil, err
+	}
+	l.reader, release, err = d.admit(ctx, c)
+	return l, release, err
+}
+
+func listingCost(filter *yarn.AppFilter) cost {
+	short := len(filter.Tags) > 0 || filter.Limit > 0 && filter.Limit <= shortLimit
+	return cost{perApp: idCost, history: store.MayHaveEnded(filter) && !short}
+}
+
+func (c *clients) AppPages(ctx context.Context, filter yarn.AppFilter) iter.Seq2[[]yarn.AppReport, error] {
+	return func(yield func([]yarn.AppReport, error) bool) {
+		needs := listingCost(&filter)
+		l, release, err := c.beginListing(ctx, needs)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		defer release()
+		var reports []yarn.AppReport
+		listed, mayQueue := 0, needs.history && ctx.Value(readerKey{}) == nil // over HTTP, nothing gathers
+		for page, err := range l.selected(&filter) {
+			if mayQueue && listed >= longReply {
+				mayQueue = false
+				defer l.queueAsLong()()
+			}
+			reports = reports[:0]
+			for i := range page {
+				reports = append(reports, page[i].AppReport)
+				listed += weight(&page[i])
+			}
+			if !yield(reports, err) {
+				return
+			}
+		}
+	}
+}
+
+// queueAsLong waits until the listing is one of the longListings, or its caller has gone.
+func (l *appListing) queueAsLong() (leave func()) {
+	leave = func() {}
+	l.reader.Idle(func() {
+		select {
+		case l.budget.longListings <- struct{}{}:
+			leave = func() { <-l.budget.longListings }
+		case <-l.ctx.Done():
+		}
+	})
+	return leave
+}
+
+func (b backend) InspectedAppPages(ctx context.Context, filter yarn.AppFilter) iter.Seq2[[]core.ListedApp, error] {
+	return func(yield func([]core.ListedApp, error) bool) {
+		l, release, err := b.beginListing(ctx, listingCost(&filter))
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		defer release()
+		l.detailed = true
+		l.selected(&filter)(yield)
+	}
+}
+
+// selected gives the live applications that the filter selects and then the ended ones, each newest first.
+//
+// One that was live at the start is listed among the live, from the store if it has ended since, and is passed over among
+// the ended. One that ended before it could be seen live is in the store by then.
+func (l *appListing) selected(filter *yarn.AppFilter) iter.Seq2[[]core.ListedApp, error] {
+	return func(yield func([]core.ListedApp, error) bool) {
+		left := cmp.Or(filter.Limit, math.MaxInt64)
+		unwanted := func(app core.ListedApp) bool {
+			inScope := filter.Scope == yarn.ScopeAll || filter.Scope == yarn.ScopeViewable && app.Visible || app.User == l.viewer.Name
+			return !inScope || !filter.Selects(&app.AppReport)
+		}
+		pass := func(page []core.ListedApp, err error) bool {
+			if err != nil {
+				yield(nil, err)
+				return false
+			}
+			page = slices.DeleteFunc(page, unwanted)
+			page = page[:min(int64(len(page)), left)]
+			left -= int64(len(page))
+			return (len(page) == 0 || yield(page, nil)) && left > 0
+		}
+		live := l.liveIDs(filter)
+		for page, err := range l.described(live) {
+			if !pass(page, err) {
+				return
+			}
+		}
+		for stored, err := range l.stored(filter, yarn.AppID{}) {
+			stored = slices.DeleteFunc(stored, func(ended *core.EndedApp) bool {
+				_, wasLive := slices.BinarySearchFunc(live, ended.Report.ID, newestFirst)
+				return wasLive || !filter.Selects(&ended.Report)
+			})
+			l.page = l.listEnded(l.page[:0], stored, l.viewer)
+			if !pass(l.page, err) {
+				return
+			}
+		}
+	}
+}
+
+func newestFirst(a, b yarn.AppID) int { return b.Compare(a) }
+
+func (l *appListing) liveIDs(filter *yarn.AppFilter) (ids []yarn.AppID) {
+	l.loop.scan(func(c *core.Core, lock sched.ReadLock) { ids = c.AppIDs(filter, lock) })
+	return ids
+}
+
+// pause comes between two pages. It lets other readers go first, and fails if the caller has gone.
+func (l *appListing) pause() error {
+	l.reader.Yield()
+	if l.ctx.Err() != nil {
+		return errGivenUp
+	}
+	return nil
+}
+
+// stored is the store's pages, up to the first error.
+func (l *appListing) stored(filter *yarn.AppFilter, before yarn.AppID) iter.Seq2[[]*core.EndedApp, error] {
+	return func(yield func([]*core.EndedApp, error) bool) {
+		for page, err := range l.store.EndedPages(*filter, before) {
+			historyRead.Add(uint64(len(page)))
+			if err != nil { // a client that has had part of its answer learns only that the connection broke
+				l.log.Error("cannot list applications", "cause", err)
+			}
+			if err = cmp.Or(err, l.pause()); !yield(page, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// described gives those of the applications that still exist, in order, up to the first error.
+func (l *appListing) described(ids []yarn.AppID) iter.Seq2[[]core.ListedApp, error] {
+	return func(yield func([]core.ListedApp, error) bool) {
+		for len(ids) > 0 {
+			var err error
+			ids, err = l.fillPage(ids)
+			if err = cmp.Or(err, l.pause()); !yield(l.page, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// fillPage describes the first few applications, and returns the rest. It stops at one that has left the core.
+func (l *appListing) fillPage(ids []yarn.AppID) (rest []yarn.AppID, err error) {
+	l.page = slices.Grow(l.page[:0], min(len(ids), core.PageSize))
+	departed := false
+	l.loop.scan(func(c *core.Core, lock sched.ReadLock) {
+		now, size := time.Now(), 0
+		for len(ids) > 0 && len(l.page) < core.PageSize && size < pageWeight {
+			view, live := c.App(ids[0], l.viewer, now)
+			if !live {
+				departed = true
+				return
+			}
+			app := core.ListedApp{View: view}
+			if l.detailed && view.Visible {
+				app.AppInspection, _ = c.InspectApp(ids[0], l.viewer, lock) // it has just been found, and visible
+			}
+			l.page, ids = append(l.page, app), ids[1:]
+			size += weight(&app)
+		}
+	})
+	if !departed {
+		return ids, nil
+	}
+	ended, err := l.store.Ended(ids[0])
+	if ended != nil {
+		l.page = l.listEnded(l.page, []*core.EndedApp{ended}, l.viewer)
+	}
+	return ids[1:], err
+}
+
+// listEnded adds stored applications to a page, as the viewer may see them.
+func (d *daemon) listEnded(page []core.ListedApp, stored []*core.EndedApp, viewer acl.User) []core.ListedApp {
+	if len(stored) == 0 {
+		return page
+	}
+	start := len(page)
+	for _, ended := range stored {
+		page = append(page, core.ListedApp{View: core.View{AppReport: ended.Report}})
+	}
+	added := page[start:]
+	d.loop.read(func(c *core.Core) {
+		now := time.Now()
+		for i, ended := range stored {
+			added[i].Visible = c.MayView(viewer, ended.Report.User, ended.Report.Queue, ended.ACLs)
+			added[i].LogStatus = c.LogStatus(&ended.Report, now)
+		}
+	})
+	for i, ended := range stored {
+		if added[i].Visible {
+			added[i].Attempts = ended.Attempts
+		} else {
+			added[i].AppReport = core.Redact(added[i].AppReport)
+		}
+	}
+	return page
+}

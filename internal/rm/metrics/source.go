@@ -1,0 +1,65 @@
+// Package metrics gives the ResourceManager's figures to monitoring: as the beans that Hadoop's exporters read from
+// /jmx, and as Prometheus metrics. Both are read from the books at the time of the request, one queue after another.
+package metrics
+
+import (
+	"context"
+	"iter"
+
+	"heddle/internal/core"
+	"heddle/internal/sched"
+	"heddle/internal/yarn"
+)
+
+// Daemon is what the figures are read from.
+type Daemon interface {
+	Metrics(ctx context.Context) (yarn.ClusterMetrics, error)
+	NodePages(ctx context.Context, states []yarn.NodeState) iter.Seq2[[]yarn.NodeReport, error]
+	Totals() (size yarn.Resource, stats yarn.QueueStats)
+	Partitions() []core.PartitionReport
+	// ReadQueues waits until there is room for a walk over the queues.
+	ReadQueues(ctx context.Context) (core.QueueReader, error)
+}
+
+// A Source is a daemon, and what holds for as long as it runs.
+type Source struct {
+	Daemon
+	Types         yarn.ResourceTypes
+	HadoopVersion string
+}
+
+func scopeOf(partitions []core.PartitionReport) (scope core.QueueScope) {
+	for _, p := range partitions[1:] {
+		scope.Labels = append(scope.Labels, p.Name)
+	}
+	return scope
+}
+
+// walk yields the queues, parents first. Each is valid only until the next.
+func walk(inspect core.QueueReader, scopeFor func(path string) core.QueueScope) iter.Seq[*core.QueueInspection] {
+	return func(yield func(*core.QueueInspection) bool) {
+		var q core.QueueInspection
+		for stack := []string{sched.RootName}; len(stack) > 0; {
+			path := stack[len(stack)-1]
+			stack = stack[:len(stack)-1]
+			if !inspect(path, scopeFor(path), &q) {
+				continue
+			}
+			if !yield(&q) {
+				return
+			}
+			for i := len(q.Children) - 1; i >= 0; i-- {
+				stack = append(stack, q.Children[i].Path)
+			}
+		}
+	}
+}
+
+// limits are a queue's guarantee and ceiling, summed over the partitions.
+func limits(q *core.QueueInspection) (guarantee, ceiling yarn.Resource) {
+	for i := range q.Partitions {
+		guarantee = guarantee.Add(q.Partitions[i].Minimum)
+		ceiling = ceiling.Add(q.Partitions[i].Ceiling)
+	}
+	return guarantee, ceiling
+}

@@ -1,0 +1,65 @@
+package rm
+
+import (
+	"sync"
+
+	"heddle/internal/core"
+	"heddle/internal/sched"
+)
+
+// yieldsPerHold is how many items a long read looks at before it lets a turn in. An item takes a microsecond or two at
+// most, and a reader that let go after each would get through only one for each turn of a busy loop.
+const yieldsPerHold = 64
+
+// A coreLock gives the core to a turn or to one reader. Unlike a plain mutex, it never lets a reader that has just released
+// it take it back ahead of a turn that waits.
+type coreLock struct {
+	turns   sync.RWMutex
+	readers sync.Mutex // reads fill caches, so they too come one at a time
+}
+
+// A readLock is one reader's hold on the core. It is a sched.ReadLock.
+type readLock struct {
+	*coreLock
+	yields int
+}
+
+func (r *readLock) lock() {
+	r.readers.Lock()
+	r.turns.RLock()
+	r.yields = 0
+}
+
+func (r *readLock) unlock() {
+	r.turns.RUnlock()
+	r.readers.Unlock()
+}
+
+func (r *readLock) Yield() {
+	if r.yields++; r.yields == yieldsPerHold {
+		r.unlock()
+		r.lock()
+	}
+}
+
+func (r *readLock) Without(f func()) {
+	r.unlock()
+	defer r.lock()
+	f()
+}
+
+// read runs f between two turns. It holds up the loop, so f must copy and no more, and nothing that grows with the cluster.
+func (l *loop) read(f func(*core.Core)) {
+	r := readLock{coreLock: &l.lock}
+	r.lock()
+	defer r.unlock()
+	f(l.core)
+}
+
+// scan is read for an f that visits many things, and lets turns in meanwhile by way of the lock.
+func (l *loop) scan(f func(*core.Core, sched.ReadLock)) {
+	r := &readLock{coreLock: &l.lock}
+	r.lock()
+	defer r.unlock()
+	f(l.core, r)
+}

@@ -1,0 +1,115 @@
+package rest
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"heddle/internal/core"
+	"heddle/internal/port/ws"
+	"heddle/internal/yarn"
+)
+
+func (a *api) attempts(r *http.Request, report yarn.AppReport) (ws.Answer, error) {
+	if _, err := a.rm.Attempts(r.Context(), report.ID); err != nil { // to refuse as RPC does
+		return ws.Answer{}, err
+	}
+	details, err := a.rm.InspectApp(r.Context(), report.ID)
+	if err != nil {
+		return ws.Answer{}, err
+	}
+	return ws.Answer{Root: "appAttempts", Body: ws.List("appAttempt", details.Attempts, func(t core.AttemptRecord) ws.Object {
+		shape := ws.Object{
+			"id": t.Number, "appAttemptId": yarn.AttemptID{App: report.ID, Number: t.Number}.String(), "appAttemptState": t.State.String(),
+			"startTime": ws.Millis(t.Started), "finishedTime": ws.Millis(t.Finished),
+			"containerId": "", "nodeHttpAddress": "", "nodeId": "", "logsLink": "", "blacklistedNodes": "",
+		}
+		if t.Finished.IsZero() {
+			shape["blacklistedNodes"] = strings.Join(details.Blacklist, ", ")
+		}
+		if m := t.Master; m.ID != (yarn.ContainerID{}) {
+			shape["containerId"], shape["logsLink"] = m.ID.String(), logLink(m, report.User)
+			shape["nodeHttpAddress"], shape["nodeId"] = m.NodeHTTP, m.Node.String()
+		}
+		return shape
+	})}, nil
+}
+
+func (a *api) findAttempt(r *http.Request, app yarn.AppID) (yarn.AttemptReport, error) {
+	id := r.PathValue("attempt")
+	attempts, err := a.rm.Attempts(r.Context(), app)
+	if i := slices.IndexFunc(attempts, func(t yarn.AttemptReport) bool { return t.ID.String() == id }); i >= 0 {
+		return attempts[i], nil
+	}
+	kind := yarn.ErrAttemptNotFound
+	if !strings.HasPrefix(id, "appattempt_") {
+		kind = yarn.ErrRefused
+	}
+	return yarn.AttemptReport{}, cmp.Or(err, kind.Errorf("%v has no attempt %.80q; its first is %v", app, id, yarn.AttemptID{App: app, Number: 1}))
+}
+
+func (a *api) attempt(r *http.Request, report yarn.AppReport) (ws.Answer, error) {
+	t, err := a.findAttempt(r, report.ID)
+	shape := ws.Object{
+		"appAttemptId": t.ID.String(), "appAttemptState": t.State.String(), "host": t.Host, "rpcPort": t.RPCPort,
+		"trackingUrl": t.TrackingURL, "originalTrackingUrl": t.OriginalTrackingURL, "diagnosticsInfo": t.Diagnostics,
+		"startedTime": ws.Millis(t.Started), "finishedTime": ws.Millis(t.Finished),
+	}
+	if t.Master != (yarn.ContainerID{}) {
+		shape["amContainerId"] = t.Master.String()
+	}
+	return ws.Answer{Root: "appAttempt", Body: shape}, err
+}
+
+func (a *api) containers(r *http.Request, report yarn.AppReport) (ws.Answer, error) {
+	t, err := a.findAttempt(r, report.ID)
+	if err != nil {
+		return ws.Answer{}, err
+	}
+	answer := a.streamed("containers", func(w *writer) error {
+		_, err := writePages(w, "container", a.rm.ContainerPages(r.Context(), t.ID), w.container)
+		return err
+	})
+	answer.Bare = true
+	return answer, nil
+}
+
+func (a *api) container(r *http.Request, _ yarn.AppReport) (ws.Answer, error) {
+	id, err := yarn.ParseContainerID(r.PathValue("container"))
+	if err != nil {
+		return ws.Answer{}, err
+	}
+	c, err := a.rm.Container(r.Context(), id)
+	return a.streamed("container", func(w *writer) error {
+		w.container(&c)
+		return nil
+	}), err
+}
+
+func (w *writer) container(c *yarn.ContainerReport) {
+	node := c.Node.String()
+	w.Int("allocatedMB", c.Size[yarn.Memory])
+	w.Open("allocatedResources")
+	w.List("entry")
+	for i := range w.Types.Len() {
+		w.entry(w.Types.Name(i), c.Size[i])
+	}
+	w.EndList()
+	w.Close()
+	w.Int("allocatedVCores", c.Size[yarn.VCores])
+	w.Text("assignedNodeId", node)
+	w.Int("containerExitStatus", int64(c.ExitStatus))
+	w.Text("containerId", c.ID.String())
+	w.Text("containerState", c.State.String())
+	w.Text("diagnosticsInfo", c.Diagnostics)
+	w.Int("elapsedTime", elapsed(c.Created, c.Finished, time.Now()))
+	w.Text("exposedPorts", "")
+	w.Int("finishedTime", ws.Millis(c.Finished))
+	w.Text("logUrl", c.LogURL)
+	w.Text("nodeHttpAddress", c.NodeHTTP)
+	w.Text("nodeId", node)
+	w.Int("priority", int64(c.Priority))
+	w.Int("startedTime", ws.Millis(c.Created))
+}
