@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -23,7 +24,7 @@ type Application struct {
 	Queue string
 
 	// Command is the master's program and its arguments. No shell reads them. The process starts in a directory that
-	// holds Files, and its output goes to the container's logs "stdout" and "stderr".
+	// holds Files, and its output goes through pipes to the container's logs "stdout" and "stderr".
 	Command []string
 	// Env is added to the master's environment. The values are text: nothing in them is expanded.
 	Env map[string]string
@@ -82,10 +83,10 @@ func (c *Client) Submit(ctx context.Context, app Application) (string, error) {
 	}
 	if err == nil {
 		submission.Master, err = base.Launch(app.Command, app.Env, handover.Resources())
-		submission.Master.Env = handover.Env()
 	}
 	var id yarn.AppID
 	if err == nil {
+		maps.Copy(submission.Master.Env, handover.Env())
 		id, err = c.submit(ctx, submission, sizes)
 	}
 	if err != nil {
@@ -129,7 +130,7 @@ func (c *Client) stage(ctx context.Context, files []base.ShippedFile) (dfs.Dir, 
 	}
 	for i := 0; i < len(files) && err == nil; i++ {
 		if c.site.MustStage(files[i]) {
-			err = base.Stage(dir, i, &files[i].Resource)
+			err = base.Stage(dir, &files[i].Resource)
 		}
 	}
 	return dir, err

@@ -104,7 +104,7 @@ func statusOf(r yarn.AppReport) Status {
 func (c *Client) Kill(ctx context.Context, app, reason string) error {
 	id, err := parseID(app)
 	if err == nil {
-		err = c.cluster.Kill(ctx, id, reason)
+		err = c.cluster.Kill(ctx, id, base.ClipDiagnostics(reason))
 	}
 	if err == nil {
 		c.unstage(ctx, id)

@@ -70,7 +70,7 @@ type Container struct {
 	missing          time.Time // since when its node has not vouched for it
 }
 
-// A Process is what runs in a container. Its output goes to the container's logs "stdout" and "stderr".
+// A Process is what runs in a container. Its output goes through pipes to the container's logs "stdout" and "stderr".
 type Process struct {
 	// Command is the program and its arguments. No shell reads them.
 	Command []string
@@ -78,6 +78,9 @@ type Process struct {
 	Env map[string]string
 	// Files are names of the files that were submitted with the application. They appear in its directory.
 	Files []string
+	// WaitForOutput keeps the container until the process's children, too, have closed its stdout and stderr. Without
+	// it, those that still hold either are killed five seconds after the process has exited.
+	WaitForOutput bool
 }
 
 type node struct {
@@ -144,7 +147,11 @@ func (c *Container) start(ctx context.Context, p Process) error {
 		}
 		files[name] = file
 	}
-	launch, err := base.Launch(p.Command, p.Env, files)
+	describe := base.Launch
+	if p.WaitForOutput {
+		describe = base.LaunchUntilEOF
+	}
+	launch, err := describe(p.Command, p.Env, files)
 	if err != nil {
 		return err
 	}

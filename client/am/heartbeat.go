@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	base "heddle/internal/client"
@@ -18,12 +19,14 @@ const gather = time.Millisecond
 // register starts a session. A ResourceManager that has restarted knows nothing of our asks, blacklist and releases.
 func (m *Master) register(ctx context.Context) error {
 	registration, err := m.rm.Register(ctx, m.info)
-	// "Already registered" means that the answer to an earlier try was lost.
-	if err != nil && !errors.Is(err, yarn.ErrInvalidMasterRequest) {
+	if err != nil && !alreadyRegistered(err) {
 		return fmt.Errorf("cannot register the ApplicationMaster: %w", err)
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if err == nil {
+		m.ignoresVCores = !registration.CountsCPU
+	}
 	if m.maxSize.IsZero() { // after a restart it would count only the nodes that are back
 		m.maxSize = registration.MaxSize
 	}
@@ -36,6 +39,12 @@ func (m *Master) register(ctx context.Context) error {
 		m.releases[id] = false
 	}
 	return nil
+}
+
+// alreadyRegistered reports whether the answer to an earlier try was lost. Only the text tells that from a refusal.
+// Hadoop: AMRMClientUtils.APP_ALREADY_REGISTERED_MESSAGE.
+func alreadyRegistered(err error) bool {
+	return errors.Is(err, yarn.ErrInvalidMasterRequest) && strings.Contains(err.Error(), "Application Master is already registered")
 }
 
 // keepAlive sends heartbeats until the master stops: quickly after anything has happened, and ever more slowly after.

@@ -62,6 +62,8 @@ type Master struct {
 	nodes      map[yarn.NodeID]*node
 	held       map[yarn.ContainerID]*Container // granted, and neither ended nor released
 	releases   map[yarn.ContainerID]bool       // not yet confirmed; true once sent
+
+	ignoresVCores bool // the scheduler has said so
 }
 
 // Register announces this process, which YARN must have started as a master, and starts the heartbeats. ctx bounds only
@@ -130,6 +132,14 @@ func newMaster(site base.Site, token yarn.Token) *Master {
 // none of the earlier ones' containers.
 func (m *Master) Attempt() int { return m.attempt }
 
+// IgnoresVCores reports whether the scheduler has said that it places containers by their memory alone, as the Capacity
+// Scheduler does with its default resource calculator.
+func (m *Master) IgnoresVCores() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.ignoresVCores
+}
+
 // SetProgress sets the share of the work that is done, from 0 to 1.
 func (m *Master) SetProgress(done float64) {
 	m.mu.Lock()
@@ -151,7 +161,8 @@ func (m *Master) Finish(ctx context.Context, outcome error) error {
 	defer m.Close()
 	verdict := yarn.Outcome{Status: yarn.StatusSucceeded, TrackingURL: m.info.TrackingURL}
 	if outcome != nil {
-		verdict.Status, verdict.Diagnostics = yarn.StatusFailed, outcome.Error()
+		verdict.Status = yarn.StatusFailed
+		verdict.Diagnostics = base.ClipDiagnostics(outcome.Error())
 	}
 	for start := time.Now(); ; base.Pause(ctx, start) {
 		done, err := m.rm.Finish(ctx, verdict)

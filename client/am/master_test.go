@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"net"
+	"strings"
 	"testing"
 	"time"
 
@@ -116,6 +117,7 @@ func TestRequestsThatEndWithoutAGrant(t *testing.T) {
 	m, rm, beat := register(t)
 	for _, r := range []Request{
 		{Priority: -1}, {Hosts: []string{"*"}}, {Racks: []string{"rack"}}, {Resources: client.Resources{MemoryMB: 4096}},
+		{Hosts: []string{"n\xff"}}, {Racks: []string{strings.Repeat("/rack", 300)}},
 	} {
 		if _, err := m.Acquire(t.Context(), r); !errors.Is(err, client.ErrInvalid) {
 			t.Errorf("%+v: got %v", r, err)
@@ -126,6 +128,7 @@ func TestRequestsThatEndWithoutAGrant(t *testing.T) {
 	if _, err := m.Acquire(ended, Request{}); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v from an ended context", err)
 	}
+	m.SetBlacklist([]string{"*", "n\xff"})
 	if asks := beat(&yarn.AllocateResponse{ResponseID: 1}).Asks; len(asks) != 1 || asks[0].Count != 0 {
 		t.Errorf("asked for %v, want only a withdrawal", asks)
 	}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"heddle/client"
 	base "heddle/internal/client"
@@ -89,13 +90,13 @@ func (m *Master) check(r Request) (size yarn.Resource, err error) {
 		return size, base.Invalidf("the priority %d is not from 0 to %d", r.Priority, math.MaxInt32)
 	}
 	for _, host := range r.Hosts {
-		if host == "" || host == yarn.Anywhere || strings.Contains(host, "/") {
-			return size, base.Invalidf("%q is not a host's name", host)
+		if !isPlace(host) || strings.Contains(host, "/") {
+			return size, base.Invalidf("%.300q is not a host's name", host)
 		}
 	}
 	for _, rack := range r.Racks {
-		if !strings.HasPrefix(rack, "/") {
-			return size, base.Invalidf("%q is not a rack's name, which begins with /", rack)
+		if !isPlace(rack) || !strings.HasPrefix(rack, "/") {
+			return size, base.Invalidf("%.300q is not a rack's name, which begins with /", rack)
 		}
 	}
 	if size, err = m.site.Size(base.Resources(r.Resources)); err != nil {
@@ -109,13 +110,21 @@ func (m *Master) check(r Request) (size yarn.Resource, err error) {
 	return size, m.site.CheckSize(size, m.maxSize, "queue")
 }
 
+// maxPlace is the longest name of a host or rack that Heddle's ResourceManager takes, in bytes.
+const maxPlace = 1 << 10
+
+func isPlace(name string) bool {
+	return name != "" && name != yarn.Anywhere && len(name) <= maxPlace && utf8.ValidString(name)
+}
+
 // SetBlacklist names the hosts on which the master wants no more containers, in place of any earlier list.
 func (m *Master) SetBlacklist(hosts []string) {
 	list := map[string]bool{}
 	for _, host := range hosts {
-		list[host] = true
+		if isPlace(host) { // no host has another name, and the ResourceManager would refuse the heartbeat
+			list[host] = true
+		}
 	}
-	delete(list, yarn.Anywhere) // the ResourceManager would refuse the heartbeat
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.asks.blacklist = list

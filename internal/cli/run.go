@@ -75,7 +75,13 @@ var runMasterCommand = command{
 	name:     taskrun.MasterCommand,
 	about:    "Is the ApplicationMaster of `heddle run`, which starts this.",
 	operands: true,
-	setup: func(*flag.FlagSet) action {
-		return func(ctx context.Context, words []string) error { return taskrun.Master(ctx, words, os.Stdout) }
+	setup: func(flags *flag.FlagSet) action {
+		feed := flags.Bool(taskrun.FeedFlag, false, "write the tasks' stdout for --then, in its container")
+		return func(ctx context.Context, words []string) error {
+			if *feed {
+				return taskrun.Feed(ctx, os.Stdout)
+			}
+			return taskrun.Master(ctx, words, os.Stdout)
+		}
 	},
 }

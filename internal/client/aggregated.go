@@ -1,7 +1,6 @@
 package client
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,19 +19,31 @@ import (
 // A visitError comes from the visitor, and ends the read. Any other error costs only the logs that it concerns.
 type visitError struct{ error }
 
-// CopyKeptLog copies all of a log that its node may have aggregated, and so deleted, by now.
-func (c *Client) CopyKeptLog(ctx context.Context, to io.Writer, log Log, store logfile.Settings) error {
-	err := c.CopyLog(ctx, to, log, 0)
-	container, idErr := yarn.ParseContainerID(path.Base(path.Dir(path.Dir(string(log)))))
-	if !errors.Is(err, ErrNoLog) || !store.Enabled || idErr != nil {
+// CopyAggregatedLog copies all of a log that its node has aggregated, and so has deleted.
+func (c *Client) CopyAggregatedLog(ctx context.Context, to io.Writer, log Log, store logfile.Settings) error {
+	container, err := log.Container()
+	if err != nil {
 		return err
 	}
-	query := LogQuery{App: container.Attempt.App, Container: container, Wants: func(name string) bool { return name == path.Base(string(log)) }}
-	_, readErr := c.NewLogReader(store, query).Read(ctx, func(file LogFile) error {
-		_, err = file.Copy(to, 0, file.Size)
+	wants := func(name string) bool { return name == path.Base(string(log)) }
+	reader := c.NewLogReader(store, LogQuery{App: container.Attempt.App, Container: container, Wants: wants})
+	reader.WithoutRM(ErrNoLog)
+	found := false
+	_, err = reader.Read(ctx, func(file LogFile) error {
+		if found { // a node that restarts may aggregate a log twice
+			return nil
+		}
+		found = true
+		size, err := file.Copy(to, 0, file.Size)
+		if err == nil && size < file.Size {
+			err = fmt.Errorf("the aggregated copy of %s is cut short, after %d of %d bytes", log, size, file.Size)
+		}
 		return err
 	})
-	return cmp.Or(readErr, err)
+	if err == nil && !found {
+		return ErrNoLog
+	}
+	return err
 }
 
 // readAggregated visits the logs that no node has served. The owner may be unknown.

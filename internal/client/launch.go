@@ -10,8 +10,13 @@ import (
 	"heddle/internal/yarn"
 )
 
-// maxCommand is Linux's bound on one argument, which the whole command is to bash, less room for the log directory.
-const maxCommand = 120 << 10
+const (
+	// commandVariable holds the command with its environment. The shells live as long as the process, and every user of
+	// the node can read their arguments.
+	commandVariable = "HEDDLE_COMMAND"
+	// maxCommand is a little under Linux's bound on one variable.
+	maxCommand = 120 << 10
+)
 
 var (
 	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
@@ -20,19 +25,30 @@ var (
 	special = regexp.MustCompile(`[^A-Za-z0-9 +,./=@_-]`)
 )
 
-// Launch describes a process whose words, variables and file names all arrive as text. A node would expand the
-// variables of a launch context, and Hadoop's its link names too, so the command sets those itself. The
-// process writes to the container's logs "stdout" and "stderr".
+// Launch describes a process whose words, variables and file names all arrive as text. Its stdout and stderr are pipes,
+// which are copied to the container's logs of those names. The container ends when the process does.
 func Launch(words []string, env map[string]string, files map[string]yarn.LocalResource) (yarn.LaunchContext, error) {
-	launch := yarn.LaunchContext{Resources: map[string]yarn.LocalResource{}}
+	return launchWith(untilExitScript, words, env, files)
+}
+
+// LaunchUntilEOF is Launch for a container that lasts until the process and its children have all closed both pipes.
+func LaunchUntilEOF(words []string, env map[string]string, files map[string]yarn.LocalResource) (yarn.LaunchContext, error) {
+	return launchWith(untilEOFScript, words, env, files)
+}
+
+// launchWith has the command set its own variables and file names. A node would expand the variables of a launch
+// context, and Hadoop's its link names too.
+func launchWith(script string, words []string, env map[string]string, files map[string]yarn.LocalResource) (yarn.LaunchContext, error) {
+	launch := yarn.LaunchContext{Command: []string{inDoubleQuotes.Replace(script)}, Resources: map[string]yarn.LocalResource{}}
 	if len(words) == 0 {
 		return launch, Invalidf("the command has no words")
 	}
+	command := []string{"unset", commandVariable, "&&"}
 	for i, name := range slices.Sorted(maps.Keys(files)) {
 		link := name
 		if special.MatchString(name) {
 			link = fmt.Sprint(".heddle-file-", i)
-			launch.Command = append(launch.Command, "mv", "--", link, literal(name), "&&")
+			command = append(command, "mv", "--", link, literal(name), "&&")
 		}
 		launch.Resources[link] = files[name]
 	}
@@ -43,19 +59,21 @@ func Launch(words []string, env map[string]string, files map[string]yarn.LocalRe
 		if slices.Contains(readOnly, name) {
 			return launch, Invalidf("the variable %s cannot be set, as the nodes' bash keeps it for itself; use another name", name)
 		}
-		launch.Command = append(launch.Command, "export", literal(name+"="+env[name]), "&&")
+		command = append(command, "export", literal(name+"="+env[name]), "&&")
 	}
-	launch.Command = append(launch.Command, "exec", "--")
+	command = append(command, "exec", "--")
 	for _, word := range words {
-		launch.Command = append(launch.Command, literal(word))
+		command = append(command, literal(word))
 	}
-	launch.Command = append(launch.Command, "1><LOG_DIR>/stdout", "2><LOG_DIR>/stderr")
-	switch line := strings.Join(launch.Command, " "); {
+	line := strings.Join(command, " ")
+	switch {
 	case strings.Contains(line, `\x00`):
 		return launch, Invalidf("the command or its environment holds a NUL byte, which no process can be given")
 	case len(line) > maxCommand:
-		return launch, Invalidf("the command and its environment take %d bytes when quoted, and at most %d fit; put the data in a file", len(line), maxCommand)
+		return launch, Invalidf("the command and its environment take %d bytes when quoted, and at most %d fit; put the data in a file",
+			len(line), maxCommand)
 	}
+	launch.Env = map[string]string{commandVariable: line}
 	return launch, nil
 }
 

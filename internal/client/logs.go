@@ -2,6 +2,7 @@ package client
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -10,9 +11,12 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"path"
 	"strconv"
 	"strings"
 	"time"
+
+	"heddle/internal/yarn"
 )
 
 // ErrNoLog is in the chain of an error if the node has no such log, as for a container that never started.
@@ -27,16 +31,24 @@ func LogAt(nodeHTTP, container, file string) Log {
 	return Log(u.String())
 }
 
+// Container is the one that has written the log.
+func (l Log) Container() (yarn.ContainerID, error) {
+	return yarn.ParseContainerID(path.Base(path.Dir(path.Dir(string(l)))))
+}
+
+// nodeSilence is how long a node's web server may say nothing before it counts as unreachable.
+const nodeSilence = 30 * time.Second
+
 // newHTTPClient calls nodes directly, as RPC does, whatever proxy is set for the internet.
 func newHTTPClient() *http.Client {
-	const patience = 30 * time.Second
 	return &http.Client{Transport: &http.Transport{
-		DialContext: (&net.Dialer{Timeout: patience}).DialContext, ResponseHeaderTimeout: patience,
-		MaxIdleConnsPerHost: 16, IdleConnTimeout: patience,
+		DialContext: (&net.Dialer{Timeout: nodeSilence}).DialContext, ResponseHeaderTimeout: nodeSilence,
+		MaxIdleConnsPerHost: 16, IdleConnTimeout: nodeSilence,
 	}}
 }
 
-// CopyLog copies a log from an offset to its present end.
+// CopyLog copies a log from an offset to its present end. If the node does not answer, or breaks its answer off, the
+// error matches ErrUnreachable.
 func (c *Client) CopyLog(ctx context.Context, to io.Writer, log Log, offset int64) error {
 	// A node serves the last so many bytes, and only its answer tells whether that many reach back to the offset.
 	const slack = 64 << 10
@@ -87,14 +99,16 @@ func (c *Client) openLog(ctx context.Context, log Log, last int64) (*logPart, er
 	}
 	response, err := c.http.Do(request)
 	if err != nil {
-		return nil, err
+		return nil, Classify(err)
 	}
-	part := &logPart{Reader: bufio.NewReader(response.Body), Closer: response.Body, log: log}
+	part := &logPart{Reader: bufio.NewReader(watchedBody{response.Body}), Closer: response.Body, log: log}
 	switch response.StatusCode {
 	case http.StatusOK:
 		part.end, err = readLength(part.Reader)
 	case http.StatusNotFound:
 		err = ErrNoLog
+	case http.StatusServiceUnavailable:
+		err = Mark(errors.New(response.Status), ErrUnreachable)
 	default:
 		reason, _, _ := part.ReadLine() // the status will do without it
 		err = fmt.Errorf("%s: %.300s", response.Status, reason)
@@ -114,6 +128,9 @@ func readLength(r *bufio.Reader) (int64, error) {
 	var length string
 	for range maxLines {
 		line, err := r.ReadSlice('\n')
+		if errors.Is(err, ErrUnreachable) {
+			return 0, err
+		}
 		if err != nil {
 			break
 		}
@@ -136,11 +153,44 @@ func (p *logPart) copy(to io.Writer, offset int64) error {
 	if err == nil {
 		_, err = io.CopyN(to, p, p.end-offset)
 	}
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return fmt.Errorf("%s: the answer was cut short", p.log)
-	}
 	if err == nil {
-		_, _ = p.Discard(p.Size()) // past the trailer, the connection can be used again
+		err = p.readTrailer()
+	}
+	switch {
+	case errors.Is(err, ErrUnreachable):
+		return fmt.Errorf("%s: %w", p.log, err)
+	case errors.Is(err, io.EOF):
+		return fmt.Errorf("%s: the log was cut short while it was read", p.log)
 	}
 	return err
+}
+
+// readTrailer checks that the contents have ended where the header said. If a log shrinks while it is served, a part of
+// the trailer takes their place. Past the trailer, the connection can be used again.
+func (p *logPart) readTrailer() error {
+	const trailer = "End of LogType:"
+	next, err := p.Peek(len(trailer) + 1) // a log server puts a newline first
+	if err != nil {
+		return err
+	}
+	if !bytes.Contains(next, []byte(trailer)) {
+		return io.EOF
+	}
+	_, _ = p.Discard(p.Size())
+	return nil
+}
+
+// A watchedBody gives up on a node that stops sending. Time that the caller spends between two reads does not count.
+type watchedBody struct{ io.ReadCloser }
+
+func (b watchedBody) Read(p []byte) (int, error) {
+	watch := time.AfterFunc(nodeSilence, func() { b.Close() })
+	n, err := b.ReadCloser.Read(p)
+	if !watch.Stop() {
+		err = fmt.Errorf("the node has sent nothing for %v", nodeSilence)
+	}
+	if err == nil || errors.Is(err, io.EOF) || errors.Is(err, context.Canceled) {
+		return n, err
+	}
+	return n, Mark(fmt.Errorf("the answer was cut short: %w", err), ErrUnreachable)
 }

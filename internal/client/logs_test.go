@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"testing/synctest"
 )
 
 func serveLog(t *testing.T, handler http.HandlerFunc) (*Client, Log) {
@@ -43,6 +44,7 @@ func TestBadLogAnswers(t *testing.T) {
 		{http.StatusOK, "<html>", "not a container's log"},
 		{http.StatusOK, "LogLength:-1\nLogContents:\n", "invalid syntax"},
 		{http.StatusOK, "LogLength:9\nLogContents:\nabc", "cut short"},
+		{http.StatusOK, "LogLength:9\nLogContents:\nabcEnd of LogType:stdout.\n**********\n", "cut short"},
 		{http.StatusForbidden, "not yours\nmore", "403 Forbidden: not yours"},
 		{http.StatusNotFound, "", "no such log"},
 	} {
@@ -55,4 +57,13 @@ func TestBadLogAnswers(t *testing.T) {
 			t.Errorf("%d %q: got %v, want %q", test.status, test.body, err, test.want)
 		}
 	}
+}
+
+func TestANodeThatStopsSendingIsUnreachable(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		body, _ := io.Pipe()
+		if _, err := io.ReadAll(watchedBody{body}); !errors.Is(err, ErrUnreachable) {
+			t.Errorf("got %v", err)
+		}
+	})
 }

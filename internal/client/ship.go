@@ -81,14 +81,14 @@ func (s Site) MustStage(f ShippedFile) bool {
 	return u.Scheme == "file" && !staged && (s.SharesStaging() || special.MatchString(u.Path))
 }
 
-// Stage copies a local file to a staging directory, under a number of its own, and points the resource at the copy.
-func Stage(dir dfs.Dir, number int, r *yarn.LocalResource) error {
+// Stage copies a local file to a staging directory, under a name that cannot be guessed, and points the resource at the copy.
+func Stage(dir dfs.Dir, r *yarn.LocalResource) error {
 	source, err := dfs.Local{}.Open(r.URL.Path)
 	if err != nil {
 		return err
 	}
 	defer source.Close()
-	name := fmt.Sprint("file-", number, archiveName.FindString(r.URL.Path)) // nodes unpack by the suffix
+	name := "file-" + randomName() + archiveName.FindString(r.URL.Path) // nodes unpack by the suffix
 	if err := dir.Put(name, "", 0o755, func(w io.Writer) error { _, err := io.Copy(w, source); return err }); err != nil {
 		return fmt.Errorf("cannot copy %q to %s: %w", r.URL.Path, dfs.Describe(dir.URL), err)
 	}

@@ -12,6 +12,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"heddle/internal/conf"
@@ -76,16 +77,14 @@ func (s Site) SharesStaging() bool {
 }
 
 // NewStaging makes an empty directory for one application's files, and returns it open until ctx ends.
+//
+// Nodes read HDFS as the application's user, so there the directory is closed to all others. They read file:// as their
+// own user, who is not known here. Others may therefore enter the directory but not list it, and each file in it must
+// have a name that cannot be guessed, or be encrypted.
 func (c *Client) NewStaging(ctx context.Context, s Site) (dfs.Dir, error) {
 	dir, err := dfs.NewPool(s.Files).OpenDir(ctx, s.Staging, s.User)
 	if err == nil {
-		c.sweep(ctx, dir)
-		perm := fs.FileMode(0o700)
-		if dir.URL.Scheme == "file" {
-			perm = 0o755 // nodes read it as their own user
-		}
-		dir.URL.Path = dir.Path(stagingPrefix + strings.ToLower(rand.Text()))
-		if err = dir.MkdirAll(dir.URL.Path, perm); err != nil {
+		if dir, err = c.makeStaging(ctx, dir); err != nil {
 			dir.Close()
 		}
 	}
@@ -94,6 +93,53 @@ func (c *Client) NewStaging(ctx context.Context, s Site) (dfs.Dir, error) {
 	}
 	return dir, nil
 }
+
+func (c *Client) makeStaging(ctx context.Context, root dfs.Dir) (dfs.Dir, error) {
+	perm := fs.FileMode(0o700)
+	if root.URL.Scheme == "file" {
+		perm = 0o711
+		if err := root.MkdirAll(root.URL.Path, 0o755); err != nil {
+			return root, err
+		}
+		if err := checkOwners(root.URL.Path, os.Geteuid()); err != nil {
+			return root, err
+		}
+	}
+	c.sweep(ctx, root)
+	dir := root
+	dir.URL.Path = root.Path(stagingPrefix + randomName())
+	return dir, dir.MkdirAll(dir.URL.Path, perm)
+}
+
+func randomName() string { return strings.ToLower(rand.Text()) }
+
+// checkOwners refuses a path through something that another user has made in a directory that is open to all, such as
+// /tmp. Its owner could swap a staging directory for their own, and so read the output and choose what the master runs.
+func checkOwners(name string, self int) error {
+	top, err := os.Stat("/") // its owner is root, whose number differs in a user namespace
+	if err != nil {
+		return err
+	}
+	for name = path.Clean(name); name != path.Dir(name); name = path.Dir(name) {
+		entry, err := os.Lstat(name)
+		if err != nil {
+			return err
+		}
+		parent, err := os.Stat(path.Dir(name))
+		if err != nil {
+			return err
+		}
+		const othersWrite = 0o002
+		owner := ownerOf(entry)
+		if parent.Mode()&othersWrite != 0 && owner != self && owner != ownerOf(top) {
+			return Mark(fmt.Errorf("%s belongs to the user with id %d, who could replace what is staged in it; "+
+				"a shared one must be root's, with mode 1777", name, owner), fs.ErrPermission)
+		}
+	}
+	return nil
+}
+
+func ownerOf(info fs.FileInfo) int { return int(info.Sys().(*syscall.Stat_t).Uid) }
 
 // ClaimStaging notes whose a directory is, so that it can be swept if both the client and the master are killed.
 func ClaimStaging(dir dfs.Dir, app string) {

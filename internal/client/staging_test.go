@@ -2,9 +2,12 @@ package client
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"log/slog"
 	"net"
 	"os"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -67,5 +70,47 @@ func TestOnlyTheStagingOfLongEndedApplicationsIsSwept(t *testing.T) {
 		if _, err := os.Stat(dir); (err != nil) != (i == 0) {
 			t.Errorf("directory %d: %v; want only the first gone", i, err)
 		}
+	}
+}
+
+func TestOthersCannotFindAStagedFile(t *testing.T) {
+	c, site := connectTo(t, knownApps{}, map[string]string{StagingKey: t.TempDir()})
+	names := map[string]bool{}
+	for range 2 {
+		dir, err := c.NewStaging(t.Context(), site)
+		if err != nil {
+			t.Fatal(err)
+		}
+		file := yarn.LocalResource{URL: yarn.URL{Path: "staging_test.go"}}
+		if err := Stage(dir, &file); err != nil {
+			t.Fatal(err)
+		}
+		if info, err := os.Stat(dir.URL.Path); err != nil || info.Mode().Perm() != 0o711 {
+			t.Errorf("the directory is %v, %v", info, err)
+		}
+		names[filepath.Base(file.URL.Path)] = true
+	}
+	if len(names) != 2 {
+		t.Errorf("a copy's name can be guessed: %v", names)
+	}
+}
+
+func TestAStagingRootThatAnotherUserMadeFirst(t *testing.T) {
+	shared := t.TempDir()
+	root := filepath.Join(shared, "heddle")
+	maker := os.Geteuid()
+	err := errors.Join(os.Chmod(shared, 0o777|fs.ModeSticky), os.MkdirAll(root+"/ann", 0o777))
+	if maker == 0 { // whom everybody trusts
+		maker = 4242
+		err = errors.Join(err, os.Chown(root, maker, -1))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := checkOwners(root+"/ann", maker); err != nil {
+		t.Errorf("its maker got %v", err)
+	}
+	if err := checkOwners(root+"/ann", maker+1); !errors.Is(err, fs.ErrPermission) {
+		t.Errorf("another user got %v", err)
 	}
 }

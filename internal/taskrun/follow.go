@@ -1,6 +1,7 @@
 package taskrun
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,7 +17,7 @@ import (
 	base "heddle/internal/client"
 )
 
-// A cluster that gives no reason for a wait is granted this long, before we say so.
+// A wait that nothing explains, or a node that does not answer, is not mentioned before it has lasted this long.
 const unexplainedAfter = 5 * time.Second
 
 // Progress is a job at one moment.
@@ -34,11 +35,17 @@ type follower struct {
 	next   map[int]int    // the batch to read, by attempt
 	logs   map[int]string // the URL under which an attempt's batches are, if they are among its logs
 	spool  *os.File       // holds a batch, so that a read which fails prints nothing, and a slow stdout holds up no read
-	busy   time.Time      // when a task was last seen to run
+	busy   time.Time      // when a task was last seen to run or to end
+	warned map[string]bool
+
+	unread      error // why the master's logs could not be read, at the last try
+	unreadSince time.Time
 }
 
 func newFollower(r *run) *follower {
-	return &follower{run: r, tally: newTally(r.plan.Tasks), next: map[int]int{}, logs: map[int]string{}, busy: time.Now()}
+	return &follower{
+		run: r, tally: newTally(r.plan.Tasks), next: map[int]int{}, logs: map[int]string{}, busy: time.Now(), warned: map[string]bool{},
+	}
 }
 
 func (f *follower) follow(ctx context.Context, id string) (err error) {
@@ -49,6 +56,9 @@ func (f *follower) follow(ctx context.Context, id string) (err error) {
 	for f.status, err = range f.client.Watch(ctx, id) {
 		if err == nil {
 			err = f.catchUp(ctx)
+		}
+		if err == nil && f.status.Attempt > maxMasters { // for a master that never gets far enough to say so
+			err = errTooManyMasters
 		}
 		if err != nil {
 			return f.abandon(ctx, id, err)
@@ -64,9 +74,11 @@ func (f *follower) follow(ctx context.Context, id string) (err error) {
 // catchUp prints the batches that are new.
 func (f *follower) catchUp(ctx context.Context) error {
 	if url, found := strings.CutSuffix(f.status.TrackingURL, inLogs); found {
-		f.logs[f.status.Attempt] = url
-	} else if f.status.State == client.Running { // until now, the URL may have been an earlier master's
-		delete(f.logs, f.status.Attempt)
+		master, err := base.Log(url + "stdout").Container() // it may be an earlier attempt's
+		if err != nil {
+			return fmt.Errorf("the master's tracking URL %q: %w", f.status.TrackingURL, err)
+		}
+		f.logs[int(master.Attempt.Number)] = url
 	}
 	for attempt := 1; attempt <= f.status.Attempt; attempt++ {
 		for {
@@ -89,9 +101,9 @@ func (f *follower) catchUp(ctx context.Context) error {
 
 // fetch copies an attempt's next batch to the spool, and returns its size: 0 if there is none yet.
 func (f *follower) fetch(ctx context.Context, attempt int) (int64, error) {
-	name, to := batchName(attempt, f.next[attempt]), io.NewOffsetWriter(f.spool, 0)
+	name := batchName(attempt, f.next[attempt])
 	if url := f.logs[attempt]; url != "" {
-		return f.fetchLog(ctx, attempt, base.Log(url+name), to)
+		return f.fetchLog(ctx, attempt, base.Log(url+name))
 	}
 	batch, err := f.staging.Open(f.staging.Path(path.Join(resultsDir, name)))
 	if errors.Is(err, fs.ErrNotExist) {
@@ -100,29 +112,60 @@ func (f *follower) fetch(ctx context.Context, attempt int) (int64, error) {
 		return 0, err
 	}
 	defer batch.Close()
-	return io.Copy(to, batch)
+	return io.Copy(io.NewOffsetWriter(f.spool, 0), batch)
 }
 
-// fetchLog minds a failure only at the end. Until then a later read may do better, or a later master do the work again.
-func (f *follower) fetchLog(ctx context.Context, attempt int, log base.Log, to *io.OffsetWriter) (int64, error) {
-	var err error
-	switch {
-	case attempt < f.status.Attempt:
+// fetchLog notes a node's failure in unread. While the application runs, the next poll tries again, or a later master
+// does the work again. After its end, fetchLog itself waits for the node.
+func (f *follower) fetchLog(ctx context.Context, attempt int, log base.Log) (size int64, err error) {
+	if attempt < f.status.Attempt || f.complete() {
+		f.unread = nil
 		return 0, nil
-	case f.status.State.Ended():
-		err = f.cluster.CopyKeptLog(ctx, to, log, f.site.Logs)
-	default:
-		err = f.cluster.CopyLog(ctx, to, log, 0)
 	}
-	if err == nil {
-		return to.Seek(0, io.SeekCurrent)
-	} else if f.status.State != client.Succeeded || f.complete() {
-		err = nil
+	var patience time.Duration
+	if f.status.State == client.Succeeded || f.status.State == client.Failed {
+		patience = restartPatience
 	}
-	return 0, err
+	err = whileUnreachable(ctx, patience, func() (err error) {
+		size, err = f.copyLog(ctx, log)
+		if f.unread == nil {
+			f.unreadSince = time.Now()
+		}
+		f.unread = err
+		if errors.Is(err, base.ErrNoLog) && f.status.State != client.Succeeded { // the master has written no more
+			f.unread = nil
+		}
+		f.report()
+		return err
+	})
+	if isDiskError(err) || ctx.Err() != nil {
+		return 0, cmp.Or(ctx.Err(), err)
+	}
+	return size, nil
+}
+
+// copyLog fills the spool from the node or, once the application has ended, from the aggregated logs.
+func (f *follower) copyLog(ctx context.Context, log base.Log) (int64, error) {
+	to := io.NewOffsetWriter(f.spool, 0)
+	err := f.cluster.CopyLog(ctx, to, log, 0)
+	if err != nil && f.status.State.Ended() && f.site.Logs.Enabled {
+		to = io.NewOffsetWriter(f.spool, 0)
+		if aggregatedErr := f.cluster.CopyAggregatedLog(ctx, to, log, f.site.Logs); !errors.Is(aggregatedErr, base.ErrNoLog) {
+			err = aggregatedErr
+		}
+	}
+	if err != nil {
+		return 0, err
+	}
+	return to.Seek(0, io.SeekCurrent)
 }
 
 func (f *follower) print(r result, output io.Reader) error {
+	if r.Warning != "" && !f.warned[r.Warning] {
+		f.warned[r.Warning] = true
+		f.out.Warn(r.Warning)
+	}
+	f.busy = time.Now()
 	switch {
 	case !f.tally.add(r), r.Saved:
 		return nil
@@ -137,23 +180,37 @@ func (f *follower) print(r result, output io.Reader) error {
 }
 
 func (f *follower) report() {
-	if f.status.State.Ended() {
+	if f.status.State.Ended() && f.unread == nil {
 		return
 	}
-	p := Progress{Done: f.tally.Done, Failed: f.tally.Failed, Reason: f.status.Diagnostics}
+	p := Progress{Done: f.tally.Done, Failed: f.tally.Failed}
 	left := f.tally.Tasks - p.Done - p.Failed
 	if f.status.State == client.Running && f.status.Containers > 1 {
-		p.Running, f.busy = min(f.status.Containers-1, left), time.Now()
+		p.Running = min(f.status.Containers-1, left)
+		f.busy = time.Now()
 	}
 	p.Waiting = left - p.Running
-	if p.Reason == "" && time.Since(f.busy) > unexplainedAfter {
-		p.Reason = "the master has not started, and the ResourceManager does not say why"
-		if f.status.State == client.Running {
-			p.Reason = fmt.Sprintf("queue %s grants no container of %d MB and %d vcores, and the ResourceManager does not say why; "+
-				"`heddle queue -status %[1]s` shows its limits", f.status.Queue, f.job.Size.MemoryMB, f.job.Size.VCores)
-		}
-	}
+	p.Reason = f.reason(p.Waiting)
 	f.out.Progress(p)
+}
+
+// reason says why the run waits, as far as that is known.
+func (f *follower) reason(waiting int) string {
+	switch {
+	case f.unread != nil && time.Since(f.unreadSince) > unexplainedAfter:
+		return "cannot read the tasks' output from the master's node: " + f.unread.Error()
+	case f.status.State.Ended():
+		return ""
+	case f.status.Diagnostics != "":
+		return f.status.Diagnostics
+	case time.Since(f.busy) <= unexplainedAfter:
+		return ""
+	case f.status.State != client.Running:
+		return "the master has not registered, and the ResourceManager gives no reason"
+	case waiting > 0 && f.unread == nil:
+		return "no task is running, and the ResourceManager gives no reason"
+	}
+	return ""
 }
 
 // complete reports whether all that was to run has a result.
@@ -164,7 +221,16 @@ func (f *follower) complete() bool {
 
 func (f *follower) verdict(id string) error {
 	if f.complete() {
-		return f.tally.failure("")
+		// A master that has run tasks again may have replaced files in --output, so there its word counts too.
+		err := f.tally.failure("")
+		if err != nil || f.output == nil || f.status.State == client.Succeeded {
+			return err
+		}
+	}
+	told := f.tally.Done + f.tally.Failed
+	if f.status.State == client.Succeeded {
+		return f.tally.failure(fmt.Sprintf("%s succeeded, but its output is lost after %d of %d tasks: %v",
+			id, told, f.tally.Tasks, cmp.Or(f.unread, errors.New("the master's record of the rest is missing"))))
 	}
 	why := f.status.Diagnostics
 	switch {
@@ -175,6 +241,9 @@ func (f *follower) verdict(id string) error {
 	case !f.site.SharesStaging() && strings.Contains(why, "does not exist"):
 		why += fmt.Sprintf("\nWithout HDFS, nodes must see this machine's files; or set %s to a directory that they share.", base.StagingKey)
 	}
+	if f.unread != nil {
+		why += "\nMore output may be on the master's node, which cannot be read: " + f.unread.Error()
+	}
 	return f.tally.failure(fmt.Sprintf("%s ended %s after %d of %d tasks: %s",
-		id, strings.ToUpper(string(f.status.State)), f.tally.Done+f.tally.Failed, f.tally.Tasks, why))
+		id, strings.ToUpper(string(f.status.State)), told, f.tally.Tasks, why))
 }

@@ -9,6 +9,8 @@
 // each batch as it appears, and a restarted master reads them to learn what is left. So the master opens no port and
 // never waits for the client, and neither holds output in memory. Where no file system is shared, the batches go among
 // the master's logs, and the client reads them from its node.
+//
+// The container of --then also runs this binary, as Feed, which writes the tasks' stdout to the command's stdin.
 package taskrun
 
 import (
@@ -28,10 +30,13 @@ import (
 const (
 	// MasterCommand is the hidden command that must call Master with its operands.
 	MasterCommand = "run-master"
+	// FeedFlag makes that command call Feed instead.
+	FeedFlag = "feed"
 	// MaxTasks keeps the names of output files to one width, so that they sort in order.
 	MaxTasks = 999_999
 
 	placeholder  = "{}"
+	binaryName   = "heddle" // in the containers
 	planVariable = "HEDDLE_RUN"
 	inputsFile   = ".heddle-inputs"
 	inputsIndex  = "_inputs.jsonl" // its copy in the output directory
@@ -97,7 +102,8 @@ func commandFor(command []string, input string) []string {
 // A plan is the job as its master is told it, beside the command.
 type plan struct {
 	Tasks        int
-	HasInputs    bool // they are in inputsFile
+	HasInputs    bool   // they are in inputsFile
+	InputsKey    []byte // with which that is encrypted
 	Size         client.Resources
 	Files        []verbatim
 	Env          map[string]verbatim
@@ -111,6 +117,7 @@ type plan struct {
 	User            string
 	FileSettings    map[string]string
 	Staging, Output yarn.URL // the second is zero without --output
+	SharesStaging   bool     // every node is expected to see Staging
 }
 
 // marker is a file that the client puts in the output directory. A master that finds it sees the same directory.

@@ -50,21 +50,34 @@ func (p plan) openShared(ctx context.Context, pool *dfs.Pool, u yarn.URL, proof 
 
 // recover counts what earlier masters have finished.
 func (j *journal) recover() error {
-	for attempt := 1; attempt < j.attempt; attempt++ {
+	if err := j.eachResult(func(_ string, r result) { j.add(r) }); err != nil {
+		return fmt.Errorf("cannot learn which tasks have finished: %w", err)
+	}
+	j.tell()
+	return nil
+}
+
+// eachResult visits all that is recorded, oldest first, with the name of its batch.
+func (j *journal) eachResult(visit func(batch string, r result)) error {
+	for attempt := 1; attempt <= j.attempt; attempt++ {
 		for number := 0; ; number++ {
-			batch, err := j.dir.Open(j.dir.Path(batchName(attempt, number)))
+			name := batchName(attempt, number)
+			batch, err := j.dir.Open(j.dir.Path(name))
 			if errors.Is(err, fs.ErrNotExist) {
 				break
 			}
-			if err == nil {
-				err = errors.Join(readBatch(batch, func(r result, _ io.Reader) error { j.add(r); return nil }), batch.Close())
-			}
 			if err != nil {
-				return fmt.Errorf("cannot learn which tasks have finished: %w", err)
+				return err
+			}
+			err = readBatch(batch, func(r result, _ io.Reader) error {
+				visit(name, r)
+				return nil
+			})
+			if err := errors.Join(err, batch.Close()); err != nil {
+				return fmt.Errorf("%s: %w", j.dir.Path(name), err)
 			}
 		}
 	}
-	j.tell()
 	return nil
 }
 
@@ -78,25 +91,33 @@ func (j *journal) write(ctx context.Context, results <-chan spooled, last <-chan
 		for range len(results) {
 			batch = append(batch, <-results)
 		}
-		err := persist(ctx, func() error {
-			return j.dir.Put(batchName(j.attempt, j.written), "", 0o644, func(w io.Writer) error { return writeBatch(w, batch) })
-		})
-		if err != nil {
-			return fmt.Errorf("cannot record finished tasks: %w", err)
+		if err := j.put(ctx, batch); err != nil {
+			return err
 		}
-		j.written++
-		for _, s := range batch {
-			s.discard()
-			j.add(s.result)
-			_ = json.NewEncoder(j.log).Encode(s.result) // it is only for people to read
-		}
-		j.tell()
 		select {
 		case <-time.After(batchPause):
 		case <-last:
 		case <-ctx.Done():
 		}
 	}
+	return nil
+}
+
+// put records one batch.
+func (j *journal) put(ctx context.Context, batch []spooled) error {
+	err := persist(ctx, func() error {
+		return j.dir.Put(batchName(j.attempt, j.written), "", 0o644, func(w io.Writer) error { return writeBatch(w, batch) })
+	})
+	if err != nil {
+		return fmt.Errorf("cannot record finished tasks: %w", err)
+	}
+	j.written++
+	for _, s := range batch {
+		j.add(s.result)
+		s.discard()
+		_ = json.NewEncoder(j.log).Encode(s.result) // it is only for people to read
+	}
+	j.tell()
 	return nil
 }
 
@@ -123,7 +144,7 @@ func writeBatch(to io.Writer, batch []spooled) error {
 			return err
 		}
 		if s.output != nil {
-			if _, err := io.CopyN(out, s.contents(), s.Stdout+s.Stderr); err != nil {
+			if _, err := io.CopyN(out, s.contents(), s.attached()); err != nil {
 				return err
 			}
 		}

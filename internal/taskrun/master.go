@@ -24,6 +24,12 @@ const (
 	maxCollecting = 16   // tasks whose output is being fetched
 )
 
+// maxMasters bounds an application's attempts. The ResourceManager's own limit leaves out those that were preempted or
+// lost with their node, and each new master starts the unfinished tasks again.
+const maxMasters = 20
+
+var errTooManyMasters = fmt.Errorf("the run is given up, as %d masters have failed, been preempted or been lost with their nodes", maxMasters)
+
 type master struct {
 	*am.Master
 	plan
@@ -31,6 +37,7 @@ type master struct {
 	journal   *journal
 	output    *dfs.Dir // nil unless the master can write there
 	blacklist *blacklist
+	thenInput thenInput // set before --then starts
 
 	waiting, collecting semaphore
 }
@@ -46,8 +53,9 @@ func Master(ctx context.Context, command []string, log io.Writer) error {
 	page := "stdout"
 	if stagingErr != nil {
 		fmt.Fprintln(os.Stderr, "Results go among this container's logs, as the staging directory is not usable here:", stagingErr)
-		batches, page = dfs.Dir{FS: dfs.Local{}}, inLogs
-		batches.URL.Path, _, _ = strings.Cut(os.Getenv("LOG_DIRS"), ",")
+		batches = ownLogDir()
+		page = inLogs
+		m.SharesStaging = false
 	}
 	var err error
 	if m.Master, err = am.Register(ctx, am.Options{TrackingURL: ownLogs() + page}); err != nil {
@@ -57,10 +65,7 @@ func Master(ctx context.Context, command []string, log io.Writer) error {
 	m.blacklist = newBlacklist(m.Master, m.Size)
 	m.journal = &journal{tally: newTally(m.Tasks), dir: batches, attempt: m.Attempt(), log: log, progress: m.SetProgress}
 
-	outcome := m.openOutput(ctx, pool)
-	if outcome == nil {
-		outcome = m.run(ctx)
-	}
+	outcome := m.run(ctx, pool)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -76,31 +81,48 @@ func Master(ctx context.Context, command []string, log io.Writer) error {
 	return err
 }
 
+func ownLogDir() dfs.Dir {
+	dir := dfs.Dir{FS: dfs.Local{}}
+	dir.URL.Path, _, _ = strings.Cut(os.Getenv("LOG_DIRS"), ",")
+	return dir
+}
+
 // ownLogs is the URL under which the node serves this container's logs.
 func ownLogs() string {
 	node := net.JoinHostPort(os.Getenv("NM_HOST"), os.Getenv("NM_HTTP_PORT"))
 	return "http://" + node + "/ws/v1/node/containers/" + os.Getenv("CONTAINER_ID") + "/logs/"
 }
 
-// openOutput leaves a directory that it cannot write to the client, unless there is none, or --then would run ahead of it.
+// openOutput leaves a directory that it cannot write to the client, unless there is none, or --then wants to read it.
 func (m *master) openOutput(ctx context.Context, pool *dfs.Pool) error {
 	if m.Output.Path == "" {
 		return nil
 	}
 	dir, err := m.openShared(ctx, pool, m.Output, m.marker())
-	if err == nil {
+	switch {
+	case err == nil:
 		m.output = &dir
-	} else if m.Detached || m.Then != "" {
-		return fmt.Errorf("with --detach or --then, the nodes must be able to write to --output, as on HDFS; %s cannot: %w", os.Getenv("NM_HOST"), err)
+	case m.Detached || strings.Contains(string(m.Then), outputVariable):
+		return fmt.Errorf("with --detach, or a --then that uses $%s, the nodes must be able to write to --output, as on HDFS; %s cannot: %w",
+			outputVariable, os.Getenv("NM_HOST"), err)
 	}
 	return nil
 }
 
-func (m *master) run(ctx context.Context) error {
+func (m *master) run(ctx context.Context, pool *dfs.Pool) error {
+	if m.Attempt() > maxMasters {
+		return errTooManyMasters
+	}
+	if err := m.openOutput(ctx, pool); err != nil {
+		return err
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	go m.blacklist.keepReviewing(ctx)
 	if err := m.journal.recover(); err != nil {
+		return err
+	}
+	if err := m.warnOfVCores(ctx); err != nil {
 		return err
 	}
 	finished := slices.Clone(m.journal.ended)
@@ -111,13 +133,22 @@ func (m *master) run(ctx context.Context) error {
 	if err := m.runAll(ctx, m.Tasks, tasks, finished); err != nil {
 		return err
 	}
-	if m.Then != "" && m.journal.Failed == 0 {
-		then := func() (task, error) { return task{Number: m.Tasks + 1}, nil }
-		if err := m.runAll(ctx, 1, then, finished); err != nil {
+	if m.Then != "" && m.journal.Failed == 0 && !finished[m.Tasks+1] {
+		if err := m.runThen(ctx, finished); err != nil {
 			return err
 		}
 	}
 	return m.journal.failure("")
+}
+
+// warnOfVCores is the master's task because only its registration tells what the scheduler counts.
+func (m *master) warnOfVCores(ctx context.Context) error {
+	if m.Size.VCores <= 1 || !m.IgnoresVCores() {
+		return nil
+	}
+	warning := fmt.Sprintf("--vcores %d has no effect, as this cluster's scheduler counts only memory. "+
+		"The Capacity Scheduler counts vcores if yarn.scheduler.capacity.resource-calculator is DominantResourceCalculator", m.Size.VCores)
+	return m.journal.put(ctx, []spooled{{result: result{Warning: warning}}})
 }
 
 // openTasks returns a function that gives the next task.
@@ -127,7 +158,7 @@ func (m *master) openTasks() (func() (task, error), error) {
 		return func() (task, error) { number++; return task{Number: number}, nil }, nil
 	}
 	file, err := os.Open(inputsFile) // for as long as the process lives
-	inputs := json.NewDecoder(file)
+	inputs := json.NewDecoder(m.decrypt(file))
 	return func() (t task, err error) { err = inputs.Decode(&t); return t, err }, err
 }
 

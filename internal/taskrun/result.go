@@ -11,6 +11,7 @@ import (
 
 	"heddle/client/am"
 	"heddle/internal/dfs"
+	"heddle/internal/yarn"
 )
 
 const (
@@ -32,16 +33,32 @@ type result struct {
 	Retries     int           `json:"retries,omitempty"`  // after failures of its own
 	Restarts    int           `json:"restarts,omitempty"` // after the cluster's
 	ExitStatus  int           `json:"exitStatus"`
-	Diagnostics string        `json:"diagnostics,omitempty"` // only with YARN's statuses; with others they repeat stderr
+	Diagnostics string        `json:"diagnostics,omitempty"` // what the exit status and stderr do not tell
 	Tail        string        `json:"stderrTail,omitempty"`  // of a failed task
 
-	// The sizes of the output that follows. Saved says that the master has put it in the output directory instead.
+	// The sizes of its output, which follows unless Saved says that the master has put it in the output directory.
 	Stdout int64 `json:"stdoutBytes,omitempty"`
 	Stderr int64 `json:"stderrBytes,omitempty"`
 	Saved  bool  `json:"saved,omitempty"`
+
+	// Warning is the master's word to the user. It comes in a line of its own, which names no task.
+	Warning string `json:"warning,omitempty"`
+
+	offset int64 // of the output in the batch from which it was read
+}
+
+// attached is the number of bytes that follow the result in a batch.
+func (r result) attached() int64 {
+	if r.Saved {
+		return 0
+	}
+	return r.Stdout + r.Stderr
 }
 
 func (r result) failed() bool { return r.ExitStatus != 0 }
+
+// filledDisk reports whether the node has ended the task for all that it wrote. Another try would do the same elsewhere.
+func (r result) filledDisk() bool { return r.ExitStatus == int(yarn.ExitExcessLogs) }
 
 // String describes a failure.
 func (r result) String() string {
@@ -104,12 +121,18 @@ func (r result) save(dir dfs.Dir, output io.Reader) error {
 // batchName has the attempt in it, because a master that the cluster has given up may go on writing for a moment.
 func batchName(attempt, number int) string { return fmt.Sprintf("batch-%d-%d", attempt, number) }
 
+var errBatchCut = errors.New("a batch of results is cut short, so some of the tasks' output is lost")
+
 // readBatch visits each result with its output, which need not be read.
 func readBatch(batch io.Reader, visit func(result, io.Reader) error) error {
-	for in := bufio.NewReader(batch); ; {
+	in := bufio.NewReader(batch)
+	for offset := int64(0); ; {
 		line, err := in.ReadBytes('\n')
-		if errors.Is(err, io.EOF) && len(line) == 0 {
+		switch {
+		case errors.Is(err, io.EOF) && len(line) == 0:
 			return nil
+		case errors.Is(err, io.EOF):
+			return errBatchCut
 		}
 		var r result
 		if err == nil {
@@ -118,7 +141,9 @@ func readBatch(batch io.Reader, visit func(result, io.Reader) error) error {
 		if err != nil {
 			return fmt.Errorf("cannot read a batch of results: %w", err)
 		}
-		output := io.LimitReader(in, r.Stdout+r.Stderr)
+		r.offset = offset + int64(len(line))
+		offset = r.offset + r.attached()
+		output := &attachment{io.LimitedReader{R: in, N: r.attached()}}
 		if err := visit(r, output); err != nil {
 			return err
 		}
@@ -126,4 +151,15 @@ func readBatch(batch io.Reader, visit func(result, io.Reader) error) error {
 			return err
 		}
 	}
+}
+
+// An attachment is a result's output in a batch. It is an error if that ends early.
+type attachment struct{ rest io.LimitedReader }
+
+func (a *attachment) Read(p []byte) (int, error) {
+	n, err := a.rest.Read(p)
+	if errors.Is(err, io.EOF) && a.rest.N > 0 {
+		err = errBatchCut
+	}
+	return n, err
 }

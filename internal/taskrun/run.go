@@ -132,7 +132,7 @@ func (r *run) copyInputs(to io.Writer) error {
 		return err
 	}
 	defer inputs.Close()
-	_, err = io.Copy(to, inputs)
+	_, err = io.Copy(to, r.plan.decrypt(inputs))
 	return err
 }
 
@@ -150,8 +150,8 @@ func (r *run) prepare(ctx context.Context) (app client.Application, err error) {
 	}
 	app = client.Application{
 		Name: cmp.Or(job.Name, fmt.Sprintf("%.100s", path.Base(job.Command[0]))), Type: "HEDDLE", Queue: job.Queue,
-		Command:   slices.Concat([]string{"./heddle", MasterCommand, "--"}, job.Command),
-		Files:     append([]client.File{{Path: binary, Name: "heddle"}}, job.Files...),
+		Command:   slices.Concat([]string{"./" + binaryName, MasterCommand, "--"}, job.Command),
+		Files:     append([]client.File{{Path: binary, Name: binaryName}}, job.Files...),
 		Resources: client.Resources{MemoryMB: masterMemory(r.site.Config)}, Needs: []client.Resources{job.Size},
 	}
 	r.plan = newPlan(job, r.site, r.staging.URL)
@@ -163,7 +163,7 @@ func (r *run) prepare(ctx context.Context) (app client.Application, err error) {
 		inputs.Path = r.staging.Path(inputsFile)
 		app.Files = append(app.Files, client.File{Path: dfs.Describe(inputs)})
 		if err := r.staging.Put(inputsFile, "", 0o644, func(w io.Writer) (err error) {
-			r.plan.Tasks, err = writeInputs(ctx, r.site, job, w)
+			r.plan.Tasks, err = writeInputs(ctx, r.site, job, r.plan.encrypt(w))
 			return err
 		}); err != nil {
 			return app, err
@@ -193,7 +193,8 @@ func newPlan(job Job, site base.Site, staging yarn.URL) plan {
 	p := plan{
 		Tasks: job.Copies, HasInputs: job.hasInputs(), Size: job.Size, Env: map[string]verbatim{}, Hosts: job.Hosts, Racks: job.Racks,
 		Parallel: job.Parallel, Retries: job.Retries, Timeout: job.Timeout, Then: verbatim(job.Then), Detached: job.Detach,
-		User: site.User, FileSettings: dfs.Export(site.Config), Staging: staging,
+		User: site.User, FileSettings: dfs.Export(site.Config), Staging: staging, SharesStaging: site.SharesStaging(),
+		InputsKey: newKey(),
 	}
 	for name, value := range job.Env {
 		p.Env[name] = verbatim(value)
@@ -244,7 +245,11 @@ func (r *run) openOutput(ctx context.Context) (err error) {
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return err
 	}
-	if err := dir.MkdirAll(dir.URL.Path, 0o755); err != nil {
+	makeDir := dir.MkdirAll
+	if dir.URL.Scheme == "file" {
+		makeDir = os.MkdirAll // which obeys the umask
+	}
+	if err := makeDir(dir.URL.Path, 0o755); err != nil {
 		return err
 	}
 	return dir.Put(r.plan.marker(), "", 0o644, func(io.Writer) error { return nil })

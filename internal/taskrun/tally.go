@@ -26,6 +26,7 @@ type tally struct {
 	ended      []bool // by number
 	described  []string
 	thenFailed bool
+	stdout     int64 // bytes, of all the tasks
 }
 
 func newTally(tasks int) *tally {
@@ -53,6 +54,7 @@ func (t *tally) add(r result) bool {
 	} else {
 		t.Done++
 	}
+	t.stdout += r.Stdout
 	if r.Locality != "" {
 		t.Localities[r.Locality]++
 	}

@@ -1,0 +1,165 @@
+package taskrun
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"time"
+
+	"heddle/client"
+	base "heddle/internal/client"
+)
+
+// fetchPatience is less than restartPatience, since the task can run again and others queue behind the wait.
+const fetchPatience = 20 * time.Second
+
+var errUnfetched = errors.New("it succeeded, but its output cannot be fetched")
+
+// containerLogs is the part of an am.Container from which output is collected.
+type containerLogs interface {
+	CopyLog(ctx context.Context, to io.Writer, name string) error
+}
+
+// A spooled result has its output in a file that has no name, if it has any.
+type spooled struct {
+	result
+	output *os.File
+}
+
+func (s *spooled) contents() io.Reader { return io.NewSectionReader(s.output, 0, s.Stdout+s.Stderr) }
+
+// discard closes the spool.
+func (s *spooled) discard() {
+	if s.output != nil {
+		s.output.Close()
+	}
+	s.output = nil
+	if !s.Saved {
+		s.Stdout = 0
+		s.Stderr = 0
+	}
+}
+
+// handIn fetches a task's output, and passes the result on to the journal.
+func (m *master) handIn(ctx context.Context, c containerLogs, s *spooled, results chan<- spooled) (err error) {
+	if err := m.collecting.take(ctx); err != nil {
+		return err
+	}
+	defer m.collecting.give()
+	keep := !m.Detached || m.output != nil || m.Then != "" && !s.Then
+	if !keep && !s.failed() {
+		return send(ctx, results, *s)
+	}
+	if s.output, err = newSpool("."); err != nil {
+		return err
+	}
+	if err := s.fetch(ctx, c); err != nil {
+		return err
+	}
+	if m.output != nil {
+		if m.Attempt() > 1 {
+			s.unsave(*m.output)
+		}
+		if err := persist(ctx, func() error { return s.save(*m.output, s.contents()) }); err != nil {
+			return err
+		}
+		s.Saved = true
+	}
+	if s.Saved || !keep {
+		s.discard()
+	}
+	return send(ctx, results, *s)
+}
+
+// fetch fills the spool. If the task has failed anyway, a failure to fetch only adds to its diagnostics.
+func (s *spooled) fetch(ctx context.Context, c containerLogs) error {
+	if s.filledDisk() { // its output would fill this node's too
+		return nil
+	}
+	err := whileUnreachable(ctx, fetchPatience, func() error { return s.copyOutput(ctx, c) })
+	if err == nil {
+		return s.keepTail()
+	}
+	s.discard()
+	switch {
+	case s.failed() && errors.Is(err, client.ErrNotFound):
+		s.explain("its node has no logs of it, so it never started or they were removed")
+	case s.failed():
+		s.explain("its output is not shown: " + err.Error())
+	case isDiskError(err): // to run the task again would not help
+		return fmt.Errorf("the master cannot store the output of task %d on %s: %w", s.Task, os.Getenv("NM_HOST"), err)
+	default:
+		return fmt.Errorf("%w: %w", errUnfetched, err)
+	}
+	return nil
+}
+
+// copyOutput checks each log against its relay's count. A task that was killed has no counts, and its logs are taken as they are.
+func (s *spooled) copyOutput(ctx context.Context, c containerLogs) (err error) {
+	var text strings.Builder
+	if err := c.CopyLog(ctx, &text, base.RelayLog); err != nil {
+		return err
+	}
+	report := base.ParseRelayLog(text.String())
+	switch {
+	case report.Failure != "":
+		return fmt.Errorf("it could not be written on the task's node: %s", report.Failure)
+	case !report.Complete && !s.failed():
+		return fmt.Errorf("the log %q, which has its size, is cut short", base.RelayLog)
+	}
+	copyLog := func(name string, at, want int64) (int64, error) {
+		if report.Complete && want == 0 {
+			return 0, nil
+		}
+		to := io.NewOffsetWriter(s.output, at)
+		if err := c.CopyLog(ctx, to, name); err != nil {
+			return 0, err
+		}
+		size, err := to.Seek(0, io.SeekCurrent)
+		if err == nil && report.Complete && size != want {
+			err = fmt.Errorf("the task wrote %d bytes to %s, but its node has %d", want, name, size)
+		}
+		return size, err
+	}
+	if s.Stdout, err = copyLog("stdout", 0, report.Stdout); err != nil {
+		return err
+	}
+	s.Stderr, err = copyLog("stderr", s.Stdout, report.Stderr)
+	return err
+}
+
+func (s *spooled) keepTail() error {
+	if !s.failed() {
+		return nil
+	}
+	tail := make([]byte, min(s.Stderr, tailBytes))
+	_, err := s.output.ReadAt(tail, s.Stdout+s.Stderr-int64(len(tail)))
+	s.Tail = string(tail)
+	return err
+}
+
+func (r *result) explain(more string) {
+	if r.Diagnostics != "" {
+		r.Diagnostics += "; "
+	}
+	r.Diagnostics += more
+}
+
+// isDiskError tells a failure to write a local file from a failure of the node that is being read.
+func isDiskError(err error) bool {
+	_, local := errors.AsType[*fs.PathError](err)
+	return local
+}
+
+// newSpool makes a file that goes when it is closed. Without a directory, it is in the temporary one.
+func newSpool(dir string) (*os.File, error) {
+	file, err := os.CreateTemp(dir, "heddle-spool-")
+	if err != nil {
+		return nil, err
+	}
+	return file, os.Remove(file.Name())
+}

@@ -1,0 +1,31 @@
+package taskrun
+
+import (
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/rand"
+	"io"
+)
+
+// The list of inputs is encrypted, because a node may have to read it from file:// as a user who is not known to the
+// client. The key is for that one file, and travels in the master's environment.
+
+func newKey() []byte {
+	key := make([]byte, 32)
+	rand.Read(key)
+	return key
+}
+
+func (p plan) keyStream() cipher.Stream {
+	block, err := aes.NewCipher(p.InputsKey)
+	if err != nil {
+		panic(err) // only a key's length can be wrong
+	}
+	return cipher.NewCTR(block, make([]byte, aes.BlockSize))
+}
+
+func (p plan) encrypt(to io.Writer) io.Writer { return cipher.StreamWriter{S: p.keyStream(), W: to} }
+
+func (p plan) decrypt(from io.Reader) io.Reader {
+	return cipher.StreamReader{S: p.keyStream(), R: from}
+}

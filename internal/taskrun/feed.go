@@ -1,0 +1,125 @@
+package taskrun
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"syscall"
+
+	"heddle/client"
+	base "heddle/internal/client"
+	"heddle/internal/conf"
+	"heddle/internal/dfs"
+	"heddle/internal/yarn"
+)
+
+// inputVariable holds a thenInput in the environment of --then.
+const inputVariable = "HEDDLE_RUN_FEED"
+
+// A thenInput says where the tasks' stdout is, in order: in a Log of the master, in one File in Dir, or in so many Parts there.
+type thenInput struct {
+	Size  int64
+	Log   base.Log
+	Dir   yarn.URL
+	File  string
+	Parts int
+
+	User         string
+	FileSettings map[string]string
+}
+
+// Feed writes the tasks' stdout to the pipe from which --then reads. If it cannot write all, it terminates its process
+// group, so that the command does not take the end of the pipe for the end of the data.
+func Feed(ctx context.Context, pipe io.Writer) error {
+	var input thenInput
+	if json.Unmarshal([]byte(os.Getenv(inputVariable)), &input) != nil {
+		return fmt.Errorf("%s is only for `heddle run` to start", MasterCommand)
+	}
+	// The command decides what a signal to the container means. If it exits, the pipe breaks.
+	err := input.copyTo(context.WithoutCancel(ctx), pipe)
+	if err == nil {
+		return nil
+	}
+	_ = syscall.Kill(0, syscall.SIGTERM) // the exit status fails the container in any case
+	return fmt.Errorf("cannot give --then the tasks' stdout on %s: %w", os.Getenv("NM_HOST"), err)
+}
+
+func (in thenInput) copyTo(ctx context.Context, pipe io.Writer) error {
+	to := &countingWriter{to: pipe}
+	copyAll := in.copyFiles
+	if in.Log != "" {
+		copyAll = in.copyLog
+	}
+	err := copyAll(ctx, to)
+	switch {
+	case errors.Is(to.err, syscall.EPIPE): // the command wants no more
+		return nil
+	case err == nil && to.count != in.Size:
+		return fmt.Errorf("they wrote %d bytes, but %d are there now", in.Size, to.count)
+	}
+	return err
+}
+
+func (in thenInput) copyFiles(ctx context.Context, to *countingWriter) error {
+	dir, err := dfs.NewPool(dfs.ReadSettings(conf.FromMap(in.FileSettings).Reader())).OpenDir(ctx, in.Dir, in.User)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	if in.File != "" {
+		return copyFile(to, dir, in.File)
+	}
+	for number := 1; number <= in.Parts; number++ {
+		part, _, _ := result{Task: number}.files()
+		if err := copyFile(to, dir, part); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func copyFile(to io.Writer, dir dfs.Dir, name string) error {
+	file, err := dir.Open(dir.Path(name))
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	_, err = io.Copy(to, file)
+	return err
+}
+
+// copyLog resumes where the node has broken off, as it does when it restarts or when the command is slow to read.
+func (in thenInput) copyLog(ctx context.Context, to *countingWriter) error {
+	nodes := base.New(base.Settings{User: in.User})
+	defer nodes.Close()
+	for done := false; !done; {
+		err := whileUnreachable(ctx, restartPatience, func() error {
+			before := to.count
+			err := nodes.CopyLog(ctx, to, in.Log, before)
+			done = err == nil
+			if to.count > before && errors.Is(err, client.ErrUnreachable) {
+				return nil // progress renews the patience
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type countingWriter struct {
+	to    io.Writer
+	count int64
+	err   error
+}
+
+func (w *countingWriter) Write(p []byte) (n int, err error) {
+	n, w.err = w.to.Write(p)
+	w.count += int64(n)
+	return n, w.err
+}

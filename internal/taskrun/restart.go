@@ -1,0 +1,82 @@
+package taskrun
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"heddle/client"
+	"heddle/client/am"
+	"heddle/internal/yarn"
+)
+
+// A task that fails through no fault of its own starts again at no cost to --retries, but uses up at most so many
+// containers in each way. A task that takes its node down with it looks like one that was lost.
+const (
+	maxPreempted = 50
+	maxLost      = 10
+	maxUnserved  = 5
+)
+
+// restartPatience lets a node restart before the output on it is given up.
+const restartPatience = time.Minute
+
+// restarts counts the containers of one task that have come to nothing.
+type restarts struct {
+	preempted int
+	lost      int // with their node or its disks
+	unserved  int // their node would not start the task, or hand over its output
+}
+
+func (r *restarts) total() int { return r.preempted + r.lost + r.unserved }
+
+// count notes one more. It returns the time to wait before the next container, or why there will be none.
+func (r *restarts) count(cause error) (pause time.Duration, final error) {
+	exit, ended := errors.AsType[*am.ExitError](cause)
+	switch {
+	case errors.Is(cause, client.ErrInvalid):
+		return 0, cause
+	case ended && exit.Status == int(yarn.ExitPreempted):
+		r.preempted++
+		if r.preempted == maxPreempted {
+			return 0, fmt.Errorf("given up after it was preempted %d times, the last with %w", maxPreempted, cause)
+		}
+	case errors.Is(cause, am.ErrLost):
+		r.lost++
+		if r.lost == maxLost {
+			return 0, fmt.Errorf("given up after %d of its containers were lost, the last with %w", maxLost, cause)
+		}
+	default:
+		r.unserved++
+		if r.unserved == maxUnserved {
+			return 0, fmt.Errorf("given up after %d containers that would not start or hand over their output; the last: %w", maxUnserved, cause)
+		}
+		if errors.Is(cause, client.ErrUnreachable) { // the next grant may well be on the same node, while it restarts
+			pause = time.Second << r.unserved
+		}
+	}
+	return pause, nil
+}
+
+// whileUnreachable repeats a call to a node that does not answer, for so long after the first failure.
+func whileUnreachable(ctx context.Context, patience time.Duration, call func() error) error {
+	const pause = 250 * time.Millisecond
+	err := call()
+	for deadline := time.Now().Add(patience); errors.Is(err, client.ErrUnreachable) && time.Now().Before(deadline); {
+		if err := sleep(ctx, pause); err != nil {
+			return err
+		}
+		err = call()
+	}
+	return err
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
