@@ -6,11 +6,10 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"heddle/internal/conf"
 	"heddle/internal/nm"
@@ -20,63 +19,60 @@ import (
 
 var checkCommand = command{
 	name:     "check",
-	synopsis: "[DIR|FILE] [--strict] [--json] [-D key=value]...",
+	synopsis: "[DIR|FILE] [--strict] [--role ROLE] [--harmless] [--json] [-D key=value]...",
 	summary:  "Check a configuration, and show what it will do",
-	about: `Reads a configuration as the daemons would, without starting anything. It prints every error and warning
-with its file, line and fix, then each queue's effective limits. It exits 0 if the configuration loads.
+	about: `Reads a configuration, and the files that it names, as the daemons would. It starts nothing, changes nothing
+and contacts no server. It prints each queue's effective limits, then every warning and error with its file, line
+and fix. It exits 0 if the configuration loads.
 DIR defaults to $YARN_CONF_DIR, else $HADOOP_CONF_DIR. A FILE is checked with the site files that are beside it.`,
-	examples: []string{"heddle check /etc/hadoop/conf", "heddle check --strict capacity-scheduler.xml", "heddle check fair-scheduler.xml --json"},
+	examples: []string{
+		"heddle check /etc/hadoop/conf",
+		"heddle check --strict --role none capacity-scheduler.xml",
+		"sudo -u yarn heddle check --role nodemanager /etc/hadoop/conf",
+		"heddle check fair-scheduler.xml --json",
+	},
 	operands: true,
 	setup:    setupCheck,
 }
 
-// checkReport is the output of --json, so its fields are promised.
-type checkReport struct {
-	Loads     bool         `json:"loads"`
-	Scheduler string       `json:"scheduler,omitempty"`
-	Errors    []finding    `json:"errors"`
-	Warnings  []finding    `json:"warnings"`
-	Queues    []queueEntry `json:"queues"`
+// A machineRole says what the machine that runs the check is to the cluster.
+type machineRole struct {
+	daemons        conf.Role // whose settings are checked
+	runsHere       bool
+	withoutMachine bool
 }
 
-type finding struct {
-	File    string `json:"file,omitempty"`
-	Line    int    `json:"line,omitempty"`
-	Setting string `json:"setting,omitempty"`
-	Problem string `json:"problem"`
-	Fix     string `json:"fix,omitempty"`
-
-	text string
-}
-
-type queueEntry struct {
-	Path   string       `json:"path"`
-	Leaf   bool         `json:"leaf"`
-	Limits []limitEntry `json:"limits"`
-}
-
-type limitEntry struct {
-	Name  string `json:"name"`
-	Value string `json:"value"`
+var machineRoles = map[string]machineRole{
+	"":                {daemons: conf.Both},
+	"none":            {daemons: conf.Both, withoutMachine: true},
+	"resourcemanager": {daemons: conf.ResourceManager, runsHere: true},
+	"nodemanager":     {daemons: conf.NodeManager, runsHere: true},
 }
 
 func setupCheck(flags *flag.FlagSet) action {
 	config := addConfigFlags(flags)
 	strict := flags.Bool("strict", false, "fail on warnings too")
+	roleName := flags.String("role", "", "the `ROLE` of this machine: resourcemanager or nodemanager checks that daemon's start, none only the files")
+	listHarmless := flags.Bool("harmless", false, "list the settings that make no difference here")
 	asJSON := flags.Bool("json", false, "print JSON")
-	return func(_ context.Context, operands []string) error {
+	return func(ctx context.Context, operands []string) error {
 		target, err := oneOperand(flags, operands)
 		if err != nil {
 			return err
 		}
+		role, known := machineRoles[strings.ToLower(*roleName)]
+		if !known {
+			return usagef("--role: %q is not resourcemanager, nodemanager or none", *roleName)
+		}
 		if target = cmp.Or(target, conf.Dir(config.dir)); target == "" {
 			return usagef("name a directory or a file, or set HADOOP_CONF_DIR")
 		}
-		report := check(target, config.overrides)
+		askNoNameServer()
+		report := check(ctx, target, config.overrides, role)
 		if *asJSON {
 			err = printJSON(report)
 		} else {
-			_, err = fmt.Print(printable(report.String()))
+			_, err = fmt.Print(printable(report.text(*listHarmless)))
 		}
 		if err == nil && (!report.Loads || *strict && len(report.Warnings) > 0) {
 			return exitStatus(1)
@@ -85,44 +81,64 @@ func setupCheck(flags *flag.FlagSet) action {
 	}
 }
 
-func check(target string, overrides []string) checkReport {
-	report := checkReport{Errors: []finding{}, Warnings: []finding{}, Queues: []queueEntry{}}
+// askNoNameServer leaves this process only /etc/hosts to resolve names with. The daemons' code looks up hosts that the
+// files name, and those may be another network's.
+func askNoNameServer() {
+	net.DefaultResolver = &net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) {
+		return nil, errors.New("heddle check asks no name server")
+	}}
+}
+
+// check goes on after each error for as long as there is anything left to read.
+func check(ctx context.Context, target string, overrides []string, role machineRole) *checkReport {
+	report := newCheckReport(role.withoutMachine)
 	c, queueFile, err := loadTarget(target, overrides)
+	report.add(&report.Errors, err)
+	if c == nil {
+		return report
+	}
 	if err != nil {
-		report.Errors = findings(report.Errors, err)
-		return report
+		report.add(&report.Notes, errors.New("the rest is checked without the site file that cannot be read, and may change with it"))
 	}
-	manager, warnings, managerErr := rm.ParseSettingsWith(c, queueFile)
-	node, nodeErr := nm.ParseSettings(c)
+	if role.daemons&conf.ResourceManager != 0 {
+		manager, warnings, err := rm.ParseSettingsWith(c, queueFile)
+		report.addFindings(conf.Findings{Warnings: warnings, Err: err})
+		report.addFindings(manager.CheckStart(ctx, role.runsHere))
+		report.addQueues(manager)
+	}
+	if role.daemons&conf.NodeManager != 0 {
+		node, err := nm.ParseSettings(c)
+		report.addFindings(conf.Findings{Warnings: node.Warnings(), Err: err})
+		report.addFindings(node.CheckStart(ctx, role.runsHere))
+	}
 	_, logErr := newLog(c)
-	unread, auditErr := conf.Audit(c, conf.Both)
-	managerWarnings, managerStartErr := manager.CheckStart()
-	nodeWarnings, nodeStartErr := node.CheckStart()
-	for _, list := range [][]*conf.Error{warnings, managerWarnings, node.Warnings(), nodeWarnings, unread} {
-		for _, warning := range list {
-			report.Warnings = findings(report.Warnings, warning)
-		}
+	unread, auditErr := conf.Audit(c, role.daemons)
+	report.addFindings(conf.Findings{Warnings: unread, Err: errors.Join(logErr, auditErr)})
+	report.addEach(&report.Harmless, conf.Harmless(c, role.daemons))
+	report.Loads = len(report.Errors) == 0
+	return report
+}
+
+func (r *checkReport) addQueues(manager rm.Settings) {
+	queues := manager.Queues()
+	if queues == nil {
+		return
 	}
-	report.Errors = findings(report.Errors, errors.Join(managerErr, managerStartErr, nodeErr, nodeStartErr, logErr, auditErr))
-	if report.Loads = len(report.Errors) == 0; managerErr != nil {
-		return report
-	}
-	report.Scheduler = manager.Queues().Rules().Name
-	for _, q := range manager.Queues().Describe(yarn.Resource{}) {
+	r.Scheduler = queues.Rules().Name
+	for _, q := range queues.Describe(yarn.Resource{}) {
 		entry := queueEntry{Path: q.Path, Leaf: q.Leaf, Limits: []limitEntry{}}
 		for _, l := range q.Limits {
 			entry.Limits = append(entry.Limits, limitEntry(l))
 		}
-		report.Queues = append(report.Queues, entry)
+		r.Queues = append(r.Queues, entry)
 	}
-	return report
 }
 
 // loadTarget returns the configuration to check, and the file of Capacity's queues. A file of queues, whatever its
-// name, selects the scheduler that it is written for.
+// name, selects the scheduler that it is written for. With an error, c holds the files that could be read, or is nil.
 func loadTarget(target string, overrides []string) (c *conf.Config, queueFile string, err error) {
 	if info, err := os.Stat(target); err != nil || info.IsDir() {
-		c, err = conf.Load(target, overrides)
+		c, err = conf.LoadReadable(target, overrides)
 		return c, rm.CapacityFile, err
 	}
 	root, err := conf.ReadXML(target)
@@ -131,68 +147,23 @@ func loadTarget(target string, overrides []string) (c *conf.Config, queueFile st
 	}
 	dir, name := filepath.Dir(target), filepath.Base(target)
 	if root.Name == "allocations" {
-		c, err = conf.Load(dir, append([]string{rm.ClassKey + "=FairScheduler", "yarn.scheduler.fair.allocation.file=" + name}, overrides...))
+		fair := []string{rm.ClassKey + "=FairScheduler", "yarn.scheduler.fair.allocation.file=" + name}
+		c, err = conf.LoadReadable(dir, append(fair, overrides...))
 		return c, "", err
 	}
 	if alone, err := conf.FromMap(nil).With(absolute(target)); err == nil && len(alone.Names("yarn.scheduler.capacity.root.")) > 0 {
-		c, err = conf.Load(dir, append([]string{rm.ClassKey + "=CapacityScheduler"}, overrides...))
+		c, err = conf.LoadReadable(dir, append([]string{rm.ClassKey + "=CapacityScheduler"}, overrides...))
 		return c, name, err
 	}
-	if c, err = conf.Load(dir, overrides); err == nil {
-		c, err = c.With(name)
+	c, err = conf.LoadReadable(dir, overrides)
+	if c == nil {
+		return nil, "", err
 	}
-	return c, rm.CapacityFile, err
+	c, targetErr := c.With(name)
+	return c, rm.CapacityFile, errors.Join(err, targetErr)
 }
 
 func absolute(path string) string {
 	full, _ := filepath.Abs(path) // it fails only without a working directory, where the file could not have been read
 	return full
-}
-
-// findings adds each of the errors that err joins, unless both daemons have found the same one.
-func findings(list []finding, err error) []finding {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok {
-		for _, each := range joined.Unwrap() {
-			list = findings(list, each)
-		}
-		return list
-	}
-	if err == nil {
-		return list
-	}
-	f := finding{Problem: err.Error(), text: err.Error()}
-	if e, ok := errors.AsType[*conf.Error](err); ok {
-		f.File, f.Line, f.Setting, f.Problem, f.Fix = e.At.File, e.At.Line, e.At.Name, e.Problem, e.Fix
-	}
-	if slices.Contains(list, f) {
-		return list
-	}
-	return append(list, f)
-}
-
-func (r checkReport) String() string {
-	var out strings.Builder
-	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
-	for _, q := range r.Queues {
-		indent := strings.Repeat("  ", strings.Count(q.Path, "."))
-		fmt.Fprintf(table, "%s%s\n", indent, q.Path)
-		for _, l := range q.Limits {
-			fmt.Fprintf(table, "%s    %s\t%s\n", indent, l.Name, l.Value)
-		}
-	}
-	if table.Flush(); len(r.Queues) > 0 {
-		out.WriteString("\n")
-	}
-	for _, f := range r.Warnings {
-		fmt.Fprintf(&out, "warning: %s\n", f.text)
-	}
-	for _, f := range r.Errors {
-		fmt.Fprintf(&out, "error: %s\n", f.text)
-	}
-	if r.Loads {
-		fmt.Fprintf(&out, "It loads, under %s. Warnings: %d.\n", r.Scheduler, len(r.Warnings))
-	} else {
-		fmt.Fprintf(&out, "It does not load. Errors: %d. Warnings: %d.\n", len(r.Errors), len(r.Warnings))
-	}
-	return out.String()
 }

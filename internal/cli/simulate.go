@@ -214,7 +214,7 @@ func prepareOne(side configFlags, work *workload.Workload, seed uint64) (*sim.Si
 // change nothing, and counts the rest.
 func warnOfSettings(side configFlags, name string) {
 	others := 0
-	for _, warning := range check(side.dir, side.overrides).Warnings {
+	for _, warning := range check(context.Background(), side.dir, side.overrides, machineRoles["none"]).Warnings {
 		if slices.ContainsFunc(side.overrides, func(pair string) bool { return strings.HasPrefix(pair, warning.Setting+"=") }) {
 			notef("simulate", "warning: %s", warning.text)
 		} else {

@@ -67,6 +67,19 @@ func Dir(flag string) string {
 // puts the key=value overrides on top, even of final properties. Any of the
 // files may be missing. An empty dir means no files.
 func Load(dir string, overrides []string) (*Config, error) {
+	return whole(LoadReadable(dir, overrides))
+}
+
+func whole(c *Config, err error) (*Config, error) {
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// LoadReadable is Load for a caller that reports mistakes. If some of the files cannot be read, it returns a Config
+// of the others along with the error.
+func LoadReadable(dir string, overrides []string) (*Config, error) {
 	s := sources{dir: dir, files: []string{"core-site.xml", "yarn-site.xml", "resource-types.xml"}}
 	for _, o := range overrides {
 		name, value, ok := strings.Cut(o, "=")
@@ -97,7 +110,7 @@ func (c *Config) With(file string) (*Config, error) {
 }
 
 // Reload reads the same sources afresh, and leaves c as it is.
-func (c *Config) Reload() (*Config, error) { return c.load(c.usage) }
+func (c *Config) Reload() (*Config, error) { return whole(c.load(c.usage)) }
 
 // Path returns where a file that the configuration names is looked for, or ""
 // if its name is relative and there is no configuration directory.
@@ -121,10 +134,7 @@ func (s sources) load(u *usage) (*Config, error) {
 		entries, err := readProperties(s.Path(file))
 		all, errs = append(all, entries...), append(errs, err)
 	}
-	if err := errors.Join(errs...); err != nil {
-		return nil, err
-	}
-	return s.build(all, u), nil
+	return s.build(all, u), errors.Join(errs...)
 }
 
 func checkDir(dir string) error {

@@ -25,6 +25,8 @@ func (p Property) place() string {
 type Error struct {
 	At           Property
 	Problem, Fix string
+	// OnThisMachine marks a problem that the same files need not have on another machine, or for another user.
+	OnThisMachine bool
 }
 
 // Error prints "file:line: name: problem; fix", without the parts that are empty.

@@ -46,6 +46,9 @@ func (c *Config) judge(p Property) verdict {
 	if slices.ContainsFunc(ids, func(id string) bool { return c.usage.wasRead(name + "." + id) }) {
 		return c.judgeAmongPeers(p, name, ids)
 	}
+	if strings.EqualFold(c.value(rm+"ha.enabled"), "true") && withFailover.match(name) {
+		return verdict{} // an error in the list of ids has kept it from being read
+	}
 	if v := c.judgeConditional(p, name); v.Error != nil {
 		return v
 	}

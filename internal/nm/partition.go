@@ -2,11 +2,13 @@ package nm
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os/exec"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"heddle/internal/conf"
@@ -82,9 +84,10 @@ func (p *partition) ask(ctx context.Context) {
 	}
 	limited, cancel := context.WithTimeout(ctx, p.settings.timeout)
 	defer cancel()
-	cmd := exec.CommandContext(limited, script[0], script[1:]...)
-	cmd.WaitDelay = time.Second
-	output, err := cmd.Output()
+	output, err := outputOf(limited, script)
+	if errors.Is(err, syscall.ENOEXEC) { // it has no #! line, which Java forgives
+		output, err = outputOf(limited, append([]string{"/bin/sh"}, script...))
+	}
 	if err != nil {
 		if ctx.Err() == nil {
 			p.log.Warn("the script in "+keyLabelScript+" failed, so the node's label stays as it is", "error", err)
@@ -98,6 +101,12 @@ func (p *partition) ask(ctx context.Context) {
 		}
 	}
 	p.label.Store(&label)
+}
+
+func outputOf(ctx context.Context, command []string) ([]byte, error) {
+	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
+	cmd.WaitDelay = time.Second
+	return cmd.Output()
 }
 
 // news is the label for a heartbeat: one that has changed, or was refused, or has not been told for a while.

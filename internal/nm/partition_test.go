@@ -48,3 +48,14 @@ func TestAScriptsLabelIsSentWhenItChanges(t *testing.T) {
 		return slices.ContainsFunc(c.beats, func(b yarn.Heartbeat) bool { return b.Label != nil && *b.Label == "slow" })
 	})
 }
+
+func TestALabelScriptNeedsNoInterpreterLine(t *testing.T) {
+	script := t.TempDir() + "/label"
+	ok(t, os.WriteFile(script, []byte("echo NODE_PARTITION:fast\n"), 0o755))
+	c := startCluster(t, map[string]string{keyProvider: "script", keyLabelScript: script})
+	c.with(func() {
+		if label := c.registrations[0].Label; label == nil || *label != "fast" {
+			t.Errorf("registered %v", label)
+		}
+	})
+}

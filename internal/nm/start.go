@@ -1,21 +1,81 @@
 package nm
 
 import (
+	"context"
 	"errors"
+	"fmt"
+	"io/fs"
 	"os"
+	"strings"
+	"syscall"
 
 	"heddle/internal/conf"
+	"heddle/internal/nm/dirs"
+	"heddle/internal/nm/journal"
 	"heddle/internal/port"
 )
 
-// CheckStart reports what the node would warn of, or stop at, between ParseSettings and being ready. It creates
-// nothing, changes nothing and contacts no server. It may be called on settings that ParseSettings found fault with.
-func (s Settings) CheckStart() (warnings []*conf.Error, err error) {
-	// Only a warning here, since whoever checks the files is seldom the node's user.
-	if os.Geteuid() == 0 && s.peers.TrustsNetworks() {
-		warnings = append(warnings, s.peers.RootNodeRefusal())
+// CheckStart reports what the node would warn of, or stop at, between ParseSettings and being ready. It creates and
+// changes nothing, runs no script, and contacts no server but to resolve names. It may be called on settings that
+// ParseSettings found fault with. runsHere says that this machine and user are known to be the daemon's.
+func (s Settings) CheckStart(ctx context.Context, runsHere bool) conf.Findings {
+	m := s.source.Machine("NodeManager", runsHere)
+	m.Err = s.refusals()
+	if refusal, refused := errors.AsType[*conf.Error](s.checkUser(os.Geteuid())); refused {
+		m.Stop(refusal.At.Name, refusal.Problem, refusal.Fix)
 	}
-	return warnings, s.refusals()
+	port.CheckPorts(ctx, m, s.plannedPorts())
+	s.checkDisks(m, keyLocalDirs, s.localDirs)
+	s.checkDisks(m, keyLogDirs, s.logDirs)
+	s.recovery.check(m)
+	s.gpus.Check(m)
+	s.limits.Check(m)
+	s.health.CheckScripts(m)
+	if script := s.partition.script; script != nil {
+		if err := conf.CanRun(script[0]); err != nil {
+			m.Warn(keyLabelScript, fmt.Sprintf("the node reports no label: %v", err), "name a program that the node can run")
+		}
+	}
+	return m.Findings
+}
+
+// checkDisks foresees claimDisks: a bad directory is left out, and a list of nothing but mistakes stops the node.
+func (s Settings) checkDisks(m *conf.Machine, key string, roots dirs.Roots) {
+	var faults []string
+	mistakes := 0
+	for _, root := range roots {
+		err := s.health.CheckDisk(root)
+		if err != nil {
+			faults = append(faults, fmt.Sprintf("%s is out of use: %v", root, err))
+		}
+		if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.ENOTDIR) {
+			mistakes++
+		}
+	}
+	const fix = "list directories that have room, and that the node's user may write"
+	switch {
+	case len(faults) == 0:
+	case mistakes == len(roots):
+		m.Stop(key, strings.Join(faults, "; "), fix)
+	default:
+		m.Warn(key, strings.Join(faults, "; "), fix)
+	}
+}
+
+func (s recoverySettings) check(m *conf.Machine) {
+	if s.dir == "" {
+		return
+	}
+	if err := conf.CanWriteIn(s.dir); err != nil {
+		m.Stop(keyRecoveryDir, err.Error(), "name a directory that the node's user may write")
+		return
+	}
+	switch damaged, err := journal.Check(s.dir); {
+	case err != nil:
+		m.Stop(keyRecoveryDir, err.Error(), "")
+	case damaged > 0:
+		m.Warn(keyRecoveryDir, fmt.Sprintf("%d of the records in %s are damaged, and will be set aside", damaged, s.dir), "")
+	}
 }
 
 // refusals are the reasons for which Init stops the node, before it opens anything. CheckStart reports them too.

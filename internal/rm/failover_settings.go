@@ -35,10 +35,18 @@ func readFailover(r *conf.Reader) *failoverSettings {
 // findSelf picks this ResourceManager from among the peers: by its id, or else as the one whose address is this machine's.
 // A failure to find it stops only the daemon, since the files may be checked or simulated on any machine.
 func findSelf(r *conf.Reader, cluster protocol.Settings) (protocol.Settings, error) {
-	var ids, local []string
+	var unplaced unplacedError
 	id := r.String(idKey, "")
+	var local []string
 	for _, peer := range cluster.Peers {
-		if ids = append(ids, peer.ID); id == "" && isLocal(peer.Client) {
+		unplaced.ids = append(unplaced.ids, peer.ID)
+		if id != "" {
+			continue
+		}
+		switch here, err := isLocal(peer.Client); {
+		case err != nil:
+			unplaced.unresolved = true
+		case here:
 			local = append(local, peer.ID)
 		}
 	}
@@ -49,27 +57,43 @@ func findSelf(r *conf.Reader, cluster protocol.Settings) (protocol.Settings, err
 	if found {
 		return self, nil
 	}
-	fix := "set it to the one that this is: " + strings.Join(ids, " or ")
 	if id != "" {
-		r.Fail(idKey, fmt.Sprintf("%q is not in %s", id, protocol.PeersKey), fix)
+		r.Fail(idKey, fmt.Sprintf("%q is not in %s", id, protocol.PeersKey), unplaced.fix())
 		return cluster, nil
 	}
-	problem := fmt.Sprintf("it is not set, and %d of the ResourceManagers have an address on this machine", len(local))
-	return cluster, &conf.Error{At: conf.Property{Name: idKey}, Problem: problem, Fix: fix}
+	unplaced.local = len(local)
+	return cluster, &unplaced
 }
 
-func isLocal(address string) bool {
+// An unplacedError says that neither an id nor the addresses tell which ResourceManager this is.
+type unplacedError struct {
+	ids        []string
+	local      int  // of the ResourceManagers have an address on this machine
+	unresolved bool // the name of some other could not be looked up
+}
+
+func (e *unplacedError) problem() string {
+	return fmt.Sprintf("it is not set, and %d of the ResourceManagers have an address on this machine", e.local)
+}
+
+func (e *unplacedError) fix() string {
+	return "set it to the one that this is: " + strings.Join(e.ids, " or ")
+}
+
+func (e *unplacedError) Error() string { return idKey + ": " + e.problem() + "; " + e.fix() }
+
+func isLocal(address string) (bool, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
 	host, _, _ := net.SplitHostPort(address)
-	found, _ := net.DefaultResolver.LookupIP(ctx, "ip", host)
+	found, err := net.DefaultResolver.LookupIP(ctx, "ip", host)
 	own, _ := net.InterfaceAddrs()
 	return slices.ContainsFunc(found, func(ip net.IP) bool {
 		return ip.IsLoopback() || ip.IsUnspecified() || slices.ContainsFunc(own, func(a net.Addr) bool {
 			network, ok := a.(*net.IPNet)
 			return ok && network.IP.Equal(ip)
 		})
-	})
+	}), err
 }
 
 // readBindHost prefers the setting with this ResourceManager's id.

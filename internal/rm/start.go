@@ -4,16 +4,73 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net"
 
 	"heddle/internal/conf"
 	"heddle/internal/port"
+	"heddle/internal/protocol"
+	"heddle/internal/store"
 )
 
-// CheckStart reports what the daemon would warn of, or stop at, between ParseSettings and being ready. It creates
-// nothing, changes nothing and contacts no server. It may be called on settings that ParseSettings found fault with.
-func (s Settings) CheckStart() (warnings []*conf.Error, err error) {
-	return nil, s.refusals()
+// CheckStart reports what the daemon would warn of, or stop at, between ParseSettings and being ready. It creates and
+// changes nothing, runs no script, and contacts no server but to resolve names. It may be called on settings that
+// ParseSettings found fault with. runsHere says that this machine and user are known to be the daemon's.
+func (s Settings) CheckStart(ctx context.Context, runsHere bool) conf.Findings {
+	m := s.source.Machine("ResourceManager", runsHere)
+	m.Err = s.refusals()
+	if s.failover == nil {
+		s.store.Check(m)
+	} else {
+		s.checkFailover(m)
+	}
+	if s.failover == nil || s.failover.unplaced == nil { // else the addresses may be another ResourceManager's
+		port.CheckPorts(ctx, m, s.plannedPorts())
+	}
+	s.topology.Check(m)
+	s.checkLabelStore(ctx, m)
+	if s.queues != nil && !s.queues.Rules().AllDimensions {
+		m.Notes = append(m.Notes, memoryOnly(s.queues.Rules().Name))
+	}
+	return m.Findings
+}
+
+func (s Settings) checkFailover(m *conf.Machine) {
+	store.CheckTemporary(m)
+	if err := store.CheckNoneLeftBehind(s.store); err != nil {
+		m.Stop(protocol.FailoverKey, err.Error(), "")
+	}
+	unplaced, isUnplaced := errors.AsType[*unplacedError](s.failover.unplaced)
+	switch {
+	case !isUnplaced:
+	case unplaced.local == 0 && (unplaced.unresolved || !m.IsDaemons): // as on most of a cluster's machines
+		m.Note(idKey, "it is not set, and no ResourceManager's address is known to be this machine's, so none may start here", unplaced.fix())
+	default:
+		m.Stop(idKey, unplaced.problem(), unplaced.fix())
+	}
+}
+
+// checkLabelStore reads Hadoop's labels as the daemon would, if that takes no NameNode.
+func (s Settings) checkLabelStore(ctx context.Context, m *conf.Machine) {
+	if s.labelStore == nil || !s.core.Sched.Labels || s.labelStore.dir.Scheme != "file" {
+		return
+	}
+	if _, err := s.labelStore.read(ctx); err != nil {
+		m.Warn(labelStoreKey, fmt.Sprintf("cannot take over Hadoop's node labels: %v", err), "mend that, or add them with `yarn rmadmin`")
+	}
+}
+
+// memoryOnly is the note on a scheduler that, as in Hadoop, drops the vcores of every request.
+func memoryOnly(scheduler string) *conf.Error {
+	note := &conf.Error{
+		Problem: "the scheduler counts only memory: a container gets the minimum of vcores whatever it asks for, and they limit nothing",
+		Fix:     "to count vcores, use FairScheduler, or CapacityScheduler with DominantResourceCalculator",
+	}
+	if scheduler == "CapacityScheduler" {
+		note.At.Name = "yarn.scheduler.capacity.resource-calculator"
+		note.Fix = "to count vcores, set this to org.apache.hadoop.yarn.util.resource.DominantResourceCalculator"
+	}
+	return note
 }
 
 // refusals are the reasons for which Init stops the daemon, before it opens anything. CheckStart reports them too.

@@ -22,6 +22,9 @@ import (
 )
 
 const (
+	scriptKey = "net.topology.script.file.name"
+	tableKey  = "net.topology.table.file.name"
+
 	cacheSize     = 100_000
 	dnsTimeout    = 3 * time.Second
 	dnsQueries    = 16 // at once
@@ -39,23 +42,23 @@ type Settings struct {
 // ReadSettings parses the net.topology settings.
 func ReadSettings(r *conf.Reader) Settings {
 	const (
-		impl, table     = "net.topology.node.switch.mapping.impl", "net.topology.table.file.name"
+		impl            = "net.topology.node.switch.mapping.impl"
 		byScript, byTab = "org.apache.hadoop.net.ScriptBasedMapping", "org.apache.hadoop.net.TableMapping"
 	)
 	s := Settings{
-		Script:     r.String("net.topology.script.file.name", ""),
+		Script:     r.String(scriptKey, ""),
 		ScriptArgs: r.Int("net.topology.script.number.args", 100, 1, math.MaxInt32),
-		Table:      r.String(table, ""),
+		Table:      r.String(tableKey, ""),
 	}
 	switch class := r.String(impl, byScript); class {
 	case byScript:
 		if s.Table != "" {
-			r.Warn(table, "ignored, because racks come from a script", "set "+impl+" to "+byTab)
+			r.Warn(tableKey, "ignored, because racks come from a script", "set "+impl+" to "+byTab)
 		}
 		return Settings{Script: s.Script, ScriptArgs: s.ScriptArgs}
 	case byTab:
 		if s.Table == "" {
-			r.Warn(impl, "there is no table, so every host is in "+yarn.DefaultRack, "set "+table)
+			r.Warn(impl, "there is no table, so every host is in "+yarn.DefaultRack, "set "+tableKey)
 		}
 		return Settings{Table: s.Table}
 	default:
@@ -86,8 +89,12 @@ func New(s Settings, log *slog.Logger) *Resolver {
 	r.answers, _ = lru.New[string, answer](cacheSize) // fails only for a size below one
 	switch {
 	case s.Table != "":
-		if t, err := readTable(s.Table, log); err != nil {
-			log.Warn("cannot read the rack table named by net.topology.table.file.name", "err", err)
+		t, skipped, err := readTable(s.Table)
+		for _, line := range skipped {
+			log.Warn(line.Error())
+		}
+		if err != nil {
+			log.Warn("cannot read the rack table named by "+tableKey, "err", err)
 		} else {
 			r.mapping = t.racks
 		}

@@ -4,25 +4,26 @@ import (
 	"bufio"
 	"cmp"
 	"fmt"
-	"log/slog"
 	"os"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"heddle/internal/conf"
 )
 
 // A table maps addresses and host names to racks. Hadoop: TableMapping.
 type table map[string]string
 
-// readTable reads "host rack" lines. A # starts a comment.
-func readTable(path string, log *slog.Logger) (table, error) {
+// readTable reads "host rack" lines. A # starts a comment. It returns a warning for each line that it skips.
+func readTable(path string) (t table, skipped []*conf.Error, err error) {
 	f, err := os.Open(path)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer f.Close()
-	t := table{}
+	t = table{}
 	lines := bufio.NewScanner(transform.NewReader(f, unicode.BOMOverride(transform.Nop)))
 	for n := 1; lines.Scan(); n++ {
 		line, _, _ := strings.Cut(lines.Text(), "#")
@@ -31,13 +32,15 @@ func readTable(path string, log *slog.Logger) (table, error) {
 		case 2:
 			t[strings.ToLower(columns[0])] = columns[1]
 		default:
-			log.Warn(fmt.Sprintf("%s:%d: line ignored; write a host, a space and a rack", path, n))
+			skipped = append(skipped, &conf.Error{
+				At: conf.Property{File: path, Line: n}, Problem: "line ignored", Fix: "write a host, a space and a rack",
+			})
 		}
 	}
 	if err := lines.Err(); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return t, nil
+	return t, skipped, nil
 }
 
 // racks also matches by name, where Hadoop passes over the line if the name resolves.

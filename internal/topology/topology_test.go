@@ -67,6 +67,11 @@ func TestScript(t *testing.T) {
 	}
 }
 
+func TestAScriptNeedsNoInterpreterLine(t *testing.T) {
+	r, _ := resolver(Settings{Script: write(t, "echo /r-$1\n")})
+	wantRacks(t, r, "known", "/r-10.0.0.1")
+}
+
 func TestScriptFailures(t *testing.T) {
 	for body, want := range map[string]string{
 		"echo oops >&2; exit 3": "exit status 3: oops",

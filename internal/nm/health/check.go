@@ -1,0 +1,39 @@
+package health
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"heddle/internal/conf"
+)
+
+// CheckDisk returns why the first check would put a directory out of use. Unlike that check, it creates nothing.
+func (s Settings) CheckDisk(root string) error {
+	if err := conf.CanWriteIn(root); err != nil {
+		return err
+	}
+	var space unix.Statfs_t
+	err := unix.Statfs(root, &space)
+	for errors.Is(err, syscall.ENOENT) {
+		root = filepath.Dir(root)
+		err = unix.Statfs(root, &space)
+	}
+	if err != nil {
+		return err
+	}
+	block := int64(space.Bsize) //nolint:unconvert // its type differs between systems
+	return s.judgeSpace(int64(space.Bavail)*block, int64(space.Blocks)*block, false)
+}
+
+// CheckScripts finds the scripts that are there, and still cannot be run. ReadSettings has warned of the others.
+func (s Settings) CheckScripts(m *conf.Machine) {
+	for _, script := range s.scripts {
+		if err := conf.CanRun(script.path); err != nil {
+			m.Warn(scriptPrefix+"scripts", fmt.Sprintf("the node is unhealthy, since %v", err), "correct the script")
+		}
+	}
+}

@@ -1,0 +1,31 @@
+package journal
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"heddle/internal/store/record"
+)
+
+// Check reads the journal in dir, if there is one, and changes nothing. It counts the records that Open would set aside,
+// and returns the error that Open would. A last line without its end may be one that a running node is writing.
+func Check(dir string) (damaged int, err error) {
+	path := filepath.Join(dir, fileName)
+	text, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return 0, err
+	}
+	for line := range bytes.Lines(text) {
+		switch _, _, err := parse(line); {
+		case errors.Is(err, record.ErrNewer):
+			return 0, fmt.Errorf("%s: %w; run the newer Heddle, or delete the file to start without the old containers", path, err)
+		case err != nil && bytes.HasSuffix(line, []byte("\n")):
+			damaged++
+		}
+	}
+	return damaged, nil
+}

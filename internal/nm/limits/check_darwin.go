@@ -1,0 +1,3 @@
+package limits
+
+func canUseHierarchy(Settings) error { return errNoCgroups }
