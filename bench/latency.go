@@ -39,13 +39,23 @@ func latency(ctx context.Context, s *session) error {
 
 // timeGrants runs a probe while every node and master calls once a second. The median is the first figure.
 func (a *arena) timeGrants(ctx context.Context, c *contender, probe *load.Probe, asks load.Asks, window time.Duration) ([]figure, error) {
-	nodes := c.load.Shape().Nodes
-	if err := c.settle(ctx, nodes); err != nil {
+	if err := c.settle(ctx, c.load.Shape().Nodes); err != nil {
 		return nil, err
 	}
-	var grants load.Delays
-	calls := 0
-	used, err := a.meter(ctx, c, func() error {
+	grants, calls, used, err := a.probeGrants(ctx, c, probe, asks, window, nil)
+	if err != nil {
+		return nil, err
+	}
+	return append([]figure{
+		{metric: grantP50, value: milliseconds(grants.Percentile(50))}, {metric: grantP99, value: milliseconds(grants.Percentile(99))},
+	}, used.figures(latencyRow, "heartbeat or ask", calls+len(grants))...), nil
+}
+
+// probeGrants is one run of timeGrants. It also runs beside, if that is not nil, until the probe is done.
+func (a *arena) probeGrants(
+	ctx context.Context, c *contender, probe *load.Probe, asks load.Asks, window time.Duration, beside func(done <-chan struct{}) error,
+) (grants load.Delays, calls int, used cost, err error) {
+	used, err = a.meter(ctx, c, func() error {
 		var group errgroup.Group
 		done := make(chan struct{})
 		group.Go(func() (err error) {
@@ -54,18 +64,16 @@ func (a *arena) timeGrants(ctx context.Context, c *contender, probe *load.Probe,
 			return err
 		})
 		group.Go(func() error {
-			beats, err := c.load.Hold(ctx, nodes, done)
+			beats, err := c.load.Hold(ctx, c.load.Shape().Nodes, done)
 			calls = len(beats)
 			return err
 		})
+		if beside != nil {
+			group.Go(func() error { return beside(done) })
+		}
 		return group.Wait()
 	})
-	if err != nil {
-		return nil, err
-	}
-	return append([]figure{
-		{metric: grantP50, value: milliseconds(grants.Percentile(50))}, {metric: grantP99, value: milliseconds(grants.Percentile(99))},
-	}, used.figures(latencyRow, "heartbeat or ask", calls+len(grants))...), nil
+	return grants, calls, used, err
 }
 
 // settle brings a cluster that has been stopped back to steady heartbeats.

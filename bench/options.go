@@ -20,6 +20,7 @@ type options struct {
 	policies   []policy
 	shape      load.Shape
 	apps       int
+	ended      int
 	runs       int
 	warm       time.Duration
 	measure    time.Duration
@@ -42,6 +43,7 @@ func parseOptions(args []string) (o options, err error) {
 	flags.DurationVar(&o.warm, "warm", 150*time.Second, "Hadoop's warm-up; Heddle's is at most "+heddleWarm.String())
 	flags.DurationVar(&o.measure, "measure", 15*time.Second, "how long to count each side, in all of its runs")
 	flags.IntVar(&o.apps, "apps", 10_000, "live applications in failover, restart and listing")
+	flags.IntVar(&o.ended, "ended", 100_000, "ended applications in history")
 	flags.IntVar(&o.runs, "runs", 3, "runs to take the median of")
 	flags.StringVar(&o.out, "out", "bench/results", "folder for tables, plots and profiles; a relative one starts at the repository")
 	flags.BoolVar(&o.profile, "profile", false, "save CPU and heap profiles of Heddle's ResourceManager under each load")
@@ -87,8 +89,8 @@ func named(names []string) ([]benchmark, error) {
 
 func (o options) checkSizes() error {
 	switch s := o.shape; {
-	case min(s.Nodes, s.Slots, s.Queues, o.apps, o.runs) < 1 || o.measure <= 0:
-		return errors.New("-nodes, -slots, -queues, -apps, -runs and -measure must be above 0")
+	case min(s.Nodes, s.Slots, s.Queues, o.apps, o.ended, o.runs) < 1 || o.measure <= 0:
+		return errors.New("-nodes, -slots, -queues, -apps, -ended, -runs and -measure must be above 0")
 	case s.Masters < s.Queues:
 		return fmt.Errorf("%d masters would leave some of %d queues idle; raise -masters or lower -queues", s.Masters, s.Queues)
 	case s.Nodes > load.MaxNodes:

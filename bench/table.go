@@ -14,6 +14,7 @@ type metric struct {
 	more     bool    // is better
 	target   float64 // how many times better than Hadoop's best we mean to be; 0 for none
 	least    float64 // a target for Heddle's own figure; 0 for none
+	most     float64 // likewise, where less is better
 	unranked bool    // it has no ratio
 }
 
@@ -120,6 +121,9 @@ func (m metric) targets() string {
 	if m.least > 0 {
 		targets = append(targets, digits(m.least)+m.unit)
 	}
+	if m.most > 0 {
+		targets = append(targets, "at most "+digits(m.most)+m.unit)
+	}
 	return strings.Join(targets, ", or ")
 }
 
@@ -131,7 +135,7 @@ func (r *row) verdict(times float64) string {
 		return ""
 	case ours.void:
 		return "**no**"
-	case r.target > 0 && times >= r.target, r.least > 0 && ours.value >= r.least:
+	case r.target > 0 && times >= r.target, r.least > 0 && ours.value >= r.least, r.most > 0 && ours.value <= r.most:
 		return "yes"
 	case r.target > 0 && times == 0 && ours.value > 0:
 		return ""

@@ -79,6 +79,14 @@ func Join(ctx context.Context, at Addresses, shape Shape, addQueues func() error
 // Shape is the present one.
 func (c *Cluster) Shape() Shape { return c.shape }
 
+// NodeIDs lists the nodes.
+func (c *Cluster) NodeIDs() (ids []yarn.NodeID) {
+	for _, n := range c.nodes {
+		ids = append(ids, n.id)
+	}
+	return ids
+}
+
 // Grow adds nodes until there are so many. Hadoop tells every master of each, and would run out of heap if they did
 // not call in between.
 func (c *Cluster) Grow(ctx context.Context, nodes int) error {

@@ -64,6 +64,19 @@ func CapacityQueues(queues int) map[string]string {
 	return settings
 }
 
+// CapacityInLabels returns the further properties that give every queue the same weight in each label's partition.
+func CapacityInLabels(queues int, labels []string) map[string]string {
+	settings := map[string]string{}
+	for key, value := range CapacityQueues(queues) {
+		if queue, found := strings.CutSuffix(key, ".capacity"); found {
+			for _, label := range labels {
+				settings[queue+".accessible-node-labels."+label+".capacity"] = value
+			}
+		}
+	}
+	return settings
+}
+
 // FairQueues returns the allocation file that declares the same queues. Its timeout acts only where preemption is on.
 func FairQueues(queues int) string {
 	var b strings.Builder

@@ -1,0 +1,98 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"time"
+
+	"heddle/internal/conf"
+	"heddle/internal/core"
+	"heddle/internal/sched"
+	"heddle/internal/store"
+	"heddle/internal/yarn"
+)
+
+const (
+	historyCluster   = 1_700_000_000_000
+	containersPerApp = 20
+)
+
+// writeHistory fills a stopped ResourceManager's state with applications that have run, and returns its size. They are
+// written directly, since to run them would take an hour.
+func writeHistory(ctx context.Context, c cluster, apps int) (size int64, err error) {
+	config, err := conf.Load(c.ConfDir, nil)
+	if err != nil {
+		return 0, err
+	}
+	settings := store.ReadSettings(config.Reader())
+	state, _, err := store.Open(settings, nil, slog.Default())
+	if err != nil {
+		return 0, err
+	}
+	running, stop := context.WithCancel(ctx)
+	written, ended := make(chan uint64, apps), make(chan error, 1)
+	go func() {
+		ended <- state.Run(running, func() {}, func(w core.Written) { written <- w.Seq }, func(core.WriteRefused) {})
+	}()
+	const batch = 1000
+	for seq, durable := uint64(1), uint64(0); seq <= uint64(apps) && ctx.Err() == nil; seq++ {
+		state.Write(core.Write{Seq: seq, Ended: endedApp(int32(seq))})
+		for seq-durable >= batch && ctx.Err() == nil {
+			select {
+			case durable = <-written:
+			case <-ctx.Done():
+			}
+		}
+	}
+	stop() // it stores the rest first
+	if err := errors.Join(<-ended, state.Close(), ctx.Err()); err != nil {
+		return 0, err
+	}
+	files, err := filepath.Glob(filepath.Join(settings.Dir, "*"))
+	for _, file := range files {
+		if info, err := os.Stat(file); err == nil {
+			size += info.Size()
+		}
+	}
+	return size, err
+}
+
+// endedApp is like a small Spark job. One in ten has failed, with a stack trace's worth of diagnostics.
+func endedApp(seq int32) *core.EndedApp {
+	id := yarn.AppID{Cluster: historyCluster, Seq: seq}
+	attempt, end := yarn.AttemptID{App: id, Number: 1}, time.Now()
+	start, host := end.Add(-time.Minute), fmt.Sprintf("worker%d.example.com", seq%2000)
+	app := &core.EndedApp{Report: yarn.AppReport{
+		ID: id, User: fmt.Sprint("user", seq%100), Queue: "root.default", Name: fmt.Sprint("nightly load of table ", seq%500), Type: "SPARK",
+		Tags: []string{fmt.Sprint("livy-batch-", seq)}, State: yarn.AppFinished, FinalStatus: yarn.StatusSucceeded, Progress: 1,
+		Submitted: start, Launched: start, Finished: end, Attempt: attempt, Host: host, RPCPort: 40000,
+		TrackingURL:         "http://rm.example.com:8088/proxy/" + id.String() + "/",
+		OriginalTrackingURL: "http://history.example.com:18080/history/" + id.String() + "/1",
+		Usage:               yarn.Usage{MemorySeconds: 1_200_000, VCoreSeconds: 1200},
+	}}
+	if seq%10 == 0 {
+		app.Report.FinalStatus = yarn.StatusFailed
+		for line := range 20 {
+			app.Report.Diagnostics += fmt.Sprintf("\tat com.example.Load.step%d(Load.java:%d)\n", line, seq)
+		}
+	}
+	node := yarn.NodeID{Host: host, Port: 8041}
+	for i := range int64(containersPerApp) {
+		app.Containers.Records = append(app.Containers.Records, core.ContainerRecord{
+			ID: yarn.NewContainerID(attempt, 0, i+1), Node: node, NodeHTTP: host + ":8042", Size: yarn.Size(1024, 1),
+			Locality: sched.OffSwitch, Master: i == 0, Created: start, Finished: end,
+		})
+	}
+	app.Containers.Totals.ByLocality[sched.OffSwitch] = containersPerApp
+	master := app.Containers.Records[0]
+	app.Attempts = []core.AttemptRecord{{
+		Number: 1, State: yarn.AttemptFinished, Started: start, Launched: start, Finished: end,
+		Master: core.MasterRecord{ID: master.ID, Node: node, NodeHTTP: master.NodeHTTP, Size: master.Size},
+		Info:   yarn.MasterInfo{Host: host, RPCPort: 40000, TrackingURL: app.Report.OriginalTrackingURL},
+	}}
+	return app
+}
