@@ -40,10 +40,10 @@ func (d *database) noteRead(t txn, recordSize int) {
 func (s *Store) Ended(id yarn.AppID) (app *core.EndedApp, err error) {
 	err = s.db.view(func(t txn) error {
 		p := appPlace(kindEnded, id)
-		body, err := s.readEnded(t, p, t.raw(p))
+		body, containers, err := s.readEnded(t, p, t.raw(p))
 		if body != nil {
 			app = s.decodeEnded(id, body)
-			app.Containers, err = decodeContainers(id, body)
+			app.Containers, err = decodeContainers(id, containers, body.Submitted)
 		}
 		return err
 	})
@@ -53,19 +53,23 @@ func (s *Store) Ended(id yarn.AppID) (app *core.EndedApp, err error) {
 	return app, nil
 }
 
-func (s *Store) readEnded(t txn, p place, sealed []byte) (*storepb.EndedApp, error) {
+// readEnded gives the containers apart, still encoded, and valid only within the transaction.
+func (s *Store) readEnded(t txn, p place, sealed []byte) (app *storepb.EndedApp, containers []byte, err error) {
 	if sealed == nil {
-		return nil, nil
+		return nil, nil, nil
 	}
 	defer s.db.noteRead(t, len(sealed))
-	var app storepb.EndedApp
-	if err := p.unseal(sealed, &app); err != nil {
+	body, err := format.Body(string(p.kind)+p.key, sealed)
+	if err == nil {
+		app, containers, err = cutContainers(body)
+	}
+	if err != nil {
 		if _, known := s.damagedEnded.LoadOrStore(p, nil); !known {
 			s.logDamage(p, err)
 		}
-		return nil, err
+		return nil, nil, err
 	}
-	return &app, nil
+	return app, containers, nil
 }
 
 // EndedPages yields ended applications, highest id first, and only those below before unless that is zero. A page may
@@ -107,7 +111,7 @@ func (s *Store) readPage(t txn, q query, limit []byte) (page []*core.EndedApp, n
 	seen, size := 0, 0
 	for key, sealed := range q.records(t, limit) {
 		p := place{kindEnded, string(key)}
-		if body, _ := s.readEnded(t, p, sealed); body != nil {
+		if body, _, _ := s.readEnded(t, p, sealed); body != nil {
 			page = append(page, s.decodeEnded(p.app(), body))
 		}
 		seen++

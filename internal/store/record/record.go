@@ -48,13 +48,22 @@ func (f Format) Seal(place string, body proto.Message) ([]byte, error) {
 
 // Unseal checks a record that was found at place and reads it into body, which shares no memory with it afterwards.
 func (f Format) Unseal(place string, record []byte, body proto.Message) error {
+	encoded, err := f.Body(place, record)
+	if err != nil {
+		return err
+	}
+	return proto.Unmarshal(encoded, body)
+}
+
+// Body checks a record that was found at place, and returns the part of it that is the protobuf.
+func (f Format) Body(place string, record []byte) ([]byte, error) {
 	switch {
 	case record == nil:
-		return ErrMissing
+		return nil, ErrMissing
 	case len(record) <= checksumSize || binary.BigEndian.Uint32(record) != checksum(place, record[checksumSize:]):
-		return ErrChecksum
+		return nil, ErrChecksum
 	case Format(record[checksumSize]) > f:
-		return fmt.Errorf("%w, in format %d, and this one reads up to format %d", ErrNewer, record[checksumSize], f)
+		return nil, fmt.Errorf("%w, in format %d, and this one reads up to format %d", ErrNewer, record[checksumSize], f)
 	}
-	return proto.Unmarshal(record[checksumSize+1:], body)
+	return record[checksumSize+1:], nil
 }
