@@ -71,12 +71,23 @@ func (c *container) spec(local, logs dirs.Roots) launch.Spec {
 func (c *container) run(ctx context.Context, spec launch.Spec, size yarn.Resource) {
 	m := c.m
 	m.journal.Flush()
-	if ctx.Err() != nil {
+	var process *launch.Process
+	var guard *limits.Guard
+	err := c.retryShortage(ctx, func() (err error) {
+		process, guard, err = m.monitor.Start(m.settings.launch, spec, size, c.condemn)
+		if isShortage(err) {
+			m.remove([]string{spec.WorkDir})
+		}
+		return err
+	})
+	switch {
+	case errors.Is(err, context.Canceled):
 		c.end(m.neverLaunched()) // a kill has already given its own cause
 		return
-	}
-	process, guard, err := m.monitor.Start(m.settings.launch, spec, size, c.condemn)
-	if err != nil {
+	case isShortage(err):
+		c.end(m.shortageOutlasted(err))
+		return
+	case err != nil:
 		c.end(m.failure(exitNotLaunched, "cannot launch the container: "+clip(err)))
 		return
 	}
@@ -102,10 +113,14 @@ func (c *container) watch(ctx context.Context, spec launch.Spec, process *launch
 	case err != nil:
 		m.log.Error("a container has left processes behind", "container", spec.ID, "error", err)
 	}
-	guard.Release()
 	if status > 0 && ctx.Err() == nil {
 		diagnostics = m.blameDisks(spec.WorkDir+" "+spec.LogDir) + process.Diagnostics(status)
+		if cause, found := guard.FailureCause(); found {
+			status = cause.Status
+			diagnostics = cause.Diagnostics + diagnostics
+		}
 	}
+	guard.Release()
 	c.end(status, diagnostics)
 }
 

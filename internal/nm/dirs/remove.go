@@ -5,10 +5,16 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"heddle/internal/nm/threads"
 )
+
+// removals bounds the threads that deleting takes.
+var removals = threads.NewSemaphore()
 
 // Remove deletes a tree, even one in which a container has left read-only directories. It follows no link.
 func Remove(path string) error {
+	defer removals.Acquire()()
 	if err := os.RemoveAll(path); !errors.Is(err, fs.ErrPermission) {
 		return err
 	}

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"heddle/internal/nm/launch"
 )
 
 // A script is an operator's own check. Hadoop: NodeHealthScriptRunner.
@@ -21,6 +23,8 @@ type script struct {
 const (
 	maxOutput = 1 << 20
 	maxReport = 4096 // it travels in every heartbeat
+
+	shortageRetry = 100 * time.Millisecond
 )
 
 // head keeps the start of what is written to it.
@@ -37,10 +41,11 @@ func (s script) run(ctx context.Context, log *slog.Logger) (problem string) {
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
 	var output head
-	cmd := exec.CommandContext(ctx, s.path, s.args...)
-	cmd.Stdout, cmd.WaitDelay, cmd.SysProcAttr = &output, time.Second, &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	err := cmd.Run()
+	err := s.execute(ctx, &output)
+	for launch.IsShortage(err) { // it passes, and must not cost the node its health
+		time.Sleep(shortageRetry)
+		err = s.execute(ctx, &output)
+	}
 	if errors.Is(err, syscall.ENOEXEC) { // it has no #! line, which Java forgives
 		s.path, s.args = "/bin/sh", append([]string{s.path}, s.args...)
 		return s.run(ctx, log)
@@ -57,6 +62,13 @@ func (s script) run(ctx context.Context, log *slog.Logger) (problem string) {
 		return ""
 	}
 	return "cannot run the health script: " + err.Error()
+}
+
+func (s script) execute(ctx context.Context, output *head) error {
+	cmd := exec.CommandContext(ctx, s.path, s.args...)
+	cmd.Stdout, cmd.WaitDelay, cmd.SysProcAttr = output, time.Second, &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	return cmd.Run()
 }
 
 func errorLines(output string) string {

@@ -5,9 +5,12 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"syscall"
 	"time"
+
+	"heddle/internal/nm/threads"
 )
 
 // A family is every process that a container has started. Most stay in its session. Those that leave, as daemons do,
@@ -16,6 +19,16 @@ type family struct {
 	session int // the first process's pid, or 0 if it is not known
 	mark    uint64
 	cgroup  func() []int // lists the processes of its cgroup; nil if it has none
+}
+
+// listings bounds the threads that the ends of containers take.
+var listings = threads.NewSemaphore()
+
+// list returns the family's live processes.
+func (f family) list() ([]int, error) {
+	defer listings.Acquire()()
+	pids, err := f.members()
+	return f.enclosed(pids), err
 }
 
 // enclosed adds the members of the family's cgroup, which no process leaves by accident, to a list of its processes.
@@ -44,34 +57,54 @@ const (
 
 // end sends SIGTERM, then SIGKILL to whatever is left after the delay, and returns as soon as nothing is.
 func (f family) end(delay time.Duration) error {
-	pids, err := f.members()
-	pids = f.enclosed(pids)
+	pids, err := f.list()
 	signalAll(pids, syscall.SIGTERM)
 	killAt := time.Now().Add(delay)
 	for poll := time.Millisecond; len(pids) > 0 || err != nil; poll = min(2*poll, longestPoll) {
 		switch left := time.Until(killAt); {
 		case left < -killPatience && err != nil:
-			return fmt.Errorf("cannot list processes: %w", errors.Join(err, f.killGroup()))
+			return fmt.Errorf("cannot list processes: %w", errors.Join(err, f.signalGroup(syscall.SIGKILL)))
 		case left < -killPatience:
 			return fmt.Errorf("processes %v survive SIGKILL", pids)
 		case left > 0:
 			time.Sleep(min(poll, left))
 		default:
-			signalAll(pids, syscall.SIGKILL)
+			f.kill()
 			time.Sleep(min(poll, time.Millisecond-left))
 		}
-		pids, err = f.members()
-		pids = f.enclosed(pids)
+		pids, err = f.list()
 	}
 	return nil
 }
 
-// killGroup is the least that can be done without a list of processes.
-func (f family) killGroup() error {
+// maxStopRounds bounds kill, for processes that cannot be stopped and go on forking.
+const maxStopRounds = 20
+
+// kill stops all processes before it kills any. Otherwise those of a fork bomb would take each place that comes free.
+func (f family) kill() {
+	_ = f.signalGroup(syscall.SIGSTOP) // the group may be empty
+	stopped := map[int]bool{}
+	for range maxStopRounds {
+		pids, _ := f.list() // end reports a listing that keeps failing
+		pids = slices.DeleteFunc(pids, func(pid int) bool { return stopped[pid] })
+		if len(pids) == 0 {
+			break
+		}
+		signalAll(pids, syscall.SIGSTOP)
+		for _, pid := range pids {
+			stopped[pid] = true
+		}
+	}
+	_ = f.signalGroup(syscall.SIGKILL)
+	signalAll(slices.Collect(maps.Keys(stopped)), syscall.SIGKILL)
+}
+
+// signalGroup needs no list of processes, and misses no child that is being forked.
+func (f family) signalGroup(signal syscall.Signal) error {
 	if f.session == 0 {
 		return nil
 	}
-	return syscall.Kill(-f.session, syscall.SIGKILL)
+	return syscall.Kill(-f.session, signal)
 }
 
 func signalAll(pids []int, signal syscall.Signal) {

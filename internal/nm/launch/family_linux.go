@@ -76,8 +76,11 @@ func (f family) members() (pids []int, err error) {
 			seen[name] = true
 			pid, _ := strconv.Atoi(name)
 			switch member, gone := f.includes(pid); {
-			case gone || member && isDead(name):
+			case gone:
 				settled = false
+			case member && isDead(name):
+				settled = false
+				f.reapOrphan(pid)
 			case member:
 				pids = append(pids, pid)
 			}
@@ -88,6 +91,14 @@ func (f family) members() (pids []int, err error) {
 	}
 	slices.Sort(pids) // parents first, or a shell could see its child die and go on to its next command
 	return pids, nil
+}
+
+// reapOrphan does the work of init for a node that is process 1, as it may be under Docker. Zombies would otherwise use
+// up the limit on processes. The first process is left to Wait.
+func (f family) reapOrphan(pid int) {
+	if os.Getpid() == 1 && pid != f.session {
+		_, _ = unix.Wait4(pid, nil, unix.WNOHANG, nil) // it fails while the zombie still has a parent of its own
+	}
 }
 
 func listProcesses() ([]string, error) {

@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"heddle/internal/nm/dirs"
+	"heddle/internal/nm/threads"
 	"heddle/internal/yarn"
 )
 
@@ -55,7 +56,8 @@ type Spec struct {
 	UserDirs  []string
 	LogDirs   []string
 
-	Cgroup Cgroup
+	Cgroup       Cgroup
+	MaxProcesses int64 // its soft RLIMIT_NPROC; 0 for the node's
 }
 
 // A Cgroup is where a container runs. The zero value is the node's own.
@@ -94,6 +96,7 @@ type Process struct {
 	record   string    // the records' path, without a suffix
 	first    *exec.Cmd // the wrapper or the script; nil if it was adopted
 	family   family
+	gone     chan struct{} // closed once Wait has seen the last of its processes go
 }
 
 func newProcess(settings Settings, spec Spec) *Process {
@@ -101,11 +104,16 @@ func newProcess(settings Settings, spec Spec) *Process {
 	return &Process{
 		settings: settings, id: spec.ID, logDir: spec.LogDir, record: record,
 		family: family{mark: markOf(record), cgroup: spec.Cgroup.Members},
+		gone:   make(chan struct{}),
 	}
 }
 
+// starts bounds the threads that launches take.
+var starts = threads.NewSemaphore()
+
 // Start prepares a container's directories and starts it. The caller removes the working directory, even on failure.
 func Start(settings Settings, spec Spec) (*Process, error) {
+	defer starts.Acquire()()
 	p := newProcess(settings, spec)
 	if err := prepare(settings, spec, p.family.mark); err != nil {
 		return nil, err
@@ -168,8 +176,27 @@ func (p *Process) Signal(signal yarn.Signal) {
 	number, known := map[yarn.Signal]syscall.Signal{
 		yarn.SignalThreadDump: syscall.SIGQUIT, yarn.SignalGraceful: syscall.SIGTERM, yarn.SignalForceful: syscall.SIGKILL,
 	}[signal]
-	if known && p.family.session != 0 {
+	if known && p.family.session != 0 && !p.isGone() {
 		_ = syscall.Kill(-p.family.session, number) // it may have just ended
+	}
+}
+
+// Kill ends all of the container's processes at once, with no time to clean up. It starts no process to do so.
+func (p *Process) Kill() {
+	if !p.isGone() {
+		p.family.kill()
+	}
+}
+
+// Gone is closed when none of the container's processes is left.
+func (p *Process) Gone() <-chan struct{} { return p.gone }
+
+func (p *Process) isGone() bool {
+	select {
+	case <-p.gone:
+		return true
+	default:
+		return false
 	}
 }
 
@@ -186,6 +213,7 @@ func (p *Process) Wait(ctx context.Context) (code int32, err error) {
 		if p.first == nil {
 			p.awaitAdopted(left)
 		} else {
+			awaitExit(p.first.Process.Pid)
 			_ = p.first.Wait() // ProcessState says how it went
 		}
 	}()
@@ -198,6 +226,7 @@ func (p *Process) Wait(ctx context.Context) (code int32, err error) {
 	}
 	err = p.family.end(p.settings.KillDelay)
 	<-exited
+	close(p.gone)
 	if p.first == nil {
 		code, lost := p.recordedCode()
 		return code, errors.Join(err, lost)

@@ -17,7 +17,11 @@ import (
 // so the shell expands them and parses the command twice: Spark's own quoting counts on it. What the node adds is text.
 func script(settings Settings, spec Spec, mark uint64) []byte {
 	var out bytes.Buffer
-	fmt.Fprintf(&out, "#!/bin/bash\n%sset -o pipefail -e\n", markCommand(mark))
+	out.WriteString("#!/bin/bash\n" + markCommand(mark))
+	if spec.MaxProcesses > 0 {
+		fmt.Fprintf(&out, "ulimit -S -u %d\n", spec.MaxProcesses)
+	}
+	out.WriteString("set -o pipefail -e\n")
 
 	own := ownVariables(settings, spec)
 	for _, text := range []map[string]string{settings.Inherited, own} {

@@ -23,6 +23,7 @@ type Guard struct {
 	peak     atomic.Int64
 	readings atomic.Int64
 	ended    sync.Once
+	cause    atomic.Pointer[failureCause]
 
 	// These belong to the goroutine that measures.
 	clock   cpuClock
@@ -36,6 +37,10 @@ type Guard struct {
 // Start launches a container under its limits. If it passes one, end is called once, and must stop the container.
 // The caller must Wait for the process, and then Release the guard.
 func (m *Monitor) Start(settings launch.Settings, spec launch.Spec, size yarn.Resource, end func(Verdict)) (*launch.Process, *Guard, error) {
+	if err := m.processes.admit(); err != nil {
+		return nil, nil, err
+	}
+	spec.MaxProcesses = softProcessLimit()
 	g := &Guard{monitor: m, logDirs: spec.LogDirs, end: end, clock: cpuClock{read: time.Now()}}
 	g.size.Store(&size)
 	var err error
@@ -73,6 +78,10 @@ func (m *Monitor) watch(g *Guard, id yarn.ContainerID) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.guards[g] = struct{}{}
+	select {
+	case m.launched <- struct{}{}:
+	default:
+	}
 }
 
 // An allowance is what a cgroup may use. A zero sets no limit.
@@ -143,6 +152,28 @@ func (g *Guard) notePeak(memory int64) {
 }
 
 func (g *Guard) condemn(v Verdict) { g.ended.Do(func() { g.end(v) }) }
+
+// failureCauseLasts is how long a program may take to fail, after a fork or a write was refused.
+const failureCauseLasts = 5 * time.Second
+
+type failureCause struct {
+	Verdict
+	at time.Time
+}
+
+// SetFailureCause says how to report the container if it fails in the next moments, because the node has just run out
+// of something that it may have needed.
+func (g *Guard) SetFailureCause(v Verdict) { g.cause.Store(&failureCause{v, time.Now()}) }
+
+// FailureCause is for a container whose command has failed. Call it before Release.
+func (g *Guard) FailureCause() (v Verdict, found bool) {
+	g.monitor.processes.enforce(0) // the limit may have been reached since the last count
+	cause := g.cause.Load()
+	if cause == nil || time.Since(cause.at) > failureCauseLasts {
+		return v, false
+	}
+	return cause.Verdict, true
+}
 
 // checkKernel condemns a container in which the kernel has killed a process for want of memory.
 func (g *Guard) checkKernel(use usage, family []process) {

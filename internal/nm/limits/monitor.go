@@ -4,6 +4,9 @@
 // up their memory and CPU time, and orders the end of any container that is over its limit. Where the operator has
 // given the node a cgroup, each container also gets one of its own, in which the kernel holds it between measurements
 // and shares out the processors. Hadoop: ContainersMonitorImpl and the CGroups resource handlers.
+//
+// Containers share the kernel's limits on processes with each other and with the node. When one of those is reached,
+// the container with the most processes is ended, and new ones wait.
 package limits
 
 import (
@@ -27,6 +30,9 @@ type Monitor struct {
 	log      *slog.Logger
 	cgroup   *cgroup // holds those of the containers; nil without cgroups
 
+	processes *processWatch
+	launched  chan struct{} // wakes the watch on processes
+
 	mu               sync.Mutex
 	guards           map[*Guard]struct{}
 	node, containers yarn.Utilization
@@ -34,7 +40,7 @@ type Monitor struct {
 
 // New makes a monitor that uses no cgroups until UseCgroups is called.
 func New(settings Settings, log *slog.Logger) *Monitor {
-	return &Monitor{settings: settings, log: log, guards: map[*Guard]struct{}{}}
+	return &Monitor{settings: settings, log: log, guards: map[*Guard]struct{}{}, processes: sharedWatch, launched: make(chan struct{}, 1)}
 }
 
 // UseCgroups takes a cgroup for the node's containers, if it may. The name must be the node's alone, and the same in
@@ -74,7 +80,7 @@ func (m *Monitor) Run(ctx context.Context) error {
 	loops.Go(func() { repeat(ctx, m.settings.interval, m.measureContainers) })
 	loops.Go(func() { repeat(ctx, m.settings.nodeInterval, m.machineMeter()) })
 	loops.Go(func() { repeat(ctx, m.settings.logInterval, m.measureLogs) })
-	<-ctx.Done()
+	m.processes.run(ctx, m)
 	loops.Wait()
 	return nil
 }

@@ -1,0 +1,224 @@
+package limits
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"runtime"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"heddle/internal/nm/launch"
+	"heddle/internal/nm/threads"
+	"heddle/internal/yarn"
+)
+
+// A processLimit is one of the kernel's limits on processes. Threads count as processes in all of them.
+type processLimit struct {
+	name      string
+	used, max int64
+}
+
+func (l processLimit) String() string {
+	return fmt.Sprintf("%d are in use, and %s is %d", l.used, l.name, l.max)
+}
+
+// ErrProcessLimit is how Start refuses a container that would find no room for its processes.
+var ErrProcessLimit = errors.New("the node is at its limit of processes and threads")
+
+// reserve is the part of the limit that is kept for the node.
+func (l processLimit) reserve() int64 { return min(l.max/8, 512) }
+
+// room is how many more processes may start before the limit counts as reached. That is a little before containers
+// meet their soft limit, because the count wavers there.
+func (l processLimit) room() int64 { return l.max - l.reserve()*5/4 - l.used }
+
+const (
+	// The count is read so often that this many forks a second cannot reach the limit unseen, within two bounds.
+	fastestForks      = 20_000
+	shortestCountWait = 50 * time.Millisecond
+	longestCountWait  = time.Second
+
+	// spareThreads is how many threads the node starts in advance, beyond one for each processor.
+	spareThreads = 64
+	// reapPatience is how long the processes of a killed container are expected to vanish by themselves.
+	reapPatience = 10 * time.Second
+	// leastForUnknownLimit is how many processes containers must have, to be blamed for a limit that the node cannot read.
+	leastForUnknownLimit = 64
+
+	exitTooManyProcesses = 128 + int32(syscall.SIGKILL)
+)
+
+// A processWatch ends the container with the most processes when a limit is reached.
+type processWatch struct {
+	readLimit func() processLimit // gives the one with the least room
+
+	mu       sync.Mutex
+	monitors map[*Monitor]struct{}
+	limit    processLimit
+	readAt   time.Time
+	killed   map[*launch.Process]time.Time
+	threads  int // started in advance
+}
+
+// sharedWatch serves all nodes of this process, since they have the same limits and the same threads.
+var sharedWatch = newProcessWatch(new(processCounter).tightest)
+
+func newProcessWatch(readLimit func() processLimit) *processWatch {
+	return &processWatch{readLimit: readLimit, monitors: map[*Monitor]struct{}{}, killed: map[*launch.Process]time.Time{}}
+}
+
+// run watches for one node. It sleeps while the node has no containers.
+func (w *processWatch) run(ctx context.Context, m *Monitor) {
+	w.mu.Lock()
+	w.monitors[m] = struct{}{}
+	w.reserveThreads()
+	w.mu.Unlock()
+	for ctx.Err() == nil {
+		var tick <-chan time.Time
+		launched := m.launched
+		if len(m.watched()) > 0 {
+			wait := time.Duration(w.enforce(shortestCountWait).room()) * (time.Second / fastestForks)
+			tick = time.After(min(max(wait, shortestCountWait), longestCountWait))
+			launched = nil
+		}
+		select {
+		case <-tick:
+		case <-launched:
+		case <-ctx.Done():
+		}
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	delete(w.monitors, m)
+}
+
+// read reuses a reading that is younger than maxAge.
+func (w *processWatch) read(maxAge time.Duration) processLimit {
+	if time.Since(w.readAt) >= maxAge {
+		w.readAt = time.Now()
+		w.limit = w.readLimit()
+	}
+	return w.limit
+}
+
+// reserveThreads starts the node's threads, unless that could itself reach the limit.
+func (w *processWatch) reserveThreads() {
+	limit := w.read(shortestCountWait)
+	if limit.name == "" {
+		return
+	}
+	wanted := int(min(int64(runtime.GOMAXPROCS(0)+spareThreads), limit.max/4))
+	if wanted <= w.threads || int64(wanted) > limit.room()/2 {
+		return
+	}
+	if most := max(wanted/2, 1); limit.max/4 == int64(wanted) && runtime.GOMAXPROCS(0) > most {
+		runtime.GOMAXPROCS(most) // or running goroutines would leave no thread for system calls
+	}
+	threads.Reserve(wanted)
+	w.threads = wanted
+}
+
+// admit returns an error while a new container would find no room for its processes.
+func (w *processWatch) admit() error {
+	limit := w.enforce(shortestCountWait)
+	if limit.room() <= 0 {
+		return fmt.Errorf("%w: %v", ErrProcessLimit, limit)
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.threads == 0 && len(w.guards()) == 0 { // there was no room when the node started
+		w.reserveThreads()
+	}
+	return nil
+}
+
+func (w *processWatch) guards() (guards []*Guard) {
+	for m := range w.monitors {
+		guards = append(guards, m.watched()...)
+	}
+	return guards
+}
+
+// enforce ends one container if a limit is reached, and containers have at least a quarter of what counts against it.
+func (w *processWatch) enforce(maxAge time.Duration) processLimit {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	before := w.readAt
+	if limit := w.read(maxAge); limit.room() > 0 || w.readAt.Equal(before) {
+		return limit
+	}
+	counts, dying := w.count()
+	limit := w.read(0) // after the count, so that processes which vanish meanwhile cost no other container its life
+	if limit.room()+dying <= 0 {
+		w.killLargest(counts, (limit.used-dying)/4, limit.String())
+	}
+	return limit
+}
+
+// ForkRefused tells the monitor that the kernel keeps refusing the node a process. If no limit that the node can read is
+// the cause, there is another, such as that of a cgroup outside its namespace.
+func (m *Monitor) ForkRefused() {
+	w := m.processes
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if counts, _ := w.count(); len(w.killed) == 0 && w.read(0).room() > 0 {
+		w.killLargest(counts, leastForUnknownLimit, "the kernel refuses to start another")
+	}
+}
+
+type processCount struct {
+	guard *Guard
+	count int64
+}
+
+// count gives the processes and threads of each container, most first, and the total of those that have been killed.
+func (w *processWatch) count() (counts []processCount, dying int64) {
+	maps.DeleteFunc(w.killed, func(_ *launch.Process, at time.Time) bool { return time.Since(at) > reapPatience })
+	containers := slices.Collect(maps.Keys(w.killed))
+	for _, g := range w.guards() {
+		if _, killed := w.killed[g.process]; !killed {
+			counts = append(counts, processCount{guard: g})
+			containers = append(containers, g.process)
+		}
+	}
+	families, err := launch.Census(containers)
+	if err != nil {
+		return nil, 0
+	}
+	for i, family := range families {
+		if i < len(w.killed) {
+			dying += countThreads(family)
+		} else {
+			counts[i-len(w.killed)].count = countThreads(family)
+		}
+	}
+	slices.SortFunc(counts, func(a, b processCount) int { return cmp.Compare(b.count, a.count) })
+	return counts, dying
+}
+
+// killLargest does nothing unless the containers together have at least so many processes.
+func (w *processWatch) killLargest(counts []processCount, least int64, limit string) {
+	var total int64
+	for _, c := range counts {
+		total += c.count
+	}
+	if total < max(least, 1) {
+		return
+	}
+	largest := counts[0]
+	for _, c := range counts[1:] {
+		if c.count < largest.count/4 {
+			c.guard.SetFailureCause(Verdict{yarn.ExitAborted, "Container failed while another had used up the node's processes.\n"})
+		}
+	}
+	g := largest.guard
+	g.condemn(Verdict{exitTooManyProcesses, fmt.Sprintf("%s has %d processes and threads, the most on a node at its process limit: %s. "+
+		"Killing container.\n", g.name, largest.count, limit)})
+	g.process.Kill()
+	w.killed[g.process] = time.Now()
+}

@@ -1,0 +1,53 @@
+package nm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"syscall"
+	"time"
+
+	"heddle/internal/nm/launch"
+	"heddle/internal/nm/limits"
+	"heddle/internal/yarn"
+)
+
+const (
+	shortageRetry = 100 * time.Millisecond
+	// shortagePatience is how long a container waits for processes or file descriptors, before it is given up so that its
+	// master can try another node.
+	shortagePatience = 5 * time.Minute
+	// refusalsInARow is how many forks must fail before a container is blamed for a limit that the node cannot read.
+	refusalsInARow = 10
+)
+
+func isShortage(err error) bool {
+	return launch.IsShortage(err) || errors.Is(err, limits.ErrProcessLimit)
+}
+
+// retryShortage repeats a step of a container's start while the node is out of processes or file descriptors.
+func (c *container) retryShortage(ctx context.Context, step func() error) error {
+	giveUp := time.Now().Add(shortagePatience)
+	for tries, refusals := 1, 0; ctx.Err() == nil; tries++ {
+		err := step()
+		if !isShortage(err) || time.Now().After(giveUp) {
+			return err
+		}
+		if tries == 1 {
+			c.m.log.Warn("a container waits, because the node is out of processes or file descriptors", "container", c.ID, "cause", err)
+		}
+		refusals++
+		if !errors.Is(err, syscall.EAGAIN) {
+			refusals = 0
+		} else if refusals%refusalsInARow == 0 {
+			c.m.monitor.ForkRefused()
+		}
+		pause(ctx, shortageRetry, nil)
+	}
+	return ctx.Err()
+}
+
+func (m *manager) shortageOutlasted(err error) (status int32, diagnostics string) {
+	return yarn.ExitAborted, fmt.Sprintf("Container was not launched, because node %s was out of processes or file descriptors for %v: %s",
+		m.id, shortagePatience, clip(err))
+}
