@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"heddle/internal/fsm"
+	"heddle/internal/nm/health"
 	"heddle/internal/nm/launch"
 	"heddle/internal/nm/limits"
 	"heddle/internal/nm/localize"
@@ -76,6 +77,11 @@ type container struct {
 	guard              *limits.Guard
 	workDir            string // set while it holds room
 	delivered          bool   // the ResourceManager has heard of its end
+
+	began    time.Time     // its launch; zero if an earlier run of the node launched it
+	exited   bool          // its processes have gone, though its end is not yet reported
+	failed   bool          // its command has exited with a code other than 0
+	released chan struct{} // if anyone has asked for it, closed once its resources are let go
 }
 
 func (c *container) fire(e event) {
@@ -148,15 +154,24 @@ func (c *container) localize() {
 			c.end(c.m.tooFewDisks(err))
 			return
 		}
-		lease, err := c.m.cache.Localize(ctx, c.app.Owner, resources)
-		if err != nil {
-			c.end(c.m.failure(yarn.ExitNone, clip(err))) // Hadoop has no status for this either
-			return
+		var lease *localize.Lease
+		err := c.persist(ctx, func() (err error) {
+			lease, err = c.m.cache.Localize(ctx, c.app.Owner, resources)
+			return err
+		})
+		switch {
+		case isShortage(err):
+			c.end(c.m.shortageOutlasted(err))
+		case health.IsFull(err):
+			c.end(c.m.resourceTooLarge(err))
+		case err != nil:
+			c.end(c.m.failure(ctx, yarn.ExitNone, clip(err))) // Hadoop has no status for this either
+		default:
+			c.m.mu.Lock()
+			defer c.m.mu.Unlock()
+			c.lease = lease
+			c.fire(eventLocalized)
 		}
-		c.m.mu.Lock()
-		defer c.m.mu.Unlock()
-		c.lease = lease
-		c.fire(eventLocalized)
 	})
 }
 
@@ -178,6 +193,7 @@ func (c *container) finish() {
 	c.notePeak()
 	m.log.Info("container ended", "container", c.ID, "status", c.ExitStatus, "peak_mb", c.PeakMemoryMB)
 	delete(m.live, c.ID)
+	m.health.SetBusy(len(m.live) > 0)
 	m.ended[c.ID], c.launched = c, nil
 	c.save()
 	m.waiting = slices.DeleteFunc(m.waiting, func(other *container) bool { return other == c })
@@ -202,6 +218,9 @@ func (c *container) finish() {
 		}
 		m.mu.Lock()
 		defer m.mu.Unlock()
+		if c.released != nil {
+			close(c.released)
+		}
 		c.app.containers--
 		m.cleanUpIfOver(c.app)
 	})

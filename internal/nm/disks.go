@@ -1,6 +1,7 @@
 package nm
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,6 +13,7 @@ import (
 	"heddle/internal/nm/dirs"
 	"heddle/internal/nm/health"
 	"heddle/internal/nm/launch"
+	"heddle/internal/nm/space"
 )
 
 func (m *manager) newChecker() *health.Checker {
@@ -19,11 +21,13 @@ func (m *manager) newChecker() *health.Checker {
 	for _, root := range m.settings.localDirs {
 		local = append(local, health.Disk{
 			Root: root, Prepare: func() error { return m.adoptLocal(root) }, Verify: func() error { return m.relock(root) },
-			Reclaim: func() { m.cache.Reclaim(root) },
+			Observe: space.Observe, Relieve: space.Relieve,
 		})
 	}
 	for _, root := range m.settings.logDirs {
-		logs = append(logs, health.Disk{Root: root, Prepare: func() error { return m.adoptLogs(root) }})
+		logs = append(logs, health.Disk{
+			Root: root, Prepare: func() error { return m.adoptLogs(root) }, Observe: space.Observe, Relieve: space.Relieve,
+		})
 	}
 	return health.New(m.settings.health, local, logs, m.report, m.log)
 }
@@ -135,8 +139,8 @@ func (m *manager) discard(root string, kept dirs.Kept) error {
 
 // blameDisks checks the disks after something has failed, and names the bad ones among those that a text mentions.
 // Call it outside the lock.
-func (m *manager) blameDisks(text string) (diagnostics string) {
-	m.health.CheckDisks()
+func (m *manager) blameDisks(ctx context.Context, text string) (diagnostics string) {
+	m.checkDisks(ctx)
 	for _, root := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(m.settings.localDirs, m.settings.logDirs)))) {
 		if err := m.health.Fault(root); err != nil && (strings.Contains(text, root+"/") || strings.Contains(text, root+":")) {
 			diagnostics += fmt.Sprintf("The directory %s on node %s is out of use: %v\n", root, m.id, err)

@@ -185,6 +185,7 @@ type cluster struct {
 	t      testing.TB
 	dir    string
 	values map[string]string
+	adjust func(*Settings) // for what no property sets
 	types  yarn.ResourceTypes
 	node   *Node
 	stop   func() error
@@ -232,6 +233,9 @@ func (c *cluster) newNode() *Node {
 	settings, err := ParseSettings(conf.FromMap(c.values))
 	ok(c.t, err)
 	settings.Env = map[string]string{"DIR": c.dir}
+	if c.adjust != nil {
+		c.adjust(&settings)
+	}
 	return New(settings, slog.New(slog.NewTextHandler(&c.log, nil)))
 }
 

@@ -106,6 +106,7 @@ func (m *manager) start(g auth.ContainerIdentifier, wanted yarn.LaunchContext) e
 		Priority:        g.Priority, RequestID: g.RequestID, Version: g.Version, Label: g.Label, Tags: g.Tags, Created: g.Created,
 	}}
 	m.live[c.ID] = c
+	m.health.SetBusy(true)
 	c.save()
 	m.log.Info("container accepted", "container", c.ID, "user", app.User)
 	c.fire(eventStart)

@@ -140,7 +140,7 @@ func (n *Node) serve(ctx context.Context, m *manager, containerPort, webPort net
 func runParts(ctx context.Context, u *updater, containerPort, webPort net.Listener, ready func()) error {
 	m := u.manager
 	var parts service.Group
-	parts.Add("health", service.Func(m.health.Run))
+	parts.Add("health", service.Func(m.watchDisks))
 	parts.Add("monitor", part(m.monitor.Run))
 	parts.Add("auxiliary services", part(m.services.Run))
 	parts.Add("web", part(func(ctx context.Context) error { return web.Serve(ctx, webPort, webNode(m), m.log) }))

@@ -3,10 +3,13 @@ package nm
 import (
 	"context"
 	"errors"
+	"time"
 
 	"heddle/internal/nm/dirs"
+	"heddle/internal/nm/health"
 	"heddle/internal/nm/launch"
 	"heddle/internal/nm/limits"
+	"heddle/internal/nm/space"
 	"heddle/internal/pb/nodepb"
 	"heddle/internal/yarn"
 )
@@ -22,6 +25,7 @@ func (c *container) launch() {
 	}
 	spec, size := c.spec(local, logs), c.Size
 	c.workDir, c.context = spec.WorkDir, yarn.LaunchContext{}
+	c.began = time.Now()
 	c.m.usedMB += c.Size[yarn.Memory]
 	if c.m.journal != nil {
 		c.launched = &nodepb.Launch{
@@ -45,8 +49,8 @@ func (m *manager) tooFewDisks(err error) (status int32, diagnostics string) {
 }
 
 // failure gives the status of a container that never ran, unless a disk is to blame.
-func (m *manager) failure(status int32, diagnostics string) (int32, string) {
-	if blame := m.blameDisks(diagnostics); blame != "" {
+func (m *manager) failure(ctx context.Context, status int32, diagnostics string) (int32, string) {
+	if blame := m.blameDisks(ctx, diagnostics); blame != "" {
 		return yarn.ExitDisksFailed, diagnostics + blame
 	}
 	return status, diagnostics
@@ -73,10 +77,10 @@ func (c *container) run(ctx context.Context, spec launch.Spec, size yarn.Resourc
 	m.journal.Flush()
 	var process *launch.Process
 	var guard *limits.Guard
-	err := c.retryShortage(ctx, func() (err error) {
+	err := c.persist(ctx, func() (err error) {
 		process, guard, err = m.monitor.Start(m.settings.launch, spec, size, c.condemn)
-		if isShortage(err) {
-			m.remove([]string{spec.WorkDir})
+		if launch.IsShortage(err) || health.IsFull(err) {
+			m.remove([]string{spec.WorkDir}) // the next try makes it afresh
 		}
 		return err
 	})
@@ -88,7 +92,7 @@ func (c *container) run(ctx context.Context, spec launch.Spec, size yarn.Resourc
 		c.end(m.shortageOutlasted(err))
 		return
 	case err != nil:
-		c.end(m.failure(exitNotLaunched, "cannot launch the container: "+clip(err)))
+		c.end(m.failure(ctx, exitNotLaunched, "cannot launch the container: "+clip(err)))
 		return
 	}
 	m.mu.Lock()
@@ -113,15 +117,31 @@ func (c *container) watch(ctx context.Context, spec launch.Spec, process *launch
 	case err != nil:
 		m.log.Error("a container has left processes behind", "container", spec.ID, "error", err)
 	}
+	m.mu.Lock()
+	c.exited = true
+	c.failed = status != 0
+	m.mu.Unlock()
+	m.awaitDisks(ctx)
 	if status > 0 && ctx.Err() == nil {
-		diagnostics = m.blameDisks(spec.WorkDir+" "+spec.LogDir) + process.Diagnostics(status)
-		if cause, found := guard.FailureCause(); found {
-			status = cause.Status
-			diagnostics = cause.Diagnostics + diagnostics
-		}
+		status, diagnostics = c.explain(ctx, spec, process, guard, status)
 	}
 	guard.Release()
 	c.end(status, diagnostics)
+}
+
+// explain gives the status and the diagnostics of a container whose command has failed.
+func (c *container) explain(ctx context.Context, spec launch.Spec, process *launch.Process, guard *limits.Guard, code int32) (int32, string) {
+	diagnostics := c.m.blameDisks(ctx, spec.WorkDir+" "+spec.LogDir) + process.Diagnostics(code)
+	cause, found := guard.FailureCause()
+	if !found || ctx.Err() != nil {
+		return code, diagnostics
+	}
+	if cause.Status == yarn.ExitExcessLogs {
+		if err := space.CutLogs(spec.LogDirs); err != nil {
+			c.m.log.Warn("cannot cut a container's logs", "error", err)
+		}
+	}
+	return cause.Status, cause.Diagnostics + diagnostics
 }
 
 // condemn ends a container that has passed a limit, unless it has meanwhile ended by itself.

@@ -25,6 +25,11 @@ func isShortage(err error) bool {
 	return launch.IsShortage(err) || errors.Is(err, limits.ErrProcessLimit)
 }
 
+// persist repeats a step of a container's start for as long as it fails for want of something that others have used up.
+func (c *container) persist(ctx context.Context, step func() error) error {
+	return c.m.retryFullDisk(ctx, func() error { return c.retryShortage(ctx, step) })
+}
+
 // retryShortage repeats a step of a container's start while the node is out of processes or file descriptors.
 func (c *container) retryShortage(ctx context.Context, step func() error) error {
 	giveUp := time.Now().Add(shortagePatience)

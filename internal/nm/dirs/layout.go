@@ -14,6 +14,7 @@ package dirs
 import (
 	"crypto/sha256"
 	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
 
@@ -58,6 +59,28 @@ func (o Owner) UserDir() string { return filepath.Join(userCache, folderName(o.U
 
 // AppDir is the application's directory, relative to a local root.
 func (o Owner) AppDir() string { return filepath.Join(o.UserDir(), appCache, o.App.String()) }
+
+// AppDirs lists the applications' directories under a local root. It follows no link.
+func AppDirs(root string) map[yarn.AppID]string {
+	found := map[yarn.AppID]string{}
+	users, _ := os.ReadDir(filepath.Join(root, userCache)) // there is none before the first container
+	for _, user := range users {
+		dir := filepath.Join(root, userCache, user.Name(), appCache)
+		if info, err := os.Lstat(dir); err != nil || !info.IsDir() || !user.IsDir() {
+			continue
+		}
+		apps, _ := os.ReadDir(dir)
+		for _, app := range apps {
+			if id, err := yarn.ParseAppID(app.Name()); err == nil && app.IsDir() {
+				found[id] = filepath.Join(dir, app.Name())
+			}
+		}
+	}
+	return found
+}
+
+// IsCache reports whether an entry of an application's directory holds its resources.
+func IsCache(name string) bool { return name == fileCache }
 
 // CacheDir holds the resources of one visibility, relative to a local root.
 func (o Owner) CacheDir(v yarn.Visibility) string {

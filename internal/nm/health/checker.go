@@ -2,7 +2,8 @@
 //
 // A Checker tries each local and log directory, and runs the operator's scripts, each at its own interval. A directory
 // that fails or fills is left out until it recovers. The node is unhealthy while too few are left, or while a script
-// says so. Readers get the last findings, and never wait for a disk. Hadoop: NodeHealthCheckerService.
+// says so. While containers run, free space is also watched between checks, so that a disk can be relieved before it
+// is called full. Readers get the last findings, and never wait for a disk. Hadoop: NodeHealthCheckerService.
 package health
 
 import (
@@ -13,9 +14,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"heddle/internal/nm/dirs"
+	"heddle/internal/nm/launch"
 	"heddle/internal/yarn"
 )
 
@@ -25,7 +28,8 @@ type Checker struct {
 	log         *slog.Logger
 	changed     func()
 	local, logs []*disk
-	checking    sync.Mutex // one round of the disks at a time
+	busy        atomic.Bool
+	stopped     chan struct{} // closed when Run's context ends
 
 	mu       sync.Mutex
 	problems []string // of each script
@@ -36,19 +40,25 @@ type Checker struct {
 func New(settings Settings, local, logs []Disk, changed func(), log *slog.Logger) *Checker {
 	wrap := func(list []Disk) (disks []*disk) {
 		for _, d := range list {
-			disks = append(disks, &disk{Disk: d})
+			disks = append(disks, &disk{Disk: d, settings: settings, wake: make(chan struct{}, 1)})
 		}
 		return disks
 	}
 	return &Checker{
 		settings: settings, log: log, changed: changed, local: wrap(local), logs: wrap(logs),
-		problems: make([]string, len(settings.scripts)), checked: time.Now(),
+		problems: make([]string, len(settings.scripts)), checked: time.Now(), stopped: make(chan struct{}),
 	}
 }
 
 // Run checks until ctx ends. It is ready at once, or with run-before-startup when each script has run.
 func (c *Checker) Run(ctx context.Context, ready func()) error {
+	context.AfterFunc(ctx, func() { close(c.stopped) })
 	var loops, first sync.WaitGroup
+	if c.settings.diskInterval > 0 {
+		for _, d := range c.disks() {
+			loops.Go(func() { c.watch(ctx, d) })
+		}
+	}
 	for i, s := range c.settings.scripts {
 		first.Add(1)
 		loops.Go(func() {
@@ -101,18 +111,24 @@ func (c *Checker) runScript(ctx context.Context, i int) {
 
 // CheckDisks tries every directory now.
 func (c *Checker) CheckDisks() {
-	c.checking.Lock()
-	defer c.checking.Unlock()
 	var probes sync.WaitGroup
-	for _, d := range slices.Concat(c.local, c.logs) {
+	for _, d := range c.disks() {
 		probes.Go(func() { c.checkDisk(d) })
 	}
 	probes.Wait()
 }
 
+func (c *Checker) disks() []*disk { return slices.Concat(c.local, c.logs) }
+
 func (c *Checker) checkDisk(d *disk) {
-	before := d.fault // only a round writes it
-	found := d.check(c.settings, before != nil && before.full)
+	d.checking.Lock()
+	defer d.checking.Unlock()
+	before := d.fault // only a check writes it
+	found := d.check(before != nil && before.full, c.stopped)
+	if found != nil && d.inUse && launch.IsShortage(found.error) {
+		return // the node is out of file descriptors, which says nothing of the disk
+	}
+	d.inUse = found == nil
 	c.mu.Lock()
 	d.fault, c.checked = found, time.Now()
 	c.mu.Unlock()
@@ -131,7 +147,7 @@ func (c *Checker) checkDisk(d *disk) {
 func (c *Checker) Fault(root string) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, d := range slices.Concat(c.local, c.logs) {
+	for _, d := range c.disks() {
 		if d.Root == root && d.fault != nil {
 			return d.fault.error
 		}

@@ -2,8 +2,8 @@ package health
 
 import (
 	"errors"
-	"fmt"
 	"os"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -18,8 +18,10 @@ type Disk struct {
 	Prepare func() error
 	// Verify, if set, is called at each later check.
 	Verify func() error
-	// Reclaim, if set, frees what it can before the disk is called full.
-	Reclaim func()
+	// Observe, if set, is shown readings of the disk's space while it is in use.
+	Observe func(Space, Gauge)
+	// Relieve, if set, tries to free space before the disk is called full. It is called again for as long as it frees some.
+	Relieve func(read Gauge, inUse bool) (freed bool)
 }
 
 // A fault is why a disk cannot be used.
@@ -30,39 +32,87 @@ type fault struct {
 
 type disk struct {
 	Disk
-	probing  atomic.Bool
-	prepared bool   // belongs to the probe under way
-	fault    *fault // nil if it is good; belongs to the checker's lock
+	settings  Settings
+	wake      chan struct{}
+	checking  sync.Mutex // one check at a time
+	working   atomic.Bool
+	observing atomic.Bool
+	device    atomic.Uint64
+	noInodes  atomic.Bool // its file system reports none free, though files can be made
+
+	prepared, worked bool // belong to the probe under way
+
+	fault *fault // nil if it is good; belongs to the checker's lock
+	inUse bool   // the last check found it good; belongs to the check under way
 }
 
-// probePatience is how long a disk may take to answer.
-const probePatience = time.Minute
+const (
+	// probePatience is how long a disk may take to answer.
+	probePatience = time.Minute
+	// reliefPatience is how long measuring and deleting files may take.
+	reliefPatience = 10 * time.Minute
+	// fullGrace is how long a disk stays in use when this node can free nothing on it. Another node that shares the disk
+	// may be about to.
+	fullGrace = 5 * time.Second
+	fullRetry = 200 * time.Millisecond
+)
 
-// check leaves a probe that hangs behind, and starts no other until that one has returned.
-func (d *disk) check(s Settings, wasFull bool) *fault {
+// check probes the disk, and has a full one relieved. It gives no grace once stopped is closed.
+func (d *disk) check(wasFull bool, stopped <-chan struct{}) *fault {
+	probe := func() *fault { return d.probe(wasFull) }
+	var freed bool
+	inUse := d.inUse
+	relieve := func() *fault {
+		freed = d.Relieve(d.read, inUse)
+		return nil
+	}
+	found := d.within(probePatience, probe)
+	deadline := time.Now().Add(fullGrace)
+	for found != nil && found.full && d.Relieve != nil {
+		if hung := d.within(reliefPatience, relieve); hung != nil {
+			return hung
+		}
+		found = d.within(probePatience, probe)
+		switch {
+		case freed:
+			deadline = time.Now().Add(fullGrace)
+		case found == nil || !inUse || time.Now().After(deadline):
+			return found
+		default:
+			select {
+			case <-time.After(fullRetry):
+			case <-stopped:
+				return found
+			}
+		}
+	}
+	return found
+}
+
+// within leaves work that hangs behind, and starts no other until that has returned.
+func (d *disk) within(patience time.Duration, work func() *fault) *fault {
 	hung := &fault{error: errors.New("it does not answer")}
-	if !d.probing.CompareAndSwap(false, true) {
+	if !d.working.CompareAndSwap(false, true) {
 		return hung
 	}
 	result := make(chan *fault, 1)
 	go func() {
-		found := d.probe(s, wasFull)
-		if found != nil && found.full && d.Reclaim != nil {
-			d.Reclaim()
-			found = d.probe(s, wasFull)
-		}
-		d.probing.Store(false)
+		found := work()
+		d.working.Store(false)
 		result <- found
 	}()
 	select {
 	case found := <-result:
 		return found
-	case <-time.After(probePatience):
+	case <-time.After(patience):
 		return hung
 	}
 }
 
-func (d *disk) probe(s Settings, wasFull bool) *fault {
+// IsFull reports whether an error says that a disk has no space, no inodes or no quota left.
+func IsFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
+
+func (d *disk) probe(wasFull bool) *fault {
 	var err error
 	if !d.prepared {
 		err = d.Prepare()
@@ -70,21 +120,43 @@ func (d *disk) probe(s Settings, wasFull bool) *fault {
 	} else if d.Verify != nil {
 		err = d.Verify()
 	}
+	var root unix.Stat_t
+	if unix.Stat(d.Root, &root) == nil {
+		d.device.Store(uint64(root.Dev)) //nolint:unconvert // its type differs between systems
+	}
 	if err == nil {
 		err = tryWrite(d.Root)
 	}
-	var space unix.Statfs_t
+	var space Space
 	if err == nil {
-		err = unix.Statfs(d.Root, &space)
+		space, err = d.read()
 	}
 	if err != nil {
-		return &fault{err, errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)}
+		return &fault{err, IsFull(err)}
 	}
-	block := int64(space.Bsize) //nolint:unconvert // its type differs between systems
-	if err := s.judgeSpace(int64(space.Bavail)*block, int64(space.Blocks)*block, wasFull); err != nil {
+	if !d.worked && space.Inodes.Free == 0 {
+		d.noInodes.Store(true)
+		space.Inodes = Level{}
+	}
+	d.worked = true
+	if err := space.judge(wasFull); err != nil {
 		return &fault{err, true}
 	}
 	return nil
+}
+
+func (d *disk) read() (Space, error) {
+	var stat unix.Statfs_t
+	if err := d.settings.Statfs(d.Root, &stat); err != nil {
+		return Space{}, err
+	}
+	space := d.settings.space(&stat)
+	space.Root = d.Root
+	space.Device = d.device.Load()
+	if d.noInodes.Load() {
+		space.Inodes = Level{}
+	}
+	return space, nil
 }
 
 func tryWrite(root string) error {
@@ -95,25 +167,4 @@ func tryWrite(root string) error {
 	err := os.WriteFile(path, []byte{0}, 0o600)
 	_ = os.Remove(path) // nodes may share a log directory, and so this file
 	return err
-}
-
-// judgeSpace asks more of a disk that was full, so that one near the line does not come and go.
-func (s Settings) judgeSpace(free, size int64, wasFull bool) error {
-	if size <= 0 {
-		return nil // this file system does not say
-	}
-	floor, percent, verb := s.floor, s.percent, "needs"
-	if wasFull {
-		floor, percent, verb = s.recoveryFloor, s.recoveryPercent, "to be used again needs"
-	}
-	if small := size / 20; !s.floorGiven && small < s.floor {
-		floor = int64(float64(floor) * float64(small) / float64(s.floor))
-	}
-	if free < floor {
-		return fmt.Errorf("it has %d MB free, and %s %d MB (%s)", free/mb, verb, (floor+mb-1)/mb, keyFloor)
-	}
-	if used := 100 - 100*float64(free)/float64(size); used > percent {
-		return fmt.Errorf("it is %.1f%% full, and %s to be at most %g%% (%s)", used, verb, percent, keyPercent)
-	}
-	return nil
 }

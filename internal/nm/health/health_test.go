@@ -11,6 +11,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"heddle/internal/conf"
 )
 
@@ -46,7 +48,7 @@ func TestWhenADiskIsFull(t *testing.T) {
 	} {
 		s, got, full := settingsOf(tc.settings...), "", false
 		for _, free := range tc.freeMB {
-			full = s.judgeSpace(free*mb, tc.sizeMB*mb, full) != nil
+			full = s.space(&unix.Statfs_t{Bsize: mb, Bavail: uint64(free), Blocks: uint64(tc.sizeMB)}).judge(full) != nil
 			got += map[bool]string{false: "o", true: "X"}[full]
 		}
 		if got != tc.want {
@@ -78,7 +80,10 @@ func TestEnoughDisksMustBeHealthy(t *testing.T) {
 func TestCachesGoBeforeADiskIsCalledFull(t *testing.T) {
 	var err error = syscall.ENOSPC
 	d := diskThat(t, &err)
-	d.Reclaim = func() { err = nil }
+	d.Relieve = func(Gauge, bool) bool {
+		err = nil
+		return true
+	}
 	c := New(settingsOf(), []Disk{d}, nil, func() { t.Error("the disk went out of use") }, quiet)
 	if c.CheckDisks(); err != nil {
 		t.Error("nothing was reclaimed")

@@ -6,6 +6,8 @@ import (
 	"os/exec"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"heddle/internal/conf"
 )
 
@@ -21,6 +23,9 @@ const (
 
 // Settings say what a node checks, and how often.
 type Settings struct {
+	// Statfs reads a disk's free space. Tests replace it, to have a small disk without mounting one.
+	Statfs func(root string, stat *unix.Statfs_t) error
+
 	diskInterval time.Duration // 0 checks only at the start, and only that the disks work
 	minHealthy   float64
 	// A disk is full below floor or above percent, and stays so until it is past both of the marks for recovery.
@@ -35,6 +40,7 @@ type Settings struct {
 // ReadSettings reads the settings of the disk checks and of the health scripts.
 func ReadSettings(r *conf.Reader) Settings {
 	s := Settings{
+		Statfs:       unix.Statfs,
 		diskInterval: r.Millis(diskPrefix+"interval-ms", 10*time.Second, time.Millisecond),
 		minHealthy:   r.Float(diskPrefix+"min-healthy-disks", 0.25, 0, 1),
 		floor:        r.Int64(keyFloor, defaultFloor/mb, 0, math.MaxInt64>>22) * mb,

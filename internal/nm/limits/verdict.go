@@ -43,19 +43,20 @@ const processesShown = 5
 func (s Settings) describe(name, kind string, use usage, limit int64, family []process) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s is running beyond the '%s' memory limit. Current usage: %s of %s physical memory used",
-		name, kind, amount(use.memory), amount(limit))
+		name, kind, FormatBytes(use.memory), FormatBytes(limit))
 	if s.virtual {
-		fmt.Fprintf(&text, "; %s of %s virtual memory used", amount(use.virtual), amount(s.virtualLimit(limit)))
+		fmt.Fprintf(&text, "; %s of %s virtual memory used", FormatBytes(use.virtual), FormatBytes(s.virtualLimit(limit)))
 	}
 	text.WriteString(". Killing container.\n")
 	slices.SortFunc(family, func(a, b process) int { return cmp.Compare(b.memory, a.memory) })
 	for _, p := range family[:min(len(family), processesShown)] {
-		fmt.Fprintf(&text, "Process %d, %q, holds %s.\n", p.pid, p.name, amount(p.memory))
+		fmt.Fprintf(&text, "Process %d, %q, holds %s.\n", p.pid, p.name, FormatBytes(p.memory))
 	}
 	return text.String()
 }
 
-func amount(bytes int64) string {
+// FormatBytes gives a size in MB or GB, for diagnostics.
+func FormatBytes(bytes int64) string {
 	number, unit := float64(bytes)/mb, "MB"
 	if number >= 1024 {
 		number, unit = number/1024, "GB"

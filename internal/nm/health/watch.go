@@ -1,0 +1,131 @@
+package health
+
+import (
+	"context"
+	"slices"
+	"time"
+)
+
+// While containers run, a disk's space is read so often that the fastest writer cannot pass the floor unseen.
+const (
+	fastestBytes  = 4 << 30 // a second
+	fastestInodes = 400_000
+
+	longestWait = time.Second
+	// A disk near its floor is read at the shorter of these waits only while it is filling.
+	shortestWait        = 25 * time.Millisecond
+	shortestFillingWait = time.Millisecond
+
+	// readPatience bounds what a disk that has just hung adds to a container's start or end.
+	readPatience = time.Second
+)
+
+// SetBusy says whether the node has containers. Without any, only the checks at intervals run.
+func (c *Checker) SetBusy(busy bool) {
+	if wasBusy := c.busy.Swap(busy); wasBusy || !busy {
+		return
+	}
+	for _, d := range c.disks() {
+		select {
+		case d.wake <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// watch checks a disk as soon as it runs short.
+func (c *Checker) watch(ctx context.Context, d *disk) {
+	var last Space
+	for ctx.Err() == nil {
+		var tick <-chan time.Time
+		if c.busy.Load() {
+			wait := longestWait
+			if space, err := c.readIfGood(d); err == nil {
+				c.react(d, space)
+				wait = nextReading(last, space)
+				last = space
+			}
+			tick = time.After(wait)
+		}
+		select {
+		case <-tick:
+		case <-d.wake:
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (c *Checker) react(d *disk, space Space) {
+	switch {
+	case space.Short():
+		c.checkDisk(d)
+	case d.Observe != nil && d.observing.CompareAndSwap(false, true):
+		go func() {
+			defer d.observing.Store(false)
+			d.Observe(space, d.read)
+		}()
+	}
+}
+
+func nextReading(last, now Space) time.Duration {
+	seconds := longestWait.Seconds()
+	if now.Bytes.Size > 0 {
+		seconds = min(seconds, float64(now.Bytes.Free-now.Bytes.Floor)/fastestBytes)
+	}
+	if now.Inodes.Size > 0 {
+		seconds = min(seconds, float64(now.Inodes.Free-now.Inodes.Floor)/fastestInodes)
+	}
+	wait := time.Duration(max(seconds, 0) * float64(time.Second))
+	if now.Bytes.Free < last.Bytes.Free || now.Inodes.Free < last.Inodes.Free {
+		return max(wait, shortestFillingWait)
+	}
+	return max(wait, shortestWait)
+}
+
+// readIfGood leaves a disk that is out of use alone, since it may hang.
+func (c *Checker) readIfGood(d *disk) (Space, error) {
+	c.mu.Lock()
+	fault := d.fault
+	c.mu.Unlock()
+	if fault != nil {
+		return Space{}, fault
+	}
+	return d.read()
+}
+
+// Spaces reads the disks that are in use. It returns nothing if that takes too long.
+func (c *Checker) Spaces() []Space {
+	result := make(chan []Space, 1)
+	go func() { result <- c.readAndObserve() }()
+	select {
+	case spaces := <-result:
+		return spaces
+	case <-time.After(readPatience):
+		return nil
+	}
+}
+
+// readAndObserve lets observers see the disks before a new container writes to them, unless one is short.
+func (c *Checker) readAndObserve() (spaces []Space) {
+	var read []*disk
+	for _, d := range c.disks() {
+		if space, err := c.readIfGood(d); err == nil {
+			spaces = append(spaces, space)
+			read = append(read, d)
+		}
+	}
+	if slices.ContainsFunc(spaces, Space.Short) {
+		return spaces
+	}
+	for i, d := range read {
+		if d.Observe != nil {
+			d.Observe(spaces[i], d.read)
+		}
+	}
+	return spaces
+}
+
+// Short reports whether a disk in use has run short, so that a check is due or under way.
+func (c *Checker) Short() bool {
+	return c.settings.diskInterval > 0 && slices.ContainsFunc(c.Spaces(), Space.Short)
+}

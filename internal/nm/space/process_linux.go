@@ -1,0 +1,34 @@
+package space
+
+import (
+	"os"
+	"strconv"
+	"strings"
+)
+
+// openFiles leaves out what it cannot read.
+func openFiles(pid int) (files []openFile) {
+	dir := "/proc/" + strconv.Itoa(pid) + "/fd/"
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		path, err := os.Readlink(dir + entry.Name())
+		if err != nil || !strings.HasPrefix(path, "/") { // a socket or a pipe
+			continue
+		}
+		link, linkErr := entry.Info()
+		info, err := os.Stat(dir + entry.Name())
+		if linkErr == nil && err == nil && info.Mode().IsRegular() {
+			files = append(files, openFile{path: path, info: info, writable: link.Mode()&0o200 != 0}) // the link has the descriptor's mode
+		}
+	}
+	return files
+}
+
+// bytesWritten includes the writes of the children that the process has waited for.
+func bytesWritten(pid int) int64 {
+	text, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/io")
+	_, rest, _ := strings.Cut(string(text), "wchar: ")
+	number, _, _ := strings.Cut(rest, "\n")
+	written, _ := strconv.ParseInt(number, 10, 64)
+	return written
+}

@@ -1,0 +1,299 @@
+package space
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"heddle/internal/nm/dirs"
+	"heddle/internal/nm/health"
+	"heddle/internal/nm/limits"
+	"heddle/internal/yarn"
+)
+
+const (
+	// Applications are to blame if at least one in this many of the bytes or inodes used since the baseline are theirs.
+	// It is less than half because a client on the same machine may be copying their output to the same disk.
+	blameShare = 3
+	// Whoever has written most since the baseline is spared, if another holds this many times as much.
+	hoardFactor = 10
+	// endPatience bounds the wait for a container that cannot be killed.
+	endPatience = 15 * time.Second
+)
+
+// A relief is one attempt to free a full disk.
+type relief struct {
+	disk  *disk
+	read  health.Gauge
+	space health.Space // the latest reading
+	unit  unit
+	inUse bool
+}
+
+// Relieve takes one step to free a full disk, and reports whether it did. For a disk that is already out of use, it
+// ends no container.
+func Relieve(read health.Gauge, inUse bool) (freed bool) {
+	space, err := read()
+	if err != nil {
+		return false
+	}
+	d, nodes := find(space.Device)
+	if interrupt := d.interrupt.Load(); interrupt != nil {
+		(*interrupt)()
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, n := range nodes {
+		for _, root := range n.Local {
+			if isOn(root, space.Device) {
+				n.Reclaim(root)
+			}
+		}
+	}
+	r := &relief{disk: d, read: read, inUse: inUse}
+	if !r.isShort() || !inUse && time.Now().Before(d.restUntil) {
+		return false
+	}
+	s := d.survey(context.Background(), nodes, space.Device)
+	for _, it := range s.items {
+		if it.kind == kindGarbage {
+			it.free(false)
+		}
+	}
+	s.items = slices.DeleteFunc(s.items, func(it *item) bool { return it.kind == kindGarbage })
+	return r.isShort() && r.freeCulprit(s)
+}
+
+// isShort reads the disk again, and notes what it is short of.
+func (r *relief) isShort() bool {
+	var err error
+	if r.space, err = r.read(); err != nil {
+		return false
+	}
+	for _, u := range units {
+		level := u.of(r.space)
+		if level.Below(level.Floor) || !r.inUse && level.Below(level.Recovery) {
+			r.unit = u
+			return true
+		}
+	}
+	return false
+}
+
+// A holding is what one application holds, or a part of that which can be freed by itself.
+type holding struct {
+	items       []*item
+	held, grown int64
+}
+
+func (h *holding) owners() []*Container { return h.items[0].owners }
+
+// culprit is the one that has grown most, unless another holds far more: the last straw is not to blame.
+func culprit(holdings []*holding) *holding {
+	writer := slices.MaxFunc(holdings, func(a, b *holding) int { return cmp.Compare(a.grown, b.grown) })
+	largest := slices.MaxFunc(holdings, func(a, b *holding) int { return cmp.Compare(a.held, b.held) })
+	if writer.grown <= 0 || writer.held < largest.held/hoardFactor {
+		return largest
+	}
+	return writer
+}
+
+func groupBy[K comparable](r *relief, b *baseline, items []*item, key func(*item) K) map[K]*holding {
+	groups := map[K]*holding{}
+	for _, it := range items {
+		k := key(it)
+		if groups[k] == nil {
+			groups[k] = &holding{}
+		}
+		h := groups[k]
+		h.items = append(h.items, it)
+		h.held += it.amount[r.unit]
+		h.grown += it.amount[r.unit] - b.items[it.key].amount[r.unit]
+	}
+	return groups
+}
+
+// parts puts together all that is one container's alone.
+func (r *relief) parts(b *baseline, items []*item) []*holding {
+	return slices.Collect(maps.Values(groupBy(r, b, items, func(it *item) string {
+		if len(it.owners) == 1 {
+			return it.owners[0].ID.String()
+		}
+		return it.key
+	})))
+}
+
+func (r *relief) freeCulprit(s *survey) (freed bool) {
+	level := r.unit.of(r.space)
+	b := r.disk.baseline.Load()
+	if b == nil { // the disk has had no room since the node started, so all that it holds counts as new
+		b = &baseline{}
+		b.space.Bytes.Free = r.space.Bytes.Size
+		b.space.Inodes.Free = r.space.Inodes.Size
+	}
+	var held int64
+	apps := groupBy(r, b, s.items, func(it *item) yarn.AppID { return it.app })
+	for id, app := range apps {
+		app.grown = app.held - b.apps[id][r.unit] // net of what it has deleted
+		held += app.held
+	}
+	used := r.unit.of(b.space).Free - level.Free
+	if held == 0 || held-b.total[r.unit] < used/blameShare || level.Free+held < level.Recovery {
+		return false
+	}
+	app := culprit(slices.Collect(maps.Values(apps)))
+	parts := r.parts(b, app.items)
+	part := culprit(parts)
+	if len(part.owners()) == 0 {
+		return r.freeLeftovers(parts)
+	}
+	return r.inUse && r.endOwners(part, app, s.containers, r.parts(b, s.items))
+}
+
+// freeLeftovers frees what an application's ended containers have left, until the disk has room or a live one is next.
+func (r *relief) freeLeftovers(parts []*holding) (freed bool) {
+	for len(parts) > 0 {
+		part := culprit(parts)
+		if len(part.owners()) > 0 {
+			break
+		}
+		it := part.items[0]
+		it.node.Log.Warn("an application has filled a disk, so files of its ended containers are cut or deleted",
+			"application", it.app, "path", it.path, "held", r.unit.format(part.held))
+		if r.freeLeftover(it) {
+			freed = true
+		}
+		if space, err := r.read(); err != nil || hasRoom(space) {
+			break
+		}
+		parts = slices.DeleteFunc(parts, func(other *holding) bool { return other == part })
+	}
+	return freed
+}
+
+// freeLeftover deletes logs whole if they are too small to cut.
+func (r *relief) freeLeftover(it *item) (freed bool) {
+	if b := r.disk.baseline.Load(); b != nil && b.items[it.key].final {
+		known := b.items[it.key]
+		known.final = false
+		b.items[it.key] = known
+	}
+	left := func() int64 { return measureTree(context.Background(), it.path, r.space.Device).amount[r.unit] }
+	it.free(false)
+	if left() > it.amount[r.unit]/2 {
+		it.warn(dirs.Remove(it.path))
+	}
+	return left() < it.amount[r.unit]
+}
+
+// endOwners ends the containers that hold a part, and frees it.
+func (r *relief) endOwners(part, app *holding, containers []*Container, all []*holding) (ended bool) {
+	r.excuseOthers(part, containers, all)
+	for _, c := range part.owners() {
+		if c.End(r.verdict(c, part, app.held)) {
+			ended = true
+		}
+		if c.Process != nil {
+			c.Process.Kill()
+		}
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), endPatience)
+	defer cancel()
+	await := func(done <-chan struct{}) {
+		select {
+		case <-done:
+		case <-ctx.Done():
+		}
+	}
+	r.excuseOthers(part, containers, all) // the culprit has written on meanwhile
+	for _, c := range part.owners() {
+		if c.Process != nil {
+			await(c.Process.Gone())
+		}
+	}
+	for _, it := range part.items {
+		it.free(ended)
+	}
+	for _, c := range part.owners() {
+		await(c.Released)
+	}
+	return ended
+}
+
+// excuseOthers says how to report a container that fails because nothing at all was left of the disk. One that wrote
+// nearly as much as the culprit shares the blame. Any other gets the status after which frameworks try again.
+func (r *relief) excuseOthers(culprit *holding, containers []*Container, all []*holding) {
+	if now, err := r.read(); err != nil || !r.unit.of(now).Below(exhausted[r.unit]) {
+		return
+	}
+	causes := map[*Container]limits.Verdict{}
+	for _, c := range containers {
+		causes[c] = limits.Verdict{
+			Status:      yarn.ExitDisksFailed,
+			Diagnostics: fmt.Sprintf("Container failed while another had filled the disk of %s.\n", r.space.Root),
+		}
+	}
+	for _, part := range all {
+		if owners := part.owners(); len(owners) == 1 && part.held > culprit.held/4 && part.grown > max(culprit.grown/4, 0) {
+			causes[owners[0]] = r.verdict(owners[0], part, part.held)
+		}
+	}
+	for c, cause := range causes {
+		if c.Guard != nil {
+			c.Guard.SetFailureCause(cause)
+		}
+	}
+}
+
+// itemsShown bounds a diagnostic.
+const itemsShown = 3
+
+func (r *relief) verdict(c *Container, part *holding, appHeld int64) limits.Verdict {
+	u, level := r.unit, r.unit.of(r.space)
+	var text strings.Builder
+	fmt.Fprintf(&text, "Container %s has filled the disk of %s on node %s: it holds %s there. That left %s free, and the disk must keep %s",
+		c.ID, r.space.Root, part.items[0].node.ID, u.format(part.held), u.format(level.Free), u.format(level.Floor))
+	if u == inBytes {
+		fmt.Fprintf(&text, " (%s)", r.space.Setting)
+	}
+	text.WriteString(". Killing container.\n")
+	items := slices.SortedFunc(slices.Values(part.items), func(a, b *item) int { return cmp.Compare(b.amount[u], a.amount[u]) })
+	for _, it := range items[:min(len(items), itemsShown)] {
+		if it.amount[u] >= part.held/100 {
+			fmt.Fprintf(&text, "%s in %.1000q, %s.\n", u.format(it.amount[u]), it.path, fates[it.kind])
+		}
+	}
+	if appHeld > 2*part.held {
+		fmt.Fprintf(&text, "Its application holds %s there in all.\n", u.format(appHeld))
+	}
+	return limits.Verdict{Status: yarn.ExitExcessLogs, Diagnostics: text.String()}
+}
+
+var fates = map[kind]string{
+	kindFiles:    "now deleted",
+	kindLogs:     "its logs, now cut to their start and end",
+	kindResource: "a localized resource, now deleted",
+	kindDeleted:  "a deleted file that it kept open",
+	kindOutside:  "which is outside the node's directories, and is yours to delete",
+}
+
+// free cuts or deletes an item whose owners have ended. Reported says that their status tells of it.
+func (it *item) free(reported bool) {
+	switch it.kind {
+	case kindLogs:
+		it.warn(cutLogs(it.path, !reported))
+	case kindFiles, kindGarbage:
+		it.warn(dirs.Remove(it.path))
+	case kindResource, kindDeleted, kindOutside:
+	}
+}
+
+func (it *item) warn(err error) {
+	if err != nil {
+		it.node.Log.Warn("cannot free a full disk", "error", err)
+	}
+}

@@ -1,0 +1,327 @@
+package space
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"heddle/internal/nm/dirs"
+	"heddle/internal/nm/launch"
+	"heddle/internal/yarn"
+)
+
+// A kind says how an item is freed.
+type kind uint8
+
+const (
+	kindFiles    kind = iota // deleted
+	kindLogs                 // cut
+	kindGarbage              // the node was about to delete it
+	kindResource             // the cache deletes it, once its containers have ended
+	kindDeleted              // an open file without a name, which goes with its processes
+	kindOutside              // an open file outside the node's directories, which is the user's to delete
+)
+
+// An item is a file or a tree that an application has on the disk.
+type item struct {
+	measure
+	key    string // the same in each survey
+	path   string
+	kind   kind
+	node   *Node
+	app    yarn.AppID
+	owners []*Container // must end before it is freed
+}
+
+// An openFile is a regular file that a process has open.
+type openFile struct {
+	path     string
+	info     os.FileInfo
+	writable bool
+}
+
+// A writer is what a container's processes show of their writing.
+type writer struct {
+	*Container
+	files   []openFile
+	written int64 // bytes, to files, pipes and sockets alike
+}
+
+// A survey is all that the nodes' applications have on one disk.
+type survey struct {
+	ctx        context.Context
+	device     uint64
+	known      map[string]measure // the baseline's
+	items      []*item
+	containers []*Container
+	trees      map[string]bool // the paths that have been walked
+	inodes     map[uint64]bool // of the open files that are counted
+}
+
+func (d *disk) survey(ctx context.Context, nodes []*Node, device uint64) *survey {
+	began := time.Now()
+	s := &survey{ctx: ctx, device: device, trees: map[string]bool{}, inodes: map[uint64]bool{}}
+	if b := d.baseline.Load(); b != nil {
+		s.known = b.items
+	}
+	for _, n := range nodes {
+		s.addNode(n)
+	}
+	d.restUntil = time.Now().Add(restFactor * time.Since(began))
+	return s
+}
+
+// onDevice resolves links, since the kernel names open files by their real paths.
+func onDevice(roots dirs.Roots, device uint64) (resolved []string) {
+	for _, root := range roots {
+		if isOn(root, device) {
+			if path, err := filepath.EvalSymlinks(root); err == nil {
+				resolved = append(resolved, path)
+			}
+		}
+	}
+	return resolved
+}
+
+func isOn(dir string, device uint64) bool {
+	info, err := os.Stat(dir)
+	return err == nil && deviceOf(info) == device
+}
+
+func (s *survey) addNode(n *Node) {
+	local, logs := onDevice(n.Local, s.device), onDevice(n.Logs, s.device)
+	if len(local)+len(logs) == 0 {
+		return
+	}
+	containers := n.Containers()
+	s.containers = append(s.containers, containers...)
+	writers := readWriters(containers)
+	for _, root := range local {
+		for app, dir := range dirs.AppDirs(root) {
+			s.addAppDir(n, app, dir, writers)
+		}
+	}
+	for _, root := range logs {
+		for _, app := range names(root) {
+			if _, err := yarn.ParseAppID(app); err == nil {
+				s.addLogs(n, filepath.Join(root, app), writers)
+			}
+		}
+	}
+	s.addResources(n, containers)
+	for _, c := range containers {
+		s.addOpenFiles(n, writers[c.ID])
+	}
+}
+
+func readWriters(containers []*Container) map[yarn.ContainerID]*writer {
+	writers := map[yarn.ContainerID]*writer{}
+	var running []*writer
+	var processes []*launch.Process
+	for _, c := range containers {
+		writers[c.ID] = &writer{Container: c}
+		if c.Process != nil && !c.Exited {
+			running = append(running, writers[c.ID])
+			processes = append(processes, c.Process)
+		}
+	}
+	families, _ := launch.Census(processes) // without it, only files that have names are counted
+	for i, family := range families {
+		for _, pid := range family {
+			running[i].files = append(running[i].files, openFiles(pid)...)
+			running[i].written += bytesWritten(pid)
+		}
+	}
+	return writers
+}
+
+// names lists nothing for a link, so that nothing is deleted through one.
+func names(dir string) (names []string) {
+	if info, err := os.Lstat(dir); err != nil || !info.IsDir() {
+		return nil
+	}
+	entries, _ := os.ReadDir(dir) // it may have just been deleted
+	for _, entry := range entries {
+		names = append(names, entry.Name())
+	}
+	return names
+}
+
+func (s *survey) addTree(n *Node, app yarn.AppID, path string, k kind, owners ...*Container) *item {
+	it := &item{key: path, path: path, kind: k, node: n, app: app, owners: owners}
+	it.measure = measureTree(s.ctx, path, s.device)
+	s.items = append(s.items, it)
+	s.trees[path] = true
+	return it
+}
+
+func (s *survey) walked(path string) bool {
+	for len(path) > len("/") && !s.trees[path] {
+		path = filepath.Dir(path)
+	}
+	return s.trees[path]
+}
+
+func (s *survey) addLogs(n *Node, appDir string, writers map[yarn.ContainerID]*writer) {
+	for _, name := range names(appDir) {
+		id, err := yarn.ParseContainerID(name)
+		path := filepath.Join(appDir, name)
+		switch known := s.known[path]; {
+		case err != nil:
+		case writers[id] != nil:
+			s.addTree(n, id.Attempt.App, path, kindLogs, writers[id].Container)
+		case known.final:
+			s.items = append(s.items, &item{measure: known, key: path, path: path, kind: kindLogs, node: n, app: id.Attempt.App})
+		case !n.IsLive(id): // one that is live has started since the survey began
+			s.addTree(n, id.Attempt.App, path, kindLogs).final = true
+		}
+	}
+}
+
+// tasksOutput is where MapReduce and Tez keep a directory for each task.
+const tasksOutput = "output"
+
+func (s *survey) addAppDir(n *Node, app yarn.AppID, dir string, writers map[yarn.ContainerID]*writer) {
+	leftover := kindGarbage
+	if n.KeepsFiles {
+		leftover = kindFiles
+	}
+	if n.HasEnded(app) {
+		s.addTree(n, app, dir, leftover)
+		return
+	}
+	addShared := func(path string) {
+		it := s.addTree(n, app, path, kindFiles)
+		it.owners = likelyOwner(it, writers)
+	}
+	for _, name := range names(dir) {
+		id, err := yarn.ParseContainerID(name)
+		path := filepath.Join(dir, name)
+		switch {
+		case dirs.IsCache(name):
+		case name == tasksOutput && len(names(path)) > 0:
+			for _, task := range names(path) {
+				addShared(filepath.Join(path, task))
+			}
+		case err != nil:
+			addShared(path)
+		case writers[id] != nil:
+			s.addTree(n, app, path, kindFiles, writers[id].Container)
+		case !n.IsLive(id):
+			s.addTree(n, app, path, leftover)
+		}
+	}
+}
+
+// The signs that a container wrote something in its application's directory, weakest first.
+const (
+	noSign = iota
+	wasRunning
+	hasExited
+	wroteEnough
+	hasFailed
+	hasItOpen
+)
+
+const (
+	// lately is how long after its last change a tree is taken to be still growing.
+	lately = 5 * time.Second
+	// clockSlack allows for modification times, which come from a coarser clock.
+	clockSlack = 20 * time.Millisecond
+)
+
+// likelyOwner chooses among the application's containers, which all share its directory: Spark's executors keep their
+// spill and shuffle files there. It returns none for what an ended container has left.
+func likelyOwner(it *item, writers map[yarn.ContainerID]*writer) []*Container {
+	var best *writer
+	var bestSign int
+	var bestWeight int64
+	for _, w := range writers {
+		if w.ID.Attempt.App != it.app || w.Process == nil {
+			continue
+		}
+		sign, weight := w.signOfWriting(it)
+		if sign != noSign && (best == nil || cmp.Or(cmp.Compare(sign, bestSign), cmp.Compare(weight, bestWeight), w.ID.Compare(best.ID)) > 0) {
+			best, bestSign, bestWeight = w, sign, weight
+		}
+	}
+	if best == nil {
+		return nil
+	}
+	return []*Container{best.Container}
+}
+
+// signOfWriting also gives a weight, which decides between containers that show the same sign.
+func (w *writer) signOfWriting(it *item) (sign int, weight int64) {
+	for _, file := range w.files {
+		if file.writable && within(file.path, it.path) {
+			sign = hasItOpen
+			weight += allocated(file.info)
+		}
+	}
+	switch recent := time.Since(it.changed) < lately; {
+	case sign == hasItOpen:
+		return sign, weight
+	case it.changed.Add(clockSlack).Before(w.Started):
+		return noSign, 0
+	case w.Failed && recent:
+		return hasFailed, 0
+	case it.amount[inBytes] >= exhausted[inBytes] && w.written >= it.amount[inBytes]/2:
+		return wroteEnough, w.written
+	case w.Exited && recent:
+		return hasExited, 0
+	case recent:
+		return wasRunning, 0
+	}
+	return noSign, 0
+}
+
+func within(path, dir string) bool { return path == dir || strings.HasPrefix(path, dir+"/") }
+
+// addResources leaves out a resource that running containers of several applications use, since it is no one's to lose.
+func (s *survey) addResources(n *Node, containers []*Container) {
+	holders := map[string][]*Container{}
+	for _, c := range containers {
+		for _, dir := range c.Resources {
+			if !slices.Contains(holders[dir], c) {
+				holders[dir] = append(holders[dir], c)
+			}
+		}
+	}
+	for dir, owners := range holders {
+		app := owners[0].ID.Attempt.App
+		common := slices.ContainsFunc(owners, func(c *Container) bool { return c.ID.Attempt.App != app })
+		inUse := slices.ContainsFunc(owners, func(c *Container) bool { return c.Process != nil })
+		if (!common || !inUse) && isOn(dir, s.device) {
+			s.addTree(n, app, dir, kindResource, owners...)
+		}
+	}
+}
+
+// addOpenFiles counts what no walk of the node's directories finds.
+func (s *survey) addOpenFiles(n *Node, w *writer) {
+	for _, file := range w.files {
+		stat := statOf(file.info)
+		if deviceOf(file.info) != s.device || s.inodes[stat.Ino] {
+			continue
+		}
+		it := &item{key: fmt.Sprint("inode ", stat.Ino), path: file.path, node: n, app: w.ID.Attempt.App, owners: []*Container{w.Container}}
+		it.amount = amount{inBytes: allocated(file.info), inInodes: 1}
+		switch {
+		case stat.Nlink == 0:
+			it.kind = kindDeleted
+		case file.writable && !s.walked(file.path):
+			it.kind = kindOutside
+			it.amount[inBytes] = min(it.amount[inBytes], w.written) // it may be adding to another's file
+		default:
+			continue
+		}
+		s.inodes[stat.Ino] = true
+		s.items = append(s.items, it)
+	}
+}
