@@ -16,17 +16,20 @@ func (s Settings) CheckDisk(root string) error {
 	if err := conf.CanWriteIn(root); err != nil {
 		return err
 	}
-	var space unix.Statfs_t
-	err := unix.Statfs(root, &space)
+	var stat unix.Statfs_t
+	err := s.Statfs(root, &stat)
 	for errors.Is(err, syscall.ENOENT) {
 		root = filepath.Dir(root)
-		err = unix.Statfs(root, &space)
+		err = s.Statfs(root, &stat)
 	}
 	if err != nil {
 		return err
 	}
-	block := int64(space.Bsize) //nolint:unconvert // its type differs between systems
-	return s.judgeSpace(int64(space.Bavail)*block, int64(space.Blocks)*block, false)
+	space := s.space(&stat)
+	if space.Inodes.Free == 0 { // as the first probe takes it: a file system that does not count them
+		space.Inodes = Level{}
+	}
+	return space.judge(false)
 }
 
 // CheckScripts finds the scripts that are there, and still cannot be run. ReadSettings has warned of the others.
