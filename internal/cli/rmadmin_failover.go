@@ -67,7 +67,9 @@ func (p peers) target() (protocol.Settings, error) {
 }
 
 func (p peers) dial(peer protocol.Settings) *protocol.FailoverClient {
-	return protocol.NewFailoverClient(protocol.Options{Addresses: []string{peer.Admin}, User: p.settings.User})
+	options := p.settings.Options(peer.Admin)
+	options.Addresses = []string{peer.Admin}
+	return protocol.NewFailoverClient(options)
 }
 
 // check makes a call that should be answered at once.

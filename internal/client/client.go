@@ -22,11 +22,14 @@ import (
 type Settings struct {
 	protocol.Settings
 	User string
+	// RealUser acts for User. It is empty unless HADOOP_PROXY_USER is set.
+	RealUser string
 	// Patience is how long to wait for a ResourceManager that has answered before, and may be restarting.
 	Patience time.Duration
 }
 
-// ParseSettings reads Settings. The user is HADOOP_USER_NAME, else the one that runs this process.
+// ParseSettings reads Settings. The user is HADOOP_USER_NAME, else the one that runs this process. As in Hadoop,
+// that user acts for the one in HADOOP_PROXY_USER.
 func ParseSettings(c *conf.Config) (Settings, error) {
 	cluster, err := protocol.ReadSettings(c)
 	r := c.Reader()
@@ -34,6 +37,10 @@ func ParseSettings(c *conf.Config) (Settings, error) {
 		Settings: cluster,
 		User:     cmp.Or(os.Getenv("HADOOP_USER_NAME"), r.String("user.name", "${user.name}")),
 		Patience: r.Millis("yarn.resourcemanager.connect.max-wait.ms", 15*time.Minute, -time.Millisecond),
+	}
+	if proxied := os.Getenv("HADOOP_PROXY_USER"); proxied != "" {
+		s.RealUser = s.User
+		s.User = proxied
 	}
 	if s.Patience < 0 {
 		s.Patience = 100 * 365 * 24 * time.Hour // -1 is Hadoop's "for ever"
@@ -43,7 +50,11 @@ func ParseSettings(c *conf.Config) (Settings, error) {
 
 // Options are those for calling one of the ResourceManager's addresses as the user, with one try for each call.
 func (s Settings) Options(address string) protocol.Options {
-	return protocol.Options{Addresses: s.AtEachPeer(address), User: s.User, Types: s.Types}
+	options := protocol.Options{Addresses: s.AtEachPeer(address), User: s.User, Types: s.Types}
+	if s.RealUser != s.User { // nobody needs leave to act for themselves
+		options.RealUser = s.RealUser
+	}
+	return options
 }
 
 // Client calls a cluster. It connects at the first call, is safe for concurrent use, and must be closed.

@@ -31,6 +31,8 @@ type Options struct {
 	Addresses []string
 	// User is who we claim to be, where no token says.
 	User string
+	// RealUser, if not empty, acts for User.
+	RealUser string
 	// Token, if set, is asked at each new connection, so that a renewed token takes effect.
 	Token func() yarn.Token
 	// Types are the cluster's custom resource types.
@@ -51,7 +53,7 @@ type client struct {
 }
 
 func newClient(s service, o Options) *client {
-	config := rpc.ClientConfig{Protocol: s.name, User: o.User, Dial: o.Dial}
+	config := rpc.ClientConfig{Protocol: s.name, User: o.User, RealUser: o.RealUser, Dial: o.Dial}
 	if s.name == applications.name { // a listing is as long as the cluster's history
 		config.MaxReply = rpc.LongestReply
 	}
