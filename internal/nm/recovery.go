@@ -2,9 +2,9 @@ package nm
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -14,6 +14,7 @@ import (
 	"heddle/internal/nm/launch"
 	"heddle/internal/nm/shuffle/spark"
 	"heddle/internal/pb/nodepb"
+	"heddle/internal/statedir"
 	"heddle/internal/yarn"
 )
 
@@ -22,16 +23,22 @@ const (
 	keyRecoveryDir = prefix + "recovery.dir"
 	// stateFolder lies beside the folders of Hadoop's own state, which are never touched.
 	stateFolder = "heddle-nm-state"
+	// recoveryInTmpDir is Hadoop's default for keyRecoveryDir, beneath hadoop.tmp.dir.
+	recoveryInTmpDir = "yarn-nm-recovery"
+
+	recoveryDirAdvice = "set " + keyRecoveryDir + " to a directory of this node's own, which its user may write"
 )
 
 // recoverySettings say whether a node's work outlives its process. With the zero value it does not.
 type recoverySettings struct {
 	dir        string
-	supervised bool // a node that is told to stop will be started again
+	old        statedir.Old // from which the journal is moved to dir
+	noDir      error        // why dir is empty though recovery is on
+	supervised bool         // a node that is told to stop will be started again
 }
 
 func (s *Settings) readRecovery(r *conf.Reader) {
-	dir, supervised := r.String(keyRecoveryDir, "${hadoop.tmp.dir}/yarn-nm-recovery"), r.Bool(prefix+"recovery.supervised", false)
+	dir, supervised := r.String(keyRecoveryDir, "${hadoop.tmp.dir}/"+recoveryInTmpDir), r.Bool(prefix+"recovery.supervised", false)
 	if !r.Bool(keyRecovery, false) {
 		return
 	}
@@ -44,30 +51,43 @@ func (s *Settings) readRecovery(r *conf.Reader) {
 		r.Fail(keyRecoveryDir, fmt.Sprintf("%q %v", dir, err), "give a path on this machine, or a file: URI")
 	}
 	s.recovery = recoverySettings{dir: filepath.Join(path, stateFolder), supervised: supervised}
+	if !r.Has(keyRecoveryDir) && !r.Has(statedir.TmpDirKey) {
+		s.recovery.useDefaultDir(r)
+	}
 	s.launch.Adoptable = true
 	for _, key := range s.services.FreePorts() {
 		r.Warn(key, "after a restart the service has another port, and tasks that know this one fail to fetch", "give a fixed port")
 	}
 }
 
+func (s *recoverySettings) useDefaultDir(r *conf.Reader) {
+	s.old = statedir.OldDefault(r, filepath.Join(recoveryInTmpDir, stateFolder))
+	base, err := statedir.DefaultForHost()
+	if err != nil {
+		r.Warn(keyRecoveryDir, err.Error()+", so a node does not start", recoveryDirAdvice)
+		s.dir = ""
+		s.noDir = err
+		return
+	}
+	s.dir = filepath.Join(base, stateFolder)
+}
+
 // openJournal locks and reads the node's state, if it keeps any. Call shut last of all.
 func (s recoverySettings) openJournal(log *slog.Logger) (j *journal.Journal, records journal.Records, shut func(forget bool), err error) {
+	if s.noDir != nil {
+		return nil, nil, nil, fmt.Errorf("%w; %s", s.noDir, recoveryDirAdvice)
+	}
 	if s.dir == "" {
 		return nil, nil, func(bool) {}, nil
 	}
-	release, err := dirs.Claim(s.dir)
-	if err != nil {
-		return nil, nil, nil, fmt.Errorf("%w; set %s to a directory of this node's own, which its user may write", err, keyRecoveryDir)
-	}
-	if err = os.Chmod(s.dir, 0o700); err == nil { // it holds keys
-		j, records, err = journal.Open(s.dir, log)
+	j, records, err = journal.Open(s.dir, s.old, log)
+	if _, ok := errors.AsType[*journal.DirError](err); ok {
+		err = fmt.Errorf("%w; %s", err, recoveryDirAdvice)
 	}
 	if err != nil {
-		release()
 		return nil, nil, nil, err
 	}
 	return j, records, func(forget bool) {
-		defer release()
 		if err := j.Close(forget); err != nil {
 			log.Error(err.Error())
 		}

@@ -35,8 +35,16 @@ func (t *trust) registering() (done func()) {
 	return func() { close(ended) }
 }
 
-// ready returns the identifier of the ResourceManager whose tokens are good.
+// ready is awaitWelcome for a call that starts or resizes containers, which a restart must find.
 func (t *trust) ready() (rmIdentifier int64, err error) {
+	if err := t.journal.Check(); err != nil {
+		return 0, yarn.ErrNodeNotReady.Errorf("this node cannot write its state: %v", err)
+	}
+	return t.awaitWelcome()
+}
+
+// awaitWelcome returns the identifier of the ResourceManager whose tokens are good.
+func (t *trust) awaitWelcome() (rmIdentifier int64, err error) {
 	if pending := t.pending.Load(); pending != nil {
 		select {
 		case <-*pending:
@@ -69,7 +77,7 @@ func (t *trust) authenticator(node yarn.NodeID) rpc.Authenticator {
 	return func(identifier []byte) (rpc.Identity, error) {
 		id, password, err := t.nodeKeys.NodePassword(identifier)
 		if err != nil { // its key may be on the way
-			if _, err := t.ready(); err != nil {
+			if _, err := t.awaitWelcome(); err != nil {
 				// Clients try again after this class, as they would not after an invalid token.
 				return rpc.Identity{}, &rpc.Error{Class: wire.ExceptionClass(err), Message: err.Error()}
 			}

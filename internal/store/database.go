@@ -9,6 +9,7 @@ import (
 	"hash/fnv"
 	"os"
 	"runtime/debug"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -36,11 +37,15 @@ var errDamaged = errors.New("the file is damaged")
 // A database is bbolt with its ways of crashing turned into errors. It maps its file into memory and trusts it,
 // so a short file is a SIGBUS and a garbled page is a panic.
 type database struct {
+	switching sync.RWMutex // held for reading by each transaction; see switchTo
+
 	bolt *bolt.DB
 	file *os.File
 	used atomic.Int64 // bytes of the file that are known to hold data
 
 	resident atomic.Int64 // at most so many bytes have been mapped in for readers of the history; see noteRead
+
+	lastWrite lastWrite // guarded by Store.updateMu
 
 	shared Shared // nil unless the file is a copy of it
 }
@@ -130,16 +135,21 @@ func (d *database) headersWhole() bool {
 	return true
 }
 
-func (d *database) view(f func(txn) error) error   { return d.transact(d.bolt.View, f) }
-func (d *database) update(f func(txn) error) error { return d.transact(d.bolt.Update, f) }
+func (d *database) view(f func(txn) error) error   { return d.transact((*bolt.DB).View, f) }
+func (d *database) update(f func(txn) error) error { return d.transact((*bolt.DB).Update, f) }
 
-func (d *database) transact(run func(func(*bolt.Tx) error) error, f func(txn) error) error {
+func (d *database) transact(run func(*bolt.DB, func(*bolt.Tx) error) error, f func(txn) error) error {
+	d.switching.RLock()
+	defer d.switching.RUnlock()
 	if err := d.checkSize(); err != nil {
 		return err
 	}
 	return guard(func() error {
-		return run(func(tx *bolt.Tx) error {
+		return run(d.bolt, func(tx *bolt.Tx) error {
 			if tx.Writable() { // a reader's view may be older
+				if err := d.lastWrite.follow(tx); err != nil {
+					return err
+				}
 				d.used.Store(tx.Size())
 			}
 			if d.shared == nil || !tx.Writable() {

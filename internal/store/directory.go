@@ -8,44 +8,21 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"heddle/internal/statedir"
 )
 
 const (
 	stateName = "state.db"
 	draftName = "state.db.new" // until the first start is durable, so that whatever is named stateName was once whole
-	lockName  = "lock"
 )
-
-// makeDir makes dir and its parents, durably. Only dir itself gets the mode: its parents may be shared with a node.
-func makeDir(dir string, mode fs.FileMode) error {
-	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	parent := filepath.Dir(dir)
-	if err := makeDir(parent, 0o755); err != nil {
-		return err
-	}
-	if err := os.Mkdir(dir, mode); err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	return syncDir(parent)
-}
-
-func syncDir(dir string) error {
-	f, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	return f.Sync()
-}
 
 // lockDir makes dir and keeps other daemons out of it, until the file is closed or the process ends.
 func lockDir(dir string) (*os.File, error) {
 	var f *os.File
-	err := makeDir(filepath.Clean(dir), 0o700)
+	err := statedir.Make(dir)
 	if err == nil {
-		f, err = os.OpenFile(filepath.Join(dir, lockName), os.O_RDWR|os.O_CREATE|syscall.O_NOFOLLOW, 0o600)
+		f, err = os.OpenFile(filepath.Join(dir, statedir.LockName), os.O_RDWR|os.O_CREATE|syscall.O_NOFOLLOW, 0o600)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot keep state in %s: %w; set %s to a directory that this user can write", dir, err, keyDir)
@@ -64,6 +41,20 @@ func lockDir(dir string) (*os.File, error) {
 	_ = f.Truncate(0)
 	_, _ = fmt.Fprintf(f, " (process %d on %s)", os.Getpid(), host)
 	return f, nil
+}
+
+// claimDir locks the directory, and moves to it any state that is at the old default.
+func (s *Store) claimDir() (err error) {
+	if s.settings.Dir == "" {
+		return fmt.Errorf("%w; %s", statedir.ErrNoHome, s.settings.adviceWithoutHome())
+	}
+	if s.lock, err = lockDir(s.settings.Dir); err != nil {
+		return err
+	}
+	if err := s.settings.Old.MoveTo(s.settings.Dir, s.log, stateName); err != nil {
+		return fmt.Errorf("%w; put that right, or set %s to the directory to use", err, keyDir)
+	}
+	return nil
 }
 
 // openState opens the state file in a locked directory, or an empty draft if there is none.
@@ -87,7 +78,7 @@ func adoptDraft(dir string) error {
 	if err := os.Rename(filepath.Join(dir, draftName), filepath.Join(dir, stateName)); err != nil {
 		return err
 	}
-	return syncDir(dir)
+	return statedir.Sync(dir)
 }
 
 // openNameless makes a file that the system frees when the process ends, however it ends.

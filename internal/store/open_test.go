@@ -18,11 +18,11 @@ import (
 
 func TestSettings(t *testing.T) {
 	r := conf.FromMap(map[string]string{"hadoop.tmp.dir": "file:///var/a%20b"}).Reader()
-	same(t, ReadSettings(r), Settings{"/var/a b/heddle-rm-state", true, 100_000, 30 * 24 * time.Hour})
+	same(t, ReadSettings(r), Settings{Dir: "/var/a b/heddle-rm-state", Durable: true, MaxEnded: 100_000, MaxAge: 30 * 24 * time.Hour})
 	check(t, r.Err())
 
 	r = conf.FromMap(map[string]string{keyDir: " /s\n", keyRecovery: "false", keyMaxEnded: "2", keyMaxAge: "1"}).Reader()
-	same(t, ReadSettings(r), Settings{"/s", false, 2, 24 * time.Hour})
+	same(t, ReadSettings(r), Settings{Dir: "/s", MaxEnded: 2, MaxAge: 24 * time.Hour})
 
 	r = conf.FromMap(map[string]string{keyRecovery: "false", "yarn.resourcemanager.max-completed-applications": "7"}).Reader()
 	same(t, []int{ReadSharedSettings(r).MaxEnded, len(r.Warnings())}, []int{7, 1})

@@ -3,10 +3,12 @@ package store
 import (
 	"math"
 	"net/url"
+	"path/filepath"
 	"strings"
 	"time"
 
 	"heddle/internal/conf"
+	"heddle/internal/statedir"
 )
 
 const (
@@ -17,11 +19,14 @@ const (
 	keyMaxAge   = "heddle.resourcemanager.history.max-age-days"
 
 	keyMaxStored = "yarn.resourcemanager.state-store.max-completed-applications"
+
+	folderInTmpDir = "heddle-rm-state"
 )
 
 // Settings say where state is kept, and for how long.
 type Settings struct {
-	Dir      string
+	Dir      string        // empty if it is not set, and this user has no default
+	Old      statedir.Old  // from which state is moved to Dir
 	Durable  bool          // else Dir is not used, and the state ends with the process
 	MaxEnded int           // ended applications to keep
 	MaxAge   time.Duration // from an application's end
@@ -29,17 +34,39 @@ type Settings struct {
 
 // ReadSettings parses the store's settings.
 func ReadSettings(r *conf.Reader) Settings {
-	return Settings{
-		Dir:      readDir(r),
+	s := readSettings(r)
+	if s.Durable && s.Dir == "" && !r.Has(keyDir) {
+		r.Warn(keyDir, statedir.ErrNoHome.Error()+", so a ResourceManager does not start", s.adviceWithoutHome())
+	}
+	return s
+}
+
+func (s Settings) adviceWithoutHome() string {
+	advice := "set " + keyDir + " to a directory that this user can write"
+	if s.Old.Has(stateName) {
+		advice += ", and move " + filepath.Join(s.Old.Dir(), stateName) + " there"
+	}
+	return advice
+}
+
+func readSettings(r *conf.Reader) Settings {
+	s := Settings{
 		Durable:  r.Bool(keyRecovery, true),
 		MaxEnded: r.Int(keyMaxEnded, 100_000, 1, 1_000_000_000),
 		MaxAge:   time.Duration(r.Int(keyMaxAge, 30, 1, 36_500)) * 24 * time.Hour,
 	}
+	if r.Has(keyDir) || r.Has(statedir.TmpDirKey) {
+		s.Dir = readDir(r)
+	} else {
+		s.Dir, _ = statedir.Default() // only Open needs one
+		s.Old = statedir.OldDefault(r, folderInTmpDir)
+	}
+	return s
 }
 
 // ReadSharedSettings is ReadSettings for OpenShared.
 func ReadSharedSettings(r *conf.Reader) Settings {
-	s := ReadSettings(r)
+	s := readSettings(r)
 	if !s.Durable {
 		r.Warn(keyRecovery, "ignored, since failover always recovers applications", "")
 	}
@@ -62,7 +89,7 @@ func ReadSharedSettings(r *conf.Reader) Settings {
 
 // readDir takes a path or a file: URL, which is how hadoop.tmp.dir is often written.
 func readDir(r *conf.Reader) string {
-	dir := r.String(keyDir, "${hadoop.tmp.dir}/heddle-rm-state")
+	dir := r.String(keyDir, "${hadoop.tmp.dir}/"+folderInTmpDir)
 	if u, err := url.Parse(dir); err == nil && u.Scheme == "file" && u.Host == "" && u.Path != "" {
 		return u.Path
 	}

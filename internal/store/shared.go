@@ -35,10 +35,21 @@ var sharedKinds = []kind{kindMeta, kindSubmission, kindLive, kindNode, kindEnded
 // CheckNoneLeftBehind fails if the file from before failover was switched on holds live applications. ZooKeeper knows
 // nothing of them, so their containers would be killed as soon as their nodes registered.
 func CheckNoneLeftBehind(settings Settings) error {
-	path := filepath.Join(settings.Dir, stateName)
-	if _, err := os.Stat(path); err != nil || !settings.Durable {
-		return nil //nolint:nilerr // there is no file that a ResourceManager of this user could have kept
+	if !settings.Durable {
+		return nil
 	}
+	if path := filepath.Join(settings.Dir, stateName); settings.Dir != "" {
+		if _, err := os.Stat(path); err == nil {
+			return checkNoneLive(path)
+		}
+	}
+	if settings.Old.Has(stateName) { // which a start without failover would have used
+		return checkNoneLive(filepath.Join(settings.Old.Dir(), stateName))
+	}
+	return nil
+}
+
+func checkNoneLive(path string) error {
 	var live int
 	err := guard(func() error {
 		db, err := bolt.Open(path, 0, &bolt.Options{ReadOnly: true, Timeout: time.Nanosecond})

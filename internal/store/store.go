@@ -26,9 +26,11 @@ type Store struct {
 	codec
 	settings Settings
 	log      *slog.Logger
-	path     string // for messages
-	lock     *os.File
+	path     string // only for messages, unless there is a lock
 	db       *database
+
+	updateMu sync.Mutex // see heal.go
+	lock     *os.File   // nil if the file has no name
 
 	keysMu sync.Mutex
 	keys   auth.Keys
@@ -52,10 +54,9 @@ func Open(settings Settings, types yarn.ResourceTypes, log *slog.Logger) (*Store
 	s := newStore(settings, types, log)
 	if !settings.Durable {
 		s.path = "a temporary file in " + os.TempDir()
-	} else if lock, err := lockDir(settings.Dir); err != nil {
+	} else if err := s.claimDir(); err != nil {
+		_ = s.Close()
 		return nil, core.Stored{}, err
-	} else {
-		s.lock = lock
 	}
 	stored, err := s.open()
 	if err != nil {
@@ -121,7 +122,7 @@ func (s *Store) MasterKeys() auth.Keys {
 func (s *Store) SaveMasterKeys(keys auth.Keys) error {
 	s.keysMu.Lock()
 	defer s.keysMu.Unlock()
-	if err := s.db.update(func(t txn) error { return t.put(keysPlace, encodeKeys(keys)) }); err != nil {
+	if err := s.update(func(t txn) error { return t.put(keysPlace, encodeKeys(keys)) }); err != nil {
 		return fmt.Errorf("cannot save the AMRM keys in %s: %w", s.path, err)
 	}
 	s.keys = keys

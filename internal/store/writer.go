@@ -35,7 +35,7 @@ func (s *Store) Write(w core.Write) {
 // Whatever arrives during one commit goes into the next, so groups grow with the load and nothing waits on a timer.
 // It calls written and refused from its own goroutine, and a refusal comes before any Written that covers it.
 func (s *Store) Run(ctx context.Context, ready func(), written func(core.Written), refused func(core.WriteRefused)) error {
-	w := writer{Store: s, update: s.db.update, written: written, refused: refused}
+	w := writer{Store: s, update: s.update, written: written, refused: refused}
 	ready()
 	return w.run(ctx)
 }
@@ -70,19 +70,37 @@ func (w *writer) run(ctx context.Context) error {
 		case <-w.retry:
 			w.tryAgain()
 		case <-pruning.C:
+			w.checkWhileIdle()
 			pruning.Reset(w.prune())
 		case <-ctx.Done():
-			w.collect()
-			if w.commit(); w.stuck && w.quit == nil {
-				return fmt.Errorf("the last changes, which nobody was told were safe, could not be saved in %s: %w", w.path, w.outage)
-			}
-			return nil
+			return w.finish()
 		}
 	}
 	if errors.Is(w.quit, zookeeper.ErrDeposed) { // which stops the daemon by itself
 		return nil
 	}
 	return fmt.Errorf("cannot write the state in %s: %w; check that this disk has room", w.path, w.quit)
+}
+
+func (w *writer) finish() error {
+	w.collect()
+	w.commit()
+	if err := w.check(); err != nil {
+		return fmt.Errorf("the state could not be left in %s: %w", w.path, err)
+	}
+	if w.stuck && w.quit == nil {
+		return fmt.Errorf("the last changes, which nobody was told were safe, could not be saved in %s: %w", w.path, w.outage)
+	}
+	return nil
+}
+
+func (w *writer) checkWhileIdle() {
+	if w.outage != nil { // the retries do it
+		return
+	}
+	if err := w.check(); err != nil {
+		w.fail(err)
+	}
 }
 
 func (w *writer) collect() {

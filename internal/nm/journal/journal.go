@@ -4,13 +4,17 @@
 // in memory, which is cheap enough to do under the node's lock, and Flush appends all that is queued in one write.
 // Appends are not synced: the kernel outlives a killed process, and a machine that dies takes its containers along.
 // The file is written afresh at each start, and whenever most of it has become obsolete.
+// So it is too if it is deleted or replaced while the node runs.
 package journal
 
 import (
 	"bytes"
+	"context"
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -18,6 +22,7 @@ import (
 	"time"
 
 	"heddle/internal/pb/nodepb"
+	"heddle/internal/statedir"
 	"heddle/internal/store/record"
 )
 
@@ -50,17 +55,38 @@ type Journal struct {
 	writing     sync.Mutex
 	file        *os.File
 	size, limit int
-	failed      time.Time // of the last write, if it failed; the file then lacks changes, and must be written afresh
+	failure     error // of the last write; the file then lacks changes, and must be written afresh
+	failed      time.Time
+	locked      fs.FileInfo // the directory
+	release     func()
+
+	stopChecking func()
 }
 
-// Open reads the journal in a directory that the caller has locked, or starts one.
-func Open(dir string, log *slog.Logger) (*Journal, Records, error) {
-	j := &Journal{path: filepath.Join(dir, fileName), log: log, lines: map[string]map[string][]byte{}}
+// Open locks a directory and reads the journal in it. If there is none, it takes the one in old, or else starts one.
+func Open(dir string, old statedir.Old, log *slog.Logger) (*Journal, Records, error) {
+	j := &Journal{path: filepath.Join(dir, fileName), log: log, lines: map[string]map[string][]byte{}, release: func() {}}
+	if err := j.lockDir(); err != nil {
+		return nil, nil, &DirError{err}
+	}
+	if err := old.MoveTo(dir, log, fileName, damagedName); err != nil {
+		j.release()
+		return nil, nil, &DirError{err}
+	}
 	records, err := j.load()
 	if err != nil {
+		j.release()
 		return nil, nil, err
 	}
 	j.note(j.rewrite())
+
+	ctx, cancel := context.WithCancel(context.Background())
+	var checker sync.WaitGroup
+	checker.Go(func() { j.checkWhileIdle(ctx) })
+	j.stopChecking = func() {
+		cancel()
+		checker.Wait()
+	}
 	return j, records, nil
 }
 
@@ -104,8 +130,8 @@ func (j *Journal) apply(key Key, entry *nodepb.Entry, line []byte) (changed bool
 	return old != nil
 }
 
-// Flush returns once the kernel has all that was queued before the call. If the disk fails, the node works on, and a
-// later Flush catches up.
+// Flush returns once the kernel has all that was queued before the call, in the file that the next run will read.
+// If the disk fails, the node works on, and a later Flush catches up.
 func (j *Journal) Flush() {
 	if j == nil {
 		return
@@ -116,32 +142,77 @@ func (j *Journal) Flush() {
 	queued := j.queued
 	j.queued = nil
 	j.mu.Unlock()
-	switch failing := !j.failed.IsZero(); {
+	switch failing := j.failure != nil; {
 	case failing && time.Since(j.failed) < retryGap:
 	case failing || j.size+len(queued) > j.limit:
 		j.note(j.rewrite())
 	case len(queued) > 0:
-		_, err := j.file.Write(queued)
-		j.size += len(queued)
-		j.note(err)
+		j.note(j.append(queued))
+	}
+}
+
+func (j *Journal) append(lines []byte) error {
+	// From the real end, so that a file that someone has emptied stays too short for inPlace.
+	if _, err := j.file.Seek(0, io.SeekEnd); err != nil {
+		return err
+	}
+	if _, err := j.file.Write(lines); err != nil {
+		return err
+	}
+	j.size += len(lines)
+	if !j.inPlace() {
+		return j.rewrite()
+	}
+	return nil
+}
+
+// Check is Flush, but also mends the file if nothing is queued, and says why a change made now would not be kept.
+func (j *Journal) Check() error {
+	if j == nil {
+		return nil
+	}
+	j.Flush()
+	j.writing.Lock()
+	defer j.writing.Unlock()
+	if j.failure == nil && !j.inPlace() {
+		j.note(j.rewrite())
+	}
+	return j.failure
+}
+
+func (j *Journal) checkWhileIdle(ctx context.Context) {
+	ticker := time.NewTicker(retryGap)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			_ = j.Check() // which logs it
+		case <-ctx.Done():
+			return
+		}
 	}
 }
 
 // note logs the start and the end of a failure.
 func (j *Journal) note(err error) {
-	switch failing := !j.failed.IsZero(); {
+	switch failing := j.failure != nil; {
 	case err != nil && !failing:
-		j.log.Error("cannot write the node's state; containers go on, but a restart now may end the latest", "error", err)
+		j.log.Error("cannot write the node's state; running containers go on, and no more start until it works again", "error", err)
 	case err == nil && failing:
 		j.log.Info("the node's state is written again")
 	}
-	if j.failed = (time.Time{}); err != nil {
+	j.failure = err
+	if err != nil {
 		j.failed = time.Now()
 	}
 }
 
 // rewrite replaces the file with the lines that hold.
 func (j *Journal) rewrite() error {
+	wasLost := j.file != nil && !j.inPlace()
+	if err := j.reclaim(); err != nil {
+		return err
+	}
 	var text []byte
 	j.mu.Lock()
 	for _, group := range j.lines {
@@ -152,28 +223,30 @@ func (j *Journal) rewrite() error {
 	j.queued = nil
 	j.mu.Unlock()
 
-	fresh, err := os.OpenFile(j.path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	// The draft is synced, or a power cut could leave the new name on an empty file, and lose every record.
+	fresh, err := statedir.WriteDraft(j.path+".new", bytes.NewReader(text))
 	if err != nil {
 		return err
 	}
-	if _, err = fresh.Write(text); err == nil {
-		err = fresh.Sync() // or a power cut could leave the new name on an empty file, and lose every record
-	}
-	if err == nil {
-		err = os.Rename(fresh.Name(), j.path)
-	}
-	if err != nil {
-		return errors.Join(err, fresh.Close(), os.Remove(fresh.Name())) // which may have taken the disk's last room
+	if err := os.Rename(fresh.Name(), j.path); err != nil {
+		return errors.Join(err, fresh.Close(), os.Remove(fresh.Name()))
 	}
 	_ = j.file.Close() // nil at first, and obsolete later
-	j.file, j.size, j.limit = fresh, len(text), 2*len(text)+slack
+	j.file = fresh
+	j.size = len(text)
+	j.limit = 2*len(text) + slack
+	if wasLost && j.failure == nil {
+		j.log.Warn("the node's state was deleted, moved or replaced, and has been written back", "file", j.path)
+	}
 	return nil
 }
 
-// Close writes what is queued, or with forget, empties the journal.
+// Close writes what is queued, or with forget, empties the journal. It releases the directory.
 func (j *Journal) Close(forget bool) error {
+	j.stopChecking()
 	j.writing.Lock()
 	defer j.writing.Unlock()
+	defer func() { j.release() }()
 	if forget {
 		j.mu.Lock()
 		clear(j.lines)

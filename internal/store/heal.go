@@ -1,0 +1,138 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	bolt "go.etcd.io/bbolt"
+
+	"heddle/internal/statedir"
+)
+
+// An open file outlives its name, so commits go on succeeding after the file or its directory has been deleted, moved,
+// replaced or mounted over. The store therefore looks at the path after each commit, and once a second, and writes the
+// open state back there if a restart would not find it.
+
+// update is a transaction that a restart will find, unless it fails.
+func (s *Store) update(f func(txn) error) error {
+	s.updateMu.Lock()
+	defer s.updateMu.Unlock()
+	if err := s.db.update(f); err != nil {
+		return err
+	}
+	return s.keepInPlace()
+}
+
+// check is update without a change.
+func (s *Store) check() error {
+	s.updateMu.Lock()
+	defer s.updateMu.Unlock()
+	if s.lock == nil {
+		return nil
+	}
+	if err := s.db.checkOwnCommits(); err != nil {
+		return err
+	}
+	return s.keepInPlace()
+}
+
+func (s *Store) keepInPlace() error {
+	if s.lock == nil { // the file has no name
+		return nil
+	}
+	lockErr := s.keepLock()
+	if statedir.IsAt(s.db.file, s.path) {
+		return nil // bbolt's own lock keeps a second daemon out meanwhile
+	}
+	if lockErr != nil {
+		return lockErr
+	}
+	if err := s.writeBack(); err != nil {
+		return fmt.Errorf("the file is no longer at its path, and cannot be written back: %w", err)
+	}
+	s.log.Warn("the state was deleted, moved or replaced, and has been written back", "file", s.path)
+	return nil
+}
+
+func (s *Store) keepLock() error {
+	if statedir.IsAt(s.lock, filepath.Join(s.settings.Dir, statedir.LockName)) {
+		return nil
+	}
+	lock, err := lockDir(s.settings.Dir)
+	if err != nil {
+		return err
+	}
+	_ = s.lock.Close()
+	s.lock = lock
+	return nil
+}
+
+// writeBack copies the open file to its path, and goes on in the copy. It runs between commits, when the file is whole.
+func (s *Store) writeBack() error {
+	info, err := s.db.file.Stat()
+	if err != nil {
+		return err
+	}
+	draftPath := filepath.Join(s.settings.Dir, draftName)
+	draft, err := statedir.WriteDraft(draftPath, io.NewSectionReader(s.db.file, 0, info.Size()))
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draftPath) // which has gone, unless something failed
+	replacement, err := openDatabase(draft, false, true)
+	if err != nil {
+		return err
+	}
+	aside, err := statedir.Displace(s.path)
+	if err == nil && aside != "" {
+		s.log.Warn("a file that had taken the place of the state is kept aside", "file", aside)
+	}
+	if err == nil {
+		err = adoptDraft(s.settings.Dir)
+	}
+	if err != nil {
+		_ = replacement.bolt.Close()
+		return err
+	}
+	s.db.switchTo(replacement)
+	return nil
+}
+
+// switchTo goes on in a copy of the file, once the transactions that are open have ended.
+func (d *database) switchTo(replacement *database) {
+	d.switching.Lock()
+	defer d.switching.Unlock()
+	_ = d.bolt.Close()
+	d.bolt = replacement.bolt
+	d.file = replacement.file
+}
+
+// lastWrite tells a file that has been overwritten in place, in which bbolt's free list no longer holds, by the number
+// of its last commit. The state that it had is gone, so there is nothing to write back.
+type lastWrite struct {
+	id        int // of the last transaction to begin, or 0
+	committed bool
+}
+
+func (w *lastWrite) follow(tx *bolt.Tx) error {
+	repeats := tx.ID() == w.id && !w.committed
+	if w.id != 0 && tx.ID() != w.id+1 && !repeats {
+		return fmt.Errorf("%w: it has been overwritten; restart the ResourceManager to use what it holds now", errDamaged)
+	}
+	w.id = tx.ID()
+	w.committed = false
+	tx.OnCommit(func() { w.committed = true })
+	return nil
+}
+
+var errRolledBack = errors.New("the transaction was only a check")
+
+func (d *database) checkOwnCommits() error {
+	if err := d.update(func(txn) error { return errRolledBack }); !errors.Is(err, errRolledBack) {
+		return err
+	}
+	return nil
+}
