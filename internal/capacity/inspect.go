@@ -65,6 +65,9 @@ func (p *policy) Inspect(account *sched.Account, _ sched.ReadLock) sched.Terms {
 	return t
 }
 
+// Guarantee implements sched.Inspector.
+func (p *policy) Guarantee(account *sched.Account) yarn.Resource { return p.queueIn(account).guarantee }
+
 func (p *policy) inspectLeaf(q *queue, t *sched.Terms) {
 	if t.Ordering = fifo; q.ordering == fair {
 		t.Ordering = fair

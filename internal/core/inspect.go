@@ -20,7 +20,9 @@ type QueueInspection struct {
 	MaxLifetime      time.Duration
 	Active, Inactive int // applications that the policy has let have containers, and those that it has not
 	Children         []ChildQueue
-	Partitions       []QueueInPartition // the default one first
+
+	Guarantee, Ceiling yarn.Resource      // summed over the partitions in the scope
+	Partitions         []QueueInPartition // the default one, and in a detailed inspection the others after it
 }
 
 // A ChildQueue names a queue beneath another.
@@ -62,6 +64,14 @@ func (c *Core) Partitions(lock sched.ReadLock) (reports []PartitionReport) {
 	return reports
 }
 
+// LabelsOf names the partitions, but for the default one.
+func LabelsOf(partitions []PartitionReport) (labels []string) {
+	for _, p := range partitions[1:] {
+		labels = append(labels, p.Name)
+	}
+	return labels
+}
+
 // A QueueScope says how much of a queue to inspect.
 type QueueScope struct {
 	Labels   []string // of the partitions besides the default one; those that have gone are left out
@@ -83,17 +93,26 @@ func (c *Core) InspectQueue(path string, scope QueueScope, in *QueueInspection, 
 		MaxSize: c.sched.MaxSize(q), MaxLifetime: c.sched.Policy().MaxLifetime(q), Active: q.ActiveApps, Inactive: q.Apps - q.ActiveApps,
 		Children: in.Children[:0], Partitions: in.Partitions[:0],
 	}
-	c.addPartition(in, q.Account(), scope.Detailed, lock)
+	inspector, _ := c.sched.Policy().(sched.Inspector)
+	add := func(account *sched.Account) {
+		in.Ceiling = in.Ceiling.Add(ceilingOf(account))
+		if inspector != nil {
+			in.Guarantee = in.Guarantee.Add(inspector.Guarantee(account))
+		}
+		if scope.Detailed || account.Partition.Index == 0 {
+			c.addPartition(in, account, scope.Detailed, lock)
+		}
+	}
+	add(q.Account())
 	for _, label := range scope.Labels {
 		lock.Yield()
 		if !c.sched.Has(q) {
 			return false
 		}
 		if p := c.sched.Partition(label); p != nil {
-			c.addPartition(in, q.In(p), scope.Detailed, lock)
+			add(q.In(p))
 		}
 	}
-	inspector, _ := c.sched.Policy().(sched.Inspector)
 	for child := range c.children(q, lock) {
 		leaf := scope.Detailed && inspector != nil && inspector.Inspect(child.Account(), lock).Leaf
 		in.Children = sched.Append(lock, in.Children, ChildQueue{child.Path, leaf})
@@ -101,14 +120,21 @@ func (c *Core) InspectQueue(path string, scope QueueScope, in *QueueInspection, 
 	return true
 }
 
+// ceilingOf is the lowest of a queue's own and its ancestors'. The root has the whole partition.
+func ceilingOf(account *sched.Account) yarn.Resource {
+	ceiling := account.Partition.Size()
+	for a := account; a.Parent != nil; a = a.Parent {
+		ceiling = ceiling.Min(a.Ceiling)
+	}
+	return ceiling
+}
+
 func (c *Core) addPartition(to *QueueInspection, account *sched.Account, detailed bool, lock sched.ReadLock) {
 	to.Partitions = slices.Grow(to.Partitions, 1)[:len(to.Partitions)+1]
 	in, policy, p := &to.Partitions[len(to.Partitions)-1], c.sched.Policy(), account.Partition
 	*in = QueueInPartition{
-		Label: p.Label, Size: p.Size(), QueueReport: policy.Report(account), Ceiling: p.Size(), Totals: account.Totals, Users: in.Users[:0],
-	}
-	for a := account; a.Parent != nil; a = a.Parent { // the root has the whole partition
-		in.Ceiling = in.Ceiling.Min(a.Ceiling)
+		Label: p.Label, Size: p.Size(), QueueReport: policy.Report(account), Ceiling: ceilingOf(account), Totals: account.Totals,
+		Users: in.Users[:0],
 	}
 	if inspector, ok := policy.(sched.Inspector); ok {
 		in.Terms = inspector.Inspect(account, lock)

@@ -22,6 +22,9 @@ func (p *policy) Inspect(a *sched.Account, lock sched.ReadLock) sched.Terms {
 	return t
 }
 
+// Guarantee implements sched.Inspector.
+func (*policy) Guarantee(a *sched.Account) yarn.Resource { return queueOf(a.Queue).min }
+
 // CompleteReport implements sched.Inspector.
 func (p *policy) CompleteReport(report *yarn.QueueReport, entry *sched.Queue, lock sched.ReadLock) {
 	q := queueOf(entry)

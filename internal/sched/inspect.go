@@ -10,6 +10,8 @@ import (
 // An Inspector is a Policy with more to say of a queue than its Report holds.
 type Inspector interface {
 	Inspect(queue *Account, lock ReadLock) Terms
+	// Guarantee is the Minimum of Inspect alone, at a fraction of the cost.
+	Guarantee(queue *Account) yarn.Resource
 	// CompleteReport adds the Partitions or the Shares.
 	CompleteReport(report *yarn.QueueReport, q *Queue, lock ReadLock)
 }

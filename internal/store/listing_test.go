@@ -2,6 +2,8 @@ package store
 
 import (
 	"iter"
+	"strings"
+	"testing"
 
 	"heddle/internal/core"
 	"heddle/internal/yarn"
@@ -21,4 +23,30 @@ func (s *Store) ListEnded(filter yarn.AppFilter) iter.Seq2[*core.EndedApp, error
 			}
 		}
 	}
+}
+
+func withLongDiagnostics(from, to int) (writes []core.Write) {
+	for n := from; n <= to; n++ {
+		app := sampleEnded(n)
+		app.Report.Diagnostics = strings.Repeat("x", 60_000)
+		writes = append(writes, core.Write{Ended: app})
+	}
+	return writes
+}
+
+// A transaction left open would block the writer for ever, once the file has to be mapped again.
+func TestAListingThatHasStalledHoldsASmallPageAndNoTransaction(t *testing.T) {
+	r := newRig(t).open().save(withLongDiagnostics(1, 20)...)
+	listed := 0
+	for page, err := range r.EndedPages(yarn.AppFilter{}, yarn.AppID{}) {
+		check(t, err)
+		if listed == 0 {
+			r.save(withLongDiagnostics(21, 200)...)
+		}
+		listed += len(page)
+		if len(page) > 5 {
+			t.Errorf("a page has %d applications of 60 kB", len(page))
+		}
+	}
+	same(t, listed, 20)
 }

@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"context"
+	"encoding/json"
 	"maps"
 	"slices"
 	"strconv"
@@ -104,7 +105,7 @@ func shortName(path string) string {
 func (s Source) queueBeans(inspect core.QueueReader, to *ws.Beans) error {
 	var bean queueBean
 	var attributes []attribute
-	everywhere := scopeOf(s.Partitions())
+	everywhere := core.QueueScope{Labels: core.LabelsOf(s.Partitions())}
 	scopeFor := func(path string) core.QueueScope {
 		bean.short = shortName(path)
 		bean.name = ws.BeanName(Service, bean.short)
@@ -124,7 +125,7 @@ func (s Source) queueBeans(inspect core.QueueReader, to *ws.Beans) error {
 			attributes = bean.attributes(q.Policy, s.Types)
 		}
 		bean.path, bean.stats, bean.preempted, bean.in = q.Path, q.Stats, q.Preempted, q.Partitions[0]
-		bean.guarantee, bean.ceiling = limits(q)
+		bean.guarantee, bean.ceiling = q.Guarantee, q.Ceiling
 		if err := to.Write(bean.name, write); err != nil {
 			return err
 		}
@@ -187,5 +188,9 @@ func (b *queueBean) attributes(policy string, types yarn.ResourceTypes) (list []
 		add(name, func(e *ws.Encoder, name string) { e.Float(name, *fraction) })
 	}
 	slices.SortFunc(list, func(a, b attribute) int { return strings.Compare(a.name, b.name) })
+	for i := range list { // the name of a custom type may need escaping
+		quoted, _ := json.Marshal(list[i].name) // a string always encodes
+		list[i].name = string(quoted[1 : len(quoted)-1])
+	}
 	return list
 }

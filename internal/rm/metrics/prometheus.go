@@ -12,10 +12,10 @@ import (
 // queueFigures are all that the metrics say of a queue. The format has each metric for all queues together, so these are kept
 // until the end of a scrape.
 type queueFigures struct {
-	Path             string
-	Stats            yarn.QueueStats
-	Preempted        yarn.Preempted
-	Minimum, Ceiling yarn.Resource
+	Path               string
+	Stats              yarn.QueueStats
+	Preempted          yarn.Preempted
+	Guarantee, Ceiling yarn.Resource
 }
 
 type queue = *queueFigures
@@ -44,11 +44,9 @@ func (s Source) read(ctx context.Context) (*reading, error) {
 		return nil, err
 	}
 	r := &reading{types: s.Types, partitions: s.Partitions()}
-	everywhere := scopeOf(r.partitions)
+	everywhere := core.QueueScope{Labels: core.LabelsOf(r.partitions)}
 	for q := range walk(inspect, func(string) core.QueueScope { return everywhere }) {
-		figures := &queueFigures{Path: q.Path, Stats: q.Stats, Preempted: q.Preempted}
-		figures.Minimum, figures.Ceiling = limits(q)
-		r.queues = append(r.queues, figures)
+		r.queues = append(r.queues, &queueFigures{q.Path, q.Stats, q.Preempted, q.Guarantee, q.Ceiling})
 	}
 	r.counts, err = s.Metrics(ctx)
 	return r, err
@@ -79,7 +77,7 @@ var (
 		{"reserved", func(q queue) yarn.Resource { return q.Stats.Reserved }},
 		{"pending", func(q queue) yarn.Resource { return q.Stats.Pending }},
 		{"available", func(q queue) yarn.Resource { return q.Stats.Available }},
-		{"guaranteed", func(q queue) yarn.Resource { return q.Minimum }},
+		{"guaranteed", func(q queue) yarn.Resource { return q.Guarantee }},
 		{"ceiling", func(q queue) yarn.Resource { return q.Ceiling }},
 	}
 )

@@ -28,13 +28,6 @@ type Source struct {
 	HadoopVersion string
 }
 
-func scopeOf(partitions []core.PartitionReport) (scope core.QueueScope) {
-	for _, p := range partitions[1:] {
-		scope.Labels = append(scope.Labels, p.Name)
-	}
-	return scope
-}
-
 // walk yields the queues, parents first. Each is valid only until the next.
 func walk(inspect core.QueueReader, scopeFor func(path string) core.QueueScope) iter.Seq[*core.QueueInspection] {
 	return func(yield func(*core.QueueInspection) bool) {
@@ -53,13 +46,4 @@ func walk(inspect core.QueueReader, scopeFor func(path string) core.QueueScope) 
 			}
 		}
 	}
-}
-
-// limits are a queue's guarantee and ceiling, summed over the partitions.
-func limits(q *core.QueueInspection) (guarantee, ceiling yarn.Resource) {
-	for i := range q.Partitions {
-		guarantee = guarantee.Add(q.Partitions[i].Minimum)
-		ceiling = ceiling.Add(q.Partitions[i].Ceiling)
-	}
-	return guarantee, ceiling
 }

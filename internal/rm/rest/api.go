@@ -40,6 +40,8 @@ type Daemon interface {
 	Node(id yarn.NodeID) (yarn.NodeReport, bool)
 	Explain(ctx context.Context, id yarn.AppID) (core.Explanation, error)
 	Waiters(ctx context.Context) ([]core.Waiter, error)
+	// Partitions gives the default one first.
+	Partitions() []core.PartitionReport
 	// ReadQueues waits until there is room for a walk over the queues.
 	ReadQueues(ctx context.Context) (core.QueueReader, error)
 	Totals() (size yarn.Resource, stats yarn.QueueStats)

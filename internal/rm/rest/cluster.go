@@ -43,16 +43,14 @@ func (a *api) metrics(r *http.Request) (ws.Answer, error) {
 	}
 	whole, all := a.rm.Totals()
 	size, s := whole, all
-	if labelled {
-		walk, err := a.walkPartitions(r)
+	if labelled && len(a.rm.Partitions()) > 1 { // nodes keep their labels under any scheduler
+		inspect, err := a.rm.ReadQueues(r.Context())
 		if err != nil {
 			return ws.Answer{}, err
 		}
-		walk.visit(sched.RootName, func(root *core.QueueInspection) {
-			if len(root.Partitions) > 1 { // nodes keep their labels under any scheduler
-				size, s = unlabelled(root)
-			}
-		})
+		var root core.QueueInspection
+		inspect(sched.RootName, core.QueueScope{}, &root)
+		size, s = unlabelled(&root)
 	}
 	body := ws.Object{
 		"appsSubmitted": s.AppsSubmitted, "appsCompleted": s.AppsCompleted, "appsPending": s.AppsPending,

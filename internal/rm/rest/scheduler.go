@@ -14,11 +14,11 @@ func (a *api) scheduler(r *http.Request) (ws.Answer, error) {
 	if err != nil {
 		return ws.Answer{}, err
 	}
-	walk, err := a.walkPartitions(r)
+	inspect, err := a.rm.ReadQueues(r.Context())
 	if err != nil {
 		return ws.Answer{}, err
 	}
-	walk.scope.Detailed = true
+	walk := &queueWalk{inspect: inspect, scope: core.QueueScope{Labels: core.LabelsOf(a.rm.Partitions()), Detailed: true}}
 	return a.streamed("scheduler", func(w *writer) error {
 		walk.visit(sched.RootName, func(root *core.QueueInspection) {
 			switch root.Policy {

@@ -2,7 +2,6 @@ package rest
 
 import (
 	"iter"
-	"net/http"
 
 	"heddle/internal/core"
 	"heddle/internal/port/ws"
@@ -89,20 +88,6 @@ func (walk *queueWalk) visit(path string, f func(*core.QueueInspection)) {
 		f(q)
 	}
 	walk.spare = append(walk.spare, q)
-}
-
-// walkPartitions is a walk that looks at each queue in every partition.
-func (a *api) walkPartitions(r *http.Request) (*queueWalk, error) {
-	labels, err := a.rm.Labels(r.Context())
-	if err != nil {
-		return nil, err
-	}
-	walk := &queueWalk{}
-	for _, label := range labels {
-		walk.scope.Labels = append(walk.scope.Labels, label.Name)
-	}
-	walk.inspect, err = a.rm.ReadQueues(r.Context())
-	return walk, err
 }
 
 // queueItem writes a queue as the next item of a list, unless it has been removed or the client has hung up.
