@@ -16,20 +16,19 @@ func (s Settings) CheckDisk(root string) error {
 	if err := conf.CanWriteIn(root); err != nil {
 		return err
 	}
-	var stat unix.Statfs_t
-	err := s.Statfs(root, &stat)
+	var space unix.Statfs_t
+	err := unix.Statfs(root, &space)
 	for errors.Is(err, syscall.ENOENT) {
 		root = filepath.Dir(root)
-		err = s.Statfs(root, &stat)
+		err = unix.Statfs(root, &space)
 	}
 	if err != nil {
 		return err
 	}
-	space := s.space(&stat)
-	if space.Inodes.Free == 0 { // as the first probe takes it: a file system that does not count them
-		space.Inodes = Level{}
+	if space.Ffree == 0 {
+		space.Files = 0 // some file systems always say so, and only making a file would tell
 	}
-	return space.judge(false)
+	return s.space(&space).judge(false)
 }
 
 // CheckScripts finds the scripts that are there, and still cannot be run. ReadSettings has warned of the others.
