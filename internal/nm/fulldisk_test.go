@@ -22,8 +22,14 @@ const (
 	smallDiskInodes = 400
 )
 
-// onSmallDisk starts a node that takes a directory for a whole disk. Writes to it never fail; e2e has real disks.
 func onSmallDisk(t *testing.T, disk, name string, more map[string]string) *cluster {
+	c := smallDiskCluster(t, disk, name, more)
+	c.join()
+	return c
+}
+
+// smallDiskCluster has a node that takes a directory for a whole disk. Writes to it never fail; e2e has real disks.
+func smallDiskCluster(t *testing.T, disk, name string, more map[string]string) *cluster {
 	values := map[string]string{keyLocalDirs: filepath.Join(disk, name, "local"), keyLogDirs: filepath.Join(disk, name, "logs")}
 	maps.Copy(values, more)
 	c := newCluster(t, values)
@@ -38,7 +44,6 @@ func onSmallDisk(t *testing.T, disk, name string, more map[string]string) *clust
 			return nil
 		}
 	}
-	c.join()
 	return c
 }
 
@@ -139,6 +144,16 @@ func TestLogsThatAnEndedContainerHoardsAreCutUnderAnotherName(t *testing.T) {
 	if exists(stdout) || !strings.Contains(read(t, stdout+".cut"), "bytes were cut here") {
 		t.Error("a reader could take the cut log for the whole")
 	}
+}
+
+func TestTheLogsOfAnApplicationThatFilledTheDiskGoBeforeTheNextContainer(t *testing.T) {
+	c := onSmallDisk(t, t.TempDir(), "node", nil)
+	m := c.master(1)
+	for range 4 {
+		wantEnd(t, c.awaitEnd(t, m.start(shell(write(4, "<LOG_DIR>/stdout")))), 0, "")
+	}
+	wantEnd(t, c.awaitEnd(t, m.start(shell(write(4, "<LOG_DIR>/stdout")))), yarn.ExitExcessLogs, "Its application holds")
+	c.wantUnharmed(c.master(2).holder(write(8, "data")))
 }
 
 func TestADiskThatSomethingElseFillsBlamesNoContainer(t *testing.T) {

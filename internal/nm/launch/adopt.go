@@ -57,6 +57,7 @@ func recordOf(pid int) (string, error) {
 func (o Orphans) Adopt(settings Settings, spec Spec) *Process {
 	p := newProcess(settings, spec)
 	p.family.session = o[p.record]
+	p.Resume() // the node may have crashed while the container was paused
 	return p
 }
 

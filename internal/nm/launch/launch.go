@@ -176,8 +176,20 @@ func (p *Process) Signal(signal yarn.Signal) {
 	number, known := map[yarn.Signal]syscall.Signal{
 		yarn.SignalThreadDump: syscall.SIGQUIT, yarn.SignalGraceful: syscall.SIGTERM, yarn.SignalForceful: syscall.SIGKILL,
 	}[signal]
-	if known && p.family.session != 0 && !p.isGone() {
-		_ = syscall.Kill(-p.family.session, number) // it may have just ended
+	if known {
+		p.signalGroup(number)
+	}
+}
+
+// Pause stops the container's process group until Resume.
+func (p *Process) Pause() { p.signalGroup(syscall.SIGSTOP) }
+
+// Resume lets a paused container go on.
+func (p *Process) Resume() { p.signalGroup(syscall.SIGCONT) }
+
+func (p *Process) signalGroup(signal syscall.Signal) {
+	if !p.isGone() {
+		_ = p.family.signalGroup(signal) // it may have just ended
 	}
 }
 

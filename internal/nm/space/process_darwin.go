@@ -4,4 +4,4 @@ package space
 
 func openFiles(int) []openFile { return nil }
 
-func bytesWritten(int) int64 { return 0 }
+func bytesWritten([]int) int64 { return 0 }

@@ -24,11 +24,14 @@ func openFiles(pid int) (files []openFile) {
 	return files
 }
 
-// bytesWritten includes the writes of the children that the process has waited for.
-func bytesWritten(pid int) int64 {
-	text, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/io")
-	_, rest, _ := strings.Cut(string(text), "wchar: ")
-	number, _, _ := strings.Cut(rest, "\n")
-	written, _ := strconv.ParseInt(number, 10, 64)
-	return written
+// bytesWritten includes the writes of the children that the processes have waited for.
+func bytesWritten(pids []int) (total int64) {
+	for _, pid := range pids {
+		text, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/io")
+		_, rest, _ := strings.Cut(string(text), "wchar: ")
+		number, _, _ := strings.Cut(rest, "\n")
+		written, _ := strconv.ParseInt(number, 10, 64)
+		total += written
+	}
+	return total
 }

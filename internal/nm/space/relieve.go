@@ -47,6 +47,11 @@ func Relieve(read health.Gauge, inUse bool) (freed bool) {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	r := &relief{disk: d, read: read, inUse: inUse}
+	if b := d.baseline.Load(); b != nil && inUse && r.isShort() {
+		resume := pauseWriters(nodes, b.written)
+		defer resume()
+	}
 	for _, n := range nodes {
 		for _, root := range n.Local {
 			if isOn(root, space.Device) {
@@ -54,7 +59,6 @@ func Relieve(read health.Gauge, inUse bool) (freed bool) {
 			}
 		}
 	}
-	r := &relief{disk: d, read: read, inUse: inUse}
 	if !r.isShort() || !inUse && time.Now().Before(d.restUntil) {
 		return false
 	}
@@ -145,13 +149,34 @@ func (r *relief) freeCulprit(s *survey) (freed bool) {
 	if held == 0 || held-b.total[r.unit] < used/blameShare || level.Free+held < level.Recovery {
 		return false
 	}
+	maps.DeleteFunc(r.disk.blamed, func(id yarn.AppID, _ bool) bool { return apps[id] == nil })
 	app := culprit(slices.Collect(maps.Values(apps)))
+	if leftovers := r.blamedLeftovers(b, apps, app); leftovers != nil && r.freeLeftovers(leftovers) {
+		return true
+	}
+	r.disk.blamed[app.items[0].app] = true
 	parts := r.parts(b, app.items)
 	part := culprit(parts)
 	if len(part.owners()) == 0 {
 		return r.freeLeftovers(parts)
 	}
 	return r.inUse && r.endOwners(part, app, s.containers, r.parts(b, s.items))
+}
+
+// blamedLeftovers finds what ended containers still hold of another application that has filled the disk before, if that
+// is more than the floor. It goes before anyone else is blamed.
+func (r *relief) blamedLeftovers(b *baseline, apps map[yarn.AppID]*holding, suspect *holding) []*holding {
+	for id := range r.disk.blamed {
+		parts := slices.DeleteFunc(r.parts(b, apps[id].items), func(part *holding) bool { return len(part.owners()) > 0 })
+		var held int64
+		for _, part := range parts {
+			held += part.held
+		}
+		if apps[id] != suspect && held > r.unit.of(r.space).Floor {
+			return parts
+		}
+	}
+	return nil
 }
 
 // freeLeftovers frees what an application's ended containers have left, until the disk has room or a live one is next.
@@ -254,14 +279,20 @@ const itemsShown = 3
 
 func (r *relief) verdict(c *Container, part *holding, appHeld int64) limits.Verdict {
 	u, level := r.unit, r.unit.of(r.space)
+	items := slices.SortedFunc(slices.Values(part.items), func(a, b *item) int { return cmp.Compare(b.amount[u], a.amount[u]) })
+	node, root := items[0].node, r.space.Root
+	for _, other := range slices.Concat(node.Local, node.Logs) {
+		if within(items[0].path, other) {
+			root = other
+		}
+	}
 	var text strings.Builder
 	fmt.Fprintf(&text, "Container %s has filled the disk of %s on node %s: it holds %s there. That left %s free, and the disk must keep %s",
-		c.ID, r.space.Root, part.items[0].node.ID, u.format(part.held), u.format(level.Free), u.format(level.Floor))
+		c.ID, root, node.ID, u.format(part.held), u.format(level.Free), u.format(level.Floor))
 	if u == inBytes {
 		fmt.Fprintf(&text, " (%s)", r.space.Setting)
 	}
 	text.WriteString(". Killing container.\n")
-	items := slices.SortedFunc(slices.Values(part.items), func(a, b *item) int { return cmp.Compare(b.amount[u], a.amount[u]) })
 	for _, it := range items[:min(len(items), itemsShown)] {
 		if it.amount[u] >= part.held/100 {
 			fmt.Fprintf(&text, "%s in %.1000q, %s.\n", u.format(it.amount[u]), it.path, fates[it.kind])

@@ -2,7 +2,8 @@
 //
 // Counting files is slow, so it is done only when a disk's free space has changed by a quarter, to keep a baseline, and
 // when the disk is full. The difference between the two says whether containers filled the disk or something else did,
-// and which of them was writing. Unused cache and files that were due for deletion go first. Then one container is
+// and which of them was writing; the busiest writers are paused meanwhile.
+// Unused cache and files that were due for deletion go first. Then one container is
 // ended, its files are deleted and its logs are cut, until the disk has room.
 //
 // The nodes of one process, as under `heddle local`, share their disks, and so are judged together.
@@ -80,14 +81,16 @@ type disk struct {
 
 	mu        sync.Mutex // one survey at a time
 	restUntil time.Time
+	blamed    map[yarn.AppID]bool // those that have filled it, while they have files on it
 }
 
 // A baseline is what the disk held when it last had room.
 type baseline struct {
-	space health.Space
-	items map[string]measure // by an item's key
-	apps  map[yarn.AppID]amount
-	total amount
+	space   health.Space
+	items   map[string]measure // by an item's key
+	apps    map[yarn.AppID]amount
+	total   amount
+	written map[yarn.ContainerID]int64 // by each container's processes, to anywhere
 }
 
 // restFactor keeps the surveys that can wait to a tenth of the time.
@@ -100,7 +103,7 @@ func find(device uint64) (*disk, []*Node) {
 		shared.disks = map[uint64]*disk{}
 	}
 	if shared.disks[device] == nil {
-		shared.disks[device] = &disk{}
+		shared.disks[device] = &disk{blamed: map[yarn.AppID]bool{}}
 	}
 	return shared.disks[device], shared.nodes
 }
@@ -125,7 +128,7 @@ func Observe(now health.Space, read health.Gauge) {
 	if err != nil || ctx.Err() != nil || !hasRoom(after) || moved(before, after, 8) {
 		return // the files and the free space would be of different moments
 	}
-	b := &baseline{space: after, items: make(map[string]measure, len(s.items)), apps: map[yarn.AppID]amount{}}
+	b := &baseline{space: after, written: s.written, items: make(map[string]measure, len(s.items)), apps: map[yarn.AppID]amount{}}
 	for _, it := range s.items {
 		b.items[it.key] = it.measure
 		b.apps[it.app] = b.apps[it.app].plus(it.amount)

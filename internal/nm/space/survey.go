@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"heddle/internal/nm/dirs"
-	"heddle/internal/nm/launch"
 	"heddle/internal/yarn"
 )
 
@@ -59,13 +58,14 @@ type survey struct {
 	known      map[string]measure // the baseline's
 	items      []*item
 	containers []*Container
+	written    map[yarn.ContainerID]int64
 	trees      map[string]bool // the paths that have been walked
 	inodes     map[uint64]bool // of the open files that are counted
 }
 
 func (d *disk) survey(ctx context.Context, nodes []*Node, device uint64) *survey {
 	began := time.Now()
-	s := &survey{ctx: ctx, device: device, trees: map[string]bool{}, inodes: map[uint64]bool{}}
+	s := &survey{ctx: ctx, device: device, written: map[yarn.ContainerID]int64{}, trees: map[string]bool{}, inodes: map[uint64]bool{}}
 	if b := d.baseline.Load(); b != nil {
 		s.known = b.items
 	}
@@ -100,7 +100,7 @@ func (s *survey) addNode(n *Node) {
 	}
 	containers := n.Containers()
 	s.containers = append(s.containers, containers...)
-	writers := readWriters(containers)
+	writers := s.readWriters(containers)
 	for _, root := range local {
 		for app, dir := range dirs.AppDirs(root) {
 			s.addAppDir(n, app, dir, writers)
@@ -119,23 +119,15 @@ func (s *survey) addNode(n *Node) {
 	}
 }
 
-func readWriters(containers []*Container) map[yarn.ContainerID]*writer {
-	writers := map[yarn.ContainerID]*writer{}
-	var running []*writer
-	var processes []*launch.Process
+func (s *survey) readWriters(containers []*Container) map[yarn.ContainerID]*writer {
+	writers, pids := map[yarn.ContainerID]*writer{}, processesOf(containers)
 	for _, c := range containers {
-		writers[c.ID] = &writer{Container: c}
-		if c.Process != nil && !c.Exited {
-			running = append(running, writers[c.ID])
-			processes = append(processes, c.Process)
+		w := &writer{Container: c, written: bytesWritten(pids[c])}
+		for _, pid := range pids[c] {
+			w.files = append(w.files, openFiles(pid)...)
 		}
-	}
-	families, _ := launch.Census(processes) // without it, only files that have names are counted
-	for i, family := range families {
-		for _, pid := range family {
-			running[i].files = append(running[i].files, openFiles(pid)...)
-			running[i].written += bytesWritten(pid)
-		}
+		writers[c.ID] = w
+		s.written[c.ID] = w.written
 	}
 	return writers
 }

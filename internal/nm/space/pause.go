@@ -1,0 +1,66 @@
+package space
+
+import (
+	"sync"
+	"time"
+
+	"heddle/internal/nm/launch"
+	"heddle/internal/yarn"
+)
+
+const (
+	// longestPause is well below the timeouts of frameworks.
+	longestPause = 30 * time.Second
+	// A container is paused if it has written at least one in this many of the bytes that the busiest one has.
+	pauseShare = 10
+)
+
+// processesOf lists the processes of each container that runs.
+func processesOf(containers []*Container) map[*Container][]int {
+	var running []*Container
+	var processes []*launch.Process
+	for _, c := range containers {
+		if c.Process != nil && !c.Exited {
+			running = append(running, c)
+			processes = append(processes, c.Process)
+		}
+	}
+	families, _ := launch.Census(processes) // without it, only files that have names are counted
+	pids := make(map[*Container][]int, len(families))
+	for i, family := range families {
+		pids[running[i]] = family
+	}
+	return pids
+}
+
+// pauseWriters stops the containers that have written much since the baseline. Counting files takes longer than a fast
+// writer needs to use the last of the disk, and then the writes of its neighbours would fail.
+func pauseWriters(nodes []*Node, before map[yarn.ContainerID]int64) (resume func()) {
+	var containers []*Container
+	for _, n := range nodes {
+		containers = append(containers, n.Containers()...)
+	}
+	written := map[*Container]int64{}
+	var most int64
+	for c, pids := range processesOf(containers) {
+		written[c] = bytesWritten(pids) - before[c.ID]
+		most = max(most, written[c])
+	}
+	var paused []*launch.Process
+	for c, bytes := range written {
+		if bytes >= max(most/pauseShare, exhausted[inBytes]) {
+			c.Process.Pause()
+			paused = append(paused, c.Process)
+		}
+	}
+	resumeAll := sync.OnceFunc(func() {
+		for _, p := range paused {
+			p.Resume()
+		}
+	})
+	timer := time.AfterFunc(longestPause, resumeAll)
+	return func() {
+		timer.Stop()
+		resumeAll()
+	}
+}
