@@ -142,7 +142,7 @@ func (c *Cluster) runResourceManager(ctx context.Context, ready func()) error {
 		if c.Config, err = c.plan.write(); err != nil {
 			return err
 		}
-		return c.killUnrecovered(ctx, diagnosticsKilled)
+		return c.endInterrupted(ctx)
 	})
 }
 

@@ -1,0 +1,159 @@
+package local
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"time"
+
+	"heddle/internal/protocol"
+	"heddle/internal/yarn"
+)
+
+const (
+	diagnosticsInterrupted = "heddle local was killed or crashed before this application ended, and its containers ended with it."
+	diagnosticsLost        = "heddle local was killed or crashed, so this container's size, end and exit status are not known."
+)
+
+// endInterrupted kills the applications that the last run left unfinished, before there is a node to run them again,
+// unless the user has asked for recovery.
+//
+// The ResourceManager stores no list of a live application's containers: it expects the nodes to bring theirs. Without
+// that list nobody could find the logs. So each node of the last run is first registered with those that it has logs of.
+func (c *Cluster) endInterrupted(ctx context.Context) error {
+	if c.dir.temporary {
+		return nil
+	}
+	nodes := c.plan.lastNodes()
+	user := c.Config.Reader().String("user.name", "${user.name}")
+	tracker := protocol.NewTrackerClient(protocol.Options{Addresses: []string{c.Addresses.Tracker}, User: user})
+	defer tracker.Close()
+	if !c.endsApplications() {
+		c.reportAbsent(ctx, tracker, nodes[len(c.plan.hosts):])
+		return nil
+	}
+	hasNoLogs := func(app yarn.AppID) bool {
+		return !slices.ContainsFunc(nodes, func(n lastNode) bool { return len(n.containers(app)) > 0 })
+	}
+	started, err := c.killUnfinished(ctx, diagnosticsInterrupted, hasNoLogs) // first, or they would be given the nodes' room
+	if err != nil || len(started) == 0 {
+		return err
+	}
+	masters, err := c.masters(ctx, started)
+	if err != nil {
+		return err
+	}
+	var listErr error
+	for _, n := range nodes {
+		listErr = errors.Join(listErr, register(ctx, tracker, n.registration(c.plan.nodeSize(), started, masters)))
+	}
+	if _, err := c.killUnfinished(ctx, diagnosticsInterrupted, everyApp); err != nil {
+		return err
+	}
+	for _, n := range nodes {
+		listErr = errors.Join(listErr, tracker.UnregisterNode(ctx, n.id))
+	}
+	if listErr != nil {
+		c.log.Warn("the history may lack containers of the applications that were interrupted", "error", listErr)
+	}
+	return nil
+}
+
+// reportAbsent tells a recovering ResourceManager that nodes which this run lacks have no containers, so that their
+// masters start again at once. They register as unhealthy, and so are given nothing.
+func (c *Cluster) reportAbsent(ctx context.Context, tracker protocol.Tracker, nodes []lastNode) {
+	for _, n := range nodes {
+		err := register(ctx, tracker, yarn.NodeRegistration{
+			ID: n.id, HTTPPort: n.httpPort, Size: c.plan.nodeSize(), Health: yarn.Health{Report: "heddle local now has fewer nodes"},
+		})
+		if err := cmp.Or(err, tracker.UnregisterNode(ctx, n.id)); err != nil {
+			c.log.Warn("masters of a node that is gone will be found lost only when they expire", "node", n.id, "error", err)
+		}
+	}
+}
+
+// registration gives masters as running, since the end of one would start another attempt.
+func (n lastNode) registration(size yarn.Resource, apps []yarn.AppID, masters map[yarn.ContainerID]bool) yarn.NodeRegistration {
+	registration := yarn.NodeRegistration{ID: n.id, HTTPPort: n.httpPort, Size: size, Health: yarn.Health{Healthy: true}}
+	for _, app := range apps {
+		for _, container := range n.containers(app) {
+			if masters[container.ID] {
+				container.State = yarn.ContainerRunning
+			}
+			registration.Containers = append(registration.Containers, container)
+		}
+	}
+	return registration
+}
+
+func register(ctx context.Context, tracker protocol.Tracker, node yarn.NodeRegistration) error {
+	welcome, err := tracker.RegisterNode(ctx, node)
+	if err == nil && welcome.Action == yarn.NodeActionShutdown {
+		return errors.New(welcome.Diagnostics)
+	}
+	return err
+}
+
+func (c *Cluster) masters(ctx context.Context, apps []yarn.AppID) (map[yarn.ContainerID]bool, error) {
+	cluster, err := c.connect()
+	if err != nil {
+		return nil, err
+	}
+	defer cluster.Close()
+	masters := map[yarn.ContainerID]bool{}
+	for _, app := range apps {
+		attempts, err := cluster.RM.Attempts(ctx, app)
+		if err != nil {
+			return nil, fmt.Errorf("cannot list the attempts of %v: %w", app, err)
+		}
+		for _, attempt := range attempts {
+			masters[attempt.Master] = true
+		}
+	}
+	return masters, nil
+}
+
+// A lastNode is one that has ports in this directory. Those of this run come first.
+type lastNode struct {
+	id       yarn.NodeID
+	httpPort int32
+	logs     string
+}
+
+func (p *plan) lastNodes() (nodes []lastNode) {
+	count := 0
+	for count < MaxNodes && p.ports[nodePort(count, nodeAddressKey)] != "" && p.ports[nodePort(count, nodeWebKey)] != "" {
+		count++
+	}
+	for i, host := range nodeHosts(count) {
+		port, _ := strconv.Atoi(p.ports[nodePort(i, nodeAddressKey)]) // choosePorts has checked both
+		httpPort, _ := strconv.Atoi(p.ports[nodePort(i, nodeWebKey)])
+		nodes = append(nodes, lastNode{yarn.NodeID{Host: host, Port: int32(port)}, int32(httpPort), p.dir.join(logsDir, nodeName(i))})
+	}
+	return nodes
+}
+
+// containers lists those of an application that have logs on the node, as lost.
+func (n lastNode) containers(app yarn.AppID) (containers []yarn.NodeContainer) {
+	entries, _ := os.ReadDir(n.logs + "/" + app.String()) // it may have had none here
+	for _, entry := range entries {
+		id, err := yarn.ParseContainerID(entry.Name())
+		if err != nil {
+			continue
+		}
+		created := time.Now()
+		if info, err := entry.Info(); err == nil {
+			created = info.ModTime()
+		}
+		status := yarn.ContainerStatus{
+			ID: id, State: yarn.ContainerComplete, ExitStatus: yarn.ExitAborted, Diagnostics: diagnosticsLost,
+			Size: yarn.Size(1, 0), // the least that the ResourceManager takes
+		}
+		containers = append(containers, yarn.NodeContainer{ContainerStatus: status, Created: created})
+	}
+	return containers
+}
