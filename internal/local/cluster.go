@@ -172,6 +172,9 @@ func (c *Cluster) Dir() string { return c.dir.path }
 // ConfDir holds the configuration for clients.
 func (c *Cluster) ConfDir() string { return c.dir.join(confDir) }
 
+// StagingDir is where clients stage their files.
+func (c *Cluster) StagingDir() string { return c.dir.join(workDir, stagingDir) }
+
 // LogFile is where the daemons log.
 func (c *Cluster) LogFile() string { return c.dir.join(logFile) }
 

@@ -16,7 +16,7 @@ func (c *Cluster) sharedEnv() map[string]string {
 func (c *Cluster) Env() []string {
 	env := c.sharedEnv()
 	if onLocalFiles(c.Config) {
-		env[sparkOptions] = withStaging(os.Getenv(sparkOptions), c.dir.join(workDir, stagingDir))
+		env[sparkOptions] = withStaging(os.Getenv(sparkOptions), c.StagingDir())
 	}
 	return pairs(env)
 }

@@ -53,7 +53,7 @@ func (n *node) Run(ctx context.Context, ready func()) error {
 			return nil
 		case <-time.After(rejoinInterval):
 		}
-		registered, err := n.runOnce(ctx, func() { n.logLevel.Set(slog.LevelInfo) })
+		registered, err := n.runOnce(ctx, n.putBackInService)
 		switch {
 		case errors.Is(err, nm.ErrDismissed) && registered:
 			n.takeOutOfService(err)
@@ -70,6 +70,11 @@ func (n *node) takeOutOfService(reason error) {
 	n.cluster.log.Warn("a node is out of service", "node", n.address, "reason", reason)
 	n.cluster.notices.Warn(fmt.Sprintf("%s is out of service until it is let back in: %v", nodeName(n.index), reason))
 	n.logLevel.Set(slog.LevelError) // each try would otherwise log a start and a stop
+}
+
+func (n *node) putBackInService() {
+	n.logLevel.Set(slog.LevelInfo)
+	n.cluster.log.Info("a node is back in service", "node", n.address)
 }
 
 func (n *node) runOnce(ctx context.Context, onRegistered func()) (registered bool, err error) {
