@@ -40,7 +40,7 @@ func (a *period) guarded(server protocol.Registry) protocol.Registry {
 		return func(ctx context.Context, request []byte) (proto.Message, error) {
 			if a.mayAnswer() {
 				if reply, err := method(ctx, request); a.mayAnswer() {
-					return a.guardPages(reply), err
+					return a.guardPages(reply, a.mayAnswer), err
 				}
 			}
 			return nil, a.settings.errStandby()
@@ -49,22 +49,22 @@ func (a *period) guarded(server protocol.Registry) protocol.Registry {
 }
 
 // guardPages is for a reply that is made only after its method has returned.
-func (a *period) guardPages(reply proto.Message) proto.Message {
+func (d *daemon) guardPages(reply proto.Message, mayAnswer func() bool) proto.Message {
 	paged, ok := reply.(rpc.Paged)
 	if !ok {
 		return reply
 	}
 	return rpc.Paged{Message: paged.Message, Pages: func(yield func(proto.Message, error) bool) {
 		for page, err := range paged.Pages {
-			if !a.mayAnswer() {
+			if !mayAnswer() {
 				break
 			}
 			if !yield(page, err) {
 				return
 			}
 		}
-		if !a.mayAnswer() {
-			yield(nil, a.settings.errStandby())
+		if !mayAnswer() {
+			yield(nil, d.settings.errStandby())
 		}
 	}}
 }

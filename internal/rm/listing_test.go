@@ -16,8 +16,11 @@ import (
 	"testing/synctest"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"heddle/internal/backlog"
 	"heddle/internal/core"
+	"heddle/internal/rpc"
 	"heddle/internal/sched"
 	"heddle/internal/yarn"
 )
@@ -90,6 +93,22 @@ func TestLongListingsOverHTTPAreWhole(t *testing.T) {
 			r.t.Errorf("the root queue has %d applications and %d children", len(queue.Apps), len(queue.Children))
 		}
 	})
+}
+
+func TestAListingThatOutlastsTheTermIsRefused(t *testing.T) {
+	var d daemon
+	inOffice := true
+	reply := d.guardPages(rpc.Paged{Pages: func(yield func(proto.Message, error) bool) {
+		yield(nil, nil)
+		inOffice = false
+	}}, func() bool { return inOffice })
+	var last error
+	for _, err := range reply.(rpc.Paged).Pages {
+		last = err
+	}
+	if last == nil || !strings.Contains(last.Error(), "is not Active") {
+		t.Errorf("it ended with %v", last)
+	}
 }
 
 // A stalledClient reads nothing of its answer.
@@ -167,7 +186,7 @@ func TestATurnWaitsForOnlyAFewItemsOfARead(t *testing.T) {
 			l.lock.turns.RUnlock()
 			runtime.Gosched()
 		}
-		for range yieldsPerHold {
+		for range sched.YieldsPerHold {
 			lock.Yield()
 		}
 		if !turned {

@@ -7,10 +7,6 @@ import (
 	"heddle/internal/sched"
 )
 
-// yieldsPerHold is how many items a long read looks at before it lets a turn in. An item takes a microsecond or two at
-// most, and a reader that let go after each would get through only one for each turn of a busy loop.
-const yieldsPerHold = 64
-
 // A coreLock gives the core to a turn or to one reader. Unlike a plain mutex, it never lets a reader that has just released
 // it take it back ahead of a turn that waits.
 type coreLock struct {
@@ -36,7 +32,7 @@ func (r *readLock) unlock() {
 }
 
 func (r *readLock) Yield() {
-	if r.yields++; r.yields == yieldsPerHold {
+	if r.yields++; r.yields == sched.YieldsPerHold {
 		r.unlock()
 		r.lock()
 	}

@@ -14,6 +14,10 @@ type ReadLock interface {
 	Without(f func())
 }
 
+// YieldsPerHold is how many items a read looks at before it lets a turn in. An item takes a microsecond or two at most, and
+// a reader that let go after each would get through only one for each turn of a busy scheduler.
+const YieldsPerHold = 64
+
 // NoLock is for a read during which no turn can be taken.
 var NoLock ReadLock = noLock{}
 

@@ -2,7 +2,7 @@
 //
 // Open begins a new epoch and gives back the live applications and the known nodes. From then on the loop hands its
 // changes to Write, which only queues them, and Run commits all that has gathered in one transaction and says so.
-// Ended applications stay on disk, where Ended and ListEnded find them, until they are too many or too old.
+// Ended applications stay on disk, where Ended and EndedPages find them, until they are too many or too old.
 //
 // The format (record.go, encode.go, decode.go and package storepb) knows nothing of bbolt. See docs/state.md.
 package store
