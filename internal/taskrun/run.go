@@ -73,8 +73,10 @@ func Run(ctx context.Context, config client.Config, job Job, out Output) (err er
 
 	id, err := r.submit(ctx)
 	if err == nil && job.Detach {
-		_, err = fmt.Fprintln(out.Stdout, id)
-		return err
+		if _, err := fmt.Fprintln(out.Stdout, id); err != nil {
+			return fmt.Errorf("%s is running, but its id cannot be printed: %w", id, err)
+		}
+		return nil
 	}
 	defer r.cleanUp(ctx)
 	if err == nil {
