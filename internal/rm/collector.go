@@ -24,12 +24,12 @@ const (
 // Listings of the history make garbage many times faster than calls do, and must not grow the heap in proportion to the
 // ledger. While they run, the room stays what the calls have earned, or is a fixed amount if that is more.
 const (
-	heavyListing    = 2000 // ended applications in an interval
+	heavyListing    = 1 << 20 // of historyRead in an interval
 	listingRoom     = 64 << 20
 	mostListingRoom = 1000
 )
 
-// historyRead counts the ended applications that listings have read. Like the collector, it is the whole process's.
+// historyRead is the weight of the ended applications that listings have read. Like the collector, it is the whole process's.
 var historyRead atomic.Uint64
 
 // paceCollector fits the room for garbage to the load until ctx ends, unless the operator has set GOGC.

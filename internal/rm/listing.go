@@ -29,9 +29,11 @@ const (
 
 // weight is about how many bytes an application takes in a listing.
 func weight(app *core.ListedApp) int {
-	const plain, ask, place = 500, 150, 20
-	return plain + len(app.Name) + len(app.Diagnostics) + ask*len(app.Asks) + place*len(app.Blacklist)
+	const ask, place = 150, 20
+	return reportWeight(&app.AppReport) + ask*len(app.Asks) + place*len(app.Blacklist)
 }
+
+func reportWeight(r *yarn.AppReport) int { return 500 + len(r.Name) + len(r.Diagnostics) }
 
 // An appListing is one caller's walk over applications. Its pages share one list.
 type appListing struct {
@@ -172,7 +174,9 @@ func (l *appListing) pause() error {
 func (l *appListing) stored(filter *yarn.AppFilter, before yarn.AppID) iter.Seq2[[]*core.EndedApp, error] {
 	return func(yield func([]*core.EndedApp, error) bool) {
 		for page, err := range l.store.EndedPages(*filter, before) {
-			historyRead.Add(uint64(len(page)))
+			for _, ended := range page {
+				historyRead.Add(uint64(reportWeight(&ended.Report)))
+			}
 			if err != nil { // a client that has had part of its answer learns only that the connection broke
 				l.log.Error("cannot list applications", "cause", err)
 			}
