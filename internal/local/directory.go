@@ -59,7 +59,8 @@ func openDirectory(path string) (*directory, error) {
 		return nil, err
 	}
 	if strings.ContainsAny(path, ",:$\n") {
-		return nil, fmt.Errorf("%q has a comma, colon, $ or line break, which Hadoop's lists of paths cannot hold; choose another --dir", path)
+		return nil, fmt.Errorf("%q has a comma, colon, $ or line break, which Hadoop's lists of paths cannot hold; "+
+			"choose another --dir", path)
 	}
 	d, err := open(path)
 	if err != nil {

@@ -176,7 +176,8 @@ func TestAZipTimeIsLocalUnlessItHasATimestamp(t *testing.T) {
 	defer func() { time.Local = local }()
 	timestamp := le.AppendUint32([]byte{0x55, 0x54, 5, 0, 1}, 1_234_567_891)
 	for want, extra := range map[int64][]byte{time.Date(2001, 9, 9, 0, 0, 0, 0, time.Local).Unix(): nil, 1_234_567_891: timestamp} {
-		archive := rawZip(zip.FileHeader{Name: "a", ModifiedDate: 21<<9 | 9<<5 | 9, Extra: extra}, "1", "1") //nolint:staticcheck // as old tools write
+		//nolint:staticcheck // Modified would add a timestamp
+		archive := rawZip(zip.FileHeader{Name: "a", ModifiedDate: 21<<9 | 9<<5 | 9, Extra: extra}, "1", "1")
 		for _, content := range [][]byte{archive, withoutDirectory(archive)} {
 			lease := must(localize(t, newCache(t, 0), alice, source(t, "a.zip", yarn.ResourceArchive, content)))
 			if got := must(os.Stat(lease.Paths["link"] + "/a")).ModTime().Unix(); got != want {

@@ -148,7 +148,8 @@ func hardLinkTarget(name string) string {
 }
 
 func isSparse(header *tar.Header) bool {
-	return header.Typeflag == tar.TypeGNUSparse || header.PAXRecords["GNU.sparse.size"] != "" || header.PAXRecords["GNU.sparse.realsize"] != ""
+	records := header.PAXRecords
+	return header.Typeflag == tar.TypeGNUSparse || records["GNU.sparse.size"] != "" || records["GNU.sparse.realsize"] != ""
 }
 
 // A countingReader is also an io.ByteReader, so that a decompressor takes no more from it than it needs.
