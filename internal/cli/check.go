@@ -52,7 +52,7 @@ var machineRoles = map[string]machineRole{
 func setupCheck(flags *flag.FlagSet) action {
 	config := addConfigFlags(flags)
 	strict := flags.Bool("strict", false, "fail on warnings too")
-	roleName := flags.String("role", "", "the `ROLE` of this machine: resourcemanager or nodemanager checks that daemon's start, none only the files")
+	roleName := flags.String("role", "", "this machine's `ROLE`: resourcemanager or nodemanager checks its start, none only the files")
 	listHarmless := flags.Bool("harmless", false, "list the settings that make no difference here")
 	asJSON := flags.Bool("json", false, "print JSON")
 	return func(ctx context.Context, operands []string) error {

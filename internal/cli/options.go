@@ -46,7 +46,7 @@ type option struct {
 
 var sharedOptions = []option{
 	{name: "--json", usage: "print JSON"},
-	{name: "--conf", values: "DIR|FILE", usage: "read Hadoop's XML files from DIR (default $YARN_CONF_DIR, else $HADOOP_CONF_DIR), or add FILE"},
+	{name: "--conf", values: "DIR|FILE", usage: "read XML files from DIR (default $YARN_CONF_DIR, else $HADOOP_CONF_DIR), or add FILE"},
 	{name: "-D", values: "key=value", usage: "set key=value on top of the files; may be repeated"},
 	{name: "-fs", values: "URL", usage: "set fs.defaultFS"},
 	{name: "-jt", values: "HOST:PORT", usage: "set " + clientAddressKey},

@@ -54,7 +54,9 @@ func (r *Resolver) RefreshProxyUsers(s Settings) {
 
 // Groups returns the user's groups, the primary one first. An unknown user has
 // none. The slice is shared, and must not be changed.
-func (r *Resolver) Groups(user string) []string { return r.groups.Load().of(r.names.ShortOrWhole(user)) }
+func (r *Resolver) Groups(user string) []string {
+	return r.groups.Load().of(r.names.ShortOrWhole(user))
+}
 
 // User identifies a caller who acts as name, by short names. If realUser is not
 // empty, that user must be allowed to impersonate name from the given address.

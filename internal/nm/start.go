@@ -63,6 +63,9 @@ func (s Settings) checkDisks(m *conf.Machine, key string, roots dirs.Roots) {
 }
 
 func (s recoverySettings) check(m *conf.Machine) {
+	if s.noDir != nil && m.IsDaemons { // readRecovery has warned of it
+		m.Stop(keyRecoveryDir, s.noDir.Error(), recoveryDirAdvice)
+	}
 	if s.dir == "" {
 		return
 	}
@@ -70,11 +73,11 @@ func (s recoverySettings) check(m *conf.Machine) {
 		m.Stop(keyRecoveryDir, err.Error(), "name a directory that the node's user may write")
 		return
 	}
-	switch damaged, err := journal.Check(s.dir); {
+	switch damaged, err := journal.Check(s.old.Check(m, keyRecoveryDir, s.dir, journal.FileName)); {
 	case err != nil:
 		m.Stop(keyRecoveryDir, err.Error(), "")
 	case damaged > 0:
-		m.Warn(keyRecoveryDir, fmt.Sprintf("%d of the records in %s are damaged, and will be set aside", damaged, s.dir), "")
+		m.Warn(keyRecoveryDir, fmt.Sprintf("%d of the records in the journal are damaged, and will be set aside", damaged), "")
 	}
 }
 

@@ -44,7 +44,7 @@ func (s Settings) checkFailover(m *conf.Machine) {
 	switch {
 	case !isUnplaced:
 	case unplaced.local == 0 && (unplaced.unresolved || !m.IsDaemons): // as on most of a cluster's machines
-		m.Note(idKey, "it is not set, and no ResourceManager's address is known to be this machine's, so none may start here", unplaced.fix())
+		m.Note(idKey, "it is not set, and no ResourceManager is known to have an address on this machine", unplaced.fix())
 	default:
 		m.Stop(idKey, unplaced.problem(), unplaced.fix())
 	}

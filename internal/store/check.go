@@ -14,6 +14,7 @@ import (
 
 	"heddle/internal/conf"
 	"heddle/internal/pb/storepb"
+	"heddle/internal/statedir"
 	"heddle/internal/store/record"
 )
 
@@ -23,11 +24,17 @@ func (s Settings) Check(m *conf.Machine) {
 		CheckTemporary(m)
 		return
 	}
+	if s.Dir == "" {
+		if m.IsDaemons { // ReadSettings has warned of it
+			m.Stop(keyDir, statedir.ErrNoHome.Error(), s.adviceWithoutHome())
+		}
+		return
+	}
 	if err := conf.CanWriteIn(s.Dir); err != nil {
 		m.Stop(keyDir, fmt.Sprintf("cannot keep state in %s: %v", s.Dir, err), "name a directory that the ResourceManager's user can write")
 		return
 	}
-	path := filepath.Join(s.Dir, stateName)
+	path := filepath.Join(s.Old.Check(m, keyDir, s.Dir, stateName), stateName)
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
 		return
 	}
@@ -42,7 +49,7 @@ func (s Settings) Check(m *conf.Machine) {
 // CheckTemporary is for a store whose only file is a nameless one: without recovery, or with failover.
 func CheckTemporary(m *conf.Machine) {
 	if err := conf.CanWriteIn(os.TempDir()); err != nil {
-		m.Stop("TMPDIR", fmt.Sprintf("cannot make a temporary file for the state: %v", err), "set this variable to a directory that can be written")
+		m.Stop("TMPDIR", fmt.Sprintf("cannot make a temporary file for the state: %v", err), "name a directory that can be written")
 	}
 }
 

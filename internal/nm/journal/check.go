@@ -11,6 +11,9 @@ import (
 	"heddle/internal/store/record"
 )
 
+// FileName is the journal's name in its directory.
+const FileName = fileName
+
 // Check reads the journal in dir, if there is one, and changes nothing. It counts the records that Open would set aside,
 // and returns the error that Open would. A last line without its end may be one that a running node is writing.
 func Check(dir string) (damaged int, err error) {
