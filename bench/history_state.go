@@ -67,9 +67,9 @@ func endedApp(seq int32) *core.EndedApp {
 	attempt, end := yarn.AttemptID{App: id, Number: 1}, time.Now()
 	start, host := end.Add(-time.Minute), fmt.Sprintf("worker%d.example.com", seq%2000)
 	app := &core.EndedApp{Report: yarn.AppReport{
-		ID: id, User: fmt.Sprint("user", seq%100), Queue: "root.default", Name: fmt.Sprint("nightly load of table ", seq%500), Type: "SPARK",
-		Tags: []string{fmt.Sprint("livy-batch-", seq)}, State: yarn.AppFinished, FinalStatus: yarn.StatusSucceeded, Progress: 1,
-		Submitted: start, Launched: start, Finished: end, Attempt: attempt, Host: host, RPCPort: 40000,
+		ID: id, User: fmt.Sprint("user", seq%100), Queue: "root.default", Name: fmt.Sprint("nightly load of table ", seq%500),
+		Type: "SPARK", Tags: []string{fmt.Sprint("livy-batch-", seq)}, State: yarn.AppFinished, FinalStatus: yarn.StatusSucceeded,
+		Progress: 1, Submitted: start, Launched: start, Finished: end, Attempt: attempt, Host: host, RPCPort: 40000,
 		TrackingURL:         "http://rm.example.com:8088/proxy/" + id.String() + "/",
 		OriginalTrackingURL: "http://history.example.com:18080/history/" + id.String() + "/1",
 		Usage:               yarn.Usage{MemorySeconds: 1_200_000, VCoreSeconds: 1200},

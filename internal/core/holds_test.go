@@ -69,7 +69,8 @@ func fullCluster(b *testing.B, scale int) (*core.Core, sched.Config) {
 	c := core.New(settings, acl.Rules{}, queues, stored, now)
 	var first, second []core.Event
 	for i := range 200 * scale {
-		node := &yarn.NodeRegistration{ID: yarn.NodeID{Host: fmt.Sprint("n", i)}, Size: yarn.Size(8192, 8), Health: yarn.Health{Healthy: true}}
+		id := yarn.NodeID{Host: fmt.Sprint("n", i)}
+		node := &yarn.NodeRegistration{ID: id, Size: yarn.Size(8192, 8), Health: yarn.Health{Healthy: true}}
 		first = append(first, core.Event{Input: core.NodeJoined{Session: core.Session{Node: node.ID}, Registration: node, Rack: "/r"}})
 	}
 	request := &yarn.AllocateRequest{Asks: []yarn.Ask{{Place: yarn.Anywhere, Size: yarn.Size(1024, 1), Count: 100_000}}}

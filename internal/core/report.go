@@ -207,7 +207,8 @@ func (c *Core) Containers(id yarn.AttemptID, viewer acl.User, lock sched.ReadLoc
 		var ended []yarn.ContainerReport
 		lock.Without(func() {
 			ended = slices.DeleteFunc(past.Reports(user, id), func(r yarn.ContainerReport) bool {
-				_, endedMeanwhile := slices.BinarySearchFunc(live, r.ID, func(ct *container, id yarn.ContainerID) int { return ct.ID.Compare(id) })
+				byID := func(ct *container, id yarn.ContainerID) int { return ct.ID.Compare(id) }
+				_, endedMeanwhile := slices.BinarySearchFunc(live, r.ID, byID)
 				return endedMeanwhile
 			})
 			if i := slices.IndexFunc(live, func(ct *container) bool { return ct.Master }); i > 0 {

@@ -21,8 +21,10 @@ func answerOf(a Answer, accept string) *httptest.ResponseRecorder {
 }
 
 func FuzzAStreamIsTheSameAsAnObject(f *testing.F) {
-	for i, number := range []float32{0, 100, -1, 0.1, 33.333332, 1e-6, 9e-7, 1 << 24, 1<<24 + 2, 1e20, 1e21, float32(math.Copysign(0, -1))} {
-		texts := []string{"", "plain", "<b>&'\"\\", "line\r\n\ttab\x00\x7f", "é\u2028\uFFFE", "bad \xff\xfe", strings.Repeat("long", chunkSize)}
+	negativeZero := float32(math.Copysign(0, -1))
+	for i, number := range []float32{0, 100, -1, 0.1, 33.333332, 1e-6, 9e-7, 1 << 24, 1<<24 + 2, 1e20, 1e21, negativeZero} {
+		long := strings.Repeat("long", chunkSize)
+		texts := []string{"", "plain", "<b>&'\"\\", "line\r\n\ttab\x00\x7f", "é\u2028\uFFFE", "bad \xff\xfe", long}
 		f.Add(texts[i%len(texts)], number, uint8(i%4), i%3 == 0)
 	}
 	f.Fuzz(func(t *testing.T, text string, number float32, count uint8, bare bool) {
@@ -54,7 +56,8 @@ func FuzzAStreamIsTheSameAsAnObject(f *testing.F) {
 			return nil
 		}
 		for _, accept := range []string{"application/json", "application/xml"} {
-			got, want := answerOf(Answer{Root: "r", Bare: bare, Stream: stream}, accept), answerOf(Answer{Root: "r", Bare: bare, Body: body}, accept)
+			got := answerOf(Answer{Root: "r", Bare: bare, Stream: stream}, accept)
+			want := answerOf(Answer{Root: "r", Bare: bare, Body: body}, accept)
 			if got.Body.String() != want.Body.String() || got.Header().Get("Content-Type") != want.Header().Get("Content-Type") {
 				t.Errorf("got  %.500s\nwant %.500s", got.Body, want.Body)
 			}
@@ -80,7 +83,8 @@ func TestAQuotedListIsJSONInAString(t *testing.T) {
 		if err := json.Unmarshal(answer.Body.Bytes(), &outer); err != nil {
 			t.Fatal(err)
 		}
-		if err := json.Unmarshal([]byte(outer.List), &inner); err != nil || len(inner) != count || count > 0 && inner[count-1].Text != text {
+		err := json.Unmarshal([]byte(outer.List), &inner)
+		if err != nil || len(inner) != count || count > 0 && inner[count-1].Text != text {
 			t.Errorf("got %d of %d items, and %v", len(inner), count, err)
 		}
 	}

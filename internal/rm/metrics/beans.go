@@ -114,19 +114,19 @@ func (s Source) queueBeans(inspect core.QueueReader, to *ws.Beans) error {
 		}
 		return core.QueueScope{} // only its children are wanted
 	}
-	write := func(e *ws.Encoder) error {
-		for _, a := range attributes {
-			a.write(e, a.name)
-		}
-		return nil
-	}
 	for q := range walk(inspect, scopeFor) {
 		if attributes == nil {
 			attributes = bean.attributes(q.Policy, s.Types)
 		}
 		bean.path, bean.stats, bean.preempted, bean.in = q.Path, q.Stats, q.Preempted, q.Partitions[0]
 		bean.guarantee, bean.ceiling = q.Guarantee, q.Ceiling
-		if err := to.Write(bean.name, write); err != nil {
+		err := to.Write(bean.name, func(e *ws.Encoder) error {
+			for _, a := range attributes {
+				a.write(e, a.name)
+			}
+			return nil
+		})
+		if err != nil {
 			return err
 		}
 	}
@@ -146,12 +146,15 @@ func (b *queueBean) attributes(policy string, types yarn.ResourceTypes) (list []
 	counts := map[string]*int64{
 		"AppsSubmitted": &s.AppsSubmitted, "AppsRunning": &s.AppsRunning, "AppsPending": &s.AppsPending, "AppsCompleted": &s.AppsCompleted,
 		"AppsKilled": &s.AppsKilled, "AppsFailed": &s.AppsFailed, "ActiveUsers": &s.ActiveUsers,
-		"AllocatedContainers": &s.AllocatedContainers, "PendingContainers": &s.PendingContainers, "ReservedContainers": &s.ReservedContainers,
+		"AllocatedContainers": &s.AllocatedContainers, "PendingContainers": &s.PendingContainers,
+		"ReservedContainers":         &s.ReservedContainers,
 		"AggregateMemoryMBPreempted": &lost.Size[yarn.Memory], "AggregateVcoresPreempted": &lost.Size[yarn.VCores],
 		"AggregateMemoryMBSecondsPreempted": &lost.MemorySeconds, "AggregateVcoreSecondsPreempted": &lost.VCoreSeconds,
 	}
 	add("AggregateContainersPreempted", func(e *ws.Encoder, name string) { e.Int(name, int64(lost.Containers+lost.Masters)) })
-	amounts := map[string]*yarn.Resource{"Allocated": &s.Allocated, "Available": &s.Available, "Pending": &s.Pending, "Reserved": &s.Reserved}
+	amounts := map[string]*yarn.Resource{
+		"Allocated": &s.Allocated, "Available": &s.Available, "Pending": &s.Pending, "Reserved": &s.Reserved,
+	}
 	for i, custom := range types {
 		for state, amount := range amounts {
 			counts[state+"Resource."+custom] = &amount[yarn.FirstCustom+i]

@@ -16,8 +16,8 @@ func openPartitions(in *core.QueueInspection) iter.Seq[*core.QueueInPartition] {
 	return func(yield func(*core.QueueInPartition) bool) {
 		for i := range in.Partitions {
 			q := &in.Partitions[i]
-			open := q.Label == "" || !q.Totals.Used.IsZero() || slices.Contains(q.Labels, q.Label) || slices.Contains(q.Labels, yarn.AnyLabel)
-			if open && !yield(q) {
+			mayAsk := q.Label == "" || slices.Contains(q.Labels, q.Label) || slices.Contains(q.Labels, yarn.AnyLabel)
+			if (mayAsk || !q.Totals.Used.IsZero()) && !yield(q) {
 				return
 			}
 		}

@@ -26,7 +26,9 @@ func (a *api) apps(r *http.Request) (ws.Answer, error) {
 	}
 	pages, err := a.selected(r)
 	return a.streamed("apps", func(w *writer) error {
-		count, err := writePages(w, "app", pages, func(app *core.ListedApp) { w.app(&app.AppReport, &app.AppInspection, dropped, time.Now()) })
+		count, err := writePages(w, "app", pages, func(app *core.ListedApp) {
+			w.app(&app.AppReport, &app.AppInspection, dropped, time.Now())
+		})
 		if err == nil && count == 0 { // a queue that is gone may still have its history
 			err = a.checkQueues(r)
 		}

@@ -3,7 +3,6 @@ package chaos
 import (
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"testing"
 	"time"
 
@@ -112,7 +111,8 @@ func (s *script) masterCalls(app yarn.AppID) []core.Input {
 		request.Releases = s.held[app]
 		delete(s.held, app)
 	case 1:
-		ask := yarn.Ask{Place: yarn.Anywhere, Size: yarn.Size(among[int64](s, 1024, 4096), 1), Count: 1 + s.Int32N(4), Priority: s.Int32N(2)}
+		size := yarn.Size(among[int64](s, 1024, 4096), 1)
+		ask := yarn.Ask{Place: yarn.Anywhere, Size: size, Count: 1 + s.Int32N(4), Priority: s.Int32N(2)}
 		request.Asks = append(request.Asks, ask)
 		if s.IntN(4) == 0 {
 			ask.Place = among(s, "/r0", "/r1", "/r2")
@@ -139,8 +139,8 @@ func TestReadsChangeNoDecision(t *testing.T) {
 						reader.readEverything()
 						reader.takeTurn()
 					}
-					if !slices.Equal(unread.decisions, read.decisions) {
-						t.Fatalf("seed %d: reads changed the decisions (-without +with):\n%s", seed, cmp.Diff(unread.decisions, read.decisions))
+					if diff := cmp.Diff(unread.decisions, read.decisions); diff != "" {
+						t.Fatalf("seed %d: reads changed the decisions (-without +with):\n%s", seed, diff)
 					}
 					grants += len(unread.held)
 				}
