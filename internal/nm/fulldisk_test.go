@@ -90,10 +90,11 @@ func (c *cluster) wantUnharmed(neighbours ...yarn.ContainerID) {
 
 func TestTheContainerThatFillsADiskFailsAlone(t *testing.T) {
 	const blocks = "$LOCAL_DIRS/blockmgr-1"
+	const openBlock = "mkdir " + blocks + "; exec 3>" + blocks + "/a; "
 	for name, tc := range map[string]struct{ command, diagnostic string }{
 		"logs":              {write(25, "<LOG_DIR>/stdout") + "sleep 60", "its logs, now cut"},
 		"working directory": {write(25, "spill") + "sleep 60", "now deleted"},
-		"appcache":          {"mkdir " + blocks + "; exec 3>" + blocks + "/a; " + write(25, blocks+"/a") + "sleep 60", `blockmgr-1", now deleted`},
+		"appcache":          {openBlock + write(25, blocks+"/a") + "sleep 60", `blockmgr-1", now deleted`},
 		"inodes":            {"touch {1..500}; sleep 60", "must keep 20 inodes"},
 		"failed at once":    {write(25, "<LOG_DIR>/stdout") + "exit 1", "must keep 1 MB (" + diskChecker + "min-free-space-per-disk-mb)"},
 		"succeeded at once": {write(25, "spill") + "exit 0", "now deleted"},
@@ -215,7 +216,8 @@ func TestNodesOfOneProcessShareTheirDisk(t *testing.T) {
 		c := onSmallDisk(t, disk, fmt.Sprint("node", i), nil)
 		c.seq = int64(100 * i)
 		nodes = append(nodes, c)
-		writers = append(writers, c.master(1).holder("(until test -e $DISK/go; do sleep 0.01; done; "+write(5, "data")+"touch $DIR/done) & "))
+		command := "(until test -e $DISK/go; do sleep 0.01; done; " + write(5, "data") + "touch $DIR/done) & "
+		writers = append(writers, c.master(1).holder(command))
 	}
 	ok(t, os.WriteFile(disk+"/go", nil, 0o600))
 	eventually(t, "a writer is ended", func() bool {

@@ -130,8 +130,8 @@ func (c *container) watch(ctx context.Context, spec launch.Spec, process *launch
 }
 
 // explain gives the status and the diagnostics of a container whose command has failed.
-func (c *container) explain(ctx context.Context, spec launch.Spec, process *launch.Process, guard *limits.Guard, code int32) (int32, string) {
-	diagnostics := c.m.blameDisks(ctx, spec.WorkDir+" "+spec.LogDir) + process.Diagnostics(code)
+func (c *container) explain(ctx context.Context, spec launch.Spec, p *launch.Process, guard *limits.Guard, code int32) (int32, string) {
+	diagnostics := c.m.blameDisks(ctx, spec.WorkDir+" "+spec.LogDir) + p.Diagnostics(code)
 	cause, found := guard.FailureCause()
 	if !found || ctx.Err() != nil {
 		return code, diagnostics

@@ -95,7 +95,8 @@ func TestAtTheLimitOnlyTheContainerWithTheMostProcessesIsEnded(t *testing.T) {
 	<-largest.process.Gone()
 	n.processes.enforce(0)
 	v := n.verdicts[largest]
-	if len(n.verdicts) != 1 || v.Status != 137 || !strings.Contains(v.Diagnostics, "has 51 processes") || !strings.Contains(v.Diagnostics, "the limit is 120") {
+	explained := strings.Contains(v.Diagnostics, "has 51 processes") && strings.Contains(v.Diagnostics, "the limit is 120")
+	if len(n.verdicts) != 1 || v.Status != 137 || !explained {
 		t.Errorf("verdicts: %v", n.verdicts)
 	}
 	if cause, _ := small.FailureCause(); cause.Status != yarn.ExitAborted {

@@ -1,0 +1,74 @@
+package space
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"heddle/internal/nm/limits"
+	"heddle/internal/yarn"
+)
+
+// excuseOthers says how to report a container that fails because nothing at all was left of the disk. One that wrote
+// nearly as much as the culprit shares the blame. Any other gets the status after which frameworks try again.
+func (r *relief) excuseOthers(culprit *holding, containers []*Container, all []*holding) {
+	if now, err := r.read(); err != nil || !r.unit.of(now).Below(exhausted[r.unit]) {
+		return
+	}
+	causes := map[*Container]limits.Verdict{}
+	for _, c := range containers {
+		causes[c] = limits.Verdict{
+			Status:      yarn.ExitDisksFailed,
+			Diagnostics: fmt.Sprintf("Container failed while another had filled the disk of %s.\n", r.space.Root),
+		}
+	}
+	for _, part := range all {
+		if owners := part.owners(); len(owners) == 1 && part.held > culprit.held/4 && part.grown > max(culprit.grown/4, 0) {
+			causes[owners[0]] = r.verdict(owners[0], part, part.held)
+		}
+	}
+	for c, cause := range causes {
+		if c.Guard != nil {
+			c.Guard.SetFailureCause(cause)
+		}
+	}
+}
+
+// itemsShown bounds a diagnostic.
+const itemsShown = 3
+
+func (r *relief) verdict(c *Container, part *holding, appHeld int64) limits.Verdict {
+	u, level := r.unit, r.unit.of(r.space)
+	items := slices.SortedFunc(slices.Values(part.items), func(a, b *item) int { return cmp.Compare(b.amount[u], a.amount[u]) })
+	node, root := items[0].node, r.space.Root
+	for _, other := range slices.Concat(node.Local, node.Logs) {
+		if within(items[0].path, other) {
+			root = other
+		}
+	}
+	var text strings.Builder
+	fmt.Fprintf(&text, "Container %s has filled the disk of %s on node %s: it holds %s there. That left %s free, and the disk must keep %s",
+		c.ID, root, node.ID, u.format(part.held), u.format(level.Free), u.format(level.Floor))
+	if u == inBytes {
+		fmt.Fprintf(&text, " (%s)", r.space.Setting)
+	}
+	text.WriteString(". Killing container.\n")
+	for _, it := range items[:min(len(items), itemsShown)] {
+		if it.amount[u] >= part.held/100 {
+			fmt.Fprintf(&text, "%s in %.1000q, %s.\n", u.format(it.amount[u]), it.path, fates[it.kind])
+		}
+	}
+	if appHeld > 2*part.held {
+		fmt.Fprintf(&text, "Its application holds %s there in all.\n", u.format(appHeld))
+	}
+	return limits.Verdict{Status: yarn.ExitExcessLogs, Diagnostics: text.String()}
+}
+
+var fates = map[kind]string{
+	kindFiles:    "now deleted",
+	kindLogs:     "its logs, now cut to their start and end",
+	kindResource: "a localized resource, now deleted",
+	kindDeleted:  "a deleted file that it kept open",
+	kindOutside:  "which is outside the node's directories, and is yours to delete",
+}
