@@ -38,7 +38,8 @@ func TestTheDefault(t *testing.T) {
 		t.Setenv("XDG_STATE_HOME", c.xdg)
 		t.Setenv("HOME", c.home)
 		got, inHome, err := find(c.uid)
-		if got != c.want || errors.Is(err, ErrNoHome) != (c.want == "") || inHome != (c.want != "" && !strings.HasPrefix(c.want, "/var/lib/")) {
+		wantInHome := c.want != "" && !strings.HasPrefix(c.want, "/var/lib/")
+		if got != c.want || errors.Is(err, ErrNoHome) != (c.want == "") || inHome != wantInHome {
 			t.Errorf("%+v: got %q, %t, %v", c, got, inHome, err)
 		}
 	}

@@ -59,7 +59,10 @@ func (l Lists) Judge(ctx context.Context, lookUp LookUp, host string) (Verdict, 
 	ctx, cancel := context.WithTimeout(ctx, lookUpTimeout)
 	defer cancel()
 	addresses, err := lookUp(ctx, host)
-	if dns, ok := errors.AsType[*net.DNSError](err); err != nil && !(ok && dns.IsNotFound) {
+	if dns, ok := errors.AsType[*net.DNSError](err); ok && dns.IsNotFound {
+		return l.JudgeAt(host), nil
+	}
+	if err != nil {
 		return Verdict{}, fmt.Errorf("the host lists name addresses, and DNS has not given that of %s: %w", host, err)
 	}
 	return l.JudgeAt(host, addresses...), nil
