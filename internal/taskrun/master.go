@@ -28,7 +28,7 @@ const (
 // lost with their node, and each new master starts the unfinished tasks again.
 const maxMasters = 20
 
-var errTooManyMasters = fmt.Errorf("the run is given up, as %d masters have failed, been preempted or been lost with their nodes", maxMasters)
+var errTooManyMasters = fmt.Errorf("the run is given up, as %d masters have failed, been preempted or been lost", maxMasters)
 
 type master struct {
 	*am.Master
