@@ -8,7 +8,7 @@
 //
 // With recovery on, every change also goes to package journal, from which the node's next run takes up the work.
 //
-// A Node shares nothing with another, so one process may run several.
+// One process may run several Nodes. They share only the watch on its processes and on the disks that they have in common.
 package nm
 
 import (
