@@ -57,8 +57,7 @@ func setupLocal(flags *flag.FlagSet) action {
 // withCluster calls use, which runs one job in this process, while a local cluster runs.
 func withCluster(ctx context.Context, who string, options local.Options, use func(*local.Cluster) error) error {
 	return withClusterFor(ctx, who, options, true, func(cluster *local.Cluster) error {
-		// The job's temporary files then go with the cluster. And a client that stages in its temporary directory lets
-		// nodes read files where they are, instead of copying them.
+		// The job's temporary files then go with the cluster.
 		if err := os.Setenv("TMPDIR", cluster.StagingDir()); err != nil {
 			return err
 		}

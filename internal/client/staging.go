@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -21,8 +22,12 @@ import (
 	"heddle/internal/yarn"
 )
 
-// StagingKey is the setting that says where staging directories are made.
-const StagingKey = "heddle.client.staging-dir"
+const (
+	// StagingKey is the setting that says where staging directories are made.
+	StagingKey = "heddle.client.staging-dir"
+	// TempDirKey says where they are made with neither that setting nor HDFS. Shipped files are not copied there.
+	TempDirKey = "heddle.client.tmp-dir"
+)
 
 const (
 	stagingPrefix = "heddle-staging-"
@@ -38,6 +43,7 @@ type Site struct {
 	Files   dfs.Settings
 	Logs    logfile.Settings
 	Staging yarn.URL
+	TempDir string
 }
 
 // LoadSite reads the files in a directory, if one is given, with settings on top.
@@ -51,8 +57,12 @@ func LoadSite(dir string, settings map[string]string) (Site, error) {
 	}
 	r := c.Reader()
 	s := Site{Config: c, Files: dfs.ReadSettings(r), Logs: logfile.ReadSettings(r)}
+	s.TempDir = cmp.Or(r.String(TempDirKey, ""), os.TempDir())
+	if s.TempDir != os.TempDir() && !path.IsAbs(s.TempDir) {
+		r.Fail(TempDirKey, "it is not an absolute path on this machine", "write it as /var/tmp")
+	}
 	if s.Staging = s.Files.Resolve(yarn.URL{Port: -1, Path: "/tmp"}); s.Staging.Scheme != "hdfs" {
-		s.Staging = yarn.URL{Scheme: "file", Port: -1, Path: os.TempDir()}
+		s.Staging = yarn.URL{Scheme: "file", Port: -1, Path: s.TempDir}
 	}
 	if r.Has(StagingKey) {
 		if s.Staging = s.Files.Resolve(dfs.ReadURL(r, StagingKey)); !path.IsAbs(s.Staging.Path) {
@@ -73,7 +83,7 @@ func overrides(settings map[string]string) (pairs []string) {
 // SharesStaging reports whether nodes can be expected to see the staging directories. This machine's temporary
 // directory is no likelier to be shared than any other.
 func (s Site) SharesStaging() bool {
-	return s.Staging.Scheme != "file" || s.Staging.Path != os.TempDir()
+	return s.Staging.Scheme != "file" || s.Staging.Path != s.TempDir
 }
 
 // NewStaging makes an empty directory for one application's files, and returns it open until ctx ends.

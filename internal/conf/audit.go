@@ -23,6 +23,7 @@ const (
 var readers = map[string]Role{
 	"heddle.":                   Both,
 	"heddle.client.staging-dir": neither,
+	"heddle.client.tmp-dir":     neither,
 	"heddle.nodemanager.":       NodeManager,
 	"heddle.queue.":             ResourceManager,
 	"heddle.resourcemanager.":   ResourceManager,

@@ -104,7 +104,7 @@ func (p *plan) fixedSettings() map[string]string {
 	fixed := map[string]string{
 		rmPrefix + "hostname": loopback,
 		stateDirKey:           p.dir.join(workDir, stateDir),
-		client.StagingKey:     "file://" + p.dir.join(workDir, stagingDir),
+		client.TempDirKey:     p.dir.join(workDir, stagingDir),
 	}
 	for key := range addressSettings(rm.Addresses{}) {
 		fixed[key] = p.address(key, loopback)

@@ -93,8 +93,8 @@ func (r *run) openStaging(ctx context.Context, config *client.Config) (err error
 		return err
 	}
 	r.out.Warn(fmt.Sprintf("%v. Going on without: the nodes must see heddle at the same path", err))
-	r.site.Staging = yarn.URL{Scheme: "file", Port: -1, Path: os.TempDir()}
-	settings := map[string]string{base.StagingKey: "file://" + os.TempDir()}
+	r.site.Staging = yarn.URL{Scheme: "file", Port: -1, Path: r.site.TempDir}
+	settings := map[string]string{base.StagingKey: "file://" + r.site.TempDir}
 	maps.Copy(settings, config.Settings)
 	config.Settings = settings
 	r.staging, err = r.cluster.NewStaging(ctx, r.site)
