@@ -234,7 +234,7 @@ func largestIn(dimension int) parser {
 func (l *loader) capSize(key string, size yarn.Resource) func(*spec) {
 	if !size.FitsIn(l.settings.MaxSize) {
 		l.fail(key, "this is above the cluster's largest container, "+l.settings.Types.Format(l.settings.MaxSize),
-			"lower it, or raise the cluster's maximum allocation")
+			"lower it, or raise "+l.settings.MaxSizeKey(size))
 	}
 	return func(s *spec) { s.maxSize = orElse(size, s.maxSize) }
 }

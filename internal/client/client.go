@@ -26,6 +26,8 @@ type Settings struct {
 	RealUser string
 	// Patience is how long to wait for a ResourceManager that has answered before, and may be restarting.
 	Patience time.Duration
+
+	sizeKeys conf.AllocationKeys
 }
 
 // ParseSettings reads Settings. The user is HADOOP_USER_NAME, else the one that runs this process. As in Hadoop,
@@ -37,6 +39,7 @@ func ParseSettings(c *conf.Config) (Settings, error) {
 		Settings: cluster,
 		User:     cmp.Or(os.Getenv("HADOOP_USER_NAME"), r.String("user.name", "${user.name}")),
 		Patience: r.Millis("yarn.resourcemanager.connect.max-wait.ms", 15*time.Minute, -time.Millisecond),
+		sizeKeys: conf.ReadAllocationKeys(r),
 	}
 	if proxied := os.Getenv("HADOOP_PROXY_USER"); proxied != "" {
 		s.RealUser = s.User

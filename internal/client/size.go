@@ -48,12 +48,10 @@ func (s Settings) CheckSize(size, limit yarn.Resource, whose string) error {
 		if size[i] <= limit[i] {
 			continue
 		}
-		unit, setting := s.Types.Name(i), "yarn.resource-types."+s.Types.Name(i)+".maximum-allocation"
-		switch i {
-		case yarn.Memory:
-			unit, setting = "MB", "yarn.scheduler.maximum-allocation-mb"
-		case yarn.VCores:
-			setting = "yarn.scheduler.maximum-allocation-vcores"
+		unit := s.Types.Name(i)
+		setting := s.sizeKeys.Maximum(unit)
+		if i == yarn.Memory {
+			unit = "MB"
 		}
 		return Invalidf("a container of %d %s is above the %s's maximum of %d; ask for less, or raise %s or the size of the nodes",
 			size[i], unit, whose, limit[i], setting)

@@ -80,6 +80,9 @@ var readers = map[string]Role{
 }
 
 func concerns(name string) Role {
+	if (patterns{"yarn.resource-types.*-allocation"}).match(name) {
+		return ResourceManager
+	}
 	for ; name != ""; name = name[:len(name)-1] {
 		if role, ok := readers[name]; ok {
 			return role

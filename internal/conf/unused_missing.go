@@ -94,10 +94,6 @@ var missingFeatures = []missingFeature{
 		lost: "only the scheduler's own mappings or rules choose a queue",
 		asks: patterns{"yarn.scheduler.queue-placement-rules"}, asHere: []string{"user-group"},
 	},
-	{
-		lost: "this does not limit the size of containers", fix: "use yarn.scheduler.minimum-allocation-* and maximum-allocation-*",
-		asks: patterns{"yarn.resource-types.memory-mb.*imum-allocation", "yarn.resource-types.vcores.*imum-allocation"},
-	},
 	{lost: "memory is counted in MiB", asks: patterns{"yarn.resource-types.memory-mb.units"}, asHere: []string{"Mi"}},
 	{
 		lost: "a request can name a host, but not one of several nodes on it",

@@ -213,11 +213,12 @@ func (l *loader) applyMaxSize(s *spec, e element) {
 	s.maxSize = size.Max(l.settings.MinSize)
 	if s.maxSize != size {
 		l.warn(e, "is below the smallest container, "+l.words(l.settings.MinSize)+", and is raised to it",
-			"raise it, or lower "+sched.MinMemoryKey+" or -vcores")
+			"raise it, or lower "+l.settings.MinSizeKey(size))
 	}
 	for i, amount := range size {
 		if amount > l.settings.MaxSize[i] && amount < sched.Unlimited[i] {
-			l.warnOnce(e, "is above the cluster's largest container, which holds instead", "lower it, or raise "+sched.MaxMemoryKey+" or -vcores")
+			l.warnOnce(e, "is above the cluster's largest container, which holds instead",
+				"lower it, or raise "+l.settings.SizeKeys.Maximum(l.settings.Types.Name(i)))
 			return
 		}
 	}

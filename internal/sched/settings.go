@@ -2,6 +2,7 @@ package sched
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +15,7 @@ import (
 type Settings struct {
 	Types            yarn.ResourceTypes
 	MinSize, MaxSize yarn.Resource // of a container; MinSize has at least 1 MB
+	SizeKeys         conf.AllocationKeys
 	Heartbeat        time.Duration // between a node's reports
 	MaxPriority      int32         // of an application
 	ACLs             bool          // yarn.acl.enable
@@ -37,10 +39,7 @@ type Settings struct {
 
 // Keys that refusals and explanations name.
 const (
-	MaxMemoryKey   = "yarn.scheduler.maximum-allocation-mb"
-	MaxVCoresKey   = "yarn.scheduler.maximum-allocation-vcores"
 	MinMemoryKey   = "yarn.scheduler.minimum-allocation-mb"
-	minVCoresKey   = "yarn.scheduler.minimum-allocation-vcores"
 	LabelsKey      = "yarn.node-labels.enabled"
 	constraintsKey = "yarn.resourcemanager.placement-constraints.handler"
 )
@@ -58,11 +57,9 @@ const MaxProposers = 64
 
 // ParseSettings reads the Settings of a cluster that has the given custom resource types.
 func ParseSettings(r *conf.Reader, types yarn.ResourceTypes) Settings {
-	amount := func(key string, def, lo int64) int64 { return r.Int64(key, def, lo, yarn.MaxAmount) }
 	s := Settings{
 		Types:       types,
-		MinSize:     yarn.Size(max(amount(MinMemoryKey, 1024, 0), 1), amount(minVCoresKey, 1, 0)),
-		MaxSize:     yarn.Size(amount(MaxMemoryKey, 8192, 1), amount(MaxVCoresKey, 4, 1)),
+		SizeKeys:    conf.ReadAllocationKeys(r),
 		Heartbeat:   r.Millis("yarn.resourcemanager.nodemanagers.heartbeat-interval-ms", time.Second, time.Millisecond),
 		MaxPriority: int32(r.Int("yarn.cluster.max-application-priority", 0, 0, 1<<31-1)),
 		ACLs:        r.Bool("yarn.acl.enable", false),
@@ -75,28 +72,28 @@ func ParseSettings(r *conf.Reader, types yarn.ResourceTypes) Settings {
 		MastersBorrow: r.Bool("yarn.resourcemanager.node-labels.am.allow-non-exclusive-allocation", false),
 		Constraints:   oneOf(r, constraintsKey, constraintsReplace, constraintsAdd, constraintsOff),
 	}
-	for i, name := range types {
-		s.MinSize[yarn.FirstCustom+i] = amount("yarn.resource-types."+name+".minimum-allocation", 0, 0)
-		s.MaxSize[yarn.FirstCustom+i] = min(yarn.MaxAmount,
-			r.Int64("yarn.resource-types."+name+".maximum-allocation", yarn.MaxAmount, 0, 1<<63-1))
-	}
-	for i := range types.Len() {
-		if s.MinSize[i] > s.MaxSize[i] {
-			r.Fail(minimumKey(types, i), fmt.Sprintf("the smallest container, %d, is above the largest, %d", s.MinSize[i], s.MaxSize[i]),
-				"lower it, or raise the maximum allocation")
-		}
-	}
+	s.readSizes(r)
 	return s
 }
 
-func minimumKey(types yarn.ResourceTypes, dimension int) string {
-	switch dimension {
-	case yarn.Memory:
-		return MinMemoryKey
-	case yarn.VCores:
-		return minVCoresKey
+func (s *Settings) readSizes(r *conf.Reader) {
+	s.MinSize = yarn.Size(1024, 1)
+	s.MaxSize = yarn.Size(8192, 4)
+	for i := range s.Types.Len() {
+		minKey, maxKey := s.SizeKeys.Minimum(s.Types.Name(i)), s.SizeKeys.Maximum(s.Types.Name(i))
+		lowestMax := int64(1)
+		if i >= yarn.FirstCustom {
+			lowestMax = 0
+			s.MaxSize[i] = yarn.MaxAmount
+		}
+		s.MinSize[i] = r.Int64(minKey, s.MinSize[i], 0, yarn.MaxAmount)
+		s.MaxSize[i] = min(r.Int64(maxKey, s.MaxSize[i], lowestMax, math.MaxInt64), yarn.MaxAmount)
+		if s.MinSize[i] > s.MaxSize[i] {
+			r.Fail(minKey, fmt.Sprintf("the smallest container, %d, is above the largest, %d", s.MinSize[i], s.MaxSize[i]),
+				"lower it, or raise "+maxKey)
+		}
 	}
-	return "yarn.resource-types." + types.Name(dimension) + ".minimum-allocation"
+	s.MinSize[yarn.Memory] = max(s.MinSize[yarn.Memory], 1)
 }
 
 func oneOf(r *conf.Reader, key string, known ...string) string {

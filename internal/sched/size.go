@@ -35,12 +35,27 @@ func (s *Scheduler) sizeFix(dimension int, amount int64, q *Queue) string {
 		return "ask for less, or raise the maximum allocation of queue " + q.Path
 	case amount <= s.settings.MaxSize[dimension]:
 		return "no node is that large, so ask for less"
-	case dimension == yarn.Memory:
-		return "ask for less, or raise " + MaxMemoryKey
-	case dimension == yarn.VCores:
-		return "ask for less, or raise " + MaxVCoresKey
 	}
-	return "ask for less, or raise yarn.resource-types." + s.settings.Types.Name(dimension) + ".maximum-allocation"
+	return "ask for less, or raise " + s.settings.SizeKeys.Maximum(s.settings.Types.Name(dimension))
+}
+
+// MinSizeKey names the setting of the first minimum allocation that size is below.
+func (s Settings) MinSizeKey(size yarn.Resource) string {
+	return s.SizeKeys.Minimum(s.Types.Name(firstAbove(s.MinSize, size)))
+}
+
+// MaxSizeKey names the setting of the first maximum allocation that size is above.
+func (s Settings) MaxSizeKey(size yarn.Resource) string {
+	return s.SizeKeys.Maximum(s.Types.Name(firstAbove(size, s.MaxSize)))
+}
+
+func firstAbove(size, limit yarn.Resource) (dimension int) {
+	for i := range size {
+		if size[i] > limit[i] {
+			return i
+		}
+	}
+	return yarn.Memory
 }
 
 // round follows Hadoop's ResourceCalculator.normalize. Its memory-only calculator rebuilds the size from memory.

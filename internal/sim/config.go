@@ -52,7 +52,7 @@ func (c Config) sizes(work *workload.Workload) (map[*workload.Size]yarn.Resource
 			return nil, err
 		}
 		if sizes[size] = r; i < len(work.Nodes) && !smallest.FitsIn(r) {
-			return nil, work.Errorf(size.Line, "give them more, or lower "+sched.MinMemoryKey+" or its kin",
+			return nil, work.Errorf(size.Line, "give them more, or lower "+c.core.Sched.MinSizeKey(r),
 				"these nodes offer %s, less than the smallest container, %s", types.Format(r), types.Format(smallest))
 		}
 	}
