@@ -140,3 +140,16 @@ func TestANodeDoesNotStartAsRootForOthers(t *testing.T) {
 	c := newCluster(t, harness.Options{Settings: map[string]string{port.TrustedNetworksKey: "127.0.0.0/8"}})
 	wantMatch(t, run(t, c.Command(t.Context(), c.Binary, "nodemanager"), 1), "does not start as root")
 }
+
+// In a user namespace that maps nobody, all users have one id.
+func TestWhereUsersCannotBeToldApartOnlyALocalClusterRunsAndSaysSo(t *testing.T) {
+	withSecondUser(t)
+	c := newCluster(t, harness.Options{})
+	unmapped := func(args ...string) *exec.Cmd {
+		cmd := c.Command(t.Context(), c.Binary, args...)
+		cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWUSER}
+		return cmd
+	}
+	wantMatch(t, run(t, unmapped("resourcemanager"), 1), `cannot tell which user owns a socket.*set it to 127\.0\.0\.0/8`)
+	wantMatch(t, run(t, unmapped("run", "--local", "--", "echo", "ran"), 0), "every user of this machine can run commands as you", "^ran$")
+}

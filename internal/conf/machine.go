@@ -51,6 +51,13 @@ func (m *Machine) Warn(name, problem, fix string) {
 	m.Warnings = append(m.Warnings, m.finding(name, problem, fix))
 }
 
+// StopFor is Stop for an *Error, and does nothing for nil.
+func (m *Machine) StopFor(err error) {
+	if refusal, refused := errors.AsType[*Error](err); refused {
+		m.Stop(refusal.At.Name, refusal.Problem, refusal.Fix)
+	}
+}
+
 // Stop records something that would stop the daemon. That is an error only on the daemon's own machine.
 func (m *Machine) Stop(name, problem, fix string) {
 	if m.IsDaemons {

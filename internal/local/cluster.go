@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"heddle/internal/conf"
+	"heddle/internal/port/peer"
 	"heddle/internal/rm"
 	"heddle/internal/service"
 )
@@ -134,6 +135,10 @@ func (c *Cluster) runResourceManager(ctx context.Context, ready func()) error {
 	settings, _, err := rm.ParseSettings(c.Config)
 	if err != nil {
 		return err
+	}
+	if err := peer.Supported(); err != nil {
+		c.notices.Warn(err.Error() + ", so every user of this machine can run commands as you while the cluster runs")
+		settings.AdmitAnyLocalUser()
 	}
 	manager := rm.New(settings, c.log)
 	return runThen(ctx, manager, ready, func(ctx context.Context) (err error) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"heddle/internal/nm"
+	"heddle/internal/port/peer"
 )
 
 // rejoinInterval is how often a node that the ResourceManager has dismissed asks to come back.
@@ -90,6 +91,9 @@ func (n *node) runOnce(ctx context.Context, onRegistered func()) (registered boo
 	settings, err := nm.ParseSettings(config)
 	if err != nil {
 		return false, err
+	}
+	if peer.Supported() != nil { // the user has been told
+		settings.AdmitAnyLocalUser()
 	}
 	settings.Env = c.sharedEnv()
 	maps.Copy(settings.Env, markEnv())

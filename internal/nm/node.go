@@ -57,7 +57,7 @@ func (n *Node) Init() error {
 	for _, warning := range n.settings.warnings {
 		n.log.Warn(warning.Error())
 	}
-	return errors.Join(n.settings.refusals(), n.settings.checkUser(os.Geteuid()))
+	return errors.Join(n.settings.refusals(), n.settings.peers.CheckSystem(), n.settings.checkUser(os.Geteuid()))
 }
 
 // ID is the node's name in the cluster. It is known once the node is ready.

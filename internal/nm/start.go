@@ -21,9 +21,8 @@ import (
 func (s Settings) CheckStart(ctx context.Context, runsHere bool) conf.Findings {
 	m := s.source.Machine("NodeManager", runsHere)
 	m.Err = s.refusals()
-	if refusal, refused := errors.AsType[*conf.Error](s.checkUser(os.Geteuid())); refused {
-		m.Stop(refusal.At.Name, refusal.Problem, refusal.Fix)
-	}
+	m.StopFor(s.peers.CheckSystem())
+	m.StopFor(s.checkUser(os.Geteuid()))
 	port.CheckPorts(ctx, m, s.plannedPorts())
 	s.checkDisks(m, keyLocalDirs, s.localDirs)
 	s.checkDisks(m, keyLogDirs, s.logDirs)

@@ -48,10 +48,18 @@ func (a Access) CheckExposure(ctx context.Context, daemon, bindHostKey string, p
 		}
 		checked = append(checked, planned.Host)
 	}
-	if err := peer.Supported(); err != nil && !a.AnyLocalUser {
+	return nil
+}
+
+// CheckSystem returns an error if the daemon could serve nobody, because this system cannot tell its user from others.
+func (a Access) CheckSystem() error {
+	if a.TrustsNetworks() || a.AnyLocalUser {
+		return nil
+	}
+	if err := peer.Supported(); err != nil {
 		return &conf.Error{
 			At:      a.setting,
-			Problem: fmt.Sprintf("it is not set, and %v, so the %s could serve nobody", err, daemon),
+			Problem: fmt.Sprintf("it is not set, and %v, so nobody could be served", err),
 			Fix:     fmt.Sprintf("set it to %v, with which every user of this machine can run commands on the nodes", loopbackNetwork),
 		}
 	}

@@ -55,3 +55,16 @@ func TestRESTSubmissionsCanBeSwitchedOff(t *testing.T) {
 	}
 	ok(t, r.clients.Submit(as("ann"), s))
 }
+
+func TestAPrincipalOverHTTPIsItsShortName(t *testing.T) {
+	r := newRig(t, nil)
+	id := r.submission("default").ID
+	body := fmt.Sprintf(`{"application-id":"%v","unmanaged-AM":true}`, id)
+	request := httptest.NewRequest(http.MethodPost, "/ws/v1/cluster/apps?user.name=svc/host@EXAMPLE.COM", strings.NewReader(body))
+	request.Header.Set("Content-Type", "application/json")
+	answer := httptest.NewRecorder()
+	r.routes().ServeHTTP(answer, request)
+	if answer.Code != http.StatusAccepted || r.report(id).User != "svc" {
+		t.Errorf("got %d %s", answer.Code, answer.Body)
+	}
+}

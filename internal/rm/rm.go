@@ -44,10 +44,11 @@ func (r *ResourceManager) Addresses() Addresses { return r.addresses }
 
 // Init checks what depends on this machine. ParseSettings has validated the rest.
 func (r *ResourceManager) Init() error {
+	err := errors.Join(r.settings.refusals(), r.settings.access.CheckSystem())
 	if r.settings.failover == nil {
-		return r.settings.refusals()
+		return err
 	}
-	return errors.Join(r.settings.refusals(), r.settings.failover.unplaced, store.CheckNoneLeftBehind(r.settings.store))
+	return errors.Join(err, r.settings.failover.unplaced, store.CheckNoneLeftBehind(r.settings.store))
 }
 
 // Run serves until ctx ends. Containers go on running after that, for the next ResourceManager to take up.

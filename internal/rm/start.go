@@ -19,6 +19,7 @@ import (
 func (s Settings) CheckStart(ctx context.Context, runsHere bool) conf.Findings {
 	m := s.source.Machine("ResourceManager", runsHere)
 	m.Err = s.refusals()
+	m.StopFor(s.access.CheckSystem())
 	if s.failover == nil {
 		s.store.Check(m)
 	} else {

@@ -6,13 +6,13 @@ import (
 	"os"
 	"path"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/go-zookeeper/zk"
 
 	"heddle/internal/conf"
+	"heddle/internal/port"
 )
 
 const (
@@ -92,11 +92,8 @@ func readServers(r *conf.Reader) (servers []string, chroot string) {
 		chroot = "/" + strings.TrimSuffix(chroot, "/")
 	}
 	for _, server := range conf.SplitList(hosts) {
-		host, number, err := net.SplitHostPort(server)
-		if err != nil {
-			host, number = strings.Trim(server, "[]"), "2181"
-		}
-		if _, err := strconv.ParseUint(number, 10, 16); err != nil || host == "" || strings.Contains(host, " ") {
+		host, number, ok := port.SplitAddress(server, "2181")
+		if !ok {
 			r.Fail(key, fmt.Sprintf("%q is not an address", server), "write host:port, with commas between them")
 		}
 		servers = append(servers, net.JoinHostPort(host, number))

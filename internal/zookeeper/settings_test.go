@@ -22,7 +22,7 @@ func TestSettings(t *testing.T) {
 	secret := filepath.Join(t.TempDir(), "auth")
 	check(t, os.WriteFile(secret, []byte("\ufeffdigest:yarn:a:b\r\n"), 0o600))
 	s, r := read(map[string]string{
-		rmPrefix + "zk-address": " a:1,\n  b, [::1]:3/yarn/ ", rmPrefix + "zk-timeout-ms": "4000", "hadoop.zk.retry-interval-ms": "7",
+		rmPrefix + "zk-address": " a:1,\n  b:, [::1]:3/yarn/ ", rmPrefix + "zk-timeout-ms": "4000", "hadoop.zk.retry-interval-ms": "7",
 		"hadoop.zk.auth": "@" + secret, rmPrefix + "zk-acl": "digest:yarn:aGFzaA==:cdrwa, sasl:rm:rw, world:anyone:r",
 	})
 	check(t, r.Err())

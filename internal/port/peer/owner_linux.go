@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/moby/sys/userns"
 	"golang.org/x/sys/unix"
 )
 
@@ -48,7 +47,8 @@ func isConnected(conn *net.TCPConn) bool {
 // unmappedUID is the id that the kernel reports for every user whom a user namespace does not map, or -1 outside one.
 var unmappedUID = sync.OnceValue(func() int {
 	const usual = 65534
-	if !userns.RunningInUserNS() {
+	mapping, err := os.ReadFile("/proc/self/uid_map")
+	if err == nil && mapsEveryUser(string(mapping)) {
 		return -1
 	}
 	text, err := os.ReadFile("/proc/sys/kernel/overflowuid")
@@ -61,3 +61,9 @@ var unmappedUID = sync.OnceValue(func() int {
 	}
 	return uid
 })
+
+// mapsEveryUser reports whether a uid_map is one range of all ids. That of a new namespace is empty.
+func mapsEveryUser(mapping string) bool {
+	fields := strings.Fields(mapping)
+	return len(fields) == 3 && fields[2] == "4294967295"
+}

@@ -51,7 +51,7 @@ func (s Settings) Identify(next http.Handler) http.Handler {
 			caller.User, caller.RealUser = other, caller.User
 		}
 		if !isName(caller.User) || !isName(caller.RealUser) {
-			ws.Refuse(w, r, ws.Errorf(http.StatusBadRequest, "user.name and doAs take up to %d bytes of text, without a slash", maxUser))
+			ws.Refuse(w, r, ws.Errorf(http.StatusBadRequest, "user.name and doAs take up to %d bytes of text, with a slash only as in svc/host@REALM", maxUser))
 			return
 		}
 		port.Remember(w, r)
@@ -60,8 +60,11 @@ func (s Settings) Identify(next http.Handler) http.Handler {
 }
 
 func isName(text string) bool {
+	if strings.Contains(text, "/") && !strings.Contains(text, "@") {
+		return false
+	}
 	return len(text) <= maxUser && !strings.ContainsFunc(text, func(r rune) bool {
-		return unicode.IsControl(r) || r == unicode.ReplacementChar || r == '/'
+		return unicode.IsControl(r) || r == unicode.ReplacementChar
 	})
 }
 
