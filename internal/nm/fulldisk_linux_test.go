@@ -2,6 +2,7 @@ package nm
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -37,6 +38,23 @@ func TestBusyWritersArePausedWhileAFullDiskIsRelieved(t *testing.T) {
 	})
 	eventually(t, "it goes on", func() bool { return !isStopped(pid) })
 	c.wantUnharmed(busy)
+}
+
+func TestAnotherExecutorsBlocksOutliveTheOneThatFillsTheDisk(t *testing.T) {
+	disk := t.TempDir()
+	c := onSmallDisk(t, disk, "node", nil)
+	m := c.master(1)
+	const mine, other = "$LOCAL_DIRS/blockmgr-1", "$LOCAL_DIRS/blockmgr-2"
+	culprit := m.start(shell("mkdir " + mine + "; touch $DIR/up; until test -e $DIR/go; do sleep 0.01; done; " +
+		"exec 3>" + mine + "/a; " + write(20, mine+"/a") + "sleep 60"))
+	eventually(t, "it runs", func() bool { return exists(c.dir + "/up") })
+	sibling := m.holder("mkdir " + other + "; " + write(6, other+"/a"))
+	ok(t, os.WriteFile(c.dir+"/go", nil, 0o600))
+	wantEnd(t, c.awaitEnd(t, culprit), yarn.ExitExcessLogs, "blockmgr-1")
+	c.wantUnharmed(sibling)
+	if left, _ := filepath.Glob(disk + "/node/local/usercache/*/appcache/*/blockmgr-*"); len(left) != 1 || !strings.HasSuffix(left[0], "2") {
+		t.Errorf("left: %v", left)
+	}
 }
 
 func isStopped(pid string) bool {

@@ -2,10 +2,9 @@ package space
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
-
-	"heddle/internal/yarn"
 )
 
 // The signs that a container wrote something in its application's directory, weakest first.
@@ -13,6 +12,7 @@ const (
 	noSign = iota
 	wasRunning
 	hasExited
+	wroteAnother
 	wroteEnough
 	hasFailed
 	hasItOpen
@@ -25,17 +25,38 @@ const (
 	clockSlack = 20 * time.Millisecond
 )
 
-// likelyOwner chooses among the application's containers, which all share its directory: Spark's executors keep their
-// spill and shuffle files there. It returns none for what an ended container has left.
-func likelyOwner(it *item, writers map[yarn.ContainerID]*writer) []*Container {
-	var best *writer
-	var bestSign int
+// assignOwners decides who wrote each entry of an application's directory, which all of its containers share: Spark's
+// executors keep their spill and shuffle files there. What an ended container has left gets no owner.
+func assignOwners(entries []*item, writers []*writer) {
+	slices.SortFunc(entries, func(a, b *item) int { return cmp.Compare(b.amount[inBytes], a.amount[inBytes]) })
+	hasDir := map[*writer]bool{}
+	for _, least := range []int{hasItOpen, wasRunning} { // the certain ones first
+		for _, it := range entries {
+			if it.owners != nil {
+				continue
+			}
+			if w, sign := likelyOwner(it, writers, hasDir); sign >= least {
+				it.owners = []*Container{w.Container}
+				it.guessed = sign != hasItOpen
+				hasDir[w] = hasDir[w] || it.isDir()
+			}
+		}
+	}
+}
+
+func (it *item) isDir() bool { return it.amount[inInodes] > 1 }
+
+// likelyOwner gives a container a second directory only if no other is likely, since an executor has just one.
+func likelyOwner(it *item, writers []*writer, hasDir map[*writer]bool) (best *writer, bestSign int) {
 	var bestWeight int64
 	for _, w := range writers {
-		if w.ID.Attempt.App != it.app || w.Process == nil {
-			continue
-		}
 		sign, weight := w.signOfWriting(it)
+		if sign != hasItOpen && hasDir[w] && it.isDir() {
+			sign = min(sign, wroteAnother)
+			if time.Since(it.changed) >= lately {
+				sign = noSign
+			}
+		}
 		if sign == noSign {
 			continue
 		}
@@ -43,10 +64,21 @@ func likelyOwner(it *item, writers map[yarn.ContainerID]*writer) []*Container {
 			best, bestSign, bestWeight = w, sign, weight
 		}
 	}
-	if best == nil {
-		return nil
+	return best, bestSign
+}
+
+// withoutDoubtful leaves out the entries that are only guessed to be the container's, if they add little.
+func withoutDoubtful(part *holding, u unit) []*item {
+	var total, largest int64
+	for _, it := range part.items {
+		if it.guessed {
+			total += it.amount[u]
+			largest = max(largest, it.amount[u])
+		}
 	}
-	return []*Container{best.Container}
+	return slices.DeleteFunc(slices.Clone(part.items), func(it *item) bool {
+		return it.guessed && (total < part.held/hoardFactor || it.amount[u] < largest/hoardFactor)
+	})
 }
 
 // signOfWriting also gives a weight, which decides between containers that show the same sign.

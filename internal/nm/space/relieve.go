@@ -214,6 +214,7 @@ func (r *relief) freeLeftover(it *item) (freed bool) {
 
 // endOwners ends the containers that hold a part, and frees it.
 func (r *relief) endOwners(part, app *holding, containers []*Container, all []*holding) (ended bool) {
+	part.items = withoutDoubtful(part, r.unit)
 	r.excuseOthers(part, containers, all)
 	for _, c := range part.owners() {
 		if c.End(r.verdict(c, part, app.held)) {

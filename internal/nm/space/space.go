@@ -93,8 +93,12 @@ type baseline struct {
 	written map[yarn.ContainerID]int64 // by each container's processes, to anywhere
 }
 
-// restFactor keeps the surveys that can wait to a tenth of the time.
-const restFactor = 10
+// Surveys that can wait are kept to about a tenth of the time. A quick one is never put off, since a stale baseline
+// would make a container that has finished writing look like the writer.
+const (
+	restFactor  = 10
+	quickSurvey = 200 * time.Millisecond
+)
 
 func find(device uint64) (*disk, []*Node) {
 	shared.Lock()

@@ -27,12 +27,13 @@ const (
 // An item is a file or a tree that an application has on the disk.
 type item struct {
 	measure
-	key    string // the same in each survey
-	path   string
-	kind   kind
-	node   *Node
-	app    yarn.AppID
-	owners []*Container // must end before it is freed
+	key     string // the same in each survey
+	path    string
+	kind    kind
+	node    *Node
+	app     yarn.AppID
+	owners  []*Container // must end before it is freed
+	guessed bool         // its owner is only the likeliest
 }
 
 // An openFile is a regular file that a process has open.
@@ -70,7 +71,7 @@ func (d *disk) survey(ctx context.Context, nodes []*Node, device uint64) *survey
 	for _, n := range nodes {
 		s.addNode(n)
 	}
-	d.restUntil = time.Now().Add(restFactor * time.Since(began))
+	d.restUntil = time.Now().Add(restFactor * (time.Since(began) - quickSurvey))
 	return s
 }
 
@@ -185,10 +186,7 @@ func (s *survey) addAppDir(n *Node, app yarn.AppID, dir string, writers map[yarn
 		s.addTree(n, app, dir, leftover)
 		return
 	}
-	addShared := func(path string) {
-		it := s.addTree(n, app, path, kindFiles)
-		it.owners = likelyOwner(it, writers)
-	}
+	var shared []*item
 	for _, name := range names(dir) {
 		id, err := yarn.ParseContainerID(name)
 		path := filepath.Join(dir, name)
@@ -196,16 +194,23 @@ func (s *survey) addAppDir(n *Node, app yarn.AppID, dir string, writers map[yarn
 		case dirs.IsCache(name):
 		case name == tasksOutput && len(names(path)) > 0:
 			for _, task := range names(path) {
-				addShared(filepath.Join(path, task))
+				shared = append(shared, s.addTree(n, app, filepath.Join(path, task), kindFiles))
 			}
 		case err != nil:
-			addShared(path)
+			shared = append(shared, s.addTree(n, app, path, kindFiles))
 		case writers[id] != nil:
 			s.addTree(n, app, path, kindFiles, writers[id].Container)
 		case !n.IsLive(id):
 			s.addTree(n, app, path, leftover)
 		}
 	}
+	var launched []*writer
+	for id, w := range writers {
+		if id.Attempt.App == app && w.Process != nil {
+			launched = append(launched, w)
+		}
+	}
+	assignOwners(shared, launched)
 }
 
 // addResources leaves out a resource that running containers of several applications use, since it is no one's to lose.
