@@ -170,7 +170,7 @@ type AppInspection struct {
 // A ListedApp is an application in a listing.
 type ListedApp struct {
 	View
-	AppInspection // empty if it was not asked for, or if the viewer may not see it
+	AppInspection // of one in the store only the last master, and nothing that the viewer may not see
 }
 
 // InspectApp describes an application that the core still holds.

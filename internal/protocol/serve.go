@@ -99,11 +99,7 @@ func handle[In, Out, R any, Req pointerTo[R], Resp proto.Message](
 		if err != nil {
 			return nil, exception(err)
 		}
-		reply, appendLists := m.Response.Pack(t.types, out)
-		if appendLists != nil {
-			return rpc.Extended{Message: reply, AppendFields: appendLists}, nil
-		}
-		return reply, nil
+		return pack(m.Response, t.types, out), nil
 	}
 	decodeAndAnswer := rpc.Handle(func(ctx context.Context, request Req) (proto.Message, error) {
 		in, err := m.Request.Decode(t.types, request)
@@ -137,12 +133,20 @@ func handlePaged[In, Out, R any, Req pointerTo[R], Resp proto.Message](
 					yield(nil, exception(err))
 					return
 				}
-				if !yield(m.Response.Encode(t.types, page), nil) {
+				if !yield(pack(m.Response, t.types, page), nil) {
 					return
 				}
 			}
 		}}, nil
 	}))
+}
+
+func pack[T any, P proto.Message](m wire.Message[T, P], types yarn.ResourceTypes, value T) proto.Message {
+	reply, appendLists := m.Pack(types, value)
+	if appendLists != nil {
+		return rpc.Extended{Message: reply, AppendFields: appendLists}
+	}
+	return reply
 }
 
 type pointerTo[R any] interface {

@@ -142,7 +142,7 @@ func (l *appListing) selected(filter *yarn.AppFilter) iter.Seq2[[]core.ListedApp
 			}
 		}
 		for stored, err := range l.stored(filter, yarn.AppID{}) {
-			stored = slices.DeleteFunc(stored, func(ended *core.EndedApp) bool {
+			stored = slices.DeleteFunc(stored, func(ended core.EndedApp) bool {
 				_, wasLive := slices.BinarySearchFunc(live, ended.Report.ID, newestFirst)
 				return wasLive || !filter.Selects(&ended.Report)
 			})
@@ -171,11 +171,11 @@ func (l *appListing) pause() error {
 }
 
 // stored is the store's pages, up to the first error.
-func (l *appListing) stored(filter *yarn.AppFilter, before yarn.AppID) iter.Seq2[[]*core.EndedApp, error] {
-	return func(yield func([]*core.EndedApp, error) bool) {
+func (l *appListing) stored(filter *yarn.AppFilter, before yarn.AppID) iter.Seq2[[]core.EndedApp, error] {
+	return func(yield func([]core.EndedApp, error) bool) {
 		for page, err := range l.store.EndedPages(*filter, before) {
-			for _, ended := range page {
-				historyRead.Add(uint64(reportWeight(&ended.Report)))
+			for i := range page {
+				historyRead.Add(uint64(reportWeight(&page[i].Report)))
 			}
 			if err != nil { // a client that has had part of its answer learns only that the connection broke
 				l.log.Error("cannot list applications", "cause", err)
@@ -225,31 +225,32 @@ func (l *appListing) fillPage(ids []yarn.AppID) (rest []yarn.AppID, err error) {
 	}
 	ended, err := l.store.Ended(ids[0])
 	if ended != nil {
-		l.page = l.listEnded(l.page, []*core.EndedApp{ended}, l.viewer)
+		l.page = l.listEnded(l.page, []core.EndedApp{*ended}, l.viewer)
 	}
 	return ids[1:], err
 }
 
 // listEnded adds stored applications to a page, as the viewer may see them.
-func (d *daemon) listEnded(page []core.ListedApp, stored []*core.EndedApp, viewer acl.User) []core.ListedApp {
+func (d *daemon) listEnded(page []core.ListedApp, stored []core.EndedApp, viewer acl.User) []core.ListedApp {
 	if len(stored) == 0 {
 		return page
 	}
 	start := len(page)
-	for _, ended := range stored {
-		page = append(page, core.ListedApp{View: core.View{AppReport: ended.Report}})
+	for i := range stored {
+		page = append(page, core.ListedApp{View: core.View{AppReport: stored[i].Report}})
 	}
 	added := page[start:]
 	d.loop.read(func(c *core.Core) {
 		now := time.Now()
-		for i, ended := range stored {
+		for i := range stored {
+			ended := &stored[i]
 			added[i].Visible = c.MayView(viewer, ended.Report.User, ended.Report.Queue, ended.ACLs)
 			added[i].LogStatus = c.LogStatus(&ended.Report, now)
 		}
 	})
-	for i, ended := range stored {
+	for i := range stored {
 		if added[i].Visible {
-			added[i].Attempts = ended.Attempts
+			added[i].Attempts = stored[i].Attempts
 		} else {
 			added[i].AppReport = core.Redact(added[i].AppReport)
 		}

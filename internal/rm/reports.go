@@ -39,7 +39,7 @@ func (c *clients) App(ctx context.Context, id yarn.AppID) (yarn.AppReport, error
 }
 
 func (d *daemon) viewEnded(ended *core.EndedApp, viewer acl.User) core.View {
-	return d.listEnded(nil, []*core.EndedApp{ended}, viewer)[0].View
+	return d.listEnded(nil, []core.EndedApp{*ended}, viewer)[0].View
 }
 
 // viewableEnded finds an application in the store, for a call that gives details or nothing.

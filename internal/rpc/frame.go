@@ -77,16 +77,29 @@ func endFrame(b []byte) []byte {
 
 // appendMessage appends m behind its length.
 func appendMessage(b []byte, m proto.Message) ([]byte, error) {
-	if extended, ok := m.(Extended); ok {
+	if _, ok := m.(Extended); ok {
 		start := len(b) + 1
-		b, err := proto.MarshalOptions{}.MarshalAppend(append(b, 0), extended.Message)
+		b, err := appendFields(append(b, 0), m)
 		if err != nil {
 			return nil, err
 		}
-		return field.Close(extended.AppendFields(b), start), nil
+		return field.Close(b, start), nil
 	}
 	b = protowire.AppendVarint(b, uint64(proto.Size(m)))
 	return proto.MarshalOptions{UseCachedSize: true}.MarshalAppend(b, m)
+}
+
+// appendFields appends m without its length.
+func appendFields(b []byte, m proto.Message) ([]byte, error) {
+	extended, ok := m.(Extended)
+	if !ok {
+		return proto.MarshalOptions{}.MarshalAppend(b, m)
+	}
+	b, err := proto.MarshalOptions{}.MarshalAppend(b, extended.Message)
+	if err != nil {
+		return nil, err
+	}
+	return extended.AppendFields(b), nil
 }
 
 // appendOwn is appendMessage for the messages that this package builds, whose required fields are always set.

@@ -58,7 +58,7 @@ func (c call) gather(reply Paged) (frame []byte, rest *spool, refusal *Error) {
 		if err = cmp.Or(err, c.conn.ctx.Err()); err != nil {
 			return nil, nil, exception(err, classInternal, detailApplication)
 		}
-		if fields.bytes, err = (proto.MarshalOptions{}).MarshalAppend(fields.bytes, page); err != nil {
+		if fields.bytes, err = appendFields(fields.bytes, page); err != nil {
 			return nil, nil, errorf(classServer, detailBadReply, "cannot encode %s: %v", proto.MessageName(page).Name(), err)
 		}
 		if len(fields.bytes) >= maxPooled/2 {

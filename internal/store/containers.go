@@ -6,7 +6,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"heddle/internal/core"
-	"heddle/internal/pb/field"
 	"heddle/internal/pb/storepb"
 	"heddle/internal/sched"
 	"heddle/internal/yarn"
@@ -39,27 +38,9 @@ func encodeContainers(h *core.ContainerHistory, submitted int64) []byte {
 	return body
 }
 
-var containersTag = uint64(new(storepb.EndedApp).ProtoReflect().Descriptor().Fields().ByName("containers").Number())<<3 | field.Nested
-
-// cutContainers decodes an ended application but for its containers, which it does not even copy.
-func cutContainers(body []byte) (app *storepb.EndedApp, containers []byte, err error) {
-	app = new(storepb.EndedApp)
-	before, after := body, []byte(nil)
-	for r, start := field.Read(body), 0; r.Next(); start = len(body) - len(r.Rest()) {
-		if r.Tag == containersTag {
-			before, containers, after = body[:start], r.Bytes, r.Rest()
-			break
-		}
-	}
-	if err := proto.Unmarshal(before, app); err != nil {
-		return nil, nil, err
-	}
-	return app, containers, proto.UnmarshalOptions{Merge: true}.Unmarshal(after, app)
-}
-
-func decodeContainers(id yarn.AppID, encoded []byte, submitted int64) (h core.ContainerHistory, err error) {
+func decodeContainers(id yarn.AppID, app *storepb.EndedApp) (h core.ContainerHistory, err error) {
 	var p storepb.Containers
-	err = proto.Unmarshal(encoded, &p)
+	err = proto.Unmarshal(app.Containers, &p)
 	copy(h.Totals.ByLocality[:], p.ByLocality)
 	h.Totals.Failed = p.Failed
 	for _, u := range p.Sizes {
@@ -68,7 +49,7 @@ func decodeContainers(id yarn.AppID, encoded []byte, submitted int64) (h core.Co
 		})
 	}
 	for _, c := range p.Last {
-		created := submitted + c.CreatedAfter
+		created := app.Submitted + c.CreatedAfter
 		h.Records = append(h.Records, core.ContainerRecord{
 			ID:   yarn.ContainerID{Attempt: yarn.AttemptID{App: id, Number: c.Attempt}, ID: c.Id},
 			Node: decodeNode(c.Node), NodeHTTP: c.NodeHttp, Size: yarn.Size(c.MemoryMb, c.Vcores), Priority: c.Priority,

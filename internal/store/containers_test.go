@@ -37,5 +37,5 @@ func TestContainersSurviveARestartAndListingsLeaveThemOut(t *testing.T) {
 		check(t, err)
 		listed = append(listed, app)
 	}
-	same(t, listed, []*core.EndedApp{sampleEnded(1)})
+	same(t, listed, []*core.EndedApp{asListed(sampleEnded(1))})
 }

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"google.golang.org/protobuf/proto"
+
 	"heddle/internal/core"
 	"heddle/internal/pb/storepb"
 	"heddle/internal/store/record"
@@ -40,10 +42,14 @@ func (d *database) noteRead(t txn, recordSize int) {
 func (s *Store) Ended(id yarn.AppID) (app *core.EndedApp, err error) {
 	err = s.db.view(func(t txn) error {
 		p := appPlace(kindEnded, id)
-		body, containers, err := s.readEnded(t, p, t.raw(p))
-		if body != nil {
+		var body *storepb.EndedApp
+		err := s.readEnded(t, p, t.raw(p), func(encoded []byte) error {
+			body = new(storepb.EndedApp)
+			return proto.Unmarshal(encoded, body)
+		})
+		if body != nil && err == nil {
 			app = s.decodeEnded(id, body)
-			app.Containers, err = decodeContainers(id, containers, body.Submitted)
+			app.Containers, err = decodeContainers(id, body)
 		}
 		return err
 	})
@@ -53,30 +59,29 @@ func (s *Store) Ended(id yarn.AppID) (app *core.EndedApp, err error) {
 	return app, nil
 }
 
-// readEnded gives the containers apart, still encoded, and valid only within the transaction.
-func (s *Store) readEnded(t txn, p place, sealed []byte) (app *storepb.EndedApp, containers []byte, err error) {
+// readEnded checks a record, if there is one, and has its body decoded. One that is damaged is noted for the writer to set aside.
+func (s *Store) readEnded(t txn, p place, sealed []byte, decode func(body []byte) error) error {
 	if sealed == nil {
-		return nil, nil, nil
+		return nil
 	}
 	defer s.db.noteRead(t, len(sealed))
 	body, err := format.Body(string(p.kind)+p.key, sealed)
 	if err == nil {
-		app, containers, err = cutContainers(body)
+		err = decode(body)
 	}
 	if err != nil {
 		if _, known := s.damagedEnded.LoadOrStore(p, nil); !known {
 			s.logDamage(p, err)
 		}
-		return nil, nil, err
 	}
-	return app, containers, nil
+	return err
 }
 
-// EndedPages yields ended applications, highest id first, and only those below before unless that is zero. A page may
-// be empty, and its applications lack their containers. The filter's tags, users, states and types narrow the search; the
-// caller applies the whole filter, and the limit. A damaged record is logged and left out.
-func (s *Store) EndedPages(filter yarn.AppFilter, before yarn.AppID) iter.Seq2[[]*core.EndedApp, error] {
-	return func(yield func([]*core.EndedApp, error) bool) {
+// EndedPages yields ended applications, highest id first, and only those below before unless that is zero. Each has its report,
+// its ACLs and its last master. A page may be empty, and is valid only until the next. The filter's tags, users, states and
+// types narrow the search; the caller applies the whole filter, and the limit. A damaged record is logged and left out.
+func (s *Store) EndedPages(filter yarn.AppFilter, before yarn.AppID) iter.Seq2[[]core.EndedApp, error] {
+	return func(yield func([]core.EndedApp, error) bool) {
 		if !MayHaveEnded(&filter) {
 			return
 		}
@@ -84,10 +89,10 @@ func (s *Store) EndedPages(filter yarn.AppFilter, before yarn.AppID) iter.Seq2[[
 		if before != (yarn.AppID{}) {
 			limit = appendAppKey(nil, before)
 		}
+		var page []core.EndedApp
 		for limit != nil {
-			var page []*core.EndedApp
 			err := s.db.view(func(t txn) error {
-				page, limit = s.readPage(t, q, limit)
+				page, limit = s.readPage(t, q, limit, page[:0])
 				return nil
 			})
 			if err != nil {
@@ -107,12 +112,14 @@ func MayHaveEnded(filter *yarn.AppFilter) bool {
 }
 
 // readPage also gives the limit for the next page, which is nil after the last.
-func (s *Store) readPage(t txn, q query, limit []byte) (page []*core.EndedApp, next []byte) {
+func (s *Store) readPage(t txn, q query, limit []byte, page []core.EndedApp) (_ []core.EndedApp, next []byte) {
 	seen, size := 0, 0
 	for key, sealed := range q.records(t, limit) {
 		p := place{kindEnded, string(key)}
-		if body, _, _ := s.readEnded(t, p, sealed); body != nil {
-			page = append(page, s.decodeEnded(p.app(), body))
+		var app core.EndedApp
+		err := s.readEnded(t, p, sealed, func(body []byte) error { return s.skimEnded(p.app(), body, &app) })
+		if sealed != nil && err == nil {
+			page = append(page, app)
 		}
 		seen++
 		size += len(sealed)

@@ -17,7 +17,7 @@ func (s *Store) ListEnded(filter yarn.AppFilter) iter.Seq2[*core.EndedApp, error
 				yield(nil, err)
 			}
 			for _, app := range page {
-				if !yield(app, nil) {
+				if !yield(&app, nil) {
 					return
 				}
 			}

@@ -144,16 +144,12 @@ func (e *encoder) usage(u *yarn.Usage) *pb.ApplicationResourceUsageReportProto {
 	seconds := func(memory, vcores int64) []*pb.StringLongMapProto {
 		return []*pb.StringLongMapProto{{Key: new(yarn.MemoryName), Value: &memory}, {Key: new(yarn.VCoresName), Value: &vcores}}
 	}
-	needed := u.Used.Add(u.Reserved)
-	if u.Containers < 0 { // hidden from this caller
-		needed = u.Used
-	}
 	return &pb.ApplicationResourceUsageReportProto{
 		NumUsedContainers:                    &u.Containers,
 		NumReservedContainers:                &u.ReservedContainers,
 		UsedResources:                        e.resource(u.Used),
 		ReservedResources:                    e.resource(u.Reserved),
-		NeededResources:                      e.resource(needed),
+		NeededResources:                      e.resource(needed(u)),
 		MemorySeconds:                        &u.MemorySeconds,
 		VcoreSeconds:                         &u.VCoreSeconds,
 		QueueUsagePercentage:                 &u.QueuePercent,
@@ -163,6 +159,13 @@ func (e *encoder) usage(u *yarn.Usage) *pb.ApplicationResourceUsageReportProto {
 		PreemptedMemorySeconds:               &u.Preempted.MemorySeconds,
 		PreemptedVcoreSeconds:                &u.Preempted.VCoreSeconds,
 	}
+}
+
+func needed(u *yarn.Usage) yarn.Resource {
+	if u.Containers < 0 { // hidden from this caller
+		return u.Used
+	}
+	return u.Used.Add(u.Reserved)
 }
 
 func (d *decoder) usage(p *pb.ApplicationResourceUsageReportProto) yarn.Usage {

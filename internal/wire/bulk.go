@@ -17,6 +17,7 @@ func init() {
 	Heartbeat.Request.skim = (*decoder).skimHeartbeat
 	Heartbeat.Response.pack = packHeartbeatResponse
 	Allocate.Response.pack = packAllocateResponse
+	Apps.Response.pack = packApps
 }
 
 // Pack is a faster Encode. If appendLists is not nil, it adds the fields that p, which may be nil, lacks to p's

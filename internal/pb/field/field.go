@@ -4,6 +4,7 @@ package field
 
 import (
 	"encoding/binary"
+	"math"
 
 	"google.golang.org/protobuf/encoding/protowire"
 )
@@ -93,6 +94,16 @@ func (r *Reader) Broken() bool { return r.broken }
 // Int appends a number. It sign-extends, so a negative int32 takes ten bytes, as it does in Java.
 func Int[N ~int32 | ~int64](b []byte, number uint64, value N) []byte {
 	return appendHead(b, number<<3|Varint, uint64(value))
+}
+
+// Bool appends true or false.
+func Bool(b []byte, number uint64, value bool) []byte {
+	return appendHead(b, number<<3|Varint, protowire.EncodeBool(value))
+}
+
+// Float appends a float.
+func Float(b []byte, number uint64, value float32) []byte {
+	return protowire.AppendFixed32(binary.AppendUvarint(b, number<<3|Fixed32), math.Float32bits(value))
 }
 
 // Text appends a string, bytes, or a message that is already encoded.
