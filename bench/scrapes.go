@@ -128,26 +128,31 @@ func (a *arena) alternateScrapes(ctx context.Context, c *contender) ([]figure, e
 		}
 	}
 	sets := float64(scraped.answers.Load()) / float64(len(scrapedPaths))
-	rate := sets / with.elapsed.Seconds()
+	rate := sets / scraped.elapsed.Seconds()
+	extraCPU := with.server.Seconds() - without.cores()*with.elapsed.Seconds()
 	return []figure{
 		{metric: p99Unscraped, value: without.p99()},
 		{metric: p99Scraped, value: with.p99()},
 		{metric: p99Growth, value: with.p99() / without.p99(), void: rate < scrapeRate.least},
 		{metric: scrapeRate, value: rate},
 		{metric: scrapeSize, value: float64(scraped.bytes.Load()) / sets / 1e6},
-		{metric: scrapeCPU, value: max(1000*(with.cores()-without.cores())/rate, 0)},
+		{metric: scrapeCPU, value: max(1000*extraCPU/sets, 0)},
 	}, nil
 }
 
-type scrapeCounts struct{ answers, bytes atomic.Int64 }
+type scrapeCounts struct {
+	answers, bytes atomic.Int64
+	elapsed        time.Duration
+}
 
 // each scrapes every path once a second, a third of a second apart, until done is closed.
 func (counts *scrapeCounts) each(ctx context.Context, c cluster, done <-chan struct{}) error {
 	var group errgroup.Group
+	start := time.Now()
 	for i, path := range scrapedPaths {
 		group.Go(func() error {
 			buffer := make([]byte, readBuffer)
-			first := time.Now().Add(time.Duration(i) * time.Second / time.Duration(len(scrapedPaths)))
+			first := start.Add(time.Duration(i) * time.Second / time.Duration(len(scrapedPaths)))
 			for next := first; ; next = next.Add(time.Second) {
 				select {
 				case <-done:
@@ -160,7 +165,9 @@ func (counts *scrapeCounts) each(ctx context.Context, c cluster, done <-chan str
 			}
 		})
 	}
-	return group.Wait()
+	err := group.Wait()
+	counts.elapsed += time.Since(start)
+	return err
 }
 
 func (counts *scrapeCounts) read(body io.Reader, buffer []byte) error {

@@ -24,9 +24,8 @@ const (
 // Listings of the history make garbage many times faster than calls do, and must not grow the heap in proportion to the
 // ledger. While they run, the room stays what the calls have earned, or is a fixed amount if that is more.
 const (
-	heavyListing    = 1 << 20 // of historyRead in an interval
-	listingRoom     = 64 << 20
-	mostListingRoom = 1000
+	heavyListing = 1 << 20 // of historyRead in an interval
+	listingRoom  = 32 << 20
 )
 
 // historyRead is the weight of the ended applications that listings have read. Like the collector, it is the whole process's.
@@ -67,7 +66,7 @@ func (p *pacer) observe(allocated uint64) {
 
 func (p *pacer) observeListing(allocated, live uint64) {
 	p.allocated = allocated
-	p.room = max(p.earned(), inTens(min(100*listingRoom/float64(max(live, 1)), mostListingRoom)))
+	p.room = max(p.earned(), inTens(min(100*listingRoom/float64(max(live, 1)), mostRoom)))
 }
 
 func (p *pacer) earned() int { return min(max(inTens(roomPerMB*p.rate/(1<<20)), leastRoom), mostRoom) }

@@ -32,8 +32,8 @@ func TestListingsDoNotGrowALargeHeap(t *testing.T) {
 		t.Errorf("with 1 GiB live, the room is %d%%, want %d%%", p.room, leastRoom)
 	}
 	p.observeListing(p.allocated+2000<<20, 16<<20)
-	if p.room != 400 {
-		t.Errorf("with 16 MiB live, the room is %d%%, want the 400%% that make 64 MiB", p.room)
+	if p.room != 200 {
+		t.Errorf("with 16 MiB live, the room is %d%%, want the 200%% that make 32 MiB", p.room)
 	}
 	p.observe(p.allocated + 3<<20)
 	if p.room != leastRoom {
