@@ -74,7 +74,21 @@ func launchWith(script string, words []string, env map[string]string, files map[
 			len(line), maxCommand)
 	}
 	launch.Env = map[string]string{commandVariable: line}
-	return launch, nil
+	return launch, addRuntimeVariables(launch.Env, env)
+}
+
+// addRuntimeVariables puts the variables that choose a container's runtime where its node reads them.
+func addRuntimeVariables(launchEnv, env map[string]string) error {
+	for name, value := range env {
+		if !strings.HasPrefix(name, "YARN_CONTAINER_RUNTIME_") {
+			continue
+		}
+		if special.MatchString(strings.ReplaceAll(value, ":", "")) {
+			return Invalidf("a node would expand %s=%.80q; use only letters, digits, spaces and +,./:=@_-", name, value)
+		}
+		launchEnv[name] = value
+	}
+	return nil
 }
 
 // literal carries a word past a node's markers, such as {{ and <LOG_DIR>, and past both of bash's readings. The first,
