@@ -99,7 +99,7 @@ func (p *logPass) readFolder(ctx context.Context, owner string) error {
 	return err
 }
 
-// findOwner is the user who has a folder for the application, or else the caller.
+// findOwner is the user who has a folder for the application, or else the caller by their short name.
 func (p *logPass) findOwner(files dfs.FS) string {
 	users, _ := files.ReadDir(p.store.Root.Path) // one who may not list it can still read their own
 	for _, user := range users {
@@ -109,7 +109,7 @@ func (p *logPass) findOwner(files dfs.FS) string {
 			}
 		}
 	}
-	return p.client.settings.User
+	return p.client.settings.names.ShortOrWhole(p.client.settings.User)
 }
 
 func (p *logPass) readFile(files dfs.FS, name string, modified time.Time) error {
@@ -123,6 +123,7 @@ func (p *logPass) readFile(files dfs.FS, name string, modified time.Time) error 
 			return nil
 		}
 		delete(p.missing, log.Container)
+		p.containers[log.Container] = yarn.ContainerReport{} // so that it is not taken for a hole
 		var failed error
 		err := p.offer(LogFile{
 			Container: log.Container, Node: path.Base(name), Name: log.Name, Size: log.Size,

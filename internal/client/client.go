@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"heddle/internal/conf"
+	"heddle/internal/identity"
 	"heddle/internal/protocol"
 	"heddle/internal/yarn"
 )
@@ -28,6 +29,7 @@ type Settings struct {
 	Patience time.Duration
 
 	sizeKeys conf.AllocationKeys
+	names    identity.Names
 }
 
 // ParseSettings reads Settings. The user is HADOOP_USER_NAME, else the one that runs this process. As in Hadoop,
@@ -40,6 +42,7 @@ func ParseSettings(c *conf.Config) (Settings, error) {
 		User:     cmp.Or(os.Getenv("HADOOP_USER_NAME"), r.String("user.name", "${user.name}")),
 		Patience: r.Millis("yarn.resourcemanager.connect.max-wait.ms", 15*time.Minute, -time.Millisecond),
 		sizeKeys: conf.ReadAllocationKeys(r),
+		names:    identity.ReadNames(c.Reader()), // bad rules are for the daemons to refuse
 	}
 	if proxied := os.Getenv("HADOOP_PROXY_USER"); proxied != "" {
 		s.RealUser = s.User

@@ -33,6 +33,10 @@ type LogQuery struct {
 	Following bool
 }
 
+func (q LogQuery) namesContainers() bool {
+	return q.Container != yarn.ContainerID{} || len(q.Masters) > 0
+}
+
 // A LogFile is one log of one container, on its node or in an aggregated file.
 type LogFile struct {
 	Container  yarn.ContainerID
@@ -61,7 +65,8 @@ type LogReader struct {
 	rmError error
 	// settled names the logs that were read from a node after their container's end, so that later reads skip them.
 	// They may not be all that it had, since a node deletes what it has aggregated one file at a time.
-	settled map[yarn.ContainerID][]string
+	settled  map[yarn.ContainerID][]string
+	searched bool // in an earlier read
 }
 
 // NewLogReader calls nothing yet.
@@ -83,6 +88,10 @@ type logPass struct {
 	found   bool
 	others  map[string]bool // names that the query did not want
 	notes   []error
+
+	containers map[yarn.ContainerID]yarn.ContainerReport // all that are known, selected or not
+	unsearched []error                                   // where others may be
+	checkHoles bool
 }
 
 type logName struct {
@@ -95,6 +104,7 @@ func (r *LogReader) Read(ctx context.Context, visit func(LogFile) error) (LogOut
 	p := &logPass{
 		LogReader: r, visit: visit, masters: map[yarn.ContainerID]bool{}, missing: map[yarn.ContainerID]error{},
 		served: map[logName]bool{}, silent: map[string]error{}, others: map[string]bool{},
+		containers: map[yarn.ContainerID]yarn.ContainerReport{},
 	}
 	app, err := p.report(ctx)
 	if err != nil {
@@ -102,12 +112,12 @@ func (r *LogReader) Read(ctx context.Context, visit func(LogFile) error) (LogOut
 	}
 	known := app.State != 0
 	outcome := LogOutcome{Ended: !known || app.State.Ended()}
-	if known {
+	if known || r.rmError == nil && !r.store.Enabled {
 		if err := p.readNodes(ctx, app); err != nil {
 			return outcome, err
 		}
 	}
-	if outcome.Ended || len(p.missing) > 0 && !r.query.Following {
+	if outcome.Ended || len(p.missing)+len(p.unsearched) > 0 && !r.query.Following {
 		if err := p.readAggregated(ctx, cmp.Or(r.query.Owner, app.User)); err != nil {
 			return outcome, err
 		}
@@ -132,75 +142,74 @@ func (p *logPass) report(ctx context.Context) (app yarn.AppReport, err error) {
 	return yarn.AppReport{}, nil
 }
 
+// readNodes also looks for an application that the ResourceManager does not know, whose report is zero.
 func (p *logPass) readNodes(ctx context.Context, app yarn.AppReport) error {
-	containers, err := p.containers(ctx)
-	if err != nil {
-		return err
+	running := app.State != 0 && !app.State.Ended()
+	expected := []yarn.ContainerID{p.query.Container}
+	if app.State != 0 {
+		masters, err := p.listContainers(ctx)
+		if err != nil {
+			return err
+		}
+		expected = append(expected, masters...)
 	}
-	if len(containers)+len(p.missing) == 0 && !app.State.Ended() {
-		p.notes = append(p.notes, fmt.Errorf("%v is %v, and has no such container yet", app.ID, app.State))
+	unlisted := slices.DeleteFunc(expected, func(id yarn.ContainerID) bool {
+		return id == yarn.ContainerID{} || !p.selects(id) || p.containers[id].NodeHTTP != ""
+	})
+	named := p.query.namesContainers()
+	switch {
+	case p.store.Enabled && app.LogStatus == yarn.LogsSucceeded: // the nodes have nothing that the aggregated files lack
+	case p.searched && running: // a follower searches at its start and at the application's end
+	case !named || len(unlisted) > 0:
+		p.search(ctx, unlisted)
 	}
-	for _, container := range containers {
-		if p.settled[container.ID] == nil {
+	p.searched = true
+	anyNode := p.query.Node == yarn.NodeID{}
+	for _, id := range unlisted {
+		if p.containers[id].NodeHTTP == "" && (named || anyNode) {
+			p.missing[id] = errors.New("the ResourceManager does not list it, and no node that was asked has it; try -nodeAddress")
+		}
+	}
+	selected := false
+	for _, id := range slices.SortedFunc(maps.Keys(p.containers), yarn.ContainerID.Compare) {
+		container := p.containers[id]
+		if !p.selects(id) || !anyNode && container.Node != p.query.Node {
+			continue
+		}
+		selected = true
+		if p.settled[id] == nil {
 			if err := p.readNode(ctx, container); err != nil {
 				return err
 			}
 		}
 	}
+	if running && !selected && len(p.missing) == 0 {
+		p.notes = append(p.notes, fmt.Errorf("%v is %v, and has no such container yet", app.ID, app.State))
+	}
 	return nil
 }
 
-// containers lists those that the query selects. Hadoop's ResourceManager lists only live ones, so a master or a named
-// container that is not among them is looked for on the query's node, or else counts as missing.
-func (p *logPass) containers(ctx context.Context) (selected []yarn.ContainerReport, err error) {
+// listContainers takes those that the ResourceManager lists: the live ones, and from Heddle's the last to end.
+func (p *logPass) listContainers(ctx context.Context) (masters []yarn.ContainerID, err error) {
 	attempts, err := p.client.patient.Attempts(ctx, p.query.App)
 	if err != nil {
 		return nil, err
 	}
 	slices.SortFunc(attempts, func(a, b yarn.AttemptReport) int { return cmp.Compare(a.ID.Number, b.ID.Number) })
 	p.chooseMasters(attempts)
-	byID, expected := map[yarn.ContainerID]yarn.ContainerReport{}, []yarn.ContainerID{p.query.Container}
 	for _, attempt := range attempts {
 		list, err := p.client.patient.Containers(ctx, attempt.ID)
 		if err != nil {
 			return nil, err
 		}
 		for _, c := range list {
-			byID[c.ID] = c
+			if c.NodeHTTP != "" {
+				p.containers[c.ID] = c
+			}
 		}
-		expected = append(expected, attempt.Master)
+		masters = append(masters, attempt.Master)
 	}
-	for _, id := range expected {
-		if _, listed := byID[id]; !listed && id != (yarn.ContainerID{}) && p.selects(id) {
-			byID[id] = p.guess(ctx, id)
-		}
-	}
-	for _, id := range slices.SortedFunc(maps.Keys(byID), yarn.ContainerID.Compare) {
-		switch c := byID[id]; {
-		case !p.selects(id) || p.query.Node != (yarn.NodeID{}) && c.Node != p.query.Node:
-		case c.NodeHTTP == "":
-			p.missing[id] = errors.New("the ResourceManager does not know where it ran; if you do, give -nodeAddress")
-		default:
-			selected = append(selected, c)
-		}
-	}
-	return selected, nil
-}
-
-// guess places a container on the query's node. It has no address if there is no such node.
-func (p *logPass) guess(ctx context.Context, id yarn.ContainerID) yarn.ContainerReport {
-	c := yarn.ContainerReport{ID: id, Node: p.query.Node, State: yarn.ContainerComplete}
-	if c.Node == (yarn.NodeID{}) {
-		return c
-	}
-	nodes, err := p.client.patient.Nodes(ctx, nil)
-	if err != nil {
-		p.notes = append(p.notes, err)
-	}
-	if at := slices.IndexFunc(nodes, func(n yarn.NodeReport) bool { return n.ID == c.Node }); at >= 0 {
-		c.NodeHTTP = nodes[at].HTTPAddress
-	}
-	return c
+	return masters, nil
 }
 
 func (p *logPass) chooseMasters(attempts []yarn.AttemptReport) {
@@ -236,6 +245,12 @@ func (p *logPass) offer(f LogFile) error {
 func (p *logPass) gaps() (gaps []error) {
 	for _, id := range slices.SortedFunc(maps.Keys(p.missing), yarn.ContainerID.Compare) {
 		gaps = append(gaps, fmt.Errorf("missing: %v: %w", id, p.missing[id]))
+	}
+	gaps = append(gaps, p.unsearched...)
+	if p.checkHoles {
+		if err := p.describeHoles(); err != nil {
+			gaps = append(gaps, err)
+		}
 	}
 	if !p.found && len(p.others) > 0 {
 		gaps = append(gaps, fmt.Errorf("no file has such a name; there are %q", slices.Sorted(maps.Keys(p.others))))

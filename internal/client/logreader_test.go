@@ -37,6 +37,10 @@ func (e endedApp) ContainerPages(context.Context, yarn.AttemptID) iter.Seq2[[]ya
 	return func(yield func([]yarn.ContainerReport, error) bool) { yield([]yarn.ContainerReport{e.only}, nil) }
 }
 
+func (endedApp) NodePages(context.Context, []yarn.NodeState) iter.Seq2[[]yarn.NodeReport, error] {
+	return func(func([]yarn.NodeReport, error) bool) {}
+}
+
 func TestWhatANodeHasJustDeletedComesFromTheAggregatedFile(t *testing.T) {
 	node := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprint(w, `{"containerLogInfo": {"fileName": "stderr"}}`)
@@ -65,5 +69,17 @@ func TestWhatANodeHasJustDeletedComesFromTheAggregatedFile(t *testing.T) {
 	})
 	if want := []string{"stderr aggregated=false", "stdout aggregated=true"}; err != nil || len(outcome.Missing) > 0 || !slices.Equal(got, want) {
 		t.Errorf("got %q, %v, %v; want %q", got, outcome.Missing, err, want)
+	}
+}
+
+func TestTheOwnerOfAggregatedLogsIsTakenToBeTheCallersShortName(t *testing.T) {
+	t.Setenv("HADOOP_USER_NAME", "ann@EXAMPLE.COM")
+	root := t.TempDir()
+	c, site := connectTo(t, knownApps{}, map[string]string{
+		"yarn.log-aggregation-enable": "true", "yarn.nodemanager.remote-app-log-dir": root,
+	})
+	outcome, err := c.NewLogReader(site.Logs, LogQuery{App: yarn.AppID{Cluster: 1, Seq: 1}}).Read(t.Context(), nil)
+	if got := fmt.Sprint(outcome.Missing); err != nil || !strings.Contains(got, root+"/ann/") {
+		t.Errorf("got %s, %v", got, err)
 	}
 }

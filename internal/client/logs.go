@@ -43,7 +43,7 @@ const nodeSilence = 30 * time.Second
 func newHTTPClient() *http.Client {
 	return &http.Client{Transport: &http.Transport{
 		DialContext: (&net.Dialer{Timeout: nodeSilence}).DialContext, ResponseHeaderTimeout: nodeSilence,
-		MaxIdleConnsPerHost: 16, IdleConnTimeout: nodeSilence,
+		MaxIdleConns: 256, MaxIdleConnsPerHost: 16, IdleConnTimeout: nodeSilence,
 	}}
 }
 

@@ -63,11 +63,15 @@ func (p *logPass) listOnce(ctx context.Context, address string, id yarn.Containe
 		return nil, err
 	}
 	files, err := p.client.listLogs(ctx, address, id)
+	return files, p.noteSilence(address, err)
+}
+
+func (p *logPass) noteSilence(address string, err error) error {
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		err = fmt.Errorf("no answer from %s: %w", address, failure.Err)
 		p.silent[address] = err
 	}
-	return files, err
+	return err
 }
 
 type listedLog struct {
@@ -109,37 +113,48 @@ func (list *OneOrMany[T]) UnmarshalJSON(text []byte) error {
 	return json.Unmarshal(text, (*[]T)(list))
 }
 
-func (c *Client) listLogs(ctx context.Context, address string, id yarn.ContainerID) ([]listedLog, error) {
+var (
+	errNotFound = errors.New("404 Not Found")
+	errNoLogs   = errors.New("it has no logs of this container, which never started, or whose logs were removed")
+)
+
+// getJSON calls a route of a daemon's web port.
+func (c *Client) getJSON(ctx context.Context, address, route string, answer any) error {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	target := url.URL{
-		Scheme: "http", Host: address, Path: "/ws/v1/node/containers/" + id.String() + "/logs",
-		RawQuery: url.Values{"user.name": {c.settings.User}}.Encode(),
-	}
+	target := url.URL{Scheme: "http", Host: address, Path: route, RawQuery: url.Values{"user.name": {c.settings.User}}.Encode()}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	request.Header.Set("Accept", "application/json")
 	response, err := c.http.Do(request)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer response.Body.Close()
-	var listings OneOrMany[logListing]
-	switch body := io.LimitReader(response.Body, 16<<20); response.StatusCode {
+	switch body := io.LimitReader(response.Body, 64<<20); response.StatusCode {
 	case http.StatusOK:
-		if err := json.NewDecoder(body).Decode(&listings); err != nil {
-			return nil, fmt.Errorf("its answer is not a list of logs: %w", err)
+		if err := json.NewDecoder(body).Decode(answer); err != nil {
+			return fmt.Errorf("its answer is not a list of logs: %w", err)
 		}
+		return nil
 	case http.StatusNotFound:
+		return errNotFound
 	default:
 		reason, _ := io.ReadAll(body) // the status will do without it
-		return nil, fmt.Errorf("%s: %.300s", response.Status, bytes.TrimSpace(reason))
+		return fmt.Errorf("%s: %.300s", response.Status, bytes.TrimSpace(reason))
+	}
+}
+
+func (c *Client) listLogs(ctx context.Context, address string, id yarn.ContainerID) ([]listedLog, error) {
+	var listings OneOrMany[logListing]
+	if err := c.getJSON(ctx, address, "/ws/v1/node/containers/"+id.String()+"/logs", &listings); err != nil && !errors.Is(err, errNotFound) {
+		return nil, err
 	}
 	files := localLogs(listings)
 	if len(files) == 0 {
-		return nil, errors.New("it has no logs of this container, which never started, or whose logs were removed")
+		return nil, errNoLogs
 	}
 	slices.SortFunc(files, func(a, b listedLog) int { return strings.Compare(a.Name, b.Name) })
 	return files, nil

@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"log/slog"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"testing"
@@ -40,6 +42,9 @@ func connectTo(t *testing.T, rm protocol.ApplicationsServer, settings map[string
 	protocol.ServeApplications(server, nil, rm)
 	go func() { _ = server.Serve(t.Context(), listener) }()
 	settings["yarn.resourcemanager.address"] = listener.Addr().String()
+	web := httptest.NewServer(http.NotFoundHandler())
+	t.Cleanup(web.Close)
+	settings["yarn.resourcemanager.webapp.address"] = web.Listener.Addr().String()
 	site, err := LoadSite("", settings)
 	if err != nil {
 		t.Fatal(err)

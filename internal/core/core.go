@@ -29,6 +29,7 @@ type Core struct {
 	settings Settings
 	rules    acl.Rules
 	sched    *sched.Scheduler
+	cluster  int64 // the timestamp in the ids that this start gives out
 	now      time.Time
 	out      Effects
 
@@ -71,6 +72,7 @@ func New(settings Settings, rules acl.Rules, queues sched.Config, stored Stored,
 		settings:   settings,
 		rules:      rules,
 		sched:      sched.New(settings.Sched, queues, stored.Epoch),
+		cluster:    stored.Cluster,
 		now:        now,
 		apps:       make(map[yarn.AppID]*app, len(stored.Apps)),
 		byTag:      tagIndex{},

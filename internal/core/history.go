@@ -37,6 +37,8 @@ type ContainerRecord struct {
 type ContainerHistory struct {
 	Records []ContainerRecord
 	Totals  ContainerTotals
+	// LogNodes are those of the other containers. It is set only for an application that has ended.
+	LogNodes yarn.LogNodes
 }
 
 // ContainerTotals counts containers.
@@ -108,6 +110,8 @@ type containerLog struct {
 	ring   []endedContainer
 	oldest int
 	totals ContainerTotals
+
+	forgottenOn map[*node]struct{} // the nodes of those that have left the ring
 }
 
 func (l *containerLog) add(ct *container, exit int32, diagnostics string) {
@@ -125,6 +129,7 @@ func (l *containerLog) add(ct *container, exit int32, diagnostics string) {
 	if len(l.ring) < keptContainers {
 		l.ring = append(l.ring, ended)
 	} else {
+		l.noteForgotten(l.ring[l.oldest].node)
 		l.ring[l.oldest], l.oldest = ended, (l.oldest+1)%keptContainers
 	}
 }

@@ -134,9 +134,14 @@ func (a *app) ended() *EndedApp {
 	report := a.report(a.core.now)
 	a.shown = shown
 	report.Usage = yarn.Usage{MemorySeconds: report.Usage.MemorySeconds, VCoreSeconds: report.Usage.VCoreSeconds, Preempted: a.Preempted}
+	containers := a.past.history(a.ID)
+	containers.LogNodes = a.logNodes()
+	if a.entry != nil { // its last containers are still live, and a restart would leave this record without them
+		containers.LogNodes.Complete = false
+	}
 	return &EndedApp{
 		Report: report, ACLs: a.submission.Master.ACLs, Attempts: a.attempts(), Waited: slices.Clone(a.waits),
-		Containers: a.past.history(a.ID),
+		Containers: containers,
 	}
 }
 

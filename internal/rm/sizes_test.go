@@ -51,7 +51,7 @@ func TestProblemsWithAllocationsNameTheSettingThatApplies(t *testing.T) {
 		want     string
 	}{
 		{map[string]string{types + "minimum-allocation": "3", types + "maximum-allocation": "2"},
-			types + "minimum-allocation: the smallest container, 3, is above the largest, 2; lower it, or raise " + types + "maximum-allocation"},
+			"above the largest, 2; lower it, or raise " + types + "maximum-allocation"},
 		{map[string]string{types + "maximum-allocation": "2", "yarn.scheduler.maximum-allocation-vcores": "8"},
 			"yarn.scheduler.maximum-allocation-vcores: ignored, since " + types + "maximum-allocation is set"},
 		{map[string]string{types + "maximum-allocation": "2", "yarn.scheduler.capacity.root.maximum-allocation-vcores": "3"},

@@ -61,3 +61,30 @@ func (n Node) list(id yarn.ContainerID) (files []listedLog, found bool) {
 	}
 	return files, found
 }
+
+// serveContainers names an application's containers that have logs here, those of the node's earlier runs too.
+func (n Node) serveContainers(w http.ResponseWriter, r *http.Request) {
+	app, err := yarn.ParseAppID(r.PathValue("id"))
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	var containers []yarn.LoggedContainer
+	seen := map[yarn.ContainerID]bool{}
+	for _, dir := range n.LogDirs.Each(app.String()) {
+		entries, _ := os.ReadDir(dir) // most nodes have no such directory
+		for _, entry := range entries {
+			if id, err := yarn.ParseContainerID(entry.Name()); err == nil && id.Attempt.App == app && !seen[id] {
+				seen[id] = true
+				containers = append(containers, yarn.LoggedContainer{ID: id, Running: n.Running(id)})
+			}
+		}
+	}
+	// A node that has never had the application knows no ACL for it, and has nothing to hide.
+	if len(containers) > 0 && !n.admitTo(w, r, app) {
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	_ = json.NewEncoder(patientWriter{w}).Encode(containers)
+}

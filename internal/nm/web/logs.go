@@ -23,11 +23,15 @@ func (n Node) admit(w http.ResponseWriter, r *http.Request) (id yarn.ContainerID
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return id, false
 	}
+	return id, n.admitTo(w, r, id.Attempt.App)
+}
+
+func (n Node) admitTo(w http.ResponseWriter, r *http.Request, app yarn.AppID) (allowed bool) {
 	user := r.URL.Query().Get("user.name")
-	if allowed = n.MayView(user, id.Attempt.App); !allowed {
-		http.Error(w, fmt.Sprintf("user.name=%q may not view the logs of %s", user, id.Attempt.App), http.StatusForbidden)
+	if allowed = n.MayView(user, app); !allowed {
+		http.Error(w, fmt.Sprintf("user.name=%q may not view the logs of %s", user, app), http.StatusForbidden)
 	}
-	return id, allowed
+	return allowed
 }
 
 // serveLog sends one log file between a header and a trailer. Hadoop: NMWebServices.getLogs.

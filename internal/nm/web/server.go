@@ -11,6 +11,7 @@ import (
 	"heddle/internal/nm/dirs"
 	"heddle/internal/port"
 	"heddle/internal/port/ws"
+	"heddle/internal/protocol"
 	"heddle/internal/yarn"
 )
 
@@ -38,6 +39,7 @@ func Serve(ctx context.Context, listener net.Listener, node Node, log *slog.Logg
 	routes.HandleFunc("HEAD /ws/v1/node/containers/{id}/logs/{file}", alive)
 	routes.HandleFunc("GET /ws/v1/node/containers/{id}/logs", node.serveListing)
 	routes.HandleFunc("GET /ws/v1/node/containers/{id}/logs/{file}", node.serveLog)
+	routes.HandleFunc("GET "+protocol.LogContainersRoute+"{id}", node.serveContainers)
 	node.addStatus(routes)
 	node.addLinks(routes)
 	return port.ServeHTTP(ctx, listener, routes, node.Policy, log)

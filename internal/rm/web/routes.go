@@ -9,6 +9,7 @@ import (
 
 	"heddle/internal/core"
 	"heddle/internal/port/ws"
+	"heddle/internal/protocol"
 	"heddle/internal/yarn"
 )
 
@@ -24,6 +25,7 @@ type Backend interface {
 	Explain(ctx context.Context, id yarn.AppID) (core.Explanation, error)
 	PreviewRefresh(ctx context.Context) (Preview, error)
 	Demands(ctx context.Context) ([]core.Demand, error)
+	LogNodes(ctx context.Context, id yarn.AppID) (yarn.LogNodes, error)
 }
 
 // Routes returns the handler of those routes.
@@ -43,6 +45,13 @@ func Routes(backend Backend, types yarn.ResourceTypes) http.Handler {
 	routes.Handle("GET "+PendingRoute, answer(func(r *http.Request) (any, error) {
 		demands, err := backend.Demands(r.Context())
 		return pendingOf(demands, types), err
+	}))
+	routes.Handle("GET "+protocol.LogNodesRoute+"{id}", answer(func(r *http.Request) (any, error) {
+		id, err := yarn.ParseAppID(r.PathValue("id"))
+		if err != nil {
+			return nil, err
+		}
+		return backend.LogNodes(r.Context(), id)
 	}))
 	return routes
 }

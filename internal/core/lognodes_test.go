@@ -1,0 +1,44 @@
+package core
+
+import (
+	"testing"
+
+	"heddle/internal/yarn"
+)
+
+func TestAnApplicationRemembersABoundedNumberOfNodes(t *testing.T) {
+	b := newBench(t, Stored{})
+	id := b.startApp(1)
+	runOnANewNode := func() {
+		node := b.join(1)
+		exited := yarn.ContainerStatus{ID: b.allocateOne(id).Allocated[0].ID, State: yarn.ContainerComplete}
+		b.do(NodeReported{node, &yarn.Heartbeat{Health: yarn.Health{Healthy: true}, Containers: []yarn.ContainerStatus{exited}}})
+		b.do(NodeLeft{Session: node})
+	}
+	for range keptContainers + keptNodes {
+		runOnANewNode()
+	}
+	a := b.apps[id.App]
+	if where := a.logNodes(); !where.Complete || len(where.Nodes) != keptNodes {
+		t.Errorf("at the bound it names %d nodes, and complete is %v", len(where.Nodes), where.Complete)
+	}
+	runOnANewNode()
+	runOnANewNode()
+	if a.logNodes().Complete || len(a.past.forgottenOn) > keptNodes+1 {
+		t.Errorf("past the bound it holds %d nodes, and complete is %v", len(a.past.forgottenOn), a.logNodes().Complete)
+	}
+}
+
+func TestAMasterOfAnEarlierStartMakesTheNodesUnknown(t *testing.T) {
+	id := yarn.AttemptID{App: yarn.AppID{Cluster: 1, Seq: 1}, Number: 1}
+	ran := AttemptRecord{Number: 1, State: yarn.AttemptRunning, Master: MasterRecord{ID: yarn.NewContainerID(id, 0, 1), NodeHTTP: "n1:2"}}
+	for _, attempts := range [][]AttemptRecord{nil, {ran}} {
+		b := newBench(t, Stored{Cluster: 2, Epoch: 1, Apps: []StoredApp{{
+			Submission: yarn.Submission{ID: id.App, MasterAsks: []yarn.Ask{{Place: yarn.Anywhere, Size: yarn.Size(1024, 1), Count: 1}}},
+			AppRecord:  AppRecord{ID: id.App, User: "ann", Queue: "root.default", Attempts: attempts},
+		}}})
+		if where := b.apps[id.App].logNodes(); where.Complete != (attempts == nil) || len(where.Nodes) != len(attempts) {
+			t.Errorf("with %d attempts: %+v", len(attempts), where)
+		}
+	}
+}

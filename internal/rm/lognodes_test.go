@@ -1,0 +1,36 @@
+package rm
+
+import (
+	"testing"
+	"testing/synctest"
+
+	"heddle/internal/protocol"
+)
+
+// runContainers starts and ends so many on a node, which is the only one with room.
+func (m *fakeMaster) runContainers(n *fakeNode, count int) {
+	for range count {
+		granted := m.allocate(asking(1)).Allocated
+		n.beat(running(granted[0]))
+		n.beat(exited(granted[0]))
+	}
+}
+
+func TestTheNodesOfForgottenContainersAreKnownUntilARestart(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, nil)
+		first := r.node(1)
+		m := r.submit("default").register()
+		route := "GET " + protocol.LogNodesRoute + m.id.String()
+		m.runContainers(first, 1)
+		ok(t, r.tracker.UnregisterNode(as("yarn"), first.id))
+		second := r.node(2)
+		m.runContainers(second, 199)
+		r.want(r.ask(route, ""), 200, `"Nodes":null`, `"Complete":true`)
+		m.runContainers(second, 1)
+		r.want(r.ask(route, ""), 200, `"Port":1`, `!"Port":2`, `"Complete":true`)
+
+		r = r.restart(nil)
+		r.want(r.ask(route, ""), 200, `"Complete":false`)
+	})
+}
