@@ -5,6 +5,7 @@ import (
 	"testing/synctest"
 
 	"heddle/internal/protocol"
+	"heddle/internal/yarn"
 )
 
 // runContainers starts and ends so many on a node, which is the only one with room.
@@ -32,5 +33,20 @@ func TestTheNodesOfForgottenContainersAreKnownUntilARestart(t *testing.T) {
 
 		r = r.restart(nil)
 		r.want(r.ask(route, ""), 200, `"Complete":false`)
+	})
+}
+
+func TestAnEndedApplicationKeepsTheNodesOfForgottenContainers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, nil)
+		n := r.node(1)
+		m := r.submit("default").register()
+		m.runContainers(n, 201)
+		_, err := r.masters.Finish(m.ctx, yarn.Outcome{})
+		ok(t, err)
+		synctest.Wait()
+
+		r = r.restart(nil)
+		r.want(r.ask("GET "+protocol.LogNodesRoute+m.id.String(), ""), 200, `"Port":1`, `"Complete":true`)
 	})
 }

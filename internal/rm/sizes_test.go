@@ -19,6 +19,10 @@ func TestTheAllocationsOfResourceTypesWinUnderEachScheduler(t *testing.T) {
 				"yarn.scheduler.maximum-allocation-mb": "2048", "yarn.resource-types.memory-mb.maximum-allocation": "3000",
 				"yarn.scheduler.maximum-allocation-vcores": "3", "yarn.resource-types.vcores.maximum-allocation": "-1",
 			})
+			welcome, _ := r.tracker.RegisterNode(as("yarn"), yarn.NodeRegistration{ID: yarn.NodeID{Host: "small"}, Size: yarn.Size(299, 1)})
+			if !strings.HasSuffix(welcome.Diagnostics, "lower yarn.resource-types.memory-mb.minimum-allocation") {
+				t.Errorf("%s tells a small node %q", scheduler, welcome.Diagnostics)
+			}
 			n := r.node(1)
 			m := r.submit("default").register()
 			ask := func(size yarn.Resource) yarn.AllocateRequest {

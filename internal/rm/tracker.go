@@ -13,7 +13,6 @@ import (
 
 	"heddle/internal/core"
 	"heddle/internal/rm/hosts"
-	"heddle/internal/sched"
 	"heddle/internal/wire"
 	"heddle/internal/yarn"
 )
@@ -94,8 +93,8 @@ func (t *tracker) session(id yarn.NodeID) *nodeSession {
 
 func (t *tracker) RegisterNode(ctx context.Context, node yarn.NodeRegistration) (yarn.NodeWelcome, error) {
 	if smallest := t.settings.core.Sched.MinSize; !smallest.FitsIn(node.Size) {
-		return t.refuse(fmt.Errorf("%v offers %v, less than the smallest container, %v: give it more, or lower %s or its kin",
-			node.ID, t.settings.types().Format(node.Size), t.settings.types().Format(smallest), sched.MinMemoryKey))
+		return t.refuse(fmt.Errorf("%v offers %v, less than the smallest container, %v: give it more, or lower %s",
+			node.ID, t.settings.types().Format(node.Size), t.settings.types().Format(smallest), t.settings.core.Sched.MinSizeKey(node.Size)))
 	}
 	joined := core.NodeJoined{Registration: &node, Rack: t.racks.Rack(node.ID.Host)}
 	verdict, err := t.admit(ctx, node.ID.Host)

@@ -39,7 +39,6 @@ type Settings struct {
 
 // Keys that refusals and explanations name.
 const (
-	MinMemoryKey   = "yarn.scheduler.minimum-allocation-mb"
 	LabelsKey      = "yarn.node-labels.enabled"
 	constraintsKey = "yarn.resourcemanager.placement-constraints.handler"
 )

@@ -15,10 +15,13 @@ import (
 // inside a field of bytes, which is decoded only when one application is looked up.
 
 func encodeContainers(h *core.ContainerHistory, submitted int64) []byte {
-	if h.Totals.Count() == 0 {
+	if h.Totals.Count() == 0 && !h.LogNodes.Complete && len(h.LogNodes.Nodes) == 0 {
 		return nil
 	}
-	p := &storepb.Containers{ByLocality: h.Totals.ByLocality[:], Failed: h.Totals.Failed}
+	p := &storepb.Containers{ByLocality: h.Totals.ByLocality[:], Failed: h.Totals.Failed, LogNodesComplete: h.LogNodes.Complete}
+	for _, n := range h.LogNodes.Nodes {
+		p.LogNodes = append(p.LogNodes, &storepb.LogNode{Node: encodeNode(n.ID), NodeHttp: n.HTTP})
+	}
 	for _, u := range h.Totals.Sizes {
 		p.Sizes = append(p.Sizes, &storepb.SizeUse{
 			MemoryMb: u.MemoryMB, Master: u.Master, Count: u.Count, PeakMb: u.PeakMB, SumMb: u.SumMB, Killed: u.Killed,
@@ -43,6 +46,10 @@ func decodeContainers(id yarn.AppID, app *storepb.EndedApp) (h core.ContainerHis
 	err = proto.Unmarshal(app.Containers, &p)
 	copy(h.Totals.ByLocality[:], p.ByLocality)
 	h.Totals.Failed = p.Failed
+	h.LogNodes.Complete = p.LogNodesComplete
+	for _, n := range p.LogNodes {
+		h.LogNodes.Nodes = append(h.LogNodes.Nodes, yarn.LogNode{ID: decodeNode(n.Node), HTTP: n.NodeHttp})
+	}
 	for _, u := range p.Sizes {
 		h.Totals.Sizes = append(h.Totals.Sizes, core.SizeUse{
 			MemoryMB: u.MemoryMb, Master: u.Master, Count: u.Count, PeakMB: u.PeakMb, SumMB: u.SumMb, Killed: u.Killed,

@@ -80,10 +80,7 @@ func TestSamplesSetEveryField(t *testing.T) {
 	maps.DeleteFunc(set, func(_ string, isSet bool) bool { return isSet })
 	same(t, slices.Sorted(maps.Keys(set)), []string{
 		"ended.Attempts.Info.Constraints", // a master gives them again when it registers
-		"ended.Containers.LogNodes",       // not stored, so any node may have an ended application's logs
-		"ended.Containers.LogNodes.Complete",
-		"ended.Containers.LogNodes.Nodes",
-		"ended.Report.MasterToken", // a secret
+		"ended.Report.MasterToken",        // a secret
 		"live.AppRecord.Attempts.Info.Constraints",
 		"live.Submission.MasterAsks.Priority", // package wire sets it to 0
 		"node.Gone",                           // deletes the record

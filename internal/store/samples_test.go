@@ -120,6 +120,7 @@ func fullNode() core.NodeRecord {
 func fullEnded(n int) *core.EndedApp {
 	app := sampleWithContainers(n)
 	app.Report.Label, app.Report.MasterLabel, app.Report.Usage.Preempted = "ssd", "gpu", samplePreempted
+	app.Containers.LogNodes = yarn.LogNodes{Nodes: []yarn.LogNode{{ID: sampleNodes[1], HTTP: "m:8042"}}, Complete: true}
 	return app
 }
 

@@ -1471,13 +1471,15 @@ func (x *Wait) GetNanoseconds() int64 {
 
 // An application's last containers, and figures over all of them.
 type Containers struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Last          []*Container           `protobuf:"bytes,1,rep,name=last" json:"last,omitempty"`
-	ByLocality    []int64                `protobuf:"varint,2,rep,packed,name=by_locality,json=byLocality" json:"by_locality,omitempty"` // node-local, rack-local, off-switch
-	Failed        int64                  `protobuf:"varint,3,opt,name=failed" json:"failed,omitempty"`
-	Sizes         []*SizeUse             `protobuf:"bytes,4,rep,name=sizes" json:"sizes,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state            protoimpl.MessageState `protogen:"open.v1"`
+	Last             []*Container           `protobuf:"bytes,1,rep,name=last" json:"last,omitempty"`
+	ByLocality       []int64                `protobuf:"varint,2,rep,packed,name=by_locality,json=byLocality" json:"by_locality,omitempty"` // node-local, rack-local, off-switch
+	Failed           int64                  `protobuf:"varint,3,opt,name=failed" json:"failed,omitempty"`
+	Sizes            []*SizeUse             `protobuf:"bytes,4,rep,name=sizes" json:"sizes,omitempty"`
+	LogNodes         []*LogNode             `protobuf:"bytes,5,rep,name=log_nodes,json=logNodes" json:"log_nodes,omitempty"`                            // where the other containers ran
+	LogNodesComplete bool                   `protobuf:"varint,6,opt,name=log_nodes_complete,json=logNodesComplete" json:"log_nodes_complete,omitempty"` // false if they may have run on any node
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *Containers) Reset() {
@@ -1538,6 +1540,72 @@ func (x *Containers) GetSizes() []*SizeUse {
 	return nil
 }
 
+func (x *Containers) GetLogNodes() []*LogNode {
+	if x != nil {
+		return x.LogNodes
+	}
+	return nil
+}
+
+func (x *Containers) GetLogNodesComplete() bool {
+	if x != nil {
+		return x.LogNodesComplete
+	}
+	return false
+}
+
+type LogNode struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Node          *Node                  `protobuf:"bytes,1,opt,name=node" json:"node,omitempty"`
+	NodeHttp      string                 `protobuf:"bytes,2,opt,name=node_http,json=nodeHttp" json:"node_http,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LogNode) Reset() {
+	*x = LogNode{}
+	mi := &file_storepb_state_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LogNode) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LogNode) ProtoMessage() {}
+
+func (x *LogNode) ProtoReflect() protoreflect.Message {
+	mi := &file_storepb_state_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LogNode.ProtoReflect.Descriptor instead.
+func (*LogNode) Descriptor() ([]byte, []int) {
+	return file_storepb_state_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *LogNode) GetNode() *Node {
+	if x != nil {
+		return x.Node
+	}
+	return nil
+}
+
+func (x *LogNode) GetNodeHttp() string {
+	if x != nil {
+		return x.NodeHttp
+	}
+	return ""
+}
+
 type Container struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Attempt       int32                  `protobuf:"varint,1,opt,name=attempt" json:"attempt,omitempty"`
@@ -1560,7 +1628,7 @@ type Container struct {
 
 func (x *Container) Reset() {
 	*x = Container{}
-	mi := &file_storepb_state_proto_msgTypes[19]
+	mi := &file_storepb_state_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1572,7 +1640,7 @@ func (x *Container) String() string {
 func (*Container) ProtoMessage() {}
 
 func (x *Container) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[19]
+	mi := &file_storepb_state_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1585,7 +1653,7 @@ func (x *Container) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Container.ProtoReflect.Descriptor instead.
 func (*Container) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{19}
+	return file_storepb_state_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Container) GetAttempt() int32 {
@@ -1701,7 +1769,7 @@ type SizeUse struct {
 
 func (x *SizeUse) Reset() {
 	*x = SizeUse{}
-	mi := &file_storepb_state_proto_msgTypes[20]
+	mi := &file_storepb_state_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1713,7 +1781,7 @@ func (x *SizeUse) String() string {
 func (*SizeUse) ProtoMessage() {}
 
 func (x *SizeUse) ProtoReflect() protoreflect.Message {
-	mi := &file_storepb_state_proto_msgTypes[20]
+	mi := &file_storepb_state_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1726,7 +1794,7 @@ func (x *SizeUse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SizeUse.ProtoReflect.Descriptor instead.
 func (*SizeUse) Descriptor() ([]byte, []int) {
-	return file_storepb_state_proto_rawDescGZIP(), []int{20}
+	return file_storepb_state_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *SizeUse) GetMemoryMb() int64 {
@@ -1905,14 +1973,19 @@ const file_storepb_state_proto_rawDesc = "" +
 	"\rvcore_seconds\x18\x05 \x01(\x03R\fvcoreSeconds\"@\n" +
 	"\x04Wait\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\x12 \n" +
-	"\vnanoseconds\x18\x02 \x01(\x03R\vnanoseconds\"\x9f\x01\n" +
+	"\vnanoseconds\x18\x02 \x01(\x03R\vnanoseconds\"\x81\x02\n" +
 	"\n" +
 	"Containers\x12+\n" +
 	"\x04last\x18\x01 \x03(\v2\x17.heddle.store.ContainerR\x04last\x12\x1f\n" +
 	"\vby_locality\x18\x02 \x03(\x03R\n" +
 	"byLocality\x12\x16\n" +
 	"\x06failed\x18\x03 \x01(\x03R\x06failed\x12+\n" +
-	"\x05sizes\x18\x04 \x03(\v2\x15.heddle.store.SizeUseR\x05sizes\"\xa5\x03\n" +
+	"\x05sizes\x18\x04 \x03(\v2\x15.heddle.store.SizeUseR\x05sizes\x122\n" +
+	"\tlog_nodes\x18\x05 \x03(\v2\x15.heddle.store.LogNodeR\blogNodes\x12,\n" +
+	"\x12log_nodes_complete\x18\x06 \x01(\bR\x10logNodesComplete\"N\n" +
+	"\aLogNode\x12&\n" +
+	"\x04node\x18\x01 \x01(\v2\x12.heddle.store.NodeR\x04node\x12\x1b\n" +
+	"\tnode_http\x18\x02 \x01(\tR\bnodeHttp\"\xa5\x03\n" +
 	"\tContainer\x12\x18\n" +
 	"\aattempt\x18\x01 \x01(\x05R\aattempt\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\x03R\x02id\x12&\n" +
@@ -1950,7 +2023,7 @@ func file_storepb_state_proto_rawDescGZIP() []byte {
 	return file_storepb_state_proto_rawDescData
 }
 
-var file_storepb_state_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
+var file_storepb_state_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_storepb_state_proto_goTypes = []any{
 	(*Start)(nil),       // 0: heddle.store.Start
 	(*Keys)(nil),        // 1: heddle.store.Keys
@@ -1971,8 +2044,9 @@ var file_storepb_state_proto_goTypes = []any{
 	(*Preempted)(nil),   // 16: heddle.store.Preempted
 	(*Wait)(nil),        // 17: heddle.store.Wait
 	(*Containers)(nil),  // 18: heddle.store.Containers
-	(*Container)(nil),   // 19: heddle.store.Container
-	(*SizeUse)(nil),     // 20: heddle.store.SizeUse
+	(*LogNode)(nil),     // 19: heddle.store.LogNode
+	(*Container)(nil),   // 20: heddle.store.Container
+	(*SizeUse)(nil),     // 21: heddle.store.SizeUse
 }
 var file_storepb_state_proto_depIdxs = []int32{
 	2,  // 0: heddle.store.Keys.current:type_name -> heddle.store.Key
@@ -1995,14 +2069,16 @@ var file_storepb_state_proto_depIdxs = []int32{
 	12, // 17: heddle.store.Usage.reserved_size:type_name -> heddle.store.Resource
 	16, // 18: heddle.store.Usage.preempted:type_name -> heddle.store.Preempted
 	12, // 19: heddle.store.Preempted.size:type_name -> heddle.store.Resource
-	19, // 20: heddle.store.Containers.last:type_name -> heddle.store.Container
-	20, // 21: heddle.store.Containers.sizes:type_name -> heddle.store.SizeUse
-	3,  // 22: heddle.store.Container.node:type_name -> heddle.store.Node
-	23, // [23:23] is the sub-list for method output_type
-	23, // [23:23] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	20, // 20: heddle.store.Containers.last:type_name -> heddle.store.Container
+	21, // 21: heddle.store.Containers.sizes:type_name -> heddle.store.SizeUse
+	19, // 22: heddle.store.Containers.log_nodes:type_name -> heddle.store.LogNode
+	3,  // 23: heddle.store.LogNode.node:type_name -> heddle.store.Node
+	3,  // 24: heddle.store.Container.node:type_name -> heddle.store.Node
+	25, // [25:25] is the sub-list for method output_type
+	25, // [25:25] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_storepb_state_proto_init() }
@@ -2016,7 +2092,7 @@ func file_storepb_state_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_storepb_state_proto_rawDesc), len(file_storepb_state_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   21,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
