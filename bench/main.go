@@ -48,7 +48,7 @@ var benchmarks = []benchmark{
 	{"shuffle", 1.5, "MapReduce's shuffle", "", bySide(tuned, shuffle)},
 	{"list", 0.5, "application -list", "", bySide(shipped, list)},
 	{"listing", 1, "Heddle's throughput while clients list applications", "", bySide(tuned, listing)},
-	{"history", 2.5, "Heddle's peak memory while 50 clients list all ended applications", "", history},
+	{"history", 1.5, "Heddle's peak memory while 50 clients list all ended applications", "", history},
 	{"scrapes", 2.5, "Heddle's ask to grant while its metrics are scraped, with 10 times the queues and masters", "", scrapes},
 }
 

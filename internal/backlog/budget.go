@@ -23,14 +23,32 @@ type Budget struct {
 	queue chan struct{} // a lock, held by the first reader that waits
 	freed chan struct{} // holds a value if memory has been released
 
+	processors Processors
+	// A reader takes one of these before a processor, so that however many readers one budget has, those of another wait
+	// for only a few of them.
+	turns chan struct{}
+
 	mu      sync.Mutex
 	used    int
 	readers map[*Reader]struct{}
 }
 
-// NewBudget returns one of so many bytes.
-func NewBudget(size int) *Budget {
-	return &Budget{size: size, queue: make(chan struct{}, 1), freed: make(chan struct{}, 1), readers: map[*Reader]struct{}{}}
+// NewBudget returns one of so many bytes. It may share its processors with others.
+func NewBudget(size int, processors Processors) *Budget {
+	return &Budget{
+		size: size, queue: make(chan struct{}, 1), freed: make(chan struct{}, 1), readers: map[*Reader]struct{}{},
+		processors: processors, turns: make(chan struct{}, cap(processors)),
+	}
+}
+
+func (b *Budget) takeProcessor() {
+	b.turns <- struct{}{}
+	b.processors <- struct{}{}
+}
+
+func (b *Budget) leaveProcessor() {
+	<-b.processors
+	<-b.turns
 }
 
 // Processors bound how many readers work at once, which leaves the other cores to the daemon's real work.
@@ -39,9 +57,8 @@ type Processors chan struct{}
 // A Reader is one request that may make long reads. From Admit until Release it has memory, and a processor except
 // while it waits. Its methods are for the request's own goroutine.
 type Reader struct {
-	processors Processors
-	drop       func()
-	budget     *Budget // nil unless it is admitted
+	drop   func()
+	budget *Budget // nil unless it is admitted
 
 	// These are under the budget's lock.
 	bytes   int
@@ -51,9 +68,7 @@ type Reader struct {
 }
 
 // NewReader returns a reader that is not admitted yet. Drop must make a blocked AwaitPeer return, without waiting for it.
-func NewReader(processors Processors, drop func()) *Reader {
-	return &Reader{processors: processors, drop: drop}
-}
+func NewReader(drop func()) *Reader { return &Reader{drop: drop} }
 
 // Admit waits for memory and a processor. A read counts as half of the budget at most, so that it never needs all others
 // to end. A reader that is admitted already takes the bytes from its own budget without waiting, since two such readers
@@ -69,7 +84,7 @@ func (r *Reader) Admit(ctx context.Context, b *Budget, bytes int) error {
 		return err
 	}
 	r.budget = b
-	r.processors <- struct{}{}
+	b.takeProcessor()
 	return nil
 }
 
@@ -125,7 +140,7 @@ func (r *Reader) Release() {
 	if b == nil {
 		return
 	}
-	<-r.processors
+	b.leaveProcessor()
 	r.budget = nil
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -139,9 +154,10 @@ func (r *Reader) Release() {
 
 // Idle runs f, which waits for something, without a processor.
 func (r *Reader) Idle(f func()) {
-	if r.budget != nil {
-		<-r.processors
-		defer func() { r.processors <- struct{}{} }()
+	if b := r.budget; b != nil {
+		YieldCore()
+		b.leaveProcessor()
+		defer b.takeProcessor()
 	}
 	f()
 }

@@ -16,9 +16,9 @@ type peer struct {
 	dropped chan struct{}
 }
 
-func admitted(t *testing.T, b *Budget, processors Processors, bytes int) *peer {
+func admitted(t *testing.T, b *Budget, bytes int) *peer {
 	p := &peer{dropped: make(chan struct{})}
-	p.Reader = NewReader(processors, sync.OnceFunc(func() { close(p.dropped) }))
+	p.Reader = NewReader(sync.OnceFunc(func() { close(p.dropped) }))
 	if err := p.Admit(t.Context(), b, bytes); err != nil {
 		t.Error(err)
 	}
@@ -45,11 +45,11 @@ func (p *peer) read(writes int, delay time.Duration) error {
 
 // readAll starts one reader of half the budget for each delay, in order.
 func readAll(t *testing.T, delays ...time.Duration) []error {
-	b, processors := NewBudget(100), make(Processors, 1)
+	b := NewBudget(100, make(Processors, 1))
 	errs := make([]error, len(delays))
 	var group sync.WaitGroup
 	for i, delay := range delays {
-		group.Go(func() { errs[i] = admitted(t, b, processors, 50).read(100, delay) })
+		group.Go(func() { errs[i] = admitted(t, b, 50).read(100, delay) })
 		synctest.Wait()
 	}
 	group.Wait()
@@ -87,12 +87,12 @@ func TestATrickleIsNoBetterThanAStall(t *testing.T) {
 
 func TestReadersAtWorkAreWaitedFor(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		b, processors := NewBudget(100), make(Processors, 3)
-		first, second := admitted(t, b, processors, 1000), admitted(t, b, processors, 50)
+		b := NewBudget(100, make(Processors, 3))
+		first, second := admitted(t, b, 1000), admitted(t, b, 50)
 		defer second.Release()
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
-		third := NewReader(processors, nil)
+		third := NewReader(nil)
 		if err := third.Admit(ctx, b, 1); !errors.Is(err, context.DeadlineExceeded) {
 			t.Errorf("beyond the budget, got %v", err)
 		}
@@ -106,12 +106,12 @@ func TestReadersAtWorkAreWaitedFor(t *testing.T) {
 
 func TestReadersTakeTurnsAtAProcessor(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		b, processors := NewBudget(100), make(Processors, 1)
-		long := admitted(t, b, processors, 1)
+		b := NewBudget(100, make(Processors, 1))
+		long := admitted(t, b, 1)
 		defer long.Release()
 		served := make(chan struct{}, 1)
 		go func() {
-			defer admitted(t, b, processors, 1).Release()
+			defer admitted(t, b, 1).Release()
 			served <- struct{}{}
 		}()
 		synctest.Wait()
@@ -121,6 +121,33 @@ func TestReadersTakeTurnsAtAProcessor(t *testing.T) {
 		long.Yield()
 		if len(served) == 0 {
 			t.Error("a short read waits for the end of a long one")
+		}
+	})
+}
+
+func TestACrowdInOneBudgetDoesNotSlowAnother(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const page, pages = time.Millisecond, 100
+		processors := make(Processors, 1)
+		read := func(b *Budget) {
+			r := admitted(t, b, 1)
+			defer r.Release()
+			for range pages {
+				time.Sleep(page)
+				r.Yield()
+			}
+		}
+		var group sync.WaitGroup
+		defer group.Wait()
+		crowded := NewBudget(100, processors)
+		for range 50 {
+			group.Go(func() { read(crowded) })
+		}
+		synctest.Wait()
+		start := time.Now()
+		read(NewBudget(100, processors))
+		if took := time.Since(start); took > 3*pages*page {
+			t.Errorf("%d pages of %v took %v", pages, page, took)
 		}
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"heddle/internal/acl"
+	"heddle/internal/backlog"
 	"heddle/internal/conf"
 	"heddle/internal/core"
 	"heddle/internal/rm/web"
@@ -162,6 +163,7 @@ func (b backend) ReadQueues(ctx context.Context) (core.QueueReader, error) {
 	}
 	release()
 	return func(path string, scope core.QueueScope, in *core.QueueInspection) (found bool) {
+		backlog.YieldCore()
 		b.loop.scan(func(c *core.Core, lock sched.ReadLock) { found = c.InspectQueue(path, scope, in, lock) })
 		return found
 	}, nil

@@ -45,14 +45,13 @@ func (c cost) of(census core.Census) int {
 
 type readBudget struct {
 	history, general *backlog.Budget
-	processors       backlog.Processors
 	longListings     chan struct{}
 }
 
 func newReadBudget() readBudget {
+	processors := make(backlog.Processors, max(runtime.GOMAXPROCS(0)/2, 1))
 	return readBudget{
-		history: backlog.NewBudget(historyBudget), general: backlog.NewBudget(generalBudget),
-		processors:   make(backlog.Processors, max(runtime.GOMAXPROCS(0)/2, 1)),
+		history: backlog.NewBudget(historyBudget, processors), general: backlog.NewBudget(generalBudget, processors),
 		longListings: make(chan struct{}, longListings),
 	}
 }
@@ -65,7 +64,7 @@ func (d *daemon) admit(ctx context.Context, c cost) (reader *backlog.Reader, rel
 	reader, overHTTP := ctx.Value(readerKey{}).(*backlog.Reader)
 	release = func() {}
 	if !overHTTP {
-		reader = backlog.NewReader(d.budget.processors, nil) // RPC's replies are sent only once they are complete
+		reader = backlog.NewReader(nil) // RPC's replies are sent only once they are complete
 		release = reader.Release
 	}
 	budget := d.budget.general
@@ -85,7 +84,7 @@ var errGivenUp = yarn.ErrRetriable.Errorf("the read was given up, since its call
 // budgeted lets a request be admitted to the budget, and takes its processor away while its answer waits for the client.
 func (d *daemon) budgeted(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		reader := backlog.NewReader(d.budget.processors, func() {
+		reader := backlog.NewReader(func() {
 			_ = http.NewResponseController(w).SetWriteDeadline(time.Unix(1, 0)) // else the port's own deadline ends the write
 		})
 		defer reader.Release()

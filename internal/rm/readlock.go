@@ -3,6 +3,7 @@ package rm
 import (
 	"sync"
 
+	"heddle/internal/backlog"
 	"heddle/internal/core"
 	"heddle/internal/sched"
 )
@@ -33,8 +34,7 @@ func (r *readLock) unlock() {
 
 func (r *readLock) Yield() {
 	if r.yields++; r.yields == sched.YieldsPerHold {
-		r.unlock()
-		r.lock()
+		r.Without(backlog.YieldCore)
 	}
 }
 

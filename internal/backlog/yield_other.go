@@ -1,0 +1,7 @@
+//go:build !linux
+
+package backlog
+
+import "runtime"
+
+func yieldThread() { runtime.Gosched() }
