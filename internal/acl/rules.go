@@ -15,7 +15,7 @@ type Rules struct {
 func ReadRules(r *conf.Reader, daemonUser string) Rules {
 	const enable, admins = "yarn.acl.enable", "yarn.admin.acl"
 	rules := Rules{
-		Enabled: r.Bool(enable, false),
+		Enabled: r.Protection(enable, false),
 		Admins:  Parse(r.Raw(admins, "*")).Union(List{users: []string{daemonUser}}),
 	}
 	if rules.Enabled && rules.Admins.IsEveryone() {

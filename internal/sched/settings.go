@@ -61,7 +61,7 @@ func ParseSettings(r *conf.Reader, types yarn.ResourceTypes) Settings {
 		SizeKeys:    conf.ReadAllocationKeys(r),
 		Heartbeat:   r.Millis("yarn.resourcemanager.nodemanagers.heartbeat-interval-ms", time.Second, time.Millisecond),
 		MaxPriority: int32(r.Int("yarn.cluster.max-application-priority", 0, 0, 1<<31-1)),
-		ACLs:        r.Bool("yarn.acl.enable", false),
+		ACLs:        r.Protection("yarn.acl.enable", false),
 		Mode:        oneOf(r, "heddle.scheduler.mode", "global", "heartbeat"),
 		Proposers:   r.Int("heddle.scheduler.proposers", 0, 1, MaxProposers),
 		Pack:        oneOf(r, "heddle.scheduler.node-policy", "spread", "pack") == "pack",

@@ -115,7 +115,7 @@ func refuseSecurity(r *conf.Reader) {
 		}
 	}
 	for _, key := range []string{"hadoop.zk.ssl.enabled", rmPrefix + "zk-client-ssl.enabled"} {
-		if r.Bool(key, false) {
+		if r.Protection(key, false) {
 			refuse(key, "TLS to ZooKeeper")
 		}
 	}

@@ -22,7 +22,7 @@ type Settings struct {
 
 // ReadSettings reads all but the port, and warns of the rest of mapreduce.shuffle.*.
 func ReadSettings(r *conf.Reader) Settings {
-	if r.Bool(prefix+"ssl.enabled", false) {
+	if r.Protection(prefix+"ssl.enabled", false) {
 		r.Fail(prefix+"ssl.enabled", "an encrypted shuffle is not implemented and is unsafe to ignore", "to run without it, set it to false")
 	}
 	for _, name := range r.Names(prefix) {

@@ -17,7 +17,7 @@ func ReadSettings(r *conf.Reader) Settings {
 		"spark.authenticate.enableSaslEncryption", "spark.network.sasl.serverAlwaysEncrypt",
 		"spark.network.crypto.enabled", "spark.ssl.rpc.enabled",
 	} {
-		if r.Bool(name, false) {
+		if r.Protection(name, false) {
 			r.Fail(name, "an encrypted shuffle is not implemented and is unsafe to ignore", "to run without it, set it to false")
 		}
 	}
@@ -26,5 +26,5 @@ func ReadSettings(r *conf.Reader) Settings {
 			r.Ignore(name, "the built-in shuffle service has no such setting, and ignores it")
 		}
 	}
-	return Settings{authenticate: r.Bool(authenticateSetting, false)}
+	return Settings{authenticate: r.Protection(authenticateSetting, false)}
 }
