@@ -43,7 +43,8 @@ func (s *Settings) readRecovery(r *conf.Reader) {
 		return
 	}
 	if s.containers.number == "0" {
-		r.Warn(keyRecovery, "recovery is off, because on any free port the node would come back as another", "give "+keyAddress+" a port, such as 0.0.0.0:45454")
+		r.Warn(keyRecovery, "recovery is off, because on any free port the node would come back as another",
+			"give "+keyAddress+" a port, such as ${"+keyHostname+"}:45454")
 		return
 	}
 	path, err := localPath(dir)
@@ -64,7 +65,6 @@ func (s *recoverySettings) useDefaultDir(r *conf.Reader) {
 	s.old = statedir.OldDefault(r, filepath.Join(recoveryInTmpDir, stateFolder))
 	base, err := statedir.DefaultForHost()
 	if err != nil {
-		r.Warn(keyRecoveryDir, err.Error()+", so a node does not start", recoveryDirAdvice)
 		s.dir = ""
 		s.noDir = err
 		return

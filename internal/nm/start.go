@@ -62,7 +62,7 @@ func (s Settings) checkDisks(m *conf.Machine, key string, roots dirs.Roots) {
 }
 
 func (s recoverySettings) check(m *conf.Machine) {
-	if s.noDir != nil && m.IsDaemons { // readRecovery has warned of it
+	if s.noDir != nil {
 		m.Stop(keyRecoveryDir, s.noDir.Error(), recoveryDirAdvice)
 	}
 	if s.dir == "" {

@@ -30,7 +30,13 @@ func (o Old) Check(m *conf.Machine, key, dir, name string) string {
 	case err == nil && missing == nil:
 		leftAlone("there is state at the new place")
 	case err == nil:
-		m.Note(key, fmt.Sprintf("the next start moves %s to %s", from, dir), "")
+		release, held := lockState(root, name)
+		release()
+		fix := ""
+		if held != nil { // as it should be until the upgrade
+			fix = "first stop the daemon that is using it"
+		}
+		m.Note(key, fmt.Sprintf("the next start moves %s to %s", from, dir), fix)
 		return o.Dir()
 	case errors.Is(err, errForeign), missing == nil:
 		leftAlone(err)

@@ -1,8 +1,10 @@
 package statedir
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"heddle/internal/conf"
@@ -30,4 +32,24 @@ func TestCheckForeseesTheMove(t *testing.T) {
 	expect(old.Dir(), 1, 0)
 	put(dir)
 	expect(dir, 0, 1)
+}
+
+func TestCheckSaysThatADaemonHoldsTheOldState(t *testing.T) {
+	old := Old{Tmp: t.TempDir(), Below: "state"}
+	if err := errors.Join(os.Mkdir(old.Dir(), 0o700), os.WriteFile(filepath.Join(old.Dir(), "file"), nil, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	held, err := os.Open(old.Dir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer unlock(held)
+	if err := tryLock(held); err != nil {
+		t.Fatal(err)
+	}
+	m := conf.FromMap(nil).Machine("daemon", true)
+	old.Check(m, "key", t.TempDir(), "file")
+	if len(m.Notes) != 1 || !strings.Contains(m.Notes[0].Error(), "stop the daemon") {
+		t.Errorf("got %v", m.Notes)
+	}
 }

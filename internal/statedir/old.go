@@ -119,13 +119,10 @@ func (o Old) move(dir, name string, extras []string) error {
 	if isSameDir(root, dir) {
 		return errNothingThere
 	}
-	for _, locked := range []string{".", LockName, name} { // each way in which either daemon holds its state
-		if f, err := root.OpenFile(locked, os.O_RDONLY|syscall.O_NONBLOCK, 0); err == nil {
-			defer unlock(f)
-			if err := tryLock(f); err != nil {
-				return err
-			}
-		}
+	release, err := lockState(root, name)
+	defer release()
+	if err != nil {
+		return err
 	}
 	if err := moveFile(root, dir, name); err != nil {
 		return err
@@ -136,6 +133,27 @@ func (o Old) move(dir, name string, extras []string) error {
 	_ = root.Remove(LockName)
 	_ = syscall.Rmdir(o.Dir()) // if it is empty
 	return nil
+}
+
+// lockState takes each of the locks with which either daemon holds its state. Call release even after an error.
+func lockState(root *os.Root, name string) (release func(), err error) {
+	var files []*os.File
+	release = func() {
+		for _, f := range files {
+			unlock(f)
+		}
+	}
+	for _, locked := range []string{".", LockName, name} {
+		f, err := root.OpenFile(locked, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+		if err != nil {
+			continue
+		}
+		files = append(files, f)
+		if err := tryLock(f); err != nil {
+			return release, err
+		}
+	}
+	return release, nil
 }
 
 func isSameDir(root *os.Root, dir string) bool {

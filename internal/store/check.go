@@ -25,9 +25,7 @@ func (s Settings) Check(m *conf.Machine) {
 		return
 	}
 	if s.Dir == "" {
-		if m.IsDaemons { // ReadSettings has warned of it
-			m.Stop(keyDir, statedir.ErrNoHome.Error(), s.adviceWithoutHome())
-		}
+		m.Stop(keyDir, statedir.ErrNoHome.Error(), s.adviceWithoutHome())
 		return
 	}
 	if err := conf.CanWriteIn(s.Dir); err != nil {

@@ -32,15 +32,6 @@ type Settings struct {
 	MaxAge   time.Duration // from an application's end
 }
 
-// ReadSettings parses the store's settings.
-func ReadSettings(r *conf.Reader) Settings {
-	s := readSettings(r)
-	if s.Durable && s.Dir == "" && !r.Has(keyDir) {
-		r.Warn(keyDir, statedir.ErrNoHome.Error()+", so a ResourceManager does not start", s.adviceWithoutHome())
-	}
-	return s
-}
-
 func (s Settings) adviceWithoutHome() string {
 	advice := "set " + keyDir + " to a directory that this user can write"
 	if s.Old.Has(stateName) {
@@ -49,7 +40,8 @@ func (s Settings) adviceWithoutHome() string {
 	return advice
 }
 
-func readSettings(r *conf.Reader) Settings {
+// ReadSettings parses the store's settings.
+func ReadSettings(r *conf.Reader) Settings {
 	s := Settings{
 		Durable:  r.Bool(keyRecovery, true),
 		MaxEnded: r.Int(keyMaxEnded, 100_000, 1, 1_000_000_000),
@@ -66,7 +58,7 @@ func readSettings(r *conf.Reader) Settings {
 
 // ReadSharedSettings is ReadSettings for OpenShared.
 func ReadSharedSettings(r *conf.Reader) Settings {
-	s := readSettings(r)
+	s := ReadSettings(r)
 	if !s.Durable {
 		r.Warn(keyRecovery, "ignored, since failover always recovers applications", "")
 	}
