@@ -13,7 +13,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"heddle/internal/conf"
@@ -111,7 +110,11 @@ func (c *Client) makeStaging(ctx context.Context, root dfs.Dir) (dfs.Dir, error)
 		if err := root.MkdirAll(root.URL.Path, 0o755); err != nil {
 			return root, err
 		}
-		if err := checkOwners(root.URL.Path, os.Geteuid()); err != nil {
+		err := conf.CheckOwners(root.URL.Path, os.Geteuid())
+		if _, foreign := errors.AsType[*conf.ForeignDirError](err); foreign {
+			err = fmt.Errorf("%w; a shared one must be root's, with mode 1777", err)
+		}
+		if err != nil {
 			return root, err
 		}
 	}
@@ -122,34 +125,6 @@ func (c *Client) makeStaging(ctx context.Context, root dfs.Dir) (dfs.Dir, error)
 }
 
 func randomName() string { return strings.ToLower(rand.Text()) }
-
-// checkOwners refuses a path through something that another user has made in a directory that is open to all, such as
-// /tmp. Its owner could swap a staging directory for their own, and so read the output and choose what the master runs.
-func checkOwners(name string, self int) error {
-	top, err := os.Stat("/") // its owner is root, whose number differs in a user namespace
-	if err != nil {
-		return err
-	}
-	for name = path.Clean(name); name != path.Dir(name); name = path.Dir(name) {
-		entry, err := os.Lstat(name)
-		if err != nil {
-			return err
-		}
-		parent, err := os.Stat(path.Dir(name))
-		if err != nil {
-			return err
-		}
-		const othersWrite = 0o002
-		owner := ownerOf(entry)
-		if parent.Mode()&othersWrite != 0 && owner != self && owner != ownerOf(top) {
-			return Mark(fmt.Errorf("%s belongs to the user with id %d, who could replace what is staged in it; "+
-				"a shared one must be root's, with mode 1777", name, owner), fs.ErrPermission)
-		}
-	}
-	return nil
-}
-
-func ownerOf(info fs.FileInfo) int { return int(info.Sys().(*syscall.Stat_t).Uid) }
 
 // ClaimStaging notes whose a directory is, so that it can be swept if both the client and the master are killed.
 func ClaimStaging(dir dfs.Dir, app string) {

@@ -2,8 +2,6 @@ package client
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 	"log/slog"
 	"net"
 	"net/http"
@@ -97,25 +95,5 @@ func TestOthersCannotFindAStagedFile(t *testing.T) {
 	}
 	if len(names) != 2 {
 		t.Errorf("a copy's name can be guessed: %v", names)
-	}
-}
-
-func TestAStagingRootThatAnotherUserMadeFirst(t *testing.T) {
-	shared := t.TempDir()
-	root := filepath.Join(shared, "heddle")
-	maker := os.Geteuid()
-	err := errors.Join(os.Chmod(shared, 0o777|fs.ModeSticky), os.MkdirAll(root+"/ann", 0o777))
-	if maker == 0 { // whom everybody trusts
-		maker = 4242
-		err = errors.Join(err, os.Chown(root, maker, -1))
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := checkOwners(root+"/ann", maker); err != nil {
-		t.Errorf("its maker got %v", err)
-	}
-	if err := checkOwners(root+"/ann", maker+1); !errors.Is(err, fs.ErrPermission) {
-		t.Errorf("another user got %v", err)
 	}
 }

@@ -84,7 +84,7 @@ func CanWriteIn(dir string) error {
 	if err := unix.Access(dir, unix.W_OK|unix.X_OK); err != nil {
 		return &fs.PathError{Op: "write in", Path: dir, Err: err}
 	}
-	return nil
+	return CheckOwnersInTmp(dir)
 }
 
 // CanRun returns why this user could not run a program or a script. It runs nothing.

@@ -117,7 +117,7 @@ func ParseSettings(c *conf.Config) (Settings, error) {
 	s.readPorts(c, r)
 	s.readRecovery(r)
 	s.pages, s.shown = cluster.Web, ws.ReadConf(c, r)
-	s.warnings = r.Warnings()
+	s.warnings = append(r.Warnings(), s.avoidForeignTmpDir(r)...)
 	return s, errors.Join(clusterErr, siteErr, r.Err())
 }
 

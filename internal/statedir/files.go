@@ -8,10 +8,18 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"heddle/internal/conf"
 )
 
 // Make makes dir and its parents, durably. Only dir itself is private: its parents may be shared with other daemons.
-func Make(dir string) error { return makeDir(filepath.Clean(dir), 0o700) }
+// It refuses a place in /tmp where another user could plant state.
+func Make(dir string) error {
+	if err := makeDir(filepath.Clean(dir), 0o700); err != nil {
+		return err
+	}
+	return conf.CheckOwnersInTmp(dir)
+}
 
 func makeDir(dir string, mode fs.FileMode) error {
 	parent := filepath.Dir(dir)

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"heddle/internal/conf"
 )
 
 // discarded marks a directory that only waits to be deleted. Hadoop's nodes use the same mark, and clear ours.
@@ -21,7 +23,7 @@ var ours = []string{fileCache, userCache, private}
 // ErrTaken is how Claim refuses a root that is locked.
 var ErrTaken = errors.New("another NodeManager is using")
 
-// MakeWritable creates a root if need be, and checks that this user can write in it.
+// MakeWritable creates a root if need be, and checks that this user can write in it, and that no other user has put it there.
 func MakeWritable(root string) error {
 	if err := os.MkdirAll(root, 0o755); err != nil {
 		return err
@@ -29,7 +31,7 @@ func MakeWritable(root string) error {
 	if err := unix.Access(root, unix.W_OK|unix.X_OK); err != nil {
 		return &fs.PathError{Op: "write in", Path: root, Err: err}
 	}
-	return nil
+	return conf.CheckOwnersInTmp(root)
 }
 
 // Claim creates a local root and locks it, since a node that starts destroys whatever it finds there.
