@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"io"
 	"net"
@@ -131,6 +132,9 @@ func TestOnlyItsOwnerAndRootUseALocalCluster(t *testing.T) {
 		if err := cluster.Wait(); err != nil {
 			t.Fatalf("%v\n%s", err, &log)
 		}
+		if warned := strings.Contains(log.String(), "can run commands as you"); warned != (trusted != "") {
+			t.Errorf("with %q trusted, the owner was told:\n%s", trusted, &log)
+		}
 		check(t, site.Close())
 	}
 }
@@ -152,4 +156,62 @@ func TestWhereUsersCannotBeToldApartOnlyALocalClusterRunsAndSaysSo(t *testing.T)
 	}
 	wantMatch(t, run(t, unmapped("resourcemanager"), 1), `cannot tell which user owns a socket.*set it to 127\.0\.0\.0/8`)
 	wantMatch(t, run(t, unmapped("run", "--local", "--", "echo", "ran"), 0), "every user of this machine can run commands as you", "^ran$")
+}
+
+// strangersDirectory is one that another user has made in /tmp, and left open to all.
+func strangersDirectory(t *testing.T) string {
+	t.Helper()
+	dir, err := os.MkdirTemp("/tmp", "hadoop-") //nolint:usetesting // the default directories are in /tmp, whatever TMPDIR is
+	check(t, err)
+	t.Cleanup(func() { check(t, os.RemoveAll(dir)) })
+	check(t, os.Chmod(dir, 0o777))
+	check(t, os.Chown(dir, strangerUID, strangerUID))
+	return dir
+}
+
+func TestNoClusterWorksInADirectoryThatAnotherUserMadeFirst(t *testing.T) {
+	withSecondUser(t)
+	binary := sharedBinary(t)
+	dir := strangersDirectory(t)
+	empty := filepath.Dir(binary)
+	for _, args := range [][]string{
+		{"local", "--dir", dir + "/cluster", "--", "true"},
+		{"check", empty, "--role", "resourcemanager", "-D", "hadoop.tmp.dir=" + dir},
+		{"check", empty, "--role", "nodemanager", "-D", "hadoop.tmp.dir=" + dir},
+	} {
+		wantMatch(t, run(t, commandAs(t, daemonUID, binary, args...), 1), dir+" belongs to the user with id 61002")
+	}
+	c := newCluster(t, harness.Options{})
+	for _, daemon := range []string{"resourcemanager", "nodemanager"} {
+		ctx, cancel := context.WithTimeout(t.Context(), patience)
+		defer cancel()
+		cmd := c.Command(ctx, c.Binary, daemon, "-D", "heddle.resourcemanager.state-dir="+dir+"/state", "-D", "yarn.nodemanager.local-dirs="+dir)
+		wantMatch(t, run(t, cmd, 1), dir+" belongs to the user with id 61002")
+	}
+}
+
+func TestANodeAvoidsADefaultDirectoryThatAnotherUserMadeFirst(t *testing.T) {
+	withSecondUser(t)
+	binary := sharedBinary(t)
+	home := filepath.Dir(binary)
+	user := strings.TrimPrefix(strangersDirectory(t), "/tmp/hadoop-")
+	said := run(t, commandAs(t, daemonUID, binary, "check", home, "--role", "nodemanager", "-D", "user.name="+user), 0)
+	wantMatch(t, said,
+		"local-dirs: .*belongs to the user with id 61002.* uses "+home+"/.local/state/heddle/.*/nm-local-dir",
+		"log-dirs: .*belongs to the user with id 61002.* uses "+home+"/.local/state/heddle/.*/logs/userlogs")
+}
+
+func TestCheckKnowsThatAMissingHomeIsThisMachinesProblem(t *testing.T) {
+	withSecondUser(t)
+	binary := sharedBinary(t)
+	homeless := func(role string) *exec.Cmd {
+		cmd := commandAs(t, daemonUID, binary, "check", filepath.Dir(binary), "--strict", "--role", role,
+			"-D", "yarn.nodemanager.recovery.enabled=true", "-D", "yarn.nodemanager.address=127.0.0.1:45454")
+		cmd.Env = append(cmd.Env, "HOME=/")
+		return cmd
+	}
+	run(t, homeless("none"), 0)
+	for _, role := range []string{"resourcemanager", "nodemanager"} {
+		wantMatch(t, run(t, homeless(role), 1), "^error: .*has no home", "Errors: 1. Warnings: 0.")
+	}
 }

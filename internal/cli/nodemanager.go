@@ -21,7 +21,8 @@ yarn.nodemanager.recovery.supervised leave them to its next start.
 It exits with 3 when the ResourceManager orders it to shut down, as in decommissioning.`,
 	examples: []string{
 		"heddle nodemanager --conf /etc/hadoop/conf",
-		"heddle nodemanager -D yarn.resourcemanager.hostname=rm.example.com -D yarn.nodemanager.resource.memory-mb=16384",
+		"heddle nodemanager -D yarn.nodemanager.resource.memory-mb=16384",
+		"heddle nodemanager -D yarn.resourcemanager.hostname=rm.example.com -D heddle.security.trusted-networks=10.1.0.0/16",
 	},
 	setup: setUpNodeManager,
 }

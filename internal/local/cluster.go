@@ -89,7 +89,7 @@ func (c *Cluster) prepare(o Options) (err error) {
 	if c.plan, err = newPlan(o, c.dir, c.notices); err != nil {
 		return err
 	}
-	if err := errors.Join(c.dir.linkConf(o.Conf), c.dir.writeLog4j(), c.plan.writeRacks(), c.plan.makeStaging()); err != nil {
+	if err := errors.Join(c.plan.makeDirectories(), c.dir.linkConf(o.Conf), c.dir.writeLog4j(), c.plan.writeRacks()); err != nil {
 		return err
 	}
 	if err := c.dir.migrateState(); err != nil {

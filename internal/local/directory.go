@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"heddle/internal/conf"
 )
 
 // What a cluster puts in its directory.
@@ -75,6 +77,9 @@ func openKept(path string) (*directory, error) {
 	if err := os.MkdirAll(path, 0o755); err != nil {
 		return nil, err
 	}
+	if err := conf.CheckOwnersInTmp(path); err != nil { // once it exists, so that nobody can still make it first
+		return nil, err
+	}
 	if err := d.lock(); err != nil {
 		return nil, err
 	}
@@ -135,7 +140,7 @@ func within(timeout time.Duration, holds func() bool) bool {
 // linkConf makes the user's files part of the cluster's configuration, but for the three that the cluster writes.
 // They are links, so that a refresh sees the user's edits.
 func (d *directory) linkConf(from string) error {
-	if err := errors.Join(os.MkdirAll(d.join(confDir), 0o755), d.unlinkConf(), d.removeLog4j()); err != nil || from == "" {
+	if err := errors.Join(d.unlinkConf(), d.removeLog4j()); err != nil || from == "" {
 		return err
 	}
 	from, err := filepath.Abs(from)

@@ -28,6 +28,7 @@ type plan struct {
 	hosts   []string // of the nodes
 	user    *conf.Config
 	ports   map[string]string // by the names in portsFile; one that is missing is left to the system
+	shared  bool              // the machine's other users are admitted
 
 	values map[string]string // of all three layers, for the files
 	fixed  map[string]string
@@ -47,6 +48,9 @@ func newPlan(o Options, d *directory, notices *slog.Logger) (*plan, error) {
 		return nil, err
 	}
 	p.fixed = p.fixedSettings()
+	if err := p.chooseNetworks(notices); err != nil {
+		return nil, err
+	}
 	added := defaults(p.nodeSize(), d)
 	maps.Copy(added, p.frameworkDefaults())
 	if p.userSets("yarn.resource-types") { // the default calculator grants none of them
@@ -207,15 +211,6 @@ func (p *plan) writeRacks() error {
 		table = fmt.Appendf(table, "%s /rack%d\n", host, i%p.options.Racks+1)
 	}
 	return os.WriteFile(p.dir.join(racksFile), table, 0o644)
-}
-
-// makeStaging opens the staging directory to the machine's other users if they may be let in.
-func (p *plan) makeStaging() error {
-	path := p.dir.join(workDir, stagingDir)
-	if err := os.MkdirAll(path, 0o755); err != nil || !p.userSets("heddle.security.trusted-networks") {
-		return err
-	}
-	return os.Chmod(path, os.ModeSticky|0o777)
 }
 
 func pairs(values map[string]string) (list []string) {

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"heddle/internal/conf"
 	"heddle/internal/nm/dirs"
 )
 
@@ -24,6 +25,9 @@ var temporaryName = regexp.MustCompile(`^heddle-local-[0-9a-f]{16}$`)
 
 // makeTemporary starts again if another run sweeps the new directory away before it is locked.
 func makeTemporary(parent string) (*directory, error) {
+	if err := conf.CheckOwnersInTmp(parent); err != nil {
+		return nil, err
+	}
 	for {
 		d := &directory{path: filepath.Join(parent, fmt.Sprintf("heddle-local-%016x", rand.Uint64())), temporary: true}
 		if err := os.Mkdir(d.path, 0o700); err != nil {

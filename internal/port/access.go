@@ -64,6 +64,16 @@ func parseNetwork(text string) (netip.Prefix, error) {
 // TrustsNetworks reports whether the operator has admitted anyone beside the daemon's user and root.
 func (a Access) TrustsNetworks() bool { return len(a.trusted) > 0 }
 
+// LoopbackNetworks are the trusted networks that take in some address of loopback.
+func (a Access) LoopbackNetworks() (networks []string) {
+	for _, network := range a.trusted {
+		if network.Overlaps(loopbackNetwork) || network.Contains(netip.IPv6Loopback()) {
+			networks = append(networks, network.String())
+		}
+	}
+	return networks
+}
+
 // trustsLocalUsers reports whether all of 127.0.0.0/8 is trusted, which admits this machine's users by any address.
 func (a Access) trustsLocalUsers() bool {
 	return a.AnyLocalUser || slices.ContainsFunc(a.trusted, func(network netip.Prefix) bool {

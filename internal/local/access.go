@@ -1,0 +1,51 @@
+package local
+
+import (
+	"errors"
+	"io/fs"
+	"log/slog"
+	"os"
+	"strings"
+
+	"heddle/internal/port"
+)
+
+// chooseNetworks keeps, of the user's trusted networks, only those that take in loopback. The others are a real
+// cluster's, and would admit every user of a machine that has an address in one.
+func (p *plan) chooseNetworks(notices *slog.Logger) error {
+	if !p.userSets(port.TrustedNetworksKey) {
+		return nil
+	}
+	r := p.user.Reader()
+	networks := port.ReadAccess(p.user, r).LoopbackNetworks()
+	p.fixed[port.TrustedNetworksKey] = strings.Join(networks, ",")
+	p.shared = len(networks) > 0
+	if p.shared {
+		notices.Warn(port.TrustedNetworksKey + " admits this machine's other users, who can run commands as you while the cluster runs")
+	}
+	return r.Err()
+}
+
+// makeDirectories closes the cluster's directories to other users, unless they are admitted. The configuration has
+// copies of the user's settings, which may be secret.
+func (p *plan) makeDirectories() error {
+	mode := fs.FileMode(0o700)
+	stagingMode := fs.FileMode(0o755)
+	if p.shared {
+		mode = 0o755
+		stagingMode = fs.ModeSticky | 0o777
+	}
+	return errors.Join(
+		makeWithMode(p.dir.join(confDir), mode),
+		makeWithMode(p.dir.join(logsDir), mode),
+		makeWithMode(p.dir.join(workDir), mode),
+		makeWithMode(p.dir.join(workDir, stagingDir), stagingMode),
+	)
+}
+
+func makeWithMode(dir string, mode fs.FileMode) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	return os.Chmod(dir, mode)
+}
