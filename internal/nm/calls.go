@@ -41,7 +41,6 @@ func (c calls) Start(ctx context.Context, requests []yarn.StartRequest) (result 
 			return result, err
 		}
 	}
-	defer c.manager.journal.Flush()
 	caller := callerOf(ctx)
 	result.ServiceMeta = c.manager.services.Meta()
 	for i, grant := range grants {
@@ -53,6 +52,10 @@ func (c calls) Start(ctx context.Context, requests []yarn.StartRequest) (result 
 			c.trust.retain(caller)
 		}
 		record(&result.BatchResult, grant.ID, err)
+	}
+	if err := c.trust.checkJournal(); err != nil {
+		c.manager.expectRetry(result.Succeeded)
+		return yarn.StartResult{}, err
 	}
 	return result, nil
 }

@@ -22,6 +22,9 @@ func (c calls) Update(ctx context.Context, tokens []yarn.Token) (result yarn.Bat
 		}
 		record(&result, grant.ID, err)
 	}
+	if err := c.trust.checkJournal(); err != nil {
+		return yarn.BatchResult{}, err
+	}
 	return result, nil
 }
 

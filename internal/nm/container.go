@@ -77,6 +77,7 @@ type container struct {
 	guard              *limits.Guard
 	workDir            string // set while it holds room
 	delivered          bool   // the ResourceManager has heard of its end
+	awaitsRetry        bool   // its start could not be stored, so its token works once more
 
 	began    time.Time     // its launch; zero if an earlier run of the node launched it
 	exited   bool          // its processes have gone, though its end is not yet reported

@@ -1,6 +1,7 @@
 package nm
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"slices"
@@ -86,6 +87,10 @@ func (m *manager) start(g auth.ContainerIdentifier, wanted yarn.LaunchContext) e
 	if m.closed {
 		return yarn.ErrRefused.Errorf("node %s is shutting down", m.id)
 	}
+	if c := cmp.Or(m.live[g.ID], m.ended[g.ID]); c != nil && c.awaitsRetry {
+		c.awaitsRetry = false
+		return nil
+	}
 	app := m.application(g, wanted.ACLs)
 	switch {
 	case app.over:
@@ -112,6 +117,17 @@ func (m *manager) start(g auth.ContainerIdentifier, wanted yarn.LaunchContext) e
 	c.fire(eventStart)
 	c.applyEarlySignal()
 	return nil
+}
+
+// expectRetry is for containers that have been taken on, but whose master is told to try again. They go on meanwhile.
+func (m *manager) expectRetry(ids []yarn.ContainerID) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, id := range ids {
+		if c := cmp.Or(m.live[id], m.ended[id]); c != nil {
+			c.awaitsRetry = true
+		}
+	}
 }
 
 // knows reports whether a container is here, or was here recently.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"heddle/internal/conf"
@@ -42,4 +43,28 @@ func TestNoContainerStartsThatARestartWouldNotFind(t *testing.T) {
 	ok(t, os.Remove(dir))
 	c.awaitLog("written again")
 	m.sleeper()
+}
+
+func TestAStartWhoseOwnWriteFailsIsToBeTriedAgain(t *testing.T) {
+	c := recoveringCluster(t, nil)
+	m := c.master(1)
+	// A record of this size has the journal written afresh, which a folder in the draft's place prevents.
+	launch := shell("exit 3")
+	launch.ACLs.View = new(strings.Repeat("a", 2<<20))
+	draft := c.journalPath() + ".new"
+	ok(t, os.MkdirAll(filepath.Join(draft, "obstacle"), 0o700))
+	grant := m.grant()
+	if err := m.try(grant, launch); !errors.Is(err, yarn.ErrNodeNotReady) {
+		t.Fatalf("the start was answered with %v", err)
+	}
+
+	ok(t, os.RemoveAll(draft))
+	c.awaitLog("written again")
+	ok(t, m.try(grant, launch))
+	if end := c.awaitEnd(t, grant.ID); end.ExitStatus != 3 {
+		t.Errorf("it ended as %+v", end)
+	}
+	if err := m.try(grant, launch); err == nil {
+		t.Error("its token worked again after it had been acknowledged")
+	}
 }

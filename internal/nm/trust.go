@@ -37,10 +37,18 @@ func (t *trust) registering() (done func()) {
 
 // ready is awaitWelcome for a call that starts or resizes containers, which a restart must find.
 func (t *trust) ready() (rmIdentifier int64, err error) {
-	if err := t.journal.Check(); err != nil {
-		return 0, yarn.ErrNodeNotReady.Errorf("this node cannot write its state: %v", err)
+	if err := t.checkJournal(); err != nil {
+		return 0, err
 	}
 	return t.awaitWelcome()
+}
+
+// checkJournal writes what is queued. If it cannot, its error tells a master to try again.
+func (t *trust) checkJournal() error {
+	if err := t.journal.Check(); err != nil {
+		return yarn.ErrNodeNotReady.Errorf("this node cannot write its state: %v", err)
+	}
+	return nil
 }
 
 // awaitWelcome returns the identifier of the ResourceManager whose tokens are good.
