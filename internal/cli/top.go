@@ -57,8 +57,19 @@ type topApp struct {
 	pending *web.Pending // nil if that is not known
 }
 
+// topDelay takes a delay below one second for the default, as Hadoop does.
+func topDelay(c *call) (time.Duration, error) {
+	const usual = 3
+	seconds, err := c.number("-delay", usual, math.MinInt32, math.MaxInt32)
+	if err == nil && seconds < 1 {
+		notef(c.command, "warning: -delay %d is too low, so it is %d", seconds, usual)
+		seconds = usual
+	}
+	return time.Duration(seconds) * time.Second, err
+}
+
 func runTop(ctx context.Context, c *call) error {
-	delay, errDelay := c.number("-delay", 3, 1, math.MaxInt32)
+	delay, errDelay := topDelay(c)
 	cols, errCols := c.number("-cols", 0, 1, math.MaxInt16)
 	rows, errRows := c.number("-rows", 0, 1, math.MaxInt16)
 	if err := errors.Join(errDelay, errCols, errRows); err != nil {
@@ -75,7 +86,7 @@ func runTop(ctx context.Context, c *call) error {
 	const enterScreen, leaveScreen, home, clearLine, clearBelow = "\x1b[?1049h", "\x1b[?1049l", "\x1b[H", "\x1b[K", "\x1b[J"
 	fmt.Print(enterScreen)
 	defer fmt.Print(leaveScreen)
-	keys, tick := typedLines(), time.Tick(time.Duration(delay)*time.Second)
+	keys, tick := typedLines(), time.Tick(delay)
 	for {
 		lines := view.lines(g)
 		if err != nil { // the last glance stays, as the ResourceManager may be restarting

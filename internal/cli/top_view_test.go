@@ -3,6 +3,7 @@ package cli
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"heddle/internal/rm/web"
 	"heddle/internal/yarn"
@@ -46,5 +47,14 @@ func TestTopDoesNotPassUnknownDemandForNone(t *testing.T) {
 	lines := newTopView().lines(glance{apps: []topApp{{AppReport: yarn.AppReport{Name: "job"}}}})
 	if row := lines[len(lines)-1]; !strings.HasSuffix(row, "N/A     N/A     N/A job") {
 		t.Errorf("got %q", row)
+	}
+}
+
+func TestTopTakesADelayThatIsTooLowForTheDefault(t *testing.T) {
+	for given, want := range map[string]time.Duration{"0": 3 * time.Second, "-1": 3 * time.Second, "1": time.Second} {
+		got, err := topDelay(&call{given: map[string][]string{"-delay": {given}}})
+		if got != want || err != nil {
+			t.Errorf("-delay %s gives %v and %v, want %v", given, got, err, want)
+		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"heddle/internal/core"
 	"heddle/internal/rm/rest"
+	"heddle/internal/yarn"
 )
 
 // ask makes a request such as "GET apps", whose path is under the REST API unless it starts with a slash.
@@ -125,6 +126,7 @@ func TestFilters(t *testing.T) {
 		}
 		r.want(r.ask("GET apps?deSelects=resourceRequests,timeouts", ""), 200, "resourceInfo", "!resourceRequests", "!timeouts")
 		r.want(r.ask("GET appstatistics?states=killed&applicationTypes=SPARK", ""), 200, `[{"count":1,"state":"KILLED","type":"spark"}]`)
+		r.want(r.ask("GET appstatistics?states=killed&applicationTypes=*", ""), 200, `[{"count":1,"state":"KILLED","type":"*"}]`)
 	})
 }
 
@@ -244,5 +246,16 @@ func TestHealthFailsWhileTheLoopStalls(t *testing.T) {
 		r.want(r.ask("GET /health", ""), http.StatusServiceUnavailable, "has not answered")
 		close(resume)
 		r.want(r.ask("GET /health", ""), 200)
+	})
+}
+
+func TestAnAttemptIsFoundByItsShortID(t *testing.T) {
+	withRig(t, nil, func(r *rig) {
+		id := r.submit("default").id
+		attempts := fmt.Sprintf("GET apps/%v/appattempts/", id)
+		short := fmt.Sprintf("appattempt_%d_%d_1", id.Cluster, id.Seq)
+		r.want(r.ask(attempts+short, ""), 200, yarn.AttemptID{App: id, Number: 1}.String())
+		r.want(r.ask(attempts+short+"/containers", ""), 200)
+		r.want(r.ask(attempts+"appattempt_x", ""), 400, "is not an attempt id")
 	})
 }

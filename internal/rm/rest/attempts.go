@@ -38,16 +38,16 @@ func (a *api) attempts(r *http.Request, report yarn.AppReport) (ws.Answer, error
 }
 
 func (a *api) findAttempt(r *http.Request, app yarn.AppID) (yarn.AttemptReport, error) {
-	id := r.PathValue("attempt")
+	id, err := yarn.ParseAttemptID(r.PathValue("attempt"))
+	if err != nil {
+		return yarn.AttemptReport{}, err
+	}
 	attempts, err := a.rm.Attempts(r.Context(), app)
-	if i := slices.IndexFunc(attempts, func(t yarn.AttemptReport) bool { return t.ID.String() == id }); i >= 0 {
+	if i := slices.IndexFunc(attempts, func(t yarn.AttemptReport) bool { return t.ID == id }); i >= 0 {
 		return attempts[i], nil
 	}
-	kind := yarn.ErrAttemptNotFound
-	if !strings.HasPrefix(id, "appattempt_") {
-		kind = yarn.ErrRefused
-	}
-	return yarn.AttemptReport{}, cmp.Or(err, kind.Errorf("%v has no attempt %.80q; its first is %v", app, id, yarn.AttemptID{App: app, Number: 1}))
+	first := yarn.AttemptID{App: app, Number: 1}
+	return yarn.AttemptReport{}, cmp.Or(err, yarn.ErrAttemptNotFound.Errorf("%v has no attempt %v; its first is %v", app, id, first))
 }
 
 func (a *api) attempt(r *http.Request, report yarn.AppReport) (ws.Answer, error) {

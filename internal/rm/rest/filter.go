@@ -143,6 +143,9 @@ func (a *api) statistics(r *http.Request) (ws.Answer, error) {
 	} else if len(types) == 1 {
 		kind = strings.ToLower(types[0])
 	}
+	if kind == "*" { // only this route takes it for any type, as in Hadoop
+		types = nil
+	}
 	counts := map[yarn.AppState]int{}
 	for page, err := range a.rm.AppPages(r.Context(), yarn.AppFilter{States: states, Types: types}) {
 		if err != nil {

@@ -133,8 +133,8 @@ var exits = map[int32]string{
 	0: "succeeded", yarn.ExitAborted: "released", yarn.ExitDisksFailed: "disks failed", yarn.ExitPreempted: "preempted",
 	yarn.ExitVirtualMemory: "over virtual memory", yarn.ExitPhysicalMemory: "out of memory",
 	yarn.ExitKilledByMaster: "stopped by its master", yarn.ExitKilledByRM: "stopped by the cluster",
-	yarn.ExitAppFinished: "application ended", yarn.ExitExcessLogs: "too much log", yarn.ExitNone: "no exit status",
-	137: "SIGKILL (137)", 143: "SIGTERM (143)",
+	yarn.ExitAppFinished: "application ended", yarn.ExitExcessLogs: "too much log, or filled a disk",
+	yarn.ExitNone: "no exit status", 137: "SIGKILL (137)", 143: "SIGTERM (143)",
 }
 
 func exitMeaning(status int32) string {
