@@ -87,7 +87,10 @@ func describeField(f *descriptorpb.FieldDescriptorProto) string {
 		f.GetLabel(), f.GetType(), f.DefaultValue != nil, f.GetDefaultValue(), f.GetOptions().GetPacked())
 }
 
-// differences lists where ours departs from Hadoop's. We may leave out messages and optional fields, and nothing else.
+// firstOwnField is the lowest number of a field that only Heddle has.
+const firstOwnField = 1000
+
+// differences lists where ours departs from Hadoop's. We may leave out messages and optional fields, and add fields of our own.
 func differences(ours, theirs schema) (found []string) {
 	for name, message := range ours.messages {
 		if name != anyMessage {
@@ -117,6 +120,9 @@ func messageDifferences(name string, ours, theirs *descriptorpb.DescriptorProto)
 	for _, a := range ours.GetField() {
 		b := left[a.GetNumber()]
 		delete(left, a.GetNumber())
+		if b == nil && a.GetNumber() >= firstOwnField {
+			continue
+		}
 		if b == nil {
 			found = append(found, fmt.Sprintf("%s: Hadoop has no field %d", name, a.GetNumber()))
 		} else if describeField(a) != describeField(b) || !sameType(a.GetTypeName(), b.GetTypeName()) {

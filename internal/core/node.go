@@ -247,7 +247,9 @@ func (in NodeJoined) apply(c *Core, ticket Ticket) {
 		statuses[i] = reported.ContainerStatus
 	}
 	n.reconcile(statuses)
-	n.noteUnconfirmed()
+	if !hasKeptState(r) {
+		n.noteUnconfirmed()
+	}
 	for _, id := range r.Apps {
 		n.holdsFilesOf(id)
 	}
@@ -350,6 +352,11 @@ func (n *node) reconcile(statuses []yarn.ContainerStatus) {
 			ct.end(containerTaken, yarn.ExitAborted, "Container is no longer reported by its node")
 		}
 	}
+}
+
+// hasKeptState reports whether a node that registers still knows of every container that it has started.
+func hasKeptState(r *yarn.NodeRegistration) bool {
+	return len(r.Containers) > 0 || r.Recovery != nil && *r.Recovery
 }
 
 // noteUnconfirmed comes after a registration. The node may have restarted, and lost a container that it had started

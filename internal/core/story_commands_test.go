@@ -182,6 +182,7 @@ func (s *story) join(c command, health yarn.Health) {
 	if c.has("label") {
 		r.Label = new(c.text("label", ""))
 	}
+	r.Recovery = new(c.has("recovery"))
 	joined := core.NodeJoined{Session: n.session, Registration: r, Rack: yarn.DefaultRack}
 	if c.has("excluded") {
 		joined.Excluded = &core.Exclusion{Node: r.ID}

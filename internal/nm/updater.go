@@ -109,7 +109,7 @@ func (u *updater) register(ctx context.Context) error {
 	defer u.trust.registering()()
 	welcome, err := u.tracker.RegisterNode(ctx, yarn.NodeRegistration{
 		ID: m.id, HTTPPort: m.httpPort, Size: m.settings.size, Version: hadoopVersion, Health: m.health.Health(),
-		Containers: containers, Apps: apps, Label: label,
+		Containers: containers, Apps: apps, Label: label, Recovery: new(m.journal != nil),
 	})
 	switch {
 	case err != nil:

@@ -168,11 +168,17 @@ func (r *rig) node(port int32, containers ...yarn.NodeContainer) *fakeNode {
 
 func (r *rig) nodeOn(host string, port int32, containers ...yarn.NodeContainer) *fakeNode {
 	r.t.Helper()
-	n := &fakeNode{rig: r, id: yarn.NodeID{Host: host, Port: port}}
+	return r.register(yarn.NodeRegistration{ID: yarn.NodeID{Host: host, Port: port}, Containers: containers})
+}
+
+// register adds a size and good health.
+func (r *rig) register(node yarn.NodeRegistration) *fakeNode {
+	r.t.Helper()
+	node.Size = yarn.Size(4096, 4)
+	node.Health = yarn.Health{Healthy: true}
+	n := &fakeNode{rig: r, id: node.ID}
 	var err error
-	n.welcome, err = r.tracker.RegisterNode(as("yarn"), yarn.NodeRegistration{
-		ID: n.id, Size: yarn.Size(4096, 4), Health: yarn.Health{Healthy: true}, Containers: containers,
-	})
+	n.welcome, err = r.tracker.RegisterNode(as("yarn"), node)
 	ok(r.t, err)
 	return n
 }

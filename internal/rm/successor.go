@@ -19,9 +19,10 @@ import (
 //
 //   - It has missed its heartbeats.
 //   - A node that the cluster did not know has since registered from its host: its successor.
+//   - It cannot come back with its containers: it has said that recovery is off, or the successor has its HTTP port.
 //   - The successor's port accepts a connection, and at the same address its own port refuses one.
 //
-// So a host may run several nodes, one that hangs is waited for, and so is one that restarts on a fixed port.
+// So a host may run several nodes, one that hangs is waited for, and so is one that restarts with recovery.
 
 const (
 	probeTimeout  = 2 * time.Second
@@ -42,6 +43,9 @@ type suspect struct {
 func (t *tracker) isSuspect(s *nodeSession) (suspect, bool) {
 	newest := t.newcomers[s.id.Node.Host]
 	if newest == nil || newest.id.Number <= s.id.Number || newest.registered < s.heard.when() {
+		return suspect{}, false
+	}
+	if !s.noRecovery && newest.httpPort != s.httpPort {
 		return suspect{}, false
 	}
 	return suspect{session: s, successor: newest.id.Node}, true

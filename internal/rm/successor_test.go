@@ -72,3 +72,27 @@ func TestASilentNodeIsWaitedForWithoutEvidenceOfASuccessor(t *testing.T) {
 		})
 	}
 }
+
+func TestOnlyANodeThatCannotComeBackIsGivenUpForANewOne(t *testing.T) {
+	const oldHTTPPort = 8042
+	for name, c := range map[string]struct {
+		recovery    *bool
+		newHTTPPort int32
+		want        yarn.NodeState
+	}{
+		"without recovery":               {new(false), 8043, yarn.NodeLost},
+		"with recovery":                  {new(true), 8043, yarn.NodeRunning},
+		"Hadoop's, which does not say":   {nil, 8043, yarn.NodeRunning},
+		"Hadoop's, whose port was taken": {nil, oldHTTPPort, yarn.NodeLost},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				r := newRig(t, nil)
+				old := r.register(yarn.NodeRegistration{ID: yarn.NodeID{Host: "127.0.0.1", Port: 1}, HTTPPort: oldHTTPPort, Recovery: c.recovery})
+				newcomer := r.register(yarn.NodeRegistration{ID: yarn.NodeID{Host: "127.0.0.1", Port: 2}, HTTPPort: c.newHTTPPort})
+				newcomer.listen().beatFor(time.Minute)
+				old.expectState(c.want)
+			})
+		})
+	}
+}

@@ -49,6 +49,8 @@ type nodeSession struct {
 	heard      lastHeard
 	registered time.Duration // by the livenessClock
 	nextProbe  time.Duration // only probeSuspects uses it
+	httpPort   int32
+	noRecovery bool // it has said that its containers end with its process
 
 	mu     sync.Mutex // held for a whole call, so that the loop hears of the node in order
 	last   yarn.HeartbeatResponse
@@ -105,7 +107,12 @@ func (t *tracker) RegisterNode(ctx context.Context, node yarn.NodeRegistration) 
 	if verdict.Excluded {
 		joined.Excluded = new(exclusion(node.ID, verdict, t.settings.drainPatience))
 	}
-	s := &nodeSession{registered: t.clock.now(), vitals: vitals{checked: node.Health.Checked}}
+	s := &nodeSession{
+		registered: t.clock.now(),
+		httpPort:   node.HTTPPort,
+		noRecovery: node.Recovery != nil && !*node.Recovery,
+		vitals:     vitals{checked: node.Health.Checked},
+	}
 	s.heard.set(s.registered)
 	s.mu.Lock()
 	defer s.mu.Unlock()

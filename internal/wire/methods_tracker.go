@@ -29,6 +29,7 @@ func (e *encoder) nodeRegistration(r yarn.NodeRegistration) *pb.RegisterNodeMana
 		RunningApplications: encodeAll(e, r.Apps, (*encoder).appID),
 		NodeStatus:          e.nodeStatus(&yarn.Heartbeat{ID: r.ID, Health: r.Health}),
 		NodeLabels:          encodeOwnLabel(r.Label),
+		RecoveryEnabled:     r.Recovery,
 	}
 }
 
@@ -43,6 +44,7 @@ func (d *decoder) nodeRegistration(p *pb.RegisterNodeManagerRequestProto) yarn.N
 		Containers: decodeAll(d, p.GetContainerStatuses(), (*decoder).nodeContainer),
 		Apps:       decodeAll(d, p.GetRunningApplications(), (*decoder).appID),
 		Label:      d.ownLabel(p.GetNodeLabels()),
+		Recovery:   p.RecoveryEnabled,
 	}
 }
 

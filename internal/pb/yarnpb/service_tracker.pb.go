@@ -92,8 +92,10 @@ type RegisterNodeManagerRequestProto struct {
 	RunningApplications []*ApplicationIdProto     `protobuf:"bytes,7,rep,name=running_applications,json=runningApplications" json:"running_applications,omitempty"`
 	NodeLabels          *NodeLabelsProto          `protobuf:"bytes,8,opt,name=node_labels,json=nodeLabels" json:"node_labels,omitempty"`
 	NodeStatus          *NodeStatusProto          `protobuf:"bytes,12,opt,name=node_status,json=nodeStatus" json:"node_status,omitempty"`
-	unknownFields       protoimpl.UnknownFields
-	sizeCache           protoimpl.SizeCache
+	// Heddle's own field, which Hadoop skips: whether the node's containers outlive its process.
+	RecoveryEnabled *bool `protobuf:"varint,1000,opt,name=recovery_enabled,json=recoveryEnabled" json:"recovery_enabled,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *RegisterNodeManagerRequestProto) Reset() {
@@ -180,6 +182,13 @@ func (x *RegisterNodeManagerRequestProto) GetNodeStatus() *NodeStatusProto {
 		return x.NodeStatus
 	}
 	return nil
+}
+
+func (x *RegisterNodeManagerRequestProto) GetRecoveryEnabled() bool {
+	if x != nil && x.RecoveryEnabled != nil {
+		return *x.RecoveryEnabled
+	}
+	return false
 }
 
 type NMContainerStatusProto struct {
@@ -947,7 +956,7 @@ var File_yarnpb_service_tracker_proto protoreflect.FileDescriptor
 
 const file_yarnpb_service_tracker_proto_rawDesc = "" +
 	"\n" +
-	"\x1cyarnpb/service_tracker.proto\x12\vheddle.yarn\x1a\x18yarnpb/application.proto\x1a\x13yarnpb/basics.proto\x1a\x16yarnpb/container.proto\x1a\x13yarnpb/labels.proto\"\xee\x03\n" +
+	"\x1cyarnpb/service_tracker.proto\x12\vheddle.yarn\x1a\x18yarnpb/application.proto\x1a\x13yarnpb/basics.proto\x1a\x16yarnpb/container.proto\x1a\x13yarnpb/labels.proto\"\x9a\x04\n" +
 	"\x1fRegisterNodeManagerRequestProto\x121\n" +
 	"\anode_id\x18\x01 \x01(\v2\x18.heddle.yarn.NodeIdProtoR\x06nodeId\x12\x1b\n" +
 	"\thttp_port\x18\x03 \x01(\x05R\bhttpPort\x126\n" +
@@ -959,7 +968,8 @@ const file_yarnpb_service_tracker_proto_rawDesc = "" +
 	"\vnode_labels\x18\b \x01(\v2\x1c.heddle.yarn.NodeLabelsProtoR\n" +
 	"nodeLabels\x12=\n" +
 	"\vnode_status\x18\f \x01(\v2\x1c.heddle.yarn.NodeStatusProtoR\n" +
-	"nodeStatus\"\xc4\x04\n" +
+	"nodeStatus\x12*\n" +
+	"\x10recovery_enabled\x18\xe8\a \x01(\bR\x0frecoveryEnabled\"\xc4\x04\n" +
 	"\x16NMContainerStatusProto\x12@\n" +
 	"\fcontainer_id\x18\x01 \x01(\v2\x1d.heddle.yarn.ContainerIdProtoR\vcontainerId\x12I\n" +
 	"\x0fcontainer_state\x18\x02 \x01(\x0e2 .heddle.yarn.ContainerStateProtoR\x0econtainerState\x126\n" +
