@@ -1,6 +1,7 @@
 package rpc
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"fmt"
@@ -22,6 +23,8 @@ const (
 	maxSpooled = 4 << 30
 	// spareDisk is the free space that a reply never takes, since the daemon's state may be on the same disk.
 	spareDisk = 64 << 20
+	// maxOverflow is the memory that one port's replies may take instead, while the disk has no room or fails.
+	maxOverflow = 64 << 20
 	// spoolStride is how much of a spooled reply a peer must read within each writeTimeout.
 	spoolStride = 256 << 10
 	// headRoom is enough for all that comes before a reply's fields.
@@ -40,16 +43,22 @@ type Paged struct {
 
 // A spool is the fields of a long reply.
 type spool struct {
-	file *os.File
-	size int64
+	port *port
+	size int64 // of all of it
+
+	file   *os.File
+	onDisk int64
+
+	diskErr  error // why the rest is in overflow
+	overflow [][]byte
 }
 
 // gather gives a reply's frame, or else the start of it and a spool with the rest.
 func (c call) gather(reply Paged) (frame []byte, rest *spool, refusal *Error) {
-	var spooled spool
+	spooled := spool{port: c.conn.port}
 	defer func() {
-		if rest == nil && spooled.file != nil { // also after a panic
-			_ = spooled.file.Close() // it is deleted unread
+		if rest == nil { // also after a panic
+			spooled.close()
 		}
 	}()
 	fields := newBuffer(nil)
@@ -62,16 +71,16 @@ func (c call) gather(reply Paged) (frame []byte, rest *spool, refusal *Error) {
 			return nil, nil, errorf(classServer, detailBadReply, "cannot encode %s: %v", proto.MessageName(page).Name(), err)
 		}
 		if len(fields.bytes) >= maxPooled/2 {
-			if refusal := spooled.add(fields, &c.conn.port.config); refusal != nil {
+			if refusal := spooled.add(fields); refusal != nil {
 				return nil, nil, refusal
 			}
 		}
 	}
 	frame = beginSuccess(c.buffer.bytes, c.id)
-	if spooled.file == nil {
+	if spooled.size == 0 {
 		return endFrame(protowire.AppendBytes(frame, fields.bytes)), nil, nil
 	}
-	if refusal := spooled.add(fields, &c.conn.port.config); refusal != nil {
+	if refusal := spooled.add(fields); refusal != nil {
 		return nil, nil, refusal
 	}
 	frame = protowire.AppendVarint(frame, uint64(spooled.size))
@@ -79,23 +88,42 @@ func (c call) gather(reply Paged) (frame []byte, rest *spool, refusal *Error) {
 	return frame, &spooled, nil
 }
 
-// add moves a buffer's contents to the file.
-func (s *spool) add(fields *buffer, config *ServerConfig) *Error {
-	if s.size += int64(len(fields.bytes)); s.size > config.maxReply-headRoom {
+// add empties a buffer into the spool.
+func (s *spool) add(fields *buffer) *Error {
+	config, size := &s.port.config, int64(len(fields.bytes))
+	if s.size+size > config.maxReply-headRoom {
 		return errorf(classServer, detailBadReply,
 			"the reply is too large: Hadoop RPC carries at most %d MiB; ask for less, with a filter or a limit, or use the REST API",
 			(config.maxReply+1)>>20)
 	}
-	if err := s.write(fields.bytes, config); err != nil {
+	if s.diskErr == nil {
+		s.diskErr = s.write(fields.bytes)
+	}
+	switch {
+	case s.diskErr == nil:
+		s.onDisk += size
+	case s.port.overflow.Add(size) <= config.maxOverflow:
+		s.overflow = append(s.overflow, bytes.Clone(fields.bytes))
+	default:
+		s.port.overflow.Add(-size)
 		return errorf(classServer, detailBadReply,
 			"%s cannot keep a long reply in %s until it is sent: %v; make room there, ask for less, or use the REST API",
-			config.Name, config.SpoolDir, err)
+			config.Name, config.SpoolDir, s.diskErr)
 	}
+	s.size += size
 	fields.bytes = fields.bytes[:0]
 	return nil
 }
 
-func (s *spool) write(b []byte, config *ServerConfig) (err error) {
+func (s *spool) close() {
+	if s.file != nil {
+		_ = s.file.Close() // which deletes it
+	}
+	s.port.overflow.Add(s.onDisk - s.size)
+}
+
+func (s *spool) write(b []byte) (err error) {
+	config := &s.port.config
 	if s.file == nil {
 		if s.file, err = os.CreateTemp(config.SpoolDir, "heddle-reply-"); err != nil {
 			return err
@@ -118,7 +146,7 @@ func (s *spool) write(b []byte, config *ServerConfig) (err error) {
 
 // writeSpooled sends the start of a frame and then the rest, which it deletes.
 func (c *serverConn) writeSpooled(start []byte, rest *spool) {
-	defer rest.file.Close()
+	defer rest.close()
 	size := int(rest.size)
 	if c.unsentOnDisk.Add(rest.size) > int64(c.port.spooled.Limit) { // the ledger would spare it, if it were the only one
 		c.abort()
@@ -133,12 +161,23 @@ func (c *serverConn) writeSpooled(start []byte, rest *spool) {
 		return
 	}
 	c.send(start)
-	_, err := rest.file.Seek(0, io.SeekStart)
-	for left := rest.size; left > 0 && err == nil; left -= spoolStride {
-		c.stuck.Store(0)
-		_, err = io.CopyN(c.conn, rest.file, min(left, spoolStride))
-	}
-	if err != nil {
+	if rest.sendTo(c.conn, func() { c.stuck.Store(0) }) != nil {
 		c.abort()
 	}
+}
+
+// sendTo calls progress before each piece that it writes.
+func (s *spool) sendTo(w io.Writer, progress func()) (err error) {
+	if s.onDisk > 0 {
+		_, err = s.file.Seek(0, io.SeekStart)
+	}
+	for left := s.onDisk; left > 0 && err == nil; left -= spoolStride {
+		progress()
+		_, err = io.CopyN(w, s.file, min(left, spoolStride))
+	}
+	for i := 0; i < len(s.overflow) && err == nil; i++ {
+		progress()
+		_, err = w.Write(s.overflow[i])
+	}
+	return err
 }

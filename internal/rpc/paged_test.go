@@ -104,9 +104,31 @@ func TestAReplyThatIsTooLargeSaysSo(t *testing.T) {
 }
 
 func TestALongReplyDoesNotFillTheDisk(t *testing.T) {
-	c := serveListsOnTCP(t, ServerConfig{spareDisk: math.MaxInt64}).client(ClientConfig{})
-	wantException(t, askForList(t, c, "5000"), classServer, "make room there")
-	wantList(t, c, 10)
+	c := serveListsOnTCP(t, ServerConfig{spareDisk: math.MaxInt64, maxOverflow: 4 << 20}).client(ClientConfig{})
+	for range 3 { // each reply, and each refusal, gives its memory back
+		wantException(t, askForList(t, c, "5000"), classServer, "make room there")
+		wantList(t, c, 1500)
+	}
+}
+
+func TestALongReplyOutlastsAFailingDisk(t *testing.T) {
+	p := &port{Server: NewServer(ServerConfig{SpoolDir: t.TempDir()}, slog.New(slog.DiscardHandler))}
+	s := &spool{port: p}
+	defer s.close()
+	for i, piece := range []string{"on disk, ", "then in ", "memory"} {
+		if refusal := s.add(&buffer{bytes: []byte(piece)}); refusal != nil {
+			t.Fatal(refusal)
+		}
+		if i == 0 {
+			p.config.spareDisk = math.MaxInt64
+		} else {
+			p.config.spareDisk = 0 // room that comes back must not change the order
+		}
+	}
+	var sent strings.Builder
+	if err := s.sendTo(&sent, func() {}); err != nil || sent.String() != "on disk, then in memory" {
+		t.Errorf("sent %q, and got %v", sent.String(), err)
+	}
 }
 
 func TestUnreadRepliesOnDiskAreBounded(t *testing.T) {

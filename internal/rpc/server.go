@@ -62,7 +62,7 @@ type ServerConfig struct {
 
 	// These are zero but in tests.
 	maxHeld, maxCalls, maxSpooled int
-	maxReply                      int64
+	maxReply, maxOverflow         int64
 	spareDisk                     uint64
 }
 
@@ -82,6 +82,7 @@ func NewServer(config ServerConfig, log *slog.Logger) *Server {
 	config.SpoolDir = cmp.Or(config.SpoolDir, os.TempDir())
 	config.maxSpooled = cmp.Or(config.maxSpooled, maxSpooled)
 	config.maxReply = cmp.Or(config.maxReply, LongestReply)
+	config.maxOverflow = cmp.Or(config.maxOverflow, maxOverflow)
 	config.spareDisk = cmp.Or(config.spareDisk, spareDisk)
 	return &Server{config: config, log: log, protocols: map[string]Methods{}}
 }
@@ -116,6 +117,7 @@ type port struct {
 	held, spooled    backlog.Ledger // in memory, and on disk
 	farewells        backlog.Farewells
 	calls, callBytes atomic.Int64 // in flight
+	overflow         atomic.Int64 // bytes of long replies that the disk did not take
 	complaints       atomic.Int32
 
 	mu         sync.Mutex
