@@ -93,6 +93,7 @@ func (c *Core) Turn(now time.Time, events []Event) *Effects {
 		c.out.reset()
 	}
 	c.now, c.freed = now, 0
+	c.sched.BeginTurn()
 	c.expire()
 	for _, e := range events {
 		e.Input.apply(c, e.Ticket)
@@ -103,7 +104,7 @@ func (c *Core) Turn(now time.Time, events []Event) *Effects {
 	c.answerFetches()
 	c.flushForgotten()
 	c.flushOrders()
-	c.sched.Settle()
+	c.sched.EndTurn()
 	c.out.Overhead = c.sched.TakeOverhead()
 	c.out.Wake, c.out.taken = earliest(wake, c.nextDeadline()), true
 	return &c.out

@@ -114,11 +114,31 @@ func (p *policy) share(q *queue) yarn.Resource {
 	case q.gate.running == 0:
 		return yarn.Resource{}
 	}
+	if p.s.Reading() && parent.isWide() {
+		return q.share
+	}
 	if current := (division{of: p.share(parent), valid: true}); parent.division != current {
 		parent.division = current
 		parent.redivide()
 	}
 	return q.share
+}
+
+// isWide reports whether a queue has too many children for a reader to divide its share among them.
+func (q *queue) isWide() bool { return len(q.entry.Children) > sched.YieldsPerHold }
+
+// divideForReaders brings the shares beneath wide queues up to date.
+func (p *policy) divideForReaders(entry *sched.Queue) {
+	wide := queueOf(entry).isWide()
+	for _, child := range entry.Children {
+		if child.Apps == 0 {
+			continue
+		}
+		if wide {
+			p.share(queueOf(child))
+		}
+		p.divideForReaders(child)
+	}
 }
 
 func (q *queue) redivide() {

@@ -145,6 +145,7 @@ func (p *policy) Reconfigure(config sched.Config) {
 }
 
 func (p *policy) Tick(now time.Time) {
+	p.divideForReaders(p.s.Root())
 	if now.Before(p.nextSweep) {
 		return
 	}

@@ -36,6 +36,7 @@ type App struct {
 
 	warned      map[*Container]bool
 	constraints []yarn.TaggedConstraint
+	searched    *searchedWait // by the last Explain in a turn, if its search was long
 
 	// The first of accounts, and its demand, lie here so that a release follows one pointer and not four.
 	home   Account

@@ -2,7 +2,6 @@ package sched
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -14,6 +13,9 @@ const examples = 5 // places or holders that an explanation names
 // Explain says what keeps an application's first ask from being granted. It looks at that application alone, so it
 // is cheap enough to ask of all of them every second.
 func (s *Scheduler) Explain(app *App, now time.Time) Wait {
+	if !s.reading {
+		app.searched = nil
+	}
 	var k *Ask
 	for _, a := range app.accounts {
 		if open := a.demand.open; len(open) > 0 && (k == nil || open[0].key.compare(k.key) < 0) {
@@ -67,7 +69,37 @@ func (s *Scheduler) explain(k *Ask, now time.Time) Wait {
 			}
 		}
 	}
+	if s.isLongSearch(k) {
+		return s.explainLongSearch(k, now)
+	}
 	return s.explainPlace(k, now)
+}
+
+// isLongSearch reports whether the ask may refuse many nodes that have room, or has long lists of its own.
+func (s *Scheduler) isLongSearch(k *Ask) bool {
+	places := len(k.App.blacklist) + len(k.hosts) + len(k.racks)
+	return (places > 0 || k.Constrained()) && s.nodes+places > YieldsPerHold
+}
+
+// A searchedWait is what a turn has found, for the readers that follow.
+type searchedWait struct {
+	ask  *Ask
+	wait Wait
+}
+
+// explainLongSearch is explainPlace, but a reader does not search.
+func (s *Scheduler) explainLongSearch(k *Ask, now time.Time) Wait {
+	app, p := k.App, k.account.Partition
+	if !s.reading {
+		app.searched = &searchedWait{k, s.explainPlace(k, now)}
+	}
+	switch {
+	case app.searched != nil && app.searched.ask == k:
+		return app.searched.wait
+	case s.hasRoom(p, k.Size):
+		return s.behind(k)
+	}
+	return s.full(p, k)
 }
 
 // lenderFor returns a shared partition in which the ask could borrow a node, or nil.
@@ -158,8 +190,17 @@ func (s *Scheduler) explainPlace(k *Ask, now time.Time) Wait {
 	if len(k.App.blacklist) == 0 { // the room is on a rack whose row does not relax
 		return Wait{Reason: StrictLocality, Places: k.wantedPlaces()}
 	}
-	listed := slices.Sorted(maps.Keys(k.App.blacklist))
-	return Wait{Reason: Blacklisted, Places: listed[:min(len(listed), examples)], Hopeless: s.blacklistsAll(k)}
+	return Wait{Reason: Blacklisted, Places: k.App.firstBlacklisted(), Hopeless: s.blacklistsAll(k)}
+}
+
+// firstBlacklisted gives a few places in order of name, without sorting a list that may be very long.
+func (app *App) firstBlacklisted() (places []string) {
+	for place := range app.blacklist {
+		if at, _ := slices.BinarySearch(places, place); at < examples {
+			places = slices.Insert(places[:min(len(places), examples-1)], at, place)
+		}
+	}
+	return places
 }
 
 // behind is for an ask that has room. It names the other application, if that room is being kept for one.

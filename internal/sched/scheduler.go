@@ -39,6 +39,7 @@ type Scheduler struct {
 	maxWaits   maxWaits
 
 	racksIndexed bool // see indexRacks
+	reading      bool // see Reading
 
 	reshaped bool // the cluster's size or the tree has changed since the policy last worked out its limits
 	overhead int  // see TakeOverhead
@@ -126,13 +127,21 @@ func (s *Scheduler) Reconfigure(config Config) error {
 	return nil
 }
 
-// Settle does all the work that has been put off. Call it before readers come: that work visits every queue and may
-// activate applications, so it must not be left for a reader to set off.
-func (s *Scheduler) Settle() {
+// BeginTurn ends the time in which only readers call.
+func (s *Scheduler) BeginTurn() { s.reading = false }
+
+// EndTurn does all the work that has been put off. That work visits every queue and may activate applications, so it
+// must not be left for a reader to set off.
+func (s *Scheduler) EndTurn() {
 	for s.reshaped { // an activation may reshape again
 		s.settle()
 	}
+	s.reading = true
 }
+
+// Reading reports whether the caller is a reader, between two turns. A reader is given the answer of the last tick
+// where a fresh one would take a look at more than YieldsPerHold things.
+func (s *Scheduler) Reading() bool { return s.reading }
 
 // settle does the work that Reshape put off, so that a thousand nodes joining in one turn cost it once.
 func (s *Scheduler) settle() {

@@ -83,6 +83,12 @@ func (s *script) inputs() []core.Input {
 	case n < 21:
 		given := yarn.NodeLabel{Node: among(s, s.nodes...).Node, Label: among(s, "", "", label)}
 		return []core.Input{core.ChangeLabels{LabelChange: yarn.LabelChange{Replace: []yarn.NodeLabel{given}}}}
+	case n < 23:
+		return []core.Input{core.ChangeLabels{LabelChange: s.passingLabel()}}
+	case n < 24:
+		return []core.Input{core.NodeLeft{Session: among(s, s.nodes...), Lost: true}}
+	case n < 27:
+		return []core.Input{s.join(&s.nodes[s.IntN(len(s.nodes))])}
 	case n < 50:
 		beat := &yarn.Heartbeat{Health: yarn.Health{Healthy: s.IntN(10) > 0}}
 		return []core.Input{core.NodeReported{Session: among(s, s.nodes...), Beat: beat}}
@@ -91,10 +97,25 @@ func (s *script) inputs() []core.Input {
 }
 
 func (s *script) newNode() core.Input {
-	session := core.Session{Node: yarn.NodeID{Host: fmt.Sprint("n", len(s.nodes)), Port: 1}, Number: 1}
-	s.nodes = append(s.nodes, session)
+	s.nodes = append(s.nodes, core.Session{Node: yarn.NodeID{Host: fmt.Sprint("n", len(s.nodes)), Port: 1}})
+	return s.join(&s.nodes[len(s.nodes)-1])
+}
+
+// passingLabels are named by no queue, so they can come and go.
+var passingLabels = []string{"p", "q", "r"}
+
+func (s *script) passingLabel() yarn.LabelChange {
+	name := among(s, passingLabels...)
+	if s.IntN(2) == 0 {
+		return yarn.LabelChange{Remove: []string{name}}
+	}
+	return yarn.LabelChange{Add: []yarn.Label{{Name: name}}, Replace: []yarn.NodeLabel{{Node: among(s, s.nodes...).Node, Label: name}}}
+}
+
+func (s *script) join(session *core.Session) core.Input {
+	session.Number++
 	registration := &yarn.NodeRegistration{ID: session.Node, Size: yarn.Size(4096, 4), Health: yarn.Health{Healthy: true}}
-	return core.NodeJoined{Session: session, Registration: registration, Rack: among(s, "/r0", "/r1", "/r2")}
+	return core.NodeJoined{Session: *session, Registration: registration, Rack: among(s, "/r0", "/r1", "/r2")}
 }
 
 func (s *script) newApp() core.Input {
@@ -186,14 +207,18 @@ func (r *interruptedReader) readEverything() {
 	c.Waiters(viewer, r.now, r)
 	c.Demands(viewer, r)
 	c.Queue(yarn.QueueQuery{Name: "root", Children: true, Recursive: true}, r)
-	c.StandingsIn(label, r)
+	labels := append([]string{label}, passingLabels...)
+	for _, name := range labels {
+		c.StandingsIn(name, r)
+	}
 	_ = c.Compatible(r.policy.versions[r.dice.IntN(len(r.policy.versions))], r) // only its side effects would matter
 	for range c.Nodes(nil, r) {
 		r.Yield()
 	}
 	for _, path := range []string{"root", "root.a", "root.b", "root.c", "root.default"} {
-		c.InspectQueue(path, core.QueueScope{Labels: []string{label}, Detailed: true}, &core.QueueInspection{}, r)
+		c.InspectQueue(path, core.QueueScope{Labels: labels, Detailed: true}, &core.QueueInspection{}, r)
 		c.TenantsIn("", path, r.now, r)
+		c.TenantsIn(labels[r.dice.IntN(len(labels))], path, r.now, r)
 		c.AppsIn(path, r)
 	}
 	for _, id := range c.AppIDs(&yarn.AppFilter{}, r) { // any of these fails if the application has ended since
