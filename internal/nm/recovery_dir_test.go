@@ -68,3 +68,13 @@ func TestAStartWhoseOwnWriteFailsIsToBeTriedAgain(t *testing.T) {
 		t.Error("its token worked again after it had been acknowledged")
 	}
 }
+
+func TestANodeSaysWhetherRecoveryIsOn(t *testing.T) {
+	for want, c := range map[bool]*cluster{true: recoveringCluster(t, nil), false: startCluster(t, nil)} {
+		var said *bool
+		c.with(func() { said = c.registrations[0].Recovery })
+		if said == nil || *said != want {
+			t.Errorf("a node whose recovery is %t does not say so", want)
+		}
+	}
+}

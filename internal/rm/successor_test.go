@@ -88,7 +88,8 @@ func TestOnlyANodeThatCannotComeBackIsGivenUpForANewOne(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				r := newRig(t, nil)
-				old := r.register(yarn.NodeRegistration{ID: yarn.NodeID{Host: "127.0.0.1", Port: 1}, HTTPPort: oldHTTPPort, Recovery: c.recovery})
+				oldID := yarn.NodeID{Host: "127.0.0.1", Port: 1}
+				old := r.register(yarn.NodeRegistration{ID: oldID, HTTPPort: oldHTTPPort, Recovery: c.recovery})
 				newcomer := r.register(yarn.NodeRegistration{ID: yarn.NodeID{Host: "127.0.0.1", Port: 2}, HTTPPort: c.newHTTPPort})
 				newcomer.listen().beatFor(time.Minute)
 				old.expectState(c.want)
