@@ -32,6 +32,7 @@ func TestListsAsPeopleSaveThem(t *testing.T) {
 		"excluded":              {"exclude", "hosts", "127.0.0.3 127.0.0.2\n", Verdict{Excluded: true}},
 		"BOM and CRLF":          {"exclude", "hosts", "\ufeff127.0.0.2\r\n", Verdict{Excluded: true}},
 		"UTF-16":                {"exclude", "hosts", "\xff\xfe" + strings.Join(strings.Split("127.0.0.2", ""), "\x00") + "\x00", Verdict{Excluded: true}},
+		"CR after a comment":    {"exclude", "hosts", "# retired\r127.0.0.2\r", Verdict{Excluded: true}},
 		"commented out":         {"exclude", "hosts", "127.0.0.3 # 127.0.0.2\n", Verdict{}},
 		"included":              {"include", "hosts", "127.0.0.3,127.0.0.2", Verdict{}},
 		"not included":          {"include", "hosts", "127.0.0.3", Verdict{Excluded: true}},

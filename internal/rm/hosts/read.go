@@ -80,7 +80,8 @@ func readText(path string) (map[string]entry, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw)
 	entries := map[string]entry{}
 	number := 0
-	for line := range strings.Lines(string(text)) {
+	lineEnds := strings.NewReplacer("\r\n", "\n", "\r", "\n") // Java ends a line, and so a comment, at a lone CR too
+	for line := range strings.Lines(lineEnds.Replace(string(text))) {
 		number++
 		line, _, _ = strings.Cut(line, "#")
 		add(entries, line, entry{line: number})
