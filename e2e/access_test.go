@@ -185,7 +185,8 @@ func TestNoClusterWorksInADirectoryThatAnotherUserMadeFirst(t *testing.T) {
 	for _, daemon := range []string{"resourcemanager", "nodemanager"} {
 		ctx, cancel := context.WithTimeout(t.Context(), patience)
 		defer cancel()
-		cmd := c.Command(ctx, c.Binary, daemon, "-D", "heddle.resourcemanager.state-dir="+dir+"/state", "-D", "yarn.nodemanager.local-dirs="+dir)
+		cmd := c.Command(ctx, c.Binary, daemon,
+			"-D", "heddle.resourcemanager.state-dir="+dir+"/state", "-D", "yarn.nodemanager.local-dirs="+dir)
 		wantMatch(t, run(t, cmd, 1), dir+" belongs to the user with id 61002")
 	}
 }

@@ -55,7 +55,8 @@ func TestWhoIsAdmitted(t *testing.T) {
 			return c.owner, nil
 		})
 		said := fmt.Sprint(err)
-		if (err == nil) != (c.refusal == "") || err != nil && !(strings.Contains(said, c.refusal) && strings.Contains(said, TrustedNetworksKey)) {
+		explained := strings.Contains(said, c.refusal) && strings.Contains(said, TrustedNetworksKey)
+		if (err == nil) != (c.refusal == "") || err != nil && !explained {
 			t.Errorf("%+v: got %v", c, err)
 		}
 	}

@@ -48,7 +48,11 @@ func (s Settings) CheckPrivacy(ctx context.Context) error {
 // parseACL reads scheme:id:rights, where the id may hold colons.
 func parseACL(r *conf.Reader, key string, loggedIn bool) (acl []zk.ACL) {
 	const example = "write scheme:id:rights, such as digest:USER:HASH:rwcda"
-	for _, item := range readList(r, key) {
+	items, readable := readList(r, key)
+	if !readable {
+		return nil
+	}
+	for _, item := range items {
 		scheme, rest, _ := strings.Cut(item, ":")
 		cut := strings.LastIndexByte(rest, ':')
 		if cut < 0 || strings.Trim(rest[cut+1:], "rwcda") != "" {

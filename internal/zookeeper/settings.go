@@ -50,16 +50,17 @@ func ReadSettings(r *conf.Reader) Settings {
 	}
 	election := r.String(rmPrefix+"ha.automatic-failover.zk-base-path", "/yarn-leader-election")
 	refuseSecurity(r)
+	logins, loggedIn := readLogins(r)
 	s := Settings{
 		servers: servers, root: path.Join(chroot, root, cluster),
 		hadoopLock: path.Join("/", chroot, election, cluster, "ActiveStandbyElectorLock"),
 		timeout:    min(r.Millis(eitherKey(r, "timeout-ms"), 10*time.Second, 100*time.Millisecond), 24*time.Hour),
-		logins:     readLogins(r),
+		logins:     logins,
 		// Half, since the server counts its own wrapping of a request against the limit too.
 		requestSize: min(r.Int(rmPrefix+"zk-max-znode-size.bytes", 1<<20, 64<<10, 1<<30), 1<<20) / 2,
 		Pause:       r.Millis(eitherKey(r, "retry-interval-ms"), time.Second, time.Millisecond),
 	}
-	s.acl, s.openByDefault = readACL(r, len(s.logins) > 0)
+	s.acl, s.openByDefault = readACL(r, loggedIn)
 	return s
 }
 
@@ -125,27 +126,30 @@ func refuseSecurity(r *conf.Reader) {
 }
 
 // readList reads a list that @path may leave to a file. Hadoop: ZKUtil.resolveConfIndirection.
-func readList(r *conf.Reader, key string) []string {
+func readList(r *conf.Reader, key string) (items []string, readable bool) {
 	text := r.String(key, "")
 	if name, indirect := strings.CutPrefix(text, "@"); indirect {
 		content, err := os.ReadFile(strings.TrimSpace(name))
 		if err != nil {
 			r.Fail(key, err.Error(), "name a file that this user can read")
+			return nil, false
 		}
 		text = strings.TrimPrefix(string(content), "\ufeff")
 	}
-	return conf.SplitList(text)
+	return conf.SplitList(text), true
 }
 
-// readLogins quotes nothing in its errors, as any part may be a password.
-func readLogins(r *conf.Reader) (logins []string) {
+// readLogins quotes nothing in its errors, as any part may be a password. A file that cannot be read counts as given,
+// so that one mistake is one error.
+func readLogins(r *conf.Reader) (logins []string, given bool) {
 	key := eitherKey(r, "auth")
-	for _, item := range readList(r, key) {
+	items, readable := readList(r, key)
+	for _, item := range items {
 		login, digest := strings.CutPrefix(item, "digest:")
 		if !digest || !strings.Contains(login, ":") {
 			r.Fail(key, "only the digest scheme is implemented, and not SASL", "write digest:USER:PASSWORD")
 		}
 		logins = append(logins, login)
 	}
-	return logins
+	return logins, len(logins) > 0 || !readable
 }
