@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"time"
 
 	"heddle/internal/protocol"
@@ -109,7 +110,7 @@ func (u *updater) register(ctx context.Context) error {
 	defer u.trust.registering()()
 	welcome, err := u.tracker.RegisterNode(ctx, yarn.NodeRegistration{
 		ID: m.id, HTTPPort: m.httpPort, Size: m.settings.size, Version: hadoopVersion, Health: m.health.Health(),
-		Containers: containers, Apps: apps, Label: label, Recovery: new(m.journal != nil),
+		Containers: containers, Apps: apps, Label: label, Recovery: new(m.journal != nil), AsRoot: os.Geteuid() == 0,
 	})
 	switch {
 	case err != nil:

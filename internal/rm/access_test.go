@@ -12,6 +12,7 @@ import (
 	"heddle/internal/conf"
 	"heddle/internal/port"
 	"heddle/internal/rm/web"
+	"heddle/internal/yarn"
 )
 
 func TestTheResourceManagerListensOnLoopbackUnlessItIsTold(t *testing.T) {
@@ -66,5 +67,17 @@ func TestAPrincipalOverHTTPIsItsShortName(t *testing.T) {
 	r.routes().ServeHTTP(answer, request)
 	if answer.Code != http.StatusAccepted || r.report(id).User != "svc" {
 		t.Errorf("got %d %s", answer.Code, answer.Body)
+	}
+}
+
+func TestARootNodeJoinsOnlyAClusterThatTrustsNoNetwork(t *testing.T) {
+	for trusted, refused := range map[string]bool{"": false, "127.0.0.0/8": true} {
+		r := newRig(t, map[string]string{port.TrustedNetworksKey: trusted})
+		node := yarn.NodeRegistration{ID: yarn.NodeID{Host: "127.0.0.1", Port: 1}, Size: yarn.Size(8192, 8), AsRoot: true}
+		answer, err := r.tracker.RegisterNode(t.Context(), node)
+		ok(t, err)
+		if (answer.Action == yarn.NodeActionShutdown) != refused {
+			t.Errorf("trusting %q: got %v %q", trusted, answer.Action, answer.Diagnostics)
+		}
 	}
 }

@@ -98,6 +98,9 @@ func (t *tracker) RegisterNode(ctx context.Context, node yarn.NodeRegistration) 
 		return t.refuse(fmt.Errorf("%v offers %v, less than the smallest container, %v: give it more, or lower %s",
 			node.ID, t.settings.types().Format(node.Size), t.settings.types().Format(smallest), t.settings.core.Sched.MinSizeKey(node.Size)))
 	}
+	if node.AsRoot && t.settings.access.TrustsNetworks() { // the node cannot refuse by itself if only we have the setting
+		return t.refuse(t.settings.access.RootNodeRefusal())
+	}
 	joined := core.NodeJoined{Registration: &node, Rack: t.racks.Rack(node.ID.Host)}
 	verdict, err := t.admit(ctx, node.ID.Host)
 	if err != nil {

@@ -30,6 +30,7 @@ func (e *encoder) nodeRegistration(r yarn.NodeRegistration) *pb.RegisterNodeMana
 		NodeStatus:          e.nodeStatus(&yarn.Heartbeat{ID: r.ID, Health: r.Health}),
 		NodeLabels:          encodeOwnLabel(r.Label),
 		RecoveryEnabled:     r.Recovery,
+		ContainersRunAsRoot: new(r.AsRoot),
 	}
 }
 
@@ -45,6 +46,7 @@ func (d *decoder) nodeRegistration(p *pb.RegisterNodeManagerRequestProto) yarn.N
 		Apps:       decodeAll(d, p.GetRunningApplications(), (*decoder).appID),
 		Label:      d.ownLabel(p.GetNodeLabels()),
 		Recovery:   p.RecoveryEnabled,
+		AsRoot:     p.GetContainersRunAsRoot(),
 	}
 }
 

@@ -37,6 +37,7 @@ type NodeRegistration struct {
 	Apps       []AppID
 	Label      *string // set by a node that knows its own partition
 	Recovery   *bool   // whether its containers outlive its process; Hadoop's nodes do not say
+	AsRoot     bool    // it runs every container as root; Hadoop's nodes do not say
 }
 
 // NodeContainer is a container that a registering node already has.
