@@ -178,7 +178,8 @@ func (r *run) prepare(ctx context.Context) (app client.Application, err error) {
 		return app, fmt.Errorf("--output %q: %w", job.Output, err)
 	}
 	text, err := json.Marshal(r.plan)
-	app.Env = map[string]string{planVariable: string(text)}
+	// Go starts a thread for each processor, and at its process limit a node ends the container with the most.
+	app.Env = map[string]string{planVariable: string(text), "GOMAXPROCS": "2"}
 	return app, err
 }
 
