@@ -67,6 +67,7 @@ type container struct {
 	m                  *manager
 	app                *application
 	state              state
+	isMaster           bool                    // false for one that an earlier run of the node took on
 	context            yarn.LaunchContext      // dropped once it has been used
 	cancel             context.CancelCauseFunc // of the step in progress
 	expires            time.Time               // its token

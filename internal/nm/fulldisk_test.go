@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -21,6 +22,16 @@ const (
 	smallDiskBytes  = 20 << 20
 	smallDiskInodes = 400
 )
+
+// diskReadings is held while a small disk is read.
+var diskReadings sync.RWMutex
+
+// atOnce makes several writes look like one to the nodes on small disks.
+func atOnce(writes func()) {
+	diskReadings.Lock()
+	defer diskReadings.Unlock()
+	writes()
+}
 
 func onSmallDisk(t *testing.T, disk, name string, more map[string]string) *cluster {
 	c := smallDiskCluster(t, disk, name, more)
@@ -36,6 +47,8 @@ func smallDiskCluster(t *testing.T, disk, name string, more map[string]string) *
 	c.adjust = func(s *Settings) {
 		s.Env["DISK"] = disk
 		s.health.Statfs = func(_ string, stat *unix.Statfs_t) error {
+			diskReadings.RLock()
+			defer diskReadings.RUnlock()
 			bytes, inodes := diskUse(disk)
 			*stat = unix.Statfs_t{
 				Bsize: 1, Blocks: smallDiskBytes, Bavail: uint64(max(smallDiskBytes-bytes, 0)),
@@ -239,4 +252,78 @@ func TestAContainerThatFailsOnADiskThatAnotherHasFilledIsNotCounted(t *testing.T
 	status := c.awaitEnd(t, victim)
 	wantEnd(t, status, yarn.ExitDisksFailed, "while another had filled the disk")
 	wantEnd(t, status, yarn.ExitDisksFailed, "Exit code: 7")
+}
+
+// An excused master would not use up an attempt, so its application could fill disks without end.
+func TestAMasterIsNotExcusedForItsOwnApplication(t *testing.T) {
+	c := onSmallDisk(t, t.TempDir(), "node", nil)
+	startMaster := func(m master) yarn.ContainerID {
+		grant := m.grant()
+		grant.Master = true
+		ok(t, m.try(grant, shell("touch $DIR/$CONTAINER_ID; until test -e $DIR/fail; do sleep 0.01; done; exit 11")))
+		eventually(t, "it runs", func() bool { return exists(filepath.Join(c.dir, grant.ID.String())) })
+		return grant.ID
+	}
+	own := startMaster(c.master(1))
+	other := startMaster(c.master(2))
+	ok(t, os.WriteFile(c.dir+"/big", make([]byte, 25<<20), 0o600))
+	wantEnd(t, c.awaitEnd(t, c.master(1).start(shell("mv $DIR/big .; sleep 60"))), yarn.ExitExcessLogs, "")
+	ok(t, os.WriteFile(c.dir+"/fail", nil, 0o600))
+	wantEnd(t, c.awaitEnd(t, own), 11, "while another had filled the disk")
+	wantEnd(t, c.awaitEnd(t, other), yarn.ExitDisksFailed, "while another had filled the disk")
+}
+
+func TestAContainerIsBlamedOnADiskThatWasJustAboveItsFloor(t *testing.T) {
+	for name, earlier := range map[string]bool{"from the start": false, "since the last container": true} {
+		t.Run(name, func(t *testing.T) {
+			disk := t.TempDir()
+			c := onSmallDisk(t, disk, "node", nil)
+			if earlier {
+				c.wantUnharmed()
+			}
+			used, _ := diskUse(disk)
+			ok(t, os.WriteFile(disk+"/foreign", make([]byte, smallDiskBytes-used-1700<<10), 0o600))
+			status := c.awaitEnd(t, c.master(1).start(shell(write(1.5, "data")+"sleep 10")))
+			wantEnd(t, status, yarn.ExitExcessLogs, "Files that are no application's take 18.")
+			c.wantUnharmed()
+		})
+	}
+}
+
+func TestOfTwoBusyWritersTheOneThatHoldsMoreIsBlamed(t *testing.T) {
+	disk := t.TempDir()
+	c := onSmallDisk(t, disk, "node", nil)
+	hog := c.master(1).holder(write(13, "data") + "ln -s $PWD $DIR/hog; ")
+	modest := c.master(2).holder("ln -s $PWD $DIR/modest; ")
+	c.wantUnharmed()
+	atOnce(func() {
+		ok(t, os.WriteFile(c.dir+"/hog/more", make([]byte, 3<<20), 0o600))
+		ok(t, os.WriteFile(c.dir+"/modest/more", make([]byte, 3500<<10), 0o600))
+	})
+	wantEnd(t, c.awaitEnd(t, hog), yarn.ExitExcessLogs, "")
+	c.wantUnharmed(modest)
+}
+
+func TestAResourceThatWasCachedAlreadyIsNotGrowth(t *testing.T) {
+	disk := t.TempDir()
+	c := onSmallDisk(t, disk, "node", nil)
+	launch := shell("true")
+	launch.Resources = fileResource(t, c.dir+"/tool", strings.Repeat("x", 8<<20))
+	tool := launch.Resources["bin/tool"]
+	tool.Visibility = yarn.VisibilityPrivate
+	launch.Resources["bin/tool"] = tool
+	wantEnd(t, c.awaitEnd(t, c.master(1).start(launch)), 0, "")
+	c.master(1).holder(write(5, "data"))
+	c.wantUnharmed() // the node has now counted, while the resource was idle
+
+	launch.Command = []string{"touch $DIR/up; sleep 60"}
+	innocent := c.master(2).start(launch)
+	eventually(t, "it runs", func() bool { return exists(c.dir + "/up") })
+	ok(t, os.WriteFile(c.dir+"/big", make([]byte, 6500<<10), 0o600))
+	ok(t, os.Rename(c.dir+"/big", disk+"/foreign"))
+	eventually(t, "the node has judged", func() bool {
+		return strings.Contains(c.log.String(), "out of use") || strings.Contains(c.log.String(), "has filled a disk")
+	})
+	c.order(t, yarn.HeartbeatResponse{Kill: []yarn.ContainerID{innocent}})
+	wantEnd(t, c.awaitEnd(t, innocent), yarn.ExitKilledByRM, "")
 }

@@ -106,7 +106,7 @@ func (m *manager) start(g auth.ContainerIdentifier, wanted yarn.LaunchContext) e
 		m.log.Warn("this node does not relaunch failed containers, so a retry policy is ignored", "application", app.App)
 	}
 	m.noteStart(app, g, wanted.ServiceData)
-	c := &container{m: m, app: app, context: wanted, expires: g.Expires, NodeContainer: yarn.NodeContainer{
+	c := &container{m: m, app: app, isMaster: g.Master, context: wanted, expires: g.Expires, NodeContainer: yarn.NodeContainer{
 		ContainerStatus: yarn.ContainerStatus{ID: g.ID, ExitStatus: yarn.ExitNone, Size: g.Size},
 		Priority:        g.Priority, RequestID: g.RequestID, Version: g.Version, Label: g.Label, Tags: g.Tags, Created: g.Created,
 	}}

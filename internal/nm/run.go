@@ -136,10 +136,13 @@ func (c *container) explain(ctx context.Context, spec launch.Spec, p *launch.Pro
 	if !found || ctx.Err() != nil {
 		return code, diagnostics
 	}
-	if cause.Status == yarn.ExitExcessLogs {
+	switch {
+	case cause.Status == yarn.ExitExcessLogs:
 		if err := space.CutLogs(spec.LogDirs); err != nil {
 			c.m.log.Warn("cannot cut a container's logs", "error", err)
 		}
+	case c.isMaster && cause.Culprit == c.app.App:
+		cause.Status = code // an excuse would cost no attempt, and the application would do the same again without end
 	}
 	return cause.Status, cause.Diagnostics + diagnostics
 }

@@ -2,6 +2,7 @@ package limits
 
 import (
 	"fmt"
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,15 +16,18 @@ type Guard struct {
 	monitor *Monitor
 	process *launch.Process
 	name    string // as diagnostics have it
+	app     yarn.AppID
 	logDirs []string
 	cgroup  *cgroup // nil without cgroups
 	end     func(Verdict)
+
+	admission admission
 
 	size     atomic.Pointer[yarn.Resource]
 	peak     atomic.Int64
 	readings atomic.Int64
 	ended    sync.Once
-	cause    atomic.Pointer[failureCause]
+	cause    atomic.Pointer[FailureCause]
 
 	// These belong to the goroutine that measures.
 	clock   cpuClock
@@ -37,20 +41,22 @@ type Guard struct {
 // Start launches a container under its limits. If it passes one, end is called once, and must stop the container.
 // The caller must Wait for the process, and then Release the guard.
 func (m *Monitor) Start(settings launch.Settings, spec launch.Spec, size yarn.Resource, end func(Verdict)) (*launch.Process, *Guard, error) {
-	if err := m.processes.admit(); err != nil {
+	admitted, err := m.processes.admit()
+	if err != nil {
 		return nil, nil, err
 	}
 	spec.MaxProcesses = softProcessLimit()
-	g := &Guard{monitor: m, logDirs: spec.LogDirs, end: end, clock: cpuClock{read: time.Now()}}
+	g := &Guard{monitor: m, logDirs: spec.LogDirs, end: end, clock: cpuClock{read: time.Now()}, admission: admitted}
 	g.size.Store(&size)
-	var err error
 	if m.cgroup != nil {
 		if g.cgroup, err = m.cgroup.child(spec.ID.String(), m.settings.allowance(size)); err != nil {
+			admitted.settle()
 			return nil, nil, fmt.Errorf("cannot make its cgroup: %w", err)
 		}
 		spec.Cgroup = launch.Cgroup{Doors: g.cgroup.doors(), Members: g.cgroup.members}
 	}
 	if g.process, err = launch.Start(settings, spec); err != nil {
+		admitted.settle()
 		g.dropCgroup()
 		return nil, nil, err
 	}
@@ -60,7 +66,7 @@ func (m *Monitor) Start(settings launch.Settings, spec launch.Spec, size yarn.Re
 
 // Adopt is Start for a container that an earlier run of the node launched. One that has no cgroup is only watched.
 func (m *Monitor) Adopt(orphans launch.Orphans, settings launch.Settings, spec launch.Spec, size yarn.Resource, end func(Verdict)) (*launch.Process, *Guard) {
-	g := &Guard{monitor: m, logDirs: spec.LogDirs, end: end}
+	g := &Guard{monitor: m, logDirs: spec.LogDirs, end: end, admission: admission{room: math.MaxInt64, settle: func() {}}}
 	if m.cgroup != nil {
 		g.cgroup = m.cgroup.existing(spec.ID.String())
 	}
@@ -74,6 +80,7 @@ func (m *Monitor) Adopt(orphans launch.Orphans, settings launch.Settings, spec l
 }
 
 func (m *Monitor) watch(g *Guard, id yarn.ContainerID) {
+	g.app = id.Attempt.App
 	g.name = fmt.Sprintf("Container [pid=%d,containerID=%s]", g.process.PID(), id)
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -130,6 +137,7 @@ func (g *Guard) Release() {
 	m.mu.Lock()
 	delete(m.guards, g)
 	m.mu.Unlock()
+	g.admission.settle()
 	if g.readings.Load() < 2 { // too short a life for its measurements to say much
 		g.notePeak(g.process.LargestProcess())
 	}
@@ -156,23 +164,26 @@ func (g *Guard) condemn(v Verdict) { g.ended.Do(func() { g.end(v) }) }
 // failureCauseLasts is how long a program may take to fail, after a fork or a write was refused.
 const failureCauseLasts = 5 * time.Second
 
-type failureCause struct {
+// A FailureCause is something that the node has just run out of, and that a container may have needed.
+type FailureCause struct {
 	Verdict
-	at time.Time
+	Culprit yarn.AppID // whose container has used it up
+	at      time.Time
 }
 
-// SetFailureCause says how to report the container if it fails in the next moments, because the node has just run out
-// of something that it may have needed.
-func (g *Guard) SetFailureCause(v Verdict) { g.cause.Store(&failureCause{v, time.Now()}) }
+// SetFailureCause says how to report the container if it fails in the next moments.
+func (g *Guard) SetFailureCause(v Verdict, culprit yarn.AppID) {
+	g.cause.Store(&FailureCause{Verdict: v, Culprit: culprit, at: time.Now()})
+}
 
 // FailureCause is for a container whose command has failed. Call it before Release.
-func (g *Guard) FailureCause() (v Verdict, found bool) {
+func (g *Guard) FailureCause() (FailureCause, bool) {
 	g.monitor.processes.enforce(0) // the limit may have been reached since the last count
 	cause := g.cause.Load()
 	if cause == nil || time.Since(cause.at) > failureCauseLasts {
-		return v, false
+		return FailureCause{}, false
 	}
-	return cause.Verdict, true
+	return *cause, true
 }
 
 // checkKernel condemns a container in which the kernel has killed a process for want of memory.

@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -31,11 +32,17 @@ func (l processLimit) String() string {
 var ErrProcessLimit = errors.New("the node is at its limit of processes and threads")
 
 // reserve is the part of the limit that is kept for the node.
-func (l processLimit) reserve() int64 { return min(l.max/8, 512) }
+func (l processLimit) reserve() int64 { return min(l.max/8, 128) }
+
+// allowance is how many processes a new container is expected to start.
+func (l processLimit) allowance() int64 { return l.reserve() / 2 }
 
 // room is how many more processes may start before the limit counts as reached. That is a little before containers
 // meet their soft limit, because the count wavers there.
 func (l processLimit) room() int64 { return l.max - l.reserve()*5/4 - l.used }
+
+// fits reports whether there is room for so many new containers.
+func (l processLimit) fits(launches int64) bool { return l.room() > launches*l.allowance() }
 
 const (
 	// The count is read so often that this many forks a second cannot reach the limit unseen, within two bounds.
@@ -45,6 +52,8 @@ const (
 
 	// spareThreads is how many threads the node starts in advance, beyond one for each processor.
 	spareThreads = 64
+	// startingTime is how long a new container is expected to take to start its processes.
+	startingTime = time.Second
 	// reapPatience is how long the processes of a killed container are expected to vanish by themselves.
 	reapPatience = 10 * time.Second
 	// leastForUnknownLimit is how many processes containers must have, to be blamed for a limit that the node cannot read.
@@ -55,7 +64,9 @@ const (
 
 // A processWatch ends the container with the most processes when a limit is reached.
 type processWatch struct {
-	readLimit func() processLimit // gives the one with the least room
+	// readLimit gives the one with the least room. It may overstate the use, if that leaves room for so many launches.
+	readLimit func(launches int64) processLimit
+	starting  atomic.Int64 // the containers that may not have started their processes yet
 
 	mu       sync.Mutex
 	monitors map[*Monitor]struct{}
@@ -68,7 +79,7 @@ type processWatch struct {
 // sharedWatch serves all nodes of this process, since they have the same limits and the same threads.
 var sharedWatch = newProcessWatch(new(processCounter).tightest)
 
-func newProcessWatch(readLimit func() processLimit) *processWatch {
+func newProcessWatch(readLimit func(launches int64) processLimit) *processWatch {
 	return &processWatch{readLimit: readLimit, monitors: map[*Monitor]struct{}{}, killed: map[*launch.Process]time.Time{}}
 }
 
@@ -101,7 +112,7 @@ func (w *processWatch) run(ctx context.Context, m *Monitor) {
 func (w *processWatch) read(maxAge time.Duration) processLimit {
 	if time.Since(w.readAt) >= maxAge {
 		w.readAt = time.Now()
-		w.limit = w.readLimit()
+		w.limit = w.readLimit(w.starting.Load() + 1)
 	}
 	return w.limit
 }
@@ -123,18 +134,28 @@ func (w *processWatch) reserveThreads() {
 	w.threads = wanted
 }
 
-// admit returns an error while a new container would find no room for its processes.
-func (w *processWatch) admit() error {
+// An admission lets one container launch.
+type admission struct {
+	room   int64  // as it was then
+	settle func() // gives up its allowance early, since it will start no more processes
+}
+
+// admit returns an error while a new container would find no room for its processes, beside those that are starting.
+// A node with more containers than processes for them thus runs them in turn, and need not kill one.
+func (w *processWatch) admit() (admission, error) {
 	limit := w.enforce(shortestCountWait)
-	if limit.room() <= 0 {
-		return fmt.Errorf("%w: %v", ErrProcessLimit, limit)
-	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if !limit.fits(w.starting.Load() + 1) {
+		return admission{}, fmt.Errorf("%w: %v", ErrProcessLimit, limit)
+	}
 	if w.threads == 0 && len(w.guards()) == 0 { // there was no room when the node started
 		w.reserveThreads()
 	}
-	return nil
+	w.starting.Add(1)
+	settle := sync.OnceFunc(func() { w.starting.Add(-1) })
+	time.AfterFunc(startingTime, settle)
+	return admission{room: limit.room(), settle: settle}, nil
 }
 
 func (w *processWatch) guards() (guards []*Guard) {
@@ -144,7 +165,7 @@ func (w *processWatch) guards() (guards []*Guard) {
 	return guards
 }
 
-// enforce ends one container if a limit is reached, and containers have at least a quarter of what counts against it.
+// enforce ends one container if a limit is reached, unless other programs are the cause.
 func (w *processWatch) enforce(maxAge time.Duration) processLimit {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -154,8 +175,13 @@ func (w *processWatch) enforce(maxAge time.Duration) processLimit {
 	}
 	counts, dying := w.count()
 	limit := w.read(0) // after the count, so that processes which vanish meanwhile cost no other container its life
-	if limit.room()+dying <= 0 {
-		w.killLargest(counts, (limit.used-dying)/4, limit.String())
+	if limit.room()+dying > 0 || len(counts) == 0 {
+		return limit
+	}
+	largest := counts[0]
+	tookTheRoom := largest.count > max(largest.guard.admission.room/2, limit.allowance())
+	if tookTheRoom || total(counts) >= max((limit.used-dying)/4, 1) {
+		w.killLargest(counts, limit.String())
 	}
 	return limit
 }
@@ -166,8 +192,9 @@ func (m *Monitor) ForkRefused() {
 	w := m.processes
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if counts, _ := w.count(); len(w.killed) == 0 && w.read(0).room() > 0 {
-		w.killLargest(counts, leastForUnknownLimit, "the kernel refuses to start another")
+	counts, _ := w.count()
+	if len(w.killed) == 0 && w.read(0).room() > 0 && total(counts) >= leastForUnknownLimit {
+		w.killLargest(counts, "the kernel refuses to start another")
 	}
 }
 
@@ -201,19 +228,19 @@ func (w *processWatch) count() (counts []processCount, dying int64) {
 	return counts, dying
 }
 
-// killLargest does nothing unless the containers together have at least so many processes.
-func (w *processWatch) killLargest(counts []processCount, least int64, limit string) {
-	var total int64
+func total(counts []processCount) (sum int64) {
 	for _, c := range counts {
-		total += c.count
+		sum += c.count
 	}
-	if total < max(least, 1) {
-		return
-	}
+	return sum
+}
+
+func (w *processWatch) killLargest(counts []processCount, limit string) {
 	largest := counts[0]
+	excuse := Verdict{yarn.ExitAborted, "Container failed while another had used up the node's processes.\n"}
 	for _, c := range counts[1:] {
 		if c.count < largest.count/4 {
-			c.guard.SetFailureCause(Verdict{yarn.ExitAborted, "Container failed while another had used up the node's processes.\n"})
+			c.guard.SetFailureCause(excuse, largest.guard.app)
 		}
 	}
 	g := largest.guard

@@ -5,7 +5,7 @@ import "math"
 // A processCounter finds no limit on macOS, so the node learns of one only when a launch is refused.
 type processCounter struct{}
 
-func (*processCounter) tightest() processLimit { return processLimit{max: math.MaxInt32} }
+func (*processCounter) tightest(int64) processLimit { return processLimit{max: math.MaxInt32} }
 
 func softProcessLimit() int64 { return 0 }
 

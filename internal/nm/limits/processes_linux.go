@@ -24,7 +24,7 @@ type processCounter struct {
 const boundLasts = 5 * time.Second
 
 // tightest returns the limit with the least room, or one without a name if none can be read.
-func (c *processCounter) tightest() processLimit {
+func (c *processCounter) tightest(launches int64) processLimit {
 	var running, total, lastPID int64
 	var load float64
 	text, _ := os.ReadFile("/proc/loadavg")
@@ -38,7 +38,7 @@ func (c *processCounter) tightest() processLimit {
 		}
 	}
 	if limit, found := userLimit(); found {
-		limits = append(limits, c.countUser(limit, total, lastPID))
+		limits = append(limits, c.countUser(limit, total, lastPID, launches))
 	}
 	tightest := processLimit{max: math.MaxInt32}
 	for _, limit := range limits {
@@ -92,14 +92,14 @@ func softProcessLimit() int64 {
 	return limit.max - limit.reserve()
 }
 
-// countUser fills in an upper bound, and the exact count once that bound reaches the limit. The kernel does not publish
-// the count, so it takes a look at every process.
-func (c *processCounter) countUser(limit processLimit, total, lastPID int64) processLimit {
+// countUser fills in an upper bound, and the exact count once that bound leaves no room for the launches. The kernel does
+// not publish the count, so it takes a look at every process.
+func (c *processCounter) countUser(limit processLimit, total, lastPID, launches int64) processLimit {
 	limit.used = total
 	if time.Since(c.counted) < boundLasts && lastPID >= c.lastPID {
 		limit.used = min(total, c.userBound+lastPID-c.lastPID)
 	}
-	if limit.room() <= 0 {
+	if !limit.fits(launches) {
 		limit.used = countThreadsOf(os.Getuid())
 		c.counted = time.Now()
 	}

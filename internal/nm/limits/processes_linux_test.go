@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"heddle/internal/nm/launch"
@@ -28,7 +29,7 @@ type testNode struct {
 
 func newTestNode(t *testing.T) *testNode {
 	n := &testNode{Monitor: New(Settings{}, slog.New(slog.DiscardHandler)), t: t, verdicts: map[*Guard]Verdict{}}
-	n.processes = newProcessWatch(func() processLimit { return processLimit{name: "the limit", used: n.used(), max: 120} })
+	n.processes = newProcessWatch(func(int64) processLimit { return processLimit{name: "the limit", used: n.used(), max: 120} })
 	n.processes.monitors[n.Monitor] = struct{}{}
 	n.processes.threads = 1
 	return n
@@ -66,6 +67,7 @@ func (n *testNode) start(command string) (*Guard, error) {
 	})
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(time.Millisecond) {
 		if _, err := os.Stat(filepath.Join(dir, "up")); err == nil || time.Now().After(deadline) {
+			guard.admission.settle()
 			return guard, err
 		}
 	}
@@ -144,4 +146,58 @@ func TestThreadsCountAsProcesses(t *testing.T) {
 	if count := countThreads([]int{os.Getpid()}); count < 3 || countThreadsOf(os.Getuid()) < 3 {
 		t.Errorf("a Go program counts as %d", count)
 	}
+}
+
+func TestLaunchesStopShortOfTheLimit(t *testing.T) {
+	n := newTestNode(t)
+	n.others = 40
+	n.mustStart(sleepers("5"))
+	var err error
+	for err == nil {
+		_, err = n.start(sleepers("3"))
+		n.processes.enforce(0)
+	}
+	if !errors.Is(err, ErrProcessLimit) || len(n.verdicts) > 0 {
+		t.Errorf("the last start gave %v; verdicts: %v", err, n.verdicts)
+	}
+}
+
+func TestAContainerThatTakesWhatOthersHaveLeftIsEnded(t *testing.T) {
+	n := newTestNode(t)
+	n.others = 85
+	greedy := n.mustStart(sleepers("18"))
+	n.processes.enforce(0)
+	if len(n.verdicts) != 1 || n.verdicts[greedy].Status != 137 {
+		t.Errorf("verdicts: %v", n.verdicts)
+	}
+}
+
+func TestAContainerIsSparedIfOthersTakeWhatItHasLeft(t *testing.T) {
+	n := newTestNode(t)
+	n.mustStart(sleepers("18"))
+	n.others = 85
+	n.processes.enforce(0)
+	if len(n.verdicts) > 0 {
+		t.Errorf("verdicts: %v", n.verdicts)
+	}
+}
+
+func TestNearALargeLimitLaunchesTakeTurns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		watch := newProcessWatch(func(int64) processLimit { return processLimit{name: "the limit", used: 3850, max: 4096} })
+		watch.threads = 1
+		wantAdmitted := func(want bool, when string) admission {
+			admitted, err := watch.admit()
+			if (err == nil) != want {
+				t.Fatalf("%s, a launch gave %v", when, err)
+			}
+			return admitted
+		}
+		first := wantAdmitted(true, "at first")
+		wantAdmitted(false, "while another is starting")
+		first.settle()
+		wantAdmitted(true, "once that has ended")
+		time.Sleep(2 * startingTime)
+		wantAdmitted(true, "once that has started")
+	})
 }

@@ -29,6 +29,7 @@ type relief struct {
 	space health.Space // the latest reading
 	unit  unit
 	inUse bool
+	held  int64 // by all applications
 }
 
 // Relieve takes one step to free a full disk, and reports whether it did. For a disk that is already out of use, it
@@ -93,11 +94,18 @@ type holding struct {
 
 func (h *holding) owners() []*Container { return h.items[0].owners }
 
-// culprit is the one that has grown most, unless another holds far more: the last straw is not to blame.
+// culprit is the largest of those that have grown at least half as much as any, since a slow disk gives each busy
+// writer about the same share. But the last straw is not to blame, if another holds far more.
 func culprit(holdings []*holding) *holding {
-	writer := slices.MaxFunc(holdings, func(a, b *holding) int { return cmp.Compare(a.grown, b.grown) })
-	largest := slices.MaxFunc(holdings, func(a, b *holding) int { return cmp.Compare(a.held, b.held) })
-	if writer.grown <= 0 || writer.held < largest.held/hoardFactor {
+	bySize := func(a, b *holding) int { return cmp.Compare(a.held, b.held) }
+	largest := slices.MaxFunc(holdings, bySize)
+	most := slices.MaxFunc(holdings, func(a, b *holding) int { return cmp.Compare(a.grown, b.grown) }).grown
+	if most <= 0 {
+		return largest
+	}
+	writers := slices.DeleteFunc(slices.Clone(holdings), func(h *holding) bool { return 2*h.grown < most })
+	writer := slices.MaxFunc(writers, bySize)
+	if writer.held < largest.held/hoardFactor {
 		return largest
 	}
 	return writer
@@ -113,7 +121,7 @@ func groupBy[K comparable](r *relief, b *baseline, items []*item, key func(*item
 		h := groups[k]
 		h.items = append(h.items, it)
 		h.held += it.amount[r.unit]
-		h.grown += it.amount[r.unit] - b.items[it.key].amount[r.unit]
+		h.grown += b.growth(it, r.unit)
 	}
 	return groups
 }
@@ -128,22 +136,32 @@ func (r *relief) parts(b *baseline, items []*item) []*holding {
 	})))
 }
 
+// applicationsFilledIt reports whether applications have caused the shortage, and hold enough to end it.
+func (r *relief) applicationsFilledIt(b *baseline, items []*item) bool {
+	level, before := r.unit.of(r.space), r.unit.of(b.space)
+	if r.held == 0 || b.netGrowth(items, b.total, r.unit) < (before.Free-level.Free)/blameShare {
+		return false
+	}
+	if r.inUse && before.Free < level.Recovery {
+		// The disk was nearly full before they began, so an ordinary container passes the floor. One that goes on is to blame.
+		return level.Below(level.Floor/2) && level.Free+r.held >= level.Floor
+	}
+	return level.Free+r.held >= level.Recovery
+}
+
 func (r *relief) freeCulprit(s *survey) (freed bool) {
-	level := r.unit.of(r.space)
 	b := r.disk.baseline.Load()
 	if b == nil { // the disk has had no room since the node started, so all that it holds counts as new
 		b = &baseline{}
 		b.space.Bytes.Free = r.space.Bytes.Size
 		b.space.Inodes.Free = r.space.Inodes.Size
 	}
-	var held int64
 	apps := groupBy(r, b, s.items, func(it *item) yarn.AppID { return it.app })
 	for id, app := range apps {
-		app.grown = app.held - b.apps[id][r.unit] // net of what it has deleted
-		held += app.held
+		app.grown = b.netGrowth(app.items, b.apps[id], r.unit)
+		r.held += app.held
 	}
-	used := r.unit.of(b.space).Free - level.Free
-	if held == 0 || held-b.total[r.unit] < used/blameShare || level.Free+held < level.Recovery {
+	if !r.applicationsFilledIt(b, s.items) {
 		return false
 	}
 	maps.DeleteFunc(r.disk.blamed, func(id yarn.AppID, _ bool) bool { return apps[id] == nil })

@@ -18,7 +18,6 @@ import (
 	"time"
 
 	"heddle/internal/nm/dirs"
-	"heddle/internal/nm/health"
 	"heddle/internal/nm/launch"
 	"heddle/internal/nm/limits"
 	"heddle/internal/yarn"
@@ -84,22 +83,6 @@ type disk struct {
 	blamed    map[yarn.AppID]bool // those that have filled it, while they have files on it
 }
 
-// A baseline is what the disk held when it last had room.
-type baseline struct {
-	space   health.Space
-	items   map[string]measure // by an item's key
-	apps    map[yarn.AppID]amount
-	total   amount
-	written map[yarn.ContainerID]int64 // by each container's processes, to anywhere
-}
-
-// Surveys that can wait are kept to about a tenth of the time. A quick one is never put off, since a stale baseline
-// would make a container that has finished writing look like the writer.
-const (
-	restFactor  = 10
-	quickSurvey = 200 * time.Millisecond
-)
-
 func find(device uint64) (*disk, []*Node) {
 	shared.Lock()
 	defer shared.Unlock()
@@ -110,53 +93,4 @@ func find(device uint64) (*disk, []*Node) {
 		shared.disks[device] = &disk{blamed: map[yarn.AppID]bool{}}
 	}
 	return shared.disks[device], shared.nodes
-}
-
-// Observe takes a new baseline if the disk has room, and its free space has moved far from the last one's.
-func Observe(now health.Space, read health.Gauge) {
-	d, nodes := find(now.Device)
-	if len(nodes) == 0 || !d.wantsBaseline(now) {
-		return
-	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	before, err := read()
-	if err != nil || !d.wantsBaseline(before) || time.Now().Before(d.restUntil) {
-		return
-	}
-	ctx, cancel := context.WithCancel(context.Background())
-	defer cancel()
-	d.interrupt.Store(&cancel)
-	s := d.survey(ctx, nodes, now.Device)
-	after, err := read()
-	if err != nil || ctx.Err() != nil || !hasRoom(after) || moved(before, after, 8) {
-		return // the files and the free space would be of different moments
-	}
-	b := &baseline{space: after, written: s.written, items: make(map[string]measure, len(s.items)), apps: map[yarn.AppID]amount{}}
-	for _, it := range s.items {
-		b.items[it.key] = it.measure
-		b.apps[it.app] = b.apps[it.app].plus(it.amount)
-		b.total = b.total.plus(it.amount)
-	}
-	d.baseline.Store(b)
-}
-
-func (d *disk) wantsBaseline(now health.Space) bool {
-	b := d.baseline.Load()
-	return hasRoom(now) && (b == nil || moved(b.space, now, 4))
-}
-
-func hasRoom(s health.Space) bool {
-	return !s.Bytes.Below(max(s.Bytes.Recovery, exhausted[inBytes])) && !s.Inodes.Below(s.Inodes.Recovery)
-}
-
-// moved reports whether the room above a floor has changed by more than one nth.
-func moved(from, to health.Space, n int64) bool {
-	for _, u := range units {
-		room := u.of(from).Free - u.of(from).Floor
-		if change := u.of(to).Free - u.of(from).Free; max(change, -change) > room/n {
-			return true
-		}
-	}
-	return false
 }

@@ -242,6 +242,7 @@ func (s *survey) addOpenFiles(n *Node, w *writer) {
 		}
 		it := &item{key: fmt.Sprint("inode ", stat.Ino), path: file.path, node: n, app: w.ID.Attempt.App, owners: []*Container{w.Container}}
 		it.amount = amount{inBytes: allocated(file.info), inInodes: 1}
+		it.changed = file.info.ModTime()
 		switch {
 		case stat.Nlink == 0:
 			it.kind = kindDeleted

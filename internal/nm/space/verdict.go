@@ -30,7 +30,7 @@ func (r *relief) excuseOthers(culprit *holding, containers []*Container, all []*
 	}
 	for c, cause := range causes {
 		if c.Guard != nil {
-			c.Guard.SetFailureCause(cause)
+			c.Guard.SetFailureCause(cause, culprit.items[0].app)
 		}
 	}
 }
@@ -61,6 +61,9 @@ func (r *relief) verdict(c *Container, part *holding, appHeld int64) limits.Verd
 	}
 	if appHeld > 2*part.held {
 		fmt.Fprintf(&text, "Its application holds %s there in all.\n", u.format(appHeld))
+	}
+	if foreign := level.Size - level.Free - r.held; foreign > level.Size/2 {
+		fmt.Fprintf(&text, "Files that are no application's take %s of the disk's %s.\n", u.format(foreign), u.format(level.Size))
 	}
 	return limits.Verdict{Status: yarn.ExitExcessLogs, Diagnostics: text.String()}
 }
