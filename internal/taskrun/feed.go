@@ -8,6 +8,9 @@ import (
 	"io"
 	"os"
 	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
 
 	"heddle/client"
 	base "heddle/internal/client"
@@ -31,24 +34,44 @@ type thenInput struct {
 	FileSettings map[string]string
 }
 
-// Feed writes the tasks' stdout to the pipe from which --then reads. If it cannot write all, it terminates its process
-// group, so that the command does not take the end of the pipe for the end of the data.
-func Feed(ctx context.Context, pipe io.Writer) error {
+// Feed writes the tasks' stdout to the pipe from which --then reads. If it cannot write all, and the command has read
+// the rest, it terminates its process group, so that the command does not take the end of the pipe for the end of the data.
+//
+// A command that does not read its stdin is left alone, since it may itself have moved or compressed the files. To tell
+// the two apart, the pipe must hold data from the command's start. So thenScript waits for an empty line, which Feed
+// writes only with the first data in hand.
+func Feed(ctx context.Context, pipe *os.File) error {
 	var input thenInput
 	if json.Unmarshal([]byte(os.Getenv(inputVariable)), &input) != nil {
 		return fmt.Errorf("%s is only for `heddle run` to start", MasterCommand)
 	}
 	// The command decides what a signal to the container means. If it exits, the pipe breaks.
 	err := input.copyTo(context.WithoutCancel(ctx), pipe)
-	if err == nil {
+	if err == nil || closedBeforeEmpty(pipe) {
 		return nil
 	}
 	_ = syscall.Kill(0, syscall.SIGTERM) // the exit status fails the container in any case
 	return fmt.Errorf("cannot give --then the tasks' stdout on %s: %w", os.Getenv("NM_HOST"), err)
 }
 
+// closedBeforeEmpty waits until a pipe's reader has either closed it or read all that it holds.
+func closedBeforeEmpty(pipe *os.File) bool {
+	for ; ; time.Sleep(10 * time.Millisecond) {
+		state := []unix.PollFd{{Fd: int32(pipe.Fd()), Events: unix.POLLOUT}}
+		if _, err := unix.Poll(state, 0); err == nil && state[0].Revents&(unix.POLLERR|unix.POLLHUP) != 0 {
+			return true
+		}
+		if unreadBytes(pipe) == 0 {
+			return false
+		}
+	}
+}
+
 func (in thenInput) copyTo(ctx context.Context, pipe io.Writer) error {
-	to := &countingWriter{to: pipe}
+	to := &feedWriter{pipe: pipe}
+	if in.Size == 0 {
+		return to.startCommand()
+	}
 	copyAll := in.copyFiles
 	if in.Log != "" {
 		copyAll = in.copyLog
@@ -63,7 +86,7 @@ func (in thenInput) copyTo(ctx context.Context, pipe io.Writer) error {
 	return err
 }
 
-func (in thenInput) copyFiles(ctx context.Context, to *countingWriter) error {
+func (in thenInput) copyFiles(ctx context.Context, to *feedWriter) error {
 	dir, err := dfs.NewPool(dfs.ReadSettings(conf.FromMap(in.FileSettings).Reader())).OpenDir(ctx, in.Dir, in.User)
 	if err != nil {
 		return err
@@ -92,7 +115,7 @@ func copyFile(to io.Writer, dir dfs.Dir, name string) error {
 }
 
 // copyLog resumes where the node has broken off, as it does when it restarts or when the command is slow to read.
-func (in thenInput) copyLog(ctx context.Context, to *countingWriter) error {
+func (in thenInput) copyLog(ctx context.Context, to *feedWriter) error {
 	nodes := base.New(base.Settings{User: in.User})
 	defer nodes.Close()
 	for done := false; !done; {
@@ -112,14 +135,27 @@ func (in thenInput) copyLog(ctx context.Context, to *countingWriter) error {
 	return nil
 }
 
-type countingWriter struct {
-	to    io.Writer
-	count int64
-	err   error
+// A feedWriter starts the command at its first write, and counts the data.
+type feedWriter struct {
+	pipe    io.Writer
+	started bool
+	count   int64
+	err     error
 }
 
-func (w *countingWriter) Write(p []byte) (n int, err error) {
-	n, w.err = w.to.Write(p)
+func (w *feedWriter) startCommand() error {
+	w.started = true
+	_, err := io.WriteString(w.pipe, "\n")
+	return err
+}
+
+func (w *feedWriter) Write(p []byte) (n int, err error) {
+	if !w.started {
+		if err := w.startCommand(); err != nil {
+			return 0, err
+		}
+	}
+	n, w.err = w.pipe.Write(p)
 	w.count += int64(n)
 	return n, w.err
 }

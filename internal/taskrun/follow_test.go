@@ -90,7 +90,7 @@ func TestTheFeedResumesWhereItsNodeBrokeOff(t *testing.T) {
 	}
 	want := numbers.String()
 	input := thenInput{Size: int64(len(want)), Log: base.Log(serveLogs(t, map[string]string{"stdin": want}, 2) + "stdin")}
-	if err := input.copyTo(t.Context(), &got); err != nil || got.String() != want {
+	if err := input.copyTo(t.Context(), &got); err != nil || got.String() != "\n"+want { // after the line that starts the command
 		t.Errorf("got %d of %d bytes, and %v", got.Len(), len(want), err)
 	}
 }

@@ -17,8 +17,10 @@ const (
 	// that uses the variable gets an error, and never a directory that the client has only partly filled.
 	unsharedOutput = "/dev/null/--output is not shared with the nodes"
 
-	// thenScript runs the user's line, which is its $0. It fails if the feed does, and outlives the feed's SIGTERM.
-	thenScript = `set -o pipefail; trap : HUP INT TERM; ./` + binaryName + ` ` + MasterCommand + ` --` + FeedFlag + ` | /bin/sh -c "$0"`
+	// thenScript runs the user's line, which is its $0, after the feed's first line. It fails if the feed does, and
+	// outlives the feed's SIGTERM.
+	thenScript = `set -o pipefail; trap : HUP INT TERM; ./` + binaryName + ` ` + MasterCommand + ` --` + FeedFlag +
+		` | { read -r && exec /bin/sh -c "$0"; }`
 )
 
 // runThen puts the tasks' stdout where any node can read it in order, and runs --then.
