@@ -42,6 +42,7 @@ type directory struct {
 	path      string
 	temporary bool
 	claim     *os.File
+	locked    bool // false on a file system without locks
 }
 
 // releaseTimeout is how long a cluster that has just been killed may take to let go of its lock and ports.
@@ -124,6 +125,7 @@ func (d *directory) flock(how int, timeout time.Duration) (err error) {
 		err = unix.Flock(int(d.claim.Fd()), how|unix.LOCK_NB)
 		return !errors.Is(err, unix.EWOULDBLOCK)
 	})
+	d.locked = err == nil
 	return err
 }
 

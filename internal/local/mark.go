@@ -76,8 +76,11 @@ func (d *directory) saveMark(m mark) error {
 	return os.WriteFile(d.join(markFile), fmt.Appendln(nil, m, d.claimID()), 0o600)
 }
 
-// endLastRun ends what the last cluster in this directory has left running. Call it with the claim locked.
+// endLastRun ends what the last cluster in this directory has left running. Only the lock proves that it is dead.
 func (d *directory) endLastRun() error {
+	if !d.locked {
+		return nil
+	}
 	var last mark
 	var claimID string
 	text, _ := os.ReadFile(d.join(markFile)) // a cluster that has stopped leaves none
