@@ -2,16 +2,12 @@ package local
 
 import (
 	"os"
-	"os/signal"
 	"slices"
 	"syscall"
 	"time"
 )
 
 const parentPoll = 100 * time.Millisecond
-
-// A shell without job control starts a background command with SIGINT ignored. This is read before a handler is set.
-var startedIgnoringInterrupt = signal.Ignored(syscall.SIGINT)
 
 var (
 	shells = []string{"sh", "ash", "bash", "busybox", "csh", "dash", "fish", "ksh", "mksh", "tcsh", "zsh"}
@@ -64,20 +60,28 @@ func ancestors() (found []ancestor) {
 // A cluster that runs one job is taken to be of no use without the program that is waiting for that job.
 func WatchParent(oneJob bool, abandoned func()) {
 	watched := ancestors()
+	if len(watched) == 0 {
+		return
+	}
+	parent := watched[0].process
+	isAwaited := func() bool { return parent.isShell() && waitsOnlyFor(parent.pid, os.Getpid()) }
+	awaited := isAwaited()
 	go func() {
 		for _, a := range watched {
 			defer a.exit.close()
 		}
 		for len(watched) > 0 {
 			time.Sleep(parentPoll)
+			awaitedNow := isAwaited() // first, so that it is of a parent that was alive
 			i := firstEnded(watched)
 			if i < 0 {
+				awaited = awaitedNow
 				continue
 			}
 			status, known := watched[i].exit.status()
 			end := ending{
 				process: watched[i].process, isParent: i == 0, status: status, statusKnown: known,
-				inBackground: startedIgnoringInterrupt, oneJob: oneJob,
+				awaited: awaited, ownGroup: syscall.Getpgrp() != parent.group, oneJob: oneJob,
 			}
 			if end.abandons() {
 				abandoned()
@@ -103,11 +107,12 @@ func firstEnded(watched []ancestor) int {
 // An ending is all that is known of the end of an ancestor.
 type ending struct {
 	process
-	isParent     bool
-	status       syscall.WaitStatus
-	statusKnown  bool
-	inBackground bool
-	oneJob       bool
+	isParent    bool
+	status      syscall.WaitStatus
+	statusKnown bool
+	awaited     bool // the parent was last seen waiting for this process alone
+	ownGroup    bool // this process was started outside its parent's process group
+	oneJob      bool
 }
 
 // abandons is false in a case of doubt, since a cluster that is ended by mistake loses work.
@@ -119,9 +124,10 @@ func (e ending) abandons() bool {
 		return false
 	case e.isWrapper():
 		return true
-	case e.isShell(): // it exits before its command only if that is in the background
-		return !e.statusKnown && !e.inBackground
+	case e.isShell(): // one that is waiting for its command cannot have exited by itself
+		return !e.statusKnown && e.awaited
+	case e.statusKnown:
+		return e.oneJob && e.status.ExitStatus() != 0
 	}
-	succeeded := e.statusKnown && e.status.ExitStatus() == 0
-	return e.oneJob && !succeeded
+	return e.oneJob && !e.ownGroup
 }

@@ -8,29 +8,31 @@ import (
 func TestWhichEndsAbandonACluster(t *testing.T) {
 	const unknown, succeeded, failed, killed = -1, 0, 1 << 8, int(syscall.SIGKILL)
 	for _, c := range []struct {
-		program                           string
-		status                            int
-		grandparent, background, noOneJob bool
-		want                              bool
+		program                                  string
+		status                                   int
+		grandparent, awaited, ownGroup, noOneJob bool
+		want                                     bool
 	}{
 		{program: "python3", status: killed, want: true},
 		{program: "python3", status: killed, noOneJob: true, want: true},
 		{program: "python3", status: killed, grandparent: true, want: true},
+		{program: "python3", status: killed, ownGroup: true, want: true},
 		{program: "python3", status: unknown, want: true},
 		{program: "app.test", status: failed, want: true},
-		{program: "bash", status: killed, background: true, want: true},
-		{program: "bash", status: unknown, want: true},
+		{program: "bash", status: killed, want: true},
+		{program: "bash", status: unknown, awaited: true, want: true},
 		{program: "go", status: unknown, noOneJob: true, want: true},
 
 		{program: "python3", status: succeeded},
 		{program: "python3", status: unknown, grandparent: true},
 		{program: "node", status: failed, noOneJob: true},
 		{program: "node", status: unknown, noOneJob: true},
-		{program: "bash", status: failed, background: true},
-		{program: "bash", status: unknown, background: true},
+		{program: "python3", status: unknown, ownGroup: true},
+		{program: "bash", status: failed, awaited: true},
+		{program: "bash", status: unknown},
 	} {
 		e := ending{
-			process: process{program: c.program}, isParent: !c.grandparent, inBackground: c.background, oneJob: !c.noOneJob,
+			process: process{program: c.program}, isParent: !c.grandparent, awaited: c.awaited, ownGroup: c.ownGroup, oneJob: !c.noOneJob,
 			status: syscall.WaitStatus(max(c.status, 0)), statusKnown: c.status != unknown,
 		}
 		if got := e.abandons(); got != c.want {

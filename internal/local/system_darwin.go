@@ -68,6 +68,9 @@ func inspect(pid int) (process, error) {
 	}, nil
 }
 
+// waitsOnlyFor is false, since macOS does not tell what a process is waiting for.
+func waitsOnlyFor(_, _ int) bool { return false }
+
 // An exitWatch never learns how a process has ended.
 type exitWatch struct{}
 

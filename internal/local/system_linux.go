@@ -150,6 +150,20 @@ func inspect(pid int) (process, error) {
 	return p, nil
 }
 
+// waitsOnlyFor reports whether a process with one thread is blocked in wait, and has no other child.
+// The children are read twice, since a shell may start or collect another command meanwhile.
+func waitsOnlyFor(pid, child int) bool {
+	read := func(name string) string {
+		text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%[1]d/%s", pid, name)) // not every kernel has these
+		return strings.TrimSpace(string(text))
+	}
+	onlyChild := func() bool { return read("children") == strconv.Itoa(child) }
+	if !onlyChild() || read("wchan") != "do_wait" {
+		return false
+	}
+	return onlyChild()
+}
+
 // An exitWatch learns how a process that is not our child has ended.
 type exitWatch struct{ pid, pidfd int }
 
