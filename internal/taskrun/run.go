@@ -244,7 +244,7 @@ func (r *run) openOutput(ctx context.Context) (err error) {
 	r.output = &dir
 	switch entries, err := dir.ReadDir(dir.URL.Path); {
 	case len(entries) > 0:
-		return errors.New("it is not empty; remove it, or name another directory")
+		return fmt.Errorf("it is not empty (it holds %q); remove it, or name another directory", entries[0].Name())
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return err
 	}
