@@ -1,6 +1,7 @@
 package nm
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -11,6 +12,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -313,6 +315,10 @@ func TestAResourceThatWasCachedAlreadyIsNotGrowth(t *testing.T) {
 	tool.Visibility = yarn.VisibilityPrivate
 	launch.Resources["bin/tool"] = tool
 	wantEnd(t, c.awaitEnd(t, c.master(1).start(launch)), 0, "")
+	yesterday := time.Now().Add(-24 * time.Hour)
+	ok(t, filepath.WalkDir(disk+"/node/local/usercache/alice/filecache", func(path string, _ fs.DirEntry, err error) error {
+		return cmp.Or(err, os.Chtimes(path, yesterday, yesterday))
+	}))
 	c.master(1).holder(write(5, "data"))
 	c.wantUnharmed() // the node has now counted, while the resource was idle
 

@@ -98,10 +98,11 @@ func (it *item) isBorrowed() bool { return it.kind == kindResource || it.kind ==
 
 // growth is what an item has added to the disk since the baseline.
 func (b *baseline) growth(it *item, u unit) int64 {
-	if it.isBorrowed() && it.changed.Before(b.taken) {
+	before, known := b.items[it.key]
+	if !known && it.isBorrowed() && it.changed.Add(clockSlack).Before(b.taken) {
 		return 0
 	}
-	return it.amount[u] - b.items[it.key].amount[u]
+	return it.amount[u] - before.amount[u]
 }
 
 // netGrowth is what some items have added to the disk, less what has been deleted of the amount that they started from.
