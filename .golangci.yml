@@ -21,13 +21,17 @@ linters:
     rules:
       # Only the pure packages are barred from the clock and from global randomness.
       - linters: [forbidigo]
-        path-except: ^internal/(core|sched|fifo|capacity|fair|acl|fsm)/
+        path-except: ^internal/(rm/core|sched|auth/acl|fsm)/
       - linters: [forbidigo]
         path: _test\.go$
 
   settings:
     exhaustive:
       default-signifies-exhaustive: true
+
+    lll:
+      line-length: 140
+      tab-width: 1
 
     forbidigo:
       analyze-types: true
@@ -55,88 +59,55 @@ linters:
         - name: unreachable-code
         - name: var-declaration
 
-    # Imports point down the layers. Each rule names a layer, and denies it to the
-    # packages below. Tests may reach up, to drive a package through its real users.
+    # The layers of docs/architecture.md. A rule that denies all of the module lists what its packages may import.
+    # Tests may reach up, to drive a package through its real users.
     depguard:
       rules:
-        below-cli:
-          files: ["!$test", "**/internal/{local,taskrun,sim,rm,nm,client,protocol,store,statedir,dfs,logfile,zookeeper,topology,identity,port,auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,prefetch,yarn}/**"]
+        foundations:
+          list-mode: lax
+          files: ["!$test", "**/internal/{yarn,conf,service,fsm,membudget,record,pb,rm/event}/**"]
+          allow: [heddle/internal/yarn$, heddle/internal/conf$, heddle/internal/pb/]
           deny:
+            - {pkg: heddle/, desc: a foundation imports only other foundations}
+        pure:
+          list-mode: lax
+          files: ["!$test", "**/internal/{rm/core,sched,auth/acl}/**"]
+          allow: [heddle/internal/yarn$, heddle/internal/conf$, heddle/internal/fsm$, heddle/internal/auth/acl$, heddle/internal/sched]
+          deny:
+            - {pkg: heddle/, desc: a pure package imports only pure ones}
+            - {pkg: google.golang.org/protobuf, desc: protobuf stops at the edge}
+        core:
+          files: ["!$test", "**/internal/rm/core/**"]
+          deny:
+            - {pkg: heddle/internal/sched/capacity, desc: the core knows a policy only as sched.Policy}
+            - {pkg: heddle/internal/sched/fair, desc: the core knows a policy only as sched.Policy}
+            - {pkg: heddle/internal/sched/fifo, desc: the core knows a policy only as sched.Policy}
+        rpc:
+          list-mode: lax
+          files: ["!$test", "**/internal/rpc/**"]
+          allow: [heddle/internal/rpc, heddle/internal/membudget$, heddle/internal/pb/field$, heddle/internal/pb/ipcpb$]
+          deny:
+            - {pkg: heddle/, desc: Hadoop RPC knows nothing of YARN}
+        wire:
+          list-mode: lax
+          files: ["!$test", "**/internal/protocol/wire/**"]
+          allow: [heddle/internal/yarn$, heddle/internal/pb/]
+          deny:
+            - {pkg: heddle/, desc: wire only converts between protobuf and plain values}
+        shared:
+          files: ["!$test", "**/internal/{yarnclient,protocol,auth,listen,webapp,dfs,logagg,statedir}/**"]
+          deny:
+            - {pkg: heddle/internal/rm, desc: a shared package does not depend on a daemon}
+            - {pkg: heddle/internal/nm, desc: a shared package does not depend on a daemon}
+            - {pkg: heddle/internal/sched, desc: only the ResourceManager and the commands use the scheduler}
+        below-commands:
+          files: ["!$test", "**/internal/{rm,nm,yarnclient,protocol,auth,listen,webapp,dfs,logagg,statedir}/**"]
+          deny:
+            - {pkg: heddle/client, desc: imports point down}
             - {pkg: heddle/internal/cli$, desc: imports point down}
-        below-local:
-          files: ["!$test", "**/internal/{rm,nm,client,protocol,store,statedir,dfs,logfile,zookeeper,topology,identity,port,auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,prefetch,yarn}/**"]
-          deny:
             - {pkg: heddle/internal/local, desc: imports point down}
             - {pkg: heddle/internal/taskrun, desc: imports point down}
             - {pkg: heddle/internal/sim, desc: imports point down}
-        below-rm:
-          files: ["!$test", "**/internal/{client,protocol,store,statedir,dfs,logfile,zookeeper,topology,identity,port,auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,prefetch,yarn}/**"]
-          deny:
-            - {pkg: heddle/internal/rm, desc: imports point down}
-            - {pkg: heddle/internal/nm, desc: imports point down}
-        below-sdk:
-          files: ["!$test", "**/internal/{rm,nm,client,protocol,store,statedir,dfs,logfile,zookeeper,topology,identity,port,auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,prefetch,yarn}/**"]
-          deny:
-            - {pkg: heddle/client, desc: imports point down}
-        below-client:
-          files: ["!$test", "**/internal/{protocol,store,statedir,dfs,logfile,zookeeper,topology,identity,port,auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,prefetch,yarn}/**"]
-          deny:
-            - {pkg: heddle/internal/client, desc: imports point down}
-        below-protocol:
-          files: ["!$test", "**/internal/{store,statedir,dfs,logfile,zookeeper,topology,identity,port,auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,prefetch,yarn}/**"]
-          deny:
-            - {pkg: heddle/internal/protocol, desc: imports point down}
-        below-store:
-          files: ["!$test", "**/internal/{auth,wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,prefetch,yarn}/**"]
-          deny:
-            - {pkg: heddle/internal/store, desc: imports point down}
-            - {pkg: heddle/internal/statedir, desc: imports point down}
-            - {pkg: heddle/internal/dfs, desc: imports point down}
-            - {pkg: heddle/internal/logfile, desc: imports point down}
-            - {pkg: heddle/internal/zookeeper, desc: imports point down}
-            - {pkg: heddle/internal/topology, desc: imports point down}
-            - {pkg: heddle/internal/identity, desc: imports point down}
-            - {pkg: heddle/internal/port, desc: imports point down}
-        below-auth:
-          files: ["!$test", "**/internal/{wire,rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,prefetch,yarn}/**"]
-          deny:
-            - {pkg: heddle/internal/auth, desc: imports point down}
-        below-wire:
-          files: ["!$test", "**/internal/{rpc,pb,core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,prefetch,yarn}/**"]
-          deny:
-            - {pkg: heddle/internal/wire, desc: imports point down}
-        below-rpc:
-          files: ["!$test", "**/internal/{core,fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,prefetch,yarn}/**"]
-          deny:
-            - {pkg: heddle/internal/rpc, desc: imports point down}
-            - {pkg: heddle/internal/pb, desc: imports point down}
-        below-core:
-          files: ["!$test", "**/internal/{fifo,capacity,fair,sched,acl,conf,service,event,fsm,backlog,prefetch,yarn}/**"]
-          deny:
-            - {pkg: heddle/internal/core, desc: imports point down}
-        below-fifo:
-          files: ["!$test", "**/internal/{sched,acl,conf,service,event,fsm,backlog,prefetch,yarn}/**"]
-          deny:
-            - {pkg: heddle/internal/fifo, desc: imports point down}
-            - {pkg: heddle/internal/capacity, desc: imports point down}
-            - {pkg: heddle/internal/fair, desc: imports point down}
-        below-sched:
-          files: ["!$test", "**/internal/{conf,service,event,fsm,backlog,prefetch,yarn}/**"]
-          deny:
-            - {pkg: heddle/internal/sched, desc: imports point down}
-            - {pkg: heddle/internal/acl, desc: imports point down}
-        below-conf:
-          files: ["!$test", "**/internal/{service,event,fsm,backlog,prefetch,yarn}/**"]
-          deny:
-            - {pkg: heddle/internal/conf, desc: imports point down}
-        below-service:
-          files: ["!$test", "**/internal/yarn/**"]
-          deny:
-            - {pkg: heddle/internal/service, desc: imports point down}
-            - {pkg: heddle/internal/event, desc: imports point down}
-            - {pkg: heddle/internal/backlog, desc: imports point down}
-            - {pkg: heddle/internal/fsm, desc: imports point down}
-            - {pkg: heddle/internal/prefetch, desc: imports point down}
         rm:
           files: ["!$test", "**/internal/rm/**"]
           deny:
@@ -145,3 +116,4 @@ linters:
           files: ["!$test", "**/internal/nm/**"]
           deny:
             - {pkg: heddle/internal/rm, desc: the daemons meet only through the protocols}
+            - {pkg: heddle/internal/sched, desc: only the ResourceManager and the commands use the scheduler}

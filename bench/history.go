@@ -15,8 +15,8 @@ import (
 	"heddle/bench/load"
 	"heddle/e2e/harness"
 	"heddle/internal/pb/field"
+	"heddle/internal/protocol/wire"
 	"heddle/internal/rpc"
-	"heddle/internal/wire"
 	"heddle/internal/yarn"
 )
 

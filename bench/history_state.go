@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"heddle/internal/conf"
-	"heddle/internal/core"
+	"heddle/internal/rm/core"
+	"heddle/internal/rm/store"
 	"heddle/internal/sched"
-	"heddle/internal/store"
 	"heddle/internal/yarn"
 )
 

@@ -12,22 +12,22 @@ package client
 import (
 	"sync"
 
-	base "heddle/internal/client"
 	"heddle/internal/conf"
 	"heddle/internal/yarn"
+	"heddle/internal/yarnclient"
 )
 
 // Errors of this package and of package am match one of these with [errors.Is], where the cause is of that kind.
 // A file that is missing or forbidden matches [io/fs.ErrNotExist] or [io/fs.ErrPermission].
 var (
 	// ErrUnreachable means that a ResourceManager or a node did not answer, or that no ResourceManager is active.
-	ErrUnreachable = base.ErrUnreachable
+	ErrUnreachable = yarnclient.ErrUnreachable
 	// ErrNotFound means that the cluster has no such application or log.
-	ErrNotFound = base.ErrNotFound
+	ErrNotFound = yarnclient.ErrNotFound
 	// ErrInvalid means that an argument can never work, such as a size above the cluster's maximum.
-	ErrInvalid = base.ErrInvalid
+	ErrInvalid = yarnclient.ErrInvalid
 	// ErrRefused means that the cluster said no, as it does to an unknown or forbidden queue.
-	ErrRefused = base.ErrRefused
+	ErrRefused = yarnclient.ErrRefused
 )
 
 // Config says where the cluster's configuration is. The zero Config finds it as the heddle command does.
@@ -41,18 +41,18 @@ type Config struct {
 // A Client calls one cluster, as the user in $HADOOP_USER_NAME or else the one that runs this process. It follows a
 // failover between ResourceManagers, and is safe for concurrent use.
 type Client struct {
-	site    base.Site
-	cluster *base.Client
+	site    yarnclient.Site
+	cluster *yarnclient.Client
 	staged  sync.Map // the staging directory, a yarn.URL, of each yarn.AppID that was submitted here and not seen to end
 }
 
 // New reads the configuration. It does not connect yet. The caller must close the client.
 func New(config Config) (*Client, error) {
-	site, err := base.LoadSite(conf.Dir(config.Dir), config.Settings)
+	site, err := yarnclient.LoadSite(conf.Dir(config.Dir), config.Settings)
 	if err != nil {
-		return nil, base.Mark(err, ErrInvalid)
+		return nil, yarnclient.Mark(err, ErrInvalid)
 	}
-	return &Client{site: site, cluster: base.New(site.Settings)}, nil
+	return &Client{site: site, cluster: yarnclient.New(site.Settings)}, nil
 }
 
 // Close drops the connections. Applications go on running.
@@ -61,7 +61,7 @@ func (c *Client) Close() { c.cluster.Close() }
 func parseID(app string) (yarn.AppID, error) {
 	id, err := yarn.ParseAppID(app)
 	if err != nil {
-		return id, base.Mark(err, ErrInvalid)
+		return id, yarnclient.Mark(err, ErrInvalid)
 	}
 	return id, nil
 }

@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
-	base "heddle/internal/client"
 	"heddle/internal/dfs"
 	"heddle/internal/yarn"
+	"heddle/internal/yarnclient"
 )
 
 // An Application is what [Client.Submit] submits. Only Command is required.
@@ -68,11 +68,11 @@ func (c *Client) Submit(ctx context.Context, app Application) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	files := make([]base.File, len(app.Files))
+	files := make([]yarnclient.File, len(app.Files))
 	for i, f := range app.Files {
-		files[i] = base.File(f)
+		files[i] = yarnclient.File(f)
 	}
-	handover := base.NewHandover(c.site)
+	handover := yarnclient.NewHandover(c.site)
 	if handover.Files, err = c.site.Describe(ctx, files); err != nil {
 		return "", err
 	}
@@ -82,7 +82,7 @@ func (c *Client) Submit(ctx context.Context, app Application) (string, error) {
 		handover.Staging = staging.URL
 	}
 	if err == nil {
-		submission.Master, err = base.Launch(app.Command, app.Env, handover.Resources())
+		submission.Master, err = yarnclient.Launch(app.Command, app.Env, handover.Resources())
 	}
 	var id yarn.AppID
 	if err == nil {
@@ -90,11 +90,11 @@ func (c *Client) Submit(ctx context.Context, app Application) (string, error) {
 		id, err = c.submit(ctx, submission, sizes)
 	}
 	if err != nil {
-		base.RemoveStaging(ctx, c.site, handover.Staging)
-		return "", base.Classify(err)
+		yarnclient.RemoveStaging(ctx, c.site, handover.Staging)
+		return "", yarnclient.Classify(err)
 	}
 	if staging.FS != nil {
-		base.ClaimStaging(staging, id.String())
+		yarnclient.ClaimStaging(staging, id.String())
 		c.staged.Store(id, staging.URL)
 	}
 	return id.String(), nil
@@ -102,11 +102,11 @@ func (c *Client) Submit(ctx context.Context, app Application) (string, error) {
 
 // describe returns the submission without its launch context, and the sizes to check.
 func (c *Client) describe(app Application) (s yarn.Submission, sizes []yarn.Resource, err error) {
-	if _, err := base.Launch(app.Command, app.Env, nil); err != nil {
+	if _, err := yarnclient.Launch(app.Command, app.Env, nil); err != nil {
 		return s, nil, err
 	}
 	for _, r := range append([]Resources{app.Resources}, app.Needs...) {
-		size, err := c.site.Size(base.Resources(r))
+		size, err := c.site.Size(yarnclient.Resources(r))
 		if err != nil {
 			return s, nil, err
 		}
@@ -120,7 +120,7 @@ func (c *Client) describe(app Application) (s yarn.Submission, sizes []yarn.Reso
 }
 
 // stage copies the files that need it. It returns the zero Dir if it has made none.
-func (c *Client) stage(ctx context.Context, files []base.ShippedFile) (dfs.Dir, error) {
+func (c *Client) stage(ctx context.Context, files []yarnclient.ShippedFile) (dfs.Dir, error) {
 	if !slices.ContainsFunc(files, c.site.MustStage) {
 		return dfs.Dir{}, nil
 	}
@@ -130,7 +130,7 @@ func (c *Client) stage(ctx context.Context, files []base.ShippedFile) (dfs.Dir, 
 	}
 	for i := 0; i < len(files) && err == nil; i++ {
 		if c.site.MustStage(files[i]) {
-			err = base.Stage(dir, &files[i].Resource)
+			err = yarnclient.Stage(dir, &files[i].Resource)
 		}
 	}
 	return dir, err

@@ -7,8 +7,8 @@ import (
 	"iter"
 	"strings"
 
-	base "heddle/internal/client"
 	"heddle/internal/yarn"
+	"heddle/internal/yarnclient"
 )
 
 // State is how far an application has come.
@@ -56,7 +56,7 @@ func (c *Client) Watch(ctx context.Context, app string) iter.Seq2[Status, error]
 		}
 		for report, err := range c.cluster.Watch(ctx, id) {
 			if err != nil {
-				yield(Status{}, base.Classify(err))
+				yield(Status{}, yarnclient.Classify(err))
 				return
 			}
 			if report.State.Ended() {
@@ -104,17 +104,17 @@ func statusOf(r yarn.AppReport) Status {
 func (c *Client) Kill(ctx context.Context, app, reason string) error {
 	id, err := parseID(app)
 	if err == nil {
-		err = c.cluster.Kill(ctx, id, base.ClipDiagnostics(reason))
+		err = c.cluster.Kill(ctx, id, yarnclient.ClipDiagnostics(reason))
 	}
 	if err == nil {
 		c.unstage(ctx, id)
 	}
-	return base.Classify(err)
+	return yarnclient.Classify(err)
 }
 
 func (c *Client) unstage(ctx context.Context, id yarn.AppID) {
 	if dir, found := c.staged.LoadAndDelete(id); found {
-		base.RemoveStaging(ctx, c.site, dir.(yarn.URL))
+		yarnclient.RemoveStaging(ctx, c.site, dir.(yarn.URL))
 	}
 }
 
@@ -138,15 +138,15 @@ func (c *Client) Logs(ctx context.Context, app string, to func(Log) io.Writer) e
 	if err != nil {
 		return err
 	}
-	reader := c.cluster.NewLogReader(c.site.Logs, base.LogQuery{App: id, Wants: func(string) bool { return true }})
-	outcome, err := reader.Read(ctx, func(f base.LogFile) (err error) {
+	reader := c.cluster.NewLogReader(c.site.Logs, yarnclient.LogQuery{App: id, Wants: func(string) bool { return true }})
+	outcome, err := reader.Read(ctx, func(f yarnclient.LogFile) (err error) {
 		if w := to(Log{Container: f.Container.String(), Name: f.Name, Size: f.Size}); w != nil {
 			_, err = f.Copy(w, 0, f.Size)
 		}
 		return err
 	})
 	if err == nil && len(outcome.Missing) > 0 {
-		return base.Mark(errors.Join(outcome.Missing...), ErrNotFound)
+		return yarnclient.Mark(errors.Join(outcome.Missing...), ErrNotFound)
 	}
-	return base.Classify(err)
+	return yarnclient.Classify(err)
 }

@@ -18,7 +18,7 @@ import (
 	"time"
 
 	"heddle/e2e/harness"
-	"heddle/internal/port"
+	"heddle/internal/listen"
 	"heddle/internal/yarn"
 )
 
@@ -75,7 +75,7 @@ func TestEveryPortWithoutASecretRefusesAnotherUser(t *testing.T) {
 	check(t, err)
 	check(t, free.Close())
 	c := newCluster(t, harness.Options{Settings: map[string]string{
-		"yarn.nodemanager.aux-services": "spark_shuffle", "spark.shuffle.service.port": strconv.Itoa(int(port.Number(free))),
+		"yarn.nodemanager.aux-services": "spark_shuffle", "spark.shuffle.service.port": strconv.Itoa(int(listen.Number(free))),
 	}})
 	c.start(harness.Heddle, harness.Heddle)
 	nodes, err := c.client.Nodes(t.Context(), []yarn.NodeState{yarn.NodeRunning})
@@ -109,7 +109,7 @@ func TestOnlyItsOwnerAndRootUseALocalCluster(t *testing.T) {
 	withSecondUser(t)
 	binary := sharedBinary(t)
 	for trusted, strangersStatus := range map[string]int{"": 1, "127.0.0.0/8": 0} {
-		cluster := commandAs(t, daemonUID, binary, "local", "-D", port.TrustedNetworksKey+"="+trusted, "--",
+		cluster := commandAs(t, daemonUID, binary, "local", "-D", listen.TrustedNetworksKey+"="+trusted, "--",
 			"sh", "-c", `cat "$HADOOP_CONF_DIR/yarn-site.xml"; exec >&-; echo >started; cat >/dev/null`)
 		site, err := os.Create(filepath.Join(cluster.Dir, "yarn-site.xml"))
 		check(t, err)
@@ -141,7 +141,7 @@ func TestOnlyItsOwnerAndRootUseALocalCluster(t *testing.T) {
 
 func TestANodeDoesNotStartAsRootForOthers(t *testing.T) {
 	withSecondUser(t)
-	c := newCluster(t, harness.Options{Settings: map[string]string{port.TrustedNetworksKey: "127.0.0.0/8"}})
+	c := newCluster(t, harness.Options{Settings: map[string]string{listen.TrustedNetworksKey: "127.0.0.0/8"}})
 	wantMatch(t, run(t, c.Command(t.Context(), c.Binary, "nodemanager"), 1), "does not start as root")
 }
 

@@ -17,7 +17,7 @@ import (
 
 	_ "heddle/internal/pb/ipcpb"
 	_ "heddle/internal/pb/yarnpb"
-	"heddle/internal/wire"
+	"heddle/internal/protocol/wire"
 	"heddle/internal/yarn"
 )
 

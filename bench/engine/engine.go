@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"heddle/bench/load"
-	"heddle/internal/acl"
+	"heddle/internal/auth/acl"
 	"heddle/internal/conf"
 	"heddle/internal/rm"
 	"heddle/internal/sched"

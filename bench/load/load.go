@@ -15,8 +15,8 @@ import (
 	"syscall"
 
 	"heddle/internal/protocol"
+	"heddle/internal/protocol/wire"
 	"heddle/internal/rpc"
-	"heddle/internal/wire"
 	"heddle/internal/yarn"
 )
 

@@ -4,8 +4,8 @@ import (
 	"errors"
 
 	"heddle/internal/pb/field"
+	"heddle/internal/protocol/wire"
 	"heddle/internal/rpc"
-	"heddle/internal/wire"
 	"heddle/internal/yarn"
 )
 

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"heddle/client"
-	base "heddle/internal/client"
 	"heddle/internal/protocol"
 	"heddle/internal/yarn"
+	"heddle/internal/yarnclient"
 )
 
 const (
@@ -126,7 +126,7 @@ func (c *Container) Start(ctx context.Context, p Process) error {
 			err = c.exit
 		}
 		c.release(exitReleased, "The container could not be started.")
-		return fmt.Errorf("cannot start %s on %s: %w", c.ID, c.Node, base.Classify(err))
+		return fmt.Errorf("cannot start %s on %s: %w", c.ID, c.Node, yarnclient.Classify(err))
 	}
 	c.started, m.active = true, time.Now()
 	return nil
@@ -143,13 +143,13 @@ func (c *Container) start(ctx context.Context, p Process) error {
 	for _, name := range p.Files {
 		file, found := shipped[name]
 		if !found {
-			return base.Invalidf("no file named %q was submitted with the application", name)
+			return yarnclient.Invalidf("no file named %q was submitted with the application", name)
 		}
 		files[name] = file
 	}
-	describe := base.Launch
+	describe := yarnclient.Launch
 	if p.WaitForOutput {
-		describe = base.LaunchUntilEOF
+		describe = yarnclient.LaunchUntilEOF
 	}
 	launch, err := describe(p.Command, p.Env, files)
 	if err != nil {
@@ -214,5 +214,5 @@ func (c *Container) end(status int32, diagnostics string) {
 // CopyLog copies one of the container's logs, such as "stdout", from its node. The log of a container that never
 // started is not found. After a failure, a part may have been written.
 func (c *Container) CopyLog(ctx context.Context, to io.Writer, name string) error {
-	return base.Classify(c.master.cluster.CopyLog(ctx, to, base.LogAt(c.grant.NodeHTTP, c.ID, name), 0))
+	return yarnclient.Classify(c.master.cluster.CopyLog(ctx, to, yarnclient.LogAt(c.grant.NodeHTTP, c.ID, name), 0))
 }

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	base "heddle/internal/client"
 	"heddle/internal/yarn"
+	"heddle/internal/yarnclient"
 )
 
 // gather is how long a change waits for others, so that a burst of them shares a heartbeat.
@@ -51,7 +51,7 @@ func alreadyRegistered(err error) bool {
 func (m *Master) keepAlive() {
 	for {
 		m.mu.Lock()
-		pause := base.PollAfter(m.active)
+		pause := yarnclient.PollAfter(m.active)
 		m.mu.Unlock()
 		select {
 		case <-m.life.Done():
@@ -61,7 +61,7 @@ func (m *Master) keepAlive() {
 		case <-time.After(pause):
 		}
 		if err := m.beat(m.life); err != nil {
-			m.stop(fmt.Errorf("%w: %w", ErrStopped, base.Classify(err)))
+			m.stop(fmt.Errorf("%w: %w", ErrStopped, yarnclient.Classify(err)))
 		}
 	}
 }

@@ -22,9 +22,9 @@ import (
 	"time"
 
 	"heddle/internal/auth"
-	base "heddle/internal/client"
 	"heddle/internal/protocol"
 	"heddle/internal/yarn"
+	"heddle/internal/yarnclient"
 )
 
 // ErrStopped is matched by the error of a call that needs the ResourceManager, once the master has finished, was
@@ -39,12 +39,12 @@ type Options struct {
 
 // A Master is a registered ApplicationMaster. It and its containers are safe for concurrent use.
 type Master struct {
-	site     base.Site
-	handover base.Handover
+	site     yarnclient.Site
+	handover yarnclient.Handover
 	attempt  int
 	info     yarn.MasterInfo
 	rm       *protocol.MastersClient
-	cluster  *base.Client
+	cluster  *yarnclient.Client
 	token    atomic.Pointer[yarn.Token]
 
 	life       context.Context // its cause is what stopped the master
@@ -79,7 +79,7 @@ func Register(ctx context.Context, options Options) (*Master, error) {
 	if err != nil {
 		return nil, fmt.Errorf("CONTAINER_ID: %w", err)
 	}
-	handover, site, err := base.TakeHandover()
+	handover, site, err := yarnclient.TakeHandover()
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +88,7 @@ func Register(ctx context.Context, options Options) (*Master, error) {
 	m.info = yarn.MasterInfo{Host: os.Getenv("NM_HOST"), RPCPort: -1, TrackingURL: options.TrackingURL}
 	if err := m.register(ctx); err != nil {
 		m.Close()
-		return nil, base.Classify(err)
+		return nil, yarnclient.Classify(err)
 	}
 	m.background.Go(m.keepAlive)
 	m.background.Go(m.keepProbing)
@@ -98,7 +98,7 @@ func Register(ctx context.Context, options Options) (*Master, error) {
 func ownToken() (yarn.Token, error) {
 	path := os.Getenv("HADOOP_TOKEN_FILE_LOCATION")
 	if path == "" {
-		return yarn.Token{}, base.Invalidf("HADOOP_TOKEN_FILE_LOCATION is not set; an ApplicationMaster must be started by YARN")
+		return yarn.Token{}, yarnclient.Invalidf("HADOOP_TOKEN_FILE_LOCATION is not set; an ApplicationMaster must be started by YARN")
 	}
 	file, err := os.ReadFile(path)
 	if err != nil {
@@ -110,14 +110,14 @@ func ownToken() (yarn.Token, error) {
 	}
 	token, found := credentials.Token(auth.MasterKind)
 	if !found {
-		return token, base.Invalidf("%s has no %s, so this container is not an ApplicationMaster's", path, auth.MasterKind)
+		return token, yarnclient.Invalidf("%s has no %s, so this container is not an ApplicationMaster's", path, auth.MasterKind)
 	}
 	return token, nil
 }
 
-func newMaster(site base.Site, token yarn.Token) *Master {
+func newMaster(site yarnclient.Site, token yarn.Token) *Master {
 	m := &Master{
-		site: site, cluster: base.New(site.Settings), wake: make(chan struct{}, 1), active: time.Now(),
+		site: site, cluster: yarnclient.New(site.Settings), wake: make(chan struct{}, 1), active: time.Now(),
 		nodes: map[yarn.NodeID]*node{}, held: map[yarn.ContainerID]*Container{}, releases: map[yarn.ContainerID]bool{},
 	}
 	m.life, m.stop = context.WithCancelCause(context.Background())
@@ -162,18 +162,18 @@ func (m *Master) Finish(ctx context.Context, outcome error) error {
 	verdict := yarn.Outcome{Status: yarn.StatusSucceeded, TrackingURL: m.info.TrackingURL}
 	if outcome != nil {
 		verdict.Status = yarn.StatusFailed
-		verdict.Diagnostics = base.ClipDiagnostics(outcome.Error())
+		verdict.Diagnostics = yarnclient.ClipDiagnostics(outcome.Error())
 	}
-	for start := time.Now(); ; base.Pause(ctx, start) {
+	for start := time.Now(); ; yarnclient.Pause(ctx, start) {
 		done, err := m.rm.Finish(ctx, verdict)
 		if errors.Is(err, yarn.ErrNotRegistered) {
 			err = m.register(ctx)
 		}
 		if err != nil {
-			return base.Classify(err)
+			return yarnclient.Classify(err)
 		}
 		if done {
-			base.RemoveStaging(ctx, m.site, m.handover.Staging)
+			yarnclient.RemoveStaging(ctx, m.site, m.handover.Staging)
 			return nil
 		}
 	}

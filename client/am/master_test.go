@@ -13,10 +13,10 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"heddle/client"
-	base "heddle/internal/client"
 	"heddle/internal/protocol"
 	"heddle/internal/rpc"
 	"heddle/internal/yarn"
+	"heddle/internal/yarnclient"
 )
 
 var token = yarn.Token{Identifier: []byte("id"), Password: []byte("secret")}
@@ -63,7 +63,7 @@ func (s scriptedRM) Allocate(_ context.Context, request yarn.AllocateRequest) (y
 func register(t *testing.T) (m *Master, rm scriptedRM, beat func(*yarn.AllocateResponse) yarn.AllocateRequest) {
 	rm = scriptedRM{replies: make(chan *yarn.AllocateResponse, 1), requests: make(chan yarn.AllocateRequest, 1)}
 	address := serve(t, func(s *rpc.Server) { protocol.ServeMasters(s, nil, rm) })
-	m = newMaster(base.Site{Settings: base.Settings{Settings: protocol.Settings{Scheduler: address.String()}}}, token)
+	m = newMaster(yarnclient.Site{Settings: yarnclient.Settings{Settings: protocol.Settings{Scheduler: address.String()}}}, token)
 	t.Cleanup(m.Close)
 	if err := m.register(t.Context()); err != nil {
 		t.Fatal(err)

@@ -6,10 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	base "heddle/internal/client"
 	"heddle/internal/protocol"
 	"heddle/internal/rpc"
 	"heddle/internal/yarn"
+	"heddle/internal/yarnclient"
 )
 
 // A registrar answers each registration with its error, and keeps the length of the diagnostics of a finish.
@@ -30,7 +30,7 @@ func (r registrar) Finish(_ context.Context, outcome yarn.Outcome) (bool, error)
 
 func unregistered(t *testing.T, rm protocol.Masters) *Master {
 	address := serve(t, func(s *rpc.Server) { protocol.ServeMasters(s, nil, rm) })
-	m := newMaster(base.Site{Settings: base.Settings{Settings: protocol.Settings{Scheduler: address.String()}}}, token)
+	m := newMaster(yarnclient.Site{Settings: yarnclient.Settings{Settings: protocol.Settings{Scheduler: address.String()}}}, token)
 	t.Cleanup(m.Close)
 	return m
 }

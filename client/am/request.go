@@ -8,8 +8,8 @@ import (
 	"unicode/utf8"
 
 	"heddle/client"
-	base "heddle/internal/client"
 	"heddle/internal/yarn"
+	"heddle/internal/yarnclient"
 )
 
 // A Request describes one container. The zero Request is for the default size, anywhere.
@@ -87,19 +87,19 @@ func (m *Master) withdraw(w *waiter) {
 // check keeps back what the ResourceManager would refuse, because it refuses the whole heartbeat.
 func (m *Master) check(r Request) (size yarn.Resource, err error) {
 	if r.Priority < 0 || r.Priority > math.MaxInt32 {
-		return size, base.Invalidf("the priority %d is not from 0 to %d", r.Priority, math.MaxInt32)
+		return size, yarnclient.Invalidf("the priority %d is not from 0 to %d", r.Priority, math.MaxInt32)
 	}
 	for _, host := range r.Hosts {
 		if !isPlace(host) || strings.Contains(host, "/") {
-			return size, base.Invalidf("%.300q is not a host's name", host)
+			return size, yarnclient.Invalidf("%.300q is not a host's name", host)
 		}
 	}
 	for _, rack := range r.Racks {
 		if !isPlace(rack) || !strings.HasPrefix(rack, "/") {
-			return size, base.Invalidf("%.300q is not a rack's name, which begins with /", rack)
+			return size, yarnclient.Invalidf("%.300q is not a rack's name, which begins with /", rack)
 		}
 	}
-	if size, err = m.site.Size(base.Resources(r.Resources)); err != nil {
+	if size, err = m.site.Size(yarnclient.Resources(r.Resources)); err != nil {
 		return size, err
 	}
 	m.mu.Lock()

@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 
 	"heddle/client"
-	base "heddle/internal/client"
 	"heddle/internal/yarn"
+	"heddle/internal/yarnclient"
 )
 
 // A Node is a NodeManager that takes containers.
@@ -74,7 +74,7 @@ func (m *Master) view(ctx context.Context, grants []yarn.Container) (*nodeList, 
 		t.stale.Store(true)
 		return old, nil
 	} else if err != nil {
-		return nil, fmt.Errorf("cannot list the nodes: %w", base.Classify(err))
+		return nil, fmt.Errorf("cannot list the nodes: %w", yarnclient.Classify(err))
 	}
 	view := &nodeList{reports: reports, racks: map[string]string{}}
 	for _, r := range reports {

@@ -8,13 +8,13 @@ import (
 	"os"
 	"strings"
 
-	"heddle/internal/client"
 	"heddle/internal/conf"
+	"heddle/internal/yarnclient"
 )
 
 // A call is one run of one of Hadoop's commands.
 type call struct {
-	*client.Client // set by connected
+	*yarnclient.Client // set by connected
 
 	command, verb string
 	given         map[string][]string
@@ -82,7 +82,7 @@ func (c *call) loadConfig() (*conf.Config, error) {
 // connected runs a verb once the ResourceManager has answered.
 func connected(act verb) verb {
 	return func(ctx context.Context, c *call) error {
-		return withClient(c.config, func(cluster *client.Client) error {
+		return withClient(c.config, func(cluster *yarnclient.Client) error {
 			if err := greetRM(ctx, cluster); err != nil {
 				return err
 			}

@@ -11,10 +11,10 @@ import (
 	"strings"
 	"time"
 
-	"heddle/internal/client"
 	"heddle/internal/conf"
 	"heddle/internal/protocol"
 	"heddle/internal/yarn"
+	"heddle/internal/yarnclient"
 )
 
 const (
@@ -23,12 +23,12 @@ const (
 )
 
 // withClient calls use with a client of the configured cluster.
-func withClient(c *conf.Config, use func(*client.Client) error) error {
-	settings, err := client.ParseSettings(c)
+func withClient(c *conf.Config, use func(*yarnclient.Client) error) error {
+	settings, err := yarnclient.ParseSettings(c)
 	if err != nil {
 		return err
 	}
-	cluster := client.New(settings)
+	cluster := yarnclient.New(settings)
 	defer cluster.Close()
 	return explainUnreachable(use(cluster), c, clientAddressKey)
 }
@@ -63,7 +63,7 @@ func greet(ctx context.Context, addresses []string, call func(context.Context) e
 	}
 }
 
-func greetRM(ctx context.Context, cluster *client.Client) error {
+func greetRM(ctx context.Context, cluster *yarnclient.Client) error {
 	s := cluster.Settings()
 	return greet(ctx, s.AtEachPeer(s.Client), func(ctx context.Context) error {
 		_, err := cluster.RM.Metrics(ctx)
@@ -72,7 +72,7 @@ func greetRM(ctx context.Context, cluster *client.Client) error {
 }
 
 // activeWeb is the web address of the ResourceManager that is active, or soon will be.
-func activeWeb(ctx context.Context, s client.Settings) (address string, err error) {
+func activeWeb(ctx context.Context, s yarnclient.Settings) (address string, err error) {
 	err = greet(ctx, s.AtEachPeer(s.Web), func(ctx context.Context) (err error) {
 		address, err = s.ActiveWeb(ctx)
 		return err
@@ -81,7 +81,7 @@ func activeWeb(ctx context.Context, s client.Settings) (address string, err erro
 }
 
 // askWeb calls one of the ResourceManager's routes, and decodes its answer.
-func askWeb(ctx context.Context, c *conf.Config, s client.Settings, route string, answer any) error {
+func askWeb(ctx context.Context, c *conf.Config, s yarnclient.Settings, route string, answer any) error {
 	host, err := activeWeb(ctx, s)
 	if err != nil {
 		return explainUnreachable(err, c, webAddressKey)

@@ -10,10 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"heddle/internal/client"
 	"heddle/internal/conf"
-	"heddle/internal/logfile"
+	"heddle/internal/logagg"
 	"heddle/internal/yarn"
+	"heddle/internal/yarnclient"
 )
 
 var logsCommand = command{
@@ -55,7 +55,7 @@ and else from the aggregated files, and names on stderr each container whose log
 
 // A logPrinter is one of the forms that logs takes.
 type logPrinter interface {
-	print(client.LogFile) error
+	print(yarnclient.LogFile) error
 	finish(ended bool) error
 }
 
@@ -75,7 +75,7 @@ func runLogs(ctx context.Context, c *call) error {
 	if err != nil {
 		return err
 	}
-	return withClient(c.config, func(cluster *client.Client) error {
+	return withClient(c.config, func(cluster *yarnclient.Client) error {
 		reader := cluster.NewLogReader(store, query)
 		if err := greetRM(ctx, cluster); err != nil {
 			reader.WithoutRM(explainUnreachable(err, c.config, clientAddressKey))
@@ -85,24 +85,24 @@ func runLogs(ctx context.Context, c *call) error {
 }
 
 // readLogStore says where aggregated logs are.
-func readLogStore(c *conf.Config) (logfile.Settings, error) {
+func readLogStore(c *conf.Config) (logagg.Settings, error) {
 	withHDFS, err := c.With("hdfs-site.xml")
 	if err != nil {
-		return logfile.Settings{}, err
+		return logagg.Settings{}, err
 	}
 	r := withHDFS.Reader()
-	return logfile.ReadSettings(r), r.Err()
+	return logagg.ReadSettings(r), r.Err()
 }
 
-func readLogs(ctx context.Context, c *call, reader *client.LogReader, printer logPrinter) error {
+func readLogs(ctx context.Context, c *call, reader *yarnclient.LogReader, printer logPrinter) error {
 	found := false
-	visit := func(f client.LogFile) error {
+	visit := func(f yarnclient.LogFile) error {
 		found = true
 		return printer.print(f)
 	}
 	outcome, err := reader.Read(ctx, visit)
 	for start := time.Now(); c.has("-f") && err == nil && !outcome.Ended; {
-		client.Pause(ctx, start)
+		yarnclient.Pause(ctx, start)
 		outcome, err = reader.Read(ctx, visit)
 	}
 	if found { // even after an interruption, for the lines that have not ended
@@ -120,8 +120,8 @@ func readLogs(ctx context.Context, c *call, reader *client.LogReader, printer lo
 	return nil
 }
 
-func parseLogQuery(c *call) (q client.LogQuery, err error) {
-	q = client.LogQuery{Owner: c.value("-appOwner"), Following: c.has("-f")}
+func parseLogQuery(c *call) (q yarnclient.LogQuery, err error) {
+	q = yarnclient.LogQuery{Owner: c.value("-appOwner"), Following: c.has("-f")}
 	if err := parseLogIDs(c, &q); err != nil {
 		return q, err
 	}
@@ -132,9 +132,9 @@ func parseLogQuery(c *call) (q client.LogQuery, err error) {
 		}
 	}
 	for _, word := range c.list("-am") {
-		n := int64(client.AllMasters)
+		n := int64(yarnclient.AllMasters)
 		if !strings.EqualFold(word, "ALL") {
-			if n, err = wholeNumber("-am", word, client.LatestMaster, math.MaxInt32); err != nil || n == 0 {
+			if n, err = wholeNumber("-am", word, yarnclient.LatestMaster, math.MaxInt32); err != nil || n == 0 {
 				return q, fmt.Errorf("-am: %q is not ALL, -1 for the latest, or a number from 1", word)
 			}
 		}
@@ -145,7 +145,7 @@ func parseLogQuery(c *call) (q client.LogQuery, err error) {
 }
 
 // parseLogIDs takes the application from whichever ids are given, which must agree.
-func parseLogIDs(c *call, q *client.LogQuery) (err error) {
+func parseLogIDs(c *call, q *yarnclient.LogQuery) (err error) {
 	var apps []yarn.AppID
 	if c.has("-applicationId") {
 		if q.App, err = yarn.ParseAppID(c.value("-applicationId")); err != nil {

@@ -10,13 +10,13 @@ import (
 	"path/filepath"
 	"strings"
 
-	"heddle/internal/client"
+	"heddle/internal/yarnclient"
 )
 
 // A logWindow is the part of each log that -size asks for, within -size_limit_mb for them all.
 type logWindow struct{ size, limitMB, taken int64 }
 
-func (w *logWindow) of(f client.LogFile) (from, to int64, err error) {
+func (w *logWindow) of(f yarnclient.LogFile) (from, to int64, err error) {
 	from, to = 0, min(f.Size, w.size)
 	if w.size < 0 {
 		from, to = max(0, f.Size+w.size), f.Size
@@ -49,7 +49,7 @@ func newLogDumper(window *logWindow, dir string) (*logDumper, error) {
 	return d, nil
 }
 
-func (d *logDumper) print(f client.LogFile) error {
+func (d *logDumper) print(f yarnclient.LogFile) error {
 	from, to, err := d.window.of(f)
 	if err != nil {
 		return err
@@ -71,7 +71,7 @@ func (d *logDumper) print(f client.LogFile) error {
 }
 
 // open replaces a file of an earlier run, and adds to one of this run.
-func (d *logDumper) open(f client.LogFile) (*os.File, error) {
+func (d *logDumper) open(f yarnclient.LogFile) (*os.File, error) {
 	folder := strings.ReplaceAll(f.Node, ":", "_")
 	if err := d.dir.MkdirAll(folder, 0o777); err != nil {
 		return nil, err
@@ -91,11 +91,11 @@ func (d *logDumper) finish(bool) error {
 	return d.dir.Close()
 }
 
-func logTitle(f client.LogFile) string {
+func logTitle(f yarnclient.LogFile) string {
 	return fmt.Sprintf("Container: %v on %s", f.Container, oneLine(f.Node))
 }
 
-func logSource(f client.LogFile) string {
+func logSource(f yarnclient.LogFile) string {
 	if f.Aggregated {
 		return "AGGREGATED"
 	}
@@ -103,7 +103,7 @@ func logSource(f client.LogFile) string {
 }
 
 // dumpLog has Hadoop's two trailers: those of NMWebServices and LogAggregationFileController.
-func dumpLog(w io.Writer, f client.LogFile, from, to int64) error {
+func dumpLog(w io.Writer, f yarnclient.LogFile, from, to int64) error {
 	var head page
 	head.linef("%s\nLogAggregationType: %s\n%s\nLogType:%s\nLogLastModifiedTime:%s\nLogLength:%s\nLogContents:",
 		logTitle(f), logSource(f), strings.Repeat("=", len(logTitle(f))), f.Name, cmp.Or(f.Modified, notAvailable), f.Size)

@@ -7,7 +7,7 @@ import (
 	"os"
 	"strings"
 
-	"heddle/internal/client"
+	"heddle/internal/yarnclient"
 )
 
 // A logFollower prints the lines that it has not printed yet: under a heading for each file, as tail does, or as JSON.
@@ -36,7 +36,7 @@ func newLogFollower(window *logWindow, asJSON bool) *logFollower {
 	return &logFollower{window: window, out: bufio.NewWriter(os.Stdout), asJSON: asJSON, terminal: onTerminal(), byName: map[string]*followedLog{}}
 }
 
-func (l *logFollower) print(f client.LogFile) (err error) {
+func (l *logFollower) print(f yarnclient.LogFile) (err error) {
 	name, to := f.Container.String()+"/"+f.Name, f.Size
 	log := l.byName[name]
 	if log == nil {
@@ -56,7 +56,7 @@ func (l *logFollower) print(f client.LogFile) (err error) {
 	return errors.Join(err, l.out.Flush())
 }
 
-func (l *logFollower) printLine(f client.LogFile, name, line string) error {
+func (l *logFollower) printLine(f yarnclient.LogFile, name, line string) error {
 	if l.asJSON {
 		return writeJSON(l.out, logLineJSON{f.Container.String(), f.Name, strings.TrimSuffix(line, "\n")}, "")
 	}

@@ -5,13 +5,13 @@ import (
 	"slices"
 	"strings"
 
-	"heddle/internal/client"
+	"heddle/internal/yarnclient"
 )
 
 // A logLister says which logs there are, by file, by container or by node. Hadoop: LogCLIHelpers.
 type logLister struct {
 	*call
-	files []client.LogFile
+	files []yarnclient.LogFile
 }
 
 type logFileJSON struct {
@@ -22,7 +22,7 @@ type logFileJSON struct {
 	Aggregated bool   `json:"aggregated"`
 }
 
-func (l *logLister) print(f client.LogFile) error {
+func (l *logLister) print(f yarnclient.LogFile) error {
 	l.files = append(l.files, f)
 	return nil
 }
@@ -33,7 +33,7 @@ func (l *logLister) finish(ended bool) error {
 	case l.has("-show_container_log_info"):
 		l.listFiles(&p)
 	case l.has("-list_nodes"):
-		nodes := each(l.files, func(f client.LogFile) string { return f.Node })
+		nodes := each(l.files, func(f yarnclient.LogFile) string { return f.Node })
 		slices.Sort(nodes)
 		for _, node := range append(slices.Compact(nodes), "") {
 			p.linef("%s", node)
@@ -48,7 +48,7 @@ func (l *logLister) finish(ended bool) error {
 			p.linef("%s", title)
 		}
 	}
-	return l.show(p.String(), each(l.files, func(f client.LogFile) logFileJSON {
+	return l.show(p.String(), each(l.files, func(f yarnclient.LogFile) logFileJSON {
 		return logFileJSON{f.Container.String(), f.Node, f.Name, f.Size, f.Aggregated}
 	}))
 }

@@ -6,24 +6,24 @@ import (
 	"fmt"
 	"strings"
 
-	"heddle/internal/client"
-	"heddle/internal/rm/web"
+	"heddle/internal/rm/internalapi"
+	"heddle/internal/yarnclient"
 )
 
 // previewQueues shows what a refresh would change.
 func previewQueues(ctx context.Context, c *call) error {
-	settings, err := client.ParseSettings(c.config)
+	settings, err := yarnclient.ParseSettings(c.config)
 	if err != nil {
 		return err
 	}
-	var preview web.Preview
-	if err := askWeb(ctx, c.config, settings, web.PreviewRoute, &preview); err != nil {
+	var preview internalapi.Preview
+	if err := askWeb(ctx, c.config, settings, internalapi.PreviewRoute, &preview); err != nil {
 		return err
 	}
 	return c.show(printable(describePreview(preview)), newPreviewJSON(preview))
 }
 
-func describePreview(preview web.Preview) string {
+func describePreview(preview internalapi.Preview) string {
 	const listed = 10
 	var out strings.Builder
 	for _, q := range preview.Queues {
@@ -71,7 +71,7 @@ type queueChangeJSON struct {
 	Applications []string            `json:"applications"`
 }
 
-func newPreviewJSON(preview web.Preview) previewJSON {
+func newPreviewJSON(preview internalapi.Preview) previewJSON {
 	all := previewJSON{Queues: []queueChangeJSON{}, Warnings: append([]string{}, preview.Warnings...)}
 	for _, q := range preview.Queues {
 		j := queueChangeJSON{Path: q.Path, Change: "changed", Limits: []map[string]string{}, Applications: append([]string{}, q.Applications...)}

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"heddle/internal/client"
 	"heddle/internal/protocol"
+	"heddle/internal/yarnclient"
 )
 
 var rmadminCommand = command{
@@ -52,12 +52,12 @@ A refresh of the queues is all or nothing, and running work is untouched.`,
 type admin struct {
 	*call
 	port     protocol.Admin
-	settings client.Settings
+	settings yarnclient.Settings
 }
 
 func asAdmin(act func(context.Context, admin) error) verb {
 	return func(ctx context.Context, c *call) error {
-		settings, err := client.ParseSettings(c.config)
+		settings, err := yarnclient.ParseSettings(c.config)
 		if err != nil {
 			return err
 		}

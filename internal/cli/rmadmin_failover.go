@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"heddle/internal/client"
 	"heddle/internal/protocol"
+	"heddle/internal/yarnclient"
 )
 
 const (
@@ -35,12 +35,12 @@ var failoverOptions = []option{
 // peers is a call about the ResourceManagers of a cluster with failover.
 type peers struct {
 	*call
-	settings client.Settings
+	settings yarnclient.Settings
 }
 
 func onPeers(act func(context.Context, peers) error) verb {
 	return func(ctx context.Context, c *call) error {
-		settings, err := client.ParseSettings(c.config)
+		settings, err := yarnclient.ParseSettings(c.config)
 		if err != nil {
 			return err
 		}

@@ -18,9 +18,9 @@ import (
 
 	"heddle/e2e/harness"
 	"heddle/internal/cli"
-	"heddle/internal/client"
 	"heddle/internal/conf"
 	"heddle/internal/yarn"
+	"heddle/internal/yarnclient"
 )
 
 func TestMain(m *testing.M) {
@@ -115,13 +115,13 @@ func capture(ts *testscript.TestScript, _ bool, args []string) {
 func submit(ts *testscript.TestScript, _ bool, args []string) {
 	config, err := conf.Load(ts.Getenv("HADOOP_CONF_DIR"), nil)
 	ts.Check(err)
-	settings, err := client.ParseSettings(config)
+	settings, err := yarnclient.ParseSettings(config)
 	ts.Check(err)
 	name, err := strconv.Unquote(`"` + args[1] + `"`)
 	ts.Check(err)
-	master, err := client.Launch([]string{"sh", ts.MkAbs(args[3])}, map[string]string{"WORK": ts.Getenv("WORK")}, nil)
+	master, err := yarnclient.Launch([]string{"sh", ts.MkAbs(args[3])}, map[string]string{"WORK": ts.Getenv("WORK")}, nil)
 	ts.Check(err)
-	cluster := client.New(settings)
+	cluster := yarnclient.New(settings)
 	defer cluster.Close()
 	id, err := cluster.Submit(context.Background(), yarn.Submission{
 		Name: name, Type: "SHELL", Queue: yarn.DefaultQueue, Tags: args[2:3], MaxAttempts: 2,

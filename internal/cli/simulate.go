@@ -14,12 +14,12 @@ import (
 	"strings"
 	"time"
 
-	"heddle/internal/client"
 	"heddle/internal/conf"
 	"heddle/internal/sim"
 	"heddle/internal/sim/history"
 	simreport "heddle/internal/sim/report"
 	"heddle/internal/sim/workload"
+	"heddle/internal/yarnclient"
 )
 
 // unfinishedStatus says that the report is whole, and that some job in it did not finish.
@@ -149,7 +149,7 @@ func (s *simulation) workload(ctx context.Context, file string) (*workload.Workl
 		}
 		return workload.Parse(file, text)
 	}
-	settings, err := client.ParseSettings(conf.FromMap(nil))
+	settings, err := yarnclient.ParseSettings(conf.FromMap(nil))
 	if err != nil {
 		return nil, err
 	}

@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/term"
 
-	"heddle/internal/rm/web"
+	"heddle/internal/rm/internalapi"
 	"heddle/internal/yarn"
 )
 
@@ -54,7 +54,7 @@ type glance struct {
 // A topApp is an application, and what it waits for.
 type topApp struct {
 	yarn.AppReport
-	pending *web.Pending // nil if that is not known
+	pending *internalapi.Pending // nil if that is not known
 }
 
 // topDelay takes a delay below one second for the default, as Hadoop does.
@@ -190,8 +190,8 @@ func look(ctx context.Context, c *call, started time.Time) (g glance, err error)
 func withPending(ctx context.Context, c *call, reports []yarn.AppReport) []topApp {
 	ctx, cancel := context.WithTimeout(ctx, webPatience)
 	defer cancel()
-	var pending map[string]web.Pending
-	err := askWeb(ctx, c.config, c.Settings(), web.PendingRoute, &pending)
+	var pending map[string]internalapi.Pending
+	err := askWeb(ctx, c.config, c.Settings(), internalapi.PendingRoute, &pending)
 	return each(reports, func(report yarn.AppReport) topApp {
 		hidden := report.Usage.Containers < 0
 		if err != nil || hidden {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"heddle/internal/rm/web"
+	"heddle/internal/rm/internalapi"
 	"heddle/internal/yarn"
 )
 
@@ -27,7 +27,7 @@ func newColumn[T cmp.Ordered](key, heading, format string, value func(*topApp) T
 }
 
 // pendingColumn is one that Hadoop does not have. These follow Hadoop's, which keeps those in their places for scripts.
-func pendingColumn(key, heading string, value func(*web.Pending) int64, show func(int64) string) column {
+func pendingColumn(key, heading string, value func(*internalapi.Pending) int64, show func(int64) string) column {
 	const unknown = -1
 	valueOf := func(a *topApp) int64 {
 		if a.pending == nil {
@@ -70,9 +70,9 @@ var topColumns = []column{
 		days, hours, minutes := daysHoursMinutes(max(0, time.Since(time.UnixMilli(-negated))))
 		return fmt.Sprintf("%02d:%02d:%02d", days, hours, minutes)
 	}),
-	pendingColumn("d", "#PCONT", func(p *web.Pending) int64 { return p.Containers }, plain),
-	pendingColumn("e", "PVCORES", func(p *web.Pending) int64 { return p.Amounts[yarn.VCoresName] }, plain),
-	pendingColumn("g", "PMEM", func(p *web.Pending) int64 { return p.Amounts[yarn.MemoryName] }, gigabytes),
+	pendingColumn("d", "#PCONT", func(p *internalapi.Pending) int64 { return p.Containers }, plain),
+	pendingColumn("e", "PVCORES", func(p *internalapi.Pending) int64 { return p.Amounts[yarn.VCoresName] }, plain),
+	pendingColumn("g", "PMEM", func(p *internalapi.Pending) int64 { return p.Amounts[yarn.MemoryName] }, gigabytes),
 	newColumn("n", "NAME", "%s", func(a *topApp) string { return a.Name }, oneLine),
 }
 

@@ -5,14 +5,14 @@ import (
 	"testing"
 	"time"
 
-	"heddle/internal/rm/web"
+	"heddle/internal/rm/internalapi"
 	"heddle/internal/yarn"
 )
 
 func TestTopKeys(t *testing.T) {
 	g := glance{apps: []topApp{
-		{yarn.AppReport{Name: "few", User: "zoe", Usage: yarn.Usage{Containers: 2}}, &web.Pending{Containers: 900}},
-		{yarn.AppReport{Name: "many", User: "ann", Usage: yarn.Usage{Containers: 10}}, &web.Pending{}},
+		{yarn.AppReport{Name: "few", User: "zoe", Usage: yarn.Usage{Containers: 2}}, &internalapi.Pending{Containers: 900}},
+		{yarn.AppReport{Name: "many", User: "ann", Usage: yarn.Usage{Containers: 10}}, &internalapi.Pending{}},
 	}}
 	for keys, want := range map[string]struct {
 		first     string

@@ -12,10 +12,10 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"heddle/internal/client"
-	"heddle/internal/rm/web"
+	"heddle/internal/rm/internalapi"
 	"heddle/internal/sched"
 	"heddle/internal/yarn"
+	"heddle/internal/yarnclient"
 )
 
 var whyCommand = command{
@@ -45,9 +45,9 @@ func setupWhy(flags *flag.FlagSet) action {
 		if err != nil {
 			return err
 		}
-		return withClient(c, func(cluster *client.Client) error {
-			var why web.Why
-			if err := askWeb(ctx, c, cluster.Settings(), web.WhyRoute+id.String(), &why); err != nil {
+		return withClient(c, func(cluster *yarnclient.Client) error {
+			var why internalapi.Why
+			if err := askWeb(ctx, c, cluster.Settings(), internalapi.WhyRoute+id.String(), &why); err != nil {
 				return err
 			}
 			if why.Waiting != nil && why.Waiting.Reason == string(sched.MasterLaunching) && why.Master != nil {
@@ -63,14 +63,14 @@ func setupWhy(flags *flag.FlagSet) action {
 }
 
 // masterLogs reads the end of each log that has something in it, or says why it cannot.
-func masterLogs(ctx context.Context, cluster *client.Client, master *web.Master) map[string]string {
+func masterLogs(ctx context.Context, cluster *yarnclient.Client, master *internalapi.Master) map[string]string {
 	const tailBytes = 2048
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	logs := map[string]string{}
 	for _, name := range []string{"prelaunch.err", "stderr", "stdout", "syslog", "AppMaster.stderr", "jobmanager.err", "jobmanager.log"} {
-		switch tail, err := cluster.LogTail(ctx, client.LogAt(master.NodeHTTP, master.Container, name), tailBytes); {
-		case err != nil && !errors.Is(err, client.ErrNoLog):
+		switch tail, err := cluster.LogTail(ctx, yarnclient.LogAt(master.NodeHTTP, master.Container, name), tailBytes); {
+		case err != nil && !errors.Is(err, yarnclient.ErrNoLog):
 			fmt.Fprintf(os.Stderr, "The master's logs cannot be read: %s\n", printable(err.Error()))
 			return logs
 		case tail != "":
@@ -80,7 +80,7 @@ func masterLogs(ctx context.Context, cluster *client.Client, master *web.Master)
 	return logs
 }
 
-func describeWhy(why web.Why) string {
+func describeWhy(why internalapi.Why) string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "%s is %s (user %s, queue %s).\n\n", why.Application, why.State, why.User, why.Queue)
 	switch w := why.Waiting; {
@@ -116,7 +116,7 @@ func describeWhy(why web.Why) string {
 	return out.String()
 }
 
-func describeAmounts(amounts web.Amounts) string {
+func describeAmounts(amounts internalapi.Amounts) string {
 	text := fmt.Sprintf("%d MB, %d vcores", amounts[yarn.MemoryName], amounts[yarn.VCoresName])
 	for _, name := range slices.Sorted(maps.Keys(amounts)) {
 		if name != yarn.MemoryName && name != yarn.VCoresName && amounts[name] != 0 {

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"heddle/internal/conf"
-	"heddle/internal/port"
+	"heddle/internal/listen"
 	"heddle/internal/yarn"
 )
 
@@ -76,7 +76,7 @@ func readNameservice(r *conf.Reader, service string) (addresses []string) {
 // readNameNodes only warns of a bad address, since its nameservice may be one that nothing uses.
 func readNameNodes(r *conf.Reader, key string) (addresses []string) {
 	for _, text := range r.List(key, "") {
-		host, number, ok := port.SplitAddress(text, defaultPort)
+		host, number, ok := listen.SplitAddress(text, defaultPort)
 		if !ok {
 			r.Warn(key, fmt.Sprintf("%q is not an address, so this NameNode is never asked", text), "write host:port")
 			continue

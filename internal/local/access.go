@@ -7,21 +7,21 @@ import (
 	"os"
 	"strings"
 
-	"heddle/internal/port"
+	"heddle/internal/listen"
 )
 
 // chooseNetworks keeps, of the user's trusted networks, only those that take in loopback. The others are a real
 // cluster's, and would admit every user of a machine that has an address in one.
 func (p *plan) chooseNetworks(notices *slog.Logger) error {
-	if !p.userSets(port.TrustedNetworksKey) {
+	if !p.userSets(listen.TrustedNetworksKey) {
 		return nil
 	}
 	r := p.user.Reader()
-	networks := port.ReadAccess(p.user, r).LoopbackNetworks()
-	p.fixed[port.TrustedNetworksKey] = strings.Join(networks, ",")
+	networks := listen.ReadAccess(p.user, r).LoopbackNetworks()
+	p.fixed[listen.TrustedNetworksKey] = strings.Join(networks, ",")
 	p.shared = len(networks) > 0
 	if p.shared {
-		notices.Warn(port.TrustedNetworksKey + " admits this machine's other users, who can run commands as you while the cluster runs")
+		notices.Warn(listen.TrustedNetworksKey + " admits this machine's other users, who can run commands as you while the cluster runs")
 	}
 	return r.Err()
 }

@@ -19,7 +19,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"heddle/internal/conf"
-	"heddle/internal/port/peer"
+	"heddle/internal/listen/peer"
 	"heddle/internal/rm"
 	"heddle/internal/service"
 )

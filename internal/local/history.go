@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"heddle/internal/client"
 	"heddle/internal/yarn"
+	"heddle/internal/yarnclient"
 )
 
 const (
@@ -21,13 +21,13 @@ const (
 var unfinished = []yarn.AppState{yarn.AppNew, yarn.AppNewSaving, yarn.AppSubmitted, yarn.AppAccepted, yarn.AppRunning}
 
 // connect gives a client that acts as the daemons' own user, who may see and kill everything.
-func (c *Cluster) connect() (*client.Client, error) {
-	settings, err := client.ParseSettings(c.Config)
+func (c *Cluster) connect() (*yarnclient.Client, error) {
+	settings, err := yarnclient.ParseSettings(c.Config)
 	if err != nil {
 		return nil, err
 	}
 	settings.User = c.Config.Reader().String("user.name", "${user.name}")
-	return client.New(settings), nil
+	return yarnclient.New(settings), nil
 }
 
 // endsApplications reports whether applications must be killed when the cluster ends. A --dir stores them for the sake

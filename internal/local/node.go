@@ -8,8 +8,8 @@ import (
 	"maps"
 	"time"
 
+	"heddle/internal/listen/peer"
 	"heddle/internal/nm"
-	"heddle/internal/port/peer"
 )
 
 // rejoinInterval is how often a node that the ResourceManager has dismissed asks to come back.

@@ -11,11 +11,11 @@ import (
 	"slices"
 	"strings"
 
-	"heddle/internal/client"
 	"heddle/internal/conf"
 	"heddle/internal/nm"
 	"heddle/internal/rm"
 	"heddle/internal/yarn"
+	"heddle/internal/yarnclient"
 )
 
 const loopback = "127.0.0.1"
@@ -108,7 +108,7 @@ func (p *plan) fixedSettings() map[string]string {
 	fixed := map[string]string{
 		rmPrefix + "hostname": loopback,
 		stateDirKey:           p.dir.join(workDir, stateDir),
-		client.TempDirKey:     p.dir.join(workDir, stagingDir),
+		yarnclient.TempDirKey: p.dir.join(workDir, stagingDir),
 	}
 	for key := range addressSettings(rm.Addresses{}) {
 		fixed[key] = p.address(key, loopback)

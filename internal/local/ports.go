@@ -13,7 +13,7 @@ import (
 	"strconv"
 	"strings"
 
-	"heddle/internal/port"
+	"heddle/internal/listen"
 	"heddle/internal/rm"
 )
 
@@ -55,7 +55,7 @@ func (p *plan) choosePorts() (err error) {
 
 func (p *plan) choosePort(name, key, host string) error {
 	given, _ := p.user.Lookup(key)
-	_, number, _ := port.SplitAddress(given.Value, "")
+	_, number, _ := listen.SplitAddress(given.Value, "")
 	switch kept := p.ports[name]; {
 	case number != "" && number != "0":
 		p.ports[name] = number

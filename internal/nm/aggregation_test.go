@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"heddle/internal/logfile"
+	"heddle/internal/logagg"
 	"heddle/internal/yarn"
 )
 
@@ -37,7 +37,7 @@ func aggregatedOutput(t *testing.T, root string, app yarn.AppID) (output string)
 	file, err := os.Open(paths[0])
 	ok(t, err)
 	defer file.Close()
-	ok(t, logfile.Read(file, func(_ logfile.Header, log logfile.Log) error {
+	ok(t, logagg.Read(file, func(_ logagg.Header, log logagg.Log) error {
 		text, err := io.ReadAll(log.Content)
 		output += string(text)
 		return err

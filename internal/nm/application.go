@@ -4,8 +4,8 @@ import (
 	"maps"
 	"time"
 
-	"heddle/internal/acl"
 	"heddle/internal/auth"
+	"heddle/internal/auth/acl"
 	"heddle/internal/nm/dirs"
 	"heddle/internal/yarn"
 )

@@ -4,13 +4,13 @@ import (
 	"maps"
 	"slices"
 
-	"heddle/internal/nm/web"
+	"heddle/internal/nm/rest"
 	"heddle/internal/yarn"
 )
 
 // inspect copies what the web services show.
-func (m *manager) inspect() web.Status {
-	s := web.Status{
+func (m *manager) inspect() rest.Status {
+	s := rest.Status{
 		Version: hadoopVersion, Types: m.settings.types, Health: m.health.Health(),
 		Services: slices.Sorted(maps.Keys(m.services.Meta())),
 	}
@@ -18,14 +18,14 @@ func (m *manager) inspect() web.Status {
 	m.mu.Lock()
 	s.Size, s.Launched = m.size, m.launched
 	for id, app := range m.apps {
-		s.Apps = append(s.Apps, web.App{ID: id, User: app.User, Over: app.over})
+		s.Apps = append(s.Apps, rest.App{ID: id, User: app.User, Over: app.over})
 	}
 	for _, c := range slices.AppendSeq(slices.Collect(maps.Values(m.live)), maps.Values(m.ended)) {
-		s.Containers = append(s.Containers, web.Container{ContainerStatus: c.status(), Stage: c.state.String(), User: c.app.User})
+		s.Containers = append(s.Containers, rest.Container{ContainerStatus: c.status(), Stage: c.state.String(), User: c.app.User})
 	}
 	m.mu.Unlock()
 	s.ChecksPhysical, s.ChecksVirtual, s.VirtualMB = m.settings.limits.MemoryChecks(s.Size[yarn.Memory])
-	slices.SortFunc(s.Apps, func(a, b web.App) int { return a.ID.Compare(b.ID) })
-	slices.SortFunc(s.Containers, func(a, b web.Container) int { return a.ID.Compare(b.ID) })
+	slices.SortFunc(s.Apps, func(a, b rest.App) int { return a.ID.Compare(b.ID) })
+	slices.SortFunc(s.Containers, func(a, b rest.Container) int { return a.ID.Compare(b.ID) })
 	return s
 }

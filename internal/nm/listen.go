@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"heddle/internal/conf"
-	"heddle/internal/port"
+	"heddle/internal/listen"
 	"heddle/internal/protocol"
 	"heddle/internal/rpc"
 )
@@ -25,48 +25,48 @@ func withDefaultHost(c *conf.Config, cluster protocol.Settings) *conf.Config {
 	if r.Has(keyHostname) {
 		return c
 	}
-	bindHost := port.ReadHost(r, keyBindHost, "")
+	bindHost := listen.ReadHost(r, keyBindHost, "")
 	if bindHost == "" && spansMachines(r, cluster) {
-		return c.WithDefault(keyHostname, port.Wildcard)
+		return c.WithDefault(keyHostname, listen.Wildcard)
 	}
 	if bindHost == "" && r.Has(keyAddress) { // the node has one name, so its web port must be on that host too
-		host, _ := port.ReadAddress(c.WithDefault(keyHostname, port.Loopback).Reader(), keyAddress, port.Loopback, "0")
+		host, _ := listen.ReadAddress(c.WithDefault(keyHostname, listen.Loopback).Reader(), keyAddress, listen.Loopback, "0")
 		return c.WithDefault(keyHostname, host)
 	}
-	return c.WithDefault(keyHostname, port.DefaultHost(bindHost))
+	return c.WithDefault(keyHostname, listen.DefaultHost(bindHost))
 }
 
 // spansMachines reports whether a ResourceManager is beyond loopback. It may still be on this machine, but then
 // ApplicationMasters on its other nodes will call this one.
 func spansMachines(r *conf.Reader, cluster protocol.Settings) bool {
-	hosts := []string{port.ReadHost(r, protocol.BindHostKey, port.Loopback)}
+	hosts := []string{listen.ReadHost(r, protocol.BindHostKey, listen.Loopback)}
 	for _, address := range cluster.AtEachPeer(cluster.Tracker) {
 		if host, _, err := net.SplitHostPort(address); err == nil {
 			hosts = append(hosts, host)
 		}
 	}
-	return slices.ContainsFunc(hosts, func(host string) bool { return !port.IsLoopbackHost(context.Background(), host) })
+	return slices.ContainsFunc(hosts, func(host string) bool { return !listen.IsLoopbackHost(context.Background(), host) })
 }
 
 func (s *Settings) readPorts(c *conf.Config, r *conf.Reader) {
-	host := port.ReadHost(r, keyHostname, port.Loopback)
+	host := listen.ReadHost(r, keyHostname, listen.Loopback)
 	s.containers = readEndpoint(r, keyAddress, host, "0")
 	s.web = readEndpoint(r, keyWeb, host, "8042")
 	s.host = s.containers.host
-	if bind := port.ReadHost(r, keyBindHost, ""); bind != "" {
+	if bind := listen.ReadHost(r, keyBindHost, ""); bind != "" {
 		s.containers.host = bind
 		s.web.host = bind
 	}
-	s.peers = port.ReadAccess(c, r)
-	s.webFilters = port.ReadFilters(r, prefix+"webapp.")
+	s.peers = listen.ReadAccess(c, r)
+	s.webFilters = listen.ReadFilters(r, prefix+"webapp.")
 }
 
 func readEndpoint(r *conf.Reader, key, defaultHost, defaultNumber string) endpoint {
-	host, number := port.ReadAddress(r, key, defaultHost, defaultNumber)
+	host, number := listen.ReadAddress(r, key, defaultHost, defaultNumber)
 	return endpoint{host: host, number: number, key: key}
 }
 
-// AdmitAnyLocalUser opens the ports to every peer on loopback. See port.Access.
+// AdmitAnyLocalUser opens the ports to every peer on loopback. See listen.Access.
 func (s *Settings) AdmitAnyLocalUser() { s.peers.AnyLocalUser = true }
 
 func (s Settings) checkExposure() error {
@@ -83,7 +83,7 @@ func (s Settings) checkUser(uid int) error {
 }
 
 func (p endpoint) listen(ctx context.Context) (net.Listener, error) {
-	return port.Listen(ctx, net.JoinHostPort(p.host, p.number), p.key)
+	return listen.Listen(ctx, net.JoinHostPort(p.host, p.number), p.key)
 }
 
 // listenForContainers opens the port that demands tokens. A token proves only that its holder is known to whoever answers

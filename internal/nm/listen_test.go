@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"heddle/internal/conf"
-	"heddle/internal/port"
+	"heddle/internal/listen"
 )
 
 func parsePairs(t *testing.T, pairs string) Settings {
@@ -58,8 +58,8 @@ func TestRootRunsNobodyElsesContainers(t *testing.T) {
 		refused bool
 	}{
 		{"", 0, false},
-		{port.TrustedNetworksKey + "=127.0.0.0/8", 1000, false},
-		{port.TrustedNetworksKey + "=127.0.0.0/8", 0, true},
+		{listen.TrustedNetworksKey + "=127.0.0.0/8", 1000, false},
+		{listen.TrustedNetworksKey + "=127.0.0.0/8", 0, true},
 		{"rm.hostname=203.0.113.1", 0, true},
 	} {
 		if err := parsePairs(t, c.pairs).checkUser(c.uid); (err != nil) != c.refused {

@@ -25,11 +25,11 @@ import (
 	"strings"
 	"sync"
 
-	"heddle/internal/identity"
+	"heddle/internal/auth/identity"
+	"heddle/internal/listen"
 	"heddle/internal/nm/dirs"
+	"heddle/internal/nm/rest"
 	"heddle/internal/nm/shuffle"
-	"heddle/internal/nm/web"
-	"heddle/internal/port"
 	"heddle/internal/protocol"
 	"heddle/internal/rpc"
 	"heddle/internal/service"
@@ -83,7 +83,7 @@ func (n *Node) Run(ctx context.Context, ready func()) error {
 		return err
 	}
 	defer webPort.Close()
-	n.id = yarn.NodeID{Host: port.PublicName(ctx, s.host), Port: port.Number(containerPort)}
+	n.id = yarn.NodeID{Host: listen.PublicName(ctx, s.host), Port: listen.Number(containerPort)}
 
 	log := n.log.With("node", n.id)
 	services, err := shuffle.Open(ctx, s.services, s.containers.host, s.peers, func() dirs.Roots { return s.localDirs }, log)
@@ -91,7 +91,7 @@ func (n *Node) Run(ctx context.Context, ready func()) error {
 		return err
 	}
 	defer services.Close()
-	return n.serve(ctx, newManager(s, n.id, port.Number(webPort), services, log), containerPort, webPort, ready)
+	return n.serve(ctx, newManager(s, n.id, listen.Number(webPort), services, log), containerPort, webPort, ready)
 }
 
 // serve takes up what the node's last run left, works, and then either clears everything away or leaves it to the next.
@@ -143,7 +143,7 @@ func runParts(ctx context.Context, u *updater, containerPort, webPort net.Listen
 	parts.Add("health", service.Func(m.watchDisks))
 	parts.Add("monitor", part(m.monitor.Run))
 	parts.Add("auxiliary services", part(m.services.Run))
-	parts.Add("web", part(func(ctx context.Context) error { return web.Serve(ctx, webPort, webNode(m), m.log) }))
+	parts.Add("web", part(func(ctx context.Context) error { return rest.Serve(ctx, webPort, webNode(m), m.log) }))
 	parts.Add("container port", part(func(ctx context.Context) error { return serveContainers(ctx, containerPort, m, u.trust) }))
 	parts.Add("partition", service.Func(u.partition.run))
 	parts.Add("status updater", part(u.run))
@@ -166,12 +166,12 @@ func serveContainers(ctx context.Context, listener net.Listener, m *manager, t *
 	return server.Serve(ctx, listener)
 }
 
-func webNode(m *manager) web.Node {
+func webNode(m *manager) rest.Node {
 	s := m.settings
 	users := identity.New(s.identity, m.log)
-	return web.Node{
+	return rest.Node{
 		ID: m.id, LogDirs: s.logDirs, Running: m.isLive,
-		Policy: port.WebPolicy{Access: s.peers, Filters: s.webFilters, Names: []string{m.id.Host, s.web.host}},
+		Policy: listen.WebPolicy{Access: s.peers, Filters: s.webFilters, Names: []string{m.id.Host, s.web.host}},
 		Status: m.inspect, Conf: s.shown, ResourceManager: s.pages,
 		MayView: func(name string, app yarn.AppID) bool {
 			if !s.access.Enabled {

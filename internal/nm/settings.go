@@ -10,10 +10,11 @@ import (
 	"strings"
 	"time"
 
-	"heddle/internal/acl"
+	"heddle/internal/auth/acl"
+	"heddle/internal/auth/identity"
 	"heddle/internal/conf"
 	"heddle/internal/dfs"
-	"heddle/internal/identity"
+	"heddle/internal/listen"
 	"heddle/internal/nm/dirs"
 	"heddle/internal/nm/gpu"
 	"heddle/internal/nm/health"
@@ -22,10 +23,9 @@ import (
 	"heddle/internal/nm/localize"
 	"heddle/internal/nm/logs"
 	"heddle/internal/nm/shuffle"
-	"heddle/internal/port"
-	"heddle/internal/port/ws"
 	"heddle/internal/protocol"
 	"heddle/internal/rpc"
+	"heddle/internal/webapp"
 	"heddle/internal/yarn"
 )
 
@@ -52,8 +52,8 @@ type Settings struct {
 	containers endpoint
 	web        endpoint
 	maxFrame   int
-	peers      port.Access
-	webFilters port.Filters
+	peers      listen.Access
+	webFilters listen.Filters
 
 	types     yarn.ResourceTypes
 	size      yarn.Resource
@@ -78,7 +78,7 @@ type Settings struct {
 	anonymous string // the user of an HTTP request that names none
 
 	pages string // the ResourceManager's HTTP port
-	shown ws.Conf
+	shown webapp.Conf
 
 	warnings []*conf.Error
 }
@@ -116,7 +116,7 @@ func ParseSettings(c *conf.Config) (Settings, error) {
 	s.gpus, s.partition = gpu.ReadSettings(r, s.types, s.size), readPartition(r)
 	s.readPorts(c, r)
 	s.readRecovery(r)
-	s.pages, s.shown = cluster.Web, ws.ReadConf(c, r)
+	s.pages, s.shown = cluster.Web, webapp.ReadConf(c, r)
 	s.warnings = append(r.Warnings(), s.avoidForeignTmpDir(r)...)
 	return s, errors.Join(clusterErr, siteErr, r.Err())
 }

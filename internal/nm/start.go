@@ -10,9 +10,9 @@ import (
 	"syscall"
 
 	"heddle/internal/conf"
+	"heddle/internal/listen"
 	"heddle/internal/nm/dirs"
 	"heddle/internal/nm/journal"
-	"heddle/internal/port"
 )
 
 // CheckStart reports what the node would warn of, or stop at, between ParseSettings and being ready. It creates and
@@ -23,7 +23,7 @@ func (s Settings) CheckStart(ctx context.Context, runsHere bool) conf.Findings {
 	m.Err = s.refusals()
 	m.StopFor(s.peers.CheckSystem())
 	m.StopFor(s.checkUser(os.Geteuid()))
-	port.CheckPorts(ctx, m, s.plannedPorts())
+	listen.CheckPorts(ctx, m, s.plannedPorts())
 	s.checkDisks(m, keyLocalDirs, s.localDirs)
 	s.checkDisks(m, keyLogDirs, s.logDirs)
 	s.recovery.check(m)
@@ -83,12 +83,12 @@ func (s recoverySettings) check(m *conf.Machine) {
 // refusals are the reasons for which Init stops the node, before it opens anything. CheckStart reports them too.
 func (s Settings) refusals() error {
 	r := s.source.Reader()
-	port.RefuseClashes(r, s.plannedPorts())
+	listen.RefuseClashes(r, s.plannedPorts())
 	return errors.Join(r.Err(), s.checkExposure())
 }
 
-func (s Settings) plannedPorts() []port.Planned {
-	own := []port.Planned{
+func (s Settings) plannedPorts() []listen.Planned {
+	own := []listen.Planned{
 		{Setting: s.containers.key, Host: s.containers.host, Number: s.containers.number},
 		{Setting: s.web.key, Host: s.web.host, Number: s.web.number},
 	}

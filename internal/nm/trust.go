@@ -8,8 +8,8 @@ import (
 	"heddle/internal/auth"
 	"heddle/internal/nm/journal"
 	"heddle/internal/pb/nodepb"
+	"heddle/internal/protocol/wire"
 	"heddle/internal/rpc"
-	"heddle/internal/wire"
 	"heddle/internal/yarn"
 )
 

@@ -3,7 +3,7 @@ package protocol
 import (
 	"context"
 
-	"heddle/internal/wire"
+	"heddle/internal/protocol/wire"
 	"heddle/internal/yarn"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"heddle/internal/wire"
+	"heddle/internal/protocol/wire"
 	"heddle/internal/yarn"
 )
 

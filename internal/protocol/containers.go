@@ -3,8 +3,8 @@ package protocol
 import (
 	"context"
 
+	"heddle/internal/protocol/wire"
 	"heddle/internal/rpc"
-	"heddle/internal/wire"
 	"heddle/internal/yarn"
 )
 

@@ -12,8 +12,8 @@ import (
 
 	"heddle/internal/conf"
 	pb "heddle/internal/pb/yarnpb"
+	"heddle/internal/protocol/wire"
 	"heddle/internal/rpc"
-	"heddle/internal/wire"
 	"heddle/internal/yarn"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"heddle/internal/conf"
-	"heddle/internal/port"
+	"heddle/internal/listen"
 	"heddle/internal/yarn"
 )
 
@@ -42,8 +42,8 @@ const BindHostKey = rmPrefix + "bind-host"
 
 // ReadSettings reads Settings. The defaults are Hadoop's, but for the host, which is loopback.
 func ReadSettings(c *conf.Config) (Settings, error) {
-	bindHost := port.ReadHost(c.Reader(), BindHostKey, "") // the ResourceManager reports a bad one
-	r := c.WithDefault(rmPrefix+"hostname", port.DefaultHost(bindHost)).Reader()
+	bindHost := listen.ReadHost(c.Reader(), BindHostKey, "") // the ResourceManager reports a bad one
+	r := c.WithDefault(rmPrefix+"hostname", listen.DefaultHost(bindHost)).Reader()
 	var s Settings
 	if r.Bool(FailoverKey, false) {
 		s = readPeers(r)
@@ -56,12 +56,12 @@ func ReadSettings(c *conf.Config) (Settings, error) {
 
 // readAddresses reads those of one ResourceManager, whose settings end in suffix.
 func readAddresses(r *conf.Reader, suffix string) Settings {
-	host := port.ReadHost(r, rmPrefix+"hostname"+suffix, port.Loopback)
+	host := listen.ReadHost(r, rmPrefix+"hostname"+suffix, listen.Loopback)
 	if suffix != "" && !r.Has(rmPrefix+"hostname"+suffix) { // a peer is never on the default host, which is each caller's own machine
-		host, _ = port.ReadAddress(r, rmPrefix+"address"+suffix, host, "8032")
+		host, _ = listen.ReadAddress(r, rmPrefix+"address"+suffix, host, "8032")
 	}
 	address := func(key, number string) string {
-		return net.JoinHostPort(port.ReadAddress(r, rmPrefix+key+suffix, host, number))
+		return net.JoinHostPort(listen.ReadAddress(r, rmPrefix+key+suffix, host, number))
 	}
 	return Settings{
 		Client:    address("address", "8032"),

@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"heddle/internal/conf"
-	"heddle/internal/port"
-	"heddle/internal/rm/web"
+	"heddle/internal/listen"
+	"heddle/internal/rm/internalapi"
 	"heddle/internal/yarn"
 )
 
@@ -32,14 +32,14 @@ func TestTheResourceManagerListensOnLoopbackUnlessItIsTold(t *testing.T) {
 			t.Errorf("%+v: the web port is called %s, and listens on %s", c, name, host)
 		}
 		err = New(s, slog.New(slog.DiscardHandler)).Init()
-		if refused := strings.Contains(fmt.Sprint(err), port.TrustedNetworksKey); refused == strings.HasPrefix(c.host, "127.") {
+		if refused := strings.Contains(fmt.Sprint(err), listen.TrustedNetworksKey); refused == strings.HasPrefix(c.host, "127.") {
 			t.Errorf("%+v: Init gave %v", c, err)
 		}
 	}
 }
 
 func TestRESTSubmissionsCanBeSwitchedOff(t *testing.T) {
-	r := newRig(t, map[string]string{web.SubmissionsKey: "false", prefix + "webapp.ui-actions.enabled": "false"})
+	r := newRig(t, map[string]string{internalapi.SubmissionsKey: "false", prefix + "webapp.ui-actions.enabled": "false"})
 	s := r.submission("default")
 	body := fmt.Sprintf(`{"application-id":"%v","unmanaged-AM":true}`, s.ID)
 	for _, path := range []string{"apps", "apps/", "%61pps", "apps/new-application"} {
@@ -47,7 +47,7 @@ func TestRESTSubmissionsCanBeSwitchedOff(t *testing.T) {
 		request.Header.Set("Content-Type", "application/json")
 		answer := httptest.NewRecorder()
 		r.routes().ServeHTTP(answer, request)
-		if answer.Code != http.StatusForbidden || !strings.Contains(answer.Body.String(), web.SubmissionsKey) {
+		if answer.Code != http.StatusForbidden || !strings.Contains(answer.Body.String(), internalapi.SubmissionsKey) {
 			t.Errorf("%s: got %d %s", path, answer.Code, answer.Body)
 		}
 	}
@@ -72,7 +72,7 @@ func TestAPrincipalOverHTTPIsItsShortName(t *testing.T) {
 
 func TestARootNodeJoinsOnlyAClusterThatTrustsNoNetwork(t *testing.T) {
 	for trusted, refused := range map[string]bool{"": false, "127.0.0.0/8": true} {
-		r := newRig(t, map[string]string{port.TrustedNetworksKey: trusted})
+		r := newRig(t, map[string]string{listen.TrustedNetworksKey: trusted})
 		node := yarn.NodeRegistration{ID: yarn.NodeID{Host: "127.0.0.1", Port: 1}, Size: yarn.Size(8192, 8), AsRoot: true}
 		answer, err := r.tracker.RegisterNode(t.Context(), node)
 		ok(t, err)

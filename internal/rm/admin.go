@@ -7,10 +7,10 @@ import (
 	"sync"
 	"time"
 
-	"heddle/internal/acl"
+	"heddle/internal/auth/acl"
+	"heddle/internal/auth/identity"
 	"heddle/internal/conf"
-	"heddle/internal/core"
-	"heddle/internal/identity"
+	"heddle/internal/rm/core"
 	"heddle/internal/sched"
 	"heddle/internal/yarn"
 )

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"heddle/internal/conf"
-	"heddle/internal/core"
+	"heddle/internal/rm/core"
 	"heddle/internal/rm/hosts"
 	"heddle/internal/yarn"
 )

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"heddle/internal/conf"
-	"heddle/internal/rm/web"
+	"heddle/internal/rm/internalapi"
 	"heddle/internal/yarn"
 )
 
@@ -41,7 +41,7 @@ func TestARefreshIsAllOrNothingAndCanBePreviewed(t *testing.T) {
 		writeQueues(t, dir, "50", "50")
 		preview, err := backend{r.clients}.PreviewRefresh(as("ann"))
 		ok(t, err)
-		i := slices.IndexFunc(preview.Queues, func(q web.QueueChange) bool { return q.Path == "root.a" })
+		i := slices.IndexFunc(preview.Queues, func(q internalapi.QueueChange) bool { return q.Path == "root.a" })
 		if i < 0 || len(preview.Queues[i].Limits) == 0 || !slices.Equal(preview.Queues[i].Applications, []string{m.id.String()}) {
 			t.Errorf("the preview is %+v", preview)
 		}

@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"heddle/internal/core"
 	"heddle/internal/protocol"
+	"heddle/internal/rm/core"
 	"heddle/internal/rm/hosts"
 	"heddle/internal/yarn"
 )

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"heddle/internal/core"
+	"heddle/internal/rm/core"
 	"heddle/internal/yarn"
 )
 

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"time"
 
-	"heddle/internal/acl"
-	"heddle/internal/backlog"
+	"heddle/internal/auth/acl"
 	"heddle/internal/conf"
-	"heddle/internal/core"
-	"heddle/internal/rm/web"
+	"heddle/internal/membudget"
+	"heddle/internal/rm/core"
+	"heddle/internal/rm/internalapi"
 	"heddle/internal/sched"
 	"heddle/internal/yarn"
 )
@@ -33,7 +33,7 @@ func (b backend) Explain(ctx context.Context, id yarn.AppID) (e core.Explanation
 	return ended.Explain(), nil
 }
 
-func (b backend) PreviewRefresh(ctx context.Context) (preview web.Preview, err error) {
+func (b backend) PreviewRefresh(ctx context.Context) (preview internalapi.Preview, err error) {
 	by, err := b.caller(ctx)
 	if err == nil {
 		err = b.checkAdmin(by, "refreshQueues")
@@ -61,8 +61,8 @@ func (b backend) PreviewRefresh(ctx context.Context) (preview web.Preview, err e
 }
 
 // compare lists the queues that differ, each with the live applications in it.
-func (b backend) compare(before, after []sched.QueueSummary) []web.QueueChange {
-	changes := web.Compare(before, after)
+func (b backend) compare(before, after []sched.QueueSummary) []internalapi.QueueChange {
+	changes := internalapi.Compare(before, after)
 	for i := range changes {
 		var ids []yarn.AppID
 		b.loop.scan(func(c *core.Core, lock sched.ReadLock) { ids = c.AppsIn(changes[i].Path, lock) })
@@ -163,7 +163,7 @@ func (b backend) ReadQueues(ctx context.Context) (core.QueueReader, error) {
 	}
 	release()
 	return func(path string, scope core.QueueScope, in *core.QueueInspection) (found bool) {
-		backlog.YieldCore()
+		membudget.YieldCore()
 		b.loop.scan(func(c *core.Core, lock sched.ReadLock) { found = c.InspectQueue(path, scope, in, lock) })
 		return found
 	}, nil

@@ -7,8 +7,8 @@ import (
 	"runtime"
 	"time"
 
-	"heddle/internal/backlog"
-	"heddle/internal/core"
+	"heddle/internal/membudget"
+	"heddle/internal/rm/core"
 	"heddle/internal/yarn"
 )
 
@@ -44,14 +44,14 @@ func (c cost) of(census core.Census) int {
 }
 
 type readBudget struct {
-	history, general *backlog.Budget
+	history, general *membudget.Budget
 	longListings     chan struct{}
 }
 
 func newReadBudget() readBudget {
-	processors := make(backlog.Processors, max(runtime.GOMAXPROCS(0)/2, 1))
+	processors := make(membudget.Processors, max(runtime.GOMAXPROCS(0)/2, 1))
 	return readBudget{
-		history: backlog.NewBudget(historyBudget, processors), general: backlog.NewBudget(generalBudget, processors),
+		history: membudget.NewBudget(historyBudget, processors), general: membudget.NewBudget(generalBudget, processors),
 		longListings: make(chan struct{}, longListings),
 	}
 }
@@ -60,11 +60,11 @@ type readerKey struct{}
 
 // admit waits until the budget has room for a read. An HTTP request keeps its room until its answer has been sent, so for
 // that release does nothing.
-func (d *daemon) admit(ctx context.Context, c cost) (reader *backlog.Reader, release func(), err error) {
-	reader, overHTTP := ctx.Value(readerKey{}).(*backlog.Reader)
+func (d *daemon) admit(ctx context.Context, c cost) (reader *membudget.Reader, release func(), err error) {
+	reader, overHTTP := ctx.Value(readerKey{}).(*membudget.Reader)
 	release = func() {}
 	if !overHTTP {
-		reader = backlog.NewReader(nil) // RPC's replies are sent only once they are complete
+		reader = membudget.NewReader(nil) // RPC's replies are sent only once they are complete
 		release = reader.Release
 	}
 	budget := d.budget.general
@@ -84,7 +84,7 @@ var errGivenUp = yarn.ErrRetriable.Errorf("the read was given up, since its call
 // budgeted lets a request be admitted to the budget, and takes its processor away while its answer waits for the client.
 func (d *daemon) budgeted(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		reader := backlog.NewReader(func() {
+		reader := membudget.NewReader(func() {
 			_ = http.NewResponseController(w).SetWriteDeadline(time.Unix(1, 0)) // else the port's own deadline ends the write
 		})
 		defer reader.Release()
@@ -101,7 +101,7 @@ func (d *daemon) budgeted(next http.Handler) http.Handler {
 
 type pacedWriter struct {
 	http.ResponseWriter
-	reader  *backlog.Reader
+	reader  *membudget.Reader
 	dropped bool
 }
 
@@ -110,7 +110,7 @@ func (w *pacedWriter) Write(body []byte) (n int, err error) {
 		n, err = w.ResponseWriter.Write(body)
 		return err
 	})
-	w.dropped = errors.Is(err, backlog.ErrDropped)
+	w.dropped = errors.Is(err, membudget.ErrDropped)
 	return n, err
 }
 

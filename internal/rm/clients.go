@@ -10,10 +10,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"heddle/internal/acl"
 	"heddle/internal/auth"
-	"heddle/internal/core"
+	"heddle/internal/auth/acl"
 	"heddle/internal/protocol"
+	"heddle/internal/rm/core"
 	"heddle/internal/yarn"
 )
 

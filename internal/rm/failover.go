@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"heddle/internal/protocol"
+	"heddle/internal/rm/store"
+	"heddle/internal/rm/zookeeper"
 	"heddle/internal/rpc"
 	"heddle/internal/service"
-	"heddle/internal/store"
-	"heddle/internal/zookeeper"
 )
 
 // A peer is a ResourceManager that is one of several. Its admin and web ports are always open. Each time that it wins,

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"heddle/internal/port/ws"
 	"heddle/internal/rm/metrics"
 	"heddle/internal/rm/rest"
+	"heddle/internal/webapp"
 )
 
 // routes sends a request to the active period, or answers it as a standby. Hadoop: RMWebAppFilter.
@@ -16,8 +16,8 @@ func (p *peer) routes() http.Handler {
 	standby, started := http.NewServeMux(), time.Now().UnixMilli()
 	standby.HandleFunc("/", p.redirect)
 	standby.Handle("GET /conf", p.settings.web.Conf)
-	standby.Handle("GET /jmx", ws.JMX(metrics.Service, func() []ws.Object { return []ws.Object{} }))
-	addMetrics(standby, ws.Prometheus(func(*ws.Metrics) {}))
+	standby.Handle("GET /jmx", webapp.JMX(metrics.Service, func() []webapp.Object { return []webapp.Object{} }))
+	addMetrics(standby, webapp.Prometheus(func(*webapp.Metrics) {}))
 	standby.Handle("GET /health", health(p.checkHealth))
 	standby.HandleFunc("GET /isActive", func(w http.ResponseWriter, _ *http.Request) { sayActive(w, false) })
 
@@ -25,7 +25,7 @@ func (p *peer) routes() http.Handler {
 		a := p.serving()
 		switch path := r.URL.Path; {
 		case r.Method == http.MethodGet && (path == rest.Root+"/info" || path == rest.Root && a != nil):
-			ws.Route(func(*http.Request) (ws.Answer, error) { return p.info(a, started), nil }).ServeHTTP(w, r)
+			webapp.Route(func(*http.Request) (webapp.Answer, error) { return p.info(a, started), nil }).ServeHTTP(w, r)
 		case a != nil:
 			guarded := guardedWriter{w, a}
 			a.web.ServeHTTP(guarded, r)
@@ -45,7 +45,7 @@ func sayActive(w http.ResponseWriter, active bool) {
 	}
 }
 
-func (p *peer) info(a *period, started int64) ws.Answer {
+func (p *peer) info(a *period, started int64) webapp.Answer {
 	state := "STANDBY"
 	if a != nil {
 		state, started = "ACTIVE", a.cluster

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"heddle/internal/conf"
-	"heddle/internal/port"
+	"heddle/internal/listen"
 	"heddle/internal/protocol"
-	"heddle/internal/zookeeper"
+	"heddle/internal/rm/zookeeper"
 )
 
 const idKey = prefix + "ha.id"
@@ -98,9 +98,9 @@ func isLocal(address string) (bool, error) {
 
 // readBindHost prefers the setting with this ResourceManager's id.
 func readBindHost(r *conf.Reader, s protocol.Settings) string {
-	host := port.ReadHost(r, bindHostKey, "")
+	host := listen.ReadHost(r, bindHostKey, "")
 	for _, peer := range s.Peers {
-		if own := port.ReadHost(r, bindHostKey+"."+peer.ID, host); peer.ID == s.ID {
+		if own := listen.ReadHost(r, bindHostKey+"."+peer.ID, host); peer.ID == s.ID {
 			host = own
 		}
 	}

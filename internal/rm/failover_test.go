@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"heddle/internal/conf"
-	"heddle/internal/core"
 	"heddle/internal/protocol"
+	"heddle/internal/rm/core"
 	"heddle/internal/yarn"
 )
 

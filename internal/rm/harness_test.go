@@ -14,8 +14,8 @@ import (
 
 	"heddle/internal/auth"
 	"heddle/internal/conf"
+	"heddle/internal/rm/store"
 	"heddle/internal/rpc"
-	"heddle/internal/store"
 	"heddle/internal/yarn"
 )
 

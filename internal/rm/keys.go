@@ -7,7 +7,7 @@ import (
 
 	"heddle/internal/auth"
 	"heddle/internal/conf"
-	"heddle/internal/core"
+	"heddle/internal/rm/core"
 	"heddle/internal/yarn"
 )
 

@@ -3,7 +3,7 @@ package rm
 import (
 	"context"
 
-	"heddle/internal/core"
+	"heddle/internal/rm/core"
 	"heddle/internal/sched"
 	"heddle/internal/yarn"
 )

@@ -14,11 +14,11 @@ import (
 	"time"
 
 	"heddle/internal/conf"
-	"heddle/internal/core"
 	"heddle/internal/dfs"
+	"heddle/internal/protocol/wire"
+	"heddle/internal/rm/core"
 	"heddle/internal/sched"
 	"heddle/internal/service"
-	"heddle/internal/wire"
 	"heddle/internal/yarn"
 )
 

@@ -16,7 +16,7 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 
-	"heddle/internal/wire"
+	"heddle/internal/protocol/wire"
 	"heddle/internal/yarn"
 )
 

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"heddle/internal/auth"
-	"heddle/internal/core"
 	"heddle/internal/protocol"
+	"heddle/internal/rm/core"
 	"heddle/internal/yarn"
 )
 

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"time"
 
-	"heddle/internal/acl"
-	"heddle/internal/backlog"
-	"heddle/internal/core"
+	"heddle/internal/auth/acl"
+	"heddle/internal/membudget"
+	"heddle/internal/rm/core"
+	"heddle/internal/rm/store"
 	"heddle/internal/sched"
-	"heddle/internal/store"
 	"heddle/internal/yarn"
 )
 
@@ -41,7 +41,7 @@ type appListing struct {
 	ctx      context.Context
 	viewer   acl.User
 	detailed bool // each application comes with its inspection
-	reader   *backlog.Reader
+	reader   *membudget.Reader
 	page     []core.ListedApp
 }
 

@@ -18,8 +18,8 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"heddle/internal/backlog"
-	"heddle/internal/core"
+	"heddle/internal/membudget"
+	"heddle/internal/rm/core"
 	"heddle/internal/rpc"
 	"heddle/internal/sched"
 	"heddle/internal/yarn"
@@ -166,7 +166,7 @@ func TestStalledClientsNeitherExceedTheBudgetNorShutOthersOut(t *testing.T) {
 		}
 
 		all, err := r.clients.Apps(as("ann"), yarn.AppFilter{})
-		if waited := time.Since(start); err != nil || len(all) != len(ids) || waited < backlog.Patience || waited > 3*backlog.Patience {
+		if waited := time.Since(start); err != nil || len(all) != len(ids) || waited < membudget.Patience || waited > 3*membudget.Patience {
 			r.t.Errorf("a listing of the history got %d applications and %v after %v", len(all), err, waited)
 		}
 	})

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"heddle/internal/core"
+	"heddle/internal/rm/core"
 	"heddle/internal/yarn"
 )
 

@@ -5,9 +5,9 @@ import (
 	"sync"
 	"time"
 
-	"heddle/internal/core"
-	"heddle/internal/event"
-	"heddle/internal/wire"
+	"heddle/internal/protocol/wire"
+	"heddle/internal/rm/core"
+	"heddle/internal/rm/event"
 	"heddle/internal/yarn"
 )
 

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"heddle/internal/core"
-	"heddle/internal/store"
+	"heddle/internal/rm/core"
+	"heddle/internal/rm/store"
 	"heddle/internal/yarn"
 )
 

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"heddle/internal/auth"
-	"heddle/internal/core"
 	"heddle/internal/protocol"
+	"heddle/internal/rm/core"
 	"heddle/internal/rpc"
 	"heddle/internal/yarn"
 )

@@ -12,9 +12,9 @@ import (
 	"sync"
 	"time"
 
-	"heddle/internal/core"
 	"heddle/internal/dfs"
-	"heddle/internal/logfile"
+	"heddle/internal/logagg"
+	"heddle/internal/rm/core"
 	"heddle/internal/rm/ui"
 	"heddle/internal/sched"
 	"heddle/internal/service"
@@ -166,13 +166,13 @@ func yieldViews(pages iter.Seq2[[]core.ListedApp, error], yield func(core.View, 
 }
 
 // ReadAggregated reads as the application's owner, since the pages have applied its ACLs already.
-func (p *pages) ReadAggregated(ctx context.Context, app *yarn.AppReport, node yarn.NodeID, visit func(logfile.Log) error) error {
+func (p *pages) ReadAggregated(ctx context.Context, app *yarn.AppReport, node yarn.NodeID, visit func(logagg.Log) error) error {
 	withHDFS, err := p.settings.source.With("hdfs-site.xml")
 	if err != nil {
 		return err
 	}
 	r := withHDFS.Reader()
-	settings := logfile.ReadSettings(r)
+	settings := logagg.ReadSettings(r)
 	if r.Err() != nil || !settings.Enabled {
 		return r.Err()
 	}
@@ -191,18 +191,18 @@ func (p *pages) ReadAggregated(ctx context.Context, app *yarn.AppReport, node ya
 	}
 	for _, entry := range entries {
 		name := entry.Name()
-		if err == nil && entry.Mode().IsRegular() && strings.HasPrefix(name+"_", logfile.FileName(node)+"_") && !strings.HasSuffix(name, logfile.TempSuffix) {
+		if err == nil && entry.Mode().IsRegular() && strings.HasPrefix(name+"_", logagg.FileName(node)+"_") && !strings.HasSuffix(name, logagg.TempSuffix) {
 			err = readLogs(files, path.Join(dir, name), visit)
 		}
 	}
 	return err
 }
 
-func readLogs(files dfs.FS, name string, visit func(logfile.Log) error) error {
+func readLogs(files dfs.FS, name string, visit func(logagg.Log) error) error {
 	file, err := files.Open(name)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	return logfile.Read(file, func(_ logfile.Header, log logfile.Log) error { return visit(log) })
+	return logagg.Read(file, func(_ logagg.Header, log logagg.Log) error { return visit(log) })
 }

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"heddle/internal/port"
+	"heddle/internal/listen"
 )
 
 // Addresses are host:port, as clients should dial them.
@@ -34,14 +34,14 @@ func openPorts(ctx context.Context, s Settings) (*ports, error) {
 		{"webapp.address", s.addresses.Web, &p.web, &p.addresses.Web},
 	} {
 		host, number, _ := net.SplitHostPort(each.address)
-		listener, err := port.Listen(ctx, net.JoinHostPort(cmp.Or(s.bindHost, host), number), s.addressKey(each.key))
+		listener, err := listen.Listen(ctx, net.JoinHostPort(cmp.Or(s.bindHost, host), number), s.addressKey(each.key))
 		if err != nil {
 			return p, err
 		}
 		if publicNames[host] == "" {
-			publicNames[host] = port.PublicName(ctx, host)
+			publicNames[host] = listen.PublicName(ctx, host)
 		}
-		*each.listener, *each.public = listener, net.JoinHostPort(publicNames[host], strconv.Itoa(int(port.Number(listener))))
+		*each.listener, *each.public = listener, net.JoinHostPort(publicNames[host], strconv.Itoa(int(listen.Number(listener))))
 	}
 	return p, nil
 }
@@ -59,7 +59,7 @@ func (p *ports) closeCalls() {
 
 func (p *ports) reopenCalls(ctx context.Context, s Settings) error {
 	for name, listener := range map[string]*net.Listener{"address": &p.client, "scheduler.address": &p.scheduler, "resource-tracker.address": &p.tracker} {
-		again, err := port.Listen(ctx, (*listener).Addr().String(), s.addressKey(name))
+		again, err := listen.Listen(ctx, (*listener).Addr().String(), s.addressKey(name))
 		if err != nil {
 			return err
 		}

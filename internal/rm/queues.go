@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"heddle/internal/capacity"
 	"heddle/internal/conf"
-	"heddle/internal/fair"
-	"heddle/internal/fifo"
 	"heddle/internal/sched"
+	"heddle/internal/sched/capacity"
+	"heddle/internal/sched/fair"
+	"heddle/internal/sched/fifo"
 	"heddle/internal/yarn"
 )
 

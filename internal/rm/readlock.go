@@ -3,8 +3,8 @@ package rm
 import (
 	"sync"
 
-	"heddle/internal/backlog"
-	"heddle/internal/core"
+	"heddle/internal/membudget"
+	"heddle/internal/rm/core"
 	"heddle/internal/sched"
 )
 
@@ -34,7 +34,7 @@ func (r *readLock) unlock() {
 
 func (r *readLock) Yield() {
 	if r.yields++; r.yields == sched.YieldsPerHold {
-		r.Without(backlog.YieldCore)
+		r.Without(membudget.YieldCore)
 	}
 }
 

@@ -9,8 +9,8 @@ import (
 	"sync"
 	"testing"
 
+	"heddle/internal/rm/internalapi"
 	"heddle/internal/rm/rest"
-	"heddle/internal/rm/web"
 	"heddle/internal/service"
 	"heddle/internal/yarn"
 )
@@ -32,7 +32,7 @@ func TestReadsBesideTurns(t *testing.T) {
 		containers := fmt.Sprintf("apps/%v/appattempts/%v/containers", m.id, yarn.AttemptID{App: m.id, Number: 1})
 		for _, path := range []string{
 			"apps", "nodes", "metrics", "scheduler", "scheduler/activities", "get-node-to-labels", containers, "/jmx", "/metrics",
-			"/cluster", "/cluster/nodes", "/cluster/app/" + m.id.String(), web.WhyRoute + m.id.String(), web.PendingRoute,
+			"/cluster", "/cluster/nodes", "/cluster/app/" + m.id.String(), internalapi.WhyRoute + m.id.String(), internalapi.PendingRoute,
 		} {
 			if !strings.HasPrefix(path, "/") {
 				path = rest.Root + "/" + path

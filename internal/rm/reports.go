@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"heddle/internal/acl"
-	"heddle/internal/core"
+	"heddle/internal/auth/acl"
+	"heddle/internal/rm/core"
 	"heddle/internal/sched"
 	"heddle/internal/yarn"
 )

@@ -17,14 +17,14 @@ import (
 	"time"
 
 	"heddle/internal/auth"
-	"heddle/internal/core"
-	"heddle/internal/identity"
-	"heddle/internal/port"
+	"heddle/internal/auth/identity"
+	"heddle/internal/listen"
 	"heddle/internal/protocol"
+	"heddle/internal/rm/core"
+	"heddle/internal/rm/store"
+	"heddle/internal/rm/topology"
 	"heddle/internal/rpc"
 	"heddle/internal/service"
-	"heddle/internal/store"
-	"heddle/internal/topology"
 )
 
 // ResourceManager is the daemon, as a service.Service.
@@ -172,8 +172,8 @@ func (d *daemon) addRoutes(g *service.Group) http.Handler {
 
 func addWeb(g *service.Group, ports *ports, routes http.Handler, s Settings, log *slog.Logger) {
 	host, _, _ := net.SplitHostPort(ports.addresses.Web)
-	policy := port.WebPolicy{Access: s.access, Filters: s.web.Filters, Names: []string{host}}
-	g.Add("web port", serving(func(ctx context.Context) error { return port.ServeHTTP(ctx, ports.web, routes, policy, log) }))
+	policy := listen.WebPolicy{Access: s.access, Filters: s.web.Filters, Names: []string{host}}
+	g.Add("web port", serving(func(ctx context.Context) error { return listen.ServeHTTP(ctx, ports.web, routes, policy, log) }))
 }
 
 // serving is a service whose port is open already.

@@ -12,7 +12,7 @@ import (
 	"heddle/internal/auth"
 	"heddle/internal/conf"
 	"heddle/internal/protocol"
-	"heddle/internal/rm/web"
+	"heddle/internal/rm/internalapi"
 	"heddle/internal/yarn"
 )
 
@@ -55,7 +55,7 @@ func TestThePortsServe(t *testing.T) {
 		"application_1_0001": "doesn't exist",
 		"nonsense":           "is not an application id",
 	} {
-		reply, err := http.Get("http://" + r.Addresses().Web + web.WhyRoute + path)
+		reply, err := http.Get("http://" + r.Addresses().Web + internalapi.WhyRoute + path)
 		ok(t, err)
 		body, err := io.ReadAll(reply.Body)
 		if reply.Body.Close(); err != nil || !strings.Contains(string(body), want) {

@@ -6,12 +6,12 @@ import (
 	"net/http"
 	"time"
 
-	"heddle/internal/core"
-	"heddle/internal/port/ws"
+	"heddle/internal/rm/core"
+	"heddle/internal/rm/internalapi"
 	"heddle/internal/rm/metrics"
 	"heddle/internal/rm/proxy"
 	"heddle/internal/rm/rest"
-	"heddle/internal/rm/web"
+	"heddle/internal/webapp"
 )
 
 // stallLimit is how long the loop may take to answer a check of its health.
@@ -21,12 +21,12 @@ const stallLimit = 5 * time.Second
 func (d *daemon) routes() *http.ServeMux {
 	b, settings, mux := backend{d.clients}, d.settings.web, http.NewServeMux()
 	facts := rest.Facts{Cluster: d.cluster, HadoopVersion: hadoopVersion, Types: d.settings.types(), MinSize: d.settings.core.Sched.MinSize}
-	mux.Handle("/ws/v1/", web.NotFromPages(settings.Identify(d.budgeted(rest.Handler(d.restDaemon(b), facts)))))
-	mux.Handle("/ws/heddle/", settings.Identify(d.budgeted(web.Routes(b, facts.Types))))
-	mux.Handle(proxy.Root, web.NotFromOtherSites(settings.Identify(proxy.Handler(b, d.log))))
+	mux.Handle("/ws/v1/", internalapi.NotFromPages(settings.Identify(d.budgeted(rest.Handler(d.restDaemon(b), facts)))))
+	mux.Handle("/ws/heddle/", settings.Identify(d.budgeted(internalapi.Routes(b, facts.Types))))
+	mux.Handle(proxy.Root, internalapi.NotFromOtherSites(settings.Identify(proxy.Handler(b, d.log))))
 	mux.Handle("GET /conf", settings.Conf)
 	figures := metrics.Source{Daemon: b, Types: facts.Types, HadoopVersion: hadoopVersion}
-	mux.Handle("GET /jmx", d.budgeted(ws.StreamedJMX(metrics.Service, figures.Beans)))
+	mux.Handle("GET /jmx", d.budgeted(webapp.StreamedJMX(metrics.Service, figures.Beans)))
 	addMetrics(mux, d.budgeted(http.HandlerFunc(figures.ServePrometheus)))
 	mux.Handle("GET /health", health(d.checkLoop))
 	mux.HandleFunc("GET /isActive", func(w http.ResponseWriter, _ *http.Request) { sayActive(w, true) })

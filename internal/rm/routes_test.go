@@ -12,7 +12,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"heddle/internal/core"
+	"heddle/internal/rm/core"
 	"heddle/internal/rm/rest"
 	"heddle/internal/yarn"
 )

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"heddle/internal/auth"
-	"heddle/internal/wire"
+	"heddle/internal/protocol/wire"
 	"heddle/internal/yarn"
 )
 

@@ -7,18 +7,18 @@ import (
 	"sync"
 	"time"
 
-	"heddle/internal/acl"
+	"heddle/internal/auth/acl"
+	"heddle/internal/auth/identity"
 	"heddle/internal/conf"
-	"heddle/internal/core"
-	"heddle/internal/identity"
-	"heddle/internal/logfile"
-	"heddle/internal/port"
+	"heddle/internal/listen"
+	"heddle/internal/logagg"
 	"heddle/internal/protocol"
+	"heddle/internal/rm/core"
 	"heddle/internal/rm/hosts"
-	"heddle/internal/rm/web"
+	"heddle/internal/rm/internalapi"
+	"heddle/internal/rm/store"
+	"heddle/internal/rm/topology"
 	"heddle/internal/sched"
-	"heddle/internal/store"
-	"heddle/internal/topology"
 	"heddle/internal/yarn"
 )
 
@@ -38,7 +38,7 @@ type Settings struct {
 	failover  *failoverSettings // nil for a ResourceManager that is alone
 	bindHost  string
 	maxFrame  int
-	access    port.Access
+	access    listen.Access
 
 	nodeExpiry     time.Duration
 	quietAfter     time.Duration
@@ -55,15 +55,15 @@ type Settings struct {
 	queues   sched.Config
 	rules    acl.Rules
 	store    store.Settings
-	sweeper  *logfile.Sweeper // nil unless aggregated logs expire
+	sweeper  *logagg.Sweeper // nil unless aggregated logs expire
 	identity identity.Settings
 	topology topology.Settings
-	web      web.Settings
+	web      internalapi.Settings
 }
 
 func (s Settings) types() yarn.ResourceTypes { return s.addresses.Types }
 
-// AdmitAnyLocalUser opens the ports to every peer on loopback. See port.Access.
+// AdmitAnyLocalUser opens the ports to every peer on loopback. See listen.Access.
 func (s *Settings) AdmitAnyLocalUser() { s.access.AnyLocalUser = true }
 
 // Queues returns the scheduler's configuration. It is there, even beside other errors, unless the queues have one.
@@ -90,7 +90,7 @@ func ParseSettingsWith(c *conf.Config, queueFile string) (Settings, []*conf.Erro
 		failover:  failover,
 		bindHost:  readBindHost(r, addresses),
 		maxFrame:  r.Int("ipc.maximum.data.length", defaultMaxFrame, 1<<10, math.MaxInt32),
-		access:    port.ReadAccess(c, r),
+		access:    listen.ReadAccess(c, r),
 
 		nodeExpiry:     r.Millis("yarn.nm.liveness-monitor.expiry-interval-ms", 10*time.Minute, time.Millisecond),
 		launchPatience: r.Millis("yarn.client.nodemanager-connect.max-wait-ms", 3*time.Minute, 0),
@@ -104,7 +104,7 @@ func ParseSettingsWith(c *conf.Config, queueFile string) (Settings, []*conf.Erro
 		store:    readStore(r),
 		identity: identity.ReadSettings(r),
 		topology: topology.ReadSettings(r),
-		web:      web.ReadSettings(c, r),
+		web:      internalapi.ReadSettings(c, r),
 	}
 	heartbeat := s.core.Sched.Heartbeat
 	s.quietAfter = min(heartbeat, time.Hour) * time.Duration(r.Int("yarn.scheduler.skip.node.multiplier", 2, 1, 1_000_000))

@@ -8,9 +8,9 @@ import (
 	"net"
 
 	"heddle/internal/conf"
-	"heddle/internal/port"
+	"heddle/internal/listen"
 	"heddle/internal/protocol"
-	"heddle/internal/store"
+	"heddle/internal/rm/store"
 )
 
 // CheckStart reports what the daemon would warn of, or stop at, between ParseSettings and being ready. It creates and
@@ -26,7 +26,7 @@ func (s Settings) CheckStart(ctx context.Context, runsHere bool) conf.Findings {
 		s.checkFailover(m)
 	}
 	if s.failover == nil || s.failover.unplaced == nil { // else the addresses may be another ResourceManager's
-		port.CheckPorts(ctx, m, s.plannedPorts())
+		listen.CheckPorts(ctx, m, s.plannedPorts())
 	}
 	s.topology.Check(m)
 	s.checkLabelStore(ctx, m)
@@ -77,7 +77,7 @@ func memoryOnly(scheduler string) *conf.Error {
 // refusals are the reasons for which Init stops the daemon, before it opens anything. CheckStart reports them too.
 func (s Settings) refusals() error {
 	r := s.source.Reader()
-	port.RefuseClashes(r, s.plannedPorts())
+	listen.RefuseClashes(r, s.plannedPorts())
 	errs := []error{r.Err(), s.access.CheckExposure(context.Background(), "ResourceManager", bindHostKey, s.plannedPorts())}
 	if s.failover != nil {
 		errs = append(errs, s.failover.zookeeper.CheckPrivacy(context.Background()))
@@ -85,12 +85,12 @@ func (s Settings) refusals() error {
 	return errors.Join(errs...)
 }
 
-func (s Settings) plannedPorts() []port.Planned {
-	plan := func(name, address string) port.Planned {
+func (s Settings) plannedPorts() []listen.Planned {
+	plan := func(name, address string) listen.Planned {
 		host, number, _ := net.SplitHostPort(address)
-		return port.Planned{Setting: s.addressKey(name), Host: cmp.Or(s.bindHost, host), Number: number}
+		return listen.Planned{Setting: s.addressKey(name), Host: cmp.Or(s.bindHost, host), Number: number}
 	}
-	return []port.Planned{
+	return []listen.Planned{
 		plan("address", s.addresses.Client),
 		plan("scheduler.address", s.addresses.Scheduler),
 		plan("resource-tracker.address", s.addresses.Tracker),

@@ -4,9 +4,9 @@ import (
 	"context"
 	"net/http"
 
-	"heddle/internal/port/ws"
+	"heddle/internal/rm/internalapi"
 	"heddle/internal/rm/rest"
-	"heddle/internal/rm/web"
+	"heddle/internal/webapp"
 	"heddle/internal/yarn"
 )
 
@@ -21,7 +21,7 @@ func (d *daemon) restDaemon(all rest.Daemon) rest.Daemon {
 // withoutSubmissions refuses the two calls that make an application, by whichever route they come.
 type withoutSubmissions struct{ rest.Daemon }
 
-var errNoSubmissions = ws.Errorf(http.StatusForbidden, "App submission via REST is disabled: %s is false", web.SubmissionsKey)
+var errNoSubmissions = webapp.Errorf(http.StatusForbidden, "App submission via REST is disabled: %s is false", internalapi.SubmissionsKey)
 
 func (withoutSubmissions) NewApplication(context.Context) (yarn.NewApplication, error) {
 	return yarn.NewApplication{}, errNoSubmissions

@@ -4,13 +4,13 @@ import (
 	"context"
 
 	"heddle/internal/conf"
-	"heddle/internal/core"
-	"heddle/internal/logfile"
+	"heddle/internal/logagg"
+	"heddle/internal/rm/core"
 	"heddle/internal/yarn"
 )
 
 // readSweeper reads the retention of aggregated logs, which Hadoop leaves to MapReduce's history server.
-func readSweeper(c *conf.Config) (*logfile.Sweeper, error) {
+func readSweeper(c *conf.Config) (*logagg.Sweeper, error) {
 	if !c.Reader().Has("yarn.log-aggregation.retain-seconds") {
 		return nil, nil
 	}
@@ -19,7 +19,7 @@ func readSweeper(c *conf.Config) (*logfile.Sweeper, error) {
 		return nil, err
 	}
 	r := withHDFS.Reader()
-	return logfile.ReadSweeper(r), r.Err()
+	return logagg.ReadSweeper(r), r.Err()
 }
 
 func (d *daemon) sweepLogs(ctx context.Context, ready func()) error {

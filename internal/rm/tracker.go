@@ -11,9 +11,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"heddle/internal/core"
+	"heddle/internal/protocol/wire"
+	"heddle/internal/rm/core"
 	"heddle/internal/rm/hosts"
-	"heddle/internal/wire"
 	"heddle/internal/yarn"
 )
 

@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"heddle/internal/backlog"
+	"heddle/internal/membudget"
 )
 
 // DefaultMaxConnections leaves room for every node and master of the largest clusters.
@@ -94,7 +94,7 @@ func (s *Server) Register(protocol string, methods Methods) { s.protocols[protoc
 // listener and every connection are closed, and every handler has returned.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	ctx, cancel := context.WithCancel(ctx)
-	p := &port{Server: s, conns: map[*serverConn]struct{}{}, held: backlog.Ledger{Limit: s.config.maxHeld}}
+	p := &port{Server: s, conns: map[*serverConn]struct{}{}, held: membudget.Ledger{Limit: s.config.maxHeld}}
 	p.spooled.Limit = s.config.maxSpooled
 	p.running.Go(func() {
 		p.patrol(ctx)
@@ -114,8 +114,8 @@ type port struct {
 	workers workers
 	running sync.WaitGroup
 
-	held, spooled    backlog.Ledger // in memory, and on disk
-	farewells        backlog.Farewells
+	held, spooled    membudget.Ledger // in memory, and on disk
+	farewells        membudget.Farewells
 	calls, callBytes atomic.Int64 // in flight
 	overflow         atomic.Int64 // bytes of long replies that the disk did not take
 	complaints       atomic.Int32
@@ -213,7 +213,7 @@ func (p *port) reportFaults() {
 			"port", p.config.Name, "refused", turnedAway, "limit", p.config.MaxConnections)
 	}
 	if dropped := p.held.Dropped(); dropped > 0 {
-		p.log.Warn("too many bytes wait for slow peers; dropped the slowest", "port", p.config.Name, "dropped", dropped, "limit", backlog.Limit)
+		p.log.Warn("too many bytes wait for slow peers; dropped the slowest", "port", p.config.Name, "dropped", dropped, "limit", membudget.Limit)
 	}
 	if dropped := p.spooled.Dropped(); dropped > 0 {
 		p.log.Warn("too many bytes wait on disk for slow peers; dropped the slowest",

@@ -7,11 +7,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"heddle/internal/backlog"
+	"heddle/internal/membudget"
 )
 
 const (
-	lingerTime = backlog.Linger
+	lingerTime = membudget.Linger
 
 	smallReply = 4 << 10 // one of these is sent without being booked, which spares most calls the ledger's lock
 	workerSize = 8 << 10 // the stack that waits with a reply
@@ -33,11 +33,11 @@ type serverConn struct {
 	inFlight chan struct{} // holds a place for each call
 	writing  chan struct{} // a lock
 
-	account backlog.Account
+	account membudget.Account
 	partial int          // what is booked for half a frame
 	unsent  atomic.Int64 // and for replies
 
-	diskAccount  backlog.Account
+	diskAccount  membudget.Account
 	unsentOnDisk atomic.Int64
 
 	// What the sweep looks at. The counts are of sweeps.
@@ -171,7 +171,7 @@ func (c *serverConn) write(frame []byte) {
 		}
 	}
 	size := cap(frame) + workerSize
-	if c.unsent.Add(int64(size)) > backlog.Limit+int64(size) { // the ledger would spare it, if it were the only one
+	if c.unsent.Add(int64(size)) > membudget.Limit+int64(size) { // the ledger would spare it, if it were the only one
 		c.abort()
 	}
 	c.port.held.Hold(&c.account, size)
@@ -236,5 +236,5 @@ func (c *serverConn) explain(reason error) {
 	}
 	defer time.AfterFunc(lingerTime, c.abort).Stop()
 	c.write(farewell)
-	backlog.Drain(c.conn)
+	membudget.Drain(c.conn)
 }

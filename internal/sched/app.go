@@ -3,7 +3,7 @@ package sched
 import (
 	"cmp"
 
-	"heddle/internal/acl"
+	"heddle/internal/auth/acl"
 	"heddle/internal/yarn"
 )
 

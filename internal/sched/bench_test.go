@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"heddle/internal/acl"
+	"heddle/internal/auth/acl"
 	"heddle/internal/conf"
 	"heddle/internal/sched"
 	"heddle/internal/yarn"

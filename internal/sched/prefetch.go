@@ -1,6 +1,6 @@
 package sched
 
-import "heddle/internal/prefetch"
+import "heddle/internal/sched/prefetch"
 
 // Prefetch asks for what the release of some containers will touch, one level of pointers at a time. The grants that
 // follow mostly go to the same accounts.

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"heddle/internal/capacity"
 	"heddle/internal/conf"
-	"heddle/internal/fair"
 	"heddle/internal/sched"
+	"heddle/internal/sched/capacity"
+	"heddle/internal/sched/fair"
 	"heddle/internal/yarn"
 )
 

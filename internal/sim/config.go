@@ -3,11 +3,11 @@ package sim
 import (
 	"errors"
 
-	"heddle/internal/acl"
+	"heddle/internal/auth/acl"
 	"heddle/internal/conf"
-	"heddle/internal/core"
 	"heddle/internal/protocol"
 	"heddle/internal/rm"
+	"heddle/internal/rm/core"
 	"heddle/internal/sched"
 	"heddle/internal/sim/workload"
 	"heddle/internal/yarn"

@@ -3,7 +3,7 @@ package sim
 import (
 	"time"
 
-	"heddle/internal/core"
+	"heddle/internal/rm/core"
 )
 
 // TimeCore adds to spent the time that the run spends in the core.

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"time"
 
-	"heddle/internal/acl"
-	"heddle/internal/core"
+	"heddle/internal/auth/acl"
+	"heddle/internal/rm/core"
 	"heddle/internal/sched"
 	"heddle/internal/sim/workload"
 	"heddle/internal/yarn"

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"heddle/internal/core"
+	"heddle/internal/rm/core"
 	"heddle/internal/sim/workload"
 	"heddle/internal/yarn"
 )

@@ -12,7 +12,7 @@ import (
 	"context"
 	"time"
 
-	"heddle/internal/core"
+	"heddle/internal/rm/core"
 	"heddle/internal/sim/workload"
 	"heddle/internal/yarn"
 )

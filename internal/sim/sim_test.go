@@ -13,8 +13,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"heddle/internal/conf"
-	"heddle/internal/core"
 	"heddle/internal/rm"
+	"heddle/internal/rm/core"
 	"heddle/internal/sched"
 	"heddle/internal/sim/workload"
 	"heddle/internal/yarn"

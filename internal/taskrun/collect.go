@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"heddle/client"
-	base "heddle/internal/client"
+	"heddle/internal/yarnclient"
 )
 
 // fetchPatience is less than restartPatience, since the task can run again and others queue behind the wait.
@@ -101,15 +101,15 @@ func (s *spooled) fetch(ctx context.Context, c containerLogs) error {
 // copyOutput checks each log against its relay's count. A task that was killed has no counts, and its logs are taken as they are.
 func (s *spooled) copyOutput(ctx context.Context, c containerLogs) (err error) {
 	var text strings.Builder
-	if err := c.CopyLog(ctx, &text, base.RelayLog); err != nil {
+	if err := c.CopyLog(ctx, &text, yarnclient.RelayLog); err != nil {
 		return err
 	}
-	report := base.ParseRelayLog(text.String())
+	report := yarnclient.ParseRelayLog(text.String())
 	switch {
 	case report.Failure != "":
 		return fmt.Errorf("it could not be written on the task's node: %s", report.Failure)
 	case !report.Complete && !s.failed():
-		return fmt.Errorf("the log %q, which has its size, is cut short", base.RelayLog)
+		return fmt.Errorf("the log %q, which has its size, is cut short", yarnclient.RelayLog)
 	}
 	copyLog := func(name string, at, want int64) (int64, error) {
 		if report.Complete && want == 0 {

@@ -13,10 +13,10 @@ import (
 	"golang.org/x/sys/unix"
 
 	"heddle/client"
-	base "heddle/internal/client"
 	"heddle/internal/conf"
 	"heddle/internal/dfs"
 	"heddle/internal/yarn"
+	"heddle/internal/yarnclient"
 )
 
 // inputVariable holds a thenInput in the environment of --then.
@@ -25,7 +25,7 @@ const inputVariable = "HEDDLE_RUN_FEED"
 // A thenInput says where the tasks' stdout is, in order: in a Log of the master, in one File in Dir, or in so many Parts there.
 type thenInput struct {
 	Size  int64
-	Log   base.Log
+	Log   yarnclient.Log
 	Dir   yarn.URL
 	File  string
 	Parts int
@@ -116,7 +116,7 @@ func copyFile(to io.Writer, dir dfs.Dir, name string) error {
 
 // copyLog resumes where the node has broken off, as it does when it restarts or when the command is slow to read.
 func (in thenInput) copyLog(ctx context.Context, to *feedWriter) error {
-	nodes := base.New(base.Settings{User: in.User})
+	nodes := yarnclient.New(yarnclient.Settings{User: in.User})
 	defer nodes.Close()
 	for done := false; !done; {
 		err := whileUnreachable(ctx, restartPatience, func() error {

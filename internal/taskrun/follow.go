@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"heddle/client"
-	base "heddle/internal/client"
+	"heddle/internal/yarnclient"
 )
 
 // A wait that nothing explains, or a node that does not answer, is not mentioned before it has lasted this long.
@@ -74,7 +74,7 @@ func (f *follower) follow(ctx context.Context, id string) (err error) {
 // catchUp prints the batches that are new.
 func (f *follower) catchUp(ctx context.Context) error {
 	if url, found := strings.CutSuffix(f.status.TrackingURL, inLogs); found {
-		master, err := base.Log(url + "stdout").Container() // it may be an earlier attempt's
+		master, err := yarnclient.Log(url + "stdout").Container() // it may be an earlier attempt's
 		if err != nil {
 			return fmt.Errorf("the master's tracking URL %q: %w", f.status.TrackingURL, err)
 		}
@@ -103,7 +103,7 @@ func (f *follower) catchUp(ctx context.Context) error {
 func (f *follower) fetch(ctx context.Context, attempt int) (int64, error) {
 	name := batchName(attempt, f.next[attempt])
 	if url := f.logs[attempt]; url != "" {
-		return f.fetchLog(ctx, attempt, base.Log(url+name))
+		return f.fetchLog(ctx, attempt, yarnclient.Log(url+name))
 	}
 	batch, err := f.staging.Open(f.staging.Path(path.Join(resultsDir, name)))
 	if errors.Is(err, fs.ErrNotExist) {
@@ -117,7 +117,7 @@ func (f *follower) fetch(ctx context.Context, attempt int) (int64, error) {
 
 // fetchLog notes a node's failure in unread. While the application runs, the next poll tries again, or a later master
 // does the work again. After its end, fetchLog itself waits for the node.
-func (f *follower) fetchLog(ctx context.Context, attempt int, log base.Log) (size int64, err error) {
+func (f *follower) fetchLog(ctx context.Context, attempt int, log yarnclient.Log) (size int64, err error) {
 	if attempt < f.status.Attempt || f.complete() {
 		f.unread = nil
 		return 0, nil
@@ -132,7 +132,7 @@ func (f *follower) fetchLog(ctx context.Context, attempt int, log base.Log) (siz
 			f.unreadSince = time.Now()
 		}
 		f.unread = err
-		if errors.Is(err, base.ErrNoLog) && f.status.State != client.Succeeded { // the master has written no more
+		if errors.Is(err, yarnclient.ErrNoLog) && f.status.State != client.Succeeded { // the master has written no more
 			f.unread = nil
 		}
 		f.report()
@@ -145,12 +145,12 @@ func (f *follower) fetchLog(ctx context.Context, attempt int, log base.Log) (siz
 }
 
 // copyLog fills the spool from the node or, once the application has ended, from the aggregated logs.
-func (f *follower) copyLog(ctx context.Context, log base.Log) (int64, error) {
+func (f *follower) copyLog(ctx context.Context, log yarnclient.Log) (int64, error) {
 	to := io.NewOffsetWriter(f.spool, 0)
 	err := f.cluster.CopyLog(ctx, to, log, 0)
 	if err != nil && f.status.State.Ended() && f.site.Logs.Enabled {
 		to = io.NewOffsetWriter(f.spool, 0)
-		if aggregatedErr := f.cluster.CopyAggregatedLog(ctx, to, log, f.site.Logs); !errors.Is(aggregatedErr, base.ErrNoLog) {
+		if aggregatedErr := f.cluster.CopyAggregatedLog(ctx, to, log, f.site.Logs); !errors.Is(aggregatedErr, yarnclient.ErrNoLog) {
 			err = aggregatedErr
 		}
 	}
@@ -239,7 +239,7 @@ func (f *follower) verdict(id string) error {
 	case strings.Contains(why, "'VIRTUAL' memory limit"):
 		why += fmt.Sprintf("\nWith -D %s=true, the master asks for enough memory to pass that check.", virtualCheckKey)
 	case !f.site.SharesStaging() && strings.Contains(why, "does not exist"):
-		why += fmt.Sprintf("\nWithout HDFS, nodes must see this machine's files; or set %s to a directory that they share.", base.StagingKey)
+		why += fmt.Sprintf("\nWithout HDFS, nodes must see this machine's files; or set %s to a directory that they share.", yarnclient.StagingKey)
 	}
 	if f.unread != nil {
 		why += "\nMore output may be on the master's node, which cannot be read: " + f.unread.Error()

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"heddle/client"
-	base "heddle/internal/client"
+	"heddle/internal/yarnclient"
 )
 
 // serveLogs returns the URL of a master's logs, on a node that breaks off its first answers after half of the contents.
@@ -43,7 +43,7 @@ func serveLogs(t *testing.T, logs map[string]string, broken int32) string {
 // followEnded reads the output of two tasks from the logs of a master that has ended.
 func followEnded(t *testing.T, state client.State, logsURL string) (stdout string, err error) {
 	var printed strings.Builder
-	r := &run{plan: plan{Tasks: 2}, cluster: base.New(base.Settings{})}
+	r := &run{plan: plan{Tasks: 2}, cluster: yarnclient.New(yarnclient.Settings{})}
 	defer r.cluster.Close()
 	r.out = Output{Stdout: &printed, Stderr: io.Discard, Progress: func(Progress) {}}
 	f := newFollower(r)
@@ -89,7 +89,7 @@ func TestTheFeedResumesWhereItsNodeBrokeOff(t *testing.T) {
 		fmt.Fprintln(&numbers, i)
 	}
 	want := numbers.String()
-	input := thenInput{Size: int64(len(want)), Log: base.Log(serveLogs(t, map[string]string{"stdin": want}, 2) + "stdin")}
+	input := thenInput{Size: int64(len(want)), Log: yarnclient.Log(serveLogs(t, map[string]string{"stdin": want}, 2) + "stdin")}
 	if err := input.copyTo(t.Context(), &got); err != nil || got.String() != "\n"+want { // after the line that starts the command
 		t.Errorf("got %d of %d bytes, and %v", got.Len(), len(want), err)
 	}

@@ -17,9 +17,9 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	base "heddle/internal/client"
 	"heddle/internal/dfs"
 	"heddle/internal/yarn"
+	"heddle/internal/yarnclient"
 )
 
 const (
@@ -30,7 +30,7 @@ const (
 
 // An inputWriter numbers inputs, finds the hosts of their blocks, and writes them as inputsFile has them.
 type inputWriter struct {
-	site     base.Site
+	site     yarnclient.Site
 	locate   bool
 	locators map[yarn.URL]*dfs.Locator // by file system
 	out      *json.Encoder
@@ -39,7 +39,7 @@ type inputWriter struct {
 }
 
 // writeInputs returns how many there are.
-func writeInputs(ctx context.Context, site base.Site, job Job, to io.Writer) (int, error) {
+func writeInputs(ctx context.Context, site yarnclient.Site, job Job, to io.Writer) (int, error) {
 	buffer := bufio.NewWriter(to)
 	w := &inputWriter{
 		site: site, locate: len(job.Hosts)+len(job.Racks) == 0, locators: map[yarn.URL]*dfs.Locator{}, out: json.NewEncoder(buffer),
@@ -116,7 +116,7 @@ func (w *inputWriter) locatorOf(input string) (_ *dfs.Locator, name string) {
 }
 
 // eachMatch gives local files by their absolute paths, since tasks run elsewhere, and others by their whole URLs.
-func eachMatch(ctx context.Context, site base.Site, glob string, add func(string) error) error {
+func eachMatch(ctx context.Context, site yarnclient.Site, glob string, add func(string) error) error {
 	fail := func(err error) error { return fmt.Errorf("--each %q: %w", glob, err) }
 	u, err := site.Files.Locate(glob)
 	if err != nil {
@@ -156,7 +156,7 @@ func nameOf(u yarn.URL) string {
 }
 
 // eachListed gives each line that is not blank. The list's name may be a URL, or - for standard input.
-func eachListed(ctx context.Context, site base.Site, list string, add func(string) error) error {
+func eachListed(ctx context.Context, site yarnclient.Site, list string, add func(string) error) error {
 	if list == "-" {
 		in, out := io.Pipe() // a read of the terminal cannot be interrupted
 		defer context.AfterFunc(ctx, func() { in.CloseWithError(ctx.Err()) })()

@@ -15,10 +15,10 @@ import (
 	"time"
 
 	"heddle/client"
-	base "heddle/internal/client"
 	"heddle/internal/conf"
 	"heddle/internal/dfs"
 	"heddle/internal/yarn"
+	"heddle/internal/yarnclient"
 )
 
 const (
@@ -41,9 +41,9 @@ type run struct {
 	job     Job
 	out     Output
 	plan    plan
-	site    base.Site
+	site    yarnclient.Site
 	client  *client.Client
-	cluster *base.Client // for what the public client does not offer: staging, the nodes, and one log by its URL
+	cluster *yarnclient.Client // for what the public client does not offer: staging, the nodes, and one log by its URL
 
 	staging dfs.Dir
 	output  *dfs.Dir // nil without --output
@@ -57,10 +57,10 @@ func Run(ctx context.Context, config client.Config, job Job, out Output) (err er
 		return err
 	}
 	r := &run{job: job, out: out}
-	if r.site, err = base.LoadSite(conf.Dir(config.Dir), config.Settings); err != nil {
+	if r.site, err = yarnclient.LoadSite(conf.Dir(config.Dir), config.Settings); err != nil {
 		return err
 	}
-	r.cluster = base.New(r.site.Settings)
+	r.cluster = yarnclient.New(r.site.Settings)
 	defer r.cluster.Close()
 	if err := r.openStaging(ctx, &config); err != nil {
 		return err
@@ -88,13 +88,13 @@ func Run(ctx context.Context, config client.Config, job Job, out Output) (err er
 // openStaging lets a job that ships nothing do without an HDFS that it cannot write to.
 func (r *run) openStaging(ctx context.Context, config *client.Config) (err error) {
 	r.staging, err = r.cluster.NewStaging(ctx, r.site)
-	_, chosen := r.site.Config.Lookup(base.StagingKey)
+	_, chosen := r.site.Config.Lookup(yarnclient.StagingKey)
 	if err == nil || ctx.Err() != nil || chosen || !r.site.SharesStaging() || r.job.hasInputs() || len(r.job.Files) > 0 {
 		return err
 	}
 	r.out.Warn(fmt.Sprintf("%v. Going on without: the nodes must see heddle at the same path", err))
 	r.site.Staging = yarn.URL{Scheme: "file", Port: -1, Path: r.site.TempDir}
-	settings := map[string]string{base.StagingKey: "file://" + r.site.TempDir}
+	settings := map[string]string{yarnclient.StagingKey: "file://" + r.site.TempDir}
 	maps.Copy(settings, config.Settings)
 	config.Settings = settings
 	r.staging, err = r.cluster.NewStaging(ctx, r.site)
@@ -102,11 +102,11 @@ func (r *run) openStaging(ctx context.Context, config *client.Config) (err error
 }
 
 func (r *run) cleanUp(ctx context.Context) {
-	base.RemoveStaging(ctx, r.site, r.staging.URL)
+	yarnclient.RemoveStaging(ctx, r.site, r.staging.URL)
 	if r.output != nil {
 		marker := r.output.URL
 		marker.Path = r.output.Path(r.plan.marker())
-		base.RemoveStaging(ctx, r.site, marker)
+		yarnclient.RemoveStaging(ctx, r.site, marker)
 		r.output.Close()
 	}
 }
@@ -119,7 +119,7 @@ func (r *run) submit(ctx context.Context) (id string, err error) {
 	if id, err = r.client.Submit(ctx, app); err != nil {
 		return "", err
 	}
-	base.ClaimStaging(r.staging, id)
+	yarnclient.ClaimStaging(r.staging, id)
 	if r.output != nil && r.plan.HasInputs {
 		if err := r.output.Put(inputsIndex, "", 0o644, r.copyInputs); err != nil {
 			return "", r.abandon(ctx, id, err)
@@ -141,7 +141,7 @@ func (r *run) copyInputs(to io.Writer) error {
 // prepare checks all that the job names, and describes its application.
 func (r *run) prepare(ctx context.Context) (app client.Application, err error) {
 	job := r.job
-	if _, err := base.Launch(job.Command, job.Env, nil); err != nil {
+	if _, err := yarnclient.Launch(job.Command, job.Env, nil); err != nil {
 		return app, err
 	}
 	binary := job.MasterBinary
@@ -192,7 +192,7 @@ func masterMemory(c *conf.Config) int {
 	return max(masterMemoryMB, int(masterVirtualMB/max(1, r.Float("yarn.nodemanager.vmem-pmem-ratio", 2.1, 1, 1<<16))))
 }
 
-func newPlan(job Job, site base.Site, staging yarn.URL) plan {
+func newPlan(job Job, site yarnclient.Site, staging yarn.URL) plan {
 	p := plan{
 		Tasks: job.Copies, HasInputs: job.hasInputs(), Size: job.Size, Env: map[string]verbatim{}, Hosts: job.Hosts, Racks: job.Racks,
 		Parallel: job.Parallel, Retries: job.Retries, Timeout: job.Timeout, Then: verbatim(job.Then), Detached: job.Detach,

@@ -8,7 +8,7 @@ import (
 	"io"
 
 	"heddle/client/am"
-	base "heddle/internal/client"
+	"heddle/internal/yarnclient"
 )
 
 const (
@@ -38,7 +38,7 @@ func (m *master) runThen(ctx context.Context, finished []bool) error {
 			m.thenInput.File = name
 		} else {
 			dir = ownLogDir()
-			m.thenInput.Log = base.Log(ownLogs() + name)
+			m.thenInput.Log = yarnclient.Log(ownLogs() + name)
 		}
 		write := func(w io.Writer) (err error) {
 			m.thenInput.Size, err = m.journal.copyStdout(w)

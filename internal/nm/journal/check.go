@@ -8,7 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"heddle/internal/store/record"
+	"heddle/internal/record"
 )
 
 // FileName is the journal's name in its directory.

@@ -6,7 +6,7 @@ import (
 	"os"
 	"testing"
 
-	"heddle/internal/store/record"
+	"heddle/internal/record"
 )
 
 func TestCheckFindsANewerFormat(t *testing.T) {

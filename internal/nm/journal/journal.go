@@ -22,8 +22,8 @@ import (
 	"time"
 
 	"heddle/internal/pb/nodepb"
+	"heddle/internal/record"
 	"heddle/internal/statedir"
-	"heddle/internal/store/record"
 )
 
 const (

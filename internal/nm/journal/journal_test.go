@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"heddle/internal/pb/nodepb"
+	"heddle/internal/record"
 	"heddle/internal/statedir"
-	"heddle/internal/store/record"
 )
 
 func ok(t *testing.T, errs ...error) {

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"heddle/internal/pb/nodepb"
-	"heddle/internal/store/record"
+	"heddle/internal/record"
 )
 
 // Records are what a journal held when it was opened, by group and name.

@@ -24,7 +24,7 @@ import (
 
 	"heddle/internal/conf"
 	"heddle/internal/dfs"
-	"heddle/internal/logfile"
+	"heddle/internal/logagg"
 	"heddle/internal/nm/dirs"
 	"heddle/internal/yarn"
 )
@@ -41,7 +41,7 @@ const (
 
 // Settings say whether, where and how a node aggregates.
 type Settings struct {
-	logfile.Settings
+	logagg.Settings
 	user     string // the node's, who makes the root
 	compress bool
 	parallel int64
@@ -55,7 +55,7 @@ func ReadSettings(r *conf.Reader) Settings {
 		r.Warn(keyCodec, "logs are compressed with gz, not "+codec, "use gz or none")
 	}
 	return Settings{
-		Settings: logfile.ReadSettings(r),
+		Settings: logagg.ReadSettings(r),
 		user:     r.String("user.name", "${user.name}"),
 		compress: codec != "none",
 		parallel: r.Int64("yarn.nodemanager.logaggregation.threadpool-size-max", 100, 1, math.MaxInt32),
@@ -174,13 +174,13 @@ func (a *Aggregator) makeRoot(ctx context.Context, root yarn.URL) error {
 
 // publish has a file written under a temporary name, so that no reader sees half of it.
 func (a *Aggregator) publish(files dfs.FS, dir string, write func(temp string) error) error {
-	name := path.Join(dir, logfile.FileName(a.node))
+	name := path.Join(dir, logagg.FileName(a.node))
 	if _, err := files.Stat(name); err == nil { // from before a restart of the node
 		name = fmt.Sprint(name, "_", time.Now().UnixMilli())
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	temp := name + logfile.TempSuffix
+	temp := name + logagg.TempSuffix
 	if err := files.RemoveAll(temp); err != nil {
 		return err
 	}
@@ -201,7 +201,7 @@ func (a *Aggregator) write(ctx context.Context, files dfs.FS, name string, app A
 			err = closeErr
 		}
 	}()
-	w := logfile.NewWriter(out, logfile.Header{Owner: app.User, ACLs: app.ACLs}, a.settings.compress)
+	w := logagg.NewWriter(out, logagg.Header{Owner: app.User, ACLs: app.ACLs}, a.settings.compress)
 	for _, s := range sources {
 		if err := s.copyTo(ctx, w, missed); err != nil {
 			return err

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"heddle/internal/conf"
-	"heddle/internal/logfile"
+	"heddle/internal/logagg"
 	"heddle/internal/nm/dirs"
 	"heddle/internal/yarn"
 )
@@ -56,7 +56,7 @@ func contents(t *testing.T, path string) (logs []string) {
 	file, err := os.Open(path)
 	ok(t, err)
 	defer file.Close()
-	ok(t, logfile.Read(file, func(h logfile.Header, log logfile.Log) error {
+	ok(t, logagg.Read(file, func(h logagg.Header, log logagg.Log) error {
 		text, err := io.ReadAll(log.Content)
 		logs = append(logs, fmt.Sprint(h.Owner, " ", log.Container, " ", log.Name, ": ", string(text)))
 		return err

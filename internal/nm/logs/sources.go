@@ -12,7 +12,7 @@ import (
 	"regexp"
 	"slices"
 
-	"heddle/internal/logfile"
+	"heddle/internal/logagg"
 	"heddle/internal/nm/dirs"
 	"heddle/internal/yarn"
 )
@@ -106,14 +106,14 @@ func list(appDir string, app yarn.AppID, missed *omissions) (sources []source, e
 	return sources, nil
 }
 
-func (s source) copyTo(ctx context.Context, w *logfile.Writer, missed *omissions) error {
+func (s source) copyTo(ctx context.Context, w *logagg.Writer, missed *omissions) error {
 	file, info, err := dirs.OpenInside(s.dir, s.name)
 	if err != nil {
 		missed.note(fmt.Errorf("a log of %s: %w", s.container, err))
 		return nil
 	}
 	defer file.Close()
-	return w.Add(logfile.Log{Container: s.container, Name: s.name, Size: info.Size(), Content: untilDone{ctx, file}})
+	return w.Add(logagg.Log{Container: s.container, Name: s.name, Size: info.Size(), Content: untilDone{ctx, file}})
 }
 
 type untilDone struct {

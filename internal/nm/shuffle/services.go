@@ -15,9 +15,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"heddle/internal/listen"
 	"heddle/internal/nm/dirs"
 	"heddle/internal/nm/shuffle/spark"
-	"heddle/internal/port"
 	"heddle/internal/yarn"
 )
 
@@ -37,11 +37,11 @@ type Services struct {
 // Open binds each service's port on host. A service that demands no secret serves only those whom access admits.
 // Roots gives the local directories that may hold output. Run closes the ports.
 func Open(
-	ctx context.Context, settings Settings, host string, access port.Access, roots func() dirs.Roots, log *slog.Logger,
+	ctx context.Context, settings Settings, host string, access listen.Access, roots func() dirs.Roots, log *slog.Logger,
 ) (*Services, error) {
 	s := &Services{servers: map[string]server{}}
 	for name, plan := range settings.plans {
-		listener, err := port.Listen(ctx, net.JoinHostPort(host, strconv.Itoa(plan.port)), plan.portSetting)
+		listener, err := listen.Listen(ctx, net.JoinHostPort(host, strconv.Itoa(plan.port)), plan.portSetting)
 		if err != nil {
 			s.Close()
 			return nil, err

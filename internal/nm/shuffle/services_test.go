@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"heddle/internal/conf"
+	"heddle/internal/listen"
 	"heddle/internal/nm/dirs"
-	"heddle/internal/port"
 	"heddle/internal/yarn"
 )
 
@@ -23,7 +23,7 @@ func read(values map[string]string) (Settings, *conf.Reader) {
 
 func open(ctx context.Context, values map[string]string) (*Services, error) {
 	settings, _ := read(values)
-	return Open(ctx, settings, "127.0.0.1", port.Access{}, func() dirs.Roots { return nil }, slog.New(slog.DiscardHandler))
+	return Open(ctx, settings, "127.0.0.1", listen.Access{}, func() dirs.Roots { return nil }, slog.New(slog.DiscardHandler))
 }
 
 func TestSettingsThatAreNotHonouredAreNamed(t *testing.T) {

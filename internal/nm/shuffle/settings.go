@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"heddle/internal/conf"
+	"heddle/internal/listen"
 	"heddle/internal/nm/dirs"
 	"heddle/internal/nm/shuffle/mapreduce"
 	"heddle/internal/nm/shuffle/spark"
-	"heddle/internal/port"
 )
 
 const (
@@ -23,7 +23,7 @@ const (
 // Settings say which services a node runs, and how. The zero value is none.
 type Settings struct{ plans map[string]plan }
 
-type builder func(net.Listener, port.Access, func() dirs.Roots, *slog.Logger) server
+type builder func(net.Listener, listen.Access, func() dirs.Roots, *slog.Logger) server
 
 type plan struct {
 	portSetting string
@@ -39,13 +39,13 @@ var builtIn = map[string]struct {
 }{
 	"mapreduce_shuffle": {"org.apache.hadoop.mapred.ShuffleHandler", "mapreduce.shuffle.port", 13562, func(r *conf.Reader) builder {
 		settings := mapreduce.ReadSettings(r)
-		return func(l net.Listener, _ port.Access, roots func() dirs.Roots, log *slog.Logger) server {
+		return func(l net.Listener, _ listen.Access, roots func() dirs.Roots, log *slog.Logger) server {
 			return mapreduce.NewServer(settings, l, roots, log)
 		}
 	}},
 	sparkName: {"org.apache.spark.network.yarn.YarnShuffleService", "spark.shuffle.service.port", 7337, func(r *conf.Reader) builder {
 		settings := spark.ReadSettings(r)
-		return func(l net.Listener, access port.Access, roots func() dirs.Roots, log *slog.Logger) server {
+		return func(l net.Listener, access listen.Access, roots func() dirs.Roots, log *slog.Logger) server {
 			if !settings.Authenticates() {
 				l = access.Restrict(l, spark.Refusal, log)
 			}

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"heddle/internal/core"
-	"heddle/internal/port/ws"
+	"heddle/internal/rm/core"
+	"heddle/internal/webapp"
 	"heddle/internal/yarn"
 )
 
@@ -17,7 +17,7 @@ import (
 const Service = "ResourceManager"
 
 // Beans gives ClusterMetrics, RMNMInfo, and QueueMetrics for each queue.
-func (s Source) Beans(ctx context.Context, to *ws.Beans) error {
+func (s Source) Beans(ctx context.Context, to *webapp.Beans) error {
 	inspect, err := s.ReadQueues(ctx)
 	if err != nil {
 		return err
@@ -31,13 +31,13 @@ func (s Source) Beans(ctx context.Context, to *ws.Beans) error {
 	return s.queueBeans(inspect, to)
 }
 
-func (s Source) clusterBean(ctx context.Context, to *ws.Beans) error {
+func (s Source) clusterBean(ctx context.Context, to *webapp.Beans) error {
 	c, err := s.Metrics(ctx)
 	if err != nil {
 		return err
 	}
 	size, _ := s.Totals()
-	return to.Add(ws.Bean(Service, "ClusterMetrics", ws.Object{
+	return to.Add(webapp.Bean(Service, "ClusterMetrics", webapp.Object{
 		"tag.ClusterMetrics": Service, "tag.Context": "yarn",
 		"NumActiveNMs": c.Active, "NumDecommissioningNMs": c.Decommissioning, "NumDecommissionedNMs": c.Decommissioned,
 		"NumLostNMs": c.Lost, "NumUnhealthyNMs": c.Unhealthy, "NumRebootedNMs": c.Rebooted, "NumShutdownNMs": c.Shutdown,
@@ -46,18 +46,18 @@ func (s Source) clusterBean(ctx context.Context, to *ws.Beans) error {
 }
 
 // nodesBean has JSON in a string, as in Hadoop.
-func (s Source) nodesBean(ctx context.Context, to *ws.Beans) error {
+func (s Source) nodesBean(ctx context.Context, to *webapp.Beans) error {
 	const short = "RMNMInfo"
-	name := ws.BeanName(Service, short)
-	return to.Write(name, func(e *ws.Encoder) error {
-		err := e.QuotedList("LiveNodeManagers", func(list *ws.Encoder) error { return s.liveNodes(ctx, list) })
+	name := webapp.BeanName(Service, short)
+	return to.Write(name, func(e *webapp.Encoder) error {
+		err := e.QuotedList("LiveNodeManagers", func(list *webapp.Encoder) error { return s.liveNodes(ctx, list) })
 		e.Text("modelerType", short)
 		e.Text("name", name)
 		return err
 	})
 }
 
-func (s Source) liveNodes(ctx context.Context, e *ws.Encoder) error {
+func (s Source) liveNodes(ctx context.Context, e *webapp.Encoder) error {
 	for page, err := range s.NodePages(ctx, []yarn.NodeState{yarn.NodeRunning, yarn.NodeUnhealthy, yarn.NodeDecommissioning}) {
 		if err != nil {
 			return err
@@ -68,7 +68,7 @@ func (s Source) liveNodes(ctx context.Context, e *ws.Encoder) error {
 			e.Int("AvailableMemoryMB", n.Size[yarn.Memory]-n.Used[yarn.Memory])
 			e.Text("HealthReport", n.HealthReport)
 			e.Text("HostName", n.ID.Host)
-			e.Int("LastHealthUpdate", ws.Millis(n.HealthChecked))
+			e.Int("LastHealthUpdate", webapp.Millis(n.HealthChecked))
 			e.Text("NodeHTTPAddress", n.HTTPAddress)
 			e.Text("NodeId", n.ID.String())
 			e.Text("NodeManagerVersion", s.HadoopVersion)
@@ -102,13 +102,13 @@ func shortName(path string) string {
 	return string(name)
 }
 
-func (s Source) queueBeans(inspect core.QueueReader, to *ws.Beans) error {
+func (s Source) queueBeans(inspect core.QueueReader, to *webapp.Beans) error {
 	var bean queueBean
 	var attributes []attribute
 	everywhere := core.QueueScope{Labels: core.LabelsOf(s.Partitions())}
 	scopeFor := func(path string) core.QueueScope {
 		bean.short = shortName(path)
-		bean.name = ws.BeanName(Service, bean.short)
+		bean.name = webapp.BeanName(Service, bean.short)
 		if to.Selects(bean.name) {
 			return everywhere
 		}
@@ -120,7 +120,7 @@ func (s Source) queueBeans(inspect core.QueueReader, to *ws.Beans) error {
 		}
 		bean.path, bean.stats, bean.preempted, bean.in = q.Path, q.Stats, q.Preempted, q.Partitions[0]
 		bean.guarantee, bean.ceiling = q.Guarantee, q.Ceiling
-		err := to.Write(bean.name, func(e *ws.Encoder) error {
+		err := to.Write(bean.name, func(e *webapp.Encoder) error {
 			for _, a := range attributes {
 				a.write(e, a.name)
 			}
@@ -135,12 +135,12 @@ func (s Source) queueBeans(inspect core.QueueReader, to *ws.Beans) error {
 
 type attribute struct {
 	name  string
-	write func(e *ws.Encoder, name string)
+	write func(e *webapp.Encoder, name string)
 }
 
 // attributes are in order of name. They write what b holds when they are called, so one list serves for all queues.
 func (b *queueBean) attributes(policy string, types yarn.ResourceTypes) (list []attribute) {
-	add := func(name string, write func(*ws.Encoder, string)) { list = append(list, attribute{name, write}) }
+	add := func(name string, write func(*webapp.Encoder, string)) { list = append(list, attribute{name, write}) }
 	s, lost := &b.stats, &b.preempted
 	texts := map[string]*string{"name": &b.name, "modelerType": &b.short, "tag.Queue": &b.path, "tag.Context": new("yarn")}
 	counts := map[string]*int64{
@@ -151,7 +151,7 @@ func (b *queueBean) attributes(policy string, types yarn.ResourceTypes) (list []
 		"AggregateMemoryMBPreempted": &lost.Size[yarn.Memory], "AggregateVcoresPreempted": &lost.Size[yarn.VCores],
 		"AggregateMemoryMBSecondsPreempted": &lost.MemorySeconds, "AggregateVcoreSecondsPreempted": &lost.VCoreSeconds,
 	}
-	add("AggregateContainersPreempted", func(e *ws.Encoder, name string) { e.Int(name, int64(lost.Containers+lost.Masters)) })
+	add("AggregateContainersPreempted", func(e *webapp.Encoder, name string) { e.Int(name, int64(lost.Containers+lost.Masters)) })
 	amounts := map[string]*yarn.Resource{
 		"Allocated": &s.Allocated, "Available": &s.Available, "Pending": &s.Pending, "Reserved": &s.Reserved,
 	}
@@ -170,7 +170,7 @@ func (b *queueBean) attributes(policy string, types yarn.ResourceTypes) (list []
 			"GuaranteedCapacity": &b.in.Capacity, "GuaranteedAbsoluteCapacity": &b.in.Part,
 			"MaxCapacity": &b.in.MaxCapacity, "MaxAbsoluteCapacity": &b.in.MaxPart,
 		}
-		add("UsedCapacity", func(e *ws.Encoder, name string) { e.Float(name, ws.Percent(b.in.CurrentCapacity)/100) })
+		add("UsedCapacity", func(e *webapp.Encoder, name string) { e.Float(name, webapp.Percent(b.in.CurrentCapacity)/100) })
 	case "FairScheduler":
 		maps.Copy(amounts, map[string]*yarn.Resource{
 			"FairShare": &b.in.Share, "SteadyFairShare": &b.in.SteadyShare, "MinShare": &b.guarantee, "MaxShare": &b.ceiling,
@@ -182,13 +182,13 @@ func (b *queueBean) attributes(policy string, types yarn.ResourceTypes) (list []
 		counts[name+"VCores"] = &amount[yarn.VCores]
 	}
 	for name, text := range texts {
-		add(name, func(e *ws.Encoder, name string) { e.Text(name, *text) })
+		add(name, func(e *webapp.Encoder, name string) { e.Text(name, *text) })
 	}
 	for name, count := range counts {
-		add(name, func(e *ws.Encoder, name string) { e.Int(name, *count) })
+		add(name, func(e *webapp.Encoder, name string) { e.Int(name, *count) })
 	}
 	for name, fraction := range fractions {
-		add(name, func(e *ws.Encoder, name string) { e.Float(name, *fraction) })
+		add(name, func(e *webapp.Encoder, name string) { e.Float(name, *fraction) })
 	}
 	slices.SortFunc(list, func(a, b attribute) int { return strings.Compare(a.name, b.name) })
 	for i := range list { // the name of a custom type may need escaping

@@ -4,8 +4,8 @@ import (
 	"context"
 	"net/http"
 
-	"heddle/internal/core"
-	"heddle/internal/port/ws"
+	"heddle/internal/rm/core"
+	"heddle/internal/webapp"
 	"heddle/internal/yarn"
 )
 
@@ -32,10 +32,10 @@ type reading struct {
 func (s Source) ServePrometheus(w http.ResponseWriter, r *http.Request) {
 	found, err := s.read(r.Context())
 	if err != nil {
-		ws.Refuse(w, r, err)
+		webapp.Refuse(w, r, err)
 		return
 	}
-	ws.Prometheus(found.collect)(w, r)
+	webapp.Prometheus(found.collect)(w, r)
 }
 
 func (s Source) read(ctx context.Context) (*reading, error) {
@@ -83,7 +83,7 @@ var (
 )
 
 // collect gives the Prometheus metrics. No label names a node, user or application, so their number stays small.
-func (r *reading) collect(m *ws.Metrics) {
+func (r *reading) collect(m *webapp.Metrics) {
 	m.Family("heddle_nodes", "Nodes, by state.")
 	m.Add(float64(r.counts.Active), "state", "running")
 	m.Add(float64(r.counts.Unhealthy), "state", "unhealthy")
@@ -113,7 +113,7 @@ func (r *reading) collect(m *ws.Metrics) {
 	collectPreempted(m, queues)
 }
 
-func (r *reading) collectPartitions(m *ws.Metrics) {
+func (r *reading) collectPartitions(m *webapp.Metrics) {
 	m.Family("heddle_partition_nodes", "Nodes that can be given containers, by label.")
 	for _, p := range r.partitions {
 		m.Add(float64(p.Nodes), "label", p.Name)
@@ -128,7 +128,7 @@ func (r *reading) collectPartitions(m *ws.Metrics) {
 	}
 }
 
-func collectPreempted(m *ws.Metrics, queues []queue) {
+func collectPreempted(m *webapp.Metrics, queues []queue) {
 	m.Family("heddle_queue_preempted_containers_total", "Containers that were taken from a queue to make room for others.")
 	for _, q := range queues {
 		m.Add(float64(q.Preempted.Containers), "queue", q.Path, "role", "task")
@@ -144,7 +144,7 @@ func collectPreempted(m *ws.Metrics, queues []queue) {
 	}
 }
 
-func addAll[T any](m *ws.Metrics, queues []queue, figures []figure[T], number func(T) int64, labels ...string) {
+func addAll[T any](m *webapp.Metrics, queues []queue, figures []figure[T], number func(T) int64, labels ...string) {
 	pairs := append([]string{"queue", "", "state", ""}, labels...)
 	for _, q := range queues {
 		for _, f := range figures {

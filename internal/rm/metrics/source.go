@@ -6,7 +6,7 @@ import (
 	"context"
 	"iter"
 
-	"heddle/internal/core"
+	"heddle/internal/rm/core"
 	"heddle/internal/sched"
 	"heddle/internal/yarn"
 )

@@ -19,9 +19,9 @@ import (
 	"strings"
 	"time"
 
-	"heddle/internal/port"
-	"heddle/internal/port/ws"
+	"heddle/internal/listen"
 	"heddle/internal/protocol"
+	"heddle/internal/webapp"
 	"heddle/internal/yarn"
 )
 
@@ -49,7 +49,7 @@ func Handler(rm Daemon, log *slog.Logger) http.Handler {
 
 func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err := p.serve(w, r); err != nil {
-		http.Error(w, err.Error(), ws.StatusOf(err))
+		http.Error(w, err.Error(), webapp.StatusOf(err))
 	}
 }
 
@@ -61,11 +61,11 @@ func (p *proxy) serve(w http.ResponseWriter, r *http.Request) error {
 	case err != nil:
 		return err
 	case killsFromAfar(r):
-		return ws.Errorf(http.StatusForbidden, "another site's page may not kill anything; use the application's own page")
+		return webapp.Errorf(http.StatusForbidden, "another site's page may not kill anything; use the application's own page")
 	case hasSegment(r.URL.Path, ".."):
 		return errors.New("the path may not have .. in it")
-	case slices.Contains(r.Header.Values("Via"), port.ProxyVia):
-		return ws.Errorf(http.StatusLoopDetected, "the tracking URL of %v leads back to the proxy", id)
+	case slices.Contains(r.Header.Values("Via"), listen.ProxyVia):
+		return webapp.Errorf(http.StatusLoopDetected, "the tracking URL of %v leads back to the proxy", id)
 	}
 	app, err := p.rm.App(r.Context(), id)
 	if err != nil {
@@ -142,7 +142,7 @@ func (p *proxy) forward(w http.ResponseWriter, r *http.Request, v visit, rest st
 			out := request.Out
 			out.URL, out.Host = v.outward(rest, r.URL.RawQuery), ""
 			keep(out.Header, toMaster)
-			out.Header.Set("Via", port.ProxyVia)
+			out.Header.Set("Via", listen.ProxyVia)
 			out.AddCookie(&http.Cookie{Name: "proxy-user", Value: url.PathEscape(protocol.CallerOf(r.Context()).User)})
 		},
 		ModifyResponse: v.inward,

@@ -4,9 +4,9 @@ import (
 	"net/http"
 	"time"
 
-	"heddle/internal/core"
-	"heddle/internal/port/ws"
+	"heddle/internal/rm/core"
 	"heddle/internal/sched"
+	"heddle/internal/webapp"
 	"heddle/internal/yarn"
 )
 
@@ -15,7 +15,7 @@ import (
 
 const skipped = "SKIPPED"
 
-func stamped(shape ws.Object) ws.Object {
+func stamped(shape webapp.Object) webapp.Object {
 	now := time.Now()
 	shape["timestamp"], shape["dateTime"] = now.UnixMilli(), now.Format(time.UnixDate)
 	return shape
@@ -23,10 +23,10 @@ func stamped(shape ws.Object) ws.Object {
 
 func diagnostic(reason sched.Reason, sentence string) string { return string(reason) + ": " + sentence }
 
-func (a *api) activities(r *http.Request) (ws.Answer, error) {
+func (a *api) activities(r *http.Request) (webapp.Answer, error) {
 	waiters, err := a.rm.Waiters(r.Context())
 	if err != nil {
-		return ws.Answer{}, err
+		return webapp.Answer{}, err
 	}
 	byQueue := map[string][]*core.Waiter{}
 	for i, waiter := range waiters {
@@ -71,20 +71,20 @@ func (w *writer) activity(walk *queueWalk, q *core.QueueInspection, waiting map[
 	w.Text("name", q.Path)
 }
 
-func (a *api) appActivities(r *http.Request) (ws.Answer, error) {
+func (a *api) appActivities(r *http.Request) (webapp.Answer, error) {
 	id, err := yarn.ParseAppID(r.PathValue("app"))
 	if err != nil {
-		return ws.Answer{}, err
+		return webapp.Answer{}, err
 	}
 	e, err := a.rm.Explain(r.Context(), id)
-	shape := stamped(ws.Object{"applicationId": id.String()})
+	shape := stamped(webapp.Object{"applicationId": id.String()})
 	if e.Wait.Reason == sched.NotWaiting {
 		shape["diagnostic"] = "Application does not need more resource"
 	} else {
-		shape["allocations"] = []ws.Object{stamped(ws.Object{
+		shape["allocations"] = []webapp.Object{stamped(webapp.Object{
 			"queueName": e.Report.Queue, "appPriority": e.Report.Priority, "allocationState": skipped,
 			"diagnostic": diagnostic(e.Wait.Reason, e.Sentence),
 		})}
 	}
-	return ws.Answer{Root: "appActivities", Body: shape}, err
+	return webapp.Answer{Root: "appActivities", Body: shape}, err
 }

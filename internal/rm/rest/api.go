@@ -15,10 +15,10 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"heddle/internal/core"
-	"heddle/internal/port/ws"
 	"heddle/internal/protocol"
-	"heddle/internal/wire"
+	"heddle/internal/protocol/wire"
+	"heddle/internal/rm/core"
+	"heddle/internal/webapp"
 	"heddle/internal/yarn"
 )
 
@@ -64,7 +64,7 @@ type api struct {
 func Handler(rm Daemon, facts Facts) http.Handler {
 	a, mux := &api{facts, rm}, http.NewServeMux()
 	const app, attempt = "/apps/{app}", "/apps/{app}/appattempts/{attempt}"
-	for pattern, route := range map[string]ws.Route{
+	for pattern, route := range map[string]webapp.Route{
 		"GET ": a.info, "GET /info": a.info, "GET /metrics": a.metrics, "GET /appstatistics": a.statistics,
 		"GET /nodes": a.nodes, "GET /nodes/{node}": a.node, "POST /nodes/{node}/resource": a.resize,
 
@@ -91,22 +91,22 @@ func Handler(rm Daemon, facts Facts) http.Handler {
 		mux.Handle(method+" "+Root+path, route)
 		mux.Handle(method+" "+Root+path+"/{$}", route)
 	}
-	mux.Handle("/", ws.Unknown(mux))
+	mux.Handle("/", webapp.Unknown(mux))
 	return mux
 }
 
 // An appRoute deals with the application that the path names.
-type appRoute func(*http.Request, yarn.AppReport) (ws.Answer, error)
+type appRoute func(*http.Request, yarn.AppReport) (webapp.Answer, error)
 
-func (a *api) about(do appRoute) ws.Route {
-	return func(r *http.Request) (ws.Answer, error) {
+func (a *api) about(do appRoute) webapp.Route {
+	return func(r *http.Request) (webapp.Answer, error) {
 		id, err := yarn.ParseAppID(r.PathValue("app"))
 		if err != nil {
-			return ws.Answer{}, err
+			return webapp.Answer{}, err
 		}
 		report, err := a.rm.App(r.Context(), id)
 		if err != nil {
-			return ws.Answer{}, err
+			return webapp.Answer{}, err
 		}
 		return do(r, report)
 	}
@@ -127,4 +127,4 @@ func number(r *http.Request, name string, least int64) (int64, error) {
 	return n, nil
 }
 
-func part(amount, whole int64) float32 { return ws.Percent(float32(amount) / float32(whole)) }
+func part(amount, whole int64) float32 { return webapp.Percent(float32(amount) / float32(whole)) }

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"heddle/internal/core"
-	"heddle/internal/port/ws"
+	"heddle/internal/rm/core"
+	"heddle/internal/webapp"
 	"heddle/internal/yarn"
 )
 
@@ -20,10 +20,10 @@ var logStatuses = map[yarn.LogStatus]string{
 	yarn.LogsFailed: "FAILED", yarn.LogsTimedOut: "TIME_OUT", yarn.LogsRunningWithFailure: "RUNNING_WITH_FAILURE",
 }
 
-func (a *api) app(r *http.Request, report yarn.AppReport) (ws.Answer, error) {
+func (a *api) app(r *http.Request, report yarn.AppReport) (webapp.Answer, error) {
 	dropped, err := readDeselected(r)
 	if err != nil {
-		return ws.Answer{}, err
+		return webapp.Answer{}, err
 	}
 	details, err := a.rm.InspectApp(r.Context(), report.ID)
 	return a.streamed("app", func(w *writer) error {
@@ -63,22 +63,22 @@ func (w *writer) app(r *yarn.AppReport, details *core.AppInspection, dropped []s
 	w.Text("applicationTags", joinSorted(r.Tags))
 	w.Text("applicationType", r.Type)
 	w.Int("clusterId", w.Cluster)
-	w.Float("clusterUsagePercentage", ws.Percent(u.ClusterPercent/100))
+	w.Float("clusterUsagePercentage", webapp.Percent(u.ClusterPercent/100))
 	w.Text("diagnostics", r.Diagnostics)
 	w.Int("elapsedTime", elapsed(r.Submitted, r.Finished, now))
 	w.Text("finalStatus", r.FinalStatus.String())
-	w.Int("finishedTime", ws.Millis(r.Finished))
+	w.Int("finishedTime", webapp.Millis(r.Finished))
 	w.Text("id", r.ID.String())
-	w.Int("launchTime", ws.Millis(r.Launched))
+	w.Int("launchTime", webapp.Millis(r.Launched))
 	w.Text("logAggregationStatus", cmp.Or(logStatuses[r.LogStatus], "DISABLED"))
 	w.Text("masterNodeId", masterNode)
 	w.Int("memorySeconds", u.MemorySeconds)
 	w.Text("name", r.Name)
 	w.preempted(&lost)
 	w.Int("priority", int64(r.Priority))
-	w.Float("progress", ws.Percent(r.Progress))
+	w.Float("progress", webapp.Percent(r.Progress))
 	w.Text("queue", r.Queue)
-	w.Float("queueUsagePercentage", ws.Percent(u.QueuePercent/100))
+	w.Float("queueUsagePercentage", webapp.Percent(u.QueuePercent/100))
 	w.Int("reservedMB", u.Reserved[yarn.Memory])
 	w.Int("reservedVCores", u.Reserved[yarn.VCores])
 	if details.Queued && !r.State.Ended() {
@@ -86,7 +86,7 @@ func (w *writer) app(r *yarn.AppReport, details *core.AppInspection, dropped []s
 	}
 	w.secondsMap("resourceSecondsMap", u.MemorySeconds, u.VCoreSeconds)
 	w.Int("runningContainers", int64(u.Containers))
-	w.Int("startedTime", ws.Millis(r.Submitted))
+	w.Int("startedTime", webapp.Millis(r.Submitted))
 	w.Text("state", r.State.String())
 	if wanted("timeouts") {
 		w.timeouts(r, now)
@@ -157,7 +157,7 @@ func (w *writer) demand(in *core.AppInspection, wanted func(field string) bool) 
 func (w *writer) timeouts(r *yarn.AppReport, now time.Time) {
 	fields := w.unlimited
 	if fields == nil || !r.Expires.IsZero() {
-		fields = w.Fragment(func(e *ws.Encoder) { e.Value("timeout", []ws.Object{timeoutShape(*r, now)}) })
+		fields = w.Fragment(func(e *webapp.Encoder) { e.Value("timeout", []webapp.Object{timeoutShape(*r, now)}) })
 	}
 	if r.Expires.IsZero() {
 		w.unlimited = fields
@@ -183,5 +183,5 @@ func logLink(m core.MasterRecord, user string) string {
 }
 
 func elapsed(from, to, now time.Time) int64 {
-	return cmp.Or(ws.Millis(to), now.UnixMilli()) - ws.Millis(from)
+	return cmp.Or(webapp.Millis(to), now.UnixMilli()) - webapp.Millis(from)
 }

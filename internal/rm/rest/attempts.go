@@ -7,23 +7,23 @@ import (
 	"strings"
 	"time"
 
-	"heddle/internal/core"
-	"heddle/internal/port/ws"
+	"heddle/internal/rm/core"
+	"heddle/internal/webapp"
 	"heddle/internal/yarn"
 )
 
-func (a *api) attempts(r *http.Request, report yarn.AppReport) (ws.Answer, error) {
+func (a *api) attempts(r *http.Request, report yarn.AppReport) (webapp.Answer, error) {
 	if _, err := a.rm.Attempts(r.Context(), report.ID); err != nil { // to refuse as RPC does
-		return ws.Answer{}, err
+		return webapp.Answer{}, err
 	}
 	details, err := a.rm.InspectApp(r.Context(), report.ID)
 	if err != nil {
-		return ws.Answer{}, err
+		return webapp.Answer{}, err
 	}
-	return ws.Answer{Root: "appAttempts", Body: ws.List("appAttempt", details.Attempts, func(t core.AttemptRecord) ws.Object {
-		shape := ws.Object{
+	return webapp.Answer{Root: "appAttempts", Body: webapp.List("appAttempt", details.Attempts, func(t core.AttemptRecord) webapp.Object {
+		shape := webapp.Object{
 			"id": t.Number, "appAttemptId": yarn.AttemptID{App: report.ID, Number: t.Number}.String(), "appAttemptState": t.State.String(),
-			"startTime": ws.Millis(t.Started), "finishedTime": ws.Millis(t.Finished),
+			"startTime": webapp.Millis(t.Started), "finishedTime": webapp.Millis(t.Finished),
 			"containerId": "", "nodeHttpAddress": "", "nodeId": "", "logsLink": "", "blacklistedNodes": "",
 		}
 		if t.Finished.IsZero() {
@@ -50,23 +50,23 @@ func (a *api) findAttempt(r *http.Request, app yarn.AppID) (yarn.AttemptReport, 
 	return yarn.AttemptReport{}, cmp.Or(err, yarn.ErrAttemptNotFound.Errorf("%v has no attempt %v; its first is %v", app, id, first))
 }
 
-func (a *api) attempt(r *http.Request, report yarn.AppReport) (ws.Answer, error) {
+func (a *api) attempt(r *http.Request, report yarn.AppReport) (webapp.Answer, error) {
 	t, err := a.findAttempt(r, report.ID)
-	shape := ws.Object{
+	shape := webapp.Object{
 		"appAttemptId": t.ID.String(), "appAttemptState": t.State.String(), "host": t.Host, "rpcPort": t.RPCPort,
 		"trackingUrl": t.TrackingURL, "originalTrackingUrl": t.OriginalTrackingURL, "diagnosticsInfo": t.Diagnostics,
-		"startedTime": ws.Millis(t.Started), "finishedTime": ws.Millis(t.Finished),
+		"startedTime": webapp.Millis(t.Started), "finishedTime": webapp.Millis(t.Finished),
 	}
 	if t.Master != (yarn.ContainerID{}) {
 		shape["amContainerId"] = t.Master.String()
 	}
-	return ws.Answer{Root: "appAttempt", Body: shape}, err
+	return webapp.Answer{Root: "appAttempt", Body: shape}, err
 }
 
-func (a *api) containers(r *http.Request, report yarn.AppReport) (ws.Answer, error) {
+func (a *api) containers(r *http.Request, report yarn.AppReport) (webapp.Answer, error) {
 	t, err := a.findAttempt(r, report.ID)
 	if err != nil {
-		return ws.Answer{}, err
+		return webapp.Answer{}, err
 	}
 	answer := a.streamed("containers", func(w *writer) error {
 		_, err := writePages(w, "container", a.rm.ContainerPages(r.Context(), t.ID), w.container)
@@ -76,10 +76,10 @@ func (a *api) containers(r *http.Request, report yarn.AppReport) (ws.Answer, err
 	return answer, nil
 }
 
-func (a *api) container(r *http.Request, _ yarn.AppReport) (ws.Answer, error) {
+func (a *api) container(r *http.Request, _ yarn.AppReport) (webapp.Answer, error) {
 	id, err := yarn.ParseContainerID(r.PathValue("container"))
 	if err != nil {
-		return ws.Answer{}, err
+		return webapp.Answer{}, err
 	}
 	c, err := a.rm.Container(r.Context(), id)
 	return a.streamed("container", func(w *writer) error {
@@ -106,10 +106,10 @@ func (w *writer) container(c *yarn.ContainerReport) {
 	w.Text("diagnosticsInfo", c.Diagnostics)
 	w.Int("elapsedTime", elapsed(c.Created, c.Finished, time.Now()))
 	w.Text("exposedPorts", "")
-	w.Int("finishedTime", ws.Millis(c.Finished))
+	w.Int("finishedTime", webapp.Millis(c.Finished))
 	w.Text("logUrl", c.LogURL)
 	w.Text("nodeHttpAddress", c.NodeHTTP)
 	w.Text("nodeId", node)
 	w.Int("priority", int64(c.Priority))
-	w.Int("startedTime", ws.Millis(c.Created))
+	w.Int("startedTime", webapp.Millis(c.Created))
 }

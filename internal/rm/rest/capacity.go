@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"heddle/internal/core"
-	"heddle/internal/port/ws"
+	"heddle/internal/rm/core"
 	"heddle/internal/sched"
+	"heddle/internal/webapp"
 	"heddle/internal/yarn"
 )
 
@@ -48,7 +48,7 @@ func (w *writer) capacityQueue(walk *queueWalk, in, parent *core.QueueInspection
 	}
 	w.Text("autoCreationEligibility", q.Creates)
 	w.capacities(in, parent)
-	w.Float("capacity", ws.Percent(q.Capacity))
+	w.Float("capacity", webapp.Percent(q.Capacity))
 	if leaf {
 		w.Float("configuredMaxAMResourceLimit", q.MasterShare)
 	}
@@ -75,7 +75,7 @@ func (w *writer) capacityQueue(walk *queueWalk, in, parent *core.QueueInspection
 		w.Int("maxApplications", int64(q.MaxApps))
 		w.Int("maxApplicationsPerUser", int64(q.MaxAppsPerUser))
 	}
-	w.Float("maxCapacity", ws.Percent(q.MaxCapacity))
+	w.Float("maxCapacity", webapp.Percent(q.MaxCapacity))
 	if child {
 		w.Resource("maxEffectiveCapacity", q.Ceiling)
 	}
@@ -115,7 +115,7 @@ func (w *writer) capacityQueue(walk *queueWalk, in, parent *core.QueueInspection
 	if leaf {
 		w.Resource("usedAMResource", q.Masters)
 	}
-	w.Float("usedCapacity", ws.Percent(q.CurrentCapacity))
+	w.Float("usedCapacity", webapp.Percent(q.CurrentCapacity))
 	if leaf {
 		w.capacityUsers(in)
 	}
@@ -142,8 +142,8 @@ func normalizedWeight(q *core.QueueInPartition, parent *core.QueueInspection) fl
 }
 
 func (w *writer) absoluteCapacities(q *core.QueueInPartition) {
-	w.Float("absoluteCapacity", ws.Percent(q.Part))
-	w.Float("absoluteMaxCapacity", ws.Percent(q.MaxPart))
+	w.Float("absoluteCapacity", webapp.Percent(q.Part))
+	w.Float("absoluteMaxCapacity", webapp.Percent(q.MaxPart))
 	w.Float("absoluteUsedCapacity", part(q.Totals.Used[yarn.Memory], q.Size[yarn.Memory]))
 }
 
@@ -153,16 +153,16 @@ func (w *writer) capacities(in, parent *core.QueueInspection) {
 	for q := range openPartitions(in) {
 		w.Item()
 		w.absoluteCapacities(q)
-		w.Float("capacity", ws.Percent(q.Capacity))
+		w.Float("capacity", webapp.Percent(q.Capacity))
 		w.Resource("configuredMaxResource", q.SetMax)
 		w.Resource("configuredMinResource", q.SetMin)
 		w.Resource("effectiveMaxResource", q.Ceiling)
 		w.Resource("effectiveMinResource", q.Minimum)
-		w.Float("maxAMLimitPercentage", ws.Percent(q.MasterShare))
-		w.Float("maxCapacity", ws.Percent(q.MaxCapacity))
+		w.Float("maxAMLimitPercentage", webapp.Percent(q.MasterShare))
+		w.Float("maxCapacity", webapp.Percent(q.MaxCapacity))
 		w.Float("normalizedWeight", normalizedWeight(q, parent))
 		w.Text("partitionName", q.Label)
-		w.Float("usedCapacity", ws.Percent(q.CurrentCapacity))
+		w.Float("usedCapacity", webapp.Percent(q.CurrentCapacity))
 		w.Float("weight", q.Weight)
 		w.Close()
 	}

@@ -3,21 +3,21 @@ package rest
 import (
 	"net/http"
 
-	"heddle/internal/core"
-	"heddle/internal/port/ws"
+	"heddle/internal/rm/core"
 	"heddle/internal/sched"
+	"heddle/internal/webapp"
 	"heddle/internal/yarn"
 )
 
-func (a *api) info(*http.Request) (ws.Answer, error) {
+func (a *api) info(*http.Request) (webapp.Answer, error) {
 	const noElection = "Could not find leader elector. Verify both HA and automatic failover are enabled."
 	return Info(a.HadoopVersion, a.Cluster, "ACTIVE", noElection), nil
 }
 
 // Info is the answer to /info, which a standby gives too. Started is in milliseconds.
-func Info(hadoopVersion string, started int64, haState, zooKeeperState string) ws.Answer {
-	build, builtOn := ws.Build(hadoopVersion)
-	return ws.Answer{Root: "clusterInfo", Body: ws.Object{
+func Info(hadoopVersion string, started int64, haState, zooKeeperState string) webapp.Answer {
+	build, builtOn := webapp.Build(hadoopVersion)
+	return webapp.Answer{Root: "clusterInfo", Body: webapp.Object{
 		"id": started, "startedOn": started, "state": "STARTED", "rmStateStoreName": "heddle",
 		"haState": haState, "haZooKeeperConnectionState": zooKeeperState,
 		"resourceManagerVersion": hadoopVersion, "resourceManagerBuildVersion": build, "resourceManagerVersionBuiltOn": builtOn,
@@ -25,10 +25,10 @@ func Info(hadoopVersion string, started int64, haState, zooKeeperState string) w
 	}}
 }
 
-func (a *api) metrics(r *http.Request) (ws.Answer, error) {
+func (a *api) metrics(r *http.Request) (webapp.Answer, error) {
 	counts, err := a.rm.Metrics(r.Context())
 	if err != nil {
-		return ws.Answer{}, err
+		return webapp.Answer{}, err
 	}
 	var measuredMB int64
 	var cores float32
@@ -39,20 +39,20 @@ func (a *api) metrics(r *http.Request) (ws.Answer, error) {
 		labelled = labelled || len(n.Labels) > 0
 	})
 	if err != nil {
-		return ws.Answer{}, err
+		return webapp.Answer{}, err
 	}
 	whole, all := a.rm.Totals()
 	size, s := whole, all
 	if labelled && len(a.rm.Partitions()) > 1 { // nodes keep their labels under any scheduler
 		inspect, err := a.rm.ReadQueues(r.Context())
 		if err != nil {
-			return ws.Answer{}, err
+			return webapp.Answer{}, err
 		}
 		var root core.QueueInspection
 		inspect(sched.RootName, core.QueueScope{}, &root)
 		size, s = unlabelled(&root)
 	}
-	body := ws.Object{
+	body := webapp.Object{
 		"appsSubmitted": s.AppsSubmitted, "appsCompleted": s.AppsCompleted, "appsPending": s.AppsPending,
 		"appsRunning": s.AppsRunning, "appsFailed": s.AppsFailed, "appsKilled": s.AppsKilled,
 		"containersAllocated": s.AllocatedContainers, "containersReserved": s.ReservedContainers, "containersPending": s.PendingContainers,
@@ -71,7 +71,7 @@ func (a *api) metrics(r *http.Request) (ws.Answer, error) {
 	} {
 		body[name+"MB"], body[name+"VirtualCores"] = amount[yarn.Memory], amount[yarn.VCores]
 	}
-	return ws.Answer{Root: "clusterMetrics", Body: body}, nil
+	return webapp.Answer{Root: "clusterMetrics", Body: body}, nil
 }
 
 func (a *api) eachWorkingNode(r *http.Request, visit func(*yarn.NodeReport)) error {

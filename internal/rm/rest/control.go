@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"heddle/internal/port/ws"
-	"heddle/internal/wire"
+	"heddle/internal/protocol/wire"
+	"heddle/internal/webapp"
 	"heddle/internal/yarn"
 )
 
@@ -20,38 +20,38 @@ const (
 	iso8601 = "2006-01-02T15:04:05.000-0700"
 )
 
-func bare(root string, body ws.Object) (ws.Answer, error) {
-	return ws.Answer{Root: root, Body: body, Bare: true}, nil
+func bare(root string, body webapp.Object) (webapp.Answer, error) {
+	return webapp.Answer{Root: root, Body: body, Bare: true}, nil
 }
 
 // after reads an application again, unless its change has failed.
-func (a *api) after(err error, r *http.Request, id yarn.AppID, read appRoute) (ws.Answer, error) {
+func (a *api) after(err error, r *http.Request, id yarn.AppID, read appRoute) (webapp.Answer, error) {
 	if err != nil {
-		return ws.Answer{}, a.rm.Denied(r.Context(), id, err)
+		return webapp.Answer{}, a.rm.Denied(r.Context(), id, err)
 	}
 	return a.about(read)(r)
 }
 
-func state(_ *http.Request, report yarn.AppReport) (ws.Answer, error) {
-	return bare("appstate", ws.Object{"state": report.State.String()})
+func state(_ *http.Request, report yarn.AppReport) (webapp.Answer, error) {
+	return bare("appstate", webapp.Object{"state": report.State.String()})
 }
 
-func (a *api) kill(r *http.Request, report yarn.AppReport) (ws.Answer, error) {
+func (a *api) kill(r *http.Request, report yarn.AppReport) (webapp.Answer, error) {
 	var body struct {
 		State       string `xml:"state"`
 		Diagnostics string `xml:"diagnostics"`
 	}
-	switch err := ws.ReadBody(r, "appstate", &body); {
+	switch err := webapp.ReadBody(r, "appstate", &body); {
 	case err != nil:
-		return ws.Answer{}, err
+		return webapp.Answer{}, err
 	case body.State == report.State.String():
 		return state(r, report)
 	case body.State != yarn.AppKilled.String():
-		return ws.Answer{}, fmt.Errorf("only KILLED is allowed as a target state, not %.80q", body.State)
+		return webapp.Answer{}, fmt.Errorf("only KILLED is allowed as a target state, not %.80q", body.State)
 	}
 	asked, err := asByRPC(wire.Kill.Request, nil, wire.ForApp[string]{ID: report.ID, Value: body.Diagnostics})
 	if err != nil {
-		return ws.Answer{}, err
+		return webapp.Answer{}, err
 	}
 	done, err := a.rm.Kill(r.Context(), report.ID, asked.Value)
 	answer, err := a.after(err, r, report.ID, state)
@@ -61,15 +61,15 @@ func (a *api) kill(r *http.Request, report yarn.AppReport) (ws.Answer, error) {
 	return answer, err
 }
 
-func queue(_ *http.Request, report yarn.AppReport) (ws.Answer, error) {
-	return bare("appqueue", ws.Object{"queue": report.Queue})
+func queue(_ *http.Request, report yarn.AppReport) (webapp.Answer, error) {
+	return bare("appqueue", webapp.Object{"queue": report.Queue})
 }
 
-func (a *api) move(r *http.Request, report yarn.AppReport) (ws.Answer, error) {
+func (a *api) move(r *http.Request, report yarn.AppReport) (webapp.Answer, error) {
 	var body struct {
 		Queue string `xml:"queue"`
 	}
-	err := ws.ReadBody(r, "appqueue", &body)
+	err := webapp.ReadBody(r, "appqueue", &body)
 	switch {
 	case err != nil:
 	case body.Queue == "" || len(body.Queue) > 1000:
@@ -80,15 +80,15 @@ func (a *api) move(r *http.Request, report yarn.AppReport) (ws.Answer, error) {
 	return a.after(err, r, report.ID, queue)
 }
 
-func priority(_ *http.Request, report yarn.AppReport) (ws.Answer, error) {
-	return bare("applicationpriority", ws.Object{"priority": report.Priority})
+func priority(_ *http.Request, report yarn.AppReport) (webapp.Answer, error) {
+	return bare("applicationpriority", webapp.Object{"priority": report.Priority})
 }
 
-func (a *api) setPriority(r *http.Request, report yarn.AppReport) (ws.Answer, error) {
+func (a *api) setPriority(r *http.Request, report yarn.AppReport) (webapp.Answer, error) {
 	var body struct {
 		Priority *int32 `xml:"priority"`
 	}
-	err := ws.ReadBody(r, "applicationpriority", &body)
+	err := webapp.ReadBody(r, "applicationpriority", &body)
 	switch {
 	case err != nil:
 	case body.Priority == nil:
@@ -99,23 +99,23 @@ func (a *api) setPriority(r *http.Request, report yarn.AppReport) (ws.Answer, er
 	return a.after(err, r, report.ID, priority)
 }
 
-func timeoutShape(r yarn.AppReport, now time.Time) ws.Object {
+func timeoutShape(r yarn.AppReport, now time.Time) webapp.Object {
 	if r.Expires.IsZero() {
-		return ws.Object{"type": lifetime, "expiryTime": "UNLIMITED", "remainingTimeInSeconds": -1}
+		return webapp.Object{"type": lifetime, "expiryTime": "UNLIMITED", "remainingTimeInSeconds": -1}
 	}
 	left := max(r.Expires.Sub(now), 0)
 	if r.State.Ended() {
 		left = 0
 	}
-	return ws.Object{"type": lifetime, "expiryTime": r.Expires.Format(iso8601), "remainingTimeInSeconds": int64(left.Seconds())}
+	return webapp.Object{"type": lifetime, "expiryTime": r.Expires.Format(iso8601), "remainingTimeInSeconds": int64(left.Seconds())}
 }
 
-func timeouts(_ *http.Request, report yarn.AppReport) (ws.Answer, error) {
-	return ws.Answer{Root: "timeouts", Body: ws.Object{"timeout": []ws.Object{timeoutShape(report, time.Now())}}}, nil
+func timeouts(_ *http.Request, report yarn.AppReport) (webapp.Answer, error) {
+	return webapp.Answer{Root: "timeouts", Body: webapp.Object{"timeout": []webapp.Object{timeoutShape(report, time.Now())}}}, nil
 }
 
-func timeout(r *http.Request, report yarn.AppReport) (ws.Answer, error) {
-	return ws.Answer{Root: "timeout", Body: timeoutShape(report, time.Now())}, checkTimeoutType(r.PathValue("type"))
+func timeout(r *http.Request, report yarn.AppReport) (webapp.Answer, error) {
+	return webapp.Answer{Root: "timeout", Body: timeoutShape(report, time.Now())}, checkTimeoutType(r.PathValue("type"))
 }
 
 func checkTimeoutType(name string) error {
@@ -125,17 +125,17 @@ func checkTimeoutType(name string) error {
 	return nil
 }
 
-func (a *api) setTimeout(r *http.Request, report yarn.AppReport) (ws.Answer, error) {
+func (a *api) setTimeout(r *http.Request, report yarn.AppReport) (webapp.Answer, error) {
 	var body struct {
 		Type   string `xml:"type"`
 		Expiry string `xml:"expiryTime"`
 	}
-	if err := errors.Join(ws.ReadBody(r, "timeout", &body), checkTimeoutType(body.Type)); err != nil {
-		return ws.Answer{}, err
+	if err := errors.Join(webapp.ReadBody(r, "timeout", &body), checkTimeoutType(body.Type)); err != nil {
+		return webapp.Answer{}, err
 	}
 	at, err := time.Parse(iso8601, body.Expiry)
 	if err != nil {
-		return ws.Answer{}, fmt.Errorf("expiryTime is %.80q; write it like 2030-12-05T22:51:00.000+0000", body.Expiry)
+		return webapp.Answer{}, fmt.Errorf("expiryTime is %.80q; write it like 2030-12-05T22:51:00.000+0000", body.Expiry)
 	}
 	if !report.State.Ended() {
 		_, err = a.rm.SetExpiry(r.Context(), report.ID, at)
@@ -147,15 +147,15 @@ var signals = map[string]yarn.Signal{
 	"OUTPUT_THREAD_DUMP": yarn.SignalThreadDump, "GRACEFUL_SHUTDOWN": yarn.SignalGraceful, "FORCEFUL_SHUTDOWN": yarn.SignalForceful,
 }
 
-func (a *api) signal(r *http.Request) (ws.Answer, error) {
+func (a *api) signal(r *http.Request) (webapp.Answer, error) {
 	id, err := yarn.ParseContainerID(r.PathValue("container"))
 	if err != nil {
-		return ws.Answer{}, err
+		return webapp.Answer{}, err
 	}
 	signal, known := signals[strings.ToUpper(r.PathValue("command"))]
 	if !known {
-		return ws.Answer{}, errors.New("the command should be OUTPUT_THREAD_DUMP, GRACEFUL_SHUTDOWN or FORCEFUL_SHUTDOWN")
+		return webapp.Answer{}, errors.New("the command should be OUTPUT_THREAD_DUMP, GRACEFUL_SHUTDOWN or FORCEFUL_SHUTDOWN")
 	}
 	err = a.rm.Signal(r.Context(), yarn.ContainerSignal{ID: id, Signal: signal})
-	return ws.Answer{}, a.rm.Denied(r.Context(), id.Attempt.App, err)
+	return webapp.Answer{}, a.rm.Denied(r.Context(), id.Attempt.App, err)
 }

@@ -11,18 +11,18 @@ import (
 	"strings"
 	"time"
 
-	"heddle/internal/core"
-	"heddle/internal/port/ws"
+	"heddle/internal/rm/core"
+	"heddle/internal/webapp"
 	"heddle/internal/yarn"
 )
 
 // optional are the fields of an application that deSelects may name.
 var optional = []string{"resourceRequests", "timeouts", "appNodeLabelExpression", "amNodeLabelExpression", "resourceInfo"}
 
-func (a *api) apps(r *http.Request) (ws.Answer, error) {
+func (a *api) apps(r *http.Request) (webapp.Answer, error) {
 	dropped, err := readDeselected(r)
 	if err != nil {
-		return ws.Answer{}, err
+		return webapp.Answer{}, err
 	}
 	pages, err := a.selected(r)
 	return a.streamed("apps", func(w *writer) error {
@@ -37,7 +37,7 @@ func (a *api) apps(r *http.Request) (ws.Answer, error) {
 }
 
 func (a *api) checkQueues(r *http.Request) error {
-	for _, name := range ws.Params(r, "queue") {
+	for _, name := range webapp.Params(r, "queue") {
 		exists := false
 		for _, err := range a.rm.QueuePages(r.Context(), yarn.QueueQuery{Name: name}) {
 			if err != nil {
@@ -62,7 +62,7 @@ func (a *api) selected(r *http.Request) (iter.Seq2[[]core.ListedApp, error], err
 	if name == "" {
 		return a.rm.InspectedAppPages(r.Context(), filter), nil
 	}
-	status, err := ws.Enum("finalStatus", name, yarn.StatusUndefined, yarn.StatusEnded)
+	status, err := webapp.Enum("finalStatus", name, yarn.StatusUndefined, yarn.StatusEnded)
 	if err != nil {
 		return nil, err
 	}
@@ -82,9 +82,9 @@ func (a *api) selected(r *http.Request) (iter.Seq2[[]core.ListedApp, error], err
 
 func readFilter(r *http.Request) (f yarn.AppFilter, err error) {
 	f = yarn.AppFilter{
-		Types: ws.Params(r, "applicationTypes"), Users: ws.Params(r, "user"), Queues: ws.Params(r, "queue"), Name: r.URL.Query().Get("name"),
+		Types: webapp.Params(r, "applicationTypes"), Users: webapp.Params(r, "user"), Queues: webapp.Params(r, "queue"), Name: r.URL.Query().Get("name"),
 	}
-	for _, tag := range ws.Params(r, "applicationTags") { // Java's clients lower the case of those that they submit
+	for _, tag := range webapp.Params(r, "applicationTags") { // Java's clients lower the case of those that they submit
 		f.Tags = append(f.Tags, tag, strings.ToLower(tag))
 	}
 	var errs [4]error
@@ -96,8 +96,8 @@ func readFilter(r *http.Request) (f yarn.AppFilter, err error) {
 }
 
 func readStates(r *http.Request) (states []yarn.AppState, err error) {
-	for _, name := range ws.Params(r, "states", "state") {
-		state, err := ws.Enum("a state", name, yarn.AppNew, yarn.AppKilled)
+	for _, name := range webapp.Params(r, "states", "state") {
+		state, err := webapp.Enum("a state", name, yarn.AppNew, yarn.AppKilled)
 		if err != nil {
 			return nil, err
 		}
@@ -122,7 +122,7 @@ func readSpan(r *http.Request, name string) (from, to time.Time, err error) {
 }
 
 func readDeselected(r *http.Request) (fields []string, err error) {
-	for _, name := range ws.Params(r, "deSelects") {
+	for _, name := range webapp.Params(r, "deSelects") {
 		i := slices.IndexFunc(optional, func(field string) bool { return strings.EqualFold(field, name) })
 		if i < 0 {
 			return nil, fmt.Errorf("deSelects has %.80q; it may have %s", name, strings.Join(optional, ", "))
@@ -132,14 +132,14 @@ func readDeselected(r *http.Request) (fields []string, err error) {
 	return fields, nil
 }
 
-func (a *api) statistics(r *http.Request) (ws.Answer, error) {
+func (a *api) statistics(r *http.Request) (webapp.Answer, error) {
 	states, err := readStates(r)
 	if err != nil {
-		return ws.Answer{}, err
+		return webapp.Answer{}, err
 	}
-	kind, types := "*", ws.Params(r, "applicationTypes")
+	kind, types := "*", webapp.Params(r, "applicationTypes")
 	if len(types) > 1 {
-		return ws.Answer{}, fmt.Errorf("applicationTypes has %d types; give at most one", len(types))
+		return webapp.Answer{}, fmt.Errorf("applicationTypes has %d types; give at most one", len(types))
 	} else if len(types) == 1 {
 		kind = strings.ToLower(types[0])
 	}
@@ -149,17 +149,17 @@ func (a *api) statistics(r *http.Request) (ws.Answer, error) {
 	counts := map[yarn.AppState]int{}
 	for page, err := range a.rm.AppPages(r.Context(), yarn.AppFilter{States: states, Types: types}) {
 		if err != nil {
-			return ws.Answer{}, err
+			return webapp.Answer{}, err
 		}
 		for i := range page {
 			counts[page[i].State]++
 		}
 	}
-	var items []ws.Object
+	var items []webapp.Object
 	for state := yarn.AppNew; state <= yarn.AppKilled; state++ {
 		if states == nil || slices.Contains(states, state) {
-			items = append(items, ws.Object{"state": state.String(), "type": kind, "count": counts[state]})
+			items = append(items, webapp.Object{"state": state.String(), "type": kind, "count": counts[state]})
 		}
 	}
-	return ws.Answer{Root: "appStatInfo", Body: ws.Object{"statItem": items}}, nil
+	return webapp.Answer{Root: "appStatInfo", Body: webapp.Object{"statItem": items}}, nil
 }

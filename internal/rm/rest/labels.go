@@ -7,8 +7,8 @@ import (
 	"net/http"
 	"slices"
 
-	"heddle/internal/port/ws"
-	"heddle/internal/wire"
+	"heddle/internal/protocol/wire"
+	"heddle/internal/webapp"
 	"heddle/internal/yarn"
 )
 
@@ -19,8 +19,8 @@ type labelling struct {
 }
 
 // labelled gives a route the labelling, and sends its answer as the document root.
-func (a *api) labelled(root string, shape func(*http.Request, labelling) (ws.Object, error)) ws.Route {
-	return func(r *http.Request) (ws.Answer, error) {
+func (a *api) labelled(root string, shape func(*http.Request, labelling) (webapp.Object, error)) webapp.Route {
+	return func(r *http.Request) (webapp.Answer, error) {
 		labels, labelsErr := a.rm.Labels(r.Context())
 		nodes, nodesErr := a.rm.NodeLabels(r.Context())
 		sizes := map[string]yarn.Resource{}
@@ -30,73 +30,75 @@ func (a *api) labelled(root string, shape func(*http.Request, labelling) (ws.Obj
 			}
 		})
 		if err := errors.Join(labelsErr, nodesErr, workingErr); err != nil {
-			return ws.Answer{}, err
+			return webapp.Answer{}, err
 		}
 		body, err := shape(r, labelling{yarn.Labelling{Labels: labels, Nodes: nodes}, sizes})
-		return ws.Answer{Root: root, Body: body, Bare: true}, err
+		return webapp.Answer{Root: root, Body: body, Bare: true}, err
 	}
 }
 
-func labelShape(l yarn.Label) ws.Object { return ws.Object{"name": l.Name, "exclusivity": l.Exclusive} }
+func labelShape(l yarn.Label) webapp.Object {
+	return webapp.Object{"name": l.Name, "exclusivity": l.Exclusive}
+}
 
 // named is Hadoop's NodeLabelsInfo, for one label or none.
-func (l labelling) named(name string) ws.Object {
+func (l labelling) named(name string) webapp.Object {
 	others := func(label yarn.Label) bool { return label.Name != name }
-	return ws.List("nodeLabelInfo", slices.DeleteFunc(slices.Clone(l.Labels), others), labelShape)
+	return webapp.List("nodeLabelInfo", slices.DeleteFunc(slices.Clone(l.Labels), others), labelShape)
 }
 
 // partition is Hadoop's PartitionInfo, in which "available" is the whole size.
-func (a *api) partition(l labelling, label string) ws.Object {
-	return ws.Object{"resourceAvailable": a.resource(l.sizes[label])}
+func (a *api) partition(l labelling, label string) webapp.Object {
+	return webapp.Object{"resourceAvailable": a.resource(l.sizes[label])}
 }
 
-func (a *api) clusterLabels(_ *http.Request, l labelling) (ws.Object, error) {
-	return ws.List("nodeLabelInfo", l.Labels, func(label yarn.Label) ws.Object {
+func (a *api) clusterLabels(_ *http.Request, l labelling) (webapp.Object, error) {
+	return webapp.List("nodeLabelInfo", l.Labels, func(label yarn.Label) webapp.Object {
 		shape := labelShape(label)
 		shape["partitionInfo"] = a.partition(l, label.Name)
 		return shape
 	}), nil
 }
 
-func labelsByNode(_ *http.Request, l labelling) (ws.Object, error) {
-	return ws.Object{"nodeToLabels": ws.List("entry", l.Nodes, func(n yarn.NodeLabel) ws.Object {
-		return ws.Object{"key": n.Node.String(), "value": l.named(n.Label)}
+func labelsByNode(_ *http.Request, l labelling) (webapp.Object, error) {
+	return webapp.Object{"nodeToLabels": webapp.List("entry", l.Nodes, func(n yarn.NodeLabel) webapp.Object {
+		return webapp.Object{"key": n.Node.String(), "value": l.named(n.Label)}
 	})}, nil
 }
 
-func (a *api) nodesByLabel(r *http.Request, l labelling) (ws.Object, error) {
+func (a *api) nodesByLabel(r *http.Request, l labelling) (webapp.Object, error) {
 	nodes := map[string][]string{}
-	for _, n := range yarn.WithLabels(l.Nodes, ws.Params(r, "labels")) {
+	for _, n := range yarn.WithLabels(l.Nodes, webapp.Params(r, "labels")) {
 		nodes[n.Label] = append(nodes[n.Label], n.Node.String())
 	}
 	used := slices.DeleteFunc(slices.Clone(l.Labels), func(label yarn.Label) bool { return nodes[label.Name] == nil })
-	return ws.Object{"labelsToNodes": ws.List("entry", used, func(label yarn.Label) ws.Object {
-		return ws.Object{"key": labelShape(label), "value": ws.Object{"nodes": nodes[label.Name], "partitionInfo": a.partition(l, label.Name)}}
+	return webapp.Object{"labelsToNodes": webapp.List("entry", used, func(label yarn.Label) webapp.Object {
+		return webapp.Object{"key": labelShape(label), "value": webapp.Object{"nodes": nodes[label.Name], "partitionInfo": a.partition(l, label.Name)}}
 	})}, nil
 }
 
-func labelsOfNode(r *http.Request, l labelling) (ws.Object, error) {
+func labelsOfNode(r *http.Request, l labelling) (webapp.Object, error) {
 	id, err := yarn.ParseHostOrNode(r.PathValue("node"))
 	for _, wanted := range []yarn.NodeID{id, {Host: id.Host}} {
 		if i := slices.IndexFunc(l.Nodes, func(n yarn.NodeLabel) bool { return n.Node == wanted }); i >= 0 {
 			return l.named(l.Nodes[i].Label), nil
 		}
 	}
-	return ws.Object{}, err
+	return webapp.Object{}, err
 }
 
-func (a *api) addLabels(r *http.Request) (ws.Answer, error) {
+func (a *api) addLabels(r *http.Request) (webapp.Answer, error) {
 	var body struct {
 		Labels []struct {
 			Name      string `xml:"name"`
 			Exclusive bool   `xml:"exclusivity"`
 		} `xml:"nodeLabelInfo"`
 	}
-	if err := ws.ReadBody(r, "nodeLabelsInfo", &body); err != nil {
-		return ws.Answer{}, err
+	if err := webapp.ReadBody(r, "nodeLabelsInfo", &body); err != nil {
+		return webapp.Answer{}, err
 	}
 	if len(body.Labels) == 0 {
-		return ws.Answer{}, errors.New(`name the labels, as in {"nodeLabelInfo": [{"name": "gpu", "exclusivity": true}]}`)
+		return webapp.Answer{}, errors.New(`name the labels, as in {"nodeLabelInfo": [{"name": "gpu", "exclusivity": true}]}`)
 	}
 	var change yarn.LabelChange
 	for _, l := range body.Labels { // Hadoop's REST, unlike its command, takes an absent exclusivity for false
@@ -106,8 +108,8 @@ func (a *api) addLabels(r *http.Request) (ws.Answer, error) {
 	return a.changeLabels(r, change, err)
 }
 
-func (a *api) removeLabels(r *http.Request) (ws.Answer, error) {
-	change, err := asByRPC(wire.RemoveLabels.Request, nil, yarn.LabelChange{Remove: ws.Params(r, "labels")})
+func (a *api) removeLabels(r *http.Request) (webapp.Answer, error) {
+	change, err := asByRPC(wire.RemoveLabels.Request, nil, yarn.LabelChange{Remove: webapp.Params(r, "labels")})
 	if err == nil && len(change.Remove) == 0 {
 		err = errors.New("name the labels, as in ?labels=gpu")
 	}
@@ -120,32 +122,32 @@ type nodeLabels struct {
 	Labels []string `xml:"labels"`
 }
 
-func (a *api) relabelNode(r *http.Request) (ws.Answer, error) {
-	return a.relabel(r, nodeLabels{r.PathValue("node"), ws.Params(r, "labels")})
+func (a *api) relabelNode(r *http.Request) (webapp.Answer, error) {
+	return a.relabel(r, nodeLabels{r.PathValue("node"), webapp.Params(r, "labels")})
 }
 
-func (a *api) relabelNodes(r *http.Request) (ws.Answer, error) {
+func (a *api) relabelNodes(r *http.Request) (webapp.Answer, error) {
 	var body struct {
 		Nodes []nodeLabels `xml:"nodeToLabels"`
 	}
-	if err := ws.ReadBody(r, "nodeToLabelsName", &body); err != nil {
-		return ws.Answer{}, err
+	if err := webapp.ReadBody(r, "nodeToLabelsName", &body); err != nil {
+		return webapp.Answer{}, err
 	}
 	if len(body.Nodes) == 0 {
-		return ws.Answer{}, errors.New(`name the nodes, as in {"nodeToLabels": [{"nodeId": "worker7", "labels": ["gpu"]}]}`)
+		return webapp.Answer{}, errors.New(`name the nodes, as in {"nodeToLabels": [{"nodeId": "worker7", "labels": ["gpu"]}]}`)
 	}
 	return a.relabel(r, body.Nodes...)
 }
 
-func (a *api) relabel(r *http.Request, nodes ...nodeLabels) (ws.Answer, error) {
+func (a *api) relabel(r *http.Request, nodes ...nodeLabels) (webapp.Answer, error) {
 	var change yarn.LabelChange
 	for _, n := range nodes {
 		id, err := yarn.ParseHostOrNode(n.Node)
 		if err != nil {
-			return ws.Answer{}, err
+			return webapp.Answer{}, err
 		}
 		if len(n.Labels) > 1 {
-			return ws.Answer{}, fmt.Errorf("%d labels are given for %.200s; a node can have only one", len(n.Labels), n.Node)
+			return webapp.Answer{}, fmt.Errorf("%d labels are given for %.200s; a node can have only one", len(n.Labels), n.Node)
 		}
 		change.Replace = append(change.Replace, yarn.NodeLabel{Node: id, Label: cmp.Or(n.Labels...)})
 	}
@@ -154,9 +156,9 @@ func (a *api) relabel(r *http.Request, nodes ...nodeLabels) (ws.Answer, error) {
 }
 
 // changeLabels makes a change, unless its checks have failed.
-func (a *api) changeLabels(r *http.Request, change yarn.LabelChange, err error) (ws.Answer, error) {
+func (a *api) changeLabels(r *http.Request, change yarn.LabelChange, err error) (webapp.Answer, error) {
 	if err == nil {
 		err = a.rm.ChangeLabels(r.Context(), change)
 	}
-	return ws.Answer{}, err
+	return webapp.Answer{}, err
 }

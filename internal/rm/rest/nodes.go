@@ -8,16 +8,16 @@ import (
 	"strings"
 	"time"
 
-	"heddle/internal/port/ws"
+	"heddle/internal/webapp"
 	"heddle/internal/yarn"
 )
 
-func (a *api) nodes(r *http.Request) (ws.Answer, error) {
+func (a *api) nodes(r *http.Request) (webapp.Answer, error) {
 	var states []yarn.NodeState
-	for _, name := range ws.Params(r, "states") {
-		state, err := ws.Enum("states", name, yarn.NodeNew, yarn.NodeShutdown)
+	for _, name := range webapp.Params(r, "states") {
+		state, err := webapp.Enum("states", name, yarn.NodeNew, yarn.NodeShutdown)
 		if err != nil {
-			return ws.Answer{}, err
+			return webapp.Answer{}, err
 		}
 		states = append(states, state)
 	}
@@ -27,7 +27,7 @@ func (a *api) nodes(r *http.Request) (ws.Answer, error) {
 	}), nil
 }
 
-func (a *api) node(r *http.Request) (ws.Answer, error) {
+func (a *api) node(r *http.Request) (webapp.Answer, error) {
 	n, err := a.findNode(r)
 	return a.streamed("node", func(w *writer) error {
 		w.node(&n)
@@ -46,7 +46,7 @@ func (a *api) findNode(r *http.Request) (yarn.NodeReport, error) {
 			return n, nil
 		}
 	}
-	return yarn.NodeReport{}, ws.Errorf(http.StatusNotFound, "nodeId, %.200s, is not found; %s/nodes lists them", text, Root)
+	return yarn.NodeReport{}, webapp.Errorf(http.StatusNotFound, "nodeId, %.200s, is not found; %s/nodes lists them", text, Root)
 }
 
 // node writes Hadoop's NodeInfo. Heddle has no opportunistic containers or node attributes, and does not list allocation tags.
@@ -59,10 +59,10 @@ func (w *writer) node(n *yarn.NodeReport) {
 	w.Int("availMemoryMB", free[yarn.Memory])
 	w.Resource("availableResource", free)
 	w.Int("availableVirtualCores", free[yarn.VCores])
-	w.Float("cpuUtilization", ws.Percent(n.NodeUse.CPU/float32(n.Size[yarn.VCores])))
+	w.Float("cpuUtilization", webapp.Percent(n.NodeUse.CPU/float32(n.Size[yarn.VCores])))
 	w.Text("healthReport", n.HealthReport)
 	w.Text("id", n.ID.String())
-	w.Int("lastHealthUpdate", ws.Millis(n.HealthChecked))
+	w.Int("lastHealthUpdate", webapp.Millis(n.HealthChecked))
 	w.Float("memUtilization", part(int64(n.NodeUse.MemoryMB), n.Size[yarn.Memory]))
 	w.Object("nodeAttributesInfo", nil)
 	w.Text("nodeHTTPAddress", n.HTTPAddress)
@@ -75,8 +75,8 @@ func (w *writer) node(n *yarn.NodeReport) {
 	w.Open("resourceUtilization")
 	w.Int("aggregatedContainersPhysicalMemoryMB", int64(n.ContainersUse.MemoryMB))
 	w.Int("aggregatedContainersVirtualMemoryMB", int64(n.ContainersUse.VirtualMemoryMB))
-	w.Float("containersCPUUsage", ws.Percent(n.ContainersUse.CPU)/100)
-	w.Float("nodeCPUUsage", ws.Percent(n.NodeUse.CPU)/100)
+	w.Float("containersCPUUsage", webapp.Percent(n.ContainersUse.CPU)/100)
+	w.Float("nodeCPUUsage", webapp.Percent(n.NodeUse.CPU)/100)
 	w.Int("nodePhysicalMemoryMB", int64(n.NodeUse.MemoryMB))
 	w.Int("nodeVirtualMemoryMB", int64(n.NodeUse.VirtualMemoryMB))
 	w.Close()
@@ -90,27 +90,27 @@ func (w *writer) node(n *yarn.NodeReport) {
 	w.Text("version", w.HadoopVersion)
 }
 
-func (a *api) resize(r *http.Request) (ws.Answer, error) {
+func (a *api) resize(r *http.Request) (webapp.Answer, error) {
 	var body struct {
 		Resource *size  `xml:"resource"`
 		Timeout  *int32 `xml:"overCommitTimeout"`
 	}
 	n, err := a.findNode(r)
 	if err == nil {
-		err = ws.ReadBody(r, "resourceOption", &body)
+		err = webapp.ReadBody(r, "resourceOption", &body)
 	}
 	if err == nil && body.Resource == nil {
 		err = errors.New(`give the size, as in {"resource": {"memory": 8192, "vCores": 4}}`)
 	}
 	if err != nil {
-		return ws.Answer{}, err
+		return webapp.Answer{}, err
 	}
 	wanted := yarn.NodeResize{ID: n.ID, Grace: -time.Millisecond}
 	if body.Timeout != nil {
 		wanted.Grace = time.Duration(*body.Timeout) * time.Millisecond
 	}
 	if wanted.Size, err = body.Resource.read(a.Types); err != nil {
-		return ws.Answer{}, err
+		return webapp.Answer{}, err
 	}
-	return ws.Answer{Root: "resourceInfo", Body: a.resource(wanted.Size)}, a.rm.ResizeNodes(r.Context(), []yarn.NodeResize{wanted})
+	return webapp.Answer{Root: "resourceInfo", Body: a.resource(wanted.Size)}, a.rm.ResizeNodes(r.Context(), []yarn.NodeResize{wanted})
 }

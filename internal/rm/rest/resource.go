@@ -3,7 +3,7 @@ package rest
 import (
 	"math"
 
-	"heddle/internal/port/ws"
+	"heddle/internal/webapp"
 	"heddle/internal/yarn"
 )
 
@@ -35,7 +35,7 @@ func (a *api) resource(r yarn.Resource) resourceInfo {
 }
 
 // write gives the same fields as encoding/json would, or in XML those in order of name.
-func (info resourceInfo) write(e *ws.Encoder) {
+func (info resourceInfo) write(e *webapp.Encoder) {
 	e.Int("memory", info.Memory)
 	if !e.XML() {
 		e.Int("vCores", info.VCores)
@@ -54,7 +54,7 @@ func (info resourceInfo) write(e *ws.Encoder) {
 	}
 }
 
-func (t resourceType) write(e *ws.Encoder) {
+func (t resourceType) write(e *webapp.Encoder) {
 	if e.XML() {
 		e.Int("maximumAllocation", t.Max)
 		e.Int("minimumAllocation", t.Min)

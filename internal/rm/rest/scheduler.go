@@ -3,20 +3,20 @@ package rest
 import (
 	"net/http"
 
-	"heddle/internal/core"
-	"heddle/internal/port/ws"
+	"heddle/internal/rm/core"
 	"heddle/internal/sched"
+	"heddle/internal/webapp"
 	"heddle/internal/yarn"
 )
 
-func (a *api) scheduler(r *http.Request) (ws.Answer, error) {
+func (a *api) scheduler(r *http.Request) (webapp.Answer, error) {
 	nodes, err := a.rm.Metrics(r.Context())
 	if err != nil {
-		return ws.Answer{}, err
+		return webapp.Answer{}, err
 	}
 	inspect, err := a.rm.ReadQueues(r.Context())
 	if err != nil {
-		return ws.Answer{}, err
+		return webapp.Answer{}, err
 	}
 	walk := &queueWalk{inspect: inspect, scope: core.QueueScope{Labels: core.LabelsOf(a.rm.Partitions()), Detailed: true}}
 	return a.streamed("scheduler", func(w *writer) error {
@@ -36,10 +36,10 @@ func (a *api) scheduler(r *http.Request) (ws.Answer, error) {
 	}), nil
 }
 
-func (a *api) fifo(root *core.QueueInspection, nodes yarn.ClusterMetrics) ws.Object {
+func (a *api) fifo(root *core.QueueInspection, nodes yarn.ClusterMetrics) webapp.Object {
 	q := &root.Partitions[0]
 	total, used := q.Size[yarn.Memory], q.Totals.Used[yarn.Memory]
-	return ws.Object{
+	return webapp.Object{
 		"type": "fifoScheduler", "capacity": q.Capacity, "usedCapacity": q.CurrentCapacity, "qstate": q.State.String(),
 		"minQueueMemoryCapacity": a.MinSize[yarn.Memory], "maxQueueMemoryCapacity": root.MaxSize[yarn.Memory],
 		"numNodes": nodes.Active + nodes.Decommissioning, "numContainers": root.Stats.AllocatedContainers,

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"heddle/internal/port/ws"
-	"heddle/internal/wire"
+	"heddle/internal/protocol/wire"
+	"heddle/internal/webapp"
 	"heddle/internal/yarn"
 )
 
@@ -76,18 +76,18 @@ type file struct {
 	Pattern    string `xml:"pattern"`
 }
 
-func (a *api) newApplication(r *http.Request) (ws.Answer, error) {
+func (a *api) newApplication(r *http.Request) (webapp.Answer, error) {
 	app, err := a.rm.NewApplication(r.Context())
 	if err != nil {
-		return ws.Answer{}, err
+		return webapp.Answer{}, err
 	}
-	return bare("NewApplication", ws.Object{"application-id": app.ID.String(), "maximum-resource-capability": a.resource(app.MaxSize)})
+	return bare("NewApplication", webapp.Object{"application-id": app.ID.String(), "maximum-resource-capability": a.resource(app.MaxSize)})
 }
 
-func (a *api) submit(r *http.Request) (ws.Answer, error) {
+func (a *api) submit(r *http.Request) (webapp.Answer, error) {
 	var body submission
-	if err := ws.ReadBody(r, "application-submission-context", &body); err != nil {
-		return ws.Answer{}, err
+	if err := webapp.ReadBody(r, "application-submission-context", &body); err != nil {
+		return webapp.Answer{}, err
 	}
 	s, err := body.read(a.Types)
 	if err == nil {
@@ -96,7 +96,7 @@ func (a *api) submit(r *http.Request) (ws.Answer, error) {
 	if err == nil {
 		err = a.rm.Submit(r.Context(), s)
 	}
-	return ws.Answer{Status: http.StatusAccepted, Location: "http://" + r.Host + Root + "/apps/" + s.ID.String()}, err
+	return webapp.Answer{Status: http.StatusAccepted, Location: "http://" + r.Host + Root + "/apps/" + s.ID.String()}, err
 }
 
 func (b *submission) read(types yarn.ResourceTypes) (yarn.Submission, error) {

@@ -3,28 +3,28 @@ package rest
 import (
 	"iter"
 
-	"heddle/internal/core"
-	"heddle/internal/port/ws"
+	"heddle/internal/rm/core"
+	"heddle/internal/webapp"
 	"heddle/internal/yarn"
 )
 
 // keptResources bounds what one answer remembers of the amounts that it has written.
 const keptResources = 256
 
-// A writer makes an answer that grows with the cluster. Fields come in order of name, as they do in a ws.Object.
+// A writer makes an answer that grows with the cluster. Fields come in order of name, as they do in a webapp.Object.
 type writer struct {
 	*api
-	*ws.Encoder
+	*webapp.Encoder
 
 	// A long answer is mostly made of resources, and of the same few again and again.
-	resources map[yarn.Resource]ws.Fragment
-	unlimited ws.Fragment // the timeouts of an application that has none
+	resources map[yarn.Resource]webapp.Fragment
+	unlimited webapp.Fragment // the timeouts of an application that has none
 }
 
 // streamed is the answer whose fields write gives.
-func (a *api) streamed(root string, write func(*writer) error) ws.Answer {
-	return ws.Answer{Root: root, Stream: func(e *ws.Encoder) error {
-		return write(&writer{api: a, Encoder: e, resources: map[yarn.Resource]ws.Fragment{}})
+func (a *api) streamed(root string, write func(*writer) error) webapp.Answer {
+	return webapp.Answer{Root: root, Stream: func(e *webapp.Encoder) error {
+		return write(&writer{api: a, Encoder: e, resources: map[yarn.Resource]webapp.Fragment{}})
 	}}
 }
 

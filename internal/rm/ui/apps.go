@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"heddle/internal/core"
-	"heddle/internal/port/ws"
+	"heddle/internal/rm/core"
+	"heddle/internal/webapp"
 	"heddle/internal/yarn"
 )
 
@@ -156,5 +156,5 @@ func parseState[S interface {
 	if name == "" {
 		return 0, nil
 	}
-	return ws.Enum("the state", name, 1, last)
+	return webapp.Enum("the state", name, 1, last)
 }

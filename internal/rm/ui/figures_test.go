@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"heddle/internal/core"
+	"heddle/internal/rm/core"
 	"heddle/internal/yarn"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"heddle/internal/port/ws"
+	"heddle/internal/webapp"
 	"heddle/internal/yarn"
 )
 
@@ -60,7 +60,7 @@ func (p *Pages) lensOf(r *http.Request, v viewer) (lens, error) {
 		l.measure, l.By = measure(i), p.types.Name(i)
 	}
 	if label := l.label(); label != "" && !slices.ContainsFunc(l.labels, func(known yarn.Label) bool { return known.Name == label }) {
-		return l, ws.Errorf(http.StatusNotFound, "the cluster has no label %.80q", label)
+		return l, webapp.Errorf(http.StatusNotFound, "the cluster has no label %.80q", label)
 	}
 	return l, nil
 }

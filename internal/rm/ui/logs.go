@@ -15,9 +15,9 @@ import (
 	"strings"
 	"time"
 
-	"heddle/internal/core"
-	"heddle/internal/logfile"
-	"heddle/internal/port/ws"
+	"heddle/internal/logagg"
+	"heddle/internal/rm/core"
+	"heddle/internal/webapp"
 	"heddle/internal/yarn"
 )
 
@@ -73,7 +73,7 @@ func (p *Pages) container(r *http.Request, v viewer) (page, error) {
 	}
 	record, known := d.Container(id)
 	if !known {
-		return nil, ws.Errorf(http.StatusNotFound, "%v is not among the last containers of its application. If it ran, this prints its logs: "+
+		return nil, webapp.Errorf(http.StatusNotFound, "%v is not among the last containers of its application. If it ran, this prints its logs: "+
 			"yarn logs -applicationId %v -containerId %[1]v", id, id.Attempt.App)
 	}
 	page := containerPage{
@@ -208,7 +208,7 @@ func (p *Pages) tailAggregated(ctx context.Context, app *yarn.AppReport, c *core
 	ctx, cancel := context.WithTimeout(ctx, aggregatePatience)
 	defer cancel()
 	tail := logTail{Source: "the aggregated logs"}
-	err := p.backend.ReadAggregated(ctx, app, c.Node, func(log logfile.Log) error {
+	err := p.backend.ReadAggregated(ctx, app, c.Node, func(log logagg.Log) error {
 		if log.Container != c.ID {
 			return ctx.Err()
 		}

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"heddle/internal/core"
-	"heddle/internal/logfile"
+	"heddle/internal/logagg"
+	"heddle/internal/rm/core"
 	"heddle/internal/rpc"
 	"heddle/internal/yarn"
 )
@@ -30,13 +30,13 @@ func (c oneContainer) App(context.Context, yarn.AppID, yarn.ContainerID) (d core
 	return d, nil
 }
 
-func (c oneContainer) ReadAggregated(_ context.Context, _ *yarn.AppReport, _ yarn.NodeID, visit func(logfile.Log) error) error {
+func (c oneContainer) ReadAggregated(_ context.Context, _ *yarn.AppReport, _ yarn.NodeID, visit func(logagg.Log) error) error {
 	for _, file := range c.aggregated {
-		if err := visit(logfile.Log{Container: theContainer, Name: file[0], Size: int64(len(file[1])), Content: strings.NewReader(file[1])}); err != nil {
+		if err := visit(logagg.Log{Container: theContainer, Name: file[0], Size: int64(len(file[1])), Content: strings.NewReader(file[1])}); err != nil {
 			return err
 		}
 	}
-	return visit(logfile.Log{Name: "stderr", Size: 9, Content: strings.NewReader("a stranger")})
+	return visit(logagg.Log{Name: "stderr", Size: 9, Content: strings.NewReader("a stranger")})
 }
 
 func (c oneContainer) show(t *testing.T, node http.HandlerFunc, query string, texts ...string) string {

@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"slices"
 
-	"heddle/internal/core"
+	"heddle/internal/rm/core"
 	"heddle/internal/yarn"
 )
 

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"heddle/internal/core"
-	"heddle/internal/port/ws"
+	"heddle/internal/rm/core"
 	"heddle/internal/sched"
+	"heddle/internal/webapp"
 	"heddle/internal/yarn"
 )
 
@@ -63,7 +63,7 @@ func (p *Pages) queues(r *http.Request, v viewer) (page, error) {
 		return nil, err
 	}
 	if root == nil {
-		return nil, ws.Errorf(http.StatusNotFound, "the %s does not divide the cluster by label", page.Scheduler)
+		return nil, webapp.Errorf(http.StatusNotFound, "the %s does not divide the cluster by label", page.Scheduler)
 	}
 	page.Root = page.row(root, 0)
 	return page, nil

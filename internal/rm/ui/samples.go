@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"heddle/internal/core"
+	"heddle/internal/rm/core"
 )
 
 const (

@@ -19,10 +19,10 @@ import (
 	"sync"
 	"time"
 
-	"heddle/internal/core"
-	"heddle/internal/logfile"
-	"heddle/internal/port/ws"
+	"heddle/internal/logagg"
 	"heddle/internal/protocol"
+	"heddle/internal/rm/core"
+	"heddle/internal/webapp"
 	"heddle/internal/yarn"
 )
 
@@ -41,7 +41,7 @@ type Backend interface {
 	// RoundMemory gives the memory that a request for so much would be granted.
 	RoundMemory(mb int64) int64
 	// ReadAggregated visits the logs that a node has aggregated for an application, if there are any.
-	ReadAggregated(ctx context.Context, app *yarn.AppReport, node yarn.NodeID, visit func(logfile.Log) error) error
+	ReadAggregated(ctx context.Context, app *yarn.AppReport, node yarn.NodeID, visit func(logagg.Log) error) error
 }
 
 // Pages serves the pages, and keeps the samples behind their charts.
@@ -155,7 +155,7 @@ type errorPage struct {
 }
 
 func noSuchPage(*http.Request, viewer) (page, error) {
-	return nil, ws.Errorf(http.StatusNotFound, "there is no such page")
+	return nil, webapp.Errorf(http.StatusNotFound, "there is no such page")
 }
 
 func (p *Pages) render(build builder) http.HandlerFunc {
@@ -163,7 +163,7 @@ func (p *Pages) render(build builder) http.HandlerFunc {
 		v, status := viewerOf(r), http.StatusOK
 		content, err := build(r, v)
 		if err != nil {
-			status = ws.StatusOf(err)
+			status = webapp.StatusOf(err)
 			content = errorPage{frame{v, "error", http.StatusText(status), "", true}, err.Error(), status == http.StatusForbidden}
 		}
 		var body bytes.Buffer

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"heddle/internal/core"
+	"heddle/internal/rm/core"
 	"heddle/internal/sched"
 	"heddle/internal/yarn"
 )

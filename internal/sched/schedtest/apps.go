@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"heddle/internal/acl"
+	"heddle/internal/auth/acl"
 	"heddle/internal/sched"
 	"heddle/internal/yarn"
 )

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"heddle/internal/acl"
+	"heddle/internal/auth/acl"
 	"heddle/internal/sched"
 )
 

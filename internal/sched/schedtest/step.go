@@ -8,7 +8,7 @@ import (
 
 	"github.com/cockroachdb/datadriven"
 
-	"heddle/internal/acl"
+	"heddle/internal/auth/acl"
 	"heddle/internal/yarn"
 )
 

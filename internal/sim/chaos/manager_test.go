@@ -3,8 +3,8 @@ package chaos
 import (
 	"time"
 
-	"heddle/internal/acl"
-	"heddle/internal/core"
+	"heddle/internal/auth/acl"
+	"heddle/internal/rm/core"
 	"heddle/internal/yarn"
 )
 

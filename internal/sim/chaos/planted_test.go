@@ -16,43 +16,43 @@ var planted = flag.Bool("planted", false, "plant bugs in the core and the engine
 // Each bug is one substitution in a copy of a file under internal, and names the words with which it must be caught.
 var bugs = []struct{ name, file, right, wrong, caught string }{
 	{
-		"submission acknowledged early", "core/client.go",
+		"submission acknowledged early", "rm/core/client.go",
 		"a.state == appNewSaving || a.state == appFinalSaving", "a.state == appFinalSaving", "submission .* not stored",
 	},
 	{
-		"end acknowledged early", "core/client.go",
+		"end acknowledged early", "rm/core/client.go",
 		"a.state == appNewSaving || a.state == appFinalSaving", "a.state == appNewSaving", "(finish|killed).* not stored",
 	},
 	{
-		"master launched early", "core/attempt.go",
+		"master launched early", "rm/core/attempt.go",
 		"t.app.core.onceWritten(func() { t.fire(attemptSaved) })", "t.fire(attemptSaved)", "launched before it is stored",
 	},
 	{
-		"refused submission not answered", "core/client.go",
+		"refused submission not answered", "rm/core/client.go",
 		"a.answerWaiting(yarn.ErrRefused", "_ = (yarn.ErrRefused", "long after the last fault",
 	},
 	{
-		"stored attempt started again", "core/recovery.go",
+		"stored attempt started again", "rm/core/recovery.go",
 		"a.Attempts[n-1].State == yarn.AttemptScheduled", "a.Attempts[n-1].State <= yarn.AttemptAllocatedSaving", "second master|no reason",
 	},
 	{
-		"tasks not adopted", "core/recovery.go",
+		"tasks not adopted", "rm/core/recovery.go",
 		"if earlier && (", "if id != t.Master.ID || earlier && (", "killed for no reason",
 	},
 	{
-		"no wait for nodes", "core/recovery.go",
+		"no wait for nodes", "rm/core/recovery.go",
 		"c.sched.Pause(len(stored.Nodes) > 0)", "", "before the nodes are back",
 	},
 	{
-		"latecomers not adopted", "core/node.go",
+		"latecomers not adopted", "rm/core/node.go",
 		"n.adoptLatecomers(in.Beat.Containers)", "", "killed for no reason",
 	},
 	{
-		"exit forgotten before its master has heard", "core/container.go",
+		"exit forgotten before its master has heard", "rm/core/container.go",
 		"news.node = n", "news.node = n; news.forget(a)", "waits to hear of [1-9]",
 	},
 	{
-		"files left on nodes", "core/node.go",
+		"files left on nodes", "rm/core/node.go",
 		"n.holdsFilesOf(id)\n", "_ = id\n", "still has .* files",
 	},
 	{

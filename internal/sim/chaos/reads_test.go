@@ -8,8 +8,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"heddle/internal/acl"
-	"heddle/internal/core"
+	"heddle/internal/auth/acl"
+	"heddle/internal/rm/core"
 	"heddle/internal/yarn"
 )
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"heddle/internal/core"
+	"heddle/internal/rm/core"
 	"heddle/internal/yarn"
 )
 

@@ -10,7 +10,7 @@ import (
 	"sort"
 	"time"
 
-	"heddle/internal/core"
+	"heddle/internal/rm/core"
 	"heddle/internal/sched"
 	"heddle/internal/yarn"
 )

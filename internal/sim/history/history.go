@@ -16,8 +16,8 @@ import (
 	"strconv"
 	"time"
 
-	"heddle/internal/client"
 	"heddle/internal/yarn"
+	"heddle/internal/yarnclient"
 )
 
 // A Source is a ResourceManager, and the part of its past that is wanted.
@@ -122,7 +122,7 @@ func (c container) millis() int64 { return max(c.FinishedTime-c.StartedTime, 0) 
 
 func sharedLabels(ctx context.Context, rm *api) (names []string, err error) {
 	type list struct {
-		NodeLabelInfo client.OneOrMany[struct {
+		NodeLabelInfo yarnclient.OneOrMany[struct {
 			Name        string
 			Exclusivity any // true, or "true"
 		}]

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"heddle/internal/client"
+	"heddle/internal/yarnclient"
 )
 
 // api is a ResourceManager's REST API, as one user sees it.
@@ -77,7 +77,7 @@ func (r *refusal) Error() string { return r.text }
 type (
 	node struct {
 		Rack          string
-		NodeLabels    client.OneOrMany[string]
+		NodeLabels    yarnclient.OneOrMany[string]
 		TotalResource struct {
 			Memory, VCores       int64
 			ResourceInformations struct {

@@ -8,8 +8,8 @@ import (
 	"strconv"
 
 	"heddle/internal/auth"
+	"heddle/internal/listen"
 	"heddle/internal/nm/shuffle/appfiles"
-	"heddle/internal/port"
 )
 
 // Both sides send these in the headers "name" and "version".
@@ -58,7 +58,7 @@ func (s *Server) fetch(w http.ResponseWriter, r *http.Request) (status int, err 
 		return http.StatusUnauthorized, fmt.Errorf("the job %.100q has ended, or has run nothing on this node", req.job)
 	}
 	hash := r.Header.Get("UrlHash")
-	if !hmac.Equal([]byte(hash), []byte(j.sign(strconv.Itoa(int(port.Number(s.listener)))+r.RequestURI))) {
+	if !hmac.Equal([]byte(hash), []byte(j.sign(strconv.Itoa(int(listen.Number(s.listener)))+r.RequestURI))) {
 		return http.StatusUnauthorized, fmt.Errorf("the UrlHash header is not this URL signed with the secret of %s", req.job)
 	}
 	folder := appfiles.NewFolder(j.Owner)

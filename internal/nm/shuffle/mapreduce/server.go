@@ -19,8 +19,8 @@ import (
 	"time"
 
 	"heddle/internal/auth"
+	"heddle/internal/listen"
 	"heddle/internal/nm/dirs"
-	"heddle/internal/port"
 	"heddle/internal/yarn"
 )
 
@@ -52,7 +52,7 @@ func NewServer(settings Settings, listener net.Listener, roots func() dirs.Roots
 
 // Meta is the port, which is how an ApplicationMaster learns it.
 func (s *Server) Meta() []byte {
-	return binary.BigEndian.AppendUint32(nil, uint32(port.Number(s.listener)))
+	return binary.BigEndian.AppendUint32(nil, uint32(listen.Number(s.listener)))
 }
 
 // StartApp takes the job's secret from its token: an identifier, then the password, then more that is not needed.
@@ -111,7 +111,7 @@ func (s *Server) Serve(ctx context.Context) error {
 		},
 	}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
-	if err := server.Serve(port.Bound(s.listener, port.MaxShuffleConnections, port.HTTPBusy, s.log)); !errors.Is(err, http.ErrServerClosed) {
+	if err := server.Serve(listen.Bound(s.listener, listen.MaxShuffleConnections, listen.HTTPBusy, s.log)); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
 	return nil

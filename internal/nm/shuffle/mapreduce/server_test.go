@@ -20,8 +20,8 @@ import (
 
 	"heddle/internal/auth"
 	"heddle/internal/conf"
+	"heddle/internal/listen"
 	"heddle/internal/nm/dirs"
-	"heddle/internal/port"
 	"heddle/internal/yarn"
 )
 
@@ -82,7 +82,7 @@ func (f *fixture) request(j job, query string) *http.Request {
 	path := "/mapOutput?job=" + jobID(j.App) + "&" + query
 	r, err := http.NewRequest(http.MethodGet, "http://"+f.listener.Addr().String()+path, nil)
 	check(f.t, err)
-	r.Header = http.Header{"name": {"mapreduce"}, "version": {"1.0.0"}, "Urlhash": {j.sign(fmt.Sprint(port.Number(f.listener), path))}}
+	r.Header = http.Header{"name": {"mapreduce"}, "version": {"1.0.0"}, "Urlhash": {j.sign(fmt.Sprint(listen.Number(f.listener), path))}}
 	return r
 }
 

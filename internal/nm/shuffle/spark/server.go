@@ -15,8 +15,8 @@ import (
 	"sync"
 	"time"
 
+	"heddle/internal/listen"
 	"heddle/internal/nm/dirs"
-	"heddle/internal/port"
 	"heddle/internal/yarn"
 )
 
@@ -77,7 +77,7 @@ func (s *Server) Serve(ctx context.Context) error {
 	var sessions sync.WaitGroup
 	defer sessions.Wait()
 	defer context.AfterFunc(ctx, func() { _ = s.listener.Close() })()
-	bounded := port.Bound(s.listener, port.MaxShuffleConnections, nil, s.log)
+	bounded := listen.Bound(s.listener, listen.MaxShuffleConnections, nil, s.log)
 	for {
 		conn, err := bounded.Accept()
 		if errors.Is(err, net.ErrClosed) {
@@ -90,7 +90,7 @@ func (s *Server) Serve(ctx context.Context) error {
 		}
 		sessions.Go(func() {
 			defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-			s.converse(conn.(*port.Conn))
+			s.converse(conn.(*listen.Conn))
 		})
 	}
 }

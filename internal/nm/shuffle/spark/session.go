@@ -13,8 +13,8 @@ import (
 	"syscall"
 	"time"
 
+	"heddle/internal/listen"
 	"heddle/internal/nm/shuffle/appfiles"
-	"heddle/internal/port"
 )
 
 // A frame is an int64 of its own whole length, one of these types, and the type's fields. Spark: Message.Type.
@@ -53,7 +53,7 @@ type session struct {
 	streams streams
 }
 
-func (s *Server) converse(conn *port.Conn) {
+func (s *Server) converse(conn *listen.Conn) {
 	arrivals := &intake{conn: conn}
 	c := &session{
 		server: s, log: s.log.With("peer", conn.RemoteAddr()),
@@ -85,7 +85,7 @@ func (s *Server) converse(conn *port.Conn) {
 
 // An intake books what has been read of a frame against the port, until the frame is answered.
 type intake struct {
-	conn *port.Conn
+	conn *listen.Conn
 	held int
 }
 

@@ -1,0 +1,78 @@
+// Package identity turns the names that a connection claims into an acl.User.
+// It shortens a principal to a user's name, finds the user's groups and checks
+// that a proxy may impersonate them. The last two can take a process or a DNS
+// query, so they are cached, and happen before a call reaches the ResourceManager's loop.
+package identity
+
+import (
+	"log/slog"
+	"net/netip"
+	"sync/atomic"
+
+	"heddle/internal/auth/acl"
+	"heddle/internal/conf"
+)
+
+// Settings are the rules for names, the group mapping and the proxy-user rules.
+type Settings struct {
+	Names   Names
+	groups  groupSettings
+	proxies map[string]proxyRule // by real user
+}
+
+// ReadSettings parses Settings. It leaves hadoop.security.group.mapping to
+// conf.Audit, which refuses any class that does not ask the operating system.
+func ReadSettings(r *conf.Reader) Settings {
+	return Settings{Names: ReadNames(r), groups: readGroupSettings(r), proxies: readProxyRules(r)}
+}
+
+// A Resolver identifies callers. It is safe for concurrent use.
+type Resolver struct {
+	log     *slog.Logger
+	names   Names // read only at start-up, as in Hadoop
+	groups  atomic.Pointer[groupMapping]
+	proxies atomic.Pointer[proxyRules]
+}
+
+// New returns a Resolver. It looks nothing up until it is asked.
+func New(s Settings, log *slog.Logger) *Resolver {
+	r := &Resolver{log: log, names: s.Names}
+	r.RefreshGroups(s)
+	r.RefreshProxyUsers(s)
+	return r
+}
+
+// RefreshGroups takes the group mapping of s and forgets every cached answer.
+func (r *Resolver) RefreshGroups(s Settings) {
+	r.groups.Store(newGroupMapping(s.groups, systemGroups, r.log))
+}
+
+// RefreshProxyUsers takes the proxy-user rules of s.
+func (r *Resolver) RefreshProxyUsers(s Settings) {
+	r.proxies.Store(newProxyRules(s.proxies, systemAddresses, r.log))
+}
+
+// Groups returns the user's groups, the primary one first. An unknown user has
+// none. The slice is shared, and must not be changed.
+func (r *Resolver) Groups(user string) []string {
+	return r.groups.Load().of(r.names.ShortOrWhole(user))
+}
+
+// User identifies a caller who acts as name, by short names. If realUser is not
+// empty, that user must be allowed to impersonate name from the given address.
+// An error is a yarn.ErrAccessDenied.
+func (r *Resolver) User(name, realUser string, from netip.Addr) (u acl.User, err error) {
+	if u.Name, err = r.names.Short(name); err != nil {
+		return acl.User{}, err
+	}
+	if u.RealUser, err = r.names.Short(realUser); err != nil {
+		return acl.User{}, err
+	}
+	u.Groups = r.groups.Load().of(u.Name)
+	if realUser != "" {
+		if err := r.proxies.Load().authorize(u, from); err != nil {
+			return acl.User{}, err
+		}
+	}
+	return u, nil
+}

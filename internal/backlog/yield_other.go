@@ -1,7 +1,0 @@
-//go:build !linux
-
-package backlog
-
-import "runtime"
-
-func yieldThread() { runtime.Gosched() }

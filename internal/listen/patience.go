@@ -1,0 +1,107 @@
+package listen
+
+import (
+	"context"
+	"io"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+)
+
+// A web port's peer must take one stride in the time of our patience, or lose its connection.
+const (
+	stride   = 256 << 10
+	patience = time.Minute
+)
+
+// webListener gives connections whose writes are watched.
+type webListener struct{ net.Listener }
+
+func (l webListener) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	return webConn{conn.(*Conn)}, nil
+}
+
+// A holder is a Conn without its ReadFrom, by which net/http would go around Write.
+type holder interface {
+	net.Conn
+	CloseWrite() error
+	Hold(bytes int)
+}
+
+// A webConn limits how slowly an answer is read, and not how long it takes, since a log may be of any size.
+type webConn struct{ holder }
+
+func (c webConn) Write(b []byte) (sent int, err error) {
+	c.Hold(len(b))
+	defer c.Hold(-len(b))
+	for sent < len(b) && err == nil {
+		var n int
+		_ = c.SetWriteDeadline(time.Now().Add(patience))
+		n, err = c.holder.Write(b[sent:min(sent+stride, len(b))])
+		sent += n
+	}
+	return sent, err
+}
+
+type connKey struct{}
+
+func withConn(ctx context.Context, conn net.Conn) context.Context {
+	return context.WithValue(ctx, connKey{}, conn)
+}
+
+// maxRequests is how many a web port works on at once.
+const maxRequests = 1024
+
+// admit refuses requests beyond that, and books each body until its request is answered.
+func admit(next http.Handler) http.Handler {
+	places := make(chan struct{}, maxRequests)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		select {
+		case places <- struct{}{}:
+			defer func() { <-places }()
+		default:
+			w.Header().Set("Retry-After", "1")
+			http.Error(w, "this port has too many requests under way; try again later", http.StatusServiceUnavailable)
+			return
+		}
+		if r.ContentLength != 0 {
+			body := &heldBody{ReadCloser: r.Body, conn: r.Context().Value(connKey{}).(holder)}
+			defer body.release()
+			r = r.WithContext(r.Context()) // net/http looks at its own request's body afterwards
+			r.Body = body
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+type heldBody struct {
+	io.ReadCloser
+	conn holder
+
+	mu       sync.Mutex // the proxy's transport may still read when the handler has returned
+	held     int
+	released bool
+}
+
+func (b *heldBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !b.released {
+		b.held += n
+		b.conn.Hold(n)
+	}
+	return n, err
+}
+
+func (b *heldBody) release() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.released = true
+	b.conn.Hold(-b.held)
+}

@@ -1,0 +1,132 @@
+package logagg
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"path"
+	"slices"
+	"strconv"
+	"time"
+
+	"heddle/internal/conf"
+	"heddle/internal/dfs"
+	"heddle/internal/yarn"
+)
+
+// A Sweeper deletes aggregated logs that are older than yarn.log-aggregation.retain-seconds.
+// Hadoop: AggregatedLogDeletionService, which runs in MapReduce's history server.
+type Sweeper struct {
+	settings      Settings
+	user          string // who lists the root; each user's folder is swept as that user
+	retain, every time.Duration
+}
+
+// ReadSweeper returns nil if logs are kept for ever, or not aggregated. It needs hdfs-site.xml among r's files.
+func ReadSweeper(r *conf.Reader) *Sweeper {
+	s := &Sweeper{
+		user:   r.String("user.name", "${user.name}"),
+		retain: r.Seconds("yarn.log-aggregation.retain-seconds", -time.Second, -time.Second),
+		every:  r.Seconds("yarn.log-aggregation.retain-check-interval-seconds", -time.Second, -time.Second),
+	}
+	if s.retain < 0 {
+		return nil
+	}
+	if s.settings = ReadSettings(r); !s.settings.Enabled {
+		return nil
+	}
+	if s.every <= 0 {
+		s.every = max(s.retain/10, time.Second)
+	}
+	return s
+}
+
+// Run sweeps at once and then at intervals, until ctx ends. ended must be true of an application that has ended or
+// is not known, so start it only when applications have been recovered.
+func (s *Sweeper) Run(ctx context.Context, ended func(yarn.AppID) bool, log *slog.Logger) {
+	pool := dfs.NewPool(s.settings.Files)
+	for {
+		pass := sweep{Sweeper: s, pool: pool, ended: ended, cutoff: time.Now().Add(-s.retain), log: log}
+		if err := pass.all(ctx); err != nil && ctx.Err() == nil {
+			log.Warn("cannot delete old aggregated logs", "folder", dfs.Describe(s.settings.Root), "error", err)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(s.every):
+		}
+	}
+}
+
+type sweep struct {
+	*Sweeper
+	pool   *dfs.Pool
+	ended  func(yarn.AppID) bool
+	cutoff time.Time
+	log    *slog.Logger
+}
+
+func (s sweep) all(ctx context.Context) error {
+	root := s.settings.Root
+	files, err := s.pool.Open(ctx, root, s.user)
+	if err != nil {
+		return err
+	}
+	defer files.Close()
+	return folders(ctx, files, root.Path, func(dir string, user fs.FileInfo) error {
+		theirs, err := s.pool.Open(ctx, root, user.Name())
+		if err != nil {
+			return err
+		}
+		defer theirs.Close()
+		return s.descend(ctx, theirs, user.Name(), dir)
+	})
+}
+
+// descend goes only through folders that could lead to an application's, and deletes only one that is just where
+// a node would have put it.
+func (s sweep) descend(ctx context.Context, files dfs.FS, user, dir string) error {
+	buckets := path.Join(s.settings.Root.Path, user, s.settings.suffix)
+	return folders(ctx, files, dir, func(dir string, info fs.FileInfo) error {
+		// Whether a bucket is empty is left to the file system, since a node may begin an upload there at any moment.
+		if _, err := strconv.ParseUint(info.Name(), 10, 16); err == nil && path.Dir(dir) == buckets && !s.fresh(info) && files.Remove(dir) == nil {
+			return nil
+		}
+		if dir == buckets || path.Dir(dir) == buckets {
+			return s.descend(ctx, files, user, dir)
+		}
+		app, err := yarn.ParseAppID(info.Name())
+		if own, _ := s.settings.AppDir(user, app); err == nil && own == dir && !s.fresh(info) && s.ended(app) {
+			return s.remove(files, dir)
+		}
+		return nil
+	})
+}
+
+func (s sweep) fresh(info fs.FileInfo) bool { return info.ModTime().After(s.cutoff) }
+
+func (s sweep) remove(files dfs.FS, dir string) error {
+	entries, err := files.ReadDir(dir)
+	if err != nil || slices.ContainsFunc(entries, s.fresh) {
+		return err
+	}
+	s.log.Info("deleting old aggregated logs", "folder", dir)
+	return files.RemoveAll(dir)
+}
+
+// folders visits the real directories in dir, never a link. One that fails does not stop the others.
+func folders(ctx context.Context, files dfs.FS, dir string, visit func(string, fs.FileInfo) error) error {
+	entries, err := files.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries {
+		if entry.IsDir() && ctx.Err() == nil {
+			if failed := visit(path.Join(dir, entry.Name()), entry); err == nil {
+				err = failed
+			}
+		}
+	}
+	return err
+}

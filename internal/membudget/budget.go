@@ -1,0 +1,190 @@
+package membudget
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+)
+
+// Patience is how long a reader may have kept its answer waiting, in all, before it loses its memory to another that
+// needs it.
+const Patience = 3 * time.Second
+
+// lookInterval is how often a reader that waits for memory looks for one whose patience has run out.
+const lookInterval = 100 * time.Millisecond
+
+// ErrDropped ends a read whose peer was too slow while others waited.
+var ErrDropped = errors.New("the answer was read too slowly while other readers waited for memory")
+
+// A Budget is memory that long reads share. They are admitted in the order of their arrival.
+type Budget struct {
+	size  int
+	queue chan struct{} // a lock, held by the first reader that waits
+	freed chan struct{} // holds a value if memory has been released
+
+	processors Processors
+	// A reader takes one of these before a processor, so that however many readers one budget has, those of another wait
+	// for only a few of them.
+	turns chan struct{}
+
+	mu      sync.Mutex
+	used    int
+	readers map[*Reader]struct{}
+}
+
+// NewBudget returns one of so many bytes. It may share its processors with others.
+func NewBudget(size int, processors Processors) *Budget {
+	return &Budget{
+		size: size, queue: make(chan struct{}, 1), freed: make(chan struct{}, 1), readers: map[*Reader]struct{}{},
+		processors: processors, turns: make(chan struct{}, cap(processors)),
+	}
+}
+
+func (b *Budget) takeProcessor() {
+	b.turns <- struct{}{}
+	b.processors <- struct{}{}
+}
+
+func (b *Budget) leaveProcessor() {
+	<-b.processors
+	<-b.turns
+}
+
+// Processors bound how many readers work at once, which leaves the other cores to the daemon's real work.
+type Processors chan struct{}
+
+// A Reader is one request that may make long reads. From Admit until Release it has memory, and a processor except
+// while it waits. Its methods are for the request's own goroutine.
+type Reader struct {
+	drop   func()
+	budget *Budget // nil unless it is admitted
+
+	// These are under the budget's lock.
+	bytes   int
+	waited  time.Duration // for its peer, before the current write
+	writing time.Time     // since when, or zero
+	dropped bool
+}
+
+// NewReader returns a reader that is not admitted yet. Drop must make a blocked AwaitPeer return, without waiting for it.
+func NewReader(drop func()) *Reader { return &Reader{drop: drop} }
+
+// Admit waits for memory and a processor. A read counts as half of the budget at most, so that it never needs all others
+// to end. A reader that is admitted already takes the bytes from its own budget without waiting, since two such readers
+// could wait for each other.
+func (r *Reader) Admit(ctx context.Context, b *Budget, bytes int) error {
+	if own := r.budget; own != nil {
+		own.mu.Lock()
+		defer own.mu.Unlock()
+		own.book(r, min(bytes, own.size/2-r.bytes))
+		return nil
+	}
+	if err := b.admit(ctx, r, min(bytes, b.size/2)); err != nil {
+		return err
+	}
+	r.budget = b
+	b.takeProcessor()
+	return nil
+}
+
+func (b *Budget) admit(ctx context.Context, r *Reader, bytes int) error {
+	select {
+	case b.queue <- struct{}{}:
+		defer func() { <-b.queue }()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	for !b.tryAdmit(r, bytes) {
+		select {
+		case <-b.freed:
+		case <-time.After(lookInterval):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+	return nil
+}
+
+// tryAdmit drops the slowest reader if there is no room, and if that one has used up its patience.
+func (b *Budget) tryAdmit(r *Reader, bytes int) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.used+bytes <= b.size {
+		b.readers[r] = struct{}{}
+		b.book(r, bytes)
+		return true
+	}
+	var slowest *Reader
+	longest := Patience
+	for other := range b.readers {
+		if waited := other.waited + time.Since(other.writing); !other.writing.IsZero() && waited >= longest {
+			slowest, longest = other, waited
+		}
+	}
+	if slowest != nil {
+		slowest.dropped = true
+		slowest.drop()
+	}
+	return false
+}
+
+func (b *Budget) book(r *Reader, bytes int) {
+	r.bytes += bytes
+	b.used += bytes
+}
+
+// Release gives back all that the reader has, if it was admitted.
+func (r *Reader) Release() {
+	b := r.budget
+	if b == nil {
+		return
+	}
+	b.leaveProcessor()
+	r.budget = nil
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.book(r, -r.bytes)
+	delete(b.readers, r)
+	select {
+	case b.freed <- struct{}{}:
+	default:
+	}
+}
+
+// Idle runs f, which waits for something, without a processor.
+func (r *Reader) Idle(f func()) {
+	if b := r.budget; b != nil {
+		YieldCore()
+		b.leaveProcessor()
+		defer b.takeProcessor()
+	}
+	f()
+}
+
+// Yield lets the readers that wait for a processor go first.
+func (r *Reader) Yield() { r.Idle(func() {}) }
+
+// AwaitPeer runs a write that waits for the peer to read.
+func (r *Reader) AwaitPeer(write func() error) (err error) {
+	b := r.budget
+	if b == nil {
+		return write()
+	}
+	r.Idle(func() {
+		b.mu.Lock()
+		r.writing = time.Now()
+		b.mu.Unlock()
+		defer func() {
+			b.mu.Lock()
+			defer b.mu.Unlock()
+			r.waited += time.Since(r.writing)
+			r.writing = time.Time{}
+			if r.dropped {
+				err = ErrDropped
+			}
+		}()
+		err = write()
+	})
+	return err
+}

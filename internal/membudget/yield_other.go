@@ -1,0 +1,7 @@
+//go:build !linux
+
+package membudget
+
+import "runtime"
+
+func yieldThread() { runtime.Gosched() }

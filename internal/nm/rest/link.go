@@ -1,0 +1,58 @@
+package rest
+
+import (
+	"fmt"
+	"html"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"heddle/internal/yarn"
+)
+
+// logPages is where the log links lead that reports and Spark's UI give.
+const logPages = "/node/containerlogs/"
+
+func (n Node) addLinks(routes *http.ServeMux) {
+	routes.HandleFunc("GET "+logPages+"{id}/{user}", n.followLink)
+	routes.HandleFunc("GET "+logPages+"{id}/{user}/{file...}", n.followLink)
+}
+
+// followLink lists a container's logs, or leads to one of them. Once they have left the node, it leads to the
+// container's page at the ResourceManager, which reads the aggregated ones.
+func (n Node) followLink(w http.ResponseWriter, r *http.Request) {
+	query, name := url.Values{}, strings.TrimSuffix(r.PathValue("file"), "/")
+	if user := r.URL.Query().Get("user.name"); user != "" {
+		query.Set("user.name", user)
+	}
+	// The ResourceManager applies the ACLs then, since the node may no longer know whose application it was.
+	if id, err := yarn.ParseContainerID(r.PathValue("id")); err == nil && !n.Running(id) {
+		if _, found := n.list(id); !found {
+			query.Set("file", name)
+			http.Redirect(w, r, "http://"+n.ResourceManager+"/cluster/container/"+id.String()+"?"+query.Encode(), http.StatusFound)
+			return
+		}
+	}
+	id, allowed := n.admit(w, r)
+	if !allowed {
+		return
+	}
+	linkTo := func(name string) string {
+		return "/ws/v1/node/containers/" + id.String() + "/logs/" + url.PathEscape(name) + "?" + query.Encode()
+	}
+	if name != "" {
+		if start := r.URL.Query().Get("start"); strings.HasPrefix(start, "-") {
+			query.Set("size", start)
+		}
+		http.Redirect(w, r, linkTo(name), http.StatusFound)
+		return
+	}
+	files, _ := n.list(id) // a container that has just started may have none
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.Header().Set("Content-Security-Policy", "default-src 'none'")
+	fmt.Fprintf(w, `<!doctype html><html lang="en"><meta name="color-scheme" content="light dark"><title>Logs of %s</title><h1>Logs of %[1]s</h1><ul>`, id)
+	for _, f := range files {
+		fmt.Fprintf(w, `<li><a href="%s">%s</a>, %d bytes`, html.EscapeString(linkTo(f.Name)), html.EscapeString(f.Name), f.Size)
+	}
+	fmt.Fprint(w, "</ul>")
+}

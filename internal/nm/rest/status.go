@@ -1,0 +1,166 @@
+package rest
+
+import (
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"heddle/internal/webapp"
+	"heddle/internal/yarn"
+)
+
+// Status is a node at one time.
+type Status struct {
+	Version  string // of Hadoop's protocols
+	Types    yarn.ResourceTypes
+	Size     yarn.Resource
+	Health   yarn.Health
+	Use      yarn.Utilization // of its containers
+	Launched uint64
+	Services []string
+
+	ChecksPhysical, ChecksVirtual bool
+	VirtualMB                     int64
+
+	Apps       []App
+	Containers []Container // the live ones, and the ended ones that their masters have not heard of
+}
+
+// App is an application that has files on the node.
+type App struct {
+	ID   yarn.AppID
+	User string
+	Over bool
+}
+
+// Container is a container, and where it is in its life on the node.
+type Container struct {
+	yarn.ContainerStatus
+	Stage string
+	User  string
+}
+
+// A statusAPI gives a node's Status in the shapes of Hadoop's NMWebServices.
+type statusAPI struct {
+	Node
+	started time.Time
+}
+
+func (n Node) addStatus(routes *http.ServeMux) {
+	a := statusAPI{n, time.Now()}
+	for path, route := range map[string]webapp.Route{
+		"": a.info, "/info": a.info, "/apps": a.apps, "/apps/{id}": a.app, "/containers": a.containers, "/containers/{id}": a.container,
+		"/auxiliaryservices": a.services,
+	} {
+		routes.Handle("GET /ws/v1/node"+path, route)
+		routes.Handle("GET /ws/v1/node"+path+"/{$}", route)
+	}
+	routes.Handle("GET /conf", n.Conf)
+	routes.Handle("GET /jmx", webapp.JMX(service, func() []webapp.Object { return n.Status().beans() }))
+	routes.Handle("GET /metrics", webapp.Prometheus(func(m *webapp.Metrics) { n.Status().collect(m) }))
+	routes.Handle("/", webapp.Unknown(routes))
+}
+
+func (a statusAPI) info(*http.Request) (webapp.Answer, error) {
+	s := a.Status()
+	build, builtOn := webapp.Build(s.Version)
+	types := []string{"memory-mb (unit=Mi)"}
+	for i := yarn.VCores; i < s.Types.Len(); i++ {
+		types = append(types, s.Types.Name(i))
+	}
+	return webapp.Answer{Root: "nodeInfo", Body: webapp.Object{
+		"id": a.ID.String(), "nodeHostName": a.ID.Host, "nmStartupTime": a.started.UnixMilli(), "resourceTypes": strings.Join(types, ", "),
+		"nodeHealthy": s.Health.Healthy, "healthReport": s.Health.Report, "lastNodeUpdateTime": webapp.Millis(s.Health.Checked),
+		"totalPmemAllocatedContainersMB": s.Size[yarn.Memory], "totalVmemAllocatedContainersMB": s.VirtualMB,
+		"totalVCoresAllocatedContainers": s.Size[yarn.VCores], "pmemCheckEnabled": s.ChecksPhysical, "vmemCheckEnabled": s.ChecksVirtual,
+		"nodeManagerVersion": s.Version, "nodeManagerBuildVersion": build, "nodeManagerVersionBuiltOn": builtOn,
+		"hadoopVersion": s.Version, "hadoopBuildVersion": build, "hadoopVersionBuiltOn": builtOn,
+	}}, nil
+}
+
+// appStates are Hadoop's. An application here is only ever in two of them.
+var appStates = []string{"NEW", "INITING", "RUNNING", "FINISHING_CONTAINERS_WAIT", "APPLICATION_RESOURCES_CLEANINGUP", "FINISHED"}
+
+func (app App) state() string {
+	if app.Over {
+		return "FINISHED"
+	}
+	return "RUNNING"
+}
+
+func (a statusAPI) apps(r *http.Request) (webapp.Answer, error) {
+	s, state, user := a.Status(), r.URL.Query().Get("state"), r.URL.Query().Get("user")
+	if state != "" && !slices.Contains(appStates, state) {
+		return webapp.Answer{}, fmt.Errorf("state is %.80q; it should be one of %s", state, strings.Join(appStates, ", "))
+	}
+	apps := slices.DeleteFunc(s.Apps, func(app App) bool { return state != "" && state != app.state() || user != "" && user != app.User })
+	return webapp.Answer{Root: "apps", Body: webapp.List("app", apps, s.appShape)}, nil
+}
+
+func (a statusAPI) app(r *http.Request) (webapp.Answer, error) {
+	id, err := yarn.ParseAppID(r.PathValue("id"))
+	if err != nil {
+		return webapp.Answer{}, err
+	}
+	s := a.Status()
+	if i := slices.IndexFunc(s.Apps, func(app App) bool { return app.ID == id }); i >= 0 {
+		return webapp.Answer{Root: "app", Body: s.appShape(s.Apps[i])}, nil
+	}
+	return webapp.Answer{}, yarn.ErrAppNotFound.Errorf("%v has nothing on this node", id)
+}
+
+func (s Status) appShape(app App) webapp.Object {
+	shape := webapp.Object{"id": app.ID.String(), "state": app.state(), "user": app.User}
+	var ids []string
+	for _, c := range s.Containers {
+		if c.ID.Attempt.App == app.ID {
+			ids = append(ids, c.ID.String())
+		}
+	}
+	if ids != nil {
+		shape["containerids"] = ids
+	}
+	return shape
+}
+
+func (a statusAPI) containers(r *http.Request) (webapp.Answer, error) {
+	shape := func(c Container) webapp.Object { return a.containerShape(r, c) }
+	return webapp.Answer{Root: "containers", Body: webapp.List("container", a.Status().Containers, shape)}, nil
+}
+
+func (a statusAPI) container(r *http.Request) (webapp.Answer, error) {
+	id, err := yarn.ParseContainerID(r.PathValue("id"))
+	if err != nil {
+		return webapp.Answer{}, err
+	}
+	containers := a.Status().Containers
+	if i := slices.IndexFunc(containers, func(c Container) bool { return c.ID == id }); i >= 0 {
+		return webapp.Answer{Root: "container", Body: a.containerShape(r, containers[i])}, nil
+	}
+	return webapp.Answer{}, yarn.ErrContainerNotFound.Errorf("%v is not on this node, or has ended; the ResourceManager lists those that have", id)
+}
+
+// containerShape keeps the diagnostics, which quote the logs, from those who may not read them.
+func (a statusAPI) containerShape(r *http.Request, c Container) webapp.Object {
+	shape := webapp.Object{
+		"id": c.ID.String(), "state": c.Stage, "exitCode": c.ExitStatus, "diagnostics": "", "user": c.User, "nodeId": a.ID.String(),
+		"totalMemoryNeededMB": c.Size[yarn.Memory], "totalVCoresNeeded": c.Size[yarn.VCores], "executionType": "GUARANTEED",
+		"containerLogsLink": "http://" + r.Host + logPages + c.ID.String() + "/" + url.PathEscape(c.User),
+	}
+	if a.MayView(r.URL.Query().Get("user.name"), c.ID.Attempt.App) {
+		files, _ := a.list(c.ID)
+		shape["diagnostics"] = c.Diagnostics
+		maps.Copy(shape, webapp.List("containerLogFiles", files, func(f listedLog) string { return f.Name }))
+	}
+	return shape
+}
+
+func (a statusAPI) services(*http.Request) (webapp.Answer, error) {
+	return webapp.Answer{Root: "services", Body: webapp.List("service", a.Status().Services, func(name string) webapp.Object {
+		return webapp.Object{"name": name, "startTime": a.started.Format(time.DateTime)}
+	})}, nil
+}

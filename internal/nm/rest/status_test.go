@@ -1,0 +1,61 @@
+package rest
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"testing"
+
+	"heddle/internal/yarn"
+)
+
+func TestStatusAndLinks(t *testing.T) {
+	id, err := yarn.ParseContainerID(running)
+	root := t.TempDir()
+	logs := root + "/application_1_0002/" + running
+	ok(t, err, os.MkdirAll(logs, 0o700), os.WriteFile(logs+"/<b>", []byte("x"), 0o600))
+	n := Node{
+		ID: yarn.NodeID{Host: "n1", Port: 7}, LogDirs: []string{root}, ResourceManager: "rm.example.com:8088",
+		Running: func(c yarn.ContainerID) bool { return c == id },
+		MayView: func(user string, _ yarn.AppID) bool { return user != "bob" },
+		Status: func() Status {
+			status := yarn.ContainerStatus{ID: id, State: yarn.ContainerRunning, Size: yarn.Size(1024, 1), Diagnostics: "private"}
+			return Status{
+				Size: yarn.Size(4096, 4), Services: []string{"mapreduce_shuffle"},
+				Apps: []App{{ID: id.Attempt.App, User: "ann"}}, Containers: []Container{{status, "RUNNING", "ann"}},
+			}
+		},
+	}
+	routes := http.NewServeMux()
+	n.addStatus(routes)
+	n.addLinks(routes)
+	for _, c := range []struct {
+		path   string
+		status int
+		want   string // in the Location or the body
+	}{
+		{"/ws/v1/node/info", 200, `"totalPmemAllocatedContainersMB":4096`},
+		{"/ws/v1/node/apps?user=ann&state=RUNNING", 200, `"containerids":["` + running},
+		{"/ws/v1/node/apps?state=FINISHED", 200, `{"apps":{}}`},
+		{"/ws/v1/node/apps?state=DONE", 400, "one of NEW"},
+		{"/ws/v1/node/apps/application_1_0003", 404, "nothing on this node"},
+		{"/ws/v1/node/containers/" + running, 200, `"diagnostics":"private"`},
+		{"/ws/v1/node/containers?user.name=bob", 200, `"diagnostics":""`},
+		{"/ws/v1/node/containers/" + ended, 404, "NotFoundException"},
+		{"/ws/v1/node/auxiliaryservices", 200, "mapreduce_shuffle"},
+		{"/jmx?qry=Hadoop:service=NodeManager,name=NodeManagerMetrics", 200, `"AvailableGB":3`},
+		{"/metrics", 200, `heddle_node_vcores{state="allocated"} 1`},
+		{logPages + running + "/ann", 200, `/logs/%3Cb%3E?">&lt;b&gt;</a>`},
+		{logPages + running + "/ann?user.name=bob", 403, "may not view"},
+		{logPages + running + "/ann/stderr?start=-4096", 302, "/logs/stderr?size=-4096"},
+		{logPages + ended + "/ann/stderr", 302, "http://rm.example.com:8088/cluster/container/" + ended + "?file=stderr"},
+		{logPages + ended + "/ann?user.name=bob", 302, "/cluster/container/" + ended + "?file=&user.name=bob"},
+	} {
+		answer := httptest.NewRecorder()
+		routes.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, c.path, nil))
+		if got := answer.Header().Get("Location") + answer.Body.String(); answer.Code != c.status || !strings.Contains(got, c.want) {
+			t.Errorf("%s: got %d %s, want %d %s", c.path, answer.Code, got, c.status, c.want)
+		}
+	}
+}

@@ -1,0 +1,226 @@
+package core
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"heddle/internal/auth/acl"
+	"heddle/internal/sched"
+	"heddle/internal/yarn"
+)
+
+// MaxSize is the largest container that any queue may be asked for.
+func (c *Core) MaxSize() yarn.Resource { return c.sched.MaxSize(nil) }
+
+// Size is the sum of the usable nodes.
+func (c *Core) Size() yarn.Resource { return c.sched.Cluster() }
+
+// HeartbeatMode reports whether grants wait for heartbeats, so that every heartbeat must be passed on.
+func (c *Core) HeartbeatMode() bool { return c.sched.Rules().HeartbeatMode }
+
+// Compatible reports why Reconfigure would refuse the queues, if it would.
+func (c *Core) Compatible(queues sched.Config, lock sched.ReadLock) error {
+	return c.sched.Compatible(queues, lock)
+}
+
+// Metrics counts the nodes.
+func (c *Core) Metrics() yarn.ClusterMetrics {
+	in := c.nodes.counts
+	return yarn.ClusterMetrics{
+		Nodes: in[yarn.NodeRunning] + in[yarn.NodeUnhealthy] + in[yarn.NodeDecommissioning], Active: in[yarn.NodeRunning], Unhealthy: in[yarn.NodeUnhealthy],
+		Lost: in[yarn.NodeLost], Shutdown: in[yarn.NodeShutdown],
+		Decommissioning: in[yarn.NodeDecommissioning], Decommissioned: in[yarn.NodeDecommissioned],
+	}
+}
+
+// A Census counts the things that a read may have to list.
+type Census struct{ Apps, Nodes, Queues, Partitions, Containers int }
+
+// Census counts them. The containers are those of one application.
+func (c *Core) Census(id yarn.AppID) Census {
+	census := Census{Apps: len(c.apps), Nodes: len(c.nodes.byID), Queues: c.sched.Queues(), Partitions: len(c.sched.Partitions())}
+	if a := c.apps[id]; a != nil {
+		census.Containers = a.containers.count
+	}
+	return census
+}
+
+// Nodes describes, in order of id, the nodes in the given states, or all if none is given.
+func (c *Core) Nodes(states []yarn.NodeState, lock sched.ReadLock) Pages[yarn.NodeReport] {
+	wanted := func(n *node) bool { return len(states) == 0 || slices.Contains(states, n.state) }
+	return func(yield func([]yarn.NodeReport) bool) {
+		var found []*node
+		for _, n := range c.nodes.byID {
+			if wanted(n) {
+				found = sched.Append(lock, found, n)
+			}
+			lock.Yield()
+		}
+		lock.Without(func() {
+			slices.SortFunc(found, func(a, b *node) int { return a.id.Compare(b.id) })
+			found = slices.CompactFunc(found, func(a, b *node) bool { return a.id == b.id })
+		})
+		inPages(found, func(n *node) (yarn.NodeReport, bool) { return n.report(), wanted(n) }, lock, yield)
+	}
+}
+
+// Node describes one node.
+func (c *Core) Node(id yarn.NodeID) (yarn.NodeReport, bool) {
+	if n := c.nodes.byID[id]; n != nil {
+		return n.report(), true
+	}
+	return yarn.NodeReport{}, false
+}
+
+func (n *node) report() yarn.NodeReport {
+	r := yarn.NodeReport{
+		ID: n.id, HTTPAddress: n.http, Rack: n.rack, State: n.state, Size: n.size, HealthReport: n.health.Report,
+		HealthChecked: n.health.Checked,
+	}
+	if n.label != "" {
+		r.Labels = []string{n.label}
+	}
+	if n.entry != nil {
+		r.Used, r.Containers = n.entry.Used, int32(n.entry.Containers)
+	}
+	return r
+}
+
+// Queue describes a queue, without its applications, or returns nil.
+func (c *Core) Queue(query yarn.QueueQuery, lock sched.ReadLock) *yarn.QueueReport {
+	q := c.sched.Policy().Queue(query.Name)
+	if q == nil {
+		return nil
+	}
+	report := c.queueReport(q, query, lock)
+	return &report
+}
+
+func (c *Core) queueReport(q *sched.Queue, query yarn.QueueQuery, lock sched.ReadLock) yarn.QueueReport {
+	policy := c.sched.Policy()
+	r := policy.Report(q.Account())
+	r.Path, r.Policy, r.Stats = q.Path, c.sched.Rules().Name, c.sched.Stats(q)
+	if inspector, ok := policy.(sched.Inspector); ok {
+		inspector.CompleteReport(&r, q, lock)
+	}
+	if query.Children {
+		query.Children = query.Recursive
+		for child := range c.children(q, lock) {
+			r.Children = sched.Append(lock, r.Children, c.queueReport(child, query, lock))
+		}
+	}
+	return r
+}
+
+// children yields the lock before each child of a queue, and leaves out those that have been removed meanwhile.
+func (c *Core) children(q *sched.Queue, lock sched.ReadLock) iter.Seq[*sched.Queue] {
+	return func(yield func(*sched.Queue) bool) {
+		for _, child := range q.Children {
+			lock.Yield()
+			if c.sched.Has(child) && !yield(child) {
+				return
+			}
+		}
+	}
+}
+
+// AppsIn lists, oldest first, the live applications in a queue and beneath it.
+func (c *Core) AppsIn(path string, lock sched.ReadLock) (ids []yarn.AppID) {
+	q := c.sched.QueueAt(path)
+	if q == nil {
+		return nil
+	}
+	if len(q.Children) == 0 {
+		q.Account().ReadApps(lock, func(entry *sched.App) { ids = sched.Append(lock, ids, entry.ID) })
+	} else { // a walk over the leaves could miss one that moves between them
+		prefix := path + "."
+		for _, a := range c.apps {
+			if a.entry != nil && strings.HasPrefix(a.entry.Queue.Path, prefix) {
+				ids = sched.Append(lock, ids, a.ID)
+			}
+			lock.Yield()
+		}
+	}
+	lock.Without(func() {
+		slices.SortFunc(ids, yarn.AppID.Compare)
+		ids = slices.Compact(ids)
+	})
+	return ids
+}
+
+// QueueRights lists what a user may do in each queue, parents first.
+func (c *Core) QueueRights(user acl.User, lock sched.ReadLock) (rights []yarn.QueueRights) {
+	var visit func(q *sched.Queue)
+	visit = func(q *sched.Queue) {
+		submit, administer := c.sched.Policy().Rights(q, user)
+		rights = sched.Append(lock, rights, yarn.QueueRights{Queue: q.Path, Submit: submit, Administer: administer})
+		for child := range c.children(q, lock) {
+			visit(child)
+		}
+	}
+	visit(c.sched.Root())
+	return rights
+}
+
+// Check audits all the books: the engine's against the core's containers, and those of applications and nodes against
+// each other. Tests and the simulation call it after every turn.
+func (c *Core) Check() error {
+	var errs []error
+	var entries []*sched.Container
+	for _, a := range c.apps {
+		var held yarn.Resource
+		for ct := range a.containers.all() {
+			id := ct.ID
+			entries, held = append(entries, &ct.Container), held.Add(ct.Size)
+			if ct.ended() || ct.node.containers.get(id) != ct || a.entry == nil {
+				errs = append(errs, fmt.Errorf("%v is %v, and its node or its application has lost track of it", id, ct.state))
+			}
+		}
+		if held != a.held {
+			errs = append(errs, fmt.Errorf("%v books %v, and its containers hold %v", a.ID, a.held, held))
+		}
+	}
+	for _, n := range c.nodes.byID {
+		errs = append(errs, n.check())
+	}
+	for entry := range c.sched.Root().AllApps() {
+		if a := c.apps[entry.ID]; a == nil || a.entry != entry {
+			errs = append(errs, fmt.Errorf("%v has ended, but is still in its queue", entry.ID))
+		}
+	}
+	return errors.Join(append(errs, c.sched.Check(entries))...)
+}
+
+func (n *node) check() error {
+	running := 0
+	for ct := range n.containers.all() {
+		id := ct.ID
+		switch a := ct.app; {
+		case ct.state == containerRunning:
+			running++
+			fallthrough
+		case !ct.ended():
+			if a.containers.get(id) != ct {
+				return fmt.Errorf("%v is on %v, but not in its application", id, n.id)
+			}
+		case slices.Contains(n.forgotten, id):
+		case !slices.ContainsFunc(slices.Concat(a.inbox.completed, a.inbox.delivered), func(news completion) bool { return news.ID == id }):
+			return fmt.Errorf("%v has exited, and %v will never be told to forget it", id, n.id)
+		}
+	}
+	if running != n.running {
+		return fmt.Errorf("%v counts %d running containers, and has %d", n.id, n.running, running)
+	}
+	return nil
+}
+
+// Diagrams returns each state machine as a Mermaid diagram, by its name.
+func Diagrams() map[string]string {
+	return map[string]string{
+		"application": appMachine.Mermaid(), "attempt": attemptMachine.Mermaid(), "container": containerMachine.Mermaid(),
+		"node": nodeMachine.Mermaid(),
+	}
+}

@@ -1,0 +1,61 @@
+package core
+
+import (
+	"cmp"
+	"slices"
+
+	"heddle/internal/auth/acl"
+	"heddle/internal/yarn"
+)
+
+// keptNodes bounds the nodes that an application remembers of the containers that it has forgotten.
+const keptNodes = 1000
+
+// noteForgotten keeps the node of a container that leaves the ring. A set above the bound stands for any node.
+func (l *containerLog) noteForgotten(n *node) {
+	if l.forgottenOn == nil {
+		l.forgottenOn = map[*node]struct{}{}
+	}
+	if len(l.forgottenOn) <= keptNodes {
+		l.forgottenOn[n] = struct{}{}
+	}
+}
+
+// LogNodes says where the containers ran that a live application no longer lists.
+func (c *Core) LogNodes(id yarn.AppID, viewer acl.User) (yarn.LogNodes, error) {
+	a, err := c.viewable(id, viewer)
+	if err != nil {
+		return yarn.LogNodes{}, err
+	}
+	return a.logNodes(), nil
+}
+
+func (a *app) logNodes() yarn.LogNodes {
+	attempts := a.attempts()
+	droppedAttempts := a.attempt != nil && int(a.attempt.Number) > len(attempts)
+	where := yarn.LogNodes{Complete: len(a.past.forgottenOn) <= keptNodes && !droppedAttempts && !a.ranBeforeRestart(attempts)}
+	if where.Complete {
+		for n := range a.past.forgottenOn {
+			where.Nodes = append(where.Nodes, yarn.LogNode{ID: n.id, HTTP: n.http})
+		}
+	} else {
+		for _, t := range attempts { // so that a search for a master need go no further
+			if t.Master.NodeHTTP != "" {
+				where.Nodes = append(where.Nodes, yarn.LogNode{ID: t.Master.Node, HTTP: t.Master.NodeHTTP})
+			}
+		}
+	}
+	slices.SortFunc(where.Nodes, func(a, b yarn.LogNode) int { return cmp.Or(a.ID.Compare(b.ID), cmp.Compare(a.HTTP, b.HTTP)) })
+	where.Nodes = slices.Compact(where.Nodes)
+	return where
+}
+
+// ranBeforeRestart reports whether containers may have ended under an earlier ResourceManager, which stored none of them.
+func (a *app) ranBeforeRestart(attempts []AttemptRecord) bool {
+	if a.submission.Unmanaged {
+		return a.ID.Cluster < a.core.cluster
+	}
+	return slices.ContainsFunc(attempts, func(t AttemptRecord) bool {
+		return t.Master.ID != yarn.ContainerID{} && t.Master.ID.Epoch() < a.core.recovery.epoch
+	})
+}

@@ -1,0 +1,165 @@
+package core
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"heddle/internal/auth/acl"
+	"heddle/internal/conf"
+	"heddle/internal/sched/fifo"
+	"heddle/internal/yarn"
+)
+
+// A bench drives a core through more inputs than a story could list. Its writes finish at once.
+type bench struct {
+	*Core
+	t       *testing.T
+	clock   time.Time
+	writes  []Write
+	orders  []Orders
+	joining uint64
+}
+
+func newBench(t *testing.T, stored Stored) *bench {
+	settings := ParseSettings(conf.FromMap(map[string]string{"yarn.log-aggregation-enable": "true"}).Reader(), nil)
+	now := time.Unix(1_700_000_000, 0)
+	return &bench{Core: New(settings, acl.Rules{}, fifo.Config{MinSize: settings.Sched.MinSize}, stored, now), t: t, clock: now}
+}
+
+// do returns the value of the last reply.
+func (b *bench) do(inputs ...Input) (value any) {
+	var events []Event
+	for _, input := range inputs {
+		events = append(events, Event{Input: input})
+	}
+	for {
+		effects := b.Turn(b.clock, events)
+		b.writes = append(b.writes, effects.Writes...)
+		b.orders = append(b.orders, effects.Orders...)
+		for _, reply := range effects.Replies {
+			if reply.Err != nil {
+				b.t.Fatal(reply.Err)
+			}
+			value = reply.Value
+		}
+		if len(effects.Writes) == 0 {
+			return value
+		}
+		events = []Event{{Input: Written{effects.Writes[len(effects.Writes)-1].Seq}}}
+	}
+}
+
+func (b *bench) join(gb int64, containers ...yarn.NodeContainer) Session {
+	b.joining++
+	s := Session{yarn.NodeID{Host: fmt.Sprint("n", b.joining), Port: 1}, b.joining}
+	b.do(NodeJoined{Session: s, Rack: yarn.DefaultRack, Registration: &yarn.NodeRegistration{
+		ID: s.Node, Size: yarn.Size(gb*1024, gb), Health: yarn.Health{Healthy: true}, Containers: containers,
+	}})
+	return s
+}
+
+// startApp gives an unmanaged master that has registered.
+func (b *bench) startApp(seq int) yarn.AttemptID {
+	id := yarn.AttemptID{App: yarn.AppID{Cluster: 1, Seq: int32(seq)}, Number: 1}
+	b.do(Submit{Submission: &yarn.Submission{ID: id.App, Queue: yarn.DefaultQueue, Unmanaged: true}, By: acl.User{Name: "ann"}})
+	b.do(Register{Attempt: id})
+	return id
+}
+
+func (b *bench) allocateOne(id yarn.AttemptID) *yarn.AllocateResponse {
+	asks := []yarn.Ask{{Place: yarn.Anywhere, Size: yarn.Size(1024, 1), Count: 1}}
+	return b.do(Allocate{Attempt: id, Request: &yarn.AllocateRequest{Asks: asks}}).(*yarn.AllocateResponse)
+}
+
+func TestNodesThatComeAndGoCostAnApplicationNoMemory(t *testing.T) {
+	b := newBench(t, Stored{})
+	id := b.startApp(1)
+	for range 1000 {
+		node := b.join(1)
+		answer := b.allocateOne(id)
+		if len(answer.NodeTokens) != 1 {
+			t.Fatalf("the first container on %v came with the tokens %v", node.Node, answer.NodeTokens)
+		}
+		exited := yarn.ContainerStatus{ID: answer.Allocated[0].ID, State: yarn.ContainerComplete}
+		b.do(NodeReported{node, &yarn.Heartbeat{Health: yarn.Health{Healthy: true}, Containers: []yarn.ContainerStatus{exited}}})
+		b.do(NodeLeft{Session: node})
+	}
+	a := b.apps[id.App]
+	if words := len(a.visited) + len(a.ran) + len(a.inbox.hasToken); words > 6 {
+		t.Errorf("with one node at a time, the application's bitsets take %d words", words)
+	}
+
+	for len(b.nodes.serials.retired) > 0 {
+		b.do(NodeLeft{Session: b.join(1)})
+		b.join(1)
+	}
+	b.orders = nil
+	b.do(Unregister{Attempt: id})
+	if len(b.orders) > 0 {
+		t.Errorf("nodes that never had the application get the orders %+v", b.orders)
+	}
+	if status := b.writes[len(b.writes)-1].Ended.Report.LogStatus; status != yarn.LogsFailed {
+		t.Errorf("the logs went with their nodes, and their status is %v", status)
+	}
+}
+
+func TestUsageIsSavedAtABoundedRateAndInTurn(t *testing.T) {
+	const apps = 10_000
+	b := newBench(t, Stored{})
+	b.join(apps)
+	for seq := range apps {
+		b.allocateOne(b.startApp(seq))
+	}
+	lastSaved := map[yarn.AppID]time.Time{}
+	for range 120 {
+		b.clock = b.clock.Add(time.Second)
+		b.writes = nil
+		b.do()
+		if len(b.writes) > usageSavesPerTick {
+			t.Fatalf("%d writes in one second", len(b.writes))
+		}
+		for _, w := range b.writes {
+			lastSaved[w.App.ID] = w.App.UsageUntil
+		}
+	}
+	for id := range b.apps {
+		if age := b.clock.Sub(lastSaved[id]); age > apps/usageSavesPerTick*time.Second {
+			t.Fatalf("the stored usage of %v is %v old", id, age)
+		}
+	}
+}
+
+func TestAnApplicationThatHoldsNothingIsNotSavedAgain(t *testing.T) {
+	b := newBench(t, Stored{})
+	b.join(1)
+	id := b.startApp(1)
+	granted := b.allocateOne(id).Allocated[0].ID
+	b.do(Allocate{Attempt: id, Request: &yarn.AllocateRequest{Releases: []yarn.ContainerID{granted}}})
+	b.writes = nil
+	for range 60 {
+		b.clock = b.clock.Add(time.Second)
+		b.do()
+	}
+	if len(b.writes) != 1 {
+		t.Errorf("%d writes in an idle minute, want the one for its last container", len(b.writes))
+	}
+}
+
+func TestUsageStoredWithoutItsMomentIsNotCountedTwice(t *testing.T) {
+	id := yarn.AttemptID{App: yarn.AppID{Cluster: 1, Seq: 1}, Number: 1}
+	longAgo := time.Unix(1_600_000_000, 0)
+	b := newBench(t, Stored{Epoch: 1, Apps: []StoredApp{{
+		Submission: yarn.Submission{ID: id.App, Unmanaged: true},
+		AppRecord: AppRecord{
+			ID: id.App, Queue: yarn.DefaultQueue, Submitted: longAgo, Usage: ResourceTime{MemorySeconds: 5000, VCoreSeconds: 5},
+			Attempts: []AttemptRecord{{Number: 1, State: yarn.AttemptRunning}},
+		},
+	}}})
+	b.clock = b.clock.Add(time.Second)
+	status := yarn.ContainerStatus{ID: yarn.NewContainerID(id, 0, 1), State: yarn.ContainerRunning, Size: yarn.Size(1024, 1)}
+	b.join(1, yarn.NodeContainer{ContainerStatus: status, Created: longAgo})
+	if got, want := b.apps[id.App].usage(b.clock), (ResourceTime{MemorySeconds: 6024, VCoreSeconds: 6}); got != want {
+		t.Errorf("got %+v, want %+v: what was stored, and the second since the restart", got, want)
+	}
+}

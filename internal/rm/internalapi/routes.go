@@ -1,0 +1,71 @@
+// Package internalapi has what all routes of the ResourceManager's HTTP port share, which is who is calling and whether a
+// browser may, and the routes that only Heddle's own commands call.
+package internalapi
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+
+	"heddle/internal/protocol"
+	"heddle/internal/rm/core"
+	"heddle/internal/webapp"
+	"heddle/internal/yarn"
+)
+
+// The routes that only Heddle's own commands call.
+const (
+	WhyRoute     = "/ws/heddle/internal/why/" // and an application's id
+	PreviewRoute = "/ws/heddle/internal/refresh-preview"
+	PendingRoute = "/ws/heddle/internal/pending"
+)
+
+// Backend is what the routes ask of the daemon, each on behalf of the context's caller.
+type Backend interface {
+	Explain(ctx context.Context, id yarn.AppID) (core.Explanation, error)
+	PreviewRefresh(ctx context.Context) (Preview, error)
+	Demands(ctx context.Context) ([]core.Demand, error)
+	LogNodes(ctx context.Context, id yarn.AppID) (yarn.LogNodes, error)
+}
+
+// Routes returns the handler of those routes.
+func Routes(backend Backend, types yarn.ResourceTypes) http.Handler {
+	routes := http.NewServeMux()
+	routes.Handle("GET "+WhyRoute+"{id}", answer(func(r *http.Request) (any, error) {
+		id, err := yarn.ParseAppID(r.PathValue("id"))
+		if err != nil {
+			return nil, err
+		}
+		explanation, err := backend.Explain(r.Context(), id)
+		return whyOf(explanation, types), err
+	}))
+	routes.Handle("GET "+PreviewRoute, answer(func(r *http.Request) (any, error) {
+		return backend.PreviewRefresh(r.Context())
+	}))
+	routes.Handle("GET "+PendingRoute, answer(func(r *http.Request) (any, error) {
+		demands, err := backend.Demands(r.Context())
+		return pendingOf(demands, types), err
+	}))
+	routes.Handle("GET "+protocol.LogNodesRoute+"{id}", answer(func(r *http.Request) (any, error) {
+		id, err := yarn.ParseAppID(r.PathValue("id"))
+		if err != nil {
+			return nil, err
+		}
+		return backend.LogNodes(r.Context(), id)
+	}))
+	return routes
+}
+
+// An answer is a route that gives JSON, or an error as plain text.
+type answer func(r *http.Request) (any, error)
+
+func (f answer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	value, err := f(r)
+	if err != nil {
+		http.Error(w, err.Error(), webapp.StatusOf(err))
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	_ = json.NewEncoder(w).Encode(value) // the client has hung up
+}

@@ -1,0 +1,128 @@
+package internalapi
+
+import (
+	"heddle/internal/rm/core"
+	"heddle/internal/sched"
+	"heddle/internal/yarn"
+)
+
+// Why is the output of `heddle why --json`, so its fields are promised.
+type Why struct {
+	Application string     `json:"application"`
+	User        string     `json:"user"`
+	Queue       string     `json:"queue"`
+	State       string     `json:"state"`
+	FinalStatus string     `json:"finalStatus"`
+	Diagnostics string     `json:"diagnostics,omitempty"` // once it has ended
+	Waiting     *Waiting   `json:"waiting"`               // null if nothing holds it back
+	Waited      []Waited   `json:"waited"`
+	Preempted   *Preempted `json:"preempted,omitempty"`
+	Master      *Master    `json:"master,omitempty"`
+}
+
+// Waiting is what holds an application back now.
+type Waiting struct {
+	Reason       string   `json:"reason"`
+	Message      string   `json:"message"`
+	Setting      string   `json:"setting,omitempty"`
+	WaitingHelps bool     `json:"waitingHelps"`
+	Queue        string   `json:"queue,omitempty"` // whose limit it is
+	User         string   `json:"user,omitempty"`
+	Label        string   `json:"label,omitempty"` // of the partition that it asks of
+	Constraint   string   `json:"constraint,omitempty"`
+	Asked        Amounts  `json:"asked,omitempty"`
+	Used         Amounts  `json:"used,omitempty"`
+	Limit        Amounts  `json:"limit,omitempty"`
+	Applications *Count   `json:"applications,omitempty"`
+	Places       []string `json:"places,omitempty"`
+	Holders      []Holder `json:"holders,omitempty"`
+}
+
+// Amounts are resources by the names of their types. Memory is in MiB.
+type Amounts map[string]int64
+
+// Count is a limit on a number of things.
+type Count struct {
+	Used  int `json:"used"`
+	Limit int `json:"limit"`
+}
+
+// Holder is an application that has part of what is waited for.
+type Holder struct {
+	Application string  `json:"application"`
+	User        string  `json:"user"`
+	Queue       string  `json:"queue"`
+	Holds       Amounts `json:"holds,omitempty"`
+}
+
+// Waited is the time spent waiting for one reason.
+type Waited struct {
+	Reason  string  `json:"reason"`
+	Seconds float64 `json:"seconds"`
+}
+
+// Preempted is what has been taken from an application to make room for others.
+type Preempted struct {
+	Containers int32 `json:"containers"`
+	Masters    int32 `json:"masters"`
+}
+
+// Master is the container of the last attempt's master.
+type Master struct {
+	Container string `json:"container"`
+	Node      string `json:"node"`
+	NodeHTTP  string `json:"nodeHttpAddress"`
+	// Logs holds the end of each of its logs, by file name, while it has not registered. The command fills it in.
+	Logs map[string]string `json:"logs,omitempty"`
+}
+
+func whyOf(e core.Explanation, types yarn.ResourceTypes) Why {
+	r := e.Report
+	why := Why{
+		Application: r.ID.String(), User: r.User, Queue: r.Queue, State: r.State.String(), FinalStatus: r.FinalStatus.String(),
+		Waited: []Waited{},
+	}
+	if r.State.Ended() {
+		why.Diagnostics = r.Diagnostics
+	}
+	if e.Wait.Reason != sched.NotWaiting {
+		why.Waiting = waitingOf(e, types)
+	}
+	for _, w := range e.Waited {
+		why.Waited = append(why.Waited, Waited{string(w.Reason), float64(w.For.Milliseconds()) / 1000})
+	}
+	if lost := r.Usage.Preempted; lost.Containers+lost.Masters > 0 {
+		why.Preempted = &Preempted{lost.Containers, lost.Masters}
+	}
+	if m := e.Master; m.ID != (yarn.ContainerID{}) {
+		why.Master = &Master{Container: m.ID.String(), Node: m.Node.String(), NodeHTTP: m.NodeHTTP}
+	}
+	return why
+}
+
+func waitingOf(e core.Explanation, types yarn.ResourceTypes) *Waiting {
+	w := e.Wait
+	waiting := &Waiting{
+		Reason: string(w.Reason), Message: e.Sentence, Setting: w.Setting, WaitingHelps: !w.Hopeless, Queue: e.Queue, User: w.User,
+		Asked: amounts(w.Asked, types), Used: amounts(w.Used, types), Limit: amounts(w.Limit, types), Places: w.Places,
+		Label: w.Label, Constraint: w.Rule,
+	}
+	if w.Reason == sched.AppCount {
+		waiting.Applications = &Count{w.Count, w.MaxCount}
+	}
+	for _, h := range e.Holders {
+		waiting.Holders = append(waiting.Holders, Holder{h.App.String(), h.User, h.Queue, amounts(h.Holds, types)})
+	}
+	return waiting
+}
+
+func amounts(r yarn.Resource, types yarn.ResourceTypes) Amounts {
+	if r.IsZero() {
+		return nil
+	}
+	named := Amounts{}
+	for i := range types.Len() {
+		named[types.Name(i)] = r[i]
+	}
+	return named
+}

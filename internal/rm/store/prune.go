@@ -1,0 +1,86 @@
+package store
+
+import (
+	"bytes"
+	"errors"
+	"time"
+
+	"heddle/internal/rm/zookeeper"
+)
+
+const (
+	pruneInterval = time.Second
+	pruneStep     = 1000 // applications in one transaction, so that writes are not held up for long
+)
+
+// prune takes one step, and says how long to wait for the next. It has its own transaction, so that damage deep
+// in the history cannot fail the writes of live applications.
+func (w *writer) prune() time.Duration {
+	var due, damaged []place
+	w.damagedEnded.Range(func(p, _ any) bool {
+		damaged = append(damaged, p.(place))
+		return true
+	})
+	err := w.db.view(func(t txn) error {
+		due = w.due(t)
+		return nil
+	})
+	if err == nil && len(due)+len(damaged) > 0 {
+		err = w.update(func(t txn) error { return w.forget(t, due, damaged) })
+	}
+	if err != nil && !w.pruneFailed && w.outage == nil && !errors.Is(err, zookeeper.ErrDeposed) {
+		w.log.Error("cannot prune ended applications", "file", w.path, "cause", err)
+	}
+	if w.pruneFailed = err != nil; w.pruneFailed {
+		return pruneInterval
+	}
+	for _, p := range damaged {
+		w.damagedEnded.Delete(p)
+	}
+	if len(due) == pruneStep {
+		return 0
+	}
+	return pruneInterval
+}
+
+// due gives the entries in by-end of the applications that are too many or too old, earliest end first.
+func (s *Store) due(t txn) (entries []place) {
+	size, _ := t.historySize()
+	surplus := int(size) - s.settings.MaxEnded
+	oldest := appendOrdered(nil, time.Now().Add(-s.settings.MaxAge).UnixMilli())
+	c := t.bucket(bucketByEnd).Cursor()
+	for key, _ := c.First(); key != nil && len(entries) < pruneStep; key, _ = c.Next() {
+		if len(entries) >= surplus && bytes.Compare(key, oldest) >= 0 {
+			break
+		}
+		entries = append(entries, place{bucketByEnd, string(key)})
+	}
+	return entries
+}
+
+// forget deletes the applications that are due, and sets aside those that readers found damaged.
+func (s *Store) forget(t txn, due, damaged []place) error {
+	for _, p := range damaged {
+		if _, err := s.entriesOf(t, p); err != nil {
+			return err
+		}
+	}
+	var remove []place
+	for _, entry := range due {
+		p := place{kindEnded, entry.key[min(endTimeSize, len(entry.key)):]}
+		entries, err := s.entriesOf(t, p)
+		if err != nil {
+			return err
+		}
+		// Index keys have no checksum, so one deletes a record only if the record bears it out.
+		if len(entries) == 0 || entries[0] != entry {
+			remove = append(remove, entry)
+			continue
+		}
+		remove = append(remove, entries...)
+		if err := t.delete(p); err != nil {
+			return err
+		}
+	}
+	return s.reindex(t, remove, nil)
+}

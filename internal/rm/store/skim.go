@@ -1,0 +1,183 @@
+package store
+
+import (
+	"errors"
+	"math"
+
+	"heddle/internal/pb/field"
+	"heddle/internal/rm/core"
+	"heddle/internal/yarn"
+)
+
+// Many clients may list the whole history at once, and the last of them must have its reply within its timeout. So a listing
+// reads records by hand, and only what it shows of them. decodeEnded remains the definition, and a test holds the two equal.
+
+var errMalformed = errors.New("it is not a protobuf")
+
+// A skimmer remembers whether any message has been malformed.
+type skimmer struct {
+	codec
+	broken bool
+}
+
+const (
+	number = field.Varint
+	nested = field.Nested
+	float  = field.Fixed32
+)
+
+// skimEnded reads a storepb.EndedApp's report, its ACLs, and of its attempts only the master of the last.
+func (c codec) skimEnded(id yarn.AppID, body []byte, app *core.EndedApp) error {
+	s, r := skimmer{codec: c}, &app.Report
+	*app = core.EndedApp{Report: yarn.AppReport{ID: id, Attempt: yarn.AttemptID{App: id}}}
+	f := field.Read(body)
+	for f.Next() {
+		switch f.Tag {
+		case 1<<3 | nested:
+			r.User = string(f.Bytes)
+		case 2<<3 | nested:
+			r.Queue = string(f.Bytes)
+		case 3<<3 | nested:
+			r.Name = string(f.Bytes)
+		case 4<<3 | nested:
+			r.Type = string(f.Bytes)
+		case 5<<3 | nested:
+			r.Tags = append(r.Tags, string(f.Bytes))
+		case 6<<3 | number:
+			r.Priority = int32(f.Number)
+		case 7<<3 | number:
+			r.Unmanaged = f.Number != 0
+		case 8<<3 | number:
+			r.State = yarn.AppState(f.Number)
+		case 9<<3 | number:
+			r.FinalStatus = yarn.FinalStatus(f.Number)
+		case 10<<3 | float:
+			r.Progress = math.Float32frombits(uint32(f.Number))
+		case 11<<3 | nested:
+			r.Diagnostics = string(f.Bytes)
+		case 12<<3 | number:
+			r.Submitted = decodeTime(int64(f.Number))
+		case 13<<3 | number:
+			r.Launched = decodeTime(int64(f.Number))
+		case 14<<3 | number:
+			r.Finished = decodeTime(int64(f.Number))
+		case 15<<3 | number:
+			r.Expires = decodeTime(int64(f.Number))
+		case 16<<3 | number:
+			r.Attempt.Number = int32(f.Number)
+		case 17<<3 | nested:
+			r.Host = string(f.Bytes)
+		case 18<<3 | number:
+			r.RPCPort = int32(f.Number)
+		case 19<<3 | nested:
+			r.TrackingURL = string(f.Bytes)
+		case 20<<3 | nested:
+			r.OriginalTrackingURL = string(f.Bytes)
+		case 21<<3 | nested:
+			s.usage(f.Bytes, &r.Usage)
+		case 22<<3 | number:
+			r.LogStatus = yarn.LogStatus(f.Number)
+		case 23<<3 | nested:
+			app.ACLs.View = new(string(f.Bytes))
+		case 24<<3 | nested:
+			app.ACLs.Modify = new(string(f.Bytes))
+		case 25<<3 | nested:
+			app.Attempts = append(app.Attempts[:0], core.AttemptRecord{Master: s.master(id, s.inner(f.Bytes, 6))})
+		case 28<<3 | nested:
+			r.Label = string(f.Bytes)
+		case 29<<3 | nested:
+			r.MasterLabel = string(f.Bytes)
+		}
+	}
+	if f.Broken() || s.broken {
+		return errMalformed
+	}
+	return nil
+}
+
+func (s *skimmer) done(f *field.Reader) { s.broken = s.broken || f.Broken() }
+
+// inner finds one field of a message, or gives nil.
+func (s *skimmer) inner(message []byte, fieldNumber uint64) []byte {
+	f := field.Read(message)
+	for f.Next() {
+		if f.Tag == fieldNumber<<3|nested {
+			return f.Bytes
+		}
+	}
+	s.done(&f)
+	return nil
+}
+
+// varint is inner for a number.
+func (s *skimmer) varint(message []byte, fieldNumber uint64) int64 {
+	f := field.Read(message)
+	for f.Next() {
+		if f.Tag == fieldNumber<<3|number {
+			return int64(f.Number)
+		}
+	}
+	s.done(&f)
+	return 0
+}
+
+func (s *skimmer) usage(message []byte, u *yarn.Usage) {
+	f := field.Read(message)
+	for f.Next() {
+		switch f.Tag {
+		case 1<<3 | number:
+			u.Containers = int32(f.Number)
+		case 2<<3 | number:
+			u.ReservedContainers = int32(f.Number)
+		case 3<<3 | nested:
+			u.Used = s.resource(f.Bytes)
+		case 4<<3 | nested:
+			u.Reserved = s.resource(f.Bytes)
+		case 5<<3 | number:
+			u.MemorySeconds = int64(f.Number)
+		case 6<<3 | number:
+			u.VCoreSeconds = int64(f.Number)
+		case 7<<3 | float:
+			u.QueuePercent = math.Float32frombits(uint32(f.Number))
+		case 8<<3 | float:
+			u.ClusterPercent = math.Float32frombits(uint32(f.Number))
+		case 9<<3 | nested:
+			u.Preempted = yarn.Preempted{
+				Size: s.resource(s.inner(f.Bytes, 1)), Containers: int32(s.varint(f.Bytes, 2)), Masters: int32(s.varint(f.Bytes, 3)),
+				MemorySeconds: s.varint(f.Bytes, 4), VCoreSeconds: s.varint(f.Bytes, 5),
+			}
+		}
+	}
+	s.done(&f)
+}
+
+func (s *skimmer) resource(message []byte) (r yarn.Resource) {
+	f := field.Read(message)
+	for f.Next() {
+		switch f.Tag {
+		case 1<<3 | number:
+			r[yarn.Memory] = int64(f.Number)
+		case 2<<3 | number:
+			r[yarn.VCores] = int64(f.Number)
+		case 3<<3 | nested:
+			if i, known := s.types.Index(string(s.inner(f.Bytes, 1))); known {
+				r[i] = s.varint(f.Bytes, 2)
+			}
+		}
+	}
+	s.done(&f)
+	return r
+}
+
+func (s *skimmer) master(app yarn.AppID, message []byte) core.MasterRecord {
+	if message == nil {
+		return core.MasterRecord{}
+	}
+	node := s.inner(message, 3)
+	return core.MasterRecord{
+		ID:       yarn.ContainerID{Attempt: yarn.AttemptID{App: app, Number: int32(s.varint(message, 1))}, ID: s.varint(message, 2)},
+		Node:     yarn.NodeID{Host: string(s.inner(node, 1)), Port: int32(s.varint(node, 2))},
+		NodeHTTP: string(s.inner(message, 4)),
+		Size:     s.resource(s.inner(message, 5)),
+	}
+}

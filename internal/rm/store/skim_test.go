@@ -1,0 +1,34 @@
+package store
+
+import (
+	"slices"
+	"testing"
+
+	"google.golang.org/protobuf/proto"
+
+	"heddle/internal/rm/core"
+	"heddle/internal/yarn"
+)
+
+// asListed is what a listing keeps of an application.
+func asListed(app *core.EndedApp) *core.EndedApp {
+	listed := &core.EndedApp{Report: app.Report, ACLs: app.ACLs}
+	if n := len(app.Attempts); n > 0 {
+		listed.Attempts = []core.AttemptRecord{{Master: app.Attempts[n-1].Master}}
+	}
+	return listed
+}
+
+func TestSkimmingReadsWhatDecodingDoes(t *testing.T) {
+	c := codec{sampleTypes}
+	reversed := fullEnded(1)
+	slices.Reverse(reversed.Attempts) // one of the two has no master
+	for _, app := range []*core.EndedApp{fullEnded(1), reversed, {Report: yarn.AppReport{ID: appID(1)}}} {
+		body, err := proto.Marshal(c.encodeEnded(app))
+		check(t, err)
+		var got core.EndedApp
+		check(t, c.skimEnded(appID(1), body, &got))
+		same(t, &got, asListed(c.decodeEnded(appID(1), c.encodeEnded(app))))
+		failsWith(t, c.skimEnded(appID(1), body[:len(body)-1], &got), "not a protobuf")
+	}
+}

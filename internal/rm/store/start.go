@@ -1,0 +1,214 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"heddle/internal/auth"
+	"heddle/internal/pb/storepb"
+	"heddle/internal/protocol/wire"
+	"heddle/internal/record"
+	"heddle/internal/rm/core"
+	"heddle/internal/yarn"
+)
+
+// start is the one transaction of Open. If it fails, the file stays as it was found.
+func (s *Store) start(t txn, fresh bool) (stored core.Stored, err error) {
+	last := &storepb.Start{Epoch: -1}
+	if fresh {
+		err = create(t)
+	} else {
+		last, err = s.lastStart(t)
+	}
+	if err != nil {
+		return stored, err
+	}
+	for _, k := range buckets {
+		t.bucket(k) // a missing one is found now, not by the first write that needs it
+	}
+	stored.Epoch, stored.Cluster = last.Epoch+1, max(time.Now().UnixMilli(), last.ClusterTimestamp+1)
+	for _, p := range startPlaces {
+		if err := t.put(p, &storepb.Start{Epoch: stored.Epoch, ClusterTimestamp: stored.Cluster}); err != nil {
+			return stored, err
+		}
+	}
+	if s.keys, err = s.loadKeys(t); err != nil {
+		return stored, err
+	}
+	if stored.Nodes, err = s.loadNodes(t); err != nil {
+		return stored, err
+	}
+	if stored.Labelling, err = s.loadLabelling(t); err != nil {
+		return stored, err
+	}
+	stored.Apps, err = s.loadApps(t)
+	return stored, err
+}
+
+func create(t txn) error {
+	if err := createBuckets(t); err != nil {
+		return err
+	}
+	return errors.Join(t.put(keysPlace, encodeKeys(auth.NewKeys())), startHistory(t))
+}
+
+func startHistory(t txn) error { return t.put(historySizePlace, &storepb.HistorySize{}) }
+
+func createBuckets(t txn) error {
+	for _, k := range buckets {
+		if _, err := t.CreateBucket([]byte(k)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// lastStart is read before all else. Each start rewrites it, so its format is that of the file.
+func (s *Store) lastStart(t txn) (last *storepb.Start, err error) {
+	for _, p := range startPlaces {
+		var start storepb.Start
+		if cause := t.get(p, &start); cause == nil {
+			last = &start
+		} else if err := s.setAside(t, p, cause); err != nil {
+			return nil, err
+		}
+	}
+	if last == nil {
+		return nil, fmt.Errorf("%w: neither copy of its epoch can be read", errDamaged)
+	}
+	if !s.db.headersWhole() {
+		s.log.Error("one of the file's two headers is damaged, so its last commit may be lost", "file", s.path)
+		last.Epoch++ // in case that commit was a start
+	}
+	return last, nil
+}
+
+func (s *Store) loadKeys(t txn) (auth.Keys, error) {
+	var stored storepb.Keys
+	cause := t.get(keysPlace, &stored)
+	if cause == nil {
+		return decodeKeys(&stored), nil
+	}
+	if err := s.setAside(t, keysPlace, fmt.Errorf("%w, so running masters will be refused", cause)); err != nil {
+		return auth.Keys{}, err
+	}
+	keys := auth.NewKeys()
+	return keys, t.put(keysPlace, encodeKeys(keys))
+}
+
+// loadLabelling finds no record until the first label is added.
+func (s *Store) loadLabelling(t txn) (yarn.Labelling, error) {
+	var stored storepb.Labelling
+	if cause := t.get(labelsPlace, &stored); cause != nil && !errors.Is(cause, record.ErrMissing) {
+		return yarn.Labelling{}, s.setAside(t, labelsPlace, fmt.Errorf("%w, so labels must be added again", cause))
+	}
+	return decodeLabelling(&stored), nil
+}
+
+func (s *Store) loadNodes(t txn) (nodes []core.NodeRecord, err error) {
+	for _, r := range t.all(kindNode) {
+		var node storepb.KnownNode
+		if cause := r.unseal(r.bytes, &node); cause == nil {
+			nodes = append(nodes, s.decodeKnownNode(&node))
+		} else if err := s.setAside(t, r.place, cause); err != nil {
+			return nil, err
+		}
+	}
+	slices.SortFunc(nodes, func(a, b core.NodeRecord) int { return a.ID.Compare(b.ID) })
+	return nodes, nil
+}
+
+// A rawRecord is as yet unchecked, and valid only within its transaction.
+type rawRecord struct {
+	place
+	bytes []byte
+}
+
+func (t txn) all(k kind) (records []rawRecord) {
+	c := t.bucket(k).Cursor()
+	for key, value := c.First(); key != nil; key, value = c.Next() {
+		records = append(records, rawRecord{place{k, string(key)}, value})
+	}
+	return records
+}
+
+// A rawApp is the two records of a live application. One that is missing has no bytes.
+type rawApp struct {
+	submission, live rawRecord
+
+	damaged place // the one that could not be read, if there is a cause
+	cause   error
+}
+
+func (t txn) rawApps() []rawApp {
+	submissions, live := t.all(kindSubmission), t.all(kindLive)
+	apps, byKey := make([]rawApp, len(submissions)), make(map[string]int, len(submissions))
+	for i, r := range submissions {
+		apps[i], byKey[r.key] = rawApp{submission: r, live: rawRecord{place: place{kindLive, r.key}}}, i
+	}
+	for _, r := range live {
+		if i, found := byKey[r.key]; found {
+			apps[i].live = r
+		} else {
+			apps = append(apps, rawApp{submission: rawRecord{place: place{kindSubmission, r.key}}, live: r})
+		}
+	}
+	return apps
+}
+
+// loadApps decodes on every core, since that is nearly all the time that a restart takes.
+func (s *Store) loadApps(t txn) ([]core.StoredApp, error) {
+	raw := t.rawApps()
+	apps := make([]core.StoredApp, len(raw))
+	var decoders errgroup.Group
+	for n, of := 0, runtime.GOMAXPROCS(0); n < of; n++ {
+		decoders.Go(func() error {
+			return guard(func() error {
+				for i := n * len(raw) / of; i < (n+1)*len(raw)/of; i++ {
+					raw[i].damaged, raw[i].cause = s.loadApp(&raw[i], &apps[i])
+				}
+				return nil
+			})
+		})
+	}
+	if err := decoders.Wait(); err != nil {
+		return nil, err
+	}
+	whole := apps[:0]
+	for i, r := range raw {
+		if r.cause == nil {
+			whole = append(whole, apps[i])
+			continue
+		}
+		// Neither record is of use without the other.
+		err := errors.Join(s.setAside(t, r.damaged, r.cause), t.setAside(r.submission.place), t.setAside(r.live.place))
+		if err != nil {
+			return nil, err
+		}
+	}
+	return whole, nil
+}
+
+func (s *Store) loadApp(r *rawApp, app *core.StoredApp) (damaged place, err error) {
+	var live storepb.LiveApp
+	if err := r.live.unseal(r.live.bytes, &live); err != nil {
+		return r.live.place, err
+	}
+	app.AppRecord = s.decodeLive(r.live.app(), &live)
+
+	submission := wire.Submission.New()
+	if err := r.submission.unseal(r.submission.bytes, submission); err != nil {
+		return r.submission.place, err
+	}
+	var dropped []string
+	if app.Submission, dropped, err = s.decodeSubmission(submission); dropped != nil {
+		s.log.Warn("a master asked for resource types that are no longer in yarn.resource-types, and goes without",
+			"application", app.ID, "types", dropped)
+	}
+	return r.submission.place, err
+}

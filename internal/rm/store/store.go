@@ -1,0 +1,143 @@
+// Package store keeps the ResourceManager's durable state in one bbolt file, or with failover in ZooKeeper (shared.go).
+//
+// Open begins a new epoch and gives back the live applications and the known nodes. From then on the loop hands its
+// changes to Write, which only queues them, and Run commits all that has gathered in one transaction and says so.
+// Ended applications stay on disk, where Ended and EndedPages find them, until they are too many or too old.
+//
+// The format (record.go, encode.go, decode.go and package storepb) knows nothing of bbolt. See docs/state.md.
+package store
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"heddle/internal/auth"
+	"heddle/internal/record"
+	"heddle/internal/rm/core"
+	"heddle/internal/yarn"
+)
+
+// A Store is open state. It is safe for concurrent use.
+type Store struct {
+	codec
+	settings Settings
+	log      *slog.Logger
+	path     string // only for messages, unless there is a lock
+	db       *database
+
+	updateMu sync.Mutex // see heal.go
+	lock     *os.File   // nil if the file has no name
+
+	keysMu sync.Mutex
+	keys   auth.Keys
+
+	queueMu sync.Mutex
+	queue   []core.Write
+	queued  chan struct{} // holds a value if the queue may not be empty
+
+	damagedEnded sync.Map // places that readers have found damaged, for the writer to set aside
+}
+
+func newStore(settings Settings, types yarn.ResourceTypes, log *slog.Logger) *Store {
+	return &Store{
+		codec: codec{types}, settings: settings, log: log,
+		path: filepath.Join(settings.Dir, stateName), queued: make(chan struct{}, 1),
+	}
+}
+
+// Open loads the state and makes a new epoch durable, along with a first AMRM key if there is none.
+func Open(settings Settings, types yarn.ResourceTypes, log *slog.Logger) (*Store, core.Stored, error) {
+	s := newStore(settings, types, log)
+	if !settings.Durable {
+		s.path = "a temporary file in " + os.TempDir()
+	} else if err := s.claimDir(); err != nil {
+		_ = s.Close()
+		return nil, core.Stored{}, err
+	}
+	stored, err := s.open()
+	if err != nil {
+		_ = s.Close()
+		return nil, core.Stored{}, fmt.Errorf("cannot open the state in %s: %w; %s", s.path, err, remedy(err))
+	}
+	return s, stored, nil
+}
+
+func (s *Store) open() (stored core.Stored, err error) {
+	var file *os.File
+	fresh := true
+	if s.settings.Durable {
+		file, fresh, err = openState(s.settings.Dir)
+	} else {
+		file, err = openNameless()
+	}
+	if err != nil {
+		return stored, err
+	}
+	if s.db, err = openDatabase(file, fresh, s.settings.Durable); err != nil {
+		return stored, err
+	}
+	err = s.db.update(func(t txn) (err error) {
+		stored, err = s.start(t, fresh)
+		return err
+	})
+	if err == nil && fresh && s.settings.Durable {
+		err = adoptDraft(s.settings.Dir)
+	}
+	return stored, err
+}
+
+func remedy(err error) string {
+	switch {
+	case errors.Is(err, record.ErrNewer):
+		return "run that version, or restore a backup from before the upgrade"
+	case errors.Is(err, errDamaged):
+		return "restore it from a backup, or move it away to start without any applications"
+	}
+	return "check that the disk has room, that the file is this user's, and that no other program has it open"
+}
+
+// Close releases the directory. Call it after Run has returned.
+func (s *Store) Close() (err error) {
+	if s.db != nil {
+		err = s.db.bolt.Close()
+	}
+	if s.lock != nil {
+		_ = s.lock.Close()
+	}
+	return err
+}
+
+// MasterKeys gives the stored keys of AMRM tokens. Their bytes must not be changed.
+func (s *Store) MasterKeys() auth.Keys {
+	s.keysMu.Lock()
+	defer s.keysMu.Unlock()
+	return s.keys
+}
+
+// SaveMasterKeys returns once the keys are durable. After an error they must not be used.
+func (s *Store) SaveMasterKeys(keys auth.Keys) error {
+	s.keysMu.Lock()
+	defer s.keysMu.Unlock()
+	if err := s.update(func(t txn) error { return t.put(keysPlace, encodeKeys(keys)) }); err != nil {
+		return fmt.Errorf("cannot save the AMRM keys in %s: %w", s.path, err)
+	}
+	s.keys = keys
+	return nil
+}
+
+func (s *Store) logDamage(p place, cause error) {
+	s.log.Error("setting aside a damaged record", "record", p.String(), "cause", cause, "file", s.path)
+}
+
+// setAside deals with a record that could not be read. A newer format is not damage, and comes back as the error.
+func (s *Store) setAside(t txn, p place, cause error) error {
+	if errors.Is(cause, record.ErrNewer) {
+		return cause
+	}
+	s.logDamage(p, cause)
+	return t.setAside(p)
+}

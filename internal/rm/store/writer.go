@@ -1,0 +1,189 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	bolterrors "go.etcd.io/bbolt/errors"
+
+	"heddle/internal/rm/core"
+	"heddle/internal/rm/zookeeper"
+	"heddle/internal/yarn"
+)
+
+// The pause before another try at a failing disk doubles from the first of these to the second.
+const (
+	firstBackoff = 50 * time.Millisecond
+	maxBackoff   = 2 * time.Second
+)
+
+// Write queues a change for Run. It never blocks.
+func (s *Store) Write(w core.Write) {
+	s.queueMu.Lock()
+	s.queue = append(s.queue, w)
+	s.queueMu.Unlock()
+	select {
+	case s.queued <- struct{}{}:
+	default:
+	}
+}
+
+// Run commits writes until ctx ends, and then those that are still pending; it fails only if those cannot be stored,
+// or if the copy of shared state cannot be written, which is for another ResourceManager to mend.
+// Whatever arrives during one commit goes into the next, so groups grow with the load and nothing waits on a timer.
+// It calls written and refused from its own goroutine, and a refusal comes before any Written that covers it.
+func (s *Store) Run(ctx context.Context, ready func(), written func(core.Written), refused func(core.WriteRefused)) error {
+	w := writer{Store: s, update: s.update, written: written, refused: refused}
+	ready()
+	return w.run(ctx)
+}
+
+// A writer is the state of Run.
+type writer struct {
+	*Store
+	update  func(func(txn) error) error
+	written func(core.Written)
+	refused func(core.WriteRefused)
+
+	pending batch
+	outage  error // why submissions are refused: from a failed commit until the disk has shown room again
+	stuck   bool  // the last commit failed, so the next waits for retry
+	quit    error // why a commit to shared state failed, after which there is no other
+	backoff time.Duration
+	retry   <-chan time.Time // nil outside an outage
+
+	pruneFailed bool
+}
+
+func (w *writer) run(ctx context.Context) error {
+	w.pending = newBatch()
+	pruning := time.NewTimer(pruneInterval)
+	defer pruning.Stop()
+	for w.quit == nil {
+		select {
+		case <-w.queued:
+			if w.collect(); !w.stuck {
+				w.commit()
+			}
+		case <-w.retry:
+			w.tryAgain()
+		case <-pruning.C:
+			w.checkWhileIdle()
+			pruning.Reset(w.prune())
+		case <-ctx.Done():
+			return w.finish()
+		}
+	}
+	if errors.Is(w.quit, zookeeper.ErrDeposed) { // which stops the daemon by itself
+		return nil
+	}
+	return fmt.Errorf("cannot write the state in %s: %w; check that this disk has room", w.path, w.quit)
+}
+
+func (w *writer) finish() error {
+	w.collect()
+	w.commit()
+	if err := w.check(); err != nil {
+		return fmt.Errorf("the state could not be left in %s: %w", w.path, err)
+	}
+	if w.stuck && w.quit == nil {
+		return fmt.Errorf("the last changes, which nobody was told were safe, could not be saved in %s: %w", w.path, w.outage)
+	}
+	return nil
+}
+
+func (w *writer) checkWhileIdle() {
+	if w.outage != nil { // the retries do it
+		return
+	}
+	if err := w.check(); err != nil {
+		w.fail(err)
+	}
+}
+
+func (w *writer) collect() {
+	w.queueMu.Lock()
+	queue := w.queue
+	w.queue = nil
+	w.queueMu.Unlock()
+	for _, write := range queue {
+		if write.Submission != nil && w.outage != nil {
+			w.refuse(write.App.ID)
+			write.Submission, write.App = nil, nil
+		}
+		w.pending.add(write)
+	}
+}
+
+func (w *writer) commit() {
+	if !w.pending.empty() {
+		err := w.update(func(t txn) error { return w.apply(t, &w.pending) })
+		if w.stuck = err != nil; w.stuck {
+			w.fail(err)
+			return
+		}
+	}
+	if w.pending.seq != 0 {
+		w.written(core.Written{Seq: w.pending.seq})
+		w.pending = newBatch()
+	}
+}
+
+func (w *writer) fail(err error) {
+	// ZooKeeper may have these changes even if only the copy failed, so nobody may be told that they were refused.
+	// Their clients will ask the successor, whose disk may well be sound.
+	if w.db.shared != nil {
+		w.quit = err
+		return
+	}
+	if w.outage == nil {
+		w.log.Error("cannot write the state; submissions are refused until it works again, and running work goes on",
+			"file", w.path, "cause", err)
+		w.backoff, w.retry = firstBackoff, time.After(firstBackoff)
+	}
+	w.outage = err
+	for _, id := range w.pending.withdrawSubmissions() {
+		w.refuse(id)
+	}
+}
+
+func (w *writer) refuse(id yarn.AppID) {
+	// bbolt's error may name the file as it was first called, so the innermost cause says it best.
+	cause := w.outage
+	for !errors.Is(cause, errDamaged) && errors.Unwrap(cause) != nil {
+		cause = errors.Unwrap(cause)
+	}
+	w.refused(core.WriteRefused{App: id, Reason: fmt.Sprintf(
+		"the ResourceManager cannot write its state in %s: %v; submit again once its disk has room or is repaired", w.path, cause)})
+}
+
+func (w *writer) tryAgain() {
+	if w.commit(); !w.stuck && w.probe() == nil {
+		w.log.Info("the state can be written again; submissions are accepted", "file", w.path)
+		w.outage, w.retry = nil, nil
+		return
+	}
+	w.backoff = min(2*w.backoff, maxBackoff)
+	w.retry = time.After(w.backoff)
+}
+
+// probe stores and deletes half a megabyte. A small commit proves little: on a full disk it often fits in the pages
+// that the one before it freed, and the outage would end and begin again with each submission.
+func (w *writer) probe() error {
+	remove := func(t txn) error {
+		if err := t.DeleteBucket([]byte(bucketProbe)); !errors.Is(err, bolterrors.ErrBucketNotFound) {
+			return err
+		}
+		return nil
+	}
+	fill := func(t txn) error {
+		b, err := t.CreateBucketIfNotExists([]byte(bucketProbe))
+		for i := 0; i < 256 && err == nil; i++ {
+			err = b.Put([]byte{byte(i)}, make([]byte, 2000))
+		}
+		return err
+	}
+	return errors.Join(w.update(fill), w.update(remove))
+}

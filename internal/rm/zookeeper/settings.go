@@ -1,0 +1,155 @@
+package zookeeper
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"path"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/go-zookeeper/zk"
+
+	"heddle/internal/conf"
+	"heddle/internal/listen"
+)
+
+const (
+	rmPrefix   = "yarn.resourcemanager."
+	rootKey    = "heddle.resourcemanager.zk-root"
+	clusterKey = rmPrefix + "cluster-id"
+)
+
+// Settings say where the ensemble is, and how to use it.
+type Settings struct {
+	servers     []string
+	root        string // all that we write lies here
+	hadoopLock  string // where Hadoop's active ResourceManager of this cluster would show
+	timeout     time.Duration
+	acl         []zk.ACL
+	logins      []string // user:password, for the digest scheme
+	requestSize int      // what one request may take
+
+	openByDefault bool // the ACL admits everyone, and the operator has not asked for that
+
+	// Pause is the time between two attempts, after ZooKeeper or a takeover has failed.
+	Pause time.Duration
+}
+
+// ReadSettings parses the settings of a cluster with failover.
+func ReadSettings(r *conf.Reader) Settings {
+	servers, chroot := readServers(r)
+	cluster := r.String(clusterKey, "")
+	if cluster == "" || !isPath("/"+cluster) {
+		r.Fail(clusterKey, "failover needs a name for the cluster", "set one of letters, digits and dashes, the same at each ResourceManager")
+	}
+	root := r.String(rootKey, "/heddle")
+	if !isPath(root) {
+		r.Fail(rootKey, fmt.Sprintf("%q is not a path in ZooKeeper", root), "write one such as /heddle")
+	}
+	election := r.String(rmPrefix+"ha.automatic-failover.zk-base-path", "/yarn-leader-election")
+	refuseSecurity(r)
+	logins, loggedIn := readLogins(r)
+	s := Settings{
+		servers: servers, root: path.Join(chroot, root, cluster),
+		hadoopLock: path.Join("/", chroot, election, cluster, "ActiveStandbyElectorLock"),
+		timeout:    min(r.Millis(eitherKey(r, "timeout-ms"), 10*time.Second, 100*time.Millisecond), 24*time.Hour),
+		logins:     logins,
+		// Half, since the server counts its own wrapping of a request against the limit too.
+		requestSize: min(r.Int(rmPrefix+"zk-max-znode-size.bytes", 1<<20, 64<<10, 1<<30), 1<<20) / 2,
+		Pause:       r.Millis(eitherKey(r, "retry-interval-ms"), time.Second, time.Millisecond),
+	}
+	s.acl, s.openByDefault = readACL(r, loggedIn)
+	return s
+}
+
+// Timeout is the length of session that is asked for, and so the longest that a dead active keeps its lock.
+func (s Settings) Timeout() time.Duration { return s.timeout }
+
+func isPath(text string) bool {
+	plain, _ := regexp.MatchString(`^/[[:graph:]]+$`, text)
+	return plain && path.Clean(text) == text
+}
+
+// eitherKey chooses between a setting's two names. Hadoop has moved from one to the other, and for some of them back.
+func eitherKey(r *conf.Reader, name string) string {
+	own, common := rmPrefix+"zk-"+name, "hadoop.zk."+name
+	ownValue, commonValue := r.String(own, ""), r.String(common, "")
+	if ownValue == "" {
+		return common
+	}
+	if commonValue != "" && commonValue != ownValue {
+		r.Warn(common, "ignored, since "+own+" is set too", "")
+	}
+	return own
+}
+
+// readServers reads host:port,host:port/chroot.
+func readServers(r *conf.Reader) (servers []string, chroot string) {
+	key := eitherKey(r, "address")
+	hosts, chroot, _ := strings.Cut(r.String(key, ""), "/")
+	if chroot != "" {
+		chroot = "/" + strings.TrimSuffix(chroot, "/")
+	}
+	for _, server := range conf.SplitList(hosts) {
+		host, number, ok := listen.SplitAddress(server, "2181")
+		if !ok {
+			r.Fail(key, fmt.Sprintf("%q is not an address", server), "write host:port, with commas between them")
+		}
+		servers = append(servers, net.JoinHostPort(host, number))
+	}
+	if len(servers) == 0 || chroot != "" && !isPath(chroot) {
+		r.Fail(key, "failover needs the address of ZooKeeper", "list its servers, such as zk1:2181,zk2:2181,zk3:2181, and any /chroot last")
+	}
+	return servers, chroot
+}
+
+func refuseSecurity(r *conf.Reader) {
+	const fix = "remove it, and protect the state with hadoop.zk.acl and hadoop.zk.auth"
+	refuse := func(key, feature string) {
+		r.Fail(key, "it asks for "+feature+", which is not implemented and is unsafe to ignore", fix)
+	}
+	for _, key := range []string{"hadoop.zk.kerberos.principal", "hadoop.zk.kerberos.keytab", "hadoop.zk.server.principal"} {
+		if r.String(key, "") != "" {
+			refuse(key, "SASL to ZooKeeper")
+		}
+	}
+	for _, key := range []string{"hadoop.zk.ssl.enabled", rmPrefix + "zk-client-ssl.enabled"} {
+		if r.Protection(key, false) {
+			refuse(key, "TLS to ZooKeeper")
+		}
+	}
+	if key := rmPrefix + "zk-state-store.root-node.acl"; r.String(key, "") != "" {
+		refuse(key, "fencing by access lists")
+	}
+}
+
+// readList reads a list that @path may leave to a file. Hadoop: ZKUtil.resolveConfIndirection.
+func readList(r *conf.Reader, key string) (items []string, readable bool) {
+	text := r.String(key, "")
+	if name, indirect := strings.CutPrefix(text, "@"); indirect {
+		content, err := os.ReadFile(strings.TrimSpace(name))
+		if err != nil {
+			r.Fail(key, err.Error(), "name a file that this user can read")
+			return nil, false
+		}
+		text = strings.TrimPrefix(string(content), "\ufeff")
+	}
+	return conf.SplitList(text), true
+}
+
+// readLogins quotes nothing in its errors, as any part may be a password. A file that cannot be read counts as given,
+// so that one mistake is one error.
+func readLogins(r *conf.Reader) (logins []string, given bool) {
+	key := eitherKey(r, "auth")
+	items, readable := readList(r, key)
+	for _, item := range items {
+		login, digest := strings.CutPrefix(item, "digest:")
+		if !digest || !strings.Contains(login, ":") {
+			r.Fail(key, "only the digest scheme is implemented, and not SASL", "write digest:USER:PASSWORD")
+		}
+		logins = append(logins, login)
+	}
+	return logins, len(logins) > 0 || !readable
+}

@@ -1,0 +1,170 @@
+package capacity
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"heddle/internal/auth/acl"
+	"heddle/internal/sched"
+	"heddle/internal/yarn"
+)
+
+func rejection(r sched.Request, why string) error {
+	return &sched.Rejection{Reason: fmt.Sprintf("Application %v of user %s is rejected: %s", r.ID, r.User.Name, why)}
+}
+
+// Place implements sched.Admission. As in Hadoop, a mapping rule or an ACL refuses the call, and all else fails the
+// application.
+func (p *policy) Place(r sched.Request) (sched.Placement, error) {
+	r.Queue = cmp.Or(strings.TrimSpace(r.Queue), yarn.DefaultQueue)
+	if r.Recovered {
+		return p.placeAgain(r)
+	}
+	mapped, err := p.config.mappings.Place(r, p.classify)
+	if err != nil {
+		return sched.Placement{}, err
+	}
+	q, why := p.target(cmp.Or(mapped, r.Queue), mapped != "")
+	if q == nil {
+		return sched.Placement{}, rejection(r, why)
+	}
+	if err := p.maySubmit(q, r.User); err != nil {
+		return sched.Placement{}, err
+	}
+	var wanted *int32
+	if r.HasPriority {
+		wanted = &r.Priority
+	}
+	priority, err := p.grantPriority(q, r.User, wanted)
+	if err != nil {
+		return sched.Placement{}, err
+	}
+	if why = cmp.Or(q.whyStopped(), p.whyClusterFull(), p.whyNoRoomFor(q)); why == "" {
+		q = p.realize(q)
+		why = q.whyFull(r.User.Name)
+	}
+	if why != "" {
+		return sched.Placement{}, rejection(r, why)
+	}
+	placement := sched.Placement{Queue: q.engine, Priority: priority, Lifetime: q.lifetime}
+	if r.Lifetime > 0 {
+		placement.Lifetime = q.capLifetime(r.Lifetime)
+	}
+	return placement, nil
+}
+
+func (p *policy) placeAgain(r sched.Request) (sched.Placement, error) {
+	q, why := p.target(r.Queue, true)
+	if q == nil {
+		return sched.Placement{}, rejection(r, "after the restart, "+why)
+	}
+	p.recovered = r.ID
+	return sched.Placement{Queue: p.realize(q).engine, Priority: r.Priority, Lifetime: r.Lifetime}, nil
+}
+
+// target finds a leaf, or drafts one that could be made; or else it says why there is none.
+func (p *policy) target(name string, mapped bool) (q *queue, why string) {
+	path := p.fullPath(name)
+	if path == "" {
+		first, _, _ := strings.Cut(name, ".")
+		named := p.byName[first]
+		return nil, fmt.Sprintf("ambiguous queue: %s could mean %s or %s; give the full path", first, named[0].path, named[1].path)
+	}
+	q, missing := p.nearest(path)
+	switch {
+	case q != nil && len(missing) == 0 && q.leaf:
+		return q, ""
+	case q != nil && len(missing) == 0:
+		return nil, path + " is a non-leaf queue, and runs no applications; " + leavesUnder(q)
+	case q == nil || !q.managed && !q.flexible:
+		return nil, fmt.Sprintf("unknown queue: %.200s; %s", name, leavesUnder(p.root))
+	case q.managed && !mapped:
+		why = "only a mapping rule makes queues under " + q.path
+	}
+	if why = cmp.Or(why, q.cannotMake(missing)); why != "" {
+		return nil, fmt.Sprintf("unknown queue: %.200s cannot be made, since %s", name, why)
+	}
+	return p.draft(q, missing), ""
+}
+
+func leavesUnder(top *queue) string {
+	const examples = 5
+	var paths []string
+	for q := range top.all() {
+		if q.leaf && len(paths) <= examples {
+			paths = append(paths, q.path)
+		}
+	}
+	if len(paths) == 0 {
+		return "name a new queue under " + top.path
+	}
+	if len(paths) > examples {
+		paths = slices.Replace(paths, examples, len(paths), "...")
+	}
+	return "the leaves are " + strings.Join(paths, ", ")
+}
+
+func (p *policy) maySubmit(q *queue, user acl.User) error {
+	if !p.s.Settings().ACLs || q.submit.Allows(user) {
+		return nil
+	}
+	return yarn.ErrRefused.Errorf("User %s does not have permission to submit to queue %s; an administrator can add them to %s",
+		user.Name, q.path, q.key(submitKey))
+}
+
+func (q *queue) whyStopped() string {
+	if !q.stopped {
+		return ""
+	}
+	top := q
+	for top.parent != nil && top.parent.stopped {
+		top = top.parent
+	}
+	return fmt.Sprintf("queue %s is STOPPED; use another, or set %s to RUNNING", q.path, top.key(stateKey))
+}
+
+func (p *policy) whyClusterFull() string {
+	if apps := p.root.engine.Apps; apps >= p.config.maxApps {
+		return fmt.Sprintf("the cluster already has %d applications; try later, or raise %s", apps, clusterAppsKey)
+	}
+	return ""
+}
+
+func (q *queue) whyFull(user string) string {
+	held := 0
+	if u := q.engine.User(user); u != nil {
+		held = u.Apps
+	}
+	switch {
+	case q.engine.Apps >= q.maxApps:
+		return fmt.Sprintf("queue %s already has %d applications, and takes %d; raise %s", q.path, q.engine.Apps, q.maxApps, q.key(maxAppsKey))
+	case held >= q.maxAppsPerUser:
+		return fmt.Sprintf("queue %s already has %d applications from user %s, and takes %d from each; raise %s or %s",
+			q.path, held, user, q.maxAppsPerUser, q.key(maxAppsKey), q.blame.factor)
+	}
+	return ""
+}
+
+// Destination implements sched.Admission. As in Hadoop, a move makes no queue.
+func (p *policy) Destination(app *sched.App, name string, by acl.User) (*sched.Queue, error) {
+	name = cmp.Or(strings.TrimSpace(name), yarn.DefaultQueue)
+	q, why := p.target(name, true)
+	switch {
+	case q == nil:
+	case q.engine == nil:
+		why = fmt.Sprintf("queue %s does not exist, and only a submission makes it", q.path)
+	case q.engine == app.Queue:
+		return q.engine, nil
+	default:
+		if err := p.maySubmit(q, by); err != nil {
+			return nil, err
+		}
+		why = cmp.Or(q.whyStopped(), q.whyFull(app.User.Name))
+	}
+	if why != "" {
+		return nil, yarn.ErrRefused.Errorf("Application %v cannot move: %s", app.ID, why)
+	}
+	return q.engine, nil
+}

@@ -1,0 +1,106 @@
+package capacity
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"heddle/internal/auth/acl"
+	"heddle/internal/sched"
+	"heddle/internal/yarn"
+)
+
+// A crowd is a full cluster of 1,000 nodes and 200 leaves, in which 1,000 applications always want more.
+type crowd struct {
+	s       *sched.Scheduler
+	now     time.Time
+	running []*sched.Container
+	ofApp   map[*sched.App][]*sched.Container
+	onNode  map[*sched.Node][]*sched.Container
+}
+
+func newCrowd(b *testing.B, settings string) *crowd {
+	var names []string
+	for i := range 200 {
+		names, settings = append(names, fmt.Sprint("q", i)), settings+fmt.Sprintf(";root.q%d.capacity=1w", i)
+	}
+	config, _, errs := loadLines(b, settings+";user-limit-factor=2;minimum-user-limit-percent=25;maximum-am-resource-percent=1;root.queues="+strings.Join(names, ","))
+	if errs != "" {
+		b.Fatal(errs)
+	}
+	c := &crowd{
+		s: sched.New(config.settings, config, 0), now: time.Unix(1, 0),
+		ofApp: map[*sched.App][]*sched.Container{}, onNode: map[*sched.Node][]*sched.Container{},
+	}
+	for i := range 1000 {
+		c.s.AddNode(yarn.NodeID{Host: fmt.Sprint("n", i)}, fmt.Sprint("/r", i/40), "", yarn.Size(65536, 32))
+	}
+	for i := range 1000 {
+		id := yarn.AppID{Seq: int32(i + 1)}
+		app, _, err := c.s.AddApp(sched.Request{ID: id, User: acl.User{Name: fmt.Sprint("user", i%3)}, Queue: names[i/5], Unmanaged: true})
+		if err != nil {
+			b.Fatal(err)
+		}
+		c.s.StartAttempt(app, yarn.AttemptID{App: id, Number: 1}, nil)
+		c.s.Apply(app, sched.Update{Asks: []yarn.Ask{{Place: yarn.Anywhere, Size: yarn.Size(2048<<(i%7%3), 1), Count: 1 << 22}}})
+	}
+	c.schedule()
+	return c
+}
+
+func (c *crowd) schedule() {
+	for more := true; more; {
+		grants, wake := c.s.Schedule(c.now, 1000)
+		c.Take(grants)
+		more = wake.Equal(c.now)
+	}
+}
+
+func (c *crowd) Of(app *sched.App) []*sched.Container { return slices.Clone(c.ofApp[app]) }
+func (c *crowd) On(n *sched.Node) []*sched.Container  { return slices.Clone(c.onNode[n]) }
+
+func (c *crowd) Take(grants []sched.Grant) {
+	for _, g := range grants {
+		k := g.Container
+		c.running, c.ofApp[k.App], c.onNode[k.Node] = append(c.running, k), append(c.ofApp[k.App], k), append(c.onNode[k.Node], k)
+		c.s.Fetched(k.App)
+	}
+}
+
+func (c *crowd) Evict(k *sched.Container, _ sched.Eviction) { c.end(slices.Index(c.running, k)) }
+
+func (c *crowd) end(i int) {
+	k, last := c.running[i], len(c.running)-1
+	same := func(o *sched.Container) bool { return o == k }
+	c.running[i], c.running = c.running[last], c.running[:last]
+	c.ofApp[k.App], c.onNode[k.Node] = slices.DeleteFunc(c.ofApp[k.App], same), slices.DeleteFunc(c.onNode[k.Node], same)
+	c.s.Release(k)
+}
+
+// BenchmarkPreemption times a release and the scheduling that follows it, at 5,000 a second on the cluster's clock.
+func BenchmarkPreemption(b *testing.B) {
+	on := monitorKey + "=true"
+	for _, variant := range [][2]string{
+		{"off", monitorKey + "=false"}, {"on", on},
+		{"everything", on + ";" + preempt + balancing + "enabled=true;" + preempt + withinQueue + "enabled=true"},
+	} {
+		b.Run(variant[0], func(b *testing.B) {
+			c, r := newCrowd(b, variant[1]), rand.New(rand.NewPCG(1, 0))
+			var due time.Time
+			var inRounds time.Duration
+			for b.Loop() {
+				c.now = c.now.Add(200 * time.Microsecond)
+				c.end(r.IntN(len(c.running)))
+				if c.schedule(); variant[0] != "off" && !c.now.Before(due) {
+					start := time.Now()
+					_, due = c.s.Preempt(c.now, c)
+					inRounds += time.Since(start)
+				}
+			}
+			b.ReportMetric(100*inRounds.Seconds()/b.Elapsed().Seconds(), "%in-rounds")
+		})
+	}
+}

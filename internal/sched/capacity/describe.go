@@ -1,0 +1,248 @@
+package capacity
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"heddle/internal/auth/acl"
+	"heddle/internal/sched"
+	"heddle/internal/yarn"
+)
+
+// Describe implements sched.Config.
+func (c *Config) Describe(cluster yarn.Resource) (queues []sched.QueueSummary) {
+	t := newTree(c)
+	t.mirror(c.labels)
+	t.resolveNominal(cmp.Or(cluster, nominal))
+	proportional := map[string]bool{"": t.proportional()}
+	for _, mirror := range t.mirrors {
+		proportional[mirror.root.label] = mirror.proportional()
+	}
+	for q := range t.root.all() {
+		d := description{config: c, q: q, sized: !cluster.IsZero(), proportional: proportional}
+		d.add("state", q.currentState().String())
+		d.addShare()
+		d.addLabels()
+		if q.leaf {
+			d.addUsers()
+			d.addApplications()
+		}
+		d.addOrder()
+		d.addPreemption()
+		d.addOnDemand()
+		d.add("submit", d.who(q.submit))
+		d.add("administer", d.who(q.administer))
+		queues = append(queues, sched.QueueSummary{Path: q.path, Leaf: q.leaf, Limits: d.limits})
+	}
+	return queues
+}
+
+type description struct {
+	config       *Config
+	proportional map[string]bool // by label
+	q            *queue
+	sized        bool // the cluster is real, and not nominal
+	limits       []sched.Limit
+}
+
+func (d *description) add(name, value string) {
+	d.limits = append(d.limits, sched.Limit{Name: name, Value: value})
+}
+
+func percentage(fraction float32) string {
+	return strconv.FormatFloat(math.Round(float64(fraction)*1e6)/1e4, 'f', -1, 64) + "%"
+}
+
+func (s *spec) ofWhole(fraction float32) string {
+	if s.label != "" {
+		return percentage(fraction) + " of the partition"
+	}
+	return percentage(fraction) + " of the cluster"
+}
+
+// size gives the dimensions that are counted.
+func (d *description) size(r yarn.Resource, all bool) string {
+	text := fmt.Sprintf("%d MB", r[yarn.Memory])
+	for i := yarn.VCores; all && i < d.config.settings.Types.Len(); i++ {
+		if r[i] > 0 && r[i] < yarn.MaxAmount {
+			text += fmt.Sprintf(", %d %s", r[i], d.config.settings.Types.Name(i))
+		}
+	}
+	return text
+}
+
+// amount puts r as well as it is known. Where it depends on a cluster that is not given, that is by its rule.
+func (d *description) amount(r yarn.Resource, rule string) string {
+	switch part := d.q.ofWhole(d.q.calc.divide(r, d.q.calc.cluster)); {
+	case d.sized:
+		return d.size(r, d.q.calc.dominant) + " (" + part + ")"
+	case d.proportional[d.q.label]:
+		return part
+	}
+	return rule
+}
+
+func (d *description) written(a amount) string {
+	if a.all(absolute) {
+		return d.size(a.resource(), d.q.calc.dominant)
+	}
+	return fmt.Sprintf("%v of %s", a, d.q.parent.path)
+}
+
+func (d *description) addShare() {
+	q := d.q
+	guarantee, ceiling := d.q.ofWhole(1), d.q.ofWhole(1)
+	if !q.isRoot() {
+		guarantee, ceiling = d.written(q.capacity), "that of "+q.parent.path
+	}
+	if !q.isRoot() && q.ceiling != q.parent.ceiling {
+		ceiling = d.written(q.maximum)
+	}
+	d.add("guarantee", d.amount(q.guarantee, guarantee))
+	d.add("ceiling", d.amount(q.ceiling, ceiling))
+}
+
+// addLabels gives shares as parts of their partitions, whose sizes are not known.
+func (d *description) addLabels() {
+	q := d.q
+	if !d.config.settings.Labels {
+		return
+	}
+	d.add("labels", cmp.Or(strings.Join(q.access, ", "), "none"))
+	if q.defaultLabel != "" {
+		d.add("default label", q.defaultLabel)
+	}
+	for _, twin := range q.twins {
+		if q.isRoot() || !q.access.has(twin.label) {
+			continue
+		}
+		in := description{config: d.config, q: twin, proportional: d.proportional}
+		if in.addShare(); q.leaf {
+			in.add("AM limit", percentage(twin.masterShare)+" of the guarantee")
+		}
+		for _, limit := range in.limits {
+			d.add(limit.Name+" in "+twin.label, limit.Value)
+		}
+	}
+}
+
+func (d *description) addPreemption() {
+	q, c := d.q, d.config.preemption
+	switch {
+	case q.isRoot():
+		d.add("preemption", c.String())
+	case !c.on || !q.leaf && !q.managed && !q.flexible:
+	case q.protected:
+		d.add("can be preempted", "no")
+	case c.within.on && !q.protectedWithin:
+		d.add("can be preempted", "by other queues, and by its own applications")
+	default:
+		d.add("can be preempted", "by other queues")
+	}
+}
+
+func (d *description) addUsers() {
+	q := d.q
+	rule := "the ceiling"
+	if q.factorApplies() {
+		rule = fmt.Sprintf("%g times the guarantee", q.factor)
+	}
+	d.add("one user", d.amount(d.q.calc.up(q.userTop).Min(q.ceiling), rule))
+	if q.userPercent < 100 {
+		d.add("several users", fmt.Sprintf("an even split, but no less than %g%% of the queue each", q.userPercent))
+	}
+	var weights []string
+	for _, user := range slices.Sorted(maps.Keys(q.weights)) {
+		weights = append(weights, fmt.Sprintf("%s %g", user, q.weights[user].value))
+	}
+	if weights != nil {
+		d.add("user weights", strings.Join(weights, ", "))
+	}
+	masters := q.masterLimit(d.q.calc.down(q.ceiling))
+	d.add("AM limit", d.amount(masters, percentage(q.masterShare)+" of the ceiling"))
+	if q.factor != noFactor {
+		rule = percentage(q.masterShare * q.factor)
+	} else {
+		rule = percentage(q.masterShare)
+	}
+	d.add("one user's AM limit", d.amount(q.userMasterLimit(masters, 1, 1), rule+" of the guarantee"))
+}
+
+func (d *description) addApplications() {
+	q, c := d.q, d.config
+	if d.sized || d.proportional[""] || q.ownMaxApps >= 0 {
+		d.add("applications", fmt.Sprintf("%d, and %d for each user", q.maxApps, q.maxAppsPerUser))
+	} else {
+		d.add("applications", "in proportion to the guarantee")
+	}
+	d.add("largest container", d.size(q.maxSize, true))
+	if q.lifetime > 0 {
+		d.add("lifetime", seconds(q.lifetime)+" by default")
+	}
+	if q.maxLifetime > 0 {
+		d.add("longest lifetime", seconds(q.maxLifetime))
+	}
+	if priority := min(q.appPriority, int(c.settings.MaxPriority)); priority != 0 {
+		d.add("default priority", strconv.Itoa(priority))
+	}
+	var grants []string
+	for _, grant := range q.priorities {
+		grants = append(grants, fmt.Sprintf("up to %d for %v", grant.highest, grant.who))
+	}
+	if grants != nil && c.settings.ACLs {
+		d.add("priorities", strings.Join(grants, "; "))
+	}
+}
+
+func seconds(d time.Duration) string { return fmt.Sprintf("%d s", d/time.Second) }
+
+func (d *description) addOrder() {
+	q, c := d.q, d.config
+	if q.isRoot() {
+		d.add("applications", strconv.Itoa(c.maxApps))
+		if c.parallel.limit != unlimited {
+			d.add("running at once for each user", strconv.Itoa(c.parallel.limit))
+		}
+		for _, user := range slices.Sorted(maps.Keys(c.parallelByUser)) {
+			d.add("running at once for user "+user, strconv.Itoa(c.parallelByUser[user].limit))
+		}
+	} else if q.parent.byPriority {
+		d.add("queue priority", strconv.Itoa(q.priority))
+	}
+	if q.maxParallel != unlimited {
+		d.add("running at once", strconv.Itoa(q.maxParallel))
+	}
+	switch {
+	case !q.leaf && q.byPriority:
+		d.add("ordering", byPriority)
+	case !q.leaf:
+		d.add("ordering", utilization)
+	case q.ordering != fair:
+		d.add("ordering", fifo)
+	case q.bySize:
+		d.add("ordering", fair+", weighted by size")
+	default:
+		d.add("ordering", fair)
+	}
+}
+
+func (d *description) addOnDemand() {
+	if q := d.q; q.managed || q.flexible {
+		leaf := d.config.onDemand(q.spec, wildcard, true)
+		d.add("queues on demand", fmt.Sprintf("up to %d, each with capacity %v, ceiling %v and user-limit-factor %g",
+			q.maxChildren, leaf.capacity, leaf.maximum, leaf.factor))
+	}
+}
+
+func (d *description) who(list acl.List) string {
+	if !d.config.settings.ACLs {
+		return acl.Everyone().String()
+	}
+	return list.String()
+}

@@ -1,0 +1,263 @@
+package capacity
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"heddle/internal/conf"
+	"heddle/internal/sched"
+	"heddle/internal/sched/capacity/mapping"
+	"heddle/internal/yarn"
+)
+
+// maxDepth bounds the levels of the tree, whether configured or made on demand.
+const maxDepth = 64
+
+// An owner is whom a key is for: the queue at path, or, with a template, the queues that are made under it.
+type owner struct{ path, template string }
+
+// The templates, as they appear in keys.
+const (
+	managedTemplate = "leaf-queue-template."
+	commonTemplate  = flexible + "template."
+	leafTemplate    = flexible + "leaf-template."
+	parentTemplate  = flexible + "parent-template."
+)
+
+var templates = []string{managedTemplate, commonTemplate, leafTemplate, parentTemplate}
+
+func queueKey(path, name string) string { return prefix + path + "." + name }
+
+// readTree follows the lists of children down from root. It reports whether they make a tree.
+func (l *loader) readTree() bool {
+	const root = sched.RootName
+	if !l.declare(root, 1) {
+		return false
+	}
+	if !l.isDeclaredLeaf(root) {
+		return true
+	}
+	const only = root + "." + yarn.DefaultQueue
+	for _, key := range l.r.Names(prefix + root + ".") {
+		if who, _, ok := l.split(key); ok && who.path != root && who.path != only {
+			l.fail(key, "this is for queue "+who.path+", but root has no children", "list them in "+queueKey(root, childrenKey))
+			return false
+		}
+	}
+	l.declared[root] = []string{yarn.DefaultQueue}
+	l.edits[owner{path: only}] = []edit{{capacityKey, queueKey(only, capacityKey), func(s *spec) { s.capacity = whole }}}
+	return l.declare(only, 2)
+}
+
+func (l *loader) declare(path string, depth int) (ok bool) {
+	key := queueKey(path, childrenKey)
+	names := l.r.List(key, "")
+	if len(names) > 0 && depth == maxDepth {
+		l.fail(key, fmt.Sprintf("queues are nested more than %d deep", maxDepth), "flatten the tree")
+		return false
+	}
+	l.declared[path], l.paths, ok = nil, append(l.paths, path), true
+	for _, name := range names {
+		switch _, seen := l.declared[path+"."+name]; {
+		case !validName(name):
+			l.fail(key, fmt.Sprintf("%.80q cannot be the name of a queue", name), "list short names without dots, and part them with commas")
+			ok = false
+		case seen:
+			l.warn(key, name+" is listed twice", "list it once")
+		default:
+			l.declared[path] = append(l.declared[path], name)
+			ok = l.declare(path+"."+name, depth+1) && ok
+		}
+	}
+	return ok
+}
+
+func (l *loader) switchedOn(path, name string) bool {
+	return strings.EqualFold(l.r.String(queueKey(path, name), ""), "true")
+}
+
+func (l *loader) isDeclaredLeaf(path string) bool {
+	children, declared := l.declared[path]
+	return declared && len(children) == 0 && !l.switchedOn(path, managedKey) && !l.switchedOn(path, flexibleKey)
+}
+
+// nearestDeclared is the longest part of path that is a configured queue.
+func (l *loader) nearestDeclared(path string) string {
+	end := len(sched.RootName)
+	for name := range strings.SplitSeq(strings.TrimPrefix(path[end:], "."), ".") {
+		if _, ok := l.declared[path[:end]+"."+name]; !ok {
+			break
+		}
+		end += 1 + len(name)
+	}
+	return path[:end]
+}
+
+// split cuts a key under root into its owner and the name of a setting. If it knows no such setting, it returns the
+// configured queue that the key is under, and the rest.
+func (l *loader) split(key string) (who owner, name string, ok bool) {
+	rest := strings.TrimPrefix(key, prefix)
+	start := len(l.nearestDeclared(rest[:strings.LastIndex(rest, ".")]))
+	for end, depth := start, 0; depth < maxDepth; depth++ {
+		who, name = owner{path: rest[:end]}, rest[end+1:]
+		for _, template := range templates {
+			if inner, found := strings.CutPrefix(name, template); found {
+				who.template, name = template, inner
+				break
+			}
+		}
+		_, ok = settingNamed(name)
+		dot := strings.Index(name, ".")
+		if ok || who.template != "" {
+			return who, name, ok
+		} else if dot < 0 {
+			break
+		}
+		end += 1 + dot
+	}
+	return owner{path: rest[:start]}, rest[start+1:], false
+}
+
+// readKeys accounts for every key that is not read by name.
+func (l *loader) readKeys() {
+	l.known = append(l.known, mapping.Keys...)
+	for _, p := range l.source.Prefix(prefix) {
+		blank := p.Value == "" || strings.TrimSpace(p.Value) == "" && !spaceIsNone(p.Name)
+		switch {
+		case blank, slices.Contains(l.known, p.Name):
+		case strings.HasPrefix(p.Name, prefix+sched.RootName+"."):
+			l.readQueueKey(p.Name)
+		default:
+			l.readClusterKey(p.Name)
+		}
+	}
+}
+
+// spaceIsNone reports whether a value of one space means nobody or no label, where an empty one means not set.
+func spaceIsNone(key string) bool {
+	return strings.Contains(key, ".acl_") || strings.HasSuffix(key, "."+labelsKey) || strings.HasSuffix(key, "."+defaultLabelKey)
+}
+
+func (l *loader) readQueueKey(key string) {
+	who, name, ok := l.split(key)
+	if !ok {
+		l.unknown(key, prefix+who.path+"."+who.template, name, slices.Sorted(maps.Keys(queueSettings)))
+		return
+	}
+	setting, _ := settingNamed(name)
+	_, declared := l.declared[who.path]
+	leaf := l.isDeclaredLeaf(who.path)
+	switch {
+	case !declared && !l.mayAppear(who):
+		l.orphan(key, who, name)
+	case who.template != "" && declared && !l.switchedOn(who.path, switchOf(who.template)):
+		l.warn(key, "ignored, since "+who.path+" makes no queues from this template", "set "+queueKey(who.path, switchOf(who.template))+" to true")
+	case who.template == "" && declared && !leaf && setting.scope == leaves:
+		l.warn(key, "ignored: it is a setting for a leaf, and "+who.path+" is a parent", "set it on each leaf under "+who.path)
+	case who.template == "" && leaf && setting.scope == parents:
+		l.warn(key, "ignored: it is a setting for a parent, and "+who.path+" is a leaf", "remove it")
+	default:
+		if apply := setting.parse(l, key); apply != nil {
+			l.edits[who] = append(l.edits[who], edit{name, key, apply})
+		}
+	}
+}
+
+func switchOf(template string) string {
+	if template == managedTemplate {
+		return managedKey
+	}
+	return flexibleKey
+}
+
+// mayAppear reports whether a key for a queue that is not configured could come to apply.
+func (l *loader) mayAppear(who owner) bool {
+	if strings.HasSuffix(who.path, "."+wildcard) {
+		return who.template != "" && who.template != managedTemplate
+	}
+	return l.switchedOn(l.nearestDeclared(who.path), flexibleKey)
+}
+
+func (l *loader) orphan(key string, who owner, name string) {
+	if name == stateKey && who.template == "" && strings.EqualFold(l.r.String(key, ""), "STOPPED") {
+		l.retired[who.path] = true // this lets a refresh stop and delete it in one step
+		return
+	}
+	parent := l.nearestDeclared(who.path)
+	missing, _, _ := strings.Cut(who.path[len(parent)+1:], ".")
+	fix := fmt.Sprintf("add %s to %s, or remove this", missing, queueKey(parent, childrenKey))
+	if meant := conf.Nearest(missing, l.declared[parent]); meant != "" {
+		fix += ", unless you meant " + parent + "." + meant
+	}
+	l.warnOnce("orphan "+who.path, key, "ignored, since "+who.path+" is not in the tree", fix)
+}
+
+func (l *loader) readClusterKey(key string) {
+	name := strings.TrimPrefix(key, prefix)
+	if user, ok := between(name, "user.", "."+parallelKey); ok {
+		l.parallelByUser[user] = userCap{l.count(key, unlimited), key}
+		return
+	}
+	for _, other := range otherClusterKeys {
+		if strings.HasPrefix(name, other.start) {
+			other.note(l, key)
+			return
+		}
+	}
+	if who, _, ok := l.split(prefix + sched.RootName + "." + name); ok && slices.Contains(l.paths, who.path) && who.path != sched.RootName {
+		l.warn(key, "ignored: a queue's path starts with root", "did you mean "+prefix+sched.RootName+"."+name+"?")
+		return
+	}
+	var names []string
+	for _, known := range l.known {
+		names = append(names, strings.TrimPrefix(known, prefix))
+	}
+	l.unknown(key, prefix, name, names)
+}
+
+func (l *loader) unknown(key, under, name string, names []string) {
+	fix := "remove it"
+	if meant := conf.Nearest(name, names); meant != "" {
+		fix = "did you mean " + under + meant + "?"
+	}
+	l.warn(key, "unknown setting, ignored", fix)
+}
+
+// between returns what text has between a start and an end, if that is not empty.
+func between(text, start, end string) (string, bool) {
+	text, starts := strings.CutPrefix(text, start)
+	text, ends := strings.CutSuffix(text, end)
+	return text, starts && ends && text != ""
+}
+
+// otherClusterKeys are Hadoop's, by how they start, and change nothing here.
+var otherClusterKeys = []struct {
+	start string
+	note  func(l *loader, key string)
+}{
+	{"multi-node-sorting.", (*loader).noteSorting},
+	{"workflow-priority-mappings", missingUnless("false", "priority by workflow")},
+	{"application.fail-fast", missingUnless("false", "refusing to start over an application whose queue has gone")},
+	{"reservations-continue-look-all-nodes", missingUnless("true", "tying a request to its reserved nodes")},
+}
+
+// missingUnless warns of a feature that Heddle lacks, unless the value asks for what Heddle does anyway.
+func missingUnless(harmless, feature string) func(l *loader, key string) {
+	return func(l *loader, key string) {
+		if !strings.EqualFold(l.r.String(key, ""), harmless) {
+			l.warn(key, "ignored: "+feature+" is not implemented", "remove it")
+		}
+	}
+}
+
+// noteSorting accepts the one order of nodes that Hadoop ships, least used first, which is global mode's own.
+func (l *loader) noteSorting(key string) {
+	switch value := l.r.String(key, ""); {
+	case strings.HasSuffix(key, ".class") && className(value) != "ResourceUsageMultiNodeLookupPolicy":
+		l.warn(key, "ignored: a Java class cannot sort the nodes", "set heddle.scheduler.node-policy to spread or pack")
+	case strings.HasSuffix(key, ".sorting-interval.ms") && value != "0":
+		l.r.Ignore(key, "ignored: the nodes are always in order")
+	}
+}

@@ -1,0 +1,154 @@
+package capacity
+
+import (
+	"fmt"
+
+	"heddle/internal/auth/acl"
+	"heddle/internal/conf"
+	"heddle/internal/yarn"
+)
+
+// nominal stands in for a cluster of unknown size. It is so large that rounding does not show.
+var nominal = yarn.Size(1<<40, 1<<40)
+
+// A repeat is a warning that further settings have earned too.
+type repeat struct {
+	first   *conf.Error
+	problem string // as it was for the first alone
+	keys    map[string]bool
+}
+
+// warnOnce is for a mistake that a file makes for queue after queue. The first of a kind counts the others.
+func (l *loader) warnOnce(kind, key, problem, fix string) {
+	r := l.repeats[kind]
+	if r == nil {
+		l.r.Warn(key, problem, fix)
+		warnings := l.r.Warnings()
+		l.repeats[kind] = &repeat{first: warnings[len(warnings)-1], problem: problem, keys: map[string]bool{key: true}}
+		return
+	}
+	r.keys[key] = true
+	if len(r.keys) > 1 {
+		r.first.Problem = fmt.Sprintf("%s (and %d more like it)", r.problem, len(r.keys)-1)
+	}
+}
+
+// lint warns of settings that are valid, and do not do what they seem to.
+func (l *loader) lint(t *tree) {
+	t.resolveNominal(nominal)
+	for _, mirror := range t.mirrors {
+		l.lintLabel(mirror)
+	}
+	proportional := t.proportional()
+	for q := range t.root.all() {
+		l.lintShare(q, proportional)
+		l.lintOrdering(q)
+		l.lintList(q, submitKey, q.ownSubmit, q.submit)
+		l.lintList(q, administerKey, q.ownAdminister, q.administer)
+		if len(q.priorities) > 0 && !l.settings.ACLs {
+			l.warnACLsOff(q.key(priorityACLKey))
+		}
+		if q.leaf && !q.stopped {
+			l.lintLeaf(q, proportional)
+		}
+	}
+}
+
+func (l *loader) lintShare(q *queue, proportional bool) {
+	switch {
+	case q.isRoot():
+		if q.keys[capacityKey] != "" && q.capacity != whole && q.capacity.unit() != weight {
+			l.warn(q.key(capacityKey), "ignored: root always has the whole cluster", "remove it")
+		}
+	case l.legacy && q.maximum != whole && (q.maximum.unit() == absolute) != (q.capacity.unit() == absolute):
+		l.warn(q.key(ceilingKey), "ignored: in legacy queue mode a ceiling is absolute exactly when the capacity is",
+			"write both in one way, or set "+legacyModeKey+" to false")
+	case proportional && q.maximum != whole && q.part > q.maxPart+tolerance:
+		l.warn(q.key(ceilingKey), fmt.Sprintf("the ceiling, %s, is below the guarantee, %s", q.ofWhole(q.maxPart), q.ofWhole(q.part)), "raise it")
+	}
+}
+
+func (l *loader) lintLeaf(q *queue, proportional bool) {
+	known := proportional && q.maximum.unit() == percent || q.capacity.unit() == absolute && q.maximum.unit() == absolute
+	if reach := float64(q.userTop[yarn.Memory]) / float64(q.ceiling[yarn.Memory]); known && q.keys[ceilingKey] != "" && reach < 1-tolerance {
+		l.warnOnce("ceiling", q.key(ceilingKey),
+			fmt.Sprintf("no user can reach this ceiling alone: a %s of %g stops each at %.3g%% of it", factorKey, q.factor, reach*100),
+			fmt.Sprintf("set %s to -1 if one user may fill the queue", q.key(factorKey)))
+	}
+	if proportional && q.maxAppsPerUser == 0 && q.ownMaxApps < 0 {
+		l.warn(q.key(capacityKey), q.path+" rejects every application, since a user's part of "+clusterAppsKey+" there rounds down to 0",
+			"set "+q.key(maxAppsKey))
+	}
+}
+
+// lintLabel warns of capacity that cannot be used, and of access that comes with none. Access by * is too common
+// to mean that a queue needs the label.
+func (l *loader) lintLabel(t *tree) {
+	label, proportional, used := t.root.label, t.proportional(), false
+	for q := range t.root.all() {
+		switch {
+		case q.isRoot():
+		case !q.access.has(label):
+			if q.capacity.value() > 0 {
+				l.warn(q.key(capacityKey), "this capacity is lost, since "+q.path+" may not use the label "+label, "add it to "+q.key(labelsKey))
+			}
+		case q.leaf && !q.stopped && q.guarantee.IsZero() && (q.access.lists(label) || q.defaultLabel == label || q.hasCapacity()):
+			used = true // enough is said
+			l.warn(q.withoutCapacity().key(capacityKey), fmt.Sprintf("%s may use the label %s, but has no capacity there, so it gets only what others leave idle", q.path, label),
+				"set this, or take the label out of "+q.key(labelsKey))
+		default:
+			used = used || len(q.children) == 0 && !q.guarantee.IsZero()
+			l.lintShare(q, proportional)
+		}
+	}
+	if key := t.root.keys[capacityKey]; !used && key != "" {
+		l.warn(key, "no leaf has capacity in the label "+label, "set "+labelsKey+"."+label+"."+capacityKey+" on each queue from root down to one")
+	}
+}
+
+// withoutCapacity is the highest queue, from q up, that has no guarantee.
+func (q *queue) withoutCapacity() *queue {
+	for q.parent.guarantee.IsZero() {
+		q = q.parent
+	}
+	return q
+}
+
+func (l *loader) lintOrdering(q *queue) {
+	switch forLeaf := q.ordering == fifo || q.ordering == fair; {
+	case forLeaf && !q.leaf:
+		l.warn(q.key(orderingKey), "ignored: "+q.ordering+" orders the applications of a leaf, and "+q.path+" is a parent", "set it on each leaf under "+q.path)
+	case q.ordering != "" && !forLeaf && q.leaf:
+		l.warn(q.key(orderingKey), "ignored: "+q.ordering+" orders the children of a parent, and "+q.path+" is a leaf", "write fifo or fair")
+	}
+	if q.priority != 0 && !q.isRoot() && !q.parent.byPriority {
+		l.warn(q.key("priority"), "ignored, since "+q.parent.path+" orders its children by use alone", "set "+q.parent.key(orderingKey)+" to "+byPriority)
+	}
+}
+
+// lintList warns of a list that is meant to shut someone out, and does not.
+func (l *loader) lintList(q *queue, name string, own, effective acl.List) {
+	switch key := q.keys[name]; {
+	case key == "" || own.IsEveryone():
+	case !l.settings.ACLs:
+		l.warnACLsOff(key)
+	case effective.IsEveryone():
+		open := q.openedBy(name)
+		l.warnOnce("opened by "+open, key, "this shuts nobody out, since "+open+" admits everyone", "set that to one space, for nobody, or to a list")
+	}
+}
+
+func (l *loader) warnACLsOff(key string) {
+	l.warnOnce("ACLs off", key, "this shuts nobody out, since ACLs are not checked", "set yarn.acl.enable to true")
+}
+
+// openedBy is the key that gives everyone the right which the named list is about. Administrators may also submit.
+func (q *queue) openedBy(name string) string {
+	switch {
+	case name == submitKey && q.ownSubmit.IsEveryone():
+		return q.key(submitKey)
+	case q.ownAdminister.IsEveryone():
+		return q.key(administerKey)
+	}
+	return q.parent.openedBy(name)
+}

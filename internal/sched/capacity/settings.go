@@ -1,0 +1,240 @@
+package capacity
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"heddle/internal/auth/acl"
+	"heddle/internal/yarn"
+)
+
+// The names of a queue's settings, which follow its path in a key.
+const (
+	childrenKey        = "queues"
+	capacityKey        = "capacity"
+	ceilingKey         = "maximum-capacity"
+	zeroSumKey         = "allow-zero-capacity-sum"
+	stateKey           = "state"
+	factorKey          = "user-limit-factor"
+	userPercentKey     = "minimum-user-limit-percent"
+	mastersKey         = "maximum-am-resource-percent"
+	maxAppsKey         = "maximum-applications"
+	parallelKey        = "max-parallel-apps"
+	orderingKey        = "ordering-policy"
+	submitKey          = "acl_submit_applications"
+	administerKey      = "acl_administer_queue"
+	priorityACLKey     = "acl_application_max_priority"
+	maxLifetimeKey     = "maximum-application-lifetime"
+	defaultLifetimeKey = "default-application-lifetime"
+	labelsKey          = "accessible-node-labels"
+	defaultLabelKey    = "default-node-label-expression"
+	protectedKey       = "disable_preemption"
+
+	managed     = "auto-create-child-queue."
+	flexible    = "auto-queue-creation-v2."
+	managedKey  = managed + "enabled"
+	flexibleKey = flexible + "enabled"
+	overflowKey = managed + "fail-on-exceeding-parent-capacity"
+	depthKey    = flexible + "maximum-queue-depth"
+)
+
+// An edit is one parsed key, ready to be applied to any queue that it is for.
+type edit struct {
+	name, key string
+	apply     func(*spec)
+}
+
+type scope uint8
+
+const (
+	everywhere scope = iota
+	leaves
+	parents
+)
+
+// A parser returns what a key does to a spec, or nil for nothing.
+type parser func(l *loader, key string) func(*spec)
+
+type setting struct {
+	scope scope
+	parse parser
+}
+
+var queueSettings = map[string]setting{
+	childrenKey: {everywhere, noted(func(*loader, string) {})}, // readTree has it
+	capacityKey: labelSettings[capacityKey],
+	ceilingKey:  labelSettings[ceilingKey],
+	zeroSumKey:  {parents, field(flag(false), func(s *spec) *bool { return &s.zeroSum })},
+	stateKey:    {everywhere, field((*loader).state, func(s *spec) *yarn.QueueState { return &s.state })},
+
+	factorKey:      {leaves, field((*loader).factor, func(s *spec) *float32 { return &s.factor })},
+	userPercentKey: {leaves, field((*loader).userPercent, func(s *spec) *float32 { return &s.userPercent })},
+	mastersKey:     labelSettings[mastersKey],
+	maxAppsKey:     {leaves, field(signed, func(s *spec) *int { return &s.ownMaxApps })},
+	parallelKey:    {everywhere, field(natural, func(s *spec) *int { return &s.maxParallel })},
+
+	orderingKey: {everywhere, field((*loader).ordering, func(s *spec) *string { return &s.ordering })},
+	orderingKey + ".fair.enable-size-based-weight": {leaves, field(flag(false), func(s *spec) *bool { return &s.bySize })},
+	"priority":                     {everywhere, field(signed, func(s *spec) *int { return &s.priority })},
+	"default-application-priority": {leaves, field(signed, func(s *spec) *int { return &s.appPriority })},
+
+	submitKey:      {everywhere, field(accessList, func(s *spec) *acl.List { return &s.ownSubmit })},
+	administerKey:  {everywhere, field(accessList, func(s *spec) *acl.List { return &s.ownAdminister })},
+	priorityACLKey: {leaves, field((*loader).priorityGrants, func(s *spec) *[]priorityGrant { return &s.priorities })},
+
+	maxLifetimeKey:     {everywhere, field(lifetime, func(s *spec) *time.Duration { return &s.maxLifetime })},
+	defaultLifetimeKey: {everywhere, field(lifetime, func(s *spec) *time.Duration { return &s.lifetime })},
+
+	"maximum-allocation":        {everywhere, (*loader).largestContainer},
+	"maximum-allocation-mb":     {everywhere, largestIn(yarn.Memory)},
+	"maximum-allocation-vcores": {everywhere, largestIn(yarn.VCores)},
+
+	managedKey:                             {everywhere, field(flag(false), func(s *spec) *bool { return &s.managed })},
+	managed + "max-queues":                 {parents, field(natural, func(s *spec) *int { return &s.maxChildren })},
+	overflowKey:                            {parents, field(flag(false), func(s *spec) *bool { return &s.noOverflow })},
+	flexibleKey:                            {everywhere, field(flag(false), func(s *spec) *bool { return &s.flexible })},
+	flexible + "max-queues":                {parents, field(natural, func(s *spec) *int { return &s.maxChildren })},
+	depthKey:                               {parents, field(natural, func(s *spec) *int { return &s.depth })},
+	flexible + "queue-auto-removal.enable": {everywhere, field(flag(true), func(s *spec) *bool { return &s.expires })},
+
+	managed + "management-policy": {parents, noted(missingUnless(guaranteedOrZero, "any other way to share out a template's capacity"))},
+	"multi-node-sorting.policy":   {everywhere, noted((*loader).noteSorting)},
+
+	labelsKey:       {everywhere, field((*loader).access, func(s *spec) *access { return &s.access })},
+	defaultLabelKey: {everywhere, field((*loader).defaultLabel, func(s *spec) *string { return &s.defaultLabel })},
+
+	protectedKey:               {everywhere, field(flag(false), func(s *spec) *bool { return &s.protected })},
+	withinQueue + protectedKey: {everywhere, field(flag(false), func(s *spec) *bool { return &s.protectedWithin })},
+
+	"reservable": {everywhere, noted(missingUnless("false", "the reservation system"))},
+}
+
+const guaranteedOrZero = "org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.queuemanagement.GuaranteedOrZeroCapacityOverTimePolicy"
+
+// settingNamed also knows the settings whose names hold a user's or a label's.
+func settingNamed(name string) (setting, bool) {
+	if user, ok := between(name, "user-settings.", ".weight"); ok {
+		return setting{everywhere, weightOf(user)}, true
+	}
+	if rest, ok := strings.CutPrefix(name, labelsKey+"."); ok {
+		return labelSetting(rest), true
+	}
+	s, ok := queueSettings[name]
+	return s, ok
+}
+
+// field is the parser of a setting that read parses and that at finds in a spec.
+func field[T any](read func(l *loader, key string) T, at func(*spec) *T) parser {
+	return func(l *loader, key string) func(*spec) {
+		value := read(l, key)
+		return func(s *spec) { *at(s) = value }
+	}
+}
+
+func noted(note func(l *loader, key string)) parser {
+	return func(l *loader, key string) func(*spec) {
+		note(l, key)
+		return nil
+	}
+}
+
+func flag(def bool) func(*loader, string) bool {
+	return func(l *loader, key string) bool { return l.r.Bool(key, def) }
+}
+
+func signed(l *loader, key string) int          { return l.integer(key, -1) }
+func natural(l *loader, key string) int         { return l.count(key, unlimited) }
+func accessList(l *loader, key string) acl.List { return acl.Parse(l.r.Raw(key, "")) }
+
+func lifetime(l *loader, key string) time.Duration { return l.r.Seconds(key, inherit, inherit) }
+
+func (l *loader) state(key string) yarn.QueueState {
+	text := l.r.String(key, "")
+	for _, state := range []yarn.QueueState{yarn.QueueRunning, yarn.QueueStopped} {
+		if strings.EqualFold(text, state.String()) {
+			return state
+		}
+	}
+	l.fail(key, fmt.Sprintf("%.40q is not a state that can be set", text), "write RUNNING or STOPPED")
+	return 0
+}
+
+func (l *loader) factor(key string) float32 {
+	factor := l.r.Float(key, 1, noFactor, math.MaxFloat32)
+	if factor < 0 && factor != noFactor {
+		l.fail(key, fmt.Sprintf("%g is negative", factor), "write a multiple of the queue's capacity, or -1 for no limit")
+	}
+	return float32(factor)
+}
+
+func (l *loader) userPercent(key string) float32 { return float32(l.r.Float(key, 100, 0, 100)) }
+
+func (l *loader) masterShare(key string) float32 {
+	share := l.r.Float(key, 0.1, 0, math.MaxFloat32)
+	if share > 1 {
+		l.warn(key, fmt.Sprintf("this is a fraction, so %g means %g%% and limits nothing", share, share*100),
+			fmt.Sprintf("write %g for %g%%", share/100, share))
+	}
+	return float32(share)
+}
+
+// The orderings: two of applications in a leaf, and two of queues under a parent.
+const (
+	fifo        = "fifo"
+	fair        = "fair"
+	utilization = "utilization"
+	byPriority  = "priority-utilization"
+)
+
+func (l *loader) ordering(key string) string {
+	text := l.r.String(key, "")
+	switch name := strings.ToLower(className(text)); name {
+	case fifo, fair, utilization, byPriority:
+		return name
+	case "fifo-with-partitions", "fifo-for-pending-apps", "fifoorderingpolicy":
+		return fifo
+	case "fairorderingpolicy":
+		return fair
+	}
+	l.fail(key, fmt.Sprintf("%.80q is not an ordering", text), "write fifo or fair for a leaf, and utilization or priority-utilization for a parent")
+	return ""
+}
+
+func weightOf(user string) parser {
+	return func(l *loader, key string) func(*spec) {
+		weight := userWeight{float32(l.r.Float(key, 1, 0, 1e6)), key}
+		return func(s *spec) { s.setWeight(user, weight) }
+	}
+}
+
+func (l *loader) largestContainer(key string) func(*spec) {
+	a, err := l.vector(key)
+	if err != nil || !a.all(absolute) {
+		l.fail(key, "this is not a size", "write it as memory-mb=4096,vcores=2")
+		return nil
+	}
+	return l.capSize(key, a.resource())
+}
+
+func largestIn(dimension int) parser {
+	return func(l *loader, key string) func(*spec) {
+		var size yarn.Resource
+		size[dimension] = l.r.Int64(key, -1, -1, yarn.MaxAmount)
+		if whole := key[:strings.LastIndex(key, "-")]; l.r.String(whole, "") != "" {
+			l.warn(key, "ignored, since "+whole+" is set", "remove one of them")
+			return nil
+		}
+		return l.capSize(key, size)
+	}
+}
+
+// capSize sets the largest container in those dimensions of size that are positive.
+func (l *loader) capSize(key string, size yarn.Resource) func(*spec) {
+	if !size.FitsIn(l.settings.MaxSize) {
+		l.fail(key, "this is above the cluster's largest container, "+l.settings.Types.Format(l.settings.MaxSize),
+			"lower it, or raise "+l.settings.MaxSizeKey(size))
+	}
+	return func(s *spec) { s.maxSize = orElse(size, s.maxSize) }
+}

@@ -1,0 +1,213 @@
+package capacity
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"heddle/internal/auth/acl"
+	"heddle/internal/sched"
+	"heddle/internal/yarn"
+)
+
+const (
+	noFactor = -1           // as a user-limit-factor
+	inherit  = -time.Second // as a lifetime
+	wildcard = "*"          // in the path of a template
+)
+
+type origin uint8
+
+const (
+	fromFile     origin = iota
+	fromManaged         // made on demand by auto-create-child-queue
+	fromFlexible        // by auto-queue-creation-v2
+)
+
+// A spec is one queue's settings, with all that it inherits. It does not change once it is made.
+type spec struct {
+	name, path string
+	origin     origin
+	leaf       bool
+	declared   []*spec           // its children in the file
+	home       string            // how a key for it starts
+	keys       map[string]string // those that are set, by the name of the setting
+	blame      struct{ ceiling, factor, userPercent, masters, parallel string }
+
+	capacity, maximum amount
+	zeroSum           bool
+	state             yarn.QueueState // 0 if it is not set
+
+	access       access
+	defaultLabel string
+	byLabel      map[string][]edit
+	label        string // of the partition that its capacity, maximum and masterShare are for
+
+	protected, protectedWithin bool // from preemption by other queues, and by its own applications
+
+	factor, userPercent, masterShare float32
+	weights                          map[string]userWeight
+	ownMaxApps, maxParallel          int
+	maxSize                          yarn.Resource
+
+	ordering              string // as written, which may be one for the other kind of queue
+	byPriority, bySize    bool
+	priority, appPriority int
+	priorities            []priorityGrant
+
+	lifetime, maxLifetime time.Duration // 0 for none
+	lifetimeSet           bool          // here or above
+
+	ownSubmit, ownAdminister acl.List
+	submit, administer       acl.List // with all that is granted above
+
+	managed, flexible, noOverflow, expires bool
+	maxChildren, depth                     int
+}
+
+type userWeight struct {
+	value float32
+	key   string
+}
+
+// key is the one that gives a setting its value, or else the one to add.
+func (s *spec) key(name string) string {
+	if key := s.keys[name]; key != "" {
+		return key
+	}
+	if _, perLabel := labelSettings[name]; perLabel && s.label != "" {
+		return s.home + labelsKey + "." + s.label + "." + name
+	}
+	return s.home + name
+}
+
+func (s *spec) setWeight(user string, weight userWeight) {
+	weights := map[string]userWeight{}
+	maps.Copy(weights, s.weights) // they are the parent's too
+	weights[user], s.weights = weight, weights
+}
+
+func (s *spec) weightOf(user string) userWeight {
+	if weight, ok := s.weights[user]; ok {
+		return weight
+	}
+	return userWeight{value: 1}
+}
+
+func validName(name string) bool {
+	return name != "" && name != wildcard && len(name) <= 255 && name == strings.TrimSpace(name) &&
+		!strings.ContainsFunc(name, func(c rune) bool { return c == '.' || unicode.IsControl(c) })
+}
+
+// build makes the specs of a configured queue and all beneath it.
+func (l *loader) build(parent *spec, name string) *spec {
+	s := l.newSpec(parent, name)
+	s.leaf = l.isDeclaredLeaf(s.path)
+	s.finish(parent, l.edits[owner{path: s.path}])
+	for _, child := range l.declared[s.path] {
+		s.declared = append(s.declared, l.build(s, child))
+	}
+	return s
+}
+
+// onDemand makes the spec of a queue that is not configured. Of a parent's templates, one for leaves or for parents
+// beats the common one, and then one with fewer wildcards wins. Hadoop: AutoCreatedQueueTemplate.
+func (c *Config) onDemand(parent *spec, name string, leaf bool) *spec {
+	s := c.newSpec(parent, name)
+	s.leaf = leaf
+	if parent.managed {
+		s.origin, s.home = fromManaged, queueKey(parent.path, managedTemplate)
+		s.finish(parent, c.edits[owner{parent.path, managedTemplate}])
+		return s
+	}
+	own := parentTemplate
+	if leaf {
+		own = leafTemplate
+	}
+	s.origin, s.home = fromFlexible, queueKey(parent.path, own)
+	s.capacity, s.factor, s.masterShare = uniform(1, weight), noFactor, 1
+	delete(s.keys, factorKey)
+	delete(s.keys, mastersKey)
+	var edits []edit
+	parts := strings.Split(parent.path, ".")
+	for _, template := range []string{commonTemplate, own} {
+		for wild := min(len(parts)-1, parent.depth); wild >= 0; wild-- {
+			path := strings.Join(parts[:len(parts)-wild], ".") + strings.Repeat("."+wildcard, wild)
+			edits = append(edits, c.edits[owner{path, template}]...)
+		}
+	}
+	s.finish(parent, slices.Concat(edits, c.edits[owner{path: s.path}]))
+	s.managed, s.flexible = false, !leaf
+	return s
+}
+
+// newSpec gives the defaults, and what is inherited unless it is set.
+func (c *Config) newSpec(parent *spec, name string) *spec {
+	s := &spec{
+		name: name, path: name, keys: map[string]string{},
+		capacity: uniform(0, percent), maximum: whole, maxSize: c.settings.MaxSize,
+		factor: 1, userPercent: 100, masterShare: 0.1, ownMaxApps: -1, maxParallel: unlimited,
+		lifetime: inherit, maxLifetime: inherit, expires: true, maxChildren: 1000, depth: 2,
+	}
+	if parent == nil {
+		s.ownSubmit, s.ownAdminister = acl.Everyone(), acl.Everyone()
+	} else {
+		s.path, s.maxSize, s.weights, s.byPriority = parent.path+"."+name, parent.maxSize, parent.weights, parent.byPriority
+		s.access, s.protected, s.protectedWithin = parent.access, parent.protected, parent.protectedWithin
+	}
+	s.home = queueKey(s.path, "")
+	s.apply(c.defaults)
+	return s
+}
+
+func (s *spec) apply(edits []edit) {
+	for _, e := range edits {
+		e.apply(s)
+		s.keys[e.name] = e.key
+	}
+}
+
+func (s *spec) finish(parent *spec, edits []edit) {
+	s.apply(edits)
+	parent = cmp.Or(parent, &spec{})
+	s.administer = parent.administer.Union(s.ownAdminister)
+	s.submit = parent.submit.Union(s.ownSubmit).Union(s.ownAdminister)
+	if s.ordering == byPriority || s.ordering == utilization {
+		s.byPriority = s.ordering == byPriority
+	}
+	s.inheritLifetimes(parent)
+	s.inheritLabels(parent)
+	s.assignBlame()
+}
+
+func (s *spec) assignBlame() {
+	s.blame.ceiling, s.blame.parallel = s.key(ceilingKey), s.key(parallelKey)
+	s.blame.factor, s.blame.userPercent, s.blame.masters = s.key(factorKey), s.key(userPercentKey), s.key(mastersKey)
+}
+
+// inheritLifetimes follows Hadoop's QueueAppLifetimeAndLimitSettings.
+func (s *spec) inheritLifetimes(parent *spec) {
+	if s.maxLifetime == inherit {
+		s.maxLifetime = parent.maxLifetime
+	}
+	s.lifetimeSet = parent.lifetimeSet || s.lifetime != inherit
+	if s.lifetime == inherit && parent.lifetimeSet {
+		s.lifetime = s.capLifetime(parent.lifetime)
+	}
+	if s.lifetime <= 0 {
+		s.lifetime = s.maxLifetime
+	}
+}
+
+func (s *spec) capLifetime(wanted time.Duration) time.Duration {
+	if s.maxLifetime > 0 {
+		return min(wanted, s.maxLifetime)
+	}
+	return wanted
+}
+
+func (s *spec) isRoot() bool { return s.path == sched.RootName }
+func (s *spec) stops() bool  { return s.state == yarn.QueueStopped }

@@ -1,0 +1,133 @@
+package fair
+
+import (
+	"fmt"
+	"time"
+
+	"heddle/internal/auth/acl"
+	"heddle/internal/sched"
+	"heddle/internal/yarn"
+)
+
+// recoveryQueue takes an application whose leaf a restart has turned into a parent, or put beneath another leaf.
+const recoveryQueue = "recovery"
+
+func (p *policy) Place(r sched.Request) (sched.Placement, error) {
+	find := p.leafFor
+	if r.Recovered {
+		find = p.recoveredLeaf
+	}
+	q, err := find(&r)
+	if err != nil {
+		return sched.Placement{}, err
+	}
+	return sched.Placement{Queue: q.entry, Lifetime: r.Lifetime}, nil
+}
+
+func (p *policy) recoveredLeaf(r *sched.Request) (*queue, error) {
+	q := p.leafAt(fullPath(r.Queue))
+	for path := fullPath(recoveryQueue); q == nil; path += "." + recoveryQueue {
+		q = p.leafAt(path)
+	}
+	return q, nil
+}
+
+func reject(format string, args ...any) error {
+	return &sched.Rejection{Reason: fmt.Sprintf(format, args...)}
+}
+
+func (p *policy) leafFor(r *sched.Request) (*queue, error) {
+	path, err := p.pathFor(r)
+	if err != nil {
+		return nil, err
+	}
+	// A queue that is made on demand has only the rights that it inherits, so none is made for a stranger.
+	existing := p.nearest(path)
+	if !existing.maySubmit(r.User) {
+		denial := fmt.Sprintf("User %s does not have permission to submit %v to queue %s: that takes %s",
+			r.User.Name, r.ID, path, p.config.setting("aclSubmitApps", "queue "+existing.path))
+		if p.s.Settings().ACLs {
+			return nil, yarn.ErrRefused.Errorf("%s", denial)
+		}
+		return nil, reject("%s", denial) // Hadoop's scheduler checks even when its ResourceManager does not
+	}
+	q := p.leafAt(path)
+	switch {
+	case q == nil && existing.leaf:
+		return nil, reject("%s is not a leaf queue, and cannot be made, since %s is one; submit to that", path, existing.path)
+	case q == nil:
+		return nil, reject("%s is not a leaf queue; submit to a queue beneath it", path)
+	}
+	for i, amount := range r.MasterSize.Max(p.s.Settings().MinSize) {
+		if amount > 0 && !r.Unmanaged && q.allowsNone(i) {
+			return nil, reject("Cannot submit %v to queue %s, which may hold no %s; choose another, or raise %s",
+				r.ID, path, p.config.types.Name(i), q.max.setting)
+		}
+	}
+	return q, nil
+}
+
+func (p *policy) pathFor(r *sched.Request) (string, error) {
+	for _, rule := range p.config.rules {
+		if rule.name == rejectRule {
+			break
+		}
+		path, err := p.choose(rule, r)
+		if path != "" {
+			err = checkPath(path)
+		}
+		if err != nil {
+			return "", yarn.ErrRefused.Errorf("Cannot place %v: %v", r.ID, err)
+		}
+		if path != "" {
+			return path, nil
+		}
+	}
+	return "", reject("%v of user %s, for queue %.80q, is rejected by placement rules; name a declared queue, or change %s",
+		r.ID, r.User.Name, r.Queue, p.config.setting("queuePlacementPolicy", ""))
+}
+
+func (p *policy) Destination(app *sched.App, name string, by acl.User) (*sched.Queue, error) {
+	entry := p.Queue(name)
+	switch {
+	case entry == nil || !queueOf(entry).leaf:
+		return nil, yarn.ErrRefused.Errorf("Target queue %.80q not found or is not a leaf queue", name)
+	case p.s.Settings().ACLs && !queueOf(entry).maySubmit(by):
+		return nil, yarn.ErrRefused.Errorf("User %s cannot submit applications to target queue %s: that takes %s",
+			by.Name, entry.Path, p.config.setting("aclSubmitApps", "queue "+entry.Path))
+	case entry == app.Queue:
+		return entry, nil
+	}
+	// Only the queues that do not hold the application already need room for it.
+	for q := queueOf(entry); app.Active() && !holds(q.entry, app); q = q.parent {
+		if q.gate.full() {
+			return nil, yarn.ErrRefused.Errorf("Cannot move %v: queue %s already runs %d applications; raise %s",
+				app.ID, q.path, q.gate.running, q.apps.setting)
+		}
+		if used, room := app.Account().Used, q.entry.Account().Room(); !p.s.Fits(used, room) {
+			return nil, yarn.ErrRefused.Errorf("Cannot move %v: it holds %s, which would take queue %s past its maximum; raise %s",
+				app.ID, p.config.types.Format(used), q.path, q.max.setting)
+		}
+	}
+	p.move = move{app: app}
+	return entry, nil
+}
+
+func holds(q *sched.Queue, app *sched.App) bool {
+	above := app.Queue
+	for above != nil && above != q {
+		above = above.Parent
+	}
+	return above != nil
+}
+
+// Priority is 0 for all, since Fair has no priorities among applications.
+func (*policy) Priority(*sched.App, int32, acl.User) (int32, error) { return 0, nil }
+
+func (*policy) Rights(entry *sched.Queue, user acl.User) (submit, administer bool) {
+	q := queueOf(entry)
+	return q.submit.Allows(user), q.administer.Allows(user)
+}
+
+func (*policy) MaxSize(q *sched.Queue) yarn.Resource   { return queueOf(q).largest }
+func (*policy) MaxLifetime(*sched.Queue) time.Duration { return 0 }

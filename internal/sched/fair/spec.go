@@ -1,0 +1,264 @@
+package fair
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"heddle/internal/auth/acl"
+	"heddle/internal/sched"
+	"heddle/internal/yarn"
+)
+
+// A spec is one queue's effective settings: its own, then the file's defaults and what it inherits.
+type spec struct {
+	name, path string
+	leaf       bool
+	children   []*spec // those that are declared
+
+	weight   float64
+	order    ordering
+	min      yarn.Resource
+	max      maximum
+	childMax *maximum      // for the queues that are made on demand directly beneath
+	maxSize  yarn.Resource // of a container
+	apps     appLimit
+	masters  masterShare
+
+	starvation starvation
+
+	submit, administer acl.List // with those of all ancestors
+}
+
+// Each limit carries the words that name its element, so that explaining a wait builds no strings.
+type (
+	maximum struct {
+		bound
+		setting string
+	}
+	appLimit struct {
+		max     int
+		setting string
+	}
+	masterShare struct {
+		part    float64 // of the queue's fair share, or anyShare
+		setting string
+	}
+)
+
+const (
+	anyNumber = math.MaxInt32
+	anyShare  = -1
+)
+
+// An ordering is a queue's schedulingPolicy.
+type ordering uint8
+
+const (
+	byMemory ordering = iota
+	byDominant
+	byAge
+)
+
+func (o ordering) String() string { return [...]string{"fair", "drf", "fifo"}[o] }
+
+var orderings = map[string]ordering{
+	"fair": byMemory, "fairsharepolicy": byMemory,
+	"drf": byDominant, "dominantresourcefairnesspolicy": byDominant,
+	"fifo": byAge, "fifopolicy": byAge,
+}
+
+// ceiling is the most that the queue may hold. A maximum below the minimum is raised to it.
+func (s *spec) ceiling(cluster yarn.Resource) yarn.Resource { return s.max.on(cluster).Max(s.min) }
+
+// allowsNone reports whether the queue may hold none of a resource, however large the cluster.
+func (s *spec) allowsNone(dimension int) bool {
+	return s.max.bound[dimension].value == 0 && s.min[dimension] == 0
+}
+
+// maySubmit includes administrators, as Hadoop does.
+func (s *spec) maySubmit(user acl.User) bool {
+	return s.submit.Allows(user) || s.administer.Allows(user)
+}
+
+// blank is the spec of a queue that says nothing of its own. Only the root has no parent.
+func (c *Config) blank(parent *spec, name string, leaf bool) *spec {
+	s := c.defaults
+	s.name, s.path, s.leaf = name, name, leaf
+	if parent != nil {
+		s.path, s.maxSize = parent.path+"."+name, parent.maxSize
+		s.submit, s.administer = parent.submit, parent.administer
+		s.starvation = parent.starvation
+	}
+	if !leaf && s.order == byAge {
+		s.order = byMemory
+	}
+	return &s
+}
+
+// onDemand is the spec of a queue that the file does not declare.
+func (c *Config) onDemand(parent *spec, name string, leaf bool) *spec {
+	s := c.blank(parent, name, leaf)
+	if parent.childMax != nil {
+		s.max = *parent.childMax
+	}
+	return s
+}
+
+func (l *loader) readDefaults(f fields) {
+	c := l.config
+	c.defaults = spec{
+		weight: 1, max: maximum{bound: unbounded}, maxSize: sched.Unlimited, apps: appLimit{max: anyNumber},
+		masters:    masterShare{part: 0.5, setting: c.setting("queueMaxAMShareDefault", "")},
+		starvation: starvation{minTimeout: never, fairTimeout: never, threshold: 0.5},
+	}
+	for _, name := range fileFields {
+		if e, ok := f[name]; ok {
+			l.applyStarvation(&c.defaults.starvation, name, e)
+		}
+	}
+	c.userDefault = appLimit{max: anyNumber}
+	if e, ok := f["queueMaxResourcesDefault"]; ok {
+		c.defaults.max = l.maximum(e)
+	}
+	if e, ok := f["queueMaxAppsDefault"]; ok {
+		c.defaults.apps = l.appLimit(e)
+	}
+	if e, ok := f["queueMaxAMShareDefault"]; ok {
+		c.defaults.masters = l.masterShare(e)
+	}
+	if e, ok := f["userMaxAppsDefault"]; ok {
+		c.userDefault = l.appLimit(e)
+	}
+	if e, ok := f["defaultQueueSchedulingPolicy"]; ok {
+		if c.defaults.order = l.ordering(e); c.defaults.order == byAge {
+			l.warn(e, "Hadoop refuses fifo here; it is applied to leaves, and parents use fair", "set fifo on each leaf instead")
+		}
+	}
+}
+
+// resolve reads the values of a queue and of all beneath it.
+func (l *loader) resolve(d *declaration, parent *spec) *spec {
+	s := l.config.blank(parent, d.name, !d.isParent)
+	s.masters.setting = l.config.setting("maxAMShare", "queue "+s.path) // the narrowest change, wherever the value came from
+	if parent == nil {
+		if _, ok := d.fields["aclSubmitApps"]; !ok {
+			s.submit = acl.Everyone()
+		}
+		if _, ok := d.fields["aclAdministerApps"]; !ok {
+			s.administer = acl.Everyone()
+		}
+	}
+	for _, name := range queueFields {
+		if e, ok := d.fields[name]; ok {
+			l.apply(s, name, e)
+		}
+	}
+	l.config.declared[s.path] = s
+	for _, child := range d.children {
+		s.children = append(s.children, l.resolve(child, s))
+	}
+	return s
+}
+
+func (l *loader) apply(s *spec, name string, e element) {
+	switch name {
+	case "weight":
+		if s.weight, _ = l.number(e); s.weight < 0 {
+			l.warn(e, "a negative weight counts as 0", "write 0 or more")
+			s.weight = 0
+		}
+	case "minResources":
+		s.min, _ = l.amount(e, quantity{})
+	case "maxResources":
+		s.max = l.maximum(e)
+	case "maxChildResources":
+		if s.childMax = new(l.maximum(e)); s.leaf {
+			l.warnOnce(e, "has no effect on a leaf", `use maxResources, or give the queue type="parent"`)
+		}
+	case "maxContainerAllocation":
+		l.applyMaxSize(s, e)
+	case "maxRunningApps":
+		s.apps = l.appLimit(e)
+	case "maxAMShare":
+		if share := l.masterShare(e); s.leaf {
+			s.masters = share
+		} else {
+			l.warnOnce(e, "has no effect on a parent, and Hadoop refuses it", "set it on each leaf, or use queueMaxAMShareDefault")
+		}
+	case "schedulingPolicy":
+		if order := l.ordering(e); s.leaf || order != byAge {
+			s.order = order
+		} else {
+			l.warn(e, "fifo is only for leaves, so "+s.order.String()+" is used; Hadoop would drop the queue", "write fair or drf")
+		}
+	case "aclSubmitApps":
+		s.submit = s.submit.Union(l.accessList(e))
+	case "aclAdministerApps":
+		s.administer = s.administer.Union(l.accessList(e))
+	default:
+		l.applyStarvation(&s.starvation, name, e)
+	}
+}
+
+func (l *loader) maximum(e element) maximum {
+	return maximum{l.bound(e, infinite), l.config.setting(e.Name, e.owner)}
+}
+
+func (l *loader) applyMaxSize(s *spec, e element) {
+	size, ok := l.amount(e, infinite)
+	if !ok {
+		return
+	}
+	s.maxSize = size.Max(l.settings.MinSize)
+	if s.maxSize != size {
+		l.warn(e, "is below the smallest container, "+l.words(l.settings.MinSize)+", and is raised to it",
+			"raise it, or lower "+l.settings.MinSizeKey(size))
+	}
+	for i, amount := range size {
+		if amount > l.settings.MaxSize[i] && amount < sched.Unlimited[i] {
+			l.warnOnce(e, "is above the cluster's largest container, which holds instead",
+				"lower it, or raise "+l.settings.SizeKeys.Maximum(l.settings.Types.Name(i)))
+			return
+		}
+	}
+}
+
+func (l *loader) masterShare(e element) masterShare {
+	part, ok := l.number(e)
+	switch {
+	case !ok, part == anyShare:
+	case part > 1:
+		l.warnOnce(e, "is a fraction, so any value above 1 counts as 1", "for 50%, write 0.5")
+		part = 1
+	case part <= 0:
+		l.warnOnce(e, "lets no ApplicationMaster start", "for no limit, write -1")
+		part = 0
+	}
+	return masterShare{part, l.config.setting(e.Name, e.owner)}
+}
+
+// ordering also takes the names of Hadoop's three classes.
+func (l *loader) ordering(e element) ordering {
+	order, ok := orderings[strings.ToLower(e.text()[strings.LastIndex(e.text(), ".")+1:])]
+	if !ok {
+		l.fail(e, fmt.Sprintf("%.80q is not a policy that Heddle has", e.text()), "write fair, drf or fifo")
+	}
+	return order
+}
+
+// accessList never trims, since the first space divides users from groups. That is easily done by accident.
+func (l *loader) accessList(e element) acl.List {
+	list := acl.Parse(e.Text)
+	users, _, divided := strings.Cut(e.Text, " ")
+	switch {
+	case e.Text == "":
+		l.warnOnce(e, "Hadoop refuses an empty list; it is taken to mean nobody", "write one space")
+	case list.IsEveryone(), list.IsNobody(), !divided:
+	case strings.HasSuffix(users, ","), users != "" && strings.TrimSpace(users) == "":
+		l.warn(e, "the first space ends the users, so this means "+list.String(), `write "user1,user2 group1,group2" on one line`)
+	}
+	return list
+}
+
+func (l *loader) words(r yarn.Resource) string { return exactly(r).words(l.settings.Types) }

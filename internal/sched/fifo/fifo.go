@@ -1,0 +1,112 @@
+// Package fifo is Hadoop's FifoScheduler as a policy: one queue, the oldest application first, memory only, and no
+// limits, priorities, reservations or locality delay.
+package fifo
+
+import (
+	"math"
+	"time"
+
+	"heddle/internal/auth/acl"
+	"heddle/internal/sched"
+	"heddle/internal/yarn"
+)
+
+// Config is FIFO's settings, of which it has none of its own.
+type Config struct{ MinSize yarn.Resource }
+
+// Rules implements sched.Config.
+func (c Config) Rules() sched.Rules {
+	return sched.Rules{Name: "FifoScheduler", Step: c.MinSize, InOrder: true}
+}
+
+// NewPolicy implements sched.Config.
+func (Config) NewPolicy(s *sched.Scheduler) sched.Policy {
+	return &policy{s: s, queue: s.AddQueue(s.Root(), yarn.DefaultQueue)}
+}
+
+// Describe implements sched.Config.
+func (Config) Describe(yarn.Resource) []sched.QueueSummary {
+	return []sched.QueueSummary{{Path: sched.RootName}, {
+		Path: sched.RootName + "." + yarn.DefaultQueue, Leaf: true,
+		Limits: []sched.Limit{{Name: "ceiling", Value: "100% of the cluster"}, {Name: "submit", Value: "anyone"}},
+	}}
+}
+
+type policy struct {
+	s     *sched.Scheduler
+	queue *sched.Queue
+}
+
+func (p *policy) Place(r sched.Request) (sched.Placement, error) {
+	return sched.Placement{Queue: p.queue, Lifetime: r.Lifetime}, nil
+}
+
+func (p *policy) Joined(app *sched.App)    { p.s.Activate(app) }
+func (*policy) Left(*sched.App)            {}
+func (*policy) Held(*sched.App) sched.Wait { return sched.Wait{} }
+
+func (*policy) Destination(*sched.App, string, acl.User) (*sched.Queue, error) {
+	return nil, yarn.ErrRefused.Errorf("FifoScheduler has one queue, so an application cannot move")
+}
+
+func (*policy) Priority(*sched.App, int32, acl.User) (int32, error) { return 0, nil }
+
+// Rights grants everything, as Hadoop does: the one queue has no ACLs to set.
+func (*policy) Rights(*sched.Queue, acl.User) (submit, administer bool) { return true, true }
+
+func (*policy) MaxSize(*sched.Queue) yarn.Resource     { return sched.Unlimited }
+func (*policy) MaxLifetime(*sched.Queue) time.Duration { return 0 }
+
+func (*policy) Resized()                                     {}
+func (*policy) Rank(*sched.Account) sched.Rank               { return sched.Rank{} } // ties go to the oldest
+func (*policy) UserChanged(*sched.Account)                   {}
+func (*policy) OverLimit(*sched.Account) (over, common bool) { return false, true }
+func (*policy) UserWait(*sched.Account) sched.Wait           { return sched.Wait{} }
+func (*policy) CeilingSetting(*sched.Account) string         { return "" }
+func (*policy) MayStartMaster(*sched.App) bool               { return true }
+
+func (p *policy) Headroom(*sched.App) yarn.Resource {
+	return p.s.Cluster().Sub(p.queue.Account().Used)
+}
+
+func (*policy) ReserveLimit(*sched.Ask) int        { return 0 }
+func (*policy) Patience(*sched.Ask) sched.Patience { return sched.NoPatience }
+func (*policy) Starved(*sched.App) bool            { return false }
+
+func (p *policy) Continue(b sched.Beat) bool {
+	return p.s.Fits(p.s.Settings().MinSize, b.Node.Free())
+}
+
+// Offer keeps to relaxLocality, which Hadoop's FifoScheduler overlooks.
+func (p *policy) Offer(k *sched.Ask, n *sched.Node, _ time.Time) (sched.Verdict, sched.Locality) {
+	level, allowed := k.Level(n)
+	switch {
+	case !allowed:
+		return sched.NextAsk, level
+	case !p.s.Fits(k.Size, n.Free()):
+		return sched.NextApp, level
+	}
+	return sched.Take, level
+}
+
+func (*policy) Compatible(sched.Config, sched.ReadLock) error { return nil }
+func (*policy) Reconfigure(sched.Config)                      {}
+func (*policy) Tick(time.Time)                                {}
+
+// Queue answers to any name, as Hadoop does, but keeps the root so that a listing of all queues finds this one.
+func (p *policy) Queue(name string) *sched.Queue {
+	if name == sched.RootName {
+		return p.s.Root()
+	}
+	return p.queue
+}
+
+func (p *policy) Report(a *sched.Account) yarn.QueueReport {
+	report := yarn.QueueReport{
+		Name: a.Queue.Name, State: yarn.QueueRunning, Capacity: 1, MaxCapacity: 1, Weight: -1, MaxParallelApps: math.MaxInt32,
+	}
+	if total := p.s.Cluster()[yarn.Memory]; total > 0 {
+		report.CurrentCapacity = float32(a.Used[yarn.Memory]) / float32(total)
+	}
+	return report
+}

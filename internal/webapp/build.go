@@ -1,0 +1,17 @@
+package webapp
+
+import "runtime/debug"
+
+// Build describes this binary, for the fields in which Hadoop describes its own.
+func Build(hadoopVersion string) (version, builtOn string) {
+	version = hadoopVersion + " as spoken by Heddle"
+	if build, ok := debug.ReadBuildInfo(); ok {
+		version += " " + build.Main.Version
+		for _, setting := range build.Settings {
+			if setting.Key == "vcs.time" {
+				builtOn = setting.Value
+			}
+		}
+	}
+	return version, builtOn
+}

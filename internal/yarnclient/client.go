@@ -1,0 +1,158 @@
+// Package yarnclient is the submitter's side of YARN: it submits an application, watches it, kills it and reads its logs,
+// on Heddle's daemons or on Hadoop's. The commands use it directly. The public packages heddle/client and
+// heddle/client/am put a small, stable face on it, and keep here what the two of them share.
+package yarnclient
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"net/http"
+	"os"
+	"time"
+
+	"heddle/internal/auth/identity"
+	"heddle/internal/conf"
+	"heddle/internal/protocol"
+	"heddle/internal/yarn"
+)
+
+// Settings say where the cluster is, and who calls it.
+type Settings struct {
+	protocol.Settings
+	User string
+	// RealUser acts for User. It is empty unless HADOOP_PROXY_USER is set.
+	RealUser string
+	// Patience is how long to wait for a ResourceManager that has answered before, and may be restarting.
+	Patience time.Duration
+
+	sizeKeys conf.AllocationKeys
+	names    identity.Names
+}
+
+// ParseSettings reads Settings. The user is HADOOP_USER_NAME, else the one that runs this process. As in Hadoop,
+// that user acts for the one in HADOOP_PROXY_USER.
+func ParseSettings(c *conf.Config) (Settings, error) {
+	cluster, err := protocol.ReadSettings(c)
+	r := c.Reader()
+	s := Settings{
+		Settings: cluster,
+		User:     cmp.Or(os.Getenv("HADOOP_USER_NAME"), r.String("user.name", "${user.name}")),
+		Patience: r.Millis("yarn.resourcemanager.connect.max-wait.ms", 15*time.Minute, -time.Millisecond),
+		sizeKeys: conf.ReadAllocationKeys(r),
+		names:    identity.ReadNames(c.Reader()), // bad rules are for the daemons to refuse
+	}
+	if proxied := os.Getenv("HADOOP_PROXY_USER"); proxied != "" {
+		s.RealUser = s.User
+		s.User = proxied
+	}
+	if s.Patience < 0 {
+		s.Patience = 100 * 365 * 24 * time.Hour // -1 is Hadoop's "for ever"
+	}
+	return s, errors.Join(err, r.Err())
+}
+
+// Options are those for calling one of the ResourceManager's addresses as the user, with one try for each call.
+func (s Settings) Options(address string) protocol.Options {
+	options := protocol.Options{Addresses: s.AtEachPeer(address), User: s.User, Types: s.Types}
+	if s.RealUser != s.User { // nobody needs leave to act for themselves
+		options.RealUser = s.RealUser
+	}
+	return options
+}
+
+// Client calls a cluster. It connects at the first call, is safe for concurrent use, and must be closed.
+type Client struct {
+	// RM makes single calls, which fail at once if the ResourceManager is down.
+	RM *protocol.ApplicationsClient
+
+	settings Settings
+	patient  *protocol.ApplicationsClient
+	http     *http.Client
+}
+
+// New makes a client.
+func New(s Settings) *Client {
+	patient := s.Options(s.Client)
+	patient.Patience = s.Patience
+	return &Client{
+		RM: protocol.NewApplicationsClient(s.Options(s.Client)), patient: protocol.NewApplicationsClient(patient),
+		settings: s, http: newHTTPClient(),
+	}
+}
+
+// Settings are those that the client was made with.
+func (c *Client) Settings() Settings { return c.settings }
+
+// Close drops the connections.
+func (c *Client) Close() {
+	c.RM.Close()
+	c.patient.Close()
+	c.http.CloseIdleConnections()
+}
+
+// Submit gives the submission an id, and submits it. It first checks the sizes that the master will ask for, so that
+// one which can never be granted fails here. If ctx ends meanwhile, the application may exist, and its id is returned.
+// A submission that its queue rejects succeeds, and the application is FAILED.
+func (c *Client) Submit(ctx context.Context, s yarn.Submission, sizes ...yarn.Resource) (yarn.AppID, error) {
+	fresh, err := c.RM.NewApplication(ctx)
+	if err != nil {
+		return yarn.AppID{}, err
+	}
+	for _, size := range sizes {
+		if err := c.settings.CheckSize(size, fresh.MaxSize, "cluster"); err != nil {
+			return yarn.AppID{}, err
+		}
+	}
+	s.ID = fresh.ID
+	return s.ID, c.patient.Submit(ctx, s)
+}
+
+// Watch yields an application's report again and again, more often just after it has changed. The last thing that it
+// yields is a final state or an error.
+func (c *Client) Watch(ctx context.Context, id yarn.AppID) iter.Seq2[yarn.AppReport, error] {
+	return func(yield func(yarn.AppReport, error) bool) {
+		var last yarn.AppReport
+		for changed := time.Now(); ; Pause(ctx, changed) {
+			report, err := c.patient.App(ctx, id)
+			if !yield(report, err) || err != nil || report.State.Ended() {
+				return
+			}
+			if report.State != last.State || report.Progress != last.Progress {
+				last, changed = report, time.Now()
+			}
+		}
+	}
+}
+
+// Kill returns once the application has ended.
+func (c *Client) Kill(ctx context.Context, id yarn.AppID, why string) error {
+	for start := time.Now(); ; Pause(ctx, start) {
+		if done, err := c.RM.Kill(ctx, id, why); err != nil {
+			return fmt.Errorf("cannot kill %v: %w", id, err)
+		} else if done {
+			return nil
+		}
+	}
+}
+
+// Pause waits between two polls, or until ctx ends.
+func Pause(ctx context.Context, changed time.Time) {
+	select {
+	case <-time.After(PollAfter(changed)):
+	case <-ctx.Done():
+	}
+}
+
+// PollAfter is the time until the next poll. YARN has no way to be told of a change, so it is an eighth of the time
+// since the last one: polling then adds little to any wait, and a long wait costs one call a second.
+func PollAfter(changed time.Time) time.Duration {
+	return min(max(time.Since(changed)/8, 3*time.Millisecond), time.Second)
+}
+
+// Nodes is RM.Nodes for a caller that can wait for the ResourceManager.
+func (c *Client) Nodes(ctx context.Context, states []yarn.NodeState) ([]yarn.NodeReport, error) {
+	return c.patient.Nodes(ctx, states)
+}

@@ -1,0 +1,44 @@
+package yarnclient
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+
+	"heddle/internal/protocol"
+	"heddle/internal/yarn"
+)
+
+// The public packages sort failures into these kinds, and document them.
+var (
+	ErrUnreachable = protocol.ErrUnreachable
+	ErrNotFound    = errors.New("not found")
+	ErrInvalid     = errors.New("invalid")
+	ErrRefused     = errors.New("refused")
+)
+
+// Invalidf makes an error of the kind ErrInvalid.
+func Invalidf(format string, args ...any) error { return Mark(fmt.Errorf(format, args...), ErrInvalid) }
+
+// Mark makes an error match a kind, and leaves its message as it is.
+func Mark(err, kind error) error { return fmt.Errorf("%w%.0w", err, kind) }
+
+// Classify marks a daemon's refusal with its public kind.
+func Classify(err error) error {
+	kind, refused := errors.AsType[yarn.Kind](err)
+	_, unanswered := errors.AsType[*url.Error](err)
+	switch {
+	case unanswered && !errors.Is(err, context.Canceled):
+		return Mark(err, ErrUnreachable)
+	case errors.Is(err, ErrNoLog), kind == yarn.ErrAppNotFound:
+		return Mark(err, ErrNotFound)
+	case !refused:
+		return err
+	case kind == yarn.ErrInvalidAsk:
+		return Mark(err, ErrInvalid)
+	case kind == yarn.ErrStandby, kind == yarn.ErrRetriable, kind == yarn.ErrNodeNotReady:
+		return Mark(err, ErrUnreachable)
+	}
+	return Mark(err, ErrRefused)
+}

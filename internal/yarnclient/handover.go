@@ -1,0 +1,79 @@
+package yarnclient
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net"
+	"os"
+
+	"heddle/internal/conf"
+	"heddle/internal/dfs"
+	"heddle/internal/yarn"
+)
+
+// handoverVariable holds a Handover in a master's environment. Client and master may be of different releases, so
+// its fields keep their names.
+const handoverVariable = "HEDDLE_APPLICATION"
+
+// A Handover is what the public client tells the master that it submits.
+type Handover struct {
+	User     string
+	Settings map[string]string
+	// NodeSettings says that the client has only a wildcard for the ResourceManager, so the node's files may know better.
+	NodeSettings bool
+	Staging      yarn.URL
+	Files        []ShippedFile
+}
+
+// A ShippedFile is one that the master may pass on to its containers.
+type ShippedFile struct {
+	Name     []byte // JSON would damage a name that is not UTF-8
+	Resource yarn.LocalResource
+}
+
+// NewHandover holds the settings with which a master finds the cluster.
+func NewHandover(s Site) Handover {
+	const rm = "yarn.resourcemanager."
+	settings := dfs.Values(s.Config, rm+"hostname", rm+"address", rm+"scheduler.address", rm+"ha.enabled", rm+"ha.rm-ids",
+		rm+"connect.", "yarn.client.failover", "yarn.resource-types")
+	maps.Copy(settings, dfs.Export(s.Config))
+	host, _, _ := net.SplitHostPort(s.Scheduler)
+	return Handover{User: s.User, Settings: settings, NodeSettings: net.ParseIP(host).IsUnspecified()}
+}
+
+// Resources are the files, by name.
+func (h Handover) Resources() map[string]yarn.LocalResource {
+	files := map[string]yarn.LocalResource{}
+	for _, f := range h.Files {
+		files[string(f.Name)] = f.Resource
+	}
+	return files
+}
+
+// Env is for the master's launch context. Base64 means nothing to the node's shell.
+func (h Handover) Env() map[string]string {
+	text, _ := json.Marshal(h) // it holds only numbers and text
+	return map[string]string{handoverVariable: base64.StdEncoding.EncodeToString(text)}
+}
+
+// TakeHandover reads what the client has left for this master. Without it, the master has the node's configuration.
+func TakeHandover() (Handover, Site, error) {
+	h := Handover{NodeSettings: true, User: os.Getenv("USER")}
+	if text := os.Getenv(handoverVariable); text != "" {
+		if err := json.NewDecoder(base64.NewDecoder(base64.StdEncoding, bytes.NewBufferString(text))).Decode(&h); err != nil {
+			return h, Site{}, fmt.Errorf("%s is damaged: %w", handoverVariable, err)
+		}
+	}
+	// The node's files are a last resort: they may need variables that a container lacks.
+	// Hadoop's nodes name a directory whether or not it exists.
+	dir := conf.Dir("")
+	if _, err := os.Stat(dir); err != nil || !h.NodeSettings {
+		dir = ""
+	}
+	site, err := LoadSite(dir, h.Settings)
+	site.User = h.User
+	return h, site, err
+}

@@ -1,0 +1,106 @@
+package yarnclient
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"heddle/internal/yarn"
+)
+
+const (
+	// commandVariable holds the command with its environment. The shells live as long as the process, and every user of
+	// the node can read their arguments.
+	commandVariable = "HEDDLE_COMMAND"
+	// maxCommand is a little under Linux's bound on one variable.
+	maxCommand = 120 << 10
+)
+
+var (
+	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+	readOnly     = []string{"BASHOPTS", "BASH_VERSINFO", "EUID", "PPID", "SHELLOPTS", "UID"}
+	// special is what could mean something to the shell with which Hadoop's nodes link files.
+	special = regexp.MustCompile(`[^A-Za-z0-9 +,./=@_-]`)
+)
+
+// Launch describes a process whose words, variables and file names all arrive as text. Its stdout and stderr are pipes,
+// which are copied to the container's logs of those names. The container ends when the process does.
+func Launch(words []string, env map[string]string, files map[string]yarn.LocalResource) (yarn.LaunchContext, error) {
+	return launchWith(untilExitScript, words, env, files)
+}
+
+// LaunchUntilEOF is Launch for a container that lasts until the process and its children have all closed both pipes.
+func LaunchUntilEOF(words []string, env map[string]string, files map[string]yarn.LocalResource) (yarn.LaunchContext, error) {
+	return launchWith(untilEOFScript, words, env, files)
+}
+
+// launchWith has the command set its own variables and file names. A node would expand the variables of a launch
+// context, and Hadoop's its link names too.
+func launchWith(script string, words []string, env map[string]string, files map[string]yarn.LocalResource) (yarn.LaunchContext, error) {
+	launch := yarn.LaunchContext{Command: []string{inDoubleQuotes.Replace(script)}, Resources: map[string]yarn.LocalResource{}}
+	if len(words) == 0 {
+		return launch, Invalidf("the command has no words")
+	}
+	command := []string{"unset", commandVariable, "&&"}
+	for i, name := range slices.Sorted(maps.Keys(files)) {
+		link := name
+		if special.MatchString(name) {
+			link = fmt.Sprint(".heddle-file-", i)
+			command = append(command, "mv", "--", link, literal(name), "&&")
+		}
+		launch.Resources[link] = files[name]
+	}
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		if !variableName.MatchString(name) {
+			return launch, Invalidf("%q cannot name an environment variable; use letters, digits and _", name)
+		}
+		if slices.Contains(readOnly, name) {
+			return launch, Invalidf("the variable %s cannot be set, as the nodes' bash keeps it for itself; use another name", name)
+		}
+		command = append(command, "export", literal(name+"="+env[name]), "&&")
+	}
+	command = append(command, "exec", "--")
+	for _, word := range words {
+		command = append(command, literal(word))
+	}
+	line := strings.Join(command, " ")
+	switch {
+	case strings.Contains(line, `\x00`):
+		return launch, Invalidf("the command or its environment holds a NUL byte, which no process can be given")
+	case len(line) > maxCommand:
+		return launch, Invalidf("the command and its environment take %d bytes when quoted, and at most %d fit; put the data in a file",
+			len(line), maxCommand)
+	}
+	launch.Env = map[string]string{commandVariable: line}
+	return launch, addRuntimeVariables(launch.Env, env)
+}
+
+// addRuntimeVariables puts the variables that choose a container's runtime where its node reads them.
+func addRuntimeVariables(launchEnv, env map[string]string) error {
+	for name, value := range env {
+		if !strings.HasPrefix(name, "YARN_CONTAINER_RUNTIME_") {
+			continue
+		}
+		if special.MatchString(strings.ReplaceAll(value, ":", "")) {
+			return Invalidf("a node would expand %s=%.80q; use only letters, digits, spaces and +,./:=@_-", name, value)
+		}
+		launchEnv[name] = value
+	}
+	return nil
+}
+
+// literal carries a word past a node's markers, such as {{ and <LOG_DIR>, and past both of bash's readings. The first,
+// inside double quotes, turns \$ into $ and leaves \xNN alone. The second reads $'...', which turns \xNN into a byte.
+func literal(word string) string {
+	var out strings.Builder
+	for _, b := range []byte(word) {
+		if 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' || '0' <= b && b <= '9' || strings.IndexByte(" %+,-./:=@_", b) >= 0 {
+			out.WriteByte(b)
+		} else {
+			fmt.Fprintf(&out, `\x%02x`, b)
+		}
+	}
+	return `\$'` + out.String() + `'`
+}

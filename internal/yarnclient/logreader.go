@@ -1,0 +1,259 @@
+package yarnclient
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"heddle/internal/logagg"
+	"heddle/internal/yarn"
+)
+
+// In LogQuery.Masters, these stand beside the numbers from 1.
+const (
+	LatestMaster = -1
+	AllMasters   = 0
+)
+
+// A LogQuery selects among an application's logs. A zero field selects all.
+type LogQuery struct {
+	App       yarn.AppID
+	Attempt   yarn.AttemptID
+	Container yarn.ContainerID
+	Node      yarn.NodeID
+	Masters   []int
+	Wants     func(name string) bool // required
+	// Owner is found out if it is not given.
+	Owner string
+	// Following says that there will be more reads, so the aggregated files can wait for the application's end.
+	Following bool
+}
+
+func (q LogQuery) namesContainers() bool {
+	return q.Container != yarn.ContainerID{} || len(q.Masters) > 0
+}
+
+// A LogFile is one log of one container, on its node or in an aggregated file.
+type LogFile struct {
+	Container  yarn.ContainerID
+	Node       string // host:port, or the name of the aggregated file
+	Name       string
+	Size       int64
+	Modified   string // as Hadoop prints it
+	Aggregated bool
+	Running    bool
+	// Copy writes the bytes from one offset up to another. It may be called once, during the visit. If the node fails
+	// meanwhile it copies less, and the log is among those missing.
+	Copy func(w io.Writer, from, to int64) (int64, error)
+}
+
+// A LogOutcome ends a read.
+type LogOutcome struct {
+	Ended   bool    // the application had ended before the read began, or is not known
+	Missing []error // what could not be read, and why
+}
+
+// A LogReader finds an application's logs wherever they are: on the nodes first, and else in the aggregated files.
+type LogReader struct {
+	client  *Client
+	store   logagg.Settings
+	query   LogQuery
+	rmError error
+	// settled names the logs that were read from a node after their container's end, so that later reads skip them.
+	// They may not be all that it had, since a node deletes what it has aggregated one file at a time.
+	settled  map[yarn.ContainerID][]string
+	searched bool // in an earlier read
+}
+
+// NewLogReader calls nothing yet.
+func (c *Client) NewLogReader(store logagg.Settings, query LogQuery) *LogReader {
+	return &LogReader{client: c, store: store, query: query, settled: map[yarn.ContainerID][]string{}}
+}
+
+// WithoutRM leaves the reader with the aggregated files alone, for the given reason.
+func (r *LogReader) WithoutRM(why error) { r.rmError = why }
+
+// A logPass is one read.
+type logPass struct {
+	*LogReader
+	visit   func(LogFile) error
+	masters map[yarn.ContainerID]bool
+	missing map[yarn.ContainerID]error
+	served  map[logName]bool
+	silent  map[string]error // nodes that did not answer
+	found   bool
+	others  map[string]bool // names that the query did not want
+	notes   []error
+
+	containers map[yarn.ContainerID]yarn.ContainerReport // all that are known, selected or not
+	unsearched []error                                   // where others may be
+	checkHoles bool
+}
+
+type logName struct {
+	container yarn.ContainerID
+	name      string
+}
+
+// Read visits each log as it is now. An error from visit ends it.
+func (r *LogReader) Read(ctx context.Context, visit func(LogFile) error) (LogOutcome, error) {
+	p := &logPass{
+		LogReader: r, visit: visit, masters: map[yarn.ContainerID]bool{}, missing: map[yarn.ContainerID]error{},
+		served: map[logName]bool{}, silent: map[string]error{}, others: map[string]bool{},
+		containers: map[yarn.ContainerID]yarn.ContainerReport{},
+	}
+	app, err := p.report(ctx)
+	if err != nil {
+		return LogOutcome{}, err
+	}
+	known := app.State != 0
+	outcome := LogOutcome{Ended: !known || app.State.Ended()}
+	if known || r.rmError == nil && !r.store.Enabled {
+		if err := p.readNodes(ctx, app); err != nil {
+			return outcome, err
+		}
+	}
+	if outcome.Ended || len(p.missing)+len(p.unsearched) > 0 && !r.query.Following {
+		if err := p.readAggregated(ctx, cmp.Or(r.query.Owner, app.User)); err != nil {
+			return outcome, err
+		}
+	}
+	outcome.Missing = p.gaps()
+	return outcome, ctx.Err()
+}
+
+// report is zero for an application that the ResourceManager cannot tell of.
+func (p *logPass) report(ctx context.Context) (app yarn.AppReport, err error) {
+	why := p.rmError
+	if why == nil {
+		if app, why = p.client.patient.App(ctx, p.query.App); !errors.Is(why, yarn.ErrAppNotFound) {
+			return app, why
+		}
+		why = fmt.Errorf("the ResourceManager does not know %v: the id is wrong, or it ended long ago", p.query.App)
+	}
+	p.notes = append(p.notes, why)
+	if len(p.query.Masters) > 0 {
+		p.notes = append(p.notes, errors.New("only the ResourceManager knows which containers were masters; give -containerId"))
+	}
+	return yarn.AppReport{}, nil
+}
+
+// readNodes also looks for an application that the ResourceManager does not know, whose report is zero.
+func (p *logPass) readNodes(ctx context.Context, app yarn.AppReport) error {
+	running := app.State != 0 && !app.State.Ended()
+	expected := []yarn.ContainerID{p.query.Container}
+	if app.State != 0 {
+		masters, err := p.listContainers(ctx)
+		if err != nil {
+			return err
+		}
+		expected = append(expected, masters...)
+	}
+	unlisted := slices.DeleteFunc(expected, func(id yarn.ContainerID) bool {
+		return id == yarn.ContainerID{} || !p.selects(id) || p.containers[id].NodeHTTP != ""
+	})
+	named := p.query.namesContainers()
+	switch {
+	case p.store.Enabled && app.LogStatus == yarn.LogsSucceeded: // the nodes have nothing that the aggregated files lack
+	case p.searched && running: // a follower searches at its start and at the application's end
+	case !named || len(unlisted) > 0:
+		p.search(ctx, unlisted)
+	}
+	p.searched = true
+	anyNode := p.query.Node == yarn.NodeID{}
+	for _, id := range unlisted {
+		if p.containers[id].NodeHTTP == "" && (named || anyNode) {
+			p.missing[id] = errors.New("the ResourceManager does not list it, and no node that was asked has it; try -nodeAddress")
+		}
+	}
+	selected := false
+	for _, id := range slices.SortedFunc(maps.Keys(p.containers), yarn.ContainerID.Compare) {
+		container := p.containers[id]
+		if !p.selects(id) || !anyNode && container.Node != p.query.Node {
+			continue
+		}
+		selected = true
+		if p.settled[id] == nil {
+			if err := p.readNode(ctx, container); err != nil {
+				return err
+			}
+		}
+	}
+	if running && !selected && len(p.missing) == 0 {
+		p.notes = append(p.notes, fmt.Errorf("%v is %v, and has no such container yet", app.ID, app.State))
+	}
+	return nil
+}
+
+// listContainers takes those that the ResourceManager lists: the live ones, and from Heddle's the last to end.
+func (p *logPass) listContainers(ctx context.Context) (masters []yarn.ContainerID, err error) {
+	attempts, err := p.client.patient.Attempts(ctx, p.query.App)
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(attempts, func(a, b yarn.AttemptReport) int { return cmp.Compare(a.ID.Number, b.ID.Number) })
+	p.chooseMasters(attempts)
+	for _, attempt := range attempts {
+		list, err := p.client.patient.Containers(ctx, attempt.ID)
+		if err != nil {
+			return nil, err
+		}
+		for _, c := range list {
+			if c.NodeHTTP != "" {
+				p.containers[c.ID] = c
+			}
+		}
+		masters = append(masters, attempt.Master)
+	}
+	return masters, nil
+}
+
+func (p *logPass) chooseMasters(attempts []yarn.AttemptReport) {
+	for _, n := range p.query.Masters {
+		if n > len(attempts) {
+			p.notes = append(p.notes, fmt.Errorf("there is no master %d: the application has had %d", n, len(attempts)))
+		}
+		for i, attempt := range attempts {
+			if n == AllMasters || n == i+1 || n == LatestMaster && i == len(attempts)-1 {
+				p.masters[attempt.Master] = true
+			}
+		}
+	}
+}
+
+func (p *logPass) selects(id yarn.ContainerID) bool {
+	q := p.query
+	return (q.Container == yarn.ContainerID{} || q.Container == id) &&
+		(q.Attempt == yarn.AttemptID{} || q.Attempt == id.Attempt) &&
+		(len(q.Masters) == 0 || p.masters[id])
+}
+
+// offer visits a log if the query wants it.
+func (p *logPass) offer(f LogFile) error {
+	if !p.query.Wants(f.Name) {
+		p.others[f.Name] = true
+		return nil
+	}
+	p.found = true
+	return p.visit(f)
+}
+
+func (p *logPass) gaps() (gaps []error) {
+	for _, id := range slices.SortedFunc(maps.Keys(p.missing), yarn.ContainerID.Compare) {
+		gaps = append(gaps, fmt.Errorf("missing: %v: %w", id, p.missing[id]))
+	}
+	gaps = append(gaps, p.unsearched...)
+	if p.checkHoles {
+		if err := p.describeHoles(); err != nil {
+			gaps = append(gaps, err)
+		}
+	}
+	if !p.found && len(p.others) > 0 {
+		gaps = append(gaps, fmt.Errorf("no file has such a name; there are %q", slices.Sorted(maps.Keys(p.others))))
+	}
+	return append(gaps, p.notes...)
+}

@@ -1,0 +1,196 @@
+package yarnclient
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net"
+	"net/http"
+	"net/url"
+	"path"
+	"strconv"
+	"strings"
+	"time"
+
+	"heddle/internal/yarn"
+)
+
+// ErrNoLog is in the chain of an error if the node has no such log, as for a container that never started.
+var ErrNoLog = errors.New("no such log")
+
+// A Log is the URL at which a node serves one log file of a container.
+type Log string
+
+// LogAt names a container's log, given the host:port of its node's web server.
+func LogAt(nodeHTTP, container, file string) Log {
+	u := url.URL{Scheme: "http", Host: nodeHTTP, Path: "/ws/v1/node/containers/" + container + "/logs/" + file}
+	return Log(u.String())
+}
+
+// Container is the one that has written the log.
+func (l Log) Container() (yarn.ContainerID, error) {
+	return yarn.ParseContainerID(path.Base(path.Dir(path.Dir(string(l)))))
+}
+
+// nodeSilence is how long a node's web server may say nothing before it counts as unreachable.
+const nodeSilence = 30 * time.Second
+
+// newHTTPClient calls nodes directly, as RPC does, whatever proxy is set for the internet.
+func newHTTPClient() *http.Client {
+	return &http.Client{Transport: &http.Transport{
+		DialContext: (&net.Dialer{Timeout: nodeSilence}).DialContext, ResponseHeaderTimeout: nodeSilence,
+		MaxIdleConns: 256, MaxIdleConnsPerHost: 16, IdleConnTimeout: nodeSilence,
+	}}
+}
+
+// CopyLog copies a log from an offset to its present end. If the node does not answer, or breaks its answer off, the
+// error matches ErrUnreachable.
+func (c *Client) CopyLog(ctx context.Context, to io.Writer, log Log, offset int64) error {
+	// A node serves the last so many bytes, and only its answer tells whether that many reach back to the offset.
+	const slack = 64 << 10
+	last := int64(slack)
+	if offset == 0 {
+		last = math.MaxInt64
+	}
+	for {
+		part, err := c.openLog(ctx, log, last)
+		if err != nil {
+			return err
+		}
+		if part.start <= offset {
+			return part.copy(to, offset)
+		}
+		part.Close()
+		last = 2*(part.end-offset) + slack
+	}
+}
+
+// LogTail returns the end of a log, of at most the given size.
+func (c *Client) LogTail(ctx context.Context, log Log, size int64) (string, error) {
+	part, err := c.openLog(ctx, log, size)
+	if err != nil {
+		return "", err
+	}
+	var tail strings.Builder
+	err = part.copy(&tail, part.start)
+	return tail.String(), err
+}
+
+// A logPart is a node's answer, read as far as the contents, which are the log's bytes from start to end.
+type logPart struct {
+	*bufio.Reader
+	io.Closer
+	log        Log
+	start, end int64
+}
+
+func (c *Client) openLog(ctx context.Context, log Log, last int64) (*logPart, error) {
+	query := url.Values{"user.name": {c.settings.User}}
+	if last != math.MaxInt64 {
+		query.Set("size", strconv.FormatInt(-last, 10))
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, string(log)+"?"+query.Encode(), nil)
+	if err != nil {
+		return nil, err
+	}
+	response, err := c.http.Do(request)
+	if err != nil {
+		return nil, Classify(err)
+	}
+	part := &logPart{Reader: bufio.NewReader(watchedBody{response.Body}), Closer: response.Body, log: log}
+	switch response.StatusCode {
+	case http.StatusOK:
+		part.end, err = readLength(part.Reader)
+	case http.StatusNotFound:
+		err = ErrNoLog
+	case http.StatusServiceUnavailable:
+		err = Mark(errors.New(response.Status), ErrUnreachable)
+	default:
+		reason, _, _ := part.ReadLine() // the status will do without it
+		err = fmt.Errorf("%s: %.300s", response.Status, reason)
+	}
+	if err != nil {
+		part.Close()
+		return nil, fmt.Errorf("%s: %w", log, err)
+	}
+	part.start = max(0, part.end-last)
+	return part, nil
+}
+
+// readLength reads the lines that precede the contents, and returns the length of the whole log.
+// Hadoop: LogToolUtils.formatContainerLogHeader.
+func readLength(r *bufio.Reader) (int64, error) {
+	const maxLines = 20
+	var length string
+	for range maxLines {
+		line, err := r.ReadSlice('\n')
+		if errors.Is(err, ErrUnreachable) {
+			return 0, err
+		}
+		if err != nil {
+			break
+		}
+		switch name, value, _ := strings.Cut(strings.TrimSpace(string(line)), ":"); name {
+		case "LogLength":
+			length = value
+		case "LogContents":
+			n, err := strconv.ParseUint(length, 10, 60)
+			return int64(n), err
+		}
+	}
+	return 0, errors.New("the answer is not a container's log")
+}
+
+// copy sends the contents from an offset on, and closes the answer.
+func (p *logPart) copy(to io.Writer, offset int64) error {
+	defer p.Close()
+	offset = min(offset, p.end)
+	_, err := io.CopyN(io.Discard, p, offset-p.start)
+	if err == nil {
+		_, err = io.CopyN(to, p, p.end-offset)
+	}
+	if err == nil {
+		err = p.readTrailer()
+	}
+	switch {
+	case errors.Is(err, ErrUnreachable):
+		return fmt.Errorf("%s: %w", p.log, err)
+	case errors.Is(err, io.EOF):
+		return fmt.Errorf("%s: the log was cut short while it was read", p.log)
+	}
+	return err
+}
+
+// readTrailer checks that the contents have ended where the header said. If a log shrinks while it is served, a part of
+// the trailer takes their place. Past the trailer, the connection can be used again.
+func (p *logPart) readTrailer() error {
+	const trailer = "End of LogType:"
+	next, err := p.Peek(len(trailer) + 1) // a log server puts a newline first
+	if err != nil {
+		return err
+	}
+	if !bytes.Contains(next, []byte(trailer)) {
+		return io.EOF
+	}
+	_, _ = p.Discard(p.Size())
+	return nil
+}
+
+// A watchedBody gives up on a node that stops sending. Time that the caller spends between two reads does not count.
+type watchedBody struct{ io.ReadCloser }
+
+func (b watchedBody) Read(p []byte) (int, error) {
+	watch := time.AfterFunc(nodeSilence, func() { b.Close() })
+	n, err := b.ReadCloser.Read(p)
+	if !watch.Stop() {
+		err = fmt.Errorf("the node has sent nothing for %v", nodeSilence)
+	}
+	if err == nil || errors.Is(err, io.EOF) || errors.Is(err, context.Canceled) {
+		return n, err
+	}
+	return n, Mark(fmt.Errorf("the answer was cut short: %w", err), ErrUnreachable)
+}

@@ -1,0 +1,219 @@
+package yarnclient
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"heddle/internal/protocol"
+	"heddle/internal/yarn"
+)
+
+const (
+	// searchWidth is how many nodes are asked at once. It is also the sample by which a cluster is seen to have only Hadoop's.
+	searchWidth = 100
+	// maxGuesses bounds the requests that ask Hadoop's nodes for containers which they may not have.
+	maxGuesses = 10_000
+)
+
+var errCannotList = errors.New("it cannot list them, like all of Hadoop's nodes; -containerId finds one there")
+
+// A logSearch asks nodes for the containers that the ResourceManager does not list.
+type logSearch struct {
+	*logPass
+	wanted   []yarn.ContainerID // nil for all of the application's
+	asked    map[string]bool    // by web address
+	anyLists bool               // some node has listed its containers
+	hadoop   []yarn.LogNode     // the nodes that cannot
+	failed   []error            // one for each node
+	unasked  int
+}
+
+// search adds to the pass's containers: the expected ones at least, and all if the query names none. It asks every node
+// only if the ResourceManager cannot say which to ask.
+func (p *logPass) search(ctx context.Context, expected []yarn.ContainerID) {
+	s := &logSearch{logPass: p, asked: map[string]bool{}}
+	if p.query.namesContainers() {
+		s.wanted = expected
+	}
+	anyNode := p.query.Node == yarn.NodeID{}
+	var where yarn.LogNodes
+	if anyNode {
+		where = p.client.logNodes(ctx, p.query.App)
+	}
+	s.ask(ctx, where.Nodes)
+	if !where.Complete {
+		s.askCluster(ctx)
+		p.checkHoles = anyNode && s.wanted == nil
+	}
+	if s.wanted == nil {
+		s.guess(ctx, expected)
+	} else if s.hasWanted() {
+		return
+	}
+	const lead, mostNamed = "may be missing: containers that the ResourceManager does not list, on", 3
+	named := s.failed[:min(len(s.failed), mostNamed)]
+	for _, err := range named {
+		p.unsearched = append(p.unsearched, fmt.Errorf("%s %w", lead, err))
+	}
+	if more := len(s.failed) - len(named) + s.unasked; more > 0 {
+		p.unsearched = append(p.unsearched, fmt.Errorf("%s %d more of the nodes", lead, more))
+	}
+}
+
+func (s *logSearch) hasWanted() bool {
+	unplaced := func(id yarn.ContainerID) bool { return s.containers[id].NodeHTTP == "" }
+	return s.wanted != nil && !slices.ContainsFunc(s.wanted, unplaced)
+}
+
+// guess asks Hadoop's nodes for each container that is known to be missing. They may have others still.
+func (s *logSearch) guess(ctx context.Context, expected []yarn.ContainerID) {
+	nodes := s.hadoop
+	for _, node := range nodes {
+		s.failed = append(s.failed, fmt.Errorf("node %v: %w", node.ID, errCannotList))
+	}
+	if len(nodes) == 0 || s.unasked > 0 {
+		return
+	}
+	for _, id := range expected {
+		if _, found := s.containers[id]; !found {
+			s.wanted = append(s.wanted, id)
+		}
+	}
+	for id := range s.holes {
+		if len(s.wanted)*len(nodes) >= maxGuesses {
+			break
+		}
+		s.wanted = append(s.wanted, id)
+	}
+	if s.wanted != nil {
+		s.ask(ctx, nodes)
+	}
+}
+
+func (s *logSearch) askCluster(ctx context.Context) {
+	if s.hasWanted() {
+		return
+	}
+	reports, err := s.client.patient.Nodes(ctx, nil)
+	if err != nil {
+		s.failed = append(s.failed, fmt.Errorf("any node: %w", err))
+	}
+	var nodes []yarn.LogNode
+	var gone []yarn.NodeReport
+	for _, n := range reports {
+		switch {
+		case s.asked[n.HTTPAddress], s.query.Node != yarn.NodeID{} && n.ID != s.query.Node:
+		case n.ID == s.query.Node, n.State == yarn.NodeRunning, n.State == yarn.NodeUnhealthy, n.State == yarn.NodeDecommissioning:
+			nodes = append(nodes, yarn.LogNode{ID: n.ID, HTTP: n.HTTPAddress})
+		default:
+			gone = append(gone, n)
+		}
+	}
+	sample := min(len(nodes), searchWidth)
+	s.ask(ctx, nodes[:sample])
+	if s.anyLists || len(s.hadoop) == 0 {
+		s.ask(ctx, nodes[sample:])
+	} else {
+		s.unasked = len(nodes) - sample
+	}
+	for _, n := range gone {
+		if !s.asked[n.HTTPAddress] { // else it is back under another id
+			s.failed = append(s.failed, fmt.Errorf("node %v: it is %v", n.ID, n.State))
+		}
+	}
+}
+
+func (s *logSearch) ask(ctx context.Context, nodes []yarn.LogNode) {
+	if s.hasWanted() {
+		return
+	}
+	type answer struct {
+		containers []yarn.LoggedContainer
+		err        error
+	}
+	answers := make([]answer, len(nodes))
+	var group errgroup.Group
+	group.SetLimit(searchWidth)
+	for i, node := range nodes {
+		group.Go(func() error {
+			answers[i].containers, answers[i].err = s.askNode(ctx, node.HTTP)
+			return nil
+		})
+	}
+	_ = group.Wait() // each answer has its own error
+	for i, node := range nodes {
+		s.asked[node.HTTP] = true
+		switch err := s.noteSilence(node.HTTP, answers[i].err); {
+		case err == nil:
+			s.anyLists = true
+		case errors.Is(err, errCannotList):
+			s.hadoop = append(s.hadoop, node)
+		default:
+			s.failed = append(s.failed, fmt.Errorf("node %v: %w", node.ID, err))
+		}
+		for _, found := range answers[i].containers {
+			if s.containers[found.ID].NodeHTTP == "" {
+				report := yarn.ContainerReport{ID: found.ID, Node: node.ID, NodeHTTP: node.HTTP, State: yarn.ContainerComplete}
+				if found.Running {
+					report.State = yarn.ContainerRunning
+				}
+				s.containers[found.ID] = report
+			}
+		}
+	}
+}
+
+// askNode can still find the wanted containers on a node that cannot list them.
+func (s *logSearch) askNode(ctx context.Context, address string) (found []yarn.LoggedContainer, err error) {
+	err = s.client.getJSON(ctx, address, protocol.LogContainersRoute+s.query.App.String(), &found)
+	if !errors.Is(err, errNotFound) {
+		return found, err
+	}
+	for _, id := range s.wanted {
+		if _, err := s.client.listLogs(ctx, address, id); err == nil {
+			found = append(found, yarn.LoggedContainer{ID: id})
+		} else if !errors.Is(err, errNoLogs) {
+			return found, err
+		}
+	}
+	return found, errCannotList
+}
+
+// holes yields the ids that are missing below those of the known containers. An attempt numbers its containers from 1
+// under each start of the ResourceManager.
+func (p *logPass) holes(yield func(yarn.ContainerID) bool) {
+	var next yarn.ContainerID
+	for _, id := range slices.SortedFunc(maps.Keys(p.containers), yarn.ContainerID.Compare) {
+		if id.Attempt != next.Attempt || id.Epoch() != next.Epoch() {
+			next = yarn.NewContainerID(id.Attempt, id.Epoch(), 1)
+		}
+		for ; next.ID < id.ID && p.selects(id); next.ID++ {
+			if !yield(next) {
+				return
+			}
+		}
+		next.ID = id.ID + 1
+	}
+}
+
+// describeHoles gives the only sign of a node that is gone, and that the ResourceManager has forgotten too.
+func (p *logPass) describeHoles() error {
+	for id := range p.holes {
+		return fmt.Errorf("may be missing: %v, the first gap in the numbers: it never started, or its logs are gone", id)
+	}
+	return nil
+}
+
+// logNodes is zero, which stands for any node, if the ResourceManager does not say. Hadoop's does not.
+func (c *Client) logNodes(ctx context.Context, app yarn.AppID) (where yarn.LogNodes) {
+	address, err := c.settings.ActiveWeb(ctx)
+	if err != nil || c.getJSON(ctx, address, protocol.LogNodesRoute+app.String(), &where) != nil {
+		return yarn.LogNodes{}
+	}
+	return where
+}

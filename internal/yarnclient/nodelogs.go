@@ -1,0 +1,176 @@
+package yarnclient
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"heddle/internal/yarn"
+)
+
+// readNode visits the logs that a container's node still has.
+func (p *logPass) readNode(ctx context.Context, c yarn.ContainerReport) error {
+	address := strings.TrimPrefix(c.NodeHTTP, "http://")
+	files, err := p.listOnce(ctx, address, c.ID)
+	if err != nil {
+		p.missing[c.ID] = fmt.Errorf("node %v: %w", c.Node, err)
+		return nil
+	}
+	for _, file := range files {
+		var failed error
+		err := p.offer(LogFile{
+			Container: c.ID, Node: c.Node.String(), Name: file.Name, Size: file.size(), Modified: file.Modified,
+			Running: c.State != yarn.ContainerComplete,
+			Copy: func(w io.Writer, from, to int64) (int64, error) {
+				part := &limitedWriter{to: w, left: to - from}
+				if part.left > 0 {
+					failed = p.client.CopyLog(ctx, part, LogAt(address, c.ID.String(), file.Name), from)
+				}
+				if part.left == 0 {
+					failed = nil
+				}
+				return to - from - part.left, part.err
+			},
+		})
+		if err != nil {
+			return err
+		}
+		if failed != nil {
+			p.missing[c.ID] = failed
+		} else {
+			p.served[logName{c.ID, file.Name}] = true
+		}
+	}
+	if c.State == yarn.ContainerComplete && p.missing[c.ID] == nil {
+		for _, file := range files {
+			p.settled[c.ID] = append(p.settled[c.ID], file.Name)
+		}
+	}
+	return nil
+}
+
+// listOnce does not wait again for a node that has not answered.
+func (p *logPass) listOnce(ctx context.Context, address string, id yarn.ContainerID) ([]listedLog, error) {
+	if err := p.silent[address]; err != nil {
+		return nil, err
+	}
+	files, err := p.client.listLogs(ctx, address, id)
+	return files, p.noteSilence(address, err)
+}
+
+func (p *logPass) noteSilence(address string, err error) error {
+	if failure, ok := errors.AsType[*url.Error](err); ok {
+		err = fmt.Errorf("no answer from %s: %w", address, failure.Err)
+		p.silent[address] = err
+	}
+	return err
+}
+
+type listedLog struct {
+	Name     string      `json:"fileName"`
+	Size     json.Number `json:"fileSize"`
+	Modified string      `json:"lastModifiedTime"`
+}
+
+func (l listedLog) size() int64 {
+	n, _ := l.Size.Int64() // 0 if the node does not say
+	return max(0, n)
+}
+
+// A logListing is the answer of Hadoop's NMWebServices.getContainerLogsInfo, whose releases wrap it in up to two objects.
+type logListing struct {
+	Outer OneOrMany[logListing] `json:"containerLogsInfoes"`
+	Inner OneOrMany[logListing] `json:"containerLogsInfo"`
+	Kind  string                `json:"logAggregationType"`
+	Files OneOrMany[listedLog]  `json:"containerLogInfo"`
+}
+
+func localLogs(listings []logListing) (files []listedLog) {
+	for _, l := range listings {
+		if l.Kind != "AGGREGATED" {
+			files = slices.Concat(files, l.Files, localLogs(l.Outer), localLogs(l.Inner))
+		}
+	}
+	return files
+}
+
+// OneOrMany is a list in Hadoop's JSON, where a list of one loses its brackets.
+type OneOrMany[T any] []T
+
+// UnmarshalJSON takes the list with its brackets or without.
+func (list *OneOrMany[T]) UnmarshalJSON(text []byte) error {
+	if text[0] != '[' && string(text) != "null" {
+		text = slices.Concat([]byte("["), text, []byte("]"))
+	}
+	return json.Unmarshal(text, (*[]T)(list))
+}
+
+var (
+	errNotFound = errors.New("404 Not Found")
+	errNoLogs   = errors.New("it has no logs of this container, which never started, or whose logs were removed")
+)
+
+// getJSON calls a route of a daemon's web port.
+func (c *Client) getJSON(ctx context.Context, address, route string, answer any) error {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	target := url.URL{Scheme: "http", Host: address, Path: route, RawQuery: url.Values{"user.name": {c.settings.User}}.Encode()}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Accept", "application/json")
+	response, err := c.http.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	switch body := io.LimitReader(response.Body, 64<<20); response.StatusCode {
+	case http.StatusOK:
+		if err := json.NewDecoder(body).Decode(answer); err != nil {
+			return fmt.Errorf("its answer is not a list of logs: %w", err)
+		}
+		return nil
+	case http.StatusNotFound:
+		return errNotFound
+	default:
+		reason, _ := io.ReadAll(body) // the status will do without it
+		return fmt.Errorf("%s: %.300s", response.Status, bytes.TrimSpace(reason))
+	}
+}
+
+func (c *Client) listLogs(ctx context.Context, address string, id yarn.ContainerID) ([]listedLog, error) {
+	var listings OneOrMany[logListing]
+	if err := c.getJSON(ctx, address, "/ws/v1/node/containers/"+id.String()+"/logs", &listings); err != nil && !errors.Is(err, errNotFound) {
+		return nil, err
+	}
+	files := localLogs(listings)
+	if len(files) == 0 {
+		return nil, errNoLogs
+	}
+	slices.SortFunc(files, func(a, b listedLog) int { return strings.Compare(a.Name, b.Name) })
+	return files, nil
+}
+
+// A limitedWriter fails once it has passed on enough, and keeps its own writer's error apart from that.
+type limitedWriter struct {
+	to   io.Writer
+	left int64
+	err  error
+}
+
+func (w *limitedWriter) Write(p []byte) (n int, err error) {
+	n, w.err = w.to.Write(p[:min(int64(len(p)), w.left)])
+	if w.left -= int64(n); n < len(p) || w.err != nil {
+		return n, io.ErrShortWrite
+	}
+	return n, nil
+}

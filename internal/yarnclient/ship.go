@@ -1,0 +1,102 @@
+package yarnclient
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"heddle/internal/dfs"
+	"heddle/internal/yarn"
+)
+
+// File has the fields of the public client.File, so that each converts to the other.
+type File struct {
+	Path, Name string
+	Archive    bool
+}
+
+var (
+	archiveName = regexp.MustCompile(`(?i)\.(zip|jar|tar|tgz|tar\.gz)$`)
+	// reservedNames are taken in a container's directory.
+	reservedNames = []string{".", "..", "tmp", "container_tokens", "launch_container.sh",
+		"default_container_executor.sh", "default_container_executor_session.sh"}
+)
+
+// Describe checks files, and says where each is now.
+func (s Site) Describe(ctx context.Context, files []File) (described []ShippedFile, err error) {
+	pool, paths := dfs.NewPool(s.Files), map[string]string{}
+	ctx, cancel := context.WithCancel(ctx) // its end closes the file systems
+	defer cancel()
+	for _, f := range files {
+		resource, err := s.describe(ctx, pool, f)
+		if err != nil {
+			return nil, fmt.Errorf("cannot ship %q: %w", f.Path, err)
+		}
+		name := cmp.Or(f.Name, path.Base(resource.URL.Path))
+		if strings.Contains(name, "/") || slices.Contains(reservedNames, name) {
+			return nil, Invalidf("%q cannot be named %q in a container; give it another name", f.Path, name)
+		}
+		if other, taken := paths[name]; taken {
+			return nil, Invalidf("%q and %q would both be named %q in a container; give one another name", other, f.Path, name)
+		}
+		paths[name] = f.Path
+		described = append(described, ShippedFile{[]byte(name), resource})
+	}
+	return described, nil
+}
+
+func (s Site) describe(ctx context.Context, pool *dfs.Pool, f File) (r yarn.LocalResource, err error) {
+	r.Type, r.Visibility = yarn.ResourceFile, yarn.VisibilityPrivate
+	if r.URL, err = s.Files.Locate(f.Path); err != nil {
+		return r, Mark(err, ErrInvalid)
+	}
+	files, err := pool.Open(ctx, r.URL, s.User)
+	if err != nil {
+		return r, Mark(err, ErrInvalid)
+	}
+	info, err := files.Stat(r.URL.Path)
+	switch {
+	case err != nil:
+		return r, err
+	case !info.Mode().IsRegular():
+		return r, Invalidf("it is not a plain file; pack a directory as an archive")
+	case f.Archive && !archiveName.MatchString(r.URL.Path):
+		return r, Invalidf("nodes unpack only .zip, .jar, .tar, .tgz and .tar.gz")
+	case f.Archive:
+		r.Type = yarn.ResourceArchive
+	}
+	r.Size, r.TimestampMS = info.Size(), info.ModTime().UnixMilli()
+	return r, nil
+}
+
+// MustStage reports whether nodes need a copy of a file. Hadoop's cannot take every name that a file may have.
+func (s Site) MustStage(f ShippedFile) bool {
+	u := f.Resource.URL
+	staged := s.Staging.Scheme == "file" && strings.HasPrefix(u.Path, path.Join(s.Staging.Path, stagingPrefix))
+	return u.Scheme == "file" && !staged && (s.SharesStaging() || special.MatchString(u.Path))
+}
+
+// Stage copies a local file to a staging directory, under a name that cannot be guessed, and points the resource at the copy.
+func Stage(dir dfs.Dir, r *yarn.LocalResource) error {
+	source, err := dfs.Local{}.Open(r.URL.Path)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	name := "file-" + randomName() + archiveName.FindString(r.URL.Path) // nodes unpack by the suffix
+	if err := dir.Put(name, "", 0o755, func(w io.Writer) error { _, err := io.Copy(w, source); return err }); err != nil {
+		return fmt.Errorf("cannot copy %q to %s: %w", r.URL.Path, dfs.Describe(dir.URL), err)
+	}
+	info, err := dir.Stat(dir.Path(name))
+	if err != nil {
+		return err
+	}
+	r.URL, r.Size, r.TimestampMS, r.Visibility = dir.URL, info.Size(), info.ModTime().UnixMilli(), yarn.VisibilityApplication
+	r.URL.Path = dir.Path(name)
+	return nil
+}

@@ -1,0 +1,168 @@
+package yarnclient
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"heddle/internal/conf"
+	"heddle/internal/dfs"
+	"heddle/internal/logagg"
+	"heddle/internal/yarn"
+)
+
+const (
+	// StagingKey is the setting that says where staging directories are made.
+	StagingKey = "heddle.client.staging-dir"
+	// TempDirKey says where they are made with neither that setting nor HDFS. Shipped files are not copied there.
+	TempDirKey = "heddle.client.tmp-dir"
+)
+
+const (
+	stagingPrefix = "heddle-staging-"
+	// abandonedAfter leaves a slow client time to read what an application has left in its directory.
+	abandonedAfter = 24 * time.Hour
+	removalLimit   = 30 * time.Second
+)
+
+// Site is all that a client needs of a configuration.
+type Site struct {
+	Settings
+	Config  *conf.Config
+	Files   dfs.Settings
+	Logs    logagg.Settings
+	Staging yarn.URL
+	TempDir string
+}
+
+// LoadSite reads the files in a directory, if one is given, with settings on top.
+func LoadSite(dir string, settings map[string]string) (Site, error) {
+	c, err := conf.Load(dir, overrides(settings))
+	if err == nil {
+		c, err = c.With("hdfs-site.xml")
+	}
+	if err != nil {
+		return Site{}, err
+	}
+	r := c.Reader()
+	s := Site{Config: c, Files: dfs.ReadSettings(r), Logs: logagg.ReadSettings(r)}
+	s.TempDir = cmp.Or(r.String(TempDirKey, ""), os.TempDir())
+	if s.TempDir != os.TempDir() && !path.IsAbs(s.TempDir) {
+		r.Fail(TempDirKey, "it is not an absolute path on this machine", "write it as /var/tmp")
+	}
+	if s.Staging = s.Files.Resolve(yarn.URL{Port: -1, Path: "/tmp"}); s.Staging.Scheme != "hdfs" {
+		s.Staging = yarn.URL{Scheme: "file", Port: -1, Path: s.TempDir}
+	}
+	if r.Has(StagingKey) {
+		if s.Staging = s.Files.Resolve(dfs.ReadURL(r, StagingKey)); !path.IsAbs(s.Staging.Path) {
+			r.Fail(StagingKey, "the path is not absolute", "write it as hdfs:///tmp or file:///shared/tmp")
+		}
+	}
+	s.Settings, err = ParseSettings(c)
+	return s, errors.Join(err, r.Err())
+}
+
+func overrides(settings map[string]string) (pairs []string) {
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		pairs = append(pairs, name+"="+settings[name])
+	}
+	return pairs
+}
+
+// SharesStaging reports whether nodes can be expected to see the staging directories. This machine's temporary
+// directory is no likelier to be shared than any other.
+func (s Site) SharesStaging() bool {
+	return s.Staging.Scheme != "file" || s.Staging.Path != s.TempDir
+}
+
+// NewStaging makes an empty directory for one application's files, and returns it open until ctx ends.
+//
+// Nodes read HDFS as the application's user, so there the directory is closed to all others. They read file:// as their
+// own user, who is not known here. Others may therefore enter the directory but not list it, and each file in it must
+// have a name that cannot be guessed, or be encrypted.
+func (c *Client) NewStaging(ctx context.Context, s Site) (dfs.Dir, error) {
+	dir, err := dfs.NewPool(s.Files).OpenDir(ctx, s.Staging, s.User)
+	if err == nil {
+		if dir, err = c.makeStaging(ctx, dir); err != nil {
+			dir.Close()
+		}
+	}
+	if err != nil {
+		return dir, fmt.Errorf("cannot make a staging directory in %s: %w; %s can name another place", dfs.Describe(s.Staging), err, StagingKey)
+	}
+	return dir, nil
+}
+
+func (c *Client) makeStaging(ctx context.Context, root dfs.Dir) (dfs.Dir, error) {
+	perm := fs.FileMode(0o700)
+	if root.URL.Scheme == "file" {
+		perm = 0o711
+		if err := root.MkdirAll(root.URL.Path, 0o755); err != nil {
+			return root, err
+		}
+		err := conf.CheckOwners(root.URL.Path, os.Geteuid())
+		if _, foreign := errors.AsType[*conf.ForeignDirError](err); foreign {
+			err = fmt.Errorf("%w; a shared one must be root's, with mode 1777", err)
+		}
+		if err != nil {
+			return root, err
+		}
+	}
+	c.sweep(ctx, root)
+	dir := root
+	dir.URL.Path = root.Path(stagingPrefix + randomName())
+	return dir, dir.MkdirAll(dir.URL.Path, perm)
+}
+
+func randomName() string { return strings.ToLower(rand.Text()) }
+
+// ClaimStaging notes whose a directory is, so that it can be swept if both the client and the master are killed.
+func ClaimStaging(dir dfs.Dir, app string) {
+	_ = dir.Put(app, "", 0o644, func(io.Writer) error { return nil }) // the application may have ended and removed it
+}
+
+// sweep removes the directories of applications that ended long ago. It passes over all that it cannot read or remove.
+func (c *Client) sweep(ctx context.Context, root dfs.Dir) {
+	dirs, _ := root.ReadDir(root.URL.Path)
+	for _, dir := range dirs {
+		if !dir.IsDir() || !strings.HasPrefix(dir.Name(), stagingPrefix) || time.Since(dir.ModTime()) < abandonedAfter {
+			continue
+		}
+		files, _ := root.ReadDir(root.Path(dir.Name()))
+		if slices.ContainsFunc(files, func(file fs.FileInfo) bool { return c.endedLongAgo(ctx, file.Name()) }) {
+			_ = root.RemoveAll(root.Path(dir.Name()))
+		}
+	}
+}
+
+// endedLongAgo is false for an application that the ResourceManager does not know: it may be another cluster's.
+func (c *Client) endedLongAgo(ctx context.Context, app string) bool {
+	id, err := yarn.ParseAppID(app)
+	if err != nil {
+		return false
+	}
+	report, err := c.RM.App(ctx, id)
+	return err == nil && report.State.Ended() && time.Since(report.Finished) >= abandonedAfter
+}
+
+// RemoveStaging does its best even if ctx has ended. What it leaves is swept later.
+func RemoveStaging(ctx context.Context, s Site, dir yarn.URL) {
+	if dir.Path == "" {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), removalLimit)
+	defer cancel()
+	if files, err := dfs.NewPool(s.Files).Open(ctx, dir, s.User); err == nil {
+		_ = files.RemoveAll(dir.Path)
+	}
+}
