@@ -65,14 +65,14 @@ linters:
       rules:
         foundations:
           list-mode: lax
-          files: ["!$test", "**/internal/{yarn,conf,service,fsm,membudget,record,pb,rm/event}/**"]
-          allow: [heddle/internal/yarn$, heddle/internal/conf$, heddle/internal/pb/]
+          files: ["!$test", "**/internal/{yarn,conf,bom,service,fsm,membudget,record,pb,rm/event}/**"]
+          allow: [heddle/internal/yarn$, heddle/internal/conf$, heddle/internal/bom$, heddle/internal/pb/]
           deny:
             - {pkg: heddle/, desc: a foundation imports only other foundations}
         pure:
           list-mode: lax
           files: ["!$test", "**/internal/{rm/core,sched,auth/acl}/**"]
-          allow: [heddle/internal/yarn$, heddle/internal/conf$, heddle/internal/fsm$, heddle/internal/auth/acl$, heddle/internal/sched]
+          allow: [heddle/internal/yarn$, heddle/internal/conf$, heddle/internal/bom$, heddle/internal/fsm$, heddle/internal/auth/acl$, heddle/internal/sched]
           deny:
             - {pkg: heddle/, desc: a pure package imports only pure ones}
             - {pkg: google.golang.org/protobuf, desc: protobuf stops at the edge}

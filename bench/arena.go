@@ -161,7 +161,7 @@ func (c *contender) start(ctx context.Context, create func(harness.Kind) (*harne
 	return err
 }
 
-// join starts a ResourceManager, and the load's nodes and masters. If it starts with too few queues, they are added after the nodes.
+// join starts a ResourceManager, and the load's nodes and AMs. If it starts with too few queues, they are added after the nodes.
 func (c *contender) join(ctx context.Context, shape load.Shape) (err error) {
 	if err := c.start(ctx, c.ResourceManager); err != nil {
 		return err

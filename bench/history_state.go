@@ -84,15 +84,15 @@ func endedApp(seq int32) *core.EndedApp {
 	for i := range int64(containersPerApp) {
 		app.Containers.Records = append(app.Containers.Records, core.ContainerRecord{
 			ID: yarn.NewContainerID(attempt, 0, i+1), Node: node, NodeHTTP: host + ":8042", Size: yarn.Size(1024, 1),
-			Locality: sched.OffSwitch, Master: i == 0, Created: start, Finished: end,
+			Locality: sched.OffSwitch, AM: i == 0, Created: start, Finished: end,
 		})
 	}
 	app.Containers.Totals.ByLocality[sched.OffSwitch] = containersPerApp
-	master := app.Containers.Records[0]
+	am := app.Containers.Records[0]
 	app.Attempts = []core.AttemptRecord{{
 		Number: 1, State: yarn.AttemptFinished, Started: start, Launched: start, Finished: end,
-		Master: core.MasterRecord{ID: master.ID, Node: node, NodeHTTP: master.NodeHTTP, Size: master.Size},
-		Info:   yarn.MasterInfo{Host: host, RPCPort: 40000, TrackingURL: app.Report.OriginalTrackingURL},
+		AM:   core.AMRecord{ID: am.ID, Node: node, NodeHTTP: am.NodeHTTP, Size: am.Size},
+		Info: yarn.RegisterAMRequest{Host: host, RPCPort: 40000, TrackingURL: app.Report.OriginalTrackingURL},
 	}}
 	return app
 }

@@ -37,7 +37,7 @@ func latency(ctx context.Context, s *session) error {
 	return nil
 }
 
-// timeGrants runs a probe while every node and master calls once a second. The median is the first figure.
+// timeGrants runs a probe while every node and AM calls once a second. The median is the first figure.
 func (a *arena) timeGrants(ctx context.Context, c *contender, probe *load.Probe, asks load.Asks, window time.Duration) ([]figure, error) {
 	if err := c.settle(ctx, c.load.Shape().Nodes); err != nil {
 		return nil, err

@@ -34,7 +34,7 @@ func listing(ctx context.Context, s side) ([]figure, error) {
 	if s.kind != harness.Heddle {
 		return nil, nil
 	}
-	tags := (s.apps - s.shape.Masters) / appsPerTag
+	tags := (s.apps - s.shape.AMs) / appsPerTag
 	if tags < 1 {
 		return nil, fmt.Errorf("-apps must be at least %d above -masters", appsPerTag)
 	}

@@ -32,11 +32,11 @@ type benchmark struct {
 var benchmarks = []benchmark{
 	{"throughput", 11.5, "containers a second", "busy", throughput},
 	{"latency", 2.5, "ask to grant on a half-full cluster", "busy", latency},
-	{"scale", 18.5, "containers a second, with 5 times the nodes and 10 times the queues and masters", "", scale},
+	{"scale", 18.5, "containers a second, with 5 times the nodes and 10 times the queues and ApplicationMasters", "", scale},
 	{"preemption", 1.5, "Heddle's throughput with preemption on and off", "", preemption},
 	{"memory", 8, "the ResourceManager's memory, with 5 times the nodes, all full", "steady", memory},
 	{"nodes", 9.5, "nodes held at one heartbeat a second", "steady", nodesHeld},
-	{"submit", 4, "submit to FINISHED, for a Go master and 10 containers", "real", submit},
+	{"submit", 4, "submit to FINISHED, for a Go ApplicationMaster and 10 containers", "real", submit},
 	{"jobs", 8, "Spark Pi and MapReduce WordCount", "real", jobs},
 	{"launches", 0.5, "real container launches a second, beside bare bash", "", launches},
 	{"modes", 3.5, "plot: heartbeat mode against global mode", "", modes},
@@ -49,7 +49,7 @@ var benchmarks = []benchmark{
 	{"list", 0.5, "application -list", "", bySide(shipped, list)},
 	{"listing", 1, "Heddle's throughput while clients list applications", "", bySide(tuned, listing)},
 	{"history", 1.5, "Heddle's peak memory while 50 clients list all ended applications", "", history},
-	{"scrapes", 2.5, "Heddle's ask to grant while its metrics are scraped, with 10 times the queues and masters", "", scrapes},
+	{"scrapes", 2.5, "Heddle's ask to grant while its metrics are scraped, with 10 times the queues and ApplicationMasters", "", scrapes},
 }
 
 // A session is one run of the command.

@@ -38,7 +38,7 @@ func parseOptions(args []string) (o options, err error) {
 	policies := flags.String("policy", "both", "fair, capacity or both")
 	flags.IntVar(&o.shape.Nodes, "nodes", 2000, "nodes in throughput; the other loads are multiples of it")
 	flags.IntVar(&o.shape.Slots, "slots", 20, "containers that fit on a node")
-	flags.IntVar(&o.shape.Masters, "masters", 1000, "applications, each with a master")
+	flags.IntVar(&o.shape.AMs, "masters", 1000, "applications, each with an ApplicationMaster")
 	flags.IntVar(&o.shape.Queues, "queues", 200, "leaf queues")
 	flags.DurationVar(&o.warm, "warm", 150*time.Second, "Hadoop's warm-up; Heddle's is at most "+heddleWarm.String())
 	flags.DurationVar(&o.measure, "measure", 15*time.Second, "how long to count each side, in all of its runs")
@@ -91,8 +91,8 @@ func (o options) checkSizes() error {
 	switch s := o.shape; {
 	case min(s.Nodes, s.Slots, s.Queues, o.apps, o.ended, o.runs) < 1 || o.measure <= 0:
 		return errors.New("-nodes, -slots, -queues, -apps, -ended, -runs and -measure must be above 0")
-	case s.Masters < s.Queues:
-		return fmt.Errorf("%d masters would leave some of %d queues idle; raise -masters or lower -queues", s.Masters, s.Queues)
+	case s.AMs < s.Queues:
+		return fmt.Errorf("%d ApplicationMasters would leave some of %d queues idle; raise -masters or lower -queues", s.AMs, s.Queues)
 	case s.Nodes > load.MaxNodes:
 		return fmt.Errorf("-nodes is %d; the most is %d", s.Nodes, load.MaxNodes)
 	}

@@ -22,13 +22,13 @@ const (
 	launchRow = "Launches"
 
 	smallApp = 10 // containers
-	// launchesAtOnce keeps the node busy while the master hears of some ends and asks again.
+	// launchesAtOnce keeps the node busy while the AM hears of some ends and asks again.
 	launchesAtOnce = 32
 	bareAtOnce     = 4
 )
 
 var (
-	submitTime = metric{name: submitRow + ": a Go master and 10 containers", unit: " ms", target: 10}
+	submitTime = metric{name: submitRow + ": a Go ApplicationMaster and 10 containers", unit: " ms", target: 10}
 	launchRate = metric{name: launchRow + ": real containers a second", unranked: true}
 	bareRate   = metric{name: launchRow + ": bare `bash -c /bin/true` a second", unranked: true}
 	launchPart = metric{name: launchRow + ": part of the bare rate", unit: "%", least: 100.0 / 3, unranked: true}

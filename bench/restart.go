@@ -54,7 +54,7 @@ func restartOnce(ctx context.Context, rm *harness.Daemon, client *load.Client, a
 	return took, checkLive(ctx, client, apps)
 }
 
-// awaitServing returns when the newest application has a report and a registered master.
+// awaitServing returns when the newest application has a report and a registered AM.
 func awaitServing(ctx context.Context, client *load.Client, apps []load.App) error {
 	newest := apps[len(apps)-1]
 	return load.Await(ctx, patience, func() (pending, failure error) {

@@ -21,9 +21,9 @@ const (
 var rateKeptAtScale = metric{name: "At scale: Heddle's own rate kept", unit: "%", least: 50, unranked: true}
 
 // scale takes one policy at a time, since all the JVMs would not fit in memory. Its daemons are new ones: Hadoop tells
-// every master of every node that joins later, and runs out of heap.
+// every AM of every node that joins later, and runs out of heap.
 func scale(ctx context.Context, s *session) error {
-	large := load.Shape{Nodes: s.nodesTimes(5), Slots: s.shape.Slots, Queues: 10 * s.shape.Queues, Masters: 10 * s.shape.Masters}
+	large := load.Shape{Nodes: s.nodesTimes(5), Slots: s.shape.Slots, Queues: 10 * s.shape.Queues, AMs: 10 * s.shape.AMs}
 	for _, p := range s.policies {
 		s.closeArena()
 		s.scaleUnder(ctx, p, large)

@@ -38,10 +38,10 @@ var (
 	scrapeCPU    = metric{name: scrapesRow + ": server CPU for the three", unit: " ms", unranked: true}
 )
 
-// scrapes measures what monitoring costs the masters of a cluster with many queues, labels and applications. It is of Heddle
+// scrapes measures what monitoring costs the AMs of a cluster with many queues, labels and applications. It is of Heddle
 // alone, and of Capacity, which alone has partitions.
 func scrapes(ctx context.Context, s *session) error {
-	shape := load.Shape{Nodes: s.shape.Nodes, Slots: s.shape.Slots, Queues: 10 * s.shape.Queues, Masters: 10 * s.shape.Masters}
+	shape := load.Shape{Nodes: s.shape.Nodes, Slots: s.shape.Slots, Queues: 10 * s.shape.Queues, AMs: 10 * s.shape.AMs}
 	var names []string
 	for i := range labels {
 		names = append(names, fmt.Sprint("label", i))

@@ -126,7 +126,7 @@ func (c cluster) addShuffleHandler(ctx context.Context) error {
 	})
 }
 
-// startShuffleJob starts a master that joins the service, notes its port and the application's directory, and sleeps.
+// startShuffleJob starts an AM that joins the service, notes its port and the application's directory, and sleeps.
 func (c cluster) startShuffleJob(ctx context.Context, node *harness.Daemon) (job fetcher.Job, appDir string, err error) {
 	client := load.NewClient(c.addresses())
 	defer client.Close()
@@ -137,8 +137,8 @@ func (c cluster) startShuffleJob(ctx context.Context, node *harness.Daemon) (job
 	note := filepath.Join(c.Dir, "note")
 	err = client.ApplicationsClient.Submit(ctx, yarn.Submission{
 		ID: app.ID, Name: "shuffle", Queue: yarn.DefaultQueue,
-		MasterAsks: []yarn.Ask{{Place: yarn.Anywhere, Count: 1, Size: yarn.Size(1024, 1)}},
-		Master: yarn.LaunchContext{
+		AMAsks: []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Count: 1, Size: yarn.Size(1024, 1)}},
+		AM: yarn.ContainerLaunchContext{
 			ServiceData: map[string][]byte{"mapreduce_shuffle": fetcher.Token()}, Env: map[string]string{"NOTE": note},
 			Command: []string{"printenv LOCAL_DIRS NM_AUX_SERVICE_mapreduce_shuffle >$NOTE; exec sleep 900"},
 		},
@@ -154,7 +154,7 @@ func (c cluster) startShuffleJob(ctx context.Context, node *harness.Daemon) (job
 		_, _ = fmt.Sscan(string(text), &appDir, &meta) // what is missing is waited for
 		port, _ := base64.StdEncoding.DecodeString(meta)
 		if len(port) < 4 { // Hadoop pads it
-			return fmt.Errorf("the master has noted %q, and no shuffle port", text), nil
+			return fmt.Errorf("the ApplicationMaster has noted %q, and no shuffle port", text), nil
 		}
 		job.Port = binary.BigEndian.Uint32(port)
 		return nil, nil

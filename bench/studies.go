@@ -81,7 +81,7 @@ func size(ctx context.Context, s *session) error {
 		line := series{name: string(p), colour: len(lines)}
 		for _, halves := range []int{1, 2, 5, 10, 20, 50} {
 			nodes := max(s.shape.Nodes*halves/2, 1)
-			rig, err := engine.NewFull(p == fair, load.Shape{Nodes: nodes, Slots: s.shape.Slots, Queues: max(nodes/10, 1), Masters: nodes})
+			rig, err := engine.NewFull(p == fair, load.Shape{Nodes: nodes, Slots: s.shape.Slots, Queues: max(nodes/10, 1), AMs: nodes})
 			if err != nil || ctx.Err() != nil {
 				return err
 			}

@@ -34,7 +34,7 @@ func throughput(ctx context.Context, s *session) error {
 	return nil
 }
 
-// churn measures contenders whose masters already ask, checks their shares, and drains ours. The rate is the first figure.
+// churn measures contenders whose AMs already ask, checks their shares, and drains ours. The rate is the first figure.
 func (a *arena) churn(ctx context.Context, row string, target float64, window time.Duration) map[*contender][]figure {
 	all, totals := a.churnRuns(ctx, row, target, window)
 	a.inTurn(ctx, func(c *contender) error {

@@ -97,7 +97,7 @@ func TestStagedFilesAreCopiesAndGoAtTheEnd(t *testing.T) {
 	}
 	status, err := c.Wait(t.Context(), id)
 	if got, _ := os.ReadFile(copied); err != nil || string(got) != "content" {
-		t.Errorf("the master saw %q, and ended with %v, %v", got, status, err)
+		t.Errorf("the ApplicationMaster saw %q, and ended with %v, %v", got, status, err)
 	}
 	if left, _ := os.ReadDir(staging); len(left) > 0 {
 		t.Errorf("left %v", left)

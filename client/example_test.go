@@ -11,7 +11,7 @@ import (
 	"heddle/client"
 )
 
-// The master may be any program. This one is a shell script that is shipped with the application.
+// The AM may be any program. This one is a shell script that is shipped with the application.
 func Example() {
 	ctx := context.Background()
 	c, err := client.New(client.Config{})
@@ -33,7 +33,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(status.State) // a master must call am's Finish to succeed
+	fmt.Println(status.State) // an AM must call am's Finish to succeed
 
 	err = c.Logs(ctx, id, func(l client.Log) io.Writer {
 		if l.Name == "stdout" {

@@ -23,20 +23,20 @@ type Application struct {
 	// Queue defaults to "default", which the cluster's rules may map to another.
 	Queue string
 
-	// Command is the master's program and its arguments. No shell reads them. The process starts in a directory that
+	// Command is the AM's program and its arguments. No shell reads them. The process starts in a directory that
 	// holds Files, and its output goes through pipes to the container's logs "stdout" and "stderr".
 	Command []string
-	// Env is added to the master's environment. The values are text: nothing in them is expanded.
+	// Env is added to the AM's environment. The values are text: nothing in them is expanded.
 	Env map[string]string
-	// Files are fetched by the master's node. The master can pass them on to its containers by name.
+	// Files are fetched by the AM's node. The AM can pass them on to its containers by name.
 	Files []File
-	// Resources is the size of the master's container.
+	// Resources is the size of the AM's container.
 	Resources Resources
 
-	// Needs are sizes that the master will ask for. Submit checks them, so that one above the cluster's maximum
-	// fails there and not in the master.
+	// Needs are sizes that the AM will ask for. Submit checks them, so that one above the cluster's maximum
+	// fails there and not in the AM.
 	Needs []Resources
-	// MaxAttempts bounds how often a master that fails is started. Zero leaves that to the cluster.
+	// MaxAttempts bounds how often an AM that fails is started. Zero leaves that to the cluster.
 	MaxAttempts int
 }
 
@@ -62,7 +62,7 @@ type File struct {
 //
 // Local files are copied to a staging directory in /tmp on HDFS, if that is the default file system, or in the
 // directory that the setting heddle.client.staging-dir names. With neither, nodes must see each at the same path. The
-// copies are removed when a master of package am finishes, or when this client sees the application end.
+// copies are removed when an AM of package am finishes, or when this client sees the application end.
 func (c *Client) Submit(ctx context.Context, app Application) (string, error) {
 	submission, sizes, err := c.describe(app)
 	if err != nil {
@@ -82,11 +82,11 @@ func (c *Client) Submit(ctx context.Context, app Application) (string, error) {
 		handover.Staging = staging.URL
 	}
 	if err == nil {
-		submission.Master, err = yarnclient.Launch(app.Command, app.Env, handover.Resources())
+		submission.AM, err = yarnclient.Launch(app.Command, app.Env, handover.Resources())
 	}
 	var id yarn.AppID
 	if err == nil {
-		maps.Copy(submission.Master.Env, handover.Env())
+		maps.Copy(submission.AM.Env, handover.Env())
 		id, err = c.submit(ctx, submission, sizes)
 	}
 	if err != nil {
@@ -115,7 +115,7 @@ func (c *Client) describe(app Application) (s yarn.Submission, sizes []yarn.Reso
 	return yarn.Submission{
 		Name: strings.ToValidUTF8(cmp.Or(app.Name, app.Command[0]), "?"), Type: cmp.Or(app.Type, "YARN"),
 		Queue: cmp.Or(app.Queue, yarn.DefaultQueue), MaxAttempts: int32(min(max(app.MaxAttempts, 0), math.MaxInt32)),
-		MasterAsks: []yarn.Ask{{Place: yarn.Anywhere, Size: sizes[0], Count: 1}},
+		AMAsks: []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Size: sizes[0], Count: 1}},
 	}, sizes, nil
 }
 

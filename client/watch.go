@@ -14,13 +14,13 @@ import (
 // State is how far an application has come.
 type State string
 
-// The states of an application. It may go back from Running to Waiting, when its master is started again.
+// The states of an application. It may go back from Running to Waiting, when its AM is started again.
 const (
-	Waiting   State = "waiting"   // for its master to start and register
-	Running   State = "running"   // its master has registered
-	Succeeded State = "succeeded" // as its master has said
-	Failed    State = "failed"    // as its master has said, or because its masters ended without a word
-	Killed    State = "killed"    // by a user, by its master or for its age
+	Waiting   State = "waiting"   // for its AM to start and register
+	Running   State = "running"   // its AM has registered
+	Succeeded State = "succeeded" // as its AM has said
+	Failed    State = "failed"    // as its AM has said, or because its AMs ended without a word
+	Killed    State = "killed"    // by a user, by its AM or for its age
 )
 
 // Ended reports whether the state is final.
@@ -32,15 +32,15 @@ type Status struct {
 	State State
 	// Diagnostics say why it waits, where the cluster tells that, or why it ended. They are words for people.
 	Diagnostics string
-	// Progress goes from 0 to 1, as its master sets it.
+	// Progress goes from 0 to 1, as its AM sets it.
 	Progress float64
 	// Queue is the one that it is in now.
 	Queue string
-	// Attempt numbers its present master, from 1.
+	// Attempt numbers its present AM, from 1.
 	Attempt int
-	// Containers counts those that it holds, with the master's.
+	// Containers counts those that it holds, with the AM's.
 	Containers int
-	// TrackingURL is the page that its master has named, or else one that the cluster has chosen.
+	// TrackingURL is the page that its AM has named, or else one that the cluster has chosen.
 	TrackingURL string
 }
 

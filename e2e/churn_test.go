@@ -112,7 +112,7 @@ func startChurn(t *testing.T) *churn {
 	return c
 }
 
-// application runs one to its end. Its master unpacks an archive that no node has seen, and fails or is killed.
+// application runs one to its end. Its AM unpacks an archive that no node has seen, and fails or is killed.
 func (c *churn) application(lane, turn int) error {
 	ctx := c.t.Context()
 	archive, err := newArchive(filepath.Join(c.Dir, fmt.Sprint("lane", lane, ".zip")))
@@ -133,7 +133,7 @@ func (c *churn) application(lane, turn int) error {
 	}
 	s := c.shellApp(app.ID, line)
 	archive.Visibility += yarn.Visibility(turn % 2)
-	s.Master.Resources, s.Tags = map[string]yarn.LocalResource{"in": archive}, []string{app.ID.String()}
+	s.AM.Resources, s.Tags = map[string]yarn.LocalResource{"in": archive}, []string{app.ID.String()}
 	if err := c.client.Submit(ctx, s); err != nil {
 		return err
 	}
@@ -182,7 +182,7 @@ func newArchive(path string) (yarn.LocalResource, error) {
 	}, nil
 }
 
-// tasks runs a real master, which asks for containers. It may lose them with the visiting node.
+// tasks runs a real AM, which asks for containers. It may lose them with the visiting node.
 func (c *churn) tasks(int) error {
 	ctx, cancel := context.WithTimeout(c.t.Context(), time.Minute)
 	defer cancel()

@@ -81,7 +81,7 @@ func (c *cluster) options(address string) protocol.Options {
 	if c.Failover {
 		addresses = []string{c.PeerAddress("rm1", address), c.PeerAddress("rm2", address)}
 	}
-	return protocol.Options{Addresses: addresses, User: "alice", Patience: patience}
+	return protocol.Options{Addresses: addresses, User: "alice", RetryTimeout: patience}
 }
 
 func (c *cluster) close() {
@@ -101,22 +101,22 @@ func (c *cluster) report(id yarn.AppID) yarn.AppReport {
 	return report
 }
 
-// shellApp is an application whose master is a line of shell, in which $OUT is the cluster's folder.
+// shellApp is an application whose AM is a line of shell, in which $OUT is the cluster's folder.
 func (c *cluster) shellApp(id yarn.AppID, line string) yarn.Submission {
 	return yarn.Submission{
 		ID: id, Name: "shell line", Type: "SHELL", Queue: yarn.DefaultQueue,
-		MasterAsks: []yarn.Ask{{Place: yarn.Anywhere, Count: 1, Size: yarn.Size(1024, 1)}},
-		Master:     yarn.LaunchContext{Env: map[string]string{"OUT": c.Dir}, Command: []string{line}},
+		AMAsks: []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Count: 1, Size: yarn.Size(1024, 1)}},
+		AM:     yarn.ContainerLaunchContext{Env: map[string]string{"OUT": c.Dir}, Command: []string{line}},
 	}
 }
 
-// startSleeper starts an application whose master only sleeps, and returns that master's pid.
+// startSleeper starts an application whose AM only sleeps, and returns that AM's pid.
 func (c *cluster) startSleeper() (id yarn.AppID, pid int) {
 	c.t.Helper()
 	app, err := c.client.NewApplication(c.t.Context())
 	check(c.t, err)
 	check(c.t, c.client.Submit(c.t.Context(), c.shellApp(app.ID, fmt.Sprintf(`sh -c 'echo $$ >"$OUT/%s"; exec sleep 900'`, app.ID))))
-	await(c.t, "the master to start", func() bool {
+	await(c.t, "the ApplicationMaster to start", func() bool {
 		text, _ := os.ReadFile(filepath.Join(c.Dir, app.ID.String()))
 		pid, err = strconv.Atoi(strings.TrimSpace(string(text)))
 		return err == nil && c.runs(pid)

@@ -19,7 +19,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-// The lines that both commands run. $LIVE's master runs throughout, $ENDED has been killed and its logs aggregated,
+// The lines that both commands run. $LIVE's AM runs throughout, $ENDED has been killed and its logs aggregated,
 // and $GONE never was. Each command has a $TWIN of its own to change. A line's first character says how to compare:
 //
 //	=  line by line
@@ -229,13 +229,13 @@ func compareCommands(t *testing.T, kind harness.Kind) (byJava []string) {
 	return byJava
 }
 
-// idNames pairs variables with the ids of an application, its first attempt and that attempt's master.
+// idNames pairs variables with the ids of an application, its first attempt and that attempt's AM.
 func idNames(name string, id yarn.AppID) []string {
 	attempt := yarn.AttemptID{App: id, Number: 1}
 	return []string{name + "_ATTEMPT", attempt.String(), name + "_MASTER", yarn.NewContainerID(attempt, 0, 1).String(), name, id.String()}
 }
 
-// startTalker starts an application whose master writes two lines, and then sleeps through thread dumps.
+// startTalker starts an application whose AM writes two lines, and then sleeps through thread dumps.
 func (c *cluster) startTalker(tag string) yarn.AppID {
 	c.t.Helper()
 	fresh, err := c.client.NewApplication(c.t.Context())
@@ -243,7 +243,7 @@ func (c *cluster) startTalker(tag string) yarn.AppID {
 	app := c.shellApp(fresh.ID, fmt.Sprintf(`sh -c 'trap "" QUIT; echo warp; echo weft; : >"$OUT/%s"; exec sleep 900' ><LOG_DIR>/stdout`, fresh.ID))
 	app.Tags = []string{tag}
 	check(c.t, c.client.Submit(c.t.Context(), app))
-	await(c.t, "the master to start", func() bool {
+	await(c.t, "the ApplicationMaster to start", func() bool {
 		_, err := os.Stat(filepath.Join(c.Dir, app.ID.String()))
 		return err == nil
 	})

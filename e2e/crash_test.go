@@ -26,8 +26,8 @@ import (
 
 var rounds = flag.Int("rounds", 200, "how often TestCrashesLoseNothing kills the ResourceManager")
 
-// crashMaster notes its start and hands its token to the test, which speaks for it. It lives while its hold file does.
-const crashMaster = `sh -c 'echo $CONTAINER_ID >>"$OUT/starts"; cp "$HADOOP_TOKEN_FILE_LOCATION" "$OUT/%[1]s.token"; ` +
+// crashAM notes its start and hands its token to the test, which speaks for it. It lives while its hold file does.
+const crashAM = `sh -c 'echo $CONTAINER_ID >>"$OUT/starts"; cp "$HADOOP_TOKEN_FILE_LOCATION" "$OUT/%[1]s.token"; ` +
 	`while [ -e "$OUT/%[1]s.hold" ]; do sleep 0.1; done'`
 
 // A stream is clients that take applications from submission to their end, and remember what they were promised.
@@ -119,7 +119,7 @@ func (s *stream) live(ctx context.Context, id yarn.AppID) error {
 		return err
 	}
 	defer os.Remove(s.file(id, ".hold"))
-	if err := s.client.Submit(ctx, s.shellApp(id, fmt.Sprintf(crashMaster, id))); err != nil {
+	if err := s.client.Submit(ctx, s.shellApp(id, fmt.Sprintf(crashAM, id))); err != nil {
 		return err
 	}
 	s.acknowledged()
@@ -148,7 +148,7 @@ func (s *stream) kill(ctx context.Context, id yarn.AppID) (done bool, err error)
 	return s.client.Kill(ctx, id, "killed by the test")
 }
 
-// finish registers and unregisters with the master's token, once there is one.
+// finish registers and unregisters with the AM's token, once there is one.
 func (s *stream) finish(ctx context.Context, id yarn.AppID) (done bool, err error) {
 	if report, err := s.client.App(ctx, id); err != nil || report.State.Ended() {
 		return true, err // a crash took the reply, and the report makes the same promise
@@ -158,15 +158,15 @@ func (s *stream) finish(ctx context.Context, id yarn.AppID) (done bool, err erro
 	if len(file) == 0 || err != nil {
 		return false, nil // not started, or half copied
 	}
-	token, _ := credentials.Token(auth.MasterKind)
+	token, _ := credentials.Token(auth.AMRMTokenKind)
 	options := s.options(harness.SchedulerAddress)
 	options.Token = func() yarn.Token { return token }
-	master := protocol.NewMastersClient(options)
-	defer master.Close()
+	am := protocol.NewAMClient(options)
+	defer am.Close()
 
-	done, err = master.Finish(ctx, yarn.Outcome{Status: yarn.StatusSucceeded})
+	done, err = am.Finish(ctx, yarn.FinishAMRequest{Status: yarn.StatusSucceeded})
 	if errors.Is(err, yarn.ErrNotRegistered) {
-		_, err = master.Register(ctx, yarn.MasterInfo{Host: "localhost"})
+		_, err = am.Register(ctx, yarn.RegisterAMRequest{Host: "localhost"})
 	}
 	if errors.Is(err, yarn.ErrInvalidToken) || errors.Is(err, yarn.ErrAttemptNotFound) {
 		return false, nil // the attempt has ended: the next report or token says how
@@ -196,9 +196,9 @@ func (s *stream) checkStarts() {
 		id, err := yarn.ParseContainerID(line)
 		check(s.t, err)
 		if first, twice := started[id.Attempt]; twice {
-			s.t.Errorf("the master of %s was started in %s, and again in %s", id.Attempt, first, id)
+			s.t.Errorf("the ApplicationMaster of %s was started in %s, and again in %s", id.Attempt, first, id)
 		}
 		started[id.Attempt] = id
 	}
-	s.t.Logf("%d masters were started", len(started))
+	s.t.Logf("%d ApplicationMasters were started", len(started))
 }

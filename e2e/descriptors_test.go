@@ -212,7 +212,7 @@ func TestDescriptorsExceptionClassesExist(t *testing.T) {
 	classes := hadoopClasses(t)
 	for _, kind := range []yarn.Kind{
 		yarn.ErrRefused, yarn.ErrStandby, yarn.ErrRetriable, yarn.ErrAppNotFound, yarn.ErrAttemptNotFound,
-		yarn.ErrContainerNotFound, yarn.ErrNotRegistered, yarn.ErrInvalidMasterRequest, yarn.ErrInvalidAsk,
+		yarn.ErrContainerNotFound, yarn.ErrNotRegistered, yarn.ErrInvalidAMRequest, yarn.ErrInvalidResourceRequest,
 		yarn.ErrInvalidRelease, yarn.ErrInvalidBlacklist, yarn.ErrInvalidLabel, yarn.ErrFeatureOff, yarn.ErrInvalidToken,
 		yarn.ErrAccessDenied, yarn.ErrNodeNotReady, yarn.ErrInvalidContainer, yarn.ErrInvalidAuxService,
 	} {

@@ -126,7 +126,7 @@ func TestMixedNodesAcrossAKeyRoll(t *testing.T) {
 	inLongSet(t)
 	useSpark(t)
 	const rm = "yarn.resourcemanager."
-	const lastActivation = (91 + 45) * time.Second // of the masters' key: its interval, and one and a half expiries
+	const lastActivation = (91 + 45) * time.Second // of the AMs' key: its interval, and one and a half expiries
 	for _, kind := range []harness.Kind{harness.Heddle, harness.Hadoop} {
 		t.Run(string(kind), func(t *testing.T) {
 			c := startHDFSCluster(t, map[string]string{

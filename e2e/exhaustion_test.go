@@ -31,14 +31,14 @@ func startWrapped(t *testing.T, settings map[string]string, script string) (*clu
 }
 
 // submitOnce submits a line of shell that gets one attempt.
-func (c *cluster) submitOnce(line string, adjust ...func(*yarn.LaunchContext)) yarn.AppID {
+func (c *cluster) submitOnce(line string, adjust ...func(*yarn.ContainerLaunchContext)) yarn.AppID {
 	c.t.Helper()
 	app, err := c.client.NewApplication(c.t.Context())
 	check(c.t, err)
 	submission := c.shellApp(app.ID, line)
 	submission.MaxAttempts = 1
 	for _, f := range adjust {
-		f(&submission.Master)
+		f(&submission.AM)
 	}
 	check(c.t, c.client.Submit(c.t.Context(), submission))
 	return app.ID
@@ -90,7 +90,7 @@ func TestAContainerThatFillsADiskFailsAlone(t *testing.T) {
 	check(t, os.Truncate(huge, 200<<20))
 	info, err := os.Stat(huge)
 	check(t, err)
-	c.wantDiagnostics(c.submitOnce("true", func(launch *yarn.LaunchContext) {
+	c.wantDiagnostics(c.submitOnce("true", func(launch *yarn.ContainerLaunchContext) {
 		launch.Resources = map[string]yarn.LocalResource{"huge": {
 			URL: yarn.URL{Scheme: "file", Path: huge, Port: -1}, TimestampMS: info.ModTime().UnixMilli(),
 			Type: yarn.ResourceFile, Visibility: yarn.VisibilityApplication,
@@ -115,7 +115,7 @@ while True:
 		threads,
 		`bomb() { setsid bash -c bomb & bomb & wait; }; export -f bomb; bomb & read -r <><(:)`,
 	} {
-		id := c.submitOnce(line, func(launch *yarn.LaunchContext) { launch.Env["PATH"] = "/usr/bin:/bin" })
+		id := c.submitOnce(line, func(launch *yarn.ContainerLaunchContext) { launch.Env["PATH"] = "/usr/bin:/bin" })
 		c.wantDiagnostics(id, "exitCode: 137", `has \d+ processes and threads, the most`, limit)
 		c.wantUnharmed(node, neighbour)
 	}
@@ -161,9 +161,11 @@ func TestANodeEndsWhatItsCrashLeftBehind(t *testing.T) {
 	await(t, "the container to end", func() bool { return !c.runs(pid) })
 }
 
-func TestAMasterThatAsksForAnImageFailsByName(t *testing.T) {
+func TestAnAMThatAsksForAnImageFailsByName(t *testing.T) {
 	c := startCluster(t, harness.Heddle, harness.Heddle)
-	id := c.submitOnce("true", func(launch *yarn.LaunchContext) { launch.Env["YARN_CONTAINER_RUNTIME_DOCKER_IMAGE"] = "python:3" })
+	id := c.submitOnce("true", func(launch *yarn.ContainerLaunchContext) {
+		launch.Env["YARN_CONTAINER_RUNTIME_DOCKER_IMAGE"] = "python:3"
+	})
 	c.wantDiagnostics(id, `asks for an image .* YARN_CONTAINER_RUNTIME_DOCKER_IMAGE="python:3"`)
 }
 

@@ -16,7 +16,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-// A holder is an unmanaged master that takes containers and keeps their tokens.
+// A holder is an unmanaged AM that takes containers and keeps their tokens.
 type holder struct {
 	*cluster
 	id    yarn.AppID
@@ -25,7 +25,7 @@ type holder struct {
 
 func (c *cluster) newHolder() *holder {
 	h := &holder{cluster: c, id: c.submitUnmanaged()}
-	await(c.t, "a token for the master", func() bool { h.token = c.report(h.id).MasterToken; return h.token.Identifier != nil })
+	await(c.t, "a token for the ApplicationMaster", func() bool { h.token = c.report(h.id).AMRMToken; return h.token.Identifier != nil })
 	return h
 }
 
@@ -41,24 +41,24 @@ func (c *cluster) submitUnmanaged() yarn.AppID {
 	return s.ID
 }
 
-func (h *holder) dial(o protocol.Options) *protocol.MastersClient {
+func (h *holder) dial(o protocol.Options) *protocol.AMClient {
 	o.Token = func() yarn.Token { return h.token }
-	master := protocol.NewMastersClient(o)
-	h.t.Cleanup(master.Close)
-	return master
+	am := protocol.NewAMClient(o)
+	h.t.Cleanup(am.Close)
+	return am
 }
 
 // obtain registers with the active, and returns a container and the token for its node.
 func (h *holder) obtain() (granted yarn.Container, node yarn.Token) {
-	master := h.dial(h.options(harness.SchedulerAddress))
-	_, err := master.Register(h.t.Context(), yarn.MasterInfo{Host: "localhost"})
+	am := h.dial(h.options(harness.SchedulerAddress))
+	_, err := am.Register(h.t.Context(), yarn.RegisterAMRequest{Host: "localhost"})
 	check(h.t, err)
-	request := yarn.AllocateRequest{Asks: []yarn.Ask{{Place: yarn.Anywhere, Count: 1, Size: yarn.Size(1024, 1)}}}
+	request := yarn.AllocateRequest{Asks: []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Count: 1, Size: yarn.Size(1024, 1)}}}
 	await(h.t, "a container", func() bool {
-		reply, err := master.Allocate(h.t.Context(), request)
+		reply, err := am.Allocate(h.t.Context(), request)
 		check(h.t, err)
 		if request = (yarn.AllocateRequest{ResponseID: reply.ResponseID}); len(reply.Allocated) > 0 {
-			granted, node = reply.Allocated[0], reply.NodeTokens[0].Token
+			granted, node = reply.Allocated[0], reply.NMTokens[0].Token
 		}
 		return len(reply.Allocated) > 0
 	})
@@ -70,7 +70,7 @@ func (h *holder) startOn(granted yarn.Container, token yarn.Token) error {
 		Addresses: []string{granted.Node.Address()}, User: granted.ID.Attempt.String(), Token: func() yarn.Token { return token },
 	})
 	defer node.Close()
-	result, err := node.Start(h.t.Context(), []yarn.StartRequest{{Launch: yarn.LaunchContext{Command: []string{"true"}}, Token: granted.Token}})
+	result, err := node.Start(h.t.Context(), []yarn.StartRequest{{Launch: yarn.ContainerLaunchContext{Command: []string{"true"}}, Token: granted.Token}})
 	for _, failed := range result.Failed {
 		err = failed.Err
 	}
@@ -103,7 +103,7 @@ func deposeBy(t *testing.T, fault func(*cluster, *link) (mend func())) {
 	c.launch(c.NodeManager(harness.Heddle))
 	h, victim, early, late := c.newHolder(), c.submitUnmanaged(), c.unmanaged(), c.unmanaged()
 	stale, staleToken := h.obtain()
-	old, oldMaster := protocol.NewApplicationsClient(c.only("rm1", harness.ClientAddress)), h.dial(c.only("rm1", harness.SchedulerAddress))
+	old, oldAM := protocol.NewApplicationsClient(c.only("rm1", harness.ClientAddress)), h.dial(c.only("rm1", harness.SchedulerAddress))
 	defer old.Close()
 	_, err := old.Metrics(ctx)
 	check(t, err)
@@ -123,7 +123,10 @@ func deposeBy(t *testing.T, fault func(*cluster, *link) (mend func())) {
 	unanswered("a late submission", func() error { return old.Submit(ctx, late) })
 	unanswered("a kill", func() error { _, err := old.Kill(ctx, victim, ""); return err })
 	unanswered("a report", func() error { _, err := old.App(ctx, victim); return err })
-	unanswered("an unregistration", func() error { _, err := oldMaster.Finish(ctx, yarn.Outcome{Status: yarn.StatusSucceeded}); return err })
+	unanswered("an unregistration", func() error {
+		_, err := oldAM.Finish(ctx, yarn.FinishAMRequest{Status: yarn.StatusSucceeded})
+		return err
+	})
 	fresh, freshToken := h.obtain() // so the node has joined rm2
 	mend()
 	calls.Wait()

@@ -66,7 +66,7 @@ func TestFailover(t *testing.T) {
 	app, err := c.client.NewApplication(t.Context())
 	check(t, err)
 	large := c.shellApp(app.ID, "sleep 900")
-	large.Unmanaged, large.MasterAsks, large.Master.ServiceData = true, nil, map[string][]byte{"ballast": make([]byte, 7<<20)}
+	large.Unmanaged, large.AMAsks, large.AM.ServiceData = true, nil, map[string][]byte{"ballast": make([]byte, 7<<20)}
 	check(t, c.client.Submit(t.Context(), large))
 	queues := maps.Clone(c.Queues)
 	queues["yarn.scheduler.capacity.root.queues"], queues["yarn.scheduler.capacity.root.late.capacity"] = "default,late", "0"
@@ -87,11 +87,11 @@ func TestFailover(t *testing.T) {
 	c.awaitActive("rm1")
 	c.awaitRecovery(sleeper, yarn.AppAccepted, 1)
 	if started := c.containers(); !c.runs(pid) || len(started) != 1 {
-		t.Fatalf("the master runs: %v; containers ever started: %v", c.runs(pid), started)
+		t.Fatalf("the ApplicationMaster runs: %v; containers ever started: %v", c.runs(pid), started)
 	}
 	_, err = c.client.Kill(t.Context(), sleeper, "done with it")
 	check(t, err)
-	await(t, "the master to be stopped", func() bool { return !c.runs(pid) })
+	await(t, "the ApplicationMaster to be stopped", func() bool { return !c.runs(pid) })
 	if roots, _, err := c.zooKeeper().Children("/"); err != nil || !slices.Equal(slices.Sorted(slices.Values(roots)), []string{"heddle", "zookeeper"}) {
 		t.Errorf("ZooKeeper holds %v: %v", roots, err)
 	}
@@ -114,7 +114,7 @@ func TestFailoverByHadoopsCommandWithHadoopsNode(t *testing.T) {
 	c.awaitRecovery(id, yarn.AppAccepted, 1)
 	c.startSleeper()
 	if !c.runs(pid) {
-		t.Error("the master did not outlive the failover")
+		t.Error("the ApplicationMaster did not outlive the failover")
 	}
 
 	check(t, os.WriteFile(filepath.Join(c.Dir, "rm1/conf/capacity-scheduler.xml"), []byte("<configuration>"), 0o644))
@@ -125,7 +125,7 @@ func TestFailoverByHadoopsCommandWithHadoopsNode(t *testing.T) {
 		_, err := c.client.Kill(t.Context(), app.ID, "done with it")
 		check(t, err)
 	}
-	await(t, "the masters to be stopped", func() bool {
+	await(t, "the ApplicationMasters to be stopped", func() bool {
 		return !slices.ContainsFunc(slices.Collect(maps.Values(processesOf(c.Dir))), regexp.MustCompile("^sleep").MatchString)
 	})
 }
@@ -142,7 +142,7 @@ func TestFailoverOfHadoopsPairWithOurCommandsAndNode(t *testing.T) {
 	c.checkRoles("rm2", "rm1")
 	c.awaitRecovery(id, yarn.AppAccepted, 1)
 	run(t, c.Command(t.Context(), c.Binary, "application", "-kill", id.String()), 0)
-	await(t, "the master to be stopped", func() bool { return !c.runs(pid) })
+	await(t, "the ApplicationMaster to be stopped", func() bool { return !c.runs(pid) })
 
 	// One of ours must not become a second active in this cluster.
 	check(t, c.peers["rm2"].Kill())

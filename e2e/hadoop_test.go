@@ -19,11 +19,11 @@ func TestOldClients(t *testing.T) {
 	inLongSet(t)
 	for _, version := range harness.OldClients {
 		t.Run(version+"-command", func(t *testing.T) { testYarnCommand(t, version) })
-		t.Run(version+"-master", func(t *testing.T) { testJavaMaster(t, version) })
+		t.Run(version+"-master", func(t *testing.T) { testJavaAM(t, version) })
 	}
 }
 
-func testJavaMaster(t *testing.T, version string) {
+func testJavaAM(t *testing.T, version string) {
 	c := startCluster(t, harness.Heddle, harness.Heddle)
 	cmd, err := c.Java(t.Context(), version, job(t, "OneContainer.java"), "sh -c 'exit 7'")
 	check(t, err)
@@ -48,7 +48,7 @@ func testYarnCommand(t *testing.T, version string) {
 	}
 	wantMatch(t, java(0, "application", "-list"), `^`+id+`\s+shell line\s+SHELL\s+alice\s+\S*default\s+ACCEPTED\s+UNDEFINED`)
 	wantMatch(t, java(0, "application", "-kill", id), `Killed application `+id)
-	await(t, "the killed master's process to end", func() bool { return !c.runs(pid) })
+	await(t, "the killed ApplicationMaster's process to end", func() bool { return !c.runs(pid) })
 	wantMatch(t, java(0, "application", "-status", id), `Application-Name : shell line$`, `\sState : KILLED$`, `Final-State : KILLED$`)
 	app.Seq++
 	wantMatch(t, java(255, "application", "-status", app.String()), `doesn't exist`)

@@ -18,8 +18,8 @@ import (
 	"heddle/internal/yarn"
 )
 
-// Each master notes that it ran, and holds a folder named for its GPU, which a second holder could not make.
-const briefMaster = `echo $CONTAINER_ID >>$OUT/ran$APPLICATION_WEB_PROXY_BASE; mkdir $OUT/gpu$CUDA_VISIBLE_DEVICES || exit 9; ` +
+// Each AM notes that it ran, and holds a folder named for its GPU, which a second holder could not make.
+const briefAM = `echo $CONTAINER_ID >>$OUT/ran$APPLICATION_WEB_PROXY_BASE; mkdir $OUT/gpu$CUDA_VISIBLE_DEVICES || exit 9; ` +
 	`sleep 0.0$((RANDOM % 10)); rmdir $OUT/gpu$CUDA_VISIBLE_DEVICES; exit 7`
 
 func TestANodeMayCrashAtAnyMoment(t *testing.T) {
@@ -71,8 +71,8 @@ func (c *cluster) failTwice() error {
 	if err != nil {
 		return err
 	}
-	s := c.shellApp(app.ID, briefMaster)
-	s.MaxAttempts, s.MasterAsks[0].Size = 2, yarn.Resource{512, 1, 1} // one that was never launched is not counted
+	s := c.shellApp(app.ID, briefAM)
+	s.MaxAttempts, s.AMAsks[0].Size = 2, yarn.Resource{512, 1, 1} // one that was never launched is not counted
 	if err := client.Submit(ctx, s); err != nil {
 		return err
 	}

@@ -45,7 +45,7 @@ func TestContainersOutliveAKilledNode(t *testing.T) {
 	brief, marker := c.shellApp(app.ID, `touch $OUT/paused; while [ -e $OUT/paused ]; do sleep 0.05; done; exit 7`), filepath.Join(c.Dir, "paused")
 	brief.MaxAttempts = 1
 	check(t, c.client.Submit(t.Context(), brief))
-	await(t, "the second master to start", func() bool { return len(glob(marker)) == 1 })
+	await(t, "the second ApplicationMaster to start", func() bool { return len(glob(marker)) == 1 })
 
 	c.crashAndReturn(func() {
 		check(t, os.Remove(marker))
@@ -57,11 +57,11 @@ func TestContainersOutliveAKilledNode(t *testing.T) {
 	c.crashAndReturn(func() {}, c.lastNode(), c.rm)
 	c.awaitRecovery(sleeper, yarn.AppAccepted, 1)
 	if started := c.containers(); !c.runs(pid) || len(started) != 2 {
-		t.Fatalf("the first master runs: %v; containers ever started: %v", c.runs(pid), started)
+		t.Fatalf("the first ApplicationMaster runs: %v; containers ever started: %v", c.runs(pid), started)
 	}
 	_, err = c.client.Kill(t.Context(), sleeper, "done with it")
 	check(t, err)
-	await(t, "the node to stop the adopted master, and clear up", func() bool {
+	await(t, "the node to stop the adopted ApplicationMaster, and clear up", func() bool {
 		return !c.runs(pid) && len(glob(c.Dir, "node1/local/usercache/*/appcache/*")) == 0
 	})
 }
@@ -106,7 +106,7 @@ func TestSparkOutlivesAKilledNode(t *testing.T) {
 	}
 	maps, err := os.ReadFile(filepath.Join(c.Dir, "maps"))
 	if check(t, err); len(strings.Fields(string(maps))) != 4 || len(c.containers()) != 3 {
-		t.Errorf("maps ran in\n%sand the job in %v; want each of 4 maps run once, and one master and two executors", maps, c.containers())
+		t.Errorf("maps ran in\n%sand the job in %v; want each of 4 maps run once, and one ApplicationMaster and two executors", maps, c.containers())
 	}
 }
 

@@ -130,8 +130,8 @@ func TestPagesDuringASparkJob(t *testing.T) {
 	b.do(chromedp.Click(chromedp.CSS("#tracking")))
 	b.until(fmt.Sprintf(`location.pathname.startsWith("/proxy/%v/") && document.title.includes("Spark Jobs") && window.jQuery`, id))
 
-	master := yarn.NewContainerID(yarn.AttemptID{App: id, Number: 1}, 0, 1)
-	stdout := fmt.Sprintf("%s/cluster/container/%v?file=stdout", site, master)
+	am := yarn.NewContainerID(yarn.AttemptID{App: id, Number: 1}, 0, 1)
+	stdout := fmt.Sprintf("%s/cluster/container/%v?file=stdout", site, am)
 	b.do(chromedp.Navigate(stdout))
 	b.sees("#text", "the sum is <b>4950</b>")
 

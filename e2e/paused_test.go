@@ -52,7 +52,7 @@ func (c *cluster) pauseSpark() (id yarn.AppID, finish func()) {
 		wantMatch(t, end(0), `final status: SUCCEEDED`)
 		checkTally(t, c.Dir)
 		if all := c.containers(); len(all) != 3 || !slices.Equal(all, before) {
-			t.Errorf("the job ran in %v, want only the master and the two executors that it paused in: %v", all, before)
+			t.Errorf("the job ran in %v, want only the ApplicationMaster and the two executors that it paused in: %v", all, before)
 		}
 	}
 }

@@ -54,7 +54,7 @@ func TestSparkGivesBackWhatItBorrowed(t *testing.T) {
 	}
 }
 
-// lendToSparkAndTakeBack fills the one node of 8 GB with a master of 2 GB and three executors of 2 GB.
+// lendToSparkAndTakeBack fills the one node of 8 GB with an AM of 2 GB and three executors of 2 GB.
 func (c *cluster) lendToSparkAndTakeBack() {
 	t := c.t
 	useSpark(t)
@@ -68,11 +68,11 @@ func (c *cluster) lendToSparkAndTakeBack() {
 		return spark.Usage.Used[yarn.Memory] == 8192 && len(glob(c.Dir, "paused-*")) > 0
 	})
 
-	// The newcomer's master is its whole guarantee, so one wait must bring all of it.
+	// The newcomer's AM is its whole guarantee, so one wait must bring all of it.
 	app, err := c.client.NewApplication(t.Context())
 	check(t, err)
 	newcomer := c.shellApp(app.ID, "sleep 900")
-	newcomer.Queue, newcomer.MasterAsks[0].Size = "urgent", yarn.Size(4096, 1)
+	newcomer.Queue, newcomer.AMAsks[0].Size = "urgent", yarn.Size(4096, 1)
 	check(t, c.client.Submit(t.Context(), newcomer))
 	await(t, "the newcomer to get its guarantee", func() bool { return !c.report(app.ID).Launched.IsZero() })
 	got := c.report(app.ID)

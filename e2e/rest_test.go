@@ -144,9 +144,9 @@ func takeTour(t *testing.T, kind harness.Kind, scheduler string, whole bool) map
 	rm := v.Settings[harness.WebAddress]
 	v.stamp = regexp.MustCompile(`\d{13}`).FindString(v.peek(rm, "cluster/info"))
 	v.submit(rm, 1, 1024)
-	await(t, "the master's launch", func() bool { return strings.Contains(v.peek(rm, restApp+"/appattempts"), "LAUNCHED") })
+	await(t, "the ApplicationMaster's launch", func() bool { return strings.Contains(v.peek(rm, restApp+"/appattempts"), "LAUNCHED") })
 	if whole {
-		v.submit(rm, 2, 2048) // it waits at the limit on masters
+		v.submit(rm, 2, 2048) // it waits at the limit on AMs
 		await(t, "the second application", func() bool { return strings.Contains(v.peek(rm, "cluster/metrics"), `"containersPending":1`) })
 	} else {
 		await(t, "the shares", func() bool { return !strings.Contains(v.peek(rm, "cluster/scheduler"), `"fairResources":{"memory":0`) })
@@ -211,9 +211,9 @@ func (v *tour) change(rm string) {
 	v.note(rm, "GET cluster/apps?finalStatus=KILLED", "")
 }
 
-// label puts the one node, by then idle, in a partition, and runs a master there.
+// label puts the one node, by then idle, in a partition, and runs an AM there.
 func (v *tour) label(rm string) {
-	await(v.t, "the second master", func() bool {
+	await(v.t, "the second ApplicationMaster", func() bool {
 		return strings.Contains(v.peek(rm, "cluster/apps/application_STAMP_0002/appattempts"), "LAUNCHED")
 	})
 	v.call(rm, "PUT cluster/apps/application_STAMP_0002/state?user.name=ann", `{"state": "KILLED"}`, "application/json")
@@ -236,7 +236,7 @@ func (v *tour) label(rm string) {
 		v.note(rm, call[0], call[1])
 	}
 	const app = "cluster/apps/application_STAMP_0003"
-	await(v.t, "the labelled master", func() bool { return strings.Contains(v.peek(rm, app+"/appattempts"), "LAUNCHED") })
+	await(v.t, "the labelled ApplicationMaster", func() bool { return strings.Contains(v.peek(rm, app+"/appattempts"), "LAUNCHED") })
 	for _, path := range []string{app, "cluster/nodes?labelled", "cluster/scheduler?labelled", "cluster/metrics?labelled"} {
 		v.note(rm, "GET "+path, "")
 	}

@@ -53,10 +53,10 @@ func TestStoppedResourceManagerLeavesContainersRunning(t *testing.T) {
 	c.awaitRecovery(id, yarn.AppAccepted, 1)
 	c.startSleeper() // once this runs, the node has had any orders that the restart brought
 	if !c.runs(pid) {
-		t.Fatal("the master did not outlive the ResourceManager")
+		t.Fatal("the ApplicationMaster did not outlive the ResourceManager")
 	}
 
 	_, err := c.client.Kill(t.Context(), id, "done with it")
 	check(t, err)
-	await(t, "the new ResourceManager to stop the old master", func() bool { return !c.runs(pid) })
+	await(t, "the new ResourceManager to stop the old ApplicationMaster", func() bool { return !c.runs(pid) })
 }

@@ -52,8 +52,8 @@ func (r *taskRun) wantLines(want []string) string {
 	return stderr
 }
 
-// runMaster finds the process of the only master of `heddle run`, if one runs.
-func (c *cluster) runMaster() (pid int, host string) {
+// runAM finds the process of the only AM of `heddle run`, if one runs.
+func (c *cluster) runAM() (pid int, host string) {
 	for pid, command := range processesOf(c.Dir) {
 		env, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid))
 		if found := regexp.MustCompile("\x00NM_HOST=([^\x00]+)").FindSubmatch(append([]byte{0}, env...)); found != nil && strings.HasPrefix(command, "./heddle run-master") {
@@ -63,11 +63,11 @@ func (c *cluster) runMaster() (pid int, host string) {
 	return 0, ""
 }
 
-// killNode is kill -9 of the master's NodeManager, or of another. Its containers go too, as when a machine dies.
-func (c *cluster) killNode(masters bool) {
-	_, host := c.runMaster()
+// killNode is kill -9 of the AM's NodeManager, or of another. Its containers go too, as when a machine dies.
+func (c *cluster) killNode(ams bool) {
+	_, host := c.runAM()
 	for _, d := range c.Daemons {
-		if strings.HasSuffix(d.Name, "NodeManager") && strings.HasPrefix(d.Addresses[0], host+":") == masters {
+		if strings.HasSuffix(d.Name, "NodeManager") && strings.HasPrefix(d.Addresses[0], host+":") == ams {
 			check(c.t, d.Kill())
 			for pid := range processesOf(filepath.Dir(d.Log)) {
 				if process, err := os.FindProcess(pid); err == nil {
@@ -199,34 +199,34 @@ func testRunOnHDFS(t *testing.T, kind harness.Kind) {
 func TestRunMemoryIsBounded(t *testing.T) {
 	inLongSet(t)
 	c := startCluster(t, harness.Heddle, harness.Heddle, harness.Heddle, harness.Heddle)
-	measure := func(tasks int) (client, master int) {
+	measure := func(tasks int) (client, am int) {
 		list := filepath.Join(c.Dir, "list")
 		check(t, os.WriteFile(list, []byte(strings.Join(numbered(tasks), "")), 0o644))
 		r := c.beginRun("--tasks", list, "--", "printf", `%10000s\n`)
 		pid := 0
-		await(t, "the master to start", func() bool { pid, _ = c.runMaster(); return pid != 0 })
+		await(t, "the ApplicationMaster to start", func() bool { pid, _ = c.runAM(); return pid != 0 })
 		for deadline := time.Now().Add(6 * patience); peakMB(r.pid) > 0 && time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
-			client, master = max(client, peakMB(r.pid)), max(master, peakMB(pid))
+			client, am = max(client, peakMB(r.pid)), max(am, peakMB(pid))
 		}
 		var want []string
 		for _, line := range numbered(tasks) {
 			want = append(want, fmt.Sprintf("%10001s", line))
 		}
 		r.wantLines(want)
-		t.Logf("%d tasks: the client peaked at %d MB, and the master at %d MB", tasks, client, master)
-		await(t, "the master to exit", func() bool { return peakMB(pid) == 0 })
-		return client, master
+		t.Logf("%d tasks: the client peaked at %d MB, and the ApplicationMaster at %d MB", tasks, client, am)
+		await(t, "the ApplicationMaster to exit", func() bool { return peakMB(pid) == 0 })
+		return client, am
 	}
-	smallClient, smallMaster := measure(1000)
-	client, master := measure(10_000)
-	if smallClient == 0 || smallMaster == 0 || client > 2*smallClient || master > 2*smallMaster {
+	smallClient, smallAM := measure(1000)
+	client, am := measure(10_000)
+	if smallClient == 0 || smallAM == 0 || client > 2*smallClient || am > 2*smallAM {
 		t.Error("ten times the tasks took over twice the memory, or it was not measured")
 	}
 	apps, err := c.client.Apps(t.Context(), yarn.AppFilter{})
 	check(t, err)
 	for _, app := range apps {
 		if app.Attempt.Number != 1 {
-			t.Errorf("%v needed %d masters", app.ID, app.Attempt.Number)
+			t.Errorf("%v needed %d ApplicationMasters", app.ID, app.Attempt.Number)
 		}
 	}
 }

@@ -17,7 +17,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-// capacityQueues gives each queue its percentage, and lets one user and the masters have the whole cluster.
+// capacityQueues gives each queue its percentage, and lets one user and the AMs have the whole cluster.
 func capacityQueues(percentages map[string]int) map[string]string {
 	const prefix = "yarn.scheduler.capacity."
 	queues := map[string]string{prefix + "maximum-am-resource-percent": "1"}
@@ -64,7 +64,7 @@ func (c *cluster) simulate(args ...string) (r report.Report) {
 }
 
 // realWaits lists, for each queue, how long each job lacked a container, by the ResourceManager's own records: until
-// its master had one, and then until its last task had.
+// its AM had one, and then until its last task had.
 func (c *cluster) realWaits() map[string][]time.Duration {
 	apps, err := c.client.Apps(c.t.Context(), yarn.AppFilter{})
 	check(c.t, err)
@@ -121,7 +121,7 @@ func TestSimulationFromHistory(t *testing.T) {
 			c.start(kind, harness.Heddle)
 			c.play([]sleepJob{{"batch", 0, 10 * time.Second, 3}, {"adhoc", time.Second, 8 * time.Second, 2}})
 			var used float64
-			await(t, "the masters to exit", func() bool {
+			await(t, "the ApplicationMasters to exit", func() bool {
 				nodes, err := c.client.Nodes(t.Context(), nil)
 				check(t, err)
 				return nodes[0].Containers == 0

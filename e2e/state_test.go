@@ -24,7 +24,7 @@ func TestFailoverKeepsResourceSeconds(t *testing.T) {
 	least := time.Since(running)
 	got := time.Duration(c.report(id).Usage.MemorySeconds) * time.Second / 1024
 	if most := time.Since(submitted); got < least || got > most {
-		t.Errorf("the master's container counts for %v, and has run for %v to %v", got, least, most)
+		t.Errorf("the ApplicationMaster's container counts for %v, and has run for %v to %v", got, least, most)
 	}
 }
 
@@ -42,9 +42,9 @@ func TestAFrozenResourceManagerLosesNoNode(t *testing.T) {
 		await(t, "a second to pass", func() bool { return c.report(id).Usage.VCoreSeconds > used+1 })
 	}
 	if report := c.report(id); report.Attempt.Number != 1 || !c.runs(pid) {
-		t.Errorf("the master runs: %v; the report is %+v", c.runs(pid), report)
+		t.Errorf("the ApplicationMaster runs: %v; the report is %+v", c.runs(pid), report)
 	}
 	_, err := c.client.Kill(t.Context(), id, "done with it")
 	check(t, err)
-	await(t, "the master to be stopped", func() bool { return !c.runs(pid) })
+	await(t, "the ApplicationMaster to be stopped", func() bool { return !c.runs(pid) })
 }

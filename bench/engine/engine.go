@@ -69,12 +69,12 @@ func host(node int) string { return fmt.Sprint("n", node) }
 func (r *Rig) addApp(queue int, count int32) (*sched.App, error) {
 	r.apps++
 	id := yarn.AppID{Seq: r.apps}
-	app, _, err := r.s.AddApp(sched.Request{ID: id, User: acl.User{Name: "bench"}, Queue: load.QueuePath(queue), Unmanaged: true})
+	app, _, err := r.s.AddApp(sched.AppSubmission{ID: id, User: acl.User{Name: "bench"}, Queue: load.QueuePath(queue), Unmanaged: true})
 	if err != nil {
 		return nil, err
 	}
 	r.s.StartAttempt(app, yarn.AttemptID{App: id, Number: 1}, nil)
-	r.s.Apply(app, sched.Update{Asks: []yarn.Ask{{Place: yarn.Anywhere, Size: containerSize, Count: count}}})
+	r.s.Apply(app, sched.Update{Asks: []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Size: containerSize, Count: count}}})
 	return app, nil
 }
 
@@ -123,7 +123,7 @@ func NewFull(fair bool, shape load.Shape) (*Rig, error) {
 	if err != nil {
 		return nil, err
 	}
-	for i := range shape.Masters {
+	for i := range shape.AMs {
 		if _, err := r.addApp(i%shape.Queues, endless); err != nil {
 			return nil, err
 		}

@@ -83,14 +83,14 @@ func (r *Rig) runJob(app *sched.App, id int64, tasks int) (local int) {
 
 // ask sends the totals of the waiting tasks, and the rows of the hosts whose counts have changed.
 func (r *Rig) ask(app *sched.App, id int64, waiting [][]*sched.Node, changed []*sched.Node) {
-	row := func(place string, count int) yarn.Ask {
-		return yarn.Ask{Priority: 1, RequestID: id, Place: place, Size: containerSize, Count: int32(count)}
+	row := func(place string, count int) yarn.ResourceRequest {
+		return yarn.ResourceRequest{Priority: 1, RequestID: id, ResourceName: place, Size: containerSize, Count: int32(count)}
 	}
 	wanted := map[*sched.Node]int{}
 	for _, n := range slices.Concat(waiting...) {
 		wanted[n]++
 	}
-	var rows []yarn.Ask
+	var rows []yarn.ResourceRequest
 	for _, n := range changed {
 		rows = append(rows, row(n.ID.Host, wanted[n]))
 	}

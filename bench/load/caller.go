@@ -15,7 +15,7 @@ const (
 	batch    = inFlight / 2
 )
 
-// A peer is a node or a master, about to make its one kind of call.
+// A peer is a node or an AM, about to make its one kind of call.
 type peer interface {
 	via() *line
 	request(b []byte) []byte // appends

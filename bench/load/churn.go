@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	demand = 4 // each master asks for this many times its share
+	demand = 4 // each AM asks for this many times its share
 
 	// slowRound is the least that a round lasts when it finds under half of the cluster granted. A scheduler that is
 	// behind then sees YARN's usual intervals, and loses no time to empty polls.
@@ -19,7 +19,7 @@ const (
 	drainPatience = 2 * time.Minute
 )
 
-// Asks is where masters accept their containers.
+// Asks is where AMs accept their containers.
 type Asks bool
 
 // Plain asks take any node, and picky ones only a hundredth of the nodes, which they name.
@@ -47,12 +47,12 @@ func (t *Tally) Add(more Tally) {
 // Rate is the containers a second.
 func (t Tally) Rate() float64 { return float64(t.Cycles) / t.Elapsed.Seconds() }
 
-// Demand makes the masters ask, in every round from now on, for several times the cluster, so that the queues' weights
+// Demand makes the AMs ask, in every round from now on, for several times the cluster, so that the queues' weights
 // decide who gets what. It takes rounds for d, and enough of them to see off the first containers, which went to
 // whoever asked first.
 func (c *Cluster) Demand(ctx context.Context, asks Asks, d time.Duration) error {
 	const firstRounds = 4
-	for i, m := range c.masters {
+	for i, m := range c.ams {
 		m.asks = encodeAsks(c.shape.asks(asks, i, demand*c.shape.share(c.ledger.queueOf[i])))
 		m.repeat = true
 	}
@@ -60,7 +60,7 @@ func (c *Cluster) Demand(ctx context.Context, asks Asks, d time.Duration) error 
 	return err
 }
 
-// Run takes rounds until d has passed, and at least one. In a round every master calls allocate, every node reports its
+// Run takes rounds until d has passed, and at least one. In a round every AM calls allocate, every node reports its
 // new containers running, and every node reports them complete. Each step starts when the last has been answered.
 func (c *Cluster) Run(ctx context.Context, d time.Duration) (Tally, error) { return c.run(ctx, 1, d) }
 
@@ -83,7 +83,7 @@ func (c *Cluster) run(ctx context.Context, minRounds int, d time.Duration) (Tall
 // Drain withdraws the asks, and takes rounds until every container is accounted for on both sides.
 func (c *Cluster) Drain(ctx context.Context) error {
 	none := encodeAsks(c.shape.asks(Plain, 0, 0))
-	for _, m := range c.masters {
+	for _, m := range c.ams {
 		m.asks, m.repeat = none, true
 	}
 	return Await(ctx, drainPatience, func() (pending, failure error) {
@@ -107,7 +107,7 @@ func (c *Cluster) round(ctx context.Context) (granted int, err error) {
 	}
 	for _, n := range c.nodes {
 		for _, ct := range n.containers {
-			c.ledger.exited(ct.master.index, ct.id, n.index)
+			c.ledger.exited(ct.am.index, ct.id, n.index)
 		}
 		n.containers = n.containers[:0]
 	}
@@ -116,12 +116,12 @@ func (c *Cluster) round(ctx context.Context) (granted int, err error) {
 
 // startContainers calls in a new order each time, so that no queue's containers live longer than another's.
 func (c *Cluster) startContainers(ctx context.Context) (granted int, err error) {
-	masters := asPeers(c.masters)
-	rand.Shuffle(len(masters), func(i, j int) { masters[i], masters[j] = masters[j], masters[i] })
-	if err := c.caller.call(ctx, masters); err != nil {
+	ams := asPeers(c.ams)
+	rand.Shuffle(len(ams), func(i, j int) { ams[i], ams[j] = ams[j], ams[i] })
+	if err := c.caller.call(ctx, ams); err != nil {
 		return 0, err
 	}
-	for _, m := range c.masters {
+	for _, m := range c.ams {
 		granted += len(m.granted)
 		if err := c.enter(m); err != nil {
 			return 0, err
@@ -130,8 +130,8 @@ func (c *Cluster) startContainers(ctx context.Context) (granted int, err error) 
 	return granted, c.report(ctx, yarn.ContainerRunning)
 }
 
-// enter books what a master has heard, and starts its new containers.
-func (c *Cluster) enter(m *master) error {
+// enter books what an AM has heard, and starts its new containers.
+func (c *Cluster) enter(m *am) error {
 	for _, end := range m.ended {
 		if err := c.ledger.told(m.index, end.id, end.exit); err != nil {
 			return err

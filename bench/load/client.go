@@ -25,13 +25,13 @@ func NewClient(at Addresses) *Client {
 	return &Client{protocol.NewApplicationsClient(protocol.Options{Addresses: []string{at.Client}, User: user}), at.Scheduler}
 }
 
-// App is an application whose master, an unmanaged one, may register.
+// App is an application whose AM, an unmanaged one, may register.
 type App struct {
 	Attempt yarn.AttemptID
 	token   yarn.Token
 }
 
-// Submit starts count applications, which take the queues in turn, and waits for their masters' tokens.
+// Submit starts count applications, which take the queues in turn, and waits for their AMs' tokens.
 func (c *Client) Submit(ctx context.Context, count, queues int) ([]App, error) {
 	return c.submit(ctx, dealQueues(count, queues))
 }
@@ -80,24 +80,24 @@ func (c *Client) awaitToken(ctx context.Context, app *App) error {
 			return nil, err
 		case report.State > yarn.AppRunning:
 			return nil, fmt.Errorf("%v is %v: %s", report.ID, report.State, report.Diagnostics)
-		case report.MasterToken.IsZero():
+		case report.AMRMToken.IsZero():
 			return fmt.Errorf("%v is %v and has no token: %s", report.ID, report.State, report.Diagnostics), nil
 		}
-		*app = App{report.Attempt, report.MasterToken}
+		*app = App{report.Attempt, report.AMRMToken}
 		return nil, nil
 	})
 }
 
-// Register registers an application's master, on a connection of its own.
+// Register registers an application's AM, on a connection of its own.
 func (c *Client) Register(ctx context.Context, app App) error {
-	masters := app.dial(c.scheduler)
-	defer masters.Close()
-	if _, err := masters.Register(ctx, yarn.MasterInfo{Host: "127.0.0.1", RPCPort: -1}); err != nil {
+	ams := app.dial(c.scheduler)
+	defer ams.Close()
+	if _, err := ams.Register(ctx, yarn.RegisterAMRequest{Host: "127.0.0.1", RPCPort: -1}); err != nil {
 		return fmt.Errorf("registering %v: %w", app.Attempt, err)
 	}
 	return nil
 }
 
-func (a App) dial(scheduler string) *protocol.MastersClient {
-	return protocol.NewMastersClient(protocol.Options{Addresses: []string{scheduler}, Token: func() yarn.Token { return a.token }})
+func (a App) dial(scheduler string) *protocol.AMClient {
+	return protocol.NewAMClient(protocol.Options{Addresses: []string{scheduler}, Token: func() yarn.Token { return a.token }})
 }

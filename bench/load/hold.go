@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// interval is YARN's usual one, for nodes and masters alike.
+	// interval is YARN's usual one, for nodes and AMs alike.
 	interval = time.Second
 	// tick is the least that Hold sleeps, so that a large cluster's calls go out a few at a time.
 	tick = time.Millisecond
@@ -17,11 +17,11 @@ const (
 	fillPatience = 10 * time.Minute
 )
 
-// Fill has the masters take equal parts of more containers, until so many run in all. None may be asked for already.
+// Fill has the AMs take equal parts of more containers, until so many run in all. None may be asked for already.
 func (c *Cluster) Fill(ctx context.Context, containers int) error {
 	missing := containers - c.ledger.open
-	for i, m := range c.masters {
-		m.asks, m.repeat = encodeAsks(c.shape.asks(Plain, i, (missing+i)/len(c.masters))), false
+	for i, m := range c.ams {
+		m.asks, m.repeat = encodeAsks(c.shape.asks(Plain, i, (missing+i)/len(c.ams))), false
 	}
 	return Await(ctx, fillPatience, func() (pending, failure error) {
 		if _, err := c.startContainers(ctx); err != nil || c.ledger.open >= containers {
@@ -50,11 +50,11 @@ func (c *Cluster) HoldFor(ctx context.Context, nodes int, d time.Duration) (Dela
 	return c.Hold(ctx, nodes, timer.Done())
 }
 
-// Hold has the masters and the first so many nodes call once a second, evenly spread, until the end of the second in
+// Hold has the AMs and the first so many nodes call once a second, evenly spread, until the end of the second in
 // which done is closed. It returns a delay for each call, counted from when the call was due, so that a server cannot
 // hide a backlog by holding up the load.
 func (c *Cluster) Hold(ctx context.Context, nodes int, done <-chan struct{}) (delays Delays, err error) {
-	peers := interleave(asPeers(c.nodes[:nodes]), asPeers(c.masters))
+	peers := interleave(asPeers(c.nodes[:nodes]), asPeers(c.ams))
 	for start, more := time.Now(), true; more; start = start.Add(interval) {
 		if delays, err = c.pace(ctx, peers, start, delays); err != nil {
 			return nil, err
@@ -65,7 +65,7 @@ func (c *Cluster) Hold(ctx context.Context, nodes int, done <-chan struct{}) (de
 		default:
 		}
 	}
-	for _, m := range c.masters {
+	for _, m := range c.ams {
 		if err := c.enter(m); err != nil {
 			return nil, err
 		}

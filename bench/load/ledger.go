@@ -17,7 +17,7 @@ func void(format string, args ...any) error {
 
 const (
 	shareTolerance = 0.02
-	// maxSkip bounds the gap between a master's container numbers, and so the memory that a wrong one can take.
+	// maxSkip bounds the gap between an AM's container numbers, and so the memory that a wrong one can take.
 	maxSkip = 1 << 24
 )
 
@@ -27,79 +27,79 @@ type progress uint8
 const (
 	isGranted progress = 1 << iota
 	hasExited
-	masterTold
+	amTold
 	nodeTold
 
-	cycleDone = isGranted | hasExited | masterTold | nodeTold
+	cycleDone = isGranted | hasExited | amTold | nodeTold
 )
 
-// A ledger is the generator's own account of every container. Masters and nodes go by their indexes, and containers by
+// A ledger is the generator's own account of every container. AMs and nodes go by their indexes, and containers by
 // their sequence numbers.
 type ledger struct {
 	slots      int          // of a node
-	queueOf    []int        // by master
-	containers [][]progress // by master
+	queueOf    []int        // by AM
+	containers [][]progress // by AM
 	held       []int        // by node
 	open       int          // containers whose cycle is not done
 	tally      Tally
 }
 
-func (l *ledger) addMaster(queue int) {
+func (l *ledger) addAM(queue int) {
 	l.queueOf, l.containers = append(l.queueOf, queue), append(l.containers, nil)
 }
 
 func sequence(id int64) int { return int(yarn.ContainerID{ID: id}.Seq()) }
 
-func (l *ledger) progress(master int, id int64) progress {
-	if all := l.containers[master]; sequence(id) < len(all) {
+func (l *ledger) progress(am int, id int64) progress {
+	if all := l.containers[am]; sequence(id) < len(all) {
 		return all[sequence(id)]
 	}
 	return 0
 }
 
-func (l *ledger) granted(master int, id int64, node int) error {
-	missing := sequence(id) + 1 - len(l.containers[master])
+func (l *ledger) granted(am int, id int64, node int) error {
+	missing := sequence(id) + 1 - len(l.containers[am])
 	switch {
-	case l.progress(master, id) != 0:
-		return void("container %d of master %d was granted twice", id, master)
+	case l.progress(am, id) != 0:
+		return void("container %d of ApplicationMaster %d was granted twice", id, am)
 	case missing > maxSkip:
-		return void("master %d was granted container %d, far out of sequence", master, id)
+		return void("ApplicationMaster %d was granted container %d, far out of sequence", am, id)
 	case node < 0 || node >= len(l.held):
-		return void("container %d of master %d is on a node that does not exist", id, master)
+		return void("container %d of ApplicationMaster %d is on a node that does not exist", id, am)
 	case l.held[node] == l.slots:
 		return void("node %d is overcommitted: it has room for %d containers, and was granted one more", node, l.slots)
 	case missing > 0:
-		l.containers[master] = append(l.containers[master], make([]progress, missing)...)
+		l.containers[am] = append(l.containers[am], make([]progress, missing)...)
 	}
 	l.held[node]++
 	l.open++
-	l.step(master, id, isGranted)
+	l.step(am, id, isGranted)
 	return nil
 }
 
-func (l *ledger) exited(master int, id int64, node int) {
+func (l *ledger) exited(am int, id int64, node int) {
 	l.held[node]--
-	l.tally.Ran[l.queueOf[master]]++
-	l.step(master, id, hasExited)
+	l.tally.Ran[l.queueOf[am]]++
+	l.step(am, id, hasExited)
 }
 
-// told takes a completion that has reached its master. YARN allows one to arrive twice.
-func (l *ledger) told(master int, id int64, exit int32) error {
-	if l.progress(master, id)&hasExited == 0 || exit != 0 {
-		return void("container %d of master %d was lost: it ended with status %d, which no node reported", id, master, exit)
+// told takes a completion that has reached its AM. YARN allows one to arrive twice.
+func (l *ledger) told(am int, id int64, exit int32) error {
+	if l.progress(am, id)&hasExited == 0 || exit != 0 {
+		return void("container %d of ApplicationMaster %d was lost: it ended with status %d, which no node reported", id, am, exit)
 	}
-	l.step(master, id, masterTold)
+	l.step(am, id, amTold)
 	return nil
 }
 
-func (l *ledger) forgotten(master int, id int64) {
-	if l.progress(master, id) != 0 {
-		l.step(master, id, nodeTold)
+func (l *ledger) forgotten(am int, id int64) {
+	if l.progress(am, id) != 0 {
+		l.step(am, id, nodeTold)
 	}
 }
 
-func (l *ledger) step(master int, id int64, step progress) {
-	p := &l.containers[master][sequence(id)]
+func (l *ledger) step(am int, id int64, step progress) {
+	p := &l.containers[am][sequence(id)]
 	if *p != cycleDone && *p|step == cycleDone {
 		l.open--
 		l.tally.Cycles++
@@ -110,14 +110,14 @@ func (l *ledger) step(master int, id int64, step progress) {
 // settled checks that nothing is left, in our books or in the ResourceManager's list of running nodes.
 func (l *ledger) settled(nodes []yarn.NodeReport) error {
 	if l.open > 0 {
-		return void("%d containers were lost: their ends never reached their masters, or were never acknowledged", l.open)
+		return void("%d containers were lost: their ends never reached their ApplicationMasters, or were never acknowledged", l.open)
 	}
 	if len(nodes) != len(l.held) {
 		return void("%d of %d nodes are running", len(nodes), len(l.held))
 	}
 	for _, n := range nodes {
 		if n.Containers != 0 {
-			return void("%d containers were lost: they are booked on %v, and no master has them", n.Containers, n.ID)
+			return void("%d containers were lost: they are booked on %v, and no ApplicationMaster has them", n.Containers, n.ID)
 		}
 	}
 	return nil

@@ -9,11 +9,11 @@ import (
 	"heddle/internal/yarn"
 )
 
-// smallLedger has one node with room for two containers, and a master in each of two queues.
+// smallLedger has one node with room for two containers, and an AM in each of two queues.
 func smallLedger() *ledger {
 	l := &ledger{slots: 2, held: make([]int, 1), tally: Tally{Ran: make([]int64, 2)}}
-	l.addMaster(0)
-	l.addMaster(1)
+	l.addAM(0)
+	l.addAM(1)
 	return l
 }
 
@@ -39,7 +39,7 @@ func TestAWholeCycleCountsOnce(t *testing.T) {
 }
 
 func TestEachBreachVoidsTheRun(t *testing.T) {
-	// Each story starts with container 1 of master 0 on the node.
+	// Each story starts with container 1 of AM 0 on the node.
 	for name, c := range map[string]struct {
 		story func(*ledger) error
 		want  string
@@ -59,7 +59,7 @@ func TestEachBreachVoidsTheRun(t *testing.T) {
 			l.exited(0, 1, 0)
 			return l.told(0, 1, yarn.ExitAborted)
 		}, "was lost"},
-		"its master never hears": {func(l *ledger) error {
+		"its ApplicationMaster never hears": {func(l *ledger) error {
 			l.exited(0, 1, 0)
 			l.forgotten(0, 1)
 			return l.settled(emptyNode)
@@ -71,7 +71,7 @@ func TestEachBreachVoidsTheRun(t *testing.T) {
 		}, "1 containers were lost"},
 		"booked and never delivered": {func(*ledger) error {
 			return smallLedger().settled([]yarn.NodeReport{{Containers: 1}})
-		}, "no master has them"},
+		}, "no ApplicationMaster has them"},
 		"a node has gone": {func(*ledger) error { return smallLedger().settled(nil) }, "0 of 1 nodes"},
 	} {
 		l := smallLedger()

@@ -1,4 +1,4 @@
-// Package load plays a whole cluster against one ResourceManager, Hadoop's or ours: nodes, masters and clients, over
+// Package load plays a whole cluster against one ResourceManager, Hadoop's or ours: nodes, AMs and clients, over
 // the real protocols and with tokens. A ledger follows each container from its grant until its node is told to forget
 // it, and voids the run if the ResourceManager cheats.
 //
@@ -35,13 +35,13 @@ type Addresses struct{ Client, Scheduler, Tracker string }
 
 // Shape is the size of a cluster.
 type Shape struct {
-	Nodes   int
-	Slots   int // containers that fit on a node
-	Queues  int
-	Masters int
+	Nodes  int
+	Slots  int // containers that fit on a node
+	Queues int
+	AMs    int
 }
 
-// Cluster is a set of nodes and masters that have registered. It is for one goroutine.
+// Cluster is a set of nodes and AMs that have registered. It is for one goroutine.
 type Cluster struct {
 	at        Addresses
 	shape     Shape
@@ -49,12 +49,12 @@ type Cluster struct {
 	caller    caller
 	nodes     []*node
 	nodeLines []*line
-	masters   []*master
-	byApp     []*master // by AppID.Seq
+	ams       []*am
+	byApp     []*am // by AppID.Seq
 	ledger    *ledger
 }
 
-// Join registers the nodes, then submits the applications and registers their masters. The queues must be Shape's by
+// Join registers the nodes, then submits the applications and registers their AMs. The queues must be Shape's by
 // then. If addQueues is not nil, the first queue will do until it is called, once the scheduler has every node.
 func Join(ctx context.Context, at Addresses, shape Shape, addQueues func() error) (*Cluster, error) {
 	ledger := &ledger{slots: shape.Slots, tally: Tally{Ran: make([]int64, shape.Queues)}}
@@ -67,7 +67,7 @@ func Join(ctx context.Context, at Addresses, shape Shape, addQueues func() error
 		}
 	}
 	if err == nil {
-		err = c.addMasters(ctx)
+		err = c.addAMs(ctx)
 	}
 	if err != nil {
 		c.Close()
@@ -87,7 +87,7 @@ func (c *Cluster) NodeIDs() (ids []yarn.NodeID) {
 	return ids
 }
 
-// Grow adds nodes until there are so many. Hadoop tells every master of each, and would run out of heap if they did
+// Grow adds nodes until there are so many. Hadoop tells every AM of each, and would run out of heap if they did
 // not call in between.
 func (c *Cluster) Grow(ctx context.Context, nodes int) error {
 	const step = 250
@@ -95,24 +95,24 @@ func (c *Cluster) Grow(ctx context.Context, nodes int) error {
 		if err := c.addNodes(ctx, min(len(c.nodes)+step, nodes)); err != nil {
 			return err
 		}
-		if err := c.caller.call(ctx, asPeers(c.masters)); err != nil {
+		if err := c.caller.call(ctx, asPeers(c.ams)); err != nil {
 			return err
 		}
 	}
 	return c.shareLines()
 }
 
-func (c *Cluster) addMasters(ctx context.Context) error {
-	queues := dealQueues(c.shape.Masters, c.shape.Queues)
+func (c *Cluster) addAMs(ctx context.Context) error {
+	queues := dealQueues(c.shape.AMs, c.shape.Queues)
 	apps, err := c.client.submit(ctx, queues)
 	if err != nil {
 		return err
 	}
 	for i, app := range apps {
-		m := newMaster(c.at, i, app)
+		m := newAM(c.at, i, app)
 		c.byApp = extend(c.byApp, int(app.Attempt.App.Seq)+1)
-		c.masters, c.byApp[app.Attempt.App.Seq] = append(c.masters, m), m
-		c.ledger.addMaster(queues[i])
+		c.ams, c.byApp[app.Attempt.App.Seq] = append(c.ams, m), m
+		c.ledger.addAM(queues[i])
 	}
 	if err := each(ctx, apps, c.client.Register); err != nil {
 		return err
@@ -124,7 +124,7 @@ func (c *Cluster) addMasters(ctx context.Context) error {
 func extend[T any](s []T, length int) []T { return append(s, make([]T, max(length-len(s), 0))...) }
 
 func (c *Cluster) addNodes(ctx context.Context, total int) error {
-	tracker := protocol.NewTrackerClient(protocol.Options{Addresses: []string{c.at.Tracker}, User: user})
+	tracker := protocol.NewResourceTrackerClient(protocol.Options{Addresses: []string{c.at.Tracker}, User: user})
 	defer tracker.Close()
 	known := len(c.nodes)
 	for i := known; i < total; i++ {
@@ -137,16 +137,16 @@ func (c *Cluster) addNodes(ctx context.Context, total int) error {
 	return nil
 }
 
-// shareLines gives each node a connection of its own, as far as the limit on open files and the ports allow. A master
+// shareLines gives each node a connection of its own, as far as the limit on open files and the ports allow. An AM
 // cannot share, since a connection has one token.
 func (c *Cluster) shareLines() error {
 	var files syscall.Rlimit
 	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files); err != nil {
 		return err
 	}
-	count := min(len(c.nodes), maxNodeLines, int(min(files.Cur, 1<<30))-spareFiles-len(c.masters))
+	count := min(len(c.nodes), maxNodeLines, int(min(files.Cur, 1<<30))-spareFiles-len(c.ams))
 	if count < min(len(c.nodes), 2*inFlight) {
-		return fmt.Errorf("a limit of %d open files is too low for %d masters; raise it with ulimit -n", files.Cur, len(c.masters))
+		return fmt.Errorf("a limit of %d open files is too low for %d ApplicationMasters; raise it with ulimit -n", files.Cur, len(c.ams))
 	}
 	for len(c.nodeLines) < count {
 		config := rpc.ClientConfig{Address: c.at.Tracker, Protocol: "org.apache.hadoop.yarn.server.api.ResourceTrackerPB", User: user}
@@ -165,12 +165,12 @@ func (c *Cluster) shareLines() error {
 // NodeConnections is fewer than the nodes if they have to share.
 func (c *Cluster) NodeConnections() int { return len(c.nodeLines) }
 
-// HangUp drops the nodes' and masters' connections, which frees their files for another load. The next round makes new ones.
+// HangUp drops the nodes' and AMs' connections, which frees their files for another load. The next round makes new ones.
 func (c *Cluster) HangUp() {
 	for _, l := range c.nodeLines {
 		l.hangUp()
 	}
-	for _, m := range c.masters {
+	for _, m := range c.ams {
 		m.line.hangUp()
 	}
 }

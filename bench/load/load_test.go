@@ -54,7 +54,7 @@ func must(t *testing.T, err error) {
 
 // FIFO ignores the weights, so it is a real scheduler that the check of shares has to catch.
 func TestAgainstARealResourceManager(t *testing.T) {
-	shape := Shape{Nodes: 40, Slots: 200, Queues: 24, Masters: 48}
+	shape := Shape{Nodes: 40, Slots: 200, Queues: 24, AMs: 48}
 	for class, wantVoid := range map[string]bool{"CapacityScheduler": false, "FairScheduler": false, "FifoScheduler": true} {
 		t.Run(class, func(t *testing.T) {
 			c, err := Join(t.Context(), serve(t, class, shape.Queues), shape, nil)
@@ -79,7 +79,7 @@ func TestAgainstARealResourceManager(t *testing.T) {
 }
 
 func TestHoldingACluster(t *testing.T) {
-	ctx, shape := t.Context(), Shape{Nodes: 10, Slots: 4, Queues: 4, Masters: 5}
+	ctx, shape := t.Context(), Shape{Nodes: 10, Slots: 4, Queues: 4, AMs: 5}
 	c, err := Join(ctx, serve(t, "CapacityScheduler", 4), shape, nil)
 	must(t, err)
 	defer c.Close()
@@ -91,7 +91,7 @@ func TestHoldingACluster(t *testing.T) {
 	}
 	delays, err := c.HoldFor(ctx, 1, 0)
 	if err != nil || len(delays) != 1+5 {
-		t.Errorf("one node and five masters made %d calls, with %v", len(delays), err)
+		t.Errorf("one node and five ApplicationMasters made %d calls, with %v", len(delays), err)
 	}
 	must(t, c.Drain(ctx))
 

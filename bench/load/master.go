@@ -11,8 +11,8 @@ import (
 
 var errMalformed = errors.New("malformed protobuf")
 
-// A master polls for containers.
-type master struct {
+// A am polls for containers.
+type am struct {
 	index   int
 	app     int32  // AppID.Seq
 	attempt []byte // the first field of its ContainerIdProtos
@@ -35,9 +35,9 @@ type end struct {
 	exit int32
 }
 
-func newMaster(at Addresses, index int, app App) *master {
+func newAM(at Addresses, index int, app App) *am {
 	id := field.Int(field.Int(nil, 1, app.Attempt.App.Seq), 2, app.Attempt.App.Cluster)
-	return &master{
+	return &am{
 		index: index, app: app.Attempt.App.Seq, attempt: field.Text(nil, 2, field.Int(field.Text(nil, 1, id), 2, app.Attempt.Number)),
 		line: newLine(rpc.ClientConfig{
 			Address: at.Scheduler, Protocol: "org.apache.hadoop.yarn.api.ApplicationMasterProtocolPB",
@@ -46,17 +46,17 @@ func newMaster(at Addresses, index int, app App) *master {
 	}
 }
 
-// asks are the rows by which a master asks for count containers. Picky masters take the hundredths of the cluster in turn.
-func (s Shape) asks(kind Asks, master, count int) []yarn.Ask {
-	row := func(place string, strict bool) yarn.Ask {
-		return yarn.Ask{Priority: 1, Place: place, Size: containerSize, Count: int32(count), Strict: strict}
+// asks are the rows by which an AM asks for count containers. Picky AMs take the hundredths of the cluster in turn.
+func (s Shape) asks(kind Asks, am, count int) []yarn.ResourceRequest {
+	row := func(place string, strict bool) yarn.ResourceRequest {
+		return yarn.ResourceRequest{Priority: 1, ResourceName: place, Size: containerSize, Count: int32(count), NoRelaxLocality: strict}
 	}
 	if kind == Plain {
-		return []yarn.Ask{row(yarn.Anywhere, false)}
+		return []yarn.ResourceRequest{row(yarn.Anywhere, false)}
 	}
-	rows := []yarn.Ask{row(yarn.Anywhere, true), row("/default-rack", true)}
-	parts := min(100, s.Nodes, s.Masters)
-	for node := master % parts; node < s.Nodes; node += parts {
+	rows := []yarn.ResourceRequest{row(yarn.Anywhere, true), row("/default-rack", true)}
+	parts := min(100, s.Nodes, s.AMs)
+	for node := am % parts; node < s.Nodes; node += parts {
 		rows = append(rows, row(host(node), false))
 	}
 	return rows
@@ -65,12 +65,12 @@ func (s Shape) asks(kind Asks, master, count int) []yarn.Ask {
 var encodedSize = field.Int(field.Int(nil, 1, containerSize[yarn.Memory]), 2, containerSize[yarn.VCores])
 
 // encodeAsks writes ResourceRequestProtos.
-func encodeAsks(rows []yarn.Ask) (b []byte) {
+func encodeAsks(rows []yarn.ResourceRequest) (b []byte) {
 	guaranteed := field.Int(nil, 1, int32(1)) // an ExecutionTypeRequestProto
 	for _, row := range rows {
-		ask := field.Text(field.Text(nil, 1, field.Int(nil, 1, row.Priority)), 2, row.Place)
+		ask := field.Text(field.Text(nil, 1, field.Int(nil, 1, row.Priority)), 2, row.ResourceName)
 		ask = field.Int(field.Text(ask, 3, encodedSize), 4, row.Count)
-		if row.Strict {
+		if row.NoRelaxLocality {
 			ask = field.Int(ask, 5, int32(0))
 		}
 		b = field.Text(b, 1, field.Text(ask, 7, guaranteed))
@@ -78,10 +78,10 @@ func encodeAsks(rows []yarn.Ask) (b []byte) {
 	return b
 }
 
-func (m *master) via() *line { return m.line }
+func (m *am) via() *line { return m.line }
 
 // request appends an AllocateRequestProto.
-func (m *master) request(b []byte) []byte {
+func (m *am) request(b []byte) []byte {
 	b = field.Int(append(b, m.asks...), 4, m.responseID)
 	if !m.repeat {
 		m.asks = nil
@@ -90,7 +90,7 @@ func (m *master) request(b []byte) []byte {
 }
 
 // read takes an AllocateResponseProto.
-func (m *master) read(reply []byte) error {
+func (m *am) read(reply []byte) error {
 	r := field.Read(reply)
 	for r.Next() {
 		switch r.Tag {
@@ -99,7 +99,7 @@ func (m *master) read(reply []byte) error {
 		case 3<<3 | field.Nested:
 			g, signed := readGrant(r.Bytes)
 			if !signed {
-				return void("container %d of master %d came without a token", g.id, m.index)
+				return void("container %d of ApplicationMaster %d came without a token", g.id, m.index)
 			}
 			m.granted = append(m.granted, g)
 		case 4<<3 | field.Nested:

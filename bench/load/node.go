@@ -31,8 +31,8 @@ type node struct {
 }
 
 type container struct {
-	master *master
-	id     int64
+	am *am
+	id int64
 }
 
 type containerID struct {
@@ -51,14 +51,14 @@ func newNode(index int) *node {
 	return &node{index: index, id: id, identity: field.Text(field.Text(nil, 1, field.Int(field.Text(nil, 1, id.Host), 2, id.Port)), 4, healthy)}
 }
 
-func (n *node) register(ctx context.Context, tracker *protocol.TrackerClient, slots int) error {
-	welcome, err := tracker.RegisterNode(ctx, yarn.NodeRegistration{
+func (n *node) register(ctx context.Context, tracker *protocol.ResourceTrackerClient, slots int) error {
+	welcome, err := tracker.RegisterNode(ctx, yarn.RegisterNodeManagerRequest{
 		ID: n.id, HTTPPort: 8042, Size: containerSize.Times(int64(slots)), Version: "3.5.0", Health: yarn.Health{Healthy: true},
 	})
 	if err == nil && welcome.Action != yarn.NodeActionNormal {
 		err = fmt.Errorf("%v was refused: %s", n.id, welcome.Diagnostics)
 	}
-	n.keys = field.Text(field.Text(nil, 2, field.Int(nil, 1, welcome.ContainerKey.ID)), 3, field.Int(nil, 1, welcome.NodeKey.ID))
+	n.keys = field.Text(field.Text(nil, 2, field.Int(nil, 1, welcome.ContainerTokenKey.ID)), 3, field.Int(nil, 1, welcome.NMTokenKey.ID))
 	return err
 }
 
@@ -81,7 +81,7 @@ func (n *node) request(b []byte) []byte {
 		var status, id int
 		b, status = field.Open(b, 3)
 		b, id = field.Open(b, 1)
-		b = field.Close(field.Int(append(b, ct.master.attempt...), 3, ct.id), id)
+		b = field.Close(field.Int(append(b, ct.am.attempt...), 3, ct.id), id)
 		b = field.Close(append(b, n.outcome...), status)
 	}
 	return append(field.Close(b, nodeStatus), n.keys...)
@@ -117,5 +117,5 @@ func readContainerID(message []byte) containerID {
 }
 
 func (n *node) runs(id containerID) bool {
-	return slices.ContainsFunc(n.containers, func(ct container) bool { return containerID{ct.master.app, ct.id} == id })
+	return slices.ContainsFunc(n.containers, func(ct container) bool { return containerID{ct.am.app, ct.id} == id })
 }

@@ -16,7 +16,7 @@ const (
 	grantPatience = time.Minute
 )
 
-// A Probe is one more master, which asks for a container at a time and gives each back unused. It may work beside Hold.
+// A Probe is one more AM, which asks for a container at a time and gives each back unused. It may work beside Hold.
 type Probe struct {
 	shape      Shape
 	app        App
@@ -36,11 +36,11 @@ func (c *Cluster) NewProbe(ctx context.Context) (*Probe, error) {
 
 // Time asks again and again for d, and returns how long each grant took to arrive.
 func (p *Probe) Time(ctx context.Context, asks Asks, d time.Duration) (delays Delays, err error) {
-	masters := p.app.dial(p.scheduler)
-	defer masters.Close()
+	ams := p.app.dial(p.scheduler)
+	defer ams.Close()
 	var held []yarn.ContainerID
 	for start := time.Now(); ; {
-		if _, err := p.allocate(ctx, masters, yarn.AllocateRequest{Releases: held}); err != nil {
+		if _, err := p.allocate(ctx, ams, yarn.AllocateRequest{Releases: held}); err != nil {
 			return nil, err
 		}
 		if len(delays) > 0 && time.Since(start) > d {
@@ -49,7 +49,7 @@ func (p *Probe) Time(ctx context.Context, asks Asks, d time.Duration) (delays De
 		}
 		time.Sleep(rand.N(2 * pollInterval)) // so that asks keep no step with heartbeats
 		asked := time.Now()
-		if held, err = p.obtain(ctx, masters, asks); err != nil {
+		if held, err = p.obtain(ctx, ams, asks); err != nil {
 			return nil, err
 		}
 		delays = append(delays, time.Since(asked))
@@ -57,14 +57,14 @@ func (p *Probe) Time(ctx context.Context, asks Asks, d time.Duration) (delays De
 }
 
 // obtain asks under a new request id, so that no row of an earlier ask plays a part, and polls.
-func (p *Probe) obtain(ctx context.Context, masters *protocol.MastersClient, asks Asks) ([]yarn.ContainerID, error) {
+func (p *Probe) obtain(ctx context.Context, ams *protocol.AMClient, asks Asks) ([]yarn.ContainerID, error) {
 	p.asked++
 	request := yarn.AllocateRequest{Asks: p.shape.asks(asks, p.asked, 1)}
 	for i := range request.Asks {
 		request.Asks[i].RequestID = int64(p.asked)
 	}
 	for start, polls := time.Now(), time.Duration(1); time.Since(start) < grantPatience; polls++ {
-		if granted, err := p.allocate(ctx, masters, request); err != nil || len(granted) > 0 {
+		if granted, err := p.allocate(ctx, ams, request); err != nil || len(granted) > 0 {
 			return granted, err
 		}
 		request.Asks = nil
@@ -73,9 +73,9 @@ func (p *Probe) obtain(ctx context.Context, masters *protocol.MastersClient, ask
 	return nil, fmt.Errorf("an ask got no container within %v", grantPatience)
 }
 
-func (p *Probe) allocate(ctx context.Context, masters *protocol.MastersClient, request yarn.AllocateRequest) (granted []yarn.ContainerID, err error) {
+func (p *Probe) allocate(ctx context.Context, ams *protocol.AMClient, request yarn.AllocateRequest) (granted []yarn.ContainerID, err error) {
 	request.ResponseID = p.responseID
-	reply, err := masters.Allocate(ctx, request)
+	reply, err := ams.Allocate(ctx, request)
 	p.responseID = reply.ResponseID
 	for _, c := range reply.Allocated {
 		granted = append(granted, c.ID)

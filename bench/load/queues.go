@@ -34,9 +34,9 @@ func dealQueues(count, among int) []int {
 	return queues
 }
 
-// share is the containers that a master in the queue is due, rounded up.
+// share is the containers that an AM in the queue is due, rounded up.
 func (s Shape) share(queue int) int {
-	return 1 + s.Nodes*s.Slots*weight(queue)/totalWeight(s.Queues)/(s.Masters/s.Queues)
+	return 1 + s.Nodes*s.Slots*weight(queue)/totalWeight(s.Queues)/(s.AMs/s.Queues)
 }
 
 // CapacityQueues returns the properties of capacity-scheduler.xml that declare so many leaves. A leaf shares

@@ -1,4 +1,4 @@
-// Master is the ApplicationMaster of the benchmarks on a real node. `master COUNT AT-ONCE` runs /bin/true in so many
+// AM is the ApplicationMaster of the benchmarks on a real node. `master COUNT AT-ONCE` runs /bin/true in so many
 // containers, and fails the application if any of them fails.
 package main
 
@@ -17,7 +17,7 @@ import (
 func main() {
 	var count, atOnce int
 	if _, err := fmt.Sscan(strings.Join(os.Args[1:], " "), &count, &atOnce); err != nil {
-		log.Fatal("usage: master COUNT AT-ONCE")
+		log.Fatal("usage: ApplicationMaster COUNT AT-ONCE")
 	}
 	if err := run(context.Background(), count, atOnce); err != nil {
 		log.Fatal(err)

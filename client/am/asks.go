@@ -9,7 +9,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-// An askTable is what the master still wants. The ResourceManager keeps a copy, as a count for each host, each rack
+// An askTable is what the AM still wants. The ResourceManager keeps a copy, as a count for each host, each rack
 // and "*", and is sent only the rows that have changed.
 type askTable struct {
 	classes   []*class
@@ -98,7 +98,7 @@ func (t *askTable) flush(request *yarn.AllocateRequest) {
 		}
 	}
 	for r := range t.changed {
-		ask := yarn.Ask{Priority: r.class.priority, RequestID: r.class.id, Place: r.place, Size: r.class.size}
+		ask := yarn.ResourceRequest{Priority: r.class.priority, RequestID: r.class.id, ResourceName: r.place, Size: r.class.size}
 		if r.waiters.Len() == 0 {
 			t.emptied = append(t.emptied, r)
 		} else if !t.blacklist[r.place] {
@@ -107,8 +107,8 @@ func (t *askTable) flush(request *yarn.AllocateRequest) {
 		request.Asks = append(request.Asks, ask)
 	}
 	clear(t.changed)
-	slices.SortFunc(request.Asks, func(a, b yarn.Ask) int {
-		return cmp.Or(cmp.Compare(a.Priority, b.Priority), cmp.Compare(a.RequestID, b.RequestID), cmp.Compare(a.Place, b.Place))
+	slices.SortFunc(request.Asks, func(a, b yarn.ResourceRequest) int {
+		return cmp.Or(cmp.Compare(a.Priority, b.Priority), cmp.Compare(a.RequestID, b.RequestID), cmp.Compare(a.ResourceName, b.ResourceName))
 	})
 }
 

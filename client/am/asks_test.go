@@ -19,7 +19,7 @@ func wantRows(t *testing.T, table *askTable, want string) {
 	table.flush(&request)
 	var rows []string
 	for _, ask := range request.Asks {
-		rows = append(rows, fmt.Sprint(ask.Place, "=", ask.Count))
+		rows = append(rows, fmt.Sprint(ask.ResourceName, "=", ask.Count))
 	}
 	for _, host := range request.Blacklist {
 		rows = append(rows, "+"+host)

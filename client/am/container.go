@@ -18,7 +18,7 @@ import (
 const (
 	nodePatience = 5 * time.Second
 	startLimit   = 30 * time.Second
-	exitReleased = yarn.ExitKilledByMaster
+	exitReleased = yarn.ExitKilledByAM
 )
 
 // ErrLost is matched by an [ExitError] if the cluster took the container away, through no fault of its process: it was
@@ -28,7 +28,7 @@ var ErrLost = errors.New("the container was lost")
 // An ExitError is the end of a container whose process did not exit with 0.
 type ExitError struct {
 	// Status is the process's own, with a signal n as 128+n. A negative one is YARN's verdict, such as -104 for too
-	// much memory, or -105 for a container that the master has released.
+	// much memory, or -105 for a container that the AM has released.
 	Status int
 	// Diagnostics are the cluster's words on it.
 	Diagnostics string
@@ -59,13 +59,13 @@ type Container struct {
 	// Locality is how well it meets its request.
 	Locality Locality
 
-	master *Master
-	grant  yarn.Container
-	node   *node
-	ended  chan struct{}
-	exit   error // set before ended is closed
+	am    *Master
+	grant yarn.Container
+	node  *node
+	ended chan struct{}
+	exit  error // set before ended is closed
 
-	// Under the master's lock:
+	// Under the AM's lock:
 	started, inDoubt bool
 	missing          time.Time // since when its node has not vouched for it
 }
@@ -88,14 +88,14 @@ type node struct {
 	token atomic.Pointer[yarn.Token]
 }
 
-// node needs the master's lock.
+// node needs the AM's lock.
 func (m *Master) node(id yarn.NodeID) *node {
 	if m.nodes[id] == nil {
 		n := &node{}
 		n.token.Store(&yarn.Token{})
 		n.ContainersClient = protocol.NewContainersClient(protocol.Options{
 			Addresses: []string{id.Address()}, User: m.site.User, Types: m.site.Types,
-			Patience: nodePatience, Token: func() yarn.Token { return *n.token.Load() },
+			RetryTimeout: nodePatience, Token: func() yarn.Token { return *n.token.Load() },
 		})
 		m.nodes[id] = n
 	}
@@ -106,7 +106,7 @@ func (m *Master) newContainer(grant yarn.Container, locality Locality) *Containe
 	return &Container{
 		ID: grant.ID.String(), Host: grant.Node.Host, Node: grant.Node.String(), Locality: locality,
 		Resources: client.Resources(m.site.Resources(grant.Size)),
-		master:    m, grant: grant, node: m.node(grant.Node), ended: make(chan struct{}),
+		am:        m, grant: grant, node: m.node(grant.Node), ended: make(chan struct{}),
 	}
 }
 
@@ -114,7 +114,7 @@ func (m *Master) newContainer(grant yarn.Container, locality Locality) *Containe
 // the process to begin: a failure there is the container's end. If Start fails, the container is released. If it has
 // been lost or released before, the error holds that [*ExitError].
 func (c *Container) Start(ctx context.Context, p Process) error {
-	m := c.master
+	m := c.am
 	err := c.exitSoFar() // a node would still honour the token, and run what the ResourceManager no longer counts
 	if err == nil {
 		err = c.start(ctx, p)
@@ -133,13 +133,13 @@ func (c *Container) Start(ctx context.Context, p Process) error {
 }
 
 func (c *Container) exitSoFar() error {
-	c.master.mu.Lock()
-	defer c.master.mu.Unlock()
+	c.am.mu.Lock()
+	defer c.am.mu.Unlock()
 	return c.exit
 }
 
 func (c *Container) start(ctx context.Context, p Process) error {
-	shipped, files := c.master.handover.Resources(), map[string]yarn.LocalResource{}
+	shipped, files := c.am.handover.Resources(), map[string]yarn.LocalResource{}
 	for _, name := range p.Files {
 		file, found := shipped[name]
 		if !found {
@@ -173,7 +173,7 @@ func (c *Container) Wait(ctx context.Context) error {
 	select {
 	case <-c.ended:
 	case <-ctx.Done():
-	case <-c.master.life.Done():
+	case <-c.am.life.Done():
 	}
 	select {
 	case <-c.ended:
@@ -183,36 +183,36 @@ func (c *Container) Wait(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return context.Cause(c.master.life)
+	return context.Cause(c.am.life)
 }
 
 // Release gives the container back, and has its process killed if that runs. It does nothing after the container's end.
 func (c *Container) Release() {
-	c.master.mu.Lock()
-	defer c.master.mu.Unlock()
-	c.release(exitReleased, "The master released the container.")
+	c.am.mu.Lock()
+	defer c.am.mu.Unlock()
+	c.release(exitReleased, "The ApplicationMaster released the container.")
 }
 
-// release needs the master's lock.
+// release needs the AM's lock.
 func (c *Container) release(status int32, diagnostics string) {
-	if m := c.master; m.held[c.grant.ID] != nil {
+	if m := c.am; m.held[c.grant.ID] != nil {
 		c.end(status, diagnostics)
 		m.releases[c.grant.ID] = false
 		m.hurry()
 	}
 }
 
-// end needs the master's lock.
+// end needs the AM's lock.
 func (c *Container) end(status int32, diagnostics string) {
 	if status != 0 {
 		c.exit = &ExitError{Status: int(status), Diagnostics: strings.TrimSpace(diagnostics)}
 	}
-	delete(c.master.held, c.grant.ID)
+	delete(c.am.held, c.grant.ID)
 	close(c.ended)
 }
 
 // CopyLog copies one of the container's logs, such as "stdout", from its node. The log of a container that never
 // started is not found. After a failure, a part may have been written.
 func (c *Container) CopyLog(ctx context.Context, to io.Writer, name string) error {
-	return yarnclient.Classify(c.master.cluster.CopyLog(ctx, to, yarnclient.LogAt(c.grant.NodeHTTP, c.ID, name), 0))
+	return yarnclient.Classify(c.am.cluster.CopyLog(ctx, to, yarnclient.LogAt(c.grant.NodeHTTP, c.ID, name), 0))
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // A restarted ResourceManager learns of containers from their nodes. If a node died meanwhile, nobody will ever report
-// the end of what ran there. So the master itself asks after every container that it held through a restart.
+// the end of what ran there. So the AM itself asks after every container that it held through a restart.
 const (
 	probeEvery = 10 * time.Second
 	lostAfter  = time.Minute // of probes in vain, which leaves a node time to restart and adopt its containers

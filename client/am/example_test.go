@@ -15,10 +15,10 @@ import (
 	"heddle/internal/local"
 )
 
-// TestMain gives the example a cluster, and lets this binary be its master.
+// TestMain gives the example a cluster, and lets this binary be its AM.
 func TestMain(m *testing.M) {
 	if len(os.Args) == 2 && os.Args[1] == "master" {
-		runMaster()
+		runAM()
 		return
 	}
 	cluster, err := local.Start(context.Background(), local.Options{Nodes: 1, Racks: 1}, slog.New(slog.DiscardHandler))
@@ -30,7 +30,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// This program submits itself, and calls runMaster when it is started as "self master".
+// This program submits itself, and calls runMaster when it is started as "self AM".
 func Example() {
 	ctx := context.Background()
 	c := must(client.New(client.Config{}))
@@ -56,8 +56,8 @@ func Example() {
 	// working
 }
 
-// runMaster runs one task on a host of its choice, and runs it again if the cluster takes its container away.
-func runMaster() {
+// runAM runs one task on a host of its choice, and runs it again if the cluster takes its container away.
+func runAM() {
 	ctx := context.Background()
 	m := must(am.Register(ctx, am.Options{}))
 	request := am.Request{Hosts: []string{must(m.Nodes(ctx))[0].Host}}

@@ -44,10 +44,10 @@ func (m *Master) register(ctx context.Context) error {
 // alreadyRegistered reports whether the answer to an earlier try was lost. Only the text tells that from a refusal.
 // Hadoop: AMRMClientUtils.APP_ALREADY_REGISTERED_MESSAGE.
 func alreadyRegistered(err error) bool {
-	return errors.Is(err, yarn.ErrInvalidMasterRequest) && strings.Contains(err.Error(), "Application Master is already registered")
+	return errors.Is(err, yarn.ErrInvalidAMRequest) && strings.Contains(err.Error(), "Application Master is already registered")
 }
 
-// keepAlive sends heartbeats until the master stops: quickly after anything has happened, and ever more slowly after.
+// keepAlive sends heartbeats until the AM stops: quickly after anything has happened, and ever more slowly after.
 func (m *Master) keepAlive() {
 	for {
 		m.mu.Lock()
@@ -108,10 +108,10 @@ func (m *Master) take(reply yarn.AllocateResponse, racks map[string]string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.responseID = reply.ResponseID
-	if !reply.MasterToken.IsZero() {
-		m.token.Store(&reply.MasterToken)
+	if !reply.AMRMToken.IsZero() {
+		m.token.Store(&reply.AMRMToken)
 	}
-	for _, t := range reply.NodeTokens {
+	for _, t := range reply.NMTokens {
 		m.node(t.Node).token.Store(&t.Token)
 	}
 	grants := slices.DeleteFunc(reply.Allocated, func(c yarn.Container) bool { return m.held[c.ID] != nil })

@@ -1,7 +1,7 @@
 // Package am is for writing an ApplicationMaster: the process that a YARN application starts with, and that asks the
 // cluster for the containers in which its work runs. The cluster may run Heddle's daemons or Hadoop's.
 //
-// A master calls [Register], and at the end [Master.Finish]. In between, each piece of work is straight-line code,
+// An AM calls [Register], and at the end [Master.Finish]. In between, each piece of work is straight-line code,
 // usually in a goroutine of its own: [Master.Acquire] a container, [Container.Start] a process in it, and
 // [Container.Wait] for its end.
 //
@@ -27,11 +27,11 @@ import (
 	"heddle/internal/yarnclient"
 )
 
-// ErrStopped is matched by the error of a call that needs the ResourceManager, once the master has finished, was
+// ErrStopped is matched by the error of a call that needs the ResourceManager, once the AM has finished, was
 // closed, or was dropped by the cluster. The error gives the cause. All that is left to do is to exit.
-var ErrStopped = errors.New("the master has stopped")
+var ErrStopped = errors.New("the ApplicationMaster has stopped")
 
-// Options are what a master says of itself.
+// Options are what an AM says of itself.
 type Options struct {
 	// TrackingURL is a page about the application, to which the ResourceManager's pages link. It may be empty.
 	TrackingURL string
@@ -42,12 +42,12 @@ type Master struct {
 	site     yarnclient.Site
 	handover yarnclient.Handover
 	attempt  int
-	info     yarn.MasterInfo
-	rm       *protocol.MastersClient
+	info     yarn.RegisterAMRequest
+	rm       *protocol.AMClient
 	cluster  *yarnclient.Client
 	token    atomic.Pointer[yarn.Token]
 
-	life       context.Context // its cause is what stopped the master
+	life       context.Context // its cause is what stopped the AM
 	stop       context.CancelCauseFunc
 	background sync.WaitGroup
 	wake       chan struct{} // there is something to tell the ResourceManager
@@ -66,10 +66,10 @@ type Master struct {
 	ignoresVCores bool // the scheduler has said so
 }
 
-// Register announces this process, which YARN must have started as a master, and starts the heartbeats. ctx bounds only
+// Register announces this process, which YARN must have started as an AM, and starts the heartbeats. ctx bounds only
 // this call. The caller must call Finish or Close.
 //
-// The master has the settings of the [heddle/client.Client] that submitted it, or else its node's.
+// The AM has the settings of the [heddle/client.Client] that submitted it, or else its node's.
 func Register(ctx context.Context, options Options) (*Master, error) {
 	token, err := ownToken()
 	if err != nil {
@@ -83,9 +83,9 @@ func Register(ctx context.Context, options Options) (*Master, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := newMaster(site, token)
+	m := newAM(site, token)
 	m.handover, m.attempt = handover, int(own.Attempt.Number)
-	m.info = yarn.MasterInfo{Host: os.Getenv("NM_HOST"), RPCPort: -1, TrackingURL: options.TrackingURL}
+	m.info = yarn.RegisterAMRequest{Host: os.Getenv("NM_HOST"), RPCPort: -1, TrackingURL: options.TrackingURL}
 	if err := m.register(ctx); err != nil {
 		m.Close()
 		return nil, yarnclient.Classify(err)
@@ -108,14 +108,14 @@ func ownToken() (yarn.Token, error) {
 	if err != nil {
 		return yarn.Token{}, fmt.Errorf("%s: %w", path, err)
 	}
-	token, found := credentials.Token(auth.MasterKind)
+	token, found := credentials.Token(auth.AMRMTokenKind)
 	if !found {
-		return token, yarnclient.Invalidf("%s has no %s, so this container is not an ApplicationMaster's", path, auth.MasterKind)
+		return token, yarnclient.Invalidf("%s has no %s, so this container is not an ApplicationMaster's", path, auth.AMRMTokenKind)
 	}
 	return token, nil
 }
 
-func newMaster(site yarnclient.Site, token yarn.Token) *Master {
+func newAM(site yarnclient.Site, token yarn.Token) *Master {
 	m := &Master{
 		site: site, cluster: yarnclient.New(site.Settings), wake: make(chan struct{}, 1), active: time.Now(),
 		nodes: map[yarn.NodeID]*node{}, held: map[yarn.ContainerID]*Container{}, releases: map[yarn.ContainerID]bool{},
@@ -123,12 +123,12 @@ func newMaster(site yarnclient.Site, token yarn.Token) *Master {
 	m.life, m.stop = context.WithCancelCause(context.Background())
 	m.token.Store(&token)
 	options := site.Options(site.Scheduler)
-	options.Patience, options.Token = site.Patience, func() yarn.Token { return *m.token.Load() }
-	m.rm = protocol.NewMastersClient(options)
+	options.RetryTimeout, options.Token = site.RetryTimeout, func() yarn.Token { return *m.token.Load() }
+	m.rm = protocol.NewAMClient(options)
 	return m
 }
 
-// Attempt is 1 for an application's first master, and one more for each that is started after it. A later master has
+// Attempt is 1 for an application's first AM, and one more for each that is started after it. A later AM has
 // none of the earlier ones' containers.
 func (m *Master) Attempt() int { return m.attempt }
 
@@ -150,7 +150,7 @@ func (m *Master) SetProgress(done float64) {
 }
 
 // Finish ends the application: as succeeded if outcome is nil, and else as failed, with outcome's text as its
-// diagnostics. Once the ResourceManager has recorded that, it removes the staged files and closes the master. The
+// diagnostics. Once the ResourceManager has recorded that, it removes the staged files and closes the AM. The
 // cluster kills the containers that are left.
 func (m *Master) Finish(ctx context.Context, outcome error) error {
 	if m.life.Err() != nil {
@@ -159,7 +159,7 @@ func (m *Master) Finish(ctx context.Context, outcome error) error {
 	}
 	m.halt()
 	defer m.Close()
-	verdict := yarn.Outcome{Status: yarn.StatusSucceeded, TrackingURL: m.info.TrackingURL}
+	verdict := yarn.FinishAMRequest{Status: yarn.StatusSucceeded, TrackingURL: m.info.TrackingURL}
 	if outcome != nil {
 		verdict.Status = yarn.StatusFailed
 		verdict.Diagnostics = yarnclient.ClipDiagnostics(outcome.Error())
@@ -180,7 +180,7 @@ func (m *Master) Finish(ctx context.Context, outcome error) error {
 }
 
 // Close stops the heartbeats and drops the connections. If the process then exits without having called Finish, the
-// cluster counts a failed attempt, and may start another master. Close may be called again, and after Finish.
+// cluster counts a failed attempt, and may start another AM. Close may be called again, and after Finish.
 func (m *Master) Close() {
 	m.halt()
 	m.rm.Close()

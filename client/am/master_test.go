@@ -39,13 +39,13 @@ func serve(t *testing.T, offer func(*rpc.Server)) *net.TCPAddr {
 
 // A scriptedRM gives the replies that it is handed. A nil one is what a ResourceManager says after a restart.
 type scriptedRM struct {
-	protocol.Masters
+	protocol.AMProtocol
 	replies  chan *yarn.AllocateResponse
 	requests chan yarn.AllocateRequest
 }
 
-func (scriptedRM) Register(context.Context, yarn.MasterInfo) (yarn.Registration, error) {
-	return yarn.Registration{MaxSize: yarn.Size(2048, 2)}, nil
+func (scriptedRM) Register(context.Context, yarn.RegisterAMRequest) (yarn.RegisterAMResponse, error) {
+	return yarn.RegisterAMResponse{MaxSize: yarn.Size(2048, 2)}, nil
 }
 
 func (s scriptedRM) Allocate(_ context.Context, request yarn.AllocateRequest) (yarn.AllocateResponse, error) {
@@ -59,11 +59,11 @@ func (s scriptedRM) Allocate(_ context.Context, request yarn.AllocateRequest) (y
 	return *reply, nil
 }
 
-// register returns a master that sends one heartbeat for each call of beat, which says what was sent.
+// register returns an AM that sends one heartbeat for each call of beat, which says what was sent.
 func register(t *testing.T) (m *Master, rm scriptedRM, beat func(*yarn.AllocateResponse) yarn.AllocateRequest) {
 	rm = scriptedRM{replies: make(chan *yarn.AllocateResponse, 1), requests: make(chan yarn.AllocateRequest, 1)}
-	address := serve(t, func(s *rpc.Server) { protocol.ServeMasters(s, nil, rm) })
-	m = newMaster(yarnclient.Site{Settings: yarnclient.Settings{Settings: protocol.Settings{Scheduler: address.String()}}}, token)
+	address := serve(t, func(s *rpc.Server) { protocol.ServeAMProtocol(s, nil, rm) })
+	m = newAM(yarnclient.Site{Settings: yarnclient.Settings{Settings: protocol.Settings{Scheduler: address.String()}}}, token)
 	t.Cleanup(m.Close)
 	if err := m.register(t.Context()); err != nil {
 		t.Fatal(err)
@@ -84,15 +84,15 @@ func TestSurplusRestartAndRepeatedEnd(t *testing.T) {
 	end := func(seq int64) yarn.ContainerStatus {
 		return yarn.ContainerStatus{ID: containerID(seq), State: yarn.ContainerComplete, ExitStatus: yarn.ExitPreempted}
 	}
-	asks := func(count int32) []yarn.Ask {
-		return []yarn.Ask{{Priority: 5, Place: yarn.Anywhere, Size: small, Count: count}}
+	asks := func(count int32) []yarn.ResourceRequest {
+		return []yarn.ResourceRequest{{Priority: 5, ResourceName: yarn.Anywhere, Size: small, Count: count}}
 	}
 	rolled := yarn.Token{Identifier: []byte("next"), Password: token.Password}
 	m, _, beat := register(t)
 	w := m.asks.add(5, small, nil)
 	got := []yarn.AllocateRequest{
 		beat(&yarn.AllocateResponse{ResponseID: 1}),
-		beat(&yarn.AllocateResponse{ResponseID: 2, Allocated: []yarn.Container{grant(2), grant(3)}, MasterToken: rolled}),
+		beat(&yarn.AllocateResponse{ResponseID: 2, Allocated: []yarn.Container{grant(2), grant(3)}, AMRMToken: rolled}),
 		beat(nil),
 		beat(&yarn.AllocateResponse{ResponseID: 1, Completed: []yarn.ContainerStatus{end(2), end(3), end(2)}}),
 	}
@@ -135,7 +135,7 @@ func TestRequestsThatEndWithoutAGrant(t *testing.T) {
 	close(rm.replies)
 	m.background.Go(m.keepAlive)
 	if _, err := m.Acquire(t.Context(), Request{}); !errors.Is(err, ErrStopped) {
-		t.Errorf("a master that the cluster has dropped got %v", err)
+		t.Errorf("an ApplicationMaster that the cluster has dropped got %v", err)
 	}
 }
 
@@ -159,7 +159,7 @@ func TestContainerLostWhileTheResourceManagerWasDown(t *testing.T) {
 	m, _, beat := register(t)
 	first, second := m.asks.add(0, small, nil), m.asks.add(0, small, nil)
 	beat(&yarn.AllocateResponse{
-		ResponseID: 1, NodeTokens: []yarn.NodeToken{{Node: at, Token: token}},
+		ResponseID: 1, NMTokens: []yarn.NMToken{{Node: at, Token: token}},
 		Allocated: []yarn.Container{{ID: containerID(2), Node: at, Token: token}, {ID: containerID(3), Node: at, Token: token}},
 	})
 	alive, gone := <-first.granted, <-second.granted
@@ -191,7 +191,7 @@ func TestAContainerThatHasEndedStartsNothing(t *testing.T) {
 	m, _, beat := register(t)
 	first, second := m.asks.add(0, small, nil), m.asks.add(0, small, nil)
 	beat(&yarn.AllocateResponse{
-		ResponseID: 1, NodeTokens: []yarn.NodeToken{{Node: at, Token: token}},
+		ResponseID: 1, NMTokens: []yarn.NMToken{{Node: at, Token: token}},
 		Allocated: []yarn.Container{{ID: containerID(2), Node: at, Token: token}, {ID: containerID(3), Node: at, Token: token}},
 		Completed: []yarn.ContainerStatus{{ID: containerID(2), State: yarn.ContainerComplete, ExitStatus: yarn.ExitPreempted}},
 	})

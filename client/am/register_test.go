@@ -14,23 +14,23 @@ import (
 
 // A registrar answers each registration with its error, and keeps the length of the diagnostics of a finish.
 type registrar struct {
-	protocol.Masters
+	protocol.AMProtocol
 	err      error
 	finished chan int
 }
 
-func (r registrar) Register(context.Context, yarn.MasterInfo) (yarn.Registration, error) {
-	return yarn.Registration{}, r.err
+func (r registrar) Register(context.Context, yarn.RegisterAMRequest) (yarn.RegisterAMResponse, error) {
+	return yarn.RegisterAMResponse{}, r.err
 }
 
-func (r registrar) Finish(_ context.Context, outcome yarn.Outcome) (bool, error) {
+func (r registrar) Finish(_ context.Context, outcome yarn.FinishAMRequest) (bool, error) {
 	r.finished <- len(outcome.Diagnostics)
 	return true, nil
 }
 
-func unregistered(t *testing.T, rm protocol.Masters) *Master {
-	address := serve(t, func(s *rpc.Server) { protocol.ServeMasters(s, nil, rm) })
-	m := newMaster(yarnclient.Site{Settings: yarnclient.Settings{Settings: protocol.Settings{Scheduler: address.String()}}}, token)
+func unregistered(t *testing.T, rm protocol.AMProtocol) *Master {
+	address := serve(t, func(s *rpc.Server) { protocol.ServeAMProtocol(s, nil, rm) })
+	m := newAM(yarnclient.Site{Settings: yarnclient.Settings{Settings: protocol.Settings{Scheduler: address.String()}}}, token)
 	t.Cleanup(m.Close)
 	return m
 }
@@ -44,7 +44,7 @@ func TestARefusedRegistrationIsAnError(t *testing.T) {
 }
 
 func TestARegistrationWhoseAnswerWasLostStands(t *testing.T) {
-	m := unregistered(t, registrar{err: yarn.ErrInvalidMasterRequest.Errorf("Application Master is already registered : application_1_0001")})
+	m := unregistered(t, registrar{err: yarn.ErrInvalidAMRequest.Errorf("Application Master is already registered : application_1_0001")})
 	if err := m.register(t.Context()); err != nil || m.IgnoresVCores() {
 		t.Errorf("got %v, and IgnoresVCores is %v", err, m.IgnoresVCores())
 	}

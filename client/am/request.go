@@ -16,7 +16,7 @@ import (
 type Request struct {
 	// Resources is its size.
 	Resources client.Resources
-	// Priority orders the master's own requests: lower goes first. It is not negative.
+	// Priority orders the AM's own requests: lower goes first. It is not negative.
 	Priority int
 	// Hosts and Racks are where it should be, as the cluster names them: "node7.example.com", "/rack2". The racks of
 	// Hosts are added. They are wishes: after a wait, which the cluster sets, any node will do.
@@ -117,7 +117,7 @@ func isPlace(name string) bool {
 	return name != "" && name != yarn.Anywhere && len(name) <= maxPlace && utf8.ValidString(name)
 }
 
-// SetBlacklist names the hosts on which the master wants no more containers, in place of any earlier list.
+// SetBlacklist names the hosts on which the AM wants no more containers, in place of any earlier list.
 func (m *Master) SetBlacklist(hosts []string) {
 	list := map[string]bool{}
 	for _, host := range hosts {

@@ -20,8 +20,8 @@ type Node struct {
 	Resources client.Resources
 }
 
-// topology keeps the ResourceManager's list of nodes. Its racks are the ones that count, and the master's own node
-// need not have the script that gives them. The list is fetched only for a master that cares about places.
+// topology keeps the ResourceManager's list of nodes. Its racks are the ones that count, and the AM's own node
+// need not have the script that gives them. The list is fetched only for an AM that cares about places.
 type topology struct {
 	fetching sync.Mutex
 	latest   atomic.Pointer[nodeList]

@@ -11,8 +11,8 @@ import (
 	"heddle/internal/yarn"
 )
 
-// ContainerIdentifier is what a container token says: all that a node knows of a container, beside how to launch it.
-type ContainerIdentifier struct {
+// ContainerTokenIdentifier is what a container token says: all that a node knows of a container, beside how to launch it.
+type ContainerTokenIdentifier struct {
 	ID             yarn.ContainerID
 	Node           yarn.NodeID
 	User           string // who submitted the application
@@ -22,17 +22,17 @@ type ContainerIdentifier struct {
 	RMIdentifier   int64 // of the ResourceManager that granted it
 	Priority       int32
 	Created        time.Time
-	LogAggregation yarn.LogAggregation
+	LogAggregation yarn.LogAggregationContext
 	Label          string
-	Master         bool // it is the attempt's ApplicationMaster
+	AM             bool // it is the attempt's ApplicationMaster
 	Opportunistic  bool // only Hadoop's ResourceManager grants these
 	Version        int32
 	RequestID      int64
 	Tags           []string
 }
 
-// For completes what the containers of one master share with what is c's own.
-func (id ContainerIdentifier) For(c *yarn.Container) ContainerIdentifier {
+// For completes what the containers of one AM share with what is c's own.
+func (id ContainerTokenIdentifier) For(c *yarn.Container) ContainerTokenIdentifier {
 	id.ID, id.Node = c.ID, c.Node
 	id.Size, id.Priority, id.Version, id.RequestID, id.Label, id.Tags = c.Size, c.Priority, c.Version, c.RequestID, c.Label, c.Tags
 	return id
@@ -44,7 +44,7 @@ func sameTerms(a, b *yarn.Container) bool {
 		a.Label == b.Label && slices.Equal(a.Tags, b.Tags)
 }
 
-func (id *ContainerIdentifier) append(b []byte, types yarn.ResourceTypes) []byte {
+func (id *ContainerTokenIdentifier) append(b []byte, types yarn.ResourceTypes) []byte {
 	return id.appendTerms(appendPlace(b, id.ID, id.Node), types)
 }
 
@@ -57,9 +57,9 @@ func appendPlace(b []byte, id yarn.ContainerID, node yarn.NodeID) []byte {
 }
 
 // appendTerms writes the rest.
-func (id *ContainerIdentifier) appendTerms(b []byte, types yarn.ResourceTypes) []byte {
+func (id *ContainerTokenIdentifier) appendTerms(b []byte, types yarn.ResourceTypes) []byte {
 	role, execution := yarnpb.ContainerTypeProto_TASK, yarnpb.ExecutionTypeProto_GUARANTEED
-	if id.Master {
+	if id.AM {
 		role = yarnpb.ContainerTypeProto_APPLICATION_MASTER
 	}
 	if id.Opportunistic {
@@ -74,7 +74,7 @@ func (id *ContainerIdentifier) appendTerms(b []byte, types yarn.ResourceTypes) [
 	b = field.Int(b, 7, id.RMIdentifier)
 	b = field.Text(b, 8, field.Int(inner, 1, id.Priority))
 	b = field.Int(b, 9, id.Created.UnixMilli())
-	if id.LogAggregation != (yarn.LogAggregation{}) {
+	if id.LogAggregation != (yarn.LogAggregationContext{}) {
 		b = field.Text(b, 10, appendLogAggregation(inner, id.LogAggregation))
 	}
 	b = field.Text(b, 11, id.Label)
@@ -99,7 +99,7 @@ func appendSize(b []byte, size yarn.Resource, types yarn.ResourceTypes) []byte {
 	return b
 }
 
-func appendLogAggregation(b []byte, logs yarn.LogAggregation) []byte {
+func appendLogAggregation(b []byte, logs yarn.LogAggregationContext) []byte {
 	b = field.Text(field.Text(b, 1, logs.Include), 2, logs.Exclude)
 	b = field.Text(field.Text(b, 3, logs.RolledInclude), 4, logs.RolledExclude)
 	if logs.PolicyClass != "" { // Java would try to load a class with no name
@@ -111,23 +111,23 @@ func appendLogAggregation(b []byte, logs yarn.LogAggregation) []byte {
 	return b
 }
 
-// ParseContainer reads the identifier of a container token, and does not check it: NodeKeys.VerifyContainer does.
+// ParseContainerToken reads the identifier of a container token, and does not check it: NodeKeys.VerifyContainer does.
 // Like Java, it drops the resource types that it was not told of.
-func ParseContainer(identifier []byte, types yarn.ResourceTypes) (ContainerIdentifier, error) {
+func ParseContainerToken(identifier []byte, types yarn.ResourceTypes) (ContainerTokenIdentifier, error) {
 	var p yarnpb.ContainerTokenIdentifierProto
-	if err := decode(ContainerKind, identifier, &p); err != nil {
-		return ContainerIdentifier{}, err
+	if err := decode(ContainerTokenKind, identifier, &p); err != nil {
+		return ContainerTokenIdentifier{}, err
 	}
 	node, hasNode := nodeOf(p.GetNmHostAddr())
 	switch {
 	case p.GetContainerId().GetAppAttemptId().GetApplicationId() == nil:
-		return ContainerIdentifier{}, lacks(ContainerKind, "container")
+		return ContainerTokenIdentifier{}, lacks(ContainerTokenKind, "container")
 	case !hasNode:
-		return ContainerIdentifier{}, lacks(ContainerKind, "node")
+		return ContainerTokenIdentifier{}, lacks(ContainerTokenKind, "node")
 	case p.Resource == nil:
-		return ContainerIdentifier{}, lacks(ContainerKind, "size")
+		return ContainerTokenIdentifier{}, lacks(ContainerTokenKind, "size")
 	}
-	return ContainerIdentifier{
+	return ContainerTokenIdentifier{
 		ID:             yarn.ContainerID{Attempt: attemptOf(p.ContainerId.AppAttemptId), ID: p.ContainerId.GetId()},
 		Node:           node,
 		User:           p.GetAppSubmitter(),
@@ -139,8 +139,8 @@ func ParseContainer(identifier []byte, types yarn.ResourceTypes) (ContainerIdent
 		Created:        time.UnixMilli(p.GetCreationTime()),
 		LogAggregation: logAggregationOf(p.LogAggregationContext),
 		Label:          p.GetNodeLabelExpression(),
-		// An absent type reads as the first, which is the master.
-		Master:        p.ContainerType != nil && *p.ContainerType == yarnpb.ContainerTypeProto_APPLICATION_MASTER,
+		// An absent type reads as the first, which is the AM.
+		AM:            p.ContainerType != nil && *p.ContainerType == yarnpb.ContainerTypeProto_APPLICATION_MASTER,
 		Opportunistic: p.GetExecutionType() == yarnpb.ExecutionTypeProto_OPPORTUNISTIC,
 		Version:       p.GetVersion(),
 		RequestID:     p.GetAllocationRequestId(),
@@ -168,11 +168,11 @@ func sizeOf(p *yarnpb.ResourceProto, types yarn.ResourceTypes) yarn.Resource {
 	return size
 }
 
-func logAggregationOf(p *yarnpb.LogAggregationContextProto) yarn.LogAggregation {
+func logAggregationOf(p *yarnpb.LogAggregationContextProto) yarn.LogAggregationContext {
 	if p == nil {
-		return yarn.LogAggregation{}
+		return yarn.LogAggregationContext{}
 	}
-	return yarn.LogAggregation{
+	return yarn.LogAggregationContext{
 		Include:       p.GetIncludePattern(),
 		Exclude:       p.GetExcludePattern(),
 		RolledInclude: p.GetRolledLogsIncludePattern(),

@@ -39,12 +39,12 @@ func TestCredentialsInEveryForm(t *testing.T) {
 }
 
 func TestSettingATokenKeepsTheRest(t *testing.T) {
-	long := yarn.Token{Identifier: bytes.Repeat([]byte{1}, 300), Password: []byte("x"), Kind: MasterKind}
+	long := yarn.Token{Identifier: bytes.Repeat([]byte{1}, 300), Password: []byte("x"), Kind: AMRMTokenKind}
 	c := parsed(t, javaProtobuf)
-	c.SetToken("", javaMaster)
+	c.SetToken("", javaAM)
 	c.SetToken("", long)
 	c = parsed(t, c.Bytes())
-	for kind, want := range map[string]yarn.Token{MasterKind: long, "HDFS": hdfsToken, NodeKind: {}} {
+	for kind, want := range map[string]yarn.Token{AMRMTokenKind: long, "HDFS": hdfsToken, NMTokenKind: {}} {
 		got, ok := c.Token(kind)
 		wantSame(t, []any{got, ok}, []any{want, !want.IsZero()})
 	}

@@ -10,60 +10,60 @@ import (
 
 // The kinds of token, as Token.Kind names them.
 const (
-	MasterKind    = "YARN_AM_RM_TOKEN"
-	NodeKind      = "NMToken"
-	ContainerKind = "ContainerToken"
+	AMRMTokenKind      = "YARN_AM_RM_TOKEN"
+	NMTokenKind        = "NMToken"
+	ContainerTokenKind = "ContainerToken"
 )
 
-// MasterIdentifier is what an AMRM token says.
-type MasterIdentifier struct {
+// AMRMTokenIdentifier is what an AMRM token says.
+type AMRMTokenIdentifier struct {
 	Attempt yarn.AttemptID
 	KeyID   int32
 }
 
-func (id MasterIdentifier) append(b []byte) []byte {
+func (id AMRMTokenIdentifier) append(b []byte) []byte {
 	return field.Int(appendAttempt(b, 1, id.Attempt), 2, id.KeyID)
 }
 
-func parseMaster(identifier []byte) (MasterIdentifier, error) {
+func parseAMRMToken(identifier []byte) (AMRMTokenIdentifier, error) {
 	var p yarnpb.AMRMTokenIdentifierProto
-	if err := decode(MasterKind, identifier, &p); err != nil {
-		return MasterIdentifier{}, err
+	if err := decode(AMRMTokenKind, identifier, &p); err != nil {
+		return AMRMTokenIdentifier{}, err
 	}
 	if p.GetAppAttemptId().GetApplicationId() == nil {
-		return MasterIdentifier{}, lacks(MasterKind, "attempt")
+		return AMRMTokenIdentifier{}, lacks(AMRMTokenKind, "attempt")
 	}
-	return MasterIdentifier{attemptOf(p.AppAttemptId), p.GetKeyId()}, nil
+	return AMRMTokenIdentifier{attemptOf(p.AppAttemptId), p.GetKeyId()}, nil
 }
 
-// NodeIdentifier is what an NM token says.
-type NodeIdentifier struct {
+// NMTokenIdentifier is what an NM token says.
+type NMTokenIdentifier struct {
 	Attempt yarn.AttemptID
 	Node    yarn.NodeID
 	User    string // who submitted the application
 	KeyID   int32
 }
 
-func (id NodeIdentifier) append(b []byte) []byte {
+func (id NMTokenIdentifier) append(b []byte) []byte {
 	var room [nestedRoom]byte
 	b = appendAttempt(b, 1, id.Attempt)
 	b = field.Text(b, 2, field.Int(field.Text(room[:0], 1, id.Node.Host), 2, id.Node.Port))
 	return field.Int(field.Text(b, 3, id.User), 4, id.KeyID)
 }
 
-func parseNode(identifier []byte) (NodeIdentifier, error) {
+func parseNode(identifier []byte) (NMTokenIdentifier, error) {
 	var p yarnpb.NMTokenIdentifierProto
-	if err := decode(NodeKind, identifier, &p); err != nil {
-		return NodeIdentifier{}, err
+	if err := decode(NMTokenKind, identifier, &p); err != nil {
+		return NMTokenIdentifier{}, err
 	}
 	if p.GetAppAttemptId().GetApplicationId() == nil {
-		return NodeIdentifier{}, lacks(NodeKind, "attempt")
+		return NMTokenIdentifier{}, lacks(NMTokenKind, "attempt")
 	}
 	if p.NodeId == nil {
-		return NodeIdentifier{}, lacks(NodeKind, "node")
+		return NMTokenIdentifier{}, lacks(NMTokenKind, "node")
 	}
 	node := yarn.NodeID{Host: p.NodeId.GetHost(), Port: p.NodeId.GetPort()}
-	return NodeIdentifier{attemptOf(p.AppAttemptId), node, p.GetAppSubmitter(), p.GetKeyId()}, nil
+	return NMTokenIdentifier{attemptOf(p.AppAttemptId), node, p.GetAppSubmitter(), p.GetKeyId()}, nil
 }
 
 func decode(kind string, identifier []byte, p proto.Message) error {

@@ -39,12 +39,12 @@ type signer struct {
 	scratch []byte
 }
 
-func newKey(master yarn.MasterKey) *key {
-	if master.IsZero() {
+func newKey(am yarn.MasterKey) *key {
+	if am.IsZero() {
 		return nil
 	}
-	k := &key{MasterKey: master}
-	k.signers.New = func() any { return &signer{mac: hmac.New(sha1.New, master.Bytes)} }
+	k := &key{MasterKey: am}
+	k.signers.New = func() any { return &signer{mac: hmac.New(sha1.New, am.Bytes)} }
 	return k
 }
 

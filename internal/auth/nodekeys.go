@@ -19,13 +19,13 @@ type NodeKeys struct {
 }
 
 // Set takes a key from the ResourceManager. No key, or the current one again, changes nothing.
-func (n *NodeKeys) Set(master yarn.MasterKey) {
+func (n *NodeKeys) Set(am yarn.MasterKey) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if master.IsZero() || n.current != nil && n.current.ID == master.ID && bytes.Equal(n.current.Bytes, master.Bytes) {
+	if am.IsZero() || n.current != nil && n.current.ID == am.ID && bytes.Equal(n.current.Bytes, am.Bytes) {
 		return
 	}
-	n.current, n.previous = newKey(master), n.current
+	n.current, n.previous = newKey(am), n.current
 }
 
 // ID is that of the last key set, for heartbeats to report. It is 0 before the first.
@@ -41,10 +41,10 @@ func (n *NodeKeys) ID() int32 {
 // Retain keeps an attempt's proved NM token good until Release, however often the key rolls. Call it when the attempt
 // starts a container: it gets a newer token only with another grant here, yet must be able to stop what it started.
 // Hadoop: NMTokenSecretManagerInNM.appAttemptStartContainer.
-func (n *NodeKeys) Retain(id NodeIdentifier) {
+func (n *NodeKeys) Retain(id NMTokenIdentifier) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if k, err := pick(NodeKind, id.KeyID, n.current, n.previous); err == nil {
+	if k, err := pick(NMTokenKind, id.KeyID, n.current, n.previous); err == nil {
 		if n.retained == nil {
 			n.retained = map[yarn.AttemptID]*key{}
 		}
@@ -59,36 +59,36 @@ func (n *NodeKeys) Release(app yarn.AppID) {
 	maps.DeleteFunc(n.retained, func(attempt yarn.AttemptID, _ *key) bool { return attempt.App == app })
 }
 
-// NodePassword reads the identifier of an NM token, and gives the password that its holder has yet to prove.
-func (n *NodeKeys) NodePassword(identifier []byte) (NodeIdentifier, []byte, error) {
+// NMTokenPassword reads the identifier of an NM token, and gives the password that its holder has yet to prove.
+func (n *NodeKeys) NMTokenPassword(identifier []byte) (NMTokenIdentifier, []byte, error) {
 	id, err := parseNode(identifier)
 	if err != nil {
-		return NodeIdentifier{}, nil, err
+		return NMTokenIdentifier{}, nil, err
 	}
 	n.mu.Lock()
-	k, err := pick(NodeKind, id.KeyID, n.current, n.previous, n.retained[id.Attempt])
+	k, err := pick(NMTokenKind, id.KeyID, n.current, n.previous, n.retained[id.Attempt])
 	n.mu.Unlock()
 	if err != nil {
-		return NodeIdentifier{}, nil, err
+		return NMTokenIdentifier{}, nil, err
 	}
 	return id, k.password(identifier), nil
 }
 
 // VerifyContainer reads a container token and checks its signature.
-func (n *NodeKeys) VerifyContainer(token yarn.Token, types yarn.ResourceTypes) (ContainerIdentifier, error) {
-	id, err := ParseContainer(token.Identifier, types)
+func (n *NodeKeys) VerifyContainer(token yarn.Token, types yarn.ResourceTypes) (ContainerTokenIdentifier, error) {
+	id, err := ParseContainerToken(token.Identifier, types)
 	if err != nil {
-		return ContainerIdentifier{}, err
+		return ContainerTokenIdentifier{}, err
 	}
 	n.mu.Lock()
-	k, err := pick(ContainerKind, id.KeyID, n.current, n.previous)
+	k, err := pick(ContainerTokenKind, id.KeyID, n.current, n.previous)
 	n.mu.Unlock()
 	if err != nil {
-		return ContainerIdentifier{}, err
+		return ContainerTokenIdentifier{}, err
 	}
 	if !hmac.Equal(k.password(token.Identifier), token.Password) {
-		return ContainerIdentifier{}, yarn.ErrInvalidToken.Errorf(
-			"the %s of %v has a wrong signature: it was altered, or issued by another cluster", ContainerKind, id.ID)
+		return ContainerTokenIdentifier{}, yarn.ErrInvalidToken.Errorf(
+			"the %s of %v has a wrong signature: it was altered, or issued by another cluster", ContainerTokenKind, id.ID)
 	}
 	return id, nil
 }

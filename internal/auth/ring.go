@@ -32,8 +32,8 @@ func (k Keys) Activate() Keys {
 	return Keys{Current: k.Next}
 }
 
-// Ring signs for the ResourceManager, which keeps one for each kind of token. It is safe for concurrent use.
-type Ring struct {
+// SecretManager signs for the ResourceManager, which keeps one for each kind of token. It is safe for concurrent use.
+type SecretManager struct {
 	state atomic.Pointer[ringState]
 }
 
@@ -42,58 +42,58 @@ type ringState struct {
 	current, next *key
 }
 
-// NewRing starts from NewKeys, or from keys that were stored. There must be a current one.
-func NewRing(keys Keys) *Ring {
-	r := new(Ring)
+// NewSecretManager starts from NewKeys, or from keys that were stored. There must be a current one.
+func NewSecretManager(keys Keys) *SecretManager {
+	r := new(SecretManager)
 	r.Set(keys)
 	return r
 }
 
 // Set replaces the keys. There must be a current one.
-func (r *Ring) Set(keys Keys) {
+func (r *SecretManager) Set(keys Keys) {
 	r.state.Store(&ringState{keys, newKey(keys.Current), newKey(keys.Next)})
 }
 
 // Keys gives the keys, to store or to send to nodes. Their bytes must not be changed.
-func (r *Ring) Keys() Keys { return r.state.Load().keys }
+func (r *SecretManager) Keys() Keys { return r.state.Load().keys }
 
-// MasterToken lets an attempt call the ResourceManager. During a roll it is signed with the next key, so that it
+// AMRMToken lets an attempt call the ResourceManager. During a roll it is signed with the next key, so that it
 // outlives the activation: nobody else has to learn that key first. Hadoop: AMRMTokenSecretManager.getMasterKey.
-func (r *Ring) MasterToken(attempt yarn.AttemptID) yarn.Token {
+func (r *SecretManager) AMRMToken(attempt yarn.AttemptID) yarn.Token {
 	s := r.state.Load()
 	k := cmp.Or(s.next, s.current)
-	return k.sign(MasterKind, MasterIdentifier{attempt, k.ID}.append)
+	return k.sign(AMRMTokenKind, AMRMTokenIdentifier{attempt, k.ID}.append)
 }
 
-// MasterPassword reads the identifier of a MasterToken, and gives the password that its holder has yet to prove.
-func (r *Ring) MasterPassword(identifier []byte) (MasterIdentifier, []byte, error) {
-	id, err := parseMaster(identifier)
+// AMRMTokenPassword reads the identifier of a MasterToken, and gives the password that its holder has yet to prove.
+func (r *SecretManager) AMRMTokenPassword(identifier []byte) (AMRMTokenIdentifier, []byte, error) {
+	id, err := parseAMRMToken(identifier)
 	if err != nil {
-		return MasterIdentifier{}, nil, err
+		return AMRMTokenIdentifier{}, nil, err
 	}
 	s := r.state.Load()
-	k, err := pick(MasterKind, id.KeyID, s.current, s.next)
+	k, err := pick(AMRMTokenKind, id.KeyID, s.current, s.next)
 	if err != nil {
-		return MasterIdentifier{}, nil, err
+		return AMRMTokenIdentifier{}, nil, err
 	}
 	return id, k.password(identifier), nil
 }
 
-// NodeToken lets an attempt, of an application that user submitted, call one node.
-func (r *Ring) NodeToken(attempt yarn.AttemptID, node yarn.NodeID, user string) yarn.Token {
+// NMToken lets an attempt, of an application that user submitted, call one node.
+func (r *SecretManager) NMToken(attempt yarn.AttemptID, node yarn.NodeID, user string) yarn.Token {
 	k := r.state.Load().current
-	return k.sign(NodeKind, NodeIdentifier{attempt, node, user, k.ID}.append)
+	return k.sign(NMTokenKind, NMTokenIdentifier{attempt, node, user, k.ID}.append)
 }
 
 // ContainerToken lets its holder start one container. The ring fills in KeyID.
-func (r *Ring) ContainerToken(id ContainerIdentifier, types yarn.ResourceTypes) yarn.Token {
+func (r *SecretManager) ContainerToken(id ContainerTokenIdentifier, types yarn.ResourceTypes) yarn.Token {
 	k := r.state.Load().current
 	id.KeyID = k.ID
-	return k.sign(ContainerKind, func(b []byte) []byte { return id.append(b, types) })
+	return k.sign(ContainerTokenKind, func(b []byte) []byte { return id.append(b, types) })
 }
 
-// SignContainers gives each container the ContainerToken of shared.For it. Their bytes are appended to sheet.
-func (r *Ring) SignContainers(sheet []byte, shared ContainerIdentifier, containers []yarn.Container, types yarn.ResourceTypes) []byte {
+// SignContainerTokens gives each container the ContainerToken of shared.For it. Their bytes are appended to sheet.
+func (r *SecretManager) SignContainerTokens(sheet []byte, shared ContainerTokenIdentifier, containers []yarn.Container, types yarn.ResourceTypes) []byte {
 	k := r.state.Load().current
 	s := k.signers.Get().(*signer)
 	defer k.signers.Put(s)
@@ -104,18 +104,18 @@ func (r *Ring) SignContainers(sheet []byte, shared ContainerIdentifier, containe
 			id := shared.For(c)
 			s.scratch = id.appendTerms(s.scratch[:0], types)
 		}
-		sheet, c.Token = s.seal(ContainerKind, append(appendPlace(sheet, c.ID, c.Node), s.scratch...), start)
+		sheet, c.Token = s.seal(ContainerTokenKind, append(appendPlace(sheet, c.ID, c.Node), s.scratch...), start)
 	}
 	return sheet
 }
 
-// SignNodes gives each node its NodeToken. Their bytes are appended to sheet.
-func (r *Ring) SignNodes(sheet []byte, attempt yarn.AttemptID, user string, nodes []yarn.NodeToken) []byte {
+// SignNMTokens gives each node its NodeToken. Their bytes are appended to sheet.
+func (r *SecretManager) SignNMTokens(sheet []byte, attempt yarn.AttemptID, user string, nodes []yarn.NMToken) []byte {
 	k := r.state.Load().current
 	s := k.signers.Get().(*signer)
 	defer k.signers.Put(s)
 	for i := range nodes {
-		sheet, nodes[i].Token = s.seal(NodeKind, NodeIdentifier{attempt, nodes[i].Node, user, k.ID}.append(sheet), len(sheet))
+		sheet, nodes[i].Token = s.seal(NMTokenKind, NMTokenIdentifier{attempt, nodes[i].Node, user, k.ID}.append(sheet), len(sheet))
 	}
 	return sheet
 }

@@ -20,21 +20,21 @@ var (
 	attempt   = yarn.AttemptID{App: yarn.AppID{Cluster: 1700000000000, Seq: 42}, Number: 2}
 	node      = yarn.NodeID{Host: "n1", Port: 8041}
 	testKey   = yarn.MasterKey{ID: -7, Bytes: []byte("8 bytes!")}
-	container = ContainerIdentifier{
+	container = ContainerTokenIdentifier{
 		ID: yarn.NewContainerID(attempt, 3, 5), Node: node, User: "alice", Size: yarn.Size(2048, 2),
 		Expires: time.UnixMilli(1700000600000), KeyID: -7, RMIdentifier: 1700000000000, Priority: 20,
-		Created: time.UnixMilli(1700000001000), Label: "gpu", Master: true, Version: 1, RequestID: -1, Tags: []string{"tag"},
-		LogAggregation: yarn.LogAggregation{Include: "std.*", Exclude: "gc.*", RolledExclude: ".*"},
+		Created: time.UnixMilli(1700000001000), Label: "gpu", AM: true, Version: 1, RequestID: -1, Tags: []string{"tag"},
+		LogAggregation: yarn.LogAggregationContext{Include: "std.*", Exclude: "gc.*", RolledExclude: ".*"},
 	}
 )
 
 // What Hadoop 3.5.0's own classes make of the values above.
 var (
-	javaMaster = javaToken(MasterKind, "0a0d0a09082a1080d095ffbc31100210f9ffffffffffffffff01",
+	javaAM = javaToken(AMRMTokenKind, "0a0d0a09082a1080d095ffbc31100210f9ffffffffffffffff01",
 		"6012d5166b10992becbfc8bb4a6ca5e68aad0217")
-	javaNode = javaToken(NodeKind, "0a0d0a09082a1080d095ffbc31100212070a026e3110e93e1a05616c69636520f9ffffffffffffffff01",
+	javaNode = javaToken(NMTokenKind, "0a0d0a09082a1080d095ffbc31100212070a026e3110e93e1a05616c69636520f9ffffffffffffffff01",
 		"aa4e790dc4f767f4cc1422866105e3720ed94978")
-	javaContainer = javaToken(ContainerKind,
+	javaContainer = javaToken(ContainerTokenKind,
 		"0a16120d0a09082a1080d095ffbc3110021885808080806012076e313a383034311a05616c696365222b08801010021a140a096d656d6f"+
 			"72792d6d621080101a024d6920001a0e0a0676636f72657310021a00200028c09fbaffbc3130f9ffffffffffffffff013880d095ffbc"+
 			"314202081448e8d795ffbc31520d0a057374642e2a120467632e2a5a0367707560016801700178ffffffffffffffffff01820103746167",
@@ -74,34 +74,34 @@ func holding(key yarn.MasterKey) *NodeKeys {
 }
 
 func TestTokensAgreeWithJava(t *testing.T) {
-	ring, keys := NewRing(Keys{Current: testKey}), holding(testKey)
-	wantSame(t, ring.MasterToken(attempt), javaMaster)
-	wantSame(t, ring.NodeToken(attempt, node, "alice"), javaNode)
+	ring, keys := NewSecretManager(Keys{Current: testKey}), holding(testKey)
+	wantSame(t, ring.AMRMToken(attempt), javaAM)
+	wantSame(t, ring.NMToken(attempt, node, "alice"), javaNode)
 
-	masterID, password, err := ring.MasterPassword(javaMaster.Identifier)
-	wantSame(t, []any{masterID, password, err}, []any{MasterIdentifier{attempt, -7}, javaMaster.Password, nil})
-	nodeID, password, err := keys.NodePassword(javaNode.Identifier)
-	wantSame(t, []any{nodeID, password, err}, []any{NodeIdentifier{attempt, node, "alice", -7}, javaNode.Password, nil})
+	amID, password, err := ring.AMRMTokenPassword(javaAM.Identifier)
+	wantSame(t, []any{amID, password, err}, []any{AMRMTokenIdentifier{attempt, -7}, javaAM.Password, nil})
+	nodeID, password, err := keys.NMTokenPassword(javaNode.Identifier)
+	wantSame(t, []any{nodeID, password, err}, []any{NMTokenIdentifier{attempt, node, "alice", -7}, javaNode.Password, nil})
 	containerID, err := keys.VerifyContainer(javaContainer, nil)
 	wantSame(t, []any{containerID, err}, []any{container, nil})
 }
 
 func TestSigningManyGivesTheTokensOfSigningEach(t *testing.T) {
-	ring, c := NewRing(Keys{Current: testKey}), yarn.Container{Node: node}
+	ring, c := NewSecretManager(Keys{Current: testKey}), yarn.Container{Node: node}
 	var containers []yarn.Container
-	var nodes []yarn.NodeToken
+	var nodes []yarn.NMToken
 	for _, change := range []func(){
 		func() {}, func() { c.Node.Host = strings.Repeat("long", 50) }, func() { c.Size[yarn.VCores]++ }, func() { c.Priority++ },
 		func() { c.Version++ }, func() { c.RequestID++ }, func() { c.Label = "gpu" }, func() { c.Tags = []string{"tag"} },
 	} {
 		change()
 		c.ID = yarn.NewContainerID(attempt, 0, int64(len(containers)))
-		containers, nodes = append(containers, c), append(nodes, yarn.NodeToken{Node: c.Node})
+		containers, nodes = append(containers, c), append(nodes, yarn.NMToken{Node: c.Node})
 	}
-	ring.SignNodes(ring.SignContainers(make([]byte, 0, 300), container, containers, nil), attempt, "alice", nodes)
+	ring.SignNMTokens(ring.SignContainerTokens(make([]byte, 0, 300), container, containers, nil), attempt, "alice", nodes)
 	for i, c := range containers {
 		wantSame(t, c.Token, ring.ContainerToken(container.For(&c), nil))
-		wantSame(t, nodes[i].Token, ring.NodeToken(attempt, c.Node, "alice"))
+		wantSame(t, nodes[i].Token, ring.NMToken(attempt, c.Node, "alice"))
 	}
 }
 
@@ -109,9 +109,9 @@ func TestContainerTokensSurviveReencoding(t *testing.T) {
 	types := yarn.ResourceTypes{"fpga", "yarn.io/gpu"}
 	odd := container
 	odd.Node.Host, odd.Size[yarn.FirstCustom+1], odd.Priority = "::1"+strings.Repeat("0", 2*nestedRoom), 4, -1
-	odd.Master, odd.Opportunistic, odd.LogAggregation.PolicyClass, odd.LogAggregation.PolicyParams = false, true, "Policy", "x=1"
-	for _, id := range []ContainerIdentifier{container, odd, {KeyID: -7}} {
-		token := NewRing(Keys{Current: testKey}).ContainerToken(id, types)
+	odd.AM, odd.Opportunistic, odd.LogAggregation.PolicyClass, odd.LogAggregation.PolicyParams = false, true, "Policy", "x=1"
+	for _, id := range []ContainerTokenIdentifier{container, odd, {KeyID: -7}} {
+		token := NewSecretManager(Keys{Current: testKey}).ContainerToken(id, types)
 		got, err := holding(testKey).VerifyContainer(token, types)
 		wantSame(t, []any{got, err}, []any{id, nil})
 
@@ -125,13 +125,13 @@ func TestContainerTokensSurviveReencoding(t *testing.T) {
 }
 
 func TestBadTokensAreRefusedByCause(t *testing.T) {
-	ring, keys := NewRing(Keys{Current: testKey}), holding(testKey)
+	ring, keys := NewSecretManager(Keys{Current: testKey}), holding(testKey)
 	altered := bytes.Replace(javaContainer.Identifier, []byte("alice"), []byte("admin"), 1)
 	for words, token := range map[string]yarn.Token{
 		"of container_e03_1700000000000_0042_02_000005 has a wrong signature": {Identifier: altered, Password: javaContainer.Password},
 
 		"wrong signature":    {Identifier: javaContainer.Identifier},
-		"unknown key 5":      NewRing(Keys{Current: newMasterKey(5)}).ContainerToken(container, nil),
+		"unknown key 5":      NewSecretManager(Keys{Current: newMasterKey(5)}).ContainerToken(container, nil),
 		"malformed":          {Identifier: javaContainer.Identifier[:9]},
 		"names no container": {},
 		"names no node":      {Identifier: javaContainer.Identifier[:24]},
@@ -141,42 +141,42 @@ func TestBadTokensAreRefusedByCause(t *testing.T) {
 		wantInvalid(t, err, words)
 	}
 	for identifier, words := range map[string]string{"": "names no attempt", "\xff": "malformed"} {
-		_, _, err := ring.MasterPassword([]byte(identifier))
+		_, _, err := ring.AMRMTokenPassword([]byte(identifier))
 		wantInvalid(t, err, words)
-		_, _, err = keys.NodePassword([]byte(identifier))
+		_, _, err = keys.NMTokenPassword([]byte(identifier))
 		wantInvalid(t, err, words)
 	}
-	_, _, err := keys.NodePassword(javaMaster.Identifier)
+	_, _, err := keys.NMTokenPassword(javaAM.Identifier)
 	wantInvalid(t, err, "names no node")
-	_, _, err = new(NodeKeys).NodePassword(javaNode.Identifier)
+	_, _, err = new(NodeKeys).NMTokenPassword(javaNode.Identifier)
 	wantInvalid(t, err, "unknown key -7")
 }
 
-func TestMasterTokensAcrossARoll(t *testing.T) {
-	ring := NewRing(NewKeys())
+func TestAMTokensAcrossARoll(t *testing.T) {
+	ring := NewSecretManager(NewKeys())
 	good := func(token yarn.Token) bool {
-		_, password, err := ring.MasterPassword(token.Identifier)
+		_, password, err := ring.AMRMTokenPassword(token.Identifier)
 		return err == nil && bytes.Equal(password, token.Password)
 	}
-	old := ring.MasterToken(attempt)
+	old := ring.AMRMToken(attempt)
 	wantSame(t, ring.Keys().Activate(), ring.Keys())
 	ring.Set(ring.Keys().Roll())
 	wantSame(t, ring.Keys().Roll(), ring.Keys())
-	renewed := ring.MasterToken(attempt)
+	renewed := ring.AMRMToken(attempt)
 
-	ring = NewRing(ring.Keys()) // a restart in mid-roll
+	ring = NewSecretManager(ring.Keys()) // a restart in mid-roll
 	wantSame(t, []bool{good(old), good(renewed)}, []bool{true, true})
 	ring.Set(ring.Keys().Activate())
 	wantSame(t, []bool{good(old), good(renewed)}, []bool{false, true})
 }
 
 func TestNodeTokensAcrossRolls(t *testing.T) {
-	ring := NewRing(Keys{Current: testKey})
+	ring := NewSecretManager(Keys{Current: testKey})
 	keys := holding(testKey)
 	roll := func() {
-		before := ring.NodeToken(attempt, node, "alice")
+		before := ring.NMToken(attempt, node, "alice")
 		ring.Set(ring.Keys().Roll())
-		wantSame(t, ring.NodeToken(attempt, node, "alice"), before) // nodes do not have the next key yet
+		wantSame(t, ring.NMToken(attempt, node, "alice"), before) // nodes do not have the next key yet
 		for _, key := range []yarn.MasterKey{ring.Keys().Next, ring.Keys().Next, {}} {
 			keys.Set(key)
 		}
@@ -184,14 +184,14 @@ func TestNodeTokensAcrossRolls(t *testing.T) {
 		ring.Set(ring.Keys().Activate())
 	}
 	good := func(token yarn.Token) bool {
-		_, password, err := keys.NodePassword(token.Identifier)
+		_, password, err := keys.NMTokenPassword(token.Identifier)
 		return err == nil && bytes.Equal(password, token.Password)
 	}
-	idle := ring.NodeToken(yarn.AttemptID{Number: 1}, node, "bob")
-	keys.Retain(NodeIdentifier{attempt, node, "alice", testKey.ID})
+	idle := ring.NMToken(yarn.AttemptID{Number: 1}, node, "bob")
+	keys.Retain(NMTokenIdentifier{attempt, node, "alice", testKey.ID})
 
 	roll()
-	wantSame(t, []bool{good(idle), good(javaNode), good(ring.NodeToken(attempt, node, "alice"))}, []bool{true, true, true})
+	wantSame(t, []bool{good(idle), good(javaNode), good(ring.NMToken(attempt, node, "alice"))}, []bool{true, true, true})
 	_, err := keys.VerifyContainer(javaContainer, nil)
 	wantSame(t, err, nil)
 
@@ -204,7 +204,7 @@ func TestNodeTokensAcrossRolls(t *testing.T) {
 }
 
 func TestSigningWhileTheKeyRolls(t *testing.T) {
-	ring, keys := NewRing(Keys{Current: testKey}), holding(testKey)
+	ring, keys := NewSecretManager(Keys{Current: testKey}), holding(testKey)
 	var group sync.WaitGroup
 	for range 4 {
 		group.Go(func() {
@@ -223,24 +223,24 @@ func TestSigningWhileTheKeyRolls(t *testing.T) {
 
 // FuzzIdentifiers checks that only what was signed verifies, and that whatever parses can be written again.
 func FuzzIdentifiers(f *testing.F) {
-	for _, token := range []yarn.Token{javaMaster, javaNode, javaContainer} {
+	for _, token := range []yarn.Token{javaAM, javaNode, javaContainer} {
 		f.Add(token.Identifier)
 	}
-	ring, keys, types := NewRing(Keys{Current: testKey}), holding(testKey), yarn.ResourceTypes{"gpu"}
+	ring, keys, types := NewSecretManager(Keys{Current: testKey}), holding(testKey), yarn.ResourceTypes{"gpu"}
 	f.Fuzz(func(t *testing.T, identifier []byte) {
-		_, _, _ = ring.MasterPassword(identifier)
-		_, _, _ = keys.NodePassword(identifier)
+		_, _, _ = ring.AMRMTokenPassword(identifier)
+		_, _, _ = keys.NMTokenPassword(identifier)
 		_, err := keys.VerifyContainer(yarn.Token{Identifier: identifier, Password: javaContainer.Password}, types)
 		wantSame(t, err == nil, bytes.Equal(identifier, javaContainer.Identifier))
-		if id, err := ParseContainer(identifier, types); err == nil {
-			again, err := ParseContainer(id.append(nil, types), types)
+		if id, err := ParseContainerToken(identifier, types); err == nil {
+			again, err := ParseContainerToken(id.append(nil, types), types)
 			wantSame(t, []any{again, err}, []any{id, nil})
 		}
 	})
 }
 
 func BenchmarkContainerToken(b *testing.B) {
-	ring := NewRing(NewKeys())
+	ring := NewSecretManager(NewKeys())
 	b.ReportAllocs()
 	for b.Loop() {
 		ring.ContainerToken(container, nil)

@@ -51,7 +51,7 @@ func appPage(a yarn.AppReport) string {
 	p.field("Diagnostics", paragraph(a.Diagnostics))
 	p.field("Unmanaged Application", a.Unmanaged)
 	p.field("Application Node Label Expression", cmp.Or(a.Label, yarn.LabelNotSet))
-	p.field("AM container Node Label Expression", cmp.Or(a.MasterLabel, yarn.DefaultPartition))
+	p.field("AM container Node Label Expression", cmp.Or(a.AMLabel, yarn.DefaultPartition))
 	expiry, remaining := "UNLIMITED", int64(-1)
 	if !a.Expires.IsZero() {
 		expiry, remaining = a.Expires.Format(expiryLayout), 0
@@ -85,7 +85,7 @@ type appJSON struct {
 	Diagnostics   string           `json:"diagnostics"`
 
 	Label                  string `json:"label"`
-	MasterLabel            string `json:"masterLabel"`
+	AMLabel                string `json:"masterLabel"`
 	PreemptedMemorySeconds int64  `json:"preemptedMemorySeconds"`
 	PreemptedVCoreSeconds  int64  `json:"preemptedVcoreSeconds"`
 }
@@ -99,7 +99,7 @@ func (c *call) appJSON(a yarn.AppReport) appJSON {
 		Started: a.Submitted.UTC(), Finished: a.Finished.UTC(), Expires: a.Expires.UTC(),
 		Containers: max(0, a.Usage.Containers), Allocated: amounts(c.Settings().Types, a.Usage.Used.Max(yarn.Resource{})),
 		MemorySeconds: max(0, a.Usage.MemorySeconds), VCoreSeconds: max(0, a.Usage.VCoreSeconds),
-		TrackingURL: known(a.TrackingURL), Diagnostics: known(a.Diagnostics), Label: a.Label, MasterLabel: a.MasterLabel,
+		TrackingURL: known(a.TrackingURL), Diagnostics: known(a.Diagnostics), Label: a.Label, AMLabel: a.AMLabel,
 		PreemptedMemorySeconds: max(0, a.Usage.Preempted.MemorySeconds), PreemptedVCoreSeconds: max(0, a.Usage.Preempted.VCoreSeconds),
 	}
 }

@@ -13,7 +13,7 @@ var attemptCommand = command{
 	name:     "applicationattempt",
 	synopsis: "-list APP | -status ATTEMPT | -fail ATTEMPT",
 	summary:  "List, show or fail an application's attempts",
-	about:    "An attempt is one run of an application's master. This is Hadoop's `yarn applicationattempt`.",
+	about:    "An attempt is one run of an application's ApplicationMaster. This is Hadoop's `yarn applicationattempt`.",
 	examples: []string{
 		"heddle applicationattempt -list application_1700000000000_0042",
 		"heddle applicationattempt -fail appattempt_1700000000000_0042_000001",
@@ -44,7 +44,7 @@ func listAttempts(ctx context.Context, c *call) error {
 	p.linef("Total number of application attempts :%s", len(attempts))
 	p.linef(row, "ApplicationAttempt-Id", "State", "AM-Container-Id", "Tracking-URL")
 	for _, a := range attempts {
-		p.linef(row, a.ID, a.State, masterOf(a), a.TrackingURL)
+		p.linef(row, a.ID, a.State, amOf(a), a.TrackingURL)
 	}
 	return c.show(p.String(), each(attempts, newAttemptJSON))
 }
@@ -63,7 +63,7 @@ func showAttempt(ctx context.Context, c *call) error {
 	p.linef("Application Attempt Report : ")
 	p.field("ApplicationAttempt-Id", a.ID)
 	p.field("State", a.State)
-	p.field("AMContainer", masterOf(a))
+	p.field("AMContainer", amOf(a))
 	p.field("Tracking-URL", a.TrackingURL)
 	p.field("RPC Port", a.RPCPort)
 	p.field("AM Host", a.Host)
@@ -83,17 +83,17 @@ func failAttempt(ctx context.Context, c *call) error {
 	return c.done()
 }
 
-func masterOf(a yarn.AttemptReport) string {
-	if a.Master == (yarn.ContainerID{}) {
+func amOf(a yarn.AttemptReport) string {
+	if a.AM == (yarn.ContainerID{}) {
 		return notAvailable
 	}
-	return a.Master.String()
+	return a.AM.String()
 }
 
 type attemptJSON struct {
 	ID          string    `json:"id"`
 	State       string    `json:"state"`
-	Master      string    `json:"master"`
+	AM          string    `json:"master"`
 	Started     time.Time `json:"started,omitzero"`
 	Finished    time.Time `json:"finished,omitzero"`
 	TrackingURL string    `json:"trackingUrl"`
@@ -102,7 +102,7 @@ type attemptJSON struct {
 
 func newAttemptJSON(a yarn.AttemptReport) attemptJSON {
 	return attemptJSON{
-		ID: a.ID.String(), State: a.State.String(), Master: known(masterOf(a)), Started: a.Started.UTC(), Finished: a.Finished.UTC(),
+		ID: a.ID.String(), State: a.State.String(), AM: known(amOf(a)), Started: a.Started.UTC(), Finished: a.Finished.UTC(),
 		TrackingURL: known(a.TrackingURL), Diagnostics: known(a.Diagnostics),
 	}
 }

@@ -44,7 +44,7 @@ var commands = []command{
 	versionCommand,
 	keeperCommand,
 	cleanUpCommand,
-	runMasterCommand,
+	runAMCommand,
 }
 
 type command struct {

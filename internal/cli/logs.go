@@ -32,7 +32,7 @@ and else from the aggregated files, and names on stderr each container whose log
 			{name: "-applicationId", values: "ID", usage: "the application"},
 			{name: "-applicationAttemptId", values: "ID", usage: "only this attempt"},
 			{name: "-containerId", values: "ID", usage: "only this container"},
-			{name: "-am", values: "N,...", usage: "only these masters: 1 is the first, -1 the latest, or ALL"},
+			{name: "-am", values: "N,...", usage: "only these ApplicationMasters: 1 is the first, -1 the latest, or ALL"},
 			{name: "-nodeAddress", values: "NODE", usage: "only containers on this host:port"},
 			{name: "-appOwner", values: "USER", usage: "whose it is, if the ResourceManager has forgotten it"},
 			{name: "-log_files", alias: "-logFiles", values: "NAME,...", usage: "only these files"},
@@ -132,13 +132,13 @@ func parseLogQuery(c *call) (q yarnclient.LogQuery, err error) {
 		}
 	}
 	for _, word := range c.list("-am") {
-		n := int64(yarnclient.AllMasters)
+		n := int64(yarnclient.AllAMs)
 		if !strings.EqualFold(word, "ALL") {
-			if n, err = wholeNumber("-am", word, yarnclient.LatestMaster, math.MaxInt32); err != nil || n == 0 {
+			if n, err = wholeNumber("-am", word, yarnclient.LatestAM, math.MaxInt32); err != nil || n == 0 {
 				return q, fmt.Errorf("-am: %q is not ALL, -1 for the latest, or a number from 1", word)
 			}
 		}
-		q.Masters = append(q.Masters, int(n))
+		q.AMs = append(q.AMs, int(n))
 	}
 	q.Wants, err = parseLogNames(c)
 	return q, err

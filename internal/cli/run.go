@@ -46,7 +46,7 @@ func setupRun(flags *flag.FlagSet) action {
 		case *ownCluster && job.Detach:
 			return usagef("the cluster of --local ends with this command, so --detach needs another; `heddle local` starts one")
 		case *ownCluster:
-			// With two nodes, a task of the largest size has one that the master is not on.
+			// With two nodes, a task of the largest size has one that the AM is not on.
 			options := local.Options{Nodes: 2, Racks: 1, Conf: config.dir, Overrides: config.overrides}
 			return withCluster(ctx, "run", options, func(cluster *local.Cluster) error {
 				return runJob(ctx, cluster.Config, client.Config{Dir: cluster.ConfDir()}, job)
@@ -71,8 +71,8 @@ func runJob(ctx context.Context, c *conf.Config, config client.Config, job taskr
 	return explainUnreachable(taskrun.Run(ctx, config, job, display.output()), c, clientAddressKey)
 }
 
-var runMasterCommand = command{
-	name:     taskrun.MasterCommand,
+var runAMCommand = command{
+	name:     taskrun.AMCommand,
 	about:    "Is the ApplicationMaster of `heddle run`, which starts this.",
 	operands: true,
 	setup: func(flags *flag.FlagSet) action {
@@ -81,7 +81,7 @@ var runMasterCommand = command{
 			if *feed {
 				return taskrun.Feed(ctx, os.Stdout)
 			}
-			return taskrun.Master(ctx, words, os.Stdout)
+			return taskrun.AM(ctx, words, os.Stdout)
 		}
 	},
 }

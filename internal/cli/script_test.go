@@ -110,7 +110,7 @@ func capture(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Setenv(args[0], match)
 }
 
-// submit VAR NAME TAG SCRIPT submits an application whose master is a shell script, and sets VAR to its id, and
+// submit VAR NAME TAG SCRIPT submits an application whose AM is a shell script, and sets VAR to its id, and
 // VAR_ATTEMPT to its first attempt's. The name may have Go's escapes.
 func submit(ts *testscript.TestScript, _ bool, args []string) {
 	config, err := conf.Load(ts.Getenv("HADOOP_CONF_DIR"), nil)
@@ -125,7 +125,7 @@ func submit(ts *testscript.TestScript, _ bool, args []string) {
 	defer cluster.Close()
 	id, err := cluster.Submit(context.Background(), yarn.Submission{
 		Name: name, Type: "SHELL", Queue: yarn.DefaultQueue, Tags: args[2:3], MaxAttempts: 2,
-		MasterAsks: []yarn.Ask{{Place: yarn.Anywhere, Count: 1, Size: yarn.Size(128, 1)}}, Master: master,
+		AMAsks: []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Count: 1, Size: yarn.Size(128, 1)}}, AM: master,
 	})
 	ts.Check(err)
 	attempt := yarn.AttemptID{App: id, Number: 1}

@@ -50,8 +50,8 @@ func setupWhy(flags *flag.FlagSet) action {
 			if err := askWeb(ctx, c, cluster.Settings(), internalapi.WhyRoute+id.String(), &why); err != nil {
 				return err
 			}
-			if why.Waiting != nil && why.Waiting.Reason == string(sched.MasterLaunching) && why.Master != nil {
-				why.Master.Logs = masterLogs(ctx, cluster, why.Master)
+			if why.Waiting != nil && why.Waiting.Reason == string(sched.AMLaunching) && why.Master != nil {
+				why.Master.Logs = amLogs(ctx, cluster, why.Master)
 			}
 			if *asJSON {
 				return printJSON(why)
@@ -62,8 +62,8 @@ func setupWhy(flags *flag.FlagSet) action {
 	}
 }
 
-// masterLogs reads the end of each log that has something in it, or says why it cannot.
-func masterLogs(ctx context.Context, cluster *yarnclient.Client, master *internalapi.Master) map[string]string {
+// amLogs reads the end of each log that has something in it, or says why it cannot.
+func amLogs(ctx context.Context, cluster *yarnclient.Client, master *internalapi.AM) map[string]string {
 	const tailBytes = 2048
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
@@ -71,7 +71,7 @@ func masterLogs(ctx context.Context, cluster *yarnclient.Client, master *interna
 	for _, name := range []string{"prelaunch.err", "stderr", "stdout", "syslog", "AppMaster.stderr", "jobmanager.err", "jobmanager.log"} {
 		switch tail, err := cluster.LogTail(ctx, yarnclient.LogAt(master.NodeHTTP, master.Container, name), tailBytes); {
 		case err != nil && !errors.Is(err, yarnclient.ErrNoLog):
-			fmt.Fprintf(os.Stderr, "The master's logs cannot be read: %s\n", printable(err.Error()))
+			fmt.Fprintf(os.Stderr, "The ApplicationMaster's logs cannot be read: %s\n", printable(err.Error()))
 			return logs
 		case tail != "":
 			logs[name] = tail
@@ -110,7 +110,7 @@ func describeWhy(why internalapi.Why) string {
 	table.Flush()
 	if why.Master != nil {
 		for _, name := range slices.Sorted(maps.Keys(why.Master.Logs)) {
-			fmt.Fprintf(&out, "\nThe end of the master's %s:\n%s\n", name, strings.TrimRight(why.Master.Logs[name], "\n"))
+			fmt.Fprintf(&out, "\nThe end of the ApplicationMaster's %s:\n%s\n", name, strings.TrimRight(why.Master.Logs[name], "\n"))
 		}
 	}
 	return out.String()

@@ -75,7 +75,7 @@ var missingFeatures = []missingFeature{
 	{lost: "a tag may have 100 characters", asks: patterns{rm + "application.max-tag.length"}, asHere: []string{"100"}},
 	{lost: "no workflow gives its applications a priority", asks: patterns{"yarn.workflow-id.tag-prefix"}, asHere: []string{"workflowid:"}},
 	{
-		lost: "a master must tell the node itself that a container has grown",
+		lost: "an ApplicationMaster must tell the node itself that a container has grown",
 		asks: patterns{rm + "auto-update.containers"}, asHere: isFalse,
 	},
 	{

@@ -27,7 +27,7 @@ type bounded struct {
 
 	open      atomic.Int64
 	held      membudget.Ledger
-	farewells membudget.Farewells
+	farewells membudget.Rejecter
 	warnings  throttle
 }
 
@@ -49,7 +49,7 @@ func (b *bounded) Accept() (net.Conn, error) {
 			return c, nil
 		}
 		b.warn("too many connections; refused new ones", b.limit)
-		b.farewells.Say(conn, b.refusal)
+		b.farewells.Reject(conn, b.refusal)
 	}
 }
 

@@ -31,7 +31,7 @@ type restricted struct {
 	refusal Refusal
 	log     *slog.Logger
 
-	farewells membudget.Farewells
+	farewells membudget.Rejecter
 	warnings  throttle
 }
 

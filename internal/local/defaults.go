@@ -39,7 +39,7 @@ func defaults(size yarn.Resource, d *directory) map[string]string {
 		"yarn.scheduler.maximum-allocation-vcores": vcores,
 		"yarn.scheduler.minimum-allocation-mb":     strconv.Itoa(minimumMB),
 
-		// A tenth admits one application at a time. With all of it, masters can leave no room for their own tasks.
+		// A tenth admits one application at a time. With all of it, AMs can leave no room for their own tasks.
 		"yarn.scheduler.capacity.maximum-am-resource-percent": "0.5",
 		"yarn.scheduler.capacity.user-limit-factor":           "100",
 

@@ -17,12 +17,12 @@ const (
 	tailLines = 30
 )
 
-// A Failure is an application that failed, with the end of what its last master wrote.
+// A Failure is an application that failed, with the end of what its last AM wrote.
 type Failure struct {
 	App  yarn.AppReport
 	Logs []LogTail // those that are not empty
 
-	master yarn.ContainerID
+	am yarn.ContainerID
 }
 
 // A LogTail is the last lines of a file.
@@ -31,14 +31,14 @@ type LogTail struct{ Path, Text string }
 // Finish stops the daemons, and returns the applications that failed in this run, oldest first. The cluster must still be closed.
 func (c *Cluster) Finish(ctx context.Context) ([]Failure, error) {
 	failures, err := c.failures(ctx)
-	c.stop() // so that the masters have written their last
+	c.stop() // so that the AMs have written their last
 	var roots dirs.Roots
 	for i := range c.plan.hosts {
 		roots = append(roots, c.dir.join(logsDir, nodeName(i)))
 	}
 	for i, f := range failures {
 		for _, name := range []string{"stderr", "stdout"} { // stdout last, since a Python traceback is there
-			if tail := readTail(roots, f.master, name); tail.Text != "" {
+			if tail := readTail(roots, f.am, name); tail.Text != "" {
 				failures[i].Logs = append(failures[i].Logs, tail)
 			}
 		}
@@ -52,7 +52,7 @@ func (c *Cluster) failures(ctx context.Context) (failures []Failure, err error) 
 		return nil, err
 	}
 	defer cluster.Close()
-	running, runningErr := cluster.RM.Apps(ctx, yarn.AppFilter{States: unfinished}) // a master may have reported its failure
+	running, runningErr := cluster.RM.Apps(ctx, yarn.AppFilter{States: unfinished}) // an AM may have reported its failure
 	ended, endedErr := cluster.RM.Apps(ctx, yarn.AppFilter{FinishedFrom: c.began})
 	if err := cmp.Or(runningErr, endedErr); err != nil {
 		return nil, fmt.Errorf("cannot list the applications: %w", err)
@@ -63,13 +63,13 @@ func (c *Cluster) failures(ctx context.Context) (failures []Failure, err error) 
 	for _, app := range apps {
 		if app.State == yarn.AppFailed || app.FinalStatus == yarn.StatusFailed {
 			attempt, _ := cluster.RM.Attempt(ctx, app.Attempt) // one that was rejected has none
-			failures = append(failures, Failure{App: app, master: attempt.Master})
+			failures = append(failures, Failure{App: app, am: attempt.AM})
 		}
 	}
 	return failures, nil
 }
 
-// readTail gives no text for a log that cannot be read: masters name their logs as they like.
+// readTail gives no text for a log that cannot be read: AMs name their logs as they like.
 func readTail(roots dirs.Roots, id yarn.ContainerID, name string) LogTail {
 	file, info, err := roots.OpenLog(dirs.LogDir(id), name)
 	if err != nil {

@@ -30,7 +30,7 @@ func (c *Cluster) endInterrupted(ctx context.Context) error {
 	}
 	nodes := c.plan.lastNodes()
 	user := c.Config.Reader().String("user.name", "${user.name}")
-	tracker := protocol.NewTrackerClient(protocol.Options{Addresses: []string{c.Addresses.Tracker}, User: user})
+	tracker := protocol.NewResourceTrackerClient(protocol.Options{Addresses: []string{c.Addresses.Tracker}, User: user})
 	defer tracker.Close()
 	if !c.endsApplications() {
 		c.reportAbsent(ctx, tracker, nodes[len(c.plan.hosts):])
@@ -43,13 +43,13 @@ func (c *Cluster) endInterrupted(ctx context.Context) error {
 	if err != nil || len(started) == 0 {
 		return err
 	}
-	masters, err := c.masters(ctx, started)
+	ams, err := c.ams(ctx, started)
 	if err != nil {
 		return err
 	}
 	var listErr error
 	for _, n := range nodes {
-		listErr = errors.Join(listErr, register(ctx, tracker, n.registration(c.plan.nodeSize(), started, masters)))
+		listErr = errors.Join(listErr, register(ctx, tracker, n.registration(c.plan.nodeSize(), started, ams)))
 	}
 	if _, err := c.killUnfinished(ctx, diagnosticsInterrupted, everyApp); err != nil {
 		return err
@@ -64,24 +64,24 @@ func (c *Cluster) endInterrupted(ctx context.Context) error {
 }
 
 // reportAbsent tells a recovering ResourceManager that nodes which this run lacks have no containers, so that their
-// masters start again at once. They register as unhealthy, and so are given nothing.
-func (c *Cluster) reportAbsent(ctx context.Context, tracker protocol.Tracker, nodes []lastNode) {
+// AMs start again at once. They register as unhealthy, and so are given nothing.
+func (c *Cluster) reportAbsent(ctx context.Context, tracker protocol.ResourceTracker, nodes []lastNode) {
 	for _, n := range nodes {
-		err := register(ctx, tracker, yarn.NodeRegistration{
+		err := register(ctx, tracker, yarn.RegisterNodeManagerRequest{
 			ID: n.id, HTTPPort: n.httpPort, Size: c.plan.nodeSize(), Health: yarn.Health{Report: "heddle local now has fewer nodes"},
 		})
 		if err := cmp.Or(err, tracker.UnregisterNode(ctx, n.id)); err != nil {
-			c.log.Warn("masters of a node that is gone will be found lost only when they expire", "node", n.id, "error", err)
+			c.log.Warn("ApplicationMasters of a node that is gone will be found lost only when they expire", "node", n.id, "error", err)
 		}
 	}
 }
 
-// registration gives masters as running, since the end of one would start another attempt.
-func (n lastNode) registration(size yarn.Resource, apps []yarn.AppID, masters map[yarn.ContainerID]bool) yarn.NodeRegistration {
-	registration := yarn.NodeRegistration{ID: n.id, HTTPPort: n.httpPort, Size: size, Health: yarn.Health{Healthy: true}}
+// registration gives AMs as running, since the end of one would start another attempt.
+func (n lastNode) registration(size yarn.Resource, apps []yarn.AppID, ams map[yarn.ContainerID]bool) yarn.RegisterNodeManagerRequest {
+	registration := yarn.RegisterNodeManagerRequest{ID: n.id, HTTPPort: n.httpPort, Size: size, Health: yarn.Health{Healthy: true}}
 	for _, app := range apps {
 		for _, container := range n.containers(app) {
-			if masters[container.ID] {
+			if ams[container.ID] {
 				container.State = yarn.ContainerRunning
 			}
 			registration.Containers = append(registration.Containers, container)
@@ -90,7 +90,7 @@ func (n lastNode) registration(size yarn.Resource, apps []yarn.AppID, masters ma
 	return registration
 }
 
-func register(ctx context.Context, tracker protocol.Tracker, node yarn.NodeRegistration) error {
+func register(ctx context.Context, tracker protocol.ResourceTracker, node yarn.RegisterNodeManagerRequest) error {
 	welcome, err := tracker.RegisterNode(ctx, node)
 	if err == nil && welcome.Action == yarn.NodeActionShutdown {
 		return errors.New(welcome.Diagnostics)
@@ -98,23 +98,23 @@ func register(ctx context.Context, tracker protocol.Tracker, node yarn.NodeRegis
 	return err
 }
 
-func (c *Cluster) masters(ctx context.Context, apps []yarn.AppID) (map[yarn.ContainerID]bool, error) {
+func (c *Cluster) ams(ctx context.Context, apps []yarn.AppID) (map[yarn.ContainerID]bool, error) {
 	cluster, err := c.connect()
 	if err != nil {
 		return nil, err
 	}
 	defer cluster.Close()
-	masters := map[yarn.ContainerID]bool{}
+	ams := map[yarn.ContainerID]bool{}
 	for _, app := range apps {
 		attempts, err := cluster.RM.Attempts(ctx, app)
 		if err != nil {
 			return nil, fmt.Errorf("cannot list the attempts of %v: %w", app, err)
 		}
 		for _, attempt := range attempts {
-			masters[attempt.Master] = true
+			ams[attempt.AM] = true
 		}
 	}
-	return masters, nil
+	return ams, nil
 }
 
 // A lastNode is one that has ports in this directory. Those of this run come first.

@@ -7,9 +7,9 @@ import (
 	"time"
 )
 
-// Patience is how long a reader may have kept its answer waiting, in all, before it loses its memory to another that
+// WaitTimeout is how long a reader may have kept its answer waiting, in all, before it loses its memory to another that
 // needs it.
-const Patience = 3 * time.Second
+const WaitTimeout = 3 * time.Second
 
 // lookInterval is how often a reader that waits for memory looks for one whose patience has run out.
 const lookInterval = 100 * time.Millisecond
@@ -116,7 +116,7 @@ func (b *Budget) tryAdmit(r *Reader, bytes int) bool {
 		return true
 	}
 	var slowest *Reader
-	longest := Patience
+	longest := WaitTimeout
 	for other := range b.readers {
 		if waited := other.waited + time.Since(other.writing); !other.writing.IsZero() && waited >= longest {
 			slowest, longest = other, waited

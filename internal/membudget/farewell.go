@@ -12,11 +12,11 @@ const Linger = time.Second
 
 const maxFarewells = 256
 
-// Farewells are the connections that a port is turning away.
-type Farewells struct{ underWay atomic.Int32 }
+// Rejecter are the connections that a port is turning away.
+type Rejecter struct{ underWay atomic.Int32 }
 
-// Say sends words and closes conn, without waiting. In a flood it only closes.
-func (f *Farewells) Say(conn net.Conn, words []byte) {
+// Reject sends words and closes conn, without waiting. In a flood it only closes.
+func (f *Rejecter) Reject(conn net.Conn, words []byte) {
 	if len(words) == 0 {
 		_ = conn.Close()
 		return
@@ -25,7 +25,7 @@ func (f *Farewells) Say(conn net.Conn, words []byte) {
 }
 
 // Answer is Say for words that depend on the peer's request. The whole exchange may take timeout.
-func (f *Farewells) Answer(conn net.Conn, timeout time.Duration, words func(request io.Reader) []byte) {
+func (f *Rejecter) Answer(conn net.Conn, timeout time.Duration, words func(request io.Reader) []byte) {
 	if f.underWay.Load() >= maxFarewells {
 		_ = conn.Close()
 		return

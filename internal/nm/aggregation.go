@@ -18,7 +18,7 @@ func (m *manager) aggregate(app *application) {
 	roots := slices.DeleteFunc(slices.Clone(m.settings.logDirs), func(root string) bool { return m.lost(root, app) })
 	report := yarn.LogReport{App: app.App, Status: yarn.LogsSucceeded}
 	if !app.aggregated { // by the node's last run, which may have died before it could say so
-		report = m.aggregator.Aggregate(m.running, logs.App{Owner: app.Owner, ACLs: app.acls, Wishes: app.wishes, LogDirs: roots})
+		report = m.aggregator.Aggregate(m.running, logs.App{Owner: app.Owner, ACLs: app.acls, Context: app.wishes, LogDirs: roots})
 	}
 	if report.Status == yarn.LogsSucceeded {
 		m.noteAggregated(app)

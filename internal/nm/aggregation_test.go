@@ -48,11 +48,11 @@ func aggregatedOutput(t *testing.T, root string, app yarn.AppID) (output string)
 func TestLogsAreAggregatedWhenTheirApplicationOrTheNodeEnds(t *testing.T) {
 	root := t.TempDir()
 	c := aggregatingCluster(t, root)
-	ended := c.master(1).start(shell("echo first ><LOG_DIR>/stdout"))
-	outliving := c.master(2).start(shell("echo second ><LOG_DIR>/stdout"))
+	ended := c.am(1).start(shell("echo first ><LOG_DIR>/stdout"))
+	outliving := c.am(2).start(shell("echo second ><LOG_DIR>/stdout"))
 	c.awaitEnd(t, ended)
 	c.awaitEnd(t, outliving)
-	c.order(t, yarn.HeartbeatResponse{FinishedApps: []yarn.AppID{ended.Attempt.App}})
+	c.order(t, yarn.NodeHeartbeatResponse{ApplicationsToCleanup: []yarn.AppID{ended.Attempt.App}})
 	c.await(t, "the upload is reported", func() bool { return len(c.logReports()) > 0 })
 	if got := aggregatedOutput(t, root, ended.Attempt.App); got != "first\n" || exists(c.logDir(ended)) || !exists(c.logDir(outliving)) {
 		t.Errorf("aggregated %q; local logs left: %v and %v", got, exists(c.logDir(ended)), exists(c.logDir(outliving)))
@@ -70,9 +70,9 @@ func TestLogsThatCannotBeAggregatedStay(t *testing.T) {
 	root := t.TempDir() + "/file"
 	spoil(t, root)
 	c := aggregatingCluster(t, root)
-	id := c.master(1).start(shell("true"))
+	id := c.am(1).start(shell("true"))
 	c.awaitEnd(t, id)
-	c.order(t, yarn.HeartbeatResponse{FinishedApps: []yarn.AppID{id.Attempt.App}})
+	c.order(t, yarn.NodeHeartbeatResponse{ApplicationsToCleanup: []yarn.AppID{id.Attempt.App}})
 	c.await(t, "the failure is reported", func() bool { return len(c.logReports()) > 0 })
 	ok(t, c.stop())
 	if report := c.logReports()[0]; report.Status != yarn.LogsFailed || !strings.Contains(report.Diagnostics, root) || !exists(c.logDir(id)) {
@@ -86,7 +86,7 @@ func TestAFailedLogDiskDoesNotStopAggregation(t *testing.T) {
 	c := startCluster(t, map[string]string{
 		"yarn.log-aggregation-enable": "true", prefix + "remote-app-log-dir": root, keyLogDirs: disks + "/bad," + disks + "/good",
 	})
-	id := c.master(1).start(shell("echo kept ><LOG_DIR>/stdout"))
+	id := c.am(1).start(shell("echo kept ><LOG_DIR>/stdout"))
 	c.awaitEnd(t, id)
 	ok(t, c.stop())
 	if reports := c.logReports(); len(reports) != 1 || reports[0].Status != yarn.LogsSucceeded {

@@ -15,7 +15,7 @@ import (
 type application struct {
 	dirs.Owner
 	acls       yarn.AppACLs
-	wishes     yarn.LogAggregation
+	wishes     yarn.LogAggregationContext
 	started    map[yarn.ContainerID]time.Time // when each used token expires, and so needs no remembering
 	pruneAt    int                            // the size at which started is next pruned
 	containers int                            // whose files are not yet dealt with
@@ -31,7 +31,7 @@ func newApplication(id yarn.AppID, user string) *application {
 	return &application{Owner: dirs.Owner{User: user, App: id}, started: map[yarn.ContainerID]time.Time{}, services: map[string][]byte{}}
 }
 
-func (m *manager) application(g auth.ContainerIdentifier, acls yarn.AppACLs) *application {
+func (m *manager) application(g auth.ContainerTokenIdentifier, acls yarn.AppACLs) *application {
 	id := g.ID.Attempt.App
 	if m.apps[id] == nil {
 		m.apps[id] = newApplication(id, g.User)
@@ -40,7 +40,7 @@ func (m *manager) application(g auth.ContainerIdentifier, acls yarn.AppACLs) *ap
 	return m.apps[id]
 }
 
-func (m *manager) noteStart(a *application, g auth.ContainerIdentifier, services map[string][]byte) {
+func (m *manager) noteStart(a *application, g auth.ContainerTokenIdentifier, services map[string][]byte) {
 	if len(a.started) >= a.pruneAt {
 		now := time.Now()
 		for id, expires := range a.started {

@@ -17,12 +17,12 @@ type calls struct {
 }
 
 // callerOf is the zero identifier, which owns nothing, if the connection has proved no token.
-func callerOf(ctx context.Context) auth.NodeIdentifier {
-	caller, _ := rpc.CallerOf(ctx).Parsed.(auth.NodeIdentifier)
+func callerOf(ctx context.Context) auth.NMTokenIdentifier {
+	caller, _ := rpc.CallerOf(ctx).Parsed.(auth.NMTokenIdentifier)
 	return caller
 }
 
-func authorize(caller auth.NodeIdentifier, id yarn.ContainerID) error {
+func authorize(caller auth.NMTokenIdentifier, id yarn.ContainerID) error {
 	if caller.Attempt.App != id.Attempt.App {
 		return yarn.ErrRefused.Errorf("%s belongs to another application than the caller, %s", id, caller.Attempt)
 	}
@@ -35,7 +35,7 @@ func (c calls) Start(ctx context.Context, requests []yarn.StartRequest) (result 
 	if err != nil {
 		return result, err
 	}
-	grants := make([]auth.ContainerIdentifier, len(requests))
+	grants := make([]auth.ContainerTokenIdentifier, len(requests))
 	for i, request := range requests {
 		if grants[i], err = c.trust.containerKeys.VerifyContainer(request.Token, c.manager.settings.types); err != nil {
 			return result, err
@@ -60,7 +60,7 @@ func (c calls) Start(ctx context.Context, requests []yarn.StartRequest) (result 
 	return result, nil
 }
 
-func (c calls) check(caller auth.NodeIdentifier, grant auth.ContainerIdentifier, rmIdentifier int64) error {
+func (c calls) check(caller auth.NMTokenIdentifier, grant auth.ContainerTokenIdentifier, rmIdentifier int64) error {
 	switch now := time.Now(); {
 	case grant.Node != c.manager.id:
 		return yarn.ErrRefused.Errorf("the token of %s is for node %s, and this is %s", grant.ID, grant.Node, c.manager.id)

@@ -19,21 +19,23 @@ func wantRefusal(t *testing.T, err error, kind yarn.Kind, text string) {
 
 func TestABadStartIsRefusedByName(t *testing.T) {
 	c := startCluster(t, nil)
-	m := c.master(1)
+	m := c.am(1)
 	for _, tc := range []struct {
 		kind  yarn.Kind
 		text  string
-		spoil func(*auth.ContainerIdentifier, *yarn.LaunchContext)
+		spoil func(*auth.ContainerTokenIdentifier, *yarn.ContainerLaunchContext)
 	}{
-		{yarn.ErrRefused, "expired", func(g *auth.ContainerIdentifier, _ *yarn.LaunchContext) { g.Expires = time.Now().Add(-time.Second) }},
-		{yarn.ErrRefused, "is for node", func(g *auth.ContainerIdentifier, _ *yarn.LaunchContext) { g.Node.Port-- }},
-		{yarn.ErrRefused, "another application", func(g *auth.ContainerIdentifier, _ *yarn.LaunchContext) { g.ID.Attempt = attemptOf(2) }},
-		{yarn.ErrRefused, "opportunistic", func(g *auth.ContainerIdentifier, _ *yarn.LaunchContext) { g.Opportunistic = true }},
-		{yarn.ErrInvalidContainer, "earlier ResourceManager", func(g *auth.ContainerIdentifier, _ *yarn.LaunchContext) { g.RMIdentifier-- }},
-		{yarn.ErrInvalidAuxService, "mapreduce_shuffle", func(_ *auth.ContainerIdentifier, l *yarn.LaunchContext) {
+		{yarn.ErrRefused, "expired", func(g *auth.ContainerTokenIdentifier, _ *yarn.ContainerLaunchContext) {
+			g.Expires = time.Now().Add(-time.Second)
+		}},
+		{yarn.ErrRefused, "is for node", func(g *auth.ContainerTokenIdentifier, _ *yarn.ContainerLaunchContext) { g.Node.Port-- }},
+		{yarn.ErrRefused, "another application", func(g *auth.ContainerTokenIdentifier, _ *yarn.ContainerLaunchContext) { g.ID.Attempt = attemptOf(2) }},
+		{yarn.ErrRefused, "opportunistic", func(g *auth.ContainerTokenIdentifier, _ *yarn.ContainerLaunchContext) { g.Opportunistic = true }},
+		{yarn.ErrInvalidContainer, "earlier ResourceManager", func(g *auth.ContainerTokenIdentifier, _ *yarn.ContainerLaunchContext) { g.RMIdentifier-- }},
+		{yarn.ErrInvalidAuxService, "mapreduce_shuffle", func(_ *auth.ContainerTokenIdentifier, l *yarn.ContainerLaunchContext) {
 			l.ServiceData = map[string][]byte{"mapreduce_shuffle": {1}}
 		}},
-		{yarn.ErrRefused, `"../up"`, func(_ *auth.ContainerIdentifier, l *yarn.LaunchContext) {
+		{yarn.ErrRefused, `"../up"`, func(_ *auth.ContainerTokenIdentifier, l *yarn.ContainerLaunchContext) {
 			l.Resources = map[string]yarn.LocalResource{"../up": fileResource(t, c.dir+"/f", "")["bin/tool"]}
 		}},
 	} {
@@ -46,11 +48,11 @@ func TestABadStartIsRefusedByName(t *testing.T) {
 	forged.Current.ID = c.containerKeys.Keys().Current.ID
 	_, err := m.Start(t.Context(), []yarn.StartRequest{
 		{Launch: shell("sleep 60"), Token: c.containerKeys.ContainerToken(m.grant(), nil)},
-		{Launch: shell("sleep 60"), Token: auth.NewRing(forged).ContainerToken(m.grant(), nil)},
+		{Launch: shell("sleep 60"), Token: auth.NewSecretManager(forged).ContainerToken(m.grant(), nil)},
 	})
 	wantRefusal(t, err, yarn.ErrInvalidToken, "")
 
-	c.order(t, yarn.HeartbeatResponse{})
+	c.order(t, yarn.NodeHeartbeatResponse{})
 	c.with(func() {
 		if started := c.beats[len(c.beats)-1].Containers; len(started) > 0 {
 			t.Errorf("started %v", started)
@@ -60,13 +62,13 @@ func TestABadStartIsRefusedByName(t *testing.T) {
 
 func TestATokenWorksOnceEvenAfterItsContainerIsForgotten(t *testing.T) {
 	c := startCluster(t, nil)
-	m := c.master(1)
+	m := c.am(1)
 	grant := m.grant()
 	ids := []yarn.ContainerID{grant.ID}
 	ok(t, m.try(grant, shell("true")))
 	wantRefusal(t, m.try(grant, shell("true")), yarn.ErrRefused, "already been started")
 	c.awaitEnd(t, grant.ID)
-	c.order(t, yarn.HeartbeatResponse{Forget: ids})
+	c.order(t, yarn.NodeHeartbeatResponse{ContainersToBeRemovedFromNM: ids})
 	wantRefusal(t, m.try(grant, shell("true")), yarn.ErrRefused, "already been started")
 
 	stopped, err := m.Stop(t.Context(), append(ids, m.grant().ID))
@@ -81,61 +83,61 @@ func TestATokenWorksOnceEvenAfterItsContainerIsForgotten(t *testing.T) {
 
 func TestOnlyItsOwnApplicationMayTouchAContainer(t *testing.T) {
 	c := startCluster(t, nil)
-	ids := []yarn.ContainerID{c.master(1).sleeper()}
-	stopped, stopErr := c.master(2).Stop(t.Context(), ids)
-	statuses, statusErr := c.master(2).Statuses(t.Context(), ids)
+	ids := []yarn.ContainerID{c.am(1).sleeper()}
+	stopped, stopErr := c.am(2).Stop(t.Context(), ids)
+	statuses, statusErr := c.am(2).Statuses(t.Context(), ids)
 	ok(t, stopErr, statusErr)
 	wantError(t, stopped.Failed[0].Err, "another application")
 	wantError(t, statuses.Failed[0].Err, "another application")
 
-	wrongPassword := c.nodeKeys.NodeToken(attemptOf(1), c.node.ID(), "alice")
+	wrongPassword := c.nodeKeys.NMToken(attemptOf(1), c.node.ID(), "alice")
 	wrongPassword.Password[0]++
 	for _, token := range []yarn.Token{
 		wrongPassword,
-		c.nodeKeys.NodeToken(attemptOf(1), yarn.NodeID{Host: "elsewhere", Port: 1}, "alice"),
-		auth.NewRing(auth.NewKeys()).NodeToken(attemptOf(1), c.node.ID(), "alice"),
+		c.nodeKeys.NMToken(attemptOf(1), yarn.NodeID{Host: "elsewhere", Port: 1}, "alice"),
+		auth.NewSecretManager(auth.NewKeys()).NMToken(attemptOf(1), c.node.ID(), "alice"),
 	} {
-		_, err := c.masterWith(1, token).Stop(t.Context(), ids)
+		_, err := c.amWith(1, token).Stop(t.Context(), ids)
 		wantRefusal(t, err, yarn.ErrInvalidToken, "")
 	}
-	if _, err := c.masterWith(1, yarn.Token{}).Stop(t.Context(), ids); err == nil {
+	if _, err := c.amWith(1, yarn.Token{}).Stop(t.Context(), ids); err == nil {
 		t.Error("a caller without a token was answered")
 	}
-	if c.order(t, yarn.HeartbeatResponse{}); !isAlive(t, c, ids[0]) {
+	if c.order(t, yarn.NodeHeartbeatResponse{}); !isAlive(t, c, ids[0]) {
 		t.Error("the container has been stopped")
 	}
 }
 
-func TestAMasterCanStillStopItsContainerAfterTheKeysHaveRolledTwice(t *testing.T) {
+func TestAnAMCanStillStopItsContainerAfterTheKeysHaveRolledTwice(t *testing.T) {
 	c := startCluster(t, nil)
-	first := c.nodeKeys.NodeToken(attemptOf(1), c.node.ID(), "alice")
-	unused := c.nodeKeys.NodeToken(attemptOf(2), c.node.ID(), "alice")
-	ids := []yarn.ContainerID{c.masterWith(1, first).sleeper()}
+	first := c.nodeKeys.NMToken(attemptOf(1), c.node.ID(), "alice")
+	unused := c.nodeKeys.NMToken(attemptOf(2), c.node.ID(), "alice")
+	ids := []yarn.ContainerID{c.amWith(1, first).sleeper()}
 	for range 2 {
 		containerKeys, nodeKeys := c.containerKeys.Keys().Roll(), c.nodeKeys.Keys().Roll()
-		c.order(t, yarn.HeartbeatResponse{ContainerKey: containerKeys.Next, NodeKey: nodeKeys.Next})
+		c.order(t, yarn.NodeHeartbeatResponse{ContainerTokenKey: containerKeys.Next, NMTokenKey: nodeKeys.Next})
 		c.with(func() {
-			if beat := c.beats[len(c.beats)-1]; beat.ContainerKeyID != containerKeys.Next.ID || beat.NodeKeyID != nodeKeys.Next.ID {
-				t.Errorf("the node reports keys %d and %d", beat.ContainerKeyID, beat.NodeKeyID)
+			if beat := c.beats[len(c.beats)-1]; beat.ContainerTokenKeyID != containerKeys.Next.ID || beat.NMTokenKeyID != nodeKeys.Next.ID {
+				t.Errorf("the node reports keys %d and %d", beat.ContainerTokenKeyID, beat.NMTokenKeyID)
 			}
 		})
-		c.master(3).start(shell("true"))
+		c.am(3).start(shell("true"))
 		c.containerKeys.Set(containerKeys.Activate())
 		c.nodeKeys.Set(nodeKeys.Activate())
-		c.master(3).start(shell("true"))
+		c.am(3).start(shell("true"))
 	}
-	_, err := c.masterWith(2, unused).Stop(t.Context(), nil)
+	_, err := c.amWith(2, unused).Stop(t.Context(), nil)
 	wantRefusal(t, err, yarn.ErrInvalidToken, "")
-	_, err = c.masterWith(1, first).Stop(t.Context(), ids)
+	_, err = c.amWith(1, first).Stop(t.Context(), ids)
 	ok(t, err)
-	wantEnd(t, c.awaitEnd(t, ids[0]), yarn.ExitKilledByMaster, "")
+	wantEnd(t, c.awaitEnd(t, ids[0]), yarn.ExitKilledByAM, "")
 }
 
 func TestANodeListensBeforeItCanRegister(t *testing.T) {
 	c := newCluster(t, nil)
 	c.with(func() { c.down = true })
 	c.startNode()
-	m := c.master(1)
+	m := c.am(1)
 	wantRefusal(t, m.try(m.grant(), shell("true")), yarn.ErrNodeNotReady, "not yet registered")
 	c.with(func() { c.down = false })
 	<-c.node.Registered()

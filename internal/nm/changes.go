@@ -6,7 +6,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-// Update is a master's own way to pass on a new size. The ResourceManager's order may have come first, and is the same.
+// Update is an AM's own way to pass on a new size. The ResourceManager's order may have come first, and is the same.
 func (c calls) Update(ctx context.Context, tokens []yarn.Token) (result yarn.BatchResult, err error) {
 	rmIdentifier, err := c.trust.ready()
 	if err != nil {
@@ -18,7 +18,7 @@ func (c calls) Update(ctx context.Context, tokens []yarn.Token) (result yarn.Bat
 			return result, err
 		}
 		if err = c.check(callerOf(ctx), grant, rmIdentifier); err == nil {
-			err = c.order(grant.ID, yarn.HeartbeatResponse{Resized: []yarn.Container{{ID: grant.ID, Size: grant.Size, Version: grant.Version}}})
+			err = c.order(grant.ID, yarn.NodeHeartbeatResponse{Resized: []yarn.Container{{ID: grant.ID, Size: grant.Size, Version: grant.Version}}})
 		}
 		record(&result, grant.ID, err)
 	}
@@ -42,8 +42,8 @@ func (c calls) Signal(ctx context.Context, signal yarn.ContainerSignal) error {
 	return m.signal(signal)
 }
 
-// order does for a master what a heartbeat's reply would, but says so if the container is not here.
-func (c calls) order(id yarn.ContainerID, orders yarn.HeartbeatResponse) error {
+// order does for an AM what a heartbeat's reply would, but says so if the container is not here.
+func (c calls) order(id yarn.ContainerID, orders yarn.NodeHeartbeatResponse) error {
 	m := c.manager
 	if !m.isLive(id) {
 		m.mu.Lock()

@@ -6,9 +6,9 @@ import (
 	"heddle/internal/yarn"
 )
 
-func TestAMasterResizesAndSignalsItsOwnContainersOnly(t *testing.T) {
+func TestAnAMResizesAndSignalsItsOwnContainersOnly(t *testing.T) {
 	c := watchedCluster(t, nil)
-	m := c.master(1)
+	m := c.am(1)
 	id := m.signallable()
 	grown, absent := m.grant(), m.grant()
 	grown.ID, grown.Version, grown.Size = id, 1, yarn.Size(2048, 2)
@@ -22,7 +22,7 @@ func TestAMasterResizesAndSignalsItsOwnContainersOnly(t *testing.T) {
 	}
 
 	kill := yarn.ContainerSignal{ID: id, Signal: yarn.SignalForceful}
-	wantRefusal(t, c.master(2).Signal(t.Context(), kill), yarn.ErrRefused, "another application")
+	wantRefusal(t, c.am(2).Signal(t.Context(), kill), yarn.ErrRefused, "another application")
 	ok(t, m.Signal(t.Context(), kill))
 	if status := c.awaitEnd(t, id); status.ExitStatus != 137 {
 		t.Errorf("the container ended with %d, want 137", status.ExitStatus)

@@ -67,11 +67,11 @@ type container struct {
 	m                  *manager
 	app                *application
 	state              state
-	isMaster           bool                    // false for one that an earlier run of the node took on
-	context            yarn.LaunchContext      // dropped once it has been used
-	cancel             context.CancelCauseFunc // of the step in progress
-	expires            time.Time               // its token
-	launched           *nodepb.Launch          // what a later run needs to adopt it; nil without recovery
+	isAM               bool                        // false for one that an earlier run of the node took on
+	context            yarn.ContainerLaunchContext // dropped once it has been used
+	cancel             context.CancelCauseFunc     // of the step in progress
+	expires            time.Time                   // its token
+	launched           *nodepb.Launch              // what a later run needs to adopt it; nil without recovery
 	gpus               []int32
 	lease              *localize.Lease
 	process            *launch.Process
@@ -206,7 +206,7 @@ func (c *container) finish() {
 	m.report()
 
 	lease, process, workDir := c.lease, c.process, c.workDir
-	c.lease, c.process, c.guard, c.context = nil, nil, nil, yarn.LaunchContext{}
+	c.lease, c.process, c.guard, c.context = nil, nil, nil, yarn.ContainerLaunchContext{}
 	m.work.Go(func() {
 		m.journal.Flush()
 		if process != nil {

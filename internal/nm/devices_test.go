@@ -9,7 +9,7 @@ import (
 )
 
 // withGPUs starts a container that shows its devices in a file, and stays.
-func (m master) withGPUs(n int64) yarn.ContainerID {
+func (m am) withGPUs(n int64) yarn.ContainerID {
 	grant, launch := m.grant(), shell(`echo "[${CUDA_VISIBLE_DEVICES-unset}]" >seen; mv seen $DIR/$CONTAINER_ID; exec sleep 60`)
 	grant.Size, launch.Env = yarn.Resource{128, 1, n}, map[string]string{"CUDA_VISIBLE_DEVICES": "mine"}
 	ok(m.c.t, m.try(grant, launch))
@@ -30,10 +30,10 @@ func TestNoTwoLiveContainersHaveTheSameGPU(t *testing.T) {
 		"yarn.resource-types": "yarn.io/gpu", prefix + "resource-plugins": "yarn.io/gpu",
 		prefix + "resource-plugins.gpu.allowed-gpu-devices": "1:0,4:1,6:2",
 	})
-	two := c.master(1).withGPUs(2)
+	two := c.am(1).withGPUs(2)
 	wantDevices(t, c, two, "1,4")
 	c.restart(func() {})
-	m := c.master(1)
+	m := c.am(1)
 	wantDevices(t, c, m.withGPUs(1), "6")
 	waiting := m.withGPUs(1)
 	wantDevices(t, c, m.withGPUs(0), "")
@@ -41,7 +41,7 @@ func TestNoTwoLiveContainersHaveTheSameGPU(t *testing.T) {
 	if exists(c.logDir(waiting)) {
 		t.Error("a container has started without a free device")
 	}
-	c.order(t, yarn.HeartbeatResponse{Kill: []yarn.ContainerID{two}})
+	c.order(t, yarn.NodeHeartbeatResponse{ContainersToCleanup: []yarn.ContainerID{two}})
 	wantDevices(t, c, waiting, "1")
 	c.with(func() {
 		if size := c.registrations[0].Size; size[yarn.FirstCustom] != 3 {
@@ -52,7 +52,7 @@ func TestNoTwoLiveContainersHaveTheSameGPU(t *testing.T) {
 
 func TestANodeWithoutGPUsLeavesTheVariableAlone(t *testing.T) {
 	c := startCluster(t, map[string]string{"yarn.resource-types": "yarn.io/gpu"})
-	wantDevices(t, c, c.master(1).withGPUs(0), "mine")
+	wantDevices(t, c, c.am(1).withGPUs(0), "mine")
 }
 
 func TestCustomTypesComeFromTheNodesOwnFile(t *testing.T) {

@@ -14,7 +14,7 @@ func TestANodeThatJoinsASuccessorRefusesItsPredecessorsGrants(t *testing.T) {
 	c.values[rm+"hostname.a"], c.values[tracker+".a"] = "127.0.0.1", c.values[tracker]
 	c.values[rm+"hostname.b"], c.values[tracker+".b"] = "127.0.0.1", successor.values[tracker]
 	c.join()
-	m := c.master(1)
+	m := c.am(1)
 	running := m.sleeper()
 
 	successor.with(func() { successor.down = false })
@@ -27,5 +27,5 @@ func TestANodeThatJoinsASuccessorRefusesItsPredecessorsGrants(t *testing.T) {
 	})
 	wantRefusal(t, m.try(m.grant(), shell("true")), yarn.ErrInvalidContainer, "earlier ResourceManager")
 	successor.node, successor.seq = c.node, c.seq
-	wantEnd(t, successor.awaitEnd(t, successor.master(1).start(shell("true"))), 0, "")
+	wantEnd(t, successor.awaitEnd(t, successor.am(1).start(shell("true"))), 0, "")
 }

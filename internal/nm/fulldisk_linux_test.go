@@ -29,11 +29,11 @@ func TestBusyWritersArePausedWhileAFullDiskIsRelieved(t *testing.T) {
 		}
 	}
 	c.join()
-	busy := c.master(1).holder("(while head -c 9999999 /dev/zero; do sleep 0.001; done >/dev/null &); ")
+	busy := c.am(1).holder("(while head -c 9999999 /dev/zero; do sleep 0.001; done >/dev/null &); ")
 	pid := read(t, c.dir+"/"+busy.String())
 	busyPID.Store(&pid)
 	eventually(t, "it is paused", func() bool {
-		wantEnd(t, c.awaitEnd(t, c.master(2).start(shell(write(25, "data")))), yarn.ExitExcessLogs, "")
+		wantEnd(t, c.awaitEnd(t, c.am(2).start(shell(write(25, "data")))), yarn.ExitExcessLogs, "")
 		return seenPaused.Load()
 	})
 	eventually(t, "it goes on", func() bool { return !isStopped(pid) })
@@ -43,7 +43,7 @@ func TestBusyWritersArePausedWhileAFullDiskIsRelieved(t *testing.T) {
 func TestAnotherExecutorsBlocksOutliveTheOneThatFillsTheDisk(t *testing.T) {
 	disk := t.TempDir()
 	c := onSmallDisk(t, disk, "node", nil)
-	m := c.master(1)
+	m := c.am(1)
 	const mine, other = "$LOCAL_DIRS/blockmgr-1", "$LOCAL_DIRS/blockmgr-2"
 	culprit := m.start(shell("mkdir " + mine + "; touch $DIR/up; until test -e $DIR/go; do sleep 0.01; done; " +
 		"exec 3>" + mine + "/a; " + write(20, mine+"/a") + "sleep 60"))

@@ -81,7 +81,7 @@ func write(mb float64, path string) string {
 }
 
 // holder starts a container that has written something, and then sleeps.
-func (m master) holder(command string) yarn.ContainerID {
+func (m am) holder(command string) yarn.ContainerID {
 	m.c.t.Helper()
 	id := m.start(shell(command + "echo $$ >$DIR/pid && mv $DIR/pid $DIR/$CONTAINER_ID; exec sleep 60"))
 	eventually(m.c.t, id.String()+" has written", func() bool { return exists(filepath.Join(m.c.dir, id.String())) })
@@ -91,13 +91,13 @@ func (m master) holder(command string) yarn.ContainerID {
 // wantUnharmed checks that the node takes containers, has never been unhealthy, and still runs the neighbours.
 func (c *cluster) wantUnharmed(neighbours ...yarn.ContainerID) {
 	c.t.Helper()
-	wantEnd(c.t, c.awaitEnd(c.t, c.master(9).start(shell("true"))), 0, "")
-	c.order(c.t, yarn.HeartbeatResponse{Kill: neighbours})
+	wantEnd(c.t, c.awaitEnd(c.t, c.am(9).start(shell("true"))), 0, "")
+	c.order(c.t, yarn.NodeHeartbeatResponse{ContainersToCleanup: neighbours})
 	for _, id := range neighbours {
 		wantEnd(c.t, c.awaitEnd(c.t, id), yarn.ExitKilledByRM, "")
 	}
 	c.with(func() {
-		if i := slices.IndexFunc(c.beats, func(beat yarn.Heartbeat) bool { return beat.Health.Report != "" }); i >= 0 {
+		if i := slices.IndexFunc(c.beats, func(beat yarn.NodeHeartbeatRequest) bool { return beat.Health.Report != "" }); i >= 0 {
 			c.t.Errorf("the node reported %+v\n%s", c.beats[i].Health, &c.log)
 		}
 	})
@@ -118,8 +118,8 @@ func TestTheContainerThatFillsADiskFailsAlone(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			disk := t.TempDir()
 			c := onSmallDisk(t, disk, "node", map[string]string{prefix + "delete.debug-delay-sec": "600"})
-			m := c.master(1)
-			sibling, stranger := m.holder(write(1, "$LOCAL_DIRS/kept")), c.master(2).holder(write(1, "<LOG_DIR>/stdout"))
+			m := c.am(1)
+			sibling, stranger := m.holder(write(1, "$LOCAL_DIRS/kept")), c.am(2).holder(write(1, "<LOG_DIR>/stdout"))
 			status := c.awaitEnd(t, m.start(shell(tc.command)))
 			wantEnd(t, status, yarn.ExitExcessLogs, "has filled the disk of "+disk)
 			wantEnd(t, status, yarn.ExitExcessLogs, tc.diagnostic)
@@ -137,15 +137,15 @@ func TestTheContainerThatFillsADiskFailsAlone(t *testing.T) {
 
 func TestAWriterIsBlamedBeforeANeighbourThatHoldsMore(t *testing.T) {
 	c := onSmallDisk(t, t.TempDir(), "node", nil)
-	neighbour := c.master(1).holder(write(13, "data"))
-	wantEnd(t, c.awaitEnd(t, c.master(2).start(shell(write(8, "data")+"sleep 60"))), yarn.ExitExcessLogs, "")
+	neighbour := c.am(1).holder(write(13, "data"))
+	wantEnd(t, c.awaitEnd(t, c.am(2).start(shell(write(8, "data")+"sleep 60"))), yarn.ExitExcessLogs, "")
 	c.wantUnharmed(neighbour)
 }
 
 func TestTheLastStrawIsNotBlamed(t *testing.T) {
 	c := onSmallDisk(t, t.TempDir(), "node", nil)
-	hog := c.master(1).holder(write(17.7, "data"))
-	straw := c.master(2).holder(write(1.5, "data"))
+	hog := c.am(1).holder(write(17.7, "data"))
+	straw := c.am(2).holder(write(1.5, "data"))
 	wantEnd(t, c.awaitEnd(t, hog), yarn.ExitExcessLogs, "")
 	c.wantUnharmed(straw)
 }
@@ -153,9 +153,9 @@ func TestTheLastStrawIsNotBlamed(t *testing.T) {
 func TestLogsThatAnEndedContainerHoardsAreCutUnderAnotherName(t *testing.T) {
 	disk := t.TempDir()
 	c := onSmallDisk(t, disk, "node", nil)
-	hog := c.master(1).start(shell(write(17.7, "<LOG_DIR>/stdout")))
+	hog := c.am(1).start(shell(write(17.7, "<LOG_DIR>/stdout")))
 	wantEnd(t, c.awaitEnd(t, hog), 0, "")
-	c.wantUnharmed(c.master(2).holder(write(1.5, "data")))
+	c.wantUnharmed(c.am(2).holder(write(1.5, "data")))
 	stdout := filepath.Join(disk, "node/logs", hog.Attempt.App.String(), hog.String(), "stdout")
 	if exists(stdout) || !strings.Contains(read(t, stdout+".cut"), "bytes were cut here") {
 		t.Error("a reader could take the cut log for the whole")
@@ -164,20 +164,20 @@ func TestLogsThatAnEndedContainerHoardsAreCutUnderAnotherName(t *testing.T) {
 
 func TestTheLogsOfAnApplicationThatFilledTheDiskGoBeforeTheNextContainer(t *testing.T) {
 	c := onSmallDisk(t, t.TempDir(), "node", nil)
-	m := c.master(1)
+	m := c.am(1)
 	for range 4 {
 		wantEnd(t, c.awaitEnd(t, m.start(shell(write(4, "<LOG_DIR>/stdout")))), 0, "")
 	}
 	wantEnd(t, c.awaitEnd(t, m.start(shell(write(4, "<LOG_DIR>/stdout")))), yarn.ExitExcessLogs, "Its application holds")
-	c.wantUnharmed(c.master(2).holder(write(8, "data")))
+	c.wantUnharmed(c.am(2).holder(write(8, "data")))
 }
 
 func TestADiskThatSomethingElseFillsBlamesNoContainer(t *testing.T) {
 	disk := t.TempDir()
 	c := onSmallDisk(t, disk, "node", map[string]string{diskChecker + "interval-ms": "100"})
-	ended := c.master(1).start(shell(write(3, "<LOG_DIR>/stdout")))
+	ended := c.am(1).start(shell(write(3, "<LOG_DIR>/stdout")))
 	c.awaitEnd(t, ended)
-	innocent := c.master(2).holder(write(3, "data") + "(while echo; do sleep 0.01; done ><LOG_DIR>/stdout &); ")
+	innocent := c.am(2).holder(write(3, "data") + "(while echo; do sleep 0.01; done ><LOG_DIR>/stdout &); ")
 	ok(t, os.WriteFile(disk+"/foreign", make([]byte, 14<<20), 0o600))
 	c.awaitHealth(false, "min-free-space-per-disk-mb")
 	ok(t, os.Remove(disk+"/foreign"))
@@ -191,7 +191,7 @@ func TestAContainerIsBlamedOnADiskThatWasMostlyFullAlready(t *testing.T) {
 	disk := t.TempDir()
 	c := onSmallDisk(t, disk, "node", nil)
 	ok(t, os.WriteFile(disk+"/foreign", make([]byte, 16<<20), 0o600))
-	wantEnd(t, c.awaitEnd(t, c.master(1).start(shell(write(4, "data")+"sleep 60"))), yarn.ExitExcessLogs, "")
+	wantEnd(t, c.awaitEnd(t, c.am(1).start(shell(write(4, "data")+"sleep 60"))), yarn.ExitExcessLogs, "")
 	c.wantUnharmed()
 }
 
@@ -204,8 +204,8 @@ func TestUnusedResourcesGoBeforeAnyContainer(t *testing.T) {
 		tool := launch.Resources["bin/tool"]
 		tool.Visibility = visibility
 		launch.Resources["bin/tool"] = tool
-		wantEnd(t, c.awaitEnd(t, c.master(1).start(launch)), 0, "")
-		c.wantUnharmed(c.master(2).holder(write(14, "data")))
+		wantEnd(t, c.awaitEnd(t, c.am(1).start(launch)), 0, "")
+		c.wantUnharmed(c.am(2).holder(write(14, "data")))
 		ok(t, c.stop())
 	}
 }
@@ -213,10 +213,10 @@ func TestUnusedResourcesGoBeforeAnyContainer(t *testing.T) {
 func TestAResourceThatIsTooLargeFailsItsContainer(t *testing.T) {
 	disk := t.TempDir()
 	c := onSmallDisk(t, disk, "node", nil)
-	neighbour := c.master(2).holder(write(1, "data"))
+	neighbour := c.am(2).holder(write(1, "data"))
 	launch := shell("touch $DIR/ran")
 	launch.Resources = fileResource(t, c.dir+"/tool", strings.Repeat("x", 25<<20))
-	wantEnd(t, c.awaitEnd(t, c.master(1).start(launch)), yarn.ExitExcessLogs, "a localized resource")
+	wantEnd(t, c.awaitEnd(t, c.am(1).start(launch)), yarn.ExitExcessLogs, "a localized resource")
 	c.wantUnharmed(neighbour)
 	if bytes, _ := diskUse(disk); bytes > 2<<20 || exists(c.dir+"/ran") {
 		t.Errorf("%d bytes are left; it ran: %v", bytes, exists(c.dir+"/ran"))
@@ -232,7 +232,7 @@ func TestNodesOfOneProcessShareTheirDisk(t *testing.T) {
 		c.seq = int64(100 * i)
 		nodes = append(nodes, c)
 		command := "(until test -e $DISK/go; do sleep 0.01; done; " + write(5, "data") + "touch $DIR/done) & "
-		writers = append(writers, c.master(1).holder(command))
+		writers = append(writers, c.am(1).holder(command))
 	}
 	ok(t, os.WriteFile(disk+"/go", nil, 0o600))
 	eventually(t, "a writer is ended", func() bool {
@@ -246,30 +246,30 @@ func TestNodesOfOneProcessShareTheirDisk(t *testing.T) {
 
 func TestAContainerThatFailsOnADiskThatAnotherHasFilledIsNotCounted(t *testing.T) {
 	c := onSmallDisk(t, t.TempDir(), "node", nil)
-	victim := c.master(1).start(shell("touch $DIR/up; until test -e $DIR/fail; do sleep 0.01; done; exit 7"))
+	victim := c.am(1).start(shell("touch $DIR/up; until test -e $DIR/fail; do sleep 0.01; done; exit 7"))
 	eventually(t, "it runs", func() bool { return exists(c.dir + "/up") })
 	ok(t, os.WriteFile(c.dir+"/big", make([]byte, 25<<20), 0o600))
-	wantEnd(t, c.awaitEnd(t, c.master(2).start(shell("mv $DIR/big .; sleep 60"))), yarn.ExitExcessLogs, "")
+	wantEnd(t, c.awaitEnd(t, c.am(2).start(shell("mv $DIR/big .; sleep 60"))), yarn.ExitExcessLogs, "")
 	ok(t, os.WriteFile(c.dir+"/fail", nil, 0o600))
 	status := c.awaitEnd(t, victim)
 	wantEnd(t, status, yarn.ExitDisksFailed, "while another had filled the disk")
 	wantEnd(t, status, yarn.ExitDisksFailed, "Exit code: 7")
 }
 
-// An excused master would not use up an attempt, so its application could fill disks without end.
-func TestAMasterIsNotExcusedForItsOwnApplication(t *testing.T) {
+// An excused AM would not use up an attempt, so its application could fill disks without end.
+func TestAnAMIsNotExcusedForItsOwnApplication(t *testing.T) {
 	c := onSmallDisk(t, t.TempDir(), "node", nil)
-	startMaster := func(m master) yarn.ContainerID {
+	startAM := func(m am) yarn.ContainerID {
 		grant := m.grant()
-		grant.Master = true
+		grant.AM = true
 		ok(t, m.try(grant, shell("touch $DIR/$CONTAINER_ID; until test -e $DIR/fail; do sleep 0.01; done; exit 11")))
 		eventually(t, "it runs", func() bool { return exists(filepath.Join(c.dir, grant.ID.String())) })
 		return grant.ID
 	}
-	own := startMaster(c.master(1))
-	other := startMaster(c.master(2))
+	own := startAM(c.am(1))
+	other := startAM(c.am(2))
 	ok(t, os.WriteFile(c.dir+"/big", make([]byte, 25<<20), 0o600))
-	wantEnd(t, c.awaitEnd(t, c.master(1).start(shell("mv $DIR/big .; sleep 60"))), yarn.ExitExcessLogs, "")
+	wantEnd(t, c.awaitEnd(t, c.am(1).start(shell("mv $DIR/big .; sleep 60"))), yarn.ExitExcessLogs, "")
 	ok(t, os.WriteFile(c.dir+"/fail", nil, 0o600))
 	wantEnd(t, c.awaitEnd(t, own), 11, "while another had filled the disk")
 	wantEnd(t, c.awaitEnd(t, other), yarn.ExitDisksFailed, "while another had filled the disk")
@@ -285,7 +285,7 @@ func TestAContainerIsBlamedOnADiskThatWasJustAboveItsFloor(t *testing.T) {
 			}
 			used, _ := diskUse(disk)
 			ok(t, os.WriteFile(disk+"/foreign", make([]byte, smallDiskBytes-used-1700<<10), 0o600))
-			status := c.awaitEnd(t, c.master(1).start(shell(write(1.5, "data")+"sleep 10")))
+			status := c.awaitEnd(t, c.am(1).start(shell(write(1.5, "data")+"sleep 10")))
 			wantEnd(t, status, yarn.ExitExcessLogs, "Files that are no application's take 18.")
 			c.wantUnharmed()
 		})
@@ -295,8 +295,8 @@ func TestAContainerIsBlamedOnADiskThatWasJustAboveItsFloor(t *testing.T) {
 func TestOfTwoBusyWritersTheOneThatHoldsMoreIsBlamed(t *testing.T) {
 	disk := t.TempDir()
 	c := onSmallDisk(t, disk, "node", nil)
-	hog := c.master(1).holder(write(13, "data") + "ln -s $PWD $DIR/hog; ")
-	modest := c.master(2).holder("ln -s $PWD $DIR/modest; ")
+	hog := c.am(1).holder(write(13, "data") + "ln -s $PWD $DIR/hog; ")
+	modest := c.am(2).holder("ln -s $PWD $DIR/modest; ")
 	c.wantUnharmed()
 	atOnce(func() {
 		ok(t, os.WriteFile(c.dir+"/hog/more", make([]byte, 3<<20), 0o600))
@@ -314,22 +314,22 @@ func TestAResourceThatWasCachedAlreadyIsNotGrowth(t *testing.T) {
 	tool := launch.Resources["bin/tool"]
 	tool.Visibility = yarn.VisibilityPrivate
 	launch.Resources["bin/tool"] = tool
-	wantEnd(t, c.awaitEnd(t, c.master(1).start(launch)), 0, "")
+	wantEnd(t, c.awaitEnd(t, c.am(1).start(launch)), 0, "")
 	yesterday := time.Now().Add(-24 * time.Hour)
 	ok(t, filepath.WalkDir(disk+"/node/local/usercache/alice/filecache", func(path string, _ fs.DirEntry, err error) error {
 		return cmp.Or(err, os.Chtimes(path, yesterday, yesterday))
 	}))
-	c.master(1).holder(write(5, "data"))
+	c.am(1).holder(write(5, "data"))
 	c.wantUnharmed() // the node has now counted, while the resource was idle
 
 	launch.Command = []string{"touch $DIR/up; sleep 60"}
-	innocent := c.master(2).start(launch)
+	innocent := c.am(2).start(launch)
 	eventually(t, "it runs", func() bool { return exists(c.dir + "/up") })
 	ok(t, os.WriteFile(c.dir+"/big", make([]byte, 6500<<10), 0o600))
 	ok(t, os.Rename(c.dir+"/big", disk+"/foreign"))
 	eventually(t, "the node has judged", func() bool {
 		return strings.Contains(c.log.String(), "out of use") || strings.Contains(c.log.String(), "has filled a disk")
 	})
-	c.order(t, yarn.HeartbeatResponse{Kill: []yarn.ContainerID{innocent}})
+	c.order(t, yarn.NodeHeartbeatResponse{ContainersToCleanup: []yarn.ContainerID{innocent}})
 	wantEnd(t, c.awaitEnd(t, innocent), yarn.ExitKilledByRM, "")
 }

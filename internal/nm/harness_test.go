@@ -47,7 +47,7 @@ func exists(path string) bool {
 
 // fakeRM is a protocol.Tracker that records what it is told, and answers with the orders that a test leaves for it.
 type fakeRM struct {
-	containerKeys, nodeKeys *auth.Ring
+	containerKeys, nodeKeys *auth.SecretManager
 
 	mu            sync.Mutex
 	identifier    int64
@@ -55,17 +55,17 @@ type fakeRM struct {
 	down          bool
 	label         string // the only one that it accepts
 	loseReply     bool   // of the next heartbeat
-	orders        yarn.HeartbeatResponse
-	last          yarn.HeartbeatResponse
-	registrations []yarn.NodeRegistration
-	beats         []yarn.Heartbeat // without those that got a replay
+	orders        yarn.NodeHeartbeatResponse
+	last          yarn.NodeHeartbeatResponse
+	registrations []yarn.RegisterNodeManagerRequest
+	beats         []yarn.NodeHeartbeatRequest // without those that got a replay
 	ended         map[yarn.ContainerID]yarn.ContainerStatus
 	left          bool
 }
 
 func newFakeRM(interval time.Duration) *fakeRM {
 	return &fakeRM{
-		containerKeys: auth.NewRing(auth.NewKeys()), nodeKeys: auth.NewRing(auth.NewKeys()),
+		containerKeys: auth.NewSecretManager(auth.NewKeys()), nodeKeys: auth.NewSecretManager(auth.NewKeys()),
 		identifier: 1, interval: interval, ended: map[yarn.ContainerID]yarn.ContainerStatus{},
 	}
 }
@@ -94,9 +94,9 @@ func (rm *fakeRM) awaitEnd(t testing.TB, id yarn.ContainerID) (status yarn.Conta
 }
 
 // lastBeat is zero before the first. Call it under the lock.
-func (rm *fakeRM) lastBeat() yarn.Heartbeat {
+func (rm *fakeRM) lastBeat() yarn.NodeHeartbeatRequest {
 	if len(rm.beats) == 0 {
-		return yarn.Heartbeat{}
+		return yarn.NodeHeartbeatRequest{}
 	}
 	return rm.beats[len(rm.beats)-1]
 }
@@ -112,38 +112,38 @@ func (rm *fakeRM) peakOf(id yarn.ContainerID) int64 {
 }
 
 // order returns once the node has acted on the orders, as its next heartbeat shows.
-func (rm *fakeRM) order(t testing.TB, orders yarn.HeartbeatResponse) {
+func (rm *fakeRM) order(t testing.TB, orders yarn.NodeHeartbeatResponse) {
 	t.Helper()
 	var before int
 	rm.with(func() { rm.orders, before = orders, len(rm.beats) })
 	rm.await(t, "the node takes its orders", func() bool { return len(rm.beats) > before+1 })
 }
 
-func (rm *fakeRM) RegisterNode(_ context.Context, node yarn.NodeRegistration) (yarn.NodeWelcome, error) {
+func (rm *fakeRM) RegisterNode(_ context.Context, node yarn.RegisterNodeManagerRequest) (yarn.RegisterNodeManagerResponse, error) {
 	rm.mu.Lock()
 	defer rm.mu.Unlock()
 	if rm.down {
-		return yarn.NodeWelcome{}, yarn.ErrStandby
+		return yarn.RegisterNodeManagerResponse{}, yarn.ErrStandby
 	}
-	rm.registrations, rm.last = append(rm.registrations, node), yarn.HeartbeatResponse{}
-	return yarn.NodeWelcome{
-		ContainerKey: rm.containerKeys.Keys().Current, NodeKey: rm.nodeKeys.Keys().Current, RMIdentifier: rm.identifier,
+	rm.registrations, rm.last = append(rm.registrations, node), yarn.NodeHeartbeatResponse{}
+	return yarn.RegisterNodeManagerResponse{
+		ContainerTokenKey: rm.containerKeys.Keys().Current, NMTokenKey: rm.nodeKeys.Keys().Current, RMIdentifier: rm.identifier,
 		LabelAccepted: node.Label != nil && *node.Label == rm.label,
 	}, nil
 }
 
-func (rm *fakeRM) Heartbeat(_ context.Context, beat yarn.Heartbeat) (yarn.HeartbeatResponse, error) {
+func (rm *fakeRM) Heartbeat(_ context.Context, beat yarn.NodeHeartbeatRequest) (yarn.NodeHeartbeatResponse, error) {
 	rm.mu.Lock()
 	defer rm.mu.Unlock()
 	switch {
 	case rm.down:
-		return yarn.HeartbeatResponse{}, yarn.ErrStandby
+		return yarn.NodeHeartbeatResponse{}, yarn.ErrStandby
 	case len(rm.registrations) == 0:
-		return yarn.HeartbeatResponse{Action: yarn.NodeActionResync}, nil
+		return yarn.NodeHeartbeatResponse{Action: yarn.NodeActionResync}, nil
 	case yarn.NextResponseID(beat.ResponseID) == rm.last.ResponseID:
 		return rm.last, nil
 	case beat.ResponseID != rm.last.ResponseID:
-		return yarn.HeartbeatResponse{Action: yarn.NodeActionShutdown, Diagnostics: "out of step"}, nil
+		return yarn.NodeHeartbeatResponse{Action: yarn.NodeActionShutdown, Diagnostics: "out of step"}, nil
 	}
 	rm.beats = append(rm.beats, beat)
 	for _, status := range beat.Containers {
@@ -151,12 +151,12 @@ func (rm *fakeRM) Heartbeat(_ context.Context, beat yarn.Heartbeat) (yarn.Heartb
 			rm.ended[status.ID] = status
 		}
 	}
-	rm.last, rm.orders = rm.orders, yarn.HeartbeatResponse{}
+	rm.last, rm.orders = rm.orders, yarn.NodeHeartbeatResponse{}
 	rm.last.ResponseID, rm.last.Interval = yarn.NextResponseID(beat.ResponseID), rm.interval
 	rm.last.LabelAccepted = beat.Label != nil && *beat.Label == rm.label
 	if rm.loseReply {
 		rm.loseReply = false
-		return yarn.HeartbeatResponse{}, protocol.ErrUnreachable
+		return yarn.NodeHeartbeatResponse{}, protocol.ErrUnreachable
 	}
 	return rm.last, nil
 }
@@ -217,7 +217,7 @@ func newCluster(t testing.TB, overrides map[string]string) *cluster {
 	ok(t, err)
 	server := rpc.NewServer(rpc.ServerConfig{}, slog.New(slog.DiscardHandler))
 	c.types = conf.SplitList(overrides["yarn.resource-types"])
-	protocol.ServeTracker(server, c.types, c.fakeRM)
+	protocol.ServeResourceTracker(server, c.types, c.fakeRM)
 	background(t, func(ctx context.Context) error { return server.Serve(ctx, listener) })
 	c.values = map[string]string{
 		"yarn.resourcemanager.resource-tracker.address": listener.Addr().String(),
@@ -279,35 +279,35 @@ func attemptOf(app int32) yarn.AttemptID {
 	return yarn.AttemptID{App: yarn.AppID{Cluster: 1, Seq: app}, Number: 1}
 }
 
-// A master is an attempt that calls the node.
-type master struct {
+// A am is an attempt that calls the node.
+type am struct {
 	*protocol.ContainersClient
 	c       *cluster
 	attempt yarn.AttemptID
 }
 
-func (c *cluster) master(app int32) master {
-	return c.masterWith(app, c.nodeKeys.NodeToken(attemptOf(app), c.node.ID(), "alice"))
+func (c *cluster) am(app int32) am {
+	return c.amWith(app, c.nodeKeys.NMToken(attemptOf(app), c.node.ID(), "alice"))
 }
 
-func (c *cluster) masterWith(app int32, token yarn.Token) master {
+func (c *cluster) amWith(app int32, token yarn.Token) am {
 	client := protocol.NewContainersClient(protocol.Options{
 		Addresses: []string{c.node.ID().Address()}, Token: func() yarn.Token { return token },
 	})
 	c.t.Cleanup(client.Close)
-	return master{client, c, attemptOf(app)}
+	return am{client, c, attemptOf(app)}
 }
 
-func (m master) grant() auth.ContainerIdentifier {
+func (m am) grant() auth.ContainerTokenIdentifier {
 	m.c.seq++
-	return auth.ContainerIdentifier{
+	return auth.ContainerTokenIdentifier{
 		ID: yarn.NewContainerID(m.attempt, 2, m.c.seq), Node: m.c.node.ID(), User: "alice", Size: yarn.Size(1024, 1),
 		Expires: time.Now().Add(time.Hour), RMIdentifier: m.c.identifier, Priority: 3, RequestID: 4,
 	}
 }
 
 // try returns the refusal, be it of the call or of the container.
-func (m master) try(grant auth.ContainerIdentifier, launch yarn.LaunchContext) error {
+func (m am) try(grant auth.ContainerTokenIdentifier, launch yarn.ContainerLaunchContext) error {
 	request := yarn.StartRequest{Launch: launch, Token: m.c.containerKeys.ContainerToken(grant, m.c.types)}
 	result, err := m.Start(context.Background(), []yarn.StartRequest{request})
 	for _, failure := range result.Failed {
@@ -316,9 +316,11 @@ func (m master) try(grant auth.ContainerIdentifier, launch yarn.LaunchContext) e
 	return err
 }
 
-func shell(command string) yarn.LaunchContext { return yarn.LaunchContext{Command: []string{command}} }
+func shell(command string) yarn.ContainerLaunchContext {
+	return yarn.ContainerLaunchContext{Command: []string{command}}
+}
 
-func (m master) start(launch yarn.LaunchContext) yarn.ContainerID {
+func (m am) start(launch yarn.ContainerLaunchContext) yarn.ContainerID {
 	m.c.t.Helper()
 	grant := m.grant()
 	ok(m.c.t, m.try(grant, launch))
@@ -326,7 +328,7 @@ func (m master) start(launch yarn.LaunchContext) yarn.ContainerID {
 }
 
 // sleeper starts a container, and waits until its process runs.
-func (m master) sleeper() yarn.ContainerID {
+func (m am) sleeper() yarn.ContainerID {
 	m.c.t.Helper()
 	id := m.start(shell("echo $$ >$DIR/pid && mv $DIR/pid $DIR/$CONTAINER_ID; exec sleep 60"))
 	eventually(m.c.t, id.String()+" runs", func() bool { return exists(filepath.Join(m.c.dir, id.String())) })
@@ -335,7 +337,7 @@ func (m master) sleeper() yarn.ContainerID {
 
 // signallable is a sleeper that the node has measured. A process can be running before the node has noted its pid,
 // and a signal then counts as early. It needs a watchedCluster.
-func (m master) signallable() yarn.ContainerID {
+func (m am) signallable() yarn.ContainerID {
 	m.c.t.Helper()
 	id := m.sleeper()
 	m.c.await(m.c.t, id.String()+" is measured", func() bool { return m.c.peakOf(id) > 0 })

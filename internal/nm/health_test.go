@@ -29,7 +29,7 @@ func TestDisksFailAndRecover(t *testing.T) {
 	a, b := top+"/a", top+"/b"
 	spoil(t, a)
 	c := startCluster(t, map[string]string{keyLocalDirs: a + "," + b, diskChecker + "interval-ms": "10"})
-	m := c.master(1)
+	m := c.am(1)
 	runsOn := func(want ...string) {
 		t.Helper()
 		for i := range 2 { // the roots are taken in turn
@@ -58,7 +58,7 @@ func TestAContainerThatMeetsAFailedDiskFirstSaysSo(t *testing.T) {
 	for _, name := range []string{"local", "logs"} {
 		c := startCluster(t, map[string]string{diskChecker + "interval-ms": "3600000"})
 		spoil(t, c.dir+"/"+name)
-		wantEnd(t, c.awaitEnd(t, c.master(1).start(shell("true"))), yarn.ExitDisksFailed, "The directory "+c.dir+"/"+name+" on node")
+		wantEnd(t, c.awaitEnd(t, c.am(1).start(shell("true"))), yarn.ExitDisksFailed, "The directory "+c.dir+"/"+name+" on node")
 		c.awaitHealth(false, "1/1 lo")
 	}
 }

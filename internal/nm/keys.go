@@ -31,8 +31,8 @@ func rolled(keys []*nodepb.Key, next yarn.MasterKey) []*nodepb.Key {
 	return append(slices.Clone(last), &nodepb.Key{Id: next.ID, Secret: next.Bytes})
 }
 
-// retain keeps the NM token of a master that has started a container good until its application ends.
-func (t *trust) retain(caller auth.NodeIdentifier) {
+// retain keeps the NM token of an AM that has started a container good until its application ends.
+func (t *trust) retain(caller auth.NMTokenIdentifier) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.nodeKeys.Retain(caller)
@@ -53,7 +53,7 @@ func recallTrust(j *journal.Journal, records journal.Records) *trust {
 			if key := entry.GetAttemptKey(); key != nil {
 				number, _ := strconv.ParseInt(name, 10, 32)
 				t.nodeKeys.Set(masterKey(key))
-				t.nodeKeys.Retain(auth.NodeIdentifier{Attempt: yarn.AttemptID{App: app, Number: int32(number)}, KeyID: key.Id})
+				t.nodeKeys.Retain(auth.NMTokenIdentifier{Attempt: yarn.AttemptID{App: app, Number: int32(number)}, KeyID: key.Id})
 			}
 		}
 	}

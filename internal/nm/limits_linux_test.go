@@ -49,7 +49,7 @@ func hog(how string, mb int) string { return fmt.Sprintf("HOG='%s %d' %s", how, 
 
 var self, _ = os.Executable()
 
-func (m master) startSized(mb int64, command string) yarn.ContainerID {
+func (m am) startSized(mb int64, command string) yarn.ContainerID {
 	grant := m.grant()
 	grant.Size = yarn.Size(mb, 1)
 	ok(m.c.t, m.try(grant, shell(command)))
@@ -69,13 +69,13 @@ func (c *cluster) settled(id yarn.ContainerID) yarn.ContainerID {
 }
 
 // survives shows that a container has been judged several times, by starting one that takes as long to be condemned.
-func (m master) survives(id yarn.ContainerID) {
+func (m am) survives(id yarn.ContainerID) {
 	m.c.t.Helper()
 	m.c.settled(id)
 	if status := m.c.awaitEnd(m.c.t, m.startSized(64, hog("touch", 100))); status.ExitStatus != yarn.ExitPhysicalMemory {
 		m.c.t.Errorf("the greedy one ended with %+v", status)
 	}
-	m.c.order(m.c.t, yarn.HeartbeatResponse{Kill: []yarn.ContainerID{id}})
+	m.c.order(m.c.t, yarn.NodeHeartbeatResponse{ContainersToCleanup: []yarn.ContainerID{id}})
 	wantEnd(m.c.t, m.c.awaitEnd(m.c.t, id), yarn.ExitKilledByRM, "")
 }
 
@@ -103,7 +103,7 @@ func bothWays(t *testing.T, test func(*testing.T, *cluster)) {
 
 func TestAContainerOverItsMemoryDiesAndItsNeighbourLives(t *testing.T) {
 	bothWays(t, func(t *testing.T, c *cluster) {
-		m := c.master(1)
+		m := c.am(1)
 		neighbour := c.settled(m.startSized(256, hog("touch", 100)))
 		status := c.awaitEnd(t, m.startSized(128, hog("touch", 200)))
 		wantEnd(t, status, yarn.ExitPhysicalMemory, "beyond the 'PHYSICAL' memory limit")
@@ -116,14 +116,14 @@ func TestAContainerOverItsMemoryDiesAndItsNeighbourLives(t *testing.T) {
 
 func TestTheMemoryOfADaemonCounts(t *testing.T) {
 	c := watchedCluster(t, nil)
-	id := c.master(1).startSized(64, "(HOG='touch 100' setsid "+self+" &); sleep 60")
+	id := c.am(1).startSized(64, "(HOG='touch 100' setsid "+self+" &); sleep 60")
 	wantEnd(t, c.awaitEnd(t, id), yarn.ExitPhysicalMemory, `"nm.test", holds`)
 }
 
 func TestSharedReservedAndCachedMemoryIsNoReasonToKill(t *testing.T) {
 	const forks = `printf -v big %20000000s; for i in {1..12}; do (sleep 60; :) & done; touch $DIR/$CONTAINER_ID; wait`
 	bothWays(t, func(t *testing.T, c *cluster) {
-		m := c.master(1)
+		m := c.am(1)
 		m.survives(m.startSized(160, forks))
 		m.survives(m.startSized(128, hog("reserve", 1024)))
 		var disk unix.Statfs_t
@@ -137,23 +137,23 @@ func TestTheChecksThatSettingsSwitch(t *testing.T) {
 	c := watchedCluster(t, map[string]string{
 		prefix + "pmem-check-enabled": "false", prefix + "vmem-check-enabled": "true", prefix + "vmem-pmem-ratio": "32",
 	})
-	m := c.master(1)
+	m := c.am(1)
 	over := m.startSized(16, `printf -v big %20000000s; sleep 60; :`)
 	c.await(t, "it is seen over its limit", func() bool { return c.peakOf(over) > 16 })
 	wantEnd(t, c.awaitEnd(t, m.startSized(16, hog("reserve", 1024))), yarn.ExitVirtualMemory, "of 512 MB virtual memory used")
-	c.order(t, yarn.HeartbeatResponse{Kill: []yarn.ContainerID{over}})
+	c.order(t, yarn.NodeHeartbeatResponse{ContainersToCleanup: []yarn.ContainerID{over}})
 	wantEnd(t, c.awaitEnd(t, over), yarn.ExitKilledByRM, "")
 }
 
 func TestHeartbeatsCarryRealUse(t *testing.T) {
 	c := watchedCluster(t, map[string]string{prefix + "container-monitor.interval-ms": "50"})
-	m := c.master(1)
+	m := c.am(1)
 	ids := []yarn.ContainerID{m.startSized(256, hog("touch", 100)), m.start(shell("while :; do :; done"))}
 	c.await(t, "the use shows", func() bool {
 		node, containers := c.lastBeat().NodeUse, c.lastBeat().ContainersUse
 		return containers.MemoryMB >= 100 && containers.MemoryMB < 200 && containers.CPU > 0 && node.MemoryMB >= 100 && node.CPU > 0
 	})
-	c.order(t, yarn.HeartbeatResponse{Kill: ids})
+	c.order(t, yarn.NodeHeartbeatResponse{ContainersToCleanup: ids})
 	if peak := c.awaitEnd(t, ids[0]).PeakMemoryMB; peak < 90 || peak > 200 {
 		t.Errorf("the peak is %d MB, want a little over 100", peak)
 	}
@@ -164,20 +164,20 @@ func TestThePeakOfAContainerThatWasNeverMeasured(t *testing.T) {
 	var own syscall.Rusage
 	ok(t, syscall.Getrusage(syscall.RUSAGE_SELF, &own))
 	c, size := watchedCluster(t, map[string]string{prefix + "container-monitor.interval-ms": "3600000"}), own.Maxrss>>10+50
-	m := c.master(1)
+	m := c.am(1)
 	large, small := c.awaitEnd(t, m.start(shell(hog("briefly", int(size))))), c.awaitEnd(t, m.start(shell("true")))
 	if large.PeakMemoryMB < size || large.PeakMemoryMB > size+100 || small.PeakMemoryMB > 5 {
 		t.Errorf("peaks of %d and %d MB, want about %d and 0", large.PeakMemoryMB, small.PeakMemoryMB, size)
 	}
 }
 
-func resized(id yarn.ContainerID, mb int64, version int32) yarn.HeartbeatResponse {
-	return yarn.HeartbeatResponse{Resized: []yarn.Container{{ID: id, Size: yarn.Size(mb, 2), Version: version}}}
+func resized(id yarn.ContainerID, mb int64, version int32) yarn.NodeHeartbeatResponse {
+	return yarn.NodeHeartbeatResponse{Resized: []yarn.Container{{ID: id, Size: yarn.Size(mb, 2), Version: version}}}
 }
 
 func TestAResizeMovesTheLimit(t *testing.T) {
 	c := watchedCluster(t, nil)
-	m := c.master(1)
+	m := c.am(1)
 	id := m.startSized(64, "until test -e $DIR/go; do sleep 0.01; done; "+hog("touch", 100))
 	c.order(t, resized(id, 256, 2))
 	c.order(t, resized(id, 32, 1)) // late
@@ -194,7 +194,7 @@ func TestAResizeMovesTheLimit(t *testing.T) {
 func TestACgroupFromLaunchToRemoval(t *testing.T) {
 	c := cgroupCluster(t, map[string]string{prefix + "linux-container-executor.cgroups.strict-resource-usage": "true", keyVCores: "1000"})
 	// This child drops both the session and the mark.
-	id := c.settled(c.master(1).startSized(128, "(ulimit -S -x unlimited; HOG='touch 1' setsid "+self+" &); sleep 60"))
+	id := c.settled(c.am(1).startSized(128, "(ulimit -S -x unlimited; HOG='touch 1' setsid "+self+" &); sleep 60"))
 	var pid string
 	eventually(t, "the pid is written", func() bool { pid = read(t, c.dir+"/"+id.String()); return pid != "" })
 	paths, err := cgroups.ParseCgroupFile("/proc/" + pid + "/cgroup")
@@ -213,7 +213,7 @@ func TestACgroupFromLaunchToRemoval(t *testing.T) {
 	c.order(t, resized(id, 256, 1))
 	eventually(t, "the limits move", func() bool { return limits() == "268435456 2048" })
 
-	c.order(t, yarn.HeartbeatResponse{Kill: []yarn.ContainerID{id}})
+	c.order(t, yarn.NodeHeartbeatResponse{ContainersToCleanup: []yarn.ContainerID{id}})
 	if c.awaitEnd(t, id); exists(dir("memory")) || exists(dir("cpu")) { // which only an empty cgroup allows
 		t.Errorf("the cgroup is left:\n%s", &c.log)
 	}

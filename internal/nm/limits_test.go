@@ -13,7 +13,7 @@ func TestAContainerThatLogsTooMuchIsEnded(t *testing.T) {
 		monitor + "enable": "true", monitor + "interval-ms": "10", keyLogDirs: t.TempDir() + "," + t.TempDir(),
 		monitor + "dir-size-limit-bytes": "1000", monitor + "total-size-limit-bytes": "1500",
 	})
-	m := c.master(1)
+	m := c.am(1)
 	quiet := m.sleeper()
 	wantEnd(t, c.awaitEnd(t, m.start(shell("printf %1001s ><LOG_DIR>/stdout; sleep 60"))), yarn.ExitExcessLogs, "dir-size-limit-bytes allows 1000")
 	spread := m.start(shell(`printf %800s >${LOG_DIRS%,*}/out; printf %800s >${LOG_DIRS#*,}/out; sleep 60`))
@@ -24,15 +24,15 @@ func TestAContainerThatLogsTooMuchIsEnded(t *testing.T) {
 
 func TestRoomFollowsTheSizesOfTheNodeAndOfItsContainers(t *testing.T) {
 	c := startCluster(t, map[string]string{keyMemory: "1024"})
-	m := c.master(1)
+	m := c.am(1)
 	first := m.sleeper()
-	for _, order := range []yarn.HeartbeatResponse{
+	for _, order := range []yarn.NodeHeartbeatResponse{
 		{Size: yarn.Size(2048, 8)},
 		{Resized: []yarn.Container{{ID: first, Size: yarn.Size(512, 1), Version: 1}}, Size: yarn.Size(1536, 8)},
 	} {
-		c.order(t, yarn.HeartbeatResponse{Size: yarn.Size(1536, 8)})
+		c.order(t, yarn.NodeHeartbeatResponse{Size: yarn.Size(1536, 8)})
 		held := m.start(shell("test -e $DIR/room"))
-		c.order(t, yarn.HeartbeatResponse{})
+		c.order(t, yarn.NodeHeartbeatResponse{})
 		ok(t, os.WriteFile(c.dir+"/room", nil, 0o600))
 		c.order(t, order)
 		wantEnd(t, c.awaitEnd(t, held), 0, "")
@@ -42,9 +42,9 @@ func TestRoomFollowsTheSizesOfTheNodeAndOfItsContainers(t *testing.T) {
 
 func TestANewResourceManagerDoesNotKnowOfAResize(t *testing.T) {
 	c := startCluster(t, nil)
-	m := c.master(1)
+	m := c.am(1)
 	m.sleeper()
-	c.order(t, yarn.HeartbeatResponse{Size: yarn.Size(1024, 1)})
-	c.order(t, yarn.HeartbeatResponse{Action: yarn.NodeActionResync})
+	c.order(t, yarn.NodeHeartbeatResponse{Size: yarn.Size(1024, 1)})
+	c.order(t, yarn.NodeHeartbeatResponse{Action: yarn.NodeActionResync})
 	m.sleeper() // for which only the registered size has room
 }

@@ -78,7 +78,7 @@ func newManager(settings Settings, id yarn.NodeID, httpPort int32, services *shu
 }
 
 // start takes on a container whose token has been verified. It returns before anything is fetched.
-func (m *manager) start(g auth.ContainerIdentifier, wanted yarn.LaunchContext) error {
+func (m *manager) start(g auth.ContainerTokenIdentifier, wanted yarn.ContainerLaunchContext) error {
 	if err := launch.Check(wanted); err != nil {
 		return yarn.ErrRefused.Errorf("%s: %v", g.ID, err)
 	}
@@ -106,7 +106,7 @@ func (m *manager) start(g auth.ContainerIdentifier, wanted yarn.LaunchContext) e
 		m.log.Warn("this node does not relaunch failed containers, so a retry policy is ignored", "application", app.App)
 	}
 	m.noteStart(app, g, wanted.ServiceData)
-	c := &container{m: m, app: app, isMaster: g.Master, context: wanted, expires: g.Expires, NodeContainer: yarn.NodeContainer{
+	c := &container{m: m, app: app, isAM: g.AM, context: wanted, expires: g.Expires, NodeContainer: yarn.NodeContainer{
 		ContainerStatus: yarn.ContainerStatus{ID: g.ID, ExitStatus: yarn.ExitNone, Size: g.Size},
 		Priority:        g.Priority, RequestID: g.RequestID, Version: g.Version, Label: g.Label, Tags: g.Tags, Created: g.Created,
 	}}
@@ -119,7 +119,7 @@ func (m *manager) start(g auth.ContainerIdentifier, wanted yarn.LaunchContext) e
 	return nil
 }
 
-// expectRetry is for containers that have been taken on, but whose master is told to try again. They go on meanwhile.
+// expectRetry is for containers that have been taken on, but whose AM is told to try again. They go on meanwhile.
 func (m *manager) expectRetry(ids []yarn.ContainerID) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -175,12 +175,12 @@ func (m *manager) notHere(id yarn.ContainerID) error {
 	return yarn.ErrRefused.Errorf("Container %s is not handled by this NodeManager", id)
 }
 
-// stop is a master's request. Stopping a container that has just ended is no mistake.
+// stop is an AM's request. Stopping a container that has just ended is no mistake.
 func (m *manager) stop(id yarn.ContainerID) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if c := m.live[id]; c != nil {
-		c.kill(yarn.ExitKilledByMaster, "Container killed by the ApplicationMaster.")
+		c.kill(yarn.ExitKilledByAM, "Container killed by the ApplicationMaster.")
 	} else if !m.knows(id) {
 		return m.notHere(id)
 	}

@@ -1,6 +1,6 @@
 // Package nm is the NodeManager: it runs the containers that a ResourceManager grants on this machine.
 //
-// A master calls the node's container port with a token for each container. The manager takes the container through
+// An AM calls the node's container port with a token for each container. The manager takes the container through
 // its life cycle: package localize fetches its files, it waits for room, and package launch runs it. The updater tells
 // the ResourceManager of every container, of an exit at once, and brings back its orders. Package web serves the logs.
 // Package limits holds each container to its size, and package health says which disks it may use. What it leaves is
@@ -117,7 +117,7 @@ func (n *Node) serve(ctx context.Context, m *manager, containerPort, webPort net
 		m.detach()
 		return err
 	}
-	tracker := protocol.NewTrackerClient(protocol.Options{Addresses: s.trackers, User: s.user, Types: s.types})
+	tracker := protocol.NewResourceTrackerClient(protocol.Options{Addresses: s.trackers, User: s.user, Types: s.types})
 	defer tracker.Close()
 	u := &updater{
 		tracker: tracker, manager: m, trust: recallTrust(journal, records), partition: &partition{settings: s.partition, log: log},

@@ -48,7 +48,7 @@ func fileResource(t *testing.T, path, content string) map[string]yarn.LocalResou
 
 func TestAnApplicationFromFirstContainerToLastLog(t *testing.T) {
 	c := startCluster(t, map[string]string{prefix + "log.retain-seconds": "0"})
-	m := c.master(1)
+	m := c.am(1)
 	launch := shell("bin/tool $USER >$LOCAL_DIRS/shared")
 	launch.Resources = fileResource(t, c.dir+"/tool.sh", "#!/bin/sh\necho hello $1")
 	first := m.start(launch)
@@ -58,8 +58,8 @@ func TestAnApplicationFromFirstContainerToLastLog(t *testing.T) {
 	second := m.start(shell("cat $LOCAL_DIRS/shared ><LOG_DIR>/stderr; exit 3"))
 	wantEnd(t, c.awaitEnd(t, second), 3, "stderr :\nhello alice")
 
-	last, other := m.sleeper(), c.master(2).sleeper()
-	c.order(t, yarn.HeartbeatResponse{FinishedApps: []yarn.AppID{m.attempt.App}})
+	last, other := m.sleeper(), c.am(2).sleeper()
+	c.order(t, yarn.NodeHeartbeatResponse{ApplicationsToCleanup: []yarn.AppID{m.attempt.App}})
 	wantEnd(t, c.awaitEnd(t, last), yarn.ExitAppFinished, "application-finish")
 	eventually(t, "its directories go", func() bool { return !exists(c.appDir()) && !exists(filepath.Dir(c.logDir(last))) })
 	c.await(t, "only the other application's container is reported", func() bool {
@@ -73,40 +73,40 @@ func TestAnApplicationFromFirstContainerToLastLog(t *testing.T) {
 
 func TestEachWayToEndReportsItsReason(t *testing.T) {
 	c := watchedCluster(t, nil)
-	m := c.master(1)
+	m := c.am(1)
 	stopped, killed, signalled := m.sleeper(), m.sleeper(), m.signallable()
 	_, err := m.Stop(t.Context(), []yarn.ContainerID{stopped})
 	ok(t, err)
-	c.order(t, yarn.HeartbeatResponse{
-		Kill:    []yarn.ContainerID{killed, stopped, m.grant().ID},
-		Signals: []yarn.ContainerSignal{{ID: signalled, Signal: yarn.SignalForceful}},
+	c.order(t, yarn.NodeHeartbeatResponse{
+		ContainersToCleanup: []yarn.ContainerID{killed, stopped, m.grant().ID},
+		Signals:             []yarn.ContainerSignal{{ID: signalled, Signal: yarn.SignalForceful}},
 	})
-	wantEnd(t, c.awaitEnd(t, stopped), yarn.ExitKilledByMaster, "ApplicationMaster")
+	wantEnd(t, c.awaitEnd(t, stopped), yarn.ExitKilledByAM, "ApplicationMaster")
 	wantEnd(t, c.awaitEnd(t, killed), yarn.ExitKilledByRM, "ResourceManager")
 	wantEnd(t, c.awaitEnd(t, signalled), 137, "Exit code: 137")
 
-	missing := yarn.LaunchContext{Resources: fileResource(t, c.dir+"/gone", "")}
+	missing := yarn.ContainerLaunchContext{Resources: fileResource(t, c.dir+"/gone", "")}
 	ok(t, os.Remove(c.dir+"/gone"))
 	wantEnd(t, c.awaitEnd(t, m.start(missing)), yarn.ExitNone, "file://"+c.dir+"/gone")
 
-	clash := yarn.LaunchContext{Resources: fileResource(t, c.dir+"/tool", "")}
+	clash := yarn.ContainerLaunchContext{Resources: fileResource(t, c.dir+"/tool", "")}
 	clash.Resources["bin"] = clash.Resources["bin/tool"]
 	wantEnd(t, c.awaitEnd(t, m.start(clash)), exitNotLaunched, `"bin/tool"`)
 }
 
 func TestAStartWaitsForTheRoomOfADyingContainer(t *testing.T) {
 	c := startCluster(t, map[string]string{keyMemory: "1024"})
-	m := c.master(1)
+	m := c.am(1)
 	old := m.sleeper()
 	abandoned := m.start(shell("touch $DIR/abandoned"))
 	next := m.start(shell("test -e $DIR/released"))
-	c.order(t, yarn.HeartbeatResponse{Kill: []yarn.ContainerID{abandoned}})
+	c.order(t, yarn.NodeHeartbeatResponse{ContainersToCleanup: []yarn.ContainerID{abandoned}})
 	wantEnd(t, c.awaitEnd(t, abandoned), yarn.ExitKilledByRM, "")
 	if result, _ := m.Statuses(t.Context(), []yarn.ContainerID{next}); result.Statuses[0].State != yarn.ContainerRunning {
 		t.Errorf("a held container is reported as %+v", result)
 	}
 	ok(t, os.WriteFile(c.dir+"/released", nil, 0o600))
-	c.order(t, yarn.HeartbeatResponse{Kill: []yarn.ContainerID{old}})
+	c.order(t, yarn.NodeHeartbeatResponse{ContainersToCleanup: []yarn.ContainerID{old}})
 	if status := c.awaitEnd(t, next); status.ExitStatus != 0 || exists(c.dir+"/abandoned") {
 		t.Errorf("a container ran without room: %+v", status)
 	}
@@ -120,11 +120,11 @@ func isAlive(t *testing.T, c *cluster, id yarn.ContainerID) bool {
 
 func TestResyncLeavesContainersRunningAndReportsThem(t *testing.T) {
 	c := startCluster(t, nil)
-	m := c.master(1)
+	m := c.am(1)
 	running, ended, stale := m.sleeper(), m.start(shell("exit 4")), m.grant()
 	c.awaitEnd(t, ended)
 	c.with(func() { c.identifier++ })
-	c.order(t, yarn.HeartbeatResponse{Action: yarn.NodeActionResync})
+	c.order(t, yarn.NodeHeartbeatResponse{Action: yarn.NodeActionResync})
 
 	got := map[yarn.ContainerID]string{}
 	c.with(func() {
@@ -144,7 +144,7 @@ func TestResyncLeavesContainersRunningAndReportsThem(t *testing.T) {
 
 func TestShutdownLeavesOnlyLogs(t *testing.T) {
 	c := startCluster(t, nil)
-	id := c.master(1).sleeper()
+	id := c.am(1).sleeper()
 	ok(t, c.stop())
 	wantEnd(t, c.awaitEnd(t, id), yarn.ExitAborted, "shutting down")
 	left, _ := filepath.Glob(c.dir + "/local/*")
@@ -155,17 +155,19 @@ func TestShutdownLeavesOnlyLogs(t *testing.T) {
 
 func TestAnOrderToShutDownEndsTheNodeWithItsReason(t *testing.T) {
 	c := startCluster(t, nil)
-	id := c.master(1).sleeper()
-	c.with(func() { c.orders = yarn.HeartbeatResponse{Action: yarn.NodeActionShutdown, Diagnostics: "excluded"} })
+	id := c.am(1).sleeper()
+	c.with(func() {
+		c.orders = yarn.NodeHeartbeatResponse{Action: yarn.NodeActionShutdown, Diagnostics: "excluded"}
+	})
 	eventually(t, "the container dies", func() bool { return !isAlive(t, c, id) })
 	wantError(t, c.stop(), "shut down: excluded")
 }
 
 func TestADebugDelayKeepsFilesUntilTheNextStart(t *testing.T) {
 	c := startCluster(t, map[string]string{prefix + "delete.debug-delay-sec": "600", prefix + "log.retain-seconds": "0"})
-	id := c.master(1).start(shell("true"))
+	id := c.am(1).start(shell("true"))
 	c.awaitEnd(t, id)
-	c.order(t, yarn.HeartbeatResponse{FinishedApps: []yarn.AppID{id.Attempt.App}})
+	c.order(t, yarn.NodeHeartbeatResponse{ApplicationsToCleanup: []yarn.AppID{id.Attempt.App}})
 	ok(t, c.stop(), os.Mkdir(c.dir+"/logs/mine", 0o700))
 	if !exists(filepath.Join(c.appDir(), id.String(), "launch_container.sh")) || !exists(c.logDir(id)) {
 		t.Fatal("the files went at once")
@@ -180,7 +182,7 @@ func TestADebugDelayKeepsFilesUntilTheNextStart(t *testing.T) {
 
 func TestWhatStopsANodeFromStartingNamesTheSetting(t *testing.T) {
 	c := startCluster(t, nil)
-	id := c.master(1).sleeper()
+	id := c.am(1).sleeper()
 	busy, err := net.Listen("tcp", "127.0.0.1:0")
 	ok(t, err)
 	defer busy.Close()
@@ -201,10 +203,10 @@ func TestLogsOfAnEndedApplicationAreServedToThoseWhoMayViewIt(t *testing.T) {
 	c := startCluster(t, map[string]string{"yarn.acl.enable": "true", "yarn.admin.acl": "admin", keyLogDirs: t.TempDir() + "," + t.TempDir()})
 	launch := shell("echo output ><LOG_DIR>/stdout")
 	launch.ACLs.View = new("bob")
-	id := c.master(1).start(launch)
+	id := c.am(1).start(launch)
 	c.awaitEnd(t, id)
-	c.order(t, yarn.HeartbeatResponse{FinishedApps: []yarn.AppID{id.Attempt.App}})
-	wantError(t, c.master(1).try(c.master(1).grant(), shell("true")), "application has ended")
+	c.order(t, yarn.NodeHeartbeatResponse{ApplicationsToCleanup: []yarn.AppID{id.Attempt.App}})
+	wantError(t, c.am(1).try(c.am(1).grant(), shell("true")), "application has ended")
 	for user, want := range map[string]bool{
 		"alice": true, "bob": true, "admin": true, "eve": false, "": false,
 		"alice@EXAMPLE.COM": true, "bob/host@EXAMPLE.COM": true, "eve@alice": false,
@@ -229,7 +231,7 @@ func TestTheDocsShowTheLifeCycle(t *testing.T) {
 func BenchmarkContainers(b *testing.B) { runMany(b, startCluster(b, nil)) }
 
 func runMany(b *testing.B, c *cluster) {
-	m := c.master(1)
+	m := c.am(1)
 	b.ResetTimer()
 	for i := range b.N {
 		c.await(b, "there is room to ask", func() bool { return i-len(c.ended) < 32 })

@@ -8,7 +8,7 @@ import (
 )
 
 // maxRemembered bounds the ended containers that the ResourceManager has heard of but not let go. They are kept only
-// in case it restarts before their masters have been told.
+// in case it restarts before their AMs have been told.
 const maxRemembered = 1000
 
 // inventory is what the node has, for a registration. A new ResourceManager has heard of none of it.
@@ -72,11 +72,11 @@ func (m *manager) delivered(statuses []yarn.ContainerStatus) {
 }
 
 // obey carries out a heartbeat's reply. An order about something that the node does not have is late, not wrong.
-func (m *manager) obey(orders yarn.HeartbeatResponse) {
+func (m *manager) obey(orders yarn.NodeHeartbeatResponse) {
 	defer m.journal.Flush()
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for _, id := range orders.Forget {
+	for _, id := range orders.ContainersToBeRemovedFromNM {
 		if c := m.ended[id]; c != nil {
 			m.forget(c)
 		}
@@ -86,12 +86,12 @@ func (m *manager) obey(orders yarn.HeartbeatResponse) {
 			m.log.Warn("a signal was not delivered", "cause", err)
 		}
 	}
-	for _, id := range orders.Kill {
+	for _, id := range orders.ContainersToCleanup {
 		if c := m.live[id]; c != nil {
 			c.kill(yarn.ExitKilledByRM, "Container Killed by ResourceManager")
 		}
 	}
-	for _, id := range orders.FinishedApps {
+	for _, id := range orders.ApplicationsToCleanup {
 		m.finishApp(id)
 	}
 	for _, resized := range orders.Resized {

@@ -13,7 +13,7 @@ func TestARefusedLabelIsOfferedAgainAndLoggedOnce(t *testing.T) {
 	c := startCluster(t, map[string]string{
 		keyProvider: "config", keyProvider + ".configured-node-partition": "fast", prefix + "node-labels.resync-interval-ms": "0",
 	})
-	c.order(t, yarn.HeartbeatResponse{})
+	c.order(t, yarn.NodeHeartbeatResponse{})
 	c.with(func() {
 		if first, last := c.registrations[0].Label, c.lastBeat().Label; first == nil || last == nil || *first != "fast" || *last != "fast" {
 			t.Errorf("registered %v, and then reported %v", first, last)
@@ -37,7 +37,7 @@ func TestAScriptsLabelIsSentWhenItChanges(t *testing.T) {
 	})
 	c.label = "fast"
 	c.join()
-	c.order(t, yarn.HeartbeatResponse{})
+	c.order(t, yarn.NodeHeartbeatResponse{})
 	c.with(func() {
 		if label := c.registrations[0].Label; label == nil || *label != "fast" || c.lastBeat().Label != nil {
 			t.Errorf("registered %v, and then reported %v", label, c.lastBeat().Label)
@@ -45,7 +45,7 @@ func TestAScriptsLabelIsSentWhenItChanges(t *testing.T) {
 	})
 	say("NODE_PARTITION:slow\n")
 	c.await(t, "the new label is sent", func() bool {
-		return slices.ContainsFunc(c.beats, func(b yarn.Heartbeat) bool { return b.Label != nil && *b.Label == "slow" })
+		return slices.ContainsFunc(c.beats, func(b yarn.NodeHeartbeatRequest) bool { return b.Label != nil && *b.Label == "slow" })
 	})
 }
 

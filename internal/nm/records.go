@@ -52,7 +52,7 @@ func (m *manager) saveApp(a *application) {
 func storedApp(id yarn.AppID, stored *nodepb.App) *application {
 	a := newApplication(id, stored.User)
 	a.acls = yarn.AppACLs{View: stored.ViewAcl, Modify: stored.ModifyAcl}
-	a.wishes = yarn.LogAggregation{Include: stored.LogInclude, Exclude: stored.LogExclude}
+	a.wishes = yarn.LogAggregationContext{Include: stored.LogInclude, Exclude: stored.LogExclude}
 	if a.over, a.aggregated = stored.Ended != 0, stored.Aggregated; a.over {
 		a.ended = time.UnixMilli(stored.Ended)
 		a.retained = time.Since(a.ended)

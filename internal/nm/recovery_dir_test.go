@@ -30,13 +30,13 @@ func TestTheJournalIsOutsideTmpUnlessEitherSettingIsGiven(t *testing.T) {
 
 func TestNoContainerStartsThatARestartWouldNotFind(t *testing.T) {
 	c := recoveringCluster(t, nil)
-	m := c.master(1)
+	m := c.am(1)
 	running := m.sleeper()
 	dir := filepath.Dir(c.journalPath())
 	eventually(t, "a file is in the directory's place", func() bool { // the node may make the directory again in between
 		return os.RemoveAll(dir) == nil && os.WriteFile(dir, nil, 0o600) == nil
 	})
-	err := m.try(m.grant(), yarn.LaunchContext{Command: []string{"true"}})
+	err := m.try(m.grant(), yarn.ContainerLaunchContext{Command: []string{"true"}})
 	if !errors.Is(err, yarn.ErrNodeNotReady) || !isAlive(t, c, running) {
 		t.Errorf("got %v", err)
 	}
@@ -47,7 +47,7 @@ func TestNoContainerStartsThatARestartWouldNotFind(t *testing.T) {
 
 func TestAStartWhoseOwnWriteFailsIsToBeTriedAgain(t *testing.T) {
 	c := recoveringCluster(t, nil)
-	m := c.master(1)
+	m := c.am(1)
 	// A record of this size has the journal written afresh, which a folder in the draft's place prevents.
 	launch := shell("exit 3")
 	launch.ACLs.View = new(strings.Repeat("a", 2<<20))

@@ -15,7 +15,7 @@ func TestAnAdoptedContainerIsHeldToItsLimit(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := tidyAtEnd(start(t))
-			id, grow := c.master(1).waiter(yarn.LaunchContext{}, hog("touch", 100))
+			id, grow := c.am(1).waiter(yarn.ContainerLaunchContext{}, hog("touch", 100))
 			c.order(t, resized(id, 64, 1))
 			c.restart(func() {})
 			grow()

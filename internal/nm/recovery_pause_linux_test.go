@@ -11,7 +11,7 @@ import (
 
 func TestARestartedNodeResumesAContainerThatItLeftPaused(t *testing.T) {
 	c := recoveringCluster(t, nil)
-	id, release := c.master(1).waiter(yarn.LaunchContext{}, "exit 7")
+	id, release := c.am(1).waiter(yarn.ContainerLaunchContext{}, "exit 7")
 	c.restart(func() {
 		wrapper := strings.TrimSpace(read(t, c.record(id, ".pid")))
 		group, err := strconv.Atoi(wrapper)

@@ -78,7 +78,7 @@ func (c *cluster) restart(meanwhile func()) {
 }
 
 // waiter starts a container that runs a command once the test has called release.
-func (m master) waiter(launch yarn.LaunchContext, then string) (id yarn.ContainerID, release func()) {
+func (m am) waiter(launch yarn.ContainerLaunchContext, then string) (id yarn.ContainerID, release func()) {
 	launch.Command = []string{"echo $$ >$DIR/$CONTAINER_ID; while [ -e $DIR/$CONTAINER_ID ]; do sleep 0.02; done; " + then}
 	id = m.start(launch)
 	marker := filepath.Join(m.c.dir, id.String())
@@ -93,11 +93,11 @@ func (c *cluster) record(id yarn.ContainerID, suffix string) string {
 func TestARestartedNodeGoesOnWithItsContainers(t *testing.T) {
 	remote := t.TempDir()
 	c := recoveringCluster(t, map[string]string{"yarn.log-aggregation-enable": "true", prefix + "remote-app-log-dir": remote})
-	m := c.master(1)
-	before := m.start(yarn.LaunchContext{Command: []string{"touch ../output; exit 3"}, Resources: fileResource(t, c.dir+"/idle", "idle")})
+	m := c.am(1)
+	before := m.start(yarn.ContainerLaunchContext{Command: []string{"touch ../output; exit 3"}, Resources: fileResource(t, c.dir+"/idle", "idle")})
 	c.awaitEnd(t, before)
-	during, endDuring := m.waiter(yarn.LaunchContext{}, "echo oops ><LOG_DIR>/stderr; exit 7")
-	after, endAfter := m.waiter(yarn.LaunchContext{Resources: fileResource(t, c.dir+"/used", "kept")}, "cat bin/tool ><LOG_DIR>/stdout")
+	during, endDuring := m.waiter(yarn.ContainerLaunchContext{}, "echo oops ><LOG_DIR>/stderr; exit 7")
+	after, endAfter := m.waiter(yarn.ContainerLaunchContext{Resources: fileResource(t, c.dir+"/used", "kept")}, "cat bin/tool ><LOG_DIR>/stdout")
 	doomed := m.sleeper()
 	unlaunched := m.grant()
 	unlaunched.Size, unlaunched.Label, unlaunched.Tags = yarn.Size(4096, 1), "fast", []string{"db"}
@@ -118,8 +118,8 @@ func TestARestartedNodeGoesOnWithItsContainers(t *testing.T) {
 			t.Errorf("unregistered: %v; registered again with %+v", c.left, listed)
 		}
 	})
-	m = c.master(1)
-	wantEnd(t, c.awaitEnd(t, m.start(yarn.LaunchContext{
+	m = c.am(1)
+	wantEnd(t, c.awaitEnd(t, m.start(yarn.ContainerLaunchContext{
 		Command: []string{"test -e ../output && grep new bin/tool"}, Resources: fileResource(t, c.dir+"/new", "new"),
 	})), 0, "")
 	if idle, _ := filepath.Glob(c.appDir() + "/filecache/*/idle"); len(idle) > 0 {
@@ -129,11 +129,11 @@ func TestARestartedNodeGoesOnWithItsContainers(t *testing.T) {
 	wantEnd(t, c.awaitEnd(t, after), 0, "")
 	_, err := m.Stop(t.Context(), []yarn.ContainerID{doomed})
 	ok(t, err)
-	if wantEnd(t, c.awaitEnd(t, doomed), yarn.ExitKilledByMaster, ""); isAlive(t, c, doomed) {
+	if wantEnd(t, c.awaitEnd(t, doomed), yarn.ExitKilledByAM, ""); isAlive(t, c, doomed) {
 		t.Error("the adopted container outlives its end")
 	}
 
-	c.order(t, yarn.HeartbeatResponse{FinishedApps: []yarn.AppID{before.Attempt.App}})
+	c.order(t, yarn.NodeHeartbeatResponse{ApplicationsToCleanup: []yarn.AppID{before.Attempt.App}})
 	c.await(t, "the upload is reported", func() bool { return len(c.logReports()) > 0 })
 	c.restart(func() { c.with(func() { c.beats = nil }) })
 	c.await(t, "it is reported again", func() bool { return len(c.logReports()) > 0 })
@@ -144,7 +144,7 @@ func TestARestartedNodeGoesOnWithItsContainers(t *testing.T) {
 
 func TestAReusedPIDIsNotTakenForAContainer(t *testing.T) {
 	c := recoveringCluster(t, nil)
-	id := c.master(1).sleeper()
+	id := c.am(1).sleeper()
 	stranger := exec.CommandContext(t.Context(), "sleep", "60")
 	stranger.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	ok(t, stranger.Start())
@@ -160,7 +160,7 @@ func TestAReusedPIDIsNotTakenForAContainer(t *testing.T) {
 
 func TestAnExitCodeThatCannotBeWrittenIsNotTakenForAKill(t *testing.T) {
 	c := recoveringCluster(t, nil)
-	id, end := c.master(1).waiter(yarn.LaunchContext{}, "true")
+	id, end := c.am(1).waiter(yarn.ContainerLaunchContext{}, "true")
 	c.restart(func() {})
 	ok(t, os.Mkdir(c.record(id, ".exitcode"), 0o700))
 	end()
@@ -169,24 +169,24 @@ func TestAnExitCodeThatCannotBeWrittenIsNotTakenForAKill(t *testing.T) {
 
 func TestTokensAcrossARestart(t *testing.T) {
 	c := recoveringCluster(t, nil)
-	token := c.nodeKeys.NodeToken(attemptOf(1), c.node.ID(), "alice")
-	m := c.masterWith(1, token)
+	token := c.nodeKeys.NMToken(attemptOf(1), c.node.ID(), "alice")
+	m := c.amWith(1, token)
 	running, spent := m.sleeper(), m.grant()
 	ok(t, m.try(spent, shell("true")))
 	c.awaitEnd(t, spent.ID)
-	c.order(t, yarn.HeartbeatResponse{Forget: []yarn.ContainerID{spent.ID}})
+	c.order(t, yarn.NodeHeartbeatResponse{ContainersToBeRemovedFromNM: []yarn.ContainerID{spent.ID}})
 	for range 2 {
 		keys := auth.NewKeys()
-		c.with(func() { c.nodeKeys = auth.NewRing(keys) })
-		c.order(t, yarn.HeartbeatResponse{NodeKey: keys.Current})
+		c.with(func() { c.nodeKeys = auth.NewSecretManager(keys) })
+		c.order(t, yarn.NodeHeartbeatResponse{NMTokenKey: keys.Current})
 	}
 	c.restart(func() {})
-	wantRefusal(t, c.masterWith(1, token).try(spent, shell("true")), yarn.ErrRefused, "already been started")
+	wantRefusal(t, c.amWith(1, token).try(spent, shell("true")), yarn.ErrRefused, "already been started")
 
 	ok(t, c.stop())
 	c.with(func() { c.down = true })
 	c.startNode()
-	m = c.masterWith(1, token)
+	m = c.amWith(1, token)
 	if got, err := m.Statuses(t.Context(), []yarn.ContainerID{running}); err != nil || len(got.Statuses) != 1 {
 		t.Errorf("with the ResourceManager down: %+v, %v", got, err)
 	}
@@ -215,7 +215,7 @@ func TestWhatEndsTheContainersOfARecoveringNode(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := recoveringCluster(t, nil)
-			id := c.master(1).sleeper()
+			id := c.am(1).sleeper()
 			end(c)
 			eventually(t, "its process ends", func() bool { return !isAlive(t, c, id) })
 			if strings.Contains(read(t, c.journalPath()), id.String()) && name != "another port" {
@@ -227,14 +227,14 @@ func TestWhatEndsTheContainersOfARecoveringNode(t *testing.T) {
 
 func TestAFailedStartLeavesContainersAlone(t *testing.T) {
 	c := recoveringCluster(t, nil)
-	id := c.master(1).sleeper()
+	id := c.am(1).sleeper()
 	c.restart(func() {
 		c.values[keyLogDirs] = c.journalPath()
 		c.startNode()
 		wantError(t, c.stop(), keyLogDirs)
 		c.values[keyLogDirs] = c.dir + "/logs"
 	})
-	if got, err := c.master(1).Statuses(t.Context(), []yarn.ContainerID{id}); err != nil || len(got.Statuses) != 1 || !isAlive(t, c, id) {
+	if got, err := c.am(1).Statuses(t.Context(), []yarn.ContainerID{id}); err != nil || len(got.Statuses) != 1 || !isAlive(t, c, id) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }
@@ -275,14 +275,14 @@ func (f failOnWrite) Write(p []byte) (int, error) {
 // saveSamples writes one of every record.
 func saveSamples(m *manager, keys *trust) {
 	app, over := newApplication(attemptOf(1).App, "alice"), newApplication(attemptOf(2).App, "bob")
-	app.acls, app.wishes = yarn.AppACLs{View: new("carol"), Modify: new("")}, yarn.LogAggregation{Include: "std", Exclude: "gc"}
+	app.acls, app.wishes = yarn.AppACLs{View: new("carol"), Modify: new("")}, yarn.LogAggregationContext{Include: "std", Exclude: "gc"}
 	app.services["spark_shuffle"], over.ended, over.aggregated = []byte("secret"), time.UnixMilli(5000), true
 	m.saveApp(app)
 	m.saveApp(over)
 	m.saveExecutor(spark.Registration{App: app.App, Executor: "1 /", Dirs: []string{"/local/" + app.AppDir() + "/blocks"}, SubDirs: 64})
 	for i := range int32(3) {
 		keys.setKeys(yarn.MasterKey{ID: 10 + i, Bytes: []byte{1, byte(i)}}, yarn.MasterKey{ID: 20 + i, Bytes: []byte{2, byte(i)}})
-		keys.retain(auth.NodeIdentifier{Attempt: attemptOf(1), KeyID: 20})
+		keys.retain(auth.NMTokenIdentifier{Attempt: attemptOf(1), KeyID: 20})
 		c := &container{m: m, app: app, expires: time.UnixMilli(9000), state: stateDone, NodeContainer: yarn.NodeContainer{
 			ContainerStatus: yarn.ContainerStatus{
 				ID: yarn.NewContainerID(attemptOf(1), 2, int64(i)), ExitStatus: -104, Diagnostics: "why", Size: yarn.Resource{512, 2, 1}, PeakMemoryMB: 600,
@@ -332,7 +332,7 @@ func checkSamples(t *testing.T, m *manager, keys *trust) {
 	}
 	app, over := m.apps[attemptOf(1).App], m.apps[attemptOf(2).App]
 	same([]any{app.User, *app.acls.View, *app.acls.Modify, app.wishes, app.services, app.over, len(app.started)},
-		[]any{"alice", "carol", "", yarn.LogAggregation{Include: "std", Exclude: "gc"}, map[string][]byte{"spark_shuffle": []byte("secret")}, false, 3})
+		[]any{"alice", "carol", "", yarn.LogAggregationContext{Include: "std", Exclude: "gc"}, map[string][]byte{"spark_shuffle": []byte("secret")}, false, 3})
 	same([]any{over.User, over.acls, over.over, over.ended.UnixMilli(), over.aggregated}, []any{"bob", yarn.AppACLs{}, true, int64(5000), true})
 	containers := slices.SortedFunc(slices.Values(m.inherited.containers), func(a, b *container) int { return a.ID.Compare(b.ID) })
 	same(len(containers), 2)
@@ -347,8 +347,8 @@ func checkSamples(t *testing.T, m *manager, keys *trust) {
 		[]any{stateDone, int64(9000), "/w", "/r", "/l", []string{"/l", "/k"}, []string{"/c/1"}, []int32{3}})
 	same(keys.containerKeys.ID(), int32(12))
 	for i := range int32(3) {
-		token := auth.NewRing(auth.Keys{Current: yarn.MasterKey{ID: 20 + i, Bytes: []byte{2, byte(i)}}}).NodeToken(attemptOf(1), m.id, "alice")
-		_, password, err := keys.nodeKeys.NodePassword(token.Identifier)
+		token := auth.NewSecretManager(auth.Keys{Current: yarn.MasterKey{ID: 20 + i, Bytes: []byte{2, byte(i)}}}).NMToken(attemptOf(1), m.id, "alice")
+		_, password, err := keys.nodeKeys.NMTokenPassword(token.Identifier)
 		same([]any{password, err}, []any{token.Password, nil})
 	}
 }

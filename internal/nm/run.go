@@ -24,7 +24,7 @@ func (c *container) launch() {
 		return
 	}
 	spec, size := c.spec(local, logs), c.Size
-	c.workDir, c.context = spec.WorkDir, yarn.LaunchContext{}
+	c.workDir, c.context = spec.WorkDir, yarn.ContainerLaunchContext{}
 	c.began = time.Now()
 	c.m.usedMB += c.Size[yarn.Memory]
 	if c.m.journal != nil {
@@ -141,7 +141,7 @@ func (c *container) explain(ctx context.Context, spec launch.Spec, p *launch.Pro
 		if err := space.CutLogs(spec.LogDirs); err != nil {
 			c.m.log.Warn("cannot cut a container's logs", "error", err)
 		}
-	case c.isMaster && cause.Culprit == c.app.App:
+	case c.isAM && cause.Culprit == c.app.App:
 		cause.Status = code // an excuse would cost no attempt, and the application would do the same again without end
 	}
 	return cause.Status, cause.Diagnostics + diagnostics

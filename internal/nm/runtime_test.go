@@ -14,7 +14,7 @@ func TestAContainerThatAsksForAnImageFailsByName(t *testing.T) {
 			name, value, _ := strings.Cut(variable, "=")
 			launch.Env[runtime+name] = value
 		}
-		end := c.awaitEnd(t, c.master(1).start(launch))
+		end := c.awaitEnd(t, c.am(1).start(launch))
 		if ran := exists(c.dir + "/" + end.ID.String()); ran != (end.ExitStatus == 0) {
 			t.Errorf("with %s, it ran: %v, and ended with %d", variables, ran, end.ExitStatus)
 		}

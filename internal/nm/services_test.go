@@ -11,10 +11,10 @@ import (
 	"heddle/internal/yarn"
 )
 
-func TestMastersAndContainersLearnTheShufflePort(t *testing.T) {
+func TestAMsAndContainersLearnTheShufflePort(t *testing.T) {
 	c := startCluster(t, map[string]string{prefix + "aux-services": "mapreduce_shuffle,celeborn", "mapreduce.shuffle.port": "0"})
-	m := c.master(1)
-	wantRefusal(t, m.try(m.grant(), yarn.LaunchContext{ServiceData: map[string][]byte{"celeborn": nil}}), yarn.ErrInvalidAuxService, "celeborn")
+	m := c.am(1)
+	wantRefusal(t, m.try(m.grant(), yarn.ContainerLaunchContext{ServiceData: map[string][]byte{"celeborn": nil}}), yarn.ErrInvalidAuxService, "celeborn")
 
 	grant := m.grant()
 	result, err := m.Start(t.Context(), []yarn.StartRequest{
@@ -24,7 +24,7 @@ func TestMastersAndContainersLearnTheShufflePort(t *testing.T) {
 	wantEnd(t, c.awaitEnd(t, grant.ID), 0, "")
 	meta := result.ServiceMeta["mapreduce_shuffle"]
 	if got := read(t, c.dir+"/meta"); len(meta) != 4 || got != base64.StdEncoding.EncodeToString(meta) {
-		t.Fatalf("the master is told %v, and the container %q", meta, got)
+		t.Fatalf("the ApplicationMaster is told %v, and the container %q", meta, got)
 	}
 	conn, err := net.Dial("tcp", fmt.Sprint("127.0.0.1:", binary.BigEndian.Uint32(meta)))
 	ok(t, err)

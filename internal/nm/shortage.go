@@ -15,7 +15,7 @@ import (
 const (
 	shortageRetry = 100 * time.Millisecond
 	// shortagePatience is how long a container waits for processes or file descriptors, before it is given up so that its
-	// master can try another node.
+	// AM can try another node.
 	shortagePatience = 5 * time.Minute
 	// refusalsInARow is how many forks must fail before a container is blamed for a limit that the node cannot read.
 	refusalsInARow = 10

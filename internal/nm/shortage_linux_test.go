@@ -16,8 +16,8 @@ func TestANodeThatIsOutOfFileDescriptorsWaitsAndStaysHealthy(t *testing.T) {
 	c := startCluster(t, map[string]string{
 		diskChecker + "interval-ms": "1", prefix + "health-checker.interval-ms": "1", prefix + "health-checker.script.path": script,
 	})
-	m := c.master(1)
-	c.awaitEnd(t, m.start(shell("true"))) // the master now has its connection
+	m := c.am(1)
+	c.awaitEnd(t, m.start(shell("true"))) // the AM now has its connection
 
 	var limit unix.Rlimit
 	ok(t, unix.Getrlimit(unix.RLIMIT_NOFILE, &limit))

@@ -7,7 +7,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-// maxEarlySignals bounds the shutdown signals that are kept for containers which no master has started yet.
+// maxEarlySignals bounds the shutdown signals that are kept for containers which no AM has started yet.
 const maxEarlySignals = 10_000
 
 // shutdownOf gives the end of a container that is signalled before it has a process: the status that the signal would
@@ -25,7 +25,7 @@ func shutdownOf(signal yarn.Signal) (status int32, diagnostics string, ends bool
 }
 
 // signal carries out a signal, or says why it cannot. The ResourceManager takes signals for a container from its grant
-// on, so one may arrive before the master's request to start the container.
+// on, so one may arrive before the AM's request to start the container.
 func (m *manager) signal(order yarn.ContainerSignal) error {
 	c := m.live[order.ID]
 	status, diagnostics, ends := shutdownOf(order.Signal)

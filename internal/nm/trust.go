@@ -27,7 +27,7 @@ type trust struct {
 	stored  nodepb.Keys
 }
 
-// registering makes callers wait until done is called. A ResourceManager may start a master here the moment that it
+// registering makes callers wait until done is called. A ResourceManager may start an AM here the moment that it
 // has registered the node, and that call can overtake the answer which holds the keys.
 func (t *trust) registering() (done func()) {
 	ended := make(chan struct{})
@@ -43,7 +43,7 @@ func (t *trust) ready() (rmIdentifier int64, err error) {
 	return t.awaitWelcome()
 }
 
-// checkJournal writes what is queued. If it cannot, its error tells a master to try again.
+// checkJournal writes what is queued. If it cannot, its error tells an AM to try again.
 func (t *trust) checkJournal() error {
 	if err := t.journal.Check(); err != nil {
 		return yarn.ErrNodeNotReady.Errorf("this node cannot write its state: %v", err)
@@ -65,15 +65,15 @@ func (t *trust) awaitWelcome() (rmIdentifier int64, err error) {
 	return 0, yarn.ErrNodeNotReady.Errorf("this node has not yet registered with its ResourceManager")
 }
 
-func (t *trust) welcome(w yarn.NodeWelcome) {
-	t.setKeys(w.ContainerKey, w.NodeKey)
+func (t *trust) welcome(w yarn.RegisterNodeManagerResponse) {
+	t.setKeys(w.ContainerTokenKey, w.NMTokenKey)
 	t.rmIdentifier.Store(&w.RMIdentifier)
 }
 
 // roll takes the next keys, if a reply has them, and lets go of those that only ended applications needed.
-func (t *trust) roll(reply yarn.HeartbeatResponse) {
-	t.setKeys(reply.ContainerKey, reply.NodeKey)
-	for _, app := range reply.FinishedApps {
+func (t *trust) roll(reply yarn.NodeHeartbeatResponse) {
+	t.setKeys(reply.ContainerTokenKey, reply.NMTokenKey)
+	for _, app := range reply.ApplicationsToCleanup {
 		t.nodeKeys.Release(app)
 	}
 }
@@ -83,13 +83,13 @@ func (t *trust) lastKeys() (container, node int32) { return t.containerKeys.ID()
 // authenticator admits the holders of NM tokens for one node.
 func (t *trust) authenticator(node yarn.NodeID) rpc.Authenticator {
 	return func(identifier []byte) (rpc.Identity, error) {
-		id, password, err := t.nodeKeys.NodePassword(identifier)
+		id, password, err := t.nodeKeys.NMTokenPassword(identifier)
 		if err != nil { // its key may be on the way
 			if _, err := t.awaitWelcome(); err != nil {
 				// Clients try again after this class, as they would not after an invalid token.
 				return rpc.Identity{}, &rpc.Error{Class: wire.ExceptionClass(err), Message: err.Error()}
 			}
-			id, password, err = t.nodeKeys.NodePassword(identifier)
+			id, password, err = t.nodeKeys.NMTokenPassword(identifier)
 		}
 		if err == nil && id.Node != node {
 			err = yarn.ErrInvalidToken.Errorf("the NM token is for node %.300s, and this is %s", id.Node, node)

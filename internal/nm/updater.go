@@ -34,7 +34,7 @@ var ErrDismissed = errors.New("the ResourceManager has ordered this node to shut
 // An updater keeps the ResourceManager informed, and brings back its orders. It never gives up on one that is down:
 // the containers are doing useful work meanwhile. Hadoop: NodeStatusUpdaterImpl.
 type updater struct {
-	tracker   protocol.Tracker
+	tracker   protocol.ResourceTracker
 	manager   *manager
 	trust     *trust
 	partition *partition
@@ -108,7 +108,7 @@ func (u *updater) register(ctx context.Context) error {
 	containers, apps := m.inventory()
 	label := u.partition.label.Load()
 	defer u.trust.registering()()
-	welcome, err := u.tracker.RegisterNode(ctx, yarn.NodeRegistration{
+	welcome, err := u.tracker.RegisterNode(ctx, yarn.RegisterNodeManagerRequest{
 		ID: m.id, HTTPPort: m.httpPort, Size: m.settings.size, Version: hadoopVersion, Health: m.health.Health(),
 		Containers: containers, Apps: apps, Label: label, Recovery: new(m.journal != nil), AsRoot: os.Geteuid() == 0,
 	})
@@ -117,7 +117,7 @@ func (u *updater) register(ctx context.Context) error {
 		return err
 	case welcome.Action == yarn.NodeActionShutdown:
 		return fmt.Errorf("%w: %s", ErrDismissed, welcome.Diagnostics)
-	case welcome.ContainerKey.IsZero() || welcome.NodeKey.IsZero():
+	case welcome.ContainerTokenKey.IsZero() || welcome.NMTokenKey.IsZero():
 		return errors.New("its answer to the registration has no master keys")
 	}
 	u.trust.welcome(welcome)
@@ -138,10 +138,10 @@ func (u *updater) heartbeat(ctx context.Context) error {
 	if full {
 		u.lastFull = time.Now()
 	}
-	beat := yarn.Heartbeat{ID: m.id, ResponseID: u.responseID, Health: m.health.Health(), Containers: m.statuses(full)}
+	beat := yarn.NodeHeartbeatRequest{ID: m.id, ResponseID: u.responseID, Health: m.health.Health(), Containers: m.statuses(full)}
 	beat.Logs, beat.Label = m.unsentLogReports(), u.partition.news()
 	beat.NodeUse, beat.ContainersUse = m.monitor.Use()
-	beat.ContainerKeyID, beat.NodeKeyID = u.trust.lastKeys()
+	beat.ContainerTokenKeyID, beat.NMTokenKeyID = u.trust.lastKeys()
 	reply, err := u.tracker.Heartbeat(ctx, beat)
 	switch {
 	case err != nil:

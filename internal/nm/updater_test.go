@@ -40,7 +40,7 @@ func (c *timed) pass(d time.Duration) {
 func (c *timed) exit() yarn.ContainerID {
 	c.seq++
 	id := yarn.NewContainerID(attemptOf(1), 0, c.seq)
-	ok(c.t, c.u.manager.start(auth.ContainerIdentifier{ID: id}, yarn.LaunchContext{}))
+	ok(c.t, c.u.manager.start(auth.ContainerTokenIdentifier{ID: id}, yarn.ContainerLaunchContext{}))
 	synctest.Wait()
 	return id
 }
@@ -69,7 +69,7 @@ func TestExitsAreReportedAtOnceAndTogether(t *testing.T) {
 		c.want("containers in the last", c.listed, 50)
 		c.pass(time.Second)
 		c.want("containers repeated until they are let go", c.listed, 51)
-		c.with(func() { c.orders.Forget = []yarn.ContainerID{first} })
+		c.with(func() { c.orders.ContainersToBeRemovedFromNM = []yarn.ContainerID{first} })
 		c.pass(2 * time.Second)
 		c.want("containers after one is let go", c.listed, 50)
 		c.want("heartbeats", c.heartbeats, 6)
@@ -117,7 +117,7 @@ func TestACallThatOvertakesTheWelcomeWaitsForIt(t *testing.T) {
 		var trust trust
 		done := trust.registering()
 		time.AfterFunc(time.Second, func() {
-			trust.welcome(yarn.NodeWelcome{RMIdentifier: 7})
+			trust.welcome(yarn.RegisterNodeManagerResponse{RMIdentifier: 7})
 			done()
 		})
 		if id, err := trust.ready(); id != 7 || err != nil {

@@ -37,9 +37,9 @@ type Options struct {
 	Token func() yarn.Token
 	// Types are the cluster's custom resource types.
 	Types yarn.ResourceTypes
-	// Patience is how long a call is repeated while the daemon is unreachable, on standby or not ready.
+	// RetryTimeout is how long a call is repeated while the daemon is unreachable, on standby or not ready.
 	// With zero, each address is tried once.
-	Patience time.Duration
+	RetryTimeout time.Duration
 	// Dial defaults to plain TCP.
 	Dial rpc.DialFunc
 }
@@ -103,7 +103,7 @@ func (c *client) exchange(ctx context.Context, method string, request, reply pro
 	if len(c.peers) == 0 {
 		return fmt.Errorf("%s: no address to call", method)
 	}
-	deadline := time.Now().Add(c.options.Patience)
+	deadline := time.Now().Add(c.options.RetryTimeout)
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		again, err := c.round(ctx, method, request, reply)
 		if !again || !time.Now().Before(deadline) {

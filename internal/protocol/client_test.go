@@ -18,7 +18,7 @@ import (
 )
 
 func patient(o Options) Options {
-	o.Patience = time.Minute
+	o.RetryTimeout = time.Minute
 	return o
 }
 

@@ -128,24 +128,24 @@ func (f *fake) QueueRights(ctx context.Context) ([]yarn.QueueRights, error) {
 	return answer[[]yarn.QueueRights](ctx, f, "QueueRights")
 }
 
-func (f *fake) Register(ctx context.Context, info yarn.MasterInfo) (yarn.Registration, error) {
-	return answer[yarn.Registration](ctx, f, "Register", info)
+func (f *fake) Register(ctx context.Context, info yarn.RegisterAMRequest) (yarn.RegisterAMResponse, error) {
+	return answer[yarn.RegisterAMResponse](ctx, f, "Register", info)
 }
 
 func (f *fake) Allocate(ctx context.Context, request yarn.AllocateRequest) (yarn.AllocateResponse, error) {
 	return answer[yarn.AllocateResponse](ctx, f, "Allocate", request)
 }
 
-func (f *fake) Finish(ctx context.Context, outcome yarn.Outcome) (bool, error) {
+func (f *fake) Finish(ctx context.Context, outcome yarn.FinishAMRequest) (bool, error) {
 	return answer[bool](ctx, f, "Finish", outcome)
 }
 
-func (f *fake) RegisterNode(ctx context.Context, node yarn.NodeRegistration) (yarn.NodeWelcome, error) {
-	return answer[yarn.NodeWelcome](ctx, f, "RegisterNode", node)
+func (f *fake) RegisterNode(ctx context.Context, node yarn.RegisterNodeManagerRequest) (yarn.RegisterNodeManagerResponse, error) {
+	return answer[yarn.RegisterNodeManagerResponse](ctx, f, "RegisterNode", node)
 }
 
-func (f *fake) Heartbeat(ctx context.Context, beat yarn.Heartbeat) (yarn.HeartbeatResponse, error) {
-	return answer[yarn.HeartbeatResponse](ctx, f, "Heartbeat", beat)
+func (f *fake) Heartbeat(ctx context.Context, beat yarn.NodeHeartbeatRequest) (yarn.NodeHeartbeatResponse, error) {
+	return answer[yarn.NodeHeartbeatResponse](ctx, f, "Heartbeat", beat)
 }
 
 func (f *fake) UnregisterNode(ctx context.Context, id yarn.NodeID) error {

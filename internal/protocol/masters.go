@@ -7,32 +7,32 @@ import (
 	"heddle/internal/yarn"
 )
 
-// ServeMasters offers impl on server.
-func ServeMasters(server Registry, types yarn.ResourceTypes, impl Masters) {
-	t := newTable(masters, types)
+// ServeAMProtocol offers impl on server.
+func ServeAMProtocol(server Registry, types yarn.ResourceTypes, impl AMProtocol) {
+	t := newTable(ams, types)
 	handle(t, wire.Register, impl.Register)
 	handle(t, wire.Allocate, impl.Allocate)
 	handle(t, wire.Finish, impl.Finish)
 	t.register(server)
 }
 
-// MastersClient calls a ResourceManager's scheduler port. It needs an AMRM token.
-type MastersClient struct{ *client }
+// AMClient calls a ResourceManager's scheduler port. It needs an AMRM token.
+type AMClient struct{ *client }
 
-// NewMastersClient makes a client, which must be closed. It does not connect yet.
-func NewMastersClient(o Options) *MastersClient { return &MastersClient{newClient(masters, o)} }
+// NewAMClient makes a client, which must be closed. It does not connect yet.
+func NewAMClient(o Options) *AMClient { return &AMClient{newClient(ams, o)} }
 
-// Register implements [Masters].
-func (c *MastersClient) Register(ctx context.Context, info yarn.MasterInfo) (yarn.Registration, error) {
+// Register implements [AMs].
+func (c *AMClient) Register(ctx context.Context, info yarn.RegisterAMRequest) (yarn.RegisterAMResponse, error) {
 	return call(ctx, c.client, wire.Register, info)
 }
 
-// Allocate implements [Masters].
-func (c *MastersClient) Allocate(ctx context.Context, request yarn.AllocateRequest) (yarn.AllocateResponse, error) {
+// Allocate implements [AMs].
+func (c *AMClient) Allocate(ctx context.Context, request yarn.AllocateRequest) (yarn.AllocateResponse, error) {
 	return call(ctx, c.client, wire.Allocate, request)
 }
 
-// Finish implements [Masters].
-func (c *MastersClient) Finish(ctx context.Context, outcome yarn.Outcome) (bool, error) {
+// Finish implements [AMs].
+func (c *AMClient) Finish(ctx context.Context, outcome yarn.FinishAMRequest) (bool, error) {
 	return call(ctx, c.client, wire.Finish, outcome)
 }

@@ -68,8 +68,8 @@ func (n *network) serveFake(t *testing.T, address string) *fake {
 	f := &fake{}
 	n.serve(t, address, rpc.ServerConfig{}, func(s *rpc.Server) {
 		ServeApplications(s, testTypes, f)
-		ServeMasters(s, testTypes, f)
-		ServeTracker(s, testTypes, f)
+		ServeAMProtocol(s, testTypes, f)
+		ServeResourceTracker(s, testTypes, f)
 		ServeContainers(s, testTypes, f)
 		ServeAdmin(s, testTypes, f)
 	})

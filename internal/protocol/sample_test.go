@@ -86,10 +86,10 @@ func makeValid(p any) {
 	switch v := p.(type) {
 	case *yarn.Submission:
 		v.Unmanaged = false
-		total := &v.MasterAsks[0]
-		total.Place = yarn.Anywhere
-		for i := range v.MasterAsks {
-			a := &v.MasterAsks[i]
+		total := &v.AMAsks[0]
+		total.ResourceName = yarn.Anywhere
+		for i := range v.AMAsks {
+			a := &v.AMAsks[i]
 			a.Priority, a.Count, a.Size, a.RequestID = 0, 1, total.Size, total.RequestID
 		}
 	case *yarn.NodeContainer: // only a node's own list of statuses carries the peak
@@ -101,7 +101,7 @@ func makeValid(p any) {
 	case *yarn.Container: // only its token carries the label
 		v.Label = ""
 	case *yarn.Preempted: // the message has room for the seconds alone
-		v.Size, v.Containers, v.Masters = yarn.Resource{}, 0, 0
+		v.Size, v.Containers, v.AMs = yarn.Resource{}, 0, 0
 	case *yarn.LabelChange:
 		v.Add, v.Remove = nil, nil
 	case *yarn.QueueShares:

@@ -28,7 +28,7 @@ type service struct {
 
 var (
 	applications = service{"org.apache.hadoop.yarn.api.ApplicationClientProtocolPB", pb.File_yarnpb_service_applications_proto}
-	masters      = service{"org.apache.hadoop.yarn.api.ApplicationMasterProtocolPB", pb.File_yarnpb_service_masters_proto}
+	ams          = service{"org.apache.hadoop.yarn.api.ApplicationMasterProtocolPB", pb.File_yarnpb_service_masters_proto}
 	containers   = service{"org.apache.hadoop.yarn.api.ContainerManagementProtocolPB", pb.File_yarnpb_service_containers_proto}
 	tracker      = service{"org.apache.hadoop.yarn.server.api.ResourceTrackerPB", pb.File_yarnpb_service_tracker_proto}
 	admin        = service{
@@ -110,7 +110,7 @@ func handle[In, Out, R any, Req pointerTo[R], Resp proto.Message](
 	})
 	t.set(m.Name, func(ctx context.Context, request []byte) (proto.Message, error) {
 		if message, n := protowire.ConsumeBytes(request); n >= 0 {
-			if in, ok := m.Request.Skim(t.types, message); ok {
+			if in, ok := m.Request.FastDecode(t.types, message); ok {
 				return answer(ctx, in)
 			}
 		}
@@ -142,7 +142,7 @@ func handlePaged[In, Out, R any, Req pointerTo[R], Resp proto.Message](
 }
 
 func pack[T any, P proto.Message](m wire.Message[T, P], types yarn.ResourceTypes, value T) proto.Message {
-	reply, appendLists := m.Pack(types, value)
+	reply, appendLists := m.FastEncode(types, value)
 	if appendLists != nil {
 		return rpc.Extended{Message: reply, AppendFields: appendLists}
 	}

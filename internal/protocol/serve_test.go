@@ -22,8 +22,8 @@ func TestEveryMethodRoundTrips(t *testing.T) {
 	var n network
 	f, o := n.serveFake(t, "rm:1"), n.options("rm:1")
 	roundTrip[Applications](t, f, closing(t, NewApplicationsClient(o)))
-	roundTrip[Masters](t, f, closing(t, NewMastersClient(o)))
-	roundTrip[Tracker](t, f, closing(t, NewTrackerClient(o)))
+	roundTrip[AMProtocol](t, f, closing(t, NewAMClient(o)))
+	roundTrip[ResourceTracker](t, f, closing(t, NewResourceTrackerClient(o)))
 	roundTrip[Containers](t, f, closing(t, NewContainersClient(o)))
 	roundTrip[Admin](t, f, closing(t, NewAdminClient(o)))
 }
@@ -80,9 +80,9 @@ func TestUnknownQueueIsNil(t *testing.T) {
 func TestBadRequestNeverReachesTheImplementation(t *testing.T) {
 	var n network
 	f := n.serveFake(t, "rm:1")
-	request := yarn.AllocateRequest{Asks: []yarn.Ask{{Place: yarn.Anywhere, Count: -1}}}
-	_, err := closing(t, NewMastersClient(n.options("rm:1"))).Allocate(t.Context(), request)
-	if !errors.Is(err, yarn.ErrInvalidAsk) || len(f.seen()) != 0 {
+	request := yarn.AllocateRequest{Asks: []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Count: -1}}}
+	_, err := closing(t, NewAMClient(n.options("rm:1"))).Allocate(t.Context(), request)
+	if !errors.Is(err, yarn.ErrInvalidResourceRequest) || len(f.seen()) != 0 {
 		t.Errorf("got %v, after the calls %v", err, f.seen())
 	}
 }
@@ -130,11 +130,11 @@ func TestTokenNamesTheCaller(t *testing.T) {
 	config := rpc.ServerConfig{RequireToken: true, Tokens: func(identifier []byte) (rpc.Identity, error) {
 		return rpc.Identity{User: string(identifier), Password: []byte("right")}, nil
 	}}
-	n.serve(t, "rm:1", config, func(s *rpc.Server) { ServeMasters(s, nil, f) })
+	n.serve(t, "rm:1", config, func(s *rpc.Server) { ServeAMProtocol(s, nil, f) })
 	finish := func(ctx context.Context, password string) error {
 		o := n.options("rm:1")
 		o.Token = func() yarn.Token { return yarn.Token{Identifier: []byte("attempt"), Password: []byte(password)} }
-		_, err := closing(t, NewMastersClient(o)).Finish(ctx, yarn.Outcome{})
+		_, err := closing(t, NewAMClient(o)).Finish(ctx, yarn.FinishAMRequest{})
 		return err
 	}
 	if err := finish(t.Context(), "wrong"); !errors.Is(err, yarn.ErrInvalidToken) {

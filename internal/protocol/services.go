@@ -65,22 +65,22 @@ type ShortCalls interface {
 	NodeLabels(ctx context.Context) ([]yarn.NodeLabel, error)
 }
 
-// Masters is ApplicationMasterProtocol. The connection's token says which attempt is calling.
-type Masters interface {
-	Register(ctx context.Context, info yarn.MasterInfo) (yarn.Registration, error)
+// AMProtocol is ApplicationMasterProtocol. The connection's token says which attempt is calling.
+type AMProtocol interface {
+	Register(ctx context.Context, info yarn.RegisterAMRequest) (yarn.RegisterAMResponse, error)
 	Allocate(ctx context.Context, request yarn.AllocateRequest) (yarn.AllocateResponse, error)
 	// Finish reports whether the outcome is safely recorded; callers repeat it until it is.
-	Finish(ctx context.Context, outcome yarn.Outcome) (done bool, err error)
+	Finish(ctx context.Context, outcome yarn.FinishAMRequest) (done bool, err error)
 }
 
-// Tracker is ResourceTracker: what nodes tell the ResourceManager.
-type Tracker interface {
-	RegisterNode(ctx context.Context, node yarn.NodeRegistration) (yarn.NodeWelcome, error)
-	Heartbeat(ctx context.Context, beat yarn.Heartbeat) (yarn.HeartbeatResponse, error)
+// ResourceTracker is ResourceTracker: what nodes tell the ResourceManager.
+type ResourceTracker interface {
+	RegisterNode(ctx context.Context, node yarn.RegisterNodeManagerRequest) (yarn.RegisterNodeManagerResponse, error)
+	Heartbeat(ctx context.Context, beat yarn.NodeHeartbeatRequest) (yarn.NodeHeartbeatResponse, error)
 	UnregisterNode(ctx context.Context, id yarn.NodeID) error
 }
 
-// Containers is ContainerManagementProtocol: what masters, and the ResourceManager, ask of a node.
+// Containers is ContainerManagementProtocol: what AMs, and the ResourceManager, ask of a node.
 type Containers interface {
 	Start(ctx context.Context, requests []yarn.StartRequest) (yarn.StartResult, error)
 	Stop(ctx context.Context, ids []yarn.ContainerID) (yarn.BatchResult, error)

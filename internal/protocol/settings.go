@@ -14,7 +14,7 @@ import (
 // Each address is host:port.
 type Settings struct {
 	Client    string // serves Applications
-	Scheduler string // serves Masters
+	Scheduler string // serves AMs
 	Tracker   string
 	Admin     string
 	Web       string

@@ -7,8 +7,8 @@ import (
 	"heddle/internal/yarn"
 )
 
-// ServeTracker offers impl on server.
-func ServeTracker(server Registry, types yarn.ResourceTypes, impl Tracker) {
+// ServeResourceTracker offers impl on server.
+func ServeResourceTracker(server Registry, types yarn.ResourceTypes, impl ResourceTracker) {
 	t := newTable(tracker, types)
 	handle(t, wire.RegisterNode, impl.RegisterNode)
 	handle(t, wire.Heartbeat, impl.Heartbeat)
@@ -16,23 +16,25 @@ func ServeTracker(server Registry, types yarn.ResourceTypes, impl Tracker) {
 	t.register(server)
 }
 
-// TrackerClient calls a ResourceManager's resource-tracker port.
-type TrackerClient struct{ *client }
+// ResourceTrackerClient calls a ResourceManager's resource-tracker port.
+type ResourceTrackerClient struct{ *client }
 
-// NewTrackerClient makes a client, which must be closed. It does not connect yet.
-func NewTrackerClient(o Options) *TrackerClient { return &TrackerClient{newClient(tracker, o)} }
+// NewResourceTrackerClient makes a client, which must be closed. It does not connect yet.
+func NewResourceTrackerClient(o Options) *ResourceTrackerClient {
+	return &ResourceTrackerClient{newClient(tracker, o)}
+}
 
 // RegisterNode implements [Tracker].
-func (c *TrackerClient) RegisterNode(ctx context.Context, node yarn.NodeRegistration) (yarn.NodeWelcome, error) {
+func (c *ResourceTrackerClient) RegisterNode(ctx context.Context, node yarn.RegisterNodeManagerRequest) (yarn.RegisterNodeManagerResponse, error) {
 	return call(ctx, c.client, wire.RegisterNode, node)
 }
 
 // Heartbeat implements [Tracker].
-func (c *TrackerClient) Heartbeat(ctx context.Context, beat yarn.Heartbeat) (yarn.HeartbeatResponse, error) {
+func (c *ResourceTrackerClient) Heartbeat(ctx context.Context, beat yarn.NodeHeartbeatRequest) (yarn.NodeHeartbeatResponse, error) {
 	return call(ctx, c.client, wire.Heartbeat, beat)
 }
 
 // UnregisterNode implements [Tracker].
-func (c *TrackerClient) UnregisterNode(ctx context.Context, id yarn.NodeID) error {
+func (c *ResourceTrackerClient) UnregisterNode(ctx context.Context, id yarn.NodeID) error {
 	return send(ctx, c.client, wire.UnregisterNode, id)
 }

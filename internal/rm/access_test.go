@@ -73,7 +73,7 @@ func TestAPrincipalOverHTTPIsItsShortName(t *testing.T) {
 func TestARootNodeJoinsOnlyAClusterThatTrustsNoNetwork(t *testing.T) {
 	for trusted, refused := range map[string]bool{"": false, "127.0.0.0/8": true} {
 		r := newRig(t, map[string]string{listen.TrustedNetworksKey: trusted})
-		node := yarn.NodeRegistration{ID: yarn.NodeID{Host: "127.0.0.1", Port: 1}, Size: yarn.Size(8192, 8), AsRoot: true}
+		node := yarn.RegisterNodeManagerRequest{ID: yarn.NodeID{Host: "127.0.0.1", Port: 1}, Size: yarn.Size(8192, 8), AsRoot: true}
 		answer, err := r.tracker.RegisterNode(t.Context(), node)
 		ok(t, err)
 		if (answer.Action == yarn.NodeActionShutdown) != refused {

@@ -147,5 +147,5 @@ func exclusion(id yarn.NodeID, verdict hosts.Verdict, patience time.Duration) co
 	if verdict.HasTimeout {
 		patience = verdict.Timeout
 	}
-	return core.Exclusion{Node: id, Patience: patience}
+	return core.Exclusion{Node: id, Timeout: patience}
 }

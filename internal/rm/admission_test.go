@@ -58,7 +58,7 @@ func TestADNSTimeoutExcludesNobody(t *testing.T) {
 			t.Errorf("the log says %q, and %q", audit, log.line(path))
 		}
 
-		_, err = r.tracker.RegisterNode(as("yarn"), yarn.NodeRegistration{ID: yarn.NodeID{Host: "w4", Port: 1}, Size: yarn.Size(4096, 4)})
+		_, err = r.tracker.RegisterNode(as("yarn"), yarn.RegisterNodeManagerRequest{ID: yarn.NodeID{Host: "w4", Port: 1}, Size: yarn.Size(4096, 4)})
 		refused(t, err, yarn.ErrRetriable)
 
 		ok(t, os.WriteFile(path, []byte("w1 127.0.0.1"), 0o600)) // where the rig's calls come from

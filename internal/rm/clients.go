@@ -48,8 +48,8 @@ func (c *clients) Submit(ctx context.Context, s yarn.Submission) (err error) {
 	if err != nil {
 		return err
 	}
-	if _, err := auth.ParseCredentials(s.Master.Credentials); err != nil {
-		return yarn.ErrRefused.Errorf("the tokens in the master's launch context cannot be read: %v", err)
+	if _, err := auth.ParseCredentials(s.AM.Credentials); err != nil {
+		return yarn.ErrRefused.Errorf("the tokens in the ApplicationMaster's launch context cannot be read: %v", err)
 	}
 	switch ended, err := c.ended(s.ID); {
 	case err == nil:

@@ -50,7 +50,7 @@ func TestBadSubmissionsAndUnknownIDsAreRefused(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, nil)
 		s := r.submission("default")
-		s.Master.Credentials = []byte("not a token file")
+		s.AM.Credentials = []byte("not a token file")
 		refused(t, r.clients.Submit(as("ann"), s), yarn.ErrRefused)
 		_, err := r.clients.App(as("ann"), s.ID)
 		refused(t, err, yarn.ErrAppNotFound)
@@ -110,7 +110,7 @@ func TestARestartKeepsRunningContainers(t *testing.T) {
 
 		r = startRig(t, r.dir, nil)
 		m.rig, n.rig = r, r
-		_, err := r.masters.Allocate(m.ctx, yarn.AllocateRequest{ResponseID: m.responseID})
+		_, err := r.ams.Allocate(m.ctx, yarn.AllocateRequest{ResponseID: m.responseID})
 		refused(t, err, yarn.ErrNotRegistered)
 		if granted := m.register().allocate(asking(4)).Allocated; len(granted) != 0 {
 			t.Fatalf("%v was granted before the node was back", granted)
@@ -123,8 +123,8 @@ func TestARestartKeepsRunningContainers(t *testing.T) {
 		}
 		n = r.node(1, yarn.NodeContainer{ContainerStatus: running(c)})
 		granted := m.allocate(yarn.AllocateRequest{}).Allocated
-		if kill := n.beat(running(c)).Kill; len(kill) != 0 || len(granted) != 3 || granted[0].ID.Epoch() != 1 {
-			t.Errorf("the node is to kill %v, and the master got %v; want none, and the other 3 GB", kill, granted)
+		if kill := n.beat(running(c)).ContainersToCleanup; len(kill) != 0 || len(granted) != 3 || granted[0].ID.Epoch() != 1 {
+			t.Errorf("the node is to kill %v, and the ApplicationMaster got %v; want none, and the other 3 GB", kill, granted)
 		}
 	})
 }
@@ -137,7 +137,7 @@ func TestAStrangerSeesNoDetails(t *testing.T) {
 		m := r.submit("default")
 		for _, when := range []string{"live", "ended"} {
 			report, err := r.clients.App(as("bob"), m.id)
-			if err != nil || report.Usage.Containers != -1 || report.Diagnostics != "N/A" || !report.MasterToken.IsZero() {
+			if err != nil || report.Usage.Containers != -1 || report.Diagnostics != "N/A" || !report.AMRMToken.IsZero() {
 				t.Errorf("%s: a stranger sees %+v, %v", when, report, err)
 			}
 			_, err = r.clients.Attempts(as("bob"), m.id)

@@ -69,9 +69,9 @@ func (d *daemon) guardPages(reply proto.Message, mayAnswer func() bool) proto.Me
 	}}
 }
 
-// authenticate must not call a token invalid that a successor has issued, since its master would give up.
+// authenticate must not call a token invalid that a successor has issued, since its AM would give up.
 func (a *period) authenticate(identifier []byte) (rpc.Identity, error) {
-	if who, err := a.masters.authenticate(identifier); a.mayAnswer() {
+	if who, err := a.ams.authenticate(identifier); a.mayAnswer() {
 		return who, err
 	}
 	return rpc.Identity{}, a.settings.errStandby()

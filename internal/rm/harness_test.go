@@ -115,50 +115,50 @@ func (r *rig) report(id yarn.AppID) yarn.AppReport {
 	return report
 }
 
-type fakeMaster struct {
+type fakeAM struct {
 	*rig
 	ctx        context.Context
 	id         yarn.AppID
 	responseID int32
 }
 
-// submit gives an unmanaged master that has not registered.
-func (r *rig) submit(queue string) *fakeMaster {
+// submit gives an unmanaged AM that has not registered.
+func (r *rig) submit(queue string) *fakeAM {
 	r.t.Helper()
 	s := r.submission(queue)
 	ok(r.t, r.clients.Submit(as("ann"), s))
 	synctest.Wait()
-	identity, err := r.masters.authenticate(r.report(s.ID).MasterToken.Identifier)
+	identity, err := r.ams.authenticate(r.report(s.ID).AMRMToken.Identifier)
 	ok(r.t, err)
-	return &fakeMaster{rig: r, id: s.ID, ctx: rpc.WithCaller(context.Background(), rpc.Caller{Parsed: identity.Parsed.(auth.MasterIdentifier)})}
+	return &fakeAM{rig: r, id: s.ID, ctx: rpc.WithCaller(context.Background(), rpc.Caller{Parsed: identity.Parsed.(auth.AMRMTokenIdentifier)})}
 }
 
-func (m *fakeMaster) register() *fakeMaster {
+func (m *fakeAM) register() *fakeAM {
 	m.t.Helper()
-	_, err := m.masters.Register(m.ctx, yarn.MasterInfo{Host: "master.example.com"})
+	_, err := m.ams.Register(m.ctx, yarn.RegisterAMRequest{Host: "master.example.com"})
 	ok(m.t, err)
 	m.responseID = 0
 	return m
 }
 
-func (m *fakeMaster) allocate(request yarn.AllocateRequest) yarn.AllocateResponse {
+func (m *fakeAM) allocate(request yarn.AllocateRequest) yarn.AllocateResponse {
 	m.t.Helper()
 	request.ResponseID = m.responseID
-	answer, err := m.masters.Allocate(m.ctx, request)
+	answer, err := m.ams.Allocate(m.ctx, request)
 	ok(m.t, err)
 	m.responseID = answer.ResponseID
 	return answer
 }
 
 func asking(count int32) yarn.AllocateRequest {
-	return yarn.AllocateRequest{Asks: []yarn.Ask{{Place: yarn.Anywhere, Size: yarn.Size(1024, 1), Count: count}}}
+	return yarn.AllocateRequest{Asks: []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Size: yarn.Size(1024, 1), Count: count}}}
 }
 
 type fakeNode struct {
 	*rig
 	id         yarn.NodeID
 	responseID int32
-	welcome    yarn.NodeWelcome
+	welcome    yarn.RegisterNodeManagerResponse
 }
 
 func (r *rig) node(port int32, containers ...yarn.NodeContainer) *fakeNode {
@@ -168,11 +168,11 @@ func (r *rig) node(port int32, containers ...yarn.NodeContainer) *fakeNode {
 
 func (r *rig) nodeOn(host string, port int32, containers ...yarn.NodeContainer) *fakeNode {
 	r.t.Helper()
-	return r.register(yarn.NodeRegistration{ID: yarn.NodeID{Host: host, Port: port}, Containers: containers})
+	return r.register(yarn.RegisterNodeManagerRequest{ID: yarn.NodeID{Host: host, Port: port}, Containers: containers})
 }
 
 // register adds a size and good health.
-func (r *rig) register(node yarn.NodeRegistration) *fakeNode {
+func (r *rig) register(node yarn.RegisterNodeManagerRequest) *fakeNode {
 	r.t.Helper()
 	node.Size = yarn.Size(4096, 4)
 	node.Health = yarn.Health{Healthy: true}
@@ -183,11 +183,11 @@ func (r *rig) register(node yarn.NodeRegistration) *fakeNode {
 	return n
 }
 
-func (n *fakeNode) beat(containers ...yarn.ContainerStatus) yarn.HeartbeatResponse {
+func (n *fakeNode) beat(containers ...yarn.ContainerStatus) yarn.NodeHeartbeatResponse {
 	n.t.Helper()
-	answer, err := n.tracker.Heartbeat(as("yarn"), yarn.Heartbeat{
+	answer, err := n.tracker.Heartbeat(as("yarn"), yarn.NodeHeartbeatRequest{
 		ID: n.id, ResponseID: n.responseID, Health: yarn.Health{Healthy: true}, Containers: slices.Clone(containers),
-		ContainerKeyID: n.welcome.ContainerKey.ID, NodeKeyID: n.welcome.NodeKey.ID,
+		ContainerTokenKeyID: n.welcome.ContainerTokenKey.ID, NMTokenKeyID: n.welcome.NMTokenKey.ID,
 	})
 	ok(n.t, err)
 	n.responseID = answer.ResponseID

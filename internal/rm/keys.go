@@ -11,11 +11,11 @@ import (
 	"heddle/internal/yarn"
 )
 
-// keys sign the three kinds of token. Only the masters' key is stored: nodes get the other two when they register.
-type keys struct{ master, node, container *auth.Ring }
+// keys sign the three kinds of token. Only the AMs' key is stored: nodes get the other two when they register.
+type keys struct{ am, node, container *auth.SecretManager }
 
 // rollSettings are how long each key serves before its successor is announced.
-type rollSettings struct{ master, node, container time.Duration }
+type rollSettings struct{ am, node, container time.Duration }
 
 func readRolls(r *conf.Reader) rollSettings {
 	read := func(kind string) time.Duration {
@@ -28,8 +28,8 @@ func readRolls(r *conf.Reader) rollSettings {
 func (d *daemon) rollKeys(ctx context.Context, ready func()) error {
 	s := d.settings
 	var rolling sync.WaitGroup
-	rolling.Go(func() { d.roll(ctx, d.keys.master, s.rolls.master, s.core.MasterExpiry, d.store.SaveMasterKeys, nil) })
-	rolling.Go(func() { d.roll(ctx, d.keys.node, s.rolls.node, s.nodeExpiry, nil, core.NodeKeyChanged{}) })
+	rolling.Go(func() { d.roll(ctx, d.keys.am, s.rolls.am, s.core.AMExpiry, d.store.SaveAMRMKeys, nil) })
+	rolling.Go(func() { d.roll(ctx, d.keys.node, s.rolls.node, s.nodeExpiry, nil, core.NMTokenKeyChanged{}) })
 	rolling.Go(func() { d.roll(ctx, d.keys.container, s.rolls.container, s.nodeExpiry, nil, nil) })
 	ready()
 	rolling.Wait()
@@ -37,7 +37,7 @@ func (d *daemon) rollKeys(ctx context.Context, ready func()) error {
 }
 
 // roll tends one ring. Where they are not nil, save comes before each change, and activated follows each activation.
-func (d *daemon) roll(ctx context.Context, ring *auth.Ring, interval, expiry time.Duration, save func(auth.Keys) error, activated core.Input) {
+func (d *daemon) roll(ctx context.Context, ring *auth.SecretManager, interval, expiry time.Duration, save func(auth.Keys) error, activated core.Input) {
 	for {
 		now := ring.Keys()
 		next, wait := now.Roll(), interval
@@ -60,7 +60,7 @@ func (d *daemon) roll(ctx context.Context, ring *auth.Ring, interval, expiry tim
 }
 
 // newsFor is the key that a node has yet to learn, or none. One that missed a whole roll needs the current key.
-func newsFor(ring *auth.Ring, known int32) yarn.MasterKey {
+func newsFor(ring *auth.SecretManager, known int32) yarn.MasterKey {
 	keys := ring.Keys()
 	newest := keys.Next
 	if newest.IsZero() {

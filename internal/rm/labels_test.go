@@ -38,9 +38,9 @@ func withGPUs(more ...string) map[string]string {
 
 const addGPU = `{"nodeLabelInfo": [{"name": "gpu", "exclusivity": true}, {"name": "spot"}]}`
 
-func (r *rig) gpuNode(label *string) yarn.NodeWelcome {
+func (r *rig) gpuNode(label *string) yarn.RegisterNodeManagerResponse {
 	r.t.Helper()
-	welcome, err := r.tracker.RegisterNode(as("yarn"), yarn.NodeRegistration{
+	welcome, err := r.tracker.RegisterNode(as("yarn"), yarn.RegisterNodeManagerRequest{
 		ID: yarn.NodeID{Host: "127.0.0.2", Port: 2}, Size: yarn.Resource{8192, 8, 4}, Health: yarn.Health{Healthy: true}, Label: label,
 	})
 	ok(r.t, err)
@@ -53,7 +53,7 @@ func TestAPartitionOnEverySurface(t *testing.T) {
 		r.gpuNode(nil)
 		r.want(r.ask("POST add-node-labels", addGPU), 200)
 		m := r.submit("etl").register()
-		m.allocate(yarn.AllocateRequest{Asks: []yarn.Ask{{Place: yarn.Anywhere, Size: yarn.Resource{1024, 1, 3}, Count: 2, Label: "gpu"}}})
+		m.allocate(yarn.AllocateRequest{Asks: []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Size: yarn.Resource{1024, 1, 3}, Count: 2, Label: "gpu"}}})
 		r.want(r.ask("GET /ws/heddle/internal/why/"+m.id.String(), ""), 200, "NO_NODE_IN_PARTITION", `"label":"gpu"`)
 		r.page("/cluster/app/"+m.id.String(), http.StatusOK, "No node in the partition", "1 GB / 1 vcore / 3 yarn.io/gpu")
 
@@ -89,7 +89,7 @@ func TestALabelChangesNoFigureUnderFair(t *testing.T) {
 		r.want(r.ask("POST add-node-labels", addGPU), 200)
 		r.want(r.ask("POST nodes/127.0.0.1/replace-labels?labels=gpu", ""), 200)
 		r.submit("default").register().allocate(asking(3))
-		r.submit("default").register().allocate(yarn.AllocateRequest{Asks: []yarn.Ask{{Place: yarn.Anywhere, Size: yarn.Size(2048, 1), Count: 1}}})
+		r.submit("default").register().allocate(yarn.AllocateRequest{Asks: []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Size: yarn.Size(2048, 1), Count: 1}}})
 		r.want(r.ask("GET metrics", ""), 200, `"allocatedMB":3072`, `"reservedMB":2048`)
 	})
 }
@@ -120,7 +120,7 @@ func TestANodeHearsWhetherItsOwnLabelHolds(t *testing.T) {
 		}
 		r.want(r.ask("POST add-node-labels", addGPU), 200)
 		for i, label := range []string{"gpu", "spot"} { // the second heartbeat differs in nothing else
-			answer, err := r.tracker.Heartbeat(as("yarn"), yarn.Heartbeat{
+			answer, err := r.tracker.Heartbeat(as("yarn"), yarn.NodeHeartbeatRequest{
 				ID: yarn.NodeID{Host: "127.0.0.2", Port: 2}, ResponseID: int32(i), Health: yarn.Health{Healthy: true}, Label: &label,
 			})
 			if synctest.Wait(); err != nil || !answer.LabelAccepted {

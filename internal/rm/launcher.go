@@ -14,7 +14,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-// launcher starts masters on their nodes. Each launch has a goroutine of its own, so a node that hangs holds up nobody.
+// launcher starts AMs on their nodes. Each launch has a goroutine of its own, so a node that hangs holds up nobody.
 type launcher struct {
 	*daemon
 	ctx      context.Context // ends when the daemon stops
@@ -71,23 +71,23 @@ func (l *launcher) launch(ctx context.Context, launch core.Launch) error {
 	}
 	container := launch.Container
 	attempt := container.ID.Attempt
-	request, err := l.masterContext(launch)
+	request, err := l.amContext(launch)
 	if err != nil {
 		return err
 	}
 	terms := l.terms(launch.User, launch.Submission.LogAggregation, true)
 	container.Token = l.keys.container.ContainerToken(terms.For(&container), l.settings.types())
-	token := l.keys.node.NodeToken(attempt, container.Node, launch.User)
+	token := l.keys.node.NMToken(attempt, container.Node, launch.User)
 	node := protocol.NewContainersClient(protocol.Options{
 		Addresses: []string{container.Node.Address()}, User: attempt.String(), Token: func() yarn.Token { return token },
-		Types: l.settings.types(), Patience: l.settings.launchPatience,
+		Types: l.settings.types(), RetryTimeout: l.settings.launchPatience,
 	})
 	defer node.Close()
 	return l.startOn(ctx, node, container.ID, yarn.StartRequest{Launch: request, Token: container.Token})
 }
 
 // startOn asks a node whose answer was lost whether it has the container, and if not, tries again. Otherwise a node's
-// restart would cost the application an attempt, and might leave this master running beside the next.
+// restart would cost the application an attempt, and might leave this AM running beside the next.
 func (l *launcher) startOn(ctx context.Context, node protocol.Containers, id yarn.ContainerID, request yarn.StartRequest) error {
 	const mostTries = 5
 	began := time.Now()
@@ -105,17 +105,17 @@ func (l *launcher) startOn(ctx context.Context, node protocol.Containers, id yar
 	}
 }
 
-// masterContext adds what a master needs from the ResourceManager to what its client gave. Hadoop: AMLauncher.setupTokens.
-func (l *launcher) masterContext(launch core.Launch) (yarn.LaunchContext, error) {
-	request, attempt := launch.Submission.Master, launch.Container.ID.Attempt
+// amContext adds what an AM needs from the ResourceManager to what its client gave. Hadoop: AMLauncher.setupTokens.
+func (l *launcher) amContext(launch core.Launch) (yarn.ContainerLaunchContext, error) {
+	request, attempt := launch.Submission.AM, launch.Container.ID.Attempt
 	credentials, err := auth.ParseCredentials(request.Credentials)
 	if err != nil {
 		return request, err
 	}
-	credentials.SetToken("", l.keys.master.MasterToken(attempt))
+	credentials.SetToken("", l.keys.am.AMRMToken(attempt))
 	request.Credentials = credentials.Bytes()
 	request.Env = make(map[string]string, len(request.Env)+2)
-	maps.Copy(request.Env, launch.Submission.Master.Env)
+	maps.Copy(request.Env, launch.Submission.AM.Env)
 	request.Env["APPLICATION_WEB_PROXY_BASE"] = "/proxy/" + attempt.App.String()
 	request.Env["APP_SUBMIT_TIME_ENV"] = strconv.FormatInt(launch.Submitted.UnixMilli(), 10)
 	return request, nil

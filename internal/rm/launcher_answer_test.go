@@ -29,7 +29,7 @@ func (n *crashingNode) Statuses(_ context.Context, ids []yarn.ContainerID) (resu
 	return result, nil
 }
 
-func TestALostAnswerStartsAMasterOnce(t *testing.T) {
+func TestALostAnswerStartsAnAMOnce(t *testing.T) {
 	r := newRig(t, nil)
 	for _, c := range []struct {
 		node   crashingNode

@@ -166,7 +166,7 @@ func TestStalledClientsNeitherExceedTheBudgetNorShutOthersOut(t *testing.T) {
 		}
 
 		all, err := r.clients.Apps(as("ann"), yarn.AppFilter{})
-		if waited := time.Since(start); err != nil || len(all) != len(ids) || waited < membudget.Patience || waited > 3*membudget.Patience {
+		if waited := time.Since(start); err != nil || len(all) != len(ids) || waited < membudget.WaitTimeout || waited > 3*membudget.WaitTimeout {
 			r.t.Errorf("a listing of the history got %d applications and %v after %v", len(all), err, waited)
 		}
 	})

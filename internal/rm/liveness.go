@@ -22,7 +22,7 @@ func (h *lastHeard) before(t time.Duration) bool { return h.when() < t }
 
 // livenessInterval is a few times in each heartbeat interval.
 func (s Settings) livenessInterval() time.Duration {
-	return max(min(s.core.Sched.Heartbeat, s.core.MasterExpiry, time.Second)/4, time.Millisecond)
+	return max(min(s.core.Sched.Heartbeat, s.core.AMExpiry, time.Second)/4, time.Millisecond)
 }
 
 // watchLiveness looks for late sessions at an interval, which costs less than a timer for each.
@@ -38,7 +38,7 @@ func (d *daemon) watchLiveness(ctx context.Context, ready func()) error {
 		d.advanceClock(now.Sub(last), interval)
 		last = now
 		d.tracker.expire(ctx)
-		d.masters.expire(ctx)
+		d.ams.expire(ctx)
 	})
 	return nil
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // runContainers starts and ends so many on a node, which is the only one with room.
-func (m *fakeMaster) runContainers(n *fakeNode, count int) {
+func (m *fakeAM) runContainers(n *fakeNode, count int) {
 	for range count {
 		granted := m.allocate(asking(1)).Allocated
 		n.beat(running(granted[0]))
@@ -42,7 +42,7 @@ func TestAnEndedApplicationKeepsTheNodesOfForgottenContainers(t *testing.T) {
 		n := r.node(1)
 		m := r.submit("default").register()
 		m.runContainers(n, 201)
-		_, err := r.masters.Finish(m.ctx, yarn.Outcome{})
+		_, err := r.ams.Finish(m.ctx, yarn.FinishAMRequest{})
 		ok(t, err)
 		synctest.Wait()
 

@@ -54,7 +54,7 @@ func newLoop(c *core.Core, carryOut func(*core.Effects)) *loop {
 	return l
 }
 
-// run takes a first turn before it is ready, so that recovered masters have their sessions when the ports open.
+// run takes a first turn before it is ready, so that recovered AMs have their sessions when the ports open.
 func (l *loop) run(ctx context.Context, ready func()) error {
 	l.turn(nil)
 	err := l.events.Run(ctx, ready)
@@ -93,7 +93,7 @@ func (l *loop) turn(envelopes []envelope) time.Time {
 	l.lock.turns.Unlock()
 	for _, e := range l.batch {
 		if report, ok := e.Input.(core.NodeReported); ok {
-			wire.Recycle(report.Beat.Containers)
+			wire.Recycle(report.Heartbeat.Containers)
 		}
 	}
 	clear(l.batch)

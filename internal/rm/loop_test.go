@@ -37,13 +37,13 @@ func TestTurnsAreShortUnlessSchedulingHasACostToShare(t *testing.T) {
 
 	joins := make([]envelope, count)
 	for i := range joins {
-		node := yarn.NodeRegistration{ID: yarn.NodeID{Host: names[i], Port: 1}, Size: yarn.Size(1024, 1), Health: yarn.Health{Healthy: true}}
+		node := yarn.RegisterNodeManagerRequest{ID: yarn.NodeID{Host: names[i], Port: 1}, Size: yarn.Size(1024, 1), Health: yarn.Health{Healthy: true}}
 		joins[i].input = core.NodeJoined{Session: core.Session{Node: node.ID, Number: 1}, Registration: &node, Rack: "/r"}
 	}
 	if got := turnsFor(joins); got > 5 || int(l.core.Metrics().Active) != count {
 		t.Errorf("%d joins, each of which ranks every queue afresh, took %d turns", count, got)
 	}
-	cheap := slices.Repeat([]envelope{{input: core.NodeKeyChanged{}}}, count)
+	cheap := slices.Repeat([]envelope{{input: core.NMTokenKeyChanged{}}}, count)
 	if got := turnsFor(cheap); got != count/shortestTurn {
 		t.Errorf("%d cheap inputs took %d turns", count, got)
 	}

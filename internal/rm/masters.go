@@ -14,18 +14,18 @@ import (
 	"heddle/internal/yarn"
 )
 
-// masters serves ApplicationMasterProtocol.
-type masters struct {
+// ams serves ApplicationMasterProtocol.
+type ams struct {
 	*daemon
 	mu       sync.RWMutex
-	sessions map[yarn.AttemptID]*masterSession
+	sessions map[yarn.AttemptID]*amSession
 }
 
-// A masterSession lasts from an attempt's launch to its end.
-type masterSession struct {
+// A amSession lasts from an attempt's launch to its end.
+type amSession struct {
 	attempt yarn.AttemptID
 	user    string
-	logs    yarn.LogAggregation
+	logs    yarn.LogAggregationContext
 	heard   lastHeard
 
 	mu         sync.Mutex // held for a whole call, so that a retry waits for the reply that it is to get again
@@ -36,33 +36,33 @@ type masterSession struct {
 	unsent     atomic.Int32 // replies that are yet to be encoded
 }
 
-func newMasters(d *daemon) *masters {
-	return &masters{daemon: d, sessions: map[yarn.AttemptID]*masterSession{}}
+func newAMs(d *daemon) *ams {
+	return &ams{daemon: d, sessions: map[yarn.AttemptID]*amSession{}}
 }
 
-func (m *masters) change(c core.MasterChange) {
+func (m *ams) change(c core.AMChange) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if !c.Open {
 		delete(m.sessions, c.Attempt)
 		return
 	}
-	s := &masterSession{attempt: c.Attempt, user: c.User, logs: c.LogAggregation}
+	s := &amSession{attempt: c.Attempt, user: c.User, logs: c.LogAggregation}
 	s.heard.set(m.clock.now())
 	m.sessions[c.Attempt] = s
 }
 
-func (m *masters) authenticate(identifier []byte) (rpc.Identity, error) {
-	id, password, err := m.keys.master.MasterPassword(identifier)
+func (m *ams) authenticate(identifier []byte) (rpc.Identity, error) {
+	id, password, err := m.keys.am.AMRMTokenPassword(identifier)
 	return rpc.Identity{Password: password, User: id.Attempt.String(), Parsed: id}, err
 }
 
 func callingAttempt(ctx context.Context) yarn.AttemptID {
-	return protocol.CallerOf(ctx).Parsed.(auth.MasterIdentifier).Attempt
+	return protocol.CallerOf(ctx).Parsed.(auth.AMRMTokenIdentifier).Attempt
 }
 
 // session returns the caller's session, locked.
-func (m *masters) session(ctx context.Context) (*masterSession, error) {
+func (m *ams) session(ctx context.Context) (*amSession, error) {
 	attempt := callingAttempt(ctx)
 	m.mu.RLock()
 	s := m.sessions[attempt]
@@ -75,30 +75,30 @@ func (m *masters) session(ctx context.Context) (*masterSession, error) {
 	return s, nil
 }
 
-func (s *masterSession) errNotRegistered() error {
+func (s *amSession) errNotRegistered() error {
 	return yarn.ErrNotRegistered.Errorf("Application Master for %v is not registered with this ResourceManager: register, or register again", s.attempt)
 }
 
-func (m *masters) Register(ctx context.Context, info yarn.MasterInfo) (yarn.Registration, error) {
+func (m *ams) Register(ctx context.Context, info yarn.RegisterAMRequest) (yarn.RegisterAMResponse, error) {
 	s, err := m.session(ctx)
 	if err != nil {
-		return yarn.Registration{}, err
+		return yarn.RegisterAMResponse{}, err
 	}
 	defer s.mu.Unlock()
-	if s.registered { // some masters match the start of this text
-		return yarn.Registration{}, yarn.ErrInvalidMasterRequest.Errorf("Application Master is already registered : %v", s.attempt.App)
+	if s.registered { // some AMs match the start of this text
+		return yarn.RegisterAMResponse{}, yarn.ErrInvalidAMRequest.Errorf("Application Master is already registered : %v", s.attempt.App)
 	}
 	value, err := m.loop.call(ctx, core.Register{Attempt: s.attempt, Info: info})
 	if err != nil {
-		return yarn.Registration{}, err
+		return yarn.RegisterAMResponse{}, err
 	}
 	s.registered = true
-	answer := value.(yarn.Registration)
-	m.sign(s, nil, answer.Previous, answer.NodeTokens)
+	answer := value.(yarn.RegisterAMResponse)
+	m.sign(s, nil, answer.Previous, answer.NMTokens)
 	return answer, nil
 }
 
-func (m *masters) Allocate(ctx context.Context, request yarn.AllocateRequest) (yarn.AllocateResponse, error) {
+func (m *ams) Allocate(ctx context.Context, request yarn.AllocateRequest) (yarn.AllocateResponse, error) {
 	s, err := m.session(ctx)
 	if err != nil {
 		return yarn.AllocateResponse{}, err
@@ -108,15 +108,15 @@ func (m *masters) Allocate(ctx context.Context, request yarn.AllocateRequest) (y
 	case !s.registered:
 		return yarn.AllocateResponse{}, s.errNotRegistered()
 	case yarn.NextResponseID(request.ResponseID) == s.last.ResponseID:
-		// The master never got the last reply, whose grants are booked already. Hadoop: ApplicationMasterService.allocate.
+		// The AM never got the last reply, whose grants are booked already. Hadoop: ApplicationMasterService.allocate.
 		return s.send(), nil
 	case request.ResponseID != s.last.ResponseID:
-		return yarn.AllocateResponse{}, yarn.ErrInvalidMasterRequest.Errorf(
+		return yarn.AllocateResponse{}, yarn.ErrInvalidAMRequest.Errorf(
 			"Invalid responseId in AllocateRequest from application attempt: %v, expect responseId to be %d, but get %d",
 			s.attempt, s.last.ResponseID, request.ResponseID)
 	}
 	call, spareSheet := core.Allocate{Attempt: s.attempt, Request: &request}, []byte(nil)
-	if s.unsent.Load() == 0 { // a busy master's replies are most of the garbage, unless each takes the room of the last
+	if s.unsent.Load() == 0 { // a busy AM's replies are most of the garbage, unless each takes the room of the last
 		call.Spare, spareSheet = &s.last, s.sheet
 	}
 	value, err := m.loop.call(ctx, call)
@@ -125,45 +125,45 @@ func (m *masters) Allocate(ctx context.Context, request yarn.AllocateRequest) (y
 	}
 	answer := value.(*yarn.AllocateResponse)
 	answer.ResponseID = yarn.NextResponseID(request.ResponseID)
-	s.sheet = m.sign(s, spareSheet, answer.Allocated, answer.NodeTokens)
+	s.sheet = m.sign(s, spareSheet, answer.Allocated, answer.NMTokens)
 	m.sign(s, nil, answer.Previous, nil)
 	for i := range answer.Resized {
 		c := &answer.Resized[i].Container
 		c.Token = m.keys.container.ContainerToken(m.terms(s.user, s.logs, false).For(c), m.settings.types())
 	}
-	if next := m.keys.master.Keys().Next; !next.IsZero() && next.ID != s.keyID {
-		answer.MasterToken, s.keyID = m.keys.master.MasterToken(s.attempt), next.ID
+	if next := m.keys.am.Keys().Next; !next.IsZero() && next.ID != s.keyID {
+		answer.AMRMToken, s.keyID = m.keys.am.AMRMToken(s.attempt), next.ID
 	}
 	s.last = *answer
 	return s.send(), nil
 }
 
-func (s *masterSession) send() yarn.AllocateResponse {
+func (s *amSession) send() yarn.AllocateResponse {
 	s.unsent.Add(1)
 	s.last.Unsent = &s.unsent
 	return s.last
 }
 
 // sign returns the sheet that holds the tokens' bytes. It is spare, if that has about the right size.
-func (m *masters) sign(s *masterSession, spare []byte, containers []yarn.Container, nodes []yarn.NodeToken) []byte {
+func (m *ams) sign(s *amSession, spare []byte, containers []yarn.Container, nodes []yarn.NMToken) []byte {
 	const containerToken, nodeToken = 176, 96 // bytes, with a short host and user; a sheet grows if it must
 	size := containerToken*len(containers) + nodeToken*len(nodes)
 	if size == 0 {
 		return nil
 	}
-	sheet := m.keys.container.SignContainers(core.RoomFor(size, spare), m.terms(s.user, s.logs, false), containers, m.settings.types())
-	return m.keys.node.SignNodes(sheet, s.attempt, s.user, nodes)
+	sheet := m.keys.container.SignContainerTokens(core.RoomFor(size, spare), m.terms(s.user, s.logs, false), containers, m.settings.types())
+	return m.keys.node.SignNMTokens(sheet, s.attempt, s.user, nodes)
 }
 
 // terms are what a token says that is not the container's own.
-func (d *daemon) terms(user string, logs yarn.LogAggregation, master bool) auth.ContainerIdentifier {
+func (d *daemon) terms(user string, logs yarn.LogAggregationContext, am bool) auth.ContainerTokenIdentifier {
 	now := time.Now()
-	return auth.ContainerIdentifier{
-		User: user, Created: now, Expires: now.Add(d.settings.core.ContainerExpiry), RMIdentifier: d.cluster, LogAggregation: logs, Master: master,
+	return auth.ContainerTokenIdentifier{
+		User: user, Created: now, Expires: now.Add(d.settings.core.ContainerExpiry), RMIdentifier: d.cluster, LogAggregation: logs, AM: am,
 	}
 }
 
-func (m *masters) Finish(ctx context.Context, outcome yarn.Outcome) (bool, error) {
+func (m *ams) Finish(ctx context.Context, outcome yarn.FinishAMRequest) (bool, error) {
 	if s, err := m.session(ctx); err == nil { // without a session, this may be a repeat of a call that ended it
 		defer s.mu.Unlock()
 		if !s.registered {
@@ -180,18 +180,18 @@ func (m *masters) Finish(ctx context.Context, outcome yarn.Outcome) (bool, error
 	return err == nil, err
 }
 
-// expire reports the masters that have been silent for too long.
-func (m *masters) expire(ctx context.Context) {
+// expire reports the AMs that have been silent for too long.
+func (m *ams) expire(ctx context.Context) {
 	var silent []yarn.AttemptID
 	m.mu.RLock()
 	now := m.clock.now()
 	for id, s := range m.sessions {
-		if s.heard.before(now - m.settings.core.MasterExpiry) {
+		if s.heard.before(now - m.settings.core.AMExpiry) {
 			silent = append(silent, id)
 		}
 	}
 	m.mu.RUnlock()
 	for _, id := range silent {
-		_ = m.loop.tell(ctx, core.MasterSilent{Attempt: id}) // else the daemon is stopping
+		_ = m.loop.tell(ctx, core.AMExpired{Attempt: id}) // else the daemon is stopping
 	}
 }

@@ -55,7 +55,7 @@ func TestAnExcludedNodeIsSentAwayAndKeptOut(t *testing.T) {
 		ok(t, r.admin.RefreshNodes(as("ann"), yarn.NodeRefresh{}))
 		n.expectState(yarn.NodeDecommissioned)
 		if done := m.allocate(yarn.AllocateRequest{}).Completed; len(done) != 1 || done[0].ExitStatus != yarn.ExitAborted {
-			t.Errorf("the master is told %+v", done)
+			t.Errorf("the ApplicationMaster is told %+v", done)
 		}
 		if action := n.beat(running(c)).Action; action != yarn.NodeActionShutdown {
 			t.Errorf("the node got action %v", action)
@@ -89,11 +89,11 @@ func TestAGracefulDecommissionWaitsForShuffleDataEvenAcrossARestart(t *testing.T
 		n = r.node(1, yarn.NodeContainer{ContainerStatus: running(c)})
 		n.beat(exited(c))
 		if done := m.register().allocate(yarn.AllocateRequest{}).Completed; len(done) != 1 || done[0].ExitStatus != 0 {
-			t.Fatalf("the master is told %+v", done)
+			t.Fatalf("the ApplicationMaster is told %+v", done)
 		}
 		n.beatFor(time.Minute)
 		n.expectState(yarn.NodeDecommissioning)
-		_, err := r.masters.Finish(m.ctx, yarn.Outcome{})
+		_, err := r.ams.Finish(m.ctx, yarn.FinishAMRequest{})
 		if ok(t, err); n.beatFor(3*time.Second) != yarn.NodeActionShutdown {
 			t.Error("the node stays after the application's end")
 		}
@@ -138,7 +138,7 @@ func TestAResizedNodeShedsItsNewestContainersAndKeepsItsSize(t *testing.T) {
 		}
 		n.beatFor(7 * time.Second)
 		if done := m.allocate(yarn.AllocateRequest{}).Completed; len(done) != 1 || done[0].ID != granted[2].ID || done[0].ExitStatus != yarn.ExitPreempted {
-			t.Errorf("the master is told %+v", done)
+			t.Errorf("the ApplicationMaster is told %+v", done)
 		}
 		if told := r.node(1).welcome.Size; told != size || r.nodes(nil)[0].Size != size {
 			t.Errorf("registering again, the node is told %v", told)
@@ -155,38 +155,38 @@ func TestKeysRollWithoutAnyoneBeingLockedOut(t *testing.T) {
 		r := newRig(t, site)
 		n := r.node(1)
 		m := r.submit("default")
-		first := r.report(m.id).MasterToken
+		first := r.report(m.id).AMRMToken
 		m.register()
 		var containerKeys, nodeKeys auth.NodeKeys
-		masterToken, nodeToken, firstKey := first, yarn.Token{}, n.welcome.NodeKey.ID
+		amrmToken, nodeToken, firstKey := first, yarn.Token{}, n.welcome.NMTokenKey.ID
 		learn := func(container, node yarn.MasterKey) {
 			containerKeys.Set(container)
 			nodeKeys.Set(node)
-			n.welcome.ContainerKey.ID, n.welcome.NodeKey.ID = containerKeys.ID(), nodeKeys.ID()
+			n.welcome.ContainerTokenKey.ID, n.welcome.NMTokenKey.ID = containerKeys.ID(), nodeKeys.ID()
 		}
-		learn(n.welcome.ContainerKey, n.welcome.NodeKey)
+		learn(n.welcome.ContainerTokenKey, n.welcome.NMTokenKey)
 		for second := range 130 {
 			time.Sleep(time.Second)
 			beat := n.beat()
-			learn(beat.ContainerKey, beat.NodeKey)
+			learn(beat.ContainerTokenKey, beat.NMTokenKey)
 			answer := m.allocate(asking(1))
-			if !answer.MasterToken.IsZero() {
-				masterToken = answer.MasterToken
+			if !answer.AMRMToken.IsZero() {
+				amrmToken = answer.AMRMToken
 			}
-			for _, token := range answer.NodeTokens {
+			for _, token := range answer.NMTokens {
 				nodeToken = token.Token
 			}
 			_, containerErr := containerKeys.VerifyContainer(answer.Allocated[0].Token, nil)
-			_, _, nodeErr := nodeKeys.NodePassword(nodeToken.Identifier)
-			if _, masterErr := r.masters.authenticate(masterToken.Identifier); errors.Join(containerErr, nodeErr, masterErr) != nil {
-				t.Fatalf("after %d s: %v, %v, %v", second, containerErr, nodeErr, masterErr)
+			_, _, nodeErr := nodeKeys.NMTokenPassword(nodeToken.Identifier)
+			if _, amErr := r.ams.authenticate(amrmToken.Identifier); errors.Join(containerErr, nodeErr, amErr) != nil {
+				t.Fatalf("after %d s: %v, %v, %v", second, containerErr, nodeErr, amErr)
 			}
 			n.beat(exited(answer.Allocated[0]))
 		}
 		r.stop()
 		r = startRig(t, r.dir, site)
-		_, oldErr := r.masters.authenticate(first.Identifier)
-		if _, err := r.masters.authenticate(masterToken.Identifier); err != nil || oldErr == nil || nodeKeys.ID() == firstKey {
+		_, oldErr := r.ams.authenticate(first.Identifier)
+		if _, err := r.ams.authenticate(amrmToken.Identifier); err != nil || oldErr == nil || nodeKeys.ID() == firstKey {
 			t.Errorf("after two rolls and a restart, the newest token gives %v, and the first %v", err, oldErr)
 		}
 	})
@@ -203,11 +203,11 @@ func TestTheReportSaysHowLogAggregationWent(t *testing.T) {
 			started := m.allocate(asking(2)).Allocated[0] // the other, on the other node, never is
 			n := nodes[started.Node.Port]
 			n.beat(exited(started))
-			_, err := r.masters.Finish(m.ctx, yarn.Outcome{})
+			_, err := r.ams.Finish(m.ctx, yarn.FinishAMRequest{})
 			if ok(t, err); r.report(m.id).LogStatus != yarn.LogsRunning {
 				t.Fatalf("at the end the status is %v", r.report(m.id).LogStatus)
 			}
-			_, err = r.tracker.Heartbeat(as("yarn"), yarn.Heartbeat{
+			_, err = r.tracker.Heartbeat(as("yarn"), yarn.NodeHeartbeatRequest{
 				ID: n.id, ResponseID: n.responseID, Health: yarn.Health{Healthy: true}, Logs: []yarn.LogReport{{App: m.id, Status: outcome}},
 			})
 			ok(t, err)

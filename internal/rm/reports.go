@@ -33,7 +33,7 @@ func (c *clients) App(ctx context.Context, id yarn.AppID) (yarn.AppReport, error
 		view = c.viewEnded(ended, viewer)
 	}
 	if view.NeedsToken {
-		view.MasterToken = c.keys.master.MasterToken(view.Attempt)
+		view.AMRMToken = c.keys.am.AMRMToken(view.Attempt)
 	}
 	return view.AppReport, nil
 }

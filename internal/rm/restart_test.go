@@ -67,7 +67,7 @@ func TestAGivenSizeOutlastsARestartUntilTheNodesOwnChanges(t *testing.T) {
 			{"they have changed back", yarn.Size(4096, 4), yarn.Size(4096, 4)},
 		} {
 			r = r.restart(nil)
-			_, err := r.tracker.RegisterNode(as("yarn"), yarn.NodeRegistration{ID: n.id, Size: c.own, Health: yarn.Health{Healthy: true}})
+			_, err := r.tracker.RegisterNode(as("yarn"), yarn.RegisterNodeManagerRequest{ID: n.id, Size: c.own, Health: yarn.Health{Healthy: true}})
 			ok(t, err)
 			if got := r.nodes(nil)[0].Size; got != c.want {
 				t.Errorf("%s: it has %v, want %v", c.why, got, c.want)

@@ -2,7 +2,7 @@
 //
 // An RPC goroutine decodes a call, finds out who is calling, and sends a plain input to the loop, which alone changes
 // the core. Effects come back out: writes go to the store, launches and orders to nodes, and replies to the waiting
-// goroutines, which sign and encode them. Sessions, one for each node and master, stay outside the loop with the
+// goroutines, which sign and encode them. Sessions, one for each node and AM, stay outside the loop with the
 // responseId, the last reply and the time last heard, so a retry or an idle heartbeat never enters it.
 //
 // With failover, a peer (failover.go) stands by, and makes a new daemon each time that it wins the election.
@@ -97,7 +97,7 @@ type daemon struct {
 
 	budget   readBudget
 	loop     *loop
-	masters  *masters
+	ams      *ams
 	tracker  *tracker
 	launcher *launcher
 	clients  *clients
@@ -107,11 +107,11 @@ type daemon struct {
 func newDaemon(settings Settings, state *store.Store, stored core.Stored, log *slog.Logger) *daemon {
 	d := &daemon{
 		settings: settings, log: log, cluster: stored.Cluster, store: state, inOffice: func() bool { return true },
-		keys:  keys{auth.NewRing(state.MasterKeys()), auth.NewRing(auth.NewKeys()), auth.NewRing(auth.NewKeys())},
+		keys:  keys{auth.NewSecretManager(state.AMRMKeys()), auth.NewSecretManager(auth.NewKeys()), auth.NewSecretManager(auth.NewKeys())},
 		users: identity.New(settings.identity, log), racks: topology.New(settings.topology, log),
 	}
 	d.budget = newReadBudget()
-	d.masters, d.tracker, d.launcher = newMasters(d), newTracker(d, stored.Nodes), newLauncher(d)
+	d.ams, d.tracker, d.launcher = newAMs(d), newTracker(d, stored.Nodes), newLauncher(d)
 	d.clients, d.admin = &clients{daemon: d}, &admin{daemon: d, queues: settings.queues}
 	c := core.New(settings.core, settings.rules, settings.queues, stored, time.Now())
 	d.loop, d.heartbeatMode = newLoop(c, d.carryOut), c.HeartbeatMode()
@@ -134,7 +134,7 @@ func (d *daemon) workers() *service.Group {
 }
 
 func (d *daemon) addPorts(g *service.Group, ports *ports) {
-	d.addCallPorts(g, ports, func(s protocol.Registry) protocol.Registry { return s }, d.masters.authenticate)
+	d.addCallPorts(g, ports, func(s protocol.Registry) protocol.Registry { return s }, d.ams.authenticate)
 	addRPC(g, "admin port", ports.admin, rpc.ServerConfig{}, d.settings, d.log,
 		func(s protocol.Registry) { protocol.ServeAdmin(s, d.settings.types(), d.admin) })
 	addWeb(g, ports, d.addRoutes(g), d.settings, d.log)
@@ -144,9 +144,9 @@ func (d *daemon) addPorts(g *service.Group, ports *ports) {
 func (d *daemon) addCallPorts(g *service.Group, ports *ports, guard func(protocol.Registry) protocol.Registry, tokens rpc.Authenticator) {
 	types := d.settings.types()
 	addRPC(g, "resource-tracker port", ports.tracker, rpc.ServerConfig{}, d.settings, d.log,
-		func(s protocol.Registry) { protocol.ServeTracker(guard(s), types, d.tracker) })
+		func(s protocol.Registry) { protocol.ServeResourceTracker(guard(s), types, d.tracker) })
 	addRPC(g, "scheduler port", ports.scheduler, rpc.ServerConfig{Tokens: tokens, RequireToken: true}, d.settings, d.log,
-		func(s protocol.Registry) { protocol.ServeMasters(guard(s), types, d.masters) })
+		func(s protocol.Registry) { protocol.ServeAMProtocol(guard(s), types, d.ams) })
 	addRPC(g, "client port", ports.client, rpc.ServerConfig{SpoolDir: d.store.ScratchDir()}, d.settings, d.log,
 		func(s protocol.Registry) { protocol.ServeApplications(guard(s), types, d.clients) })
 }
@@ -194,8 +194,8 @@ func (d *daemon) carryOut(effects *core.Effects) {
 	for _, w := range effects.Writes {
 		d.store.Write(w)
 	}
-	for _, change := range effects.Masters {
-		d.masters.change(change)
+	for _, change := range effects.AMChanges {
+		d.ams.change(change)
 		if !change.Open {
 			d.launcher.cancel(change.Attempt)
 		}
@@ -203,8 +203,8 @@ func (d *daemon) carryOut(effects *core.Effects) {
 	for _, launch := range effects.Launches {
 		d.launcher.start(launch)
 	}
-	d.tracker.deliver(effects.Orders)
-	for _, note := range effects.Notes {
+	d.tracker.deliver(effects.HeartbeatResponses)
+	for _, note := range effects.LogRecords {
 		d.log.Info(note.Event, "id", note.Subject, "detail", note.Detail)
 	}
 }

@@ -46,8 +46,8 @@ func TestThePortsServe(t *testing.T) {
 	app, err := apps.NewApplication(t.Context())
 	ok(t, err)
 	ok(t, apps.Submit(t.Context(), yarn.Submission{
-		ID: app.ID, Queue: "default", MasterAsks: []yarn.Ask{{Place: yarn.Anywhere, Size: yarn.Size(1024, 1), Count: 1}},
-		Master: yarn.LaunchContext{Command: []string{"true"}},
+		ID: app.ID, Queue: "default", AMAsks: []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Size: yarn.Size(1024, 1), Count: 1}},
+		AM: yarn.ContainerLaunchContext{Command: []string{"true"}},
 	}))
 
 	for path, want := range map[string]string{
@@ -63,9 +63,9 @@ func TestThePortsServe(t *testing.T) {
 		}
 	}
 
-	foreign := auth.NewRing(auth.NewKeys()).MasterToken(yarn.AttemptID{App: app.ID, Number: 1})
-	master := protocol.NewMastersClient(protocol.Options{Addresses: []string{r.Addresses().Scheduler}, Token: func() yarn.Token { return foreign }})
-	defer master.Close()
-	_, err = master.Register(t.Context(), yarn.MasterInfo{})
+	foreign := auth.NewSecretManager(auth.NewKeys()).AMRMToken(yarn.AttemptID{App: app.ID, Number: 1})
+	am := protocol.NewAMClient(protocol.Options{Addresses: []string{r.Addresses().Scheduler}, Token: func() yarn.Token { return foreign }})
+	defer am.Close()
+	_, err = am.Register(t.Context(), yarn.RegisterAMRequest{})
 	refused(t, err, yarn.ErrInvalidToken)
 }

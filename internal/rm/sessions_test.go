@@ -14,7 +14,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-func TestAMasterThatRepeatsACallGetsTheSameReply(t *testing.T) {
+func TestAnAMThatRepeatsACallGetsTheSameReply(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, nil)
 		r.node(1)
@@ -30,8 +30,8 @@ func TestAMasterThatRepeatsACallGetsTheSameReply(t *testing.T) {
 		if next := m.allocate(yarn.AllocateRequest{}); len(next.Allocated) != 0 {
 			t.Errorf("the repeated call's ask was granted: %+v", next.Allocated)
 		}
-		_, err := r.masters.Allocate(m.ctx, yarn.AllocateRequest{ResponseID: m.responseID + 1})
-		refused(t, err, yarn.ErrInvalidMasterRequest)
+		_, err := r.ams.Allocate(m.ctx, yarn.AllocateRequest{ResponseID: m.responseID + 1})
+		refused(t, err, yarn.ErrInvalidAMRequest)
 	})
 }
 
@@ -41,7 +41,7 @@ func TestAReplyIsOverwrittenOnlyOnceEveryCopyOfItIsEncoded(t *testing.T) {
 		r.node(1)
 		m := r.submit("default").register()
 		encode := func(reply yarn.AllocateResponse) []byte {
-			_, appendLists := wire.Allocate.Response.Pack(nil, reply)
+			_, appendLists := wire.Allocate.Response.FastEncode(nil, reply)
 			return appendLists(nil)
 		}
 		first := m.allocate(asking(1))
@@ -58,7 +58,7 @@ func TestAReplyIsOverwrittenOnlyOnceEveryCopyOfItIsEncoded(t *testing.T) {
 		if &third.Allocated[0] != &second.Allocated[0] || third.Allocated[0].ID == earlier {
 			t.Errorf("%v did not take the room of %v", third.Allocated[0].ID, earlier)
 		}
-		if id, err := auth.ParseContainer(third.Allocated[0].Token.Identifier, nil); err != nil || id.ID != third.Allocated[0].ID {
+		if id, err := auth.ParseContainerToken(third.Allocated[0].Token.Identifier, nil); err != nil || id.ID != third.Allocated[0].ID {
 			t.Errorf("the token of %v names %v, with %v", third.Allocated[0].ID, id.ID, err)
 		}
 	})
@@ -68,19 +68,19 @@ func TestCallsOutOfOrderAreRefusedByKind(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, nil)
 		m := r.submit("default")
-		_, err := r.masters.Allocate(m.ctx, yarn.AllocateRequest{})
+		_, err := r.ams.Allocate(m.ctx, yarn.AllocateRequest{})
 		refused(t, err, yarn.ErrNotRegistered)
-		_, err = r.masters.Finish(m.ctx, yarn.Outcome{})
+		_, err = r.ams.Finish(m.ctx, yarn.FinishAMRequest{})
 		refused(t, err, yarn.ErrNotRegistered)
 		m.register()
-		_, err = r.masters.Register(m.ctx, yarn.MasterInfo{})
-		refused(t, err, yarn.ErrInvalidMasterRequest)
+		_, err = r.ams.Register(m.ctx, yarn.RegisterAMRequest{})
+		refused(t, err, yarn.ErrInvalidAMRequest)
 		for range 2 { // the first reply may have been lost
-			if done, err := r.masters.Finish(m.ctx, yarn.Outcome{Status: yarn.StatusSucceeded}); !done || err != nil {
+			if done, err := r.ams.Finish(m.ctx, yarn.FinishAMRequest{Status: yarn.StatusSucceeded}); !done || err != nil {
 				t.Fatalf("finish gave %v, %v", done, err)
 			}
 		}
-		_, err = r.masters.Allocate(m.ctx, yarn.AllocateRequest{})
+		_, err = r.ams.Allocate(m.ctx, yarn.AllocateRequest{})
 		refused(t, err, yarn.ErrAttemptNotFound)
 	})
 }
@@ -92,19 +92,19 @@ func TestAGrantCarriesTokensThatItsNodeAccepts(t *testing.T) {
 		m := r.submit("default").register()
 		answer := m.allocate(asking(1))
 		var containerKeys, nodeKeys auth.NodeKeys
-		containerKeys.Set(n.welcome.ContainerKey)
-		nodeKeys.Set(n.welcome.NodeKey)
+		containerKeys.Set(n.welcome.ContainerTokenKey)
+		nodeKeys.Set(n.welcome.NMTokenKey)
 		granted := answer.Allocated[0]
 		id, err := containerKeys.VerifyContainer(granted.Token, nil)
 		if err != nil || id.ID != granted.ID || id.User != "ann" || id.RMIdentifier != n.welcome.RMIdentifier {
 			t.Errorf("the container token says %+v, %v", id, err)
 		}
-		token := answer.NodeTokens[0].Token
-		if _, password, err := nodeKeys.NodePassword(token.Identifier); err != nil || !slices.Equal(password, token.Password) {
+		token := answer.NMTokens[0].Token
+		if _, password, err := nodeKeys.NMTokenPassword(token.Identifier); err != nil || !slices.Equal(password, token.Password) {
 			t.Errorf("the node does not accept the NM token: %v", err)
 		}
-		if next := m.allocate(asking(1)); len(next.Allocated) != 1 || len(next.NodeTokens) != 0 {
-			t.Errorf("a second grant on the node brought %d containers and %d tokens", len(next.Allocated), len(next.NodeTokens))
+		if next := m.allocate(asking(1)); len(next.Allocated) != 1 || len(next.NMTokens) != 0 {
+			t.Errorf("a second grant on the node brought %d containers and %d tokens", len(next.Allocated), len(next.NMTokens))
 		}
 	})
 }
@@ -118,7 +118,7 @@ func TestANodeThatRepeatsAHeartbeatGetsItsOrdersAgain(t *testing.T) {
 		n.beat(running(c))
 		m.allocate(yarn.AllocateRequest{Releases: []yarn.ContainerID{c.ID}})
 		for range 2 {
-			if kill := n.beat(running(c)).Kill; !slices.Equal(kill, []yarn.ContainerID{c.ID}) {
+			if kill := n.beat(running(c)).ContainersToCleanup; !slices.Equal(kill, []yarn.ContainerID{c.ID}) {
 				t.Fatalf("the node is told to kill %v, want %v", kill, c.ID)
 			}
 			n.responseID--
@@ -169,7 +169,7 @@ func TestANodeFallsQuietOnTimeWhileAnotherIsDown(t *testing.T) {
 	})
 }
 
-func TestASilentMasterFails(t *testing.T) {
+func TestASilentAMFails(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, map[string]string{"yarn.am.liveness-monitor.expiry-interval-ms": "60000"})
 		m := r.submit("default").register()
@@ -177,30 +177,30 @@ func TestASilentMasterFails(t *testing.T) {
 		m.allocate(yarn.AllocateRequest{})
 		time.Sleep(59 * time.Second)
 		if state := r.report(m.id).State; state != yarn.AppRunning {
-			t.Fatalf("a master that called in time is %v", state)
+			t.Fatalf("an ApplicationMaster that called in time is %v", state)
 		}
 		time.Sleep(2 * time.Second)
 		if report := r.report(m.id); report.State != yarn.AppFailed || !strings.Contains(report.Diagnostics, "timed out") {
-			t.Errorf("a silent master is %v: %s", report.State, report.Diagnostics)
+			t.Errorf("a silent ApplicationMaster is %v: %s", report.State, report.Diagnostics)
 		}
 	})
 }
 
 func TestANodeSmallerThanAnyContainerIsSentAway(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		welcome, err := newRig(t, nil).tracker.RegisterNode(as("yarn"), yarn.NodeRegistration{Size: yarn.Size(512, 1)})
+		welcome, err := newRig(t, nil).tracker.RegisterNode(as("yarn"), yarn.RegisterNodeManagerRequest{Size: yarn.Size(512, 1)})
 		if err != nil || welcome.Action != yarn.NodeActionShutdown || !strings.Contains(welcome.Diagnostics, "minimum-allocation-mb") {
 			t.Errorf("got %+v, %v", welcome, err)
 		}
 	})
 }
 
-func TestAMastersOwnPageEndsWithIt(t *testing.T) {
+func TestAnAMsOwnPageEndsWithIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, nil)
 		m := r.submit("default").register()
 		m.allocate(yarn.AllocateRequest{TrackingURL: "http://master.example.com:4040"})
-		_, err := r.masters.Finish(m.ctx, yarn.Outcome{})
+		_, err := r.ams.Finish(m.ctx, yarn.FinishAMRequest{})
 		if ok(t, err); r.report(m.id).OriginalTrackingURL != "N/A" {
 			t.Errorf("the report still leads to %s", r.report(m.id).OriginalTrackingURL)
 		}

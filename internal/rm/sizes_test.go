@@ -19,14 +19,14 @@ func TestTheAllocationsOfResourceTypesWinUnderEachScheduler(t *testing.T) {
 				"yarn.scheduler.maximum-allocation-mb": "2048", "yarn.resource-types.memory-mb.maximum-allocation": "3000",
 				"yarn.scheduler.maximum-allocation-vcores": "3", "yarn.resource-types.vcores.maximum-allocation": "-1",
 			})
-			welcome, _ := r.tracker.RegisterNode(as("yarn"), yarn.NodeRegistration{ID: yarn.NodeID{Host: "small"}, Size: yarn.Size(299, 1)})
+			welcome, _ := r.tracker.RegisterNode(as("yarn"), yarn.RegisterNodeManagerRequest{ID: yarn.NodeID{Host: "small"}, Size: yarn.Size(299, 1)})
 			if !strings.HasSuffix(welcome.Diagnostics, "lower yarn.resource-types.memory-mb.minimum-allocation") {
 				t.Errorf("%s tells a small node %q", scheduler, welcome.Diagnostics)
 			}
 			n := r.node(1)
 			m := r.submit("default").register()
 			ask := func(size yarn.Resource) yarn.AllocateRequest {
-				return yarn.AllocateRequest{ResponseID: m.responseID, Asks: []yarn.Ask{{Place: yarn.Anywhere, Size: size, Count: 1}}}
+				return yarn.AllocateRequest{ResponseID: m.responseID, Asks: []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Size: size, Count: 1}}}
 			}
 			for asked, want := range map[int64]int64{100: 300, 3000: 3000} {
 				granted := m.allocate(ask(yarn.Size(asked, 1))).Allocated
@@ -40,7 +40,7 @@ func TestTheAllocationsOfResourceTypesWinUnderEachScheduler(t *testing.T) {
 				yarn.Size(3001, 1): "yarn.resource-types.memory-mb.maximum-allocation",
 				yarn.Size(300, 4):  "yarn.scheduler.maximum-allocation-vcores",
 			} {
-				if _, err := m.masters.Allocate(m.ctx, ask(size)); !strings.HasSuffix(fmt.Sprint(err), "raise "+key) {
+				if _, err := m.ams.Allocate(m.ctx, ask(size)); !strings.HasSuffix(fmt.Sprint(err), "raise "+key) {
 					t.Errorf("%s answers %v with %v, want it to name %s", scheduler, size, err, key)
 				}
 			}

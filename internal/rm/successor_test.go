@@ -32,7 +32,7 @@ func TestANodeThatReturnsOnANewPortIsCountedOnce(t *testing.T) {
 		brief.expectState(yarn.NodeLost)
 		current.expectState(yarn.NodeRunning)
 		if done := m.allocate(yarn.AllocateRequest{}).Completed; len(done) != 1 || done[0].ExitStatus != yarn.ExitAborted {
-			t.Errorf("the master is told %+v", done)
+			t.Errorf("the ApplicationMaster is told %+v", done)
 		}
 	})
 }
@@ -89,8 +89,8 @@ func TestOnlyANodeThatCannotComeBackIsGivenUpForANewOne(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				r := newRig(t, nil)
 				oldID := yarn.NodeID{Host: "127.0.0.1", Port: 1}
-				old := r.register(yarn.NodeRegistration{ID: oldID, HTTPPort: oldHTTPPort, Recovery: c.recovery})
-				newcomer := r.register(yarn.NodeRegistration{ID: yarn.NodeID{Host: "127.0.0.1", Port: 2}, HTTPPort: c.newHTTPPort})
+				old := r.register(yarn.RegisterNodeManagerRequest{ID: oldID, HTTPPort: oldHTTPPort, Recovery: c.recovery})
+				newcomer := r.register(yarn.RegisterNodeManagerRequest{ID: yarn.NodeID{Host: "127.0.0.1", Port: 2}, HTTPPort: c.newHTTPPort})
 				newcomer.listen().beatFor(time.Minute)
 				old.expectState(c.want)
 			})

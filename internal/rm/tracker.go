@@ -53,13 +53,13 @@ type nodeSession struct {
 	noRecovery bool // it has said that its containers end with its process
 
 	mu     sync.Mutex // held for a whole call, so that the loop hears of the node in order
-	last   yarn.HeartbeatResponse
+	last   yarn.NodeHeartbeatResponse
 	digest uint64 // of the last report that the loop has had
 	quiet  bool
 	closed bool
 
 	box    sync.Mutex // never held while waiting, since the loop takes it
-	orders core.Orders
+	orders core.HeartbeatResponse
 	vitals vitals
 }
 
@@ -93,7 +93,7 @@ func (t *tracker) session(id yarn.NodeID) *nodeSession {
 	return t.sessions[id]
 }
 
-func (t *tracker) RegisterNode(ctx context.Context, node yarn.NodeRegistration) (yarn.NodeWelcome, error) {
+func (t *tracker) RegisterNode(ctx context.Context, node yarn.RegisterNodeManagerRequest) (yarn.RegisterNodeManagerResponse, error) {
 	if smallest := t.settings.core.Sched.MinSize; !smallest.FitsIn(node.Size) {
 		return t.refuse(fmt.Errorf("%v offers %v, less than the smallest container, %v: give it more, or lower %s",
 			node.ID, t.settings.types().Format(node.Size), t.settings.types().Format(smallest), t.settings.core.Sched.MinSizeKey(node.Size)))
@@ -104,7 +104,7 @@ func (t *tracker) RegisterNode(ctx context.Context, node yarn.NodeRegistration) 
 	joined := core.NodeJoined{Registration: &node, Rack: t.racks.Rack(node.ID.Host)}
 	verdict, err := t.admit(ctx, node.ID.Host)
 	if err != nil {
-		return yarn.NodeWelcome{}, err
+		return yarn.RegisterNodeManagerResponse{}, err
 	}
 	defer t.admitting.RUnlock()
 	if verdict.Excluded {
@@ -128,10 +128,10 @@ func (t *tracker) RegisterNode(ctx context.Context, node yarn.NodeRegistration) 
 		t.close(s)
 		return t.refuse(err)
 	case err != nil:
-		return yarn.NodeWelcome{}, err
+		return yarn.RegisterNodeManagerResponse{}, err
 	}
-	welcome := yarn.NodeWelcome{
-		ContainerKey: t.keys.container.Keys().Current, NodeKey: t.keys.node.Keys().Current, RMIdentifier: t.cluster, RMVersion: hadoopVersion,
+	welcome := yarn.RegisterNodeManagerResponse{
+		ContainerTokenKey: t.keys.container.Keys().Current, NMTokenKey: t.keys.node.Keys().Current, RMIdentifier: t.cluster, RMVersion: hadoopVersion,
 		Size: size.(yarn.Resource),
 	}
 	welcome.LabelAccepted, welcome.Diagnostics = t.judgeLabel(node.Label)
@@ -150,13 +150,13 @@ func (t *tracker) open(s *nodeSession, id yarn.NodeID) {
 	t.sessions[id] = s
 }
 
-func (t *tracker) refuse(reason error) (yarn.NodeWelcome, error) {
+func (t *tracker) refuse(reason error) (yarn.RegisterNodeManagerResponse, error) {
 	t.log.Warn("node refused", "reason", reason)
-	return yarn.NodeWelcome{Action: yarn.NodeActionShutdown, Diagnostics: reason.Error()}, nil
+	return yarn.RegisterNodeManagerResponse{Action: yarn.NodeActionShutdown, Diagnostics: reason.Error()}, nil
 }
 
 // Heartbeat takes over beat.Containers.
-func (t *tracker) Heartbeat(ctx context.Context, beat yarn.Heartbeat) (yarn.HeartbeatResponse, error) {
+func (t *tracker) Heartbeat(ctx context.Context, beat yarn.NodeHeartbeatRequest) (yarn.NodeHeartbeatResponse, error) {
 	s := t.session(beat.ID)
 	if s == nil {
 		return resync("this ResourceManager does not know %v", beat.ID), nil
@@ -176,8 +176,8 @@ func (t *tracker) Heartbeat(ctx context.Context, beat yarn.Heartbeat) (yarn.Hear
 	}
 	if digest := t.digest(&beat); digest != s.digest || len(beat.Logs) > 0 || beat.Label != nil || s.quiet || t.heartbeatMode {
 		report := beat
-		if err := t.loop.tell(ctx, core.NodeReported{Session: s.id, Beat: &report}); err != nil {
-			return yarn.HeartbeatResponse{}, err
+		if err := t.loop.tell(ctx, core.NodeReported{Session: s.id, Heartbeat: &report}); err != nil {
+			return yarn.NodeHeartbeatResponse{}, err
 		}
 		s.digest, s.quiet = digest, false
 	} else {
@@ -185,12 +185,12 @@ func (t *tracker) Heartbeat(ctx context.Context, beat yarn.Heartbeat) (yarn.Hear
 	}
 	s.box.Lock()
 	orders := s.orders
-	s.orders, s.vitals = core.Orders{}, vitals{beat.Health.Checked, beat.NodeUse, beat.ContainersUse}
+	s.orders, s.vitals = core.HeartbeatResponse{}, vitals{beat.Health.Checked, beat.NodeUse, beat.ContainersUse}
 	s.box.Unlock()
-	s.last = yarn.HeartbeatResponse{
+	s.last = yarn.NodeHeartbeatResponse{
 		ResponseID: yarn.NextResponseID(beat.ResponseID), Interval: t.settings.core.Sched.Heartbeat,
-		Kill: orders.Kill, Forget: orders.Forget, FinishedApps: orders.FinishedApps, Signals: orders.Signals, Resized: orders.Resized,
-		Size: orders.Size, ContainerKey: newsFor(t.keys.container, beat.ContainerKeyID), NodeKey: newsFor(t.keys.node, beat.NodeKeyID),
+		ContainersToCleanup: orders.ContainersToCleanup, ContainersToBeRemovedFromNM: orders.ContainersToBeRemovedFromNM, ApplicationsToCleanup: orders.ApplicationsToCleanup, Signals: orders.Signals, Resized: orders.Resized,
+		Size: orders.Size, ContainerTokenKey: newsFor(t.keys.container, beat.ContainerTokenKeyID), NMTokenKey: newsFor(t.keys.node, beat.NMTokenKeyID),
 	}
 	s.last.LabelAccepted, s.last.Diagnostics = t.judgeLabel(beat.Label)
 	if orders.Shutdown { // if this reply is lost, the node registers again and is refused
@@ -200,12 +200,12 @@ func (t *tracker) Heartbeat(ctx context.Context, beat yarn.Heartbeat) (yarn.Hear
 	return s.last, nil
 }
 
-func resync(format string, args ...any) yarn.HeartbeatResponse {
-	return yarn.HeartbeatResponse{Action: yarn.NodeActionResync, Diagnostics: fmt.Sprintf(format, args...)}
+func resync(format string, args ...any) yarn.NodeHeartbeatResponse {
+	return yarn.NodeHeartbeatResponse{Action: yarn.NodeActionResync, Diagnostics: fmt.Sprintf(format, args...)}
 }
 
 // digest sums up what the core would learn from a heartbeat, whatever the order of its containers.
-func (t *tracker) digest(beat *yarn.Heartbeat) uint64 {
+func (t *tracker) digest(beat *yarn.NodeHeartbeatRequest) uint64 {
 	sum := maphash.String(t.seed, beat.Health.Report)
 	if beat.Health.Healthy {
 		sum++
@@ -243,14 +243,14 @@ func (t *tracker) close(s *nodeSession) {
 }
 
 // deliver leaves orders for the nodes' next heartbeats.
-func (t *tracker) deliver(all []core.Orders) {
+func (t *tracker) deliver(all []core.HeartbeatResponse) {
 	for i := range all {
 		orders := &all[i]
 		if s := t.session(orders.Session.Node); s != nil && s.id == orders.Session {
 			s.box.Lock()
-			s.orders.Kill = join(s.orders.Kill, orders.Kill)
-			s.orders.Forget = join(s.orders.Forget, orders.Forget)
-			s.orders.FinishedApps = join(s.orders.FinishedApps, orders.FinishedApps)
+			s.orders.ContainersToCleanup = join(s.orders.ContainersToCleanup, orders.ContainersToCleanup)
+			s.orders.ContainersToBeRemovedFromNM = join(s.orders.ContainersToBeRemovedFromNM, orders.ContainersToBeRemovedFromNM)
+			s.orders.ApplicationsToCleanup = join(s.orders.ApplicationsToCleanup, orders.ApplicationsToCleanup)
 			s.orders.Signals = join(s.orders.Signals, orders.Signals)
 			s.orders.Resized = join(s.orders.Resized, orders.Resized)
 			s.orders.Size, s.orders.Shutdown = cmp.Or(orders.Size, s.orders.Size), s.orders.Shutdown || orders.Shutdown
@@ -318,7 +318,7 @@ func (t *tracker) expire(ctx context.Context) {
 			_ = t.loop.tell(ctx, core.NodeLeft{Session: s.id, Lost: true})
 		case s.heard.before(quietSince) && !s.quiet && !t.heartbeatMode:
 			s.quiet = true
-			_ = t.loop.tell(ctx, core.NodeQuiet{Session: s.id})
+			_ = t.loop.tell(ctx, core.NodeStale{Session: s.id})
 		}
 		s.mu.Unlock()
 	}

@@ -15,7 +15,7 @@ import (
 	"heddle/internal/membudget"
 )
 
-// DefaultMaxConnections leaves room for every node and master of the largest clusters.
+// DefaultMaxConnections leaves room for every node and AM of the largest clusters.
 const DefaultMaxConnections = 100_000
 
 const (
@@ -115,7 +115,7 @@ type port struct {
 	running sync.WaitGroup
 
 	held, spooled    membudget.Ledger // in memory, and on disk
-	farewells        membudget.Farewells
+	farewells        membudget.Rejecter
 	calls, callBytes atomic.Int64 // in flight
 	overflow         atomic.Int64 // bytes of long replies that the disk did not take
 	complaints       atomic.Int32
@@ -150,7 +150,7 @@ func (p *port) admit(ctx context.Context, conn net.Conn) {
 	defer p.mu.Unlock()
 	if len(p.conns) >= p.config.MaxConnections {
 		p.turnedAway++
-		p.farewells.Say(conn, failureFrame(nil, idConnection,
+		p.farewells.Reject(conn, failureFrame(nil, idConnection,
 			errorf(classBusy, fatalUnknown, "%s has its limit of %d connections; try again later", p.config.Name, p.config.MaxConnections)))
 		return
 	}

@@ -14,8 +14,8 @@ var Unlimited = func() (r yarn.Resource) {
 	return r
 }()
 
-// Totals is one line of the ledger. A parent's is the sum of its members'.
-type Totals struct {
+// ResourceUsage is one line of the ledger. A parent's is the sum of its members'.
+type ResourceUsage struct {
 	Containers, PendingContainers int64
 
 	Used    yarn.Resource // includes Reserved where the rules charge for reservations
@@ -23,16 +23,16 @@ type Totals struct {
 
 	Reservations int64
 	Reserved     yarn.Resource
-	Masters      yarn.Resource // the part of Used that masters hold
+	AMUsed       yarn.Resource // the part of Used that AMs hold
 }
 
-func (t *Totals) add(d *Totals) {
+func (t *ResourceUsage) add(d *ResourceUsage) {
 	t.addTasks(d, 1, yarn.Dimensions)
 	t.addRest(d, 1)
 }
 
 // addTasks adds all that a task's grant or end changes, in the dimensions that are in use.
-func (t *Totals) addTasks(d *Totals, sign int64, dimensions int) {
+func (t *ResourceUsage) addTasks(d *ResourceUsage, sign int64, dimensions int) {
 	t.Containers += sign * d.Containers
 	t.PendingContainers += sign * d.PendingContainers
 	for i := range t.Used[:dimensions] {
@@ -41,9 +41,9 @@ func (t *Totals) addTasks(d *Totals, sign int64, dimensions int) {
 	}
 }
 
-func (t *Totals) addRest(d *Totals, sign int64) {
+func (t *ResourceUsage) addRest(d *ResourceUsage, sign int64) {
 	t.Reservations += sign * d.Reservations
-	t.Reserved, t.Masters = t.Reserved.Add(d.Reserved.Times(sign)), t.Masters.Add(d.Masters.Times(sign))
+	t.Reserved, t.AMUsed = t.Reserved.Add(d.Reserved.Times(sign)), t.AMUsed.Add(d.AMUsed.Times(sign))
 }
 
 // An Account is the standing of a queue, a user in a leaf, or an application, in one partition.
@@ -68,12 +68,12 @@ type Account struct {
 
 	// An account leaves the running for three spans of time.
 	aside  bool // until the end of this pass
-	parked bool // until something beneath it changes: a queue at its ceiling, or a held master
+	parked bool // until something beneath it changes: a queue at its ceiling, or a held AM
 	overAt int  // until the limit moves: a user's slot in the leaf's over, or -1
 
 	members bracket
-	Totals
-	Ceiling yarn.Resource // for a queue: no grant takes Used above it
+	ResourceUsage
+	MaxCapacity yarn.Resource // for a queue: no grant takes Used above it
 
 	asideIn uint64        // the last pass in which an application beneath was set aside
 	blocked yarn.Resource // room kept, in this pass, for members that were too large for it
@@ -93,8 +93,8 @@ func (a *Account) before(b *Account) bool {
 
 func (a *Account) isUser() bool { return a.User != nil && a.App == nil }
 
-// Room is what a queue may still take before its own ceiling.
-func (a *Account) Room() yarn.Resource { return a.Ceiling.Sub(a.Used) }
+// Available is what a queue may still take before its own ceiling.
+func (a *Account) Available() yarn.Resource { return a.MaxCapacity.Sub(a.Used) }
 
 // Members yields the accounts directly beneath a, in an order that repeats from run to run.
 func (a *Account) Members() iter.Seq[*Account] {
@@ -109,7 +109,7 @@ func (a *Account) Members() iter.Seq[*Account] {
 
 // open readies a blank account, and returns it.
 func (a *Account) open(p *Partition, parent *Account, q *Queue, u *User, app *App) *Account {
-	*a = Account{Partition: p, Queue: q, User: u, App: app, Ceiling: Unlimited, stale: true, overAt: -1}
+	*a = Account{Partition: p, Queue: q, User: u, App: app, MaxCapacity: Unlimited, stale: true, overAt: -1}
 	a.attach(parent)
 	return a
 }
@@ -124,7 +124,7 @@ func (a *Account) attach(parent *Account) {
 func (s *Scheduler) detach(a *Account) {
 	s.unparkUser(a)
 	a.Parent.members.remove(a.slot)
-	s.post(a.Parent, &a.Totals, -1)
+	s.post(a.Parent, &a.ResourceUsage, -1)
 	a.Parent, a.shown = nil, 0
 }
 
@@ -132,8 +132,8 @@ func (s *Scheduler) detach(a *Account) {
 //
 // Between passes nobody looks at the order of the queues, so they are ranked only when the next begins, once for all
 // the containers that have ended meanwhile.
-func (s *Scheduler) post(a *Account, d *Totals, sign int64) {
-	dimensions, rest := s.settings.Types.Len(), d.Reservations != 0 || !d.Reserved.IsZero() || !d.Masters.IsZero()
+func (s *Scheduler) post(a *Account, d *ResourceUsage, sign int64) {
+	dimensions, rest := s.settings.Types.Len(), d.Reservations != 0 || !d.Reserved.IsZero() || !d.AMUsed.IsZero()
 	for postponed := false; a != nil; a = a.Parent {
 		if a.addTasks(d, sign, dimensions); rest {
 			a.addRest(d, sign)
@@ -175,7 +175,7 @@ func (s *Scheduler) rankLate() {
 
 // wake has a and its ancestors looked at again, though no figure has changed.
 func (s *Scheduler) wake(a *Account) {
-	s.post(a, &Totals{}, 1)
+	s.post(a, &ResourceUsage{}, 1)
 	s.changed = true
 }
 

@@ -9,16 +9,16 @@ import (
 
 // An App is an application in a leaf, from its submission to its end, across all its attempts.
 type App struct {
-	ID         yarn.AppID
-	Queue      *Queue
-	User       *User
-	Priority   int32
-	Unmanaged  bool
-	MasterSize yarn.Resource // rounded; the smallest container for an unmanaged master
-	MasterIn   *Partition
-	Label      string // for those of its asks that have none
-	Tags       []string
-	// Started means that a master has been placed, or that an unmanaged one is active. Such an application must be
+	ID          yarn.AppID
+	Queue       *Queue
+	User        *User
+	Priority    int32
+	Unmanaged   bool
+	AMSize      yarn.Resource // rounded; the smallest container for an unmanaged AM
+	AMPartition *Partition
+	Label       string // for those of its asks that have none
+	Tags        []string
+	// Started means that an AM has been placed, or that an unmanaged one is active. Such an application must be
 	// activated as soon as it joins a queue, after a restart or a move, whatever the limits say.
 	Started bool
 	Policy  any // the policy's own notes
@@ -32,7 +32,7 @@ type App struct {
 	asks      map[askKey]*Ask
 	blacklist map[string]bool
 	unfetched []*Container
-	master    *Container
+	am        *Container
 
 	warned      map[*Container]bool
 	constraints []yarn.TaggedConstraint
@@ -50,31 +50,31 @@ func (app *App) Account() *Account { return &app.home }
 func (app *App) Active() bool { return app.active }
 
 // AddApp places a submission. An error is as for Admission.Place.
-func (s *Scheduler) AddApp(r Request) (*App, Placement, error) {
+func (s *Scheduler) AddApp(r AppSubmission) (*App, QueuePlacement, error) {
 	placement, err := s.Policy().Place(r)
 	if err != nil {
-		return nil, Placement{}, err
+		return nil, QueuePlacement{}, err
 	}
 	s.settle() // Place may have made the queue
 	app := &App{s: s, ID: r.ID, Priority: placement.Priority, Unmanaged: r.Unmanaged, Started: r.Started, Label: r.Label, Tags: r.Tags}
-	if app.MasterIn, err = s.masterPartition(r, placement.Queue); err != nil {
-		return nil, Placement{}, err
+	if app.AMPartition, err = s.amPartition(r, placement.Queue); err != nil {
+		return nil, QueuePlacement{}, err
 	}
-	size := r.MasterSize
+	size := r.AMSize
 	switch {
 	case r.Unmanaged:
-		app.MasterSize = s.round(s.settings.MinSize, s.settings.MaxSize)
+		app.AMSize = s.round(s.settings.MinSize, s.settings.MaxSize)
 	case r.Recovered:
-		app.MasterSize = s.round(size, s.settings.MaxSize.Max(size))
+		app.AMSize = s.round(size, s.settings.MaxSize.Max(size))
 	default:
-		if app.MasterSize, err = s.normalize(size, placement.Queue); err != nil {
-			return nil, Placement{}, err
+		if app.AMSize, err = s.normalize(size, placement.Queue); err != nil {
+			return nil, QueuePlacement{}, err
 		}
 	}
 	app.accounts = []*Account{app.home.open(s.partitions[0], nil, nil, nil, app)}
 	app.home.demand, app.demand.open = &app.demand, app.demand.few[:0]
-	if app.MasterIn.Index > 0 {
-		app.accounts = append(app.accounts, new(Account).open(app.MasterIn, nil, nil, nil, app))
+	if app.AMPartition.Index > 0 {
+		app.accounts = append(app.accounts, new(Account).open(app.AMPartition, nil, nil, nil, app))
 		app.accounts[1].demand = &demand{}
 	}
 	s.join(app, placement.Queue, r.User.Name)
@@ -84,11 +84,11 @@ func (s *Scheduler) AddApp(r Request) (*App, Placement, error) {
 	return app, placement, nil
 }
 
-// masterPartition checks a submission's labels. After a restart, a label that has gone does not end the application.
-func (s *Scheduler) masterPartition(r Request, leaf *Queue) (*Partition, error) {
-	label := cmp.Or(r.MasterLabel, r.Label)
+// amPartition checks a submission's labels. After a restart, a label that has gone does not end the application.
+func (s *Scheduler) amPartition(r AppSubmission, leaf *Queue) (*Partition, error) {
+	label := cmp.Or(r.AMLabel, r.Label)
 	if s.settings.Labels {
-		label = cmp.Or(label, s.settings.MasterLabel, s.defaultLabel(leaf))
+		label = cmp.Or(label, s.settings.AMLabel, s.defaultLabel(leaf))
 	}
 	if r.Recovered {
 		return cmp.Or(s.Partition(label), s.partitions[0]), nil
@@ -123,7 +123,7 @@ func (s *Scheduler) Move(app *App, queue string, by acl.User) error {
 	}
 	s.settle()
 	for _, p := range s.partitions[1:] {
-		uses := p == app.MasterIn || p.Label == app.Label || app.In(p) != nil && app.In(p).PendingContainers > 0
+		uses := p == app.AMPartition || p.Label == app.Label || app.In(p) != nil && app.In(p).PendingContainers > 0
 		if uses && !s.policy.(Partitioner).MayUse(to, p.Label) {
 			return yarn.ErrRefused.Errorf("%v uses the label %q, which is not among the accessible-node-labels of queue %s", app.ID, p.Label, to.Path)
 		}
@@ -191,10 +191,10 @@ func (s *Scheduler) join(app *App, leaf *Queue, name string) {
 		a.Queue, a.User = leaf, user
 		a.attach(user.accountIn(a.Partition))
 		s.reviewAsks(a) // the right to reserve may depend on the leaf
-		s.post(a.Parent, &a.Totals, 1)
+		s.post(a.Parent, &a.ResourceUsage, 1)
 	}
 	s.policy.Joined(app)
-	s.releaseMasters()
+	s.releaseAMs()
 }
 
 func (s *Scheduler) leave(app *App) {
@@ -211,13 +211,13 @@ func (s *Scheduler) leave(app *App) {
 	}
 	s.policy.Left(app)
 	app.active, s.changed = false, true
-	s.releaseMasters()
+	s.releaseAMs()
 }
 
-// StartAttempt begins an attempt with an empty ask table, and asks for its master unless rows is empty.
-func (s *Scheduler) StartAttempt(app *App, id yarn.AttemptID, rows []yarn.Ask) {
+// StartAttempt begins an attempt with an empty ask table, and asks for its AM unless rows is empty.
+func (s *Scheduler) StartAttempt(app *App, id yarn.AttemptID, rows []yarn.ResourceRequest) {
 	app.attempt, app.sequence = id, 0
-	s.applyAsks(app, rows, func(yarn.Ask) yarn.Resource { return app.MasterSize }, true)
+	s.applyAsks(app, rows, func(yarn.ResourceRequest) yarn.Resource { return app.AMSize }, true)
 }
 
 // EndAttempt drops the attempt's asks, reservations and blacklist. Its containers stay until they are released.
@@ -236,21 +236,21 @@ func (s *Scheduler) EndAttempt(app *App) {
 	app.asks, app.blacklist, app.unfetched, app.constraints = nil, nil, nil, nil
 }
 
-// holdMaster keeps an application out of the running until the policy's answer may have changed.
-func (s *Scheduler) holdMaster(a *Account) {
+// holdAM keeps an application out of the running until the policy's answer may have changed.
+func (s *Scheduler) holdAM(a *Account) {
 	a.parked = true
-	s.heldMasters = append(s.heldMasters, a)
+	s.heldAMs = append(s.heldAMs, a)
 	s.publishUp(a)
 }
 
-func (s *Scheduler) releaseMasters() {
-	for _, a := range s.heldMasters {
+func (s *Scheduler) releaseAMs() {
+	for _, a := range s.heldAMs {
 		if a.parked {
 			s.wake(a)
 		}
 	}
-	clear(s.heldMasters)
-	s.heldMasters = s.heldMasters[:0]
+	clear(s.heldAMs)
+	s.heldAMs = s.heldAMs[:0]
 }
 
 // Headroom is what the application might still get.

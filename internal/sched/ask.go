@@ -28,15 +28,15 @@ func (k askKey) compare(o askKey) int {
 // An Ask is all the rows under one priority and request id. Only its Count is demand: the host and rack rows say
 // where those same containers are wanted.
 type Ask struct {
-	App    *App
-	Size   yarn.Resource
-	Count  int32
-	Strict bool // the * row forbids relaxing to it
-	Master bool // it is for the application's master
+	App             *App
+	Size            yarn.Resource
+	Count           int32
+	NoRelaxLocality bool // the * row forbids relaxing to it
+	AM              bool // it is for the application's AM
 
 	Reservations int
 	Retries      int // heartbeats of its reserved nodes that brought nothing, since it last reserved one
-	Delay        Delay
+	Delay        DelayState
 
 	key          askKey
 	account      *Account
@@ -52,25 +52,25 @@ type Ask struct {
 	claims       []*claim
 }
 
-// Delay is the policy's count for delay scheduling in heartbeat mode. It starts at zero.
-type Delay struct {
-	Misses int
-	Level  Locality
-	Since  time.Time
+// DelayState is the policy's count for delay scheduling in heartbeat mode. It starts at zero.
+type DelayState struct {
+	MissedOpportunities int
+	Level               Locality
+	Since               time.Time
 }
 
 type row struct {
 	place     string
 	count     int32
 	strict    bool
-	spent     bool // grants took it to 0, where Hadoop deletes it; one that the master sets to 0 stays
+	spent     bool // grants took it to 0, where Hadoop deletes it; one that the AM sets to 0 stays
 	unfetched int32
 }
 
 func isRack(place string) bool { return strings.HasPrefix(place, "/") }
 
-// Places counts the host and rack rows.
-func (k *Ask) Places() int { return k.liveRows }
+// Locations counts the host and rack rows.
+func (k *Ask) Locations() int { return k.liveRows }
 
 // Row gives the count of a host or rack row, and whether it forbids relaxing to it.
 func (k *Ask) Row(place string) (count int32, strict bool) {
@@ -93,7 +93,7 @@ func (k *Ask) Level(n *Node) (level Locality, allowed bool) {
 			return RackLocal, !strict
 		}
 	}
-	return OffSwitch, !k.Strict
+	return OffSwitch, !k.NoRelaxLocality
 }
 
 func (k *Ask) row(place string) *row {
@@ -135,7 +135,7 @@ type demand struct {
 }
 
 // setCount changes an ask's demand, and returns what the caller must post to its account.
-func (s *Scheduler) setCount(k *Ask, size yarn.Resource, count int32) (change Totals) {
+func (s *Scheduler) setCount(k *Ask, size yarn.Resource, count int32) (change ResourceUsage) {
 	d := k.account.demand
 	for i := range size {
 		change.Pending[i] = size[i]*int64(count) - k.Size[i]*int64(k.Count)
@@ -222,7 +222,7 @@ func (s *Scheduler) dropAsk(k *Ask) {
 	delete(k.App.asks, k.key)
 }
 
-// forgetIfDone drops an ask that says nothing any more, so that a master with a new id for each container leaks none.
+// forgetIfDone drops an ask that says nothing any more, so that an AM with a new id for each container leaks none.
 func (k *Ask) forgetIfDone() {
 	if k.Count == 0 && k.unfetched == 0 && k.liveRows == 0 && k.App.asks[k.key] == k {
 		delete(k.App.asks, k.key)

@@ -95,12 +95,12 @@ func engineRig(b *testing.B, w *world, nodes int, mode string) rig {
 	}
 	w.eachApp(func(seq int, leaf *queue, user string, size yarn.Resource) {
 		id := yarn.AppID{Seq: int32(seq)}
-		app, _, err := s.AddApp(sched.Request{ID: id, User: acl.User{Name: user}, Queue: leaf.path, Unmanaged: true})
+		app, _, err := s.AddApp(sched.AppSubmission{ID: id, User: acl.User{Name: user}, Queue: leaf.path, Unmanaged: true})
 		if err != nil {
 			b.Fatal(err)
 		}
 		s.StartAttempt(app, yarn.AttemptID{App: id, Number: 1}, nil)
-		s.Apply(app, sched.Update{Asks: []yarn.Ask{{Place: yarn.Anywhere, Size: size, Count: endless}}})
+		s.Apply(app, sched.Update{Asks: []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Size: size, Count: endless}}})
 	})
 	var running []*sched.Container
 	book := func(grants []sched.Grant) int {

@@ -15,13 +15,13 @@ import (
 func (s *Scheduler) Check(containers []*Container) error {
 	s.settle()
 	s.rankLate()
-	books := audit{s: s, apps: map[*Account]*Totals{}, nodes: map[*Node]*Totals{}}
+	books := audit{s: s, apps: map[*Account]*ResourceUsage{}, nodes: map[*Node]*ResourceUsage{}}
 	var tags tagCounts
 	for _, c := range containers {
-		line := Totals{Used: c.Size, Containers: 1}
+		line := ResourceUsage{Used: c.Size, Containers: 1}
 		entryFor(books.nodes, c.Node).add(&line)
-		if c.Master {
-			line.Masters = c.Size
+		if c.AM {
+			line.AMUsed = c.Size
 		}
 		entryFor(books.apps, c.App.In(c.Node.partition)).add(&line)
 		tags.add(c.App, c.Tags(), 1)
@@ -50,15 +50,15 @@ func (s *Scheduler) Check(containers []*Container) error {
 
 type audit struct {
 	s     *Scheduler
-	apps  map[*Account]*Totals
-	nodes map[*Node]*Totals
+	apps  map[*Account]*ResourceUsage
+	nodes map[*Node]*ResourceUsage
 	asks  [sizeBits]int
 	errs  []error
 }
 
-func entryFor[K comparable](m map[K]*Totals, key K) *Totals {
+func entryFor[K comparable](m map[K]*ResourceUsage, key K) *ResourceUsage {
 	if m[key] == nil {
-		m[key] = &Totals{}
+		m[key] = &ResourceUsage{}
 	}
 	return m[key]
 }
@@ -126,7 +126,7 @@ func (b *audit) checkNode(n *Node) {
 		}
 	}
 	if k := n.held.ask; k != nil {
-		line := Totals{Reserved: n.held.size, Reservations: 1}
+		line := ResourceUsage{Reserved: n.held.size, Reservations: 1}
 		if b.s.rules.ChargeReserved {
 			line.Used = n.held.size
 		}
@@ -138,7 +138,7 @@ func (b *audit) checkNode(n *Node) {
 }
 
 func (b *audit) checkAccount(a *Account) {
-	name, sum := a.Queue.Path, Totals{}
+	name, sum := a.Queue.Path, ResourceUsage{}
 	if a.App != nil {
 		name, sum = a.App.ID.String(), b.sumApp(a)
 	} else if a.User != nil {
@@ -146,10 +146,10 @@ func (b *audit) checkAccount(a *Account) {
 	}
 	for m := range a.Members() {
 		b.checkAccount(m)
-		sum.add(&m.Totals)
+		sum.add(&m.ResourceUsage)
 	}
-	if sum != a.Totals {
-		b.fail("%s books %+v, and its parts add up to %+v", name, a.Totals, sum)
+	if sum != a.ResourceUsage {
+		b.fail("%s books %+v, and its parts add up to %+v", name, a.ResourceUsage, sum)
 	}
 	if a.aside || !a.blocked.IsZero() {
 		b.fail("%s is still set aside after a pass", name)
@@ -163,7 +163,7 @@ func (b *audit) checkAccount(a *Account) {
 	}
 }
 
-func (b *audit) sumApp(a *Account) Totals {
+func (b *audit) sumApp(a *Account) ResourceUsage {
 	sum := *entryFor(b.apps, a)
 	delete(b.apps, a)
 	var shapes shapeSet

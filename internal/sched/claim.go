@@ -150,7 +150,7 @@ func (s *Scheduler) meetable(cl *claim, without []*Container) bool {
 				held = held.Sub(c.Size)
 			}
 		}
-		room = room.Min(q.Ceiling.Sub(held))
+		room = room.Min(q.MaxCapacity.Sub(held))
 	}
 	return s.Fits(k.Size, room)
 }
@@ -182,8 +182,8 @@ func (s *Scheduler) meet(cl *claim) {
 	s.grant(k, cl.node, level)
 }
 
-// Warned lists, in the order of their ids, the containers that are to be taken from an application.
-func (app *App) Warned() []*Container {
+// MarkedForPreemption lists, in the order of their ids, the containers that are to be taken from an application.
+func (app *App) MarkedForPreemption() []*Container {
 	if len(app.warned) == 0 {
 		return nil
 	}

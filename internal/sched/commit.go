@@ -8,21 +8,21 @@ import (
 
 // A Container is a grant's entry in the ledger.
 type Container struct {
-	ID        yarn.ContainerID
-	App       *App
-	Node      *Node
-	Size      yarn.Resource
-	RequestID int64
-	Priority  int32
-	Locality  Locality
-	Master    bool
-	Borrowed  bool // it was asked for without a label, and its node has one
-	Owner     any  // the caller's own notes
+	ID           yarn.ContainerID
+	App          *App
+	Node         *Node
+	Size         yarn.Resource
+	RequestID    int64
+	Priority     int32
+	Locality     Locality
+	AM           bool
+	NonExclusive bool // it was asked for without a label, and its node has one
+	Owner        any  // the caller's own notes
 
 	account   *Account
 	placement *placement
 
-	// Until the master fetches the grant: the ask and the rows that it came out of.
+	// Until the AM fetches the grant: the ask and the rows that it came out of.
 	ask  *Ask
 	rows [OffSwitch]*row
 
@@ -31,13 +31,13 @@ type Container struct {
 
 // Label is what the container was asked for with.
 func (c *Container) Label() string {
-	if c.Borrowed {
+	if c.NonExclusive {
 		return ""
 	}
 	return c.account.Partition.Label
 }
 
-// A Grant is a new container, or one that has grown to the size that its master asked for.
+// A Grant is a new container, or one that has grown to the size that its AM asked for.
 type Grant struct {
 	Container *Container
 	Grew      bool
@@ -89,11 +89,11 @@ func (s *Scheduler) newContainer(k *Ask, n *Node, level Locality) *Container {
 	c := s.settings.NewContainer()
 	*c = Container{
 		ID: yarn.NewContainerID(app.attempt, s.epoch, app.sequence), App: app, Node: n, Size: k.Size,
-		RequestID: k.key.id, Priority: k.key.priority, Locality: level, Master: k.Master, ask: k,
+		RequestID: k.key.id, Priority: k.key.priority, Locality: level, AM: k.AM, ask: k,
 		account: k.account, placement: k.placement, Owner: c.Owner,
 	}
 	if n.partition != k.account.Partition {
-		c.account, c.Borrowed = s.accountIn(app, n.partition), true
+		c.account, c.NonExclusive = s.accountIn(app, n.partition), true
 	}
 	if c.placement != nil {
 		s.countTags(c, 1)
@@ -112,29 +112,29 @@ func (s *Scheduler) newContainer(k *Ask, n *Node, level Locality) *Container {
 	}
 	k.unfetched++
 	app.unfetched = append(app.unfetched, c)
-	if k.Master {
+	if k.AM {
 		app.count(-1)
-		app.Started, app.master = true, c
+		app.Started, app.am = true, c
 		app.count(1)
 		c.settle()
-		delete(app.asks, k.key) // so that its rows do not mix with the master's own
+		delete(app.asks, k.key) // so that its rows do not mix with the AM's own
 	}
 	return c
 }
 
 // postApart posts a change in an ask's demand by itself, if it is not in the same account as its container.
-func (s *Scheduler) postApart(k *Ask, c *Container, change *Totals) {
+func (s *Scheduler) postApart(k *Ask, c *Container, change *ResourceUsage) {
 	if k.account != c.account {
 		s.post(k.account, change, 1)
-		*change = Totals{}
+		*change = ResourceUsage{}
 	}
 }
 
 // charge books amount, which may be negative, to a container's node and accounts, along with change.
-func (s *Scheduler) charge(c *Container, amount yarn.Resource, change *Totals) {
+func (s *Scheduler) charge(c *Container, amount yarn.Resource, change *ResourceUsage) {
 	change.Used = amount
-	if c.Master {
-		change.Masters = amount
+	if c.AM {
+		change.AMUsed = amount
 	}
 	for i := range amount {
 		c.Node.Used[i] += amount[i]
@@ -170,17 +170,17 @@ func (s *Scheduler) verify(k *Ask, n *Node) error {
 // ceilingFor returns the lowest queue whose ceiling has no room for the ask, or nil.
 func (s *Scheduler) ceilingFor(k *Ask) *Account {
 	for q := k.account.Parent.Parent; q != nil; q = q.Parent {
-		if !s.Fits(k.Size, q.Room()) {
+		if !s.Fits(k.Size, q.Available()) {
 			return q
 		}
 	}
 	return nil
 }
 
-// Release frees a container's room. If its master has not fetched it, it is asked for again.
+// Release frees a container's room. If its AM has not fetched it, it is asked for again.
 func (s *Scheduler) Release(c *Container) {
 	s.cancelGrowth(c)
-	var change Totals
+	var change ResourceUsage
 	if k := c.ask; k != nil {
 		for _, r := range c.rows {
 			if r != nil {
@@ -197,24 +197,24 @@ func (s *Scheduler) Release(c *Container) {
 	change.Containers = -1
 	c.Node.Containers--
 	s.charge(c, c.Size.Times(-1), &change)
-	if c.Master {
-		c.App.master = nil
-		s.releaseMasters()
+	if c.AM {
+		c.App.am = nil
+		s.releaseAMs()
 	}
 }
 
 // Adopt books a container that was granted before a restart, whatever the limits say.
 func (s *Scheduler) Adopt(c *Container, label string, tags []string) {
-	c.account, c.Borrowed = s.accountIn(c.App, c.Node.partition), label == "" && c.Node.partition.Index > 0
+	c.account, c.NonExclusive = s.accountIn(c.App, c.Node.partition), label == "" && c.Node.partition.Index > 0
 	if len(tags) > 0 {
 		c.placement = &placement{tags: tags}
 		s.countTags(c, 1)
 	}
-	if c.Master {
-		c.App.master = c
+	if c.AM {
+		c.App.am = c
 	}
 	c.Node.Containers++
-	s.charge(c, c.Size, &Totals{Containers: 1})
+	s.charge(c, c.Size, &ResourceUsage{Containers: 1})
 }
 
 // Resize shrinks a container at once, or asks for it to grow; that comes as a Grant, after the application's other
@@ -225,12 +225,12 @@ func (s *Scheduler) Resize(c *Container, size yarn.Resource, grow bool) (done bo
 		return false, err
 	}
 	if grow && !c.Size.FitsIn(size) || !grow && !size.FitsIn(c.Size) {
-		return false, yarn.ErrInvalidAsk.Errorf("%v cannot become %v by the kind of change that was asked for", c.Size, size)
+		return false, yarn.ErrInvalidResourceRequest.Errorf("%v cannot become %v by the kind of change that was asked for", c.Size, size)
 	}
 	s.cancelGrowth(c)
 	if extra := size.Sub(c.Size); !grow || extra.IsZero() {
 		c.Size = size
-		s.charge(c, extra, &Totals{})
+		s.charge(c, extra, &ResourceUsage{})
 		return true, nil
 	}
 	c.growth = c.App.ask(askKey{grows: true, priority: c.ID.Attempt.Number, id: c.ID.ID})

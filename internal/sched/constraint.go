@@ -145,8 +145,8 @@ func tests(rules []yarn.Constraint) (list []yarn.Constraint) {
 	return list
 }
 
-// rulesFor joins an ask's own constraint to those that its master registered for its tags.
-func (app *App) rulesFor(r yarn.PlacedAsk) (rules []yarn.Constraint) {
+// rulesFor joins an ask's own constraint to those that its AM registered for its tags.
+func (app *App) rulesFor(r yarn.SchedulingRequest) (rules []yarn.Constraint) {
 	if r.Constraint != nil {
 		rules = append(rules, *r.Constraint)
 	}
@@ -158,7 +158,7 @@ func (app *App) rulesFor(r yarn.PlacedAsk) (rules []yarn.Constraint) {
 	return rules
 }
 
-// SetConstraints takes those that a master registers with. They hold for its later asks.
+// SetConstraints takes those that an AM registers with. They hold for its later asks.
 func (s *Scheduler) SetConstraints(app *App, constraints []yarn.TaggedConstraint) error {
 	if len(constraints) > 0 && s.settings.Constraints == constraintsOff {
 		return errConstraintsOff
@@ -183,7 +183,7 @@ func checkRules(rules []yarn.Constraint) (label string, err error) {
 		appTag, tag string
 	}
 	never := func(format string, args ...any) (string, error) {
-		return "", yarn.ErrInvalidAsk.Errorf("Invalid placement constraint: no node can ever meet it, since "+format, args...)
+		return "", yarn.ErrInvalidResourceRequest.Errorf("Invalid placement constraint: no node can ever meet it, since "+format, args...)
 	}
 	least, most, labelled := map[subject]int32{}, map[subject]int32{}, false
 	for _, c := range tests(rules) {
@@ -206,7 +206,7 @@ func checkRules(rules []yarn.Constraint) (label string, err error) {
 		}
 	}
 	if choosesLabel(rules, label) {
-		return "", yarn.ErrInvalidAsk.Errorf("Invalid placement constraint: it offers a choice of partitions; name one, outside any OR")
+		return "", yarn.ErrInvalidResourceRequest.Errorf("Invalid placement constraint: it offers a choice of partitions; name one, outside any OR")
 	}
 	return label, nil
 }
@@ -218,7 +218,7 @@ func choosesLabel(rules []yarn.Constraint, label string) bool {
 }
 
 // checkPlaced returns the partition of a SchedulingRequest, or its refusal.
-func (s *Scheduler) checkPlaced(app *App, r yarn.PlacedAsk) (*Partition, error) {
+func (s *Scheduler) checkPlaced(app *App, r yarn.SchedulingRequest) (*Partition, error) {
 	if s.settings.Constraints == constraintsOff {
 		return nil, errConstraintsOff
 	}
@@ -232,9 +232,9 @@ func (s *Scheduler) checkPlaced(app *App, r yarn.PlacedAsk) (*Partition, error) 
 	return s.partitionFor(app.Queue, s.labelOf(app, label))
 }
 
-// applyPlaced enters a SchedulingRequest. A master sends each once, and never counts the grants against it, so the
+// applyPlaced enters a SchedulingRequest. An AM sends each once, and never counts the grants against it, so the
 // count is not corrected by those that are on their way.
-func (s *Scheduler) applyPlaced(app *App, r yarn.PlacedAsk) {
+func (s *Scheduler) applyPlaced(app *App, r yarn.SchedulingRequest) {
 	key, count := askKey{priority: r.Priority, id: r.RequestID}, r.Count
 	if k := app.asks[key]; k != nil && s.settings.Constraints == constraintsAdd {
 		count = min(count+k.Count, yarn.MaxCount)

@@ -17,7 +17,7 @@ func (s *Scheduler) accepts(k *Ask, level Locality) bool {
 	if k.liveRows == 0 {
 		return true
 	}
-	patience := s.policy.Patience(k)
+	patience := s.policy.LocalityThresholds(k)
 	if level != NodeLocal && s.shortfall(k, patience, level, s.pass.now) >= 0 {
 		if k.wait.since.IsZero() {
 			k.wait.since = s.pass.now
@@ -41,7 +41,7 @@ func (s *Scheduler) accepts(k *Ask, level Locality) bool {
 
 // shortfall is how much longer the ask must wait before it accepts the level, in the units of its patience.
 // It is negative once it need not. Nobody waits for places that have no node that they could use.
-func (s *Scheduler) shortfall(k *Ask, patience Patience, level Locality, now time.Time) float64 {
+func (s *Scheduler) shortfall(k *Ask, patience LocalityThresholds, level Locality, now time.Time) float64 {
 	threshold := patience.Anywhere
 	if level == RackLocal { // whoever would take any node takes one on the rack
 		threshold = min(patience.Rack, threshold)
@@ -107,7 +107,7 @@ func (s *Scheduler) planRelaxing(now time.Time) {
 			continue
 		}
 		idle = append(idle, k)
-		patience := s.policy.Patience(k)
+		patience := s.policy.LocalityThresholds(k)
 		unit := float64(s.settings.Heartbeat) / float64(s.Nodes())
 		if patience.ByClock {
 			unit = float64(time.Millisecond)

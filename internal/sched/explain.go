@@ -43,19 +43,19 @@ func (s *Scheduler) explain(k *Ask, now time.Time) Wait {
 	case s.Nodes() == s.quiet:
 		return Wait{Reason: NoNodes}
 	case lender == nil && p.nodes == p.quiet:
-		return Wait{Reason: EmptyPartition, Quiet: p.quiet, Hopeless: p.nodes == 0}
+		return Wait{Reason: EmptyPartition, Stale: p.quiet, Hopeless: p.nodes == 0}
 	case lender == nil && !s.someNodeHolds(p, k.Size):
 		return Wait{Reason: NoLargeNode, Limit: p.largest(), Hopeless: true, Setting: s.nodeSizeKey(k.Size, p.largest())}
-	case lender == nil && s.masterInTheWay(k):
-		left := app.master.Node.Size.Sub(app.master.Size)
-		return Wait{Reason: NoLargeNode, Used: app.master.Size, Limit: left, Hopeless: true, Setting: s.nodeSizeKey(k.Size, left)}
-	case !app.active, k.Master && !s.policy.MayStartMaster(app):
-		return s.policy.Held(app)
+	case lender == nil && s.amInTheWay(k):
+		left := app.am.Node.Size.Sub(app.am.Size)
+		return Wait{Reason: NoLargeNode, Used: app.am.Size, Limit: left, Hopeless: true, Setting: s.nodeSizeKey(k.Size, left)}
+	case !app.active, k.AM && !s.policy.MayStartAM(app):
+		return s.policy.WhyInactive(app)
 	case len(k.claims) > 0:
 		return Wait{Reason: Preempting, Count: len(k.claims), For: max(k.claims[0].due.Sub(now), 0)}
 	case lender != nil && !s.someNodeHolds(p, k.Size):
 		w := s.full(lender, k)
-		w.Lender = lender.Label
+		w.NonExclusiveLabel = lender.Label
 		return w
 	}
 	if k.Reservations < int(k.Count) {
@@ -64,8 +64,8 @@ func (s *Scheduler) explain(k *Ask, now time.Time) Wait {
 		}
 		if q := s.ceilingToBlame(k); q != nil {
 			return Wait{
-				Reason: QueueCeiling, Queue: q.Queue, Used: q.Used, Limit: q.Ceiling.Min(p.size),
-				Hopeless: !s.Fits(k.Size.Add(k.account.Masters), q.Ceiling) && lender == nil, Setting: s.policy.CeilingSetting(q),
+				Reason: QueueMaxCapacity, Queue: q.Queue, Used: q.Used, Limit: q.MaxCapacity.Min(p.size),
+				Hopeless: !s.Fits(k.Size.Add(k.account.AMUsed), q.MaxCapacity) && lender == nil, Setting: s.policy.MaxCapacitySetting(q),
 			}
 		}
 	}
@@ -118,18 +118,18 @@ func (s *Scheduler) ceilingToBlame(k *Ask) *Account {
 	for q := k.account.Parent.Parent; q != nil; q = q.Parent {
 		above := q.Partition.size
 		if q.Parent != nil {
-			above = above.Min(q.Parent.Ceiling)
+			above = above.Min(q.Parent.MaxCapacity)
 		}
-		if !s.Fits(k.Size, q.Room()) && !s.Fits(above, q.Ceiling) {
+		if !s.Fits(k.Size, q.Available()) && !s.Fits(above, q.MaxCapacity) {
 			return q
 		}
 	}
 	return nil
 }
 
-// masterInTheWay reports whether only one node is large enough for the ask, and its own master leaves too little of it.
-func (s *Scheduler) masterInTheWay(k *Ask) bool {
-	m := k.App.master
+// amInTheWay reports whether only one node is large enough for the ask, and its own AM leaves too little of it.
+func (s *Scheduler) amInTheWay(k *Ask) bool {
+	m := k.App.am
 	if m == nil || m.account != k.account || k.grows != nil || !s.Fits(k.Size, m.Node.Size) || s.Fits(k.Size, m.Node.Size.Sub(m.Size)) {
 		return false
 	}
@@ -157,7 +157,7 @@ func (s *Scheduler) nodeSizeKey(size, offered yarn.Resource) string {
 func (s *Scheduler) full(p *Partition, k *Ask) Wait {
 	return Wait{
 		Reason: ClusterFull, Queue: s.root, Used: s.Allocated(p.root), Limit: p.size, Count: k.Reservations, MaxCount: p.nodes,
-		Quiet: p.quiet, Kept: int(p.root.Reservations) - k.Reservations, Labelled: s.nodes > s.partitions[0].nodes,
+		Stale: p.quiet, ReservedForOthers: int(p.root.Reservations) - k.Reservations, Labelled: s.nodes > s.partitions[0].nodes,
 	}
 }
 
@@ -171,13 +171,13 @@ func (s *Scheduler) explainPlace(k *Ask, now time.Time) Wait {
 	q := s.searchFor(k)
 	if n := q.nearest(); n != nil {
 		level, _ := k.Level(n)
-		if patience := s.policy.Patience(k); k.liveRows > 0 && level != NodeLocal && s.shortfall(k, patience, level, now) >= 0 {
-			return Wait{Reason: LocalityDelay, Places: k.wantedPlaces(), Setting: patience.Setting}
+		if patience := s.policy.LocalityThresholds(k); k.liveRows > 0 && level != NodeLocal && s.shortfall(k, patience, level, now) >= 0 {
+			return Wait{Reason: LocalityDelay, Locations: k.wantedPlaces(), Setting: patience.Setting}
 		}
 		return s.behind(k)
 	}
-	if k.Strict {
-		return Wait{Reason: StrictLocality, Places: k.wantedPlaces(), Hopeless: !s.hasLiveHost(k) && !s.hasLiveRack(k)}
+	if k.NoRelaxLocality {
+		return Wait{Reason: StrictLocality, Locations: k.wantedPlaces(), Hopeless: !s.hasLiveHost(k) && !s.hasLiveRack(k)}
 	}
 	if k.Constrained() {
 		if w := s.explainConstraint(k); w.Hopeless || s.hasRoom(p, k.Size) && !s.blacklistsAll(k) {
@@ -188,9 +188,9 @@ func (s *Scheduler) explainPlace(k *Ask, now time.Time) Wait {
 		return full
 	}
 	if len(k.App.blacklist) == 0 { // the room is on a rack whose row does not relax
-		return Wait{Reason: StrictLocality, Places: k.wantedPlaces()}
+		return Wait{Reason: StrictLocality, Locations: k.wantedPlaces()}
 	}
-	return Wait{Reason: Blacklisted, Places: k.App.firstBlacklisted(), Hopeless: s.blacklistsAll(k)}
+	return Wait{Reason: Blacklisted, Locations: k.App.firstBlacklisted(), Hopeless: s.blacklistsAll(k)}
 }
 
 // firstBlacklisted gives a few places in order of name, without sorting a list that may be very long.
@@ -244,16 +244,16 @@ func (s *Scheduler) Holders(w Wait, lock ReadLock) (holders []Holder) {
 	if w.Queue == nil && w.User == "" {
 		return nil
 	}
-	p := cmp.Or(s.Partition(cmp.Or(w.Lender, w.Label)), s.partitions[0])
+	p := cmp.Or(s.Partition(cmp.Or(w.NonExclusiveLabel, w.Label)), s.partitions[0])
 	if w.Reason == AppCount {
 		p = s.partitions[0] // where all have an account
 	}
 	cmp.Or(w.Queue, s.root).In(p).ReadApps(lock, func(app *App) {
 		holds := app.In(p).Used
-		if w.Reason == MasterLimit && app.active {
-			holds = app.In(p).Masters
+		if w.Reason == AMLimit && app.active {
+			holds = app.In(p).AMUsed
 			if app.Unmanaged && !s.rules.UnmanagedFree {
-				holds = app.MasterSize
+				holds = app.AMSize
 			}
 		}
 		if (w.User == "" || w.User == app.User.Name) && (!holds.IsZero() || w.Reason == AppCount && app.active) {

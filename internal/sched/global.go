@@ -21,7 +21,7 @@ func (s *Scheduler) Schedule(now time.Time, limit int) (grants []Grant, wake tim
 	if s.rules.HeartbeatMode {
 		return s.grants, time.Time{}
 	}
-	s.recheckMasters(now)
+	s.recheckAMs(now)
 	if s.changed || !s.relax.IsZero() && !now.Before(s.relax) {
 		s.settle()
 		s.accrueMisses(now)
@@ -36,7 +36,7 @@ func (s *Scheduler) Schedule(now time.Time, limit int) (grants []Grant, wake tim
 	switch {
 	case s.changed:
 		return s.grants, now
-	case len(s.heldMasters) > 0 && (s.relax.IsZero() || s.recheck.Before(s.relax)):
+	case len(s.heldAMs) > 0 && (s.relax.IsZero() || s.recheck.Before(s.relax)):
 		return s.grants, s.recheck
 	}
 	return s.grants, s.relax
@@ -48,11 +48,11 @@ func (s *Scheduler) TakeOverhead() (visits int) {
 	return visits
 }
 
-// recheckMasters puts held masters to the policy once in each heartbeat interval, since its answer may depend on
+// recheckAMs puts held AMs to the policy once in each heartbeat interval, since its answer may depend on
 // what is free in the whole cluster.
-func (s *Scheduler) recheckMasters(now time.Time) {
-	if len(s.heldMasters) == 0 || !now.Before(s.recheck) {
-		s.releaseMasters()
+func (s *Scheduler) recheckAMs(now time.Time) {
+	if len(s.heldAMs) == 0 || !now.Before(s.recheck) {
+		s.releaseAMs()
 		s.recheck = now.Add(s.settings.Heartbeat)
 	}
 }
@@ -122,7 +122,7 @@ func (s *Scheduler) place(k *Ask) Verdict {
 
 func (s *Scheduler) find(k *Ask) *Node {
 	q := s.searchFor(k)
-	if s.rules.Proposers > 1 && k.liveRows == 0 && !k.Strict {
+	if s.rules.Proposers > 1 && k.liveRows == 0 && !k.NoRelaxLocality {
 		if n := s.proposal(&q); n != nil {
 			return n
 		}
@@ -143,7 +143,7 @@ func (s *Scheduler) placeNowhere(k *Ask) Verdict {
 		s.pass.refused++
 	}
 	switch {
-	case k.Strict, k.Constrained():
+	case k.NoRelaxLocality, k.Constrained():
 		return NextAsk
 	case !s.someNodeHolds(s.pass.partition, k.Size):
 		return s.stall()

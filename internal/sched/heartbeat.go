@@ -14,8 +14,8 @@ func (s *Scheduler) Heartbeat(n *Node, now time.Time) []Grant {
 		return nil
 	}
 	s.settle()
-	s.recheckMasters(now)
-	s.pass.beat = Beat{Node: n, FreeAtStart: n.Free(), WasReserved: n.held.ask != nil}
+	s.recheckAMs(now)
+	s.pass.beat = HeartbeatProgress{Node: n, FreeAtStart: n.Free(), WasReserved: n.held.ask != nil}
 	if n.held.ask != nil && n.wanted() {
 		if s.Fits(n.held.size, n.Free()) {
 			s.redeem(n, n)
@@ -42,7 +42,7 @@ func (s *Scheduler) offerOnce(n *Node, now time.Time) bool {
 	return result == served
 }
 
-func (b *Beat) count(size yarn.Resource, level Locality) {
+func (b *HeartbeatProgress) count(size yarn.Resource, level Locality) {
 	b.Granted++
 	b.Amount = b.Amount.Add(size)
 	if level == OffSwitch {

@@ -208,7 +208,7 @@ func (q *search) nearest() *Node {
 	if n := q.onHosts(); n != nil {
 		return n
 	}
-	if n := q.onRacks(); n != nil || q.ask.Strict {
+	if n := q.onRacks(); n != nil || q.ask.NoRelaxLocality {
 		return n
 	}
 	return q.anywhere()

@@ -9,7 +9,7 @@ import (
 
 // An Inspector is a Policy with more to say of a queue than its Report holds.
 type Inspector interface {
-	Inspect(queue *Account, lock ReadLock) Terms
+	Inspect(queue *Account, lock ReadLock) QueueLimits
 	// Guarantee is the Minimum of Inspect alone, at a fraction of the cost.
 	Guarantee(queue *Account) yarn.Resource
 	// CompleteReport adds the Partitions or the Shares.
@@ -18,16 +18,16 @@ type Inspector interface {
 
 // A UserInspector is an Inspector that has limits for each user in a leaf.
 type UserInspector interface {
-	InspectUser(user *Account) UserTerms
+	InspectUser(user *Account) UserLimits
 }
 
-// Terms are a queue's effective settings and limits in one partition, in figures. A policy leaves out those that it does not have.
-type Terms struct {
+// QueueLimits are a queue's effective settings and limits in one partition, in figures. A policy leaves out those that it does not have.
+type QueueLimits struct {
 	Leaf     bool
 	Ordering string
 	Minimum  yarn.Resource // the guarantee
 
-	Masters, MasterLimit yarn.Resource // what a leaf's masters are charged, and may hold
+	AMUsed, AMLimit yarn.Resource // what a leaf's AMs are charged, and may hold
 
 	Share, SteadyShare yarn.Resource // Fair's
 
@@ -39,40 +39,40 @@ type Terms struct {
 	Priority, AppPriority   int
 	MaxApps, MaxAppsPerUser int
 	UserPercent, UserFactor float32
-	MasterShare             float32
-	UserMasterLimit         yarn.Resource
+	AMShare                 float32
+	UserAMLimit             yarn.Resource
 	Lifetime                time.Duration
 }
 
-// UserTerms are one user's standing in a leaf.
-type UserTerms struct {
+// UserLimits are one user's standing in a leaf.
+type UserLimits struct {
 	Name                           string
 	Weight                         float32
 	Active, Waiting                int // applications
 	Busy                           bool
 	Used, Reserved, Pending, Limit yarn.Resource
-	Masters, MasterLimit           yarn.Resource
+	AMUsed, AMLimit                yarn.Resource
 }
 
-// Wanted gives the * row of each open ask, in the order in which they are served.
-func (app *App) Wanted(lock ReadLock) (rows []yarn.Ask) {
+// PendingRequests gives the * row of each open ask, in the order in which they are served.
+func (app *App) PendingRequests(lock ReadLock) (rows []yarn.ResourceRequest) {
 	for key, k := range app.asks {
 		if k.Count > 0 && !key.grows {
-			rows = Append(lock, rows, yarn.Ask{
-				Place: yarn.Anywhere, Priority: key.priority, RequestID: key.id, Size: k.Size, Count: k.Count, Strict: k.Strict,
+			rows = Append(lock, rows, yarn.ResourceRequest{
+				ResourceName: yarn.Anywhere, Priority: key.priority, RequestID: key.id, Size: k.Size, Count: k.Count, NoRelaxLocality: k.NoRelaxLocality,
 				Label: k.account.Partition.Label,
 			})
 		}
 		lock.Yield()
 	}
-	Sort(lock, rows, func(a, b yarn.Ask) int {
+	Sort(lock, rows, func(a, b yarn.ResourceRequest) int {
 		return cmp.Or(cmp.Compare(a.Priority, b.Priority), cmp.Compare(a.RequestID, b.RequestID))
 	})
 	return rows
 }
 
-// Shunned lists the hosts and racks that the application has blacklisted.
-func (app *App) Shunned(lock ReadLock) (places []string) {
+// Blacklist lists the hosts and racks that the application has blacklisted.
+func (app *App) Blacklist(lock ReadLock) (places []string) {
 	for place := range app.blacklist {
 		places = Append(lock, places, place)
 		lock.Yield()

@@ -24,7 +24,7 @@ type loan struct {
 // lend reports whether it stopped at the limit.
 func (s *Scheduler) lend(p *Partition, node *Node, now time.Time, limit int) (more bool) {
 	home := s.partitions[0]
-	if !p.Shared || home.root.PendingContainers == 0 || !s.hasRoom(p, s.settings.MinSize) {
+	if !p.NonExclusive || home.root.PendingContainers == 0 || !s.hasRoom(p, s.settings.MinSize) {
 		return false
 	}
 	l := loan{s, p, node, map[*Account][]*Account{}}
@@ -105,7 +105,7 @@ func (l *loan) held(u *User) int64 {
 
 func (l *loan) grant(k *Ask) bool {
 	s := l.s
-	if !s.mayBorrow(k) || k.Master && !s.policy.MayStartMaster(k.App) {
+	if !s.mayBorrow(k) || k.AM && !s.policy.MayStartAM(k.App) {
 		return false
 	}
 	q, n := search{s: s, partition: l.from, ask: k, room: k.Size, pack: s.settings.Pack}, l.node
@@ -122,7 +122,7 @@ func (l *loan) grant(k *Ask) bool {
 }
 
 func (s *Scheduler) mayBorrow(k *Ask) bool {
-	return k.account.Partition.Index == 0 && k.grows == nil && (!k.Master || s.settings.MastersBorrow)
+	return k.account.Partition.Index == 0 && k.grows == nil && (!k.AM || s.settings.AMsOnNonExclusive)
 }
 
 // servedAtHome reports whether only a short wait, for locality or for a heartbeat, keeps an ask from its own partition.
@@ -143,5 +143,5 @@ func (s *Scheduler) hasPlace(k *Ask) bool {
 
 // mayUse reports whether an ask could be granted in a partition, by right or on loan.
 func (s *Scheduler) mayUse(k *Ask, p *Partition) bool {
-	return p == k.account.Partition || p.Shared && s.mayBorrow(k)
+	return p == k.account.Partition || p.NonExclusive && s.mayBorrow(k)
 }

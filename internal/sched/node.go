@@ -86,7 +86,7 @@ func (n *Node) enter(p *Partition) {
 
 // RemoveNode takes out a node whose containers have all been released.
 func (s *Scheduler) RemoveNode(n *Node) {
-	s.SetQuiet(n, false)
+	s.SetStale(n, false)
 	n.gone = true
 	s.dropClaimsOn(n)
 	s.unreserve(n)
@@ -111,8 +111,8 @@ func (s *Scheduler) ResizeNode(n *Node, size yarn.Resource) {
 	s.gainRoom(n)
 }
 
-// SetQuiet says that a node has missed its heartbeats, or is heard again. A quiet node gets nothing.
-func (s *Scheduler) SetQuiet(n *Node, quiet bool) {
+// SetStale says that a node has missed its heartbeats, or is heard again. A quiet node gets nothing.
+func (s *Scheduler) SetStale(n *Node, quiet bool) {
 	if n.quiet == quiet {
 		return
 	}
@@ -140,7 +140,7 @@ func (s *Scheduler) countNode(n *Node, sign int) {
 			s.largest = s.largest.Max(p.largest())
 		}
 	}
-	s.Reshape()
+	s.InvalidateLimits()
 }
 
 // largest is the most that any node has, in each dimension.

@@ -11,9 +11,9 @@ import (
 
 // A Partition is the nodes that have one label, with a ledger of its own. The default one has those without.
 type Partition struct {
-	Label  string
-	Shared bool // its idle room is lent to asks without a label
-	Index  int  // in Partitions
+	Label        string
+	NonExclusive bool // its idle room is lent to asks without a label
+	Index        int  // in Partitions
 
 	retired bool // its label has been removed
 	size    yarn.Resource
@@ -36,8 +36,8 @@ type Partitioner interface {
 	MayUse(q *Queue, label string) bool
 	// DefaultLabel is for the asks in a leaf that have none.
 	DefaultLabel(q *Queue) string
-	// Naming returns a queue whose settings list the label, which therefore cannot be removed, or nil.
-	Naming(label string) *Queue
+	// QueueUsingLabel returns a queue whose settings list the label, which therefore cannot be removed, or nil.
+	QueueUsingLabel(label string) *Queue
 }
 
 // Size is the sum of the partition's usable nodes.
@@ -84,8 +84,8 @@ func (s *Scheduler) AddLabel(label yarn.Label) {
 		i = s.addPartition().Index
 	}
 	p := s.partitions[i]
-	p.Label, p.Shared, p.retired = label.Name, !label.Exclusive, false
-	s.Reshape()
+	p.Label, p.NonExclusive, p.retired = label.Name, !label.Exclusive, false
+	s.InvalidateLimits()
 }
 
 func (s *Scheduler) isVacant(p *Partition) bool {
@@ -102,14 +102,14 @@ func (s *Scheduler) isVacant(p *Partition) bool {
 func (s *Scheduler) RemoveLabel(label string) {
 	if p := s.Partition(label); p != nil {
 		p.retired = true
-		s.Reshape()
+		s.InvalidateLimits()
 	}
 }
 
-// QueueNaming returns a queue whose settings list the label, or nil.
-func (s *Scheduler) QueueNaming(label string) *Queue {
+// QueueUsingLabel returns a queue whose settings list the label, or nil.
+func (s *Scheduler) QueueUsingLabel(label string) *Queue {
 	if policy, ok := s.Policy().(Partitioner); ok {
-		return policy.Naming(label)
+		return policy.QueueUsingLabel(label)
 	}
 	return nil
 }
@@ -121,16 +121,16 @@ func (s *Scheduler) Relabel(n *Node, label string, containers []*Container) {
 		return
 	}
 	quiet := n.quiet
-	s.SetQuiet(n, true) // which takes it out of the indexes
+	s.SetStale(n, true) // which takes it out of the indexes
 	s.dropClaimsOn(n)
 	for _, c := range containers {
 		s.cancelGrowth(c)
-		line := Totals{Used: c.Size, Containers: 1}
-		if c.Master {
-			line.Masters = c.Size
+		line := ResourceUsage{Used: c.Size, Containers: 1}
+		if c.AM {
+			line.AMUsed = c.Size
 		}
 		s.post(c.account, &line, -1)
-		c.account, c.Borrowed = s.accountIn(c.App, to), to.Index > 0 && c.Label() == ""
+		c.account, c.NonExclusive = s.accountIn(c.App, to), to.Index > 0 && c.Label() == ""
 		s.post(c.account, &line, 1)
 	}
 	s.countNode(n, -1)
@@ -138,7 +138,7 @@ func (s *Scheduler) Relabel(n *Node, label string, containers []*Container) {
 	n.enter(to)
 	to.quiet++
 	s.countNode(n, 1)
-	s.SetQuiet(n, quiet)
+	s.SetStale(n, quiet)
 }
 
 // partitionFor checks a label on behalf of a leaf. Hadoop: SchedulerUtils.validateResourceRequest.
@@ -201,9 +201,9 @@ func accountAmong(accounts []*Account, p *Partition) *Account {
 	return nil
 }
 
-func total(accounts []*Account) (sum Totals) {
+func total(accounts []*Account) (sum ResourceUsage) {
 	for _, a := range accounts {
-		sum.add(&a.Totals)
+		sum.add(&a.ResourceUsage)
 	}
 	return sum
 }
@@ -214,7 +214,7 @@ func (q *Queue) In(p *Partition) *Account { return q.accounts[p.Index] }
 // In is the user's standing in a partition. It is nil until one of their applications has an account there.
 func (u *User) In(p *Partition) *Account { return accountAmong(u.accounts, p) }
 
-// In is the application's standing in a partition. It is nil unless that is the default one, or its master's, or one
+// In is the application's standing in a partition. It is nil unless that is the default one, or its AM's, or one
 // in which it has asked for or held something.
 func (app *App) In(p *Partition) *Account { return accountAmong(app.accounts, p) }
 
@@ -225,10 +225,10 @@ func (u *User) Accounts() iter.Seq[*Account] { return slices.Values(u.accounts) 
 func (app *App) Accounts() iter.Seq[*Account] { return slices.Values(app.accounts) }
 
 // Total adds up all partitions.
-func (q *Queue) Total() Totals { return total(q.accounts) }
+func (q *Queue) Total() ResourceUsage { return total(q.accounts) }
 
 // Total adds up all partitions.
-func (app *App) Total() Totals { return total(app.accounts) }
+func (app *App) Total() ResourceUsage { return total(app.accounts) }
 
 // accountIn opens an application's account in a partition, unless it has one.
 func (s *Scheduler) accountIn(app *App, p *Partition) *Account {
@@ -237,7 +237,7 @@ func (s *Scheduler) accountIn(app *App, p *Partition) *Account {
 		a = new(Account).open(p, app.User.accountIn(p), app.Queue, app.User, app)
 		a.demand = &demand{}
 		app.accounts = append(app.accounts, a)
-		s.post(a, &Totals{}, 1) // so that the policy hears of the user there
+		s.post(a, &ResourceUsage{}, 1) // so that the policy hears of the user there
 	}
 	return a
 }

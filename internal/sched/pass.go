@@ -17,9 +17,9 @@ type pass struct {
 	blocking  []*Account // those whose blocked is not zero
 	tooLarge  *Ask       // the ask behind the last noRoom
 
-	beat    Beat // heartbeat mode; its Node is nil in global mode
-	refused int  // global mode: asks that could not reserve
-	peeking bool // global mode: the descent only lists who is next, in batch
+	beat    HeartbeatProgress // heartbeat mode; its Node is nil in global mode
+	refused int               // global mode: asks that could not reserve
+	peeking bool              // global mode: the descent only lists who is next, in batch
 	batch   []*Ask
 	spent   int // searches since the batch was made
 }
@@ -77,7 +77,7 @@ func (s *Scheduler) park(q *Account) {
 func (s *Scheduler) descend(q *Account, room yarn.Resource) (outcome, yarn.Resource) {
 	var own, left yarn.Resource // worked out in place, since a grant comes through here at each level
 	for i := range own {
-		own[i] = q.Ceiling[i] - q.Used[i]
+		own[i] = q.MaxCapacity[i] - q.Used[i]
 		room[i] = min(room[i], own[i])
 	}
 	if s.atCeiling(q, own) {
@@ -146,8 +146,8 @@ func (s *Scheduler) descendLeaf(leaf *Account, room yarn.Resource) (outcome, yar
 			}
 			continue
 		}
-		if a.demand.open[0].Master && !s.policy.MayStartMaster(a.App) {
-			s.holdMaster(a)
+		if a.demand.open[0].AM && !s.policy.MayStartAM(a.App) {
+			s.holdAM(a)
 			continue
 		}
 		switch s.serve(a, room, over) {
@@ -169,7 +169,7 @@ func (s *Scheduler) saveRoom(leaf, a *Account, room yarn.Resource) (outcome, yar
 	case s.rules.HeartbeatMode:
 		s.setAside(leaf)
 		return noRoom, room
-	case s.Fits(k.Size, leaf.Room()):
+	case s.Fits(k.Size, leaf.Available()):
 		s.setAside(leaf)
 		return noRoom, room.Min(k.Size)
 	case leaf.asideIn == s.passes, leaf.members.top().lead != a, a.demand.open[0] != k:
@@ -183,7 +183,7 @@ func (s *Scheduler) saveRoom(leaf, a *Account, room yarn.Resource) (outcome, yar
 // neverFits reports whether an ask is too large for every node, or for one of its queues even when that is empty.
 func (s *Scheduler) neverFits(k *Ask) bool {
 	for q := k.account.Parent.Parent; q != nil; q = q.Parent {
-		if !s.Fits(k.Size, q.Ceiling) {
+		if !s.Fits(k.Size, q.MaxCapacity) {
 			return true
 		}
 	}
@@ -195,7 +195,7 @@ func (s *Scheduler) neverFits(k *Ask) bool {
 func (s *Scheduler) serve(a *Account, room yarn.Resource, over bool) outcome {
 	for _, k := range a.demand.open {
 		if k.shown == 0 { // all its containers have a node reserved
-			if k.Strict || k.Constrained() {
+			if k.NoRelaxLocality || k.Constrained() {
 				continue
 			}
 			return nothing
@@ -205,7 +205,7 @@ func (s *Scheduler) serve(a *Account, room yarn.Resource, over bool) outcome {
 		}
 		short := !s.Fits(k.Size, room)
 		if short && (!s.hasCredit(a) || !s.Fits(k.Size, room.Add(s.credit(k)))) {
-			if !s.rules.SaveRoom {
+			if !s.rules.HoldForLargeAsk {
 				continue
 			}
 			if !s.rules.HeartbeatMode && s.neverFits(k) { // Hadoop keeps room even for these, and starves the rest

@@ -33,10 +33,10 @@ type Rules struct {
 	AllDimensions bool          // else only memory is counted, and every container has one vcore
 	Step          yarn.Resource // sizes round up to a multiple of it; a zero dimension is not rounded
 
-	ChargeReserved bool // a reservation counts as used
-	SaveRoom       bool // an ask too large for a queue's room keeps that room from those after it
-	InOrder        bool // an ask that waits for locality, or for a larger node, holds back its application's later asks
-	UnmanagedFree  bool // an unmanaged master counts for nothing against the limit on masters
+	ChargeReserved  bool // a reservation counts as used
+	HoldForLargeAsk bool // an ask too large for a queue's room keeps that room from those after it
+	InOrder         bool // an ask that waits for locality, or for a larger node, holds back its application's later asks
+	UnmanagedFree   bool // an unmanaged AM counts for nothing against the limit on AMs
 
 	HeartbeatMode bool // else global mode
 	Proposers     int  // threads that search for nodes in global mode
@@ -47,9 +47,9 @@ type Rules struct {
 // through AddQueue, RemoveQueue, Activate, Reshape, Account.Ceiling, Ask.Delay and the Policy fields.
 // It may be a Partitioner, a Preemptor and an Inspector too.
 type Policy interface {
-	Admission
-	Sharing
-	Placing
+	AdmissionPolicy
+	SharingPolicy
+	PlacementPolicy
 
 	// Compatible reports why the running tree cannot become the one in config, if it cannot. It changes nothing.
 	Compatible(config Config, lock ReadLock) error
@@ -64,18 +64,18 @@ type Policy interface {
 	Report(queue *Account) yarn.QueueReport
 }
 
-// Admission is the part of a Policy that deals with whole applications.
-type Admission interface {
+// AdmissionPolicy is the part of a Policy that deals with whole applications.
+type AdmissionPolicy interface {
 	// Place chooses the leaf for a submission, making it if need be, and checks rights, states and counts.
 	// A *Rejection means that the application exists and has failed; any other error refuses the call.
-	Place(r Request) (Placement, error)
+	Place(r AppSubmission) (QueuePlacement, error)
 	// Joined and Left follow an application's arrival in app.Queue, and its departure, by submission, move or end.
 	// An application gets nothing until the policy calls Activate, which may be in Joined or at any time after.
 	// Left is called once the application is off the ledger, while app.Queue and app.User are still the old ones.
 	Joined(app *App)
 	Left(app *App)
-	// Held says why an application is not active, or why its master may not start.
-	Held(app *App) Wait
+	// WhyInactive says why an application is not active, or why its AM may not start.
+	WhyInactive(app *App) Wait
 	// Destination checks a move, on behalf of a user who may modify the application, and returns the new leaf.
 	Destination(app *App, queue string, by acl.User) (*Queue, error)
 	// Priority checks a new priority, and returns the one that is to hold.
@@ -87,8 +87,8 @@ type Admission interface {
 	MaxLifetime(q *Queue) time.Duration
 }
 
-// Request is a submission, as far as a policy cares.
-type Request struct {
+// AppSubmission is a submission, as far as a policy cares.
+type AppSubmission struct {
 	ID          yarn.AppID
 	User        acl.User
 	Name        string
@@ -97,19 +97,19 @@ type Request struct {
 	HasPriority bool
 	Lifetime    time.Duration
 	Unmanaged   bool
-	MasterSize  yarn.Resource // as asked for
+	AMSize      yarn.Resource // as asked for
 	Label       string        // for its asks
-	MasterLabel string
+	AMLabel     string
 	Tags        []string
 
 	// Recovered means that the application was accepted before a restart. Queue is then the path that it had, which is
 	// made again if it was made on demand, and no placement rule, right, state or count may turn it away.
 	Recovered bool
-	Started   bool // its master was running or on its way, so it is active whatever the limits say
+	Started   bool // its AM was running or on its way, so it is active whatever the limits say
 }
 
-// Placement is a policy's answer to a Request.
-type Placement struct {
+// QueuePlacement is a policy's answer to a Request.
+type QueuePlacement struct {
 	Queue    *Queue
 	Priority int32
 	Lifetime time.Duration // 0 for none
@@ -124,11 +124,11 @@ func (r *Rejection) Error() string { return r.Reason }
 // older application.
 type Rank [4]float64
 
-// Sharing is the part of a Policy that says who is next and who has enough. Rank, UserChanged and OverLimit run for
+// SharingPolicy is the part of a Policy that says who is next and who has enough. Rank, UserChanged and OverLimit run for
 // every grant and release, so they must take constant time.
-type Sharing interface {
-	// Resized sets the Ceiling of every queue's account in every partition, after a Reshape. Ceilings start out as Unlimited.
-	Resized()
+type SharingPolicy interface {
+	// UpdateLimits sets the Ceiling of every queue's account in every partition, after a Reshape. Ceilings start out as Unlimited.
+	UpdateLimits()
 	// Rank ranks a queue among its siblings, or an application within its leaf; or a user who is over the limit, so
 	// that the lowest is the first to be under it again. It may depend only on the account's own Totals, the
 	// application's Priority, and what holds from one Resized to the next.
@@ -140,46 +140,46 @@ type Sharing interface {
 	OverLimit(user *Account) (over, common bool)
 	// UserWait and CeilingSetting explain a user who is over the limit, and a queue at its ceiling.
 	UserWait(user *Account) Wait
-	CeilingSetting(queue *Account) string
-	// MayStartMaster is asked just before an active application's master is placed.
-	MayStartMaster(app *App) bool
+	MaxCapacitySetting(queue *Account) string
+	// MayStartAM is asked just before an active application's AM is placed.
+	MayStartAM(app *App) bool
 	// Headroom is what an application might still get.
 	Headroom(app *App) yarn.Resource
 }
 
-// Placing is the part of a Policy that matches asks to nodes.
-type Placing interface {
+// PlacementPolicy is the part of a Policy that matches asks to nodes.
+type PlacementPolicy interface {
 	// ReserveLimit is how many nodes an ask may hold reserved at once. It may depend only on the ask, its
 	// application's reservations, and what holds from one Resized to the next.
 	ReserveLimit(k *Ask) int
 
-	// Patience says how long an ask that names places waits for them, for global mode and for explanations.
-	Patience(k *Ask) Patience
+	// LocalityThresholds says how long an ask that names places waits for them, for global mode and for explanations.
+	LocalityThresholds(k *Ask) LocalityThresholds
 	// Starved says, in global mode, whether an application deserves a reservation now.
 	Starved(app *App) bool
 
 	// Continue says, in heartbeat mode, whether the node is offered down the tree once more. It is asked before the
 	// first time too.
-	Continue(b Beat) bool
+	Continue(b HeartbeatProgress) bool
 	// Offer puts a node that is not blacklisted to an ask that fits its queues' room, in heartbeat mode. It keeps
 	// k.Delay. With Take the ask must fit n.Free(), and with Reserve n.Size.
 	Offer(k *Ask, n *Node, now time.Time) (Verdict, Locality)
 }
 
-// Patience is what an ask must exceed before it accepts its rack, and before it accepts any node. Both count from the
+// LocalityThresholds is what an ask must exceed before it accepts its rack, and before it accepts any node. Both count from the
 // start of the wait, and a negative figure means no wait.
-type Patience struct {
+type LocalityThresholds struct {
 	Rack, Anywhere float64 // missed offers
 	ByClock        bool    // the figures are milliseconds instead
 	ResetOnRack    bool    // a grant on the rack starts the wait again, as one on the host always does
 	Setting        string  // the one that sets the wait
 }
 
-// NoPatience accepts any node at once.
-var NoPatience = Patience{Rack: -1, Anywhere: -1}
+// NoLocalityDelay accepts any node at once.
+var NoLocalityDelay = LocalityThresholds{Rack: -1, Anywhere: -1}
 
-// Beat is what one heartbeat has brought so far.
-type Beat struct {
+// HeartbeatProgress is what one heartbeat has brought so far.
+type HeartbeatProgress struct {
 	Node        *Node
 	FreeAtStart yarn.Resource
 	WasReserved bool // the node held a reservation, which has just been given up

@@ -16,41 +16,41 @@ import (
 // A Preemptor is a Policy that takes containers back.
 type Preemptor interface {
 	// Preemption gives the settings that hold now.
-	Preemption() Preemption
-	// Grounds starts a round in r.Partition, and returns the ways to be owed room, the strongest first. It is called
+	Preemption() PreemptionSettings
+	// Selectors starts a round in r.Partition, and returns the ways to be owed room, the strongest first. It is called
 	// in every round, even if nobody waits.
-	Grounds(r *Round) []Ground
+	Selectors(r *PreemptionRound) []CandidateSelector
 }
 
-// Preemption is how a policy's rounds are run.
-type Preemption struct {
+// PreemptionSettings is how a policy's rounds are run.
+type PreemptionSettings struct {
 	Interval    time.Duration // between rounds; 0 if it is off
 	ObserveOnly bool          // rounds only say what they would do
-	Negotiable  bool          // masters are told that they may give back other containers instead
+	Negotiable  bool          // AMs are told that they may give back other containers instead
 }
 
-// A Ground is one way to be owed room. Its methods judge by Round.Held, which changes between any two calls.
+// A CandidateSelector is one way to be owed room. Its methods judge by Round.Held, which changes between any two calls.
 //
 // So that a cluster settles, it must never be so that the loser of a container thereby comes to deserve it back.
-type Ground interface {
-	// Terms gives the time from a warning to the kill, and the end of the sentence "..., which ": "is below its guarantee".
-	Terms() (wait time.Duration, cause string)
-	// Owed lists the accounts of the applications that may deserve room, the neediest first.
-	Owed() []*Account
-	// Deserves reports whether an ask is owed one more container. The engine checks ceilings, but no other limit.
-	Deserves(k *Ask) bool
-	// Payers yields the accounts of the applications that may have something to spare for k, in the order in which
+type CandidateSelector interface {
+	// WaitBeforeKill gives the time from a warning to the kill, and the end of the sentence "..., which ": "is below its guarantee".
+	WaitBeforeKill() (wait time.Duration, cause string)
+	// Claimants lists the accounts of the applications that may deserve room, the neediest first.
+	Claimants() []*Account
+	// IsEntitled reports whether an ask is owed one more container. The engine checks ceilings, but no other limit.
+	IsEntitled(k *Ask) bool
+	// Victims yields the accounts of the applications that may have something to spare for k, in the order in which
 	// they are to pay. It should skip those of which no more may be taken, or warned, by the time it comes to them.
-	Payers(k *Ask) iter.Seq[*Account]
-	// Spares reports whether a container of another application may be taken for k.
-	Spares(c *Container, k *Ask) bool
-	// MayWarn reports whether this round's quota lets one more container of the application be warned. All those
+	Victims(k *Ask) iter.Seq[*Account]
+	// CanPreempt reports whether a container of another application may be taken for k.
+	CanPreempt(c *Container, k *Ask) bool
+	// MayMark reports whether this round's quota lets one more container of the application be warned. All those
 	// for one claim are asked about before any is counted.
-	MayWarn(app *Account, k *Ask) bool
+	MayMark(app *Account, k *Ask) bool
 }
 
-// Holdings is the caller's list of containers, which the engine does not keep.
-type Holdings interface {
+// ContainerRegistry is the caller's list of containers, which the engine does not keep.
+type ContainerRegistry interface {
 	Of(app *App) []*Container
 	On(n *Node) []*Container
 	// Evict must Release the container.
@@ -66,17 +66,17 @@ type Eviction struct {
 	Cause string
 }
 
-// Preemption gives the policy's settings for it.
-func (s *Scheduler) Preemption() Preemption {
+// PreemptionSettings gives the policy's settings for it.
+func (s *Scheduler) Preemption() PreemptionSettings {
 	if policy, ok := s.policy.(Preemptor); ok {
 		return policy.Preemption()
 	}
-	return Preemption{}
+	return PreemptionSettings{}
 }
 
 // Preempt runs a round if one is due, and says when it next has work. In ObserveOnly it counts those that it would
 // have warned.
-func (s *Scheduler) Preempt(now time.Time, holdings Holdings) (observed int, wake time.Time) {
+func (s *Scheduler) Preempt(now time.Time, holdings ContainerRegistry) (observed int, wake time.Time) {
 	rules := s.Preemption()
 	if rules.Interval == 0 || s.paused {
 		s.dropAllClaims()
@@ -93,7 +93,7 @@ func (s *Scheduler) Preempt(now time.Time, holdings Holdings) (observed int, wak
 	}
 	earlier := s.dropAllClaims()
 	for _, p := range s.partitions {
-		r := Round{Partition: p, Now: now, s: s, holdings: holdings, warned: s.warned, observing: rules.ObserveOnly, renewOnly: !regular}
+		r := PreemptionRound{Partition: p, Now: now, s: s, holdings: holdings, warned: s.warned, observing: rules.ObserveOnly, renewOnly: !regular}
 		r.run(earlier)
 		observed += r.observed
 	}
@@ -143,7 +143,7 @@ func (s *Scheduler) dropAllClaims() []*claim {
 }
 
 // enforce meets the claims whose wait is over, and reports whether the engine has work to do at once.
-func (s *Scheduler) enforce(now time.Time, holdings Holdings) bool {
+func (s *Scheduler) enforce(now time.Time, holdings ContainerRegistry) bool {
 	for _, cl := range s.claims {
 		if cl.gone {
 			continue
@@ -160,7 +160,7 @@ func (s *Scheduler) enforce(now time.Time, holdings Holdings) bool {
 		} else if !s.meetable(cl, victims) {
 			continue
 		}
-		for _, c := range victims { // a master comes last, and its end may end more
+		for _, c := range victims { // an AM comes last, and its end may end more
 			holdings.Evict(c, Eviction{cl.ask.App, cl.size, cl.cause})
 		}
 		if s.settle(); s.meetable(cl, nil) {

@@ -57,7 +57,7 @@ func (s *Scheduler) propose(first *Ask) {
 
 // peek adds an ask to the batch, and takes its application out of the running so that the next one shows.
 func (s *Scheduler) peek(k *Ask) Verdict {
-	if k.liveRows == 0 && !k.Strict && k.grows == nil {
+	if k.liveRows == 0 && !k.NoRelaxLocality && k.grows == nil {
 		for range min(int(k.Count), perAsk, s.rules.Backlog-len(s.pass.batch)) {
 			s.pass.batch = append(s.pass.batch, k)
 		}

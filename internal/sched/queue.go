@@ -134,7 +134,7 @@ func (s *Scheduler) AddQueue(parent *Queue, name string) *Queue {
 		q.openAccount(p)
 	}
 	s.queues[q.Path] = q
-	s.Reshape()
+	s.InvalidateLimits()
 	return q
 }
 
@@ -157,21 +157,21 @@ func (s *Scheduler) RemoveQueue(q *Queue) {
 		s.detach(a)
 	}
 	q.Parent.Children = slices.DeleteFunc(slices.Clone(q.Parent.Children), func(child *Queue) bool { return child == q })
-	s.Reshape()
+	s.InvalidateLimits()
 }
 
 // Allocated is what an account's containers hold, leaving out reservations.
-func (s *Scheduler) Allocated(a *Account) yarn.Resource { return s.AllocatedOf(&a.Totals) }
+func (s *Scheduler) Allocated(a *Account) yarn.Resource { return s.AllocatedOf(&a.ResourceUsage) }
 
 // AllocatedOf is Allocated for any line of the ledger.
-func (s *Scheduler) AllocatedOf(t *Totals) yarn.Resource {
+func (s *Scheduler) AllocatedOf(t *ResourceUsage) yarn.Resource {
 	if s.rules.ChargeReserved {
 		return t.Used.Sub(t.Reserved)
 	}
 	return t.Used
 }
 
-// Stats gives a queue's figures in all partitions. An application counts as running from its master's grant on, as in
+// Stats gives a queue's figures in all partitions. An application counts as running from its AM's grant on, as in
 // Hadoop's QueueMetrics.
 func (s *Scheduler) Stats(q *Queue) yarn.QueueStats {
 	s.settle()
@@ -185,7 +185,7 @@ func (s *Scheduler) Stats(q *Queue) yarn.QueueStats {
 	for _, a := range q.accounts {
 		available := a.Partition.size.Sub(a.Partition.root.Used)
 		for above := a; above != nil; above = above.Parent {
-			available = available.Min(above.Room())
+			available = available.Min(above.Available())
 		}
 		stats.Available = stats.Available.Add(available.Max(yarn.Resource{}))
 	}

@@ -53,21 +53,21 @@ func TestRandomGlobalModeStrandsNothing(t *testing.T) {
 				continue
 			}
 			before := x.rest()
-			x.player.Scheduler().Reshape()
-			if x.do("settle"); x.player.Scheduler().Root().Account().Totals != before {
-				t.Fatalf("a fresh look took the ledger from %+v to %+v", before, x.player.Scheduler().Root().Account().Totals)
+			x.player.Scheduler().InvalidateLimits()
+			if x.do("settle"); x.player.Scheduler().Root().Account().ResourceUsage != before {
+				t.Fatalf("a fresh look took the ledger from %+v to %+v", before, x.player.Scheduler().Root().Account().ResourceUsage)
 			}
 			x.explainAll()
 		}
 	})
 }
 
-// rest settles the cluster, and returns its ledger. Capacity looks at its limits on masters only as it keeps house.
-func (x *trial) rest() sched.Totals {
+// rest settles the cluster, and returns its ledger. Capacity looks at its limits on AMs only as it keeps house.
+func (x *trial) rest() sched.ResourceUsage {
 	root := x.player.Scheduler().Root().Account()
 	for x.do("settle"); ; {
-		before := root.Totals
-		if x.do("advance 0\nsettle"); root.Totals == before {
+		before := root.ResourceUsage
+		if x.do("advance 0\nsettle"); root.ResourceUsage == before {
 			return before
 		}
 	}

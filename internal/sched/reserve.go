@@ -53,7 +53,7 @@ func (s *Scheduler) unreserve(n *Node) {
 }
 
 func (s *Scheduler) postReservation(held reservation, sign int64) {
-	k, change := held.ask, Totals{Reserved: held.size, Reservations: 1}
+	k, change := held.ask, ResourceUsage{Reserved: held.size, Reservations: 1}
 	if s.rules.ChargeReserved {
 		change.Used = held.size
 	}
@@ -111,11 +111,11 @@ func (k *Ask) oldestReservation() *Node {
 }
 
 // redeem trades the reservation on one node for a grant on another, or on the same. The ask has had its turn, but a
-// ceiling or a limit on masters may have come down meanwhile; then the reservation is simply given up.
+// ceiling or a limit on AMs may have come down meanwhile; then the reservation is simply given up.
 func (s *Scheduler) redeem(reserved, on *Node) {
 	k, wanted := reserved.held.ask, reserved.wanted()
 	s.unreserve(reserved)
-	if !wanted || !k.App.active || s.ceilingFor(k) != nil || k.Master && !s.policy.MayStartMaster(k.App) {
+	if !wanted || !k.App.active || s.ceilingFor(k) != nil || k.AM && !s.policy.MayStartAM(k.App) {
 		return
 	}
 	level, _ := k.Level(on)

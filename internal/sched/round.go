@@ -13,13 +13,13 @@ import (
 // that runs out has the next one start with those whom it did not reach.
 const roundEffort = 200_000
 
-// A Round is one round of preemption in one partition: the ledger as it will be once the claims so far are met.
-type Round struct {
+// A PreemptionRound is one round of preemption in one partition: the ledger as it will be once the claims so far are met.
+type PreemptionRound struct {
 	Partition *Partition
 	Now       time.Time
 
 	s         *Scheduler
-	holdings  Holdings
+	holdings  ContainerRegistry
 	warned    warnings // by earlier rounds
 	observing bool
 	renewOnly bool
@@ -34,16 +34,18 @@ type Round struct {
 	observed   int
 }
 
-type shift struct{ used, masters, warned yarn.Resource }
+type shift struct{ used, ams, warned yarn.Resource }
 
-// Held is what an account's containers will hold. Reservations are left out.
-func (r *Round) Held(a *Account) yarn.Resource { return r.s.Allocated(a).Add(r.shift(a).used) }
+// Allocated is what an account's containers will hold. Reservations are left out.
+func (r *PreemptionRound) Allocated(a *Account) yarn.Resource {
+	return r.s.Allocated(a).Add(r.shift(a).used)
+}
 
-// Masters is the part of Held that masters will hold.
-func (r *Round) Masters(a *Account) yarn.Resource { return a.Masters.Add(r.shift(a).masters) }
+// AMs is the part of Held that AMs will hold.
+func (r *PreemptionRound) AMAllocated(a *Account) yarn.Resource { return a.AMUsed.Add(r.shift(a).ams) }
 
-// Warned is what this round has been the first to choose, beneath an account.
-func (r *Round) Warned(a *Account) yarn.Resource { return r.shift(a).warned }
+// Marked is what this round has been the first to choose, beneath an account.
+func (r *PreemptionRound) Marked(a *Account) yarn.Resource { return r.shift(a).warned }
 
 // Account is the standing of the container's application in its node's partition.
 func (c *Container) Account() *Account { return c.account }
@@ -53,29 +55,29 @@ func (k *Ask) Account() *Account { return k.account }
 
 var noShift shift
 
-func (r *Round) shift(a *Account) *shift { return cmp.Or(r.shifts[a], &noShift) }
+func (r *PreemptionRound) shift(a *Account) *shift { return cmp.Or(r.shifts[a], &noShift) }
 
-func (r *Round) book(a *Account, change shift) {
+func (r *PreemptionRound) book(a *Account, change shift) {
 	for ; a != nil; a = a.Parent {
 		sum := r.shifts[a]
 		if sum == nil {
 			sum = &shift{}
 			r.shifts[a] = sum
 		}
-		*sum = shift{sum.used.Add(change.used), sum.masters.Add(change.masters), sum.warned.Add(change.warned)}
+		*sum = shift{sum.used.Add(change.used), sum.ams.Add(change.ams), sum.warned.Add(change.warned)}
 	}
 }
 
-func (r *Round) hold(a *Account, size yarn.Resource, master bool, sign int64) {
+func (r *PreemptionRound) hold(a *Account, size yarn.Resource, am bool, sign int64) {
 	change := shift{used: size.Times(sign)}
-	if master {
-		change.masters = change.used
+	if am {
+		change.ams = change.used
 	}
 	r.book(a, change)
 }
 
-func (r *Round) run(earlier []*claim) {
-	grounds := r.s.policy.(Preemptor).Grounds(r)
+func (r *PreemptionRound) run(earlier []*claim) {
+	grounds := r.s.policy.(Preemptor).Selectors(r)
 	if len(grounds) == 0 {
 		return
 	}
@@ -101,17 +103,17 @@ func (r *Round) run(earlier []*claim) {
 	}
 }
 
-func (r *Round) wasWarned(c *Container) bool {
+func (r *PreemptionRound) wasWarned(c *Container) bool {
 	_, warned := r.warned[c.ID]
 	return warned
 }
 
-func (r *Round) wants(g Ground, k *Ask) bool {
-	return k.account.Partition == r.Partition && k.App.active && k.grows == nil && r.claimed[k] < int(k.Count) && g.Deserves(k)
+func (r *PreemptionRound) wants(g CandidateSelector, k *Ask) bool {
+	return k.account.Partition == r.Partition && k.App.active && k.grows == nil && r.claimed[k] < int(k.Count) && g.IsEntitled(k)
 }
 
-func (r *Round) serve(g Ground) {
-	owed := g.Owed()
+func (r *PreemptionRound) serve(g CandidateSelector) {
+	owed := g.Claimants()
 	first := max(slices.Index(owed, r.s.unreached), 0)
 	for _, a := range slices.Concat(owed[first:], owed[:first]) {
 		if r.effort > roundEffort {
@@ -130,8 +132,8 @@ func (r *Round) serve(g Ground) {
 }
 
 // hunt makes claims for an ask while it deserves them: in the room that other claims leave over, then at the cost of
-// borrowers, then of other tasks, and last of masters.
-func (r *Round) hunt(g Ground, k *Ask) {
+// borrowers, then of other tasks, and last of AMs.
+func (r *PreemptionRound) hunt(g CandidateSelector, k *Ask) {
 	nobody := func(*Container) bool { return false }
 	// fill reports whether the ask still wants more.
 	fill := func(n *Node) bool {
@@ -149,8 +151,8 @@ func (r *Round) hunt(g Ground, k *Ask) {
 		}
 	}
 	sweeps := []func(*Container) bool{
-		func(c *Container) bool { return c.Borrowed && !c.Master },
-		func(c *Container) bool { return !c.Master },
+		func(c *Container) bool { return c.NonExclusive && !c.AM },
+		func(c *Container) bool { return !c.AM },
 		func(*Container) bool { return true },
 	}
 	if r.Partition.Index == 0 {
@@ -158,7 +160,7 @@ func (r *Round) hunt(g Ground, k *Ask) {
 	}
 	for i, eligible := range sweeps {
 		barren, last := map[*Node]bool{}, i == len(sweeps)-1
-		for payer := range g.Payers(k) {
+		for payer := range g.Victims(k) {
 			for _, c := range r.containersOf(payer, last) {
 				if r.effort++; r.chosen[c] || barren[c.Node] || !eligible(c) || !r.mayTake(g, c, k) {
 					continue
@@ -173,9 +175,9 @@ func (r *Round) hunt(g Ground, k *Ask) {
 	}
 }
 
-// containersOf lists an application's master, or else its tasks in the order in which they go.
-func (r *Round) containersOf(a *Account, master bool) []*Container {
-	if m := a.App.master; master {
+// containersOf lists an application's AM, or else its tasks in the order in which they go.
+func (r *PreemptionRound) containersOf(a *Account, am bool) []*Container {
+	if m := a.App.am; am {
 		if m == nil || m.account != a {
 			return nil
 		}
@@ -183,7 +185,7 @@ func (r *Round) containersOf(a *Account, master bool) []*Container {
 	}
 	list, listed := r.candidates[a]
 	if !listed {
-		list = slices.DeleteFunc(r.holdings.Of(a.App), func(c *Container) bool { return c.account != a || c.Master })
+		list = slices.DeleteFunc(r.holdings.Of(a.App), func(c *Container) bool { return c.account != a || c.AM })
 		slices.SortFunc(list, goesFirst)
 		r.effort += len(list)
 	}
@@ -194,11 +196,11 @@ func (r *Round) containersOf(a *Account, master bool) []*Container {
 	return list
 }
 
-// goesFirst puts masters last and borrowers first; then the newer application, the higher priority number, and the
+// goesFirst puts AMs last and borrowers first; then the newer application, the higher priority number, and the
 // newer container. Hadoop: PreemptionCandidatesSelector.sortContainers.
 func goesFirst(a, b *Container) int {
 	return cmp.Or(
-		trueFirst(b.Master, a.Master), trueFirst(a.Borrowed, b.Borrowed), b.App.ID.Compare(a.App.ID), cmp.Compare(b.Priority, a.Priority),
+		trueFirst(b.AM, a.AM), trueFirst(a.NonExclusive, b.NonExclusive), b.App.ID.Compare(a.App.ID), cmp.Compare(b.Priority, a.Priority),
 		b.ID.Compare(a.ID))
 }
 
@@ -212,26 +214,26 @@ func trueFirst(a, b bool) int {
 	return 1
 }
 
-// mayTake spares a master until all of its tasks are going, since they would go with it. For an ask with a constraint
+// mayTake spares an AM until all of its tasks are going, since they would go with it. For an ask with a constraint
 // it spares the containers that it is to be near, as those may be why the node suits.
-func (r *Round) mayTake(g Ground, c *Container, k *Ask) bool {
+func (r *PreemptionRound) mayTake(g CandidateSelector, c *Container, k *Ask) bool {
 	if c.App == k.App || k.Constrained() && wantsNear(k.placement.rules, c.Tags()) {
 		return false
 	}
-	if c.Master {
+	if c.AM {
 		var held yarn.Resource
 		for _, a := range c.App.accounts {
-			held = held.Add(r.Held(a))
+			held = held.Add(r.Allocated(a))
 		}
 		if held != c.Size {
 			return false
 		}
 	}
-	return g.Spares(c, k) && (r.wasWarned(c) || g.MayWarn(c.account, k))
+	return g.CanPreempt(c, k) && (r.wasWarned(c) || g.MayMark(c.account, k))
 }
 
 // claim tries to make room for one container on a node, starting with lead if there is one.
-func (r *Round) claim(g Ground, k *Ask, n *Node, lead *Container, eligible func(*Container) bool) bool {
+func (r *PreemptionRound) claim(g CandidateSelector, k *Ask, n *Node, lead *Container, eligible func(*Container) bool) bool {
 	room, hasClaims := r.cleared[n]
 	if !hasClaims {
 		room = n.Free()
@@ -242,7 +244,7 @@ func (r *Round) claim(g Ground, k *Ask, n *Node, lead *Container, eligible func(
 	var victims []*Container
 	take := func(c *Container, sign int64) {
 		room = room.Add(c.Size.Times(sign))
-		r.hold(c.account, c.Size, c.Master, -sign)
+		r.hold(c.account, c.Size, c.AM, -sign)
 	}
 	if !r.fits(k, room) {
 		for _, c := range r.lineUp(n, lead, eligible) {
@@ -270,26 +272,26 @@ func (r *Round) claim(g Ground, k *Ask, n *Node, lead *Container, eligible func(
 	return enough
 }
 
-func (r *Round) lineUp(n *Node, lead *Container, eligible func(*Container) bool) []*Container {
+func (r *PreemptionRound) lineUp(n *Node, lead *Container, eligible func(*Container) bool) []*Container {
 	list := r.holdings.On(n)
 	r.effort += len(list)
 	list = slices.DeleteFunc(list, func(c *Container) bool { return r.chosen[c] || !eligible(c) })
 	slices.SortFunc(list, func(a, b *Container) int {
-		return cmp.Or(trueFirst(b.Master, a.Master), trueFirst(a == lead, b == lead), goesFirst(a, b))
+		return cmp.Or(trueFirst(b.AM, a.AM), trueFirst(a == lead, b == lead), goesFirst(a, b))
 	})
 	return list
 }
 
 // fits reports whether an ask fits the room on a node, and under its queues' ceilings.
-func (r *Round) fits(k *Ask, room yarn.Resource) bool {
+func (r *PreemptionRound) fits(k *Ask, room yarn.Resource) bool {
 	for q := k.account.Parent.Parent; q != nil && r.s.Fits(k.Size, room); q = q.Parent {
-		room = room.Min(q.Ceiling.Sub(r.Held(q)))
+		room = room.Min(q.MaxCapacity.Sub(r.Allocated(q)))
 	}
 	return r.s.Fits(k.Size, room)
 }
 
-func (r *Round) enter(g Ground, cl *claim) {
-	wait, cause := g.Terms()
+func (r *PreemptionRound) enter(g CandidateSelector, cl *claim) {
+	wait, cause := g.WaitBeforeKill()
 	cl.cause = cause
 	if clearing := cl.node.clearing; clearing != nil && len(cl.victims) == 0 { // it lives on what the last one leaves over
 		cl.due = clearing.claims[len(clearing.claims)-1].due
@@ -303,7 +305,7 @@ func (r *Round) enter(g Ground, cl *claim) {
 		}
 	}
 	r.claimed[cl.ask]++
-	r.hold(cl.ask.account, cl.size, cl.ask.Master, 1)
+	r.hold(cl.ask.account, cl.size, cl.ask.AM, 1)
 	if r.s.Fits(r.s.settings.MinSize, r.cleared[cl.node]) && !slices.Contains(r.roomy, cl.node) {
 		r.roomy = append(r.roomy, cl.node)
 	}

@@ -47,18 +47,18 @@ type Scheduler struct {
 	paused   bool
 	freed    int // places freed since the last pass
 
-	pass        pass
-	passes      uint64
-	rounds      uint64     // of proposals
-	stirred     []*Account // leaves whose users' limit may have moved
-	late        []*Account // queues that have changed, and whose ranks and ancestors' are yet to follow
-	heldMasters []*Account // applications whose master the policy would not start
-	recheck     time.Time  // when to put those to the policy again
-	declined    []*Ask     // those that turned down room in the last pass, to wait for a better place
-	lastPass    time.Time
-	relax       time.Time // when the first of those will accept more
-	grants      []Grant
-	breach      error // the first grant that broke a limit
+	pass     pass
+	passes   uint64
+	rounds   uint64     // of proposals
+	stirred  []*Account // leaves whose users' limit may have moved
+	late     []*Account // queues that have changed, and whose ranks and ancestors' are yet to follow
+	heldAMs  []*Account // applications whose AM the policy would not start
+	recheck  time.Time  // when to put those to the policy again
+	declined []*Ask     // those that turned down room in the last pass, to wait for a better place
+	lastPass time.Time
+	relax    time.Time // when the first of those will accept more
+	grants   []Grant
+	breach   error // the first grant that broke a limit
 
 	claims      []*claim // since the last round of preemption, oldest first; some are gone
 	ripe        []*Node  // those with claims that have gained room since the last pass
@@ -104,9 +104,9 @@ func (s *Scheduler) Policy() Policy {
 // Pause stops or resumes all grants. The ledger goes on.
 func (s *Scheduler) Pause(paused bool) { s.paused, s.changed = paused, true }
 
-// Reshape tells the engine that limits or order have changed across the tree. Before anything depends on them, it
+// InvalidateLimits tells the engine that limits or order have changed across the tree. Before anything depends on them, it
 // calls the policy's Resized, and ranks everyone afresh.
-func (s *Scheduler) Reshape() { s.reshaped, s.changed = true, true }
+func (s *Scheduler) InvalidateLimits() { s.reshaped, s.changed = true, true }
 
 // Compatible reports why Reconfigure would refuse the settings, if it would.
 func (s *Scheduler) Compatible(config Config, lock ReadLock) error {
@@ -122,7 +122,7 @@ func (s *Scheduler) Reconfigure(config Config) error {
 	config, s.maxWaits = withoutWaits(config)
 	s.nextRound, s.nextRegular = time.Time{}, time.Time{}
 	s.policy.Reconfigure(config)
-	s.Reshape()
+	s.InvalidateLimits()
 	s.settle()
 	return nil
 }
@@ -149,7 +149,7 @@ func (s *Scheduler) settle() {
 		return
 	}
 	s.reshaped = false
-	s.policy.Resized()
+	s.policy.UpdateLimits()
 	for _, p := range s.partitions {
 		s.republish(p.root)
 	}

@@ -20,10 +20,10 @@ type Settings struct {
 	MaxPriority      int32         // of an application
 	ACLs             bool          // yarn.acl.enable
 
-	Labels        bool   // yarn.node-labels.enabled
-	MasterLabel   string // for a master that has none
-	MastersBorrow bool   // in shared partitions
-	Constraints   string // yarn.resourcemanager.placement-constraints.handler
+	Labels            bool   // yarn.node-labels.enabled
+	AMLabel           string // for an AM that has none
+	AMsOnNonExclusive bool   // in shared partitions
+	Constraints       string // yarn.resourcemanager.placement-constraints.handler
 
 	Mode      string // "global" or "heartbeat"; empty leaves it to the policy's own settings
 	Proposers int    // 0 likewise
@@ -66,10 +66,10 @@ func ParseSettings(r *conf.Reader, types yarn.ResourceTypes) Settings {
 		Proposers:   r.Int("heddle.scheduler.proposers", 0, 1, MaxProposers),
 		Pack:        oneOf(r, "heddle.scheduler.node-policy", "spread", "pack") == "pack",
 
-		Labels:        r.Bool(LabelsKey, false),
-		MasterLabel:   r.String("yarn.resourcemanager.node-labels.am.default-node-label-expression", ""),
-		MastersBorrow: r.Bool("yarn.resourcemanager.node-labels.am.allow-non-exclusive-allocation", false),
-		Constraints:   oneOf(r, constraintsKey, constraintsReplace, constraintsAdd, constraintsOff),
+		Labels:            r.Bool(LabelsKey, false),
+		AMLabel:           r.String("yarn.resourcemanager.node-labels.am.default-node-label-expression", ""),
+		AMsOnNonExclusive: r.Bool("yarn.resourcemanager.node-labels.am.allow-non-exclusive-allocation", false),
+		Constraints:       oneOf(r, constraintsKey, constraintsReplace, constraintsAdd, constraintsOff),
 	}
 	s.readSizes(r)
 	return s

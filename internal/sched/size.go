@@ -22,7 +22,7 @@ func (s *Scheduler) normalize(size yarn.Resource, q *Queue) (yarn.Resource, erro
 	limit := s.MaxSize(q)
 	for i := range size {
 		if size[i] > limit[i] {
-			return size, yarn.ErrInvalidAsk.Errorf("Invalid resource request: %s is %d, and the largest container allowed is %s; %s",
+			return size, yarn.ErrInvalidResourceRequest.Errorf("Invalid resource request: %s is %d, and the largest container allowed is %s; %s",
 				s.settings.Types.Name(i), size[i], s.settings.Types.Format(limit), s.sizeFix(i, size[i], q))
 		}
 	}

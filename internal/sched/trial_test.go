@@ -80,7 +80,7 @@ func (x *trial) entry(a *refApp) *sched.App {
 
 func (x *trial) tasks(a *refApp) int {
 	account := x.entry(a).Account()
-	if !account.Masters.IsZero() {
+	if !account.AMUsed.IsZero() {
 		return int(account.Containers) - 1
 	}
 	return int(account.Containers)

@@ -12,10 +12,10 @@ const (
 	MaxRows = 200_000
 )
 
-// Update is what a master says in one allocate call about what it wants.
+// Update is what an AM says in one allocate call about what it wants.
 type Update struct {
-	Asks                   []yarn.Ask
-	Placed                 []yarn.PlacedAsk
+	Asks                   []yarn.ResourceRequest
+	SchedulingRequests     []yarn.SchedulingRequest
 	Blacklist, Unblacklist []string
 }
 
@@ -28,8 +28,8 @@ func (s *Scheduler) Validate(app *App, u Update) error {
 		return yarn.ErrInvalidBlacklist.Errorf("a blacklist holds at most %d places", MaxRows)
 	}
 	for _, r := range u.Asks {
-		if r.Label != "" && r.Place != yarn.Anywhere {
-			return yarn.ErrInvalidLabel.Errorf("Invalid resource request: the row for %q names the label %q, and only the * row may", r.Place, r.Label)
+		if r.Label != "" && r.ResourceName != yarn.Anywhere {
+			return yarn.ErrInvalidLabel.Errorf("Invalid resource request: the row for %q names the label %q, and only the * row may", r.ResourceName, r.Label)
 		}
 		if r.Count == 0 {
 			continue // withdrawing is always allowed, even after the only node that was large enough has gone
@@ -37,25 +37,25 @@ func (s *Scheduler) Validate(app *App, u Update) error {
 		if _, err := s.normalize(r.Size, app.Queue); err != nil {
 			return err
 		}
-		if r.Place == yarn.Anywhere {
+		if r.ResourceName == yarn.Anywhere {
 			if _, err := s.partitionFor(app.Queue, s.labelOf(app, r.Label)); err != nil {
 				return err
 			}
 		}
 	}
-	for _, r := range u.Placed {
+	for _, r := range u.SchedulingRequests {
 		if _, err := s.checkPlaced(app, r); err != nil && r.Count > 0 {
 			return err
 		}
 	}
-	if app.wouldOverflow(u.Asks) || len(app.asks)+len(u.Placed) > MaxAsks {
-		return yarn.ErrInvalidAsk.Errorf("an application may have %d asks open, each with %d places; withdraw some first", MaxAsks, MaxRows)
+	if app.wouldOverflow(u.Asks) || len(app.asks)+len(u.SchedulingRequests) > MaxAsks {
+		return yarn.ErrInvalidResourceRequest.Errorf("an application may have %d asks open, each with %d places; withdraw some first", MaxAsks, MaxRows)
 	}
 	return nil
 }
 
 // wouldOverflow reports whether the rows, taken together, add more asks or places than the table may hold.
-func (app *App) wouldOverflow(rows []yarn.Ask) bool {
+func (app *App) wouldOverflow(rows []yarn.ResourceRequest) bool {
 	asks, places := len(app.asks), map[askKey]int{} // those that the rows add
 	for _, r := range rows {
 		key := askKey{priority: r.Priority, id: r.RequestID}
@@ -71,7 +71,7 @@ func (app *App) wouldOverflow(rows []yarn.Ask) bool {
 			}
 			places[key] = 0
 		}
-		if r.Place != yarn.Anywhere && known[r.Place] == nil {
+		if r.ResourceName != yarn.Anywhere && known[r.ResourceName] == nil {
 			if places[key]++; len(known)+places[key] > MaxRows {
 				return true
 			}
@@ -82,8 +82,8 @@ func (app *App) wouldOverflow(rows []yarn.Ask) bool {
 
 // Apply changes the ask table and the blacklist.
 //
-// A master's counts do not know of the grants that it has not fetched, so each row is lowered by those. Where the
-// master now wants fewer than are on their way, Apply returns the surplus, for the caller to Release.
+// An AM's counts do not know of the grants that it has not fetched, so each row is lowered by those. Where the
+// AM now wants fewer than are on their way, Apply returns the surplus, for the caller to Release.
 func (s *Scheduler) Apply(app *App, u Update) (surplus []*Container) {
 	s.settle()
 	for _, place := range u.Blacklist {
@@ -99,33 +99,33 @@ func (s *Scheduler) Apply(app *App, u Update) (surplus []*Container) {
 		s.unreserveIf(app, app.Blacklists)
 		s.wakeApp(app)
 	}
-	for _, r := range u.Placed {
+	for _, r := range u.SchedulingRequests {
 		s.applyPlaced(app, r)
 	}
 	if len(u.Asks) == 0 {
 		return nil
 	}
 	limit := s.MaxSize(app.Queue)
-	return s.applyAsks(app, u.Asks, func(r yarn.Ask) yarn.Resource { return s.round(r.Size, limit) }, false)
+	return s.applyAsks(app, u.Asks, func(r yarn.ResourceRequest) yarn.Resource { return s.round(r.Size, limit) }, false)
 }
 
 // applyAsks takes the * rows first, since they may cancel grants that the other rows would be lowered by.
-func (s *Scheduler) applyAsks(app *App, rows []yarn.Ask, size func(yarn.Ask) yarn.Resource, master bool) (surplus []*Container) {
+func (s *Scheduler) applyAsks(app *App, rows []yarn.ResourceRequest, size func(yarn.ResourceRequest) yarn.Resource, am bool) (surplus []*Container) {
 	var last map[askKey]int // of two * rows for one key, only the later counts
 	if len(rows) > 1 {
 		last = make(map[askKey]int)
 		for i, r := range rows {
-			if r.Place == yarn.Anywhere {
+			if r.ResourceName == yarn.Anywhere {
 				last[askKey{priority: r.Priority, id: r.RequestID}] = i
 			}
 		}
 	}
 	for i, r := range rows {
-		if key := (askKey{priority: r.Priority, id: r.RequestID}); r.Place == yarn.Anywhere && last[key] == i {
+		if key := (askKey{priority: r.Priority, id: r.RequestID}); r.ResourceName == yarn.Anywhere && last[key] == i {
 			k := app.ask(key)
-			k.Strict, k.Master, k.placement = r.Strict, master, nil
-			if master {
-				s.moveAsk(k, app.MasterIn)
+			k.NoRelaxLocality, k.AM, k.placement = r.NoRelaxLocality, am, nil
+			if am {
+				s.moveAsk(k, app.AMPartition)
 			} else if r.Count > 0 {
 				s.moveAsk(k, s.Partition(s.labelOf(app, r.Label)))
 			}
@@ -134,12 +134,12 @@ func (s *Scheduler) applyAsks(app *App, rows []yarn.Ask, size func(yarn.Ask) yar
 	}
 	for _, r := range rows {
 		key := askKey{priority: r.Priority, id: r.RequestID}
-		if at, given := last[key]; r.Place == yarn.Anywhere || given && rows[at].Count == 0 || r.Count == 0 && app.asks[key] == nil {
+		if at, given := last[key]; r.ResourceName == yarn.Anywhere || given && rows[at].Count == 0 || r.Count == 0 && app.asks[key] == nil {
 			continue
 		}
 		k := app.ask(key)
-		place := k.row(r.Place)
-		place.strict = r.Strict
+		place := k.row(r.ResourceName)
+		place.strict = r.NoRelaxLocality
 		k.setRow(place, max(r.Count-place.unfetched, 0), false)
 		s.reviewAsk(k)
 	}
@@ -167,7 +167,7 @@ func (s *Scheduler) setTotal(k *Ask, size yarn.Resource, count int32, surplus []
 	return surplus
 }
 
-// Fetched notes that the master now knows of every grant so far.
+// Fetched notes that the AM now knows of every grant so far.
 func (s *Scheduler) Fetched(app *App) {
 	for _, c := range app.unfetched {
 		if k := c.ask; k != nil {
@@ -179,12 +179,12 @@ func (s *Scheduler) Fetched(app *App) {
 	app.unfetched = app.unfetched[:0]
 }
 
-// Blacklists reports whether the master has ruled out n's host or rack.
+// Blacklists reports whether the AM has ruled out n's host or rack.
 func (app *App) Blacklists(n *Node) bool {
 	return len(app.blacklist) > 0 && (app.blacklist[n.ID.Host] || app.blacklist[n.Rack])
 }
 
-// BlacklistedFree is the free room on the nodes that the master has ruled out.
+// BlacklistedFree is the free room on the nodes that the AM has ruled out.
 func (s *Scheduler) BlacklistedFree(app *App) (free yarn.Resource) {
 	for place := range app.blacklist {
 		if r := s.racks[place]; r != nil {

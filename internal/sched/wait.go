@@ -10,25 +10,25 @@ import (
 // A Reason is the stable code of one way to wait.
 type Reason string
 
-// The ways to wait. The engine finds most; a policy gives the limits, and the caller knows of masters.
+// The ways to wait. The engine finds most; a policy gives the limits, and the caller knows of AMs.
 const (
-	NotWaiting      Reason = ""
-	Recovering      Reason = "RECOVERING"
-	NoNodes         Reason = "NO_USABLE_NODES"
-	AppCount        Reason = "APPLICATION_LIMIT"
-	MasterLimit     Reason = "AM_LIMIT"
-	UserLimit       Reason = "USER_LIMIT"
-	QueueCeiling    Reason = "QUEUE_CEILING"
-	NoLargeNode     Reason = "NO_NODE_LARGE_ENOUGH"
-	StrictLocality  Reason = "STRICT_LOCALITY"
-	Blacklisted     Reason = "BLACKLIST"
-	LocalityDelay   Reason = "LOCALITY_DELAY"
-	ClusterFull     Reason = "CLUSTER_FULL"
-	BehindOthers    Reason = "BEHIND_OTHERS"
-	EmptyPartition  Reason = "NO_NODE_IN_PARTITION"
-	Constraint      Reason = "PLACEMENT_CONSTRAINT"
-	Preempting      Reason = "AWAITING_PREEMPTION"
-	MasterLaunching Reason = "AM_NOT_REGISTERED"
+	NotWaiting       Reason = ""
+	Recovering       Reason = "RECOVERING"
+	NoNodes          Reason = "NO_USABLE_NODES"
+	AppCount         Reason = "APPLICATION_LIMIT"
+	AMLimit          Reason = "AM_LIMIT"
+	UserLimit        Reason = "USER_LIMIT"
+	QueueMaxCapacity Reason = "QUEUE_CEILING"
+	NoLargeNode      Reason = "NO_NODE_LARGE_ENOUGH"
+	StrictLocality   Reason = "STRICT_LOCALITY"
+	Blacklisted      Reason = "BLACKLIST"
+	LocalityDelay    Reason = "LOCALITY_DELAY"
+	ClusterFull      Reason = "CLUSTER_FULL"
+	BehindOthers     Reason = "BEHIND_OTHERS"
+	EmptyPartition   Reason = "NO_NODE_IN_PARTITION"
+	Constraint       Reason = "PLACEMENT_CONSTRAINT"
+	Preempting       Reason = "AWAITING_PREEMPTION"
+	AMLaunching      Reason = "AM_NOT_REGISTERED"
 )
 
 // A Wait is why an application gets nothing now. Every rendering of that, in any place, comes from this one value.
@@ -41,13 +41,13 @@ type Wait struct {
 	User  string // whose limit it is; empty for a limit on the whole queue
 	Label string // of the partition that the figures are of
 
-	Used, Asked, Limit yarn.Resource
-	Count, MaxCount    int      // applications for AppCount; nodes reserved, and all nodes, for ClusterFull; claims for Preempting
-	Places             []string // some of the hosts and racks concerned
-	Quiet, Kept        int      // for ClusterFull: nodes that are silent or leaving, and those reserved for other asks
+	Used, Asked, Limit       yarn.Resource
+	Count, MaxCount          int      // applications for AppCount; nodes reserved, and all nodes, for ClusterFull; claims for Preempting
+	Locations                []string // some of the hosts and racks concerned
+	Stale, ReservedForOthers int      // for ClusterFull: nodes that are silent or leaving, and those reserved for other asks
 
-	Lender   string // for ClusterFull: the shared partition that the figures are of, if the ask can only borrow
-	Labelled bool   // for ClusterFull: the cluster has nodes with labels
+	NonExclusiveLabel string // for ClusterFull: the shared partition that the figures are of, if the ask can only borrow
+	Labelled          bool   // for ClusterFull: the cluster has nodes with labels
 
 	Ahead yarn.AppID    // for BehindOthers: the one for whose ask, of the size in Limit, the room is kept
 	Rule  string        // for Constraint: what it wants, in words
@@ -77,15 +77,15 @@ func (w Wait) cause(used, asked, limit string) string {
 		return fmt.Sprintf("There is no usable node for a container of %s.", asked)
 	case AppCount:
 		return fmt.Sprintf("The limit on applications running at once is reached: %s has %d of %d.", w.scope(), w.Count, w.MaxCount)
-	case MasterLimit:
+	case AMLimit:
 		return fmt.Sprintf("The limit on ApplicationMasters is reached: those of %s hold %s of %s, and this one needs %s.", w.scope(), used, limit, asked)
 	case UserLimit:
 		return fmt.Sprintf("The user limit is reached: %s holds %s, over the limit of %s, and asks for %s.", w.scope(), used, limit, asked)
-	case QueueCeiling:
+	case QueueMaxCapacity:
 		return fmt.Sprintf("The queue's ceiling is reached: %s holds %s of at most %s, and the next container needs %s.", w.scope(), used, limit, asked)
 	case NoLargeNode:
 		if !w.Used.IsZero() {
-			return fmt.Sprintf("Only one node is large enough for %s, and the application's own master leaves %s of it.", asked, limit)
+			return fmt.Sprintf("Only one node is large enough for %s, and the application's own ApplicationMaster leaves %s of it.", asked, limit)
 		}
 		return fmt.Sprintf("No node is large enough for %s: the largest offers %s.", asked, limit)
 	case StrictLocality:
@@ -93,11 +93,11 @@ func (w Wait) cause(used, asked, limit string) string {
 		if w.Hopeless {
 			state = "have no usable node that could hold"
 		}
-		return fmt.Sprintf("The request does not relax its locality, and its places %q %s %s.", w.Places, state, asked)
+		return fmt.Sprintf("The request does not relax its locality, and its places %q %s %s.", w.Locations, state, asked)
 	case Blacklisted:
-		return fmt.Sprintf("The application has blacklisted every node with room for %s: its blacklist includes %q.", asked, w.Places)
+		return fmt.Sprintf("The application has blacklisted every node with room for %s: its blacklist includes %q.", asked, w.Locations)
 	case LocalityDelay:
-		return fmt.Sprintf("The request for %s is briefly passing over other nodes, to wait for %q.", asked, w.Places)
+		return fmt.Sprintf("The request for %s is briefly passing over other nodes, to wait for %q.", asked, w.Locations)
 	case ClusterFull:
 		return w.full(used, asked, limit)
 	case BehindOthers:
@@ -111,7 +111,7 @@ func (w Wait) cause(used, asked, limit string) string {
 		return fmt.Sprintf("No node with room for %s meets the request's placement constraint, which wants %s.", asked, w.Rule)
 	case Preempting:
 		return fmt.Sprintf("Room is being made by preemption for %d of its containers of %s. The first is due in %v.", w.Count, asked, w.For.Round(time.Second))
-	case MasterLaunching:
+	case AMLaunching:
 		return "The ApplicationMaster has a container, but has not registered."
 	case NotWaiting:
 	}
@@ -120,8 +120,8 @@ func (w Wait) cause(used, asked, limit string) string {
 
 func (w Wait) empty(asked string) string {
 	switch {
-	case w.Quiet > 0:
-		return fmt.Sprintf("The request for %s is for the partition %q, whose %d nodes send no heartbeats or are decommissioning.", asked, w.Label, w.Quiet)
+	case w.Stale > 0:
+		return fmt.Sprintf("The request for %s is for the partition %q, whose %d nodes send no heartbeats or are decommissioning.", asked, w.Label, w.Stale)
 	case w.Label == "":
 		return fmt.Sprintf("The request for %s has no label, and every usable node has one: ask for a label, or set the queue's default-node-label-expression.", asked)
 	}
@@ -130,24 +130,24 @@ func (w Wait) empty(asked string) string {
 
 func (w Wait) full(used, asked, limit string) string {
 	nodes := fmt.Sprintf("%d nodes", w.MaxCount)
-	if w.Quiet+w.Kept > 0 {
+	if w.Stale+w.ReservedForOthers > 0 {
 		nodes = "open nodes"
 	}
 	whole := "cluster"
 	switch {
-	case w.Lender != "":
-		whole = fmt.Sprintf("shared partition %q, where alone it would fit,", w.Lender)
+	case w.NonExclusiveLabel != "":
+		whole = fmt.Sprintf("shared partition %q, where alone it would fit,", w.NonExclusiveLabel)
 	case w.Label != "":
 		whole = "partition"
 	case w.Labelled:
 		whole = "default partition"
 	}
 	text := fmt.Sprintf("The %s is full: none of its %s has %s free, with %s of %s in use.", whole, nodes, asked, used, limit)
-	if w.Quiet > 0 {
-		text += fmt.Sprintf(" Nodes that send no heartbeats or are decommissioning get nothing: %d of %d.", w.Quiet, w.MaxCount)
+	if w.Stale > 0 {
+		text += fmt.Sprintf(" Nodes that send no heartbeats or are decommissioning get nothing: %d of %d.", w.Stale, w.MaxCount)
 	}
-	if w.Kept > 0 {
-		text += fmt.Sprintf(" Nodes reserved for other requests: %d of %d.", w.Kept, w.MaxCount)
+	if w.ReservedForOthers > 0 {
+		text += fmt.Sprintf(" Nodes reserved for other requests: %d of %d.", w.ReservedForOthers, w.MaxCount)
 	}
 	if w.Count > 0 {
 		text += fmt.Sprintf(" Room is being saved up for this request on %d of them.", w.Count)

@@ -12,7 +12,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-// A job is one submission, and its master. The master asks for a whole stage at once, ignores warnings, asks again
+// A job is one submission, and its AM. The AM asks for a whole stage at once, ignores warnings, asks again
 // for what is taken from it, and starts over if it is itself taken. It calls on a fixed beat, but only the calls that
 // can carry news are made.
 type job struct {
@@ -25,14 +25,14 @@ type job struct {
 	wantsSince time.Duration
 
 	attempt  yarn.AttemptID
-	master   *container // nil between attempts
+	am       *container // nil between attempts
 	starting bool
 	phase    time.Duration // of its heartbeat
 	callAt   time.Duration // its entry on the agenda that counts
 	stage    *stage        // nil unless it is registered and has work left
 	request  yarn.AllocateRequest
 	allocate core.Input // made once for each attempt, and points to request
-	refusal  string     // why the master has given up
+	refusal  string     // why the AM has given up
 }
 
 // door lets in the jobs whose time has come.
@@ -60,7 +60,7 @@ func (j *job) submit(s *Simulation) {
 		By: acl.User{Name: spec.User, Groups: s.work.Groups[spec.User]},
 		Submission: &yarn.Submission{
 			ID: j.id, Name: spec.Name, Queue: spec.Queue, Priority: spec.Priority, HasPriority: spec.HasPriority, Label: spec.Label,
-			MasterAsks: []yarn.Ask{{Place: yarn.Anywhere, Count: 1, Size: s.sizes[spec.Master.Size], Label: spec.Master.Label}},
+			AMAsks: []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Count: 1, Size: s.sizes[spec.Master.Size], Label: spec.Master.Label}},
 		},
 	})
 }
@@ -94,9 +94,9 @@ func (j *job) launch(s *Simulation, granted *yarn.Container) {
 	j.want(s, 0)
 	j.attempt = granted.ID.Attempt
 	j.allocate = core.Allocate{Attempt: j.attempt, Request: &j.request}
-	j.master = s.start(j, granted, new(s.sizes[j.Job.Master.Size]), s.machines.byHost[granted.Node.Host], theMaster)
+	j.am = s.start(j, granted, new(s.sizes[j.Job.Master.Size]), s.machines.byHost[granted.Node.Host], theAM)
 	s.tell(core.Launched{Attempt: j.attempt})
-	startup := j.Job.Master.Startup(j.Dice.Sub(0), j.Number)
+	startup := j.Job.Master.Startup(j.Rand.Sub(0), j.Number)
 	j.setStarting(s, true)
 	s.longest, j.phase = max(s.longest, startup), s.now+startup
 	j.plan(s, j.phase)
@@ -119,10 +119,10 @@ func (j *job) advance(s *Simulation) {
 	}
 }
 
-// loseMaster is the end of an attempt. The core kills its containers, and asks for another master or ends the job.
-func (j *job) loseMaster(s *Simulation) {
+// loseAM is the end of an attempt. The core kills its containers, and asks for another AM or ends the job.
+func (j *job) loseAM(s *Simulation) {
 	j.setStarting(s, false)
-	j.master, j.stage, j.callAt = nil, nil, never
+	j.am, j.stage, j.callAt = nil, nil, never
 	j.want(s, 1)
 }
 
@@ -131,7 +131,7 @@ func (j *job) plan(s *Simulation, at time.Duration) {
 	s.agenda.add(at, j)
 }
 
-// callSoon makes sure that the master's next heartbeat is one of those that are played.
+// callSoon makes sure that the AM's next heartbeat is one of those that are played.
 func (j *job) callSoon(s *Simulation) {
 	if j.callAt == never && j.stage != nil {
 		j.plan(s, nextBeat(s.now-1, j.phase, j.Job.Master.Heartbeat))
@@ -153,20 +153,20 @@ func (j *job) act(s *Simulation) {
 	j.call(s, j.allocate)
 }
 
-// inFlight is the callAt of a master whose call has yet to be answered.
+// inFlight is the callAt of an AM whose call has yet to be answered.
 const inFlight = -1
 
 func (j *job) hear(s *Simulation, reply core.Reply) {
 	switch {
 	case reply.Err != nil && j.queue == nil:
 		j.end(s, Refused, reply.Err.Error())
-	case j.master == nil || j.starting || errors.Is(reply.Err, yarn.ErrAttemptNotFound): // it was for an earlier attempt
+	case j.am == nil || j.starting || errors.Is(reply.Err, yarn.ErrAttemptNotFound): // it was for an earlier attempt
 	case reply.Err != nil:
 		j.refusal, j.outcome.Line = reply.Err.Error(), j.stage.Line
 		j.unregister(s, yarn.StatusFailed)
 	default:
 		switch answer := reply.Value.(type) {
-		case yarn.Registration:
+		case yarn.RegisterAMResponse:
 			j.begin(s, 0)
 		case *yarn.AllocateResponse:
 			j.take(s, answer)
@@ -208,7 +208,7 @@ func (j *job) take(s *Simulation, answer *yarn.AllocateResponse) {
 
 func (j *job) unregister(s *Simulation, status yarn.FinalStatus) {
 	j.stage, j.callAt = nil, never
-	j.call(s, core.Unregister{Attempt: j.attempt, Outcome: yarn.Outcome{Status: status}})
+	j.call(s, core.Unregister{Attempt: j.attempt, Outcome: yarn.FinishAMRequest{Status: status}})
 }
 
 func (j *job) conclude(s *Simulation, ended *core.EndedApp) {
@@ -220,10 +220,10 @@ func (j *job) conclude(s *Simulation, ended *core.EndedApp) {
 	case report.State != yarn.AppFinished:
 		j.end(s, Failed, report.Diagnostics)
 	case report.FinalStatus == yarn.StatusSucceeded:
-		j.master.act(s)
+		j.am.act(s)
 		j.end(s, Finished, "")
 	default:
-		j.master.act(s)
+		j.am.act(s)
 		j.end(s, Refused, j.refusal)
 	}
 }

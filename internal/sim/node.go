@@ -29,8 +29,8 @@ type machines struct {
 type node struct {
 	workload.Node
 	phase      time.Duration
-	report     core.Input     // made once, and points to beat
-	beat       yarn.Heartbeat // its Containers are in the order of containers
+	report     core.Input                // made once, and points to beat
+	beat       yarn.NodeHeartbeatRequest // its Containers are in the order of containers
 	containers []*container
 	exited     []*container // for the next report to tell of
 	told       int          // how many of those the last one did
@@ -38,7 +38,7 @@ type node struct {
 	beating    bool // it is on the agenda
 }
 
-// A container is a task or a master that has been started.
+// A container is a task or an AM that has been started.
 type container struct {
 	job  *job
 	node *node // nil once the node has dropped it
@@ -48,17 +48,17 @@ type container struct {
 	over bool
 }
 
-const theMaster = -1
+const theAM = -1
 
-func (s *Simulation) addNodes(period time.Duration, dice workload.Dice) {
+func (s *Simulation) addNodes(period time.Duration, dice workload.Rand) {
 	m := &s.machines
 	m.period, m.byHost, m.byLabel = period, map[string]*node{}, map[string][]*node{}
 	for i, spec := range s.work.Nodes {
 		id, health, size := yarn.NodeID{Host: spec.Host, Port: nodePort}, yarn.Health{Healthy: true}, s.sizes[spec.Size]
-		n, session := &node{Node: spec, beat: yarn.Heartbeat{ID: id, Health: health}}, core.Session{Node: id, Number: uint64(i + 1)}
-		n.report = core.NodeReported{Session: session, Beat: &n.beat}
+		n, session := &node{Node: spec, beat: yarn.NodeHeartbeatRequest{ID: id, Health: health}}, core.Session{Node: id, Number: uint64(i + 1)}
+		n.report = core.NodeReported{Session: session, Heartbeat: &n.beat}
 		// The core believes either this label or the stored one, as the configuration says.
-		s.tell(core.NodeJoined{Session: session, Registration: &yarn.NodeRegistration{ID: id, Size: size, Health: health, Label: &n.Label}, Rack: n.Rack})
+		s.tell(core.NodeJoined{Session: session, Registration: &yarn.RegisterNodeManagerRequest{ID: id, Size: size, Health: health, Label: &n.Label}, Rack: n.Rack})
 		s.result.Size = s.result.Size.Add(size)
 		m.nodes, m.rota, m.byHost[n.Host], m.byLabel[n.Label] = append(m.nodes, n), append(m.rota, n), n, append(m.byLabel[n.Label], n)
 		other := dice.Sub(i).Below(i + 1)
@@ -151,13 +151,13 @@ func (c *container) act(s *Simulation) {
 func (c *container) stop(s *Simulation) {
 	c.over = true
 	c.job.queue.hold(s.now, &c.size, -1)
-	if c.task != theMaster {
+	if c.task != theAM {
 		s.busy--
 		c.job.callSoon(s)
 	}
 }
 
-// kill also meets a task that exited in the turn that took it away. Its master hears that it was taken.
+// kill also meets a task that exited in the turn that took it away. Its AM hears that it was taken.
 func (n *node) kill(s *Simulation, id yarn.ContainerID) {
 	slot := slices.IndexFunc(n.beat.Containers, func(status yarn.ContainerStatus) bool { return status.ID == id })
 	if slot < 0 {
@@ -167,7 +167,7 @@ func (n *node) kill(s *Simulation, id yarn.ContainerID) {
 	if !c.over {
 		c.stop(s)
 	}
-	if j := c.job; c.task != theMaster && j.stage != nil && j.attempt == id.Attempt {
+	if j := c.job; c.task != theAM && j.stage != nil && j.attempt == id.Attempt {
 		j.stage.taken[id.ID] = c.task
 	}
 	n.drop(c)

@@ -46,8 +46,8 @@ type Outcome struct {
 	Reason string // unless it finished
 	Line   int    // of the job, or of the stage that is to blame
 
-	Start     time.Duration // from its submission until its master had a container
-	Wait      time.Duration // for which it lacked a container that it had asked for, the master's included
+	Start     time.Duration // from its submission until its AM had a container
+	Wait      time.Duration // for which it lacked a container that it had asked for, the AM's included
 	Time      time.Duration // from its submission to its end
 	Waited    []core.Waited
 	Preempted yarn.Preempted

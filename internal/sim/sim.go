@@ -1,7 +1,7 @@
 // Package sim plays a workload against the ResourceManager's own core, in virtual time.
 //
 // It stands where the daemon's loop stands: it hands core.Turn the inputs of each instant and carries out the effects,
-// with nodes and masters that are a few fields each and a disk that takes no time. Time jumps from one entry of an
+// with nodes and AMs that are a few fields each and a disk that takes no time. Time jumps from one entry of an
 // agenda to the next. Calls that could tell the core nothing and bring nothing back are left out, so the cost of a run
 // follows its containers, and a turn or so for each second in which some job is live.
 //
@@ -55,7 +55,7 @@ type Simulation struct {
 	arrived, ended int
 	wanting        int // jobs with a request that is not met
 
-	busy         int           // tasks that run, and masters that are starting
+	busy         int           // tasks that run, and AMs that are starting
 	longest      time.Duration // of any of those so far
 	lastProgress time.Duration
 }
@@ -75,7 +75,7 @@ func New(config Config, work *workload.Workload, seed uint64) (s *Simulation, er
 	s.result.LabelsOff = len(labels.Nodes) > 0 && !config.core.Sched.Labels
 	s.core = core.New(config.core, config.rules, config.queues, core.Stored{Cluster: epoch.UnixMilli(), Labelling: labels}, epoch)
 	s.turn, s.result.HeartbeatMode = s.core.Turn, s.core.HeartbeatMode()
-	s.addNodes(config.core.Sched.Heartbeat, workload.Dice(seed))
+	s.addNodes(config.core.Sched.Heartbeat, workload.Rand(seed))
 	if len(s.arrivals) > 0 {
 		s.agenda.add(s.arrivals[0].At, door{})
 	}
@@ -130,9 +130,9 @@ func (s *Simulation) carryOut(effects *core.Effects) {
 	if n := len(effects.Writes); n > 0 {
 		s.tell(core.Written{Seq: effects.Writes[n-1].Seq})
 	}
-	for _, change := range effects.Masters {
+	for _, change := range effects.AMChanges {
 		if j := s.job(change.Attempt.App); j != nil && !change.Open {
-			j.loseMaster(s)
+			j.loseAM(s)
 		}
 	}
 	for i := range effects.Launches {
@@ -140,9 +140,9 @@ func (s *Simulation) carryOut(effects *core.Effects) {
 			s.job(granted.ID.Attempt.App).launch(s, granted)
 		}
 	}
-	for i := range effects.Orders {
-		for _, id := range effects.Orders[i].Kill {
-			s.machines.nodes[effects.Orders[i].Session.Number-1].kill(s, id)
+	for i := range effects.HeartbeatResponses {
+		for _, id := range effects.HeartbeatResponses[i].ContainersToCleanup {
+			s.machines.nodes[effects.HeartbeatResponses[i].Session.Number-1].kill(s, id)
 		}
 	}
 	for _, reply := range effects.Replies {

@@ -106,7 +106,7 @@ func fair(t *testing.T, allocations string) []string {
 }
 
 func TestTimesAreAsWorkedOutByHand(t *testing.T) {
-	// Seven tasks fit beside the master, so the first stage takes two waves.
+	// Seven tasks fit beside the AM, so the first stage takes two waves.
 	r := play(t, oneNode+`
 jobs:
   - {queue: a, at: 1m, master: {startup: 5s}, stages: [{tasks: 14, duration: 10s}, {duration: 20m}]}`, nil)
@@ -118,7 +118,7 @@ jobs:
 	want(t, "the last sample", q.Samples[len(q.Samples)-1], Sample{q.Held[yarn.Memory], 7 * 10})
 	want(t, "the waits of tasks 7 and 8", q.TaskWaits[6:8], []time.Duration{0, 10 * time.Second})
 	for _, w := range job.Waited {
-		if w.Reason != sched.MasterLaunching && (w.Reason != sched.ClusterFull || w.For != job.Wait) {
+		if w.Reason != sched.AMLaunching && (w.Reason != sched.ClusterFull || w.For != job.Wait) {
 			t.Errorf("the core says that it waited %v for %s", w.For, w.Reason)
 		}
 	}
@@ -235,14 +235,14 @@ jobs:
 	}
 }
 
-func TestAJobWhoseMasterIsPreemptedStartsOver(t *testing.T) {
+func TestAJobWhoseAMIsPreemptedStartsOver(t *testing.T) {
 	r := play(t, oneNode+`
 jobs:
   - {queue: a, repeat: 2, master: {memory: 4g, startup: 30m}}
   - {queue: b, at: 1m, master: {memory: 4g, startup: 5m}}`, nil, "yarn.resourcemanager.scheduler.monitor.enable=true")
 	victim, newcomer := r.Jobs[1], r.Jobs[2]
 	want(t, "fate", victim.Fate, Finished)
-	want(t, "masters taken", victim.Preempted.Masters, 1)
+	want(t, "ApplicationMasters taken", victim.Preempted.AMs, 1)
 	want(t, "start, wait and time", []time.Duration{victim.Start, victim.Wait, victim.Time}, []time.Duration{0, 5 * time.Minute, newcomer.Time + 31*time.Minute})
 }
 

@@ -8,12 +8,12 @@ import (
 	"heddle/internal/yarn"
 )
 
-// A stage is a master's books for the tasks that it is at.
+// A stage is an AM's books for the tasks that it is at.
 type stage struct {
 	*workload.Stage
 	index     int
-	durations workload.Dice
-	ask       yarn.Ask // the row for anywhere
+	durations workload.Rand
+	ask       yarn.ResourceRequest // the row for anywhere
 	wishes    wishes
 
 	askedAt []time.Duration // by task; placed if it has a container, or has had
@@ -23,7 +23,7 @@ type stage struct {
 
 	unasked int // pending tasks that the core has not been told of
 	calls   int64
-	taken   map[int64]int // the task of each container that was killed, until the master hears of it
+	taken   map[int64]int // the task of each container that was killed, until the AM hears of it
 	surplus []yarn.ContainerID
 }
 
@@ -42,10 +42,10 @@ func (l *taskList) next(askedAt []time.Duration) (task int, found bool) {
 }
 
 func newStage(s *Simulation, j *job, index int) *stage {
-	spec, dice := j.Job.Stages[index], j.Dice.Sub(1+index)
+	spec, dice := j.Job.Stages[index], j.Rand.Sub(1+index)
 	st := &stage{
 		Stage: spec, index: index, durations: dice.Sub(0), left: spec.Tasks, taken: map[int64]int{},
-		ask:     yarn.Ask{Priority: int32(1 + index), Place: yarn.Anywhere, Size: s.sizes[spec.Size], Label: spec.Label, Strict: spec.Locality.Strict},
+		ask:     yarn.ResourceRequest{Priority: int32(1 + index), ResourceName: yarn.Anywhere, Size: s.sizes[spec.Size], Label: spec.Label, NoRelaxLocality: spec.Locality.Strict},
 		askedAt: make([]time.Duration, spec.Tasks), line: make(taskList, 0, spec.Tasks),
 		wishes: newWishes(&s.machines, spec, dice.Sub(1)),
 	}
@@ -69,9 +69,9 @@ func (st *stage) askAgain(s *Simulation, id yarn.ContainerID) {
 	}
 }
 
-// fill writes what has changed into the master's next call.
+// fill writes what has changed into the AM's next call.
 func (st *stage) fill(r *yarn.AllocateRequest) {
-	r.Asks, r.Placed, r.Releases, st.surplus = r.Asks[:0], nil, st.surplus, nil
+	r.Asks, r.SchedulingRequests, r.Releases, st.surplus = r.Asks[:0], nil, st.surplus, nil
 	switch {
 	case len(st.Tags)+len(st.Constraints) == 0:
 		if r.Asks = st.wishes.changes(r.Asks, st.ask); st.unasked > 0 || len(r.Asks) > 0 {
@@ -80,7 +80,7 @@ func (st *stage) fill(r *yarn.AllocateRequest) {
 		}
 	case st.unasked > 0: // each under an id of its own, so that it adds to the earlier ones
 		st.calls++
-		r.Placed = []yarn.PlacedAsk{{
+		r.SchedulingRequests = []yarn.SchedulingRequest{{
 			Priority: st.ask.Priority, RequestID: st.calls, Size: st.ask.Size, Count: int32(st.unasked), Tags: st.Tags, Constraint: st.constraint(),
 		}}
 	}
@@ -113,7 +113,7 @@ func (st *stage) place(s *Simulation, j *job, granted *yarn.Container) {
 		st.unasked = min(st.unasked+1, st.pending)
 		return
 	}
-	if j.queue.TaskWaits = append(j.queue.TaskWaits, s.now-st.askedAt[task]); st.Locality.Wished() {
+	if j.queue.TaskWaits = append(j.queue.TaskWaits, s.now-st.askedAt[task]); st.Locality.Requested() {
 		j.queue.Locality[level]++
 	}
 	st.askedAt[task] = placed

@@ -9,7 +9,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-// wishes are the rows for hosts and racks, kept as MapReduce's master keeps them: each counts the pending tasks that
+// wishes are the rows for hosts and racks, kept as MapReduce's AM keeps them: each counts the pending tasks that
 // would be glad of that place.
 type wishes struct {
 	rows    map[string]*row
@@ -26,9 +26,9 @@ type row struct {
 	changed bool
 }
 
-func newWishes(m *machines, spec *workload.Stage, dice workload.Dice) (w wishes) {
+func newWishes(m *machines, spec *workload.Stage, dice workload.Rand) (w wishes) {
 	wish := spec.Locality
-	if !wish.Wished() {
+	if !wish.Requested() {
 		return w
 	}
 	w.rows = map[string]*row{}
@@ -106,9 +106,9 @@ func (w *wishes) match(n *node, askedAt []time.Duration) (task int, level sched.
 	return task, level, found
 }
 
-func (w *wishes) changes(asks []yarn.Ask, ask yarn.Ask) []yarn.Ask {
+func (w *wishes) changes(asks []yarn.ResourceRequest, ask yarn.ResourceRequest) []yarn.ResourceRequest {
 	for _, r := range w.changed {
-		ask.Place, ask.Count, ask.Strict, r.changed = r.place, r.count, r.strict, false
+		ask.ResourceName, ask.Count, ask.NoRelaxLocality, r.changed = r.place, r.count, r.strict, false
 		asks = append(asks, ask)
 	}
 	w.changed = w.changed[:0]

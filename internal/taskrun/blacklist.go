@@ -17,8 +17,8 @@ const (
 
 // A blacklist keeps tasks from hosts on which many have failed. Hadoop: RMContainerRequestor.
 type blacklist struct {
-	master *am.Master
-	size   client.Resources
+	am   *am.Master
+	size client.Resources
 
 	mu     sync.Mutex
 	failed map[string][]int // up to strikes different tasks, by host
@@ -27,7 +27,7 @@ type blacklist struct {
 }
 
 func newBlacklist(m *am.Master, size client.Resources) *blacklist {
-	return &blacklist{master: m, size: size, failed: map[string][]int{}}
+	return &blacklist{am: m, size: size, failed: map[string][]int{}}
 }
 
 func (b *blacklist) blame(ctx context.Context, host string, task int) {
@@ -59,9 +59,9 @@ func (b *blacklist) review(ctx context.Context) {
 	if len(b.bad) == 0 {
 		return
 	}
-	nodes, _ := b.master.Nodes(ctx) // without them, nothing is listed until the next review
+	nodes, _ := b.am.Nodes(ctx) // without them, nothing is listed until the next review
 	if list := listable(b.bad, nodes, b.size); !slices.Equal(list, b.inUse) {
-		b.master.SetBlacklist(list)
+		b.am.SetBlacklist(list)
 		b.inUse = list
 	}
 }

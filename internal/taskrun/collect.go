@@ -91,7 +91,7 @@ func (s *spooled) fetch(ctx context.Context, c containerLogs) error {
 	case s.failed():
 		s.explain("its output is not shown: " + err.Error())
 	case isDiskError(err): // to run the task again would not help
-		return fmt.Errorf("the master cannot store the output of task %d on %s: %w", s.Task, os.Getenv("NM_HOST"), err)
+		return fmt.Errorf("the ApplicationMaster cannot store the output of task %d on %s: %w", s.Task, os.Getenv("NM_HOST"), err)
 	default:
 		return fmt.Errorf("%w: %w", errUnfetched, err)
 	}

@@ -71,7 +71,7 @@ func TestFetchingATasksOutput(t *testing.T) {
 	}
 }
 
-func TestAMasterThatCannotStoreOutputDoesNotRunTheTaskAgain(t *testing.T) {
+func TestAnAMThatCannotStoreOutputDoesNotRunTheTaskAgain(t *testing.T) {
 	readOnly, err := os.Open(os.DevNull)
 	if err != nil {
 		t.Fatal(err)

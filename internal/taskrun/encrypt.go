@@ -8,7 +8,7 @@ import (
 )
 
 // The list of inputs is encrypted, because a node may have to read it from file:// as a user who is not known to the
-// client. The key is for that one file, and travels in the master's environment.
+// client. The key is for that one file, and travels in the AM's environment.
 
 func newKey() []byte {
 	key := make([]byte, 32)

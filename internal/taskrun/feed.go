@@ -22,7 +22,7 @@ import (
 // inputVariable holds a thenInput in the environment of --then.
 const inputVariable = "HEDDLE_RUN_FEED"
 
-// A thenInput says where the tasks' stdout is, in order: in a Log of the master, in one File in Dir, or in so many Parts there.
+// A thenInput says where the tasks' stdout is, in order: in a Log of the AM, in one File in Dir, or in so many Parts there.
 type thenInput struct {
 	Size  int64
 	Log   yarnclient.Log
@@ -43,7 +43,7 @@ type thenInput struct {
 func Feed(ctx context.Context, pipe *os.File) error {
 	var input thenInput
 	if json.Unmarshal([]byte(os.Getenv(inputVariable)), &input) != nil {
-		return fmt.Errorf("%s is only for `heddle run` to start", MasterCommand)
+		return fmt.Errorf("%s is only for `heddle run` to start", AMCommand)
 	}
 	// The command decides what a signal to the container means. If it exits, the pipe breaks.
 	err := input.copyTo(context.WithoutCancel(ctx), pipe)

@@ -38,7 +38,7 @@ type follower struct {
 	busy   time.Time      // when a task was last seen to run or to end
 	warned map[string]bool
 
-	unread      error // why the master's logs could not be read, at the last try
+	unread      error // why the AM's logs could not be read, at the last try
 	unreadSince time.Time
 }
 
@@ -57,8 +57,8 @@ func (f *follower) follow(ctx context.Context, id string) (err error) {
 		if err == nil {
 			err = f.catchUp(ctx)
 		}
-		if err == nil && f.status.Attempt > maxMasters { // for a master that never gets far enough to say so
-			err = errTooManyMasters
+		if err == nil && f.status.Attempt > maxAMs { // for an AM that never gets far enough to say so
+			err = errTooManyAMs
 		}
 		if err != nil {
 			return f.abandon(ctx, id, err)
@@ -76,7 +76,7 @@ func (f *follower) catchUp(ctx context.Context) error {
 	if url, found := strings.CutSuffix(f.status.TrackingURL, inLogs); found {
 		master, err := yarnclient.Log(url + "stdout").Container() // it may be an earlier attempt's
 		if err != nil {
-			return fmt.Errorf("the master's tracking URL %q: %w", f.status.TrackingURL, err)
+			return fmt.Errorf("the ApplicationMaster's tracking URL %q: %w", f.status.TrackingURL, err)
 		}
 		f.logs[int(master.Attempt.Number)] = url
 	}
@@ -115,7 +115,7 @@ func (f *follower) fetch(ctx context.Context, attempt int) (int64, error) {
 	return io.Copy(io.NewOffsetWriter(f.spool, 0), batch)
 }
 
-// fetchLog notes a node's failure in unread. While the application runs, the next poll tries again, or a later master
+// fetchLog notes a node's failure in unread. While the application runs, the next poll tries again, or a later AM
 // does the work again. After its end, fetchLog itself waits for the node.
 func (f *follower) fetchLog(ctx context.Context, attempt int, log yarnclient.Log) (size int64, err error) {
 	if attempt < f.status.Attempt || f.complete() {
@@ -132,7 +132,7 @@ func (f *follower) fetchLog(ctx context.Context, attempt int, log yarnclient.Log
 			f.unreadSince = time.Now()
 		}
 		f.unread = err
-		if errors.Is(err, yarnclient.ErrNoLog) && f.status.State != client.Succeeded { // the master has written no more
+		if errors.Is(err, yarnclient.ErrNoLog) && f.status.State != client.Succeeded { // the AM has written no more
 			f.unread = nil
 		}
 		f.report()
@@ -198,7 +198,7 @@ func (f *follower) report() {
 func (f *follower) reason(waiting int) string {
 	switch {
 	case f.unread != nil && time.Since(f.unreadSince) > unexplainedAfter:
-		return "cannot read the tasks' output from the master's node: " + f.unread.Error()
+		return "cannot read the tasks' output from the ApplicationMaster's node: " + f.unread.Error()
 	case f.status.State.Ended():
 		return ""
 	case f.status.Diagnostics != "":
@@ -206,7 +206,7 @@ func (f *follower) reason(waiting int) string {
 	case time.Since(f.busy) <= unexplainedAfter:
 		return ""
 	case f.status.State != client.Running:
-		return "the master has not registered, and the ResourceManager gives no reason"
+		return "the ApplicationMaster has not registered, and the ResourceManager gives no reason"
 	case waiting > 0 && f.unread == nil:
 		return "no task is running, and the ResourceManager gives no reason"
 	}
@@ -221,7 +221,7 @@ func (f *follower) complete() bool {
 
 func (f *follower) verdict(id string) error {
 	if f.complete() {
-		// A master that has run tasks again may have replaced files in --output, so there its word counts too.
+		// An AM that has run tasks again may have replaced files in --output, so there its word counts too.
 		err := f.tally.failure("")
 		if err != nil || f.output == nil || f.status.State == client.Succeeded {
 			return err
@@ -230,19 +230,19 @@ func (f *follower) verdict(id string) error {
 	told := f.tally.Done + f.tally.Failed
 	if f.status.State == client.Succeeded {
 		return f.tally.failure(fmt.Sprintf("%s succeeded, but its output is lost after %d of %d tasks: %v",
-			id, told, f.tally.Tasks, cmp.Or(f.unread, errors.New("the master's record of the rest is missing"))))
+			id, told, f.tally.Tasks, cmp.Or(f.unread, errors.New("the ApplicationMaster's record of the rest is missing"))))
 	}
 	why := f.status.Diagnostics
 	switch {
 	case strings.Contains(why, "cannot execute binary file"):
 		why += fmt.Sprintf("\nThis heddle is for %s/%s. If the nodes are not, give --am-binary one that is built for them.", runtime.GOOS, runtime.GOARCH)
 	case strings.Contains(why, "'VIRTUAL' memory limit"):
-		why += fmt.Sprintf("\nWith -D %s=true, the master asks for enough memory to pass that check.", virtualCheckKey)
+		why += fmt.Sprintf("\nWith -D %s=true, the ApplicationMaster asks for enough memory to pass that check.", virtualCheckKey)
 	case !f.site.SharesStaging() && strings.Contains(why, "does not exist"):
 		why += fmt.Sprintf("\nWithout HDFS, nodes must see this machine's files; or set %s to a directory that they share.", yarnclient.StagingKey)
 	}
 	if f.unread != nil {
-		why += "\nMore output may be on the master's node, which cannot be read: " + f.unread.Error()
+		why += "\nMore output may be on the ApplicationMaster's node, which cannot be read: " + f.unread.Error()
 	}
 	return f.tally.failure(fmt.Sprintf("%s ended %s after %d of %d tasks: %s",
 		id, strings.ToUpper(string(f.status.State)), told, f.tally.Tasks, why))

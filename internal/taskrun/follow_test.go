@@ -16,7 +16,7 @@ import (
 	"heddle/internal/yarnclient"
 )
 
-// serveLogs returns the URL of a master's logs, on a node that breaks off its first answers after half of the contents.
+// serveLogs returns the URL of an AM's logs, on a node that breaks off its first answers after half of the contents.
 func serveLogs(t *testing.T, logs map[string]string, broken int32) string {
 	var answers atomic.Int32
 	node := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -40,7 +40,7 @@ func serveLogs(t *testing.T, logs map[string]string, broken int32) string {
 	return node.URL + "/ws/v1/node/containers/container_1_0001_01_000001/logs/"
 }
 
-// followEnded reads the output of two tasks from the logs of a master that has ended.
+// followEnded reads the output of two tasks from the logs of an AM that has ended.
 func followEnded(t *testing.T, state client.State, logsURL string) (stdout string, err error) {
 	var printed strings.Builder
 	r := &run{plan: plan{Tasks: 2}, cluster: yarnclient.New(yarnclient.Settings{})}
@@ -58,7 +58,7 @@ func followEnded(t *testing.T, state client.State, logsURL string) (stdout strin
 	return printed.String(), err
 }
 
-func TestOutputAmongTheMastersLogs(t *testing.T) {
+func TestOutputAmongTheAMsLogs(t *testing.T) {
 	const (
 		first  = `{"task":1,"stdoutBytes":4}` + "\none\n"
 		second = `{"task":2,"stdoutBytes":4}` + "\ntwo\n"

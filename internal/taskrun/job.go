@@ -1,14 +1,14 @@
 // Package taskrun is `heddle run`: it runs a command many times, as the tasks of one application.
 //
 // The client's half, Run, lists the inputs in a staging directory, and submits this very binary as the
-// ApplicationMaster. The master's half, Master, speaks to YARN through the public package am alone. It gives each task a
+// ApplicationMaster. The AM's half, AM, speaks to YARN through the public package am alone. It gives each task a
 // goroutine, which acquires a container, runs the command, and fetches the output from the node. Only then is the task
 // finished, so a node that dies takes no result with it.
 //
-// The master adds finished tasks, with their output, to numbered batches in the staging directory. The client prints
-// each batch as it appears, and a restarted master reads them to learn what is left. So the master opens no port and
+// The AM adds finished tasks, with their output, to numbered batches in the staging directory. The client prints
+// each batch as it appears, and a restarted AM reads them to learn what is left. So the AM opens no port and
 // never waits for the client, and neither holds output in memory. Where no file system is shared, the batches go among
-// the master's logs, and the client reads them from its node.
+// the AM's logs, and the client reads them from its node.
 //
 // The container of --then also runs this binary, as Feed, which writes the tasks' stdout to the command's stdin.
 package taskrun
@@ -28,8 +28,8 @@ import (
 )
 
 const (
-	// MasterCommand is the hidden command that must call Master with its operands.
-	MasterCommand = "run-master"
+	// AMCommand is the hidden command that must call AM with its operands.
+	AMCommand = "run-master"
 	// FeedFlag makes that command call Feed instead.
 	FeedFlag = "feed"
 	// MaxTasks keeps the names of output files to one width, so that they sort in order.
@@ -41,7 +41,7 @@ const (
 	inputsFile   = ".heddle-inputs"
 	inputsIndex  = "_inputs.jsonl" // its copy in the output directory
 	// resultsDir, in the staging directory, holds the batches. Its permissions keep other users out, so that a batch can
-	// be readable by all, as the client needs if the master runs as root.
+	// be readable by all, as the client needs if the AM runs as root.
 	resultsDir = "results"
 )
 
@@ -99,7 +99,7 @@ func commandFor(command []string, input string) []string {
 	return words
 }
 
-// A plan is the job as its master is told it, beside the command.
+// A plan is the job as its AM is told it, beside the command.
 type plan struct {
 	Tasks        int
 	HasInputs    bool   // they are in inputsFile
@@ -120,7 +120,7 @@ type plan struct {
 	SharesStaging   bool     // every node is expected to see Staging
 }
 
-// marker is a file that the client puts in the output directory. A master that finds it sees the same directory.
+// marker is a file that the client puts in the output directory. An AM that finds it sees the same directory.
 func (p plan) marker() string { return "." + path.Base(p.Staging.Path) }
 
 func (p plan) results() yarn.URL {

@@ -22,7 +22,7 @@ const (
 	writeTries, writePause = 20, 500 * time.Millisecond
 )
 
-// A journal is the master's lasting record of finished tasks.
+// A journal is the AM's lasting record of finished tasks.
 type journal struct {
 	*tally
 	dir      dfs.Dir
@@ -48,7 +48,7 @@ func (p plan) openShared(ctx context.Context, pool *dfs.Pool, u yarn.URL, proof 
 	return dir, dir.RemoveAll(probe)
 }
 
-// recover counts what earlier masters have finished.
+// recover counts what earlier AMs have finished.
 func (j *journal) recover() error {
 	if err := j.eachResult(func(_ string, r result) { j.add(r) }); err != nil {
 		return fmt.Errorf("cannot learn which tasks have finished: %w", err)

@@ -18,35 +18,35 @@ import (
 	"heddle/internal/dfs"
 )
 
-// These bound the master's memory and files, whatever the number of tasks.
+// These bound the AM's memory and files, whatever the number of tasks.
 const (
 	maxWaiting    = 1000 // tasks that have asked for a container
 	maxCollecting = 16   // tasks whose output is being fetched
 )
 
-// maxMasters bounds an application's attempts. The ResourceManager's own limit leaves out those that were preempted or
-// lost with their node, and each new master starts the unfinished tasks again.
-const maxMasters = 20
+// maxAMs bounds an application's attempts. The ResourceManager's own limit leaves out those that were preempted or
+// lost with their node, and each new AM starts the unfinished tasks again.
+const maxAMs = 20
 
-var errTooManyMasters = fmt.Errorf("the run is given up, as %d masters have failed, been preempted or been lost", maxMasters)
+var errTooManyAMs = fmt.Errorf("the run is given up, as %d ApplicationMasters have failed, been preempted or been lost", maxAMs)
 
 type master struct {
 	*am.Master
 	plan
 	command   []string
 	journal   *journal
-	output    *dfs.Dir // nil unless the master can write there
+	output    *dfs.Dir // nil unless the AM can write there
 	blacklist *blacklist
 	thenInput thenInput // set before --then starts
 
 	waiting, collecting semaphore
 }
 
-// Master is the ApplicationMaster of the job that its environment describes. It tells each result to log.
-func Master(ctx context.Context, command []string, log io.Writer) error {
+// AM is the ApplicationMaster of the job that its environment describes. It tells each result to log.
+func AM(ctx context.Context, command []string, log io.Writer) error {
 	m := &master{command: command, waiting: make(semaphore, maxWaiting), collecting: make(semaphore, maxCollecting)}
 	if len(command) == 0 || json.Unmarshal([]byte(os.Getenv(planVariable)), &m.plan) != nil {
-		return fmt.Errorf("%s is only for `heddle run` to start", MasterCommand)
+		return fmt.Errorf("%s is only for `heddle run` to start", AMCommand)
 	}
 	pool := dfs.NewPool(dfs.ReadSettings(conf.FromMap(m.FileSettings).Reader()))
 	batches, stagingErr := m.openShared(ctx, pool, m.results(), ".")
@@ -110,8 +110,8 @@ func (m *master) openOutput(ctx context.Context, pool *dfs.Pool) error {
 }
 
 func (m *master) run(ctx context.Context, pool *dfs.Pool) error {
-	if m.Attempt() > maxMasters {
-		return errTooManyMasters
+	if m.Attempt() > maxAMs {
+		return errTooManyAMs
 	}
 	if err := m.openOutput(ctx, pool); err != nil {
 		return err
@@ -141,7 +141,7 @@ func (m *master) run(ctx context.Context, pool *dfs.Pool) error {
 	return m.journal.failure("")
 }
 
-// warnOfVCores is the master's task because only its registration tells what the scheduler counts.
+// warnOfVCores is the AM's task because only its registration tells what the scheduler counts.
 func (m *master) warnOfVCores(ctx context.Context) error {
 	if m.Size.VCores <= 1 || !m.IgnoresVCores() {
 		return nil

@@ -17,7 +17,7 @@ import (
 const (
 	tailBytes = 2 << 10
 	tailLines = 10
-	// inLogs ends the tracking URL of a master whose batches are among its logs.
+	// inLogs ends the tracking URL of an AM whose batches are among its logs.
 	inLogs = "stdout?batches=logs"
 )
 
@@ -36,12 +36,12 @@ type result struct {
 	Diagnostics string        `json:"diagnostics,omitempty"` // what the exit status and stderr do not tell
 	Tail        string        `json:"stderrTail,omitempty"`  // of a failed task
 
-	// The sizes of its output, which follows unless Saved says that the master has put it in the output directory.
+	// The sizes of its output, which follows unless Saved says that the AM has put it in the output directory.
 	Stdout int64 `json:"stdoutBytes,omitempty"`
 	Stderr int64 `json:"stderrBytes,omitempty"`
 	Saved  bool  `json:"saved,omitempty"`
 
-	// Warning is the master's word to the user. It comes in a line of its own, which names no task.
+	// Warning is the AM's word to the user. It comes in a line of its own, which names no task.
 	Warning string `json:"warning,omitempty"`
 
 	offset int64 // of the output in the batch from which it was read
@@ -91,7 +91,7 @@ func (r result) files() (done, failed, stderr string) {
 	return "part-" + number, "failed-" + number, "stderr-" + number
 }
 
-// unsave removes what an earlier master may have saved of the task just before it died, with another outcome.
+// unsave removes what an earlier AM may have saved of the task just before it died, with another outcome.
 func (r result) unsave(dir dfs.Dir) {
 	done, failed, stderr := r.files()
 	for _, name := range []string{done, failed, stderr} {
@@ -118,7 +118,7 @@ func (r result) save(dir dfs.Dir, output io.Reader) error {
 	return nil
 }
 
-// batchName has the attempt in it, because a master that the cluster has given up may go on writing for a moment.
+// batchName has the attempt in it, because an AM that the cluster has given up may go on writing for a moment.
 func batchName(attempt, number int) string { return fmt.Sprintf("batch-%d-%d", attempt, number) }
 
 var errBatchCut = errors.New("a batch of results is cut short, so some of the tasks' output is lost")

@@ -22,8 +22,8 @@ import (
 )
 
 const (
-	masterMemoryMB  = 128
-	masterVirtualMB = 1600 // Go's runtime reserves about 1,250
+	amMemoryMB      = 128
+	amVirtualMB     = 1600 // Go's runtime reserves about 1,250
 	virtualCheckKey = "yarn.nodemanager.vmem-check-enabled"
 	killLimit       = 10 * time.Second
 )
@@ -152,9 +152,9 @@ func (r *run) prepare(ctx context.Context) (app client.Application, err error) {
 	}
 	app = client.Application{
 		Name: cmp.Or(job.Name, fmt.Sprintf("%.100s", path.Base(job.Command[0]))), Type: "HEDDLE", Queue: job.Queue,
-		Command:   slices.Concat([]string{"./" + binaryName, MasterCommand, "--"}, job.Command),
+		Command:   slices.Concat([]string{"./" + binaryName, AMCommand, "--"}, job.Command),
 		Files:     append([]client.File{{Path: binary, Name: binaryName}}, job.Files...),
-		Resources: client.Resources{MemoryMB: masterMemory(r.site.Config)}, Needs: []client.Resources{job.Size},
+		Resources: client.Resources{MemoryMB: amMemory(r.site.Config)}, Needs: []client.Resources{job.Size},
 	}
 	r.plan = newPlan(job, r.site, r.staging.URL)
 	if err := r.staging.MkdirAll(r.staging.Path(resultsDir), 0o700); err != nil {
@@ -183,13 +183,13 @@ func (r *run) prepare(ctx context.Context) (app client.Application, err error) {
 	return app, err
 }
 
-// masterMemory is more than the master touches if nodes bound a container's virtual memory by a multiple of its size.
-func masterMemory(c *conf.Config) int {
+// amMemory is more than the AM touches if nodes bound a container's virtual memory by a multiple of its size.
+func amMemory(c *conf.Config) int {
 	r := c.Reader() // a bad value is for the nodes to refuse
 	if !r.Bool(virtualCheckKey, false) {
-		return masterMemoryMB
+		return amMemoryMB
 	}
-	return max(masterMemoryMB, int(masterVirtualMB/max(1, r.Float("yarn.nodemanager.vmem-pmem-ratio", 2.1, 1, 1<<16))))
+	return max(amMemoryMB, int(amVirtualMB/max(1, r.Float("yarn.nodemanager.vmem-pmem-ratio", 2.1, 1, 1<<16))))
 }
 
 func newPlan(job Job, site yarnclient.Site, staging yarn.URL) plan {

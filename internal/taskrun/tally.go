@@ -20,7 +20,7 @@ type Summary struct {
 	Localities               map[am.Locality]int // of the tasks that wanted a place
 }
 
-// A tally counts each task once, however often its result is told. Master and client each keep one.
+// A tally counts each task once, however often its result is told. AM and client each keep one.
 type tally struct {
 	Summary
 	ended      []bool // by number

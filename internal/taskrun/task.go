@@ -116,7 +116,7 @@ func (m *master) try(ctx context.Context, c *am.Container, process am.Process, r
 	}
 	r.ExitStatus = exit.Status
 	r.Diagnostics = nodesReason(exit)
-	if late && exit.Status == int(yarn.ExitKilledByMaster) {
+	if late && exit.Status == int(yarn.ExitKilledByAM) {
 		r.Diagnostics = fmt.Sprintf("it ran longer than --timeout %v, or a process that it started held its output open", m.Timeout)
 	}
 	return nil

@@ -56,13 +56,13 @@ func TestNoThirdOfTheUsableHostsIsBlacklisted(t *testing.T) {
 	}
 }
 
-func TestTheMasterFitsUnderAVirtualMemoryCheck(t *testing.T) {
+func TestTheAMFitsUnderAVirtualMemoryCheck(t *testing.T) {
 	for _, test := range []struct {
 		check, ratio string
 		want         int
 	}{{"false", "2.1", 128}, {"true", "2.1", 761}, {"true", "4", 400}, {"true", "100", 128}} {
 		c := conf.FromMap(map[string]string{virtualCheckKey: test.check, "yarn.nodemanager.vmem-pmem-ratio": test.ratio})
-		if got := masterMemory(c); got != test.want {
+		if got := amMemory(c); got != test.want {
 			t.Errorf("%+v: got %d MB", test, got)
 		}
 	}

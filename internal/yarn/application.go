@@ -28,19 +28,19 @@ type Submission struct {
 	HasPriority bool // else the queue's default applies
 	Label       string
 
-	Unmanaged  bool  // the client runs the master itself
-	MasterAsks []Ask // exactly one row is Anywhere, and gives the size; empty only if Unmanaged
-	Master     LaunchContext
+	Unmanaged bool              // the client runs the AM itself
+	AMAsks    []ResourceRequest // exactly one row is Anywhere, and gives the size; empty only if Unmanaged
+	AM        ContainerLaunchContext
 
 	MaxAttempts     int32         // 0 leaves it to the cluster
 	FailureValidity time.Duration // older failures cost no attempt; 0 counts them all
 	KeepContainers  bool          // across attempts
 	Lifetime        time.Duration // 0 leaves it to the queue
-	LogAggregation  LogAggregation
+	LogAggregation  LogAggregationContext
 }
 
-// LogAggregation is an application's wishes for its logs. Container tokens carry it to the nodes.
-type LogAggregation struct {
+// LogAggregationContext is an application's wishes for its logs. Container tokens carry it to the nodes.
+type LogAggregationContext struct {
 	Include, Exclude             string // Java regular expressions over file names
 	RolledInclude, RolledExclude string
 	PolicyClass, PolicyParams    string
@@ -70,7 +70,7 @@ type AppReport struct {
 	Tags        []string
 	Priority    int32
 	Label       string // as submitted
-	MasterLabel string
+	AMLabel     string
 	Unmanaged   bool
 	State       AppState
 	FinalStatus FinalStatus
@@ -81,11 +81,11 @@ type AppReport struct {
 	Expires                       time.Time // the end of its lifetime, if it has one
 
 	Attempt             AttemptID // the current one; its Number is 0 before the first
-	Host                string    // as the master registered
+	Host                string    // as the AM registered
 	RPCPort             int32
 	TrackingURL         string
 	OriginalTrackingURL string
-	MasterToken         Token // for the owner of an unmanaged master, until it registers
+	AMRMToken           Token // for the owner of an unmanaged AM, until it registers
 
 	Usage     Usage
 	LogStatus LogStatus
@@ -106,7 +106,7 @@ type Usage struct {
 // Preempted is what has been taken from an application to make room for others.
 type Preempted struct {
 	Size                        Resource
-	Containers, Masters         int32 // a master is not counted among the containers
+	Containers, AMs             int32 // an AM is not counted among the containers
 	MemorySeconds, VCoreSeconds int64 // what they had held, and so the work that was lost
 }
 
@@ -141,6 +141,6 @@ type AttemptReport struct {
 	TrackingURL         string
 	OriginalTrackingURL string
 	Diagnostics         string
-	Master              ContainerID // zero until one is granted
+	AM                  ContainerID // zero until one is granted
 	Started, Finished   time.Time
 }

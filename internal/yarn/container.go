@@ -2,7 +2,7 @@ package yarn
 
 import "time"
 
-// Container is a grant, as its master receives it.
+// Container is a grant, as its AM receives it.
 type Container struct {
 	ID        ContainerID
 	Node      NodeID
@@ -35,7 +35,7 @@ const (
 	ExitPreempted      int32 = -102
 	ExitVirtualMemory  int32 = -103
 	ExitPhysicalMemory int32 = -104
-	ExitKilledByMaster int32 = -105
+	ExitKilledByAM     int32 = -105
 	ExitKilledByRM     int32 = -106
 	ExitAppFinished    int32 = -107
 	ExitExcessLogs     int32 = -109

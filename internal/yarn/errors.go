@@ -13,25 +13,25 @@ func (k Kind) Error() string { return string(k) }
 
 // The kinds of refusal.
 const (
-	ErrRefused              Kind = "refused"          // any ordinary refusal; clients give up at once
-	ErrInternal             Kind = "internal failure" // no fault of the caller's; in RPC, an ordinary refusal
-	ErrStandby              Kind = "not the active ResourceManager"
-	ErrRetriable            Kind = "briefly unavailable"
-	ErrAppNotFound          Kind = "application not found"
-	ErrAttemptNotFound      Kind = "attempt not found"
-	ErrContainerNotFound    Kind = "container not found"
-	ErrNotRegistered        Kind = "master not registered"
-	ErrInvalidMasterRequest Kind = "invalid master request"
-	ErrInvalidAsk           Kind = "invalid resource request"
-	ErrInvalidRelease       Kind = "invalid container release"
-	ErrInvalidBlacklist     Kind = "invalid blacklist request"
-	ErrInvalidLabel         Kind = "invalid label request"
-	ErrFeatureOff           Kind = "feature not enabled"
-	ErrInvalidToken         Kind = "invalid token"
-	ErrAccessDenied         Kind = "access denied"
-	ErrNodeNotReady         Kind = "node not ready"
-	ErrInvalidContainer     Kind = "invalid container"
-	ErrInvalidAuxService    Kind = "invalid auxiliary service"
+	ErrRefused                Kind = "refused"          // any ordinary refusal; clients give up at once
+	ErrInternal               Kind = "internal failure" // no fault of the caller's; in RPC, an ordinary refusal
+	ErrStandby                Kind = "not the active ResourceManager"
+	ErrRetriable              Kind = "briefly unavailable"
+	ErrAppNotFound            Kind = "application not found"
+	ErrAttemptNotFound        Kind = "attempt not found"
+	ErrContainerNotFound      Kind = "container not found"
+	ErrNotRegistered          Kind = "ApplicationMaster not registered"
+	ErrInvalidAMRequest       Kind = "invalid ApplicationMaster request"
+	ErrInvalidResourceRequest Kind = "invalid resource request"
+	ErrInvalidRelease         Kind = "invalid container release"
+	ErrInvalidBlacklist       Kind = "invalid blacklist request"
+	ErrInvalidLabel           Kind = "invalid label request"
+	ErrFeatureOff             Kind = "feature not enabled"
+	ErrInvalidToken           Kind = "invalid token"
+	ErrAccessDenied           Kind = "access denied"
+	ErrNodeNotReady           Kind = "node not ready"
+	ErrInvalidContainer       Kind = "invalid container"
+	ErrInvalidAuxService      Kind = "invalid auxiliary service"
 )
 
 // Error is a refusal with its message.

@@ -32,7 +32,7 @@ func ParseAppID(text string) (AppID, error) {
 	return AppID{n[0], int32(n[1])}, nil
 }
 
-// AttemptID names one run of an application's master. Numbers start at 1.
+// AttemptID names one run of an application's AM. Numbers start at 1.
 type AttemptID struct {
 	App    AppID
 	Number int32
@@ -126,5 +126,5 @@ func (id NodeID) Compare(other NodeID) int {
 	return cmp.Or(cmp.Compare(id.Host, other.Host), cmp.Compare(id.Port, other.Port))
 }
 
-// NextResponseID follows a responseId, for masters and nodes alike. It wraps before it turns negative.
+// NextResponseID follows a responseId, for AMs and nodes alike. It wraps before it turns negative.
 func NextResponseID(id int32) int32 { return (id + 1) & 0x7fffffff }

@@ -1,7 +1,7 @@
 package yarn
 
-// LaunchContext is all that a node needs to start a process, beside the container's token.
-type LaunchContext struct {
+// ContainerLaunchContext is all that a node needs to start a process, beside the container's token.
+type ContainerLaunchContext struct {
 	Resources   map[string]LocalResource // by the name of the link in the working directory
 	Credentials []byte                   // Hadoop's token file; may be empty
 	ServiceData map[string][]byte        // by auxiliary service
@@ -57,7 +57,7 @@ const (
 
 // StartRequest asks a node to start one container. Its id, user and size are in the token.
 type StartRequest struct {
-	Launch LaunchContext
+	Launch ContainerLaunchContext
 	Token  Token
 }
 

@@ -26,8 +26,8 @@ type Utilization struct {
 	CPU             float32 // in cores
 }
 
-// NodeRegistration is what a node says when it joins, or joins again.
-type NodeRegistration struct {
+// RegisterNodeManagerRequest is what a node says when it joins, or joins again.
+type RegisterNodeManagerRequest struct {
 	ID         NodeID
 	HTTPPort   int32
 	Size       Resource
@@ -51,30 +51,30 @@ type NodeContainer struct {
 	Created   time.Time
 }
 
-// NodeWelcome answers registerNodeManager.
-type NodeWelcome struct {
-	Action        NodeAction
-	Diagnostics   string
-	ContainerKey  MasterKey
-	NodeKey       MasterKey
-	RMIdentifier  int64
-	RMVersion     string
-	LabelAccepted bool
-	Size          Resource // if not zero, the size that an operator has given the node
+// RegisterNodeManagerResponse answers registerNodeManager.
+type RegisterNodeManagerResponse struct {
+	Action            NodeAction
+	Diagnostics       string
+	ContainerTokenKey MasterKey
+	NMTokenKey        MasterKey
+	RMIdentifier      int64
+	RMVersion         string
+	LabelAccepted     bool
+	Size              Resource // if not zero, the size that an operator has given the node
 }
 
-// Heartbeat is a node's report. It lists every live container, and the ended ones not yet acknowledged.
-type Heartbeat struct {
-	ID             NodeID
-	ResponseID     int32
-	Health         Health
-	Containers     []ContainerStatus
-	ContainerKeyID int32 // the last keys that the node was given
-	NodeKeyID      int32
-	NodeUse        Utilization
-	ContainersUse  Utilization
-	Logs           []LogReport
-	Label          *string // set by a node that knows its own partition, when it is new or not yet accepted
+// NodeHeartbeatRequest is a node's report. It lists every live container, and the ended ones not yet acknowledged.
+type NodeHeartbeatRequest struct {
+	ID                  NodeID
+	ResponseID          int32
+	Health              Health
+	Containers          []ContainerStatus
+	ContainerTokenKeyID int32 // the last keys that the node was given
+	NMTokenKeyID        int32
+	NodeUse             Utilization
+	ContainersUse       Utilization
+	Logs                []LogReport
+	Label               *string // set by a node that knows its own partition, when it is new or not yet accepted
 }
 
 // LogReport is one node's progress with one application's logs.
@@ -84,24 +84,24 @@ type LogReport struct {
 	Diagnostics string
 }
 
-// HeartbeatResponse carries the ResourceManager's orders.
-type HeartbeatResponse struct {
-	ResponseID    int32
-	Action        NodeAction
-	Diagnostics   string
-	Interval      time.Duration // until the next heartbeat
-	Kill          []ContainerID
-	Forget        []ContainerID // the master has seen these end
-	FinishedApps  []AppID
-	Signals       []ContainerSignal
-	Resized       []Container
-	ContainerKey  MasterKey // the next keys, while they roll
-	NodeKey       MasterKey
-	LabelAccepted bool
-	Size          Resource // if not zero, the size that an operator has given the node
+// NodeHeartbeatResponse carries the ResourceManager's orders.
+type NodeHeartbeatResponse struct {
+	ResponseID                  int32
+	Action                      NodeAction
+	Diagnostics                 string
+	Interval                    time.Duration // until the next heartbeat
+	ContainersToCleanup         []ContainerID
+	ContainersToBeRemovedFromNM []ContainerID // the AM has seen these end
+	ApplicationsToCleanup       []AppID
+	Signals                     []ContainerSignal
+	Resized                     []Container
+	ContainerTokenKey           MasterKey // the next keys, while they roll
+	NMTokenKey                  MasterKey
+	LabelAccepted               bool
+	Size                        Resource // if not zero, the size that an operator has given the node
 }
 
-// NodeReport describes a node to a client or a master.
+// NodeReport describes a node to a client or an AM.
 type NodeReport struct {
 	ID            NodeID
 	HTTPAddress   string

@@ -1,13 +1,13 @@
 package yarn
 
-// A PlacedAsk is a SchedulingRequest: so many containers that carry tags, on nodes that meet a constraint.
-type PlacedAsk struct {
+// A SchedulingRequest is a SchedulingRequest: so many containers that carry tags, on nodes that meet a constraint.
+type SchedulingRequest struct {
 	Priority   int32
 	RequestID  int64
 	Size       Resource
 	Count      int32
 	Tags       []string
-	Constraint *Constraint // nil leaves it to those that the master registered for these tags, if any
+	Constraint *Constraint // nil leaves it to those that the AM registered for these tags, if any
 }
 
 // A Constraint is one of three things: all of some constraints, any of them, or a test of one node.
@@ -56,7 +56,7 @@ const (
 	OfTagged
 )
 
-// A TaggedConstraint holds for every PlacedAsk of one master that has these tags.
+// A TaggedConstraint holds for every PlacedAsk of one AM that has these tags.
 type TaggedConstraint struct {
 	Tags       []string
 	Constraint Constraint

@@ -39,7 +39,7 @@ type QueuePartition struct {
 	Label                            string
 	Capacity, AbsoluteCapacity       float32
 	MaxCapacity, AbsoluteMaxCapacity float32
-	MasterShare                      float32 // the most that masters may take of it
+	AMShare                          float32 // the most that AMs may take of it
 	EffectiveMin, EffectiveMax       Resource
 	ConfiguredMin, ConfiguredMax     Resource // zero unless capacity is given as amounts
 }

@@ -11,8 +11,8 @@ type Token struct {
 // IsZero reports whether there is no token.
 func (t Token) IsZero() bool { return len(t.Identifier) == 0 }
 
-// NodeToken lets one attempt call one node.
-type NodeToken struct {
+// NMToken lets one attempt call one node.
+type NMToken struct {
 	Node  NodeID
 	Token Token
 }

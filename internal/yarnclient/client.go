@@ -25,8 +25,8 @@ type Settings struct {
 	User string
 	// RealUser acts for User. It is empty unless HADOOP_PROXY_USER is set.
 	RealUser string
-	// Patience is how long to wait for a ResourceManager that has answered before, and may be restarting.
-	Patience time.Duration
+	// RetryTimeout is how long to wait for a ResourceManager that has answered before, and may be restarting.
+	RetryTimeout time.Duration
 
 	sizeKeys conf.AllocationKeys
 	names    identity.Names
@@ -38,18 +38,18 @@ func ParseSettings(c *conf.Config) (Settings, error) {
 	cluster, err := protocol.ReadSettings(c)
 	r := c.Reader()
 	s := Settings{
-		Settings: cluster,
-		User:     cmp.Or(os.Getenv("HADOOP_USER_NAME"), r.String("user.name", "${user.name}")),
-		Patience: r.Millis("yarn.resourcemanager.connect.max-wait.ms", 15*time.Minute, -time.Millisecond),
-		sizeKeys: conf.ReadAllocationKeys(r),
-		names:    identity.ReadNames(c.Reader()), // bad rules are for the daemons to refuse
+		Settings:     cluster,
+		User:         cmp.Or(os.Getenv("HADOOP_USER_NAME"), r.String("user.name", "${user.name}")),
+		RetryTimeout: r.Millis("yarn.resourcemanager.connect.max-wait.ms", 15*time.Minute, -time.Millisecond),
+		sizeKeys:     conf.ReadAllocationKeys(r),
+		names:        identity.ReadNames(c.Reader()), // bad rules are for the daemons to refuse
 	}
 	if proxied := os.Getenv("HADOOP_PROXY_USER"); proxied != "" {
 		s.RealUser = s.User
 		s.User = proxied
 	}
-	if s.Patience < 0 {
-		s.Patience = 100 * 365 * 24 * time.Hour // -1 is Hadoop's "for ever"
+	if s.RetryTimeout < 0 {
+		s.RetryTimeout = 100 * 365 * 24 * time.Hour // -1 is Hadoop's "for ever"
 	}
 	return s, errors.Join(err, r.Err())
 }
@@ -76,7 +76,7 @@ type Client struct {
 // New makes a client.
 func New(s Settings) *Client {
 	patient := s.Options(s.Client)
-	patient.Patience = s.Patience
+	patient.RetryTimeout = s.RetryTimeout
 	return &Client{
 		RM: protocol.NewApplicationsClient(s.Options(s.Client)), patient: protocol.NewApplicationsClient(patient),
 		settings: s, http: newHTTPClient(),
@@ -93,7 +93,7 @@ func (c *Client) Close() {
 	c.http.CloseIdleConnections()
 }
 
-// Submit gives the submission an id, and submits it. It first checks the sizes that the master will ask for, so that
+// Submit gives the submission an id, and submits it. It first checks the sizes that the AM will ask for, so that
 // one which can never be granted fails here. If ctx ends meanwhile, the application may exist, and its id is returned.
 // A submission that its queue rejects succeeds, and the application is FAILED.
 func (c *Client) Submit(ctx context.Context, s yarn.Submission, sizes ...yarn.Resource) (yarn.AppID, error) {

@@ -35,7 +35,7 @@ func Classify(err error) error {
 		return Mark(err, ErrNotFound)
 	case !refused:
 		return err
-	case kind == yarn.ErrInvalidAsk:
+	case kind == yarn.ErrInvalidResourceRequest:
 		return Mark(err, ErrInvalid)
 	case kind == yarn.ErrStandby, kind == yarn.ErrRetriable, kind == yarn.ErrNodeNotReady:
 		return Mark(err, ErrUnreachable)

@@ -14,11 +14,11 @@ import (
 	"heddle/internal/yarn"
 )
 
-// handoverVariable holds a Handover in a master's environment. Client and master may be of different releases, so
+// handoverVariable holds a Handover in an AM's environment. Client and AM may be of different releases, so
 // its fields keep their names.
 const handoverVariable = "HEDDLE_APPLICATION"
 
-// A Handover is what the public client tells the master that it submits.
+// A Handover is what the public client tells the AM that it submits.
 type Handover struct {
 	User     string
 	Settings map[string]string
@@ -28,13 +28,13 @@ type Handover struct {
 	Files        []ShippedFile
 }
 
-// A ShippedFile is one that the master may pass on to its containers.
+// A ShippedFile is one that the AM may pass on to its containers.
 type ShippedFile struct {
 	Name     []byte // JSON would damage a name that is not UTF-8
 	Resource yarn.LocalResource
 }
 
-// NewHandover holds the settings with which a master finds the cluster.
+// NewHandover holds the settings with which an AM finds the cluster.
 func NewHandover(s Site) Handover {
 	const rm = "yarn.resourcemanager."
 	settings := dfs.Values(s.Config, rm+"hostname", rm+"address", rm+"scheduler.address", rm+"ha.enabled", rm+"ha.rm-ids",
@@ -53,13 +53,13 @@ func (h Handover) Resources() map[string]yarn.LocalResource {
 	return files
 }
 
-// Env is for the master's launch context. Base64 means nothing to the node's shell.
+// Env is for the AM's launch context. Base64 means nothing to the node's shell.
 func (h Handover) Env() map[string]string {
 	text, _ := json.Marshal(h) // it holds only numbers and text
 	return map[string]string{handoverVariable: base64.StdEncoding.EncodeToString(text)}
 }
 
-// TakeHandover reads what the client has left for this master. Without it, the master has the node's configuration.
+// TakeHandover reads what the client has left for this AM. Without it, the AM has the node's configuration.
 func TakeHandover() (Handover, Site, error) {
 	h := Handover{NodeSettings: true, User: os.Getenv("USER")}
 	if text := os.Getenv(handoverVariable); text != "" {

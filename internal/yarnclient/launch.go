@@ -27,19 +27,19 @@ var (
 
 // Launch describes a process whose words, variables and file names all arrive as text. Its stdout and stderr are pipes,
 // which are copied to the container's logs of those names. The container ends when the process does.
-func Launch(words []string, env map[string]string, files map[string]yarn.LocalResource) (yarn.LaunchContext, error) {
+func Launch(words []string, env map[string]string, files map[string]yarn.LocalResource) (yarn.ContainerLaunchContext, error) {
 	return launchWith(untilExitScript, words, env, files)
 }
 
 // LaunchUntilEOF is Launch for a container that lasts until the process and its children have all closed both pipes.
-func LaunchUntilEOF(words []string, env map[string]string, files map[string]yarn.LocalResource) (yarn.LaunchContext, error) {
+func LaunchUntilEOF(words []string, env map[string]string, files map[string]yarn.LocalResource) (yarn.ContainerLaunchContext, error) {
 	return launchWith(untilEOFScript, words, env, files)
 }
 
 // launchWith has the command set its own variables and file names. A node would expand the variables of a launch
 // context, and Hadoop's its link names too.
-func launchWith(script string, words []string, env map[string]string, files map[string]yarn.LocalResource) (yarn.LaunchContext, error) {
-	launch := yarn.LaunchContext{Command: []string{inDoubleQuotes.Replace(script)}, Resources: map[string]yarn.LocalResource{}}
+func launchWith(script string, words []string, env map[string]string, files map[string]yarn.LocalResource) (yarn.ContainerLaunchContext, error) {
+	launch := yarn.ContainerLaunchContext{Command: []string{inDoubleQuotes.Replace(script)}, Resources: map[string]yarn.LocalResource{}}
 	if len(words) == 0 {
 		return launch, Invalidf("the command has no words")
 	}

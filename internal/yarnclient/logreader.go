@@ -15,8 +15,8 @@ import (
 
 // In LogQuery.Masters, these stand beside the numbers from 1.
 const (
-	LatestMaster = -1
-	AllMasters   = 0
+	LatestAM = -1
+	AllAMs   = 0
 )
 
 // A LogQuery selects among an application's logs. A zero field selects all.
@@ -25,7 +25,7 @@ type LogQuery struct {
 	Attempt   yarn.AttemptID
 	Container yarn.ContainerID
 	Node      yarn.NodeID
-	Masters   []int
+	AMs       []int
 	Wants     func(name string) bool // required
 	// Owner is found out if it is not given.
 	Owner string
@@ -34,7 +34,7 @@ type LogQuery struct {
 }
 
 func (q LogQuery) namesContainers() bool {
-	return q.Container != yarn.ContainerID{} || len(q.Masters) > 0
+	return q.Container != yarn.ContainerID{} || len(q.AMs) > 0
 }
 
 // A LogFile is one log of one container, on its node or in an aggregated file.
@@ -81,7 +81,7 @@ func (r *LogReader) WithoutRM(why error) { r.rmError = why }
 type logPass struct {
 	*LogReader
 	visit   func(LogFile) error
-	masters map[yarn.ContainerID]bool
+	ams     map[yarn.ContainerID]bool
 	missing map[yarn.ContainerID]error
 	served  map[logName]bool
 	silent  map[string]error // nodes that did not answer
@@ -102,7 +102,7 @@ type logName struct {
 // Read visits each log as it is now. An error from visit ends it.
 func (r *LogReader) Read(ctx context.Context, visit func(LogFile) error) (LogOutcome, error) {
 	p := &logPass{
-		LogReader: r, visit: visit, masters: map[yarn.ContainerID]bool{}, missing: map[yarn.ContainerID]error{},
+		LogReader: r, visit: visit, ams: map[yarn.ContainerID]bool{}, missing: map[yarn.ContainerID]error{},
 		served: map[logName]bool{}, silent: map[string]error{}, others: map[string]bool{},
 		containers: map[yarn.ContainerID]yarn.ContainerReport{},
 	}
@@ -136,8 +136,8 @@ func (p *logPass) report(ctx context.Context) (app yarn.AppReport, err error) {
 		why = fmt.Errorf("the ResourceManager does not know %v: the id is wrong, or it ended long ago", p.query.App)
 	}
 	p.notes = append(p.notes, why)
-	if len(p.query.Masters) > 0 {
-		p.notes = append(p.notes, errors.New("only the ResourceManager knows which containers were masters; give -containerId"))
+	if len(p.query.AMs) > 0 {
+		p.notes = append(p.notes, errors.New("only the ResourceManager knows which containers were ApplicationMasters; give -containerId"))
 	}
 	return yarn.AppReport{}, nil
 }
@@ -147,11 +147,11 @@ func (p *logPass) readNodes(ctx context.Context, app yarn.AppReport) error {
 	running := app.State != 0 && !app.State.Ended()
 	expected := []yarn.ContainerID{p.query.Container}
 	if app.State != 0 {
-		masters, err := p.listContainers(ctx)
+		ams, err := p.listContainers(ctx)
 		if err != nil {
 			return err
 		}
-		expected = append(expected, masters...)
+		expected = append(expected, ams...)
 	}
 	unlisted := slices.DeleteFunc(expected, func(id yarn.ContainerID) bool {
 		return id == yarn.ContainerID{} || !p.selects(id) || p.containers[id].NodeHTTP != ""
@@ -190,13 +190,13 @@ func (p *logPass) readNodes(ctx context.Context, app yarn.AppReport) error {
 }
 
 // listContainers takes those that the ResourceManager lists: the live ones, and from Heddle's the last to end.
-func (p *logPass) listContainers(ctx context.Context) (masters []yarn.ContainerID, err error) {
+func (p *logPass) listContainers(ctx context.Context) (ams []yarn.ContainerID, err error) {
 	attempts, err := p.client.patient.Attempts(ctx, p.query.App)
 	if err != nil {
 		return nil, err
 	}
 	slices.SortFunc(attempts, func(a, b yarn.AttemptReport) int { return cmp.Compare(a.ID.Number, b.ID.Number) })
-	p.chooseMasters(attempts)
+	p.chooseAMs(attempts)
 	for _, attempt := range attempts {
 		list, err := p.client.patient.Containers(ctx, attempt.ID)
 		if err != nil {
@@ -207,19 +207,19 @@ func (p *logPass) listContainers(ctx context.Context) (masters []yarn.ContainerI
 				p.containers[c.ID] = c
 			}
 		}
-		masters = append(masters, attempt.Master)
+		ams = append(ams, attempt.AM)
 	}
-	return masters, nil
+	return ams, nil
 }
 
-func (p *logPass) chooseMasters(attempts []yarn.AttemptReport) {
-	for _, n := range p.query.Masters {
+func (p *logPass) chooseAMs(attempts []yarn.AttemptReport) {
+	for _, n := range p.query.AMs {
 		if n > len(attempts) {
-			p.notes = append(p.notes, fmt.Errorf("there is no master %d: the application has had %d", n, len(attempts)))
+			p.notes = append(p.notes, fmt.Errorf("there is no ApplicationMaster %d: the application has had %d", n, len(attempts)))
 		}
 		for i, attempt := range attempts {
-			if n == AllMasters || n == i+1 || n == LatestMaster && i == len(attempts)-1 {
-				p.masters[attempt.Master] = true
+			if n == AllAMs || n == i+1 || n == LatestAM && i == len(attempts)-1 {
+				p.ams[attempt.AM] = true
 			}
 		}
 	}
@@ -229,7 +229,7 @@ func (p *logPass) selects(id yarn.ContainerID) bool {
 	q := p.query
 	return (q.Container == yarn.ContainerID{} || q.Container == id) &&
 		(q.Attempt == yarn.AttemptID{} || q.Attempt == id.Attempt) &&
-		(len(q.Masters) == 0 || p.masters[id])
+		(len(q.AMs) == 0 || p.ams[id])
 }
 
 // offer visits a log if the query wants it.

@@ -30,7 +30,7 @@ func (endedApp) App(_ context.Context, id yarn.AppID) (yarn.AppReport, error) {
 }
 
 func (e endedApp) Attempts(context.Context, yarn.AppID) ([]yarn.AttemptReport, error) {
-	return []yarn.AttemptReport{{ID: e.only.ID.Attempt, State: yarn.AttemptFinished, Master: e.only.ID}}, nil
+	return []yarn.AttemptReport{{ID: e.only.ID.Attempt, State: yarn.AttemptFinished, AM: e.only.ID}}, nil
 }
 
 func (e endedApp) ContainerPages(context.Context, yarn.AttemptID) iter.Seq2[[]yarn.ContainerReport, error] {

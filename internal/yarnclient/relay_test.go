@@ -14,7 +14,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-type launcher func([]string, map[string]string, map[string]yarn.LocalResource) (yarn.LaunchContext, error)
+type launcher func([]string, map[string]string, map[string]yarn.LocalResource) (yarn.ContainerLaunchContext, error)
 
 var launchers = map[string]launcher{"until exit": Launch, "until EOF": LaunchUntilEOF}
 

@@ -126,7 +126,7 @@ func (c *Client) makeStaging(ctx context.Context, root dfs.Dir) (dfs.Dir, error)
 
 func randomName() string { return strings.ToLower(rand.Text()) }
 
-// ClaimStaging notes whose a directory is, so that it can be swept if both the client and the master are killed.
+// ClaimStaging notes whose a directory is, so that it can be swept if both the client and the AM are killed.
 func ClaimStaging(dir dfs.Dir, app string) {
 	_ = dir.Put(app, "", 0o644, func(io.Writer) error { return nil }) // the application may have ended and removed it
 }

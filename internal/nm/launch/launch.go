@@ -43,7 +43,7 @@ type Spec struct {
 	User     string
 	Node     yarn.NodeID
 	HTTPPort int32
-	Context  yarn.LaunchContext
+	Context  yarn.ContainerLaunchContext
 	Links    map[string]string // the path of each resource, by the name of its link
 	Counters string            // LOCALIZATION_COUNTERS
 	Services map[string][]byte // what each auxiliary service tells containers
@@ -62,8 +62,8 @@ type Spec struct {
 
 // A Cgroup is where a container runs. The zero value is the node's own.
 type Cgroup struct {
-	Doors   []string     // the files to which a process writes 0 to enter
-	Members func() []int // who is inside
+	ProcsFiles []string     // the files to which a process writes 0 to enter
+	Members    func() []int // who is inside
 }
 
 // The files that a container starts with, and the suffixes of its records.
@@ -148,10 +148,10 @@ func Start(settings Settings, spec Spec) (*Process, error) {
 // of the pid is then empty: EndLeftovers needs only its name.
 func (p *Process) arguments(spec Spec) ([]string, error) {
 	script := filepath.Join(spec.WorkDir, scriptFile)
-	if !p.settings.Adoptable && len(spec.Cgroup.Doors) == 0 {
+	if !p.settings.Adoptable && len(spec.Cgroup.ProcsFiles) == 0 {
 		return []string{"/bin/bash", script}, os.WriteFile(p.record+pidSuffix, nil, 0o600)
 	}
-	return append([]string{"/bin/sh", "-c", wrapper, wrapperName, p.record + pidSuffix, p.record + exitSuffix, script}, spec.Cgroup.Doors...), nil
+	return append([]string{"/bin/sh", "-c", wrapper, wrapperName, p.record + pidSuffix, p.record + exitSuffix, script}, spec.Cgroup.ProcsFiles...), nil
 }
 
 // PID is that of the container's first process.

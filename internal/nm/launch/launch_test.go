@@ -43,7 +43,7 @@ func bothWays(t *testing.T, test func(*testing.T, Settings)) {
 func specIn(dir string, command ...string) Spec {
 	return Spec{
 		ID:   yarn.ContainerID{Attempt: yarn.AttemptID{App: yarn.AppID{Cluster: 1, Seq: 2}, Number: 1}, ID: 3},
-		User: "alice", Node: yarn.NodeID{Host: "n1", Port: 7}, HTTPPort: 8, Context: yarn.LaunchContext{Command: command},
+		User: "alice", Node: yarn.NodeID{Host: "n1", Port: 7}, HTTPPort: 8, Context: yarn.ContainerLaunchContext{Command: command},
 		WorkDir: dir + "/app/work", LogDir: dir + "/logs", RecordDir: dir,
 		LocalDirs: []string{dir + "/app"}, UserDirs: []string{dir}, LogDirs: []string{dir + "/logs"},
 	}
@@ -166,10 +166,10 @@ func TestLinks(t *testing.T) {
 }
 
 func TestCheckNamesWhatCouldNeverStart(t *testing.T) {
-	link := func(name string) yarn.LaunchContext {
-		return yarn.LaunchContext{Resources: map[string]yarn.LocalResource{name: {}}}
+	link := func(name string) yarn.ContainerLaunchContext {
+		return yarn.ContainerLaunchContext{Resources: map[string]yarn.LocalResource{name: {}}}
 	}
-	for want, c := range map[string]yarn.LaunchContext{
+	for want, c := range map[string]yarn.ContainerLaunchContext{
 		`"a/../../b"`: link("a/../../b"), `"/etc/x"`: link("/etc/x"), `name ""`: link(""), `"a/.."`: link("a/.."),
 		`"a;b"`:   {Env: map[string]string{"a;b": ""}},
 		"V cont":  {Env: map[string]string{"V": "\x00"}},

@@ -17,7 +17,7 @@ import (
 const noCredentials = "HDTS\x00\x00\x00"
 
 // Check refuses a launch context that could never start, before anything is fetched for it.
-func Check(c yarn.LaunchContext) error {
+func Check(c yarn.ContainerLaunchContext) error {
 	for link := range c.Resources {
 		if !filepath.IsLocal(link) || filepath.Clean(link) == "." || strings.ContainsRune(link, 0) {
 			return fmt.Errorf("the link name %.200q is not a path inside the container's directory", link)

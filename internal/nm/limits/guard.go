@@ -53,7 +53,7 @@ func (m *Monitor) Start(settings launch.Settings, spec launch.Spec, size yarn.Re
 			admitted.settle()
 			return nil, nil, fmt.Errorf("cannot make its cgroup: %w", err)
 		}
-		spec.Cgroup = launch.Cgroup{Doors: g.cgroup.doors(), Members: g.cgroup.members}
+		spec.Cgroup = launch.Cgroup{ProcsFiles: g.cgroup.doors(), Members: g.cgroup.members}
 	}
 	if g.process, err = launch.Start(settings, spec); err != nil {
 		admitted.settle()

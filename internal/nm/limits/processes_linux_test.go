@@ -48,7 +48,7 @@ func (n *testNode) used() int64 {
 func (n *testNode) start(command string) (*Guard, error) {
 	dir := n.t.TempDir()
 	spec := launch.Spec{
-		Context: yarn.LaunchContext{Command: []string{command + " >up; exec sleep 60"}},
+		Context: yarn.ContainerLaunchContext{Command: []string{command + " >up; exec sleep 60"}},
 		WorkDir: dir, LogDir: dir, RecordDir: dir,
 	}
 	n.processes.readAt = time.Time{}

@@ -66,8 +66,8 @@ func ReadSettings(r *conf.Reader) Settings {
 type App struct {
 	dirs.Owner
 	ACLs    yarn.AppACLs
-	Wishes  yarn.LogAggregation // from a container's token
-	LogDirs dirs.Roots          // with those that are full, which still have their logs
+	Context yarn.LogAggregationContext // from a container's token
+	LogDirs dirs.Roots                 // with those that are full, which still have their logs
 }
 
 // An Aggregator uploads one node's logs.
@@ -120,12 +120,12 @@ func (a *Aggregator) aggregate(ctx context.Context, app App) error {
 		return err
 	}
 	defer a.turns.Release(1)
-	if app.Wishes.PolicyClass != "" {
-		a.log.Warn("every container's logs are aggregated, whatever the policy", "application", app.App, "policy", app.Wishes.PolicyClass)
+	if app.Context.PolicyClass != "" {
+		a.log.Warn("every container's logs are aggregated, whatever the policy", "application", app.App, "policy", app.Context.PolicyClass)
 	}
-	if app.Wishes.RolledInclude != "" {
+	if app.Context.RolledInclude != "" {
 		a.log.Warn("no logs were aggregated while the application ran, whatever its pattern for rolled logs",
-			"application", app.App, "pattern", app.Wishes.RolledInclude)
+			"application", app.App, "pattern", app.Context.RolledInclude)
 	}
 	dir, err := a.settings.AppDir(app.User, app.App)
 	if err != nil {

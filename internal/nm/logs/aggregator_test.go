@@ -87,9 +87,9 @@ func TestOnlyTheContainersOwnFilesAreAggregated(t *testing.T) {
 
 func TestPatternsChooseAndASecondUploadReplacesNothing(t *testing.T) {
 	a, app, root := setUp(t)
-	app.Wishes = yarn.LogAggregation{Include: "td"}
+	app.Context = yarn.LogAggregationContext{Include: "td"}
 	aggregate(t.Context(), t, a, app)
-	app.Wishes = yarn.LogAggregation{Exclude: "^std"}
+	app.Context = yarn.LogAggregationContext{Exclude: "^std"}
 	aggregate(t.Context(), t, a, app)
 	files, err := filepath.Glob(root + appFolder + "/*")
 	if err != nil || len(files) != 2 {
@@ -102,7 +102,7 @@ func TestPatternsChooseAndASecondUploadReplacesNothing(t *testing.T) {
 
 func TestAFailureNamesItsCause(t *testing.T) {
 	for want, spoil := range map[string]func(app *App, root string){
-		"pattern":         func(app *App, _ string) { app.Wishes.Exclude = "(?!x)" },
+		"pattern":         func(app *App, _ string) { app.Context.Exclude = "(?!x)" },
 		`"../bob"`:        func(app *App, _ string) { app.User = "../bob" },
 		"not a directory": func(_ *App, root string) { ok(t, os.WriteFile(root, nil, 0o600)) },
 		"is a link": func(app *App, _ string) {

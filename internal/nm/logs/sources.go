@@ -44,7 +44,7 @@ func (o *omissions) err() error {
 
 // choose lists the logs that an application wants kept, each container's together.
 func choose(app App, missed *omissions) ([]source, error) {
-	wanted, err := filter(app.Wishes)
+	wanted, err := filter(app.Context)
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +62,7 @@ func choose(app App, missed *omissions) ([]source, error) {
 }
 
 // filter looks for the patterns anywhere in a name, as Hadoop does. An empty one decides nothing.
-func filter(wishes yarn.LogAggregation) (func(name string) bool, error) {
+func filter(wishes yarn.LogAggregationContext) (func(name string) bool, error) {
 	include, includeErr := regexp.Compile(wishes.Include)
 	exclude, excludeErr := regexp.Compile(wishes.Exclude)
 	if err := errors.Join(includeErr, excludeErr); err != nil {

@@ -27,7 +27,7 @@ type Status struct {
 	VirtualMB                     int64
 
 	Apps       []App
-	Containers []Container // the live ones, and the ended ones that their masters have not heard of
+	Containers []Container // the live ones, and the ended ones that their AMs have not heard of
 }
 
 // App is an application that has files on the node.

@@ -60,7 +60,7 @@ func TestServicesOpenRefuseAndClose(t *testing.T) {
 
 	number := fmt.Sprint(binary.BigEndian.Uint32(s.Meta()["mapreduce_shuffle"]))
 	if _, bound, _ := net.SplitHostPort(s.listeners[0].Addr().String()); number != bound {
-		t.Errorf("masters are told of port %s, and %s is open", number, bound)
+		t.Errorf("ApplicationMasters are told of port %s, and %s is open", number, bound)
 	}
 	_, err = open(ctx, map[string]string{listSetting: "spark_shuffle", "spark.shuffle.service.port": number})
 	if err == nil || !strings.Contains(err.Error(), "spark.shuffle.service.port") {

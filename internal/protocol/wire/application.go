@@ -15,8 +15,8 @@ const (
 	expiryLayout = "2006-01-02T15:04:05.000-0700" // the only form that Hadoop's Times parses
 )
 
-// masterAddress gives what Java clients take for "not registered yet".
-func masterAddress(host string, port int32) (*string, *int32) {
+// amAddress gives what Java clients take for "not registered yet".
+func amAddress(host string, port int32) (*string, *int32) {
 	if host == "" && port == 0 {
 		port = -1
 	}
@@ -26,7 +26,7 @@ func masterAddress(host string, port int32) (*string, *int32) {
 func orNotAvailable(s string) *string { return new(cmp.Or(s, notAvailable)) }
 
 func (e *encoder) appReport(r *yarn.AppReport) *pb.ApplicationReportProto {
-	host, port := masterAddress(r.Host, r.RPCPort)
+	host, port := amAddress(r.Host, r.RPCPort)
 	attempt := yarn.AttemptID{App: r.ID, Number: cmp.Or(r.Attempt.Number, -1)} // as RMAppImpl, before the first
 	return &pb.ApplicationReportProto{
 		ApplicationId:               e.appID(&r.ID),
@@ -51,11 +51,11 @@ func (e *encoder) appReport(r *yarn.AppReport) *pb.ApplicationReportProto {
 		RpcPort:                     port,
 		TrackingUrl:                 orNotAvailable(r.TrackingURL),
 		OriginalTrackingUrl:         orNotAvailable(r.OriginalTrackingURL),
-		AmRmToken:                   e.token(&r.MasterToken),
+		AmRmToken:                   e.token(&r.AMRMToken),
 		AppResourceUsage:            e.usage(&r.Usage),
 		LogAggregationStatus:        new(pb.LogAggregationStatusProto(cmp.Or(r.LogStatus, yarn.LogsDisabled))),
 		AppNodeLabelExpression:      new(cmp.Or(r.Label, yarn.LabelNotSet)),
-		AmNodeLabelExpression:       new(cmp.Or(r.MasterLabel, yarn.DefaultPartition)),
+		AmNodeLabelExpression:       new(cmp.Or(r.AMLabel, yarn.DefaultPartition)),
 	}
 }
 
@@ -71,7 +71,7 @@ func (d *decoder) appReport(p *pb.ApplicationReportProto) yarn.AppReport {
 		Tags:                p.GetApplicationTags(),
 		Priority:            p.GetPriority().GetPriority(),
 		Label:               reportedLabel(p.GetAppNodeLabelExpression()),
-		MasterLabel:         reportedLabel(p.GetAmNodeLabelExpression()),
+		AMLabel:             reportedLabel(p.GetAmNodeLabelExpression()),
 		Unmanaged:           p.GetUnmanagedApplication(),
 		State:               yarn.AppState(p.GetYarnApplicationState()),
 		FinalStatus:         yarn.FinalStatus(p.GetFinalApplicationStatus()),
@@ -85,7 +85,7 @@ func (d *decoder) appReport(p *pb.ApplicationReportProto) yarn.AppReport {
 		RPCPort:             p.GetRpcPort(),
 		TrackingURL:         p.GetTrackingUrl(),
 		OriginalTrackingURL: p.GetOriginalTrackingUrl(),
-		MasterToken:         token(p.GetAmRmToken()),
+		AMRMToken:           token(p.GetAmRmToken()),
 		Usage:               d.usage(p.GetAppResourceUsage()),
 		LogStatus:           yarn.LogStatus(p.GetLogAggregationStatus()),
 	}
@@ -188,7 +188,7 @@ func (d *decoder) usage(p *pb.ApplicationResourceUsageReportProto) yarn.Usage {
 }
 
 func (e *encoder) attemptReport(r *yarn.AttemptReport) *pb.ApplicationAttemptReportProto {
-	host, port := masterAddress(r.Host, r.RPCPort)
+	host, port := amAddress(r.Host, r.RPCPort)
 	p := &pb.ApplicationAttemptReportProto{
 		ApplicationAttemptId:        e.attemptID(r.ID),
 		YarnApplicationAttemptState: (*pb.YarnApplicationAttemptStateProto)(&r.State),
@@ -200,8 +200,8 @@ func (e *encoder) attemptReport(r *yarn.AttemptReport) *pb.ApplicationAttemptRep
 		StartTime:                   millis(r.Started),
 		FinishTime:                  millis(r.Finished),
 	}
-	if r.Master != (yarn.ContainerID{}) {
-		p.AmContainerId = e.containerID(&r.Master)
+	if r.AM != (yarn.ContainerID{}) {
+		p.AmContainerId = e.containerID(&r.AM)
 	}
 	return p
 }
@@ -218,8 +218,8 @@ func (d *decoder) attemptReport(p *pb.ApplicationAttemptReportProto) yarn.Attemp
 		Started:             instant(p.GetStartTime()),
 		Finished:            instant(p.GetFinishTime()),
 	}
-	if master := p.GetAmContainerId(); master != nil {
-		r.Master = d.containerID(master)
+	if am := p.GetAmContainerId(); am != nil {
+		r.AM = d.containerID(am)
 	}
 	return r
 }

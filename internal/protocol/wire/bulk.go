@@ -20,19 +20,19 @@ func init() {
 	Apps.Response.pack = packApps
 }
 
-// Pack is a faster Encode. If appendLists is not nil, it adds the fields that p, which may be nil, lacks to p's
+// FastEncode is a faster Encode. If appendLists is not nil, it adds the fields that p, which may be nil, lacks to p's
 // encoding. Call it at most once, since v's lists may be reused from then on.
-func (m Message[T, P]) Pack(types yarn.ResourceTypes, v T) (p P, appendLists func([]byte) []byte) {
+func (m Message[T, P]) FastEncode(types yarn.ResourceTypes, v T) (p P, appendLists func([]byte) []byte) {
 	if m.pack == nil {
 		return m.Encode(types, v), nil
 	}
 	return m.pack(types, v)
 }
 
-func packHeartbeatResponse(types yarn.ResourceTypes, r yarn.HeartbeatResponse) (*pb.NodeHeartbeatResponseProto, func([]byte) []byte) {
-	id, action, interval, forget := r.ResponseID, r.Action, r.Interval, r.Forget
+func packHeartbeatResponse(types yarn.ResourceTypes, r yarn.NodeHeartbeatResponse) (*pb.NodeHeartbeatResponseProto, func([]byte) []byte) {
+	id, action, interval, forget := r.ResponseID, r.Action, r.Interval, r.ContainersToBeRemovedFromNM
 	var rest *pb.NodeHeartbeatResponseProto
-	if r.Forget = nil; !isRoutine(&r) {
+	if r.ContainersToBeRemovedFromNM = nil; !isRoutine(&r) {
 		rest = (&encoder{types: types}).heartbeatResponse(r)
 	}
 	routine := rest == nil
@@ -48,15 +48,15 @@ func packHeartbeatResponse(types yarn.ResourceTypes, r yarn.HeartbeatResponse) (
 }
 
 // isRoutine reports whether a reply says no more than when to call again, and which containers to forget.
-func isRoutine(r *yarn.HeartbeatResponse) bool {
-	return len(r.Diagnostics)+len(r.Kill)+len(r.FinishedApps)+len(r.Signals)+len(r.Resized) == 0 &&
-		r.ContainerKey.IsZero() && r.NodeKey.IsZero() && !r.LabelAccepted && r.Size.IsZero()
+func isRoutine(r *yarn.NodeHeartbeatResponse) bool {
+	return len(r.Diagnostics)+len(r.ContainersToCleanup)+len(r.ApplicationsToCleanup)+len(r.Signals)+len(r.Resized) == 0 &&
+		r.ContainerTokenKey.IsZero() && r.NMTokenKey.IsZero() && !r.LabelAccepted && r.Size.IsZero()
 }
 
 func packAllocateResponse(types yarn.ResourceTypes, r yarn.AllocateResponse) (*pb.AllocateResponseProto, func([]byte) []byte) {
 	e := &encoder{types: types}
-	allocated, completed, tokens, unsent := r.Allocated, r.Completed, r.NodeTokens, r.Unsent
-	r.Allocated, r.Completed, r.NodeTokens = nil, nil, nil
+	allocated, completed, tokens, unsent := r.Allocated, r.Completed, r.NMTokens, r.Unsent
+	r.Allocated, r.Completed, r.NMTokens = nil, nil, nil
 	return e.allocateResponse(r), func(b []byte) []byte {
 		for i := range allocated {
 			b = e.appendContainer(b, 3, &allocated[i])
@@ -125,7 +125,7 @@ func appendNodeID(b []byte, number uint64, id yarn.NodeID) []byte {
 	return field.Close(field.Int(field.Text(b, 1, id.Host), 2, id.Port), start)
 }
 
-func appendNodeToken(b []byte, number uint64, t *yarn.NodeToken) []byte {
+func appendNodeToken(b []byte, number uint64, t *yarn.NMToken) []byte {
 	b, start := field.Open(b, number)
 	return field.Close(appendToken(appendNodeID(b, 1, t.Node), 2, &t.Token), start)
 }

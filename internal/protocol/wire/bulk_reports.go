@@ -31,7 +31,7 @@ func (e *encoder) appendAppReport(b []byte, number uint64, r *yarn.AppReport) []
 	b = field.Text(b, 2, r.User)
 	b = field.Text(b, 3, r.Queue)
 	b = field.Text(b, 4, r.Name)
-	host, port := masterAddress(r.Host, r.RPCPort)
+	host, port := amAddress(r.Host, r.RPCPort)
 	b = field.Text(b, 5, *host)
 	b = field.Int(b, 6, *port)
 	b = field.Int(b, 8, r.State)
@@ -46,7 +46,7 @@ func (e *encoder) appendAppReport(b []byte, number uint64, r *yarn.AppReport) []
 	b = field.Close(field.Int(appendAppID(b, 1, r.ID), 2, cmp.Or(r.Attempt.Number, -1)), attempt)
 	b = field.Float(b, 17, r.Progress)
 	b = field.Text(b, 18, r.Type)
-	b = appendToken(b, 19, &r.MasterToken)
+	b = appendToken(b, 19, &r.AMRMToken)
 	for _, tag := range r.Tags {
 		b = field.Text(b, 20, tag)
 	}
@@ -55,7 +55,7 @@ func (e *encoder) appendAppReport(b []byte, number uint64, r *yarn.AppReport) []
 	b, priority := field.Open(b, 23)
 	b = field.Close(field.Int(b, 1, r.Priority), priority)
 	b = field.Text(b, 24, cmp.Or(r.Label, yarn.LabelNotSet))
-	b = field.Text(b, 25, cmp.Or(r.MasterLabel, yarn.DefaultPartition))
+	b = field.Text(b, 25, cmp.Or(r.AMLabel, yarn.DefaultPartition))
 	if r.Expires.IsZero() {
 		b = field.Text(b, 26, unlimitedLifetime())
 	} else {

@@ -30,7 +30,7 @@ var (
 
 func packsLikeEncode[T any, P proto.Message](t *testing.T, m Message[T, P], v T) {
 	t.Helper()
-	p, appendLists := m.Pack(testTypes, v)
+	p, appendLists := m.FastEncode(testTypes, v)
 	data, err := proto.Marshal(p)
 	if err != nil {
 		t.Fatal(err)
@@ -53,28 +53,28 @@ func TestPackSendsWhatEncodeDoes(t *testing.T) {
 			{ID: bulkID, Node: bulkNode, NodeHTTP: "node-7:8042", Size: yarn.Resource{1, 2, 3}, Priority: -5, RequestID: -1, Version: 6, Token: token},
 			{},
 		},
-		NodeTokens: []yarn.NodeToken{{Node: bulkNode, Token: token}, {Token: yarn.Token{Identifier: []byte{1}}}},
-		Completed:  append(slices.Clone(bulkStatuses), yarn.ContainerStatus{Diagnostics: strings.Repeat("long ", 10_000)}),
+		NMTokens:  []yarn.NMToken{{Node: bulkNode, Token: token}, {Token: yarn.Token{Identifier: []byte{1}}}},
+		Completed: append(slices.Clone(bulkStatuses), yarn.ContainerStatus{Diagnostics: strings.Repeat("long ", 10_000)}),
 	})
-	packsLikeEncode(t, Heartbeat.Response, yarn.HeartbeatResponse{})
-	packsLikeEncode(t, Heartbeat.Response, yarn.HeartbeatResponse{ResponseID: 9, Action: yarn.NodeActionResync, Interval: time.Second, Forget: []yarn.ContainerID{bulkID}})
+	packsLikeEncode(t, Heartbeat.Response, yarn.NodeHeartbeatResponse{})
+	packsLikeEncode(t, Heartbeat.Response, yarn.NodeHeartbeatResponse{ResponseID: 9, Action: yarn.NodeActionResync, Interval: time.Second, ContainersToBeRemovedFromNM: []yarn.ContainerID{bulkID}})
 	key := yarn.MasterKey{ID: 1, Bytes: []byte{2}}
-	unusual := []yarn.HeartbeatResponse{
-		{Diagnostics: "why"}, {Kill: make([]yarn.ContainerID, 1)}, {FinishedApps: make([]yarn.AppID, 1)}, {Signals: make([]yarn.ContainerSignal, 1)},
-		{Resized: make([]yarn.Container, 1)}, {ContainerKey: key}, {NodeKey: key}, {LabelAccepted: true}, {Size: yarn.Size(1, 1)},
+	unusual := []yarn.NodeHeartbeatResponse{
+		{Diagnostics: "why"}, {ContainersToCleanup: make([]yarn.ContainerID, 1)}, {ApplicationsToCleanup: make([]yarn.AppID, 1)}, {Signals: make([]yarn.ContainerSignal, 1)},
+		{Resized: make([]yarn.Container, 1)}, {ContainerTokenKey: key}, {NMTokenKey: key}, {LabelAccepted: true}, {Size: yarn.Size(1, 1)},
 	}
-	if routine := 4; reflect.TypeFor[yarn.HeartbeatResponse]().NumField() != routine+len(unusual) {
+	if routine := 4; reflect.TypeFor[yarn.NodeHeartbeatResponse]().NumField() != routine+len(unusual) {
 		t.Error("a reply has a new field: add it here, and to isRoutine")
 	}
 	for _, r := range unusual {
 		packsLikeEncode(t, Heartbeat.Response, r)
 	}
-	packsLikeEncode(t, Heartbeat.Response, yarn.HeartbeatResponse{ResponseID: 9, Forget: []yarn.ContainerID{bulkID, {}}, Kill: []yarn.ContainerID{bulkID}})
+	packsLikeEncode(t, Heartbeat.Response, yarn.NodeHeartbeatResponse{ResponseID: 9, ContainersToBeRemovedFromNM: []yarn.ContainerID{bulkID, {}}, ContainersToCleanup: []yarn.ContainerID{bulkID}})
 }
 
 func bulkHeartbeat(t testing.TB) []byte {
-	data, err := Heartbeat.Request.Marshal(testTypes, yarn.Heartbeat{
-		ID: bulkNode, ResponseID: 5, Health: yarn.Health{Healthy: true, Report: "fine", Checked: time.UnixMilli(9)}, Containers: bulkStatuses, ContainerKeyID: 8, NodeKeyID: -3,
+	data, err := Heartbeat.Request.Marshal(testTypes, yarn.NodeHeartbeatRequest{
+		ID: bulkNode, ResponseID: 5, Health: yarn.Health{Healthy: true, Report: "fine", Checked: time.UnixMilli(9)}, Containers: bulkStatuses, ContainerTokenKeyID: 8, NMTokenKeyID: -3,
 		NodeUse: yarn.Utilization{MemoryMB: 1, CPU: 0.5}, ContainersUse: yarn.Utilization{VirtualMemoryMB: 2},
 	})
 	if err != nil {
@@ -87,7 +87,7 @@ func skimsLikeUnmarshal(t *testing.T, data []byte) (accepted bool) {
 	t.Helper()
 	stale := yarn.ContainerStatus{State: yarn.ContainerComplete, Diagnostics: "stale", Size: yarn.Size(9, 9), PeakMemoryMB: 9}
 	Recycle(slices.Repeat([]yarn.ContainerStatus{stale}, 16))
-	got, ok := Heartbeat.Request.Skim(testTypes, data)
+	got, ok := Heartbeat.Request.FastDecode(testTypes, data)
 	if !ok {
 		return false
 	}

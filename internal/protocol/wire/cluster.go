@@ -151,7 +151,7 @@ func queueShares(p *pb.QueueInfoProto) *yarn.QueueShares {
 func (e *encoder) queuePartition(q *yarn.QueuePartition) *pb.QueueConfigurationsMapProto {
 	return &pb.QueueConfigurationsMapProto{PartitionName: &q.Label, QueueConfigurations: &pb.QueueConfigurationsProto{
 		Capacity: &q.Capacity, AbsoluteCapacity: &q.AbsoluteCapacity,
-		MaxCapacity: &q.MaxCapacity, AbsoluteMaxCapacity: &q.AbsoluteMaxCapacity, MaxAmPercentage: &q.MasterShare,
+		MaxCapacity: &q.MaxCapacity, AbsoluteMaxCapacity: &q.AbsoluteMaxCapacity, MaxAmPercentage: &q.AMShare,
 		EffectiveMinCapacity: e.resource(q.EffectiveMin), EffectiveMaxCapacity: e.resource(q.EffectiveMax),
 		ConfiguredMinCapacity: e.resource(q.ConfiguredMin), ConfiguredMaxCapacity: e.resource(q.ConfiguredMax),
 	}}
@@ -162,7 +162,7 @@ func (d *decoder) queuePartition(entry *pb.QueueConfigurationsMapProto) yarn.Que
 	return yarn.QueuePartition{
 		Label:    entry.GetPartitionName(),
 		Capacity: p.GetCapacity(), AbsoluteCapacity: p.GetAbsoluteCapacity(),
-		MaxCapacity: p.GetMaxCapacity(), AbsoluteMaxCapacity: p.GetAbsoluteMaxCapacity(), MasterShare: p.GetMaxAmPercentage(),
+		MaxCapacity: p.GetMaxCapacity(), AbsoluteMaxCapacity: p.GetAbsoluteMaxCapacity(), AMShare: p.GetMaxAmPercentage(),
 		EffectiveMin: d.amount(p.GetEffectiveMinCapacity()), EffectiveMax: d.amount(p.GetEffectiveMaxCapacity()),
 		ConfiguredMin: d.amount(p.GetConfiguredMinCapacity()), ConfiguredMax: d.amount(p.GetConfiguredMaxCapacity()),
 	}

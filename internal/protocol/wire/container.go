@@ -7,12 +7,12 @@ import (
 	"heddle/internal/yarn"
 )
 
-func (e *encoder) ask(a *yarn.Ask) *pb.ResourceRequestProto {
+func (e *encoder) ask(a *yarn.ResourceRequest) *pb.ResourceRequestProto {
 	p := e.asks.next()
 	p.Priority, p.AllocationRequestId = e.priority(a.Priority), &a.RequestID
-	p.ResourceName, p.Capability, p.NumContainers = &a.Place, e.resource(a.Size), &a.Count
+	p.ResourceName, p.Capability, p.NumContainers = &a.ResourceName, e.resource(a.Size), &a.Count
 	p.ExecutionTypeRequest = guaranteed
-	if a.Strict {
+	if a.NoRelaxLocality {
 		p.RelaxLocality = new(false)
 	}
 	if a.Label != "" { // absent means the queue's default label
@@ -31,8 +31,8 @@ func (d *decoder) needGuaranteed(p *pb.ExecutionTypeRequestProto) {
 	}
 }
 
-func (d *decoder) ask(p *pb.ResourceRequestProto) yarn.Ask {
-	defer d.refuseAs(yarn.ErrInvalidAsk)()
+func (d *decoder) ask(p *pb.ResourceRequestProto) yarn.ResourceRequest {
+	defer d.refuseAs(yarn.ErrInvalidResourceRequest)()
 	d.needGuaranteed(p.GetExecutionTypeRequest())
 	a := d.askPlace(p)
 	a.Priority = d.priority("ask priority", p.GetPriority())
@@ -42,13 +42,13 @@ func (d *decoder) ask(p *pb.ResourceRequestProto) yarn.Ask {
 	return a
 }
 
-// askPlace reads the part of a row that says where, which is all that counts in a master's own ask.
-func (d *decoder) askPlace(p *pb.ResourceRequestProto) yarn.Ask {
-	return yarn.Ask{
-		RequestID: p.GetAllocationRequestId(),
-		Place:     d.name("ask resource_name", p.GetResourceName(), maxPlace),
-		Strict:    !p.GetRelaxLocality(),
-		Label:     d.label(p.GetNodeLabelExpression()),
+// askPlace reads the part of a row that says where, which is all that counts in an AM's own ask.
+func (d *decoder) askPlace(p *pb.ResourceRequestProto) yarn.ResourceRequest {
+	return yarn.ResourceRequest{
+		RequestID:       p.GetAllocationRequestId(),
+		ResourceName:    d.name("ask resource_name", p.GetResourceName(), maxPlace),
+		NoRelaxLocality: !p.GetRelaxLocality(),
+		Label:           d.label(p.GetNodeLabelExpression()),
 	}
 }
 

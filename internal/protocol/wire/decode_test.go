@@ -85,8 +85,8 @@ func TestBadSubmissions(t *testing.T) {
 		local(`resource {file: "/a"} type: FILE visibility: 9`): `"a.jar": visibility is 9`,
 	})
 	const total = `am_container_resource_request {resource_name: "*" capability {}} `
-	refuses(t, Submission, yarn.ErrInvalidAsk, map[string]string{
-		managed:                           "the master's resource is missing",
+	refuses(t, Submission, yarn.ErrInvalidResourceRequest, map[string]string{
+		managed:                           "the ApplicationMaster's resource is missing",
 		managed + `resource {memory: -1}`: "resource memory-mb is -1",
 		managed + total + total:           "exactly one row",
 		managed + `am_container_resource_request {resource_name: "n1"}`: "exactly one row",
@@ -98,26 +98,26 @@ func TestSubmissionDefaults(t *testing.T) {
 		application_type: "`+strings.Repeat("é", 30)+`" application_timeouts {timeout: 9223372036854775807}`)
 	want := yarn.Submission{
 		ID: yarn.AppID{Cluster: 2, Seq: 1}, Name: "N/A", Type: strings.Repeat("é", 20), Queue: "default",
-		MasterAsks: []yarn.Ask{{RequestID: -1, Place: "*", Size: yarn.Size(512, 1), Count: 1}},
-		Lifetime:   (math.MaxInt64 / 2 * time.Nanosecond).Truncate(time.Second),
+		AMAsks:   []yarn.ResourceRequest{{RequestID: -1, ResourceName: "*", Size: yarn.Size(512, 1), Count: 1}},
+		Lifetime: (math.MaxInt64 / 2 * time.Nanosecond).Truncate(time.Second),
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
-	if s := mustRead(t, Submission, unmanaged); !s.Unmanaged || s.MasterAsks != nil {
+	if s := mustRead(t, Submission, unmanaged); !s.Unmanaged || s.AMAsks != nil {
 		t.Errorf("an unmanaged submission reads as %+v", s)
 	}
 }
 
-func TestMasterAsksFollowTheTotalRow(t *testing.T) {
+func TestAMAsksFollowTheTotalRow(t *testing.T) {
 	got := mustRead(t, Submission, managed+`resource {memory: 1} node_label_expression: "ssd"
 		am_container_resource_request {resource_name: "n1" num_containers: 5 priority {priority: 3}}
 		am_container_resource_request {resource_name: "*" capability {memory: 2048} relax_locality: false}`)
-	want := []yarn.Ask{
-		{RequestID: -1, Place: "*", Size: yarn.Size(2048, 0), Count: 1, Strict: true, Label: "ssd"},
-		{RequestID: -1, Place: "n1", Size: yarn.Size(2048, 0), Count: 1},
+	want := []yarn.ResourceRequest{
+		{RequestID: -1, ResourceName: "*", Size: yarn.Size(2048, 0), Count: 1, NoRelaxLocality: true, Label: "ssd"},
+		{RequestID: -1, ResourceName: "n1", Size: yarn.Size(2048, 0), Count: 1},
 	}
-	if diff := cmp.Diff(want, got.MasterAsks); diff != "" {
+	if diff := cmp.Diff(want, got.AMAsks); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -126,7 +126,7 @@ func TestBadAllocates(t *testing.T) {
 	ask := func(rest string) string { return `ask {priority {} resource_name: "*" ` + rest + `}` }
 	custom := func(entry string) string { return ask(`capability {resource_value_map {` + entry + `}}`) }
 	resize := func(rest string) string { return `update_requests {container_id ` + aContainer + rest + `}` }
-	refuses(t, Allocate.Request, yarn.ErrInvalidAsk, map[string]string{
+	refuses(t, Allocate.Request, yarn.ErrInvalidResourceRequest, map[string]string{
 		`ask {resource_name: "*" capability {}}`:        "priority is missing",
 		`ask {priority {} capability {}}`:               "resource_name is missing",
 		`ask {resource_name: ` + long(maxPlace+1) + `}`: "resource_name is 1025 bytes",
@@ -152,14 +152,14 @@ func TestBadAllocates(t *testing.T) {
 		`blacklist_request {blacklist_additions: "*"}`:                     "blacklist_additions holds *",
 		`blacklist_request {blacklist_removals: ` + long(maxPlace+1) + `}`: "blacklist_request",
 	})
-	refuses(t, Allocate.Request, yarn.ErrInvalidMasterRequest, map[string]string{`tracking_url: ` + long(maxURL+1): "tracking_url"})
+	refuses(t, Allocate.Request, yarn.ErrInvalidAMRequest, map[string]string{`tracking_url: ` + long(maxURL+1): "tracking_url"})
 }
 
 func TestAskAsJavaSendsIt(t *testing.T) {
 	got := mustRead(t, Allocate.Request, `ask {priority {priority: 20} resource_name: "*" num_containers: 3 capability {
 		memory: 1024 virtual_cores: 2 resource_value_map [{key: "memory-mb" value: 7 units: "Mi"}, {key: "vcores" value: 7},
 		{key: "gpu" value: 1 units: ""}, {key: "fpga" value: 0}]}}`)
-	want := []yarn.Ask{{Priority: 20, RequestID: -1, Place: "*", Size: yarn.Resource{1024, 2, 1}, Count: 3}}
+	want := []yarn.ResourceRequest{{Priority: 20, RequestID: -1, ResourceName: "*", Size: yarn.Resource{1024, 2, 1}, Count: 3}}
 	if !slices.Equal(got.Asks, want) {
 		t.Errorf("got %+v, want %+v", got.Asks, want)
 	}
@@ -174,13 +174,13 @@ func TestProgressIsClamped(t *testing.T) {
 }
 
 func TestOtherBadRequests(t *testing.T) {
-	refuses(t, Register.Request, yarn.ErrInvalidMasterRequest, map[string]string{
+	refuses(t, Register.Request, yarn.ErrInvalidAMRequest, map[string]string{
 		`host: ` + long(maxHost+1):        "host is 513 bytes",
 		`rpc_port: 65536`:                 "rpc_port is 65536",
 		`tracking_url: ` + long(maxURL+1): "tracking_url",
 		`placement_constraints {}`:        "placement constraint is missing",
 	})
-	refuses(t, Finish.Request, yarn.ErrInvalidMasterRequest, map[string]string{`final_application_status: 9`: "status is 9"})
+	refuses(t, Finish.Request, yarn.ErrInvalidAMRequest, map[string]string{`final_application_status: 9`: "status is 9"})
 	refuses(t, RegisterNode.Request, yarn.ErrRefused, map[string]string{
 		`resource {}`:                   "node_id is missing",
 		`node_id {host: "a/b"}`:         "not a host name",

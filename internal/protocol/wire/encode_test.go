@@ -40,13 +40,13 @@ func TestZeroValuesAreSent(t *testing.T) {
 		"default_node_label_expression", "preemption_disabled", "intra_queue_preemption_disabled")
 	setsAllBut(t, Nodes.Response.Encode(nil, make([]yarn.NodeReport, 1)).NodeReports[0])
 	setsAllBut(t, NewApplication.Response.Encode(nil, yarn.NewApplication{}))
-	setsAllBut(t, Register.Response.Encode(nil, yarn.Registration{}))
+	setsAllBut(t, Register.Response.Encode(nil, yarn.RegisterAMResponse{}))
 	setsAllBut(t, Allocate.Response.Encode(nil, yarn.AllocateResponse{}), "am_rm_token", "preempt")
 	setsAllBut(t, grant.Encode(nil, yarn.Container{Token: yarn.Token{Identifier: []byte{1}}}))
-	setsAllBut(t, Heartbeat.Request.Encode(nil, yarn.Heartbeat{}), "bytes", "node_labels")
+	setsAllBut(t, Heartbeat.Request.Encode(nil, yarn.NodeHeartbeatRequest{}), "bytes", "node_labels")
 }
 
-func TestReportBeforeTheMasterRegisters(t *testing.T) {
+func TestReportBeforeTheAMRegisters(t *testing.T) {
 	p := App.Response.Encode(nil, yarn.AppReport{}).GetApplicationReport()
 	timeout := p.GetAppTimeouts()[0].GetApplicationTimeout()
 	got := fmt.Sprintln(p.GetHost(), p.GetRpcPort(), p.GetOriginalTrackingUrl(), timeout.GetExpireTime(), timeout.GetRemainingTime())
@@ -158,7 +158,7 @@ func BenchmarkEncodeAllocateResponse1000(b *testing.B) {
 }
 
 func BenchmarkDecodeHeartbeat50(b *testing.B) {
-	data, err := Heartbeat.Request.Marshal(nil, yarn.Heartbeat{ID: yarn.NodeID{Host: "n1"}, Containers: grants(50).Completed})
+	data, err := Heartbeat.Request.Marshal(nil, yarn.NodeHeartbeatRequest{ID: yarn.NodeID{Host: "n1"}, Containers: grants(50).Completed})
 	b.ReportAllocs()
 	for b.Loop() && err == nil {
 		_, err = Heartbeat.Request.Unmarshal(nil, data)

@@ -11,7 +11,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-func encodeLaunch(l *yarn.LaunchContext) *pb.ContainerLaunchContextProto {
+func encodeLaunch(l *yarn.ContainerLaunchContext) *pb.ContainerLaunchContextProto {
 	p := &pb.ContainerLaunchContextProto{
 		LocalResources: entries(l.Resources, func(name string, r yarn.LocalResource) *pb.StringLocalResourceMapProto {
 			return &pb.StringLocalResourceMapProto{Key: &name, Value: encodeLocalResource(&r)}
@@ -34,13 +34,13 @@ func encodeLaunch(l *yarn.LaunchContext) *pb.ContainerLaunchContextProto {
 	return p
 }
 
-func (d *decoder) launch(field string, p *pb.ContainerLaunchContextProto) yarn.LaunchContext {
+func (d *decoder) launch(field string, p *pb.ContainerLaunchContextProto) yarn.ContainerLaunchContext {
 	if size := proto.Size(p); size > maxLaunch {
 		d.fail("%s is %d bytes long; the limit is %d", field, size, maxLaunch)
-		return yarn.LaunchContext{}
+		return yarn.ContainerLaunchContext{}
 	}
 	retry := p.GetContainerRetryContext()
-	return yarn.LaunchContext{
+	return yarn.ContainerLaunchContext{
 		Resources:   toMap(p.GetLocalResources(), d.localResource),
 		Credentials: p.GetTokens(),
 		ServiceData: serviceData(p.GetServiceData()),

@@ -7,7 +7,7 @@ const (
 	maxName    = 4 << 10 // of an application
 	maxQueue   = 1 << 10
 	maxPlace   = 1 << 10 // a host or rack, in an ask or a blacklist
-	maxHost    = 512     // roomy, as some masters register "name/address"
+	maxHost    = 512     // roomy, as some AMs register "name/address"
 	maxLabel   = 255
 	maxUser    = 1 << 10
 	maxURL     = 8 << 10

@@ -11,7 +11,7 @@ import (
 // The methods of ApplicationMasterProtocol.
 var (
 	Register = method("registerApplicationMaster",
-		message((*encoder).masterInfo, (*decoder).masterInfo),
+		message((*encoder).amInfo, (*decoder).amInfo),
 		message((*encoder).registration, (*decoder).registration))
 	Allocate = method("allocate",
 		message((*encoder).allocateRequest, (*decoder).allocateRequest),
@@ -21,18 +21,18 @@ var (
 		message((*encoder).unregistered, (*decoder).unregistered))
 )
 
-func (e *encoder) masterInfo(m yarn.MasterInfo) *pb.RegisterApplicationMasterRequestProto {
+func (e *encoder) amInfo(m yarn.RegisterAMRequest) *pb.RegisterApplicationMasterRequestProto {
 	return &pb.RegisterApplicationMasterRequestProto{
 		Host: &m.Host, RpcPort: &m.RPCPort, TrackingUrl: &m.TrackingURL,
 		PlacementConstraints: encodeAll(e, m.Constraints, (*encoder).taggedConstraint),
 	}
 }
 
-func (d *decoder) masterInfo(p *pb.RegisterApplicationMasterRequestProto) yarn.MasterInfo {
-	defer d.refuseAs(yarn.ErrInvalidMasterRequest)()
+func (d *decoder) amInfo(p *pb.RegisterApplicationMasterRequestProto) yarn.RegisterAMRequest {
+	defer d.refuseAs(yarn.ErrInvalidAMRequest)()
 	d.inRange("the number of placement_constraints", int64(len(p.GetPlacementConstraints())), 0, maxRegistered)
 	d.inRange("rpc_port", int64(p.GetRpcPort()), -1, math.MaxUint16)
-	return yarn.MasterInfo{
+	return yarn.RegisterAMRequest{
 		Host:        d.text("host", p.GetHost(), maxHost),
 		RPCPort:     p.GetRpcPort(),
 		TrackingURL: d.trackingURL(p.GetTrackingUrl()),
@@ -42,7 +42,7 @@ func (d *decoder) masterInfo(p *pb.RegisterApplicationMasterRequestProto) yarn.M
 
 func (d *decoder) trackingURL(s string) string { return d.text("tracking_url", s, maxURL) }
 
-func (e *encoder) registration(r yarn.Registration) *pb.RegisterApplicationMasterResponseProto {
+func (e *encoder) registration(r yarn.RegisterAMResponse) *pb.RegisterApplicationMasterResponseProto {
 	counted := []pb.SchedulerResourceTypes{pb.SchedulerResourceTypes_MEMORY}
 	if r.CountsCPU {
 		counted = append(counted, pb.SchedulerResourceTypes_CPU)
@@ -54,27 +54,27 @@ func (e *encoder) registration(r yarn.Registration) *pb.RegisterApplicationMaste
 		SchedulerResourceTypes:         counted,
 		ResourceTypes:                  encodeResourceTypes(e.types),
 		ContainersFromPreviousAttempts: encodeAll(e, r.Previous, (*encoder).container),
-		NmTokensFromPreviousAttempts:   encodeAll(e, r.NodeTokens, (*encoder).nodeToken),
+		NmTokensFromPreviousAttempts:   encodeAll(e, r.NMTokens, (*encoder).nodeToken),
 	}
 }
 
-func (d *decoder) registration(p *pb.RegisterApplicationMasterResponseProto) yarn.Registration {
-	return yarn.Registration{
-		MaxSize:    d.amount(p.GetMaximumCapability()),
-		Queue:      p.GetQueue(),
-		ACLs:       acls(p.GetApplicationAcls()),
-		CountsCPU:  slices.Contains(p.GetSchedulerResourceTypes(), pb.SchedulerResourceTypes_CPU),
-		Previous:   decodeAll(d, p.GetContainersFromPreviousAttempts(), (*decoder).container),
-		NodeTokens: decodeAll(d, p.GetNmTokensFromPreviousAttempts(), (*decoder).nodeToken),
+func (d *decoder) registration(p *pb.RegisterApplicationMasterResponseProto) yarn.RegisterAMResponse {
+	return yarn.RegisterAMResponse{
+		MaxSize:   d.amount(p.GetMaximumCapability()),
+		Queue:     p.GetQueue(),
+		ACLs:      acls(p.GetApplicationAcls()),
+		CountsCPU: slices.Contains(p.GetSchedulerResourceTypes(), pb.SchedulerResourceTypes_CPU),
+		Previous:  decodeAll(d, p.GetContainersFromPreviousAttempts(), (*decoder).container),
+		NMTokens:  decodeAll(d, p.GetNmTokensFromPreviousAttempts(), (*decoder).nodeToken),
 	}
 }
 
-func (e *encoder) nodeToken(t *yarn.NodeToken) *pb.NMTokenProto {
+func (e *encoder) nodeToken(t *yarn.NMToken) *pb.NMTokenProto {
 	return &pb.NMTokenProto{NodeId: e.nodeID(&t.Node), Token: e.token(&t.Token)}
 }
 
-func (*decoder) nodeToken(p *pb.NMTokenProto) yarn.NodeToken {
-	return yarn.NodeToken{Node: reportedNodeID(p.GetNodeId()), Token: token(p.GetToken())}
+func (*decoder) nodeToken(p *pb.NMTokenProto) yarn.NMToken {
+	return yarn.NMToken{Node: reportedNodeID(p.GetNodeId()), Token: token(p.GetToken())}
 }
 
 func (e *encoder) allocateRequest(r yarn.AllocateRequest) *pb.AllocateRequestProto {
@@ -82,7 +82,7 @@ func (e *encoder) allocateRequest(r yarn.AllocateRequest) *pb.AllocateRequestPro
 		ResponseId:         &r.ResponseID,
 		Progress:           &r.Progress,
 		Ask:                encodeAll(e, r.Asks, (*encoder).ask),
-		SchedulingRequests: encodeAll(e, r.Placed, (*encoder).placedAsk),
+		SchedulingRequests: encodeAll(e, r.SchedulingRequests, (*encoder).placedAsk),
 		Release:            encodeAll(e, r.Releases, (*encoder).containerID),
 		UpdateRequests:     encodeAll(e, r.Resizes, (*encoder).resize),
 		TrackingUrl:        unlessZero(r.TrackingURL),
@@ -94,13 +94,13 @@ func (e *encoder) allocateRequest(r yarn.AllocateRequest) *pb.AllocateRequestPro
 }
 
 func (d *decoder) allocateRequest(p *pb.AllocateRequestProto) yarn.AllocateRequest {
-	defer d.refuseAs(yarn.ErrInvalidAsk)()
+	defer d.refuseAs(yarn.ErrInvalidResourceRequest)()
 	r := yarn.AllocateRequest{
-		ResponseID: p.GetResponseId(),
-		Progress:   clamp(p.GetProgress(), 1),
-		Asks:       decodeAll(d, p.GetAsk(), (*decoder).ask),
-		Placed:     decodeAll(d, p.GetSchedulingRequests(), (*decoder).placedAsk),
-		Resizes:    decodeAll(d, p.GetUpdateRequests(), (*decoder).wantedResize),
+		ResponseID:         p.GetResponseId(),
+		Progress:           clamp(p.GetProgress(), 1),
+		Asks:               decodeAll(d, p.GetAsk(), (*decoder).ask),
+		SchedulingRequests: decodeAll(d, p.GetSchedulingRequests(), (*decoder).placedAsk),
+		Resizes:            decodeAll(d, p.GetUpdateRequests(), (*decoder).wantedResize),
 	}
 	d.kind = yarn.ErrInvalidRelease
 	r.Releases = decodeAll(d, p.GetRelease(), (*decoder).containerID)
@@ -112,7 +112,7 @@ func (d *decoder) allocateRequest(p *pb.AllocateRequestProto) yarn.AllocateReque
 		d.fail("blacklist_additions holds *; name hosts or racks")
 	}
 
-	d.kind = yarn.ErrInvalidMasterRequest
+	d.kind = yarn.ErrInvalidAMRequest
 	r.TrackingURL = d.trackingURL(p.GetTrackingUrl())
 	return r
 }
@@ -135,7 +135,7 @@ func (d *decoder) resize(p *pb.UpdateContainerRequestProto) yarn.Resize {
 	}
 }
 
-// wantedResize is a resize as a master asks for it, rather than as a refusal echoes it.
+// wantedResize is a resize as an AM asks for it, rather than as a refusal echoes it.
 func (d *decoder) wantedResize(p *pb.UpdateContainerRequestProto) yarn.Resize {
 	if enum(d, "update_type", p.UpdateType, yarn.ResizeIncrease, yarn.ResizeDemote) >= yarn.ResizePromote {
 		d.fail("%s, so none can be promoted or demoted", noOpportunistic)
@@ -148,7 +148,7 @@ func (e *encoder) allocateResponse(r yarn.AllocateResponse) *pb.AllocateResponse
 	return &pb.AllocateResponseProto{
 		ResponseId:                     &r.ResponseID,
 		AllocatedContainers:            encodeAll(e, r.Allocated, (*encoder).container),
-		NmTokens:                       encodeAll(e, r.NodeTokens, (*encoder).nodeToken),
+		NmTokens:                       encodeAll(e, r.NMTokens, (*encoder).nodeToken),
 		CompletedContainerStatuses:     encodeAll(e, r.Completed, (*encoder).status),
 		ContainersFromPreviousAttempts: encodeAll(e, r.Previous, (*encoder).container),
 		UpdatedContainers:              encodeAll(e, r.Resized, (*encoder).resized),
@@ -157,7 +157,7 @@ func (e *encoder) allocateResponse(r yarn.AllocateResponse) *pb.AllocateResponse
 		Limit:                          e.resource(r.Headroom),
 		NumClusterNodes:                &r.ClusterNodes,
 		ApplicationPriority:            e.priority(r.Priority),
-		AmRmToken:                      e.token(&r.MasterToken),
+		AmRmToken:                      e.token(&r.AMRMToken),
 		Preempt:                        e.preemption(r.Preemption),
 	}
 }
@@ -166,7 +166,7 @@ func (d *decoder) allocateResponse(p *pb.AllocateResponseProto) yarn.AllocateRes
 	return yarn.AllocateResponse{
 		ResponseID:   p.GetResponseId(),
 		Allocated:    decodeAll(d, p.GetAllocatedContainers(), (*decoder).container),
-		NodeTokens:   decodeAll(d, p.GetNmTokens(), (*decoder).nodeToken),
+		NMTokens:     decodeAll(d, p.GetNmTokens(), (*decoder).nodeToken),
 		Completed:    decodeAll(d, p.GetCompletedContainerStatuses(), (*decoder).status),
 		Previous:     decodeAll(d, p.GetContainersFromPreviousAttempts(), (*decoder).container),
 		Resized:      decodeAll(d, p.GetUpdatedContainers(), (*decoder).resized),
@@ -175,7 +175,7 @@ func (d *decoder) allocateResponse(p *pb.AllocateResponseProto) yarn.AllocateRes
 		Headroom:     d.amount(p.GetLimit()),
 		ClusterNodes: p.GetNumClusterNodes(),
 		Priority:     p.GetApplicationPriority().GetPriority(),
-		MasterToken:  token(p.GetAmRmToken()),
+		AMRMToken:    token(p.GetAmRmToken()),
 		Preemption:   d.preemption(p.GetPreempt()),
 	}
 }
@@ -200,7 +200,7 @@ func (d *decoder) resizeError(p *pb.UpdateContainerErrorProto) yarn.ResizeError 
 	}
 }
 
-func (*encoder) outcome(o yarn.Outcome) *pb.FinishApplicationMasterRequestProto {
+func (*encoder) outcome(o yarn.FinishAMRequest) *pb.FinishApplicationMasterRequestProto {
 	return &pb.FinishApplicationMasterRequestProto{
 		FinalApplicationStatus: (*pb.FinalApplicationStatusProto)(&o.Status),
 		Diagnostics:            &o.Diagnostics,
@@ -208,10 +208,10 @@ func (*encoder) outcome(o yarn.Outcome) *pb.FinishApplicationMasterRequestProto 
 	}
 }
 
-func (d *decoder) outcome(p *pb.FinishApplicationMasterRequestProto) yarn.Outcome {
-	defer d.refuseAs(yarn.ErrInvalidMasterRequest)()
-	status := p.GetFinalApplicationStatus() // Hadoop lets a master leave it out
-	return yarn.Outcome{
+func (d *decoder) outcome(p *pb.FinishApplicationMasterRequestProto) yarn.FinishAMRequest {
+	defer d.refuseAs(yarn.ErrInvalidAMRequest)()
+	status := p.GetFinalApplicationStatus() // Hadoop lets an AM leave it out
+	return yarn.FinishAMRequest{
 		Status:      enum(d, "final_application_status", &status, yarn.StatusUndefined, yarn.StatusEnded),
 		Diagnostics: diagnostics(p.Diagnostics),
 		TrackingURL: d.trackingURL(p.GetTrackingUrl()),

@@ -19,7 +19,7 @@ var (
 	UnregisterNode = method("unRegisterNodeManager", message((*encoder).leavingNode, (*decoder).leavingNode), nothing)
 )
 
-func (e *encoder) nodeRegistration(r yarn.NodeRegistration) *pb.RegisterNodeManagerRequestProto {
+func (e *encoder) nodeRegistration(r yarn.RegisterNodeManagerRequest) *pb.RegisterNodeManagerRequestProto {
 	return &pb.RegisterNodeManagerRequestProto{
 		NodeId:              e.nodeID(&r.ID),
 		HttpPort:            &r.HTTPPort,
@@ -27,16 +27,16 @@ func (e *encoder) nodeRegistration(r yarn.NodeRegistration) *pb.RegisterNodeMana
 		NmVersion:           &r.Version,
 		ContainerStatuses:   encodeAll(e, r.Containers, (*encoder).nodeContainer),
 		RunningApplications: encodeAll(e, r.Apps, (*encoder).appID),
-		NodeStatus:          e.nodeStatus(&yarn.Heartbeat{ID: r.ID, Health: r.Health}),
+		NodeStatus:          e.nodeStatus(&yarn.NodeHeartbeatRequest{ID: r.ID, Health: r.Health}),
 		NodeLabels:          encodeOwnLabel(r.Label),
 		RecoveryEnabled:     r.Recovery,
 		ContainersRunAsRoot: new(r.AsRoot),
 	}
 }
 
-func (d *decoder) nodeRegistration(p *pb.RegisterNodeManagerRequestProto) yarn.NodeRegistration {
+func (d *decoder) nodeRegistration(p *pb.RegisterNodeManagerRequestProto) yarn.RegisterNodeManagerRequest {
 	d.inRange("http_port", int64(p.GetHttpPort()), 0, math.MaxUint16)
-	return yarn.NodeRegistration{
+	return yarn.RegisterNodeManagerRequest{
 		ID:         d.nodeID(p.GetNodeId()),
 		HTTPPort:   p.GetHttpPort(),
 		Size:       d.size("the node's resource", p.GetResource()),
@@ -84,12 +84,12 @@ func (d *decoder) nodeContainer(p *pb.NMContainerStatusProto) yarn.NodeContainer
 	}
 }
 
-func (e *encoder) welcome(w yarn.NodeWelcome) *pb.RegisterNodeManagerResponseProto {
+func (e *encoder) welcome(w yarn.RegisterNodeManagerResponse) *pb.RegisterNodeManagerResponseProto {
 	return &pb.RegisterNodeManagerResponseProto{
 		NodeAction:                (*pb.NodeActionProto)(&w.Action),
 		DiagnosticsMessage:        unlessZero(w.Diagnostics),
-		ContainerTokenMasterKey:   encodeKey(&w.ContainerKey),
-		NmTokenMasterKey:          encodeKey(&w.NodeKey),
+		ContainerTokenMasterKey:   encodeKey(&w.ContainerTokenKey),
+		NmTokenMasterKey:          encodeKey(&w.NMTokenKey),
 		RmIdentifier:              &w.RMIdentifier,
 		RmVersion:                 &w.RMVersion,
 		AreNodeLabelsAcceptedByRm: ifTrue(w.LabelAccepted),
@@ -97,16 +97,16 @@ func (e *encoder) welcome(w yarn.NodeWelcome) *pb.RegisterNodeManagerResponsePro
 	}
 }
 
-func (d *decoder) welcome(p *pb.RegisterNodeManagerResponseProto) yarn.NodeWelcome {
-	return yarn.NodeWelcome{
-		Action:        d.nodeAction(p.GetNodeAction()),
-		Diagnostics:   diagnostics(p.DiagnosticsMessage),
-		ContainerKey:  key(p.GetContainerTokenMasterKey()),
-		NodeKey:       key(p.GetNmTokenMasterKey()),
-		RMIdentifier:  p.GetRmIdentifier(),
-		RMVersion:     p.GetRmVersion(),
-		LabelAccepted: p.GetAreNodeLabelsAcceptedByRm(),
-		Size:          d.boundedAmount("the node's resource", p.GetResource()),
+func (d *decoder) welcome(p *pb.RegisterNodeManagerResponseProto) yarn.RegisterNodeManagerResponse {
+	return yarn.RegisterNodeManagerResponse{
+		Action:            d.nodeAction(p.GetNodeAction()),
+		Diagnostics:       diagnostics(p.DiagnosticsMessage),
+		ContainerTokenKey: key(p.GetContainerTokenMasterKey()),
+		NMTokenKey:        key(p.GetNmTokenMasterKey()),
+		RMIdentifier:      p.GetRmIdentifier(),
+		RMVersion:         p.GetRmVersion(),
+		LabelAccepted:     p.GetAreNodeLabelsAcceptedByRm(),
+		Size:              d.boundedAmount("the node's resource", p.GetResource()),
 	}
 }
 
@@ -126,17 +126,17 @@ func key(p *pb.MasterKeyProto) yarn.MasterKey {
 }
 
 // heartbeat always names both keys: Hadoop's ResourceManager reads them without a check once a key rolls.
-func (e *encoder) heartbeat(b yarn.Heartbeat) *pb.NodeHeartbeatRequestProto {
+func (e *encoder) heartbeat(b yarn.NodeHeartbeatRequest) *pb.NodeHeartbeatRequestProto {
 	return &pb.NodeHeartbeatRequestProto{
 		NodeStatus:                       e.nodeStatus(&b),
-		LastKnownContainerTokenMasterKey: &pb.MasterKeyProto{KeyId: &b.ContainerKeyID},
-		LastKnownNmTokenMasterKey:        &pb.MasterKeyProto{KeyId: &b.NodeKeyID},
+		LastKnownContainerTokenMasterKey: &pb.MasterKeyProto{KeyId: &b.ContainerTokenKeyID},
+		LastKnownNmTokenMasterKey:        &pb.MasterKeyProto{KeyId: &b.NMTokenKeyID},
 		LogAggregationReportsForApps:     encodeAll(e, b.Logs, (*encoder).logReport),
 		NodeLabels:                       encodeOwnLabel(b.Label),
 	}
 }
 
-func (e *encoder) nodeStatus(b *yarn.Heartbeat) *pb.NodeStatusProto {
+func (e *encoder) nodeStatus(b *yarn.NodeHeartbeatRequest) *pb.NodeStatusProto {
 	return &pb.NodeStatusProto{
 		NodeId:             e.nodeID(&b.ID),
 		ResponseId:         &b.ResponseID,
@@ -149,20 +149,20 @@ func (e *encoder) nodeStatus(b *yarn.Heartbeat) *pb.NodeStatusProto {
 	}
 }
 
-func (d *decoder) heartbeat(p *pb.NodeHeartbeatRequestProto) yarn.Heartbeat {
+func (d *decoder) heartbeat(p *pb.NodeHeartbeatRequestProto) yarn.NodeHeartbeatRequest {
 	status := p.GetNodeStatus()
 	d.need("node_status", status != nil)
-	return yarn.Heartbeat{
-		ID:             d.nodeID(status.GetNodeId()),
-		ResponseID:     status.GetResponseId(),
-		Health:         health(status.GetNodeHealthStatus()),
-		Containers:     decodeAll(d, status.GetContainersStatuses(), (*decoder).status),
-		ContainerKeyID: p.GetLastKnownContainerTokenMasterKey().GetKeyId(),
-		NodeKeyID:      p.GetLastKnownNmTokenMasterKey().GetKeyId(),
-		NodeUse:        utilization(status.GetNodeUtilization()),
-		ContainersUse:  utilization(status.GetContainersUtilization()),
-		Logs:           decodeAll(d, p.GetLogAggregationReportsForApps(), (*decoder).logReport),
-		Label:          d.ownLabel(p.GetNodeLabels()),
+	return yarn.NodeHeartbeatRequest{
+		ID:                  d.nodeID(status.GetNodeId()),
+		ResponseID:          status.GetResponseId(),
+		Health:              health(status.GetNodeHealthStatus()),
+		Containers:          decodeAll(d, status.GetContainersStatuses(), (*decoder).status),
+		ContainerTokenKeyID: p.GetLastKnownContainerTokenMasterKey().GetKeyId(),
+		NMTokenKeyID:        p.GetLastKnownNmTokenMasterKey().GetKeyId(),
+		NodeUse:             utilization(status.GetNodeUtilization()),
+		ContainersUse:       utilization(status.GetContainersUtilization()),
+		Logs:                decodeAll(d, p.GetLogAggregationReportsForApps(), (*decoder).logReport),
+		Label:               d.ownLabel(p.GetNodeLabels()),
 	}
 }
 
@@ -190,39 +190,39 @@ func (d *decoder) logReport(p *pb.LogAggregationReportProto) yarn.LogReport {
 	}
 }
 
-func (e *encoder) heartbeatResponse(r yarn.HeartbeatResponse) *pb.NodeHeartbeatResponseProto {
+func (e *encoder) heartbeatResponse(r yarn.NodeHeartbeatResponse) *pb.NodeHeartbeatResponseProto {
 	return &pb.NodeHeartbeatResponseProto{
 		ResponseId:                  &r.ResponseID,
 		NodeAction:                  (*pb.NodeActionProto)(&r.Action),
 		DiagnosticsMessage:          unlessZero(r.Diagnostics),
 		NextHeartBeatInterval:       new(r.Interval.Milliseconds()),
-		ContainersToCleanup:         encodeAll(e, r.Kill, (*encoder).containerID),
-		ContainersToBeRemovedFromNm: encodeAll(e, r.Forget, (*encoder).containerID),
-		ApplicationsToCleanup:       encodeAll(e, r.FinishedApps, (*encoder).appID),
+		ContainersToCleanup:         encodeAll(e, r.ContainersToCleanup, (*encoder).containerID),
+		ContainersToBeRemovedFromNm: encodeAll(e, r.ContainersToBeRemovedFromNM, (*encoder).containerID),
+		ApplicationsToCleanup:       encodeAll(e, r.ApplicationsToCleanup, (*encoder).appID),
 		ContainersToSignal:          encodeAll(e, r.Signals, (*encoder).signal),
 		ContainersToUpdate:          encodeAll(e, r.Resized, (*encoder).container),
-		ContainerTokenMasterKey:     encodeKey(&r.ContainerKey),
-		NmTokenMasterKey:            encodeKey(&r.NodeKey),
+		ContainerTokenMasterKey:     encodeKey(&r.ContainerTokenKey),
+		NmTokenMasterKey:            encodeKey(&r.NMTokenKey),
 		AreNodeLabelsAcceptedByRm:   ifTrue(r.LabelAccepted),
 		Resource:                    e.resourceIfAny(r.Size),
 	}
 }
 
-func (d *decoder) heartbeatResponse(p *pb.NodeHeartbeatResponseProto) yarn.HeartbeatResponse {
-	return yarn.HeartbeatResponse{
-		ResponseID:    p.GetResponseId(),
-		Action:        d.nodeAction(p.GetNodeAction()),
-		Diagnostics:   diagnostics(p.DiagnosticsMessage),
-		Interval:      duration(p.GetNextHeartBeatInterval(), time.Millisecond),
-		Kill:          decodeAll(d, p.GetContainersToCleanup(), (*decoder).containerID),
-		Forget:        decodeAll(d, p.GetContainersToBeRemovedFromNm(), (*decoder).containerID),
-		FinishedApps:  decodeAll(d, p.GetApplicationsToCleanup(), (*decoder).appID),
-		Signals:       decodeAll(d, p.GetContainersToSignal(), (*decoder).signal),
-		Resized:       decodeAll(d, p.GetContainersToUpdate(), (*decoder).container),
-		ContainerKey:  key(p.GetContainerTokenMasterKey()),
-		NodeKey:       key(p.GetNmTokenMasterKey()),
-		LabelAccepted: p.GetAreNodeLabelsAcceptedByRm(),
-		Size:          d.boundedAmount("the node's resource", p.GetResource()),
+func (d *decoder) heartbeatResponse(p *pb.NodeHeartbeatResponseProto) yarn.NodeHeartbeatResponse {
+	return yarn.NodeHeartbeatResponse{
+		ResponseID:                  p.GetResponseId(),
+		Action:                      d.nodeAction(p.GetNodeAction()),
+		Diagnostics:                 diagnostics(p.DiagnosticsMessage),
+		Interval:                    duration(p.GetNextHeartBeatInterval(), time.Millisecond),
+		ContainersToCleanup:         decodeAll(d, p.GetContainersToCleanup(), (*decoder).containerID),
+		ContainersToBeRemovedFromNM: decodeAll(d, p.GetContainersToBeRemovedFromNm(), (*decoder).containerID),
+		ApplicationsToCleanup:       decodeAll(d, p.GetApplicationsToCleanup(), (*decoder).appID),
+		Signals:                     decodeAll(d, p.GetContainersToSignal(), (*decoder).signal),
+		Resized:                     decodeAll(d, p.GetContainersToUpdate(), (*decoder).container),
+		ContainerTokenKey:           key(p.GetContainerTokenMasterKey()),
+		NMTokenKey:                  key(p.GetNmTokenMasterKey()),
+		LabelAccepted:               p.GetAreNodeLabelsAcceptedByRm(),
+		Size:                        d.boundedAmount("the node's resource", p.GetResource()),
 	}
 }
 

@@ -15,7 +15,7 @@ const (
 	maxAllocationTag   = 255
 	maxConstraintDepth = 8
 	maxConstraintParts = 256  // constraints, targets and their tags, in all
-	maxRegistered      = 1024 // constraints of one master
+	maxRegistered      = 1024 // constraints of one AM
 )
 
 // partitionKey is the one node attribute that we know.
@@ -23,7 +23,7 @@ const partitionKey = "yarn_node_partition/"
 
 var namespaces = []string{yarn.OfSelf: "self", yarn.OfOthers: "not-self", yarn.OfAll: "all", yarn.OfApp: "app-id", yarn.OfTagged: "app-tag"}
 
-func (e *encoder) placedAsk(a *yarn.PlacedAsk) *pb.SchedulingRequestProto {
+func (e *encoder) placedAsk(a *yarn.SchedulingRequest) *pb.SchedulingRequestProto {
 	return &pb.SchedulingRequestProto{
 		AllocationRequestId: &a.RequestID, Priority: e.priority(a.Priority), ExecutionType: guaranteed, AllocationTags: a.Tags,
 		ResourceSizing:      &pb.ResourceSizingProto{NumAllocations: &a.Count, Resources: e.resource(a.Size)},
@@ -31,9 +31,9 @@ func (e *encoder) placedAsk(a *yarn.PlacedAsk) *pb.SchedulingRequestProto {
 	}
 }
 
-func (d *decoder) placedAsk(p *pb.SchedulingRequestProto) yarn.PlacedAsk {
+func (d *decoder) placedAsk(p *pb.SchedulingRequestProto) yarn.SchedulingRequest {
 	d.needGuaranteed(p.GetExecutionType())
-	a := yarn.PlacedAsk{
+	a := yarn.SchedulingRequest{
 		RequestID: p.GetAllocationRequestId(),
 		Priority:  p.GetPriority().GetPriority(),
 		Size:      d.size("resourceSizing.resources", p.GetResourceSizing().GetResources()),

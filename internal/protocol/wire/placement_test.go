@@ -30,17 +30,17 @@ func nested(depth int) string {
 
 func TestAConstraintAsJavaWritesIt(t *testing.T) {
 	got := mustRead(t, Allocate.Request, placed(simple(`max_cardinality: 0`+tags(`target_values: "web"`)+attribute(partitionKey, ""))))
-	want := []yarn.PlacedAsk{{Size: yarn.Size(1, 0), Count: 2, Tags: []string{"db", "web"}, Constraint: &yarn.Constraint{
+	want := []yarn.SchedulingRequest{{Size: yarn.Size(1, 0), Count: 2, Tags: []string{"db", "web"}, Constraint: &yarn.Constraint{
 		Scope: yarn.ScopeNode, Targets: []yarn.TagTarget{{Whose: yarn.OfSelf, Tags: []string{"web"}}}, HasLabel: true,
 	}}}
-	if diff := cmp.Diff(want, got.Placed); diff != "" {
+	if diff := cmp.Diff(want, got.SchedulingRequests); diff != "" {
 		t.Error(diff)
 	}
 	mustRead(t, Allocate.Request, placed(nested(maxConstraintDepth)))
 }
 
 func TestConstraintsThatAreRefused(t *testing.T) {
-	refuses(t, Allocate.Request, yarn.ErrInvalidAsk, map[string]string{
+	refuses(t, Allocate.Request, yarn.ErrInvalidResourceRequest, map[string]string{
 		placed(`simple_constraint {scope: "zone"}`):                                "use node or rack",
 		placed(`composite_constraint {composite_type: DELAYED_OR}`):                "DELAYED_OR are not supported",
 		placed(`composite_constraint {composite_type: AND}`):                       "has no parts",
@@ -61,7 +61,7 @@ func TestConstraintsThatAreRefused(t *testing.T) {
 
 func TestOnlyAChoiceMakesTheContractNegotiable(t *testing.T) {
 	for count, negotiable := range map[int32]bool{0: false, 3: true} {
-		warning := &yarn.Preemption{Containers: make([]yarn.ContainerID, 2), Instead: yarn.Ask{Place: yarn.Anywhere, Count: count}}
+		warning := &yarn.PreemptionMessage{Containers: make([]yarn.ContainerID, 2), ResourceRequests: yarn.ResourceRequest{ResourceName: yarn.Anywhere, Count: count}}
 		p := Allocate.Response.Encode(nil, yarn.AllocateResponse{Preemption: warning}).GetPreempt()
 		if (len(p.GetContract().GetContainer()) == 2) != negotiable || (len(p.GetStrictContract().GetContainer()) == 2) == negotiable {
 			t.Errorf("with a count of %d: %v", count, p)

@@ -12,7 +12,7 @@ func BenchmarkDecodeAsks(b *testing.B) {
 		b.Run(fmt.Sprint("asks=", count), func(b *testing.B) {
 			var request yarn.AllocateRequest
 			for i := range count {
-				request.Asks = append(request.Asks, yarn.Ask{Place: fmt.Sprint("host", i), Count: 1, Size: yarn.Size(1024, 1)})
+				request.Asks = append(request.Asks, yarn.ResourceRequest{ResourceName: fmt.Sprint("host", i), Count: 1, Size: yarn.Size(1024, 1)})
 			}
 			data, err := Allocate.Request.Marshal(testTypes, request)
 			for err == nil && b.Loop() {

@@ -15,8 +15,8 @@ import (
 // maxSkimmed leaves a larger message to package rpc, which counts its entries before it makes room for them.
 const maxSkimmed = 1 << 20
 
-// Skim is a faster Unmarshal that may decline. It declines all that Unmarshal would refuse.
-func (m Message[T, P]) Skim(types yarn.ResourceTypes, data []byte) (v T, ok bool) {
+// FastDecode is a faster Unmarshal that may decline. It declines all that Unmarshal would refuse.
+func (m Message[T, P]) FastDecode(types yarn.ResourceTypes, data []byte) (v T, ok bool) {
 	if m.skim == nil || len(data) > maxSkimmed {
 		return v, false
 	}
@@ -26,7 +26,7 @@ func (m Message[T, P]) Skim(types yarn.ResourceTypes, data []byte) (v T, ok bool
 }
 
 // skimHeartbeat reads the routine parts of a heartbeat. It declines one with labels or log reports.
-func (d *decoder) skimHeartbeat(data []byte) (beat yarn.Heartbeat, ok bool) {
+func (d *decoder) skimHeartbeat(data []byte) (beat yarn.NodeHeartbeatRequest, ok bool) {
 	s := skimmer{decoder: d}
 	statuses := make([][]byte, 0, 64)
 	beat.Health.Healthy = true
@@ -37,9 +37,9 @@ func (d *decoder) skimHeartbeat(data []byte) (beat yarn.Heartbeat, ok bool) {
 		case 1<<3 | field.Nested:
 			statuses = s.nodeStatus(s.once(&seen, &r), &beat, statuses)
 		case 2<<3 | field.Nested:
-			beat.ContainerKeyID = int32(s.flat(s.once(&seen, &r)).numbers[1])
+			beat.ContainerTokenKeyID = int32(s.flat(s.once(&seen, &r)).numbers[1])
 		case 3<<3 | field.Nested:
-			beat.NodeKeyID = int32(s.flat(s.once(&seen, &r)).numbers[1])
+			beat.NMTokenKeyID = int32(s.flat(s.once(&seen, &r)).numbers[1])
 		case 4<<3 | field.Nested, 5<<3 | field.Nested:
 			return beat, false
 		}
@@ -50,7 +50,7 @@ func (d *decoder) skimHeartbeat(data []byte) (beat yarn.Heartbeat, ok bool) {
 }
 
 // nodeStatus leaves the containers unread, and appends them to statuses.
-func (s *skimmer) nodeStatus(message []byte, beat *yarn.Heartbeat, statuses [][]byte) [][]byte {
+func (s *skimmer) nodeStatus(message []byte, beat *yarn.NodeHeartbeatRequest, statuses [][]byte) [][]byte {
 	var seen uint64
 	r := field.Read(message)
 	for r.Next() {

@@ -22,8 +22,8 @@ func (e *encoder) submission(s yarn.Submission) *pb.ApplicationSubmissionContext
 		ApplicationTags:                         s.Tags,
 		NodeLabelExpression:                     unlessZero(s.Label),
 		UnmanagedAm:                             &s.Unmanaged,
-		AmContainerResourceRequest:              encodeAll(e, s.MasterAsks, (*encoder).ask),
-		AmContainerSpec:                         encodeLaunch(&s.Master),
+		AmContainerResourceRequest:              encodeAll(e, s.AMAsks, (*encoder).ask),
+		AmContainerSpec:                         encodeLaunch(&s.AM),
 		MaxAppAttempts:                          &s.MaxAttempts,
 		AttemptFailuresValidityInterval:         unlessZero(s.FailureValidity.Milliseconds()),
 		KeepContainersAcrossApplicationAttempts: &s.KeepContainers,
@@ -54,7 +54,7 @@ func (d *decoder) submission(p *pb.ApplicationSubmissionContextProto) yarn.Submi
 		HasPriority:     p.GetPriority() != nil,
 		Label:           d.label(p.GetNodeLabelExpression()),
 		Unmanaged:       p.GetUnmanagedAm(),
-		Master:          d.launch("am_container_spec", p.GetAmContainerSpec()),
+		AM:              d.launch("am_container_spec", p.GetAmContainerSpec()),
 		MaxAttempts:     max(0, p.GetMaxAppAttempts()), // Hadoop too takes less than 1 for "the cluster's"
 		FailureValidity: duration(p.GetAttemptFailuresValidityInterval(), time.Millisecond),
 		KeepContainers:  p.GetKeepContainersAcrossApplicationAttempts(),
@@ -62,19 +62,19 @@ func (d *decoder) submission(p *pb.ApplicationSubmissionContextProto) yarn.Submi
 		LogAggregation:  d.logAggregation(p.GetLogAggregationContext()),
 	}
 	if !s.Unmanaged {
-		s.MasterAsks = d.masterAsks(p)
+		s.AMAsks = d.amAsks(p)
 		d.need("am_container_spec", p.GetAmContainerSpec() != nil)
 	}
 	return s
 }
 
-// masterAsks makes every row ask for the one container that the * row describes, and puts that row first.
+// amAsks makes every row ask for the one container that the * row describes, and puts that row first.
 // Hadoop: RMAppManager.validateAndCreateResourceRequest.
-func (d *decoder) masterAsks(p *pb.ApplicationSubmissionContextProto) []yarn.Ask {
-	defer d.refuseAs(yarn.ErrInvalidAsk)()
+func (d *decoder) amAsks(p *pb.ApplicationSubmissionContextProto) []yarn.ResourceRequest {
+	defer d.refuseAs(yarn.ErrInvalidResourceRequest)()
 	field, rows := "am_container_resource_request capability", p.GetAmContainerResourceRequest()
 	if len(rows) == 0 {
-		field = "the master's resource"
+		field = "the ApplicationMaster's resource"
 		rows = []*pb.ResourceRequestProto{{ResourceName: new(yarn.Anywhere), Capability: p.GetResource()}}
 	}
 	isTotal := func(row *pb.ResourceRequestProto) bool { return row.GetResourceName() == yarn.Anywhere }
@@ -86,7 +86,7 @@ func (d *decoder) masterAsks(p *pb.ApplicationSubmissionContextProto) []yarn.Ask
 	total := rows[at]
 	size := d.size(field, total.GetCapability())
 	rows = slices.Concat(rows[at:at+1], rows[:at], rows[at+1:])
-	return decodeAll(d, rows, func(d *decoder, row *pb.ResourceRequestProto) yarn.Ask {
+	return decodeAll(d, rows, func(d *decoder, row *pb.ResourceRequestProto) yarn.ResourceRequest {
 		a := d.askPlace(row)
 		a.RequestID, a.Size, a.Count = total.GetAllocationRequestId(), size, 1
 		if row == total {
@@ -120,8 +120,8 @@ func (d *decoder) lifetime(timeouts []*pb.ApplicationTimeoutMapProto) (limit tim
 }
 
 // encodeLogAggregation gives nil for no wishes, and leaves out empty fields: Java reads those as "no pattern".
-func encodeLogAggregation(l yarn.LogAggregation) *pb.LogAggregationContextProto {
-	if l == (yarn.LogAggregation{}) {
+func encodeLogAggregation(l yarn.LogAggregationContext) *pb.LogAggregationContextProto {
+	if l == (yarn.LogAggregationContext{}) {
 		return nil
 	}
 	return &pb.LogAggregationContextProto{
@@ -134,12 +134,12 @@ func encodeLogAggregation(l yarn.LogAggregation) *pb.LogAggregationContextProto 
 	}
 }
 
-func (d *decoder) logAggregation(p *pb.LogAggregationContextProto) yarn.LogAggregation {
+func (d *decoder) logAggregation(p *pb.LogAggregationContextProto) yarn.LogAggregationContext {
 	if p == nil {
-		return yarn.LogAggregation{}
+		return yarn.LogAggregationContext{}
 	}
 	read := func(s *string) string { return d.text("a field of log_aggregation_context", deref(s), maxPattern) }
-	return yarn.LogAggregation{
+	return yarn.LogAggregationContext{
 		Include: read(p.IncludePattern), Exclude: read(p.ExcludePattern),
 		RolledInclude: read(p.RolledLogsIncludePattern), RolledExclude: read(p.RolledLogsExcludePattern),
 		PolicyClass: read(p.LogAggregationPolicyClassName), PolicyParams: read(p.LogAggregationPolicyParameters),

@@ -40,13 +40,13 @@ const (
 	appSavedSuccess
 	appSavedFailure
 	appSavedKill
-	appMasterGone
+	appAMGone
 )
 
 func (e appEvent) String() string {
 	return [...]string{
-		"placed", "recovered", "saved", "master registered", "attempt failed", "rejected, failed, killed or unregistered",
-		"saved as finished", "saved as failed", "saved as killed", "master gone",
+		"placed", "recovered", "saved", "AM registered", "attempt failed", "rejected, failed, killed or unregistered",
+		"saved as finished", "saved as failed", "saved as killed", "AM gone",
 	}[e]
 }
 
@@ -61,11 +61,11 @@ func init() {
 		{From: appRunning, On: appRegistered, Ignore: true}, // again, after a restart
 		{From: appAccepted, Also: []appState{appRunning}, On: appRetried, To: appAccepted, Do: (*app).retry},
 		{From: appNew, Also: []appState{appAccepted, appRunning}, On: appEnded, To: appFinalSaving, Do: (*app).saveEnd},
-		{From: appFinalSaving, On: appMasterGone, Ignore: true}, // the save looks for itself
-		{From: appFinalSaving, On: appSavedSuccess, To: appFinishing, Do: (*app).awaitMaster},
+		{From: appFinalSaving, On: appAMGone, Ignore: true}, // the save looks for itself
+		{From: appFinalSaving, On: appSavedSuccess, To: appFinishing, Do: (*app).awaitAM},
 		{From: appFinalSaving, On: appSavedFailure, To: appFailed, Do: (*app).depart},
 		{From: appFinalSaving, On: appSavedKill, To: appKilled, Do: (*app).depart},
-		{From: appFinishing, On: appMasterGone, To: appFinished, Do: (*app).finish},
+		{From: appFinishing, On: appAMGone, To: appFinished, Do: (*app).finish},
 	})
 }
 
@@ -75,15 +75,15 @@ const keptAttempts = 100
 type app struct {
 	core *Core
 	AppRecord
-	submission  *yarn.Submission
-	state       appState
-	shown       yarn.AppState // what clients see, which does not change until its write is durable
-	entry       *sched.App    // nil unless it is in a queue
-	attempt     *attempt      // the current one, or nil before the first; Attempts holds only those before it
-	masterLabel string
-	end         ending
-	lastWrite   uint64
-	waiting     []waiter // calls that are answered when the state that is being saved is durable
+	submission *yarn.Submission
+	state      appState
+	shown      yarn.AppState // what clients see, which does not change until its write is durable
+	entry      *sched.App    // nil unless it is in a queue
+	attempt    *attempt      // the current one, or nil before the first; Attempts holds only those before it
+	amLabel    string
+	end        ending
+	lastWrite  uint64
+	waiting    []waiter // calls that are answered when the state that is being saved is durable
 
 	containers  containerSet
 	held        yarn.Resource
@@ -91,11 +91,11 @@ type app struct {
 	visited     bitset // the serials of the nodes that may hold its files
 	ran         bitset // and of those that have its logs
 	logsLost    bool   // a node that had some has gone, and its serial has been taken out of ran
-	inbox       masterInbox
+	inbox       amInbox
 	waits       waitLog
 	past        containerLog
 	uncounted   time.Time     // since when the containers from before a restart are missing from Usage
-	exitBy      time.Duration // of Core.uptime, for a master that has unregistered
+	exitBy      time.Duration // of Core.uptime, for an AM that has unregistered
 }
 
 // ending is an application's verdict.
@@ -208,7 +208,7 @@ func (a *app) maxAttempts() int32 {
 }
 
 // attemptFailed decides between another attempt and the end. As in Hadoop, a limit of 1 means no second run even
-// after a failure that does not count; but a master whose launch a restart cut short has not had its first.
+// after a failure that does not count; but an AM whose launch a restart cut short has not had its first.
 func (a *app) attemptFailed(neverRan bool) {
 	var failures int32
 	for _, r := range a.attempts() {
@@ -236,7 +236,7 @@ func (a *app) saveEnd() {
 	if a.attempt != nil && a.end.state != yarn.AppFinished {
 		a.attempt.fire(attemptKilled)
 	}
-	if a.masterGone() {
+	if a.amGone() {
 		a.leaveQueue()
 	}
 	a.write(Write{Ended: a.ended()})
@@ -254,19 +254,19 @@ func (a *app) saveEnd() {
 	})
 }
 
-func (a *app) masterGone() bool { return a.attempt == nil || a.attempt.ended() }
+func (a *app) amGone() bool { return a.attempt == nil || a.attempt.ended() }
 
-// awaitMaster lets a master that has unregistered clean up and exit by itself.
-func (a *app) awaitMaster() {
-	if a.masterGone() {
-		a.fire(appMasterGone)
+// awaitAM lets an AM that has unregistered clean up and exit by itself.
+func (a *app) awaitAM() {
+	if a.amGone() {
+		a.fire(appAMGone)
 	} else {
-		a.exitBy = a.core.uptime() + a.core.settings.MasterExpiry
+		a.exitBy = a.core.uptime() + a.core.settings.AMExpiry
 		a.core.deadlines.add(a.core.timeAt(a.exitBy), a.ID)
 	}
 }
 
-// finish records what the application used while its master lived on.
+// finish records what the application used while its AM lived on.
 func (a *app) finish() {
 	if a.entry == nil {
 		a.depart()
@@ -293,7 +293,7 @@ func (a *app) depart() {
 	for serial := range a.visited.all() {
 		if n := a.core.nodes.bySerial[serial]; n != nil {
 			orders := n.order()
-			orders.FinishedApps = append(orders.FinishedApps, a.ID)
+			orders.ApplicationsToCleanup = append(orders.ApplicationsToCleanup, a.ID)
 		}
 	}
 	a.watchLogs()

@@ -18,14 +18,14 @@ const (
 	attemptLaunched
 	attemptRegistered
 	attemptUnregistered
-	attemptLost // its master has exited, fallen silent, or not started
+	attemptLost // its AM has exited, fallen silent, or not started
 	attemptKilled
 )
 
 func (e attemptEvent) String() string {
 	return [...]string{
-		"start", "start unmanaged", "recovered", "master granted", "saved", "launched", "master registered",
-		"master unregistered", "master lost", "application killed",
+		"start", "start unmanaged", "recovered", "AM granted", "saved", "launched", "AM registered",
+		"AM unregistered", "AM lost", "application killed",
 	}[e]
 }
 
@@ -36,7 +36,7 @@ func init() {
 	unfinished := states{yarn.AttemptAllocatedSaving, yarn.AttemptAllocated, yarn.AttemptLaunched, yarn.AttemptRunning}
 	ended := states{yarn.AttemptFinished, yarn.AttemptFailed, yarn.AttemptKilled}
 	attemptMachine = fsm.New(fsm.Table[yarn.AttemptState, attemptEvent, *attempt]{
-		{From: yarn.AttemptNew, On: attemptStarted, To: yarn.AttemptScheduled, Do: (*attempt).askForMaster},
+		{From: yarn.AttemptNew, On: attemptStarted, To: yarn.AttemptScheduled, Do: (*attempt).askForAM},
 		{From: yarn.AttemptNew, On: attemptStartedByClient, To: yarn.AttemptAllocatedSaving, Do: (*attempt).startUnmanaged},
 		{From: yarn.AttemptNew, On: attemptRecovered, To: yarn.AttemptLaunched, Do: (*attempt).resume},
 		{From: yarn.AttemptScheduled, On: attemptGranted, To: yarn.AttemptAllocatedSaving, Do: (*attempt).save},
@@ -49,7 +49,7 @@ func init() {
 		{From: yarn.AttemptScheduled, Also: unfinished, On: attemptKilled, To: yarn.AttemptKilled, Do: (*attempt).close},
 
 		{From: yarn.AttemptRunning, On: attemptRegistered, Ignore: true},                                    // again, after a restart
-		{From: yarn.AttemptRunning, Also: states{yarn.AttemptFinishing}, On: attemptLaunched, Ignore: true}, // the master was quicker
+		{From: yarn.AttemptRunning, Also: states{yarn.AttemptFinishing}, On: attemptLaunched, Ignore: true}, // the AM was quicker
 		{From: yarn.AttemptFailed, Also: states{yarn.AttemptKilled}, On: attemptSaved, Ignore: true},
 		{From: ended[0], Also: ended[1:], On: attemptKilled, Ignore: true},
 	})
@@ -58,8 +58,8 @@ func init() {
 type attempt struct {
 	app *app
 	AttemptRecord
-	master   *container // nil if unmanaged, or until its node is back after a restart
-	open     bool       // its master may call
+	am       *container // nil if unmanaged, or until its node is back after a restart
+	open     bool       // its AM may call
 	progress float32
 	hasRun   bool // it is unmanaged, and its stored usage shows a restart that it was past the queue's limits
 }
@@ -82,8 +82,8 @@ func (c *Core) attempt(id yarn.AttemptID) *attempt {
 	return nil
 }
 
-func (t *attempt) askForMaster() {
-	t.app.core.sched.StartAttempt(t.app.entry, t.id(), t.app.submission.MasterAsks)
+func (t *attempt) askForAM() {
+	t.app.core.sched.StartAttempt(t.app.entry, t.id(), t.app.submission.AMAsks)
 }
 
 func (t *attempt) startUnmanaged() {
@@ -96,15 +96,15 @@ func (t *attempt) resume() {
 	t.setOpen(true)
 }
 
-func (t *attempt) granted(master *container) {
-	t.master = master
-	t.Master = MasterRecord{ID: master.ID, Node: master.node.id, NodeHTTP: master.node.http, Size: master.Size}
+func (t *attempt) granted(am *container) {
+	t.am = am
+	t.AM = AMRecord{ID: am.ID, Node: am.node.id, NodeHTTP: am.node.http, Size: am.Size}
 	t.app.core.sched.Fetched(t.app.entry)
-	master.fire(containerFetched)
+	am.fire(containerFetched)
 	t.fire(attemptGranted)
 }
 
-// save comes before the launch, so that no master runs under an attempt that a restart could forget and start again.
+// save comes before the launch, so that no AM runs under an attempt that a restart could forget and start again.
 func (t *attempt) save() {
 	t.Launched = t.app.core.now
 	t.app.save()
@@ -119,13 +119,13 @@ func (t *attempt) launch() {
 		return
 	}
 	a.core.out.Launches = append(a.core.out.Launches,
-		Launch{Container: t.master.describe(), Submission: a.submission, User: a.User, Submitted: a.Submitted})
+		Launch{Container: t.am.describe(), Submission: a.submission, User: a.User, Submitted: a.Submitted})
 }
 
 func (t *attempt) setOpen(open bool) {
 	if a := t.app; t.open != open {
 		t.open = open
-		a.core.out.Masters = append(a.core.out.Masters, MasterChange{t.id(), open, a.User, a.submission.LogAggregation})
+		a.core.out.AMChanges = append(a.core.out.AMChanges, AMChange{t.id(), open, a.User, a.submission.LogAggregation})
 	}
 }
 
@@ -137,17 +137,17 @@ func (t *attempt) close() {
 	t.stopAsking()
 }
 
-// A failure is why an attempt's master is gone.
+// A failure is why an attempt's AM is gone.
 type failure struct {
 	diagnostics string
 	exit        int32
 	neverRan    bool
 }
 
-// lose ends an attempt whose master is gone, and lets the application decide what follows.
+// lose ends an attempt whose AM is gone, and lets the application decide what follows.
 func (t *attempt) lose(f failure) {
 	if t.fire(attemptLost); t.State == yarn.AttemptFinished {
-		t.app.fire(appMasterGone)
+		t.app.fire(appAMGone)
 		return
 	}
 	t.Diagnostics, t.ExitStatus = f.diagnostics, f.exit
@@ -160,12 +160,12 @@ func (t *attempt) lose(f failure) {
 	t.app.attemptFailed(f.neverRan)
 }
 
-func (t *attempt) masterEnded(status yarn.ContainerStatus) {
+func (t *attempt) amEnded(status yarn.ContainerStatus) {
 	cause := fmt.Sprintf("AM Container for %v exited with exitCode: %d", t.id(), status.ExitStatus)
 	if status.ExitStatus == 0 {
 		cause += " without unregistering"
 	}
-	t.lose(failure{diagnostics: fmt.Sprintf("%s, on %v.\n%s", cause, t.Master.Node, status.Diagnostics), exit: status.ExitStatus})
+	t.lose(failure{diagnostics: fmt.Sprintf("%s, on %v.\n%s", cause, t.AM.Node, status.Diagnostics), exit: status.ExitStatus})
 }
 
 func (in Launched) apply(c *Core, _ Ticket) {
@@ -173,17 +173,17 @@ func (in Launched) apply(c *Core, _ Ticket) {
 	case t == nil:
 	case in.Failure == "":
 		t.fire(attemptLaunched)
-	case t.State == yarn.AttemptAllocated && t.master.state != containerRunning:
-		t.lose(failure{diagnostics: fmt.Sprintf("Error launching %v on %v: %s", in.Attempt, t.Master.Node, in.Failure), exit: yarn.ExitNone})
+	case t.State == yarn.AttemptAllocated && t.am.state != containerRunning:
+		t.lose(failure{diagnostics: fmt.Sprintf("Error launching %v on %v: %s", in.Attempt, t.AM.Node, in.Failure), exit: yarn.ExitNone})
 	default: // only the node's answer was lost
 		t.fire(attemptLaunched)
 	}
 }
 
-func (in MasterSilent) apply(c *Core, _ Ticket) {
+func (in AMExpired) apply(c *Core, _ Ticket) {
 	if t := c.attempt(in.Attempt); t != nil {
 		t.lose(failure{exit: yarn.ExitNone, diagnostics: fmt.Sprintf(
 			"ApplicationMaster for attempt %v timed out: it was silent for %v, the limit set by yarn.am.liveness-monitor.expiry-interval-ms.",
-			in.Attempt, c.settings.MasterExpiry)})
+			in.Attempt, c.settings.AMExpiry)})
 	}
 }

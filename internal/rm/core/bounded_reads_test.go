@@ -24,8 +24,8 @@ type largeCluster struct {
 }
 
 var largeSettings = core.Settings{
-	Sched:        sched.Settings{MinSize: yarn.Size(1024, 1), MaxSize: yarn.Size(8192, 8), Heartbeat: time.Second},
-	MasterExpiry: time.Hour, ContainerExpiry: time.Hour,
+	Sched:    sched.Settings{MinSize: yarn.Size(1024, 1), MaxSize: yarn.Size(8192, 8), Heartbeat: time.Second},
+	AMExpiry: time.Hour, ContainerExpiry: time.Hour,
 }
 
 func newLargeCluster(queues sched.Config) *largeCluster {
@@ -34,7 +34,7 @@ func newLargeCluster(queues sched.Config) *largeCluster {
 	for i := range 100 {
 		id := yarn.NodeID{Host: fmt.Sprint("n", i)}
 		c.hosts = append(c.hosts, id.Host)
-		node := &yarn.NodeRegistration{ID: id, Size: yarn.Size(8192, 8), Health: yarn.Health{Healthy: true}}
+		node := &yarn.RegisterNodeManagerRequest{ID: id, Size: yarn.Size(8192, 8), Health: yarn.Health{Healthy: true}}
 		c.apply(core.NodeJoined{Session: core.Session{Node: id}, Registration: node, Rack: "/r"})
 	}
 	return c
@@ -63,7 +63,7 @@ func (c *largeCluster) start(seq int32, queue string) yarn.AttemptID {
 func TestAReaderLeavesALongSearchToTheTick(t *testing.T) {
 	c := newLargeCluster(fifo.Config{MinSize: largeSettings.Sched.MinSize})
 	attempt := c.start(1, "default")
-	asks := []yarn.Ask{{Place: yarn.Anywhere, Size: yarn.Size(1024, 1), Count: 1}}
+	asks := []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Size: yarn.Size(1024, 1), Count: 1}}
 	c.apply(core.Allocate{Attempt: attempt, Request: &yarn.AllocateRequest{Asks: asks, Blacklist: c.hosts}})
 	wait := func() sched.Wait {
 		explanation, err := c.Explain(attempt.App, reader, c.now, sched.NoLock)
@@ -76,7 +76,7 @@ func TestAReaderLeavesALongSearchToTheTick(t *testing.T) {
 		t.Errorf("before any tick, got %+v", w)
 	}
 	c.tick()
-	if w := wait(); w.Reason != sched.Blacklisted || !w.Hopeless || fmt.Sprint(w.Places) != "[n0 n1 n10 n11 n12]" {
+	if w := wait(); w.Reason != sched.Blacklisted || !w.Hopeless || fmt.Sprint(w.Locations) != "[n0 n1 n10 n11 n12]" {
 		t.Errorf("after a tick, got %+v", w)
 	}
 }

@@ -57,21 +57,21 @@ func (in Submit) apply(c *Core, ticket Ticket) {
 	a.answerOnceSaved(ticket, nil)
 }
 
-func (a *app) request() sched.Request {
+func (a *app) request() sched.AppSubmission {
 	s := a.submission
-	r := sched.Request{ID: a.ID, User: acl.User{Name: a.User}, Name: s.Name, Queue: a.Queue, Unmanaged: s.Unmanaged, Label: s.Label, Tags: s.Tags}
-	for _, row := range s.MasterAsks {
-		if row.Place == yarn.Anywhere {
-			r.MasterSize, r.MasterLabel = row.Size, row.Label
+	r := sched.AppSubmission{ID: a.ID, User: acl.User{Name: a.User}, Name: s.Name, Queue: a.Queue, Unmanaged: s.Unmanaged, Label: s.Label, Tags: s.Tags}
+	for _, row := range s.AMAsks {
+		if row.ResourceName == yarn.Anywhere {
+			r.AMSize, r.AMLabel = row.Size, row.Label
 		}
 	}
 	return r
 }
 
-func (a *app) join(r sched.Request) (placement sched.Placement, err error) {
+func (a *app) join(r sched.AppSubmission) (placement sched.QueuePlacement, err error) {
 	if a.entry, placement, err = a.core.sched.AddApp(r); err == nil {
 		a.Queue, a.Priority = placement.Queue.Path, placement.Priority
-		a.masterLabel, a.entry.Owner = a.entry.MasterIn.Label, a
+		a.amLabel, a.entry.Owner = a.entry.AMPartition.Label, a
 	}
 	return placement, err
 }
@@ -120,7 +120,7 @@ func (c *Core) modifiable(id yarn.AppID, by acl.User, ticket Ticket) *app {
 		c.reply(ticket, nil, ErrAppUnknown(id))
 		return nil
 	}
-	if err := c.MayModify(by, id, a.User, a.Queue, a.submission.Master.ACLs); err != nil {
+	if err := c.MayModify(by, id, a.User, a.Queue, a.submission.AM.ACLs); err != nil {
 		c.reply(ticket, nil, err)
 		return nil
 	}

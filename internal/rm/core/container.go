@@ -112,7 +112,7 @@ func (c *Core) take(grants []sched.Grant) {
 			continue
 		}
 		ct := a.enter(g.Container, g.Container.Node.Owner.(*node))
-		if ct.Master {
+		if ct.AM {
 			a.visited.add(ct.node.serial)
 			a.attempt.granted(ct)
 		} else {
@@ -152,9 +152,9 @@ func (ct *container) end(e containerEvent, exit int32, diagnostics string) {
 		ct.noteRun()
 	} else if n.containers.remove(ct.ID); was != containerAllocated {
 		orders := n.order()
-		orders.Kill = append(orders.Kill, ct.ID)
+		orders.ContainersToCleanup = append(orders.ContainersToCleanup, ct.ID)
 	}
-	if was != containerAllocated { // else no master has heard of it
+	if was != containerAllocated { // else no AM has heard of it
 		a.past.add(ct, exit, diagnostics)
 		a.completed(news)
 	}
@@ -165,31 +165,31 @@ func (a *app) completed(news completion) {
 	t := a.attempt
 	switch {
 	case t == nil:
-	case news.ID == t.Master.ID:
+	case news.ID == t.AM.ID:
 		if !t.ended() {
-			t.masterEnded(news.status())
+			t.amEnded(news.status())
 		}
-	case a.live() && (news.ID.Attempt.Number == t.Number || a.submission.KeepContainers && !a.wasMaster(news.ID)):
+	case a.live() && (news.ID.Attempt.Number == t.Number || a.submission.KeepContainers && !a.wasAM(news.ID)):
 		a.inbox.completed = append(a.inbox.completed, news)
 		return
 	}
 	news.forget(a)
 }
 
-func (a *app) wasMaster(id yarn.ContainerID) bool {
-	return a.attempt != nil && a.attempt.Master.ID == id ||
-		slices.ContainsFunc(a.Attempts, func(r AttemptRecord) bool { return r.Master.ID == id })
+func (a *app) wasAM(id yarn.ContainerID) bool {
+	return a.attempt != nil && a.attempt.AM.ID == id ||
+		slices.ContainsFunc(a.Attempts, func(r AttemptRecord) bool { return r.AM.ID == id })
 }
 
-// dropContainers clears up after an attempt. With keep, tasks that its master had fetched go on for the next one.
+// dropContainers clears up after an attempt. With keep, tasks that its AM had fetched go on for the next one.
 func (a *app) dropContainers(keep bool) {
 	for _, ct := range a.containers.sorted() {
-		if !keep || ct.Master || ct.state == containerAllocated {
+		if !keep || ct.AM || ct.state == containerAllocated {
 			ct.end(containerTaken, yarn.ExitAborted, "Container of a completed application attempt")
 		}
 	}
 	unseen := slices.Concat(a.inbox.delivered, a.inbox.completed)
-	a.inbox = masterInbox{}
+	a.inbox = amInbox{}
 	if keep {
 		a.inbox.completed = unseen
 		return

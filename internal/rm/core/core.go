@@ -5,7 +5,7 @@
 // and replies. The daemon and the seeded simulation drive this same code, so a list of inputs reproduces any bug.
 //
 // A finished write is an input too. Whatever depends on a write, such as the answer to a submission or the launch of
-// a master, waits here until Written arrives.
+// an AM, waits here until Written arrives.
 package core
 
 import (
@@ -115,7 +115,7 @@ func (c *Core) reply(t Ticket, value any, err error) {
 }
 
 func (c *Core) note(event string, subject any, detail string) {
-	c.out.Notes = append(c.out.Notes, Note{event, subject, detail})
+	c.out.LogRecords = append(c.out.LogRecords, LogRecord{event, subject, detail})
 }
 
 func (c *Core) write(w Write) {

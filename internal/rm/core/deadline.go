@@ -37,7 +37,7 @@ func earliest(a, b time.Time) time.Time {
 	return a
 }
 
-// uptime is how long the core has been running, less its pauses. It times whatever waits for a node or a master,
+// uptime is how long the core has been running, less its pauses. It times whatever waits for a node or an AM,
 // since neither can be heard while the process is frozen. Lifetimes and operators' time limits go by the date.
 func (c *Core) uptime() time.Duration { return c.now.Sub(c.uptimeZero) }
 

@@ -25,15 +25,15 @@ type (
 
 // An Exclusion sends a node away once it has nothing left to do, or when Patience has passed. Negative is for ever.
 type Exclusion struct {
-	Node     yarn.NodeID
-	Patience time.Duration
+	Node    yarn.NodeID
+	Timeout time.Duration
 }
 
 func (e *Exclusion) deadline(now time.Time) time.Time {
-	if e.Patience < 0 {
+	if e.Timeout < 0 {
 		return time.Time{}
 	}
-	return now.Add(e.Patience)
+	return now.Add(e.Timeout)
 }
 
 func (AwaitWrites) apply(c *Core, ticket Ticket) {
@@ -186,7 +186,7 @@ func (n *node) setSize(size yarn.Resource) {
 	}
 }
 
-// shed ends the containers that a node has had no room for since it shrank: the newest first, and masters last.
+// shed ends the containers that a node has had no room for since it shrank: the newest first, and AMs last.
 func (n *node) shed() {
 	if n.fitBy.IsZero() || n.core.now.Before(n.fitBy) {
 		return
@@ -194,9 +194,9 @@ func (n *node) shed() {
 	n.fitBy = time.Time{}
 	newestFirst := n.containers.sorted()
 	slices.Reverse(newestFirst)
-	for _, masters := range []bool{false, true} {
+	for _, ams := range []bool{false, true} {
 		for _, ct := range newestFirst {
-			if !ct.ended() && ct.Master == masters && !n.core.sched.Fits(n.entry.Used, n.size) {
+			if !ct.ended() && ct.AM == ams && !n.core.sched.Fits(n.entry.Used, n.size) {
 				ct.end(containerTaken, yarn.ExitPreempted, fmt.Sprintf("Container preempted because an operator shrank %v to %v", n.id, n.size))
 			}
 		}

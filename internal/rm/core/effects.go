@@ -8,13 +8,13 @@ import (
 
 // Effects are what a turn asks of its caller, to be done in the order of the fields.
 type Effects struct {
-	Writes   []Write
-	Masters  []MasterChange
-	Launches []Launch
-	Orders   []Orders
-	Replies  []Reply
-	Notes    []Note
-	Wake     time.Time // when to take the next turn, even without events; zero for never
+	Writes             []Write
+	AMChanges          []AMChange
+	Launches           []Launch
+	HeartbeatResponses []HeartbeatResponse
+	Replies            []Reply
+	LogRecords         []LogRecord
+	Wake               time.Time // when to take the next turn, even without events; zero for never
 
 	// Overhead counts the accounts that the engine visited for no grant. In global mode, a turn's inputs share that cost.
 	Overhead int
@@ -24,8 +24,8 @@ type Effects struct {
 
 func (e *Effects) reset() {
 	*e = Effects{
-		Writes: emptied(e.Writes), Masters: emptied(e.Masters), Launches: emptied(e.Launches), Orders: emptied(e.Orders),
-		Replies: emptied(e.Replies), Notes: emptied(e.Notes),
+		Writes: emptied(e.Writes), AMChanges: emptied(e.AMChanges), Launches: emptied(e.Launches), HeartbeatResponses: emptied(e.HeartbeatResponses),
+		Replies: emptied(e.Replies), LogRecords: emptied(e.LogRecords),
 	}
 }
 
@@ -35,15 +35,15 @@ func emptied[T any](s []T) []T {
 	return s[:0]
 }
 
-// A MasterChange says that an attempt's master may call from now on, or may no longer.
-type MasterChange struct {
+// A AMChange says that an attempt's AM may call from now on, or may no longer.
+type AMChange struct {
 	Attempt        yarn.AttemptID
 	Open           bool
 	User           string
-	LogAggregation yarn.LogAggregation
+	LogAggregation yarn.LogAggregationContext
 }
 
-// A Launch asks for a master to be started, and for Launched as the answer.
+// A Launch asks for an AM to be started, and for Launched as the answer.
 type Launch struct {
 	Container  yarn.Container // its token is yet to be signed
 	Submission *yarn.Submission
@@ -52,14 +52,14 @@ type Launch struct {
 }
 
 // Orders are for a node's next heartbeat. The caller may keep the slices.
-type Orders struct {
-	Session      Session
-	Kill, Forget []yarn.ContainerID
-	FinishedApps []yarn.AppID
-	Signals      []yarn.ContainerSignal
-	Resized      []yarn.Container
-	Size         yarn.Resource // if not zero, the size that an operator has given the node
-	Shutdown     bool          // it is decommissioned
+type HeartbeatResponse struct {
+	Session                                          Session
+	ContainersToCleanup, ContainersToBeRemovedFromNM []yarn.ContainerID
+	ApplicationsToCleanup                            []yarn.AppID
+	Signals                                          []yarn.ContainerSignal
+	Resized                                          []yarn.Container
+	Size                                             yarn.Resource // if not zero, the size that an operator has given the node
+	Shutdown                                         bool          // it is decommissioned
 }
 
 // A Reply answers a call.
@@ -69,8 +69,8 @@ type Reply struct {
 	Err    error
 }
 
-// A Note is a line for the log.
-type Note struct {
+// A LogRecord is a line for the log.
+type LogRecord struct {
 	Event   string
 	Subject any // an id
 	Detail  string

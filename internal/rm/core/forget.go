@@ -6,11 +6,11 @@ import (
 	"heddle/internal/yarn"
 )
 
-// forget lets the node drop a container that has exited. A master's stays until what came of its exit is durable, or a
+// forget lets the node drop a container that has exited. An AM's stays until what came of its exit is durable, or a
 // restart would take it for one that never ran. The application is nil if it has gone.
 func (n *node) forget(id yarn.ContainerID, a *app) {
 	switch {
-	case a == nil || a.lastWrite <= n.core.durable || !a.wasMaster(id):
+	case a == nil || a.lastWrite <= n.core.durable || !a.wasAM(id):
 		n.forgetSoon(id)
 	case !slices.Contains(n.withheld, id):
 		n.containers.remove(id)
@@ -22,12 +22,12 @@ func (n *node) forget(id yarn.ContainerID, a *app) {
 	}
 }
 
-// forgetSoon gathers a node's containers for a moment. Their masters acknowledge them one by one, and an order for
+// forgetSoon gathers a node's containers for a moment. Their AMs acknowledge them one by one, and an order for
 // each would cost as much as scheduling it.
 func (n *node) forgetSoon(id yarn.ContainerID) {
 	if c := n.core; len(n.forgotten) == 0 {
 		if len(c.forgetful) == 0 {
-			c.forgetAt = c.now.Add(c.settings.ForgetDelay)
+			c.forgetAt = c.now.Add(c.settings.RemoveFromNMDelay)
 		}
 		c.forgetful = append(c.forgetful, n)
 	}
@@ -43,7 +43,7 @@ func (c *Core) flushForgotten() {
 		for _, id := range n.forgotten {
 			n.containers.remove(id)
 		}
-		n.order().Forget, n.forgotten = slices.Clone(n.forgotten), n.forgotten[:0]
+		n.order().ContainersToBeRemovedFromNM, n.forgotten = slices.Clone(n.forgotten), n.forgotten[:0]
 	}
 	c.forgetful = emptied(c.forgetful)
 }

@@ -25,7 +25,7 @@ type ContainerRecord struct {
 	Size         yarn.Resource
 	Priority     int32
 	Locality     sched.Locality
-	Master       bool
+	AM           bool
 	Created      time.Time
 	Finished     time.Time // zero while it lives
 	ExitStatus   int32
@@ -51,7 +51,7 @@ type ContainerTotals struct {
 // SizeUse is how much memory the containers of one size really took.
 type SizeUse struct {
 	MemoryMB int64
-	Master   bool
+	AM       bool
 	Count    int64
 	PeakMB   int64 // the highest
 	SumMB    int64 // of the peaks
@@ -66,7 +66,7 @@ func (t ContainerTotals) Count() int64 {
 // ExitFailed tells a container that went wrong from one that succeeded or was no longer wanted.
 func ExitFailed(status int32) bool {
 	switch status {
-	case 0, yarn.ExitAborted, yarn.ExitPreempted, yarn.ExitKilledByMaster, yarn.ExitKilledByRM, yarn.ExitAppFinished:
+	case 0, yarn.ExitAborted, yarn.ExitPreempted, yarn.ExitKilledByAM, yarn.ExitKilledByRM, yarn.ExitAppFinished:
 		return false
 	}
 	return true
@@ -80,12 +80,12 @@ func (t *ContainerTotals) add(ct *container, exit int32) {
 	if ct.peakMB == 0 && exit != yarn.ExitPhysicalMemory {
 		return
 	}
-	i := slices.IndexFunc(t.Sizes, func(u SizeUse) bool { return u.MemoryMB == ct.Size[yarn.Memory] && u.Master == ct.Master })
+	i := slices.IndexFunc(t.Sizes, func(u SizeUse) bool { return u.MemoryMB == ct.Size[yarn.Memory] && u.AM == ct.AM })
 	if i < 0 {
 		if i = len(t.Sizes); i == keptSizes {
 			return
 		}
-		t.Sizes = append(t.Sizes, SizeUse{MemoryMB: ct.Size[yarn.Memory], Master: ct.Master})
+		t.Sizes = append(t.Sizes, SizeUse{MemoryMB: ct.Size[yarn.Memory], AM: ct.AM})
 	}
 	u := &t.Sizes[i]
 	u.Count, u.PeakMB, u.SumMB = u.Count+1, max(u.PeakMB, int64(ct.peakMB)), u.SumMB+int64(ct.peakMB)
@@ -102,7 +102,7 @@ type endedContainer struct {
 	attempt, priority, exit  int32
 	memoryMB, vcores, peakMB int32
 	locality                 sched.Locality
-	master                   bool
+	am                       bool
 }
 
 // containerLog is a ring of an application's last ended containers.
@@ -124,7 +124,7 @@ func (l *containerLog) add(ct *container, exit int32, diagnostics string) {
 		node: ct.node, diagnostics: diagnostics, id: ct.ID.ID, created: ct.created, finished: ct.app.core.now.UnixMilli(),
 		attempt: ct.ID.Attempt.Number, priority: ct.Priority, exit: exit,
 		memoryMB: int32(ct.Size[yarn.Memory]), vcores: int32(ct.Size[yarn.VCores]), peakMB: ct.peakMB,
-		locality: ct.Locality, master: ct.Master,
+		locality: ct.Locality, am: ct.AM,
 	}
 	if len(l.ring) < keptContainers {
 		l.ring = append(l.ring, ended)
@@ -143,7 +143,7 @@ func (l *containerLog) history(app yarn.AppID) ContainerHistory {
 		h.Records = append(h.Records, ContainerRecord{
 			ID:   yarn.ContainerID{Attempt: yarn.AttemptID{App: app, Number: e.attempt}, ID: e.id},
 			Node: e.node.id, NodeHTTP: e.node.http, Size: yarn.Size(int64(e.memoryMB), int64(e.vcores)),
-			Priority: e.priority, Locality: e.locality, Master: e.master,
+			Priority: e.priority, Locality: e.locality, AM: e.am,
 			Created: time.UnixMilli(e.created), Finished: time.UnixMilli(e.finished),
 			ExitStatus: e.exit, Diagnostics: e.diagnostics, PeakMemoryMB: int64(e.peakMB),
 		})
@@ -158,7 +158,7 @@ func (ct *container) notePeak(status *yarn.ContainerStatus) {
 func (ct *container) record() ContainerRecord {
 	return ContainerRecord{
 		ID: ct.ID, Node: ct.node.id, NodeHTTP: ct.node.http, Size: ct.Size, Priority: ct.Priority, Locality: ct.Locality,
-		Master: ct.Master, Created: time.UnixMilli(ct.created), PeakMemoryMB: int64(ct.peakMB),
+		AM: ct.AM, Created: time.UnixMilli(ct.created), PeakMemoryMB: int64(ct.peakMB),
 	}
 }
 

@@ -54,8 +54,8 @@ func fullCluster(b *testing.B, scale int) (*core.Core, sched.Config) {
 	}
 	values[prefix+"root.queues"] = strings.Join(leaves, ",")
 	settings := core.Settings{
-		Sched:        sched.Settings{MinSize: yarn.Size(1024, 1), MaxSize: yarn.Size(8192, 8), Heartbeat: time.Second, Labels: true},
-		MasterExpiry: time.Hour, ContainerExpiry: time.Hour,
+		Sched:    sched.Settings{MinSize: yarn.Size(1024, 1), MaxSize: yarn.Size(8192, 8), Heartbeat: time.Second, Labels: true},
+		AMExpiry: time.Hour, ContainerExpiry: time.Hour,
 	}
 	queues, _, err := capacity.Load(conf.FromMap(values), settings.Sched)
 	if err != nil {
@@ -70,10 +70,10 @@ func fullCluster(b *testing.B, scale int) (*core.Core, sched.Config) {
 	var first, second []core.Event
 	for i := range 200 * scale {
 		id := yarn.NodeID{Host: fmt.Sprint("n", i)}
-		node := &yarn.NodeRegistration{ID: id, Size: yarn.Size(8192, 8), Health: yarn.Health{Healthy: true}}
+		node := &yarn.RegisterNodeManagerRequest{ID: id, Size: yarn.Size(8192, 8), Health: yarn.Health{Healthy: true}}
 		first = append(first, core.Event{Input: core.NodeJoined{Session: core.Session{Node: node.ID}, Registration: node, Rack: "/r"}})
 	}
-	request := &yarn.AllocateRequest{Asks: []yarn.Ask{{Place: yarn.Anywhere, Size: yarn.Size(1024, 1), Count: 100_000}}}
+	request := &yarn.AllocateRequest{Asks: []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Size: yarn.Size(1024, 1), Count: 100_000}}}
 	for i := range 1000 * scale {
 		id := yarn.AppID{Cluster: 1, Seq: int32(i + 1)}
 		submission := &yarn.Submission{ID: id, Queue: leaves[i%2*i%len(leaves)], Unmanaged: true}

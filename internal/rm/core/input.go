@@ -68,12 +68,12 @@ type (
 	SetRules struct{ Rules acl.Rules }
 )
 
-// The calls of masters. The caller keeps responseIds, and passes on neither a repeated call nor one out of order.
+// The calls of AMs. The caller keeps responseIds, and passes on neither a repeated call nor one out of order.
 type (
 	// Register is answered with a yarn.Registration whose tokens are yet to be signed.
 	Register struct {
 		Attempt yarn.AttemptID
-		Info    yarn.MasterInfo
+		Info    yarn.RegisterAMRequest
 	}
 	// Allocate is answered with a *yarn.AllocateResponse whose tokens are yet to be signed. It acknowledges the one before.
 	Allocate struct {
@@ -84,21 +84,21 @@ type (
 	// Unregister is answered with nil.
 	Unregister struct {
 		Attempt yarn.AttemptID
-		Outcome yarn.Outcome
+		Outcome yarn.FinishAMRequest
 	}
 )
 
-// News of masters.
+// News of AMs.
 type (
-	// NodeKeyChanged says that their tokens for nodes are signed with a key that is on its way out.
-	NodeKeyChanged struct{}
+	// NMTokenKeyChanged says that their tokens for nodes are signed with a key that is on its way out.
+	NMTokenKeyChanged struct{}
 	// Launched says how a Launch went. Failure is empty if the node took it.
 	Launched struct {
 		Attempt yarn.AttemptID
 		Failure string
 	}
-	// MasterSilent says that a master has not been heard for MasterExpiry.
-	MasterSilent struct{ Attempt yarn.AttemptID }
+	// AMExpired says that an AM has not been heard for MasterExpiry.
+	AMExpired struct{ Attempt yarn.AttemptID }
 )
 
 // A Session is one registration of a node. Numbers rise, so that news of an earlier one can be told and dropped.
@@ -112,18 +112,18 @@ type (
 	// NodeJoined is a call, answered with the yarn.Resource that an operator has given the node, or a zero one.
 	NodeJoined struct {
 		Session      Session
-		Registration *yarn.NodeRegistration
+		Registration *yarn.RegisterNodeManagerRequest
 		Rack         string
 		Excluded     *Exclusion // if the host lists rule it out
 	}
 	// NodeReported is a heartbeat. In global mode one that says what the last one said may be left out.
 	// The core keeps no part of Beat.Containers, which is reused after the turn.
 	NodeReported struct {
-		Session Session
-		Beat    *yarn.Heartbeat
+		Session   Session
+		Heartbeat *yarn.NodeHeartbeatRequest
 	}
-	// NodeQuiet says that a node has missed a few heartbeats. Its next one must be passed on.
-	NodeQuiet struct{ Session Session }
+	// NodeStale says that a node has missed a few heartbeats. Its next one must be passed on.
+	NodeStale struct{ Session Session }
 	// NodeLeft is a call, answered with nil, if the node has said so itself; else it has been silent for too long.
 	NodeLeft struct {
 		Session Session

@@ -21,8 +21,8 @@ type QueueInspection struct {
 	Active, Inactive int // applications that the policy has let have containers, and those that it has not
 	Children         []ChildQueue
 
-	Guarantee, Ceiling yarn.Resource      // summed over the partitions in the scope
-	Partitions         []QueueInPartition // the default one, and in a detailed inspection the others after it
+	Guarantee, MaxCapacity yarn.Resource      // summed over the partitions in the scope
+	Partitions             []QueueInPartition // the default one, and in a detailed inspection the others after it
 }
 
 // A ChildQueue names a queue beneath another.
@@ -36,12 +36,12 @@ type QueueInPartition struct {
 	Label string
 	Size  yarn.Resource // of the partition
 	yarn.QueueReport
-	sched.Terms
-	Ceiling yarn.Resource
-	Totals  sched.Totals
+	sched.QueueLimits
+	MaxResource yarn.Resource
+	Totals      sched.ResourceUsage
 
 	// Only a detailed inspection has these.
-	Users        []sched.UserTerms
+	Users        []sched.UserLimits
 	ChildWeights float32 // their sum
 }
 
@@ -95,7 +95,7 @@ func (c *Core) InspectQueue(path string, scope QueueScope, in *QueueInspection, 
 	}
 	inspector, _ := c.sched.Policy().(sched.Inspector)
 	add := func(account *sched.Account) {
-		in.Ceiling = in.Ceiling.Add(ceilingOf(account))
+		in.MaxCapacity = in.MaxCapacity.Add(ceilingOf(account))
 		if inspector != nil {
 			in.Guarantee = in.Guarantee.Add(inspector.Guarantee(account))
 		}
@@ -124,7 +124,7 @@ func (c *Core) InspectQueue(path string, scope QueueScope, in *QueueInspection, 
 func ceilingOf(account *sched.Account) yarn.Resource {
 	ceiling := account.Partition.Size()
 	for a := account; a.Parent != nil; a = a.Parent {
-		ceiling = ceiling.Min(a.Ceiling)
+		ceiling = ceiling.Min(a.MaxCapacity)
 	}
 	return ceiling
 }
@@ -133,11 +133,11 @@ func (c *Core) addPartition(to *QueueInspection, account *sched.Account, detaile
 	to.Partitions = slices.Grow(to.Partitions, 1)[:len(to.Partitions)+1]
 	in, policy, p := &to.Partitions[len(to.Partitions)-1], c.sched.Policy(), account.Partition
 	*in = QueueInPartition{
-		Label: p.Label, Size: p.Size(), QueueReport: policy.Report(account), Ceiling: ceilingOf(account), Totals: account.Totals,
+		Label: p.Label, Size: p.Size(), QueueReport: policy.Report(account), MaxResource: ceilingOf(account), Totals: account.ResourceUsage,
 		Users: in.Users[:0],
 	}
 	if inspector, ok := policy.(sched.Inspector); ok {
-		in.Terms = inspector.Inspect(account, lock)
+		in.QueueLimits = inspector.Inspect(account, lock)
 	}
 	if !detailed {
 		return
@@ -159,18 +159,18 @@ func (c *Core) RootStats() yarn.QueueStats { return c.sched.Stats(c.sched.Root()
 
 // An AppInspection is what an application's report leaves out.
 type AppInspection struct {
-	Attempts   []AttemptRecord
-	Queued     bool // it is in a queue, and so has the rest
-	Totals     sched.Totals
-	MasterSize yarn.Resource
-	Asks       []yarn.Ask
-	Blacklist  []string
+	Attempts  []AttemptRecord
+	Queued    bool // it is in a queue, and so has the rest
+	Totals    sched.ResourceUsage
+	AMSize    yarn.Resource
+	Asks      []yarn.ResourceRequest
+	Blacklist []string
 }
 
 // A ListedApp is an application in a listing.
 type ListedApp struct {
 	View
-	AppInspection // of one in the store only the last master, and nothing that the viewer may not see
+	AppInspection // of one in the store only the last AM, and nothing that the viewer may not see
 }
 
 // InspectApp describes an application that the core still holds.
@@ -181,9 +181,9 @@ func (c *Core) InspectApp(id yarn.AppID, viewer acl.User, lock sched.ReadLock) (
 	}
 	in := AppInspection{Attempts: a.attempts()}
 	if e := a.entry; e != nil {
-		in.Queued, in.Totals, in.MasterSize = true, e.Total(), e.MasterSize
-		in.Asks = e.Wanted(lock)
-		in.Blacklist = e.Shunned(lock)
+		in.Queued, in.Totals, in.AMSize = true, e.Total(), e.AMSize
+		in.Asks = e.PendingRequests(lock)
+		in.Blacklist = e.Blacklist(lock)
 	}
 	return in, nil
 }
@@ -191,7 +191,7 @@ func (c *Core) InspectApp(id yarn.AppID, viewer acl.User, lock sched.ReadLock) (
 // Forbids reports whether an application is here, and the user may not change it.
 func (c *Core) Forbids(id yarn.AppID, user acl.User) bool {
 	a := c.apps[id]
-	return a != nil && c.MayModify(user, a.ID, a.User, a.Queue, a.submission.Master.ACLs) != nil
+	return a != nil && c.MayModify(user, a.ID, a.User, a.Queue, a.submission.AM.ACLs) != nil
 }
 
 // A Waiter is an application that gets nothing now, and why.

@@ -145,7 +145,7 @@ func (c *Core) checkLabelChange(change yarn.LabelChange) error {
 		if after.find(label) < 0 {
 			return yarn.ErrRefused.Errorf("the cluster has no label %q to remove; `yarn cluster --list-node-labels` lists them", label)
 		}
-		if q := c.sched.QueueNaming(label); q != nil {
+		if q := c.sched.QueueUsingLabel(label); q != nil {
 			return yarn.ErrRefused.Errorf("Cannot remove label %q, because queue %s is using it; take it out of that queue's accessible-node-labels, and refresh the queues", label, q.Path)
 		}
 	}

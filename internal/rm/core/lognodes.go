@@ -39,9 +39,9 @@ func (a *app) logNodes() yarn.LogNodes {
 			where.Nodes = append(where.Nodes, yarn.LogNode{ID: n.id, HTTP: n.http})
 		}
 	} else {
-		for _, t := range attempts { // so that a search for a master need go no further
-			if t.Master.NodeHTTP != "" {
-				where.Nodes = append(where.Nodes, yarn.LogNode{ID: t.Master.Node, HTTP: t.Master.NodeHTTP})
+		for _, t := range attempts { // so that a search for an AM need go no further
+			if t.AM.NodeHTTP != "" {
+				where.Nodes = append(where.Nodes, yarn.LogNode{ID: t.AM.Node, HTTP: t.AM.NodeHTTP})
 			}
 		}
 	}
@@ -56,6 +56,6 @@ func (a *app) ranBeforeRestart(attempts []AttemptRecord) bool {
 		return a.ID.Cluster < a.core.cluster
 	}
 	return slices.ContainsFunc(attempts, func(t AttemptRecord) bool {
-		return t.Master.ID != yarn.ContainerID{} && t.Master.ID.Epoch() < a.core.recovery.epoch
+		return t.AM.ID != yarn.ContainerID{} && t.AM.ID.Epoch() < a.core.recovery.epoch
 	})
 }

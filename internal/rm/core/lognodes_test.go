@@ -12,7 +12,7 @@ func TestAnApplicationRemembersABoundedNumberOfNodes(t *testing.T) {
 	runOnANewNode := func() {
 		node := b.join(1)
 		exited := yarn.ContainerStatus{ID: b.allocateOne(id).Allocated[0].ID, State: yarn.ContainerComplete}
-		b.do(NodeReported{node, &yarn.Heartbeat{Health: yarn.Health{Healthy: true}, Containers: []yarn.ContainerStatus{exited}}})
+		b.do(NodeReported{node, &yarn.NodeHeartbeatRequest{Health: yarn.Health{Healthy: true}, Containers: []yarn.ContainerStatus{exited}}})
 		b.do(NodeLeft{Session: node})
 	}
 	for range keptContainers + keptNodes {
@@ -29,12 +29,12 @@ func TestAnApplicationRemembersABoundedNumberOfNodes(t *testing.T) {
 	}
 }
 
-func TestAMasterOfAnEarlierStartMakesTheNodesUnknown(t *testing.T) {
+func TestAnAMOfAnEarlierStartMakesTheNodesUnknown(t *testing.T) {
 	id := yarn.AttemptID{App: yarn.AppID{Cluster: 1, Seq: 1}, Number: 1}
-	ran := AttemptRecord{Number: 1, State: yarn.AttemptRunning, Master: MasterRecord{ID: yarn.NewContainerID(id, 0, 1), NodeHTTP: "n1:2"}}
+	ran := AttemptRecord{Number: 1, State: yarn.AttemptRunning, AM: AMRecord{ID: yarn.NewContainerID(id, 0, 1), NodeHTTP: "n1:2"}}
 	for _, attempts := range [][]AttemptRecord{nil, {ran}} {
 		b := newBench(t, Stored{Cluster: 2, Epoch: 1, Apps: []StoredApp{{
-			Submission: yarn.Submission{ID: id.App, MasterAsks: []yarn.Ask{{Place: yarn.Anywhere, Size: yarn.Size(1024, 1), Count: 1}}},
+			Submission: yarn.Submission{ID: id.App, AMAsks: []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Size: yarn.Size(1024, 1), Count: 1}}},
 			AppRecord:  AppRecord{ID: id.App, User: "ann", Queue: "root.default", Attempts: attempts},
 		}}})
 		if where := b.apps[id.App].logNodes(); where.Complete != (attempts == nil) || len(where.Nodes) != len(attempts) {

@@ -8,8 +8,8 @@ import (
 	"heddle/internal/yarn"
 )
 
-// masterInbox is what an application's master has yet to be told.
-type masterInbox struct {
+// amInbox is what an application's AM has yet to be told.
+type amInbox struct {
 	granted      []*container
 	inherited    []*container // of earlier attempts, reported by their nodes since it registered
 	completed    []completion
@@ -21,7 +21,7 @@ type masterInbox struct {
 	released     map[yarn.ContainerID]bool // after a restart, before their nodes were back
 }
 
-// A completion is the end of a container. If its node reported it, the node remembers it until a master has seen it,
+// A completion is the end of a container. If its node reported it, the node remembers it until an AM has seen it,
 // so that a restart in between loses nothing.
 type completion struct {
 	ID          yarn.ContainerID
@@ -56,12 +56,12 @@ func RoomFor[T any](count int, spare []T) []T {
 	return make([]T, 0, count+count/8)
 }
 
-// ErrAttemptGone is the answer to a master whose attempt has ended. Java masters shut down on it.
+// ErrAttemptGone is the answer to an AM whose attempt has ended. Java AMs shut down on it.
 func ErrAttemptGone(id yarn.AttemptID) error {
 	return yarn.ErrAttemptNotFound.Errorf("Application attempt %v has ended, or is not known to this ResourceManager", id)
 }
 
-func (NodeKeyChanged) apply(c *Core, _ Ticket) {
+func (NMTokenKeyChanged) apply(c *Core, _ Ticket) {
 	for _, a := range c.apps {
 		a.inbox.hasToken = nil
 	}
@@ -79,25 +79,25 @@ func (in Register) apply(c *Core, ticket Ticket) {
 		return
 	}
 	t.Info, a.shown = in.Info, yarn.AppRunning
-	t.Info.Constraints = nil // they are not stored: a master gives them each time that it registers
+	t.Info.Constraints = nil // they are not stored: an AM gives them each time that it registers
 	t.fire(attemptRegistered)
 	a.fire(appRegistered)
 	if first {
 		a.save()
 	}
 	a.inbox.hasToken, a.inbox.inherited, a.inbox.nodeNews = nil, nil, c.nodes.newsCount
-	answer := yarn.Registration{
-		MaxSize: c.sched.MaxSize(a.entry.Queue), Queue: a.Queue, ACLs: a.submission.Master.ACLs, CountsCPU: c.sched.Rules().AllDimensions,
+	answer := yarn.RegisterAMResponse{
+		MaxSize: c.sched.MaxSize(a.entry.Queue), Queue: a.Queue, ACLs: a.submission.AM.ACLs, CountsCPU: c.sched.Rules().AllDimensions,
 	}
 	if t.Number > 1 {
 		earlier := slices.DeleteFunc(a.containers.sorted(), func(ct *container) bool { return ct.ID.Attempt.Number == t.Number })
-		answer.Previous = a.describeAll(earlier, &answer.NodeTokens, &noSpare)
+		answer.Previous = a.describeAll(earlier, &answer.NMTokens, &noSpare)
 	}
 	c.reply(ticket, answer, nil)
 }
 
-// describeAll lists the containers that still exist, and adds to tokens each node that the master cannot yet call.
-func (a *app) describeAll(containers []*container, tokens *[]yarn.NodeToken, spare *yarn.AllocateResponse) []yarn.Container {
+// describeAll lists the containers that still exist, and adds to tokens each node that the AM cannot yet call.
+func (a *app) describeAll(containers []*container, tokens *[]yarn.NMToken, spare *yarn.AllocateResponse) []yarn.Container {
 	if len(containers) == 0 {
 		return nil
 	}
@@ -112,11 +112,11 @@ func (a *app) describeAll(containers []*container, tokens *[]yarn.NodeToken, spa
 		}
 		described = append(described, ct.describe())
 		if a.inbox.hasToken.add(ct.node.serial) {
-			a.visited.add(ct.node.serial) // no task can leave files there before its master has a token
+			a.visited.add(ct.node.serial) // no task can leave files there before its AM has a token
 			if *tokens == nil {
-				*tokens = RoomFor(len(containers)-i, spare.NodeTokens)
+				*tokens = RoomFor(len(containers)-i, spare.NMTokens)
 			}
-			*tokens = append(*tokens, yarn.NodeToken{Node: ct.node.id})
+			*tokens = append(*tokens, yarn.NMToken{Node: ct.node.id})
 		}
 	}
 	return described
@@ -140,12 +140,12 @@ func (in Allocate) apply(c *Core, ticket Ticket) {
 // update applies an allocate call whole, or not at all.
 func (t *attempt) update(r *yarn.AllocateRequest) error {
 	a, s := t.app, t.app.core.sched
-	update := sched.Update{Asks: r.Asks, Placed: r.Placed, Blacklist: r.Blacklist, Unblacklist: r.Unblacklist}
+	update := sched.Update{Asks: r.Asks, SchedulingRequests: r.SchedulingRequests, Blacklist: r.Blacklist, Unblacklist: r.Unblacklist}
 	if err := s.Validate(a.entry, update); err != nil {
 		return err
 	}
 	for _, id := range r.Releases {
-		if id.Attempt.App != a.ID || id == t.Master.ID {
+		if id.Attempt.App != a.ID || id == t.AM.ID {
 			return yarn.ErrInvalidRelease.Errorf("Cannot release %v: it is not a task container of %v", id, a.ID)
 		}
 	}
@@ -187,7 +187,7 @@ func (a *app) release(id yarn.ContainerID) {
 	}
 }
 
-// resize gives Hadoop's own words as its reasons, since masters compare them. Hadoop: RMServerUtils.
+// resize gives Hadoop's own words as its reasons, since AMs compare them. Hadoop: RMServerUtils.
 func (a *app) resize(r yarn.Resize) {
 	refuse := func(reason string, version int32) {
 		a.inbox.resizeErrors = append(a.inbox.resizeErrors, yarn.ResizeError{Request: r, Reason: reason, CurrentVersion: version})
@@ -206,7 +206,7 @@ func (a *app) resize(r yarn.Resize) {
 	}
 }
 
-// resized tells master and node of a size that the engine has already booked.
+// resized tells AM and node of a size that the engine has already booked.
 func (ct *container) resized(kind yarn.ResizeKind) {
 	a := ct.app
 	ct.version++
@@ -240,8 +240,8 @@ func (a *app) fetch(spare *yarn.AllocateResponse) *yarn.AllocateResponse {
 		Resized: in.resized, ResizeErrors: in.resizeErrors, UpdatedNodes: c.nodes.newsSince(in.nodeNews),
 		Headroom: c.sched.Headroom(a.entry), ClusterNodes: int32(c.sched.Nodes()), Priority: a.Priority, Preemption: a.warning(),
 	}
-	answer.Allocated = a.describeAll(in.granted, &answer.NodeTokens, spare)
-	answer.Previous = a.describeAll(in.inherited, &answer.NodeTokens, &noSpare)
+	answer.Allocated = a.describeAll(in.granted, &answer.NMTokens, spare)
+	answer.Previous = a.describeAll(in.inherited, &answer.NMTokens, &noSpare)
 	c.sched.Fetched(a.entry)
 	if len(in.completed) > 0 {
 		answer.Completed = RoomFor(len(in.completed), spare.Completed)
@@ -271,7 +271,7 @@ func (in Unregister) apply(c *Core, ticket Ticket) {
 		return
 	}
 	t.Diagnostics, t.progress = in.Outcome.Diagnostics, 1
-	t.Info.TrackingURL = in.Outcome.TrackingURL // even if it is empty, since the master's own page ends with it
+	t.Info.TrackingURL = in.Outcome.TrackingURL // even if it is empty, since the AM's own page ends with it
 	if t.fire(attemptUnregistered); a.submission.Unmanaged {
 		t.fire(attemptLost)
 	}

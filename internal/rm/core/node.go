@@ -46,7 +46,7 @@ func init() {
 	})
 }
 
-// keptNodeNews bounds both the nodes that are listed after they have gone, and the changes that wait for slow masters.
+// keptNodeNews bounds both the nodes that are listed after they have gone, and the changes that wait for slow AMs.
 const keptNodeNews = 4096
 
 type nodeTable struct {
@@ -57,7 +57,7 @@ type nodeTable struct {
 	givenSizes map[yarn.NodeID]GivenSize
 	gone       []*node                      // oldest first
 	counts     [yarn.NodeShutdown + 1]int32 // by state
-	news       []yarn.NodeReport            // the last changes that masters should hear of
+	news       []yarn.NodeReport            // the last changes that AMs should hear of
 	newsCount  uint64
 	illness    string // the last report of an unhealthy node, for explanations
 }
@@ -79,7 +79,7 @@ type node struct {
 	state    yarn.NodeState
 	counted  yarn.NodeState // as in nodeTable.counts
 	quiet    bool           // it has missed its last heartbeats
-	known    bool           // masters have been told that it is unusable, so they hear when it is usable again
+	known    bool           // AMs have been told that it is unusable, so they hear when it is usable again
 	http     string
 	rack     string
 	label    string
@@ -90,14 +90,14 @@ type node struct {
 	leaveBy  time.Time   // while it is decommissioning; zero for no limit
 	fitBy    time.Time   // after it has shrunk, when containers that do not fit are ended
 
-	containers containerSet              // live ones, and those that have exited until a master has seen it
+	containers containerSet              // live ones, and those that have exited until an AM has seen it
 	inherited  map[yarn.ContainerID]bool // those from before the restart that it has listed; nil once it can start no more
-	withheld   []yarn.ContainerID        // masters that have exited, and are to be forgotten after a write; oldest first
+	withheld   []yarn.ContainerID        // AMs that have exited, and are to be forgotten after a write; oldest first
 	forgotten  []yarn.ContainerID        // until the next flushForgotten
 	running    int
 	reports    uint32
 	ordered    bool // it has orders from this turn
-	orders     Orders
+	orders     HeartbeatResponse
 
 	ownSize     yarn.Resource // as the node says
 	stored      *NodeRecord   // as last written, or nil
@@ -189,7 +189,7 @@ func (t *nodeTable) newsSince(seen uint64) []yarn.NodeReport {
 }
 
 // order returns the node's orders of this turn, to add to.
-func (n *node) order() *Orders {
+func (n *node) order() *HeartbeatResponse {
 	if !n.ordered {
 		n.ordered = true
 		n.core.ordered = append(n.core.ordered, n)
@@ -201,9 +201,9 @@ func (c *Core) flushOrders() {
 	for _, n := range c.ordered {
 		if !n.isGone() || n.orders.Shutdown {
 			n.orders.Session = Session{n.id, n.session}
-			c.out.Orders = append(c.out.Orders, n.orders)
+			c.out.HeartbeatResponses = append(c.out.HeartbeatResponses, n.orders)
 		}
-		n.orders, n.ordered = Orders{}, false
+		n.orders, n.ordered = HeartbeatResponse{}, false
 	}
 	c.ordered = emptied(c.ordered)
 }
@@ -300,8 +300,8 @@ func (c *Core) addNode(id yarn.NodeID, rack string, earlier *node) *node {
 func (n *node) holdsFilesOf(id yarn.AppID) {
 	if a := n.core.apps[id]; a != nil {
 		a.visited.add(n.serial)
-	} else if orders := n.order(); !slices.Contains(orders.FinishedApps, id) {
-		orders.FinishedApps = append(orders.FinishedApps, id)
+	} else if orders := n.order(); !slices.Contains(orders.ApplicationsToCleanup, id) {
+		orders.ApplicationsToCleanup = append(orders.ApplicationsToCleanup, id)
 	}
 }
 
@@ -310,12 +310,12 @@ func (in NodeReported) apply(c *Core, _ Ticket) {
 	if n == nil {
 		return
 	}
-	n.adoptLatecomers(in.Beat.Containers)
-	n.reconcile(in.Beat.Containers)
-	n.hearLogs(in.Beat.Logs)
-	n.hearLabel(in.Beat.Label)
+	n.adoptLatecomers(in.Heartbeat.Containers)
+	n.reconcile(in.Heartbeat.Containers)
+	n.hearLogs(in.Heartbeat.Logs)
+	n.hearLabel(in.Heartbeat.Label)
 	n.setQuiet(false)
-	if n.setHealth(in.Beat.Health); n.state == yarn.NodeRunning {
+	if n.setHealth(in.Heartbeat.Health); n.state == yarn.NodeRunning {
 		c.take(c.sched.Heartbeat(n.entry, c.now))
 	}
 }
@@ -324,7 +324,7 @@ func (in NodeReported) apply(c *Core, _ Ticket) {
 func (n *node) reconcile(statuses []yarn.ContainerStatus) {
 	n.prefetchReported(statuses)
 	n.reports++
-	seen, masterExited := 0, false // a master's exit may end tasks that have been counted
+	seen, amExited := 0, false // an AM's exit may end tasks that have been counted
 	for i := range statuses {
 		status := &statuses[i]
 		switch ct := n.containers.get(status.ID); {
@@ -334,7 +334,7 @@ func (n *node) reconcile(statuses []yarn.ContainerStatus) {
 		case status.State == yarn.ContainerComplete:
 			ct.notePeak(status)
 			ct.end(containerExited, status.ExitStatus, status.Diagnostics)
-			masterExited = masterExited || ct.Master
+			amExited = amExited || ct.AM
 		default:
 			if ct.state == containerAcquired {
 				ct.fire(containerSeen)
@@ -344,7 +344,7 @@ func (n *node) reconcile(statuses []yarn.ContainerStatus) {
 			seen++
 		}
 	}
-	if seen == n.running && !masterExited {
+	if seen == n.running && !amExited {
 		return
 	}
 	for _, ct := range n.containers.sorted() {
@@ -355,12 +355,12 @@ func (n *node) reconcile(statuses []yarn.ContainerStatus) {
 }
 
 // hasKeptState reports whether a node that registers still knows of every container that it has started.
-func hasKeptState(r *yarn.NodeRegistration) bool {
+func hasKeptState(r *yarn.RegisterNodeManagerRequest) bool {
 	return len(r.Containers) > 0 || r.Recovery != nil && *r.Recovery
 }
 
 // noteUnconfirmed comes after a registration. The node may have restarted, and lost a container that it had started
-// and not yet reported. That looks the same as one that its master is about to start, so each gets a short time to appear.
+// and not yet reported. That looks the same as one that its AM is about to start, so each gets a short time to appear.
 func (n *node) noteUnconfirmed() {
 	n.unconfirmed = slices.DeleteFunc(n.containers.sorted(), func(ct *container) bool { return ct.state != containerAcquired })
 	n.confirmBy = n.core.uptime() + n.core.settings.RejoinExpiry
@@ -387,12 +387,12 @@ func (n *node) disown(status *yarn.ContainerStatus) {
 		n.forget(status.ID, n.core.apps[status.ID.Attempt.App])
 	} else {
 		orders := n.order()
-		orders.Kill = append(orders.Kill, status.ID)
+		orders.ContainersToCleanup = append(orders.ContainersToCleanup, status.ID)
 	}
 	n.holdsFilesOf(status.ID.Attempt.App)
 }
 
-func (in NodeQuiet) apply(c *Core, _ Ticket) {
+func (in NodeStale) apply(c *Core, _ Ticket) {
 	if n := c.node(in.Session); n != nil {
 		n.setQuiet(true)
 	}
@@ -401,7 +401,7 @@ func (in NodeQuiet) apply(c *Core, _ Ticket) {
 // setQuiet notes whether the node is heard. A decommissioning one is closed in the engine either way.
 func (n *node) setQuiet(quiet bool) {
 	if n.quiet = quiet; n.entry != nil {
-		n.core.sched.SetQuiet(n.entry, quiet || n.state == yarn.NodeDecommissioning)
+		n.core.sched.SetStale(n.entry, quiet || n.state == yarn.NodeDecommissioning)
 	}
 }
 

@@ -40,7 +40,7 @@ func (holdings) On(entry *sched.Node) []*sched.Container {
 
 func (h holdings) Take(grants []sched.Grant) { h.take(grants) }
 
-// Evict starts its diagnostics with Hadoop's words, which some masters look for.
+// Evict starts its diagnostics with Hadoop's words, which some AMs look for.
 func (h holdings) Evict(entry *sched.Container, why sched.Eviction) {
 	ct := entry.Owner.(*container)
 	a := ct.app
@@ -55,8 +55,8 @@ func (h holdings) Evict(entry *sched.Container, why sched.Eviction) {
 		lost.Size = lost.Size.Add(ct.Size)
 		lost.MemorySeconds += ct.Size[yarn.Memory] * seconds
 		lost.VCoreSeconds += ct.Size[yarn.VCores] * seconds
-		if ct.Master {
-			lost.Masters++
+		if ct.AM {
+			lost.AMs++
 		} else {
 			lost.Containers++
 		}
@@ -67,12 +67,12 @@ func (h holdings) Evict(entry *sched.Container, why sched.Eviction) {
 }
 
 // warning lists the containers that are to be taken, or is nil.
-func (a *app) warning() *yarn.Preemption {
-	warned := a.entry.Warned()
+func (a *app) warning() *yarn.PreemptionMessage {
+	warned := a.entry.MarkedForPreemption()
 	if len(warned) == 0 {
 		return nil
 	}
-	w := &yarn.Preemption{}
+	w := &yarn.PreemptionMessage{}
 	var memory int64
 	for _, c := range warned {
 		w.Containers, memory = append(w.Containers, c.ID), memory+c.Size[yarn.Memory]
@@ -80,7 +80,7 @@ func (a *app) warning() *yarn.Preemption {
 	if a.core.sched.Preemption().Negotiable { // in the smallest containers, as Hadoop's FiCaSchedulerApp.getAllocation does
 		unit := a.core.settings.Sched.MinSize
 		count := min((memory+unit[yarn.Memory]-1)/unit[yarn.Memory], yarn.MaxCount)
-		w.Instead = yarn.Ask{Priority: -1, Place: yarn.Anywhere, Size: unit, Count: int32(count)}
+		w.ResourceRequests = yarn.ResourceRequest{Priority: -1, ResourceName: yarn.Anywhere, Size: unit, Count: int32(count)}
 	}
 	return w
 }

@@ -82,7 +82,7 @@ func prefetchEnds(containers []*container) {
 		a.containers.prefetchSlot(ct.ID)
 		prefetch.Next(a.inbox.completed)
 		if t := a.attempt; t != nil {
-			prefetch.Of(&t.Master.ID)
+			prefetch.Of(&t.AM.ID)
 			prefetch.Of(&t.Number)
 		}
 		if len(a.past.ring) == keptContainers {

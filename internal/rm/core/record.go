@@ -29,7 +29,7 @@ type WriteRefused struct {
 }
 
 // AppRecord is what must be known of a live application after a restart, beside its submission.
-// Containers and asks are not in it: nodes and masters report those again.
+// Containers and asks are not in it: nodes and AMs report those again.
 type AppRecord struct {
 	ID         yarn.AppID
 	User       string
@@ -53,15 +53,15 @@ type AttemptRecord struct {
 	Started     time.Time
 	Launched    time.Time
 	Finished    time.Time
-	Master      MasterRecord
-	Info        yarn.MasterInfo // once it has registered
+	AM          AMRecord
+	Info        yarn.RegisterAMRequest // once it has registered
 	Diagnostics string
 	ExitStatus  int32
 	Counts      bool // its failure counts toward the limit on attempts
 }
 
-// MasterRecord is the container of an attempt's master. Its ID is zero until there is one.
-type MasterRecord struct {
+// AMRecord is the container of an attempt's AM. Its ID is zero until there is one.
+type AMRecord struct {
 	ID       yarn.ContainerID
 	Node     yarn.NodeID
 	NodeHTTP string // host:port

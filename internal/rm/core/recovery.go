@@ -10,18 +10,18 @@ import (
 	"heddle/internal/yarn"
 )
 
-// recovery is the state of taking up an earlier ResourceManager's work. Only applications and their masters were
-// stored. Nodes report the containers, and masters ask again, in any order.
+// recovery is the state of taking up an earlier ResourceManager's work. Only applications and their AMs were
+// stored. Nodes report the containers, and AMs ask again, in any order.
 type recovery struct {
 	epoch    int64
 	resumed  time.Time                   // when grants were last allowed again
 	over     bool                        // the scheduling wait has passed
 	expected map[yarn.NodeID]*NodeRecord // the nodes that are not back yet; nothing is granted without them
-	masters  map[yarn.NodeID][]*attempt  // by the node that should have each one's container
+	ams      map[yarn.NodeID][]*attempt  // by the node that should have each one's container
 }
 
 func (c *Core) recover(stored Stored) {
-	c.recovery = recovery{epoch: stored.Epoch, expected: map[yarn.NodeID]*NodeRecord{}, masters: map[yarn.NodeID][]*attempt{}}
+	c.recovery = recovery{epoch: stored.Epoch, expected: map[yarn.NodeID]*NodeRecord{}, ams: map[yarn.NodeID][]*attempt{}}
 	for _, node := range stored.Nodes {
 		c.recovery.expected[node.ID] = &node
 		if node.Given != (GivenSize{}) {
@@ -29,7 +29,7 @@ func (c *Core) recover(stored Stored) {
 		}
 	}
 	c.sched.Pause(len(stored.Nodes) > 0)
-	// Those that had started go first, so that the others find the limits on masters and applications as they were.
+	// Those that had started go first, so that the others find the limits on AMs and applications as they were.
 	for _, started := range []bool{true, false} {
 		for i := range stored.Apps {
 			if stored.Apps[i].started() == started {
@@ -44,7 +44,7 @@ func (s *StoredApp) started() bool {
 		return false
 	}
 	last := s.Attempts[len(s.Attempts)-1]
-	return last.Master.ID != yarn.ContainerID{} || last.Number > 1 || s.Submission.Unmanaged && s.Usage != ResourceTime{}
+	return last.AM.ID != yarn.ContainerID{} || last.Number > 1 || s.Submission.Unmanaged && s.Usage != ResourceTime{}
 }
 
 func (c *Core) recoverApp(stored *StoredApp) {
@@ -65,7 +65,7 @@ func (c *Core) recoverApp(stored *StoredApp) {
 	a.watchLifetime()
 
 	n := len(a.Attempts)
-	if n > 0 && a.Attempts[n-1].State == yarn.AttemptScheduled { // it had no master yet, so its number is free
+	if n > 0 && a.Attempts[n-1].State == yarn.AttemptScheduled { // it had no AM yet, so its number is free
 		a.Attempts, n = a.Attempts[:n-1], n-1
 	}
 	if n == 0 || attemptEnded(a.Attempts[n-1].State) {
@@ -82,24 +82,24 @@ func (c *Core) recoverApp(stored *StoredApp) {
 		a.fire(appRegistered)
 	}
 	if !submission.Unmanaged {
-		c.recovery.masters[t.Master.Node] = append(c.recovery.masters[t.Master.Node], t)
+		c.recovery.ams[t.AM.Node] = append(c.recovery.ams[t.AM.Node], t)
 	}
 }
 
 // nodeBack adopts the containers that a node was given before the restart.
-func (r *recovery) nodeBack(n *node, registration *yarn.NodeRegistration) {
+func (r *recovery) nodeBack(n *node, registration *yarn.RegisterNodeManagerRequest) {
 	for i := range registration.Containers {
 		n.inherit(&registration.Containers[i])
 	}
-	for _, t := range r.masters[n.id] {
-		if !t.ended() && t.master == nil {
+	for _, t := range r.ams[n.id] {
+		if !t.ended() && t.am == nil {
 			t.lose(failure{
 				exit: yarn.ExitAborted, neverRan: t.State == yarn.AttemptLaunched,
-				diagnostics: fmt.Sprintf("The ResourceManager restarted, and %v came back without the master of %v.", n.id, t.id()),
+				diagnostics: fmt.Sprintf("The ResourceManager restarted, and %v came back without the ApplicationMaster of %v.", n.id, t.id()),
 			})
 		}
 	}
-	delete(r.masters, n.id)
+	delete(r.ams, n.id)
 	if r.expected[n.id] != nil {
 		if delete(r.expected, n.id); len(r.expected) == 0 {
 			n.core.resume()
@@ -130,12 +130,12 @@ func (n *node) inherit(reported *yarn.NodeContainer) {
 func (n *node) adopt(reported *yarn.NodeContainer) {
 	id := reported.ID
 	a := n.core.apps[id.Attempt.App]
-	if a == nil || !a.live() && a.end.state != yarn.AppFinished || a.masterGone() || n.containers.get(id) != nil || a.containers.get(id) != nil {
+	if a == nil || !a.live() && a.end.state != yarn.AppFinished || a.amGone() || n.containers.get(id) != nil || a.containers.get(id) != nil {
 		return
 	}
 	t := a.attempt
 	earlier := id.Attempt.Number != t.Number
-	if earlier && (!a.submission.KeepContainers || a.wasMaster(id)) {
+	if earlier && (!a.submission.KeepContainers || a.wasAM(id)) {
 		return
 	}
 	if n.entry == nil || reported.Size.IsZero() { // it cannot be booked, so it will be killed
@@ -149,7 +149,7 @@ func (n *node) adopt(reported *yarn.NodeContainer) {
 	entry := newContainer()
 	*entry = sched.Container{
 		ID: id, App: a.entry, Node: n.entry, Size: reported.Size, RequestID: reported.RequestID, Priority: reported.Priority,
-		Master: id == t.Master.ID, Owner: entry.Owner,
+		AM: id == t.AM.ID, Owner: entry.Owner,
 	}
 	n.core.sched.Adopt(entry, reported.Label, reported.Tags)
 	ct := a.enter(entry, n)
@@ -158,8 +158,8 @@ func (n *node) adopt(reported *yarn.NodeContainer) {
 	ct.version, ct.created = reported.Version, reported.Created.UnixMilli()
 	ct.fire(containerFetched)
 	switch {
-	case ct.Master:
-		t.master = ct
+	case ct.AM:
+		t.am = ct
 	case a.inbox.released[id]:
 		delete(a.inbox.released, id)
 		ct.end(containerGivenBack, yarn.ExitAborted, releasedDiagnostics)
@@ -173,7 +173,7 @@ func (c *Core) resume() {
 	c.sched.Pause(false)
 }
 
-// stopWaiting gives up on the nodes that are not back. A master that has registered may still be alive on one, and
+// stopWaiting gives up on the nodes that are not back. An AM that has registered may still be alive on one, and
 // has its usual time to call. One that has not is started again now, if it may be.
 func (c *Core) stopWaiting() {
 	r := &c.recovery
@@ -185,8 +185,8 @@ func (c *Core) stopWaiting() {
 		c.write(Write{Node: &NodeRecord{ID: id, Gone: true}})
 	}
 	r.expected = nil
-	for _, id := range slices.SortedFunc(maps.Keys(r.masters), yarn.NodeID.Compare) {
-		for _, t := range r.masters[id] {
+	for _, id := range slices.SortedFunc(maps.Keys(r.ams), yarn.NodeID.Compare) {
+		for _, t := range r.ams[id] {
 			if t.State == yarn.AttemptLaunched && t.app.maxAttempts() > 1 {
 				t.lose(failure{
 					exit:        yarn.ExitAborted,

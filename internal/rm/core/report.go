@@ -29,7 +29,7 @@ func ErrMayNotView(viewer acl.User, id yarn.AppID) error {
 }
 
 func (a *app) visibleTo(viewer acl.User) bool {
-	return a.core.MayView(viewer, a.User, a.Queue, a.submission.Master.ACLs)
+	return a.core.MayView(viewer, a.User, a.Queue, a.submission.AM.ACLs)
 }
 
 func (c *Core) viewable(id yarn.AppID, viewer acl.User) (*app, error) {
@@ -56,7 +56,7 @@ func Redact(r yarn.AppReport) yarn.AppReport {
 type View struct {
 	yarn.AppReport
 	Visible bool // else the report is redacted
-	// NeedsToken means that the viewer is to start the unmanaged master, and the report should carry its token.
+	// NeedsToken means that the viewer is to start the unmanaged AM, and the report should carry its token.
 	NeedsToken bool
 }
 
@@ -96,7 +96,7 @@ func (a *app) outline() yarn.AppReport {
 	s := a.submission
 	r := yarn.AppReport{
 		ID: a.ID, User: a.User, Queue: a.Queue, Name: s.Name, Type: s.Type, Tags: s.Tags, Priority: a.Priority,
-		Unmanaged: s.Unmanaged, State: a.shown, Submitted: a.Submitted, Expires: a.Expires, Label: s.Label, MasterLabel: a.masterLabel,
+		Unmanaged: s.Unmanaged, State: a.shown, Submitted: a.Submitted, Expires: a.Expires, Label: s.Label, AMLabel: a.amLabel,
 	}
 	if a.shown.Ended() {
 		r.Finished = a.end.at
@@ -118,7 +118,7 @@ func (a *app) report(now time.Time) yarn.AppReport {
 	}
 	if a.shown.Ended() {
 		r.FinalStatus, r.Diagnostics, r.Progress = a.end.status, a.end.diagnostics, 1
-		if a.shown != yarn.AppFinished { // the master's page has died with it. Hadoop: RMAppAttemptImpl.setTrackingUrlToRMAppPage.
+		if a.shown != yarn.AppFinished { // the AM's page has died with it. Hadoop: RMAppAttemptImpl.setTrackingUrlToRMAppPage.
 			r.OriginalTrackingURL = "http://" + a.core.settings.WebAddress + "/cluster/app/" + a.ID.String()
 		}
 	} else if w := a.wait(now); w.Reason != sched.NotWaiting {
@@ -140,7 +140,7 @@ func (a *app) ended() *EndedApp {
 		containers.LogNodes.Complete = false
 	}
 	return &EndedApp{
-		Report: report, ACLs: a.submission.Master.ACLs, Attempts: a.attempts(), Waited: slices.Clone(a.waits),
+		Report: report, ACLs: a.submission.AM.ACLs, Attempts: a.attempts(), Waited: slices.Clone(a.waits),
 		Containers: containers,
 	}
 }
@@ -153,7 +153,7 @@ func (a *app) usageReport(now time.Time) yarn.Usage {
 	}
 	total := a.entry.Total()
 	u.Containers, u.ReservedContainers, u.Used, u.Reserved = int32(total.Containers), int32(total.Reservations), a.held, total.Reserved
-	s, partition := a.core.sched, a.entry.MasterIn // Hadoop measures against that one
+	s, partition := a.core.sched, a.entry.AMPartition // Hadoop measures against that one
 	if memory, queue := float32(s.Allocated(a.entry.In(partition))[yarn.Memory]), a.entry.Queue.In(partition); memory > 0 {
 		u.ClusterPercent = 100 * memory / float32(partition.Size()[yarn.Memory])
 		u.QueuePercent = 100 * s.Policy().Report(queue).CurrentCapacity * memory / float32(queue.Used[yarn.Memory])
@@ -169,9 +169,9 @@ func (c *Core) attemptReport(id yarn.AppID, t AttemptRecord) yarn.AttemptReport 
 	r := yarn.AttemptReport{
 		ID: yarn.AttemptID{App: id, Number: t.Number}, State: t.State, Host: notAvailable, RPCPort: -1,
 		TrackingURL: c.trackingURL(id), OriginalTrackingURL: cmp.Or(t.Info.TrackingURL, notAvailable),
-		Diagnostics: t.Diagnostics, Master: t.Master.ID, Started: t.Started, Finished: t.Finished,
+		Diagnostics: t.Diagnostics, AM: t.AM.ID, Started: t.Started, Finished: t.Finished,
 	}
-	if !t.Info.SameAddress(yarn.MasterInfo{}) {
+	if !t.Info.SameAddress(yarn.RegisterAMRequest{}) {
 		r.Host, r.RPCPort = t.Info.Host, t.Info.RPCPort
 	}
 	return r
@@ -196,7 +196,7 @@ func (c *Core) Attempts(id yarn.AppID, viewer acl.User) ([]AttemptRecord, error)
 }
 
 // Containers describes an attempt's live containers, and then its last ended ones, in pages. The current attempt has
-// inherited the live ones of earlier attempts. The master comes first, which is where tools look for it, and then the
+// inherited the live ones of earlier attempts. The AM comes first, which is where tools look for it, and then the
 // rest by age.
 func (c *Core) Containers(id yarn.AttemptID, viewer acl.User, lock sched.ReadLock) (Pages[yarn.ContainerReport], error) {
 	a, err := c.viewable(id.App, viewer)
@@ -216,9 +216,9 @@ func (c *Core) Containers(id yarn.AttemptID, viewer acl.User, lock sched.ReadLoc
 				_, endedMeanwhile := slices.BinarySearchFunc(live, r.ID, byID)
 				return endedMeanwhile
 			})
-			if i := slices.IndexFunc(live, func(ct *container) bool { return ct.Master }); i > 0 {
-				master := live[i]
-				live = slices.Insert(slices.Delete(live, i, i+1), 0, master)
+			if i := slices.IndexFunc(live, func(ct *container) bool { return ct.AM }); i > 0 {
+				am := live[i]
+				live = slices.Insert(slices.Delete(live, i, i+1), 0, am)
 			}
 		})
 		describe := func(ct *container) (yarn.ContainerReport, bool) {

@@ -17,7 +17,7 @@ type bench struct {
 	t       *testing.T
 	clock   time.Time
 	writes  []Write
-	orders  []Orders
+	orders  []HeartbeatResponse
 	joining uint64
 }
 
@@ -36,7 +36,7 @@ func (b *bench) do(inputs ...Input) (value any) {
 	for {
 		effects := b.Turn(b.clock, events)
 		b.writes = append(b.writes, effects.Writes...)
-		b.orders = append(b.orders, effects.Orders...)
+		b.orders = append(b.orders, effects.HeartbeatResponses...)
 		for _, reply := range effects.Replies {
 			if reply.Err != nil {
 				b.t.Fatal(reply.Err)
@@ -53,13 +53,13 @@ func (b *bench) do(inputs ...Input) (value any) {
 func (b *bench) join(gb int64, containers ...yarn.NodeContainer) Session {
 	b.joining++
 	s := Session{yarn.NodeID{Host: fmt.Sprint("n", b.joining), Port: 1}, b.joining}
-	b.do(NodeJoined{Session: s, Rack: yarn.DefaultRack, Registration: &yarn.NodeRegistration{
+	b.do(NodeJoined{Session: s, Rack: yarn.DefaultRack, Registration: &yarn.RegisterNodeManagerRequest{
 		ID: s.Node, Size: yarn.Size(gb*1024, gb), Health: yarn.Health{Healthy: true}, Containers: containers,
 	}})
 	return s
 }
 
-// startApp gives an unmanaged master that has registered.
+// startApp gives an unmanaged AM that has registered.
 func (b *bench) startApp(seq int) yarn.AttemptID {
 	id := yarn.AttemptID{App: yarn.AppID{Cluster: 1, Seq: int32(seq)}, Number: 1}
 	b.do(Submit{Submission: &yarn.Submission{ID: id.App, Queue: yarn.DefaultQueue, Unmanaged: true}, By: acl.User{Name: "ann"}})
@@ -68,7 +68,7 @@ func (b *bench) startApp(seq int) yarn.AttemptID {
 }
 
 func (b *bench) allocateOne(id yarn.AttemptID) *yarn.AllocateResponse {
-	asks := []yarn.Ask{{Place: yarn.Anywhere, Size: yarn.Size(1024, 1), Count: 1}}
+	asks := []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Size: yarn.Size(1024, 1), Count: 1}}
 	return b.do(Allocate{Attempt: id, Request: &yarn.AllocateRequest{Asks: asks}}).(*yarn.AllocateResponse)
 }
 
@@ -78,11 +78,11 @@ func TestNodesThatComeAndGoCostAnApplicationNoMemory(t *testing.T) {
 	for range 1000 {
 		node := b.join(1)
 		answer := b.allocateOne(id)
-		if len(answer.NodeTokens) != 1 {
-			t.Fatalf("the first container on %v came with the tokens %v", node.Node, answer.NodeTokens)
+		if len(answer.NMTokens) != 1 {
+			t.Fatalf("the first container on %v came with the tokens %v", node.Node, answer.NMTokens)
 		}
 		exited := yarn.ContainerStatus{ID: answer.Allocated[0].ID, State: yarn.ContainerComplete}
-		b.do(NodeReported{node, &yarn.Heartbeat{Health: yarn.Health{Healthy: true}, Containers: []yarn.ContainerStatus{exited}}})
+		b.do(NodeReported{node, &yarn.NodeHeartbeatRequest{Health: yarn.Health{Healthy: true}, Containers: []yarn.ContainerStatus{exited}}})
 		b.do(NodeLeft{Session: node})
 	}
 	a := b.apps[id.App]

@@ -14,14 +14,14 @@ import (
 type Settings struct {
 	Sched sched.Settings
 
-	DefaultAttempts int32         // for a submission that names no number
-	MaxAttempts     int32         // whatever it names
-	MasterExpiry    time.Duration // of a silent master; and how long one may live on after it has unregistered
-	ContainerExpiry time.Duration // of a fetched container that is not started
-	SchedulingWait  time.Duration // after a start, for the nodes to join
-	RejoinExpiry    time.Duration // of a fetched container that its node has registered again without
-	UsageInterval   time.Duration // between the writes of an application's usage; zero for none
-	ForgetDelay     time.Duration // for which orders to forget containers are gathered
+	DefaultAttempts   int32         // for a submission that names no number
+	MaxAttempts       int32         // whatever it names
+	AMExpiry          time.Duration // of a silent AM; and how long one may live on after it has unregistered
+	ContainerExpiry   time.Duration // of a fetched container that is not started
+	SchedulingWait    time.Duration // after a start, for the nodes to join
+	RejoinExpiry      time.Duration // of a fetched container that its node has registered again without
+	UsageInterval     time.Duration // between the writes of an application's usage; zero for none
+	RemoveFromNMDelay time.Duration // for which orders to forget containers are gathered
 
 	NodesLabel bool // each node says which label it has, instead of an operator
 
@@ -36,18 +36,18 @@ func ParseSettings(r *conf.Reader, types yarn.ResourceTypes) Settings {
 	const rm = "yarn.resourcemanager."
 	attempts := r.Int(rm+"am.max-attempts", 2, 1, math.MaxInt32)
 	return Settings{
-		Sched:           sched.ParseSettings(r, types),
-		DefaultAttempts: int32(attempts),
-		MaxAttempts:     int32(r.Int(rm+"am.global.max-attempts", attempts, 1, math.MaxInt32)),
-		MasterExpiry:    r.Millis("yarn.am.liveness-monitor.expiry-interval-ms", 15*time.Minute, time.Millisecond),
-		ContainerExpiry: r.Millis(rm+"rm.container-allocation.expiry-interval-ms", 10*time.Minute, time.Millisecond),
-		SchedulingWait:  r.Millis(rm+"work-preserving-recovery.scheduling-wait-ms", 10*time.Second, 0),
-		RejoinExpiry:    15 * time.Second, // Java's masters try a node that was down again every 10 s
-		UsageInterval:   10 * time.Second,
-		ForgetDelay:     100 * time.Millisecond,
-		NodesLabel:      readLabelSource(r),
-		AggregateLogs:   r.Bool("yarn.log-aggregation-enable", false),
-		LogPatience:     r.Millis("yarn.log-aggregation-status.time-out.ms", 10*time.Minute, time.Millisecond),
+		Sched:             sched.ParseSettings(r, types),
+		DefaultAttempts:   int32(attempts),
+		MaxAttempts:       int32(r.Int(rm+"am.global.max-attempts", attempts, 1, math.MaxInt32)),
+		AMExpiry:          r.Millis("yarn.am.liveness-monitor.expiry-interval-ms", 15*time.Minute, time.Millisecond),
+		ContainerExpiry:   r.Millis(rm+"rm.container-allocation.expiry-interval-ms", 10*time.Minute, time.Millisecond),
+		SchedulingWait:    r.Millis(rm+"work-preserving-recovery.scheduling-wait-ms", 10*time.Second, 0),
+		RejoinExpiry:      15 * time.Second, // Java's AMs try a node that was down again every 10 s
+		UsageInterval:     10 * time.Second,
+		RemoveFromNMDelay: 100 * time.Millisecond,
+		NodesLabel:        readLabelSource(r),
+		AggregateLogs:     r.Bool("yarn.log-aggregation-enable", false),
+		LogPatience:       r.Millis("yarn.log-aggregation-status.time-out.ms", 10*time.Minute, time.Millisecond),
 	}
 }
 

@@ -34,7 +34,7 @@ func (s *story) do(c command) {
 	case "refresh":
 		s.call(c, core.Reconfigure{Queues: s.queues(c, sched.Settings{MinSize: yarn.Size(1024, 1), MaxSize: yarn.Size(8192, 4)})})
 	default:
-		if !s.asClient(c) && !s.asMaster(c) && !s.asNode(c) {
+		if !s.asClient(c) && !s.asAM(c) && !s.asNode(c) {
 			s.t.Fatalf("unknown command %q", c.verb)
 		}
 	}
@@ -87,23 +87,23 @@ func submission(c command) *yarn.Submission {
 		MaxAttempts: c.number("attempts", 0), KeepContainers: c.has("keep"), FailureValidity: c.duration(c.text("validity", "0")),
 		Lifetime: c.duration(c.text("lifetime", "0")),
 	}
-	s.Master.ACLs = yarn.AppACLs{View: new(c.text("view", " ")), Modify: new(c.text("modify", " "))}
+	s.AM.ACLs = yarn.AppACLs{View: new(c.text("view", " ")), Modify: new(c.text("modify", " "))}
 	if !s.Unmanaged {
-		s.MasterAsks = []yarn.Ask{{Place: yarn.Anywhere, Size: c.size(1024), Count: 1}}
+		s.AMAsks = []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Size: c.size(1024), Count: 1}}
 	}
 	return s
 }
 
-func (s *story) asMaster(c command) bool {
+func (s *story) asAM(c command) bool {
 	switch c.verb {
 	case "launched":
 		s.tell(core.Launched{Attempt: c.attempt(), Failure: c.text("failure", "")})
 	case "register":
-		s.call(c, core.Register{Attempt: c.attempt(), Info: yarn.MasterInfo{Host: "master"}})
-	case "boot": // the master's container starts, and it registers
+		s.call(c, core.Register{Attempt: c.attempt(), Info: yarn.RegisterAMRequest{Host: "master"}})
+	case "boot": // the AM's container starts, and it registers
 		s.startOnNode(containerID(c.words[0]))
 		s.tell(core.Launched{Attempt: c.attempt()})
-		s.call(c, core.Register{Attempt: c.attempt(), Info: yarn.MasterInfo{Host: "master"}})
+		s.call(c, core.Register{Attempt: c.attempt(), Info: yarn.RegisterAMRequest{Host: "master"}})
 	case "allocate":
 		s.call(c, core.Allocate{Attempt: c.attempt(), Request: allocateRequest(c)})
 	case "unregister":
@@ -111,9 +111,9 @@ func (s *story) asMaster(c command) bool {
 		if c.has("failed") {
 			status = yarn.StatusFailed
 		}
-		s.call(c, core.Unregister{Attempt: c.attempt(), Outcome: yarn.Outcome{Status: status}})
+		s.call(c, core.Unregister{Attempt: c.attempt(), Outcome: yarn.FinishAMRequest{Status: status}})
 	case "silent":
-		s.tell(core.MasterSilent{Attempt: c.attempt()})
+		s.tell(core.AMExpired{Attempt: c.attempt()})
 	default:
 		return false
 	}
@@ -123,7 +123,7 @@ func (s *story) asMaster(c command) bool {
 func allocateRequest(c command) *yarn.AllocateRequest {
 	r := &yarn.AllocateRequest{}
 	if c.has("ask") {
-		r.Asks = []yarn.Ask{{Priority: 1, Place: yarn.Anywhere, Size: c.size(1024), Count: c.number("ask", 0), Label: c.text("label", "")}}
+		r.Asks = []yarn.ResourceRequest{{Priority: 1, ResourceName: yarn.Anywhere, Size: c.size(1024), Count: c.number("ask", 0), Label: c.text("label", "")}}
 	}
 	for _, id := range c.list("release", "") {
 		r.Releases = append(r.Releases, containerID(id))
@@ -156,7 +156,7 @@ func (s *story) asNode(c command) bool {
 		ct.State, ct.ExitStatus = yarn.ContainerComplete, c.number("code", 0)
 		s.beat(n, health)
 	case "quiet":
-		s.tell(core.NodeQuiet{Session: s.nodes[c.words[0]].session})
+		s.tell(core.NodeStale{Session: s.nodes[c.words[0]].session})
 	case "lose":
 		s.tell(core.NodeLeft{Session: s.nodes[c.words[0]].session, Lost: true})
 	case "stop":
@@ -176,7 +176,7 @@ func (s *story) join(c command, health yarn.Health) {
 	n := s.nodes[host]
 	s.sessions++
 	n.session = core.Session{Node: yarn.NodeID{Host: host, Port: 1}, Number: s.sessions}
-	r := &yarn.NodeRegistration{
+	r := &yarn.RegisterNodeManagerRequest{
 		ID: n.session.Node, Size: yarn.Size(int64(c.number("mb", 4096)), 8), Health: health, Containers: slices.Clone(n.containers),
 	}
 	if c.has("label") {
@@ -203,17 +203,17 @@ func (s *story) startOnNode(id yarn.ContainerID) {
 }
 
 func (s *story) beat(n *node, health yarn.Health) {
-	beat := &yarn.Heartbeat{Health: health}
+	beat := &yarn.NodeHeartbeatRequest{Health: health}
 	for _, ct := range n.containers {
 		beat.Containers = append(beat.Containers, ct.ContainerStatus)
 	}
-	s.tell(core.NodeReported{Session: n.session, Beat: beat})
+	s.tell(core.NodeReported{Session: n.session, Heartbeat: beat})
 }
 
 // obey drops at once what a node is told to kill or forget.
-func (s *story) obey(orders core.Orders) {
+func (s *story) obey(orders core.HeartbeatResponse) {
 	n := s.nodes[orders.Session.Node.Host]
 	n.containers = slices.DeleteFunc(n.containers, func(ct yarn.NodeContainer) bool {
-		return slices.Contains(orders.Kill, ct.ID) || slices.Contains(orders.Forget, ct.ID)
+		return slices.Contains(orders.ContainersToCleanup, ct.ID) || slices.Contains(orders.ContainersToBeRemovedFromNM, ct.ID)
 	})
 }

@@ -13,7 +13,7 @@ import (
 
 // sayEffects leaves out the log, and answers that only say yes to a node.
 func (s *story) sayEffects(effects *core.Effects) {
-	for _, m := range effects.Masters {
+	for _, m := range effects.AMChanges {
 		if !m.Open {
 			s.say("%s may no longer call", name(m.Attempt))
 		}
@@ -22,9 +22,9 @@ func (s *story) sayEffects(effects *core.Effects) {
 		s.granted[l.Container.ID] = l.Container
 		s.say("launch %s", name(l.Container))
 	}
-	for _, o := range effects.Orders {
+	for _, o := range effects.HeartbeatResponses {
 		s.obey(o)
-		s.say("to %s:%s", o.Session.Node.Host, part("kill", slices.Compact(o.Kill))+part("forget", o.Forget)+part("finished", o.FinishedApps)+
+		s.say("to %s:%s", o.Session.Node.Host, part("kill", slices.Compact(o.ContainersToCleanup))+part("forget", o.ContainersToBeRemovedFromNM)+part("finished", o.ApplicationsToCleanup)+
 			part("signal", o.Signals)+part("resized", o.Resized))
 	}
 	for _, r := range effects.Replies {
@@ -44,14 +44,14 @@ func (s *story) describe(answer any) string {
 	switch a := answer.(type) {
 	case nil:
 		return ""
-	case yarn.Registration:
-		return part("inherited", a.Previous) + part("tokens", a.NodeTokens)
+	case yarn.RegisterAMResponse:
+		return part("inherited", a.Previous) + part("tokens", a.NMTokens)
 	case *yarn.AllocateResponse:
 		for _, ct := range a.Allocated {
 			s.granted[ct.ID] = ct
 		}
-		warning := cmp.Or(a.Preemption, &yarn.Preemption{})
-		return part("warned", warning.Containers) + part("granted", a.Allocated) + part("inherited", a.Previous) + part("tokens", a.NodeTokens) + part("ended", a.Completed) +
+		warning := cmp.Or(a.Preemption, &yarn.PreemptionMessage{})
+		return part("warned", warning.Containers) + part("granted", a.Allocated) + part("inherited", a.Previous) + part("tokens", a.NMTokens) + part("ended", a.Completed) +
 			part("resized", a.Resized) + part("refused", a.ResizeErrors) + part("nodes", a.UpdatedNodes)
 	}
 	return " " + name(answer)

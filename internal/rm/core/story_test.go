@@ -172,7 +172,7 @@ func (s *story) start(c command, restart bool) {
 	}).Reader()
 	settings, rules := core.ParseSettings(r, nil), acl.ReadRules(r, "yarn")
 	s.must(r.Err())
-	settings.Sched.Checked, settings.WebAddress, settings.ForgetDelay = true, "rm:8088", 0
+	settings.Sched.Checked, settings.WebAddress, settings.RemoveFromNMDelay = true, "rm:8088", 0
 	s.policy, s.held, s.pending = c.text("policy", s.policy), false, nil
 	s.core = core.New(settings, rules, s.queues(c, settings.Sched), stored, s.now)
 }

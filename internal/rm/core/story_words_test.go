@@ -93,7 +93,7 @@ func name(value any) string {
 		return fmt.Sprintf("%s(%d)", name(v.ID), v.ExitStatus)
 	case yarn.ContainerSignal:
 		return name(v.ID)
-	case yarn.NodeToken:
+	case yarn.NMToken:
 		return v.Node.Host
 	case yarn.NodeReport:
 		return fmt.Sprintf("%s(%v)", v.ID.Host, v.State)

@@ -47,7 +47,7 @@ type Standing struct {
 	Path, Name    string
 	State         yarn.QueueState
 	Guarantee     yarn.Resource // under the Fair Scheduler, its fair share of the moment
-	Ceiling       yarn.Resource
+	MaxCapacity   yarn.Resource
 	Used, Pending yarn.Resource
 	Apps          int
 	Children      []*Standing
@@ -85,7 +85,7 @@ func (c *Core) standing(account *sched.Account, parentPart float64, lock sched.R
 		part *= parentPart
 	}
 	s := &Standing{
-		Path: q.Path, Name: q.Name, State: report.State, Ceiling: account.Ceiling.Min(size),
+		Path: q.Path, Name: q.Name, State: report.State, MaxCapacity: account.MaxCapacity.Min(size),
 		Used: c.sched.Allocated(account), Pending: account.Pending, Apps: q.Apps,
 	}
 	for i, amount := range size {
@@ -152,7 +152,7 @@ type Detail struct {
 	Pending           yarn.Resource
 }
 
-// Detail describes a live application. Its master's container is among the records, and so is wanted, if that is live.
+// Detail describes a live application. Its AM's container is among the records, and so is wanted, if that is live.
 func (c *Core) Detail(id yarn.AppID, wanted yarn.ContainerID, viewer acl.User, now time.Time, lock sched.ReadLock) (Detail, error) {
 	a := c.apps[id]
 	explanation, err := c.Explain(id, viewer, now, lock)
@@ -166,7 +166,7 @@ func (c *Core) Detail(id yarn.AppID, wanted yarn.ContainerID, viewer acl.User, n
 	}
 	for i, ct := range a.containers.read(lock) {
 		d.Containers.Totals.add(ct, 0)
-		if i < keptContainers || ct.Master || ct.ID == wanted {
+		if i < keptContainers || ct.AM || ct.ID == wanted {
 			d.Containers.Records = append(d.Containers.Records, ct.record())
 		}
 		lock.Yield()
@@ -179,15 +179,15 @@ func (e *EndedApp) Detail() Detail {
 	return Detail{Explanation: e.Explain(), Attempts: e.Attempts, Containers: e.Containers}
 }
 
-// Container finds a container among the records, or else among the masters of attempts, of which less is known.
+// Container finds a container among the records, or else among the AMs of attempts, of which less is known.
 func (d *Detail) Container(id yarn.ContainerID) (ContainerRecord, bool) {
 	if i := slices.IndexFunc(d.Containers.Records, func(r ContainerRecord) bool { return r.ID == id }); i >= 0 {
 		return d.Containers.Records[i], true
 	}
 	for _, t := range d.Attempts {
-		if m := t.Master; m.ID == id {
+		if m := t.AM; m.ID == id {
 			return ContainerRecord{
-				ID: id, Node: m.Node, NodeHTTP: m.NodeHTTP, Size: m.Size, Locality: sched.OffSwitch, Master: true,
+				ID: id, Node: m.Node, NodeHTTP: m.NodeHTTP, Size: m.Size, Locality: sched.OffSwitch, AM: true,
 				Created: cmp.Or(t.Launched, t.Started), Finished: t.Finished, ExitStatus: t.ExitStatus,
 			}, true
 		}

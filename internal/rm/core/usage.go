@@ -107,7 +107,7 @@ func (a *app) saveUsage() {
 	switch {
 	case a.live():
 		a.save()
-	case a.end.state == yarn.AppFinished && a.entry != nil: // its master has unregistered, and has yet to exit
+	case a.end.state == yarn.AppFinished && a.entry != nil: // its AM has unregistered, and has yet to exit
 		a.write(Write{Ended: a.ended()})
 	}
 }

@@ -45,10 +45,10 @@ func (c *Core) sampleWaits() {
 	}
 }
 
-// lastWait looks past the launch of an unmanaged master, which its client can make while the queue holds it back.
+// lastWait looks past the launch of an unmanaged AM, which its client can make while the queue holds it back.
 func (a *app) lastWait() sched.Wait {
 	if a.submission.Unmanaged {
-		return a.core.sched.Policy().Held(a.entry)
+		return a.core.sched.Policy().WhyInactive(a.entry)
 	}
 	return a.wait(a.core.now)
 }
@@ -62,7 +62,7 @@ func (a *app) wait(now time.Time) sched.Wait {
 	case !a.live():
 		return sched.Wait{}
 	case a.state == appAccepted && a.attempt.State != yarn.AttemptScheduled:
-		return sched.Wait{Reason: sched.MasterLaunching}
+		return sched.Wait{Reason: sched.AMLaunching}
 	}
 	return a.core.sched.Explain(a.entry, now)
 }
@@ -73,11 +73,11 @@ func (a *app) sentence(w sched.Wait, now time.Time) string {
 	switch {
 	case w.Reason == sched.NoNodes:
 		return w.Sentence(c.settings.Sched.Types) + " " + c.nodes.whyNone()
-	case w.Reason == sched.MasterLaunching && a.submission.Unmanaged:
+	case w.Reason == sched.AMLaunching && a.submission.Unmanaged:
 		return "The ApplicationMaster is unmanaged, and its client has not yet registered it."
-	case w.Reason == sched.MasterLaunching:
+	case w.Reason == sched.AMLaunching:
 		return fmt.Sprintf("The ApplicationMaster was given %v on %v %v ago, and has not registered yet. If that lasts, its log says why.",
-			t.Master.ID, t.Master.Node, now.Sub(t.Launched).Round(time.Second))
+			t.AM.ID, t.AM.Node, now.Sub(t.Launched).Round(time.Second))
 	}
 	return w.Sentence(c.settings.Sched.Types)
 }
@@ -112,8 +112,8 @@ type Explanation struct {
 	Queue    string     // the path of the one whose limit it is
 	Sentence string
 	Holders  []Holder
-	Waited   []Waited     // longest first
-	Master   MasterRecord // of the last attempt
+	Waited   []Waited // longest first
+	AM       AMRecord // of the last attempt
 }
 
 // A Holder is an application that has part of what another waits for.
@@ -136,7 +136,7 @@ func (c *Core) Explain(id yarn.AppID, viewer acl.User, now time.Time, lock sched
 		waited.add(e.Wait.Reason, a.unsampled(now))
 	}
 	if a.attempt != nil {
-		e.Master = a.attempt.Master
+		e.AM = a.attempt.AM
 	}
 	e.Waited = longestFirst(waited)
 	for _, h := range c.sched.Holders(e.Wait, lock) {
@@ -152,7 +152,7 @@ func (c *Core) Explain(id yarn.AppID, viewer acl.User, now time.Time, lock sched
 func (e *EndedApp) Explain() Explanation {
 	explanation := Explanation{Report: e.Report, Waited: longestFirst(slices.Clone(e.Waited))}
 	if n := len(e.Attempts); n > 0 {
-		explanation.Master = e.Attempts[n-1].Master
+		explanation.AM = e.Attempts[n-1].AM
 	}
 	return explanation
 }

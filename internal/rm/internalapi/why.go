@@ -17,7 +17,7 @@ type Why struct {
 	Waiting     *Waiting   `json:"waiting"`               // null if nothing holds it back
 	Waited      []Waited   `json:"waited"`
 	Preempted   *Preempted `json:"preempted,omitempty"`
-	Master      *Master    `json:"master,omitempty"`
+	Master      *AM        `json:"master,omitempty"`
 }
 
 // Waiting is what holds an application back now.
@@ -67,8 +67,8 @@ type Preempted struct {
 	Masters    int32 `json:"masters"`
 }
 
-// Master is the container of the last attempt's master.
-type Master struct {
+// AM is the container of the last attempt's AM.
+type AM struct {
 	Container string `json:"container"`
 	Node      string `json:"node"`
 	NodeHTTP  string `json:"nodeHttpAddress"`
@@ -91,11 +91,11 @@ func whyOf(e core.Explanation, types yarn.ResourceTypes) Why {
 	for _, w := range e.Waited {
 		why.Waited = append(why.Waited, Waited{string(w.Reason), float64(w.For.Milliseconds()) / 1000})
 	}
-	if lost := r.Usage.Preempted; lost.Containers+lost.Masters > 0 {
-		why.Preempted = &Preempted{lost.Containers, lost.Masters}
+	if lost := r.Usage.Preempted; lost.Containers+lost.AMs > 0 {
+		why.Preempted = &Preempted{lost.Containers, lost.AMs}
 	}
-	if m := e.Master; m.ID != (yarn.ContainerID{}) {
-		why.Master = &Master{Container: m.ID.String(), Node: m.Node.String(), NodeHTTP: m.NodeHTTP}
+	if m := e.AM; m.ID != (yarn.ContainerID{}) {
+		why.Master = &AM{Container: m.ID.String(), Node: m.Node.String(), NodeHTTP: m.NodeHTTP}
 	}
 	return why
 }
@@ -104,7 +104,7 @@ func waitingOf(e core.Explanation, types yarn.ResourceTypes) *Waiting {
 	w := e.Wait
 	waiting := &Waiting{
 		Reason: string(w.Reason), Message: e.Sentence, Setting: w.Setting, WaitingHelps: !w.Hopeless, Queue: e.Queue, User: w.User,
-		Asked: amounts(w.Asked, types), Used: amounts(w.Used, types), Limit: amounts(w.Limit, types), Places: w.Places,
+		Asked: amounts(w.Asked, types), Used: amounts(w.Used, types), Limit: amounts(w.Limit, types), Places: w.Locations,
 		Label: w.Label, Constraint: w.Rule,
 	}
 	if w.Reason == sched.AppCount {

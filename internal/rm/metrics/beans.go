@@ -119,7 +119,7 @@ func (s Source) queueBeans(inspect core.QueueReader, to *webapp.Beans) error {
 			attributes = bean.attributes(q.Policy, s.Types)
 		}
 		bean.path, bean.stats, bean.preempted, bean.in = q.Path, q.Stats, q.Preempted, q.Partitions[0]
-		bean.guarantee, bean.ceiling = q.Guarantee, q.Ceiling
+		bean.guarantee, bean.ceiling = q.Guarantee, q.MaxCapacity
 		err := to.Write(bean.name, func(e *webapp.Encoder) error {
 			for _, a := range attributes {
 				a.write(e, a.name)
@@ -151,7 +151,7 @@ func (b *queueBean) attributes(policy string, types yarn.ResourceTypes) (list []
 		"AggregateMemoryMBPreempted": &lost.Size[yarn.Memory], "AggregateVcoresPreempted": &lost.Size[yarn.VCores],
 		"AggregateMemoryMBSecondsPreempted": &lost.MemorySeconds, "AggregateVcoreSecondsPreempted": &lost.VCoreSeconds,
 	}
-	add("AggregateContainersPreempted", func(e *webapp.Encoder, name string) { e.Int(name, int64(lost.Containers+lost.Masters)) })
+	add("AggregateContainersPreempted", func(e *webapp.Encoder, name string) { e.Int(name, int64(lost.Containers+lost.AMs)) })
 	amounts := map[string]*yarn.Resource{
 		"Allocated": &s.Allocated, "Available": &s.Available, "Pending": &s.Pending, "Reserved": &s.Reserved,
 	}
@@ -164,7 +164,7 @@ func (b *queueBean) attributes(policy string, types yarn.ResourceTypes) (list []
 	switch policy {
 	case "CapacityScheduler":
 		maps.Copy(amounts, map[string]*yarn.Resource{
-			"Guaranteed": &b.guarantee, "MaxCapacity": &b.ceiling, "AMResourceLimit": &b.in.MasterLimit, "UsedAMResource": &b.in.Masters,
+			"Guaranteed": &b.guarantee, "MaxCapacity": &b.ceiling, "AMResourceLimit": &b.in.AMLimit, "UsedAMResource": &b.in.AMUsed,
 		})
 		fractions = map[string]*float32{
 			"GuaranteedCapacity": &b.in.Capacity, "GuaranteedAbsoluteCapacity": &b.in.Part,
@@ -174,7 +174,7 @@ func (b *queueBean) attributes(policy string, types yarn.ResourceTypes) (list []
 	case "FairScheduler":
 		maps.Copy(amounts, map[string]*yarn.Resource{
 			"FairShare": &b.in.Share, "SteadyFairShare": &b.in.SteadyShare, "MinShare": &b.guarantee, "MaxShare": &b.ceiling,
-			"MaxAMShare": &b.in.MasterLimit, "AmResourceUsage": &b.in.Masters,
+			"MaxAMShare": &b.in.AMLimit, "AmResourceUsage": &b.in.AMUsed,
 		})
 	}
 	for name, amount := range amounts {

@@ -46,7 +46,7 @@ func (s Source) read(ctx context.Context) (*reading, error) {
 	r := &reading{types: s.Types, partitions: s.Partitions()}
 	everywhere := core.QueueScope{Labels: core.LabelsOf(r.partitions)}
 	for q := range walk(inspect, func(string) core.QueueScope { return everywhere }) {
-		r.queues = append(r.queues, &queueFigures{q.Path, q.Stats, q.Preempted, q.Guarantee, q.Ceiling})
+		r.queues = append(r.queues, &queueFigures{q.Path, q.Stats, q.Preempted, q.Guarantee, q.MaxCapacity})
 	}
 	r.counts, err = s.Metrics(ctx)
 	return r, err
@@ -132,7 +132,7 @@ func collectPreempted(m *webapp.Metrics, queues []queue) {
 	m.Family("heddle_queue_preempted_containers_total", "Containers that were taken from a queue to make room for others.")
 	for _, q := range queues {
 		m.Add(float64(q.Preempted.Containers), "queue", q.Path, "role", "task")
-		m.Add(float64(q.Preempted.Masters), "queue", q.Path, "role", "master")
+		m.Add(float64(q.Preempted.AMs), "queue", q.Path, "role", "master")
 	}
 	m.Family("heddle_queue_preempted_memory_byte_seconds_total", "Memory that they had held, times how long.")
 	for _, q := range queues {

@@ -1,7 +1,7 @@
-// Package proxy serves /proxy/<application>/, through which a master's own pages are opened: Spark and MapReduce turn
+// Package proxy serves /proxy/<application>/, through which an AM's own pages are opened: Spark and MapReduce turn
 // away any request that does not come from the ResourceManager's host. Hadoop: WebAppProxyServlet.
 //
-// A master is a user's program, so it is trusted with nothing. A request goes only to the address that it registered,
+// An AM is a user's program, so it is trusted with nothing. A request goes only to the address that it registered,
 // without the browser's credentials, and of its answer only the headers that describe the content come back.
 package proxy
 
@@ -76,7 +76,7 @@ func (p *proxy) serve(w http.ResponseWriter, r *http.Request) error {
 		p.forward(w, r, visit{Root + id.String(), target}, rest)
 	case target != nil && app.State == yarn.AppRunning: // so that its relative links work
 		http.Redirect(w, r, (&url.URL{Path: Root + id.String() + "/", RawQuery: r.URL.RawQuery}).String(), http.StatusFound)
-	case target != nil && app.State == yarn.AppFinished: // the master left this URL when it unregistered
+	case target != nil && app.State == yarn.AppFinished: // the AM left this URL when it unregistered
 		http.Redirect(w, r, target.String(), http.StatusFound)
 	default:
 		http.Redirect(w, r, "/cluster/app/"+id.String(), http.StatusFound)
@@ -89,7 +89,7 @@ func hasSegment(path, segment string) bool {
 	return slices.Contains(strings.FieldsFunc(path, func(r rune) bool { return strings.ContainsRune(`/\;`, r) }), segment)
 }
 
-// trackingURL is nil if the master gave none that is of use, or the caller may not view the application.
+// trackingURL is nil if the AM gave none that is of use, or the caller may not view the application.
 func trackingURL(app yarn.AppReport) *url.URL {
 	text := strings.TrimSpace(app.OriginalTrackingURL)
 	if text == "N/A" {
@@ -112,7 +112,7 @@ func killsFromAfar(r *http.Request) bool {
 	return (site == "cross-site" || site == "same-site") && hasSegment(r.URL.Path, "kill")
 }
 
-// A visit maps between the proxy's paths and one master's.
+// A visit maps between the proxy's paths and one AM's.
 type visit struct {
 	base   string // without a last slash
 	target *url.URL
@@ -120,7 +120,7 @@ type visit struct {
 
 // The headers that pass, in each direction.
 var (
-	toMaster = []string{
+	toAM = []string{
 		"Accept", "Accept-Charset", "Accept-Encoding", "Accept-Language", "Content-Type", "If-Modified-Since", "If-None-Match", "Range",
 		"User-Agent", "Origin",
 	}
@@ -141,7 +141,7 @@ func (p *proxy) forward(w http.ResponseWriter, r *http.Request, v visit, rest st
 		Rewrite: func(request *httputil.ProxyRequest) {
 			out := request.Out
 			out.URL, out.Host = v.outward(rest, r.URL.RawQuery), ""
-			keep(out.Header, toMaster)
+			keep(out.Header, toAM)
 			out.Header.Set("Via", listen.ProxyVia)
 			out.AddCookie(&http.Cookie{Name: "proxy-user", Value: url.PathEscape(protocol.CallerOf(r.Context()).User)})
 		},
@@ -162,7 +162,7 @@ func (v visit) outward(rest, query string) *url.URL {
 	return &out
 }
 
-// inward leads a redirect to the master's own address back through the proxy. Any other is left to the browser.
+// inward leads a redirect to the AM's own address back through the proxy. Any other is left to the browser.
 func (v visit) inward(answer *http.Response) error {
 	keep(answer.Header, toBrowser)
 	to, err := answer.Location()

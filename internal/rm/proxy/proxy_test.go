@@ -36,8 +36,8 @@ func get(app oneApp, path string) *httptest.ResponseRecorder {
 	return answer
 }
 
-// master echoes a request, or redirects to its parameter "to", in which SELF is its own address.
-func master(t *testing.T) string {
+// am echoes a request, or redirects to its parameter "to", in which SELF is its own address.
+func am(t *testing.T) string {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Set-Cookie", "planted=1")
 		w.Header().Set("Service-Worker-Allowed", "/")
@@ -51,9 +51,9 @@ func master(t *testing.T) string {
 	return strings.TrimPrefix(server.URL, "http://")
 }
 
-func TestARunningMaster(t *testing.T) {
-	app := oneApp{State: yarn.AppRunning, OriginalTrackingURL: master(t) + "/ui"}
-	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the proxy has left the master") }))
+func TestARunningAM(t *testing.T) {
+	app := oneApp{State: yarn.AppRunning, OriginalTrackingURL: am(t) + "/ui"}
+	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the proxy has left the ApplicationMaster") }))
 	defer other.Close()
 	for _, c := range []struct {
 		path   string
@@ -83,12 +83,12 @@ func TestARunningMaster(t *testing.T) {
 			t.Errorf("%s: got %d %q, want %d %q", c.path, answer.Code, got, c.status, c.want)
 		}
 		if leaked := answer.Header().Get("Set-Cookie") + answer.Header().Get("Service-Worker-Allowed"); leaked != "" {
-			t.Errorf("%s: the master has set %q on the proxy's origin", c.path, leaked)
+			t.Errorf("%s: the ApplicationMaster has set %q on the proxy's origin", c.path, leaked)
 		}
 	}
 }
 
-func TestWithoutAMasterTheLinkStillLeadsSomewhere(t *testing.T) {
+func TestWithoutAnAMTheLinkStillLeadsSomewhere(t *testing.T) {
 	const page, history = "/cluster/app/" + id, "http://history.example.com/jobhistory/job/job_1_0001"
 	for _, c := range []struct {
 		state     yarn.AppState
@@ -120,7 +120,7 @@ func TestATrackingURLThatLeadsBackEnds(t *testing.T) {
 }
 
 func TestAnotherSiteMayLinkButNotKill(t *testing.T) {
-	app := oneApp{State: yarn.AppRunning, OriginalTrackingURL: master(t)}
+	app := oneApp{State: yarn.AppRunning, OriginalTrackingURL: am(t)}
 	for _, c := range []struct {
 		site, path string
 		refused    bool

@@ -39,20 +39,20 @@ func (w *writer) app(r *yarn.AppReport, details *core.AppInspection, dropped []s
 	if r.State.Ended() {
 		u.Containers, u.Used, u.Reserved = -1, yarn.Size(-1, -1), yarn.Size(-1, -1)
 	}
-	var master core.MasterRecord
+	var am core.AMRecord
 	if attempts := details.Attempts; len(attempts) > 0 {
-		master = attempts[len(attempts)-1].Master
+		am = attempts[len(attempts)-1].AM
 	}
 	w.Int("allocatedMB", u.Used[yarn.Memory])
 	w.Int("allocatedVCores", u.Used[yarn.VCores])
-	masterNode := ""
-	if master.ID != (yarn.ContainerID{}) { // no key before that, since clients wait for amHostHttpAddress to appear
-		masterNode = master.Node.String()
-		w.Text("amContainerLogs", logLink(master, r.User))
-		w.Text("amHostHttpAddress", master.NodeHTTP)
+	amNode := ""
+	if am.ID != (yarn.ContainerID{}) { // no key before that, since clients wait for amHostHttpAddress to appear
+		amNode = am.Node.String()
+		w.Text("amContainerLogs", logLink(am, r.User))
+		w.Text("amHostHttpAddress", am.NodeHTTP)
 	}
 	if wanted("amNodeLabelExpression") {
-		w.Text("amNodeLabelExpression", r.MasterLabel)
+		w.Text("amNodeLabelExpression", r.AMLabel)
 	}
 	if len(details.Attempts) > 0 && r.RPCPort >= 0 && r.State >= yarn.AppRunning {
 		w.Text("amRPCAddress", net.JoinHostPort(r.Host, strconv.Itoa(int(r.RPCPort))))
@@ -71,7 +71,7 @@ func (w *writer) app(r *yarn.AppReport, details *core.AppInspection, dropped []s
 	w.Text("id", r.ID.String())
 	w.Int("launchTime", webapp.Millis(r.Launched))
 	w.Text("logAggregationStatus", cmp.Or(logStatuses[r.LogStatus], "DISABLED"))
-	w.Text("masterNodeId", masterNode)
+	w.Text("masterNodeId", amNode)
 	w.Int("memorySeconds", u.MemorySeconds)
 	w.Text("name", r.Name)
 	w.preempted(&lost)
@@ -105,7 +105,7 @@ func joinSorted(tags []string) string {
 }
 
 func (w *writer) preempted(lost *yarn.Preempted) {
-	w.Int("numAMContainerPreempted", int64(lost.Masters))
+	w.Int("numAMContainerPreempted", int64(lost.AMs))
 	w.Int("numNonAMContainerPreempted", int64(lost.Containers))
 	w.Int("preemptedMemorySeconds", lost.MemorySeconds)
 	w.Int("preemptedResourceMB", lost.Size[yarn.Memory])
@@ -133,13 +133,13 @@ func (w *writer) entry(key string, value int64) {
 func (w *writer) demand(in *core.AppInspection, wanted func(field string) bool) {
 	if wanted("resourceInfo") {
 		w.usages("resourceInfo", func() {
-			w.usage(usage{used: in.Totals.Used, reserved: in.Totals.Reserved, pending: in.Totals.Pending, masters: in.MasterSize})
+			w.usage(usage{used: in.Totals.Used, reserved: in.Totals.Reserved, pending: in.Totals.Pending, ams: in.AMSize})
 		})
 	}
 	if !wanted("resourceRequests") {
 		return
 	}
-	writeList(w, "resourceRequests", in.Asks, func(k *yarn.Ask) {
+	writeList(w, "resourceRequests", in.Asks, func(k *yarn.ResourceRequest) {
 		w.Int("allocationRequestId", k.RequestID)
 		w.Resource("capability", k.Size)
 		w.Open("executionTypeRequest")
@@ -149,8 +149,8 @@ func (w *writer) demand(in *core.AppInspection, wanted func(field string) bool) 
 		w.Text("nodeLabelExpression", k.Label)
 		w.Int("numContainers", int64(k.Count))
 		w.Int("priority", int64(k.Priority))
-		w.Bool("relaxLocality", !k.Strict)
-		w.Text("resourceName", k.Place)
+		w.Bool("relaxLocality", !k.NoRelaxLocality)
+		w.Text("resourceName", k.ResourceName)
 	})
 }
 
@@ -178,7 +178,7 @@ func (w *writer) tracking(r *yarn.AppReport) {
 	w.Text("trackingUrl", r.TrackingURL)
 }
 
-func logLink(m core.MasterRecord, user string) string {
+func logLink(m core.AMRecord, user string) string {
 	return "http://" + m.NodeHTTP + "/node/containerlogs/" + m.ID.String() + "/" + url.PathEscape(user)
 }
 

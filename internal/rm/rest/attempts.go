@@ -29,7 +29,7 @@ func (a *api) attempts(r *http.Request, report yarn.AppReport) (webapp.Answer, e
 		if t.Finished.IsZero() {
 			shape["blacklistedNodes"] = strings.Join(details.Blacklist, ", ")
 		}
-		if m := t.Master; m.ID != (yarn.ContainerID{}) {
+		if m := t.AM; m.ID != (yarn.ContainerID{}) {
 			shape["containerId"], shape["logsLink"] = m.ID.String(), logLink(m, report.User)
 			shape["nodeHttpAddress"], shape["nodeId"] = m.NodeHTTP, m.Node.String()
 		}
@@ -57,8 +57,8 @@ func (a *api) attempt(r *http.Request, report yarn.AppReport) (webapp.Answer, er
 		"trackingUrl": t.TrackingURL, "originalTrackingUrl": t.OriginalTrackingURL, "diagnosticsInfo": t.Diagnostics,
 		"startedTime": webapp.Millis(t.Started), "finishedTime": webapp.Millis(t.Finished),
 	}
-	if t.Master != (yarn.ContainerID{}) {
-		shape["amContainerId"] = t.Master.String()
+	if t.AM != (yarn.ContainerID{}) {
+		shape["amContainerId"] = t.AM.String()
 	}
 	return webapp.Answer{Root: "appAttempt", Body: shape}, err
 }

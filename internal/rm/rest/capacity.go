@@ -39,7 +39,7 @@ func (w *writer) capacityQueue(walk *queueWalk, in, parent *core.QueueInspection
 		w.Subclass(class)
 	}
 	if leaf {
-		w.Resource("AMResourceLimit", q.MasterLimit)
+		w.Resource("AMResourceLimit", q.AMLimit)
 	}
 	if child {
 		w.absoluteCapacities(q)
@@ -50,7 +50,7 @@ func (w *writer) capacityQueue(walk *queueWalk, in, parent *core.QueueInspection
 	w.capacities(in, parent)
 	w.Float("capacity", webapp.Percent(q.Capacity))
 	if leaf {
-		w.Float("configuredMaxAMResourceLimit", q.MasterShare)
+		w.Float("configuredMaxAMResourceLimit", q.AMShare)
 	}
 	w.Text("creationMethod", q.Creation)
 	if leaf {
@@ -77,7 +77,7 @@ func (w *writer) capacityQueue(walk *queueWalk, in, parent *core.QueueInspection
 	}
 	w.Float("maxCapacity", webapp.Percent(q.MaxCapacity))
 	if child {
-		w.Resource("maxEffectiveCapacity", q.Ceiling)
+		w.Resource("maxEffectiveCapacity", q.MaxResource)
 	}
 	w.Int("maxParallelApps", int64(q.MaxParallelApps))
 	w.Resource("maximumAllocation", in.MaxSize)
@@ -113,7 +113,7 @@ func (w *writer) capacityQueue(walk *queueWalk, in, parent *core.QueueInspection
 		w.Type(class)
 	}
 	if leaf {
-		w.Resource("usedAMResource", q.Masters)
+		w.Resource("usedAMResource", q.AMUsed)
 	}
 	w.Float("usedCapacity", webapp.Percent(q.CurrentCapacity))
 	if leaf {
@@ -156,9 +156,9 @@ func (w *writer) capacities(in, parent *core.QueueInspection) {
 		w.Float("capacity", webapp.Percent(q.Capacity))
 		w.Resource("configuredMaxResource", q.SetMax)
 		w.Resource("configuredMinResource", q.SetMin)
-		w.Resource("effectiveMaxResource", q.Ceiling)
+		w.Resource("effectiveMaxResource", q.MaxResource)
 		w.Resource("effectiveMinResource", q.Minimum)
-		w.Float("maxAMLimitPercentage", webapp.Percent(q.MasterShare))
+		w.Float("maxAMLimitPercentage", webapp.Percent(q.AMShare))
 		w.Float("maxCapacity", webapp.Percent(q.MaxCapacity))
 		w.Float("normalizedWeight", normalizedWeight(q, parent))
 		w.Text("partitionName", q.Label)
@@ -202,7 +202,7 @@ func (w *writer) capacityUse(in *core.QueueInspection) {
 	w.Int("reservedContainers", q.Totals.Reservations)
 	w.usages("resources", func() {
 		for p := range openPartitions(in) {
-			w.usage(usage{p.Label, p.Totals.Used, p.Totals.Reserved, p.Totals.Pending, p.Masters, p.MasterLimit, p.UserMasterLimit})
+			w.usage(usage{p.Label, p.Totals.Used, p.Totals.Reserved, p.Totals.Pending, p.AMUsed, p.AMLimit, p.UserAMLimit})
 		}
 	})
 	w.Resource("resourcesUsed", q.Totals.Used)
@@ -211,11 +211,11 @@ func (w *writer) capacityUse(in *core.QueueInspection) {
 
 func (w *writer) capacityUsers(in *core.QueueInspection) {
 	q := &in.Partitions[0]
-	userMasterLimit := q.UserMasterLimit
+	userAMLimit := q.UserAMLimit
 	if len(q.Users) == 0 { // as Hadoop shows it
-		userMasterLimit = q.MasterLimit
+		userAMLimit = q.AMLimit
 	}
-	w.Resource("userAMResourceLimit", userMasterLimit)
+	w.Resource("userAMResourceLimit", userAMLimit)
 	w.Float("userLimit", q.UserPercent)
 	w.Float("userLimitFactor", q.UserFactor)
 
@@ -226,16 +226,16 @@ func (w *writer) capacityUsers(in *core.QueueInspection) {
 		}
 	}
 	w.Open("users")
-	writeList(w, "user", q.Users, func(u *sched.UserTerms) { w.capacityUser(u, labelled[u.Name]) })
+	writeList(w, "user", q.Users, func(u *sched.UserLimits) { w.capacityUser(u, labelled[u.Name]) })
 	w.Close()
 }
 
-func userUsage(label string, u *sched.UserTerms) usage {
-	return usage{label: label, used: u.Used, reserved: u.Reserved, pending: u.Pending, masters: u.Masters, masterLimit: u.MasterLimit}
+func userUsage(label string, u *sched.UserLimits) usage {
+	return usage{label: label, used: u.Used, reserved: u.Reserved, pending: u.Pending, ams: u.AMUsed, amLimit: u.AMLimit}
 }
 
-func (w *writer) capacityUser(u *sched.UserTerms, labelled []usage) {
-	w.Resource("AMResourceUsed", u.Masters)
+func (w *writer) capacityUser(u *sched.UserLimits, labelled []usage) {
+	w.Resource("AMResourceUsed", u.AMUsed)
 	w.Bool("isActive", u.Busy)
 	w.Int("numActiveApplications", int64(u.Active))
 	w.Int("numPendingApplications", int64(u.Waiting))

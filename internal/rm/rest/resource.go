@@ -72,10 +72,10 @@ func (t resourceType) write(e *webapp.Encoder) {
 	e.Int("maximumAllocation", t.Max)
 }
 
-// usage is one line of the ledger in one partition, with the limits on masters that apply to it.
+// usage is one line of the ledger in one partition, with the limits on AMs that apply to it.
 type usage struct {
-	label                                                          string
-	used, reserved, pending, masters, masterLimit, userMasterLimit yarn.Resource
+	label                                              string
+	used, reserved, pending, ams, amLimit, userAMLimit yarn.Resource
 }
 
 // usages writes Hadoop's ResourcesInfo, whose items each calls w.usage for.
@@ -89,12 +89,12 @@ func (w *writer) usages(name string, each func()) {
 
 func (w *writer) usage(u usage) {
 	w.Item()
-	w.Resource("amLimit", u.masterLimit)
-	w.Resource("amUsed", u.masters)
+	w.Resource("amLimit", u.amLimit)
+	w.Resource("amUsed", u.ams)
 	w.Text("partitionName", u.label)
 	w.Resource("pending", u.pending)
 	w.Resource("reserved", u.reserved)
 	w.Resource("used", u.used)
-	w.Resource("userAmLimit", u.userMasterLimit)
+	w.Resource("userAmLimit", u.userAMLimit)
 	w.Close()
 }

@@ -65,8 +65,8 @@ func (w *writer) fairQueue(walk *queueWalk, in *core.QueueInspection) {
 		w.Subclass(leafClass)
 	}
 	w.Int("allocatedContainers", s.AllocatedContainers)
-	w.Resource("amMaxResources", q.MasterLimit)
-	w.Resource("amUsedResources", q.Masters)
+	w.Resource("amMaxResources", q.AMLimit)
+	w.Resource("amUsedResources", q.AMUsed)
 	if len(in.Children) > 0 {
 		w.Open("childQueues")
 		w.List("queue")
@@ -81,7 +81,7 @@ func (w *writer) fairQueue(walk *queueWalk, in *core.QueueInspection) {
 	w.Resource("fairResources", q.Share)
 	w.Int("maxApps", int64(q.MaxParallelApps))
 	w.Resource("maxContainerAllocation", in.MaxSize)
-	w.Resource("maxResources", q.Ceiling)
+	w.Resource("maxResources", q.MaxResource)
 	w.Resource("minResources", q.Minimum)
 	if q.Leaf {
 		w.Int("numActiveApps", s.AppsRunning)

@@ -25,13 +25,13 @@ type submission struct {
 	Priority       *int32   `xml:"priority"`
 	Tags           []string `xml:"application-tags>tag"`
 	Resource       size     `xml:"resource"`
-	Master         launch   `xml:"am-container-spec"`
+	AM             launch   `xml:"am-container-spec"`
 	Unmanaged      bool     `xml:"unmanaged-AM"`
 	MaxAttempts    int32    `xml:"max-app-attempts"`
 	ValidityMS     int64    `xml:"attempt-failures-validity-interval"`
 	KeepContainers bool     `xml:"keep-containers-across-application-attempts"`
 	Label          string   `xml:"app-node-label-expression"`
-	MasterLabel    string   `xml:"am-container-node-label-expression"`
+	AMLabel        string   `xml:"am-container-node-label-expression"`
 	Reservation    string   `xml:"reservation-id"`
 	Logs           struct {
 		Include       string `xml:"log-include-pattern"`
@@ -108,12 +108,12 @@ func (b *submission) read(types yarn.ResourceTypes) (yarn.Submission, error) {
 		return yarn.Submission{}, errors.New("the reservation system is not supported; submit without a reservation-id")
 	}
 	size, sizeErr := b.Resource.read(types)
-	master, masterErr := b.Master.read()
+	am, amErr := b.AM.read()
 	s := yarn.Submission{
-		ID: id, Name: b.Name, Type: cmp.Or(b.Type, "YARN"), Queue: b.Queue, Label: b.Label, Unmanaged: b.Unmanaged, Master: master,
-		MasterAsks:  []yarn.Ask{{Place: yarn.Anywhere, Size: size, Count: 1, Label: b.MasterLabel}},
+		ID: id, Name: b.Name, Type: cmp.Or(b.Type, "YARN"), Queue: b.Queue, Label: b.Label, Unmanaged: b.Unmanaged, AM: am,
+		AMAsks:      []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Size: size, Count: 1, Label: b.AMLabel}},
 		MaxAttempts: b.MaxAttempts, FailureValidity: time.Duration(min(max(b.ValidityMS, 0), 1<<42)) * time.Millisecond,
-		KeepContainers: b.KeepContainers, LogAggregation: yarn.LogAggregation(b.Logs),
+		KeepContainers: b.KeepContainers, LogAggregation: yarn.LogAggregationContext(b.Logs),
 	}
 	if b.Priority != nil {
 		s.Priority, s.HasPriority = *b.Priority, true
@@ -121,7 +121,7 @@ func (b *submission) read(types yarn.ResourceTypes) (yarn.Submission, error) {
 	for _, tag := range b.Tags { // as Java's ApplicationSubmissionContext does
 		s.Tags = append(s.Tags, strings.ToLower(tag))
 	}
-	return s, errors.Join(sizeErr, masterErr)
+	return s, errors.Join(sizeErr, amErr)
 }
 
 func (s *size) read(types yarn.ResourceTypes) (yarn.Resource, error) {
@@ -141,11 +141,11 @@ func (s *size) read(types yarn.ResourceTypes) (yarn.Resource, error) {
 	return r, nil
 }
 
-func (l *launch) read() (c yarn.LaunchContext, err error) {
+func (l *launch) read() (c yarn.ContainerLaunchContext, err error) {
 	if len(l.Tokens)+len(l.Secrets) > 0 {
 		return c, errors.New("credentials are not taken over HTTP; submit without them, or by RPC")
 	}
-	c = yarn.LaunchContext{Command: l.Command, Env: map[string]string{}, Resources: map[string]yarn.LocalResource{}, ServiceData: map[string][]byte{}}
+	c = yarn.ContainerLaunchContext{Command: l.Command, Env: map[string]string{}, Resources: map[string]yarn.LocalResource{}, ServiceData: map[string][]byte{}}
 	for _, e := range l.Env {
 		c.Env[e.Key] = e.Value
 	}

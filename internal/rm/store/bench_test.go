@@ -14,7 +14,7 @@ import (
 func sparkLike(n int) core.StoredApp {
 	app := sampleLive(n)
 	app.Attempts = app.Attempts[:1]
-	launch := &app.Submission.Master
+	launch := &app.Submission.AM
 	staging := fmt.Sprintf("/user/ann/.sparkStaging/%v/", app.ID)
 	for _, name := range []string{"__spark_libs__", "__spark_conf__", "pyspark.zip"} {
 		file := launch.Resources["app.jar"]

@@ -24,7 +24,7 @@ func encodeContainers(h *core.ContainerHistory, submitted int64) []byte {
 	}
 	for _, u := range h.Totals.Sizes {
 		p.Sizes = append(p.Sizes, &storepb.SizeUse{
-			MemoryMb: u.MemoryMB, Master: u.Master, Count: u.Count, PeakMb: u.PeakMB, SumMb: u.SumMB, Killed: u.Killed,
+			MemoryMb: u.MemoryMB, Master: u.AM, Count: u.Count, PeakMb: u.PeakMB, SumMb: u.SumMB, Killed: u.Killed,
 		})
 	}
 	for i := range h.Records {
@@ -32,7 +32,7 @@ func encodeContainers(h *core.ContainerHistory, submitted int64) []byte {
 		p.Last = append(p.Last, &storepb.Container{
 			Attempt: r.ID.Attempt.Number, Id: r.ID.ID, Node: encodeNode(r.Node), NodeHttp: r.NodeHTTP,
 			MemoryMb: r.Size[yarn.Memory], Vcores: r.Size[yarn.VCores], Priority: r.Priority,
-			Locality: int32(r.Locality), Master: r.Master,
+			Locality: int32(r.Locality), Master: r.AM,
 			CreatedAfter: r.Created.UnixMilli() - submitted, Lasted: r.Finished.UnixMilli() - r.Created.UnixMilli(),
 			ExitStatus: r.ExitStatus, Diagnostics: r.Diagnostics, PeakMemoryMb: r.PeakMemoryMB,
 		})
@@ -52,7 +52,7 @@ func decodeContainers(id yarn.AppID, app *storepb.EndedApp) (h core.ContainerHis
 	}
 	for _, u := range p.Sizes {
 		h.Totals.Sizes = append(h.Totals.Sizes, core.SizeUse{
-			MemoryMB: u.MemoryMb, Master: u.Master, Count: u.Count, PeakMB: u.PeakMb, SumMB: u.SumMb, Killed: u.Killed,
+			MemoryMB: u.MemoryMb, AM: u.Master, Count: u.Count, PeakMB: u.PeakMb, SumMB: u.SumMb, Killed: u.Killed,
 		})
 	}
 	for _, c := range p.Last {
@@ -60,7 +60,7 @@ func decodeContainers(id yarn.AppID, app *storepb.EndedApp) (h core.ContainerHis
 		h.Records = append(h.Records, core.ContainerRecord{
 			ID:   yarn.ContainerID{Attempt: yarn.AttemptID{App: id, Number: c.Attempt}, ID: c.Id},
 			Node: decodeNode(c.Node), NodeHTTP: c.NodeHttp, Size: yarn.Size(c.MemoryMb, c.Vcores), Priority: c.Priority,
-			Locality: min(sched.Locality(c.Locality), sched.OffSwitch), Master: c.Master,
+			Locality: min(sched.Locality(c.Locality), sched.OffSwitch), AM: c.Master,
 			Created: time.UnixMilli(created), Finished: time.UnixMilli(created + c.Lasted),
 			ExitStatus: c.ExitStatus, Diagnostics: c.Diagnostics, PeakMemoryMB: c.PeakMemoryMb,
 		})

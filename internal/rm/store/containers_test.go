@@ -15,12 +15,12 @@ func sampleWithContainers(n int) *core.EndedApp {
 	app.Containers = core.ContainerHistory{
 		Records: []core.ContainerRecord{{
 			ID: yarn.NewContainerID(yarn.AttemptID{App: id, Number: 2}, 3, 4), Node: sampleNodes[0], NodeHTTP: "n:8042",
-			Size: yarn.Size(5, 6), Priority: 7, Locality: sched.RackLocal, Master: true, Created: at(28), Finished: at(39),
+			Size: yarn.Size(5, 6), Priority: 7, Locality: sched.RackLocal, AM: true, Created: at(28), Finished: at(39),
 			ExitStatus: yarn.ExitPhysicalMemory, Diagnostics: "too large \xff", PeakMemoryMB: 10,
 		}},
 		Totals: core.ContainerTotals{
 			ByLocality: [3]int64{11, 12, 13}, Failed: 14,
-			Sizes: []core.SizeUse{{MemoryMB: 15, Master: true, Count: 16, PeakMB: 17, SumMB: 18, Killed: 19}},
+			Sizes: []core.SizeUse{{MemoryMB: 15, AM: true, Count: 16, PeakMB: 17, SumMB: 18, Killed: 19}},
 		},
 	}
 	return app

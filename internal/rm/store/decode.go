@@ -13,7 +13,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-// decodeSubmission leaves out the resource types that the cluster no longer has, and names those that the master
+// decodeSubmission leaves out the resource types that the cluster no longer has, and names those that the AM
 // asked for. Package wire would refuse them, but this application has been accepted already and may be running.
 func (c codec) decodeSubmission(p *yarnpb.ApplicationSubmissionContextProto) (s yarn.Submission, dropped []string, err error) {
 	for _, ask := range p.GetAmContainerResourceRequest() {
@@ -60,7 +60,7 @@ func (c codec) decodeEnded(id yarn.AppID, p *storepb.EndedApp) *core.EndedApp {
 				MemorySeconds: u.GetMemorySeconds(), VCoreSeconds: u.GetVcoreSeconds(),
 				QueuePercent: u.GetQueuePercent(), ClusterPercent: u.GetClusterPercent(), Preempted: c.decodePreempted(u.GetPreempted()),
 			},
-			LogStatus: yarn.LogStatus(p.LogStatus), Label: p.Label, MasterLabel: p.MasterLabel,
+			LogStatus: yarn.LogStatus(p.LogStatus), Label: p.Label, AMLabel: p.MasterLabel,
 		},
 		ACLs:     yarn.AppACLs{View: p.ViewAcl, Modify: p.ModifyAcl},
 		Attempts: c.decodeAttempts(id, p.Attempts),
@@ -76,11 +76,11 @@ func (c codec) decodeAttempts(app yarn.AppID, list []*storepb.Attempt) (attempts
 		t := core.AttemptRecord{
 			Number: p.Number, State: yarn.AttemptState(p.State),
 			Started: decodeTime(p.Started), Launched: decodeTime(p.Launched), Finished: decodeTime(p.Finished),
-			Info:        yarn.MasterInfo{Host: p.Host, RPCPort: p.RpcPort, TrackingURL: p.TrackingUrl},
+			Info:        yarn.RegisterAMRequest{Host: p.Host, RPCPort: p.RpcPort, TrackingURL: p.TrackingUrl},
 			Diagnostics: p.Diagnostics, ExitStatus: p.ExitStatus, Counts: p.Counts,
 		}
 		if m := p.Master; m != nil {
-			t.Master = core.MasterRecord{
+			t.AM = core.AMRecord{
 				ID:   yarn.ContainerID{Attempt: yarn.AttemptID{App: app, Number: m.Attempt}, ID: m.Container},
 				Node: decodeNode(m.Node), NodeHTTP: m.NodeHttp, Size: c.decodeResource(m.Size),
 			}
@@ -102,7 +102,7 @@ func (c codec) decodeResource(p *storepb.Resource) yarn.Resource {
 
 func (c codec) decodePreempted(p *storepb.Preempted) yarn.Preempted {
 	return yarn.Preempted{
-		Size: c.decodeResource(p.GetSize()), Containers: p.GetContainers(), Masters: p.GetMasters(),
+		Size: c.decodeResource(p.GetSize()), Containers: p.GetContainers(), AMs: p.GetMasters(),
 		MemorySeconds: p.GetMemorySeconds(), VCoreSeconds: p.GetVcoreSeconds(),
 	}
 }

@@ -28,7 +28,7 @@ func (c codec) encodeLive(a *core.AppRecord) *storepb.LiveApp {
 	}
 }
 
-// encodeEnded leaves out the master's token, which is a secret and of no more use.
+// encodeEnded leaves out the AM's token, which is a secret and of no more use.
 func (c codec) encodeEnded(a *core.EndedApp) *storepb.EndedApp {
 	r, u := &a.Report, &a.Report.Usage
 	p := &storepb.EndedApp{
@@ -44,7 +44,7 @@ func (c codec) encodeEnded(a *core.EndedApp) *storepb.EndedApp {
 			MemorySeconds: u.MemorySeconds, VcoreSeconds: u.VCoreSeconds,
 			QueuePercent: u.QueuePercent, ClusterPercent: u.ClusterPercent, Preempted: c.encodePreempted(u.Preempted),
 		},
-		LogStatus: int32(r.LogStatus), Label: r.Label, MasterLabel: r.MasterLabel,
+		LogStatus: int32(r.LogStatus), Label: r.Label, MasterLabel: r.AMLabel,
 		ViewAcl: a.ACLs.View, ModifyAcl: a.ACLs.Modify,
 		Attempts: c.encodeAttempts(a.Attempts), Containers: encodeContainers(&a.Containers, encodeTime(r.Submitted)),
 	}
@@ -64,7 +64,7 @@ func (c codec) encodeAttempts(attempts []core.AttemptRecord) []*storepb.Attempt 
 			Host: t.Info.Host, RpcPort: t.Info.RPCPort, TrackingUrl: t.Info.TrackingURL,
 			Diagnostics: t.Diagnostics, ExitStatus: t.ExitStatus, Counts: t.Counts,
 		}
-		if m := t.Master; m != (core.MasterRecord{}) {
+		if m := t.AM; m != (core.AMRecord{}) {
 			list[i].Master = &storepb.Master{
 				Attempt: m.ID.Attempt.Number, Container: m.ID.ID,
 				Node: encodeNode(m.Node), NodeHttp: m.NodeHTTP, Size: c.encodeResource(m.Size),
@@ -92,7 +92,7 @@ func (c codec) encodePreempted(p yarn.Preempted) *storepb.Preempted {
 		return nil
 	}
 	return &storepb.Preempted{
-		Size: c.encodeResource(p.Size), Containers: p.Containers, Masters: p.Masters,
+		Size: c.encodeResource(p.Size), Containers: p.Containers, Masters: p.AMs,
 		MemorySeconds: p.MemorySeconds, VcoreSeconds: p.VCoreSeconds,
 	}
 }

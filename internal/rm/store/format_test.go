@@ -24,7 +24,7 @@ import (
 var newFixture = flag.Bool("new-fixture", false, "write the fixture of the current format, unless there is one")
 
 func (r *rig) saveSamples() *rig {
-	check(r.t, r.open().SaveMasterKeys(sampleKeys))
+	check(r.t, r.open().SaveAMRMKeys(sampleKeys))
 	return r.save(sampleWrites()...)
 }
 
@@ -32,7 +32,7 @@ func (r *rig) checkSamples() {
 	r.t.Helper()
 	same(r.t, r.stored.Apps, []core.StoredApp{sampleLive(1), sampleUnmanaged(2)})
 	same(r.t, r.stored.Nodes, []core.NodeRecord{{ID: sampleNodes[0]}, {ID: sampleNodes[1]}})
-	same(r.t, r.MasterKeys(), sampleKeys)
+	same(r.t, r.AMRMKeys(), sampleKeys)
 	ended, err := r.Ended(appID(3))
 	check(r.t, err)
 	same(r.t, ended, sampleEnded(3))
@@ -79,11 +79,11 @@ func TestSamplesSetEveryField(t *testing.T) {
 	visit("node", reflect.ValueOf(fullNode()))
 	maps.DeleteFunc(set, func(_ string, isSet bool) bool { return isSet })
 	same(t, slices.Sorted(maps.Keys(set)), []string{
-		"ended.Attempts.Info.Constraints", // a master gives them again when it registers
-		"ended.Report.MasterToken",        // a secret
+		"ended.Attempts.Info.Constraints", // an AM gives them again when it registers
+		"ended.Report.AMRMToken",          // a secret
 		"live.AppRecord.Attempts.Info.Constraints",
-		"live.Submission.MasterAsks.Priority", // package wire sets it to 0
-		"node.Gone",                           // deletes the record
+		"live.Submission.AMAsks.Priority", // package wire sets it to 0
+		"node.Gone",                       // deletes the record
 	})
 }
 
@@ -142,8 +142,8 @@ func TestResourceTypesMayChange(t *testing.T) {
 	r := newRig(t).saveSamples()
 	r.types = yarn.ResourceTypes{"licence", "fpga"}
 	app := r.open().stored.Apps[0]
-	same(t, app.Submission.MasterAsks[0].Size, yarn.Resource{2000, 2, 4})
-	same(t, app.Attempts[0].Master.Size, yarn.Resource{2048, 2, 4})
+	same(t, app.Submission.AMAsks[0].Size, yarn.Resource{2000, 2, 4})
+	same(t, app.Attempts[0].AM.Size, yarn.Resource{2048, 2, 4})
 	same(t, r.logCount("application=application_1700000000000_0001 types=[yarn.io/gpu]"), 1)
 
 	r.types = sampleTypes
@@ -202,7 +202,7 @@ func FuzzDecode(f *testing.F) {
 			if _, err := s.loadApp(&raw, &app); err == nil {
 				again, _, err := c.decodeSubmission(c.encodeSubmission(&app.Submission))
 				check(t, err)
-				same(t, again.MasterAsks, app.Submission.MasterAsks)
+				same(t, again.AMAsks, app.Submission.AMAsks)
 			}
 		}
 	})

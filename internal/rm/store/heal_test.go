@@ -60,7 +60,7 @@ func TestLostStateIsWrittenBack(t *testing.T) {
 			same(r.t, settled(answers), []any{core.Written{Seq: r.seq}})
 			same(r.t, r.afterACrash().stored.Apps[0].Queue, "a")
 		},
-		"before a key is used": func(r *rig, _ chan any, _ func() error) { check(r.t, r.SaveMasterKeys(sampleKeys)) },
+		"before a key is used": func(r *rig, _ chan any, _ func() error) { check(r.t, r.SaveAMRMKeys(sampleKeys)) },
 		"when idle": func(*rig, chan any, func() error) {
 			time.Sleep(pruneInterval)
 			synctest.Wait()

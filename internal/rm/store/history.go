@@ -78,7 +78,7 @@ func (s *Store) readEnded(t txn, p place, sealed []byte, decode func(body []byte
 }
 
 // EndedPages yields ended applications, highest id first, and only those below before unless that is zero. Each has its report,
-// its ACLs and its last master. A page may be empty, and is valid only until the next. The filter's tags, users, states and
+// its ACLs and its last AM. A page may be empty, and is valid only until the next. The filter's tags, users, states and
 // types narrow the search; the caller applies the whole filter, and the limit. A damaged record is logged and left out.
 func (s *Store) EndedPages(filter yarn.AppFilter, before yarn.AppID) iter.Seq2[[]core.EndedApp, error] {
 	return func(yield func([]core.EndedApp, error) bool) {

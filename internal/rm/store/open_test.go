@@ -35,11 +35,11 @@ func TestSettings(t *testing.T) {
 func TestEachStartIsLaterThoughTheClockStands(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t).open()
-		keys := r.MasterKeys()
+		keys := r.AMRMKeys()
 		same(t, keys.Current.IsZero(), false)
 		for epoch := range int64(3) {
 			same(t, r.stored, core.Stored{Epoch: epoch, Cluster: time.Now().UnixMilli() + epoch})
-			same(t, r.open().MasterKeys(), keys)
+			same(t, r.open().AMRMKeys(), keys)
 		}
 	})
 }
@@ -141,7 +141,7 @@ func TestADamagedRecordIsSetAside(t *testing.T) {
 			same(t, r.logCount("record="+test.name+" "), 1)
 			same(t, []int{len(r.stored.Apps), len(r.stored.Nodes), r.count(bucketDamaged)}, []int{test.live, test.nodes, test.aside})
 			same(t, r.stored.Epoch, 2)
-			same(t, r.MasterKeys().Current.IsZero(), false)
+			same(t, r.AMRMKeys().Current.IsZero(), false)
 			check(t, r.db.view(func(tx txn) error {
 				_, kept := tx.bucket(bucketDamaged).Cursor().Seek([]byte(test.name))
 				same(t, string(kept), "rotten bytes")
@@ -237,6 +237,6 @@ func TestTruncationWhileRunning(t *testing.T) {
 	check(t, os.Truncate(r.file(), 0))
 	_, err := r.Ended(appID(3))
 	failsWith(t, err, "cut short")
-	failsWith(t, r.SaveMasterKeys(sampleKeys.Activate()), "cut short")
-	same(t, r.MasterKeys(), sampleKeys)
+	failsWith(t, r.SaveAMRMKeys(sampleKeys.Activate()), "cut short")
+	same(t, r.AMRMKeys(), sampleKeys)
 }

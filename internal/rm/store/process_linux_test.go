@@ -99,7 +99,7 @@ func fillAndRecover(t *testing.T, cause string, makeRoom func() error) {
 	var accepted []int
 	for n := 0; len(accepted) == n; n++ {
 		app := sampleLive(n)
-		app.Submission.Master.Credentials = make([]byte, 20_000)
+		app.Submission.AM.Credentials = make([]byte, 20_000)
 		r.send(submit(app))
 		if refusal, refused := (<-answers).(core.WriteRefused); !refused {
 			accepted = append(accepted, n)

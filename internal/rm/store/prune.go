@@ -28,7 +28,7 @@ func (w *writer) prune() time.Duration {
 	if err == nil && len(due)+len(damaged) > 0 {
 		err = w.update(func(t txn) error { return w.forget(t, due, damaged) })
 	}
-	if err != nil && !w.pruneFailed && w.outage == nil && !errors.Is(err, zookeeper.ErrDeposed) {
+	if err != nil && !w.pruneFailed && w.outage == nil && !errors.Is(err, zookeeper.ErrLeadershipLost) {
 		w.log.Error("cannot prune ended applications", "file", w.path, "cause", err)
 	}
 	if w.pruneFailed = err != nil; w.pruneFailed {

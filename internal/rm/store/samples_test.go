@@ -27,11 +27,11 @@ func at(ms int64) time.Time { return time.UnixMilli(1_700_000_000_000 + ms) }
 func sampleAttempts(id yarn.AppID) []core.AttemptRecord {
 	return []core.AttemptRecord{{
 		Number: 1, State: yarn.AttemptFailed, Started: at(11), Launched: at(12), Finished: at(13),
-		Master: core.MasterRecord{
+		AM: core.AMRecord{
 			ID:   yarn.NewContainerID(yarn.AttemptID{App: id, Number: 1}, 3, 14),
 			Node: sampleNodes[1], NodeHTTP: "n1.example:8042", Size: yarn.Resource{2048, 2, 3, 4},
 		},
-		Info:        yarn.MasterInfo{Host: "master.example", RPCPort: 15, TrackingURL: "http://master.example:4040"},
+		Info:        yarn.RegisterAMRequest{Host: "master.example", RPCPort: 15, TrackingURL: "http://master.example:4040"},
 		Diagnostics: "not UTF-8: \xff", ExitStatus: yarn.ExitPhysicalMemory, Counts: true,
 	}, {Number: 2, State: yarn.AttemptScheduled, Started: at(16)}}
 }
@@ -41,10 +41,10 @@ func sampleLive(n int) core.StoredApp {
 	return core.StoredApp{
 		Submission: yarn.Submission{
 			ID: id, Name: "naïve", Type: "SPARK", Queue: "etl", Tags: []string{"a", "b"}, Priority: 5, HasPriority: true, Label: "ssd",
-			MasterAsks: []yarn.Ask{
-				{RequestID: 6, Place: yarn.Anywhere, Size: yarn.Resource{2000, 2, 3, 4}, Count: 1, Strict: true, Label: "ssd"},
+			AMAsks: []yarn.ResourceRequest{
+				{RequestID: 6, ResourceName: yarn.Anywhere, Size: yarn.Resource{2000, 2, 3, 4}, Count: 1, NoRelaxLocality: true, Label: "ssd"},
 			},
-			Master: yarn.LaunchContext{
+			AM: yarn.ContainerLaunchContext{
 				Resources: map[string]yarn.LocalResource{"app.jar": {
 					URL:  yarn.URL{Scheme: "hdfs", UserInfo: "ann", Host: "nn", Port: 8020, Path: "/app.jar"},
 					Size: 7, TimestampMS: 8, Type: yarn.ResourcePattern, Visibility: yarn.VisibilityPrivate, Pattern: "lib/.*",
@@ -54,7 +54,7 @@ func sampleLive(n int) core.StoredApp {
 				ACLs: yarn.AppACLs{View: new("bob staff"), Modify: new(" ")}, Retries: true,
 			},
 			MaxAttempts: 3, FailureValidity: time.Minute, KeepContainers: true, Lifetime: time.Hour,
-			LogAggregation: yarn.LogAggregation{
+			LogAggregation: yarn.LogAggregationContext{
 				Include: "i", Exclude: "e", RolledInclude: "ri", RolledExclude: "re", PolicyClass: "c", PolicyParams: "p",
 			},
 		},
@@ -89,14 +89,14 @@ func sampleEnded(n int) *core.EndedApp {
 		},
 		ACLs:     yarn.AppACLs{View: new(""), Modify: new("bob")},
 		Attempts: sampleAttempts(id),
-		Waited:   []core.Waited{{Reason: sched.MasterLimit, For: 37 * time.Microsecond}},
+		Waited:   []core.Waited{{Reason: sched.AMLimit, For: 37 * time.Microsecond}},
 	}
 }
 
 // These add the fields that are younger than the fixture.
 
 var (
-	samplePreempted = yarn.Preempted{Size: yarn.Resource{40, 41, 42}, Containers: 43, Masters: 44, MemorySeconds: 45, VCoreSeconds: 46}
+	samplePreempted = yarn.Preempted{Size: yarn.Resource{40, 41, 42}, Containers: 43, AMs: 44, MemorySeconds: 45, VCoreSeconds: 46}
 	sampleLabelling = yarn.Labelling{
 		Labels: []yarn.Label{{Name: "ssd", Exclusive: true}, {Name: "gpu"}},
 		Nodes:  []yarn.NodeLabel{{Node: sampleNodes[1], Label: "ssd"}, {Node: yarn.NodeID{Host: "n2"}, Label: "gpu"}},
@@ -119,7 +119,7 @@ func fullNode() core.NodeRecord {
 
 func fullEnded(n int) *core.EndedApp {
 	app := sampleWithContainers(n)
-	app.Report.Label, app.Report.MasterLabel, app.Report.Usage.Preempted = "ssd", "gpu", samplePreempted
+	app.Report.Label, app.Report.AMLabel, app.Report.Usage.Preempted = "ssd", "gpu", samplePreempted
 	app.Containers.LogNodes = yarn.LogNodes{Nodes: []yarn.LogNode{{ID: sampleNodes[1], HTTP: "m:8042"}}, Complete: true}
 	return app
 }

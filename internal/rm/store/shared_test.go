@@ -28,7 +28,7 @@ func (m *memory) Load(...string) (zookeeper.Records, error) { return maps.Clone(
 
 func (m *memory) Commit(changes zookeeper.Records) error {
 	if m.deposed {
-		return zookeeper.ErrDeposed
+		return zookeeper.ErrLeadershipLost
 	}
 	maps.Copy(m.records, changes)
 	maps.DeleteFunc(m.records, func(_ zookeeper.Key, value []byte) bool { return value == nil })
@@ -55,7 +55,7 @@ func (r *rig) takeOver(m *memory) *rig {
 func sharedSamples(t *testing.T) (*rig, *memory) {
 	m := &memory{records: zookeeper.Records{}}
 	r := newRig(t).takeOver(m)
-	check(t, r.SaveMasterKeys(sampleKeys))
+	check(t, r.SaveAMRMKeys(sampleKeys))
 	return r.save(sampleWrites()...), m
 }
 

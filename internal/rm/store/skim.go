@@ -26,7 +26,7 @@ const (
 	float  = field.Fixed32
 )
 
-// skimEnded reads a storepb.EndedApp's report, its ACLs, and of its attempts only the master of the last.
+// skimEnded reads a storepb.EndedApp's report, its ACLs, and of its attempts only the AM of the last.
 func (c codec) skimEnded(id yarn.AppID, body []byte, app *core.EndedApp) error {
 	s, r := skimmer{codec: c}, &app.Report
 	*app = core.EndedApp{Report: yarn.AppReport{ID: id, Attempt: yarn.AttemptID{App: id}}}
@@ -82,11 +82,11 @@ func (c codec) skimEnded(id yarn.AppID, body []byte, app *core.EndedApp) error {
 		case 24<<3 | nested:
 			app.ACLs.Modify = new(string(f.Bytes))
 		case 25<<3 | nested:
-			app.Attempts = append(app.Attempts[:0], core.AttemptRecord{Master: s.master(id, s.inner(f.Bytes, 6))})
+			app.Attempts = append(app.Attempts[:0], core.AttemptRecord{AM: s.am(id, s.inner(f.Bytes, 6))})
 		case 28<<3 | nested:
 			r.Label = string(f.Bytes)
 		case 29<<3 | nested:
-			r.MasterLabel = string(f.Bytes)
+			r.AMLabel = string(f.Bytes)
 		}
 	}
 	if f.Broken() || s.broken {
@@ -143,7 +143,7 @@ func (s *skimmer) usage(message []byte, u *yarn.Usage) {
 			u.ClusterPercent = math.Float32frombits(uint32(f.Number))
 		case 9<<3 | nested:
 			u.Preempted = yarn.Preempted{
-				Size: s.resource(s.inner(f.Bytes, 1)), Containers: int32(s.varint(f.Bytes, 2)), Masters: int32(s.varint(f.Bytes, 3)),
+				Size: s.resource(s.inner(f.Bytes, 1)), Containers: int32(s.varint(f.Bytes, 2)), AMs: int32(s.varint(f.Bytes, 3)),
 				MemorySeconds: s.varint(f.Bytes, 4), VCoreSeconds: s.varint(f.Bytes, 5),
 			}
 		}
@@ -169,12 +169,12 @@ func (s *skimmer) resource(message []byte) (r yarn.Resource) {
 	return r
 }
 
-func (s *skimmer) master(app yarn.AppID, message []byte) core.MasterRecord {
+func (s *skimmer) am(app yarn.AppID, message []byte) core.AMRecord {
 	if message == nil {
-		return core.MasterRecord{}
+		return core.AMRecord{}
 	}
 	node := s.inner(message, 3)
-	return core.MasterRecord{
+	return core.AMRecord{
 		ID:       yarn.ContainerID{Attempt: yarn.AttemptID{App: app, Number: int32(s.varint(message, 1))}, ID: s.varint(message, 2)},
 		Node:     yarn.NodeID{Host: string(s.inner(node, 1)), Port: int32(s.varint(node, 2))},
 		NodeHTTP: string(s.inner(message, 4)),

@@ -14,7 +14,7 @@ import (
 func asListed(app *core.EndedApp) *core.EndedApp {
 	listed := &core.EndedApp{Report: app.Report, ACLs: app.ACLs}
 	if n := len(app.Attempts); n > 0 {
-		listed.Attempts = []core.AttemptRecord{{Master: app.Attempts[n-1].Master}}
+		listed.Attempts = []core.AttemptRecord{{AM: app.Attempts[n-1].AM}}
 	}
 	return listed
 }
@@ -22,7 +22,7 @@ func asListed(app *core.EndedApp) *core.EndedApp {
 func TestSkimmingReadsWhatDecodingDoes(t *testing.T) {
 	c := codec{sampleTypes}
 	reversed := fullEnded(1)
-	slices.Reverse(reversed.Attempts) // one of the two has no master
+	slices.Reverse(reversed.Attempts) // one of the two has no AM
 	for _, app := range []*core.EndedApp{fullEnded(1), reversed, {Report: yarn.AppReport{ID: appID(1)}}} {
 		body, err := proto.Marshal(c.encodeEnded(app))
 		check(t, err)

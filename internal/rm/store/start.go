@@ -94,7 +94,7 @@ func (s *Store) loadKeys(t txn) (auth.Keys, error) {
 	if cause == nil {
 		return decodeKeys(&stored), nil
 	}
-	if err := s.setAside(t, keysPlace, fmt.Errorf("%w, so running masters will be refused", cause)); err != nil {
+	if err := s.setAside(t, keysPlace, fmt.Errorf("%w, so running ApplicationMasters will be refused", cause)); err != nil {
 		return auth.Keys{}, err
 	}
 	keys := auth.NewKeys()
@@ -207,7 +207,7 @@ func (s *Store) loadApp(r *rawApp, app *core.StoredApp) (damaged place, err erro
 	}
 	var dropped []string
 	if app.Submission, dropped, err = s.decodeSubmission(submission); dropped != nil {
-		s.log.Warn("a master asked for resource types that are no longer in yarn.resource-types, and goes without",
+		s.log.Warn("an ApplicationMaster asked for resource types that are no longer in yarn.resource-types, and goes without",
 			"application", app.ID, "types", dropped)
 	}
 	return r.submission.place, err

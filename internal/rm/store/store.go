@@ -111,15 +111,15 @@ func (s *Store) Close() (err error) {
 	return err
 }
 
-// MasterKeys gives the stored keys of AMRM tokens. Their bytes must not be changed.
-func (s *Store) MasterKeys() auth.Keys {
+// AMRMKeys gives the stored keys of AMRM tokens. Their bytes must not be changed.
+func (s *Store) AMRMKeys() auth.Keys {
 	s.keysMu.Lock()
 	defer s.keysMu.Unlock()
 	return s.keys
 }
 
-// SaveMasterKeys returns once the keys are durable. After an error they must not be used.
-func (s *Store) SaveMasterKeys(keys auth.Keys) error {
+// SaveAMRMKeys returns once the keys are durable. After an error they must not be used.
+func (s *Store) SaveAMRMKeys(keys auth.Keys) error {
 	s.keysMu.Lock()
 	defer s.keysMu.Unlock()
 	if err := s.update(func(t txn) error { return t.put(keysPlace, encodeKeys(keys)) }); err != nil {

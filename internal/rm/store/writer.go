@@ -76,7 +76,7 @@ func (w *writer) run(ctx context.Context) error {
 			return w.finish()
 		}
 	}
-	if errors.Is(w.quit, zookeeper.ErrDeposed) { // which stops the daemon by itself
+	if errors.Is(w.quit, zookeeper.ErrLeadershipLost) { // which stops the daemon by itself
 		return nil
 	}
 	return fmt.Errorf("cannot write the state in %s: %w; check that this disk has room", w.path, w.quit)

@@ -71,7 +71,7 @@ func (p *Pages) app(r *http.Request, v viewer) (page, error) {
 			page.LastFailure = &d.Containers.Records[i]
 		}
 	}
-	if page.LogOf = d.Master.ID; page.Failed && page.LastFailure != nil {
+	if page.LogOf = d.AM.ID; page.Failed && page.LastFailure != nil {
 		page.LogOf = page.LastFailure.ID
 	}
 	page.Preempted = preemptions(id, d.Containers.Records)
@@ -119,7 +119,7 @@ func preemptions(victim yarn.AppID, records []core.ContainerRecord) (taken []pre
 func newTimeline(d *core.Detail, now time.Time) timeline {
 	t := timeline{From: d.Report.Submitted, To: cmp.Or(d.Report.Finished, now)}
 	records := slices.SortedFunc(slices.Values(d.Containers.Records), func(a, b core.ContainerRecord) int { return a.ID.Compare(b.ID) })
-	for _, r := range records { // a master lives on after its application has finished
+	for _, r := range records { // an AM lives on after its application has finished
 		if end := cmp.Or(r.Finished, now); end.After(t.To) {
 			t.To = end
 		}

@@ -34,7 +34,7 @@ func TestSuggestedSizeLeavesRoomAboveThePeak(t *testing.T) {
 
 func TestQueueBarHasItsGuaranteeInTheMiddle(t *testing.T) {
 	mb := func(n int64) yarn.Resource { return yarn.Size(n, 0) }
-	row := newQueueRow(viewer{}, yarn.Memory, &core.Standing{Guarantee: mb(100), Ceiling: mb(160), Used: mb(120), Pending: mb(900)}, 0)
+	row := newQueueRow(viewer{}, yarn.Memory, &core.Standing{Guarantee: mb(100), MaxCapacity: mb(160), Used: mb(120), Pending: mb(900)}, 0)
 	if got := [4]string{row.Own.String(), row.Fill.String(), row.Track.String(), row.Reach.String()}; got != [4]string{"50.00%", "60.00%", "80.00%", "100.00%"} {
 		t.Errorf("own, used, ceiling and demand end at %v", got)
 	}

@@ -86,10 +86,10 @@ func (p *queuesPage) row(q *core.Standing, depth int) *queueRow {
 
 func newQueueRow(v viewer, m measure, q *core.Standing, depth int) *queueRow {
 	guarantee, used := q.Guarantee[m], q.Used[m]
-	scale := cmp.Or(2*guarantee, q.Ceiling[m])
+	scale := cmp.Or(2*guarantee, q.MaxCapacity[m])
 	row := &queueRow{
 		viewer: v, measure: m, Standing: q, Depth: min(depth, deepestIndent), Guaranteed: guarantee > 0,
-		Track: lengthOf(q.Ceiling[m], scale), Fill: lengthOf(used, scale), Own: lengthOf(min(used, guarantee), scale),
+		Track: lengthOf(q.MaxCapacity[m], scale), Fill: lengthOf(used, scale), Own: lengthOf(min(used, guarantee), scale),
 		Reach: lengthOf(used+q.Pending[m], scale), OfGuarantee: percent(used, guarantee), Waits: waitBars(q.Waited, q.Waiting),
 	}
 	if scale == 0 { // the cluster has no nodes

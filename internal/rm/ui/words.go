@@ -120,10 +120,10 @@ func reason(r sched.Reason) string {
 
 var reasons = map[sched.Reason]string{
 	sched.Recovering: "Recovery", sched.NoNodes: "No usable node", sched.AppCount: "Application limit",
-	sched.MasterLimit: "Limit on masters", sched.UserLimit: "User limit", sched.QueueCeiling: "Queue ceiling",
+	sched.AMLimit: "AM limit", sched.UserLimit: "User limit", sched.QueueMaxCapacity: "Queue ceiling",
 	sched.NoLargeNode: "No node large enough", sched.StrictLocality: "Strict locality", sched.Blacklisted: "Blacklist",
 	sched.LocalityDelay: "Locality delay", sched.ClusterFull: "Cluster full", sched.BehindOthers: "Behind others",
-	sched.MasterLaunching: "Master starting", sched.EmptyPartition: "No node in the partition",
+	sched.AMLaunching: "ApplicationMaster starting", sched.EmptyPartition: "No node in the partition",
 	sched.Constraint: "Placement constraint", sched.Preempting: "Awaiting preemption",
 }
 
@@ -132,7 +132,7 @@ func locality(l sched.Locality) string { return [...]string{"node-local", "rack-
 var exits = map[int32]string{
 	0: "succeeded", yarn.ExitAborted: "released", yarn.ExitDisksFailed: "disks failed", yarn.ExitPreempted: "preempted",
 	yarn.ExitVirtualMemory: "over virtual memory", yarn.ExitPhysicalMemory: "out of memory",
-	yarn.ExitKilledByMaster: "stopped by its master", yarn.ExitKilledByRM: "stopped by the cluster",
+	yarn.ExitKilledByAM: "stopped by its ApplicationMaster", yarn.ExitKilledByRM: "stopped by the cluster",
 	yarn.ExitAppFinished: "application ended", yarn.ExitExcessLogs: "too much log, or filled a disk",
 	yarn.ExitNone: "no exit status", 137: "SIGKILL (137)", 143: "SIGTERM (143)",
 }
@@ -144,7 +144,7 @@ func exitMeaning(status int32) string {
 	return fmt.Sprintf("exit %d", status)
 }
 
-// outcome is an application's state, or for one that has finished, what its master said of it.
+// outcome is an application's state, or for one that has finished, what its AM said of it.
 func outcome(r yarn.AppReport) string {
 	if r.State == yarn.AppFinished && r.FinalStatus != yarn.StatusUndefined && r.FinalStatus != yarn.StatusEnded {
 		return strings.ToLower(r.FinalStatus.String())

@@ -21,8 +21,8 @@ const (
 	retryPause = 20 * time.Millisecond // the client itself waits longer between rounds of the servers
 )
 
-// ErrDeposed is in the chain of every error of a Term, each of which ends it. The change that failed may have been made.
-var ErrDeposed = errors.New("this ResourceManager is no longer the active one")
+// ErrLeadershipLost is in the chain of every error of a Term, each of which ends it. The change that failed may have been made.
+var ErrLeadershipLost = errors.New("this ResourceManager is no longer the active one")
 
 // A Term is one ResourceManager's time as the active one.
 type Term struct {
@@ -128,7 +128,7 @@ func (t *Term) Close() {
 }
 
 func (t *Term) depose(cause error) error {
-	t.end(fmt.Errorf("%w: %w", ErrDeposed, cause))
+	t.end(fmt.Errorf("%w: %w", ErrLeadershipLost, cause))
 	return context.Cause(t.ctx)
 }
 

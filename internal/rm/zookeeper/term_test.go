@@ -61,7 +61,7 @@ func TestTheLeaseEndsBeforeTheGrantedSessionCan(t *testing.T) {
 		term, c, _ := newEnsemble().win(t, "rm1")
 		c.intercept(func(func() error) error { return zk.ErrNoServer })
 		start := time.Now()
-		if err := term.Commit(Records{{"a", "x"}: {1}}); !errors.Is(err, ErrDeposed) || time.Since(start) != 2*time.Second || term.Held() {
+		if err := term.Commit(Records{{"a", "x"}: {1}}); !errors.Is(err, ErrLeadershipLost) || time.Since(start) != 2*time.Second || term.Held() {
 			t.Errorf("after %v: %v", time.Since(start), err)
 		}
 	})
@@ -73,7 +73,7 @@ func TestTheFenceStopsAWriteWithinTheLease(t *testing.T) {
 		old, _, _ := e.win(t, "rm1")
 		e.change(func() { delete(e.nodes, old.at(leaderNode)) })
 		successor, _, _ := e.win(t, "rm1") // whose leader's node has the same version and id
-		if err := old.Commit(Records{{"a", "x"}: {1}}); !errors.Is(err, ErrDeposed) {
+		if err := old.Commit(Records{{"a", "x"}: {1}}); !errors.Is(err, ErrLeadershipLost) {
 			t.Errorf("got %v", err)
 		}
 		successor.Close()

@@ -7,19 +7,19 @@ import (
 	"heddle/internal/yarn"
 )
 
-// An application passes two gates before it may have containers: max-parallel-apps, then the limit on masters.
+// An application passes two gates before it may have containers: max-parallel-apps, then the limit on AMs.
 type stage uint8
 
 const (
 	surplus stage = iota
-	awaitsMaster
+	awaitsAM
 	active
 )
 
 type app struct {
 	*sched.App
 	leaf      *queue  // in the main tree
-	user      *member // in its master's partition
+	user      *member // in its AM's partition
 	stage     stage
 	priority  int32 // as its line knows it
 	recovered bool
@@ -39,8 +39,8 @@ func activationOrder(a, b *app) int {
 	return 1
 }
 
-// masters is a leaf's account of its ApplicationMasters in one partition. Each is charged on activation, before it has a container.
-type masters struct {
+// ams is a leaf's account of its ApplicationMasters in one partition. Each is charged on activation, before it has a container.
+type ams struct {
 	active  int
 	used    yarn.Resource
 	waiting line
@@ -49,7 +49,7 @@ type masters struct {
 // Joined implements sched.Admission.
 func (p *policy) Joined(entry *sched.App) {
 	q := queueOf(entry.Queue)
-	a := &app{App: entry, leaf: q, user: memberOf(entry.User.In(entry.MasterIn)), priority: entry.Priority, recovered: entry.ID == p.recovered}
+	a := &app{App: entry, leaf: q, user: memberOf(entry.User.In(entry.AMPartition)), priority: entry.Priority, recovered: entry.ID == p.recovered}
 	entry.Policy = a
 	p.noteArrival(q)
 	if full, _ := p.parallelLimit(a); full && !entry.Started {
@@ -58,7 +58,7 @@ func (p *policy) Joined(entry *sched.App) {
 	}
 	p.letRun(a)
 	if entry.Started {
-		a.user.leaf.masters.waiting.remove(a)
+		a.user.leaf.ams.waiting.remove(a)
 		p.activate(a)
 	}
 	p.activateWaiting(a.user.leaf)
@@ -72,11 +72,11 @@ func (p *policy) Left(entry *sched.App) {
 	case surplus:
 		p.surplus.remove(a)
 		return
-	case awaitsMaster:
-		a.user.leaf.masters.waiting.remove(a)
+	case awaitsAM:
+		a.user.leaf.ams.waiting.remove(a)
 		a.user.waiting--
 	case active:
-		a.chargeMaster(-1)
+		a.chargeAM(-1)
 	}
 	p.recountUser(a)
 	wasFull, _ := p.parallelLimit(a)
@@ -120,72 +120,72 @@ func (p *policy) admitSurplus() {
 
 func (p *policy) letRun(a *app) {
 	p.countRunning(a, 1)
-	a.stage = awaitsMaster
+	a.stage = awaitsAM
 	a.user.waiting++
-	a.user.leaf.masters.waiting.add(a)
+	a.user.leaf.ams.waiting.add(a)
 	p.recountUser(a)
 }
 
 func (p *policy) activate(a *app) {
 	a.stage = active
 	a.user.waiting--
-	a.chargeMaster(1)
+	a.chargeAM(1)
 	p.recountUser(a)
 	p.s.Activate(a.App)
 }
 
-func (a *app) chargeMaster(sign int) {
-	m, size := &a.user.leaf.masters, a.MasterSize.Times(int64(sign))
+func (a *app) chargeAM(sign int) {
+	m, size := &a.user.leaf.ams, a.AMSize.Times(int64(sign))
 	m.active, m.used = m.active+sign, m.used.Add(size)
-	a.user.home.active, a.user.masters = a.user.home.active+sign, a.user.masters.Add(size)
+	a.user.home.active, a.user.ams = a.user.home.active+sign, a.user.ams.Add(size)
 }
 
-// activateWaiting starts those whose masters fit, passing over any that do not. The first in a leaf always starts.
+// activateWaiting starts those whose AMs fit, passing over any that do not. The first in a leaf always starts.
 // Hadoop: AbstractLeafQueue.activateApplications.
 func (p *policy) activateWaiting(q *queue) {
-	m := &q.masters
+	m := &q.ams
 	if len(m.waiting.lanes) == 0 {
 		return
 	}
-	limit, users := q.masterLimit(q.limit()), q.users.contenders()
+	limit, users := q.amLimit(q.limit()), q.users.contenders()
 	fitsQueue := func(size yarn.Resource) bool { return m.active == 0 || p.s.Fits(m.used.Add(size), limit) }
 	if !m.waiting.anySize(fitsQueue) {
 		return
 	}
 	m.waiting.admit(func(a *app) bool {
-		return m.active == 0 || fitsQueue(a.MasterSize) &&
-			p.s.Fits(a.user.masters.Add(a.MasterSize), q.userMasterLimit(limit, a.user.weight.value, users))
+		return m.active == 0 || fitsQueue(a.AMSize) &&
+			p.s.Fits(a.user.ams.Add(a.AMSize), q.userAMLimit(limit, a.user.weight.value, users))
 	}, p.activate)
 }
 
-// masterLimit is a part of the guarantee, or in the default partition of all that the leaf could hold if that is more.
-func (q *queue) masterLimit(couldHold yarn.Resource) yarn.Resource {
+// amLimit is a part of the guarantee, or in the default partition of all that the leaf could hold if that is more.
+func (q *queue) amLimit(couldHold yarn.Resource) yarn.Resource {
 	if q.label != "" || q.calc.dominant && !q.guarantee.FitsIn(couldHold) || q.calc.less(couldHold, q.guarantee) {
 		couldHold = q.guarantee
 	}
-	return q.calc.timesUp(couldHold, float64(q.masterShare))
+	return q.calc.timesUp(couldHold, float64(q.amShare))
 }
 
-// userMasterLimit is a part of the guarantee alone, for one of so many users.
-func (q *queue) userMasterLimit(ofQueue yarn.Resource, weight float32, users int) yarn.Resource {
-	share := q.masterShare
+// userAMLimit is a part of the guarantee alone, for one of so many users.
+func (q *queue) userAMLimit(ofQueue yarn.Resource, weight float32, users int) yarn.Resource {
+	share := q.amShare
 	if q.factor != noFactor {
 		share = share * min(weight*max(q.userPercent/100, 1/float32(max(users, 1))), 1) * q.factor
 	}
 	return q.calc.lesser(q.calc.timesUp(q.guarantee, float64(share)), ofQueue)
 }
 
-// MayStartMaster implements sched.Sharing: the limit was applied on activation.
-func (*policy) MayStartMaster(*sched.App) bool { return true }
+// MayStartAM implements sched.Sharing: the limit was applied on activation.
+func (*policy) MayStartAM(*sched.App) bool { return true }
 
-// Held implements sched.Admission.
-func (p *policy) Held(entry *sched.App) sched.Wait {
+// WhyInactive implements sched.Admission.
+func (p *policy) WhyInactive(entry *sched.App) sched.Wait {
 	a := appOf(entry)
 	switch a.stage {
 	case surplus:
 		return p.countWait(a)
-	case awaitsMaster:
-		return p.masterWait(a)
+	case awaitsAM:
+		return p.amWait(a)
 	default:
 		return sched.Wait{}
 	}
@@ -203,15 +203,15 @@ func (p *policy) countWait(a *app) sched.Wait {
 	return w
 }
 
-func (p *policy) masterWait(a *app) sched.Wait {
+func (p *policy) amWait(a *app) sched.Wait {
 	q := a.user.leaf
 	w := sched.Wait{
-		Reason: sched.MasterLimit, Setting: q.blame.masters, Queue: q.engine,
-		Used: q.masters.used, Asked: a.MasterSize, Limit: q.masterLimit(q.limit()),
+		Reason: sched.AMLimit, Setting: q.blame.ams, Queue: q.engine,
+		Used: q.ams.used, Asked: a.AMSize, Limit: q.amLimit(q.limit()),
 	}
 	if p.s.Fits(w.Used.Add(w.Asked), w.Limit) {
-		w.User, w.Used = a.User.Name, a.user.masters
-		w.Limit = q.userMasterLimit(w.Limit, a.user.weight.value, q.users.contenders())
+		w.User, w.Used = a.User.Name, a.user.ams
+		w.Limit = q.userAMLimit(w.Limit, a.user.weight.value, q.users.contenders())
 	}
 	if p.s.Fits(w.Used.Add(w.Asked), w.Limit) { // the limit has grown since the last Tick
 		return sched.Wait{Reason: sched.BehindOthers, Queue: q.engine}

@@ -22,7 +22,7 @@ func BenchmarkTurnover(b *testing.B) {
 				var id yarn.AppID
 				submit := func() {
 					id.Seq++
-					app, _, err := s.AddApp(sched.Request{ID: id, User: acl.User{Name: "ann"}, MasterSize: yarn.Size(2048, 1)})
+					app, _, err := s.AddApp(sched.AppSubmission{ID: id, User: acl.User{Name: "ann"}, AMSize: yarn.Size(2048, 1)})
 					if err != nil {
 						b.Fatal(err)
 					}

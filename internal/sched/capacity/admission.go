@@ -11,27 +11,27 @@ import (
 	"heddle/internal/yarn"
 )
 
-func rejection(r sched.Request, why string) error {
+func rejection(r sched.AppSubmission, why string) error {
 	return &sched.Rejection{Reason: fmt.Sprintf("Application %v of user %s is rejected: %s", r.ID, r.User.Name, why)}
 }
 
 // Place implements sched.Admission. As in Hadoop, a mapping rule or an ACL refuses the call, and all else fails the
 // application.
-func (p *policy) Place(r sched.Request) (sched.Placement, error) {
+func (p *policy) Place(r sched.AppSubmission) (sched.QueuePlacement, error) {
 	r.Queue = cmp.Or(strings.TrimSpace(r.Queue), yarn.DefaultQueue)
 	if r.Recovered {
 		return p.placeAgain(r)
 	}
 	mapped, err := p.config.mappings.Place(r, p.classify)
 	if err != nil {
-		return sched.Placement{}, err
+		return sched.QueuePlacement{}, err
 	}
 	q, why := p.target(cmp.Or(mapped, r.Queue), mapped != "")
 	if q == nil {
-		return sched.Placement{}, rejection(r, why)
+		return sched.QueuePlacement{}, rejection(r, why)
 	}
 	if err := p.maySubmit(q, r.User); err != nil {
-		return sched.Placement{}, err
+		return sched.QueuePlacement{}, err
 	}
 	var wanted *int32
 	if r.HasPriority {
@@ -39,29 +39,29 @@ func (p *policy) Place(r sched.Request) (sched.Placement, error) {
 	}
 	priority, err := p.grantPriority(q, r.User, wanted)
 	if err != nil {
-		return sched.Placement{}, err
+		return sched.QueuePlacement{}, err
 	}
 	if why = cmp.Or(q.whyStopped(), p.whyClusterFull(), p.whyNoRoomFor(q)); why == "" {
 		q = p.realize(q)
 		why = q.whyFull(r.User.Name)
 	}
 	if why != "" {
-		return sched.Placement{}, rejection(r, why)
+		return sched.QueuePlacement{}, rejection(r, why)
 	}
-	placement := sched.Placement{Queue: q.engine, Priority: priority, Lifetime: q.lifetime}
+	placement := sched.QueuePlacement{Queue: q.engine, Priority: priority, Lifetime: q.lifetime}
 	if r.Lifetime > 0 {
 		placement.Lifetime = q.capLifetime(r.Lifetime)
 	}
 	return placement, nil
 }
 
-func (p *policy) placeAgain(r sched.Request) (sched.Placement, error) {
+func (p *policy) placeAgain(r sched.AppSubmission) (sched.QueuePlacement, error) {
 	q, why := p.target(r.Queue, true)
 	if q == nil {
-		return sched.Placement{}, rejection(r, "after the restart, "+why)
+		return sched.QueuePlacement{}, rejection(r, "after the restart, "+why)
 	}
 	p.recovered = r.ID
-	return sched.Placement{Queue: p.realize(q).engine, Priority: r.Priority, Lifetime: r.Lifetime}, nil
+	return sched.QueuePlacement{Queue: p.realize(q).engine, Priority: r.Priority, Lifetime: r.Lifetime}, nil
 }
 
 // target finds a leaf, or drafts one that could be made; or else it says why there is none.

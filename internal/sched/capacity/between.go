@@ -27,7 +27,7 @@ type crossing struct {
 
 // betweenQueues lists the grounds that have both parties. Guarantees are restored from those above their ideal shares.
 // Their containers may be on the wrong nodes, so next comes anyone who is above their guarantee.
-func (c *contest) betweenQueues() (grounds []sched.Ground) {
+func (c *contest) betweenQueues() (grounds []sched.CandidateSelector) {
 	add := func(g crossing) {
 		if len(g.owed) > 0 && len(g.payers) > 0 {
 			g.contest, g.payers, g.users = c, slices.Clone(g.payers), map[*queue]map[*sched.Account]*bid{}
@@ -69,12 +69,12 @@ func (c *contest) beyondDeadZone(q *queue) bool {
 	return c.exceeds(held, times(q.guarantee, float32(1+c.terms.deadZone)), held, c.terms.conservative)
 }
 
-// Terms implements sched.Ground.
-func (g *crossing) Terms() (time.Duration, string) { return g.wait, g.cause }
+// WaitBeforeKill implements sched.Ground.
+func (g *crossing) WaitBeforeKill() (time.Duration, string) { return g.wait, g.cause }
 
-// Owed implements sched.Ground.
-func (g *crossing) Owed() []*sched.Account {
-	return g.askers(sortedBy(g.owed, func(q *queue) float32 { return g.calc.divide(g.round.Held(q.account), q.floor) }))
+// Claimants implements sched.Ground.
+func (g *crossing) Claimants() []*sched.Account {
+	return g.askers(sortedBy(g.owed, func(q *queue) float32 { return g.calc.divide(g.round.Allocated(q.account), q.floor) }))
 }
 
 func sortedBy(queues []*queue, key func(*queue) float32) []*queue {
@@ -85,14 +85,14 @@ func sortedBy(queues []*queue, key func(*queue) float32) []*queue {
 	return slices.SortedStableFunc(slices.Values(queues), func(a, b *queue) int { return cmp.Compare(keys[a], keys[b]) })
 }
 
-// Deserves implements sched.Ground. A user's limit grows with the leaf, so it is taken as it will be once the leaf
+// IsEntitled implements sched.Ground. A user's limit grows with the leaf, so it is taken as it will be once the leaf
 // has its due.
-func (g *crossing) Deserves(k *sched.Ask) bool {
+func (g *crossing) IsEntitled(k *sched.Ask) bool {
 	q, user := leafOf(k.Account()), k.Account().Parent
 	if !g.covers(g.due(q), q.account, k) || g.byPriority && g.round.Now.Sub(q.shortSince) < g.terms.priorityDelay {
 		return false
 	}
-	held := g.round.Held(user)
+	held := g.round.Allocated(user)
 	if g.calc.less(held, memberOf(user).limit()) {
 		return true
 	}
@@ -102,10 +102,10 @@ func (g *crossing) Deserves(k *sched.Ask) bool {
 	return g.calc.less(held, g.users[q][user].gets)
 }
 
-// Payers implements sched.Ground: the leaf with the largest excess first, and in it whoever is served last.
-func (g *crossing) Payers(k *sched.Ask) iter.Seq[*sched.Account] {
+// Victims implements sched.Ground: the leaf with the largest excess first, and in it whoever is served last.
+func (g *crossing) Victims(k *sched.Ask) iter.Seq[*sched.Account] {
 	if !g.sorted {
-		g.payers = those(g.payers, func(q *queue) bool { return !g.s.Fits(g.round.Held(q.account), g.keeps(q)) })
+		g.payers = those(g.payers, func(q *queue) bool { return !g.s.Fits(g.round.Allocated(q.account), g.keeps(q)) })
 		g.payers, g.sorted = sortedBy(g.payers, func(q *queue) float32 { return -g.calc.divide(g.excess(q), g.calc.cluster) }), true
 	}
 	return func(yield func(*sched.Account) bool) {
@@ -114,7 +114,7 @@ func (g *crossing) Payers(k *sched.Ask) iter.Seq[*sched.Account] {
 				return
 			}
 			for _, a := range slices.Backward(g.line(q)) {
-				if !g.yields(q, leafOf(k.Account()), g.round.Held(q.account)) || !g.MayWarn(a, k) {
+				if !g.yields(q, leafOf(k.Account()), g.round.Allocated(q.account)) || !g.MayMark(a, k) {
 					break
 				}
 				if a.Containers > 0 && !yield(a) {
@@ -127,13 +127,13 @@ func (g *crossing) Payers(k *sched.Ask) iter.Seq[*sched.Account] {
 
 // excess is what a leaf has to spare, beyond what earlier rounds have warned.
 func (g *crossing) excess(q *queue) yarn.Resource {
-	return g.round.Held(q.account).Add(g.round.Warned(q.account)).Sub(g.keeps(q)).Max(yarn.Resource{})
+	return g.round.Allocated(q.account).Add(g.round.Marked(q.account)).Sub(g.keeps(q)).Max(yarn.Resource{})
 }
 
-// Spares implements sched.Ground. Masters go only while they hold more than their part of the guarantee.
-func (g *crossing) Spares(c *sched.Container, k *sched.Ask) bool {
+// CanPreempt implements sched.Ground. AMs go only while they hold more than their part of the guarantee.
+func (g *crossing) CanPreempt(c *sched.Container, k *sched.Ask) bool {
 	q := leafOf(c.Account())
-	if c.Master && (g.byPriority || !g.calc.less(times(q.guarantee, q.masterShare), g.round.Masters(q.account))) {
+	if c.AM && (g.byPriority || !g.calc.less(times(q.guarantee, q.amShare), g.round.AMAllocated(q.account))) {
 		return false
 	}
 	return !q.protected && (g.byPriority || g.beyondDeadZone(q)) && g.yields(q, leafOf(k.Account()), c.Size)
@@ -142,11 +142,11 @@ func (g *crossing) Spares(c *sched.Container, k *sched.Ask) bool {
 // yields reports whether one leaf must give up something of a size to another. Each queue above it that would be the
 // poorer must be above its own guarantee too.
 func (g *crossing) yields(from, to *queue, size yarn.Resource) bool {
-	if from == to || !g.exceeds(g.round.Held(from.account), g.keeps(from), size, g.terms.conservative) {
+	if from == to || !g.exceeds(g.round.Allocated(from.account), g.keeps(from), size, g.terms.conservative) {
 		return false
 	}
 	for ; to.under(from.parent) == nil; from = from.parent {
-		if above := from.parent; !g.byPriority && !g.exceeds(g.round.Held(above.account), above.guarantee, size, false) {
+		if above := from.parent; !g.byPriority && !g.exceeds(g.round.Allocated(above.account), above.guarantee, size, false) {
 			return false
 		}
 	}
@@ -166,13 +166,13 @@ func (g *crossing) roundIsOpen() bool {
 	return (g.throttled == nil || g.throttled == g) && g.hasQuota(g.root.account, g.quota)
 }
 
-// MayWarn implements sched.Ground.
-func (g *crossing) MayWarn(app *sched.Account, _ *sched.Ask) bool {
+// MayMark implements sched.Ground.
+func (g *crossing) MayMark(app *sched.Account, _ *sched.Ask) bool {
 	if !g.roundIsOpen() {
 		return false
 	}
 	q := leafOf(app)
-	quota, warned := g.calc.timesUp(g.excess(q).Min(g.quota), g.terms.termination), g.round.Warned(q.account)
+	quota, warned := g.calc.timesUp(g.excess(q).Min(g.quota), g.terms.termination), g.round.Marked(q.account)
 	if warned.IsZero() || g.exceeds(quota, warned, quota, false) {
 		return true
 	}

@@ -143,7 +143,7 @@ func (l *loader) isNews(text string) bool {
 func (l *loader) readRules() {
 	const async = prefix + "schedule-asynchronously."
 	l.rules = sched.Rules{
-		Name: "CapacityScheduler", Step: l.settings.MinSize, ChargeReserved: true, SaveRoom: true, InOrder: true,
+		Name: "CapacityScheduler", Step: l.settings.MinSize, ChargeReserved: true, HoldForLargeAsk: true, InOrder: true,
 		AllDimensions: l.readCalculator(l.own(prefix + "resource-calculator")),
 		HeartbeatMode: !l.r.Bool(l.own(async+"enable"), true),
 		Proposers:     l.integer(l.own(async+"maximum-threads"), 1),

@@ -10,12 +10,12 @@ import (
 )
 
 // Preemption implements sched.Preemptor.
-func (p *policy) Preemption() sched.Preemption {
+func (p *policy) Preemption() sched.PreemptionSettings {
 	c := &p.config.preemption
 	if !c.on {
-		return sched.Preemption{}
+		return sched.PreemptionSettings{}
 	}
-	return sched.Preemption{Interval: c.interval, ObserveOnly: c.observeOnly, Negotiable: true}
+	return sched.PreemptionSettings{Interval: c.interval, ObserveOnly: c.observeOnly, Negotiable: true}
 }
 
 // A contest is one round of preemption in one partition. It works out shares only when a ground needs them, and from
@@ -24,7 +24,7 @@ type contest struct {
 	*tree // the partition's
 	s     *sched.Scheduler
 	terms *preemption
-	round *sched.Round
+	round *sched.PreemptionRound
 	quota yarn.Resource // that the round may newly warn
 
 	asking    []*queue // leaves
@@ -33,8 +33,8 @@ type contest struct {
 	throttled *crossing // the first ground that a quota has held back
 }
 
-// Grounds implements sched.Preemptor.
-func (p *policy) Grounds(r *sched.Round) []sched.Ground {
+// Selectors implements sched.Preemptor.
+func (p *policy) Selectors(r *sched.PreemptionRound) []sched.CandidateSelector {
 	c := &contest{tree: p.tree, s: p.s, terms: &p.config.preemption, round: r, lines: map[*queue][]*sched.Account{}}
 	if i := r.Partition.Index; i > 0 {
 		c.tree = p.mirrors[i-1]
@@ -63,7 +63,7 @@ func (c *contest) hasRoomUnder(q *queue, due yarn.Resource) bool {
 
 // covers reports whether what is due to an account has room for one more whole container.
 func (c *contest) covers(due yarn.Resource, a *sched.Account, k *sched.Ask) bool {
-	return c.s.Fits(c.round.Held(a).Add(k.Size), due)
+	return c.s.Fits(c.round.Allocated(a).Add(k.Size), due)
 }
 
 // exceeds reports whether held is above due in a resource that size has. With all, it must be so in each of them.
@@ -82,7 +82,7 @@ func (c *contest) exceeds(held, due, size yarn.Resource, all bool) (over bool) {
 
 // hasQuota reports whether more may be warned beneath an account. The first claim always may.
 func (c *contest) hasQuota(a *sched.Account, quota yarn.Resource) bool {
-	warned := c.round.Warned(a)
+	warned := c.round.Marked(a)
 	return warned.IsZero() || c.calc.less(warned, quota)
 }
 

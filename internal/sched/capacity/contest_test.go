@@ -40,12 +40,12 @@ func newCrowd(b *testing.B, settings string) *crowd {
 	}
 	for i := range 1000 {
 		id := yarn.AppID{Seq: int32(i + 1)}
-		app, _, err := c.s.AddApp(sched.Request{ID: id, User: acl.User{Name: fmt.Sprint("user", i%3)}, Queue: names[i/5], Unmanaged: true})
+		app, _, err := c.s.AddApp(sched.AppSubmission{ID: id, User: acl.User{Name: fmt.Sprint("user", i%3)}, Queue: names[i/5], Unmanaged: true})
 		if err != nil {
 			b.Fatal(err)
 		}
 		c.s.StartAttempt(app, yarn.AttemptID{App: id, Number: 1}, nil)
-		c.s.Apply(app, sched.Update{Asks: []yarn.Ask{{Place: yarn.Anywhere, Size: yarn.Size(2048<<(i%7%3), 1), Count: 1 << 22}}})
+		c.s.Apply(app, sched.Update{Asks: []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Size: yarn.Size(2048<<(i%7%3), 1), Count: 1 << 22}}})
 	}
 	c.schedule()
 	return c

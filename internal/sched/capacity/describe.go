@@ -124,7 +124,7 @@ func (d *description) addLabels() {
 		}
 		in := description{config: d.config, q: twin, proportional: d.proportional}
 		if in.addShare(); q.leaf {
-			in.add("AM limit", percentage(twin.masterShare)+" of the guarantee")
+			in.add("AM limit", percentage(twin.amShare)+" of the guarantee")
 		}
 		for _, limit := range in.limits {
 			d.add(limit.Name+" in "+twin.label, limit.Value)
@@ -164,14 +164,14 @@ func (d *description) addUsers() {
 	if weights != nil {
 		d.add("user weights", strings.Join(weights, ", "))
 	}
-	masters := q.masterLimit(d.q.calc.down(q.ceiling))
-	d.add("AM limit", d.amount(masters, percentage(q.masterShare)+" of the ceiling"))
+	ams := q.amLimit(d.q.calc.down(q.ceiling))
+	d.add("AM limit", d.amount(ams, percentage(q.amShare)+" of the ceiling"))
 	if q.factor != noFactor {
-		rule = percentage(q.masterShare * q.factor)
+		rule = percentage(q.amShare * q.factor)
 	} else {
-		rule = percentage(q.masterShare)
+		rule = percentage(q.amShare)
 	}
-	d.add("one user's AM limit", d.amount(q.userMasterLimit(masters, 1, 1), rule+" of the guarantee"))
+	d.add("one user's AM limit", d.amount(q.userAMLimit(ams, 1, 1), rule+" of the guarantee"))
 }
 
 func (d *description) addApplications() {

@@ -150,7 +150,7 @@ func (q *queue) precedence() int {
 	return 0
 }
 
-// appDemand leaves out the asks of an application that a limit on masters or on applications holds back.
+// appDemand leaves out the asks of an application that a limit on AMs or on applications holds back.
 func (c *contest) appDemand(a *sched.Account) yarn.Resource {
 	if !a.App.Active() {
 		return c.s.Allocated(a)

@@ -36,15 +36,15 @@ func (p *policy) CompleteReport(report *yarn.QueueReport, q *sched.Queue, lock s
 func (q *queue) partitionReport() yarn.QueuePartition {
 	return yarn.QueuePartition{
 		Label: q.label, Capacity: q.fraction, AbsoluteCapacity: q.part, MaxCapacity: q.maxFraction, AbsoluteMaxCapacity: q.maxPart,
-		MasterShare: q.masterShare, EffectiveMin: q.guarantee, EffectiveMax: q.ceiling,
+		AMShare: q.amShare, EffectiveMin: q.guarantee, EffectiveMax: q.ceiling,
 		ConfiguredMin: q.capacity.resource(), ConfiguredMax: q.maximum.resource(),
 	}
 }
 
 // Inspect implements sched.Inspector, in the words of Hadoop's CapacitySchedulerInfoHelper.
-func (p *policy) Inspect(account *sched.Account, _ sched.ReadLock) sched.Terms {
+func (p *policy) Inspect(account *sched.Account, _ sched.ReadLock) sched.QueueLimits {
 	q := p.queueIn(account)
-	t := sched.Terms{
+	t := sched.QueueLimits{
 		Leaf: q.leaf, Ordering: utilization, Minimum: q.guarantee, Part: q.part, MaxPart: q.maxPart,
 		Mode:     [...]string{absolute: "absolute", percent: "percentage", weight: "weight"}[q.capacity.unit()],
 		Creation: [...]string{fromFile: "static", fromManaged: "dynamicLegacy", fromFlexible: "dynamicFlexible"}[q.origin],
@@ -68,26 +68,26 @@ func (p *policy) Inspect(account *sched.Account, _ sched.ReadLock) sched.Terms {
 // Guarantee implements sched.Inspector.
 func (p *policy) Guarantee(account *sched.Account) yarn.Resource { return p.queueIn(account).guarantee }
 
-func (p *policy) inspectLeaf(q *queue, t *sched.Terms) {
+func (p *policy) inspectLeaf(q *queue, t *sched.QueueLimits) {
 	if t.Ordering = fifo; q.ordering == fair {
 		t.Ordering = fair
 	}
 	users, main := q.users.contenders(), queueOf(q.engine)
 	t.AppPriority, t.MaxApps, t.MaxAppsPerUser, t.Lifetime = q.appPriority, main.maxApps, main.maxAppsPerUser, q.lifetime
-	t.UserPercent, t.UserFactor, t.MasterShare = q.userPercent, q.factor, q.masterShare
-	t.Masters, t.MasterLimit = q.masters.used, p.shown(q.masterLimit(q.limit()))
-	t.UserMasterLimit = p.shown(q.userMasterLimit(t.MasterLimit, 1, users))
+	t.UserPercent, t.UserFactor, t.AMShare = q.userPercent, q.factor, q.amShare
+	t.AMUsed, t.AMLimit = q.ams.used, p.shown(q.amLimit(q.limit()))
+	t.UserAMLimit = p.shown(q.userAMLimit(t.AMLimit, 1, users))
 }
 
 // InspectUser implements sched.UserInspector.
-func (p *policy) InspectUser(a *sched.Account) sched.UserTerms {
+func (p *policy) InspectUser(a *sched.Account) sched.UserLimits {
 	m := memberOf(a)
 	q := m.leaf
-	ofQueue := p.shown(q.masterLimit(q.limit()))
-	return sched.UserTerms{
+	ofQueue := p.shown(q.amLimit(q.limit()))
+	return sched.UserLimits{
 		Name: a.User.Name, Weight: m.weight.value, Active: m.home.active, Waiting: a.User.Apps - m.home.active, Busy: m.counted.busy,
 		Used: a.Used, Reserved: a.Reserved, Pending: a.Pending, Limit: p.shown(m.limit()),
-		Masters: m.masters, MasterLimit: p.shown(q.userMasterLimit(ofQueue, m.weight.value, q.users.contenders())),
+		AMUsed: m.ams, AMLimit: p.shown(q.userAMLimit(ofQueue, m.weight.value, q.users.contenders())),
 	}
 }
 

@@ -25,7 +25,7 @@ func (a access) has(label string) bool {
 var labelSettings = map[string]setting{
 	capacityKey: {everywhere, field((*loader).capacity, func(s *spec) *amount { return &s.capacity })},
 	ceilingKey:  {everywhere, field((*loader).ceiling, func(s *spec) *amount { return &s.maximum })},
-	mastersKey:  {leaves, field((*loader).masterShare, func(s *spec) *float32 { return &s.masterShare })},
+	mastersKey:  {leaves, field((*loader).amShare, func(s *spec) *float32 { return &s.amShare })},
 }
 
 // labelSetting is for a name such as gpu.capacity.
@@ -120,7 +120,7 @@ func (l *loader) checkLabels(s *spec, parent *queue) {
 	}
 }
 
-// in is the spec as it holds in a label's partition. The limit on masters is the queue's own unless the label has one.
+// in is the spec as it holds in a label's partition. The limit on AMs is the queue's own unless the label has one.
 func (s *spec) in(label string) *spec {
 	in := *s
 	in.label, in.capacity, in.maximum, in.keys = label, uniform(0, percent), whole, maps.Clone(s.keys)

@@ -12,7 +12,7 @@ import (
 type line struct {
 	order func(a, b *app) int
 	lanes map[laneKey]*lane
-	sizes map[yarn.Resource]int // applications, by the size of their master
+	sizes map[yarn.Resource]int // applications, by the size of their AM
 }
 
 type laneKey struct {
@@ -26,7 +26,7 @@ func (l *line) add(a *app) {
 	if l.lanes == nil {
 		l.lanes, l.sizes = map[laneKey]*lane{}, map[yarn.Resource]int{}
 	}
-	key := laneKey{a.user, a.MasterSize}
+	key := laneKey{a.user, a.AMSize}
 	in := l.lanes[key]
 	if in == nil {
 		in = &lane{}
@@ -38,7 +38,7 @@ func (l *line) add(a *app) {
 }
 
 func (l *line) remove(a *app) {
-	key := laneKey{a.user, a.MasterSize}
+	key := laneKey{a.user, a.AMSize}
 	in := l.lanes[key]
 	if at, _ := slices.BinarySearchFunc(in.apps, a, l.order); at == 0 {
 		in.apps[0], in.apps = nil, in.apps[1:]
@@ -53,7 +53,7 @@ func (l *line) remove(a *app) {
 	}
 }
 
-// anySize reports whether some master in the line passes the test.
+// anySize reports whether some AM in the line passes the test.
 func (l *line) anySize(test func(yarn.Resource) bool) bool {
 	for size := range l.sizes {
 		if test(size) {

@@ -5,7 +5,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-// mirror gives each label a tree of the main one's shape. Twins that exist already keep their users and masters.
+// mirror gives each label a tree of the main one's shape. Twins that exist already keep their users and AMs.
 func (t *tree) mirror(labels []string) {
 	for i, label := range labels {
 		if i == len(t.mirrors) {
@@ -67,8 +67,8 @@ func (*policy) MayUse(q *sched.Queue, label string) bool { return queueOf(q).acc
 // DefaultLabel implements sched.Partitioner.
 func (*policy) DefaultLabel(q *sched.Queue) string { return queueOf(q).defaultLabel }
 
-// Naming implements sched.Partitioner.
-func (p *policy) Naming(label string) *sched.Queue {
+// QueueUsingLabel implements sched.Partitioner.
+func (p *policy) QueueUsingLabel(label string) *sched.Queue {
 	for q := range p.root.all() {
 		if q.access.lists(label) {
 			return q.engine

@@ -94,7 +94,7 @@ func (p *policy) noteArrival(leaf *queue) {
 	}
 	lacks := func(q *queue) bool { return !q.entitled }
 	if leaf.origin == fromManaged && leaf.engine.Apps == 1 && (lacks(leaf) || slices.ContainsFunc(leaf.twins, lacks)) {
-		p.s.Reshape()
+		p.s.InvalidateLimits()
 	}
 }
 
@@ -102,7 +102,7 @@ func (p *policy) noteDeparture(leaf *queue) {
 	wanting := func(q *queue) bool { return !q.entitled && q.engine.Apps > 0 }
 	yields := func(q *queue) bool { return q.entitled && slices.ContainsFunc(q.parent.children, wanting) }
 	if leaf.engine.Apps == 0 && (yields(leaf) || slices.ContainsFunc(leaf.twins, yields)) {
-		p.s.Reshape()
+		p.s.InvalidateLimits()
 	}
 }
 

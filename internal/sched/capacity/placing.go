@@ -35,20 +35,20 @@ func (l *loader) readPlacing() {
 	}
 }
 
-// Patience implements sched.Placing. Hadoop: RegularContainerAllocator.canAssign.
-func (p *policy) Patience(k *sched.Ask) sched.Patience {
+// LocalityThresholds implements sched.Placing. Hadoop: RegularContainerAllocator.canAssign.
+func (p *policy) LocalityThresholds(k *sched.Ask) sched.LocalityThresholds {
 	c, nodes := p.config.locality, p.s.Nodes()
-	patience := sched.Patience{
+	patience := sched.LocalityThresholds{
 		Rack: float64(min(nodes, c.nodeDelay)), Anywhere: float64(min(nodes, c.nodeDelay+c.rackDelay)),
 		ResetOnRack: c.fullReset && c.fullResetSet, Setting: nodeDelayKey,
 	}
 	switch {
-	case k.Places() == 0 || nodes == 0:
-		return sched.NoPatience
-	case k.Strict: // it never goes further than the rack
+	case k.Locations() == 0 || nodes == 0:
+		return sched.NoLocalityDelay
+	case k.NoRelaxLocality: // it never goes further than the rack
 		patience.Anywhere = patience.Rack
 	case c.rackDelay < 0:
-		spread := min(float32(k.Places())/float32(nodes), 1)
+		spread := min(float32(k.Locations())/float32(nodes), 1)
 		patience.Anywhere, patience.Setting = float64(min(float32(nodes), float32(k.Count)*spread)), rackDelayKey
 	}
 	return patience
@@ -70,7 +70,7 @@ func (p *policy) ReserveLimit(k *sched.Ask) int {
 func (*policy) Starved(*sched.App) bool { return true }
 
 // Continue implements sched.Placing. Hadoop: CapacityScheduler.canAllocateMore.
-func (p *policy) Continue(b sched.Beat) bool {
+func (p *policy) Continue(b sched.HeartbeatProgress) bool {
 	return !b.WasReserved && b.Granted < p.config.maxGrants && b.OffSwitch < p.config.maxOffSwitch &&
 		p.s.Fits(p.calc.step, b.Node.Free())
 }
@@ -82,8 +82,8 @@ func (p *policy) Offer(k *sched.Ask, n *sched.Node, _ time.Time) (sched.Verdict,
 	if !allowed {
 		return sched.NextAsk, level
 	}
-	k.Delay.Misses++
-	patience, misses := p.Patience(k), float64(k.Delay.Misses)
+	k.Delay.MissedOpportunities++
+	patience, misses := p.LocalityThresholds(k), float64(k.Delay.MissedOpportunities)
 	if level == sched.RackLocal && misses <= patience.Rack {
 		level = sched.OffSwitch
 	}
@@ -96,10 +96,10 @@ func (p *policy) Offer(k *sched.Ask, n *sched.Node, _ time.Time) (sched.Verdict,
 		verdict = sched.Reserve
 	}
 	switch {
-	case verdict == sched.NextApp && k.Strict:
+	case verdict == sched.NextApp && k.NoRelaxLocality:
 		return sched.NextAsk, level
 	case verdict != sched.NextApp && (level == sched.NodeLocal || level == sched.RackLocal && p.config.fullReset):
-		k.Delay.Misses = 0
+		k.Delay.MissedOpportunities = 0
 	}
 	return verdict, level
 }

@@ -38,7 +38,7 @@ func (p *policy) bind(top *queue) {
 }
 
 func (q *queue) open(account *sched.Account) {
-	q.account, account.Policy, q.masters.waiting.order = account, q, activationOrder
+	q.account, account.Policy, q.ams.waiting.order = account, q, activationOrder
 }
 
 func (p *policy) remove(q *queue) {
@@ -48,8 +48,8 @@ func (p *policy) remove(q *queue) {
 
 func queueOf(q *sched.Queue) *queue { return q.Policy.(*queue) }
 
-// Resized implements sched.Sharing.
-func (p *policy) Resized() {
+// UpdateLimits implements sched.Sharing.
+func (p *policy) UpdateLimits() {
 	p.mirrorPartitions()
 	partitions := p.s.Partitions()
 	for i, mirror := range p.mirrors {
@@ -68,7 +68,7 @@ func (p *policy) resize(t *tree, size yarn.Resource) {
 	}
 	t.resolve(size)
 	for q := range t.root.all() {
-		q.account.Ceiling = q.ceiling
+		q.account.MaxCapacity = q.ceiling
 		for i, child := range q.children {
 			child.engine.Order = i
 		}
@@ -87,7 +87,7 @@ func (p *policy) activateAll() {
 	}
 }
 
-// Tick implements sched.Policy. The limit on masters grows as other queues shrink, which Hadoop notices only when
+// Tick implements sched.Policy. The limit on AMs grows as other queues shrink, which Hadoop notices only when
 // an application comes or goes.
 func (p *policy) Tick(now time.Time) {
 	p.activateAll()
@@ -138,7 +138,7 @@ func (q *queue) rank(used yarn.Resource) sched.Rank {
 func (q *queue) limit() yarn.Resource {
 	room := sched.Unlimited
 	for a := q.account; a != nil; a = a.Parent {
-		room = room.Min(a.Room())
+		room = room.Min(a.Available())
 	}
 	return q.calc.down(room.Add(q.account.Used).Max(yarn.Resource{}))
 }
@@ -146,7 +146,7 @@ func (q *queue) limit() yarn.Resource {
 // Headroom implements sched.Sharing. It adds up the partitions that the application has a stake in.
 func (*policy) Headroom(app *sched.App) (room yarn.Resource) {
 	for a := range app.Accounts() {
-		if a.Partition != app.MasterIn && a.Partition.Index == 0 && a.Containers+a.PendingContainers == 0 {
+		if a.Partition != app.AMPartition && a.Partition.Index == 0 && a.Containers+a.PendingContainers == 0 {
 			continue
 		}
 		m := memberOf(a.Parent)
@@ -156,8 +156,8 @@ func (*policy) Headroom(app *sched.App) (room yarn.Resource) {
 	return room
 }
 
-// CeilingSetting implements sched.Sharing.
-func (p *policy) CeilingSetting(a *sched.Account) string { return p.queueIn(a).blame.ceiling }
+// MaxCapacitySetting implements sched.Sharing.
+func (p *policy) MaxCapacitySetting(a *sched.Account) string { return p.queueIn(a).blame.ceiling }
 
 // Queue implements sched.Policy.
 func (p *policy) Queue(name string) *sched.Queue {

@@ -75,12 +75,12 @@ func (p *policy) Priority(entry *sched.App, wanted int32, by acl.User) (int32, e
 	if err != nil {
 		return 0, err
 	}
-	waiting := a.stage == awaitsMaster
+	waiting := a.stage == awaitsAM
 	if waiting {
-		a.user.leaf.masters.waiting.remove(a)
+		a.user.leaf.ams.waiting.remove(a)
 	}
 	if a.priority = priority; waiting {
-		a.user.leaf.masters.waiting.add(a)
+		a.user.leaf.ams.waiting.add(a)
 	}
 	return priority, nil
 }

@@ -171,7 +171,7 @@ func (l *loader) factor(key string) float32 {
 
 func (l *loader) userPercent(key string) float32 { return float32(l.r.Float(key, 100, 0, 100)) }
 
-func (l *loader) masterShare(key string) float32 {
+func (l *loader) amShare(key string) float32 {
 	share := l.r.Float(key, 0.1, 0, math.MaxFloat32)
 	if share > 1 {
 		l.warn(key, fmt.Sprintf("this is a fraction, so %g means %g%% and limits nothing", share, share*100),

@@ -109,7 +109,7 @@ func (r *trial) submit() {
 func (r *trial) step() (lost string, warned bool) {
 	for _, j := range r.jobs {
 		total := j.app.Total()
-		if !j.app.Unmanaged && total.Masters.IsZero() {
+		if !j.app.Unmanaged && total.AMUsed.IsZero() {
 			continue
 		}
 		if missing := j.wants - total.Containers; missing != total.PendingContainers {
@@ -118,7 +118,7 @@ func (r *trial) step() (lost string, warned bool) {
 	}
 	r.play("settle for=1s")
 	for _, j := range r.jobs {
-		warned = warned || len(j.app.Warned()) > 0
+		warned = warned || len(j.app.MarkedForPreemption()) > 0
 	}
 	lost, _ = r.player.Play("show preempted")
 	return lost, warned
@@ -137,7 +137,7 @@ func (r *trial) rest() (lost string) {
 	return lost
 }
 
-// checkGuarantees allows a leaf to be short by what the others may keep: their dead zones, their masters, and all
+// checkGuarantees allows a leaf to be short by what the others may keep: their dead zones, their AMs, and all
 // that is protected.
 func (r *trial) checkGuarantees(partition *sched.Partition) {
 	s := r.player.Scheduler()
@@ -148,7 +148,7 @@ func (r *trial) checkGuarantees(partition *sched.Partition) {
 		q := p.queueIn(s.QueueAt(path).In(partition))
 		excess := max(held(q)-q.guarantee[yarn.Memory], 0)
 		if !q.protected {
-			excess = min(excess, max(int64(float64(q.guarantee[yarn.Memory])*p.config.preemption.deadZone), q.account.Masters[yarn.Memory]))
+			excess = min(excess, max(int64(float64(q.guarantee[yarn.Memory])*p.config.preemption.deadZone), q.account.AMUsed[yarn.Memory]))
 		}
 		allowed += excess
 	}

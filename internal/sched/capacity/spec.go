@@ -35,7 +35,7 @@ type spec struct {
 	declared   []*spec           // its children in the file
 	home       string            // how a key for it starts
 	keys       map[string]string // those that are set, by the name of the setting
-	blame      struct{ ceiling, factor, userPercent, masters, parallel string }
+	blame      struct{ ceiling, factor, userPercent, ams, parallel string }
 
 	capacity, maximum amount
 	zeroSum           bool
@@ -48,10 +48,10 @@ type spec struct {
 
 	protected, protectedWithin bool // from preemption by other queues, and by its own applications
 
-	factor, userPercent, masterShare float32
-	weights                          map[string]userWeight
-	ownMaxApps, maxParallel          int
-	maxSize                          yarn.Resource
+	factor, userPercent, amShare float32
+	weights                      map[string]userWeight
+	ownMaxApps, maxParallel      int
+	maxSize                      yarn.Resource
 
 	ordering              string // as written, which may be one for the other kind of queue
 	byPriority, bySize    bool
@@ -128,7 +128,7 @@ func (c *Config) onDemand(parent *spec, name string, leaf bool) *spec {
 		own = leafTemplate
 	}
 	s.origin, s.home = fromFlexible, queueKey(parent.path, own)
-	s.capacity, s.factor, s.masterShare = uniform(1, weight), noFactor, 1
+	s.capacity, s.factor, s.amShare = uniform(1, weight), noFactor, 1
 	delete(s.keys, factorKey)
 	delete(s.keys, mastersKey)
 	var edits []edit
@@ -149,7 +149,7 @@ func (c *Config) newSpec(parent *spec, name string) *spec {
 	s := &spec{
 		name: name, path: name, keys: map[string]string{},
 		capacity: uniform(0, percent), maximum: whole, maxSize: c.settings.MaxSize,
-		factor: 1, userPercent: 100, masterShare: 0.1, ownMaxApps: -1, maxParallel: unlimited,
+		factor: 1, userPercent: 100, amShare: 0.1, ownMaxApps: -1, maxParallel: unlimited,
 		lifetime: inherit, maxLifetime: inherit, expires: true, maxChildren: 1000, depth: 2,
 	}
 	if parent == nil {
@@ -185,7 +185,7 @@ func (s *spec) finish(parent *spec, edits []edit) {
 
 func (s *spec) assignBlame() {
 	s.blame.ceiling, s.blame.parallel = s.key(ceilingKey), s.key(parallelKey)
-	s.blame.factor, s.blame.userPercent, s.blame.masters = s.key(factorKey), s.key(userPercentKey), s.key(mastersKey)
+	s.blame.factor, s.blame.userPercent, s.blame.ams = s.key(factorKey), s.key(userPercentKey), s.key(mastersKey)
 }
 
 // inheritLifetimes follows Hadoop's QueueAppLifetimeAndLimitSettings.

@@ -24,7 +24,7 @@ type queue struct {
 	account    *sched.Account
 	entitled   bool // a managed leaf has its template's capacity, and otherwise none
 	users      usage
-	masters    masters
+	ams        ams
 	shortSince time.Time // since when rounds of preemption have found a leaf asking for its guarantee
 
 	twins     []*queue // in the order of the labels' trees

@@ -26,8 +26,8 @@ type member struct {
 	home    *member // the same user in the default partition
 	weight  userWeight
 	active  int           // applications in any partition; only home counts them
-	waiting int           // applications whose masters wait for the limit here
-	masters yarn.Resource // those that are charged here
+	waiting int           // applications whose AMs wait for the limit here
+	ams     yarn.Resource // those that are charged here
 	counted contribution
 }
 
@@ -52,7 +52,7 @@ func (u *usage) add(c *contribution, sign int64) {
 	u.fresh = false
 }
 
-// contenders are the users among whom the limit on masters is split.
+// contenders are the users among whom the limit on AMs is split.
 func (u *usage) contenders() int { return u.busy + u.onlyWaiting }
 
 func memberOf(user *sched.Account) *member { return user.Policy.(*member) }
@@ -88,7 +88,7 @@ func (p *policy) recountUser(a *app) {
 	for account := range a.User.Accounts() {
 		was := memberOf(account).counted.busy
 		if p.UserChanged(account); memberOf(account).counted.busy != was && a.In(account.Partition) == nil {
-			p.s.Reshape()
+			p.s.InvalidateLimits()
 		}
 	}
 }
@@ -148,7 +148,7 @@ func (*policy) UserWait(user *sched.Account) sched.Wait {
 	top := q.calc.up(q.userTop)
 	w := sched.Wait{
 		Reason: sched.UserLimit, Queue: user.Queue, User: user.User.Name, Used: user.Used, Limit: m.limit(),
-		Hopeless: user.User.Apps == 1 && q.calc.less(m.weigh(top), user.Masters), // its master alone is over
+		Hopeless: user.User.Apps == 1 && q.calc.less(m.weigh(top), user.AMUsed), // its AM alone is over
 	}
 	switch {
 	case m.weight.value < 1:

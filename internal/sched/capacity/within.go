@@ -9,7 +9,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-// within is what the grounds inside a leaf have in common. Masters are never taken. Hadoop: IntraQueueCandidatesSelector.
+// within is what the grounds inside a leaf have in common. AMs are never taken. Hadoop: IntraQueueCandidatesSelector.
 type within struct {
 	*contest
 	leaves []*queue
@@ -18,7 +18,7 @@ type within struct {
 
 // withinLeaves lists two grounds that cannot undo each other. With user limits first, order counts only among one
 // user's applications. With priorities first, a user limit never takes from a higher priority.
-func (c *contest) withinLeaves() []sched.Ground {
+func (c *contest) withinLeaves() []sched.CandidateSelector {
 	if !c.terms.within.on {
 		return nil
 	}
@@ -30,9 +30,9 @@ func (c *contest) withinLeaves() []sched.Ground {
 	priority := &inLeaf{w, "has a higher priority", w.mayOutrank, w.isOutranked}
 	fairness := &inLeaf{w, "is below its fair share", w.belowAppShare, w.aboveAppShare}
 	if c.terms.within.priorityFirst {
-		return []sched.Ground{priority, users, fairness}
+		return []sched.CandidateSelector{priority, users, fairness}
 	}
-	return []sched.Ground{users, priority, fairness}
+	return []sched.CandidateSelector{users, priority, fairness}
 }
 
 func (w *within) isOpen(q *queue) bool {
@@ -57,21 +57,21 @@ func (w *within) belowUserShare(k *sched.Ask) bool {
 	return user.Queue.Users() > 1 && (w.covers(memberOf(user).limit(), user, k) || w.covers(w.share(user), user, k))
 }
 
-// aboveUserShare leaves a user their masters, and the one container over the limit that the scheduler allows.
+// aboveUserShare leaves a user their AMs, and the one container over the limit that the scheduler allows.
 func (w *within) aboveUserShare(a, asker *sched.Account, size yarn.Resource) bool {
 	user := a.Parent
 	if user == asker.Parent || w.terms.within.priorityFirst && leafOf(a).ordering != fair && a.App.Priority > asker.App.Priority {
 		return false
 	}
-	held := w.round.Held(user)
-	return w.calc.less(memberOf(user).limit(), held.Sub(w.round.Masters(user)).Sub(size)) &&
+	held := w.round.Allocated(user)
+	return w.calc.less(memberOf(user).limit(), held.Sub(w.round.AMAllocated(user)).Sub(size)) &&
 		w.exceeds(held, w.share(user), size, w.terms.within.conservative)
 }
 
 // userMayGrow is the scheduler's own test, since a claim may be met from free room.
 func (w *within) userMayGrow(k *sched.Ask) bool {
 	user := k.Account().Parent
-	return !w.calc.less(memberOf(user).limit(), w.round.Held(user))
+	return !w.calc.less(memberOf(user).limit(), w.round.Allocated(user))
 }
 
 func (w *within) mayOutrank(k *sched.Ask) bool {
@@ -88,11 +88,11 @@ func (w *within) isOutranked(a, asker *sched.Account, _ yarn.Resource) bool {
 func (w *within) belowAppShare(k *sched.Ask) bool {
 	a := k.Account()
 	return leafOf(a).ordering == fair && a.User.Apps > 1 && w.userMayGrow(k) &&
-		w.round.Held(a)[yarn.Memory]+k.Size[yarn.Memory] <= w.share(a)[yarn.Memory]
+		w.round.Allocated(a)[yarn.Memory]+k.Size[yarn.Memory] <= w.share(a)[yarn.Memory]
 }
 
 func (w *within) aboveAppShare(a, asker *sched.Account, _ yarn.Resource) bool {
-	return a.Parent == asker.Parent && w.round.Held(a)[yarn.Memory] > w.share(a)[yarn.Memory]
+	return a.Parent == asker.Parent && w.round.Allocated(a)[yarn.Memory] > w.share(a)[yarn.Memory]
 }
 
 // An inLeaf is a ground on which an application takes from another in its leaf.
@@ -103,33 +103,33 @@ type inLeaf struct {
 	pays     func(a, asker *sched.Account, size yarn.Resource) bool
 }
 
-// Terms implements sched.Ground.
-func (g *inLeaf) Terms() (time.Duration, string) { return g.terms.wait, g.cause }
+// WaitBeforeKill implements sched.Ground.
+func (g *inLeaf) WaitBeforeKill() (time.Duration, string) { return g.terms.wait, g.cause }
 
-// Owed implements sched.Ground.
-func (g *inLeaf) Owed() []*sched.Account { return g.askers(g.leaves) }
+// Claimants implements sched.Ground.
+func (g *inLeaf) Claimants() []*sched.Account { return g.askers(g.leaves) }
 
-// Deserves implements sched.Ground.
-func (g *inLeaf) Deserves(k *sched.Ask) bool { return g.isOpen(leafOf(k.Account())) && g.deserves(k) }
+// IsEntitled implements sched.Ground.
+func (g *inLeaf) IsEntitled(k *sched.Ask) bool { return g.isOpen(leafOf(k.Account())) && g.deserves(k) }
 
-// Payers implements sched.Ground.
-func (g *inLeaf) Payers(k *sched.Ask) iter.Seq[*sched.Account] {
+// Victims implements sched.Ground.
+func (g *inLeaf) Victims(k *sched.Ask) iter.Seq[*sched.Account] {
 	return func(yield func(*sched.Account) bool) {
 		for _, a := range slices.Backward(g.line(leafOf(k.Account()))) {
-			if a.Containers > 0 && g.pays(a, k.Account(), g.calc.step) && (!g.MayWarn(a, k) || !yield(a)) {
+			if a.Containers > 0 && g.pays(a, k.Account(), g.calc.step) && (!g.MayMark(a, k) || !yield(a)) {
 				return
 			}
 		}
 	}
 }
 
-// Spares implements sched.Ground.
-func (g *inLeaf) Spares(c *sched.Container, k *sched.Ask) bool {
-	return !c.Master && c.App.Queue == k.App.Queue && g.pays(c.Account(), k.Account(), c.Size)
+// CanPreempt implements sched.Ground.
+func (g *inLeaf) CanPreempt(c *sched.Container, k *sched.Ask) bool {
+	return !c.AM && c.App.Queue == k.App.Queue && g.pays(c.Account(), k.Account(), c.Size)
 }
 
-// MayWarn implements sched.Ground.
-func (g *inLeaf) MayWarn(app *sched.Account, _ *sched.Ask) bool {
+// MayMark implements sched.Ground.
+func (g *inLeaf) MayMark(app *sched.Account, _ *sched.Ask) bool {
 	q := leafOf(app)
 	return g.hasQuota(g.root.account, g.quota) && g.hasQuota(q.account, g.calc.timesUp(q.guarantee, g.terms.within.perRound))
 }

@@ -12,19 +12,19 @@ import (
 // recoveryQueue takes an application whose leaf a restart has turned into a parent, or put beneath another leaf.
 const recoveryQueue = "recovery"
 
-func (p *policy) Place(r sched.Request) (sched.Placement, error) {
+func (p *policy) Place(r sched.AppSubmission) (sched.QueuePlacement, error) {
 	find := p.leafFor
 	if r.Recovered {
 		find = p.recoveredLeaf
 	}
 	q, err := find(&r)
 	if err != nil {
-		return sched.Placement{}, err
+		return sched.QueuePlacement{}, err
 	}
-	return sched.Placement{Queue: q.entry, Lifetime: r.Lifetime}, nil
+	return sched.QueuePlacement{Queue: q.entry, Lifetime: r.Lifetime}, nil
 }
 
-func (p *policy) recoveredLeaf(r *sched.Request) (*queue, error) {
+func (p *policy) recoveredLeaf(r *sched.AppSubmission) (*queue, error) {
 	q := p.leafAt(fullPath(r.Queue))
 	for path := fullPath(recoveryQueue); q == nil; path += "." + recoveryQueue {
 		q = p.leafAt(path)
@@ -36,7 +36,7 @@ func reject(format string, args ...any) error {
 	return &sched.Rejection{Reason: fmt.Sprintf(format, args...)}
 }
 
-func (p *policy) leafFor(r *sched.Request) (*queue, error) {
+func (p *policy) leafFor(r *sched.AppSubmission) (*queue, error) {
 	path, err := p.pathFor(r)
 	if err != nil {
 		return nil, err
@@ -58,7 +58,7 @@ func (p *policy) leafFor(r *sched.Request) (*queue, error) {
 	case q == nil:
 		return nil, reject("%s is not a leaf queue; submit to a queue beneath it", path)
 	}
-	for i, amount := range r.MasterSize.Max(p.s.Settings().MinSize) {
+	for i, amount := range r.AMSize.Max(p.s.Settings().MinSize) {
 		if amount > 0 && !r.Unmanaged && q.allowsNone(i) {
 			return nil, reject("Cannot submit %v to queue %s, which may hold no %s; choose another, or raise %s",
 				r.ID, path, p.config.types.Name(i), q.max.setting)
@@ -67,7 +67,7 @@ func (p *policy) leafFor(r *sched.Request) (*queue, error) {
 	return q, nil
 }
 
-func (p *policy) pathFor(r *sched.Request) (string, error) {
+func (p *policy) pathFor(r *sched.AppSubmission) (string, error) {
 	for _, rule := range p.config.rules {
 		if rule.name == rejectRule {
 			break
@@ -104,7 +104,7 @@ func (p *policy) Destination(app *sched.App, name string, by acl.User) (*sched.Q
 			return nil, yarn.ErrRefused.Errorf("Cannot move %v: queue %s already runs %d applications; raise %s",
 				app.ID, q.path, q.gate.running, q.apps.setting)
 		}
-		if used, room := app.Account().Used, q.entry.Account().Room(); !p.s.Fits(used, room) {
+		if used, room := app.Account().Used, q.entry.Account().Available(); !p.s.Fits(used, room) {
 			return nil, yarn.ErrRefused.Errorf("Cannot move %v: it holds %s, which would take queue %s past its maximum; raise %s",
 				app.ID, p.config.types.Format(used), q.path, q.max.setting)
 		}

@@ -5,7 +5,7 @@
 // inheritance already applied, and warns of what Hadoop would accept in silence. The policy is pure.
 //
 // Fair shares do not decide who is next: that is a comparison of use against minimum and weight (rank.go). They feed
-// only the limit on masters, reservations, headroom and preemption, so they are worked out when one of those asks
+// only the limit on AMs, reservations, headroom and preemption, so they are worked out when one of those asks
 // (share.go).
 package fair
 

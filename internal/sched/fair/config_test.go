@@ -77,7 +77,7 @@ func TestAbsurdNestingIsRefused(t *testing.T) {
 		t.Errorf("a file one level too deep gave %v", err)
 	}
 	s := sched.New(settings, config, 0)
-	if _, _, err := s.AddApp(sched.Request{Queue: strings.Repeat("x.", maxDepth) + "x"}); err == nil || s.QueueAt("root.x") != nil {
+	if _, _, err := s.AddApp(sched.AppSubmission{Queue: strings.Repeat("x.", maxDepth) + "x"}); err == nil || s.QueueAt("root.x") != nil {
 		t.Errorf("a submission one level too deep gave %v", err)
 	}
 }

@@ -99,7 +99,7 @@ func (d *describer) limits(s *spec, st standing) (limits []sched.Limit) {
 		add("largest container", exactly(s.maxSize).words(d.types))
 	}
 	if s.leaf {
-		add("AM limit", d.masterWords(s, st))
+		add("AM limit", d.amWords(s, st))
 	}
 	add("applications", countWords(st.apps))
 	if d.preemption.on && s.leaf {
@@ -140,13 +140,13 @@ func (d *describer) shareWords(st standing) string {
 	return text
 }
 
-func (d *describer) masterWords(s *spec, st standing) string {
-	if s.masters.part == anyShare {
+func (d *describer) amWords(s *spec, st standing) string {
+	if s.ams.part == anyShare {
 		return "none"
 	}
-	text := percentWords(s.masters.part) + " of the current share"
+	text := percentWords(s.ams.part) + " of the current share"
 	if d.sized {
-		limit := s.masterLimit(st.share, s.ceiling(d.cluster), d.cluster)
+		limit := s.amLimit(st.share, s.ceiling(d.cluster), d.cluster)
 		text += fmt.Sprintf(", %d MB at the steady share", limit[yarn.Memory])
 	}
 	return text

@@ -181,9 +181,9 @@ func (p *policy) readmitAll() {
 	}
 }
 
-func (p *policy) Held(app *sched.App) sched.Wait {
+func (p *policy) WhyInactive(app *sched.App) sched.Wait {
 	if app.Active() {
-		return p.masterWait(app)
+		return p.amWait(app)
 	}
 	g := lineOf(app).obstacle()
 	return sched.Wait{

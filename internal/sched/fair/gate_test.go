@@ -14,7 +14,7 @@ import (
 
 func submit(t testing.TB, s *sched.Scheduler, seq int, user, queue string) *sched.App {
 	id := yarn.AppID{Cluster: 1, Seq: int32(seq)}
-	app, _, err := s.AddApp(sched.Request{ID: id, User: acl.User{Name: user}, Queue: queue, MasterSize: yarn.Size(1024, 1)})
+	app, _, err := s.AddApp(sched.AppSubmission{ID: id, User: acl.User{Name: user}, Queue: queue, AMSize: yarn.Size(1024, 1)})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -6,16 +6,16 @@ import (
 )
 
 // Inspect implements sched.Inspector.
-func (p *policy) Inspect(a *sched.Account, lock sched.ReadLock) sched.Terms {
+func (p *policy) Inspect(a *sched.Account, lock sched.ReadLock) sched.QueueLimits {
 	q := queueOf(a.Queue)
-	t := sched.Terms{
+	t := sched.QueueLimits{
 		Leaf: q.leaf, Ordering: [...]string{byMemory: "fair", byDominant: "DRF", byAge: "FIFO"}[q.order], Minimum: q.min,
 		Share: p.share(q),
 	}
 	if q.leaf {
-		t.Masters, t.MasterLimit = a.Masters, p.cluster
-		if q.masters.part != anyShare {
-			t.MasterLimit = q.masterLimit(t.Share, a.Ceiling, p.free())
+		t.AMUsed, t.AMLimit = a.AMUsed, p.cluster
+		if q.ams.part != anyShare {
+			t.AMLimit = q.amLimit(t.Share, a.MaxCapacity, p.free())
 		}
 	}
 	t.SteadyShare = p.steadyShare(q, lock)
@@ -28,7 +28,7 @@ func (*policy) Guarantee(a *sched.Account) yarn.Resource { return queueOf(a.Queu
 // CompleteReport implements sched.Inspector.
 func (p *policy) CompleteReport(report *yarn.QueueReport, entry *sched.Queue, lock sched.ReadLock) {
 	q := queueOf(entry)
-	report.Shares = &yarn.QueueShares{Min: q.min, Max: entry.Account().Ceiling.Min(p.cluster), MaxRunningApps: int32(q.apps.max)}
+	report.Shares = &yarn.QueueShares{Min: q.min, Max: entry.Account().MaxCapacity.Min(p.cluster), MaxRunningApps: int32(q.apps.max)}
 	report.Shares.Steady = p.steadyShare(q, lock)
 }
 

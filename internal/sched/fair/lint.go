@@ -101,8 +101,8 @@ func (l *loader) lintMaximum(d *declaration, s *spec, ancestors []*spec) {
 	case ceiling[yarn.Memory] == 0 && ceiling[yarn.VCores] == 0: // the usual way to close a queue
 	case !smallest.FitsIn(ceiling):
 		l.warn(e, "has no room for even the smallest container, "+l.words(smallest), "raise it")
-	case s.leaf && s.masters.part > 0 && math.Ceil(float64(ceiling[yarn.Memory])*s.masters.part) < float64(smallest[yarn.Memory]):
-		l.warn(e, fmt.Sprintf("with a maxAMShare of %g, leaves no room for even the smallest ApplicationMaster", float32(s.masters.part)),
+	case s.leaf && s.ams.part > 0 && math.Ceil(float64(ceiling[yarn.Memory])*s.ams.part) < float64(smallest[yarn.Memory]):
+		l.warn(e, fmt.Sprintf("with a maxAMShare of %g, leaves no room for even the smallest ApplicationMaster", float32(s.ams.part)),
 			"raise either, or set maxAMShare to -1")
 	}
 }

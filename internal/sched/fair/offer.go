@@ -7,7 +7,7 @@ import (
 	"heddle/internal/sched"
 )
 
-func (p *policy) Continue(b sched.Beat) bool {
+func (p *policy) Continue(b sched.HeartbeatProgress) bool {
 	switch t := &p.config.tuning; {
 	case b.Granted == 0:
 		return true
@@ -27,7 +27,7 @@ func (p *policy) Offer(k *sched.Ask, n *sched.Node, now time.Time) (sched.Verdic
 		return sched.NextAsk, level
 	}
 	switch accepted := p.countOffer(&k.Delay, now); {
-	case level > accepted && k.Places() > 0:
+	case level > accepted && k.Locations() > 0:
 		return sched.NextAsk, level
 	case p.s.Fits(k.Size, n.Free()):
 		k.Delay.Level = min(k.Delay.Level, level)
@@ -40,12 +40,12 @@ func (p *policy) Offer(k *sched.Ask, n *sched.Node, now time.Time) (sched.Verdic
 
 // countOffer returns the worst locality that an ask now accepts. That drops one level at a time, never at the first
 // offer, and only a drop starts the count again.
-func (p *policy) countOffer(d *sched.Delay, now time.Time) sched.Locality {
+func (p *policy) countOffer(d *sched.DelayState, now time.Time) sched.Locality {
 	delay := &p.config.delay
 	if !delay.on {
 		return sched.OffSwitch
 	}
-	d.Misses++
+	d.MissedOpportunities++
 	if d.Since.IsZero() {
 		d.Since = now
 		return d.Level
@@ -54,26 +54,26 @@ func (p *policy) countOffer(d *sched.Delay, now time.Time) sched.Locality {
 	if d.Level == sched.RackLocal {
 		threshold = delay.rack
 	}
-	expired := float64(d.Misses) > threshold*float64(p.s.Nodes())
+	expired := float64(d.MissedOpportunities) > threshold*float64(p.s.Nodes())
 	if delay.byClock {
 		expired = float64(now.Sub(d.Since).Milliseconds()) > threshold
 	}
 	if expired && d.Level != sched.OffSwitch {
-		*d = sched.Delay{Level: d.Level + 1, Since: now}
+		*d = sched.DelayState{Level: d.Level + 1, Since: now}
 	}
 	return d.Level
 }
 
-// Patience adds up the two waits that countOffer counts one after the other.
-func (p *policy) Patience(*sched.Ask) sched.Patience {
+// LocalityThresholds adds up the two waits that countOffer counts one after the other.
+func (p *policy) LocalityThresholds(*sched.Ask) sched.LocalityThresholds {
 	delay := &p.config.delay
 	switch {
 	case !delay.on:
-		return sched.NoPatience
+		return sched.NoLocalityDelay
 	case delay.byClock:
-		return sched.Patience{Rack: delay.node, Anywhere: delay.node + delay.rack, ByClock: true, Setting: delay.setting}
+		return sched.LocalityThresholds{Rack: delay.node, Anywhere: delay.node + delay.rack, ByClock: true, Setting: delay.setting}
 	}
 	nodes := float64(p.s.Nodes())
 	rack := max(math.Floor(delay.node*nodes), 1)
-	return sched.Patience{Rack: rack, Anywhere: rack + 1 + math.Floor(delay.rack*nodes), Setting: delay.setting}
+	return sched.LocalityThresholds{Rack: rack, Anywhere: rack + 1 + math.Floor(delay.rack*nodes), Setting: delay.setting}
 }

@@ -11,15 +11,15 @@ import (
 )
 
 // Preemption implements sched.Preemptor.
-func (p *policy) Preemption() sched.Preemption {
+func (p *policy) Preemption() sched.PreemptionSettings {
 	if !p.config.preemption.on {
-		return sched.Preemption{}
+		return sched.PreemptionSettings{}
 	}
-	return sched.Preemption{Interval: p.config.preemption.interval}
+	return sched.PreemptionSettings{Interval: p.config.preemption.interval}
 }
 
-// Grounds implements sched.Preemptor. It also keeps the clocks of those who are starved. Hadoop: FSLeafQueue.updateStarvedApps.
-func (p *policy) Grounds(r *sched.Round) []sched.Ground {
+// Selectors implements sched.Preemptor. It also keeps the clocks of those who are starved. Hadoop: FSLeafQueue.updateStarvedApps.
+func (p *policy) Selectors(r *sched.PreemptionRound) []sched.CandidateSelector {
 	earlier := p.starved
 	p.starved = map[*sched.Account]time.Time{}
 	overdue := func(a *sched.Account, timeout time.Duration) bool {
@@ -50,19 +50,19 @@ func (p *policy) Grounds(r *sched.Round) []sched.Ground {
 		return nil
 	}
 	// A leaf's minimum goes first to those of its applications that are below their own shares.
-	return []sched.Ground{c.ground(belowMin, true, true), c.ground(belowMin, true, false), c.ground(belowShare, false, true)}
+	return []sched.CandidateSelector{c.ground(belowMin, true, true), c.ground(belowMin, true, false), c.ground(belowShare, false, true)}
 }
 
 // A contest is one round. Whoever loses a container keeps at least their share, so they are never starved by it.
 type contest struct {
 	*policy
-	round  *sched.Round
+	round  *sched.PreemptionRound
 	payers []*sched.Account // those above their shares, furthest first
 	listed bool
 }
 
 func (c *contest) lacksMinimum(q *queue) bool {
-	return c.magnitude(q, c.round.Held(q.entry.Account())) < c.minimum(q)
+	return c.magnitude(q, c.round.Allocated(q.entry.Account())) < c.minimum(q)
 }
 
 // minimum is a leaf's, as far as it wants that much.
@@ -72,13 +72,13 @@ func (c *contest) minimum(q *queue) float64 {
 }
 
 func (c *contest) holdsUnder(a *sched.Account, part float64) bool {
-	return c.magnitude(queueOf(a.Queue), c.round.Held(a)) < part*c.shareOf(a.App)
+	return c.magnitude(queueOf(a.Queue), c.round.Allocated(a)) < part*c.shareOf(a.App)
 }
 
 // surplus is how far an application is above its share, as a part of the cluster.
 func (c *contest) surplus(a *sched.Account) float64 {
 	q := queueOf(a.Queue)
-	return (c.magnitude(q, c.round.Held(a)) - c.shareOf(a.App)) / c.magnitude(q, c.cluster)
+	return (c.magnitude(q, c.round.Allocated(a)) - c.shareOf(a.App)) / c.magnitude(q, c.cluster)
 }
 
 func (c *contest) bySurplus(accounts []*sched.Account, sign float64) {
@@ -91,8 +91,8 @@ func (c *contest) bySurplus(accounts []*sched.Account, sign float64) {
 	})
 }
 
-// Payers implements sched.Ground.
-func (c *contest) Payers(*sched.Ask) iter.Seq[*sched.Account] {
+// Victims implements sched.Ground.
+func (c *contest) Victims(*sched.Ask) iter.Seq[*sched.Account] {
 	if !c.listed {
 		c.listed = true
 		for app := range c.s.Root().AllApps() {
@@ -111,8 +111,8 @@ func (c *contest) Payers(*sched.Ask) iter.Seq[*sched.Account] {
 	}
 }
 
-// MayWarn implements sched.Ground: Fair has no quota.
-func (*contest) MayWarn(*sched.Account, *sched.Ask) bool { return true }
+// MayMark implements sched.Ground: Fair has no quota.
+func (*contest) MayMark(*sched.Account, *sched.Ask) bool { return true }
 
 // A ground is the starvation of some applications, of their leaf's minimum or of their own shares.
 type ground struct {
@@ -131,23 +131,23 @@ func (c *contest) ground(owed []*sched.Account, ofMinimum, withinShare bool) *gr
 	return g
 }
 
-func (g *ground) Terms() (time.Duration, string) {
+func (g *ground) WaitBeforeKill() (time.Duration, string) {
 	if g.ofMinimum {
 		return g.config.preemption.wait, "is below its queue's minimum"
 	}
 	return g.config.preemption.wait, "is below its fair share"
 }
 
-func (g *ground) Owed() []*sched.Account {
+func (g *ground) Claimants() []*sched.Account {
 	g.bySurplus(g.owed, 1)
 	return g.owed
 }
 
-// Deserves holds a master to its limit as that will be once there is room, since a part of it depends on what is free.
-func (g *ground) Deserves(k *sched.Ask) bool {
+// IsEntitled holds an AM to its limit as that will be once there is room, since a part of it depends on what is free.
+func (g *ground) IsEntitled(k *sched.Ask) bool {
 	q, a := queueOf(k.App.Queue), k.Account()
-	if leaf := q.entry.Account(); !g.isOwed[a] || k.Master && q.masters.part != anyShare &&
-		!g.round.Masters(leaf).Add(k.Size).FitsIn(q.masterLimit(g.share(q), leaf.Ceiling, g.cluster)) {
+	if leaf := q.entry.Account(); !g.isOwed[a] || k.AM && q.ams.part != anyShare &&
+		!g.round.AMAllocated(leaf).Add(k.Size).FitsIn(q.amLimit(g.share(q), leaf.MaxCapacity, g.cluster)) {
 		return false
 	}
 	if g.ofMinimum {
@@ -156,13 +156,13 @@ func (g *ground) Deserves(k *sched.Ask) bool {
 	return g.holdsUnder(a, q.starvation.threshold)
 }
 
-// Spares follows Hadoop's FSAppAttempt.canContainerBePreempted. It also leaves a leaf its minimum, or two leaves could
+// CanPreempt follows Hadoop's FSAppAttempt.canContainerBePreempted. It also leaves a leaf its minimum, or two leaves could
 // take turns.
-func (g *ground) Spares(c *sched.Container, k *sched.Ask) bool {
+func (g *ground) CanPreempt(c *sched.Container, k *sched.Ask) bool {
 	q := queueOf(c.App.Queue)
-	left := func(a *sched.Account) float64 { return g.magnitude(q, g.round.Held(a).Sub(c.Size)) }
+	left := func(a *sched.Account) float64 { return g.magnitude(q, g.round.Allocated(a).Sub(c.Size)) }
 	switch {
-	case q.starvation.shielded, c.Master && !g.config.preemption.takesMastersOf(q.path), left(c.Account()) < g.shareOf(c.App):
+	case q.starvation.shielded, c.AM && !g.config.preemption.takesAMsOf(q.path), left(c.Account()) < g.shareOf(c.App):
 		return false
 	case c.App.Queue == k.App.Queue:
 		return !g.ofMinimum

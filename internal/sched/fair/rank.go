@@ -95,4 +95,4 @@ func (*policy) UserChanged(*sched.Account)                   {}
 func (*policy) OverLimit(*sched.Account) (over, common bool) { return false, true }
 func (*policy) UserWait(*sched.Account) sched.Wait           { return sched.Wait{} }
 
-func (*policy) CeilingSetting(a *sched.Account) string { return queueOf(a.Queue).max.setting }
+func (*policy) MaxCapacitySetting(a *sched.Account) string { return queueOf(a.Queue).max.setting }

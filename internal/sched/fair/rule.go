@@ -136,7 +136,7 @@ func (l *loader) readDefaultQueue(r *rule, e element, isParent bool) {
 }
 
 // choose returns the path that the rule gives a submission, or "" to pass it on to the next rule.
-func (p *policy) choose(r *rule, request *sched.Request) (path string, err error) {
+func (p *policy) choose(r *rule, request *sched.AppSubmission) (path string, err error) {
 	under := sched.RootName
 	if r.parent != nil {
 		if under, err = p.choose(r.parent, request); under == "" {

@@ -23,7 +23,7 @@ type division struct {
 	valid bool // the same children are still active, with the same limits
 }
 
-func (q *queue) claim() claim { return claim{q.weight, q.min, q.entry.Account().Ceiling} }
+func (q *queue) claim() claim { return claim{q.weight, q.min, q.entry.Account().MaxCapacity} }
 
 // at is the claim's share of one resource, where a weight of 1 is worth rate.
 func (c *claim) at(rate float64, dimension int) float64 {
@@ -162,7 +162,7 @@ func (p *policy) free() yarn.Resource {
 // Headroom is what is left of the leaf's share and maximum, and free outside the application's blacklist.
 func (p *policy) Headroom(app *sched.App) yarn.Resource {
 	q, a := queueOf(app.Queue), app.Queue.Account()
-	headroom := p.free().Sub(p.s.BlacklistedFree(app)).Min(a.Room())
+	headroom := p.free().Sub(p.s.BlacklistedFree(app)).Min(a.Available())
 	unused := p.share(q).Sub(a.Used)
 	if q.order == byDominant && q.allDimensions {
 		return headroom.Min(unused)

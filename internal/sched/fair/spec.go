@@ -23,7 +23,7 @@ type spec struct {
 	childMax *maximum      // for the queues that are made on demand directly beneath
 	maxSize  yarn.Resource // of a container
 	apps     appLimit
-	masters  masterShare
+	ams      amShare
 
 	starvation starvation
 
@@ -40,7 +40,7 @@ type (
 		max     int
 		setting string
 	}
-	masterShare struct {
+	amShare struct {
 		part    float64 // of the queue's fair share, or anyShare
 		setting string
 	}
@@ -109,7 +109,7 @@ func (l *loader) readDefaults(f fields) {
 	c := l.config
 	c.defaults = spec{
 		weight: 1, max: maximum{bound: unbounded}, maxSize: sched.Unlimited, apps: appLimit{max: anyNumber},
-		masters:    masterShare{part: 0.5, setting: c.setting("queueMaxAMShareDefault", "")},
+		ams:        amShare{part: 0.5, setting: c.setting("queueMaxAMShareDefault", "")},
 		starvation: starvation{minTimeout: never, fairTimeout: never, threshold: 0.5},
 	}
 	for _, name := range fileFields {
@@ -125,7 +125,7 @@ func (l *loader) readDefaults(f fields) {
 		c.defaults.apps = l.appLimit(e)
 	}
 	if e, ok := f["queueMaxAMShareDefault"]; ok {
-		c.defaults.masters = l.masterShare(e)
+		c.defaults.ams = l.amShare(e)
 	}
 	if e, ok := f["userMaxAppsDefault"]; ok {
 		c.userDefault = l.appLimit(e)
@@ -140,7 +140,7 @@ func (l *loader) readDefaults(f fields) {
 // resolve reads the values of a queue and of all beneath it.
 func (l *loader) resolve(d *declaration, parent *spec) *spec {
 	s := l.config.blank(parent, d.name, !d.isParent)
-	s.masters.setting = l.config.setting("maxAMShare", "queue "+s.path) // the narrowest change, wherever the value came from
+	s.ams.setting = l.config.setting("maxAMShare", "queue "+s.path) // the narrowest change, wherever the value came from
 	if parent == nil {
 		if _, ok := d.fields["aclSubmitApps"]; !ok {
 			s.submit = acl.Everyone()
@@ -181,8 +181,8 @@ func (l *loader) apply(s *spec, name string, e element) {
 	case "maxRunningApps":
 		s.apps = l.appLimit(e)
 	case "maxAMShare":
-		if share := l.masterShare(e); s.leaf {
-			s.masters = share
+		if share := l.amShare(e); s.leaf {
+			s.ams = share
 		} else {
 			l.warnOnce(e, "has no effect on a parent, and Hadoop refuses it", "set it on each leaf, or use queueMaxAMShareDefault")
 		}
@@ -224,7 +224,7 @@ func (l *loader) applyMaxSize(s *spec, e element) {
 	}
 }
 
-func (l *loader) masterShare(e element) masterShare {
+func (l *loader) amShare(e element) amShare {
 	part, ok := l.number(e)
 	switch {
 	case !ok, part == anyShare:
@@ -235,7 +235,7 @@ func (l *loader) masterShare(e element) masterShare {
 		l.warnOnce(e, "lets no ApplicationMaster start", "for no limit, write -1")
 		part = 0
 	}
-	return masterShare{part, l.config.setting(e.Name, e.owner)}
+	return amShare{part, l.config.setting(e.Name, e.owner)}
 }
 
 // ordering also takes the names of Hadoop's three classes.

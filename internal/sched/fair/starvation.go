@@ -21,8 +21,8 @@ type preemption struct {
 	on             bool
 	interval, wait time.Duration
 	utilization    float64         // of the cluster, at or below which nothing is taken
-	masters        bool            // may be taken
-	mastersIn      map[string]bool // by queue, where that differs
+	ams            bool            // may be taken
+	amsIn          map[string]bool // by queue, where that differs
 }
 
 func readPreemption(r *conf.Reader) preemption {
@@ -32,23 +32,23 @@ func readPreemption(r *conf.Reader) preemption {
 		interval:    r.Millis(prefix+"update-interval-ms", 500*time.Millisecond, -never),
 		wait:        r.Millis(prefix+"waitTimeBeforeKill", 15*time.Second, 0),
 		utilization: r.Float(preemptionKey+".cluster-utilization-threshold", 0.8, -math.MaxFloat32, math.MaxFloat32),
-		masters:     r.Bool(mastersKey, true),
-		mastersIn:   map[string]bool{},
+		ams:         r.Bool(mastersKey, true),
+		amsIn:       map[string]bool{},
 	}
 	if p.interval <= 0 { // as Hadoop does
 		p.interval = 500 * time.Millisecond
 	}
 	for _, key := range r.Names(mastersKey + ".") {
-		p.mastersIn[fullPath(strings.TrimPrefix(key, mastersKey+"."))] = r.Bool(key, p.masters)
+		p.amsIn[fullPath(strings.TrimPrefix(key, mastersKey+"."))] = r.Bool(key, p.ams)
 	}
 	return p
 }
 
-func (p *preemption) takesMastersOf(path string) bool {
-	if takes, set := p.mastersIn[path]; set {
+func (p *preemption) takesAMsOf(path string) bool {
+	if takes, set := p.amsIn[path]; set {
 		return takes
 	}
-	return p.masters
+	return p.ams
 }
 
 // starvation is when a queue takes room back, and whether it gives any. Each part is inherited.

@@ -167,12 +167,12 @@ func (p *policy) sweep(parent *sched.Queue) {
 	}
 }
 
-func (p *policy) Resized() {
+func (p *policy) UpdateLimits() {
 	p.cluster = p.s.Cluster()
 	p.resizes++
 	for entry := range p.s.Root().All() {
 		q := queueOf(entry)
-		entry.Account().Ceiling = q.ceiling(p.cluster)
+		entry.Account().MaxCapacity = q.ceiling(p.cluster)
 		q.division.valid = false
 		if up := q.parent; up == nil {
 			q.allDimensions, q.shareAlone = true, p.cluster
@@ -195,7 +195,7 @@ func (p *policy) Report(a *sched.Account) yarn.QueueReport {
 	part := func(r, of yarn.Resource) float32 { return float32(ratio(r[yarn.Memory], of[yarn.Memory])) }
 	return yarn.QueueReport{
 		Name: q.path, State: yarn.QueueRunning, Weight: float32(q.weight), MaxParallelApps: int32(q.apps.max),
-		Capacity: part(share, p.cluster), MaxCapacity: part(a.Ceiling.Min(p.cluster), p.cluster), CurrentCapacity: part(a.Used, share),
+		Capacity: part(share, p.cluster), MaxCapacity: part(a.MaxCapacity.Min(p.cluster), p.cluster), CurrentCapacity: part(a.Used, share),
 		PreemptionDisabled: new(!q.starvation.shielded), // Hadoop's Fair has it the wrong way round, and its users' tools know
 	}
 }

@@ -37,13 +37,13 @@ type policy struct {
 	queue *sched.Queue
 }
 
-func (p *policy) Place(r sched.Request) (sched.Placement, error) {
-	return sched.Placement{Queue: p.queue, Lifetime: r.Lifetime}, nil
+func (p *policy) Place(r sched.AppSubmission) (sched.QueuePlacement, error) {
+	return sched.QueuePlacement{Queue: p.queue, Lifetime: r.Lifetime}, nil
 }
 
-func (p *policy) Joined(app *sched.App)    { p.s.Activate(app) }
-func (*policy) Left(*sched.App)            {}
-func (*policy) Held(*sched.App) sched.Wait { return sched.Wait{} }
+func (p *policy) Joined(app *sched.App)           { p.s.Activate(app) }
+func (*policy) Left(*sched.App)                   {}
+func (*policy) WhyInactive(*sched.App) sched.Wait { return sched.Wait{} }
 
 func (*policy) Destination(*sched.App, string, acl.User) (*sched.Queue, error) {
 	return nil, yarn.ErrRefused.Errorf("FifoScheduler has one queue, so an application cannot move")
@@ -57,23 +57,23 @@ func (*policy) Rights(*sched.Queue, acl.User) (submit, administer bool) { return
 func (*policy) MaxSize(*sched.Queue) yarn.Resource     { return sched.Unlimited }
 func (*policy) MaxLifetime(*sched.Queue) time.Duration { return 0 }
 
-func (*policy) Resized()                                     {}
+func (*policy) UpdateLimits()                                {}
 func (*policy) Rank(*sched.Account) sched.Rank               { return sched.Rank{} } // ties go to the oldest
 func (*policy) UserChanged(*sched.Account)                   {}
 func (*policy) OverLimit(*sched.Account) (over, common bool) { return false, true }
 func (*policy) UserWait(*sched.Account) sched.Wait           { return sched.Wait{} }
-func (*policy) CeilingSetting(*sched.Account) string         { return "" }
-func (*policy) MayStartMaster(*sched.App) bool               { return true }
+func (*policy) MaxCapacitySetting(*sched.Account) string     { return "" }
+func (*policy) MayStartAM(*sched.App) bool                   { return true }
 
 func (p *policy) Headroom(*sched.App) yarn.Resource {
 	return p.s.Cluster().Sub(p.queue.Account().Used)
 }
 
-func (*policy) ReserveLimit(*sched.Ask) int        { return 0 }
-func (*policy) Patience(*sched.Ask) sched.Patience { return sched.NoPatience }
-func (*policy) Starved(*sched.App) bool            { return false }
+func (*policy) ReserveLimit(*sched.Ask) int                            { return 0 }
+func (*policy) LocalityThresholds(*sched.Ask) sched.LocalityThresholds { return sched.NoLocalityDelay }
+func (*policy) Starved(*sched.App) bool                                { return false }
 
-func (p *policy) Continue(b sched.Beat) bool {
+func (p *policy) Continue(b sched.HeartbeatProgress) bool {
 	return p.s.Fits(p.s.Settings().MinSize, b.Node.Free())
 }
 

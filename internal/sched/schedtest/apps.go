@@ -17,7 +17,7 @@ type app struct {
 	owner    acl.User
 	lifetime time.Duration
 	attempt  yarn.AttemptID
-	master   []yarn.Ask // nil for an unmanaged one
+	am       []yarn.ResourceRequest // nil for an unmanaged one
 
 	preempted int
 }
@@ -38,17 +38,17 @@ func (p *Player) nameOf(entry *sched.App) string {
 func (p *Player) submit(s *step) {
 	p.submitted++
 	a := &app{name: s.word(), owner: s.user(acl.User{Name: "ann"})}
-	r := sched.Request{
+	r := sched.AppSubmission{
 		ID: yarn.AppID{Cluster: 1, Seq: p.submitted}, User: a.owner, Name: a.name, Queue: s.option("queue", yarn.DefaultQueue),
 		Lifetime: duration(s.option("lifetime", "0")), Unmanaged: true, Recovered: s.flag("recovered"), Started: s.flag("started"),
-		Label: s.option("label", ""), MasterLabel: s.option("master-label", ""),
+		Label: s.option("label", ""), AMLabel: s.option("master-label", ""),
 	}
 	if priority := s.option("priority", ""); priority != "" {
 		r.Priority, r.HasPriority = int32(number(priority)), true
 	}
 	if size := s.option("master", ""); size != "" {
-		r.Unmanaged, r.MasterSize = false, containerSize(size)
-		a.master = rows(yarn.Ask{Size: r.MasterSize, Count: 1}, s.option("at", yarn.Anywhere))
+		r.Unmanaged, r.AMSize = false, containerSize(size)
+		a.am = rows(yarn.ResourceRequest{Size: r.AMSize, Count: 1}, s.option("at", yarn.Anywhere))
 	}
 	entry, placement, err := p.s.AddApp(r)
 	if rejection, rejected := errors.AsType[*sched.Rejection](err); rejected {
@@ -59,7 +59,7 @@ func (p *Player) submit(s *step) {
 		if r.Started {
 			p.s.StartAttempt(entry, a.attempt, nil)
 		} else {
-			p.s.StartAttempt(entry, a.attempt, a.master)
+			p.s.StartAttempt(entry, a.attempt, a.am)
 		}
 	}
 }
@@ -67,7 +67,7 @@ func (p *Player) submit(s *step) {
 func (p *Player) ask(s *step) {
 	a := p.app(s)
 	count, size, _ := strings.Cut(s.word(), "x")
-	p.update(a, sched.Update{Asks: rows(yarn.Ask{
+	p.update(a, sched.Update{Asks: rows(yarn.ResourceRequest{
 		Count: int32(number(count)), Size: containerSize(size), Label: s.option("label", ""),
 		Priority: int32(number(s.option("priority", "1"))), RequestID: int64(number(s.option("id", "0"))),
 	}, s.option("at", yarn.Anywhere))})
@@ -95,7 +95,7 @@ func (p *Player) fetch(s *step) { p.s.Fetched(p.app(s).App) }
 
 // oldest finds the oldest task container of an application, or of any.
 func (p *Player) oldest(a *app) *sched.Container {
-	at := slices.IndexFunc(p.containers, func(c *sched.Container) bool { return !c.Master && (a == nil || c.App == a.App) })
+	at := slices.IndexFunc(p.containers, func(c *sched.Container) bool { return !c.AM && (a == nil || c.App == a.App) })
 	if at < 0 {
 		fail("there is no container")
 	}
@@ -146,7 +146,7 @@ func (p *Player) crash(s *step) { p.restart(p.app(s)) }
 func (p *Player) restart(a *app) {
 	p.endAttempt(a)
 	a.attempt.Number++
-	p.s.StartAttempt(a.App, a.attempt, a.master)
+	p.s.StartAttempt(a.App, a.attempt, a.am)
 }
 
 func (p *Player) finish(s *step) {

@@ -55,13 +55,13 @@
 //
 //	app A [user=ann] [groups=G,H] [real=USER] [queue=default] [priority=N] [lifetime=DURATION] [master=SIZE [at=PLACES]]
 //	      [recovered] [started] [label=L] [master-label=L]
-//	                            submits, with an unmanaged master by default. A rejection prints "FAILED: " and why.
+//	                            submits, with an unmanaged AM by default. A rejection prints "FAILED: " and why.
 //	ask A 2x1024 [priority=1] [id=0] [at=a1,/a!,*!] [label=L]
 //	                            sets one row for each place, * by default; ! clears relaxLocality. It prints any surplus.
 //	place A 2x1024 [id=0] [tags=T,U] [rule=node:0:0:T,rack:1:*:U]
 //	                            is a SchedulingRequest. Each rule is SCOPE:MIN:MAX:[all/|others/]TAG.
 //	blacklist A PLACES, unblacklist A PLACES
-//	fetch A                     the master learns of its grants. Unless told otherwise, all do so at once.
+//	fetch A                     the AM learns of its grants. Unless told otherwise, all do so at once.
 //	release A N, exit A N       ends the N oldest task containers.
 //	resize A SIZE               changes the oldest.
 //	adopt A NODE SIZE [label=L] books a container from before a restart.
@@ -72,7 +72,7 @@
 //
 // # Looking
 //
-//	show containers|users|queues|nodes   containers held, masters included, by application, user, leaf or node.
+//	show containers|users|queues|nodes   containers held, AMs included, by application, user, leaf or node.
 //	show held                            the same by size, priority, request id and locality.
 //	show pending|reserved|warned|preempted|headroom|active|placement|priority|lifetime
 //	                                     by application.

@@ -21,7 +21,7 @@ func (p *Player) label(s *step) {
 
 func (p *Player) unlabel(s *step) {
 	label := s.word()
-	if q := p.s.QueueNaming(label); q != nil {
+	if q := p.s.QueueUsingLabel(label); q != nil {
 		p.printf("refused: %s names it", q.Path)
 	} else {
 		p.s.RemoveLabel(label)
@@ -41,14 +41,14 @@ func (p *Player) place(s *step) {
 	list := func(key string) []string {
 		return strings.FieldsFunc(s.option(key, ""), func(r rune) bool { return r == ',' })
 	}
-	r := yarn.PlacedAsk{
+	r := yarn.SchedulingRequest{
 		Priority: 1, RequestID: int64(number(s.option("id", "0"))), Count: int32(number(count)), Size: containerSize(size), Tags: list("tags"),
 		Constraint: &yarn.Constraint{},
 	}
 	for _, text := range list("rule") {
 		r.Constraint.All = append(r.Constraint.All, rule(text))
 	}
-	p.update(a, sched.Update{Placed: []yarn.PlacedAsk{r}})
+	p.update(a, sched.Update{SchedulingRequests: []yarn.SchedulingRequest{r}})
 }
 
 func rule(text string) yarn.Constraint {

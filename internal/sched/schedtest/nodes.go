@@ -52,7 +52,7 @@ func (p *Player) shutdown(s *step) {
 func (p *Player) setQuiet(s *step) {
 	for _, n := range p.nodeList(s.word()) {
 		if p.quiet[n] = s.verb == "quiet"; p.mode == "global" {
-			p.s.SetQuiet(n, p.quiet[n])
+			p.s.SetStale(n, p.quiet[n])
 		}
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"heddle/internal/sched"
 )
 
-// A Player acts the nodes, the masters and the operator of one cluster, as the ResourceManager's core would.
+// A Player acts the nodes, the AMs and the operator of one cluster, as the ResourceManager's core would.
 type Player struct {
 	mode string
 	dir  string

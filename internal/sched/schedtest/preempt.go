@@ -36,12 +36,12 @@ func (h *holdings) On(n *sched.Node) []*sched.Container {
 	return h.where(func(c *sched.Container) bool { return c.Node == n })
 }
 
-// Evict starts another attempt after a master.
+// Evict starts another attempt after an AM.
 func (h *holdings) Evict(c *sched.Container, why sched.Eviction) {
 	a := h.apps[slices.IndexFunc(h.apps, func(a *app) bool { return a.App == c.App })]
 	a.preempted++
 	h.lines = append(h.lines, fmt.Sprintf("%s loses %s on %s%s to %s, which %s", a.name, formatSize(c.Size), c.Node.ID.Host, traits(c), h.nameOf(why.For), why.Cause))
-	if c.Master {
+	if c.AM {
 		h.restart(a)
 	} else {
 		h.release(c)

@@ -13,7 +13,7 @@ import (
 var appFields = map[string]func(*sched.Scheduler, *app) any{
 	"containers": func(_ *sched.Scheduler, a *app) any { return a.Total().Containers },
 	"pending":    func(_ *sched.Scheduler, a *app) any { return a.Total().PendingContainers },
-	"warned":     func(_ *sched.Scheduler, a *app) any { return len(a.Warned()) },
+	"warned":     func(_ *sched.Scheduler, a *app) any { return len(a.MarkedForPreemption()) },
 	"preempted":  func(_ *sched.Scheduler, a *app) any { return a.preempted },
 	"reserved":   func(_ *sched.Scheduler, a *app) any { return a.Total().Reservations },
 	"headroom":   func(s *sched.Scheduler, a *app) any { return formatSize(s.Headroom(a.App)) },
@@ -71,7 +71,7 @@ func (p *Player) countBy(key func(*app) string) (pairs []string) {
 
 // traits is what sets a container apart from a plain task's.
 func traits(c *sched.Container) (text string) {
-	if c.Master {
+	if c.AM {
 		text += " master"
 	} else if c.Priority != 1 {
 		text += fmt.Sprintf(" priority=%d", c.Priority)
@@ -120,7 +120,7 @@ func (p *Player) queueFields(s *step) (pairs []string) {
 		"current": report.CurrentCapacity, "weight": report.Weight, "max-parallel-apps": report.MaxParallelApps,
 		"children": strings.Join(children, ","), "apps": q.Apps,
 		"allocated": formatSize(stats.Allocated), "pending": formatSize(stats.Pending), "reserved": formatSize(stats.Reserved),
-		"available": formatSize(stats.Available), "ceiling": formatSize(account.Ceiling.Min(account.Partition.Size())),
+		"available": formatSize(stats.Available), "ceiling": formatSize(account.MaxCapacity.Min(account.Partition.Size())),
 		"max-size": formatSize(p.s.MaxSize(q)), "max-lifetime": p.s.Policy().MaxLifetime(q),
 	}
 	for len(s.words) > 0 {

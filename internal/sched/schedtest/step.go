@@ -137,9 +137,9 @@ func names(list string) (all []string) {
 }
 
 // rows makes one row like the given one for each of the places.
-func rows(like yarn.Ask, places string) (all []yarn.Ask) {
+func rows(like yarn.ResourceRequest, places string) (all []yarn.ResourceRequest) {
 	for _, place := range names(places) {
-		like.Place, like.Strict = strings.CutSuffix(place, "!")
+		like.ResourceName, like.NoRelaxLocality = strings.CutSuffix(place, "!")
 		all = append(all, like)
 	}
 	return all

@@ -28,9 +28,9 @@ func newWitness() witness {
 type grant struct {
 	node     yarn.NodeID
 	at       time.Duration
-	master   bool
+	am       bool
 	reported bool          // its node has listed it
-	released bool          // by its master
+	released bool          // by its AM
 	vanished bool          // with its node
 	rejoined time.Duration // when its node first registered again after the grant, or 0
 	doomedIn int64         // the first epoch that had cause to write it off
@@ -49,7 +49,7 @@ func (m *manager) noteInputs(events []core.Event) {
 			m.noteRejoin(in.Session.Node)
 			m.noteHealth(in.Session.Node, in.Registration.Health.Healthy)
 		case core.NodeReported:
-			m.noteHealth(in.Session.Node, in.Beat.Health.Healthy)
+			m.noteHealth(in.Session.Node, in.Heartbeat.Health.Healthy)
 		case core.NodeLeft:
 			m.noteHealth(in.Session.Node, false)
 		}
@@ -79,30 +79,30 @@ func (m *manager) noteHealth(id yarn.NodeID, usable bool) {
 func (m *manager) noteReports(events []core.Event) {
 	for _, e := range events {
 		if in, is := e.Input.(core.NodeReported); is {
-			for _, status := range in.Beat.Containers {
+			for _, status := range in.Heartbeat.Containers {
 				m.witness.grants[status.ID].reported = true
 			}
 		}
 	}
 }
 
-func (m *manager) auditGrant(ct yarn.Container, master bool) {
+func (m *manager) auditGrant(ct yarn.Container, am bool) {
 	switch {
 	case m.witness.grants[ct.ID] != nil:
 		violated("%v is granted twice", ct.ID)
 	case len(m.awaited) > 0 && m.now < m.started+schedulingWait:
 		violated("%v is granted before the nodes are back", ct.ID)
 	}
-	m.witness.grants[ct.ID] = &grant{node: ct.Node, at: m.now, master: master, doomedIn: never}
+	m.witness.grants[ct.ID] = &grant{node: ct.Node, at: m.now, am: am, doomedIn: never}
 }
 
 func (m *manager) auditLaunch(l core.Launch) {
 	id := l.Container.ID
 	if m.witness.launched[id.Attempt] {
-		violated("a second master is launched under %v", id.Attempt)
+		violated("a second ApplicationMaster is launched under %v", id.Attempt)
 	}
 	m.witness.launched[id.Attempt] = true
-	stored := slices.ContainsFunc(m.disk.live[id.Attempt.App].Attempts, func(r core.AttemptRecord) bool { return r.Master.ID == id })
+	stored := slices.ContainsFunc(m.disk.live[id.Attempt.App].Attempts, func(r core.AttemptRecord) bool { return r.AM.ID == id })
 	if !stored && m.disk.ended[id.Attempt.App] == nil {
 		violated("%v is launched before it is stored", id)
 	}
@@ -110,7 +110,7 @@ func (m *manager) auditLaunch(l core.Launch) {
 }
 
 // auditRegistration holds a job that allows one attempt to one run, unless the only record of that died with its node.
-func (m *master) auditRegistration() {
+func (m *am) auditRegistration() {
 	if earlier := m.ran; m.MaxAttempts == 1 && earlier != nil && earlier != m.process && !m.witness.grants[earlier.ID].vanished {
 		violated("%v allows one attempt, and runs again as %v", m.ID, m.id)
 	}
@@ -118,20 +118,20 @@ func (m *master) auditRegistration() {
 }
 
 // auditOrders wants a cause for every kill. A restart is none.
-func (m *manager) auditOrders(orders core.Orders) {
-	for _, id := range orders.FinishedApps {
+func (m *manager) auditOrders(orders core.HeartbeatResponse) {
+	for _, id := range orders.ApplicationsToCleanup {
 		if m.disk.ended[id] == nil {
 			violated("%v is told that %v is over, before that is stored", orders.Session.Node, id)
 		}
 	}
-	for _, id := range orders.Kill {
+	for _, id := range orders.ContainersToCleanup {
 		g, app := m.witness.grants[id], id.Attempt.App
 		switch {
-		case g == nil: // a master's, which was never launched
+		case g == nil: // an AM's, which was never launched
 			continue
 		case g.released, g.doomedIn != never, m.ending[app], m.disk.ended[app] != nil:
-		case m.masterSessions[id.Attempt] == nil && (g.master || !m.job(app).KeepContainers):
-		case !g.reported && id.Epoch() == m.epoch && (g.master || m.now >= g.at+containerExpiry):
+		case m.amSessions[id.Attempt] == nil && (g.am || !m.job(app).KeepContainers):
+		case !g.reported && id.Epoch() == m.epoch && (g.am || m.now >= g.at+containerExpiry):
 			m.happened("container expired", id)
 		case !g.reported && id.Epoch() == m.epoch && g.rejoined > 0 && m.now >= g.rejoined+rejoinExpiry:
 			m.happened("container not confirmed", id)
@@ -143,7 +143,7 @@ func (m *manager) auditOrders(orders core.Orders) {
 }
 
 // auditApart leaves out the containers from before a restart, which are forgotten if they had not started.
-func (m *master) auditApart(ct yarn.Container) {
+func (m *am) auditApart(ct yarn.Container) {
 	m.happened("placed apart", ct.ID)
 	for _, other := range m.held {
 		if other.Node == ct.Node && len(other.Tags) > 0 && other.ID.Epoch() == ct.ID.Epoch() {
@@ -155,7 +155,7 @@ func (m *master) auditApart(ct yarn.Container) {
 var beneficiary = regexp.MustCompile(`room on (\S+) for application_1_(\d+) `)
 
 // auditNotes wants a container for the named application, on the victim's node, in the turn of the kill.
-func (m *manager) auditNotes(notes []core.Note) {
+func (m *manager) auditNotes(notes []core.LogRecord) {
 	for _, note := range notes {
 		if strings.Contains(note.Detail, "the longest wait") {
 			m.happened("waited too long", note.Subject)
@@ -228,8 +228,8 @@ func (w *world) leftover() error {
 		return fmt.Errorf("the nodes are counted as %+v", m.core.Metrics())
 	case root.AppsRunning+root.AppsPending > 0:
 		return fmt.Errorf("the root queue books %+v", root)
-	case len(m.calls)+len(m.masterSessions) > 0:
-		return fmt.Errorf("%d calls have no answer, and %d masters have a session", len(m.calls), len(m.masterSessions))
+	case len(m.calls)+len(m.amSessions) > 0:
+		return fmt.Errorf("%d calls have no answer, and %d ApplicationMasters have a session", len(m.calls), len(m.amSessions))
 	}
 	return nil
 }
@@ -240,8 +240,8 @@ type unfinished struct{ *job }
 func (u unfinished) Error() string {
 	e, _ := u.rm.core.Explain(u.ID, u.user, u.clock(), sched.NoLock)
 	text := fmt.Sprintf("%v is still %v in %s. %s", u.ID, e.Report.State, e.Report.Queue, e.Sentence)
-	if m := u.master; m != nil {
-		text += fmt.Sprintf(" Its master has %d tasks left, and waits to hear of %d containers.", m.left, len(m.held))
+	if m := u.am; m != nil {
+		text += fmt.Sprintf(" Its ApplicationMaster has %d tasks left, and waits to hear of %d containers.", m.left, len(m.held))
 	}
 	return text
 }

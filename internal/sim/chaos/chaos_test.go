@@ -15,9 +15,9 @@ var (
 // reached is what the default seeds must bring about. If one stops happening, the simulation has gone blind to it.
 var reached = []string{
 	"crash", "writes lost", "write refused", "disk stalled", "reply lost", "reply replayed", "queues refreshed", "killed", "moved",
-	"node died", "node hung", "node lost", "node unhealthy", "master died", "master silent", "master lingers",
-	"master registers again", "container inherited", "container expired", "container resized",
-	"node relabelled", "placed apart", "master warned", "container preempted", "waited too long",
+	"node died", "node hung", "node lost", "node unhealthy", "ApplicationMaster died", "ApplicationMaster silent", "ApplicationMaster lingers",
+	"ApplicationMaster registers again", "container inherited", "container expired", "container resized",
+	"node relabelled", "placed apart", "ApplicationMaster warned", "container preempted", "waited too long",
 }
 
 func TestSeeds(t *testing.T) {

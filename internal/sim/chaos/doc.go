@@ -1,6 +1,6 @@
 // Package chaos runs a whole cluster around the pure core, in virtual time, and breaks it at random. It is all tests.
 //
-// A seed picks a policy, a mode, some nodes and some jobs. For a while nodes and masters die, hang and return, messages
+// A seed picks a policy, a mode, some nodes and some jobs. For a while nodes and AMs die, hang and return, messages
 // are lost or repeated, writes are slow or refused, and the ResourceManager crashes. Every turn of the core is audited.
 // Then the faults stop, and all work must finish and leave nothing behind.
 //

@@ -15,14 +15,14 @@ type job struct {
 	user      acl.User
 	plain     bool // nothing about it may make it fail
 	submitted bool // its client has had the answer
-	master    *master
-	ran       *process // the last master's to register
+	am        *am
+	ran       *process // the last AM's to register
 }
 
 func (w *world) addJob(plain bool) *job {
 	j := &job{world: w, plain: plain, user: acl.User{Name: pick(w, "ann", "bob")}, Submission: yarn.Submission{
 		ID: yarn.AppID{Cluster: 1, Seq: int32(len(w.jobs) + 1)}, Queue: pick(w, "a", "b"),
-		MasterAsks: []yarn.Ask{{Place: yarn.Anywhere, Size: yarn.Size(1024, 1), Count: 1}},
+		AMAsks: []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Size: yarn.Size(1024, 1), Count: 1}},
 	}}
 	if !plain {
 		j.Queue, j.MaxAttempts, j.KeepContainers = pick(w, "a", "a", "b", "b", "c"), pick[int32](w, 0, 0, 1, 5), w.oneIn(2)
@@ -31,7 +31,7 @@ func (w *world) addJob(plain bool) *job {
 			j.Lifetime = w.upTo(storm)
 		}
 		if w.oneIn(8) {
-			j.Unmanaged, j.MasterAsks = true, nil
+			j.Unmanaged, j.AMAsks = true, nil
 		}
 	}
 	w.jobs = append(w.jobs, j)
@@ -65,7 +65,7 @@ func (j *job) submit() {
 func (j *job) awaitToken() {
 	if j.rm != nil {
 		if view, _ := j.rm.core.App(j.ID, j.user, j.clock()); view.NeedsToken {
-			j.startMaster(view.Attempt, &process{yarn.NodeContainer{ContainerStatus: yarn.ContainerStatus{State: yarn.ContainerRunning}}})
+			j.startAM(view.Attempt, &process{yarn.NodeContainer{ContainerStatus: yarn.ContainerStatus{State: yarn.ContainerRunning}}})
 			return
 		}
 	}
@@ -86,15 +86,15 @@ func (j *job) disturb() {
 		})
 	case kind == 3:
 		j.change("priority set", core.SetPriority{App: j.ID, By: j.user, Priority: j.Int32N(3)}, func(any) bool { return true })
-	case j.master == nil:
+	case j.am == nil:
 	case kind == 4:
-		j.change("attempt failed by hand", core.FailAttempt{Attempt: j.master.id, By: j.user}, func(any) bool { return true })
+		j.change("attempt failed by hand", core.FailAttempt{Attempt: j.am.id, By: j.user}, func(any) bool { return true })
 	case kind == 5:
-		j.happened("master hung", j.master.id)
-		j.master.hungUntil = j.now + j.upTo(2*masterExpiry)
+		j.happened("ApplicationMaster hung", j.am.id)
+		j.am.hungUntil = j.now + j.upTo(2*amExpiry)
 	default:
-		j.happened("master died", j.master.id)
-		j.master.process.exit(1)
+		j.happened("ApplicationMaster died", j.am.id)
+		j.am.process.exit(1)
 	}
 }
 

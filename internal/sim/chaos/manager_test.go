@@ -22,11 +22,11 @@ type manager struct {
 	unwritten   []core.Write
 	writing     bool
 
-	sessions       uint64
-	nodeSessions   map[yarn.NodeID]*nodeSession
-	masterSessions map[yarn.AttemptID]*masterSession
-	awaited        map[yarn.NodeID]bool // stored nodes that are not back
-	ending         map[yarn.AppID]bool  // their end is decided
+	sessions     uint64
+	nodeSessions map[yarn.NodeID]*nodeSession
+	amSessions   map[yarn.AttemptID]*amSession
+	awaited      map[yarn.NodeID]bool // stored nodes that are not back
+	ending       map[yarn.AppID]bool  // their end is decided
 }
 
 func (w *world) startManager() {
@@ -34,7 +34,7 @@ func (w *world) startManager() {
 	stored := w.disk.load(w)
 	m := &manager{
 		world: w, started: w.now, calls: map[core.Ticket]answer{}, nodeSessions: map[yarn.NodeID]*nodeSession{},
-		masterSessions: map[yarn.AttemptID]*masterSession{}, awaited: map[yarn.NodeID]bool{}, ending: map[yarn.AppID]bool{},
+		amSessions: map[yarn.AttemptID]*amSession{}, awaited: map[yarn.NodeID]bool{}, ending: map[yarn.AppID]bool{},
 	}
 	for _, node := range stored.Nodes {
 		m.awaited[node.ID] = true
@@ -110,15 +110,15 @@ func (m *manager) turn() {
 	effects := m.core.Turn(m.clock(), events)
 	m.traceEffects(effects)
 
-	m.auditNotes(effects.Notes)
+	m.auditNotes(effects.LogRecords)
 	m.store(effects.Writes)
-	for _, change := range effects.Masters {
-		m.changeMaster(change)
+	for _, change := range effects.AMChanges {
+		m.changeAM(change)
 	}
 	for _, launch := range effects.Launches {
 		m.launch(launch)
 	}
-	for _, orders := range effects.Orders {
+	for _, orders := range effects.HeartbeatResponses {
 		m.auditOrders(orders)
 		m.hold(orders)
 	}
@@ -184,7 +184,7 @@ func (m *manager) launch(l core.Launch) {
 			launched.Failure = "the node did not answer"
 		} else if p := m.node(ct.Node).start(ct, forever); p == nil {
 			launched.Failure = "the node refused"
-		} else if m.job(ct.ID.Attempt.App).startMaster(ct.ID.Attempt, p); m.drops() {
+		} else if m.job(ct.ID.Attempt.App).startAM(ct.ID.Attempt, p); m.drops() {
 			launched.Failure = "the node's answer was lost"
 		}
 		m.later(m.latency(), func() { m.tell(launched) })

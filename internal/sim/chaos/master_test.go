@@ -9,9 +9,9 @@ import (
 	"heddle/internal/yarn"
 )
 
-// A master is a model ApplicationMaster on AMRMClient. It never gives up on an ask, and on a container only if a
+// A am is a model ApplicationMaster on AMRMClient. It never gives up on an ask, and on a container only if a
 // restart may have lost the news of it, so whatever the core forgets shows as a job that does not end.
-type master struct {
+type am struct {
 	*job
 	id        yarn.AttemptID
 	process   *process
@@ -37,14 +37,14 @@ type stage struct {
 	local    bool
 	strict   bool
 	label    string
-	apart    bool             // each request is a SchedulingRequest, for a node that has no other
-	placed   []yarn.PlacedAsk // those that are open
-	wanted   []*node          // one for each request; nil if it names no host
-	changed  map[string]bool  // the rows to send
+	apart    bool                     // each request is a SchedulingRequest, for a node that has no other
+	placed   []yarn.SchedulingRequest // those that are open
+	wanted   []*node                  // one for each request; nil if it names no host
+	changed  map[string]bool          // the rows to send
 }
 
-func (j *job) startMaster(id yarn.AttemptID, p *process) {
-	m := &master{job: j, id: id, process: p, left: 1 + j.IntN(16)}
+func (j *job) startAM(id yarn.AttemptID, p *process) {
+	m := &am{job: j, id: id, process: p, left: 1 + j.IntN(16)}
 	if !j.plain && j.oneIn(5) {
 		m.shunned = []string{pick(j.world, j.bare...).id.Host}
 	}
@@ -60,21 +60,21 @@ func (j *job) startMaster(id yarn.AttemptID, p *process) {
 		}
 		m.stages = append(m.stages, s)
 	}
-	j.master = m
+	j.am = m
 	m.next()
 }
 
-func (m *master) next() { m.after(beat/2+m.upTo(beat), m.act) }
+func (m *am) next() { m.after(beat/2+m.upTo(beat), m.act) }
 
-func (m *master) act() {
+func (m *am) act() {
 	switch {
 	case !m.process.running():
 	case m.now < m.hungUntil:
 		m.next()
 	case !m.registered:
-		m.send(func(rm *manager, respond answer) { rm.registerMaster(m.id, respond) }, m.welcomed)
+		m.send(func(rm *manager, respond answer) { rm.registerAM(m.id, respond) }, m.welcomed)
 	case m.left <= 0 && m.unanswered == nil:
-		m.send(func(rm *manager, respond answer) { rm.unregisterMaster(m.id, yarn.StatusSucceeded, respond) }, m.finished)
+		m.send(func(rm *manager, respond answer) { rm.unregisterAM(m.id, yarn.StatusSucceeded, respond) }, m.finished)
 	default:
 		if m.unanswered == nil {
 			m.plan()
@@ -85,7 +85,7 @@ func (m *master) act() {
 	}
 }
 
-func (m *master) send(serve func(*manager, answer), got func(any)) {
+func (m *am) send(serve func(*manager, answer), got func(any)) {
 	m.call(serve, func(value any, err error) {
 		switch {
 		case !m.process.running():
@@ -93,7 +93,7 @@ func (m *master) send(serve func(*manager, answer), got func(any)) {
 			got(value)
 		case errors.Is(err, errNetwork):
 		case errors.Is(err, yarn.ErrNotRegistered):
-			m.happened("master registers again", m.id)
+			m.happened("ApplicationMaster registers again", m.id)
 			m.registered = false
 		case errors.Is(err, yarn.ErrAttemptNotFound):
 			m.process.exit(1)
@@ -105,29 +105,29 @@ func (m *master) send(serve func(*manager, answer), got func(any)) {
 }
 
 // welcomed starts the conversation afresh, so all asks, releases and the blacklist go out again.
-func (m *master) welcomed(value any) {
+func (m *am) welcomed(value any) {
 	m.auditRegistration()
 	m.registered, m.responseID, m.unanswered = true, 0, nil
 	m.toSend = yarn.AllocateRequest{Releases: slices.Clone(m.released), Blacklist: m.shunned}
 	for _, s := range m.stages {
-		m.toSend.Placed = append(m.toSend.Placed, s.placed...)
+		m.toSend.SchedulingRequests = append(m.toSend.SchedulingRequests, s.placed...)
 		for _, n := range s.wanted {
 			s.touch(n)
 		}
 	}
-	m.inherit(value.(yarn.Registration).Previous)
+	m.inherit(value.(yarn.RegisterAMResponse).Previous)
 }
 
-func (m *master) finished(any) {
+func (m *am) finished(any) {
 	m.hungUntil = storm + 2*patience
 	if m.stormy() && m.oneIn(4) && !m.Unmanaged {
-		m.happened("master lingers", m.id)
+		m.happened("ApplicationMaster lingers", m.id)
 	} else {
 		m.process.exit(0)
 	}
 }
 
-func (m *master) inherit(containers []yarn.Container) {
+func (m *am) inherit(containers []yarn.Container) {
 	for _, ct := range containers {
 		if m.holds(ct.ID) || slices.Contains(m.released, ct.ID) {
 			continue
@@ -139,15 +139,15 @@ func (m *master) inherit(containers []yarn.Container) {
 	}
 }
 
-func (m *master) holds(id yarn.ContainerID) bool {
+func (m *am) holds(id yarn.ContainerID) bool {
 	return slices.ContainsFunc(m.held, func(ct yarn.Container) bool { return ct.ID == id })
 }
 
-func (m *master) drop(id yarn.ContainerID) {
+func (m *am) drop(id yarn.ContainerID) {
 	m.held = slices.DeleteFunc(m.held, func(ct yarn.Container) bool { return ct.ID == id })
 }
 
-func (m *master) release(id yarn.ContainerID) {
+func (m *am) release(id yarn.ContainerID) {
 	if m.holds(id) {
 		m.drop(id)
 		m.released, m.toSend.Releases = append(m.released, id), append(m.toSend.Releases, id)
@@ -156,7 +156,7 @@ func (m *master) release(id yarn.ContainerID) {
 }
 
 // plan asks for what the work still needs. In the storm it also changes its mind.
-func (m *master) plan() {
+func (m *am) plan() {
 	for _, ct := range slices.Clone(m.held) {
 		switch {
 		case m.witness.grants[ct.ID].doomedIn < m.epoch, m.stormy() && m.oneIn(25):
@@ -193,14 +193,14 @@ func (m *master) plan() {
 	}
 }
 
-func (m *master) askApart(s *stage) {
+func (m *am) askApart(s *stage) {
 	m.requests++
 	tags := []string{"apart"}
-	r := yarn.PlacedAsk{
+	r := yarn.SchedulingRequest{
 		Priority: s.priority, RequestID: m.requests, Size: s.size, Count: 1, Tags: tags,
 		Constraint: &yarn.Constraint{Scope: yarn.ScopeNode, Targets: []yarn.TagTarget{{Tags: tags}}},
 	}
-	s.placed, m.toSend.Placed = append(s.placed, r), append(m.toSend.Placed, r)
+	s.placed, m.toSend.SchedulingRequests = append(s.placed, r), append(m.toSend.SchedulingRequests, r)
 }
 
 func (s *stage) touch(n *node) {
@@ -215,12 +215,12 @@ func (s *stage) remove(i int) {
 }
 
 // request has the rows that have changed, each with its whole count.
-func (m *master) request() *yarn.AllocateRequest {
+func (m *am) request() *yarn.AllocateRequest {
 	r := m.toSend
 	m.toSend, r.ResponseID = yarn.AllocateRequest{}, m.responseID
 	for _, s := range m.stages {
 		for _, place := range slices.Sorted(maps.Keys(s.changed)) {
-			row := yarn.Ask{Priority: s.priority, Place: place, Size: s.size, Strict: s.strict && (place == yarn.Anywhere || place[0] == '/')}
+			row := yarn.ResourceRequest{Priority: s.priority, ResourceName: place, Size: s.size, NoRelaxLocality: s.strict && (place == yarn.Anywhere || place[0] == '/')}
 			if place == yarn.Anywhere {
 				row.Label = s.label
 			}
@@ -236,12 +236,12 @@ func (m *master) request() *yarn.AllocateRequest {
 	return &r
 }
 
-func (m *master) receive(value any) {
+func (m *am) receive(value any) {
 	r := value.(*yarn.AllocateResponse)
 	m.responseID, m.unanswered = yarn.NextResponseID(m.responseID), nil
 	m.inherit(r.Previous)
 	if r.Preemption != nil {
-		m.happened("master warned", m.id)
+		m.happened("ApplicationMaster warned", m.id)
 	}
 	for _, resized := range r.Resized {
 		m.happened("container resized", resized.Container.ID)
@@ -264,9 +264,9 @@ func (m *master) receive(value any) {
 
 // use matches a grant to a request, and starts its task. Replayed replies make the counts exact even when messages
 // are lost, so there is never a grant without a request.
-func (m *master) use(ct yarn.Container) {
+func (m *am) use(ct yarn.Container) {
 	s, n := m.stages[ct.Priority], m.node(ct.Node)
-	placed := slices.IndexFunc(s.placed, func(r yarn.PlacedAsk) bool { return r.RequestID == ct.RequestID })
+	placed := slices.IndexFunc(s.placed, func(r yarn.SchedulingRequest) bool { return r.RequestID == ct.RequestID })
 	if len(s.wanted) == 0 && placed < 0 || ct.Size != s.size || slices.Contains(m.shunned, n.id.Host) {
 		violated("%v did not ask for %v, of %v on %v", m.id, ct.ID, ct.Size, n.id)
 	}

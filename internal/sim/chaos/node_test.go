@@ -50,7 +50,7 @@ func (w *world) node(id yarn.NodeID) *node {
 	return w.nodes[slices.IndexFunc(w.nodes, func(n *node) bool { return n.id == id })]
 }
 
-// boot makes a node large enough for every job's master and one more container, so that no seed deadlocks by right.
+// boot makes a node large enough for every job's AM and one more container, so that no seed deadlocks by right.
 func (n *node) boot() {
 	gb := int64(10 + n.IntN(4))
 	n.size, n.down, n.registered, n.trusts = yarn.Size(gb*1024, gb), false, false, -1
@@ -165,7 +165,7 @@ func (n *node) report() {
 func (n *node) health() yarn.Health { return yarn.Health{Healthy: n.now >= n.illUntil} }
 
 func (n *node) registration() (func(*manager, answer), answer) {
-	r := &yarn.NodeRegistration{ID: n.id, Size: n.size, Health: n.health(), Apps: slices.Clone(n.files)}
+	r := &yarn.RegisterNodeManagerRequest{ID: n.id, Size: n.size, Health: n.health(), Apps: slices.Clone(n.files)}
 	for _, p := range n.processes {
 		r.Containers = append(r.Containers, p.NodeContainer)
 	}
@@ -177,29 +177,29 @@ func (n *node) registration() (func(*manager, answer), answer) {
 }
 
 func (n *node) heartbeat() (func(*manager, answer), answer) {
-	h := &yarn.Heartbeat{ID: n.id, ResponseID: n.responseID, Health: n.health()}
+	h := &yarn.NodeHeartbeatRequest{ID: n.id, ResponseID: n.responseID, Health: n.health()}
 	for _, p := range n.processes {
 		h.Containers = append(h.Containers, p.ContainerStatus)
 	}
 	return func(m *manager, respond answer) { m.heartbeat(h, respond) }, func(orders any, err error) {
 		if n.registered = !errors.Is(err, errResync); err == nil {
 			n.responseID = yarn.NextResponseID(n.responseID)
-			n.obey(orders.(core.Orders))
+			n.obey(orders.(core.HeartbeatResponse))
 		}
 	}
 }
 
-func (n *node) obey(orders core.Orders) {
+func (n *node) obey(orders core.HeartbeatResponse) {
 	for _, ct := range orders.Resized {
 		if p := n.find(ct.ID); p != nil {
 			p.Size, p.Version = ct.Size, ct.Version
 		}
 	}
 	n.processes = slices.DeleteFunc(n.processes, func(p *process) bool {
-		if slices.Contains(orders.FinishedApps, p.ID.Attempt.App) || slices.Contains(orders.Kill, p.ID) {
+		if slices.Contains(orders.ApplicationsToCleanup, p.ID.Attempt.App) || slices.Contains(orders.ContainersToCleanup, p.ID) {
 			p.exit(yarn.ExitKilledByRM)
 		}
-		return !p.running() && slices.Contains(orders.Forget, p.ID)
+		return !p.running() && slices.Contains(orders.ContainersToBeRemovedFromNM, p.ID)
 	})
-	n.files = slices.DeleteFunc(n.files, func(id yarn.AppID) bool { return slices.Contains(orders.FinishedApps, id) })
+	n.files = slices.DeleteFunc(n.files, func(id yarn.AppID) bool { return slices.Contains(orders.ApplicationsToCleanup, id) })
 }

@@ -33,11 +33,11 @@ var bugs = []struct{ name, file, right, wrong, caught string }{
 	},
 	{
 		"stored attempt started again", "rm/core/recovery.go",
-		"a.Attempts[n-1].State == yarn.AttemptScheduled", "a.Attempts[n-1].State <= yarn.AttemptAllocatedSaving", "second master|no reason",
+		"a.Attempts[n-1].State == yarn.AttemptScheduled", "a.Attempts[n-1].State <= yarn.AttemptAllocatedSaving", "second ApplicationMaster|no reason",
 	},
 	{
 		"tasks not adopted", "rm/core/recovery.go",
-		"if earlier && (", "if id != t.Master.ID || earlier && (", "killed for no reason",
+		"if earlier && (", "if id != t.AM.ID || earlier && (", "killed for no reason",
 	},
 	{
 		"no wait for nodes", "rm/core/recovery.go",
@@ -45,7 +45,7 @@ var bugs = []struct{ name, file, right, wrong, caught string }{
 	},
 	{
 		"latecomers not adopted", "rm/core/node.go",
-		"n.adoptLatecomers(in.Beat.Containers)", "", "killed for no reason",
+		"n.adoptLatecomers(in.Heartbeat.Containers)", "", "killed for no reason",
 	},
 	{
 		"exit forgotten before its master has heard", "rm/core/container.go",

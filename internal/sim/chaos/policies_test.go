@@ -20,7 +20,7 @@ var schedSettings = sched.Settings{
 }
 
 // A policy has several versions of its queues, for refreshes and restarts. Queues a and b are in all of them, and c
-// in some. Their limits bind, but always leave room for one task beside the masters.
+// in some. Their limits bind, but always leave room for one task beside the AMs.
 type policy struct {
 	name     string
 	labelled bool

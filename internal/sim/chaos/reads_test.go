@@ -32,7 +32,7 @@ var scriptUsers = []acl.User{{Name: "ann"}, {Name: "bob"}, {Name: "cy"}}
 
 func newScript(seed uint64, p policy, mode string) *script {
 	s := &script{Rand: rand.New(rand.NewPCG(seed, 0)), policy: p, now: origin, held: map[yarn.AppID][]yarn.ContainerID{}}
-	settings := core.Settings{Sched: schedSettings, MasterExpiry: time.Hour, ContainerExpiry: time.Hour}
+	settings := core.Settings{Sched: schedSettings, AMExpiry: time.Hour, ContainerExpiry: time.Hour}
 	settings.Sched.Mode = mode
 	stored := core.Stored{Labelling: yarn.Labelling{Labels: []yarn.Label{{Name: label}}}}
 	s.core = core.New(settings, acl.Rules{}, p.versions[s.IntN(len(p.versions))], stored, s.now)
@@ -65,7 +65,7 @@ func (s *script) turn() {
 		}
 	}
 	// The overhead sets the length of the next turn, and shows any work that a read has taken over from a turn.
-	s.decisions = append(s.decisions, fmt.Sprint(effects.Notes, effects.Overhead, effects.Wake))
+	s.decisions = append(s.decisions, fmt.Sprint(effects.LogRecords, effects.Overhead, effects.Wake))
 }
 
 func (s *script) inputs() []core.Input {
@@ -90,10 +90,10 @@ func (s *script) inputs() []core.Input {
 	case n < 27:
 		return []core.Input{s.join(&s.nodes[s.IntN(len(s.nodes))])}
 	case n < 50:
-		beat := &yarn.Heartbeat{Health: yarn.Health{Healthy: s.IntN(10) > 0}}
-		return []core.Input{core.NodeReported{Session: among(s, s.nodes...), Beat: beat}}
+		beat := &yarn.NodeHeartbeatRequest{Health: yarn.Health{Healthy: s.IntN(10) > 0}}
+		return []core.Input{core.NodeReported{Session: among(s, s.nodes...), Heartbeat: beat}}
 	}
-	return s.masterCalls(among(s, s.apps[max(len(s.apps)-8, 0):]...))
+	return s.amCalls(among(s, s.apps[max(len(s.apps)-8, 0):]...))
 }
 
 func (s *script) newNode() core.Input {
@@ -114,7 +114,7 @@ func (s *script) passingLabel() yarn.LabelChange {
 
 func (s *script) join(session *core.Session) core.Input {
 	session.Number++
-	registration := &yarn.NodeRegistration{ID: session.Node, Size: yarn.Size(4096, 4), Health: yarn.Health{Healthy: true}}
+	registration := &yarn.RegisterNodeManagerRequest{ID: session.Node, Size: yarn.Size(4096, 4), Health: yarn.Health{Healthy: true}}
 	return core.NodeJoined{Session: *session, Registration: registration, Rack: among(s, "/r0", "/r1", "/r2")}
 }
 
@@ -124,8 +124,8 @@ func (s *script) newApp() core.Input {
 	return core.Submit{Submission: &yarn.Submission{ID: id, Queue: among(s, "a", "b", "c"), Unmanaged: true}, By: among(s, scriptUsers...)}
 }
 
-// masterCalls registers each time, since a second registration is only refused.
-func (s *script) masterCalls(app yarn.AppID) []core.Input {
+// amCalls registers each time, since a second registration is only refused.
+func (s *script) amCalls(app yarn.AppID) []core.Input {
 	request := &yarn.AllocateRequest{}
 	switch s.IntN(4) {
 	case 0:
@@ -133,10 +133,10 @@ func (s *script) masterCalls(app yarn.AppID) []core.Input {
 		delete(s.held, app)
 	case 1:
 		size := yarn.Size(among[int64](s, 1024, 4096), 1)
-		ask := yarn.Ask{Place: yarn.Anywhere, Size: size, Count: 1 + s.Int32N(4), Priority: s.Int32N(2)}
+		ask := yarn.ResourceRequest{ResourceName: yarn.Anywhere, Size: size, Count: 1 + s.Int32N(4), Priority: s.Int32N(2)}
 		request.Asks = append(request.Asks, ask)
 		if s.IntN(4) == 0 {
-			ask.Place = among(s, "/r0", "/r1", "/r2")
+			ask.ResourceName = among(s, "/r0", "/r1", "/r2")
 			request.Asks = append(request.Asks, ask)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-// Sessions are what the daemon keeps outside the core for each node and master: the responseId, the last reply, and
+// Sessions are what the daemon keeps outside the core for each node and AM: the responseId, the last reply, and
 // when it was last heard.
 
 var errResync = errors.New("register again")
@@ -19,11 +19,11 @@ type nodeSession struct {
 	heard      time.Duration
 	quiet      bool
 	responseID int32
-	last, held core.Orders
-	passed     *yarn.Heartbeat // the last one that the core saw
+	last, held core.HeartbeatResponse
+	passed     *yarn.NodeHeartbeatRequest // the last one that the core saw
 }
 
-func (m *manager) registerNode(r *yarn.NodeRegistration, rack string, respond answer) {
+func (m *manager) registerNode(r *yarn.RegisterNodeManagerRequest, rack string, respond answer) {
 	m.sessions++
 	s := &nodeSession{Session: core.Session{Node: r.ID, Number: m.sessions}, heard: m.now}
 	m.nodeSessions[r.ID] = s
@@ -41,7 +41,7 @@ func (m *manager) watchNode(s *nodeSession) {
 		m.tell(core.NodeLeft{Session: s.Session, Lost: true})
 	case silent >= quietAfter && !s.quiet:
 		s.quiet = true
-		m.tell(core.NodeQuiet{Session: s.Session})
+		m.tell(core.NodeStale{Session: s.Session})
 	}
 	m.later(beat, func() { m.watchNode(s) })
 }
@@ -55,7 +55,7 @@ func (m *manager) unregisterNode(id yarn.NodeID, respond answer) {
 	}
 }
 
-func (m *manager) heartbeat(h *yarn.Heartbeat, respond answer) {
+func (m *manager) heartbeat(h *yarn.NodeHeartbeatRequest, respond answer) {
 	s := m.nodeSessions[h.ID]
 	switch {
 	case s != nil && yarn.NextResponseID(h.ResponseID) == s.responseID:
@@ -67,23 +67,23 @@ func (m *manager) heartbeat(h *yarn.Heartbeat, respond answer) {
 		return
 	}
 	if m.core.HeartbeatMode() || s.quiet || s.passed == nil || s.passed.Health != h.Health || !slices.Equal(s.passed.Containers, h.Containers) {
-		m.tell(core.NodeReported{Session: s.Session, Beat: h})
+		m.tell(core.NodeReported{Session: s.Session, Heartbeat: h})
 	}
 	s.heard, s.quiet, s.passed, s.responseID = m.now, false, h, yarn.NextResponseID(s.responseID)
-	s.last, s.held = s.held, core.Orders{}
+	s.last, s.held = s.held, core.HeartbeatResponse{}
 	respond(s.last, nil)
 }
 
-func (m *manager) hold(orders core.Orders) {
+func (m *manager) hold(orders core.HeartbeatResponse) {
 	if s := m.nodeSessions[orders.Session.Node]; s != nil && s.Session == orders.Session {
-		s.held.Kill = append(s.held.Kill, orders.Kill...)
-		s.held.Forget = append(s.held.Forget, orders.Forget...)
-		s.held.FinishedApps = append(s.held.FinishedApps, orders.FinishedApps...)
+		s.held.ContainersToCleanup = append(s.held.ContainersToCleanup, orders.ContainersToCleanup...)
+		s.held.ContainersToBeRemovedFromNM = append(s.held.ContainersToBeRemovedFromNM, orders.ContainersToBeRemovedFromNM...)
+		s.held.ApplicationsToCleanup = append(s.held.ApplicationsToCleanup, orders.ApplicationsToCleanup...)
 		s.held.Resized = append(s.held.Resized, orders.Resized...)
 	}
 }
 
-type masterSession struct {
+type amSession struct {
 	heard      time.Duration
 	registered bool
 	responseID int32
@@ -91,31 +91,31 @@ type masterSession struct {
 	waiting    []answer // for the allocate call that is in the core
 }
 
-func (m *manager) changeMaster(change core.MasterChange) {
-	if (m.masterSessions[change.Attempt] != nil) == change.Open {
+func (m *manager) changeAM(change core.AMChange) {
+	if (m.amSessions[change.Attempt] != nil) == change.Open {
 		violated("the session of %v is opened or closed twice", change.Attempt)
 	}
-	if delete(m.masterSessions, change.Attempt); change.Open {
-		s := &masterSession{heard: m.now}
-		m.masterSessions[change.Attempt] = s
-		m.watchMaster(change.Attempt, s)
+	if delete(m.amSessions, change.Attempt); change.Open {
+		s := &amSession{heard: m.now}
+		m.amSessions[change.Attempt] = s
+		m.watchAM(change.Attempt, s)
 	}
 }
 
-func (m *manager) watchMaster(id yarn.AttemptID, s *masterSession) {
-	switch left := s.heard + masterExpiry - m.now; {
-	case m.masterSessions[id] != s:
+func (m *manager) watchAM(id yarn.AttemptID, s *amSession) {
+	switch left := s.heard + amExpiry - m.now; {
+	case m.amSessions[id] != s:
 	case left > 0:
-		m.later(left, func() { m.watchMaster(id, s) })
+		m.later(left, func() { m.watchAM(id, s) })
 	default:
-		m.happened("master silent", id)
-		m.tell(core.MasterSilent{Attempt: id})
+		m.happened("ApplicationMaster silent", id)
+		m.tell(core.AMExpired{Attempt: id})
 	}
 }
 
-// hear returns the session of a master that may make its call, or refuses the call.
-func (m *manager) hear(id yarn.AttemptID, mustBeRegistered bool, respond answer) *masterSession {
-	s := m.masterSessions[id]
+// hear returns the session of an AM that may make its call, or refuses the call.
+func (m *manager) hear(id yarn.AttemptID, mustBeRegistered bool, respond answer) *amSession {
+	s := m.amSessions[id]
 	if s == nil {
 		respond(nil, core.ErrAttemptGone(id))
 		return nil
@@ -127,9 +127,9 @@ func (m *manager) hear(id yarn.AttemptID, mustBeRegistered bool, respond answer)
 	return s
 }
 
-func (m *manager) registerMaster(id yarn.AttemptID, respond answer) {
+func (m *manager) registerAM(id yarn.AttemptID, respond answer) {
 	if s := m.hear(id, false, respond); s != nil {
-		m.ask(core.Register{Attempt: id, Info: yarn.MasterInfo{Host: "master"}}, func(value any, err error) {
+		m.ask(core.Register{Attempt: id, Info: yarn.RegisterAMRequest{Host: "master"}}, func(value any, err error) {
 			s.registered = err == nil
 			respond(value, err)
 		})
@@ -161,11 +161,11 @@ func (m *manager) allocate(id yarn.AttemptID, r *yarn.AllocateRequest, respond a
 	}
 }
 
-func (m *manager) unregisterMaster(id yarn.AttemptID, status yarn.FinalStatus, respond answer) {
+func (m *manager) unregisterAM(id yarn.AttemptID, status yarn.FinalStatus, respond answer) {
 	if m.hear(id, true, respond) == nil {
 		return
 	}
-	m.ask(core.Unregister{Attempt: id, Outcome: yarn.Outcome{Status: status}}, func(value any, err error) {
+	m.ask(core.Unregister{Attempt: id, Outcome: yarn.FinishAMRequest{Status: status}}, func(value any, err error) {
 		if end := m.disk.ended[id.App]; err == nil && (end == nil || end.Report.FinalStatus != status) {
 			violated("the finish of %v is acknowledged, and not stored", id)
 		}

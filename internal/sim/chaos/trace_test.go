@@ -21,12 +21,12 @@ func (m *manager) traceInputs(events []core.Event) {
 			detail = *in.Submission
 		case core.Allocate:
 			request := *in.Request
-			request.Placed = nil
-			detail = fmt.Sprintf("%v %+v, %d placed", in.Attempt, request, len(in.Request.Placed))
+			request.SchedulingRequests = nil
+			detail = fmt.Sprintf("%v %+v, %d placed", in.Attempt, request, len(in.Request.SchedulingRequests))
 		case core.NodeJoined:
 			detail = *in.Registration
 		case core.NodeReported:
-			detail = fmt.Sprintf("%v healthy=%t %v", in.Beat.ID, in.Beat.Health.Healthy, in.Beat.Containers)
+			detail = fmt.Sprintf("%v healthy=%t %v", in.Heartbeat.ID, in.Heartbeat.Health.Healthy, in.Heartbeat.Containers)
 		case core.Reconfigure:
 			detail = ""
 		}
@@ -50,13 +50,13 @@ func (m *manager) traceEffects(effects *core.Effects) {
 			m.log("< write %d: %+v", write.Seq, *write.Node)
 		}
 	}
-	for _, change := range effects.Masters {
-		m.log("< master %v open=%t", change.Attempt, change.Open)
+	for _, change := range effects.AMChanges {
+		m.log("< ApplicationMaster %v open=%t", change.Attempt, change.Open)
 	}
 	for _, launch := range effects.Launches {
 		m.log("< launch %v on %v", launch.Container.ID, launch.Container.Node)
 	}
-	for _, orders := range effects.Orders {
+	for _, orders := range effects.HeartbeatResponses {
 		m.log("< orders %+v", orders)
 	}
 	for _, reply := range effects.Replies {
@@ -67,7 +67,7 @@ func (m *manager) traceEffects(effects *core.Effects) {
 			m.log("< reply %d: %v, %v", reply.Ticket, reply.Value, reply.Err)
 		}
 	}
-	for _, note := range effects.Notes {
+	for _, note := range effects.LogRecords {
 		m.log("< %s: %v %q", note.Event, note.Subject, note.Detail)
 	}
 }

@@ -20,7 +20,7 @@ const (
 	beat            = time.Second
 	quietAfter      = 3 * beat
 	nodeExpiry      = 8 * time.Second
-	masterExpiry    = 12 * time.Second
+	amExpiry        = 12 * time.Second
 	containerExpiry = 7 * time.Second
 	rejoinExpiry    = 3 * time.Second
 	usageInterval   = 5 * time.Second
@@ -92,8 +92,8 @@ func run(seed uint64, policies []policy, trace io.Writer, seen tally) (err error
 
 func (w *world) populate(p policy, mode string) {
 	w.settings = core.Settings{
-		Sched: schedSettings, DefaultAttempts: 3, MaxAttempts: 5, MasterExpiry: masterExpiry, ContainerExpiry: containerExpiry,
-		SchedulingWait: schedulingWait, RejoinExpiry: rejoinExpiry, UsageInterval: usageInterval, ForgetDelay: w.upTo(2 * beat),
+		Sched: schedSettings, DefaultAttempts: 3, MaxAttempts: 5, AMExpiry: amExpiry, ContainerExpiry: containerExpiry,
+		SchedulingWait: schedulingWait, RejoinExpiry: rejoinExpiry, UsageInterval: usageInterval, RemoveFromNMDelay: w.upTo(2 * beat),
 	}
 	w.settings.Sched.Mode, w.settings.Sched.Pack, w.settings.Sched.Proposers = mode, w.oneIn(3), 1+w.IntN(2)
 	w.queues, w.lossy = p.versions, !w.oneIn(4)

@@ -14,13 +14,13 @@ import (
 const (
 	oneNode = `{"nodes": {"node": [{"rack": "/r1", "nodeLabels": ["ssd"], "totalResource": {"memory": 16384, "vCores": 8,
 		"resourceInformations": {"resourceInformation": [{"name": "memory-mb", "value": 16384}, {"name": "yarn.io/gpu", "value": 2}]}}}]}}`
-	// The application ran for 100 s, with a master of 1 GB, and two tasks of 2 GB for 60 s and 90 s.
+	// The application ran for 100 s, with an AM of 1 GB, and two tasks of 2 GB for 60 s and 90 s.
 	twoApps = `{"apps": {"app": [
 		{"id": "application_1_0002", "startedTime": 9000, "launchTime": 9000, "memorySeconds": 5},
 		{"id": "application_1_0001", "name": "a \"b\":\n- c # \u0085é", "user": "alice", "queue": "root.etl", "priority": 2,
 		 "appNodeLabelExpression": "ssd", "amNodeLabelExpression": "<DEFAULT_PARTITION>",
 		 "startedTime": 1000, "launchTime": 5000, "finishedTime": 105000, "memorySeconds": 409600, "vcoreSeconds": 250}]}}`
-	master     = `{"allocatedMB": 1024, "allocatedVCores": 1, "startedTime": 5000, "finishedTime": 105000}`
+	am         = `{"allocatedMB": 1024, "allocatedVCores": 1, "startedTime": 5000, "finishedTime": 105000}`
 	firstTask  = `{"allocatedMB": 2048, "allocatedVCores": 1, "startedTime": 8000, "finishedTime": 68000}`
 	secondTask = `{"allocatedMB": 2048, "allocatedVCores": 1, "startedTime": 9000, "finishedTime": 99000}`
 )
@@ -47,9 +47,9 @@ func TestJobsAreRebuiltOrEstimated(t *testing.T) {
 		store, containers string
 		times             []time.Duration // of the start-up and each task
 	}{
-		"Heddle":                    {"heddle", secondTask + "," + master + "," + firstTask, []time.Duration{3 * time.Second, time.Minute, 90 * time.Second}},
-		"Heddle has forgotten one":  {"heddle", master + "," + secondTask, estimated},
-		"two kinds of task at once": {"heddle", master + "," + firstTask + `,{"priority": 1,` + secondTask[1:], estimated},
+		"Heddle":                    {"heddle", secondTask + "," + am + "," + firstTask, []time.Duration{3 * time.Second, time.Minute, 90 * time.Second}},
+		"Heddle has forgotten one":  {"heddle", am + "," + secondTask, estimated},
+		"two kinds of task at once": {"heddle", am + "," + firstTask + `,{"priority": 1,` + secondTask[1:], estimated},
 		"Hadoop":                    {"NullRMStateStore", "", estimated},
 	} {
 		t.Run(name, func(t *testing.T) {

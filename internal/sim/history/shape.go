@@ -8,7 +8,7 @@ import (
 
 // A shape is a guess at what an application asked for. Times are in milliseconds.
 type shape struct {
-	master  yarn.Resource
+	am      yarn.Resource
 	startup int64
 	stages  []stage
 }
@@ -23,7 +23,7 @@ type stage struct {
 
 func (c container) size() yarn.Resource { return yarn.Size(c.AllocatedMB, max(c.AllocatedVCores, 1)) }
 
-// lead is the time from the master's container to the first task's, if that is known.
+// lead is the time from the AM's container to the first task's, if that is known.
 func (a *app) lead() (millis int64, known bool) {
 	if len(a.containers) < 2 {
 		return 0, false
@@ -50,7 +50,7 @@ func (a *app) rebuild(startup int64) (s shape, ok bool) {
 	if len(a.containers) == 0 {
 		return s, false
 	}
-	if s = (shape{master: a.containers[0].size(), startup: startup}); len(a.containers) == 1 {
+	if s = (shape{am: a.containers[0].size(), startup: startup}); len(a.containers) == 1 {
 		s.startup = a.containers[0].millis()
 	}
 	for _, c := range a.containers[1:] {
@@ -67,13 +67,13 @@ func (a *app) rebuild(startup int64) (s shape, ok bool) {
 	return s, true
 }
 
-// estimate keeps an application's length and its memory-seconds, with a master of 1 GB and one stage of equal tasks.
+// estimate keeps an application's length and its memory-seconds, with an AM of 1 GB and one stage of equal tasks.
 // The tasks have one vcore each, and whole gigabytes up to largestMB.
 func (a *app) estimate(largestMB int64) shape {
 	const gb = 1024
 	length := a.FinishedTime - a.LaunchTime
 	memory, vcores := 1000*float64(a.MemorySeconds)/float64(length), 1000*float64(a.VCoreSeconds)/float64(length) // on average
-	s := shape{master: yarn.Size(max(min(gb, int64(memory)), 1), 1), startup: length}
+	s := shape{am: yarn.Size(max(min(gb, int64(memory)), 1), 1), startup: length}
 	if memory -= gb; memory < gb/10 {
 		return s
 	}

@@ -40,7 +40,7 @@ func (p *past) notes(estimated int) []string {
 	}
 	if estimated > 0 {
 		notes = append(notes, fmt.Sprintf("The containers of %d of them cannot be told, as with all on Hadoop's ResourceManager. "+
-			"Each is estimated from its memory-seconds, as a master and one stage of equal tasks, which hides its peaks.", estimated))
+			"Each is estimated from its memory-seconds, as an ApplicationMaster and one stage of equal tasks, which hides its peaks.", estimated))
 	}
 	if p.skipped > 0 {
 		notes = append(notes, fmt.Sprintf("Left out, since they had not ended, never ran, or may not be viewed: %d.", p.skipped))
@@ -120,7 +120,7 @@ func (p *past) writeJobs(out *bytes.Buffer, largestMB int64) (estimated int) {
 		if a.Priority != 0 {
 			fmt.Fprintf(out, "    priority: %d\n", a.Priority)
 		}
-		fmt.Fprintf(out, "    master: {%s, startup: %s%s}\n", sizeKeys(s.master), millis(s.startup), labelKey(a.AMNodeLabelExpression))
+		fmt.Fprintf(out, "    master: {%s, startup: %s%s}\n", sizeKeys(s.am), millis(s.startup), labelKey(a.AMNodeLabelExpression))
 		if len(s.stages) > 0 {
 			out.WriteString("    stages:\n")
 		}

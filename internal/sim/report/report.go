@@ -179,7 +179,7 @@ func figures(result *sim.Result, jobs []sim.Outcome, queues ...*sim.Queue) Figur
 	}
 	for i := range jobs {
 		taken, p := &jobs[i].Preempted, &f.Preempted
-		*p = Preempted{p.Tasks + int64(taken.Containers), p.Masters + int64(taken.Masters), p.MBSeconds + taken.MemorySeconds, p.VCoreSeconds + taken.VCoreSeconds}
+		*p = Preempted{p.Tasks + int64(taken.Containers), p.Masters + int64(taken.AMs), p.MBSeconds + taken.MemorySeconds, p.VCoreSeconds + taken.VCoreSeconds}
 	}
 	var taskWaits [][]time.Duration
 	var held [yarn.Dimensions]float64
@@ -229,12 +229,12 @@ func spread(lists ...[]time.Duration) Spread {
 	return Spread{seconds(time.Duration(sum / float64(max(count, 1)))), percentile(50), percentile(90), percentile(99), seconds(longest)}
 }
 
-// reasons leaves out a master's start-up, which is the workload's doing and no part of a wait.
+// reasons leaves out an AM's start-up, which is the workload's doing and no part of a wait.
 func reasons(jobs []sim.Outcome) []Reason {
 	sums, total := map[sched.Reason]float64{}, 0.0
 	for i := range jobs {
 		for _, w := range jobs[i].Waited {
-			if jobs[i].Fate == sim.Finished && w.Reason != sched.MasterLaunching && w.For > 0 {
+			if jobs[i].Fate == sim.Finished && w.Reason != sched.AMLaunching && w.For > 0 {
 				sums[w.Reason] += float64(w.For)
 				total += float64(w.For)
 			}

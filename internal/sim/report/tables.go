@@ -84,7 +84,7 @@ func queueTable(title string, sides []*Figures) table {
 		add("Use of "+name, func(f *Figures) string { return percentOrAbsent(f.Use[name]) })
 	}
 	add("On its node / rack / elsewhere", func(f *Figures) string { return f.Locality.words() })
-	add("Preempted tasks / masters", func(f *Figures) string { return fmt.Sprintf("%d / %d", f.Preempted.Tasks, f.Preempted.Masters) })
+	add("Preempted tasks / ApplicationMasters", func(f *Figures) string { return fmt.Sprintf("%d / %d", f.Preempted.Tasks, f.Preempted.Masters) })
 	add("  work lost, GB-hours", func(f *Figures) string { return f.Preempted.loss() })
 	return t
 }

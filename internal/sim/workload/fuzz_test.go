@@ -24,7 +24,7 @@ func FuzzParse(f *testing.F) {
 		}
 		for _, a := range arrivals[:min(len(arrivals), 10)] {
 			for _, stage := range a.Job.Stages {
-				if took := stage.Duration(a.Dice, 0); a.At < 0 || took < 0 || stage.Tasks < 1 {
+				if took := stage.Duration(a.Rand, 0); a.At < 0 || took < 0 || stage.Tasks < 1 {
 					t.Fatalf("%d tasks arrive at %v, and take %v", stage.Tasks, a.At, took)
 				}
 			}

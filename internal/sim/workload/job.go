@@ -20,15 +20,15 @@ func (p *parser) job(v value, index int) *Job {
 		Priority: int32(s.get("priority").whole(0, math.MinInt32, math.MaxInt32)), HasPriority: s.get("priority").given(),
 	}
 	j.readArrivals(s)
-	master := s.get("master").section("memory", "vcores", "resources", "label", "startup", "heartbeat")
-	j.Master = Master{
-		Size: readSize(master), Label: p.label(master, j.Label), Startup: master.get("startup").distribution(),
-		Heartbeat: master.get("heartbeat").duration(time.Second),
+	am := s.get("master").section("memory", "vcores", "resources", "label", "startup", "heartbeat")
+	j.Master = AM{
+		Size: readSize(am), Label: p.label(am, j.Label), Startup: am.get("startup").distribution(),
+		Heartbeat: am.get("heartbeat").duration(time.Second),
 	}
 	if beat := j.Master.Heartbeat; beat < 10*time.Millisecond || beat > 5*time.Minute {
-		master.get("heartbeat").misfit("a time from 10ms to 5m")
+		am.get("heartbeat").misfit("a time from 10ms to 5m")
 	}
-	if !master.get("startup").given() && !master.faulty {
+	if !am.get("startup").given() && !am.faulty {
 		s.need("stages", "[{tasks: 100, duration: 1m}]")
 	}
 	for _, stage := range s.get("stages").list() {
@@ -86,7 +86,7 @@ func (p *parser) stage(v value, j *Job) *Stage {
 	for _, constraint := range s.get("constraints").list() {
 		stage.Constraints = append(stage.Constraints, p.constraint(constraint))
 	}
-	if stage.Locality.Wished() && len(stage.Tags)+len(stage.Constraints) > 0 {
+	if stage.Locality.Requested() && len(stage.Tags)+len(stage.Constraints) > 0 {
 		s.get("locality").fail("keep one or the other", "in YARN, a request with tags or constraints cannot name places")
 	}
 	return stage

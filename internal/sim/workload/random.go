@@ -8,34 +8,34 @@ import (
 	"time"
 )
 
-// Dice are a source of random numbers that has no state: the same path of Sub calls always gives the same number, so
+// Rand are a source of random numbers that has no state: the same path of Sub calls always gives the same number, so
 // a draw does not depend on the order in which a scheduler lets tasks start.
-type Dice uint64
+type Rand uint64
 
 // Sub is the i-th of the independent dice beneath these. It is one step of SplitMix64.
-func (d Dice) Sub(i int) Dice {
+func (d Rand) Sub(i int) Rand {
 	x := uint64(d) + uint64(i+1)*0x9e3779b97f4a7c15
 	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
 	x = (x ^ x>>27) * 0x94d049bb133111eb
-	return Dice(x ^ x>>31)
+	return Rand(x ^ x>>31)
 }
 
 // Below is a whole number from 0 to n-1.
-func (d Dice) Below(n int) int { return int(uint64(d) % uint64(n)) }
+func (d Rand) Below(n int) int { return int(uint64(d) % uint64(n)) }
 
 // unit is a number between 0 and 1, and neither of them.
-func (d Dice) unit() float64 { return (float64(d>>12) + 0.5) / (1 << 52) }
+func (d Rand) unit() float64 { return (float64(d>>12) + 0.5) / (1 << 52) }
 
 // A Distribution gives the i-th of a series of lengths of time.
-type Distribution func(d Dice, i int) time.Duration
+type Distribution func(d Rand, i int) time.Duration
 
 func inTurn(lengths ...time.Duration) Distribution {
-	return func(_ Dice, i int) time.Duration { return lengths[i%len(lengths)] }
+	return func(_ Rand, i int) time.Duration { return lengths[i%len(lengths)] }
 }
 
 // byQuantile rounds to milliseconds, which hides the last bits in which processors' logarithms differ.
 func byQuantile(quantile func(p float64) float64) Distribution {
-	return func(d Dice, i int) time.Duration {
+	return func(d Rand, i int) time.Duration {
 		return time.Duration(min(quantile(d.Sub(i).unit()), float64(Longest))).Round(time.Millisecond)
 	}
 }
@@ -58,7 +58,7 @@ type Arrival struct {
 	Job    *Job
 	At     time.Duration
 	Number int  // among the job's, from 0
-	Dice   Dice // for all that is drawn for it
+	Rand   Rand // for all that is drawn for it
 }
 
 // Arrivals lists every submission, in order of time and then of the file. A job's draws follow from its name, so
@@ -68,14 +68,14 @@ func (w *Workload) Arrivals(seed uint64) (all []Arrival, err error) {
 	for _, job := range w.Jobs {
 		name := fnv.New64a()
 		name.Write([]byte(job.Name))
-		dice := Dice(name.Sum64() ^ uint64(Dice(seed).Sub(0))).Sub(namesakes[job.Name])
+		dice := Rand(name.Sum64() ^ uint64(Rand(seed).Sub(0))).Sub(namesakes[job.Name])
 		namesakes[job.Name]++
 		times := job.times(dice.Sub(0), maxArrivals+1-len(all))
 		for i, at := range times {
 			all = append(all, Arrival{job, at, i, dice.Sub(1 + i)})
 		}
 		for _, stage := range job.Stages {
-			tasks += len(times) * stage.Tasks * max(stage.Locality.places(), 1) // a master keeps books for each wish
+			tasks += len(times) * stage.Tasks * max(stage.Locality.places(), 1) // an AM keeps books for each wish
 		}
 		switch {
 		case len(all) > maxArrivals || tasks > maxAllTasks:
@@ -90,7 +90,7 @@ func (w *Workload) Arrivals(seed uint64) (all []Arrival, err error) {
 }
 
 // times stops at the limit, and after the first time that is beyond Longest.
-func (j *Job) times(dice Dice, limit int) (times []time.Duration) {
+func (j *Job) times(dice Rand, limit int) (times []time.Duration) {
 	if j.every == nil {
 		for _, at := range j.at {
 			times = append(times, slices.Repeat([]time.Duration{at}, min(max(j.repeat, 1), limit-len(times)))...)

@@ -61,7 +61,7 @@ type Job struct {
 	Priority          int32
 	HasPriority       bool
 	Label             string
-	Master            Master
+	Master            AM
 	Stages            []*Stage
 
 	at     []time.Duration
@@ -71,8 +71,8 @@ type Job struct {
 	until  time.Duration
 }
 
-// Master is a job's ApplicationMaster.
-type Master struct {
+// AM is a job's ApplicationMaster.
+type AM struct {
 	Size      *Size
 	Label     string
 	Startup   Distribution // from its launch to its first request
@@ -98,8 +98,8 @@ type Locality struct {
 	Strict       bool
 }
 
-// Wished reports whether the tasks care where they run.
-func (l Locality) Wished() bool { return l.places() > 0 }
+// Requested reports whether the tasks care where they run.
+func (l Locality) Requested() bool { return l.places() > 0 }
 
 // places is how many each task wishes for.
 func (l Locality) places() int { return l.Replicas + len(l.Hosts) + len(l.Racks) }

@@ -44,7 +44,7 @@ const (
 
 type rule struct {
 	key, label string // where it is written, and how to find it there
-	matches    func(*sched.Request) bool
+	matches    func(*sched.AppSubmission) bool
 	action     action
 	target     string // a queue's name, any part of which may be a variable
 	create     bool
@@ -64,13 +64,13 @@ const (
 var variables = []string{userVar, primaryVar, secondaryVar, applicationVar, specifiedVar, defaultVar}
 
 // Place returns the path of the leaf that the rules choose, or "" if they leave the choice to the application.
-func (rs Rules) Place(r sched.Request, tree Tree) (string, error) {
+func (rs Rules) Place(r sched.AppSubmission, tree Tree) (string, error) {
 	if r.Queue != yarn.DefaultQueue && !rs.override {
 		return "", nil
 	}
-	p := placing{Request: r, tree: tree, defaultQueue: sched.RootName + "." + yarn.DefaultQueue}
+	p := placing{AppSubmission: r, tree: tree, defaultQueue: sched.RootName + "." + yarn.DefaultQueue}
 	for _, rule := range rs.rules {
-		if !rule.matches(&p.Request) {
+		if !rule.matches(&p.AppSubmission) {
 			continue
 		}
 		action := rule.action
@@ -96,13 +96,13 @@ func (rs Rules) Place(r sched.Request, tree Tree) (string, error) {
 	return "", nil
 }
 
-func (r rule) refusal(of sched.Request, why string) error {
+func (r rule) refusal(of sched.AppSubmission, why string) error {
 	return yarn.ErrRefused.Errorf("The application of user %s has no queue: %s of %s %s", of.User.Name, r.label, r.key, why)
 }
 
 // placing is one submission on its way through the rules.
 type placing struct {
-	sched.Request
+	sched.AppSubmission
 	tree         Tree
 	defaultQueue string
 }
@@ -143,22 +143,22 @@ func (p *placing) secondaryGroup(parent []string) string {
 
 func escape(name string) string { return strings.ReplaceAll(name, ".", "_dot_") }
 
-func anyone(*sched.Request) bool { return true }
+func anyone(*sched.AppSubmission) bool { return true }
 
-func byUser(name string) func(*sched.Request) bool {
+func byUser(name string) func(*sched.AppSubmission) bool {
 	if name == userVar {
 		return anyone
 	}
-	return func(r *sched.Request) bool { return r.User.Name == name || escape(r.User.Name) == name }
+	return func(r *sched.AppSubmission) bool { return r.User.Name == name || escape(r.User.Name) == name }
 }
 
-func byGroup(name string) func(*sched.Request) bool {
-	return func(r *sched.Request) bool { return slices.Contains(r.User.Groups, name) }
+func byGroup(name string) func(*sched.AppSubmission) bool {
+	return func(r *sched.AppSubmission) bool { return slices.Contains(r.User.Groups, name) }
 }
 
-func byApplication(name string) func(*sched.Request) bool {
+func byApplication(name string) func(*sched.AppSubmission) bool {
 	if name == applicationVar {
 		return anyone
 	}
-	return func(r *sched.Request) bool { return r.Name == name }
+	return func(r *sched.AppSubmission) bool { return r.Name == name }
 }
