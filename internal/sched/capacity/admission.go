@@ -20,13 +20,13 @@ func rejection(r sched.AppSubmission, why string) error {
 func (p *policy) Place(r sched.AppSubmission) (sched.QueuePlacement, error) {
 	r.Queue = cmp.Or(strings.TrimSpace(r.Queue), yarn.DefaultQueue)
 	if r.Recovered {
-		return p.placeAgain(r)
+		return p.placeRecovered(r)
 	}
 	mapped, err := p.config.mappings.Place(r, p.classify)
 	if err != nil {
 		return sched.QueuePlacement{}, err
 	}
-	q, why := p.target(cmp.Or(mapped, r.Queue), mapped != "")
+	q, why := p.findLeaf(cmp.Or(mapped, r.Queue), mapped != "")
 	if q == nil {
 		return sched.QueuePlacement{}, rejection(r, why)
 	}
@@ -37,12 +37,12 @@ func (p *policy) Place(r sched.AppSubmission) (sched.QueuePlacement, error) {
 	if r.HasPriority {
 		wanted = &r.Priority
 	}
-	priority, err := p.grantPriority(q, r.User, wanted)
+	priority, err := p.checkPriority(q, r.User, wanted)
 	if err != nil {
 		return sched.QueuePlacement{}, err
 	}
-	if why = cmp.Or(q.whyStopped(), p.whyClusterFull(), p.whyNoRoomFor(q)); why == "" {
-		q = p.realize(q)
+	if why = cmp.Or(q.whyStopped(), p.whyClusterFull(), p.whyCannotCreate(q)); why == "" {
+		q = p.createDraft(q)
 		why = q.whyFull(r.User.Name)
 	}
 	if why != "" {
@@ -55,17 +55,17 @@ func (p *policy) Place(r sched.AppSubmission) (sched.QueuePlacement, error) {
 	return placement, nil
 }
 
-func (p *policy) placeAgain(r sched.AppSubmission) (sched.QueuePlacement, error) {
-	q, why := p.target(r.Queue, true)
+func (p *policy) placeRecovered(r sched.AppSubmission) (sched.QueuePlacement, error) {
+	q, why := p.findLeaf(r.Queue, true)
 	if q == nil {
 		return sched.QueuePlacement{}, rejection(r, "after the restart, "+why)
 	}
 	p.recovered = r.ID
-	return sched.QueuePlacement{Queue: p.realize(q).engine, Priority: r.Priority, Lifetime: r.Lifetime}, nil
+	return sched.QueuePlacement{Queue: p.createDraft(q).engine, Priority: r.Priority, Lifetime: r.Lifetime}, nil
 }
 
-// target finds a leaf, or drafts one that could be made; or else it says why there is none.
-func (p *policy) target(name string, mapped bool) (q *queue, why string) {
+// findLeaf finds a leaf, or drafts one that could be made; or else it says why there is none.
+func (p *policy) findLeaf(name string, mapped bool) (q *queue, why string) {
 	path := p.fullPath(name)
 	if path == "" {
 		first, _, _ := strings.Cut(name, ".")
@@ -83,10 +83,10 @@ func (p *policy) target(name string, mapped bool) (q *queue, why string) {
 	case q.managed && !mapped:
 		why = "only a mapping rule makes queues under " + q.path
 	}
-	if why = cmp.Or(why, q.cannotMake(missing)); why != "" {
+	if why = cmp.Or(why, q.whyCannotAutoCreate(missing)); why != "" {
 		return nil, fmt.Sprintf("unknown queue: %.200s cannot be made, since %s", name, why)
 	}
-	return p.draft(q, missing), ""
+	return p.draftQueues(q, missing), ""
 }
 
 func leavesUnder(top *queue) string {
@@ -142,7 +142,7 @@ func (q *queue) whyFull(user string) string {
 		return fmt.Sprintf("queue %s already has %d applications, and takes %d; raise %s", q.path, q.engine.Apps, q.maxApps, q.key(maxAppsKey))
 	case held >= q.maxAppsPerUser:
 		return fmt.Sprintf("queue %s already has %d applications from user %s, and takes %d from each; raise %s or %s",
-			q.path, held, user, q.maxAppsPerUser, q.key(maxAppsKey), q.blame.factor)
+			q.path, held, user, q.maxAppsPerUser, q.key(maxAppsKey), q.limitKeys.userLimitFactor)
 	}
 	return ""
 }
@@ -150,7 +150,7 @@ func (q *queue) whyFull(user string) string {
 // Destination implements sched.Admission. As in Hadoop, a move makes no queue.
 func (p *policy) Destination(app *sched.App, name string, by acl.User) (*sched.Queue, error) {
 	name = cmp.Or(strings.TrimSpace(name), yarn.DefaultQueue)
-	q, why := p.target(name, true)
+	q, why := p.findLeaf(name, true)
 	switch {
 	case q == nil:
 	case q.engine == nil:

@@ -11,9 +11,9 @@ import (
 // A calculator compares and rounds resources on a cluster of one size: by memory, or by their shares of the cluster,
 // largest first. Hadoop: DefaultResourceCalculator, DominantResourceCalculator.
 type calculator struct {
-	dominant bool
-	cluster  yarn.Resource
-	step     yarn.Resource // the smallest container
+	dominant      bool
+	cluster       yarn.Resource
+	minAllocation yarn.Resource // the smallest container
 }
 
 // shares are those of r in each dimension that counts, largest first.
@@ -63,8 +63,8 @@ func (c *calculator) greater(a, b yarn.Resource) yarn.Resource {
 	return a
 }
 
-// largest is the dimension of which r has the largest share of total, and that share.
-func (c *calculator) largest(r, total yarn.Resource) (dimension int, share float64) {
+// dominantShare is the dimension of which r has the largest share of total, and that share.
+func (c *calculator) dominantShare(r, total yarn.Resource) (dimension int, share float64) {
 	for i, amount := range r {
 		if amount > 0 && total[i] > 0 && (c.dominant || i == yarn.Memory) {
 			if this := float64(amount) / float64(total[i]); this > share {
@@ -79,8 +79,8 @@ func (c *calculator) largest(r, total yarn.Resource) (dimension int, share float
 func (c *calculator) divide(a, b yarn.Resource) float32 {
 	x, y := float64(a[yarn.Memory]), float64(b[yarn.Memory])
 	if c.dominant {
-		_, x = c.largest(a, c.cluster)
-		_, y = c.largest(b, c.cluster)
+		_, x = c.dominantShare(a, c.cluster)
+		_, y = c.dominantShare(b, c.cluster)
 	}
 	if y == 0 {
 		return 0
@@ -88,8 +88,8 @@ func (c *calculator) divide(a, b yarn.Resource) float32 {
 	return float32(x / y)
 }
 
-func (c *calculator) down(r yarn.Resource) yarn.Resource {
-	for i, step := range c.step {
+func (c *calculator) roundDown(r yarn.Resource) yarn.Resource {
+	for i, step := range c.minAllocation {
 		if step > 1 {
 			r[i] -= r[i] % step
 		}
@@ -97,18 +97,18 @@ func (c *calculator) down(r yarn.Resource) yarn.Resource {
 	return r
 }
 
-func (c *calculator) up(r yarn.Resource) yarn.Resource {
-	for i, step := range c.step {
+func (c *calculator) roundUp(r yarn.Resource) yarn.Resource {
+	for i, step := range c.minAllocation {
 		if step > 1 {
 			r[i] += step - 1
 		}
 	}
-	return c.down(r)
+	return c.roundDown(r)
 }
 
-// timesUp multiplies, and rounds up to whole containers. The two calculators first come to a whole number in
+// timesRoundUp multiplies, and rounds up to whole containers. The two calculators first come to a whole number in
 // different ways, each of which forgives a float32's error.
-func (c *calculator) timesUp(r yarn.Resource, by float64) yarn.Resource {
+func (c *calculator) timesRoundUp(r yarn.Resource, by float64) yarn.Resource {
 	for i, amount := range r {
 		if product := float64(float64(amount) * by); c.dominant {
 			r[i] = truncate(math.Ceil(float64(float32(product))))
@@ -116,7 +116,7 @@ func (c *calculator) timesUp(r yarn.Resource, by float64) yarn.Resource {
 			r[i] = truncate(product + 0.5)
 		}
 	}
-	return c.up(r)
+	return c.roundUp(r)
 }
 
 func times(r yarn.Resource, by float32) yarn.Resource {
@@ -126,8 +126,8 @@ func times(r yarn.Resource, by float32) yarn.Resource {
 	return r
 }
 
-// split is r over n, rounded up, or nothing if n is 0.
-func split(r yarn.Resource, n float32) (part yarn.Resource) {
+// divideAndCeil is r over n, rounded up, or nothing if n is 0.
+func divideAndCeil(r yarn.Resource, n float32) (part yarn.Resource) {
 	for i, amount := range r {
 		if amount > 0 && n > 0 {
 			part[i] = truncate(math.Ceil(float64(float32(amount) / n)))

@@ -43,9 +43,9 @@ type Config struct {
 	rules    sched.Rules
 
 	root     *spec
-	defaults []edit           // for every queue
-	edits    map[owner][]edit // for one queue, or one template
-	retired  map[string]bool  // paths that are not in the tree, and are marked STOPPED
+	defaults []edit              // for every queue
+	edits    map[keyOwner][]edit // for one queue, or one template
+	retired  map[string]bool     // paths that are not in the tree, and are marked STOPPED
 	mappings mapping.Rules
 
 	labels []string // those that the settings name, in order, if labels are on
@@ -53,17 +53,17 @@ type Config struct {
 	legacy bool // siblings give their capacities in one way
 
 	maxApps, maxAppsPerLeaf int
-	parallel                userCap            // for every user,
-	parallelByUser          map[string]userCap // but for these
-	expiry                  time.Duration      // of an idle queue that was made on demand
+	userParallel            userParallelLimit            // for every user,
+	parallelByUser          map[string]userParallelLimit // but for these
+	expiry                  time.Duration                // of an idle queue that was made on demand
 
-	locality
-	beats
-	preemption preemption
+	localityDelay
+	heartbeatLimits
+	preemption preemptionConfig
 }
 
-// A userCap limits the applications that a user runs at once, across all queues.
-type userCap struct {
+// A userParallelLimit limits the applications that a user runs at once, across all queues.
+type userParallelLimit struct {
 	limit int
 	key   string
 }
@@ -75,8 +75,8 @@ type loader struct {
 	declared map[string][]string // the names of each configured queue's children
 	paths    []string            // of those queues, parents first
 	known    []string            // the cluster-wide keys that have been read
-	said     map[string]bool
-	repeats  map[string]*repeat // by kind
+	reported map[string]bool
+	repeats  map[string]*repeatedWarning // by kind
 
 	unreadable bool // some capacity is, so sums of them mean nothing
 }
@@ -87,13 +87,13 @@ func Load(c *conf.Config, settings sched.Settings) (config *Config, warnings []*
 	l := &loader{
 		Config: &Config{
 			source: c, settings: settings,
-			edits: map[owner][]edit{}, retired: map[string]bool{}, parallelByUser: map[string]userCap{},
+			edits: map[keyOwner][]edit{}, retired: map[string]bool{}, parallelByUser: map[string]userParallelLimit{},
 		},
-		r: c.Reader(), declared: map[string][]string{}, said: map[string]bool{}, repeats: map[string]*repeat{},
+		r: c.Reader(), declared: map[string][]string{}, reported: map[string]bool{}, repeats: map[string]*repeatedWarning{},
 	}
 	l.readRules()
 	l.readLimits()
-	l.readPlacing()
+	l.readNodeSelection()
 	l.readPreemption()
 	if !l.readTree() {
 		c.Prefix(prefix) // without a tree there is nothing to say of the other keys
@@ -102,7 +102,7 @@ func Load(c *conf.Config, settings sched.Settings) (config *Config, warnings []*
 	l.readKeys()
 	l.root = l.build(nil, sched.RootName)
 	t := newTree(l.Config)
-	t.mirror(l.labels)
+	t.buildLabelTrees(l.labels)
 	l.mappings = mapping.Read(c, l.r, t.classify)
 	l.validate(t)
 	if err := l.r.Err(); err != nil {
@@ -115,28 +115,28 @@ func Load(c *conf.Config, settings sched.Settings) (config *Config, warnings []*
 // Rules implements sched.Config.
 func (c *Config) Rules() sched.Rules { return c.rules }
 
-// own returns a cluster-wide key, and notes that it is in use.
-func (l *loader) own(key string) string {
+// markKnown returns a cluster-wide key, and notes that it is in use.
+func (l *loader) markKnown(key string) string {
 	l.known = append(l.known, key)
 	return key
 }
 
 // fail and warn say each thing once, though many queues may inherit the setting.
 func (l *loader) fail(key, problem, fix string) {
-	if l.isNews(key + problem) {
+	if l.firstReport(key + problem) {
 		l.r.Fail(key, problem, fix)
 	}
 }
 
 func (l *loader) warn(key, problem, fix string) {
-	if l.isNews(key + problem) {
+	if l.firstReport(key + problem) {
 		l.r.Warn(key, problem, fix)
 	}
 }
 
-func (l *loader) isNews(text string) bool {
-	said := l.said[text]
-	l.said[text] = true
+func (l *loader) firstReport(text string) bool {
+	said := l.reported[text]
+	l.reported[text] = true
 	return !said
 }
 
@@ -144,19 +144,19 @@ func (l *loader) readRules() {
 	const async = prefix + "schedule-asynchronously."
 	l.rules = sched.Rules{
 		Name: "CapacityScheduler", Step: l.settings.MinSize, ChargeReserved: true, HoldForLargeAsk: true, InOrder: true,
-		AllDimensions: l.readCalculator(l.own(prefix + "resource-calculator")),
-		HeartbeatMode: !l.r.Bool(l.own(async+"enable"), true),
-		Proposers:     l.integer(l.own(async+"maximum-threads"), 1),
-		Backlog:       l.integer(l.own(async+"maximum-pending-backlogs"), 100),
+		AllDimensions: l.readCalculator(l.markKnown(prefix + "resource-calculator")),
+		HeartbeatMode: !l.r.Bool(l.markKnown(async+"enable"), true),
+		Proposers:     l.integer(l.markKnown(async+"maximum-threads"), 1),
+		Backlog:       l.integer(l.markKnown(async+"maximum-pending-backlogs"), 100),
 	}
 	if l.rules.Proposers > sched.MaxProposers {
 		l.warn(async+"maximum-threads", fmt.Sprintf("at most %d threads are used", sched.MaxProposers), "lower it")
 	}
-	if key := l.own(async + "scheduling-interval-ms"); l.r.String(key, "") != "" {
+	if key := l.markKnown(async + "scheduling-interval-ms"); l.r.String(key, "") != "" {
 		l.r.Ignore(key, "ignored: there is no sweep, since every change is scheduled at once")
 	}
-	l.r.Bool(l.own(prefix+"multi-node-placement-enabled"), false) // global mode always lets the request pick its node
-	l.legacy = l.r.Bool(l.own(legacyModeKey), true)
+	l.r.Bool(l.markKnown(prefix+"multi-node-placement-enabled"), false) // global mode always lets the request pick its node
+	l.legacy = l.r.Bool(l.markKnown(legacyModeKey), true)
 }
 
 func (l *loader) readCalculator(key string) (dominant bool) {
@@ -177,12 +177,12 @@ func (l *loader) readCalculator(key string) (dominant bool) {
 func className(class string) string { return class[strings.LastIndex(class, ".")+1:] }
 
 func (l *loader) readLimits() {
-	l.maxApps = l.count(l.own(clusterAppsKey), 10000)
-	l.maxAppsPerLeaf = l.integer(l.own(prefix+"global-queue-max-application"), -1)
-	l.parallel = userCap{l.count(l.own(userParallelKey), unlimited), userParallelKey}
-	l.expiry = l.r.Seconds(l.own(prefix+flexible+"queue-expiration-time"), 300*time.Second, 0)
-	for _, name := range []string{factorKey, userPercentKey, mastersKey, parallelKey} {
-		if key := l.own(prefix + name); l.r.String(key, "") != "" {
+	l.maxApps = l.count(l.markKnown(clusterAppsKey), 10000)
+	l.maxAppsPerLeaf = l.integer(l.markKnown(prefix+"global-queue-max-application"), -1)
+	l.userParallel = userParallelLimit{l.count(l.markKnown(userParallelKey), unlimited), userParallelKey}
+	l.expiry = l.r.Seconds(l.markKnown(prefix+flexiblePrefix+"queue-expiration-time"), 300*time.Second, 0)
+	for _, name := range []string{userLimitFactorKey, minUserLimitKey, maxAMPercentKey, parallelKey} {
+		if key := l.markKnown(prefix + name); l.r.String(key, "") != "" {
 			l.defaults = append(l.defaults, edit{name, key, queueSettings[name].parse(l, key)})
 		}
 	}

@@ -18,11 +18,11 @@ import (
 // Describe implements sched.Config.
 func (c *Config) Describe(cluster yarn.Resource) (queues []sched.QueueSummary) {
 	t := newTree(c)
-	t.mirror(c.labels)
+	t.buildLabelTrees(c.labels)
 	t.resolveNominal(cmp.Or(cluster, nominal))
 	proportional := map[string]bool{"": t.proportional()}
-	for _, mirror := range t.mirrors {
-		proportional[mirror.root.label] = mirror.proportional()
+	for _, labelTree := range t.labelTrees {
+		proportional[labelTree.root.label] = labelTree.proportional()
 	}
 	for q := range t.root.all() {
 		d := description{config: c, q: q, sized: !cluster.IsZero(), proportional: proportional}
@@ -59,7 +59,7 @@ func percentage(fraction float32) string {
 	return strconv.FormatFloat(math.Round(float64(fraction)*1e6)/1e4, 'f', -1, 64) + "%"
 }
 
-func (s *spec) ofWhole(fraction float32) string {
+func (s *spec) asPartOfWhole(fraction float32) string {
 	if s.label != "" {
 		return percentage(fraction) + " of the partition"
 	}
@@ -79,7 +79,7 @@ func (d *description) size(r yarn.Resource, all bool) string {
 
 // amount puts r as well as it is known. Where it depends on a cluster that is not given, that is by its rule.
 func (d *description) amount(r yarn.Resource, rule string) string {
-	switch part := d.q.ofWhole(d.q.calc.divide(r, d.q.calc.cluster)); {
+	switch part := d.q.asPartOfWhole(d.q.calc.divide(r, d.q.calc.cluster)); {
 	case d.sized:
 		return d.size(r, d.q.calc.dominant) + " (" + part + ")"
 	case d.proportional[d.q.label]:
@@ -88,7 +88,7 @@ func (d *description) amount(r yarn.Resource, rule string) string {
 	return rule
 }
 
-func (d *description) written(a amount) string {
+func (d *description) written(a capacityVector) string {
 	if a.all(absolute) {
 		return d.size(a.resource(), d.q.calc.dominant)
 	}
@@ -97,15 +97,15 @@ func (d *description) written(a amount) string {
 
 func (d *description) addShare() {
 	q := d.q
-	guarantee, ceiling := d.q.ofWhole(1), d.q.ofWhole(1)
+	guaranteed, maxCapacity := d.q.asPartOfWhole(1), d.q.asPartOfWhole(1)
 	if !q.isRoot() {
-		guarantee, ceiling = d.written(q.capacity), "that of "+q.parent.path
+		guaranteed, maxCapacity = d.written(q.configured), "that of "+q.parent.path
 	}
-	if !q.isRoot() && q.ceiling != q.parent.ceiling {
-		ceiling = d.written(q.maximum)
+	if !q.isRoot() && q.maxCapacity != q.parent.maxCapacity {
+		maxCapacity = d.written(q.configuredMax)
 	}
-	d.add("guarantee", d.amount(q.guarantee, guarantee))
-	d.add("ceiling", d.amount(q.ceiling, ceiling))
+	d.add("guarantee", d.amount(q.guaranteed, guaranteed))
+	d.add("ceiling", d.amount(q.maxCapacity, maxCapacity))
 }
 
 // addLabels gives shares as parts of their partitions, whose sizes are not known.
@@ -118,16 +118,16 @@ func (d *description) addLabels() {
 	if q.defaultLabel != "" {
 		d.add("default label", q.defaultLabel)
 	}
-	for _, twin := range q.twins {
-		if q.isRoot() || !q.access.has(twin.label) {
+	for _, labelQueue := range q.labelQueues {
+		if q.isRoot() || !q.access.has(labelQueue.label) {
 			continue
 		}
-		in := description{config: d.config, q: twin, proportional: d.proportional}
+		in := description{config: d.config, q: labelQueue, proportional: d.proportional}
 		if in.addShare(); q.leaf {
-			in.add("AM limit", percentage(twin.amShare)+" of the guarantee")
+			in.add("AM limit", percentage(labelQueue.maxAMPercent)+" of the guarantee")
 		}
 		for _, limit := range in.limits {
-			d.add(limit.Name+" in "+twin.label, limit.Value)
+			d.add(limit.Name+" in "+labelQueue.label, limit.Value)
 		}
 	}
 }
@@ -137,10 +137,10 @@ func (d *description) addPreemption() {
 	switch {
 	case q.isRoot():
 		d.add("preemption", c.String())
-	case !c.on || !q.leaf && !q.managed && !q.flexible:
-	case q.protected:
+	case !c.enabled || !q.leaf && !q.managed && !q.flexible:
+	case q.preemptionDisabled:
 		d.add("can be preempted", "no")
-	case c.within.on && !q.protectedWithin:
+	case c.intraQueue.enabled && !q.intraQueueDisabled:
 		d.add("can be preempted", "by other queues, and by its own applications")
 	default:
 		d.add("can be preempted", "by other queues")
@@ -151,25 +151,25 @@ func (d *description) addUsers() {
 	q := d.q
 	rule := "the ceiling"
 	if q.factorApplies() {
-		rule = fmt.Sprintf("%g times the guarantee", q.factor)
+		rule = fmt.Sprintf("%g times the guarantee", q.userLimitFactor)
 	}
-	d.add("one user", d.amount(d.q.calc.up(q.userTop).Min(q.ceiling), rule))
-	if q.userPercent < 100 {
-		d.add("several users", fmt.Sprintf("an even split, but no less than %g%% of the queue each", q.userPercent))
+	d.add("one user", d.amount(d.q.calc.roundUp(q.maxUserLimit).Min(q.maxCapacity), rule))
+	if q.minUserLimitPercent < 100 {
+		d.add("several users", fmt.Sprintf("an even split, but no less than %g%% of the queue each", q.minUserLimitPercent))
 	}
 	var weights []string
-	for _, user := range slices.Sorted(maps.Keys(q.weights)) {
-		weights = append(weights, fmt.Sprintf("%s %g", user, q.weights[user].value))
+	for _, user := range slices.Sorted(maps.Keys(q.userWeights)) {
+		weights = append(weights, fmt.Sprintf("%s %g", user, q.userWeights[user].value))
 	}
 	if weights != nil {
 		d.add("user weights", strings.Join(weights, ", "))
 	}
-	ams := q.amLimit(d.q.calc.down(q.ceiling))
-	d.add("AM limit", d.amount(ams, percentage(q.amShare)+" of the ceiling"))
-	if q.factor != noFactor {
-		rule = percentage(q.amShare * q.factor)
+	ams := q.amLimit(d.q.calc.roundDown(q.maxCapacity))
+	d.add("AM limit", d.amount(ams, percentage(q.maxAMPercent)+" of the ceiling"))
+	if q.userLimitFactor != noFactor {
+		rule = percentage(q.maxAMPercent * q.userLimitFactor)
 	} else {
-		rule = percentage(q.amShare)
+		rule = percentage(q.maxAMPercent)
 	}
 	d.add("one user's AM limit", d.amount(q.userAMLimit(ams, 1, 1), rule+" of the guarantee"))
 }
@@ -192,8 +192,8 @@ func (d *description) addApplications() {
 		d.add("default priority", strconv.Itoa(priority))
 	}
 	var grants []string
-	for _, grant := range q.priorities {
-		grants = append(grants, fmt.Sprintf("up to %d for %v", grant.highest, grant.who))
+	for _, grant := range q.priorityACLs {
+		grants = append(grants, fmt.Sprintf("up to %d for %v", grant.maxPriority, grant.who))
 	}
 	if grants != nil && c.settings.ACLs {
 		d.add("priorities", strings.Join(grants, "; "))
@@ -206,8 +206,8 @@ func (d *description) addOrder() {
 	q, c := d.q, d.config
 	if q.isRoot() {
 		d.add("applications", strconv.Itoa(c.maxApps))
-		if c.parallel.limit != unlimited {
-			d.add("running at once for each user", strconv.Itoa(c.parallel.limit))
+		if c.userParallel.limit != unlimited {
+			d.add("running at once for each user", strconv.Itoa(c.userParallel.limit))
 		}
 		for _, user := range slices.Sorted(maps.Keys(c.parallelByUser)) {
 			d.add("running at once for user "+user, strconv.Itoa(c.parallelByUser[user].limit))
@@ -225,7 +225,7 @@ func (d *description) addOrder() {
 		d.add("ordering", utilization)
 	case q.ordering != fair:
 		d.add("ordering", fifo)
-	case q.bySize:
+	case q.sizeBasedWeight:
 		d.add("ordering", fair+", weighted by size")
 	default:
 		d.add("ordering", fair)
@@ -234,9 +234,9 @@ func (d *description) addOrder() {
 
 func (d *description) addOnDemand() {
 	if q := d.q; q.managed || q.flexible {
-		leaf := d.config.onDemand(q.spec, wildcard, true)
+		leaf := d.config.autoCreatedSpec(q.spec, wildcard, true)
 		d.add("queues on demand", fmt.Sprintf("up to %d, each with capacity %v, ceiling %v and user-limit-factor %g",
-			q.maxChildren, leaf.capacity, leaf.maximum, leaf.factor))
+			q.maxChildren, leaf.configured, leaf.configuredMax, leaf.userLimitFactor))
 	}
 }
 

@@ -8,15 +8,15 @@ import (
 // Report implements sched.Policy.
 func (p *policy) Report(a *sched.Account) yarn.QueueReport {
 	q, main, preemption := p.queueIn(a), queueOf(a.Queue), &p.config.preemption
-	protected := q.protected || !preemption.on
+	protected := q.preemptionDisabled || !preemption.enabled
 	report := yarn.QueueReport{
-		Name: q.name, State: main.currentState(), Capacity: q.fraction, MaxCapacity: q.maxFraction,
-		CurrentCapacity: q.calc.divide(a.Used, q.floor), Weight: -1, MaxParallelApps: int32(q.maxParallel),
+		Name: q.name, State: main.currentState(), Capacity: q.relativeCapacity, MaxCapacity: q.relativeMax,
+		CurrentCapacity: q.calc.divide(a.Used, q.nonZeroGuaranteed), Weight: -1, MaxParallelApps: int32(q.maxParallel),
 		Labels: q.access, DefaultLabel: q.defaultLabel,
-		PreemptionDisabled: &protected, IntraQueuePreemptionDisabled: new(protected || q.protectedWithin || !preemption.within.on),
+		PreemptionDisabled: &protected, IntraQueuePreemptionDisabled: new(protected || q.intraQueueDisabled || !preemption.intraQueue.enabled),
 	}
-	if q.capacity.all(weight) {
-		report.Weight = q.capacity.value()
+	if q.configured.all(weight) {
+		report.Weight = q.configured.value()
 	}
 	return report
 }
@@ -24,20 +24,20 @@ func (p *policy) Report(a *sched.Account) yarn.QueueReport {
 // CompleteReport implements sched.Inspector.
 func (p *policy) CompleteReport(report *yarn.QueueReport, q *sched.Queue, lock sched.ReadLock) {
 	main := queueOf(q)
-	report.Partitions = append(make([]yarn.QueuePartition, 0, 1+len(main.twins)), main.partitionReport())
-	for _, twin := range main.twins {
+	report.Partitions = append(make([]yarn.QueuePartition, 0, 1+len(main.labelQueues)), main.partitionReport())
+	for _, labelQueue := range main.labelQueues {
 		lock.Yield()
-		if main.access.has(twin.label) && p.s.Partition(twin.label) != nil {
-			report.Partitions = append(report.Partitions, twin.partitionReport())
+		if main.access.has(labelQueue.label) && p.s.Partition(labelQueue.label) != nil {
+			report.Partitions = append(report.Partitions, labelQueue.partitionReport())
 		}
 	}
 }
 
 func (q *queue) partitionReport() yarn.QueuePartition {
 	return yarn.QueuePartition{
-		Label: q.label, Capacity: q.fraction, AbsoluteCapacity: q.part, MaxCapacity: q.maxFraction, AbsoluteMaxCapacity: q.maxPart,
-		AMShare: q.amShare, EffectiveMin: q.guarantee, EffectiveMax: q.ceiling,
-		ConfiguredMin: q.capacity.resource(), ConfiguredMax: q.maximum.resource(),
+		Label: q.label, Capacity: q.relativeCapacity, AbsoluteCapacity: q.absoluteCapacity, MaxCapacity: q.relativeMax, AbsoluteMaxCapacity: q.absoluteMax,
+		AMShare: q.maxAMPercent, EffectiveMin: q.guaranteed, EffectiveMax: q.maxCapacity,
+		ConfiguredMin: q.configured.resource(), ConfiguredMax: q.configuredMax.resource(),
 	}
 }
 
@@ -45,10 +45,10 @@ func (q *queue) partitionReport() yarn.QueuePartition {
 func (p *policy) Inspect(account *sched.Account, _ sched.ReadLock) sched.QueueLimits {
 	q := p.queueIn(account)
 	t := sched.QueueLimits{
-		Leaf: q.leaf, Ordering: utilization, Minimum: q.guarantee, Part: q.part, MaxPart: q.maxPart,
-		Mode:     [...]string{absolute: "absolute", percent: "percentage", weight: "weight"}[q.capacity.unit()],
+		Leaf: q.leaf, Ordering: utilization, Minimum: q.guaranteed, Part: q.absoluteCapacity, MaxPart: q.absoluteMax,
+		Mode:     [...]string{absolute: "absolute", percent: "percentage", weight: "weight"}[q.configured.unit()],
 		Creation: [...]string{fromFile: "static", fromManaged: "dynamicLegacy", fromFlexible: "dynamicFlexible"}[q.origin],
-		Creates:  "off", Priority: q.priority, SetMin: q.capacity.resource(), SetMax: q.maximum.resource(),
+		Creates:  "off", Priority: q.priority, SetMin: q.configured.resource(), SetMax: q.configuredMax.resource(),
 	}
 	switch {
 	case q.managed:
@@ -66,33 +66,35 @@ func (p *policy) Inspect(account *sched.Account, _ sched.ReadLock) sched.QueueLi
 }
 
 // Guarantee implements sched.Inspector.
-func (p *policy) Guarantee(account *sched.Account) yarn.Resource { return p.queueIn(account).guarantee }
+func (p *policy) Guarantee(account *sched.Account) yarn.Resource {
+	return p.queueIn(account).guaranteed
+}
 
 func (p *policy) inspectLeaf(q *queue, t *sched.QueueLimits) {
 	if t.Ordering = fifo; q.ordering == fair {
 		t.Ordering = fair
 	}
-	users, main := q.users.contenders(), queueOf(q.engine)
+	users, main := q.users.sharingAMLimit(), queueOf(q.engine)
 	t.AppPriority, t.MaxApps, t.MaxAppsPerUser, t.Lifetime = q.appPriority, main.maxApps, main.maxAppsPerUser, q.lifetime
-	t.UserPercent, t.UserFactor, t.AMShare = q.userPercent, q.factor, q.amShare
-	t.AMUsed, t.AMLimit = q.ams.used, p.shown(q.amLimit(q.limit()))
-	t.UserAMLimit = p.shown(q.userAMLimit(t.AMLimit, 1, users))
+	t.UserPercent, t.UserFactor, t.AMShare = q.minUserLimitPercent, q.userLimitFactor, q.maxAMPercent
+	t.AMUsed, t.AMLimit = q.ams.used, p.asReported(q.amLimit(q.currentLimit()))
+	t.UserAMLimit = p.asReported(q.userAMLimit(t.AMLimit, 1, users))
 }
 
 // InspectUser implements sched.UserInspector.
 func (p *policy) InspectUser(a *sched.Account) sched.UserLimits {
-	m := memberOf(a)
+	m := userOf(a)
 	q := m.leaf
-	ofQueue := p.shown(q.amLimit(q.limit()))
+	ofQueue := p.asReported(q.amLimit(q.currentLimit()))
 	return sched.UserLimits{
-		Name: a.User.Name, Weight: m.weight.value, Active: m.home.active, Waiting: a.User.Apps - m.home.active, Busy: m.counted.busy,
-		Used: a.Used, Reserved: a.Reserved, Pending: a.Pending, Limit: p.shown(m.limit()),
-		AMUsed: m.ams, AMLimit: p.shown(q.userAMLimit(ofQueue, m.weight.value, q.users.contenders())),
+		Name: a.User.Name, Weight: m.weight.value, Active: m.inDefault.activeApps, Waiting: a.User.Apps - m.inDefault.activeApps, Busy: m.counted.active,
+		Used: a.Used, Reserved: a.Reserved, Pending: a.Pending, Limit: p.asReported(m.userLimit()),
+		AMUsed: m.amUsed, AMLimit: p.asReported(q.userAMLimit(ofQueue, m.weight.value, q.users.sharingAMLimit())),
 	}
 }
 
-// shown gives a limit on memory alone the one vcore that Hadoop's DefaultResourceCalculator does.
-func (p *policy) shown(limit yarn.Resource) yarn.Resource {
+// asReported gives a limit on memory alone the one vcore that Hadoop's DefaultResourceCalculator does.
+func (p *policy) asReported(limit yarn.Resource) yarn.Resource {
 	if p.calc.dominant {
 		return limit
 	}

@@ -15,15 +15,15 @@ import (
 // maxDepth bounds the levels of the tree, whether configured or made on demand.
 const maxDepth = 64
 
-// An owner is whom a key is for: the queue at path, or, with a template, the queues that are made under it.
-type owner struct{ path, template string }
+// An keyOwner is whom a key is for: the queue at path, or, with a template, the queues that are made under it.
+type keyOwner struct{ path, template string }
 
 // The templates, as they appear in keys.
 const (
 	managedTemplate = "leaf-queue-template."
-	commonTemplate  = flexible + "template."
-	leafTemplate    = flexible + "leaf-template."
-	parentTemplate  = flexible + "parent-template."
+	commonTemplate  = flexiblePrefix + "template."
+	leafTemplate    = flexiblePrefix + "leaf-template."
+	parentTemplate  = flexiblePrefix + "parent-template."
 )
 
 var templates = []string{managedTemplate, commonTemplate, leafTemplate, parentTemplate}
@@ -47,7 +47,7 @@ func (l *loader) readTree() bool {
 		}
 	}
 	l.declared[root] = []string{yarn.DefaultQueue}
-	l.edits[owner{path: only}] = []edit{{capacityKey, queueKey(only, capacityKey), func(s *spec) { s.capacity = whole }}}
+	l.edits[keyOwner{path: only}] = []edit{{capacityKey, queueKey(only, capacityKey), func(s *spec) { s.configured = hundredPercent }}}
 	return l.declare(only, 2)
 }
 
@@ -97,11 +97,11 @@ func (l *loader) nearestDeclared(path string) string {
 
 // split cuts a key under root into its owner and the name of a setting. If it knows no such setting, it returns the
 // configured queue that the key is under, and the rest.
-func (l *loader) split(key string) (who owner, name string, ok bool) {
+func (l *loader) split(key string) (who keyOwner, name string, ok bool) {
 	rest := strings.TrimPrefix(key, prefix)
 	start := len(l.nearestDeclared(rest[:strings.LastIndex(rest, ".")]))
 	for end, depth := start, 0; depth < maxDepth; depth++ {
-		who, name = owner{path: rest[:end]}, rest[end+1:]
+		who, name = keyOwner{path: rest[:end]}, rest[end+1:]
 		for _, template := range templates {
 			if inner, found := strings.CutPrefix(name, template); found {
 				who.template, name = template, inner
@@ -117,14 +117,14 @@ func (l *loader) split(key string) (who owner, name string, ok bool) {
 		}
 		end += 1 + dot
 	}
-	return owner{path: rest[:start]}, rest[start+1:], false
+	return keyOwner{path: rest[:start]}, rest[start+1:], false
 }
 
 // readKeys accounts for every key that is not read by name.
 func (l *loader) readKeys() {
 	l.known = append(l.known, mapping.Keys...)
 	for _, p := range l.source.Prefix(prefix) {
-		blank := p.Value == "" || strings.TrimSpace(p.Value) == "" && !spaceIsNone(p.Name)
+		blank := p.Value == "" || strings.TrimSpace(p.Value) == "" && !blankMeansNone(p.Name)
 		switch {
 		case blank, slices.Contains(l.known, p.Name):
 		case strings.HasPrefix(p.Name, prefix+sched.RootName+"."):
@@ -135,8 +135,8 @@ func (l *loader) readKeys() {
 	}
 }
 
-// spaceIsNone reports whether a value of one space means nobody or no label, where an empty one means not set.
-func spaceIsNone(key string) bool {
+// blankMeansNone reports whether a value of one space means nobody or no label, where an empty one means not set.
+func blankMeansNone(key string) bool {
 	return strings.Contains(key, ".acl_") || strings.HasSuffix(key, "."+labelsKey) || strings.HasSuffix(key, "."+defaultLabelKey)
 }
 
@@ -173,14 +173,14 @@ func switchOf(template string) string {
 }
 
 // mayAppear reports whether a key for a queue that is not configured could come to apply.
-func (l *loader) mayAppear(who owner) bool {
+func (l *loader) mayAppear(who keyOwner) bool {
 	if strings.HasSuffix(who.path, "."+wildcard) {
 		return who.template != "" && who.template != managedTemplate
 	}
 	return l.switchedOn(l.nearestDeclared(who.path), flexibleKey)
 }
 
-func (l *loader) orphan(key string, who owner, name string) {
+func (l *loader) orphan(key string, who keyOwner, name string) {
 	if name == stateKey && who.template == "" && strings.EqualFold(l.r.String(key, ""), "STOPPED") {
 		l.retired[who.path] = true // this lets a refresh stop and delete it in one step
 		return
@@ -196,8 +196,8 @@ func (l *loader) orphan(key string, who owner, name string) {
 
 func (l *loader) readClusterKey(key string) {
 	name := strings.TrimPrefix(key, prefix)
-	if user, ok := between(name, "user.", "."+parallelKey); ok {
-		l.parallelByUser[user] = userCap{l.count(key, unlimited), key}
+	if user, ok := cutAround(name, "user.", "."+parallelKey); ok {
+		l.parallelByUser[user] = userParallelLimit{l.count(key, unlimited), key}
 		return
 	}
 	for _, other := range otherClusterKeys {
@@ -225,8 +225,8 @@ func (l *loader) unknown(key, under, name string, names []string) {
 	l.warn(key, "unknown setting, ignored", fix)
 }
 
-// between returns what text has between a start and an end, if that is not empty.
-func between(text, start, end string) (string, bool) {
+// cutAround returns what text has between a start and an end, if that is not empty.
+func cutAround(text, start, end string) (string, bool) {
 	text, starts := strings.CutPrefix(text, start)
 	text, ends := strings.CutSuffix(text, end)
 	return text, starts && ends && text != ""

@@ -11,21 +11,21 @@ import (
 	"heddle/internal/yarn"
 )
 
-// An access is the labels that a queue may use, in order, or yarn.AnyLabel alone.
-type access []string
+// An accessibleLabels is the labels that a queue may use, in order, or yarn.AnyLabel alone.
+type accessibleLabels []string
 
-func (a access) lists(label string) bool { return slices.Contains(a, label) }
+func (a accessibleLabels) lists(label string) bool { return slices.Contains(a, label) }
 
 // has is true of the default partition for everyone.
-func (a access) has(label string) bool {
+func (a accessibleLabels) has(label string) bool {
 	return label == "" || a.lists(yarn.AnyLabel) || a.lists(label)
 }
 
 // labelSettings are those that a queue has once for each label.
 var labelSettings = map[string]setting{
-	capacityKey: {everywhere, field((*loader).capacity, func(s *spec) *amount { return &s.capacity })},
-	ceilingKey:  {everywhere, field((*loader).ceiling, func(s *spec) *amount { return &s.maximum })},
-	mastersKey:  {leaves, field((*loader).amShare, func(s *spec) *float32 { return &s.amShare })},
+	capacityKey:     {everywhere, field((*loader).capacity, func(s *spec) *capacityVector { return &s.configured })},
+	maxCapacityKey:  {everywhere, field((*loader).maxCapacity, func(s *spec) *capacityVector { return &s.configuredMax })},
+	maxAMPercentKey: {leaves, field((*loader).maxAMPercent, func(s *spec) *float32 { return &s.maxAMPercent })},
 }
 
 // labelSetting is for a name such as gpu.capacity.
@@ -33,7 +33,7 @@ func labelSetting(text string) setting {
 	label, name, _ := strings.Cut(text, ".")
 	inner, known := labelSettings[name]
 	if !known {
-		return setting{everywhere, noted(func(l *loader, key string) {
+		return setting{everywhere, noteOnly(func(l *loader, key string) {
 			l.unknown(key, strings.TrimSuffix(key, name), name, slices.Sorted(maps.Keys(labelSettings)))
 		})}
 	}
@@ -73,10 +73,10 @@ func (l *loader) noteLabel(key, label string) bool {
 	return true
 }
 
-func (l *loader) access(key string) access {
-	labels := access(slices.Compact(slices.Sorted(slices.Values(l.r.List(key, "")))))
+func (l *loader) access(key string) accessibleLabels {
+	labels := accessibleLabels(slices.Compact(slices.Sorted(slices.Values(l.r.List(key, "")))))
 	if labels.lists(yarn.AnyLabel) {
-		return access{yarn.AnyLabel}
+		return accessibleLabels{yarn.AnyLabel}
 	}
 	if key == queueKey(sched.RootName, labelsKey) {
 		l.warn(key, "ignored: root may always use every label", "set it on root's children")
@@ -100,7 +100,7 @@ func (l *loader) defaultLabel(key string) string {
 // Hadoop: QueueNodeLabelsSettings.
 func (s *spec) inheritLabels(parent *spec) {
 	if s.isRoot() {
-		s.access = access{yarn.AnyLabel}
+		s.access = accessibleLabels{yarn.AnyLabel}
 	} else if s.keys[defaultLabelKey] == "" && slices.Equal(s.access, parent.access) {
 		s.defaultLabel, s.keys[defaultLabelKey] = parent.defaultLabel, parent.keys[defaultLabelKey]
 	}
@@ -120,22 +120,22 @@ func (l *loader) checkLabels(s *spec, parent *queue) {
 	}
 }
 
-// in is the spec as it holds in a label's partition. The limit on AMs is the queue's own unless the label has one.
-func (s *spec) in(label string) *spec {
+// forLabel is the spec as it holds in a label's partition. The limit on AMs is the queue's own unless the label has one.
+func (s *spec) forLabel(label string) *spec {
 	in := *s
-	in.label, in.capacity, in.maximum, in.keys = label, uniform(0, percent), whole, maps.Clone(s.keys)
+	in.label, in.configured, in.configuredMax, in.keys = label, uniform(0, percent), hundredPercent, maps.Clone(s.keys)
 	if s.origin == fromFlexible && s.byLabel[label] != nil {
-		in.capacity = uniform(1, weight)
+		in.configured = uniform(1, weight)
 	}
 	for name := range labelSettings {
 		delete(in.keys, name)
 	}
 	in.apply(s.byLabel[label])
-	if in.assignBlame(); !s.access.has(label) {
-		in.blame.ceiling = s.key(labelsKey)
+	if in.recordLimitKeys(); !s.access.has(label) {
+		in.limitKeys.ceiling = s.key(labelsKey)
 	}
 	return &in
 }
 
 // hasCapacity reports whether the settings give the queue a part of its partition that it may use.
-func (s *spec) hasCapacity() bool { return s.access.has(s.label) && s.capacity.value() > 0 }
+func (s *spec) hasCapacity() bool { return s.access.has(s.label) && s.configured.value() > 0 }

@@ -11,8 +11,8 @@ import (
 // nominal stands in for a cluster of unknown size. It is so large that rounding does not show.
 var nominal = yarn.Size(1<<40, 1<<40)
 
-// A repeat is a warning that further settings have earned too.
-type repeat struct {
+// A repeatedWarning is a warning that further settings have earned too.
+type repeatedWarning struct {
 	first   *conf.Error
 	problem string // as it was for the first alone
 	keys    map[string]bool
@@ -24,7 +24,7 @@ func (l *loader) warnOnce(kind, key, problem, fix string) {
 	if r == nil {
 		l.r.Warn(key, problem, fix)
 		warnings := l.r.Warnings()
-		l.repeats[kind] = &repeat{first: warnings[len(warnings)-1], problem: problem, keys: map[string]bool{key: true}}
+		l.repeats[kind] = &repeatedWarning{first: warnings[len(warnings)-1], problem: problem, keys: map[string]bool{key: true}}
 		return
 	}
 	r.keys[key] = true
@@ -36,16 +36,16 @@ func (l *loader) warnOnce(kind, key, problem, fix string) {
 // lint warns of settings that are valid, and do not do what they seem to.
 func (l *loader) lint(t *tree) {
 	t.resolveNominal(nominal)
-	for _, mirror := range t.mirrors {
-		l.lintLabel(mirror)
+	for _, labelTree := range t.labelTrees {
+		l.lintLabel(labelTree)
 	}
 	proportional := t.proportional()
 	for q := range t.root.all() {
-		l.lintShare(q, proportional)
+		l.lintCapacity(q, proportional)
 		l.lintOrdering(q)
-		l.lintList(q, submitKey, q.ownSubmit, q.submit)
-		l.lintList(q, administerKey, q.ownAdminister, q.administer)
-		if len(q.priorities) > 0 && !l.settings.ACLs {
+		l.lintACL(q, submitKey, q.ownSubmit, q.submit)
+		l.lintACL(q, administerKey, q.ownAdminister, q.administer)
+		if len(q.priorityACLs) > 0 && !l.settings.ACLs {
 			l.warnACLsOff(q.key(priorityACLKey))
 		}
 		if q.leaf && !q.stopped {
@@ -54,26 +54,26 @@ func (l *loader) lint(t *tree) {
 	}
 }
 
-func (l *loader) lintShare(q *queue, proportional bool) {
+func (l *loader) lintCapacity(q *queue, proportional bool) {
 	switch {
 	case q.isRoot():
-		if q.keys[capacityKey] != "" && q.capacity != whole && q.capacity.unit() != weight {
+		if q.keys[capacityKey] != "" && q.configured != hundredPercent && q.configured.unit() != weight {
 			l.warn(q.key(capacityKey), "ignored: root always has the whole cluster", "remove it")
 		}
-	case l.legacy && q.maximum != whole && (q.maximum.unit() == absolute) != (q.capacity.unit() == absolute):
-		l.warn(q.key(ceilingKey), "ignored: in legacy queue mode a ceiling is absolute exactly when the capacity is",
+	case l.legacy && q.configuredMax != hundredPercent && (q.configuredMax.unit() == absolute) != (q.configured.unit() == absolute):
+		l.warn(q.key(maxCapacityKey), "ignored: in legacy queue mode a ceiling is absolute exactly when the capacity is",
 			"write both in one way, or set "+legacyModeKey+" to false")
-	case proportional && q.maximum != whole && q.part > q.maxPart+tolerance:
-		l.warn(q.key(ceilingKey), fmt.Sprintf("the ceiling, %s, is below the guarantee, %s", q.ofWhole(q.maxPart), q.ofWhole(q.part)), "raise it")
+	case proportional && q.configuredMax != hundredPercent && q.absoluteCapacity > q.absoluteMax+tolerance:
+		l.warn(q.key(maxCapacityKey), fmt.Sprintf("the ceiling, %s, is below the guarantee, %s", q.asPartOfWhole(q.absoluteMax), q.asPartOfWhole(q.absoluteCapacity)), "raise it")
 	}
 }
 
 func (l *loader) lintLeaf(q *queue, proportional bool) {
-	known := proportional && q.maximum.unit() == percent || q.capacity.unit() == absolute && q.maximum.unit() == absolute
-	if reach := float64(q.userTop[yarn.Memory]) / float64(q.ceiling[yarn.Memory]); known && q.keys[ceilingKey] != "" && reach < 1-tolerance {
-		l.warnOnce("ceiling", q.key(ceilingKey),
-			fmt.Sprintf("no user can reach this ceiling alone: a %s of %g stops each at %.3g%% of it", factorKey, q.factor, reach*100),
-			fmt.Sprintf("set %s to -1 if one user may fill the queue", q.key(factorKey)))
+	known := proportional && q.configuredMax.unit() == percent || q.configured.unit() == absolute && q.configuredMax.unit() == absolute
+	if reach := float64(q.maxUserLimit[yarn.Memory]) / float64(q.maxCapacity[yarn.Memory]); known && q.keys[maxCapacityKey] != "" && reach < 1-tolerance {
+		l.warnOnce("ceiling", q.key(maxCapacityKey),
+			fmt.Sprintf("no user can reach this ceiling alone: a %s of %g stops each at %.3g%% of it", userLimitFactorKey, q.userLimitFactor, reach*100),
+			fmt.Sprintf("set %s to -1 if one user may fill the queue", q.key(userLimitFactorKey)))
 	}
 	if proportional && q.maxAppsPerUser == 0 && q.ownMaxApps < 0 {
 		l.warn(q.key(capacityKey), q.path+" rejects every application, since a user's part of "+clusterAppsKey+" there rounds down to 0",
@@ -89,16 +89,16 @@ func (l *loader) lintLabel(t *tree) {
 		switch {
 		case q.isRoot():
 		case !q.access.has(label):
-			if q.capacity.value() > 0 {
+			if q.configured.value() > 0 {
 				l.warn(q.key(capacityKey), "this capacity is lost, since "+q.path+" may not use the label "+label, "add it to "+q.key(labelsKey))
 			}
-		case q.leaf && !q.stopped && q.guarantee.IsZero() && (q.access.lists(label) || q.defaultLabel == label || q.hasCapacity()):
+		case q.leaf && !q.stopped && q.guaranteed.IsZero() && (q.access.lists(label) || q.defaultLabel == label || q.hasCapacity()):
 			used = true // enough is said
 			l.warn(q.withoutCapacity().key(capacityKey), fmt.Sprintf("%s may use the label %s, but has no capacity there, so it gets only what others leave idle", q.path, label),
 				"set this, or take the label out of "+q.key(labelsKey))
 		default:
-			used = used || len(q.children) == 0 && !q.guarantee.IsZero()
-			l.lintShare(q, proportional)
+			used = used || len(q.children) == 0 && !q.guaranteed.IsZero()
+			l.lintCapacity(q, proportional)
 		}
 	}
 	if key := t.root.keys[capacityKey]; !used && key != "" {
@@ -108,7 +108,7 @@ func (l *loader) lintLabel(t *tree) {
 
 // withoutCapacity is the highest queue, from q up, that has no guarantee.
 func (q *queue) withoutCapacity() *queue {
-	for q.parent.guarantee.IsZero() {
+	for q.parent.guaranteed.IsZero() {
 		q = q.parent
 	}
 	return q
@@ -126,8 +126,8 @@ func (l *loader) lintOrdering(q *queue) {
 	}
 }
 
-// lintList warns of a list that is meant to shut someone out, and does not.
-func (l *loader) lintList(q *queue, name string, own, effective acl.List) {
+// lintACL warns of a list that is meant to shut someone out, and does not.
+func (l *loader) lintACL(q *queue, name string, own, effective acl.List) {
 	switch key := q.keys[name]; {
 	case key == "" || own.IsEveryone():
 	case !l.settings.ACLs:

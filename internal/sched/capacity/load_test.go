@@ -44,7 +44,7 @@ const (
 	inJSON     = two + "mapping-rule-format=json; mapping-rule-json="
 	aclsOn     = two + "yarn.acl.enable=true; "
 	gpu        = two + "yarn.node-labels.enabled=true; root.a.accessible-node-labels.gpu.capacity=100; "
-	preempting = two + monitorKey + "=true; " + preempt
+	preempting = two + monitorKey + "=true; " + preemptionPrefix
 )
 
 func wantOne(t *testing.T, settings, got, want string) {
@@ -61,8 +61,8 @@ func TestCleanSettingsLoadInSilence(t *testing.T) {
 		"root.queues=state,capacity; root.state.capacity=1w; root.capacity.capacity=2.5w; root.state.state=STOPPED",
 		two + "root.a.queues=x; root.a.allow-zero-capacity-sum=TRUE; root.a.x.maximum-applications=5",
 		gpu + "root.accessible-node-labels=*,gpu; root.accessible-node-labels.gpu.capacity=-1; root.b.accessible-node-labels= ; root.a.default-node-label-expression=gpu",
-		two + "root.accessible-node-labels=*; root.default-node-label-expression= ; root.a.disable_preemption=true;" + preempt + "monitoring_interval=soon",
-		preempting + "select_based_on_reserved_containers=true; lazy-preemption-enabled=true;" + underused + "allow-move-reservation=true",
+		two + "root.accessible-node-labels=*; root.default-node-label-expression= ; root.a.disable_preemption=true;" + preemptionPrefix + "monitoring_interval=soon",
+		preempting + "select_based_on_reserved_containers=true; lazy-preemption-enabled=true;" + underutilizedPrefix + "allow-move-reservation=true",
 		two + "queue-mappings=; workflow-priority-mappings-override.enable=false; application.fail-fast=false",
 		two + "root.a.acl_submit_applications=*; root.a.acl_application_max_priority=*; root.b.maximum-capacity=-1; root.b.user-limit-factor=-1",
 		two + "multi-node-placement-enabled=true; multi-node-sorting.policy.u.class=x.ResourceUsageMultiNodeLookupPolicy",
@@ -92,7 +92,7 @@ func TestRefusals(t *testing.T) {
 		gpu + "root.b.accessible-node-labels=ssd; root.b.default-node-label-expression=gpu": `root.b may not use the label "gpu"`,
 		gpu + "root.b.accessible-node-labels= ; root.b.queues=x; root.b.x.capacity=100; root.b.x.accessible-node-labels=*": "since its parent may not",
 		preempting + "monitoring_interval=0":                                                                  "monitoring_interval",
-		preempting + withinQueue + "preemption-order-policy=age":                                              "write userlimit_first or priority_first",
+		preempting + intraQueuePrefix + "preemption-order-policy=age":                                         "write userlimit_first or priority_first",
 		two + "root.a.state=DRAINING":                                                                         "write RUNNING or STOPPED",
 		two + "root.a.user-limit-factor=-0.5":                                                                 "-0.5 is negative",
 		two + "root.a.user-settings.j.doe.weight=2":                                                           "can be at most 1",
@@ -139,9 +139,9 @@ func TestWarnings(t *testing.T) {
 		gpu + "root.b.accessible-node-labels=gpu ssd":                                 "cannot be a label",
 		gpu + "root.a.accessible-node-labels.gpu.maximum-capacity=50":                 "50% of the partition, is below the guarantee",
 		gpu + "root.a.accessible-node-labels.gpu.capcity=5":                           "did you mean root.a.accessible-node-labels.gpu.capacity?",
-		preempting + "max_wait_before_kil=5":                                          "did you mean " + preempt + "max_wait_before_kill?",
+		preempting + "max_wait_before_kil=5":                                          "did you mean " + preemptionPrefix + "max_wait_before_kill?",
 		preempting + "observe_only=false;" + policiesKey + "=x.Mine":                  "a Java class cannot monitor",
-		two + preempt + withinQueue + "enabled=true":                                  "ignored, since preemption is off",
+		two + preemptionPrefix + intraQueuePrefix + "enabled=true":                    "ignored, since preemption is off",
 		two + "root.a.priority=1":                                                     "set root.ordering-policy to priority-utilization",
 		two + "root.a.maximum-capacity=80":                                            "stops each at 50% of it; set root.a.user-limit-factor",
 		two + "root.a.maximum-capacity=30":                                            "is below the guarantee",

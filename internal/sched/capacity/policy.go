@@ -13,15 +13,15 @@ type policy struct {
 	*tree
 	s *sched.Scheduler
 
-	surplus       line           // applications that max-parallel-apps holds back
-	runningByUser map[string]int // those that it has let through
-	recovered     yarn.AppID     // from Place, for Joined
+	nonRunnable    appList        // applications that max-parallel-apps holds back
+	runnableByUser map[string]int // those that it has let through
+	recovered      yarn.AppID     // from Place, for Joined
 }
 
 // NewPolicy implements sched.Config.
 func (c *Config) NewPolicy(s *sched.Scheduler) sched.Policy {
-	p := &policy{tree: newTree(c), s: s, runningByUser: map[string]int{}}
-	p.surplus.order = olderFirst
+	p := &policy{tree: newTree(c), s: s, runnableByUser: map[string]int{}}
+	p.nonRunnable.order = olderFirst
 	p.bind(p.root)
 	return p
 }
@@ -33,16 +33,16 @@ func (p *policy) bind(top *queue) {
 			q.engine = p.s.AddQueue(q.parent.engine, q.name)
 		}
 		q.engine.Policy = q
-		q.open(q.engine.Account())
+		q.attach(q.engine.Account())
 	}
 }
 
-func (q *queue) open(account *sched.Account) {
-	q.account, account.Policy, q.ams.waiting.order = account, q, activationOrder
+func (q *queue) attach(account *sched.Account) {
+	q.account, account.Policy, q.ams.pending.order = account, q, activationOrder
 }
 
 func (p *policy) remove(q *queue) {
-	p.uproot(q)
+	p.removeQueue(q)
 	p.s.RemoveQueue(q.engine)
 }
 
@@ -50,39 +50,39 @@ func queueOf(q *sched.Queue) *queue { return q.Policy.(*queue) }
 
 // UpdateLimits implements sched.Sharing.
 func (p *policy) UpdateLimits() {
-	p.mirrorPartitions()
+	p.syncPartitions()
 	partitions := p.s.Partitions()
-	for i, mirror := range p.mirrors {
-		p.resize(mirror, partitions[i+1].Size())
+	for i, labelTree := range p.labelTrees {
+		p.updateTreeLimits(labelTree, partitions[i+1].Size())
 	}
-	p.resize(p.tree, partitions[0].Size())
-	p.admitSurplus()
+	p.updateTreeLimits(p.tree, partitions[0].Size())
+	p.admitNonRunnable()
 	p.activateAll()
 }
 
-func (p *policy) resize(t *tree, size yarn.Resource) {
+func (p *policy) updateTreeLimits(t *tree, size yarn.Resource) {
 	for q := range t.root.all() {
 		if q.managed {
-			p.entitle(q)
+			p.assignEntitlements(q)
 		}
 	}
 	t.resolve(size)
 	for q := range t.root.all() {
-		q.account.MaxCapacity = q.ceiling
+		q.account.MaxCapacity = q.maxCapacity
 		for i, child := range q.children {
 			child.engine.Order = i
 		}
 		if q.leaf {
-			p.recount(q)
+			p.recountUsers(q)
 		}
 	}
 }
 
 func (p *policy) activateAll() {
 	for q := range p.root.all() {
-		p.activateWaiting(q)
-		for _, twin := range q.twins {
-			p.activateWaiting(twin)
+		p.activateApplications(q)
+		for _, labelQueue := range q.labelQueues {
+			p.activateApplications(labelQueue)
 		}
 	}
 }
@@ -91,7 +91,7 @@ func (p *policy) activateAll() {
 // an application comes or goes.
 func (p *policy) Tick(now time.Time) {
 	p.activateAll()
-	p.expire(p.root, now)
+	p.removeExpired(p.root, now)
 }
 
 // Rank implements sched.Sharing.
@@ -100,7 +100,7 @@ func (p *policy) Rank(a *sched.Account) sched.Rank {
 	case a.User == nil:
 		return p.queueIn(a).rank(a.Used)
 	case a.App == nil:
-		return memberOf(a).leaf.calc.rank(a.Used)
+		return userOf(a).leaf.calc.rank(a.Used)
 	}
 	return sched.Rank{queueOf(a.Queue).rankApp(a)}
 }
@@ -110,7 +110,7 @@ func (q *queue) rankApp(a *sched.Account) float64 {
 		return -float64(a.App.Priority)
 	}
 	used := float64(a.Used[yarn.Memory])
-	if q.bySize && used > 0 {
+	if q.sizeBasedWeight && used > 0 {
 		used /= math.Log2(1 + used + float64(a.Pending[yarn.Memory]))
 	}
 	return used
@@ -118,8 +118,8 @@ func (q *queue) rankApp(a *sched.Account) float64 {
 
 // rank follows Hadoop's PriorityUtilizationQueueOrderingPolicy.
 func (q *queue) rank(used yarn.Resource) sched.Rank {
-	class, priority, against := 0.0, 0.0, q.floor
-	if q.part == 0 {
+	class, priority, against := 0.0, 0.0, q.nonZeroGuaranteed
+	if q.absoluteCapacity == 0 {
 		class, against = 2, q.calc.cluster
 		if !q.access.has(q.label) {
 			class = 4
@@ -131,33 +131,33 @@ func (q *queue) rank(used yarn.Resource) sched.Rank {
 			class++
 		}
 	}
-	return sched.Rank{class, -priority, float64(use), -float64(q.part)}
+	return sched.Rank{class, -priority, float64(use), -float64(q.absoluteCapacity)}
 }
 
 // limit is the most that a leaf could hold now, with all that it might borrow.
-func (q *queue) limit() yarn.Resource {
-	room := sched.Unlimited
+func (q *queue) currentLimit() yarn.Resource {
+	available := sched.Unlimited
 	for a := q.account; a != nil; a = a.Parent {
-		room = room.Min(a.Available())
+		available = available.Min(a.Available())
 	}
-	return q.calc.down(room.Add(q.account.Used).Max(yarn.Resource{}))
+	return q.calc.roundDown(available.Add(q.account.Used).Max(yarn.Resource{}))
 }
 
 // Headroom implements sched.Sharing. It adds up the partitions that the application has a stake in.
-func (*policy) Headroom(app *sched.App) (room yarn.Resource) {
+func (*policy) Headroom(app *sched.App) (available yarn.Resource) {
 	for a := range app.Accounts() {
 		if a.Partition != app.AMPartition && a.Partition.Index == 0 && a.Containers+a.PendingContainers == 0 {
 			continue
 		}
-		m := memberOf(a.Parent)
-		forUser, forQueue := m.limit().Sub(a.Parent.Used), m.leaf.limit().Sub(m.leaf.account.Used)
-		room = room.Add(m.leaf.calc.down(forUser.Min(forQueue).Max(yarn.Resource{})))
+		m := userOf(a.Parent)
+		forUser, forQueue := m.userLimit().Sub(a.Parent.Used), m.leaf.currentLimit().Sub(m.leaf.account.Used)
+		available = available.Add(m.leaf.calc.roundDown(forUser.Min(forQueue).Max(yarn.Resource{})))
 	}
-	return room
+	return available
 }
 
 // MaxCapacitySetting implements sched.Sharing.
-func (p *policy) MaxCapacitySetting(a *sched.Account) string { return p.queueIn(a).blame.ceiling }
+func (p *policy) MaxCapacitySetting(a *sched.Account) string { return p.queueIn(a).limitKeys.ceiling }
 
 // Queue implements sched.Policy.
 func (p *policy) Queue(name string) *sched.Queue {

@@ -13,10 +13,10 @@ import (
 	"heddle/internal/yarn"
 )
 
-// A priorityGrant lets some users ask for priorities up to a limit. Hadoop: AppPriorityACLsManager.
-type priorityGrant struct {
-	who            acl.List
-	highest, usual int32
+// A priorityACL lets some users ask for priorities up to a limit. Hadoop: AppPriorityACLsManager.
+type priorityACL struct {
+	who                          acl.List
+	maxPriority, defaultPriority int32
 }
 
 var (
@@ -24,8 +24,8 @@ var (
 	looseSpaces = regexp.MustCompile(`\s*([=,])\s*`)
 )
 
-// priorityGrants reads [user=ann group=dev max_priority=4 default_priority=2][...], and sorts it lowest first.
-func (l *loader) priorityGrants(key string) (grants []priorityGrant) {
+// priorityACLs reads [user=ann group=dev max_priority=4 default_priority=2][...], and sorts it lowest first.
+func (l *loader) priorityACLs(key string) (acls []priorityACL) {
 	const fix = "write * or entries such as [user=ann,bob group=dev max_priority=4 default_priority=2]"
 	text := l.r.String(key, "")
 	if rest := strings.Trim(bracketed.ReplaceAllString(text, ""), ", \t\r\n"); rest != "" && text != "*" {
@@ -38,31 +38,31 @@ func (l *loader) priorityGrants(key string) (grants []priorityGrant) {
 			name, value, _ := strings.Cut(word, "=")
 			fields[strings.ToLower(name)] = value
 		}
-		highest, badHighest := strconv.ParseInt(fields["max_priority"], 10, 32)
-		usual, badUsual := strconv.ParseInt(fields["default_priority"], 10, 32)
-		if len(fields) > known || badHighest != nil || badUsual != nil {
+		maxPriority, maxErr := strconv.ParseInt(fields["max_priority"], 10, 32)
+		defaultPriority, defaultErr := strconv.ParseInt(fields["default_priority"], 10, 32)
+		if len(fields) > known || maxErr != nil || defaultErr != nil {
 			l.fail(key, fmt.Sprintf("%.80q cannot be read", entry), fix)
 		}
-		grants = append(grants, priorityGrant{acl.New(fields["user"], fields["group"]), min(int32(highest), l.settings.MaxPriority), int32(usual)})
+		acls = append(acls, priorityACL{acl.New(fields["user"], fields["group"]), min(int32(maxPriority), l.settings.MaxPriority), int32(defaultPriority)})
 	}
-	slices.SortStableFunc(grants, func(a, b priorityGrant) int { return cmp.Compare(a.highest, b.highest) })
-	return grants
+	slices.SortStableFunc(acls, func(a, b priorityACL) int { return cmp.Compare(a.maxPriority, b.maxPriority) })
+	return acls
 }
 
-// grantPriority returns the priority that holds in q. Without wanted it is the user's default, or else the queue's.
-func (p *policy) grantPriority(q *queue, user acl.User, wanted *int32) (int32, error) {
+// checkPriority returns the priority that holds in q. Without wanted it is the user's default, or else the queue's.
+func (p *policy) checkPriority(q *queue, user acl.User, wanted *int32) (int32, error) {
 	settings := p.s.Settings()
-	checked := settings.ACLs && len(q.priorities) > 0
-	priority, best := int32(q.appPriority), (*priorityGrant)(nil)
-	for i, grant := range q.priorities {
-		if checked && grant.who.Allows(user) {
-			priority, best = grant.usual, &q.priorities[i]
+	checked := settings.ACLs && len(q.priorityACLs) > 0
+	priority, best := int32(q.appPriority), (*priorityACL)(nil)
+	for i, entry := range q.priorityACLs {
+		if checked && entry.who.Allows(user) {
+			priority, best = entry.defaultPriority, &q.priorityACLs[i]
 		}
 	}
 	if wanted != nil {
 		priority = *wanted
 	}
-	if priority = min(priority, settings.MaxPriority); checked && (best == nil || priority > best.highest) {
+	if priority = min(priority, settings.MaxPriority); checked && (best == nil || priority > best.maxPriority) {
 		return 0, yarn.ErrRefused.Errorf("User %s may not use priority %d in queue %s; see %s", user.Name, priority, q.path, q.key(priorityACLKey))
 	}
 	return priority, nil
@@ -71,16 +71,16 @@ func (p *policy) grantPriority(q *queue, user acl.User, wanted *int32) (int32, e
 // Priority implements sched.Admission.
 func (p *policy) Priority(entry *sched.App, wanted int32, by acl.User) (int32, error) {
 	a := appOf(entry)
-	priority, err := p.grantPriority(a.leaf, by, &wanted)
+	priority, err := p.checkPriority(a.leaf, by, &wanted)
 	if err != nil {
 		return 0, err
 	}
-	waiting := a.stage == awaitsAM
+	waiting := a.stage == awaitingActivation
 	if waiting {
-		a.user.leaf.ams.waiting.remove(a)
+		a.user.leaf.ams.pending.remove(a)
 	}
 	if a.priority = priority; waiting {
-		a.user.leaf.ams.waiting.add(a)
+		a.user.leaf.ams.pending.add(a)
 	}
 	return priority, nil
 }

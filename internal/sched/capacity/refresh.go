@@ -17,26 +17,26 @@ func (p *policy) Compatible(config sched.Config, lock sched.ReadLock) error {
 	if !ok {
 		return yarn.ErrRefused.Errorf("a refresh cannot change the scheduler to %s; restart the ResourceManager", config.Rules().Name)
 	}
-	c := change{lock: lock}
-	lock.Without(func() { c.to = newTree(next) })
-	c.compare(p.root, c.to.root)
+	c := refreshCheck{lock: lock}
+	lock.Without(func() { c.next = newTree(next) })
+	c.compare(p.root, c.next.root)
 	return errors.Join(c.errs...)
 }
 
-// A change is the comparison of the running tree with a new one.
-type change struct {
-	to   *tree
+// A refreshCheck is the comparison of the running tree with a new one.
+type refreshCheck struct {
+	next *tree
 	lock sched.ReadLock
 	errs []error
 }
 
-func (c *change) refuse(key, problem, fix string) {
-	at, _ := c.to.config.source.Lookup(key)
+func (c *refreshCheck) refuse(key, problem, fix string) {
+	at, _ := c.next.config.source.Lookup(key)
 	c.errs = append(c.errs, &conf.Error{At: at, Problem: problem, Fix: fix})
 }
 
 // compare checks a running queue against the one that is configured at its path.
-func (c *change) compare(old, next *queue) {
+func (c *refreshCheck) compare(old, next *queue) {
 	switch {
 	case old.leaf && !next.leaf:
 		c.mustBeIdle(old, next.stopped, next.key(childrenKey), "become a parent")
@@ -53,16 +53,16 @@ func (c *change) compare(old, next *queue) {
 	}
 	for _, child := range old.children {
 		c.lock.Yield()
-		switch kept := c.to.byPath[child.path]; {
+		switch kept := c.next.byPath[child.path]; {
 		case kept != nil:
 			c.compare(child, kept)
 		case child.origin == fromFile || next.leaf:
-			c.mustBeIdle(child, next.stopped || c.to.config.retired[child.path], next.key(childrenKey), "be removed")
+			c.mustBeIdle(child, next.stopped || c.next.config.retired[child.path], next.key(childrenKey), "be removed")
 		}
 	}
 }
 
-func (c *change) mustBeIdle(q *queue, stoppedInFile bool, key, what string) {
+func (c *refreshCheck) mustBeIdle(q *queue, stoppedInFile bool, key, what string) {
 	switch {
 	case q.origin == fromFile && !q.stopped && !stoppedInFile:
 		c.refuse(key, fmt.Sprintf("%s cannot %s while it is RUNNING", q.path, what), "first set "+queueKey(q.path, stateKey)+" to STOPPED")
@@ -84,7 +84,7 @@ func (p *policy) update(q *queue, s *spec) {
 	for _, next := range s.declared {
 		child := p.byPath[next.path]
 		if child == nil {
-			child = p.plant(q, next)
+			child = p.addQueue(q, next)
 			p.bind(child)
 		} else {
 			p.update(child, next)
@@ -97,7 +97,7 @@ func (p *policy) update(q *queue, s *spec) {
 		case child.origin == fromFile, child.engine.Apps == 0 && !s.managed && !s.flexible:
 			p.remove(child)
 		default:
-			p.update(child, p.config.onDemand(s, child.name, child.leaf))
+			p.update(child, p.config.autoCreatedSpec(s, child.name, child.leaf))
 			children = append(children, child)
 		}
 	}

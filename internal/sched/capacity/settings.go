@@ -12,32 +12,32 @@ import (
 
 // The names of a queue's settings, which follow its path in a key.
 const (
-	childrenKey        = "queues"
-	capacityKey        = "capacity"
-	ceilingKey         = "maximum-capacity"
-	zeroSumKey         = "allow-zero-capacity-sum"
-	stateKey           = "state"
-	factorKey          = "user-limit-factor"
-	userPercentKey     = "minimum-user-limit-percent"
-	mastersKey         = "maximum-am-resource-percent"
-	maxAppsKey         = "maximum-applications"
-	parallelKey        = "max-parallel-apps"
-	orderingKey        = "ordering-policy"
-	submitKey          = "acl_submit_applications"
-	administerKey      = "acl_administer_queue"
-	priorityACLKey     = "acl_application_max_priority"
-	maxLifetimeKey     = "maximum-application-lifetime"
-	defaultLifetimeKey = "default-application-lifetime"
-	labelsKey          = "accessible-node-labels"
-	defaultLabelKey    = "default-node-label-expression"
-	protectedKey       = "disable_preemption"
+	childrenKey          = "queues"
+	capacityKey          = "capacity"
+	maxCapacityKey       = "maximum-capacity"
+	zeroSumKey           = "allow-zero-capacity-sum"
+	stateKey             = "state"
+	userLimitFactorKey   = "user-limit-factor"
+	minUserLimitKey      = "minimum-user-limit-percent"
+	maxAMPercentKey      = "maximum-am-resource-percent"
+	maxAppsKey           = "maximum-applications"
+	parallelKey          = "max-parallel-apps"
+	orderingKey          = "ordering-policy"
+	submitKey            = "acl_submit_applications"
+	administerKey        = "acl_administer_queue"
+	priorityACLKey       = "acl_application_max_priority"
+	maxLifetimeKey       = "maximum-application-lifetime"
+	defaultLifetimeKey   = "default-application-lifetime"
+	labelsKey            = "accessible-node-labels"
+	defaultLabelKey      = "default-node-label-expression"
+	disablePreemptionKey = "disable_preemption"
 
-	managed     = "auto-create-child-queue."
-	flexible    = "auto-queue-creation-v2."
-	managedKey  = managed + "enabled"
-	flexibleKey = flexible + "enabled"
-	overflowKey = managed + "fail-on-exceeding-parent-capacity"
-	depthKey    = flexible + "maximum-queue-depth"
+	managedPrefix  = "auto-create-child-queue."
+	flexiblePrefix = "auto-queue-creation-v2."
+	managedKey     = managedPrefix + "enabled"
+	flexibleKey    = flexiblePrefix + "enabled"
+	overflowKey    = managedPrefix + "fail-on-exceeding-parent-capacity"
+	depthKey       = flexiblePrefix + "maximum-queue-depth"
 )
 
 // An edit is one parsed key, ready to be applied to any queue that it is for.
@@ -63,59 +63,59 @@ type setting struct {
 }
 
 var queueSettings = map[string]setting{
-	childrenKey: {everywhere, noted(func(*loader, string) {})}, // readTree has it
-	capacityKey: labelSettings[capacityKey],
-	ceilingKey:  labelSettings[ceilingKey],
-	zeroSumKey:  {parents, field(flag(false), func(s *spec) *bool { return &s.zeroSum })},
-	stateKey:    {everywhere, field((*loader).state, func(s *spec) *yarn.QueueState { return &s.state })},
+	childrenKey:    {everywhere, noteOnly(func(*loader, string) {})}, // readTree has it
+	capacityKey:    labelSettings[capacityKey],
+	maxCapacityKey: labelSettings[maxCapacityKey],
+	zeroSumKey:     {parents, field(flag(false), func(s *spec) *bool { return &s.zeroSum })},
+	stateKey:       {everywhere, field((*loader).state, func(s *spec) *yarn.QueueState { return &s.state })},
 
-	factorKey:      {leaves, field((*loader).factor, func(s *spec) *float32 { return &s.factor })},
-	userPercentKey: {leaves, field((*loader).userPercent, func(s *spec) *float32 { return &s.userPercent })},
-	mastersKey:     labelSettings[mastersKey],
-	maxAppsKey:     {leaves, field(signed, func(s *spec) *int { return &s.ownMaxApps })},
-	parallelKey:    {everywhere, field(natural, func(s *spec) *int { return &s.maxParallel })},
+	userLimitFactorKey: {leaves, field((*loader).userLimitFactor, func(s *spec) *float32 { return &s.userLimitFactor })},
+	minUserLimitKey:    {leaves, field((*loader).minUserLimitPercent, func(s *spec) *float32 { return &s.minUserLimitPercent })},
+	maxAMPercentKey:    labelSettings[maxAMPercentKey],
+	maxAppsKey:         {leaves, field(signed, func(s *spec) *int { return &s.ownMaxApps })},
+	parallelKey:        {everywhere, field(natural, func(s *spec) *int { return &s.maxParallel })},
 
 	orderingKey: {everywhere, field((*loader).ordering, func(s *spec) *string { return &s.ordering })},
-	orderingKey + ".fair.enable-size-based-weight": {leaves, field(flag(false), func(s *spec) *bool { return &s.bySize })},
+	orderingKey + ".fair.enable-size-based-weight": {leaves, field(flag(false), func(s *spec) *bool { return &s.sizeBasedWeight })},
 	"priority":                     {everywhere, field(signed, func(s *spec) *int { return &s.priority })},
 	"default-application-priority": {leaves, field(signed, func(s *spec) *int { return &s.appPriority })},
 
 	submitKey:      {everywhere, field(accessList, func(s *spec) *acl.List { return &s.ownSubmit })},
 	administerKey:  {everywhere, field(accessList, func(s *spec) *acl.List { return &s.ownAdminister })},
-	priorityACLKey: {leaves, field((*loader).priorityGrants, func(s *spec) *[]priorityGrant { return &s.priorities })},
+	priorityACLKey: {leaves, field((*loader).priorityACLs, func(s *spec) *[]priorityACL { return &s.priorityACLs })},
 
 	maxLifetimeKey:     {everywhere, field(lifetime, func(s *spec) *time.Duration { return &s.maxLifetime })},
 	defaultLifetimeKey: {everywhere, field(lifetime, func(s *spec) *time.Duration { return &s.lifetime })},
 
-	"maximum-allocation":        {everywhere, (*loader).largestContainer},
-	"maximum-allocation-mb":     {everywhere, largestIn(yarn.Memory)},
-	"maximum-allocation-vcores": {everywhere, largestIn(yarn.VCores)},
+	"maximum-allocation":        {everywhere, (*loader).maxAllocation},
+	"maximum-allocation-mb":     {everywhere, maxAllocationIn(yarn.Memory)},
+	"maximum-allocation-vcores": {everywhere, maxAllocationIn(yarn.VCores)},
 
-	managedKey:                             {everywhere, field(flag(false), func(s *spec) *bool { return &s.managed })},
-	managed + "max-queues":                 {parents, field(natural, func(s *spec) *int { return &s.maxChildren })},
-	overflowKey:                            {parents, field(flag(false), func(s *spec) *bool { return &s.noOverflow })},
-	flexibleKey:                            {everywhere, field(flag(false), func(s *spec) *bool { return &s.flexible })},
-	flexible + "max-queues":                {parents, field(natural, func(s *spec) *int { return &s.maxChildren })},
-	depthKey:                               {parents, field(natural, func(s *spec) *int { return &s.depth })},
-	flexible + "queue-auto-removal.enable": {everywhere, field(flag(true), func(s *spec) *bool { return &s.expires })},
+	managedKey:                    {everywhere, field(flag(false), func(s *spec) *bool { return &s.managed })},
+	managedPrefix + "max-queues":  {parents, field(natural, func(s *spec) *int { return &s.maxChildren })},
+	overflowKey:                   {parents, field(flag(false), func(s *spec) *bool { return &s.noOverflow })},
+	flexibleKey:                   {everywhere, field(flag(false), func(s *spec) *bool { return &s.flexible })},
+	flexiblePrefix + "max-queues": {parents, field(natural, func(s *spec) *int { return &s.maxChildren })},
+	depthKey:                      {parents, field(natural, func(s *spec) *int { return &s.depth })},
+	flexiblePrefix + "queue-auto-removal.enable": {everywhere, field(flag(true), func(s *spec) *bool { return &s.expires })},
 
-	managed + "management-policy": {parents, noted(missingUnless(guaranteedOrZero, "any other way to share out a template's capacity"))},
-	"multi-node-sorting.policy":   {everywhere, noted((*loader).noteSorting)},
+	managedPrefix + "management-policy": {parents, noteOnly(missingUnless(guaranteedOrZero, "any other way to share out a template's capacity"))},
+	"multi-node-sorting.policy":         {everywhere, noteOnly((*loader).noteSorting)},
 
-	labelsKey:       {everywhere, field((*loader).access, func(s *spec) *access { return &s.access })},
+	labelsKey:       {everywhere, field((*loader).access, func(s *spec) *accessibleLabels { return &s.access })},
 	defaultLabelKey: {everywhere, field((*loader).defaultLabel, func(s *spec) *string { return &s.defaultLabel })},
 
-	protectedKey:               {everywhere, field(flag(false), func(s *spec) *bool { return &s.protected })},
-	withinQueue + protectedKey: {everywhere, field(flag(false), func(s *spec) *bool { return &s.protectedWithin })},
+	disablePreemptionKey:                    {everywhere, field(flag(false), func(s *spec) *bool { return &s.preemptionDisabled })},
+	intraQueuePrefix + disablePreemptionKey: {everywhere, field(flag(false), func(s *spec) *bool { return &s.intraQueueDisabled })},
 
-	"reservable": {everywhere, noted(missingUnless("false", "the reservation system"))},
+	"reservable": {everywhere, noteOnly(missingUnless("false", "the reservation system"))},
 }
 
 const guaranteedOrZero = "org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.queuemanagement.GuaranteedOrZeroCapacityOverTimePolicy"
 
 // settingNamed also knows the settings whose names hold a user's or a label's.
 func settingNamed(name string) (setting, bool) {
-	if user, ok := between(name, "user-settings.", ".weight"); ok {
+	if user, ok := cutAround(name, "user-settings.", ".weight"); ok {
 		return setting{everywhere, weightOf(user)}, true
 	}
 	if rest, ok := strings.CutPrefix(name, labelsKey+"."); ok {
@@ -133,7 +133,7 @@ func field[T any](read func(l *loader, key string) T, at func(*spec) *T) parser 
 	}
 }
 
-func noted(note func(l *loader, key string)) parser {
+func noteOnly(note func(l *loader, key string)) parser {
 	return func(l *loader, key string) func(*spec) {
 		note(l, key)
 		return nil
@@ -161,7 +161,7 @@ func (l *loader) state(key string) yarn.QueueState {
 	return 0
 }
 
-func (l *loader) factor(key string) float32 {
+func (l *loader) userLimitFactor(key string) float32 {
 	factor := l.r.Float(key, 1, noFactor, math.MaxFloat32)
 	if factor < 0 && factor != noFactor {
 		l.fail(key, fmt.Sprintf("%g is negative", factor), "write a multiple of the queue's capacity, or -1 for no limit")
@@ -169,9 +169,9 @@ func (l *loader) factor(key string) float32 {
 	return float32(factor)
 }
 
-func (l *loader) userPercent(key string) float32 { return float32(l.r.Float(key, 100, 0, 100)) }
+func (l *loader) minUserLimitPercent(key string) float32 { return float32(l.r.Float(key, 100, 0, 100)) }
 
-func (l *loader) amShare(key string) float32 {
+func (l *loader) maxAMPercent(key string) float32 {
 	share := l.r.Float(key, 0.1, 0, math.MaxFloat32)
 	if share > 1 {
 		l.warn(key, fmt.Sprintf("this is a fraction, so %g means %g%% and limits nothing", share, share*100),
@@ -209,7 +209,7 @@ func weightOf(user string) parser {
 	}
 }
 
-func (l *loader) largestContainer(key string) func(*spec) {
+func (l *loader) maxAllocation(key string) func(*spec) {
 	a, err := l.vector(key)
 	if err != nil || !a.all(absolute) {
 		l.fail(key, "this is not a size", "write it as memory-mb=4096,vcores=2")
@@ -218,7 +218,7 @@ func (l *loader) largestContainer(key string) func(*spec) {
 	return l.capSize(key, a.resource())
 }
 
-func largestIn(dimension int) parser {
+func maxAllocationIn(dimension int) parser {
 	return func(l *loader, key string) func(*spec) {
 		var size yarn.Resource
 		size[dimension] = l.r.Int64(key, -1, -1, yarn.MaxAmount)

@@ -33,30 +33,30 @@ type spec struct {
 	origin     origin
 	leaf       bool
 	declared   []*spec           // its children in the file
-	home       string            // how a key for it starts
+	keyPrefix  string            // how a key for it starts
 	keys       map[string]string // those that are set, by the name of the setting
-	blame      struct{ ceiling, factor, userPercent, ams, parallel string }
+	limitKeys  struct{ ceiling, userLimitFactor, minUserLimitPercent, ams, parallel string }
 
-	capacity, maximum amount
-	zeroSum           bool
-	state             yarn.QueueState // 0 if it is not set
+	configured, configuredMax capacityVector
+	zeroSum                   bool
+	state                     yarn.QueueState // 0 if it is not set
 
-	access       access
+	access       accessibleLabels
 	defaultLabel string
 	byLabel      map[string][]edit
 	label        string // of the partition that its capacity, maximum and masterShare are for
 
-	protected, protectedWithin bool // from preemption by other queues, and by its own applications
+	preemptionDisabled, intraQueueDisabled bool // from preemption by other queues, and by its own applications
 
-	factor, userPercent, amShare float32
-	weights                      map[string]userWeight
-	ownMaxApps, maxParallel      int
-	maxSize                      yarn.Resource
+	userLimitFactor, minUserLimitPercent, maxAMPercent float32
+	userWeights                                        map[string]userWeight
+	ownMaxApps, maxParallel                            int
+	maxSize                                            yarn.Resource
 
-	ordering              string // as written, which may be one for the other kind of queue
-	byPriority, bySize    bool
-	priority, appPriority int
-	priorities            []priorityGrant
+	ordering                    string // as written, which may be one for the other kind of queue
+	byPriority, sizeBasedWeight bool
+	priority, appPriority       int
+	priorityACLs                []priorityACL
 
 	lifetime, maxLifetime time.Duration // 0 for none
 	lifetimeSet           bool          // here or above
@@ -79,19 +79,19 @@ func (s *spec) key(name string) string {
 		return key
 	}
 	if _, perLabel := labelSettings[name]; perLabel && s.label != "" {
-		return s.home + labelsKey + "." + s.label + "." + name
+		return s.keyPrefix + labelsKey + "." + s.label + "." + name
 	}
-	return s.home + name
+	return s.keyPrefix + name
 }
 
 func (s *spec) setWeight(user string, weight userWeight) {
 	weights := map[string]userWeight{}
-	maps.Copy(weights, s.weights) // they are the parent's too
-	weights[user], s.weights = weight, weights
+	maps.Copy(weights, s.userWeights) // they are the parent's too
+	weights[user], s.userWeights = weight, weights
 }
 
 func (s *spec) weightOf(user string) userWeight {
-	if weight, ok := s.weights[user]; ok {
+	if weight, ok := s.userWeights[user]; ok {
 		return weight
 	}
 	return userWeight{value: 1}
@@ -106,40 +106,40 @@ func validName(name string) bool {
 func (l *loader) build(parent *spec, name string) *spec {
 	s := l.newSpec(parent, name)
 	s.leaf = l.isDeclaredLeaf(s.path)
-	s.finish(parent, l.edits[owner{path: s.path}])
+	s.finish(parent, l.edits[keyOwner{path: s.path}])
 	for _, child := range l.declared[s.path] {
 		s.declared = append(s.declared, l.build(s, child))
 	}
 	return s
 }
 
-// onDemand makes the spec of a queue that is not configured. Of a parent's templates, one for leaves or for parents
+// autoCreatedSpec makes the spec of a queue that is not configured. Of a parent's templates, one for leaves or for parents
 // beats the common one, and then one with fewer wildcards wins. Hadoop: AutoCreatedQueueTemplate.
-func (c *Config) onDemand(parent *spec, name string, leaf bool) *spec {
+func (c *Config) autoCreatedSpec(parent *spec, name string, leaf bool) *spec {
 	s := c.newSpec(parent, name)
 	s.leaf = leaf
 	if parent.managed {
-		s.origin, s.home = fromManaged, queueKey(parent.path, managedTemplate)
-		s.finish(parent, c.edits[owner{parent.path, managedTemplate}])
+		s.origin, s.keyPrefix = fromManaged, queueKey(parent.path, managedTemplate)
+		s.finish(parent, c.edits[keyOwner{parent.path, managedTemplate}])
 		return s
 	}
 	own := parentTemplate
 	if leaf {
 		own = leafTemplate
 	}
-	s.origin, s.home = fromFlexible, queueKey(parent.path, own)
-	s.capacity, s.factor, s.amShare = uniform(1, weight), noFactor, 1
-	delete(s.keys, factorKey)
-	delete(s.keys, mastersKey)
+	s.origin, s.keyPrefix = fromFlexible, queueKey(parent.path, own)
+	s.configured, s.userLimitFactor, s.maxAMPercent = uniform(1, weight), noFactor, 1
+	delete(s.keys, userLimitFactorKey)
+	delete(s.keys, maxAMPercentKey)
 	var edits []edit
 	parts := strings.Split(parent.path, ".")
 	for _, template := range []string{commonTemplate, own} {
 		for wild := min(len(parts)-1, parent.depth); wild >= 0; wild-- {
 			path := strings.Join(parts[:len(parts)-wild], ".") + strings.Repeat("."+wildcard, wild)
-			edits = append(edits, c.edits[owner{path, template}]...)
+			edits = append(edits, c.edits[keyOwner{path, template}]...)
 		}
 	}
-	s.finish(parent, slices.Concat(edits, c.edits[owner{path: s.path}]))
+	s.finish(parent, slices.Concat(edits, c.edits[keyOwner{path: s.path}]))
 	s.managed, s.flexible = false, !leaf
 	return s
 }
@@ -148,17 +148,17 @@ func (c *Config) onDemand(parent *spec, name string, leaf bool) *spec {
 func (c *Config) newSpec(parent *spec, name string) *spec {
 	s := &spec{
 		name: name, path: name, keys: map[string]string{},
-		capacity: uniform(0, percent), maximum: whole, maxSize: c.settings.MaxSize,
-		factor: 1, userPercent: 100, amShare: 0.1, ownMaxApps: -1, maxParallel: unlimited,
+		configured: uniform(0, percent), configuredMax: hundredPercent, maxSize: c.settings.MaxSize,
+		userLimitFactor: 1, minUserLimitPercent: 100, maxAMPercent: 0.1, ownMaxApps: -1, maxParallel: unlimited,
 		lifetime: inherit, maxLifetime: inherit, expires: true, maxChildren: 1000, depth: 2,
 	}
 	if parent == nil {
 		s.ownSubmit, s.ownAdminister = acl.Everyone(), acl.Everyone()
 	} else {
-		s.path, s.maxSize, s.weights, s.byPriority = parent.path+"."+name, parent.maxSize, parent.weights, parent.byPriority
-		s.access, s.protected, s.protectedWithin = parent.access, parent.protected, parent.protectedWithin
+		s.path, s.maxSize, s.userWeights, s.byPriority = parent.path+"."+name, parent.maxSize, parent.userWeights, parent.byPriority
+		s.access, s.preemptionDisabled, s.intraQueueDisabled = parent.access, parent.preemptionDisabled, parent.intraQueueDisabled
 	}
-	s.home = queueKey(s.path, "")
+	s.keyPrefix = queueKey(s.path, "")
 	s.apply(c.defaults)
 	return s
 }
@@ -180,12 +180,12 @@ func (s *spec) finish(parent *spec, edits []edit) {
 	}
 	s.inheritLifetimes(parent)
 	s.inheritLabels(parent)
-	s.assignBlame()
+	s.recordLimitKeys()
 }
 
-func (s *spec) assignBlame() {
-	s.blame.ceiling, s.blame.parallel = s.key(ceilingKey), s.key(parallelKey)
-	s.blame.factor, s.blame.userPercent, s.blame.ams = s.key(factorKey), s.key(userPercentKey), s.key(mastersKey)
+func (s *spec) recordLimitKeys() {
+	s.limitKeys.ceiling, s.limitKeys.parallel = s.key(maxCapacityKey), s.key(parallelKey)
+	s.limitKeys.userLimitFactor, s.limitKeys.minUserLimitPercent, s.limitKeys.ams = s.key(userLimitFactorKey), s.key(minUserLimitKey), s.key(maxAMPercentKey)
 }
 
 // inheritLifetimes follows Hadoop's QueueAppLifetimeAndLimitSettings.

@@ -15,23 +15,23 @@ import (
 // A queue in a label's tree is the twin of one in the main tree, which alone keeps what is common to all partitions.
 type queue struct {
 	*spec
-	share
+	effectiveCapacity
 	parent   *queue
 	children []*queue
 	calc     *calculator // its tree's
 
-	engine     *sched.Queue
-	account    *sched.Account
-	entitled   bool // a managed leaf has its template's capacity, and otherwise none
-	users      usage
-	ams        ams
-	shortSince time.Time // since when rounds of preemption have found a leaf asking for its guarantee
+	engine           *sched.Queue
+	account          *sched.Account
+	entitled         bool // a managed leaf has its template's capacity, and otherwise none
+	users            userTotals
+	ams              amUsage
+	underservedSince time.Time // since when rounds of preemption have found a leaf asking for its guarantee
 
-	twins     []*queue // in the order of the labels' trees
-	source    *spec    // what a twin's spec was made from
-	stopped   bool
-	idleSince time.Time // of a queue made on demand
-	running   int       // applications in or beneath it that max-parallel-apps has let through
+	labelQueues  []*queue // in the order of the labels' trees
+	source       *spec    // what a twin's spec was made from
+	stopped      bool
+	idleSince    time.Time // of a queue made on demand
+	runnableApps int       // applications in or beneath it that max-parallel-apps has let through
 }
 
 // all yields q and every queue beneath it, parents first.
@@ -52,25 +52,25 @@ func (q *queue) visit(yield func(*queue) bool) bool {
 }
 
 type tree struct {
-	config  *Config
-	calc    calculator
-	root    *queue
-	byPath  map[string]*queue
-	byName  map[string][]*queue
-	mirrors []*tree // one for each label; they have no names or mirrors of their own
+	config     *Config
+	calc       calculator
+	root       *queue
+	byPath     map[string]*queue
+	byName     map[string][]*queue
+	labelTrees []*tree // one for each label; they have no names or mirrors of their own
 }
 
 func newTree(c *Config) *tree {
 	t := &tree{
-		config: c, calc: calculator{dominant: c.rules.AllDimensions, step: c.settings.MinSize},
+		config: c, calc: calculator{dominant: c.rules.AllDimensions, minAllocation: c.settings.MinSize},
 		byPath: map[string]*queue{}, byName: map[string][]*queue{},
 	}
-	t.root = t.plant(nil, c.root)
+	t.root = t.addQueue(nil, c.root)
 	return t
 }
 
-// plant adds a queue and its configured children.
-func (t *tree) plant(parent *queue, s *spec) *queue {
+// addQueue adds a queue and its configured children.
+func (t *tree) addQueue(parent *queue, s *spec) *queue {
 	q := &queue{spec: s, parent: parent, calc: &t.calc}
 	q.stopped = q.staysStopped(s)
 	if parent != nil {
@@ -78,7 +78,7 @@ func (t *tree) plant(parent *queue, s *spec) *queue {
 	}
 	t.byPath[q.path], t.byName[q.name] = q, append(t.byName[q.name], q)
 	for _, child := range s.declared {
-		t.plant(q, child)
+		t.addQueue(q, child)
 	}
 	return q
 }
@@ -88,8 +88,8 @@ func (q *queue) staysStopped(s *spec) bool {
 	return q.parent != nil && q.parent.stopped || s.stops() || q.stopped && s.state == 0 && s.origin == fromFile
 }
 
-// uproot takes out a queue and all beneath it.
-func (t *tree) uproot(q *queue) {
+// removeQueue takes out a queue and all beneath it.
+func (t *tree) removeQueue(q *queue) {
 	for gone := range q.all() {
 		delete(t.byPath, gone.path)
 		if t.byName[gone.name] = without(t.byName[gone.name], gone); len(t.byName[gone.name]) == 0 {
@@ -126,7 +126,7 @@ func (t *tree) classify(name string) (string, mapping.Kind) {
 	case q != nil:
 		return path, mapping.Parent
 	}
-	if parent, missing := t.nearest(path); parent != nil && parent.cannotMake(missing) == "" {
+	if parent, missing := t.nearest(path); parent != nil && parent.whyCannotAutoCreate(missing) == "" {
 		return path, mapping.Creatable
 	}
 	return path, mapping.Missing
@@ -143,8 +143,8 @@ func (t *tree) nearest(path string) (q *queue, missing []string) {
 	return q, missing
 }
 
-// cannotMake says why q may not make a line of descendants with these names, if it may not.
-func (q *queue) cannotMake(names []string) string {
+// whyCannotAutoCreate says why q may not make a line of descendants with these names, if it may not.
+func (q *queue) whyCannotAutoCreate(names []string) string {
 	configured, depth := q, len(names)
 	for ; configured.origin != fromFile; configured = configured.parent {
 		depth++

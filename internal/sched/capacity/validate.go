@@ -23,15 +23,15 @@ func (l *loader) validate(t *tree) {
 			l.checkTemplate(q)
 		}
 		l.checkLabels(q.spec, q.parent)
-		l.checkShares(q)
-		for _, twin := range q.twins {
-			l.checkShares(twin)
+		l.checkCapacities(q)
+		for _, labelQueue := range q.labelQueues {
+			l.checkCapacities(labelQueue)
 		}
 	}
 }
 
-// checkShares passes over the children of a queue that says nothing of their label, as Hadoop does.
-func (l *loader) checkShares(q *queue) {
+// checkCapacities passes over the children of a queue that says nothing of their label, as Hadoop does.
+func (l *loader) checkCapacities(q *queue) {
 	if !l.legacy || l.unreadable {
 		return
 	}
@@ -48,20 +48,20 @@ func (l *loader) checkSpec(s *spec) {
 		l.fail(s.key(defaultLifetimeKey), fmt.Sprintf("the default lifetime, %v, is above the longest, %v", s.lifetime, s.maxLifetime),
 			"lower it, or raise "+s.key(maxLifetimeKey))
 	}
-	for _, user := range slices.Sorted(maps.Keys(s.weights)) {
-		if w := s.weights[user]; s.leaf && w.value > 100/s.userPercent {
-			l.fail(w.key, fmt.Sprintf("a weight in %s can be at most %g, which is 100 over its %s", s.path, 100/s.userPercent, userPercentKey),
-				"lower the weight, or "+s.key(userPercentKey))
+	for _, user := range slices.Sorted(maps.Keys(s.userWeights)) {
+		if w := s.userWeights[user]; s.leaf && w.value > 100/s.minUserLimitPercent {
+			l.fail(w.key, fmt.Sprintf("a weight in %s can be at most %g, which is 100 over its %s", s.path, 100/s.minUserLimitPercent, minUserLimitKey),
+				"lower the weight, or "+s.key(minUserLimitKey))
 		}
 	}
 }
 
 func (l *loader) checkTemplate(q *queue) {
-	leaf := l.onDemand(q.spec, wildcard, true)
+	leaf := l.autoCreatedSpec(q.spec, wildcard, true)
 	l.checkSpec(leaf)
 	l.checkLabels(leaf, q)
-	for _, twin := range q.twins {
-		l.checkTemplateUnit(twin, leaf.in(twin.label))
+	for _, labelQueue := range q.labelQueues {
+		l.checkTemplateUnit(labelQueue, leaf.forLabel(labelQueue.label))
 	}
 	switch {
 	case q.managed && q.flexible:
@@ -71,7 +71,7 @@ func (l *loader) checkTemplate(q *queue) {
 	case q.managed:
 		l.checkTemplateUnit(q, leaf)
 	case !l.unreadable:
-		if why := l.weightsOnly(q, leaf); why != "" {
+		if why := l.whyNotAllWeights(q, leaf); why != "" {
 			l.warn(q.key(flexibleKey), "no queue can be made: "+why, "give it a weight such as 1w, or set "+legacyModeKey+" to false")
 		}
 	}
@@ -80,17 +80,17 @@ func (l *loader) checkTemplate(q *queue) {
 func (l *loader) checkTemplateUnit(q *queue, leaf *spec) {
 	switch {
 	case !q.managed || !l.legacy || l.unreadable:
-	case leaf.capacity.unit() == weight:
+	case leaf.configured.unit() == weight:
 		l.fail(leaf.key(capacityKey), "this kind of template cannot give a weight", "write a percentage, or use "+q.key(flexibleKey))
-	case leaf.capacity.value() > 0 && (leaf.capacity.unit() == absolute) != (q.capacity.unit() == absolute):
+	case leaf.configured.value() > 0 && (leaf.configured.unit() == absolute) != (q.configured.unit() == absolute):
 		l.fail(leaf.key(capacityKey), "a template gives absolute amounts exactly when its parent does", "write it as "+q.key(capacityKey)+" is written")
 	}
 }
 
-// weightsOnly says why a flexible queue cannot join the children of parent, if it cannot.
-func (c *Config) weightsOnly(parent *queue, s *spec) string {
+// whyNotAllWeights says why a flexible queue cannot join the children of parent, if it cannot.
+func (c *Config) whyNotAllWeights(parent *queue, s *spec) string {
 	for _, other := range append(slices.Clip(parent.declared), s) {
-		if c.legacy && other.capacity.unit() != weight && other.capacity.value() > 0 {
+		if c.legacy && other.configured.unit() != weight && other.configured.value() > 0 {
 			return other.key(capacityKey) + " is not a weight"
 		}
 	}
@@ -106,13 +106,13 @@ func (l *loader) exceeds(a, b yarn.Resource) bool {
 }
 
 func (l *loader) checkAbsolute(q *queue) {
-	least, most, above := q.capacity.resource(), q.maximum.resource(), q.parent.maximum.resource()
+	least, most, above := q.configured.resource(), q.configuredMax.resource(), q.parent.configuredMax.resource()
 	if !most.IsZero() && l.exceeds(least, most) {
-		l.fail(q.key(capacityKey), fmt.Sprintf("%v is above the queue's ceiling, %v", q.capacity, q.maximum), "lower it, or raise "+q.key(ceilingKey))
+		l.fail(q.key(capacityKey), fmt.Sprintf("%v is above the queue's ceiling, %v", q.configured, q.configuredMax), "lower it, or raise "+q.key(maxCapacityKey))
 	}
 	if !above.IsZero() && l.exceeds(most, above) {
-		l.fail(q.key(ceilingKey), fmt.Sprintf("%v is above the parent's ceiling, %v", q.maximum, q.parent.maximum),
-			"lower it, or raise "+q.parent.key(ceilingKey))
+		l.fail(q.key(maxCapacityKey), fmt.Sprintf("%v is above the parent's ceiling, %v", q.configuredMax, q.parent.configuredMax),
+			"lower it, or raise "+q.parent.key(maxCapacityKey))
 	}
 }
 
@@ -123,29 +123,29 @@ func (l *loader) checkChildren(parent *queue) {
 	var amounts yarn.Resource
 	for _, q := range parent.children {
 		switch {
-		case q.capacity.unit() == percent && q.capacity.value() == 0:
+		case q.configured.unit() == percent && q.configured.value() == 0:
 			continue
 		case first == nil:
 			first = q
-		case first.capacity.unit() != q.capacity.unit():
-			l.fail(q.key(capacityKey), fmt.Sprintf("the children of %s mix %v and %v", parent.path, first.capacity.unit(), q.capacity.unit()),
+		case first.configured.unit() != q.configured.unit():
+			l.fail(q.key(capacityKey), fmt.Sprintf("the children of %s mix %v and %v", parent.path, first.configured.unit(), q.configured.unit()),
 				"write them all in one way, or set "+legacyModeKey+" to false")
 			return
 		}
-		fractions, amounts = fractions+q.capacity.value()/100, amounts.Add(q.capacity.resource())
+		fractions, amounts = fractions+q.configured.value()/100, amounts.Add(q.configured.resource())
 	}
 	if first == nil && parent.label != "" {
 		return // a label that nobody has a part of is only linted
 	} else if first == nil {
 		first = parent.children[0]
 	}
-	key, u := first.key(capacityKey), first.capacity.unit()
+	key, u := first.key(capacityKey), first.configured.unit()
 	switch {
-	case !parent.isRoot() && (u == absolute) != (parent.capacity.unit() == absolute):
-		l.fail(key, fmt.Sprintf("%s uses %v, and its children use %v", parent.path, parent.capacity.unit(), u),
+	case !parent.isRoot() && (u == absolute) != (parent.configured.unit() == absolute):
+		l.fail(key, fmt.Sprintf("%s uses %v, and its children use %v", parent.path, parent.configured.unit(), u),
 			"use absolute amounts for both or neither, or set "+legacyModeKey+" to false")
-	case u == absolute && !parent.isRoot() && parent.capacity.value() > 0 && l.exceeds(amounts, parent.capacity.resource()):
-		l.fail(key, fmt.Sprintf("children of %s add up to %s, and it has %v", parent.path, l.settings.Types.Format(amounts), parent.capacity),
+	case u == absolute && !parent.isRoot() && parent.configured.value() > 0 && l.exceeds(amounts, parent.configured.resource()):
+		l.fail(key, fmt.Sprintf("children of %s add up to %s, and it has %v", parent.path, l.settings.Types.Format(amounts), parent.configured),
 			"lower this queue or a sibling, or raise "+parent.key(capacityKey))
 	case u == percent:
 		l.checkSum(parent, key, float64(fractions))
@@ -153,9 +153,9 @@ func (l *loader) checkChildren(parent *queue) {
 }
 
 func (l *loader) checkSum(parent *queue, key string, sum float64) {
-	own := parent.capacity
+	own := parent.configured
 	if parent.isRoot() {
-		own = whole
+		own = hundredPercent
 	}
 	strict := own.unit() == percent && !parent.zeroSum
 	problem := fmt.Sprintf("children of %s add up to %.5g%%", parent.path, sum*100)

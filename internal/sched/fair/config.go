@@ -30,7 +30,7 @@ const (
 
 // Config is the yarn.scheduler.fair.* settings and the allocation file, parsed and valid.
 type Config struct {
-	tuning
+	siteSettings
 	types yarn.ResourceTypes
 	file  string // the allocation file's name, without its directory
 	found bool   // it was there
@@ -38,8 +38,8 @@ type Config struct {
 	root        *spec
 	declared    map[string]*spec // by path
 	defaults    spec             // of a queue that says nothing of its own
-	users       map[string]appLimit
-	userDefault appLimit
+	users       map[string]maxRunningApps
+	userDefault maxRunningApps
 	rules       []*rule
 }
 
@@ -66,7 +66,7 @@ func locate(c *conf.Config, r *conf.Reader) string {
 // Load reads Fair's settings and its allocation file. The error joins all that are found, each a *conf.Error.
 func Load(c *conf.Config, settings sched.Settings) (config *Config, warnings []*conf.Error, err error) {
 	r := c.Reader()
-	l := &loader{settings: settings, config: &Config{tuning: readTuning(r, settings.Types), types: settings.Types, file: defaultFile}}
+	l := &loader{settings: settings, config: &Config{siteSettings: readSiteSettings(r, settings.Types), types: settings.Types, file: defaultFile}}
 	l.config.rules = defaultRules(r)
 	l.read(l.open(locate(c, r), r))
 	l.config.lintPreemption(r)
@@ -112,7 +112,7 @@ func (l *loader) open(path string, r *conf.Reader) *conf.Element {
 
 // Rules implements sched.Config.
 func (c *Config) Rules() sched.Rules {
-	return sched.Rules{Name: "FairScheduler", AllDimensions: true, UnmanagedFree: true, Step: c.step}
+	return sched.Rules{Name: "FairScheduler", AllDimensions: true, UnmanagedFree: true, Step: c.increment}
 }
 
 // setting names an element of the allocation file, for someone who is to change it.
@@ -120,7 +120,7 @@ func (c *Config) setting(name, owner string) string {
 	return nameOf(name, owner) + " in " + c.file
 }
 
-func (c *Config) userLimit(user string) appLimit {
+func (c *Config) userLimit(user string) maxRunningApps {
 	if limit, ok := c.users[user]; ok {
 		return limit
 	}

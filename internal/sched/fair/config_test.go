@@ -22,7 +22,7 @@ func load(t testing.TB, body string) (*Config, sched.Settings, error) {
 	return config, settings, err
 }
 
-func TestFormsOfBound(t *testing.T) {
+func TestFormsOfResourceBound(t *testing.T) {
 	types := yarn.ResourceTypes{"gpu"}
 	for text, want := range map[string]string{ // "" for an error
 		"1024 mb,2 vcores":                "1024 MB, 2 vcores, 0 gpu",
@@ -37,8 +37,8 @@ func TestFormsOfBound(t *testing.T) {
 		"": "", "1024": "", "1024 mb": "", "1 mb, 2 mb": "", "-1 mb, 2 vcores": "", "5% mb, 2 vcores": "", "vcores=": "", "fpga=1": "",
 	} {
 		got := ""
-		if b, err := parseBound(text, types, infinite); err == nil {
-			got = b.words(types)
+		if b, err := parseResourceBound(text, types, infinite); err == nil {
+			got = b.describe(types)
 		}
 		if got != want {
 			t.Errorf("%q reads as %q, want %q", text, got, want)

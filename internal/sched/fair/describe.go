@@ -23,12 +23,12 @@ type describer struct {
 	queues  []sched.QueueSummary
 }
 
-// standing is what a queue's place in the tree adds to its spec.
-type standing struct {
-	share   yarn.Resource // steady: as if every declared queue were active
-	rough   bool          // the cluster's size is unknown, and amounts that would change the share were left out
-	ceiling bound
-	apps    int
+// inheritedLimits is what a queue's place in the tree adds to its spec.
+type inheritedLimits struct {
+	share        yarn.Resource // steady: as if every declared queue were active
+	approximate  bool          // the cluster's size is unknown, and amounts that would change the share were left out
+	maxResources resourceBound
+	apps         int
 }
 
 // Describe implements sched.Config.
@@ -37,38 +37,38 @@ func (c *Config) Describe(cluster yarn.Resource) []sched.QueueSummary {
 	if !d.sized {
 		d.cluster = yarn.Size(nominalMB, 0)
 	}
-	d.visit(c.root, standing{share: d.cluster, ceiling: unbounded, apps: anyNumber})
+	d.visit(c.root, inheritedLimits{share: d.cluster, maxResources: unbounded, apps: noAppLimit})
 	return d.queues
 }
 
-func (d *describer) visit(s *spec, st standing) {
-	st.ceiling, st.apps = d.tighten(st.ceiling, s), min(st.apps, s.apps.max)
+func (d *describer) visit(s *spec, st inheritedLimits) {
+	st.maxResources, st.apps = d.tighten(st.maxResources, s), min(st.apps, s.maxApps.max)
 	d.queues = append(d.queues, sched.QueueSummary{Path: s.path, Leaf: s.leaf, Limits: d.limits(s, st)})
 
-	claims := make([]claim, len(s.children))
+	inputs := make([]shareInput, len(s.children))
 	for i, child := range s.children {
-		claims[i] = claim{child.weight, child.min, child.ceiling(d.cluster)}
+		inputs[i] = shareInput{child.weight, child.min, child.maxResources(d.cluster)}
 		if d.sized {
 			continue
 		}
-		if q := child.max.bound[yarn.Memory]; !q.percent && q != infinite && !child.allowsNone(yarn.Memory) {
-			claims[i].max, st.rough = sched.Unlimited, true
+		if q := child.max.resourceBound[yarn.Memory]; !q.percent && q != infinite && !child.allowsNone(yarn.Memory) {
+			inputs[i].max, st.approximate = sched.Unlimited, true
 		}
 		if child.min[yarn.Memory] > 0 {
-			claims[i].min, st.rough = yarn.Resource{}, true
+			inputs[i].min, st.approximate = yarn.Resource{}, true
 		}
 	}
-	for i, share := range divide(st.share, s.order, claims) {
+	for i, share := range divide(st.share, s.order, inputs) {
 		st.share = share
 		d.visit(s.children[i], st)
 	}
 }
 
 // tighten gives a queue's ceiling under that of its ancestors. Where the two cannot be compared, its own is shown.
-func (d *describer) tighten(inherited bound, s *spec) bound {
-	own := s.max.bound
+func (d *describer) tighten(inherited resourceBound, s *spec) resourceBound {
+	own := s.max.resourceBound
 	if d.sized {
-		return exactly(s.ceiling(d.cluster).Min(inherited.on(d.cluster)).Min(d.cluster))
+		return exactly(s.maxResources(d.cluster).Min(inherited.resolve(d.cluster)).Min(d.cluster))
 	}
 	for i, q := range own {
 		if !q.percent {
@@ -81,29 +81,29 @@ func (d *describer) tighten(inherited bound, s *spec) bound {
 	return own
 }
 
-func (d *describer) limits(s *spec, st standing) (limits []sched.Limit) {
+func (d *describer) limits(s *spec, st inheritedLimits) (limits []sched.Limit) {
 	add := func(name, value string) { limits = append(limits, sched.Limit{Name: name, Value: value}) }
 	if s != d.root {
 		add("weight", strconv.FormatFloat(s.weight, 'f', -1, 32))
 		add("steady share", d.shareWords(st))
 		add("minimum", d.amountWords(s.min))
 	}
-	if st.ceiling == unbounded {
-		st.ceiling = uniform(quantity{100, true})
+	if st.maxResources == unbounded {
+		st.maxResources = uniform(quantity{100, true})
 	}
-	add("ceiling", st.ceiling.words(d.types))
+	add("ceiling", st.maxResources.describe(d.types))
 	if s.childMax != nil && !s.leaf {
-		add("ceiling of new queues", s.childMax.words(d.types))
+		add("ceiling of new queues", s.childMax.describe(d.types))
 	}
 	if s.maxSize != sched.Unlimited {
-		add("largest container", exactly(s.maxSize).words(d.types))
+		add("largest container", exactly(s.maxSize).describe(d.types))
 	}
 	if s.leaf {
 		add("AM limit", d.amWords(s, st))
 	}
 	add("applications", countWords(st.apps))
-	if d.preemption.on && s.leaf {
-		add("preemption", s.starvation.words())
+	if d.preemption.enabled && s.leaf {
+		add("preemption", s.preemption.describe())
 	}
 	add("policy", s.order.String())
 	add("submit", s.submit.Union(s.administer).String())
@@ -121,7 +121,7 @@ func (d *describer) addFileWide(add func(name, value string)) {
 		rules = append(rules, r.String())
 	}
 	add("placement", strings.Join(rules, ", then "))
-	if d.userDefault.max != anyNumber {
+	if d.userDefault.max != noAppLimit {
 		add("applications of each user", countWords(d.userDefault.max))
 	}
 	for _, name := range slices.Sorted(maps.Keys(d.users)) {
@@ -129,24 +129,24 @@ func (d *describer) addFileWide(add func(name, value string)) {
 	}
 }
 
-func (d *describer) shareWords(st standing) string {
+func (d *describer) shareWords(st inheritedLimits) string {
 	if d.sized {
 		return d.amountWords(st.share)
 	}
 	text := percentWords(float64(st.share[yarn.Memory])/nominalMB) + " of the cluster"
-	if st.rough {
+	if st.approximate {
 		text += ", before limits in MB"
 	}
 	return text
 }
 
-func (d *describer) amWords(s *spec, st standing) string {
-	if s.ams.part == anyShare {
+func (d *describer) amWords(s *spec, st inheritedLimits) string {
+	if s.maxAMShare.fraction == noAMLimit {
 		return "none"
 	}
-	text := percentWords(s.ams.part) + " of the current share"
+	text := percentWords(s.maxAMShare.fraction) + " of the current share"
 	if d.sized {
-		limit := s.amLimit(st.share, s.ceiling(d.cluster), d.cluster)
+		limit := s.amLimit(st.share, s.maxResources(d.cluster), d.cluster)
 		text += fmt.Sprintf(", %d MB at the steady share", limit[yarn.Memory])
 	}
 	return text
@@ -160,13 +160,13 @@ func (d *describer) amountWords(r yarn.Resource) string {
 			b[i] = infinite
 		}
 	}
-	return b.words(d.types)
+	return b.describe(d.types)
 }
 
 func percentWords(part float64) string { return fmt.Sprintf("%g%%", math.Round(part*1e4)/100) }
 
 func countWords(count int) string {
-	if count == anyNumber {
+	if count == noAppLimit {
 		return "no limit"
 	}
 	return fmt.Sprintf("%d at once", count)

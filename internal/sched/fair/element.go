@@ -19,11 +19,11 @@ type loader struct {
 	config   *Config
 
 	failures, warnings []*conf.Error
-	repeats            map[string]*repeat
+	repeats            map[string]*repeatedWarning
 }
 
-// A repeat is a warning that stands for all others of its kind, so that a file of a thousand queues stays readable.
-type repeat struct {
+// A repeatedWarning is a warning that stands for all others of its kind, so that a file of a thousand queues stays readable.
+type repeatedWarning struct {
 	first *conf.Error
 	more  int
 }
@@ -68,9 +68,9 @@ func (l *loader) warnOnce(e element, problem, fix string) {
 	}
 	l.warn(e, problem, fix)
 	if l.repeats == nil {
-		l.repeats = map[string]*repeat{}
+		l.repeats = map[string]*repeatedWarning{}
 	}
-	l.repeats[kind] = &repeat{first: l.warnings[len(l.warnings)-1]}
+	l.repeats[kind] = &repeatedWarning{first: l.warnings[len(l.warnings)-1]}
 }
 
 // inOrder returns all that was found, from the top of the file down.
@@ -112,15 +112,15 @@ func (l *loader) number(e element) (value float64, ok bool) {
 	return value, true
 }
 
-func (l *loader) appLimit(e element) appLimit {
+func (l *loader) appLimit(e element) maxRunningApps {
 	count, err := strconv.ParseInt(e.text(), 10, 32)
 	switch {
 	case err != nil:
-		l.fail(e, fmt.Sprintf("%.40q is not a count", e.text()), fmt.Sprintf("write a whole number from 0 to %d", anyNumber))
+		l.fail(e, fmt.Sprintf("%.40q is not a count", e.text()), fmt.Sprintf("write a whole number from 0 to %d", noAppLimit))
 	case count < 0:
 		l.warn(e, "a negative limit lets no application run", "for no limit, remove it")
 	}
-	return appLimit{max: int(max(count, 0)), setting: l.config.setting(e.Name, e.owner)}
+	return maxRunningApps{max: int(max(count, 0)), setting: l.config.setting(e.Name, e.owner)}
 }
 
 // checkAttributes warns of those that Hadoop would pass over.

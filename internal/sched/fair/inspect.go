@@ -9,12 +9,12 @@ import (
 func (p *policy) Inspect(a *sched.Account, lock sched.ReadLock) sched.QueueLimits {
 	q := queueOf(a.Queue)
 	t := sched.QueueLimits{
-		Leaf: q.leaf, Ordering: [...]string{byMemory: "fair", byDominant: "DRF", byAge: "FIFO"}[q.order], Minimum: q.min,
-		Share: p.share(q),
+		Leaf: q.leaf, Ordering: [...]string{fairPolicy: "fair", drfPolicy: "DRF", fifoPolicy: "FIFO"}[q.order], Minimum: q.min,
+		Share: p.fairShare(q),
 	}
 	if q.leaf {
 		t.AMUsed, t.AMLimit = a.AMUsed, p.cluster
-		if q.ams.part != anyShare {
+		if q.maxAMShare.fraction != noAMLimit {
 			t.AMLimit = q.amLimit(t.Share, a.MaxCapacity, p.free())
 		}
 	}
@@ -28,14 +28,14 @@ func (*policy) Guarantee(a *sched.Account) yarn.Resource { return queueOf(a.Queu
 // CompleteReport implements sched.Inspector.
 func (p *policy) CompleteReport(report *yarn.QueueReport, entry *sched.Queue, lock sched.ReadLock) {
 	q := queueOf(entry)
-	report.Shares = &yarn.QueueShares{Min: q.min, Max: entry.Account().MaxCapacity.Min(p.cluster), MaxRunningApps: int32(q.apps.max)}
+	report.Shares = &yarn.QueueShares{Min: q.min, Max: entry.Account().MaxCapacity.Min(p.cluster), MaxRunningApps: int32(q.maxApps.max)}
 	report.Shares.Steady = p.steadyShare(q, lock)
 }
 
 // steadyRates say what a weight of 1 is worth among a queue's children if all of them are active. Only readers need them.
 type steadyRates struct {
-	rates   rates
-	resizes uint64 // they hold while this is the policy's count
+	rates      rates
+	generation uint64 // they hold while this is the policy's count
 }
 
 // steadyShare is a queue's share if every queue were active.
@@ -44,20 +44,20 @@ func (p *policy) steadyShare(q *queue, lock sched.ReadLock) yarn.Resource {
 	if parent == nil {
 		return p.cluster
 	}
-	if parent.steady.resizes != p.resizes {
+	if parent.steady.generation != p.generation {
 		p.findSteadyRates(parent, lock)
 	}
-	return q.claim().share(parent.steady.rates, parent.order)
+	return q.shareInput().share(parent.steady.rates, parent.order)
 }
 
 func (p *policy) findSteadyRates(parent *queue, lock sched.ReadLock) {
-	found := steadyRates{resizes: p.resizes}
+	found := steadyRates{generation: p.generation}
 	total, order := p.steadyShare(parent, lock), parent.order
-	claims := make([]claim, 0, len(parent.entry.Children))
-	for _, child := range parent.entry.Children {
-		claims = append(claims, queueOf(child).claim())
+	inputs := make([]shareInput, 0, len(parent.engine.Children))
+	for _, child := range parent.engine.Children {
+		inputs = append(inputs, queueOf(child).shareInput())
 		lock.Yield()
 	}
-	lock.Without(func() { found.rates = findRates(total, order, claims) })
+	lock.Without(func() { found.rates = findRates(total, order, inputs) })
 	parent.steady = found
 }

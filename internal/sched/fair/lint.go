@@ -9,28 +9,28 @@ import (
 	"heddle/internal/yarn"
 )
 
-// above is what a queue's ancestors mean for its own settings.
-type above struct {
+// ancestry is what a queue's ancestors mean for its own settings.
+type ancestry struct {
 	specs []*spec // the root first
 
 	openToSubmit, openToAdminister string // the highest element that admits everyone, if any does
 }
 
 // lint warns of settings that are valid, but cannot do what their author meant.
-func (l *loader) lint(d *declaration, up above) {
+func (l *loader) lint(d *declaration, up ancestry) {
 	s := l.config.declared[d.path]
-	l.lintAccess(d, s, &up)
+	l.lintACLs(d, s, &up)
 	l.lintMaximum(d, s, up.specs)
 	l.lintMinimum(d, s, up.specs)
 	if e, ok := d.fields["maxRunningApps"]; ok {
 		for _, a := range up.specs {
-			if s.apps.max > a.apps.max {
-				l.warnOnce(e, fmt.Sprintf("cannot be reached, since %s runs at most %d", a.path, a.apps.max), "lower it, or raise "+a.apps.setting)
+			if s.maxApps.max > a.maxApps.max {
+				l.warnOnce(e, fmt.Sprintf("cannot be reached, since %s runs at most %d", a.path, a.maxApps.max), "lower it, or raise "+a.maxApps.setting)
 				break
 			}
 		}
 	}
-	if n := len(up.specs); n > 0 && s.order == byDominant && up.specs[n-1].order != byDominant {
+	if n := len(up.specs); n > 0 && s.order == drfPolicy && up.specs[n-1].order != drfPolicy {
 		parent := up.specs[n-1].path
 		l.warnOnce(d.at, "uses drf under "+parent+", which does not; Hadoop would drop the queue", "give "+parent+" the schedulingPolicy drf")
 	}
@@ -50,7 +50,7 @@ func (l *loader) lintDefaults(global fields, root *declaration) {
 	}
 }
 
-func (l *loader) lintAccess(d *declaration, s *spec, up *above) {
+func (l *loader) lintACLs(d *declaration, s *spec, up *ancestry) {
 	if up.openToAdminister == "" && s.administer.IsEveryone() {
 		up.openToAdminister = nameOf("aclAdministerApps", "queue "+s.path)
 	}
@@ -85,38 +85,38 @@ func (d *declaration) restricts(name string) (element, bool) {
 
 func (l *loader) lintMaximum(d *declaration, s *spec, ancestors []*spec) {
 	if e, ok := d.fields["maxChildResources"]; ok && !s.leaf {
-		l.lintReach(e, s.childMax.bound, append(ancestors, s))
+		l.lintReach(e, s.childMax.resourceBound, append(ancestors, s))
 	}
 	e, ok := d.fields["maxResources"]
 	if !ok {
 		return
 	}
-	l.lintReach(e, s.max.bound, ancestors)
+	l.lintReach(e, s.max.resourceBound, ancestors)
 	if s.max.hasPercent() {
 		return
 	}
-	switch ceiling, smallest := s.ceiling(yarn.Resource{}), l.settings.MinSize; {
-	case ceiling != s.max.on(yarn.Resource{}):
-		l.warn(e, "is below minResources, and is raised to "+l.words(ceiling), "raise it, or lower minResources")
-	case ceiling[yarn.Memory] == 0 && ceiling[yarn.VCores] == 0: // the usual way to close a queue
-	case !smallest.FitsIn(ceiling):
-		l.warn(e, "has no room for even the smallest container, "+l.words(smallest), "raise it")
-	case s.leaf && s.ams.part > 0 && math.Ceil(float64(ceiling[yarn.Memory])*s.ams.part) < float64(smallest[yarn.Memory]):
-		l.warn(e, fmt.Sprintf("with a maxAMShare of %g, leaves no room for even the smallest ApplicationMaster", float32(s.ams.part)),
+	switch maxResources, smallest := s.maxResources(yarn.Resource{}), l.settings.MinSize; {
+	case maxResources != s.max.resolve(yarn.Resource{}):
+		l.warn(e, "is below minResources, and is raised to "+l.describe(maxResources), "raise it, or lower minResources")
+	case maxResources[yarn.Memory] == 0 && maxResources[yarn.VCores] == 0: // the usual way to close a queue
+	case !smallest.FitsIn(maxResources):
+		l.warn(e, "has no room for even the smallest container, "+l.describe(smallest), "raise it")
+	case s.leaf && s.maxAMShare.fraction > 0 && math.Ceil(float64(maxResources[yarn.Memory])*s.maxAMShare.fraction) < float64(smallest[yarn.Memory]):
+		l.warn(e, fmt.Sprintf("with a maxAMShare of %g, leaves no room for even the smallest ApplicationMaster", float32(s.maxAMShare.fraction)),
 			"raise either, or set maxAMShare to -1")
 	}
 }
 
 // lintReach warns of a maximum that the cluster, or an ancestor's maximum, keeps out of reach.
-func (l *loader) lintReach(e element, b bound, ancestors []*spec) {
+func (l *loader) lintReach(e element, b resourceBound, ancestors []*spec) {
 	for i, q := range b[:l.settings.Types.Len()] {
 		if q.exceeds(quantity{100, true}) {
 			l.warn(e, "is more than the whole cluster", "write at most 100%")
 			return
 		}
 		for _, a := range ancestors {
-			if limit := a.max.bound[i]; q != infinite && q.exceeds(limit) && (q.percent || q.value > float64(a.min[i])) {
-				l.warnOnce(e, fmt.Sprintf("cannot be reached, since %s may hold only %s", a.path, limit.words(l.settings.Types, i)),
+			if limit := a.max.resourceBound[i]; q != infinite && q.exceeds(limit) && (q.percent || q.value > float64(a.min[i])) {
+				l.warnOnce(e, fmt.Sprintf("cannot be reached, since %s may hold only %s", a.path, limit.describe(l.settings.Types, i)),
 					"lower it, or raise "+a.max.setting)
 				return
 			}
@@ -130,8 +130,8 @@ func (l *loader) lintMinimum(d *declaration, s *spec, ancestors []*spec) {
 		return
 	}
 	for _, a := range ancestors {
-		if !s.min.FitsIn(a.ceiling(sched.Unlimited)) {
-			l.warn(e, "cannot be met, since "+a.path+" may hold only "+a.max.words(l.settings.Types), "lower it, or raise "+a.max.setting)
+		if !s.min.FitsIn(a.maxResources(sched.Unlimited)) {
+			l.warn(e, "cannot be met, since "+a.path+" may hold only "+a.max.describe(l.settings.Types), "lower it, or raise "+a.max.setting)
 			return
 		}
 	}

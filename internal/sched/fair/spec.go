@@ -16,16 +16,16 @@ type spec struct {
 	leaf       bool
 	children   []*spec // those that are declared
 
-	weight   float64
-	order    ordering
-	min      yarn.Resource
-	max      maximum
-	childMax *maximum      // for the queues that are made on demand directly beneath
-	maxSize  yarn.Resource // of a container
-	apps     appLimit
-	ams      amShare
+	weight     float64
+	order      schedulingPolicy
+	min        yarn.Resource
+	max        maximum
+	childMax   *maximum      // for the queues that are made on demand directly beneath
+	maxSize    yarn.Resource // of a container
+	maxApps    maxRunningApps
+	maxAMShare maxAMShare
 
-	starvation starvation
+	preemption queuePreemption
 
 	submit, administer acl.List // with those of all ancestors
 }
@@ -33,47 +33,49 @@ type spec struct {
 // Each limit carries the words that name its element, so that explaining a wait builds no strings.
 type (
 	maximum struct {
-		bound
+		resourceBound
 		setting string
 	}
-	appLimit struct {
+	maxRunningApps struct {
 		max     int
 		setting string
 	}
-	amShare struct {
-		part    float64 // of the queue's fair share, or anyShare
-		setting string
+	maxAMShare struct {
+		fraction float64 // of the queue's fair share, or anyShare
+		setting  string
 	}
 )
 
 const (
-	anyNumber = math.MaxInt32
-	anyShare  = -1
+	noAppLimit = math.MaxInt32
+	noAMLimit  = -1
 )
 
-// An ordering is a queue's schedulingPolicy.
-type ordering uint8
+// An schedulingPolicy is a queue's schedulingPolicy.
+type schedulingPolicy uint8
 
 const (
-	byMemory ordering = iota
-	byDominant
-	byAge
+	fairPolicy schedulingPolicy = iota
+	drfPolicy
+	fifoPolicy
 )
 
-func (o ordering) String() string { return [...]string{"fair", "drf", "fifo"}[o] }
+func (o schedulingPolicy) String() string { return [...]string{"fair", "drf", "fifo"}[o] }
 
-var orderings = map[string]ordering{
-	"fair": byMemory, "fairsharepolicy": byMemory,
-	"drf": byDominant, "dominantresourcefairnesspolicy": byDominant,
-	"fifo": byAge, "fifopolicy": byAge,
+var schedulingPolicies = map[string]schedulingPolicy{
+	"fair": fairPolicy, "fairsharepolicy": fairPolicy,
+	"drf": drfPolicy, "dominantresourcefairnesspolicy": drfPolicy,
+	"fifo": fifoPolicy, "fifopolicy": fifoPolicy,
 }
 
-// ceiling is the most that the queue may hold. A maximum below the minimum is raised to it.
-func (s *spec) ceiling(cluster yarn.Resource) yarn.Resource { return s.max.on(cluster).Max(s.min) }
+// maxResources is the most that the queue may hold. A maximum below the minimum is raised to it.
+func (s *spec) maxResources(cluster yarn.Resource) yarn.Resource {
+	return s.max.resolve(cluster).Max(s.min)
+}
 
 // allowsNone reports whether the queue may hold none of a resource, however large the cluster.
 func (s *spec) allowsNone(dimension int) bool {
-	return s.max.bound[dimension].value == 0 && s.min[dimension] == 0
+	return s.max.resourceBound[dimension].value == 0 && s.min[dimension] == 0
 }
 
 // maySubmit includes administrators, as Hadoop does.
@@ -81,24 +83,24 @@ func (s *spec) maySubmit(user acl.User) bool {
 	return s.submit.Allows(user) || s.administer.Allows(user)
 }
 
-// blank is the spec of a queue that says nothing of its own. Only the root has no parent.
-func (c *Config) blank(parent *spec, name string, leaf bool) *spec {
+// defaultSpec is the spec of a queue that says nothing of its own. Only the root has no parent.
+func (c *Config) defaultSpec(parent *spec, name string, leaf bool) *spec {
 	s := c.defaults
 	s.name, s.path, s.leaf = name, name, leaf
 	if parent != nil {
 		s.path, s.maxSize = parent.path+"."+name, parent.maxSize
 		s.submit, s.administer = parent.submit, parent.administer
-		s.starvation = parent.starvation
+		s.preemption = parent.preemption
 	}
-	if !leaf && s.order == byAge {
-		s.order = byMemory
+	if !leaf && s.order == fifoPolicy {
+		s.order = fairPolicy
 	}
 	return &s
 }
 
-// onDemand is the spec of a queue that the file does not declare.
-func (c *Config) onDemand(parent *spec, name string, leaf bool) *spec {
-	s := c.blank(parent, name, leaf)
+// dynamicSpec is the spec of a queue that the file does not declare.
+func (c *Config) dynamicSpec(parent *spec, name string, leaf bool) *spec {
+	s := c.defaultSpec(parent, name, leaf)
 	if parent.childMax != nil {
 		s.max = *parent.childMax
 	}
@@ -108,30 +110,30 @@ func (c *Config) onDemand(parent *spec, name string, leaf bool) *spec {
 func (l *loader) readDefaults(f fields) {
 	c := l.config
 	c.defaults = spec{
-		weight: 1, max: maximum{bound: unbounded}, maxSize: sched.Unlimited, apps: appLimit{max: anyNumber},
-		ams:        amShare{part: 0.5, setting: c.setting("queueMaxAMShareDefault", "")},
-		starvation: starvation{minTimeout: never, fairTimeout: never, threshold: 0.5},
+		weight: 1, max: maximum{resourceBound: unbounded}, maxSize: sched.Unlimited, maxApps: maxRunningApps{max: noAppLimit},
+		maxAMShare: maxAMShare{fraction: 0.5, setting: c.setting("queueMaxAMShareDefault", "")},
+		preemption: queuePreemption{minShareTimeout: never, fairShareTimeout: never, fairShareThreshold: 0.5},
 	}
 	for _, name := range fileFields {
 		if e, ok := f[name]; ok {
-			l.applyStarvation(&c.defaults.starvation, name, e)
+			l.applyPreemption(&c.defaults.preemption, name, e)
 		}
 	}
-	c.userDefault = appLimit{max: anyNumber}
+	c.userDefault = maxRunningApps{max: noAppLimit}
 	if e, ok := f["queueMaxResourcesDefault"]; ok {
 		c.defaults.max = l.maximum(e)
 	}
 	if e, ok := f["queueMaxAppsDefault"]; ok {
-		c.defaults.apps = l.appLimit(e)
+		c.defaults.maxApps = l.appLimit(e)
 	}
 	if e, ok := f["queueMaxAMShareDefault"]; ok {
-		c.defaults.ams = l.amShare(e)
+		c.defaults.maxAMShare = l.amShare(e)
 	}
 	if e, ok := f["userMaxAppsDefault"]; ok {
 		c.userDefault = l.appLimit(e)
 	}
 	if e, ok := f["defaultQueueSchedulingPolicy"]; ok {
-		if c.defaults.order = l.ordering(e); c.defaults.order == byAge {
+		if c.defaults.order = l.ordering(e); c.defaults.order == fifoPolicy {
 			l.warn(e, "Hadoop refuses fifo here; it is applied to leaves, and parents use fair", "set fifo on each leaf instead")
 		}
 	}
@@ -139,8 +141,8 @@ func (l *loader) readDefaults(f fields) {
 
 // resolve reads the values of a queue and of all beneath it.
 func (l *loader) resolve(d *declaration, parent *spec) *spec {
-	s := l.config.blank(parent, d.name, !d.isParent)
-	s.ams.setting = l.config.setting("maxAMShare", "queue "+s.path) // the narrowest change, wherever the value came from
+	s := l.config.defaultSpec(parent, d.name, !d.isParent)
+	s.maxAMShare.setting = l.config.setting("maxAMShare", "queue "+s.path) // the narrowest change, wherever the value came from
 	if parent == nil {
 		if _, ok := d.fields["aclSubmitApps"]; !ok {
 			s.submit = acl.Everyone()
@@ -179,15 +181,15 @@ func (l *loader) apply(s *spec, name string, e element) {
 	case "maxContainerAllocation":
 		l.applyMaxSize(s, e)
 	case "maxRunningApps":
-		s.apps = l.appLimit(e)
+		s.maxApps = l.appLimit(e)
 	case "maxAMShare":
 		if share := l.amShare(e); s.leaf {
-			s.ams = share
+			s.maxAMShare = share
 		} else {
 			l.warnOnce(e, "has no effect on a parent, and Hadoop refuses it", "set it on each leaf, or use queueMaxAMShareDefault")
 		}
 	case "schedulingPolicy":
-		if order := l.ordering(e); s.leaf || order != byAge {
+		if order := l.ordering(e); s.leaf || order != fifoPolicy {
 			s.order = order
 		} else {
 			l.warn(e, "fifo is only for leaves, so "+s.order.String()+" is used; Hadoop would drop the queue", "write fair or drf")
@@ -197,7 +199,7 @@ func (l *loader) apply(s *spec, name string, e element) {
 	case "aclAdministerApps":
 		s.administer = s.administer.Union(l.accessList(e))
 	default:
-		l.applyStarvation(&s.starvation, name, e)
+		l.applyPreemption(&s.preemption, name, e)
 	}
 }
 
@@ -212,7 +214,7 @@ func (l *loader) applyMaxSize(s *spec, e element) {
 	}
 	s.maxSize = size.Max(l.settings.MinSize)
 	if s.maxSize != size {
-		l.warn(e, "is below the smallest container, "+l.words(l.settings.MinSize)+", and is raised to it",
+		l.warn(e, "is below the smallest container, "+l.describe(l.settings.MinSize)+", and is raised to it",
 			"raise it, or lower "+l.settings.MinSizeKey(size))
 	}
 	for i, amount := range size {
@@ -224,10 +226,10 @@ func (l *loader) applyMaxSize(s *spec, e element) {
 	}
 }
 
-func (l *loader) amShare(e element) amShare {
+func (l *loader) amShare(e element) maxAMShare {
 	part, ok := l.number(e)
 	switch {
-	case !ok, part == anyShare:
+	case !ok, part == noAMLimit:
 	case part > 1:
 		l.warnOnce(e, "is a fraction, so any value above 1 counts as 1", "for 50%, write 0.5")
 		part = 1
@@ -235,12 +237,12 @@ func (l *loader) amShare(e element) amShare {
 		l.warnOnce(e, "lets no ApplicationMaster start", "for no limit, write -1")
 		part = 0
 	}
-	return amShare{part, l.config.setting(e.Name, e.owner)}
+	return maxAMShare{part, l.config.setting(e.Name, e.owner)}
 }
 
-// ordering also takes the names of Hadoop's three classes.
-func (l *loader) ordering(e element) ordering {
-	order, ok := orderings[strings.ToLower(e.text()[strings.LastIndex(e.text(), ".")+1:])]
+// schedulingPolicy also takes the names of Hadoop's three classes.
+func (l *loader) ordering(e element) schedulingPolicy {
+	order, ok := schedulingPolicies[strings.ToLower(e.text()[strings.LastIndex(e.text(), ".")+1:])]
 	if !ok {
 		l.fail(e, fmt.Sprintf("%.80q is not a policy that Heddle has", e.text()), "write fair, drf or fifo")
 	}
@@ -261,4 +263,4 @@ func (l *loader) accessList(e element) acl.List {
 	return list
 }
 
-func (l *loader) words(r yarn.Resource) string { return exactly(r).words(l.settings.Types) }
+func (l *loader) describe(r yarn.Resource) string { return exactly(r).describe(l.settings.Types) }

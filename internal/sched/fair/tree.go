@@ -11,36 +11,36 @@ import (
 	"heddle/internal/yarn"
 )
 
-// sweepInterval is how often empty queues that the file does not declare are removed.
-const sweepInterval = 10 * time.Second
+// removalInterval is how often empty queues that the file does not declare are removed.
+const removalInterval = 10 * time.Second
 
 type policy struct {
-	s       *sched.Scheduler
-	config  *Config
-	cluster yarn.Resource // as of the last Resized
-	resizes uint64
+	s          *sched.Scheduler
+	config     *Config
+	cluster    yarn.Resource // as of the last Resized
+	generation uint64
 
-	users     map[string]*user
-	move      move
-	unbuilt   bool // a declared queue is waiting for a busy one to get out of its way
-	nextSweep time.Time
-	starved   map[*sched.Account]time.Time // since when: leaves of their minimums, and applications of their shares
+	users          map[string]*user
+	move           move
+	rebuildPending bool // a declared queue is waiting for a busy one to get out of its way
+	nextRemoval    time.Time
+	starvedSince   map[*sched.Account]time.Time // since when: leaves of their minimums, and applications of their shares
 }
 
 // queue is the policy's notes on a sched.Queue.
 type queue struct {
 	*spec
-	entry  *sched.Queue
+	engine *sched.Queue
 	parent *queue
 	leaf   bool // as it was made, which is not as its spec says while the policy is unbuilt
 
-	gate    gate
+	counter appCounter
 	running ageList // a leaf's active applications
 
-	largest       yarn.Resource // container
+	maxAllocation yarn.Resource // container
 	allDimensions bool          // every ancestor divides all resources, and not just memory
 	shareAlone    yarn.Resource // its share if no other queue were active
-	share         yarn.Resource // valid while its parent's division is
+	fairShare     yarn.Resource // valid while its parent's division is
 	division      division
 	steady        steadyRates
 }
@@ -50,27 +50,27 @@ func queueOf(q *sched.Queue) *queue { return q.Policy.(*queue) }
 // NewPolicy implements sched.Config.
 func (c *Config) NewPolicy(s *sched.Scheduler) sched.Policy {
 	p := &policy{s: s, config: c, users: map[string]*user{}}
-	root := &queue{entry: s.Root(), gate: gate{queue: s.Root()}}
+	root := &queue{engine: s.Root(), counter: appCounter{queue: s.Root()}}
 	s.Root().Policy = root
-	root.follow(c.root)
+	root.applySpec(c.root)
 	p.build(root)
 	return p
 }
 
-func (q *queue) follow(s *spec) {
-	q.spec, q.gate.appLimit, q.largest = s, s.apps, s.maxSize
-	for i := range q.largest {
+func (q *queue) applySpec(s *spec) {
+	q.spec, q.counter.maxRunningApps, q.maxAllocation = s, s.maxApps, s.maxSize
+	for i := range q.maxAllocation {
 		if s.allowsNone(i) { // Hadoop refuses such an ask, instead of letting it wait for ever
-			q.largest[i] = 0
+			q.maxAllocation[i] = 0
 		}
 	}
 }
 
 func (p *policy) addQueue(parent *queue, s *spec) *queue {
-	entry := p.s.AddQueue(parent.entry, s.name)
-	q := &queue{entry: entry, parent: parent, leaf: s.leaf, gate: gate{queue: entry}}
+	entry := p.s.AddQueue(parent.engine, s.name)
+	q := &queue{engine: entry, parent: parent, leaf: s.leaf, counter: appCounter{queue: entry}}
 	entry.Policy = q
-	q.follow(s)
+	q.applySpec(s)
 	return q
 }
 
@@ -87,7 +87,7 @@ func (p *policy) build(q *queue) {
 			p.s.RemoveQueue(entry)
 			p.build(p.addQueue(q, s))
 		default:
-			p.unbuilt = true
+			p.rebuildPending = true
 		}
 	}
 }
@@ -109,7 +109,7 @@ func (p *policy) leafAt(path string) *queue {
 	for rest, more := strings.CutPrefix(path, q.path+"."); more; {
 		var name string
 		name, rest, more = strings.Cut(rest, ".")
-		q = p.addQueue(q, p.config.onDemand(q.spec, name, !more))
+		q = p.addQueue(q, p.config.dynamicSpec(q.spec, name, !more))
 	}
 	return q
 }
@@ -131,53 +131,53 @@ func (p *policy) Compatible(config sched.Config, _ sched.ReadLock) error {
 }
 
 func (p *policy) Reconfigure(config sched.Config) {
-	p.config, p.unbuilt = config.(*Config), false
+	p.config, p.rebuildPending = config.(*Config), false
 	for entry := range p.s.Root().All() {
 		q := queueOf(entry)
 		if s := p.config.declared[q.path]; s != nil {
-			q.follow(s)
+			q.applySpec(s)
 		} else {
-			q.follow(p.config.onDemand(q.parent.spec, q.name, q.leaf))
+			q.applySpec(p.config.dynamicSpec(q.parent.spec, q.name, q.leaf))
 		}
 	}
 	p.build(queueOf(p.s.Root()))
-	p.readmitAll()
+	p.reapplyAppLimits()
 }
 
 func (p *policy) Tick(now time.Time) {
 	p.divideForReaders(p.s.Root())
-	if now.Before(p.nextSweep) {
+	if now.Before(p.nextRemoval) {
 		return
 	}
-	p.nextSweep = now.Add(sweepInterval)
-	p.sweep(p.s.Root())
-	if p.unbuilt {
-		p.unbuilt = false
+	p.nextRemoval = now.Add(removalInterval)
+	p.removeEmptyDynamicQueues(p.s.Root())
+	if p.rebuildPending {
+		p.rebuildPending = false
 		p.build(queueOf(p.s.Root()))
 	}
 }
 
-func (p *policy) sweep(parent *sched.Queue) {
+func (p *policy) removeEmptyDynamicQueues(parent *sched.Queue) {
 	for _, child := range slices.Clone(parent.Children) {
 		if child.Apps == 0 && p.config.declared[child.Path] == nil {
 			p.s.RemoveQueue(child)
 		} else {
-			p.sweep(child)
+			p.removeEmptyDynamicQueues(child)
 		}
 	}
 }
 
 func (p *policy) UpdateLimits() {
 	p.cluster = p.s.Cluster()
-	p.resizes++
+	p.generation++
 	for entry := range p.s.Root().All() {
 		q := queueOf(entry)
-		entry.Account().MaxCapacity = q.ceiling(p.cluster)
+		entry.Account().MaxCapacity = q.maxResources(p.cluster)
 		q.division.valid = false
 		if up := q.parent; up == nil {
 			q.allDimensions, q.shareAlone = true, p.cluster
 		} else {
-			q.allDimensions, q.shareAlone = up.allDimensions && up.order == byDominant, q.claim().alone(up.shareAlone, up.order)
+			q.allDimensions, q.shareAlone = up.allDimensions && up.order == drfPolicy, q.shareInput().alone(up.shareAlone, up.order)
 		}
 		byName := func(a, b *sched.Queue) int { return cmp.Compare(a.Name, b.Name) }
 		for i, child := range slices.SortedFunc(slices.Values(entry.Children), byName) {
@@ -191,11 +191,11 @@ func (p *policy) Queue(name string) *sched.Queue { return p.s.QueueAt(fullPath(n
 // Report gives the instantaneous share as the capacity, and both it and the maximum as parts of the whole cluster.
 func (p *policy) Report(a *sched.Account) yarn.QueueReport {
 	q := queueOf(a.Queue)
-	share := p.share(q)
+	share := p.fairShare(q)
 	part := func(r, of yarn.Resource) float32 { return float32(ratio(r[yarn.Memory], of[yarn.Memory])) }
 	return yarn.QueueReport{
-		Name: q.path, State: yarn.QueueRunning, Weight: float32(q.weight), MaxParallelApps: int32(q.apps.max),
+		Name: q.path, State: yarn.QueueRunning, Weight: float32(q.weight), MaxParallelApps: int32(q.maxApps.max),
 		Capacity: part(share, p.cluster), MaxCapacity: part(a.MaxCapacity.Min(p.cluster), p.cluster), CurrentCapacity: part(a.Used, share),
-		PreemptionDisabled: new(!q.starvation.shielded), // Hadoop's Fair has it the wrong way round, and its users' tools know
+		PreemptionDisabled: new(!q.preemption.notPreemptable), // Hadoop's Fair has it the wrong way round, and its users' tools know
 	}
 }

@@ -68,7 +68,7 @@ func (rs Rules) Place(r sched.AppSubmission, tree Tree) (string, error) {
 	if r.Queue != yarn.DefaultQueue && !rs.override {
 		return "", nil
 	}
-	p := placing{AppSubmission: r, tree: tree, defaultQueue: sched.RootName + "." + yarn.DefaultQueue}
+	p := evaluation{AppSubmission: r, tree: tree, defaultQueue: sched.RootName + "." + yarn.DefaultQueue}
 	for _, rule := range rs.rules {
 		if !rule.matches(&p.AppSubmission) {
 			continue
@@ -100,15 +100,15 @@ func (r rule) refusal(of sched.AppSubmission, why string) error {
 	return yarn.ErrRefused.Errorf("The application of user %s has no queue: %s of %s %s", of.User.Name, r.label, r.key, why)
 }
 
-// placing is one submission on its way through the rules.
-type placing struct {
+// evaluation is one submission on its way through the rules.
+type evaluation struct {
 	sched.AppSubmission
 	tree         Tree
 	defaultQueue string
 }
 
 // expand fills in a target's variables. One without a value leaves an empty part, which names no queue.
-func (p *placing) expand(target string) string {
+func (p *evaluation) expand(target string) string {
 	parts := strings.Split(target, ".")
 	for i, part := range parts {
 		switch part {
@@ -132,7 +132,7 @@ func (p *placing) expand(target string) string {
 }
 
 // secondaryGroup is the first of the user's further groups that has a queue under parent.
-func (p *placing) secondaryGroup(parent []string) string {
+func (p *evaluation) secondaryGroup(parent []string) string {
 	for _, group := range p.User.Groups[min(1, len(p.User.Groups)):] {
 		if _, kind := p.tree(strings.Join(append(slices.Clip(parent), escape(group)), ".")); kind >= Leaf {
 			return escape(group)

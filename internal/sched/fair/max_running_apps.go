@@ -6,47 +6,47 @@ import (
 	"heddle/internal/sched"
 )
 
-// A gate is one maxRunningApps, of a queue or of a user. An application is active once it has passed its user's gate
+// A appCounter is one maxRunningApps, of a queue or of a user. An application is active once it has passed its user's gate
 // and those of all its queues. Hadoop: MaxRunningAppsEnforcer.
 //
 // The waiting applications of one user in one leaf have the same gates, so they stand in one line. Each line waits
 // at one gate that is full, so an application that ends looks only at the lines at its own gates.
-type gate struct {
-	appLimit
+type appCounter struct {
+	maxRunningApps
 	running int
-	heads   ageList // of the lines that wait here
+	blocked ageList // of the lines that wait here
 
 	queue *sched.Queue // whose it is, or else
 	user  string
 }
 
-func (g *gate) full() bool { return g.running >= g.max }
+func (g *appCounter) full() bool { return g.running >= g.max }
 
 // A user's gate lasts as long as they have applications.
 type user struct {
-	gate gate
-	apps int
+	counter appCounter
+	apps    int
 }
 
-// A line is the policy's notes on a sched.User.
-type line struct {
-	gates   []*gate
-	waiting ageList
-	at      *gate // nil while none waits
+// A waitList is the policy's notes on a sched.User.
+type waitList struct {
+	counters  []*appCounter
+	waiting   ageList
+	blockedAt *appCounter // nil while none waits
 }
 
 // A move spans the Left and the Joined that follow a Destination. The places that the application gives up are
 // offered only afterwards, so that it keeps those at the gates that both leaves share.
 type move struct {
-	app     *sched.App
-	vacated []*gate // nil unless it was active
+	app      *sched.App
+	released []*appCounter // nil unless it was active
 }
 
-func lineOf(app *sched.App) *line { return app.User.Policy.(*line) }
+func waitListOf(app *sched.App) *waitList { return app.User.Policy.(*waitList) }
 
-// obstacle returns the full gate that is likely to stay so longest, or nil if none is full.
-func (l *line) obstacle() (worst *gate) {
-	for _, g := range l.gates {
+// blockingCounter returns the full gate that is likely to stay so longest, or nil if none is full.
+func (l *waitList) blockingCounter() (worst *appCounter) {
+	for _, g := range l.counters {
 		if g.full() && (worst == nil || g.max == 0 && worst.max > 0) {
 			worst = g
 		}
@@ -54,18 +54,18 @@ func (l *line) obstacle() (worst *gate) {
 	return worst
 }
 
-// stepOut takes the line from its gate, so that its head may change; stepIn puts it at one again.
-func (l *line) stepOut() {
-	if l.at != nil {
-		l.at.heads.remove(l.waiting[0])
-		l.at = nil
+// detach takes the line from its gate, so that its head may change; stepIn puts it at one again.
+func (l *waitList) detach() {
+	if l.blockedAt != nil {
+		l.blockedAt.blocked.remove(l.waiting[0])
+		l.blockedAt = nil
 	}
 }
 
-func (l *line) stepIn() {
+func (l *waitList) attach() {
 	if len(l.waiting) > 0 {
-		l.at = l.obstacle()
-		l.at.heads.add(l.waiting[0])
+		l.blockedAt = l.blockingCounter()
+		l.blockedAt.blocked.add(l.waiting[0])
 	}
 }
 
@@ -73,67 +73,67 @@ func (p *policy) Joined(app *sched.App) {
 	name := app.User.Name
 	u := p.users[name]
 	if u == nil {
-		u = &user{gate: gate{appLimit: p.config.userLimit(name), user: name}}
+		u = &user{counter: appCounter{maxRunningApps: p.config.userLimit(name), user: name}}
 		p.users[name] = u
 	}
 	u.apps++
 	if app.User.Policy == nil {
-		l := &line{gates: []*gate{&u.gate}}
+		l := &waitList{counters: []*appCounter{&u.counter}}
 		for q := queueOf(app.Queue); q != nil; q = q.parent {
-			l.gates = append(l.gates, &q.gate)
+			l.counters = append(l.counters, &q.counter)
 		}
 		app.User.Policy = l
 	}
-	vacated := p.move.vacated
+	released := p.move.released
 	p.move = move{}
-	if app.Started || vacated != nil {
-		p.start(app)
+	if app.Started || released != nil {
+		p.activate(app)
 	} else {
-		p.startOrWait(app)
+		p.activateOrWait(app)
 	}
-	p.admit(vacated)
+	p.activateWaiting(released)
 }
 
-func (p *policy) startOrWait(app *sched.App) {
-	l := lineOf(app)
-	if l.obstacle() == nil {
-		p.start(app)
+func (p *policy) activateOrWait(app *sched.App) {
+	l := waitListOf(app)
+	if l.blockingCounter() == nil {
+		p.activate(app)
 		return
 	}
-	l.stepOut()
+	l.detach()
 	l.waiting.add(app)
-	l.stepIn()
+	l.attach()
 }
 
 func (p *policy) Left(app *sched.App) {
-	u, l := p.users[app.User.Name], lineOf(app)
+	u, l := p.users[app.User.Name], waitListOf(app)
 	if u.apps--; u.apps == 0 {
 		delete(p.users, app.User.Name)
 	}
 	if !app.Active() {
-		l.stepOut()
+		l.detach()
 		l.waiting.remove(app)
-		l.stepIn()
+		l.attach()
 		return
 	}
 	queueOf(app.Queue).running.remove(app)
 	l.count(-1)
 	if p.move.app == app {
-		p.move.vacated = l.gates
+		p.move.released = l.counters
 	} else {
-		p.admit(l.gates)
+		p.activateWaiting(l.counters)
 	}
 }
 
-func (p *policy) start(app *sched.App) {
+func (p *policy) activate(app *sched.App) {
 	queueOf(app.Queue).running.add(app)
-	lineOf(app).count(1)
+	waitListOf(app).count(1)
 	p.s.Activate(app)
 }
 
 // count books an application that starts or stops. A queue that so turns active, or idle, changes its siblings' shares.
-func (l *line) count(change int) {
-	for _, g := range l.gates {
+func (l *waitList) count(change int) {
+	for _, g := range l.counters {
 		was := g.running
 		if g.running += change; (was == 0 || g.running == 0) && g.queue != nil && g.queue.Parent != nil {
 			queueOf(g.queue.Parent).division.valid = false
@@ -141,51 +141,51 @@ func (l *line) count(change int) {
 	}
 }
 
-// admit offers the place that has come free at each of the gates, oldest application first. Whoever takes a gate's
+// activateWaiting offers the place that has come free at each of the gates, oldest application first. Whoever takes a gate's
 // place fills it again, so what is left of their line always has a gate to wait at.
-func (p *policy) admit(gates []*gate) {
+func (p *policy) activateWaiting(counters []*appCounter) {
 	for {
 		var oldest *sched.App
-		for _, g := range gates {
-			if !g.full() && len(g.heads) > 0 && (oldest == nil || compareAge(g.heads[0], oldest) < 0) {
-				oldest = g.heads[0]
+		for _, g := range counters {
+			if !g.full() && len(g.blocked) > 0 && (oldest == nil || compareAge(g.blocked[0], oldest) < 0) {
+				oldest = g.blocked[0]
 			}
 		}
 		if oldest == nil {
 			return
 		}
-		l := lineOf(oldest)
-		l.stepOut()
-		if l.obstacle() == nil {
+		l := waitListOf(oldest)
+		l.detach()
+		if l.blockingCounter() == nil {
 			l.waiting.remove(oldest)
-			p.start(oldest)
+			p.activate(oldest)
 		}
-		l.stepIn()
+		l.attach()
 	}
 }
 
-// readmitAll has all who wait arrive again, after any limit may have changed.
-func (p *policy) readmitAll() {
+// reapplyAppLimits has all who wait arrive again, after any limit may have changed.
+func (p *policy) reapplyAppLimits() {
 	for name, u := range p.users {
-		u.gate.appLimit = p.config.userLimit(name)
+		u.counter.maxRunningApps = p.config.userLimit(name)
 	}
 	var waiting []*sched.App
 	for app := range p.s.Root().AllApps() {
-		l := lineOf(app)
-		l.stepOut()
+		l := waitListOf(app)
+		l.detach()
 		waiting, l.waiting = append(waiting, l.waiting...), nil
 	}
 	slices.SortFunc(waiting, compareAge)
 	for _, app := range waiting {
-		p.startOrWait(app)
+		p.activateOrWait(app)
 	}
 }
 
 func (p *policy) WhyInactive(app *sched.App) sched.Wait {
 	if app.Active() {
-		return p.amWait(app)
+		return p.amLimitWait(app)
 	}
-	g := lineOf(app).obstacle()
+	g := waitListOf(app).blockingCounter()
 	return sched.Wait{
 		Reason: sched.AppCount, Queue: g.queue, User: g.user, Count: g.running, MaxCount: g.max,
 		Setting: g.setting, Hopeless: g.max == 0,

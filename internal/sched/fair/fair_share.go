@@ -11,8 +11,8 @@ import (
 // there is, and limits follow them.
 const bisections = 25
 
-// A claim is one queue's standing when its parent's share is divided.
-type claim struct {
+// A shareInput is one queue's standing when its parent's share is divided.
+type shareInput struct {
 	weight   float64
 	min, max yarn.Resource
 }
@@ -23,23 +23,25 @@ type division struct {
 	valid bool // the same children are still active, with the same limits
 }
 
-func (q *queue) claim() claim { return claim{q.weight, q.min, q.entry.Account().MaxCapacity} }
+func (q *queue) shareInput() shareInput {
+	return shareInput{q.weight, q.min, q.engine.Account().MaxCapacity}
+}
 
 // at is the claim's share of one resource, where a weight of 1 is worth rate.
-func (c *claim) at(rate float64, dimension int) float64 {
+func (c *shareInput) at(rate float64, dimension int) float64 {
 	return math.Floor(min(max(c.weight*rate, float64(c.min[dimension])), float64(c.max[dimension])))
 }
 
 // dimensions counts the resources, from memory on, that a parent divides. Its children's share of any other is 0.
-func (o ordering) dimensions() int {
-	if o == byDominant {
+func (o schedulingPolicy) dimensions() int {
+	if o == drfPolicy {
 		return yarn.Dimensions
 	}
 	return yarn.Memory + 1
 }
 
 // alone is the share of a claim that has no rival.
-func (c claim) alone(total yarn.Resource, order ordering) (share yarn.Resource) {
+func (c shareInput) alone(total yarn.Resource, order schedulingPolicy) (share yarn.Resource) {
 	for i := range order.dimensions() {
 		if share[i] = c.min[i]; c.weight > 0 {
 			share[i] = min(max(total[i], c.min[i]), c.max[i])
@@ -49,11 +51,11 @@ func (c claim) alone(total yarn.Resource, order ordering) (share yarn.Resource) 
 }
 
 // divide shares total among claims. Minimums are met even if they exceed it. Hadoop: ComputeFairShares.
-func divide(total yarn.Resource, order ordering, claims []claim) []yarn.Resource {
-	shares := make([]yarn.Resource, len(claims))
-	found := findRates(total, order, claims)
-	for i := range claims {
-		shares[i] = claims[i].share(found, order)
+func divide(total yarn.Resource, order schedulingPolicy, inputs []shareInput) []yarn.Resource {
+	shares := make([]yarn.Resource, len(inputs))
+	found := findRates(total, order, inputs)
+	for i := range inputs {
+		shares[i] = inputs[i].share(found, order)
 	}
 	return shares
 }
@@ -61,14 +63,14 @@ func divide(total yarn.Resource, order ordering, claims []claim) []yarn.Resource
 // rates are what a weight of 1 is worth, of each resource.
 type rates [yarn.Dimensions]float64
 
-func findRates(total yarn.Resource, order ordering, claims []claim) (found rates) {
+func findRates(total yarn.Resource, order schedulingPolicy, inputs []shareInput) (found rates) {
 	for dimension := range order.dimensions() {
-		found[dimension] = findRate(float64(total[dimension]), dimension, claims)
+		found[dimension] = findRate(float64(total[dimension]), dimension, inputs)
 	}
 	return found
 }
 
-func (c claim) share(r rates, order ordering) (share yarn.Resource) {
+func (c shareInput) share(r rates, order schedulingPolicy) (share yarn.Resource) {
 	for dimension := range order.dimensions() {
 		share[dimension] = int64(c.at(r[dimension], dimension))
 	}
@@ -76,10 +78,10 @@ func (c claim) share(r rates, order ordering) (share yarn.Resource) {
 }
 
 // findRate looks for the least that a weight of 1 must be worth for the claims to use up total, or all that they may.
-func findRate(total float64, dimension int, claims []claim) float64 {
+func findRate(total float64, dimension int, inputs []shareInput) float64 {
 	used := func(rate float64) (sum float64) {
-		for i := range claims {
-			sum += claims[i].at(rate, dimension)
+		for i := range inputs {
+			sum += inputs[i].at(rate, dimension)
 		}
 		return sum
 	}
@@ -104,28 +106,28 @@ func findRate(total float64, dimension int, claims []claim) float64 {
 	return high
 }
 
-// share is a queue's instantaneous fair share, in which only the queues with an active application count.
+// fairShare is a queue's instantaneous fair share, in which only the queues with an active application count.
 // It takes time in proportion to the queue's depth, unless a division on the way has to be made again.
-func (p *policy) share(q *queue) yarn.Resource {
+func (p *policy) fairShare(q *queue) yarn.Resource {
 	parent := q.parent
 	switch {
 	case parent == nil:
 		return p.cluster
-	case q.gate.running == 0:
+	case q.counter.running == 0:
 		return yarn.Resource{}
 	}
 	if p.s.Reading() && parent.isWide() {
-		return q.share
+		return q.fairShare
 	}
-	if current := (division{of: p.share(parent), valid: true}); parent.division != current {
+	if current := (division{of: p.fairShare(parent), valid: true}); parent.division != current {
 		parent.division = current
 		parent.redivide()
 	}
-	return q.share
+	return q.fairShare
 }
 
 // isWide reports whether a queue has too many children for a reader to divide its share among them.
-func (q *queue) isWide() bool { return len(q.entry.Children) > sched.YieldsPerHold }
+func (q *queue) isWide() bool { return len(q.engine.Children) > sched.YieldsPerHold }
 
 // divideForReaders brings the shares beneath wide queues up to date.
 func (p *policy) divideForReaders(entry *sched.Queue) {
@@ -135,7 +137,7 @@ func (p *policy) divideForReaders(entry *sched.Queue) {
 			continue
 		}
 		if wide {
-			p.share(queueOf(child))
+			p.fairShare(queueOf(child))
 		}
 		p.divideForReaders(child)
 	}
@@ -143,14 +145,14 @@ func (p *policy) divideForReaders(entry *sched.Queue) {
 
 func (q *queue) redivide() {
 	var active []*queue
-	var claims []claim
-	for _, entry := range q.entry.Children {
-		if child := queueOf(entry); child.gate.running > 0 {
-			active, claims = append(active, child), append(claims, child.claim())
+	var inputs []shareInput
+	for _, entry := range q.engine.Children {
+		if child := queueOf(entry); child.counter.running > 0 {
+			active, inputs = append(active, child), append(inputs, child.shareInput())
 		}
 	}
-	for i, share := range divide(q.division.of, q.order, claims) {
-		active[i].share = share
+	for i, share := range divide(q.division.of, q.order, inputs) {
+		active[i].fairShare = share
 	}
 }
 
@@ -163,8 +165,8 @@ func (p *policy) free() yarn.Resource {
 func (p *policy) Headroom(app *sched.App) yarn.Resource {
 	q, a := queueOf(app.Queue), app.Queue.Account()
 	headroom := p.free().Sub(p.s.BlacklistedFree(app)).Min(a.Available())
-	unused := p.share(q).Sub(a.Used)
-	if q.order == byDominant && q.allDimensions {
+	unused := p.fairShare(q).Sub(a.Used)
+	if q.order == drfPolicy && q.allDimensions {
 		return headroom.Min(unused)
 	}
 	headroom[yarn.Memory] = min(headroom[yarn.Memory], unused[yarn.Memory])

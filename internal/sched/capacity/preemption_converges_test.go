@@ -47,14 +47,14 @@ func (r *trial) play(format string, args ...any) string {
 func (r *trial) configure() {
 	r.play("set yarn.node-labels.enabled=true yarn.cluster.max-application-priority=2 %s=true C.maximum-am-resource-percent=%s", monitorKey, oneOf(r, "0.3", "1"))
 	r.play("set C.resource-calculator=%sResourceCalculator", oneOf(r, "Default", "Dominant"))
-	r.play("set %senabled=%s %[1]sreserved-container-delay-ms=2000", underused, oneOf(r, "true", "false"))
+	r.play("set %senabled=%s %[1]sreserved-container-delay-ms=2000", underutilizedPrefix, oneOf(r, "true", "false"))
 	for _, choices := range [][]string{
 		{"monitoring_interval", "1000"}, {"max_wait_before_kill", "1000", "2500"}, {"max_ignored_over_capacity", "0", "0.1"},
 		{"total_preemption_per_round", "0", "0.1", "1"}, {"natural_termination_factor", "0.2", "1"},
-		{balancing + "enabled", "true", "false"}, {balancing + "max-wait-before-kill", "3000"},
-		{withinQueue + "enabled", "true", "false"}, {withinQueue + "preemption-order-policy", "userlimit_first", "priority_first"},
+		{balancePrefix + "enabled", "true", "false"}, {balancePrefix + "max-wait-before-kill", "3000"},
+		{intraQueuePrefix + "enabled", "true", "false"}, {intraQueuePrefix + "preemption-order-policy", "userlimit_first", "priority_first"},
 	} {
-		r.play("set %s%s=%s", preempt, choices[0], oneOf(r, choices[1:]...))
+		r.play("set %s%s=%s", preemptionPrefix, choices[0], oneOf(r, choices[1:]...))
 	}
 	r.grow("", 1)
 }
@@ -106,7 +106,7 @@ func (r *trial) submit() {
 }
 
 // step returns how many containers each application has lost so far, and whether any is warned.
-func (r *trial) step() (lost string, warned bool) {
+func (r *trial) step() (lost string, marked bool) {
 	for _, j := range r.jobs {
 		total := j.app.Total()
 		if !j.app.Unmanaged && total.AMUsed.IsZero() {
@@ -118,16 +118,16 @@ func (r *trial) step() (lost string, warned bool) {
 	}
 	r.play("settle for=1s")
 	for _, j := range r.jobs {
-		warned = warned || len(j.app.MarkedForPreemption()) > 0
+		marked = marked || len(j.app.MarkedForPreemption()) > 0
 	}
 	lost, _ = r.player.Play("show preempted")
-	return lost, warned
+	return lost, marked
 }
 
 func (r *trial) rest() (lost string) {
 	for steps, calm := 0, 0; calm < 12; steps++ {
-		now, warned := r.step()
-		if calm++; warned || now != lost {
+		now, marked := r.step()
+		if calm++; marked || now != lost {
 			lost, calm = now, 0
 		}
 		if steps == 400 {
@@ -146,9 +146,9 @@ func (r *trial) checkGuarantees(partition *sched.Partition) {
 	var allowed int64
 	for _, path := range r.leaves {
 		q := p.queueIn(s.QueueAt(path).In(partition))
-		excess := max(held(q)-q.guarantee[yarn.Memory], 0)
-		if !q.protected {
-			excess = min(excess, max(int64(float64(q.guarantee[yarn.Memory])*p.config.preemption.deadZone), q.account.AMUsed[yarn.Memory]))
+		excess := max(held(q)-q.guaranteed[yarn.Memory], 0)
+		if !q.preemptionDisabled {
+			excess = min(excess, max(int64(float64(q.guaranteed[yarn.Memory])*p.config.preemption.deadZone), q.account.AMUsed[yarn.Memory]))
 		}
 		allowed += excess
 	}
@@ -158,7 +158,7 @@ func (r *trial) checkGuarantees(partition *sched.Partition) {
 			if p.calc.dominant {
 				slack *= 2 // a guarantee of vcores rounds down
 			}
-			if short := q.guarantee[yarn.Memory] - held(q); short >= allowed+slack {
+			if short := q.guaranteed[yarn.Memory] - held(q); short >= allowed+slack {
 				r.Fatalf("%s is %d MB short in %q, and others may keep %d\n%s", q.path, short, partition.Label, allowed, &r.story)
 			}
 		}
@@ -187,7 +187,7 @@ func TestPreemptionSettles(t *testing.T) {
 				if strings.HasSuffix(pair, "=0") {
 					continue
 				}
-				if preempting++; queueOf(r.jobs[i].app.Queue).protected {
+				if preempting++; queueOf(r.jobs[i].app.Queue).preemptionDisabled {
 					t.Fatalf("a protected queue has paid: %s\n%s", pair, &r.story)
 				}
 			}

@@ -19,46 +19,46 @@ const (
 	continuousKey    = prefix + "continuous-scheduling-enabled"
 )
 
-// tuning is what Fair takes from yarn-site.xml. Hadoop holds its fractions in 32 bits, which moves some roundings.
-type tuning struct {
-	step       yarn.Resource
-	sizeBased  bool // an application weighs more the more it wants
-	delay      delay
-	preemption preemption
-	reserveAt  yarn.Resource // the smallest ask that may reserve
-	reservable float32       // the part of all nodes that one application may reserve
+// siteSettings is what Fair takes from yarn-site.xml. Hadoop holds its fractions in 32 bits, which moves some roundings.
+type siteSettings struct {
+	increment            yarn.Resource
+	sizeBasedWeight      bool // an application weighs more the more it wants
+	delay                localityDelay
+	preemption           preemptionConfig
+	reservationThreshold yarn.Resource // the smallest ask that may reserve
+	reservableNodes      float32       // the part of all nodes that one application may reserve
 
-	assignMultiple, assignHalf bool
-	assignAtMost               int // 0 or less for no cap
+	assignMultiple, dynamicMaxAssign bool
+	maxAssign                        int // 0 or less for no cap
 }
 
-// delay is how long an ask holds out for its hosts, and then for their racks.
-type delay struct {
-	on         bool
+// localityDelay is how long an ask holds out for its hosts, and then for their racks.
+type localityDelay struct {
+	enabled    bool
 	byClock    bool    // the figures are milliseconds
 	node, rack float64 // else missed offers, for each node of the cluster
 	setting    string
 }
 
-func readTuning(r *conf.Reader, types yarn.ResourceTypes) tuning {
+func readSiteSettings(r *conf.Reader, types yarn.ResourceTypes) siteSettings {
 	for _, key := range []string{"continuous-scheduling-sleep-ms", "no-terminal-rule.check", "migration.mode"} {
 		r.String(prefix+key, "") // for timers and checks that Heddle does without
 	}
 	step := readStep(r, types)
-	return tuning{
-		step:           step,
-		sizeBased:      r.Bool(prefix+"sizebasedweight", false),
-		preemption:     readPreemption(r),
-		delay:          readDelay(r),
-		reserveAt:      readReserveAt(r, step),
-		reservable:     float32(r.Float(prefix+"reservable-nodes", 0.05, 0, math.MaxInt32)),
-		assignMultiple: r.Bool(prefix+"assignmultiple", false),
-		assignHalf:     r.Bool(prefix+"dynamic.max.assign", true),
-		assignAtMost:   r.Int(prefix+"max.assign", -1, math.MinInt32, math.MaxInt32),
+	return siteSettings{
+		increment:            step,
+		sizeBasedWeight:      r.Bool(prefix+"sizebasedweight", false),
+		preemption:           readPreemption(r),
+		delay:                readDelay(r),
+		reservationThreshold: readReservationThreshold(r, step),
+		reservableNodes:      float32(r.Float(prefix+"reservable-nodes", 0.05, 0, math.MaxInt32)),
+		assignMultiple:       r.Bool(prefix+"assignmultiple", false),
+		dynamicMaxAssign:     r.Bool(prefix+"dynamic.max.assign", true),
+		maxAssign:            r.Int(prefix+"max.assign", -1, math.MinInt32, math.MaxInt32),
 	}
 }
 
-func readReserveAt(r *conf.Reader, step yarn.Resource) (size yarn.Resource) {
+func readReservationThreshold(r *conf.Reader, step yarn.Resource) (size yarn.Resource) {
 	steps := float32(r.Float("yarn.scheduler.reservation-threshold.increment-multiple", 2, 0, math.MaxInt32))
 	for i := range size {
 		size[i] = int64(float64(step[i]) * float64(steps))
@@ -99,23 +99,23 @@ func readMemory(r *conf.Reader, key string) int64 {
 	return int64(mb)
 }
 
-func readDelay(r *conf.Reader) delay {
+func readDelay(r *conf.Reader) localityDelay {
 	threshold := func(key string) float64 {
 		return float64(float32(min(r.Float(key, -1, -math.MaxFloat32, math.MaxFloat32), 1)))
 	}
 	millis := func(key string) float64 {
 		return float64(r.Millis(key, -time.Millisecond, -time.Millisecond).Milliseconds())
 	}
-	counted := delay{node: threshold(nodeThresholdKey), rack: threshold(rackThresholdKey), setting: nodeThresholdKey}
-	timed := delay{node: millis(nodeDelayKey), rack: millis(rackDelayKey), setting: nodeDelayKey, byClock: true}
+	counted := localityDelay{node: threshold(nodeThresholdKey), rack: threshold(rackThresholdKey), setting: nodeThresholdKey}
+	timed := localityDelay{node: millis(nodeDelayKey), rack: millis(rackDelayKey), setting: nodeDelayKey, byClock: true}
 
 	used, other, idle, fix := counted, rackThresholdKey, timed, "set "+continuousKey+" to true, or use "+nodeThresholdKey
 	if r.Bool(continuousKey, false) {
 		used, other, idle, fix = timed, rackDelayKey, counted, "set "+continuousKey+" to false, or use "+nodeDelayKey
 	}
-	used.on = used.node >= 0 && used.rack >= 0
+	used.enabled = used.node >= 0 && used.rack >= 0
 	switch {
-	case used.on:
+	case used.enabled:
 	case used.node >= 0:
 		r.Warn(used.setting, "has no effect alone", "set "+other+" to 0 or more too")
 	case used.rack >= 0:

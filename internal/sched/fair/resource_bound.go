@@ -12,8 +12,8 @@ import (
 	"heddle/internal/yarn"
 )
 
-// A bound is a minimum or a maximum, as the file gives it.
-type bound [yarn.Dimensions]quantity
+// A resourceBound is a minimum or a maximum, as the file gives it.
+type resourceBound [yarn.Dimensions]quantity
 
 // A quantity is an amount of one resource, or a percentage of what the cluster has.
 type quantity struct {
@@ -26,15 +26,15 @@ var (
 	unbounded = uniform(infinite)
 )
 
-func uniform(q quantity) (b bound) {
+func uniform(q quantity) (b resourceBound) {
 	for i := range b {
 		b[i] = q
 	}
 	return b
 }
 
-// on gives the amounts in a cluster of the given size.
-func (b bound) on(cluster yarn.Resource) (r yarn.Resource) {
+// resolve gives the amounts in a cluster of the given size.
+func (b resourceBound) resolve(cluster yarn.Resource) (r yarn.Resource) {
 	for i, q := range b {
 		if q.percent {
 			q.value = float64(cluster[i]) * (q.value / 100)
@@ -44,7 +44,7 @@ func (b bound) on(cluster yarn.Resource) (r yarn.Resource) {
 	return r
 }
 
-func (b bound) hasPercent() bool {
+func (b resourceBound) hasPercent() bool {
 	for _, q := range b {
 		if q.percent {
 			return true
@@ -75,9 +75,9 @@ func parseQuantity(text string) (q quantity, ok bool) {
 	return quantity{min(q.value, infinite.value), m[2] != ""}, true
 }
 
-// parseBound reads any of Hadoop's forms. A type that the form name=value leaves out gets the missing quantity; the
+// parseResourceBound reads any of Hadoop's forms. A type that the form name=value leaves out gets the missing quantity; the
 // older forms that give a pair leave every other type at 0. Hadoop: FairSchedulerConfiguration.
-func parseBound(text string, types yarn.ResourceTypes, missing quantity) (bound, error) {
+func parseResourceBound(text string, types yarn.ResourceTypes, missing quantity) (resourceBound, error) {
 	b := uniform(missing)
 	if strings.Contains(text, "=") {
 		return b, b.setNamed(text, types)
@@ -103,7 +103,7 @@ func parseBound(text string, types yarn.ResourceTypes, missing quantity) (bound,
 	return b, nil
 }
 
-func (b *bound) setNamed(text string, types yarn.ResourceTypes) error {
+func (b *resourceBound) setNamed(text string, types yarn.ResourceTypes) error {
 	for _, item := range conf.SplitList(text) {
 		name, value, _ := strings.Cut(item, "=")
 		q, ok := parseQuantity(strings.TrimSpace(value))
@@ -119,8 +119,8 @@ func (b *bound) setNamed(text string, types yarn.ResourceTypes) error {
 	return nil
 }
 
-func (l *loader) bound(e element, missing quantity) bound {
-	b, err := parseBound(e.text(), l.settings.Types, missing)
+func (l *loader) bound(e element, missing quantity) resourceBound {
+	b, err := parseResourceBound(e.text(), l.settings.Types, missing)
 	if err != nil {
 		l.fail(e, fmt.Sprintf("%.80q %v", e.text(), err), `write it as "4096 mb, 4 vcores", "memory-mb=4096, vcores=4" or "50%"`)
 		return uniform(missing)
@@ -138,17 +138,17 @@ func (l *loader) amount(e element, missing quantity) (r yarn.Resource, ok bool) 
 		l.warnOnce(e, "cannot be a percentage, ignored", `write it as "4096 mb, 4 vcores"`)
 		return r, false
 	}
-	return b.on(yarn.Resource{}), true
+	return b.resolve(yarn.Resource{}), true
 }
 
-// words says a bound's limits as people would, such as "4096 MB, 50% of vcores".
-func (b bound) words(types yarn.ResourceTypes) string {
+// describe says a bound's limits as people would, such as "4096 MB, 50% of vcores".
+func (b resourceBound) describe(types yarn.ResourceTypes) string {
 	var parts []string
 	samePercent := true
 	for i, q := range b[:types.Len()] {
 		samePercent = samePercent && q.percent && q == b[0]
 		if q != infinite {
-			parts = append(parts, q.words(types, i))
+			parts = append(parts, q.describe(types, i))
 		}
 	}
 	switch {
@@ -160,7 +160,7 @@ func (b bound) words(types yarn.ResourceTypes) string {
 	return strings.Join(parts, ", ")
 }
 
-func (q quantity) words(types yarn.ResourceTypes, dimension int) string {
+func (q quantity) describe(types yarn.ResourceTypes, dimension int) string {
 	unit, of := types.Name(dimension), types.Name(dimension)
 	if dimension == yarn.Memory {
 		unit, of = "MB", "memory"
@@ -171,7 +171,7 @@ func (q quantity) words(types yarn.ResourceTypes, dimension int) string {
 	return fmt.Sprintf("%d %s", int64(q.value), unit)
 }
 
-func exactly(r yarn.Resource) (b bound) {
+func exactly(r yarn.Resource) (b resourceBound) {
 	for i, amount := range r {
 		b[i].value = float64(amount)
 	}

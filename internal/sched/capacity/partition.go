@@ -5,49 +5,49 @@ import (
 	"heddle/internal/yarn"
 )
 
-// mirror gives each label a tree of the main one's shape. Twins that exist already keep their users and AMs.
-func (t *tree) mirror(labels []string) {
+// buildLabelTrees gives each label a tree of the main one's shape. Twins that exist already keep their users and AMs.
+func (t *tree) buildLabelTrees(labels []string) {
 	for i, label := range labels {
-		if i == len(t.mirrors) {
-			t.mirrors = append(t.mirrors, &tree{config: t.config, calc: t.calc})
+		if i == len(t.labelTrees) {
+			t.labelTrees = append(t.labelTrees, &tree{config: t.config, calc: t.calc})
 		}
-		in := t.mirrors[i]
+		in := t.labelTrees[i]
 		for q := range t.root.all() {
-			if i == len(q.twins) {
-				q.twins = append(q.twins, &queue{calc: &in.calc, engine: q.engine})
+			if i == len(q.labelQueues) {
+				q.labelQueues = append(q.labelQueues, &queue{calc: &in.calc, engine: q.engine})
 			}
-			twin := q.twins[i]
-			if twin.source != q.spec || twin.label != label {
-				twin.source, twin.spec = q.spec, q.in(label)
+			labelQueue := q.labelQueues[i]
+			if labelQueue.source != q.spec || labelQueue.label != label {
+				labelQueue.source, labelQueue.spec = q.spec, q.forLabel(label)
 			}
-			if twin.children, twin.stopped = nil, q.stopped; q.parent != nil {
-				twin.parent = q.parent.twins[i]
-				twin.parent.children = append(twin.parent.children, twin)
+			if labelQueue.children, labelQueue.stopped = nil, q.stopped; q.parent != nil {
+				labelQueue.parent = q.parent.labelQueues[i]
+				labelQueue.parent.children = append(labelQueue.parent.children, labelQueue)
 			}
 		}
-		in.config, in.root = t.config, t.root.twins[i]
+		in.config, in.root = t.config, t.root.labelQueues[i]
 	}
 }
 
 // resolveNominal is for a tree without an engine, where only the default partition's size may be known.
 func (t *tree) resolveNominal(cluster yarn.Resource) {
-	for _, mirror := range t.mirrors {
-		mirror.resolve(nominal)
+	for _, labelTree := range t.labelTrees {
+		labelTree.resolve(nominal)
 	}
 	t.resolve(cluster)
 }
 
-// mirrorPartitions gives every queue a twin for each of its accounts in the engine.
-func (p *policy) mirrorPartitions() {
+// syncPartitions gives every queue a twin for each of its accounts in the engine.
+func (p *policy) syncPartitions() {
 	labelled := p.s.Partitions()[1:]
 	var labels []string
 	for _, partition := range labelled {
 		labels = append(labels, partition.Label)
 	}
-	p.mirror(labels)
+	p.buildLabelTrees(labels)
 	for i, partition := range labelled {
-		for twin := range p.mirrors[i].root.all() {
-			twin.open(twin.engine.In(partition))
+		for labelQueue := range p.labelTrees[i].root.all() {
+			labelQueue.attach(labelQueue.engine.In(partition))
 		}
 	}
 }
@@ -56,7 +56,7 @@ func (p *policy) mirrorPartitions() {
 // the next Resized.
 func (p *policy) queueIn(a *sched.Account) *queue {
 	if a.Policy == nil {
-		p.mirrorPartitions()
+		p.syncPartitions()
 	}
 	return a.Policy.(*queue)
 }

@@ -23,7 +23,7 @@ func submit(t testing.TB, s *sched.Scheduler, seq int, user, queue string) *sche
 
 // admitByScan activates, oldest first, every application that a count of all the others leaves room for.
 func admitByScan(config *Config, apps []*sched.App, active map[*sched.App]bool) {
-	room := func(limit int, counts func(*sched.App) bool) bool {
+	belowLimit := func(limit int, counts func(*sched.App) bool) bool {
 		for _, other := range apps {
 			if active[other] && counts(other) {
 				limit--
@@ -32,15 +32,15 @@ func admitByScan(config *Config, apps []*sched.App, active map[*sched.App]bool) 
 		return limit > 0
 	}
 	for _, app := range apps {
-		may := room(config.userLimit(app.User.Name).max, func(o *sched.App) bool { return o.User.Name == app.User.Name })
+		may := belowLimit(config.userLimit(app.User.Name).max, func(o *sched.App) bool { return o.User.Name == app.User.Name })
 		for q := app.Queue; q != nil; q = q.Parent {
-			may = may && room(config.declared[q.Path].apps.max, func(o *sched.App) bool { return holds(q, o) })
+			may = may && belowLimit(config.declared[q.Path].maxApps.max, func(o *sched.App) bool { return holds(q, o) })
 		}
 		active[app] = active[app] || may
 	}
 }
 
-func TestGatesAdmitWhomAScanWould(t *testing.T) {
+func TestMaxRunningAppsAgreesWithAFullScan(t *testing.T) {
 	for seed := range uint64(30) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		pick := func(from ...string) string { return from[random.IntN(len(from))] }
@@ -85,8 +85,8 @@ func TestGatesAdmitWhomAScanWould(t *testing.T) {
 	}
 }
 
-// crowd has 10,000 applications of 100 users in 2,000 leaves.
-func crowd(b *testing.B, limits string) (*sched.Scheduler, []*sched.App) {
+// benchCluster has 10,000 applications of 100 users in 2,000 leaves.
+func benchCluster(b *testing.B, limits string) (*sched.Scheduler, []*sched.App) {
 	var file strings.Builder
 	for i := range 40 {
 		fmt.Fprintf(&file, `<queue name="p%d">`, i)
@@ -109,7 +109,7 @@ func crowd(b *testing.B, limits string) (*sched.Scheduler, []*sched.App) {
 }
 
 func BenchmarkHeadroom(b *testing.B) {
-	s, apps := crowd(b, "")
+	s, apps := benchCluster(b, "")
 	for i := 0; b.Loop(); i++ {
 		s.Headroom(apps[i%len(apps)])
 	}
@@ -117,7 +117,7 @@ func BenchmarkHeadroom(b *testing.B) {
 
 // BenchmarkTurnover ends the oldest application and submits another, while 9,900 wait.
 func BenchmarkTurnover(b *testing.B) {
-	s, apps := crowd(b, "<queueMaxAppsDefault>100</queueMaxAppsDefault><userMaxAppsDefault>2</userMaxAppsDefault>")
+	s, apps := benchCluster(b, "<queueMaxAppsDefault>100</queueMaxAppsDefault><userMaxAppsDefault>2</userMaxAppsDefault>")
 	for i := 0; b.Loop(); i++ {
 		old := apps[i%len(apps)]
 		s.RemoveApp(old, yarn.AppFinished)

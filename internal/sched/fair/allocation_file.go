@@ -72,7 +72,7 @@ func (d *declaration) child(name string) *declaration {
 func (l *loader) read(top *conf.Element) {
 	root := &declaration{name: sched.RootName, path: sched.RootName, isParent: true, fields: fields{}}
 	global := fields{}
-	l.config.users = map[string]appLimit{}
+	l.config.users = map[string]maxRunningApps{}
 	var besideRoot *conf.Element
 	for _, e := range top.Children {
 		switch name := currentName(e); {
@@ -88,7 +88,7 @@ func (l *loader) read(top *conf.Element) {
 				global["defaultFairSharePreemptionTimeout"] = element{Element: e}
 			}
 		default:
-			l.sortField(global, element{Element: e}, fileFields)
+			l.acceptField(global, element{Element: e}, fileFields)
 		}
 	}
 	if besideRoot != nil && root.at.Element != nil {
@@ -103,7 +103,7 @@ func (l *loader) read(top *conf.Element) {
 	}
 	if len(l.failures) == 0 { // else the values are not those that were meant
 		l.lintDefaults(global, root)
-		l.lint(root, above{})
+		l.lint(root, ancestry{})
 	}
 }
 
@@ -140,7 +140,7 @@ func (l *loader) declare(d *declaration, e *conf.Element) {
 		if currentName(child) == "queue" {
 			l.declareChild(d, child)
 		} else {
-			l.sortField(d.fields, element{child, at.owner}, queueFields)
+			l.acceptField(d.fields, element{child, at.owner}, queueFields)
 		}
 	}
 }
@@ -154,7 +154,7 @@ func (l *loader) readUser(e *conf.Element) {
 	at, f := element{e, "user " + name}, fields{}
 	l.checkAttributes(at, "name")
 	for _, child := range e.Children {
-		l.sortField(f, element{child, at.owner}, userFields)
+		l.acceptField(f, element{child, at.owner}, userFields)
 	}
 	if limit, ok := f["maxRunningApps"]; ok {
 		if _, again := l.config.users[name]; again {
@@ -164,8 +164,8 @@ func (l *loader) readUser(e *conf.Element) {
 	}
 }
 
-// sortField keeps an element that is known in this place, and says why any other is ignored.
-func (l *loader) sortField(f fields, e element, known []string) {
+// acceptField keeps an element that is known in this place, and says why any other is ignored.
+func (l *loader) acceptField(f fields, e element, known []string) {
 	switch name := currentName(e.Element); {
 	case slices.Contains(known, name):
 		l.put(f, name, e)

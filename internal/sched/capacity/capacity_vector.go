@@ -22,16 +22,16 @@ const (
 
 func (u unit) String() string { return [...]string{"absolute amounts", "percentages", "weights"}[u] }
 
-// An amount is a capacity or a ceiling as it is written: 30, 2w, or a vector such as [memory=4096,vcores=2w].
-type amount struct {
+// An capacityVector is a capacity or a ceiling as it is written: 30, 2w, or a vector such as [memory=4096,vcores=2w].
+type capacityVector struct {
 	values [yarn.Dimensions]float64
 	units  [yarn.Dimensions]unit
-	vector string // its text, if it is one
+	text   string // its text, if it is one
 }
 
-var whole = uniform(100, percent)
+var hundredPercent = uniform(100, percent)
 
-func uniform(value float64, u unit) (a amount) {
+func uniform(value float64, u unit) (a capacityVector) {
 	for i := range a.values {
 		a.values[i], a.units[i] = value, u
 	}
@@ -39,15 +39,15 @@ func uniform(value float64, u unit) (a amount) {
 }
 
 // unit and value are for an amount that is the same in every dimension.
-func (a amount) unit() unit     { return a.units[yarn.Memory] }
-func (a amount) value() float32 { return float32(a.values[yarn.Memory]) }
+func (a capacityVector) unit() unit     { return a.units[yarn.Memory] }
+func (a capacityVector) value() float32 { return float32(a.values[yarn.Memory]) }
 
-func (a amount) all(u unit) bool {
+func (a capacityVector) all(u unit) bool {
 	return !slices.ContainsFunc(a.units[:], func(other unit) bool { return other != u })
 }
 
 // resource is the absolute part.
-func (a amount) resource() (r yarn.Resource) {
+func (a capacityVector) resource() (r yarn.Resource) {
 	for i, value := range a.values {
 		if a.units[i] == absolute {
 			r[i] = int64(value)
@@ -56,10 +56,10 @@ func (a amount) resource() (r yarn.Resource) {
 	return r
 }
 
-func (a amount) String() string {
+func (a capacityVector) String() string {
 	switch {
-	case a.vector != "":
-		return a.vector
+	case a.text != "":
+		return a.text
 	case a.unit() == weight:
 		return fmt.Sprintf("%gw", a.value())
 	}
@@ -97,9 +97,9 @@ func parseQuantity(text string, bare unit, memory bool) (float64, unit, error) {
 	return value, bare, nil
 }
 
-func (l *loader) vector(key string) (a amount, err error) {
+func (l *loader) vector(key string) (a capacityVector, err error) {
 	items := conf.SplitList(strings.Trim(l.r.String(key, ""), "[]"))
-	a.vector = "[" + strings.Join(items, ",") + "]"
+	a.text = "[" + strings.Join(items, ",") + "]"
 	for _, item := range items {
 		name, text, ok := strings.Cut(item, "=")
 		if !ok {
@@ -119,7 +119,7 @@ func (l *loader) vector(key string) (a amount, err error) {
 	return a, nil
 }
 
-func (l *loader) capacity(key string) amount {
+func (l *loader) capacity(key string) capacityVector {
 	text := l.r.String(key, "")
 	value, u, err := parseQuantity(text, percent, false)
 	a := uniform(value, u)
@@ -130,7 +130,7 @@ func (l *loader) capacity(key string) amount {
 	case err != nil:
 		l.fail(key, err.Error(), "write a percentage such as 30, a weight such as 2w, or amounts such as [memory=4096,vcores=4]")
 		l.unreadable = true
-	case l.legacy && a.vector != "" && !a.all(absolute):
+	case l.legacy && a.text != "" && !a.all(absolute):
 		l.fail(key, "percentages and weights cannot be given by resource in legacy queue mode", "set "+legacyModeKey+" to false")
 		l.unreadable = true
 	case l.legacy && strings.HasSuffix(text, "%"):
@@ -139,9 +139,9 @@ func (l *loader) capacity(key string) amount {
 	return a
 }
 
-func (l *loader) ceiling(key string) amount {
+func (l *loader) maxCapacity(key string) capacityVector {
 	if value, err := strconv.ParseFloat(l.r.String(key, ""), 64); err == nil && value == -1 {
-		return whole
+		return hundredPercent
 	}
 	a := l.capacity(key)
 	if slices.Contains(a.units[:], weight) {

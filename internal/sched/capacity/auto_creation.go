@@ -8,31 +8,31 @@ import (
 	"heddle/internal/yarn"
 )
 
-// draft makes a line of queues under parent that are not yet in the tree, so that a refused submission leaves none
+// draftQueues makes a line of queues under parent that are not yet in the tree, so that a refused submission leaves none
 // behind. It returns the leaf.
-func (p *policy) draft(parent *queue, names []string) *queue {
+func (p *policy) draftQueues(parent *queue, names []string) *queue {
 	for i, name := range names {
-		q := &queue{spec: p.config.onDemand(parent.spec, name, i == len(names)-1), parent: parent}
+		q := &queue{spec: p.config.autoCreatedSpec(parent.spec, name, i == len(names)-1), parent: parent}
 		q.stopped = q.staysStopped(q.spec)
 		parent = q
 	}
 	return parent
 }
 
-// whyNoRoomFor says why a draft cannot join the tree, if it cannot.
-func (p *policy) whyNoRoomFor(leaf *queue) string {
+// whyCannotCreate says why a draft cannot join the tree, if it cannot.
+func (p *policy) whyCannotCreate(leaf *queue) string {
 	for q := leaf; q.engine == nil; q = q.parent {
-		parent, kind, why := q.parent, flexible, ""
+		parent, kind, why := q.parent, flexiblePrefix, ""
 		if parent.managed {
-			kind = managed
+			kind = managedPrefix
 		}
 		switch {
 		case len(parent.children) >= parent.maxChildren:
 			why = fmt.Sprintf("%s already has %d children; raise %s", parent.path, len(parent.children), parent.key(kind+"max-queues"))
-		case parent.managed && parent.noOverflow && len(parent.children) >= p.places(parent, q.spec):
+		case parent.managed && parent.noOverflow && len(parent.children) >= p.maxEntitled(parent, q.spec):
 			why = fmt.Sprintf("all the capacity of %s is given out, and %s is true", parent.path, parent.key(overflowKey))
 		case parent.flexible:
-			why = p.config.weightsOnly(parent, q.spec)
+			why = p.config.whyNotAllWeights(parent, q.spec)
 		}
 		if why != "" {
 			return fmt.Sprintf("queue %s cannot be made: %s", q.path, why)
@@ -41,33 +41,33 @@ func (p *policy) whyNoRoomFor(leaf *queue) string {
 	return ""
 }
 
-// realize puts a draft into the tree, with its share worked out. A queue that is there already is returned as it is.
-func (p *policy) realize(q *queue) *queue {
+// createDraft puts a draft into the tree, with its share worked out. A queue that is there already is returned as it is.
+func (p *policy) createDraft(q *queue) *queue {
 	if q.engine == nil {
-		q = p.plant(p.realize(q.parent), q.spec)
+		q = p.addQueue(p.createDraft(q.parent), q.spec)
 		p.bind(q)
 		p.s.Policy()
 	}
 	return q
 }
 
-// places is how many leaves of a managed parent can have the template's capacity at once.
-func (p *policy) places(parent *queue, leaf *spec) int {
-	each, all := leaf.capacity.values[yarn.Memory], 100.0
-	if leaf.capacity.unit() == absolute {
-		if all = float64(parent.capacity.resource()[yarn.Memory]); all == 0 {
+// maxEntitled is how many leaves of a managed parent can have the template's capacity at once.
+func (p *policy) maxEntitled(parent *queue, leaf *spec) int {
+	each, all := leaf.configured.values[yarn.Memory], 100.0
+	if leaf.configured.unit() == absolute {
+		if all = float64(parent.configured.resource()[yarn.Memory]); all == 0 {
 			return unlimited
 		}
 	}
-	if each == 0 || leaf.capacity.unit() == weight {
+	if each == 0 || leaf.configured.unit() == weight {
 		return unlimited
 	}
 	return int(min(all/each+tolerance, unlimited))
 }
 
-// entitle hands out a managed parent's capacity. A leaf keeps it for as long as it has applications; then come the
+// assignEntitlements hands out a managed parent's capacity. A leaf keeps it for as long as it has applications; then come the
 // other leaves that have any, oldest first. Hadoop: GuaranteedOrZeroCapacityOverTimePolicy.
-func (p *policy) entitle(parent *queue) {
+func (p *policy) assignEntitlements(parent *queue) {
 	if len(parent.children) == 0 {
 		return
 	}
@@ -82,7 +82,7 @@ func (p *policy) entitle(parent *queue) {
 			wanting = append(wanting, q)
 		}
 	}
-	places := p.places(parent, parent.children[0].spec)
+	places := p.maxEntitled(parent, parent.children[0].spec)
 	for i, q := range slices.Concat(keeping, wanting, idle) {
 		q.entitled = i < places
 	}
@@ -93,7 +93,7 @@ func (p *policy) noteArrival(leaf *queue) {
 		q.idleSince = time.Time{}
 	}
 	lacks := func(q *queue) bool { return !q.entitled }
-	if leaf.origin == fromManaged && leaf.engine.Apps == 1 && (lacks(leaf) || slices.ContainsFunc(leaf.twins, lacks)) {
+	if leaf.origin == fromManaged && leaf.engine.Apps == 1 && (lacks(leaf) || slices.ContainsFunc(leaf.labelQueues, lacks)) {
 		p.s.InvalidateLimits()
 	}
 }
@@ -101,16 +101,16 @@ func (p *policy) noteArrival(leaf *queue) {
 func (p *policy) noteDeparture(leaf *queue) {
 	wanting := func(q *queue) bool { return !q.entitled && q.engine.Apps > 0 }
 	yields := func(q *queue) bool { return q.entitled && slices.ContainsFunc(q.parent.children, wanting) }
-	if leaf.engine.Apps == 0 && (yields(leaf) || slices.ContainsFunc(leaf.twins, yields)) {
+	if leaf.engine.Apps == 0 && (yields(leaf) || slices.ContainsFunc(leaf.labelQueues, yields)) {
 		p.s.InvalidateLimits()
 	}
 }
 
-// expire removes the queues under parent that were made on demand and have since stood empty for long enough.
-func (p *policy) expire(parent *queue, now time.Time) {
+// removeExpired removes the queues under parent that were made on demand and have since stood empty for long enough.
+func (p *policy) removeExpired(parent *queue, now time.Time) {
 	for i := len(parent.children) - 1; i >= 0; i-- {
 		q := parent.children[i]
-		p.expire(q, now)
+		p.removeExpired(q, now)
 		switch {
 		case q.origin == fromFile || q.engine.Apps > 0:
 		case q.idleSince.IsZero():

@@ -9,15 +9,15 @@ import (
 
 // ReserveLimit shares the application's allowance of nodes among its asks.
 func (p *policy) ReserveLimit(k *sched.Ask) int {
-	if !p.isLarge(k) {
+	if !p.meetsReservationThreshold(k) {
 		return 0
 	}
 	byOtherAsks := int(k.App.Account().Reservations) - k.Reservations
-	return max(p.reservable(p.s.Nodes())-byOtherAsks, 0)
+	return max(p.reservableNodes(p.s.Nodes())-byOtherAsks, 0)
 }
 
-func (p *policy) reservable(nodes int) int {
-	return int(math.Ceil(float64(float32(nodes) * p.config.reservable)))
+func (p *policy) reservableNodes(nodes int) int {
+	return int(math.Ceil(float64(float32(nodes) * p.config.reservableNodes)))
 }
 
 // mayReserve applies the allowance in heartbeat mode, where a wanted host is exempt and a wanted rack has its own.
@@ -26,21 +26,21 @@ func (p *policy) mayReserve(app *sched.App, n *sched.Node, level sched.Locality)
 	case sched.NodeLocal:
 		return true
 	case sched.RackLocal:
-		return app.ReservedOn(n.Rack) < p.reservable(p.s.NodesIn(n.Rack))
+		return app.ReservedOn(n.Rack) < p.reservableNodes(p.s.NodesIn(n.Rack))
 	default:
-		return int(app.Account().Reservations) < p.reservable(p.s.Nodes())
+		return int(app.Account().Reservations) < p.reservableNodes(p.s.Nodes())
 	}
 }
 
-// isLarge reports whether an ask is large enough to be starved by smaller ones.
-func (p *policy) isLarge(k *sched.Ask) bool {
+// meetsReservationThreshold reports whether an ask is large enough to be starved by smaller ones.
+func (p *policy) meetsReservationThreshold(k *sched.Ask) bool {
 	q := queueOf(k.App.Queue)
-	return p.magnitude(q, k.Size) >= p.magnitude(q, p.config.reserveAt)
+	return p.magnitude(q, k.Size) >= p.magnitude(q, p.config.reservationThreshold)
 }
 
 // magnitude is the figure by which a leaf's policy compares amounts: memory, or the largest part of the cluster.
 func (p *policy) magnitude(q *queue, r yarn.Resource) (largest float64) {
-	if q.order != byDominant {
+	if q.order != drfPolicy {
 		return float64(r[yarn.Memory])
 	}
 	for i, amount := range r {
@@ -49,16 +49,16 @@ func (p *policy) magnitude(q *queue, r yarn.Resource) (largest float64) {
 	return largest
 }
 
-// shareOf is the magnitude of an application's part of its leaf's share.
-func (p *policy) shareOf(app *sched.App) float64 {
+// appFairShare is the magnitude of an application's part of its leaf's share.
+func (p *policy) appFairShare(app *sched.App) float64 {
 	q := queueOf(app.Queue)
-	share, apps := p.magnitude(q, p.share(q)), float64(len(q.running))
+	share, apps := p.magnitude(q, p.fairShare(q)), float64(len(q.running))
 	switch {
-	case !app.Active(), q.order == byAge && q.running[0] != app:
+	case !app.Active(), q.order == fifoPolicy && q.running[0] != app:
 		return 0
-	case q.order == byAge:
+	case q.order == fifoPolicy:
 		return share
-	case p.config.sizeBased: // the weight of the mean demand stands in for the mean weight, which would take a scan
+	case p.config.sizeBasedWeight: // the weight of the mean demand stands in for the mean weight, which would take a scan
 		return share * (sizeWeight(float64(demand(app.Account()))) / sizeWeight(float64(demand(app.Queue.Account()))/apps) / apps)
 	}
 	return share / apps
@@ -70,5 +70,5 @@ func (p *policy) Starved(app *sched.App) bool {
 	if !p.s.Rules().HeartbeatMode { // or one turn would reserve every node that it may, far beyond its share
 		held = held.Add(app.Account().Reserved)
 	}
-	return p.magnitude(queueOf(app.Queue), held) < p.shareOf(app)
+	return p.magnitude(queueOf(app.Queue), held) < p.appFairShare(app)
 }

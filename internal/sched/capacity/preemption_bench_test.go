@@ -13,8 +13,8 @@ import (
 	"heddle/internal/yarn"
 )
 
-// A crowd is a full cluster of 1,000 nodes and 200 leaves, in which 1,000 applications always want more.
-type crowd struct {
+// A benchCluster is a full cluster of 1,000 nodes and 200 leaves, in which 1,000 applications always want more.
+type benchCluster struct {
 	s       *sched.Scheduler
 	now     time.Time
 	running []*sched.Container
@@ -22,7 +22,7 @@ type crowd struct {
 	onNode  map[*sched.Node][]*sched.Container
 }
 
-func newCrowd(b *testing.B, settings string) *crowd {
+func newBenchCluster(b *testing.B, settings string) *benchCluster {
 	var names []string
 	for i := range 200 {
 		names, settings = append(names, fmt.Sprint("q", i)), settings+fmt.Sprintf(";root.q%d.capacity=1w", i)
@@ -31,7 +31,7 @@ func newCrowd(b *testing.B, settings string) *crowd {
 	if errs != "" {
 		b.Fatal(errs)
 	}
-	c := &crowd{
+	c := &benchCluster{
 		s: sched.New(config.settings, config, 0), now: time.Unix(1, 0),
 		ofApp: map[*sched.App][]*sched.Container{}, onNode: map[*sched.Node][]*sched.Container{},
 	}
@@ -51,7 +51,7 @@ func newCrowd(b *testing.B, settings string) *crowd {
 	return c
 }
 
-func (c *crowd) schedule() {
+func (c *benchCluster) schedule() {
 	for more := true; more; {
 		grants, wake := c.s.Schedule(c.now, 1000)
 		c.Take(grants)
@@ -59,10 +59,10 @@ func (c *crowd) schedule() {
 	}
 }
 
-func (c *crowd) Of(app *sched.App) []*sched.Container { return slices.Clone(c.ofApp[app]) }
-func (c *crowd) On(n *sched.Node) []*sched.Container  { return slices.Clone(c.onNode[n]) }
+func (c *benchCluster) Of(app *sched.App) []*sched.Container { return slices.Clone(c.ofApp[app]) }
+func (c *benchCluster) On(n *sched.Node) []*sched.Container  { return slices.Clone(c.onNode[n]) }
 
-func (c *crowd) Take(grants []sched.Grant) {
+func (c *benchCluster) Take(grants []sched.Grant) {
 	for _, g := range grants {
 		k := g.Container
 		c.running, c.ofApp[k.App], c.onNode[k.Node] = append(c.running, k), append(c.ofApp[k.App], k), append(c.onNode[k.Node], k)
@@ -70,9 +70,9 @@ func (c *crowd) Take(grants []sched.Grant) {
 	}
 }
 
-func (c *crowd) Evict(k *sched.Container, _ sched.Eviction) { c.end(slices.Index(c.running, k)) }
+func (c *benchCluster) Evict(k *sched.Container, _ sched.Eviction) { c.end(slices.Index(c.running, k)) }
 
-func (c *crowd) end(i int) {
+func (c *benchCluster) end(i int) {
 	k, last := c.running[i], len(c.running)-1
 	same := func(o *sched.Container) bool { return o == k }
 	c.running[i], c.running = c.running[last], c.running[:last]
@@ -85,10 +85,10 @@ func BenchmarkPreemption(b *testing.B) {
 	on := monitorKey + "=true"
 	for _, variant := range [][2]string{
 		{"off", monitorKey + "=false"}, {"on", on},
-		{"everything", on + ";" + preempt + balancing + "enabled=true;" + preempt + withinQueue + "enabled=true"},
+		{"everything", on + ";" + preemptionPrefix + balancePrefix + "enabled=true;" + preemptionPrefix + intraQueuePrefix + "enabled=true"},
 	} {
 		b.Run(variant[0], func(b *testing.B) {
-			c, r := newCrowd(b, variant[1]), rand.New(rand.NewPCG(1, 0))
+			c, r := newBenchCluster(b, variant[1]), rand.New(rand.NewPCG(1, 0))
 			var due time.Time
 			var inRounds time.Duration
 			for b.Loop() {

@@ -6,39 +6,39 @@ import (
 	"heddle/internal/sched"
 )
 
-// locality is how long an ask waits for its hosts and racks, in missed offers.
-type locality struct {
+// localityDelay is how long an ask waits for its hosts and racks, in missed offers.
+type localityDelay struct {
 	nodeDelay, rackDelay int
 	fullReset            bool // a grant on the rack starts the wait again
 	fullResetSet         bool // global mode does that only if the file says so
 }
 
-// beats caps what one heartbeat brings, in heartbeat mode.
-type beats struct{ maxGrants, maxOffSwitch int }
+// heartbeatLimits caps what one heartbeat brings, in heartbeat mode.
+type heartbeatLimits struct{ maxAssignments, maxOffSwitch int }
 
-func (l *loader) readPlacing() {
-	const perBeat = prefix + "per-node-heartbeat."
-	reset := l.own(prefix + "rack-locality-full-reset")
-	l.locality = locality{
-		nodeDelay: l.integer(l.own(nodeDelayKey), 40), rackDelay: l.integer(l.own(rackDelayKey), -1),
+func (l *loader) readNodeSelection() {
+	const perHeartbeat = prefix + "per-node-heartbeat."
+	reset := l.markKnown(prefix + "rack-locality-full-reset")
+	l.localityDelay = localityDelay{
+		nodeDelay: l.integer(l.markKnown(nodeDelayKey), 40), rackDelay: l.integer(l.markKnown(rackDelayKey), -1),
 		fullReset: l.r.Bool(reset, true), fullResetSet: l.r.String(reset, "") != "",
 	}
-	l.beats = beats{
-		maxGrants:    l.integer(l.own(perBeat+"maximum-container-assignments"), 100),
-		maxOffSwitch: max(l.integer(l.own(perBeat+"maximum-offswitch-assignments"), 1), 1),
+	l.heartbeatLimits = heartbeatLimits{
+		maxAssignments: l.integer(l.markKnown(perHeartbeat+"maximum-container-assignments"), 100),
+		maxOffSwitch:   max(l.integer(l.markKnown(perHeartbeat+"maximum-offswitch-assignments"), 1), 1),
 	}
-	if l.maxGrants == -1 {
-		l.maxGrants = unlimited
+	if l.maxAssignments == -1 {
+		l.maxAssignments = unlimited
 	}
-	if !l.r.Bool(l.own(perBeat+"multiple-assignments-enabled"), true) || l.maxGrants < 1 {
-		l.maxGrants = 1
+	if !l.r.Bool(l.markKnown(perHeartbeat+"multiple-assignments-enabled"), true) || l.maxAssignments < 1 {
+		l.maxAssignments = 1
 	}
 }
 
 // LocalityThresholds implements sched.Placing. Hadoop: RegularContainerAllocator.canAssign.
 func (p *policy) LocalityThresholds(k *sched.Ask) sched.LocalityThresholds {
-	c, nodes := p.config.locality, p.s.Nodes()
-	patience := sched.LocalityThresholds{
+	c, nodes := p.config.localityDelay, p.s.Nodes()
+	thresholds := sched.LocalityThresholds{
 		Rack: float64(min(nodes, c.nodeDelay)), Anywhere: float64(min(nodes, c.nodeDelay+c.rackDelay)),
 		ResetOnRack: c.fullReset && c.fullResetSet, Setting: nodeDelayKey,
 	}
@@ -46,12 +46,12 @@ func (p *policy) LocalityThresholds(k *sched.Ask) sched.LocalityThresholds {
 	case k.Locations() == 0 || nodes == 0:
 		return sched.NoLocalityDelay
 	case k.NoRelaxLocality: // it never goes further than the rack
-		patience.Anywhere = patience.Rack
+		thresholds.Anywhere = thresholds.Rack
 	case c.rackDelay < 0:
 		spread := min(float32(k.Locations())/float32(nodes), 1)
-		patience.Anywhere, patience.Setting = float64(min(float32(nodes), float32(k.Count)*spread)), rackDelayKey
+		thresholds.Anywhere, thresholds.Setting = float64(min(float32(nodes), float32(k.Count)*spread)), rackDelayKey
 	}
-	return patience
+	return thresholds
 }
 
 // ReserveLimit implements sched.Placing: a node for each container, and more as the reserved ones keep failing,
@@ -61,8 +61,8 @@ func (p *policy) ReserveLimit(k *sched.Ask) int {
 		return int(k.Count)
 	}
 	largest := queueOf(k.App.Queue).maxSize
-	_, size := p.calc.largest(k.Size, largest)
-	_, span := p.calc.largest(largest.Sub(p.calc.step), largest)
+	_, size := p.calc.dominantShare(k.Size, largest)
+	_, span := p.calc.dominantShare(largest.Sub(p.calc.minAllocation), largest)
 	return int(k.Count) + int(float32(k.Retries)/float32(k.Reservations)*(1-float32(min(size, span))))
 }
 
@@ -71,8 +71,8 @@ func (*policy) Starved(*sched.App) bool { return true }
 
 // Continue implements sched.Placing. Hadoop: CapacityScheduler.canAllocateMore.
 func (p *policy) Continue(b sched.HeartbeatProgress) bool {
-	return !b.WasReserved && b.Granted < p.config.maxGrants && b.OffSwitch < p.config.maxOffSwitch &&
-		p.s.Fits(p.calc.step, b.Node.Free())
+	return !b.WasReserved && b.Granted < p.config.maxAssignments && b.OffSwitch < p.config.maxOffSwitch &&
+		p.s.Fits(p.calc.minAllocation, b.Node.Free())
 }
 
 // Offer implements sched.Placing. Hadoop: RegularContainerAllocator.assignContainersOnNode, which never grants an ask
@@ -83,13 +83,13 @@ func (p *policy) Offer(k *sched.Ask, n *sched.Node, _ time.Time) (sched.Verdict,
 		return sched.NextAsk, level
 	}
 	k.Delay.MissedOpportunities++
-	patience, misses := p.LocalityThresholds(k), float64(k.Delay.MissedOpportunities)
-	if level == sched.RackLocal && misses <= patience.Rack {
+	thresholds, misses := p.LocalityThresholds(k), float64(k.Delay.MissedOpportunities)
+	if level == sched.RackLocal && misses <= thresholds.Rack {
 		level = sched.OffSwitch
 	}
 	verdict := sched.NextApp
 	switch {
-	case level == sched.OffSwitch && misses <= patience.Anywhere:
+	case level == sched.OffSwitch && misses <= thresholds.Anywhere:
 	case p.s.Fits(k.Size, n.Free()):
 		verdict = sched.Take
 	case p.s.Fits(k.Size, n.Size) && p.ReserveLimit(k) > k.Reservations:

@@ -21,7 +21,7 @@ func (p *policy) Place(r sched.AppSubmission) (sched.QueuePlacement, error) {
 	if err != nil {
 		return sched.QueuePlacement{}, err
 	}
-	return sched.QueuePlacement{Queue: q.entry, Lifetime: r.Lifetime}, nil
+	return sched.QueuePlacement{Queue: q.engine, Lifetime: r.Lifetime}, nil
 }
 
 func (p *policy) recoveredLeaf(r *sched.AppSubmission) (*queue, error) {
@@ -99,12 +99,12 @@ func (p *policy) Destination(app *sched.App, name string, by acl.User) (*sched.Q
 		return entry, nil
 	}
 	// Only the queues that do not hold the application already need room for it.
-	for q := queueOf(entry); app.Active() && !holds(q.entry, app); q = q.parent {
-		if q.gate.full() {
+	for q := queueOf(entry); app.Active() && !holds(q.engine, app); q = q.parent {
+		if q.counter.full() {
 			return nil, yarn.ErrRefused.Errorf("Cannot move %v: queue %s already runs %d applications; raise %s",
-				app.ID, q.path, q.gate.running, q.apps.setting)
+				app.ID, q.path, q.counter.running, q.maxApps.setting)
 		}
-		if used, room := app.Account().Used, q.entry.Account().Available(); !p.s.Fits(used, room) {
+		if used, available := app.Account().Used, q.engine.Account().Available(); !p.s.Fits(used, available) {
 			return nil, yarn.ErrRefused.Errorf("Cannot move %v: it holds %s, which would take queue %s past its maximum; raise %s",
 				app.ID, p.config.types.Format(used), q.path, q.max.setting)
 		}
@@ -129,5 +129,5 @@ func (*policy) Rights(entry *sched.Queue, user acl.User) (submit, administer boo
 	return q.submit.Allows(user), q.administer.Allows(user)
 }
 
-func (*policy) MaxSize(q *sched.Queue) yarn.Resource   { return queueOf(q).largest }
+func (*policy) MaxSize(q *sched.Queue) yarn.Resource   { return queueOf(q).maxAllocation }
 func (*policy) MaxLifetime(*sched.Queue) time.Duration { return 0 }

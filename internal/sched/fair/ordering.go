@@ -21,13 +21,13 @@ func (p *policy) Rank(a *sched.Account) sched.Rank {
 	order, weight := q.order, 1.0
 	if a.App == nil {
 		order, weight, minimum = q.parent.order, q.weight, q.min
-	} else if p.config.sizeBased {
+	} else if p.config.sizeBasedWeight {
 		weight = sizeWeight(float64(demand(a)))
 	}
 	switch order {
-	case byMemory:
+	case fairPolicy:
 		return rankByMemory(a.Used[yarn.Memory], min(minimum[yarn.Memory], demand(a)), weight)
-	case byDominant:
+	case drfPolicy:
 		return p.rankByDominant(&a.Used, &minimum, weight)
 	default:
 		return sched.Rank{} // ties go to the oldest

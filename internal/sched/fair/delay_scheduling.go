@@ -8,15 +8,15 @@ import (
 )
 
 func (p *policy) Continue(b sched.HeartbeatProgress) bool {
-	switch t := &p.config.tuning; {
+	switch t := &p.config.siteSettings; {
 	case b.Granted == 0:
 		return true
 	case !t.assignMultiple:
 		return false
-	case t.assignHalf:
+	case t.dynamicMaxAssign:
 		return p.s.Fits(b.Amount.Times(2), b.FreeAtStart)
 	default:
-		return t.assignAtMost <= 0 || b.Granted < t.assignAtMost
+		return t.maxAssign <= 0 || b.Granted < t.maxAssign
 	}
 }
 
@@ -32,7 +32,7 @@ func (p *policy) Offer(k *sched.Ask, n *sched.Node, now time.Time) (sched.Verdic
 	case p.s.Fits(k.Size, n.Free()):
 		k.Delay.Level = min(k.Delay.Level, level)
 		return sched.Take, level
-	case p.isLarge(k) && p.mayReserve(k.App, n, level) && p.Starved(k.App):
+	case p.meetsReservationThreshold(k) && p.mayReserve(k.App, n, level) && p.Starved(k.App):
 		return sched.Reserve, level
 	}
 	return sched.NextApp, level
@@ -42,7 +42,7 @@ func (p *policy) Offer(k *sched.Ask, n *sched.Node, now time.Time) (sched.Verdic
 // offer, and only a drop starts the count again.
 func (p *policy) countOffer(d *sched.DelayState, now time.Time) sched.Locality {
 	delay := &p.config.delay
-	if !delay.on {
+	if !delay.enabled {
 		return sched.OffSwitch
 	}
 	d.MissedOpportunities++
@@ -68,7 +68,7 @@ func (p *policy) countOffer(d *sched.DelayState, now time.Time) sched.Locality {
 func (p *policy) LocalityThresholds(*sched.Ask) sched.LocalityThresholds {
 	delay := &p.config.delay
 	switch {
-	case !delay.on:
+	case !delay.enabled:
 		return sched.NoLocalityDelay
 	case delay.byClock:
 		return sched.LocalityThresholds{Rack: delay.node, Anywhere: delay.node + delay.rack, ByClock: true, Setting: delay.setting}

@@ -1,0 +1,192 @@
+package capacity
+
+import (
+	"math"
+
+	"heddle/internal/yarn"
+)
+
+// A effectiveCapacity is what a queue's spec comes to in a partition of one size, beside the siblings that it has now.
+type effectiveCapacity struct {
+	relativeCapacity, relativeMax float32 // of its parent's guarantee and ceiling
+	absoluteCapacity, absoluteMax float32 // of the partition
+	guaranteed, maxCapacity       yarn.Resource
+	nonZeroGuaranteed             yarn.Resource // the guarantee, or one container if that is more
+	maxUserLimit                  yarn.Resource // the most that the user limit can be
+
+	maxApps, maxAppsPerUser int
+}
+
+// proportional reports whether every share is a part of the partition, whatever its size.
+func (t *tree) proportional() bool {
+	for q := range t.root.all() {
+		if !q.isRoot() && (q.configured.text != "" || !t.config.legacy && q.configuredMax.text != "") {
+			return false
+		}
+	}
+	return true
+}
+
+// resolve works out every share. Mirrors come first, since the main tree's counts of applications depend on them.
+func (t *tree) resolve(cluster yarn.Resource) {
+	t.calc.cluster = cluster
+	t.root.effectiveCapacity = effectiveCapacity{relativeCapacity: 1, relativeMax: 1, absoluteCapacity: 1, absoluteMax: 1, guaranteed: cluster, maxCapacity: cluster}
+	if most := t.root.configuredMax; t.config.legacy && most.unit() == percent {
+		t.root.relativeMax, t.root.absoluteMax = most.value()/100, most.value()/100
+	}
+	for q := range t.root.all() {
+		if !q.access.has(q.label) {
+			q.effectiveCapacity = effectiveCapacity{}
+		}
+		if t.config.legacy {
+			t.divideLegacy(q)
+		} else {
+			t.divideByResource(q)
+		}
+		q.nonZeroGuaranteed = t.calc.greater(q.guaranteed, t.calc.minAllocation)
+		if q.maxUserLimit = times(q.nonZeroGuaranteed, q.userLimitFactor); !q.factorApplies() {
+			q.maxUserLimit = t.calc.roundDown(q.maxCapacity)
+		}
+		t.computeMaxApps(q)
+		for _, labelQueue := range q.labelQueues {
+			if labelQueue.hasCapacity() {
+				q.maxApps, q.maxAppsPerUser = max(q.maxApps, labelQueue.maxApps), max(q.maxAppsPerUser, labelQueue.maxAppsPerUser)
+			}
+		}
+	}
+}
+
+func (q *queue) factorApplies() bool { return q.userLimitFactor != noFactor && !q.guaranteed.IsZero() }
+
+// entitledCapacity is the capacity that counts now.
+func (q *queue) entitledCapacity() capacityVector {
+	if q.origin == fromManaged && !q.entitled {
+		return uniform(0, q.configured.unit())
+	}
+	return q.configured
+}
+
+// divideLegacy gives a parent's children their shares. The products of fractions are float32 and then truncate, so
+// 70% of 102400 MB is 71679. Hadoop: AbstractParentQueue.updateClusterResourceLegacyMode.
+func (t *tree) divideLegacy(parent *queue) {
+	var weights float32
+	var claimed yarn.Resource
+	for _, q := range parent.children {
+		claim := q.entitledCapacity()
+		if claimed = claimed.Add(claim.resource()); claim.unit() == weight {
+			weights += claim.value()
+		}
+	}
+	for _, q := range parent.children {
+		claim := q.entitledCapacity()
+		if claim.unit() == absolute {
+			q.guaranteed = claim.resource()
+			if t.calc.less(parent.guaranteed, claimed) {
+				q.guaranteed = scale(q.guaranteed, parent.guaranteed, claimed)
+			}
+			q.maxCapacity = orElse(q.configuredMax.resource(), parent.maxCapacity).Min(parent.maxCapacity)
+			t.deriveFractions(q)
+			continue
+		}
+		q.relativeCapacity, q.relativeMax = claim.value()/100, 1
+		if claim.unit() == weight && weights > 0 {
+			q.relativeCapacity = claim.value() / weights
+		}
+		if q.configuredMax.unit() == percent {
+			q.relativeMax = q.configuredMax.value() / 100
+		}
+		q.absoluteCapacity, q.absoluteMax = q.relativeCapacity*parent.absoluteCapacity, q.relativeMax*parent.absoluteMax
+		q.guaranteed, q.maxCapacity = times(t.calc.cluster, q.absoluteCapacity), times(t.calc.cluster, q.absoluteMax)
+	}
+}
+
+// scale multiplies each dimension of r by has over claimed.
+func scale(r, has, claimed yarn.Resource) yarn.Resource {
+	for i := range r {
+		if claimed[i] > 0 {
+			r[i] = int64(float32(r[i]) * (float32(has[i]) / float32(claimed[i])))
+		}
+	}
+	return r
+}
+
+func (t *tree) deriveFractions(q *queue) {
+	q.relativeCapacity, q.relativeMax = t.calc.divide(q.guaranteed, q.parent.guaranteed), t.calc.divide(q.maxCapacity, q.parent.maxCapacity)
+	q.absoluteCapacity, q.absoluteMax = q.relativeCapacity*q.parent.absoluteCapacity, q.relativeMax*q.parent.absoluteMax
+}
+
+// divideByResource shares out each resource on its own: absolute amounts first, then percentages of what those
+// leave, then weights of the rest. Hadoop: ResourceCalculationDriver.
+func (t *tree) divideByResource(parent *queue) {
+	for i := range t.config.settings.Types.Len() {
+		left := parent.guaranteed[i]
+		for _, u := range []unit{absolute, percent, weight} {
+			left = divideOne(parent, i, u, left)
+		}
+	}
+	for _, q := range parent.children {
+		t.deriveFractions(q)
+	}
+}
+
+// divideOne serves the children that give dimension i in the unit u, and returns what is then left.
+func divideOne(parent *queue, i int, u unit, pool int64) (left int64) {
+	var sum float64
+	for _, q := range parent.children {
+		if claim := q.entitledCapacity(); claim.units[i] == u {
+			sum += claim.values[i]
+		}
+	}
+	left = pool
+	for _, q := range parent.children {
+		claim := q.entitledCapacity()
+		if claim.units[i] != u {
+			continue
+		}
+		amount := claim.values[i]
+		switch {
+		case u == percent:
+			amount = amount * float64(pool) / 100
+		case u == weight && sum > 0:
+			amount = math.Round(amount * float64(pool) / sum)
+		case sum > float64(pool):
+			amount = amount * float64(pool) / sum
+		}
+		most := q.configuredMax.values[i]
+		if q.configuredMax.units[i] == percent {
+			most = most * float64(parent.maxCapacity[i]) / 100
+		}
+		if q.maxCapacity[i] = parent.maxCapacity[i]; most >= 1 {
+			q.maxCapacity[i] = min(int64(most), parent.maxCapacity[i])
+		}
+		if q.guaranteed[i] = min(int64(amount), q.maxCapacity[i], left); q.guaranteed[yarn.Memory] == 0 {
+			q.guaranteed[i] = 0 // nothing runs without memory
+		}
+		left -= q.guaranteed[i]
+	}
+	return left
+}
+
+// computeMaxApps follows Hadoop's AbstractLeafQueue.updateMaximumApplications, but a queue whose part of the cluster is not
+// known until a node joins takes applications meanwhile.
+func (t *tree) computeMaxApps(q *queue) {
+	c := t.config
+	base, fixed := c.maxApps, q.configured.unit() != absolute
+	if c.maxAppsPerLeaf > 0 {
+		base = min(base, c.maxAppsPerLeaf)
+	}
+	switch {
+	case q.origin == fromManaged:
+		q.maxApps, q.maxAppsPerUser = unlimited, unlimited
+		return
+	case q.ownMaxApps >= 0:
+		q.maxApps = q.ownMaxApps
+	case c.maxAppsPerLeaf > 0 && fixed, t.calc.cluster.IsZero() && (!c.legacy || !fixed):
+		q.maxApps = base
+	default:
+		q.maxApps = int(float32(base) * q.absoluteCapacity)
+	}
+	if q.maxAppsPerUser = q.maxApps; q.userLimitFactor != noFactor {
+		q.maxAppsPerUser = min(q.maxApps, int(truncate(float64(float32(q.maxApps)*(q.minUserLimitPercent/100)*q.userLimitFactor))))
+	}
+}

@@ -1,0 +1,122 @@
+package capacity
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	monitorKey          = "yarn.resourcemanager.scheduler.monitor.enable"
+	policiesKey         = "yarn.resourcemanager.scheduler.monitor.policies"
+	preemptionPrefix    = "yarn.resourcemanager.monitor.capacity.preemption."
+	intraQueuePrefix    = "intra-queue-preemption."
+	balancePrefix       = "preemption-to-balance-queue-after-satisfied."
+	underutilizedPrefix = prefix + "ordering-policy.priority-utilization.underutilized-preemption."
+
+	proportionalPolicy = "ProportionalCapacityPreemptionPolicy"
+)
+
+// preemptionConfig is the settings of Hadoop's ProportionalCapacityPreemptionPolicy.
+type preemptionConfig struct {
+	enabled, observeOnly     bool
+	interval, waitBeforeKill time.Duration
+	perRound                 float64 // of a partition, that one round may newly warn
+	naturalTermination       float64 // of a leaf's excess, likewise
+	deadZone                 float64 // of a guarantee, by which a leaf may exceed it in peace
+	conservative             bool    // only one who is over in every resource pays
+
+	balance, byPriority        bool
+	balanceWait, priorityDelay time.Duration
+
+	intraQueue struct {
+		enabled, priorityFirst, conservative bool
+		threshold, perRound                  float64 // of the leaf's guarantee
+	}
+}
+
+func (l *loader) readPreemption() {
+	c, r := &l.preemption, l.r
+	if c.enabled = l.readMonitors(); !c.enabled {
+		r = l.source.Reader() // as in Hadoop, a bad value that is not in use stops nothing
+	}
+	var names []string
+	key := func(name string) string {
+		names = append(names, name)
+		return preemptionPrefix + name
+	}
+	fraction := func(name string, def float64) float64 { return r.Float(key(name), def, 0, math.MaxFloat32) }
+	option := func(key string) bool {
+		on := r.Bool(key, false)
+		if on && !c.enabled {
+			l.warn(key, "ignored, since preemption is off", "set "+monitorKey+" to true")
+		}
+		return on
+	}
+	c.observeOnly, c.conservative = r.Bool(key("observe_only"), false), r.Bool(key("conservative-drf"), false)
+	c.interval = r.Millis(key("monitoring_interval"), 3*time.Second, time.Millisecond)
+	c.waitBeforeKill = r.Millis(key("max_wait_before_kill"), 15*time.Second, 0)
+	c.perRound, c.naturalTermination = fraction("total_preemption_per_round", 0.1), fraction("natural_termination_factor", 0.2)
+	c.deadZone = fraction("max_ignored_over_capacity", 0.1)
+	c.balance, c.balanceWait = option(key(balancePrefix+"enabled")), r.Millis(key(balancePrefix+"max-wait-before-kill"), 5*time.Minute, 0)
+	c.byPriority, c.priorityDelay = option(l.markKnown(underutilizedPrefix+"enabled")), r.Millis(l.markKnown(underutilizedPrefix+"reserved-container-delay-ms"), time.Minute, 0)
+
+	c.intraQueue.enabled, c.intraQueue.conservative = option(key(intraQueuePrefix+"enabled")), r.Bool(key(intraQueuePrefix+"conservative-drf"), true)
+	c.intraQueue.threshold, c.intraQueue.perRound = fraction(intraQueuePrefix+"minimum-threshold", 0.5), fraction(intraQueuePrefix+"max-allowable-limit", 0.2)
+	order := key(intraQueuePrefix + "preemption-order-policy")
+	text := strings.ToLower(r.String(order, ""))
+	if c.intraQueue.priorityFirst = text == "priority_first"; !c.intraQueue.priorityFirst && text != "userlimit_first" && text != "" {
+		r.Fail(order, fmt.Sprintf("%.40q is not an order", text), "write userlimit_first or priority_first")
+	}
+
+	// Every kill is for one request that then has the room, on whichever node suits it, so these hold already.
+	for _, met := range []string{key("select_based_on_reserved_containers"), l.markKnown(prefix + "lazy-preemption-enabled"), l.markKnown(underutilizedPrefix + "allow-move-reservation")} {
+		r.Bool(met, false)
+	}
+	for _, p := range l.source.Prefix(preemptionPrefix) {
+		if name := strings.TrimPrefix(p.Name, preemptionPrefix); !slices.Contains(names, name) {
+			l.unknown(p.Name, preemptionPrefix, name, names)
+		}
+	}
+}
+
+// readMonitors reports whether preemption is among those that run.
+func (l *loader) readMonitors() (preempts bool) {
+	enabled := l.r.Bool(monitorKey, false)
+	for _, class := range l.r.List(policiesKey, proportionalPolicy) {
+		switch className(class) {
+		case proportionalPolicy:
+			preempts = enabled
+		case "QueueManagementDynamicEditPolicy", "AutoCreatedQueueDeletionPolicy": // their work is always done
+		default:
+			if enabled {
+				l.warn(policiesKey, fmt.Sprintf("%.80q is ignored: a Java class cannot monitor the scheduler", className(class)), "for preemption, name Hadoop's "+proportionalPolicy)
+			}
+		}
+	}
+	return preempts
+}
+
+func (c preemptionConfig) String() string {
+	if !c.enabled {
+		return "off"
+	}
+	text := fmt.Sprintf("every %v, from leaves more than %s over their guarantees, %v after a warning", c.interval, percentage(float32(c.deadZone)), c.waitBeforeKill)
+	if c.balance {
+		text += fmt.Sprintf("; to balance them, after %v", c.balanceWait)
+	}
+	if c.byPriority {
+		text += "; by queue priority"
+	}
+	if c.intraQueue.enabled && c.intraQueue.priorityFirst {
+		text += "; within leaves, priorities first"
+	} else if c.intraQueue.enabled {
+		text += "; within leaves, user limits first"
+	}
+	if c.observeOnly {
+		text = "only observed: " + text
+	}
+	return text
+}

@@ -1,0 +1,127 @@
+package fair
+
+import (
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"heddle/internal/conf"
+)
+
+const (
+	preemptionKey   = prefix + "preemption"
+	amPreemptionKey = prefix + "am.preemption"
+
+	never = time.Duration(math.MaxInt64)
+)
+
+// preemptionConfig is what yarn-site.xml says of it.
+type preemptionConfig struct {
+	enabled                  bool
+	interval, waitBeforeKill time.Duration
+	utilizationThreshold     float64         // of the cluster, at or below which nothing is taken
+	preemptAMs               bool            // may be taken
+	preemptAMsByQueue        map[string]bool // by queue, where that differs
+}
+
+func readPreemption(r *conf.Reader) preemptionConfig {
+	r.String(prefix+"waitTimeBeforeNextStarvationCheck", "") // room on its way counts as held, so there is no need to pause
+	p := preemptionConfig{
+		enabled:              r.Bool(preemptionKey, false),
+		interval:             r.Millis(prefix+"update-interval-ms", 500*time.Millisecond, -never),
+		waitBeforeKill:       r.Millis(prefix+"waitTimeBeforeKill", 15*time.Second, 0),
+		utilizationThreshold: r.Float(preemptionKey+".cluster-utilization-threshold", 0.8, -math.MaxFloat32, math.MaxFloat32),
+		preemptAMs:           r.Bool(amPreemptionKey, true),
+		preemptAMsByQueue:    map[string]bool{},
+	}
+	if p.interval <= 0 { // as Hadoop does
+		p.interval = 500 * time.Millisecond
+	}
+	for _, key := range r.Names(amPreemptionKey + ".") {
+		p.preemptAMsByQueue[fullPath(strings.TrimPrefix(key, amPreemptionKey+"."))] = r.Bool(key, p.preemptAMs)
+	}
+	return p
+}
+
+func (p *preemptionConfig) preemptsAMsOf(path string) bool {
+	if takes, set := p.preemptAMsByQueue[path]; set {
+		return takes
+	}
+	return p.preemptAMs
+}
+
+// queuePreemption is when a queue takes room back, and whether it gives any. Each part is inherited.
+type queuePreemption struct {
+	minShareTimeout, fairShareTimeout time.Duration
+	fairShareThreshold                float64 // the part of its share below which an application is starved
+	notPreemptable                    bool
+}
+
+func (s queuePreemption) hasTimeout() bool {
+	return s.minShareTimeout != never || s.fairShareTimeout != never
+}
+
+// applyPreemption takes an element of a queue, or the file's default for the root.
+func (l *loader) applyPreemption(s *queuePreemption, name string, e element) {
+	switch name {
+	case "minSharePreemptionTimeout", "defaultMinSharePreemptionTimeout":
+		l.readTimeout(&s.minShareTimeout, e)
+	case "fairSharePreemptionTimeout", "defaultFairSharePreemptionTimeout":
+		l.readTimeout(&s.fairShareTimeout, e)
+	case "fairSharePreemptionThreshold", "defaultFairSharePreemptionThreshold":
+		part, _ := l.number(e)
+		if s.fairShareThreshold = min(max(part, 0), 1); s.fairShareThreshold != part {
+			l.warnOnce(e, "is a fraction, and counts as "+strconv.Itoa(int(s.fairShareThreshold)), "for 50%, write 0.5")
+		}
+	case "allowPreemptionFrom":
+		allowed := strings.EqualFold(e.text(), "true")
+		if !allowed && !strings.EqualFold(e.text(), "false") {
+			l.warn(e, "is not true, and so counts as false", "write true or false")
+		} else if allowed && s.notPreemptable {
+			l.warnOnce(e, "has no effect beneath a queue that does not allow it", "allow it there too")
+		}
+		s.notPreemptable = s.notPreemptable || !allowed
+	}
+}
+
+// readTimeout leaves the inherited one in place of a negative one, as Hadoop does.
+func (l *loader) readTimeout(timeout *time.Duration, e element) {
+	switch seconds, err := strconv.ParseInt(e.text(), 10, 64); {
+	case err != nil:
+		l.fail(e, strconv.Quote(e.text()[:min(len(e.text()), 40)])+" is not a number of seconds", "write a whole number, such as 60")
+	case seconds >= int64(never/time.Second):
+		*timeout = never
+	case seconds >= 0:
+		*timeout = time.Duration(seconds) * time.Second
+		if !l.config.preemption.enabled {
+			l.warnOnce(e, "has no effect while preemption is off", "set "+preemptionKey+" to true")
+		}
+	}
+}
+
+// lintPreemption warns of the switch alone.
+func (c *Config) lintPreemption(r *conf.Reader) {
+	for _, s := range c.declared {
+		if s.preemption.hasTimeout() {
+			return
+		}
+	}
+	if c.preemption.enabled {
+		r.Warn(preemptionKey, "has no effect, since no queue has a timeout", "put defaultFairSharePreemptionTimeout in "+c.file)
+	}
+}
+
+func (s queuePreemption) describe() string {
+	var parts []string
+	if s.minShareTimeout != never {
+		parts = append(parts, "takes its minimum after "+s.minShareTimeout.String())
+	}
+	if s.fairShareTimeout != never {
+		parts = append(parts, "takes "+percentWords(s.fairShareThreshold)+" of its share after "+s.fairShareTimeout.String())
+	}
+	if s.notPreemptable {
+		return strings.Join(append(parts, "is protected"), ", ")
+	}
+	return strings.Join(append(parts, "may lose containers"), ", ")
+}
