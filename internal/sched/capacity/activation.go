@@ -80,7 +80,8 @@ func (p *policy) Left(entry *sched.App) {
 	}
 	p.recountUser(a)
 	wasFull, _ := p.atParallelLimit(a)
-	if p.countRunnable(a, -1); wasFull {
+	p.countRunnable(a, -1)
+	if wasFull {
 		p.admitNonRunnable()
 	}
 	p.activateApplications(a.user.leaf)
@@ -105,7 +106,8 @@ func (p *policy) countRunnable(a *app, change int) {
 	for q := a.leaf; q != nil; q = q.parent {
 		q.runnableApps += change
 	}
-	if p.runnableByUser[a.User.Name] += change; p.runnableByUser[a.User.Name] == 0 {
+	p.runnableByUser[a.User.Name] += change
+	if p.runnableByUser[a.User.Name] == 0 {
 		delete(p.runnableByUser, a.User.Name)
 	}
 }
@@ -137,9 +139,12 @@ func (p *policy) activate(a *app) {
 }
 
 func (a *app) chargeAM(sign int) {
-	m, size := &a.user.leaf.ams, a.AMSize.Times(int64(sign))
-	m.activeApps, m.used = m.activeApps+sign, m.used.Add(size)
-	a.user.inDefault.activeApps, a.user.amUsed = a.user.inDefault.activeApps+sign, a.user.amUsed.Add(size)
+	m := &a.user.leaf.ams
+	size := a.AMSize.Times(int64(sign))
+	m.activeApps = m.activeApps+sign
+	m.used = m.used.Add(size)
+	a.user.inDefault.activeApps = a.user.inDefault.activeApps+sign
+	a.user.amUsed = a.user.amUsed.Add(size)
 }
 
 // activateApplications starts those whose AMs fit, passing over any that do not. The first in a leaf always starts.
@@ -149,7 +154,8 @@ func (p *policy) activateApplications(q *queue) {
 	if len(m.pending.groups) == 0 {
 		return
 	}
-	limit, users := q.amLimit(q.currentLimit()), q.users.sharingAMLimit()
+	limit := q.amLimit(q.currentLimit())
+	users := q.users.sharingAMLimit()
 	fitsQueue := func(size yarn.Resource) bool { return m.activeApps == 0 || p.s.Fits(m.used.Add(size), limit) }
 	if !m.pending.anySize(fitsQueue) {
 		return
@@ -196,10 +202,16 @@ func (p *policy) WhyInactive(entry *sched.App) sched.Wait {
 func (p *policy) parallelAppsWait(a *app) sched.Wait {
 	w := sched.Wait{Reason: sched.AppCount}
 	if _, q := p.atParallelLimit(a); q != nil {
-		w.Queue, w.Count, w.MaxCount, w.Setting = q.engine, q.runnableApps, q.maxParallel, q.limitKeys.parallel
+		w.Queue = q.engine
+		w.Count = q.runnableApps
+		w.MaxCount = q.maxParallel
+		w.Setting = q.limitKeys.parallel
 	} else {
 		most := p.config.parallelLimitOf(a.User.Name)
-		w.User, w.Count, w.MaxCount, w.Setting = a.User.Name, p.runnableByUser[a.User.Name], most.limit, most.key
+		w.User = a.User.Name
+		w.Count = p.runnableByUser[a.User.Name]
+		w.MaxCount = most.limit
+		w.Setting = most.key
 	}
 	w.Hopeless = w.MaxCount == 0
 	return w
@@ -212,7 +224,8 @@ func (p *policy) amLimitWait(a *app) sched.Wait {
 		Used: q.ams.used, Asked: a.AMSize, Limit: q.amLimit(q.currentLimit()),
 	}
 	if p.s.Fits(w.Used.Add(w.Asked), w.Limit) {
-		w.User, w.Used = a.User.Name, a.user.amUsed
+		w.User = a.User.Name
+		w.Used = a.user.amUsed
 		w.Limit = q.userAMLimit(w.Limit, a.user.weight.value, q.users.sharingAMLimit())
 	}
 	if p.s.Fits(w.Used.Add(w.Asked), w.Limit) { // the limit has grown since the last Tick

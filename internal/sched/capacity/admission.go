@@ -41,7 +41,8 @@ func (p *policy) Place(r sched.AppSubmission) (sched.QueuePlacement, error) {
 	if err != nil {
 		return sched.QueuePlacement{}, err
 	}
-	if why = cmp.Or(q.whyStopped(), p.whyClusterFull(), p.whyCannotCreate(q)); why == "" {
+	why = cmp.Or(q.whyStopped(), p.whyClusterFull(), p.whyCannotCreate(q))
+	if why == "" {
 		q = p.createDraft(q)
 		why = q.whyFull(r.User.Name)
 	}
@@ -83,7 +84,8 @@ func (p *policy) findLeaf(name string, mapped bool) (q *queue, why string) {
 	case q.managed && !mapped:
 		why = "only a mapping rule makes queues under " + q.path
 	}
-	if why = cmp.Or(why, q.whyCannotAutoCreate(missing)); why != "" {
+	why = cmp.Or(why, q.whyCannotAutoCreate(missing))
+	if why != "" {
 		return nil, fmt.Sprintf("unknown queue: %.200s cannot be made, since %s", name, why)
 	}
 	return p.draftQueues(q, missing), ""

@@ -24,7 +24,8 @@ type appGroup struct{ apps []*app } // in order
 
 func (l *appList) add(a *app) {
 	if l.groups == nil {
-		l.groups, l.sizes = map[groupKey]*appGroup{}, map[yarn.Resource]int{}
+		l.groups = map[groupKey]*appGroup{}
+		l.sizes = map[yarn.Resource]int{}
 	}
 	key := groupKey{a.user, a.AMSize}
 	in := l.groups[key]
@@ -41,14 +42,16 @@ func (l *appList) remove(a *app) {
 	key := groupKey{a.user, a.AMSize}
 	in := l.groups[key]
 	if at, _ := slices.BinarySearchFunc(in.apps, a, l.order); at == 0 {
-		in.apps[0], in.apps = nil, in.apps[1:]
+		in.apps[0] = nil
+		in.apps = in.apps[1:]
 	} else {
 		in.apps = slices.Delete(in.apps, at, at+1)
 	}
 	if len(in.apps) == 0 {
 		delete(l.groups, key)
 	}
-	if l.sizes[key.size]--; l.sizes[key.size] == 0 {
+	l.sizes[key.size]--
+	if l.sizes[key.size] == 0 {
 		delete(l.sizes, key.size)
 	}
 }

@@ -22,7 +22,9 @@ func (p *policy) draftQueues(parent *queue, names []string) *queue {
 // whyCannotCreate says why a draft cannot join the tree, if it cannot.
 func (p *policy) whyCannotCreate(leaf *queue) string {
 	for q := leaf; q.engine == nil; q = q.parent {
-		parent, kind, why := q.parent, flexiblePrefix, ""
+		parent := q.parent
+		kind := flexiblePrefix
+		why := ""
 		if parent.managed {
 			kind = managedPrefix
 		}
@@ -53,9 +55,11 @@ func (p *policy) createDraft(q *queue) *queue {
 
 // maxEntitled is how many leaves of a managed parent can have the template's capacity at once.
 func (p *policy) maxEntitled(parent *queue, leaf *spec) int {
-	each, all := leaf.configured.values[yarn.Memory], 100.0
+	each := leaf.configured.values[yarn.Memory]
+	all := 100.0
 	if leaf.configured.unit() == absolute {
-		if all = float64(parent.configured.resource()[yarn.Memory]); all == 0 {
+		all = float64(parent.configured.resource()[yarn.Memory])
+		if all == 0 {
 			return unlimited
 		}
 	}

@@ -24,7 +24,8 @@ func (c *calculator) shares(r yarn.Resource) (shares [yarn.Dimensions]float64) {
 	}
 	for i, amount := range r {
 		if amount > 0 && c.cluster[i] > 0 {
-			share, at := float64(amount)/float64(c.cluster[i]), i
+			share := float64(amount)/float64(c.cluster[i])
+			at := i
 			for ; at > 0 && shares[at-1] < share; at-- {
 				shares[at] = shares[at-1]
 			}
@@ -44,7 +45,8 @@ func (c *calculator) less(a, b yarn.Resource) bool {
 	if !c.dominant {
 		return a[yarn.Memory] < b[yarn.Memory]
 	}
-	x, y := c.shares(a), c.shares(b)
+	x := c.shares(a)
+	y := c.shares(b)
 	return slices.Compare(x[:], y[:]) < 0
 }
 
@@ -68,7 +70,8 @@ func (c *calculator) dominantShare(r, total yarn.Resource) (dimension int, share
 	for i, amount := range r {
 		if amount > 0 && total[i] > 0 && (c.dominant || i == yarn.Memory) {
 			if this := float64(amount) / float64(total[i]); this > share {
-				dimension, share = i, this
+				dimension = i
+				share = this
 			}
 		}
 	}
@@ -77,7 +80,8 @@ func (c *calculator) dominantShare(r, total yarn.Resource) (dimension int, share
 
 // divide is a over b, or 0 if b is nothing.
 func (c *calculator) divide(a, b yarn.Resource) float32 {
-	x, y := float64(a[yarn.Memory]), float64(b[yarn.Memory])
+	x := float64(a[yarn.Memory])
+	y := float64(b[yarn.Memory])
 	if c.dominant {
 		_, x = c.dominantShare(a, c.cluster)
 		_, y = c.dominantShare(b, c.cluster)

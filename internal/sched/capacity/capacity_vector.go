@@ -33,7 +33,8 @@ var hundredPercent = uniform(100, percent)
 
 func uniform(value float64, u unit) (a capacityVector) {
 	for i := range a.values {
-		a.values[i], a.units[i] = value, u
+		a.values[i] = value
+		a.units[i] = u
 	}
 	return a
 }
@@ -111,7 +112,8 @@ func (l *loader) vector(key string) (a capacityVector, err error) {
 		case err != nil:
 			return a, err
 		case known:
-			a.values[i], a.units[i] = value, u
+			a.values[i] = value
+			a.units[i] = u
 		default:
 			l.warn(key, fmt.Sprintf("%.40q is not in yarn.resource-types, so its amount is ignored", name), "add the type there, or remove it here")
 		}

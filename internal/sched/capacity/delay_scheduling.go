@@ -37,7 +37,8 @@ func (l *loader) readNodeSelection() {
 
 // LocalityThresholds implements sched.Placing. Hadoop: RegularContainerAllocator.canAssign.
 func (p *policy) LocalityThresholds(k *sched.Ask) sched.LocalityThresholds {
-	c, nodes := p.config.localityDelay, p.s.Nodes()
+	c := p.config.localityDelay
+	nodes := p.s.Nodes()
 	thresholds := sched.LocalityThresholds{
 		Rack: float64(min(nodes, c.nodeDelay)), Anywhere: float64(min(nodes, c.nodeDelay+c.rackDelay)),
 		ResetOnRack: c.fullReset && c.fullResetSet, Setting: nodeDelayKey,
@@ -49,7 +50,8 @@ func (p *policy) LocalityThresholds(k *sched.Ask) sched.LocalityThresholds {
 		thresholds.Anywhere = thresholds.Rack
 	case c.rackDelay < 0:
 		spread := min(float32(k.Locations())/float32(nodes), 1)
-		thresholds.Anywhere, thresholds.Setting = float64(min(float32(nodes), float32(k.Count)*spread)), rackDelayKey
+		thresholds.Anywhere = float64(min(float32(nodes), float32(k.Count)*spread))
+		thresholds.Setting = rackDelayKey
 	}
 	return thresholds
 }
@@ -83,7 +85,8 @@ func (p *policy) Offer(k *sched.Ask, n *sched.Node, _ time.Time) (sched.Verdict,
 		return sched.NextAsk, level
 	}
 	k.Delay.MissedOpportunities++
-	thresholds, misses := p.LocalityThresholds(k), float64(k.Delay.MissedOpportunities)
+	thresholds := p.LocalityThresholds(k)
+	misses := float64(k.Delay.MissedOpportunities)
 	if level == sched.RackLocal && misses <= thresholds.Rack {
 		level = sched.OffSwitch
 	}

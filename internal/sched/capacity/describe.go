@@ -97,9 +97,11 @@ func (d *description) written(a capacityVector) string {
 
 func (d *description) addShare() {
 	q := d.q
-	guaranteed, maxCapacity := d.q.asPartOfWhole(1), d.q.asPartOfWhole(1)
+	guaranteed := d.q.asPartOfWhole(1)
+	maxCapacity := d.q.asPartOfWhole(1)
 	if !q.isRoot() {
-		guaranteed, maxCapacity = d.written(q.configured), "that of "+q.parent.path
+		guaranteed = d.written(q.configured)
+		maxCapacity = "that of "+q.parent.path
 	}
 	if !q.isRoot() && q.maxCapacity != q.parent.maxCapacity {
 		maxCapacity = d.written(q.configuredMax)
@@ -123,7 +125,8 @@ func (d *description) addLabels() {
 			continue
 		}
 		in := description{config: d.config, q: labelQueue, proportional: d.proportional}
-		if in.addShare(); q.leaf {
+		in.addShare()
+		if q.leaf {
 			in.add("AM limit", percentage(labelQueue.maxAMPercent)+" of the guarantee")
 		}
 		for _, limit := range in.limits {
@@ -133,7 +136,8 @@ func (d *description) addLabels() {
 }
 
 func (d *description) addPreemption() {
-	q, c := d.q, d.config.preemption
+	q := d.q
+	c := d.config.preemption
 	switch {
 	case q.isRoot():
 		d.add("preemption", c.String())
@@ -175,7 +179,8 @@ func (d *description) addUsers() {
 }
 
 func (d *description) addApplications() {
-	q, c := d.q, d.config
+	q := d.q
+	c := d.config
 	if d.sized || d.proportional[""] || q.ownMaxApps >= 0 {
 		d.add("applications", fmt.Sprintf("%d, and %d for each user", q.maxApps, q.maxAppsPerUser))
 	} else {
@@ -203,7 +208,8 @@ func (d *description) addApplications() {
 func seconds(d time.Duration) string { return fmt.Sprintf("%d s", d/time.Second) }
 
 func (d *description) addOrder() {
-	q, c := d.q, d.config
+	q := d.q
+	c := d.config
 	if q.isRoot() {
 		d.add("applications", strconv.Itoa(c.maxApps))
 		if c.userParallel.limit != unlimited {

@@ -32,7 +32,8 @@ func (t *tree) resolve(cluster yarn.Resource) {
 	t.calc.cluster = cluster
 	t.root.effectiveCapacity = effectiveCapacity{relativeCapacity: 1, relativeMax: 1, absoluteCapacity: 1, absoluteMax: 1, guaranteed: cluster, maxCapacity: cluster}
 	if most := t.root.configuredMax; t.config.legacy && most.unit() == percent {
-		t.root.relativeMax, t.root.absoluteMax = most.value()/100, most.value()/100
+		t.root.relativeMax = most.value()/100
+		t.root.absoluteMax = most.value()/100
 	}
 	for q := range t.root.all() {
 		if !q.access.has(q.label) {
@@ -44,13 +45,15 @@ func (t *tree) resolve(cluster yarn.Resource) {
 			t.divideByResource(q)
 		}
 		q.nonZeroGuaranteed = t.calc.greater(q.guaranteed, t.calc.minAllocation)
-		if q.maxUserLimit = times(q.nonZeroGuaranteed, q.userLimitFactor); !q.factorApplies() {
+		q.maxUserLimit = times(q.nonZeroGuaranteed, q.userLimitFactor)
+		if !q.factorApplies() {
 			q.maxUserLimit = t.calc.roundDown(q.maxCapacity)
 		}
 		t.computeMaxApps(q)
 		for _, labelQueue := range q.labelQueues {
 			if labelQueue.hasCapacity() {
-				q.maxApps, q.maxAppsPerUser = max(q.maxApps, labelQueue.maxApps), max(q.maxAppsPerUser, labelQueue.maxAppsPerUser)
+				q.maxApps = max(q.maxApps, labelQueue.maxApps)
+				q.maxAppsPerUser = max(q.maxAppsPerUser, labelQueue.maxAppsPerUser)
 			}
 		}
 	}
@@ -73,7 +76,8 @@ func (t *tree) divideLegacy(parent *queue) {
 	var claimed yarn.Resource
 	for _, q := range parent.children {
 		claim := q.entitledCapacity()
-		if claimed = claimed.Add(claim.resource()); claim.unit() == weight {
+		claimed = claimed.Add(claim.resource())
+		if claim.unit() == weight {
 			weights += claim.value()
 		}
 	}
@@ -88,15 +92,18 @@ func (t *tree) divideLegacy(parent *queue) {
 			t.deriveFractions(q)
 			continue
 		}
-		q.relativeCapacity, q.relativeMax = claim.value()/100, 1
+		q.relativeCapacity = claim.value()/100
+		q.relativeMax = 1
 		if claim.unit() == weight && weights > 0 {
 			q.relativeCapacity = claim.value() / weights
 		}
 		if q.configuredMax.unit() == percent {
 			q.relativeMax = q.configuredMax.value() / 100
 		}
-		q.absoluteCapacity, q.absoluteMax = q.relativeCapacity*parent.absoluteCapacity, q.relativeMax*parent.absoluteMax
-		q.guaranteed, q.maxCapacity = times(t.calc.cluster, q.absoluteCapacity), times(t.calc.cluster, q.absoluteMax)
+		q.absoluteCapacity = q.relativeCapacity*parent.absoluteCapacity
+		q.absoluteMax = q.relativeMax*parent.absoluteMax
+		q.guaranteed = times(t.calc.cluster, q.absoluteCapacity)
+		q.maxCapacity = times(t.calc.cluster, q.absoluteMax)
 	}
 }
 
@@ -111,8 +118,10 @@ func scale(r, has, claimed yarn.Resource) yarn.Resource {
 }
 
 func (t *tree) deriveFractions(q *queue) {
-	q.relativeCapacity, q.relativeMax = t.calc.divide(q.guaranteed, q.parent.guaranteed), t.calc.divide(q.maxCapacity, q.parent.maxCapacity)
-	q.absoluteCapacity, q.absoluteMax = q.relativeCapacity*q.parent.absoluteCapacity, q.relativeMax*q.parent.absoluteMax
+	q.relativeCapacity = t.calc.divide(q.guaranteed, q.parent.guaranteed)
+	q.relativeMax = t.calc.divide(q.maxCapacity, q.parent.maxCapacity)
+	q.absoluteCapacity = q.relativeCapacity*q.parent.absoluteCapacity
+	q.absoluteMax = q.relativeMax*q.parent.absoluteMax
 }
 
 // divideByResource shares out each resource on its own: absolute amounts first, then percentages of what those
@@ -156,10 +165,12 @@ func divideOne(parent *queue, i int, u unit, pool int64) (left int64) {
 		if q.configuredMax.units[i] == percent {
 			most = most * float64(parent.maxCapacity[i]) / 100
 		}
-		if q.maxCapacity[i] = parent.maxCapacity[i]; most >= 1 {
+		q.maxCapacity[i] = parent.maxCapacity[i]
+		if most >= 1 {
 			q.maxCapacity[i] = min(int64(most), parent.maxCapacity[i])
 		}
-		if q.guaranteed[i] = min(int64(amount), q.maxCapacity[i], left); q.guaranteed[yarn.Memory] == 0 {
+		q.guaranteed[i] = min(int64(amount), q.maxCapacity[i], left)
+		if q.guaranteed[yarn.Memory] == 0 {
 			q.guaranteed[i] = 0 // nothing runs without memory
 		}
 		left -= q.guaranteed[i]
@@ -171,13 +182,15 @@ func divideOne(parent *queue, i int, u unit, pool int64) (left int64) {
 // known until a node joins takes applications meanwhile.
 func (t *tree) computeMaxApps(q *queue) {
 	c := t.config
-	base, fixed := c.maxApps, q.configured.unit() != absolute
+	base := c.maxApps
+	fixed := q.configured.unit() != absolute
 	if c.maxAppsPerLeaf > 0 {
 		base = min(base, c.maxAppsPerLeaf)
 	}
 	switch {
 	case q.origin == fromManaged:
-		q.maxApps, q.maxAppsPerUser = unlimited, unlimited
+		q.maxApps = unlimited
+		q.maxAppsPerUser = unlimited
 		return
 	case q.ownMaxApps >= 0:
 		q.maxApps = q.ownMaxApps
@@ -186,7 +199,8 @@ func (t *tree) computeMaxApps(q *queue) {
 	default:
 		q.maxApps = int(float32(base) * q.absoluteCapacity)
 	}
-	if q.maxAppsPerUser = q.maxApps; q.userLimitFactor != noFactor {
+	q.maxAppsPerUser = q.maxApps
+	if q.userLimitFactor != noFactor {
 		q.maxAppsPerUser = min(q.maxApps, int(truncate(float64(float32(q.maxApps)*(q.minUserLimitPercent/100)*q.userLimitFactor))))
 	}
 }

@@ -7,7 +7,9 @@ import (
 
 // Report implements sched.Policy.
 func (p *policy) Report(a *sched.Account) yarn.QueueReport {
-	q, main, preemption := p.queueIn(a), queueOf(a.Queue), &p.config.preemption
+	q := p.queueIn(a)
+	main := queueOf(a.Queue)
+	preemption := &p.config.preemption
 	protected := q.preemptionDisabled || !preemption.enabled
 	report := yarn.QueueReport{
 		Name: q.name, State: main.currentState(), Capacity: q.relativeCapacity, MaxCapacity: q.relativeMax,
@@ -71,13 +73,21 @@ func (p *policy) Guarantee(account *sched.Account) yarn.Resource {
 }
 
 func (p *policy) inspectLeaf(q *queue, t *sched.QueueLimits) {
-	if t.Ordering = fifo; q.ordering == fair {
+	t.Ordering = fifo
+	if q.ordering == fair {
 		t.Ordering = fair
 	}
-	users, main := q.users.sharingAMLimit(), queueOf(q.engine)
-	t.AppPriority, t.MaxApps, t.MaxAppsPerUser, t.Lifetime = q.appPriority, main.maxApps, main.maxAppsPerUser, q.lifetime
-	t.UserPercent, t.UserFactor, t.AMShare = q.minUserLimitPercent, q.userLimitFactor, q.maxAMPercent
-	t.AMUsed, t.AMLimit = q.ams.used, p.asReported(q.amLimit(q.currentLimit()))
+	users := q.users.sharingAMLimit()
+	main := queueOf(q.engine)
+	t.AppPriority = q.appPriority
+	t.MaxApps = main.maxApps
+	t.MaxAppsPerUser = main.maxAppsPerUser
+	t.Lifetime = q.lifetime
+	t.UserPercent = q.minUserLimitPercent
+	t.UserFactor = q.userLimitFactor
+	t.AMShare = q.maxAMPercent
+	t.AMUsed = q.ams.used
+	t.AMLimit = p.asReported(q.amLimit(q.currentLimit()))
 	t.UserAMLimit = p.asReported(q.userAMLimit(t.AMLimit, 1, users))
 }
 

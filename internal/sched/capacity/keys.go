@@ -58,7 +58,9 @@ func (l *loader) declare(path string, depth int) (ok bool) {
 		l.fail(key, fmt.Sprintf("queues are nested more than %d deep", maxDepth), "flatten the tree")
 		return false
 	}
-	l.declared[path], l.paths, ok = nil, append(l.paths, path), true
+	l.declared[path] = nil
+	l.paths = append(l.paths, path)
+	ok = true
 	for _, name := range names {
 		switch _, seen := l.declared[path+"."+name]; {
 		case !validName(name):
@@ -101,10 +103,12 @@ func (l *loader) split(key string) (who keyOwner, name string, ok bool) {
 	rest := strings.TrimPrefix(key, prefix)
 	start := len(l.nearestDeclared(rest[:strings.LastIndex(rest, ".")]))
 	for end, depth := start, 0; depth < maxDepth; depth++ {
-		who, name = keyOwner{path: rest[:end]}, rest[end+1:]
+		who = keyOwner{path: rest[:end]}
+		name = rest[end+1:]
 		for _, template := range templates {
 			if inner, found := strings.CutPrefix(name, template); found {
-				who.template, name = template, inner
+				who.template = template
+				name = inner
 				break
 			}
 		}

@@ -102,7 +102,8 @@ func (s *spec) inheritLabels(parent *spec) {
 	if s.isRoot() {
 		s.access = accessibleLabels{yarn.AnyLabel}
 	} else if s.keys[defaultLabelKey] == "" && slices.Equal(s.access, parent.access) {
-		s.defaultLabel, s.keys[defaultLabelKey] = parent.defaultLabel, parent.keys[defaultLabelKey]
+		s.defaultLabel = parent.defaultLabel
+		s.keys[defaultLabelKey] = parent.keys[defaultLabelKey]
 	}
 }
 
@@ -123,7 +124,10 @@ func (l *loader) checkLabels(s *spec, parent *queue) {
 // forLabel is the spec as it holds in a label's partition. The limit on AMs is the queue's own unless the label has one.
 func (s *spec) forLabel(label string) *spec {
 	in := *s
-	in.label, in.configured, in.configuredMax, in.keys = label, uniform(0, percent), hundredPercent, maps.Clone(s.keys)
+	in.label = label
+	in.configured = uniform(0, percent)
+	in.configuredMax = hundredPercent
+	in.keys = maps.Clone(s.keys)
 	if s.origin == fromFlexible && s.byLabel[label] != nil {
 		in.configured = uniform(1, weight)
 	}
@@ -131,7 +135,8 @@ func (s *spec) forLabel(label string) *spec {
 		delete(in.keys, name)
 	}
 	in.apply(s.byLabel[label])
-	if in.recordLimitKeys(); !s.access.has(label) {
+	in.recordLimitKeys()
+	if !s.access.has(label) {
 		in.limitKeys.ceiling = s.key(labelsKey)
 	}
 	return &in

@@ -84,7 +84,9 @@ func (l *loader) lintLeaf(q *queue, proportional bool) {
 // lintLabel warns of capacity that cannot be used, and of access that comes with none. Access by * is too common
 // to mean that a queue needs the label.
 func (l *loader) lintLabel(t *tree) {
-	label, proportional, used := t.root.label, t.proportional(), false
+	label := t.root.label
+	proportional := t.proportional()
+	used := false
 	for q := range t.root.all() {
 		switch {
 		case q.isRoot():

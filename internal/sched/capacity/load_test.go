@@ -19,7 +19,8 @@ func loadLines(t testing.TB, text string) (config *Config, warnings, errs string
 	values := map[string]string{}
 	for setting := range strings.SplitSeq(text, ";") {
 		key, value, _ := strings.Cut(setting, "=")
-		if key = strings.TrimSpace(key); !strings.HasPrefix(key, "yarn.") {
+		key = strings.TrimSpace(key)
+		if !strings.HasPrefix(key, "yarn.") {
 			key = prefix + key
 		}
 		values[key] = value
@@ -118,7 +119,8 @@ func TestRefusals(t *testing.T) {
 		two + "root.a.auto-queue-creation-v2.enabled=true; root.a.auto-queue-creation-v2.template.capacity=w": `"w" is not a number`,
 	} {
 		config, _, errs := loadLines(t, settings)
-		if wantOne(t, settings, errs, want); config != nil {
+		wantOne(t, settings, errs, want)
+		if config != nil {
 			t.Errorf("%s: loaded", settings)
 		}
 	}
@@ -164,7 +166,8 @@ func TestWarnings(t *testing.T) {
 		inJSON + `{"rules":[{"type":"user","matches":"*","policy":"user","make":1}]}`: `unknown field, "make"`,
 	} {
 		_, warnings, errs := loadLines(t, settings)
-		if wantOne(t, settings, warnings, want); errs != "" {
+		wantOne(t, settings, warnings, want)
+		if errs != "" {
 			t.Errorf("%s: %s", settings, errs)
 		}
 	}

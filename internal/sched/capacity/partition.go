@@ -18,14 +18,18 @@ func (t *tree) buildLabelTrees(labels []string) {
 			}
 			labelQueue := q.labelQueues[i]
 			if labelQueue.source != q.spec || labelQueue.label != label {
-				labelQueue.source, labelQueue.spec = q.spec, q.forLabel(label)
+				labelQueue.source = q.spec
+				labelQueue.spec = q.forLabel(label)
 			}
-			if labelQueue.children, labelQueue.stopped = nil, q.stopped; q.parent != nil {
+			labelQueue.children = nil
+			labelQueue.stopped = q.stopped
+			if q.parent != nil {
 				labelQueue.parent = q.parent.labelQueues[i]
 				labelQueue.parent.children = append(labelQueue.parent.children, labelQueue)
 			}
 		}
-		in.config, in.root = t.config, t.root.labelQueues[i]
+		in.config = t.config
+		in.root = t.root.labelQueues[i]
 	}
 }
 

@@ -29,7 +29,8 @@ func (c *Config) NewPolicy(s *sched.Scheduler) sched.Policy {
 // bind gives a new queue, and those beneath it, their places in the engine.
 func (p *policy) bind(top *queue) {
 	for q := range top.all() {
-		if q.engine = p.s.Root(); q.parent != nil {
+		q.engine = p.s.Root()
+		if q.parent != nil {
 			q.engine = p.s.AddQueue(q.parent.engine, q.name)
 		}
 		q.engine.Policy = q
@@ -38,7 +39,9 @@ func (p *policy) bind(top *queue) {
 }
 
 func (q *queue) attach(account *sched.Account) {
-	q.account, account.Policy, q.ams.pending.order = account, q, activationOrder
+	q.account = account
+	account.Policy = q
+	q.ams.pending.order = activationOrder
 }
 
 func (p *policy) remove(q *queue) {
@@ -118,16 +121,20 @@ func (q *queue) rankApp(a *sched.Account) float64 {
 
 // rank follows Hadoop's PriorityUtilizationQueueOrderingPolicy.
 func (q *queue) rank(used yarn.Resource) sched.Rank {
-	class, priority, against := 0.0, 0.0, q.nonZeroGuaranteed
+	class := 0.0
+	priority := 0.0
+	against := q.nonZeroGuaranteed
 	if q.absoluteCapacity == 0 {
-		class, against = 2, q.calc.cluster
+		class = 2
+		against = q.calc.cluster
 		if !q.access.has(q.label) {
 			class = 4
 		}
 	}
 	use := q.calc.divide(used, against)
 	if q.parent.byPriority {
-		if priority = float64(q.priority); use >= 1 {
+		priority = float64(q.priority)
+		if use >= 1 {
 			class++
 		}
 	}
@@ -150,7 +157,8 @@ func (*policy) Headroom(app *sched.App) (available yarn.Resource) {
 			continue
 		}
 		m := userOf(a.Parent)
-		forUser, forQueue := m.userLimit().Sub(a.Parent.Used), m.leaf.currentLimit().Sub(m.leaf.account.Used)
+		forUser := m.userLimit().Sub(a.Parent.Used)
+		forQueue := m.leaf.currentLimit().Sub(m.leaf.account.Used)
 		available = available.Add(m.leaf.calc.roundDown(forUser.Min(forQueue).Max(yarn.Resource{})))
 	}
 	return available
@@ -179,7 +187,8 @@ func (q *queue) currentState() yarn.QueueState {
 
 // Rights implements sched.Admission.
 func (p *policy) Rights(q *sched.Queue, user acl.User) (submit, administer bool) {
-	s, open := queueOf(q), !p.s.Settings().ACLs
+	s := queueOf(q)
+	open := !p.s.Settings().ACLs
 	return open || s.submit.Allows(user), open || s.administer.Allows(user)
 }
 

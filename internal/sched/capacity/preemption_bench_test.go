@@ -94,7 +94,8 @@ func BenchmarkPreemption(b *testing.B) {
 			for b.Loop() {
 				c.now = c.now.Add(200 * time.Microsecond)
 				c.end(r.IntN(len(c.running)))
-				if c.schedule(); variant[0] != "off" && !c.now.Before(due) {
+				c.schedule()
+				if variant[0] != "off" && !c.now.Before(due) {
 					start := time.Now()
 					_, due = c.s.Preempt(c.now, c)
 					inRounds += time.Since(start)

@@ -38,8 +38,10 @@ type preemptionConfig struct {
 }
 
 func (l *loader) readPreemption() {
-	c, r := &l.preemption, l.r
-	if c.enabled = l.readMonitors(); !c.enabled {
+	c := &l.preemption
+	r := l.r
+	c.enabled = l.readMonitors()
+	if !c.enabled {
 		r = l.source.Reader() // as in Hadoop, a bad value that is not in use stops nothing
 	}
 	var names []string
@@ -55,19 +57,26 @@ func (l *loader) readPreemption() {
 		}
 		return on
 	}
-	c.observeOnly, c.conservative = r.Bool(key("observe_only"), false), r.Bool(key("conservative-drf"), false)
+	c.observeOnly = r.Bool(key("observe_only"), false)
+	c.conservative = r.Bool(key("conservative-drf"), false)
 	c.interval = r.Millis(key("monitoring_interval"), 3*time.Second, time.Millisecond)
 	c.waitBeforeKill = r.Millis(key("max_wait_before_kill"), 15*time.Second, 0)
-	c.perRound, c.naturalTermination = fraction("total_preemption_per_round", 0.1), fraction("natural_termination_factor", 0.2)
+	c.perRound = fraction("total_preemption_per_round", 0.1)
+	c.naturalTermination = fraction("natural_termination_factor", 0.2)
 	c.deadZone = fraction("max_ignored_over_capacity", 0.1)
-	c.balance, c.balanceWait = option(key(balancePrefix+"enabled")), r.Millis(key(balancePrefix+"max-wait-before-kill"), 5*time.Minute, 0)
-	c.byPriority, c.priorityDelay = option(l.markKnown(underutilizedPrefix+"enabled")), r.Millis(l.markKnown(underutilizedPrefix+"reserved-container-delay-ms"), time.Minute, 0)
+	c.balance = option(key(balancePrefix+"enabled"))
+	c.balanceWait = r.Millis(key(balancePrefix+"max-wait-before-kill"), 5*time.Minute, 0)
+	c.byPriority = option(l.markKnown(underutilizedPrefix+"enabled"))
+	c.priorityDelay = r.Millis(l.markKnown(underutilizedPrefix+"reserved-container-delay-ms"), time.Minute, 0)
 
-	c.intraQueue.enabled, c.intraQueue.conservative = option(key(intraQueuePrefix+"enabled")), r.Bool(key(intraQueuePrefix+"conservative-drf"), true)
-	c.intraQueue.threshold, c.intraQueue.perRound = fraction(intraQueuePrefix+"minimum-threshold", 0.5), fraction(intraQueuePrefix+"max-allowable-limit", 0.2)
+	c.intraQueue.enabled = option(key(intraQueuePrefix+"enabled"))
+	c.intraQueue.conservative = r.Bool(key(intraQueuePrefix+"conservative-drf"), true)
+	c.intraQueue.threshold = fraction(intraQueuePrefix+"minimum-threshold", 0.5)
+	c.intraQueue.perRound = fraction(intraQueuePrefix+"max-allowable-limit", 0.2)
 	order := key(intraQueuePrefix + "preemption-order-policy")
 	text := strings.ToLower(r.String(order, ""))
-	if c.intraQueue.priorityFirst = text == "priority_first"; !c.intraQueue.priorityFirst && text != "userlimit_first" && text != "" {
+	c.intraQueue.priorityFirst = text == "priority_first"
+	if !c.intraQueue.priorityFirst && text != "userlimit_first" && text != "" {
 		r.Fail(order, fmt.Sprintf("%.40q is not an order", text), "write userlimit_first or priority_first")
 	}
 

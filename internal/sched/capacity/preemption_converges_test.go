@@ -127,7 +127,8 @@ func (r *trial) step() (lost string, marked bool) {
 func (r *trial) rest() (lost string) {
 	for steps, calm := 0, 0; calm < 12; steps++ {
 		now, marked := r.step()
-		if calm++; marked || now != lost {
+		calm++
+		if marked || now != lost {
 			lost, calm = now, 0
 		}
 		if steps == 400 {
@@ -187,7 +188,8 @@ func TestPreemptionSettles(t *testing.T) {
 				if strings.HasSuffix(pair, "=0") {
 					continue
 				}
-				if preempting++; queueOf(r.jobs[i].app.Queue).preemptionDisabled {
+				preempting++
+				if queueOf(r.jobs[i].app.Queue).preemptionDisabled {
 					t.Fatalf("a protected queue has paid: %s\n%s", pair, &r.story)
 				}
 			}

@@ -47,7 +47,8 @@ func waterLevel(bids []*idealAssignment, i int, available int64) (height float64
 	type bend struct{ height, slope float64 }
 	var bends []bend
 	for _, b := range bids {
-		if available -= b.minimum[i]; b.weight[i] > 0 && b.demand[i] > b.minimum[i] {
+		available -= b.minimum[i]
+		if b.weight[i] > 0 && b.demand[i] > b.minimum[i] {
 			w := b.weight[i]
 			bends = append(bends, bend{float64(b.minimum[i]) / w, w}, bend{float64(b.demand[i]) / w, -w})
 		}
@@ -56,13 +57,16 @@ func waterLevel(bids []*idealAssignment, i int, available int64) (height float64
 		return 0
 	}
 	slices.SortFunc(bends, func(a, b bend) int { return cmp.Compare(a.height, b.height) })
-	left, slope := float64(available), 0.0
+	left := float64(available)
+	slope := 0.0
 	for _, next := range bends {
 		rise := (next.height - height) * slope
 		if rise > left {
 			return height + left/slope
 		}
-		height, left, slope = next.height, left-rise, slope+next.slope
+		height = next.height
+		left = left-rise
+		slope = slope+next.slope
 	}
 	return height
 }
@@ -85,7 +89,8 @@ func (c *preemptionRound) collectDemand(q *queue) *idealAssignment {
 	c.ideals[q] = b
 	for _, child := range q.children {
 		below := c.collectDemand(child)
-		b.minimum, b.demand = b.minimum.Add(below.minimum), b.demand.Add(below.demand)
+		b.minimum = b.minimum.Add(below.minimum)
+		b.demand = b.demand.Add(below.demand)
 	}
 	if q.leaf {
 		held := c.s.Allocated(q.account)
@@ -117,7 +122,8 @@ func (c *preemptionRound) assignToChildren(parent *queue) {
 			for i, amount := range q.guaranteed {
 				b.weight[i] = weight(amount)
 			}
-			bids, available = append(bids, b), available.Add(b.minimum)
+			bids = append(bids, b)
+			available = available.Add(b.minimum)
 		}
 		c.waterFill(bids, available)
 		for i, q := range children {
@@ -128,7 +134,8 @@ func (c *preemptionRound) assignToChildren(parent *queue) {
 	var priorities []int
 	for _, q := range parent.children {
 		c.ideals[q].assigned = c.ideals[q].minimum
-		if tiers[q.effectivePriority()] = append(tiers[q.effectivePriority()], q); len(tiers[q.effectivePriority()]) == 1 {
+		tiers[q.effectivePriority()] = append(tiers[q.effectivePriority()], q)
+		if len(tiers[q.effectivePriority()]) == 1 {
 			priorities = append(priorities, q.effectivePriority())
 		}
 	}

@@ -30,7 +30,9 @@ type interQueueSelector struct {
 func (c *preemptionRound) interQueueSelectors() (selectors []sched.CandidateSelector) {
 	add := func(g interQueueSelector) {
 		if len(g.claimants) > 0 && len(g.victims) > 0 {
-			g.preemptionRound, g.victims, g.userShares = c, slices.Clone(g.victims), map[*queue]map[*sched.Account]*idealAssignment{}
+			g.preemptionRound = c
+			g.victims = slices.Clone(g.victims)
+			g.userShares = map[*queue]map[*sched.Account]*idealAssignment{}
 			selectors = append(selectors, &g)
 		}
 	}
@@ -40,7 +42,8 @@ func (c *preemptionRound) interQueueSelectors() (selectors []sched.CandidateSele
 			preemptable = append(preemptable, q)
 		}
 	}
-	overGuaranteed, underserved := filterQueues(preemptable, c.beyondDeadZone), filterQueues(c.pendingLeaves, func(q *queue) bool { return !q.underservedSince.IsZero() })
+	overGuaranteed := filterQueues(preemptable, c.beyondDeadZone)
+	underserved := filterQueues(c.pendingLeaves, func(q *queue) bool { return !q.underservedSince.IsZero() })
 	guaranteed := func(q *queue) yarn.Resource { return q.guaranteed }
 	ideal := func(q *queue) yarn.Resource { return c.ideal(q).Max(q.guaranteed) }
 	for _, retained := range []func(*queue) yarn.Resource{ideal, guaranteed} {
@@ -88,7 +91,8 @@ func sortedBy(queues []*queue, key func(*queue) float32) []*queue {
 // IsEntitled implements sched.Ground. A user's limit grows with the leaf, so it is taken as it will be once the leaf
 // has its due.
 func (g *interQueueSelector) IsEntitled(k *sched.Ask) bool {
-	q, user := leafOf(k.Account()), k.Account().Parent
+	q := leafOf(k.Account())
+	user := k.Account().Parent
 	if !g.fitsWithin(g.target(q), q.account, k) || g.byPriority && g.round.Now.Sub(q.underservedSince) < g.settings.priorityDelay {
 		return false
 	}
@@ -106,7 +110,8 @@ func (g *interQueueSelector) IsEntitled(k *sched.Ask) bool {
 func (g *interQueueSelector) Victims(k *sched.Ask) iter.Seq[*sched.Account] {
 	if !g.sorted {
 		g.victims = filterQueues(g.victims, func(q *queue) bool { return !g.s.Fits(g.round.Allocated(q.account), g.retained(q)) })
-		g.victims, g.sorted = sortedBy(g.victims, func(q *queue) float32 { return -g.calc.divide(g.excess(q), g.calc.cluster) }), true
+		g.victims = sortedBy(g.victims, func(q *queue) float32 { return -g.calc.divide(g.excess(q), g.calc.cluster) })
+		g.sorted = true
 	}
 	return func(yield func(*sched.Account) bool) {
 		for _, q := range g.victims {
@@ -172,7 +177,8 @@ func (g *interQueueSelector) MayMark(app *sched.Account, _ *sched.Ask) bool {
 		return false
 	}
 	q := leafOf(app)
-	quota, marked := g.calc.timesRoundUp(g.excess(q).Min(g.roundLimit), g.settings.naturalTermination), g.round.Marked(q.account)
+	quota := g.calc.timesRoundUp(g.excess(q).Min(g.roundLimit), g.settings.naturalTermination)
+	marked := g.round.Marked(q.account)
 	if marked.IsZero() || g.exceeds(quota, marked, quota, false) {
 		return true
 	}

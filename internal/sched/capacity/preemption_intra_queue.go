@@ -23,7 +23,8 @@ func (c *preemptionRound) intraQueueSelectors() []sched.CandidateSelector {
 		return nil
 	}
 	w := &intraQueueRound{preemptionRound: c, shares: map[*sched.Account]map[*sched.Account]*idealAssignment{}}
-	if w.leaves = filterQueues(c.pendingLeaves, w.isEligible); len(w.leaves) == 0 {
+	w.leaves = filterQueues(c.pendingLeaves, w.isEligible)
+	if len(w.leaves) == 0 {
 		return nil
 	}
 	users := &intraQueueSelector{w, "belongs to a user below their limit", w.belowUserShare, w.aboveUserShare}

@@ -53,16 +53,19 @@ func (l *loader) priorityACLs(key string) (acls []priorityACL) {
 func (p *policy) checkPriority(q *queue, user acl.User, wanted *int32) (int32, error) {
 	settings := p.s.Settings()
 	checked := settings.ACLs && len(q.priorityACLs) > 0
-	priority, best := int32(q.appPriority), (*priorityACL)(nil)
+	priority := int32(q.appPriority)
+	best := (*priorityACL)(nil)
 	for i, entry := range q.priorityACLs {
 		if checked && entry.who.Allows(user) {
-			priority, best = entry.defaultPriority, &q.priorityACLs[i]
+			priority = entry.defaultPriority
+			best = &q.priorityACLs[i]
 		}
 	}
 	if wanted != nil {
 		priority = *wanted
 	}
-	if priority = min(priority, settings.MaxPriority); checked && (best == nil || priority > best.maxPriority) {
+	priority = min(priority, settings.MaxPriority)
+	if checked && (best == nil || priority > best.maxPriority) {
 		return 0, yarn.ErrRefused.Errorf("User %s may not use priority %d in queue %s; see %s", user.Name, priority, q.path, q.key(priorityACLKey))
 	}
 	return priority, nil
@@ -79,7 +82,8 @@ func (p *policy) Priority(entry *sched.App, wanted int32, by acl.User) (int32, e
 	if waiting {
 		a.user.leaf.ams.pending.remove(a)
 	}
-	if a.priority = priority; waiting {
+	a.priority = priority
+	if waiting {
 		a.user.leaf.ams.pending.add(a)
 	}
 	return priority, nil

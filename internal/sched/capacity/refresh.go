@@ -78,7 +78,8 @@ func (p *policy) Reconfigure(config sched.Config) {
 }
 
 func (p *policy) update(q *queue, s *spec) {
-	q.stopped, q.spec = q.staysStopped(s), s
+	q.stopped = q.staysStopped(s)
+	q.spec = s
 	var children []*queue
 	declared := map[*queue]bool{}
 	for _, next := range s.declared {
@@ -89,7 +90,8 @@ func (p *policy) update(q *queue, s *spec) {
 		} else {
 			p.update(child, next)
 		}
-		children, declared[child] = append(children, child), true
+		children = append(children, child)
+		declared[child] = true
 	}
 	for _, child := range slices.Clone(q.children) {
 		switch {

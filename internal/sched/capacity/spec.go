@@ -87,7 +87,8 @@ func (s *spec) key(name string) string {
 func (s *spec) setWeight(user string, weight userWeight) {
 	weights := map[string]userWeight{}
 	maps.Copy(weights, s.userWeights) // they are the parent's too
-	weights[user], s.userWeights = weight, weights
+	weights[user] = weight
+	s.userWeights = weights
 }
 
 func (s *spec) weightOf(user string) userWeight {
@@ -119,7 +120,8 @@ func (c *Config) autoCreatedSpec(parent *spec, name string, leaf bool) *spec {
 	s := c.newSpec(parent, name)
 	s.leaf = leaf
 	if parent.managed {
-		s.origin, s.keyPrefix = fromManaged, queueKey(parent.path, managedTemplate)
+		s.origin = fromManaged
+		s.keyPrefix = queueKey(parent.path, managedTemplate)
 		s.finish(parent, c.edits[keyOwner{parent.path, managedTemplate}])
 		return s
 	}
@@ -127,8 +129,11 @@ func (c *Config) autoCreatedSpec(parent *spec, name string, leaf bool) *spec {
 	if leaf {
 		own = leafTemplate
 	}
-	s.origin, s.keyPrefix = fromFlexible, queueKey(parent.path, own)
-	s.configured, s.userLimitFactor, s.maxAMPercent = uniform(1, weight), noFactor, 1
+	s.origin = fromFlexible
+	s.keyPrefix = queueKey(parent.path, own)
+	s.configured = uniform(1, weight)
+	s.userLimitFactor = noFactor
+	s.maxAMPercent = 1
 	delete(s.keys, userLimitFactorKey)
 	delete(s.keys, maxAMPercentKey)
 	var edits []edit
@@ -140,7 +145,8 @@ func (c *Config) autoCreatedSpec(parent *spec, name string, leaf bool) *spec {
 		}
 	}
 	s.finish(parent, slices.Concat(edits, c.edits[keyOwner{path: s.path}]))
-	s.managed, s.flexible = false, !leaf
+	s.managed = false
+	s.flexible = !leaf
 	return s
 }
 
@@ -153,10 +159,16 @@ func (c *Config) newSpec(parent *spec, name string) *spec {
 		lifetime: inherit, maxLifetime: inherit, expires: true, maxChildren: 1000, depth: 2,
 	}
 	if parent == nil {
-		s.ownSubmit, s.ownAdminister = acl.Everyone(), acl.Everyone()
+		s.ownSubmit = acl.Everyone()
+		s.ownAdminister = acl.Everyone()
 	} else {
-		s.path, s.maxSize, s.userWeights, s.byPriority = parent.path+"."+name, parent.maxSize, parent.userWeights, parent.byPriority
-		s.access, s.preemptionDisabled, s.intraQueueDisabled = parent.access, parent.preemptionDisabled, parent.intraQueueDisabled
+		s.path = parent.path+"."+name
+		s.maxSize = parent.maxSize
+		s.userWeights = parent.userWeights
+		s.byPriority = parent.byPriority
+		s.access = parent.access
+		s.preemptionDisabled = parent.preemptionDisabled
+		s.intraQueueDisabled = parent.intraQueueDisabled
 	}
 	s.keyPrefix = queueKey(s.path, "")
 	s.apply(c.defaults)
@@ -184,8 +196,11 @@ func (s *spec) finish(parent *spec, edits []edit) {
 }
 
 func (s *spec) recordLimitKeys() {
-	s.limitKeys.ceiling, s.limitKeys.parallel = s.key(maxCapacityKey), s.key(parallelKey)
-	s.limitKeys.userLimitFactor, s.limitKeys.minUserLimitPercent, s.limitKeys.ams = s.key(userLimitFactorKey), s.key(minUserLimitKey), s.key(maxAMPercentKey)
+	s.limitKeys.ceiling = s.key(maxCapacityKey)
+	s.limitKeys.parallel = s.key(parallelKey)
+	s.limitKeys.userLimitFactor = s.key(userLimitFactorKey)
+	s.limitKeys.minUserLimitPercent = s.key(minUserLimitKey)
+	s.limitKeys.ams = s.key(maxAMPercentKey)
 }
 
 // inheritLifetimes follows Hadoop's QueueAppLifetimeAndLimitSettings.

@@ -76,7 +76,8 @@ func (t *tree) addQueue(parent *queue, s *spec) *queue {
 	if parent != nil {
 		parent.children = append(parent.children, q)
 	}
-	t.byPath[q.path], t.byName[q.name] = q, append(t.byName[q.name], q)
+	t.byPath[q.path] = q
+	t.byName[q.name] = append(t.byName[q.name], q)
 	for _, child := range s.declared {
 		t.addQueue(q, child)
 	}
@@ -92,7 +93,8 @@ func (q *queue) staysStopped(s *spec) bool {
 func (t *tree) removeQueue(q *queue) {
 	for gone := range q.all() {
 		delete(t.byPath, gone.path)
-		if t.byName[gone.name] = without(t.byName[gone.name], gone); len(t.byName[gone.name]) == 0 {
+		t.byName[gone.name] = without(t.byName[gone.name], gone)
+		if len(t.byName[gone.name]) == 0 {
 			delete(t.byName, gone.name)
 		}
 	}
@@ -136,7 +138,9 @@ func (t *tree) classify(name string) (string, mapping.Kind) {
 func (t *tree) nearest(path string) (q *queue, missing []string) {
 	missing = strings.SplitN(path, ".", maxDepth)
 	for at := missing[0]; t.byPath[at] != nil; at += "." + missing[0] {
-		if q, missing = t.byPath[at], missing[1:]; len(missing) == 0 {
+		q = t.byPath[at]
+		missing = missing[1:]
+		if len(missing) == 0 {
 			break
 		}
 	}
@@ -145,7 +149,8 @@ func (t *tree) nearest(path string) (q *queue, missing []string) {
 
 // whyCannotAutoCreate says why q may not make a line of descendants with these names, if it may not.
 func (q *queue) whyCannotAutoCreate(names []string) string {
-	configured, depth := q, len(names)
+	configured := q
+	depth := len(names)
 	for ; configured.origin != fromFile; configured = configured.parent {
 		depth++
 	}

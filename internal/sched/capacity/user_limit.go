@@ -87,7 +87,8 @@ func (p *policy) addUser(a *sched.Account) *leafUser {
 func (p *policy) recountUser(a *app) {
 	for account := range a.User.Accounts() {
 		was := userOf(account).counted.active
-		if p.UserChanged(account); userOf(account).counted.active != was && a.In(account.Partition) == nil {
+		p.UserChanged(account)
+		if userOf(account).counted.active != was && a.In(account.Partition) == nil {
 			p.s.InvalidateLimits()
 		}
 	}
@@ -106,7 +107,8 @@ func (p *policy) recountUsers(q *queue) {
 // minimum-user-limit-percent of the queue as it stands, and no more than user-limit-factor allows.
 func (m *leafUser) userLimit() yarn.Resource {
 	q := m.leaf
-	u, c := &q.users, q.calc
+	u := &q.users
+	c := q.calc
 	if !u.limitValid {
 		var ratio float64
 		for i, amount := range u.dominantUsed {
@@ -123,7 +125,8 @@ func (m *leafUser) userLimit() yarn.Resource {
 		for i := range least {
 			least[i] = (least[i] + 99) / 100
 		}
-		u.limit, u.limitValid = c.roundUp(c.lesser(c.greater(even, least), q.maxUserLimit)), true
+		u.limit = c.roundUp(c.lesser(c.greater(even, least), q.maxUserLimit))
+		u.limitValid = true
 	}
 	return m.applyWeight(u.limit)
 }

@@ -106,7 +106,9 @@ func (l *loader) exceeds(a, b yarn.Resource) bool {
 }
 
 func (l *loader) checkAbsolute(q *queue) {
-	least, most, above := q.configured.resource(), q.configuredMax.resource(), q.parent.configuredMax.resource()
+	least := q.configured.resource()
+	most := q.configuredMax.resource()
+	above := q.parent.configuredMax.resource()
 	if !most.IsZero() && l.exceeds(least, most) {
 		l.fail(q.key(capacityKey), fmt.Sprintf("%v is above the queue's ceiling, %v", q.configured, q.configuredMax), "lower it, or raise "+q.key(maxCapacityKey))
 	}
@@ -132,14 +134,16 @@ func (l *loader) checkChildren(parent *queue) {
 				"write them all in one way, or set "+legacyModeKey+" to false")
 			return
 		}
-		fractions, amounts = fractions+q.configured.value()/100, amounts.Add(q.configured.resource())
+		fractions = fractions+q.configured.value()/100
+		amounts = amounts.Add(q.configured.resource())
 	}
 	if first == nil && parent.label != "" {
 		return // a label that nobody has a part of is only linted
 	} else if first == nil {
 		first = parent.children[0]
 	}
-	key, u := first.key(capacityKey), first.configured.unit()
+	key := first.key(capacityKey)
+	u := first.configured.unit()
 	switch {
 	case !parent.isRoot() && (u == absolute) != (parent.configured.unit() == absolute):
 		l.fail(key, fmt.Sprintf("%s uses %v, and its children use %v", parent.path, parent.configured.unit(), u),

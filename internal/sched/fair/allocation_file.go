@@ -63,7 +63,9 @@ func (d *declaration) child(name string) *declaration {
 		if d.byName == nil {
 			d.byName = map[string]*declaration{}
 		}
-		d.byName[name], d.children, d.isParent = child, append(d.children, child), true
+		d.byName[name] = child
+		d.children = append(d.children, child)
+		d.isParent = true
 	}
 	return child
 }
@@ -151,7 +153,8 @@ func (l *loader) readUser(e *conf.Element) {
 		l.warn(element{Element: e}, "has no name, ignored", `write <user name="NAME">`)
 		return
 	}
-	at, f := element{e, "user " + name}, fields{}
+	at := element{e, "user " + name}
+	f := fields{}
 	l.checkAttributes(at, "name")
 	for _, child := range e.Children {
 		l.acceptField(f, element{child, at.owner}, userFields)

@@ -21,13 +21,16 @@ func (s *spec) amLimit(share, maxResources, free yarn.Resource) yarn.Resource {
 
 // MayStartAM makes no exception for a queue's first AM. An unmanaged one counts for nothing.
 func (p *policy) MayStartAM(app *sched.App) bool {
-	q, a := queueOf(app.Queue), app.Queue.Account()
+	q := queueOf(app.Queue)
+	a := app.Queue.Account()
 	return q.maxAMShare.fraction == noAMLimit || a.AMUsed.Add(app.AMSize).FitsIn(q.amLimit(p.fairShare(q), a.MaxCapacity, p.free()))
 }
 
 func (p *policy) amLimitWait(app *sched.App) sched.Wait {
-	q, a := queueOf(app.Queue), app.Queue.Account()
-	share, free := p.fairShare(q), p.free()
+	q := queueOf(app.Queue)
+	a := app.Queue.Account()
+	share := p.fairShare(q)
+	free := p.free()
 	if !app.AMSize.FitsIn(free) && a.AMUsed.Add(app.AMSize).FitsIn(q.amLimit(share, a.MaxCapacity, p.cluster)) {
 		// The limit is low only because nothing is free, so raising it would not help.
 		root := p.s.Root()

@@ -42,7 +42,8 @@ func (c *Config) Describe(cluster yarn.Resource) []sched.QueueSummary {
 }
 
 func (d *describer) visit(s *spec, st inheritedLimits) {
-	st.maxResources, st.apps = d.tighten(st.maxResources, s), min(st.apps, s.maxApps.max)
+	st.maxResources = d.tighten(st.maxResources, s)
+	st.apps = min(st.apps, s.maxApps.max)
 	d.queues = append(d.queues, sched.QueueSummary{Path: s.path, Leaf: s.leaf, Limits: d.limits(s, st)})
 
 	inputs := make([]shareInput, len(s.children))
@@ -52,10 +53,12 @@ func (d *describer) visit(s *spec, st inheritedLimits) {
 			continue
 		}
 		if q := child.max.resourceBound[yarn.Memory]; !q.percent && q != infinite && !child.allowsNone(yarn.Memory) {
-			inputs[i].max, st.approximate = sched.Unlimited, true
+			inputs[i].max = sched.Unlimited
+			st.approximate = true
 		}
 		if child.min[yarn.Memory] > 0 {
-			inputs[i].min, st.approximate = yarn.Resource{}, true
+			inputs[i].min = yarn.Resource{}
+			st.approximate = true
 		}
 	}
 	for i, share := range divide(st.share, s.order, inputs) {

@@ -43,7 +43,8 @@ func (o schedulingPolicy) dimensions() int {
 // alone is the share of a claim that has no rival.
 func (c shareInput) alone(total yarn.Resource, order schedulingPolicy) (share yarn.Resource) {
 	for i := range order.dimensions() {
-		if share[i] = c.min[i]; c.weight > 0 {
+		share[i] = c.min[i]
+		if c.weight > 0 {
 			share[i] = min(max(total[i], c.min[i]), c.max[i])
 		}
 	}
@@ -89,7 +90,8 @@ func findRate(total float64, dimension int, inputs []shareInput) float64 {
 	if used(0) >= total {
 		return 0
 	}
-	low, high := 0.0, 1.0
+	low := 0.0
+	high := 1.0
 	for used(high) < total {
 		high *= 2
 	}
@@ -148,7 +150,8 @@ func (q *queue) redivide() {
 	var inputs []shareInput
 	for _, entry := range q.engine.Children {
 		if child := queueOf(entry); child.counter.running > 0 {
-			active, inputs = append(active, child), append(inputs, child.shareInput())
+			active = append(active, child)
+			inputs = append(inputs, child.shareInput())
 		}
 	}
 	for i, share := range divide(q.division.of, q.order, inputs) {
@@ -163,7 +166,8 @@ func (p *policy) free() yarn.Resource {
 
 // Headroom is what is left of the leaf's share and maximum, and free outside the application's blacklist.
 func (p *policy) Headroom(app *sched.App) yarn.Resource {
-	q, a := queueOf(app.Queue), app.Queue.Account()
+	q := queueOf(app.Queue)
+	a := app.Queue.Account()
 	headroom := p.free().Sub(p.s.BlacklistedFree(app)).Min(a.Available())
 	unused := p.fairShare(q).Sub(a.Used)
 	if q.order == drfPolicy && q.allDimensions {

@@ -13,7 +13,8 @@ func (p *policy) Inspect(a *sched.Account, lock sched.ReadLock) sched.QueueLimit
 		Share: p.fairShare(q),
 	}
 	if q.leaf {
-		t.AMUsed, t.AMLimit = a.AMUsed, p.cluster
+		t.AMUsed = a.AMUsed
+		t.AMLimit = p.cluster
 		if q.maxAMShare.fraction != noAMLimit {
 			t.AMLimit = q.amLimit(t.Share, a.MaxCapacity, p.free())
 		}
@@ -52,7 +53,8 @@ func (p *policy) steadyShare(q *queue, lock sched.ReadLock) yarn.Resource {
 
 func (p *policy) findSteadyRates(parent *queue, lock sched.ReadLock) {
 	found := steadyRates{generation: p.generation}
-	total, order := p.steadyShare(parent, lock), parent.order
+	total := p.steadyShare(parent, lock)
+	order := parent.order
 	inputs := make([]shareInput, 0, len(parent.engine.Children))
 	for _, child := range parent.engine.Children {
 		inputs = append(inputs, queueOf(child).shareInput())

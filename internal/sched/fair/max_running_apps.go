@@ -106,8 +106,10 @@ func (p *policy) activateOrWait(app *sched.App) {
 }
 
 func (p *policy) Left(app *sched.App) {
-	u, l := p.users[app.User.Name], waitListOf(app)
-	if u.apps--; u.apps == 0 {
+	u := p.users[app.User.Name]
+	l := waitListOf(app)
+	u.apps--
+	if u.apps == 0 {
 		delete(p.users, app.User.Name)
 	}
 	if !app.Active() {
@@ -135,7 +137,8 @@ func (p *policy) activate(app *sched.App) {
 func (l *waitList) count(change int) {
 	for _, g := range l.counters {
 		was := g.running
-		if g.running += change; (was == 0 || g.running == 0) && g.queue != nil && g.queue.Parent != nil {
+		g.running += change
+		if (was == 0 || g.running == 0) && g.queue != nil && g.queue.Parent != nil {
 			queueOf(g.queue.Parent).division.valid = false
 		}
 	}
@@ -173,7 +176,8 @@ func (p *policy) reapplyAppLimits() {
 	for app := range p.s.Root().AllApps() {
 		l := waitListOf(app)
 		l.detach()
-		waiting, l.waiting = append(waiting, l.waiting...), nil
+		waiting = append(waiting, l.waiting...)
+		l.waiting = nil
 	}
 	slices.SortFunc(waiting, compareAge)
 	for _, app := range waiting {
@@ -206,6 +210,7 @@ func (list *ageList) remove(app *sched.App) {
 	if at, _ := slices.BinarySearchFunc(*list, app, compareAge); at > 0 {
 		*list = slices.Delete(*list, at, at+1)
 	} else {
-		(*list)[0], *list = nil, (*list)[1:]
+		(*list)[0] = nil
+		*list = (*list)[1:]
 	}
 }

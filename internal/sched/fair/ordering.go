@@ -18,9 +18,12 @@ const (
 func (p *policy) Rank(a *sched.Account) sched.Rank {
 	q := queueOf(a.Queue)
 	var minimum yarn.Resource
-	order, weight := q.order, 1.0
+	order := q.order
+	weight := 1.0
 	if a.App == nil {
-		order, weight, minimum = q.parent.order, q.weight, q.min
+		order = q.parent.order
+		weight = q.weight
+		minimum = q.min
 	} else if p.config.sizeBasedWeight {
 		weight = sizeWeight(float64(demand(a)))
 	}
@@ -45,7 +48,8 @@ func rankByMemory(used, minimum int64, weight float64) sched.Rank {
 		rank = sched.Rank{weighted, 0, weighted, float64(used) / weight}
 	}
 	if used < minimum {
-		rank[0], rank[1] = belowMinimum, ratio(used, minimum)
+		rank[0] = belowMinimum
+		rank[1] = ratio(used, minimum)
 	}
 	return rank
 }
@@ -69,7 +73,8 @@ func (p *policy) rankByDominant(used, minimum *yarn.Resource, weight float64) sc
 	if dominant := sorted[0]; used[dominant] < minimum[dominant] {
 		rank[0] = belowMinimum
 	} else if weight == 0 {
-		rank[0], weight = weightless, 1
+		rank[0] = weightless
+		weight = 1
 	}
 	for n, i := range sorted[:min(count, len(rank)-1)] {
 		if rank[0] == belowMinimum {

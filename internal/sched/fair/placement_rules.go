@@ -53,7 +53,8 @@ func (r *rule) alwaysDecides() bool {
 
 func (l *loader) readRules(policy element) {
 	var rules []*rule
-	elements, failed := l.rulesIn(policy), len(l.failures)
+	elements := l.rulesIn(policy)
+	failed := len(l.failures)
 	for _, e := range elements {
 		r := l.readRule(e, false)
 		if slices.ContainsFunc(rules, (*rule).alwaysDecides) {
@@ -139,7 +140,8 @@ func (l *loader) readDefaultQueue(r *rule, e element, isParent bool) {
 func (p *policy) choose(r *rule, request *sched.AppSubmission) (path string, err error) {
 	under := sched.RootName
 	if r.parent != nil {
-		if under, err = p.choose(r.parent, request); under == "" {
+		under, err = p.choose(r.parent, request)
+		if under == "" {
 			return "", err
 		}
 		if q := p.s.QueueAt(under); q != nil && queueOf(q).leaf {

@@ -145,7 +145,8 @@ func (g *starvationSelector) Claimants() []*sched.Account {
 
 // IsEntitled holds an AM to its limit as that will be once there is room, since a part of it depends on what is free.
 func (g *starvationSelector) IsEntitled(k *sched.Ask) bool {
-	q, a := queueOf(k.App.Queue), k.Account()
+	q := queueOf(k.App.Queue)
+	a := k.Account()
 	if leaf := q.engine.Account(); !g.isStarved[a] || k.AM && q.maxAMShare.fraction != noAMLimit &&
 		!g.round.AMAllocated(leaf).Add(k.Size).FitsIn(q.amLimit(g.fairShare(q), leaf.MaxCapacity, g.cluster)) {
 		return false

@@ -71,7 +71,8 @@ func (l *loader) applyPreemption(s *queuePreemption, name string, e element) {
 		l.readTimeout(&s.fairShareTimeout, e)
 	case "fairSharePreemptionThreshold", "defaultFairSharePreemptionThreshold":
 		part, _ := l.number(e)
-		if s.fairShareThreshold = min(max(part, 0), 1); s.fairShareThreshold != part {
+		s.fairShareThreshold = min(max(part, 0), 1)
+		if s.fairShareThreshold != part {
 			l.warnOnce(e, "is a fraction, and counts as "+strconv.Itoa(int(s.fairShareThreshold)), "for 50%, write 0.5")
 		}
 	case "allowPreemptionFrom":

@@ -52,7 +52,8 @@ func (p *policy) magnitude(q *queue, r yarn.Resource) (largest float64) {
 // appFairShare is the magnitude of an application's part of its leaf's share.
 func (p *policy) appFairShare(app *sched.App) float64 {
 	q := queueOf(app.Queue)
-	share, apps := p.magnitude(q, p.fairShare(q)), float64(len(q.running))
+	share := p.magnitude(q, p.fairShare(q))
+	apps := float64(len(q.running))
 	switch {
 	case !app.Active(), q.order == fifoPolicy && q.running[0] != app:
 		return 0

@@ -161,9 +161,11 @@ func (b resourceBound) describe(types yarn.ResourceTypes) string {
 }
 
 func (q quantity) describe(types yarn.ResourceTypes, dimension int) string {
-	unit, of := types.Name(dimension), types.Name(dimension)
+	unit := types.Name(dimension)
+	of := types.Name(dimension)
 	if dimension == yarn.Memory {
-		unit, of = "MB", "memory"
+		unit = "MB"
+		of = "memory"
 	}
 	if q.percent {
 		return fmt.Sprintf("%g%% of %s", q.value, of)

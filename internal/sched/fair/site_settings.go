@@ -109,9 +109,15 @@ func readDelay(r *conf.Reader) localityDelay {
 	counted := localityDelay{node: threshold(nodeThresholdKey), rack: threshold(rackThresholdKey), setting: nodeThresholdKey}
 	timed := localityDelay{node: millis(nodeDelayKey), rack: millis(rackDelayKey), setting: nodeDelayKey, byClock: true}
 
-	used, other, idle, fix := counted, rackThresholdKey, timed, "set "+continuousKey+" to true, or use "+nodeThresholdKey
+	used := counted
+	other := rackThresholdKey
+	idle := timed
+	fix := "set "+continuousKey+" to true, or use "+nodeThresholdKey
 	if r.Bool(continuousKey, false) {
-		used, other, idle, fix = timed, rackDelayKey, counted, "set "+continuousKey+" to false, or use "+nodeDelayKey
+		used = timed
+		other = rackDelayKey
+		idle = counted
+		fix = "set "+continuousKey+" to false, or use "+nodeDelayKey
 	}
 	used.enabled = used.node >= 0 && used.rack >= 0
 	switch {

@@ -86,10 +86,14 @@ func (s *spec) maySubmit(user acl.User) bool {
 // defaultSpec is the spec of a queue that says nothing of its own. Only the root has no parent.
 func (c *Config) defaultSpec(parent *spec, name string, leaf bool) *spec {
 	s := c.defaults
-	s.name, s.path, s.leaf = name, name, leaf
+	s.name = name
+	s.path = name
+	s.leaf = leaf
 	if parent != nil {
-		s.path, s.maxSize = parent.path+"."+name, parent.maxSize
-		s.submit, s.administer = parent.submit, parent.administer
+		s.path = parent.path+"."+name
+		s.maxSize = parent.maxSize
+		s.submit = parent.submit
+		s.administer = parent.administer
 		s.preemption = parent.preemption
 	}
 	if !leaf && s.order == fifoPolicy {
@@ -133,7 +137,8 @@ func (l *loader) readDefaults(f fields) {
 		c.userDefault = l.appLimit(e)
 	}
 	if e, ok := f["defaultQueueSchedulingPolicy"]; ok {
-		if c.defaults.order = l.ordering(e); c.defaults.order == fifoPolicy {
+		c.defaults.order = l.ordering(e)
+		if c.defaults.order == fifoPolicy {
 			l.warn(e, "Hadoop refuses fifo here; it is applied to leaves, and parents use fair", "set fifo on each leaf instead")
 		}
 	}
@@ -166,7 +171,8 @@ func (l *loader) resolve(d *declaration, parent *spec) *spec {
 func (l *loader) apply(s *spec, name string, e element) {
 	switch name {
 	case "weight":
-		if s.weight, _ = l.number(e); s.weight < 0 {
+		s.weight, _ = l.number(e)
+		if s.weight < 0 {
 			l.warn(e, "a negative weight counts as 0", "write 0 or more")
 			s.weight = 0
 		}
@@ -175,7 +181,8 @@ func (l *loader) apply(s *spec, name string, e element) {
 	case "maxResources":
 		s.max = l.maximum(e)
 	case "maxChildResources":
-		if s.childMax = new(l.maximum(e)); s.leaf {
+		s.childMax = new(l.maximum(e))
+		if s.leaf {
 			l.warnOnce(e, "has no effect on a leaf", `use maxResources, or give the queue type="parent"`)
 		}
 	case "maxContainerAllocation":

@@ -58,7 +58,9 @@ func (c *Config) NewPolicy(s *sched.Scheduler) sched.Policy {
 }
 
 func (q *queue) applySpec(s *spec) {
-	q.spec, q.counter.maxRunningApps, q.maxAllocation = s, s.maxApps, s.maxSize
+	q.spec = s
+	q.counter.maxRunningApps = s.maxApps
+	q.maxAllocation = s.maxSize
 	for i := range q.maxAllocation {
 		if s.allowsNone(i) { // Hadoop refuses such an ask, instead of letting it wait for ever
 			q.maxAllocation[i] = 0
@@ -131,7 +133,8 @@ func (p *policy) Compatible(config sched.Config, _ sched.ReadLock) error {
 }
 
 func (p *policy) Reconfigure(config sched.Config) {
-	p.config, p.rebuildPending = config.(*Config), false
+	p.config = config.(*Config)
+	p.rebuildPending = false
 	for entry := range p.s.Root().All() {
 		q := queueOf(entry)
 		if s := p.config.declared[q.path]; s != nil {
@@ -175,9 +178,11 @@ func (p *policy) UpdateLimits() {
 		entry.Account().MaxCapacity = q.maxResources(p.cluster)
 		q.division.valid = false
 		if up := q.parent; up == nil {
-			q.allDimensions, q.shareAlone = true, p.cluster
+			q.allDimensions = true
+			q.shareAlone = p.cluster
 		} else {
-			q.allDimensions, q.shareAlone = up.allDimensions && up.order == drfPolicy, q.shareInput().alone(up.shareAlone, up.order)
+			q.allDimensions = up.allDimensions && up.order == drfPolicy
+			q.shareAlone = q.shareInput().alone(up.shareAlone, up.order)
 		}
 		byName := func(a, b *sched.Queue) int { return cmp.Compare(a.Name, b.Name) }
 		for i, child := range slices.SortedFunc(slices.Values(entry.Children), byName) {

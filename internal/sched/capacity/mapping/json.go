@@ -117,7 +117,9 @@ func (r *rule) setAction(written jsonRule) (fix string) {
 	if !known {
 		return `make "fallbackResult" skip, reject or placeDefault`
 	}
-	r.action, r.fallback, r.create = place, fallback, written.Create == nil || *written.Create
+	r.action = place
+	r.fallback = fallback
+	r.create = written.Create == nil || *written.Create
 	switch written.Policy {
 	case "reject":
 		r.action = reject
@@ -126,15 +128,19 @@ func (r *rule) setAction(written jsonRule) (fix string) {
 	case "specified":
 		r.target = specifiedVar
 	case "custom":
-		if r.target = written.CustomPlacement; r.target == "" {
+		r.target = written.CustomPlacement
+		if r.target == "" {
 			return `name a queue in "customPlacement"`
 		}
 	case "setDefaultQueue":
-		if r.action, r.target = setDefault, written.Value; r.target == "" {
+		r.action = setDefault
+		r.target = written.Value
+		if r.target == "" {
 			return `name a queue in "value"`
 		}
 	default:
-		if r.target = targets[written.Policy]; r.target == "" {
+		r.target = targets[written.Policy]
+		if r.target == "" {
 			return `make "policy" specified, reject, defaultQueue, setDefaultQueue, custom, ` + strings.Join(slices.Sorted(maps.Keys(targets)), ", ")
 		}
 		if written.ParentQueue != "" {

@@ -123,7 +123,8 @@ func (p *evaluation) expand(target string) string {
 		case defaultVar:
 			parts[i] = p.defaultQueue
 		case specifiedVar:
-			if parts[i] = p.Queue; p.Queue == yarn.DefaultQueue {
+			parts[i] = p.Queue
+			if p.Queue == yarn.DefaultQueue {
 				parts[i] = ""
 			}
 		}

@@ -88,9 +88,11 @@ func (r rule) checkTarget(reader *conf.Reader, tree Tree) {
 	if fixed == 0 {
 		return
 	}
-	name, want := r.target, Leaf
+	name := r.target
+	want := Leaf
 	if fixed > 0 {
-		name, want = strings.Join(parts[:fixed], "."), Parent
+		name = strings.Join(parts[:fixed], ".")
+		want = Parent
 	}
 	names := fmt.Sprintf("%s names %.80q, which ", r.label, name)
 	switch _, kind := tree(name); kind {
