@@ -31,7 +31,7 @@ func (s appState) String() string {
 type appEvent uint8
 
 const (
-	appPlaced appEvent = iota
+	appSubmitted appEvent = iota
 	appRecovered
 	appSaved
 	appRegistered
@@ -54,7 +54,7 @@ var appMachine *fsm.Machine[appState, appEvent, *app]
 
 func init() {
 	appMachine = fsm.New(fsm.Table[appState, appEvent, *app]{
-		{From: appNew, On: appPlaced, To: appNewSaving, Do: (*app).saveSubmission},
+		{From: appNew, On: appSubmitted, To: appNewSaving, Do: (*app).saveSubmission},
 		{From: appNew, On: appRecovered, To: appAccepted},
 		{From: appNewSaving, On: appSaved, To: appAccepted, Do: (*app).accept},
 		{From: appAccepted, On: appRegistered, To: appRunning},
@@ -62,9 +62,9 @@ func init() {
 		{From: appAccepted, Also: []appState{appRunning}, On: appRetried, To: appAccepted, Do: (*app).retry},
 		{From: appNew, Also: []appState{appAccepted, appRunning}, On: appEnded, To: appFinalSaving, Do: (*app).saveEnd},
 		{From: appFinalSaving, On: appAMGone, Ignore: true}, // the save looks for itself
-		{From: appFinalSaving, On: appSavedSuccess, To: appFinishing, Do: (*app).awaitAM},
-		{From: appFinalSaving, On: appSavedFailure, To: appFailed, Do: (*app).depart},
-		{From: appFinalSaving, On: appSavedKill, To: appKilled, Do: (*app).depart},
+		{From: appFinalSaving, On: appSavedSuccess, To: appFinishing, Do: (*app).awaitAMExit},
+		{From: appFinalSaving, On: appSavedFailure, To: appFailed, Do: (*app).cleanUp},
+		{From: appFinalSaving, On: appSavedKill, To: appKilled, Do: (*app).cleanUp},
 		{From: appFinishing, On: appAMGone, To: appFinished, Do: (*app).finish},
 	})
 }
@@ -75,38 +75,38 @@ const keptAttempts = 100
 type app struct {
 	core *Core
 	AppRecord
-	submission *yarn.Submission
-	state      appState
-	shown      yarn.AppState // what clients see, which does not change until its write is durable
-	entry      *sched.App    // nil unless it is in a queue
-	attempt    *attempt      // the current one, or nil before the first; Attempts holds only those before it
-	amLabel    string
-	end        ending
-	lastWrite  uint64
-	waiting    []waiter // calls that are answered when the state that is being saved is durable
+	submission     *yarn.Submission
+	state          appState
+	reportedState  yarn.AppState // what clients see, which does not change until its write is durable
+	schedApp       *sched.App    // nil unless it is in a queue
+	attempt        *attempt      // the current one, or nil before the first; Attempts holds only those before it
+	amLabel        string
+	outcome        outcome
+	lastWriteSeq   uint64
+	pendingReplies []pendingReply // calls that are answered when the state that is being saved is durable
 
-	containers  containerSet
-	held        yarn.Resource
-	usageQueued bool   // it is in Core.usageSaves
-	visited     bitset // the serials of the nodes that may hold its files
-	ran         bitset // and of those that have its logs
-	logsLost    bool   // a node that had some has gone, and its serial has been taken out of ran
-	inbox       amInbox
-	waits       waitLog
-	past        containerLog
-	uncounted   time.Time     // since when the containers from before a restart are missing from Usage
-	exitBy      time.Duration // of Core.uptime, for an AM that has unregistered
+	containers      containerSet
+	allocated       yarn.Resource
+	usageQueued     bool   // it is in Core.usageSaves
+	nodesWithFiles  bitset // the serials of the nodes that may hold its files
+	nodesWithLogs   bitset // and of those that have its logs
+	logsLost        bool   // a node that had some has gone, and its serial has been taken out of ran
+	forAM           amUpdates
+	waits           waitLog
+	endedContainers containerRing
+	usageGapStart   time.Time     // since when the containers from before a restart are missing from Usage
+	amExitDeadline  time.Duration // of Core.uptime, for an AM that has unregistered
 }
 
-// ending is an application's verdict.
-type ending struct {
+// outcome is an application's verdict.
+type outcome struct {
 	state       yarn.AppState
 	status      yarn.FinalStatus
 	diagnostics string
 	at          time.Time
 }
 
-type waiter struct {
+type pendingReply struct {
 	ticket Ticket
 	value  any
 }
@@ -116,17 +116,17 @@ func (a *app) fire(e appEvent) { must(appMachine.Fire(a, &a.state, e)) }
 // live reports whether the application is accepted and its end is not yet decided.
 func (a *app) live() bool { return a.state == appAccepted || a.state == appRunning }
 
-func (a *app) answerWaiting(err error) {
-	for _, w := range a.waiting {
+func (a *app) sendPendingReplies(err error) {
+	for _, w := range a.pendingReplies {
 		a.core.reply(w.ticket, w.value, err)
 	}
-	a.waiting = nil
+	a.pendingReplies = nil
 }
 
 func (a *app) record() *AppRecord {
 	r := a.AppRecord
 	r.Attempts = a.attempts()
-	if !a.held.IsZero() {
+	if !a.allocated.IsZero() {
 		r.Usage = a.usage(a.core.now)
 		r.UsageUntil = a.core.now
 	}
@@ -142,13 +142,13 @@ func (a *app) attempts() []AttemptRecord {
 
 func (a *app) write(w Write) {
 	a.core.write(w)
-	a.lastWrite = a.core.writes
+	a.lastWriteSeq = a.core.lastWriteSeq
 }
 
 func (a *app) save() { a.write(Write{App: a.record()}) }
 
 func (a *app) saveSubmission() {
-	a.shown = yarn.AppNewSaving
+	a.reportedState = yarn.AppNewSaving
 	a.write(Write{Submission: a.submission, App: a.record()})
 	a.core.onceWritten(func() {
 		if a.core.apps[a.ID] == a { // else the write was refused
@@ -158,10 +158,10 @@ func (a *app) saveSubmission() {
 }
 
 func (a *app) accept() {
-	a.core.note("application accepted", a.ID, fmt.Sprintf("user %q, queue %q", a.User, a.Queue))
+	a.core.logEvent("application accepted", a.ID, fmt.Sprintf("user %q, queue %q", a.User, a.Queue))
 	a.watchLifetime()
 	a.startAttempt()
-	a.answerWaiting(nil)
+	a.sendPendingReplies(nil)
 }
 
 func (a *app) retry() {
@@ -170,7 +170,7 @@ func (a *app) retry() {
 }
 
 func (a *app) startAttempt() {
-	a.shown = yarn.AppAccepted
+	a.reportedState = yarn.AppAccepted
 	if a.attempt != nil {
 		a.Attempts = append(a.Attempts, a.attempt.AttemptRecord)
 	}
@@ -179,19 +179,19 @@ func (a *app) startAttempt() {
 		number = a.Attempts[n-1].Number + 1
 	}
 	if len(a.Attempts) > keptAttempts {
-		if i := slices.IndexFunc(a.Attempts, func(r AttemptRecord) bool { return !a.counts(r) }); i >= 0 {
+		if i := slices.IndexFunc(a.Attempts, func(r AttemptRecord) bool { return !a.countsTowardMaxAttempts(r) }); i >= 0 {
 			a.Attempts = slices.Delete(a.Attempts, i, i+1)
 		}
 	}
 	a.attempt = &attempt{app: a, AttemptRecord: AttemptRecord{Number: number, State: yarn.AttemptNew, Started: a.core.now}}
 	if a.submission.Unmanaged {
-		a.attempt.fire(attemptStartedByClient)
+		a.attempt.fire(attemptStartedUnmanaged)
 	} else {
 		a.attempt.fire(attemptStarted)
 	}
 }
 
-func (a *app) counts(r AttemptRecord) bool {
+func (a *app) countsTowardMaxAttempts(r AttemptRecord) bool {
 	window := a.submission.FailureValidity
 	return r.Counts && (window <= 0 || a.core.now.Sub(r.Finished) <= window)
 }
@@ -212,38 +212,38 @@ func (a *app) maxAttempts() int32 {
 func (a *app) attemptFailed(neverRan bool) {
 	var failures int32
 	for _, r := range a.attempts() {
-		if a.counts(r) {
+		if a.countsTowardMaxAttempts(r) {
 			failures++
 		}
 	}
 	if limit := a.maxAttempts(); neverRan || limit > 1 && failures < limit {
-		a.dropContainers(a.submission.KeepContainers)
+		a.killContainers(a.submission.KeepContainers)
 		a.fire(appRetried)
 		return
 	}
-	a.conclude(yarn.AppFailed, yarn.StatusFailed,
+	a.endWith(yarn.AppFailed, yarn.StatusFailed,
 		fmt.Sprintf("Application %v failed %d times due to %s", a.ID, max(failures, 1), a.attempt.Diagnostics))
 }
 
-// conclude decides the end of an application.
-func (a *app) conclude(state yarn.AppState, status yarn.FinalStatus, diagnostics string) {
-	a.end = ending{state, status, diagnostics, a.core.now}
+// endWith decides the end of an application.
+func (a *app) endWith(state yarn.AppState, status yarn.FinalStatus, diagnostics string) {
+	a.outcome = outcome{state, status, diagnostics, a.core.now}
 	a.fire(appEnded)
 }
 
 func (a *app) saveEnd() {
-	a.core.note("application ended", a.ID, fmt.Sprintf("%v, %v: %.500s", a.end.state, a.end.status, a.end.diagnostics))
-	if a.attempt != nil && a.end.state != yarn.AppFinished {
+	a.core.logEvent("application ended", a.ID, fmt.Sprintf("%v, %v: %.500s", a.outcome.state, a.outcome.status, a.outcome.diagnostics))
+	if a.attempt != nil && a.outcome.state != yarn.AppFinished {
 		a.attempt.fire(attemptKilled)
 	}
 	if a.amGone() {
-		a.leaveQueue()
+		a.removeFromScheduler()
 	}
-	a.write(Write{Ended: a.ended()})
+	a.write(Write{Ended: a.endedRecord()})
 	a.core.onceWritten(func() {
-		a.shown = a.end.state
-		a.answerWaiting(nil)
-		switch a.end.state {
+		a.reportedState = a.outcome.state
+		a.sendPendingReplies(nil)
+		switch a.outcome.state {
 		case yarn.AppFinished:
 			a.fire(appSavedSuccess)
 		case yarn.AppKilled:
@@ -256,49 +256,49 @@ func (a *app) saveEnd() {
 
 func (a *app) amGone() bool { return a.attempt == nil || a.attempt.ended() }
 
-// awaitAM lets an AM that has unregistered clean up and exit by itself.
-func (a *app) awaitAM() {
+// awaitAMExit lets an AM that has unregistered clean up and exit by itself.
+func (a *app) awaitAMExit() {
 	if a.amGone() {
 		a.fire(appAMGone)
 	} else {
-		a.exitBy = a.core.uptime() + a.core.settings.AMExpiry
-		a.core.deadlines.add(a.core.timeAt(a.exitBy), a.ID)
+		a.amExitDeadline = a.core.uptime() + a.core.settings.AMExpiry
+		a.core.deadlines.add(a.core.timeAt(a.amExitDeadline), a.ID)
 	}
 }
 
 // finish records what the application used while its AM lived on.
 func (a *app) finish() {
-	if a.entry == nil {
-		a.depart()
+	if a.schedApp == nil {
+		a.cleanUp()
 		return
 	}
-	a.leaveQueue()
-	a.write(Write{Ended: a.ended()})
-	a.core.onceWritten(a.depart)
+	a.removeFromScheduler()
+	a.write(Write{Ended: a.endedRecord()})
+	a.core.onceWritten(a.cleanUp)
 }
 
-// leaveQueue gives back all that the application holds.
-func (a *app) leaveQueue() {
-	if a.entry == nil {
+// removeFromScheduler gives back all that the application holds.
+func (a *app) removeFromScheduler() {
+	if a.schedApp == nil {
 		return
 	}
-	a.dropContainers(false)
-	a.core.sched.RemoveApp(a.entry, a.end.state)
-	a.entry = nil
+	a.killContainers(false)
+	a.core.sched.RemoveApp(a.schedApp, a.outcome.state)
+	a.schedApp = nil
 }
 
-// depart leaves an ended application to the store, and lets its nodes delete its files. They may not before, since a
+// cleanUp leaves an ended application to the store, and lets its nodes delete its files. They may not before, since a
 // restart would bring the application back.
-func (a *app) depart() {
-	for serial := range a.visited.all() {
+func (a *app) cleanUp() {
+	for serial := range a.nodesWithFiles.all() {
 		if n := a.core.nodes.bySerial[serial]; n != nil {
-			orders := n.order()
-			orders.ApplicationsToCleanup = append(orders.ApplicationsToCleanup, a.ID)
+			response := n.response()
+			response.ApplicationsToCleanup = append(response.ApplicationsToCleanup, a.ID)
 		}
 	}
-	a.watchLogs()
-	a.core.drop(a)
-	a.core.departed.add(a.ID, a.User)
+	a.trackLogAggregation()
+	a.core.removeApp(a)
+	a.core.recentlyEnded.add(a.ID, a.User)
 }
 
 func (a *app) watchLifetime() {
@@ -307,15 +307,15 @@ func (a *app) watchLifetime() {
 	}
 }
 
-// departed remembers the last applications to leave. A submission that is sent again looks in the store and then
+// recentlyEnded remembers the last applications to leave. A submission that is sent again looks in the store and then
 // comes here, and its application may have moved from here to there in between.
-type departed struct {
+type recentlyEnded struct {
 	users map[yarn.AppID]string
 	ring  [1024]yarn.AppID
 	next  int
 }
 
-func (d *departed) add(id yarn.AppID, user string) {
+func (d *recentlyEnded) add(id yarn.AppID, user string) {
 	delete(d.users, d.ring[d.next])
 	d.users[id], d.ring[d.next] = user, id
 	d.next = (d.next + 1) % len(d.ring)

@@ -11,14 +11,14 @@ type attemptEvent uint8
 
 const (
 	attemptStarted attemptEvent = iota
-	attemptStartedByClient
+	attemptStartedUnmanaged
 	attemptRecovered
-	attemptGranted
+	attemptAMAllocated
 	attemptSaved
 	attemptLaunched
 	attemptRegistered
 	attemptUnregistered
-	attemptLost // its AM has exited, fallen silent, or not started
+	attemptAMLost // its AM has exited, fallen silent, or not started
 	attemptKilled
 )
 
@@ -37,16 +37,16 @@ func init() {
 	ended := states{yarn.AttemptFinished, yarn.AttemptFailed, yarn.AttemptKilled}
 	attemptMachine = fsm.New(fsm.Table[yarn.AttemptState, attemptEvent, *attempt]{
 		{From: yarn.AttemptNew, On: attemptStarted, To: yarn.AttemptScheduled, Do: (*attempt).askForAM},
-		{From: yarn.AttemptNew, On: attemptStartedByClient, To: yarn.AttemptAllocatedSaving, Do: (*attempt).startUnmanaged},
+		{From: yarn.AttemptNew, On: attemptStartedUnmanaged, To: yarn.AttemptAllocatedSaving, Do: (*attempt).startUnmanaged},
 		{From: yarn.AttemptNew, On: attemptRecovered, To: yarn.AttemptLaunched, Do: (*attempt).resume},
-		{From: yarn.AttemptScheduled, On: attemptGranted, To: yarn.AttemptAllocatedSaving, Do: (*attempt).save},
+		{From: yarn.AttemptScheduled, On: attemptAMAllocated, To: yarn.AttemptAllocatedSaving, Do: (*attempt).save},
 		{From: yarn.AttemptAllocatedSaving, On: attemptSaved, To: yarn.AttemptAllocated, Do: (*attempt).launch},
 		{From: yarn.AttemptAllocated, On: attemptLaunched, To: yarn.AttemptLaunched},
 		{From: yarn.AttemptAllocated, Also: states{yarn.AttemptLaunched}, On: attemptRegistered, To: yarn.AttemptRunning},
-		{From: yarn.AttemptRunning, On: attemptUnregistered, To: yarn.AttemptFinishing, Do: (*attempt).stopAsking},
-		{From: yarn.AttemptFinishing, On: attemptLost, To: yarn.AttemptFinished, Do: (*attempt).close},
-		{From: yarn.AttemptScheduled, Also: unfinished, On: attemptLost, To: yarn.AttemptFailed, Do: (*attempt).close},
-		{From: yarn.AttemptScheduled, Also: unfinished, On: attemptKilled, To: yarn.AttemptKilled, Do: (*attempt).close},
+		{From: yarn.AttemptRunning, On: attemptUnregistered, To: yarn.AttemptFinishing, Do: (*attempt).cancelAsks},
+		{From: yarn.AttemptFinishing, On: attemptAMLost, To: yarn.AttemptFinished, Do: (*attempt).finish},
+		{From: yarn.AttemptScheduled, Also: unfinished, On: attemptAMLost, To: yarn.AttemptFailed, Do: (*attempt).finish},
+		{From: yarn.AttemptScheduled, Also: unfinished, On: attemptKilled, To: yarn.AttemptKilled, Do: (*attempt).finish},
 
 		{From: yarn.AttemptRunning, On: attemptRegistered, Ignore: true},                                    // again, after a restart
 		{From: yarn.AttemptRunning, Also: states{yarn.AttemptFinishing}, On: attemptLaunched, Ignore: true}, // the AM was quicker
@@ -58,10 +58,10 @@ func init() {
 type attempt struct {
 	app *app
 	AttemptRecord
-	am       *container // nil if unmanaged, or until its node is back after a restart
-	open     bool       // its AM may call
-	progress float32
-	hasRun   bool // it is unmanaged, and its stored usage shows a restart that it was past the queue's limits
+	am        *container // nil if unmanaged, or until its node is back after a restart
+	amMayCall bool       // its AM may call
+	progress  float32
+	hasRun    bool // it is unmanaged, and its stored usage shows a restart that it was past the queue's limits
 }
 
 func (t *attempt) fire(e attemptEvent) { must(attemptMachine.Fire(t, &t.State, e)) }
@@ -74,8 +74,8 @@ func attemptEnded(s yarn.AttemptState) bool {
 	return s == yarn.AttemptFinished || s == yarn.AttemptFailed || s == yarn.AttemptKilled
 }
 
-// attempt finds an attempt that has not ended, or returns nil.
-func (c *Core) attempt(id yarn.AttemptID) *attempt {
+// liveAttempt finds an attempt that has not ended, or returns nil.
+func (c *Core) liveAttempt(id yarn.AttemptID) *attempt {
 	if a := c.apps[id.App]; a != nil && a.attempt != nil && a.attempt.Number == id.Number && !a.attempt.ended() {
 		return a.attempt
 	}
@@ -83,25 +83,25 @@ func (c *Core) attempt(id yarn.AttemptID) *attempt {
 }
 
 func (t *attempt) askForAM() {
-	t.app.core.sched.StartAttempt(t.app.entry, t.id(), t.app.submission.AMAsks)
+	t.app.core.sched.StartAttempt(t.app.schedApp, t.id(), t.app.submission.AMAsks)
 }
 
 func (t *attempt) startUnmanaged() {
-	t.app.core.sched.StartAttempt(t.app.entry, t.id(), nil)
+	t.app.core.sched.StartAttempt(t.app.schedApp, t.id(), nil)
 	t.save()
 }
 
 func (t *attempt) resume() {
-	t.app.core.sched.StartAttempt(t.app.entry, t.id(), nil)
-	t.setOpen(true)
+	t.app.core.sched.StartAttempt(t.app.schedApp, t.id(), nil)
+	t.setAMMayCall(true)
 }
 
-func (t *attempt) granted(am *container) {
+func (t *attempt) amAllocated(am *container) {
 	t.am = am
 	t.AM = AMRecord{ID: am.ID, Node: am.node.id, NodeHTTP: am.node.http, Size: am.Size}
-	t.app.core.sched.Fetched(t.app.entry)
-	am.fire(containerFetched)
-	t.fire(attemptGranted)
+	t.app.core.sched.Fetched(t.app.schedApp)
+	am.fire(containerAcquire)
+	t.fire(attemptAMAllocated)
 }
 
 // save comes before the launch, so that no AM runs under an attempt that a restart could forget and start again.
@@ -113,40 +113,40 @@ func (t *attempt) save() {
 
 func (t *attempt) launch() {
 	a := t.app
-	t.setOpen(true)
+	t.setAMMayCall(true)
 	if a.submission.Unmanaged {
 		t.fire(attemptLaunched)
 		return
 	}
-	a.core.out.Launches = append(a.core.out.Launches,
+	a.core.effects.Launches = append(a.core.effects.Launches,
 		Launch{Container: t.am.describe(), Submission: a.submission, User: a.User, Submitted: a.Submitted})
 }
 
-func (t *attempt) setOpen(open bool) {
-	if a := t.app; t.open != open {
-		t.open = open
-		a.core.out.AMChanges = append(a.core.out.AMChanges, AMChange{t.id(), open, a.User, a.submission.LogAggregation})
+func (t *attempt) setAMMayCall(open bool) {
+	if a := t.app; t.amMayCall != open {
+		t.amMayCall = open
+		a.core.effects.AMChanges = append(a.core.effects.AMChanges, AMChange{t.id(), open, a.User, a.submission.LogAggregation})
 	}
 }
 
-func (t *attempt) stopAsking() { t.app.core.sched.EndAttempt(t.app.entry) }
+func (t *attempt) cancelAsks() { t.app.core.sched.EndAttempt(t.app.schedApp) }
 
-func (t *attempt) close() {
+func (t *attempt) finish() {
 	t.Finished = t.app.core.now
-	t.setOpen(false)
-	t.stopAsking()
+	t.setAMMayCall(false)
+	t.cancelAsks()
 }
 
-// A failure is why an attempt's AM is gone.
-type failure struct {
+// A amFailure is why an attempt's AM is gone.
+type amFailure struct {
 	diagnostics string
 	exit        int32
 	neverRan    bool
 }
 
-// lose ends an attempt whose AM is gone, and lets the application decide what follows.
-func (t *attempt) lose(f failure) {
-	if t.fire(attemptLost); t.State == yarn.AttemptFinished {
+// amLost ends an attempt whose AM is gone, and lets the application decide what follows.
+func (t *attempt) amLost(f amFailure) {
+	if t.fire(attemptAMLost); t.State == yarn.AttemptFinished {
 		t.app.fire(appAMGone)
 		return
 	}
@@ -156,33 +156,33 @@ func (t *attempt) lose(f failure) {
 	default:
 		t.Counts = true
 	}
-	t.app.core.note("attempt failed", t.id(), fmt.Sprintf("%.500s", f.diagnostics))
+	t.app.core.logEvent("attempt failed", t.id(), fmt.Sprintf("%.500s", f.diagnostics))
 	t.app.attemptFailed(f.neverRan)
 }
 
-func (t *attempt) amEnded(status yarn.ContainerStatus) {
+func (t *attempt) amContainerFinished(status yarn.ContainerStatus) {
 	cause := fmt.Sprintf("AM Container for %v exited with exitCode: %d", t.id(), status.ExitStatus)
 	if status.ExitStatus == 0 {
 		cause += " without unregistering"
 	}
-	t.lose(failure{diagnostics: fmt.Sprintf("%s, on %v.\n%s", cause, t.AM.Node, status.Diagnostics), exit: status.ExitStatus})
+	t.amLost(amFailure{diagnostics: fmt.Sprintf("%s, on %v.\n%s", cause, t.AM.Node, status.Diagnostics), exit: status.ExitStatus})
 }
 
 func (in Launched) apply(c *Core, _ Ticket) {
-	switch t := c.attempt(in.Attempt); {
+	switch t := c.liveAttempt(in.Attempt); {
 	case t == nil:
 	case in.Failure == "":
 		t.fire(attemptLaunched)
 	case t.State == yarn.AttemptAllocated && t.am.state != containerRunning:
-		t.lose(failure{diagnostics: fmt.Sprintf("Error launching %v on %v: %s", in.Attempt, t.AM.Node, in.Failure), exit: yarn.ExitNone})
+		t.amLost(amFailure{diagnostics: fmt.Sprintf("Error launching %v on %v: %s", in.Attempt, t.AM.Node, in.Failure), exit: yarn.ExitNone})
 	default: // only the node's answer was lost
 		t.fire(attemptLaunched)
 	}
 }
 
 func (in AMExpired) apply(c *Core, _ Ticket) {
-	if t := c.attempt(in.Attempt); t != nil {
-		t.lose(failure{exit: yarn.ExitNone, diagnostics: fmt.Sprintf(
+	if t := c.liveAttempt(in.Attempt); t != nil {
+		t.amLost(amFailure{exit: yarn.ExitNone, diagnostics: fmt.Sprintf(
 			"ApplicationMaster for attempt %v timed out: it was silent for %v, the limit set by yarn.am.liveness-monitor.expiry-interval-ms.",
 			in.Attempt, c.settings.AMExpiry)})
 	}

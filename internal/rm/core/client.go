@@ -24,7 +24,7 @@ func CheckResubmission(id yarn.AppID, owner string, by acl.User) error {
 
 func (in Submit) apply(c *Core, ticket Ticket) {
 	s := in.Submission
-	if owner, ended := c.departed.users[s.ID]; ended {
+	if owner, ended := c.recentlyEnded.users[s.ID]; ended {
 		c.reply(ticket, nil, CheckResubmission(s.ID, owner, in.By))
 		return
 	}
@@ -32,32 +32,32 @@ func (in Submit) apply(c *Core, ticket Ticket) {
 		if err := CheckResubmission(s.ID, a.User, in.By); err != nil {
 			c.reply(ticket, nil, err)
 		} else {
-			a.answerOnceSaved(ticket, nil)
+			a.replyOnceSaved(ticket, nil)
 		}
 		return
 	}
-	a := &app{core: c, submission: s, shown: yarn.AppNewSaving, AppRecord: AppRecord{ID: s.ID, User: in.By.Name, Queue: s.Queue, Submitted: c.now}}
-	request := a.request()
+	a := &app{core: c, submission: s, reportedState: yarn.AppNewSaving, AppRecord: AppRecord{ID: s.ID, User: in.By.Name, Queue: s.Queue, Submitted: c.now}}
+	request := a.schedSubmission()
 	request.User, request.Priority, request.HasPriority, request.Lifetime = in.By, s.Priority, s.HasPriority, s.Lifetime
-	placement, err := a.join(request)
+	placement, err := a.addToScheduler(request)
 	rejection, rejected := errors.AsType[*sched.Rejection](err)
 	if err != nil && !rejected {
 		c.reply(ticket, nil, err)
 		return
 	}
-	c.hold(a)
+	c.addApp(a)
 	if rejected {
-		a.conclude(yarn.AppFailed, yarn.StatusFailed, rejection.Reason)
+		a.endWith(yarn.AppFailed, yarn.StatusFailed, rejection.Reason)
 	} else {
 		if placement.Lifetime > 0 {
 			a.Expires = c.now.Add(placement.Lifetime)
 		}
-		a.fire(appPlaced)
+		a.fire(appSubmitted)
 	}
-	a.answerOnceSaved(ticket, nil)
+	a.replyOnceSaved(ticket, nil)
 }
 
-func (a *app) request() sched.AppSubmission {
+func (a *app) schedSubmission() sched.AppSubmission {
 	s := a.submission
 	r := sched.AppSubmission{ID: a.ID, User: acl.User{Name: a.User}, Name: s.Name, Queue: a.Queue, Unmanaged: s.Unmanaged, Label: s.Label, Tags: s.Tags}
 	for _, row := range s.AMAsks {
@@ -68,18 +68,18 @@ func (a *app) request() sched.AppSubmission {
 	return r
 }
 
-func (a *app) join(r sched.AppSubmission) (placement sched.QueuePlacement, err error) {
-	if a.entry, placement, err = a.core.sched.AddApp(r); err == nil {
+func (a *app) addToScheduler(r sched.AppSubmission) (placement sched.QueuePlacement, err error) {
+	if a.schedApp, placement, err = a.core.sched.AddApp(r); err == nil {
 		a.Queue, a.Priority = placement.Queue.Path, placement.Priority
-		a.amLabel, a.entry.Owner = a.entry.AMPartition.Label, a
+		a.amLabel, a.schedApp.Owner = a.schedApp.AMPartition.Label, a
 	}
 	return placement, err
 }
 
-// answerOnceSaved replies as soon as the application's submission, or its end, is durable.
-func (a *app) answerOnceSaved(ticket Ticket, value any) {
+// replyOnceSaved replies as soon as the application's submission, or its end, is durable.
+func (a *app) replyOnceSaved(ticket Ticket, value any) {
 	if a.state == appNewSaving || a.state == appFinalSaving {
-		a.waiting = append(a.waiting, waiter{ticket, value})
+		a.pendingReplies = append(a.pendingReplies, pendingReply{ticket, value})
 	} else {
 		a.core.reply(ticket, value, nil)
 	}
@@ -87,9 +87,9 @@ func (a *app) answerOnceSaved(ticket Ticket, value any) {
 
 func (in WriteRefused) apply(c *Core, _ Ticket) {
 	if a := c.apps[in.App]; a != nil && a.state == appNewSaving {
-		c.sched.RemoveApp(a.entry, yarn.AppFailed)
-		c.drop(a)
-		a.answerWaiting(yarn.ErrRefused.Errorf("%v is not accepted, because it cannot be stored: %s", a.ID, in.Reason))
+		c.sched.RemoveApp(a.schedApp, yarn.AppFailed)
+		c.removeApp(a)
+		a.sendPendingReplies(yarn.ErrRefused.Errorf("%v is not accepted, because it cannot be stored: %s", a.ID, in.Reason))
 	}
 }
 
@@ -127,8 +127,8 @@ func (c *Core) modifiable(id yarn.AppID, by acl.User, ticket Ticket) *app {
 	return a
 }
 
-// change makes a change to a live application, and answers once it is durable.
-func (c *Core) change(id yarn.AppID, by acl.User, ticket Ticket, do func(*app) (any, error)) {
+// changeApp makes a change to a live application, and answers once it is durable.
+func (c *Core) changeApp(id yarn.AppID, by acl.User, ticket Ticket, do func(*app) (any, error)) {
 	a := c.modifiable(id, by, ticket)
 	if a == nil {
 		return
@@ -160,46 +160,46 @@ func (in Kill) apply(c *Core, ticket Ticket) {
 		c.reply(ticket, false, nil)
 	default:
 		if a.live() {
-			a.conclude(yarn.AppKilled, yarn.StatusKilled, in.Diagnostics)
+			a.endWith(yarn.AppKilled, yarn.StatusKilled, in.Diagnostics)
 		}
-		a.answerOnceSaved(ticket, true)
+		a.replyOnceSaved(ticket, true)
 	}
 }
 
 func (in FailAttempt) apply(c *Core, ticket Ticket) {
-	c.change(in.Attempt.App, in.By, ticket, func(*app) (any, error) {
-		t := c.attempt(in.Attempt)
+	c.changeApp(in.Attempt.App, in.By, ticket, func(*app) (any, error) {
+		t := c.liveAttempt(in.Attempt)
 		if t == nil {
 			return nil, ErrAttemptGone(in.Attempt)
 		}
-		t.lose(failure{diagnostics: fmt.Sprintf("Attempt %v failed by user %s.", in.Attempt, in.By.Name), exit: yarn.ExitNone})
+		t.amLost(amFailure{diagnostics: fmt.Sprintf("Attempt %v failed by user %s.", in.Attempt, in.By.Name), exit: yarn.ExitNone})
 		return nil, nil
 	})
 }
 
 func (in Move) apply(c *Core, ticket Ticket) {
-	c.change(in.App, in.By, ticket, func(a *app) (any, error) {
-		err := c.sched.Move(a.entry, in.Queue, in.By)
-		a.Queue = a.entry.Queue.Path
+	c.changeApp(in.App, in.By, ticket, func(a *app) (any, error) {
+		err := c.sched.Move(a.schedApp, in.Queue, in.By)
+		a.Queue = a.schedApp.Queue.Path
 		return nil, err
 	})
 }
 
 func (in SetPriority) apply(c *Core, ticket Ticket) {
-	c.change(in.App, in.By, ticket, func(a *app) (any, error) {
-		err := c.sched.SetPriority(a.entry, in.Priority, in.By)
-		a.Priority = a.entry.Priority
+	c.changeApp(in.App, in.By, ticket, func(a *app) (any, error) {
+		err := c.sched.SetPriority(a.schedApp, in.Priority, in.By)
+		a.Priority = a.schedApp.Priority
 		return a.Priority, err
 	})
 }
 
 func (in SetExpiry) apply(c *Core, ticket Ticket) {
-	c.change(in.App, in.By, ticket, func(a *app) (any, error) {
+	c.changeApp(in.App, in.By, ticket, func(a *app) (any, error) {
 		if !in.At.After(c.now) {
 			return nil, yarn.ErrRefused.Errorf("the new end of the lifetime, %v, is not in the future", in.At.UTC())
 		}
 		a.Expires = in.At
-		if longest := c.sched.Policy().MaxLifetime(a.entry.Queue); longest > 0 {
+		if longest := c.sched.Policy().MaxLifetime(a.schedApp.Queue); longest > 0 {
 			a.Expires = earliest(in.At, a.Submitted.Add(longest))
 		}
 		a.watchLifetime()
@@ -214,8 +214,8 @@ func (in Signal) apply(c *Core, ticket Ticket) {
 	case a.containers.get(id) == nil:
 		c.reply(ticket, nil, ErrContainerUnknown(id))
 	default:
-		orders := a.containers.get(id).node.order()
-		orders.Signals = append(orders.Signals, in.Signal)
+		response := a.containers.get(id).node.response()
+		response.Signals = append(response.Signals, in.Signal)
 		c.reply(ticket, nil, nil)
 	}
 }

@@ -83,8 +83,8 @@ func (n *node) report() yarn.NodeReport {
 	if n.label != "" {
 		r.Labels = []string{n.label}
 	}
-	if n.entry != nil {
-		r.Used, r.Containers = n.entry.Used, int32(n.entry.Containers)
+	if n.schedNode != nil {
+		r.Used, r.Containers = n.schedNode.Used, int32(n.schedNode.Containers)
 	}
 	return r
 }
@@ -138,7 +138,7 @@ func (c *Core) AppsIn(path string, lock sched.ReadLock) (ids []yarn.AppID) {
 	} else { // a walk over the leaves could miss one that moves between them
 		prefix := path + "."
 		for _, a := range c.apps {
-			if a.entry != nil && strings.HasPrefix(a.entry.Queue.Path, prefix) {
+			if a.schedApp != nil && strings.HasPrefix(a.schedApp.Queue.Path, prefix) {
 				ids = sched.Append(lock, ids, a.ID)
 			}
 			lock.Yield()
@@ -175,19 +175,19 @@ func (c *Core) Check() error {
 		for ct := range a.containers.all() {
 			id := ct.ID
 			entries, held = append(entries, &ct.Container), held.Add(ct.Size)
-			if ct.ended() || ct.node.containers.get(id) != ct || a.entry == nil {
+			if ct.ended() || ct.node.containers.get(id) != ct || a.schedApp == nil {
 				errs = append(errs, fmt.Errorf("%v is %v, and its node or its application has lost track of it", id, ct.state))
 			}
 		}
-		if held != a.held {
-			errs = append(errs, fmt.Errorf("%v books %v, and its containers hold %v", a.ID, a.held, held))
+		if held != a.allocated {
+			errs = append(errs, fmt.Errorf("%v books %v, and its containers hold %v", a.ID, a.allocated, held))
 		}
 	}
 	for _, n := range c.nodes.byID {
 		errs = append(errs, n.check())
 	}
 	for entry := range c.sched.Root().AllApps() {
-		if a := c.apps[entry.ID]; a == nil || a.entry != entry {
+		if a := c.apps[entry.ID]; a == nil || a.schedApp != entry {
 			errs = append(errs, fmt.Errorf("%v has ended, but is still in its queue", entry.ID))
 		}
 	}
@@ -206,8 +206,8 @@ func (n *node) check() error {
 			if a.containers.get(id) != ct {
 				return fmt.Errorf("%v is on %v, but not in its application", id, n.id)
 			}
-		case slices.Contains(n.forgotten, id):
-		case !slices.ContainsFunc(slices.Concat(a.inbox.completed, a.inbox.delivered), func(news completion) bool { return news.ID == id }):
+		case slices.Contains(n.toRemoveFromNM, id):
+		case !slices.ContainsFunc(slices.Concat(a.forAM.justFinished, a.forAM.finishedSentToAM), func(done completion) bool { return done.ID == id }):
 			return fmt.Errorf("%v has exited, and %v will never be told to forget it", id, n.id)
 		}
 	}

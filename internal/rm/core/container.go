@@ -28,12 +28,12 @@ func (s containerState) String() string {
 type containerEvent uint8
 
 const (
-	containerFetched containerEvent = iota
-	containerSeen
-	containerExited
-	containerGivenBack
-	containerUnused
-	containerTaken // it is preempted, or its node or its attempt has gone
+	containerAcquire containerEvent = iota
+	containerLaunch
+	containerFinish
+	containerRelease
+	containerExpire
+	containerKill // it is preempted, or its node or its attempt has gone
 )
 
 func (e containerEvent) String() string {
@@ -41,25 +41,25 @@ func (e containerEvent) String() string {
 }
 
 var containerMachine = fsm.New(fsm.Table[containerState, containerEvent, *container]{
-	{From: containerAllocated, On: containerFetched, To: containerAcquired, Do: (*container).awaitStart},
-	{From: containerAcquired, On: containerSeen, To: containerRunning, Do: (*container).started},
-	{From: containerAcquired, Also: []containerState{containerRunning}, On: containerExited, To: containerCompleted},
-	{From: containerAcquired, On: containerUnused, To: containerExpired},
-	{From: containerAllocated, Also: []containerState{containerAcquired, containerRunning}, On: containerGivenBack, To: containerReleased},
-	{From: containerAllocated, Also: []containerState{containerAcquired, containerRunning}, On: containerTaken, To: containerKilled},
+	{From: containerAllocated, On: containerAcquire, To: containerAcquired, Do: (*container).startExpiry},
+	{From: containerAcquired, On: containerLaunch, To: containerRunning, Do: (*container).launched},
+	{From: containerAcquired, Also: []containerState{containerRunning}, On: containerFinish, To: containerCompleted},
+	{From: containerAcquired, On: containerExpire, To: containerExpired},
+	{From: containerAllocated, Also: []containerState{containerAcquired, containerRunning}, On: containerRelease, To: containerReleased},
+	{From: containerAllocated, Also: []containerState{containerAcquired, containerRunning}, On: containerKill, To: containerKilled},
 })
 
 type container struct {
-	app     *app
-	node    *node
-	state   containerState
-	version int32
-	seenIn  uint32 // the node's last report that listed it
-	peakMB  int32  // of memory, as its node last said
-	created int64  // Unix milliseconds
+	app        *app
+	node       *node
+	state      containerState
+	version    int32
+	lastReport uint32 // the node's last report that listed it
+	peakMB     int32  // of memory, as its node last said
+	created    int64  // Unix milliseconds
 
-	startBy    time.Duration // of Core.uptime, while it is acquired
-	prev, next *container    // in Core.unstarted
+	launchDeadline time.Duration // of Core.uptime, while it is acquired
+	prev, next     *container    // in Core.unstarted
 
 	sched.Container
 }
@@ -82,26 +82,26 @@ func (ct *container) describe() yarn.Container {
 	}
 }
 
-func (ct *container) awaitStart() {
+func (ct *container) startExpiry() {
 	c := ct.app.core
-	ct.startBy = c.uptime() + c.settings.ContainerExpiry
-	c.unstarted.push(ct)
+	ct.launchDeadline = c.uptime() + c.settings.ContainerExpiry
+	c.acquired.push(ct)
 }
 
-func (ct *container) started() {
-	ct.app.core.unstarted.remove(ct)
+func (ct *container) launched() {
+	ct.app.core.acquired.remove(ct)
 	ct.node.running++
-	ct.noteRun()
+	ct.noteLogs()
 }
 
-func (ct *container) noteRun() {
+func (ct *container) noteLogs() {
 	if a := ct.app; a.core.settings.AggregateLogs {
-		a.ran.add(ct.node.serial)
+		a.nodesWithLogs.add(ct.node.serial)
 	}
 }
 
-// take enters the engine's grants in the core's own books.
-func (c *Core) take(grants []sched.Grant) {
+// addGrants enters the engine's grants in the core's own books.
+func (c *Core) addGrants(grants []sched.Grant) {
 	for i, g := range grants {
 		if i%lookahead == 0 {
 			prefetchGrants(ahead(grants[i:]))
@@ -111,22 +111,22 @@ func (c *Core) take(grants []sched.Grant) {
 			g.Container.Owner.(*container).resized(yarn.ResizeIncrease)
 			continue
 		}
-		ct := a.enter(g.Container, g.Container.Node.Owner.(*node))
+		ct := a.addContainer(g.Container, g.Container.Node.Owner.(*node))
 		if ct.AM {
-			a.visited.add(ct.node.serial)
-			a.attempt.granted(ct)
+			a.nodesWithFiles.add(ct.node.serial)
+			a.attempt.amAllocated(ct)
 		} else {
-			a.inbox.granted = append(a.inbox.granted, ct)
+			a.forAM.newlyAllocated = append(a.forAM.newlyAllocated, ct)
 		}
 	}
 }
 
-func (a *app) enter(entry *sched.Container, n *node) *container {
+func (a *app) addContainer(entry *sched.Container, n *node) *container {
 	ct := entry.Owner.(*container)
 	ct.app, ct.node, ct.created = a, n, a.core.now.UnixMilli()
 	a.containers.add(ct)
 	n.containers.add(ct)
-	a.setHeld(a.held.Add(ct.Size))
+	a.setAllocated(a.allocated.Add(ct.Size))
 	return ct
 }
 
@@ -136,44 +136,44 @@ func (ct *container) end(e containerEvent, exit int32, diagnostics string) {
 	ct.fire(e)
 	switch was {
 	case containerAcquired:
-		a.core.unstarted.remove(ct)
+		a.core.acquired.remove(ct)
 	case containerRunning:
 		n.running--
 	default:
 	}
-	a.setHeld(a.held.Sub(ct.Size))
+	a.setAllocated(a.allocated.Sub(ct.Size))
 	a.core.sched.Release(&ct.Container)
 	a.core.freed++
 	a.containers.remove(ct.ID)
 
-	news := completion{ID: ct.ID, exit: exit, diagnostics: diagnostics}
+	done := completion{ID: ct.ID, exit: exit, diagnostics: diagnostics}
 	if ct.state == containerCompleted {
-		news.node = n
-		ct.noteRun()
+		done.node = n
+		ct.noteLogs()
 	} else if n.containers.remove(ct.ID); was != containerAllocated {
-		orders := n.order()
-		orders.ContainersToCleanup = append(orders.ContainersToCleanup, ct.ID)
+		response := n.response()
+		response.ContainersToCleanup = append(response.ContainersToCleanup, ct.ID)
 	}
 	if was != containerAllocated { // else no AM has heard of it
-		a.past.add(ct, exit, diagnostics)
-		a.completed(news)
+		a.endedContainers.add(ct, exit, diagnostics)
+		a.containerFinished(done)
 	}
 }
 
 // completed passes the end of a container on to whoever needs to know.
-func (a *app) completed(news completion) {
+func (a *app) containerFinished(done completion) {
 	t := a.attempt
 	switch {
 	case t == nil:
-	case news.ID == t.AM.ID:
+	case done.ID == t.AM.ID:
 		if !t.ended() {
-			t.amEnded(news.status())
+			t.amContainerFinished(done.status())
 		}
-	case a.live() && (news.ID.Attempt.Number == t.Number || a.submission.KeepContainers && !a.wasAM(news.ID)):
-		a.inbox.completed = append(a.inbox.completed, news)
+	case a.live() && (done.ID.Attempt.Number == t.Number || a.submission.KeepContainers && !a.wasAM(done.ID)):
+		a.forAM.justFinished = append(a.forAM.justFinished, done)
 		return
 	}
-	news.forget(a)
+	done.removeFromNM(a)
 }
 
 func (a *app) wasAM(id yarn.ContainerID) bool {
@@ -181,21 +181,21 @@ func (a *app) wasAM(id yarn.ContainerID) bool {
 		slices.ContainsFunc(a.Attempts, func(r AttemptRecord) bool { return r.AM.ID == id })
 }
 
-// dropContainers clears up after an attempt. With keep, tasks that its AM had fetched go on for the next one.
-func (a *app) dropContainers(keep bool) {
+// killContainers clears up after an attempt. With keep, tasks that its AM had fetched go on for the next one.
+func (a *app) killContainers(keep bool) {
 	for _, ct := range a.containers.sorted() {
 		if !keep || ct.AM || ct.state == containerAllocated {
-			ct.end(containerTaken, yarn.ExitAborted, "Container of a completed application attempt")
+			ct.end(containerKill, yarn.ExitAborted, "Container of a completed application attempt")
 		}
 	}
-	unseen := slices.Concat(a.inbox.delivered, a.inbox.completed)
-	a.inbox = amInbox{}
+	unseen := slices.Concat(a.forAM.finishedSentToAM, a.forAM.justFinished)
+	a.forAM = amUpdates{}
 	if keep {
-		a.inbox.completed = unseen
+		a.forAM.justFinished = unseen
 		return
 	}
-	for _, news := range unseen {
-		news.forget(a)
+	for _, done := range unseen {
+		done.removeFromNM(a)
 	}
 }
 

@@ -26,41 +26,41 @@ const (
 
 // Core is the state of one ResourceManager. It is for one goroutine at a time.
 type Core struct {
-	settings Settings
-	rules    acl.Rules
-	sched    *sched.Scheduler
-	cluster  int64 // the timestamp in the ids that this start gives out
-	now      time.Time
-	out      Effects
+	settings         Settings
+	rules            acl.Rules
+	sched            *sched.Scheduler
+	clusterTimestamp int64 // the timestamp in the ids that this start gives out
+	now              time.Time
+	effects          Effects
 
-	apps     map[yarn.AppID]*app
-	byTag    tagIndex
-	departed departed
-	nodes    nodeTable
-	labels   labelTable
-	recovery recovery
+	apps          map[yarn.AppID]*app
+	byTag         tagIndex
+	recentlyEnded recentlyEnded
+	nodes         nodeTable
+	labels        labelTable
+	recovery      recovery
 
-	writes    uint64     // the Seq of the last one
-	durable   uint64     // the Seq of the last one that has finished
-	unwritten []awaiting // in the order of their writes
-	fetches   []fetch    // allocate calls to answer when this turn has scheduled
-	ordered   []*node    // those with orders from this turn
-	forgetful []*node    // those with containers to forget, as of forgetAt
-	forgetAt  time.Time
-	freed     int // containers that ended in this turn
-	unstarted containerList
-	deadlines deadlines
-	lastTick  time.Time
+	lastWriteSeq      uint64            // the Seq of the last one
+	durableSeq        uint64            // the Seq of the last one that has finished
+	afterWrites       []afterWrite      // in the order of their writes
+	pendingAllocates  []pendingAllocate // allocate calls to answer when this turn has scheduled
+	nodesWithResponse []*node           // those with orders from this turn
+	nodesWithRemovals []*node           // those with containers to forget, as of forgetAt
+	removalsDue       time.Time
+	freed             int // containers that ended in this turn
+	acquired          containerList
+	deadlines         deadlines
+	lastTick          time.Time
 
 	uptimeZero time.Time   // the start, put off by each pause
 	usageSaves []usageSave // soonest first
 
-	logWatches   map[yarn.AppID]*logWatch
-	logDeadlines []yarn.AppID // oldest first
+	logAggregations map[yarn.AppID]*logAggregation
+	logDeadlines    []yarn.AppID // oldest first
 }
 
-// awaiting is work that may be done once a write is durable.
-type awaiting struct {
+// afterWrite is work that may be done once a write is durable.
+type afterWrite struct {
 	seq  uint64
 	then func()
 }
@@ -69,18 +69,18 @@ type awaiting struct {
 func New(settings Settings, rules acl.Rules, queues sched.Config, stored Stored, now time.Time) *Core {
 	settings.Sched.NewContainer = newContainer
 	c := &Core{
-		settings:   settings,
-		rules:      rules,
-		sched:      sched.New(settings.Sched, queues, stored.Epoch),
-		cluster:    stored.Cluster,
-		now:        now,
-		apps:       make(map[yarn.AppID]*app, len(stored.Apps)),
-		byTag:      tagIndex{},
-		departed:   departed{users: map[yarn.AppID]string{}},
-		nodes:      newNodeTable(),
-		logWatches: map[yarn.AppID]*logWatch{},
-		lastTick:   now,
-		uptimeZero: now,
+		settings:         settings,
+		rules:            rules,
+		sched:            sched.New(settings.Sched, queues, stored.Epoch),
+		clusterTimestamp: stored.Cluster,
+		now:              now,
+		apps:             make(map[yarn.AppID]*app, len(stored.Apps)),
+		byTag:            tagIndex{},
+		recentlyEnded:    recentlyEnded{users: map[yarn.AppID]string{}},
+		nodes:            newNodeTable(),
+		logAggregations:  map[yarn.AppID]*logAggregation{},
+		lastTick:         now,
+		uptimeZero:       now,
 	}
 	c.recoverLabels(stored.Labelling)
 	c.recover(stored)
@@ -89,52 +89,52 @@ func New(settings Settings, rules acl.Rules, queues sched.Config, stored Stored,
 
 // Turn applies the events in order, schedules, and returns the effects. They are valid until the next Turn.
 func (c *Core) Turn(now time.Time, events []Event) *Effects {
-	if c.out.taken {
-		c.out.reset()
+	if c.effects.returned {
+		c.effects.reset()
 	}
 	c.now, c.freed = now, 0
 	c.sched.BeginTurn()
-	c.expire()
+	c.handleDeadlines()
 	for _, e := range events {
 		e.Input.apply(c, e.Ticket)
 	}
 	grants, wake := c.sched.Schedule(now, grantsPerTurn+c.freed)
-	c.take(grants)
+	c.addGrants(grants)
 	wake = earliest(wake, c.preempt())
-	c.answerFetches()
-	c.flushForgotten()
-	c.flushOrders()
+	c.answerAllocates()
+	c.flushRemovals()
+	c.flushHeartbeatResponses()
 	c.sched.EndTurn()
-	c.out.Overhead = c.sched.TakeOverhead()
-	c.out.Wake, c.out.taken = earliest(wake, c.nextDeadline()), true
-	return &c.out
+	c.effects.Overhead = c.sched.TakeOverhead()
+	c.effects.Wake, c.effects.returned = earliest(wake, c.nextDeadline()), true
+	return &c.effects
 }
 
 func (c *Core) reply(t Ticket, value any, err error) {
-	c.out.Replies = append(c.out.Replies, Reply{t, value, err})
+	c.effects.Replies = append(c.effects.Replies, Reply{t, value, err})
 }
 
-func (c *Core) note(event string, subject any, detail string) {
-	c.out.LogRecords = append(c.out.LogRecords, LogRecord{event, subject, detail})
+func (c *Core) logEvent(event string, subject any, detail string) {
+	c.effects.LogRecords = append(c.effects.LogRecords, LogRecord{event, subject, detail})
 }
 
 func (c *Core) write(w Write) {
-	c.writes++
-	w.Seq = c.writes
-	c.out.Writes = append(c.out.Writes, w)
+	c.lastWriteSeq++
+	w.Seq = c.lastWriteSeq
+	c.effects.Writes = append(c.effects.Writes, w)
 }
 
 // onceWritten puts off work until the write that has just been made is durable.
 func (c *Core) onceWritten(then func()) {
-	c.unwritten = append(c.unwritten, awaiting{c.writes, then})
+	c.afterWrites = append(c.afterWrites, afterWrite{c.lastWriteSeq, then})
 }
 
 func (w Written) apply(c *Core, _ Ticket) {
-	c.durable = w.Seq
-	for len(c.unwritten) > 0 && c.unwritten[0].seq <= w.Seq {
-		then := c.unwritten[0].then
-		c.unwritten[0] = awaiting{}
-		c.unwritten = c.unwritten[1:]
+	c.durableSeq = w.Seq
+	for len(c.afterWrites) > 0 && c.afterWrites[0].seq <= w.Seq {
+		then := c.afterWrites[0].then
+		c.afterWrites[0] = afterWrite{}
+		c.afterWrites = c.afterWrites[1:]
 		then()
 	}
 }

@@ -44,26 +44,26 @@ func (c *Core) uptime() time.Duration { return c.now.Sub(c.uptimeZero) }
 // timeAt is when uptime will reach d, unless there is a pause first.
 func (c *Core) timeAt(d time.Duration) time.Time { return c.uptimeZero.Add(d) }
 
-// skipPause takes a tick that is well overdue for a pause. A caller may skip ticks only while there is no work.
-func (c *Core) skipPause() {
+// discountPause takes a tick that is well overdue for a pause. A caller may skip ticks only while there is no work.
+func (c *Core) discountPause() {
 	overdue := c.now.Sub(c.lastTick) - tickInterval
-	if overdue > tickInterval && len(c.apps)+len(c.logWatches) > 0 {
+	if overdue > tickInterval && len(c.apps)+len(c.logAggregations) > 0 {
 		c.uptimeZero = c.uptimeZero.Add(overdue)
 	}
 }
 
-// expire acts on every deadline that has passed.
-func (c *Core) expire() {
+// handleDeadlines acts on every deadline that has passed.
+func (c *Core) handleDeadlines() {
 	tickDue := c.now.Sub(c.lastTick) >= tickInterval
 	if tickDue {
-		c.skipPause()
+		c.discountPause()
 	}
 	uptime := c.uptime()
-	if !c.recovery.over && uptime >= c.settings.SchedulingWait {
-		c.stopWaiting()
+	if !c.recovery.waitOver && uptime >= c.settings.SchedulingWait {
+		c.endSchedulingWait()
 	}
-	for ct := c.unstarted.head; ct != nil && ct.startBy <= uptime; ct = c.unstarted.head {
-		ct.end(containerUnused, yarn.ExitAborted, "Container expired since it was unused")
+	for ct := c.acquired.head; ct != nil && ct.launchDeadline <= uptime; ct = c.acquired.head {
+		ct.end(containerExpire, yarn.ExitAborted, "Container expired since it was unused")
 	}
 	for len(c.deadlines) > 0 && !c.deadlines[0].at.After(c.now) {
 		if a := c.apps[heap.Pop(&c.deadlines).(deadline).app]; a != nil {
@@ -78,19 +78,19 @@ func (c *Core) expire() {
 func (a *app) checkDeadlines() {
 	switch now := a.core.now; {
 	case a.live() && !a.Expires.IsZero() && !a.Expires.After(now):
-		a.conclude(yarn.AppKilled, yarn.StatusKilled, fmt.Sprintf("Application is killed by ResourceManager as it has exceeded the lifetime period, at %s.",
+		a.endWith(yarn.AppKilled, yarn.StatusKilled, fmt.Sprintf("Application is killed by ResourceManager as it has exceeded the lifetime period, at %s.",
 			a.Expires.UTC().Format(time.RFC3339)))
-	case a.state == appFinishing && a.core.uptime() >= a.exitBy:
-		a.attempt.lose(failure{})
+	case a.state == appFinishing && a.core.uptime() >= a.amExitDeadline:
+		a.attempt.amLost(amFailure{})
 	case a.state == appFinishing: // a pause has put it off
-		a.core.deadlines.add(a.core.timeAt(a.exitBy), a.ID)
+		a.core.deadlines.add(a.core.timeAt(a.amExitDeadline), a.ID)
 	}
 }
 
 func (c *Core) tick() {
 	c.sampleWaits()
-	c.expireLogWatches()
-	c.tendNodes()
+	c.expireLogAggregations()
+	c.checkWatchedNodes()
 	c.saveDueUsage()
 	c.sched.Policy().Tick(c.now)
 	c.lastTick = c.now
@@ -108,14 +108,14 @@ func (c *Core) tick() {
 
 func (c *Core) nextDeadline() time.Time {
 	next := c.lastTick.Add(tickInterval)
-	if !c.recovery.over {
+	if !c.recovery.waitOver {
 		next = earliest(next, c.timeAt(c.settings.SchedulingWait))
 	}
-	if ct := c.unstarted.head; ct != nil {
-		next = earliest(next, c.timeAt(ct.startBy))
+	if ct := c.acquired.head; ct != nil {
+		next = earliest(next, c.timeAt(ct.launchDeadline))
 	}
-	if len(c.forgetful) > 0 {
-		next = earliest(next, c.forgetAt)
+	if len(c.nodesWithRemovals) > 0 {
+		next = earliest(next, c.removalsDue)
 	}
 	if len(c.deadlines) > 0 {
 		next = earliest(next, c.deadlines[0].at)

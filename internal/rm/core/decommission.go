@@ -37,7 +37,7 @@ func (e *Exclusion) deadline(now time.Time) time.Time {
 }
 
 func (AwaitWrites) apply(c *Core, ticket Ticket) {
-	if c.durable == c.writes {
+	if c.durableSeq == c.lastWriteSeq {
 		c.reply(ticket, nil, nil)
 	} else {
 		c.onceWritten(func() { c.reply(ticket, nil, nil) })
@@ -56,14 +56,14 @@ func (in Exclude) apply(c *Core, ticket Ticket) {
 	}
 	for _, e := range in.Nodes {
 		named[e.Node] = true
-		if n := c.nodes.byID[e.Node]; n != nil && !n.isGone() {
+		if n := c.nodes.byID[e.Node]; n != nil && !n.isInactive() {
 			n.exclude(e.deadline(c.now))
 			n.save()
 		}
 	}
 	for _, n := range c.nodes.watched() {
 		if n.state == yarn.NodeDecommissioning && !named[n.id] {
-			n.fire(nodeIncluded)
+			n.fire(nodeRecommissioned)
 			n.save()
 		}
 	}
@@ -71,9 +71,9 @@ func (in Exclude) apply(c *Core, ticket Ticket) {
 }
 
 func (n *node) exclude(leaveBy time.Time) {
-	n.leaveBy = leaveBy
+	n.decommissionDeadline = leaveBy
 	n.fire(nodeExcluded)
-	n.drain()
+	n.checkDecommissioning()
 }
 
 // excludeAfterRestart keeps the time limit that the node had before, if it was decommissioning then.
@@ -85,64 +85,64 @@ func (n *node) excludeAfterRestart(e *Exclusion) {
 	}
 }
 
-// mayRejoin reports whether an excluded node was in the middle of leaving gracefully, before its own reconnection or
+// wasLeavingGracefully reports whether an excluded node was in the middle of leaving gracefully, before its own reconnection or
 // the ResourceManager's restart. Hadoop sends it away, and so loses the work that it was waiting for.
-func (c *Core) mayRejoin(id yarn.NodeID) bool {
+func (c *Core) wasLeavingGracefully(id yarn.NodeID) bool {
 	n := c.nodes.byID[id]
-	return c.recovery.expected[id] != nil || n != nil && n.state == yarn.NodeDecommissioning
+	return c.recovery.awaitedNodes[id] != nil || n != nil && n.state == yarn.NodeDecommissioning
 }
 
-// startDraining keeps the node in the engine for the sake of its containers, closed to new ones.
-func (n *node) startDraining() {
-	n.setQuiet(n.quiet)
+// startDecommissioning keeps the node in the engine for the sake of its containers, closed to new ones.
+func (n *node) startDecommissioning() {
+	n.setStale(n.stale)
 	n.core.nodes.watch(n)
-	n.known = true
-	n.core.nodes.announce(n)
+	n.reportedUnusable = true
+	n.core.nodes.addUpdate(n)
 }
 
-// drain sends a decommissioning node away if it is time. Until then, only what it holds counts toward the cluster's size.
-func (n *node) drain() {
-	if !n.leaveBy.IsZero() && !n.core.now.Before(n.leaveBy) || !n.needed() {
+// checkDecommissioning sends a decommissioning node away if it is time. Until then, only what it holds counts toward the cluster's size.
+func (n *node) checkDecommissioning() {
+	if !n.decommissionDeadline.IsZero() && !n.core.now.Before(n.decommissionDeadline) || !n.hasWorkLeft() {
 		n.fire(nodeDrained)
-	} else if n.entry != nil && n.entry.Size != n.entry.Used {
-		n.core.sched.ResizeNode(n.entry, n.entry.Used)
+	} else if n.schedNode != nil && n.schedNode.Size != n.schedNode.Used {
+		n.core.sched.ResizeNode(n.schedNode, n.schedNode.Used)
 	}
 }
 
-// needed reports whether the node has a container, shuffle data of a live application, or logs still to aggregate.
-func (n *node) needed() bool {
+// hasWorkLeft reports whether the node has a container, shuffle data of a live application, or logs still to aggregate.
+func (n *node) hasWorkLeft() bool {
 	for _, a := range n.core.apps {
-		if a.visited.has(n.serial) {
+		if a.nodesWithFiles.has(n.serial) {
 			return true
 		}
 	}
-	for _, watch := range n.core.logWatches {
-		if watch.nodes[n.id] {
+	for _, watch := range n.core.logAggregations {
+		if watch.pendingNodes[n.id] {
 			return true
 		}
 	}
 	return false
 }
 
-func (n *node) sendAway() {
-	n.order().Shutdown = true
-	n.retire()
+func (n *node) decommission() {
+	n.response().Shutdown = true
+	n.deactivate()
 }
 
 func (n *node) recommission() {
-	if n.entry == nil {
-		n.open()
+	if n.schedNode == nil {
+		n.addToScheduler()
 	} else {
-		n.core.sched.ResizeNode(n.entry, n.size)
-		n.core.nodes.announce(n)
+		n.core.sched.ResizeNode(n.schedNode, n.size)
+		n.core.nodes.addUpdate(n)
 	}
-	n.setQuiet(n.quiet)
+	n.setStale(n.stale)
 	n.setHealth(n.health)
 }
 
 func (in ResizeNodes) apply(c *Core, ticket Ticket) {
 	for _, r := range in.Sizes {
-		if n := c.nodes.byID[r.ID]; n == nil || n.isGone() {
+		if n := c.nodes.byID[r.ID]; n == nil || n.isInactive() {
 			c.reply(ticket, nil, yarn.ErrRefused.Errorf("no node was resized, since %v is not in service; `yarn node -list` gives the ids", r.ID))
 			return
 		}
@@ -152,52 +152,52 @@ func (in ResizeNodes) apply(c *Core, ticket Ticket) {
 		if r.Size == yarn.Size(r.Size[yarn.Memory], r.Size[yarn.VCores]) { // the usual command cannot name custom types
 			copy(r.Size[yarn.FirstCustom:], n.size[yarn.FirstCustom:])
 		}
-		c.nodes.givenSizes[n.id] = GivenSize{Size: r.Size, Own: n.ownSize}
-		n.order().Size = r.Size
+		c.nodes.sizeOverrides[n.id] = GivenSize{Size: r.Size, Own: n.ownSize}
+		n.response().Size = r.Size
 		n.setSize(r.Size)
-		if n.fitBy = (time.Time{}); r.Grace >= 0 {
-			n.fitBy = c.now.Add(r.Grace)
+		if n.overcommitDeadline = (time.Time{}); r.Grace >= 0 {
+			n.overcommitDeadline = c.now.Add(r.Grace)
 			c.nodes.watch(n)
-			n.shed()
+			n.evictOvercommit()
 		}
 		n.save()
 	}
 	c.reply(ticket, nil, nil)
 }
 
-// hearSize takes the size that a node registers with. An operator's size overrules it, unless the node's settings have
+// setRegisteredSize takes the size that a node registers with. An operator's size overrules it, unless the node's settings have
 // changed since. A Java node that has been resized registers with the operator's size until it restarts.
-func (n *node) hearSize(size yarn.Resource) {
-	given, resized := n.core.nodes.givenSizes[n.id]
+func (n *node) setRegisteredSize(size yarn.Resource) {
+	given, resized := n.core.nodes.sizeOverrides[n.id]
 	if resized && (size == given.Own || size == given.Size) {
 		n.ownSize = given.Own
 		n.setSize(given.Size)
 		return
 	}
-	delete(n.core.nodes.givenSizes, n.id)
-	n.fitBy = time.Time{}
+	delete(n.core.nodes.sizeOverrides, n.id)
+	n.overcommitDeadline = time.Time{}
 	n.ownSize = size
 	n.setSize(size)
 }
 
 func (n *node) setSize(size yarn.Resource) {
-	if n.size = size; n.state == yarn.NodeRunning && n.entry.Size != size {
-		n.core.sched.ResizeNode(n.entry, size)
+	if n.size = size; n.state == yarn.NodeRunning && n.schedNode.Size != size {
+		n.core.sched.ResizeNode(n.schedNode, size)
 	}
 }
 
-// shed ends the containers that a node has had no room for since it shrank: the newest first, and AMs last.
-func (n *node) shed() {
-	if n.fitBy.IsZero() || n.core.now.Before(n.fitBy) {
+// evictOvercommit ends the containers that a node has had no room for since it shrank: the newest first, and AMs last.
+func (n *node) evictOvercommit() {
+	if n.overcommitDeadline.IsZero() || n.core.now.Before(n.overcommitDeadline) {
 		return
 	}
-	n.fitBy = time.Time{}
+	n.overcommitDeadline = time.Time{}
 	newestFirst := n.containers.sorted()
 	slices.Reverse(newestFirst)
 	for _, ams := range []bool{false, true} {
 		for _, ct := range newestFirst {
-			if !ct.ended() && ct.AM == ams && !n.core.sched.Fits(n.entry.Used, n.size) {
-				ct.end(containerTaken, yarn.ExitPreempted, fmt.Sprintf("Container preempted because an operator shrank %v to %v", n.id, n.size))
+			if !ct.ended() && ct.AM == ams && !n.core.sched.Fits(n.schedNode.Used, n.size) {
+				ct.end(containerKill, yarn.ExitPreempted, fmt.Sprintf("Container preempted because an operator shrank %v to %v", n.id, n.size))
 			}
 		}
 	}
@@ -210,15 +210,15 @@ func (t *nodeTable) watched() []*node {
 	return slices.SortedFunc(maps.Values(t.watching), func(a, b *node) int { return a.serial - b.serial })
 }
 
-func (c *Core) tendNodes() {
+func (c *Core) checkWatchedNodes() {
 	for _, n := range c.nodes.watched() {
-		n.shed()
+		n.evictOvercommit()
 		n.expireUnconfirmed()
 		if n.state == yarn.NodeDecommissioning {
-			n.drain()
+			n.checkDecommissioning()
 		}
 		n.save()
-		if n.state != yarn.NodeDecommissioning && n.fitBy.IsZero() && len(n.unconfirmed) == 0 {
+		if n.state != yarn.NodeDecommissioning && n.overcommitDeadline.IsZero() && len(n.unconfirmed) == 0 {
 			delete(c.nodes.watching, n.serial)
 		}
 	}

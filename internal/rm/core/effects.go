@@ -19,7 +19,7 @@ type Effects struct {
 	// Overhead counts the accounts that the engine visited for no grant. In global mode, a turn's inputs share that cost.
 	Overhead int
 
-	taken bool
+	returned bool
 }
 
 func (e *Effects) reset() {

@@ -6,44 +6,44 @@ import (
 	"heddle/internal/yarn"
 )
 
-// forget lets the node drop a container that has exited. An AM's stays until what came of its exit is durable, or a
+// removeFromNM lets the node drop a container that has exited. An AM's stays until what came of its exit is durable, or a
 // restart would take it for one that never ran. The application is nil if it has gone.
-func (n *node) forget(id yarn.ContainerID, a *app) {
+func (n *node) removeFromNM(id yarn.ContainerID, a *app) {
 	switch {
-	case a == nil || a.lastWrite <= n.core.durable || !a.wasAM(id):
-		n.forgetSoon(id)
-	case !slices.Contains(n.withheld, id):
+	case a == nil || a.lastWriteSeq <= n.core.durableSeq || !a.wasAM(id):
+		n.queueRemoval(id)
+	case !slices.Contains(n.amsAwaitingWrite, id):
 		n.containers.remove(id)
-		n.withheld = append(n.withheld, id)
+		n.amsAwaitingWrite = append(n.amsAwaitingWrite, id)
 		n.core.onceWritten(func() {
-			n.withheld = n.withheld[1:]
-			n.forgetSoon(id)
+			n.amsAwaitingWrite = n.amsAwaitingWrite[1:]
+			n.queueRemoval(id)
 		})
 	}
 }
 
-// forgetSoon gathers a node's containers for a moment. Their AMs acknowledge them one by one, and an order for
+// queueRemoval gathers a node's containers for a moment. Their AMs acknowledge them one by one, and an order for
 // each would cost as much as scheduling it.
-func (n *node) forgetSoon(id yarn.ContainerID) {
-	if c := n.core; len(n.forgotten) == 0 {
-		if len(c.forgetful) == 0 {
-			c.forgetAt = c.now.Add(c.settings.RemoveFromNMDelay)
+func (n *node) queueRemoval(id yarn.ContainerID) {
+	if c := n.core; len(n.toRemoveFromNM) == 0 {
+		if len(c.nodesWithRemovals) == 0 {
+			c.removalsDue = c.now.Add(c.settings.RemoveFromNMDelay)
 		}
-		c.forgetful = append(c.forgetful, n)
+		c.nodesWithRemovals = append(c.nodesWithRemovals, n)
 	}
-	n.forgotten = append(n.forgotten, id)
+	n.toRemoveFromNM = append(n.toRemoveFromNM, id)
 }
 
-func (c *Core) flushForgotten() {
-	if c.now.Before(c.forgetAt) {
+func (c *Core) flushRemovals() {
+	if c.now.Before(c.removalsDue) {
 		return
 	}
-	for _, n := range c.forgetful {
+	for _, n := range c.nodesWithRemovals {
 		n.prefetchForgotten()
-		for _, id := range n.forgotten {
+		for _, id := range n.toRemoveFromNM {
 			n.containers.remove(id)
 		}
-		n.order().ContainersToBeRemovedFromNM, n.forgotten = slices.Clone(n.forgotten), n.forgotten[:0]
+		n.response().ContainersToBeRemovedFromNM, n.toRemoveFromNM = slices.Clone(n.toRemoveFromNM), n.toRemoveFromNM[:0]
 	}
-	c.forgetful = emptied(c.forgetful)
+	c.nodesWithRemovals = emptied(c.nodesWithRemovals)
 }

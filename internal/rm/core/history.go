@@ -105,16 +105,16 @@ type endedContainer struct {
 	am                       bool
 }
 
-// containerLog is a ring of an application's last ended containers.
-type containerLog struct {
+// containerRing is a ring of an application's last ended containers.
+type containerRing struct {
 	ring   []endedContainer
 	oldest int
 	totals ContainerTotals
 
-	forgottenOn map[*node]struct{} // the nodes of those that have left the ring
+	droppedNodes map[*node]struct{} // the nodes of those that have left the ring
 }
 
-func (l *containerLog) add(ct *container, exit int32, diagnostics string) {
+func (l *containerRing) add(ct *container, exit int32, diagnostics string) {
 	l.totals.add(ct, exit)
 	if len(diagnostics) > keptDiagnostics { // a node's verdict comes first, and the process's last words last
 		const half = keptDiagnostics / 2
@@ -129,13 +129,13 @@ func (l *containerLog) add(ct *container, exit int32, diagnostics string) {
 	if len(l.ring) < keptContainers {
 		l.ring = append(l.ring, ended)
 	} else {
-		l.noteForgotten(l.ring[l.oldest].node)
+		l.noteDropped(l.ring[l.oldest].node)
 		l.ring[l.oldest], l.oldest = ended, (l.oldest+1)%keptContainers
 	}
 }
 
 // history lists the containers in the order of their ends.
-func (l *containerLog) history(app yarn.AppID) ContainerHistory {
+func (l *containerRing) history(app yarn.AppID) ContainerHistory {
 	h := ContainerHistory{Records: slices.Grow([]ContainerRecord(nil), len(l.ring)), Totals: l.totals}
 	h.Totals.Sizes = slices.Clone(h.Totals.Sizes)
 	for i := range l.ring {

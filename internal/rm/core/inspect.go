@@ -180,7 +180,7 @@ func (c *Core) InspectApp(id yarn.AppID, viewer acl.User, lock sched.ReadLock) (
 		return AppInspection{}, err
 	}
 	in := AppInspection{Attempts: a.attempts()}
-	if e := a.entry; e != nil {
+	if e := a.schedApp; e != nil {
 		in.Queued, in.Totals, in.AMSize = true, e.Total(), e.AMSize
 		in.Asks = e.PendingRequests(lock)
 		in.Blacklist = e.Blacklist(lock)
@@ -225,8 +225,8 @@ type Demand struct {
 // Demands lists, in no order, those of the applications that a user may view and that have any.
 func (c *Core) Demands(viewer acl.User, lock sched.ReadLock) (demands []Demand) {
 	for _, a := range c.apps {
-		if a.entry != nil && a.visibleTo(viewer) {
-			if total := a.entry.Total(); total.PendingContainers > 0 {
+		if a.schedApp != nil && a.visibleTo(viewer) {
+			if total := a.schedApp.Total(); total.PendingContainers > 0 {
 				demands = sched.Append(lock, demands, Demand{a.ID, total.PendingContainers, total.Pending})
 			}
 		}

@@ -15,8 +15,8 @@ type ChangeLabels struct{ yarn.LabelChange }
 
 // labelTable is what operators have said of labels. Hadoop: CommonNodeLabelsManager.
 type labelTable struct {
-	labels []yarn.Label
-	given  map[yarn.NodeID]string // by node, or by host with port 0; a change makes a new map, so a reader may keep it
+	labels   []yarn.Label
+	assigned map[yarn.NodeID]string // by node, or by host with port 0; a change makes a new map, so a reader may keep it
 }
 
 func (t *labelTable) find(name string) int {
@@ -25,15 +25,15 @@ func (t *labelTable) find(name string) int {
 
 func (t *labelTable) labelling() yarn.Labelling {
 	all := yarn.Labelling{Labels: slices.Clone(t.labels)}
-	for _, id := range slices.SortedFunc(maps.Keys(t.given), yarn.NodeID.Compare) {
-		all.Nodes = append(all.Nodes, yarn.NodeLabel{Node: id, Label: t.given[id]})
+	for _, id := range slices.SortedFunc(maps.Keys(t.assigned), yarn.NodeID.Compare) {
+		all.Nodes = append(all.Nodes, yarn.NodeLabel{Node: id, Label: t.assigned[id]})
 	}
 	return all
 }
 
 // recoverLabels leaves the stored ones alone while labels are off.
 func (c *Core) recoverLabels(stored yarn.Labelling) {
-	c.labels.given = map[yarn.NodeID]string{}
+	c.labels.assigned = map[yarn.NodeID]string{}
 	if !c.settings.Sched.Labels {
 		return
 	}
@@ -42,7 +42,7 @@ func (c *Core) recoverLabels(stored yarn.Labelling) {
 		c.sched.AddLabel(label)
 	}
 	for _, n := range stored.Nodes {
-		c.labels.given[n.Node] = n.Label
+		c.labels.assigned[n.Node] = n.Label
 	}
 }
 
@@ -51,12 +51,12 @@ func (c *Core) Labels() []yarn.Label { return slices.Clone(c.labels.labels) }
 
 // NodeLabels lists the hosts and nodes that have a label, whether from an operator, from the node itself or from its host.
 func (c *Core) NodeLabels(lock sched.ReadLock) (labelled []yarn.NodeLabel) {
-	given := c.labels.given
+	given := c.labels.assigned
 	if c.settings.NodesLabel {
 		given = nil
 	}
 	for _, n := range c.nodes.byID {
-		if n.label != "" && !n.isGone() {
+		if n.label != "" && !n.isInactive() {
 			labelled = sched.Append(lock, labelled, yarn.NodeLabel{Node: n.id, Label: n.label})
 		}
 		lock.Yield()
@@ -101,10 +101,10 @@ func (in ChangeLabels) apply(c *Core, ticket Ticket) {
 			c.sched.AddLabel(label)
 		}
 	}
-	t.given = maps.Clone(t.given)
+	t.assigned = maps.Clone(t.assigned)
 	t.replace(in.Replace)
 	t.labels = slices.DeleteFunc(t.labels, func(l yarn.Label) bool { return slices.Contains(in.Remove, l.Name) })
-	maps.DeleteFunc(t.given, func(_ yarn.NodeID, label string) bool { return slices.Contains(in.Remove, label) })
+	maps.DeleteFunc(t.assigned, func(_ yarn.NodeID, label string) bool { return slices.Contains(in.Remove, label) })
 	for _, serial := range slices.Sorted(maps.Keys(c.nodes.bySerial)) {
 		c.nodes.bySerial[serial].relabel()
 	}
@@ -122,12 +122,12 @@ func (t *labelTable) replace(changes []yarn.NodeLabel) {
 	for _, change := range changes {
 		hosts[change.Node.Host] = hosts[change.Node.Host] || change.Node.Port == 0
 	}
-	maps.DeleteFunc(t.given, func(id yarn.NodeID, _ string) bool { return hosts[id.Host] })
+	maps.DeleteFunc(t.assigned, func(id yarn.NodeID, _ string) bool { return hosts[id.Host] })
 	for _, change := range changes {
-		t.given[change.Node] = change.Label
+		t.assigned[change.Node] = change.Label
 	}
-	maps.DeleteFunc(t.given, func(id yarn.NodeID, label string) bool {
-		return label == "" && (id.Port == 0 || t.given[yarn.NodeID{Host: id.Host}] == "")
+	maps.DeleteFunc(t.assigned, func(id yarn.NodeID, label string) bool {
+		return label == "" && (id.Port == 0 || t.assigned[yarn.NodeID{Host: id.Host}] == "")
 	})
 }
 
@@ -189,8 +189,8 @@ func (c *Core) checkNodeLabels(change yarn.LabelChange, after *labelTable) error
 	return nil
 }
 
-// hearLabel follows what a node says of itself. A label that the cluster lacks takes effect when it is added.
-func (n *node) hearLabel(label *string) {
+// setOwnLabel follows what a node says of itself. A label that the cluster lacks takes effect when it is added.
+func (n *node) setOwnLabel(label *string) {
 	if label != nil {
 		n.ownLabel = *label
 		n.relabel()
@@ -199,9 +199,9 @@ func (n *node) hearLabel(label *string) {
 
 func (n *node) relabel() {
 	t := &n.core.labels
-	label, own := t.given[n.id]
+	label, own := t.assigned[n.id]
 	if !own {
-		label = t.given[yarn.NodeID{Host: n.id.Host}]
+		label = t.assigned[yarn.NodeID{Host: n.id.Host}]
 	}
 	if n.core.settings.NodesLabel {
 		if label = n.ownLabel; t.find(label) < 0 {
@@ -212,8 +212,8 @@ func (n *node) relabel() {
 		return
 	}
 	n.label = label
-	if n.entry != nil {
-		n.core.note("node relabelled", n.id, cmp.Or(label, "no label"))
-		n.core.sched.Relabel(n.entry, label, entries(slices.Values(n.containers.sorted())))
+	if n.schedNode != nil {
+		n.core.logEvent("node relabelled", n.id, cmp.Or(label, "no label"))
+		n.core.sched.Relabel(n.schedNode, label, schedContainers(slices.Values(n.containers.sorted())))
 	}
 }

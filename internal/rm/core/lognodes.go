@@ -11,13 +11,13 @@ import (
 // keptNodes bounds the nodes that an application remembers of the containers that it has forgotten.
 const keptNodes = 1000
 
-// noteForgotten keeps the node of a container that leaves the ring. A set above the bound stands for any node.
-func (l *containerLog) noteForgotten(n *node) {
-	if l.forgottenOn == nil {
-		l.forgottenOn = map[*node]struct{}{}
+// noteDropped keeps the node of a container that leaves the ring. A set above the bound stands for any node.
+func (l *containerRing) noteDropped(n *node) {
+	if l.droppedNodes == nil {
+		l.droppedNodes = map[*node]struct{}{}
 	}
-	if len(l.forgottenOn) <= keptNodes {
-		l.forgottenOn[n] = struct{}{}
+	if len(l.droppedNodes) <= keptNodes {
+		l.droppedNodes[n] = struct{}{}
 	}
 }
 
@@ -33,9 +33,9 @@ func (c *Core) LogNodes(id yarn.AppID, viewer acl.User) (yarn.LogNodes, error) {
 func (a *app) logNodes() yarn.LogNodes {
 	attempts := a.attempts()
 	droppedAttempts := a.attempt != nil && int(a.attempt.Number) > len(attempts)
-	where := yarn.LogNodes{Complete: len(a.past.forgottenOn) <= keptNodes && !droppedAttempts && !a.ranBeforeRestart(attempts)}
+	where := yarn.LogNodes{Complete: len(a.endedContainers.droppedNodes) <= keptNodes && !droppedAttempts && !a.ranBeforeRestart(attempts)}
 	if where.Complete {
-		for n := range a.past.forgottenOn {
+		for n := range a.endedContainers.droppedNodes {
 			where.Nodes = append(where.Nodes, yarn.LogNode{ID: n.id, HTTP: n.http})
 		}
 	} else {
@@ -53,7 +53,7 @@ func (a *app) logNodes() yarn.LogNodes {
 // ranBeforeRestart reports whether containers may have ended under an earlier ResourceManager, which stored none of them.
 func (a *app) ranBeforeRestart(attempts []AttemptRecord) bool {
 	if a.submission.Unmanaged {
-		return a.ID.Cluster < a.core.cluster
+		return a.ID.Cluster < a.core.clusterTimestamp
 	}
 	return slices.ContainsFunc(attempts, func(t AttemptRecord) bool {
 		return t.AM.ID != yarn.ContainerID{} && t.AM.ID.Epoch() < a.core.recovery.epoch

@@ -7,10 +7,10 @@ import (
 )
 
 func TestAnApplicationRemembersABoundedNumberOfNodes(t *testing.T) {
-	b := newBench(t, Stored{})
+	b := newHarness(t, Stored{})
 	id := b.startApp(1)
 	runOnANewNode := func() {
-		node := b.join(1)
+		node := b.registerNode(1)
 		exited := yarn.ContainerStatus{ID: b.allocateOne(id).Allocated[0].ID, State: yarn.ContainerComplete}
 		b.do(NodeReported{node, &yarn.NodeHeartbeatRequest{Health: yarn.Health{Healthy: true}, Containers: []yarn.ContainerStatus{exited}}})
 		b.do(NodeLeft{Session: node})
@@ -24,8 +24,8 @@ func TestAnApplicationRemembersABoundedNumberOfNodes(t *testing.T) {
 	}
 	runOnANewNode()
 	runOnANewNode()
-	if a.logNodes().Complete || len(a.past.forgottenOn) > keptNodes+1 {
-		t.Errorf("past the bound it holds %d nodes, and complete is %v", len(a.past.forgottenOn), a.logNodes().Complete)
+	if a.logNodes().Complete || len(a.endedContainers.droppedNodes) > keptNodes+1 {
+		t.Errorf("past the bound it holds %d nodes, and complete is %v", len(a.endedContainers.droppedNodes), a.logNodes().Complete)
 	}
 }
 
@@ -33,7 +33,7 @@ func TestAnAMOfAnEarlierStartMakesTheNodesUnknown(t *testing.T) {
 	id := yarn.AttemptID{App: yarn.AppID{Cluster: 1, Seq: 1}, Number: 1}
 	ran := AttemptRecord{Number: 1, State: yarn.AttemptRunning, AM: AMRecord{ID: yarn.NewContainerID(id, 0, 1), NodeHTTP: "n1:2"}}
 	for _, attempts := range [][]AttemptRecord{nil, {ran}} {
-		b := newBench(t, Stored{Cluster: 2, Epoch: 1, Apps: []StoredApp{{
+		b := newHarness(t, Stored{Cluster: 2, Epoch: 1, Apps: []StoredApp{{
 			Submission: yarn.Submission{ID: id.App, AMAsks: []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Size: yarn.Size(1024, 1), Count: 1}}},
 			AppRecord:  AppRecord{ID: id.App, User: "ann", Queue: "root.default", Attempts: attempts},
 		}}})

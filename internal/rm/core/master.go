@@ -8,17 +8,17 @@ import (
 	"heddle/internal/yarn"
 )
 
-// amInbox is what an application's AM has yet to be told.
-type amInbox struct {
-	granted      []*container
-	inherited    []*container // of earlier attempts, reported by their nodes since it registered
-	completed    []completion
-	delivered    []completion // in the last reply, which the next call acknowledges
-	resized      []yarn.Resized
-	resizeErrors []yarn.ResizeError
-	hasToken     bitset                    // the serials of the nodes that it can call
-	nodeNews     uint64                    // how much of nodeTable.news it has had
-	released     map[yarn.ContainerID]bool // after a restart, before their nodes were back
+// amUpdates is what an application's AM has yet to be told.
+type amUpdates struct {
+	newlyAllocated       []*container
+	fromPreviousAttempts []*container // of earlier attempts, reported by their nodes since it registered
+	justFinished         []completion
+	finishedSentToAM     []completion // in the last reply, which the next call acknowledges
+	resized              []yarn.Resized
+	resizeErrors         []yarn.ResizeError
+	nmTokenSent          bitset                    // the serials of the nodes that it can call
+	nodeUpdatesSeen      uint64                    // how much of nodeTable.news it has had
+	pendingRelease       map[yarn.ContainerID]bool // after a restart, before their nodes were back
 }
 
 // A completion is the end of a container. If its node reported it, the node remembers it until an AM has seen it,
@@ -30,17 +30,17 @@ type completion struct {
 	node        *node
 }
 
-func (news *completion) status() yarn.ContainerStatus {
-	return yarn.ContainerStatus{ID: news.ID, State: yarn.ContainerComplete, ExitStatus: news.exit, Diagnostics: news.diagnostics}
+func (done *completion) status() yarn.ContainerStatus {
+	return yarn.ContainerStatus{ID: done.ID, State: yarn.ContainerComplete, ExitStatus: done.exit, Diagnostics: done.diagnostics}
 }
 
-func (news *completion) forget(a *app) {
-	if n := news.node; n != nil {
-		n.forget(news.ID, a)
+func (done *completion) removeFromNM(a *app) {
+	if n := done.node; n != nil {
+		n.removeFromNM(done.ID, a)
 	}
 }
 
-type fetch struct {
+type pendingAllocate struct {
 	ticket  Ticket
 	attempt *attempt
 	spare   *yarn.AllocateResponse
@@ -63,41 +63,41 @@ func ErrAttemptGone(id yarn.AttemptID) error {
 
 func (NMTokenKeyChanged) apply(c *Core, _ Ticket) {
 	for _, a := range c.apps {
-		a.inbox.hasToken = nil
+		a.forAM.nmTokenSent = nil
 	}
 }
 
 func (in Register) apply(c *Core, ticket Ticket) {
-	t := c.attempt(in.Attempt)
-	if t == nil || !t.open || !t.app.live() {
+	t := c.liveAttempt(in.Attempt)
+	if t == nil || !t.amMayCall || !t.app.live() {
 		c.reply(ticket, nil, ErrAttemptGone(in.Attempt))
 		return
 	}
 	a, first := t.app, t.State != yarn.AttemptRunning || !t.Info.SameAddress(in.Info)
-	if err := c.sched.SetConstraints(a.entry, in.Info.Constraints); err != nil {
+	if err := c.sched.SetConstraints(a.schedApp, in.Info.Constraints); err != nil {
 		c.reply(ticket, nil, err)
 		return
 	}
-	t.Info, a.shown = in.Info, yarn.AppRunning
+	t.Info, a.reportedState = in.Info, yarn.AppRunning
 	t.Info.Constraints = nil // they are not stored: an AM gives them each time that it registers
 	t.fire(attemptRegistered)
 	a.fire(appRegistered)
 	if first {
 		a.save()
 	}
-	a.inbox.hasToken, a.inbox.inherited, a.inbox.nodeNews = nil, nil, c.nodes.newsCount
+	a.forAM.nmTokenSent, a.forAM.fromPreviousAttempts, a.forAM.nodeUpdatesSeen = nil, nil, c.nodes.updateCount
 	answer := yarn.RegisterAMResponse{
-		MaxSize: c.sched.MaxSize(a.entry.Queue), Queue: a.Queue, ACLs: a.submission.AM.ACLs, CountsCPU: c.sched.Rules().AllDimensions,
+		MaxSize: c.sched.MaxSize(a.schedApp.Queue), Queue: a.Queue, ACLs: a.submission.AM.ACLs, CountsCPU: c.sched.Rules().AllDimensions,
 	}
 	if t.Number > 1 {
 		earlier := slices.DeleteFunc(a.containers.sorted(), func(ct *container) bool { return ct.ID.Attempt.Number == t.Number })
-		answer.Previous = a.describeAll(earlier, &answer.NMTokens, &noSpare)
+		answer.Previous = a.acquireAll(earlier, &answer.NMTokens, &noSpare)
 	}
 	c.reply(ticket, answer, nil)
 }
 
-// describeAll lists the containers that still exist, and adds to tokens each node that the AM cannot yet call.
-func (a *app) describeAll(containers []*container, tokens *[]yarn.NMToken, spare *yarn.AllocateResponse) []yarn.Container {
+// acquireAll lists the containers that still exist, and adds to tokens each node that the AM cannot yet call.
+func (a *app) acquireAll(containers []*container, tokens *[]yarn.NMToken, spare *yarn.AllocateResponse) []yarn.Container {
 	if len(containers) == 0 {
 		return nil
 	}
@@ -108,11 +108,11 @@ func (a *app) describeAll(containers []*container, tokens *[]yarn.NMToken, spare
 			continue
 		}
 		if ct.state == containerAllocated {
-			ct.fire(containerFetched)
+			ct.fire(containerAcquire)
 		}
 		described = append(described, ct.describe())
-		if a.inbox.hasToken.add(ct.node.serial) {
-			a.visited.add(ct.node.serial) // no task can leave files there before its AM has a token
+		if a.forAM.nmTokenSent.add(ct.node.serial) {
+			a.nodesWithFiles.add(ct.node.serial) // no task can leave files there before its AM has a token
 			if *tokens == nil {
 				*tokens = RoomFor(len(containers)-i, spare.NMTokens)
 			}
@@ -123,25 +123,25 @@ func (a *app) describeAll(containers []*container, tokens *[]yarn.NMToken, spare
 }
 
 func (in Allocate) apply(c *Core, ticket Ticket) {
-	t := c.attempt(in.Attempt)
+	t := c.liveAttempt(in.Attempt)
 	if t == nil {
 		c.reply(ticket, nil, ErrAttemptGone(in.Attempt))
 		return
 	}
 	if t.State == yarn.AttemptRunning {
-		if err := t.update(in.Request); err != nil {
+		if err := t.applyAllocate(in.Request); err != nil {
 			c.reply(ticket, nil, err)
 			return
 		}
 	}
-	c.fetches = append(c.fetches, fetch{ticket, t, cmp.Or(in.Spare, &noSpare)})
+	c.pendingAllocates = append(c.pendingAllocates, pendingAllocate{ticket, t, cmp.Or(in.Spare, &noSpare)})
 }
 
-// update applies an allocate call whole, or not at all.
-func (t *attempt) update(r *yarn.AllocateRequest) error {
+// applyAllocate applies an allocate call whole, or not at all.
+func (t *attempt) applyAllocate(r *yarn.AllocateRequest) error {
 	a, s := t.app, t.app.core.sched
 	update := sched.Update{Asks: r.Asks, SchedulingRequests: r.SchedulingRequests, Blacklist: r.Blacklist, Unblacklist: r.Unblacklist}
-	if err := s.Validate(a.entry, update); err != nil {
+	if err := s.Validate(a.schedApp, update); err != nil {
 		return err
 	}
 	for _, id := range r.Releases {
@@ -157,16 +157,16 @@ func (t *attempt) update(r *yarn.AllocateRequest) error {
 	if r.TrackingURL != "" {
 		t.Info.TrackingURL = r.TrackingURL
 	}
-	prefetchSeen(a.inbox.delivered)
-	for _, news := range a.inbox.delivered {
-		news.forget(a)
+	prefetchSeen(a.forAM.finishedSentToAM)
+	for _, done := range a.forAM.finishedSentToAM {
+		done.removeFromNM(a)
 	}
-	a.inbox.delivered = emptied(a.inbox.delivered)
+	a.forAM.finishedSentToAM = emptied(a.forAM.finishedSentToAM)
 	for _, id := range r.Releases {
 		a.release(id)
 	}
-	for _, surplus := range s.Apply(a.entry, update) {
-		surplus.Owner.(*container).end(containerGivenBack, yarn.ExitAborted, "")
+	for _, surplus := range s.Apply(a.schedApp, update) {
+		surplus.Owner.(*container).end(containerRelease, yarn.ExitAborted, "")
 	}
 	for _, resize := range r.Resizes {
 		a.resize(resize)
@@ -178,19 +178,19 @@ const releasedDiagnostics = "Container released by application"
 
 func (a *app) release(id yarn.ContainerID) {
 	if ct := a.containers.get(id); ct != nil {
-		ct.end(containerGivenBack, yarn.ExitAborted, releasedDiagnostics)
-	} else if id.Epoch() < a.core.recovery.epoch && len(a.inbox.released) < sched.MaxAsks {
-		if a.inbox.released == nil {
-			a.inbox.released = map[yarn.ContainerID]bool{}
+		ct.end(containerRelease, yarn.ExitAborted, releasedDiagnostics)
+	} else if id.Epoch() < a.core.recovery.epoch && len(a.forAM.pendingRelease) < sched.MaxAsks {
+		if a.forAM.pendingRelease == nil {
+			a.forAM.pendingRelease = map[yarn.ContainerID]bool{}
 		}
-		a.inbox.released[id] = true
+		a.forAM.pendingRelease[id] = true
 	}
 }
 
 // resize gives Hadoop's own words as its reasons, since AMs compare them. Hadoop: RMServerUtils.
 func (a *app) resize(r yarn.Resize) {
 	refuse := func(reason string, version int32) {
-		a.inbox.resizeErrors = append(a.inbox.resizeErrors, yarn.ResizeError{Request: r, Reason: reason, CurrentVersion: version})
+		a.forAM.resizeErrors = append(a.forAM.resizeErrors, yarn.ResizeError{Request: r, Reason: reason, CurrentVersion: version})
 	}
 	switch ct := a.containers.get(r.ID); {
 	case ct == nil || ct.state == containerAllocated:
@@ -214,58 +214,58 @@ func (ct *container) resized(kind yarn.ResizeKind) {
 	for other := range a.containers.all() {
 		held = held.Add(other.Size)
 	}
-	a.setHeld(held)
+	a.setAllocated(held)
 	if kind == yarn.ResizeIncrease && a.live() { // or a restart would count the new size from before it held
 		a.save()
 	}
-	a.inbox.resized = append(a.inbox.resized, yarn.Resized{Kind: kind, Container: ct.describe()})
-	orders := ct.node.order()
-	orders.Resized = append(orders.Resized, ct.describe())
+	a.forAM.resized = append(a.forAM.resized, yarn.Resized{Kind: kind, Container: ct.describe()})
+	response := ct.node.response()
+	response.Resized = append(response.Resized, ct.describe())
 }
 
-func (c *Core) answerFetches() {
-	for _, f := range c.fetches {
+func (c *Core) answerAllocates() {
+	for _, f := range c.pendingAllocates {
 		if f.attempt.ended() {
 			c.reply(f.ticket, nil, ErrAttemptGone(f.attempt.id()))
 		} else {
-			c.reply(f.ticket, f.attempt.app.fetch(f.spare), nil)
+			c.reply(f.ticket, f.attempt.app.allocateResponse(f.spare), nil)
 		}
 	}
-	c.fetches = emptied(c.fetches)
+	c.pendingAllocates = emptied(c.pendingAllocates)
 }
 
-func (a *app) fetch(spare *yarn.AllocateResponse) *yarn.AllocateResponse {
-	c, in := a.core, &a.inbox
+func (a *app) allocateResponse(spare *yarn.AllocateResponse) *yarn.AllocateResponse {
+	c, in := a.core, &a.forAM
 	answer := &yarn.AllocateResponse{
-		Resized: in.resized, ResizeErrors: in.resizeErrors, UpdatedNodes: c.nodes.newsSince(in.nodeNews),
-		Headroom: c.sched.Headroom(a.entry), ClusterNodes: int32(c.sched.Nodes()), Priority: a.Priority, Preemption: a.warning(),
+		Resized: in.resized, ResizeErrors: in.resizeErrors, UpdatedNodes: c.nodes.updatesSince(in.nodeUpdatesSeen),
+		Headroom: c.sched.Headroom(a.schedApp), ClusterNodes: int32(c.sched.Nodes()), Priority: a.Priority, Preemption: a.preemptionMessage(),
 	}
-	answer.Allocated = a.describeAll(in.granted, &answer.NMTokens, spare)
-	answer.Previous = a.describeAll(in.inherited, &answer.NMTokens, &noSpare)
-	c.sched.Fetched(a.entry)
-	if len(in.completed) > 0 {
-		answer.Completed = RoomFor(len(in.completed), spare.Completed)
-		for i := range in.completed {
-			answer.Completed = append(answer.Completed, in.completed[i].status())
+	answer.Allocated = a.acquireAll(in.newlyAllocated, &answer.NMTokens, spare)
+	answer.Previous = a.acquireAll(in.fromPreviousAttempts, &answer.NMTokens, &noSpare)
+	c.sched.Fetched(a.schedApp)
+	if len(in.justFinished) > 0 {
+		answer.Completed = RoomFor(len(in.justFinished), spare.Completed)
+		for i := range in.justFinished {
+			answer.Completed = append(answer.Completed, in.justFinished[i].status())
 		}
-		if len(in.delivered) == 0 {
-			in.delivered, in.completed = in.completed, in.delivered
+		if len(in.finishedSentToAM) == 0 {
+			in.finishedSentToAM, in.justFinished = in.justFinished, in.finishedSentToAM
 		} else {
-			in.delivered = append(in.delivered, in.completed...)
+			in.finishedSentToAM = append(in.finishedSentToAM, in.justFinished...)
 		}
 	}
-	in.granted, in.completed = emptied(in.granted), emptied(in.completed)
-	in.inherited, in.resized, in.resizeErrors, in.nodeNews = nil, nil, nil, c.nodes.newsCount
+	in.newlyAllocated, in.justFinished = emptied(in.newlyAllocated), emptied(in.justFinished)
+	in.fromPreviousAttempts, in.resized, in.resizeErrors, in.nodeUpdatesSeen = nil, nil, nil, c.nodes.updateCount
 	return answer
 }
 
 func (in Unregister) apply(c *Core, ticket Ticket) {
 	a := c.apps[in.Attempt.App]
-	if a != nil && a.end.state == yarn.AppFinished && a.attempt.Number == in.Attempt.Number { // said again
-		a.answerOnceSaved(ticket, nil)
+	if a != nil && a.outcome.state == yarn.AppFinished && a.attempt.Number == in.Attempt.Number { // said again
+		a.replyOnceSaved(ticket, nil)
 		return
 	}
-	t := c.attempt(in.Attempt)
+	t := c.liveAttempt(in.Attempt)
 	if t == nil || t.State != yarn.AttemptRunning {
 		c.reply(ticket, nil, ErrAttemptGone(in.Attempt))
 		return
@@ -273,8 +273,8 @@ func (in Unregister) apply(c *Core, ticket Ticket) {
 	t.Diagnostics, t.progress = in.Outcome.Diagnostics, 1
 	t.Info.TrackingURL = in.Outcome.TrackingURL // even if it is empty, since the AM's own page ends with it
 	if t.fire(attemptUnregistered); a.submission.Unmanaged {
-		t.fire(attemptLost)
+		t.fire(attemptAMLost)
 	}
-	a.conclude(yarn.AppFinished, in.Outcome.Status, in.Outcome.Diagnostics)
-	a.answerOnceSaved(ticket, nil)
+	a.endWith(yarn.AppFinished, in.Outcome.Status, in.Outcome.Diagnostics)
+	a.replyOnceSaved(ticket, nil)
 }

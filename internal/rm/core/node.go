@@ -15,12 +15,12 @@ import (
 type nodeEvent uint8
 
 const (
-	nodeWell nodeEvent = iota
-	nodeIll
-	nodeSilent
-	nodeStopped
+	nodeHealthy nodeEvent = iota
+	nodeUnhealthy
+	nodeExpired
+	nodeUnregistered
 	nodeExcluded
-	nodeIncluded
+	nodeRecommissioned
 	nodeDrained
 )
 
@@ -33,135 +33,135 @@ var nodeMachine *fsm.Machine[yarn.NodeState, nodeEvent, *node]
 func init() {
 	type states = []yarn.NodeState
 	nodeMachine = fsm.New(fsm.Table[yarn.NodeState, nodeEvent, *node]{
-		{From: yarn.NodeNew, Also: states{yarn.NodeUnhealthy}, On: nodeWell, To: yarn.NodeRunning, Do: (*node).open},
-		{From: yarn.NodeNew, Also: states{yarn.NodeRunning}, On: nodeIll, To: yarn.NodeUnhealthy, Do: (*node).close},
-		{From: yarn.NodeRunning, Also: states{yarn.NodeUnhealthy, yarn.NodeDecommissioning}, On: nodeSilent, To: yarn.NodeLost, Do: (*node).retire},
-		{From: yarn.NodeRunning, Also: states{yarn.NodeUnhealthy, yarn.NodeDecommissioning}, On: nodeStopped, To: yarn.NodeShutdown, Do: (*node).retire},
-		{From: yarn.NodeRunning, Also: states{yarn.NodeUnhealthy}, On: nodeExcluded, To: yarn.NodeDecommissioning, Do: (*node).startDraining},
-		{From: yarn.NodeDecommissioning, On: nodeIncluded, To: yarn.NodeRunning, Do: (*node).recommission},
-		{From: yarn.NodeDecommissioning, On: nodeDrained, To: yarn.NodeDecommissioned, Do: (*node).sendAway},
+		{From: yarn.NodeNew, Also: states{yarn.NodeUnhealthy}, On: nodeHealthy, To: yarn.NodeRunning, Do: (*node).addToScheduler},
+		{From: yarn.NodeNew, Also: states{yarn.NodeRunning}, On: nodeUnhealthy, To: yarn.NodeUnhealthy, Do: (*node).removeFromScheduler},
+		{From: yarn.NodeRunning, Also: states{yarn.NodeUnhealthy, yarn.NodeDecommissioning}, On: nodeExpired, To: yarn.NodeLost, Do: (*node).deactivate},
+		{From: yarn.NodeRunning, Also: states{yarn.NodeUnhealthy, yarn.NodeDecommissioning}, On: nodeUnregistered, To: yarn.NodeShutdown, Do: (*node).deactivate},
+		{From: yarn.NodeRunning, Also: states{yarn.NodeUnhealthy}, On: nodeExcluded, To: yarn.NodeDecommissioning, Do: (*node).startDecommissioning},
+		{From: yarn.NodeDecommissioning, On: nodeRecommissioned, To: yarn.NodeRunning, Do: (*node).recommission},
+		{From: yarn.NodeDecommissioning, On: nodeDrained, To: yarn.NodeDecommissioned, Do: (*node).decommission},
 		{From: yarn.NodeDecommissioning, On: nodeExcluded, Ignore: true},
-		{From: yarn.NodeRunning, Also: states{yarn.NodeDecommissioning}, On: nodeWell, Ignore: true},
-		{From: yarn.NodeUnhealthy, Also: states{yarn.NodeDecommissioning}, On: nodeIll, Ignore: true},
+		{From: yarn.NodeRunning, Also: states{yarn.NodeDecommissioning}, On: nodeHealthy, Ignore: true},
+		{From: yarn.NodeUnhealthy, Also: states{yarn.NodeDecommissioning}, On: nodeUnhealthy, Ignore: true},
 	})
 }
 
-// keptNodeNews bounds both the nodes that are listed after they have gone, and the changes that wait for slow AMs.
-const keptNodeNews = 4096
+// keptNodeUpdates bounds both the nodes that are listed after they have gone, and the changes that wait for slow AMs.
+const keptNodeUpdates = 4096
 
 type nodeTable struct {
-	byID       map[yarn.NodeID]*node
-	bySerial   map[int]*node // those that have not gone
-	serials    serialPool
-	watching   map[int]*node // those that are decommissioning, or have containers to shed or to confirm
-	givenSizes map[yarn.NodeID]GivenSize
-	gone       []*node                      // oldest first
-	counts     [yarn.NodeShutdown + 1]int32 // by state
-	news       []yarn.NodeReport            // the last changes that AMs should hear of
-	newsCount  uint64
-	illness    string // the last report of an unhealthy node, for explanations
+	byID                map[yarn.NodeID]*node
+	bySerial            map[int]*node // those that have not gone
+	serials             serialPool
+	watching            map[int]*node // those that are decommissioning, or have containers to shed or to confirm
+	sizeOverrides       map[yarn.NodeID]GivenSize
+	inactive            []*node                      // oldest first
+	counts              [yarn.NodeShutdown + 1]int32 // by state
+	updates             []yarn.NodeReport            // the last changes that AMs should hear of
+	updateCount         uint64
+	lastUnhealthyReport string // the last report of an unhealthy node, for explanations
 }
 
 func newNodeTable() nodeTable {
 	return nodeTable{
-		byID:       map[yarn.NodeID]*node{},
-		bySerial:   map[int]*node{},
-		watching:   map[int]*node{},
-		givenSizes: map[yarn.NodeID]GivenSize{},
+		byID:          map[yarn.NodeID]*node{},
+		bySerial:      map[int]*node{},
+		watching:      map[int]*node{},
+		sizeOverrides: map[yarn.NodeID]GivenSize{},
 	}
 }
 
 type node struct {
-	core     *Core
-	id       yarn.NodeID
-	serial   int
-	session  uint64
-	state    yarn.NodeState
-	counted  yarn.NodeState // as in nodeTable.counts
-	quiet    bool           // it has missed its last heartbeats
-	known    bool           // AMs have been told that it is unusable, so they hear when it is usable again
-	http     string
-	rack     string
-	label    string
-	ownLabel string // as the node says
-	size     yarn.Resource
-	health   yarn.Health
-	entry    *sched.Node // nil unless it is running, or was when it began to decommission
-	leaveBy  time.Time   // while it is decommissioning; zero for no limit
-	fitBy    time.Time   // after it has shrunk, when containers that do not fit are ended
+	core                 *Core
+	id                   yarn.NodeID
+	serial               int
+	session              uint64
+	state                yarn.NodeState
+	countedState         yarn.NodeState // as in nodeTable.counts
+	stale                bool           // it has missed its last heartbeats
+	reportedUnusable     bool           // AMs have been told that it is unusable, so they hear when it is usable again
+	http                 string
+	rack                 string
+	label                string
+	ownLabel             string // as the node says
+	size                 yarn.Resource
+	health               yarn.Health
+	schedNode            *sched.Node // nil unless it is running, or was when it began to decommission
+	decommissionDeadline time.Time   // while it is decommissioning; zero for no limit
+	overcommitDeadline   time.Time   // after it has shrunk, when containers that do not fit are ended
 
-	containers containerSet              // live ones, and those that have exited until an AM has seen it
-	inherited  map[yarn.ContainerID]bool // those from before the restart that it has listed; nil once it can start no more
-	withheld   []yarn.ContainerID        // AMs that have exited, and are to be forgotten after a write; oldest first
-	forgotten  []yarn.ContainerID        // until the next flushForgotten
-	running    int
-	reports    uint32
-	ordered    bool // it has orders from this turn
-	orders     HeartbeatResponse
+	containers       containerSet              // live ones, and those that have exited until an AM has seen it
+	recoverySeen     map[yarn.ContainerID]bool // those from before the restart that it has listed; nil once it can start no more
+	amsAwaitingWrite []yarn.ContainerID        // AMs that have exited, and are to be forgotten after a write; oldest first
+	toRemoveFromNM   []yarn.ContainerID        // until the next flushForgotten
+	running          int
+	reportCount      uint32
+	hasResponse      bool // it has orders from this turn
+	nextResponse     HeartbeatResponse
 
-	ownSize     yarn.Resource // as the node says
-	stored      *NodeRecord   // as last written, or nil
-	unconfirmed []*container  // fetched before it last registered, and not seen by then
-	confirmBy   time.Duration // of Core.uptime
+	ownSize         yarn.Resource // as the node says
+	stored          *NodeRecord   // as last written, or nil
+	unconfirmed     []*container  // fetched before it last registered, and not seen by then
+	confirmDeadline time.Duration // of Core.uptime
 }
 
 func (n *node) fire(e nodeEvent) {
 	counts, before := &n.core.nodes.counts, n.state
 	must(nodeMachine.Fire(n, &n.state, e))
 	if n.state != before {
-		n.core.note("node "+n.state.String(), n.id, n.health.Report)
+		n.core.logEvent("node "+n.state.String(), n.id, n.health.Report)
 	}
-	counts[n.counted]--
-	n.counted = n.state // a move may have made another
-	counts[n.counted]++
+	counts[n.countedState]--
+	n.countedState = n.state // a move may have made another
+	counts[n.countedState]++
 }
 
 func (n *node) setHealth(health yarn.Health) {
 	if n.health = health; health.Healthy {
-		n.fire(nodeWell)
+		n.fire(nodeHealthy)
 	} else {
-		n.core.nodes.illness = n.id.String() + ": " + health.Report
-		n.fire(nodeIll)
+		n.core.nodes.lastUnhealthyReport = n.id.String() + ": " + health.Report
+		n.fire(nodeUnhealthy)
 	}
 }
 
-func (n *node) isGone() bool {
+func (n *node) isInactive() bool {
 	return n.state == yarn.NodeLost || n.state == yarn.NodeShutdown || n.state == yarn.NodeDecommissioned
 }
 
-func (n *node) open() {
-	n.entry = n.core.sched.AddNode(n.id, n.rack, n.label, n.size)
-	n.entry.Owner = n
-	if n.known {
-		n.core.nodes.announce(n)
+func (n *node) addToScheduler() {
+	n.schedNode = n.core.sched.AddNode(n.id, n.rack, n.label, n.size)
+	n.schedNode.Owner = n
+	if n.reportedUnusable {
+		n.core.nodes.addUpdate(n)
 	}
 }
 
-func (n *node) close() {
+func (n *node) removeFromScheduler() {
 	for _, ct := range n.containers.sorted() {
 		if !ct.ended() { // the end of one may have ended others
-			ct.end(containerTaken, yarn.ExitAborted, "Container released on a *lost* node")
+			ct.end(containerKill, yarn.ExitAborted, "Container released on a *lost* node")
 		}
 	}
-	if n.entry != nil {
-		n.core.sched.RemoveNode(n.entry)
-		n.entry = nil
+	if n.schedNode != nil {
+		n.core.sched.RemoveNode(n.schedNode)
+		n.schedNode = nil
 	}
-	n.known = true
-	n.core.nodes.announce(n)
+	n.reportedUnusable = true
+	n.core.nodes.addUpdate(n)
 }
 
-func (n *node) retire() {
-	n.close()
+func (n *node) deactivate() {
+	n.removeFromScheduler()
 	t := &n.core.nodes
 	delete(t.bySerial, n.serial)
 	delete(t.watching, n.serial)
 	t.serials.retire(n.serial)
 	n.containers = containerSet{}
 	n.core.write(Write{Node: &NodeRecord{ID: n.id, Gone: true}})
-	if t.gone = append(t.gone, n); len(t.gone) > keptNodeNews {
-		t.remove(t.gone[0])
-		t.gone = slices.Delete(t.gone, 0, 1)
+	if t.inactive = append(t.inactive, n); len(t.inactive) > keptNodeUpdates {
+		t.remove(t.inactive[0])
+		t.inactive = slices.Delete(t.inactive, 0, 1)
 	}
 }
 
@@ -172,45 +172,45 @@ func (t *nodeTable) remove(n *node) {
 	}
 }
 
-func (t *nodeTable) announce(n *node) {
-	if len(t.news) == 2*keptNodeNews {
-		t.news = slices.Clone(t.news[keptNodeNews:])
+func (t *nodeTable) addUpdate(n *node) {
+	if len(t.updates) == 2*keptNodeUpdates {
+		t.updates = slices.Clone(t.updates[keptNodeUpdates:])
 	}
-	t.news = append(t.news, n.report())
-	t.newsCount++
+	t.updates = append(t.updates, n.report())
+	t.updateCount++
 }
 
-// newsSince shares the table's own slice, whose elements never change.
-func (t *nodeTable) newsSince(seen uint64) []yarn.NodeReport {
-	if seen == t.newsCount {
+// updatesSince shares the table's own slice, whose elements never change.
+func (t *nodeTable) updatesSince(seen uint64) []yarn.NodeReport {
+	if seen == t.updateCount {
 		return nil
 	}
-	return slices.Clip(t.news[len(t.news)-int(min(t.newsCount-seen, uint64(len(t.news)))):])
+	return slices.Clip(t.updates[len(t.updates)-int(min(t.updateCount-seen, uint64(len(t.updates)))):])
 }
 
-// order returns the node's orders of this turn, to add to.
-func (n *node) order() *HeartbeatResponse {
-	if !n.ordered {
-		n.ordered = true
-		n.core.ordered = append(n.core.ordered, n)
+// response returns the node's orders of this turn, to add to.
+func (n *node) response() *HeartbeatResponse {
+	if !n.hasResponse {
+		n.hasResponse = true
+		n.core.nodesWithResponse = append(n.core.nodesWithResponse, n)
 	}
-	return &n.orders
+	return &n.nextResponse
 }
 
-func (c *Core) flushOrders() {
-	for _, n := range c.ordered {
-		if !n.isGone() || n.orders.Shutdown {
-			n.orders.Session = Session{n.id, n.session}
-			c.out.HeartbeatResponses = append(c.out.HeartbeatResponses, n.orders)
+func (c *Core) flushHeartbeatResponses() {
+	for _, n := range c.nodesWithResponse {
+		if !n.isInactive() || n.nextResponse.Shutdown {
+			n.nextResponse.Session = Session{n.id, n.session}
+			c.effects.HeartbeatResponses = append(c.effects.HeartbeatResponses, n.nextResponse)
 		}
-		n.orders, n.ordered = HeartbeatResponse{}, false
+		n.nextResponse, n.hasResponse = HeartbeatResponse{}, false
 	}
-	c.ordered = emptied(c.ordered)
+	c.nodesWithResponse = emptied(c.nodesWithResponse)
 }
 
-// node finds the node of a session that still stands, or returns nil.
-func (c *Core) node(s Session) *node {
-	if n := c.nodes.byID[s.Node]; n != nil && n.session == s.Number && !n.isGone() {
+// nodeOfSession finds the node of a session that still stands, or returns nil.
+func (c *Core) nodeOfSession(s Session) *node {
+	if n := c.nodes.byID[s.Node]; n != nil && n.session == s.Number && !n.isInactive() {
 		return n
 	}
 	return nil
@@ -218,8 +218,8 @@ func (c *Core) node(s Session) *node {
 
 func (in NodeJoined) apply(c *Core, ticket Ticket) {
 	r, t := in.Registration, &c.nodes
-	if in.Excluded != nil && !c.mayRejoin(r.ID) {
-		if n := t.byID[r.ID]; n != nil && !n.isGone() && n.session < in.Session.Number {
+	if in.Excluded != nil && !c.wasLeavingGracefully(r.ID) {
+		if n := t.byID[r.ID]; n != nil && !n.isInactive() && n.session < in.Session.Number {
 			n.exclude(c.now) // its earlier session has been replaced, so nothing would ever expire it
 		}
 		c.reply(ticket, nil, ErrExcluded(r.ID))
@@ -228,27 +228,27 @@ func (in NodeJoined) apply(c *Core, ticket Ticket) {
 	n := t.byID[r.ID]
 	switch {
 	case n != nil && n.session > in.Session.Number:
-		c.reply(ticket, t.givenSizes[r.ID].Size, nil)
+		c.reply(ticket, t.sizeOverrides[r.ID].Size, nil)
 		return
-	case n == nil || n.isGone():
+	case n == nil || n.isInactive():
 		n = c.addNode(r.ID, in.Rack, n)
 	}
-	n.setQuiet(false)
-	n.hearSize(r.Size)
-	c.reply(ticket, t.givenSizes[r.ID].Size, nil)
+	n.setStale(false)
+	n.setRegisteredSize(r.Size)
+	c.reply(ticket, t.sizeOverrides[r.ID].Size, nil)
 	n.ownLabel = *cmp.Or(r.Label, new(string))
 	n.relabel()
 	n.session, n.http = in.Session.Number, net.JoinHostPort(r.ID.Host, strconv.Itoa(int(r.HTTPPort)))
 	n.setHealth(r.Health)
-	c.recovery.nodeBack(n, r)
+	c.recovery.nodeRegistered(n, r)
 
 	statuses := make([]yarn.ContainerStatus, len(r.Containers))
 	for i, reported := range r.Containers {
 		statuses[i] = reported.ContainerStatus
 	}
-	n.reconcile(statuses)
+	n.reconcileContainers(statuses)
 	if !hasKeptState(r) {
-		n.noteUnconfirmed()
+		n.watchUnconfirmed()
 	}
 	for _, id := range r.Apps {
 		n.holdsFilesOf(id)
@@ -261,12 +261,12 @@ func (in NodeJoined) apply(c *Core, ticket Ticket) {
 
 // save writes the node's record, if that has changed.
 func (n *node) save() {
-	record := NodeRecord{ID: n.id, Given: n.core.nodes.givenSizes[n.id], FitBy: n.fitBy}
+	record := NodeRecord{ID: n.id, Given: n.core.nodes.sizeOverrides[n.id], FitBy: n.overcommitDeadline}
 	if n.state == yarn.NodeDecommissioning {
 		record.Decommissioning = true
-		record.LeaveBy = n.leaveBy
+		record.LeaveBy = n.decommissionDeadline
 	}
-	if n.isGone() || n.stored != nil && *n.stored == record {
+	if n.isInactive() || n.stored != nil && *n.stored == record {
 		return
 	}
 	n.stored = &record
@@ -279,18 +279,18 @@ func (c *Core) addNode(id yarn.NodeID, rack string, earlier *node) *node {
 		t.remove(earlier)
 	}
 	n := &node{
-		core: c, id: id, serial: c.newSerial(), state: yarn.NodeNew, counted: yarn.NodeNew, known: earlier != nil, rack: rack,
+		core: c, id: id, serial: c.newSerial(), state: yarn.NodeNew, countedState: yarn.NodeNew, reportedUnusable: earlier != nil, rack: rack,
 	}
 	if earlier != nil {
-		n.inherited = earlier.inherited // what was written off with it stays so
+		n.recoverySeen = earlier.recoverySeen // what was written off with it stays so
 	} else if c.recovery.epoch > 0 {
-		n.inherited = map[yarn.ContainerID]bool{}
+		n.recoverySeen = map[yarn.ContainerID]bool{}
 	}
 	t.counts[yarn.NodeNew]++
 	t.byID[id], t.bySerial[n.serial] = n, n
-	n.stored = c.recovery.expected[id]
+	n.stored = c.recovery.awaitedNodes[id]
 	if n.stored != nil && !n.stored.FitBy.IsZero() {
-		n.fitBy = n.stored.FitBy
+		n.overcommitDeadline = n.stored.FitBy
 		t.watch(n)
 	}
 	return n
@@ -299,48 +299,48 @@ func (c *Core) addNode(id yarn.NodeID, rack string, earlier *node) *node {
 // holdsFilesOf makes sure that the node hears of the application's end: now, or when it comes.
 func (n *node) holdsFilesOf(id yarn.AppID) {
 	if a := n.core.apps[id]; a != nil {
-		a.visited.add(n.serial)
-	} else if orders := n.order(); !slices.Contains(orders.ApplicationsToCleanup, id) {
-		orders.ApplicationsToCleanup = append(orders.ApplicationsToCleanup, id)
+		a.nodesWithFiles.add(n.serial)
+	} else if response := n.response(); !slices.Contains(response.ApplicationsToCleanup, id) {
+		response.ApplicationsToCleanup = append(response.ApplicationsToCleanup, id)
 	}
 }
 
 func (in NodeReported) apply(c *Core, _ Ticket) {
-	n := c.node(in.Session)
+	n := c.nodeOfSession(in.Session)
 	if n == nil {
 		return
 	}
-	n.adoptLatecomers(in.Heartbeat.Containers)
-	n.reconcile(in.Heartbeat.Containers)
-	n.hearLogs(in.Heartbeat.Logs)
-	n.hearLabel(in.Heartbeat.Label)
-	n.setQuiet(false)
+	n.recoverFromFirstHeartbeat(in.Heartbeat.Containers)
+	n.reconcileContainers(in.Heartbeat.Containers)
+	n.handleLogReports(in.Heartbeat.Logs)
+	n.setOwnLabel(in.Heartbeat.Label)
+	n.setStale(false)
 	if n.setHealth(in.Heartbeat.Health); n.state == yarn.NodeRunning {
-		c.take(c.sched.Heartbeat(n.entry, c.now))
+		c.addGrants(c.sched.Heartbeat(n.schedNode, c.now))
 	}
 }
 
-// reconcile squares the books with a node's complete list of its containers.
-func (n *node) reconcile(statuses []yarn.ContainerStatus) {
+// reconcileContainers squares the books with a node's complete list of its containers.
+func (n *node) reconcileContainers(statuses []yarn.ContainerStatus) {
 	n.prefetchReported(statuses)
-	n.reports++
+	n.reportCount++
 	seen, amExited := 0, false // an AM's exit may end tasks that have been counted
 	for i := range statuses {
 		status := &statuses[i]
 		switch ct := n.containers.get(status.ID); {
 		case ct == nil:
-			n.disown(status)
-		case ct.ended(), ct.state == containerAllocated, ct.seenIn == n.reports:
+			n.handleUnknownContainer(status)
+		case ct.ended(), ct.state == containerAllocated, ct.lastReport == n.reportCount:
 		case status.State == yarn.ContainerComplete:
 			ct.notePeak(status)
-			ct.end(containerExited, status.ExitStatus, status.Diagnostics)
+			ct.end(containerFinish, status.ExitStatus, status.Diagnostics)
 			amExited = amExited || ct.AM
 		default:
 			if ct.state == containerAcquired {
-				ct.fire(containerSeen)
+				ct.fire(containerLaunch)
 			}
 			ct.notePeak(status)
-			ct.seenIn = n.reports
+			ct.lastReport = n.reportCount
 			seen++
 		}
 	}
@@ -348,8 +348,8 @@ func (n *node) reconcile(statuses []yarn.ContainerStatus) {
 		return
 	}
 	for _, ct := range n.containers.sorted() {
-		if ct.state == containerRunning && ct.seenIn != n.reports {
-			ct.end(containerTaken, yarn.ExitAborted, "Container is no longer reported by its node")
+		if ct.state == containerRunning && ct.lastReport != n.reportCount {
+			ct.end(containerKill, yarn.ExitAborted, "Container is no longer reported by its node")
 		}
 	}
 }
@@ -359,59 +359,59 @@ func hasKeptState(r *yarn.RegisterNodeManagerRequest) bool {
 	return len(r.Containers) > 0 || r.Recovery != nil && *r.Recovery
 }
 
-// noteUnconfirmed comes after a registration. The node may have restarted, and lost a container that it had started
+// watchUnconfirmed comes after a registration. The node may have restarted, and lost a container that it had started
 // and not yet reported. That looks the same as one that its AM is about to start, so each gets a short time to appear.
-func (n *node) noteUnconfirmed() {
+func (n *node) watchUnconfirmed() {
 	n.unconfirmed = slices.DeleteFunc(n.containers.sorted(), func(ct *container) bool { return ct.state != containerAcquired })
-	n.confirmBy = n.core.uptime() + n.core.settings.RejoinExpiry
+	n.confirmDeadline = n.core.uptime() + n.core.settings.RejoinExpiry
 	if len(n.unconfirmed) > 0 {
 		n.core.nodes.watch(n)
 	}
 }
 
 func (n *node) expireUnconfirmed() {
-	if n.core.uptime() < n.confirmBy {
+	if n.core.uptime() < n.confirmDeadline {
 		return
 	}
 	for _, ct := range n.unconfirmed {
 		if ct.state == containerAcquired {
-			ct.end(containerTaken, yarn.ExitAborted, "Container is not on its node, which has restarted or registered again")
+			ct.end(containerKill, yarn.ExitAborted, "Container is not on its node, which has restarted or registered again")
 		}
 	}
 	n.unconfirmed = nil
 }
 
-// disown deals with a container that is on no ledger: released, expired, or of an application that has ended.
-func (n *node) disown(status *yarn.ContainerStatus) {
+// handleUnknownContainer deals with a container that is on no ledger: released, expired, or of an application that has ended.
+func (n *node) handleUnknownContainer(status *yarn.ContainerStatus) {
 	if status.State == yarn.ContainerComplete {
-		n.forget(status.ID, n.core.apps[status.ID.Attempt.App])
+		n.removeFromNM(status.ID, n.core.apps[status.ID.Attempt.App])
 	} else {
-		orders := n.order()
-		orders.ContainersToCleanup = append(orders.ContainersToCleanup, status.ID)
+		response := n.response()
+		response.ContainersToCleanup = append(response.ContainersToCleanup, status.ID)
 	}
 	n.holdsFilesOf(status.ID.Attempt.App)
 }
 
 func (in NodeStale) apply(c *Core, _ Ticket) {
-	if n := c.node(in.Session); n != nil {
-		n.setQuiet(true)
+	if n := c.nodeOfSession(in.Session); n != nil {
+		n.setStale(true)
 	}
 }
 
-// setQuiet notes whether the node is heard. A decommissioning one is closed in the engine either way.
-func (n *node) setQuiet(quiet bool) {
-	if n.quiet = quiet; n.entry != nil {
-		n.core.sched.SetStale(n.entry, quiet || n.state == yarn.NodeDecommissioning)
+// setStale notes whether the node is heard. A decommissioning one is closed in the engine either way.
+func (n *node) setStale(stale bool) {
+	if n.stale = stale; n.schedNode != nil {
+		n.core.sched.SetStale(n.schedNode, stale || n.state == yarn.NodeDecommissioning)
 	}
 }
 
 func (in NodeLeft) apply(c *Core, ticket Ticket) {
-	event := nodeSilent
+	event := nodeExpired
 	if !in.Lost {
-		event = nodeStopped
+		event = nodeUnregistered
 		c.reply(ticket, nil, nil)
 	}
-	if n := c.node(in.Session); n != nil {
+	if n := c.nodeOfSession(in.Session); n != nil {
 		n.fire(event)
 	}
 }

@@ -9,19 +9,19 @@ import (
 	"heddle/internal/yarn"
 )
 
-// holdings lends the engine the core's lists of containers, for a round of preemption.
-type holdings struct{ *Core }
+// containerRegistry lends the engine the core's lists of containers, for a round of preemption.
+type containerRegistry struct{ *Core }
 
 func (c *Core) preempt() (wake time.Time) {
-	observed, wake := c.sched.Preempt(c.now, holdings{c})
+	observed, wake := c.sched.Preempt(c.now, containerRegistry{c})
 	if observed > 0 {
-		c.note("preemption only observes", "the cluster", fmt.Sprintf("it would have warned %d containers", observed))
+		c.logEvent("preemption only observes", "the cluster", fmt.Sprintf("it would have warned %d containers", observed))
 	}
 	return wake
 }
 
-// entries gives the engine's side of the containers that have not ended.
-func entries(containers iter.Seq[*container]) (list []*sched.Container) {
+// schedContainers gives the engine's side of the containers that have not ended.
+func schedContainers(containers iter.Seq[*container]) (list []*sched.Container) {
 	for ct := range containers {
 		if !ct.ended() {
 			list = append(list, &ct.Container)
@@ -30,25 +30,25 @@ func entries(containers iter.Seq[*container]) (list []*sched.Container) {
 	return list
 }
 
-func (holdings) Of(entry *sched.App) []*sched.Container {
-	return entries(entry.Owner.(*app).containers.all())
+func (containerRegistry) Of(entry *sched.App) []*sched.Container {
+	return schedContainers(entry.Owner.(*app).containers.all())
 }
 
-func (holdings) On(entry *sched.Node) []*sched.Container {
-	return entries(entry.Owner.(*node).containers.all())
+func (containerRegistry) On(entry *sched.Node) []*sched.Container {
+	return schedContainers(entry.Owner.(*node).containers.all())
 }
 
-func (h holdings) Take(grants []sched.Grant) { h.take(grants) }
+func (h containerRegistry) Take(grants []sched.Grant) { h.addGrants(grants) }
 
 // Evict starts its diagnostics with Hadoop's words, which some AMs look for.
-func (h holdings) Evict(entry *sched.Container, why sched.Eviction) {
+func (h containerRegistry) Evict(entry *sched.Container, why sched.Eviction) {
 	ct := entry.Owner.(*container)
 	a := ct.app
 	diagnostics := fmt.Sprintf("Container preempted by scheduler to make room on %v for %v of user %s in queue %s, which %s, and needs %s.",
 		ct.node.id, why.For.ID, why.For.User.Name, why.For.Queue.Path, why.Cause, h.settings.Sched.Types.Format(why.Size))
 	seconds := max(h.now.UnixMilli()-ct.created, 0) / 1000
 	counts := []*yarn.Preempted{&a.Preempted}
-	for q := a.entry.Queue; q != nil; q = q.Parent {
+	for q := a.schedApp.Queue; q != nil; q = q.Parent {
 		counts = append(counts, &q.Preempted)
 	}
 	for _, lost := range counts {
@@ -61,20 +61,20 @@ func (h holdings) Evict(entry *sched.Container, why sched.Eviction) {
 			lost.Containers++
 		}
 	}
-	h.note("container preempted", ct.ID, diagnostics)
-	ct.end(containerTaken, yarn.ExitPreempted, diagnostics)
+	h.logEvent("container preempted", ct.ID, diagnostics)
+	ct.end(containerKill, yarn.ExitPreempted, diagnostics)
 	a.saveUsage()
 }
 
-// warning lists the containers that are to be taken, or is nil.
-func (a *app) warning() *yarn.PreemptionMessage {
-	warned := a.entry.MarkedForPreemption()
-	if len(warned) == 0 {
+// preemptionMessage lists the containers that are to be taken, or is nil.
+func (a *app) preemptionMessage() *yarn.PreemptionMessage {
+	marked := a.schedApp.MarkedForPreemption()
+	if len(marked) == 0 {
 		return nil
 	}
 	w := &yarn.PreemptionMessage{}
 	var memory int64
-	for _, c := range warned {
+	for _, c := range marked {
 		w.Containers, memory = append(w.Containers, c.ID), memory+c.Size[yarn.Memory]
 	}
 	if a.core.sched.Preemption().Negotiable { // in the smallest containers, as Hadoop's FiCaSchedulerApp.getAllocation does

@@ -71,8 +71,8 @@ func prefetchEnds(containers []*container) {
 			prefetch.Of(&a.attempt)
 			prefetch.Of(&a.containers)
 			prefetch.Of(&a.usageQueued)
-			prefetch.Of(&a.inbox.completed)
-			prefetch.Of(&a.past)
+			prefetch.Of(&a.forAM.justFinished)
+			prefetch.Of(&a.endedContainers)
 			live = append(live, ct)
 		}
 	}
@@ -80,13 +80,13 @@ func prefetchEnds(containers []*container) {
 	for _, ct := range live {
 		a := ct.app
 		a.containers.prefetchSlot(ct.ID)
-		prefetch.Next(a.inbox.completed)
+		prefetch.Next(a.forAM.justFinished)
 		if t := a.attempt; t != nil {
 			prefetch.Of(&t.AM.ID)
 			prefetch.Of(&t.Number)
 		}
-		if len(a.past.ring) == keptContainers {
-			prefetch.Of(&a.past.ring[a.past.oldest])
+		if len(a.endedContainers.ring) == keptContainers {
+			prefetch.Of(&a.endedContainers.ring[a.endedContainers.oldest])
 		}
 	}
 }
@@ -95,7 +95,7 @@ func prefetchGrants(grants []sched.Grant) {
 	for _, g := range grants {
 		a := g.Container.App.Owner.(*app)
 		a.containers.prefetchSlot(g.Container.ID)
-		prefetch.Next(a.inbox.granted)
+		prefetch.Next(a.forAM.newlyAllocated)
 		g.Container.Node.Owner.(*node).containers.prefetchSlot(g.Container.ID)
 	}
 }
@@ -116,18 +116,18 @@ func prefetchSeen(completions []completion) {
 	for i := range completions {
 		if n := completions[i].node; n != nil {
 			prefetch.Of(&n.core)
-			prefetch.Of(&n.forgotten)
+			prefetch.Of(&n.toRemoveFromNM)
 		}
 	}
 	for i := range completions {
 		if n := completions[i].node; n != nil {
-			prefetch.Next(n.forgotten)
+			prefetch.Next(n.toRemoveFromNM)
 		}
 	}
 }
 
 func (n *node) prefetchForgotten() {
-	ids := ahead(n.forgotten)
+	ids := ahead(n.toRemoveFromNM)
 	for _, id := range ids {
 		n.containers.prefetchSlot(id)
 	}

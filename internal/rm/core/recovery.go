@@ -13,19 +13,19 @@ import (
 // recovery is the state of taking up an earlier ResourceManager's work. Only applications and their AMs were
 // stored. Nodes report the containers, and AMs ask again, in any order.
 type recovery struct {
-	epoch    int64
-	resumed  time.Time                   // when grants were last allowed again
-	over     bool                        // the scheduling wait has passed
-	expected map[yarn.NodeID]*NodeRecord // the nodes that are not back yet; nothing is granted without them
-	ams      map[yarn.NodeID][]*attempt  // by the node that should have each one's container
+	epoch            int64
+	resumed          time.Time                   // when grants were last allowed again
+	waitOver         bool                        // the scheduling wait has passed
+	awaitedNodes     map[yarn.NodeID]*NodeRecord // the nodes that are not back yet; nothing is granted without them
+	attemptsByAMNode map[yarn.NodeID][]*attempt  // by the node that should have each one's container
 }
 
 func (c *Core) recover(stored Stored) {
-	c.recovery = recovery{epoch: stored.Epoch, expected: map[yarn.NodeID]*NodeRecord{}, ams: map[yarn.NodeID][]*attempt{}}
+	c.recovery = recovery{epoch: stored.Epoch, awaitedNodes: map[yarn.NodeID]*NodeRecord{}, attemptsByAMNode: map[yarn.NodeID][]*attempt{}}
 	for _, node := range stored.Nodes {
-		c.recovery.expected[node.ID] = &node
+		c.recovery.awaitedNodes[node.ID] = &node
 		if node.Given != (GivenSize{}) {
-			c.nodes.givenSizes[node.ID] = node.Given
+			c.nodes.sizeOverrides[node.ID] = node.Given
 		}
 	}
 	c.sched.Pause(len(stored.Nodes) > 0)
@@ -49,14 +49,14 @@ func (s *StoredApp) started() bool {
 
 func (c *Core) recoverApp(stored *StoredApp) {
 	submission := stored.Submission // a copy, so that it does not keep all the others alive
-	a := &app{core: c, AppRecord: stored.AppRecord, submission: &submission, shown: yarn.AppAccepted}
+	a := &app{core: c, AppRecord: stored.AppRecord, submission: &submission, reportedState: yarn.AppAccepted}
 	a.Attempts = slices.Clone(a.Attempts)
-	a.uncounted = stored.uncountedSince(c.now)
-	c.hold(a)
-	request := a.request()
+	a.usageGapStart = stored.uncountedSince(c.now)
+	c.addApp(a)
+	request := a.schedSubmission()
 	request.Priority, request.HasPriority, request.Recovered, request.Started = a.Priority, true, true, stored.started()
-	if _, err := a.join(request); err != nil {
-		a.conclude(yarn.AppFailed, yarn.StatusFailed, fmt.Sprintf(
+	if _, err := a.addToScheduler(request); err != nil {
+		a.endWith(yarn.AppFailed, yarn.StatusFailed, fmt.Sprintf(
 			"Application %v could not be taken up after the ResourceManager restarted, because its queue %s is gone or has changed: %v",
 			a.ID, a.Queue, err))
 		return
@@ -77,60 +77,60 @@ func (c *Core) recoverApp(stored *StoredApp) {
 	registered := t.State == yarn.AttemptRunning
 	t.State = yarn.AttemptNew
 	if t.fire(attemptRecovered); registered {
-		a.shown = yarn.AppRunning
+		a.reportedState = yarn.AppRunning
 		t.fire(attemptRegistered)
 		a.fire(appRegistered)
 	}
 	if !submission.Unmanaged {
-		c.recovery.ams[t.AM.Node] = append(c.recovery.ams[t.AM.Node], t)
+		c.recovery.attemptsByAMNode[t.AM.Node] = append(c.recovery.attemptsByAMNode[t.AM.Node], t)
 	}
 }
 
-// nodeBack adopts the containers that a node was given before the restart.
-func (r *recovery) nodeBack(n *node, registration *yarn.RegisterNodeManagerRequest) {
+// nodeRegistered adopts the containers that a node was given before the restart.
+func (r *recovery) nodeRegistered(n *node, registration *yarn.RegisterNodeManagerRequest) {
 	for i := range registration.Containers {
-		n.inherit(&registration.Containers[i])
+		n.recoverOnce(&registration.Containers[i])
 	}
-	for _, t := range r.ams[n.id] {
+	for _, t := range r.attemptsByAMNode[n.id] {
 		if !t.ended() && t.am == nil {
-			t.lose(failure{
+			t.amLost(amFailure{
 				exit: yarn.ExitAborted, neverRan: t.State == yarn.AttemptLaunched,
 				diagnostics: fmt.Sprintf("The ResourceManager restarted, and %v came back without the ApplicationMaster of %v.", n.id, t.id()),
 			})
 		}
 	}
-	delete(r.ams, n.id)
-	if r.expected[n.id] != nil {
-		if delete(r.expected, n.id); len(r.expected) == 0 {
-			n.core.resume()
+	delete(r.attemptsByAMNode, n.id)
+	if r.awaitedNodes[n.id] != nil {
+		if delete(r.awaitedNodes, n.id); len(r.awaitedNodes) == 0 {
+			n.core.resumeScheduling()
 		}
 	}
 }
 
-// adoptLatecomers looks at a node's first heartbeat. Until its registration was answered, the node still honoured the
+// recoverFromFirstHeartbeat looks at a node's first heartbeat. Until its registration was answered, the node still honoured the
 // tokens of the earlier ResourceManager, so it may have started containers that the registration did not list.
-func (n *node) adoptLatecomers(statuses []yarn.ContainerStatus) {
-	if n.inherited == nil {
+func (n *node) recoverFromFirstHeartbeat(statuses []yarn.ContainerStatus) {
+	if n.recoverySeen == nil {
 		return
 	}
 	for _, status := range statuses {
-		n.inherit(&yarn.NodeContainer{ContainerStatus: status, Created: n.core.now})
+		n.recoverOnce(&yarn.NodeContainer{ContainerStatus: status, Created: n.core.now})
 	}
-	n.inherited = nil
+	n.recoverySeen = nil
 }
 
-// inherit considers each container from before the restart once, so that none comes back after its release.
-func (n *node) inherit(reported *yarn.NodeContainer) {
-	if id := reported.ID; n.inherited != nil && id.Epoch() < n.core.recovery.epoch && !n.inherited[id] {
-		n.inherited[id] = true
-		n.adopt(reported)
+// recoverOnce considers each container from before the restart once, so that none comes back after its release.
+func (n *node) recoverOnce(reported *yarn.NodeContainer) {
+	if id := reported.ID; n.recoverySeen != nil && id.Epoch() < n.core.recovery.epoch && !n.recoverySeen[id] {
+		n.recoverySeen[id] = true
+		n.recoverContainer(reported)
 	}
 }
 
-func (n *node) adopt(reported *yarn.NodeContainer) {
+func (n *node) recoverContainer(reported *yarn.NodeContainer) {
 	id := reported.ID
 	a := n.core.apps[id.Attempt.App]
-	if a == nil || !a.live() && a.end.state != yarn.AppFinished || a.amGone() || n.containers.get(id) != nil || a.containers.get(id) != nil {
+	if a == nil || !a.live() && a.outcome.state != yarn.AppFinished || a.amGone() || n.containers.get(id) != nil || a.containers.get(id) != nil {
 		return
 	}
 	t := a.attempt
@@ -138,57 +138,57 @@ func (n *node) adopt(reported *yarn.NodeContainer) {
 	if earlier && (!a.submission.KeepContainers || a.wasAM(id)) {
 		return
 	}
-	if n.entry == nil || reported.Size.IsZero() { // it cannot be booked, so it will be killed
-		news := completion{ID: id, exit: reported.ExitStatus, diagnostics: reported.Diagnostics}
+	if n.schedNode == nil || reported.Size.IsZero() { // it cannot be booked, so it will be killed
+		done := completion{ID: id, exit: reported.ExitStatus, diagnostics: reported.Diagnostics}
 		if reported.State != yarn.ContainerComplete {
-			news.exit, news.diagnostics = yarn.ExitAborted, "Container could not be taken up after the ResourceManager restarted"
+			done.exit, done.diagnostics = yarn.ExitAborted, "Container could not be taken up after the ResourceManager restarted"
 		}
-		a.completed(news)
+		a.containerFinished(done)
 		return
 	}
 	entry := newContainer()
 	*entry = sched.Container{
-		ID: id, App: a.entry, Node: n.entry, Size: reported.Size, RequestID: reported.RequestID, Priority: reported.Priority,
+		ID: id, App: a.schedApp, Node: n.schedNode, Size: reported.Size, RequestID: reported.RequestID, Priority: reported.Priority,
 		AM: id == t.AM.ID, Owner: entry.Owner,
 	}
 	n.core.sched.Adopt(entry, reported.Label, reported.Tags)
-	ct := a.enter(entry, n)
+	ct := a.addContainer(entry, n)
 	a.countOutage(reported)
-	a.visited.add(n.serial)
+	a.nodesWithFiles.add(n.serial)
 	ct.version, ct.created = reported.Version, reported.Created.UnixMilli()
-	ct.fire(containerFetched)
+	ct.fire(containerAcquire)
 	switch {
 	case ct.AM:
 		t.am = ct
-	case a.inbox.released[id]:
-		delete(a.inbox.released, id)
-		ct.end(containerGivenBack, yarn.ExitAborted, releasedDiagnostics)
+	case a.forAM.pendingRelease[id]:
+		delete(a.forAM.pendingRelease, id)
+		ct.end(containerRelease, yarn.ExitAborted, releasedDiagnostics)
 	case earlier:
-		a.inbox.inherited = append(a.inbox.inherited, ct)
+		a.forAM.fromPreviousAttempts = append(a.forAM.fromPreviousAttempts, ct)
 	}
 }
 
-func (c *Core) resume() {
+func (c *Core) resumeScheduling() {
 	c.recovery.resumed = c.now
 	c.sched.Pause(false)
 }
 
-// stopWaiting gives up on the nodes that are not back. An AM that has registered may still be alive on one, and
+// endSchedulingWait gives up on the nodes that are not back. An AM that has registered may still be alive on one, and
 // has its usual time to call. One that has not is started again now, if it may be.
-func (c *Core) stopWaiting() {
+func (c *Core) endSchedulingWait() {
 	r := &c.recovery
-	r.over = true
+	r.waitOver = true
 	c.sched.CapToNodes()
-	c.resume()
-	for _, id := range slices.SortedFunc(maps.Keys(r.expected), yarn.NodeID.Compare) {
-		c.note("node not back after the restart", id, "")
+	c.resumeScheduling()
+	for _, id := range slices.SortedFunc(maps.Keys(r.awaitedNodes), yarn.NodeID.Compare) {
+		c.logEvent("node not back after the restart", id, "")
 		c.write(Write{Node: &NodeRecord{ID: id, Gone: true}})
 	}
-	r.expected = nil
-	for _, id := range slices.SortedFunc(maps.Keys(r.ams), yarn.NodeID.Compare) {
-		for _, t := range r.ams[id] {
+	r.awaitedNodes = nil
+	for _, id := range slices.SortedFunc(maps.Keys(r.attemptsByAMNode), yarn.NodeID.Compare) {
+		for _, t := range r.attemptsByAMNode[id] {
 			if t.State == yarn.AttemptLaunched && t.app.maxAttempts() > 1 {
-				t.lose(failure{
+				t.amLost(amFailure{
 					exit:        yarn.ExitAborted,
 					diagnostics: fmt.Sprintf("The ResourceManager restarted while launching %v, and %v has not come back.", t.id(), id),
 				})

@@ -75,7 +75,7 @@ func (c *Core) App(id yarn.AppID, viewer acl.User, now time.Time) (View, bool) {
 
 // AppIDs lists, newest first, the applications that the core holds and that the filter selects.
 func (c *Core) AppIDs(filter *yarn.AppFilter, lock sched.ReadLock) (ids []yarn.AppID) {
-	for a := range c.tagged(filter.Tags) {
+	for a := range c.appsWithTags(filter.Tags) {
 		if outline := a.outline(); filter.Selects(&outline) {
 			ids = sched.Append(lock, ids, a.ID)
 		}
@@ -96,10 +96,10 @@ func (a *app) outline() yarn.AppReport {
 	s := a.submission
 	r := yarn.AppReport{
 		ID: a.ID, User: a.User, Queue: a.Queue, Name: s.Name, Type: s.Type, Tags: s.Tags, Priority: a.Priority,
-		Unmanaged: s.Unmanaged, State: a.shown, Submitted: a.Submitted, Expires: a.Expires, Label: s.Label, AMLabel: a.amLabel,
+		Unmanaged: s.Unmanaged, State: a.reportedState, Submitted: a.Submitted, Expires: a.Expires, Label: s.Label, AMLabel: a.amLabel,
 	}
-	if a.shown.Ended() {
-		r.Finished = a.end.at
+	if a.reportedState.Ended() {
+		r.Finished = a.outcome.at
 	}
 	return r
 }
@@ -116,9 +116,9 @@ func (a *app) report(now time.Time) yarn.AppReport {
 		r.Attempt, r.Progress, r.Launched = shown.ID, t.progress, earliest(r.Launched, t.Launched)
 		r.Host, r.RPCPort, r.OriginalTrackingURL = shown.Host, shown.RPCPort, shown.OriginalTrackingURL
 	}
-	if a.shown.Ended() {
-		r.FinalStatus, r.Diagnostics, r.Progress = a.end.status, a.end.diagnostics, 1
-		if a.shown != yarn.AppFinished { // the AM's page has died with it. Hadoop: RMAppAttemptImpl.setTrackingUrlToRMAppPage.
+	if a.reportedState.Ended() {
+		r.FinalStatus, r.Diagnostics, r.Progress = a.outcome.status, a.outcome.diagnostics, 1
+		if a.reportedState != yarn.AppFinished { // the AM's page has died with it. Hadoop: RMAppAttemptImpl.setTrackingUrlToRMAppPage.
 			r.OriginalTrackingURL = "http://" + a.core.settings.WebAddress + "/cluster/app/" + a.ID.String()
 		}
 	} else if w := a.wait(now); w.Reason != sched.NotWaiting {
@@ -127,16 +127,16 @@ func (a *app) report(now time.Time) yarn.AppReport {
 	return r
 }
 
-// ended is the record of an application whose end is decided, as it will look once that is durable.
-func (a *app) ended() *EndedApp {
-	shown := a.shown
-	a.shown = a.end.state
+// endedRecord is the record of an application whose end is decided, as it will look once that is durable.
+func (a *app) endedRecord() *EndedApp {
+	shown := a.reportedState
+	a.reportedState = a.outcome.state
 	report := a.report(a.core.now)
-	a.shown = shown
+	a.reportedState = shown
 	report.Usage = yarn.Usage{MemorySeconds: report.Usage.MemorySeconds, VCoreSeconds: report.Usage.VCoreSeconds, Preempted: a.Preempted}
-	containers := a.past.history(a.ID)
+	containers := a.endedContainers.history(a.ID)
 	containers.LogNodes = a.logNodes()
-	if a.entry != nil { // its last containers are still live, and a restart would leave this record without them
+	if a.schedApp != nil { // its last containers are still live, and a restart would leave this record without them
 		containers.LogNodes.Complete = false
 	}
 	return &EndedApp{
@@ -148,13 +148,13 @@ func (a *app) ended() *EndedApp {
 func (a *app) usageReport(now time.Time) yarn.Usage {
 	spent := a.usage(now)
 	u := yarn.Usage{MemorySeconds: int64(spent.MemorySeconds), VCoreSeconds: int64(spent.VCoreSeconds), Preempted: a.Preempted}
-	if a.entry == nil {
+	if a.schedApp == nil {
 		return u
 	}
-	total := a.entry.Total()
-	u.Containers, u.ReservedContainers, u.Used, u.Reserved = int32(total.Containers), int32(total.Reservations), a.held, total.Reserved
-	s, partition := a.core.sched, a.entry.AMPartition // Hadoop measures against that one
-	if memory, queue := float32(s.Allocated(a.entry.In(partition))[yarn.Memory]), a.entry.Queue.In(partition); memory > 0 {
+	total := a.schedApp.Total()
+	u.Containers, u.ReservedContainers, u.Used, u.Reserved = int32(total.Containers), int32(total.Reservations), a.allocated, total.Reserved
+	s, partition := a.core.sched, a.schedApp.AMPartition // Hadoop measures against that one
+	if memory, queue := float32(s.Allocated(a.schedApp.In(partition))[yarn.Memory]), a.schedApp.Queue.In(partition); memory > 0 {
 		u.ClusterPercent = 100 * memory / float32(partition.Size()[yarn.Memory])
 		u.QueuePercent = 100 * s.Policy().Report(queue).CurrentCapacity * memory / float32(queue.Used[yarn.Memory])
 	}
@@ -205,10 +205,10 @@ func (c *Core) Containers(id yarn.AttemptID, viewer acl.User, lock sched.ReadLoc
 	}
 	return func(yield func([]yarn.ContainerReport) bool) {
 		var live []*container
-		if c.attempt(id) != nil {
+		if c.liveAttempt(id) != nil {
 			live = a.containers.read(lock)
 		}
-		past, user := a.past.history(a.ID), a.User
+		past, user := a.endedContainers.history(a.ID), a.User
 		var ended []yarn.ContainerReport
 		lock.Without(func() {
 			ended = slices.DeleteFunc(past.Reports(user, id), func(r yarn.ContainerReport) bool {
@@ -241,6 +241,6 @@ func (c *Core) Container(id yarn.ContainerID, viewer acl.User) (yarn.ContainerRe
 		record := ct.record()
 		return record.Report(a.User), nil
 	}
-	past := a.past.history(a.ID)
+	past := a.endedContainers.history(a.ID)
 	return past.Report(a.User, id)
 }

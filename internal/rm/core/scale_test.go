@@ -11,24 +11,24 @@ import (
 	"heddle/internal/yarn"
 )
 
-// A bench drives a core through more inputs than a story could list. Its writes finish at once.
-type bench struct {
+// A harness drives a core through more inputs than a story could list. Its writes finish at once.
+type harness struct {
 	*Core
-	t       *testing.T
-	clock   time.Time
-	writes  []Write
-	orders  []HeartbeatResponse
-	joining uint64
+	t         *testing.T
+	clock     time.Time
+	writes    []Write
+	responses []HeartbeatResponse
+	sessions  uint64
 }
 
-func newBench(t *testing.T, stored Stored) *bench {
+func newHarness(t *testing.T, stored Stored) *harness {
 	settings := ParseSettings(conf.FromMap(map[string]string{"yarn.log-aggregation-enable": "true"}).Reader(), nil)
 	now := time.Unix(1_700_000_000, 0)
-	return &bench{Core: New(settings, acl.Rules{}, fifo.Config{MinSize: settings.Sched.MinSize}, stored, now), t: t, clock: now}
+	return &harness{Core: New(settings, acl.Rules{}, fifo.Config{MinSize: settings.Sched.MinSize}, stored, now), t: t, clock: now}
 }
 
 // do returns the value of the last reply.
-func (b *bench) do(inputs ...Input) (value any) {
+func (b *harness) do(inputs ...Input) (value any) {
 	var events []Event
 	for _, input := range inputs {
 		events = append(events, Event{Input: input})
@@ -36,7 +36,7 @@ func (b *bench) do(inputs ...Input) (value any) {
 	for {
 		effects := b.Turn(b.clock, events)
 		b.writes = append(b.writes, effects.Writes...)
-		b.orders = append(b.orders, effects.HeartbeatResponses...)
+		b.responses = append(b.responses, effects.HeartbeatResponses...)
 		for _, reply := range effects.Replies {
 			if reply.Err != nil {
 				b.t.Fatal(reply.Err)
@@ -50,9 +50,9 @@ func (b *bench) do(inputs ...Input) (value any) {
 	}
 }
 
-func (b *bench) join(gb int64, containers ...yarn.NodeContainer) Session {
-	b.joining++
-	s := Session{yarn.NodeID{Host: fmt.Sprint("n", b.joining), Port: 1}, b.joining}
+func (b *harness) registerNode(gb int64, containers ...yarn.NodeContainer) Session {
+	b.sessions++
+	s := Session{yarn.NodeID{Host: fmt.Sprint("n", b.sessions), Port: 1}, b.sessions}
 	b.do(NodeJoined{Session: s, Rack: yarn.DefaultRack, Registration: &yarn.RegisterNodeManagerRequest{
 		ID: s.Node, Size: yarn.Size(gb*1024, gb), Health: yarn.Health{Healthy: true}, Containers: containers,
 	}})
@@ -60,23 +60,23 @@ func (b *bench) join(gb int64, containers ...yarn.NodeContainer) Session {
 }
 
 // startApp gives an unmanaged AM that has registered.
-func (b *bench) startApp(seq int) yarn.AttemptID {
+func (b *harness) startApp(seq int) yarn.AttemptID {
 	id := yarn.AttemptID{App: yarn.AppID{Cluster: 1, Seq: int32(seq)}, Number: 1}
 	b.do(Submit{Submission: &yarn.Submission{ID: id.App, Queue: yarn.DefaultQueue, Unmanaged: true}, By: acl.User{Name: "ann"}})
 	b.do(Register{Attempt: id})
 	return id
 }
 
-func (b *bench) allocateOne(id yarn.AttemptID) *yarn.AllocateResponse {
+func (b *harness) allocateOne(id yarn.AttemptID) *yarn.AllocateResponse {
 	asks := []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Size: yarn.Size(1024, 1), Count: 1}}
 	return b.do(Allocate{Attempt: id, Request: &yarn.AllocateRequest{Asks: asks}}).(*yarn.AllocateResponse)
 }
 
 func TestNodesThatComeAndGoCostAnApplicationNoMemory(t *testing.T) {
-	b := newBench(t, Stored{})
+	b := newHarness(t, Stored{})
 	id := b.startApp(1)
 	for range 1000 {
-		node := b.join(1)
+		node := b.registerNode(1)
 		answer := b.allocateOne(id)
 		if len(answer.NMTokens) != 1 {
 			t.Fatalf("the first container on %v came with the tokens %v", node.Node, answer.NMTokens)
@@ -86,18 +86,18 @@ func TestNodesThatComeAndGoCostAnApplicationNoMemory(t *testing.T) {
 		b.do(NodeLeft{Session: node})
 	}
 	a := b.apps[id.App]
-	if words := len(a.visited) + len(a.ran) + len(a.inbox.hasToken); words > 6 {
+	if words := len(a.nodesWithFiles) + len(a.nodesWithLogs) + len(a.forAM.nmTokenSent); words > 6 {
 		t.Errorf("with one node at a time, the application's bitsets take %d words", words)
 	}
 
 	for len(b.nodes.serials.retired) > 0 {
-		b.do(NodeLeft{Session: b.join(1)})
-		b.join(1)
+		b.do(NodeLeft{Session: b.registerNode(1)})
+		b.registerNode(1)
 	}
-	b.orders = nil
+	b.responses = nil
 	b.do(Unregister{Attempt: id})
-	if len(b.orders) > 0 {
-		t.Errorf("nodes that never had the application get the orders %+v", b.orders)
+	if len(b.responses) > 0 {
+		t.Errorf("nodes that never had the application get the orders %+v", b.responses)
 	}
 	if status := b.writes[len(b.writes)-1].Ended.Report.LogStatus; status != yarn.LogsFailed {
 		t.Errorf("the logs went with their nodes, and their status is %v", status)
@@ -106,8 +106,8 @@ func TestNodesThatComeAndGoCostAnApplicationNoMemory(t *testing.T) {
 
 func TestUsageIsSavedAtABoundedRateAndInTurn(t *testing.T) {
 	const apps = 10_000
-	b := newBench(t, Stored{})
-	b.join(apps)
+	b := newHarness(t, Stored{})
+	b.registerNode(apps)
 	for seq := range apps {
 		b.allocateOne(b.startApp(seq))
 	}
@@ -131,8 +131,8 @@ func TestUsageIsSavedAtABoundedRateAndInTurn(t *testing.T) {
 }
 
 func TestAnApplicationThatHoldsNothingIsNotSavedAgain(t *testing.T) {
-	b := newBench(t, Stored{})
-	b.join(1)
+	b := newHarness(t, Stored{})
+	b.registerNode(1)
 	id := b.startApp(1)
 	granted := b.allocateOne(id).Allocated[0].ID
 	b.do(Allocate{Attempt: id, Request: &yarn.AllocateRequest{Releases: []yarn.ContainerID{granted}}})
@@ -149,7 +149,7 @@ func TestAnApplicationThatHoldsNothingIsNotSavedAgain(t *testing.T) {
 func TestUsageStoredWithoutItsMomentIsNotCountedTwice(t *testing.T) {
 	id := yarn.AttemptID{App: yarn.AppID{Cluster: 1, Seq: 1}, Number: 1}
 	longAgo := time.Unix(1_600_000_000, 0)
-	b := newBench(t, Stored{Epoch: 1, Apps: []StoredApp{{
+	b := newHarness(t, Stored{Epoch: 1, Apps: []StoredApp{{
 		Submission: yarn.Submission{ID: id.App, Unmanaged: true},
 		AppRecord: AppRecord{
 			ID: id.App, Queue: yarn.DefaultQueue, Submitted: longAgo, Usage: ResourceTime{MemorySeconds: 5000, VCoreSeconds: 5},
@@ -158,7 +158,7 @@ func TestUsageStoredWithoutItsMomentIsNotCountedTwice(t *testing.T) {
 	}}})
 	b.clock = b.clock.Add(time.Second)
 	status := yarn.ContainerStatus{ID: yarn.NewContainerID(id, 0, 1), State: yarn.ContainerRunning, Size: yarn.Size(1024, 1)}
-	b.join(1, yarn.NodeContainer{ContainerStatus: status, Created: longAgo})
+	b.registerNode(1, yarn.NodeContainer{ContainerStatus: status, Created: longAgo})
 	if got, want := b.apps[id.App].usage(b.clock), (ResourceTime{MemorySeconds: 6024, VCoreSeconds: 6}); got != want {
 		t.Errorf("got %+v, want %+v: what was stored, and the second since the restart", got, want)
 	}

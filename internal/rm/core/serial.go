@@ -34,9 +34,9 @@ func (c *Core) freeRetiredSerials() {
 		retired.add(serial)
 	}
 	for _, a := range c.apps {
-		a.visited.removeAll(retired)
-		a.inbox.hasToken.removeAll(retired)
-		if a.ran.removeAll(retired) {
+		a.nodesWithFiles.removeAll(retired)
+		a.forAM.nmTokenSent.removeAll(retired)
+		if a.nodesWithLogs.removeAll(retired) {
 			a.logsLost = true
 		}
 	}

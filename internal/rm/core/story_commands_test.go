@@ -211,9 +211,9 @@ func (s *story) beat(n *node, health yarn.Health) {
 }
 
 // obey drops at once what a node is told to kill or forget.
-func (s *story) obey(orders core.HeartbeatResponse) {
-	n := s.nodes[orders.Session.Node.Host]
+func (s *story) obey(response core.HeartbeatResponse) {
+	n := s.nodes[response.Session.Node.Host]
 	n.containers = slices.DeleteFunc(n.containers, func(ct yarn.NodeContainer) bool {
-		return slices.Contains(orders.ContainersToCleanup, ct.ID) || slices.Contains(orders.ContainersToBeRemovedFromNM, ct.ID)
+		return slices.Contains(response.ContainersToCleanup, ct.ID) || slices.Contains(response.ContainersToBeRemovedFromNM, ct.ID)
 	})
 }

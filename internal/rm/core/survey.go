@@ -30,7 +30,7 @@ func (c *Core) Summary(lock sched.ReadLock) Summary {
 		Containers: root.Containers, PendingContainers: root.PendingContainers, Nodes: c.Metrics(),
 	}
 	for _, a := range c.apps {
-		switch a.shown {
+		switch a.reportedState {
 		case yarn.AppRunning:
 			s.Running++
 		case yarn.AppAccepted:
@@ -159,9 +159,9 @@ func (c *Core) Detail(id yarn.AppID, wanted yarn.ContainerID, viewer acl.User, n
 	if err != nil {
 		return Detail{}, err
 	}
-	d := Detail{Explanation: explanation, Attempts: a.attempts(), Containers: a.past.history(id)}
-	if a.entry != nil {
-		total := a.entry.Total()
+	d := Detail{Explanation: explanation, Attempts: a.attempts(), Containers: a.endedContainers.history(id)}
+	if a.schedApp != nil {
+		total := a.schedApp.Total()
 		d.Pending, d.PendingContainers = total.Pending, total.PendingContainers
 	}
 	for i, ct := range a.containers.read(lock) {

@@ -9,8 +9,8 @@ import (
 // submitted, and a scan of all applications for each poll would hold up the scheduler.
 type tagIndex map[string]map[*app]struct{}
 
-// hold makes an application one of the core's, and drop undoes that.
-func (c *Core) hold(a *app) {
+// addApp makes an application one of the core's, and drop undoes that.
+func (c *Core) addApp(a *app) {
 	c.apps[a.ID] = a
 	for _, tag := range a.submission.Tags {
 		if c.byTag[tag] == nil {
@@ -20,7 +20,7 @@ func (c *Core) hold(a *app) {
 	}
 }
 
-func (c *Core) drop(a *app) {
+func (c *Core) removeApp(a *app) {
 	delete(c.apps, a.ID)
 	for _, tag := range a.submission.Tags {
 		if delete(c.byTag[tag], a); len(c.byTag[tag]) == 0 {
@@ -29,8 +29,8 @@ func (c *Core) drop(a *app) {
 	}
 }
 
-// tagged yields the applications that have any of the tags, once for each, or all if no tag is given.
-func (c *Core) tagged(tags []string) iter.Seq[*app] {
+// appsWithTags yields the applications that have any of the tags, once for each, or all if no tag is given.
+func (c *Core) appsWithTags(tags []string) iter.Seq[*app] {
 	if len(tags) == 0 {
 		return maps.Values(c.apps)
 	}

@@ -11,7 +11,7 @@ import (
 func TestTagsFindEachLiveApplicationOnce(t *testing.T) {
 	c := &Core{apps: map[yarn.AppID]*app{}, byTag: tagIndex{}}
 	for i, tags := range [][]string{{"a"}, {"a", "b", "b"}, {"c"}, nil} {
-		c.hold(&app{AppRecord: AppRecord{ID: yarn.AppID{Seq: int32(i)}}, submission: &yarn.Submission{Tags: tags}})
+		c.addApp(&app{AppRecord: AppRecord{ID: yarn.AppID{Seq: int32(i)}}, submission: &yarn.Submission{Tags: tags}})
 	}
 	want := func(tags []string, seqs ...int32) {
 		t.Helper()
@@ -26,7 +26,7 @@ func TestTagsFindEachLiveApplicationOnce(t *testing.T) {
 	want(nil, 0, 1, 2, 3)
 	want([]string{"b", "a", "b"}, 0, 1)
 	want([]string{"z"})
-	c.drop(c.apps[yarn.AppID{Seq: 1}])
+	c.removeApp(c.apps[yarn.AppID{Seq: 1}])
 	want([]string{"a", "b"}, 0)
 	if _, kept := c.byTag["b"]; kept {
 		t.Error("a tag outlives its last application")

@@ -21,21 +21,21 @@ type usageSave struct {
 	due time.Duration // of Core.uptime
 }
 
-// setHeld changes what the application's containers hold, having brought Usage up to now.
-func (a *app) setHeld(held yarn.Resource) {
+// setAllocated changes what the application's containers hold, having brought Usage up to now.
+func (a *app) setAllocated(held yarn.Resource) {
 	a.Usage = a.usage(a.core.now)
 	a.UsageUntil = a.core.now
-	a.held = held
+	a.allocated = held
 	if !a.usageQueued {
 		a.queueUsageSave()
 	}
 }
 
 func (a *app) usage(now time.Time) ResourceTime {
-	if a.held.IsZero() || now.Equal(a.UsageUntil) {
+	if a.allocated.IsZero() || now.Equal(a.UsageUntil) {
 		return a.Usage
 	}
-	return a.Usage.plus(a.held, now.Sub(a.UsageUntil))
+	return a.Usage.plus(a.allocated, now.Sub(a.UsageUntil))
 }
 
 func (u ResourceTime) plus(size yarn.Resource, held time.Duration) ResourceTime {
@@ -63,7 +63,7 @@ func (a *app) countOutage(adopted *yarn.NodeContainer) {
 	if adopted.State == yarn.ContainerComplete {
 		return
 	}
-	since := a.uncounted
+	since := a.usageGapStart
 	if adopted.Created.After(since) {
 		since = adopted.Created
 	}
@@ -89,7 +89,7 @@ func (c *Core) saveDueUsage() {
 		a.saveUsage()
 		saved++
 		a.usageQueued = false
-		if !a.held.IsZero() {
+		if !a.allocated.IsZero() {
 			a.queueUsageSave()
 		}
 	}
@@ -107,7 +107,7 @@ func (a *app) saveUsage() {
 	switch {
 	case a.live():
 		a.save()
-	case a.end.state == yarn.AppFinished && a.entry != nil: // its AM has unregistered, and has yet to exit
-		a.write(Write{Ended: a.ended()})
+	case a.outcome.state == yarn.AppFinished && a.schedApp != nil: // its AM has unregistered, and has yet to exit
+		a.write(Write{Ended: a.endedRecord()})
 	}
 }

@@ -31,16 +31,16 @@ func (c *Core) sampleWaits() {
 			continue
 		}
 		a.waits.add(reason, a.unsampled(c.now))
-		if !a.entry.Started && reason != sched.Recovering && c.lastTick.After(c.recovery.resumed) {
-			if longest, _ := c.sched.MaxWait(a.entry.Queue); longest > 0 && c.now.Sub(a.Submitted) >= longest {
+		if !a.schedApp.Started && reason != sched.Recovering && c.lastTick.After(c.recovery.resumed) {
+			if longest, _ := c.sched.MaxWait(a.schedApp.Queue); longest > 0 && c.now.Sub(a.Submitted) >= longest {
 				overdue = append(overdue, a)
 			}
 		}
 	}
 	slices.SortFunc(overdue, func(a, b *app) int { return a.ID.Compare(b.ID) })
 	for _, a := range overdue {
-		longest, setting := c.sched.MaxWait(a.entry.Queue)
-		a.conclude(yarn.AppFailed, yarn.StatusFailed, fmt.Sprintf("Application %v did not start within %v, the longest wait that %s allows. %s",
+		longest, setting := c.sched.MaxWait(a.schedApp.Queue)
+		a.endWith(yarn.AppFailed, yarn.StatusFailed, fmt.Sprintf("Application %v did not start within %v, the longest wait that %s allows. %s",
 			a.ID, longest, setting, a.sentence(a.lastWait(), c.now)))
 	}
 }
@@ -48,7 +48,7 @@ func (c *Core) sampleWaits() {
 // lastWait looks past the launch of an unmanaged AM, which its client can make while the queue holds it back.
 func (a *app) lastWait() sched.Wait {
 	if a.submission.Unmanaged {
-		return a.core.sched.Policy().WhyInactive(a.entry)
+		return a.core.sched.Policy().WhyInactive(a.schedApp)
 	}
 	return a.wait(a.core.now)
 }
@@ -64,7 +64,7 @@ func (a *app) wait(now time.Time) sched.Wait {
 	case a.state == appAccepted && a.attempt.State != yarn.AttemptScheduled:
 		return sched.Wait{Reason: sched.AMLaunching}
 	}
-	return a.core.sched.Explain(a.entry, now)
+	return a.core.sched.Explain(a.schedApp, now)
 }
 
 // sentence adds to the engine's words what only the core knows.
@@ -89,7 +89,7 @@ func (t *nodeTable) whyNone() string {
 		are   string
 	}{
 		{yarn.NodeRunning, "not sending heartbeats"},
-		{yarn.NodeUnhealthy, fmt.Sprintf("unhealthy (%.200q)", t.illness)},
+		{yarn.NodeUnhealthy, fmt.Sprintf("unhealthy (%.200q)", t.lastUnhealthyReport)},
 		{yarn.NodeDecommissioning, "decommissioning"},
 		{yarn.NodeDecommissioned, "decommissioned"},
 		{yarn.NodeLost, "lost"},
