@@ -306,17 +306,3 @@ func (a *app) watchLifetime() {
 		a.core.deadlines.add(a.Expires, a.ID)
 	}
 }
-
-// recentlyEnded remembers the last applications to leave. A submission that is sent again looks in the store and then
-// comes here, and its application may have moved from here to there in between.
-type recentlyEnded struct {
-	users map[yarn.AppID]string
-	ring  [1024]yarn.AppID
-	next  int
-}
-
-func (d *recentlyEnded) add(id yarn.AppID, user string) {
-	delete(d.users, d.ring[d.next])
-	d.users[id], d.ring[d.next] = user, id
-	d.next = (d.next + 1) % len(d.ring)
-}

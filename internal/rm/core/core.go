@@ -59,12 +59,6 @@ type Core struct {
 	logDeadlines    []yarn.AppID // oldest first
 }
 
-// afterWrite is work that may be done once a write is durable.
-type afterWrite struct {
-	seq  uint64
-	then func()
-}
-
 // New returns a core that has taken up the stored applications. The first Turn gives the effects of that.
 func New(settings Settings, rules acl.Rules, queues sched.Config, stored Stored, now time.Time) *Core {
 	settings.Sched.NewContainer = newContainer
@@ -116,27 +110,6 @@ func (c *Core) reply(t Ticket, value any, err error) {
 
 func (c *Core) logEvent(event string, subject any, detail string) {
 	c.effects.LogRecords = append(c.effects.LogRecords, LogRecord{event, subject, detail})
-}
-
-func (c *Core) write(w Write) {
-	c.lastWriteSeq++
-	w.Seq = c.lastWriteSeq
-	c.effects.Writes = append(c.effects.Writes, w)
-}
-
-// onceWritten puts off work until the write that has just been made is durable.
-func (c *Core) onceWritten(then func()) {
-	c.afterWrites = append(c.afterWrites, afterWrite{c.lastWriteSeq, then})
-}
-
-func (w Written) apply(c *Core, _ Ticket) {
-	c.durableSeq = w.Seq
-	for len(c.afterWrites) > 0 && c.afterWrites[0].seq <= w.Seq {
-		then := c.afterWrites[0].then
-		c.afterWrites[0] = afterWrite{}
-		c.afterWrites = c.afterWrites[1:]
-		then()
-	}
 }
 
 // must ends the process on a move that no table allows. The books can no longer be trusted, and recovery rebuilds them.

@@ -130,3 +130,8 @@ type (
 		Lost    bool
 	}
 )
+
+// Ping changes nothing. Its answer shows that turns are being taken.
+type Ping struct{}
+
+func (Ping) apply(c *Core, ticket Ticket) { c.reply(ticket, nil, nil) }

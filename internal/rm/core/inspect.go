@@ -234,8 +234,3 @@ func (c *Core) Demands(viewer acl.User, lock sched.ReadLock) (demands []Demand) 
 	}
 	return demands
 }
-
-// Ping changes nothing. Its answer shows that turns are being taken.
-type Ping struct{}
-
-func (Ping) apply(c *Core, ticket Ticket) { c.reply(ticket, nil, nil) }

@@ -14,35 +14,6 @@ import (
 
 const notAvailable = "N/A"
 
-// MayView reports whether a user may see the details of an application, live or ended.
-func (c *Core) MayView(viewer acl.User, owner, queue string, lists yarn.AppACLs) bool {
-	return c.rules.MayView(viewer, owner, lists) || c.administers(viewer, queue)
-}
-
-// IsAdmin reports whether a user may administer the cluster.
-func (c *Core) IsAdmin(user acl.User) bool { return c.rules.IsAdmin(user) }
-
-// ErrMayNotView refuses a look at an application's details.
-func ErrMayNotView(viewer acl.User, id yarn.AppID) error {
-	return yarn.ErrAccessDenied.Errorf(
-		"User %s may not view %v: that takes its owner, its view ACL, an administrator of its queue, or yarn.admin.acl", viewer.Name, id)
-}
-
-func (a *app) visibleTo(viewer acl.User) bool {
-	return a.core.MayView(viewer, a.User, a.Queue, a.submission.AM.ACLs)
-}
-
-func (c *Core) viewable(id yarn.AppID, viewer acl.User) (*app, error) {
-	a := c.apps[id]
-	switch {
-	case a == nil:
-		return nil, ErrAppUnknown(id)
-	case !a.visibleTo(viewer):
-		return nil, ErrMayNotView(viewer, id)
-	}
-	return a, nil
-}
-
 // Redact leaves of a report what anyone may see. Hadoop: RMAppImpl.createAndGetApplicationReport.
 func Redact(r yarn.AppReport) yarn.AppReport {
 	unknown := yarn.Size(-1, -1)

@@ -1,9 +1,6 @@
 package core
 
 import (
-	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"heddle/internal/yarn"
@@ -34,19 +31,6 @@ func (e *Exclusion) deadline(now time.Time) time.Time {
 		return time.Time{}
 	}
 	return now.Add(e.Timeout)
-}
-
-func (AwaitWrites) apply(c *Core, ticket Ticket) {
-	if c.durableSeq == c.lastWriteSeq {
-		c.reply(ticket, nil, nil)
-	} else {
-		c.onceWritten(func() { c.reply(ticket, nil, nil) })
-	}
-}
-
-// ErrExcluded refuses a node that the host lists rule out.
-func ErrExcluded(id yarn.NodeID) error {
-	return yarn.ErrRefused.Errorf("Disallowed NodeManager %v: the lists in yarn.resourcemanager.nodes.include-path and exclude-path rule its host out", id)
 }
 
 func (in Exclude) apply(c *Core, ticket Ticket) {
@@ -138,88 +122,4 @@ func (n *node) recommission() {
 	}
 	n.setStale(n.stale)
 	n.setHealth(n.health)
-}
-
-func (in ResizeNodes) apply(c *Core, ticket Ticket) {
-	for _, r := range in.Sizes {
-		if n := c.nodes.byID[r.ID]; n == nil || n.isInactive() {
-			c.reply(ticket, nil, yarn.ErrRefused.Errorf("no node was resized, since %v is not in service; `yarn node -list` gives the ids", r.ID))
-			return
-		}
-	}
-	for _, r := range in.Sizes {
-		n := c.nodes.byID[r.ID]
-		if r.Size == yarn.Size(r.Size[yarn.Memory], r.Size[yarn.VCores]) { // the usual command cannot name custom types
-			copy(r.Size[yarn.FirstCustom:], n.size[yarn.FirstCustom:])
-		}
-		c.nodes.sizeOverrides[n.id] = GivenSize{Size: r.Size, Own: n.ownSize}
-		n.response().Size = r.Size
-		n.setSize(r.Size)
-		if n.overcommitDeadline = (time.Time{}); r.Grace >= 0 {
-			n.overcommitDeadline = c.now.Add(r.Grace)
-			c.nodes.watch(n)
-			n.evictOvercommit()
-		}
-		n.save()
-	}
-	c.reply(ticket, nil, nil)
-}
-
-// setRegisteredSize takes the size that a node registers with. An operator's size overrules it, unless the node's settings have
-// changed since. A Java node that has been resized registers with the operator's size until it restarts.
-func (n *node) setRegisteredSize(size yarn.Resource) {
-	given, resized := n.core.nodes.sizeOverrides[n.id]
-	if resized && (size == given.Own || size == given.Size) {
-		n.ownSize = given.Own
-		n.setSize(given.Size)
-		return
-	}
-	delete(n.core.nodes.sizeOverrides, n.id)
-	n.overcommitDeadline = time.Time{}
-	n.ownSize = size
-	n.setSize(size)
-}
-
-func (n *node) setSize(size yarn.Resource) {
-	if n.size = size; n.state == yarn.NodeRunning && n.schedNode.Size != size {
-		n.core.sched.ResizeNode(n.schedNode, size)
-	}
-}
-
-// evictOvercommit ends the containers that a node has had no room for since it shrank: the newest first, and AMs last.
-func (n *node) evictOvercommit() {
-	if n.overcommitDeadline.IsZero() || n.core.now.Before(n.overcommitDeadline) {
-		return
-	}
-	n.overcommitDeadline = time.Time{}
-	newestFirst := n.containers.sorted()
-	slices.Reverse(newestFirst)
-	for _, ams := range []bool{false, true} {
-		for _, ct := range newestFirst {
-			if !ct.ended() && ct.AM == ams && !n.core.sched.Fits(n.schedNode.Used, n.size) {
-				ct.end(containerKill, yarn.ExitPreempted, fmt.Sprintf("Container preempted because an operator shrank %v to %v", n.id, n.size))
-			}
-		}
-	}
-}
-
-func (t *nodeTable) watch(n *node) { t.watching[n.serial] = n }
-
-// watched lists the nodes that each tick must look at, in a fixed order.
-func (t *nodeTable) watched() []*node {
-	return slices.SortedFunc(maps.Values(t.watching), func(a, b *node) int { return a.serial - b.serial })
-}
-
-func (c *Core) checkWatchedNodes() {
-	for _, n := range c.nodes.watched() {
-		n.evictOvercommit()
-		n.expireUnconfirmed()
-		if n.state == yarn.NodeDecommissioning {
-			n.checkDecommissioning()
-		}
-		n.save()
-		if n.state != yarn.NodeDecommissioning && n.overcommitDeadline.IsZero() && len(n.unconfirmed) == 0 {
-			delete(c.nodes.watching, n.serial)
-		}
-	}
 }

@@ -2,7 +2,6 @@ package core
 
 import (
 	"cmp"
-	"slices"
 
 	"heddle/internal/sched"
 	"heddle/internal/yarn"
@@ -56,44 +55,10 @@ func RoomFor[T any](count int, spare []T) []T {
 	return make([]T, 0, count+count/8)
 }
 
-// ErrAttemptGone is the answer to an AM whose attempt has ended. Java AMs shut down on it.
-func ErrAttemptGone(id yarn.AttemptID) error {
-	return yarn.ErrAttemptNotFound.Errorf("Application attempt %v has ended, or is not known to this ResourceManager", id)
-}
-
 func (NMTokenKeyChanged) apply(c *Core, _ Ticket) {
 	for _, a := range c.apps {
 		a.forAM.nmTokenSent = nil
 	}
-}
-
-func (in Register) apply(c *Core, ticket Ticket) {
-	t := c.liveAttempt(in.Attempt)
-	if t == nil || !t.amMayCall || !t.app.live() {
-		c.reply(ticket, nil, ErrAttemptGone(in.Attempt))
-		return
-	}
-	a, first := t.app, t.State != yarn.AttemptRunning || !t.Info.SameAddress(in.Info)
-	if err := c.sched.SetConstraints(a.schedApp, in.Info.Constraints); err != nil {
-		c.reply(ticket, nil, err)
-		return
-	}
-	t.Info, a.reportedState = in.Info, yarn.AppRunning
-	t.Info.Constraints = nil // they are not stored: an AM gives them each time that it registers
-	t.fire(attemptRegistered)
-	a.fire(appRegistered)
-	if first {
-		a.save()
-	}
-	a.forAM.nmTokenSent, a.forAM.fromPreviousAttempts, a.forAM.nodeUpdatesSeen = nil, nil, c.nodes.updateCount
-	answer := yarn.RegisterAMResponse{
-		MaxSize: c.sched.MaxSize(a.schedApp.Queue), Queue: a.Queue, ACLs: a.submission.AM.ACLs, CountsCPU: c.sched.Rules().AllDimensions,
-	}
-	if t.Number > 1 {
-		earlier := slices.DeleteFunc(a.containers.sorted(), func(ct *container) bool { return ct.ID.Attempt.Number == t.Number })
-		answer.Previous = a.acquireAll(earlier, &answer.NMTokens, &noSpare)
-	}
-	c.reply(ticket, answer, nil)
 }
 
 // acquireAll lists the containers that still exist, and adds to tokens each node that the AM cannot yet call.
@@ -187,42 +152,6 @@ func (a *app) release(id yarn.ContainerID) {
 	}
 }
 
-// resize gives Hadoop's own words as its reasons, since AMs compare them. Hadoop: RMServerUtils.
-func (a *app) resize(r yarn.Resize) {
-	refuse := func(reason string, version int32) {
-		a.forAM.resizeErrors = append(a.forAM.resizeErrors, yarn.ResizeError{Request: r, Reason: reason, CurrentVersion: version})
-	}
-	switch ct := a.containers.get(r.ID); {
-	case ct == nil || ct.state == containerAllocated:
-		refuse("INVALID_CONTAINER_ID", -1)
-	case ct.version != r.Version:
-		refuse("INCORRECT_CONTAINER_VERSION_ERROR", ct.version)
-	default:
-		if done, err := a.core.sched.Resize(&ct.Container, r.Size, r.Kind == yarn.ResizeIncrease); err != nil {
-			refuse("RESOURCE_OUTSIDE_ALLOWED_RANGE", ct.version)
-		} else if done {
-			ct.resized(r.Kind)
-		}
-	}
-}
-
-// resized tells AM and node of a size that the engine has already booked.
-func (ct *container) resized(kind yarn.ResizeKind) {
-	a := ct.app
-	ct.version++
-	var held yarn.Resource // not the engine's total, which may have grants that are yet to be entered here
-	for other := range a.containers.all() {
-		held = held.Add(other.Size)
-	}
-	a.setAllocated(held)
-	if kind == yarn.ResizeIncrease && a.live() { // or a restart would count the new size from before it held
-		a.save()
-	}
-	a.forAM.resized = append(a.forAM.resized, yarn.Resized{Kind: kind, Container: ct.describe()})
-	response := ct.node.response()
-	response.Resized = append(response.Resized, ct.describe())
-}
-
 func (c *Core) answerAllocates() {
 	for _, f := range c.pendingAllocates {
 		if f.attempt.ended() {
@@ -257,24 +186,4 @@ func (a *app) allocateResponse(spare *yarn.AllocateResponse) *yarn.AllocateRespo
 	in.newlyAllocated, in.justFinished = emptied(in.newlyAllocated), emptied(in.justFinished)
 	in.fromPreviousAttempts, in.resized, in.resizeErrors, in.nodeUpdatesSeen = nil, nil, nil, c.nodes.updateCount
 	return answer
-}
-
-func (in Unregister) apply(c *Core, ticket Ticket) {
-	a := c.apps[in.Attempt.App]
-	if a != nil && a.outcome.state == yarn.AppFinished && a.attempt.Number == in.Attempt.Number { // said again
-		a.replyOnceSaved(ticket, nil)
-		return
-	}
-	t := c.liveAttempt(in.Attempt)
-	if t == nil || t.State != yarn.AttemptRunning {
-		c.reply(ticket, nil, ErrAttemptGone(in.Attempt))
-		return
-	}
-	t.Diagnostics, t.progress = in.Outcome.Diagnostics, 1
-	t.Info.TrackingURL = in.Outcome.TrackingURL // even if it is empty, since the AM's own page ends with it
-	if t.fire(attemptUnregistered); a.submission.Unmanaged {
-		t.fire(attemptAMLost)
-	}
-	a.endWith(yarn.AppFinished, in.Outcome.Status, in.Outcome.Diagnostics)
-	a.replyOnceSaved(ticket, nil)
 }

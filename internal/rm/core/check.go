@@ -1,0 +1,62 @@
+package core
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"heddle/internal/sched"
+	"heddle/internal/yarn"
+)
+
+// Check audits all the books: the engine's against the core's containers, and those of applications and nodes against
+// each other. Tests and the simulation call it after every turn.
+func (c *Core) Check() error {
+	var errs []error
+	var entries []*sched.Container
+	for _, a := range c.apps {
+		var held yarn.Resource
+		for ct := range a.containers.all() {
+			id := ct.ID
+			entries, held = append(entries, &ct.Container), held.Add(ct.Size)
+			if ct.ended() || ct.node.containers.get(id) != ct || a.schedApp == nil {
+				errs = append(errs, fmt.Errorf("%v is %v, and its node or its application has lost track of it", id, ct.state))
+			}
+		}
+		if held != a.allocated {
+			errs = append(errs, fmt.Errorf("%v books %v, and its containers hold %v", a.ID, a.allocated, held))
+		}
+	}
+	for _, n := range c.nodes.byID {
+		errs = append(errs, n.check())
+	}
+	for entry := range c.sched.Root().AllApps() {
+		if a := c.apps[entry.ID]; a == nil || a.schedApp != entry {
+			errs = append(errs, fmt.Errorf("%v has ended, but is still in its queue", entry.ID))
+		}
+	}
+	return errors.Join(append(errs, c.sched.Check(entries))...)
+}
+
+func (n *node) check() error {
+	running := 0
+	for ct := range n.containers.all() {
+		id := ct.ID
+		switch a := ct.app; {
+		case ct.state == containerRunning:
+			running++
+			fallthrough
+		case !ct.ended():
+			if a.containers.get(id) != ct {
+				return fmt.Errorf("%v is on %v, but not in its application", id, n.id)
+			}
+		case slices.Contains(n.toRemoveFromNM, id):
+		case !slices.ContainsFunc(slices.Concat(a.forAM.justFinished, a.forAM.finishedSentToAM), func(done completion) bool { return done.ID == id }):
+			return fmt.Errorf("%v has exited, and %v will never be told to forget it", id, n.id)
+		}
+	}
+	if running != n.running {
+		return fmt.Errorf("%v counts %d running containers, and has %d", n.id, n.running, running)
+	}
+	return nil
+}

@@ -1,0 +1,91 @@
+package core
+
+import (
+	"cmp"
+	"net"
+	"slices"
+	"strconv"
+
+	"heddle/internal/yarn"
+)
+
+func (in NodeJoined) apply(c *Core, ticket Ticket) {
+	r, t := in.Registration, &c.nodes
+	if in.Excluded != nil && !c.wasLeavingGracefully(r.ID) {
+		if n := t.byID[r.ID]; n != nil && !n.isInactive() && n.session < in.Session.Number {
+			n.exclude(c.now) // its earlier session has been replaced, so nothing would ever expire it
+		}
+		c.reply(ticket, nil, ErrExcluded(r.ID))
+		return
+	}
+	n := t.byID[r.ID]
+	switch {
+	case n != nil && n.session > in.Session.Number:
+		c.reply(ticket, t.sizeOverrides[r.ID].Size, nil)
+		return
+	case n == nil || n.isInactive():
+		n = c.addNode(r.ID, in.Rack, n)
+	}
+	n.setStale(false)
+	n.setRegisteredSize(r.Size)
+	c.reply(ticket, t.sizeOverrides[r.ID].Size, nil)
+	n.ownLabel = *cmp.Or(r.Label, new(string))
+	n.relabel()
+	n.session, n.http = in.Session.Number, net.JoinHostPort(r.ID.Host, strconv.Itoa(int(r.HTTPPort)))
+	n.setHealth(r.Health)
+	c.recovery.nodeRegistered(n, r)
+
+	statuses := make([]yarn.ContainerStatus, len(r.Containers))
+	for i, reported := range r.Containers {
+		statuses[i] = reported.ContainerStatus
+	}
+	n.reconcileContainers(statuses)
+	if !hasKeptState(r) {
+		n.watchUnconfirmed()
+	}
+	for _, id := range r.Apps {
+		n.holdsFilesOf(id)
+	}
+	if in.Excluded != nil && n.state != yarn.NodeDecommissioning {
+		n.excludeAfterRestart(in.Excluded)
+	}
+	n.save()
+}
+
+// hasKeptState reports whether a node that registers still knows of every container that it has started.
+func hasKeptState(r *yarn.RegisterNodeManagerRequest) bool {
+	return len(r.Containers) > 0 || r.Recovery != nil && *r.Recovery
+}
+
+// watchUnconfirmed comes after a registration. The node may have restarted, and lost a container that it had started
+// and not yet reported. That looks the same as one that its AM is about to start, so each gets a short time to appear.
+func (n *node) watchUnconfirmed() {
+	n.unconfirmed = slices.DeleteFunc(n.containers.sorted(), func(ct *container) bool { return ct.state != containerAcquired })
+	n.confirmDeadline = n.core.uptime() + n.core.settings.RejoinExpiry
+	if len(n.unconfirmed) > 0 {
+		n.core.nodes.watch(n)
+	}
+}
+
+func (n *node) expireUnconfirmed() {
+	if n.core.uptime() < n.confirmDeadline {
+		return
+	}
+	for _, ct := range n.unconfirmed {
+		if ct.state == containerAcquired {
+			ct.end(containerKill, yarn.ExitAborted, "Container is not on its node, which has restarted or registered again")
+		}
+	}
+	n.unconfirmed = nil
+}
+
+func (in NodeLeft) apply(c *Core, ticket Ticket) {
+	event := nodeExpired
+	if !in.Lost {
+		event = nodeUnregistered
+		c.reply(ticket, nil, nil)
+	}
+	if n := c.nodeOfSession(in.Session); n != nil {
+		n.fire(event)
+	}
+}

@@ -1,0 +1,72 @@
+package core
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"heddle/internal/yarn"
+)
+
+func (in ResizeNodes) apply(c *Core, ticket Ticket) {
+	for _, r := range in.Sizes {
+		if n := c.nodes.byID[r.ID]; n == nil || n.isInactive() {
+			c.reply(ticket, nil, yarn.ErrRefused.Errorf("no node was resized, since %v is not in service; `yarn node -list` gives the ids", r.ID))
+			return
+		}
+	}
+	for _, r := range in.Sizes {
+		n := c.nodes.byID[r.ID]
+		if r.Size == yarn.Size(r.Size[yarn.Memory], r.Size[yarn.VCores]) { // the usual command cannot name custom types
+			copy(r.Size[yarn.FirstCustom:], n.size[yarn.FirstCustom:])
+		}
+		c.nodes.sizeOverrides[n.id] = GivenSize{Size: r.Size, Own: n.ownSize}
+		n.response().Size = r.Size
+		n.setSize(r.Size)
+		if n.overcommitDeadline = (time.Time{}); r.Grace >= 0 {
+			n.overcommitDeadline = c.now.Add(r.Grace)
+			c.nodes.watch(n)
+			n.evictOvercommit()
+		}
+		n.save()
+	}
+	c.reply(ticket, nil, nil)
+}
+
+// setRegisteredSize takes the size that a node registers with. An operator's size overrules it, unless the node's settings have
+// changed since. A Java node that has been resized registers with the operator's size until it restarts.
+func (n *node) setRegisteredSize(size yarn.Resource) {
+	given, resized := n.core.nodes.sizeOverrides[n.id]
+	if resized && (size == given.Own || size == given.Size) {
+		n.ownSize = given.Own
+		n.setSize(given.Size)
+		return
+	}
+	delete(n.core.nodes.sizeOverrides, n.id)
+	n.overcommitDeadline = time.Time{}
+	n.ownSize = size
+	n.setSize(size)
+}
+
+func (n *node) setSize(size yarn.Resource) {
+	if n.size = size; n.state == yarn.NodeRunning && n.schedNode.Size != size {
+		n.core.sched.ResizeNode(n.schedNode, size)
+	}
+}
+
+// evictOvercommit ends the containers that a node has had no room for since it shrank: the newest first, and AMs last.
+func (n *node) evictOvercommit() {
+	if n.overcommitDeadline.IsZero() || n.core.now.Before(n.overcommitDeadline) {
+		return
+	}
+	n.overcommitDeadline = time.Time{}
+	newestFirst := n.containers.sorted()
+	slices.Reverse(newestFirst)
+	for _, ams := range []bool{false, true} {
+		for _, ct := range newestFirst {
+			if !ct.ended() && ct.AM == ams && !n.core.sched.Fits(n.schedNode.Used, n.size) {
+				ct.end(containerKill, yarn.ExitPreempted, fmt.Sprintf("Container preempted because an operator shrank %v to %v", n.id, n.size))
+			}
+		}
+	}
+}

@@ -1,0 +1,36 @@
+package core
+
+// afterWrite is work that may be done once a write is durable.
+type afterWrite struct {
+	seq  uint64
+	then func()
+}
+
+func (c *Core) write(w Write) {
+	c.lastWriteSeq++
+	w.Seq = c.lastWriteSeq
+	c.effects.Writes = append(c.effects.Writes, w)
+}
+
+// onceWritten puts off work until the write that has just been made is durable.
+func (c *Core) onceWritten(then func()) {
+	c.afterWrites = append(c.afterWrites, afterWrite{c.lastWriteSeq, then})
+}
+
+func (w Written) apply(c *Core, _ Ticket) {
+	c.durableSeq = w.Seq
+	for len(c.afterWrites) > 0 && c.afterWrites[0].seq <= w.Seq {
+		then := c.afterWrites[0].then
+		c.afterWrites[0] = afterWrite{}
+		c.afterWrites = c.afterWrites[1:]
+		then()
+	}
+}
+
+func (AwaitWrites) apply(c *Core, ticket Ticket) {
+	if c.durableSeq == c.lastWriteSeq {
+		c.reply(ticket, nil, nil)
+	} else {
+		c.onceWritten(func() { c.reply(ticket, nil, nil) })
+	}
+}
