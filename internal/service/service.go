@@ -24,6 +24,14 @@ func (Func) Init() error { return nil }
 // Run calls f.
 func (f Func) Run(ctx context.Context, ready func()) error { return f(ctx, ready) }
 
+// ReadyAtOnce is a Service that can be used as soon as it runs, such as a server whose port is open already.
+func ReadyAtOnce(run func(context.Context) error) Func {
+	return func(ctx context.Context, ready func()) error {
+		ready()
+		return run(ctx)
+	}
+}
+
 // State is how far a service has come.
 type State uint8
 
