@@ -156,8 +156,8 @@ func (b backend) scanApps(ctx context.Context, f func(*core.Core, acl.User, sche
 
 // ReadQueues is for HTTP, whose requests stay admitted. It is charged for a few figures of each queue, and for the users of
 // a leaf that has most of the applications.
-func (b backend) ReadQueues(ctx context.Context) (core.QueueReader, error) {
-	_, release, err := b.admit(ctx, cost{perQueue: 512, perApp: 128})
+func (b backend) ReadQueues(ctx context.Context, keptPerQueue int) (core.QueueReader, error) {
+	_, release, err := b.admit(ctx, cost{perQueue: 512 + keptPerQueue, perApp: 128})
 	if err != nil {
 		return nil, err
 	}

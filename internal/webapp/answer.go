@@ -215,7 +215,7 @@ func Millis(t time.Time) int64 {
 	return t.UnixMilli()
 }
 
-// Percent turns a fraction into a percentage. JSON has no number for a part of nothing, so that is 0.
+// Percent turns a fraction into a percentage. NaN and infinity, which JSON cannot hold, become 0.
 func Percent(fraction float32) float32 {
 	if percent := 100 * fraction; !math.IsNaN(float64(percent)) && !math.IsInf(float64(percent), 0) {
 		return percent

@@ -35,25 +35,34 @@ func ReadConf(c *conf.Config, r *conf.Reader) Conf {
 	return Conf{c, append(sensitive, alwaysSensitive)}
 }
 
+// confKeys are the field names of /conf, which differ between Hadoop's two formats.
+type confKeys struct{ list, name, source, final string }
+
+var (
+	xmlConfKeys  = confKeys{list: "property", name: "name", source: "source", final: "final"}
+	jsonConfKeys = confKeys{list: "properties", name: "key", source: "resource", final: "isFinal"}
+)
+
 // ServeHTTP answers in XML unless JSON is asked for. Hadoop: ConfServlet.
 func (c Conf) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	query := r.URL.Query()
 	asJSON := query.Get("format") == "json" || strings.Contains(r.Header.Get("Accept"), "json")
 	r = r.Clone(r.Context())
 	r.Header.Set("Accept", "application/xml")
-	nameKey, sourceKey, listKey, finalKey := "name", "source", "property", "final"
+	keys := xmlConfKeys
 	if asJSON {
 		r.Header.Del("Accept")
-		nameKey, sourceKey, listKey, finalKey = "key", "resource", "properties", "isFinal"
+		keys = jsonConfKeys
 	}
 	shape := func(p conf.Property) Object {
 		source := filepath.Base(cmp.Or(p.File, "programmatically"))
-		return Object{nameKey: p.Name, "value": p.Value, finalKey: c.source.IsFinal(p.Name), sourceKey: source}
+		return Object{keys.name: p.Name, "value": p.Value, keys.final: c.source.IsFinal(p.Name), keys.source: source}
 	}
 	Route(func(*http.Request) (Answer, error) {
-		all, name := c.properties(), query.Get("name")
+		all := c.properties()
+		name := query.Get("name")
 		if name == "" {
-			return Answer{Root: "configuration", Bare: true, Body: List(listKey, all, shape)}, nil
+			return Answer{Root: "configuration", Bare: true, Body: List(keys.list, all, shape)}, nil
 		}
 		if i := slices.IndexFunc(all, func(p conf.Property) bool { return p.Name == name }); i >= 0 {
 			return Answer{Root: "configuration", Bare: true, Body: Object{"property": shape(all[i])}}, nil
@@ -62,23 +71,24 @@ func (c Conf) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}).ServeHTTP(w, r)
 }
 
-// properties masks the secrets, and also the values that a ${variable} or a URL's password has carried one into.
+// properties masks the secrets, and also any other value that contains one, through a ${variable} or as a URL's password.
 func (c Conf) properties() []conf.Property {
 	all := c.source.Prefix("")
-	carriers := `://[^/\s]*:[^/\s]*@|(?i:(secret|passw\w*)[\w.]*=)`
+	secretPattern := `://[^/\s]*:[^/\s]*@|(?i:(secret|passw\w*)[\w.]*=)`
 	for _, pattern := range c.sensitive {
 		sensitive := regexp.MustCompile(pattern) // ReadConf has checked it
 		for i, p := range all {
 			if sensitive.MatchString(p.Name) {
-				if all[i].Value = masked; len(p.Value) >= shortestSecret {
-					carriers += "|" + regexp.QuoteMeta(p.Value)
+				all[i].Value = masked
+				if len(p.Value) >= shortestSecret {
+					secretPattern += "|" + regexp.QuoteMeta(p.Value)
 				}
 			}
 		}
 	}
-	carries, err := regexp.Compile(carriers)
+	containsSecret, err := regexp.Compile(secretPattern)
 	for i, p := range all {
-		if err != nil || carries.MatchString(p.Value) {
+		if err != nil || containsSecret.MatchString(p.Value) {
 			all[i].Value = masked
 		}
 	}

@@ -58,8 +58,8 @@ func (e *Encoder) end(name string) {
 	}
 }
 
-func (e *Encoder) closeWith(bracket byte) {
-	e.buffer = append(bytes.TrimSuffix(e.buffer, []byte{','}), bracket)
+func (e *Encoder) closeWith(closer byte) {
+	e.buffer = append(bytes.TrimSuffix(e.buffer, []byte{','}), closer)
 }
 
 // Open starts an object. Names are written as they are, so they must need no escaping.
@@ -98,7 +98,7 @@ func (e *Encoder) Subclass(class string) {
 	}
 }
 
-// Type is JSON's half of Subclass.
+// Type writes the field "type" in JSON, and nothing in XML. See Subclass.
 func (e *Encoder) Type(class string) {
 	if !e.xml {
 		e.Text("type", class)

@@ -15,7 +15,8 @@ import (
 
 // Bean names the attributes of one of Hadoop's MBeans, such as "ClusterMetrics" or "QueueMetrics,q0=root".
 func Bean(service, name string, attributes Object) Object {
-	attributes["name"], attributes["modelerType"] = BeanName(service, name), name
+	attributes["name"] = BeanName(service, name)
+	attributes["modelerType"] = name
 	return attributes
 }
 
@@ -38,9 +39,11 @@ func JMX(service string, beans func() []Object) Route {
 func StreamedJMX(service string, collect func(context.Context, *Beans) error) Route {
 	return func(r *http.Request) (Answer, error) {
 		r.Header.Del("Accept") // there is no XML form
-		pattern, attribute := r.URL.Query().Get("qry"), ""
+		pattern := r.URL.Query().Get("qry")
+		var attribute string
 		if get := r.URL.Query().Get("get"); get != "" {
-			if pattern, attribute, _ = strings.Cut(get, "::"); attribute == "" {
+			pattern, attribute, _ = strings.Cut(get, "::")
+			if attribute == "" {
 				return Answer{}, errors.New("get should be a bean's name, two colons, and an attribute")
 			}
 		}
@@ -59,7 +62,11 @@ func StreamedJMX(service string, collect func(context.Context, *Beans) error) Ro
 			if err := beans.Add(runtimeBean(service)); err != nil {
 				return err
 			}
-			if attribute != "" || e.EndList() == 0 {
+			listed := 0
+			if attribute == "" {
+				listed = e.EndList()
+			}
+			if listed == 0 { // Hadoop sends "beans" even when it is empty
 				e.Value("beans", append([]Object{}, beans.picked...))
 			}
 			return nil
@@ -139,10 +146,11 @@ func selector(pattern string) (func(name string) bool, error) {
 		return regexp.MustCompile("^" + wildcards.Replace(regexp.QuoteMeta(strings.ToValidUTF8(text, "?"))) + "$")
 	}
 	var wanted []*regexp.Regexp
-	open, inDomain := false, glob(domain)
+	inDomain := glob(domain)
+	allowsOtherKeys := false
 	for key := range strings.SplitSeq(keys, ",") {
 		if key == "*" {
-			open = true
+			allowsOtherKeys = true
 		} else {
 			wanted = append(wanted, glob(key))
 		}
@@ -151,7 +159,7 @@ func selector(pattern string) (func(name string) bool, error) {
 		domain, keys, _ := strings.Cut(name, ":")
 		has := strings.Split(keys, ",")
 		lacks := func(key *regexp.Regexp) bool { return !slices.ContainsFunc(has, key.MatchString) }
-		return inDomain.MatchString(domain) && (open || len(has) == len(wanted)) && !slices.ContainsFunc(wanted, lacks)
+		return inDomain.MatchString(domain) && (allowsOtherKeys || len(has) == len(wanted)) && !slices.ContainsFunc(wanted, lacks)
 	}, nil
 }
 

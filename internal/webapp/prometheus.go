@@ -1,59 +1,77 @@
 package webapp
 
 import (
-	"fmt"
 	"net/http"
-	"runtime"
-	"strconv"
+	"slices"
 	"strings"
+	"sync"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	dto "github.com/prometheus/client_model/go"
 )
 
-// Metrics is a page in Prometheus' text format. Figures are read from the books at each scrape, so there is no registry.
-type Metrics struct {
-	stream
-	family string
-}
+// processMetrics are the standard go_* and process_* metrics.
+var processMetrics = sync.OnceValue(func() *prometheus.Registry {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return registry
+})
 
-// Prometheus is the route /metrics.
+// Prometheus is the route /metrics. It serves the process's metrics, and those that collect adds at each scrape.
+//
+// The daemon's own samples do not go through a Registry, which hashes and sorts each one: 2,000 queues have over 50,000.
 func Prometheus(collect func(*Metrics)) http.HandlerFunc {
-	return func(w http.ResponseWriter, _ *http.Request) {
-		var m Metrics
-		defer m.to(w, "text/plain;version=0.0.4")()
+	gather := func() ([]*dto.MetricFamily, error) {
+		m := Metrics{labelPairs: map[[2]string]*dto.LabelPair{}}
 		collect(&m)
-		m.Family("go_goroutines", "Goroutines that exist.").Add(float64(runtime.NumGoroutine()))
-		m.Family("go_memstats_heap_alloc_bytes", "Bytes of the heap in use.").Add(float64(readMemory().heapUsed))
-		_ = m.finish(nil) // only sending can fail, and then it does not return
+		withSamples := slices.DeleteFunc(m.families, func(f *dto.MetricFamily) bool { return len(f.Metric) == 0 })
+		process, err := processMetrics().Gather()
+		return append(withSamples, process...), err
 	}
+	// Compression would take more of the daemon's CPU than the rest of a scrape.
+	return promhttp.HandlerFor(prometheus.GathererFunc(gather), promhttp.HandlerOpts{DisableCompression: true}).ServeHTTP
 }
 
-// Family starts a metric, which is a counter if its name ends in _total.
+// Metrics holds the samples of one scrape.
+type Metrics struct {
+	families   []*dto.MetricFamily
+	labelPairs map[[2]string]*dto.LabelPair // by name and value, shared among the samples
+}
+
+// Family starts a metric, which is a counter if its name ends in _total, and else a gauge.
 func (m *Metrics) Family(name, help string) *Metrics {
-	kind := "gauge"
-	if m.family = name; strings.HasSuffix(name, "_total") {
-		kind = "counter"
+	kind := dto.MetricType_GAUGE
+	if strings.HasSuffix(name, "_total") {
+		kind = dto.MetricType_COUNTER
 	}
-	m.buffer = fmt.Appendf(m.buffer, "# HELP %s %s\n# TYPE %[1]s %[3]s\n", name, help, kind)
+	m.families = append(m.families, &dto.MetricFamily{Name: &name, Help: &help, Type: &kind})
 	return m
 }
 
 // Add gives a sample of the last family. Labels are pairs of name and value.
 func (m *Metrics) Add(value float64, labels ...string) {
-	b := append(m.buffer, m.family...)
-	separator := byte('{')
-	for i := 0; i < len(labels); i += 2 {
-		text := labels[i+1]
-		if !isPlain(text) {
-			text = labelEscaper.Replace(strings.ToValidUTF8(text, "\uFFFD"))
-		}
-		b = append(append(b, separator), labels[i]...)
-		b = append(append(append(b, '=', '"'), text...), '"')
-		separator = ','
+	sample := &dto.Metric{Label: make([]*dto.LabelPair, 0, len(labels)/2)}
+	for pair := range slices.Chunk(labels, 2) {
+		sample.Label = append(sample.Label, m.labelPair(pair[0], pair[1]))
 	}
-	if len(labels) > 0 {
-		b = append(b, '}')
+	family := m.families[len(m.families)-1]
+	if family.GetType() == dto.MetricType_COUNTER {
+		sample.Counter = &dto.Counter{Value: &value}
+	} else {
+		sample.Gauge = &dto.Gauge{Value: &value}
 	}
-	m.buffer = append(strconv.AppendFloat(append(b, ' '), value, 'g', -1, 64), '\n')
-	m.flushIfFull()
+	family.Metric = append(family.Metric, sample)
 }
 
-var labelEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+func (m *Metrics) labelPair(name, value string) *dto.LabelPair {
+	key := [2]string{name, value}
+	pair := m.labelPairs[key]
+	if pair == nil {
+		// Prometheus refuses a whole scrape for one label that is not UTF-8.
+		pair = &dto.LabelPair{Name: new(name), Value: new(strings.ToValidUTF8(value, "\uFFFD"))}
+		m.labelPairs[key] = pair
+	}
+	return pair
+}

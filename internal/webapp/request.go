@@ -13,9 +13,8 @@ import (
 
 	"golang.org/x/net/html/charset"
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
+	"heddle/internal/bom"
 	"heddle/internal/conf"
 )
 
@@ -64,12 +63,12 @@ func ReadBody(r *http.Request, root string, into any) error {
 func toUTF8(body []byte, label string) ([]byte, error) {
 	from := encoding.Nop
 	if label != "" {
-		if from, _ = charset.Lookup(label); from == nil {
+		from, _ = charset.Lookup(label)
+		if from == nil {
 			return nil, Errorf(http.StatusUnsupportedMediaType, "the charset %.80q is not known; send UTF-8", label)
 		}
 	}
-	body, _, err := transform.Bytes(unicode.BOMOverride(from.NewDecoder()), body)
-	return body, err
+	return bom.Decode(body, from)
 }
 
 // readXML heeds the encoding in the declaration, unless the Content-Type has given one. See RFC 7303, section 3.2.
@@ -106,9 +105,10 @@ func Enum[T interface {
 }](field, name string, first, last T) (T, error) {
 	var names []string
 	for value := first; value <= last; value++ {
-		if names = append(names, value.String()); strings.EqualFold(value.String(), strings.TrimSpace(name)) {
+		if strings.EqualFold(value.String(), strings.TrimSpace(name)) {
 			return value, nil
 		}
+		names = append(names, value.String())
 	}
 	return 0, fmt.Errorf("%s is %.80q; it should be one of %s", field, name, strings.Join(names, ", "))
 }

@@ -8,9 +8,10 @@ import (
 // chunkSize is how much of an answer gathers before it is sent.
 const chunkSize = 64 << 10
 
-const chunkRoom = chunkSize + chunkSize/4
+// chunkCapacity leaves space for the field that takes a chunk past chunkSize.
+const chunkCapacity = chunkSize + chunkSize/4
 
-var chunks = sync.Pool{New: func() any { return new([chunkRoom]byte) }}
+var chunks = sync.Pool{New: func() any { return new([chunkCapacity]byte) }}
 
 // A stream sends an answer of any length in chunks.
 type stream struct {
@@ -22,8 +23,8 @@ type stream struct {
 
 // to makes the stream the body of a response. Call done when it has ended.
 func (s *stream) to(w http.ResponseWriter, kind string) (done func()) {
-	room := chunks.Get().(*[chunkRoom]byte)
-	s.buffer = room[:0]
+	pooled := chunks.Get().(*[chunkCapacity]byte)
+	s.buffer = pooled[:0]
 	s.send = func(chunk []byte) error {
 		if !s.sent {
 			setType(w, kind)
@@ -31,7 +32,7 @@ func (s *stream) to(w http.ResponseWriter, kind string) (done func()) {
 		_, err := w.Write(chunk)
 		return err
 	}
-	return func() { chunks.Put(room) }
+	return func() { chunks.Put(pooled) }
 }
 
 func (s *stream) flushIfFull() {

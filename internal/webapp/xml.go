@@ -25,7 +25,8 @@ func (t *tokens) Token() (token xml.Token, err error) {
 	if len(*t) == 0 {
 		return nil, io.EOF
 	}
-	token, *t = (*t)[0], (*t)[1:]
+	token = (*t)[0]
+	*t = (*t)[1:]
 	return token, nil
 }
 

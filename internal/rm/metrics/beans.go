@@ -18,7 +18,7 @@ const Service = "ResourceManager"
 
 // Beans gives ClusterMetrics, RMNMInfo, and QueueMetrics for each queue.
 func (s Source) Beans(ctx context.Context, to *webapp.Beans) error {
-	inspect, err := s.ReadQueues(ctx)
+	inspect, err := s.ReadQueues(ctx, 0)
 	if err != nil {
 		return err
 	}
@@ -84,11 +84,11 @@ func (s Source) liveNodes(ctx context.Context, e *webapp.Encoder) error {
 
 // A queueBean is what the attributes of QueueMetrics are taken from. The shares are those of the default partition.
 type queueBean struct {
-	name, short, path  string
-	stats              yarn.QueueStats
-	preempted          yarn.Preempted
-	guarantee, ceiling yarn.Resource
-	in                 core.QueueInPartition
+	name, short, path      string
+	stats                  yarn.QueueStats
+	preempted              yarn.Preempted
+	guarantee, maxCapacity yarn.Resource
+	in                     core.QueueInPartition
 }
 
 func shortName(path string) string {
@@ -118,8 +118,12 @@ func (s Source) queueBeans(inspect core.QueueReader, to *webapp.Beans) error {
 		if attributes == nil {
 			attributes = bean.attributes(q.Policy, s.Types)
 		}
-		bean.path, bean.stats, bean.preempted, bean.in = q.Path, q.Stats, q.Preempted, q.Partitions[0]
-		bean.guarantee, bean.ceiling = q.Guarantee, q.MaxCapacity
+		bean.path = q.Path
+		bean.stats = q.Stats
+		bean.preempted = q.Preempted
+		bean.in = q.Partitions[0]
+		bean.guarantee = q.Guarantee
+		bean.maxCapacity = q.MaxCapacity
 		err := to.Write(bean.name, func(e *webapp.Encoder) error {
 			for _, a := range attributes {
 				a.write(e, a.name)
@@ -141,17 +145,18 @@ type attribute struct {
 // attributes are in order of name. They write what b holds when they are called, so one list serves for all queues.
 func (b *queueBean) attributes(policy string, types yarn.ResourceTypes) (list []attribute) {
 	add := func(name string, write func(*webapp.Encoder, string)) { list = append(list, attribute{name, write}) }
-	s, lost := &b.stats, &b.preempted
+	s := &b.stats
+	preempted := &b.preempted
 	texts := map[string]*string{"name": &b.name, "modelerType": &b.short, "tag.Queue": &b.path, "tag.Context": new("yarn")}
 	counts := map[string]*int64{
 		"AppsSubmitted": &s.AppsSubmitted, "AppsRunning": &s.AppsRunning, "AppsPending": &s.AppsPending, "AppsCompleted": &s.AppsCompleted,
 		"AppsKilled": &s.AppsKilled, "AppsFailed": &s.AppsFailed, "ActiveUsers": &s.ActiveUsers,
 		"AllocatedContainers": &s.AllocatedContainers, "PendingContainers": &s.PendingContainers,
 		"ReservedContainers":         &s.ReservedContainers,
-		"AggregateMemoryMBPreempted": &lost.Size[yarn.Memory], "AggregateVcoresPreempted": &lost.Size[yarn.VCores],
-		"AggregateMemoryMBSecondsPreempted": &lost.MemorySeconds, "AggregateVcoreSecondsPreempted": &lost.VCoreSeconds,
+		"AggregateMemoryMBPreempted": &preempted.Size[yarn.Memory], "AggregateVcoresPreempted": &preempted.Size[yarn.VCores],
+		"AggregateMemoryMBSecondsPreempted": &preempted.MemorySeconds, "AggregateVcoreSecondsPreempted": &preempted.VCoreSeconds,
 	}
-	add("AggregateContainersPreempted", func(e *webapp.Encoder, name string) { e.Int(name, int64(lost.Containers+lost.AMs)) })
+	add("AggregateContainersPreempted", func(e *webapp.Encoder, name string) { e.Int(name, int64(preempted.Containers+preempted.AMs)) })
 	amounts := map[string]*yarn.Resource{
 		"Allocated": &s.Allocated, "Available": &s.Available, "Pending": &s.Pending, "Reserved": &s.Reserved,
 	}
@@ -164,7 +169,7 @@ func (b *queueBean) attributes(policy string, types yarn.ResourceTypes) (list []
 	switch policy {
 	case "CapacityScheduler":
 		maps.Copy(amounts, map[string]*yarn.Resource{
-			"Guaranteed": &b.guarantee, "MaxCapacity": &b.ceiling, "AMResourceLimit": &b.in.AMLimit, "UsedAMResource": &b.in.AMUsed,
+			"Guaranteed": &b.guarantee, "MaxCapacity": &b.maxCapacity, "AMResourceLimit": &b.in.AMLimit, "UsedAMResource": &b.in.AMUsed,
 		})
 		fractions = map[string]*float32{
 			"GuaranteedCapacity": &b.in.Capacity, "GuaranteedAbsoluteCapacity": &b.in.Part,
@@ -173,7 +178,7 @@ func (b *queueBean) attributes(policy string, types yarn.ResourceTypes) (list []
 		add("UsedCapacity", func(e *webapp.Encoder, name string) { e.Float(name, webapp.Percent(b.in.CurrentCapacity)/100) })
 	case "FairScheduler":
 		maps.Copy(amounts, map[string]*yarn.Resource{
-			"FairShare": &b.in.Share, "SteadyFairShare": &b.in.SteadyShare, "MinShare": &b.guarantee, "MaxShare": &b.ceiling,
+			"FairShare": &b.in.Share, "SteadyFairShare": &b.in.SteadyShare, "MinShare": &b.guarantee, "MaxShare": &b.maxCapacity,
 			"MaxAMShare": &b.in.AMLimit, "AmResourceUsage": &b.in.AMUsed,
 		})
 	}

@@ -12,16 +12,16 @@ import (
 // queueFigures are all that the metrics say of a queue. The format has each metric for all queues together, so these are kept
 // until the end of a scrape.
 type queueFigures struct {
-	Path               string
-	Stats              yarn.QueueStats
-	Preempted          yarn.Preempted
-	Guarantee, Ceiling yarn.Resource
+	Path                   string
+	Stats                  yarn.QueueStats
+	Preempted              yarn.Preempted
+	Guarantee, MaxCapacity yarn.Resource
 }
 
 type queue = *queueFigures
 
-// A reading is the cluster as one scrape finds it.
-type reading struct {
+// A snapshot is the cluster as one scrape finds it.
+type snapshot struct {
 	types      yarn.ResourceTypes
 	counts     yarn.ClusterMetrics
 	partitions []core.PartitionReport
@@ -38,12 +38,20 @@ func (s Source) ServePrometheus(w http.ResponseWriter, r *http.Request) {
 	webapp.Prometheus(found.collect)(w, r)
 }
 
-func (s Source) read(ctx context.Context) (*reading, error) {
-	inspect, err := s.ReadQueues(ctx)
+// scrapeBytesPerQueue is the memory that a scrape holds for each queue until it has been sent.
+func (s Source) scrapeBytesPerQueue() int {
+	const bytesPerSample = 256
+	const otherSamples = 5 // submitted, and the four of preemption
+	samples := len(liveApps) + len(endedApps) + len(containers) + len(amounts)*s.Types.Len() + otherSamples
+	return samples * bytesPerSample
+}
+
+func (s Source) read(ctx context.Context) (*snapshot, error) {
+	inspect, err := s.ReadQueues(ctx, s.scrapeBytesPerQueue())
 	if err != nil {
 		return nil, err
 	}
-	r := &reading{types: s.Types, partitions: s.Partitions()}
+	r := &snapshot{types: s.Types, partitions: s.Partitions()}
 	everywhere := core.QueueScope{Labels: core.LabelsOf(r.partitions)}
 	for q := range walk(inspect, func(string) core.QueueScope { return everywhere }) {
 		r.queues = append(r.queues, &queueFigures{q.Path, q.Stats, q.Preempted, q.Guarantee, q.MaxCapacity})
@@ -78,12 +86,12 @@ var (
 		{"pending", func(q queue) yarn.Resource { return q.Stats.Pending }},
 		{"available", func(q queue) yarn.Resource { return q.Stats.Available }},
 		{"guaranteed", func(q queue) yarn.Resource { return q.Guarantee }},
-		{"ceiling", func(q queue) yarn.Resource { return q.Ceiling }},
+		{"ceiling", func(q queue) yarn.Resource { return q.MaxCapacity }},
 	}
 )
 
 // collect gives the Prometheus metrics. No label names a node, user or application, so their number stays small.
-func (r *reading) collect(m *webapp.Metrics) {
+func (r *snapshot) collect(m *webapp.Metrics) {
 	m.Family("heddle_nodes", "Nodes, by state.")
 	m.Add(float64(r.counts.Active), "state", "running")
 	m.Add(float64(r.counts.Unhealthy), "state", "unhealthy")
@@ -92,7 +100,8 @@ func (r *reading) collect(m *webapp.Metrics) {
 	m.Add(float64(r.counts.Lost), "state", "lost")
 	m.Add(float64(r.counts.Shutdown), "state", "shutdown")
 
-	queues, count := r.queues, func(n int64) int64 { return n }
+	queues := r.queues
+	count := func(n int64) int64 { return n }
 	m.Family("heddle_queue_applications_submitted_total", "Applications submitted to a queue and beneath it.")
 	for _, q := range queues {
 		m.Add(float64(q.Stats.AppsSubmitted), "queue", q.Path)
@@ -100,7 +109,7 @@ func (r *reading) collect(m *webapp.Metrics) {
 	addAll(m.Family("heddle_queue_applications_ended_total", "Applications that have ended, by how."), queues, endedApps, count)
 	addAll(m.Family("heddle_queue_applications", "Live applications."), queues, liveApps, count)
 	addAll(m.Family("heddle_queue_containers", "Containers."), queues, containers, count)
-	addAll(m.Family("heddle_queue_memory_bytes", "Memory. The ceiling of root is the cluster's size."), queues, amounts,
+	addAll(m.Family("heddle_queue_memory_bytes", "Memory. The state ceiling is the maximum capacity."), queues, amounts,
 		func(r yarn.Resource) int64 { return r[yarn.Memory] << 20 })
 	addAll(m.Family("heddle_queue_vcores", "Virtual cores."), queues, amounts, func(r yarn.Resource) int64 { return r[yarn.VCores] })
 	if len(r.types) > 0 {
@@ -113,7 +122,7 @@ func (r *reading) collect(m *webapp.Metrics) {
 	collectPreempted(m, queues)
 }
 
-func (r *reading) collectPartitions(m *webapp.Metrics) {
+func (r *snapshot) collectPartitions(m *webapp.Metrics) {
 	m.Family("heddle_partition_nodes", "Nodes that can be given containers, by label.")
 	for _, p := range r.partitions {
 		m.Add(float64(p.Nodes), "label", p.Name)
@@ -129,16 +138,16 @@ func (r *reading) collectPartitions(m *webapp.Metrics) {
 }
 
 func collectPreempted(m *webapp.Metrics, queues []queue) {
-	m.Family("heddle_queue_preempted_containers_total", "Containers that were taken from a queue to make room for others.")
+	m.Family("heddle_queue_preempted_containers_total", "Containers that were preempted from a queue.")
 	for _, q := range queues {
 		m.Add(float64(q.Preempted.Containers), "queue", q.Path, "role", "task")
 		m.Add(float64(q.Preempted.AMs), "queue", q.Path, "role", "master")
 	}
-	m.Family("heddle_queue_preempted_memory_byte_seconds_total", "Memory that they had held, times how long.")
+	m.Family("heddle_queue_preempted_memory_byte_seconds_total", "Memory that preempted containers had held, times how long.")
 	for _, q := range queues {
 		m.Add(float64(q.Preempted.MemorySeconds)*(1<<20), "queue", q.Path)
 	}
-	m.Family("heddle_queue_preempted_vcore_seconds_total", "Virtual cores that they had held, times how long.")
+	m.Family("heddle_queue_preempted_vcore_seconds_total", "Virtual cores that preempted containers had held, times how long.")
 	for _, q := range queues {
 		m.Add(float64(q.Preempted.VCoreSeconds), "queue", q.Path)
 	}
@@ -148,7 +157,8 @@ func addAll[T any](m *webapp.Metrics, queues []queue, figures []figure[T], numbe
 	pairs := append([]string{"queue", "", "state", ""}, labels...)
 	for _, q := range queues {
 		for _, f := range figures {
-			pairs[1], pairs[3] = q.Path, f.label
+			pairs[1] = q.Path
+			pairs[3] = f.label
 			m.Add(float64(number(f.of(q))), pairs...)
 		}
 	}

@@ -1,5 +1,5 @@
 // Package metrics gives the ResourceManager's figures to monitoring: as the beans that Hadoop's exporters read from
-// /jmx, and as Prometheus metrics. Both are read from the books at the time of the request, one queue after another.
+// /jmx, and as Prometheus metrics. Both are read from the scheduler at the time of the request, one queue after another.
 package metrics
 
 import (
@@ -17,8 +17,8 @@ type Daemon interface {
 	NodePages(ctx context.Context, states []yarn.NodeState) iter.Seq2[[]yarn.NodeReport, error]
 	Totals() (size yarn.Resource, stats yarn.QueueStats)
 	Partitions() []core.PartitionReport
-	// ReadQueues waits until there is room for a walk over the queues.
-	ReadQueues(ctx context.Context) (core.QueueReader, error)
+	// ReadQueues waits until the memory budget admits a walk over the queues, by a caller that keeps keptPerQueue bytes of each.
+	ReadQueues(ctx context.Context, keptPerQueue int) (core.QueueReader, error)
 }
 
 // A Source is a daemon, and what holds for as long as it runs.

@@ -32,7 +32,7 @@ func (a *api) activities(r *http.Request) (webapp.Answer, error) {
 	for i, waiter := range waiters {
 		byQueue[waiter.Queue] = append(byQueue[waiter.Queue], &waiters[i])
 	}
-	inspect, err := a.rm.ReadQueues(r.Context())
+	inspect, err := a.rm.ReadQueues(r.Context(), 0)
 	return a.streamed("activities", func(w *writer) error {
 		walk, now := &queueWalk{inspect: inspect}, time.Now()
 		w.List("allocations")

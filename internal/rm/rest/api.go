@@ -42,8 +42,8 @@ type Daemon interface {
 	Waiters(ctx context.Context) ([]core.Waiter, error)
 	// Partitions gives the default one first.
 	Partitions() []core.PartitionReport
-	// ReadQueues waits until there is room for a walk over the queues.
-	ReadQueues(ctx context.Context) (core.QueueReader, error)
+	// ReadQueues waits until the memory budget admits a walk over the queues, by a caller that keeps keptPerQueue bytes of each.
+	ReadQueues(ctx context.Context, keptPerQueue int) (core.QueueReader, error)
 	Totals() (size yarn.Resource, stats yarn.QueueStats)
 }
 

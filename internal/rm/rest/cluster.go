@@ -44,7 +44,7 @@ func (a *api) metrics(r *http.Request) (webapp.Answer, error) {
 	whole, all := a.rm.Totals()
 	size, s := whole, all
 	if labelled && len(a.rm.Partitions()) > 1 { // nodes keep their labels under any scheduler
-		inspect, err := a.rm.ReadQueues(r.Context())
+		inspect, err := a.rm.ReadQueues(r.Context(), 0)
 		if err != nil {
 			return webapp.Answer{}, err
 		}

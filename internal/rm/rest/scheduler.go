@@ -14,7 +14,7 @@ func (a *api) scheduler(r *http.Request) (webapp.Answer, error) {
 	if err != nil {
 		return webapp.Answer{}, err
 	}
-	inspect, err := a.rm.ReadQueues(r.Context())
+	inspect, err := a.rm.ReadQueues(r.Context(), 0)
 	if err != nil {
 		return webapp.Answer{}, err
 	}
