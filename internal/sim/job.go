@@ -165,11 +165,10 @@ func (j *job) hear(s *Simulation, reply core.Reply) {
 		j.refusal, j.outcome.Line = reply.Err.Error(), j.stage.Line
 		j.unregister(s, yarn.StatusFailed)
 	default:
-		switch answer := reply.Value.(type) {
-		case yarn.RegisterAMResponse:
-			j.begin(s, 0)
-		case *yarn.AllocateResponse:
+		if answer, ok := core.ValueOf[*yarn.AllocateResponse](reply); ok {
 			j.take(s, answer)
+		} else if _, ok := core.ValueOf[yarn.RegisterAMResponse](reply); ok {
+			j.begin(s, 0)
 		}
 	}
 }

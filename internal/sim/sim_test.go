@@ -80,7 +80,7 @@ func hostsOfTasks() (map[string]int, func([]core.Event, *core.Effects)) {
 	hosts := map[string]int{}
 	return hosts, func(_ []core.Event, effects *core.Effects) {
 		for _, reply := range effects.Replies {
-			if answer, ok := reply.Value.(*yarn.AllocateResponse); ok {
+			if answer, ok := core.ValueOf[*yarn.AllocateResponse](reply); ok {
 				for _, c := range answer.Allocated {
 					hosts[c.Node.Host]++
 				}

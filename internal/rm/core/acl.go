@@ -25,18 +25,16 @@ func (c *Core) administers(by acl.User, queue string) bool {
 	return administer
 }
 
-// modifiable finds an application that the user may change, or answers the call and returns nil.
-func (c *Core) modifiable(id yarn.AppID, by acl.User, ticket Ticket) *app {
+// modifiable finds an application that the user may change.
+func (c *Core) modifiable(id yarn.AppID, by acl.User) (*app, error) {
 	a := c.apps[id]
 	if a == nil {
-		c.reply(ticket, nil, ErrAppUnknown(id))
-		return nil
+		return nil, ErrAppUnknown(id)
 	}
 	if err := c.MayModify(by, id, a.User, a.Queue, a.submission.AM.ACLs); err != nil {
-		c.reply(ticket, nil, err)
-		return nil
+		return nil, err
 	}
-	return a
+	return a, nil
 }
 
 // MayView reports whether a user may see the details of an application, live or ended.

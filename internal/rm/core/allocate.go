@@ -40,7 +40,7 @@ func (done *completion) removeFromNM(a *app) {
 }
 
 type pendingAllocate struct {
-	ticket  Ticket
+	from    caller[*yarn.AllocateResponse]
 	attempt *attempt
 	spare   *yarn.AllocateResponse
 }
@@ -87,19 +87,19 @@ func (a *app) acquireAll(containers []*container, tokens *[]yarn.NMToken, spare 
 	return described
 }
 
-func (in Allocate) apply(c *Core, ticket Ticket) {
+func (in Allocate) serve(c *Core, from caller[*yarn.AllocateResponse]) {
 	t := c.liveAttempt(in.Attempt)
 	if t == nil {
-		c.reply(ticket, nil, ErrAttemptGone(in.Attempt))
+		from.fail(ErrAttemptGone(in.Attempt))
 		return
 	}
 	if t.State == yarn.AttemptRunning {
 		if err := t.applyAllocate(in.Request); err != nil {
-			c.reply(ticket, nil, err)
+			from.fail(err)
 			return
 		}
 	}
-	c.pendingAllocates = append(c.pendingAllocates, pendingAllocate{ticket, t, cmp.Or(in.Spare, &noSpare)})
+	c.pendingAllocates = append(c.pendingAllocates, pendingAllocate{from, t, cmp.Or(in.Spare, &noSpare)})
 }
 
 // applyAllocate applies an allocate call whole, or not at all.
@@ -155,9 +155,9 @@ func (a *app) release(id yarn.ContainerID) {
 func (c *Core) answerAllocates() {
 	for _, f := range c.pendingAllocates {
 		if f.attempt.ended() {
-			c.reply(f.ticket, nil, ErrAttemptGone(f.attempt.id()))
+			f.from.fail(ErrAttemptGone(f.attempt.id()))
 		} else {
-			c.reply(f.ticket, f.attempt.app.allocateResponse(f.spare), nil)
+			f.from.reply(f.attempt.app.allocateResponse(f.spare))
 		}
 	}
 	c.pendingAllocates = emptied(c.pendingAllocates)

@@ -6,15 +6,15 @@ import (
 	"heddle/internal/yarn"
 )
 
-func (in Register) apply(c *Core, ticket Ticket) {
+func (in Register) serve(c *Core, from caller[yarn.RegisterAMResponse]) {
 	t := c.liveAttempt(in.Attempt)
 	if t == nil || !t.amMayCall || !t.app.live() {
-		c.reply(ticket, nil, ErrAttemptGone(in.Attempt))
+		from.fail(ErrAttemptGone(in.Attempt))
 		return
 	}
 	a, first := t.app, t.State != yarn.AttemptRunning || !t.Info.SameAddress(in.Info)
 	if err := c.sched.SetConstraints(a.schedApp, in.Info.Constraints); err != nil {
-		c.reply(ticket, nil, err)
+		from.fail(err)
 		return
 	}
 	t.Info, a.reportedState = in.Info, yarn.AppRunning
@@ -32,18 +32,18 @@ func (in Register) apply(c *Core, ticket Ticket) {
 		earlier := slices.DeleteFunc(a.containers.sorted(), func(ct *container) bool { return ct.ID.Attempt.Number == t.Number })
 		answer.Previous = a.acquireAll(earlier, &answer.NMTokens, &noSpare)
 	}
-	c.reply(ticket, answer, nil)
+	from.reply(answer)
 }
 
-func (in Unregister) apply(c *Core, ticket Ticket) {
+func (in Unregister) serve(c *Core, from caller[Done]) {
 	a := c.apps[in.Attempt.App]
 	if a != nil && a.outcome.state == yarn.AppFinished && a.attempt.Number == in.Attempt.Number { // said again
-		a.replyOnceSaved(ticket, nil)
+		a.replyOnceSaved(from.replyOf(Done{}))
 		return
 	}
 	t := c.liveAttempt(in.Attempt)
 	if t == nil || t.State != yarn.AttemptRunning {
-		c.reply(ticket, nil, ErrAttemptGone(in.Attempt))
+		from.fail(ErrAttemptGone(in.Attempt))
 		return
 	}
 	t.Diagnostics, t.progress = in.Outcome.Diagnostics, 1
@@ -52,5 +52,5 @@ func (in Unregister) apply(c *Core, ticket Ticket) {
 		t.fire(attemptAMLost)
 	}
 	a.endWith(yarn.AppFinished, in.Outcome.Status, in.Outcome.Diagnostics)
-	a.replyOnceSaved(ticket, nil)
+	a.replyOnceSaved(from.replyOf(Done{}))
 }

@@ -83,7 +83,7 @@ type app struct {
 	amLabel        string
 	outcome        outcome
 	lastWriteSeq   uint64
-	pendingReplies []pendingReply // calls that are answered when the state that is being saved is durable
+	pendingReplies []Reply // calls that are answered when the state that is being saved is durable
 
 	containers      containerSet
 	allocated       yarn.Resource
@@ -106,19 +106,27 @@ type outcome struct {
 	at          time.Time
 }
 
-type pendingReply struct {
-	ticket Ticket
-	value  any
-}
-
 func (a *app) fire(e appEvent) { must(appMachine.Fire(a, &a.state, e)) }
 
 // live reports whether the application is accepted and its end is not yet decided.
 func (a *app) live() bool { return a.state == appAccepted || a.state == appRunning }
 
+// replyOnceSaved sends a reply as soon as the application's submission, or its end, is durable.
+func (a *app) replyOnceSaved(reply Reply) {
+	if a.state == appNewSaving || a.state == appFinalSaving {
+		a.pendingReplies = append(a.pendingReplies, reply)
+	} else {
+		a.core.send(reply)
+	}
+}
+
+// sendPendingReplies answers the calls that waited for a write. If err is not nil, they all fail with it.
 func (a *app) sendPendingReplies(err error) {
-	for _, w := range a.pendingReplies {
-		a.core.reply(w.ticket, w.value, err)
+	for _, reply := range a.pendingReplies {
+		if err != nil {
+			reply = Reply{Ticket: reply.Ticket, Err: err}
+		}
+		a.core.send(reply)
 	}
 	a.pendingReplies = nil
 }

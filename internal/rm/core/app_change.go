@@ -2,85 +2,80 @@ package core
 
 import (
 	"fmt"
+	"time"
 
 	"heddle/internal/auth/acl"
 	"heddle/internal/yarn"
 )
 
-// replyOnceSaved replies as soon as the application's submission, or its end, is durable.
-func (a *app) replyOnceSaved(ticket Ticket, value any) {
-	if a.state == appNewSaving || a.state == appFinalSaving {
-		a.pendingReplies = append(a.pendingReplies, pendingReply{ticket, value})
-	} else {
-		a.core.reply(ticket, value, nil)
-	}
-}
-
-// changeApp makes a change to a live application, and answers once it is durable.
-func (c *Core) changeApp(id yarn.AppID, by acl.User, ticket Ticket, do func(*app) (any, error)) {
-	a := c.modifiable(id, by, ticket)
-	if a == nil {
+// changeApp makes a change to a live application, and replies once it is durable.
+func changeApp[R any](c *Core, id yarn.AppID, by acl.User, from caller[R], change func(*app) (R, error)) {
+	a, err := c.modifiable(id, by)
+	if err != nil {
+		from.fail(err)
 		return
 	}
 	if !a.live() {
-		c.reply(ticket, nil, ErrNotLive(id))
+		from.fail(ErrNotLive(id))
 		return
 	}
-	value, err := do(a)
+	value, err := change(a)
 	if err != nil {
-		c.reply(ticket, nil, err)
+		from.fail(err)
 		return
 	}
-	if a.live() { // else its end has just been written
+	if a.live() { // else the change has ended it, and that has just been written
 		a.save()
 	}
-	c.onceWritten(func() { c.reply(ticket, value, nil) })
+	from.replyOnceWritten(value)
 }
 
-func (in Kill) apply(c *Core, ticket Ticket) {
-	switch a := c.modifiable(in.App, in.By, ticket); {
-	case a == nil:
+func (in Kill) serve(c *Core, from caller[bool]) {
+	a, err := c.modifiable(in.App, in.By)
+	switch {
+	case err != nil:
+		from.fail(err)
 	case a.state == appNewSaving:
-		c.reply(ticket, false, nil)
+		from.reply(false)
 	default:
 		if a.live() {
 			a.endWith(yarn.AppKilled, yarn.StatusKilled, in.Diagnostics)
 		}
-		a.replyOnceSaved(ticket, true)
+		a.replyOnceSaved(from.replyOf(true))
 	}
 }
 
-func (in FailAttempt) apply(c *Core, ticket Ticket) {
-	c.changeApp(in.Attempt.App, in.By, ticket, func(*app) (any, error) {
+func (in FailAttempt) serve(c *Core, from caller[Done]) {
+	changeApp(c, in.Attempt.App, in.By, from, func(*app) (Done, error) {
 		t := c.liveAttempt(in.Attempt)
 		if t == nil {
-			return nil, ErrAttemptGone(in.Attempt)
+			return Done{}, ErrAttemptGone(in.Attempt)
 		}
 		t.amLost(amFailure{diagnostics: fmt.Sprintf("Attempt %v failed by user %s.", in.Attempt, in.By.Name), exit: yarn.ExitNone})
-		return nil, nil
+		return Done{}, nil
 	})
 }
 
-func (in Move) apply(c *Core, ticket Ticket) {
-	c.changeApp(in.App, in.By, ticket, func(a *app) (any, error) {
+func (in Move) serve(c *Core, from caller[Done]) {
+	changeApp(c, in.App, in.By, from, func(a *app) (Done, error) {
 		err := c.sched.Move(a.schedApp, in.Queue, in.By)
 		a.Queue = a.schedApp.Queue.Path
-		return nil, err
+		return Done{}, err
 	})
 }
 
-func (in SetPriority) apply(c *Core, ticket Ticket) {
-	c.changeApp(in.App, in.By, ticket, func(a *app) (any, error) {
+func (in SetPriority) serve(c *Core, from caller[int32]) {
+	changeApp(c, in.App, in.By, from, func(a *app) (int32, error) {
 		err := c.sched.SetPriority(a.schedApp, in.Priority, in.By)
 		a.Priority = a.schedApp.Priority
 		return a.Priority, err
 	})
 }
 
-func (in SetExpiry) apply(c *Core, ticket Ticket) {
-	c.changeApp(in.App, in.By, ticket, func(a *app) (any, error) {
+func (in SetExpiry) serve(c *Core, from caller[time.Time]) {
+	changeApp(c, in.App, in.By, from, func(a *app) (time.Time, error) {
 		if !in.At.After(c.now) {
-			return nil, yarn.ErrRefused.Errorf("the new end of the lifetime, %v, is not in the future", in.At.UTC())
+			return time.Time{}, yarn.ErrRefused.Errorf("the new end of the lifetime, %v, is not in the future", in.At.UTC())
 		}
 		a.Expires = in.At
 		if longest := c.sched.Policy().MaxLifetime(a.schedApp.Queue); longest > 0 {
@@ -91,15 +86,17 @@ func (in SetExpiry) apply(c *Core, ticket Ticket) {
 	})
 }
 
-func (in Signal) apply(c *Core, ticket Ticket) {
+func (in Signal) serve(c *Core, from caller[Done]) {
 	id := in.Signal.ID
-	switch a := c.modifiable(id.Attempt.App, in.By, ticket); {
-	case a == nil:
+	a, err := c.modifiable(id.Attempt.App, in.By)
+	switch {
+	case err != nil:
+		from.fail(err)
 	case a.containers.get(id) == nil:
-		c.reply(ticket, nil, ErrContainerUnknown(id))
+		from.fail(ErrContainerUnknown(id))
 	default:
 		response := a.containers.get(id).node.response()
 		response.Signals = append(response.Signals, in.Signal)
-		c.reply(ticket, nil, nil)
+		from.reply(Done{})
 	}
 }

@@ -104,10 +104,6 @@ func (c *Core) Turn(now time.Time, events []Event) *Effects {
 	return &c.effects
 }
 
-func (c *Core) reply(t Ticket, value any, err error) {
-	c.effects.Replies = append(c.effects.Replies, Reply{t, value, err})
-}
-
 func (c *Core) logEvent(event string, subject any, detail string) {
 	c.effects.LogRecords = append(c.effects.LogRecords, LogRecord{event, subject, detail})
 }

@@ -62,13 +62,6 @@ type HeartbeatResponse struct {
 	Shutdown                                         bool          // it is decommissioned
 }
 
-// A Reply answers a call.
-type Reply struct {
-	Ticket Ticket
-	Value  any
-	Err    error
-}
-
 // A LogRecord is a line for the log.
 type LogRecord struct {
 	Event   string

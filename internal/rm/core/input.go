@@ -11,9 +11,6 @@ import (
 // An Input is something that has happened. It is a plain value, with groups and racks already looked up.
 type Input interface{ apply(c *Core, t Ticket) }
 
-// A Ticket pairs a call with its Reply. Each call gets exactly one, in this turn or a later one.
-type Ticket uint64
-
 // An Event is an Input, and its Ticket if it is a call.
 type Event struct {
 	Ticket Ticket
@@ -23,7 +20,7 @@ type Event struct {
 // The calls of clients and operators. Each that changes an application is answered once the change is durable, and
 // with yarn.ErrAppNotFound if the application is not live.
 type (
-	// Submit is answered with nil, also if it repeats an earlier one, or if the application has failed at once.
+	// Submit is answered with Done, also if it repeats an earlier one, or if the application has failed at once.
 	Submit struct {
 		Submission *yarn.Submission
 		By         acl.User
@@ -34,12 +31,12 @@ type (
 		By          acl.User
 		Diagnostics string
 	}
-	// FailAttempt is answered with nil.
+	// FailAttempt is answered with Done.
 	FailAttempt struct {
 		Attempt yarn.AttemptID
 		By      acl.User
 	}
-	// Move is answered with nil.
+	// Move is answered with Done.
 	Move struct {
 		App   yarn.AppID
 		By    acl.User
@@ -57,14 +54,14 @@ type (
 		By  acl.User
 		At  time.Time
 	}
-	// Signal is answered with nil.
+	// Signal is answered with Done.
 	Signal struct {
 		Signal yarn.ContainerSignal
 		By     acl.User
 	}
-	// Reconfigure is answered with nil.
+	// Reconfigure is answered with Done.
 	Reconfigure struct{ Queues sched.Config }
-	// SetRules is answered with nil.
+	// SetRules is answered with Done.
 	SetRules struct{ Rules acl.Rules }
 )
 
@@ -81,7 +78,7 @@ type (
 		Request *yarn.AllocateRequest
 		Spare   *yarn.AllocateResponse // if not nil, an earlier answer whose lists this one may overwrite
 	}
-	// Unregister is answered with nil.
+	// Unregister is answered with Done.
 	Unregister struct {
 		Attempt yarn.AttemptID
 		Outcome yarn.FinishAMRequest
@@ -124,7 +121,7 @@ type (
 	}
 	// NodeStale says that a node has missed a few heartbeats. Its next one must be passed on.
 	NodeStale struct{ Session Session }
-	// NodeLeft is a call, answered with nil, if the node has said so itself; else it has been silent for too long.
+	// NodeLeft is a call, answered with Done, if the node has said so itself; else it has been silent for too long.
 	NodeLeft struct {
 		Session Session
 		Lost    bool
@@ -134,4 +131,4 @@ type (
 // Ping changes nothing. Its answer shows that turns are being taken.
 type Ping struct{}
 
-func (Ping) apply(c *Core, ticket Ticket) { c.reply(ticket, nil, nil) }
+func (Ping) serve(_ *Core, from caller[Done]) { from.reply(Done{}) }

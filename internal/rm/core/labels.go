@@ -10,7 +10,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-// ChangeLabels is an operator's call. It is made whole or not at all, and answered with nil once it is durable.
+// ChangeLabels is an operator's call. It is made whole or not at all, and answered with Done once it is durable.
 type ChangeLabels struct{ yarn.LabelChange }
 
 // labelTable is what operators have said of labels. Hadoop: CommonNodeLabelsManager.
@@ -89,9 +89,9 @@ func errUnknownLabel(label string) error {
 	return yarn.ErrRefused.Errorf("the cluster has no label %q; add it with `yarn rmadmin -addToClusterNodeLabels`", label)
 }
 
-func (in ChangeLabels) apply(c *Core, ticket Ticket) {
+func (in ChangeLabels) serve(c *Core, from caller[Done]) {
 	if err := c.checkLabelChange(in.LabelChange); err != nil {
-		c.reply(ticket, nil, err)
+		from.fail(err)
 		return
 	}
 	t := &c.labels
@@ -113,7 +113,7 @@ func (in ChangeLabels) apply(c *Core, ticket Ticket) {
 	}
 	stored := t.labelling()
 	c.write(Write{Labelling: &stored})
-	c.onceWritten(func() { c.reply(ticket, nil, nil) })
+	from.replyOnceWritten(Done{})
 }
 
 // replace lets a host's entry overrule what was said earlier of its nodes.

@@ -8,15 +8,15 @@ import (
 
 // An operator's calls about nodes.
 type (
-	// Exclude names every node that the host lists rule out, and is answered with nil. A node that was
+	// Exclude names every node that the host lists rule out, and is answered with Done. A node that was
 	// decommissioning and is in neither list goes back into service.
 	Exclude struct {
 		Nodes     []Exclusion
 		Undecided []yarn.NodeID // stay as they are
 	}
-	// ResizeNodes is answered with nil.
+	// ResizeNodes is answered with Done.
 	ResizeNodes struct{ Sizes []yarn.NodeResize }
-	// AwaitWrites is answered with nil once every earlier write is durable. The two above do not wait for theirs.
+	// AwaitWrites is answered with Done once every earlier write is durable. The two above do not wait for theirs.
 	AwaitWrites struct{}
 )
 
@@ -33,7 +33,7 @@ func (e *Exclusion) deadline(now time.Time) time.Time {
 	return now.Add(e.Timeout)
 }
 
-func (in Exclude) apply(c *Core, ticket Ticket) {
+func (in Exclude) serve(c *Core, from caller[Done]) {
 	named := map[yarn.NodeID]bool{}
 	for _, id := range in.Undecided {
 		named[id] = true
@@ -51,7 +51,7 @@ func (in Exclude) apply(c *Core, ticket Ticket) {
 			n.save()
 		}
 	}
-	c.reply(ticket, nil, nil)
+	from.reply(Done{})
 }
 
 func (n *node) exclude(leaveBy time.Time) {

@@ -9,26 +9,26 @@ import (
 	"heddle/internal/yarn"
 )
 
-func (in NodeJoined) apply(c *Core, ticket Ticket) {
+func (in NodeJoined) serve(c *Core, from caller[yarn.Resource]) {
 	r, t := in.Registration, &c.nodes
 	if in.Excluded != nil && !c.wasLeavingGracefully(r.ID) {
 		if n := t.byID[r.ID]; n != nil && !n.isInactive() && n.session < in.Session.Number {
 			n.exclude(c.now) // its earlier session has been replaced, so nothing would ever expire it
 		}
-		c.reply(ticket, nil, ErrExcluded(r.ID))
+		from.fail(ErrExcluded(r.ID))
 		return
 	}
 	n := t.byID[r.ID]
 	switch {
 	case n != nil && n.session > in.Session.Number:
-		c.reply(ticket, t.sizeOverrides[r.ID].Size, nil)
+		from.reply(t.sizeOverrides[r.ID].Size)
 		return
 	case n == nil || n.isInactive():
 		n = c.addNode(r.ID, in.Rack, n)
 	}
 	n.setStale(false)
 	n.setRegisteredSize(r.Size)
-	c.reply(ticket, t.sizeOverrides[r.ID].Size, nil)
+	from.reply(t.sizeOverrides[r.ID].Size)
 	n.ownLabel = *cmp.Or(r.Label, new(string))
 	n.relabel()
 	n.session, n.http = in.Session.Number, net.JoinHostPort(r.ID.Host, strconv.Itoa(int(r.HTTPPort)))
@@ -79,11 +79,11 @@ func (n *node) expireUnconfirmed() {
 	n.unconfirmed = nil
 }
 
-func (in NodeLeft) apply(c *Core, ticket Ticket) {
+func (in NodeLeft) serve(c *Core, from caller[Done]) {
 	event := nodeExpired
 	if !in.Lost {
 		event = nodeUnregistered
-		c.reply(ticket, nil, nil)
+		from.reply(Done{})
 	}
 	if n := c.nodeOfSession(in.Session); n != nil {
 		n.fire(event)

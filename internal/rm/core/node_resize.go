@@ -8,10 +8,10 @@ import (
 	"heddle/internal/yarn"
 )
 
-func (in ResizeNodes) apply(c *Core, ticket Ticket) {
+func (in ResizeNodes) serve(c *Core, from caller[Done]) {
 	for _, r := range in.Sizes {
 		if n := c.nodes.byID[r.ID]; n == nil || n.isInactive() {
-			c.reply(ticket, nil, yarn.ErrRefused.Errorf("no node was resized, since %v is not in service; `yarn node -list` gives the ids", r.ID))
+			from.fail(yarn.ErrRefused.Errorf("no node was resized, since %v is not in service; `yarn node -list` gives the ids", r.ID))
 			return
 		}
 	}
@@ -30,7 +30,7 @@ func (in ResizeNodes) apply(c *Core, ticket Ticket) {
 		}
 		n.save()
 	}
-	c.reply(ticket, nil, nil)
+	from.reply(Done{})
 }
 
 // setRegisteredSize takes the size that a node registers with. An operator's size overrules it, unless the node's settings have

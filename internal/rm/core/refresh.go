@@ -1,10 +1,10 @@
 package core
 
-func (in Reconfigure) apply(c *Core, ticket Ticket) {
-	c.reply(ticket, nil, c.sched.Reconfigure(in.Queues))
+func (in Reconfigure) serve(c *Core, from caller[Done]) {
+	from.replyOrFail(Done{}, c.sched.Reconfigure(in.Queues))
 }
 
-func (in SetRules) apply(c *Core, ticket Ticket) {
+func (in SetRules) serve(c *Core, from caller[Done]) {
 	c.rules = in.Rules
-	c.reply(ticket, nil, nil)
+	from.reply(Done{})
 }

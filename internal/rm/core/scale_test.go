@@ -27,8 +27,8 @@ func newHarness(t *testing.T, stored Stored) *harness {
 	return &harness{Core: New(settings, acl.Rules{}, fifo.Config{MinSize: settings.Sched.MinSize}, stored, now), t: t, clock: now}
 }
 
-// do returns the value of the last reply.
-func (b *harness) do(inputs ...Input) (value any) {
+// do returns the last reply.
+func (b *harness) do(inputs ...Input) (last Reply) {
 	var events []Event
 	for _, input := range inputs {
 		events = append(events, Event{Input: input})
@@ -41,10 +41,10 @@ func (b *harness) do(inputs ...Input) (value any) {
 			if reply.Err != nil {
 				b.t.Fatal(reply.Err)
 			}
-			value = reply.Value
+			last = reply
 		}
 		if len(effects.Writes) == 0 {
-			return value
+			return last
 		}
 		events = []Event{{Input: Written{effects.Writes[len(effects.Writes)-1].Seq}}}
 	}
@@ -69,7 +69,12 @@ func (b *harness) startApp(seq int) yarn.AttemptID {
 
 func (b *harness) allocateOne(id yarn.AttemptID) *yarn.AllocateResponse {
 	asks := []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Size: yarn.Size(1024, 1), Count: 1}}
-	return b.do(Allocate{Attempt: id, Request: &yarn.AllocateRequest{Asks: asks}}).(*yarn.AllocateResponse)
+	call := Allocate{Attempt: id, Request: &yarn.AllocateRequest{Asks: asks}}
+	response, err := Result(call, b.do(call))
+	if err != nil {
+		b.t.Fatal(err)
+	}
+	return response
 }
 
 func TestNodesThatComeAndGoCostAnApplicationNoMemory(t *testing.T) {

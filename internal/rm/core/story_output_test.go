@@ -35,14 +35,15 @@ func (s *story) sayEffects(effects *core.Effects) {
 		case r.Err != nil:
 			s.say("%s: %s: %v", call, yarn.KindOf(r.Err), r.Err)
 		case !strings.HasPrefix(call, "join"):
-			s.say("%s:%s", call, cmp.Or(s.describe(r.Value), " ok"))
+			value, _ := core.ValueOf[any](r)
+			s.say("%s:%s", call, cmp.Or(s.describe(value), " ok"))
 		}
 	}
 }
 
 func (s *story) describe(answer any) string {
 	switch a := answer.(type) {
-	case nil:
+	case core.Done:
 		return ""
 	case yarn.RegisterAMResponse:
 		return part("inherited", a.Previous) + part("tokens", a.NMTokens)

@@ -16,17 +16,17 @@ func CheckResubmission(id yarn.AppID, owner string, by acl.User) error {
 	return nil
 }
 
-func (in Submit) apply(c *Core, ticket Ticket) {
+func (in Submit) serve(c *Core, from caller[Done]) {
 	s := in.Submission
 	if owner, ended := c.recentlyEnded.users[s.ID]; ended {
-		c.reply(ticket, nil, CheckResubmission(s.ID, owner, in.By))
+		from.replyOrFail(Done{}, CheckResubmission(s.ID, owner, in.By))
 		return
 	}
 	if a := c.apps[s.ID]; a != nil {
 		if err := CheckResubmission(s.ID, a.User, in.By); err != nil {
-			c.reply(ticket, nil, err)
+			from.fail(err)
 		} else {
-			a.replyOnceSaved(ticket, nil)
+			a.replyOnceSaved(from.replyOf(Done{}))
 		}
 		return
 	}
@@ -36,7 +36,7 @@ func (in Submit) apply(c *Core, ticket Ticket) {
 	placement, err := a.addToScheduler(request)
 	rejection, rejected := errors.AsType[*sched.Rejection](err)
 	if err != nil && !rejected {
-		c.reply(ticket, nil, err)
+		from.fail(err)
 		return
 	}
 	c.addApp(a)
@@ -48,7 +48,7 @@ func (in Submit) apply(c *Core, ticket Ticket) {
 		}
 		a.fire(appSubmitted)
 	}
-	a.replyOnceSaved(ticket, nil)
+	a.replyOnceSaved(from.replyOf(Done{}))
 }
 
 func (a *app) schedSubmission() sched.AppSubmission {

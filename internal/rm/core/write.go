@@ -27,10 +27,10 @@ func (w Written) apply(c *Core, _ Ticket) {
 	}
 }
 
-func (AwaitWrites) apply(c *Core, ticket Ticket) {
+func (AwaitWrites) serve(c *Core, from caller[Done]) {
 	if c.durableSeq == c.lastWriteSeq {
-		c.reply(ticket, nil, nil)
+		from.reply(Done{})
 	} else {
-		c.onceWritten(func() { c.reply(ticket, nil, nil) })
+		from.replyOnceWritten(Done{})
 	}
 }

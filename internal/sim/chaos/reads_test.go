@@ -55,7 +55,7 @@ func (s *script) turn() {
 		s.written = write.Seq
 	}
 	for _, reply := range effects.Replies {
-		answer, _ := reply.Value.(*yarn.AllocateResponse)
+		answer, _ := core.ValueOf[*yarn.AllocateResponse](reply)
 		if answer == nil {
 			continue
 		}

@@ -60,11 +60,12 @@ func (m *manager) traceEffects(effects *core.Effects) {
 		m.log("< orders %+v", orders)
 	}
 	for _, reply := range effects.Replies {
-		if r, is := reply.Value.(*yarn.AllocateResponse); is {
+		if r, is := core.ValueOf[*yarn.AllocateResponse](reply); is {
 			m.log("< reply %d: granted %v, inherited %v, ended %v, resized %v, warned %v",
 				reply.Ticket, r.Allocated, r.Previous, r.Completed, r.Resized, r.Preemption)
 		} else {
-			m.log("< reply %d: %v, %v", reply.Ticket, reply.Value, reply.Err)
+			value, _ := core.ValueOf[any](reply)
+			m.log("< reply %d: %v, %v", reply.Ticket, value, reply.Err)
 		}
 	}
 	for _, note := range effects.LogRecords {

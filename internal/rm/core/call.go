@@ -1,0 +1,94 @@
+package core
+
+import (
+	"time"
+
+	"heddle/internal/yarn"
+)
+
+// A Call is an Input whose sender waits for a value of type R, or an error. Each call gets exactly one Reply, in its
+// own turn or a later one.
+type Call[R any] interface {
+	Input
+	serve(c *Core, from caller[R])
+}
+
+// Done is the value of a call that only succeeds or fails.
+type Done struct{}
+
+// A Ticket pairs a call with its Reply. The sender chooses it.
+type Ticket uint64
+
+// A Reply answers a call. Result reads its value.
+type Reply struct {
+	Ticket Ticket
+	Err    error
+	Value  any // an R of the Call[R]; nil if Err is set
+}
+
+// Result returns the value and the error in the reply to a call. The call's type decides the value's.
+func Result[R any](_ Call[R], reply Reply) (value R, err error) {
+	if reply.Err != nil {
+		return value, reply.Err
+	}
+	return reply.Value.(R), nil
+}
+
+// ValueOf returns a reply's value if that is an R. It is for code that sees replies without their calls, such as a trace.
+func ValueOf[R any](reply Reply) (R, bool) {
+	value, ok := reply.Value.(R)
+	return value, ok
+}
+
+// A caller is the sender of a Call[R]. Replies are made only through it, so none can hold a value of another type.
+type caller[R any] struct {
+	core   *Core
+	ticket Ticket
+}
+
+func (from caller[R]) replyOf(value R) Reply { return Reply{Ticket: from.ticket, Value: value} }
+
+func (from caller[R]) reply(value R) { from.core.send(from.replyOf(value)) }
+
+func (from caller[R]) fail(err error) { from.core.send(Reply{Ticket: from.ticket, Err: err}) }
+
+// replyOrFail fails the call if err is not nil.
+func (from caller[R]) replyOrFail(value R, err error) {
+	if err != nil {
+		from.fail(err)
+	} else {
+		from.reply(value)
+	}
+}
+
+// replyOnceWritten replies when the last write so far is durable.
+func (from caller[R]) replyOnceWritten(value R) {
+	from.core.onceWritten(func() { from.reply(value) })
+}
+
+func (c *Core) send(reply Reply) { c.effects.Replies = append(c.effects.Replies, reply) }
+
+// Every call, with the type of its reply.
+
+func (in Submit) apply(c *Core, t Ticket)      { in.serve(c, caller[Done]{c, t}) }
+func (in Kill) apply(c *Core, t Ticket)        { in.serve(c, caller[bool]{c, t}) }
+func (in FailAttempt) apply(c *Core, t Ticket) { in.serve(c, caller[Done]{c, t}) }
+func (in Move) apply(c *Core, t Ticket)        { in.serve(c, caller[Done]{c, t}) }
+func (in SetPriority) apply(c *Core, t Ticket) { in.serve(c, caller[int32]{c, t}) }
+func (in SetExpiry) apply(c *Core, t Ticket)   { in.serve(c, caller[time.Time]{c, t}) }
+func (in Signal) apply(c *Core, t Ticket)      { in.serve(c, caller[Done]{c, t}) }
+
+func (in Register) apply(c *Core, t Ticket)   { in.serve(c, caller[yarn.RegisterAMResponse]{c, t}) }
+func (in Allocate) apply(c *Core, t Ticket)   { in.serve(c, caller[*yarn.AllocateResponse]{c, t}) }
+func (in Unregister) apply(c *Core, t Ticket) { in.serve(c, caller[Done]{c, t}) }
+
+func (in NodeJoined) apply(c *Core, t Ticket) { in.serve(c, caller[yarn.Resource]{c, t}) }
+func (in NodeLeft) apply(c *Core, t Ticket)   { in.serve(c, caller[Done]{c, t}) }
+
+func (in Reconfigure) apply(c *Core, t Ticket)  { in.serve(c, caller[Done]{c, t}) }
+func (in SetRules) apply(c *Core, t Ticket)     { in.serve(c, caller[Done]{c, t}) }
+func (in Exclude) apply(c *Core, t Ticket)      { in.serve(c, caller[Done]{c, t}) }
+func (in ResizeNodes) apply(c *Core, t Ticket)  { in.serve(c, caller[Done]{c, t}) }
+func (in ChangeLabels) apply(c *Core, t Ticket) { in.serve(c, caller[Done]{c, t}) }
+func (in AwaitWrites) apply(c *Core, t Ticket)  { in.serve(c, caller[Done]{c, t}) }
+func (in Ping) apply(c *Core, t Ticket)         { in.serve(c, caller[Done]{c, t}) }
