@@ -14,51 +14,51 @@ import (
 // containers, because one task reads what an earlier one left.
 type application struct {
 	dirs.Owner
-	acls       yarn.AppACLs
-	wishes     yarn.LogAggregationContext
-	started    map[yarn.ContainerID]time.Time // when each used token expires, and so needs no remembering
-	pruneAt    int                            // the size at which started is next pruned
-	containers int                            // whose files are not yet dealt with
-	services   map[string][]byte              // the latest data for each auxiliary service
-	ended      time.Time                      // zero until it is over
-	retained   time.Duration                  // how long it had been over when this run of the node began
-	aggregated bool
-	over       bool // the ResourceManager has said so
-	warned     bool
+	acls                  yarn.AppACLs
+	logContext            yarn.LogAggregationContext
+	usedTokens            map[yarn.ContainerID]time.Time // when each used token expires, and so needs no remembering
+	pruneAt               int                            // the size at which started is next pruned
+	activeContainers      int                            // whose files are not yet dealt with
+	serviceData           map[string][]byte              // the latest data for each auxiliary service
+	finishedAt            time.Time                      // zero until it is over
+	finishedBeforeRestart time.Duration                  // how long it had been over when this run of the node began
+	aggregated            bool
+	finished              bool // the ResourceManager has said so
+	warnedOfRetryPolicy   bool
 }
 
 func newApplication(id yarn.AppID, user string) *application {
-	return &application{Owner: dirs.Owner{User: user, App: id}, started: map[yarn.ContainerID]time.Time{}, services: map[string][]byte{}}
+	return &application{Owner: dirs.Owner{User: user, App: id}, usedTokens: map[yarn.ContainerID]time.Time{}, serviceData: map[string][]byte{}}
 }
 
-func (m *manager) application(g auth.ContainerTokenIdentifier, acls yarn.AppACLs) *application {
+func (m *containerManager) getOrCreateApp(g auth.ContainerTokenIdentifier, acls yarn.AppACLs) *application {
 	id := g.ID.Attempt.App
 	if m.apps[id] == nil {
 		m.apps[id] = newApplication(id, g.User)
-		m.apps[id].acls, m.apps[id].wishes = acls, g.LogAggregation
+		m.apps[id].acls, m.apps[id].logContext = acls, g.LogAggregation
 	}
 	return m.apps[id]
 }
 
-func (m *manager) noteStart(a *application, g auth.ContainerTokenIdentifier, services map[string][]byte) {
-	if len(a.started) >= a.pruneAt {
+func (m *containerManager) recordStart(a *application, g auth.ContainerTokenIdentifier, services map[string][]byte) {
+	if len(a.usedTokens) >= a.pruneAt {
 		now := time.Now()
-		for id, expires := range a.started {
+		for id, expires := range a.usedTokens {
 			if expires.Before(now) {
-				delete(a.started, id)
-				m.journal.Delete(keyWithin(a.App, id.String()))
+				delete(a.usedTokens, id)
+				m.journal.Delete(appGroupKey(a.App, id.String()))
 			}
 		}
-		a.pruneAt = 2*len(a.started) + 64
+		a.pruneAt = 2*len(a.usedTokens) + 64
 	}
-	a.started[g.ID] = g.Expires
-	a.containers++
-	maps.Copy(a.services, services)
+	a.usedTokens[g.ID] = g.Expires
+	a.activeContainers++
+	maps.Copy(a.serviceData, services)
 	m.saveApp(a)
 }
 
 // mayView leaves the logs of an earlier run, whose owner the node no longer knows, to the administrators.
-func (m *manager) mayView(user acl.User, id yarn.AppID) bool {
+func (m *containerManager) mayView(user acl.User, id yarn.AppID) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if app := m.apps[id]; app != nil {
@@ -67,35 +67,35 @@ func (m *manager) mayView(user acl.User, id yarn.AppID) bool {
 	return m.settings.access.IsAdmin(user)
 }
 
-func (m *manager) finishApp(id yarn.AppID) {
+func (m *containerManager) finishApplication(id yarn.AppID) {
 	app := m.apps[id]
-	if app == nil || app.over {
+	if app == nil || app.finished {
 		return
 	}
-	app.over, app.ended, app.services = true, time.Now(), nil
+	app.finished, app.finishedAt, app.serviceData = true, time.Now(), nil
 	m.saveApp(app)
-	m.journal.Delete(keyWithin(id, ""))
+	m.journal.Delete(appGroupKey(id, ""))
 	m.services.EndApp(id)
-	m.windUp(app)
+	m.killAppContainers(app)
 }
 
-func (m *manager) windUp(app *application) {
+func (m *containerManager) killAppContainers(app *application) {
 	for _, c := range m.live {
 		if c.app == app {
 			c.kill(yarn.ExitAppFinished, "Container killed on application-finish event.")
 		}
 	}
-	m.cleanUpIfOver(app)
+	m.cleanUpIfFinished(app)
 }
 
-func (m *manager) cleanUpIfOver(app *application) {
-	if !app.over || app.containers > 0 {
+func (m *containerManager) cleanUpIfFinished(app *application) {
+	if !app.finished || app.activeContainers > 0 {
 		return
 	}
-	app.started = nil // being over, it starts nothing
-	retention := m.settings.logRetention - app.retained
+	app.usedTokens = nil // being over, it starts nothing
+	retention := m.settings.logRetention - app.finishedBeforeRestart
 	m.work.Go(func() {
-		m.cache.Forget(app.Owner)
+		m.cache.RemoveApp(app.Owner)
 		m.removeAfterDelay(m.settings.localDirs.Each(app.AppDir())...)
 		m.aggregate(app)
 		m.after(retention, func() {
@@ -104,7 +104,7 @@ func (m *manager) cleanUpIfOver(app *application) {
 			defer m.mu.Unlock()
 			delete(m.apps, app.App)
 			m.journal.Delete(appKey(app.App))
-			m.journal.Delete(keyWithin(app.App, ""))
+			m.journal.Delete(appGroupKey(app.App, ""))
 		})
 	})
 }

@@ -7,28 +7,28 @@ import (
 )
 
 // Update is an AM's own way to pass on a new size. The ResourceManager's order may have come first, and is the same.
-func (c calls) Update(ctx context.Context, tokens []yarn.Token) (result yarn.BatchResult, err error) {
-	rmIdentifier, err := c.trust.ready()
+func (c containerProtocol) Update(ctx context.Context, tokens []yarn.Token) (result yarn.BatchResult, err error) {
+	rmIdentifier, err := c.tokens.awaitReady()
 	if err != nil {
 		return result, err
 	}
 	for _, token := range tokens {
-		grant, err := c.trust.containerKeys.VerifyContainer(token, c.manager.settings.types)
+		grant, err := c.tokens.containerTokenKeys.VerifyContainer(token, c.manager.settings.types)
 		if err != nil {
 			return result, err
 		}
-		if err = c.check(callerOf(ctx), grant, rmIdentifier); err == nil {
-			err = c.order(grant.ID, yarn.NodeHeartbeatResponse{Resized: []yarn.Container{{ID: grant.ID, Size: grant.Size, Version: grant.Version}}})
+		if err = c.checkContainerToken(callerOf(ctx), grant, rmIdentifier); err == nil {
+			err = c.resizeContainer(grant.ID, yarn.NodeHeartbeatResponse{Resized: []yarn.Container{{ID: grant.ID, Size: grant.Size, Version: grant.Version}}})
 		}
-		record(&result, grant.ID, err)
+		addResult(&result, grant.ID, err)
 	}
-	if err := c.trust.checkJournal(); err != nil {
+	if err := c.tokens.checkJournal(); err != nil {
 		return yarn.BatchResult{}, err
 	}
 	return result, nil
 }
 
-func (c calls) Signal(ctx context.Context, signal yarn.ContainerSignal) error {
+func (c containerProtocol) Signal(ctx context.Context, signal yarn.ContainerSignal) error {
 	if err := authorize(callerOf(ctx), signal.ID); err != nil {
 		return err
 	}
@@ -37,19 +37,19 @@ func (c calls) Signal(ctx context.Context, signal yarn.ContainerSignal) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.live[signal.ID] == nil {
-		return m.notHere(signal.ID)
+		return m.notRunningError(signal.ID)
 	}
-	return m.signal(signal)
+	return m.signalContainer(signal)
 }
 
-// order does for an AM what a heartbeat's reply would, but says so if the container is not here.
-func (c calls) order(id yarn.ContainerID, orders yarn.NodeHeartbeatResponse) error {
+// resizeContainer does for an AM what a heartbeat's reply would, but says so if the container is not here.
+func (c containerProtocol) resizeContainer(id yarn.ContainerID, response yarn.NodeHeartbeatResponse) error {
 	m := c.manager
 	if !m.isLive(id) {
 		m.mu.Lock()
 		defer m.mu.Unlock()
-		return m.notHere(id)
+		return m.notRunningError(id)
 	}
-	m.obey(orders)
+	m.applyHeartbeatResponse(response)
 	return nil
 }

@@ -36,22 +36,22 @@ type event uint8
 const (
 	eventStart event = iota
 	eventLocalized
-	eventRoom
+	eventAdmitted
 	eventKill
 	eventEnded // the localization has failed, or the processes have gone
 )
 
 func (e event) String() string { return [...]string{"start", "localized", "room", "kill", "ended"}[e] }
 
-var lifeCycle *fsm.Machine[state, event, *container]
+var containerStateMachine *fsm.Machine[state, event, *container]
 
 func init() {
-	lifeCycle = fsm.New(fsm.Table[state, event, *container]{
+	containerStateMachine = fsm.New(fsm.Table[state, event, *container]{
 		{From: stateNew, On: eventStart, To: stateLocalizing, Do: (*container).localize},
-		{From: stateLocalizing, On: eventLocalized, To: stateScheduled, Do: (*container).queue},
-		{From: stateScheduled, On: eventRoom, To: stateRunning, Do: (*container).launch},
+		{From: stateLocalizing, On: eventLocalized, To: stateScheduled, Do: (*container).enqueue},
+		{From: stateScheduled, On: eventAdmitted, To: stateRunning, Do: (*container).launch},
 		{From: stateRunning, Also: []state{stateLocalizing, stateKilling}, On: eventEnded, To: stateDone, Do: (*container).finish},
-		{From: stateRunning, Also: []state{stateLocalizing}, On: eventKill, To: stateKilling, Do: (*container).interrupt},
+		{From: stateRunning, Also: []state{stateLocalizing}, On: eventKill, To: stateKilling, Do: (*container).cancelStep},
 		{From: stateScheduled, On: eventKill, To: stateDone, Do: (*container).finish},
 		{From: stateKilling, On: eventLocalized, To: stateDone, Do: (*container).finish},
 		{From: stateKilling, Also: []state{stateDone}, On: eventKill, Ignore: true},
@@ -59,19 +59,19 @@ func init() {
 }
 
 // ContainerDiagram draws a container's life on a node, in Mermaid.
-func ContainerDiagram() string { return lifeCycle.Mermaid() }
+func ContainerDiagram() string { return containerStateMachine.Mermaid() }
 
 // A container's fields belong to the manager's lock. Its slow steps run outside it, and each ends with an event.
 type container struct {
 	yarn.NodeContainer // as it is reported
-	m                  *manager
+	m                  *containerManager
 	app                *application
 	state              state
 	isAM               bool                        // false for one that an earlier run of the node took on
-	context            yarn.ContainerLaunchContext // dropped once it has been used
+	launchContext      yarn.ContainerLaunchContext // dropped once it has been used
 	cancel             context.CancelCauseFunc     // of the step in progress
-	expires            time.Time                   // its token
-	launched           *nodepb.Launch              // what a later run needs to adopt it; nil without recovery
+	tokenExpires       time.Time                   // its token
+	launchRecord       *nodepb.Launch              // what a later run needs to adopt it; nil without recovery
 	gpus               []int32
 	lease              *localize.Lease
 	process            *launch.Process
@@ -80,32 +80,32 @@ type container struct {
 	delivered          bool   // the ResourceManager has heard of its end
 	awaitsRetry        bool   // its start could not be stored, so its token works once more
 
-	began    time.Time     // its launch; zero if an earlier run of the node launched it
-	exited   bool          // its processes have gone, though its end is not yet reported
-	failed   bool          // its command has exited with a code other than 0
-	released chan struct{} // if anyone has asked for it, closed once its resources are let go
+	launchedAt time.Time     // its launch; zero if an earlier run of the node launched it
+	exited     bool          // its processes have gone, though its end is not yet reported
+	failed     bool          // its command has exited with a code other than 0
+	released   chan struct{} // if anyone has asked for it, closed once its resources are let go
 }
 
 func (c *container) fire(e event) {
-	if err := lifeCycle.Fire(c, &c.state, e); err != nil {
+	if err := containerStateMachine.Fire(c, &c.state, e); err != nil {
 		c.m.log.Error("a container met an event that it has no rule for", "container", c.ID, "error", err)
 	}
 }
 
-// conclude keeps the first cause of a container's end: a killed container reports why, not the signal.
-func (c *container) conclude(status int32, diagnostics string) {
+// setExitStatus keeps the first cause of a container's end: a killed container reports why, not the signal.
+func (c *container) setExitStatus(status int32, diagnostics string) {
 	if c.ExitStatus == yarn.ExitNone {
 		c.ExitStatus, c.Diagnostics = status, diagnostics
 	}
 }
 
 func (c *container) kill(status int32, diagnostics string) {
-	c.conclude(status, diagnostics)
+	c.setExitStatus(status, diagnostics)
 	c.fire(eventKill)
 }
 
-// interrupt stores the cause before any signal is sent, or a later run of the node would know only the signal.
-func (c *container) interrupt() {
+// cancelStep stores the cause before any signal is sent, or a later run of the node would know only the signal.
+func (c *container) cancelStep() {
 	cancel := c.cancel
 	if c.m.journal == nil {
 		cancel(nil)
@@ -120,7 +120,7 @@ func (c *container) interrupt() {
 
 // status hides a cause of death until the processes have gone, because any other state than RUNNING frees their room.
 func (c *container) status() yarn.ContainerStatus {
-	c.notePeak()
+	c.updatePeakMemory()
 	status := c.ContainerStatus
 	if status.State = yarn.ContainerComplete; c.state != stateDone {
 		status.State, status.ExitStatus, status.Diagnostics = yarn.ContainerRunning, yarn.ExitNone, ""
@@ -128,14 +128,14 @@ func (c *container) status() yarn.ContainerStatus {
 	return status
 }
 
-func (c *container) notePeak() {
+func (c *container) updatePeakMemory() {
 	if c.guard != nil {
 		c.PeakMemoryMB = c.guard.PeakMB()
 	}
 }
 
-// step runs slow work outside the lock. A kill cancels its context.
-func (c *container) step(work func(ctx context.Context)) {
+// runStep runs slow work outside the lock. A kill cancels its context.
+func (c *container) runStep(work func(ctx context.Context)) {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	c.cancel = cancel
 	c.m.work.Go(func() {
@@ -145,29 +145,29 @@ func (c *container) step(work func(ctx context.Context)) {
 }
 
 func (c *container) localize() {
-	resources := c.context.Resources
-	impossible := errors.Join(launch.CheckRuntime(c.m.settings.launch, c.context.Env), c.checkGPUs())
-	c.step(func(ctx context.Context) {
+	resources := c.launchContext.Resources
+	impossible := errors.Join(launch.CheckRuntime(c.m.settings.launch, c.launchContext.Env), c.checkGPUs())
+	c.runStep(func(ctx context.Context) {
 		if impossible != nil {
-			c.end(exitNotLaunched, clip(impossible))
+			c.endStep(exitNotLaunched, truncateDiagnostics(impossible))
 			return
 		}
 		if _, _, err := c.m.health.Usable(); err != nil {
-			c.end(c.m.tooFewDisks(err))
+			c.endStep(c.m.tooFewDisks(err))
 			return
 		}
 		var lease *localize.Lease
-		err := c.persist(ctx, func() (err error) {
+		err := c.retryTransient(ctx, func() (err error) {
 			lease, err = c.m.cache.Localize(ctx, c.app.Owner, resources)
 			return err
 		})
 		switch {
 		case isShortage(err):
-			c.end(c.m.shortageOutlasted(err))
+			c.endStep(c.m.shortageOutlasted(err))
 		case health.IsFull(err):
-			c.end(c.m.resourceTooLarge(err))
+			c.endStep(c.m.resourceTooLarge(err))
 		case err != nil:
-			c.end(c.m.failure(ctx, yarn.ExitNone, clip(err))) // Hadoop has no status for this either
+			c.endStep(c.m.failure(ctx, yarn.ExitNone, truncateDiagnostics(err))) // Hadoop has no status for this either
 		default:
 			c.m.mu.Lock()
 			defer c.m.mu.Unlock()
@@ -177,11 +177,11 @@ func (c *container) localize() {
 	})
 }
 
-// clip bounds a diagnostic that quotes names which the application chose. Hadoop's ResourceManager
+// truncateDiagnostics bounds a diagnostic that quotes names which the application chose. Hadoop's ResourceManager
 // appends to it without a space.
-func clip(err error) string { return fmt.Sprintf("%.4096s\n", err) }
+func truncateDiagnostics(err error) string { return fmt.Sprintf("%.4096s\n", err) }
 
-func (c *container) queue() {
+func (c *container) enqueue() {
 	c.m.waiting = append(c.m.waiting, c)
 	c.m.schedule()
 	if c.state == stateScheduled {
@@ -192,11 +192,11 @@ func (c *container) queue() {
 // finish frees the container's room and reports its end. Its files go afterwards, so that nobody waits for the disk.
 func (c *container) finish() {
 	m := c.m
-	c.notePeak()
+	c.updatePeakMemory()
 	m.log.Info("container ended", "container", c.ID, "status", c.ExitStatus, "peak_mb", c.PeakMemoryMB)
 	delete(m.live, c.ID)
 	m.health.SetBusy(len(m.live) > 0)
-	m.ended[c.ID], c.launched = c, nil
+	m.completed[c.ID], c.launchRecord = c, nil
 	c.save()
 	m.waiting = slices.DeleteFunc(m.waiting, func(other *container) bool { return other == c })
 	if c.workDir != "" {
@@ -206,7 +206,7 @@ func (c *container) finish() {
 	m.report()
 
 	lease, process, workDir := c.lease, c.process, c.workDir
-	c.lease, c.process, c.guard, c.context = nil, nil, nil, yarn.ContainerLaunchContext{}
+	c.lease, c.process, c.guard, c.launchContext = nil, nil, nil, yarn.ContainerLaunchContext{}
 	m.work.Go(func() {
 		m.journal.Flush()
 		if process != nil {
@@ -223,7 +223,7 @@ func (c *container) finish() {
 		if c.released != nil {
 			close(c.released)
 		}
-		c.app.containers--
-		m.cleanUpIfOver(c.app)
+		c.app.activeContainers--
+		m.cleanUpIfFinished(c.app)
 	})
 }

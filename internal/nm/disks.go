@@ -16,17 +16,17 @@ import (
 	"heddle/internal/nm/space"
 )
 
-func (m *manager) newChecker() *health.Checker {
+func (m *containerManager) newChecker() *health.Checker {
 	var local, logs []health.Disk
 	for _, root := range m.settings.localDirs {
 		local = append(local, health.Disk{
 			Root: root, Prepare: func() error { return m.adoptLocal(root) }, Verify: func() error { return m.relock(root) },
-			Observe: space.Observe, Relieve: space.Relieve,
+			Observe: space.Observe, FreeSpace: space.Free,
 		})
 	}
 	for _, root := range m.settings.logDirs {
 		logs = append(logs, health.Disk{
-			Root: root, Prepare: func() error { return m.adoptLogs(root) }, Observe: space.Observe, Relieve: space.Relieve,
+			Root: root, Prepare: func() error { return m.adoptLogs(root) }, Observe: space.Observe, FreeSpace: space.Free,
 		})
 	}
 	return health.New(m.settings.health, local, logs, m.report, m.log)
@@ -34,10 +34,10 @@ func (m *manager) newChecker() *health.Checker {
 
 // claimDisks makes the node's directories its own. One that is full or has failed is left for later, but a mistake in
 // the settings stops the node. Whatever it returns, call releaseDisks after close.
-func (m *manager) claimDisks() error {
+func (m *containerManager) claimDisks() error {
 	m.health.CheckDisks()
 	for _, root := range m.settings.localDirs {
-		if err := m.health.Fault(root); errors.Is(err, dirs.ErrTaken) {
+		if err := m.health.Fault(root); errors.Is(err, dirs.ErrLocked) {
 			return fmt.Errorf("%w; set %s to directories of this node's own", err, keyLocalDirs)
 		}
 	}
@@ -45,7 +45,7 @@ func (m *manager) claimDisks() error {
 }
 
 // checkChoice refuses a list in which every directory is a file or is forbidden to this user.
-func (m *manager) checkChoice(key string, roots dirs.Roots) (err error) {
+func (m *containerManager) checkChoice(key string, roots dirs.Roots) (err error) {
 	for _, root := range roots {
 		if err = m.health.Fault(root); !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.ENOTDIR) {
 			return nil
@@ -60,8 +60,8 @@ type claim struct {
 	locked  fs.FileInfo
 }
 
-func (m *manager) lock(root string) error {
-	release, err := dirs.Claim(root)
+func (m *containerManager) lock(root string) error {
+	release, err := dirs.Lock(root)
 	if err != nil {
 		return err
 	}
@@ -72,7 +72,7 @@ func (m *manager) lock(root string) error {
 	return nil
 }
 
-func (m *manager) unlock(root string) {
+func (m *containerManager) unlock(root string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if claim, held := m.claims[root]; held {
@@ -82,7 +82,7 @@ func (m *manager) unlock(root string) {
 }
 
 // relock notices a root that was deleted or replaced, since a lock stays with the old directory.
-func (m *manager) relock(root string) error {
+func (m *containerManager) relock(root string) error {
 	now, err := os.Stat(root)
 	m.mu.Lock()
 	locked := m.claims[root].locked
@@ -98,12 +98,12 @@ func (m *manager) relock(root string) error {
 }
 
 // adoptLocal locks a local root, and deals with what an earlier run left in it.
-func (m *manager) adoptLocal(root string) error {
+func (m *containerManager) adoptLocal(root string) error {
 	err := m.lock(root)
 	if err != nil {
 		return err
 	}
-	if err := launch.EndLeftovers(m.settings.launch, dirs.Records(root), m.inherited.files); err != nil {
+	if err := launch.KillLeftovers(m.settings.launch, dirs.Records(root), m.inherited.files); err != nil {
 		m.log.Warn("cannot end the containers of an earlier run", "error", err)
 	}
 	if err = m.discard(root, m.inherited.files); err == nil {
@@ -116,7 +116,7 @@ func (m *manager) adoptLocal(root string) error {
 }
 
 // releaseDisks lets the local directories go, and empties them unless the next run needs their files.
-func (m *manager) releaseDisks(keep bool) {
+func (m *containerManager) releaseDisks(keep bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for root, claim := range m.claims {
@@ -131,7 +131,7 @@ func (m *manager) releaseDisks(keep bool) {
 	m.work.Wait()
 }
 
-func (m *manager) discard(root string, kept dirs.Kept) error {
+func (m *containerManager) discard(root string, kept dirs.Kept) error {
 	paths, err := kept.Sweep(root)
 	m.work.Go(func() { m.remove(paths) })
 	return err
@@ -139,7 +139,7 @@ func (m *manager) discard(root string, kept dirs.Kept) error {
 
 // blameDisks checks the disks after something has failed, and names the bad ones among those that a text mentions.
 // Call it outside the lock.
-func (m *manager) blameDisks(ctx context.Context, text string) (diagnostics string) {
+func (m *containerManager) blameDisks(ctx context.Context, text string) (diagnostics string) {
 	m.checkDisks(ctx)
 	for _, root := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(m.settings.localDirs, m.settings.logDirs)))) {
 		if err := m.health.Fault(root); err != nil && (strings.Contains(text, root+"/") || strings.Contains(text, root+":")) {
@@ -150,7 +150,7 @@ func (m *manager) blameDisks(ctx context.Context, text string) (diagnostics stri
 }
 
 // cacheRoots are where resources may be fetched to. If the last disk has just failed, the fetch says how.
-func (m *manager) cacheRoots() dirs.Roots {
+func (m *containerManager) cacheRoots() dirs.Roots {
 	if local, _, _ := m.health.Usable(); len(local) > 0 {
 		return local
 	}

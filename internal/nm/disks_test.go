@@ -16,10 +16,10 @@ func TestALocalDirectoryThatIsMadeAgainIsLockedAgain(t *testing.T) {
 		if !exists(root) {
 			return false
 		}
-		release, err := dirs.Claim(root)
+		release, err := dirs.Lock(root)
 		if err == nil {
 			release()
 		}
-		return errors.Is(err, dirs.ErrTaken)
+		return errors.Is(err, dirs.ErrLocked)
 	})
 }

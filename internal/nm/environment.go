@@ -22,7 +22,7 @@ const (
 
 // readLaunch reads what every container gets from the node.
 func readLaunch(r *conf.Reader) launch.Settings {
-	env := environment()
+	env := nodeEnvironment()
 	s := launch.Settings{
 		Inherited: map[string]string{}, Admin: readAdminEnv(r), NodeEnv: env, JavaHome: env["JAVA_HOME"],
 		Home:      r.String(prefix+"user-home-dir", "/home/"),
@@ -63,8 +63,8 @@ func checkVariable(r *conf.Reader, key, name string) bool {
 	return valid
 }
 
-// environment is the node's own, with what Hadoop's start scripts would have added for containers to inherit.
-func environment() map[string]string {
+// nodeEnvironment is the node's own, with what Hadoop's start scripts would have added for containers to inherit.
+func nodeEnvironment() map[string]string {
 	env := map[string]string{}
 	for _, pair := range os.Environ() {
 		name, value, _ := strings.Cut(pair, "=")

@@ -19,7 +19,7 @@ func TestANodeThatJoinsASuccessorRefusesItsPredecessorsGrants(t *testing.T) {
 
 	successor.with(func() { successor.down = false })
 	c.with(func() { c.down = true })
-	successor.await(t, "the node reports to the successor", func() bool { return len(successor.beats) > 0 })
+	successor.await(t, "the node reports to the successor", func() bool { return len(successor.requests) > 0 })
 	successor.with(func() {
 		if brought := successor.registrations[0].Containers; len(brought) != 1 || brought[0].ID != running {
 			t.Errorf("it brought %+v", brought)

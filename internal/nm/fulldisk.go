@@ -14,11 +14,11 @@ import (
 )
 
 // watchDisks runs the health checks, and lets package space free the disks that containers fill.
-func (m *manager) watchDisks(ctx context.Context, ready func()) error {
+func (m *containerManager) watchDisks(ctx context.Context, ready func()) error {
 	s := m.settings
-	leave := space.Join(&space.Node{
+	leave := space.Register(&space.Node{
 		ID: m.id, Local: s.localDirs, Logs: s.logDirs, KeepsFiles: s.debugDelay != 0, Log: m.log,
-		Containers: m.diskUsers, IsLive: m.isLive, HasEnded: m.hasEnded, Reclaim: m.reclaim,
+		Containers: m.diskUsers, IsLive: m.isLive, IsAppFinished: m.isAppFinished, Reclaim: m.evictUnusedResources,
 	})
 	defer leave()
 	m.mu.Lock()
@@ -27,19 +27,19 @@ func (m *manager) watchDisks(ctx context.Context, ready func()) error {
 	return m.health.Run(ctx, ready)
 }
 
-func (m *manager) reclaim(root string) {
+func (m *containerManager) evictUnusedResources(root string) {
 	m.cache.Reclaim(root)
 	m.cache.ReclaimFromApplications(root)
 }
 
-func (m *manager) hasEnded(id yarn.AppID) bool {
+func (m *containerManager) isAppFinished(id yarn.AppID) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	app := m.apps[id]
-	return app == nil || app.over && app.containers == 0
+	return app == nil || app.finished && app.activeContainers == 0
 }
 
-func (m *manager) diskUsers() (users []*space.Container) {
+func (m *containerManager) diskUsers() (users []*space.Container) {
 	m.mu.Lock()
 	live := slices.Collect(maps.Values(m.live))
 	m.mu.Unlock()
@@ -67,16 +67,16 @@ func (c *container) diskUser() (user *space.Container, wanted map[string]yarn.Lo
 		c.released = make(chan struct{})
 	}
 	user = &space.Container{
-		ID: c.ID, Started: c.began, Process: c.process, Guard: c.guard, Exited: c.exited, Failed: c.failed,
-		End: c.endForDisk, Released: c.released,
+		ID: c.ID, Started: c.launchedAt, Process: c.process, Guard: c.guard, Exited: c.exited, Failed: c.failed,
+		Kill: c.killForFullDisk, Released: c.released,
 	}
 	if c.lease != nil {
 		user.Resources = c.lease.Dirs()
 	}
-	return user, c.context.Resources
+	return user, c.launchContext.Resources
 }
 
-func (c *container) endForDisk(v limits.Verdict) (first bool) {
+func (c *container) killForFullDisk(v limits.ExitReason) (first bool) {
 	c.m.mu.Lock()
 	defer c.m.mu.Unlock()
 	if c.state == stateDone || c.state == stateKilling || c.m.closed {
@@ -89,7 +89,7 @@ func (c *container) endForDisk(v limits.Verdict) (first bool) {
 
 // checkDisks returns once the disks are checked and any full one is relieved, or ctx has ended. The relief may be
 // waiting for the caller's container to end.
-func (m *manager) checkDisks(ctx context.Context) {
+func (m *containerManager) checkDisks(ctx context.Context) {
 	done := make(chan struct{})
 	m.work.Go(func() {
 		defer close(done)
@@ -103,8 +103,8 @@ func (m *manager) checkDisks(ctx context.Context) {
 
 // awaitDisks holds a container's start or end while a disk is short. A container that has filled a disk and exited is
 // thus still there to be blamed, and a new one does not begin on a full disk.
-func (m *manager) awaitDisks(ctx context.Context) {
-	if ctx.Err() == nil && m.health.Short() {
+func (m *containerManager) awaitDisks(ctx context.Context) {
+	if ctx.Err() == nil && m.health.AnyBelowFloor() {
 		m.checkDisks(ctx)
 	}
 }
@@ -113,7 +113,7 @@ func (m *manager) awaitDisks(ctx context.Context) {
 const fullDiskTries = 3
 
 // retryFullDisk repeats a step of a container's start that has met a full disk, once the disks have been relieved.
-func (m *manager) retryFullDisk(ctx context.Context, step func() error) error {
+func (m *containerManager) retryFullDisk(ctx context.Context, step func() error) error {
 	m.awaitDisks(ctx)
 	for tries := 1; ; tries++ {
 		err := step()
@@ -128,12 +128,12 @@ func (m *manager) retryFullDisk(ctx context.Context, step func() error) error {
 }
 
 // resourceTooLarge is for a localization that has filled a disk again and again. The fetch has deleted what it wrote.
-func (m *manager) resourceTooLarge(err error) (status int32, diagnostics string) {
+func (m *containerManager) resourceTooLarge(err error) (status int32, diagnostics string) {
 	if _, _, tooFew := m.health.Usable(); tooFew != nil {
 		return m.tooFewDisks(tooFew)
 	}
 	var text strings.Builder
-	fmt.Fprintf(&text, "Container has filled the disk with its resources on node %s: %s", m.id, clip(err))
+	fmt.Fprintf(&text, "Container has filled the disk with its resources on node %s: %s", m.id, truncateDiagnostics(err))
 	for _, disk := range m.health.Spaces() {
 		if slices.Contains(m.settings.localDirs, disk.Root) {
 			fmt.Fprintf(&text, "Without them, the disk of %s has %s free, and must keep %s (%s).\n",

@@ -12,7 +12,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-func TestBusyWritersArePausedWhileAFullDiskIsRelieved(t *testing.T) {
+func TestBusyWritersArePausedWhileAFullDiskIsFreed(t *testing.T) {
 	disk := t.TempDir()
 	c := smallDiskCluster(t, disk, "node", nil)
 	var busyPID atomic.Pointer[string]

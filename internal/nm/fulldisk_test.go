@@ -92,13 +92,13 @@ func (m am) holder(command string) yarn.ContainerID {
 func (c *cluster) wantUnharmed(neighbours ...yarn.ContainerID) {
 	c.t.Helper()
 	wantEnd(c.t, c.awaitEnd(c.t, c.am(9).start(shell("true"))), 0, "")
-	c.order(c.t, yarn.NodeHeartbeatResponse{ContainersToCleanup: neighbours})
+	c.respond(c.t, yarn.NodeHeartbeatResponse{ContainersToCleanup: neighbours})
 	for _, id := range neighbours {
 		wantEnd(c.t, c.awaitEnd(c.t, id), yarn.ExitKilledByRM, "")
 	}
 	c.with(func() {
-		if i := slices.IndexFunc(c.beats, func(beat yarn.NodeHeartbeatRequest) bool { return beat.Health.Report != "" }); i >= 0 {
-			c.t.Errorf("the node reported %+v\n%s", c.beats[i].Health, &c.log)
+		if i := slices.IndexFunc(c.requests, func(request yarn.NodeHeartbeatRequest) bool { return request.Health.Report != "" }); i >= 0 {
+			c.t.Errorf("the node reported %+v\n%s", c.requests[i].Health, &c.log)
 		}
 	})
 }
@@ -142,7 +142,7 @@ func TestAWriterIsBlamedBeforeANeighbourThatHoldsMore(t *testing.T) {
 	c.wantUnharmed(neighbour)
 }
 
-func TestTheLastStrawIsNotBlamed(t *testing.T) {
+func TestASmallLastWriterIsNotBlamed(t *testing.T) {
 	c := onSmallDisk(t, t.TempDir(), "node", nil)
 	hog := c.am(1).holder(write(17.7, "data"))
 	straw := c.am(2).holder(write(1.5, "data"))
@@ -150,7 +150,7 @@ func TestTheLastStrawIsNotBlamed(t *testing.T) {
 	c.wantUnharmed(straw)
 }
 
-func TestLogsThatAnEndedContainerHoardsAreCutUnderAnotherName(t *testing.T) {
+func TestLargeLogsOfAnEndedContainerAreCutUnderAnotherName(t *testing.T) {
 	disk := t.TempDir()
 	c := onSmallDisk(t, disk, "node", nil)
 	hog := c.am(1).start(shell(write(17.7, "<LOG_DIR>/stdout")))
@@ -257,7 +257,7 @@ func TestAContainerThatFailsOnADiskThatAnotherHasFilledIsNotCounted(t *testing.T
 }
 
 // An excused AM would not use up an attempt, so its application could fill disks without end.
-func TestAnAMIsNotExcusedForItsOwnApplication(t *testing.T) {
+func TestAnAMsFailureCountsIfItsOwnApplicationFilledTheDisk(t *testing.T) {
 	c := onSmallDisk(t, t.TempDir(), "node", nil)
 	startAM := func(m am) yarn.ContainerID {
 		grant := m.grant()
@@ -330,6 +330,6 @@ func TestAResourceThatWasCachedAlreadyIsNotGrowth(t *testing.T) {
 	eventually(t, "the node has judged", func() bool {
 		return strings.Contains(c.log.String(), "out of use") || strings.Contains(c.log.String(), "has filled a disk")
 	})
-	c.order(t, yarn.NodeHeartbeatResponse{ContainersToCleanup: []yarn.ContainerID{innocent}})
+	c.respond(t, yarn.NodeHeartbeatResponse{ContainersToCleanup: []yarn.ContainerID{innocent}})
 	wantEnd(t, c.awaitEnd(t, innocent), yarn.ExitKilledByRM, "")
 }

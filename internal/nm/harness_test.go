@@ -47,7 +47,7 @@ func exists(path string) bool {
 
 // fakeRM is a protocol.Tracker that records what it is told, and answers with the orders that a test leaves for it.
 type fakeRM struct {
-	containerKeys, nodeKeys *auth.SecretManager
+	containerTokenKeys, nmTokenKeys *auth.SecretManager
 
 	mu            sync.Mutex
 	identifier    int64
@@ -55,17 +55,17 @@ type fakeRM struct {
 	down          bool
 	label         string // the only one that it accepts
 	loseReply     bool   // of the next heartbeat
-	orders        yarn.NodeHeartbeatResponse
+	next          yarn.NodeHeartbeatResponse
 	last          yarn.NodeHeartbeatResponse
 	registrations []yarn.RegisterNodeManagerRequest
-	beats         []yarn.NodeHeartbeatRequest // without those that got a replay
+	requests      []yarn.NodeHeartbeatRequest // without those that got a replay
 	ended         map[yarn.ContainerID]yarn.ContainerStatus
-	left          bool
+	unregistered  bool
 }
 
 func newFakeRM(interval time.Duration) *fakeRM {
 	return &fakeRM{
-		containerKeys: auth.NewSecretManager(auth.NewKeys()), nodeKeys: auth.NewSecretManager(auth.NewKeys()),
+		containerTokenKeys: auth.NewSecretManager(auth.NewKeys()), nmTokenKeys: auth.NewSecretManager(auth.NewKeys()),
 		identifier: 1, interval: interval, ended: map[yarn.ContainerID]yarn.ContainerStatus{},
 	}
 }
@@ -93,17 +93,17 @@ func (rm *fakeRM) awaitEnd(t testing.TB, id yarn.ContainerID) (status yarn.Conta
 	return status
 }
 
-// lastBeat is zero before the first. Call it under the lock.
-func (rm *fakeRM) lastBeat() yarn.NodeHeartbeatRequest {
-	if len(rm.beats) == 0 {
+// lastRequest is zero before the first. Call it under the lock.
+func (rm *fakeRM) lastRequest() yarn.NodeHeartbeatRequest {
+	if len(rm.requests) == 0 {
 		return yarn.NodeHeartbeatRequest{}
 	}
-	return rm.beats[len(rm.beats)-1]
+	return rm.requests[len(rm.requests)-1]
 }
 
 // peakOf is a container's peak in the last heartbeat. Call it under the lock.
 func (rm *fakeRM) peakOf(id yarn.ContainerID) int64 {
-	for _, status := range rm.lastBeat().Containers {
+	for _, status := range rm.lastRequest().Containers {
 		if status.ID == id {
 			return status.PeakMemoryMB
 		}
@@ -111,12 +111,12 @@ func (rm *fakeRM) peakOf(id yarn.ContainerID) int64 {
 	return 0
 }
 
-// order returns once the node has acted on the orders, as its next heartbeat shows.
-func (rm *fakeRM) order(t testing.TB, orders yarn.NodeHeartbeatResponse) {
+// respond returns once the node has acted on the orders, as its next heartbeat shows.
+func (rm *fakeRM) respond(t testing.TB, response yarn.NodeHeartbeatResponse) {
 	t.Helper()
 	var before int
-	rm.with(func() { rm.orders, before = orders, len(rm.beats) })
-	rm.await(t, "the node takes its orders", func() bool { return len(rm.beats) > before+1 })
+	rm.with(func() { rm.next, before = response, len(rm.requests) })
+	rm.await(t, "the node takes its orders", func() bool { return len(rm.requests) > before+1 })
 }
 
 func (rm *fakeRM) RegisterNode(_ context.Context, node yarn.RegisterNodeManagerRequest) (yarn.RegisterNodeManagerResponse, error) {
@@ -127,12 +127,12 @@ func (rm *fakeRM) RegisterNode(_ context.Context, node yarn.RegisterNodeManagerR
 	}
 	rm.registrations, rm.last = append(rm.registrations, node), yarn.NodeHeartbeatResponse{}
 	return yarn.RegisterNodeManagerResponse{
-		ContainerTokenKey: rm.containerKeys.Keys().Current, NMTokenKey: rm.nodeKeys.Keys().Current, RMIdentifier: rm.identifier,
+		ContainerTokenKey: rm.containerTokenKeys.Keys().Current, NMTokenKey: rm.nmTokenKeys.Keys().Current, RMIdentifier: rm.identifier,
 		LabelAccepted: node.Label != nil && *node.Label == rm.label,
 	}, nil
 }
 
-func (rm *fakeRM) Heartbeat(_ context.Context, beat yarn.NodeHeartbeatRequest) (yarn.NodeHeartbeatResponse, error) {
+func (rm *fakeRM) Heartbeat(_ context.Context, request yarn.NodeHeartbeatRequest) (yarn.NodeHeartbeatResponse, error) {
 	rm.mu.Lock()
 	defer rm.mu.Unlock()
 	switch {
@@ -140,20 +140,20 @@ func (rm *fakeRM) Heartbeat(_ context.Context, beat yarn.NodeHeartbeatRequest) (
 		return yarn.NodeHeartbeatResponse{}, yarn.ErrStandby
 	case len(rm.registrations) == 0:
 		return yarn.NodeHeartbeatResponse{Action: yarn.NodeActionResync}, nil
-	case yarn.NextResponseID(beat.ResponseID) == rm.last.ResponseID:
+	case yarn.NextResponseID(request.ResponseID) == rm.last.ResponseID:
 		return rm.last, nil
-	case beat.ResponseID != rm.last.ResponseID:
+	case request.ResponseID != rm.last.ResponseID:
 		return yarn.NodeHeartbeatResponse{Action: yarn.NodeActionShutdown, Diagnostics: "out of step"}, nil
 	}
-	rm.beats = append(rm.beats, beat)
-	for _, status := range beat.Containers {
+	rm.requests = append(rm.requests, request)
+	for _, status := range request.Containers {
 		if status.State == yarn.ContainerComplete {
 			rm.ended[status.ID] = status
 		}
 	}
-	rm.last, rm.orders = rm.orders, yarn.NodeHeartbeatResponse{}
-	rm.last.ResponseID, rm.last.Interval = yarn.NextResponseID(beat.ResponseID), rm.interval
-	rm.last.LabelAccepted = beat.Label != nil && *beat.Label == rm.label
+	rm.last, rm.next = rm.next, yarn.NodeHeartbeatResponse{}
+	rm.last.ResponseID, rm.last.Interval = yarn.NextResponseID(request.ResponseID), rm.interval
+	rm.last.LabelAccepted = request.Label != nil && *request.Label == rm.label
 	if rm.loseReply {
 		rm.loseReply = false
 		return yarn.NodeHeartbeatResponse{}, protocol.ErrUnreachable
@@ -162,7 +162,7 @@ func (rm *fakeRM) Heartbeat(_ context.Context, beat yarn.NodeHeartbeatRequest) (
 }
 
 func (rm *fakeRM) UnregisterNode(context.Context, yarn.NodeID) error {
-	rm.with(func() { rm.left = true })
+	rm.with(func() { rm.unregistered = true })
 	return nil
 }
 
@@ -287,7 +287,7 @@ type am struct {
 }
 
 func (c *cluster) am(app int32) am {
-	return c.amWith(app, c.nodeKeys.NMToken(attemptOf(app), c.node.ID(), "alice"))
+	return c.amWith(app, c.nmTokenKeys.NMToken(attemptOf(app), c.node.ID(), "alice"))
 }
 
 func (c *cluster) amWith(app int32, token yarn.Token) am {
@@ -308,7 +308,7 @@ func (m am) grant() auth.ContainerTokenIdentifier {
 
 // try returns the refusal, be it of the call or of the container.
 func (m am) try(grant auth.ContainerTokenIdentifier, launch yarn.ContainerLaunchContext) error {
-	request := yarn.StartRequest{Launch: launch, Token: m.c.containerKeys.ContainerToken(grant, m.c.types)}
+	request := yarn.StartRequest{Launch: launch, Token: m.c.containerTokenKeys.ContainerToken(grant, m.c.types)}
 	result, err := m.Start(context.Background(), []yarn.StartRequest{request})
 	for _, failure := range result.Failed {
 		err = failure.Err

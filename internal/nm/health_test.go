@@ -14,8 +14,8 @@ const diskChecker = prefix + "disk-health-checker."
 func (c *cluster) awaitHealth(healthy bool, report string) {
 	c.t.Helper()
 	c.await(c.t, fmt.Sprintf("healthy is %v, with %q", healthy, report), func() bool {
-		h := c.lastBeat().Health
-		return len(c.beats) > 0 && h.Healthy == healthy && strings.Contains(h.Report, report) && (report != "" || h.Report == "")
+		h := c.lastRequest().Health
+		return len(c.requests) > 0 && h.Healthy == healthy && strings.Contains(h.Report, report) && (report != "" || h.Report == "")
 	})
 }
 
@@ -71,7 +71,7 @@ func TestANodeStartsOnAFullDiskAndSaysWhyItIsUnhealthy(t *testing.T) {
 	}
 }
 
-func TestTheHealthScriptSpeaksInHeartbeats(t *testing.T) {
+func TestHeartbeatsCarryTheHealthScriptsReport(t *testing.T) {
 	dir := t.TempDir()
 	ok(t, os.WriteFile(dir+"/check", []byte("#!/bin/sh\ncat \"$1\""), 0o700), os.WriteFile(dir+"/says", []byte("fine\nERROR no GPU\n"), 0o600))
 	const checker = prefix + "health-checker."

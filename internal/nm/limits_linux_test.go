@@ -75,7 +75,7 @@ func (m am) survives(id yarn.ContainerID) {
 	if status := m.c.awaitEnd(m.c.t, m.startSized(64, hog("touch", 100))); status.ExitStatus != yarn.ExitPhysicalMemory {
 		m.c.t.Errorf("the greedy one ended with %+v", status)
 	}
-	m.c.order(m.c.t, yarn.NodeHeartbeatResponse{ContainersToCleanup: []yarn.ContainerID{id}})
+	m.c.respond(m.c.t, yarn.NodeHeartbeatResponse{ContainersToCleanup: []yarn.ContainerID{id}})
 	wantEnd(m.c.t, m.c.awaitEnd(m.c.t, id), yarn.ExitKilledByRM, "")
 }
 
@@ -141,7 +141,7 @@ func TestTheChecksThatSettingsSwitch(t *testing.T) {
 	over := m.startSized(16, `printf -v big %20000000s; sleep 60; :`)
 	c.await(t, "it is seen over its limit", func() bool { return c.peakOf(over) > 16 })
 	wantEnd(t, c.awaitEnd(t, m.startSized(16, hog("reserve", 1024))), yarn.ExitVirtualMemory, "of 512 MB virtual memory used")
-	c.order(t, yarn.NodeHeartbeatResponse{ContainersToCleanup: []yarn.ContainerID{over}})
+	c.respond(t, yarn.NodeHeartbeatResponse{ContainersToCleanup: []yarn.ContainerID{over}})
 	wantEnd(t, c.awaitEnd(t, over), yarn.ExitKilledByRM, "")
 }
 
@@ -150,14 +150,14 @@ func TestHeartbeatsCarryRealUse(t *testing.T) {
 	m := c.am(1)
 	ids := []yarn.ContainerID{m.startSized(256, hog("touch", 100)), m.start(shell("while :; do :; done"))}
 	c.await(t, "the use shows", func() bool {
-		node, containers := c.lastBeat().NodeUse, c.lastBeat().ContainersUse
+		node, containers := c.lastRequest().NodeUse, c.lastRequest().ContainersUse
 		return containers.MemoryMB >= 100 && containers.MemoryMB < 200 && containers.CPU > 0 && node.MemoryMB >= 100 && node.CPU > 0
 	})
-	c.order(t, yarn.NodeHeartbeatResponse{ContainersToCleanup: ids})
+	c.respond(t, yarn.NodeHeartbeatResponse{ContainersToCleanup: ids})
 	if peak := c.awaitEnd(t, ids[0]).PeakMemoryMB; peak < 90 || peak > 200 {
 		t.Errorf("the peak is %d MB, want a little over 100", peak)
 	}
-	c.await(t, "the use has gone", func() bool { return c.lastBeat().ContainersUse == yarn.Utilization{} })
+	c.await(t, "the use has gone", func() bool { return c.lastRequest().ContainersUse == yarn.Utilization{} })
 }
 
 func TestThePeakOfAContainerThatWasNeverMeasured(t *testing.T) {
@@ -179,12 +179,12 @@ func TestAResizeMovesTheLimit(t *testing.T) {
 	c := watchedCluster(t, nil)
 	m := c.am(1)
 	id := m.startSized(64, "until test -e $DIR/go; do sleep 0.01; done; "+hog("touch", 100))
-	c.order(t, resized(id, 256, 2))
-	c.order(t, resized(id, 32, 1)) // late
+	c.respond(t, resized(id, 256, 2))
+	c.respond(t, resized(id, 32, 1)) // late
 	ok(t, os.WriteFile(c.dir+"/go", nil, 0o600))
 	c.settled(id)
 	c.await(t, "it is seen over its first limit", func() bool { return c.peakOf(id) >= 100 })
-	c.order(t, resized(id, 80, 3))
+	c.respond(t, resized(id, 80, 3))
 	status := c.awaitEnd(t, id)
 	if wantEnd(t, status, yarn.ExitPhysicalMemory, "of 80 MB"); status.Size != yarn.Size(80, 2) {
 		t.Errorf("its size is %v", status.Size)
@@ -210,10 +210,10 @@ func TestACgroupFromLaunchToRemoval(t *testing.T) {
 	if got, quota := limits(), read(t, dir("cpu")+"/cpu.cfs_quota_us"); got != "134217728 1024" || quota == "-1" {
 		t.Errorf("limits %s, quota %s", got, quota)
 	}
-	c.order(t, resized(id, 256, 1))
+	c.respond(t, resized(id, 256, 1))
 	eventually(t, "the limits move", func() bool { return limits() == "268435456 2048" })
 
-	c.order(t, yarn.NodeHeartbeatResponse{ContainersToCleanup: []yarn.ContainerID{id}})
+	c.respond(t, yarn.NodeHeartbeatResponse{ContainersToCleanup: []yarn.ContainerID{id}})
 	if c.awaitEnd(t, id); exists(dir("memory")) || exists(dir("cpu")) { // which only an empty cgroup allows
 		t.Errorf("the cgroup is left:\n%s", &c.log)
 	}

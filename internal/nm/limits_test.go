@@ -22,7 +22,7 @@ func TestAContainerThatLogsTooMuchIsEnded(t *testing.T) {
 	}
 }
 
-func TestRoomFollowsTheSizesOfTheNodeAndOfItsContainers(t *testing.T) {
+func TestAvailableMemoryFollowsTheSizesOfTheNodeAndOfItsContainers(t *testing.T) {
 	c := startCluster(t, map[string]string{keyMemory: "1024"})
 	m := c.am(1)
 	first := m.sleeper()
@@ -30,11 +30,11 @@ func TestRoomFollowsTheSizesOfTheNodeAndOfItsContainers(t *testing.T) {
 		{Size: yarn.Size(2048, 8)},
 		{Resized: []yarn.Container{{ID: first, Size: yarn.Size(512, 1), Version: 1}}, Size: yarn.Size(1536, 8)},
 	} {
-		c.order(t, yarn.NodeHeartbeatResponse{Size: yarn.Size(1536, 8)})
+		c.respond(t, yarn.NodeHeartbeatResponse{Size: yarn.Size(1536, 8)})
 		held := m.start(shell("test -e $DIR/room"))
-		c.order(t, yarn.NodeHeartbeatResponse{})
+		c.respond(t, yarn.NodeHeartbeatResponse{})
 		ok(t, os.WriteFile(c.dir+"/room", nil, 0o600))
-		c.order(t, order)
+		c.respond(t, order)
 		wantEnd(t, c.awaitEnd(t, held), 0, "")
 		ok(t, os.Remove(c.dir+"/room"))
 	}
@@ -44,7 +44,7 @@ func TestANewResourceManagerDoesNotKnowOfAResize(t *testing.T) {
 	c := startCluster(t, nil)
 	m := c.am(1)
 	m.sleeper()
-	c.order(t, yarn.NodeHeartbeatResponse{Size: yarn.Size(1024, 1)})
-	c.order(t, yarn.NodeHeartbeatResponse{Action: yarn.NodeActionResync})
+	c.respond(t, yarn.NodeHeartbeatResponse{Size: yarn.Size(1024, 1)})
+	c.respond(t, yarn.NodeHeartbeatResponse{Action: yarn.NodeActionResync})
 	m.sleeper() // for which only the registered size has room
 }

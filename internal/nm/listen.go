@@ -14,8 +14,8 @@ import (
 
 // An endpoint is an address to listen on, with the setting that a message about it should name.
 type endpoint struct {
-	host, number string
-	key          string
+	host, port string
+	key        string
 }
 
 // withDefaultHost gives a node without a host name its default one: loopback, unless something says that other
@@ -63,7 +63,7 @@ func (s *Settings) readPorts(c *conf.Config, r *conf.Reader) {
 
 func readEndpoint(r *conf.Reader, key, defaultHost, defaultNumber string) endpoint {
 	host, number := listen.ReadAddress(r, key, defaultHost, defaultNumber)
-	return endpoint{host: host, number: number, key: key}
+	return endpoint{host: host, port: number, key: key}
 }
 
 // AdmitAnyLocalUser opens the ports to every peer on loopback. See listen.Access.
@@ -83,7 +83,7 @@ func (s Settings) checkUser(uid int) error {
 }
 
 func (p endpoint) listen(ctx context.Context) (net.Listener, error) {
-	return listen.Listen(ctx, net.JoinHostPort(p.host, p.number), p.key)
+	return listen.Listen(ctx, net.JoinHostPort(p.host, p.port), p.key)
 }
 
 // listenForContainers opens the port that demands tokens. A token proves only that its holder is known to whoever answers

@@ -45,7 +45,7 @@ func TestANodeListensOnLoopbackUnlessItIsTold(t *testing.T) {
 		if got := fmt.Sprint(s.host, " ", s.containers.host, " ", s.web.host); got != want {
 			t.Errorf("%q: got %s, want %s", pairs, got, want)
 		}
-		if err := s.refusals(); (err == nil) != strings.HasPrefix(s.web.host, "127.") {
+		if err := s.checkPorts(); (err == nil) != strings.HasPrefix(s.web.host, "127.") {
 			t.Errorf("%q: the refusal is %v", pairs, err)
 		}
 	}

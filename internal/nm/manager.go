@@ -21,8 +21,8 @@ import (
 	"heddle/internal/yarn"
 )
 
-// A manager holds a node's containers and applications. One lock covers them all, and no slow work happens under it.
-type manager struct {
+// A containerManager holds a node's containers and applications. One lock covers them all, and no slow work happens under it.
+type containerManager struct {
 	settings Settings
 	id       yarn.NodeID
 	httpPort int32
@@ -45,7 +45,7 @@ type manager struct {
 	closed     bool
 	apps       map[yarn.AppID]*application // until their logs go
 	live       map[yarn.ContainerID]*container
-	ended      map[yarn.ContainerID]*container // until the ResourceManager lets them go
+	completed  map[yarn.ContainerID]*container // until the ResourceManager lets them go
 	waiting    []*container                    // for room, in order of arrival
 	size       yarn.Resource
 	usedMB     int64
@@ -57,17 +57,17 @@ type manager struct {
 	earlySignals *simplelru.LRU[yarn.ContainerID, yarn.Signal] // for containers that have not been started here
 }
 
-func newManager(settings Settings, id yarn.NodeID, httpPort int32, services *shuffle.Services, log *slog.Logger) *manager {
-	m := &manager{
+func newContainerManager(settings Settings, id yarn.NodeID, httpPort int32, services *shuffle.Services, log *slog.Logger) *containerManager {
+	m := &containerManager{
 		settings: settings, id: id, httpPort: httpPort, log: log, services: services,
-		monitor: limits.New(settings.limits, log),
-		claims:  map[string]claim{},
-		news:    make(chan struct{}, 1),
-		apps:    map[yarn.AppID]*application{},
-		live:    map[yarn.ContainerID]*container{},
-		ended:   map[yarn.ContainerID]*container{},
-		size:    settings.size,
-		timers:  map[*time.Timer]struct{}{},
+		monitor:   limits.New(settings.limits, log),
+		claims:    map[string]claim{},
+		news:      make(chan struct{}, 1),
+		apps:      map[yarn.AppID]*application{},
+		live:      map[yarn.ContainerID]*container{},
+		completed: map[yarn.ContainerID]*container{},
+		size:      settings.size,
+		timers:    map[*time.Timer]struct{}{},
 	}
 	m.earlySignals, _ = simplelru.NewLRU[yarn.ContainerID, yarn.Signal](maxEarlySignals, nil) // it refuses only a size below 1
 	m.cache = localize.NewCache(m.cacheRoots, settings.cache, log)
@@ -77,8 +77,8 @@ func newManager(settings Settings, id yarn.NodeID, httpPort int32, services *shu
 	return m
 }
 
-// start takes on a container whose token has been verified. It returns before anything is fetched.
-func (m *manager) start(g auth.ContainerTokenIdentifier, wanted yarn.ContainerLaunchContext) error {
+// startContainer takes on a container whose token has been verified. It returns before anything is fetched.
+func (m *containerManager) startContainer(g auth.ContainerTokenIdentifier, wanted yarn.ContainerLaunchContext) error {
 	if err := launch.Check(wanted); err != nil {
 		return yarn.ErrRefused.Errorf("%s: %v", g.ID, err)
 	}
@@ -87,26 +87,26 @@ func (m *manager) start(g auth.ContainerTokenIdentifier, wanted yarn.ContainerLa
 	if m.closed {
 		return yarn.ErrRefused.Errorf("node %s is shutting down", m.id)
 	}
-	if c := cmp.Or(m.live[g.ID], m.ended[g.ID]); c != nil && c.awaitsRetry {
+	if c := cmp.Or(m.live[g.ID], m.completed[g.ID]); c != nil && c.awaitsRetry {
 		c.awaitsRetry = false
 		return nil
 	}
-	app := m.application(g, wanted.ACLs)
+	app := m.getOrCreateApp(g, wanted.ACLs)
 	switch {
-	case app.over:
+	case app.finished:
 		return yarn.ErrRefused.Errorf("%s cannot start: its application has ended", g.ID)
-	case m.knows(g.ID):
+	case m.isKnown(g.ID):
 		return yarn.ErrRefused.Errorf("%s has already been started on this node; a container token works once", g.ID)
 	}
 	if err := m.services.StartApp(app.App, app.User, wanted.ServiceData); err != nil {
 		return err
 	}
-	if wanted.Retries && !app.warned {
-		app.warned = true
+	if wanted.Retries && !app.warnedOfRetryPolicy {
+		app.warnedOfRetryPolicy = true
 		m.log.Warn("this node does not relaunch failed containers, so a retry policy is ignored", "application", app.App)
 	}
-	m.noteStart(app, g, wanted.ServiceData)
-	c := &container{m: m, app: app, isAM: g.AM, context: wanted, expires: g.Expires, NodeContainer: yarn.NodeContainer{
+	m.recordStart(app, g, wanted.ServiceData)
+	c := &container{m: m, app: app, isAM: g.AM, launchContext: wanted, tokenExpires: g.Expires, NodeContainer: yarn.NodeContainer{
 		ContainerStatus: yarn.ContainerStatus{ID: g.ID, ExitStatus: yarn.ExitNone, Size: g.Size},
 		Priority:        g.Priority, RequestID: g.RequestID, Version: g.Version, Label: g.Label, Tags: g.Tags, Created: g.Created,
 	}}
@@ -120,92 +120,92 @@ func (m *manager) start(g auth.ContainerTokenIdentifier, wanted yarn.ContainerLa
 }
 
 // expectRetry is for containers that have been taken on, but whose AM is told to try again. They go on meanwhile.
-func (m *manager) expectRetry(ids []yarn.ContainerID) {
+func (m *containerManager) expectRetry(ids []yarn.ContainerID) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, id := range ids {
-		if c := cmp.Or(m.live[id], m.ended[id]); c != nil {
+		if c := cmp.Or(m.live[id], m.completed[id]); c != nil {
 			c.awaitsRetry = true
 		}
 	}
 }
 
-// knows reports whether a container is here, or was here recently.
-func (m *manager) knows(id yarn.ContainerID) bool {
-	if app := m.apps[id.Attempt.App]; app != nil && !app.started[id].IsZero() {
+// isKnown reports whether a container is here, or was here recently.
+func (m *containerManager) isKnown(id yarn.ContainerID) bool {
+	if app := m.apps[id.Attempt.App]; app != nil && !app.usedTokens[id].IsZero() {
 		return true
 	}
-	return m.live[id] != nil || m.ended[id] != nil
+	return m.live[id] != nil || m.completed[id] != nil
 }
 
 // schedule launches waiting containers while there is room. The ResourceManager grants a released container's room
 // again before its processes have died. Only memory counts, because most clusters hand out vcores without regard to
 // the node's. An empty node takes anything, so that one which has been shrunk does not hold a container for ever.
 // One that waits for GPUs holds up only those that want some too.
-func (m *manager) schedule() {
+func (m *containerManager) schedule() {
 	for i, noGPUs := 0, false; i < len(m.waiting) && !m.closed; {
 		c := m.waiting[i]
-		if noGPUs && c.wantedGPUs() > 0 {
+		if noGPUs && c.grantedGPUs() > 0 {
 			i++
 			continue
 		}
 		if m.usedMB > 0 && m.usedMB+c.Size[yarn.Memory] > m.size[yarn.Memory] {
 			return
 		}
-		if !c.takeGPUs() {
+		if !c.assignGPUs() {
 			noGPUs = true
 			continue
 		}
 		m.waiting = slices.Delete(m.waiting, i, i+1)
-		c.fire(eventRoom)
+		c.fire(eventAdmitted)
 	}
 }
 
-func (m *manager) report() {
+func (m *containerManager) report() {
 	select {
 	case m.news <- struct{}{}:
 	default:
 	}
 }
 
-func (m *manager) notHere(id yarn.ContainerID) error {
-	if m.knows(id) {
+func (m *containerManager) notRunningError(id yarn.ContainerID) error {
+	if m.isKnown(id) {
 		return yarn.ErrRefused.Errorf("Container %s was recently stopped on node manager.", id)
 	}
 	return yarn.ErrRefused.Errorf("Container %s is not handled by this NodeManager", id)
 }
 
-// stop is an AM's request. Stopping a container that has just ended is no mistake.
-func (m *manager) stop(id yarn.ContainerID) error {
+// stopContainer is an AM's request. Stopping a container that has just ended is no mistake.
+func (m *containerManager) stopContainer(id yarn.ContainerID) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if c := m.live[id]; c != nil {
 		c.kill(yarn.ExitKilledByAM, "Container killed by the ApplicationMaster.")
-	} else if !m.knows(id) {
-		return m.notHere(id)
+	} else if !m.isKnown(id) {
+		return m.notRunningError(id)
 	}
 	return nil
 }
 
-func (m *manager) status(id yarn.ContainerID) (yarn.ContainerStatus, error) {
+func (m *containerManager) containerStatus(id yarn.ContainerID) (yarn.ContainerStatus, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for _, c := range []*container{m.live[id], m.ended[id]} {
+	for _, c := range []*container{m.live[id], m.completed[id]} {
 		if c != nil {
 			return c.status(), nil
 		}
 	}
-	return yarn.ContainerStatus{}, m.notHere(id)
+	return yarn.ContainerStatus{}, m.notRunningError(id)
 }
 
-func (m *manager) isLive(id yarn.ContainerID) bool {
+func (m *containerManager) isLive(id yarn.ContainerID) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.live[id] != nil
 }
 
-// close ends every container, and returns when their processes have gone and their logs are saved. It may be called again.
-func (m *manager) close() {
+// shutDown ends every container, and returns when their processes have gone and their logs are saved. It may be called again.
+func (m *containerManager) shutDown() {
 	m.stopWork(func(c *container) {
 		c.kill(yarn.ExitAborted, "Container killed because node "+m.id.String()+" is shutting down.")
 	})
@@ -215,7 +215,7 @@ func (m *manager) close() {
 }
 
 // stopWork takes on nothing new, deals with each live container, and waits for the work under way.
-func (m *manager) stopWork(deal func(*container)) {
+func (m *containerManager) stopWork(deal func(*container)) {
 	m.stopRunning()
 	m.mu.Lock()
 	m.closed = true

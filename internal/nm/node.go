@@ -57,7 +57,7 @@ func (n *Node) Init() error {
 	for _, warning := range n.settings.warnings {
 		n.log.Warn(warning.Error())
 	}
-	return errors.Join(n.settings.refusals(), n.settings.peers.CheckSystem(), n.settings.checkUser(os.Geteuid()))
+	return errors.Join(n.settings.checkPorts(), n.settings.peers.CheckSystem(), n.settings.checkUser(os.Geteuid()))
 }
 
 // ID is the node's name in the cluster. It is known once the node is ready.
@@ -91,11 +91,11 @@ func (n *Node) Run(ctx context.Context, ready func()) error {
 		return err
 	}
 	defer services.Close()
-	return n.serve(ctx, newManager(s, n.id, listen.Number(webPort), services, log), containerPort, webPort, ready)
+	return n.serve(ctx, newContainerManager(s, n.id, listen.Number(webPort), services, log), containerPort, webPort, ready)
 }
 
 // serve takes up what the node's last run left, works, and then either clears everything away or leaves it to the next.
-func (n *Node) serve(ctx context.Context, m *manager, containerPort, webPort net.Listener, ready func()) error {
+func (n *Node) serve(ctx context.Context, m *containerManager, containerPort, webPort net.Listener, ready func()) error {
 	s, log := m.settings, m.log
 	journal, records, closeJournal, err := s.recovery.openJournal(log)
 	if err != nil {
@@ -119,60 +119,60 @@ func (n *Node) serve(ctx context.Context, m *manager, containerPort, webPort net
 	}
 	tracker := protocol.NewResourceTrackerClient(protocol.Options{Addresses: s.trackers, User: s.user, Types: s.types})
 	defer tracker.Close()
-	u := &updater{
-		tracker: tracker, manager: m, trust: recallTrust(journal, records), partition: &partition{settings: s.partition, log: log},
-		log: log, joined: sync.OnceFunc(func() { close(n.registered) }),
+	u := &statusUpdater{
+		tracker: tracker, manager: m, tokens: recoverTokenVerifier(journal, records), labels: &labelProvider{settings: s.label, log: log},
+		log: log, onRegistered: sync.OnceFunc(func() { close(n.registered) }),
 	}
 
 	log.Info("node listening", "containers", containerPort.Addr(), "web", webPort.Addr(), "resourcemanager", strings.Join(s.trackers, ","))
-	err = runParts(ctx, u, containerPort, webPort, ready)
+	err = runServices(ctx, u, containerPort, webPort, ready)
 	if keep = s.recovery.supervised && !errors.Is(err, ErrDismissed); keep {
 		m.detach()
 		log.Info("running containers are left to the node's next start")
 		return err
 	}
-	m.close()
-	u.leave(ctx)
+	m.shutDown()
+	u.unregister(ctx)
 	releaseCgroups()
 	return err
 }
 
-func runParts(ctx context.Context, u *updater, containerPort, webPort net.Listener, ready func()) error {
+func runServices(ctx context.Context, u *statusUpdater, containerPort, webPort net.Listener, ready func()) error {
 	m := u.manager
 	var parts service.Group
 	parts.Add("health", service.Func(m.watchDisks))
-	parts.Add("monitor", part(m.monitor.Run))
-	parts.Add("auxiliary services", part(m.services.Run))
-	parts.Add("web", part(func(ctx context.Context) error { return rest.Serve(ctx, webPort, webNode(m), m.log) }))
-	parts.Add("container port", part(func(ctx context.Context) error { return serveContainers(ctx, containerPort, m, u.trust) }))
-	parts.Add("partition", service.Func(u.partition.run))
-	parts.Add("status updater", part(u.run))
+	parts.Add("monitor", readyAtOnce(m.monitor.Run))
+	parts.Add("auxiliary services", readyAtOnce(m.services.Run))
+	parts.Add("web", readyAtOnce(func(ctx context.Context) error { return rest.Serve(ctx, webPort, webNode(m), m.log) }))
+	parts.Add("container port", readyAtOnce(func(ctx context.Context) error { return serveContainers(ctx, containerPort, m, u.tokens) }))
+	parts.Add("partition", service.Func(u.labels.run))
+	parts.Add("status updater", readyAtOnce(u.run))
 	return parts.Run(ctx, ready)
 }
 
-// part is a service that is ready as soon as it runs.
-func part(run func(context.Context) error) service.Func {
+// readyAtOnce is a service that is ready as soon as it runs.
+func readyAtOnce(run func(context.Context) error) service.Func {
 	return func(ctx context.Context, ready func()) error {
 		ready()
 		return run(ctx)
 	}
 }
 
-func serveContainers(ctx context.Context, listener net.Listener, m *manager, t *trust) error {
+func serveContainers(ctx context.Context, listener net.Listener, m *containerManager, t *tokenVerifier) error {
 	server := rpc.NewServer(rpc.ServerConfig{
-		Name: "a NodeManager's container port", Tokens: t.authenticator(m.id), RequireToken: true, MaxFrame: m.settings.maxFrame,
+		Name: "a NodeManager's container port", Tokens: t.nmTokenAuthenticator(m.id), RequireToken: true, MaxFrame: m.settings.maxFrame,
 	}, m.log)
-	protocol.ServeContainers(server, m.settings.types, calls{manager: m, trust: t})
+	protocol.ServeContainers(server, m.settings.types, containerProtocol{manager: m, tokens: t})
 	return server.Serve(ctx, listener)
 }
 
-func webNode(m *manager) rest.Node {
+func webNode(m *containerManager) rest.Node {
 	s := m.settings
 	users := identity.New(s.identity, m.log)
 	return rest.Node{
 		ID: m.id, LogDirs: s.logDirs, Running: m.isLive,
 		Policy: listen.WebPolicy{Access: s.peers, Filters: s.webFilters, Names: []string{m.id.Host, s.web.host}},
-		Status: m.inspect, Conf: s.shown, ResourceManager: s.pages,
+		Status: m.restStatus, Conf: s.confPage, ResourceManager: s.rmWebAddress,
 		MayView: func(name string, app yarn.AppID) bool {
 			if !s.access.Enabled {
 				return true

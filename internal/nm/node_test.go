@@ -59,11 +59,11 @@ func TestAnApplicationFromFirstContainerToLastLog(t *testing.T) {
 	wantEnd(t, c.awaitEnd(t, second), 3, "stderr :\nhello alice")
 
 	last, other := m.sleeper(), c.am(2).sleeper()
-	c.order(t, yarn.NodeHeartbeatResponse{ApplicationsToCleanup: []yarn.AppID{m.attempt.App}})
+	c.respond(t, yarn.NodeHeartbeatResponse{ApplicationsToCleanup: []yarn.AppID{m.attempt.App}})
 	wantEnd(t, c.awaitEnd(t, last), yarn.ExitAppFinished, "application-finish")
 	eventually(t, "its directories go", func() bool { return !exists(c.appDir()) && !exists(filepath.Dir(c.logDir(last))) })
 	c.await(t, "only the other application's container is reported", func() bool {
-		listed := c.beats[len(c.beats)-1].Containers
+		listed := c.requests[len(c.requests)-1].Containers
 		return len(listed) == 1 && listed[0].ID == other && listed[0].State == yarn.ContainerRunning
 	})
 	if records, _ := filepath.Glob(c.dir + "/local/nmPrivate/*"); len(records) != 1 {
@@ -77,7 +77,7 @@ func TestEachWayToEndReportsItsReason(t *testing.T) {
 	stopped, killed, signalled := m.sleeper(), m.sleeper(), m.signallable()
 	_, err := m.Stop(t.Context(), []yarn.ContainerID{stopped})
 	ok(t, err)
-	c.order(t, yarn.NodeHeartbeatResponse{
+	c.respond(t, yarn.NodeHeartbeatResponse{
 		ContainersToCleanup: []yarn.ContainerID{killed, stopped, m.grant().ID},
 		Signals:             []yarn.ContainerSignal{{ID: signalled, Signal: yarn.SignalForceful}},
 	})
@@ -94,19 +94,19 @@ func TestEachWayToEndReportsItsReason(t *testing.T) {
 	wantEnd(t, c.awaitEnd(t, m.start(clash)), exitNotLaunched, `"bin/tool"`)
 }
 
-func TestAStartWaitsForTheRoomOfADyingContainer(t *testing.T) {
+func TestAStartWaitsForTheMemoryOfADyingContainer(t *testing.T) {
 	c := startCluster(t, map[string]string{keyMemory: "1024"})
 	m := c.am(1)
 	old := m.sleeper()
 	abandoned := m.start(shell("touch $DIR/abandoned"))
 	next := m.start(shell("test -e $DIR/released"))
-	c.order(t, yarn.NodeHeartbeatResponse{ContainersToCleanup: []yarn.ContainerID{abandoned}})
+	c.respond(t, yarn.NodeHeartbeatResponse{ContainersToCleanup: []yarn.ContainerID{abandoned}})
 	wantEnd(t, c.awaitEnd(t, abandoned), yarn.ExitKilledByRM, "")
 	if result, _ := m.Statuses(t.Context(), []yarn.ContainerID{next}); result.Statuses[0].State != yarn.ContainerRunning {
 		t.Errorf("a held container is reported as %+v", result)
 	}
 	ok(t, os.WriteFile(c.dir+"/released", nil, 0o600))
-	c.order(t, yarn.NodeHeartbeatResponse{ContainersToCleanup: []yarn.ContainerID{old}})
+	c.respond(t, yarn.NodeHeartbeatResponse{ContainersToCleanup: []yarn.ContainerID{old}})
 	if status := c.awaitEnd(t, next); status.ExitStatus != 0 || exists(c.dir+"/abandoned") {
 		t.Errorf("a container ran without room: %+v", status)
 	}
@@ -124,7 +124,7 @@ func TestResyncLeavesContainersRunningAndReportsThem(t *testing.T) {
 	running, ended, stale := m.sleeper(), m.start(shell("exit 4")), m.grant()
 	c.awaitEnd(t, ended)
 	c.with(func() { c.identifier++ })
-	c.order(t, yarn.NodeHeartbeatResponse{Action: yarn.NodeActionResync})
+	c.respond(t, yarn.NodeHeartbeatResponse{Action: yarn.NodeActionResync})
 
 	got := map[yarn.ContainerID]string{}
 	c.with(func() {
@@ -148,16 +148,16 @@ func TestShutdownLeavesOnlyLogs(t *testing.T) {
 	ok(t, c.stop())
 	wantEnd(t, c.awaitEnd(t, id), yarn.ExitAborted, "shutting down")
 	left, _ := filepath.Glob(c.dir + "/local/*")
-	if isAlive(t, c, id) || !c.left || len(left) > 0 || !exists(c.logDir(id)) {
-		t.Errorf("alive %v, unregistered %v, local files %v, logs %v", isAlive(t, c, id), c.left, left, exists(c.logDir(id)))
+	if isAlive(t, c, id) || !c.unregistered || len(left) > 0 || !exists(c.logDir(id)) {
+		t.Errorf("alive %v, unregistered %v, local files %v, logs %v", isAlive(t, c, id), c.unregistered, left, exists(c.logDir(id)))
 	}
 }
 
-func TestAnOrderToShutDownEndsTheNodeWithItsReason(t *testing.T) {
+func TestTheShutdownActionEndsTheNodeWithItsReason(t *testing.T) {
 	c := startCluster(t, nil)
 	id := c.am(1).sleeper()
 	c.with(func() {
-		c.orders = yarn.NodeHeartbeatResponse{Action: yarn.NodeActionShutdown, Diagnostics: "excluded"}
+		c.next = yarn.NodeHeartbeatResponse{Action: yarn.NodeActionShutdown, Diagnostics: "excluded"}
 	})
 	eventually(t, "the container dies", func() bool { return !isAlive(t, c, id) })
 	wantError(t, c.stop(), "shut down: excluded")
@@ -167,7 +167,7 @@ func TestADebugDelayKeepsFilesUntilTheNextStart(t *testing.T) {
 	c := startCluster(t, map[string]string{prefix + "delete.debug-delay-sec": "600", prefix + "log.retain-seconds": "0"})
 	id := c.am(1).start(shell("true"))
 	c.awaitEnd(t, id)
-	c.order(t, yarn.NodeHeartbeatResponse{ApplicationsToCleanup: []yarn.AppID{id.Attempt.App}})
+	c.respond(t, yarn.NodeHeartbeatResponse{ApplicationsToCleanup: []yarn.AppID{id.Attempt.App}})
 	ok(t, c.stop(), os.Mkdir(c.dir+"/logs/mine", 0o700))
 	if !exists(filepath.Join(c.appDir(), id.String(), "launch_container.sh")) || !exists(c.logDir(id)) {
 		t.Fatal("the files went at once")
@@ -205,7 +205,7 @@ func TestLogsOfAnEndedApplicationAreServedToThoseWhoMayViewIt(t *testing.T) {
 	launch.ACLs.View = new("bob")
 	id := c.am(1).start(launch)
 	c.awaitEnd(t, id)
-	c.order(t, yarn.NodeHeartbeatResponse{ApplicationsToCleanup: []yarn.AppID{id.Attempt.App}})
+	c.respond(t, yarn.NodeHeartbeatResponse{ApplicationsToCleanup: []yarn.AppID{id.Attempt.App}})
 	wantError(t, c.am(1).try(c.am(1).grant(), shell("true")), "application has ended")
 	for user, want := range map[string]bool{
 		"alice": true, "bob": true, "admin": true, "eve": false, "": false,

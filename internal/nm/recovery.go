@@ -32,8 +32,8 @@ const (
 // recoverySettings say whether a node's work outlives its process. With the zero value it does not.
 type recoverySettings struct {
 	dir        string
-	old        statedir.Old // from which the journal is moved to dir
-	noDir      error        // why dir is empty though recovery is on
+	oldDir     statedir.Old // from which the journal is moved to dir
+	dirErr     error        // why dir is empty though recovery is on
 	supervised bool         // a node that is told to stop will be started again
 }
 
@@ -42,7 +42,7 @@ func (s *Settings) readRecovery(r *conf.Reader) {
 	if !r.Bool(keyRecovery, false) {
 		return
 	}
-	if s.containers.number == "0" {
+	if s.containers.port == "0" {
 		r.Warn(keyRecovery, "recovery is off, because on any free port the node would come back as another",
 			"give "+keyAddress+" a port, such as ${"+keyHostname+"}:45454")
 		return
@@ -62,11 +62,11 @@ func (s *Settings) readRecovery(r *conf.Reader) {
 }
 
 func (s *recoverySettings) useDefaultDir(r *conf.Reader) {
-	s.old = statedir.OldDefault(r, filepath.Join(recoveryInTmpDir, stateFolder))
+	s.oldDir = statedir.OldDefault(r, filepath.Join(recoveryInTmpDir, stateFolder))
 	base, err := statedir.DefaultForHost()
 	if err != nil {
 		s.dir = ""
-		s.noDir = err
+		s.dirErr = err
 		return
 	}
 	s.dir = filepath.Join(base, stateFolder)
@@ -74,13 +74,13 @@ func (s *recoverySettings) useDefaultDir(r *conf.Reader) {
 
 // openJournal locks and reads the node's state, if it keeps any. Call shut last of all.
 func (s recoverySettings) openJournal(log *slog.Logger) (j *journal.Journal, records journal.Records, shut func(forget bool), err error) {
-	if s.noDir != nil {
-		return nil, nil, nil, fmt.Errorf("%w; %s", s.noDir, recoveryDirAdvice)
+	if s.dirErr != nil {
+		return nil, nil, nil, fmt.Errorf("%w; %s", s.dirErr, recoveryDirAdvice)
 	}
 	if s.dir == "" {
 		return nil, nil, func(bool) {}, nil
 	}
-	j, records, err = journal.Open(s.dir, s.old, log)
+	j, records, err = journal.Open(s.dir, s.oldDir, log)
 	if _, ok := errors.AsType[*journal.DirError](err); ok {
 		err = fmt.Errorf("%w; %s", err, recoveryDirAdvice)
 	}
@@ -102,7 +102,7 @@ type inheritance struct {
 
 // recall takes up the stored applications, and notes which files to keep. It comes before the disks are claimed, and
 // touches neither them nor any process.
-func (m *manager) recall(j *journal.Journal, records journal.Records) {
+func (m *containerManager) recall(j *journal.Journal, records journal.Records) {
 	if m.journal = j; j == nil {
 		return
 	}
@@ -125,8 +125,8 @@ func (m *manager) recall(j *journal.Journal, records journal.Records) {
 	for group, entries := range records {
 		if id, err := yarn.ParseAppID(group); err != nil {
 			continue
-		} else if app := m.apps[id]; app == nil || app.over {
-			m.journal.Delete(keyWithin(id, ""))
+		} else if app := m.apps[id]; app == nil || app.finished {
+			m.journal.Delete(appGroupKey(id, ""))
 			delete(records, group)
 		} else {
 			m.recallWithin(app, entries)
@@ -134,7 +134,7 @@ func (m *manager) recall(j *journal.Journal, records journal.Records) {
 	}
 }
 
-func (m *manager) recallContainer(id yarn.ContainerID, stored *nodepb.Container) {
+func (m *containerManager) recallContainer(id yarn.ContainerID, stored *nodepb.Container) {
 	if stored.Node != m.id.String() {
 		m.log.Warn("a container is given up, because the node has changed its name or port", "container", id, "was", stored.Node)
 		m.journal.Delete(containerKey(id))
@@ -145,33 +145,33 @@ func (m *manager) recallContainer(id yarn.ContainerID, stored *nodepb.Container)
 		m.saveApp(m.apps[app])
 	}
 	c := m.storedContainer(id, stored)
-	c.app.started[id] = c.expires
+	c.app.usedTokens[id] = c.tokenExpires
 	m.inherited.containers = append(m.inherited.containers, c)
-	if c.launched != nil {
-		m.inherited.files.Add(c.launched.WorkDir)
-		m.inherited.files.Add(c.launched.Cached...)
+	if c.launchRecord != nil {
+		m.inherited.files.Add(c.launchRecord.WorkDir)
+		m.inherited.files.Add(c.launchRecord.Cached...)
 		m.inherited.files.Add(launch.Records(c.storedSpec())...)
 	}
 }
 
 func (c *container) storedSpec() launch.Spec {
-	l := c.launched
+	l := c.launchRecord
 	return launch.Spec{ID: c.ID, WorkDir: l.WorkDir, RecordDir: l.RecordDir, LogDir: l.LogDir, LogDirs: l.LogDirs}
 }
 
 // recallServices goes one by one, since the node may no longer run them all.
-func (m *manager) recallServices(app *application) {
-	for name, data := range app.services {
+func (m *containerManager) recallServices(app *application) {
+	for name, data := range app.serviceData {
 		if err := m.services.StartApp(app.App, app.User, map[string][]byte{name: data}); err != nil {
 			m.log.Warn("an application's shuffle data is no longer served", "application", app.App, "error", err)
 		}
 	}
 }
 
-func (m *manager) recallWithin(app *application, entries map[string]*nodepb.Entry) {
+func (m *containerManager) recallWithin(app *application, entries map[string]*nodepb.Entry) {
 	for name, entry := range entries {
 		if id, err := yarn.ParseContainerID(name); err == nil {
-			app.started[id] = time.UnixMilli(entry.GetTokenExpires())
+			app.usedTokens[id] = time.UnixMilli(entry.GetTokenExpires())
 		} else if e := entry.GetExecutor(); e != nil {
 			if err := m.services.Restore(spark.Registration{App: app.App, Executor: e.Id, Dirs: e.Dirs, SubDirs: e.SubDirs}); err != nil {
 				m.log.Warn("an executor's blocks are no longer served", "application", app.App, "error", err)
@@ -183,7 +183,7 @@ func (m *manager) recallWithin(app *application, entries map[string]*nodepb.Entr
 // cgroups names the containers whose cgroups must stay.
 func (i inheritance) cgroups() (names []string) {
 	for _, c := range i.containers {
-		if c.launched != nil {
+		if c.launchRecord != nil {
 			names = append(names, c.ID.String())
 		}
 	}
@@ -191,7 +191,7 @@ func (i inheritance) cgroups() (names []string) {
 }
 
 // resume goes on with the recalled containers and applications, once the disks and the cgroups are the node's.
-func (m *manager) resume() error {
+func (m *containerManager) resume() error {
 	if m.journal == nil {
 		return nil
 	}
@@ -207,8 +207,8 @@ func (m *manager) resume() error {
 	m.log.Info("state recovered", "applications", len(m.apps), "containers", len(m.inherited.containers))
 	m.inherited.containers = nil
 	for _, app := range m.apps {
-		if app.over {
-			m.windUp(app)
+		if app.finished {
+			m.killAppContainers(app)
 		}
 	}
 	return nil
@@ -219,37 +219,37 @@ func (c *container) resume(orphans launch.Orphans) {
 	m := c.m
 	switch {
 	case c.state == stateDone:
-		m.ended[c.ID] = c
+		m.completed[c.ID] = c
 		return
-	case c.launched == nil:
-		c.conclude(m.neverLaunched())
-		c.state, m.ended[c.ID] = stateDone, c
+	case c.launchRecord == nil:
+		c.setExitStatus(m.neverLaunched())
+		c.state, m.completed[c.ID] = stateDone, c
 		c.save()
 		return
 	}
 	c.state, m.live[c.ID] = stateRunning, c
-	c.app.containers++
-	c.workDir, c.gpus, c.lease = c.launched.WorkDir, c.launched.Gpus, m.cache.Inherit(c.launched.Cached)
+	c.app.activeContainers++
+	c.workDir, c.gpus, c.lease = c.launchRecord.WorkDir, c.launchRecord.Gpus, m.cache.Inherit(c.launchRecord.Cached)
 	m.usedMB += c.Size[yarn.Memory]
 	spec := c.storedSpec()
-	process, guard := m.monitor.Adopt(orphans, m.settings.launch, spec, c.Size, c.condemn)
+	process, guard := m.monitor.Adopt(orphans, m.settings.launch, spec, c.Size, c.killOverLimit)
 	c.process, c.guard = process, guard
-	c.step(func(ctx context.Context) { c.watch(ctx, spec, process, guard) })
+	c.runStep(func(ctx context.Context) { c.awaitExit(ctx, spec, process, guard) })
 	if c.ExitStatus != yarn.ExitNone {
 		c.fire(eventKill)
 	}
 }
 
 // neverLaunched has the status after which frameworks ask again, and count no failure.
-func (m *manager) neverLaunched() (status int32, diagnostics string) {
+func (m *containerManager) neverLaunched() (status int32, diagnostics string) {
 	return yarn.ExitAborted, "Container was not launched, because node " + m.id.String() + " restarted first."
 }
 
 // detach stops the node's work, and leaves running containers and all files to its next run.
-func (m *manager) detach() {
+func (m *containerManager) detach() {
 	m.stopWork(func(c *container) {
 		if c.state == stateRunning {
-			c.cancel(launch.ErrLeft)
+			c.cancel(launch.ErrDetached)
 		} else {
 			c.kill(m.neverLaunched())
 		}

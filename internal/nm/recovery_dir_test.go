@@ -22,7 +22,7 @@ func TestTheJournalIsOutsideTmpUnlessEitherSettingIsGiven(t *testing.T) {
 		values := map[string]string{key: "/given", "user.name": "ann", keyRecovery: "true", keyAddress: "127.0.0.1:1"}
 		s, err := ParseSettings(conf.FromMap(values))
 		ok(t, err)
-		if got := [2]string{s.recovery.dir, s.recovery.old.Dir()}; got != want || exists(unit) {
+		if got := [2]string{s.recovery.dir, s.recovery.oldDir.Dir()}; got != want || exists(unit) {
 			t.Errorf("with %s, got %q, want %q; or reading the settings made a directory", key, got, want)
 		}
 	}

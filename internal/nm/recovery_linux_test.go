@@ -16,7 +16,7 @@ func TestAnAdoptedContainerIsHeldToItsLimit(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c := tidyAtEnd(start(t))
 			id, grow := c.am(1).waiter(yarn.ContainerLaunchContext{}, hog("touch", 100))
-			c.order(t, resized(id, 64, 1))
+			c.respond(t, resized(id, 64, 1))
 			c.restart(func() {})
 			grow()
 			wantEnd(t, c.awaitEnd(t, id), yarn.ExitPhysicalMemory, "64 MB physical memory used")

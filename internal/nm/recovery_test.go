@@ -114,8 +114,8 @@ func TestARestartedNodeGoesOnWithItsContainers(t *testing.T) {
 	c.with(func() {
 		listed := c.registrations[1].Containers
 		i := slices.IndexFunc(listed, func(n yarn.NodeContainer) bool { return n.ID == unlaunched.ID })
-		if c.left || len(listed) != 5 || listed[i].Label != "fast" || !slices.Equal(listed[i].Tags, unlaunched.Tags) {
-			t.Errorf("unregistered: %v; registered again with %+v", c.left, listed)
+		if c.unregistered || len(listed) != 5 || listed[i].Label != "fast" || !slices.Equal(listed[i].Tags, unlaunched.Tags) {
+			t.Errorf("unregistered: %v; registered again with %+v", c.unregistered, listed)
 		}
 	})
 	m = c.am(1)
@@ -133,9 +133,9 @@ func TestARestartedNodeGoesOnWithItsContainers(t *testing.T) {
 		t.Error("the adopted container outlives its end")
 	}
 
-	c.order(t, yarn.NodeHeartbeatResponse{ApplicationsToCleanup: []yarn.AppID{before.Attempt.App}})
+	c.respond(t, yarn.NodeHeartbeatResponse{ApplicationsToCleanup: []yarn.AppID{before.Attempt.App}})
 	c.await(t, "the upload is reported", func() bool { return len(c.logReports()) > 0 })
-	c.restart(func() { c.with(func() { c.beats = nil }) })
+	c.restart(func() { c.with(func() { c.requests = nil }) })
 	c.await(t, "it is reported again", func() bool { return len(c.logReports()) > 0 })
 	if got := aggregatedOutput(t, remote, before.Attempt.App); !strings.HasPrefix(got, "oops\nkept") || exists(c.appDir()) || exists(c.logDir(after)) {
 		t.Errorf("aggregated %q; files left: %v, and logs: %v", got, exists(c.appDir()), exists(c.logDir(after)))
@@ -169,16 +169,16 @@ func TestAnExitCodeThatCannotBeWrittenIsNotTakenForAKill(t *testing.T) {
 
 func TestTokensAcrossARestart(t *testing.T) {
 	c := recoveringCluster(t, nil)
-	token := c.nodeKeys.NMToken(attemptOf(1), c.node.ID(), "alice")
+	token := c.nmTokenKeys.NMToken(attemptOf(1), c.node.ID(), "alice")
 	m := c.amWith(1, token)
 	running, spent := m.sleeper(), m.grant()
 	ok(t, m.try(spent, shell("true")))
 	c.awaitEnd(t, spent.ID)
-	c.order(t, yarn.NodeHeartbeatResponse{ContainersToBeRemovedFromNM: []yarn.ContainerID{spent.ID}})
+	c.respond(t, yarn.NodeHeartbeatResponse{ContainersToBeRemovedFromNM: []yarn.ContainerID{spent.ID}})
 	for range 2 {
 		keys := auth.NewKeys()
-		c.with(func() { c.nodeKeys = auth.NewSecretManager(keys) })
-		c.order(t, yarn.NodeHeartbeatResponse{NMTokenKey: keys.Current})
+		c.with(func() { c.nmTokenKeys = auth.NewSecretManager(keys) })
+		c.respond(t, yarn.NodeHeartbeatResponse{NMTokenKey: keys.Current})
 	}
 	c.restart(func() {})
 	wantRefusal(t, c.amWith(1, token).try(spent, shell("true")), yarn.ErrRefused, "already been started")
@@ -201,7 +201,7 @@ func TestWhatEndsTheContainersOfARecoveringNode(t *testing.T) {
 			ok(c.t, c.stop())
 		},
 		"an order to shut down": func(c *cluster) {
-			c.with(func() { c.orders.Action = yarn.NodeActionShutdown })
+			c.with(func() { c.next.Action = yarn.NodeActionShutdown })
 			eventually(c.t, "the node empties its directories", func() bool { return !exists(c.appDir()) })
 			_ = c.stop()
 		},
@@ -248,8 +248,8 @@ func TestRecoveryNeedsAFixedPort(t *testing.T) {
 
 var newFixture = flag.String("new-fixture", "", "write a fixture of the current format to this path, unless there is one")
 
-// recalled is a manager that has read the journal in dir.
-func recalled(t *testing.T, dir string) (m *manager, keys *trust, shut func(bool)) {
+// recovered is a manager that has read the journal in dir.
+func recovered(t *testing.T, dir string) (m *containerManager, keys *tokenVerifier, shut func(bool)) {
 	settings, err := ParseSettings(conf.FromMap(map[string]string{
 		keyLocalDirs: "/local", "yarn.resource-types": "yarn.io/gpu", prefix + "aux-services": "spark_shuffle", "spark.shuffle.service.port": "0",
 	}))
@@ -260,9 +260,9 @@ func recalled(t *testing.T, dir string) (m *manager, keys *trust, shut func(bool
 	t.Cleanup(services.Close)
 	j, records, shut, err := recoverySettings{dir: dir}.openJournal(log)
 	ok(t, err)
-	m = newManager(settings, yarn.NodeID{Host: "n1", Port: 7}, 0, services, log)
+	m = newContainerManager(settings, yarn.NodeID{Host: "n1", Port: 7}, 0, services, log)
 	m.recall(j, records)
-	return m, recallTrust(j, records), shut
+	return m, recoverTokenVerifier(j, records), shut
 }
 
 type failOnWrite struct{ t *testing.T }
@@ -273,36 +273,36 @@ func (f failOnWrite) Write(p []byte) (int, error) {
 }
 
 // saveSamples writes one of every record.
-func saveSamples(m *manager, keys *trust) {
+func saveSamples(m *containerManager, keys *tokenVerifier) {
 	app, over := newApplication(attemptOf(1).App, "alice"), newApplication(attemptOf(2).App, "bob")
-	app.acls, app.wishes = yarn.AppACLs{View: new("carol"), Modify: new("")}, yarn.LogAggregationContext{Include: "std", Exclude: "gc"}
-	app.services["spark_shuffle"], over.ended, over.aggregated = []byte("secret"), time.UnixMilli(5000), true
+	app.acls, app.logContext = yarn.AppACLs{View: new("carol"), Modify: new("")}, yarn.LogAggregationContext{Include: "std", Exclude: "gc"}
+	app.serviceData["spark_shuffle"], over.finishedAt, over.aggregated = []byte("secret"), time.UnixMilli(5000), true
 	m.saveApp(app)
 	m.saveApp(over)
 	m.saveExecutor(spark.Registration{App: app.App, Executor: "1 /", Dirs: []string{"/local/" + app.AppDir() + "/blocks"}, SubDirs: 64})
 	for i := range int32(3) {
 		keys.setKeys(yarn.MasterKey{ID: 10 + i, Bytes: []byte{1, byte(i)}}, yarn.MasterKey{ID: 20 + i, Bytes: []byte{2, byte(i)}})
-		keys.retain(auth.NMTokenIdentifier{Attempt: attemptOf(1), KeyID: 20})
-		c := &container{m: m, app: app, expires: time.UnixMilli(9000), state: stateDone, NodeContainer: yarn.NodeContainer{
+		keys.retainNMToken(auth.NMTokenIdentifier{Attempt: attemptOf(1), KeyID: 20})
+		c := &container{m: m, app: app, tokenExpires: time.UnixMilli(9000), state: stateDone, NodeContainer: yarn.NodeContainer{
 			ContainerStatus: yarn.ContainerStatus{
 				ID: yarn.NewContainerID(attemptOf(1), 2, int64(i)), ExitStatus: -104, Diagnostics: "why", Size: yarn.Resource{512, 2, 1}, PeakMemoryMB: 600,
 			},
 			Priority: 3, RequestID: 4, Version: 5, Label: "fast", Tags: []string{"db"}, Created: time.UnixMilli(1000),
 		}}
-		if app.started[c.ID] = c.expires; i == 0 {
-			c.state, c.launched = stateKilling, &nodepb.Launch{
+		if app.usedTokens[c.ID] = c.tokenExpires; i == 0 {
+			c.state, c.launchRecord = stateKilling, &nodepb.Launch{
 				WorkDir: "/w", RecordDir: "/r", LogDir: "/l", LogDirs: []string{"/l", "/k"}, Cached: []string{"/c/1"}, Gpus: []int32{3},
 			}
 		}
 		if c.save(); i == 2 {
-			m.forget(c)
+			m.removeCompleted(c)
 		}
 	}
 }
 
 func TestEveryFormatStillOpens(t *testing.T) {
 	fresh := t.TempDir()
-	m, keys, shut := recalled(t, fresh)
+	m, keys, shut := recovered(t, fresh)
 	saveSamples(m, keys)
 	m.journal.Flush()
 	written := read(t, fresh+"/journal") + "\n"
@@ -317,13 +317,13 @@ func TestEveryFormatStillOpens(t *testing.T) {
 	for _, path := range append(fixtures, fresh+"/journal") {
 		dir := t.TempDir()
 		ok(t, os.WriteFile(dir+"/journal", []byte(read(t, path)+"\n"), 0o600))
-		m, keys, shut := recalled(t, dir)
+		m, keys, shut := recovered(t, dir)
 		checkSamples(t, m, keys)
 		shut(false)
 	}
 }
 
-func checkSamples(t *testing.T, m *manager, keys *trust) {
+func checkSamples(t *testing.T, m *containerManager, keys *tokenVerifier) {
 	same := func(got, want any) {
 		t.Helper()
 		if !reflect.DeepEqual(got, want) {
@@ -331,24 +331,24 @@ func checkSamples(t *testing.T, m *manager, keys *trust) {
 		}
 	}
 	app, over := m.apps[attemptOf(1).App], m.apps[attemptOf(2).App]
-	same([]any{app.User, *app.acls.View, *app.acls.Modify, app.wishes, app.services, app.over, len(app.started)},
+	same([]any{app.User, *app.acls.View, *app.acls.Modify, app.logContext, app.serviceData, app.finished, len(app.usedTokens)},
 		[]any{"alice", "carol", "", yarn.LogAggregationContext{Include: "std", Exclude: "gc"}, map[string][]byte{"spark_shuffle": []byte("secret")}, false, 3})
-	same([]any{over.User, over.acls, over.over, over.ended.UnixMilli(), over.aggregated}, []any{"bob", yarn.AppACLs{}, true, int64(5000), true})
+	same([]any{over.User, over.acls, over.finished, over.finishedAt.UnixMilli(), over.aggregated}, []any{"bob", yarn.AppACLs{}, true, int64(5000), true})
 	containers := slices.SortedFunc(slices.Values(m.inherited.containers), func(a, b *container) int { return a.ID.Compare(b.ID) })
 	same(len(containers), 2)
-	c, l := containers[1], containers[0].launched
+	c, l := containers[1], containers[0].launchRecord
 	same(c.NodeContainer, yarn.NodeContainer{
 		ContainerStatus: yarn.ContainerStatus{
 			ID: yarn.NewContainerID(attemptOf(1), 2, 1), ExitStatus: -104, Diagnostics: "why", Size: yarn.Resource{512, 2, 1}, PeakMemoryMB: 600,
 		},
 		Priority: 3, RequestID: 4, Version: 5, Label: "fast", Tags: []string{"db"}, Created: time.UnixMilli(1000),
 	})
-	same([]any{c.state, c.expires.UnixMilli(), l.WorkDir, l.RecordDir, l.LogDir, l.LogDirs, l.Cached, l.Gpus},
+	same([]any{c.state, c.tokenExpires.UnixMilli(), l.WorkDir, l.RecordDir, l.LogDir, l.LogDirs, l.Cached, l.Gpus},
 		[]any{stateDone, int64(9000), "/w", "/r", "/l", []string{"/l", "/k"}, []string{"/c/1"}, []int32{3}})
-	same(keys.containerKeys.ID(), int32(12))
+	same(keys.containerTokenKeys.ID(), int32(12))
 	for i := range int32(3) {
 		token := auth.NewSecretManager(auth.Keys{Current: yarn.MasterKey{ID: 20 + i, Bytes: []byte{2, byte(i)}}}).NMToken(attemptOf(1), m.id, "alice")
-		_, password, err := keys.nodeKeys.NMTokenPassword(token.Identifier)
+		_, password, err := keys.nmTokenKeys.NMTokenPassword(token.Identifier)
 		same([]any{password, err}, []any{token.Password, nil})
 	}
 }

@@ -18,7 +18,7 @@ func TestAMsAndContainersLearnTheShufflePort(t *testing.T) {
 
 	grant := m.grant()
 	result, err := m.Start(t.Context(), []yarn.StartRequest{
-		{Launch: shell("echo $NM_AUX_SERVICE_mapreduce_shuffle >$DIR/meta"), Token: c.containerKeys.ContainerToken(grant, nil)},
+		{Launch: shell("echo $NM_AUX_SERVICE_mapreduce_shuffle >$DIR/meta"), Token: c.containerTokenKeys.ContainerToken(grant, nil)},
 	})
 	ok(t, err)
 	wantEnd(t, c.awaitEnd(t, grant.ID), 0, "")

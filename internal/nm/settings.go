@@ -55,11 +55,11 @@ type Settings struct {
 	peers      listen.Access
 	webFilters listen.Filters
 
-	types     yarn.ResourceTypes
-	size      yarn.Resource
-	gpus      gpu.Settings
-	devices   gpu.Devices // found when the node starts
-	partition partitionSettings
+	types   yarn.ResourceTypes
+	size    yarn.Resource
+	gpus    gpu.Settings
+	devices gpu.Devices // found when the node starts
+	label   labelSettings
 
 	localDirs    dirs.Roots
 	logDirs      dirs.Roots
@@ -77,8 +77,8 @@ type Settings struct {
 	identity  identity.Settings
 	anonymous string // the user of an HTTP request that names none
 
-	pages string // the ResourceManager's HTTP port
-	shown webapp.Conf
+	rmWebAddress string // the ResourceManager's HTTP port
+	confPage     webapp.Conf
 
 	warnings []*conf.Error
 }
@@ -98,7 +98,7 @@ func ParseSettings(c *conf.Config) (Settings, error) {
 		user:         r.String("user.name", "${user.name}"),
 		maxFrame:     r.Int("ipc.maximum.data.length", rpc.DefaultMaxFrame, 1, math.MaxInt32),
 		types:        cluster.Types,
-		size:         readSize(r, cluster.Types),
+		size:         readNodeResources(r, cluster.Types),
 		localDirs:    readRoots(r, keyLocalDirs, "${hadoop.tmp.dir}/nm-local-dir"),
 		logDirs:      readRoots(r, keyLogDirs, "${yarn.log.dir}/userlogs"),
 		cache:        readCache(r),
@@ -113,10 +113,10 @@ func ParseSettings(c *conf.Config) (Settings, error) {
 	}
 	s.access = acl.ReadRules(r, s.identity.Names.ShortOrWhole(s.user))
 	s.limits = limits.ReadSettings(r, s.size[yarn.VCores])
-	s.gpus, s.partition = gpu.ReadSettings(r, s.types, s.size), readPartition(r)
+	s.gpus, s.label = gpu.ReadSettings(r, s.types, s.size), readLabelSettings(r)
 	s.readPorts(c, r)
 	s.readRecovery(r)
-	s.pages, s.shown = cluster.Web, webapp.ReadConf(c, r)
+	s.rmWebAddress, s.confPage = cluster.Web, webapp.ReadConf(c, r)
 	s.warnings = append(r.Warnings(), s.avoidForeignTmpDir(r)...)
 	return s, errors.Join(clusterErr, siteErr, r.Err())
 }

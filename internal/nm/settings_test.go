@@ -40,7 +40,7 @@ func TestAddresses(t *testing.T) {
 		"n3 on 0.0.0.0:1 and 0.0.0.0:2": {".address=n3:1", ".webapp.address=n3:2", ".bind-host=0.0.0.0"},
 	} {
 		s := parse(t, pairs...)
-		if got := fmt.Sprintf("%s on %s:%s and %s:%s", s.host, s.containers.host, s.containers.number, s.web.host, s.web.number); got != want {
+		if got := fmt.Sprintf("%s on %s:%s and %s:%s", s.host, s.containers.host, s.containers.port, s.web.host, s.web.port); got != want {
 			t.Errorf("%q: got %s, want %s", pairs, got, want)
 		}
 	}

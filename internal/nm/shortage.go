@@ -14,9 +14,9 @@ import (
 
 const (
 	shortageRetry = 100 * time.Millisecond
-	// shortagePatience is how long a container waits for processes or file descriptors, before it is given up so that its
+	// shortageTimeout is how long a container waits for processes or file descriptors, before it is given up so that its
 	// AM can try another node.
-	shortagePatience = 5 * time.Minute
+	shortageTimeout = 5 * time.Minute
 	// refusalsInARow is how many forks must fail before a container is blamed for a limit that the node cannot read.
 	refusalsInARow = 10
 )
@@ -25,14 +25,14 @@ func isShortage(err error) bool {
 	return launch.IsShortage(err) || errors.Is(err, limits.ErrProcessLimit)
 }
 
-// persist repeats a step of a container's start for as long as it fails for want of something that others have used up.
-func (c *container) persist(ctx context.Context, step func() error) error {
+// retryTransient repeats a step of a container's start for as long as it fails for want of something that others have used up.
+func (c *container) retryTransient(ctx context.Context, step func() error) error {
 	return c.m.retryFullDisk(ctx, func() error { return c.retryShortage(ctx, step) })
 }
 
 // retryShortage repeats a step of a container's start while the node is out of processes or file descriptors.
 func (c *container) retryShortage(ctx context.Context, step func() error) error {
-	giveUp := time.Now().Add(shortagePatience)
+	giveUp := time.Now().Add(shortageTimeout)
 	for tries, refusals := 1, 0; ctx.Err() == nil; tries++ {
 		err := step()
 		if !isShortage(err) || time.Now().After(giveUp) {
@@ -52,7 +52,7 @@ func (c *container) retryShortage(ctx context.Context, step func() error) error 
 	return ctx.Err()
 }
 
-func (m *manager) shortageOutlasted(err error) (status int32, diagnostics string) {
+func (m *containerManager) shortageOutlasted(err error) (status int32, diagnostics string) {
 	return yarn.ExitAborted, fmt.Sprintf("Container was not launched, because node %s was out of processes or file descriptors for %v: %s",
-		m.id, shortagePatience, clip(err))
+		m.id, shortageTimeout, truncateDiagnostics(err))
 }

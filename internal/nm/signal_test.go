@@ -17,10 +17,10 @@ func TestAShutdownSignalEndsAContainerThatHasNoProcessYet(t *testing.T) {
 	const mark = "touch $DIR/ran"
 	byRM, byAM, notStarted := m.start(shell(mark)), m.start(shell(mark)), m.grant()
 
-	c.order(t, signalOrder(byRM, yarn.SignalForceful))
+	c.respond(t, signalOrder(byRM, yarn.SignalForceful))
 	ok(t, m.Signal(t.Context(), yarn.ContainerSignal{ID: byAM, Signal: yarn.SignalGraceful}))
-	c.order(t, signalOrder(notStarted.ID, yarn.SignalForceful))
-	c.order(t, yarn.NodeHeartbeatResponse{ContainersToCleanup: []yarn.ContainerID{first}})
+	c.respond(t, signalOrder(notStarted.ID, yarn.SignalForceful))
+	c.respond(t, yarn.NodeHeartbeatResponse{ContainersToCleanup: []yarn.ContainerID{first}})
 	ok(t, m.try(notStarted, shell(mark)))
 
 	wantEnd(t, c.awaitEnd(t, byRM), 137, "FORCEFUL_SHUTDOWN before its process had started")
@@ -36,8 +36,8 @@ func TestAThreadDumpOfAContainerThatHasNoProcessIsRefusedAndHarmsNothing(t *test
 	m := c.am(1)
 	first, waiting := m.sleeper(), m.start(shell("true"))
 	wantError(t, m.Signal(t.Context(), yarn.ContainerSignal{ID: waiting, Signal: yarn.SignalThreadDump}), "no process yet")
-	c.order(t, signalOrder(waiting, yarn.SignalThreadDump))
+	c.respond(t, signalOrder(waiting, yarn.SignalThreadDump))
 	c.awaitLog("a signal was not delivered")
-	c.order(t, yarn.NodeHeartbeatResponse{ContainersToCleanup: []yarn.ContainerID{first}})
+	c.respond(t, yarn.NodeHeartbeatResponse{ContainersToCleanup: []yarn.ContainerID{first}})
 	wantEnd(t, c.awaitEnd(t, waiting), 0, "")
 }

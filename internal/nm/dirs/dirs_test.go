@@ -50,13 +50,13 @@ func TestRemoveOpensReadOnlyDirectoriesAndFollowsNoLink(t *testing.T) {
 
 func TestARootHasOneNodeAtATime(t *testing.T) {
 	root := filepath.Join(t.TempDir(), "new")
-	release, err := Claim(root)
+	release, err := Lock(root)
 	ok(t, err)
-	if _, err := Claim(root); err == nil || !strings.Contains(err.Error(), root) {
+	if _, err := Lock(root); err == nil || !strings.Contains(err.Error(), root) {
 		t.Errorf("a second claim gave %v", err)
 	}
 	release()
-	release, err = Claim(root)
+	release, err = Lock(root)
 	ok(t, err)
 	release()
 }

@@ -98,8 +98,8 @@ func (o Owner) CacheDir(v yarn.Visibility) string {
 func LogDir(id yarn.ContainerID) string { return filepath.Join(id.Attempt.App.String(), id.String()) }
 
 var (
-	plainName = regexp.MustCompile(`^\w[\w.@-]*$`)
-	oddLetter = regexp.MustCompile(`[^\w@-]`)
+	plainName       = regexp.MustCompile(`^\w[\w.@-]*$`)
+	unsafeCharacter = regexp.MustCompile(`[^\w@-]`)
 )
 
 // folderName keeps an ordinary user name as it is, and gives any other a harmless name of its own. Quoting would
@@ -109,5 +109,5 @@ func folderName(user string) string {
 		return user
 	}
 	sum := sha256.Sum256([]byte(user))
-	return fmt.Sprintf("_%.40s~%x", oddLetter.ReplaceAllString(user, "_"), sum[:12])
+	return fmt.Sprintf("_%.40s~%x", unsafeCharacter.ReplaceAllString(user, "_"), sum[:12])
 }

@@ -23,12 +23,12 @@ func Remove(path string) error {
 		return err
 	}
 	defer parent.Close()
-	unlock(parent, filepath.Base(path))
+	makeTreeWritable(parent, filepath.Base(path))
 	return os.RemoveAll(path)
 }
 
-// unlock opens up every directory of a tree to its owner. Whatever it cannot open up, the removal then reports.
-func unlock(parent *os.Root, name string) {
+// makeTreeWritable opens up every directory of a tree to its owner. Whatever it cannot open up, the removal then reports.
+func makeTreeWritable(parent *os.Root, name string) {
 	if info, err := parent.Lstat(name); err != nil || !info.IsDir() {
 		return
 	}
@@ -41,7 +41,7 @@ func unlock(parent *os.Root, name string) {
 	entries, _ := fs.ReadDir(dir.FS(), ".")
 	for _, entry := range entries {
 		if entry.IsDir() {
-			unlock(dir, entry.Name())
+			makeTreeWritable(dir, entry.Name())
 		}
 	}
 }

@@ -10,43 +10,43 @@ import (
 )
 
 // Kept is what a restarted node still needs of its local directories, by absolute path.
-type Kept map[string]keeping
+type Kept map[string]keepMode
 
-type keeping uint8
+type keepMode uint8
 
 const (
-	unwanted keeping = iota
-	onTheWay         // to something that is kept
-	ofAnApp          // what its tasks wrote is kept, but not what the node made
-	whole
+	keepNothing   keepMode = iota
+	keepAncestor           // to something that is kept
+	keepAppOutput          // what its tasks wrote is kept, but not what the node made
+	keepWhole
 )
 
 // Add keeps files or trees.
-func (k Kept) Add(paths ...string) { k.add(whole, paths) }
+func (k Kept) Add(paths ...string) { k.add(keepWhole, paths) }
 
 // AddApp keeps what an application has written in its directories, without its working directories and resources.
-func (k Kept) AddApp(paths ...string) { k.add(ofAnApp, paths) }
+func (k Kept) AddApp(paths ...string) { k.add(keepAppOutput, paths) }
 
 // Has reports whether a path was added.
-func (k Kept) Has(path string) bool { return k[path] == whole }
+func (k Kept) Has(path string) bool { return k[path] == keepWhole }
 
-func (k Kept) add(how keeping, paths []string) {
+func (k Kept) add(how keepMode, paths []string) {
 	for _, path := range paths {
 		k[path] = how
-		for path = filepath.Dir(path); k[path] == unwanted; path = filepath.Dir(path) {
-			k[path] = onTheWay
+		for path = filepath.Dir(path); k[path] == keepNothing; path = filepath.Dir(path) {
+			k[path] = keepAncestor
 		}
 	}
 }
 
 // Sweep moves aside what nodes have left under a local root, but for what is kept, and returns the paths to Remove at leisure.
 func (k Kept) Sweep(root string) (paths []string, err error) {
-	if k[root] == unwanted {
-		return discard(root)
+	if k[root] == keepNothing {
+		return discardAll(root)
 	}
-	for _, name := range ours {
+	for _, name := range nodeDirs {
 		for i, path := range k.unwantedIn(filepath.Join(root, name)) {
-			aside := fmt.Sprint(filepath.Join(root, name), discarded, time.Now().UnixNano(), "-", i)
+			aside := fmt.Sprint(filepath.Join(root, name), deletionMarker, time.Now().UnixNano(), "-", i)
 			if os.Rename(path, aside) != nil { // moving a directory needs the right to write in it
 				err = errors.Join(err, Remove(path))
 			}
@@ -61,12 +61,12 @@ func (k Kept) unwantedIn(dir string) (paths []string) {
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())
 		switch how := k[path]; {
-		case how == whole:
-		case how != unwanted:
+		case how == keepWhole:
+		case how != keepNothing:
 			if entry.IsDir() { // and so not a link
 				paths = append(paths, k.unwantedIn(path)...)
 			}
-		case k[dir] != ofAnApp || entry.Name() == fileCache || strings.HasPrefix(entry.Name(), "container_"):
+		case k[dir] != keepAppOutput || entry.Name() == fileCache || strings.HasPrefix(entry.Name(), "container_"):
 			paths = append(paths, path)
 		}
 	}

@@ -27,7 +27,7 @@ type Devices struct {
 // Find returns the devices that the settings give, or that nvidia-smi lists.
 func Find(ctx context.Context, s Settings, log *slog.Logger) (Devices, error) {
 	if !s.discover {
-		return s.given, nil
+		return s.configured, nil
 	}
 	count, err := s.count(ctx)
 	if err == nil {

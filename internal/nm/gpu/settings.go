@@ -24,11 +24,11 @@ const (
 
 // Settings say where a node's GPUs come from. The zero value is none.
 type Settings struct {
-	given    Devices
-	discover bool
-	program  string
-	timeout  time.Duration
-	failFast bool
+	configured Devices
+	discover   bool
+	program    string
+	timeout    time.Duration
+	failFast   bool
 }
 
 // ReadSettings takes the plugin's devices if it is on, and otherwise as many as the node's size has.
@@ -47,9 +47,9 @@ func ReadSettings(r *conf.Reader, types yarn.ResourceTypes, size yarn.Resource) 
 	case on && slices.Equal(allowed, []string{"auto"}):
 		s.discover = true
 	case on:
-		s.given = readDevices(r, allowed)
+		s.configured = readDevices(r, allowed)
 	case declared:
-		s.given.Count = size[dimension]
+		s.configured.Count = size[dimension]
 	}
 	return s
 }

@@ -28,7 +28,7 @@ func (s Settings) CheckDisk(root string) error {
 	if space.Ffree == 0 {
 		space.Files = 0 // some file systems always say so, and only making a file would tell
 	}
-	return s.space(&space).judge(false)
+	return s.spaceOf(&space).checkFull(false)
 }
 
 // CheckScripts finds the scripts that are there, and still cannot be run. ReadSettings has warned of the others.

@@ -26,7 +26,7 @@ import (
 type Checker struct {
 	settings    Settings
 	log         *slog.Logger
-	changed     func()
+	onChange    func()
 	local, logs []*disk
 	busy        atomic.Bool
 	stopped     chan struct{} // closed when Run's context ends
@@ -45,7 +45,7 @@ func New(settings Settings, local, logs []Disk, changed func(), log *slog.Logger
 		return disks
 	}
 	return &Checker{
-		settings: settings, log: log, changed: changed, local: wrap(local), logs: wrap(logs),
+		settings: settings, log: log, onChange: changed, local: wrap(local), logs: wrap(logs),
 		problems: make([]string, len(settings.scripts)), checked: time.Now(), stopped: make(chan struct{}),
 	}
 }
@@ -106,7 +106,7 @@ func (c *Checker) runScript(ctx context.Context, i int) {
 	default:
 		c.log.Warn("a health script finds this node unhealthy", "script", s.path, "report", problem)
 	}
-	c.changed()
+	c.onChange()
 }
 
 // CheckDisks tries every directory now.
@@ -140,7 +140,7 @@ func (c *Checker) checkDisk(d *disk) {
 	default:
 		c.log.Warn("a directory is out of use until it recovers", "directory", d.Root, "cause", found.error)
 	}
-	c.changed()
+	c.onChange()
 }
 
 // Fault is why a root is out of use, or nil.
@@ -159,14 +159,14 @@ func (c *Checker) Fault(root string) error {
 func (c *Checker) Usable() (local, logs dirs.Roots, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	local, logs = good(c.local), good(c.logs)
+	local, logs = goodRoots(c.local), goodRoots(c.logs)
 	if !c.enough(local, c.local) || !c.enough(logs, c.logs) {
 		err = errors.New(strings.Join(c.diskReport(), "; "))
 	}
 	return local, logs, err
 }
 
-func good(disks []*disk) (roots dirs.Roots) {
+func goodRoots(disks []*disk) (roots dirs.Roots) {
 	for _, d := range disks {
 		if d.fault == nil {
 			roots = append(roots, d.Root)
@@ -203,7 +203,7 @@ func (c *Checker) Health() yarn.Health {
 	defer c.mu.Unlock()
 	problems := slices.DeleteFunc(slices.Clone(c.problems), func(problem string) bool { return problem == "" })
 	return yarn.Health{
-		Healthy: len(problems) == 0 && c.enough(good(c.local), c.local) && c.enough(good(c.logs), c.logs),
+		Healthy: len(problems) == 0 && c.enough(goodRoots(c.local), c.local) && c.enough(goodRoots(c.logs), c.logs),
 		Report:  strings.Join(append(problems, c.diskReport()...), "; "),
 		Checked: c.checked,
 	}

@@ -19,9 +19,9 @@ type Disk struct {
 	// Verify, if set, is called at each later check.
 	Verify func() error
 	// Observe, if set, is shown readings of the disk's space while it is in use.
-	Observe func(Space, Gauge)
-	// Relieve, if set, tries to free space before the disk is called full. It is called again for as long as it frees some.
-	Relieve func(read Gauge, inUse bool) (freed bool)
+	Observe func(Space, SpaceReader)
+	// FreeSpace, if set, tries to free space before the disk is called full. It is called again for as long as it frees some.
+	FreeSpace func(read SpaceReader, inUse bool) (freed bool)
 }
 
 // A fault is why a disk cannot be used.
@@ -47,10 +47,10 @@ type disk struct {
 }
 
 const (
-	// probePatience is how long a disk may take to answer.
-	probePatience = time.Minute
-	// reliefPatience is how long measuring and deleting files may take.
-	reliefPatience = 10 * time.Minute
+	// probeTimeout is how long a disk may take to answer.
+	probeTimeout = time.Minute
+	// freeSpaceTimeout is how long measuring and deleting files may take.
+	freeSpaceTimeout = 10 * time.Minute
 	// fullGrace is how long a disk stays in use when this node can free nothing on it. Another node that shares the disk
 	// may be about to.
 	fullGrace = 5 * time.Second
@@ -62,17 +62,17 @@ func (d *disk) check(wasFull bool, stopped <-chan struct{}) *fault {
 	probe := func() *fault { return d.probe(wasFull) }
 	var freed bool
 	inUse := d.inUse
-	relieve := func() *fault {
-		freed = d.Relieve(d.read, inUse)
+	freeSpace := func() *fault {
+		freed = d.FreeSpace(d.read, inUse)
 		return nil
 	}
-	found := d.within(probePatience, probe)
+	found := d.runWithTimeout(probeTimeout, probe)
 	deadline := time.Now().Add(fullGrace)
-	for found != nil && found.full && d.Relieve != nil {
-		if hung := d.within(reliefPatience, relieve); hung != nil {
+	for found != nil && found.full && d.FreeSpace != nil {
+		if hung := d.runWithTimeout(freeSpaceTimeout, freeSpace); hung != nil {
 			return hung
 		}
-		found = d.within(probePatience, probe)
+		found = d.runWithTimeout(probeTimeout, probe)
 		switch {
 		case freed:
 			deadline = time.Now().Add(fullGrace)
@@ -89,8 +89,8 @@ func (d *disk) check(wasFull bool, stopped <-chan struct{}) *fault {
 	return found
 }
 
-// within leaves work that hangs behind, and starts no other until that has returned.
-func (d *disk) within(patience time.Duration, work func() *fault) *fault {
+// runWithTimeout leaves work that hangs behind, and starts no other until that has returned.
+func (d *disk) runWithTimeout(timeout time.Duration, work func() *fault) *fault {
 	hung := &fault{error: errors.New("it does not answer")}
 	if !d.working.CompareAndSwap(false, true) {
 		return hung
@@ -104,7 +104,7 @@ func (d *disk) within(patience time.Duration, work func() *fault) *fault {
 	select {
 	case found := <-result:
 		return found
-	case <-time.After(patience):
+	case <-time.After(timeout):
 		return hung
 	}
 }
@@ -139,7 +139,7 @@ func (d *disk) probe(wasFull bool) *fault {
 		space.Inodes = Level{}
 	}
 	d.worked = true
-	if err := space.judge(wasFull); err != nil {
+	if err := space.checkFull(wasFull); err != nil {
 		return &fault{err, true}
 	}
 	return nil
@@ -150,7 +150,7 @@ func (d *disk) read() (Space, error) {
 	if err := d.settings.Statfs(d.Root, &stat); err != nil {
 		return Space{}, err
 	}
-	space := d.settings.space(&stat)
+	space := d.settings.spaceOf(&stat)
 	space.Root = d.Root
 	space.Device = d.device.Load()
 	if d.noInodes.Load() {

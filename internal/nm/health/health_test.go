@@ -48,7 +48,7 @@ func TestWhenADiskIsFull(t *testing.T) {
 	} {
 		s, got, full := settingsOf(tc.settings...), "", false
 		for _, free := range tc.freeMB {
-			full = s.space(&unix.Statfs_t{Bsize: mb, Bavail: uint64(free), Blocks: uint64(tc.sizeMB)}).judge(full) != nil
+			full = s.spaceOf(&unix.Statfs_t{Bsize: mb, Bavail: uint64(free), Blocks: uint64(tc.sizeMB)}).checkFull(full) != nil
 			got += map[bool]string{false: "o", true: "X"}[full]
 		}
 		if got != tc.want {
@@ -80,7 +80,7 @@ func TestEnoughDisksMustBeHealthy(t *testing.T) {
 func TestCachesGoBeforeADiskIsCalledFull(t *testing.T) {
 	var err error = syscall.ENOSPC
 	d := diskThat(t, &err)
-	d.Relieve = func(Gauge, bool) bool {
+	d.FreeSpace = func(SpaceReader, bool) bool {
 		err = nil
 		return true
 	}
@@ -97,7 +97,7 @@ func TestADiskThatHangsIsBadUntilItAnswers(t *testing.T) {
 		began := time.Now()
 		c.CheckDisks()
 		c.CheckDisks()
-		if fault := c.Fault(root); fault == nil || time.Since(began) != probePatience {
+		if fault := c.Fault(root); fault == nil || time.Since(began) != probeTimeout {
 			t.Errorf("after %v: %v", time.Since(began), fault)
 		}
 		close(answer)

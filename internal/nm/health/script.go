@@ -27,10 +27,10 @@ const (
 	shortageRetry = 100 * time.Millisecond
 )
 
-// head keeps the start of what is written to it.
-type head struct{ text strings.Builder }
+// truncatingWriter keeps the start of what is written to it.
+type truncatingWriter struct{ text strings.Builder }
 
-func (h *head) Write(p []byte) (int, error) {
+func (h *truncatingWriter) Write(p []byte) (int, error) {
 	h.text.Write(p[:min(len(p), maxOutput-h.text.Len())])
 	return len(p), nil
 }
@@ -40,7 +40,7 @@ func (h *head) Write(p []byte) (int, error) {
 func (s script) run(ctx context.Context, log *slog.Logger) (problem string) {
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
-	var output head
+	var output truncatingWriter
 	err := s.execute(ctx, &output)
 	for launch.IsShortage(err) { // it passes, and must not cost the node its health
 		time.Sleep(shortageRetry)
@@ -64,7 +64,7 @@ func (s script) run(ctx context.Context, log *slog.Logger) (problem string) {
 	return "cannot run the health script: " + err.Error()
 }
 
-func (s script) execute(ctx context.Context, output *head) error {
+func (s script) execute(ctx context.Context, output *truncatingWriter) error {
 	cmd := exec.CommandContext(ctx, s.path, s.args...)
 	cmd.Stdout, cmd.WaitDelay, cmd.SysProcAttr = output, time.Second, &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }

@@ -28,23 +28,25 @@ type Space struct {
 	Setting       string // the one that gives Bytes its floor
 }
 
-// Short reports whether the disk is below a floor.
-func (s Space) Short() bool { return s.Bytes.Below(s.Bytes.Floor) || s.Inodes.Below(s.Inodes.Floor) }
+// BelowFloor reports whether the disk is below a floor.
+func (s Space) BelowFloor() bool {
+	return s.Bytes.Below(s.Bytes.Floor) || s.Inodes.Below(s.Inodes.Floor)
+}
 
-// A Gauge reads one disk's space.
-type Gauge func() (Space, error)
+// A SpaceReader reads one disk's space.
+type SpaceReader func() (Space, error)
 
-func (s Settings) space(stat *unix.Statfs_t) (space Space) {
+func (s Settings) spaceOf(stat *unix.Statfs_t) (spaceOf Space) {
 	block := int64(stat.Bsize) //nolint:unconvert // its type differs between systems
-	space.Bytes, space.Setting = s.byteLevel(int64(stat.Bavail)*block, int64(stat.Blocks)*block)
+	spaceOf.Bytes, spaceOf.Setting = s.byteLevel(int64(stat.Bavail)*block, int64(stat.Blocks)*block)
 	if stat.Ffree <= stat.Files && stat.Files <= math.MaxInt64 {
-		space.Inodes = Level{Size: int64(stat.Files), Free: int64(stat.Ffree)}
+		spaceOf.Inodes = Level{Size: int64(stat.Files), Free: int64(stat.Ffree)}
 		if s.floor > 0 {
-			space.Inodes.Floor = min(inodeFloor, space.Inodes.Size/20)
-			space.Inodes.Recovery = 2 * space.Inodes.Floor
+			spaceOf.Inodes.Floor = min(inodeFloor, spaceOf.Inodes.Size/20)
+			spaceOf.Inodes.Recovery = 2 * spaceOf.Inodes.Floor
 		}
 	}
-	return space
+	return spaceOf
 }
 
 // byteLevel takes the stricter of the two rules, and names its setting.
@@ -66,8 +68,8 @@ func (s Settings) byteLevel(free, size int64) (level Level, setting string) {
 	return level, keyFloor
 }
 
-// judge asks more of a disk that was full, so that one near the line does not come and go.
-func (s Space) judge(wasFull bool) error {
+// checkFull asks more of a disk that was full, so that one near the line does not come and go.
+func (s Space) checkFull(wasFull bool) error {
 	bytes, inodes, verb := s.Bytes.Floor, s.Inodes.Floor, "needs"
 	if wasFull {
 		bytes, inodes, verb = s.Bytes.Recovery, s.Inodes.Recovery, "to be used again needs"

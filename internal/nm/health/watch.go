@@ -16,8 +16,8 @@ const (
 	shortestWait        = 25 * time.Millisecond
 	shortestFillingWait = time.Millisecond
 
-	// readPatience bounds what a disk that has just hung adds to a container's start or end.
-	readPatience = time.Second
+	// readTimeout bounds what a disk that has just hung adds to a container's start or end.
+	readTimeout = time.Second
 )
 
 // SetBusy says whether the node has containers. Without any, only the checks at intervals run.
@@ -41,7 +41,7 @@ func (c *Checker) watch(ctx context.Context, d *disk) {
 		if c.busy.Load() {
 			wait := longestWait
 			if space, err := c.readIfGood(d); err == nil {
-				c.react(d, space)
+				c.handleReading(d, space)
 				wait = nextReading(last, space)
 				last = space
 			}
@@ -55,9 +55,9 @@ func (c *Checker) watch(ctx context.Context, d *disk) {
 	}
 }
 
-func (c *Checker) react(d *disk, space Space) {
+func (c *Checker) handleReading(d *disk, space Space) {
 	switch {
-	case space.Short():
+	case space.BelowFloor():
 		c.checkDisk(d)
 	case d.Observe != nil && d.observing.CompareAndSwap(false, true):
 		go func() {
@@ -100,7 +100,7 @@ func (c *Checker) Spaces() []Space {
 	select {
 	case spaces := <-result:
 		return spaces
-	case <-time.After(readPatience):
+	case <-time.After(readTimeout):
 		return nil
 	}
 }
@@ -114,7 +114,7 @@ func (c *Checker) readAndObserve() (spaces []Space) {
 			read = append(read, d)
 		}
 	}
-	if slices.ContainsFunc(spaces, Space.Short) {
+	if slices.ContainsFunc(spaces, Space.BelowFloor) {
 		return spaces
 	}
 	for i, d := range read {
@@ -126,6 +126,6 @@ func (c *Checker) readAndObserve() (spaces []Space) {
 }
 
 // Short reports whether a disk in use has run short, so that a check is due or under way.
-func (c *Checker) Short() bool {
-	return c.settings.diskInterval > 0 && slices.ContainsFunc(c.Spaces(), Space.Short)
+func (c *Checker) AnyBelowFloor() bool {
+	return c.settings.diskInterval > 0 && slices.ContainsFunc(c.Spaces(), Space.BelowFloor)
 }

@@ -19,7 +19,7 @@ func (j *Journal) lockDir() error {
 	if err := statedir.Make(dir); err != nil {
 		return err
 	}
-	release, err := dirs.Claim(dir)
+	release, err := dirs.Lock(dir)
 	if err != nil {
 		return err
 	}
@@ -42,15 +42,15 @@ func (j *Journal) holdsDir() bool {
 	return err == nil && os.SameFile(found, j.locked)
 }
 
-// inPlace reports whether the next run would read what has been written.
-func (j *Journal) inPlace() bool {
+// isIntact reports whether the next run would read what has been written.
+func (j *Journal) isIntact() bool {
 	open, openErr := j.file.Stat()
 	found, foundErr := os.Stat(j.path)
 	return openErr == nil && foundErr == nil && os.SameFile(open, found) && found.Size() == int64(j.size) && j.holdsDir()
 }
 
-// reclaim makes the path the journal's own again. It fails if another node has taken the directory.
-func (j *Journal) reclaim() error {
+// reacquirePath makes the path the journal's own again. It fails if another node has taken the directory.
+func (j *Journal) reacquirePath() error {
 	if !j.holdsDir() {
 		if err := j.lockDir(); err != nil {
 			return err

@@ -67,7 +67,7 @@ func TestAJournalLeavesItsPathToASecondNodeThatHasTakenIt(t *testing.T) {
 		second.Put(Key{"g", "second"}, number(1))
 		second.Flush()
 		first.Put(Key{"g", "first"}, number(1))
-		if err := first.Check(); err == nil || !second.inPlace() {
+		if err := first.Check(); err == nil || !second.isIntact() {
 			t.Errorf("the first node's journal gives %v", err)
 		}
 

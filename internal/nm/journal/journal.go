@@ -52,13 +52,13 @@ type Journal struct {
 	lines  map[string]map[string][]byte // that hold, by group and name
 	queued []byte
 
-	writing     sync.Mutex
-	file        *os.File
-	size, limit int
-	failure     error // of the last write; the file then lacks changes, and must be written afresh
-	failed      time.Time
-	locked      fs.FileInfo // the directory
-	release     func()
+	writing         sync.Mutex
+	file            *os.File
+	size, rewriteAt int
+	failure         error // of the last write; the file then lacks changes, and must be written afresh
+	failed          time.Time
+	locked          fs.FileInfo // the directory
+	release         func()
 
 	stopChecking func()
 }
@@ -78,7 +78,7 @@ func Open(dir string, old statedir.Old, log *slog.Logger) (*Journal, Records, er
 		j.release()
 		return nil, nil, err
 	}
-	j.note(j.rewrite())
+	j.recordWriteResult(j.rewrite())
 
 	ctx, cancel := context.WithCancel(context.Background())
 	var checker sync.WaitGroup
@@ -144,10 +144,10 @@ func (j *Journal) Flush() {
 	j.mu.Unlock()
 	switch failing := j.failure != nil; {
 	case failing && time.Since(j.failed) < retryGap:
-	case failing || j.size+len(queued) > j.limit:
-		j.note(j.rewrite())
+	case failing || j.size+len(queued) > j.rewriteAt:
+		j.recordWriteResult(j.rewrite())
 	case len(queued) > 0:
-		j.note(j.append(queued))
+		j.recordWriteResult(j.append(queued))
 	}
 }
 
@@ -160,7 +160,7 @@ func (j *Journal) append(lines []byte) error {
 		return err
 	}
 	j.size += len(lines)
-	if !j.inPlace() {
+	if !j.isIntact() {
 		return j.rewrite()
 	}
 	return nil
@@ -174,8 +174,8 @@ func (j *Journal) Check() error {
 	j.Flush()
 	j.writing.Lock()
 	defer j.writing.Unlock()
-	if j.failure == nil && !j.inPlace() {
-		j.note(j.rewrite())
+	if j.failure == nil && !j.isIntact() {
+		j.recordWriteResult(j.rewrite())
 	}
 	return j.failure
 }
@@ -193,8 +193,8 @@ func (j *Journal) checkWhileIdle(ctx context.Context) {
 	}
 }
 
-// note logs the start and the end of a failure.
-func (j *Journal) note(err error) {
+// recordWriteResult logs the start and the end of a failure.
+func (j *Journal) recordWriteResult(err error) {
 	switch failing := j.failure != nil; {
 	case err != nil && !failing:
 		j.log.Error("cannot write the node's state; running containers go on, and no more start until it works again", "error", err)
@@ -209,8 +209,8 @@ func (j *Journal) note(err error) {
 
 // rewrite replaces the file with the lines that hold.
 func (j *Journal) rewrite() error {
-	wasLost := j.file != nil && !j.inPlace()
-	if err := j.reclaim(); err != nil {
+	wasLost := j.file != nil && !j.isIntact()
+	if err := j.reacquirePath(); err != nil {
 		return err
 	}
 	var text []byte
@@ -234,7 +234,7 @@ func (j *Journal) rewrite() error {
 	_ = j.file.Close() // nil at first, and obsolete later
 	j.file = fresh
 	j.size = len(text)
-	j.limit = 2*len(text) + slack
+	j.rewriteAt = 2*len(text) + slack
 	if wasLost && j.failure == nil {
 		j.log.Warn("the node's state was deleted, moved or replaced, and has been written back", "file", j.path)
 	}

@@ -50,8 +50,8 @@ func (j *Journal) load() (Records, error) {
 }
 
 func parse(line []byte) (key Key, entry *nodepb.Entry, err error) {
-	place, encoded, _ := strings.Cut(string(line), " ")
-	key.Group, key.Name, _ = strings.Cut(place, "/")
+	keyText, encoded, _ := strings.Cut(string(line), " ")
+	key.Group, key.Name, _ = strings.Cut(keyText, "/")
 	encoded, whole := strings.CutSuffix(encoded, "\n")
 	if !whole {
 		return key, nil, errors.New("it is cut short")
@@ -61,7 +61,7 @@ func parse(line []byte) (key Key, entry *nodepb.Entry, err error) {
 		return key, nil, err
 	}
 	entry = &nodepb.Entry{}
-	return key, entry, format.Unseal(place, sealed, entry)
+	return key, entry, format.Unseal(keyText, sealed, entry)
 }
 
 func (j *Journal) setAside(lines []byte) error {

@@ -56,15 +56,15 @@ func recordOf(pid int) (string, error) {
 // It needs only the spec's ID, RecordDir, LogDir and Cgroup.
 func (o Orphans) Adopt(settings Settings, spec Spec) *Process {
 	p := newProcess(settings, spec)
-	p.family.session = o[p.record]
+	p.tree.session = o[p.record]
 	p.Resume() // the node may have crashed while the container was paused
 	return p
 }
 
 // awaitAdopted returns when the wrapper has gone.
 func (p *Process) awaitAdopted(left <-chan struct{}) {
-	for p.family.session != 0 {
-		if record, err := recordOf(p.family.session); err == nil && record != p.record {
+	for p.tree.session != 0 {
+		if record, err := recordOf(p.tree.session); err == nil && record != p.record {
 			return
 		}
 		select {
@@ -82,7 +82,7 @@ func (p *Process) recordedCode() (int32, error) {
 	case err == nil:
 		return int32(code), nil
 	case !errors.Is(readErr, fs.ErrNotExist): // the wrapper lived to write, and its disk was full or has failed
-	case p.family.session != 0: // it was seen alive, and the wrapper outlasts the other signals
+	case p.tree.session != 0: // it was seen alive, and the wrapper outlasts the other signals
 		return killed, nil
 	}
 	return 0, ErrNoExitCode

@@ -95,7 +95,7 @@ type Process struct {
 	logDir   string
 	record   string    // the records' path, without a suffix
 	first    *exec.Cmd // the wrapper or the script; nil if it was adopted
-	family   family
+	tree     processTree
 	gone     chan struct{} // closed once Wait has seen the last of its processes go
 }
 
@@ -103,8 +103,8 @@ func newProcess(settings Settings, spec Spec) *Process {
 	record := filepath.Join(spec.RecordDir, spec.ID.String())
 	return &Process{
 		settings: settings, id: spec.ID, logDir: spec.LogDir, record: record,
-		family: family{mark: markOf(record), cgroup: spec.Cgroup.Members},
-		gone:   make(chan struct{}),
+		tree: processTree{mark: markOf(record), cgroup: spec.Cgroup.Members},
+		gone: make(chan struct{}),
 	}
 }
 
@@ -115,7 +115,7 @@ var starts = threads.NewSemaphore()
 func Start(settings Settings, spec Spec) (*Process, error) {
 	defer starts.Acquire()()
 	p := newProcess(settings, spec)
-	if err := prepare(settings, spec, p.family.mark); err != nil {
+	if err := prepare(settings, spec, p.tree.mark); err != nil {
 		return nil, err
 	}
 	stdout, err := os.Create(filepath.Join(spec.LogDir, prelaunchOut))
@@ -140,7 +140,7 @@ func Start(settings Settings, spec Spec) (*Process, error) {
 		p.RemoveRecords()
 		return nil, err
 	}
-	p.family.session = p.first.Process.Pid
+	p.tree.session = p.first.Process.Pid
 	return p, nil
 }
 
@@ -155,7 +155,7 @@ func (p *Process) arguments(spec Spec) ([]string, error) {
 }
 
 // PID is that of the container's first process.
-func (p *Process) PID() int { return p.family.session }
+func (p *Process) PID() int { return p.tree.session }
 
 // LargestProcess is the kernel's record of the most bytes that one of the container's processes had resident, or 0 if it
 // cannot be told. Call it after Wait. The record starts at the size of the node's own process, so only more than that counts.
@@ -189,14 +189,14 @@ func (p *Process) Resume() { p.signalGroup(syscall.SIGCONT) }
 
 func (p *Process) signalGroup(signal syscall.Signal) {
 	if !p.isGone() {
-		_ = p.family.signalGroup(signal) // it may have just ended
+		_ = p.tree.signalGroup(signal) // it may have just ended
 	}
 }
 
 // Kill ends all of the container's processes at once, with no time to clean up. It starts no process to do so.
 func (p *Process) Kill() {
 	if !p.isGone() {
-		p.family.kill()
+		p.tree.kill()
 	}
 }
 
@@ -212,8 +212,8 @@ func (p *Process) isGone() bool {
 	}
 }
 
-// ErrLeft, as the cause of a context's end, makes Wait return it at once and leave the container running.
-var ErrLeft = errors.New("the container is left to the node's next run")
+// ErrDetached, as the cause of a context's end, makes Wait return it at once and leave the container running.
+var ErrDetached = errors.New("the container is left to the node's next run")
 
 // Wait returns the command's exit code, with a signal as 128+n, once none of the container's processes is left.
 // If ctx ends first, Wait stops the container. The error names processes that could not be ended.
@@ -232,11 +232,11 @@ func (p *Process) Wait(ctx context.Context) (code int32, err error) {
 	select {
 	case <-exited:
 	case <-ctx.Done():
-		if errors.Is(context.Cause(ctx), ErrLeft) {
-			return 0, ErrLeft
+		if errors.Is(context.Cause(ctx), ErrDetached) {
+			return 0, ErrDetached
 		}
 	}
-	err = p.family.end(p.settings.KillDelay)
+	err = p.tree.terminate(p.settings.KillDelay)
 	<-exited
 	close(p.gone)
 	if p.first == nil {
@@ -256,9 +256,9 @@ func (p *Process) RemoveRecords() {
 	_ = os.Remove(p.record + exitSuffix)
 }
 
-// EndLeftovers ends the containers that an earlier run of the node left in its record directory. It goes by their
+// KillLeftovers ends the containers that an earlier run of the node left in its record directory. It goes by their
 // marks alone: a recorded pid may be someone else's by now. It spares those whose records are kept.
-func EndLeftovers(settings Settings, recordDir string, kept dirs.Kept) error {
+func KillLeftovers(settings Settings, recordDir string, kept dirs.Kept) error {
 	entries, err := os.ReadDir(recordDir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -267,7 +267,9 @@ func EndLeftovers(settings Settings, recordDir string, kept dirs.Kept) error {
 	for _, entry := range entries {
 		if id, ok := strings.CutSuffix(entry.Name(), pidSuffix); ok && !kept.Has(filepath.Join(recordDir, entry.Name())) {
 			count++
-			go func() { results <- family{mark: markOf(filepath.Join(recordDir, id))}.end(settings.KillDelay) }()
+			go func() {
+				results <- processTree{mark: markOf(filepath.Join(recordDir, id))}.terminate(settings.KillDelay)
+			}()
 		}
 	}
 	for range count {

@@ -191,7 +191,7 @@ func TestAFailureIsRecordedAndExplained(t *testing.T) {
 			t.Errorf("diagnostics:\n%s", got)
 		}
 		if settings.Adoptable {
-			if pid, exit := read(t, p.record+pidSuffix), read(t, p.record+exitSuffix); pid != fmt.Sprint(p.family.session) || exit != "7" {
+			if pid, exit := read(t, p.record+pidSuffix), read(t, p.record+exitSuffix); pid != fmt.Sprint(p.tree.session) || exit != "7" {
 				t.Errorf("recorded pid %s and exit code %s", pid, exit)
 			}
 		}
@@ -285,11 +285,11 @@ func TestStopGivesTimeToCleanUpButDoesNotWaitItOut(t *testing.T) {
 	})
 }
 
-func TestALaterRunEndsLeftovers(t *testing.T) {
+func TestALaterRunKillsLeftovers(t *testing.T) {
 	needsMarks(t)
 	bothWays(t, func(t *testing.T, settings Settings) {
 		p, rest := startHolding(t, settings, 3, strays+"sleep 60")
-		ok(t, EndLeftovers(settings, filepath.Dir(p.record), nil))
+		ok(t, KillLeftovers(settings, filepath.Dir(p.record), nil))
 		rest()
 		stop(t, p)
 	})

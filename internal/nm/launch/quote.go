@@ -32,14 +32,14 @@ func quote(text string, q quoting) string {
 	}
 }
 
-// A pass follows the quotes of one reading by the shell.
-type pass struct {
+// A shellPass follows the quotes of one reading by the shell.
+type shellPass struct {
 	at      quoting
 	escaped bool
 }
 
 // read takes one byte, and returns what is left of it for the next reading.
-func (p *pass) read(c byte) string {
+func (p *shellPass) read(c byte) string {
 	switch {
 	case p.escaped:
 		p.escaped = false
@@ -66,7 +66,7 @@ func insertText(code, marker, text string, twice bool) string {
 		return strings.ReplaceAll(code, marker, text)
 	}
 	var out strings.Builder
-	first, second := pass{at: doubleQuoted}, pass{}
+	first, second := shellPass{at: doubleQuoted}, shellPass{}
 	for {
 		before, after, found := strings.Cut(code, marker)
 		out.WriteString(before)

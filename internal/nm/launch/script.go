@@ -73,9 +73,9 @@ func ownVariables(settings Settings, spec Spec) map[string]string {
 const namePattern = `[A-Za-z_][A-Za-z0-9_]*`
 
 var (
-	variableName = regexp.MustCompile(`^` + namePattern + `$`)
-	bareMention  = regexp.MustCompile(`\$` + namePattern)
-	mention      = regexp.MustCompile(`\\.|\$(?:\{#?)?(` + namePattern + `)`) // the first choice skips an escaped $
+	variableName          = regexp.MustCompile(`^` + namePattern + `$`)
+	bareVariableReference = regexp.MustCompile(`\$` + namePattern)
+	variableReference     = regexp.MustCompile(`\\.|\$(?:\{#?)?(` + namePattern + `)`) // the first choice skips an escaped $
 )
 
 // IsVariableName reports whether a shell can export a variable of this name.
@@ -87,12 +87,12 @@ func withAdmin(app map[string]string, settings Settings) map[string]string {
 	env := make(map[string]string, len(app)+len(settings.Admin))
 	maps.Copy(env, app)
 	for name, value := range settings.Admin {
-		if earlier, set := app[name]; set && !slices.Contains(mentions(value), name) {
+		if earlier, set := app[name]; set && !slices.Contains(referencedVariables(value), name) {
 			env[name] = earlier + ":"
 		} else {
 			env[name] = ""
 		}
-		env[name] += bareMention.ReplaceAllStringFunc(value, func(found string) string {
+		env[name] += bareVariableReference.ReplaceAllStringFunc(value, func(found string) string {
 			if value, set := app[found[1:]]; set {
 				return value
 			}
@@ -102,11 +102,11 @@ func withAdmin(app map[string]string, settings Settings) map[string]string {
 	return env
 }
 
-func mentions(value string) (names []string) {
+func referencedVariables(value string) (names []string) {
 	if !strings.Contains(value, "$") {
 		return nil
 	}
-	for _, match := range mention.FindAllStringSubmatch(value, -1) {
+	for _, match := range variableReference.FindAllStringSubmatch(value, -1) {
 		names = append(names, match[1])
 	}
 	return names
@@ -122,7 +122,7 @@ func dependencyOrder(env map[string]string) []string {
 			return
 		}
 		seen[name] = true
-		for _, needed := range mentions(value) {
+		for _, needed := range referencedVariables(value) {
 			visit(needed)
 		}
 		order = append(order, name)

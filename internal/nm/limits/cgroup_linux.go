@@ -70,14 +70,14 @@ func findCgroup(s Settings) (*cgroup, error) {
 	if err != nil {
 		return nil, err
 	}
-	return root.under(paths[""]).vacate()
+	return root.under(paths[""]).moveDaemonToLeaf()
 }
 
 // daemonLeaf is where the node's own process goes, because a v2 cgroup cannot hold both processes and limited children.
 const daemonLeaf = "heddle-daemon"
 
-// vacate moves this process out of its cgroup, unless another node in it already has, and returns that cgroup.
-func (c *cgroup) vacate() (*cgroup, error) {
+// moveDaemonToLeaf moves this process out of its cgroup, unless another node in it already has, and returns that cgroup.
+func (c *cgroup) moveDaemonToLeaf() (*cgroup, error) {
 	if filepath.Base(c.memory) == daemonLeaf {
 		return c.under(".."), nil
 	}
@@ -89,18 +89,18 @@ func (c *cgroup) vacate() (*cgroup, error) {
 }
 
 func (c *cgroup) forNode(s Settings, name string, keep []string) (*cgroup, error) {
-	var all allowance
+	var all cgroupLimits
 	if s.capped {
 		all.cores = s.cores
 	}
-	if err := errors.Join(c.passDown(), c.under(name).clear(keep)); err != nil {
+	if err := errors.Join(c.enableControllers(), c.under(name).clear(keep)); err != nil {
 		return nil, err
 	}
 	node, err := c.child(name, all)
 	if err != nil {
 		return nil, err
 	}
-	if err := node.passDown(); err != nil {
+	if err := node.enableControllers(); err != nil {
 		return nil, errors.Join(err, node.remove())
 	}
 	return node, nil
@@ -128,8 +128,8 @@ func (c *cgroup) existing(name string) *cgroup {
 	return c.under(name)
 }
 
-// passDown lets the children of a cgroup have limits, as they always may in v1.
-func (c *cgroup) passDown() error {
+// enableControllers lets the children of a cgroup have limits, as they always may in v1.
+func (c *cgroup) enableControllers() error {
 	if !c.v2 {
 		return nil
 	}
@@ -145,11 +145,11 @@ func (c *cgroup) create() error {
 	return nil
 }
 
-func (c *cgroup) child(name string, a allowance) (*cgroup, error) {
+func (c *cgroup) child(name string, a cgroupLimits) (*cgroup, error) {
 	child := c.under(name)
 	err := child.create()
 	if err == nil {
-		err = child.allow(a)
+		err = child.setLimits(a)
 	}
 	if err != nil {
 		return nil, errors.Join(err, child.remove())
@@ -157,8 +157,8 @@ func (c *cgroup) child(name string, a allowance) (*cgroup, error) {
 	return child, nil
 }
 
-// allow sets the limits. It forbids swap, where the kernel can, since a container could otherwise grow there.
-func (c *cgroup) allow(a allowance) (err error) {
+// setLimits sets the limits. It forbids swap, where the kernel can, since a container could otherwise grow there.
+func (c *cgroup) setLimits(a cgroupLimits) (err error) {
 	write := func(dir, v1, v2 string, value uint64) error {
 		file := v1
 		if c.v2 {
@@ -183,8 +183,8 @@ func (c *cgroup) allow(a allowance) (err error) {
 	return err
 }
 
-// doors are the files through which a process of one thread enters. In v1, moving a thread is much the cheaper way.
-func (c *cgroup) doors() (files []string) {
+// procsFiles are the files through which a process of one thread enters. In v1, moving a thread is much the cheaper way.
+func (c *cgroup) procsFiles() (files []string) {
 	name := "tasks"
 	if c.v2 {
 		name = "cgroup.procs"

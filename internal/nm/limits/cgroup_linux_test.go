@@ -20,7 +20,7 @@ func TestTheFilesOfCgroupV2(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	container, err := node.child("c1", s.allowance(yarn.Size(2, 4)))
+	container, err := node.child("c1", s.cgroupLimitsFor(yarn.Size(2, 4)))
 	if err != nil {
 		t.Fatal(err)
 	}

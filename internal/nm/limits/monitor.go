@@ -21,8 +21,8 @@ import (
 	"heddle/internal/yarn"
 )
 
-// secondLook is how soon a container that seems to be over its limit is measured again.
-const secondLook = 100 * time.Millisecond
+// remeasureDelay is how soon a container that seems to be over its limit is measured again.
+const remeasureDelay = 100 * time.Millisecond
 
 // A Monitor watches the containers of one node.
 type Monitor struct {
@@ -67,8 +67,8 @@ func (m *Monitor) removeCgroup(group *cgroup) {
 	}
 }
 
-// Use is the latest measurement of the machine, and of all containers together.
-func (m *Monitor) Use() (node, containers yarn.Utilization) {
+// Utilization is the latest measurement of the machine, and of all containers together.
+func (m *Monitor) Utilization() (node, containers yarn.Utilization) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.node, m.containers
@@ -90,7 +90,7 @@ func repeat(ctx context.Context, interval time.Duration, measure func() (again b
 	for interval > 0 {
 		wait := interval
 		if measure() {
-			wait = min(wait, secondLook)
+			wait = min(wait, remeasureDelay)
 		}
 		select {
 		case <-time.After(wait):
@@ -112,16 +112,16 @@ func (m *Monitor) measureContainers() (again bool) {
 	for i, g := range guards {
 		processes[i] = g.process
 	}
-	families, err := launch.Census(processes)
+	trees, err := launch.ProcessTrees(processes)
 	if err != nil {
 		m.log.Warn("cannot measure the containers", "error", err)
 		return false
 	}
 	var total usage
 	for i, g := range guards {
-		use, doubt := g.measure(families[i])
+		use, measureAgain := g.measure(trees[i])
 		total = usage{total.memory + use.memory, total.virtual + use.virtual, total.cores + use.cores}
-		again = again || doubt
+		again = again || measureAgain
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -131,8 +131,8 @@ func (m *Monitor) measureContainers() (again bool) {
 
 func (m *Monitor) measureLogs() bool {
 	for _, g := range m.watched() {
-		if verdict, over := m.settings.judgeLogs(g.name, g.logDirs); over {
-			g.condemn(verdict)
+		if reason, over := m.settings.checkLogs(g.name, g.logDirs); over {
+			g.killOverLimit(reason)
 		}
 	}
 	return false

@@ -34,15 +34,17 @@ var ErrProcessLimit = errors.New("the node is at its limit of processes and thre
 // reserve is the part of the limit that is kept for the node.
 func (l processLimit) reserve() int64 { return min(l.max/8, 128) }
 
-// allowance is how many processes a new container is expected to start.
-func (l processLimit) allowance() int64 { return l.reserve() / 2 }
+// expectedPerLaunch is how many processes a new container is expected to start.
+func (l processLimit) expectedPerLaunch() int64 { return l.reserve() / 2 }
 
-// room is how many more processes may start before the limit counts as reached. That is a little before containers
+// available is how many more processes may start before the limit counts as reached. That is a little before containers
 // meet their soft limit, because the count wavers there.
-func (l processLimit) room() int64 { return l.max - l.reserve()*5/4 - l.used }
+func (l processLimit) available() int64 { return l.max - l.reserve()*5/4 - l.used }
 
 // fits reports whether there is room for so many new containers.
-func (l processLimit) fits(launches int64) bool { return l.room() > launches*l.allowance() }
+func (l processLimit) fits(launches int64) bool {
+	return l.available() > launches*l.expectedPerLaunch()
+}
 
 const (
 	// The count is read so often that this many forks a second cannot reach the limit unseen, within two bounds.
@@ -54,8 +56,8 @@ const (
 	spareThreads = 64
 	// startingTime is how long a new container is expected to take to start its processes.
 	startingTime = time.Second
-	// reapPatience is how long the processes of a killed container are expected to vanish by themselves.
-	reapPatience = 10 * time.Second
+	// reapTimeout is how long the processes of a killed container are expected to vanish by themselves.
+	reapTimeout = 10 * time.Second
 	// leastForUnknownLimit is how many processes containers must have, to be blamed for a limit that the node cannot read.
 	leastForUnknownLimit = 64
 
@@ -93,7 +95,7 @@ func (w *processWatch) run(ctx context.Context, m *Monitor) {
 		var tick <-chan time.Time
 		launched := m.launched
 		if len(m.watched()) > 0 {
-			wait := time.Duration(w.enforce(shortestCountWait).room()) * (time.Second / fastestForks)
+			wait := time.Duration(w.enforce(shortestCountWait).available()) * (time.Second / fastestForks)
 			tick = time.After(min(max(wait, shortestCountWait), longestCountWait))
 			launched = nil
 		}
@@ -124,7 +126,7 @@ func (w *processWatch) reserveThreads() {
 		return
 	}
 	wanted := int(min(int64(runtime.GOMAXPROCS(0)+spareThreads), limit.max/4))
-	if wanted <= w.threads || int64(wanted) > limit.room()/2 {
+	if wanted <= w.threads || int64(wanted) > limit.available()/2 {
 		return
 	}
 	if most := max(wanted/2, 1); limit.max/4 == int64(wanted) && runtime.GOMAXPROCS(0) > most {
@@ -136,8 +138,8 @@ func (w *processWatch) reserveThreads() {
 
 // An admission lets one container launch.
 type admission struct {
-	room   int64  // as it was then
-	settle func() // gives up its allowance early, since it will start no more processes
+	available int64  // as it was then
+	release   func() // gives up its allowance early, since it will start no more processes
 }
 
 // admit returns an error while a new container would find no room for its processes, beside those that are starting.
@@ -153,9 +155,9 @@ func (w *processWatch) admit() (admission, error) {
 		w.reserveThreads()
 	}
 	w.starting.Add(1)
-	settle := sync.OnceFunc(func() { w.starting.Add(-1) })
-	time.AfterFunc(startingTime, settle)
-	return admission{room: limit.room(), settle: settle}, nil
+	release := sync.OnceFunc(func() { w.starting.Add(-1) })
+	time.AfterFunc(startingTime, release)
+	return admission{available: limit.available(), release: release}, nil
 }
 
 func (w *processWatch) guards() (guards []*Guard) {
@@ -170,17 +172,17 @@ func (w *processWatch) enforce(maxAge time.Duration) processLimit {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	before := w.readAt
-	if limit := w.read(maxAge); limit.room() > 0 || w.readAt.Equal(before) {
+	if limit := w.read(maxAge); limit.available() > 0 || w.readAt.Equal(before) {
 		return limit
 	}
 	counts, dying := w.count()
 	limit := w.read(0) // after the count, so that processes which vanish meanwhile cost no other container its life
-	if limit.room()+dying > 0 || len(counts) == 0 {
+	if limit.available()+dying > 0 || len(counts) == 0 {
 		return limit
 	}
 	largest := counts[0]
-	tookTheRoom := largest.count > max(largest.guard.admission.room/2, limit.allowance())
-	if tookTheRoom || total(counts) >= max((limit.used-dying)/4, 1) {
+	tookMostOfAvailable := largest.count > max(largest.guard.admission.available/2, limit.expectedPerLaunch())
+	if tookMostOfAvailable || total(counts) >= max((limit.used-dying)/4, 1) {
 		w.killLargest(counts, limit.String())
 	}
 	return limit
@@ -193,7 +195,7 @@ func (m *Monitor) ForkRefused() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	counts, _ := w.count()
-	if len(w.killed) == 0 && w.read(0).room() > 0 && total(counts) >= leastForUnknownLimit {
+	if len(w.killed) == 0 && w.read(0).available() > 0 && total(counts) >= leastForUnknownLimit {
 		w.killLargest(counts, "the kernel refuses to start another")
 	}
 }
@@ -205,7 +207,7 @@ type processCount struct {
 
 // count gives the processes and threads of each container, most first, and the total of those that have been killed.
 func (w *processWatch) count() (counts []processCount, dying int64) {
-	maps.DeleteFunc(w.killed, func(_ *launch.Process, at time.Time) bool { return time.Since(at) > reapPatience })
+	maps.DeleteFunc(w.killed, func(_ *launch.Process, at time.Time) bool { return time.Since(at) > reapTimeout })
 	containers := slices.Collect(maps.Keys(w.killed))
 	for _, g := range w.guards() {
 		if _, killed := w.killed[g.process]; !killed {
@@ -213,15 +215,15 @@ func (w *processWatch) count() (counts []processCount, dying int64) {
 			containers = append(containers, g.process)
 		}
 	}
-	families, err := launch.Census(containers)
+	trees, err := launch.ProcessTrees(containers)
 	if err != nil {
 		return nil, 0
 	}
-	for i, family := range families {
+	for i, tree := range trees {
 		if i < len(w.killed) {
-			dying += countThreads(family)
+			dying += countThreads(tree)
 		} else {
-			counts[i-len(w.killed)].count = countThreads(family)
+			counts[i-len(w.killed)].count = countThreads(tree)
 		}
 	}
 	slices.SortFunc(counts, func(a, b processCount) int { return cmp.Compare(b.count, a.count) })
@@ -237,14 +239,14 @@ func total(counts []processCount) (sum int64) {
 
 func (w *processWatch) killLargest(counts []processCount, limit string) {
 	largest := counts[0]
-	excuse := Verdict{yarn.ExitAborted, "Container failed while another had used up the node's processes.\n"}
+	collateral := ExitReason{yarn.ExitAborted, "Container failed while another had used up the node's processes.\n"}
 	for _, c := range counts[1:] {
 		if c.count < largest.count/4 {
-			c.guard.SetFailureCause(excuse, largest.guard.app)
+			c.guard.SetFailureCause(collateral, largest.guard.app)
 		}
 	}
 	g := largest.guard
-	g.condemn(Verdict{exitTooManyProcesses, fmt.Sprintf("%s has %d processes and threads, the most on a node at its process limit: %s. "+
+	g.killOverLimit(ExitReason{exitTooManyProcesses, fmt.Sprintf("%s has %d processes and threads, the most on a node at its process limit: %s. "+
 		"Killing container.\n", g.name, largest.count, limit)})
 	g.process.Kill()
 	w.killed[g.process] = time.Now()

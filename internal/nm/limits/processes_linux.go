@@ -20,8 +20,8 @@ type processCounter struct {
 	counted            time.Time // when the bound was last exact
 }
 
-// boundLasts is how long the bound is trusted, since pids that have gone full circle would hide new processes.
-const boundLasts = 5 * time.Second
+// boundLifetime is how long the bound is trusted, since pids that have gone full circle would hide new processes.
+const boundLifetime = 5 * time.Second
 
 // tightest returns the limit with the least room, or one without a name if none can be read.
 func (c *processCounter) tightest(launches int64) processLimit {
@@ -30,7 +30,7 @@ func (c *processCounter) tightest(launches int64) processLimit {
 	text, _ := os.ReadFile("/proc/loadavg")
 	_, _ = fmt.Sscanf(string(text), "%f %f %f %d/%d %d", &load, &load, &load, &running, &total, &lastPID) // zeros reach no limit
 
-	limits := cgroupLimits()
+	limits := pidsLimits()
 	for _, name := range []string{"pid_max", "threads-max"} {
 		// The total is the machine's, and a PID namespace may have a lower pid_max of its own.
 		if most, found := readNumber("/proc/sys/kernel/" + name); found && total <= most {
@@ -42,7 +42,7 @@ func (c *processCounter) tightest(launches int64) processLimit {
 	}
 	tightest := processLimit{max: math.MaxInt32}
 	for _, limit := range limits {
-		if limit.room() < tightest.room() {
+		if limit.available() < tightest.available() {
 			tightest = limit
 		}
 	}
@@ -55,8 +55,8 @@ func readNumber(path string) (n int64, found bool) {
 	return n, err == nil
 }
 
-// cgroupLimits are those of the node's cgroup and its ancestors.
-func cgroupLimits() (limits []processLimit) {
+// pidsLimits are those of the node's cgroup and its ancestors.
+func pidsLimits() (limits []processLimit) {
 	for dir := pidsCgroup(); len(dir) > len("/"); dir = filepath.Dir(dir) {
 		if most, found := readNumber(dir + "/pids.max"); found {
 			used, _ := readNumber(dir + "/pids.current")
@@ -96,7 +96,7 @@ func softProcessLimit() int64 {
 // not publish the count, so it takes a look at every process.
 func (c *processCounter) countUser(limit processLimit, total, lastPID, launches int64) processLimit {
 	limit.used = total
-	if time.Since(c.counted) < boundLasts && lastPID >= c.lastPID {
+	if time.Since(c.counted) < boundLifetime && lastPID >= c.lastPID {
 		limit.used = min(total, c.userBound+lastPID-c.lastPID)
 	}
 	if !limit.fits(launches) {

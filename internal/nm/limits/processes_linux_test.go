@@ -24,11 +24,11 @@ type testNode struct {
 	t          *testing.T
 	others     int64
 	containers []*launch.Process
-	verdicts   map[*Guard]Verdict
+	verdicts   map[*Guard]ExitReason
 }
 
 func newTestNode(t *testing.T) *testNode {
-	n := &testNode{Monitor: New(Settings{}, slog.New(slog.DiscardHandler)), t: t, verdicts: map[*Guard]Verdict{}}
+	n := &testNode{Monitor: New(Settings{}, slog.New(slog.DiscardHandler)), t: t, verdicts: map[*Guard]ExitReason{}}
 	n.processes = newProcessWatch(func(int64) processLimit { return processLimit{name: "the limit", used: n.used(), max: 120} })
 	n.processes.monitors[n.Monitor] = struct{}{}
 	n.processes.threads = 1
@@ -37,9 +37,9 @@ func newTestNode(t *testing.T) *testNode {
 
 func (n *testNode) used() int64 {
 	used := n.others
-	families, _ := launch.Census(n.containers)
-	for _, family := range families {
-		used += countThreads(family)
+	trees, _ := launch.ProcessTrees(n.containers)
+	for _, tree := range trees {
+		used += countThreads(tree)
 	}
 	return used
 }
@@ -53,7 +53,7 @@ func (n *testNode) start(command string) (*Guard, error) {
 	}
 	n.processes.readAt = time.Time{}
 	var guard *Guard
-	process, guard, err := n.Start(launch.Settings{}, spec, yarn.Resource{}, func(v Verdict) { n.verdicts[guard] = v })
+	process, guard, err := n.Start(launch.Settings{}, spec, yarn.Resource{}, func(v ExitReason) { n.verdicts[guard] = v })
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +67,7 @@ func (n *testNode) start(command string) (*Guard, error) {
 	})
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(time.Millisecond) {
 		if _, err := os.Stat(filepath.Join(dir, "up")); err == nil || time.Now().After(deadline) {
-			guard.admission.settle()
+			guard.admission.release()
 			return guard, err
 		}
 	}
@@ -195,7 +195,7 @@ func TestNearALargeLimitLaunchesTakeTurns(t *testing.T) {
 		}
 		first := wantAdmitted(true, "at first")
 		wantAdmitted(false, "while another is starting")
-		first.settle()
+		first.release()
 		wantAdmitted(true, "once that has ended")
 		time.Sleep(2 * startingTime)
 		wantAdmitted(true, "once that has started")

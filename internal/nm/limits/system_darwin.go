@@ -25,8 +25,8 @@ func readProcess(pid int) (p process, alive bool) {
 	}, true
 }
 
-// fairShare is the whole: macOS does not divide a page among those who map it.
-func fairShare(p process) int64 { return p.memory }
+// proportionalMemory is the whole: macOS does not divide a page among those who map it.
+func proportionalMemory(p process) int64 { return p.memory }
 
 func readMachine() (memory, swap int64, busy time.Duration) {
 	if info, err := mem.VirtualMemory(); err == nil {
@@ -47,10 +47,10 @@ type cgroup struct{}
 var errNoCgroups = errors.New("macOS has none")
 
 func openCgroup(Settings, string, []string) (*cgroup, error) { return nil, errNoCgroups }
-func (*cgroup) child(string, allowance) (*cgroup, error)     { return nil, errNoCgroups }
+func (*cgroup) child(string, cgroupLimits) (*cgroup, error)  { return nil, errNoCgroups }
 func (*cgroup) existing(string) *cgroup                      { return nil }
-func (*cgroup) allow(allowance) error                        { return errNoCgroups }
+func (*cgroup) setLimits(cgroupLimits) error                 { return errNoCgroups }
 func (*cgroup) remove() error                                { return nil }
-func (*cgroup) doors() []string                              { return nil }
+func (*cgroup) procsFiles() []string                         { return nil }
 func (*cgroup) members() []int                               { return nil }
 func (*cgroup) outOfMemory() bool                            { return false }

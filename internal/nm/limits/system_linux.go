@@ -57,8 +57,8 @@ func readProcess(pid int) (p process, alive bool) {
 	}, true
 }
 
-// fairShare divides each page among the processes that map it. The kernel walks their page tables for this.
-func fairShare(p process) int64 {
+// proportionalMemory divides each page among the processes that map it. The kernel walks their page tables for this.
+func proportionalMemory(p process) int64 {
 	rollup := readKB(procFile(p.pid, "smaps_rollup"))
 	if anonymous, found := rollup["Pss_Anon"]; found {
 		return anonymous + rollup["Pss_Shmem"]

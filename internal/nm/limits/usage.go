@@ -49,8 +49,8 @@ type process struct {
 // slack is how much memory may be counted twice, in a container that is within its limit, to save a costly reading.
 const slack = 32 * mb
 
-// readFamily reads a container's processes so that each page of memory counts once. Known are those of the last reading.
-func readFamily(pids []int, known map[int]bool, limit int64) (family []process) {
+// readProcessTree reads a container's processes so that each page of memory counts once. Known are those of the last reading.
+func readProcessTree(pids []int, known map[int]bool, limit int64) (tree []process) {
 	var total, largest int64
 	for _, pid := range pids {
 		p, alive := readProcess(pid)
@@ -61,13 +61,13 @@ func readFamily(pids []int, known map[int]bool, limit int64) (family []process) 
 			// Between vfork and exec, a child shows all of its parent's memory as its own, in every figure.
 			p.memory, p.virtual = 0, 0
 		}
-		family = append(family, p)
+		tree = append(tree, p)
 		total, largest = total+p.memory, max(largest, p.memory)
 	}
 	if total-largest > slack || total > limit {
-		for i, p := range family {
-			family[i].memory = min(p.memory, fairShare(p))
+		for i, p := range tree {
+			tree[i].memory = min(p.memory, proportionalMemory(p))
 		}
 	}
-	return family
+	return tree
 }

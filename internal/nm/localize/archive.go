@@ -23,22 +23,22 @@ var (
 // An unpacking counts what an archive has claimed so far. Both readers fail an entry that holds more than it claims.
 type unpacking struct {
 	*tree
-	claimed uint64
-	entries int
+	declaredBytes uint64
+	entries       int
 }
 
 // admit counts an entry, before any of it is written.
 func (t *unpacking) admit(name string, size uint64) error {
 	t.entries++
 	switch {
-	case size > maxUnpackedBytes-t.claimed:
+	case size > maxUnpackedBytes-t.declaredBytes:
 		return errTooLarge
 	case max(t.entries, len(t.dirs)) > maxEntries:
 		return errTooMany
 	case tooLong(name):
 		return errPathTooLong
 	}
-	t.claimed += size
+	t.declaredBytes += size
 	return t.ctx.Err()
 }
 

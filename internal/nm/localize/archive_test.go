@@ -14,7 +14,7 @@ func TestAnArchivePastALimitIsRefusedBeforeItIsWritten(t *testing.T) {
 		start unpacking
 		entry string
 	}{
-		"more than 64 GiB":          {unpacking{claimed: maxUnpackedBytes - 4}, "b=12"},
+		"more than 64 GiB":          {unpacking{declaredBytes: maxUnpackedBytes - 4}, "b=12"},
 		"more than 2000000 entries": {unpacking{entries: maxEntries - 1}, "b=1"},
 		"128 folders":               {unpacking{}, deep},
 	} {

@@ -40,14 +40,14 @@ type Cache struct {
 	work     sync.WaitGroup // fetches and removals
 
 	mu      sync.Mutex
-	entries map[key]*entry
+	entries map[resourceKey]*localizedResource
 	idle    list.List // of the shared entries that nobody holds, longest idle first
 	bytes   int64     // in shared entries
 	serial  uint64
 }
 
-// key says which requests may share a copy. The directory stands for the visibility, the user and the application.
-type key struct {
+// resourceKey says which requests may share a copy. The directory stands for the visibility, the user and the application.
+type resourceKey struct {
 	dir         string
 	url         yarn.URL
 	timestampMS int64
@@ -55,14 +55,14 @@ type key struct {
 	pattern     string
 }
 
-type entry struct {
-	key       key
-	shared    bool   // it outlives its application, and counts against the target
-	dir       string // its own numbered directory
-	inherited bool   // an earlier run of the node made it
-	abandon   context.CancelFunc
-	holders   int
-	idle      *list.Element
+type localizedResource struct {
+	key         resourceKey
+	shared      bool   // it outlives its application, and counts against the target
+	dir         string // its own numbered directory
+	inherited   bool   // an earlier run of the node made it
+	cancelFetch context.CancelFunc
+	refCount    int
+	idle        *list.Element
 
 	done chan struct{} // closed once the fields below are set
 	path string
@@ -72,29 +72,29 @@ type entry struct {
 
 // NewCache keeps resources under the local roots. It asks at each fetch which are usable, and needs at least one.
 func NewCache(roots func() dirs.Roots, settings Settings, log *slog.Logger) *Cache {
-	return &Cache{roots: roots, settings: settings, files: dfs.NewPool(settings.Files), log: log, entries: map[key]*entry{}}
+	return &Cache{roots: roots, settings: settings, files: dfs.NewPool(settings.Files), log: log, entries: map[resourceKey]*localizedResource{}}
 }
 
-// hold returns the entry for a resource, and starts to fetch it if nobody has. The caller must release it.
-func (c *Cache) hold(owner dirs.Owner, r yarn.LocalResource) (e *entry, cached bool) {
+// acquire returns the entry for a resource, and starts to fetch it if nobody has. The caller must release it.
+func (c *Cache) acquire(owner dirs.Owner, r yarn.LocalResource) (e *localizedResource, cached bool) {
 	r.URL = c.settings.Files.Resolve(r.URL) // Spark sends a plain staging path as it is
-	k := key{owner.CacheDir(r.Visibility), r.URL, r.TimestampMS, r.Type, r.Pattern}
+	k := resourceKey{owner.CacheDir(r.Visibility), r.URL, r.TimestampMS, r.Type, r.Pattern}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if e = c.entries[k]; e != nil && (e.vanished() || c.stranded(e)) {
+	if e = c.entries[k]; e != nil && (e.vanished() || c.isOnFailedDisk(e)) {
 		c.discard(e)
 		e = nil
 	}
 	if cached = e != nil; !cached {
-		e = c.begin(k, r, owner.User)
+		e = c.startFetch(k, r, owner.User)
 	}
-	e.holders++
-	c.unlist(e)
+	e.refCount++
+	c.removeFromIdle(e)
 	return e, cached
 }
 
 // vanished reports whether something else, such as a cleaner of /tmp, has deleted the copy.
-func (e *entry) vanished() bool {
+func (e *localizedResource) vanished() bool {
 	if e.path == "" {
 		return false
 	}
@@ -102,35 +102,35 @@ func (e *entry) vanished() bool {
 	return errors.Is(err, fs.ErrNotExist)
 }
 
-// stranded reports whether an idle copy is on a disk that has gone out of use.
-func (c *Cache) stranded(e *entry) bool {
+// isOnFailedDisk reports whether an idle copy is on a disk that has gone out of use.
+func (c *Cache) isOnFailedDisk(e *localizedResource) bool {
 	return e.idle != nil && !slices.ContainsFunc(c.roots(), e.under)
 }
 
-func (e *entry) under(root string) bool { return strings.HasPrefix(e.dir, root+"/") }
+func (e *localizedResource) under(root string) bool { return strings.HasPrefix(e.dir, root+"/") }
 
-func (c *Cache) begin(k key, r yarn.LocalResource, user string) *entry {
+func (c *Cache) startFetch(k resourceKey, r yarn.LocalResource, user string) *localizedResource {
 	c.serial++
-	ctx, abandon := context.WithCancel(context.Background()) // the fetch belongs to all who wait, not to the first
-	e := &entry{
-		key: k, abandon: abandon, done: make(chan struct{}),
+	ctx, cancelFetch := context.WithCancel(context.Background()) // the fetch belongs to all who wait, not to the first
+	e := &localizedResource{
+		key: k, cancelFetch: cancelFetch, done: make(chan struct{}),
 		shared: r.Visibility == yarn.VisibilityPublic || r.Visibility == yarn.VisibilityPrivate,
 		dir:    c.roots().Pick(c.serial, k.dir+"/"+strconv.FormatUint(c.serial, 10)),
 	}
 	c.entries[k] = e
 	c.work.Go(func() {
 		defer close(e.done)
-		defer abandon()
+		defer cancelFetch()
 		path, size, err := c.fetch(ctx, r, user, e.dir)
-		if !c.settle(e, path, size, err) {
+		if !c.finishFetch(e, path, size, err) {
 			c.remove(e.dir)
 		}
 	})
 	return e
 }
 
-// settle records the outcome of a fetch, and reports whether the copy is to stay.
-func (c *Cache) settle(e *entry, path string, size int64, err error) bool {
+// finishFetch records the outcome of a fetch, and reports whether the copy is to stay.
+func (c *Cache) finishFetch(e *localizedResource, path string, size int64, err error) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if err != nil || c.entries[e.key] != e {
@@ -147,14 +147,14 @@ func (c *Cache) settle(e *entry, path string, size int64, err error) bool {
 }
 
 // release gives up a hold. The last to leave an unfinished fetch ends it, and waits until it has stopped writing.
-func (c *Cache) release(e *entry) {
+func (c *Cache) release(e *localizedResource) {
 	c.mu.Lock()
-	e.holders--
-	last := e.holders == 0
+	e.refCount--
+	last := e.refCount == 0
 	switch {
 	case last && e.path == "":
 		c.drop(e)
-		e.abandon()
+		e.cancelFetch()
 	case last && e.inherited:
 		c.discard(e)
 	case last && e.shared && c.entries[e.key] == e:
@@ -169,11 +169,11 @@ func (c *Cache) release(e *entry) {
 
 func (c *Cache) evict() {
 	for c.bytes > c.settings.TargetBytes && c.idle.Len() > 0 {
-		c.discard(c.idle.Front().Value.(*entry))
+		c.discard(c.idle.Front().Value.(*localizedResource))
 	}
 }
 
-func (c *Cache) discard(e *entry) {
+func (c *Cache) discard(e *localizedResource) {
 	c.drop(e)
 	c.work.Go(func() { c.remove(e.dir) })
 }
@@ -195,18 +195,18 @@ func (c *Cache) Reclaim(root string) {
 }
 
 // drop takes an entry out of the index, so that the next request starts afresh.
-func (c *Cache) drop(e *entry) {
+func (c *Cache) drop(e *localizedResource) {
 	if c.entries[e.key] != e {
 		return
 	}
 	delete(c.entries, e.key)
-	c.unlist(e)
+	c.removeFromIdle(e)
 	if e.shared {
 		c.bytes -= e.size
 	}
 }
 
-func (c *Cache) unlist(e *entry) {
+func (c *Cache) removeFromIdle(e *localizedResource) {
 	if e.idle != nil {
 		c.idle.Remove(e.idle)
 		e.idle = nil
@@ -219,12 +219,12 @@ func (c *Cache) remove(dir string) {
 	}
 }
 
-// Forget drops an ended application's own resources. Their files go with its directory.
-func (c *Cache) Forget(owner dirs.Owner) {
+// RemoveApp drops an ended application's own resources. Their files go with its directory.
+func (c *Cache) RemoveApp(owner dirs.Owner) {
 	dir := owner.CacheDir(yarn.VisibilityApplication)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	maps.DeleteFunc(c.entries, func(k key, _ *entry) bool { return k.dir == dir })
+	maps.DeleteFunc(c.entries, func(k resourceKey, _ *localizedResource) bool { return k.dir == dir })
 }
 
 // Wait returns once the cache has stopped working on the disks. Every lease must have been released.

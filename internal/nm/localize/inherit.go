@@ -21,14 +21,14 @@ func (c *Cache) Inherit(dirs []string) *Lease {
 	defer c.mu.Unlock()
 	lease := &Lease{cache: c}
 	for _, dir := range dirs {
-		k := key{dir: dir}
+		k := resourceKey{dir: dir}
 		if c.entries[k] == nil {
-			c.entries[k] = &entry{key: k, inherited: true, dir: dir, path: dir, done: make(chan struct{})}
+			c.entries[k] = &localizedResource{key: k, inherited: true, dir: dir, path: dir, done: make(chan struct{})}
 			close(c.entries[k].done)
 		}
 		serial, _ := strconv.ParseUint(filepath.Base(dir), 10, 64)
 		c.serial = max(c.serial, serial)
-		c.entries[k].holders++
+		c.entries[k].refCount++
 		lease.held = append(lease.held, c.entries[k])
 	}
 	return lease

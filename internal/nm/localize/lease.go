@@ -23,7 +23,7 @@ type Lease struct {
 
 	cache *Cache
 	mu    sync.Mutex
-	held  []*entry
+	held  []*localizedResource
 }
 
 // Counters say how much a container found in the cache, and how much it had to fetch.
@@ -58,7 +58,7 @@ func (l *Lease) add(ctx context.Context, owner dirs.Owner, link string, resource
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	e, cached := l.cache.hold(owner, resource)
+	e, cached := l.cache.acquire(owner, resource)
 	select {
 	case <-ctx.Done():
 		l.cache.release(e)

@@ -284,8 +284,8 @@ func TestAllWhoWaitShareOneFetch(t *testing.T) {
 
 func TestOneWhoLeavesDoesNotEndTheFetchForTheOthers(t *testing.T) {
 	c, r := newCache(t, 1<<30), source(t, "big", yarn.ResourceFile, make([]byte, 4<<20))
-	first, _ := c.hold(alice, r)
-	second, _ := c.hold(alice, r)
+	first, _ := c.acquire(alice, r)
+	second, _ := c.acquire(alice, r)
 	c.release(first)
 	if <-second.done; second.err != nil {
 		t.Error(second.err)

@@ -104,8 +104,8 @@ func (t *tree) makeDir(path string) error {
 	return nil
 }
 
-// place calls create, which must fail if the path is taken. As with tar, a later entry replaces an earlier one.
-func (t *tree) place(name string, create func(path string) error) error {
+// createEntry calls create, which must fail if the path is taken. As with tar, a later entry replaces an earlier one.
+func (t *tree) createEntry(name string, create func(path string) error) error {
 	path, err := t.locate(name)
 	if err := errors.Join(t.ctx.Err(), err); err != nil {
 		return err
@@ -120,11 +120,11 @@ func (t *tree) place(name string, create func(path string) error) error {
 	return create(path)
 }
 
-func (t *tree) mkdir(name string) error { return t.place(name, t.makeDir) }
+func (t *tree) mkdir(name string) error { return t.createEntry(name, t.makeDir) }
 
 // file keeps the modification time, by which Python decides whether its compiled files are still good.
 func (t *tree) file(name string, content io.Reader, modified time.Time, sparse bool) error {
-	return t.place(name, func(path string) error {
+	return t.createEntry(name, func(path string) error {
 		out, err := t.root.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, t.fileMode)
 		if err != nil {
 			return err
@@ -174,7 +174,7 @@ func (w holeWriter) Write(p []byte) (int, error) {
 func isZero(data []byte) bool { return bytes.Count(data, []byte{0}) == len(data) }
 
 func (t *tree) symlink(name, target string) error {
-	return t.place(name, func(path string) error { return t.root.Symlink(target, path) })
+	return t.createEntry(name, func(path string) error { return t.root.Symlink(target, path) })
 }
 
 func (t *tree) hardLink(name, target string) error {
@@ -185,7 +185,7 @@ func (t *tree) hardLink(name, target string) error {
 	if err != nil {
 		return err
 	}
-	return t.place(name, func(path string) error {
+	return t.createEntry(name, func(path string) error {
 		if path == target { // tar links a file to itself when it is packed twice
 			return nil
 		}
@@ -194,7 +194,7 @@ func (t *tree) hardLink(name, target string) error {
 }
 
 func (t *tree) pipe(name string) error {
-	return t.place(name, func(path string) error {
+	return t.createEntry(name, func(path string) error {
 		// os.Root cannot make a pipe, but it can confirm that the directory is inside.
 		if _, err := t.root.Stat(filepath.Dir(path)); err != nil {
 			return err

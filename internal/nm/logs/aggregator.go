@@ -29,8 +29,8 @@ import (
 	"heddle/internal/yarn"
 )
 
-// grace is how long uploads may go on once the node has been told to stop.
-const grace = 10 * time.Second
+// shutdownGrace is how long uploads may go on once the node has been told to stop.
+const shutdownGrace = 10 * time.Second
 
 // Hadoop's permissions: anyone may make a folder in the root, and only its user and group may look inside.
 const (
@@ -72,18 +72,18 @@ type App struct {
 
 // An Aggregator uploads one node's logs.
 type Aggregator struct {
-	settings Settings
-	node     yarn.NodeID
-	files    *dfs.Pool
-	turns    *semaphore.Weighted
-	log      *slog.Logger
+	settings    Settings
+	node        yarn.NodeID
+	files       *dfs.Pool
+	uploadSlots *semaphore.Weighted
+	log         *slog.Logger
 }
 
 // NewAggregator touches nothing yet.
 func NewAggregator(settings Settings, node yarn.NodeID, log *slog.Logger) *Aggregator {
 	return &Aggregator{
 		settings: settings, node: node, log: log,
-		files: dfs.NewPool(settings.Files), turns: semaphore.NewWeighted(settings.parallel),
+		files: dfs.NewPool(settings.Files), uploadSlots: semaphore.NewWeighted(settings.parallel),
 	}
 }
 
@@ -107,7 +107,7 @@ func withGrace(parent context.Context) (ctx context.Context, done func()) {
 	ctx, cancel := context.WithCancelCause(context.WithoutCancel(parent))
 	stop := context.AfterFunc(parent, func() {
 		select {
-		case <-time.After(grace):
+		case <-time.After(shutdownGrace):
 			cancel(errors.New("the node stopped before the upload had finished"))
 		case <-ctx.Done():
 		}
@@ -116,10 +116,10 @@ func withGrace(parent context.Context) (ctx context.Context, done func()) {
 }
 
 func (a *Aggregator) aggregate(ctx context.Context, app App) error {
-	if err := a.turns.Acquire(ctx, 1); err != nil {
+	if err := a.uploadSlots.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer a.turns.Release(1)
+	defer a.uploadSlots.Release(1)
 	if app.Context.PolicyClass != "" {
 		a.log.Warn("every container's logs are aggregated, whatever the policy", "application", app.App, "policy", app.Context.PolicyClass)
 	}
@@ -131,8 +131,8 @@ func (a *Aggregator) aggregate(ctx context.Context, app App) error {
 	if err != nil {
 		return err
 	}
-	var missed omissions
-	sources, err := choose(app, &missed)
+	var missed readErrors
+	sources, err := selectLogs(app, &missed)
 	if err != nil || len(sources) == 0 {
 		return cmp.Or(err, missed.first)
 	}
@@ -191,7 +191,7 @@ func (a *Aggregator) publish(files dfs.FS, dir string, write func(temp string) e
 	return files.Rename(temp, name)
 }
 
-func (a *Aggregator) write(ctx context.Context, files dfs.FS, name string, app App, sources []source, missed *omissions) (err error) {
+func (a *Aggregator) write(ctx context.Context, files dfs.FS, name string, app App, sources []source, missed *readErrors) (err error) {
 	out, err := files.Create(name, fileMode)
 	if err != nil {
 		return err

@@ -126,9 +126,9 @@ func TestAStoppingNodeGoesOnForALittle(t *testing.T) {
 		stop()
 		aggregate(ctx, t, a, app)
 
-		ok(t, a.turns.Acquire(t.Context(), 1)) // the only turn is taken
+		ok(t, a.uploadSlots.Acquire(t.Context(), 1)) // the only turn is taken
 		began := time.Now()
-		if got := a.Aggregate(ctx, app); !strings.Contains(got.Diagnostics, "the node stopped") || time.Since(began) != grace {
+		if got := a.Aggregate(ctx, app); !strings.Contains(got.Diagnostics, "the node stopped") || time.Since(began) != shutdownGrace {
 			t.Errorf("got %+v after %v", got, time.Since(began))
 		}
 	})

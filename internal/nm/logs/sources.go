@@ -23,27 +23,27 @@ type source struct {
 	dir, name string
 }
 
-// omissions are the logs and folders that could not be read. They keep no other from being uploaded.
-type omissions struct {
+// readErrors are the logs and folders that could not be read. They keep no other from being uploaded.
+type readErrors struct {
 	count int
 	first error
 }
 
-func (o *omissions) note(err error) {
+func (o *readErrors) add(err error) {
 	if err != nil {
 		o.count, o.first = o.count+1, cmp.Or(o.first, err)
 	}
 }
 
-func (o *omissions) err() error {
+func (o *readErrors) err() error {
 	if o.count == 0 {
 		return nil
 	}
 	return fmt.Errorf("all were uploaded but %d that cannot be read, such as: %w", o.count, o.first)
 }
 
-// choose lists the logs that an application wants kept, each container's together.
-func choose(app App, missed *omissions) ([]source, error) {
+// selectLogs lists the logs that an application wants kept, each container's together.
+func selectLogs(app App, missed *readErrors) ([]source, error) {
 	wanted, err := filter(app.Context)
 	if err != nil {
 		return nil, err
@@ -51,7 +51,7 @@ func choose(app App, missed *omissions) ([]source, error) {
 	var sources []source
 	for _, dir := range app.LogDirs.Each(app.App.String()) {
 		found, err := list(dir, app.App, missed)
-		missed.note(err)
+		missed.add(err)
 		sources = append(sources, found...)
 	}
 	sources = slices.DeleteFunc(sources, func(s source) bool { return !wanted(s.name) })
@@ -62,20 +62,20 @@ func choose(app App, missed *omissions) ([]source, error) {
 }
 
 // filter looks for the patterns anywhere in a name, as Hadoop does. An empty one decides nothing.
-func filter(wishes yarn.LogAggregationContext) (func(name string) bool, error) {
-	include, includeErr := regexp.Compile(wishes.Include)
-	exclude, excludeErr := regexp.Compile(wishes.Exclude)
+func filter(patterns yarn.LogAggregationContext) (func(name string) bool, error) {
+	include, includeErr := regexp.Compile(patterns.Include)
+	exclude, excludeErr := regexp.Compile(patterns.Exclude)
 	if err := errors.Join(includeErr, excludeErr); err != nil {
 		return nil, fmt.Errorf("the application's pattern for log names is not usable: %w", err)
 	}
 	return func(name string) bool {
-		return include.MatchString(name) && (wishes.Exclude == "" || !exclude.MatchString(name))
+		return include.MatchString(name) && (patterns.Exclude == "" || !exclude.MatchString(name))
 	}, nil
 }
 
 // list finds the regular files of an application's containers. A container may have put anything in or in place of
 // its folder, so links, pipes and the like are passed over.
-func list(appDir string, app yarn.AppID, missed *omissions) (sources []source, err error) {
+func list(appDir string, app yarn.AppID, missed *readErrors) (sources []source, err error) {
 	info, err := os.Lstat(appDir)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -96,7 +96,7 @@ func list(appDir string, app yarn.AppID, missed *omissions) (sources []source, e
 		}
 		dir := filepath.Join(appDir, folder.Name())
 		entries, err := os.ReadDir(dir)
-		missed.note(err)
+		missed.add(err)
 		for _, entry := range entries {
 			if entry.Type().IsRegular() {
 				sources = append(sources, source{id, dir, entry.Name()})
@@ -106,22 +106,22 @@ func list(appDir string, app yarn.AppID, missed *omissions) (sources []source, e
 	return sources, nil
 }
 
-func (s source) copyTo(ctx context.Context, w *logagg.Writer, missed *omissions) error {
+func (s source) copyTo(ctx context.Context, w *logagg.Writer, missed *readErrors) error {
 	file, info, err := dirs.OpenInside(s.dir, s.name)
 	if err != nil {
-		missed.note(fmt.Errorf("a log of %s: %w", s.container, err))
+		missed.add(fmt.Errorf("a log of %s: %w", s.container, err))
 		return nil
 	}
 	defer file.Close()
-	return w.Add(logagg.Log{Container: s.container, Name: s.name, Size: info.Size(), Content: untilDone{ctx, file}})
+	return w.Add(logagg.Log{Container: s.container, Name: s.name, Size: info.Size(), Content: contextReader{ctx, file}})
 }
 
-type untilDone struct {
+type contextReader struct {
 	ctx  context.Context
 	from io.Reader
 }
 
-func (u untilDone) Read(p []byte) (int, error) {
+func (u contextReader) Read(p []byte) (int, error) {
 	if err := u.ctx.Err(); err != nil {
 		return 0, err
 	}

@@ -33,7 +33,7 @@ func (n Node) followLink(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	}
-	id, allowed := n.admit(w, r)
+	id, allowed := n.authorizeContainer(w, r)
 	if !allowed {
 		return
 	}

@@ -12,10 +12,10 @@ import (
 )
 
 type listing struct {
-	Files     []listedLog `json:"containerLogInfo,omitempty"`
-	Where     string      `json:"logAggregationType"`
-	Container string      `json:"containerId"`
-	Node      string      `json:"nodeId"`
+	Files           []listedLog `json:"containerLogInfo,omitempty"`
+	AggregationType string      `json:"logAggregationType"`
+	Container       string      `json:"containerId"`
+	Node            string      `json:"nodeId"`
 }
 
 type listedLog struct {
@@ -26,7 +26,7 @@ type listedLog struct {
 
 // serveListing names the logs that serveLog would send. Hadoop: NMWebServices.getContainerLogsInfo.
 func (n Node) serveListing(w http.ResponseWriter, r *http.Request) {
-	id, allowed := n.admit(w, r)
+	id, allowed := n.authorizeContainer(w, r)
 	if !allowed {
 		return
 	}
@@ -37,8 +37,8 @@ func (n Node) serveListing(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("Content-Type", "application/json; charset=utf-8")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	_ = json.NewEncoder(patientWriter{w}).Encode(map[string]listing{
-		"containerLogsInfo": {Files: files, Where: "LOCAL", Container: id.String(), Node: n.ID.String()},
+	_ = json.NewEncoder(deadlineWriter{w}).Encode(map[string]listing{
+		"containerLogsInfo": {Files: files, AggregationType: "LOCAL", Container: id.String(), Node: n.ID.String()},
 	})
 }
 
@@ -81,10 +81,10 @@ func (n Node) serveContainers(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	// A node that has never had the application knows no ACL for it, and has nothing to hide.
-	if len(containers) > 0 && !n.admitTo(w, r, app) {
+	if len(containers) > 0 && !n.authorizeApp(w, r, app) {
 		return
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	_ = json.NewEncoder(patientWriter{w}).Encode(containers)
+	_ = json.NewEncoder(deadlineWriter{w}).Encode(containers)
 }

@@ -16,17 +16,17 @@ import (
 	"heddle/internal/yarn"
 )
 
-// admit answers a request that names no container, or one whose logs the caller may not see.
-func (n Node) admit(w http.ResponseWriter, r *http.Request) (id yarn.ContainerID, allowed bool) {
+// authorizeContainer answers a request that names no container, or one whose logs the caller may not see.
+func (n Node) authorizeContainer(w http.ResponseWriter, r *http.Request) (id yarn.ContainerID, allowed bool) {
 	id, err := yarn.ParseContainerID(r.PathValue("id"))
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return id, false
 	}
-	return id, n.admitTo(w, r, id.Attempt.App)
+	return id, n.authorizeApp(w, r, id.Attempt.App)
 }
 
-func (n Node) admitTo(w http.ResponseWriter, r *http.Request, app yarn.AppID) (allowed bool) {
+func (n Node) authorizeApp(w http.ResponseWriter, r *http.Request, app yarn.AppID) (allowed bool) {
 	user := r.URL.Query().Get("user.name")
 	if allowed = n.MayView(user, app); !allowed {
 		http.Error(w, fmt.Sprintf("user.name=%q may not view the logs of %s", user, app), http.StatusForbidden)
@@ -36,7 +36,7 @@ func (n Node) admitTo(w http.ResponseWriter, r *http.Request, app yarn.AppID) (a
 
 // serveLog sends one log file between a header and a trailer. Hadoop: NMWebServices.getLogs.
 func (n Node) serveLog(w http.ResponseWriter, r *http.Request) {
-	id, allowed := n.admit(w, r)
+	id, allowed := n.authorizeContainer(w, r)
 	if !allowed {
 		return
 	}
@@ -68,7 +68,7 @@ func (n Node) serveLog(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Content-Length", strconv.FormatInt(int64(len(head)+len(tail))+length, 10))
 	body := io.MultiReader(strings.NewReader(head), io.NewSectionReader(file, offset, length), strings.NewReader(tail))
-	_, _ = io.Copy(patientWriter{w}, body) // the length tells the client of a body that was cut short
+	_, _ = io.Copy(deadlineWriter{w}, body) // the length tells the client of a body that was cut short
 }
 
 func parseSize(text string) (int64, error) {
@@ -103,10 +103,10 @@ func trailer(id yarn.ContainerID, name string, running bool) string {
 	return fmt.Sprintf("%s.%s\n%s\n\n", end, note, strings.Repeat("*", len(end)+50))
 }
 
-// A patientWriter lets a download take any time, but drops a client that reads nothing for a minute.
-type patientWriter struct{ to http.ResponseWriter }
+// A deadlineWriter lets a download take any time, but drops a client that reads nothing for a minute.
+type deadlineWriter struct{ to http.ResponseWriter }
 
-func (p patientWriter) Write(b []byte) (int, error) {
+func (p deadlineWriter) Write(b []byte) (int, error) {
 	if err := http.NewResponseController(p.to).SetWriteDeadline(time.Now().Add(time.Minute)); err != nil {
 		return 0, err
 	}

@@ -8,12 +8,12 @@ import (
 // service is the daemon's name in those of its beans.
 const service = "NodeManager"
 
-func (s Status) tally() (allocated yarn.Resource, live, running int) {
+func (s Status) allocation() (allocated yarn.Resource, live, running int) {
 	for _, c := range s.Containers {
 		if c.State != yarn.ContainerComplete {
 			allocated, live = allocated.Add(c.Size), live+1
 		}
-		if c.Stage == "RUNNING" {
+		if c.NodeState == "RUNNING" {
 			running++
 		}
 	}
@@ -22,7 +22,7 @@ func (s Status) tally() (allocated yarn.Resource, live, running int) {
 
 func (s Status) beans() []webapp.Object {
 	const gb = 1024
-	allocated, live, running := s.tally()
+	allocated, live, running := s.allocation()
 	free := s.Size.Sub(allocated)
 	return []webapp.Object{webapp.Bean(service, "NodeManagerMetrics", webapp.Object{
 		"tag.Context": "yarn", "ContainersLaunched": s.Launched, "ContainersRunning": running, "AllocatedContainers": live,
@@ -33,7 +33,7 @@ func (s Status) beans() []webapp.Object {
 
 func (s Status) collect(m *webapp.Metrics) {
 	const mb = 1 << 20
-	allocated, live, _ := s.tally()
+	allocated, live, _ := s.allocation()
 	healthy := 0.0
 	if s.Health.Healthy {
 		healthy = 1

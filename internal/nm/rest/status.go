@@ -32,16 +32,16 @@ type Status struct {
 
 // App is an application that has files on the node.
 type App struct {
-	ID   yarn.AppID
-	User string
-	Over bool
+	ID       yarn.AppID
+	User     string
+	Finished bool
 }
 
 // Container is a container, and where it is in its life on the node.
 type Container struct {
 	yarn.ContainerStatus
-	Stage string
-	User  string
+	NodeState string
+	User      string
 }
 
 // A statusAPI gives a node's Status in the shapes of Hadoop's NMWebServices.
@@ -86,7 +86,7 @@ func (a statusAPI) info(*http.Request) (webapp.Answer, error) {
 var appStates = []string{"NEW", "INITING", "RUNNING", "FINISHING_CONTAINERS_WAIT", "APPLICATION_RESOURCES_CLEANINGUP", "FINISHED"}
 
 func (app App) state() string {
-	if app.Over {
+	if app.Finished {
 		return "FINISHED"
 	}
 	return "RUNNING"
@@ -98,7 +98,7 @@ func (a statusAPI) apps(r *http.Request) (webapp.Answer, error) {
 		return webapp.Answer{}, fmt.Errorf("state is %.80q; it should be one of %s", state, strings.Join(appStates, ", "))
 	}
 	apps := slices.DeleteFunc(s.Apps, func(app App) bool { return state != "" && state != app.state() || user != "" && user != app.User })
-	return webapp.Answer{Root: "apps", Body: webapp.List("app", apps, s.appShape)}, nil
+	return webapp.Answer{Root: "apps", Body: webapp.List("app", apps, s.appInfo)}, nil
 }
 
 func (a statusAPI) app(r *http.Request) (webapp.Answer, error) {
@@ -108,13 +108,13 @@ func (a statusAPI) app(r *http.Request) (webapp.Answer, error) {
 	}
 	s := a.Status()
 	if i := slices.IndexFunc(s.Apps, func(app App) bool { return app.ID == id }); i >= 0 {
-		return webapp.Answer{Root: "app", Body: s.appShape(s.Apps[i])}, nil
+		return webapp.Answer{Root: "app", Body: s.appInfo(s.Apps[i])}, nil
 	}
 	return webapp.Answer{}, yarn.ErrAppNotFound.Errorf("%v has nothing on this node", id)
 }
 
-func (s Status) appShape(app App) webapp.Object {
-	shape := webapp.Object{"id": app.ID.String(), "state": app.state(), "user": app.User}
+func (s Status) appInfo(app App) webapp.Object {
+	info := webapp.Object{"id": app.ID.String(), "state": app.state(), "user": app.User}
 	var ids []string
 	for _, c := range s.Containers {
 		if c.ID.Attempt.App == app.ID {
@@ -122,14 +122,14 @@ func (s Status) appShape(app App) webapp.Object {
 		}
 	}
 	if ids != nil {
-		shape["containerids"] = ids
+		info["containerids"] = ids
 	}
-	return shape
+	return info
 }
 
 func (a statusAPI) containers(r *http.Request) (webapp.Answer, error) {
-	shape := func(c Container) webapp.Object { return a.containerShape(r, c) }
-	return webapp.Answer{Root: "containers", Body: webapp.List("container", a.Status().Containers, shape)}, nil
+	info := func(c Container) webapp.Object { return a.containerInfo(r, c) }
+	return webapp.Answer{Root: "containers", Body: webapp.List("container", a.Status().Containers, info)}, nil
 }
 
 func (a statusAPI) container(r *http.Request) (webapp.Answer, error) {
@@ -139,24 +139,24 @@ func (a statusAPI) container(r *http.Request) (webapp.Answer, error) {
 	}
 	containers := a.Status().Containers
 	if i := slices.IndexFunc(containers, func(c Container) bool { return c.ID == id }); i >= 0 {
-		return webapp.Answer{Root: "container", Body: a.containerShape(r, containers[i])}, nil
+		return webapp.Answer{Root: "container", Body: a.containerInfo(r, containers[i])}, nil
 	}
 	return webapp.Answer{}, yarn.ErrContainerNotFound.Errorf("%v is not on this node, or has ended; the ResourceManager lists those that have", id)
 }
 
-// containerShape keeps the diagnostics, which quote the logs, from those who may not read them.
-func (a statusAPI) containerShape(r *http.Request, c Container) webapp.Object {
-	shape := webapp.Object{
-		"id": c.ID.String(), "state": c.Stage, "exitCode": c.ExitStatus, "diagnostics": "", "user": c.User, "nodeId": a.ID.String(),
+// containerInfo keeps the diagnostics, which quote the logs, from those who may not read them.
+func (a statusAPI) containerInfo(r *http.Request, c Container) webapp.Object {
+	info := webapp.Object{
+		"id": c.ID.String(), "state": c.NodeState, "exitCode": c.ExitStatus, "diagnostics": "", "user": c.User, "nodeId": a.ID.String(),
 		"totalMemoryNeededMB": c.Size[yarn.Memory], "totalVCoresNeeded": c.Size[yarn.VCores], "executionType": "GUARANTEED",
 		"containerLogsLink": "http://" + r.Host + logPages + c.ID.String() + "/" + url.PathEscape(c.User),
 	}
 	if a.MayView(r.URL.Query().Get("user.name"), c.ID.Attempt.App) {
 		files, _ := a.list(c.ID)
-		shape["diagnostics"] = c.Diagnostics
-		maps.Copy(shape, webapp.List("containerLogFiles", files, func(f listedLog) string { return f.Name }))
+		info["diagnostics"] = c.Diagnostics
+		maps.Copy(info, webapp.List("containerLogFiles", files, func(f listedLog) string { return f.Name }))
 	}
-	return shape
+	return info
 }
 
 func (a statusAPI) services(*http.Request) (webapp.Answer, error) {

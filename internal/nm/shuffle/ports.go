@@ -10,9 +10,9 @@ import (
 
 // PlannedPorts are those that Open would open on host.
 func (s Settings) PlannedPorts(host string) (ports []listen.Planned) {
-	for _, name := range slices.Sorted(maps.Keys(s.plans)) {
-		plan := s.plans[name]
-		ports = append(ports, listen.Planned{Setting: plan.portSetting, Host: host, Number: strconv.Itoa(plan.port)})
+	for _, name := range slices.Sorted(maps.Keys(s.services)) {
+		config := s.services[name]
+		ports = append(ports, listen.Planned{Setting: config.portSetting, Host: host, Number: strconv.Itoa(config.port)})
 	}
 	return ports
 }

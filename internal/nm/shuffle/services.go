@@ -40,14 +40,14 @@ func Open(
 	ctx context.Context, settings Settings, host string, access listen.Access, roots func() dirs.Roots, log *slog.Logger,
 ) (*Services, error) {
 	s := &Services{servers: map[string]server{}}
-	for name, plan := range settings.plans {
-		listener, err := listen.Listen(ctx, net.JoinHostPort(host, strconv.Itoa(plan.port)), plan.portSetting)
+	for name, config := range settings.services {
+		listener, err := listen.Listen(ctx, net.JoinHostPort(host, strconv.Itoa(config.port)), config.portSetting)
 		if err != nil {
 			s.Close()
 			return nil, err
 		}
 		s.listeners = append(s.listeners, listener)
-		s.servers[name] = plan.build(listener, access, roots, log.With("service", name))
+		s.servers[name] = config.build(listener, access, roots, log.With("service", name))
 		log.Info("auxiliary service listening", "service", name, "address", listener.Addr())
 	}
 	return s, nil

@@ -21,11 +21,11 @@ const (
 )
 
 // Settings say which services a node runs, and how. The zero value is none.
-type Settings struct{ plans map[string]plan }
+type Settings struct{ services map[string]serviceConfig }
 
 type builder func(net.Listener, listen.Access, func() dirs.Roots, *slog.Logger) server
 
-type plan struct {
+type serviceConfig struct {
 	portSetting string
 	port        int
 	build       builder
@@ -56,7 +56,7 @@ var builtIn = map[string]struct {
 
 // ReadSettings reads the list of services and the settings of each. MapReduce's are usually in mapred-site.xml.
 func ReadSettings(r *conf.Reader) Settings {
-	s := Settings{plans: map[string]plan{}}
+	s := Settings{services: map[string]serviceConfig{}}
 	for _, name := range r.List(listSetting, "") {
 		service, ok := builtIn[name]
 		if !ok {
@@ -70,16 +70,16 @@ func ReadSettings(r *conf.Reader) Settings {
 		for _, whereJarsAre := range []string{"classpath", "remote-classpath", "system-classes"} {
 			r.Raw(prefix+whereJarsAre, "") // they lead to the class that is built in, so they are honoured
 		}
-		s.plans[name] = plan{service.portSetting, r.Int(service.portSetting, service.defaultPort, 0, 65535), service.read(r)}
+		s.services[name] = serviceConfig{service.portSetting, r.Int(service.portSetting, service.defaultPort, 0, 65535), service.read(r)}
 	}
 	return s
 }
 
 // FreePorts names the settings that leave a service's port to chance.
 func (s Settings) FreePorts() (keys []string) {
-	for _, plan := range s.plans {
-		if plan.port == 0 {
-			keys = append(keys, plan.portSetting)
+	for _, config := range s.services {
+		if config.port == 0 {
+			keys = append(keys, config.portSetting)
 		}
 	}
 	return keys

@@ -22,27 +22,27 @@ type baseline struct {
 // Surveys that can wait are kept to about a tenth of the time. A quick one is never put off, since a stale baseline
 // would make a container that has finished writing look like the writer.
 const (
-	restFactor  = 10
-	quickSurvey = 200 * time.Millisecond
+	scanIntervalFactor = 10
+	quickScan          = 200 * time.Millisecond
 )
 
 // Observe takes a new baseline if the disk has room, and its free space has moved far from the last one's.
-func Observe(now health.Space, read health.Gauge) {
-	d, nodes := find(now.Device)
+func Observe(now health.Space, read health.SpaceReader) {
+	d, nodes := diskAndNodes(now.Device)
 	if len(nodes) == 0 || !d.wantsBaseline(now, nodes) {
 		return
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	before, err := read()
-	if err != nil || !d.wantsBaseline(before, nodes) || time.Now().Before(d.restUntil) {
+	if err != nil || !d.wantsBaseline(before, nodes) || time.Now().Before(d.nextScanAt) {
 		return
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	d.interrupt.Store(&cancel)
+	d.cancelBaseline.Store(&cancel)
 	b := &baseline{taken: time.Now(), items: map[string]measure{}, apps: map[yarn.AppID]amount{}}
-	s := d.survey(ctx, nodes, now.Device)
+	s := d.scan(ctx, nodes, now.Device)
 	b.space, err = read()
 	if err != nil || ctx.Err() != nil || !mayBeBaseline(b.space, nodes) || moved(before, b.space, 8) {
 		return // the files and the free space would be of different moments
@@ -50,7 +50,7 @@ func Observe(now health.Space, read health.Gauge) {
 	b.written = s.written
 	for _, it := range s.items {
 		b.items[it.key] = it.measure
-		if !it.isBorrowed() {
+		if !it.outlivesContainer() {
 			b.apps[it.app] = b.apps[it.app].plus(it.amount)
 			b.total = b.total.plus(it.amount)
 		}
@@ -66,10 +66,10 @@ func (d *disk) wantsBaseline(now health.Space, nodes []*Node) bool {
 // mayBeBaseline accepts a disk that is near its floor only while no container runs. Otherwise the baselines would follow
 // a writer down to the floor, and the last few bytes would decide who is blamed.
 func mayBeBaseline(s health.Space, nodes []*Node) bool {
-	if hasRoom(s) {
+	if hasEnoughFree(s) {
 		return true
 	}
-	if s.Short() || s.Bytes.Below(exhausted[inBytes]) {
+	if s.BelowFloor() || s.Bytes.Below(exhausted[inBytes]) {
 		return false
 	}
 	return !slices.ContainsFunc(nodes, func(n *Node) bool {
@@ -77,29 +77,29 @@ func mayBeBaseline(s health.Space, nodes []*Node) bool {
 	})
 }
 
-func hasRoom(s health.Space) bool {
+func hasEnoughFree(s health.Space) bool {
 	return !s.Bytes.Below(max(s.Bytes.Recovery, exhausted[inBytes])) && !s.Inodes.Below(s.Inodes.Recovery)
 }
 
 // moved reports whether the room above a floor has changed by more than one nth.
 func moved(from, to health.Space, n int64) bool {
 	for _, u := range units {
-		room := u.of(from).Free - u.of(from).Floor
-		if change := u.of(to).Free - u.of(from).Free; max(change, -change) > room/n {
+		aboveFloor := u.of(from).Free - u.of(from).Floor
+		if change := u.of(to).Free - u.of(from).Free; max(change, -change) > aboveFloor/n {
 			return true
 		}
 	}
 	return false
 }
 
-// isBorrowed reports whether the item is on the disk before and after the time in which a container has it. That it
+// outlivesContainer reports whether the item is on the disk before and after the time in which a container has it. That it
 // appears in a survey, or is missing from one, says nothing about the disk's free space.
-func (it *item) isBorrowed() bool { return it.kind == kindResource || it.kind == kindOutside }
+func (it *item) outlivesContainer() bool { return it.kind == kindResource || it.kind == kindOutside }
 
 // growth is what an item has added to the disk since the baseline.
 func (b *baseline) growth(it *item, u unit) int64 {
 	before, known := b.items[it.key]
-	if !known && it.isBorrowed() && it.changed.Add(clockSlack).Before(b.taken) {
+	if !known && it.outlivesContainer() && it.changed.Add(clockSlack).Before(b.taken) {
 		return 0
 	}
 	return it.amount[u] - before.amount[u]
@@ -109,7 +109,7 @@ func (b *baseline) growth(it *item, u unit) int64 {
 func (b *baseline) netGrowth(items []*item, from amount, u unit) int64 {
 	grown := -from[u]
 	for _, it := range items {
-		if it.isBorrowed() {
+		if it.outlivesContainer() {
 			grown += b.growth(it, u)
 		} else {
 			grown += it.amount[u]

@@ -19,8 +19,8 @@ const (
 )
 
 const (
-	// lately is how long after its last change a tree is taken to be still growing.
-	lately = 5 * time.Second
+	// recentChange is how long after its last change a tree is taken to be still growing.
+	recentChange = 5 * time.Second
 	// clockSlack allows for modification times, which come from a coarser clock.
 	clockSlack = 20 * time.Millisecond
 )
@@ -53,7 +53,7 @@ func likelyOwner(it *item, writers []*writer, hasDir map[*writer]bool) (best *wr
 		sign, weight := w.signOfWriting(it)
 		if sign != hasItOpen && hasDir[w] && it.isDir() {
 			sign = min(sign, wroteAnother)
-			if time.Since(it.changed) >= lately {
+			if time.Since(it.changed) >= recentChange {
 				sign = noSign
 			}
 		}
@@ -67,8 +67,8 @@ func likelyOwner(it *item, writers []*writer, hasDir map[*writer]bool) (best *wr
 	return best, bestSign
 }
 
-// withoutDoubtful leaves out the entries that are only guessed to be the container's, if they add little.
-func withoutDoubtful(part *holding, u unit) []*item {
+// withoutMinorGuesses leaves out the entries that are only guessed to be the container's, if they add little.
+func withoutMinorGuesses(part *itemGroup, u unit) []*item {
 	var total, largest int64
 	for _, it := range part.items {
 		if it.guessed {
@@ -77,7 +77,7 @@ func withoutDoubtful(part *holding, u unit) []*item {
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(part.items), func(it *item) bool {
-		return it.guessed && (total < part.held/hoardFactor || it.amount[u] < largest/hoardFactor)
+		return it.guessed && (total < part.held/dominanceFactor || it.amount[u] < largest/dominanceFactor)
 	})
 }
 
@@ -89,7 +89,7 @@ func (w *writer) signOfWriting(it *item) (sign int, weight int64) {
 			weight += allocated(file.info)
 		}
 	}
-	switch recent := time.Since(it.changed) < lately; {
+	switch recent := time.Since(it.changed) < recentChange; {
 	case sign == hasItOpen:
 		return sign, weight
 	case it.changed.Add(clockSlack).Before(w.Started):

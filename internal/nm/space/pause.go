@@ -25,7 +25,7 @@ func processesOf(containers []*Container) map[*Container][]int {
 			processes = append(processes, c.Process)
 		}
 	}
-	families, _ := launch.Census(processes) // without it, only files that have names are counted
+	families, _ := launch.ProcessTrees(processes) // without it, only files that have names are counted
 	pids := make(map[*Container][]int, len(families))
 	for i, family := range families {
 		pids[running[i]] = family

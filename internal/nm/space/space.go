@@ -30,10 +30,10 @@ type Node struct {
 	KeepsFiles  bool // those of ended containers stay, for debugging
 	Log         *slog.Logger
 
-	Containers func() []*Container // the live ones
-	IsLive     func(yarn.ContainerID) bool
-	HasEnded   func(yarn.AppID) bool // and has no container left
-	Reclaim    func(root string)     // deletes the cached resources that no container uses
+	Containers    func() []*Container // the live ones
+	IsLive        func(yarn.ContainerID) bool
+	IsAppFinished func(yarn.AppID) bool // and has no container left
+	Reclaim       func(root string)     // deletes the cached resources that no container uses
 }
 
 // A Container is one that has not been reported as ended.
@@ -46,8 +46,8 @@ type Container struct {
 	Exited    bool
 	Failed    bool
 
-	// End orders the container's end, and reports whether this verdict is the one that will be reported.
-	End func(limits.Verdict) bool
+	// Kill orders the container's end, and reports whether this verdict is the one that will be reported.
+	Kill func(limits.ExitReason) bool
 	// Released is closed once it has ended, and has let its resources go.
 	Released <-chan struct{}
 }
@@ -58,8 +58,8 @@ var shared struct {
 	disks map[uint64]*disk // by device
 }
 
-// Join puts a node's files under watch. The node must know all of its live containers by now.
-func Join(n *Node) (leave func()) {
+// Register puts a node's files under watch. The node must know all of its live containers by now.
+func Register(n *Node) (unregister func()) {
 	shared.Lock()
 	defer shared.Unlock()
 	shared.nodes = append(shared.nodes, n)
@@ -75,15 +75,15 @@ func Join(n *Node) (leave func()) {
 
 // A disk is one file system, which may hold several directories of several nodes.
 type disk struct {
-	baseline  atomic.Pointer[baseline]
-	interrupt atomic.Pointer[context.CancelFunc] // of the baseline that is being taken
+	baseline       atomic.Pointer[baseline]
+	cancelBaseline atomic.Pointer[context.CancelFunc] // of the baseline that is being taken
 
-	mu        sync.Mutex // one survey at a time
-	restUntil time.Time
-	blamed    map[yarn.AppID]bool // those that have filled it, while they have files on it
+	mu         sync.Mutex // one survey at a time
+	nextScanAt time.Time
+	blamed     map[yarn.AppID]bool // those that have filled it, while they have files on it
 }
 
-func find(device uint64) (*disk, []*Node) {
+func diskAndNodes(device uint64) (*disk, []*Node) {
 	shared.Lock()
 	defer shared.Unlock()
 	if shared.disks == nil {

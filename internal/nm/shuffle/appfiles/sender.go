@@ -12,8 +12,8 @@ const (
 	copyBelow  = 32 << 10 // a smaller piece is cheaper to copy, and send with its neighbours, than to give its own packet
 
 	// A peer must take one stride in the time of our patience, or lose its connection.
-	stride   = 4 << 20
-	patience = 5 * time.Minute
+	bytesPerDeadline = 4 << 20
+	writeTimeout     = 5 * time.Minute
 )
 
 var buffers = sync.Pool{New: func() any { return new([bufferSize]byte) }}
@@ -34,11 +34,11 @@ func NewSender(to io.Writer, setDeadline func(time.Time) error) *Sender {
 // Bytes sends b, now or by the next Flush.
 func (s *Sender) Bytes(b []byte) error {
 	for len(b) > 0 {
-		room, err := s.reserve(min(len(b), bufferSize))
+		dest, err := s.reserve(min(len(b), bufferSize))
 		if err != nil {
 			return err
 		}
-		b = b[copy(room, b):]
+		b = b[copy(dest, b):]
 	}
 	return nil
 }
@@ -56,9 +56,9 @@ func (s *Sender) Piece(file File, offset, length int64) error {
 }
 
 func (s *Sender) copy(file File, offset, length int64) error {
-	room, err := s.reserve(int(length))
+	dest, err := s.reserve(int(length))
 	if err == nil {
-		_, err = file.ReadAt(room, offset)
+		_, err = file.ReadAt(dest, offset)
 	}
 	if err != nil {
 		s.used = 0 // the room still holds what was sent to someone else
@@ -73,9 +73,9 @@ func (s *Sender) stream(file File, offset, length int64) error {
 	if _, err := file.Seek(offset, io.SeekStart); err != nil {
 		return err
 	}
-	for ; length > 0; length -= stride {
-		_ = s.setDeadline(time.Now().Add(patience))
-		if _, err := io.CopyN(s.to, file.File, min(length, stride)); err != nil {
+	for ; length > 0; length -= bytesPerDeadline {
+		_ = s.setDeadline(time.Now().Add(writeTimeout))
+		if _, err := io.CopyN(s.to, file.File, min(length, bytesPerDeadline)); err != nil {
 			return err
 		}
 	}
@@ -100,7 +100,7 @@ func (s *Sender) Flush() error {
 	if s.buffer == nil {
 		return nil
 	}
-	_ = s.setDeadline(time.Now().Add(patience))
+	_ = s.setDeadline(time.Now().Add(writeTimeout))
 	_, err := s.to.Write(s.buffer[:s.used])
 	buffers.Put(s.buffer)
 	s.buffer, s.used = nil, 0

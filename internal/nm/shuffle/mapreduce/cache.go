@@ -17,19 +17,19 @@ type outputKey struct {
 
 // A cache keeps the most recently used indexes, up to a number of bytes.
 type cache struct {
-	mu      sync.Mutex
-	room    int64
-	entries *simplelru.LRU[outputKey, output]
+	mu        sync.Mutex
+	freeBytes int64
+	entries   *simplelru.LRU[outputKey, output]
 }
 
 func newCache(bytes int64) *cache {
-	c := &cache{room: bytes}
-	c.entries, _ = simplelru.NewLRU(math.MaxInt, func(key outputKey, o output) { c.room += weight(key, o) }) // fails only for a size below 1
+	c := &cache{freeBytes: bytes}
+	c.entries, _ = simplelru.NewLRU(math.MaxInt, func(key outputKey, o output) { c.freeBytes += entryBytes(key, o) }) // fails only for a size below 1
 	return c
 }
 
-// weight includes the list node and the map slot, which outweigh the index of a job with few reducers.
-func weight(key outputKey, o output) int64 { return int64(256 + len(key.id) + len(o.records)) }
+// entryBytes includes the list node and the map slot, which outweigh the index of a job with few reducers.
+func entryBytes(key outputKey, o output) int64 { return int64(256 + len(key.id) + len(o.records)) }
 
 func (c *cache) get(key outputKey) (output, bool) {
 	c.mu.Lock()
@@ -43,7 +43,7 @@ func (c *cache) add(key outputKey, o output) {
 	defer c.mu.Unlock()
 	c.entries.Remove(key)
 	c.entries.Add(key, o)
-	for c.room -= weight(key, o); c.room < 0; {
+	for c.freeBytes -= entryBytes(key, o); c.freeBytes < 0; {
 		c.entries.RemoveOldest()
 	}
 }

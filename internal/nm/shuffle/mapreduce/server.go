@@ -91,18 +91,18 @@ func (s *Server) job(id string) (job, bool) {
 
 func jobID(app yarn.AppID) string { return "job" + strings.TrimPrefix(app.String(), "application") }
 
-// surplus is the key, in a connection's context, of whether it came when there were enough already.
-type surplus struct{}
+// overLimitKey is the key, in a connection's context, of whether it came when there were enough already.
+type overLimitKey struct{}
 
 // Serve answers until ctx ends.
 func (s *Server) Serve(ctx context.Context) error {
 	server := &http.Server{
-		Handler:     http.HandlerFunc(s.answer),
+		Handler:     http.HandlerFunc(s.serveHTTP),
 		ReadTimeout: 30 * time.Second, WriteTimeout: 5 * time.Minute, IdleTimeout: s.settings.idleTimeout, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 		ConnContext: func(ctx context.Context, _ net.Conn) context.Context {
 			open := s.connections.Add(1)
-			return context.WithValue(ctx, surplus{}, s.settings.maxConnections > 0 && open > s.settings.maxConnections)
+			return context.WithValue(ctx, overLimitKey{}, s.settings.maxConnections > 0 && open > s.settings.maxConnections)
 		},
 		ConnState: func(_ net.Conn, state http.ConnState) {
 			if state == http.StateClosed {

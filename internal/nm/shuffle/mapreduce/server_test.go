@@ -222,12 +222,12 @@ func TestSurplusConnectionIsToldToWait(t *testing.T) {
 
 func TestCacheDropsTheLeastRecentlyUsed(t *testing.T) {
 	index := output{records: make([]byte, 1000)}
-	c := newCache(2 * weight(outputKey{id: "a"}, index))
+	c := newCache(2 * entryBytes(outputKey{id: "a"}, index))
 	for _, id := range []string{"a", "b", "a", "c"} {
 		c.add(outputKey{id: id}, index)
 	}
-	if got := c.entries.Keys(); len(got) != 2 || got[0].id != "a" || got[1].id != "c" || c.room != 0 {
-		t.Errorf("the cache holds %v with %d bytes free, want a and c and none", got, c.room)
+	if got := c.entries.Keys(); len(got) != 2 || got[0].id != "a" || got[1].id != "c" || c.freeBytes != 0 {
+		t.Errorf("the cache holds %v with %d bytes free, want a and c and none", got, c.freeBytes)
 	}
 }
 

@@ -81,7 +81,7 @@ func (e *executor) read(b block) (piece, error) {
 	folder := appfiles.NewFolder(e.owner)
 	defer folder.Close()
 	if b.cached {
-		file, err := folder.Open(e.place(fmt.Sprintf("rdd_%d_%d", b.set, b.task)))
+		file, err := folder.Open(e.blockPath(fmt.Sprintf("rdd_%d_%d", b.set, b.task)))
 		return piece{file, 0, file.Size}, err
 	}
 	index := b.shuffleFile("index")
@@ -89,7 +89,7 @@ func (e *executor) read(b block) (piece, error) {
 	if err != nil {
 		return piece{}, err
 	}
-	file, err := folder.Open(e.place(b.shuffleFile("data")))
+	file, err := folder.Open(e.blockPath(b.shuffleFile("data")))
 	if err != nil {
 		return piece{}, err
 	}
@@ -103,7 +103,7 @@ func (e *executor) read(b block) (piece, error) {
 
 // longs reads some entries of a file that is an array of int64.
 func (e *executor) longs(folder *appfiles.Folder, name string, entries ...int64) (values []int64, err error) {
-	file, err := folder.Open(e.place(name))
+	file, err := folder.Open(e.blockPath(name))
 	if err != nil {
 		return nil, err
 	}

@@ -23,23 +23,23 @@ type application struct {
 	dirs.Owner
 	secret atomic.Pointer[string]
 
-	mu        sync.RWMutex
-	executors map[string]*executor
-	weight    int
+	mu          sync.RWMutex
+	executors   map[string]*executor
+	memoryBytes int
 }
 
 // register replaces an executor of the same id, which a new attempt of the application may use again.
 func (a *application) register(id string, e *executor) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	weight := a.weight + e.weight(id)
+	weight := a.memoryBytes + e.memoryBytes(id)
 	if old := a.executors[id]; old != nil {
-		weight -= old.weight(id)
+		weight -= old.memoryBytes(id)
 	}
 	if weight > maxRegistered {
 		return fmt.Errorf("%s has registered %d executors on this node, and there is no room for more", a.App, len(a.executors))
 	}
-	a.executors[id], a.weight = e, weight
+	a.executors[id], a.memoryBytes = e, weight
 	return nil
 }
 
@@ -94,7 +94,7 @@ func locate(owner dirs.Owner, roots dirs.Roots, path string) (blockDir, bool) {
 	return blockDir{}, false
 }
 
-func (e *executor) weight(id string) int {
+func (e *executor) memoryBytes(id string) int {
 	weight := 128 + len(id)
 	for _, dir := range e.dirs {
 		weight += 64 + len(dir.path)
@@ -102,8 +102,8 @@ func (e *executor) weight(id string) int {
 	return weight
 }
 
-// place spreads files as Spark's DiskBlockManager does, by Java's hash of their names, which are ASCII.
-func (e *executor) place(name string) (root, path string) {
+// blockPath spreads files as Spark's DiskBlockManager does, by Java's hash of their names, which are ASCII.
+func (e *executor) blockPath(name string) (root, path string) {
 	var hash int32
 	for i := range len(name) {
 		hash = 31*hash + int32(name[i])
@@ -125,7 +125,7 @@ func (e *executor) remove(names []string) (removed int, err error) {
 	folder := appfiles.NewFolder(e.owner)
 	defer folder.Close()
 	for _, name := range names {
-		if fault := folder.Remove(e.place(name)); fault == nil {
+		if fault := folder.Remove(e.blockPath(name)); fault == nil {
 			removed++
 		} else if !errors.Is(fault, fs.ErrNotExist) {
 			err = fault // one failed disk does not keep the others full

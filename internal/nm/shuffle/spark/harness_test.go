@@ -56,7 +56,7 @@ func (f *fixture) blockDirs(o dirs.Owner) []string { return f.disks.Each(o.AppDi
 func (f *fixture) write(o dirs.Owner, name string, content []byte) string {
 	e, err := newExecutor(o, f.roots(), f.blockDirs(o), 64)
 	check(f.t, err)
-	root, inside := e.place(name)
+	root, inside := e.blockPath(name)
 	path := filepath.Join(root, o.AppDir(), inside)
 	check(f.t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, content, 0o644)))
 	return path

@@ -90,7 +90,7 @@ func (s *Server) Serve(ctx context.Context) error {
 		}
 		sessions.Go(func() {
 			defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-			s.converse(conn.(*listen.Conn))
+			s.serveConn(conn.(*listen.Conn))
 		})
 	}
 }

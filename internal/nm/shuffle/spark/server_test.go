@@ -54,7 +54,7 @@ func TestEveryWayToFetch(t *testing.T) {
 func TestFilesArePlacedByJavasHash(t *testing.T) {
 	e := &executor{dirs: []blockDir{{inside: "a"}, {inside: "b"}}, subDirs: 64}
 	for name, want := range map[string]string{"hello": "a/29/", "polygenelubricants": "a/00/"} { // 99162322, and the least int
-		if _, got := e.place(name); got != want+name {
+		if _, got := e.blockPath(name); got != want+name {
 			t.Errorf("%s is at %s, want under %s", name, got, want)
 		}
 	}

@@ -53,15 +53,15 @@ type session struct {
 	streams streams
 }
 
-func (s *Server) converse(conn *listen.Conn) {
-	arrivals := &intake{conn: conn}
+func (s *Server) serveConn(conn *listen.Conn) {
+	metered := &meteredReader{conn: conn}
 	c := &session{
 		server: s, log: s.log.With("peer", conn.RemoteAddr()),
-		in: bufio.NewReader(arrivals), out: appfiles.NewSender(conn, conn.SetWriteDeadline),
+		in: bufio.NewReader(metered), out: appfiles.NewSender(conn, conn.SetWriteDeadline),
 	}
 	defer func() {
 		_ = conn.Close()
-		arrivals.release()
+		metered.release()
 		if fault := recover(); fault != nil {
 			c.log.Error("a request panicked", "cause", fault, "stack", string(debug.Stack()))
 		}
@@ -73,7 +73,7 @@ func (s *Server) converse(conn *listen.Conn) {
 			_ = conn.SetReadDeadline(time.Now().Add(frameTimeout))
 			err = c.step()
 		}
-		arrivals.release()
+		metered.release()
 	}
 	for _, ordinary := range []error{io.EOF, net.ErrClosed, syscall.ECONNRESET, os.ErrDeadlineExceeded} {
 		if errors.Is(err, ordinary) {
@@ -83,20 +83,20 @@ func (s *Server) converse(conn *listen.Conn) {
 	c.log.Warn("closed a connection", "cause", err)
 }
 
-// An intake books what has been read of a frame against the port, until the frame is answered.
-type intake struct {
+// An meteredReader books what has been read of a frame against the port, until the frame is answered.
+type meteredReader struct {
 	conn *listen.Conn
 	held int
 }
 
-func (i *intake) Read(p []byte) (int, error) {
+func (i *meteredReader) Read(p []byte) (int, error) {
 	n, err := i.conn.Read(p)
 	i.held += n
 	i.conn.Hold(n)
 	return n, err
 }
 
-func (i *intake) release() {
+func (i *meteredReader) release() {
 	i.conn.Hold(-i.held)
 	i.held = 0
 }

@@ -18,17 +18,17 @@ func markCommand(mark uint64) string { return fmt.Sprintf("ulimit -S -x %d 2>/de
 // maxrssUnit is that of Rusage.Maxrss, in bytes.
 const maxrssUnit = 1024
 
-// Census lists the processes of each container, in one pass over those of the machine that opens no file of theirs.
-func Census(containers []*Process) ([][]int, error) {
+// ProcessTrees lists the processes of each container, in one pass over those of the machine that opens no file of theirs.
+func ProcessTrees(containers []*Process) ([][]int, error) {
 	if len(containers) == 0 {
 		return nil, nil
 	}
 	names, err := listProcesses()
 	bySession, byMark := map[int]int{}, map[uint64]int{}
 	for i, p := range containers {
-		bySession[p.family.session], byMark[p.family.mark] = i, i
+		bySession[p.tree.session], byMark[p.tree.mark] = i, i
 	}
-	families := make([][]int, len(containers))
+	trees := make([][]int, len(containers))
 	for _, name := range names {
 		if name[0] > '9' {
 			continue
@@ -41,13 +41,13 @@ func Census(containers []*Process) ([][]int, error) {
 			i, found = byMark[mark]
 		}
 		if found {
-			families[i] = append(families[i], pid)
+			trees[i] = append(trees[i], pid)
 		}
 	}
 	for i, p := range containers {
-		families[i] = p.family.enclosed(families[i])
+		trees[i] = p.tree.withCgroupMembers(trees[i])
 	}
-	return families, err
+	return trees, err
 }
 
 func readMark(pid int) (uint64, error) {
@@ -61,7 +61,7 @@ const maxListings = 4
 
 // members lists the family's live processes. One that ends while the list is being read may have left a child that
 // the list lacks, so "none" is believed only from a listing in which nothing ended.
-func (f family) members() (pids []int, err error) {
+func (t processTree) members() (pids []int, err error) {
 	seen := map[string]bool{}
 	for range maxListings {
 		names, err := listProcesses()
@@ -75,12 +75,12 @@ func (f family) members() (pids []int, err error) {
 			}
 			seen[name] = true
 			pid, _ := strconv.Atoi(name)
-			switch member, gone := f.includes(pid); {
+			switch member, gone := t.includes(pid); {
 			case gone:
 				settled = false
 			case member && isDead(name):
 				settled = false
-				f.reapOrphan(pid)
+				t.reapOrphan(pid)
 			case member:
 				pids = append(pids, pid)
 			}
@@ -95,8 +95,8 @@ func (f family) members() (pids []int, err error) {
 
 // reapOrphan does the work of init for a node that is process 1, as it may be under Docker. Zombies would otherwise use
 // up the limit on processes. The first process is left to Wait.
-func (f family) reapOrphan(pid int) {
-	if os.Getpid() == 1 && pid != f.session {
+func (t processTree) reapOrphan(pid int) {
+	if os.Getpid() == 1 && pid != t.session {
 		_, _ = unix.Wait4(pid, nil, unix.WNOHANG, nil) // it fails while the zombie still has a parent of its own
 	}
 }
@@ -110,12 +110,12 @@ func listProcesses() ([]string, error) {
 	return proc.Readdirnames(0)
 }
 
-func (f family) includes(pid int) (member, gone bool) {
-	if session, err := unix.Getsid(pid); err == nil && session == f.session && session != 0 {
+func (t processTree) includes(pid int) (member, gone bool) {
+	if session, err := unix.Getsid(pid); err == nil && session == t.session && session != 0 {
 		return true, false
 	}
 	mark, err := readMark(pid)
-	return err == nil && mark == f.mark, errors.Is(err, unix.ESRCH)
+	return err == nil && mark == t.mark, errors.Is(err, unix.ESRCH)
 }
 
 // isDead reports whether a process has ended, though nobody may have collected it. A zombie that still has other

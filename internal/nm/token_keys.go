@@ -11,19 +11,19 @@ import (
 )
 
 // setKeys takes keys from the ResourceManager, and stores those that are now good.
-func (t *trust) setKeys(container, node yarn.MasterKey) {
+func (t *tokenVerifier) setKeys(container, node yarn.MasterKey) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.containerKeys.Set(container)
-	t.nodeKeys.Set(node)
+	t.containerTokenKeys.Set(container)
+	t.nmTokenKeys.Set(node)
 	if t.journal != nil {
-		t.stored.Container, t.stored.Node = rolled(t.stored.Container, container), rolled(t.stored.Node, node)
+		t.stored.Container, t.stored.Node = rollKeys(t.stored.Container, container), rollKeys(t.stored.Node, node)
 		t.journal.Put(keysKey, &nodepb.Entry{Record: &nodepb.Entry_Keys{Keys: &t.stored}})
 	}
 }
 
-// rolled keeps a new key and the one before it, as auth.NodeKeys does.
-func rolled(keys []*nodepb.Key, next yarn.MasterKey) []*nodepb.Key {
+// rollKeys keeps a new key and the one before it, as auth.NodeKeys does.
+func rollKeys(keys []*nodepb.Key, next yarn.MasterKey) []*nodepb.Key {
 	last := keys[max(0, len(keys)-1):]
 	if next.IsZero() || len(last) == 1 && last[0].Id == next.ID && slices.Equal(last[0].Secret, next.Bytes) {
 		return keys
@@ -31,39 +31,39 @@ func rolled(keys []*nodepb.Key, next yarn.MasterKey) []*nodepb.Key {
 	return append(slices.Clone(last), &nodepb.Key{Id: next.ID, Secret: next.Bytes})
 }
 
-// retain keeps the NM token of an AM that has started a container good until its application ends.
-func (t *trust) retain(caller auth.NMTokenIdentifier) {
+// retainNMToken keeps the NM token of an AM that has started a container good until its application ends.
+func (t *tokenVerifier) retainNMToken(caller auth.NMTokenIdentifier) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.nodeKeys.Retain(caller)
+	t.nmTokenKeys.Retain(caller)
 	for _, key := range t.stored.Node {
 		if key.Id == caller.KeyID {
-			t.journal.Put(keyWithin(caller.Attempt.App, strconv.Itoa(int(caller.Attempt.Number))), &nodepb.Entry{Record: &nodepb.Entry_AttemptKey{AttemptKey: key}})
+			t.journal.Put(appGroupKey(caller.Attempt.App, strconv.Itoa(int(caller.Attempt.Number))), &nodepb.Entry{Record: &nodepb.Entry_AttemptKey{AttemptKey: key}})
 		}
 	}
 }
 
-// recallTrust knows the keys of the node's last run. It does not know which ResourceManager is active, so nothing
+// recoverTokenVerifier knows the keys of the node's last run. It does not know which ResourceManager is active, so nothing
 // starts before a registration.
-func recallTrust(j *journal.Journal, records journal.Records) *trust {
-	t := &trust{journal: j}
+func recoverTokenVerifier(j *journal.Journal, records journal.Records) *tokenVerifier {
+	t := &tokenVerifier{journal: j}
 	for group, entries := range records {
 		app, _ := yarn.ParseAppID(group) // only applications have such keys
 		for name, entry := range entries {
 			if key := entry.GetAttemptKey(); key != nil {
 				number, _ := strconv.ParseInt(name, 10, 32)
-				t.nodeKeys.Set(masterKey(key))
-				t.nodeKeys.Retain(auth.NMTokenIdentifier{Attempt: yarn.AttemptID{App: app, Number: int32(number)}, KeyID: key.Id})
+				t.nmTokenKeys.Set(masterKey(key))
+				t.nmTokenKeys.Retain(auth.NMTokenIdentifier{Attempt: yarn.AttemptID{App: app, Number: int32(number)}, KeyID: key.Id})
 			}
 		}
 	}
 	keys := records[keysKey.Group][keysKey.Name].GetKeys()
 	t.stored.Container, t.stored.Node = keys.GetContainer(), keys.GetNode()
 	for _, key := range t.stored.Container {
-		t.containerKeys.Set(masterKey(key))
+		t.containerTokenKeys.Set(masterKey(key))
 	}
 	for _, key := range t.stored.Node {
-		t.nodeKeys.Set(masterKey(key))
+		t.nmTokenKeys.Set(masterKey(key))
 	}
 	return t
 }

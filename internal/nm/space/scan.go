@@ -50,8 +50,8 @@ type writer struct {
 	written int64 // bytes, to files, pipes and sockets alike
 }
 
-// A survey is all that the nodes' applications have on one disk.
-type survey struct {
+// A diskScan is all that the nodes' applications have on one disk.
+type diskScan struct {
 	ctx        context.Context
 	device     uint64
 	known      map[string]measure // the baseline's
@@ -62,16 +62,16 @@ type survey struct {
 	inodes     map[uint64]bool // of the open files that are counted
 }
 
-func (d *disk) survey(ctx context.Context, nodes []*Node, device uint64) *survey {
+func (d *disk) scan(ctx context.Context, nodes []*Node, device uint64) *diskScan {
 	began := time.Now()
-	s := &survey{ctx: ctx, device: device, written: map[yarn.ContainerID]int64{}, trees: map[string]bool{}, inodes: map[uint64]bool{}}
+	s := &diskScan{ctx: ctx, device: device, written: map[yarn.ContainerID]int64{}, trees: map[string]bool{}, inodes: map[uint64]bool{}}
 	if b := d.baseline.Load(); b != nil {
 		s.known = b.items
 	}
 	for _, n := range nodes {
 		s.addNode(n)
 	}
-	d.restUntil = time.Now().Add(restFactor * (time.Since(began) - quickSurvey))
+	d.nextScanAt = time.Now().Add(scanIntervalFactor * (time.Since(began) - quickScan))
 	return s
 }
 
@@ -92,7 +92,7 @@ func isOn(dir string, device uint64) bool {
 	return err == nil && deviceOf(info) == device
 }
 
-func (s *survey) addNode(n *Node) {
+func (s *diskScan) addNode(n *Node) {
 	local, logs := onDevice(n.Local, s.device), onDevice(n.Logs, s.device)
 	if len(local)+len(logs) == 0 {
 		return
@@ -118,7 +118,7 @@ func (s *survey) addNode(n *Node) {
 	}
 }
 
-func (s *survey) readWriters(containers []*Container) map[yarn.ContainerID]*writer {
+func (s *diskScan) readWriters(containers []*Container) map[yarn.ContainerID]*writer {
 	writers, pids := map[yarn.ContainerID]*writer{}, processesOf(containers)
 	for _, c := range containers {
 		w := &writer{Container: c, written: bytesWritten(pids[c])}
@@ -143,7 +143,7 @@ func names(dir string) (names []string) {
 	return names
 }
 
-func (s *survey) addTree(n *Node, app yarn.AppID, path string, k kind, owners ...*Container) *item {
+func (s *diskScan) addTree(n *Node, app yarn.AppID, path string, k kind, owners ...*Container) *item {
 	it := &item{key: path, path: path, kind: k, node: n, app: app, owners: owners}
 	it.measure = measureTree(s.ctx, path, s.device)
 	s.items = append(s.items, it)
@@ -151,14 +151,14 @@ func (s *survey) addTree(n *Node, app yarn.AppID, path string, k kind, owners ..
 	return it
 }
 
-func (s *survey) walked(path string) bool {
+func (s *diskScan) walked(path string) bool {
 	for len(path) > len("/") && !s.trees[path] {
 		path = filepath.Dir(path)
 	}
 	return s.trees[path]
 }
 
-func (s *survey) addLogs(n *Node, appDir string, writers map[yarn.ContainerID]*writer) {
+func (s *diskScan) addLogs(n *Node, appDir string, writers map[yarn.ContainerID]*writer) {
 	for _, name := range names(appDir) {
 		id, err := yarn.ParseContainerID(name)
 		path := filepath.Join(appDir, name)
@@ -177,12 +177,12 @@ func (s *survey) addLogs(n *Node, appDir string, writers map[yarn.ContainerID]*w
 // tasksOutput is where MapReduce and Tez keep a directory for each task.
 const tasksOutput = "output"
 
-func (s *survey) addAppDir(n *Node, app yarn.AppID, dir string, writers map[yarn.ContainerID]*writer) {
+func (s *diskScan) addAppDir(n *Node, app yarn.AppID, dir string, writers map[yarn.ContainerID]*writer) {
 	leftover := kindGarbage
 	if n.KeepsFiles {
 		leftover = kindFiles
 	}
-	if n.HasEnded(app) {
+	if n.IsAppFinished(app) {
 		s.addTree(n, app, dir, leftover)
 		return
 	}
@@ -214,7 +214,7 @@ func (s *survey) addAppDir(n *Node, app yarn.AppID, dir string, writers map[yarn
 }
 
 // addResources leaves out a resource that running containers of several applications use, since it is no one's to lose.
-func (s *survey) addResources(n *Node, containers []*Container) {
+func (s *diskScan) addResources(n *Node, containers []*Container) {
 	holders := map[string][]*Container{}
 	for _, c := range containers {
 		for _, dir := range c.Resources {
@@ -234,7 +234,7 @@ func (s *survey) addResources(n *Node, containers []*Container) {
 }
 
 // addOpenFiles counts what no walk of the node's directories finds.
-func (s *survey) addOpenFiles(n *Node, w *writer) {
+func (s *diskScan) addOpenFiles(n *Node, w *writer) {
 	for _, file := range w.files {
 		stat := statOf(file.info)
 		if deviceOf(file.info) != s.device || s.inodes[stat.Ino] {

@@ -20,17 +20,17 @@ import (
 // ParseSettings found fault with. runsHere says that this machine and user are known to be the daemon's.
 func (s Settings) CheckStart(ctx context.Context, runsHere bool) conf.Findings {
 	m := s.source.Machine("NodeManager", runsHere)
-	m.Err = s.refusals()
+	m.Err = s.checkPorts()
 	m.StopFor(s.peers.CheckSystem())
 	m.StopFor(s.checkUser(os.Geteuid()))
 	listen.CheckPorts(ctx, m, s.plannedPorts())
-	s.checkDisks(m, keyLocalDirs, s.localDirs)
-	s.checkDisks(m, keyLogDirs, s.logDirs)
+	s.checkDirs(m, keyLocalDirs, s.localDirs)
+	s.checkDirs(m, keyLogDirs, s.logDirs)
 	s.recovery.check(m)
 	s.gpus.Check(m)
 	s.limits.Check(m)
 	s.health.CheckScripts(m)
-	if script := s.partition.script; script != nil {
+	if script := s.label.script; script != nil {
 		if err := conf.CanRun(script[0]); err != nil {
 			m.Warn(keyLabelScript, fmt.Sprintf("the node reports no label: %v", err), "name a program that the node can run")
 		}
@@ -38,8 +38,8 @@ func (s Settings) CheckStart(ctx context.Context, runsHere bool) conf.Findings {
 	return m.Findings
 }
 
-// checkDisks foresees claimDisks: a bad directory is left out, and a list of nothing but mistakes stops the node.
-func (s Settings) checkDisks(m *conf.Machine, key string, roots dirs.Roots) {
+// checkDirs foresees claimDisks: a bad directory is left out, and a list of nothing but mistakes stops the node.
+func (s Settings) checkDirs(m *conf.Machine, key string, roots dirs.Roots) {
 	var faults []string
 	mistakes := 0
 	for _, root := range roots {
@@ -62,8 +62,8 @@ func (s Settings) checkDisks(m *conf.Machine, key string, roots dirs.Roots) {
 }
 
 func (s recoverySettings) check(m *conf.Machine) {
-	if s.noDir != nil {
-		m.Stop(keyRecoveryDir, s.noDir.Error(), recoveryDirAdvice)
+	if s.dirErr != nil {
+		m.Stop(keyRecoveryDir, s.dirErr.Error(), recoveryDirAdvice)
 	}
 	if s.dir == "" {
 		return
@@ -72,7 +72,7 @@ func (s recoverySettings) check(m *conf.Machine) {
 		m.Stop(keyRecoveryDir, err.Error(), "name a directory that the node's user may write")
 		return
 	}
-	switch damaged, err := journal.Check(s.old.Check(m, keyRecoveryDir, s.dir, journal.FileName)); {
+	switch damaged, err := journal.Check(s.oldDir.Check(m, keyRecoveryDir, s.dir, journal.FileName)); {
 	case err != nil:
 		m.Stop(keyRecoveryDir, err.Error(), "")
 	case damaged > 0:
@@ -80,8 +80,8 @@ func (s recoverySettings) check(m *conf.Machine) {
 	}
 }
 
-// refusals are the reasons for which Init stops the node, before it opens anything. CheckStart reports them too.
-func (s Settings) refusals() error {
+// checkPorts are the reasons for which Init stops the node, before it opens anything. CheckStart reports them too.
+func (s Settings) checkPorts() error {
 	r := s.source.Reader()
 	listen.RefuseClashes(r, s.plannedPorts())
 	return errors.Join(r.Err(), s.checkExposure())
@@ -89,8 +89,8 @@ func (s Settings) refusals() error {
 
 func (s Settings) plannedPorts() []listen.Planned {
 	own := []listen.Planned{
-		{Setting: s.containers.key, Host: s.containers.host, Number: s.containers.number},
-		{Setting: s.web.key, Host: s.web.host, Number: s.web.number},
+		{Setting: s.containers.key, Host: s.containers.host, Number: s.containers.port},
+		{Setting: s.web.key, Host: s.web.host, Number: s.web.port},
 	}
 	return append(own, s.services.PlannedPorts(s.containers.host)...)
 }

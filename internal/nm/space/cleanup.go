@@ -17,36 +17,36 @@ const (
 	// It is less than half because a client on the same machine may be copying their output to the same disk.
 	blameShare = 3
 	// Whoever has written most since the baseline is spared, if another holds this many times as much.
-	hoardFactor = 10
-	// endPatience bounds the wait for a container that cannot be killed.
-	endPatience = 15 * time.Second
+	dominanceFactor = 10
+	// killTimeout bounds the wait for a container that cannot be killed.
+	killTimeout = 15 * time.Second
 )
 
-// A relief is one attempt to free a full disk.
-type relief struct {
+// A cleanup is one attempt to free a full disk.
+type cleanup struct {
 	disk  *disk
-	read  health.Gauge
+	read  health.SpaceReader
 	space health.Space // the latest reading
 	unit  unit
 	inUse bool
 	held  int64 // by all applications
 }
 
-// Relieve takes one step to free a full disk, and reports whether it did. For a disk that is already out of use, it
+// Free takes one step to free a full disk, and reports whether it did. For a disk that is already out of use, it
 // ends no container.
-func Relieve(read health.Gauge, inUse bool) (freed bool) {
+func Free(read health.SpaceReader, inUse bool) (freed bool) {
 	space, err := read()
 	if err != nil {
 		return false
 	}
-	d, nodes := find(space.Device)
-	if interrupt := d.interrupt.Load(); interrupt != nil {
+	d, nodes := diskAndNodes(space.Device)
+	if interrupt := d.cancelBaseline.Load(); interrupt != nil {
 		(*interrupt)()
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	r := &relief{disk: d, read: read, inUse: inUse}
-	if b := d.baseline.Load(); b != nil && inUse && r.isShort() {
+	r := &cleanup{disk: d, read: read, inUse: inUse}
+	if b := d.baseline.Load(); b != nil && inUse && r.needsSpace() {
 		resume := pauseWriters(nodes, b.written)
 		defer resume()
 	}
@@ -57,21 +57,21 @@ func Relieve(read health.Gauge, inUse bool) (freed bool) {
 			}
 		}
 	}
-	if !r.isShort() || !inUse && time.Now().Before(d.restUntil) {
+	if !r.needsSpace() || !inUse && time.Now().Before(d.nextScanAt) {
 		return false
 	}
-	s := d.survey(context.Background(), nodes, space.Device)
+	s := d.scan(context.Background(), nodes, space.Device)
 	for _, it := range s.items {
 		if it.kind == kindGarbage {
 			it.free(false)
 		}
 	}
 	s.items = slices.DeleteFunc(s.items, func(it *item) bool { return it.kind == kindGarbage })
-	return r.isShort() && r.freeCulprit(s)
+	return r.needsSpace() && r.freeCulprit(s)
 }
 
-// isShort reads the disk again, and notes what it is short of.
-func (r *relief) isShort() bool {
+// needsSpace reads the disk again, and notes what it is short of.
+func (r *cleanup) needsSpace() bool {
 	var err error
 	if r.space, err = r.read(); err != nil {
 		return false
@@ -86,37 +86,37 @@ func (r *relief) isShort() bool {
 	return false
 }
 
-// A holding is what one application holds, or a part of that which can be freed by itself.
-type holding struct {
+// A itemGroup is what one application holds, or a part of that which can be freed by itself.
+type itemGroup struct {
 	items       []*item
 	held, grown int64
 }
 
-func (h *holding) owners() []*Container { return h.items[0].owners }
+func (h *itemGroup) owners() []*Container { return h.items[0].owners }
 
 // culprit is the largest of those that have grown at least half as much as any, since a slow disk gives each busy
 // writer about the same share. But the last straw is not to blame, if another holds far more.
-func culprit(holdings []*holding) *holding {
-	bySize := func(a, b *holding) int { return cmp.Compare(a.held, b.held) }
+func culprit(holdings []*itemGroup) *itemGroup {
+	bySize := func(a, b *itemGroup) int { return cmp.Compare(a.held, b.held) }
 	largest := slices.MaxFunc(holdings, bySize)
-	most := slices.MaxFunc(holdings, func(a, b *holding) int { return cmp.Compare(a.grown, b.grown) }).grown
+	most := slices.MaxFunc(holdings, func(a, b *itemGroup) int { return cmp.Compare(a.grown, b.grown) }).grown
 	if most <= 0 {
 		return largest
 	}
-	writers := slices.DeleteFunc(slices.Clone(holdings), func(h *holding) bool { return 2*h.grown < most })
+	writers := slices.DeleteFunc(slices.Clone(holdings), func(h *itemGroup) bool { return 2*h.grown < most })
 	writer := slices.MaxFunc(writers, bySize)
-	if writer.held < largest.held/hoardFactor {
+	if writer.held < largest.held/dominanceFactor {
 		return largest
 	}
 	return writer
 }
 
-func groupBy[K comparable](r *relief, b *baseline, items []*item, key func(*item) K) map[K]*holding {
-	groups := map[K]*holding{}
+func groupBy[K comparable](r *cleanup, b *baseline, items []*item, key func(*item) K) map[K]*itemGroup {
+	groups := map[K]*itemGroup{}
 	for _, it := range items {
 		k := key(it)
 		if groups[k] == nil {
-			groups[k] = &holding{}
+			groups[k] = &itemGroup{}
 		}
 		h := groups[k]
 		h.items = append(h.items, it)
@@ -127,7 +127,7 @@ func groupBy[K comparable](r *relief, b *baseline, items []*item, key func(*item
 }
 
 // parts puts together all that is one container's alone.
-func (r *relief) parts(b *baseline, items []*item) []*holding {
+func (r *cleanup) parts(b *baseline, items []*item) []*itemGroup {
 	return slices.Collect(maps.Values(groupBy(r, b, items, func(it *item) string {
 		if len(it.owners) == 1 {
 			return it.owners[0].ID.String()
@@ -137,7 +137,7 @@ func (r *relief) parts(b *baseline, items []*item) []*holding {
 }
 
 // applicationsFilledIt reports whether applications have caused the shortage, and hold enough to end it.
-func (r *relief) applicationsFilledIt(b *baseline, items []*item) bool {
+func (r *cleanup) applicationsFilledIt(b *baseline, items []*item) bool {
 	level, before := r.unit.of(r.space), r.unit.of(b.space)
 	if r.held == 0 || b.netGrowth(items, b.total, r.unit) < (before.Free-level.Free)/blameShare {
 		return false
@@ -149,7 +149,7 @@ func (r *relief) applicationsFilledIt(b *baseline, items []*item) bool {
 	return level.Free+r.held >= level.Recovery
 }
 
-func (r *relief) freeCulprit(s *survey) (freed bool) {
+func (r *cleanup) freeCulprit(s *diskScan) (freed bool) {
 	b := r.disk.baseline.Load()
 	if b == nil { // the disk has had no room since the node started, so all that it holds counts as new
 		b = &baseline{}
@@ -175,14 +175,14 @@ func (r *relief) freeCulprit(s *survey) (freed bool) {
 	if len(part.owners()) == 0 {
 		return r.freeLeftovers(parts)
 	}
-	return r.inUse && r.endOwners(part, app, s.containers, r.parts(b, s.items))
+	return r.inUse && r.killOwners(part, app, s.containers, r.parts(b, s.items))
 }
 
 // blamedLeftovers finds what ended containers still hold of another application that has filled the disk before, if that
 // is more than the floor. It goes before anyone else is blamed.
-func (r *relief) blamedLeftovers(b *baseline, apps map[yarn.AppID]*holding, suspect *holding) []*holding {
+func (r *cleanup) blamedLeftovers(b *baseline, apps map[yarn.AppID]*itemGroup, suspect *itemGroup) []*itemGroup {
 	for id := range r.disk.blamed {
-		parts := slices.DeleteFunc(r.parts(b, apps[id].items), func(part *holding) bool { return len(part.owners()) > 0 })
+		parts := slices.DeleteFunc(r.parts(b, apps[id].items), func(part *itemGroup) bool { return len(part.owners()) > 0 })
 		var held int64
 		for _, part := range parts {
 			held += part.held
@@ -195,7 +195,7 @@ func (r *relief) blamedLeftovers(b *baseline, apps map[yarn.AppID]*holding, susp
 }
 
 // freeLeftovers frees what an application's ended containers have left, until the disk has room or a live one is next.
-func (r *relief) freeLeftovers(parts []*holding) (freed bool) {
+func (r *cleanup) freeLeftovers(parts []*itemGroup) (freed bool) {
 	for len(parts) > 0 {
 		part := culprit(parts)
 		if len(part.owners()) > 0 {
@@ -207,16 +207,16 @@ func (r *relief) freeLeftovers(parts []*holding) (freed bool) {
 		if r.freeLeftover(it) {
 			freed = true
 		}
-		if space, err := r.read(); err != nil || hasRoom(space) {
+		if space, err := r.read(); err != nil || hasEnoughFree(space) {
 			break
 		}
-		parts = slices.DeleteFunc(parts, func(other *holding) bool { return other == part })
+		parts = slices.DeleteFunc(parts, func(other *itemGroup) bool { return other == part })
 	}
 	return freed
 }
 
 // freeLeftover deletes logs whole if they are too small to cut.
-func (r *relief) freeLeftover(it *item) (freed bool) {
+func (r *cleanup) freeLeftover(it *item) (freed bool) {
 	if b := r.disk.baseline.Load(); b != nil && b.items[it.key].final {
 		known := b.items[it.key]
 		known.final = false
@@ -230,19 +230,19 @@ func (r *relief) freeLeftover(it *item) (freed bool) {
 	return left() < it.amount[r.unit]
 }
 
-// endOwners ends the containers that hold a part, and frees it.
-func (r *relief) endOwners(part, app *holding, containers []*Container, all []*holding) (ended bool) {
-	part.items = withoutDoubtful(part, r.unit)
-	r.excuseOthers(part, containers, all)
+// killOwners ends the containers that hold a part, and frees it.
+func (r *cleanup) killOwners(part, app *itemGroup, containers []*Container, all []*itemGroup) (ended bool) {
+	part.items = withoutMinorGuesses(part, r.unit)
+	r.setFailureCauses(part, containers, all)
 	for _, c := range part.owners() {
-		if c.End(r.verdict(c, part, app.held)) {
+		if c.Kill(r.exitReason(c, part, app.held)) {
 			ended = true
 		}
 		if c.Process != nil {
 			c.Process.Kill()
 		}
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), endPatience)
+	ctx, cancel := context.WithTimeout(context.Background(), killTimeout)
 	defer cancel()
 	await := func(done <-chan struct{}) {
 		select {
@@ -250,7 +250,7 @@ func (r *relief) endOwners(part, app *holding, containers []*Container, all []*h
 		case <-ctx.Done():
 		}
 	}
-	r.excuseOthers(part, containers, all) // the culprit has written on meanwhile
+	r.setFailureCauses(part, containers, all) // the culprit has written on meanwhile
 	for _, c := range part.owners() {
 		if c.Process != nil {
 			await(c.Process.Gone())

@@ -13,9 +13,9 @@ import (
 	"heddle/internal/nm/threads"
 )
 
-// A family is every process that a container has started. Most stay in its session. Those that leave, as daemons do,
+// A processTree is every process that a container has started. Most stay in its session. Those that leave, as daemons do,
 // still carry its mark, where the system has a place for one.
-type family struct {
+type processTree struct {
 	session int // the first process's pid, or 0 if it is not known
 	mark    uint64
 	cgroup  func() []int // lists the processes of its cgroup; nil if it has none
@@ -25,18 +25,18 @@ type family struct {
 var listings = threads.NewSemaphore()
 
 // list returns the family's live processes.
-func (f family) list() ([]int, error) {
+func (t processTree) list() ([]int, error) {
 	defer listings.Acquire()()
-	pids, err := f.members()
-	return f.enclosed(pids), err
+	pids, err := t.members()
+	return t.withCgroupMembers(pids), err
 }
 
-// enclosed adds the members of the family's cgroup, which no process leaves by accident, to a list of its processes.
-func (f family) enclosed(pids []int) []int {
-	if f.cgroup == nil {
+// withCgroupMembers adds the members of the family's cgroup, which no process leaves by accident, to a list of its processes.
+func (t processTree) withCgroupMembers(pids []int) []int {
+	if t.cgroup == nil {
 		return pids
 	}
-	pids = append(pids, f.cgroup()...)
+	pids = append(pids, t.cgroup()...)
 	slices.Sort(pids)
 	// A process of another PID namespace is listed as 0, which to kill means the node's own group.
 	return slices.DeleteFunc(slices.Compact(pids), func(pid int) bool { return pid <= 0 })
@@ -51,28 +51,28 @@ func markOf(record string) uint64 {
 
 const (
 	longestPoll = 50 * time.Millisecond
-	// killPatience bounds the wait for a process that survives SIGKILL: one stuck on a dead disk, or another user's.
-	killPatience = 10 * time.Second
+	// killTimeout bounds the wait for a process that survives SIGKILL: one stuck on a dead disk, or another user's.
+	killTimeout = 10 * time.Second
 )
 
-// end sends SIGTERM, then SIGKILL to whatever is left after the delay, and returns as soon as nothing is.
-func (f family) end(delay time.Duration) error {
-	pids, err := f.list()
+// terminate sends SIGTERM, then SIGKILL to whatever is left after the delay, and returns as soon as nothing is.
+func (t processTree) terminate(delay time.Duration) error {
+	pids, err := t.list()
 	signalAll(pids, syscall.SIGTERM)
 	killAt := time.Now().Add(delay)
 	for poll := time.Millisecond; len(pids) > 0 || err != nil; poll = min(2*poll, longestPoll) {
 		switch left := time.Until(killAt); {
-		case left < -killPatience && err != nil:
-			return fmt.Errorf("cannot list processes: %w", errors.Join(err, f.signalGroup(syscall.SIGKILL)))
-		case left < -killPatience:
+		case left < -killTimeout && err != nil:
+			return fmt.Errorf("cannot list processes: %w", errors.Join(err, t.signalGroup(syscall.SIGKILL)))
+		case left < -killTimeout:
 			return fmt.Errorf("processes %v survive SIGKILL", pids)
 		case left > 0:
 			time.Sleep(min(poll, left))
 		default:
-			f.kill()
+			t.kill()
 			time.Sleep(min(poll, time.Millisecond-left))
 		}
-		pids, err = f.list()
+		pids, err = t.list()
 	}
 	return nil
 }
@@ -81,11 +81,11 @@ func (f family) end(delay time.Duration) error {
 const maxStopRounds = 20
 
 // kill stops all processes before it kills any. Otherwise those of a fork bomb would take each place that comes free.
-func (f family) kill() {
-	_ = f.signalGroup(syscall.SIGSTOP) // the group may be empty
+func (t processTree) kill() {
+	_ = t.signalGroup(syscall.SIGSTOP) // the group may be empty
 	stopped := map[int]bool{}
 	for range maxStopRounds {
-		pids, _ := f.list() // end reports a listing that keeps failing
+		pids, _ := t.list() // end reports a listing that keeps failing
 		pids = slices.DeleteFunc(pids, func(pid int) bool { return stopped[pid] })
 		if len(pids) == 0 {
 			break
@@ -95,16 +95,16 @@ func (f family) kill() {
 			stopped[pid] = true
 		}
 	}
-	_ = f.signalGroup(syscall.SIGKILL)
+	_ = t.signalGroup(syscall.SIGKILL)
 	signalAll(slices.Collect(maps.Keys(stopped)), syscall.SIGKILL)
 }
 
 // signalGroup needs no list of processes, and misses no child that is being forked.
-func (f family) signalGroup(signal syscall.Signal) error {
-	if f.session == 0 {
+func (t processTree) signalGroup(signal syscall.Signal) error {
+	if t.session == 0 {
 		return nil
 	}
-	return syscall.Kill(-f.session, signal)
+	return syscall.Kill(-t.session, signal)
 }
 
 func signalAll(pids []int, signal syscall.Signal) {

@@ -11,8 +11,8 @@ import (
 	"heddle/internal/yarn"
 )
 
-// A Verdict is why a container must end.
-type Verdict struct {
+// A ExitReason is why a container must end.
+type ExitReason struct {
 	Status      int32
 	Diagnostics string
 }
@@ -21,18 +21,18 @@ func (s Settings) virtualLimit(limit int64) int64 {
 	return int64(min(float64(limit)*s.virtualRatio, 1<<62))
 }
 
-func (s Settings) judgeMemory(name string, use usage, limit int64, family []process) (v Verdict, over bool) {
+func (s Settings) checkMemory(name string, use usage, limit int64, tree []process) (v ExitReason, over bool) {
 	switch {
 	case s.physical && use.memory > limit:
-		return s.beyondPhysical(name, use, limit, family), true
+		return s.overPhysicalLimit(name, use, limit, tree), true
 	case s.virtual && use.virtual > s.virtualLimit(limit):
-		return Verdict{yarn.ExitVirtualMemory, s.describe(name, "VIRTUAL", use, limit, family)}, true
+		return ExitReason{yarn.ExitVirtualMemory, s.describe(name, "VIRTUAL", use, limit, tree)}, true
 	}
 	return v, false
 }
 
-func (s Settings) beyondPhysical(name string, use usage, limit int64, family []process) Verdict {
-	return Verdict{yarn.ExitPhysicalMemory, s.describe(name, "PHYSICAL", use, limit, family)}
+func (s Settings) overPhysicalLimit(name string, use usage, limit int64, tree []process) ExitReason {
+	return ExitReason{yarn.ExitPhysicalMemory, s.describe(name, "PHYSICAL", use, limit, tree)}
 }
 
 // processesShown bounds a diagnostic.
@@ -40,7 +40,7 @@ const processesShown = 5
 
 // describe keeps the phrases of Hadoop's message that people search for. Spark's YarnAllocator quotes the
 // "X of Y physical memory used" in it, and wants KB, MB or GB there.
-func (s Settings) describe(name, kind string, use usage, limit int64, family []process) string {
+func (s Settings) describe(name, kind string, use usage, limit int64, tree []process) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s is running beyond the '%s' memory limit. Current usage: %s of %s physical memory used",
 		name, kind, FormatBytes(use.memory), FormatBytes(limit))
@@ -48,8 +48,8 @@ func (s Settings) describe(name, kind string, use usage, limit int64, family []p
 		fmt.Fprintf(&text, "; %s of %s virtual memory used", FormatBytes(use.virtual), FormatBytes(s.virtualLimit(limit)))
 	}
 	text.WriteString(". Killing container.\n")
-	slices.SortFunc(family, func(a, b process) int { return cmp.Compare(b.memory, a.memory) })
-	for _, p := range family[:min(len(family), processesShown)] {
+	slices.SortFunc(tree, func(a, b process) int { return cmp.Compare(b.memory, a.memory) })
+	for _, p := range tree[:min(len(tree), processesShown)] {
 		fmt.Fprintf(&text, "Process %d, %q, holds %s.\n", p.pid, p.name, FormatBytes(p.memory))
 	}
 	return text.String()
@@ -64,9 +64,9 @@ func FormatBytes(bytes int64) string {
 	return strings.TrimSuffix(fmt.Sprintf("%.1f", number), ".0") + " " + unit
 }
 
-func (s Settings) judgeLogs(name string, dirs []string) (v Verdict, over bool) {
-	beyond := func(what string, size, limit int64, setting string) (Verdict, bool) {
-		return Verdict{yarn.ExitExcessLogs, fmt.Sprintf("%s is logging beyond the container log limit: %s %d bytes, and %s allows %d. "+
+func (s Settings) checkLogs(name string, dirs []string) (v ExitReason, over bool) {
+	beyond := func(what string, size, limit int64, setting string) (ExitReason, bool) {
+		return ExitReason{yarn.ExitExcessLogs, fmt.Sprintf("%s is logging beyond the container log limit: %s %d bytes, and %s allows %d. "+
 			"Killing container.\n", name, what, size, logPrefix+setting, limit)}, true
 	}
 	var total int64

@@ -41,7 +41,7 @@ func TestNoTwoLiveContainersHaveTheSameGPU(t *testing.T) {
 	if exists(c.logDir(waiting)) {
 		t.Error("a container has started without a free device")
 	}
-	c.order(t, yarn.NodeHeartbeatResponse{ContainersToCleanup: []yarn.ContainerID{two}})
+	c.respond(t, yarn.NodeHeartbeatResponse{ContainersToCleanup: []yarn.ContainerID{two}})
 	wantDevices(t, c, waiting, "1")
 	c.with(func() {
 		if size := c.registrations[0].Size; size[yarn.FirstCustom] != 3 {

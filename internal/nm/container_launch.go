@@ -20,47 +20,47 @@ const exitNotLaunched = -1
 func (c *container) launch() {
 	local, logs, err := c.m.health.Usable()
 	if err != nil {
-		c.step(func(context.Context) { c.end(c.m.tooFewDisks(err)) })
+		c.runStep(func(context.Context) { c.endStep(c.m.tooFewDisks(err)) })
 		return
 	}
-	spec, size := c.spec(local, logs), c.Size
-	c.workDir, c.context = spec.WorkDir, yarn.ContainerLaunchContext{}
-	c.began = time.Now()
+	spec, size := c.launchSpec(local, logs), c.Size
+	c.workDir, c.launchContext = spec.WorkDir, yarn.ContainerLaunchContext{}
+	c.launchedAt = time.Now()
 	c.m.usedMB += c.Size[yarn.Memory]
 	if c.m.journal != nil {
-		c.launched = &nodepb.Launch{
+		c.launchRecord = &nodepb.Launch{
 			WorkDir: spec.WorkDir, RecordDir: spec.RecordDir, LogDir: spec.LogDir, LogDirs: spec.LogDirs, Cached: c.lease.Dirs(), Gpus: c.gpus,
 		}
 		c.save()
 	}
-	c.step(func(ctx context.Context) { c.run(ctx, spec, size) })
+	c.runStep(func(ctx context.Context) { c.run(ctx, spec, size) })
 }
 
-// end is how a step reports that the container is over.
-func (c *container) end(status int32, diagnostics string) {
+// endStep is how a step reports that the container is over.
+func (c *container) endStep(status int32, diagnostics string) {
 	c.m.mu.Lock()
 	defer c.m.mu.Unlock()
-	c.conclude(status, diagnostics)
+	c.setExitStatus(status, diagnostics)
 	c.fire(eventEnded)
 }
 
-func (m *manager) tooFewDisks(err error) (status int32, diagnostics string) {
-	return yarn.ExitDisksFailed, "Most of the disks failed on node " + m.id.String() + ": " + clip(err)
+func (m *containerManager) tooFewDisks(err error) (status int32, diagnostics string) {
+	return yarn.ExitDisksFailed, "Most of the disks failed on node " + m.id.String() + ": " + truncateDiagnostics(err)
 }
 
 // failure gives the status of a container that never ran, unless a disk is to blame.
-func (m *manager) failure(ctx context.Context, status int32, diagnostics string) (int32, string) {
+func (m *containerManager) failure(ctx context.Context, status int32, diagnostics string) (int32, string) {
 	if blame := m.blameDisks(ctx, diagnostics); blame != "" {
 		return yarn.ExitDisksFailed, diagnostics + blame
 	}
 	return status, diagnostics
 }
 
-func (c *container) spec(local, logs dirs.Roots) launch.Spec {
+func (c *container) launchSpec(local, logs dirs.Roots) launch.Spec {
 	m := c.m
 	m.launched++
 	return launch.Spec{
-		ID: c.ID, User: c.app.User, Node: m.id, HTTPPort: m.httpPort, Context: c.context,
+		ID: c.ID, User: c.app.User, Node: m.id, HTTPPort: m.httpPort, Context: c.launchContext,
 		Links: c.lease.Paths, Counters: c.lease.Counters.String(), Services: m.services.Meta(),
 		Devices:   m.settings.devices.Env(c.gpus),
 		WorkDir:   local.Pick(m.launched, c.app.AppDir()+"/"+c.ID.String()),
@@ -77,8 +77,8 @@ func (c *container) run(ctx context.Context, spec launch.Spec, size yarn.Resourc
 	m.journal.Flush()
 	var process *launch.Process
 	var guard *limits.Guard
-	err := c.persist(ctx, func() (err error) {
-		process, guard, err = m.monitor.Start(m.settings.launch, spec, size, c.condemn)
+	err := c.retryTransient(ctx, func() (err error) {
+		process, guard, err = m.monitor.Start(m.settings.launch, spec, size, c.killOverLimit)
 		if launch.IsShortage(err) || health.IsFull(err) {
 			m.remove([]string{spec.WorkDir}) // the next try makes it afresh
 		}
@@ -86,13 +86,13 @@ func (c *container) run(ctx context.Context, spec launch.Spec, size yarn.Resourc
 	})
 	switch {
 	case errors.Is(err, context.Canceled):
-		c.end(m.neverLaunched()) // a kill has already given its own cause
+		c.endStep(m.neverLaunched()) // a kill has already given its own cause
 		return
 	case isShortage(err):
-		c.end(m.shortageOutlasted(err))
+		c.endStep(m.shortageOutlasted(err))
 		return
 	case err != nil:
-		c.end(m.failure(ctx, exitNotLaunched, "cannot launch the container: "+clip(err)))
+		c.endStep(m.failure(ctx, exitNotLaunched, "cannot launch the container: "+truncateDiagnostics(err)))
 		return
 	}
 	m.mu.Lock()
@@ -100,16 +100,16 @@ func (c *container) run(ctx context.Context, spec launch.Spec, size yarn.Resourc
 		guard.Resize(c.Size)
 	}
 	m.mu.Unlock()
-	c.watch(ctx, spec, process, guard)
+	c.awaitExit(ctx, spec, process, guard)
 }
 
-// watch sees a container to its end, unless the node leaves it to its next run.
-func (c *container) watch(ctx context.Context, spec launch.Spec, process *launch.Process, guard *limits.Guard) {
+// awaitExit sees a container to its end, unless the node leaves it to its next run.
+func (c *container) awaitExit(ctx context.Context, spec launch.Spec, process *launch.Process, guard *limits.Guard) {
 	m := c.m
 	status, err := process.Wait(ctx)
 	var diagnostics string
 	switch {
-	case errors.Is(err, launch.ErrLeft):
+	case errors.Is(err, launch.ErrDetached):
 		return
 	case errors.Is(err, launch.ErrNoExitCode):
 		status, diagnostics = yarn.ExitAborted, "Container has left no exit code, and node "+m.id.String()+" has restarted since its launch: "+
@@ -123,14 +123,14 @@ func (c *container) watch(ctx context.Context, spec launch.Spec, process *launch
 	m.mu.Unlock()
 	m.awaitDisks(ctx)
 	if status > 0 && ctx.Err() == nil {
-		status, diagnostics = c.explain(ctx, spec, process, guard, status)
+		status, diagnostics = c.diagnoseFailure(ctx, spec, process, guard, status)
 	}
 	guard.Release()
-	c.end(status, diagnostics)
+	c.endStep(status, diagnostics)
 }
 
-// explain gives the status and the diagnostics of a container whose command has failed.
-func (c *container) explain(ctx context.Context, spec launch.Spec, p *launch.Process, guard *limits.Guard, code int32) (int32, string) {
+// diagnoseFailure gives the status and the diagnostics of a container whose command has failed.
+func (c *container) diagnoseFailure(ctx context.Context, spec launch.Spec, p *launch.Process, guard *limits.Guard, code int32) (int32, string) {
 	diagnostics := c.m.blameDisks(ctx, spec.WorkDir+" "+spec.LogDir) + p.Diagnostics(code)
 	cause, found := guard.FailureCause()
 	if !found || ctx.Err() != nil {
@@ -147,8 +147,8 @@ func (c *container) explain(ctx context.Context, spec launch.Spec, p *launch.Pro
 	return cause.Status, cause.Diagnostics + diagnostics
 }
 
-// condemn ends a container that has passed a limit, unless it has meanwhile ended by itself.
-func (c *container) condemn(v limits.Verdict) {
+// killOverLimit ends a container that has passed a limit, unless it has meanwhile ended by itself.
+func (c *container) killOverLimit(v limits.ExitReason) {
 	c.m.mu.Lock()
 	defer c.m.mu.Unlock()
 	if c.state == stateRunning {

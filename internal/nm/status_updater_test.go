@@ -15,7 +15,7 @@ import (
 type timed struct {
 	*fakeRM
 	t    *testing.T
-	u    *updater
+	u    *statusUpdater
 	stop func() error
 	seq  int64
 }
@@ -23,9 +23,9 @@ type timed struct {
 func onFakeClock(t *testing.T, test func(*timed)) {
 	synctest.Test(t, func(t *testing.T) {
 		log := slog.New(slog.DiscardHandler)
-		rm, m := newFakeRM(time.Second), newManager(Settings{localDirs: []string{t.TempDir()}}, yarn.NodeID{}, 0, &shuffle.Services{}, log)
-		defer m.close()
-		u := &updater{tracker: rm, manager: m, trust: &trust{}, partition: &partition{}, log: log, joined: func() {}}
+		rm, m := newFakeRM(time.Second), newContainerManager(Settings{localDirs: []string{t.TempDir()}}, yarn.NodeID{}, 0, &shuffle.Services{}, log)
+		defer m.shutDown()
+		u := &statusUpdater{tracker: rm, manager: m, tokens: &tokenVerifier{}, labels: &labelProvider{}, log: log, onRegistered: func() {}}
 		c := &timed{fakeRM: rm, t: t, u: u, stop: background(t, u.run)}
 		c.pass(100 * time.Millisecond)
 		test(c)
@@ -40,7 +40,7 @@ func (c *timed) pass(d time.Duration) {
 func (c *timed) exit() yarn.ContainerID {
 	c.seq++
 	id := yarn.NewContainerID(attemptOf(1), 0, c.seq)
-	ok(c.t, c.u.manager.start(auth.ContainerTokenIdentifier{ID: id}, yarn.ContainerLaunchContext{}))
+	ok(c.t, c.u.manager.startContainer(auth.ContainerTokenIdentifier{ID: id}, yarn.ContainerLaunchContext{}))
 	synctest.Wait()
 	return id
 }
@@ -53,9 +53,9 @@ func (c *timed) want(what string, got func() int, want int) {
 	}
 }
 
-func (c *timed) heartbeats() int { return len(c.beats) }
+func (c *timed) heartbeats() int { return len(c.requests) }
 func (c *timed) exits() int      { return len(c.ended) }
-func (c *timed) listed() int     { return len(c.beats[len(c.beats)-1].Containers) }
+func (c *timed) listed() int     { return len(c.requests[len(c.requests)-1].Containers) }
 
 func TestExitsAreReportedAtOnceAndTogether(t *testing.T) {
 	onFakeClock(t, func(c *timed) {
@@ -64,12 +64,12 @@ func TestExitsAreReportedAtOnceAndTogether(t *testing.T) {
 		for range 50 {
 			c.exit()
 		}
-		c.pass(2 * shortestGap)
+		c.pass(2 * minHeartbeatGap)
 		c.want("heartbeats", c.heartbeats, 3)
 		c.want("containers in the last", c.listed, 50)
 		c.pass(time.Second)
 		c.want("containers repeated until they are let go", c.listed, 51)
-		c.with(func() { c.orders.ContainersToBeRemovedFromNM = []yarn.ContainerID{first} })
+		c.with(func() { c.next.ContainersToBeRemovedFromNM = []yarn.ContainerID{first} })
 		c.pass(2 * time.Second)
 		c.want("containers after one is let go", c.listed, 50)
 		c.want("heartbeats", c.heartbeats, 6)
@@ -81,7 +81,7 @@ func TestAnExitSurvivesALostReplyAndItsReplay(t *testing.T) {
 		c.with(func() { c.loseReply = true })
 		c.exit()
 		c.exit()
-		c.pass(firstRetry + 2*shortestGap)
+		c.pass(firstRetryDelay + 2*minHeartbeatGap)
 		c.want("exits known", c.exits, 2)
 	})
 }
@@ -92,7 +92,7 @@ func TestTheLastExitsAreReportedEvenRightAfterALostReply(t *testing.T) {
 		c.exit()
 		ok(c.t, c.stop())
 		c.exit()
-		c.u.leave(c.t.Context())
+		c.u.unregister(c.t.Context())
 		c.want("exits known", c.exits, 2)
 	})
 }
@@ -100,27 +100,27 @@ func TestTheLastExitsAreReportedEvenRightAfterALostReply(t *testing.T) {
 func TestALongOutageLosesNothingAndEndsPromptly(t *testing.T) {
 	onFakeClock(t, func(c *timed) {
 		c.with(func() { c.down = true })
-		for range maxRemembered + 10 {
+		for range maxCompleted + 10 {
 			c.exit()
 		}
 		c.pass(time.Hour)
 		c.with(func() { c.down = false })
-		c.pass(longestRetry)
-		c.want("exits known", c.exits, maxRemembered+10)
+		c.pass(maxRetryDelay)
+		c.want("exits known", c.exits, maxCompleted+10)
 		c.pass(3 * time.Second)
-		c.want("exits remembered, though none was let go", c.listed, maxRemembered*9/10)
+		c.want("exits remembered, though none was let go", c.listed, maxCompleted*9/10)
 	})
 }
 
-func TestACallThatOvertakesTheWelcomeWaitsForIt(t *testing.T) {
+func TestACallThatOvertakesTheRegistrationResponseWaitsForIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var trust trust
-		done := trust.registering()
+		var trust tokenVerifier
+		done := trust.beginRegistration()
 		time.AfterFunc(time.Second, func() {
-			trust.welcome(yarn.RegisterNodeManagerResponse{RMIdentifier: 7})
+			trust.applyRegistration(yarn.RegisterNodeManagerResponse{RMIdentifier: 7})
 			done()
 		})
-		if id, err := trust.ready(); id != 7 || err != nil {
+		if id, err := trust.awaitReady(); id != 7 || err != nil {
 			t.Errorf("got %d, %v", id, err)
 		}
 	})

@@ -26,11 +26,11 @@ type part struct {
 	record
 }
 
-func (s *Server) answer(w http.ResponseWriter, r *http.Request) {
+func (s *Server) serveHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("name", protocolName)
 	w.Header().Set("version", protocolVersion)
 	w.Header().Set("Connection", "close")
-	if r.Context().Value(surplus{}) == true {
+	if r.Context().Value(overLimitKey{}) == true {
 		w.Header().Set("Retry-After", "1000") // Hadoop's Fetcher reads it as milliseconds
 		http.Error(w, "this node has reached "+prefix+"max.connections", http.StatusTooManyRequests)
 		return

@@ -13,9 +13,9 @@ func TestARefusedLabelIsOfferedAgainAndLoggedOnce(t *testing.T) {
 	c := startCluster(t, map[string]string{
 		keyProvider: "config", keyProvider + ".configured-node-partition": "fast", prefix + "node-labels.resync-interval-ms": "0",
 	})
-	c.order(t, yarn.NodeHeartbeatResponse{})
+	c.respond(t, yarn.NodeHeartbeatResponse{})
 	c.with(func() {
-		if first, last := c.registrations[0].Label, c.lastBeat().Label; first == nil || last == nil || *first != "fast" || *last != "fast" {
+		if first, last := c.registrations[0].Label, c.lastRequest().Label; first == nil || last == nil || *first != "fast" || *last != "fast" {
 			t.Errorf("registered %v, and then reported %v", first, last)
 		}
 		c.label = "fast"
@@ -37,15 +37,15 @@ func TestAScriptsLabelIsSentWhenItChanges(t *testing.T) {
 	})
 	c.label = "fast"
 	c.join()
-	c.order(t, yarn.NodeHeartbeatResponse{})
+	c.respond(t, yarn.NodeHeartbeatResponse{})
 	c.with(func() {
-		if label := c.registrations[0].Label; label == nil || *label != "fast" || c.lastBeat().Label != nil {
-			t.Errorf("registered %v, and then reported %v", label, c.lastBeat().Label)
+		if label := c.registrations[0].Label; label == nil || *label != "fast" || c.lastRequest().Label != nil {
+			t.Errorf("registered %v, and then reported %v", label, c.lastRequest().Label)
 		}
 	})
 	say("NODE_PARTITION:slow\n")
 	c.await(t, "the new label is sent", func() bool {
-		return slices.ContainsFunc(c.beats, func(b yarn.NodeHeartbeatRequest) bool { return b.Label != nil && *b.Label == "slow" })
+		return slices.ContainsFunc(c.requests, func(b yarn.NodeHeartbeatRequest) bool { return b.Label != nil && *b.Label == "slow" })
 	})
 }
 

@@ -17,7 +17,7 @@ func (s *Settings) findGPUs(ctx context.Context, log *slog.Logger) (err error) {
 	return err
 }
 
-func (c *container) wantedGPUs() int64 {
+func (c *container) grantedGPUs() int64 {
 	if dimension, declared := c.m.settings.types.Index(gpu.Resource); declared {
 		return c.Size[dimension]
 	}
@@ -26,15 +26,15 @@ func (c *container) wantedGPUs() int64 {
 
 // checkGPUs refuses a container that would wait for ever. An operator can make a node seem larger than it is.
 func (c *container) checkGPUs() error {
-	if wanted, have := c.wantedGPUs(), c.m.settings.devices.Count; wanted > have {
+	if wanted, have := c.grantedGPUs(), c.m.settings.devices.Count; wanted > have {
 		return fmt.Errorf("%s was granted %d of %s, and node %s has %d", c.ID, wanted, gpu.Resource, c.m.id, have)
 	}
 	return nil
 }
 
-// takeGPUs gives a container devices that no live one has, if there are enough. They are free again when it is done.
-func (c *container) takeGPUs() bool {
-	wanted := c.wantedGPUs()
+// assignGPUs gives a container devices that no live one has, if there are enough. They are free again when it is done.
+func (c *container) assignGPUs() bool {
+	wanted := c.grantedGPUs()
 	if wanted == 0 {
 		return true
 	}

@@ -10,22 +10,22 @@ import (
 	"heddle/internal/yarn"
 )
 
-// excuseOthers says how to report a container that fails because nothing at all was left of the disk. One that wrote
+// setFailureCauses says how to report a container that fails because nothing at all was left of the disk. One that wrote
 // nearly as much as the culprit shares the blame. Any other gets the status after which frameworks try again.
-func (r *relief) excuseOthers(culprit *holding, containers []*Container, all []*holding) {
+func (r *cleanup) setFailureCauses(culprit *itemGroup, containers []*Container, all []*itemGroup) {
 	if now, err := r.read(); err != nil || !r.unit.of(now).Below(exhausted[r.unit]) {
 		return
 	}
-	causes := map[*Container]limits.Verdict{}
+	causes := map[*Container]limits.ExitReason{}
 	for _, c := range containers {
-		causes[c] = limits.Verdict{
+		causes[c] = limits.ExitReason{
 			Status:      yarn.ExitDisksFailed,
 			Diagnostics: fmt.Sprintf("Container failed while another had filled the disk of %s.\n", r.space.Root),
 		}
 	}
 	for _, part := range all {
 		if owners := part.owners(); len(owners) == 1 && part.held > culprit.held/4 && part.grown > max(culprit.grown/4, 0) {
-			causes[owners[0]] = r.verdict(owners[0], part, part.held)
+			causes[owners[0]] = r.exitReason(owners[0], part, part.held)
 		}
 	}
 	for c, cause := range causes {
@@ -38,7 +38,7 @@ func (r *relief) excuseOthers(culprit *holding, containers []*Container, all []*
 // itemsShown bounds a diagnostic.
 const itemsShown = 3
 
-func (r *relief) verdict(c *Container, part *holding, appHeld int64) limits.Verdict {
+func (r *cleanup) exitReason(c *Container, part *itemGroup, appHeld int64) limits.ExitReason {
 	u, level := r.unit, r.unit.of(r.space)
 	items := slices.SortedFunc(slices.Values(part.items), func(a, b *item) int { return cmp.Compare(b.amount[u], a.amount[u]) })
 	node, root := items[0].node, r.space.Root
@@ -56,7 +56,7 @@ func (r *relief) verdict(c *Container, part *holding, appHeld int64) limits.Verd
 	text.WriteString(". Killing container.\n")
 	for _, it := range items[:min(len(items), itemsShown)] {
 		if it.amount[u] >= part.held/100 {
-			fmt.Fprintf(&text, "%s in %.1000q, %s.\n", u.format(it.amount[u]), it.path, fates[it.kind])
+			fmt.Fprintf(&text, "%s in %.1000q, %s.\n", u.format(it.amount[u]), it.path, outcomes[it.kind])
 		}
 	}
 	if appHeld > 2*part.held {
@@ -65,10 +65,10 @@ func (r *relief) verdict(c *Container, part *holding, appHeld int64) limits.Verd
 	if foreign := level.Size - level.Free - r.held; foreign > level.Size/2 {
 		fmt.Fprintf(&text, "Files that are no application's take %s of the disk's %s.\n", u.format(foreign), u.format(level.Size))
 	}
-	return limits.Verdict{Status: yarn.ExitExcessLogs, Diagnostics: text.String()}
+	return limits.ExitReason{Status: yarn.ExitExcessLogs, Diagnostics: text.String()}
 }
 
-var fates = map[kind]string{
+var outcomes = map[kind]string{
 	kindFiles:    "now deleted",
 	kindLogs:     "its logs, now cut to their start and end",
 	kindResource: "a localized resource, now deleted",

@@ -27,24 +27,24 @@ func containerKey(id yarn.ContainerID) journal.Key {
 	return journal.Key{Group: groupContainers, Name: id.String()}
 }
 
-// keyWithin names a record in an application's own group, or without a name the group.
-func keyWithin(id yarn.AppID, name string) journal.Key {
+// appGroupKey names a record in an application's own group, or without a name the group.
+func appGroupKey(id yarn.AppID, name string) journal.Key {
 	return journal.Key{Group: id.String(), Name: name}
 }
 
-func (m *manager) saveApp(a *application) {
+func (m *containerManager) saveApp(a *application) {
 	if m.journal == nil {
 		return
 	}
 	stored := &nodepb.App{
 		User: a.User, ViewAcl: a.acls.View, ModifyAcl: a.acls.Modify,
-		LogInclude: a.wishes.Include, LogExclude: a.wishes.Exclude, Aggregated: a.aggregated,
+		LogInclude: a.logContext.Include, LogExclude: a.logContext.Exclude, Aggregated: a.aggregated,
 	}
-	if !a.ended.IsZero() {
-		stored.Ended = a.ended.UnixMilli()
+	if !a.finishedAt.IsZero() {
+		stored.Ended = a.finishedAt.UnixMilli()
 	}
-	for _, name := range slices.Sorted(maps.Keys(a.services)) {
-		stored.Services = append(stored.Services, &nodepb.ServiceData{Service: name, Data: a.services[name]})
+	for _, name := range slices.Sorted(maps.Keys(a.serviceData)) {
+		stored.Services = append(stored.Services, &nodepb.ServiceData{Service: name, Data: a.serviceData[name]})
 	}
 	m.journal.Put(appKey(a.App), &nodepb.Entry{Record: &nodepb.Entry_App{App: stored}})
 }
@@ -52,13 +52,13 @@ func (m *manager) saveApp(a *application) {
 func storedApp(id yarn.AppID, stored *nodepb.App) *application {
 	a := newApplication(id, stored.User)
 	a.acls = yarn.AppACLs{View: stored.ViewAcl, Modify: stored.ModifyAcl}
-	a.wishes = yarn.LogAggregationContext{Include: stored.LogInclude, Exclude: stored.LogExclude}
-	if a.over, a.aggregated = stored.Ended != 0, stored.Aggregated; a.over {
-		a.ended = time.UnixMilli(stored.Ended)
-		a.retained = time.Since(a.ended)
+	a.logContext = yarn.LogAggregationContext{Include: stored.LogInclude, Exclude: stored.LogExclude}
+	if a.finished, a.aggregated = stored.Ended != 0, stored.Aggregated; a.finished {
+		a.finishedAt = time.UnixMilli(stored.Ended)
+		a.finishedBeforeRestart = time.Since(a.finishedAt)
 	}
 	for _, service := range stored.Services {
-		a.services[service.Service] = service.Data
+		a.serviceData[service.Service] = service.Data
 	}
 	return a
 }
@@ -70,7 +70,7 @@ func (c *container) save() {
 	}
 	stored := &nodepb.Container{
 		Node: m.id.String(), User: c.app.User, Priority: c.Priority, RequestId: c.RequestID, Version: c.Version,
-		Label: c.Label, Tags: c.Tags, Created: c.Created.UnixMilli(), TokenExpires: c.expires.UnixMilli(), Launch: c.launched,
+		Label: c.Label, Tags: c.Tags, Created: c.Created.UnixMilli(), TokenExpires: c.tokenExpires.UnixMilli(), Launch: c.launchRecord,
 		ExitStatus: c.ExitStatus, Diagnostics: c.Diagnostics, Done: c.state == stateDone, PeakMemoryMb: c.PeakMemoryMB,
 	}
 	for i := range m.settings.types.Len() {
@@ -80,9 +80,9 @@ func (c *container) save() {
 }
 
 // storedContainer drops the resource types that are no longer declared.
-func (m *manager) storedContainer(id yarn.ContainerID, stored *nodepb.Container) *container {
+func (m *containerManager) storedContainer(id yarn.ContainerID, stored *nodepb.Container) *container {
 	c := &container{
-		m: m, app: m.apps[id.Attempt.App], expires: time.UnixMilli(stored.TokenExpires), launched: stored.Launch,
+		m: m, app: m.apps[id.Attempt.App], tokenExpires: time.UnixMilli(stored.TokenExpires), launchRecord: stored.Launch,
 		NodeContainer: yarn.NodeContainer{
 			ContainerStatus: yarn.ContainerStatus{
 				ID: id, ExitStatus: stored.ExitStatus, Diagnostics: stored.Diagnostics, PeakMemoryMB: stored.PeakMemoryMb,
@@ -102,20 +102,20 @@ func (m *manager) storedContainer(id yarn.ContainerID, stored *nodepb.Container)
 	return c
 }
 
-// forget drops an ended container. Its token must stay spent for as long as it is otherwise good.
-func (m *manager) forget(c *container) {
-	delete(m.ended, c.ID)
+// removeCompleted drops an ended container. Its token must stay spent for as long as it is otherwise good.
+func (m *containerManager) removeCompleted(c *container) {
+	delete(m.completed, c.ID)
 	if m.journal == nil {
 		return
 	}
-	if _, spent := c.app.started[c.ID]; spent && !c.app.over {
-		m.journal.Put(keyWithin(c.app.App, c.ID.String()), &nodepb.Entry{Record: &nodepb.Entry_TokenExpires{TokenExpires: c.expires.UnixMilli()}})
+	if _, spent := c.app.usedTokens[c.ID]; spent && !c.app.finished {
+		m.journal.Put(appGroupKey(c.app.App, c.ID.String()), &nodepb.Entry{Record: &nodepb.Entry_TokenExpires{TokenExpires: c.tokenExpires.UnixMilli()}})
 	}
 	m.journal.Delete(containerKey(c.ID))
 }
 
-func (m *manager) saveExecutor(r spark.Registration) {
+func (m *containerManager) saveExecutor(r spark.Registration) {
 	stored := &nodepb.Executor{Id: r.Executor, Dirs: r.Dirs, SubDirs: r.SubDirs}
-	m.journal.Put(keyWithin(r.App, "executor-"+url.QueryEscape(r.Executor)), &nodepb.Entry{Record: &nodepb.Entry_Executor{Executor: stored}})
+	m.journal.Put(appGroupKey(r.App, "executor-"+url.QueryEscape(r.Executor)), &nodepb.Entry{Record: &nodepb.Entry_Executor{Executor: stored}})
 	m.journal.Flush()
 }

@@ -10,7 +10,7 @@ func (c *Cache) DirsOf(owner dirs.Owner, resources map[string]yarn.LocalResource
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, r := range resources {
-		k := key{owner.CacheDir(r.Visibility), c.settings.Files.Resolve(r.URL), r.TimestampMS, r.Type, r.Pattern}
+		k := resourceKey{owner.CacheDir(r.Visibility), c.settings.Files.Resolve(r.URL), r.TimestampMS, r.Type, r.Pattern}
 		if e := c.entries[k]; e != nil {
 			paths = append(paths, e.dir)
 		}
@@ -24,7 +24,7 @@ func (c *Cache) ReclaimFromApplications(root string) {
 	var unused []string
 	c.mu.Lock()
 	for _, e := range c.entries {
-		if !e.shared && e.holders == 0 && e.under(root) {
+		if !e.shared && e.refCount == 0 && e.under(root) {
 			c.drop(e)
 			unused = append(unused, e.dir)
 		}

@@ -14,14 +14,14 @@ import (
 	"heddle/internal/conf"
 )
 
-// discarded marks a directory that only waits to be deleted. Hadoop's nodes use the same mark, and clear ours.
-const discarded = "_DEL_"
+// deletionMarker marks a directory that only waits to be deleted. Hadoop's nodes use the same mark, and clear ours.
+const deletionMarker = "_DEL_"
 
-// ours are the folders that nodes make in a local root.
-var ours = []string{fileCache, userCache, private}
+// nodeDirs are the folders that nodes make in a local root.
+var nodeDirs = []string{fileCache, userCache, private}
 
-// ErrTaken is how Claim refuses a root that is locked.
-var ErrTaken = errors.New("another NodeManager is using")
+// ErrLocked is how Claim refuses a root that is locked.
+var ErrLocked = errors.New("another NodeManager is using")
 
 // MakeWritable creates a root if need be, and checks that this user can write in it, and that no other user has put it there.
 func MakeWritable(root string) error {
@@ -34,8 +34,8 @@ func MakeWritable(root string) error {
 	return conf.CheckOwnersInTmp(root)
 }
 
-// Claim creates a local root and locks it, since a node that starts destroys whatever it finds there.
-func Claim(root string) (release func(), err error) {
+// Lock creates a local root and locks it, since a node that starts destroys whatever it finds there.
+func Lock(root string) (release func(), err error) {
 	if err := MakeWritable(root); err != nil {
 		return nil, err
 	}
@@ -46,7 +46,7 @@ func Claim(root string) (release func(), err error) {
 	// A file system without locks gives another error, and is used unlocked.
 	if err := unix.Flock(int(dir.Fd()), unix.LOCK_EX|unix.LOCK_NB); errors.Is(err, unix.EWOULDBLOCK) {
 		_ = dir.Close()
-		return nil, fmt.Errorf("%w %s", ErrTaken, root)
+		return nil, fmt.Errorf("%w %s", ErrLocked, root)
 	}
 	return func() {
 		_ = unix.Flock(int(dir.Fd()), unix.LOCK_UN) // closing is not enough while a child is between fork and exec
@@ -54,11 +54,11 @@ func Claim(root string) (release func(), err error) {
 	}, nil
 }
 
-// discard is Sweep for a root in which nothing is kept. It touches only what nodes have made there.
-func discard(root string) (paths []string, err error) {
-	for _, name := range ours {
+// discardAll is Sweep for a root in which nothing is kept. It touches only what nodes have made there.
+func discardAll(root string) (paths []string, err error) {
+	for _, name := range nodeDirs {
 		path := filepath.Join(root, name)
-		err := os.Rename(path, fmt.Sprint(path, discarded, time.Now().UnixNano()))
+		err := os.Rename(path, fmt.Sprint(path, deletionMarker, time.Now().UnixNano()))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
@@ -69,8 +69,8 @@ func discard(root string) (paths []string, err error) {
 func discardedIn(root string) (paths []string, err error) {
 	entries, err := os.ReadDir(root)
 	for _, entry := range entries {
-		for _, name := range ours {
-			if strings.HasPrefix(entry.Name(), name+discarded) {
+		for _, name := range nodeDirs {
+			if strings.HasPrefix(entry.Name(), name+deletionMarker) {
 				paths = append(paths, filepath.Join(root, entry.Name()))
 			}
 		}

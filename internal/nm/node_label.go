@@ -19,15 +19,15 @@ const (
 	keyLabelScript = keyProvider + ".script.path"
 )
 
-// partitionSettings say how a node learns its own label. With the zero value, that is left to the ResourceManager.
-type partitionSettings struct {
-	given                     *string
+// labelSettings say how a node learns its own label. With the zero value, that is left to the ResourceManager.
+type labelSettings struct {
+	configured                *string
 	script                    []string
 	interval, timeout, resync time.Duration
 }
 
-func readPartition(r *conf.Reader) partitionSettings {
-	s := partitionSettings{
+func readLabelSettings(r *conf.Reader) labelSettings {
+	s := labelSettings{
 		interval: r.Millis(keyProvider+".fetch-interval-ms", 10*time.Minute, -time.Millisecond),
 		timeout:  r.Millis(keyProvider+".fetch-timeout-ms", 20*time.Minute, time.Millisecond),
 		resync:   r.Millis(prefix+"node-labels.resync-interval-ms", 2*time.Minute, 0),
@@ -37,7 +37,7 @@ func readPartition(r *conf.Reader) partitionSettings {
 	switch provider := r.String(keyProvider, ""); strings.ToLower(provider) {
 	case "":
 	case "config":
-		s.given = &given
+		s.configured = &given
 	case "script":
 		if script[0] == "" {
 			r.Warn(keyProvider, "there is no script, so the node reports no label", "set "+keyLabelScript)
@@ -50,34 +50,34 @@ func readPartition(r *conf.Reader) partitionSettings {
 	return s
 }
 
-// A partition is the label that a node reports as its own. Hadoop: NodeLabelsProvider and NMDistributedNodeLabelsHandler.
-type partition struct {
-	settings partitionSettings
+// A labelProvider is the label that a node reports as its own. Hadoop: NodeLabelsProvider and NMDistributedNodeLabelsHandler.
+type labelProvider struct {
+	settings labelSettings
 	log      *slog.Logger
 	label    atomic.Pointer[string] // nil while the node knows none
 
 	// These belong to the updater.
-	told    *string
-	toldAt  time.Time
+	sent    *string
+	sentAt  time.Time
 	refused bool
 }
 
 // run is ready once the label is known, or the script has failed to give it.
-func (p *partition) run(ctx context.Context, ready func()) error {
-	p.label.Store(p.settings.given)
-	p.ask(ctx)
+func (p *labelProvider) run(ctx context.Context, ready func()) error {
+	p.label.Store(p.settings.configured)
+	p.runScript(ctx)
 	ready()
 	for tick := time.Tick(p.settings.interval); ; {
 		select {
 		case <-tick:
-			p.ask(ctx)
+			p.runScript(ctx)
 		case <-ctx.Done():
 			return nil
 		}
 	}
 }
 
-func (p *partition) ask(ctx context.Context) {
+func (p *labelProvider) runScript(ctx context.Context) {
 	script := p.settings.script
 	if script == nil {
 		return
@@ -109,28 +109,28 @@ func outputOf(ctx context.Context, command []string) ([]byte, error) {
 	return cmd.Output()
 }
 
-// news is the label for a heartbeat: one that has changed, or was refused, or has not been told for a while.
+// labelToSend is the label for a heartbeat: one that has changed, or was refused, or has not been told for a while.
 // A refused one is offered more often, so that the node joins a partition soon after an operator has added it.
-func (p *partition) news() *string {
+func (p *labelProvider) labelToSend() *string {
 	const refusedResync = 5 * time.Second
-	label, since := p.label.Load(), time.Since(p.toldAt)
-	if label != nil && p.told != nil && *label == *p.told && since < p.settings.resync && (!p.refused || since < refusedResync) {
+	label, since := p.label.Load(), time.Since(p.sentAt)
+	if label != nil && p.sent != nil && *label == *p.sent && since < p.settings.resync && (!p.refused || since < refusedResync) {
 		return nil
 	}
 	return label
 }
 
-// answered takes the ResourceManager's verdict on a label that was sent, and logs each change of it.
-func (p *partition) answered(label *string, accepted bool, diagnostics string) {
+// recordResponse takes the ResourceManager's verdict on a label that was sent, and logs each change of it.
+func (p *labelProvider) recordResponse(label *string, accepted bool, diagnostics string) {
 	if label == nil {
 		return
 	}
-	switch changed := p.told == nil || *label != *p.told || p.refused == accepted; {
+	switch changed := p.sent == nil || *label != *p.sent || p.refused == accepted; {
 	case changed && accepted:
 		p.log.Info("the ResourceManager has accepted this node's label", "label", *label)
 	case changed:
 		p.log.Warn("the ResourceManager does not accept this node's label; it needs the label among the cluster's, "+
 			"and yarn.node-labels.configuration-type=distributed", "label", *label, "reason", diagnostics)
 	}
-	p.told, p.toldAt, p.refused = label, time.Now(), !accepted
+	p.sent, p.sentAt, p.refused = label, time.Now(), !accepted
 }

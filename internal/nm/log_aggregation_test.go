@@ -19,8 +19,8 @@ func aggregatingCluster(t *testing.T, root string) *cluster {
 // logReports are all that the node has sent, once each: a node that stops in the middle of a heartbeat rightly
 // repeats what that one carried. Call it under the lock.
 func (rm *fakeRM) logReports() (reports []yarn.LogReport) {
-	for _, beat := range rm.beats {
-		for _, report := range beat.Logs {
+	for _, request := range rm.requests {
+		for _, report := range request.Logs {
 			if !slices.Contains(reports, report) {
 				reports = append(reports, report)
 			}
@@ -52,13 +52,13 @@ func TestLogsAreAggregatedWhenTheirApplicationOrTheNodeEnds(t *testing.T) {
 	outliving := c.am(2).start(shell("echo second ><LOG_DIR>/stdout"))
 	c.awaitEnd(t, ended)
 	c.awaitEnd(t, outliving)
-	c.order(t, yarn.NodeHeartbeatResponse{ApplicationsToCleanup: []yarn.AppID{ended.Attempt.App}})
+	c.respond(t, yarn.NodeHeartbeatResponse{ApplicationsToCleanup: []yarn.AppID{ended.Attempt.App}})
 	c.await(t, "the upload is reported", func() bool { return len(c.logReports()) > 0 })
 	if got := aggregatedOutput(t, root, ended.Attempt.App); got != "first\n" || exists(c.logDir(ended)) || !exists(c.logDir(outliving)) {
 		t.Errorf("aggregated %q; local logs left: %v and %v", got, exists(c.logDir(ended)), exists(c.logDir(outliving)))
 	}
 
-	c.await(t, "the report is dropped once it is answered", func() bool { return len(c.beats[len(c.beats)-1].Logs) == 0 })
+	c.await(t, "the report is dropped once it is answered", func() bool { return len(c.requests[len(c.requests)-1].Logs) == 0 })
 	ok(t, c.stop())
 	got, reports := aggregatedOutput(t, root, outliving.Attempt.App), c.logReports()
 	if got != "second\n" || len(reports) != 2 || reports[1] != (yarn.LogReport{App: outliving.Attempt.App, Status: yarn.LogsSucceeded}) {
@@ -72,7 +72,7 @@ func TestLogsThatCannotBeAggregatedStay(t *testing.T) {
 	c := aggregatingCluster(t, root)
 	id := c.am(1).start(shell("true"))
 	c.awaitEnd(t, id)
-	c.order(t, yarn.NodeHeartbeatResponse{ApplicationsToCleanup: []yarn.AppID{id.Attempt.App}})
+	c.respond(t, yarn.NodeHeartbeatResponse{ApplicationsToCleanup: []yarn.AppID{id.Attempt.App}})
 	c.await(t, "the failure is reported", func() bool { return len(c.logReports()) > 0 })
 	ok(t, c.stop())
 	if report := c.logReports()[0]; report.Status != yarn.LogsFailed || !strings.Contains(report.Diagnostics, root) || !exists(c.logDir(id)) {

@@ -45,16 +45,16 @@ func TestABadStartIsRefusedByName(t *testing.T) {
 	}
 
 	forged := auth.NewKeys()
-	forged.Current.ID = c.containerKeys.Keys().Current.ID
+	forged.Current.ID = c.containerTokenKeys.Keys().Current.ID
 	_, err := m.Start(t.Context(), []yarn.StartRequest{
-		{Launch: shell("sleep 60"), Token: c.containerKeys.ContainerToken(m.grant(), nil)},
+		{Launch: shell("sleep 60"), Token: c.containerTokenKeys.ContainerToken(m.grant(), nil)},
 		{Launch: shell("sleep 60"), Token: auth.NewSecretManager(forged).ContainerToken(m.grant(), nil)},
 	})
 	wantRefusal(t, err, yarn.ErrInvalidToken, "")
 
-	c.order(t, yarn.NodeHeartbeatResponse{})
+	c.respond(t, yarn.NodeHeartbeatResponse{})
 	c.with(func() {
-		if started := c.beats[len(c.beats)-1].Containers; len(started) > 0 {
+		if started := c.requests[len(c.requests)-1].Containers; len(started) > 0 {
 			t.Errorf("started %v", started)
 		}
 	})
@@ -68,7 +68,7 @@ func TestATokenWorksOnceEvenAfterItsContainerIsForgotten(t *testing.T) {
 	ok(t, m.try(grant, shell("true")))
 	wantRefusal(t, m.try(grant, shell("true")), yarn.ErrRefused, "already been started")
 	c.awaitEnd(t, grant.ID)
-	c.order(t, yarn.NodeHeartbeatResponse{ContainersToBeRemovedFromNM: ids})
+	c.respond(t, yarn.NodeHeartbeatResponse{ContainersToBeRemovedFromNM: ids})
 	wantRefusal(t, m.try(grant, shell("true")), yarn.ErrRefused, "already been started")
 
 	stopped, err := m.Stop(t.Context(), append(ids, m.grant().ID))
@@ -90,11 +90,11 @@ func TestOnlyItsOwnApplicationMayTouchAContainer(t *testing.T) {
 	wantError(t, stopped.Failed[0].Err, "another application")
 	wantError(t, statuses.Failed[0].Err, "another application")
 
-	wrongPassword := c.nodeKeys.NMToken(attemptOf(1), c.node.ID(), "alice")
+	wrongPassword := c.nmTokenKeys.NMToken(attemptOf(1), c.node.ID(), "alice")
 	wrongPassword.Password[0]++
 	for _, token := range []yarn.Token{
 		wrongPassword,
-		c.nodeKeys.NMToken(attemptOf(1), yarn.NodeID{Host: "elsewhere", Port: 1}, "alice"),
+		c.nmTokenKeys.NMToken(attemptOf(1), yarn.NodeID{Host: "elsewhere", Port: 1}, "alice"),
 		auth.NewSecretManager(auth.NewKeys()).NMToken(attemptOf(1), c.node.ID(), "alice"),
 	} {
 		_, err := c.amWith(1, token).Stop(t.Context(), ids)
@@ -103,27 +103,27 @@ func TestOnlyItsOwnApplicationMayTouchAContainer(t *testing.T) {
 	if _, err := c.amWith(1, yarn.Token{}).Stop(t.Context(), ids); err == nil {
 		t.Error("a caller without a token was answered")
 	}
-	if c.order(t, yarn.NodeHeartbeatResponse{}); !isAlive(t, c, ids[0]) {
+	if c.respond(t, yarn.NodeHeartbeatResponse{}); !isAlive(t, c, ids[0]) {
 		t.Error("the container has been stopped")
 	}
 }
 
 func TestAnAMCanStillStopItsContainerAfterTheKeysHaveRolledTwice(t *testing.T) {
 	c := startCluster(t, nil)
-	first := c.nodeKeys.NMToken(attemptOf(1), c.node.ID(), "alice")
-	unused := c.nodeKeys.NMToken(attemptOf(2), c.node.ID(), "alice")
+	first := c.nmTokenKeys.NMToken(attemptOf(1), c.node.ID(), "alice")
+	unused := c.nmTokenKeys.NMToken(attemptOf(2), c.node.ID(), "alice")
 	ids := []yarn.ContainerID{c.amWith(1, first).sleeper()}
 	for range 2 {
-		containerKeys, nodeKeys := c.containerKeys.Keys().Roll(), c.nodeKeys.Keys().Roll()
-		c.order(t, yarn.NodeHeartbeatResponse{ContainerTokenKey: containerKeys.Next, NMTokenKey: nodeKeys.Next})
+		containerKeys, nodeKeys := c.containerTokenKeys.Keys().Roll(), c.nmTokenKeys.Keys().Roll()
+		c.respond(t, yarn.NodeHeartbeatResponse{ContainerTokenKey: containerKeys.Next, NMTokenKey: nodeKeys.Next})
 		c.with(func() {
-			if beat := c.beats[len(c.beats)-1]; beat.ContainerTokenKeyID != containerKeys.Next.ID || beat.NMTokenKeyID != nodeKeys.Next.ID {
-				t.Errorf("the node reports keys %d and %d", beat.ContainerTokenKeyID, beat.NMTokenKeyID)
+			if request := c.requests[len(c.requests)-1]; request.ContainerTokenKeyID != containerKeys.Next.ID || request.NMTokenKeyID != nodeKeys.Next.ID {
+				t.Errorf("the node reports keys %d and %d", request.ContainerTokenKeyID, request.NMTokenKeyID)
 			}
 		})
 		c.am(3).start(shell("true"))
-		c.containerKeys.Set(containerKeys.Activate())
-		c.nodeKeys.Set(nodeKeys.Activate())
+		c.containerTokenKeys.Set(containerKeys.Activate())
+		c.nmTokenKeys.Set(nodeKeys.Activate())
 		c.am(3).start(shell("true"))
 	}
 	_, err := c.amWith(2, unused).Stop(t.Context(), nil)

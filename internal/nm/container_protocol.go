@@ -9,11 +9,11 @@ import (
 	"heddle/internal/yarn"
 )
 
-// calls answers ContainerManagementProtocol. The connection's NM token says which application is calling, and a caller
+// containerProtocol answers ContainerManagementProtocol. The connection's NM token says which application is calling, and a caller
 // may touch only that application's containers. Hadoop: ContainerManagerImpl.
-type calls struct {
-	manager *manager
-	trust   *trust
+type containerProtocol struct {
+	manager *containerManager
+	tokens  *tokenVerifier
 }
 
 // callerOf is the zero identifier, which owns nothing, if the connection has proved no token.
@@ -30,37 +30,37 @@ func authorize(caller auth.NMTokenIdentifier, id yarn.ContainerID) error {
 }
 
 // Start refuses the whole call, and starts nothing, if a token is forged. Any other refusal is of one container.
-func (c calls) Start(ctx context.Context, requests []yarn.StartRequest) (result yarn.StartResult, err error) {
-	rmIdentifier, err := c.trust.ready()
+func (c containerProtocol) Start(ctx context.Context, requests []yarn.StartRequest) (result yarn.StartResult, err error) {
+	rmIdentifier, err := c.tokens.awaitReady()
 	if err != nil {
 		return result, err
 	}
 	grants := make([]auth.ContainerTokenIdentifier, len(requests))
 	for i, request := range requests {
-		if grants[i], err = c.trust.containerKeys.VerifyContainer(request.Token, c.manager.settings.types); err != nil {
+		if grants[i], err = c.tokens.containerTokenKeys.VerifyContainer(request.Token, c.manager.settings.types); err != nil {
 			return result, err
 		}
 	}
 	caller := callerOf(ctx)
 	result.ServiceMeta = c.manager.services.Meta()
 	for i, grant := range grants {
-		err := c.check(caller, grant, rmIdentifier)
+		err := c.checkContainerToken(caller, grant, rmIdentifier)
 		if err == nil {
-			err = c.manager.start(grant, requests[i].Launch)
+			err = c.manager.startContainer(grant, requests[i].Launch)
 		}
 		if err == nil {
-			c.trust.retain(caller)
+			c.tokens.retainNMToken(caller)
 		}
-		record(&result.BatchResult, grant.ID, err)
+		addResult(&result.BatchResult, grant.ID, err)
 	}
-	if err := c.trust.checkJournal(); err != nil {
+	if err := c.tokens.checkJournal(); err != nil {
 		c.manager.expectRetry(result.Succeeded)
 		return yarn.StartResult{}, err
 	}
 	return result, nil
 }
 
-func (c calls) check(caller auth.NMTokenIdentifier, grant auth.ContainerTokenIdentifier, rmIdentifier int64) error {
+func (c containerProtocol) checkContainerToken(caller auth.NMTokenIdentifier, grant auth.ContainerTokenIdentifier, rmIdentifier int64) error {
 	switch now := time.Now(); {
 	case grant.Node != c.manager.id:
 		return yarn.ErrRefused.Errorf("the token of %s is for node %s, and this is %s", grant.ID, grant.Node, c.manager.id)
@@ -75,7 +75,7 @@ func (c calls) check(caller auth.NMTokenIdentifier, grant auth.ContainerTokenIde
 	return authorize(caller, grant.ID)
 }
 
-func record(result *yarn.BatchResult, id yarn.ContainerID, err error) {
+func addResult(result *yarn.BatchResult, id yarn.ContainerID, err error) {
 	if err != nil {
 		result.Failed = append(result.Failed, yarn.ContainerFailure{ID: id, Err: err})
 	} else {
@@ -84,24 +84,24 @@ func record(result *yarn.BatchResult, id yarn.ContainerID, err error) {
 }
 
 // Stop returns before the processes have gone. A heartbeat reports when they have.
-func (c calls) Stop(ctx context.Context, ids []yarn.ContainerID) (result yarn.BatchResult, err error) {
+func (c containerProtocol) Stop(ctx context.Context, ids []yarn.ContainerID) (result yarn.BatchResult, err error) {
 	defer c.manager.journal.Flush()
 	for _, id := range ids {
 		err := authorize(callerOf(ctx), id)
 		if err == nil {
-			err = c.manager.stop(id)
+			err = c.manager.stopContainer(id)
 		}
-		record(&result, id, err)
+		addResult(&result, id, err)
 	}
 	return result, nil
 }
 
-func (c calls) Statuses(ctx context.Context, ids []yarn.ContainerID) (result yarn.StatusResult, err error) {
+func (c containerProtocol) Statuses(ctx context.Context, ids []yarn.ContainerID) (result yarn.StatusResult, err error) {
 	for _, id := range ids {
 		var status yarn.ContainerStatus
 		err := authorize(callerOf(ctx), id)
 		if err == nil {
-			status, err = c.manager.status(id)
+			status, err = c.manager.containerStatus(id)
 		}
 		if err != nil {
 			result.Failed = append(result.Failed, yarn.ContainerFailure{ID: id, Err: err})

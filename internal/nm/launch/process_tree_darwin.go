@@ -13,21 +13,21 @@ func markCommand(uint64) string { return "" }
 // maxrssUnit is that of Rusage.Maxrss, in bytes.
 const maxrssUnit = 1
 
-// Census lists the processes of each container.
-func Census(containers []*Process) (families [][]int, err error) {
-	families = make([][]int, len(containers))
+// ProcessTrees lists the processes of each container.
+func ProcessTrees(containers []*Process) (trees [][]int, err error) {
+	trees = make([][]int, len(containers))
 	for i, p := range containers {
-		if families[i], err = p.family.members(); err != nil {
+		if trees[i], err = p.tree.members(); err != nil {
 			return nil, err
 		}
 	}
-	return families, nil
+	return trees, nil
 }
 
 // members lists the live processes of the session, and their descendants.
-func (f family) members() (pids []int, err error) {
+func (t processTree) members() (pids []int, err error) {
 	const zombie = 5 // SZOMB
-	if f.session == 0 {
+	if t.session == 0 {
 		return nil, nil
 	}
 	all, err := unix.SysctlKinfoProcSlice("kern.proc.all")
@@ -37,7 +37,7 @@ func (f family) members() (pids []int, err error) {
 			continue
 		}
 		pid, parent := int(p.Proc.P_pid), int(p.Eproc.Ppid)
-		if session, err := unix.Getsid(pid); err == nil && session == f.session {
+		if session, err := unix.Getsid(pid); err == nil && session == t.session {
 			pids = append(pids, pid)
 		} else {
 			children[parent] = append(children[parent], pid)

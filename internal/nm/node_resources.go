@@ -20,8 +20,8 @@ const (
 	unset = -1
 )
 
-// readSize works out what the node offers. Hadoop: NodeManagerHardwareUtils.getNodeResources.
-func readSize(r *conf.Reader, types yarn.ResourceTypes) yarn.Resource {
+// readNodeResources works out what the node offers. Hadoop: NodeManagerHardwareUtils.getNodeResources.
+func readNodeResources(r *conf.Reader, types yarn.ResourceTypes) yarn.Resource {
 	fallback := yarn.Size(8192, 8)
 	detected := readDetection(r)
 	if r.Bool(prefix+"resource.detect-hardware-capabilities", false) {

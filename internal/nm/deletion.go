@@ -10,7 +10,7 @@ import (
 )
 
 // adoptLogs gives the logs of an earlier run one retention period from now, unless their application comes back.
-func (m *manager) adoptLogs(root string) error {
+func (m *containerManager) adoptLogs(root string) error {
 	if err := dirs.MakeWritable(root); err != nil {
 		return err
 	}
@@ -33,7 +33,7 @@ func (m *manager) adoptLogs(root string) error {
 }
 
 // removeAfterDelay honours delete.debug-delay-sec, where a negative value means never. Call it outside the lock.
-func (m *manager) removeAfterDelay(paths ...string) {
+func (m *containerManager) removeAfterDelay(paths ...string) {
 	switch delay := m.settings.debugDelay; {
 	case delay == 0:
 		m.remove(paths)
@@ -42,7 +42,7 @@ func (m *manager) removeAfterDelay(paths ...string) {
 	}
 }
 
-func (m *manager) remove(paths []string) {
+func (m *containerManager) remove(paths []string) {
 	for _, path := range paths {
 		if err := dirs.Remove(path); err != nil {
 			m.log.Warn("cannot delete", "error", err)
@@ -51,7 +51,7 @@ func (m *manager) remove(paths []string) {
 }
 
 // after does some work later, unless the node has closed by then. Call it outside the lock.
-func (m *manager) after(delay time.Duration, work func()) {
+func (m *containerManager) after(delay time.Duration, work func()) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.closed {
