@@ -10,11 +10,11 @@ import (
 	"heddle/internal/yarn"
 )
 
-func readDrainPatience(r *conf.Reader) time.Duration {
+func readDecommissionTimeout(r *conf.Reader) time.Duration {
 	return r.Seconds(prefix+"nodemanager-graceful-decommission-timeout-secs", time.Hour, -time.Second)
 }
 
-func (a *admin) RefreshNodes(ctx context.Context, how yarn.NodeRefresh) error {
+func (a *adminService) RefreshNodes(ctx context.Context, how yarn.NodeRefresh) error {
 	return a.act(ctx, "refreshNodes", func() error {
 		a.tracker.refreshing.Lock()
 		defer a.tracker.refreshing.Unlock()
@@ -33,35 +33,35 @@ func (a *admin) RefreshNodes(ctx context.Context, how yarn.NodeRefresh) error {
 	})
 }
 
-func (a *admin) readListChange(how yarn.NodeRefresh) (*listChange, error) {
-	change := &listChange{graceful: how.Graceful}
+func (a *adminService) readListChange(how yarn.NodeRefresh) (*hostListChange, error) {
+	change := &hostListChange{graceful: how.Graceful}
 	err := a.reload(func(c *conf.Config) error {
 		r := c.Reader()
 		change.lists = new(hosts.Read(r))
-		change.patience = readDrainPatience(r)
+		change.timeout = readDecommissionTimeout(r)
 		for _, warning := range r.Warnings() {
 			a.log.Warn(warning.Error())
 		}
 		return r.Err()
 	})
 	if how.HasTimeout {
-		change.patience = how.Timeout
+		change.timeout = how.Timeout
 	}
 	return change, err
 }
 
-func (d *daemon) nodeIDs(states ...yarn.NodeState) (ids []yarn.NodeID) {
+func (d *activeServices) nodeIDs(states ...yarn.NodeState) (ids []yarn.NodeID) {
 	for _, node := range d.nodes(states) {
 		ids = append(ids, node.ID)
 	}
 	return ids
 }
 
-func (a *admin) Decommissioning(context.Context) ([]yarn.NodeID, error) {
+func (a *adminService) Decommissioning(context.Context) ([]yarn.NodeID, error) {
 	return a.nodeIDs(yarn.NodeDecommissioning), nil
 }
 
-func (a *admin) ResizeNodes(ctx context.Context, sizes []yarn.NodeResize) error {
+func (a *adminService) ResizeNodes(ctx context.Context, sizes []yarn.NodeResize) error {
 	return a.act(ctx, "updateNodeResource", func() error {
 		if _, err := a.loop.callFirst(ctx, core.ResizeNodes{Sizes: sizes}); err != nil {
 			return err
@@ -71,7 +71,7 @@ func (a *admin) ResizeNodes(ctx context.Context, sizes []yarn.NodeResize) error 
 }
 
 // awaitWrites follows a change that the loop has made, and returns once that is durable.
-func (a *admin) awaitWrites(ctx context.Context) error {
+func (a *adminService) awaitWrites(ctx context.Context) error {
 	if _, err := a.loop.callDurably(ctx, core.AwaitWrites{}); err != nil {
 		return errNotYetStored
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 // audit logs an attempt to change something, whether it came by RPC or by HTTP. Hadoop: RMAuditLogger.
-func (d *daemon) audit(ctx context.Context, action string, err error, details ...any) {
+func (d *activeServices) audit(ctx context.Context, action string, err error, details ...any) {
 	by := protocol.CallerOf(ctx)
 	level, line := slog.LevelInfo, []any{"action", action, "user", by.User, "from", remoteIP(by.Remote)}
 	if by.RealUser != "" {

@@ -14,10 +14,10 @@ import (
 	"heddle/internal/yarn"
 )
 
-// backend is the daemon as its web port sees it.
-type backend struct{ *clients }
+// webBackend is the daemon as its web port sees it.
+type webBackend struct{ *clientRMService }
 
-func (b backend) Explain(ctx context.Context, id yarn.AppID) (e core.Explanation, err error) {
+func (b webBackend) Explain(ctx context.Context, id yarn.AppID) (e core.Explanation, err error) {
 	viewer, err := b.caller(ctx)
 	if err != nil {
 		return e, err
@@ -33,7 +33,7 @@ func (b backend) Explain(ctx context.Context, id yarn.AppID) (e core.Explanation
 	return ended.Explain(), nil
 }
 
-func (b backend) PreviewRefresh(ctx context.Context) (preview internalapi.Preview, err error) {
+func (b webBackend) PreviewRefresh(ctx context.Context) (preview internalapi.Preview, err error) {
 	by, err := b.caller(ctx)
 	if err == nil {
 		err = b.checkAdmin(by, "refreshQueues")
@@ -61,7 +61,7 @@ func (b backend) PreviewRefresh(ctx context.Context) (preview internalapi.Previe
 }
 
 // compare lists the queues that differ, each with the live applications in it.
-func (b backend) compare(before, after []sched.QueueSummary) []internalapi.QueueChange {
+func (b webBackend) compare(before, after []sched.QueueSummary) []internalapi.QueueChange {
 	changes := internalapi.Compare(before, after)
 	for i := range changes {
 		var ids []yarn.AppID
@@ -75,17 +75,17 @@ func (b backend) compare(before, after []sched.QueueSummary) []internalapi.Queue
 
 // Over RPC a change that an ACL forbids is an ordinary refusal, as Java's clients expect. HTTP has a status for it.
 
-func (b backend) ResizeNodes(ctx context.Context, sizes []yarn.NodeResize) error {
+func (b webBackend) ResizeNodes(ctx context.Context, sizes []yarn.NodeResize) error {
 	return b.denied(ctx, b.admin.ResizeNodes(ctx, sizes), notAdmin)
 }
 
-func (b backend) ChangeLabels(ctx context.Context, change yarn.LabelChange) error {
+func (b webBackend) ChangeLabels(ctx context.Context, change yarn.LabelChange) error {
 	return b.denied(ctx, b.admin.ChangeLabels(ctx, change), notAdmin)
 }
 
 func notAdmin(c *core.Core, by acl.User) bool { return !c.IsAdmin(by) }
 
-func (b backend) Denied(ctx context.Context, id yarn.AppID, refusal error) error {
+func (b webBackend) Denied(ctx context.Context, id yarn.AppID, refusal error) error {
 	if refusal == nil {
 		return nil
 	}
@@ -95,7 +95,7 @@ func (b backend) Denied(ctx context.Context, id yarn.AppID, refusal error) error
 	})
 }
 
-func (b backend) denied(ctx context.Context, refusal error, forbids func(*core.Core, acl.User) bool) error {
+func (b webBackend) denied(ctx context.Context, refusal error, forbids func(*core.Core, acl.User) bool) error {
 	if by, err := b.caller(ctx); refusal != nil && err == nil {
 		b.loop.read(func(c *core.Core) {
 			if forbids(c, by) {
@@ -106,7 +106,7 @@ func (b backend) denied(ctx context.Context, refusal error, forbids func(*core.C
 	return refusal
 }
 
-func (b backend) InspectApp(ctx context.Context, id yarn.AppID) (found core.AppInspection, err error) {
+func (b webBackend) InspectApp(ctx context.Context, id yarn.AppID) (found core.AppInspection, err error) {
 	viewer, err := b.caller(ctx)
 	if err != nil {
 		return found, err
@@ -120,32 +120,32 @@ func (b backend) InspectApp(ctx context.Context, id yarn.AppID) (found core.AppI
 	return found, nil
 }
 
-func (b backend) Node(id yarn.NodeID) (report yarn.NodeReport, found bool) {
+func (b webBackend) Node(id yarn.NodeID) (report yarn.NodeReport, found bool) {
 	reports := make([]yarn.NodeReport, 1)
 	b.loop.read(func(c *core.Core) { reports[0], found = c.Node(id) })
 	b.tracker.addVitals(reports)
 	return reports[0], found
 }
 
-func (b backend) Waiters(ctx context.Context) (waiters []core.Waiter, err error) {
+func (b webBackend) Waiters(ctx context.Context) (waiters []core.Waiter, err error) {
 	err = b.scanApps(ctx, func(c *core.Core, viewer acl.User, lock sched.ReadLock) {
 		waiters = c.Waiters(viewer, time.Now(), lock)
 	})
 	return waiters, err
 }
 
-func (b backend) Demands(ctx context.Context) (demands []core.Demand, err error) {
+func (b webBackend) Demands(ctx context.Context) (demands []core.Demand, err error) {
 	err = b.scanApps(ctx, func(c *core.Core, viewer acl.User, lock sched.ReadLock) { demands = c.Demands(viewer, lock) })
 	return demands, err
 }
 
 // scanApps is for a read that keeps a sentence, or a few figures, of each live application.
-func (b backend) scanApps(ctx context.Context, f func(*core.Core, acl.User, sched.ReadLock)) error {
+func (b webBackend) scanApps(ctx context.Context, f func(*core.Core, acl.User, sched.ReadLock)) error {
 	viewer, err := b.caller(ctx)
 	if err != nil {
 		return err
 	}
-	_, release, err := b.admit(ctx, cost{perApp: 512})
+	_, release, err := b.admit(ctx, readCost{perApp: 512})
 	if err != nil {
 		return err
 	}
@@ -156,8 +156,8 @@ func (b backend) scanApps(ctx context.Context, f func(*core.Core, acl.User, sche
 
 // ReadQueues is for HTTP, whose requests stay admitted. It is charged for a few figures of each queue, and for the users of
 // a leaf that has most of the applications.
-func (b backend) ReadQueues(ctx context.Context, keptPerQueue int) (core.QueueReader, error) {
-	_, release, err := b.admit(ctx, cost{perQueue: 512 + keptPerQueue, perApp: 128})
+func (b webBackend) ReadQueues(ctx context.Context, keptPerQueue int) (core.QueueReader, error) {
+	_, release, err := b.admit(ctx, readCost{perQueue: 512 + keptPerQueue, perApp: 128})
 	if err != nil {
 		return nil, err
 	}
@@ -169,12 +169,12 @@ func (b backend) ReadQueues(ctx context.Context, keptPerQueue int) (core.QueueRe
 	}, nil
 }
 
-func (b backend) Partitions() (partitions []core.PartitionReport) {
+func (b webBackend) Partitions() (partitions []core.PartitionReport) {
 	b.loop.scan(func(c *core.Core, lock sched.ReadLock) { partitions = c.Partitions(lock) })
 	return partitions
 }
 
-func (b backend) Totals() (size yarn.Resource, stats yarn.QueueStats) {
+func (b webBackend) Totals() (size yarn.Resource, stats yarn.QueueStats) {
 	b.loop.read(func(c *core.Core) { size, stats = c.Size(), c.RootStats() })
 	return size, stats
 }

@@ -35,7 +35,7 @@ func (s Settings) errStandby() error {
 }
 
 // guarded lets neither an answer nor a refusal out unless the term still holds once it has been made.
-func (a *period) guarded(server protocol.Registry) protocol.Registry {
+func (a *activeTerm) guarded(server protocol.Registry) protocol.Registry {
 	return wrapping(server, func(_ string, method rpc.Method) rpc.Method {
 		return func(ctx context.Context, request []byte) (proto.Message, error) {
 			if a.mayAnswer() {
@@ -49,7 +49,7 @@ func (a *period) guarded(server protocol.Registry) protocol.Registry {
 }
 
 // guardPages is for a reply that is made only after its method has returned.
-func (d *daemon) guardPages(reply proto.Message, mayAnswer func() bool) proto.Message {
+func (d *activeServices) guardPages(reply proto.Message, mayAnswer func() bool) proto.Message {
 	paged, ok := reply.(rpc.Paged)
 	if !ok {
 		return reply
@@ -70,7 +70,7 @@ func (d *daemon) guardPages(reply proto.Message, mayAnswer func() bool) proto.Me
 }
 
 // authenticate must not call a token invalid that a successor has issued, since its AM would give up.
-func (a *period) authenticate(identifier []byte) (rpc.Identity, error) {
+func (a *activeTerm) authenticate(identifier []byte) (rpc.Identity, error) {
 	if who, err := a.ams.authenticate(identifier); a.mayAnswer() {
 		return who, err
 	}
@@ -78,10 +78,10 @@ func (a *period) authenticate(identifier []byte) (rpc.Identity, error) {
 }
 
 // forwarding takes only the names of the admin port's methods, and sends each call to the period that is active by then.
-func (p *peer) forwarding(server protocol.Registry) protocol.Registry {
+func (p *haService) forwarding(server protocol.Registry) protocol.Registry {
 	return wrapping(server, func(name string, _ rpc.Method) rpc.Method {
 		return func(ctx context.Context, request []byte) (proto.Message, error) {
-			if a := p.serving(); a != nil {
+			if a := p.answering(); a != nil {
 				return a.adminMethods[name](ctx, request)
 			}
 			return nil, p.settings.errStandby()
@@ -89,12 +89,12 @@ func (p *peer) forwarding(server protocol.Registry) protocol.Registry {
 	})
 }
 
-// permit goes by the files as they are now if they can be read, since nobody can refresh a standby.
-func (p *peer) permit(ctx context.Context, action string) error {
-	rules, users := p.settings.rules, p.settings.identity
+// checkAdmin goes by the files as they are now if they can be read, since nobody can refresh a standby.
+func (p *haService) checkAdmin(ctx context.Context, action string) error {
+	rules, users := p.settings.aclRules, p.settings.identity
 	if c, err := p.settings.source.Reload(); err == nil {
 		r := c.Reader()
-		if freshRules, freshUsers := readRules(r), identity.ReadSettings(r); r.Err() == nil {
+		if freshRules, freshUsers := readACLRules(r), identity.ReadSettings(r); r.Err() == nil {
 			rules, users = freshRules, freshUsers
 		}
 	}
@@ -106,31 +106,31 @@ func (p *peer) permit(ctx context.Context, action string) error {
 	return err
 }
 
-func (p *peer) state() protocol.PeerState {
-	if p.serving() != nil {
+func (p *haService) state() protocol.PeerState {
+	if p.answering() != nil {
 		return protocol.Active
 	}
 	return protocol.Standby
 }
 
-func (p *peer) State(ctx context.Context) (protocol.PeerState, error) {
-	return p.state(), p.permit(ctx, "getServiceState")
+func (p *haService) State(ctx context.Context) (protocol.PeerState, error) {
+	return p.state(), p.checkAdmin(ctx, "getServiceState")
 }
 
-func (p *peer) CheckHealth(ctx context.Context) error {
-	if err := p.permit(ctx, "monitorHealth"); err != nil {
+func (p *haService) CheckHealth(ctx context.Context) error {
+	if err := p.checkAdmin(ctx, "monitorHealth"); err != nil {
 		return err
 	}
 	return p.checkHealth(ctx)
 }
 
 // checkHealth asks of a standby whether it could take over.
-func (p *peer) checkHealth(ctx context.Context) error {
-	if a := p.serving(); a != nil {
+func (p *haService) checkHealth(ctx context.Context) error {
+	if a := p.answering(); a != nil {
 		return a.checkLoop(ctx)
 	}
-	if trouble := p.trouble.Load(); trouble != nil && p.settings.failover.automatic {
-		return *trouble
+	if lastErr := p.lastErr.Load(); lastErr != nil && p.settings.failover.automatic {
+		return *lastErr
 	}
 	if s := p.session.Load(); s != nil && !s.Connected() {
 		return errors.New("it has lost its connection to ZooKeeper")
@@ -140,8 +140,8 @@ func (p *peer) checkHealth(ctx context.Context) error {
 }
 
 // transition checks who asks, and logs what came of it. Hadoop: AdminService.checkHaStateChange.
-func (p *peer) transition(ctx context.Context, action string, by protocol.Requester, do func() error) error {
-	err := p.permit(ctx, action)
+func (p *haService) transition(ctx context.Context, action string, by protocol.Requester, do func() error) error {
+	err := p.checkAdmin(ctx, action)
 	switch automatic := p.settings.failover.automatic; {
 	case err != nil:
 	case automatic && by == protocol.ByUser:
@@ -151,19 +151,19 @@ func (p *peer) transition(ctx context.Context, action string, by protocol.Reques
 	default:
 		err = do()
 	}
-	(&daemon{log: p.log}).audit(ctx, action, err)
+	(&activeServices{log: p.log}).audit(ctx, action, err)
 	return err
 }
 
 // BecomeActive never takes the lock from its holder, who would go on answering until its lease ran out.
-func (p *peer) BecomeActive(ctx context.Context, by protocol.Requester) error {
+func (p *haService) BecomeActive(ctx context.Context, by protocol.Requester) error {
 	return p.transition(ctx, "transitionToActive", by, func() error {
-		giveUp := time.After(p.lockPatience())
-		summons, answer := p.summons, make(chan error, 1)
-		for p.serving() == nil {
+		giveUp := time.After(p.lockTimeout())
+		activations, answer := p.activations, make(chan error, 1)
+		for p.answering() == nil {
 			select {
-			case summons <- answer:
-				if summons = nil; !p.settings.failover.automatic {
+			case activations <- answer:
+				if activations = nil; !p.settings.failover.automatic {
 					giveUp = nil // the attempt has a limit of its own, and a better reason
 				}
 			case err := <-answer:
@@ -180,11 +180,11 @@ func (p *peer) BecomeActive(ctx context.Context, by protocol.Requester) error {
 }
 
 // BecomeStandby returns once another may take over.
-func (p *peer) BecomeStandby(ctx context.Context, by protocol.Requester) error {
+func (p *haService) BecomeStandby(ctx context.Context, by protocol.Requester) error {
 	return p.transition(ctx, "transitionToStandby", by, func() error {
 		if a := p.active.Load(); a != nil {
 			a.resign()
-			<-a.over
+			<-a.lockReleased
 		}
 		return nil
 	})

@@ -12,17 +12,17 @@ import (
 )
 
 // routes sends a request to the active period, or answers it as a standby. Hadoop: RMWebAppFilter.
-func (p *peer) routes() http.Handler {
+func (p *haService) routes() http.Handler {
 	standby, started := http.NewServeMux(), time.Now().UnixMilli()
 	standby.HandleFunc("/", p.redirect)
 	standby.Handle("GET /conf", p.settings.web.Conf)
 	standby.Handle("GET /jmx", webapp.JMX(metrics.Service, func() []webapp.Object { return []webapp.Object{} }))
 	addMetrics(standby, webapp.Prometheus(func(*webapp.Metrics) {}))
-	standby.Handle("GET /health", health(p.checkHealth))
-	standby.HandleFunc("GET /isActive", func(w http.ResponseWriter, _ *http.Request) { sayActive(w, false) })
+	standby.Handle("GET /health", healthHandler(p.checkHealth))
+	standby.HandleFunc("GET /isActive", func(w http.ResponseWriter, _ *http.Request) { writeIsActive(w, false) })
 
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		a := p.serving()
+		a := p.answering()
 		switch path := r.URL.Path; {
 		case r.Method == http.MethodGet && (path == rest.Root+"/info" || path == rest.Root && a != nil):
 			webapp.Route(func(*http.Request) (webapp.Answer, error) { return p.info(a, started), nil }).ServeHTTP(w, r)
@@ -36,8 +36,8 @@ func (p *peer) routes() http.Handler {
 	})
 }
 
-// sayActive is for load balancers. Hadoop: IsActiveServlet.
-func sayActive(w http.ResponseWriter, active bool) {
+// writeIsActive is for load balancers. Hadoop: IsActiveServlet.
+func writeIsActive(w http.ResponseWriter, active bool) {
 	if w.Header().Set("Connection", "close"); active {
 		fmt.Fprint(w, "I am Active!")
 	} else {
@@ -45,7 +45,7 @@ func sayActive(w http.ResponseWriter, active bool) {
 	}
 }
 
-func (p *peer) info(a *period, started int64) webapp.Answer {
+func (p *haService) info(a *activeTerm, started int64) webapp.Answer {
 	state := "STANDBY"
 	if a != nil {
 		state, started = "ACTIVE", a.cluster
@@ -53,9 +53,9 @@ func (p *peer) info(a *period, started int64) webapp.Answer {
 	return rest.Info(hadoopVersion, started, state, p.connection())
 }
 
-func (p *peer) connection() string {
+func (p *haService) connection() string {
 	s := p.session.Load()
-	if a := p.serving(); a != nil {
+	if a := p.answering(); a != nil {
 		s = a.term.Session
 	}
 	if s != nil && s.Connected() {
@@ -65,7 +65,7 @@ func (p *peer) connection() string {
 }
 
 // redirect keeps the method and the body. While nobody is active it names no place, and a browser tries again by itself.
-func (p *peer) redirect(w http.ResponseWriter, r *http.Request) {
+func (p *haService) redirect(w http.ResponseWriter, r *http.Request) {
 	target := "/" + strings.TrimPrefix(r.URL.RequestURI(), "/")
 	text := "This is standby RM. The redirect url is: " + target
 	if active, err := p.settings.addresses.ActiveWeb(r.Context()); err == nil {
@@ -80,7 +80,7 @@ func (p *peer) redirect(w http.ResponseWriter, r *http.Request) {
 // A guardedWriter drops the connection rather than say anything after its period.
 type guardedWriter struct {
 	http.ResponseWriter
-	period *period
+	period *activeTerm
 }
 
 func (w guardedWriter) check() {

@@ -20,7 +20,7 @@ const idKey = prefix + "ha.id"
 type failoverSettings struct {
 	automatic bool
 	zookeeper zookeeper.Settings
-	unplaced  error // why it is not known which of them this is
+	unknownID error // why it is not known which of them this is
 }
 
 func readFailover(r *conf.Reader) *failoverSettings {
@@ -35,17 +35,17 @@ func readFailover(r *conf.Reader) *failoverSettings {
 // findSelf picks this ResourceManager from among the peers: by its id, or else as the one whose address is this machine's.
 // A failure to find it stops only the daemon, since the files may be checked or simulated on any machine.
 func findSelf(r *conf.Reader, cluster protocol.Settings) (protocol.Settings, error) {
-	var unplaced unplacedError
+	var unknownID unknownIDError
 	id := r.String(idKey, "")
 	var local []string
 	for _, peer := range cluster.Peers {
-		unplaced.ids = append(unplaced.ids, peer.ID)
+		unknownID.ids = append(unknownID.ids, peer.ID)
 		if id != "" {
 			continue
 		}
 		switch here, err := isLocal(peer.Client); {
 		case err != nil:
-			unplaced.unresolved = true
+			unknownID.unresolved = true
 		case here:
 			local = append(local, peer.ID)
 		}
@@ -58,29 +58,29 @@ func findSelf(r *conf.Reader, cluster protocol.Settings) (protocol.Settings, err
 		return self, nil
 	}
 	if id != "" {
-		r.Fail(idKey, fmt.Sprintf("%q is not in %s", id, protocol.PeersKey), unplaced.fix())
+		r.Fail(idKey, fmt.Sprintf("%q is not in %s", id, protocol.PeersKey), unknownID.fix())
 		return cluster, nil
 	}
-	unplaced.local = len(local)
-	return cluster, &unplaced
+	unknownID.local = len(local)
+	return cluster, &unknownID
 }
 
-// An unplacedError says that neither an id nor the addresses tell which ResourceManager this is.
-type unplacedError struct {
+// An unknownIDError says that neither an id nor the addresses tell which ResourceManager this is.
+type unknownIDError struct {
 	ids        []string
 	local      int  // of the ResourceManagers have an address on this machine
 	unresolved bool // the name of some other could not be looked up
 }
 
-func (e *unplacedError) problem() string {
+func (e *unknownIDError) problem() string {
 	return fmt.Sprintf("it is not set, and %d of the ResourceManagers have an address on this machine", e.local)
 }
 
-func (e *unplacedError) fix() string {
+func (e *unknownIDError) fix() string {
 	return "set it to the one that this is: " + strings.Join(e.ids, " or ")
 }
 
-func (e *unplacedError) Error() string { return idKey + ": " + e.problem() + "; " + e.fix() }
+func (e *unknownIDError) Error() string { return idKey + ": " + e.problem() + "; " + e.fix() }
 
 func isLocal(address string) (bool, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)

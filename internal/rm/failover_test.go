@@ -44,7 +44,7 @@ func TestFindsItselfAmongThePeers(t *testing.T) {
 
 func TestOnlyAdministratorsMoveTheActiveRole(t *testing.T) {
 	settings := configure(t, t.TempDir(), pairValues(map[string]string{"yarn.acl.enable": "true", "yarn.admin.acl": "ann"}))
-	p := &peer{settings: settings, log: slog.New(slog.DiscardHandler)}
+	p := &haService{settings: settings, log: slog.New(slog.DiscardHandler)}
 	ok(t, p.BecomeStandby(as("ann"), protocol.ByUserForced))
 	_, stateErr := p.State(as("bob"))
 	for i, err := range []error{
@@ -57,7 +57,7 @@ func TestOnlyAdministratorsMoveTheActiveRole(t *testing.T) {
 	}
 }
 
-func TestOutOfOfficeItNeitherLaunchesNorSweeps(t *testing.T) {
+func TestWithoutLeadershipItNeitherLaunchesAMsNorDeletesLogs(t *testing.T) {
 	r, unknown := newRig(t, nil), yarn.AppID{Cluster: 1, Seq: 1}
 	if !r.hasEnded(unknown) {
 		t.Error("the logs of an application that nobody knows are kept")

@@ -21,7 +21,7 @@ import (
 
 // A rig is a daemon without ports, whose services a test calls directly, so that it can run in fake time.
 type rig struct {
-	*daemon
+	*activeServices
 	t       *testing.T
 	dir     string
 	stop    func()
@@ -65,7 +65,7 @@ func startRig(t *testing.T, dir string, values map[string]string) *rig {
 	settings, log := configure(t, dir, values), slog.New(slog.DiscardHandler)
 	state, stored, err := store.Open(settings.store, nil, log)
 	ok(t, err)
-	r := &rig{daemon: newDaemon(settings, state, stored, log), t: t, dir: dir}
+	r := &rig{activeServices: newActiveServices(settings, state, stored, log), t: t, dir: dir}
 	r.tracker.dial = r.network.dial
 	r.tracker.lookUp = r.network.lookUp
 	stop := run(t, r.workers().Run)
@@ -156,9 +156,9 @@ func asking(count int32) yarn.AllocateRequest {
 
 type fakeNode struct {
 	*rig
-	id         yarn.NodeID
-	responseID int32
-	welcome    yarn.RegisterNodeManagerResponse
+	id           yarn.NodeID
+	responseID   int32
+	registration yarn.RegisterNodeManagerResponse
 }
 
 func (r *rig) node(port int32, containers ...yarn.NodeContainer) *fakeNode {
@@ -178,16 +178,16 @@ func (r *rig) register(node yarn.RegisterNodeManagerRequest) *fakeNode {
 	node.Health = yarn.Health{Healthy: true}
 	n := &fakeNode{rig: r, id: node.ID}
 	var err error
-	n.welcome, err = r.tracker.RegisterNode(as("yarn"), node)
+	n.registration, err = r.tracker.RegisterNode(as("yarn"), node)
 	ok(r.t, err)
 	return n
 }
 
-func (n *fakeNode) beat(containers ...yarn.ContainerStatus) yarn.NodeHeartbeatResponse {
+func (n *fakeNode) heartbeat(containers ...yarn.ContainerStatus) yarn.NodeHeartbeatResponse {
 	n.t.Helper()
 	answer, err := n.tracker.Heartbeat(as("yarn"), yarn.NodeHeartbeatRequest{
 		ID: n.id, ResponseID: n.responseID, Health: yarn.Health{Healthy: true}, Containers: slices.Clone(containers),
-		ContainerTokenKeyID: n.welcome.ContainerTokenKey.ID, NMTokenKeyID: n.welcome.NMTokenKey.ID,
+		ContainerTokenKeyID: n.registration.ContainerTokenKey.ID, NMTokenKeyID: n.registration.NMTokenKey.ID,
 	})
 	ok(n.t, err)
 	n.responseID = answer.ResponseID

@@ -19,15 +19,15 @@ func joined[T any](pages iter.Seq2[[]T, error]) (all []T, err error) {
 	return all, nil
 }
 
-func (c *clients) Apps(ctx context.Context, filter yarn.AppFilter) ([]yarn.AppReport, error) {
+func (c *clientRMService) Apps(ctx context.Context, filter yarn.AppFilter) ([]yarn.AppReport, error) {
 	return joined(c.AppPages(ctx, filter))
 }
 
-func (c *clients) Containers(ctx context.Context, id yarn.AttemptID) ([]yarn.ContainerReport, error) {
+func (c *clientRMService) Containers(ctx context.Context, id yarn.AttemptID) ([]yarn.ContainerReport, error) {
 	return joined(c.ContainerPages(ctx, id))
 }
 
-func (c *clients) Queue(ctx context.Context, query yarn.QueueQuery) (whole *yarn.QueueReport, err error) {
+func (c *clientRMService) Queue(ctx context.Context, query yarn.QueueQuery) (whole *yarn.QueueReport, err error) {
 	for page, err := range c.QueuePages(ctx, query) {
 		if err != nil {
 			return nil, err

@@ -8,16 +8,16 @@ import (
 	"heddle/internal/yarn"
 )
 
-func (d *daemon) labels() (labels []yarn.Label) {
+func (d *activeServices) labels() (labels []yarn.Label) {
 	d.loop.read(func(c *core.Core) { labels = c.Labels() })
 	return labels
 }
 
-func (c *clients) Labels(context.Context) ([]yarn.Label, error) { return c.labels(), nil }
+func (c *clientRMService) Labels(context.Context) ([]yarn.Label, error) { return c.labels(), nil }
 
 // NodeLabels is charged for the answer that is made of them, too.
-func (c *clients) NodeLabels(ctx context.Context) (labelled []yarn.NodeLabel, err error) {
-	_, release, err := c.admit(ctx, cost{perNode: 2 << 10})
+func (c *clientRMService) NodeLabels(ctx context.Context) (labelled []yarn.NodeLabel, err error) {
+	_, release, err := c.admit(ctx, readCost{perNode: 2 << 10})
 	if err != nil {
 		return nil, err
 	}
@@ -26,7 +26,7 @@ func (c *clients) NodeLabels(ctx context.Context) (labelled []yarn.NodeLabel, er
 	return labelled, nil
 }
 
-func (a *admin) ChangeLabels(ctx context.Context, change yarn.LabelChange) error {
+func (a *adminService) ChangeLabels(ctx context.Context, change yarn.LabelChange) error {
 	action := "replaceLabelsOnNode"
 	if len(change.Add) > 0 {
 		action = "addToClusterNodeLabels"
@@ -40,7 +40,7 @@ func (a *admin) ChangeLabels(ctx context.Context, change yarn.LabelChange) error
 }
 
 // judgeLabel answers a node that has said which partition it is in, if it has.
-func (t *tracker) judgeLabel(label *string) (accepted bool, diagnostics string) {
+func (t *resourceTrackerService) judgeLabel(label *string) (accepted bool, diagnostics string) {
 	if label == nil {
 		return false, ""
 	}

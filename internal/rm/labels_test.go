@@ -40,11 +40,11 @@ const addGPU = `{"nodeLabelInfo": [{"name": "gpu", "exclusivity": true}, {"name"
 
 func (r *rig) gpuNode(label *string) yarn.RegisterNodeManagerResponse {
 	r.t.Helper()
-	welcome, err := r.tracker.RegisterNode(as("yarn"), yarn.RegisterNodeManagerRequest{
+	registration, err := r.tracker.RegisterNode(as("yarn"), yarn.RegisterNodeManagerRequest{
 		ID: yarn.NodeID{Host: "127.0.0.2", Port: 2}, Size: yarn.Resource{8192, 8, 4}, Health: yarn.Health{Healthy: true}, Label: label,
 	})
 	ok(r.t, err)
-	return welcome
+	return registration
 }
 
 func TestAPartitionOnEverySurface(t *testing.T) {

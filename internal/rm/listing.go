@@ -37,7 +37,7 @@ func reportWeight(r *yarn.AppReport) int { return 500 + len(r.Name) + len(r.Diag
 
 // An appListing is one caller's walk over applications. Its pages share one list.
 type appListing struct {
-	*daemon
+	*activeServices
 	ctx      context.Context
 	viewer   acl.User
 	detailed bool // each application comes with its inspection
@@ -46,8 +46,8 @@ type appListing struct {
 }
 
 // beginListing waits for room in the budget. Call release at the end.
-func (d *daemon) beginListing(ctx context.Context, c cost) (l *appListing, release func(), err error) {
-	l = &appListing{daemon: d, ctx: ctx}
+func (d *activeServices) beginListing(ctx context.Context, c readCost) (l *appListing, release func(), err error) {
+	l = &appListing{activeServices: d, ctx: ctx}
 	if l.viewer, err = d.caller(ctx); err != nil {
 		return nil, nil, err
 	}
@@ -55,12 +55,12 @@ func (d *daemon) beginListing(ctx context.Context, c cost) (l *appListing, relea
 	return l, release, err
 }
 
-func listingCost(filter *yarn.AppFilter) cost {
+func listingCost(filter *yarn.AppFilter) readCost {
 	short := len(filter.Tags) > 0 || filter.Limit > 0 && filter.Limit <= shortLimit
-	return cost{perApp: idCost, history: store.MayHaveEnded(filter) && !short}
+	return readCost{perApp: idCost, history: store.MayHaveEnded(filter) && !short}
 }
 
-func (c *clients) AppPages(ctx context.Context, filter yarn.AppFilter) iter.Seq2[[]yarn.AppReport, error] {
+func (c *clientRMService) AppPages(ctx context.Context, filter yarn.AppFilter) iter.Seq2[[]yarn.AppReport, error] {
 	return func(yield func([]yarn.AppReport, error) bool) {
 		needs := listingCost(&filter)
 		l, release, err := c.beginListing(ctx, needs)
@@ -101,7 +101,7 @@ func (l *appListing) queueAsLong() (leave func()) {
 	return leave
 }
 
-func (b backend) InspectedAppPages(ctx context.Context, filter yarn.AppFilter) iter.Seq2[[]core.ListedApp, error] {
+func (b webBackend) InspectedAppPages(ctx context.Context, filter yarn.AppFilter) iter.Seq2[[]core.ListedApp, error] {
 	return func(yield func([]core.ListedApp, error) bool) {
 		l, release, err := b.beginListing(ctx, listingCost(&filter))
 		if err != nil {
@@ -136,7 +136,7 @@ func (l *appListing) selected(filter *yarn.AppFilter) iter.Seq2[[]core.ListedApp
 			return (len(page) == 0 || yield(page, nil)) && left > 0
 		}
 		live := l.liveIDs(filter)
-		for page, err := range l.described(live) {
+		for page, err := range l.describe(live) {
 			if !pass(page, err) {
 				return
 			}
@@ -161,11 +161,11 @@ func (l *appListing) liveIDs(filter *yarn.AppFilter) (ids []yarn.AppID) {
 	return ids
 }
 
-// pause comes between two pages. It lets other readers go first, and fails if the caller has gone.
-func (l *appListing) pause() error {
+// yieldBetweenPages comes between two pages. It lets other readers go first, and fails if the caller has gone.
+func (l *appListing) yieldBetweenPages() error {
 	l.reader.Yield()
 	if l.ctx.Err() != nil {
-		return errGivenUp
+		return errReadAbandoned
 	}
 	return nil
 }
@@ -180,20 +180,20 @@ func (l *appListing) stored(filter *yarn.AppFilter, before yarn.AppID) iter.Seq2
 			if err != nil { // a client that has had part of its answer learns only that the connection broke
 				l.log.Error("cannot list applications", "cause", err)
 			}
-			if err = cmp.Or(err, l.pause()); !yield(page, err) || err != nil {
+			if err = cmp.Or(err, l.yieldBetweenPages()); !yield(page, err) || err != nil {
 				return
 			}
 		}
 	}
 }
 
-// described gives those of the applications that still exist, in order, up to the first error.
-func (l *appListing) described(ids []yarn.AppID) iter.Seq2[[]core.ListedApp, error] {
+// describe gives those of the applications that still exist, in order, up to the first error.
+func (l *appListing) describe(ids []yarn.AppID) iter.Seq2[[]core.ListedApp, error] {
 	return func(yield func([]core.ListedApp, error) bool) {
 		for len(ids) > 0 {
 			var err error
 			ids, err = l.fillPage(ids)
-			if err = cmp.Or(err, l.pause()); !yield(l.page, err) || err != nil {
+			if err = cmp.Or(err, l.yieldBetweenPages()); !yield(l.page, err) || err != nil {
 				return
 			}
 		}
@@ -231,7 +231,7 @@ func (l *appListing) fillPage(ids []yarn.AppID) (rest []yarn.AppID, err error) {
 }
 
 // listEnded adds stored applications to a page, as the viewer may see them.
-func (d *daemon) listEnded(page []core.ListedApp, stored []core.EndedApp, viewer acl.User) []core.ListedApp {
+func (d *activeServices) listEnded(page []core.ListedApp, stored []core.EndedApp, viewer acl.User) []core.ListedApp {
 	if len(stored) == 0 {
 		return page
 	}

@@ -96,7 +96,7 @@ func TestLongListingsOverHTTPAreWhole(t *testing.T) {
 }
 
 func TestAListingThatOutlastsTheTermIsRefused(t *testing.T) {
-	var d daemon
+	var d activeServices
 	inOffice := true
 	reply := d.guardPages(rpc.Paged{Pages: func(yield func(proto.Message, error) bool) {
 		yield(nil, nil)
@@ -173,7 +173,7 @@ func TestStalledClientsNeitherExceedTheBudgetNorShutOthersOut(t *testing.T) {
 }
 
 func TestATurnWaitsForOnlyAFewItemsOfARead(t *testing.T) {
-	var l loop
+	var l eventLoop
 	turned := false
 	var turn sync.WaitGroup
 	l.scan(func(_ *core.Core, lock sched.ReadLock) {

@@ -15,7 +15,7 @@ func TestTimeSpentFrozenExpiresNobody(t *testing.T) {
 		log := r.recordLog()
 		n := r.node(1)
 		m := r.submit("default").register()
-		n.beatFor(2 * time.Second)
+		n.heartbeatFor(2 * time.Second)
 
 		r.advanceClock(time.Hour, r.settings.livenessInterval())
 		time.Sleep(time.Second)

@@ -8,7 +8,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-func (b backend) LogNodes(ctx context.Context, id yarn.AppID) (where yarn.LogNodes, err error) {
+func (b webBackend) LogNodes(ctx context.Context, id yarn.AppID) (where yarn.LogNodes, err error) {
 	viewer, err := b.caller(ctx)
 	if err != nil {
 		return where, err

@@ -12,8 +12,8 @@ import (
 func (m *fakeAM) runContainers(n *fakeNode, count int) {
 	for range count {
 		granted := m.allocate(asking(1)).Allocated
-		n.beat(running(granted[0]))
-		n.beat(exited(granted[0]))
+		n.heartbeat(running(granted[0]))
+		n.heartbeat(exited(granted[0]))
 	}
 }
 

@@ -30,11 +30,11 @@ func (n *fakeNode) expectState(want yarn.NodeState) {
 	}
 }
 
-// beatFor keeps the node alive, and returns the first action other than going on.
-func (n *fakeNode) beatFor(d time.Duration, containers ...yarn.ContainerStatus) yarn.NodeAction {
+// heartbeatFor keeps the node alive, and returns the first action other than going on.
+func (n *fakeNode) heartbeatFor(d time.Duration, containers ...yarn.ContainerStatus) yarn.NodeAction {
 	for range d / time.Second {
 		time.Sleep(time.Second)
-		if action := n.beat(containers...).Action; action != yarn.NodeActionNormal {
+		if action := n.heartbeat(containers...).Action; action != yarn.NodeActionNormal {
 			return action
 		}
 	}
@@ -45,7 +45,7 @@ func exited(c yarn.Container) yarn.ContainerStatus {
 	return yarn.ContainerStatus{ID: c.ID, State: yarn.ContainerComplete}
 }
 
-func TestAnExcludedNodeIsSentAwayAndKeptOut(t *testing.T) {
+func TestAnExcludedNodeIsDecommissionedAndKeptOut(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r, _, exclude := excluding(t)
 		n := r.node(1)
@@ -57,10 +57,10 @@ func TestAnExcludedNodeIsSentAwayAndKeptOut(t *testing.T) {
 		if done := m.allocate(yarn.AllocateRequest{}).Completed; len(done) != 1 || done[0].ExitStatus != yarn.ExitAborted {
 			t.Errorf("the ApplicationMaster is told %+v", done)
 		}
-		if action := n.beat(running(c)).Action; action != yarn.NodeActionShutdown {
+		if action := n.heartbeat(running(c)).Action; action != yarn.NodeActionShutdown {
 			t.Errorf("the node got action %v", action)
 		}
-		if action := r.node(1).welcome.Action; action != yarn.NodeActionShutdown {
+		if action := r.node(1).registration.Action; action != yarn.NodeActionShutdown {
 			t.Errorf("registering again got action %v", action)
 		}
 		exclude("")
@@ -75,10 +75,10 @@ func TestAGracefulDecommissionWaitsForShuffleDataEvenAcrossARestart(t *testing.T
 		n := r.node(1)
 		m := r.submit("default").register()
 		c := m.allocate(asking(1)).Allocated[0]
-		n.beat(running(c))
+		n.heartbeat(running(c))
 		exclude("127.0.0.1")
 		ok(t, r.admin.RefreshNodes(as("ann"), yarn.NodeRefresh{Graceful: true}))
-		n.beat(running(c))
+		n.heartbeat(running(c))
 		if granted := m.allocate(asking(1)).Allocated; len(granted) != 0 {
 			t.Fatalf("a decommissioning node was given %v", granted)
 		}
@@ -87,14 +87,14 @@ func TestAGracefulDecommissionWaitsForShuffleDataEvenAcrossARestart(t *testing.T
 		r = startRig(t, r.dir, site)
 		m.rig = r
 		n = r.node(1, yarn.NodeContainer{ContainerStatus: running(c)})
-		n.beat(exited(c))
+		n.heartbeat(exited(c))
 		if done := m.register().allocate(yarn.AllocateRequest{}).Completed; len(done) != 1 || done[0].ExitStatus != 0 {
 			t.Fatalf("the ApplicationMaster is told %+v", done)
 		}
-		n.beatFor(time.Minute)
+		n.heartbeatFor(time.Minute)
 		n.expectState(yarn.NodeDecommissioning)
 		_, err := r.ams.Finish(m.ctx, yarn.FinishAMRequest{})
-		if ok(t, err); n.beatFor(3*time.Second) != yarn.NodeActionShutdown {
+		if ok(t, err); n.heartbeatFor(3*time.Second) != yarn.NodeActionShutdown {
 			t.Error("the node stays after the application's end")
 		}
 		n.expectState(yarn.NodeDecommissioned)
@@ -110,7 +110,7 @@ func TestAGracefulDecommissionCanBeCalledOffOrRunOut(t *testing.T) {
 		graceful := yarn.NodeRefresh{Graceful: true, Timeout: 20 * time.Second, HasTimeout: true}
 		exclude("127.0.0.1")
 		ok(t, r.admin.RefreshNodes(as("ann"), graceful))
-		n.beatFor(5*time.Second, running(c))
+		n.heartbeatFor(5*time.Second, running(c))
 		exclude("")
 		ok(t, r.admin.RefreshNodes(as("ann"), graceful))
 		if granted := m.allocate(asking(3)).Allocated; len(granted) != 3 {
@@ -118,13 +118,13 @@ func TestAGracefulDecommissionCanBeCalledOffOrRunOut(t *testing.T) {
 		}
 		exclude("127.0.0.1")
 		ok(t, r.admin.RefreshNodes(as("ann"), graceful))
-		if n.beatFor(19*time.Second, running(c)) != yarn.NodeActionNormal || n.beatFor(3*time.Second, running(c)) != yarn.NodeActionShutdown {
+		if n.heartbeatFor(19*time.Second, running(c)) != yarn.NodeActionNormal || n.heartbeatFor(3*time.Second, running(c)) != yarn.NodeActionShutdown {
 			t.Error("the node did not leave at the end of its 20 seconds")
 		}
 	})
 }
 
-func TestAResizedNodeShedsItsNewestContainersAndKeepsItsSize(t *testing.T) {
+func TestAResizedNodeEvictsItsNewestContainersAndKeepsItsSize(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, nil)
 		n := r.node(1)
@@ -133,14 +133,14 @@ func TestAResizedNodeShedsItsNewestContainersAndKeepsItsSize(t *testing.T) {
 		size := yarn.Size(2048, 2)
 		refused(t, r.admin.ResizeNodes(as("ann"), []yarn.NodeResize{{ID: yarn.NodeID{Host: "absent"}, Size: size}}), yarn.ErrRefused)
 		ok(t, r.admin.ResizeNodes(as("ann"), []yarn.NodeResize{{ID: n.id, Size: size, Grace: 5 * time.Second}}))
-		if told := n.beat().Size; told != size || len(m.allocate(yarn.AllocateRequest{}).Completed) != 0 {
+		if told := n.heartbeat().Size; told != size || len(m.allocate(yarn.AllocateRequest{}).Completed) != 0 {
 			t.Fatalf("the node is told %v, or a container has ended early", told)
 		}
-		n.beatFor(7 * time.Second)
+		n.heartbeatFor(7 * time.Second)
 		if done := m.allocate(yarn.AllocateRequest{}).Completed; len(done) != 1 || done[0].ID != granted[2].ID || done[0].ExitStatus != yarn.ExitPreempted {
 			t.Errorf("the ApplicationMaster is told %+v", done)
 		}
-		if told := r.node(1).welcome.Size; told != size || r.nodes(nil)[0].Size != size {
+		if told := r.node(1).registration.Size; told != size || r.nodes(nil)[0].Size != size {
 			t.Errorf("registering again, the node is told %v", told)
 		}
 	})
@@ -158,16 +158,16 @@ func TestKeysRollWithoutAnyoneBeingLockedOut(t *testing.T) {
 		first := r.report(m.id).AMRMToken
 		m.register()
 		var containerKeys, nodeKeys auth.NodeKeys
-		amrmToken, nodeToken, firstKey := first, yarn.Token{}, n.welcome.NMTokenKey.ID
+		amrmToken, nodeToken, firstKey := first, yarn.Token{}, n.registration.NMTokenKey.ID
 		learn := func(container, node yarn.MasterKey) {
 			containerKeys.Set(container)
 			nodeKeys.Set(node)
-			n.welcome.ContainerTokenKey.ID, n.welcome.NMTokenKey.ID = containerKeys.ID(), nodeKeys.ID()
+			n.registration.ContainerTokenKey.ID, n.registration.NMTokenKey.ID = containerKeys.ID(), nodeKeys.ID()
 		}
-		learn(n.welcome.ContainerTokenKey, n.welcome.NMTokenKey)
+		learn(n.registration.ContainerTokenKey, n.registration.NMTokenKey)
 		for second := range 130 {
 			time.Sleep(time.Second)
-			beat := n.beat()
+			beat := n.heartbeat()
 			learn(beat.ContainerTokenKey, beat.NMTokenKey)
 			answer := m.allocate(asking(1))
 			if !answer.AMRMToken.IsZero() {
@@ -181,7 +181,7 @@ func TestKeysRollWithoutAnyoneBeingLockedOut(t *testing.T) {
 			if _, amErr := r.ams.authenticate(amrmToken.Identifier); errors.Join(containerErr, nodeErr, amErr) != nil {
 				t.Fatalf("after %d s: %v, %v, %v", second, containerErr, nodeErr, amErr)
 			}
-			n.beat(exited(answer.Allocated[0]))
+			n.heartbeat(exited(answer.Allocated[0]))
 		}
 		r.stop()
 		r = startRig(t, r.dir, site)
@@ -202,7 +202,7 @@ func TestTheReportSaysHowLogAggregationWent(t *testing.T) {
 			m := r.submit("default").register()
 			started := m.allocate(asking(2)).Allocated[0] // the other, on the other node, never is
 			n := nodes[started.Node.Port]
-			n.beat(exited(started))
+			n.heartbeat(exited(started))
 			_, err := r.ams.Finish(m.ctx, yarn.FinishAMRequest{})
 			if ok(t, err); r.report(m.id).LogStatus != yarn.LogsRunning {
 				t.Fatalf("at the end the status is %v", r.report(m.id).LogStatus)

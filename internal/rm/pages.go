@@ -21,12 +21,12 @@ import (
 	"heddle/internal/yarn"
 )
 
-// surveyLife is how long all viewers share one look at the queues, which visits every live application.
-const surveyLife = time.Second
+// snapshotLife is how long all viewers share one look at the queues, which visits every live application.
+const snapshotLife = time.Second
 
-// pages is the daemon as its web pages see it.
-type pages struct {
-	*daemon
+// pageBackend is the daemon as its web pages see it.
+type pageBackend struct {
+	*activeServices
 
 	mu       sync.Mutex
 	surveys  map[string]*core.Standing // by label
@@ -34,20 +34,20 @@ type pages struct {
 }
 
 // addPages adds the pages' sampler to g, and returns their routes.
-func (d *daemon) addPages(g *service.Group) http.Handler {
-	p := ui.New(&pages{daemon: d}, d.settings.types(), d.log)
+func (d *activeServices) addPages(g *service.Group) http.Handler {
+	p := ui.New(&pageBackend{activeServices: d}, d.settings.types(), d.log)
 	g.Add("pages", service.Func(p.Run))
 	return d.settings.web.Identify(d.budgeted(p.Handler()))
 }
 
-func (p *pages) Summary() (summary core.Summary) {
+func (p *pageBackend) Summary() (summary core.Summary) {
 	p.loop.scan(func(c *core.Core, lock sched.ReadLock) { summary = c.Summary(lock) })
 	return summary
 }
 
 // Nodes is charged for the page that is made of them, too.
-func (p *pages) Nodes(ctx context.Context) ([]yarn.NodeReport, error) {
-	_, release, err := p.admit(ctx, cost{perNode: 2 << 10})
+func (p *pageBackend) Nodes(ctx context.Context) ([]yarn.NodeReport, error) {
+	_, release, err := p.admit(ctx, readCost{perNode: 2 << 10})
 	if err != nil {
 		return nil, err
 	}
@@ -55,16 +55,16 @@ func (p *pages) Nodes(ctx context.Context) ([]yarn.NodeReport, error) {
 	return p.nodes(nil), nil
 }
 
-func (p *pages) Labels() []yarn.Label { return p.labels() }
+func (p *pageBackend) Labels() []yarn.Label { return p.labels() }
 
-func (p *pages) RoundMemory(mb int64) int64 {
+func (p *pageBackend) RoundMemory(mb int64) int64 {
 	step := max(p.settings.queues.Rules().Step[yarn.Memory], 1)
 	return (max(mb, p.settings.core.Sched.MinSize[yarn.Memory]) + step - 1) / step * step
 }
 
 // Queues is charged for the page that is made of them, too.
-func (p *pages) Queues(ctx context.Context, label string) (*core.Standing, error) {
-	_, release, err := p.admit(ctx, cost{perQueue: 8 << 10})
+func (p *pageBackend) Queues(ctx context.Context, label string) (*core.Standing, error) {
+	_, release, err := p.admit(ctx, readCost{perQueue: 8 << 10})
 	if err != nil {
 		return nil, err
 	}
@@ -72,10 +72,10 @@ func (p *pages) Queues(ctx context.Context, label string) (*core.Standing, error
 	return p.survey(label), nil
 }
 
-func (p *pages) survey(label string) *core.Standing {
+func (p *pageBackend) survey(label string) *core.Standing {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if time.Since(p.surveyed) >= surveyLife {
+	if time.Since(p.surveyed) >= snapshotLife {
 		p.surveys = map[string]*core.Standing{}
 	}
 	if p.surveys[label] == nil {
@@ -92,7 +92,7 @@ func (p *pages) survey(label string) *core.Standing {
 	return p.surveys[label]
 }
 
-func (p *pages) addTenants(label string, q *core.Standing) {
+func (p *pageBackend) addTenants(label string, q *core.Standing) {
 	if len(q.Children) == 0 && q.Apps > 0 {
 		p.loop.scan(func(c *core.Core, lock sched.ReadLock) { q.Tenants = c.TenantsIn(label, q.Path, time.Now(), lock) })
 	}
@@ -102,7 +102,7 @@ func (p *pages) addTenants(label string, q *core.Standing) {
 	}
 }
 
-func (p *pages) App(ctx context.Context, id yarn.AppID, wanted yarn.ContainerID) (d core.Detail, err error) {
+func (p *pageBackend) App(ctx context.Context, id yarn.AppID, wanted yarn.ContainerID) (d core.Detail, err error) {
 	viewer, err := p.caller(ctx)
 	if err != nil {
 		return d, err
@@ -119,9 +119,9 @@ func (p *pages) App(ctx context.Context, id yarn.AppID, wanted yarn.ContainerID)
 }
 
 // Apps merges the core's applications with the store's. One that is in both is shown as the core has it.
-func (p *pages) Apps(ctx context.Context, filter yarn.AppFilter, before yarn.AppID) iter.Seq2[core.View, error] {
+func (p *pageBackend) Apps(ctx context.Context, filter yarn.AppFilter, before yarn.AppID) iter.Seq2[core.View, error] {
 	return func(yield func(core.View, error) bool) {
-		l, release, err := p.beginListing(ctx, cost{perApp: idCost})
+		l, release, err := p.beginListing(ctx, readCost{perApp: idCost})
 		if err != nil {
 			yield(core.View{}, err)
 			return
@@ -140,13 +140,13 @@ func (p *pages) Apps(ctx context.Context, filter yarn.AppFilter, before yarn.App
 			page = p.listEnded(page[:0], stored, l.viewer)
 			for i := range page {
 				newer, inBoth := slices.BinarySearchFunc(live, page[i].ID, newestFirst)
-				if !yieldViews(l.described(live[:newer]), yield) || !inBoth && !yield(page[i].View, nil) {
+				if !yieldViews(l.describe(live[:newer]), yield) || !inBoth && !yield(page[i].View, nil) {
 					return
 				}
 				live = live[newer:]
 			}
 		}
-		yieldViews(l.described(live), yield)
+		yieldViews(l.describe(live), yield)
 	}
 }
 
@@ -166,7 +166,7 @@ func yieldViews(pages iter.Seq2[[]core.ListedApp, error], yield func(core.View, 
 }
 
 // ReadAggregated reads as the application's owner, since the pages have applied its ACLs already.
-func (p *pages) ReadAggregated(ctx context.Context, app *yarn.AppReport, node yarn.NodeID, visit func(logagg.Log) error) error {
+func (p *pageBackend) ReadAggregated(ctx context.Context, app *yarn.AppReport, node yarn.NodeID, visit func(logagg.Log) error) error {
 	withHDFS, err := p.settings.source.With("hdfs-site.xml")
 	if err != nil {
 		return err

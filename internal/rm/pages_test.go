@@ -172,11 +172,11 @@ func TestContainersOutliveTheirApplication(t *testing.T) {
 		n, m := r.node(1), r.submit("default").register()
 		granted := m.allocate(asking(2)).Allocated
 		first, second := running(granted[0]), running(granted[1])
-		n.beat(first, second)
+		n.heartbeat(first, second)
 		first.State, first.ExitStatus, first.PeakMemoryMB = yarn.ContainerComplete, yarn.ExitPhysicalMemory, 1030
-		n.beat(first, second)
+		n.heartbeat(first, second)
 		second.PeakMemoryMB = 300 // the only news in its heartbeat
-		n.beat(first, second)
+		n.heartbeat(first, second)
 		attempt := first.ID.Attempt
 		reports, err := r.clients.Containers(as("ann"), attempt)
 		if err != nil || len(reports) != 2 || reports[0].ID != second.ID || reports[1].State != yarn.ContainerComplete {

@@ -50,14 +50,14 @@ func (s Settings) addressKey(name string) string {
 	return strings.TrimSuffix(prefix+name+"."+s.addresses.ID, ".")
 }
 
-// closeCalls closes the ports that only an active ResourceManager has open, which is how Hadoop's clients find it.
-func (p *ports) closeCalls() {
+// closeActiveOnly closes the ports that only an active ResourceManager has open, which is how Hadoop's clients find it.
+func (p *ports) closeActiveOnly() {
 	for _, listener := range []net.Listener{p.client, p.scheduler, p.tracker} {
 		_ = listener.Close() // as in close
 	}
 }
 
-func (p *ports) reopenCalls(ctx context.Context, s Settings) error {
+func (p *ports) reopenActiveOnly(ctx context.Context, s Settings) error {
 	for name, listener := range map[string]*net.Listener{"address": &p.client, "scheduler.address": &p.scheduler, "resource-tracker.address": &p.tracker} {
 		again, err := listen.Listen(ctx, (*listener).Addr().String(), s.addressKey(name))
 		if err != nil {

@@ -45,7 +45,7 @@ func (r *readLock) Without(f func()) {
 }
 
 // read runs f between two turns. It holds up the loop, so f must copy and no more, and nothing that grows with the cluster.
-func (l *loop) read(f func(*core.Core)) {
+func (l *eventLoop) read(f func(*core.Core)) {
 	r := readLock{coreLock: &l.lock}
 	r.lock()
 	defer r.unlock()
@@ -53,7 +53,7 @@ func (l *loop) read(f func(*core.Core)) {
 }
 
 // scan is read for an f that visits many things, and lets turns in meanwhile by way of the lock.
-func (l *loop) scan(f func(*core.Core, sched.ReadLock)) {
+func (l *eventLoop) scan(f func(*core.Core, sched.ReadLock)) {
 	r := &readLock{coreLock: &l.lock}
 	r.lock()
 	defer r.unlock()

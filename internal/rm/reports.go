@@ -17,7 +17,7 @@ import (
 // The calls of ApplicationClientProtocol that only read. Each asks the core first, and then the store: an application
 // is in the store before it leaves the core, so none falls between the two.
 
-func (c *clients) App(ctx context.Context, id yarn.AppID) (yarn.AppReport, error) {
+func (c *clientRMService) App(ctx context.Context, id yarn.AppID) (yarn.AppReport, error) {
 	viewer, err := c.caller(ctx)
 	if err != nil {
 		return yarn.AppReport{}, err
@@ -38,12 +38,12 @@ func (c *clients) App(ctx context.Context, id yarn.AppID) (yarn.AppReport, error
 	return view.AppReport, nil
 }
 
-func (d *daemon) viewEnded(ended *core.EndedApp, viewer acl.User) core.View {
+func (d *activeServices) viewEnded(ended *core.EndedApp, viewer acl.User) core.View {
 	return d.listEnded(nil, []core.EndedApp{*ended}, viewer)[0].View
 }
 
 // viewableEnded finds an application in the store, for a call that gives details or nothing.
-func (d *daemon) viewableEnded(id yarn.AppID, viewer acl.User) (*core.EndedApp, error) {
+func (d *activeServices) viewableEnded(id yarn.AppID, viewer acl.User) (*core.EndedApp, error) {
 	ended, err := d.ended(id)
 	if err == nil && !d.viewEnded(ended, viewer).Visible {
 		return nil, core.ErrMayNotView(viewer, id)
@@ -51,7 +51,7 @@ func (d *daemon) viewableEnded(id yarn.AppID, viewer acl.User) (*core.EndedApp, 
 	return ended, err
 }
 
-func (c *clients) Attempts(ctx context.Context, id yarn.AppID) ([]yarn.AttemptReport, error) {
+func (c *clientRMService) Attempts(ctx context.Context, id yarn.AppID) ([]yarn.AttemptReport, error) {
 	viewer, err := c.caller(ctx)
 	if err != nil {
 		return nil, err
@@ -67,7 +67,7 @@ func (c *clients) Attempts(ctx context.Context, id yarn.AppID) ([]yarn.AttemptRe
 	return c.loop.core.AttemptReports(id, records), err
 }
 
-func (c *clients) Attempt(ctx context.Context, id yarn.AttemptID) (yarn.AttemptReport, error) {
+func (c *clientRMService) Attempt(ctx context.Context, id yarn.AttemptID) (yarn.AttemptReport, error) {
 	reports, err := c.Attempts(ctx, id.App)
 	if i := slices.IndexFunc(reports, func(r yarn.AttemptReport) bool { return r.ID == id }); i >= 0 {
 		return reports[i], nil
@@ -75,7 +75,7 @@ func (c *clients) Attempt(ctx context.Context, id yarn.AttemptID) (yarn.AttemptR
 	return yarn.AttemptReport{}, cmp.Or(err, yarn.ErrAttemptNotFound.Errorf("ApplicationAttempt with id '%v' doesn't exist in RM.", id))
 }
 
-func (c *clients) ContainerPages(ctx context.Context, id yarn.AttemptID) iter.Seq2[[]yarn.ContainerReport, error] {
+func (c *clientRMService) ContainerPages(ctx context.Context, id yarn.AttemptID) iter.Seq2[[]yarn.ContainerReport, error] {
 	return func(yield func([]yarn.ContainerReport, error) bool) {
 		if err := c.listContainers(ctx, id, func(page []yarn.ContainerReport) bool { return yield(page, nil) }); err != nil {
 			yield(nil, err)
@@ -83,7 +83,7 @@ func (c *clients) ContainerPages(ctx context.Context, id yarn.AttemptID) iter.Se
 	}
 }
 
-func (c *clients) listContainers(ctx context.Context, id yarn.AttemptID, yield func([]yarn.ContainerReport) bool) error {
+func (c *clientRMService) listContainers(ctx context.Context, id yarn.AttemptID, yield func([]yarn.ContainerReport) bool) error {
 	viewer, err := c.caller(ctx)
 	if err != nil {
 		return err
@@ -91,7 +91,7 @@ func (c *clients) listContainers(ctx context.Context, id yarn.AttemptID, yield f
 	if _, err := c.Attempt(ctx, id); err != nil {
 		return err
 	}
-	reader, release, err := c.admit(ctx, cost{perContainer: pointerCost, app: id.App})
+	reader, release, err := c.admit(ctx, readCost{perContainer: pointerCost, app: id.App})
 	if err != nil {
 		return err
 	}
@@ -115,7 +115,7 @@ func (c *clients) listContainers(ctx context.Context, id yarn.AttemptID, yield f
 	return err
 }
 
-func (c *clients) Container(ctx context.Context, id yarn.ContainerID) (report yarn.ContainerReport, err error) {
+func (c *clientRMService) Container(ctx context.Context, id yarn.ContainerID) (report yarn.ContainerReport, err error) {
 	viewer, err := c.caller(ctx)
 	if err != nil {
 		return report, err
@@ -130,14 +130,14 @@ func (c *clients) Container(ctx context.Context, id yarn.ContainerID) (report ya
 	return report, err
 }
 
-func (c *clients) Metrics(context.Context) (metrics yarn.ClusterMetrics, err error) {
+func (c *clientRMService) Metrics(context.Context) (metrics yarn.ClusterMetrics, err error) {
 	c.loop.read(func(core *core.Core) { metrics = core.Metrics() })
 	return metrics, nil
 }
 
-func (c *clients) NodePages(ctx context.Context, states []yarn.NodeState) iter.Seq2[[]yarn.NodeReport, error] {
+func (c *clientRMService) NodePages(ctx context.Context, states []yarn.NodeState) iter.Seq2[[]yarn.NodeReport, error] {
 	return func(yield func([]yarn.NodeReport, error) bool) {
-		reader, release, err := c.admit(ctx, cost{perNode: pointerCost})
+		reader, release, err := c.admit(ctx, readCost{perNode: pointerCost})
 		if err != nil {
 			yield(nil, err)
 			return
@@ -150,7 +150,7 @@ func (c *clients) NodePages(ctx context.Context, states []yarn.NodeState) iter.S
 	}
 }
 
-func (d *daemon) listNodes(states []yarn.NodeState, yield func([]yarn.NodeReport) bool) {
+func (d *activeServices) listNodes(states []yarn.NodeState, yield func([]yarn.NodeReport) bool) {
 	d.loop.scan(func(c *core.Core, lock sched.ReadLock) {
 		for page := range c.Nodes(states, lock) {
 			d.tracker.addVitals(page)
@@ -162,7 +162,7 @@ func (d *daemon) listNodes(states []yarn.NodeState, yield func([]yarn.NodeReport
 }
 
 // nodes gives them all at once, in order of id.
-func (d *daemon) nodes(states []yarn.NodeState) (reports []yarn.NodeReport) {
+func (d *activeServices) nodes(states []yarn.NodeState) (reports []yarn.NodeReport) {
 	d.listNodes(states, func(page []yarn.NodeReport) bool {
 		reports = append(reports, page...)
 		return true
@@ -170,9 +170,9 @@ func (d *daemon) nodes(states []yarn.NodeState) (reports []yarn.NodeReport) {
 	return reports
 }
 
-func (c *clients) QueuePages(ctx context.Context, query yarn.QueueQuery) iter.Seq2[*yarn.QueueReport, error] {
+func (c *clientRMService) QueuePages(ctx context.Context, query yarn.QueueQuery) iter.Seq2[*yarn.QueueReport, error] {
 	return func(yield func(*yarn.QueueReport, error) bool) {
-		var needs cost
+		var needs readCost
 		if query.Children { // the whole tree, and its protobuf
 			needs.perQueue, needs.perQueueInPartition = 2<<10, 1<<10
 		}
@@ -198,7 +198,7 @@ func (c *clients) QueuePages(ctx context.Context, query yarn.QueueQuery) iter.Se
 		}
 		more := *report
 		more.Children, more.Labels, more.Partitions = nil, nil, nil
-		for page, err := range l.described(ids) {
+		for page, err := range l.describe(ids) {
 			more.Apps = more.Apps[:0]
 			for i := range page {
 				if page[i].Visible {
@@ -212,12 +212,12 @@ func (c *clients) QueuePages(ctx context.Context, query yarn.QueueQuery) iter.Se
 	}
 }
 
-func (c *clients) QueueRights(ctx context.Context) (rights []yarn.QueueRights, err error) {
+func (c *clientRMService) QueueRights(ctx context.Context) (rights []yarn.QueueRights, err error) {
 	user, err := c.caller(ctx)
 	if err != nil {
 		return nil, err
 	}
-	_, release, err := c.admit(ctx, cost{perQueue: 256})
+	_, release, err := c.admit(ctx, readCost{perQueue: 256})
 	if err != nil {
 		return nil, err
 	}

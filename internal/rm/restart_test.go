@@ -19,9 +19,9 @@ func TestACleanStopKeepsAllResourceSeconds(t *testing.T) {
 		n := r.node(1)
 		m := r.submit("default").register()
 		granted := m.allocate(asking(2)).Allocated
-		n.beatFor(3*time.Second, running(granted[0]), running(granted[1]))
-		n.beat(running(granted[0]), exited(granted[1]))
-		n.beatFor(2*time.Second, running(granted[0]))
+		n.heartbeatFor(3*time.Second, running(granted[0]), running(granted[1]))
+		n.heartbeat(running(granted[0]), exited(granted[1]))
+		n.heartbeatFor(2*time.Second, running(granted[0]))
 		r.stop()
 		time.Sleep(time.Minute)
 
@@ -52,9 +52,9 @@ func TestAGivenSizeOutlastsARestartUntilTheNodesOwnChanges(t *testing.T) {
 
 		r = r.restart(nil)
 		n = r.node(1, containers...)
-		n.beatFor(7*time.Second, statuses...)
-		if report := r.nodes(nil)[0]; n.welcome.Size != given || report.Size != given || report.Used != given {
-			t.Fatalf("the node is told %v, and is booked as %+v", n.welcome.Size, report)
+		n.heartbeatFor(7*time.Second, statuses...)
+		if report := r.nodes(nil)[0]; n.registration.Size != given || report.Size != given || report.Used != given {
+			t.Fatalf("the node is told %v, and is booked as %+v", n.registration.Size, report)
 		}
 
 		for _, c := range []struct {
@@ -87,13 +87,13 @@ func TestADecommissionKeepsItsTimeLimitAcrossARestart(t *testing.T) {
 			c := r.submit("default").register().allocate(asking(1)).Allocated[0]
 			exclude("127.0.0.1")
 			ok(t, r.admin.RefreshNodes(as("ann"), yarn.NodeRefresh{Graceful: true, Timeout: limit, HasTimeout: true}))
-			n.beatFor(10*time.Second, running(c))
+			n.heartbeatFor(10*time.Second, running(c))
 
 			site[prefix+"nodemanager-graceful-decommission-timeout-secs"] = "3"
 			n = r.restart(site).node(1, yarn.NodeContainer{ContainerStatus: running(c)})
-			n.beatFor(9*time.Second, running(c))
+			n.heartbeatFor(9*time.Second, running(c))
 			n.expectState(yarn.NodeDecommissioning)
-			n.beatFor(2*time.Second, running(c))
+			n.heartbeatFor(2*time.Second, running(c))
 			n.expectState(want)
 		})
 	}

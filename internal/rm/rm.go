@@ -44,16 +44,16 @@ func (r *ResourceManager) Addresses() Addresses { return r.addresses }
 
 // Init checks what depends on this machine. ParseSettings has validated the rest.
 func (r *ResourceManager) Init() error {
-	err := errors.Join(r.settings.refusals(), r.settings.access.CheckSystem())
+	err := errors.Join(r.settings.startErrors(), r.settings.access.CheckSystem())
 	if r.settings.failover == nil {
 		return err
 	}
-	return errors.Join(err, r.settings.failover.unplaced, store.CheckNoneLeftBehind(r.settings.store))
+	return errors.Join(err, r.settings.failover.unknownID, store.CheckNoneLeftBehind(r.settings.store))
 }
 
 // Run serves until ctx ends. Containers go on running after that, for the next ResourceManager to take up.
 func (r *ResourceManager) Run(ctx context.Context, ready func()) (err error) {
-	go paceCollector(ctx)
+	go paceGC(ctx)
 	ports, err := openPorts(ctx, r.settings)
 	defer ports.close()
 	if err != nil {
@@ -61,7 +61,7 @@ func (r *ResourceManager) Run(ctx context.Context, ready func()) (err error) {
 	}
 	r.addresses = ports.addresses
 	if r.settings.failover != nil {
-		return runPeer(ctx, ready, r.settings, ports, r.log)
+		return runHA(ctx, ready, r.settings, ports, r.log)
 	}
 	state, stored, err := store.Open(r.settings.store, r.settings.types(), r.log)
 	if err != nil {
@@ -71,7 +71,7 @@ func (r *ResourceManager) Run(ctx context.Context, ready func()) (err error) {
 
 	settings := r.settings
 	settings.core.WebAddress = ports.addresses.Web
-	d := newDaemon(settings, state, stored, r.log)
+	d := newActiveServices(settings, state, stored, r.log)
 	r.log.Info("ResourceManager starting", "client", r.addresses.Client, "scheduler", settings.queues.Rules().Name,
 		"epoch", stored.Epoch, "applications", len(stored.Apps))
 	services := d.workers()
@@ -79,8 +79,8 @@ func (r *ResourceManager) Run(ctx context.Context, ready func()) (err error) {
 	return services.Run(ctx, ready)
 }
 
-// daemon is one active period of a ResourceManager: the parts that serve, and what they share.
-type daemon struct {
+// activeServices is one active period of a ResourceManager: the parts that serve, and what they share.
+type activeServices struct {
 	settings Settings
 	log      *slog.Logger
 	cluster  int64 // the timestamp in application ids, and the identifier in container tokens
@@ -96,30 +96,30 @@ type daemon struct {
 	inOffice func() bool
 
 	budget   readBudget
-	loop     *loop
-	ams      *ams
-	tracker  *tracker
-	launcher *launcher
-	clients  *clients
-	admin    *admin
+	loop     *eventLoop
+	ams      *applicationMasterService
+	tracker  *resourceTrackerService
+	launcher *amLauncher
+	clients  *clientRMService
+	admin    *adminService
 }
 
-func newDaemon(settings Settings, state *store.Store, stored core.Stored, log *slog.Logger) *daemon {
-	d := &daemon{
+func newActiveServices(settings Settings, state *store.Store, stored core.Stored, log *slog.Logger) *activeServices {
+	d := &activeServices{
 		settings: settings, log: log, cluster: stored.Cluster, store: state, inOffice: func() bool { return true },
 		keys:  keys{auth.NewSecretManager(state.AMRMKeys()), auth.NewSecretManager(auth.NewKeys()), auth.NewSecretManager(auth.NewKeys())},
 		users: identity.New(settings.identity, log), racks: topology.New(settings.topology, log),
 	}
 	d.budget = newReadBudget()
 	d.ams, d.tracker, d.launcher = newAMs(d), newTracker(d, stored.Nodes), newLauncher(d)
-	d.clients, d.admin = &clients{daemon: d}, &admin{daemon: d, queues: settings.queues}
-	c := core.New(settings.core, settings.rules, settings.queues, stored, time.Now())
-	d.loop, d.heartbeatMode = newLoop(c, d.carryOut), c.HeartbeatMode()
+	d.clients, d.admin = &clientRMService{activeServices: d}, &adminService{activeServices: d, queues: settings.queues}
+	c := core.New(settings.core, settings.aclRules, settings.queues, stored, time.Now())
+	d.loop, d.heartbeatMode = newEventLoop(c, d.carryOut), c.HeartbeatMode()
 	return d
 }
 
 // workers are the services behind the ports. Each needs those before it.
-func (d *daemon) workers() *service.Group {
+func (d *activeServices) workers() *service.Group {
 	var g service.Group
 	g.Listen(func(name string, state service.State) { d.log.Debug("service", "name", name, "state", state) })
 	g.Add("store", service.Func(d.runStore))
@@ -133,7 +133,7 @@ func (d *daemon) workers() *service.Group {
 	return &g
 }
 
-func (d *daemon) addPorts(g *service.Group, ports *ports) {
+func (d *activeServices) addPorts(g *service.Group, ports *ports) {
 	d.addCallPorts(g, ports, func(s protocol.Registry) protocol.Registry { return s }, d.ams.authenticate)
 	addRPC(g, "admin port", ports.admin, rpc.ServerConfig{}, d.settings, d.log,
 		func(s protocol.Registry) { protocol.ServeAdmin(s, d.settings.types(), d.admin) })
@@ -141,7 +141,7 @@ func (d *daemon) addPorts(g *service.Group, ports *ports) {
 }
 
 // addCallPorts adds the three that a standby keeps closed.
-func (d *daemon) addCallPorts(g *service.Group, ports *ports, guard func(protocol.Registry) protocol.Registry, tokens rpc.Authenticator) {
+func (d *activeServices) addCallPorts(g *service.Group, ports *ports, guard func(protocol.Registry) protocol.Registry, tokens rpc.Authenticator) {
 	types := d.settings.types()
 	addRPC(g, "resource-tracker port", ports.tracker, rpc.ServerConfig{}, d.settings, d.log,
 		func(s protocol.Registry) { protocol.ServeResourceTracker(guard(s), types, d.tracker) })
@@ -164,7 +164,7 @@ func addRPC(
 }
 
 // addRoutes adds what the pages need to g, and returns all that the web port serves.
-func (d *daemon) addRoutes(g *service.Group) http.Handler {
+func (d *activeServices) addRoutes(g *service.Group) http.Handler {
 	routes := d.routes()
 	routes.Handle("/", d.addPages(g))
 	return routes
@@ -184,13 +184,13 @@ func serving(run func(context.Context) error) service.Func {
 	}
 }
 
-func (d *daemon) runStore(ctx context.Context, ready func()) error {
+func (d *activeServices) runStore(ctx context.Context, ready func()) error {
 	return d.store.Run(ctx, ready,
-		func(w core.Written) { d.loop.tellFirst(ctx, w) }, func(w core.WriteRefused) { d.loop.tellFirst(ctx, w) })
+		func(w core.Written) { d.loop.notifyFirst(ctx, w) }, func(w core.WriteRefused) { d.loop.notifyFirst(ctx, w) })
 }
 
 // carryOut runs in the loop, so nothing here may block.
-func (d *daemon) carryOut(effects *core.Effects) {
+func (d *activeServices) carryOut(effects *core.Effects) {
 	for _, w := range effects.Writes {
 		d.store.Write(w)
 	}

@@ -18,8 +18,8 @@ import (
 const stallLimit = 5 * time.Second
 
 // routes are all that the web port serves to programs.
-func (d *daemon) routes() *http.ServeMux {
-	b, settings, mux := backend{d.clients}, d.settings.web, http.NewServeMux()
+func (d *activeServices) routes() *http.ServeMux {
+	b, settings, mux := webBackend{d.clients}, d.settings.web, http.NewServeMux()
 	facts := rest.Facts{Cluster: d.cluster, HadoopVersion: hadoopVersion, Types: d.settings.types(), MinSize: d.settings.core.Sched.MinSize}
 	mux.Handle("/ws/v1/", internalapi.NotFromPages(settings.Identify(d.budgeted(rest.Handler(d.restDaemon(b), facts)))))
 	mux.Handle("/ws/heddle/", settings.Identify(d.budgeted(internalapi.Routes(b, facts.Types))))
@@ -28,8 +28,8 @@ func (d *daemon) routes() *http.ServeMux {
 	figures := metrics.Source{Daemon: b, Types: facts.Types, HadoopVersion: hadoopVersion}
 	mux.Handle("GET /jmx", d.budgeted(webapp.StreamedJMX(metrics.Service, figures.Beans)))
 	addMetrics(mux, d.budgeted(http.HandlerFunc(figures.ServePrometheus)))
-	mux.Handle("GET /health", health(d.checkLoop))
-	mux.HandleFunc("GET /isActive", func(w http.ResponseWriter, _ *http.Request) { sayActive(w, true) })
+	mux.Handle("GET /health", healthHandler(d.checkLoop))
+	mux.HandleFunc("GET /isActive", func(w http.ResponseWriter, _ *http.Request) { writeIsActive(w, true) })
 	return mux
 }
 
@@ -40,7 +40,7 @@ func addMetrics(mux *http.ServeMux, route http.Handler) {
 }
 
 // checkLoop waits its turn in the inbox, so it fails both if the loop has stopped and if it has fallen far behind.
-func (d *daemon) checkLoop(ctx context.Context) error {
+func (d *activeServices) checkLoop(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, stallLimit)
 	defer cancel()
 	if _, err := d.loop.callBy(ctx, d.loop.events.Send, core.Ping{}, ctx.Done()); err != nil {
@@ -49,7 +49,7 @@ func (d *daemon) checkLoop(ctx context.Context) error {
 	return nil
 }
 
-func health(check func(context.Context) error) http.HandlerFunc {
+func healthHandler(check func(context.Context) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if err := check(r.Context()); err != nil {
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)

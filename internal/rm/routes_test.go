@@ -208,7 +208,7 @@ func TestAResizeNeedsASizeAndTakesMilliseconds(t *testing.T) {
 		r.want(r.ask(route, `{"memory": 2048, "vCores": 2}`), 400, "give the size")
 		r.want(r.ask(route, `{"resource": {"memory": 2048, "vCores": 2}, "overCommitTimeout": 2000}`), 200)
 		r.want(r.ask("GET metrics", ""), 200, `"allocatedMB":3072`)
-		n.beatFor(4 * time.Second)
+		n.heartbeatFor(4 * time.Second)
 		r.want(r.ask("GET metrics", ""), 200, `"allocatedMB":2048`)
 	})
 }

@@ -14,7 +14,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-func TestAnAMThatRepeatsACallGetsTheSameReply(t *testing.T) {
+func TestAnAMThatRepeatsACallGetsTheSameResponse(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, nil)
 		r.node(1)
@@ -35,7 +35,7 @@ func TestAnAMThatRepeatsACallGetsTheSameReply(t *testing.T) {
 	})
 }
 
-func TestAReplyIsOverwrittenOnlyOnceEveryCopyOfItIsEncoded(t *testing.T) {
+func TestAResponseIsOverwrittenOnlyOnceEveryCopyOfItIsEncoded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, nil)
 		r.node(1)
@@ -92,11 +92,11 @@ func TestAGrantCarriesTokensThatItsNodeAccepts(t *testing.T) {
 		m := r.submit("default").register()
 		answer := m.allocate(asking(1))
 		var containerKeys, nodeKeys auth.NodeKeys
-		containerKeys.Set(n.welcome.ContainerTokenKey)
-		nodeKeys.Set(n.welcome.NMTokenKey)
+		containerKeys.Set(n.registration.ContainerTokenKey)
+		nodeKeys.Set(n.registration.NMTokenKey)
 		granted := answer.Allocated[0]
 		id, err := containerKeys.VerifyContainer(granted.Token, nil)
-		if err != nil || id.ID != granted.ID || id.User != "ann" || id.RMIdentifier != n.welcome.RMIdentifier {
+		if err != nil || id.ID != granted.ID || id.User != "ann" || id.RMIdentifier != n.registration.RMIdentifier {
 			t.Errorf("the container token says %+v, %v", id, err)
 		}
 		token := answer.NMTokens[0].Token
@@ -109,22 +109,22 @@ func TestAGrantCarriesTokensThatItsNodeAccepts(t *testing.T) {
 	})
 }
 
-func TestANodeThatRepeatsAHeartbeatGetsItsOrdersAgain(t *testing.T) {
+func TestANodeThatRepeatsAHeartbeatGetsTheSameResponse(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, nil)
 		n := r.node(1)
 		m := r.submit("default").register()
 		c := m.allocate(asking(1)).Allocated[0]
-		n.beat(running(c))
+		n.heartbeat(running(c))
 		m.allocate(yarn.AllocateRequest{Releases: []yarn.ContainerID{c.ID}})
 		for range 2 {
-			if kill := n.beat(running(c)).ContainersToCleanup; !slices.Equal(kill, []yarn.ContainerID{c.ID}) {
+			if kill := n.heartbeat(running(c)).ContainersToCleanup; !slices.Equal(kill, []yarn.ContainerID{c.ID}) {
 				t.Fatalf("the node is told to kill %v, want %v", kill, c.ID)
 			}
 			n.responseID--
 		}
 		n.responseID += 5
-		if action := n.beat().Action; action != yarn.NodeActionResync {
+		if action := n.heartbeat().Action; action != yarn.NodeActionResync {
 			t.Errorf("a heartbeat out of step got action %v", action)
 		}
 	})
@@ -134,13 +134,13 @@ func TestASilentNodeGetsNothingAndIsThenLost(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, nil)
 		n := r.node(1)
-		n.beat()
+		n.heartbeat()
 		m := r.submit("default").register()
 		time.Sleep(3 * time.Second)
 		if granted := m.allocate(asking(1)).Allocated; len(granted) != 0 {
 			t.Fatalf("a node that has missed two heartbeats was given %v", granted)
 		}
-		n.beat() // the same report as before, which must not be left out now
+		n.heartbeat() // the same report as before, which must not be left out now
 		if granted := m.allocate(yarn.AllocateRequest{}).Allocated; len(granted) != 1 {
 			t.Fatalf("the node is back, and was given %v", granted)
 		}
@@ -148,20 +148,20 @@ func TestASilentNodeGetsNothingAndIsThenLost(t *testing.T) {
 		if metrics, _ := r.clients.Metrics(as("ann")); metrics.Lost != 1 || metrics.Active != 0 {
 			t.Errorf("after ten silent minutes the nodes are %+v", metrics)
 		}
-		if action := n.beat().Action; action != yarn.NodeActionResync {
+		if action := n.heartbeat().Action; action != yarn.NodeActionResync {
 			t.Errorf("a lost node got action %v", action)
 		}
 	})
 }
 
-func TestANodeFallsQuietOnTimeWhileAnotherIsDown(t *testing.T) {
+func TestANodeBecomesStaleOnTimeWhileAnotherIsDown(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, nil)
-		r.node(1).beat()
+		r.node(1).heartbeat()
 		n := r.node(2)
 		m := r.submit("default").register()
 		time.Sleep(time.Minute)
-		n.beat()
+		n.heartbeat()
 		time.Sleep(2500 * time.Millisecond)
 		if granted := m.allocate(asking(1)).Allocated; len(granted) != 0 {
 			t.Errorf("both nodes have missed two heartbeats, and one was given %v", granted)
@@ -186,11 +186,11 @@ func TestASilentAMFails(t *testing.T) {
 	})
 }
 
-func TestANodeSmallerThanAnyContainerIsSentAway(t *testing.T) {
+func TestANodeSmallerThanAnyContainerIsShutDown(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		welcome, err := newRig(t, nil).tracker.RegisterNode(as("yarn"), yarn.RegisterNodeManagerRequest{Size: yarn.Size(512, 1)})
-		if err != nil || welcome.Action != yarn.NodeActionShutdown || !strings.Contains(welcome.Diagnostics, "minimum-allocation-mb") {
-			t.Errorf("got %+v, %v", welcome, err)
+		registration, err := newRig(t, nil).tracker.RegisterNode(as("yarn"), yarn.RegisterNodeManagerRequest{Size: yarn.Size(512, 1)})
+		if err != nil || registration.Action != yarn.NodeActionShutdown || !strings.Contains(registration.Diagnostics, "minimum-allocation-mb") {
+			t.Errorf("got %+v, %v", registration, err)
 		}
 	})
 }

@@ -40,20 +40,20 @@ type Settings struct {
 	maxFrame  int
 	access    listen.Access
 
-	nodeExpiry     time.Duration
-	quietAfter     time.Duration
-	launchPatience time.Duration
-	drainPatience  time.Duration
-	rolls          rollSettings
-	hosts          hosts.Lists
-	labelStore     *labelStore
+	nodeExpiry          time.Duration
+	staleAfter          time.Duration
+	launchTimeout       time.Duration
+	decommissionTimeout time.Duration
+	keyRolls            keyRollIntervals
+	hosts               hosts.Lists
+	labelStore          *hadoopLabelStore
 
-	allocationFile  string // Fair's, and as it was before it was read; else empty
-	allocationStamp stamp
+	allocationFile    string // Fair's, and as it was before it was read; else empty
+	allocationVersion fileVersion
 
 	core     core.Settings
 	queues   sched.Config
-	rules    acl.Rules
+	aclRules acl.Rules
 	store    store.Settings
 	sweeper  *logagg.Sweeper // nil unless aggregated logs expire
 	identity identity.Settings
@@ -82,7 +82,7 @@ func ParseSettingsWith(c *conf.Config, queueFile string) (Settings, []*conf.Erro
 	readStore := store.ReadSettings
 	if addresses.Peers != nil {
 		failover, readStore = readFailover(r), store.ReadSharedSettings
-		addresses, failover.unplaced = findSelf(r, addresses)
+		addresses, failover.unknownID = findSelf(r, addresses)
 	}
 	s := Settings{
 		source:    c,
@@ -92,37 +92,37 @@ func ParseSettingsWith(c *conf.Config, queueFile string) (Settings, []*conf.Erro
 		maxFrame:  r.Int("ipc.maximum.data.length", defaultMaxFrame, 1<<10, math.MaxInt32),
 		access:    listen.ReadAccess(c, r),
 
-		nodeExpiry:     r.Millis("yarn.nm.liveness-monitor.expiry-interval-ms", 10*time.Minute, time.Millisecond),
-		launchPatience: r.Millis("yarn.client.nodemanager-connect.max-wait-ms", 3*time.Minute, 0),
-		drainPatience:  readDrainPatience(r),
-		rolls:          readRolls(r),
-		hosts:          hosts.Read(r),
-		labelStore:     readLabelStore(c, r),
+		nodeExpiry:          r.Millis("yarn.nm.liveness-monitor.expiry-interval-ms", 10*time.Minute, time.Millisecond),
+		launchTimeout:       r.Millis("yarn.client.nodemanager-connect.max-wait-ms", 3*time.Minute, 0),
+		decommissionTimeout: readDecommissionTimeout(r),
+		keyRolls:            readKeyRollIntervals(r),
+		hosts:               hosts.Read(r),
+		labelStore:          readLabelStore(c, r),
 
 		core:     core.ParseSettings(r, addresses.Types),
-		rules:    readRules(r),
+		aclRules: readACLRules(r),
 		store:    readStore(r),
 		identity: identity.ReadSettings(r),
 		topology: topology.ReadSettings(r),
 		web:      internalapi.ReadSettings(c, r),
 	}
 	heartbeat := s.core.Sched.Heartbeat
-	s.quietAfter = min(heartbeat, time.Hour) * time.Duration(r.Int("yarn.scheduler.skip.node.multiplier", 2, 1, 1_000_000))
+	s.staleAfter = min(heartbeat, time.Hour) * time.Duration(r.Int("yarn.scheduler.skip.node.multiplier", 2, 1, 1_000_000))
 	if s.nodeExpiry < heartbeat {
 		r.Fail("yarn.nm.liveness-monitor.expiry-interval-ms", "nodes would be lost between two heartbeats",
 			"raise it above "+prefix+"nodemanagers.heartbeat-interval-ms")
 	}
 	s.core.Sched.Parallel = inParallel
 	s.allocationFile = allocationFile(c)
-	s.allocationStamp = stampOf(s.allocationFile)
+	s.allocationVersion = versionOf(s.allocationFile)
 	queues, warnings, queuesErr := loadQueues(c, queueFile, s.core.Sched)
 	sweeper, sweeperErr := readSweeper(c)
 	s.queues, s.sweeper = queues, sweeper
 	return s, append(r.Warnings(), warnings...), errors.Join(addressErr, r.Err(), queuesErr, sweeperErr)
 }
 
-// readRules counts the daemon's own user among the administrators, as Hadoop does.
-func readRules(r *conf.Reader) acl.Rules {
+// readACLRules counts the daemon's own user among the administrators, as Hadoop does.
+func readACLRules(r *conf.Reader) acl.Rules {
 	name := ""
 	if self, err := user.Current(); err == nil {
 		name = identity.ReadNames(r).ShortOrWhole(self.Username)

@@ -19,9 +19,9 @@ func TestTheAllocationsOfResourceTypesWinUnderEachScheduler(t *testing.T) {
 				"yarn.scheduler.maximum-allocation-mb": "2048", "yarn.resource-types.memory-mb.maximum-allocation": "3000",
 				"yarn.scheduler.maximum-allocation-vcores": "3", "yarn.resource-types.vcores.maximum-allocation": "-1",
 			})
-			welcome, _ := r.tracker.RegisterNode(as("yarn"), yarn.RegisterNodeManagerRequest{ID: yarn.NodeID{Host: "small"}, Size: yarn.Size(299, 1)})
-			if !strings.HasSuffix(welcome.Diagnostics, "lower yarn.resource-types.memory-mb.minimum-allocation") {
-				t.Errorf("%s tells a small node %q", scheduler, welcome.Diagnostics)
+			registration, _ := r.tracker.RegisterNode(as("yarn"), yarn.RegisterNodeManagerRequest{ID: yarn.NodeID{Host: "small"}, Size: yarn.Size(299, 1)})
+			if !strings.HasSuffix(registration.Diagnostics, "lower yarn.resource-types.memory-mb.minimum-allocation") {
+				t.Errorf("%s tells a small node %q", scheduler, registration.Diagnostics)
 			}
 			n := r.node(1)
 			m := r.submit("default").register()
@@ -30,7 +30,7 @@ func TestTheAllocationsOfResourceTypesWinUnderEachScheduler(t *testing.T) {
 			}
 			for asked, want := range map[int64]int64{100: 300, 3000: 3000} {
 				granted := m.allocate(ask(yarn.Size(asked, 1))).Allocated
-				n.beat()
+				n.heartbeat()
 				granted = append(granted, m.allocate(yarn.AllocateRequest{}).Allocated...)
 				if len(granted) != 1 || granted[0].Size[yarn.Memory] != want {
 					t.Errorf("%s grants %v for %d MB, want %d", scheduler, granted, asked, want)

@@ -105,7 +105,7 @@ func TestARestartKeepsRunningContainers(t *testing.T) {
 		n := r.node(1)
 		m := r.submit("default").register()
 		c := m.allocate(asking(1)).Allocated[0]
-		n.beat(running(c))
+		n.heartbeat(running(c))
 		r.stop()
 
 		r = startRig(t, r.dir, nil)
@@ -118,12 +118,12 @@ func TestARestartKeepsRunningContainers(t *testing.T) {
 		if why := r.report(m.id).Diagnostics; !strings.Contains(why, "has restarted") {
 			t.Errorf("the diagnostics are %q", why)
 		}
-		if action := n.beat(running(c)).Action; action != yarn.NodeActionResync {
+		if action := n.heartbeat(running(c)).Action; action != yarn.NodeActionResync {
 			t.Fatalf("the node got action %v", action)
 		}
 		n = r.node(1, yarn.NodeContainer{ContainerStatus: running(c)})
 		granted := m.allocate(yarn.AllocateRequest{}).Allocated
-		if kill := n.beat(running(c)).ContainersToCleanup; len(kill) != 0 || len(granted) != 3 || granted[0].ID.Epoch() != 1 {
+		if kill := n.heartbeat(running(c)).ContainersToCleanup; len(kill) != 0 || len(granted) != 3 || granted[0].ID.Epoch() != 1 {
 			t.Errorf("the node is to kill %v, and the ApplicationMaster got %v; want none, and the other 3 GB", kill, granted)
 		}
 	})
@@ -142,7 +142,7 @@ func TestAStrangerSeesNoDetails(t *testing.T) {
 			}
 			_, err = r.clients.Attempts(as("bob"), m.id)
 			refused(t, err, yarn.ErrAccessDenied)
-			_, err = backend{r.clients}.Explain(as("bob"), m.id)
+			_, err = webBackend{r.clients}.Explain(as("bob"), m.id)
 			refused(t, err, yarn.ErrAccessDenied)
 			_, err = r.clients.Kill(as("bob"), m.id, "")
 			refused(t, err, yarn.ErrRefused)

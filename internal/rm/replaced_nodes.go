@@ -40,7 +40,7 @@ type suspect struct {
 }
 
 // isSuspect needs t.mu.
-func (t *tracker) isSuspect(s *nodeSession) (suspect, bool) {
+func (t *resourceTrackerService) isSuspect(s *nodeSession) (suspect, bool) {
 	newest := t.newcomers[s.id.Node.Host]
 	if newest == nil || newest.id.Number <= s.id.Number || newest.registered < s.heard.when() {
 		return suspect{}, false
@@ -52,7 +52,7 @@ func (t *tracker) isSuspect(s *nodeSession) (suspect, bool) {
 }
 
 // probeSuspects runs beside the search for late nodes, which must not wait for the network.
-func (t *tracker) probeSuspects(ctx context.Context) {
+func (t *resourceTrackerService) probeSuspects(ctx context.Context) {
 	for {
 		select {
 		case suspects := <-t.suspects:
@@ -63,7 +63,7 @@ func (t *tracker) probeSuspects(ctx context.Context) {
 	}
 }
 
-func (t *tracker) probeAll(ctx context.Context, suspects []suspect) {
+func (t *resourceTrackerService) probeAll(ctx context.Context, suspects []suspect) {
 	var probes errgroup.Group
 	probes.SetLimit(probesAtOnce)
 	for _, s := range suspects {
@@ -78,24 +78,24 @@ func (t *tracker) probeAll(ctx context.Context, suspects []suspect) {
 	_ = probes.Wait()
 }
 
-func (t *tracker) probe(ctx context.Context, suspect suspect) {
+func (t *resourceTrackerService) probe(ctx context.Context, suspect suspect) {
 	s := suspect.session
 	if !t.refusesBeside(ctx, s.id.Node, suspect.successor) {
 		return
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.closed || t.session(s.id.Node) != s || !s.heard.before(t.clock.now()-t.settings.quietAfter) {
+	if s.closed || t.session(s.id.Node) != s || !s.heard.before(t.clock.now()-t.settings.staleAfter) {
 		return
 	}
 	t.log.Warn("a silent node is given up, since its port is closed and its host has a new node",
 		"id", s.id.Node, "successor", suspect.successor)
 	t.close(s)
-	_ = t.loop.tell(ctx, core.NodeLeft{Session: s.id, Lost: true}) // else the daemon is stopping
+	_ = t.loop.notify(ctx, core.NodeLeft{Session: s.id, Lost: true}) // else the daemon is stopping
 }
 
 // refusesBeside tries the successor first, since a firewall or a wrong address would refuse for a live node too.
-func (t *tracker) refusesBeside(ctx context.Context, old, successor yarn.NodeID) bool {
+func (t *resourceTrackerService) refusesBeside(ctx context.Context, old, successor yarn.NodeID) bool {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	control, err := t.dial(ctx, "tcp", net.JoinHostPort(successor.Host, strconv.Itoa(int(successor.Port))))

@@ -14,9 +14,9 @@ import (
 	"heddle/internal/yarn"
 )
 
-// launcher starts AMs on their nodes. Each launch has a goroutine of its own, so a node that hangs holds up nobody.
-type launcher struct {
-	*daemon
+// amLauncher starts AMs on their nodes. Each launch has a goroutine of its own, so a node that hangs holds up nobody.
+type amLauncher struct {
+	*activeServices
 	ctx      context.Context // ends when the daemon stops
 	stop     context.CancelFunc
 	running  sync.WaitGroup
@@ -24,13 +24,13 @@ type launcher struct {
 	underWay map[yarn.AttemptID]context.CancelFunc
 }
 
-func newLauncher(d *daemon) *launcher {
-	l := &launcher{daemon: d, underWay: map[yarn.AttemptID]context.CancelFunc{}}
+func newLauncher(d *activeServices) *amLauncher {
+	l := &amLauncher{activeServices: d, underWay: map[yarn.AttemptID]context.CancelFunc{}}
 	l.ctx, l.stop = context.WithCancel(context.Background())
 	return l
 }
 
-func (l *launcher) run(ctx context.Context, ready func()) error {
+func (l *amLauncher) run(ctx context.Context, ready func()) error {
 	ready()
 	<-ctx.Done()
 	l.stop()
@@ -38,7 +38,7 @@ func (l *launcher) run(ctx context.Context, ready func()) error {
 	return nil
 }
 
-func (l *launcher) start(launch core.Launch) {
+func (l *amLauncher) start(launch core.Launch) {
 	attempt := launch.Container.ID.Attempt
 	ctx, cancel := context.WithCancel(l.ctx)
 	l.mu.Lock()
@@ -51,12 +51,12 @@ func (l *launcher) start(launch core.Launch) {
 			news.Failure = err.Error()
 		}
 		if ctx.Err() == nil {
-			_ = l.loop.tell(ctx, news) // else the attempt has ended, or the daemon is stopping
+			_ = l.loop.notify(ctx, news) // else the attempt has ended, or the daemon is stopping
 		}
 	})
 }
 
-func (l *launcher) cancel(attempt yarn.AttemptID) {
+func (l *amLauncher) cancel(attempt yarn.AttemptID) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if cancel := l.underWay[attempt]; cancel != nil {
@@ -65,7 +65,7 @@ func (l *launcher) cancel(attempt yarn.AttemptID) {
 	}
 }
 
-func (l *launcher) launch(ctx context.Context, launch core.Launch) error {
+func (l *amLauncher) launch(ctx context.Context, launch core.Launch) error {
 	if !l.inOffice() { // a node that has yet to join the successor would obey
 		return l.settings.errStandby()
 	}
@@ -80,7 +80,7 @@ func (l *launcher) launch(ctx context.Context, launch core.Launch) error {
 	token := l.keys.node.NMToken(attempt, container.Node, launch.User)
 	node := protocol.NewContainersClient(protocol.Options{
 		Addresses: []string{container.Node.Address()}, User: attempt.String(), Token: func() yarn.Token { return token },
-		Types: l.settings.types(), RetryTimeout: l.settings.launchPatience,
+		Types: l.settings.types(), RetryTimeout: l.settings.launchTimeout,
 	})
 	defer node.Close()
 	return l.startOn(ctx, node, container.ID, yarn.StartRequest{Launch: request, Token: container.Token})
@@ -88,12 +88,12 @@ func (l *launcher) launch(ctx context.Context, launch core.Launch) error {
 
 // startOn asks a node whose answer was lost whether it has the container, and if not, tries again. Otherwise a node's
 // restart would cost the application an attempt, and might leave this AM running beside the next.
-func (l *launcher) startOn(ctx context.Context, node protocol.Containers, id yarn.ContainerID, request yarn.StartRequest) error {
+func (l *amLauncher) startOn(ctx context.Context, node protocol.Containers, id yarn.ContainerID, request yarn.StartRequest) error {
 	const mostTries = 5
 	began := time.Now()
 	for try := 1; ; try++ {
 		result, err := node.Start(ctx, []yarn.StartRequest{request})
-		if !errors.Is(err, protocol.ErrUnreachable) || try == mostTries || time.Since(began) >= l.settings.launchPatience {
+		if !errors.Is(err, protocol.ErrUnreachable) || try == mostTries || time.Since(began) >= l.settings.launchTimeout {
 			for _, failed := range result.Failed {
 				err = errors.Join(err, failed.Err)
 			}
@@ -106,7 +106,7 @@ func (l *launcher) startOn(ctx context.Context, node protocol.Containers, id yar
 }
 
 // amContext adds what an AM needs from the ResourceManager to what its client gave. Hadoop: AMLauncher.setupTokens.
-func (l *launcher) amContext(launch core.Launch) (yarn.ContainerLaunchContext, error) {
+func (l *amLauncher) amContext(launch core.Launch) (yarn.ContainerLaunchContext, error) {
 	request, attempt := launch.Submission.AM, launch.Container.ID.Attempt
 	credentials, err := auth.ParseCredentials(request.Credentials)
 	if err != nil {

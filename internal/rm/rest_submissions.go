@@ -11,7 +11,7 @@ import (
 )
 
 // restDaemon is what the REST routes may ask of the daemon.
-func (d *daemon) restDaemon(all rest.Daemon) rest.Daemon {
+func (d *activeServices) restDaemon(all rest.Daemon) rest.Daemon {
 	if d.settings.web.Submissions {
 		return all
 	}

@@ -20,9 +20,9 @@ import (
 // hadoopVersion is the release whose protocols we speak. A Java node may be set to refuse an older ResourceManager.
 const hadoopVersion = "3.5.0"
 
-// tracker serves ResourceTracker.
-type tracker struct {
-	*daemon
+// resourceTrackerService serves ResourceTracker.
+type resourceTrackerService struct {
+	*activeServices
 	seed maphash.Seed
 
 	lookUp hosts.LookUp
@@ -69,16 +69,16 @@ type vitals struct {
 	use, containers yarn.Utilization
 }
 
-func newTracker(d *daemon, stored []core.NodeRecord) *tracker {
-	t := &tracker{
-		daemon:    d,
-		seed:      maphash.MakeSeed(),
-		lookUp:    net.DefaultResolver.LookupHost,
-		dial:      new(net.Dialer).DialContext,
-		sessions:  map[yarn.NodeID]*nodeSession{},
-		newcomers: map[string]*nodeSession{},
-		expected:  map[yarn.NodeID]bool{},
-		suspects:  make(chan []suspect, 1),
+func newTracker(d *activeServices, stored []core.NodeRecord) *resourceTrackerService {
+	t := &resourceTrackerService{
+		activeServices: d,
+		seed:           maphash.MakeSeed(),
+		lookUp:         net.DefaultResolver.LookupHost,
+		dial:           new(net.Dialer).DialContext,
+		sessions:       map[yarn.NodeID]*nodeSession{},
+		newcomers:      map[string]*nodeSession{},
+		expected:       map[yarn.NodeID]bool{},
+		suspects:       make(chan []suspect, 1),
 	}
 	for _, node := range stored {
 		t.expected[node.ID] = true
@@ -87,13 +87,13 @@ func newTracker(d *daemon, stored []core.NodeRecord) *tracker {
 	return t
 }
 
-func (t *tracker) session(id yarn.NodeID) *nodeSession {
+func (t *resourceTrackerService) session(id yarn.NodeID) *nodeSession {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	return t.sessions[id]
 }
 
-func (t *tracker) RegisterNode(ctx context.Context, node yarn.RegisterNodeManagerRequest) (yarn.RegisterNodeManagerResponse, error) {
+func (t *resourceTrackerService) RegisterNode(ctx context.Context, node yarn.RegisterNodeManagerRequest) (yarn.RegisterNodeManagerResponse, error) {
 	if smallest := t.settings.core.Sched.MinSize; !smallest.FitsIn(node.Size) {
 		return t.refuse(fmt.Errorf("%v offers %v, less than the smallest container, %v: give it more, or lower %s",
 			node.ID, t.settings.types().Format(node.Size), t.settings.types().Format(smallest), t.settings.core.Sched.MinSizeKey(node.Size)))
@@ -108,7 +108,7 @@ func (t *tracker) RegisterNode(ctx context.Context, node yarn.RegisterNodeManage
 	}
 	defer t.admitting.RUnlock()
 	if verdict.Excluded {
-		joined.Excluded = new(exclusion(node.ID, verdict, t.settings.drainPatience))
+		joined.Excluded = new(exclusion(node.ID, verdict, t.settings.decommissionTimeout))
 	}
 	s := &nodeSession{
 		registered: t.clock.now(),
@@ -130,15 +130,15 @@ func (t *tracker) RegisterNode(ctx context.Context, node yarn.RegisterNodeManage
 	case err != nil:
 		return yarn.RegisterNodeManagerResponse{}, err
 	}
-	welcome := yarn.RegisterNodeManagerResponse{
+	registration := yarn.RegisterNodeManagerResponse{
 		ContainerTokenKey: t.keys.container.Keys().Current, NMTokenKey: t.keys.node.Keys().Current, RMIdentifier: t.cluster, RMVersion: hadoopVersion,
 		Size: size.(yarn.Resource),
 	}
-	welcome.LabelAccepted, welcome.Diagnostics = t.judgeLabel(node.Label)
-	return welcome, nil
+	registration.LabelAccepted, registration.Diagnostics = t.judgeLabel(node.Label)
+	return registration, nil
 }
 
-func (t *tracker) open(s *nodeSession, id yarn.NodeID) {
+func (t *resourceTrackerService) open(s *nodeSession, id yarn.NodeID) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.numbers++
@@ -150,13 +150,13 @@ func (t *tracker) open(s *nodeSession, id yarn.NodeID) {
 	t.sessions[id] = s
 }
 
-func (t *tracker) refuse(reason error) (yarn.RegisterNodeManagerResponse, error) {
+func (t *resourceTrackerService) refuse(reason error) (yarn.RegisterNodeManagerResponse, error) {
 	t.log.Warn("node refused", "reason", reason)
 	return yarn.RegisterNodeManagerResponse{Action: yarn.NodeActionShutdown, Diagnostics: reason.Error()}, nil
 }
 
 // Heartbeat takes over beat.Containers.
-func (t *tracker) Heartbeat(ctx context.Context, beat yarn.NodeHeartbeatRequest) (yarn.NodeHeartbeatResponse, error) {
+func (t *resourceTrackerService) Heartbeat(ctx context.Context, beat yarn.NodeHeartbeatRequest) (yarn.NodeHeartbeatResponse, error) {
 	s := t.session(beat.ID)
 	if s == nil {
 		return resync("this ResourceManager does not know %v", beat.ID), nil
@@ -176,7 +176,7 @@ func (t *tracker) Heartbeat(ctx context.Context, beat yarn.NodeHeartbeatRequest)
 	}
 	if digest := t.digest(&beat); digest != s.digest || len(beat.Logs) > 0 || beat.Label != nil || s.quiet || t.heartbeatMode {
 		report := beat
-		if err := t.loop.tell(ctx, core.NodeReported{Session: s.id, Heartbeat: &report}); err != nil {
+		if err := t.loop.notify(ctx, core.NodeReported{Session: s.id, Heartbeat: &report}); err != nil {
 			return yarn.NodeHeartbeatResponse{}, err
 		}
 		s.digest, s.quiet = digest, false
@@ -205,7 +205,7 @@ func resync(format string, args ...any) yarn.NodeHeartbeatResponse {
 }
 
 // digest sums up what the core would learn from a heartbeat, whatever the order of its containers.
-func (t *tracker) digest(beat *yarn.NodeHeartbeatRequest) uint64 {
+func (t *resourceTrackerService) digest(beat *yarn.NodeHeartbeatRequest) uint64 {
 	sum := maphash.String(t.seed, beat.Health.Report)
 	if beat.Health.Healthy {
 		sum++
@@ -218,7 +218,7 @@ func (t *tracker) digest(beat *yarn.NodeHeartbeatRequest) uint64 {
 	return sum
 }
 
-func (t *tracker) UnregisterNode(ctx context.Context, id yarn.NodeID) error {
+func (t *resourceTrackerService) UnregisterNode(ctx context.Context, id yarn.NodeID) error {
 	s := t.session(id)
 	if s == nil {
 		return nil
@@ -230,7 +230,7 @@ func (t *tracker) UnregisterNode(ctx context.Context, id yarn.NodeID) error {
 	return err
 }
 
-func (t *tracker) close(s *nodeSession) {
+func (t *resourceTrackerService) close(s *nodeSession) {
 	s.closed = true
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -243,7 +243,7 @@ func (t *tracker) close(s *nodeSession) {
 }
 
 // deliver leaves orders for the nodes' next heartbeats.
-func (t *tracker) deliver(all []core.HeartbeatResponse) {
+func (t *resourceTrackerService) deliver(all []core.HeartbeatResponse) {
 	for i := range all {
 		orders := &all[i]
 		if s := t.session(orders.Session.Node); s != nil && s.id == orders.Session {
@@ -268,7 +268,7 @@ func join[T any](s, more []T) []T {
 }
 
 // addVitals completes the core's reports with what only the sessions know.
-func (t *tracker) addVitals(reports []yarn.NodeReport) {
+func (t *resourceTrackerService) addVitals(reports []yarn.NodeReport) {
 	for i := range reports {
 		if r, s := &reports[i], t.session(reports[i].ID); s != nil {
 			s.box.Lock()
@@ -279,13 +279,13 @@ func (t *tracker) addVitals(reports []yarn.NodeReport) {
 }
 
 // expire reports the nodes that have fallen quiet, and those that have been silent for too long.
-func (t *tracker) expire(ctx context.Context) {
+func (t *resourceTrackerService) expire(ctx context.Context) {
 	now := t.clock.now()
-	quietSince, lostSince := now-t.settings.quietAfter, now-t.settings.nodeExpiry
+	quietSince, lostSince := now-t.settings.staleAfter, now-t.settings.nodeExpiry
 	if now < t.nextLook {
 		return
 	}
-	patience := min(t.settings.quietAfter, t.settings.nodeExpiry)
+	patience := min(t.settings.staleAfter, t.settings.nodeExpiry)
 	t.nextLook = now + patience
 	var late []*nodeSession
 	var suspects []suspect
@@ -315,10 +315,10 @@ func (t *tracker) expire(ctx context.Context) {
 		case s.closed:
 		case s.heard.before(lostSince):
 			t.close(s)
-			_ = t.loop.tell(ctx, core.NodeLeft{Session: s.id, Lost: true})
+			_ = t.loop.notify(ctx, core.NodeLeft{Session: s.id, Lost: true})
 		case s.heard.before(quietSince) && !s.quiet && !t.heartbeatMode:
 			s.quiet = true
-			_ = t.loop.tell(ctx, core.NodeStale{Session: s.id})
+			_ = t.loop.notify(ctx, core.NodeStale{Session: s.id})
 		}
 		s.mu.Unlock()
 	}

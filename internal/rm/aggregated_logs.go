@@ -22,7 +22,7 @@ func readSweeper(c *conf.Config) (*logagg.Sweeper, error) {
 	return logagg.ReadSweeper(r), r.Err()
 }
 
-func (d *daemon) sweepLogs(ctx context.Context, ready func()) error {
+func (d *activeServices) sweepLogs(ctx context.Context, ready func()) error {
 	if ready(); d.settings.sweeper != nil {
 		d.settings.sweeper.Run(ctx, d.hasEnded, d.log)
 	}
@@ -30,7 +30,7 @@ func (d *daemon) sweepLogs(ctx context.Context, ready func()) error {
 }
 
 // hasEnded is true of an application that is not known, unless a successor may know it.
-func (d *daemon) hasEnded(id yarn.AppID) (ended bool) {
+func (d *activeServices) hasEnded(id yarn.AppID) (ended bool) {
 	d.loop.read(func(c *core.Core) { ended = !c.Holds(id) })
 	return ended && d.inOffice()
 }

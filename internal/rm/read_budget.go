@@ -23,8 +23,8 @@ const (
 	longListings = 2
 )
 
-// A cost is the memory that a read needs, in bytes for each thing in the cluster.
-type cost struct {
+// A readCost is the memory that a read needs, in bytes for each thing in the cluster.
+type readCost struct {
 	perApp, perNode, perQueue int
 	perQueueInPartition       int
 	perContainer              int // of app
@@ -38,7 +38,7 @@ const baseCost = 512 << 10
 // pointerCost is for a list of pointers, which may have room for as many again.
 const pointerCost = 16
 
-func (c cost) of(census core.Census) int {
+func (c readCost) of(census core.Census) int {
 	perQueue := c.perQueue + c.perQueueInPartition*census.Partitions
 	return baseCost + c.perApp*census.Apps + c.perNode*census.Nodes + perQueue*census.Queues + c.perContainer*census.Containers
 }
@@ -60,7 +60,7 @@ type readerKey struct{}
 
 // admit waits until the budget has room for a read. An HTTP request keeps its room until its answer has been sent, so for
 // that release does nothing.
-func (d *daemon) admit(ctx context.Context, c cost) (reader *membudget.Reader, release func(), err error) {
+func (d *activeServices) admit(ctx context.Context, c readCost) (reader *membudget.Reader, release func(), err error) {
 	reader, overHTTP := ctx.Value(readerKey{}).(*membudget.Reader)
 	release = func() {}
 	if !overHTTP {
@@ -74,15 +74,15 @@ func (d *daemon) admit(ctx context.Context, c cost) (reader *membudget.Reader, r
 	var census core.Census
 	d.loop.read(func(core *core.Core) { census = core.Census(c.app) })
 	if err := reader.Admit(ctx, budget, c.of(census)); err != nil {
-		return nil, nil, errGivenUp
+		return nil, nil, errReadAbandoned
 	}
 	return reader, release, nil
 }
 
-var errGivenUp = yarn.ErrRetriable.Errorf("the read was given up, since its caller has gone or the ResourceManager is stopping")
+var errReadAbandoned = yarn.ErrRetriable.Errorf("the read was given up, since its caller has gone or the ResourceManager is stopping")
 
 // budgeted lets a request be admitted to the budget, and takes its processor away while its answer waits for the client.
-func (d *daemon) budgeted(next http.Handler) http.Handler {
+func (d *activeServices) budgeted(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		reader := membudget.NewReader(func() {
 			_ = http.NewResponseController(w).SetWriteDeadline(time.Unix(1, 0)) // else the port's own deadline ends the write

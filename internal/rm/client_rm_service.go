@@ -17,14 +17,14 @@ import (
 	"heddle/internal/yarn"
 )
 
-// clients serves ApplicationClientProtocol. This file has the calls that change something.
-type clients struct {
-	*daemon
+// clientRMService serves ApplicationClientProtocol. This file has the calls that change something.
+type clientRMService struct {
+	*activeServices
 	issued atomic.Int32 // application ids
 }
 
 // caller identifies who is calling, and checks that a proxy may act for them.
-func (d *daemon) caller(ctx context.Context) (acl.User, error) {
+func (d *activeServices) caller(ctx context.Context) (acl.User, error) {
 	c := protocol.CallerOf(ctx)
 	return d.users.User(c.User, c.RealUser, remoteIP(c.Remote))
 }
@@ -36,13 +36,13 @@ func remoteIP(remote net.Addr) netip.Addr {
 	return netip.Addr{}
 }
 
-func (c *clients) NewApplication(context.Context) (answer yarn.NewApplication, err error) {
+func (c *clientRMService) NewApplication(context.Context) (answer yarn.NewApplication, err error) {
 	answer.ID = yarn.AppID{Cluster: c.cluster, Seq: c.issued.Add(1)}
 	c.loop.read(func(core *core.Core) { answer.MaxSize = core.MaxSize() })
 	return answer, nil
 }
 
-func (c *clients) Submit(ctx context.Context, s yarn.Submission) (err error) {
+func (c *clientRMService) Submit(ctx context.Context, s yarn.Submission) (err error) {
 	defer func() { c.audit(ctx, "submit", err, "id", s.ID, "queue", s.Queue) }()
 	by, err := c.caller(ctx)
 	if err != nil {
@@ -62,7 +62,7 @@ func (c *clients) Submit(ctx context.Context, s yarn.Submission) (err error) {
 }
 
 // ended finds an application in the store. One that is not there is yarn.ErrAppNotFound.
-func (d *daemon) ended(id yarn.AppID) (*core.EndedApp, error) {
+func (d *activeServices) ended(id yarn.AppID) (*core.EndedApp, error) {
 	ended, err := d.store.Ended(id)
 	if ended == nil && err == nil {
 		err = core.ErrAppUnknown(id)
@@ -71,7 +71,7 @@ func (d *daemon) ended(id yarn.AppID) (*core.EndedApp, error) {
 }
 
 // change has the core change a live application. For one that has ended it returns ifEnded as the error.
-func (c *clients) change(ctx context.Context, id yarn.AppID, ifEnded error, input func(by acl.User) core.Input) (any, error) {
+func (c *clientRMService) change(ctx context.Context, id yarn.AppID, ifEnded error, input func(by acl.User) core.Input) (any, error) {
 	by, err := c.caller(ctx)
 	if err != nil {
 		return nil, err
@@ -87,7 +87,7 @@ func (c *clients) change(ctx context.Context, id yarn.AppID, ifEnded error, inpu
 	return nil, cmp.Or(err, ifEnded)
 }
 
-func (c *clients) Kill(ctx context.Context, id yarn.AppID, diagnostics string) (bool, error) {
+func (c *clientRMService) Kill(ctx context.Context, id yarn.AppID, diagnostics string) (bool, error) {
 	done, err := c.change(ctx, id, nil, func(by acl.User) core.Input {
 		text := fmt.Sprintf("Application %v was killed by user %s at %v", id, by.Name, remoteIP(protocol.CallerOf(ctx).Remote))
 		if diagnostics != "" {
@@ -99,19 +99,19 @@ func (c *clients) Kill(ctx context.Context, id yarn.AppID, diagnostics string) (
 	return err == nil && done != false, err
 }
 
-func (c *clients) FailAttempt(ctx context.Context, id yarn.AttemptID) error {
+func (c *clientRMService) FailAttempt(ctx context.Context, id yarn.AttemptID) error {
 	_, err := c.change(ctx, id.App, nil, func(by acl.User) core.Input { return core.FailAttempt{Attempt: id, By: by} })
 	c.audit(ctx, "failAttempt", err, "id", id)
 	return err
 }
 
-func (c *clients) Move(ctx context.Context, id yarn.AppID, queue string) error {
+func (c *clientRMService) Move(ctx context.Context, id yarn.AppID, queue string) error {
 	_, err := c.change(ctx, id, core.ErrNotLive(id), func(by acl.User) core.Input { return core.Move{App: id, By: by, Queue: queue} })
 	c.audit(ctx, "move", err, "id", id, "queue", queue)
 	return err
 }
 
-func (c *clients) SetPriority(ctx context.Context, id yarn.AppID, priority int32) (int32, error) {
+func (c *clientRMService) SetPriority(ctx context.Context, id yarn.AppID, priority int32) (int32, error) {
 	value, err := c.change(ctx, id, core.ErrNotLive(id), func(by acl.User) core.Input {
 		return core.SetPriority{App: id, By: by, Priority: priority}
 	})
@@ -120,14 +120,14 @@ func (c *clients) SetPriority(ctx context.Context, id yarn.AppID, priority int32
 	return holds, err
 }
 
-func (c *clients) SetExpiry(ctx context.Context, id yarn.AppID, at time.Time) (time.Time, error) {
+func (c *clientRMService) SetExpiry(ctx context.Context, id yarn.AppID, at time.Time) (time.Time, error) {
 	value, err := c.change(ctx, id, core.ErrNotLive(id), func(by acl.User) core.Input { return core.SetExpiry{App: id, By: by, At: at} })
 	c.audit(ctx, "setLifetime", err, "id", id, "until", at)
 	holds, _ := value.(time.Time)
 	return holds, err
 }
 
-func (c *clients) Signal(ctx context.Context, s yarn.ContainerSignal) error {
+func (c *clientRMService) Signal(ctx context.Context, s yarn.ContainerSignal) error {
 	_, err := c.change(ctx, s.ID.Attempt.App, core.ErrContainerUnknown(s.ID), func(by acl.User) core.Input {
 		return core.Signal{Signal: s, By: by}
 	})

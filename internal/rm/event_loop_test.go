@@ -25,13 +25,13 @@ func TestTurnsAreShortUnlessSchedulingHasACostToShare(t *testing.T) {
 	state, stored, err := store.Open(settings.store, nil, log)
 	ok(t, err)
 	defer state.Close()
-	l, turns := newDaemon(settings, state, stored, log).loop, 0
+	l, turns := newActiveServices(settings, state, stored, log).loop, 0
 	l.carryOut = func(e *core.Effects) { turns, e.Wake = turns+1, time.Time{} } // or a tick could fall due
 	turnsFor := func(batch []envelope) int {
-		l.take(nil) // so that no earlier work counts
-		l.take(nil)
+		l.handleBatch(nil) // so that no earlier work counts
+		l.handleBatch(nil)
 		turns = 0
-		l.take(batch)
+		l.handleBatch(batch)
 		return turns
 	}
 

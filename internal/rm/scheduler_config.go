@@ -20,8 +20,8 @@ const (
 	CapacityFile = "capacity-scheduler.xml"
 )
 
-// ofTheQueues are the prefixes of settings that are read only once a scheduler has loaded.
-var ofTheQueues = []string{
+// queueSettingPrefixes are the prefixes of settings that are read only once a scheduler has loaded.
+var queueSettingPrefixes = []string{
 	"heddle.queue.", "yarn.scheduler.capacity.", "yarn.scheduler.queue-placement-rules.",
 	prefix + "scheduler.monitor.", prefix + "monitor.capacity.",
 }
@@ -39,7 +39,7 @@ func loadQueues(c *conf.Config, capacityFile string, settings sched.Settings) (s
 	}
 	queues, warnings, err := loadPolicy(c, settings) // even without the file, for what the others get wrong
 	if err = errors.Join(fileErr, err); err != nil {
-		for _, unjudged := range ofTheQueues {
+		for _, unjudged := range queueSettingPrefixes {
 			c.Prefix(unjudged) // so that the audit does not call them unknown
 		}
 		return nil, warnings, err

@@ -19,14 +19,14 @@ import (
 // one that is still being written is not.
 const allocationPoll = time.Second
 
-// admin serves ResourceManagerAdministrationProtocol.
-type admin struct {
-	*daemon
+// adminService serves ResourceManagerAdministrationProtocol.
+type adminService struct {
+	*activeServices
 	mu     sync.Mutex // one refresh at a time
 	queues sched.Config
 }
 
-func (d *daemon) checkAdmin(user acl.User, action string) (err error) {
+func (d *activeServices) checkAdmin(user acl.User, action string) (err error) {
 	d.loop.read(func(c *core.Core) {
 		if !c.IsAdmin(user) {
 			err = yarn.ErrRefused.Errorf("User %s doesn't have permission to call '%s': add them to yarn.admin.acl", user.Name, action)
@@ -36,12 +36,12 @@ func (d *daemon) checkAdmin(user acl.User, action string) (err error) {
 }
 
 // refresh runs an administrator's action on the configuration as it is on disk now.
-func (a *admin) refresh(ctx context.Context, action string, do func(*conf.Config) error) error {
+func (a *adminService) refresh(ctx context.Context, action string, do func(*conf.Config) error) error {
 	return a.act(ctx, action, func() error { return a.reload(do) })
 }
 
 // act runs an action if an administrator asks for it, and logs what came of it.
-func (a *admin) act(ctx context.Context, action string, do func() error) error {
+func (a *adminService) act(ctx context.Context, action string, do func() error) error {
 	by, err := a.caller(ctx)
 	if err == nil {
 		err = a.checkAdmin(by, action)
@@ -53,7 +53,7 @@ func (a *admin) act(ctx context.Context, action string, do func() error) error {
 	return err
 }
 
-func (a *admin) reload(do func(*conf.Config) error) error {
+func (a *adminService) reload(do func(*conf.Config) error) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	c, err := a.settings.source.Reload()
@@ -66,7 +66,7 @@ func (a *admin) reload(do func(*conf.Config) error) error {
 	return nil
 }
 
-func (a *admin) logRefresh(action string, err error) {
+func (a *adminService) logRefresh(action string, err error) {
 	if err != nil {
 		a.log.Warn(action+" refused", "reason", err)
 	} else {
@@ -74,11 +74,11 @@ func (a *admin) logRefresh(action string, err error) {
 	}
 }
 
-func (a *admin) RefreshQueues(ctx context.Context) error {
+func (a *adminService) RefreshQueues(ctx context.Context) error {
 	return a.refresh(ctx, "refreshQueues", func(c *conf.Config) error { return a.applyQueues(ctx, c) })
 }
 
-func (a *admin) nextQueues(c *conf.Config) (sched.Config, []*conf.Error, error) {
+func (a *adminService) nextQueues(c *conf.Config) (sched.Config, []*conf.Error, error) {
 	queues, warnings, err := loadQueues(c, CapacityFile, a.settings.core.Sched)
 	if err != nil {
 		return nil, warnings, err
@@ -96,7 +96,7 @@ func (a *admin) nextQueues(c *conf.Config) (sched.Config, []*conf.Error, error) 
 	return queues, warnings, nil
 }
 
-func (a *admin) applyQueues(ctx context.Context, c *conf.Config) error {
+func (a *adminService) applyQueues(ctx context.Context, c *conf.Config) error {
 	queues, warnings, err := a.nextQueues(c)
 	if err != nil {
 		return err
@@ -112,17 +112,17 @@ func (a *admin) applyQueues(ctx context.Context, c *conf.Config) error {
 }
 
 // watchAllocationFile reloads Fair's queues when their file changes.
-func (a *admin) watchAllocationFile(ctx context.Context, ready func()) error {
+func (a *adminService) watchAllocationFile(ctx context.Context, ready func()) error {
 	path := a.settings.allocationFile
 	if path == "" {
 		ready()
 		return nil
 	}
-	loaded := a.settings.allocationStamp
+	loaded := a.settings.allocationVersion
 	seen := loaded
 	every(ctx, ready, allocationPoll, func() {
 		before := seen
-		if seen = stampOf(path); seen == before && seen != loaded && seen != (stamp{}) {
+		if seen = versionOf(path); seen == before && seen != loaded && seen != (fileVersion{}) {
 			loaded = seen
 			a.logRefresh("reload of "+path, a.reload(func(c *conf.Config) error { return a.applyQueues(ctx, c) }))
 		}
@@ -130,22 +130,22 @@ func (a *admin) watchAllocationFile(ctx context.Context, ready func()) error {
 	return nil
 }
 
-// A stamp tells one version of a file from the next. It is zero while there is no file.
-type stamp struct{ modified, size int64 }
+// A fileVersion tells one version of a file from the next. It is zero while there is no file.
+type fileVersion struct{ modified, size int64 }
 
-func stampOf(path string) stamp {
+func versionOf(path string) fileVersion {
 	info, err := os.Stat(path)
 	if err != nil {
-		return stamp{}
+		return fileVersion{}
 	}
-	return stamp{info.ModTime().UnixNano(), info.Size()}
+	return fileVersion{info.ModTime().UnixNano(), info.Size()}
 }
 
-func (a *admin) RefreshAdminACLs(ctx context.Context) error {
+func (a *adminService) RefreshAdminACLs(ctx context.Context) error {
 	return a.refresh(ctx, "refreshAdminAcls", func(c *conf.Config) error {
 		r := c.Reader()
-		rules := readRules(r)
-		rules.Enabled = a.settings.rules.Enabled // read only at start-up, as in Hadoop
+		rules := readACLRules(r)
+		rules.Enabled = a.settings.aclRules.Enabled // read only at start-up, as in Hadoop
 		if err := r.Err(); err != nil {
 			return err
 		}
@@ -154,15 +154,15 @@ func (a *admin) RefreshAdminACLs(ctx context.Context) error {
 	})
 }
 
-func (a *admin) RefreshGroups(ctx context.Context) error {
+func (a *adminService) RefreshGroups(ctx context.Context) error {
 	return a.refreshIdentity(ctx, "refreshUserToGroupsMappings", a.users.RefreshGroups)
 }
 
-func (a *admin) RefreshProxyUsers(ctx context.Context) error {
+func (a *adminService) RefreshProxyUsers(ctx context.Context) error {
 	return a.refreshIdentity(ctx, "refreshSuperUserGroupsConfiguration", a.users.RefreshProxyUsers)
 }
 
-func (a *admin) refreshIdentity(ctx context.Context, action string, apply func(identity.Settings)) error {
+func (a *adminService) refreshIdentity(ctx context.Context, action string, apply func(identity.Settings)) error {
 	return a.refresh(ctx, action, func(c *conf.Config) error {
 		r := c.Reader()
 		settings := identity.ReadSettings(r)
@@ -173,6 +173,6 @@ func (a *admin) refreshIdentity(ctx context.Context, action string, apply func(i
 	})
 }
 
-func (a *admin) Groups(_ context.Context, user string) ([]string, error) {
+func (a *adminService) Groups(_ context.Context, user string) ([]string, error) {
 	return a.users.Groups(user), nil
 }

@@ -24,19 +24,19 @@ import (
 
 const (
 	labelStoreKey = "yarn.node-labels.fs-store.root-dir"
-	// labelStorePatience bounds how long a NameNode that is down holds up the start.
-	labelStorePatience = 30 * time.Second
-	maxLabelFile       = 64 << 20
+	// labelStoreTimeout bounds how long a NameNode that is down holds up the start.
+	labelStoreTimeout = 30 * time.Second
+	maxLabelFile      = 64 << 20
 )
 
-// A labelStore is where Hadoop's ResourceManager has kept its labels. We only ever read it.
-type labelStore struct {
+// A hadoopLabelStore is where Hadoop's ResourceManager has kept its labels. We only ever read it.
+type hadoopLabelStore struct {
 	dir   yarn.URL
 	files dfs.Settings
 }
 
 // readLabelStore gives nil if none is named.
-func readLabelStore(c *conf.Config, r *conf.Reader) *labelStore {
+func readLabelStore(c *conf.Config, r *conf.Reader) *hadoopLabelStore {
 	if r.String(labelStoreKey, "") == "" {
 		return nil
 	}
@@ -50,11 +50,11 @@ func readLabelStore(c *conf.Config, r *conf.Reader) *labelStore {
 	if r.Bool(sched.LabelsKey, false) {
 		files.WarnIfUnusable(r, labelStoreKey, dir, "Hadoop's labels are not taken over, and must be added with `yarn rmadmin`")
 	}
-	return &labelStore{files.Resolve(dir), files}
+	return &hadoopLabelStore{files.Resolve(dir), files}
 }
 
 // adoptLabels takes over Hadoop's labels, if we have none, before any node can register.
-func (d *daemon) adoptLabels(store *labelStore) service.Func {
+func (d *activeServices) adoptLabels(store *hadoopLabelStore) service.Func {
 	return func(ctx context.Context, ready func()) error {
 		if store != nil && d.settings.core.Sched.Labels && len(d.labels()) == 0 {
 			d.importLabels(ctx, store)
@@ -64,8 +64,8 @@ func (d *daemon) adoptLabels(store *labelStore) service.Func {
 	}
 }
 
-func (d *daemon) importLabels(ctx context.Context, store *labelStore) {
-	reading, cancel := context.WithTimeout(ctx, labelStorePatience)
+func (d *activeServices) importLabels(ctx context.Context, store *hadoopLabelStore) {
+	reading, cancel := context.WithTimeout(ctx, labelStoreTimeout)
 	defer cancel()
 	changes, err := store.read(reading)
 	change := sumOf(changes)
@@ -85,7 +85,7 @@ func (d *daemon) importLabels(ctx context.Context, store *labelStore) {
 }
 
 // read gives what Hadoop would replay: its last mirror, and the edits since.
-func (s *labelStore) read(ctx context.Context) ([]yarn.LabelChange, error) {
+func (s *hadoopLabelStore) read(ctx context.Context) ([]yarn.LabelChange, error) {
 	self, err := user.Current()
 	if err != nil {
 		return nil, err

@@ -26,7 +26,7 @@ func (s Settings) livenessInterval() time.Duration {
 }
 
 // watchLiveness looks for late sessions at an interval, which costs less than a timer for each.
-func (d *daemon) watchLiveness(ctx context.Context, ready func()) error {
+func (d *activeServices) watchLiveness(ctx context.Context, ready func()) error {
 	var prober sync.WaitGroup
 	defer prober.Wait()
 	prober.Go(func() { d.tracker.probeSuspects(ctx) })
@@ -43,7 +43,7 @@ func (d *daemon) watchLiveness(ctx context.Context, ready func()) error {
 	return nil
 }
 
-func (d *daemon) advanceClock(passed, interval time.Duration) {
+func (d *activeServices) advanceClock(passed, interval time.Duration) {
 	const worthLogging = 5 * time.Second
 	d.clock.elapsed.Add(int64(min(passed, 2*interval)))
 	if passed > worthLogging {
@@ -52,7 +52,7 @@ func (d *daemon) advanceClock(passed, interval time.Duration) {
 }
 
 // listenFor waits until the daemon has listened for so long, and reports false if ctx ends first.
-func (d *daemon) listenFor(ctx context.Context, wait time.Duration) bool {
+func (d *activeServices) listenFor(ctx context.Context, wait time.Duration) bool {
 	for until := d.clock.now() + wait; d.clock.now() < until; {
 		select {
 		case <-time.After(max(until-d.clock.now(), d.settings.livenessInterval())):

@@ -19,16 +19,16 @@ const (
 	// queues are still in the processor's cache.
 	shortestTurn = 4
 
-	// writePatience is how long a call waits for its change to be durable. The change is still made if that ends.
-	writePatience = 30 * time.Second
-	// hangUpPatience is how long it waits on once its caller has gone, so that the audit log can say what came of it.
+	// writeTimeout is how long a call waits for its change to be durable. The change is still made if that ends.
+	writeTimeout = 30 * time.Second
+	// hangUpTimeout is how long it waits on once its caller has gone, so that the audit log can say what came of it.
 	// It is short because a port that is closing waits for its calls.
-	hangUpPatience = time.Second
+	hangUpTimeout = time.Second
 )
 
-// The loop is the only writer of the core. Readers copy what they need between two turns, under the same lock, so
+// The eventLoop is the only writer of the core. Readers copy what they need between two turns, under the same lock, so
 // they see everything that was acknowledged before they asked.
-type loop struct {
+type eventLoop struct {
 	events   *event.Dispatcher[envelope]
 	carryOut func(*core.Effects)
 	channels sync.Pool // for replies
@@ -47,25 +47,25 @@ type envelope struct {
 	reply chan<- core.Reply // nil for news
 }
 
-func newLoop(c *core.Core, carryOut func(*core.Effects)) *loop {
-	l := &loop{core: c, carryOut: carryOut, callers: map[core.Ticket]chan<- core.Reply{}}
+func newEventLoop(c *core.Core, carryOut func(*core.Effects)) *eventLoop {
+	l := &eventLoop{core: c, carryOut: carryOut, callers: map[core.Ticket]chan<- core.Reply{}}
 	l.channels.New = func() any { return make(chan core.Reply, 1) }
-	l.events = event.New(inboxSize, batchSize, l.take)
+	l.events = event.New(inboxSize, batchSize, l.handleBatch)
 	return l
 }
 
 // run takes a first turn before it is ready, so that recovered AMs have their sessions when the ports open.
-func (l *loop) run(ctx context.Context, ready func()) error {
+func (l *eventLoop) run(ctx context.Context, ready func()) error {
 	l.turn(nil)
 	err := l.events.Run(ctx, ready)
 	l.turn([]envelope{{input: core.SaveUsage{}}}) // the store stops after the loop, and commits what is pending first
 	return err
 }
 
-// take works a batch off in turns. They grow longer where scheduling has a cost of its own, so that inputs share it.
+// handleBatch works a batch off in turns. They grow longer where scheduling has a cost of its own, so that inputs share it.
 // Once a turn leaves work that is due, the next takes all the rest: each would do a turn's fill of that work, while the
 // other lane waits.
-func (l *loop) take(envelopes []envelope) time.Time {
+func (l *eventLoop) handleBatch(envelopes []envelope) time.Time {
 	for behind := false; ; {
 		n := len(envelopes)
 		if !behind {
@@ -79,7 +79,7 @@ func (l *loop) take(envelopes []envelope) time.Time {
 	}
 }
 
-func (l *loop) turn(envelopes []envelope) time.Time {
+func (l *eventLoop) turn(envelopes []envelope) time.Time {
 	for _, e := range envelopes {
 		var ticket core.Ticket
 		if e.reply != nil {
@@ -118,39 +118,39 @@ var (
 		"the ResourceManager has not been able to store this change yet; check its state directory or ZooKeeper")
 )
 
-// tell passes on news. It waits only while the inbox is full.
-func (l *loop) tell(ctx context.Context, input core.Input) error {
+// notify passes on news. It waits only while the inbox is full.
+func (l *eventLoop) notify(ctx context.Context, input core.Input) error {
 	if l.events.Send(ctx, envelope{input: input}) != nil {
 		return errStopping
 	}
 	return nil
 }
 
-// tellFirst passes on news ahead of the inbox. It fails only when the daemon is stopping, and then nobody needs it.
-func (l *loop) tellFirst(ctx context.Context, input core.Input) {
+// notifyFirst passes on news ahead of the inbox. It fails only when the daemon is stopping, and then nobody needs it.
+func (l *eventLoop) notifyFirst(ctx context.Context, input core.Input) {
 	_ = l.events.SendPriority(ctx, envelope{input: input})
 }
 
 // call is for an input that is answered in its own turn. Once sent, it waits for the answer even if ctx ends, since a
 // session must remember what the core has done.
-func (l *loop) call(ctx context.Context, input core.Input) (any, error) {
+func (l *eventLoop) call(ctx context.Context, input core.Input) (any, error) {
 	return l.callBy(ctx, l.events.Send, input, nil)
 }
 
 // callFirst is call, ahead of the inbox.
-func (l *loop) callFirst(ctx context.Context, input core.Input) (any, error) {
+func (l *eventLoop) callFirst(ctx context.Context, input core.Input) (any, error) {
 	return l.callBy(ctx, l.events.SendPriority, input, nil)
 }
 
 // callDurably is for an input whose answer waits for a write.
-func (l *loop) callDurably(ctx context.Context, input core.Input) (any, error) {
-	waiting, giveUp := context.WithTimeout(context.WithoutCancel(ctx), writePatience)
+func (l *eventLoop) callDurably(ctx context.Context, input core.Input) (any, error) {
+	waiting, giveUp := context.WithTimeout(context.WithoutCancel(ctx), writeTimeout)
 	defer giveUp()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(hangUpPatience, giveUp) })()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(hangUpTimeout, giveUp) })()
 	return l.callBy(waiting, l.events.Send, input, waiting.Done())
 }
 
-func (l *loop) callBy(ctx context.Context, send func(context.Context, envelope) error, input core.Input, giveUp <-chan struct{}) (any, error) {
+func (l *eventLoop) callBy(ctx context.Context, send func(context.Context, envelope) error, input core.Input, giveUp <-chan struct{}) (any, error) {
 	replies := l.channels.Get().(chan core.Reply)
 	if send(ctx, envelope{input, replies}) != nil {
 		return nil, errStopping

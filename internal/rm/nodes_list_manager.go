@@ -21,13 +21,13 @@ import (
 // node slips in under the old lists. Neither holds it while it waits for DNS.
 
 const (
-	lookUpsAtOnce   = 64
-	refreshPatience = 20 * time.Second // for all the look-ups of one refresh
-	refreshRounds   = 5                // of look-ups, each for the nodes that registered during the one before
+	lookUpsAtOnce  = 64
+	refreshTimeout = 20 * time.Second // for all the look-ups of one refresh
+	refreshRounds  = 5                // of look-ups, each for the nodes that registered during the one before
 )
 
 // admit judges a node that is registering. Unless it fails, it returns with t.admitting held for reading.
-func (t *tracker) admit(ctx context.Context, host string) (hosts.Verdict, error) {
+func (t *resourceTrackerService) admit(ctx context.Context, host string) (hosts.Verdict, error) {
 	for {
 		lists := t.lists.Load()
 		verdict, err := lists.Judge(ctx, t.lookUp, host)
@@ -47,11 +47,11 @@ func (t *tracker) admit(ctx context.Context, host string) (hosts.Verdict, error)
 	}
 }
 
-// A listChange is one refresh of the host lists.
-type listChange struct {
+// A hostListChange is one refresh of the host lists.
+type hostListChange struct {
 	lists    *hosts.Lists
 	graceful bool
-	patience time.Duration
+	timeout  time.Duration
 	judged   map[string]judgement // by host
 }
 
@@ -61,9 +61,9 @@ type judgement struct {
 }
 
 // applyLists leaves alone the nodes for which DNS gives no answer, and returns them.
-func (t *tracker) applyLists(ctx context.Context, change *listChange) (undecided []yarn.NodeID, err error) {
+func (t *resourceTrackerService) applyLists(ctx context.Context, change *hostListChange) (undecided []yarn.NodeID, err error) {
 	ctx = context.WithoutCancel(ctx)
-	lookUps, cancel := context.WithTimeout(ctx, refreshPatience)
+	lookUps, cancel := context.WithTimeout(ctx, refreshTimeout)
 	defer cancel()
 	change.judged = map[string]judgement{}
 	for round := 0; ; round++ {
@@ -82,7 +82,7 @@ func (t *tracker) applyLists(ctx context.Context, change *listChange) (undecided
 	}
 }
 
-func (c *listChange) unjudged(nodes []yarn.NodeID) (names []string) {
+func (c *hostListChange) unjudged(nodes []yarn.NodeID) (names []string) {
 	for _, id := range nodes {
 		if _, done := c.judged[id.Host]; !done {
 			names = append(names, id.Host)
@@ -92,7 +92,7 @@ func (c *listChange) unjudged(nodes []yarn.NodeID) (names []string) {
 	return slices.Compact(names)
 }
 
-func (c *listChange) judge(ctx context.Context, lookUp hosts.LookUp, names []string) {
+func (c *hostListChange) judge(ctx context.Context, lookUp hosts.LookUp, names []string) {
 	var mu sync.Mutex
 	var judges errgroup.Group
 	judges.SetLimit(lookUpsAtOnce)
@@ -108,14 +108,14 @@ func (c *listChange) judge(ctx context.Context, lookUp hosts.LookUp, names []str
 	_ = judges.Wait()
 }
 
-func (c *listChange) exclusions(nodes []yarn.NodeID) (exclude core.Exclude) {
+func (c *hostListChange) exclusions(nodes []yarn.NodeID) (exclude core.Exclude) {
 	for _, id := range nodes {
 		j, done := c.judged[id.Host]
 		switch {
 		case !done || j.err != nil:
 			exclude.Undecided = append(exclude.Undecided, id)
 		case j.Excluded && c.graceful:
-			exclude.Nodes = append(exclude.Nodes, exclusion(id, j.Verdict, c.patience))
+			exclude.Nodes = append(exclude.Nodes, exclusion(id, j.Verdict, c.timeout))
 		case j.Excluded:
 			exclude.Nodes = append(exclude.Nodes, core.Exclusion{Node: id})
 		}
@@ -126,7 +126,7 @@ func (c *listChange) exclusions(nodes []yarn.NodeID) (exclude core.Exclude) {
 // errPartlyDone is in the error of a change that was made for some of its subjects only.
 var errPartlyDone = errors.New("the host lists are in force, except for some nodes")
 
-func (c *listChange) errUndecided(nodes []yarn.NodeID) error {
+func (c *hostListChange) errUndecided(nodes []yarn.NodeID) error {
 	const named = 10
 	var names []string
 	for _, id := range nodes[:min(len(nodes), named)] {

@@ -14,30 +14,30 @@ import (
 // keys sign the three kinds of token. Only the AMs' key is stored: nodes get the other two when they register.
 type keys struct{ am, node, container *auth.SecretManager }
 
-// rollSettings are how long each key serves before its successor is announced.
-type rollSettings struct{ am, node, container time.Duration }
+// keyRollIntervals are how long each key serves before its successor is announced.
+type keyRollIntervals struct{ am, node, container time.Duration }
 
-func readRolls(r *conf.Reader) rollSettings {
+func readKeyRollIntervals(r *conf.Reader) keyRollIntervals {
 	read := func(kind string) time.Duration {
 		return r.Seconds(prefix+kind+"-tokens.master-key-rolling-interval-secs", 24*time.Hour, time.Second)
 	}
-	return rollSettings{read("am-rm"), read("nm"), read("container")}
+	return keyRollIntervals{read("am-rm"), read("nm"), read("container")}
 }
 
 // rollKeys replaces each key in two steps. Between them, whoever has not expired has called, and learnt of the next one.
-func (d *daemon) rollKeys(ctx context.Context, ready func()) error {
+func (d *activeServices) rollKeys(ctx context.Context, ready func()) error {
 	s := d.settings
 	var rolling sync.WaitGroup
-	rolling.Go(func() { d.roll(ctx, d.keys.am, s.rolls.am, s.core.AMExpiry, d.store.SaveAMRMKeys, nil) })
-	rolling.Go(func() { d.roll(ctx, d.keys.node, s.rolls.node, s.nodeExpiry, nil, core.NMTokenKeyChanged{}) })
-	rolling.Go(func() { d.roll(ctx, d.keys.container, s.rolls.container, s.nodeExpiry, nil, nil) })
+	rolling.Go(func() { d.roll(ctx, d.keys.am, s.keyRolls.am, s.core.AMExpiry, d.store.SaveAMRMKeys, nil) })
+	rolling.Go(func() { d.roll(ctx, d.keys.node, s.keyRolls.node, s.nodeExpiry, nil, core.NMTokenKeyChanged{}) })
+	rolling.Go(func() { d.roll(ctx, d.keys.container, s.keyRolls.container, s.nodeExpiry, nil, nil) })
 	ready()
 	rolling.Wait()
 	return nil
 }
 
 // roll tends one ring. Where they are not nil, save comes before each change, and activated follows each activation.
-func (d *daemon) roll(ctx context.Context, ring *auth.SecretManager, interval, expiry time.Duration, save func(auth.Keys) error, activated core.Input) {
+func (d *activeServices) roll(ctx context.Context, ring *auth.SecretManager, interval, expiry time.Duration, save func(auth.Keys) error, activated core.Input) {
 	for {
 		now := ring.Keys()
 		next, wait := now.Roll(), interval
@@ -54,7 +54,7 @@ func (d *daemon) roll(ctx context.Context, ring *auth.SecretManager, interval, e
 			}
 		}
 		if ring.Set(next); next.Next.IsZero() && activated != nil {
-			d.loop.tellFirst(ctx, activated)
+			d.loop.notifyFirst(ctx, activated)
 		}
 	}
 }

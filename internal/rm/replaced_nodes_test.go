@@ -21,12 +21,12 @@ func TestANodeThatReturnsOnANewPortIsCountedOnce(t *testing.T) {
 		old := r.node(1).listen()
 		m := r.submit("default").register()
 		c := m.allocate(asking(1)).Allocated[0]
-		old.beatFor(3*time.Second, running(c))
+		old.heartbeatFor(3*time.Second, running(c))
 		old.crash()
 		brief := r.node(2) // which crashes too
 		time.Sleep(time.Second)
 		current := r.node(3).listen()
-		current.beatFor(5 * time.Second)
+		current.heartbeatFor(5 * time.Second)
 
 		old.expectState(yarn.NodeLost)
 		brief.expectState(yarn.NodeLost)
@@ -51,7 +51,7 @@ func TestASilentNodeIsWaitedForWithoutEvidenceOfASuccessor(t *testing.T) {
 		},
 		"it has run beside the other, which restarts too": func(r *rig, n *fakeNode) *fakeNode {
 			r.node(2).listen()
-			n.beatFor(time.Second)
+			n.heartbeatFor(time.Second)
 			n.crash()
 			return r.node(2)
 		},
@@ -66,7 +66,7 @@ func TestASilentNodeIsWaitedForWithoutEvidenceOfASuccessor(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				r := newRig(t, nil)
 				n := r.node(1).listen()
-				silence(r, n).beatFor(time.Minute)
+				silence(r, n).heartbeatFor(time.Minute)
 				n.expectState(yarn.NodeRunning)
 			})
 		})
@@ -91,7 +91,7 @@ func TestOnlyANodeThatCannotComeBackIsGivenUpForANewOne(t *testing.T) {
 				oldID := yarn.NodeID{Host: "127.0.0.1", Port: 1}
 				old := r.register(yarn.RegisterNodeManagerRequest{ID: oldID, HTTPPort: oldHTTPPort, Recovery: c.recovery})
 				newcomer := r.register(yarn.RegisterNodeManagerRequest{ID: yarn.NodeID{Host: "127.0.0.1", Port: 2}, HTTPPort: c.newHTTPPort})
-				newcomer.listen().beatFor(time.Minute)
+				newcomer.listen().heartbeatFor(time.Minute)
 				old.expectState(c.want)
 			})
 		})

@@ -16,60 +16,62 @@ import (
 // processor is the rate of garbage over the ratio. A ratio that follows the rate holds it near a fortieth of a core.
 // That is low, because on a busy machine each collection leaves a backlog of calls.
 const (
-	leastRoom, mostRoom = 30, 300 // for garbage, in percent of what lives
-	roomPerMB           = 8       // of garbage in an interval
-	paceInterval        = time.Second
+	minGCPercent, maxGCPercent = 30, 300 // for garbage, in percent of what lives
+	gcPercentPerMB             = 8       // of garbage in an interval
+	paceInterval               = time.Second
 )
 
 // Listings of the history make garbage many times faster than calls do, and must not grow the heap in proportion to the
 // ledger. While they run, the room stays what the calls have earned, or is a fixed amount if that is more.
 const (
-	heavyListing = 1 << 20 // of historyRead in an interval
-	listingRoom  = 32 << 20
+	heavyListing   = 1 << 20 // of historyRead in an interval
+	listingGarbage = 32 << 20
 )
 
 // historyRead is the weight of the ended applications that listings have read. Like the collector, it is the whole process's.
 var historyRead atomic.Uint64
 
-// paceCollector fits the room for garbage to the load until ctx ends, unless the operator has set GOGC.
-func paceCollector(ctx context.Context) {
+// paceGC fits the room for garbage to the load until ctx ends, unless the operator has set GOGC.
+func paceGC(ctx context.Context) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
 	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}}
-	var p pacer
+	var p gcPacer
 	every(ctx, func() {}, paceInterval, func() {
 		metrics.Read(samples)
-		before := p.room
+		before := p.percent
 		if historyRead.Swap(0) >= heavyListing {
 			p.observeListing(samples[0].Value.Uint64(), samples[1].Value.Uint64())
 		} else {
 			p.observe(samples[0].Value.Uint64())
 		}
-		if p.room != before {
-			debug.SetGCPercent(p.room)
+		if p.percent != before {
+			debug.SetGCPercent(p.percent)
 		}
 	})
 }
 
-type pacer struct {
+type gcPacer struct {
 	allocated uint64  // in all
 	rate      float64 // in an interval, smoothed so that one burst does not grow the heap
-	room      int
+	percent   int
 }
 
-func (p *pacer) observe(allocated uint64) {
+func (p *gcPacer) observe(allocated uint64) {
 	p.rate += (float64(allocated-p.allocated) - p.rate) / 3
 	p.allocated = allocated
-	p.room = p.earned()
+	p.percent = p.percentForCalls()
 }
 
-func (p *pacer) observeListing(allocated, live uint64) {
+func (p *gcPacer) observeListing(allocated, live uint64) {
 	p.allocated = allocated
-	p.room = max(p.earned(), inTens(min(100*listingRoom/float64(max(live, 1)), mostRoom)))
+	p.percent = max(p.percentForCalls(), roundDownToTens(min(100*listingGarbage/float64(max(live, 1)), maxGCPercent)))
 }
 
-func (p *pacer) earned() int { return min(max(inTens(roomPerMB*p.rate/(1<<20)), leastRoom), mostRoom) }
+func (p *gcPacer) percentForCalls() int {
+	return min(max(roundDownToTens(gcPercentPerMB*p.rate/(1<<20)), minGCPercent), maxGCPercent)
+}
 
-// inTens keeps the room from changing often, since a change stops the world.
-func inTens(percent float64) int { return int(percent) / 10 * 10 }
+// roundDownToTens keeps the room from changing often, since a change stops the world.
+func roundDownToTens(percent float64) int { return int(percent) / 10 * 10 }

@@ -14,9 +14,9 @@ import (
 	"heddle/internal/yarn"
 )
 
-// ams serves ApplicationMasterProtocol.
-type ams struct {
-	*daemon
+// applicationMasterService serves ApplicationMasterProtocol.
+type applicationMasterService struct {
+	*activeServices
 	mu       sync.RWMutex
 	sessions map[yarn.AttemptID]*amSession
 }
@@ -36,11 +36,11 @@ type amSession struct {
 	unsent     atomic.Int32 // replies that are yet to be encoded
 }
 
-func newAMs(d *daemon) *ams {
-	return &ams{daemon: d, sessions: map[yarn.AttemptID]*amSession{}}
+func newAMs(d *activeServices) *applicationMasterService {
+	return &applicationMasterService{activeServices: d, sessions: map[yarn.AttemptID]*amSession{}}
 }
 
-func (m *ams) change(c core.AMChange) {
+func (m *applicationMasterService) change(c core.AMChange) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if !c.Open {
@@ -52,7 +52,7 @@ func (m *ams) change(c core.AMChange) {
 	m.sessions[c.Attempt] = s
 }
 
-func (m *ams) authenticate(identifier []byte) (rpc.Identity, error) {
+func (m *applicationMasterService) authenticate(identifier []byte) (rpc.Identity, error) {
 	id, password, err := m.keys.am.AMRMTokenPassword(identifier)
 	return rpc.Identity{Password: password, User: id.Attempt.String(), Parsed: id}, err
 }
@@ -62,7 +62,7 @@ func callingAttempt(ctx context.Context) yarn.AttemptID {
 }
 
 // session returns the caller's session, locked.
-func (m *ams) session(ctx context.Context) (*amSession, error) {
+func (m *applicationMasterService) session(ctx context.Context) (*amSession, error) {
 	attempt := callingAttempt(ctx)
 	m.mu.RLock()
 	s := m.sessions[attempt]
@@ -79,7 +79,7 @@ func (s *amSession) errNotRegistered() error {
 	return yarn.ErrNotRegistered.Errorf("Application Master for %v is not registered with this ResourceManager: register, or register again", s.attempt)
 }
 
-func (m *ams) Register(ctx context.Context, info yarn.RegisterAMRequest) (yarn.RegisterAMResponse, error) {
+func (m *applicationMasterService) Register(ctx context.Context, info yarn.RegisterAMRequest) (yarn.RegisterAMResponse, error) {
 	s, err := m.session(ctx)
 	if err != nil {
 		return yarn.RegisterAMResponse{}, err
@@ -98,7 +98,7 @@ func (m *ams) Register(ctx context.Context, info yarn.RegisterAMRequest) (yarn.R
 	return answer, nil
 }
 
-func (m *ams) Allocate(ctx context.Context, request yarn.AllocateRequest) (yarn.AllocateResponse, error) {
+func (m *applicationMasterService) Allocate(ctx context.Context, request yarn.AllocateRequest) (yarn.AllocateResponse, error) {
 	s, err := m.session(ctx)
 	if err != nil {
 		return yarn.AllocateResponse{}, err
@@ -145,7 +145,7 @@ func (s *amSession) send() yarn.AllocateResponse {
 }
 
 // sign returns the sheet that holds the tokens' bytes. It is spare, if that has about the right size.
-func (m *ams) sign(s *amSession, spare []byte, containers []yarn.Container, nodes []yarn.NMToken) []byte {
+func (m *applicationMasterService) sign(s *amSession, spare []byte, containers []yarn.Container, nodes []yarn.NMToken) []byte {
 	const containerToken, nodeToken = 176, 96 // bytes, with a short host and user; a sheet grows if it must
 	size := containerToken*len(containers) + nodeToken*len(nodes)
 	if size == 0 {
@@ -156,14 +156,14 @@ func (m *ams) sign(s *amSession, spare []byte, containers []yarn.Container, node
 }
 
 // terms are what a token says that is not the container's own.
-func (d *daemon) terms(user string, logs yarn.LogAggregationContext, am bool) auth.ContainerTokenIdentifier {
+func (d *activeServices) terms(user string, logs yarn.LogAggregationContext, am bool) auth.ContainerTokenIdentifier {
 	now := time.Now()
 	return auth.ContainerTokenIdentifier{
 		User: user, Created: now, Expires: now.Add(d.settings.core.ContainerExpiry), RMIdentifier: d.cluster, LogAggregation: logs, AM: am,
 	}
 }
 
-func (m *ams) Finish(ctx context.Context, outcome yarn.FinishAMRequest) (bool, error) {
+func (m *applicationMasterService) Finish(ctx context.Context, outcome yarn.FinishAMRequest) (bool, error) {
 	if s, err := m.session(ctx); err == nil { // without a session, this may be a repeat of a call that ended it
 		defer s.mu.Unlock()
 		if !s.registered {
@@ -181,7 +181,7 @@ func (m *ams) Finish(ctx context.Context, outcome yarn.FinishAMRequest) (bool, e
 }
 
 // expire reports the AMs that have been silent for too long.
-func (m *ams) expire(ctx context.Context) {
+func (m *applicationMasterService) expire(ctx context.Context) {
 	var silent []yarn.AttemptID
 	m.mu.RLock()
 	now := m.clock.now()
@@ -192,6 +192,6 @@ func (m *ams) expire(ctx context.Context) {
 	}
 	m.mu.RUnlock()
 	for _, id := range silent {
-		_ = m.loop.tell(ctx, core.AMExpired{Attempt: id}) // else the daemon is stopping
+		_ = m.loop.notify(ctx, core.AMExpired{Attempt: id}) // else the daemon is stopping
 	}
 }

@@ -18,14 +18,14 @@ import (
 // ParseSettings found fault with. runsHere says that this machine and user are known to be the daemon's.
 func (s Settings) CheckStart(ctx context.Context, runsHere bool) conf.Findings {
 	m := s.source.Machine("ResourceManager", runsHere)
-	m.Err = s.refusals()
+	m.Err = s.startErrors()
 	m.StopFor(s.access.CheckSystem())
 	if s.failover == nil {
 		s.store.Check(m)
 	} else {
 		s.checkFailover(m)
 	}
-	if s.failover == nil || s.failover.unplaced == nil { // else the addresses may be another ResourceManager's
+	if s.failover == nil || s.failover.unknownID == nil { // else the addresses may be another ResourceManager's
 		listen.CheckPorts(ctx, m, s.plannedPorts())
 	}
 	s.topology.Check(m)
@@ -41,13 +41,13 @@ func (s Settings) checkFailover(m *conf.Machine) {
 	if err := store.CheckNoneLeftBehind(s.store); err != nil {
 		m.Stop(protocol.FailoverKey, err.Error(), "")
 	}
-	unplaced, isUnplaced := errors.AsType[*unplacedError](s.failover.unplaced)
+	unknownID, isUnknown := errors.AsType[*unknownIDError](s.failover.unknownID)
 	switch {
-	case !isUnplaced:
-	case unplaced.local == 0 && (unplaced.unresolved || !m.IsDaemons): // as on most of a cluster's machines
-		m.Note(idKey, "it is not set, and no ResourceManager is known to have an address on this machine", unplaced.fix())
+	case !isUnknown:
+	case unknownID.local == 0 && (unknownID.unresolved || !m.IsDaemons): // as on most of a cluster's machines
+		m.Note(idKey, "it is not set, and no ResourceManager is known to have an address on this machine", unknownID.fix())
 	default:
-		m.Stop(idKey, unplaced.problem(), unplaced.fix())
+		m.Stop(idKey, unknownID.problem(), unknownID.fix())
 	}
 }
 
@@ -74,8 +74,8 @@ func memoryOnly(scheduler string) *conf.Error {
 	return note
 }
 
-// refusals are the reasons for which Init stops the daemon, before it opens anything. CheckStart reports them too.
-func (s Settings) refusals() error {
+// startErrors are the reasons for which Init stops the daemon, before it opens anything. CheckStart reports them too.
+func (s Settings) startErrors() error {
 	r := s.source.Reader()
 	listen.RefuseClashes(r, s.plannedPorts())
 	errs := []error{r.Err(), s.access.CheckExposure(context.Background(), "ResourceManager", bindHostKey, s.plannedPorts())}
