@@ -14,6 +14,7 @@ import (
 	"heddle/internal/webapp"
 )
 
+// maxUser is the longest user name, in bytes.
 const maxUser = 256
 
 // SubmissionsKey switches off the REST routes that make applications.
@@ -41,17 +42,19 @@ func ReadSettings(c *conf.Config, r *conf.Reader) Settings {
 }
 
 // Identify gives a request the Caller that an RPC connection would have, from user.name and doAs.
-// Whether one may act for the other is checked where it is for RPC.
+// The proxy-user rules are checked later, by the same code as for RPC.
 func (s Settings) Identify(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		query := r.URL.Query()
-		from, _ := netip.ParseAddrPort(r.RemoteAddr) // the zero address matches no proxy's hosts
+		from, _ := netip.ParseAddrPort(r.RemoteAddr) // on an error it is zero, which no proxy-user rule allows
 		caller := rpc.Caller{User: cmp.Or(listen.User(r), s.anonymous), Remote: net.TCPAddrFromAddrPort(from)}
 		if other := cmp.Or(query.Get("doAs"), query.Get("doas")); other != "" && other != caller.User {
-			caller.User, caller.RealUser = other, caller.User
+			caller.RealUser = caller.User
+			caller.User = other
 		}
 		if !isName(caller.User) || !isName(caller.RealUser) {
-			webapp.Refuse(w, r, webapp.Errorf(http.StatusBadRequest, "user.name and doAs take up to %d bytes of text, with a slash only as in svc/host@REALM", maxUser))
+			webapp.Refuse(w, r, webapp.Errorf(http.StatusBadRequest,
+				"user.name and doAs take up to %d bytes of text, with a slash only as in svc/host@REALM", maxUser))
 			return
 		}
 		listen.Remember(w, r)
@@ -68,18 +71,19 @@ func isName(text string) bool {
 	})
 }
 
-// NotFromOtherSites refuses a change that another site's page asks for.
+// NotFromOtherSites refuses cross-origin requests other than GET, HEAD and OPTIONS.
 func NotFromOtherSites(next http.Handler) http.Handler {
 	return http.NewCrossOriginProtection().Handler(next)
 }
 
-// NotFromPages refuses a change that any page asks for. Proxied pages, which users write, share this port's origin,
-// so a check of the origin cannot tell them from our own. A browser sends Origin with every PUT and POST.
+// NotFromPages refuses a change that any web page asks for. The proxied pages of AMs, which users write, share this port's
+// origin, so a check of the origin cannot tell them from our own. A browser sends Origin with every PUT and POST.
 func NotFromPages(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		reads := r.Method == http.MethodGet || r.Method == http.MethodHead
 		if !reads && r.Header.Get("Origin")+r.Header.Get("Sec-Fetch-Site") != "" {
-			webapp.Refuse(w, r, webapp.Errorf(http.StatusForbidden, "a web page may not change the cluster; use a client that sends no Origin header"))
+			webapp.Refuse(w, r, webapp.Errorf(http.StatusForbidden,
+				"a web page may not change the cluster; use a client that sends no Origin header"))
 			return
 		}
 		next.ServeHTTP(w, r)

@@ -11,7 +11,7 @@ type Pending struct {
 	Amounts    Amounts
 }
 
-// pendingOf gives them by application id.
+// pendingOf maps the id of each application to what it has pending.
 func pendingOf(demands []core.Demand, types yarn.ResourceTypes) map[string]Pending {
 	pending := make(map[string]Pending, len(demands))
 	for _, d := range demands {

@@ -1,5 +1,5 @@
-// Package internalapi has what all routes of the ResourceManager's HTTP port share, which is who is calling and whether a
-// browser may, and the routes that only Heddle's own commands call.
+// Package internalapi serves the routes that only Heddle's own commands call, under /ws/heddle/internal. It also has the
+// filters that all routes of the ResourceManager's HTTP port share: identifying the caller, and refusing changes from browsers.
 package internalapi
 
 import (
@@ -31,7 +31,7 @@ type Backend interface {
 // Routes returns the handler of those routes.
 func Routes(backend Backend, types yarn.ResourceTypes) http.Handler {
 	routes := http.NewServeMux()
-	routes.Handle("GET "+WhyRoute+"{id}", answer(func(r *http.Request) (any, error) {
+	routes.Handle("GET "+WhyRoute+"{id}", jsonRoute(func(r *http.Request) (any, error) {
 		id, err := yarn.ParseAppID(r.PathValue("id"))
 		if err != nil {
 			return nil, err
@@ -39,14 +39,14 @@ func Routes(backend Backend, types yarn.ResourceTypes) http.Handler {
 		explanation, err := backend.Explain(r.Context(), id)
 		return whyOf(explanation, types), err
 	}))
-	routes.Handle("GET "+PreviewRoute, answer(func(r *http.Request) (any, error) {
+	routes.Handle("GET "+PreviewRoute, jsonRoute(func(r *http.Request) (any, error) {
 		return backend.PreviewRefresh(r.Context())
 	}))
-	routes.Handle("GET "+PendingRoute, answer(func(r *http.Request) (any, error) {
+	routes.Handle("GET "+PendingRoute, jsonRoute(func(r *http.Request) (any, error) {
 		demands, err := backend.Demands(r.Context())
 		return pendingOf(demands, types), err
 	}))
-	routes.Handle("GET "+protocol.LogNodesRoute+"{id}", answer(func(r *http.Request) (any, error) {
+	routes.Handle("GET "+protocol.LogNodesRoute+"{id}", jsonRoute(func(r *http.Request) (any, error) {
 		id, err := yarn.ParseAppID(r.PathValue("id"))
 		if err != nil {
 			return nil, err
@@ -56,10 +56,10 @@ func Routes(backend Backend, types yarn.ResourceTypes) http.Handler {
 	return routes
 }
 
-// An answer is a route that gives JSON, or an error as plain text.
-type answer func(r *http.Request) (any, error)
+// A jsonRoute is a route that gives JSON, or an error as plain text.
+type jsonRoute func(r *http.Request) (any, error)
 
-func (f answer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (f jsonRoute) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	value, err := f(r)
 	if err != nil {
 		http.Error(w, err.Error(), webapp.StatusOf(err))
@@ -67,5 +67,5 @@ func (f answer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	_ = json.NewEncoder(w).Encode(value) // the client has hung up
+	_ = json.NewEncoder(w).Encode(value) // it fails only if the client has disconnected
 }

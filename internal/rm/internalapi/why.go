@@ -6,7 +6,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-// Why is the output of `heddle why --json`, so its fields are promised.
+// Why is the output of `heddle why --json`, so the names of its JSON fields must not change.
 type Why struct {
 	Application string     `json:"application"`
 	User        string     `json:"user"`
@@ -26,9 +26,9 @@ type Waiting struct {
 	Message      string   `json:"message"`
 	Setting      string   `json:"setting,omitempty"`
 	WaitingHelps bool     `json:"waitingHelps"`
-	Queue        string   `json:"queue,omitempty"` // whose limit it is
+	Queue        string   `json:"queue,omitempty"` // the queue whose limit applies
 	User         string   `json:"user,omitempty"`
-	Label        string   `json:"label,omitempty"` // of the partition that it asks of
+	Label        string   `json:"label,omitempty"` // the partition that the ask is for
 	Constraint   string   `json:"constraint,omitempty"`
 	Asked        Amounts  `json:"asked,omitempty"`
 	Used         Amounts  `json:"used,omitempty"`
@@ -61,7 +61,7 @@ type Waited struct {
 	Seconds float64 `json:"seconds"`
 }
 
-// Preempted is what has been taken from an application to make room for others.
+// Preempted is what preemption has taken from an application.
 type Preempted struct {
 	Containers int32 `json:"containers"`
 	Masters    int32 `json:"masters"`
@@ -91,11 +91,11 @@ func whyOf(e core.Explanation, types yarn.ResourceTypes) Why {
 	for _, w := range e.Waited {
 		why.Waited = append(why.Waited, Waited{string(w.Reason), float64(w.For.Milliseconds()) / 1000})
 	}
-	if lost := r.Usage.Preempted; lost.Containers+lost.AMs > 0 {
-		why.Preempted = &Preempted{lost.Containers, lost.AMs}
+	if preempted := r.Usage.Preempted; preempted.Containers+preempted.AMs > 0 {
+		why.Preempted = &Preempted{preempted.Containers, preempted.AMs}
 	}
-	if m := e.AM; m.ID != (yarn.ContainerID{}) {
-		why.Master = &AM{Container: m.ID.String(), Node: m.Node.String(), NodeHTTP: m.NodeHTTP}
+	if am := e.AM; am.ID != (yarn.ContainerID{}) {
+		why.Master = &AM{Container: am.ID.String(), Node: am.Node.String(), NodeHTTP: am.NodeHTTP}
 	}
 	return why
 }

@@ -1,7 +1,7 @@
 // Package proxy serves /proxy/<application>/, through which an AM's own pages are opened: Spark and MapReduce turn
 // away any request that does not come from the ResourceManager's host. Hadoop: WebAppProxyServlet.
 //
-// An AM is a user's program, so it is trusted with nothing. A request goes only to the address that it registered,
+// An AM is a user's program, so it is not trusted. A request goes only to the address that it registered,
 // without the browser's credentials, and of its answer only the headers that describe the content come back.
 package proxy
 
@@ -60,7 +60,7 @@ func (p *proxy) serve(w http.ResponseWriter, r *http.Request) error {
 	switch {
 	case err != nil:
 		return err
-	case killsFromAfar(r):
+	case isCrossSiteKill(r):
 		return webapp.Errorf(http.StatusForbidden, "another site's page may not kill anything; use the application's own page")
 	case hasSegment(r.URL.Path, ".."):
 		return errors.New("the path may not have .. in it")
@@ -73,7 +73,7 @@ func (p *proxy) serve(w http.ResponseWriter, r *http.Request) error {
 	}
 	switch target := trackingURL(app); {
 	case target != nil && app.State == yarn.AppRunning && hasSlash:
-		p.forward(w, r, visit{Root + id.String(), target}, rest)
+		p.forward(w, r, mapping{Root + id.String(), target}, rest)
 	case target != nil && app.State == yarn.AppRunning: // so that its relative links work
 		http.Redirect(w, r, (&url.URL{Path: Root + id.String() + "/", RawQuery: r.URL.RawQuery}).String(), http.StatusFound)
 	case target != nil && app.State == yarn.AppFinished: // the AM left this URL when it unregistered
@@ -84,7 +84,7 @@ func (p *proxy) serve(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-// hasSegment knows that Jetty drops what follows a semicolon in a segment.
+// hasSegment reports whether a path has a segment. A semicolon ends a segment too, since Jetty drops what follows it.
 func hasSegment(path, segment string) bool {
 	return slices.Contains(strings.FieldsFunc(path, func(r rune) bool { return strings.ContainsRune(`/\;`, r) }), segment)
 }
@@ -106,54 +106,57 @@ func trackingURL(app yarn.AppReport) *url.URL {
 	return target
 }
 
-// killsFromAfar reports whether another site's page has sent the browser to one of Spark's kill links, which obey a GET.
-func killsFromAfar(r *http.Request) bool {
+// isCrossSiteKill reports whether another site's page has sent the browser to one of Spark's kill links, which obey a GET.
+func isCrossSiteKill(r *http.Request) bool {
 	site := r.Header.Get("Sec-Fetch-Site")
 	return (site == "cross-site" || site == "same-site") && hasSegment(r.URL.Path, "kill")
 }
 
-// A visit maps between the proxy's paths and one AM's.
-type visit struct {
-	base   string // without a last slash
+// A mapping translates between the proxy's paths and one AM's.
+type mapping struct {
+	base   string // /proxy/<application>, without a trailing slash
 	target *url.URL
 }
 
 // The headers that pass, in each direction.
 var (
-	toAM = []string{
+	headersToAM = []string{
 		"Accept", "Accept-Charset", "Accept-Encoding", "Accept-Language", "Content-Type", "If-Modified-Since", "If-None-Match", "Range",
 		"User-Agent", "Origin",
 	}
-	toBrowser = []string{
+	headersToBrowser = []string{
 		"Accept-Ranges", "Cache-Control", "Content-Disposition", "Content-Encoding", "Content-Length", "Content-Range",
 		"Content-Security-Policy", "Content-Type", "Etag", "Expires", "Last-Modified", "Location", "Vary", "X-Content-Type-Options",
 		"X-Frame-Options",
 	}
 )
 
-func keep(header http.Header, names []string) {
+func keepHeaders(header http.Header, names []string) {
 	maps.DeleteFunc(header, func(name string, _ []string) bool { return !slices.Contains(names, name) })
 }
 
-func (p *proxy) forward(w http.ResponseWriter, r *http.Request, v visit, rest string) {
-	(&httputil.ReverseProxy{
-		Transport: p.transport, ErrorLog: slog.NewLogLogger(p.log.Handler(), slog.LevelDebug),
+func (p *proxy) forward(w http.ResponseWriter, r *http.Request, m mapping, rest string) {
+	reverse := &httputil.ReverseProxy{
+		Transport: p.transport,
+		ErrorLog:  slog.NewLogLogger(p.log.Handler(), slog.LevelDebug),
 		Rewrite: func(request *httputil.ProxyRequest) {
 			out := request.Out
-			out.URL, out.Host = v.outward(rest, r.URL.RawQuery), ""
-			keep(out.Header, toAM)
+			out.URL = m.toAMURL(rest, r.URL.RawQuery)
+			out.Host = ""
+			keepHeaders(out.Header, headersToAM)
 			out.Header.Set("Via", listen.ProxyVia)
 			out.AddCookie(&http.Cookie{Name: "proxy-user", Value: url.PathEscape(protocol.CallerOf(r.Context()).User)})
 		},
-		ModifyResponse: v.inward,
+		ModifyResponse: m.rewriteResponse,
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
-			http.Error(w, fmt.Sprintf("The ApplicationMaster at %s does not serve its page: %v", v.target.Host, err), http.StatusBadGateway)
+			http.Error(w, fmt.Sprintf("The ApplicationMaster at %s does not serve its page: %v", m.target.Host, err), http.StatusBadGateway)
 		},
-	}).ServeHTTP(w, r)
+	}
+	reverse.ServeHTTP(w, r)
 }
 
-func (v visit) outward(rest, query string) *url.URL {
-	out := *v.target
+func (m mapping) toAMURL(rest, query string) *url.URL {
+	out := *m.target
 	if rest != "" {
 		out.RawPath = strings.TrimSuffix(out.EscapedPath(), "/") + "/" + rest
 		out.Path, _ = url.PathUnescape(out.RawPath) // both parts come from EscapedPath
@@ -162,19 +165,21 @@ func (v visit) outward(rest, query string) *url.URL {
 	return &out
 }
 
-// inward leads a redirect to the AM's own address back through the proxy. Any other is left to the browser.
-func (v visit) inward(answer *http.Response) error {
-	keep(answer.Header, toBrowser)
+// rewriteResponse filters the headers, and rewrites a redirect to the AM's own address so that it goes through the proxy.
+// Any other redirect is left to the browser.
+func (m mapping) rewriteResponse(answer *http.Response) error {
+	keepHeaders(answer.Header, headersToBrowser)
 	to, err := answer.Location()
 	switch {
 	case err != nil:
 	case strings.HasPrefix(to.Path, Root+"redirect/"):
 		return errors.New("it does not take this machine's address for that of yarn.resourcemanager.webapp.address")
-	case to.Host == v.target.Host:
-		to.Scheme, to.Host = "", ""
+	case to.Host == m.target.Host:
+		to.Scheme = ""
+		to.Host = ""
 		location := to.String()
-		if !strings.HasPrefix(location, v.base+"/") {
-			location = v.base + "/" + strings.TrimPrefix(strings.TrimPrefix(location, strings.TrimSuffix(v.target.EscapedPath(), "/")), "/")
+		if !strings.HasPrefix(location, m.base+"/") {
+			location = m.base + "/" + strings.TrimPrefix(strings.TrimPrefix(location, strings.TrimSuffix(m.target.EscapedPath(), "/")), "/")
 		}
 		answer.Header.Set("Location", location)
 	}

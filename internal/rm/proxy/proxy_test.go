@@ -21,7 +21,8 @@ const (
 type oneApp yarn.AppReport
 
 func (a oneApp) App(_ context.Context, wanted yarn.AppID) (yarn.AppReport, error) {
-	if a.ID = wanted; wanted.String() != id {
+	a.ID = wanted
+	if wanted.String() != id {
 		return yarn.AppReport{}, yarn.ErrAppNotFound
 	}
 	return yarn.AppReport(a), nil
@@ -53,7 +54,9 @@ func am(t *testing.T) string {
 
 func TestARunningAM(t *testing.T) {
 	app := oneApp{State: yarn.AppRunning, OriginalTrackingURL: am(t) + "/ui"}
-	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the proxy has left the ApplicationMaster") }))
+	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		t.Error("the proxy has called a server other than the ApplicationMaster")
+	}))
 	defer other.Close()
 	for _, c := range []struct {
 		path   string
@@ -97,7 +100,7 @@ func TestWithoutAnAMTheLinkStillLeadsSomewhere(t *testing.T) {
 		{yarn.AppAccepted, "N/A", page},
 		{yarn.AppRunning, "", page},
 		{yarn.AppRunning, "file:///notes.txt", page},
-		{yarn.AppKilled, "http://master.example.com:4040", page},
+		{yarn.AppKilled, "http://am.example.com:4040", page},
 		{yarn.AppFinished, "N/A", page},
 		{yarn.AppFinished, "javascript://x/" + id, page},
 		{yarn.AppFinished, history, history},
@@ -125,9 +128,11 @@ func TestAnotherSiteMayLinkButNotKill(t *testing.T) {
 		site, path string
 		refused    bool
 	}{{"cross-site", "jobs/job/kill/?id=1", true}, {"cross-site", "jobs/job/?id=1", false}, {"same-origin", "jobs/job/kill/?id=1", false}} {
-		request, answer := httptest.NewRequest(http.MethodGet, Root+id+"/"+c.path, nil), httptest.NewRecorder()
+		request := httptest.NewRequest(http.MethodGet, Root+id+"/"+c.path, nil)
+		answer := httptest.NewRecorder()
 		request.Header.Set("Sec-Fetch-Site", c.site)
-		if Handler(app, slog.New(slog.DiscardHandler)).ServeHTTP(answer, request); (answer.Code == http.StatusForbidden) != c.refused {
+		Handler(app, slog.New(slog.DiscardHandler)).ServeHTTP(answer, request)
+		if (answer.Code == http.StatusForbidden) != c.refused {
 			t.Errorf("%s from %s got %d", c.path, c.site, answer.Code)
 		}
 	}

@@ -21,23 +21,25 @@ var logStatuses = map[yarn.LogStatus]string{
 }
 
 func (a *api) app(r *http.Request, report yarn.AppReport) (webapp.Answer, error) {
-	dropped, err := readDeselected(r)
+	deselected, err := readDeselected(r)
 	if err != nil {
 		return webapp.Answer{}, err
 	}
 	details, err := a.rm.InspectApp(r.Context(), report.ID)
 	return a.streamed("app", func(w *writer) error {
-		w.app(&report, &details, dropped, time.Now())
+		w.app(&report, &details, deselected, time.Now())
 		return nil
 	}), err
 }
 
-// app writes Hadoop's AppInfo, less the fields that are dropped.
-func (w *writer) app(r *yarn.AppReport, details *core.AppInspection, dropped []string, now time.Time) {
-	wanted := func(field string) bool { return !slices.Contains(dropped, field) }
-	u, lost := r.Usage, r.Usage.Preempted
+// app writes Hadoop's AppInfo, without the fields that deSelects names.
+func (w *writer) app(r *yarn.AppReport, details *core.AppInspection, deselected []string, now time.Time) {
+	wanted := func(field string) bool { return !slices.Contains(deselected, field) }
+	u := r.Usage
 	if r.State.Ended() {
-		u.Containers, u.Used, u.Reserved = -1, yarn.Size(-1, -1), yarn.Size(-1, -1)
+		u.Containers = -1
+		u.Used = yarn.Size(-1, -1)
+		u.Reserved = yarn.Size(-1, -1)
 	}
 	var am core.AMRecord
 	if attempts := details.Attempts; len(attempts) > 0 {
@@ -46,7 +48,7 @@ func (w *writer) app(r *yarn.AppReport, details *core.AppInspection, dropped []s
 	w.Int("allocatedMB", u.Used[yarn.Memory])
 	w.Int("allocatedVCores", u.Used[yarn.VCores])
 	amNode := ""
-	if am.ID != (yarn.ContainerID{}) { // no key before that, since clients wait for amHostHttpAddress to appear
+	if am.ID != (yarn.ContainerID{}) { // the fields are absent until then, since clients wait for amHostHttpAddress to appear
 		amNode = am.Node.String()
 		w.Text("amContainerLogs", logLink(am, r.User))
 		w.Text("amHostHttpAddress", am.NodeHTTP)
@@ -74,7 +76,7 @@ func (w *writer) app(r *yarn.AppReport, details *core.AppInspection, dropped []s
 	w.Text("masterNodeId", amNode)
 	w.Int("memorySeconds", u.MemorySeconds)
 	w.Text("name", r.Name)
-	w.preempted(&lost)
+	w.preempted(&u.Preempted)
 	w.Int("priority", int64(r.Priority))
 	w.Float("progress", webapp.Percent(r.Progress))
 	w.Text("queue", r.Queue)
@@ -82,7 +84,7 @@ func (w *writer) app(r *yarn.AppReport, details *core.AppInspection, dropped []s
 	w.Int("reservedMB", u.Reserved[yarn.Memory])
 	w.Int("reservedVCores", u.Reserved[yarn.VCores])
 	if details.Queued && !r.State.Ended() {
-		w.demand(details, wanted)
+		w.appResources(details, wanted)
 	}
 	w.secondsMap("resourceSecondsMap", u.MemorySeconds, u.VCoreSeconds)
 	w.Int("runningContainers", int64(u.Containers))
@@ -104,14 +106,14 @@ func joinSorted(tags []string) string {
 	return strings.Join(tags, ",")
 }
 
-func (w *writer) preempted(lost *yarn.Preempted) {
-	w.Int("numAMContainerPreempted", int64(lost.AMs))
-	w.Int("numNonAMContainerPreempted", int64(lost.Containers))
-	w.Int("preemptedMemorySeconds", lost.MemorySeconds)
-	w.Int("preemptedResourceMB", lost.Size[yarn.Memory])
-	w.secondsMap("preemptedResourceSecondsMap", lost.MemorySeconds, lost.VCoreSeconds)
-	w.Int("preemptedResourceVCores", lost.Size[yarn.VCores])
-	w.Int("preemptedVcoreSeconds", lost.VCoreSeconds)
+func (w *writer) preempted(preempted *yarn.Preempted) {
+	w.Int("numAMContainerPreempted", int64(preempted.AMs))
+	w.Int("numNonAMContainerPreempted", int64(preempted.Containers))
+	w.Int("preemptedMemorySeconds", preempted.MemorySeconds)
+	w.Int("preemptedResourceMB", preempted.Size[yarn.Memory])
+	w.secondsMap("preemptedResourceSecondsMap", preempted.MemorySeconds, preempted.VCoreSeconds)
+	w.Int("preemptedResourceVCores", preempted.Size[yarn.VCores])
+	w.Int("preemptedVcoreSeconds", preempted.VCoreSeconds)
 }
 
 func (w *writer) secondsMap(name string, memory, vcores int64) {
@@ -130,34 +132,36 @@ func (w *writer) entry(key string, value int64) {
 	w.Close()
 }
 
-func (w *writer) demand(in *core.AppInspection, wanted func(field string) bool) {
+func (w *writer) appResources(details *core.AppInspection, wanted func(field string) bool) {
 	if wanted("resourceInfo") {
 		w.usages("resourceInfo", func() {
-			w.usage(usage{used: in.Totals.Used, reserved: in.Totals.Reserved, pending: in.Totals.Pending, ams: in.AMSize})
+			total := &details.Totals
+			w.usage(usage{used: total.Used, reserved: total.Reserved, pending: total.Pending, amUsed: details.AMSize})
 		})
 	}
 	if !wanted("resourceRequests") {
 		return
 	}
-	writeList(w, "resourceRequests", in.Asks, func(k *yarn.ResourceRequest) {
-		w.Int("allocationRequestId", k.RequestID)
-		w.Resource("capability", k.Size)
+	writeList(w, "resourceRequests", details.Asks, func(request *yarn.ResourceRequest) {
+		w.Int("allocationRequestId", request.RequestID)
+		w.Resource("capability", request.Size)
 		w.Open("executionTypeRequest")
 		w.Bool("enforceExecutionType", false)
 		w.Text("executionType", "GUARANTEED")
 		w.Close()
-		w.Text("nodeLabelExpression", k.Label)
-		w.Int("numContainers", int64(k.Count))
-		w.Int("priority", int64(k.Priority))
-		w.Bool("relaxLocality", !k.NoRelaxLocality)
-		w.Text("resourceName", k.ResourceName)
+		w.Text("nodeLabelExpression", request.Label)
+		w.Int("numContainers", int64(request.Count))
+		w.Int("priority", int64(request.Priority))
+		w.Bool("relaxLocality", !request.NoRelaxLocality)
+		w.Text("resourceName", request.ResourceName)
 	})
 }
 
+// timeouts encodes those of an application without a lifetime only once for each answer.
 func (w *writer) timeouts(r *yarn.AppReport, now time.Time) {
 	fields := w.unlimited
 	if fields == nil || !r.Expires.IsZero() {
-		fields = w.Fragment(func(e *webapp.Encoder) { e.Value("timeout", []webapp.Object{timeoutShape(*r, now)}) })
+		fields = w.Fragment(func(e *webapp.Encoder) { e.Value("timeout", []webapp.Object{timeoutInfo(*r, now)}) })
 	}
 	if r.Expires.IsZero() {
 		w.unlimited = fields
@@ -178,8 +182,8 @@ func (w *writer) tracking(r *yarn.AppReport) {
 	w.Text("trackingUrl", r.TrackingURL)
 }
 
-func logLink(m core.AMRecord, user string) string {
-	return "http://" + m.NodeHTTP + "/node/containerlogs/" + m.ID.String() + "/" + url.PathEscape(user)
+func logLink(am core.AMRecord, user string) string {
+	return "http://" + am.NodeHTTP + "/node/containerlogs/" + am.ID.String() + "/" + url.PathEscape(user)
 }
 
 func elapsed(from, to, now time.Time) int64 {

@@ -13,28 +13,32 @@ import (
 )
 
 func (a *api) attempts(r *http.Request, report yarn.AppReport) (webapp.Answer, error) {
-	if _, err := a.rm.Attempts(r.Context(), report.ID); err != nil { // to refuse as RPC does
+	if _, err := a.rm.Attempts(r.Context(), report.ID); err != nil { // only for its ACL check, which InspectApp does not report
 		return webapp.Answer{}, err
 	}
 	details, err := a.rm.InspectApp(r.Context(), report.ID)
 	if err != nil {
 		return webapp.Answer{}, err
 	}
-	return webapp.Answer{Root: "appAttempts", Body: webapp.List("appAttempt", details.Attempts, func(t core.AttemptRecord) webapp.Object {
-		shape := webapp.Object{
-			"id": t.Number, "appAttemptId": yarn.AttemptID{App: report.ID, Number: t.Number}.String(), "appAttemptState": t.State.String(),
-			"startTime": webapp.Millis(t.Started), "finishedTime": webapp.Millis(t.Finished),
+	attemptInfo := func(attempt core.AttemptRecord) webapp.Object {
+		info := webapp.Object{
+			"id": attempt.Number, "appAttemptId": yarn.AttemptID{App: report.ID, Number: attempt.Number}.String(),
+			"appAttemptState": attempt.State.String(),
+			"startTime":       webapp.Millis(attempt.Started), "finishedTime": webapp.Millis(attempt.Finished),
 			"containerId": "", "nodeHttpAddress": "", "nodeId": "", "logsLink": "", "blacklistedNodes": "",
 		}
-		if t.Finished.IsZero() {
-			shape["blacklistedNodes"] = strings.Join(details.Blacklist, ", ")
+		if attempt.Finished.IsZero() {
+			info["blacklistedNodes"] = strings.Join(details.Blacklist, ", ")
 		}
-		if m := t.AM; m.ID != (yarn.ContainerID{}) {
-			shape["containerId"], shape["logsLink"] = m.ID.String(), logLink(m, report.User)
-			shape["nodeHttpAddress"], shape["nodeId"] = m.NodeHTTP, m.Node.String()
+		if am := attempt.AM; am.ID != (yarn.ContainerID{}) {
+			info["containerId"] = am.ID.String()
+			info["logsLink"] = logLink(am, report.User)
+			info["nodeHttpAddress"] = am.NodeHTTP
+			info["nodeId"] = am.Node.String()
 		}
-		return shape
-	})}, nil
+		return info
+	}
+	return webapp.Answer{Root: "appAttempts", Body: webapp.List("appAttempt", details.Attempts, attemptInfo)}, nil
 }
 
 func (a *api) findAttempt(r *http.Request, app yarn.AppID) (yarn.AttemptReport, error) {
@@ -43,7 +47,7 @@ func (a *api) findAttempt(r *http.Request, app yarn.AppID) (yarn.AttemptReport, 
 		return yarn.AttemptReport{}, err
 	}
 	attempts, err := a.rm.Attempts(r.Context(), app)
-	if i := slices.IndexFunc(attempts, func(t yarn.AttemptReport) bool { return t.ID == id }); i >= 0 {
+	if i := slices.IndexFunc(attempts, func(attempt yarn.AttemptReport) bool { return attempt.ID == id }); i >= 0 {
 		return attempts[i], nil
 	}
 	first := yarn.AttemptID{App: app, Number: 1}
@@ -51,25 +55,25 @@ func (a *api) findAttempt(r *http.Request, app yarn.AppID) (yarn.AttemptReport, 
 }
 
 func (a *api) attempt(r *http.Request, report yarn.AppReport) (webapp.Answer, error) {
-	t, err := a.findAttempt(r, report.ID)
-	shape := webapp.Object{
-		"appAttemptId": t.ID.String(), "appAttemptState": t.State.String(), "host": t.Host, "rpcPort": t.RPCPort,
-		"trackingUrl": t.TrackingURL, "originalTrackingUrl": t.OriginalTrackingURL, "diagnosticsInfo": t.Diagnostics,
-		"startedTime": webapp.Millis(t.Started), "finishedTime": webapp.Millis(t.Finished),
+	attempt, err := a.findAttempt(r, report.ID)
+	info := webapp.Object{
+		"appAttemptId": attempt.ID.String(), "appAttemptState": attempt.State.String(), "host": attempt.Host, "rpcPort": attempt.RPCPort,
+		"trackingUrl": attempt.TrackingURL, "originalTrackingUrl": attempt.OriginalTrackingURL, "diagnosticsInfo": attempt.Diagnostics,
+		"startedTime": webapp.Millis(attempt.Started), "finishedTime": webapp.Millis(attempt.Finished),
 	}
-	if t.AM != (yarn.ContainerID{}) {
-		shape["amContainerId"] = t.AM.String()
+	if attempt.AM != (yarn.ContainerID{}) {
+		info["amContainerId"] = attempt.AM.String()
 	}
-	return webapp.Answer{Root: "appAttempt", Body: shape}, err
+	return webapp.Answer{Root: "appAttempt", Body: info}, err
 }
 
 func (a *api) containers(r *http.Request, report yarn.AppReport) (webapp.Answer, error) {
-	t, err := a.findAttempt(r, report.ID)
+	attempt, err := a.findAttempt(r, report.ID)
 	if err != nil {
 		return webapp.Answer{}, err
 	}
 	answer := a.streamed("containers", func(w *writer) error {
-		_, err := writePages(w, "container", a.rm.ContainerPages(r.Context(), t.ID), w.container)
+		_, err := writePages(w, "container", a.rm.ContainerPages(r.Context(), attempt.ID), w.container)
 		return err
 	})
 	answer.Bare = true
@@ -88,6 +92,7 @@ func (a *api) container(r *http.Request, _ yarn.AppReport) (webapp.Answer, error
 	}), err
 }
 
+// container writes Hadoop's ContainerInfo.
 func (w *writer) container(c *yarn.ContainerReport) {
 	node := c.Node.String()
 	w.Int("allocatedMB", c.Size[yarn.Memory])

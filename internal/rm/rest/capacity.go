@@ -231,7 +231,7 @@ func (w *writer) capacityUsers(in *core.QueueInspection) {
 }
 
 func userUsage(label string, u *sched.UserLimits) usage {
-	return usage{label: label, used: u.Used, reserved: u.Reserved, pending: u.Pending, ams: u.AMUsed, amLimit: u.AMLimit}
+	return usage{label: label, used: u.Used, reserved: u.Reserved, pending: u.Pending, amUsed: u.AMUsed, amLimit: u.AMLimit}
 }
 
 func (w *writer) capacityUser(u *sched.UserLimits, labelled []usage) {

@@ -12,7 +12,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-// The routes that read and change one property of an application. A change answers as the reading would afterwards.
+// The routes that read and change one property of an application. A successful PUT answers as a GET would afterwards.
 
 const (
 	lifetime = "LIFETIME"
@@ -20,12 +20,13 @@ const (
 	iso8601 = "2006-01-02T15:04:05.000-0700"
 )
 
+// bare is an answer whose JSON is not wrapped in an object named after its root.
 func bare(root string, body webapp.Object) (webapp.Answer, error) {
 	return webapp.Answer{Root: root, Body: body, Bare: true}, nil
 }
 
-// after reads an application again, unless its change has failed.
-func (a *api) after(err error, r *http.Request, id yarn.AppID, read appRoute) (webapp.Answer, error) {
+// afterChange answers with the error of a change, or if there is none, with the application as it is now.
+func (a *api) afterChange(err error, r *http.Request, id yarn.AppID, read appRoute) (webapp.Answer, error) {
 	if err != nil {
 		return webapp.Answer{}, a.rm.Denied(r.Context(), id, err)
 	}
@@ -41,7 +42,8 @@ func (a *api) kill(r *http.Request, report yarn.AppReport) (webapp.Answer, error
 		State       string `xml:"state"`
 		Diagnostics string `xml:"diagnostics"`
 	}
-	switch err := webapp.ReadBody(r, "appstate", &body); {
+	err := webapp.ReadBody(r, "appstate", &body)
+	switch {
 	case err != nil:
 		return webapp.Answer{}, err
 	case body.State == report.State.String():
@@ -54,9 +56,10 @@ func (a *api) kill(r *http.Request, report yarn.AppReport) (webapp.Answer, error
 		return webapp.Answer{}, err
 	}
 	done, err := a.rm.Kill(r.Context(), report.ID, asked.Value)
-	answer, err := a.after(err, r, report.ID, state)
+	answer, err := a.afterChange(err, r, report.ID, state)
 	if !done {
-		answer.Status, answer.Location = http.StatusAccepted, "http://"+r.Host+r.URL.Path
+		answer.Status = http.StatusAccepted
+		answer.Location = "http://" + r.Host + r.URL.Path
 	}
 	return answer, err
 }
@@ -77,7 +80,7 @@ func (a *api) move(r *http.Request, report yarn.AppReport) (webapp.Answer, error
 	case body.Queue != report.Queue:
 		err = a.rm.Move(r.Context(), report.ID, body.Queue)
 	}
-	return a.after(err, r, report.ID, queue)
+	return a.afterChange(err, r, report.ID, queue)
 }
 
 func priority(_ *http.Request, report yarn.AppReport) (webapp.Answer, error) {
@@ -96,10 +99,10 @@ func (a *api) setPriority(r *http.Request, report yarn.AppReport) (webapp.Answer
 	case *body.Priority != report.Priority && !report.State.Ended():
 		_, err = a.rm.SetPriority(r.Context(), report.ID, *body.Priority)
 	}
-	return a.after(err, r, report.ID, priority)
+	return a.afterChange(err, r, report.ID, priority)
 }
 
-func timeoutShape(r yarn.AppReport, now time.Time) webapp.Object {
+func timeoutInfo(r yarn.AppReport, now time.Time) webapp.Object {
 	if r.Expires.IsZero() {
 		return webapp.Object{"type": lifetime, "expiryTime": "UNLIMITED", "remainingTimeInSeconds": -1}
 	}
@@ -111,11 +114,11 @@ func timeoutShape(r yarn.AppReport, now time.Time) webapp.Object {
 }
 
 func timeouts(_ *http.Request, report yarn.AppReport) (webapp.Answer, error) {
-	return webapp.Answer{Root: "timeouts", Body: webapp.Object{"timeout": []webapp.Object{timeoutShape(report, time.Now())}}}, nil
+	return webapp.Answer{Root: "timeouts", Body: webapp.Object{"timeout": []webapp.Object{timeoutInfo(report, time.Now())}}}, nil
 }
 
 func timeout(r *http.Request, report yarn.AppReport) (webapp.Answer, error) {
-	return webapp.Answer{Root: "timeout", Body: timeoutShape(report, time.Now())}, checkTimeoutType(r.PathValue("type"))
+	return webapp.Answer{Root: "timeout", Body: timeoutInfo(report, time.Now())}, checkTimeoutType(r.PathValue("type"))
 }
 
 func checkTimeoutType(name string) error {
@@ -130,7 +133,8 @@ func (a *api) setTimeout(r *http.Request, report yarn.AppReport) (webapp.Answer,
 		Type   string `xml:"type"`
 		Expiry string `xml:"expiryTime"`
 	}
-	if err := errors.Join(webapp.ReadBody(r, "timeout", &body), checkTimeoutType(body.Type)); err != nil {
+	readErr := webapp.ReadBody(r, "timeout", &body)
+	if err := errors.Join(readErr, checkTimeoutType(body.Type)); err != nil {
 		return webapp.Answer{}, err
 	}
 	at, err := time.Parse(iso8601, body.Expiry)
@@ -140,7 +144,7 @@ func (a *api) setTimeout(r *http.Request, report yarn.AppReport) (webapp.Answer,
 	if !report.State.Ended() {
 		_, err = a.rm.SetExpiry(r.Context(), report.ID, at)
 	}
-	return a.after(err, r, report.ID, timeout)
+	return a.afterChange(err, r, report.ID, timeout)
 }
 
 var signals = map[string]yarn.Signal{

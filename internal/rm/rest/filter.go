@@ -16,20 +16,20 @@ import (
 	"heddle/internal/yarn"
 )
 
-// optional are the fields of an application that deSelects may name.
-var optional = []string{"resourceRequests", "timeouts", "appNodeLabelExpression", "amNodeLabelExpression", "resourceInfo"}
+// deselectable are the fields of an application that deSelects may name.
+var deselectable = []string{"resourceRequests", "timeouts", "appNodeLabelExpression", "amNodeLabelExpression", "resourceInfo"}
 
 func (a *api) apps(r *http.Request) (webapp.Answer, error) {
-	dropped, err := readDeselected(r)
+	deselected, err := readDeselected(r)
 	if err != nil {
 		return webapp.Answer{}, err
 	}
 	pages, err := a.selected(r)
 	return a.streamed("apps", func(w *writer) error {
 		count, err := writePages(w, "app", pages, func(app *core.ListedApp) {
-			w.app(&app.AppReport, &app.AppInspection, dropped, time.Now())
+			w.app(&app.AppReport, &app.AppInspection, deselected, time.Now())
 		})
-		if err == nil && count == 0 { // a queue that is gone may still have its history
+		if err == nil && count == 0 { // checked last, since a removed queue may still have ended applications
 			err = a.checkQueues(r)
 		}
 		return err
@@ -52,7 +52,7 @@ func (a *api) checkQueues(r *http.Request) error {
 	return nil
 }
 
-// selected applies the limit last, where Hadoop applies it before finalStatus.
+// selected lists the applications that the query selects. It applies limit after finalStatus; Hadoop applies it before.
 func (a *api) selected(r *http.Request) (iter.Seq2[[]core.ListedApp, error], error) {
 	filter, err := readFilter(r)
 	if err != nil {
@@ -67,7 +67,7 @@ func (a *api) selected(r *http.Request) (iter.Seq2[[]core.ListedApp, error], err
 		return nil, err
 	}
 	left := cmp.Or(filter.Limit, math.MaxInt64)
-	filter.Limit = 0 // a filter has no final status
+	filter.Limit = 0 // an AppFilter cannot select by final status, so the limit is applied here
 	return func(yield func([]core.ListedApp, error) bool) {
 		for page, err := range a.rm.InspectedAppPages(r.Context(), filter) {
 			page = slices.DeleteFunc(page, func(app core.ListedApp) bool { return app.FinalStatus != status })
@@ -82,7 +82,10 @@ func (a *api) selected(r *http.Request) (iter.Seq2[[]core.ListedApp, error], err
 
 func readFilter(r *http.Request) (f yarn.AppFilter, err error) {
 	f = yarn.AppFilter{
-		Types: webapp.Params(r, "applicationTypes"), Users: webapp.Params(r, "user"), Queues: webapp.Params(r, "queue"), Name: r.URL.Query().Get("name"),
+		Types:  webapp.Params(r, "applicationTypes"),
+		Users:  webapp.Params(r, "user"),
+		Queues: webapp.Params(r, "queue"),
+		Name:   r.URL.Query().Get("name"),
 	}
 	for _, tag := range webapp.Params(r, "applicationTags") { // Java's clients lower the case of those that they submit
 		f.Tags = append(f.Tags, tag, strings.ToLower(tag))
@@ -90,8 +93,8 @@ func readFilter(r *http.Request) (f yarn.AppFilter, err error) {
 	var errs [4]error
 	f.States, errs[0] = readStates(r)
 	f.Limit, errs[1] = number(r, "limit", 1)
-	f.StartedFrom, f.StartedTo, errs[2] = readSpan(r, "startedTime")
-	f.FinishedFrom, f.FinishedTo, errs[3] = readSpan(r, "finishedTime")
+	f.StartedFrom, f.StartedTo, errs[2] = readTimeRange(r, "startedTime")
+	f.FinishedFrom, f.FinishedTo, errs[3] = readTimeRange(r, "finishedTime")
 	return f, errors.Join(errs[:]...)
 }
 
@@ -106,7 +109,7 @@ func readStates(r *http.Request) (states []yarn.AppState, err error) {
 	return states, nil
 }
 
-func readSpan(r *http.Request, name string) (from, to time.Time, err error) {
+func readTimeRange(r *http.Request, name string) (from, to time.Time, err error) {
 	const farFuture = 1 << 50 // in place of the largest long, which people write for "no end"
 	begin, beginErr := number(r, name+"Begin", 0)
 	end, endErr := number(r, name+"End", 0)
@@ -114,7 +117,8 @@ func readSpan(r *http.Request, name string) (from, to time.Time, err error) {
 		from = time.UnixMilli(min(begin, farFuture))
 	}
 	if r.URL.Query().Get(name+"End") != "" && endErr == nil {
-		if to = time.UnixMilli(min(end, farFuture)).Add(time.Millisecond - 1); end < begin {
+		to = time.UnixMilli(min(end, farFuture)).Add(time.Millisecond - 1)
+		if end < begin {
 			endErr = fmt.Errorf("%sEnd must be greater than %[1]sBegin", name)
 		}
 	}
@@ -123,11 +127,11 @@ func readSpan(r *http.Request, name string) (from, to time.Time, err error) {
 
 func readDeselected(r *http.Request) (fields []string, err error) {
 	for _, name := range webapp.Params(r, "deSelects") {
-		i := slices.IndexFunc(optional, func(field string) bool { return strings.EqualFold(field, name) })
+		i := slices.IndexFunc(deselectable, func(field string) bool { return strings.EqualFold(field, name) })
 		if i < 0 {
-			return nil, fmt.Errorf("deSelects has %.80q; it may have %s", name, strings.Join(optional, ", "))
+			return nil, fmt.Errorf("deSelects has %.80q; it may have %s", name, strings.Join(deselectable, ", "))
 		}
-		fields = append(fields, optional[i])
+		fields = append(fields, deselectable[i])
 	}
 	return fields, nil
 }
@@ -137,10 +141,12 @@ func (a *api) statistics(r *http.Request) (webapp.Answer, error) {
 	if err != nil {
 		return webapp.Answer{}, err
 	}
-	kind, types := "*", webapp.Params(r, "applicationTypes")
+	types := webapp.Params(r, "applicationTypes")
 	if len(types) > 1 {
 		return webapp.Answer{}, fmt.Errorf("applicationTypes has %d types; give at most one", len(types))
-	} else if len(types) == 1 {
+	}
+	kind := "*"
+	if len(types) == 1 {
 		kind = strings.ToLower(types[0])
 	}
 	if kind == "*" { // only this route takes it for any type, as in Hadoop

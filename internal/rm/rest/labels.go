@@ -15,54 +15,54 @@ import (
 // A labelling is the cluster's labels, and the nodes that have them.
 type labelling struct {
 	yarn.Labelling
-	sizes map[string]yarn.Resource // of the working nodes, by label
+	sizes map[string]yarn.Resource // the sum of the running and decommissioning nodes, by label
 }
 
-// labelled gives a route the labelling, and sends its answer as the document root.
-func (a *api) labelled(root string, shape func(*http.Request, labelling) (webapp.Object, error)) webapp.Route {
+// labelled is a route that builds its answer from the labelling. The root names the XML document.
+func (a *api) labelled(root string, build func(*http.Request, labelling) (webapp.Object, error)) webapp.Route {
 	return func(r *http.Request) (webapp.Answer, error) {
 		labels, labelsErr := a.rm.Labels(r.Context())
 		nodes, nodesErr := a.rm.NodeLabels(r.Context())
 		sizes := map[string]yarn.Resource{}
-		workingErr := a.eachWorkingNode(r, func(n *yarn.NodeReport) {
+		sizesErr := a.eachWorkingNode(r, func(n *yarn.NodeReport) {
 			for _, label := range n.Labels {
 				sizes[label] = sizes[label].Add(n.Size)
 			}
 		})
-		if err := errors.Join(labelsErr, nodesErr, workingErr); err != nil {
+		if err := errors.Join(labelsErr, nodesErr, sizesErr); err != nil {
 			return webapp.Answer{}, err
 		}
-		body, err := shape(r, labelling{yarn.Labelling{Labels: labels, Nodes: nodes}, sizes})
+		body, err := build(r, labelling{yarn.Labelling{Labels: labels, Nodes: nodes}, sizes})
 		return webapp.Answer{Root: root, Body: body, Bare: true}, err
 	}
 }
 
-func labelShape(l yarn.Label) webapp.Object {
+func labelInfo(l yarn.Label) webapp.Object {
 	return webapp.Object{"name": l.Name, "exclusivity": l.Exclusive}
 }
 
-// named is Hadoop's NodeLabelsInfo, for one label or none.
-func (l labelling) named(name string) webapp.Object {
+// labelsInfo is Hadoop's NodeLabelsInfo, for one label or none.
+func (l labelling) labelsInfo(name string) webapp.Object {
 	others := func(label yarn.Label) bool { return label.Name != name }
-	return webapp.List("nodeLabelInfo", slices.DeleteFunc(slices.Clone(l.Labels), others), labelShape)
+	return webapp.List("nodeLabelInfo", slices.DeleteFunc(slices.Clone(l.Labels), others), labelInfo)
 }
 
-// partition is Hadoop's PartitionInfo, in which "available" is the whole size.
-func (a *api) partition(l labelling, label string) webapp.Object {
+// partitionInfo is Hadoop's PartitionInfo, in which "available" is the whole size.
+func (a *api) partitionInfo(l labelling, label string) webapp.Object {
 	return webapp.Object{"resourceAvailable": a.resource(l.sizes[label])}
 }
 
 func (a *api) clusterLabels(_ *http.Request, l labelling) (webapp.Object, error) {
 	return webapp.List("nodeLabelInfo", l.Labels, func(label yarn.Label) webapp.Object {
-		shape := labelShape(label)
-		shape["partitionInfo"] = a.partition(l, label.Name)
-		return shape
+		info := labelInfo(label)
+		info["partitionInfo"] = a.partitionInfo(l, label.Name)
+		return info
 	}), nil
 }
 
 func labelsByNode(_ *http.Request, l labelling) (webapp.Object, error) {
 	return webapp.Object{"nodeToLabels": webapp.List("entry", l.Nodes, func(n yarn.NodeLabel) webapp.Object {
-		return webapp.Object{"key": n.Node.String(), "value": l.named(n.Label)}
+		return webapp.Object{"key": n.Node.String(), "value": l.labelsInfo(n.Label)}
 	})}, nil
 }
 
@@ -73,7 +73,8 @@ func (a *api) nodesByLabel(r *http.Request, l labelling) (webapp.Object, error) 
 	}
 	used := slices.DeleteFunc(slices.Clone(l.Labels), func(label yarn.Label) bool { return nodes[label.Name] == nil })
 	return webapp.Object{"labelsToNodes": webapp.List("entry", used, func(label yarn.Label) webapp.Object {
-		return webapp.Object{"key": labelShape(label), "value": webapp.Object{"nodes": nodes[label.Name], "partitionInfo": a.partition(l, label.Name)}}
+		value := webapp.Object{"nodes": nodes[label.Name], "partitionInfo": a.partitionInfo(l, label.Name)}
+		return webapp.Object{"key": labelInfo(label), "value": value}
 	})}, nil
 }
 
@@ -81,7 +82,7 @@ func labelsOfNode(r *http.Request, l labelling) (webapp.Object, error) {
 	id, err := yarn.ParseHostOrNode(r.PathValue("node"))
 	for _, wanted := range []yarn.NodeID{id, {Host: id.Host}} {
 		if i := slices.IndexFunc(l.Nodes, func(n yarn.NodeLabel) bool { return n.Node == wanted }); i >= 0 {
-			return l.named(l.Nodes[i].Label), nil
+			return l.labelsInfo(l.Nodes[i].Label), nil
 		}
 	}
 	return webapp.Object{}, err

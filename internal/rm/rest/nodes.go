@@ -109,8 +109,10 @@ func (a *api) resize(r *http.Request) (webapp.Answer, error) {
 	if body.Timeout != nil {
 		wanted.Grace = time.Duration(*body.Timeout) * time.Millisecond
 	}
-	if wanted.Size, err = body.Resource.read(a.Types); err != nil {
+	wanted.Size, err = body.Resource.read(a.Types)
+	if err != nil {
 		return webapp.Answer{}, err
 	}
-	return webapp.Answer{Root: "resourceInfo", Body: a.resource(wanted.Size)}, a.rm.ResizeNodes(r.Context(), []yarn.NodeResize{wanted})
+	err = a.rm.ResizeNodes(r.Context(), []yarn.NodeResize{wanted})
+	return webapp.Answer{Root: "resourceInfo", Body: a.resource(wanted.Size)}, err
 }

@@ -7,7 +7,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-// resourceInfo is the one shape whose JSON has its fields in Hadoop's order, and not in order of name.
+// resourceInfo is Hadoop's ResourceInfo. It is the only JSON object whose fields are in Hadoop's order, not sorted by name.
 type resourceInfo struct {
 	Memory int64 `json:"memory"`
 	VCores int64 `json:"vCores"`
@@ -34,7 +34,7 @@ func (a *api) resource(r yarn.Resource) resourceInfo {
 	return info
 }
 
-// write gives the same fields as encoding/json would, or in XML those in order of name.
+// write gives the same JSON as encoding/json would. In XML the fields are sorted by name.
 func (info resourceInfo) write(e *webapp.Encoder) {
 	e.Int("memory", info.Memory)
 	if !e.XML() {
@@ -72,13 +72,14 @@ func (t resourceType) write(e *webapp.Encoder) {
 	e.Int("maximumAllocation", t.Max)
 }
 
-// usage is one line of the ledger in one partition, with the limits on AMs that apply to it.
+// usage is the resource usage of a queue, user or application in one partition, with its AM limits.
+// Hadoop: PartitionResourcesInfo.
 type usage struct {
-	label                                              string
-	used, reserved, pending, ams, amLimit, userAMLimit yarn.Resource
+	label                                                 string
+	used, reserved, pending, amUsed, amLimit, userAMLimit yarn.Resource
 }
 
-// usages writes Hadoop's ResourcesInfo, whose items each calls w.usage for.
+// usages writes Hadoop's ResourcesInfo. The function each writes its items, by calling w.usage.
 func (w *writer) usages(name string, each func()) {
 	w.Open(name)
 	w.List("resourceUsagesByPartition")
@@ -90,7 +91,7 @@ func (w *writer) usages(name string, each func()) {
 func (w *writer) usage(u usage) {
 	w.Item()
 	w.Resource("amLimit", u.amLimit)
-	w.Resource("amUsed", u.ams)
+	w.Resource("amUsed", u.amUsed)
 	w.Text("partitionName", u.label)
 	w.Resource("pending", u.pending)
 	w.Resource("reserved", u.reserved)

@@ -18,21 +18,21 @@ import (
 
 // submission is Hadoop's ApplicationSubmissionContextInfo.
 type submission struct {
-	ID             string   `xml:"application-id"`
-	Name           string   `xml:"application-name"`
-	Type           string   `xml:"application-type"`
-	Queue          string   `xml:"queue"`
-	Priority       *int32   `xml:"priority"`
-	Tags           []string `xml:"application-tags>tag"`
-	Resource       size     `xml:"resource"`
-	AM             launch   `xml:"am-container-spec"`
-	Unmanaged      bool     `xml:"unmanaged-AM"`
-	MaxAttempts    int32    `xml:"max-app-attempts"`
-	ValidityMS     int64    `xml:"attempt-failures-validity-interval"`
-	KeepContainers bool     `xml:"keep-containers-across-application-attempts"`
-	Label          string   `xml:"app-node-label-expression"`
-	AMLabel        string   `xml:"am-container-node-label-expression"`
-	Reservation    string   `xml:"reservation-id"`
+	ID             string        `xml:"application-id"`
+	Name           string        `xml:"application-name"`
+	Type           string        `xml:"application-type"`
+	Queue          string        `xml:"queue"`
+	Priority       *int32        `xml:"priority"`
+	Tags           []string      `xml:"application-tags>tag"`
+	Resource       size          `xml:"resource"`
+	AM             launchContext `xml:"am-container-spec"`
+	Unmanaged      bool          `xml:"unmanaged-AM"`
+	MaxAttempts    int32         `xml:"max-app-attempts"`
+	ValidityMS     int64         `xml:"attempt-failures-validity-interval"`
+	KeepContainers bool          `xml:"keep-containers-across-application-attempts"`
+	Label          string        `xml:"app-node-label-expression"`
+	AMLabel        string        `xml:"am-container-node-label-expression"`
+	Reservation    string        `xml:"reservation-id"`
 	Logs           struct {
 		Include       string `xml:"log-include-pattern"`
 		Exclude       string `xml:"log-exclude-pattern"`
@@ -43,6 +43,7 @@ type submission struct {
 	} `xml:"log-aggregation-context"`
 }
 
+// size is Hadoop's ResourceInfo, as a request has it.
 type size struct {
 	MemoryMB int64 `xml:"memory"`
 	VCores   int64 `xml:"vCores"`
@@ -52,14 +53,15 @@ type size struct {
 	} `xml:"resourceInformations>resourceInformation"`
 }
 
-type launch struct {
-	Files       []entry[file]   `xml:"local-resources>entry"`
-	Env         []entry[string] `xml:"environment>entry"`
-	Command     []string        `xml:"commands>command"`
-	ServiceData []entry[string] `xml:"service-data>entry"`
-	ACLs        []entry[string] `xml:"application-acls>entry"`
-	Tokens      []entry[string] `xml:"credentials>tokens>entry"`
-	Secrets     []entry[string] `xml:"credentials>secrets>entry"`
+// launchContext is Hadoop's ContainerLaunchContextInfo.
+type launchContext struct {
+	Files       []entry[localResource] `xml:"local-resources>entry"`
+	Env         []entry[string]        `xml:"environment>entry"`
+	Command     []string               `xml:"commands>command"`
+	ServiceData []entry[string]        `xml:"service-data>entry"`
+	ACLs        []entry[string]        `xml:"application-acls>entry"`
+	Tokens      []entry[string]        `xml:"credentials>tokens>entry"`
+	Secrets     []entry[string]        `xml:"credentials>secrets>entry"`
 }
 
 type entry[V any] struct {
@@ -67,7 +69,8 @@ type entry[V any] struct {
 	Value V      `xml:"value"`
 }
 
-type file struct {
+// localResource is Hadoop's LocalResourceInfo.
+type localResource struct {
 	URL        string `xml:"resource"`
 	Type       string `xml:"type"`
 	Visibility string `xml:"visibility"`
@@ -116,7 +119,8 @@ func (b *submission) read(types yarn.ResourceTypes) (yarn.Submission, error) {
 		KeepContainers: b.KeepContainers, LogAggregation: yarn.LogAggregationContext(b.Logs),
 	}
 	if b.Priority != nil {
-		s.Priority, s.HasPriority = *b.Priority, true
+		s.Priority = *b.Priority
+		s.HasPriority = true
 	}
 	for _, tag := range b.Tags { // as Java's ApplicationSubmissionContext does
 		s.Tags = append(s.Tags, strings.ToLower(tag))
@@ -141,22 +145,29 @@ func (s *size) read(types yarn.ResourceTypes) (yarn.Resource, error) {
 	return r, nil
 }
 
-func (l *launch) read() (c yarn.ContainerLaunchContext, err error) {
+func (l *launchContext) read() (c yarn.ContainerLaunchContext, err error) {
 	if len(l.Tokens)+len(l.Secrets) > 0 {
 		return c, errors.New("credentials are not taken over HTTP; submit without them, or by RPC")
 	}
-	c = yarn.ContainerLaunchContext{Command: l.Command, Env: map[string]string{}, Resources: map[string]yarn.LocalResource{}, ServiceData: map[string][]byte{}}
+	c = yarn.ContainerLaunchContext{
+		Command:     l.Command,
+		Env:         map[string]string{},
+		Resources:   map[string]yarn.LocalResource{},
+		ServiceData: map[string][]byte{},
+	}
 	for _, e := range l.Env {
 		c.Env[e.Key] = e.Value
 	}
 	for _, e := range l.Files {
-		if c.Resources[e.Key], err = e.Value.read(); err != nil {
+		c.Resources[e.Key], err = e.Value.read()
+		if err != nil {
 			return c, fmt.Errorf("local resource %.80q: %w", e.Key, err)
 		}
 	}
 	urlSafe := strings.NewReplacer("+", "-", "/", "_", "=", "") // Java takes either alphabet
 	for _, e := range l.ServiceData {
-		if c.ServiceData[e.Key], err = base64.RawURLEncoding.DecodeString(urlSafe.Replace(e.Value)); err != nil {
+		c.ServiceData[e.Key], err = base64.RawURLEncoding.DecodeString(urlSafe.Replace(e.Value))
+		if err != nil {
 			return c, fmt.Errorf("service-data %.80q: %w", e.Key, err)
 		}
 	}
@@ -180,8 +191,14 @@ var (
 	}
 )
 
-func (f *file) read() (yarn.LocalResource, error) {
-	r := yarn.LocalResource{Size: f.Size, TimestampMS: f.Timestamp, Type: fileTypes[f.Type], Visibility: visibilities[f.Visibility], Pattern: f.Pattern}
+func (f *localResource) read() (yarn.LocalResource, error) {
+	r := yarn.LocalResource{
+		Size:        f.Size,
+		TimestampMS: f.Timestamp,
+		Type:        fileTypes[f.Type],
+		Visibility:  visibilities[f.Visibility],
+		Pattern:     f.Pattern,
+	}
 	at, err := url.Parse(f.URL)
 	switch {
 	case err != nil:

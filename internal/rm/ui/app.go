@@ -13,22 +13,22 @@ import (
 )
 
 type appPage struct {
-	frame
+	layout
 	core.Detail
-	Lasted      time.Duration
-	Done        length
+	Elapsed     time.Duration
+	ProgressBar length
 	Failed      bool
 	Tracking    string // the link to the application's own pages, if it has any
 	Waits       []waitBar
 	LastFailure *core.ContainerRecord
-	LogOf       yarn.ContainerID // the one whose log is likeliest to help; zero if there is none
+	LogOf       yarn.ContainerID // the container whose log is shown: the AM's, or the last to fail; zero if there is none
 	Timeline    timeline
 	Localities  []localityBar
 	Sizes       []sizeAdvice
 	Preempted   []preemption
 }
 
-// A timeline sets containers against one axis of time.
+// A timeline draws the lifetimes of containers on one time axis.
 type timeline struct {
 	From, To time.Time
 	Rows     []timelineRow
@@ -37,7 +37,7 @@ type timeline struct {
 type timelineRow struct {
 	core.ContainerRecord
 	Start, Width length
-	Lasted       time.Duration
+	Elapsed      time.Duration
 	Kind         string
 }
 
@@ -56,12 +56,16 @@ func (p *Pages) app(r *http.Request, v viewer) (page, error) {
 	if err != nil {
 		return nil, err
 	}
-	report, totals := &d.Report, d.Containers.Totals
+	report := &d.Report
+	totals := d.Containers.Totals
 	page := appPage{
-		frame: frame{v, "app", cmp.Or(report.Name, id.String()), "apps", false}, Detail: d,
-		Lasted: cmp.Or(report.Finished, v.Now).Sub(report.Submitted), Done: length(report.Progress),
-		Failed: report.State == yarn.AppFailed || report.FinalStatus == yarn.StatusFailed,
-		Waits:  waitBars(d.Waited, nil), Timeline: newTimeline(&d, v.Now),
+		layout:      layout{viewer: v, template: "app", Title: cmp.Or(report.Name, id.String()), Section: "apps"},
+		Detail:      d,
+		Elapsed:     cmp.Or(report.Finished, v.Now).Sub(report.Submitted),
+		ProgressBar: length(report.Progress),
+		Failed:      report.State == yarn.AppFailed || report.FinalStatus == yarn.StatusFailed,
+		Waits:       waitBars(d.Waited, nil),
+		Timeline:    newTimeline(&d, v.Now),
 	}
 	if tracking := strings.TrimSpace(report.OriginalTrackingURL); tracking != "" && tracking != "N/A" && report.State <= yarn.AppFinished {
 		page.Tracking = v.To("/proxy/" + id.String() + "/")
@@ -71,7 +75,8 @@ func (p *Pages) app(r *http.Request, v viewer) (page, error) {
 			page.LastFailure = &d.Containers.Records[i]
 		}
 	}
-	if page.LogOf = d.AM.ID; page.Failed && page.LastFailure != nil {
+	page.LogOf = d.AM.ID
+	if page.Failed && page.LastFailure != nil {
 		page.LogOf = page.LastFailure.ID
 	}
 	page.Preempted = preemptions(id, d.Containers.Records)
@@ -84,8 +89,8 @@ func (p *Pages) app(r *http.Request, v viewer) (page, error) {
 	return page, nil
 }
 
-// toAttempt leads from Hadoop's page of an attempt to the application's, which lists them all.
-func (p *Pages) toAttempt(w http.ResponseWriter, r *http.Request) {
+// redirectAttempt redirects Hadoop's URL of an attempt to the application's page, which lists all attempts.
+func (p *Pages) redirectAttempt(w http.ResponseWriter, r *http.Request) {
 	id, err := yarn.ParseAttemptID(r.PathValue("id"))
 	if err != nil {
 		p.render(func(*http.Request, viewer) (page, error) { return nil, err })(w, r)
@@ -94,13 +99,13 @@ func (p *Pages) toAttempt(w http.ResponseWriter, r *http.Request) {
 	http.Redirect(w, r, viewerOf(r).ToApp(id.App)+"#attempts", http.StatusFound)
 }
 
-// A preemption is a container that was taken, and the application that its diagnostics say it made room for.
+// A preemption is a preempted container, and the application that its diagnostics say it was preempted for.
 type preemption struct {
 	core.ContainerRecord
 	For yarn.AppID
 }
 
-func preemptions(victim yarn.AppID, records []core.ContainerRecord) (taken []preemption) {
+func preemptions(victim yarn.AppID, records []core.ContainerRecord) (preempted []preemption) {
 	for _, r := range records {
 		if r.ExitStatus != yarn.ExitPreempted {
 			continue
@@ -111,9 +116,9 @@ func preemptions(victim yarn.AppID, records []core.ContainerRecord) (taken []pre
 				p.For = id
 			}
 		}
-		taken = append(taken, p)
+		preempted = append(preempted, p)
 	}
-	return taken
+	return preempted
 }
 
 func newTimeline(d *core.Detail, now time.Time) timeline {
@@ -125,15 +130,21 @@ func newTimeline(d *core.Detail, now time.Time) timeline {
 		}
 	}
 	for _, r := range records {
-		lasted, whole := cmp.Or(r.Finished, now).Sub(r.Created), t.To.Sub(t.From)
-		const thinnest = 0.004
+		elapsed := cmp.Or(r.Finished, now).Sub(r.Created)
+		whole := t.To.Sub(t.From)
+		const thinnest = 0.004 // keeps the bar of a short container visible
 		t.Rows = append(t.Rows, timelineRow{
-			r, min(lengthOf(r.Created.Sub(t.From), whole), 1-thinnest), max(lengthOf(lasted, whole), thinnest), lasted, kindOf(r),
+			ContainerRecord: r,
+			Start:           min(lengthOf(r.Created.Sub(t.From), whole), 1-thinnest),
+			Width:           max(lengthOf(elapsed, whole), thinnest),
+			Elapsed:         elapsed,
+			Kind:            kindOf(r),
 		})
 	}
 	return t
 }
 
+// kindOf is the CSS class for a container's state.
 func kindOf(r core.ContainerRecord) string {
 	switch {
 	case r.Finished.IsZero():
@@ -146,15 +157,15 @@ func kindOf(r core.ContainerRecord) string {
 	return "released"
 }
 
-// sizeAdvice sets the memory that containers asked for against what they used.
+// sizeAdvice compares the memory that containers asked for with what they used.
 type sizeAdvice struct {
 	core.SizeUse
 	MeanMB, SuggestedMB int64
 	Mean, Peak          length
 }
 
-// advise suggests a fifth more than the highest peak. Of a container that was killed we know only that it wanted more
-// than it had, so that gets half as much again.
+// advise suggests 20% more than the highest peak. A container that was killed for its memory never reached its peak,
+// so then the suggestion is at least 50% more than was asked for.
 func advise(use core.SizeUse, round func(mb int64) int64) sizeAdvice {
 	wanted := use.PeakMB + use.PeakMB/5
 	if use.Killed > 0 {
@@ -162,5 +173,11 @@ func advise(use core.SizeUse, round func(mb int64) int64) sizeAdvice {
 	}
 	const step = 128
 	mean := use.SumMB / max(use.Count, 1)
-	return sizeAdvice{use, mean, round((wanted + step - 1) / step * step), lengthOf(mean, use.MemoryMB), lengthOf(use.PeakMB, use.MemoryMB)}
+	return sizeAdvice{
+		SizeUse:     use,
+		MeanMB:      mean,
+		SuggestedMB: round((wanted + step - 1) / step * step),
+		Mean:        lengthOf(mean, use.MemoryMB),
+		Peak:        lengthOf(use.PeakMB, use.MemoryMB),
+	}
 }

@@ -16,15 +16,15 @@ import (
 
 const (
 	appsPerPage = 50
-	// searchBudget bounds the applications that one request looks at. A search that uses it up offers to go on.
-	searchBudget = 20_000
+	// searchLimit bounds the applications that one request looks at. A search that reaches it links to the next part.
+	searchLimit = 20_000
 )
 
-// A search is what was typed: terms such as user:ann, which the store has indexes for, and words to find anywhere.
+// A search is the parsed search text: terms such as user:ann, which become a filter, and words to find in any field.
 type search struct {
 	filter yarn.AppFilter
 	words  []string
-	single bool // it is for one id, and starts there
+	single bool // the text is an application id, so only the first candidate is looked at
 }
 
 func parseSearch(text string) (s search) {
@@ -33,7 +33,7 @@ func parseSearch(text string) (s search) {
 	for word := range strings.FieldsSeq(text) {
 		name, value, _ := strings.Cut(word, ":")
 		if name == "tag" {
-			value = strings.ToLower(value) // as tags are kept
+			value = strings.ToLower(value) // tags are stored in lower case
 		}
 		if field := fields[name]; field != nil && value != "" {
 			*field = append(*field, value)
@@ -45,8 +45,11 @@ func parseSearch(text string) (s search) {
 }
 
 func (s *search) matches(r *yarn.AppReport) bool {
-	if selected := s.filter.Selects(r); !selected || len(s.words) == 0 {
-		return selected
+	if !s.filter.Selects(r) {
+		return false
+	}
+	if len(s.words) == 0 {
+		return true
 	}
 	text := strings.ToLower(strings.Join(append([]string{r.ID.String(), r.Name, r.User, r.Queue, r.Type, outcome(*r)}, r.Tags...), " "))
 	return !slices.ContainsFunc(s.words, func(word string) bool { return !strings.Contains(text, word) })
@@ -54,22 +57,23 @@ func (s *search) matches(r *yarn.AppReport) bool {
 
 type appTable struct {
 	viewer
-	Rows   []appRow
-	Next   string // the id that the next page lies below, if there may be one
-	GaveUp bool   // the budget ended this page
+	Rows           []appRow
+	Next           string // the next page has the ids below this one; empty on the last page
+	HitSearchLimit bool   // the page ended at searchLimit, not because it was full
 }
 
 type appRow struct {
 	core.View
-	Lasted time.Duration
-	Done   length
-	Note   string
+	Elapsed     time.Duration
+	ProgressBar length
+	Note        string
 }
 
 func (p *Pages) findApps(ctx context.Context, v viewer, s search, before yarn.AppID, limit int) (appTable, error) {
-	table, seen := appTable{viewer: v}, 0
+	table := appTable{viewer: v}
+	seen := 0
 	for view, err := range p.backend.Apps(ctx, s.filter, before) {
-		if err = cmp.Or(err, ctx.Err()); err != nil {
+		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return table, err
 		}
 		if s.matches(&view.AppReport) {
@@ -82,8 +86,10 @@ func (p *Pages) findApps(ctx context.Context, v viewer, s search, before yarn.Ap
 		if s.single {
 			break
 		}
-		if seen++; seen == searchBudget {
-			table.Next, table.GaveUp = view.ID.String(), true
+		seen++
+		if seen == searchLimit {
+			table.Next = view.ID.String()
+			table.HitSearchLimit = true
 			break
 		}
 	}
@@ -91,18 +97,18 @@ func (p *Pages) findApps(ctx context.Context, v viewer, s search, before yarn.Ap
 }
 
 func newAppRow(view core.View, now time.Time) appRow {
-	row := appRow{View: view, Lasted: cmp.Or(view.Finished, now).Sub(view.Submitted), Done: length(view.Progress)}
+	row := appRow{View: view, Elapsed: cmp.Or(view.Finished, now).Sub(view.Submitted), ProgressBar: length(view.Progress)}
 	if view.Visible && view.FinalStatus != yarn.StatusSucceeded {
 		row.Note = fmt.Sprintf("%.240s", view.Diagnostics)
 		if !view.State.Ended() {
-			row.Note = plainly(row.Note)
+			row.Note = inPageUnits(row.Note)
 		}
 	}
 	return row
 }
 
 type appsPage struct {
-	frame
+	layout
 	Table        appTable
 	State, Query string
 	Path         string
@@ -110,7 +116,7 @@ type appsPage struct {
 	Tabs         []tab
 }
 
-// A tab leads to the part of a list that is in one state.
+// A tab is one choice in a row of links, such as a state, a resource type or a partition.
 type tab struct {
 	Label, Link string
 	Count       string
@@ -119,7 +125,12 @@ type tab struct {
 
 func (p *Pages) apps(r *http.Request, v viewer) (page, error) {
 	query := r.URL.Query()
-	page := appsPage{frame: frame{v, "apps", "Applications", "apps", false}, Query: strings.TrimSpace(query.Get("q")), Path: r.URL.Path}
+	page := appsPage{
+		layout: layout{viewer: v, template: "apps", Title: "Applications", Section: "apps"},
+		Query:  strings.TrimSpace(query.Get("q")),
+		Path:   r.URL.Path,
+		Paged:  query.Get("before") != "",
+	}
 	s := parseSearch(page.Query)
 	state, err := parseState(r.PathValue("state"), yarn.AppKilled)
 	if err != nil {
@@ -129,12 +140,14 @@ func (p *Pages) apps(r *http.Request, v viewer) (page, error) {
 		s.filter.States = []yarn.AppState{state}
 	}
 	var before yarn.AppID
-	if page.Paged = query.Get("before") != ""; page.Paged {
-		if before, err = yarn.ParseAppID(query.Get("before")); err != nil {
+	if page.Paged {
+		before, err = yarn.ParseAppID(query.Get("before"))
+		if err != nil {
 			return nil, err
 		}
 	} else if id, err := yarn.ParseAppID(page.Query); err == nil {
-		before, s.single = yarn.AppID{Cluster: id.Cluster, Seq: id.Seq + 1}, true
+		before = yarn.AppID{Cluster: id.Cluster, Seq: id.Seq + 1}
+		s.single = true
 	}
 
 	summary := p.backend.Summary()
@@ -142,13 +155,13 @@ func (p *Pages) apps(r *http.Request, v viewer) (page, error) {
 	page.Tabs = []tab{{Label: "all", Link: v.To("/cluster/apps", "q", page.Query), Current: state == 0}}
 	for _, each := range []yarn.AppState{yarn.AppRunning, yarn.AppAccepted, yarn.AppFinished, yarn.AppFailed, yarn.AppKilled} {
 		link := v.To("/cluster/apps/"+each.String(), "q", page.Query)
-		page.Tabs = append(page.Tabs, tab{strings.ToLower(each.String()), link, counts[each], each == state})
+		page.Tabs = append(page.Tabs, tab{Label: strings.ToLower(each.String()), Link: link, Count: counts[each], Current: each == state})
 	}
 	page.Table, err = p.findApps(r.Context(), v, s, before, appsPerPage)
 	return page, err
 }
 
-// parseState finds a state, of those from 1 to last, by its name in either case. It gives 0 for no name.
+// parseState finds the state with a name, in upper or lower case, among the values 1 to last. An empty name gives 0.
 func parseState[S interface {
 	~int32
 	fmt.Stringer

@@ -8,11 +8,11 @@ import (
 	"heddle/internal/yarn"
 )
 
-func TestWords(t *testing.T) {
+func TestFormatting(t *testing.T) {
 	for _, c := range [][2]string{
 		{count(1234567), "1,234,567"}, {count(-123), "-123"}, {memory(1023), "1023 MB"}, {memory(1536), "1.5 GB"},
-		{memory(125 << 20), "125 TB"}, {span(61 * time.Second), "1m 01s"}, {span(49 * time.Hour), "2d 01h"}, {percent(1, 0), "0%"},
-		{plainly("needs <memory:2048, vCores:1>."), "needs 2 GB / 1 vcore."},
+		{memory(125 << 20), "125 TB"}, {duration(61 * time.Second), "1m 01s"}, {duration(49 * time.Hour), "2d 01h"}, {percent(1, 0), "0%"},
+		{inPageUnits("needs <memory:2048, vCores:1>."), "needs 2 GB / 1 vcore."},
 	} {
 		if c[0] != c[1] {
 			t.Errorf("got %q, want %q", c[0], c[1])
@@ -20,7 +20,7 @@ func TestWords(t *testing.T) {
 	}
 }
 
-func TestSuggestedSizeLeavesRoomAboveThePeak(t *testing.T) {
+func TestSuggestedSizeIsAboveThePeak(t *testing.T) {
 	for use, want := range map[core.SizeUse]int64{
 		{MemoryMB: 8192, Count: 2, PeakMB: 2000}:            2432,
 		{MemoryMB: 2048, Count: 2, PeakMB: 2000}:            2432,

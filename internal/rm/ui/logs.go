@@ -17,33 +17,24 @@ import (
 
 	"heddle/internal/logagg"
 	"heddle/internal/rm/core"
-	"heddle/internal/webapp"
 	"heddle/internal/yarn"
+	"heddle/internal/yarnclient"
 )
 
 const (
-	tailSize          = 64 << 10
-	nodePatience      = 3 * time.Second
-	aggregatePatience = 20 * time.Second
+	tailSize             = 64 << 10
+	nodeTimeout          = 3 * time.Second
+	aggregatedLogTimeout = 20 * time.Second
 )
-
-type containerPage struct {
-	frame
-	core.ContainerRecord
-	App    yarn.AppReport
-	Kind   string
-	Lasted time.Duration
-	Log    logTail
-}
 
 // A logTail is the end of one of a container's logs.
 type logTail struct {
-	Files   []logFile
-	Name    string
-	Text    string
-	Cut     bool
-	Source  string
-	Problem string
+	Files     []logFile
+	Name      string
+	Text      string
+	Truncated bool // the log is longer than tailSize
+	Source    string
+	Problem   string
 }
 
 type logFile struct {
@@ -51,7 +42,7 @@ type logFile struct {
 	Size int64  `json:"fileSize,string"`
 }
 
-// Length is the file's size in words.
+// Length formats the file's size.
 func (f logFile) Length() string {
 	switch {
 	case f.Size < 1<<10:
@@ -62,40 +53,7 @@ func (f logFile) Length() string {
 	return memory(f.Size >> 20)
 }
 
-func (p *Pages) container(r *http.Request, v viewer) (page, error) {
-	id, err := yarn.ParseContainerID(r.PathValue("id"))
-	if err != nil {
-		return nil, err
-	}
-	d, err := p.backend.App(r.Context(), id.Attempt.App, id)
-	if err != nil {
-		return nil, err
-	}
-	record, known := d.Container(id)
-	if !known {
-		return nil, webapp.Errorf(http.StatusNotFound, "%v is not among the last containers of its application. If it ran, this prints its logs: "+
-			"yarn logs -applicationId %v -containerId %[1]v", id, id.Attempt.App)
-	}
-	page := containerPage{
-		frame: frame{v, "container", id.String(), "apps", false}, ContainerRecord: record, App: d.Report,
-		Kind: kindOf(record), Lasted: cmp.Or(record.Finished, v.Now).Sub(record.Created),
-	}
-	file := r.URL.Query().Get("file")
-	page.Log, err = p.tailOnNode(r.Context(), v.User, &record, file)
-	if err != nil && d.Report.State.Ended() && d.Report.LogStatus != yarn.LogsDisabled {
-		if tail, second := p.tailAggregated(r.Context(), &d.Report, &record, file); second != nil {
-			err = fmt.Errorf("%w. Among the aggregated logs: %w", err, second)
-		} else {
-			page.Log, page.Still, err = tail, true, nil
-		}
-	}
-	if err != nil {
-		page.Log.Problem = err.Error()
-	}
-	return page, nil
-}
-
-// choose takes the wanted file, or else the one that is likeliest to say what went wrong.
+// choose selects the wanted file. Without one it prefers a file that is not empty, and then stderr, syslog and stdout.
 func (t *logTail) choose(wanted string) error {
 	rank := func(f logFile) int {
 		if f.Size == 0 {
@@ -111,21 +69,25 @@ func (t *logTail) choose(wanted string) error {
 	if i < 0 {
 		return fmt.Errorf("it has no log %q", t.Name)
 	}
-	t.Cut = t.Files[i].Size > tailSize
+	t.Truncated = t.Files[i].Size > tailSize
 	return nil
 }
 
+// setText drops the first line of a truncated log, since its start is probably missing.
 func (t *logTail) setText(text []byte) {
-	if _, whole, found := bytes.Cut(text, []byte("\n")); t.Cut && found && len(whole) > 0 {
+	if _, whole, found := bytes.Cut(text, []byte("\n")); t.Truncated && found && len(whole) > 0 {
 		text = whole
 	}
 	t.Text = strings.ToValidUTF8(string(text), "\uFFFD")
 }
 
 // newNodeClient talks to the address that a node registered and to no other: it takes no proxy and no redirect.
+//
+// The client in package yarnclient does not suit a daemon. It follows redirects, is bound to one user, reads listings of
+// many megabytes, and quotes the body of an error answer, which a page would then show to its viewer.
 func newNodeClient() *http.Client {
 	return &http.Client{
-		Transport: &http.Transport{IdleConnTimeout: time.Minute}, Timeout: nodePatience,
+		Transport: &http.Transport{IdleConnTimeout: time.Minute}, Timeout: nodeTimeout,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 }
@@ -164,7 +126,7 @@ func (p *Pages) fetch(ctx context.Context, at url.URL, query url.Values) ([]byte
 	if err != nil {
 		return nil, err
 	}
-	response, err := p.nodes.Do(request)
+	response, err := p.nodeClient.Do(request)
 	if err != nil {
 		return nil, fmt.Errorf("the node does not answer: %w", errors.Unwrap(err))
 	}
@@ -178,23 +140,13 @@ func (p *Pages) fetch(ctx context.Context, at url.URL, query url.Values) ([]byte
 	return nil, fmt.Errorf("the node answers %s", response.Status)
 }
 
-// oneOrMore is a list as Hadoop's JSON has it, where a list of one may be just its element.
-type oneOrMore[T any] []T
-
-func (l *oneOrMore[T]) UnmarshalJSON(text []byte) error {
-	if bytes.HasPrefix(text, []byte("{")) {
-		text = slices.Concat([]byte("["), text, []byte("]"))
-	}
-	return json.Unmarshal(text, (*[]T)(l))
-}
-
 func parseListing(body []byte) (files []logFile, err error) {
 	var answer struct {
-		Listings oneOrMore[struct {
-			Files oneOrMore[logFile] `json:"containerLogInfo"`
+		Listings yarnclient.OneOrMany[struct {
+			Files yarnclient.OneOrMany[logFile] `json:"containerLogInfo"`
 		}] `json:"containerLogsInfo"`
 	}
-	if json.Unmarshal(body, &answer) != nil {
+	if err := json.Unmarshal(body, &answer); err != nil {
 		return nil, errors.New("the node's answer is not a list of logs")
 	}
 	for _, listing := range answer.Listings {
@@ -205,7 +157,7 @@ func parseListing(body []byte) (files []logFile, err error) {
 
 // tailAggregated passes over the node's file once. It keeps the end of each log that is the best choice so far.
 func (p *Pages) tailAggregated(ctx context.Context, app *yarn.AppReport, c *core.ContainerRecord, wanted string) (logTail, error) {
-	ctx, cancel := context.WithTimeout(ctx, aggregatePatience)
+	ctx, cancel := context.WithTimeout(ctx, aggregatedLogTimeout)
 	defer cancel()
 	tail := logTail{Source: "the aggregated logs"}
 	err := p.backend.ReadAggregated(ctx, app, c.Node, func(log logagg.Log) error {
@@ -213,7 +165,8 @@ func (p *Pages) tailAggregated(ctx context.Context, app *yarn.AppReport, c *core
 			return ctx.Err()
 		}
 		tail.Files = append(tail.Files, logFile{log.Name, log.Size})
-		if chosen := tail.choose(wanted) == nil && tail.Name == log.Name; !chosen {
+		notFound := tail.choose(wanted)
+		if notFound != nil || tail.Name != log.Name {
 			return nil
 		}
 		if _, err := io.CopyN(io.Discard, log.Content, max(log.Size-tailSize, 0)); err != nil {

@@ -26,13 +26,15 @@ type oneContainer struct {
 }
 
 func (c oneContainer) App(context.Context, yarn.AppID, yarn.ContainerID) (d core.Detail, err error) {
-	d.Report, d.Containers.Records = c.report, []core.ContainerRecord{{ID: theContainer, NodeHTTP: c.nodeHTTP}}
+	d.Report = c.report
+	d.Containers.Records = []core.ContainerRecord{{ID: theContainer, NodeHTTP: c.nodeHTTP}}
 	return d, nil
 }
 
 func (c oneContainer) ReadAggregated(_ context.Context, _ *yarn.AppReport, _ yarn.NodeID, visit func(logagg.Log) error) error {
 	for _, file := range c.aggregated {
-		if err := visit(logagg.Log{Container: theContainer, Name: file[0], Size: int64(len(file[1])), Content: strings.NewReader(file[1])}); err != nil {
+		log := logagg.Log{Container: theContainer, Name: file[0], Size: int64(len(file[1])), Content: strings.NewReader(file[1])}
+		if err := visit(log); err != nil {
 			return err
 		}
 	}
@@ -44,10 +46,11 @@ func (c oneContainer) show(t *testing.T, node http.HandlerFunc, query string, te
 	server := httptest.NewServer(node)
 	defer server.Close()
 	c.nodeHTTP = server.Listener.Addr().String()
-	answer, ctx := httptest.NewRecorder(), rpc.WithCaller(t.Context(), rpc.Caller{User: "ann"})
+	answer := httptest.NewRecorder()
+	ctx := rpc.WithCaller(t.Context(), rpc.Caller{User: "ann"})
 	request := httptest.NewRequestWithContext(ctx, http.MethodGet, "/cluster/container/"+theContainer.String()+query, nil)
 	pages := New(c, nil, slog.New(slog.DiscardHandler))
-	pages.nodes.Timeout = 0 // a busy machine may take longer
+	pages.nodeClient.Timeout = 0 // a busy machine may take longer
 	pages.Handler().ServeHTTP(answer, request)
 	if policy := answer.Header().Get("Content-Security-Policy"); !strings.HasPrefix(policy, "default-src 'none'") {
 		t.Errorf("the Content-Security-Policy is %q", policy)
@@ -88,10 +91,15 @@ func TestNodeCannotRedirectTheResourceManager(t *testing.T) {
 
 func TestAggregatedLogTakesOverFromTheNode(t *testing.T) {
 	c := oneContainer{
-		report:     yarn.AppReport{State: yarn.AppFinished, LogStatus: yarn.LogsSucceeded},
-		aggregated: [][2]string{{"launch.sh", "exec"}, {"stderr", "first\n" + strings.Repeat("middle\n", tailSize/7) + "last"}, {"stdout", "answer"}},
+		report: yarn.AppReport{State: yarn.AppFinished, LogStatus: yarn.LogsSucceeded},
+		aggregated: [][2]string{
+			{"launch.sh", "exec"},
+			{"stderr", "first\n" + strings.Repeat("middle\n", tailSize/7) + "last"},
+			{"stdout", "answer"},
+		},
 	}
-	if page := c.show(t, http.NotFound, "", "data-follow>middle\n", "middle\nlast</pre>", "The last 64 KB"); strings.Contains(page, "first") {
+	page := c.show(t, http.NotFound, "", "data-follow>middle\n", "middle\nlast</pre>", "The last 64 KB")
+	if strings.Contains(page, "first") {
 		t.Error("the page has more than the log's end")
 	}
 	c.show(t, http.NotFound, "?file=stdout", "data-follow>answer</pre>", "From the aggregated logs")

@@ -18,13 +18,13 @@ const (
 )
 
 type nodesPage struct {
-	frame
-	lens
-	Tabs, Partitions []tab
-	Racks            []*rack
-	Rows             []nodeCell
-	First, Last, Of  int
-	Earlier, Later   string
+	layout
+	viewOptions
+	Tabs, Partitions   []tab
+	Racks              []*rack
+	Rows               []nodeCell
+	First, Last, Total int
+	Previous, Next     string
 }
 
 type rack struct {
@@ -34,38 +34,39 @@ type rack struct {
 	size  int64
 }
 
-// Use is how much of the rack's working nodes is granted.
+// Use is the allocated percentage of the rack's running and decommissioning nodes.
 func (r *rack) Use() string { return percent(r.used, r.size) }
 
 type nodeCell struct {
 	*yarn.NodeReport
-	Class string // its state, or if it is running, its heat
+	Class string // for CSS: its state, or for a running node its level in the heat map
 	Fill  length
 }
 
-// Measured is the memory that the node's containers really hold.
+// Measured is the memory that the node's containers use, as its NodeManager measures it.
 func (c nodeCell) Measured() int64 { return int64(c.ContainersUse.MemoryMB) }
 
-func (p *Pages) nodeMap(r *http.Request, v viewer) (page, error) {
+func (p *Pages) nodes(r *http.Request, v viewer) (page, error) {
 	state, err := parseState(r.PathValue("state"), yarn.NodeShutdown)
 	if err != nil {
 		return nil, err
 	}
-	l, err := p.lensOf(r, v)
+	options, err := p.viewOptionsOf(r, v)
 	if err != nil {
 		return nil, err
 	}
 	page := nodesPage{
-		frame: frame{v, "nodes", "Nodes", "nodes", false}, lens: l,
-		Partitions: l.partitions(tab{Label: "All partitions"}, tab{Label: "No label", Link: defaultPartition}),
+		layout:      layout{viewer: v, template: "nodes", Title: "Nodes", Section: "nodes"},
+		viewOptions: options,
+		Partitions:  options.partitionTabs(tab{Label: "All partitions"}, tab{Label: "No label", Link: defaultPartition}),
 	}
 	nodes, err := p.backend.Nodes(r.Context())
 	if err != nil {
 		return nil, err
 	}
 	nodes = slices.DeleteFunc(nodes, func(n yarn.NodeReport) bool {
-		return l.Partition != "" && cmp.Or(n.Labels...) != l.label() ||
-			!strings.Contains(strings.ToLower(n.ID.String()+" "+n.Rack), strings.ToLower(page.Query))
+		inPartition := options.Partition == "" || cmp.Or(n.Labels...) == options.label()
+		return !inPartition || !strings.Contains(strings.ToLower(n.ID.String()+" "+n.Rack), strings.ToLower(page.Query))
 	})
 	page.addTabs(nodes, state)
 	racks := map[string]*rack{}
@@ -77,19 +78,22 @@ func (p *Pages) nodeMap(r *http.Request, v viewer) (page, error) {
 		if racks[n.Rack] == nil {
 			racks[n.Rack] = &rack{Name: n.Rack}
 		}
-		rack, cell := racks[n.Rack], newNodeCell(n, page.measure)
+		rack := racks[n.Rack]
+		cell := newNodeCell(n, page.dimension)
 		if n.State == yarn.NodeRunning || n.State == yarn.NodeDecommissioning {
-			rack.used, rack.size = rack.used+n.Used[page.measure], rack.size+n.Size[page.measure]
+			rack.used += n.Used[page.dimension]
+			rack.size += n.Size[page.dimension]
 		}
-		rack.Cells, page.Rows = append(rack.Cells, cell), append(page.Rows, cell)
+		rack.Cells = append(rack.Cells, cell)
+		page.Rows = append(page.Rows, cell)
 	}
 	page.Racks = slices.SortedFunc(maps.Values(racks), func(a, b *rack) int { return cmp.Compare(a.Name, b.Name) })
 	from, _ := strconv.Atoi(r.URL.Query().Get("from")) // anything else is the first page
-	page.cut(from)
+	page.paginate(from)
 	return page, nil
 }
 
-func newNodeCell(n *yarn.NodeReport, m measure) nodeCell {
+func newNodeCell(n *yarn.NodeReport, m dimension) nodeCell {
 	cell := nodeCell{n, strings.ToLower(n.State.String()), lengthOf(n.Used[m], n.Size[m])}
 	if n.State == yarn.NodeRunning {
 		cell.Class = "heat" + strconv.Itoa(int(math.Round(heatLevels*float64(min(cell.Fill, 1)))))
@@ -111,21 +115,22 @@ func (p *nodesPage) addTabs(nodes []yarn.NodeReport, current yarn.NodeState) {
 	}
 }
 
-// cut leaves one page of the table, in which the nodes that need an operator come first.
-func (p *nodesPage) cut(from int) {
+// paginate keeps one page of the table's rows. Unhealthy, lost and decommissioning nodes come first.
+func (p *nodesPage) paginate(from int) {
 	urgency := map[yarn.NodeState]int{yarn.NodeUnhealthy: 4, yarn.NodeLost: 3, yarn.NodeDecommissioning: 2, yarn.NodeRunning: 1}
 	slices.SortStableFunc(p.Rows, func(a, b nodeCell) int { return urgency[b.State] - urgency[a.State] })
-	p.Of = len(p.Rows)
-	from = max(min(from, p.Of-1), 0)
-	p.First, p.Last = from+1, min(from+nodesPerPage, p.Of)
+	p.Total = len(p.Rows)
+	from = max(min(from, p.Total-1), 0)
+	p.First = from + 1
+	p.Last = min(from+nodesPerPage, p.Total)
 	p.Rows = p.Rows[from:p.Last]
 	link := func(from int) string {
 		return p.link(p.Path, "from", strconv.Itoa(from)) + "#list"
 	}
 	if from > 0 {
-		p.Earlier = link(max(from-nodesPerPage, 0))
+		p.Previous = link(max(from-nodesPerPage, 0))
 	}
-	if p.Last < p.Of {
-		p.Later = link(p.Last)
+	if p.Last < p.Total {
+		p.Next = link(p.Last)
 	}
 }

@@ -13,7 +13,7 @@ import (
 const overviewRows = 8
 
 type overviewPage struct {
-	frame
+	layout
 	core.Summary
 	Memory, VCores, Apps chart
 	Custom               []customChart
@@ -28,16 +28,20 @@ type customChart struct {
 }
 
 func (p *Pages) overview(r *http.Request, v viewer) (page, error) {
-	page := overviewPage{frame: frame{v, "overview", "Overview", "overview", false}, Summary: p.backend.Summary()}
-	list := p.samples.upTo(sample{v.Now, page.Summary})
-	dimension := func(i int) func(*sample) figures {
-		return func(s *sample) figures { return figures{s.Used[i], s.Pending[i], s.Size[i]} }
+	page := overviewPage{
+		layout:  layout{viewer: v, template: "overview", Title: "Overview", Section: "overview"},
+		Summary: p.backend.Summary(),
 	}
-	page.Memory = newChart("Memory", list, dimension(yarn.Memory), memory)
-	page.VCores = newChart("Vcores", list, dimension(yarn.VCores), count[int64])
-	page.Apps = newChart("Applications", list, func(s *sample) figures { return figures{int64(s.Running), int64(s.Accepted), 0} }, count[int64])
+	list := p.samples.upTo(sample{v.Now, page.Summary})
+	ofResource := func(i int) func(*sample) point {
+		return func(s *sample) point { return point{used: s.Used[i], pending: s.Pending[i], limit: s.Size[i]} }
+	}
+	page.Memory = newChart("Memory", list, ofResource(yarn.Memory), memory)
+	page.VCores = newChart("Vcores", list, ofResource(yarn.VCores), count[int64])
+	ofApps := func(s *sample) point { return point{used: int64(s.Running), pending: int64(s.Accepted)} }
+	page.Apps = newChart("Applications", list, ofApps, count[int64])
 	for _, c := range p.customTypes() {
-		page.Custom = append(page.Custom, customChart{c, newChart(c.Name, list, dimension(int(c.measure)), count[int64])})
+		page.Custom = append(page.Custom, customChart{c, newChart(c.Name, list, ofResource(int(c.dimension)), count[int64])})
 	}
 
 	root, err := p.backend.Queues(r.Context(), "")

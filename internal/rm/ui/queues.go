@@ -18,8 +18,8 @@ const (
 )
 
 type queuesPage struct {
-	frame
-	lens
+	layout
+	viewOptions
 	Scheduler  string
 	Partitions []tab
 	Root       *queueRow // nil if no queue matches
@@ -29,7 +29,7 @@ type queuesPage struct {
 // borrows and who is short, however much the queues differ in size.
 type queueRow struct {
 	viewer
-	measure
+	dimension
 	*core.Standing
 	Depth                   int
 	Open                    bool
@@ -50,13 +50,13 @@ type userRow struct {
 }
 
 func (p *Pages) queues(r *http.Request, v viewer) (page, error) {
-	l, err := p.lensOf(r, v)
+	l, err := p.viewOptionsOf(r, v)
 	if err != nil {
 		return nil, err
 	}
 	page := queuesPage{
-		frame: frame{v, "queues", "Queues", "queues", false}, lens: l,
-		Scheduler: p.backend.Summary().Scheduler, Partitions: l.partitions(tab{Label: "No label"}),
+		layout: layout{viewer: v, template: "queues", Title: "Queues", Section: "queues"}, viewOptions: l,
+		Scheduler: p.backend.Summary().Scheduler, Partitions: l.partitionTabs(tab{Label: "No label"}),
 	}
 	root, err := p.backend.Queues(r.Context(), l.label())
 	if err != nil {
@@ -71,7 +71,7 @@ func (p *Pages) queues(r *http.Request, v viewer) (page, error) {
 
 // row gives a queue with those beneath it that match the query, or nil if none does.
 func (p *queuesPage) row(q *core.Standing, depth int) *queueRow {
-	row := newQueueRow(p.viewer, p.measure, q, depth)
+	row := newQueueRow(p.viewer, p.dimension, q, depth)
 	for _, child := range q.Children {
 		if below := p.row(child, depth+1); below != nil {
 			row.Rows = append(row.Rows, below)
@@ -84,11 +84,11 @@ func (p *queuesPage) row(q *core.Standing, depth int) *queueRow {
 	return row
 }
 
-func newQueueRow(v viewer, m measure, q *core.Standing, depth int) *queueRow {
+func newQueueRow(v viewer, m dimension, q *core.Standing, depth int) *queueRow {
 	guarantee, used := q.Guarantee[m], q.Used[m]
 	scale := cmp.Or(2*guarantee, q.MaxCapacity[m])
 	row := &queueRow{
-		viewer: v, measure: m, Standing: q, Depth: min(depth, deepestIndent), Guaranteed: guarantee > 0,
+		viewer: v, dimension: m, Standing: q, Depth: min(depth, deepestIndent), Guaranteed: guarantee > 0,
 		Track: lengthOf(q.MaxCapacity[m], scale), Fill: lengthOf(used, scale), Own: lengthOf(min(used, guarantee), scale),
 		Reach: lengthOf(used+q.Pending[m], scale), OfGuarantee: percent(used, guarantee), Waits: waitBars(q.Waited, q.Waiting),
 	}

@@ -1,9 +1,13 @@
 // Package ui is the ResourceManager's web pages.
 //
-// Each page is rendered whole on the server, from copies that a Backend takes between two turns of the loop, and reads
-// well without a script. The one script fetches the page again every few seconds and changes only what differs, which
+// Each page is rendered whole on the server, from copies that a Backend takes between two turns of the event loop, and is
+// usable without JavaScript. The one script fetches the page again every few seconds and changes only what differs, which
 // keeps focus and scroll. Bars and charts are SVG, whose geometry is in attributes, so the Content-Security-Policy can
 // forbid inline styles along with inline scripts. Nothing here changes the cluster.
+//
+// Templates name fields and methods of the page types, and the compiler does not check those names.
+//
+// Hadoop: RMWebApp, whose URLs these pages keep.
 package ui
 
 import (
@@ -34,9 +38,10 @@ type Backend interface {
 	Queues(ctx context.Context, label string) (*core.Standing, error)
 	Nodes(ctx context.Context) ([]yarn.NodeReport, error)
 	Labels() []yarn.Label
-	// Apps yields candidates for the filter, highest id first, below before unless that is zero. It reads only as far
-	// as the caller goes, and the caller applies the filter.
+	// Apps yields applications that may match the filter, highest id first. If before is not zero, only lower ids are
+	// yielded. It reads only as far as the caller iterates, and the caller applies the filter.
 	Apps(ctx context.Context, filter yarn.AppFilter, before yarn.AppID) iter.Seq2[core.View, error]
+	// App describes an application. The container wanted is included even if the list of containers is truncated.
 	App(ctx context.Context, id yarn.AppID, wanted yarn.ContainerID) (core.Detail, error)
 	// RoundMemory gives the memory that a request for so much would be granted.
 	RoundMemory(mb int64) int64
@@ -51,8 +56,8 @@ type Pages struct {
 	samples samples
 	types   yarn.ResourceTypes
 	// templates are parsed by the first visit, since most daemons never have one.
-	templates func() *template.Template
-	nodes     *http.Client
+	templates  func() *template.Template
+	nodeClient *http.Client // fetches logs from NodeManagers
 }
 
 // New returns pages whose charts stay empty until Run.
@@ -60,7 +65,7 @@ func New(backend Backend, types yarn.ResourceTypes, log *slog.Logger) *Pages {
 	templates := sync.OnceValue(func() *template.Template {
 		return template.Must(template.New("").Funcs(functions(types)).ParseFS(files, "templates/*.html"))
 	})
-	return &Pages{backend: backend, log: log, nodes: newNodeClient(), types: types, templates: templates}
+	return &Pages{backend: backend, log: log, nodeClient: newNodeClient(), types: types, templates: templates}
 }
 
 //go:embed templates static
@@ -72,51 +77,66 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 // Handler serves the pages at Hadoop's URLs. Each request must have a protocol.Caller in its context.
 func (p *Pages) Handler() http.Handler {
 	routes := http.NewServeMux()
-	for pattern, build := range map[string]builder{
-		"/cluster": p.overview, "/cluster/{$}": p.overview, "/cluster/scheduler": p.queues,
-		"/cluster/apps": p.apps, "/cluster/apps/{$}": p.apps, "/cluster/apps/{state}": p.apps,
-		"/cluster/app/{id}": p.app, "/cluster/app/{id}/{$}": p.app, "/cluster/container/{id}": p.container,
-		"/cluster/nodes": p.nodeMap, "/cluster/nodes/{$}": p.nodeMap, "/cluster/nodes/{state}": p.nodeMap,
-		"/": noSuchPage,
-	} {
+	builders := map[string]builder{
+		"/cluster":                p.overview,
+		"/cluster/{$}":            p.overview,
+		"/cluster/scheduler":      p.queues,
+		"/cluster/apps":           p.apps,
+		"/cluster/apps/{$}":       p.apps,
+		"/cluster/apps/{state}":   p.apps,
+		"/cluster/app/{id}":       p.app,
+		"/cluster/app/{id}/{$}":   p.app,
+		"/cluster/container/{id}": p.container,
+		"/cluster/nodes":          p.nodes,
+		"/cluster/nodes/{$}":      p.nodes,
+		"/cluster/nodes/{state}":  p.nodes,
+		"/":                       noSuchPage,
+	}
+	for pattern, build := range builders {
 		routes.Handle("GET "+pattern, p.render(build))
 	}
-	for pattern, to := range map[string]string{"/{$}": "/cluster", "/cluster/cluster": "/cluster", "/scheduler": "/cluster/scheduler"} {
+	redirects := map[string]string{"/{$}": "/cluster", "/cluster/cluster": "/cluster", "/scheduler": "/cluster/scheduler"}
+	for pattern, to := range redirects {
 		routes.HandleFunc("GET "+pattern, func(w http.ResponseWriter, r *http.Request) {
 			http.Redirect(w, r, viewerOf(r).To(to), http.StatusFound)
 		})
 	}
-	routes.HandleFunc("GET /cluster/appattempt/{id}", p.toAttempt)
+	routes.HandleFunc("GET /cluster/appattempt/{id}", p.redirectAttempt)
 	routes.HandleFunc("GET /cluster/static/{file}", func(w http.ResponseWriter, r *http.Request) {
-		protect(w)
+		setSecurityHeaders(w)
 		http.ServeFileFS(w, r, files, "static/"+r.PathValue("file"))
 	})
 	return routes
 }
 
-func protect(w http.ResponseWriter) {
+func setSecurityHeaders(w http.ResponseWriter) {
 	w.Header().Set("Content-Security-Policy", contentPolicy)
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Referrer-Policy", "same-origin")
 }
 
-// A viewer is who looks at a page, and when.
+// A viewer is the user who requests a page, and the time of the request.
 type viewer struct {
-	User  string
-	Named string // user.name and doAs, if they were given
-	DoAs  string
-	Now   time.Time
+	User      string // the effective user
+	UserParam string // the parameter user.name, if it was given
+	DoAs      string // the parameter doAs, if it was given
+	Now       time.Time
 }
 
 func viewerOf(r *http.Request) viewer {
 	query := r.URL.Query()
-	return viewer{protocol.CallerOf(r.Context()).User, query.Get("user.name"), cmp.Or(query.Get("doAs"), query.Get("doas")), time.Now()}
+	return viewer{
+		User:      protocol.CallerOf(r.Context()).User,
+		UserParam: query.Get("user.name"),
+		DoAs:      cmp.Or(query.Get("doAs"), query.Get("doas")),
+		Now:       time.Now(),
+	}
 }
 
-// To links to a path as the same user, with further parameters as names and values. It drops those that are empty.
+// To links to a path as the same user, with further parameters as pairs of name and value. It drops empty values.
 func (v viewer) To(path string, parameters ...string) string {
 	query := url.Values{}
-	parameters = append(parameters, "user.name", v.Named, "doAs", v.DoAs)
+	parameters = append(parameters, "user.name", v.UserParam, "doAs", v.DoAs)
 	for i := 0; i < len(parameters); i += 2 {
 		if parameters[i+1] != "" {
 			query.Set(parameters[i], parameters[i+1])
@@ -133,23 +153,24 @@ func (v viewer) ToContainer(id yarn.ContainerID) string {
 	return v.To("/cluster/container/" + id.String())
 }
 
-// A frame is what every page has around its content.
-type frame struct {
+// A layout is the data of the header and footer, which every page has.
+type layout struct {
 	viewer
 	template string
 	Title    string
 	Section  string // the one to mark in the navigation
-	Still    bool   // nothing on the page can change any more
+	Static   bool   // the page cannot change any more, so the script stops refreshing it
 }
 
-func (f frame) templateName() string { return f.template }
+func (l layout) templateName() string { return l.template }
 
 type page interface{ templateName() string }
 
+// A builder collects the data of one page.
 type builder func(r *http.Request, v viewer) (page, error)
 
 type errorPage struct {
-	frame
+	layout
 	Message string
 	Denied  bool
 }
@@ -160,11 +181,16 @@ func noSuchPage(*http.Request, viewer) (page, error) {
 
 func (p *Pages) render(build builder) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		v, status := viewerOf(r), http.StatusOK
+		v := viewerOf(r)
+		status := http.StatusOK
 		content, err := build(r, v)
 		if err != nil {
 			status = webapp.StatusOf(err)
-			content = errorPage{frame{v, "error", http.StatusText(status), "", true}, err.Error(), status == http.StatusForbidden}
+			content = errorPage{
+				layout:  layout{viewer: v, template: "error", Title: http.StatusText(status), Static: true},
+				Message: err.Error(),
+				Denied:  status == http.StatusForbidden,
+			}
 		}
 		var body bytes.Buffer
 		if err := p.templates().ExecuteTemplate(&body, content.templateName()+".html", content); err != nil {
@@ -172,10 +198,10 @@ func (p *Pages) render(build builder) http.HandlerFunc {
 			http.Error(w, "the page could not be rendered; the ResourceManager's log says why", http.StatusInternalServerError)
 			return
 		}
-		protect(w)
+		setSecurityHeaders(w)
 		w.Header().Set("Content-Type", "text/html; charset=utf-8")
 		w.Header().Set("Cache-Control", "no-store")
 		w.WriteHeader(status)
-		_, _ = body.WriteTo(w) // the browser has gone
+		_, _ = body.WriteTo(w) // it fails only if the browser has disconnected
 	}
 }

@@ -1,4 +1,4 @@
-// Keeps a page current, and adds the keys. Pages read well without it.
+// Refreshes the page, and adds the keyboard shortcuts. Pages are usable without it.
 "use strict";
 
 const period = 3000;
@@ -6,7 +6,7 @@ const button = document.getElementById("live");
 const main = document.getElementById("main");
 let paused = false;
 
-// morph makes a node like a fresh one by the fewest changes, so that focus, scroll and typed text stay.
+// morph updates a DOM node in place to match a fresh one, so that focus, scroll position and typed text are kept.
 function morph(node, fresh) {
   if (node.nodeType !== Node.ELEMENT_NODE) {
     if (node.nodeValue !== fresh.nodeValue) node.nodeValue = fresh.nodeValue;
@@ -48,12 +48,12 @@ function morphChildren(node, fresh) {
   }
 }
 
-// following runs a change, and keeps at their ends the logs that were there.
-function following(change) {
+// followingLogs runs a change. A log that was scrolled to its end before is scrolled to its end afterwards.
+function followingLogs(change) {
   const logs = () => [...document.querySelectorAll("[data-follow]")];
-  const left = logs().filter((log) => log.scrollHeight - log.scrollTop - log.clientHeight > 8);
+  const scrolledBack = logs().filter((log) => log.scrollHeight - log.scrollTop - log.clientHeight > 8);
   change();
-  for (const log of logs()) if (!left.includes(log)) log.scrollTop = log.scrollHeight;
+  for (const log of logs()) if (!scrolledBack.includes(log)) log.scrollTop = log.scrollHeight;
 }
 
 async function load(url) {
@@ -63,34 +63,35 @@ async function load(url) {
   return page;
 }
 
-// A reader who selects text, or has scrolled back in a log, is reading it: a log's tail would slide away under them.
-function busy() {
+// Updates wait while the user has selected text or has scrolled back in a log, since an update would move that text.
+function isReading() {
   const log = document.querySelector("[data-follow]");
   return !getSelection().isCollapsed || (log?.matches(":hover, :focus") && log.scrollHeight - log.scrollTop - log.clientHeight > 8);
 }
 
-// An element with data-from shows the log on that page. It loads apart, so that a slow node holds up nothing else.
+// An element with data-from embeds the log of the page at that URL. It loads separately, so that a slow node does not
+// delay the rest of the page.
 const loading = new WeakSet();
 async function embed(box) {
   if (loading.has(box)) return;
   loading.add(box);
   const page = await load(box.dataset.from).catch(() => null);
   const log = page?.getElementById("log");
-  if (log && !busy()) following(() => morphChildren(box, log));
-  if (!page?.querySelector("main[data-still]")) loading.delete(box);
+  if (log && !isReading()) followingLogs(() => morphChildren(box, log));
+  if (!page?.querySelector("main[data-static]")) loading.delete(box);
 }
 
 function show(state) {
-  button.hidden = main.hasAttribute("data-still");
+  button.hidden = main.hasAttribute("data-static");
   button.className = state.toLowerCase();
   if (button.textContent !== state) button.textContent = state;
 }
 
 async function update() {
-  if (!paused && !document.hidden && !main.hasAttribute("data-still")) {
+  if (!paused && !document.hidden && !main.hasAttribute("data-static")) {
     try {
       const page = await load(location.href);
-      if (!paused && !busy()) following(() => morph(main, page.getElementById("main")));
+      if (!paused && !isReading()) followingLogs(() => morph(main, page.getElementById("main")));
       show(paused ? "Paused" : "Live");
       document.querySelectorAll("[data-from]").forEach(embed);
     } catch {

@@ -14,12 +14,22 @@ import (
 	"heddle/internal/yarn"
 )
 
+// functions are those that templates may call.
 func functions(types yarn.ResourceTypes) template.FuncMap {
 	return template.FuncMap{
-		"count": count[int64], "number": count[int], "memory": memory, "span": span, "percent": percent,
-		"reason": reason, "exit": exitMeaning, "locality": locality, "outcome": outcome, "lower": strings.ToLower,
-		"size":    func(r yarn.Resource) string { return size(r, types) },
-		"plainly": plainly, "clock": func(t time.Time) string { return t.Format("2 Jan 15:04:05") },
+		"clock":       func(t time.Time) string { return t.Format("2 Jan 15:04:05") },
+		"count":       count[int64],
+		"duration":    duration,
+		"exit":        exitMeaning,
+		"inPageUnits": inPageUnits,
+		"locality":    locality,
+		"lower":       strings.ToLower,
+		"memory":      memory,
+		"number":      count[int],
+		"outcome":     outcome,
+		"percent":     percent,
+		"reason":      reason,
+		"size":        func(r yarn.Resource) string { return size(r, types) },
 	}
 }
 
@@ -36,9 +46,11 @@ func memory(mb int64) string {
 	if mb == 0 {
 		return "0"
 	}
-	amount, units := float64(mb), []string{"MB", "GB", "TB", "PB"}
-	for ; amount >= 1024 && len(units) > 1; units = units[1:] {
+	amount := float64(mb)
+	units := []string{"MB", "GB", "TB", "PB"}
+	for amount >= 1024 && len(units) > 1 {
 		amount /= 1024
+		units = units[1:]
 	}
 	digits := 1
 	if amount >= 100 {
@@ -63,11 +75,12 @@ func size(r yarn.Resource, types yarn.ResourceTypes) string {
 
 var hadoopSize = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`<memory:\d+, vCores:\d+(, [^\s:]+: \d+)*>`) })
 
-// plainly rewrites the sizes in one of the scheduler's sentences, which has them in Hadoop's form, in the pages' units.
-func plainly(sentence string) string {
+// inPageUnits rewrites the sizes in a message of the scheduler: "<memory:2048, vCores:1>" becomes "2 GB / 1 vcore".
+func inPageUnits(sentence string) string {
 	return hadoopSize().ReplaceAllStringFunc(sentence, func(text string) string {
 		var r yarn.Resource
-		if _, err := fmt.Sscanf(text, "<memory:%d, vCores:%d", &r[yarn.Memory], &r[yarn.VCores]); err != nil {
+		_, err := fmt.Sscanf(text, "<memory:%d, vCores:%d", &r[yarn.Memory], &r[yarn.VCores])
+		if err != nil {
 			return text
 		}
 		words := strings.Replace(size(r, nil), ", ", " / ", 1)
@@ -79,8 +92,8 @@ func plainly(sentence string) string {
 	})
 }
 
-// span gives a duration in its two largest units.
-func span(d time.Duration) string {
+// duration gives a duration in its two largest units.
+func duration(d time.Duration) string {
 	s := int64(max(d, 0) / time.Second)
 	switch {
 	case s == 0:
@@ -119,22 +132,40 @@ func reason(r sched.Reason) string {
 }
 
 var reasons = map[sched.Reason]string{
-	sched.Recovering: "Recovery", sched.NoNodes: "No usable node", sched.AppCount: "Application limit",
-	sched.AMLimit: "AM limit", sched.UserLimit: "User limit", sched.QueueMaxCapacity: "Queue ceiling",
-	sched.NoLargeNode: "No node large enough", sched.StrictLocality: "Strict locality", sched.Blacklisted: "Blacklist",
-	sched.LocalityDelay: "Locality delay", sched.ClusterFull: "Cluster full", sched.BehindOthers: "Behind others",
-	sched.AMLaunching: "ApplicationMaster starting", sched.EmptyPartition: "No node in the partition",
-	sched.Constraint: "Placement constraint", sched.Preempting: "Awaiting preemption",
+	sched.Recovering:       "Recovery",
+	sched.NoNodes:          "No usable node",
+	sched.AppCount:         "Application limit",
+	sched.AMLimit:          "AM limit",
+	sched.UserLimit:        "User limit",
+	sched.QueueMaxCapacity: "Queue at maximum capacity",
+	sched.NoLargeNode:      "No node large enough",
+	sched.StrictLocality:   "Strict locality",
+	sched.Blacklisted:      "Blacklist",
+	sched.LocalityDelay:    "Locality delay",
+	sched.ClusterFull:      "Cluster full",
+	sched.BehindOthers:     "Behind others",
+	sched.AMLaunching:      "ApplicationMaster starting",
+	sched.EmptyPartition:   "No node in the partition",
+	sched.Constraint:       "Placement constraint",
+	sched.Preempting:       "Awaiting preemption",
 }
 
 func locality(l sched.Locality) string { return [...]string{"node-local", "rack-local", "any node"}[l] }
 
 var exits = map[int32]string{
-	0: "succeeded", yarn.ExitAborted: "released", yarn.ExitDisksFailed: "disks failed", yarn.ExitPreempted: "preempted",
-	yarn.ExitVirtualMemory: "over virtual memory", yarn.ExitPhysicalMemory: "out of memory",
-	yarn.ExitKilledByAM: "stopped by its ApplicationMaster", yarn.ExitKilledByRM: "stopped by the cluster",
-	yarn.ExitAppFinished: "application ended", yarn.ExitExcessLogs: "too much log, or filled a disk",
-	yarn.ExitNone: "no exit status", 137: "SIGKILL (137)", 143: "SIGTERM (143)",
+	0:                       "succeeded",
+	yarn.ExitAborted:        "released",
+	yarn.ExitDisksFailed:    "disks failed",
+	yarn.ExitPreempted:      "preempted",
+	yarn.ExitVirtualMemory:  "over virtual memory",
+	yarn.ExitPhysicalMemory: "out of memory",
+	yarn.ExitKilledByAM:     "stopped by its ApplicationMaster",
+	yarn.ExitKilledByRM:     "stopped by the cluster",
+	yarn.ExitAppFinished:    "application ended",
+	yarn.ExitExcessLogs:     "too much log, or filled a disk",
+	yarn.ExitNone:           "no exit status",
+	137:                     "SIGKILL (137)",
+	143:                     "SIGTERM (143)",
 }
 
 func exitMeaning(status int32) string {
@@ -144,7 +175,7 @@ func exitMeaning(status int32) string {
 	return fmt.Sprintf("exit %d", status)
 }
 
-// outcome is an application's state, or for one that has finished, what its AM said of it.
+// outcome is an application's state, or for one that has finished, the final status that its AM reported.
 func outcome(r yarn.AppReport) string {
 	if r.State == yarn.AppFinished && r.FinalStatus != yarn.StatusUndefined && r.FinalStatus != yarn.StatusEnded {
 		return strings.ToLower(r.FinalStatus.String())
@@ -152,13 +183,14 @@ func outcome(r yarn.AppReport) string {
 	return strings.ToLower(r.State.String())
 }
 
-// A waitBar is the time waited for one reason, against the longest.
+// A waitBar is the time waited for one reason. Its length is relative to that of the longest wait.
 type waitBar struct {
 	core.Waited
 	Length length
-	Now    int // applications that wait for it
+	Now    int // applications that wait for this reason now
 }
 
+// waitBars expects the longest wait first.
 func waitBars(waited []core.Waited, now map[sched.Reason]int) (bars []waitBar) {
 	for _, w := range waited {
 		bars = append(bars, waitBar{w, lengthOf(w.For, waited[0].For), now[w.Reason]})

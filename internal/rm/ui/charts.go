@@ -30,9 +30,10 @@ type samples struct {
 
 // Run samples the cluster until ctx ends.
 func (p *Pages) Run(ctx context.Context, ready func()) error {
-	defer p.nodes.CloseIdleConnections()
+	defer p.nodeClient.CloseIdleConnections()
 	ready()
-	for ticks := time.Tick(sampleEvery); ; {
+	ticks := time.Tick(sampleEvery)
+	for {
 		p.samples.add(sample{time.Now(), p.backend.Summary()})
 		select {
 		case <-ticks:
@@ -45,33 +46,37 @@ func (p *Pages) Run(ctx context.Context, ready func()) error {
 func (s *samples) add(next sample) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.list = append(s.list, next); len(s.list) > int(longestWindow/sampleEvery) {
+	s.list = append(s.list, next)
+	if len(s.list) > int(longestWindow/sampleEvery) {
 		s.list = s.list[1:]
 	}
 }
 
+// upTo returns a copy of the samples, followed by latest.
 func (s *samples) upTo(latest sample) []sample {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Concat(s.list, []sample{latest})
 }
 
-// A chart stacks what is wanted on what is used, under a line for what there is. Its paths fill a box of 1000 by 100.
+// A chart stacks the pending amount on the used amount, with a line at the cluster's capacity. Its SVG paths fill a box
+// of 1000 by 100.
 type chart struct {
-	Title        string
-	Used, Wanted string // areas
-	Edge, Limit  string // lines
-	Top, Window  string
+	Title         string
+	Used, Pending string // areas
+	Edge, Limit   string // lines
+	Top, Window   string
 }
 
-// figures are one sample's part in a chart. The limit is 0 where there is none.
-type figures struct{ used, wanted, limit int64 }
+// A point is one sample's values in a chart. The limit is 0 where there is none.
+type point struct{ used, pending, limit int64 }
 
-func newChart(title string, list []sample, pick func(*sample) figures, show func(int64) string) chart {
+func newChart(title string, list []sample, pick func(*sample) point, show func(int64) string) chart {
 	var limit, highest int64
 	for i := range list {
-		f := pick(&list[i])
-		limit, highest = max(limit, f.limit), max(highest, f.used+f.wanted)
+		p := pick(&list[i])
+		limit = max(limit, p.limit)
+		highest = max(highest, p.used+p.pending)
 	}
 	top := max(limit, highest)
 	if limit > 0 {
@@ -80,23 +85,26 @@ func newChart(title string, list []sample, pick func(*sample) figures, show func
 	end := list[len(list)-1].at
 	window := max(end.Sub(list[0].at), shortestWindow)
 	x := func(s *sample) float64 { return 1000 * (1 - ratio(end.Sub(s.at), window)) }
-	line := func(height func(figures) int64) string {
+	line := func(height func(point) int64) string {
 		var points strings.Builder
 		for i := range list {
 			fmt.Fprintf(&points, " %.1f,%.1f", x(&list[i]), 100*(1-min(ratio(height(pick(&list[i])), top), 1)))
 		}
 		return points.String()
 	}
-	area := func(height func(figures) int64) string {
+	area := func(height func(point) int64) string {
 		return fmt.Sprintf("M%.1f,100%s 1000,100Z", x(&list[0]), line(height))
 	}
 	c := chart{
-		Title: title, Top: show(top), Window: fmt.Sprintf("%.0f min ago", window.Minutes()),
-		Used: area(func(f figures) int64 { return f.used }), Wanted: area(func(f figures) int64 { return f.used + f.wanted }),
+		Title:   title,
+		Top:     show(top),
+		Window:  fmt.Sprintf("%.0f min ago", window.Minutes()),
+		Used:    area(func(p point) int64 { return p.used }),
+		Pending: area(func(p point) int64 { return p.used + p.pending }),
+		Edge:    "M" + line(func(p point) int64 { return p.used }),
 	}
-	c.Edge = "M" + line(func(f figures) int64 { return f.used })
 	if limit > 0 {
-		c.Limit = "M" + line(func(f figures) int64 { return f.limit })
+		c.Limit = "M" + line(func(p point) int64 { return p.limit })
 	}
 	return c
 }
