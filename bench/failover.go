@@ -21,9 +21,9 @@ const (
 	longSession = "7200000"
 )
 
-// A pair is two ResourceManagers, which are its contender's daemons.
+// A pair is two ResourceManagers, which are its candidate's daemons.
 type pair struct {
-	*contender
+	*candidate
 	zooKeeper *zk.Conn
 	apps      []load.App
 	active    int // of harness.Peers
@@ -36,26 +36,28 @@ func failover(ctx context.Context, s *session) error {
 		return err
 	}
 	defer home.discard()
-	defer s.closeArena()
+	defer s.closeComparison()
 	conn, err := home.startZooKeeper(ctx)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
 	var setups []setup
-	for i, u := range []setup{{build: tuned, policy: s.policies[0]}, {build: heddle, policy: s.defaultPolicy()}, {build: shipped, policy: s.defaultPolicy()}} {
-		u.failover, u.settings = true, map[string]string{
-			harness.ZooKeeperAddress: home.Settings[harness.ZooKeeperAddress], rmPrefix + "zk-timeout-ms": longSession, harness.ZooKeeperTimeout: longSession,
+	for i, u := range s.onePolicyEach() {
+		u.failover = true
+		u.settings = map[string]string{
+			harness.ZooKeeperAddress:   home.Settings[harness.ZooKeeperAddress],
+			rmPrefix + "zk-timeout-ms": longSession, harness.ZooKeeperTimeout: longSession,
 			rmPrefix + "cluster-id": fmt.Sprint("pair", i), rmPrefix + "zk-state-store.parent-path": fmt.Sprint("/rmstore", i),
 		}
 		setups = append(setups, u)
 	}
-	pairs := map[*contender]*pair{}
-	a := s.enter(ctx, setups, func(c *contender) error {
-		pairs[c] = &pair{contender: c, zooKeeper: conn}
-		return pairs[c].fill(ctx, s.arena)
+	pairs := map[*candidate]*pair{}
+	a := s.enter(ctx, setups, func(c *candidate) error {
+		pairs[c] = &pair{candidate: c, zooKeeper: conn}
+		return pairs[c].fill(ctx, s.comparison)
 	})
-	a.record(a.alternate(ctx, func(c *contender) ([]figure, error) { return pairs[c].failOver(ctx, a) }))
+	a.record(a.alternate(ctx, func(c *candidate) ([]figure, error) { return pairs[c].failOver(ctx, a) }))
 	return nil
 }
 
@@ -76,7 +78,7 @@ func (c cluster) startZooKeeper(ctx context.Context) (*zk.Conn, error) {
 		return nil, err
 	}
 	var conn *zk.Conn
-	err = load.Await(ctx, patience, func() (pending, failure error) {
+	err = load.Await(ctx, waitTimeout, func() (pending, failure error) {
 		conn, pending = connect(server.Addresses)
 		return pending, nil
 	})
@@ -85,7 +87,7 @@ func (c cluster) startZooKeeper(ctx context.Context) (*zk.Conn, error) {
 
 // connect soon gives up, because ZooKeeper opens its port before it serves, and never answers one who came in between.
 func connect(servers []string) (*zk.Conn, error) {
-	conn, events, err := zk.Connect(servers, patience, zk.WithLogInfo(false))
+	conn, events, err := zk.Connect(servers, waitTimeout, zk.WithLogInfo(false))
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +104,7 @@ func connect(servers []string) (*zk.Conn, error) {
 	}
 }
 
-func (p *pair) fill(ctx context.Context, a *arena) (err error) {
+func (p *pair) fill(ctx context.Context, a *comparison) (err error) {
 	for _, id := range harness.Peers {
 		if err := p.start(ctx, func(kind harness.Kind) (*harness.Daemon, error) { return p.Peer(kind, id, nil) }); err != nil {
 			return err
@@ -132,7 +134,7 @@ func (p *pair) lock() string {
 }
 
 // failOver stops the active and takes its lock away. The clock starts when ZooKeeper says that the new lock was made.
-func (p *pair) failOver(ctx context.Context, a *arena) ([]figure, error) {
+func (p *pair) failOver(ctx context.Context, a *comparison) ([]figure, error) {
 	former := p.active
 	p.active = 1 - former
 	client := load.NewClient(p.addressesOf(p.active))
@@ -142,7 +144,7 @@ func (p *pair) failOver(ctx context.Context, a *arena) ([]figure, error) {
 		return nil, err
 	}
 	var serving time.Time
-	used, err := a.meter(ctx, &contender{setup: p.setup, daemons: p.daemons[p.active:][:1]}, func() error {
+	used, err := a.meter(ctx, &candidate{setup: p.setup, daemons: p.daemons[p.active:][:1]}, func() error {
 		if err := p.zooKeeper.Delete(p.lock(), -1); err != nil {
 			return fmt.Errorf("deleting %s: %w", p.lock(), err)
 		}
@@ -159,7 +161,8 @@ func (p *pair) failOver(ctx context.Context, a *arena) ([]figure, error) {
 	}
 	m := metric{name: fmt.Sprintf("%s: from winning to serving %d applications", failoverRow, len(p.apps)), unit: " ms", target: 3}
 	figures := []figure{{metric: m, value: milliseconds(serving.Sub(time.UnixMilli(lock.Ctime)))}}
-	return append(figures, used.figures(failoverRow, "application", len(p.apps))...), errors.Join(checkLive(ctx, client, p.apps), p.demote(ctx, former))
+	figures = append(figures, used.figures(failoverRow, "application", len(p.apps))...)
+	return figures, errors.Join(checkLive(ctx, client, p.apps), p.demote(ctx, former))
 }
 
 // demote starts the former active again as the standby. Thawed instead, Hadoop's can deadlock on its way down.
@@ -174,7 +177,7 @@ func (p *pair) demote(ctx context.Context, former int) error {
 // awaitRest waits until a process uses under a tenth of a core.
 func awaitRest(ctx context.Context, pid int) error {
 	const look = 500 * time.Millisecond
-	return load.Await(ctx, patience, func() (pending, failure error) {
+	return load.Await(ctx, waitTimeout, func() (pending, failure error) {
 		before, beforeErr := cpuTime(pid)
 		sleepErr := load.Sleep(ctx, look)
 		after, afterErr := cpuTime(pid)

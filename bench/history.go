@@ -42,15 +42,16 @@ func history(ctx context.Context, s *session) error {
 			settings: map[string]string{"heddle.resourcemanager.history.max-applications": strconv.Itoa(s.ended)},
 		})
 	}
-	fileSizes := map[*contender]int64{}
-	a := s.enter(ctx, setups, func(c *contender) (err error) {
-		if fileSizes[c], err = writeHistory(ctx, c.cluster, s.ended); err != nil {
+	fileSizes := map[*candidate]int64{}
+	a := s.enter(ctx, setups, func(c *candidate) (err error) {
+		fileSizes[c], err = writeHistory(ctx, c.cluster, s.ended)
+		if err != nil {
 			return err
 		}
 		return c.start(ctx, c.ResourceManager)
 	})
-	all := map[*contender][]figure{}
-	a.inTurn(ctx, func(c *contender) error {
+	all := map[*candidate][]figure{}
+	a.inTurn(ctx, func(c *candidate) error {
 		if err := load.Sleep(ctx, settleTime); err != nil {
 			return err
 		}
@@ -79,7 +80,8 @@ func listAtOnce(ctx context.Context, c cluster, list lister, apps int) error {
 	group, ctx := errgroup.WithContext(ctx)
 	for range listers {
 		group.Go(func() error {
-			next, inOrder := apps, true
+			next := apps
+			inOrder := true
 			err := list(ctx, c, func(seq int) {
 				inOrder = inOrder && seq == next
 				next--

@@ -34,7 +34,8 @@ func writeHistory(ctx context.Context, c cluster, apps int) (size int64, err err
 		return 0, err
 	}
 	running, stop := context.WithCancel(ctx)
-	written, ended := make(chan uint64, apps), make(chan error, 1)
+	written := make(chan uint64, apps)
+	ended := make(chan error, 1)
 	go func() {
 		ended <- state.Run(running, func() {}, func(w core.Written) { written <- w.Seq }, func(core.WriteRefused) {})
 	}()
@@ -64,8 +65,10 @@ func writeHistory(ctx context.Context, c cluster, apps int) (size int64, err err
 // endedApp is like a small Spark job. One in ten has failed, with a stack trace's worth of diagnostics.
 func endedApp(seq int32) *core.EndedApp {
 	id := yarn.AppID{Cluster: historyCluster, Seq: seq}
-	attempt, end := yarn.AttemptID{App: id, Number: 1}, time.Now()
-	start, host := end.Add(-time.Minute), fmt.Sprintf("worker%d.example.com", seq%2000)
+	attempt := yarn.AttemptID{App: id, Number: 1}
+	end := time.Now()
+	start := end.Add(-time.Minute)
+	host := fmt.Sprintf("worker%d.example.com", seq%2000)
 	app := &core.EndedApp{Report: yarn.AppReport{
 		ID: id, User: fmt.Sprint("user", seq%100), Queue: "root.default", Name: fmt.Sprint("nightly load of table ", seq%500),
 		Type: "SPARK", Tags: []string{fmt.Sprint("livy-batch-", seq)}, State: yarn.AppFinished, FinalStatus: yarn.StatusSucceeded,

@@ -29,17 +29,20 @@ type job struct {
 
 var stockJobs = []job{
 	{name: "Spark Pi", command: sparkPi, proof: "Pi is roughly 3.1"},
-	{name: "MapReduce WordCount", command: wordCount, result: "counts/part-r-00000", proof: fmt.Sprintf("word%d\t%d\n", distinctWords-1, repeats*wordFiles)},
+	{
+		name: "MapReduce WordCount", command: wordCount, result: "counts/part-r-00000",
+		proof: fmt.Sprintf("word%d\t%d\n", distinctWords-1, repeats*wordFiles),
+	},
 }
 
 // jobs times each from the start of its command to the end.
 func jobs(ctx context.Context, s *session) error {
-	a, err := s.realArena(ctx)
+	a, err := s.realComparison(ctx)
 	if err != nil {
 		return err
 	}
 	for _, j := range stockJobs {
-		a.record(a.alternate(ctx, func(c *contender) ([]figure, error) {
+		a.record(a.alternate(ctx, func(c *candidate) ([]figure, error) {
 			cmd, err := j.command(ctx, c.cluster)
 			if err = errors.Join(err, load.Sleep(ctx, settleTime)); err != nil {
 				return nil, err
@@ -56,7 +59,8 @@ func jobs(ctx context.Context, s *session) error {
 }
 
 func (j job) run(cmd *exec.Cmd, dir string) error {
-	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, 10*time.Second
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	cmd.WaitDelay = 10 * time.Second
 	output, err := cmd.CombinedOutput()
 	if err == nil && j.result != "" {
 		output, err = os.ReadFile(filepath.Join(dir, j.result))
@@ -68,8 +72,8 @@ func (j job) run(cmd *exec.Cmd, dir string) error {
 }
 
 // awaitEmptyNode sees off a job's last JVMs, which stopping the daemons would not stop.
-func (c *contender) awaitEmptyNode(ctx context.Context) error {
-	return load.Await(ctx, patience, func() (pending, failure error) {
+func (c *candidate) awaitEmptyNode(ctx context.Context) error {
+	return load.Await(ctx, waitTimeout, func() (pending, failure error) {
 		if hasChildren(c.daemons[1].PID()) {
 			return errors.New("the node still runs a container"), nil
 		}
@@ -78,7 +82,7 @@ func (c *contender) awaitEmptyNode(ctx context.Context) error {
 }
 
 // allowJobs adds what MapReduce and Spark need. The function that it returns is for before the node is started.
-func allowJobs(setups []setup) (prepare func(*contender) error, err error) {
+func allowJobs(setups []setup) (prepare func(*candidate) error, err error) {
 	home, err := harness.HadoopHome(harness.FullHadoop)
 	if err != nil {
 		return nil, err
@@ -95,7 +99,7 @@ func allowJobs(setups []setup) (prepare func(*contender) error, err error) {
 	if err == nil {
 		java, err = filepath.EvalSymlinks(java)
 	}
-	return func(c *contender) error {
+	return func(c *candidate) error {
 		extra := filepath.Join(c.Dir, "mapreduce")
 		c.JavaOptions = append(slices.Clone(c.JavaOptions), "-cp", c.Dir+"/node1/conf:"+extra+":"+jars)
 		return errors.Join(os.Mkdir(extra, 0o755), conf.Write(filepath.Join(extra, "mapred-site.xml"), map[string]string{shufflePort: "0"}))
@@ -104,7 +108,8 @@ func allowJobs(setups []setup) (prepare func(*contender) error, err error) {
 
 // jobJava keeps a job's JVMs away from DNS, and is the same on both sides.
 func (c cluster) jobJava() string {
-	return "JAVA_TOOL_OPTIONS=-Djava.net.preferIPv4Stack=true --add-opens=java.base/java.lang=ALL-UNNAMED -Djdk.net.hosts.file=" + c.HostsFile()
+	return "JAVA_TOOL_OPTIONS=-Djava.net.preferIPv4Stack=true --add-opens=java.base/java.lang=ALL-UNNAMED" +
+		" -Djdk.net.hosts.file=" + c.HostsFile()
 }
 
 func only(pattern ...string) (string, error) {
@@ -141,11 +146,15 @@ func wordCount(ctx context.Context, c cluster) (*exec.Cmd, error) {
 		return nil, err
 	}
 	jar, jarErr := only(home, "examples/hadoop-mapreduce-examples-*.jar")
-	in, out := filepath.Join(c.Dir, "words"), filepath.Join(c.Dir, "counts")
+	in := filepath.Join(c.Dir, "words")
+	out := filepath.Join(c.Dir, "counts")
 	if err := errors.Join(jarErr, writeWords(in), os.RemoveAll(out)); err != nil {
 		return nil, err
 	}
-	args := []string{jar, "wordcount", "-Dmapreduce.framework.name=yarn", "-Dmapreduce.jobhistory.address=", "-Dyarn.app.mapreduce.am.staging-dir=" + c.Dir + "/staging"}
+	args := []string{
+		jar, "wordcount", "-Dmapreduce.framework.name=yarn", "-Dmapreduce.jobhistory.address=",
+		"-Dyarn.app.mapreduce.am.staging-dir=" + c.Dir + "/staging",
+	}
 	for _, key := range []string{"yarn.app.mapreduce.am.env.", "mapreduce.map.env.", "mapreduce.reduce.env."} {
 		args = append(args, "-D"+key+c.jobJava())
 	}

@@ -18,27 +18,31 @@ var (
 
 // latency half fills the warmed clusters. A first run is not counted, since the JVM has not compiled for this load.
 func latency(ctx context.Context, s *session) error {
-	a, probes := s.busyArena(ctx), map[*contender]*load.Probe{}
-	a.inTurn(ctx, func(c *contender) (err error) {
+	a := s.busyComparison(ctx)
+	probes := map[*candidate]*load.Probe{}
+	a.inTurn(ctx, func(c *candidate) (err error) {
 		if err := c.load.Drain(ctx); err != nil {
 			return err
 		}
 		if err := c.load.Fill(ctx, s.shape.Nodes*s.shape.Slots/2); err != nil {
 			return err
 		}
-		if probes[c], err = c.load.NewProbe(ctx); err == nil && c.build != heddle {
+		probes[c], err = c.load.NewProbe(ctx)
+		if err == nil && c.build != heddle {
 			_, err = a.timeGrants(ctx, c, probes[c], load.Plain, s.window())
 		}
 		return err
 	})
-	a.record(a.alternate(ctx, func(c *contender) ([]figure, error) {
+	a.record(a.alternate(ctx, func(c *candidate) ([]figure, error) {
 		return a.timeGrants(ctx, c, probes[c], load.Plain, s.window())
 	}))
 	return nil
 }
 
 // timeGrants runs a probe while every node and AM calls once a second. The median is the first figure.
-func (a *arena) timeGrants(ctx context.Context, c *contender, probe *load.Probe, asks load.Asks, window time.Duration) ([]figure, error) {
+func (a *comparison) timeGrants(
+	ctx context.Context, c *candidate, probe *load.Probe, asks load.Asks, window time.Duration,
+) ([]figure, error) {
 	if err := c.settle(ctx, c.load.Shape().Nodes); err != nil {
 		return nil, err
 	}
@@ -52,8 +56,8 @@ func (a *arena) timeGrants(ctx context.Context, c *contender, probe *load.Probe,
 }
 
 // probeGrants is one run of timeGrants. It also runs beside, if that is not nil, until the probe is done.
-func (a *arena) probeGrants(
-	ctx context.Context, c *contender, probe *load.Probe, asks load.Asks, window time.Duration, beside func(done <-chan struct{}) error,
+func (a *comparison) probeGrants(
+	ctx context.Context, c *candidate, probe *load.Probe, asks load.Asks, window time.Duration, beside func(done <-chan struct{}) error,
 ) (grants load.Delays, calls int, used cost, err error) {
 	used, err = a.meter(ctx, c, func() error {
 		var group errgroup.Group
@@ -77,7 +81,7 @@ func (a *arena) probeGrants(
 }
 
 // settle brings a cluster that has been stopped back to steady heartbeats.
-func (c *contender) settle(ctx context.Context, nodes int) error {
+func (c *candidate) settle(ctx context.Context, nodes int) error {
 	if err := c.load.Reconnect(ctx); err != nil {
 		return err
 	}

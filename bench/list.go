@@ -52,7 +52,10 @@ func listOnce(ctx context.Context, c cluster, kind harness.Kind) (took time.Dura
 	var cmd *exec.Cmd
 	if kind == harness.Heddle {
 		cmd = c.Command(ctx, c.Binary, "application", "-list")
-	} else if cmd, err = c.Yarn(ctx, harness.HadoopVersion, "application", "-list"); err != nil {
+	} else {
+		cmd, err = c.Yarn(ctx, harness.HadoopVersion, "application", "-list")
+	}
+	if err != nil {
 		return 0, err
 	}
 	start := time.Now()
@@ -84,7 +87,7 @@ func submitTagged(ctx context.Context, client *load.Client, count int, queues []
 	if err := group.Wait(); err != nil {
 		return fmt.Errorf("submitting applications: %w", err)
 	}
-	return load.Await(ctx, patience, func() (pending, failure error) {
+	return load.Await(ctx, waitTimeout, func() (pending, failure error) {
 		accepted, err := client.Apps(ctx, yarn.AppFilter{States: []yarn.AppState{yarn.AppAccepted}})
 		if len(accepted) < count {
 			pending = fmt.Errorf("%d of %d applications are accepted", len(accepted), count)

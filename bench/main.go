@@ -21,14 +21,14 @@ import (
 )
 
 type benchmark struct {
-	name    string
-	minutes float64 // with the default flags, on two cores
-	about   string
-	arena   string // those with the same one share their warmed daemons
-	measure func(context.Context, *session) error
+	name       string
+	minutes    float64 // with the default flags, on two cores
+	about      string
+	comparison string // those with the same one share their warmed daemons
+	measure    func(context.Context, *session) error
 }
 
-// They run in this order, the most important first. One that shares an arena may grow it for those after it.
+// They run in this order, the most important first. One that shares a comparison may grow it for those after it.
 var benchmarks = []benchmark{
 	{"throughput", 11.5, "containers a second", "busy", throughput},
 	{"latency", 2.5, "ask to grant on a half-full cluster", "busy", latency},
@@ -55,10 +55,10 @@ var benchmarks = []benchmark{
 // A session is one run of the command.
 type session struct {
 	options
-	current  string // the benchmark's name
-	results  table  // and its figures
-	arena    *arena // that the last benchmark has left, or nil
-	failures []error
+	current    string      // the benchmark's name
+	results    table       // and its figures
+	comparison *comparison // that the last benchmark has left, or nil
+	failures   []error
 }
 
 func main() {
@@ -81,14 +81,15 @@ func (s *session) run(ctx context.Context) error {
 	if err := s.prepare(ctx); err != nil {
 		return err
 	}
-	defer s.closeArena()
+	defer s.closeComparison()
 	var all table
 	for i, b := range s.benchmarks {
-		if b.arena == "" || i > 0 && b.arena != s.benchmarks[i-1].arena {
-			s.closeArena()
+		if b.comparison == "" || i > 0 && b.comparison != s.benchmarks[i-1].comparison {
+			s.closeComparison()
 		}
 		start := time.Now()
-		s.current, s.results = b.name, table{}
+		s.current = b.name
+		s.results = table{}
 		log.Printf("%s: %s", b.name, b.about)
 		s.fail(b.measure(ctx, s))
 		if len(s.results.rows) > 0 {

@@ -13,14 +13,14 @@ import (
 	"heddle/bench/load"
 )
 
-// A cost is what a contender's daemons, and the generator, used during a run.
+// A cost is what a candidate's daemons, and the generator, used during a run.
 type cost struct {
 	elapsed, server, generator time.Duration
 	nowMiB, peakMiB            float64 // the peak is since the daemons started
 }
 
 // meter runs f. With -profile, it also saves Heddle's profiles, over those of its last run.
-func (a *arena) meter(ctx context.Context, c *contender, f func() error) (used cost, err error) {
+func (a *comparison) meter(ctx context.Context, c *candidate, f func() error) (used cost, err error) {
 	if a.profile && c.build == heddle {
 		stop, failure := a.startProfiles(ctx, c)
 		if failure != nil {
@@ -32,17 +32,21 @@ func (a *arena) meter(ctx context.Context, c *contender, f func() error) (used c
 	before, beforeErr := c.costSoFar()
 	err = f()
 	used, afterErr := c.costSoFar()
-	used.elapsed, used.server, used.generator = time.Since(start), used.server-before.server, used.generator-before.generator
+	used.elapsed = time.Since(start)
+	used.server = used.server - before.server
+	used.generator = used.generator - before.generator
 	return used, errors.Join(err, beforeErr, afterErr)
 }
 
-func (c *contender) costSoFar() (sum cost, err error) {
+func (c *candidate) costSoFar() (sum cost, err error) {
 	sum.generator, err = cpuTime(os.Getpid())
 	for _, d := range c.daemons {
 		cpu, cpuErr := cpuTime(d.PID())
 		now, nowErr := memoryMiB(d.PID(), residentNow)
 		peak, peakErr := memoryMiB(d.PID(), residentPeak)
-		sum.server, sum.nowMiB, sum.peakMiB = sum.server+cpu, sum.nowMiB+now, sum.peakMiB+peak
+		sum.server = sum.server + cpu
+		sum.nowMiB = sum.nowMiB + now
+		sum.peakMiB = sum.peakMiB + peak
 		err = errors.Join(err, cpuErr, nowErr, peakErr)
 	}
 	return sum, err
@@ -69,15 +73,16 @@ func (u cost) generatorFigure(row, operation string, count int) figure {
 func microseconds(d time.Duration) float64 { return d.Seconds() * 1e6 }
 
 // startProfiles profiles this process, and signals the ResourceManager, which is bench/profiled.
-func (a *arena) startProfiles(ctx context.Context, c *contender) (stop func() error, err error) {
+func (a *comparison) startProfiles(ctx context.Context, c *candidate) (stop func() error, err error) {
 	rm := c.daemons[0]
-	name := filepath.Join(a.out, strings.Join(strings.FieldsFunc(a.current+" "+c.variant, func(r rune) bool { return r == ' ' || r == ',' }), "-"))
+	words := strings.FieldsFunc(a.current+" "+c.variant, func(r rune) bool { return r == ' ' || r == ',' })
+	name := filepath.Join(a.out, strings.Join(words, "-"))
 	own, err := os.Create(name + ".generator.pprof")
 	if err != nil {
 		return nil, err
 	}
 	collect := func(kind string) error {
-		return load.Await(ctx, patience, func() (pending, failure error) {
+		return load.Await(ctx, waitTimeout, func() (pending, failure error) {
 			file := filepath.Join(filepath.Dir(rm.Log), kind)
 			profile, err := os.ReadFile(file)
 			if err != nil {

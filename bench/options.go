@@ -57,11 +57,12 @@ func parseOptions(args []string) (o options, err error) {
 }
 
 func usage() string {
-	text, total := "Usage: bench/run [FLAG...] [NAME...]\n\nThe benchmarks, in the order in which they run, and about how long each takes:\n", 0.0
+	text := "Usage: bench/run [FLAG...] [NAME...]\n\nThe benchmarks, in the order in which they run, and about how long each takes:\n"
+	total := 0.0
 	for i, b := range benchmarks {
 		total += b.minutes
 		text += fmt.Sprintf("  %-11s %4.1f min  %s\n", b.name, b.minutes, b.about)
-		if i > 0 && b.arena != "" && b.arena == benchmarks[i-1].arena {
+		if i > 0 && b.comparison != "" && b.comparison == benchmarks[i-1].comparison {
 			text += fmt.Sprintf("%24s(longer without those just above, whose warmed daemons it takes over)\n", "")
 		}
 	}
@@ -84,7 +85,8 @@ func named(names []string) ([]benchmark, error) {
 			return nil, fmt.Errorf("no benchmark is named %q; -h lists them, and flags go first", name)
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(benchmarks), func(b benchmark) bool { return len(names) > 0 && !slices.Contains(names, b.name) }), nil
+	unwanted := func(b benchmark) bool { return len(names) > 0 && !slices.Contains(names, b.name) }
+	return slices.DeleteFunc(slices.Clone(benchmarks), unwanted), nil
 }
 
 func (o options) checkSizes() error {
@@ -119,3 +121,12 @@ func (o options) window() time.Duration { return o.measure / time.Duration(o.run
 
 // nodesTimes is a multiple of -nodes, as far as there can be so many.
 func (o options) nodesTimes(n int) int { return min(n*o.shape.Nodes, load.MaxNodes) }
+
+// onePolicyEach gives one setup of each build, for the benchmarks that do not compare policies.
+func (o *options) onePolicyEach() []setup {
+	return []setup{
+		{build: tuned, policy: o.policies[0]},
+		{build: heddle, policy: o.defaultPolicy()},
+		{build: shipped, policy: o.defaultPolicy()},
+	}
+}

@@ -25,9 +25,12 @@ type axes struct{ x, y string }
 
 func (a axes) newPlot() *plot.Plot {
 	p := plot.New()
-	p.X.Label.Text, p.Y.Label.Text, p.Y.Min = a.x, a.y, 0
+	p.X.Label.Text = a.x
+	p.Y.Label.Text = a.y
+	p.Y.Min = 0
 	grid := plotter.NewGrid()
-	grid.Vertical.Color, grid.Horizontal.Color = nil, color.Gray{Y: 0xdd}
+	grid.Vertical.Color = nil
+	grid.Horizontal.Color = color.Gray{Y: 0xdd}
 	p.Add(grid)
 	return p
 }
@@ -52,9 +55,13 @@ func (s *session) drawLines(name string, a axes, logX bool, all []series) error 
 		if err != nil {
 			return err
 		}
-		line.Color, marks.Color, marks.Shape, marks.Radius = colours[one.colour], colours[one.colour], plotutil.Shape(i%3), 3
+		line.Color = colours[one.colour]
+		marks.Color = colours[one.colour]
+		marks.Shape = plotutil.Shape(i % 3)
+		marks.Radius = 3
 		if one.dashed {
-			line.Dashes, marks.Shape = plotutil.Dashes(1), nil
+			line.Dashes = plotutil.Dashes(1)
+			marks.Shape = nil
 		}
 		p.Add(line, marks)
 		p.Legend.Add(one.name, line, marks)
@@ -71,7 +78,9 @@ func (s *session) drawBars(name string, a axes, labels []string, all []series) e
 		if err != nil {
 			return err
 		}
-		bars.Color, bars.LineStyle.Width, bars.Offset = colours[i], 0, width*vg.Length(2*i+1-len(all))/2
+		bars.Color = colours[i]
+		bars.LineStyle.Width = 0
+		bars.Offset = width * vg.Length(2*i+1-len(all)) / 2
 		var values []string
 		for _, point := range one.points {
 			values = append(values, digits(point.Y))
@@ -85,6 +94,7 @@ func (s *session) drawBars(name string, a axes, labels []string, all []series) e
 		p.Legend.Add(one.name, bars)
 	}
 	p.NominalX(labels...)
-	p.Legend.Top, p.Y.Max = true, 1.25*p.Y.Max // room for the legend
+	p.Legend.Top = true
+	p.Y.Max = 1.25 * p.Y.Max // room for the legend
 	return s.savePlot(p, name)
 }

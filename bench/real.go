@@ -45,21 +45,22 @@ func realSetup(b build) setup {
 	return u
 }
 
-// realArena warms its clusters all at once, since Hadoop's daemons spend most of an application waiting for each other.
-func (s *session) realArena(ctx context.Context) (*arena, error) {
-	if s.arena != nil {
-		return s.arena, nil
+// realComparison warms its clusters all at once, since Hadoop's daemons spend most of an application waiting for each other.
+func (s *session) realComparison(ctx context.Context) (*comparison, error) {
+	if s.comparison != nil {
+		return s.comparison, nil
 	}
 	setups := []setup{realSetup(tuned), realSetup(heddle), realSetup(shipped)}
-	prepare := func(*contender) error { return nil }
+	prepare := func(*candidate) error { return nil }
 	if s.chosen("jobs") {
 		var err error
-		if prepare, err = allowJobs(setups); err != nil {
+		prepare, err = allowJobs(setups)
+		if err != nil {
 			return nil, err
 		}
 	}
-	a := s.enter(ctx, setups, func(c *contender) error { return c.startWithNode(ctx, prepare) })
-	a.together(ctx, func(c *contender) error {
+	a := s.enter(ctx, setups, func(c *candidate) error { return c.startWithNode(ctx, prepare) })
+	a.together(ctx, func(c *candidate) error {
 		_, err := c.timeSmallApps(ctx, s.warmUp(c.build), 0)
 		return err
 	})
@@ -67,9 +68,10 @@ func (s *session) realArena(ctx context.Context) (*arena, error) {
 }
 
 // together is inTurn for all at the same time.
-func (a *arena) together(ctx context.Context, f func(*contender) error) {
+func (a *comparison) together(ctx context.Context, f func(*candidate) error) {
 	var group sync.WaitGroup
-	all, failures := slices.Clone(a.contenders), make([]error, len(a.contenders))
+	all := slices.Clone(a.candidates)
+	failures := make([]error, len(a.candidates))
 	for i, c := range all {
 		group.Go(func() { failures[i] = c.take(ctx, f) })
 	}
@@ -80,7 +82,7 @@ func (a *arena) together(ctx context.Context, f func(*contender) error) {
 }
 
 // startWithNode calls prepare between the two daemons.
-func (c *contender) startWithNode(ctx context.Context, prepare func(*contender) error) error {
+func (c *candidate) startWithNode(ctx context.Context, prepare func(*candidate) error) error {
 	if err := c.start(ctx, c.ResourceManager); err != nil {
 		return err
 	}
@@ -96,11 +98,11 @@ func (c *contender) startWithNode(ctx context.Context, prepare func(*contender) 
 }
 
 func submit(ctx context.Context, s *session) error {
-	a, err := s.realArena(ctx)
+	a, err := s.realComparison(ctx)
 	if err != nil {
 		return err
 	}
-	a.record(a.alternate(ctx, func(c *contender) ([]figure, error) {
+	a.record(a.alternate(ctx, func(c *candidate) ([]figure, error) {
 		if err := load.Sleep(ctx, settleTime); err != nil {
 			return nil, err
 		}
@@ -112,13 +114,14 @@ func submit(ctx context.Context, s *session) error {
 		if err != nil {
 			return nil, err
 		}
-		return append([]figure{{metric: submitTime, value: median(times)}}, used.figuresIn(time.Millisecond, submitRow, "application", len(times))...), nil
+		costs := used.figuresIn(time.Millisecond, submitRow, "application", len(times))
+		return append([]figure{{metric: submitTime, value: median(times)}}, costs...), nil
 	}))
 	return nil
 }
 
 // timeSmallApps runs one after another for d. A random pause before each keeps them out of step with the node's heartbeats.
-func (c *contender) timeSmallApps(ctx context.Context, d, maxPause time.Duration) (times []float64, err error) {
+func (c *candidate) timeSmallApps(ctx context.Context, d, maxPause time.Duration) (times []float64, err error) {
 	for start := time.Now(); len(times) == 0 || time.Since(start) < d; {
 		if err := load.Sleep(ctx, rand.N(maxPause+1)); err != nil {
 			return nil, err
@@ -133,7 +136,7 @@ func (c *contender) timeSmallApps(ctx context.Context, d, maxPause time.Duration
 }
 
 // timeApp runs bench/master. It polls more often than the client package would, and for the state FINISHED itself.
-func (c *contender) timeApp(ctx context.Context, containers, atOnce int) (time.Duration, error) {
+func (c *candidate) timeApp(ctx context.Context, containers, atOnce int) (time.Duration, error) {
 	submitter, err := client.New(client.Config{Dir: c.ConfDir})
 	if err != nil {
 		return 0, err
@@ -153,12 +156,13 @@ func (c *contender) timeApp(ctx context.Context, containers, atOnce int) (time.D
 	if err != nil {
 		return 0, err
 	}
-	err = load.Await(ctx, patience, func() (pending, failure error) {
+	err = load.Await(ctx, waitTimeout, func() (pending, failure error) {
 		report, err := watcher.App(ctx, id)
 		if err != nil || report.State == yarn.AppFinished && report.FinalStatus == yarn.StatusSucceeded {
 			return nil, err
 		}
-		if pending = fmt.Errorf("%v is %v: %s", id, report.State, report.Diagnostics); report.State.Ended() {
+		pending = fmt.Errorf("%v is %v: %s", id, report.State, report.Diagnostics)
+		if report.State.Ended() {
 			return nil, pending
 		}
 		return pending, nil
@@ -169,14 +173,14 @@ func (c *contender) timeApp(ctx context.Context, containers, atOnce int) (time.D
 // launches is of Heddle alone: Hadoop from Maven lacks its native library, which makes its launches unfairly slow.
 func launches(ctx context.Context, s *session) error {
 	count := max(s.shape.Nodes/2, 1)
-	a := s.enter(ctx, []setup{realSetup(heddle)}, func(c *contender) error {
-		if err := c.startWithNode(ctx, func(*contender) error { return nil }); err != nil {
+	a := s.enter(ctx, []setup{realSetup(heddle)}, func(c *candidate) error {
+		if err := c.startWithNode(ctx, func(*candidate) error { return nil }); err != nil {
 			return err
 		}
 		_, err := c.timeApp(ctx, count, launchesAtOnce)
 		return err
 	})
-	a.record(a.alternate(ctx, func(c *contender) ([]figure, error) {
+	a.record(a.alternate(ctx, func(c *candidate) ([]figure, error) {
 		if err := load.Sleep(ctx, settleTime); err != nil { // for the node to clean up
 			return nil, err
 		}

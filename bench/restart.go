@@ -57,7 +57,7 @@ func restartOnce(ctx context.Context, rm *harness.Daemon, client *load.Client, a
 // awaitServing returns when the newest application has a report and a registered AM.
 func awaitServing(ctx context.Context, client *load.Client, apps []load.App) error {
 	newest := apps[len(apps)-1]
-	return load.Await(ctx, patience, func() (pending, failure error) {
+	return load.Await(ctx, waitTimeout, func() (pending, failure error) {
 		if _, err := client.App(ctx, newest.Attempt.App); err != nil {
 			return err, nil
 		}

@@ -25,7 +25,7 @@ var rateKeptAtScale = metric{name: "At scale: Heddle's own rate kept", unit: "%"
 func scale(ctx context.Context, s *session) error {
 	large := load.Shape{Nodes: s.nodesTimes(5), Slots: s.shape.Slots, Queues: 10 * s.shape.Queues, AMs: 10 * s.shape.AMs}
 	for _, p := range s.policies {
-		s.closeArena()
+		s.closeComparison()
 		s.scaleUnder(ctx, p, large)
 	}
 	return nil
@@ -42,7 +42,7 @@ func (s *session) scaleUnder(ctx context.Context, p policy, large load.Shape) {
 	if p == s.defaultPolicy() {
 		setups = append(setups, setup{build: shipped, policy: p, variant: string(p), queues: 1})
 	}
-	a := s.enter(ctx, setups, func(c *contender) error {
+	a := s.enter(ctx, setups, func(c *candidate) error {
 		shape := large
 		if c.queues == 0 {
 			shape = s.shape
@@ -52,7 +52,8 @@ func (s *session) scaleUnder(ctx context.Context, p policy, large load.Shape) {
 		}
 		return c.load.Demand(ctx, load.Plain, max(s.warmUp(c.build), min(s.warm, heddleWarmAtScale)))
 	})
-	all, usual := a.churn(ctx, "At scale", 10, longerAtScale*s.window()), figure{}
+	all := a.churn(ctx, "At scale", 10, longerAtScale*s.window())
+	usual := figure{}
 	for c, figures := range all {
 		if c.queues == 0 {
 			usual = figures[0]
@@ -61,7 +62,8 @@ func (s *session) scaleUnder(ctx context.Context, p policy, large load.Shape) {
 	}
 	for c, figures := range all {
 		if c.build == heddle && usual.value > 0 {
-			all[c] = append(figures, figure{metric: rateKeptAtScale, value: 100 * figures[0].value / usual.value, void: figures[0].void || usual.void})
+			kept := figure{metric: rateKeptAtScale, value: 100 * figures[0].value / usual.value, void: figures[0].void || usual.void}
+			all[c] = append(figures, kept)
 		}
 	}
 	a.record(all)
@@ -69,7 +71,7 @@ func (s *session) scaleUnder(ctx context.Context, p policy, large load.Shape) {
 }
 
 // refreshQueues gives a running ResourceManager so many queues.
-func (c *contender) refreshQueues(ctx context.Context, queues int) error {
+func (c *candidate) refreshQueues(ctx context.Context, queues int) error {
 	err := conf.Write(filepath.Join(c.ConfDir, "capacity-scheduler.xml"), c.capacityQueues(queues))
 	if err := errors.Join(err, c.writeFairQueues(queues)); err != nil {
 		return err

@@ -50,7 +50,7 @@ func scrapes(ctx context.Context, s *session) error {
 		build: heddle, policy: capacity, queues: shape.Queues,
 		settings: map[string]string{"yarn.node-labels.enabled": "true"}, capacity: load.CapacityInLabels(shape.Queues, names),
 	}
-	a := s.enter(ctx, []setup{labelled}, func(c *contender) error {
+	a := s.enter(ctx, []setup{labelled}, func(c *candidate) error {
 		if err := c.join(ctx, shape); err != nil {
 			return err
 		}
@@ -59,8 +59,8 @@ func scrapes(ctx context.Context, s *session) error {
 		}
 		return c.load.Fill(ctx, shape.Nodes*shape.Slots/2)
 	})
-	all := map[*contender][]figure{}
-	a.inTurn(ctx, func(c *contender) (err error) {
+	all := map[*candidate][]figure{}
+	a.inTurn(ctx, func(c *candidate) (err error) {
 		all[c], err = a.alternateScrapes(ctx, c)
 		return err
 	})
@@ -69,7 +69,7 @@ func scrapes(ctx context.Context, s *session) error {
 }
 
 // labelNodes gives each label to a hundredth of the nodes.
-func (c *contender) labelNodes(ctx context.Context, names []string) error {
+func (c *candidate) labelNodes(ctx context.Context, names []string) error {
 	var add, give yarn.LabelChange
 	for _, name := range names {
 		add.Add = append(add.Add, yarn.Label{Name: name, Exclusive: true})
@@ -99,7 +99,7 @@ func (r *roundSum) p99() float64 {
 
 func (r *roundSum) cores() float64 { return r.server.Seconds() / r.elapsed.Seconds() }
 
-func (a *arena) alternateScrapes(ctx context.Context, c *contender) ([]figure, error) {
+func (a *comparison) alternateScrapes(ctx context.Context, c *candidate) ([]figure, error) {
 	probe, err := c.load.NewProbe(ctx)
 	if err != nil {
 		return nil, err

@@ -49,7 +49,8 @@ func shuffle(ctx context.Context, s side) ([]figure, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w\n%s", err, harness.Tail(node.Log))
 	}
-	large, small := fetcher.NewOutputs(20, 2, 8e6), fetcher.NewOutputs(100, 200, 2e3)
+	large := fetcher.NewOutputs(20, 2, 8e6)
+	small := fetcher.NewOutputs(100, 200, 2e3)
 	if err := errors.Join(large.Write(appDir), small.Write(appDir)); err != nil {
 		return nil, err
 	}
@@ -90,7 +91,8 @@ func shuffleRate(ctx context.Context, job fetcher.Job, o fetcher.Outputs, passes
 
 // startShuffleNode puts either kind of node under our ResourceManager, which takes no part in a shuffle.
 func (c cluster) startShuffleNode(ctx context.Context, kind harness.Kind) (*harness.Daemon, error) {
-	c.Settings["yarn.nodemanager.aux-services"], c.Settings[shufflePort] = "mapreduce_shuffle", "0"
+	c.Settings["yarn.nodemanager.aux-services"] = "mapreduce_shuffle"
+	c.Settings[shufflePort] = "0"
 	if kind == harness.Hadoop {
 		if err := c.addShuffleHandler(ctx); err != nil {
 			return nil, err
@@ -119,7 +121,8 @@ func (c cluster) addShuffleHandler(ctx context.Context) error {
 		return fmt.Errorf("fetching Hadoop's ShuffleHandler: %w\n%s", err, output)
 	}
 	classPath := []string{c.Dir + "/node1/conf", home + "/share/hadoop/common/lib/*", extra, extra + "/*"}
-	c.JavaOptions, c.JavaLog = []string{"-XX:+UseParallelGC", "-cp", strings.Join(classPath, ":")}, "WARN"
+	c.JavaOptions = []string{"-XX:+UseParallelGC", "-cp", strings.Join(classPath, ":")}
+	c.JavaLog = "WARN"
 	return conf.Write(filepath.Join(extra, "mapred-site.xml"), map[string]string{
 		shufflePort:                         "0",
 		"mapreduce.shuffle.manage.os.cache": "false", // or it may drop from the page cache what we read again
@@ -148,7 +151,7 @@ func (c cluster) startShuffleJob(ctx context.Context, node *harness.Daemon) (job
 	}
 	job.App = app.ID
 	job.Host, _, _ = net.SplitHostPort(node.Addresses[0])
-	err = load.Await(ctx, patience, func() (pending, failure error) {
+	err = load.Await(ctx, waitTimeout, func() (pending, failure error) {
 		var meta string
 		text, _ := os.ReadFile(note)
 		_, _ = fmt.Sscan(string(text), &appDir, &meta) // what is missing is waited for

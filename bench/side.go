@@ -76,9 +76,13 @@ var longExpiries = map[string]string{
 
 // hadoopStore turns on Hadoop's fastest store. Ours is on by default.
 func hadoopStore(dir string) map[string]string {
-	class, key, place := "LeveldbRMStateStore", "leveldb-state-store.path", dir
+	class := "LeveldbRMStateStore"
+	key := "leveldb-state-store.path"
+	place := dir
 	if runtime.GOARCH != "amd64" { // its jar has LevelDB for x86 alone
-		class, key, place = "FileSystemRMStateStore", "fs.state-store.uri", "file://"+dir
+		class = "FileSystemRMStateStore"
+		key = "fs.state-store.uri"
+		place = "file://" + dir
 	}
 	return map[string]string{
 		rmPrefix + "recovery.enabled": "true", rmPrefix + "store.class": rmPackage + "recovery." + class, rmPrefix + key: place,
@@ -136,7 +140,8 @@ func (o options) configure(u setup) (cluster, error) {
 		}
 	}
 	if u.build == tuned {
-		h.JavaOptions, h.JavaLog = tunedJava, "WARN"
+		h.JavaOptions = tunedJava
+		h.JavaLog = "WARN"
 		maps.Copy(h.Settings, tunedSettings)
 	}
 	maps.Copy(h.Settings, u.settings)

@@ -18,8 +18,8 @@ var (
 )
 
 const (
-	// patience bounds each wait for a daemon.
-	patience = 3 * time.Minute
+	// waitTimeout bounds each wait for a daemon.
+	waitTimeout = 3 * time.Minute
 	// idleTime lets some heartbeats pass before memory is read.
 	idleTime = 2 * time.Second
 )
@@ -31,7 +31,8 @@ func startup(ctx context.Context, s side) ([]figure, error) {
 		if err != nil {
 			return nil, err
 		}
-		times, memories = append(times, milliseconds(took)), append(memories, mib)
+		times = append(times, milliseconds(took))
+		memories = append(memories, mib)
 	}
 	return []figure{{metric: startTime, value: median(times)}, {metric: idleMemory, value: median(memories)}}, nil
 }
@@ -69,7 +70,7 @@ func startOnce(ctx context.Context, s side) (took time.Duration, mib float64, er
 }
 
 func awaitNode(ctx context.Context, client *load.Client) error {
-	return load.Await(ctx, patience, func() (pending, failure error) {
+	return load.Await(ctx, waitTimeout, func() (pending, failure error) {
 		nodes, err := client.Nodes(ctx, []yarn.NodeState{yarn.NodeRunning})
 		if err == nil && len(nodes) == 0 {
 			err = errors.New("no node is running")

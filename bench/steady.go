@@ -9,13 +9,13 @@ import (
 	"heddle/bench/load"
 )
 
-// steadyArena has full clusters whose containers never end. Its daemons are new ones, since a JVM keeps the memory that
+// steadyComparison has full clusters whose containers never end. Its daemons are new ones, since a JVM keeps the memory that
 // an earlier load made it take. Filling them counts towards the warm-up.
-func (s *session) steadyArena(ctx context.Context) *arena {
-	setups := []setup{{build: tuned, policy: s.policies[0]}, {build: heddle, policy: s.defaultPolicy()}, {build: shipped, policy: s.defaultPolicy()}}
+func (s *session) steadyComparison(ctx context.Context) *comparison {
+	setups := s.onePolicyEach()
 	shape := s.shape
 	shape.Nodes = s.nodesTimes(5)
-	return s.enter(ctx, setups, func(c *contender) error {
+	return s.enter(ctx, setups, func(c *candidate) error {
 		if err := c.join(ctx, shape); err != nil {
 			return err
 		}
@@ -30,9 +30,10 @@ func (s *session) steadyArena(ctx context.Context) *arena {
 }
 
 func memory(ctx context.Context, s *session) error {
-	a, nodes := s.steadyArena(ctx), s.nodesTimes(5)
+	a := s.steadyComparison(ctx)
+	nodes := s.nodesTimes(5)
 	row := fmt.Sprintf("%d nodes and %d containers", nodes, nodes*s.shape.Slots)
-	a.record(a.alternate(ctx, func(c *contender) ([]figure, error) {
+	a.record(a.alternate(ctx, func(c *candidate) ([]figure, error) {
 		if err := c.settle(ctx, nodes); err != nil {
 			return nil, err
 		}
@@ -44,7 +45,7 @@ func memory(ctx context.Context, s *session) error {
 }
 
 // hold takes a shorter window than the other loads, since each second of it has tens of thousands of samples.
-func (a *arena) hold(ctx context.Context, c *contender, nodes int) (delays load.Delays, used cost, err error) {
+func (a *comparison) hold(ctx context.Context, c *candidate, nodes int) (delays load.Delays, used cost, err error) {
 	used, err = a.meter(ctx, c, func() (err error) {
 		delays, err = c.load.HoldFor(ctx, nodes, a.window()*3/5)
 		return err
@@ -62,7 +63,7 @@ var (
 	heldP99   = metric{name: heldRow + ": p99 of a heartbeat there", unit: " ms", unranked: true}
 )
 
-// A search looks for the most nodes that a contender holds. Each step is slow, so it takes few.
+// A search looks for the most nodes that a candidate holds. Each step is slow, so it takes few.
 type search struct {
 	first, most  int
 	held, missed int // the nearest on either side, or 0
@@ -83,17 +84,20 @@ func (s search) next() int {
 	return (s.held + s.missed) / 2
 }
 
-// nodesHeld lets the contenders take the steps of their searches in turn.
+// nodesHeld lets the candidates take the steps of their searches in turn.
 func nodesHeld(ctx context.Context, s *session) error {
-	a := s.steadyArena(ctx)
-	searches, best, limits := map[*contender]search{}, map[*contender][]figure{}, map[*contender]string{}
-	for _, c := range a.contenders {
-		searches[c], best[c] = search{first: s.nodesTimes(5), most: s.nodesTimes(25)}, []figure{{metric: heldNodes}}
+	a := s.steadyComparison(ctx)
+	searches := map[*candidate]search{}
+	best := map[*candidate][]figure{}
+	limits := map[*candidate]string{}
+	for _, c := range a.candidates {
+		searches[c] = search{first: s.nodesTimes(5), most: s.nodesTimes(25)}
+		best[c] = []figure{{metric: heldNodes}}
 		limits[c] = "the search goes no higher"
 	}
 	for more := true; more; {
 		more = false
-		a.inTurn(ctx, func(c *contender) error {
+		a.inTurn(ctx, func(c *candidate) error {
 			at := searches[c]
 			nodes := at.next()
 			if nodes == 0 {
@@ -104,11 +108,14 @@ func nodesHeld(ctx context.Context, s *session) error {
 				return err
 			}
 			if limit == "" {
-				at.held, best[c] = nodes, figures
+				at.held = nodes
+				best[c] = figures
 			} else {
-				at.missed, limits[c] = nodes, limit
+				at.missed = nodes
+				limits[c] = limit
 			}
-			searches[c], more = at, true
+			searches[c] = at
+			more = true
 			return nil
 		})
 	}
@@ -116,7 +123,7 @@ func nodesHeld(ctx context.Context, s *session) error {
 		return nil
 	}
 	a.record(best)
-	for _, c := range a.contenders {
+	for _, c := range a.candidates {
 		s.results.note("%s, %v: %s.", heldRow, c, limits[c])
 	}
 	a.noteSharing()
@@ -124,7 +131,7 @@ func nodesHeld(ctx context.Context, s *session) error {
 }
 
 // tryHolding grows the cluster if need be. Nodes beyond the given count stay silent. limit is empty if the rest are held.
-func (a *arena) tryHolding(ctx context.Context, c *contender, nodes int) (figures []figure, limit string, err error) {
+func (a *comparison) tryHolding(ctx context.Context, c *candidate, nodes int) (figures []figure, limit string, err error) {
 	if err := c.load.Grow(ctx, nodes); err != nil {
 		return nil, "", err
 	}
@@ -139,7 +146,8 @@ func (a *arena) tryHolding(ctx context.Context, c *contender, nodes int) (figure
 	var used cost
 	for range a.runs {
 		var delays load.Delays
-		if delays, used, err = a.hold(ctx, c, nodes); err != nil {
+		delays, used, err = a.hold(ctx, c, nodes)
+		if err != nil {
 			return nil, "", err
 		}
 		run := []figure{{metric: heldNodes, value: float64(nodes)}, {metric: heldP99, value: milliseconds(delays.Percentile(99))}}
@@ -156,7 +164,9 @@ func (a *arena) tryHolding(ctx context.Context, c *contender, nodes int) (figure
 
 // bottleneck blames the generator if its one thread was nearly always busy, or it took more CPU than the server.
 func (u cost) bottleneck() string {
-	server, generator, limit := u.server.Seconds()/u.elapsed.Seconds(), u.generator.Seconds()/u.elapsed.Seconds(), "the server"
+	server := u.server.Seconds() / u.elapsed.Seconds()
+	generator := u.generator.Seconds() / u.elapsed.Seconds()
+	limit := "the server"
 	if generator > min(0.9, server) {
 		limit = "**the generator**"
 	}

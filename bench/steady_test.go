@@ -6,7 +6,8 @@ func TestSearchEndsNearTheLimitInFewSteps(t *testing.T) {
 	for limit := 0; limit <= 60_000; limit += 700 {
 		s, steps := search{first: 10_000, most: 50_000}, 0
 		for nodes := s.next(); nodes > 0; nodes = s.next() {
-			if steps++; nodes <= limit {
+			steps++
+			if nodes <= limit {
 				s.held = nodes
 			} else {
 				s.missed = nodes

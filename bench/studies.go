@@ -25,32 +25,34 @@ func modes(ctx context.Context, s *session) error {
 		settings := map[string]string{modeKey: "global", "heddle.scheduler.proposers": proposers}
 		setups = append(setups, setup{build: heddle, policy: capacity, variant: "global, " + proposers, settings: settings})
 	}
-	probes := map[*contender]*load.Probe{}
-	a := s.enter(ctx, setups, func(c *contender) (err error) {
+	probes := map[*candidate]*load.Probe{}
+	a := s.enter(ctx, setups, func(c *candidate) (err error) {
 		if err = c.join(ctx, s.shape); err == nil {
 			probes[c], err = c.load.NewProbe(ctx)
 		}
 		return err
 	})
 	var rates, waits []series
-	for _, asks := range []load.Asks{load.Plain, load.Picky} {
-		name, window := map[load.Asks]string{load.Plain: "plain asks", load.Picky: "asks for 1% of the nodes"}[asks], s.window()*2/5
-		a.inTurn(ctx, func(c *contender) error { return c.load.Demand(ctx, asks, s.warmUp(heddle)/2) })
+	for _, asks := range []load.Asks{load.Plain, load.Pinned} {
+		name := map[load.Asks]string{load.Plain: "plain asks", load.Pinned: "asks for 1% of the nodes"}[asks]
+		window := s.window() * 2 / 5
+		a.inTurn(ctx, func(c *candidate) error { return c.load.Demand(ctx, asks, s.warmUp(heddle)/2) })
 		rate, _ := a.churnRuns(ctx, "Modes, "+name, 0, window)
-		a.inTurn(ctx, func(c *contender) error { return c.load.Drain(ctx) })
-		wait := a.alternate(ctx, func(c *contender) ([]figure, error) {
+		a.inTurn(ctx, func(c *candidate) error { return c.load.Drain(ctx) })
+		wait := a.alternate(ctx, func(c *candidate) ([]figure, error) {
 			figures, err := a.timeGrants(ctx, c, probes[c], asks, window/2)
 			if err != nil {
 				return nil, err
 			}
 			return []figure{{metric: metric{name: "Modes, " + name + ": ask to grant, p50", unit: " ms"}, value: figures[0].value}}, nil
 		})
-		if len(wait) == 0 || len(a.contenders) < len(setups) {
+		if len(wait) == 0 || len(a.candidates) < len(setups) {
 			return nil // what failed has been reported
 		}
 		a.record(rate)
 		a.record(wait)
-		rates, waits = append(rates, a.firstFigures(name, rate)), append(waits, a.firstFigures(name, wait))
+		rates = append(rates, a.firstFigures(name, rate))
+		waits = append(waits, a.firstFigures(name, wait))
 	}
 	var labels []string
 	for _, u := range setups {
@@ -63,9 +65,9 @@ func modes(ctx context.Context, s *session) error {
 	return s.drawBars("modes-wait.svg", axes{x, "Ask to grant, p50 (ms)"}, labels, waits)
 }
 
-func (a *arena) firstFigures(name string, all map[*contender][]figure) series {
+func (a *comparison) firstFigures(name string, all map[*candidate][]figure) series {
 	line := series{name: name}
-	for i, c := range a.contenders {
+	for i, c := range a.candidates {
 		line.points = append(line.points, plotter.XY{X: float64(i), Y: all[c][0].value})
 	}
 	return line
@@ -89,7 +91,8 @@ func size(ctx context.Context, s *session) error {
 			for range s.runs {
 				costs = append(costs, microseconds(rig.Cost(s.window()/10)))
 			}
-			f := figure{metric: metric{name: fmt.Sprintf("Engine's CPU per container at %d nodes", nodes), unit: " µs"}, variant: string(p), value: median(costs)}
+			cpu := metric{name: fmt.Sprintf("Engine's CPU per container at %d nodes", nodes), unit: " µs"}
+			f := figure{metric: cpu, variant: string(p), value: median(costs)}
 			log.Printf("  %s, %s: %v", f.name, p, f)
 			s.results.add(heddle, f)
 			line.points = append(line.points, plotter.XY{X: float64(nodes), Y: f.value})

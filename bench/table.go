@@ -65,7 +65,8 @@ func (t *table) note(format string, args ...any) {
 }
 
 func (t *table) join(more table) {
-	t.rows, t.notes = append(t.rows, more.rows...), append(t.notes, more.notes...)
+	t.rows = append(t.rows, more.rows...)
+	t.notes = append(t.notes, more.notes...)
 }
 
 func (t *table) markdown() string {
@@ -73,7 +74,9 @@ func (t *table) markdown() string {
 	fmt.Fprintf(&b, "| Benchmark | %s | %s | %s | Times better than Hadoop's best | Target | Holds |\n", shipped, tuned, heddle)
 	b.WriteString("|---|--:|--:|--:|--:|--:|---|\n")
 	for _, r := range t.rows {
-		name, ratio, times := r.name, "", t.ratio(r)
+		name := r.name
+		ratio := ""
+		times := t.ratio(r)
 		if r.variant != "" {
 			name += ", " + r.variant
 		}

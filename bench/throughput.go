@@ -11,17 +11,17 @@ import (
 // settleTime is not counted at the start of a turn. The load connects again, and the server finds that time has passed.
 const settleTime = time.Second
 
-// busyArena has Hadoop as shipped, and both tuned Hadoop and Heddle under each policy, warmed by the churning load.
-func (s *session) busyArena(ctx context.Context) *arena {
+// busyComparison has Hadoop as shipped, and both tuned Hadoop and Heddle under each policy, warmed by the churning load.
+func (s *session) busyComparison(ctx context.Context) *comparison {
 	var setups []setup
 	for _, p := range s.policies {
 		setups = append(setups, setup{build: tuned, policy: p, variant: string(p)}, setup{build: heddle, policy: p, variant: string(p)})
 	}
 	setups = append(setups, setup{build: shipped, policy: s.defaultPolicy(), variant: string(s.defaultPolicy())})
-	return s.enter(ctx, setups, func(c *contender) error { return s.joinAndChurn(ctx, c) })
+	return s.enter(ctx, setups, func(c *candidate) error { return s.joinAndChurn(ctx, c) })
 }
 
-func (s *session) joinAndChurn(ctx context.Context, c *contender) error {
+func (s *session) joinAndChurn(ctx context.Context, c *candidate) error {
 	if err := c.join(ctx, s.shape); err != nil {
 		return err
 	}
@@ -29,15 +29,15 @@ func (s *session) joinAndChurn(ctx context.Context, c *contender) error {
 }
 
 func throughput(ctx context.Context, s *session) error {
-	a := s.busyArena(ctx)
+	a := s.busyComparison(ctx)
 	a.record(a.churn(ctx, "Throughput", 10, s.window()))
 	return nil
 }
 
-// churn measures contenders whose AMs already ask, checks their shares, and drains ours. The rate is the first figure.
-func (a *arena) churn(ctx context.Context, row string, target float64, window time.Duration) map[*contender][]figure {
+// churn measures candidates whose AMs already ask, checks their shares, and drains ours. The rate is the first figure.
+func (a *comparison) churn(ctx context.Context, row string, target float64, window time.Duration) map[*candidate][]figure {
 	all, totals := a.churnRuns(ctx, row, target, window)
-	a.inTurn(ctx, func(c *contender) error {
+	a.inTurn(ctx, func(c *candidate) error {
 		off, unfair := totals[c].ShareError()
 		if unfair != nil {
 			for i := range all[c] {
@@ -48,7 +48,8 @@ func (a *arena) churn(ctx context.Context, row string, target float64, window ti
 		if unfair != nil && c.build == heddle {
 			a.fail(fmt.Errorf("%v: %w", c, unfair))
 		}
-		all[c] = append(all[c], figure{metric: metric{name: row + ": worst queue's distance from its share", unit: "%", unranked: true}, value: 100 * off})
+		shareError := metric{name: row + ": worst queue's distance from its share", unit: "%", unranked: true}
+		all[c] = append(all[c], figure{metric: shareError, value: 100 * off})
 		if c.build != heddle { // it may take minutes, and its figure sets the bar whatever is found
 			return nil
 		}
@@ -57,9 +58,11 @@ func (a *arena) churn(ctx context.Context, row string, target float64, window ti
 	return all
 }
 
-func (a *arena) churnRuns(ctx context.Context, row string, target float64, window time.Duration) (map[*contender][]figure, map[*contender]load.Tally) {
-	totals := map[*contender]load.Tally{}
-	return a.alternate(ctx, func(c *contender) ([]figure, error) {
+func (a *comparison) churnRuns(
+	ctx context.Context, row string, target float64, window time.Duration,
+) (map[*candidate][]figure, map[*candidate]load.Tally) {
+	totals := map[*candidate]load.Tally{}
+	return a.alternate(ctx, func(c *candidate) ([]figure, error) {
 		tally, err := c.load.Run(ctx, settleTime)
 		if err != nil {
 			return nil, err
@@ -68,7 +71,8 @@ func (a *arena) churnRuns(ctx context.Context, row string, target float64, windo
 			tally, err = c.load.Run(ctx, window)
 			return err
 		})
-		total, count := totals[c], max(int(tally.Cycles), 1)
+		total := totals[c]
+		count := max(int(tally.Cycles), 1)
 		total.Add(tally)
 		totals[c] = total
 		figures := []figure{{metric: metric{name: row + ": containers a second", more: true, target: target}, value: tally.Rate()}}
@@ -77,10 +81,11 @@ func (a *arena) churnRuns(ctx context.Context, row string, target float64, windo
 }
 
 // noteSharing says so where nodes did not each have a connection.
-func (a *arena) noteSharing() {
-	for _, c := range a.contenders {
-		if nodes, lines := c.load.Shape().Nodes, c.load.NodeConnections(); lines < nodes {
-			a.results.note("`%s`, %v: %d nodes shared %d connections, for lack of files or ports.", a.current, c, nodes, lines)
+func (a *comparison) noteSharing() {
+	for _, c := range a.candidates {
+		nodes := c.load.Shape().Nodes
+		if connections := c.load.NodeConnections(); connections < nodes {
+			a.results.note("`%s`, %v: %d nodes shared %d connections, for lack of files or ports.", a.current, c, nodes, connections)
 		}
 	}
 }
@@ -104,9 +109,9 @@ func preemption(ctx context.Context, s *session) error {
 			setup{build: heddle, policy: p, variant: string(p) + ", off"},
 			setup{build: heddle, policy: p, variant: string(p) + ", on", settings: preemptionOn[p]})
 	}
-	a := s.enter(ctx, setups, func(c *contender) error { return s.joinAndChurn(ctx, c) })
+	a := s.enter(ctx, setups, func(c *candidate) error { return s.joinAndChurn(ctx, c) })
 	all := a.churn(ctx, "Preemption", 0, s.window())
-	for _, on := range a.contenders {
+	for _, on := range a.candidates {
 		for off, figures := range all {
 			if off.policy == on.policy && off.settings == nil && on.settings != nil && all[on] != nil {
 				kept := 100 * all[on][0].value / figures[0].value

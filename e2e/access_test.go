@@ -41,7 +41,7 @@ func sendAs(t *testing.T, uid int, address string, request []byte) string {
 	conn, err := dialer.Dial("tcp", address)
 	check(t, err)
 	defer conn.Close()
-	check(t, conn.SetDeadline(time.Now().Add(patience)))
+	check(t, conn.SetDeadline(time.Now().Add(waitTimeout)))
 	_, err = conn.Write(request)
 	check(t, err)
 	answer, _ := io.ReadAll(conn) // a port that has served its peer may reset the connection
@@ -183,7 +183,7 @@ func TestNoClusterWorksInADirectoryThatAnotherUserMadeFirst(t *testing.T) {
 	}
 	c := newCluster(t, harness.Options{})
 	for _, daemon := range []string{"resourcemanager", "nodemanager"} {
-		ctx, cancel := context.WithTimeout(t.Context(), patience)
+		ctx, cancel := context.WithTimeout(t.Context(), waitTimeout)
 		defer cancel()
 		cmd := c.Command(ctx, c.Binary, daemon,
 			"-D", "heddle.resourcemanager.state-dir="+dir+"/state", "-D", "yarn.nodemanager.local-dirs="+dir)

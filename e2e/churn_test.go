@@ -137,7 +137,7 @@ func (c *churn) application(lane, turn int) error {
 	if err := c.client.Submit(ctx, s); err != nil {
 		return err
 	}
-	for start := time.Now(); time.Since(start) < patience; time.Sleep(250 * time.Millisecond) {
+	for start := time.Now(); time.Since(start) < waitTimeout; time.Sleep(250 * time.Millisecond) {
 		report, err := c.client.App(ctx, app.ID)
 		if errors.Is(err, yarn.ErrAppNotFound) {
 			return nil // history is short, and this process was slow

@@ -81,7 +81,7 @@ func (c *cluster) options(address string) protocol.Options {
 	if c.Failover {
 		addresses = []string{c.PeerAddress("rm1", address), c.PeerAddress("rm2", address)}
 	}
-	return protocol.Options{Addresses: addresses, User: "alice", RetryTimeout: patience}
+	return protocol.Options{Addresses: addresses, User: "alice", RetryTimeout: waitTimeout}
 }
 
 func (c *cluster) close() {

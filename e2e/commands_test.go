@@ -122,7 +122,7 @@ var commandLines = strings.Split(strings.TrimSpace(`
 type rewrite struct{ pattern, with string }
 
 // What changes from one call to the next.
-var passing = []rewrite{
+var variesByCall = []rewrite{
 	{`\d+ (MB|vcore)-seconds`, "N $1-seconds"},
 	{`\S+ ago`, "A WHILE ago"},
 	{`PMem:\d+ MB, VMem:\d+ MB, VCores:-?\d+\.\d+(E-\d+)?`, "USE"},
@@ -131,22 +131,19 @@ var passing = []rewrite{
 }
 
 // What our command does not learn from the ResourceManager, and gives as N/A or leaves out.
-var uncarried = []rewrite{
+var notReported = []rewrite{
 	{`(?m)^(\t(Execution-Type|ExposedPorts|Node Attributes) : ).*`, "${1}N/A"},
 	{`\tRMClusterId : .*\n`, ""},
 }
 
 // What differs from one cluster to the next, and the words in which each ResourceManager explains itself.
-var particular = []rewrite{
+var variesByCluster = []rewrite{
 	{`\d{13}`, "MILLIS"},
 	{`(127\.0\.0\.\d+|localhost)[:_]\d+`, "ADDRESS"},
 	{`\w{3} \w{3} \d\d \d\d:\d\d:\d\d [-+]\d{4} \d{4}`, "DATE"},
 	{`(?s)(\tDiagnostics : ).*?(\n\tUnmanaged|\z)`, "${1}WORDS$2"},
 	{` +`, " "},
 	{`=+`, "="},
-
-	// Where our daemons are known to differ: the tracking URL of an attempt that was killed.
-	{`(KILLED\n\tAMContainer : .*\n\tTracking-URL : ).*`, "${1}URL"},
 }
 
 func rewritten(text string, rules []rewrite) string {
@@ -166,14 +163,14 @@ func TestCommandsMatchHadoops(t *testing.T) {
 	}
 	hadoops, heddles := seenByJava[harness.Hadoop], seenByJava[harness.Heddle]
 	for i := range min(len(hadoops), len(heddles)) {
-		wantSameOutput(t, commandLines[i], "-Hadoop's daemons +ours", hadoops[i], heddles[i], particular)
+		wantSameOutput(t, commandLines[i], "-Hadoop's daemons +ours", hadoops[i], heddles[i], variesByCluster)
 	}
 }
 
 func wantSameOutput(t *testing.T, line, sides, a, b string, ignored []rewrite) {
 	t.Helper()
 	lines := func(output string) []string {
-		all := strings.Split(rewritten(rewritten(output, passing), ignored), "\n")
+		all := strings.Split(rewritten(rewritten(output, variesByCall), ignored), "\n")
 		switch line[0] {
 		case '?':
 			return all[:1]
@@ -219,7 +216,7 @@ func compareCommands(t *testing.T, kind harness.Kind) (byJava []string) {
 	}
 	for _, line := range commandLines {
 		theirs := runAs(java, javaTwin, line)
-		wantSameOutput(t, line, "-Java's command +ours", theirs, runAs(c.ourCommand, ourTwin, line), uncarried)
+		wantSameOutput(t, line, "-Java's command +ours", theirs, runAs(c.ourCommand, ourTwin, line), notReported)
 		byJava = append(byJava, theirs)
 	}
 	if twin := c.report(ourTwin); twin.State != yarn.AppKilled || twin.Queue != "root.other" || twin.Priority != 5 || twin.Expires.IsZero() {
@@ -240,7 +237,8 @@ func (c *cluster) startTalker(tag string) yarn.AppID {
 	c.t.Helper()
 	fresh, err := c.client.NewApplication(c.t.Context())
 	check(c.t, err)
-	app := c.shellApp(fresh.ID, fmt.Sprintf(`sh -c 'trap "" QUIT; echo warp; echo weft; : >"$OUT/%s"; exec sleep 900' ><LOG_DIR>/stdout`, fresh.ID))
+	app := c.shellApp(fresh.ID,
+		fmt.Sprintf(`sh -c 'trap "" QUIT; echo warp; echo weft; : >"$OUT/%s"; exec sleep 900' ><LOG_DIR>/stdout`, fresh.ID))
 	app.Tags = []string{tag}
 	check(c.t, c.client.Submit(c.t.Context(), app))
 	await(c.t, "the ApplicationMaster to start", func() bool {

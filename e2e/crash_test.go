@@ -72,7 +72,7 @@ func (s *stream) awaitAcks(count int) bool {
 		case <-s.acks:
 		case <-s.failed:
 			return false
-		case <-time.After(patience):
+		case <-time.After(waitTimeout):
 			s.t.Fatal("the stream has stalled")
 		}
 	}

@@ -201,7 +201,8 @@ func TestDescriptorsComparisonNoticesMistakes(t *testing.T) {
 	} {
 		ours := heddleSchema()
 		before := len(differences(ours, theirs))
-		if spoil(ours); len(differences(ours, theirs)) <= before {
+		spoil(ours)
+		if len(differences(ours, theirs)) <= before {
 			t.Errorf("a wrong %s goes unnoticed", name)
 		}
 	}

@@ -57,7 +57,8 @@ func (h *holder) obtain() (granted yarn.Container, node yarn.Token) {
 	await(h.t, "a container", func() bool {
 		reply, err := am.Allocate(h.t.Context(), request)
 		check(h.t, err)
-		if request = (yarn.AllocateRequest{ResponseID: reply.ResponseID}); len(reply.Allocated) > 0 {
+		request = (yarn.AllocateRequest{ResponseID: reply.ResponseID})
+		if len(reply.Allocated) > 0 {
 			granted, node = reply.Allocated[0], reply.NMTokens[0].Token
 		}
 		return len(reply.Allocated) > 0
@@ -70,7 +71,8 @@ func (h *holder) startOn(granted yarn.Container, token yarn.Token) error {
 		Addresses: []string{granted.Node.Address()}, User: granted.ID.Attempt.String(), Token: func() yarn.Token { return token },
 	})
 	defer node.Close()
-	result, err := node.Start(h.t.Context(), []yarn.StartRequest{{Launch: yarn.ContainerLaunchContext{Command: []string{"true"}}, Token: granted.Token}})
+	launch := yarn.ContainerLaunchContext{Command: []string{"true"}}
+	result, err := node.Start(h.t.Context(), []yarn.StartRequest{{Launch: launch, Token: granted.Token}})
 	for _, failed := range result.Failed {
 		err = failed.Err
 	}
@@ -208,7 +210,8 @@ func TestFailoversLoseNoneOfTenThousand(t *testing.T) {
 	check(t, submitters.Wait())
 	check(t, c.peers["rm1"].Stop())
 	apps, err := c.client.Apps(t.Context(), yarn.AppFilter{States: []yarn.AppState{yarn.AppAccepted}})
-	if check(t, err); len(apps) != count {
+	check(t, err)
+	if len(apps) != count {
 		t.Errorf("the successor has %d applications", len(apps))
 	}
 	t.Log(harness.Tail(c.peers["rm2"].Log))

@@ -72,7 +72,8 @@ func (c *cluster) killActive() {
 func (c *cluster) wantBulkReads(d *harness.Daemon) {
 	c.t.Helper()
 	text, err := os.ReadFile(d.Log)
-	if check(c.t, err); strings.Contains(string(text), "a node at a time") {
+	check(c.t, err)
+	if strings.Contains(string(text), "a node at a time") {
 		c.t.Errorf("the takeover was slow:\n%s", text)
 	}
 }
@@ -110,13 +111,13 @@ func (c *cluster) peek(id, path string) string {
 	return response.Status[:3] + " " + response.Header.Get("Location") + "\n" + string(body)
 }
 
-type quiet struct{}
+type silentLogger struct{}
 
-func (quiet) Printf(string, ...any) {}
+func (silentLogger) Printf(string, ...any) {}
 
 // zooKeeper is a client that has not logged in.
 func (c *cluster) zooKeeper() *zk.Conn {
-	conn, _, err := zk.Connect([]string{c.Settings[harness.ZooKeeperAddress]}, time.Minute, zk.WithLogger(quiet{}))
+	conn, _, err := zk.Connect([]string{c.Settings[harness.ZooKeeperAddress]}, time.Minute, zk.WithLogger(silentLogger{}))
 	check(c.t, err)
 	c.t.Cleanup(conn.Close)
 	return conn
@@ -153,7 +154,8 @@ func (l *link) carry(from, to net.Conn) {
 		n, err := from.Read(chunk)
 		l.cut.RLock()
 		_, writeErr := to.Write(chunk[:n])
-		if l.cut.RUnlock(); err != nil || writeErr != nil {
+		l.cut.RUnlock()
+		if err != nil || writeErr != nil {
 			return
 		}
 	}

@@ -34,7 +34,8 @@ func (c *cluster) checkRoles(active, standby string) {
 	}
 	admin := protocol.NewAdminClient(c.only(standby, harness.AdminAddress))
 	defer admin.Close()
-	if err := admin.RefreshQueues(t.Context()); !errors.Is(err, yarn.ErrStandby) || !strings.HasSuffix(err.Error(), standby+" is not Active!") {
+	if err := admin.RefreshQueues(t.Context()); !errors.Is(err, yarn.ErrStandby) ||
+		!strings.HasSuffix(err.Error(), standby+" is not Active!") {
 		t.Errorf("a refresh at the standby: %v", err)
 	}
 	_, webPort, _ := net.SplitHostPort(c.PeerAddress(active, harness.WebAddress))
@@ -92,7 +93,8 @@ func TestFailover(t *testing.T) {
 	_, err = c.client.Kill(t.Context(), sleeper, "done with it")
 	check(t, err)
 	await(t, "the ApplicationMaster to be stopped", func() bool { return !c.runs(pid) })
-	if roots, _, err := c.zooKeeper().Children("/"); err != nil || !slices.Equal(slices.Sorted(slices.Values(roots)), []string{"heddle", "zookeeper"}) {
+	if roots, _, err := c.zooKeeper().Children("/"); err != nil ||
+		!slices.Equal(slices.Sorted(slices.Values(roots)), []string{"heddle", "zookeeper"}) {
 		t.Errorf("ZooKeeper holds %v: %v", roots, err)
 	}
 }
@@ -252,6 +254,7 @@ func TestFailoverOnARebuiltZooKeeper(t *testing.T) {
 	c.awaitActive("rm1")
 	standby := c.launch(c.Peer(harness.Heddle, "rm2", nil))
 	await(t, "it to stand by", func() bool { return strings.Contains(harness.Tail(standby.Log), "standing by") })
-	check(t, errors.Join(ensemble.Kill(), c.peers["rm1"].Kill(), os.RemoveAll(filepath.Join(c.Dir, "zookeeper/version-2")), ensemble.Start(t.Context())))
+	check(t, errors.Join(ensemble.Kill(), c.peers["rm1"].Kill(),
+		os.RemoveAll(filepath.Join(c.Dir, "zookeeper/version-2")), ensemble.Start(t.Context())))
 	c.awaitActive("rm2")
 }

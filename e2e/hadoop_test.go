@@ -77,7 +77,8 @@ func TestMixedClusters(t *testing.T) {
 				await(t, "the application to end", func() bool { return c.report(app.ID).State.Ended() })
 				verdicts = append(verdicts, c.report(app.ID).FinalStatus.String())
 			}
-			if slices.Sort(verdicts); strings.Join(verdicts, " ") != "FAILED SUCCEEDED" {
+			slices.Sort(verdicts)
+			if strings.Join(verdicts, " ") != "FAILED SUCCEEDED" {
 				t.Errorf("the applications ended %v, want one FAILED and one SUCCEEDED", verdicts)
 			}
 		})

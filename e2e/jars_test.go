@@ -94,7 +94,8 @@ func embeddedDescriptor(constants [][]byte) (descriptor []byte) {
 		return nil
 	}
 	for _, piece := range constants[first:] {
-		if descriptor = append(descriptor, piece...); len(piece) < fullPiece {
+		descriptor = append(descriptor, piece...)
+		if len(piece) < fullPiece {
 			break
 		}
 	}

@@ -107,7 +107,8 @@ func wantSpread(t *testing.T, what string, byHost map[string]int, want ...int) {
 func TestLabelsAndGPUsPlaceDistributedShell(t *testing.T) {
 	inLongSet(t)
 	c := startShellCluster(t, "scheduler")
-	wantSpread(t, "two GPUs each", c.shellHosts(3, "-num_containers", "3", "-container_resources", "memory-mb=128,vcores=1,example.com/gpu=2"), 1, 1, 1)
+	wantSpread(t, "two GPUs each",
+		c.shellHosts(3, "-num_containers", "3", "-container_resources", "memory-mb=128,vcores=1,example.com/gpu=2"), 1, 1, 1)
 	for _, line := range []string{"rmadmin -addToClusterNodeLabels ssd", "rmadmin -replaceLabelsOnNode 127.0.0.3=ssd"} {
 		wantMatch(t, c.ourCommand(line), "^exit status 0$")
 	}

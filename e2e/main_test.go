@@ -20,8 +20,8 @@ import (
 
 var long = flag.Bool("long", false, "also run the long set")
 
-// patience bounds each wait and each command. It is there to end a hang, not to judge speed.
-const patience = 5 * time.Minute
+// waitTimeout bounds each wait and each command. It is there to end a hang, not to judge speed.
+const waitTimeout = 5 * time.Minute
 
 func inLongSet(t *testing.T) {
 	t.Helper()
@@ -48,7 +48,7 @@ func check(t *testing.T, err error) {
 
 // poll waits for something that happens in another process, and reports whether it did.
 func poll(holds func() bool) bool {
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(waitTimeout); !holds(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			return false
 		}
@@ -77,7 +77,7 @@ func begin(t *testing.T, cmd *exec.Cmd) (end func(status int) string) {
 	check(t, cmd.Start())
 	return func(status int) string {
 		t.Helper()
-		defer time.AfterFunc(patience, func() { _ = cmd.Cancel() }).Stop()
+		defer time.AfterFunc(waitTimeout, func() { _ = cmd.Cancel() }).Stop()
 		if err := cmd.Wait(); cmd.ProcessState.ExitCode() != status {
 			t.Fatalf("%s\nended with %v, want exit status %d\n%s", cmd, err, status, &output)
 		}

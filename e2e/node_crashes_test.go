@@ -77,7 +77,7 @@ func (c *cluster) failTwice() error {
 		return err
 	}
 	var report yarn.AppReport
-	for start := time.Now(); err == nil && !report.State.Ended() && time.Since(start) < patience; time.Sleep(20 * time.Millisecond) {
+	for start := time.Now(); err == nil && !report.State.Ended() && time.Since(start) < waitTimeout; time.Sleep(20 * time.Millisecond) {
 		report, err = client.App(ctx, app.ID)
 	}
 	runs, _ := os.ReadFile(filepath.Join(c.Dir, "ran/proxy", app.ID.String()))

@@ -42,7 +42,8 @@ func TestContainersOutliveAKilledNode(t *testing.T) {
 	sleeper, pid := c.startSleeper()
 	app, err := c.client.NewApplication(t.Context())
 	check(t, err)
-	brief, marker := c.shellApp(app.ID, `touch $OUT/paused; while [ -e $OUT/paused ]; do sleep 0.05; done; exit 7`), filepath.Join(c.Dir, "paused")
+	brief := c.shellApp(app.ID, `touch $OUT/paused; while [ -e $OUT/paused ]; do sleep 0.05; done; exit 7`)
+	marker := filepath.Join(c.Dir, "paused")
 	brief.MaxAttempts = 1
 	check(t, c.client.Submit(t.Context(), brief))
 	await(t, "the second ApplicationMaster to start", func() bool { return len(glob(marker)) == 1 })
@@ -72,7 +73,8 @@ func TestSparkOutlivesAKilledNode(t *testing.T) {
 	useSpark(t)
 	service := shufflePort(t)
 	c := newCluster(t, harness.Options{Settings: map[string]string{
-		nodeRecovery: "true", "yarn.nodemanager.aux-services": "spark_shuffle", "spark.shuffle.service.port": service, "spark.authenticate": "true",
+		nodeRecovery: "true", "yarn.nodemanager.aux-services": "spark_shuffle",
+		"spark.shuffle.service.port": service, "spark.authenticate": "true",
 		"yarn.resource-types": "yarn.io/gpu", "yarn.nodemanager.resource-plugins": "yarn.io/gpu",
 		"yarn.nodemanager.resource-plugins.gpu.allowed-gpu-devices": "2:2,5:5",
 		"yarn.scheduler.capacity.resource-calculator":               "org.apache.hadoop.yarn.util.resource.DominantResourceCalculator",
@@ -81,7 +83,8 @@ func TestSparkOutlivesAKilledNode(t *testing.T) {
 	args := []string{"--master", "yarn", "--num-executors", "2", "--files", job(t, "../../deploy/spark-gpus.sh")}
 	for _, setting := range []string{
 		"authenticate=true", "shuffle.service.enabled=true", "shuffle.service.port=" + service, "shuffle.readHostLocalDisk=false",
-		"yarn.stagingDir=" + c.Dir, "scheduler.minRegisteredResourcesRatio=1", "scheduler.maxRegisteredResourcesWaitingTime=5m", "task.maxFailures=1",
+		"yarn.stagingDir=" + c.Dir, "scheduler.minRegisteredResourcesRatio=1", "scheduler.maxRegisteredResourcesWaitingTime=5m",
+		"task.maxFailures=1",
 		"executor.resource.gpu.amount=1", "task.resource.gpu.amount=1", "executor.resource.gpu.discoveryScript=./spark-gpus.sh",
 	} {
 		args = append(args, "--conf", "spark."+setting)
@@ -101,12 +104,15 @@ func TestSparkOutlivesAKilledNode(t *testing.T) {
 	}
 	round := fmt.Sprintf(`{"gpus": ["2", "5"], "sums": [%d, %d, %d]}`, sums[0], sums[1], sums[2])
 	answer, err := os.ReadFile(filepath.Join(c.Dir, "answer.json"))
-	if check(t, err); string(answer) != "["+round+", "+round+"]" {
+	check(t, err)
+	if string(answer) != "["+round+", "+round+"]" {
 		t.Errorf("the answer is %s, want twice %s", answer, round)
 	}
 	maps, err := os.ReadFile(filepath.Join(c.Dir, "maps"))
-	if check(t, err); len(strings.Fields(string(maps))) != 4 || len(c.containers()) != 3 {
-		t.Errorf("maps ran in\n%sand the job in %v; want each of 4 maps run once, and one ApplicationMaster and two executors", maps, c.containers())
+	check(t, err)
+	if len(strings.Fields(string(maps))) != 4 || len(c.containers()) != 3 {
+		t.Errorf("maps ran in\n%sand the job in %v; want each of 4 maps run once, and one ApplicationMaster and two executors",
+			maps, c.containers())
 	}
 }
 

@@ -56,7 +56,7 @@ func openBrowser(t *testing.T) browser {
 
 func (b browser) do(steps ...chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, patience)
+	ctx, cancel := context.WithTimeout(b.ctx, waitTimeout)
 	defer cancel()
 	check(b.t, chromedp.Do(ctx, steps...))
 }

@@ -88,7 +88,7 @@ func (c *cluster) lendToSparkAndTakeBack() {
 	})
 	wantMatch(t, endSpark(0), `was preempted`)
 	checkTally(t, c.Dir)
-	web := tour{cluster: c, stamp: "STAMP"} // RPC does not carry the counts
+	web := restProbe{cluster: c, stamp: "STAMP"} // RPC does not carry the counts
 	wantMatch(t, web.peek(c.Settings[harness.WebAddress], "cluster/apps/"+spark.ID.String()),
 		`"finalStatus":"SUCCEEDED"`, `"numNonAMContainerPreempted":2\b`, `"numAMContainerPreempted":0\b`)
 	_, err = c.client.Kill(t.Context(), app.ID, "")
@@ -105,7 +105,8 @@ func (c *cluster) lendToSparkAndTakeBack() {
 
 func (c *cluster) firstAppIn(queue string) yarn.AppReport {
 	apps, err := c.client.Apps(c.t.Context(), yarn.AppFilter{Queues: []string{queue}})
-	if check(c.t, err); len(apps) == 0 {
+	check(c.t, err)
+	if len(apps) == 0 {
 		return yarn.AppReport{}
 	}
 	return apps[0]

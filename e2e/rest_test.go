@@ -24,10 +24,14 @@ var (
 		`rmSchedulerBusyPercent`, `containerAssignedPerSecond`, `\w+EventQueueSize`)
 	// These must be there, and of the same type. They are times, measurements, prose and ports.
 	restUndetermined = fieldPattern(
-		`\w*([tT]ime|Seconds|BuiltOn|BuildVersion|Utilization|Address|Link|Logs|Url|[nN]odeId)`, `startedOn`, `lastHealthUpdate`, `timestamp`,
+		`(start|started|launch|finished|finish|elapsed|creation|assignment|lastNodeUpdate|nmStartup)Time`, `remainingTimeInSeconds`,
+		`startedOn`, `lastHealthUpdate`, `timestamp`, `(memory|vcore)Seconds`, `\w+(BuiltOn|BuildVersion)`, `resourceUtilization`,
+		`\w*(Address|Link|Logs|Url|[nN]odeId)`,
 		`(clusterInfo|node\[0\]|nodeInfo)\.id`, `clusterId`, `rmStateStoreName`, `resourceSecondsMap`, `utilized\w+`, `diagnostics\w*`, `message`,
 		`(min|max)imumAllocation$`, `containerLogFiles`, `allocationRequestId`,
-		`userResourceLimit`, `isActive`, `user\[0\]\.resources\.\S+\.pending`, `queue\[1\]\.\S+\.userAmLimit`) // stale or unkept in Hadoop
+		`isActive`, `user\[0\]\.resources\.\S+\.pending`, `queue\[1\]\.\S+\.userAmLimit`) // stale or unkept in Hadoop
+	// Heddle may have these where Hadoop does not.
+	restExtra = fieldPattern(`containerLogFiles`)
 	// These are left out of one answer each, and compared in the others.
 	restOmittedOnce = regexp.MustCompile(strings.Join([]string{
 		`^GET \S+_0003  > app\.(resourceInfo\.|applicationType)`,                          // it has a label, and no type
@@ -40,18 +44,19 @@ func fieldPattern(names ...string) *regexp.Regexp {
 	return regexp.MustCompile(`[ .](` + strings.Join(names, "|") + `)($|[.\[])`)
 }
 
-// A tour calls routes, and notes each field of each answer under "request > path".
-type tour struct {
+// A restProbe calls routes, and notes each field of each answer under "request > path".
+type restProbe struct {
 	*cluster
 	fields map[string]any
 	stamp  string // the timestamp in its ids
 }
 
 // call takes a line such as "GET apps", in which STAMP stands for the cluster's timestamp.
-func (v *tour) call(host, line, body, accept string) (status int, answer []byte) {
+func (v *restProbe) call(host, line, body, accept string) (status int, answer []byte) {
 	v.t.Helper()
 	method, path, _ := strings.Cut(strings.ReplaceAll(line, "STAMP", v.stamp), " ")
-	request, err := http.NewRequestWithContext(v.t.Context(), method, "http://"+host+"/ws/v1/"+path, strings.NewReader(strings.ReplaceAll(body, "STAMP", v.stamp)))
+	request, err := http.NewRequestWithContext(v.t.Context(), method, "http://"+host+"/ws/v1/"+path,
+		strings.NewReader(strings.ReplaceAll(body, "STAMP", v.stamp)))
 	check(v.t, err)
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("Accept", accept)
@@ -63,13 +68,13 @@ func (v *tour) call(host, line, body, accept string) (status int, answer []byte)
 	return reply.StatusCode, answer
 }
 
-func (v *tour) peek(host, path string) string {
+func (v *restProbe) peek(host, path string) string {
 	_, answer := v.call(host, "GET "+path, "", "application/json")
 	return string(answer)
 }
 
 // note compares a change in JSON, and a reading in XML too.
-func (v *tour) note(host, line, body string) {
+func (v *restProbe) note(host, line, body string) {
 	v.t.Helper()
 	status, answer := v.call(host, line, body, "application/json")
 	label := fmt.Sprintf("%s %.40s > ", line, body)
@@ -82,7 +87,7 @@ func (v *tour) note(host, line, body string) {
 	}
 }
 
-func (v *tour) noteXML(host, line string) {
+func (v *restProbe) noteXML(host, line string) {
 	v.t.Helper()
 	var root xmlElement
 	_, answer := v.call(host, line, "", "application/xml")
@@ -90,7 +95,7 @@ func (v *tour) noteXML(host, line string) {
 	v.flattenXML("XML "+line+" > ", root)
 }
 
-func (v *tour) flatten(path, separator string, value any) {
+func (v *restProbe) flatten(path, separator string, value any) {
 	switch value := value.(type) {
 	case map[string]any:
 		v.fields[path] = "an object"
@@ -116,7 +121,7 @@ type xmlElement struct {
 }
 
 // flattenXML notes only the structure, since the values are those of the JSON.
-func (v *tour) flattenXML(prefix string, e xmlElement) {
+func (v *restProbe) flattenXML(prefix string, e xmlElement) {
 	path := prefix + e.XMLName.Local
 	if len(e.Children) > 0 || e.Class != "" || e.XMLName.Local != "attributes" {
 		v.fields[path] = e.Class
@@ -126,9 +131,9 @@ func (v *tour) flattenXML(prefix string, e xmlElement) {
 	}
 }
 
-func takeTour(t *testing.T, kind harness.Kind, scheduler string, whole bool) map[string]any {
+func probeREST(t *testing.T, kind harness.Kind, scheduler string, whole bool) map[string]any {
 	const class = "org.apache.hadoop.yarn.server.resourcemanager.scheduler."
-	v := &tour{fields: map[string]any{}, cluster: newCluster(t, harness.Options{
+	v := &restProbe{fields: map[string]any{}, cluster: newCluster(t, harness.Options{
 		Settings: map[string]string{
 			"yarn.resourcemanager.scheduler.class": class + scheduler, "yarn.cluster.max-application-priority": "9",
 			"yarn.node-labels.enabled": "true", "yarn.node-labels.fs-store.root-dir": "file://" + t.TempDir(),
@@ -136,8 +141,10 @@ func takeTour(t *testing.T, kind harness.Kind, scheduler string, whole bool) map
 		Queues: map[string]string{
 			"yarn.scheduler.capacity.root.queues": "default,etl", "yarn.scheduler.capacity.maximum-am-resource-percent": "0.5",
 			"yarn.scheduler.capacity.root.default.capacity": "25", "yarn.scheduler.capacity.root.etl.capacity": "75",
-			"yarn.scheduler.capacity.root.accessible-node-labels.gpu.capacity": "100", "yarn.scheduler.capacity.root.default.accessible-node-labels": " ",
-			"yarn.scheduler.capacity.root.etl.accessible-node-labels": "gpu", "yarn.scheduler.capacity.root.etl.accessible-node-labels.gpu.capacity": "100",
+			"yarn.scheduler.capacity.root.accessible-node-labels.gpu.capacity":     "100",
+			"yarn.scheduler.capacity.root.default.accessible-node-labels":          " ",
+			"yarn.scheduler.capacity.root.etl.accessible-node-labels":              "gpu",
+			"yarn.scheduler.capacity.root.etl.accessible-node-labels.gpu.capacity": "100",
 		},
 	})}
 	v.start(kind, kind)
@@ -167,14 +174,14 @@ const (
 	restContainer = "/containers/container_STAMP_0001_01_000001"
 )
 
-func (v *tour) submit(rm string, number, memoryMB int) {
+func (v *restProbe) submit(rm string, number, memoryMB int) {
 	v.note(rm, "POST cluster/apps/new-application?user.name=ann", "")
 	v.note(rm, "POST cluster/apps?user.name=ann", fmt.Sprintf(`{"application-id": "application_STAMP_%04d", "application-name": "a <b>",
 		"application-type": "SHELL", "queue": "default", "priority": 0, "application-tags": {"tag": ["Tag%[1]d"]}, "max-app-attempts": 1,
 		"resource": {"memory": %d, "vCores": 1}, "am-container-spec": {"commands": {"command": "sleep 900"}}}`, number, memoryMB))
 }
 
-func (v *tour) read(rm string) {
+func (v *restProbe) read(rm string) {
 	v.noteXML(rm, "GET "+restAttempt) // Hadoop fails to give it as JSON
 	for _, path := range []string{
 		"cluster/info", "cluster/metrics", "cluster/nodes", "cluster/nodes?states=LOST", "cluster/nodes/nowhere:1",
@@ -189,7 +196,7 @@ func (v *tour) read(rm string) {
 	}
 }
 
-func (v *tour) readNode(node string) {
+func (v *restProbe) readNode(node string) {
 	await(v.t, "the container to run", func() bool { return strings.Contains(v.peek(node, "node/containers"), `"RUNNING"`) })
 	for _, path := range []string{
 		"/info", "/apps", "/apps?user=bob", "/apps/application_STAMP_0001", "/apps/application_1_0001", "/apps/nonsense",
@@ -199,7 +206,7 @@ func (v *tour) readNode(node string) {
 	}
 }
 
-func (v *tour) change(rm string) {
+func (v *restProbe) change(rm string) {
 	v.note(rm, "PUT "+restApp+"/queue?user.name=ann", `{"queue": "root.etl"}`)
 	v.note(rm, "PUT "+restApp+"/priority?user.name=ann", `{"priority": 5}`)
 	v.note(rm, "PUT "+restApp+"/timeout?user.name=ann", `{"timeout": {"type": "LIFETIME", "expiryTime": "2090-01-01T00:00:00.000+0000"}}`)
@@ -212,7 +219,7 @@ func (v *tour) change(rm string) {
 }
 
 // label puts the one node, by then idle, in a partition, and runs an AM there.
-func (v *tour) label(rm string) {
+func (v *restProbe) label(rm string) {
 	await(v.t, "the second ApplicationMaster", func() bool {
 		return strings.Contains(v.peek(rm, "cluster/apps/application_STAMP_0002/appattempts"), "LAUNCHED")
 	})
@@ -231,7 +238,8 @@ func (v *tour) label(rm string) {
 		{"GET cluster/label-mappings?labels=tpu"}, {"GET cluster/get-node-labels"},
 		{"POST cluster/apps/new-application?user.name=ann"},
 		{"POST cluster/apps?user.name=ann", `{"app-node-label-expression": "gpu", "application-id": "application_STAMP_0003", "queue": "etl",
-			"application-name": "c", "priority": 0, "resource": {"memory": 1024, "vCores": 1}, "am-container-spec": {"commands": {"command": "sleep 900"}}}`},
+			"application-name": "c", "priority": 0, "resource": {"memory": 1024, "vCores": 1},
+"am-container-spec": {"commands": {"command": "sleep 900"}}}`},
 	} {
 		v.note(rm, call[0], call[1])
 	}
@@ -250,7 +258,7 @@ func TestRESTIsAsHadoops(t *testing.T) {
 			answers := map[harness.Kind]map[string]any{}
 			for _, kind := range []harness.Kind{harness.Heddle, harness.Hadoop} {
 				if !t.Run(string(kind), func(t *testing.T) {
-					answers[kind] = takeTour(t, kind, scheduler, strings.HasPrefix(scheduler, "capacity"))
+					answers[kind] = probeREST(t, kind, scheduler, strings.HasPrefix(scheduler, "capacity"))
 				}) {
 					return
 				}
@@ -272,6 +280,12 @@ func compareFields(t *testing.T, theirs, ours map[string]any) {
 			alike++
 		default:
 			t.Errorf("%s: Hadoop has %#v, Heddle %#v", path, want, got)
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(ours)) {
+		_, field, _ := strings.Cut(path, ">")
+		if _, inHadoop := theirs[path]; !inHadoop && !restExtra.MatchString(field) {
+			t.Errorf("%s: Hadoop does not have it, Heddle has %#v", path, ours[path])
 		}
 	}
 	if equal == 0 {

@@ -56,7 +56,8 @@ func (r *taskRun) wantLines(want []string) string {
 func (c *cluster) runAM() (pid int, host string) {
 	for pid, command := range processesOf(c.Dir) {
 		env, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid))
-		if found := regexp.MustCompile("\x00NM_HOST=([^\x00]+)").FindSubmatch(append([]byte{0}, env...)); found != nil && strings.HasPrefix(command, "./heddle run-master") {
+		found := regexp.MustCompile("\x00NM_HOST=([^\x00]+)").FindSubmatch(append([]byte{0}, env...))
+		if found != nil && strings.HasPrefix(command, "./heddle run-master") {
 			return pid, string(found[1])
 		}
 	}
@@ -93,7 +94,8 @@ func TestRunOutlivesANode(t *testing.T) {
 	c := newCluster(t, harness.Options{Settings: quickExpiry})
 	c.start(harness.Heddle, harness.Heddle, harness.Heddle, harness.Heddle)
 	// Once 70 tasks have started, none ends before the node has gone, so the run cannot get ahead of the test.
-	const task = `: >"$0/$HEDDLE_TASK"; sleep 0.3; set -- "$0"/*; until [ $# -lt 70 ] || [ -e "$0/gone" ]; do sleep 0.1; done; echo $HEDDLE_TASK`
+	const task = `: >"$0/$HEDDLE_TASK"; sleep 0.3; set -- "$0"/*; ` +
+		`until [ $# -lt 70 ] || [ -e "$0/gone" ]; do sleep 0.1; done; echo $HEDDLE_TASK`
 	marks := t.TempDir()
 	r := c.beginRun("-n", "100", "--", "sh", "-c", task, marks)
 	await(t, "some tasks to finish", func() bool { return len(r.lines()) >= 10 })
@@ -205,7 +207,7 @@ func TestRunMemoryIsBounded(t *testing.T) {
 		r := c.beginRun("--tasks", list, "--", "printf", `%10000s\n`)
 		pid := 0
 		await(t, "the ApplicationMaster to start", func() bool { pid, _ = c.runAM(); return pid != 0 })
-		for deadline := time.Now().Add(6 * patience); peakMB(r.pid) > 0 && time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		for deadline := time.Now().Add(6 * waitTimeout); peakMB(r.pid) > 0 && time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
 			client, am = max(client, peakMB(r.pid)), max(am, peakMB(pid))
 		}
 		var want []string

@@ -41,7 +41,8 @@ func (c *cluster) play(jobs []sleepJob) (workload string) {
 	began := time.Now()
 	for _, j := range jobs {
 		<-time.After(time.Until(began.Add(j.at)))
-		ends = append(ends, begin(c.t, c.Command(c.t.Context(), c.Binary, "run", "--queue", j.queue, "-n", fmt.Sprint(j.tasks), "--", "sleep", fmt.Sprint(j.sleep.Seconds()))))
+		args := []string{"run", "--queue", j.queue, "-n", fmt.Sprint(j.tasks), "--", "sleep", fmt.Sprint(j.sleep.Seconds())}
+		ends = append(ends, begin(c.t, c.Command(c.t.Context(), c.Binary, args...)))
 		workload += fmt.Sprintf("  - {queue: %s, at: %v, stages: [{tasks: %d, duration: %v}]}\n", j.queue, j.at, j.tasks, j.sleep)
 	}
 	for _, end := range ends {
@@ -99,7 +100,11 @@ func TestSimulationAgreesWithARealRun(t *testing.T) {
 	check(t, os.WriteFile(file, []byte("nodes: [{count: 2, memory: 8g, vcores: 8}]\njobs:\n"+jobs), 0o644))
 
 	waits := c.realWaits()
-	for source, r := range map[string]report.Report{"typed": c.simulate(file), "from history": c.simulate("--history", c.Settings[harness.WebAddress])} {
+	reports := map[string]report.Report{
+		"typed":        c.simulate(file),
+		"from history": c.simulate("--history", c.Settings[harness.WebAddress]),
+	}
+	for source, r := range reports {
 		if queues := r.Runs[0].Queues; len(queues) != 3 {
 			t.Fatalf("%s, the simulation has the queues %+v, want three", source, queues)
 		}
@@ -108,7 +113,8 @@ func TestSimulationAgreesWithARealRun(t *testing.T) {
 			for _, wait := range waits[q.Path] {
 				sum += wait
 			}
-			wantWithin(t, fmt.Sprintf("%s, the mean wait of %s in seconds", source, q.Path), q.Wait.Mean, sum.Seconds()/float64(len(waits[q.Path])), 0.10)
+			wantWithin(t, fmt.Sprintf("%s, the mean wait of %s in seconds", source, q.Path),
+				q.Wait.Mean, sum.Seconds()/float64(len(waits[q.Path])), 0.10)
 		}
 	}
 }
@@ -137,7 +143,8 @@ func TestSimulationFromHistory(t *testing.T) {
 			text, err := os.ReadFile(saved)
 			check(t, err)
 			t.Logf("the saved workload:\n%s", text)
-			wantMatch(t, string(text), `count: 1, memory: 8g, vcores: 8`, `_0001, `+how+`$`, `_0002, `+how+`$`, `queue: "root.batch"`, `queue: "root.adhoc"`)
+			wantMatch(t, string(text), `count: 1, memory: 8g, vcores: 8`, `_0001, `+how+`$`, `_0002, `+how+`$`,
+				`queue: "root.batch"`, `queue: "root.adhoc"`)
 			wantMatch(t, strings.Join(r.Notes, "\n"), `History cannot tell`)
 			all := r.Runs[0].All
 			if again := c.simulate(saved).Runs[0].All; all.Finished != 2 || again.JobTime != all.JobTime {

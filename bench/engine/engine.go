@@ -56,7 +56,8 @@ func newRig(site, capacity map[string]string, shape load.Shape) (*Rig, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Rig{s: sched.New(sched.ParseSettings(c.Reader(), nil), settings.Queues(), 0), now: time.Unix(1, 0), random: rand.New(rand.NewPCG(1, 0))}
+	scheduler := sched.New(sched.ParseSettings(c.Reader(), nil), settings.Queues(), 0)
+	r := &Rig{s: scheduler, now: time.Unix(1, 0), random: rand.New(rand.NewPCG(1, 0))}
 	for i := range shape.Nodes {
 		r.nodes = append(r.nodes, r.s.AddNode(yarn.NodeID{Host: host(i)}, rack, "", containerSize.Times(int64(shape.Slots))))
 	}
@@ -88,16 +89,16 @@ func (r *Rig) fill() {
 // offer has a node report, and schedules. It returns the new containers.
 func (r *Rig) offer(n *sched.Node) []*sched.Container {
 	before := len(r.running)
-	r.book(r.s.Heartbeat(n, r.now))
+	r.recordGrants(r.s.Heartbeat(n, r.now))
 	for more := true; more; {
 		grants, wake := r.s.Schedule(r.now, 1000)
-		r.book(grants)
+		r.recordGrants(grants)
 		more = wake.Equal(r.now)
 	}
 	return r.running[before:]
 }
 
-func (r *Rig) book(grants []sched.Grant) {
+func (r *Rig) recordGrants(grants []sched.Grant) {
 	for _, g := range grants {
 		r.running = append(r.running, g.Container)
 		r.s.Fetched(g.Container.App)
@@ -106,9 +107,11 @@ func (r *Rig) book(grants []sched.Grant) {
 
 func (r *Rig) step() []*sched.Container {
 	r.now = r.now.Add(time.Second / time.Duration(len(r.nodes)))
-	i, last := r.random.IntN(len(r.running)), len(r.running)-1
+	i := r.random.IntN(len(r.running))
+	last := len(r.running) - 1
 	ended := r.running[i]
-	r.running[i], r.running = r.running[last], r.running[:last]
+	r.running[i] = r.running[last]
+	r.running = r.running[:last]
 	r.s.Release(ended)
 	return r.offer(ended.Node)
 }
@@ -134,7 +137,8 @@ func NewFull(fair bool, shape load.Shape) (*Rig, error) {
 
 // Cost takes steps for d, and returns this process's CPU time for each grant, the collector's included.
 func (r *Rig) Cost(d time.Duration) time.Duration {
-	before, granted := cpuTime(), 0
+	before := cpuTime()
+	granted := 0
 	for start := time.Now(); granted == 0 || time.Since(start) < d; {
 		for range 1000 {
 			granted += len(r.step())

@@ -32,7 +32,8 @@ func Locality(mode string, tasks, delay int) (float64, error) {
 	const prefix = "yarn.scheduler.capacity."
 	queues := load.CapacityQueues(1)
 	queues[prefix+load.QueuePath(0)+".ordering-policy"] = "fifo"
-	queues[prefix+"node-locality-delay"], queues[prefix+"rack-locality-additional-delay"] = fmt.Sprint(delay), "0"
+	queues[prefix+"node-locality-delay"] = fmt.Sprint(delay)
+	queues[prefix+"rack-locality-additional-delay"] = "0"
 	r, err := newRig(map[string]string{"heddle.scheduler.mode": mode}, queues, load.Shape{Nodes: localityNodes, Slots: 4, Queues: 1})
 	if err != nil {
 		return 0, err
@@ -45,7 +46,8 @@ func Locality(mode string, tasks, delay int) (float64, error) {
 		return 0, err
 	}
 	r.fill()
-	jobs, local := sampledTasks/tasks, 0
+	jobs := sampledTasks / tasks
+	local := 0
 	for id := range jobs {
 		local += r.runJob(app, int64(id+1), tasks)
 	}

@@ -60,7 +60,8 @@ func (j Job) fetch(ctx context.Context, o Outputs, first, end, partition int, co
 	for m := first; m < end; m++ {
 		ids = append(ids, o.id(m))
 	}
-	body, err := j.get(ctx, fmt.Sprintf("/mapOutput?job=job_%d_%04d&reduce=%d&map=%s", j.App.Cluster, j.App.Seq, partition, strings.Join(ids, ",")))
+	path := fmt.Sprintf("/mapOutput?job=job_%d_%04d&reduce=%d&map=%s", j.App.Cluster, j.App.Seq, partition, strings.Join(ids, ","))
+	body, err := j.get(ctx, path)
 	if err != nil {
 		return err
 	}

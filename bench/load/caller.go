@@ -17,12 +17,12 @@ const (
 
 // A peer is a node or an AM, about to make its one kind of call.
 type peer interface {
-	via() *line
+	connection() *connection
 	request(b []byte) []byte // appends
 	read(reply []byte) error // which it must not keep
 }
 
-// A caller makes all the calls of a load, on one thread. Peers may share a line if they are inFlight apart.
+// A caller makes all the calls of a load, on one thread. Peers may share a connection if they are inFlight apart.
 type caller struct {
 	out, in []byte
 }
@@ -48,7 +48,8 @@ func (c *caller) call(ctx context.Context, peers []peer) error {
 
 func (c *caller) send(peers []peer) (err error) {
 	for _, p := range peers {
-		if c.out, err = p.via().send(c.out, p); err != nil {
+		c.out, err = p.connection().send(c.out, p)
+		if err != nil {
 			return err
 		}
 	}
@@ -58,28 +59,30 @@ func (c *caller) send(peers []peer) (err error) {
 // receive starts with the last, so that one sleep covers them all: to be woken costs more than to read.
 func (c *caller) receive(ctx context.Context, peers []peer) (err error) {
 	for _, p := range slices.Backward(peers) {
-		if c.in, err = p.via().receive(ctx, c.in, p); err != nil {
+		c.in, err = p.connection().receive(ctx, c.in, p)
+		if err != nil {
 			return err
 		}
 	}
 	return ctx.Err()
 }
 
-// dial opens each closed line with the call of its first peer, and returns the peers that have yet to call.
+// dial opens each closed connection with the call of its first peer, and returns the peers that have yet to call.
 func dial(ctx context.Context, peers []peer) (rest []peer, err error) {
-	if !slices.ContainsFunc(peers, func(p peer) bool { return !p.via().open }) {
+	if !slices.ContainsFunc(peers, func(p peer) bool { return !p.connection().open }) {
 		return peers, nil
 	}
 	var first []peer
-	taken := map[*line]bool{}
+	taken := map[*connection]bool{}
 	for _, p := range peers {
-		if l := p.via(); l.open || taken[l] {
+		if l := p.connection(); l.open || taken[l] {
 			rest = append(rest, p)
 		} else {
-			first, taken[l] = append(first, p), true
+			first = append(first, p)
+			taken[l] = true
 		}
 	}
-	return rest, each(ctx, first, func(ctx context.Context, p peer) error { return p.via().dial(ctx, p) })
+	return rest, each(ctx, first, func(ctx context.Context, p peer) error { return p.connection().dial(ctx, p) })
 }
 
 // each calls f for all items, inFlight at a time, until one fails.
@@ -99,16 +102,16 @@ func each[T any](ctx context.Context, items []T, f func(context.Context, T) erro
 	return group.Wait()
 }
 
-// Await repeats try until nothing is pending or it fails. If patience runs out, the error is what was still pending.
+// Await repeats try until nothing is pending or it fails. At the timeout, the error is what was still pending.
 // The pause grows with the wait, so it adds at most 1% to a time that is being measured, or 1 ms.
-func Await(ctx context.Context, patience time.Duration, try func() (pending, failure error)) error {
+func Await(ctx context.Context, timeout time.Duration, try func() (pending, failure error)) error {
 	for start := time.Now(); ; {
 		pending, failure := try()
 		if pending == nil || failure != nil {
 			return failure
 		}
-		if time.Since(start) > patience {
-			return fmt.Errorf("after %v: %w", patience, pending)
+		if time.Since(start) > timeout {
+			return fmt.Errorf("after %v: %w", timeout, pending)
 		}
 		if err := Sleep(ctx, max(time.Millisecond, time.Since(start)/100)); err != nil {
 			return err

@@ -15,17 +15,17 @@ const (
 	// slowRound is the least that a round lasts when it finds under half of the cluster granted. A scheduler that is
 	// behind then sees YARN's usual intervals, and loses no time to empty polls.
 	slowRound = time.Second
-	// drainPatience is how long the last containers have to finish their cycle before they count as lost.
-	drainPatience = 2 * time.Minute
+	// drainTimeout is how long the last containers have to finish their cycle before they count as lost.
+	drainTimeout = 2 * time.Minute
 )
 
 // Asks is where AMs accept their containers.
 type Asks bool
 
-// Plain asks take any node, and picky ones only a hundredth of the nodes, which they name.
+// Plain asks take any node, and pinned ones only a hundredth of the nodes, which they name.
 const (
-	Plain Asks = false
-	Picky Asks = true
+	Plain  Asks = false
+	Pinned Asks = true
 )
 
 // Tally is what some whole rounds have done.
@@ -37,7 +37,8 @@ type Tally struct {
 
 // Add counts more rounds.
 func (t *Tally) Add(more Tally) {
-	t.Elapsed, t.Cycles = t.Elapsed+more.Elapsed, t.Cycles+more.Cycles
+	t.Elapsed = t.Elapsed + more.Elapsed
+	t.Cycles = t.Cycles + more.Cycles
 	t.Ran = extend(t.Ran, len(more.Ran))
 	for queue, n := range more.Ran {
 		t.Ran[queue] += n
@@ -53,7 +54,7 @@ func (t Tally) Rate() float64 { return float64(t.Cycles) / t.Elapsed.Seconds() }
 func (c *Cluster) Demand(ctx context.Context, asks Asks, d time.Duration) error {
 	const firstRounds = 4
 	for i, m := range c.ams {
-		m.asks = encodeAsks(c.shape.asks(asks, i, demand*c.shape.share(c.ledger.queueOf[i])))
+		m.asks = encodeAsks(c.shape.asks(asks, i, demand*c.shape.share(c.audit.queueOf[i])))
 		m.repeat = true
 	}
 	_, err := c.run(ctx, firstRounds, d)
@@ -65,7 +66,7 @@ func (c *Cluster) Demand(ctx context.Context, asks Asks, d time.Duration) error 
 func (c *Cluster) Run(ctx context.Context, d time.Duration) (Tally, error) { return c.run(ctx, 1, d) }
 
 func (c *Cluster) run(ctx context.Context, minRounds int, d time.Duration) (Tally, error) {
-	c.ledger.tally = Tally{Ran: make([]int64, c.shape.Queues)}
+	c.audit.tally = Tally{Ran: make([]int64, c.shape.Queues)}
 	start := time.Now()
 	for rounds := 0; rounds < minRounds || time.Since(start) < d; rounds++ {
 		began := time.Now()
@@ -77,29 +78,31 @@ func (c *Cluster) run(ctx context.Context, minRounds int, d time.Duration) (Tall
 			return Tally{}, err
 		}
 	}
-	return Tally{time.Since(start), c.ledger.tally.Cycles, slices.Clone(c.ledger.tally.Ran)}, nil
+	return Tally{time.Since(start), c.audit.tally.Cycles, slices.Clone(c.audit.tally.Ran)}, nil
 }
 
 // Drain withdraws the asks, and takes rounds until every container is accounted for on both sides.
 func (c *Cluster) Drain(ctx context.Context) error {
 	none := encodeAsks(c.shape.asks(Plain, 0, 0))
 	for _, m := range c.ams {
-		m.asks, m.repeat = none, true
+		m.asks = none
+		m.repeat = true
 	}
-	return Await(ctx, drainPatience, func() (pending, failure error) {
+	return Await(ctx, drainTimeout, func() (pending, failure error) {
 		if _, err := c.round(ctx); err != nil {
 			return nil, err
 		}
-		if c.ledger.open > 0 { // spares the server a listing
-			return c.ledger.settled(nil), nil
+		if c.audit.open > 0 { // spares the server a listing
+			return c.audit.checkDrained(nil), nil
 		}
 		nodes, err := c.client.Nodes(ctx, []yarn.NodeState{yarn.NodeRunning})
-		return c.ledger.settled(nodes), err
+		return c.audit.checkDrained(nodes), err
 	})
 }
 
 func (c *Cluster) round(ctx context.Context) (granted int, err error) {
-	if granted, err = c.startContainers(ctx); err != nil {
+	granted, err = c.startContainers(ctx)
+	if err != nil {
 		return 0, err
 	}
 	if err := c.report(ctx, yarn.ContainerComplete); err != nil {
@@ -107,7 +110,7 @@ func (c *Cluster) round(ctx context.Context) (granted int, err error) {
 	}
 	for _, n := range c.nodes {
 		for _, ct := range n.containers {
-			c.ledger.exited(ct.am.index, ct.id, n.index)
+			c.audit.exited(ct.am.index, ct.id, n.index)
 		}
 		n.containers = n.containers[:0]
 	}
@@ -123,28 +126,29 @@ func (c *Cluster) startContainers(ctx context.Context) (granted int, err error) 
 	}
 	for _, m := range c.ams {
 		granted += len(m.granted)
-		if err := c.enter(m); err != nil {
+		if err := c.record(m); err != nil {
 			return 0, err
 		}
 	}
 	return granted, c.report(ctx, yarn.ContainerRunning)
 }
 
-// enter books what an AM has heard, and starts its new containers.
-func (c *Cluster) enter(m *am) error {
+// record audits what an AM has heard, and starts its new containers.
+func (c *Cluster) record(m *am) error {
 	for _, end := range m.ended {
-		if err := c.ledger.told(m.index, end.id, end.exit); err != nil {
+		if err := c.audit.reportedToAM(m.index, end.id, end.exit); err != nil {
 			return err
 		}
 	}
 	for _, g := range m.granted {
-		if err := c.ledger.granted(m.index, g.id, g.node); err != nil {
+		if err := c.audit.granted(m.index, g.id, g.node); err != nil {
 			return err
 		}
 		n := c.nodes[g.node]
 		n.containers = append(n.containers, container{m, g.id})
 	}
-	m.granted, m.ended = m.granted[:0], m.ended[:0]
+	m.granted = m.granted[:0]
+	m.ended = m.ended[:0]
 	return nil
 }
 
@@ -158,12 +162,12 @@ func (c *Cluster) report(ctx context.Context, state yarn.ContainerState) error {
 		return err
 	}
 	for _, n := range c.nodes {
-		for _, id := range n.forget {
+		for _, id := range n.toRemove {
 			if int(id.app) < len(c.byApp) && c.byApp[id.app] != nil {
-				c.ledger.forgotten(c.byApp[id.app].index, id.id)
+				c.audit.removedFromNM(c.byApp[id.app].index, id.id)
 			}
 		}
-		n.forget = n.forget[:0]
+		n.toRemove = n.toRemove[:0]
 	}
 	return nil
 }

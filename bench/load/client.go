@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	user           = "bench"
-	launchPatience = 10 * time.Minute // Hadoop may still be working off thousands of nodes that have joined
+	user          = "bench"
+	launchTimeout = 10 * time.Minute // Hadoop may still be working off thousands of nodes that have joined
 )
 
 // Client calls the ResourceManager as a user does. No call is repeated.
@@ -33,12 +33,13 @@ type App struct {
 
 // Submit starts count applications, which take the queues in turn, and waits for their AMs' tokens.
 func (c *Client) Submit(ctx context.Context, count, queues int) ([]App, error) {
-	return c.submit(ctx, dealQueues(count, queues))
+	return c.submit(ctx, assignQueues(count, queues))
 }
 
 // submit starts an application for each entry of queues.
 func (c *Client) submit(ctx context.Context, queues []int) ([]App, error) {
-	apps, indexes := make([]App, len(queues)), make([]int, len(queues))
+	apps := make([]App, len(queues))
+	indexes := make([]int, len(queues))
 	for i := range indexes {
 		indexes[i] = i
 	}
@@ -63,7 +64,7 @@ func (c *Client) awaitScheduler(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return Await(ctx, launchPatience, func() (pending, failure error) {
+	return Await(ctx, launchTimeout, func() (pending, failure error) {
 		done, err := c.Kill(ctx, apps[0].Attempt.App, "")
 		if !done {
 			pending = fmt.Errorf("%v has not been killed", apps[0].Attempt.App)
@@ -73,7 +74,7 @@ func (c *Client) awaitScheduler(ctx context.Context) error {
 }
 
 func (c *Client) awaitToken(ctx context.Context, app *App) error {
-	return Await(ctx, launchPatience, func() (pending, failure error) {
+	return Await(ctx, launchTimeout, func() (pending, failure error) {
 		report, err := c.App(ctx, app.Attempt.App)
 		switch {
 		case err != nil:

@@ -13,21 +13,22 @@ const (
 	// tick is the least that Hold sleeps, so that a large cluster's calls go out a few at a time.
 	tick = time.Millisecond
 
-	fillPause    = interval / 4
-	fillPatience = 10 * time.Minute
+	fillPause   = interval / 4
+	fillTimeout = 10 * time.Minute
 )
 
 // Fill has the AMs take equal parts of more containers, until so many run in all. None may be asked for already.
 func (c *Cluster) Fill(ctx context.Context, containers int) error {
-	missing := containers - c.ledger.open
+	missing := containers - c.audit.open
 	for i, m := range c.ams {
-		m.asks, m.repeat = encodeAsks(c.shape.asks(Plain, i, (missing+i)/len(c.ams))), false
+		m.asks = encodeAsks(c.shape.asks(Plain, i, (missing+i)/len(c.ams)))
+		m.repeat = false
 	}
-	return Await(ctx, fillPatience, func() (pending, failure error) {
-		if _, err := c.startContainers(ctx); err != nil || c.ledger.open >= containers {
+	return Await(ctx, fillTimeout, func() (pending, failure error) {
+		if _, err := c.startContainers(ctx); err != nil || c.audit.open >= containers {
 			return nil, err
 		}
-		return fmt.Errorf("%d of %d containers are granted", c.ledger.open, containers), Sleep(ctx, fillPause)
+		return fmt.Errorf("%d of %d containers are granted", c.audit.open, containers), Sleep(ctx, fillPause)
 	})
 }
 
@@ -56,7 +57,8 @@ func (c *Cluster) HoldFor(ctx context.Context, nodes int, d time.Duration) (Dela
 func (c *Cluster) Hold(ctx context.Context, nodes int, done <-chan struct{}) (delays Delays, err error) {
 	peers := interleave(asPeers(c.nodes[:nodes]), asPeers(c.ams))
 	for start, more := time.Now(), true; more; start = start.Add(interval) {
-		if delays, err = c.pace(ctx, peers, start, delays); err != nil {
+		delays, err = c.pace(ctx, peers, start, delays)
+		if err != nil {
 			return nil, err
 		}
 		select {
@@ -66,7 +68,7 @@ func (c *Cluster) Hold(ctx context.Context, nodes int, done <-chan struct{}) (de
 		}
 	}
 	for _, m := range c.ams {
-		if err := c.enter(m); err != nil {
+		if err := c.record(m); err != nil {
 			return nil, err
 		}
 	}

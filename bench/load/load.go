@@ -1,5 +1,5 @@
 // Package load plays a whole cluster against one ResourceManager, Hadoop's or ours: nodes, AMs and clients, over
-// the real protocols and with tokens. A ledger follows each container from its grant until its node is told to forget
+// the real protocols and with tokens. An audit follows each container from its grant until its node is told to forget
 // it, and voids the run if the ResourceManager cheats.
 //
 // There are two loads. Run churns containers as fast as the server allows; Hold keeps them running, with every peer
@@ -23,8 +23,8 @@ import (
 const (
 	// spareFiles are left to all else that the server or the generator opens, such as Hadoop's jars.
 	spareFiles = 1500
-	// maxNodeLines is half of Linux's ports for outgoing connections. Beyond that, it searches long for a free one.
-	maxNodeLines = 14_000
+	// maxNodeConnections is half of Linux's ports for outgoing connections. Beyond that, it searches long for a free one.
+	maxNodeConnections = 14_000
 )
 
 // containerSize is that of every container.
@@ -43,22 +43,22 @@ type Shape struct {
 
 // Cluster is a set of nodes and AMs that have registered. It is for one goroutine.
 type Cluster struct {
-	at        Addresses
+	addresses Addresses
 	shape     Shape
 	client    *Client
 	caller    caller
 	nodes     []*node
-	nodeLines []*line
+	nodeConns []*connection
 	ams       []*am
 	byApp     []*am // by AppID.Seq
-	ledger    *ledger
+	audit     *audit
 }
 
 // Join registers the nodes, then submits the applications and registers their AMs. The queues must be Shape's by
 // then. If addQueues is not nil, the first queue will do until it is called, once the scheduler has every node.
 func Join(ctx context.Context, at Addresses, shape Shape, addQueues func() error) (*Cluster, error) {
-	ledger := &ledger{slots: shape.Slots, tally: Tally{Ran: make([]int64, shape.Queues)}}
-	c := &Cluster{at: at, shape: shape, client: NewClient(at), ledger: ledger}
+	audit := &audit{slots: shape.Slots, tally: Tally{Ran: make([]int64, shape.Queues)}}
+	c := &Cluster{addresses: at, shape: shape, client: NewClient(at), audit: audit}
 	c.caller.in = make([]byte, 64<<10)
 	err := c.addNodes(ctx, shape.Nodes)
 	if err == nil && addQueues != nil {
@@ -99,86 +99,89 @@ func (c *Cluster) Grow(ctx context.Context, nodes int) error {
 			return err
 		}
 	}
-	return c.shareLines()
+	return c.shareConnections()
 }
 
 func (c *Cluster) addAMs(ctx context.Context) error {
-	queues := dealQueues(c.shape.AMs, c.shape.Queues)
+	queues := assignQueues(c.shape.AMs, c.shape.Queues)
 	apps, err := c.client.submit(ctx, queues)
 	if err != nil {
 		return err
 	}
 	for i, app := range apps {
-		m := newAM(c.at, i, app)
+		m := newAM(c.addresses, i, app)
 		c.byApp = extend(c.byApp, int(app.Attempt.App.Seq)+1)
-		c.ams, c.byApp[app.Attempt.App.Seq] = append(c.ams, m), m
-		c.ledger.addAM(queues[i])
+		c.ams = append(c.ams, m)
+		c.byApp[app.Attempt.App.Seq] = m
+		c.audit.addAM(queues[i])
 	}
 	if err := each(ctx, apps, c.client.Register); err != nil {
 		return err
 	}
-	return c.shareLines()
+	return c.shareConnections()
 }
 
 // extend pads s with zeros to at least the given length.
 func extend[T any](s []T, length int) []T { return append(s, make([]T, max(length-len(s), 0))...) }
 
 func (c *Cluster) addNodes(ctx context.Context, total int) error {
-	tracker := protocol.NewResourceTrackerClient(protocol.Options{Addresses: []string{c.at.Tracker}, User: user})
+	tracker := protocol.NewResourceTrackerClient(protocol.Options{Addresses: []string{c.addresses.Tracker}, User: user})
 	defer tracker.Close()
 	known := len(c.nodes)
 	for i := known; i < total; i++ {
 		c.nodes = append(c.nodes, newNode(i))
 	}
-	c.shape.Nodes, c.ledger.held = total, extend(c.ledger.held, total)
-	if err := each(ctx, c.nodes[known:], func(ctx context.Context, n *node) error { return n.register(ctx, tracker, c.shape.Slots) }); err != nil {
+	c.shape.Nodes = total
+	c.audit.held = extend(c.audit.held, total)
+	register := func(ctx context.Context, n *node) error { return n.register(ctx, tracker, c.shape.Slots) }
+	if err := each(ctx, c.nodes[known:], register); err != nil {
 		return fmt.Errorf("registering nodes: %w", err)
 	}
 	return nil
 }
 
-// shareLines gives each node a connection of its own, as far as the limit on open files and the ports allow. An AM
+// shareConnections gives each node a connection of its own, as far as the limit on open files and the ports allow. An AM
 // cannot share, since a connection has one token.
-func (c *Cluster) shareLines() error {
+func (c *Cluster) shareConnections() error {
 	var files syscall.Rlimit
 	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files); err != nil {
 		return err
 	}
-	count := min(len(c.nodes), maxNodeLines, int(min(files.Cur, 1<<30))-spareFiles-len(c.ams))
+	count := min(len(c.nodes), maxNodeConnections, int(min(files.Cur, 1<<30))-spareFiles-len(c.ams))
 	if count < min(len(c.nodes), 2*inFlight) {
 		return fmt.Errorf("a limit of %d open files is too low for %d ApplicationMasters; raise it with ulimit -n", files.Cur, len(c.ams))
 	}
-	for len(c.nodeLines) < count {
-		config := rpc.ClientConfig{Address: c.at.Tracker, Protocol: "org.apache.hadoop.yarn.server.api.ResourceTrackerPB", User: user}
-		c.nodeLines = append(c.nodeLines, newLine(config, wire.Heartbeat.Name))
+	for len(c.nodeConns) < count {
+		config := rpc.ClientConfig{Address: c.addresses.Tracker, Protocol: "org.apache.hadoop.yarn.server.api.ResourceTrackerPB", User: user}
+		c.nodeConns = append(c.nodeConns, newConnection(config, wire.Heartbeat.Name))
 	}
-	for _, l := range c.nodeLines[count:] {
-		l.hangUp()
+	for _, l := range c.nodeConns[count:] {
+		l.close()
 	}
-	c.nodeLines = c.nodeLines[:count]
+	c.nodeConns = c.nodeConns[:count]
 	for i, n := range c.nodes {
-		n.line = c.nodeLines[i%count]
+		n.conn = c.nodeConns[i%count]
 	}
 	return nil
 }
 
 // NodeConnections is fewer than the nodes if they have to share.
-func (c *Cluster) NodeConnections() int { return len(c.nodeLines) }
+func (c *Cluster) NodeConnections() int { return len(c.nodeConns) }
 
-// HangUp drops the nodes' and AMs' connections, which frees their files for another load. The next round makes new ones.
-func (c *Cluster) HangUp() {
-	for _, l := range c.nodeLines {
-		l.hangUp()
+// Disconnect drops the nodes' and AMs' connections, which frees their files for another load. The next round makes new ones.
+func (c *Cluster) Disconnect() {
+	for _, l := range c.nodeConns {
+		l.close()
 	}
 	for _, m := range c.ams {
-		m.line.hangUp()
+		m.conn.close()
 	}
 }
 
 // Close drops every connection.
 func (c *Cluster) Close() {
 	c.client.Close()
-	c.HangUp()
+	c.Disconnect()
 }
 
 func asPeers[T peer](all []T) []peer {

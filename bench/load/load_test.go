@@ -61,11 +61,12 @@ func TestAgainstARealResourceManager(t *testing.T) {
 			must(t, err)
 			defer c.Close()
 			must(t, c.Demand(t.Context(), Plain, 0))
-			c.HangUp()
+			c.Disconnect()
 			var tally Tally
-			must(t, Await(t.Context(), drainPatience, func() (pending, failure error) {
+			must(t, Await(t.Context(), drainTimeout, func() (pending, failure error) {
 				more, err := c.Run(t.Context(), 0)
-				if tally.Add(more); tally.Cycles == 0 { // a node's acknowledgements are gathered for longer than a round may take
+				tally.Add(more)
+				if tally.Cycles == 0 { // a node's acknowledgements are gathered for longer than a round may take
 					pending = errors.New("no container has finished its cycle")
 				}
 				return pending, err
@@ -86,8 +87,8 @@ func TestHoldingACluster(t *testing.T) {
 	must(t, c.Fill(ctx, 20))
 	must(t, c.Grow(ctx, 15))
 	must(t, c.Fill(ctx, 43))
-	if c.ledger.open != 43 {
-		t.Errorf("%d containers run, want 43", c.ledger.open)
+	if c.audit.open != 43 {
+		t.Errorf("%d containers run, want 43", c.audit.open)
 	}
 	delays, err := c.HoldFor(ctx, 1, 0)
 	if err != nil || len(delays) != 1+5 {
@@ -97,7 +98,7 @@ func TestHoldingACluster(t *testing.T) {
 
 	probe, err := c.NewProbe(ctx)
 	must(t, err)
-	_, err = probe.Time(ctx, Picky, 0)
+	_, err = probe.Time(ctx, Pinned, 0)
 	must(t, err)
 	must(t, c.Drain(ctx)) // which fails if the probe has kept its container
 }

@@ -20,14 +20,14 @@ const MaxNodes = 1<<16 - firstPort
 type node struct {
 	index int
 	id    yarn.NodeID
-	line  *line
+	conn  *connection
 
 	identity   []byte // the fields of its NodeStatusProto that never change
 	keys       []byte // and those of its NodeHeartbeatRequestProto
 	outcome    []byte // what it says of each container, after the id
 	responseID int32
 	containers []container
-	forget     []containerID // not yet in the ledger
+	toRemove   []containerID // not yet in the audit
 }
 
 type container struct {
@@ -48,7 +48,8 @@ func host(node int) string {
 func newNode(index int) *node {
 	id := yarn.NodeID{Host: host(index), Port: int32(firstPort + index)}
 	healthy := field.Int(field.Text(field.Int(nil, 1, int32(1)), 2, ""), 3, int64(0))
-	return &node{index: index, id: id, identity: field.Text(field.Text(nil, 1, field.Int(field.Text(nil, 1, id.Host), 2, id.Port)), 4, healthy)}
+	nodeID := field.Int(field.Text(nil, 1, id.Host), 2, id.Port)
+	return &node{index: index, id: id, identity: field.Text(field.Text(nil, 1, nodeID), 4, healthy)}
 }
 
 func (n *node) register(ctx context.Context, tracker *protocol.ResourceTrackerClient, slots int) error {
@@ -71,7 +72,7 @@ func encodeOutcome(state yarn.ContainerState) []byte {
 	return field.Text(field.Int(field.Text(field.Int(nil, 2, state), 3, ""), 4, exit), 5, encodedSize)
 }
 
-func (n *node) via() *line { return n.line }
+func (n *node) connection() *connection { return n.conn }
 
 // request appends a NodeHeartbeatRequestProto.
 func (n *node) request(b []byte) []byte {
@@ -103,7 +104,7 @@ func (n *node) read(reply []byte) error {
 				return void("a container was lost: %v was told to kill it", n.id)
 			}
 		case 9<<3 | field.Nested:
-			n.forget = append(n.forget, readContainerID(r.Bytes))
+			n.toRemove = append(n.toRemove, readContainerID(r.Bytes))
 		}
 	}
 	if r.Broken() {

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	pollInterval  = 5 * time.Millisecond
-	grantPatience = time.Minute
+	pollInterval = 5 * time.Millisecond
+	grantTimeout = time.Minute
 )
 
 // A Probe is one more AM, which asks for a container at a time and gives each back unused. It may work beside Hold.
@@ -31,7 +31,7 @@ func (c *Cluster) NewProbe(ctx context.Context) (*Probe, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Probe{shape: c.shape, app: apps[0], scheduler: c.at.Scheduler}, c.client.Register(ctx, apps[0])
+	return &Probe{shape: c.shape, app: apps[0], scheduler: c.addresses.Scheduler}, c.client.Register(ctx, apps[0])
 }
 
 // Time asks again and again for d, and returns how long each grant took to arrive.
@@ -49,7 +49,8 @@ func (p *Probe) Time(ctx context.Context, asks Asks, d time.Duration) (delays De
 		}
 		time.Sleep(rand.N(2 * pollInterval)) // so that asks keep no step with heartbeats
 		asked := time.Now()
-		if held, err = p.obtain(ctx, ams, asks); err != nil {
+		held, err = p.obtain(ctx, ams, asks)
+		if err != nil {
 			return nil, err
 		}
 		delays = append(delays, time.Since(asked))
@@ -63,17 +64,19 @@ func (p *Probe) obtain(ctx context.Context, ams *protocol.AMClient, asks Asks) (
 	for i := range request.Asks {
 		request.Asks[i].RequestID = int64(p.asked)
 	}
-	for start, polls := time.Now(), time.Duration(1); time.Since(start) < grantPatience; polls++ {
+	for start, polls := time.Now(), time.Duration(1); time.Since(start) < grantTimeout; polls++ {
 		if granted, err := p.allocate(ctx, ams, request); err != nil || len(granted) > 0 {
 			return granted, err
 		}
 		request.Asks = nil
 		time.Sleep(time.Until(start.Add(polls * pollInterval)))
 	}
-	return nil, fmt.Errorf("an ask got no container within %v", grantPatience)
+	return nil, fmt.Errorf("an ask got no container within %v", grantTimeout)
 }
 
-func (p *Probe) allocate(ctx context.Context, ams *protocol.AMClient, request yarn.AllocateRequest) (granted []yarn.ContainerID, err error) {
+func (p *Probe) allocate(
+	ctx context.Context, ams *protocol.AMClient, request yarn.AllocateRequest,
+) (granted []yarn.ContainerID, err error) {
 	request.ResponseID = p.responseID
 	reply, err := ams.Allocate(ctx, request)
 	p.responseID = reply.ResponseID

@@ -25,8 +25,8 @@ func leafName(queue int) string  { return fmt.Sprintf("q%d", queue) }
 // QueuePath names a leaf by its index.
 func QueuePath(queue int) string { return "root." + groupName(queue) + "." + leafName(queue) }
 
-// dealQueues gives each of count applications one of the first so many queues, in turn.
-func dealQueues(count, among int) []int {
+// assignQueues gives each of count applications one of the first so many queues, in turn.
+func assignQueues(count, among int) []int {
 	queues := make([]int, count)
 	for i := range queues {
 		queues[i] = i % among

@@ -1,4 +1,4 @@
-// AM is the ApplicationMaster of the benchmarks on a real node. `master COUNT AT-ONCE` runs /bin/true in so many
+// Master is the ApplicationMaster of the benchmarks on a real node. `master COUNT AT-ONCE` runs /bin/true in so many
 // containers, and fails the application if any of them fails.
 package main
 

@@ -21,7 +21,7 @@ func main() {
 	go func() {
 		var cpu bytes.Buffer
 		for s := range signals {
-			if err := obey(s, &cpu); err != nil {
+			if err := handleSignal(s, &cpu); err != nil {
 				log.Print(err)
 			}
 		}
@@ -29,7 +29,7 @@ func main() {
 	os.Exit(cli.Main(os.Args[1:]))
 }
 
-func obey(s os.Signal, cpu *bytes.Buffer) error {
+func handleSignal(s os.Signal, cpu *bytes.Buffer) error {
 	if s == syscall.SIGUSR1 {
 		cpu.Reset()
 		return pprof.StartCPUProfile(cpu)

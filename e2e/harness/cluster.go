@@ -111,7 +111,8 @@ func (c *Cluster) configure(dir string, own map[string]string) error {
 // Command is a program that finds the cluster in its environment.
 func (c *Cluster) Command(ctx context.Context, program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Dir, cmd.Env = c.Dir, environment(c.ConfDir)
+	cmd.Dir = c.Dir
+	cmd.Env = environment(c.ConfDir)
 	return cmd
 }
 
@@ -137,7 +138,8 @@ func (c *Cluster) ResourceManager(kind Kind) (*Daemon, error) {
 func (c *Cluster) NodeManager(kind Kind) (*Daemon, error) {
 	const address = "yarn.nodemanager.address"
 	c.nodes++
-	host, dir := nodeHost(c.nodes), filepath.Join(c.Dir, fmt.Sprint("node", c.nodes))
+	host := nodeHost(c.nodes)
+	dir := filepath.Join(c.Dir, fmt.Sprint("node", c.nodes))
 	own := map[string]string{
 		"yarn.nodemanager.hostname":   host,
 		"yarn.nodemanager.local-dirs": filepath.Join(dir, "local"),
@@ -153,7 +155,8 @@ func (c *Cluster) NodeManager(kind Kind) (*Daemon, error) {
 }
 
 func (c *Cluster) daemon(kind Kind, role, dir string, addresses []string) (*Daemon, error) {
-	verb, confDir := strings.ToLower(role), filepath.Join(dir, "conf")
+	verb := strings.ToLower(role)
+	confDir := filepath.Join(dir, "conf")
 	d := &Daemon{
 		Name: fmt.Sprintf("%s's %s", kind, role), Addresses: addresses, Log: filepath.Join(dir, verb+".log"),
 		line: []string{c.Binary, verb}, env: environment(confDir),
@@ -164,7 +167,8 @@ func (c *Cluster) daemon(kind Kind, role, dir string, addresses []string) (*Daem
 		if c.HDFS {
 			version = FullHadoop
 		}
-		if d.line, err = c.javaLine(version, confDir, "org.apache.hadoop.yarn.server."+verb+"."+role, c.JavaOptions); err != nil {
+		d.line, err = c.javaLine(version, confDir, "org.apache.hadoop.yarn.server."+verb+"."+role, c.JavaOptions)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -34,12 +34,17 @@ func (d *Daemon) Start(ctx context.Context) error {
 		return err
 	}
 	defer log.Close()
-	cmd, ended := exec.Command(d.line[0], d.line[1:]...), make(chan struct{})
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = filepath.Dir(d.Log), d.env, log, log
+	cmd := exec.Command(d.line[0], d.line[1:]...)
+	ended := make(chan struct{})
+	cmd.Dir = filepath.Dir(d.Log)
+	cmd.Env = d.env
+	cmd.Stdout = log
+	cmd.Stderr = log
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("starting %s: %w", d.Name, err)
 	}
-	d.cmd, d.ended = cmd, ended
+	d.cmd = cmd
+	d.ended = ended
 	go func() {
 		_ = cmd.Wait() // ProcessState says the same
 		close(ended)

@@ -47,7 +47,8 @@ func (c *Cluster) PeerAddress(id, key string) string { return c.Settings[key+"."
 // ZooKeeper returns the cluster's ZooKeeper, not yet started. It is the one among Hadoop's jars, and keeps its files in
 // Dir/zookeeper. The options are for its JVM.
 func (c *Cluster) ZooKeeper(options ...string) (*Daemon, error) {
-	address, dir := c.Settings[ZooKeeperAddress], filepath.Join(c.Dir, "zookeeper")
+	address := c.Settings[ZooKeeperAddress]
+	dir := filepath.Join(c.Dir, "zookeeper")
 	host, port, _ := net.SplitHostPort(address)
 	file := filepath.Join(dir, "zoo.cfg")
 	config := fmt.Appendf(nil, "clientPortAddress=%s\nclientPort=%s\ndataDir=%s\ntickTime=100\nmaxSessionTimeout=120000\n", host, port, dir)
@@ -67,7 +68,8 @@ func (c *Cluster) ZooKeeper(options ...string) (*Daemon, error) {
 // Peer returns one of the Peers, not yet started, with settings of its own on top of the cluster's. It keeps its files in
 // Dir/id. It is ready once it answers as a standby; see AwaitActive.
 func (c *Cluster) Peer(kind Kind, id string, settings map[string]string) (*Daemon, error) {
-	dir, own := filepath.Join(c.Dir, id), map[string]string{"yarn.resourcemanager.ha.id": id}
+	dir := filepath.Join(c.Dir, id)
+	own := map[string]string{"yarn.resourcemanager.ha.id": id}
 	maps.Copy(own, settings)
 	if err := c.configure(dir, own); err != nil {
 		return nil, err

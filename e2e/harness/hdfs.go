@@ -28,7 +28,8 @@ func (c *Cluster) NameNode(ctx context.Context) (*Daemon, error) {
 		return nil, fmt.Errorf("formatting HDFS: %w\n%s", err, output)
 	}
 	return c.hdfsDaemon("NameNode", class, c.Settings[NameNodeAddress],
-		"-Ddfs.namenode.http-address=127.0.0.1:0", "-Ddfs.namenode.datanode.registration.ip-hostname-check=false", "-Ddfs.permissions.enabled=false")
+		"-Ddfs.namenode.http-address=127.0.0.1:0", "-Ddfs.namenode.datanode.registration.ip-hostname-check=false",
+		"-Ddfs.permissions.enabled=false")
 }
 
 // DataNode returns the one that bears the name of node i, not yet started. The first is 1.

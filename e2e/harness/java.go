@@ -30,7 +30,8 @@ func (c *Cluster) javaLine(version, confDir, class string, options []string) ([]
 func (c *Cluster) Yarn(ctx context.Context, version, verb string, args ...string) (*exec.Cmd, error) {
 	class := map[string]string{"node": "NodeCLI", "rmadmin": "RMAdminCLI"}[verb]
 	if class == "" {
-		class, args = "ApplicationCLI", append([]string{verb}, args...)
+		class = "ApplicationCLI"
+		args = append([]string{verb}, args...)
 	}
 	return c.Java(ctx, version, "org.apache.hadoop.yarn.client.cli."+class, args...)
 }

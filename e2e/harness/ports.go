@@ -20,7 +20,8 @@ var (
 // assignPorts sets each of keys to a free address of host.
 func assignPorts(settings map[string]string, host string, keys ...string) (err error) {
 	for _, key := range keys {
-		if settings[key], err = FreeAddress(host); err != nil {
+		settings[key], err = FreeAddress(host)
+		if err != nil {
 			return err
 		}
 	}
@@ -32,7 +33,8 @@ func FreeAddress(host string) (address string, err error) {
 	for range 100 {
 		address = net.JoinHostPort(host, strconv.Itoa(int(firstPort+(portOffset+portsTried.Add(1))%portCount)))
 		var listener net.Listener
-		if listener, err = net.Listen("tcp", address); err == nil {
+		listener, err = net.Listen("tcp", address)
+		if err == nil {
 			return address, listener.Close()
 		}
 	}

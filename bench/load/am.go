@@ -16,12 +16,12 @@ type am struct {
 	index   int
 	app     int32  // AppID.Seq
 	attempt []byte // the first field of its ContainerIdProtos
-	line    *line
+	conn    *connection
 	asks    []byte // the first fields of its next AllocateRequestProto
 	repeat  bool   // and of all later ones
 
 	responseID int32
-	granted    []grant // not yet in the ledger
+	granted    []grant // not yet in the audit
 	ended      []end
 }
 
@@ -39,14 +39,14 @@ func newAM(at Addresses, index int, app App) *am {
 	id := field.Int(field.Int(nil, 1, app.Attempt.App.Seq), 2, app.Attempt.App.Cluster)
 	return &am{
 		index: index, app: app.Attempt.App.Seq, attempt: field.Text(nil, 2, field.Int(field.Text(nil, 1, id), 2, app.Attempt.Number)),
-		line: newLine(rpc.ClientConfig{
+		conn: newConnection(rpc.ClientConfig{
 			Address: at.Scheduler, Protocol: "org.apache.hadoop.yarn.api.ApplicationMasterProtocolPB",
 			Token: func() rpc.Token { return rpc.Token{Identifier: app.token.Identifier, Password: app.token.Password} },
 		}, wire.Allocate.Name),
 	}
 }
 
-// asks are the rows by which an AM asks for count containers. Picky AMs take the hundredths of the cluster in turn.
+// asks are the rows by which an AM asks for count containers. Pinned AMs take the hundredths of the cluster in turn.
 func (s Shape) asks(kind Asks, am, count int) []yarn.ResourceRequest {
 	row := func(place string, strict bool) yarn.ResourceRequest {
 		return yarn.ResourceRequest{Priority: 1, ResourceName: place, Size: containerSize, Count: int32(count), NoRelaxLocality: strict}
@@ -78,7 +78,7 @@ func encodeAsks(rows []yarn.ResourceRequest) (b []byte) {
 	return b
 }
 
-func (m *am) via() *line { return m.line }
+func (m *am) connection() *connection { return m.conn }
 
 // request appends an AllocateRequestProto.
 func (m *am) request(b []byte) []byte {

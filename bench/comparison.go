@@ -13,66 +13,67 @@ import (
 	"heddle/e2e/harness"
 )
 
-// An arena is a set of running clusters that take turns. All but the one whose turn it is are stopped with SIGSTOP, so
+// An comparison is a set of running clusters that take turns. All but the one whose turn it is are stopped with SIGSTOP, so
 // a JVM is warmed once, and takes no CPU while another is measured.
-type arena struct {
+type comparison struct {
 	*session
-	entrants   []*contender
-	contenders []*contender // those that have not failed
+	started    []*candidate
+	candidates []*candidate // those that have not failed
 }
 
-// A contender is one of an arena's clusters.
-type contender struct {
+// A candidate is one of a comparison's clusters.
+type candidate struct {
 	setup
 	cluster
 	daemons []*harness.Daemon // that have been started; the first is a ResourceManager
 	load    *load.Cluster     // or nil
 }
 
-func (c *contender) String() string { return strings.TrimSuffix(string(c.build)+", "+c.variant, ", ") }
+func (c *candidate) String() string { return strings.TrimSuffix(string(c.build)+", "+c.variant, ", ") }
 
-// enter returns the arena that the last benchmark has left, or else makes one, and starts each cluster in its turn.
-func (s *session) enter(ctx context.Context, setups []setup, start func(*contender) error) *arena {
-	if s.arena != nil {
-		return s.arena
+// enter returns the comparison that the last benchmark has left, or else makes one, and starts each cluster in its turn.
+func (s *session) enter(ctx context.Context, setups []setup, start func(*candidate) error) *comparison {
+	if s.comparison != nil {
+		return s.comparison
 	}
-	s.arena = &arena{session: s}
+	s.comparison = &comparison{session: s}
 	for _, u := range setups {
 		if !slices.Contains(s.kinds, u.build.kind()) {
 			continue
 		}
 		c, err := s.configure(u)
-		if s.fail(err); err == nil {
-			s.arena.contenders = append(s.arena.contenders, &contender{setup: u, cluster: c})
+		s.fail(err)
+		if err == nil {
+			s.comparison.candidates = append(s.comparison.candidates, &candidate{setup: u, cluster: c})
 		}
 	}
-	s.arena.entrants = slices.Clone(s.arena.contenders)
-	s.arena.inTurn(ctx, func(c *contender) error {
+	s.comparison.started = slices.Clone(s.comparison.candidates)
+	s.comparison.inTurn(ctx, func(c *candidate) error {
 		log.Printf("  %v: starting", c)
 		return start(c)
 	})
-	return s.arena
+	return s.comparison
 }
 
-func (s *session) closeArena() {
-	if s.arena != nil {
-		for _, c := range s.arena.contenders {
+func (s *session) closeComparison() {
+	if s.comparison != nil {
+		for _, c := range s.comparison.candidates {
 			c.close()
 		}
-		s.arena = nil
+		s.comparison = nil
 	}
 }
 
-// inTurn runs f for each contender. One for which it fails is out, and the others go on.
-func (a *arena) inTurn(ctx context.Context, f func(*contender) error) {
-	for _, c := range slices.Clone(a.contenders) {
+// inTurn runs f for each candidate. One for which it fails is out, and the others go on.
+func (a *comparison) inTurn(ctx context.Context, f func(*candidate) error) {
+	for _, c := range slices.Clone(a.candidates) {
 		if ctx.Err() == nil {
 			a.judge(ctx, c, c.take(ctx, f))
 		}
 	}
 }
 
-func (a *arena) judge(ctx context.Context, c *contender, err error) {
+func (a *comparison) judge(ctx context.Context, c *candidate, err error) {
 	if err == nil || ctx.Err() != nil {
 		return
 	}
@@ -81,15 +82,15 @@ func (a *arena) judge(ctx context.Context, c *contender, err error) {
 		err = fmt.Errorf("%w\n%s", err, harness.Tail(c.daemons[0].Log))
 	}
 	a.fail(fmt.Errorf("%v: %w", c, err))
-	a.contenders = slices.DeleteFunc(a.contenders, func(other *contender) bool { return other == c })
+	a.candidates = slices.DeleteFunc(a.candidates, func(other *candidate) bool { return other == c })
 	c.close()
 }
 
-// alternate gives each contender -runs turns, and returns the medians of the figures that run gives, in their order.
-func (a *arena) alternate(ctx context.Context, run func(*contender) ([]figure, error)) map[*contender][]figure {
-	runs := map[*contender][][]figure{}
+// alternate gives each candidate -runs turns, and returns the medians of the figures that run gives, in their order.
+func (a *comparison) alternate(ctx context.Context, run func(*candidate) ([]figure, error)) map[*candidate][]figure {
+	runs := map[*candidate][][]figure{}
 	for range a.runs {
-		a.inTurn(ctx, func(c *contender) error {
+		a.inTurn(ctx, func(c *candidate) error {
 			figures, err := run(c)
 			if err == nil {
 				log.Printf("  %v: %v", c, figures)
@@ -98,7 +99,7 @@ func (a *arena) alternate(ctx context.Context, run func(*contender) ([]figure, e
 			return err
 		})
 	}
-	all := map[*contender][]figure{}
+	all := map[*candidate][]figure{}
 	if ctx.Err() != nil {
 		return all
 	}
@@ -110,17 +111,18 @@ func (a *arena) alternate(ctx context.Context, run func(*contender) ([]figure, e
 
 // record adds what alternate has returned to the table. The figures of one that has failed since are void, and not left
 // out, since Hadoop's still set the bar.
-func (a *arena) record(all map[*contender][]figure) {
-	for _, c := range a.entrants {
+func (a *comparison) record(all map[*candidate][]figure) {
+	for _, c := range a.started {
 		for _, f := range all[c] {
-			f.variant, f.void = c.variant, f.void || !slices.Contains(a.contenders, c)
+			f.variant = c.variant
+			f.void = f.void || !slices.Contains(a.candidates, c)
 			a.results.add(c.build, f)
 		}
 	}
 }
 
 // take is one turn.
-func (c *contender) take(ctx context.Context, f func(*contender) error) error {
+func (c *candidate) take(ctx context.Context, f func(*candidate) error) error {
 	for _, d := range c.daemons {
 		if err := d.Thaw(); err != nil {
 			return fmt.Errorf("%s: %w", d.Name, err)
@@ -128,7 +130,7 @@ func (c *contender) take(ctx context.Context, f func(*contender) error) error {
 	}
 	err := f(c)
 	if c.load != nil && err == nil {
-		err = c.hangUp(ctx)
+		err = c.disconnect(ctx)
 	}
 	for _, d := range c.daemons {
 		err = errors.Join(err, d.Freeze())
@@ -136,11 +138,11 @@ func (c *contender) take(ctx context.Context, f func(*contender) error) error {
 	return err
 }
 
-// hangUp waits until the server has closed its ends too, or it could run out of files at its next turn.
-func (c *contender) hangUp(ctx context.Context) error {
+// disconnect waits until the server has closed its ends too, or it could run out of files at its next turn.
+func (c *candidate) disconnect(ctx context.Context) error {
 	const ownFiles = 1000
-	c.load.HangUp()
-	return load.Await(ctx, patience, func() (pending, failure error) {
+	c.load.Disconnect()
+	return load.Await(ctx, waitTimeout, func() (pending, failure error) {
 		count, err := openFiles(c.daemons[0].PID())
 		if count > ownFiles {
 			pending = fmt.Errorf("the ResourceManager still has %d files open", count)
@@ -150,7 +152,7 @@ func (c *contender) hangUp(ctx context.Context) error {
 }
 
 // start starts a daemon that the harness has just made.
-func (c *contender) start(ctx context.Context, create func(harness.Kind) (*harness.Daemon, error)) error {
+func (c *candidate) start(ctx context.Context, create func(harness.Kind) (*harness.Daemon, error)) error {
 	d, err := create(c.build.kind())
 	if err == nil {
 		err = d.Start(ctx)
@@ -162,7 +164,7 @@ func (c *contender) start(ctx context.Context, create func(harness.Kind) (*harne
 }
 
 // join starts a ResourceManager, and the load's nodes and AMs. If it starts with too few queues, they are added after the nodes.
-func (c *contender) join(ctx context.Context, shape load.Shape) (err error) {
+func (c *candidate) join(ctx context.Context, shape load.Shape) (err error) {
 	if err := c.start(ctx, c.ResourceManager); err != nil {
 		return err
 	}
@@ -171,13 +173,14 @@ func (c *contender) join(ctx context.Context, shape load.Shape) (err error) {
 		addQueues = func() error { return c.refreshQueues(ctx, shape.Queues) }
 	}
 	began := time.Now()
-	if c.load, err = load.Join(ctx, c.addresses(), shape, addQueues); err == nil {
+	c.load, err = load.Join(ctx, c.addresses(), shape, addQueues)
+	if err == nil {
 		log.Printf("  %v: process %d; the load has joined in %v", c, c.daemons[0].PID(), time.Since(began).Round(time.Second))
 	}
 	return err
 }
 
-func (c *contender) close() {
+func (c *candidate) close() {
 	if c.load != nil {
 		c.load.Close()
 	}

@@ -27,15 +27,15 @@ type progress uint8
 const (
 	isGranted progress = 1 << iota
 	hasExited
-	amTold
-	nodeTold
+	completionReported
+	removalOrdered
 
-	cycleDone = isGranted | hasExited | amTold | nodeTold
+	cycleDone = isGranted | hasExited | completionReported | removalOrdered
 )
 
-// A ledger is the generator's own account of every container. AMs and nodes go by their indexes, and containers by
+// An audit is the generator's own account of every container. AMs and nodes go by their indexes, and containers by
 // their sequence numbers.
-type ledger struct {
+type audit struct {
 	slots      int          // of a node
 	queueOf    []int        // by AM
 	containers [][]progress // by AM
@@ -44,20 +44,21 @@ type ledger struct {
 	tally      Tally
 }
 
-func (l *ledger) addAM(queue int) {
-	l.queueOf, l.containers = append(l.queueOf, queue), append(l.containers, nil)
+func (l *audit) addAM(queue int) {
+	l.queueOf = append(l.queueOf, queue)
+	l.containers = append(l.containers, nil)
 }
 
 func sequence(id int64) int { return int(yarn.ContainerID{ID: id}.Seq()) }
 
-func (l *ledger) progress(am int, id int64) progress {
+func (l *audit) progress(am int, id int64) progress {
 	if all := l.containers[am]; sequence(id) < len(all) {
 		return all[sequence(id)]
 	}
 	return 0
 }
 
-func (l *ledger) granted(am int, id int64, node int) error {
+func (l *audit) granted(am int, id int64, node int) error {
 	missing := sequence(id) + 1 - len(l.containers[am])
 	switch {
 	case l.progress(am, id) != 0:
@@ -77,28 +78,28 @@ func (l *ledger) granted(am int, id int64, node int) error {
 	return nil
 }
 
-func (l *ledger) exited(am int, id int64, node int) {
+func (l *audit) exited(am int, id int64, node int) {
 	l.held[node]--
 	l.tally.Ran[l.queueOf[am]]++
 	l.step(am, id, hasExited)
 }
 
-// told takes a completion that has reached its AM. YARN allows one to arrive twice.
-func (l *ledger) told(am int, id int64, exit int32) error {
+// reportedToAM takes a completion that has reached its AM. YARN allows one to arrive twice.
+func (l *audit) reportedToAM(am int, id int64, exit int32) error {
 	if l.progress(am, id)&hasExited == 0 || exit != 0 {
 		return void("container %d of ApplicationMaster %d was lost: it ended with status %d, which no node reported", id, am, exit)
 	}
-	l.step(am, id, amTold)
+	l.step(am, id, completionReported)
 	return nil
 }
 
-func (l *ledger) forgotten(am int, id int64) {
+func (l *audit) removedFromNM(am int, id int64) {
 	if l.progress(am, id) != 0 {
-		l.step(am, id, nodeTold)
+		l.step(am, id, removalOrdered)
 	}
 }
 
-func (l *ledger) step(am int, id int64, step progress) {
+func (l *audit) step(am int, id int64, step progress) {
 	p := &l.containers[am][sequence(id)]
 	if *p != cycleDone && *p|step == cycleDone {
 		l.open--
@@ -107,8 +108,8 @@ func (l *ledger) step(am int, id int64, step progress) {
 	*p |= step
 }
 
-// settled checks that nothing is left, in our books or in the ResourceManager's list of running nodes.
-func (l *ledger) settled(nodes []yarn.NodeReport) error {
+// checkDrained checks that nothing is left, in the audit or in the ResourceManager's list of running nodes.
+func (l *audit) checkDrained(nodes []yarn.NodeReport) error {
 	if l.open > 0 {
 		return void("%d containers were lost: their ends never reached their ApplicationMasters, or were never acknowledged", l.open)
 	}
@@ -134,10 +135,12 @@ func (t Tally) ShareError() (float64, error) {
 		return 0, void("no container ran")
 	}
 	perWeight := float64(ran) / float64(totalWeight(len(t.Ran)))
-	worst, at := 0.0, 0
+	worst := 0.0
+	at := 0
 	for queue, got := range t.Ran {
 		if off := math.Abs(float64(got)/(perWeight*float64(weight(queue))) - 1); off > worst {
-			worst, at = off, queue
+			worst = off
+			at = queue
 		}
 	}
 	if worst > shareTolerance {

@@ -25,10 +25,10 @@ const (
 	wakeInterval = time.Second
 )
 
-// A line is a connection that calls one method, once at a time. The product's own client opens it, which includes
+// A connection is a connection that calls one method, once at a time. The product's own client opens it, which includes
 // proving a token, and makes the first call. From then on it is a bare blocking socket that Go's poller does not
-// watch, so a call costs one write and one read, and an idle line no goroutine or buffer.
-type line struct {
+// watch, so a call costs one write and one read, and an idle connection no goroutine or buffer.
+type connection struct {
 	config rpc.ClientConfig
 	method string
 	target []byte // the RequestHeaderProto, behind its length
@@ -37,13 +37,13 @@ type line struct {
 	calls  int32
 }
 
-func newLine(config rpc.ClientConfig, method string) *line {
+func newConnection(config rpc.ClientConfig, method string) *connection {
 	target := field.Int(field.Text(field.Text(nil, 1, method), 2, config.Protocol), 3, int32(1))
-	return &line{config: config, method: method, target: protowire.AppendBytes(nil, target)}
+	return &connection{config: config, method: method, target: protowire.AppendBytes(nil, target)}
 }
 
-// dial opens the line with a first call.
-func (l *line) dial(ctx context.Context, p peer) error {
+// dial opens the connection with a first call.
+func (l *connection) dial(ctx context.Context, p peer) error {
 	var conn net.Conn
 	config := l.config
 	config.Dial = func(ctx context.Context, network, address string) (_ net.Conn, err error) {
@@ -60,17 +60,19 @@ func (l *line) dial(ctx context.Context, p peer) error {
 		return err
 	}
 	wake := syscall.NsecToTimeval(wakeInterval.Nanoseconds())
-	return errors.Join(syscall.SetNonblock(l.socket, false), syscall.SetsockoptTimeval(l.socket, syscall.SOL_SOCKET, syscall.SO_RCVTIMEO, &wake))
+	return errors.Join(syscall.SetNonblock(l.socket, false),
+		syscall.SetsockoptTimeval(l.socket, syscall.SOL_SOCKET, syscall.SO_RCVTIMEO, &wake))
 }
 
-func (l *line) adopt(conn *net.TCPConn) error {
+func (l *connection) adopt(conn *net.TCPConn) error {
 	raw, err := conn.SyscallConn()
 	if err != nil {
 		return err
 	}
 	var dupErr error
 	err = raw.Control(func(fd uintptr) {
-		if l.socket, dupErr = syscall.Dup(int(fd)); dupErr == nil {
+		l.socket, dupErr = syscall.Dup(int(fd))
+		if dupErr == nil {
 			syscall.CloseOnExec(l.socket)
 			l.open = true
 		}
@@ -78,7 +80,7 @@ func (l *line) adopt(conn *net.TCPConn) error {
 	return errors.Join(err, dupErr)
 }
 
-func (l *line) hangUp() {
+func (l *connection) close() {
 	if l.open {
 		_ = syscall.Close(l.socket) // nothing is in flight
 		l.open = false
@@ -86,7 +88,7 @@ func (l *line) hangUp() {
 }
 
 // send writes a call. It builds the frame in b, which it returns for reuse.
-func (l *line) send(b []byte, p peer) ([]byte, error) {
+func (l *connection) send(b []byte, p peer) ([]byte, error) {
 	const protobuf, wholeCall, clientID = int32(2), int32(0), "heddle-bench-rpc"
 	l.calls++
 	b = append(b[:0], make([]byte, lengthSize+1)...)
@@ -99,7 +101,7 @@ func (l *line) send(b []byte, p peer) ([]byte, error) {
 	for rest := b; len(rest) > 0; {
 		n, err := syscall.Write(l.socket, rest)
 		if err != nil && !errors.Is(err, syscall.EINTR) {
-			return b, l.blame(err)
+			return b, l.wrapError(err)
 		}
 		rest = rest[max(n, 0):]
 	}
@@ -107,38 +109,39 @@ func (l *line) send(b []byte, p peer) ([]byte, error) {
 }
 
 // receive waits for the answer to send. It reads the frame into b, which it returns for reuse.
-func (l *line) receive(ctx context.Context, b []byte, p peer) ([]byte, error) {
+func (l *connection) receive(ctx context.Context, b []byte, p peer) ([]byte, error) {
 	b = b[:0]
 	for size, waited := lengthSize, time.Duration(0); len(b) < size; {
 		b = slices.Grow(b, size-len(b))
 		n, err := syscall.Read(l.socket, b[len(b):cap(b)])
 		switch {
 		case n > 0:
-			if b = b[:len(b)+n]; len(b) >= lengthSize {
+			b = b[:len(b)+n]
+			if len(b) >= lengthSize {
 				size = lengthSize + int(binary.BigEndian.Uint32(b))
 			}
 		case err == nil:
-			return b, l.blame(io.EOF)
+			return b, l.wrapError(io.EOF)
 		case errors.Is(err, syscall.EINTR):
 		case !errors.Is(err, syscall.EAGAIN):
-			return b, l.blame(err)
+			return b, l.wrapError(err)
 		case ctx.Err() != nil:
 			return b, context.Cause(ctx)
 		case waited > rpc.DefaultTimeout:
-			return b, l.blame(fmt.Errorf("no answer within %v", rpc.DefaultTimeout))
+			return b, l.wrapError(fmt.Errorf("no answer within %v", rpc.DefaultTimeout))
 		default:
 			waited += wakeInterval
 		}
 	}
 	reply, err := l.unwrap(b[lengthSize:])
 	if err != nil {
-		return b, l.blame(err)
+		return b, l.wrapError(err)
 	}
 	return b, p.read(reply)
 }
 
 // unwrap checks a frame's RpcResponseHeaderProto, and returns the message behind it.
-func (l *line) unwrap(frame []byte) ([]byte, error) {
+func (l *connection) unwrap(frame []byte) ([]byte, error) {
 	header, n := protowire.ConsumeBytes(frame)
 	if n < 0 {
 		return nil, errMalformed
@@ -155,6 +158,6 @@ func (l *line) unwrap(frame []byte) ([]byte, error) {
 	return reply, nil
 }
 
-func (l *line) blame(err error) error {
+func (l *connection) wrapError(err error) error {
 	return fmt.Errorf("%s at %s: %w", l.method, l.config.Address, err)
 }

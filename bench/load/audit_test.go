@@ -9,9 +9,9 @@ import (
 	"heddle/internal/yarn"
 )
 
-// smallLedger has one node with room for two containers, and an AM in each of two queues.
-func smallLedger() *ledger {
-	l := &ledger{slots: 2, held: make([]int, 1), tally: Tally{Ran: make([]int64, 2)}}
+// smallAudit has one node with room for two containers, and an AM in each of two queues.
+func smallAudit() *audit {
+	l := &audit{slots: 2, held: make([]int, 1), tally: Tally{Ran: make([]int64, 2)}}
 	l.addAM(0)
 	l.addAM(1)
 	return l
@@ -20,20 +20,20 @@ func smallLedger() *ledger {
 var emptyNode = []yarn.NodeReport{{}}
 
 func TestAWholeCycleCountsOnce(t *testing.T) {
-	l := smallLedger()
+	l := smallAudit()
 	for id := int64(1); id <= 3; id++ { // more than fit at once
 		if err := l.granted(1, id, 0); err != nil {
 			t.Fatal(err)
 		}
 		l.exited(1, id, 0)
 		for range 2 {
-			if err := l.told(1, id, 0); err != nil {
+			if err := l.reportedToAM(1, id, 0); err != nil {
 				t.Fatal(err)
 			}
-			l.forgotten(1, id)
+			l.removedFromNM(1, id)
 		}
 	}
-	if err := l.settled(emptyNode); err != nil || l.tally.Cycles != 3 || !slices.Equal(l.tally.Ran, []int64{0, 3}) {
+	if err := l.checkDrained(emptyNode); err != nil || l.tally.Cycles != 3 || !slices.Equal(l.tally.Ran, []int64{0, 3}) {
 		t.Errorf("counted %+v, with %v", l.tally, err)
 	}
 }
@@ -41,40 +41,40 @@ func TestAWholeCycleCountsOnce(t *testing.T) {
 func TestEachBreachVoidsTheRun(t *testing.T) {
 	// Each story starts with container 1 of AM 0 on the node.
 	for name, c := range map[string]struct {
-		story func(*ledger) error
+		story func(*audit) error
 		want  string
 	}{
-		"a third container on a node for two": {func(l *ledger) error {
+		"a third container on a node for two": {func(l *audit) error {
 			_ = l.granted(1, 1, 0)
 			return l.granted(1, 2, 0)
 		}, "overcommitted"},
-		"granted again while it runs": {func(l *ledger) error { return l.granted(0, 1, 0) }, "granted twice"},
-		"granted again after its end": {func(l *ledger) error {
+		"granted again while it runs": {func(l *audit) error { return l.granted(0, 1, 0) }, "granted twice"},
+		"granted again after its end": {func(l *audit) error {
 			l.exited(0, 1, 0)
 			return l.granted(0, 1, 0)
 		}, "granted twice"},
-		"on an unknown node":  {func(l *ledger) error { return l.granted(0, 2, 1) }, "does not exist"},
-		"ended while it runs": {func(l *ledger) error { return l.told(0, 1, 0) }, "was lost"},
-		"aborted": {func(l *ledger) error {
+		"on an unknown node":  {func(l *audit) error { return l.granted(0, 2, 1) }, "does not exist"},
+		"ended while it runs": {func(l *audit) error { return l.reportedToAM(0, 1, 0) }, "was lost"},
+		"aborted": {func(l *audit) error {
 			l.exited(0, 1, 0)
-			return l.told(0, 1, yarn.ExitAborted)
+			return l.reportedToAM(0, 1, yarn.ExitAborted)
 		}, "was lost"},
-		"its ApplicationMaster never hears": {func(l *ledger) error {
+		"its ApplicationMaster never hears": {func(l *audit) error {
 			l.exited(0, 1, 0)
-			l.forgotten(0, 1)
-			return l.settled(emptyNode)
+			l.removedFromNM(0, 1)
+			return l.checkDrained(emptyNode)
 		}, "1 containers were lost"},
-		"its node never hears": {func(l *ledger) error {
+		"its node never hears": {func(l *audit) error {
 			l.exited(0, 1, 0)
-			_ = l.told(0, 1, 0)
-			return l.settled(emptyNode)
+			_ = l.reportedToAM(0, 1, 0)
+			return l.checkDrained(emptyNode)
 		}, "1 containers were lost"},
-		"booked and never delivered": {func(*ledger) error {
-			return smallLedger().settled([]yarn.NodeReport{{Containers: 1}})
+		"booked and never delivered": {func(*audit) error {
+			return smallAudit().checkDrained([]yarn.NodeReport{{Containers: 1}})
 		}, "no ApplicationMaster has them"},
-		"a node has gone": {func(*ledger) error { return smallLedger().settled(nil) }, "0 of 1 nodes"},
+		"a node has gone": {func(*audit) error { return smallAudit().checkDrained(nil) }, "0 of 1 nodes"},
 	} {
-		l := smallLedger()
+		l := smallAudit()
 		if err := l.granted(0, 1, 0); err != nil {
 			t.Fatal(err)
 		}
