@@ -50,7 +50,7 @@ type Client struct {
 func New(config Config) (*Client, error) {
 	site, err := yarnclient.LoadSite(conf.Dir(config.Dir), config.Settings)
 	if err != nil {
-		return nil, yarnclient.Mark(err, ErrInvalid)
+		return nil, yarnclient.WithKind(err, ErrInvalid)
 	}
 	return &Client{site: site, cluster: yarnclient.New(site.Settings)}, nil
 }
@@ -61,7 +61,7 @@ func (c *Client) Close() { c.cluster.Close() }
 func parseID(app string) (yarn.AppID, error) {
 	id, err := yarn.ParseAppID(app)
 	if err != nil {
-		return id, yarnclient.Mark(err, ErrInvalid)
+		return id, yarnclient.WithKind(err, ErrInvalid)
 	}
 	return id, nil
 }

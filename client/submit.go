@@ -64,7 +64,7 @@ type File struct {
 // directory that the setting heddle.client.staging-dir names. With neither, nodes must see each at the same path. The
 // copies are removed when an AM of package am finishes, or when this client sees the application end.
 func (c *Client) Submit(ctx context.Context, app Application) (string, error) {
-	submission, sizes, err := c.describe(app)
+	submission, sizes, err := c.newSubmission(app)
 	if err != nil {
 		return "", err
 	}
@@ -72,36 +72,36 @@ func (c *Client) Submit(ctx context.Context, app Application) (string, error) {
 	for i, f := range app.Files {
 		files[i] = yarnclient.File(f)
 	}
-	handover := yarnclient.NewHandover(c.site)
-	if handover.Files, err = c.site.Describe(ctx, files); err != nil {
+	amConfig := yarnclient.NewAMConfig(c.site)
+	if amConfig.Files, err = c.site.ResolveFiles(ctx, files); err != nil {
 		return "", err
 	}
-	staging, err := c.stage(ctx, handover.Files)
+	staging, err := c.stage(ctx, amConfig.Files)
 	if staging.FS != nil {
 		defer staging.Close()
-		handover.Staging = staging.URL
+		amConfig.Staging = staging.URL
 	}
 	if err == nil {
-		submission.AM, err = yarnclient.Launch(app.Command, app.Env, handover.Resources())
+		submission.AM, err = yarnclient.Launch(app.Command, app.Env, amConfig.Resources())
 	}
 	var id yarn.AppID
 	if err == nil {
-		maps.Copy(submission.AM.Env, handover.Env())
+		maps.Copy(submission.AM.Env, amConfig.Env())
 		id, err = c.submit(ctx, submission, sizes)
 	}
 	if err != nil {
-		yarnclient.RemoveStaging(ctx, c.site, handover.Staging)
+		yarnclient.RemoveStaging(ctx, c.site, amConfig.Staging)
 		return "", yarnclient.Classify(err)
 	}
 	if staging.FS != nil {
-		yarnclient.ClaimStaging(staging, id.String())
+		yarnclient.RecordStagingApp(staging, id.String())
 		c.staged.Store(id, staging.URL)
 	}
 	return id.String(), nil
 }
 
-// describe returns the submission without its launch context, and the sizes to check.
-func (c *Client) describe(app Application) (s yarn.Submission, sizes []yarn.Resource, err error) {
+// newSubmission returns the submission without its launch context, and the sizes to check.
+func (c *Client) newSubmission(app Application) (s yarn.Submission, sizes []yarn.Resource, err error) {
 	if _, err := yarnclient.Launch(app.Command, app.Env, nil); err != nil {
 		return s, nil, err
 	}
@@ -144,8 +144,8 @@ func (c *Client) submit(ctx context.Context, s yarn.Submission, sizes []yarn.Res
 	if err == nil || ctx.Err() == nil || id == (yarn.AppID{}) {
 		return id, err
 	}
-	const killLimit = 10 * time.Second
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), killLimit)
+	const killTimeout = 10 * time.Second
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), killTimeout)
 	defer cancel()
 	if failure := c.cluster.Kill(ctx, id, "its submission was interrupted"); !errors.Is(failure, yarn.ErrAppNotFound) {
 		err = errors.Join(err, failure)

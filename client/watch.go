@@ -146,7 +146,7 @@ func (c *Client) Logs(ctx context.Context, app string, to func(Log) io.Writer) e
 		return err
 	})
 	if err == nil && len(outcome.Missing) > 0 {
-		return yarnclient.Mark(errors.Join(outcome.Missing...), ErrNotFound)
+		return yarnclient.WithKind(errors.Join(outcome.Missing...), ErrNotFound)
 	}
 	return yarnclient.Classify(err)
 }

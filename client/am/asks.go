@@ -12,15 +12,15 @@ import (
 // An askTable is what the AM still wants. The ResourceManager keeps a copy, as a count for each host, each rack
 // and "*", and is sent only the rows that have changed.
 type askTable struct {
-	classes   []*class
-	changed   map[*row]bool
-	emptied   []*row          // sent as zero in the heartbeat that is under way
-	blacklist map[string]bool // as wanted
-	told      map[string]bool // the blacklist as the ResourceManager has it
+	groups        []*requestGroup
+	changed       map[*row]bool
+	emptied       []*row          // sent as zero in the heartbeat that is under way
+	blacklist     map[string]bool // as wanted
+	sentBlacklist map[string]bool // the blacklist as the ResourceManager has it
 }
 
-// A class holds the requests of one priority and size. YARN allows a priority one size for each request id.
-type class struct {
+// A requestGroup holds the requests of one priority and size. YARN allows a priority one size for each request id.
+type requestGroup struct {
 	priority int32
 	id       int64
 	size     yarn.Resource
@@ -29,9 +29,9 @@ type class struct {
 
 // A row lists, oldest first, the waiters that want one place.
 type row struct {
-	class   *class
-	place   string
-	waiters list.List
+	group        *requestGroup
+	resourceName string
+	waiters      list.List
 }
 
 // A waiter is one call of Acquire.
@@ -40,9 +40,9 @@ type waiter struct {
 	entries map[*row]*list.Element
 }
 
-func (t *askTable) classOf(priority int32, size yarn.Resource) *class {
+func (t *askTable) groupOf(priority int32, size yarn.Resource) *requestGroup {
 	var id int64
-	for _, c := range t.classes {
+	for _, c := range t.groups {
 		if c.priority == priority {
 			if c.size == size {
 				return c
@@ -50,21 +50,21 @@ func (t *askTable) classOf(priority int32, size yarn.Resource) *class {
 			id++
 		}
 	}
-	c := &class{priority: priority, id: id, size: size, rows: map[string]*row{}}
-	t.classes = append(t.classes, c)
+	c := &requestGroup{priority: priority, id: id, size: size, rows: map[string]*row{}}
+	t.groups = append(t.groups, c)
 	return c
 }
 
 // add counts one more container on each of the hosts and racks, and on "*".
-func (t *askTable) add(priority int32, size yarn.Resource, places []string) *waiter {
-	c, w := t.classOf(priority, size), &waiter{granted: make(chan *Container, 1), entries: map[*row]*list.Element{}}
-	for _, place := range append(places, yarn.Anywhere) {
-		if c.rows[place] == nil {
-			c.rows[place] = &row{class: c, place: place}
+func (t *askTable) add(priority int32, size yarn.Resource, locations []string) *waiter {
+	c, w := t.groupOf(priority, size), &waiter{granted: make(chan *Container, 1), entries: map[*row]*list.Element{}}
+	for _, location := range append(locations, yarn.Anywhere) {
+		if c.rows[location] == nil {
+			c.rows[location] = &row{group: c, resourceName: location}
 		}
-		if r := c.rows[place]; w.entries[r] == nil {
+		if r := c.rows[location]; w.entries[r] == nil {
 			w.entries[r] = r.waiters.PushBack(w)
-			t.touch(r)
+			t.markChanged(r)
 		}
 	}
 	return w
@@ -74,12 +74,12 @@ func (t *askTable) add(priority int32, size yarn.Resource, places []string) *wai
 func (t *askTable) remove(w *waiter) {
 	for r, entry := range w.entries {
 		r.waiters.Remove(entry)
-		t.touch(r)
+		t.markChanged(r)
 	}
 	w.entries = nil
 }
 
-func (t *askTable) touch(r *row) {
+func (t *askTable) markChanged(r *row) {
 	if t.changed == nil {
 		t.changed = map[*row]bool{}
 	}
@@ -90,18 +90,18 @@ func (t *askTable) touch(r *row) {
 
 // flush puts what has changed into a heartbeat.
 func (t *askTable) flush(request *yarn.AllocateRequest) {
-	request.Blacklist, request.Unblacklist = onlyIn(t.blacklist, t.told), onlyIn(t.told, t.blacklist)
-	t.told = t.blacklist
+	request.Blacklist, request.Unblacklist = onlyIn(t.blacklist, t.sentBlacklist), onlyIn(t.sentBlacklist, t.blacklist)
+	t.sentBlacklist = t.blacklist
 	for _, host := range slices.Concat(request.Blacklist, request.Unblacklist) {
-		for _, c := range t.classes {
-			t.touch(c.rows[host])
+		for _, c := range t.groups {
+			t.markChanged(c.rows[host])
 		}
 	}
 	for r := range t.changed {
-		ask := yarn.ResourceRequest{Priority: r.class.priority, RequestID: r.class.id, ResourceName: r.place, Size: r.class.size}
+		ask := yarn.ResourceRequest{Priority: r.group.priority, RequestID: r.group.id, ResourceName: r.resourceName, Size: r.group.size}
 		if r.waiters.Len() == 0 {
 			t.emptied = append(t.emptied, r)
-		} else if !t.blacklist[r.place] {
+		} else if !t.blacklist[r.resourceName] {
 			ask.Count = int32(r.waiters.Len())
 		}
 		request.Asks = append(request.Asks, ask)
@@ -118,10 +118,10 @@ func onlyIn(set, other map[string]bool) []string {
 
 // resend has the next heartbeat say everything again.
 func (t *askTable) resend() {
-	t.told, t.emptied = nil, nil
-	for _, c := range t.classes {
+	t.sentBlacklist, t.emptied = nil, nil
+	for _, c := range t.groups {
 		for _, r := range c.rows {
-			t.touch(r)
+			t.markChanged(r)
 		}
 	}
 }
@@ -139,20 +139,20 @@ func (t *askTable) match(grants []yarn.Container, racks map[string]string) (matc
 		var left []yarn.Container
 		for _, g := range grants {
 			rows, host := t.rowsOf(g), g.Node.Host
-			places := map[Locality]string{NodeLocal: host, RackLocal: racks[host], OffSwitch: yarn.Anywhere}
-			r := rows[places[locality]]
-			t.touch(r) // the ResourceManager may have counted it down, whatever we do with the grant
+			locations := map[Locality]string{NodeLocal: host, RackLocal: racks[host], OffSwitch: yarn.Anywhere}
+			r := rows[locations[locality]]
+			t.markChanged(r) // the ResourceManager may have counted it down, whatever we do with the grant
 			// Counts cross grants on the wire, so a host whose row has only just emptied is often granted once too
 			// often. To use that for a request that wants another host would rob it of its wait.
-			echo := locality != NodeLocal && rows[host] != nil
-			if r == nil || r.waiters.Len() == 0 || t.blacklist[host] || echo {
+			surplusOnHost := locality != NodeLocal && rows[host] != nil
+			if r == nil || r.waiters.Len() == 0 || t.blacklist[host] || surplusOnHost {
 				left = append(left, g)
 				continue
 			}
 			w := r.waiters.Front().Value.(*waiter)
 			t.remove(w)
 			matches = append(matches, match{g, w, locality})
-			t.touch(rows[racks[host]])
+			t.markChanged(rows[racks[host]])
 		}
 		grants = left
 	}
@@ -161,7 +161,7 @@ func (t *askTable) match(grants []yarn.Container, racks map[string]string) (matc
 }
 
 func (t *askTable) rowsOf(g yarn.Container) map[string]*row {
-	for _, c := range t.classes {
+	for _, c := range t.groups {
 		if c.priority == g.Priority && c.id == max(g.RequestID, 0) {
 			return c.rows
 		}
@@ -173,7 +173,7 @@ func (t *askTable) rowsOf(g yarn.Container) map[string]*row {
 func (t *askTable) forgetEmptied() {
 	for _, r := range t.emptied {
 		if r.waiters.Len() == 0 {
-			delete(r.class.rows, r.place)
+			delete(r.group.rows, r.resourceName)
 			delete(t.changed, r)
 		}
 	}

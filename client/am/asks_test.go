@@ -71,7 +71,7 @@ func TestHostsBeforeRacksBeforeAnywhere(t *testing.T) {
 	wantMatches(t, table, waiters, "h4 h3 h1 h4", "0:h1:node-local 1:h3:rack-local 2:h4:off-switch release:h4")
 	wantRows(t, table, "*=0 /a=0 h1=0 h2=0")
 	wantMatches(t, table, waiters, "", "")
-	if rows := table.classes[0].rows; len(rows) > 0 {
+	if rows := table.groups[0].rows; len(rows) > 0 {
 		t.Errorf("rows that nobody wants are kept: %v", rows)
 	}
 }

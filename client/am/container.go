@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	nodePatience = 5 * time.Second
-	startLimit   = 30 * time.Second
-	exitReleased = yarn.ExitKilledByAM
+	nmRetryTimeout = 5 * time.Second
+	startTimeout   = 30 * time.Second
+	exitReleased   = yarn.ExitKilledByAM
 )
 
 // ErrLost is matched by an [ExitError] if the cluster took the container away, through no fault of its process: it was
@@ -61,13 +61,13 @@ type Container struct {
 
 	am    *Master
 	grant yarn.Container
-	node  *node
+	node  *nmClient
 	ended chan struct{}
 	exit  error // set before ended is closed
 
 	// Under the AM's lock:
-	started, inDoubt bool
-	missing          time.Time // since when its node has not vouched for it
+	started, needsProbe bool
+	missingSince        time.Time // since when its node has not vouched for it
 }
 
 // A Process is what runs in a container. Its output goes through pipes to the container's logs "stdout" and "stderr".
@@ -83,19 +83,19 @@ type Process struct {
 	WaitForOutput bool
 }
 
-type node struct {
+type nmClient struct {
 	*protocol.ContainersClient
 	token atomic.Pointer[yarn.Token]
 }
 
 // node needs the AM's lock.
-func (m *Master) node(id yarn.NodeID) *node {
+func (m *Master) nmClientFor(id yarn.NodeID) *nmClient {
 	if m.nodes[id] == nil {
-		n := &node{}
+		n := &nmClient{}
 		n.token.Store(&yarn.Token{})
 		n.ContainersClient = protocol.NewContainersClient(protocol.Options{
 			Addresses: []string{id.Address()}, User: m.site.User, Types: m.site.Types,
-			RetryTimeout: nodePatience, Token: func() yarn.Token { return *n.token.Load() },
+			RetryTimeout: nmRetryTimeout, Token: func() yarn.Token { return *n.token.Load() },
 		})
 		m.nodes[id] = n
 	}
@@ -106,7 +106,7 @@ func (m *Master) newContainer(grant yarn.Container, locality Locality) *Containe
 	return &Container{
 		ID: grant.ID.String(), Host: grant.Node.Host, Node: grant.Node.String(), Locality: locality,
 		Resources: client.Resources(m.site.Resources(grant.Size)),
-		am:        m, grant: grant, node: m.node(grant.Node), ended: make(chan struct{}),
+		am:        m, grant: grant, node: m.nmClientFor(grant.Node), ended: make(chan struct{}),
 	}
 }
 
@@ -128,7 +128,7 @@ func (c *Container) Start(ctx context.Context, p Process) error {
 		c.release(exitReleased, "The container could not be started.")
 		return fmt.Errorf("cannot start %s on %s: %w", c.ID, c.Node, yarnclient.Classify(err))
 	}
-	c.started, m.active = true, time.Now()
+	c.started, m.lastActivity = true, time.Now()
 	return nil
 }
 
@@ -139,7 +139,7 @@ func (c *Container) exitSoFar() error {
 }
 
 func (c *Container) start(ctx context.Context, p Process) error {
-	shipped, files := c.am.handover.Resources(), map[string]yarn.LocalResource{}
+	shipped, files := c.am.config.Resources(), map[string]yarn.LocalResource{}
 	for _, name := range p.Files {
 		file, found := shipped[name]
 		if !found {
@@ -155,14 +155,14 @@ func (c *Container) start(ctx context.Context, p Process) error {
 	if err != nil {
 		return err
 	}
-	brief, cancel := context.WithTimeout(ctx, startLimit)
+	limited, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	result, err := c.node.Start(brief, []yarn.StartRequest{{Launch: launch, Token: c.grant.Token}})
+	result, err := c.node.Start(limited, []yarn.StartRequest{{Launch: launch, Token: c.grant.Token}})
 	switch {
 	case err == nil && len(result.Failed) > 0:
 		return result.Failed[0].Err
-	case err != nil && ctx.Err() == nil && brief.Err() != nil:
-		return fmt.Errorf("%w within %v", client.ErrUnreachable, startLimit)
+	case err != nil && ctx.Err() == nil && limited.Err() != nil:
+		return fmt.Errorf("%w within %v", client.ErrUnreachable, startTimeout)
 	}
 	return err
 }
@@ -173,7 +173,7 @@ func (c *Container) Wait(ctx context.Context) error {
 	select {
 	case <-c.ended:
 	case <-ctx.Done():
-	case <-c.am.life.Done():
+	case <-c.am.lifetime.Done():
 	}
 	select {
 	case <-c.ended:
@@ -183,7 +183,7 @@ func (c *Container) Wait(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return context.Cause(c.am.life)
+	return context.Cause(c.am.lifetime)
 }
 
 // Release gives the container back, and has its process killed if that runs. It does nothing after the container's end.
@@ -195,10 +195,10 @@ func (c *Container) Release() {
 
 // release needs the AM's lock.
 func (c *Container) release(status int32, diagnostics string) {
-	if m := c.am; m.held[c.grant.ID] != nil {
+	if m := c.am; m.allocated[c.grant.ID] != nil {
 		c.end(status, diagnostics)
 		m.releases[c.grant.ID] = false
-		m.hurry()
+		m.heartbeatSoon()
 	}
 }
 
@@ -207,12 +207,12 @@ func (c *Container) end(status int32, diagnostics string) {
 	if status != 0 {
 		c.exit = &ExitError{Status: int(status), Diagnostics: strings.TrimSpace(diagnostics)}
 	}
-	delete(c.am.held, c.grant.ID)
+	delete(c.am.allocated, c.grant.ID)
 	close(c.ended)
 }
 
 // CopyLog copies one of the container's logs, such as "stdout", from its node. The log of a container that never
 // started is not found. After a failure, a part may have been written.
 func (c *Container) CopyLog(ctx context.Context, to io.Writer, name string) error {
-	return yarnclient.Classify(c.am.cluster.CopyLog(ctx, to, yarnclient.LogAt(c.grant.NodeHTTP, c.ID, name), 0))
+	return yarnclient.Classify(c.am.cluster.CopyLog(ctx, to, yarnclient.NewLogURL(c.grant.NodeHTTP, c.ID, name), 0))
 }

@@ -13,12 +13,12 @@ import (
 	"heddle/internal/yarnclient"
 )
 
-// gather is how long a change waits for others, so that a burst of them shares a heartbeat.
-const gather = time.Millisecond
+// coalesceDelay is how long a change waits for others, so that a burst of them shares a heartbeat.
+const coalesceDelay = time.Millisecond
 
 // register starts a session. A ResourceManager that has restarted knows nothing of our asks, blacklist and releases.
 func (m *Master) register(ctx context.Context) error {
-	registration, err := m.rm.Register(ctx, m.info)
+	registration, err := m.rm.Register(ctx, m.registerRequest)
 	if err != nil && !alreadyRegistered(err) {
 		return fmt.Errorf("cannot register the ApplicationMaster: %w", err)
 	}
@@ -30,10 +30,10 @@ func (m *Master) register(ctx context.Context) error {
 	if m.maxSize.IsZero() { // after a restart it would count only the nodes that are back
 		m.maxSize = registration.MaxSize
 	}
-	m.responseID, m.active = 0, time.Now()
+	m.responseID, m.lastActivity = 0, time.Now()
 	m.asks.resend()
-	for _, c := range m.held {
-		c.inDoubt = true
+	for _, c := range m.allocated {
+		c.needsProbe = true
 	}
 	for id := range m.releases {
 		m.releases[id] = false
@@ -47,42 +47,42 @@ func alreadyRegistered(err error) bool {
 	return errors.Is(err, yarn.ErrInvalidAMRequest) && strings.Contains(err.Error(), "Application Master is already registered")
 }
 
-// keepAlive sends heartbeats until the AM stops: quickly after anything has happened, and ever more slowly after.
-func (m *Master) keepAlive() {
+// heartbeatLoop sends heartbeats until the AM stops: quickly after anything has happened, and ever more slowly after.
+func (m *Master) heartbeatLoop() {
 	for {
 		m.mu.Lock()
-		pause := yarnclient.PollAfter(m.active)
+		pause := yarnclient.PollInterval(m.lastActivity)
 		m.mu.Unlock()
 		select {
-		case <-m.life.Done():
+		case <-m.lifetime.Done():
 			return
 		case <-m.wake:
-			time.Sleep(gather)
+			time.Sleep(coalesceDelay)
 		case <-time.After(pause):
 		}
-		if err := m.beat(m.life); err != nil {
+		if err := m.heartbeat(m.lifetime); err != nil {
 			m.stop(fmt.Errorf("%w: %w", ErrStopped, yarnclient.Classify(err)))
 		}
 	}
 }
 
-// hurry has the next heartbeat sent now. The caller holds the lock.
-func (m *Master) hurry() {
-	m.active = time.Now()
+// heartbeatSoon has the next heartbeat sent now. The caller holds the lock.
+func (m *Master) heartbeatSoon() {
+	m.lastActivity = time.Now()
 	select {
 	case m.wake <- struct{}{}:
 	default:
 	}
 }
 
-func (m *Master) beat(ctx context.Context) error {
+func (m *Master) heartbeat(ctx context.Context) error {
 	reply, err := m.rm.Allocate(ctx, m.nextRequest())
 	if errors.Is(err, yarn.ErrNotRegistered) {
 		return m.register(ctx)
 	}
 	if err == nil {
-		m.topology.note(reply)
-		m.take(reply, m.racksOf(ctx, reply.Allocated))
+		m.topology.observe(reply)
+		m.applyResponse(reply, m.racksOf(ctx, reply.Allocated))
 	}
 	return err
 }
@@ -104,7 +104,7 @@ func (m *Master) nextRequest() yarn.AllocateRequest {
 	return request
 }
 
-func (m *Master) take(reply yarn.AllocateResponse, racks map[string]string) {
+func (m *Master) applyResponse(reply yarn.AllocateResponse, racks map[string]string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.responseID = reply.ResponseID
@@ -112,26 +112,26 @@ func (m *Master) take(reply yarn.AllocateResponse, racks map[string]string) {
 		m.token.Store(&reply.AMRMToken)
 	}
 	for _, t := range reply.NMTokens {
-		m.node(t.Node).token.Store(&t.Token)
+		m.nmClientFor(t.Node).token.Store(&t.Token)
 	}
-	grants := slices.DeleteFunc(reply.Allocated, func(c yarn.Container) bool { return m.held[c.ID] != nil })
+	grants := slices.DeleteFunc(reply.Allocated, func(c yarn.Container) bool { return m.allocated[c.ID] != nil })
 	matches, surplus := m.asks.match(grants, racks)
 	for _, match := range matches {
 		c := m.newContainer(match.grant, match.locality)
-		m.held[match.grant.ID] = c
+		m.allocated[match.grant.ID] = c
 		match.waiter.granted <- c
 	}
 	for _, grant := range surplus {
 		m.releases[grant.ID] = false
 	}
 	for _, status := range reply.Completed { // a restarted ResourceManager may tell of an end twice
-		if c := m.held[status.ID]; c != nil {
+		if c := m.allocated[status.ID]; c != nil {
 			c.end(status.ExitStatus, status.Diagnostics)
-			m.active = time.Now()
+			m.lastActivity = time.Now()
 		}
 		delete(m.releases, status.ID)
 	}
 	if len(grants) > 0 { // the counts that the ResourceManager has are now too high
-		m.hurry()
+		m.heartbeatSoon()
 	}
 }

@@ -39,29 +39,29 @@ type Options struct {
 
 // A Master is a registered ApplicationMaster. It and its containers are safe for concurrent use.
 type Master struct {
-	site     yarnclient.Site
-	handover yarnclient.Handover
-	attempt  int
-	info     yarn.RegisterAMRequest
-	rm       *protocol.AMClient
-	cluster  *yarnclient.Client
-	token    atomic.Pointer[yarn.Token]
+	site            yarnclient.Site
+	config          yarnclient.AMConfig
+	attempt         int
+	registerRequest yarn.RegisterAMRequest
+	rm              *protocol.AMClient
+	cluster         *yarnclient.Client
+	token           atomic.Pointer[yarn.Token]
 
-	life       context.Context // its cause is what stopped the AM
+	lifetime   context.Context // its cause is what stopped the AM
 	stop       context.CancelCauseFunc
 	background sync.WaitGroup
 	wake       chan struct{} // there is something to tell the ResourceManager
 	topology   topology
 
-	mu         sync.Mutex
-	responseID int32
-	maxSize    yarn.Resource
-	progress   float32
-	active     time.Time // when something last happened, after which more is likely to
-	asks       askTable
-	nodes      map[yarn.NodeID]*node
-	held       map[yarn.ContainerID]*Container // granted, and neither ended nor released
-	releases   map[yarn.ContainerID]bool       // not yet confirmed; true once sent
+	mu           sync.Mutex
+	responseID   int32
+	maxSize      yarn.Resource
+	progress     float32
+	lastActivity time.Time // when something last happened, after which more is likely to
+	asks         askTable
+	nodes        map[yarn.NodeID]*nmClient
+	allocated    map[yarn.ContainerID]*Container // granted, and neither ended nor released
+	releases     map[yarn.ContainerID]bool       // not yet confirmed; true once sent
 
 	ignoresVCores bool // the scheduler has said so
 }
@@ -71,7 +71,7 @@ type Master struct {
 //
 // The AM has the settings of the [heddle/client.Client] that submitted it, or else its node's.
 func Register(ctx context.Context, options Options) (*Master, error) {
-	token, err := ownToken()
+	token, err := readAMRMToken()
 	if err != nil {
 		return nil, err
 	}
@@ -79,23 +79,23 @@ func Register(ctx context.Context, options Options) (*Master, error) {
 	if err != nil {
 		return nil, fmt.Errorf("CONTAINER_ID: %w", err)
 	}
-	handover, site, err := yarnclient.TakeHandover()
+	config, site, err := yarnclient.LoadAMConfig()
 	if err != nil {
 		return nil, err
 	}
-	m := newAM(site, token)
-	m.handover, m.attempt = handover, int(own.Attempt.Number)
-	m.info = yarn.RegisterAMRequest{Host: os.Getenv("NM_HOST"), RPCPort: -1, TrackingURL: options.TrackingURL}
+	m := newMaster(site, token)
+	m.config, m.attempt = config, int(own.Attempt.Number)
+	m.registerRequest = yarn.RegisterAMRequest{Host: os.Getenv("NM_HOST"), RPCPort: -1, TrackingURL: options.TrackingURL}
 	if err := m.register(ctx); err != nil {
 		m.Close()
 		return nil, yarnclient.Classify(err)
 	}
-	m.background.Go(m.keepAlive)
-	m.background.Go(m.keepProbing)
+	m.background.Go(m.heartbeatLoop)
+	m.background.Go(m.probeLoop)
 	return m, nil
 }
 
-func ownToken() (yarn.Token, error) {
+func readAMRMToken() (yarn.Token, error) {
 	path := os.Getenv("HADOOP_TOKEN_FILE_LOCATION")
 	if path == "" {
 		return yarn.Token{}, yarnclient.Invalidf("HADOOP_TOKEN_FILE_LOCATION is not set; an ApplicationMaster must be started by YARN")
@@ -115,12 +115,12 @@ func ownToken() (yarn.Token, error) {
 	return token, nil
 }
 
-func newAM(site yarnclient.Site, token yarn.Token) *Master {
+func newMaster(site yarnclient.Site, token yarn.Token) *Master {
 	m := &Master{
-		site: site, cluster: yarnclient.New(site.Settings), wake: make(chan struct{}, 1), active: time.Now(),
-		nodes: map[yarn.NodeID]*node{}, held: map[yarn.ContainerID]*Container{}, releases: map[yarn.ContainerID]bool{},
+		site: site, cluster: yarnclient.New(site.Settings), wake: make(chan struct{}, 1), lastActivity: time.Now(),
+		nodes: map[yarn.NodeID]*nmClient{}, allocated: map[yarn.ContainerID]*Container{}, releases: map[yarn.ContainerID]bool{},
 	}
-	m.life, m.stop = context.WithCancelCause(context.Background())
+	m.lifetime, m.stop = context.WithCancelCause(context.Background())
 	m.token.Store(&token)
 	options := site.Options(site.Scheduler)
 	options.RetryTimeout, options.Token = site.RetryTimeout, func() yarn.Token { return *m.token.Load() }
@@ -153,19 +153,19 @@ func (m *Master) SetProgress(done float64) {
 // diagnostics. Once the ResourceManager has recorded that, it removes the staged files and closes the AM. The
 // cluster kills the containers that are left.
 func (m *Master) Finish(ctx context.Context, outcome error) error {
-	if m.life.Err() != nil {
+	if m.lifetime.Err() != nil {
 		m.Close()
-		return context.Cause(m.life)
+		return context.Cause(m.lifetime)
 	}
-	m.halt()
+	m.stopBackground()
 	defer m.Close()
-	verdict := yarn.FinishAMRequest{Status: yarn.StatusSucceeded, TrackingURL: m.info.TrackingURL}
+	request := yarn.FinishAMRequest{Status: yarn.StatusSucceeded, TrackingURL: m.registerRequest.TrackingURL}
 	if outcome != nil {
-		verdict.Status = yarn.StatusFailed
-		verdict.Diagnostics = yarnclient.ClipDiagnostics(outcome.Error())
+		request.Status = yarn.StatusFailed
+		request.Diagnostics = yarnclient.ClipDiagnostics(outcome.Error())
 	}
-	for start := time.Now(); ; yarnclient.Pause(ctx, start) {
-		done, err := m.rm.Finish(ctx, verdict)
+	for start := time.Now(); ; yarnclient.WaitToPoll(ctx, start) {
+		done, err := m.rm.Finish(ctx, request)
 		if errors.Is(err, yarn.ErrNotRegistered) {
 			err = m.register(ctx)
 		}
@@ -173,7 +173,7 @@ func (m *Master) Finish(ctx context.Context, outcome error) error {
 			return yarnclient.Classify(err)
 		}
 		if done {
-			yarnclient.RemoveStaging(ctx, m.site, m.handover.Staging)
+			yarnclient.RemoveStaging(ctx, m.site, m.config.Staging)
 			return nil
 		}
 	}
@@ -182,7 +182,7 @@ func (m *Master) Finish(ctx context.Context, outcome error) error {
 // Close stops the heartbeats and drops the connections. If the process then exits without having called Finish, the
 // cluster counts a failed attempt, and may start another AM. Close may be called again, and after Finish.
 func (m *Master) Close() {
-	m.halt()
+	m.stopBackground()
 	m.rm.Close()
 	m.cluster.Close()
 	m.mu.Lock()
@@ -192,7 +192,7 @@ func (m *Master) Close() {
 	}
 }
 
-func (m *Master) halt() {
+func (m *Master) stopBackground() {
 	m.stop(ErrStopped)
 	m.background.Wait()
 }

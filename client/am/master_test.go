@@ -60,17 +60,17 @@ func (s scriptedRM) Allocate(_ context.Context, request yarn.AllocateRequest) (y
 }
 
 // register returns an AM that sends one heartbeat for each call of beat, which says what was sent.
-func register(t *testing.T) (m *Master, rm scriptedRM, beat func(*yarn.AllocateResponse) yarn.AllocateRequest) {
+func register(t *testing.T) (m *Master, rm scriptedRM, heartbeat func(*yarn.AllocateResponse) yarn.AllocateRequest) {
 	rm = scriptedRM{replies: make(chan *yarn.AllocateResponse, 1), requests: make(chan yarn.AllocateRequest, 1)}
 	address := serve(t, func(s *rpc.Server) { protocol.ServeAMProtocol(s, nil, rm) })
-	m = newAM(yarnclient.Site{Settings: yarnclient.Settings{Settings: protocol.Settings{Scheduler: address.String()}}}, token)
+	m = newMaster(yarnclient.Site{Settings: yarnclient.Settings{Settings: protocol.Settings{Scheduler: address.String()}}}, token)
 	t.Cleanup(m.Close)
 	if err := m.register(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	return m, rm, func(reply *yarn.AllocateResponse) yarn.AllocateRequest {
 		rm.replies <- reply
-		if err := m.beat(t.Context()); err != nil {
+		if err := m.heartbeat(t.Context()); err != nil {
 			t.Fatal(err)
 		}
 		return <-rm.requests
@@ -88,13 +88,13 @@ func TestSurplusRestartAndRepeatedEnd(t *testing.T) {
 		return []yarn.ResourceRequest{{Priority: 5, ResourceName: yarn.Anywhere, Size: small, Count: count}}
 	}
 	rolled := yarn.Token{Identifier: []byte("next"), Password: token.Password}
-	m, _, beat := register(t)
+	m, _, heartbeat := register(t)
 	w := m.asks.add(5, small, nil)
 	got := []yarn.AllocateRequest{
-		beat(&yarn.AllocateResponse{ResponseID: 1}),
-		beat(&yarn.AllocateResponse{ResponseID: 2, Allocated: []yarn.Container{grant(2), grant(3)}, AMRMToken: rolled}),
-		beat(nil),
-		beat(&yarn.AllocateResponse{ResponseID: 1, Completed: []yarn.ContainerStatus{end(2), end(3), end(2)}}),
+		heartbeat(&yarn.AllocateResponse{ResponseID: 1}),
+		heartbeat(&yarn.AllocateResponse{ResponseID: 2, Allocated: []yarn.Container{grant(2), grant(3)}, AMRMToken: rolled}),
+		heartbeat(nil),
+		heartbeat(&yarn.AllocateResponse{ResponseID: 1, Completed: []yarn.ContainerStatus{end(2), end(3), end(2)}}),
 	}
 	want := []yarn.AllocateRequest{
 		{ResponseID: 0, Asks: asks(1)},
@@ -114,7 +114,7 @@ func TestSurplusRestartAndRepeatedEnd(t *testing.T) {
 }
 
 func TestRequestsThatEndWithoutAGrant(t *testing.T) {
-	m, rm, beat := register(t)
+	m, rm, heartbeat := register(t)
 	for _, r := range []Request{
 		{Priority: -1}, {Hosts: []string{"*"}}, {Racks: []string{"rack"}}, {Resources: client.Resources{MemoryMB: 4096}},
 		{Hosts: []string{"n\xff"}}, {Racks: []string{strings.Repeat("/rack", 300)}},
@@ -129,11 +129,11 @@ func TestRequestsThatEndWithoutAGrant(t *testing.T) {
 		t.Errorf("got %v from an ended context", err)
 	}
 	m.SetBlacklist([]string{"*", "n\xff"})
-	if asks := beat(&yarn.AllocateResponse{ResponseID: 1}).Asks; len(asks) != 1 || asks[0].Count != 0 {
+	if asks := heartbeat(&yarn.AllocateResponse{ResponseID: 1}).Asks; len(asks) != 1 || asks[0].Count != 0 {
 		t.Errorf("asked for %v, want only a withdrawal", asks)
 	}
 	close(rm.replies)
-	m.background.Go(m.keepAlive)
+	m.background.Go(m.heartbeatLoop)
 	if _, err := m.Acquire(t.Context(), Request{}); !errors.Is(err, ErrStopped) {
 		t.Errorf("an ApplicationMaster that the cluster has dropped got %v", err)
 	}
@@ -156,9 +156,9 @@ func (n forgetfulNode) Statuses(context.Context, []yarn.ContainerID) (yarn.Statu
 func TestContainerLostWhileTheResourceManagerWasDown(t *testing.T) {
 	address := serve(t, func(s *rpc.Server) { protocol.ServeContainers(s, nil, forgetfulNode{knows: containerID(2)}) })
 	at := yarn.NodeID{Host: "127.0.0.1", Port: int32(address.Port)}
-	m, _, beat := register(t)
+	m, _, heartbeat := register(t)
 	first, second := m.asks.add(0, small, nil), m.asks.add(0, small, nil)
-	beat(&yarn.AllocateResponse{
+	heartbeat(&yarn.AllocateResponse{
 		ResponseID: 1, NMTokens: []yarn.NMToken{{Node: at, Token: token}},
 		Allocated: []yarn.Container{{ID: containerID(2), Node: at, Token: token}, {ID: containerID(3), Node: at, Token: token}},
 	})
@@ -171,13 +171,13 @@ func TestContainerLostWhileTheResourceManagerWasDown(t *testing.T) {
 	probe := func(want int) {
 		t.Helper()
 		now = now.Add(lostAfter)
-		if m.probe(t.Context(), now); len(m.held) != want {
-			t.Fatalf("%d containers are held, want %d", len(m.held), want)
+		if m.probe(t.Context(), now); len(m.allocated) != want {
+			t.Fatalf("%d containers are held, want %d", len(m.allocated), want)
 		}
 	}
 	probe(2)
 	probe(2)
-	beat(nil)
+	heartbeat(nil)
 	probe(2)
 	probe(1)
 	if _, released := m.releases[gone.grant.ID]; !released || !errors.Is(gone.Wait(t.Context()), ErrLost) {
@@ -188,9 +188,9 @@ func TestContainerLostWhileTheResourceManagerWasDown(t *testing.T) {
 func TestAContainerThatHasEndedStartsNothing(t *testing.T) {
 	address := serve(t, func(s *rpc.Server) { protocol.ServeContainers(s, nil, forgetfulNode{}) })
 	at := yarn.NodeID{Host: "127.0.0.1", Port: int32(address.Port)}
-	m, _, beat := register(t)
+	m, _, heartbeat := register(t)
 	first, second := m.asks.add(0, small, nil), m.asks.add(0, small, nil)
-	beat(&yarn.AllocateResponse{
+	heartbeat(&yarn.AllocateResponse{
 		ResponseID: 1, NMTokens: []yarn.NMToken{{Node: at, Token: token}},
 		Allocated: []yarn.Container{{ID: containerID(2), Node: at, Token: token}, {ID: containerID(3), Node: at, Token: token}},
 		Completed: []yarn.ContainerStatus{{ID: containerID(2), State: yarn.ContainerComplete, ExitStatus: yarn.ExitPreempted}},

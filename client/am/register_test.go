@@ -30,14 +30,14 @@ func (r registrar) Finish(_ context.Context, outcome yarn.FinishAMRequest) (bool
 
 func unregistered(t *testing.T, rm protocol.AMProtocol) *Master {
 	address := serve(t, func(s *rpc.Server) { protocol.ServeAMProtocol(s, nil, rm) })
-	m := newAM(yarnclient.Site{Settings: yarnclient.Settings{Settings: protocol.Settings{Scheduler: address.String()}}}, token)
+	m := newMaster(yarnclient.Site{Settings: yarnclient.Settings{Settings: protocol.Settings{Scheduler: address.String()}}}, token)
 	t.Cleanup(m.Close)
 	return m
 }
 
 func TestARefusedRegistrationIsAnError(t *testing.T) {
 	m := unregistered(t, registrar{})
-	m.info.TrackingURL = "http://x/\xff"
+	m.registerRequest.TrackingURL = "http://x/\xff"
 	if err := m.register(t.Context()); err == nil || !strings.Contains(err.Error(), "tracking_url") {
 		t.Errorf("got %v", err)
 	}

@@ -43,21 +43,21 @@ func (m *Master) Acquire(ctx context.Context, r Request) (*Container, error) {
 	if err != nil {
 		return nil, err
 	}
-	places := slices.Concat(r.Hosts, r.Racks)
-	if len(places) > 0 {
-		view, err := m.view(ctx, nil)
+	locations := slices.Concat(r.Hosts, r.Racks)
+	if len(locations) > 0 {
+		list, err := m.currentNodes(ctx, nil)
 		if err != nil {
 			return nil, err
 		}
 		for _, host := range r.Hosts {
-			if rack, known := view.racks[host]; known {
-				places = append(places, rack)
+			if rack, known := list.racks[host]; known {
+				locations = append(locations, rack)
 			}
 		}
 	}
 	m.mu.Lock()
-	w := m.asks.add(int32(r.Priority), size, places)
-	m.hurry()
+	w := m.asks.add(int32(r.Priority), size, locations)
+	m.heartbeatSoon()
 	m.mu.Unlock()
 
 	select {
@@ -65,8 +65,8 @@ func (m *Master) Acquire(ctx context.Context, r Request) (*Container, error) {
 		return c, nil
 	case <-ctx.Done():
 		err = ctx.Err()
-	case <-m.life.Done():
-		err = context.Cause(m.life)
+	case <-m.lifetime.Done():
+		err = context.Cause(m.lifetime)
 	}
 	m.withdraw(w)
 	return nil, err
@@ -76,7 +76,7 @@ func (m *Master) withdraw(w *waiter) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.asks.remove(w)
-	m.hurry()
+	m.heartbeatSoon()
 	select {
 	case c := <-w.granted:
 		c.release(exitReleased, "")
@@ -90,12 +90,12 @@ func (m *Master) check(r Request) (size yarn.Resource, err error) {
 		return size, yarnclient.Invalidf("the priority %d is not from 0 to %d", r.Priority, math.MaxInt32)
 	}
 	for _, host := range r.Hosts {
-		if !isPlace(host) || strings.Contains(host, "/") {
+		if !isResourceName(host) || strings.Contains(host, "/") {
 			return size, yarnclient.Invalidf("%.300q is not a host's name", host)
 		}
 	}
 	for _, rack := range r.Racks {
-		if !isPlace(rack) || !strings.HasPrefix(rack, "/") {
+		if !isResourceName(rack) || !strings.HasPrefix(rack, "/") {
 			return size, yarnclient.Invalidf("%.300q is not a rack's name, which begins with /", rack)
 		}
 	}
@@ -110,23 +110,23 @@ func (m *Master) check(r Request) (size yarn.Resource, err error) {
 	return size, m.site.CheckSize(size, m.maxSize, "queue")
 }
 
-// maxPlace is the longest name of a host or rack that Heddle's ResourceManager takes, in bytes.
-const maxPlace = 1 << 10
+// maxResourceName is the longest name of a host or rack that Heddle's ResourceManager takes, in bytes.
+const maxResourceName = 1 << 10
 
-func isPlace(name string) bool {
-	return name != "" && name != yarn.Anywhere && len(name) <= maxPlace && utf8.ValidString(name)
+func isResourceName(name string) bool {
+	return name != "" && name != yarn.Anywhere && len(name) <= maxResourceName && utf8.ValidString(name)
 }
 
 // SetBlacklist names the hosts on which the AM wants no more containers, in place of any earlier list.
 func (m *Master) SetBlacklist(hosts []string) {
 	list := map[string]bool{}
 	for _, host := range hosts {
-		if isPlace(host) { // no host has another name, and the ResourceManager would refuse the heartbeat
+		if isResourceName(host) { // no host has another name, and the ResourceManager would refuse the heartbeat
 			list[host] = true
 		}
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.asks.blacklist = list
-	m.hurry()
+	m.heartbeatSoon()
 }

@@ -34,8 +34,8 @@ type nodeList struct {
 	racks   map[string]string // by host
 }
 
-// note hears whether the nodes have changed.
-func (t *topology) note(reply yarn.AllocateResponse) {
+// observe hears whether the nodes have changed.
+func (t *topology) observe(reply yarn.AllocateResponse) {
 	if len(reply.UpdatedNodes) > 0 || reply.ClusterNodes != t.count {
 		t.stale.Store(true)
 	}
@@ -44,12 +44,12 @@ func (t *topology) note(reply yarn.AllocateResponse) {
 
 // Nodes lists the running nodes, as of the last heartbeat or so.
 func (m *Master) Nodes(ctx context.Context) ([]Node, error) {
-	view, err := m.view(ctx, nil)
+	list, err := m.currentNodes(ctx, nil)
 	if err != nil {
 		return nil, err
 	}
-	nodes := make([]Node, len(view.reports))
-	for i, r := range view.reports {
+	nodes := make([]Node, len(list.reports))
+	for i, r := range list.reports {
 		nodes[i] = Node{Host: r.ID.Host, Rack: r.Rack, Resources: client.Resources(m.site.Resources(r.Size))}
 	}
 	return nodes, nil
@@ -57,7 +57,7 @@ func (m *Master) Nodes(ctx context.Context) ([]Node, error) {
 
 // view returns the list of nodes, fetched anew if they have changed or it lacks the host of a grant. While the
 // ResourceManager is away, an old list will do.
-func (m *Master) view(ctx context.Context, grants []yarn.Container) (*nodeList, error) {
+func (m *Master) currentNodes(ctx context.Context, grants []yarn.Container) (*nodeList, error) {
 	t := &m.topology
 	t.fetching.Lock()
 	defer t.fetching.Unlock()
@@ -76,12 +76,12 @@ func (m *Master) view(ctx context.Context, grants []yarn.Container) (*nodeList, 
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot list the nodes: %w", yarnclient.Classify(err))
 	}
-	view := &nodeList{reports: reports, racks: map[string]string{}}
+	list := &nodeList{reports: reports, racks: map[string]string{}}
 	for _, r := range reports {
-		view.racks[r.ID.Host] = r.Rack
+		list.racks[r.ID.Host] = r.Rack
 	}
-	t.latest.Store(view)
-	return view, nil
+	t.latest.Store(list)
+	return list, nil
 }
 
 // racksOf is nil until a request has named a place.
@@ -89,6 +89,6 @@ func (m *Master) racksOf(ctx context.Context, grants []yarn.Container) map[strin
 	if len(grants) == 0 || m.topology.latest.Load() == nil {
 		return nil
 	}
-	view, _ := m.view(ctx, grants) // it cannot fail once there is a list
-	return view.racks
+	list, _ := m.currentNodes(ctx, grants) // it cannot fail once there is a list
+	return list.racks
 }

@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	federation = "federation"
-	services   = "the YARN service framework"
-	listApps   = "application -list -appStates ALL"
+	federation  = "federation"
+	services    = "the YARN service framework"
+	listAllApps = "application -list -appStates ALL"
 
 	longestLifetime = 100 * 365 * 24 * 3600 // seconds; people write more to mean none
 )
@@ -44,10 +44,10 @@ var applicationCommand = command{
 			{name: "-status", values: "ID", usage: "show an application", verb: connected(showApplication), takes: []string{"-appTypes"}},
 			{name: "-kill", values: "ID...", usage: "kill applications, and wait until they have ended", verb: connected(killApplications)},
 			{name: "-appId", values: "ID", usage: "the application to change"},
-			{name: "-changeQueue", values: "QUEUE", usage: "move it to a queue", verb: changeApp("-appId", moveApp), needs: "-appId"},
-			{name: "-updatePriority", values: "N", usage: "set its priority", verb: changeApp("-appId", prioritiseApp), needs: "-appId"},
-			{name: "-updateLifetime", values: "SECONDS", usage: "end it so long from now", verb: changeApp("-appId", expireApp), needs: "-appId"},
-			{name: "-movetoqueue", values: "ID", usage: "the older form of -changeQueue", verb: changeApp("-movetoqueue", moveApp), needs: "-queue"},
+			{name: "-changeQueue", values: "QUEUE", usage: "move it to a queue", verb: changeApp("-appId", changeQueue), needs: "-appId"},
+			{name: "-updatePriority", values: "N", usage: "set its priority", verb: changeApp("-appId", updatePriority), needs: "-appId"},
+			{name: "-updateLifetime", values: "SECONDS", usage: "end it so long from now", verb: changeApp("-appId", updateLifetime), needs: "-appId"},
+			{name: "-movetoqueue", values: "ID", usage: "the older form of -changeQueue", verb: changeApp("-movetoqueue", changeQueue), needs: "-queue"},
 			{name: "-queue", values: "QUEUE", usage: "with -movetoqueue: where to"},
 		},
 		lacks: map[string][]string{
@@ -58,24 +58,24 @@ var applicationCommand = command{
 	},
 }
 
-func listApplications(ctx context.Context, c *call) error {
+func listApplications(ctx context.Context, c *commandLine) error {
 	all, words := upTo(yarn.AppKilled), c.list("-appStates")
 	states, bad := parseEnums(words, all)
 	switch {
 	case strings.EqualFold(bad, "ALL"):
 		states = all
 	case bad != "":
-		c.say("The application state %s is invalid.", bad)
-		c.say("The valid application state can be one of the following: ALL,%s", strings.Join(names(all), ","))
+		c.printLine("The application state %s is invalid.", bad)
+		c.printLine("The valid application state can be one of the following: ALL,%s", strings.Join(names(all), ","))
 		return exitStatus(statusReturned)
 	case len(words) == 0:
 		states = []yarn.AppState{yarn.AppSubmitted, yarn.AppAccepted, yarn.AppRunning}
 	}
 	filter := yarn.AppFilter{States: states, Types: each(c.list("-appTypes"), strings.ToUpper), Tags: c.list("-appTags")}
 	// Java's clients lower the case of the tags that they submit, and other clients may not.
-	asked := filter
-	asked.Tags = slices.Compact(slices.Sorted(slices.Values(slices.Concat(filter.Tags, each(filter.Tags, strings.ToLower)))))
-	apps, err := c.RM.Apps(ctx, asked)
+	requested := filter
+	requested.Tags = slices.Compact(slices.Sorted(slices.Values(slices.Concat(filter.Tags, each(filter.Tags, strings.ToLower)))))
+	apps, err := c.RM.Apps(ctx, requested)
 	if err != nil {
 		return err
 	}
@@ -83,23 +83,23 @@ func listApplications(ctx context.Context, c *call) error {
 	if c.has("--json") {
 		return printJSON(each(apps, c.appJSON))
 	}
-	return c.show(appTable(filter, apps), nil)
+	return c.show(formatAppList(filter, apps), nil)
 }
 
-func showApplication(ctx context.Context, c *call) error {
+func showApplication(ctx context.Context, c *commandLine) error {
 	id, err := yarn.ParseAppID(c.value("-status"))
 	if err != nil {
 		return returnedf("%w", err)
 	}
 	app, err := c.RM.App(ctx, id)
 	if err != nil {
-		return c.absent(err, id, map[error]string{yarn.ErrAppNotFound: "Application"}, listApps)
+		return c.reportNotFound(err, id, map[error]string{yarn.ErrAppNotFound: "Application"}, listAllApps)
 	}
-	return c.show(appPage(app), c.appJSON(app))
+	return c.show(formatAppReport(app), c.appJSON(app))
 }
 
 // killApplications succeeds if any of them exists, as Hadoop's does.
-func killApplications(ctx context.Context, c *call) error {
+func killApplications(ctx context.Context, c *commandLine) error {
 	var ids []yarn.AppID
 	for _, word := range strings.Fields(strings.Join(c.given["-kill"], " ")) {
 		id, err := yarn.ParseAppID(word)
@@ -112,7 +112,7 @@ func killApplications(ctx context.Context, c *call) error {
 	for _, id := range ids {
 		switch app, err := killApplication(ctx, c, id); {
 		case errors.Is(err, yarn.ErrAppNotFound):
-			c.say("Application with id '%v' doesn't exist in RM.", id)
+			c.printLine("Application with id '%v' doesn't exist in RM.", id)
 		case err != nil:
 			return err
 		default:
@@ -120,33 +120,33 @@ func killApplications(ctx context.Context, c *call) error {
 		}
 	}
 	if len(ended) == 0 {
-		return c.tryList(listApps)
+		return c.suggestList(listAllApps)
 	}
 	return c.show("", each(ended, c.appJSON))
 }
 
-func killApplication(ctx context.Context, c *call, id yarn.AppID) (yarn.AppReport, error) {
+func killApplication(ctx context.Context, c *commandLine, id yarn.AppID) (yarn.AppReport, error) {
 	app, err := c.RM.App(ctx, id)
 	if err != nil || c.alreadyEnded(app) {
 		return app, err
 	}
-	c.say("Killing application %v", id)
+	c.printLine("Killing application %v", id)
 	if err := c.Kill(ctx, id, ""); err != nil {
 		return app, err
 	}
 	return c.RM.App(ctx, id)
 }
 
-func (c *call) alreadyEnded(app yarn.AppReport) bool {
+func (c *commandLine) alreadyEnded(app yarn.AppReport) bool {
 	if app.State.Ended() {
-		c.say("Application %v has already finished ", app.ID)
+		c.printLine("Application %v has already finished ", app.ID)
 	}
 	return app.State.Ended()
 }
 
 // changeApp changes the application that a flag names. Its JSON is the application afterwards.
-func changeApp(idFlag string, change func(context.Context, *call, yarn.AppID) error) verb {
-	return connected(func(ctx context.Context, c *call) error {
+func changeApp(idFlag string, change func(context.Context, *commandLine, yarn.AppID) error) verb {
+	return connected(func(ctx context.Context, c *commandLine) error {
 		id, err := yarn.ParseAppID(c.value(idFlag))
 		if err != nil {
 			return err
@@ -162,52 +162,52 @@ func changeApp(idFlag string, change func(context.Context, *call, yarn.AppID) er
 	})
 }
 
-func moveApp(ctx context.Context, c *call, id yarn.AppID) error {
+func changeQueue(ctx context.Context, c *commandLine, id yarn.AppID) error {
 	if app, err := c.RM.App(ctx, id); err != nil || c.alreadyEnded(app) {
 		return err
 	}
 	queue := cmp.Or(c.value("-changeQueue"), c.value("-queue"))
-	c.say("Moving application %v to queue %s", id, queue)
+	c.printLine("Moving application %v to queue %s", id, queue)
 	if err := c.RM.Move(ctx, id, queue); err != nil {
 		return err
 	}
-	c.say("Successfully completed move.")
+	c.printLine("Successfully completed move.")
 	return nil
 }
 
-func prioritiseApp(ctx context.Context, c *call, id yarn.AppID) error {
-	asked, err := c.number("-updatePriority", 0, math.MinInt32, math.MaxInt32)
+func updatePriority(ctx context.Context, c *commandLine, id yarn.AppID) error {
+	requested, err := c.number("-updatePriority", 0, math.MinInt32, math.MaxInt32)
 	if err != nil {
 		return err
 	}
-	c.say("Updating priority of an application %v", id)
-	switch got, err := c.RM.SetPriority(ctx, id, int32(asked)); {
+	c.printLine("Updating priority of an application %v", id)
+	switch got, err := c.RM.SetPriority(ctx, id, int32(requested)); {
 	case err != nil:
 		return err
-	case int64(got) == asked:
-		c.say("Successfully updated the application %v with priority '%d'", id, got)
+	case int64(got) == requested:
+		c.printLine("Successfully updated the application %v with priority '%d'", id, got)
 	default:
-		c.say("Updated priority of an application  %v to cluster max priority OR keeping old priority as application is in final states", id)
+		c.printLine("Updated priority of an application  %v to cluster max priority OR keeping old priority as application is in final states", id)
 	}
 	return nil
 }
 
-func expireApp(ctx context.Context, c *call, id yarn.AppID) error {
+func updateLifetime(ctx context.Context, c *commandLine, id yarn.AppID) error {
 	seconds, err := c.number("-updateLifetime", 0, math.MinInt32, math.MaxInt64)
 	if err != nil {
 		return err
 	}
 	seconds = min(seconds, longestLifetime)
-	asked := time.Now().Add(time.Duration(seconds) * time.Second).Truncate(time.Millisecond)
-	c.say("Updating timeout for given timeoutType: LIFETIME of an application %v", id)
-	got, err := c.RM.SetExpiry(ctx, id, asked)
+	requested := time.Now().Add(time.Duration(seconds) * time.Second).Truncate(time.Millisecond)
+	c.printLine("Updating timeout for given timeoutType: LIFETIME of an application %v", id)
+	got, err := c.RM.SetExpiry(ctx, id, requested)
 	if err != nil {
 		return err
 	}
 	outcome := fmt.Sprintf("Successfully updated LIFETIME of an application %v", id)
-	if !got.Equal(asked) {
+	if !got.Equal(requested) {
 		outcome = fmt.Sprintf("Updated lifetime of an application  %v to queue max/default lifetime", id)
 	}
-	c.say("%s. New expiry time is %s", outcome, got.Format(expiryLayout))
+	c.printLine("%s. New expiry time is %s", outcome, got.Format(expiryLayout))
 	return nil
 }

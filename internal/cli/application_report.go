@@ -14,10 +14,10 @@ const expiryLayout = "2006-01-02T15:04:05.000-0700"
 
 var logStatusNames = []string{notAvailable, "DISABLED", "NOT_START", "RUNNING", "SUCCEEDED", "FAILED", "TIME_OUT", "RUNNING_WITH_FAILURE"}
 
-// appTable is the list of Hadoop's ApplicationCLI.
-func appTable(f yarn.AppFilter, apps []yarn.AppReport) string {
+// formatAppList is the list of Hadoop's ApplicationCLI.
+func formatAppList(f yarn.AppFilter, apps []yarn.AppReport) string {
 	const row = "%30s\t%20s\t%20s\t%10s\t%10s\t%18s\t%18s\t%15s\t%35s"
-	var p page
+	var p plainText
 	p.linef("Total number of applications (application-types: [%s], states: [%s] and tags: [%s]):%s",
 		strings.Join(f.Types, ", "), strings.Join(names(f.States), ", "), strings.Join(f.Tags, ", "), len(apps))
 	p.linef(row, "Application-Id", "Application-Name", "Application-Type", "User", "Queue", "State", "Final-State", "Progress", "Tracking-URL")
@@ -27,9 +27,9 @@ func appTable(f yarn.AppFilter, apps []yarn.AppReport) string {
 	return p.String()
 }
 
-func appPage(a yarn.AppReport) string {
+func formatAppReport(a yarn.AppReport) string {
 	const seconds = "%d MB-seconds, %d vcore-seconds"
-	var p page
+	var p plainText
 	p.linef("Application Report : ")
 	p.field("Application-Id", a.ID)
 	p.field("Application-Name", a.Name)
@@ -91,7 +91,7 @@ type appJSON struct {
 }
 
 // appJSON gives 0 where Hadoop gives -1, as it does for what an ended application holds.
-func (c *call) appJSON(a yarn.AppReport) appJSON {
+func (c *commandLine) appJSON(a yarn.AppReport) appJSON {
 	return appJSON{
 		ID: a.ID.String(), Name: a.Name, Type: a.Type, User: a.User, Queue: a.Queue,
 		Tags: append([]string{}, slices.Sorted(slices.Values(a.Tags))...), Priority: a.Priority,
@@ -99,7 +99,7 @@ func (c *call) appJSON(a yarn.AppReport) appJSON {
 		Started: a.Submitted.UTC(), Finished: a.Finished.UTC(), Expires: a.Expires.UTC(),
 		Containers: max(0, a.Usage.Containers), Allocated: amounts(c.Settings().Types, a.Usage.Used.Max(yarn.Resource{})),
 		MemorySeconds: max(0, a.Usage.MemorySeconds), VCoreSeconds: max(0, a.Usage.VCoreSeconds),
-		TrackingURL: known(a.TrackingURL), Diagnostics: known(a.Diagnostics), Label: a.Label, AMLabel: a.AMLabel,
+		TrackingURL: blankIfNA(a.TrackingURL), Diagnostics: blankIfNA(a.Diagnostics), Label: a.Label, AMLabel: a.AMLabel,
 		PreemptedMemorySeconds: max(0, a.Usage.Preempted.MemorySeconds), PreemptedVCoreSeconds: max(0, a.Usage.Preempted.VCoreSeconds),
 	}
 }

@@ -29,7 +29,7 @@ var attemptCommand = command{
 	},
 }
 
-func listAttempts(ctx context.Context, c *call) error {
+func listAttempts(ctx context.Context, c *commandLine) error {
 	id, err := yarn.ParseAppID(c.value("-list"))
 	if err != nil {
 		return err
@@ -40,16 +40,16 @@ func listAttempts(ctx context.Context, c *call) error {
 	}
 	slices.SortFunc(attempts, func(a, b yarn.AttemptReport) int { return cmp.Compare(a.ID.Number, b.ID.Number) })
 	const row = "%30s\t%20s\t%35s\t%35s"
-	var p page
+	var p plainText
 	p.linef("Total number of application attempts :%s", len(attempts))
 	p.linef(row, "ApplicationAttempt-Id", "State", "AM-Container-Id", "Tracking-URL")
 	for _, a := range attempts {
-		p.linef(row, a.ID, a.State, amOf(a), a.TrackingURL)
+		p.linef(row, a.ID, a.State, amContainer(a), a.TrackingURL)
 	}
 	return c.show(p.String(), each(attempts, newAttemptJSON))
 }
 
-func showAttempt(ctx context.Context, c *call) error {
+func showAttempt(ctx context.Context, c *commandLine) error {
 	id, err := yarn.ParseAttemptID(c.value("-status"))
 	if err != nil {
 		return err
@@ -57,13 +57,13 @@ func showAttempt(ctx context.Context, c *call) error {
 	a, err := c.RM.Attempt(ctx, id)
 	if err != nil {
 		subjects := map[error]string{yarn.ErrAppNotFound: "Application for AppAttempt", yarn.ErrAttemptNotFound: "Application Attempt"}
-		return c.absent(err, id, subjects, "applicationattempt -list "+id.App.String())
+		return c.reportNotFound(err, id, subjects, "applicationattempt -list "+id.App.String())
 	}
-	var p page
+	var p plainText
 	p.linef("Application Attempt Report : ")
 	p.field("ApplicationAttempt-Id", a.ID)
 	p.field("State", a.State)
-	p.field("AMContainer", amOf(a))
+	p.field("AMContainer", amContainer(a))
 	p.field("Tracking-URL", a.TrackingURL)
 	p.field("RPC Port", a.RPCPort)
 	p.field("AM Host", a.Host)
@@ -71,19 +71,19 @@ func showAttempt(ctx context.Context, c *call) error {
 	return c.show(p.String(), newAttemptJSON(a))
 }
 
-func failAttempt(ctx context.Context, c *call) error {
+func failAttempt(ctx context.Context, c *commandLine) error {
 	id, err := yarn.ParseAttemptID(c.value("-fail"))
 	if err != nil {
 		return err
 	}
-	c.say("Failing attempt %v of application %v", id, id.App)
+	c.printLine("Failing attempt %v of application %v", id, id.App)
 	if err := c.RM.FailAttempt(ctx, id); err != nil {
 		return err
 	}
 	return c.done()
 }
 
-func amOf(a yarn.AttemptReport) string {
+func amContainer(a yarn.AttemptReport) string {
 	if a.AM == (yarn.ContainerID{}) {
 		return notAvailable
 	}
@@ -102,7 +102,7 @@ type attemptJSON struct {
 
 func newAttemptJSON(a yarn.AttemptReport) attemptJSON {
 	return attemptJSON{
-		ID: a.ID.String(), State: a.State.String(), AM: known(amOf(a)), Started: a.Started.UTC(), Finished: a.Finished.UTC(),
-		TrackingURL: known(a.TrackingURL), Diagnostics: known(a.Diagnostics),
+		ID: a.ID.String(), State: a.State.String(), AM: blankIfNA(amContainer(a)), Started: a.Started.UTC(), Finished: a.Finished.UTC(),
+		TrackingURL: blankIfNA(a.TrackingURL), Diagnostics: blankIfNA(a.Diagnostics),
 	}
 }

@@ -67,7 +67,7 @@ func setupCheck(flags *flag.FlagSet) action {
 		if target = cmp.Or(target, conf.Dir(config.dir)); target == "" {
 			return usagef("name a directory or a file, or set HADOOP_CONF_DIR")
 		}
-		askNoNameServer()
+		disableDNS()
 		report := check(ctx, target, config.overrides, role)
 		if *asJSON {
 			err = printJSON(report)
@@ -81,9 +81,9 @@ func setupCheck(flags *flag.FlagSet) action {
 	}
 }
 
-// askNoNameServer leaves this process only /etc/hosts to resolve names with. The daemons' code looks up hosts that the
+// disableDNS leaves this process only /etc/hosts to resolve names with. The daemons' code looks up hosts that the
 // files name, and those may be another network's.
-func askNoNameServer() {
+func disableDNS() {
 	net.DefaultResolver = &net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) {
 		return nil, errors.New("heddle check asks no name server")
 	}}

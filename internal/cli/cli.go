@@ -42,7 +42,7 @@ var commands = []command{
 	rmadminCommand,
 	completionCommand,
 	versionCommand,
-	keeperCommand,
+	supervisorCommand,
 	cleanUpCommand,
 	runAMCommand,
 }
@@ -112,14 +112,14 @@ func Main(args []string) int {
 		if program() == "yarn" {
 			err = statusError{err, 1}
 		}
-		return report(program(), err)
+		return reportError(program(), err)
 	}
 	ctx, stop := untilSignal()
 	defer stop()
 	if err = c.run(ctx, args); errors.Is(err, context.Canceled) && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	return report(program()+" "+c.name, err)
+	return reportError(program()+" "+c.name, err)
 }
 
 func find(name string) (command, error) {
@@ -158,8 +158,8 @@ func (c command) run(ctx context.Context, args []string) error {
 	return err
 }
 
-// report prints an error, and returns the exit status that it stands for.
-func report(who string, err error) int {
+// reportError prints an error, and returns the exit status that it stands for.
+func reportError(who string, err error) int {
 	if err == nil {
 		return 0
 	}

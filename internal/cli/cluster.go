@@ -25,13 +25,13 @@ var clusterCommand = command{
 	},
 }
 
-func listLabels(ctx context.Context, c *call) error {
+func listLabels(ctx context.Context, c *commandLine) error {
 	labels, err := c.RM.Labels(ctx)
 	if err != nil {
 		return err
 	}
 	slices.SortFunc(labels, func(a, b yarn.Label) int { return strings.Compare(a.Name, b.Name) })
-	var p page
+	var p plainText
 	p.linef("Node Labels: %s", strings.Join(each(labels, func(l yarn.Label) string {
 		return fmt.Sprintf("<%s:exclusivity=%t>", l.Name, l.Exclusive)
 	}), ","))

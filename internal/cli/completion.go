@@ -17,10 +17,10 @@ var completionCommand = command{
 	setup:    func(*flag.FlagSet) action { return printCompletion },
 }
 
-// completed is the table of commands. The table holds this command, so it cannot be named before init.
-var completed []command
+// completionCommands is the table of commands. The table holds this command, so it cannot be named before init.
+var completionCommands []command
 
-func init() { completed = commands }
+func init() { completionCommands = commands }
 
 // In each script, %[1]s is the program, %[2]s its commands, and %[3]s the cases that give each command's flags.
 var completionScripts = map[string]string{
@@ -57,7 +57,7 @@ func printCompletion(_ context.Context, shell []string) error {
 	}
 	var listed []string
 	var cases strings.Builder
-	for _, c := range completed {
+	for _, c := range completionCommands {
 		if c.summary == "" {
 			continue
 		}

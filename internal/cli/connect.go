@@ -33,39 +33,39 @@ func withClient(c *conf.Config, use func(*yarnclient.Client) error) error {
 	return explainUnreachable(use(cluster), c, clientAddressKey)
 }
 
-// greet makes a first call, so that an address where nothing answers is reported in seconds. A refusal is an answer.
+// probe makes a first call, so that an address where nothing answers is reported in seconds. A refusal is an answer.
 // Several addresses are given the time that a failover takes.
-func greet(ctx context.Context, addresses []string, call func(context.Context) error) error {
-	patience, failover := 5*time.Second, len(addresses) > 1
+func probe(ctx context.Context, addresses []string, call func(context.Context) error) error {
+	timeout, failover := 5*time.Second, len(addresses) > 1
 	if failover {
-		patience = 20 * time.Second
+		timeout = 20 * time.Second
 	}
-	brief, cancel := context.WithTimeout(ctx, patience)
+	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	silent := fmt.Errorf("%w from %s within %v", protocol.ErrUnreachable, strings.Join(addresses, " or "), patience)
+	noAnswer := fmt.Errorf("%w from %s within %v", protocol.ErrUnreachable, strings.Join(addresses, " or "), timeout)
 	for {
-		switch err := call(brief); {
+		switch err := call(limited); {
 		case ctx.Err() != nil:
 			return ctx.Err()
-		case err != nil && brief.Err() != nil:
-			return silent
+		case err != nil && limited.Err() != nil:
+			return noAnswer
 		case !errors.Is(err, protocol.ErrUnreachable) && !errors.Is(err, yarn.ErrStandby):
 			return nil
 		case !failover:
 			return err
 		default:
-			silent = fmt.Errorf("no ResourceManager became active within %v: %w", patience, err)
+			noAnswer = fmt.Errorf("no ResourceManager became active within %v: %w", timeout, err)
 		}
 		select {
 		case <-time.After(200 * time.Millisecond):
-		case <-brief.Done():
+		case <-limited.Done():
 		}
 	}
 }
 
-func greetRM(ctx context.Context, cluster *yarnclient.Client) error {
+func probeRM(ctx context.Context, cluster *yarnclient.Client) error {
 	s := cluster.Settings()
-	return greet(ctx, s.AtEachPeer(s.Client), func(ctx context.Context) error {
+	return probe(ctx, s.AtEachPeer(s.Client), func(ctx context.Context) error {
 		_, err := cluster.RM.Metrics(ctx)
 		return err
 	})
@@ -73,15 +73,15 @@ func greetRM(ctx context.Context, cluster *yarnclient.Client) error {
 
 // activeWeb is the web address of the ResourceManager that is active, or soon will be.
 func activeWeb(ctx context.Context, s yarnclient.Settings) (address string, err error) {
-	err = greet(ctx, s.AtEachPeer(s.Web), func(ctx context.Context) (err error) {
+	err = probe(ctx, s.AtEachPeer(s.Web), func(ctx context.Context) (err error) {
 		address, err = s.ActiveWeb(ctx)
 		return err
 	})
 	return address, err
 }
 
-// askWeb calls one of the ResourceManager's routes, and decodes its answer.
-func askWeb(ctx context.Context, c *conf.Config, s yarnclient.Settings, route string, answer any) error {
+// getWebJSON calls one of the ResourceManager's routes, and decodes its answer.
+func getWebJSON(ctx context.Context, c *conf.Config, s yarnclient.Settings, route string, answer any) error {
 	host, err := activeWeb(ctx, s)
 	if err != nil {
 		return explainUnreachable(err, c, webAddressKey)

@@ -36,7 +36,7 @@ var containerCommand = command{
 	},
 }
 
-func listContainers(ctx context.Context, c *call) error {
+func listContainers(ctx context.Context, c *commandLine) error {
 	id, err := latestAttempt(ctx, c, c.value("-list"))
 	if err != nil {
 		return err
@@ -47,7 +47,7 @@ func listContainers(ctx context.Context, c *call) error {
 	}
 	slices.SortFunc(containers, func(a, b yarn.ContainerReport) int { return a.ID.Compare(b.ID) })
 	const row = "%30s\t%20s\t%20s\t%20s\t%20s\t%20s\t%35s"
-	var p page
+	var p plainText
 	p.linef("Total number of containers :%s", len(containers))
 	p.linef(row, "Container-Id", "Start Time", "Finish Time", "State", "Host", "Node Http Address", "LOG-URL")
 	for _, r := range containers {
@@ -57,7 +57,7 @@ func listContainers(ctx context.Context, c *call) error {
 }
 
 // latestAttempt reads the id of an attempt, or of an application.
-func latestAttempt(ctx context.Context, c *call, text string) (yarn.AttemptID, error) {
+func latestAttempt(ctx context.Context, c *commandLine, text string) (yarn.AttemptID, error) {
 	if id, err := yarn.ParseAppID(text); err == nil {
 		app, err := c.RM.App(ctx, id)
 		return app.Attempt, err
@@ -69,20 +69,20 @@ func latestAttempt(ctx context.Context, c *call, text string) (yarn.AttemptID, e
 	return id, nil
 }
 
-func showContainer(ctx context.Context, c *call) error {
+func showContainer(ctx context.Context, c *commandLine) error {
 	id, err := yarn.ParseContainerID(c.value("-status"))
 	if err != nil {
 		return err
 	}
 	r, err := c.RM.Container(ctx, id)
 	if err != nil {
-		return c.absent(err, id, map[error]string{
+		return c.reportNotFound(err, id, map[error]string{
 			yarn.ErrAppNotFound:       "Application for Container",
 			yarn.ErrAttemptNotFound:   "Application Attempt for Container",
 			yarn.ErrContainerNotFound: "Container",
 		}, "container -list "+id.Attempt.String())
 	}
-	var p page
+	var p plainText
 	p.linef("Container Report : ")
 	p.field("Container-Id", r.ID)
 	p.field("Start-Time", epochMillis(r.Created))
@@ -101,7 +101,7 @@ func showContainer(ctx context.Context, c *call) error {
 	return c.show(p.String(), c.containerJSON(r))
 }
 
-func signalContainer(ctx context.Context, c *call) error {
+func signalContainer(ctx context.Context, c *commandLine) error {
 	words := slices.Concat(c.given["-signal"], signalNames[:1])
 	id, err := yarn.ParseContainerID(words[0])
 	if err != nil {
@@ -111,7 +111,7 @@ func signalContainer(ctx context.Context, c *call) error {
 	if at < 0 {
 		return fmt.Errorf("%q is not a signal; give one of %s", words[1], strings.Join(signalNames, ", "))
 	}
-	c.say("Signalling container %v", id)
+	c.printLine("Signalling container %v", id)
 	if err := c.RM.Signal(ctx, yarn.ContainerSignal{ID: id, Signal: yarn.SignalThreadDump + yarn.Signal(at)}); err != nil {
 		return err
 	}
@@ -130,10 +130,10 @@ type containerJSON struct {
 	Diagnostics string           `json:"diagnostics"`
 }
 
-func (c *call) containerJSON(r yarn.ContainerReport) containerJSON {
+func (c *commandLine) containerJSON(r yarn.ContainerReport) containerJSON {
 	j := containerJSON{
 		ID: r.ID.String(), State: r.State.String(), Node: r.Node.String(), Size: amounts(c.Settings().Types, r.Size),
-		Started: r.Created.UTC(), Finished: r.Finished.UTC(), LogURL: r.LogURL, Diagnostics: known(r.Diagnostics),
+		Started: r.Created.UTC(), Finished: r.Finished.UTC(), LogURL: r.LogURL, Diagnostics: blankIfNA(r.Diagnostics),
 	}
 	if r.State == yarn.ContainerComplete {
 		j.ExitStatus = &r.ExitStatus

@@ -17,14 +17,14 @@ import (
 // so that every line is where scripts expect it.
 const notAvailable = "N/A"
 
-// A page is output laid out as Hadoop's, with every value made printable.
-type page struct{ strings.Builder }
+// A plainText is output laid out as Hadoop's, with every value made printable.
+type plainText struct{ strings.Builder }
 
 // A paragraph is a value that may have several lines.
 type paragraph string
 
 // linef prints each value as text, so the format has only %s verbs.
-func (p *page) linef(format string, values ...any) {
+func (p *plainText) linef(format string, values ...any) {
 	fmt.Fprintf(p, format+"\n", each(values, func(value any) any {
 		if text, ok := value.(paragraph); ok {
 			return printable(string(text))
@@ -33,10 +33,10 @@ func (p *page) linef(format string, values ...any) {
 	})...)
 }
 
-func (p *page) field(label string, value any) { p.linef("\t%s : %s", label, value) }
+func (p *plainText) field(label string, value any) { p.linef("\t%s : %s", label, value) }
 
 // box draws a table with borders and centred cells. Hadoop: FormattingCLIUtils.
-func (p *page) box(title string, rows [][]string) {
+func (p *plainText) box(title string, rows [][]string) {
 	widths := make([]int, len(rows[0]))
 	for _, row := range rows {
 		for i, cell := range row {
@@ -114,8 +114,8 @@ func amounts(types yarn.ResourceTypes, r yarn.Resource) map[string]int64 {
 	return byName
 }
 
-// known is "" for Hadoop's "N/A".
-func known(text string) string {
+// blankIfNA is "" for Hadoop's "N/A".
+func blankIfNA(text string) string {
 	if text == notAvailable {
 		return ""
 	}

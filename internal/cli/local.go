@@ -147,19 +147,19 @@ var cleanUpCommand = command{
 	},
 }
 
-var keeperCommand = command{
-	name:     local.KeeperCommand,
+var supervisorCommand = command{
+	name:     local.SupervisorCommand,
 	about:    "Runs the command of `heddle local`, which starts this.",
 	operands: true,
-	setup:    func(*flag.FlagSet) action { return runKeeper },
+	setup:    func(*flag.FlagSet) action { return runSupervisor },
 }
 
-// runKeeper gives a shell's statuses for a command that cannot be started.
-func runKeeper(ctx context.Context, words []string) error {
+// runSupervisor gives a shell's statuses for a command that cannot be started.
+func runSupervisor(ctx context.Context, words []string) error {
 	if len(words) == 0 {
 		return usagef("no command")
 	}
-	switch status, err := local.RunKeeper(ctx, words); {
+	switch status, err := local.RunSupervisor(ctx, words); {
 	case err == nil:
 		return exitStatus(status)
 	case errors.Is(err, context.Canceled):

@@ -59,7 +59,7 @@ type logPrinter interface {
 	finish(ended bool) error
 }
 
-func runLogs(ctx context.Context, c *call) error {
+func runLogs(ctx context.Context, c *commandLine) error {
 	query, err := parseLogQuery(c)
 	if err != nil {
 		return misusef("%w", err)
@@ -77,7 +77,7 @@ func runLogs(ctx context.Context, c *call) error {
 	}
 	return withClient(c.config, func(cluster *yarnclient.Client) error {
 		reader := cluster.NewLogReader(store, query)
-		if err := greetRM(ctx, cluster); err != nil {
+		if err := probeRM(ctx, cluster); err != nil {
 			reader.WithoutRM(explainUnreachable(err, c.config, clientAddressKey))
 		}
 		return readLogs(ctx, c, reader, printer)
@@ -94,7 +94,7 @@ func readLogStore(c *conf.Config) (logagg.Settings, error) {
 	return logagg.ReadSettings(r), r.Err()
 }
 
-func readLogs(ctx context.Context, c *call, reader *yarnclient.LogReader, printer logPrinter) error {
+func readLogs(ctx context.Context, c *commandLine, reader *yarnclient.LogReader, printer logPrinter) error {
 	found := false
 	visit := func(f yarnclient.LogFile) error {
 		found = true
@@ -102,7 +102,7 @@ func readLogs(ctx context.Context, c *call, reader *yarnclient.LogReader, printe
 	}
 	outcome, err := reader.Read(ctx, visit)
 	for start := time.Now(); c.has("-f") && err == nil && !outcome.Ended; {
-		yarnclient.Pause(ctx, start)
+		yarnclient.WaitToPoll(ctx, start)
 		outcome, err = reader.Read(ctx, visit)
 	}
 	if found { // even after an interruption, for the lines that have not ended
@@ -120,7 +120,7 @@ func readLogs(ctx context.Context, c *call, reader *yarnclient.LogReader, printe
 	return nil
 }
 
-func parseLogQuery(c *call) (q yarnclient.LogQuery, err error) {
+func parseLogQuery(c *commandLine) (q yarnclient.LogQuery, err error) {
 	q = yarnclient.LogQuery{Owner: c.value("-appOwner"), Following: c.has("-f")}
 	if err := parseLogIDs(c, &q); err != nil {
 		return q, err
@@ -145,7 +145,7 @@ func parseLogQuery(c *call) (q yarnclient.LogQuery, err error) {
 }
 
 // parseLogIDs takes the application from whichever ids are given, which must agree.
-func parseLogIDs(c *call, q *yarnclient.LogQuery) (err error) {
+func parseLogIDs(c *commandLine, q *yarnclient.LogQuery) (err error) {
 	var apps []yarn.AppID
 	if c.has("-applicationId") {
 		if q.App, err = yarn.ParseAppID(c.value("-applicationId")); err != nil {
@@ -175,7 +175,7 @@ func parseLogIDs(c *call, q *yarnclient.LogQuery) (err error) {
 	return fmt.Errorf("the ids belong to different applications, %v and %v", apps[0], apps[1])
 }
 
-func parseLogNames(c *call) (wants func(string) bool, err error) {
+func parseLogNames(c *commandLine) (wants func(string) bool, err error) {
 	files, patterns := c.list("-log_files"), c.list("-log_files_pattern")
 	switch {
 	case len(files) > 0 && len(patterns) > 0:
@@ -193,7 +193,7 @@ func parseLogNames(c *call) (wants func(string) bool, err error) {
 	return pattern.MatchString, nil
 }
 
-func chooseLogPrinter(c *call) (logPrinter, error) {
+func chooseLogPrinter(c *commandLine) (logPrinter, error) {
 	forms := slices.DeleteFunc([]string{"-f", "-out", "-show_container_log_info", "-show_application_log_info", "-list_nodes"},
 		func(flag string) bool { return !c.has(flag) })
 	if c.has("-out") && c.has("--json") {
@@ -212,7 +212,7 @@ func chooseLogPrinter(c *call) (logPrinter, error) {
 	case c.has("-f") && size >= 0 && c.has("-size"):
 		return nil, misusef("with -f, -size says how far back to start, so it is negative")
 	case len(forms) == 1 && !c.has("-f") && !c.has("-out"):
-		return &logLister{call: c}, nil
+		return &logLister{commandLine: c}, nil
 	case c.has("-f") || c.has("--json"):
 		return newLogFollower(part, c.has("--json")), nil
 	}

@@ -104,7 +104,7 @@ func logSource(f yarnclient.LogFile) string {
 
 // dumpLog has Hadoop's two trailers: those of NMWebServices and LogAggregationFileController.
 func dumpLog(w io.Writer, f yarnclient.LogFile, from, to int64) error {
-	var head page
+	var head plainText
 	head.linef("%s\nLogAggregationType: %s\n%s\nLogType:%s\nLogLastModifiedTime:%s\nLogLength:%s\nLogContents:",
 		logTitle(f), logSource(f), strings.Repeat("=", len(logTitle(f))), f.Name, cmp.Or(f.Modified, notAvailable), f.Size)
 	if _, err := io.WriteString(w, head.String()); err != nil {

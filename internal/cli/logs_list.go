@@ -10,7 +10,7 @@ import (
 
 // A logLister says which logs there are, by file, by container or by node. Hadoop: LogCLIHelpers.
 type logLister struct {
-	*call
+	*commandLine
 	files []yarnclient.LogFile
 }
 
@@ -28,7 +28,7 @@ func (l *logLister) print(f yarnclient.LogFile) error {
 }
 
 func (l *logLister) finish(ended bool) error {
-	var p page
+	var p plainText
 	switch {
 	case l.has("-show_container_log_info"):
 		l.listFiles(&p)
@@ -53,7 +53,7 @@ func (l *logLister) finish(ended bool) error {
 	}))
 }
 
-func (l *logLister) listFiles(p *page) {
+func (l *logLister) listFiles(p *plainText) {
 	const row = "%30s\t%30s\t%30s\t%30s"
 	title := ""
 	for _, f := range l.files {

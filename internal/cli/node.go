@@ -38,15 +38,15 @@ func parseNodeID(text string) (yarn.NodeID, error) {
 	return yarn.NodeID{}, fmt.Errorf("%q is not a node id; write host:port, as '%s node -list -all' does", text, program())
 }
 
-func listNodes(ctx context.Context, c *call) error {
+func listNodes(ctx context.Context, c *commandLine) error {
 	all := upTo(yarn.NodeShutdown)
 	states, bad := parseEnums(c.list("-states"), all)
 	switch {
 	case c.has("-all"):
 		states = all
 	case bad != "":
-		c.say("The node state %s is invalid.", bad)
-		c.say("The valid node state can be one of the following: %s.", strings.Join(names(all), ","))
+		c.printLine("The node state %s is invalid.", bad)
+		c.printLine("The valid node state can be one of the following: %s.", strings.Join(names(all), ","))
 		return exitStatus(statusReturned)
 	case !c.has("-states"):
 		states = []yarn.NodeState{yarn.NodeRunning}
@@ -57,7 +57,7 @@ func listNodes(ctx context.Context, c *call) error {
 	}
 	slices.SortFunc(nodes, func(a, b yarn.NodeReport) int { return a.ID.Compare(b.ID) })
 	const row = "%16s\t%15s\t%17s\t%28s"
-	var p page
+	var p plainText
 	p.linef("Total Nodes:%s", len(nodes))
 	p.linef(row, "Node-Id", "Node-State", "Node-Http-Address", "Number-of-Running-Containers")
 	for _, n := range nodes {
@@ -73,7 +73,7 @@ func listNodes(ctx context.Context, c *call) error {
 	return c.show(p.String(), each(nodes, c.nodeJSON))
 }
 
-func showNode(ctx context.Context, c *call) error {
+func showNode(ctx context.Context, c *commandLine) error {
 	id, err := parseNodeID(c.value("-status"))
 	if err != nil {
 		return err
@@ -84,18 +84,18 @@ func showNode(ctx context.Context, c *call) error {
 	}
 	at := slices.IndexFunc(nodes, func(n yarn.NodeReport) bool { return n.ID == id })
 	if at >= 0 {
-		return c.show(nodePage(nodes[at], c.Settings().Types), c.nodeJSON(nodes[at]))
+		return c.show(formatNodeReport(nodes[at], c.Settings().Types), c.nodeJSON(nodes[at]))
 	}
-	c.say("Could not find the node report for node id : %v", id)
+	c.printLine("Could not find the node report for node id : %v", id)
 	if c.has("--json") {
-		return c.tryList("node -list -all")
+		return c.suggestList("node -list -all")
 	}
-	return statusError{c.tryList("node -list -all"), 0} // Hadoop counts this a success
+	return statusError{c.suggestList("node -list -all"), 0} // Hadoop counts this a success
 }
 
-func nodePage(n yarn.NodeReport, types yarn.ResourceTypes) string {
+func formatNodeReport(n yarn.NodeReport, types yarn.ResourceTypes) string {
 	checked := time.UnixMilli(epochMillis(n.HealthChecked))
-	var p page
+	var p plainText
 	p.linef("Node Report : ")
 	p.field("Node-Id", n.ID)
 	p.field("Rack", n.Rack)
@@ -119,7 +119,7 @@ func nodePage(n yarn.NodeReport, types yarn.ResourceTypes) string {
 	return p.String()
 }
 
-func (p *page) utilization(n yarn.NodeReport) {
+func (p *plainText) utilization(n yarn.NodeReport) {
 	describe := func(u yarn.Utilization) string {
 		return fmt.Sprintf("PMem:%d MB, VMem:%d MB, VCores:%s", u.MemoryMB, u.VirtualMemoryMB, decimal(u.CPU))
 	}
@@ -143,7 +143,7 @@ type nodeJSON struct {
 	Labels       []string         `json:"labels"`
 }
 
-func (c *call) nodeJSON(n yarn.NodeReport) nodeJSON {
+func (c *commandLine) nodeJSON(n yarn.NodeReport) nodeJSON {
 	types := c.Settings().Types
 	return nodeJSON{
 		ID: n.ID.String(), State: n.State.String(), Rack: n.Rack, HTTPAddress: n.HTTPAddress, Containers: n.Containers,

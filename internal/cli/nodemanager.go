@@ -27,15 +27,15 @@ It exits with 3 when the ResourceManager orders it to shut down, as in decommiss
 	setup: setUpNodeManager,
 }
 
-// statusDismissed tells a supervisor not to start the node again. The systemd unit names it.
-const statusDismissed = 3
+// statusShutDownByRM tells a supervisor not to start the node again. The systemd unit names it.
+const statusShutDownByRM = 3
 
 func setUpNodeManager(flags *flag.FlagSet) action {
 	run := daemon{name: "NodeManager", role: conf.NodeManager, build: buildNodeManager}.setup(flags)
 	return func(ctx context.Context, operands []string) error {
 		err := run(ctx, operands)
 		if errors.Is(err, nm.ErrDismissed) {
-			return statusError{err, statusDismissed}
+			return statusError{err, statusShutDownByRM}
 		}
 		return err
 	}

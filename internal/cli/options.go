@@ -31,7 +31,7 @@ type grammar struct {
 	failedStatus int
 }
 
-type verb func(context.Context, *call) error
+type verb func(context.Context, *commandLine) error
 
 // An option is a flag. One that has a verb says what to do, and the others qualify it.
 type option struct {
@@ -154,7 +154,7 @@ func (g *grammar) unknown(word string) error {
 }
 
 // choose finds the verb, and checks that the other flags go with it.
-func (g *grammar) choose(c *call) (verb, error) {
+func (g *grammar) choose(c *commandLine) (verb, error) {
 	if g.run != nil {
 		return g.run, nil
 	}

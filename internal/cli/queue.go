@@ -29,7 +29,7 @@ var queueCommand = command{
 }
 
 // findQueue is for a queue that must exist.
-func findQueue(ctx context.Context, c *call, query yarn.QueueQuery) (*yarn.QueueReport, error) {
+func findQueue(ctx context.Context, c *commandLine, query yarn.QueueQuery) (*yarn.QueueReport, error) {
 	q, err := c.RM.Queue(ctx, query)
 	if err == nil && q == nil {
 		err = fmt.Errorf("there is no queue %q; '%s queue -list all' lists them", query.Name, program())
@@ -37,7 +37,7 @@ func findQueue(ctx context.Context, c *call, query yarn.QueueQuery) (*yarn.Queue
 	return q, err
 }
 
-func listQueues(ctx context.Context, c *call) error {
+func listQueues(ctx context.Context, c *commandLine) error {
 	query := yarn.QueueQuery{Name: c.value("-list"), Children: true}
 	if strings.EqualFold(query.Name, "all") {
 		query.Name, query.Recursive = rootQueue, true
@@ -54,7 +54,7 @@ func listQueues(ctx context.Context, c *call) error {
 			hundredths(q.Weight), fmt.Sprint(q.MaxParallelApps),
 		})
 	}
-	var p page
+	var p plainText
 	p.box(fmt.Sprintf("%d queues were found", len(queues)), rows)
 	return c.show(p.String(), each(queues, newQueueJSON))
 }
@@ -68,21 +68,21 @@ func descendants(q yarn.QueueReport) (list []yarn.QueueReport) {
 
 func share(fraction float32) string { return hundredths(fraction*100) + "%" }
 
-func showQueue(ctx context.Context, c *call) error {
+func showQueue(ctx context.Context, c *commandLine) error {
 	name := c.value("-status")
 	q, err := c.RM.Queue(ctx, yarn.QueueQuery{Name: name})
 	if err != nil {
 		return err
 	}
 	if q == nil {
-		c.say("Cannot get queue from RM by queueName = %s, please check.", name)
-		return c.tryList("queue -list all")
+		c.printLine("Cannot get queue from RM by queueName = %s, please check.", name)
+		return c.suggestList("queue -list all")
 	}
-	return c.show(queuePage(*q), newQueueJSON(*q))
+	return c.show(formatQueueInfo(*q), newQueueJSON(*q))
 }
 
-func queuePage(q yarn.QueueReport) string {
-	var p page
+func formatQueueInfo(q yarn.QueueReport) string {
+	var p plainText
 	p.linef("Queue Information : ")
 	if q.Policy != "" {
 		p.linef("Scheduler Name : %s", q.Policy)
@@ -106,7 +106,7 @@ func queuePage(q yarn.QueueReport) string {
 	return p.String()
 }
 
-func (p *page) fairQueue(q yarn.QueueReport) {
+func (p *plainText) fairQueue(q yarn.QueueReport) {
 	amount := func(label string, r yarn.Resource) {
 		p.field(label, fmt.Sprintf("<memory : %d, vCores:%d>", r[yarn.Memory], r[yarn.VCores]))
 	}
@@ -121,7 +121,7 @@ func (p *page) fairQueue(q yarn.QueueReport) {
 }
 
 // either prints a flag, if the scheduler has it.
-func (p *page) either(label string, flag *bool, set, unset string) {
+func (p *plainText) either(label string, flag *bool, set, unset string) {
 	if flag != nil && *flag {
 		p.field(label, set)
 	} else if flag != nil {

@@ -22,14 +22,14 @@ A refresh of the queues is all or nothing, and running work is untouched.`,
 		"heddle rmadmin -getAllServiceState",
 	},
 	yarn: &grammar{
-		options: slices.Concat(failoverOptions, labelOptions, []option{
+		options: slices.Concat(haOptions, labelOptions, []option{
 			{name: "-refreshQueues", usage: "read the queue file again", verb: refreshQueues, takes: []string{"--dry-run"}},
 			{name: "--dry-run", usage: "with -refreshQueues: change nothing, and show which limits and applications it would affect"},
 			{name: "-refreshNodes", usage: "read the lists of included and excluded hosts again", verb: asAdmin(refreshNodes), takes: []string{"-g", "-client", "-server"}},
 			{name: "-g", alias: "-graceful", values: "[SECONDS]", usage: "with -refreshNodes: let excluded nodes finish their work, for at most so long"},
 			{name: "-client", usage: "with -g: wait here until they have"},
 			{name: "-server", usage: "with -g: return at once"},
-			{name: "-updateNodeResource", values: "NODE SIZE [TIMEOUT...]", usage: "resize a node; SIZE is 'MB VCORES' or memory-mb=8Gi,vcores=4", verb: asAdmin(resizeNode)},
+			{name: "-updateNodeResource", values: "NODE SIZE [TIMEOUT...]", usage: "resize a node; SIZE is 'MB VCORES' or memory-mb=8Gi,vcores=4", verb: asAdmin(updateNodeResource)},
 			{name: "-refreshAdminAcls", usage: "read yarn.admin.acl again", verb: refresh(protocol.Admin.RefreshAdminACLs)},
 			{name: "-refreshUserToGroupsMappings", usage: "look up users' groups afresh", verb: refresh(protocol.Admin.RefreshGroups)},
 			{name: "-refreshSuperUserGroupsConfiguration", usage: "read hadoop.proxyuser.* again", verb: refresh(protocol.Admin.RefreshProxyUsers)},
@@ -50,25 +50,25 @@ A refresh of the queues is all or nothing, and running work is untouched.`,
 
 // An admin is a call with a connection to the admin port.
 type admin struct {
-	*call
-	port     protocol.Admin
+	*commandLine
+	client   protocol.Admin
 	settings yarnclient.Settings
 }
 
 func asAdmin(act func(context.Context, admin) error) verb {
-	return func(ctx context.Context, c *call) error {
+	return func(ctx context.Context, c *commandLine) error {
 		settings, err := yarnclient.ParseSettings(c.config)
 		if err != nil {
 			return err
 		}
-		port := protocol.NewAdminClient(settings.Options(settings.Admin))
-		defer port.Close()
-		err = greet(ctx, settings.AtEachPeer(settings.Admin), func(ctx context.Context) error {
-			_, err := port.Groups(ctx, settings.User)
+		client := protocol.NewAdminClient(settings.Options(settings.Admin))
+		defer client.Close()
+		err = probe(ctx, settings.AtEachPeer(settings.Admin), func(ctx context.Context) error {
+			_, err := client.Groups(ctx, settings.User)
 			return err
 		})
 		if err == nil {
-			err = act(ctx, admin{c, port, settings})
+			err = act(ctx, admin{c, client, settings})
 		}
 		return explainUnreachable(err, c.config, "yarn.resourcemanager.admin.address")
 	}
@@ -76,14 +76,14 @@ func asAdmin(act func(context.Context, admin) error) verb {
 
 func refresh(method func(protocol.Admin, context.Context) error) verb {
 	return asAdmin(func(ctx context.Context, a admin) error {
-		if err := method(a.port, ctx); err != nil {
+		if err := method(a.client, ctx); err != nil {
 			return err
 		}
 		return a.done()
 	})
 }
 
-func refreshQueues(ctx context.Context, c *call) error {
+func refreshQueues(ctx context.Context, c *commandLine) error {
 	if c.has("--dry-run") {
 		return previewQueues(ctx, c)
 	}
@@ -95,10 +95,10 @@ func listGroups(ctx context.Context, a admin) error {
 	if len(users) == 0 {
 		users = []string{a.settings.User}
 	}
-	var p page
+	var p plainText
 	byUser := map[string][]string{}
 	for _, user := range users {
-		groups, err := a.port.Groups(ctx, user)
+		groups, err := a.client.Groups(ctx, user)
 		if err != nil {
 			return err
 		}

@@ -13,7 +13,7 @@ import (
 
 var labelOptions = []option{
 	{name: "-addToClusterNodeLabels", values: "LABEL,...", usage: "add labels; 'spot(exclusive=false)' lends its idle nodes", verb: changeLabels(parseNewLabels)},
-	{name: "-removeFromClusterNodeLabels", values: "LABEL,...", usage: "remove labels, also from their nodes", verb: changeLabels(parseOldLabels)},
+	{name: "-removeFromClusterNodeLabels", values: "LABEL,...", usage: "remove labels, also from their nodes", verb: changeLabels(parseRemovedLabels)},
 	{
 		name: "-replaceLabelsOnNode", values: "[HOST[:PORT]=LABEL...]", usage: "give nodes a label, or none with HOST=",
 		verb: changeLabels(parseNodeLabels), takes: []string{"-failOnUnknownNodes"},
@@ -22,7 +22,7 @@ var labelOptions = []option{
 }
 
 func changeLabels(parse func(text string) (yarn.LabelChange, error)) verb {
-	return func(ctx context.Context, c *call) error {
+	return func(ctx context.Context, c *commandLine) error {
 		// Hadoop's usage puts -failOnUnknownNodes before the nodes, and its parser wants it after them. We take both.
 		change, err := parse(strings.Join(append(c.given[c.verb], c.given["-failOnUnknownNodes"]...), " "))
 		if err != nil {
@@ -30,7 +30,7 @@ func changeLabels(parse func(text string) (yarn.LabelChange, error)) verb {
 		}
 		change.OnlyKnown = c.has("-failOnUnknownNodes")
 		return asAdmin(func(ctx context.Context, a admin) error {
-			if err := a.port.ChangeLabels(ctx, change); err != nil {
+			if err := a.client.ChangeLabels(ctx, change); err != nil {
 				return err
 			}
 			return a.done()
@@ -60,7 +60,7 @@ func parseNewLabels(text string) (change yarn.LabelChange, err error) {
 	return change, nil
 }
 
-func parseOldLabels(text string) (yarn.LabelChange, error) {
+func parseRemovedLabels(text string) (yarn.LabelChange, error) {
 	if names := conf.SplitList(text); len(names) > 0 {
 		return yarn.LabelChange{Remove: names}, nil
 	}

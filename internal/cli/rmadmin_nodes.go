@@ -25,10 +25,10 @@ func refreshNodes(ctx context.Context, a admin) error {
 		return err
 	}
 	how := yarn.NodeRefresh{Graceful: graceful, HasTimeout: graceful, Timeout: time.Duration(seconds) * time.Second}
-	if err := a.port.RefreshNodes(ctx, how); err != nil {
+	if err := a.client.RefreshNodes(ctx, how); err != nil {
 		return err
 	}
-	warnOfHostLists(a.call)
+	warnOfHostLists(a.commandLine)
 	if graceful && a.has("-client") {
 		if err := awaitDecommissioning(ctx, a, seconds); err != nil {
 			return err
@@ -38,7 +38,7 @@ func refreshNodes(ctx context.Context, a admin) error {
 }
 
 // warnOfHostLists reads the lists as this machine has them, if it has them: the reply to a refresh carries no warnings.
-func warnOfHostLists(c *call) {
+func warnOfHostLists(c *commandLine) {
 	r := c.config.Reader()
 	hosts.Read(r)
 	for _, warning := range r.Warnings() {
@@ -56,26 +56,26 @@ func awaitDecommissioning(ctx context.Context, a admin, limit int64) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		nodes, err := a.port.Decommissioning(ctx)
+		nodes, err := a.client.Decommissioning(ctx)
 		if err != nil {
 			return err
 		}
 		if len(nodes) == 0 {
-			a.say("Graceful decommissioning completed in %d seconds.", waited)
+			a.printLine("Graceful decommissioning completed in %d seconds.", waited)
 			return nil
 		}
-		a.say("Nodes '%s' are still decommissioning.", strings.Join(each(nodes, yarn.NodeID.String), ","))
+		a.printLine("Nodes '%s' are still decommissioning.", strings.Join(each(nodes, yarn.NodeID.String), ","))
 	}
-	a.say("Graceful decommissioning not completed in %d seconds, issuing forceful decommissioning command.", limit)
-	return a.port.RefreshNodes(ctx, yarn.NodeRefresh{})
+	a.printLine("Graceful decommissioning not completed in %d seconds, issuing forceful decommissioning command.", limit)
+	return a.client.RefreshNodes(ctx, yarn.NodeRefresh{})
 }
 
-func resizeNode(ctx context.Context, a admin) error {
+func updateNodeResource(ctx context.Context, a admin) error {
 	resize, err := parseResize(a.given["-updateNodeResource"], a.settings.Types)
 	if err != nil {
 		return usageError{err}
 	}
-	if err := a.port.ResizeNodes(ctx, []yarn.NodeResize{resize}); err != nil {
+	if err := a.client.ResizeNodes(ctx, []yarn.NodeResize{resize}); err != nil {
 		return err
 	}
 	return a.done()

@@ -17,9 +17,9 @@ import (
 const (
 	// The reason for a wait is first told after quietFor. Without a terminal, it and the counts are then told when they
 	// change, at most every repeatEvery.
-	quietFor    = time.Second
-	repeatEvery = 10 * time.Second
-	redrawEvery = 100 * time.Millisecond
+	reasonDelay    = time.Second
+	repeatInterval = 10 * time.Second
+	redrawInterval = 100 * time.Millisecond
 
 	barCells    = 24
 	reasonLines = 4
@@ -48,7 +48,7 @@ type throttle struct {
 }
 
 func (t *throttle) admits(line string) bool {
-	if line == t.last || time.Since(t.at) < repeatEvery {
+	if line == t.last || time.Since(t.at) < repeatInterval {
 		return false
 	}
 	t.last, t.at = line, time.Now()
@@ -72,25 +72,25 @@ func newRunDisplay(job taskrun.Job) *runDisplay {
 
 func (d *runDisplay) output() taskrun.Output {
 	return taskrun.Output{
-		Stdout: d.around(os.Stdout), Stderr: d.around(os.Stderr), Progress: d.update, Summary: d.summarize,
+		Stdout: d.clearingBar(os.Stdout), Stderr: d.clearingBar(os.Stderr), Progress: d.update, Summary: d.summarize,
 		Warn: func(text string) { d.note("warning: " + text) },
 	}
 }
 
-// around keeps the bar out of the way of a file that is the terminal too.
-func (d *runDisplay) around(file *os.File) io.Writer {
+// clearingBar keeps the bar out of the way of a file that is the terminal too.
+func (d *runDisplay) clearingBar(file *os.File) io.Writer {
 	if d.width == nil || !term.IsTerminal(int(file.Fd())) {
 		return file
 	}
-	return aroundBar{d, file}
+	return barClearingWriter{d, file}
 }
 
-type aroundBar struct {
+type barClearingWriter struct {
 	display *runDisplay
 	to      io.Writer
 }
 
-func (w aroundBar) Write(p []byte) (int, error) {
+func (w barClearingWriter) Write(p []byte) (int, error) {
 	if len(p) > 0 {
 		w.display.clear()
 		w.display.midLine = p[len(p)-1] != '\n'
@@ -125,7 +125,7 @@ func (d *runDisplay) update(p taskrun.Progress) {
 	if d.latest = p; d.working.IsZero() && p.Running+p.Done+p.Failed > 0 {
 		d.working = time.Now()
 	}
-	if time.Since(d.changed) < quietFor {
+	if time.Since(d.changed) < reasonDelay {
 		p.Reason = ""
 	}
 	if d.width != nil {
@@ -149,12 +149,12 @@ func (d *runDisplay) timeLeft(p taskrun.Progress) string {
 	if ended == 0 || left == 0 {
 		return ""
 	}
-	each := time.Since(d.working) / time.Duration(ended)
-	return fmt.Sprintf(", %v left", max(each*time.Duration(left), time.Second).Round(time.Second))
+	perTask := time.Since(d.working) / time.Duration(ended)
+	return fmt.Sprintf(", %v left", max(perTask*time.Duration(left), time.Second).Round(time.Second))
 }
 
 func (d *runDisplay) draw(p taskrun.Progress) {
-	if d.drawn != nil && time.Since(d.drawnAt) < redrawEvery {
+	if d.drawn != nil && time.Since(d.drawnAt) < redrawInterval {
 		return
 	}
 	width, text := d.width()-1, taskCounts(p)+d.timeLeft(p) // a full line would wrap on some terminals
@@ -184,10 +184,10 @@ func (d *runDisplay) summarize(s taskrun.Summary) {
 	text := fmt.Sprintf("%d of %s done in %v\n  time per task: %v to %v, %v on average\n  retries: %d after a failure, %d after a lost container",
 		s.Done, plural(s.Tasks, "task"), round(time.Since(d.began)),
 		round(s.Shortest), round(s.Longest), round(s.Total/time.Duration(s.Done+s.Failed)), s.Retries, s.Restarts)
-	if placed := s.Localities[am.NodeLocal] + s.Localities[am.RackLocal] + s.Localities[am.OffSwitch]; placed > 0 {
+	if withLocality := s.Localities[am.NodeLocal] + s.Localities[am.RackLocal] + s.Localities[am.OffSwitch]; withLocality > 0 {
 		var shares []string
 		for _, l := range []am.Locality{am.NodeLocal, am.RackLocal, am.OffSwitch} {
-			shares = append(shares, fmt.Sprintf("%.1f%% %s", 100*float64(s.Localities[l])/float64(placed), l))
+			shares = append(shares, fmt.Sprintf("%.1f%% %s", 100*float64(s.Localities[l])/float64(withLocality), l))
 		}
 		text += "\n  locality: " + strings.Join(shares, ", ")
 	}

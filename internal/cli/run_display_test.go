@@ -25,7 +25,7 @@ func TestTheBarMakesWayForOutput(t *testing.T) {
 		want("[------------------] 2 waiting, 0 running, 0 done, 0 failed\nThe queue is \\x1b full.")
 		d.update(taskrun.Progress{Waiting: 1, Running: 1, Reason: "The queue is full."})
 		want("\r\x1b[A\x1b[J[------------------] 1 waiting, 1 running, 0 done, 0 failed")
-		_, _ = aroundBar{d, &screen}.Write([]byte("no newline"))
+		_, _ = barClearingWriter{d, &screen}.Write([]byte("no newline"))
 		d.update(taskrun.Progress{Running: 1, Done: 1})
 		want("\r\x1b[Jno newline\n[####-----] 0 waiting, 1 running, 1 done, 0 failed, 2s left")
 	})

@@ -45,7 +45,7 @@ func addJobFlags(flags *flag.FlagSet) func(words []string) (taskrun.Job, error) 
 	flags.Func("then", "once all tasks have succeeded, run the shell line `CMD` with their stdout on its stdin", setText(&job.Then))
 	flags.Func("output", "put each task's output in a file in `DIR`, local or hdfs://", setText(&job.Output))
 	flags.BoolVar(&job.Detach, "detach", false, "print the application's id, and leave it running")
-	flags.Func("am-binary", "use `FILE`, a heddle built for the nodes, as the ApplicationMaster (default this one)", setText(&job.MasterBinary))
+	flags.Func("am-binary", "use `FILE`, a heddle built for the nodes, as the ApplicationMaster (default this one)", setText(&job.AMBinary))
 	return func(words []string) (taskrun.Job, error) {
 		job.Command, job.Copies = words, *copies
 		job.Size = client.Resources{MemoryMB: int(memory), VCores: *vcores}

@@ -119,13 +119,13 @@ func submit(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(err)
 	name, err := strconv.Unquote(`"` + args[1] + `"`)
 	ts.Check(err)
-	master, err := yarnclient.Launch([]string{"sh", ts.MkAbs(args[3])}, map[string]string{"WORK": ts.Getenv("WORK")}, nil)
+	am, err := yarnclient.Launch([]string{"sh", ts.MkAbs(args[3])}, map[string]string{"WORK": ts.Getenv("WORK")}, nil)
 	ts.Check(err)
 	cluster := yarnclient.New(settings)
 	defer cluster.Close()
 	id, err := cluster.Submit(context.Background(), yarn.Submission{
 		Name: name, Type: "SHELL", Queue: yarn.DefaultQueue, Tags: args[2:3], MaxAttempts: 2,
-		AMAsks: []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Count: 1, Size: yarn.Size(128, 1)}}, AM: master,
+		AMAsks: []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Count: 1, Size: yarn.Size(128, 1)}}, AM: am,
 	})
 	ts.Check(err)
 	attempt := yarn.AttemptID{App: id, Number: 1}

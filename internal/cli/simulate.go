@@ -129,9 +129,9 @@ func (s *simulation) run(ctx context.Context, file string) error {
 		return err
 	}
 	results := make([]*sim.Result, len(prepared))
-	for i, each := range prepared {
+	for i, one := range prepared {
 		line := newProgressLine(os.Stderr)
-		results[i], err = each.Run(ctx, func(p sim.Progress) {
+		results[i], err = one.Run(ctx, func(p sim.Progress) {
 			line.show("Run %d of %d: %d of %d jobs have ended, at %v", i+1, len(prepared), p.Ended, p.Jobs, p.Now.Round(time.Second))
 		})
 		if line.clear(); err != nil {
@@ -188,11 +188,11 @@ func (s *simulation) prepare(work *workload.Workload) (names []string, prepared 
 	}
 	for _, side := range sides {
 		name := strings.Join(append([]string{cmp.Or(side.dir, "the defaults")}, side.overrides...), ", ")
-		each, err := prepareOne(side, work, s.seed)
+		one, err := prepareOne(side, work, s.seed)
 		if err != nil {
 			return nil, nil, fmt.Errorf("under %s: %w", name, err)
 		}
-		names, prepared = append(names, name), append(prepared, each)
+		names, prepared = append(names, name), append(prepared, one)
 		warnOfSettings(side, name)
 	}
 	return names, prepared, nil

@@ -39,8 +39,8 @@ type q and Enter; h lists the other keys. To a pipe, or with --json, it prints o
 	},
 }
 
-// A glance is the cluster at one moment.
-type glance struct {
+// A clusterSnapshot is the cluster at one moment.
+type clusterSnapshot struct {
 	queues string
 	uptime time.Duration // 0 if it is not known
 	nodes  yarn.ClusterMetrics
@@ -58,7 +58,7 @@ type topApp struct {
 }
 
 // topDelay takes a delay below one second for the default, as Hadoop does.
-func topDelay(c *call) (time.Duration, error) {
+func topDelay(c *commandLine) (time.Duration, error) {
 	const usual = 3
 	seconds, err := c.number("-delay", usual, math.MinInt32, math.MaxInt32)
 	if err == nil && seconds < 1 {
@@ -68,7 +68,7 @@ func topDelay(c *call) (time.Duration, error) {
 	return time.Duration(seconds) * time.Second, err
 }
 
-func runTop(ctx context.Context, c *call) error {
+func runTop(ctx context.Context, c *commandLine) error {
 	delay, errDelay := topDelay(c)
 	cols, errCols := c.number("-cols", 0, 1, math.MaxInt16)
 	rows, errRows := c.number("-rows", 0, 1, math.MaxInt16)
@@ -76,7 +76,7 @@ func runTop(ctx context.Context, c *call) error {
 		return err
 	}
 	view, started := newTopView(c.Settings().Types...), rmStarted(ctx, c)
-	g, err := look(ctx, c, started)
+	g, err := takeSnapshot(ctx, c, started)
 	if err != nil {
 		return err
 	}
@@ -101,8 +101,8 @@ func runTop(ctx context.Context, c *call) error {
 				return nil
 			}
 		case <-tick:
-			var next glance
-			if next, err = look(ctx, c, started); err == nil {
+			var next clusterSnapshot
+			if next, err = takeSnapshot(ctx, c, started); err == nil {
 				g = next
 			}
 		case <-ctx.Done():
@@ -134,21 +134,21 @@ func fit(lines []string, width, height int) []string {
 	return each(lines, func(line string) string { return fmt.Sprintf("%.*s", width, line) })
 }
 
-// webPatience is short, since the rest is worth seeing without what the web port adds.
-const webPatience = 2 * time.Second
+// webTimeout is short, since the rest is worth seeing without what the web port adds.
+const webTimeout = 2 * time.Second
 
 // rmStarted is zero if the web port does not say.
-func rmStarted(ctx context.Context, c *call) time.Time {
-	ctx, cancel := context.WithTimeout(ctx, webPatience)
+func rmStarted(ctx context.Context, c *commandLine) time.Time {
+	ctx, cancel := context.WithTimeout(ctx, webTimeout)
 	defer cancel()
 	var answer struct{ ClusterInfo struct{ StartedOn int64 } }
-	if err := askWeb(ctx, c.config, c.Settings(), "/ws/v1/cluster/info", &answer); err != nil {
+	if err := getWebJSON(ctx, c.config, c.Settings(), "/ws/v1/cluster/info", &answer); err != nil {
 		return time.Time{}
 	}
 	return time.UnixMilli(answer.ClusterInfo.StartedOn)
 }
 
-func look(ctx context.Context, c *call, started time.Time) (g glance, err error) {
+func takeSnapshot(ctx context.Context, c *commandLine, started time.Time) (g clusterSnapshot, err error) {
 	if !started.IsZero() {
 		g.uptime = time.Since(started)
 	}
@@ -187,11 +187,11 @@ func look(ctx context.Context, c *call, started time.Time) (g glance, err error)
 }
 
 // withPending asks the web port, since no RPC report has an application's demand. Hadoop's does not say.
-func withPending(ctx context.Context, c *call, reports []yarn.AppReport) []topApp {
-	ctx, cancel := context.WithTimeout(ctx, webPatience)
+func withPending(ctx context.Context, c *commandLine, reports []yarn.AppReport) []topApp {
+	ctx, cancel := context.WithTimeout(ctx, webTimeout)
 	defer cancel()
 	var pending map[string]internalapi.Pending
-	err := askWeb(ctx, c.config, c.Settings(), internalapi.PendingRoute, &pending)
+	err := getWebJSON(ctx, c.config, c.Settings(), internalapi.PendingRoute, &pending)
 	return each(reports, func(report yarn.AppReport) topApp {
 		hidden := report.Usage.Containers < 0
 		if err != nil || hidden {
@@ -224,7 +224,7 @@ type topAppJSON struct {
 	Pending           map[string]int64 `json:"pending,omitempty"`
 }
 
-func topJSON(c *call, g glance) any {
+func topJSON(c *commandLine, g clusterSnapshot) any {
 	apps := each(g.apps, func(app topApp) topAppJSON {
 		shown := topAppJSON{appJSON: c.appJSON(app.AppReport)}
 		if app.pending != nil {

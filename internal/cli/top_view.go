@@ -117,7 +117,7 @@ func (v *topView) press(key string) (quit bool) {
 	return false
 }
 
-func (v *topView) lines(g glance) []string {
+func (v *topView) lines(g clusterSnapshot) []string {
 	switch v.menu {
 	case "h":
 		return []string{"Type a key, then Enter.", "", "  s  sort by a column", "  f  hide or show a column", "  R  reverse the order", "  q  quit"}
@@ -148,13 +148,13 @@ func (v *topView) row(cell func(column) string) string {
 	return strings.Join(cells, " ")
 }
 
-func (g glance) summary() []string {
+func (g clusterSnapshot) summary() []string {
 	n, s, uptime := g.nodes, g.stats, notAvailable
 	if g.uptime != 0 {
 		days, hours, minutes := daysHoursMinutes(g.uptime)
 		uptime = fmt.Sprintf("%dd, %d:%d", days, hours, minutes)
 	}
-	ledger := func(title string, dimension int, unit int64) string {
+	resourceLine := func(title string, dimension int, unit int64) string {
 		return fmt.Sprintf("Queue(s) %s: %d available, %d allocated, %d pending, %d reserved", title,
 			s.Available[dimension]/unit, s.Allocated[dimension]/unit, s.Pending[dimension]/unit, s.Reserved[dimension]/unit)
 	}
@@ -164,8 +164,8 @@ func (g glance) summary() []string {
 			n.Nodes, n.Active, n.Unhealthy, n.Decommissioning, n.Decommissioned, n.Lost, n.Rebooted, n.Shutdown),
 		fmt.Sprintf("Queue(s) Applications: %d running, %d submitted, %d pending, %d completed, %d killed, %d failed",
 			s.AppsRunning, s.AppsSubmitted, s.AppsPending, s.AppsCompleted, s.AppsKilled, s.AppsFailed),
-		ledger("Mem(GB)", yarn.Memory, 1024),
-		ledger("VCores", yarn.VCores, 1),
+		resourceLine("Mem(GB)", yarn.Memory, 1024),
+		resourceLine("VCores", yarn.VCores, 1),
 		fmt.Sprintf("Queue(s) Containers: %d allocated, %d pending, %d reserved", s.AllocatedContainers, s.PendingContainers, s.ReservedContainers),
 	}
 	for i, name := range g.types {

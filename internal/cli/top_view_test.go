@@ -10,7 +10,7 @@ import (
 )
 
 func TestTopKeys(t *testing.T) {
-	g := glance{apps: []topApp{
+	g := clusterSnapshot{apps: []topApp{
 		{yarn.AppReport{Name: "few", User: "zoe", Usage: yarn.Usage{Containers: 2}}, &internalapi.Pending{Containers: 900}},
 		{yarn.AppReport{Name: "many", User: "ann", Usage: yarn.Usage{Containers: 10}}, &internalapi.Pending{}},
 	}}
@@ -44,7 +44,7 @@ func TestTopKeys(t *testing.T) {
 }
 
 func TestTopDoesNotPassUnknownDemandForNone(t *testing.T) {
-	lines := newTopView().lines(glance{apps: []topApp{{AppReport: yarn.AppReport{Name: "job"}}}})
+	lines := newTopView().lines(clusterSnapshot{apps: []topApp{{AppReport: yarn.AppReport{Name: "job"}}}})
 	if row := lines[len(lines)-1]; !strings.HasSuffix(row, "N/A     N/A     N/A job") {
 		t.Errorf("got %q", row)
 	}
@@ -52,7 +52,7 @@ func TestTopDoesNotPassUnknownDemandForNone(t *testing.T) {
 
 func TestTopTakesADelayThatIsTooLowForTheDefault(t *testing.T) {
 	for given, want := range map[string]time.Duration{"0": 3 * time.Second, "-1": 3 * time.Second, "1": time.Second} {
-		got, err := topDelay(&call{given: map[string][]string{"-delay": {given}}})
+		got, err := topDelay(&commandLine{given: map[string][]string{"-delay": {given}}})
 		if got != want || err != nil {
 			t.Errorf("-delay %s gives %v and %v, want %v", given, got, err, want)
 		}

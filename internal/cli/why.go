@@ -47,7 +47,7 @@ func setupWhy(flags *flag.FlagSet) action {
 		}
 		return withClient(c, func(cluster *yarnclient.Client) error {
 			var why internalapi.Why
-			if err := askWeb(ctx, c, cluster.Settings(), internalapi.WhyRoute+id.String(), &why); err != nil {
+			if err := getWebJSON(ctx, c, cluster.Settings(), internalapi.WhyRoute+id.String(), &why); err != nil {
 				return err
 			}
 			if why.Waiting != nil && why.Waiting.Reason == string(sched.AMLaunching) && why.Master != nil {
@@ -63,13 +63,13 @@ func setupWhy(flags *flag.FlagSet) action {
 }
 
 // amLogs reads the end of each log that has something in it, or says why it cannot.
-func amLogs(ctx context.Context, cluster *yarnclient.Client, master *internalapi.AM) map[string]string {
+func amLogs(ctx context.Context, cluster *yarnclient.Client, am *internalapi.AM) map[string]string {
 	const tailBytes = 2048
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	logs := map[string]string{}
 	for _, name := range []string{"prelaunch.err", "stderr", "stdout", "syslog", "AppMaster.stderr", "jobmanager.err", "jobmanager.log"} {
-		switch tail, err := cluster.LogTail(ctx, yarnclient.LogAt(master.NodeHTTP, master.Container, name), tailBytes); {
+		switch tail, err := cluster.LogTail(ctx, yarnclient.NewLogURL(am.NodeHTTP, am.Container, name), tailBytes); {
 		case err != nil && !errors.Is(err, yarnclient.ErrNoLog):
 			fmt.Fprintf(os.Stderr, "The ApplicationMaster's logs cannot be read: %s\n", printable(err.Error()))
 			return logs

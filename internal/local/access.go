@@ -12,15 +12,15 @@ import (
 
 // chooseNetworks keeps, of the user's trusted networks, only those that take in loopback. The others are a real
 // cluster's, and would admit every user of a machine that has an address in one.
-func (p *plan) chooseNetworks(notices *slog.Logger) error {
+func (p *configPlan) chooseNetworks(notices *slog.Logger) error {
 	if !p.userSets(listen.TrustedNetworksKey) {
 		return nil
 	}
 	r := p.user.Reader()
 	networks := listen.ReadAccess(p.user, r).LoopbackNetworks()
 	p.fixed[listen.TrustedNetworksKey] = strings.Join(networks, ",")
-	p.shared = len(networks) > 0
-	if p.shared {
+	p.admitsOtherUsers = len(networks) > 0
+	if p.admitsOtherUsers {
 		notices.Warn(listen.TrustedNetworksKey + " admits this machine's other users, who can run commands as you while the cluster runs")
 	}
 	return r.Err()
@@ -28,10 +28,10 @@ func (p *plan) chooseNetworks(notices *slog.Logger) error {
 
 // makeDirectories closes the cluster's directories to other users, unless they are admitted. The configuration has
 // copies of the user's settings, which may be secret.
-func (p *plan) makeDirectories() error {
+func (p *configPlan) makeDirectories() error {
 	mode := fs.FileMode(0o700)
 	stagingMode := fs.FileMode(0o755)
-	if p.shared {
+	if p.admitsOtherUsers {
 		mode = 0o755
 		stagingMode = fs.ModeSticky | 0o777
 	}

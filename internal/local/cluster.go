@@ -47,7 +47,7 @@ type Cluster struct {
 	Addresses rm.Addresses
 
 	dir      *directory
-	plan     *plan
+	plan     *configPlan
 	log      *slog.Logger
 	logFile  *os.File
 	notices  *slog.Logger
@@ -86,7 +86,7 @@ func (c *Cluster) prepare(o Options) (err error) {
 			return err
 		}
 	}
-	if c.plan, err = newPlan(o, c.dir, c.notices); err != nil {
+	if c.plan, err = newConfigPlan(o, c.dir, c.notices); err != nil {
 		return err
 	}
 	if err := errors.Join(c.plan.makeDirectories(), c.dir.linkConf(o.Conf), c.dir.writeLog4j(), c.plan.writeRacks()); err != nil {
@@ -113,12 +113,12 @@ func (c *Cluster) start(ctx context.Context) (started bool) {
 		daemons.Add(nodeName(i), &node{cluster: c, index: i, refusals: refusals})
 	}
 	daemons.Add("applications", service.Func(c.killAtStop))
-	life, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	daemonCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	c.cancel, c.stopped = cancel, make(chan struct{})
 	ready := make(chan struct{})
 	go func() {
 		defer close(c.stopped)
-		c.failure = daemons.Run(life, func() { close(ready) })
+		c.failure = daemons.Run(daemonCtx, func() { close(ready) })
 	}()
 	select {
 	case <-ready:
@@ -147,7 +147,7 @@ func (c *Cluster) runResourceManager(ctx context.Context, ready func()) error {
 		if c.Config, err = c.plan.write(); err != nil {
 			return err
 		}
-		return c.endInterrupted(ctx)
+		return c.killInterrupted(ctx)
 	})
 }
 
@@ -212,7 +212,7 @@ func (c *Cluster) cleanUp() error {
 		return c.dir.close()
 	}
 	defer c.watchdog.stop()
-	if err := c.watchdog.endProcesses(); err != nil {
+	if err := c.watchdog.killProcesses(); err != nil {
 		c.notices.Warn(err.Error())
 	}
 	return c.dir.close()

@@ -22,9 +22,9 @@ const (
 	logsDir   = "logs" // of containers, by node
 	workDir   = "work" // the nodes' local directories, hadoop.tmp.dir, and the names below
 	racksFile = "racks"
-	// claimFile says that the names above are ours, and is locked while a cluster runs. It holds the path of the
+	// lockFile says that the names above are ours, and is locked while a cluster runs. It holds the path of the
 	// directory that confDir has links into.
-	claimFile = ".heddle-local"
+	lockFile = ".heddle-local"
 
 	markFile      = ".heddle-mark"      // of the processes of the cluster that runs here, or that was killed
 	temporaryFile = ".heddle-temporary" // the directory is to be removed
@@ -39,10 +39,10 @@ const (
 )
 
 type directory struct {
-	path      string
-	temporary bool
-	claim     *os.File
-	locked    bool // false on a file system without locks
+	path       string
+	temporary  bool
+	lockHandle *os.File
+	locked     bool // false on a file system without locks
 }
 
 // releaseTimeout is how long a cluster that has just been killed may take to let go of its lock and ports.
@@ -52,7 +52,7 @@ var errInUse = errors.New("another cluster is running")
 
 // openDirectory claims the directory at path, or a temporary one if path is empty.
 func openDirectory(path string) (*directory, error) {
-	open := openKept
+	open := openPersistent
 	if path == "" {
 		open = makeTemporary
 		path = os.TempDir()
@@ -72,8 +72,8 @@ func openDirectory(path string) (*directory, error) {
 	return d, nil
 }
 
-// openKept opens a --dir. One that was temporary is so no longer.
-func openKept(path string) (*directory, error) {
+// openPersistent opens a --dir. One that was temporary is so no longer.
+func openPersistent(path string) (*directory, error) {
 	d := &directory{path: path}
 	if err := os.MkdirAll(path, 0o755); err != nil {
 		return nil, err
@@ -84,8 +84,8 @@ func openKept(path string) (*directory, error) {
 	if err := d.lock(); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(d.remove(temporaryFile, keepLogsFile), d.endLastRun()); err != nil {
-		d.claim.Close()
+	if err := errors.Join(d.remove(temporaryFile, keepLogsFile), d.killPreviousRun()); err != nil {
+		d.lockHandle.Close()
 		return nil, err
 	}
 	return d, nil
@@ -102,35 +102,35 @@ func (d *directory) has(name string) bool {
 
 func (d *directory) lock() (err error) {
 	ours := []string{confDir, logFile, logsDir, workDir, racksFile}
-	if i := slices.IndexFunc(ours, d.has); i >= 0 && !d.has(claimFile) {
+	if i := slices.IndexFunc(ours, d.has); i >= 0 && !d.has(lockFile) {
 		return fmt.Errorf("%s is in the way, and heddle local did not make it", d.join(ours[i]))
 	}
-	if d.claim, err = os.OpenFile(d.join(claimFile), os.O_RDWR|os.O_CREATE, 0o644); err != nil {
+	if d.lockHandle, err = os.OpenFile(d.join(lockFile), os.O_RDWR|os.O_CREATE, 0o644); err != nil {
 		return err
 	}
 	// A file system without locks gives another error, and is used unlocked.
 	if err := d.flock(unix.LOCK_EX, releaseTimeout); errors.Is(err, unix.EWOULDBLOCK) {
-		d.claim.Close()
+		d.lockHandle.Close()
 		return fmt.Errorf("%w in %s", errInUse, d.path)
 	}
-	if _, err := os.Lstat(d.claim.Name()); err != nil { // it was swept away while we waited
-		d.claim.Close()
+	if _, err := os.Lstat(d.lockHandle.Name()); err != nil { // it was swept away while we waited
+		d.lockHandle.Close()
 		return err
 	}
 	return nil
 }
 
 func (d *directory) flock(how int, timeout time.Duration) (err error) {
-	within(timeout, func() bool {
-		err = unix.Flock(int(d.claim.Fd()), how|unix.LOCK_NB)
+	pollUntil(timeout, func() bool {
+		err = unix.Flock(int(d.lockHandle.Fd()), how|unix.LOCK_NB)
 		return !errors.Is(err, unix.EWOULDBLOCK)
 	})
 	d.locked = err == nil
 	return err
 }
 
-// within reports whether a condition comes to hold before the timeout.
-func within(timeout time.Duration, holds func() bool) bool {
+// pollUntil reports whether a condition comes to hold before the timeout.
+func pollUntil(timeout time.Duration, holds func() bool) bool {
 	for start := time.Now(); !holds(); time.Sleep(5 * time.Millisecond) {
 		if time.Since(start) >= timeout {
 			return false
@@ -156,7 +156,7 @@ func (d *directory) linkConf(from string) error {
 	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(d.join(claimFile), []byte(from), 0o644); err != nil {
+	if err := os.WriteFile(d.join(lockFile), []byte(from), 0o644); err != nil {
 		return err
 	}
 	for _, entry := range entries {
@@ -173,7 +173,7 @@ func (d *directory) linkConf(from string) error {
 
 // unlinkConf removes the links that the last cluster here made, and nothing else.
 func (d *directory) unlinkConf() error {
-	from, err := io.ReadAll(d.claim)
+	from, err := io.ReadAll(d.lockHandle)
 	if err != nil {
 		return err
 	}
@@ -194,7 +194,7 @@ func sameFile(a, b string) bool {
 }
 
 func (d *directory) close() error {
-	defer d.claim.Close()
+	defer d.lockHandle.Close()
 	if d.temporary {
 		return d.removeTemporary()
 	}

@@ -14,7 +14,7 @@ import (
 const historyKey, noHistoryServer = "mapreduce.jobhistory.address", "${env.NM_HOST:-}"
 
 // frameworkDefaults let a stock MapReduce or Spark client run with nothing but the cluster's configuration.
-func (p *plan) frameworkDefaults() map[string]string {
+func (p *configPlan) frameworkDefaults() map[string]string {
 	values := map[string]string{
 		nmPrefix + "aux-services": "mapreduce_shuffle",
 		"mapreduce.shuffle.port":  "0", // each node tells the ApplicationMaster its own

@@ -30,9 +30,9 @@ func (c *Cluster) connect() (*yarnclient.Client, error) {
 	return yarnclient.New(settings), nil
 }
 
-// endsApplications reports whether applications must be killed when the cluster ends. A --dir stores them for the sake
+// killsApplications reports whether applications must be killed when the cluster ends. A --dir stores them for the sake
 // of its history, and only a user who has asked for recovery expects them to run again at the next start.
-func (c *Cluster) endsApplications() bool { return !c.dir.temporary && !c.plan.userSets(recoveryKey) }
+func (c *Cluster) killsApplications() bool { return !c.dir.temporary && !c.plan.userSets(recoveryKey) }
 
 // killUnfinished kills those of the applications that have not ended which are chosen, and returns the others.
 func (c *Cluster) killUnfinished(ctx context.Context, diagnostics string, chosen func(yarn.AppID) bool) (others []yarn.AppID, err error) {
@@ -65,7 +65,7 @@ func everyApp(yarn.AppID) bool { return true }
 func (c *Cluster) killAtStop(ctx context.Context, ready func()) error {
 	ready()
 	<-ctx.Done()
-	if !c.endsApplications() {
+	if !c.killsApplications() {
 		return nil
 	}
 	if _, err := c.killUnfinished(context.WithoutCancel(ctx), diagnosticsStopped, everyApp); err != nil {
@@ -75,7 +75,7 @@ func (c *Cluster) killAtStop(ctx context.Context, ready func()) error {
 }
 
 // warnOfAbsentNodes says when an earlier run had more nodes, since only a node serves its own logs.
-func (p *plan) warnOfAbsentNodes(notices *slog.Logger) {
+func (p *configPlan) warnOfAbsentNodes(notices *slog.Logger) {
 	if p.dir.temporary {
 		return
 	}

@@ -19,37 +19,37 @@ const (
 	diagnosticsLost        = "heddle local was killed or crashed, so this container's size, end and exit status are not known."
 )
 
-// endInterrupted kills the applications that the last run left unfinished, before there is a node to run them again,
+// killInterrupted kills the applications that the last run left unfinished, before there is a node to run them again,
 // unless the user has asked for recovery.
 //
 // The ResourceManager stores no list of a live application's containers: it expects the nodes to bring theirs. Without
 // that list nobody could find the logs. So each node of the last run is first registered with those that it has logs of.
-func (c *Cluster) endInterrupted(ctx context.Context) error {
+func (c *Cluster) killInterrupted(ctx context.Context) error {
 	if c.dir.temporary {
 		return nil
 	}
-	nodes := c.plan.lastNodes()
+	nodes := c.plan.previousNodes()
 	user := c.Config.Reader().String("user.name", "${user.name}")
 	tracker := protocol.NewResourceTrackerClient(protocol.Options{Addresses: []string{c.Addresses.Tracker}, User: user})
 	defer tracker.Close()
-	if !c.endsApplications() {
+	if !c.killsApplications() {
 		c.reportAbsent(ctx, tracker, nodes[len(c.plan.hosts):])
 		return nil
 	}
 	hasNoLogs := func(app yarn.AppID) bool {
-		return !slices.ContainsFunc(nodes, func(n lastNode) bool { return len(n.containers(app)) > 0 })
+		return !slices.ContainsFunc(nodes, func(n previousNode) bool { return len(n.containers(app)) > 0 })
 	}
 	started, err := c.killUnfinished(ctx, diagnosticsInterrupted, hasNoLogs) // first, or they would be given the nodes' room
 	if err != nil || len(started) == 0 {
 		return err
 	}
-	ams, err := c.ams(ctx, started)
+	ams, err := c.amContainers(ctx, started)
 	if err != nil {
 		return err
 	}
 	var listErr error
 	for _, n := range nodes {
-		listErr = errors.Join(listErr, register(ctx, tracker, n.registration(c.plan.nodeSize(), started, ams)))
+		listErr = errors.Join(listErr, register(ctx, tracker, n.registerRequest(c.plan.nodeSize(), started, ams)))
 	}
 	if _, err := c.killUnfinished(ctx, diagnosticsInterrupted, everyApp); err != nil {
 		return err
@@ -65,7 +65,7 @@ func (c *Cluster) endInterrupted(ctx context.Context) error {
 
 // reportAbsent tells a recovering ResourceManager that nodes which this run lacks have no containers, so that their
 // AMs start again at once. They register as unhealthy, and so are given nothing.
-func (c *Cluster) reportAbsent(ctx context.Context, tracker protocol.ResourceTracker, nodes []lastNode) {
+func (c *Cluster) reportAbsent(ctx context.Context, tracker protocol.ResourceTracker, nodes []previousNode) {
 	for _, n := range nodes {
 		err := register(ctx, tracker, yarn.RegisterNodeManagerRequest{
 			ID: n.id, HTTPPort: n.httpPort, Size: c.plan.nodeSize(), Health: yarn.Health{Report: "heddle local now has fewer nodes"},
@@ -76,29 +76,29 @@ func (c *Cluster) reportAbsent(ctx context.Context, tracker protocol.ResourceTra
 	}
 }
 
-// registration gives AMs as running, since the end of one would start another attempt.
-func (n lastNode) registration(size yarn.Resource, apps []yarn.AppID, ams map[yarn.ContainerID]bool) yarn.RegisterNodeManagerRequest {
-	registration := yarn.RegisterNodeManagerRequest{ID: n.id, HTTPPort: n.httpPort, Size: size, Health: yarn.Health{Healthy: true}}
+// registerRequest gives AMs as running, since the end of one would start another attempt.
+func (n previousNode) registerRequest(size yarn.Resource, apps []yarn.AppID, ams map[yarn.ContainerID]bool) yarn.RegisterNodeManagerRequest {
+	request := yarn.RegisterNodeManagerRequest{ID: n.id, HTTPPort: n.httpPort, Size: size, Health: yarn.Health{Healthy: true}}
 	for _, app := range apps {
 		for _, container := range n.containers(app) {
 			if ams[container.ID] {
 				container.State = yarn.ContainerRunning
 			}
-			registration.Containers = append(registration.Containers, container)
+			request.Containers = append(request.Containers, container)
 		}
 	}
-	return registration
+	return request
 }
 
 func register(ctx context.Context, tracker protocol.ResourceTracker, node yarn.RegisterNodeManagerRequest) error {
-	welcome, err := tracker.RegisterNode(ctx, node)
-	if err == nil && welcome.Action == yarn.NodeActionShutdown {
-		return errors.New(welcome.Diagnostics)
+	response, err := tracker.RegisterNode(ctx, node)
+	if err == nil && response.Action == yarn.NodeActionShutdown {
+		return errors.New(response.Diagnostics)
 	}
 	return err
 }
 
-func (c *Cluster) ams(ctx context.Context, apps []yarn.AppID) (map[yarn.ContainerID]bool, error) {
+func (c *Cluster) amContainers(ctx context.Context, apps []yarn.AppID) (map[yarn.ContainerID]bool, error) {
 	cluster, err := c.connect()
 	if err != nil {
 		return nil, err
@@ -117,14 +117,14 @@ func (c *Cluster) ams(ctx context.Context, apps []yarn.AppID) (map[yarn.Containe
 	return ams, nil
 }
 
-// A lastNode is one that has ports in this directory. Those of this run come first.
-type lastNode struct {
+// A previousNode is one that has ports in this directory. Those of this run come first.
+type previousNode struct {
 	id       yarn.NodeID
 	httpPort int32
 	logs     string
 }
 
-func (p *plan) lastNodes() (nodes []lastNode) {
+func (p *configPlan) previousNodes() (nodes []previousNode) {
 	count := 0
 	for count < MaxNodes && p.ports[nodePort(count, nodeAddressKey)] != "" && p.ports[nodePort(count, nodeWebKey)] != "" {
 		count++
@@ -132,13 +132,13 @@ func (p *plan) lastNodes() (nodes []lastNode) {
 	for i, host := range nodeHosts(count) {
 		port, _ := strconv.Atoi(p.ports[nodePort(i, nodeAddressKey)]) // choosePorts has checked both
 		httpPort, _ := strconv.Atoi(p.ports[nodePort(i, nodeWebKey)])
-		nodes = append(nodes, lastNode{yarn.NodeID{Host: host, Port: int32(port)}, int32(httpPort), p.dir.join(logsDir, nodeName(i))})
+		nodes = append(nodes, previousNode{yarn.NodeID{Host: host, Port: int32(port)}, int32(httpPort), p.dir.join(logsDir, nodeName(i))})
 	}
 	return nodes
 }
 
 // containers lists those of an application that have logs on the node, as lost.
-func (n lastNode) containers(app yarn.AppID) (containers []yarn.NodeContainer) {
+func (n previousNode) containers(app yarn.AppID) (containers []yarn.NodeContainer) {
 	entries, _ := os.ReadDir(n.logs + "/" + app.String()) // it may have had none here
 	for _, entry := range entries {
 		id, err := yarn.ParseContainerID(entry.Name())

@@ -8,10 +8,10 @@ import (
 	"time"
 )
 
-// A mark is a random number that every process of one run of a cluster inherits, and keeps when it leaves its session
+// A processMark is a random number that every process of one run of a cluster inherits, and keeps when it leaves its session
 // or outlives its parent. Processes are found by it, and never by a stored pid, which may be someone else's by now.
 // Zero marks nothing.
-type mark uint64
+type processMark uint64
 
 // Marks lie above those that nodes give to containers, and far from any limit that a person would set.
 const lowestMark, highestMark = 1 << 62, 1<<63 - 1
@@ -22,8 +22,8 @@ const (
 	killGrace = 5 * time.Second
 )
 
-// end ends the processes that have the mark, except this one and those spared.
-func (m mark) end(spared ...int) error {
+// killAll ends the processes that have the mark, except this one and those spared.
+func (m processMark) killAll(spared ...int) error {
 	if m == 0 {
 		return nil
 	}
@@ -60,7 +60,7 @@ func (m mark) end(spared ...int) error {
 }
 
 // signal checks the mark after it has taken hold of the process, which on Linux is by a pidfd.
-func (m mark) signal(pid int, s syscall.Signal) {
+func (m processMark) signal(pid int, s syscall.Signal) {
 	process, err := os.FindProcess(pid)
 	if err != nil {
 		return
@@ -72,26 +72,26 @@ func (m mark) signal(pid int, s syscall.Signal) {
 }
 
 // saveMark notes the inode of the claim too, so that a copy of the directory does not end the original's processes.
-func (d *directory) saveMark(m mark) error {
-	return os.WriteFile(d.join(markFile), fmt.Appendln(nil, m, d.claimID()), 0o600)
+func (d *directory) saveMark(m processMark) error {
+	return os.WriteFile(d.join(markFile), fmt.Appendln(nil, m, d.lockFileID()), 0o600)
 }
 
-// endLastRun ends what the last cluster in this directory has left running. Only the lock proves that it is dead.
-func (d *directory) endLastRun() error {
+// killPreviousRun ends what the last cluster in this directory has left running. Only the lock proves that it is dead.
+func (d *directory) killPreviousRun() error {
 	if !d.locked {
 		return nil
 	}
-	var last mark
-	var claimID string
+	var last processMark
+	var lockFileID string
 	text, _ := os.ReadFile(d.join(markFile)) // a cluster that has stopped leaves none
-	if _, err := fmt.Sscan(string(text), &last, &claimID); err != nil || claimID != d.claimID() || last < lowestMark || last > highestMark {
+	if _, err := fmt.Sscan(string(text), &last, &lockFileID); err != nil || lockFileID != d.lockFileID() || last < lowestMark || last > highestMark {
 		return nil
 	}
-	return last.end()
+	return last.killAll()
 }
 
-func (d *directory) claimID() string {
-	info, err := d.claim.Stat()
+func (d *directory) lockFileID() string {
+	info, err := d.lockHandle.Stat()
 	if err != nil {
 		return ""
 	}

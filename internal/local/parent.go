@@ -79,7 +79,7 @@ func WatchParent(oneJob bool, abandoned func()) {
 				continue
 			}
 			status, known := watched[i].exit.status()
-			end := ending{
+			end := ancestorExit{
 				process: watched[i].process, isParent: i == 0, status: status, statusKnown: known,
 				awaited: awaited, ownGroup: syscall.Getpgrp() != parent.group, oneJob: oneJob,
 			}
@@ -104,8 +104,8 @@ func firstEnded(watched []ancestor) int {
 	return -1
 }
 
-// An ending is all that is known of the end of an ancestor.
-type ending struct {
+// An ancestorExit is all that is known of the end of an ancestor.
+type ancestorExit struct {
 	process
 	isParent    bool
 	status      syscall.WaitStatus
@@ -116,7 +116,7 @@ type ending struct {
 }
 
 // abandons is false in a case of doubt, since a cluster that is ended by mistake loses work.
-func (e ending) abandons() bool {
+func (e ancestorExit) abandons() bool {
 	switch {
 	case e.statusKnown && e.status.Signaled():
 		return true

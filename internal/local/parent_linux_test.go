@@ -36,7 +36,7 @@ func TestOnlyAShellsForegroundCommandIsAwaited(t *testing.T) {
 			wchan, _ := os.ReadFile(fmt.Sprintf("/proc/%d/wchan", pid))
 			return string(wchan) == "do_wait" || strings.Contains(string(wchan), "pipe")
 		}
-		if !within(time.Minute, isBlocked) {
+		if !pollUntil(time.Minute, isBlocked) {
 			t.Skip("this kernel does not tell where a process is blocked")
 		}
 		if got := waitsOnlyFor(pid, child); got != want {

@@ -31,7 +31,7 @@ func TestWhichEndsAbandonACluster(t *testing.T) {
 		{program: "bash", status: failed, awaited: true},
 		{program: "bash", status: unknown},
 	} {
-		e := ending{
+		e := ancestorExit{
 			process: process{program: c.program}, isParent: !c.grandparent, awaited: c.awaited, ownGroup: c.ownGroup, oneJob: !c.noOneJob,
 			status: syscall.WaitStatus(max(c.status, 0)), statusKnown: c.status != unknown,
 		}

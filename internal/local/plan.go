@@ -20,26 +20,26 @@ import (
 
 const loopback = "127.0.0.1"
 
-// A plan is a cluster's configuration, in three layers: defaults, the user's settings, and those that are fixed
+// A configPlan is a cluster's configuration, in three layers: defaults, the user's settings, and those that are fixed
 // because they keep the cluster on loopback and inside its directory.
-type plan struct {
-	options Options
-	dir     *directory
-	hosts   []string // of the nodes
-	user    *conf.Config
-	ports   map[string]string // by the names in portsFile; one that is missing is left to the system
-	shared  bool              // the machine's other users are admitted
+type configPlan struct {
+	options          Options
+	dir              *directory
+	hosts            []string // of the nodes
+	user             *conf.Config
+	ports            map[string]string // by the names in portsFile; one that is missing is left to the system
+	admitsOtherUsers bool              // the machine's other users are admitted
 
 	values map[string]string // of all three layers, for the files
 	fixed  map[string]string
 }
 
-func newPlan(o Options, d *directory, notices *slog.Logger) (*plan, error) {
+func newConfigPlan(o Options, d *directory, notices *slog.Logger) (*configPlan, error) {
 	user, err := loadSites(o.Conf, o.Overrides)
 	if err != nil {
 		return nil, err
 	}
-	p := &plan{options: o, dir: d, user: user, hosts: nodeHosts(o.Nodes), values: map[string]string{}}
+	p := &configPlan{options: o, dir: d, user: user, hosts: nodeHosts(o.Nodes), values: map[string]string{}}
 	if o.Racks > 1 && p.hosts[1] == loopback {
 		return nil, errors.New("racks need an address for each node, and this system has no 127.0.0.2; " +
 			"on macOS, add each with `sudo ifconfig lo0 alias 127.0.0.2`")
@@ -89,10 +89,10 @@ func nodeHosts(count int) []string {
 	return hosts
 }
 
-func (p *plan) userSets(name string) bool { return slices.Contains(p.user.Names(name), name) }
+func (p *configPlan) userSets(name string) bool { return slices.Contains(p.user.Names(name), name) }
 
 // nodeSize is the user's, where it is a number. The nodes refuse a bad one.
-func (p *plan) nodeSize() yarn.Resource {
+func (p *configPlan) nodeSize() yarn.Resource {
 	size, r := nodeSize(machineMemoryMB(), p.options.Nodes), p.user.Reader()
 	return yarn.Size(r.Int64(memoryKey, size[yarn.Memory], 1, yarn.MaxAmount), r.Int64(vcoresKey, size[yarn.VCores], 1, yarn.MaxAmount))
 }
@@ -104,7 +104,7 @@ func addressSettings(a rm.Addresses) map[string]string {
 	}
 }
 
-func (p *plan) fixedSettings() map[string]string {
+func (p *configPlan) fixedSettings() map[string]string {
 	fixed := map[string]string{
 		rmPrefix + "hostname": loopback,
 		stateDirKey:           p.dir.join(workDir, stateDir),
@@ -129,7 +129,7 @@ func (p *plan) fixedSettings() map[string]string {
 	return fixed
 }
 
-func (p *plan) nodeSettings(i int) map[string]string {
+func (p *configPlan) nodeSettings(i int) map[string]string {
 	host := p.hosts[i]
 	return map[string]string{
 		nmPrefix + "hostname":   host,
@@ -142,7 +142,7 @@ func (p *plan) nodeSettings(i int) map[string]string {
 }
 
 // check parses the settings while they still know the user's files and lines, and warns only of the user's.
-func (p *plan) check(c *conf.Config, added map[string]string, notices *slog.Logger) error {
+func (p *configPlan) check(c *conf.Config, added map[string]string, notices *slog.Logger) error {
 	_, warnings, rmErr := rm.ParseSettings(c)
 	node, nmErr := nm.ParseSettings(c)
 	unread, auditErr := conf.Audit(c, conf.Both)
@@ -177,13 +177,13 @@ func joinDistinct(errs ...error) error {
 }
 
 // fixAddresses replaces port 0 with the ports that are in use.
-func (p *plan) fixAddresses(a rm.Addresses) {
+func (p *configPlan) fixAddresses(a rm.Addresses) {
 	maps.Copy(p.fixed, addressSettings(a))
 	maps.Copy(p.values, p.fixed)
 }
 
 // write saves the configuration, and reads it back as the daemons are to see it.
-func (p *plan) write() (*conf.Config, error) {
+func (p *configPlan) write() (*conf.Config, error) {
 	files := map[string]map[string]string{coreSite: {}, yarnSite: {}, mapredSite: {}}
 	for name, value := range p.values {
 		files[siteOf(name)][name] = value
@@ -197,12 +197,12 @@ func (p *plan) write() (*conf.Config, error) {
 }
 
 // load repeats the user's overrides, so that they also stand above the files that are linked.
-func (p *plan) load(more map[string]string) (*conf.Config, error) {
+func (p *configPlan) load(more map[string]string) (*conf.Config, error) {
 	return conf.Load(p.dir.join(confDir), slices.Concat(p.options.Overrides, pairs(p.fixed), pairs(more)))
 }
 
 // writeRacks deals the nodes out to the racks.
-func (p *plan) writeRacks() error {
+func (p *configPlan) writeRacks() error {
 	if p.options.Racks <= 1 {
 		return nil
 	}

@@ -28,13 +28,13 @@ const (
 // nodePort names one of a node's ports. The ResourceManager's have the names of their settings.
 func nodePort(i int, key string) string { return nodeName(i) + "/" + key }
 
-func (p *plan) address(name, host string) string {
+func (p *configPlan) address(name, host string) string {
 	return net.JoinHostPort(host, cmp.Or(p.ports[name], "0"))
 }
 
 // choosePorts takes the ports that the user has given. A --dir keeps the others from one run to the next, since its
 // clients know them, and its history says by them where each container's logs are.
-func (p *plan) choosePorts() (err error) {
+func (p *configPlan) choosePorts() (err error) {
 	if p.ports, err = p.dir.loadPorts(); err != nil {
 		return err
 	}
@@ -53,7 +53,7 @@ func (p *plan) choosePorts() (err error) {
 	return nil
 }
 
-func (p *plan) choosePort(name, key, host string) error {
+func (p *configPlan) choosePort(name, key, host string) error {
 	given, _ := p.user.Lookup(key)
 	_, number, _ := listen.SplitAddress(given.Value, "")
 	switch kept := p.ports[name]; {
@@ -66,13 +66,13 @@ func (p *plan) choosePort(name, key, host string) error {
 		if !found {
 			return fmt.Errorf("found no free port on %s for %s; give one with -D", host, key)
 		}
-	case !within(releaseTimeout, func() bool { return isFree(kept, host) }):
+	case !pollUntil(releaseTimeout, func() bool { return isFree(kept, host) }):
 		return p.portTaken(name, key, host)
 	}
 	return nil
 }
 
-func (p *plan) portTaken(name, key, host string) error {
+func (p *configPlan) portTaken(name, key, host string) error {
 	cost := "clients must then read the configuration again"
 	if node, _, isOfNode := strings.Cut(name, "/"); isOfNode && key == nodeWebKey {
 		cost = "the logs of earlier applications on that node can then be read only in " + p.dir.join(logsDir, node)
@@ -84,7 +84,7 @@ func (p *plan) portTaken(name, key, host string) error {
 }
 
 // sparkPort is the same on every node. Nothing that outlives a run knows it, so one that is taken is simply replaced.
-func (p *plan) sparkPort() (number string, found bool) {
+func (p *configPlan) sparkPort() (number string, found bool) {
 	if kept := p.ports[sparkPortKey]; kept != "" && isFree(kept, p.hosts...) {
 		return kept, true
 	}
@@ -97,7 +97,7 @@ func (p *plan) sparkPort() (number string, found bool) {
 
 // freePort finds a port that is free on all of the hosts, as none is if two are the same. It looks below the ports that
 // systems hand out by themselves, so that no outgoing connection takes it while the cluster is not listening.
-func (p *plan) freePort(hosts ...string) (number string, found bool) {
+func (p *configPlan) freePort(hosts ...string) (number string, found bool) {
 	const first, count, tries = 20000, 12000, 20
 	chosen := slices.Collect(maps.Values(p.ports))
 	for range tries {
@@ -143,7 +143,7 @@ func (d *directory) loadPorts() (map[string]string, error) {
 }
 
 // savePorts is called once the ports have proved usable. It keeps those of nodes that this run does not have.
-func (p *plan) savePorts() error {
+func (p *configPlan) savePorts() error {
 	if p.dir.temporary {
 		return nil
 	}

@@ -23,8 +23,8 @@ func machineMemoryMB() int64 {
 	return int64(info.Totalram) * int64(info.Unit) >> 20
 }
 
-// adoptOrphans makes this process the parent of any descendant whose own parent ends.
-func adoptOrphans() {
+// becomeSubreaper makes this process the parent of any descendant whose own parent ends.
+func becomeSubreaper() {
 	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) // without it, there is still the process group
 }
 
@@ -43,14 +43,14 @@ func ownProgram() (path string, inherited []*os.File, err error) {
 // markThisProcess stores a mark as the hard limit on file locks, which Linux does not enforce. Nodes mark containers
 // with the soft one. A hard limit can only be lowered, so a cluster inside another takes a mark below the outer one's.
 // The mark is 0 if an administrator has set the limit.
-func markThisProcess() (mark, error) {
+func markThisProcess() (processMark, error) {
 	var limit unix.Rlimit
 	if err := unix.Getrlimit(unix.RLIMIT_LOCKS, &limit); err != nil || limit.Max <= lowestMark {
 		return 0, err
 	}
 	limit.Max = lowestMark + rand.Uint64N(min(limit.Max, highestMark)-lowestMark)
 	limit.Cur = min(limit.Cur, limit.Max)
-	return mark(limit.Max), unix.Setrlimit(unix.RLIMIT_LOCKS, &limit)
+	return processMark(limit.Max), unix.Setrlimit(unix.RLIMIT_LOCKS, &limit)
 }
 
 // markEnv is what containers need in their environment to have the mark.
@@ -59,7 +59,7 @@ func markEnv() map[string]string { return nil }
 var hardLockLimit = regexp.MustCompile(`Max file locks +\S+ +(\d+)`)
 
 // isOn is false for a process that has ended, even if nobody has collected it.
-func (m mark) isOn(pid int) bool {
+func (m processMark) isOn(pid int) bool {
 	var limit unix.Rlimit
 	err := unix.Prlimit(pid, unix.RLIMIT_LOCKS, nil, &limit)
 	if errors.Is(err, unix.EPERM) && unix.Kill(pid, 0) == nil { // it has changed its group, or we are root in a container
@@ -68,7 +68,7 @@ func (m mark) isOn(pid int) bool {
 			limit.Max, err = strconv.ParseUint(string(match[1]), 10, 64)
 		}
 	}
-	if err != nil || mark(limit.Max) != m {
+	if err != nil || processMark(limit.Max) != m {
 		return false
 	}
 	stat, err := readStat(pid)
@@ -178,8 +178,8 @@ func watchExit(pid int) exitWatch {
 // status must be called after the end. Before Linux 6.15, it is known only until the process's parent has collected it.
 func (w exitWatch) status() (status syscall.WaitStatus, known bool) {
 	stat, err := readStat(w.pid)
-	uncollected := unix.PidfdSendSignal(w.pidfd, 0, nil, 0) == nil // so the pid was still its own
-	if err == nil && uncollected && stat.field(statExitStatus) != "" {
+	notReaped := unix.PidfdSendSignal(w.pidfd, 0, nil, 0) == nil // so the pid was still its own
+	if err == nil && notReaped && stat.field(statExitStatus) != "" {
 		return syscall.WaitStatus(stat.number(statExitStatus)), true
 	}
 	info := unix.PidfdInfo{Mask: unix.PIDFD_INFO_EXIT}

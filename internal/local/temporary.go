@@ -58,14 +58,14 @@ func (d *directory) removeTemporary() error {
 		return nil
 	}
 	for _, entry := range entries {
-		if name := entry.Name(); name != temporaryFile && name != claimFile {
+		if name := entry.Name(); name != temporaryFile && name != lockFile {
 			err = errors.Join(err, d.remove(name))
 		}
 	}
 	if err != nil {
 		return err
 	}
-	return d.remove(temporaryFile, claimFile, ".")
+	return d.remove(temporaryFile, lockFile, ".")
 }
 
 // remove stops at the first name that it cannot remove.
@@ -101,12 +101,12 @@ func sweep(path string, timeout time.Duration) error {
 	}
 	d := &directory{path: path, temporary: true}
 	var err error
-	d.claim, err = os.OpenFile(d.join(claimFile), os.O_RDONLY|syscall.O_NOFOLLOW, 0)
+	d.lockHandle, err = os.OpenFile(d.join(lockFile), os.O_RDONLY|syscall.O_NOFOLLOW, 0)
 	if err != nil {
 		_ = syscall.Rmdir(path) // only an empty one goes
 		return nil
 	}
-	defer d.claim.Close()
+	defer d.lockHandle.Close()
 	// The lock is shared, so that a run does not pass over a directory that a watchdog has only begun to remove.
 	if err := d.flock(unix.LOCK_SH, timeout); err != nil {
 		return nil
@@ -116,7 +116,7 @@ func sweep(path string, timeout time.Duration) error {
 			return nil
 		}
 	}
-	if err := d.endLastRun(); err != nil {
+	if err := d.killPreviousRun(); err != nil {
 		return err
 	}
 	return d.removeTemporary()

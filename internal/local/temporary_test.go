@@ -36,8 +36,8 @@ func namesIn(dir string) (names []string) {
 
 func TestWhatASweepRemoves(t *testing.T) {
 	const name = "heddle-local-0123456789abcdef"
-	abandoned := []string{claimFile, temporaryFile, "logs/a", "work/a"}
-	untouched := []string{claimFile, temporaryFile, "logs", "work"}
+	abandoned := []string{lockFile, temporaryFile, "logs/a", "work/a"}
+	untouched := []string{lockFile, temporaryFile, "logs", "work"}
 	for what, c := range map[string]struct {
 		files  []string
 		change func(t *testing.T, path string)
@@ -45,21 +45,21 @@ func TestWhatASweepRemoves(t *testing.T) {
 	}{
 		"killed while it ran":     {files: abandoned},
 		"killed before its claim": {},
-		"killed after its claim":  {files: []string{claimFile}},
+		"killed after its claim":  {files: []string{lockFile}},
 		"killed before its logs were set apart": {
-			files: append(abandoned, keepLogsFile), want: []string{claimFile, "logs"},
+			files: append(abandoned, keepLogsFile), want: []string{lockFile, "logs"},
 		},
-		"kept logs": {files: []string{claimFile, "logs/a"}, want: []string{claimFile, "logs"}},
+		"kept logs": {files: []string{lockFile, "logs/a"}, want: []string{lockFile, "logs"}},
 		"not ours":  {files: []string{"notes"}, want: []string{"notes"}},
 		"read-only": {files: abandoned, change: func(t *testing.T, path string) {
-			check(t, os.Chmod(path+"/work", 0), os.Chmod(path+"/"+claimFile, 0o400), os.Chmod(path, 0o500))
+			check(t, os.Chmod(path+"/work", 0), os.Chmod(path+"/"+lockFile, 0o400), os.Chmod(path, 0o500))
 		}},
 		"running": {files: abandoned, want: untouched, change: func(t *testing.T, path string) {
 			d := &directory{path: path}
 			check(t, d.lock())
-			t.Cleanup(func() { d.claim.Close() })
+			t.Cleanup(func() { d.lockHandle.Close() })
 		}},
-		"since used as a --dir": {files: abandoned, want: []string{claimFile, "logs", "work"}, change: func(t *testing.T, path string) {
+		"since used as a --dir": {files: abandoned, want: []string{lockFile, "logs", "work"}, change: func(t *testing.T, path string) {
 			d, err := openDirectory(path)
 			check(t, err, d.close())
 		}},

@@ -17,7 +17,7 @@ const CleanUpCommand = "local-clean-up"
 // It has a session of its own, so that a signal to our process group misses it. While it waits it is a shell whose
 // arguments do not mention Heddle: that costs no start of a second Go program, and `pkill -9 heddle` misses it too.
 type watchdog struct {
-	mark  mark
+	mark  processMark
 	shell *exec.Cmd
 }
 
@@ -60,8 +60,8 @@ func startWatchdog(d *directory) (*watchdog, error) {
 	return &watchdog{mark: m, shell: shell}, nil
 }
 
-// endProcesses ends whatever else this process has started, and is still running.
-func (w *watchdog) endProcesses() error { return w.mark.end(w.shell.Process.Pid) }
+// killProcesses ends whatever else this process has started, and is still running.
+func (w *watchdog) killProcesses() error { return w.mark.killAll(w.shell.Process.Pid) }
 
 func (w *watchdog) stop() {
 	_ = w.shell.Process.Kill() // someone may have killed it already
@@ -77,11 +77,11 @@ func CleanUp(operands []string) error {
 	if err != nil || m != 0 && m < lowestMark {
 		return fmt.Errorf("%q is not a mark", operands[0])
 	}
-	if err := mark(m).end(); err != nil || operands[1] == "" {
+	if err := processMark(m).killAll(); err != nil || operands[1] == "" {
 		return err
 	}
 	d := &directory{path: operands[1]}
-	if isTemporary(d.path) && !d.has(claimFile) { // it was deleted while the cluster ran, and a node has made it again
+	if isTemporary(d.path) && !d.has(lockFile) { // it was deleted while the cluster ran, and a node has made it again
 		return d.removeTemporary()
 	}
 	return sweep(d.path, releaseTimeout)

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	strikes     = 3
-	reviewEvery = 10 * time.Second // since the hosts that are left may go
+	maxFailuresPerHost = 3
+	blacklistInterval  = 10 * time.Second // since the hosts that are left may go
 )
 
 // A blacklist keeps tasks from hosts on which many have failed. Hadoop: RMContainerRequestor.
@@ -20,59 +20,59 @@ type blacklist struct {
 	am   *am.Master
 	size client.Resources
 
-	mu     sync.Mutex
-	failed map[string][]int // up to strikes different tasks, by host
-	bad    []string
-	inUse  []string
+	mu      sync.Mutex
+	failed  map[string][]int // up to strikes different tasks, by host
+	failing []string
+	applied []string
 }
 
 func newBlacklist(m *am.Master, size client.Resources) *blacklist {
 	return &blacklist{am: m, size: size, failed: map[string][]int{}}
 }
 
-func (b *blacklist) blame(ctx context.Context, host string, task int) {
+func (b *blacklist) recordFailure(ctx context.Context, host string, task int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if len(b.failed[host]) == strikes || slices.Contains(b.failed[host], task) {
+	if len(b.failed[host]) == maxFailuresPerHost || slices.Contains(b.failed[host], task) {
 		return
 	}
-	if b.failed[host] = append(b.failed[host], task); len(b.failed[host]) == strikes {
-		b.bad = append(b.bad, host)
-		b.review(ctx)
+	if b.failed[host] = append(b.failed[host], task); len(b.failed[host]) == maxFailuresPerHost {
+		b.failing = append(b.failing, host)
+		b.update(ctx)
 	}
 }
 
-func (b *blacklist) keepReviewing(ctx context.Context) {
-	for ticks := time.Tick(reviewEvery); ; {
+func (b *blacklist) updatePeriodically(ctx context.Context) {
+	for ticks := time.Tick(blacklistInterval); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticks:
 			b.mu.Lock()
-			b.review(ctx)
+			b.update(ctx)
 			b.mu.Unlock()
 		}
 	}
 }
 
-func (b *blacklist) review(ctx context.Context) {
-	if len(b.bad) == 0 {
+func (b *blacklist) update(ctx context.Context) {
+	if len(b.failing) == 0 {
 		return
 	}
 	nodes, _ := b.am.Nodes(ctx) // without them, nothing is listed until the next review
-	if list := listable(b.bad, nodes, b.size); !slices.Equal(list, b.inUse) {
+	if list := hostsToBlacklist(b.failing, nodes, b.size); !slices.Equal(list, b.applied) {
 		b.am.SetBlacklist(list)
-		b.inUse = list
+		b.applied = list
 	}
 }
 
-// listable is the bad hosts, unless they are a third of those that are large enough for a task: then the tasks are the
+// hostsToBlacklist is the bad hosts, unless they are a third of those that are large enough for a task: then the tasks are the
 // likelier culprits.
-func listable(bad []string, nodes []am.Node, size client.Resources) []string {
+func hostsToBlacklist(failing []string, nodes []am.Node, size client.Resources) []string {
 	hosts, listed := map[string]bool{}, 0
 	for _, n := range nodes {
 		if fits(size, n.Resources) && !hosts[n.Host] {
-			if hosts[n.Host] = true; slices.Contains(bad, n.Host) {
+			if hosts[n.Host] = true; slices.Contains(failing, n.Host) {
 				listed++
 			}
 		}
@@ -80,7 +80,7 @@ func listable(bad []string, nodes []am.Node, size client.Resources) []string {
 	if 3*listed >= len(hosts) {
 		return nil
 	}
-	return bad
+	return failing
 }
 
 func fits(size, node client.Resources) bool {

@@ -14,26 +14,28 @@ import (
 	"heddle/internal/yarnclient"
 )
 
-// fetchPatience is less than restartPatience, since the task can run again and others queue behind the wait.
-const fetchPatience = 20 * time.Second
+// fetchTimeout is less than restartPatience, since the task can run again and others queue behind the wait.
+const fetchTimeout = 20 * time.Second
 
-var errUnfetched = errors.New("it succeeded, but its output cannot be fetched")
+var errOutputUnavailable = errors.New("it succeeded, but its output cannot be fetched")
 
 // containerLogs is the part of an am.Container from which output is collected.
 type containerLogs interface {
 	CopyLog(ctx context.Context, to io.Writer, name string) error
 }
 
-// A spooled result has its output in a file that has no name, if it has any.
-type spooled struct {
+// A spooledResult result has its output in a file that has no name, if it has any.
+type spooledResult struct {
 	result
 	output *os.File
 }
 
-func (s *spooled) contents() io.Reader { return io.NewSectionReader(s.output, 0, s.Stdout+s.Stderr) }
+func (s *spooledResult) contents() io.Reader {
+	return io.NewSectionReader(s.output, 0, s.Stdout+s.Stderr)
+}
 
 // discard closes the spool.
-func (s *spooled) discard() {
+func (s *spooledResult) discard() {
 	if s.output != nil {
 		s.output.Close()
 	}
@@ -44,8 +46,8 @@ func (s *spooled) discard() {
 	}
 }
 
-// handIn fetches a task's output, and passes the result on to the journal.
-func (m *master) handIn(ctx context.Context, c containerLogs, s *spooled, results chan<- spooled) (err error) {
+// collectOutput fetches a task's output, and passes the result on to the journal.
+func (m *appMaster) collectOutput(ctx context.Context, c containerLogs, s *spooledResult, results chan<- spooledResult) (err error) {
 	if err := m.collecting.take(ctx); err != nil {
 		return err
 	}
@@ -62,9 +64,9 @@ func (m *master) handIn(ctx context.Context, c containerLogs, s *spooled, result
 	}
 	if m.output != nil {
 		if m.Attempt() > 1 {
-			s.unsave(*m.output)
+			s.removeSaved(*m.output)
 		}
-		if err := persist(ctx, func() error { return s.save(*m.output, s.contents()) }); err != nil {
+		if err := retryWrite(ctx, func() error { return s.save(*m.output, s.contents()) }); err != nil {
 			return err
 		}
 		s.Saved = true
@@ -76,11 +78,11 @@ func (m *master) handIn(ctx context.Context, c containerLogs, s *spooled, result
 }
 
 // fetch fills the spool. If the task has failed anyway, a failure to fetch only adds to its diagnostics.
-func (s *spooled) fetch(ctx context.Context, c containerLogs) error {
+func (s *spooledResult) fetch(ctx context.Context, c containerLogs) error {
 	if s.filledDisk() { // its output would fill this node's too
 		return nil
 	}
-	err := whileUnreachable(ctx, fetchPatience, func() error { return s.copyOutput(ctx, c) })
+	err := retryWhileUnreachable(ctx, fetchTimeout, func() error { return s.copyOutput(ctx, c) })
 	if err == nil {
 		return s.keepTail()
 	}
@@ -93,13 +95,13 @@ func (s *spooled) fetch(ctx context.Context, c containerLogs) error {
 	case isDiskError(err): // to run the task again would not help
 		return fmt.Errorf("the ApplicationMaster cannot store the output of task %d on %s: %w", s.Task, os.Getenv("NM_HOST"), err)
 	default:
-		return fmt.Errorf("%w: %w", errUnfetched, err)
+		return fmt.Errorf("%w: %w", errOutputUnavailable, err)
 	}
 	return nil
 }
 
 // copyOutput checks each log against its relay's count. A task that was killed has no counts, and its logs are taken as they are.
-func (s *spooled) copyOutput(ctx context.Context, c containerLogs) (err error) {
+func (s *spooledResult) copyOutput(ctx context.Context, c containerLogs) (err error) {
 	var text strings.Builder
 	if err := c.CopyLog(ctx, &text, yarnclient.RelayLog); err != nil {
 		return err
@@ -132,7 +134,7 @@ func (s *spooled) copyOutput(ctx context.Context, c containerLogs) (err error) {
 	return err
 }
 
-func (s *spooled) keepTail() error {
+func (s *spooledResult) keepTail() error {
 	if !s.failed() {
 		return nil
 	}

@@ -61,10 +61,10 @@ func TestFetchingATasksOutput(t *testing.T) {
 				t.Fatal(err)
 			}
 			defer spool.Close()
-			s := spooled{result{ExitStatus: test.status}, spool}
+			s := spooledResult{result{ExitStatus: test.status}, spool}
 			err = s.fetch(t.Context(), fakeContainer{test.logs, time.Now().Add(test.outage)})
 			output, _ := io.ReadAll(s.contents())
-			if string(output) != test.output || errors.Is(err, errUnfetched) != test.again || !strings.Contains(s.Diagnostics, test.says) {
+			if string(output) != test.output || errors.Is(err, errOutputUnavailable) != test.again || !strings.Contains(s.Diagnostics, test.says) {
 				t.Errorf("%s: got %q, %v, diagnostics %q", name, output, err, s.Diagnostics)
 			}
 		})
@@ -76,9 +76,9 @@ func TestAnAMThatCannotStoreOutputDoesNotRunTheTaskAgain(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := spooled{output: readOnly}
+	s := spooledResult{output: readOnly}
 	err = s.fetch(t.Context(), fakeContainer{logs: map[string]string{"relay": "0 bytes \n1 byte \n", "stdout": "x"}})
-	if errors.Is(err, errUnfetched) || !strings.Contains(fmt.Sprint(err), "cannot store") {
+	if errors.Is(err, errOutputUnavailable) || !strings.Contains(fmt.Sprint(err), "cannot store") {
 		t.Errorf("got %v", err)
 	}
 }

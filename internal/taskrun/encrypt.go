@@ -16,7 +16,7 @@ func newKey() []byte {
 	return key
 }
 
-func (p plan) keyStream() cipher.Stream {
+func (p jobSpec) keyStream() cipher.Stream {
 	block, err := aes.NewCipher(p.InputsKey)
 	if err != nil {
 		panic(err) // only a key's length can be wrong
@@ -24,8 +24,8 @@ func (p plan) keyStream() cipher.Stream {
 	return cipher.NewCTR(block, make([]byte, aes.BlockSize))
 }
 
-func (p plan) encrypt(to io.Writer) io.Writer { return cipher.StreamWriter{S: p.keyStream(), W: to} }
+func (p jobSpec) encrypt(to io.Writer) io.Writer { return cipher.StreamWriter{S: p.keyStream(), W: to} }
 
-func (p plan) decrypt(from io.Reader) io.Reader {
+func (p jobSpec) decrypt(from io.Reader) io.Reader {
 	return cipher.StreamReader{S: p.keyStream(), R: from}
 }

@@ -19,13 +19,13 @@ import (
 	"heddle/internal/yarnclient"
 )
 
-// inputVariable holds a thenInput in the environment of --then.
-const inputVariable = "HEDDLE_RUN_FEED"
+// feedVariable holds a thenInput in the environment of --then.
+const feedVariable = "HEDDLE_RUN_FEED"
 
 // A thenInput says where the tasks' stdout is, in order: in a Log of the AM, in one File in Dir, or in so many Parts there.
 type thenInput struct {
 	Size  int64
-	Log   yarnclient.Log
+	Log   yarnclient.LogURL
 	Dir   yarn.URL
 	File  string
 	Parts int
@@ -42,7 +42,7 @@ type thenInput struct {
 // writes only with the first data in hand.
 func Feed(ctx context.Context, pipe *os.File) error {
 	var input thenInput
-	if json.Unmarshal([]byte(os.Getenv(inputVariable)), &input) != nil {
+	if json.Unmarshal([]byte(os.Getenv(feedVariable)), &input) != nil {
 		return fmt.Errorf("%s is only for `heddle run` to start", AMCommand)
 	}
 	// The command decides what a signal to the container means. If it exits, the pipe breaks.
@@ -119,7 +119,7 @@ func (in thenInput) copyLog(ctx context.Context, to *feedWriter) error {
 	nodes := yarnclient.New(yarnclient.Settings{User: in.User})
 	defer nodes.Close()
 	for done := false; !done; {
-		err := whileUnreachable(ctx, restartPatience, func() error {
+		err := retryWhileUnreachable(ctx, nodeRestartTimeout, func() error {
 			before := to.count
 			err := nodes.CopyLog(ctx, to, in.Log, before)
 			done = err == nil

@@ -30,27 +30,27 @@ type Progress struct {
 // A follower prints a job as it goes.
 type follower struct {
 	*run
-	tally  *tally
-	status client.Status
-	next   map[int]int    // the batch to read, by attempt
-	logs   map[int]string // the URL under which an attempt's batches are, if they are among its logs
-	spool  *os.File       // holds a batch, so that a read which fails prints nothing, and a slow stdout holds up no read
-	busy   time.Time      // when a task was last seen to run or to end
-	warned map[string]bool
+	tally        *tally
+	status       client.Status
+	next         map[int]int    // the batch to read, by attempt
+	logs         map[int]string // the URL under which an attempt's batches are, if they are among its logs
+	spool        *os.File       // holds a batch, so that a read which fails prints nothing, and a slow stdout holds up no read
+	lastActivity time.Time      // when a task was last seen to run or to end
+	seenWarnings map[string]bool
 
-	unread      error // why the AM's logs could not be read, at the last try
-	unreadSince time.Time
+	readErr      error // why the AM's logs could not be read, at the last try
+	readErrSince time.Time
 }
 
 func newFollower(r *run) *follower {
 	return &follower{
-		run: r, tally: newTally(r.plan.Tasks), next: map[int]int{}, logs: map[int]string{}, busy: time.Now(), warned: map[string]bool{},
+		run: r, tally: newTally(r.spec.Tasks), next: map[int]int{}, logs: map[int]string{}, lastActivity: time.Now(), seenWarnings: map[string]bool{},
 	}
 }
 
 func (f *follower) follow(ctx context.Context, id string) (err error) {
 	if f.spool, err = newSpool(""); err != nil {
-		return f.abandon(ctx, id, err)
+		return f.killApplication(ctx, id, err)
 	}
 	defer f.spool.Close()
 	for f.status, err = range f.client.Watch(ctx, id) {
@@ -61,24 +61,24 @@ func (f *follower) follow(ctx context.Context, id string) (err error) {
 			err = errTooManyAMs
 		}
 		if err != nil {
-			return f.abandon(ctx, id, err)
+			return f.killApplication(ctx, id, err)
 		}
 	}
 	if f.output != nil && f.tally.Done+f.tally.Failed == 0 {
 		_ = f.output.Remove(f.output.Path(inputsIndex)) // if there is one; the same --output will do for the next try
 	}
 	f.out.Summary(f.tally.Summary)
-	return f.verdict(id)
+	return f.outcome(id)
 }
 
 // catchUp prints the batches that are new.
 func (f *follower) catchUp(ctx context.Context) error {
-	if url, found := strings.CutSuffix(f.status.TrackingURL, inLogs); found {
-		master, err := yarnclient.Log(url + "stdout").Container() // it may be an earlier attempt's
+	if url, found := strings.CutSuffix(f.status.TrackingURL, batchesInLogsSuffix); found {
+		amContainer, err := yarnclient.LogURL(url + "stdout").Container() // it may be an earlier attempt's
 		if err != nil {
 			return fmt.Errorf("the ApplicationMaster's tracking URL %q: %w", f.status.TrackingURL, err)
 		}
-		f.logs[int(master.Attempt.Number)] = url
+		f.logs[int(amContainer.Attempt.Number)] = url
 	}
 	for attempt := 1; attempt <= f.status.Attempt; attempt++ {
 		for {
@@ -103,7 +103,7 @@ func (f *follower) catchUp(ctx context.Context) error {
 func (f *follower) fetch(ctx context.Context, attempt int) (int64, error) {
 	name := batchName(attempt, f.next[attempt])
 	if url := f.logs[attempt]; url != "" {
-		return f.fetchLog(ctx, attempt, yarnclient.Log(url+name))
+		return f.fetchLog(ctx, attempt, yarnclient.LogURL(url+name))
 	}
 	batch, err := f.staging.Open(f.staging.Path(path.Join(resultsDir, name)))
 	if errors.Is(err, fs.ErrNotExist) {
@@ -117,23 +117,23 @@ func (f *follower) fetch(ctx context.Context, attempt int) (int64, error) {
 
 // fetchLog notes a node's failure in unread. While the application runs, the next poll tries again, or a later AM
 // does the work again. After its end, fetchLog itself waits for the node.
-func (f *follower) fetchLog(ctx context.Context, attempt int, log yarnclient.Log) (size int64, err error) {
+func (f *follower) fetchLog(ctx context.Context, attempt int, log yarnclient.LogURL) (size int64, err error) {
 	if attempt < f.status.Attempt || f.complete() {
-		f.unread = nil
+		f.readErr = nil
 		return 0, nil
 	}
-	var patience time.Duration
+	var timeout time.Duration
 	if f.status.State == client.Succeeded || f.status.State == client.Failed {
-		patience = restartPatience
+		timeout = nodeRestartTimeout
 	}
-	err = whileUnreachable(ctx, patience, func() (err error) {
+	err = retryWhileUnreachable(ctx, timeout, func() (err error) {
 		size, err = f.copyLog(ctx, log)
-		if f.unread == nil {
-			f.unreadSince = time.Now()
+		if f.readErr == nil {
+			f.readErrSince = time.Now()
 		}
-		f.unread = err
+		f.readErr = err
 		if errors.Is(err, yarnclient.ErrNoLog) && f.status.State != client.Succeeded { // the AM has written no more
-			f.unread = nil
+			f.readErr = nil
 		}
 		f.report()
 		return err
@@ -145,7 +145,7 @@ func (f *follower) fetchLog(ctx context.Context, attempt int, log yarnclient.Log
 }
 
 // copyLog fills the spool from the node or, once the application has ended, from the aggregated logs.
-func (f *follower) copyLog(ctx context.Context, log yarnclient.Log) (int64, error) {
+func (f *follower) copyLog(ctx context.Context, log yarnclient.LogURL) (int64, error) {
 	to := io.NewOffsetWriter(f.spool, 0)
 	err := f.cluster.CopyLog(ctx, to, log, 0)
 	if err != nil && f.status.State.Ended() && f.site.Logs.Enabled {
@@ -161,11 +161,11 @@ func (f *follower) copyLog(ctx context.Context, log yarnclient.Log) (int64, erro
 }
 
 func (f *follower) print(r result, output io.Reader) error {
-	if r.Warning != "" && !f.warned[r.Warning] {
-		f.warned[r.Warning] = true
+	if r.Warning != "" && !f.seenWarnings[r.Warning] {
+		f.seenWarnings[r.Warning] = true
 		f.out.Warn(r.Warning)
 	}
-	f.busy = time.Now()
+	f.lastActivity = time.Now()
 	switch {
 	case !f.tally.add(r), r.Saved:
 		return nil
@@ -180,14 +180,14 @@ func (f *follower) print(r result, output io.Reader) error {
 }
 
 func (f *follower) report() {
-	if f.status.State.Ended() && f.unread == nil {
+	if f.status.State.Ended() && f.readErr == nil {
 		return
 	}
 	p := Progress{Done: f.tally.Done, Failed: f.tally.Failed}
 	left := f.tally.Tasks - p.Done - p.Failed
 	if f.status.State == client.Running && f.status.Containers > 1 {
 		p.Running = min(f.status.Containers-1, left)
-		f.busy = time.Now()
+		f.lastActivity = time.Now()
 	}
 	p.Waiting = left - p.Running
 	p.Reason = f.reason(p.Waiting)
@@ -197,17 +197,17 @@ func (f *follower) report() {
 // reason says why the run waits, as far as that is known.
 func (f *follower) reason(waiting int) string {
 	switch {
-	case f.unread != nil && time.Since(f.unreadSince) > unexplainedAfter:
-		return "cannot read the tasks' output from the ApplicationMaster's node: " + f.unread.Error()
+	case f.readErr != nil && time.Since(f.readErrSince) > unexplainedAfter:
+		return "cannot read the tasks' output from the ApplicationMaster's node: " + f.readErr.Error()
 	case f.status.State.Ended():
 		return ""
 	case f.status.Diagnostics != "":
 		return f.status.Diagnostics
-	case time.Since(f.busy) <= unexplainedAfter:
+	case time.Since(f.lastActivity) <= unexplainedAfter:
 		return ""
 	case f.status.State != client.Running:
 		return "the ApplicationMaster has not registered, and the ResourceManager gives no reason"
-	case waiting > 0 && f.unread == nil:
+	case waiting > 0 && f.readErr == nil:
 		return "no task is running, and the ResourceManager gives no reason"
 	}
 	return ""
@@ -219,7 +219,7 @@ func (f *follower) complete() bool {
 	return t.Done+t.Failed == t.Tasks && (f.job.Then == "" || t.Failed > 0 || t.ended[t.Tasks+1])
 }
 
-func (f *follower) verdict(id string) error {
+func (f *follower) outcome(id string) error {
 	if f.complete() {
 		// An AM that has run tasks again may have replaced files in --output, so there its word counts too.
 		err := f.tally.failure("")
@@ -227,10 +227,10 @@ func (f *follower) verdict(id string) error {
 			return err
 		}
 	}
-	told := f.tally.Done + f.tally.Failed
+	recorded := f.tally.Done + f.tally.Failed
 	if f.status.State == client.Succeeded {
 		return f.tally.failure(fmt.Sprintf("%s succeeded, but its output is lost after %d of %d tasks: %v",
-			id, told, f.tally.Tasks, cmp.Or(f.unread, errors.New("the ApplicationMaster's record of the rest is missing"))))
+			id, recorded, f.tally.Tasks, cmp.Or(f.readErr, errors.New("the ApplicationMaster's record of the rest is missing"))))
 	}
 	why := f.status.Diagnostics
 	switch {
@@ -241,9 +241,9 @@ func (f *follower) verdict(id string) error {
 	case !f.site.SharesStaging() && strings.Contains(why, "does not exist"):
 		why += fmt.Sprintf("\nWithout HDFS, nodes must see this machine's files; or set %s to a directory that they share.", yarnclient.StagingKey)
 	}
-	if f.unread != nil {
-		why += "\nMore output may be on the ApplicationMaster's node, which cannot be read: " + f.unread.Error()
+	if f.readErr != nil {
+		why += "\nMore output may be on the ApplicationMaster's node, which cannot be read: " + f.readErr.Error()
 	}
 	return f.tally.failure(fmt.Sprintf("%s ended %s after %d of %d tasks: %s",
-		id, strings.ToUpper(string(f.status.State)), told, f.tally.Tasks, why))
+		id, strings.ToUpper(string(f.status.State)), recorded, f.tally.Tasks, why))
 }

@@ -43,7 +43,7 @@ func serveLogs(t *testing.T, logs map[string]string, broken int32) string {
 // followEnded reads the output of two tasks from the logs of an AM that has ended.
 func followEnded(t *testing.T, state client.State, logsURL string) (stdout string, err error) {
 	var printed strings.Builder
-	r := &run{plan: plan{Tasks: 2}, cluster: yarnclient.New(yarnclient.Settings{})}
+	r := &run{spec: jobSpec{Tasks: 2}, cluster: yarnclient.New(yarnclient.Settings{})}
 	defer r.cluster.Close()
 	r.out = Output{Stdout: &printed, Stderr: io.Discard, Progress: func(Progress) {}}
 	f := newFollower(r)
@@ -51,9 +51,9 @@ func followEnded(t *testing.T, state client.State, logsURL string) (stdout strin
 		t.Fatal(err)
 	}
 	defer f.spool.Close()
-	f.status = client.Status{State: state, Attempt: 1, TrackingURL: logsURL + inLogs}
+	f.status = client.Status{State: state, Attempt: 1, TrackingURL: logsURL + batchesInLogsSuffix}
 	if err = f.catchUp(t.Context()); err == nil {
-		err = f.verdict("the application")
+		err = f.outcome("the application")
 	}
 	return printed.String(), err
 }
@@ -89,16 +89,16 @@ func TestTheFeedResumesWhereItsNodeBrokeOff(t *testing.T) {
 		fmt.Fprintln(&numbers, i)
 	}
 	want := numbers.String()
-	input := thenInput{Size: int64(len(want)), Log: yarnclient.Log(serveLogs(t, map[string]string{"stdin": want}, 2) + "stdin")}
+	input := thenInput{Size: int64(len(want)), Log: yarnclient.LogURL(serveLogs(t, map[string]string{"stdin": want}, 2) + "stdin")}
 	if err := input.copyTo(t.Context(), &got); err != nil || got.String() != "\n"+want { // after the line that starts the command
 		t.Errorf("got %d of %d bytes, and %v", got.Len(), len(want), err)
 	}
 }
 
 func TestAnUnexplainedWaitIsNotBlamedOnTheQueue(t *testing.T) {
-	f := newFollower(&run{plan: plan{Tasks: 1}})
+	f := newFollower(&run{spec: jobSpec{Tasks: 1}})
 	f.status = client.Status{State: client.Running, Queue: "etl"}
-	f.busy = time.Now().Add(-time.Minute)
+	f.lastActivity = time.Now().Add(-time.Minute)
 	if got := f.reason(1); got != "no task is running, and the ResourceManager gives no reason" {
 		t.Errorf("with a task waiting: %q", got)
 	}

@@ -37,7 +37,7 @@ const (
 
 	placeholder  = "{}"
 	binaryName   = "heddle" // in the containers
-	planVariable = "HEDDLE_RUN"
+	specVariable = "HEDDLE_RUN"
 	inputsFile   = ".heddle-inputs"
 	inputsIndex  = "_inputs.jsonl" // its copy in the output directory
 	// resultsDir, in the staging directory, holds the batches. Its permissions keep other users out, so that a batch can
@@ -64,7 +64,7 @@ type Job struct {
 	Then         string        // a line of shell
 	Output       string
 	Detach       bool
-	MasterBinary string // by default, this one
+	AMBinary     string // by default, this one
 }
 
 func (j Job) hasInputs() bool { return len(j.Globs) > 0 || j.TaskList != "" }
@@ -99,8 +99,8 @@ func commandFor(command []string, input string) []string {
 	return words
 }
 
-// A plan is the job as its AM is told it, beside the command.
-type plan struct {
+// A jobSpec is the job as its AM is told it, beside the command.
+type jobSpec struct {
 	Tasks        int
 	HasInputs    bool   // they are in inputsFile
 	InputsKey    []byte // with which that is encrypted
@@ -121,9 +121,9 @@ type plan struct {
 }
 
 // marker is a file that the client puts in the output directory. An AM that finds it sees the same directory.
-func (p plan) marker() string { return "." + path.Base(p.Staging.Path) }
+func (p jobSpec) marker() string { return "." + path.Base(p.Staging.Path) }
 
-func (p plan) results() yarn.URL {
+func (p jobSpec) results() yarn.URL {
 	u := p.Staging
 	u.Path = path.Join(u.Path, resultsDir)
 	return u

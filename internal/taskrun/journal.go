@@ -33,12 +33,12 @@ type journal struct {
 }
 
 // openShared opens a directory that the client has made, if this node sees the given file in it and can write there.
-func (p plan) openShared(ctx context.Context, pool *dfs.Pool, u yarn.URL, proof string) (dfs.Dir, error) {
+func (p jobSpec) openShared(ctx context.Context, pool *dfs.Pool, u yarn.URL, mustExist string) (dfs.Dir, error) {
 	dir, err := pool.OpenDir(ctx, u, p.User)
 	if err != nil {
 		return dir, err
 	}
-	if _, err := dir.Stat(dir.Path(proof)); err != nil {
+	if _, err := dir.Stat(dir.Path(mustExist)); err != nil {
 		return dir, err
 	}
 	probe := dir.Path("." + os.Getenv("CONTAINER_ID"))
@@ -53,7 +53,7 @@ func (j *journal) recover() error {
 	if err := j.eachResult(func(_ string, r result) { j.add(r) }); err != nil {
 		return fmt.Errorf("cannot learn which tasks have finished: %w", err)
 	}
-	j.tell()
+	j.reportProgress()
 	return nil
 }
 
@@ -81,13 +81,13 @@ func (j *journal) eachResult(visit func(batch string, r result)) error {
 	return nil
 }
 
-func (j *journal) tell() { j.progress(float64(j.Done+j.Failed) / float64(j.Tasks)) }
+func (j *journal) reportProgress() { j.progress(float64(j.Done+j.Failed) / float64(j.Tasks)) }
 
 // write makes a batch of the results that are ready, again and again until there are no more. Once last is closed, it
 // no longer pauses.
-func (j *journal) write(ctx context.Context, results <-chan spooled, last <-chan struct{}) error {
+func (j *journal) write(ctx context.Context, results <-chan spooledResult, last <-chan struct{}) error {
 	for first := range results {
-		batch := []spooled{first}
+		batch := []spooledResult{first}
 		for range len(results) {
 			batch = append(batch, <-results)
 		}
@@ -104,8 +104,8 @@ func (j *journal) write(ctx context.Context, results <-chan spooled, last <-chan
 }
 
 // put records one batch.
-func (j *journal) put(ctx context.Context, batch []spooled) error {
-	err := persist(ctx, func() error {
+func (j *journal) put(ctx context.Context, batch []spooledResult) error {
+	err := retryWrite(ctx, func() error {
 		return j.dir.Put(batchName(j.attempt, j.written), "", 0o644, func(w io.Writer) error { return writeBatch(w, batch) })
 	})
 	if err != nil {
@@ -117,13 +117,13 @@ func (j *journal) put(ctx context.Context, batch []spooled) error {
 		s.discard()
 		_ = json.NewEncoder(j.log).Encode(s.result) // it is only for people to read
 	}
-	j.tell()
+	j.reportProgress()
 	return nil
 }
 
-// persist repeats a write that fails. When a machine dies, the NameNode goes on offering its DataNode for some minutes,
+// retryWrite repeats a write that fails. When a machine dies, the NameNode goes on offering its DataNode for some minutes,
 // and the HDFS library gives a file up at the first bad one. A new file gets other DataNodes.
-func persist(ctx context.Context, write func() error) error {
+func retryWrite(ctx context.Context, write func() error) error {
 	for try := 1; ; try++ {
 		err := write()
 		if err == nil || try == writeTries || errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist) {
@@ -137,7 +137,7 @@ func persist(ctx context.Context, write func() error) error {
 	}
 }
 
-func writeBatch(to io.Writer, batch []spooled) error {
+func writeBatch(to io.Writer, batch []spooledResult) error {
 	out := bufio.NewWriter(to)
 	for _, s := range batch {
 		if err := json.NewEncoder(out).Encode(s.result); err != nil {

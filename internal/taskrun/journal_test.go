@@ -43,8 +43,8 @@ func TestABatchOutlivesFailedWrites(t *testing.T) {
 			}
 			defer spool.Close()
 			size, _ := spool.WriteAt([]byte("output"), 0)
-			results := make(chan spooled, 1)
-			results <- spooled{result{Task: 1, Stdout: int64(size)}, spool}
+			results := make(chan spooledResult, 1)
+			results <- spooledResult{result{Task: 1, Stdout: int64(size)}, spool}
 			close(results)
 			j := &journal{tally: newTally(1), dir: dir, attempt: 1, log: io.Discard, progress: func(float64) {}}
 			err = j.write(t.Context(), results, nil)
@@ -68,7 +68,7 @@ func TestATaskThatRunsAgainLeavesOneOutcome(t *testing.T) {
 		}
 	}
 	again := result{Task: 1, ExitStatus: 1}
-	again.unsave(dir)
+	again.removeSaved(dir)
 	err := again.save(dir, nil)
 	if left, _ := filepath.Glob(dir.Path("*")); err != nil || len(left) != 1 || left[0] != dir.Path("failed-000001") {
 		t.Errorf("left %v, %v", left, err)

@@ -14,22 +14,22 @@ import (
 // A task that fails through no fault of its own starts again at no cost to --retries, but uses up at most so many
 // containers in each way. A task that takes its node down with it looks like one that was lost.
 const (
-	maxPreempted = 50
-	maxLost      = 10
-	maxUnserved  = 5
+	maxPreempted  = 50
+	maxLost       = 10
+	maxNodeErrors = 5
 )
 
-// restartPatience lets a node restart before the output on it is given up.
-const restartPatience = time.Minute
+// nodeRestartTimeout lets a node restart before the output on it is given up.
+const nodeRestartTimeout = time.Minute
 
 // restarts counts the containers of one task that have come to nothing.
 type restarts struct {
-	preempted int
-	lost      int // with their node or its disks
-	unserved  int // their node would not start the task, or hand over its output
+	preempted  int
+	lost       int // with their node or its disks
+	nodeErrors int // their node would not start the task, or hand over its output
 }
 
-func (r *restarts) total() int { return r.preempted + r.lost + r.unserved }
+func (r *restarts) total() int { return r.preempted + r.lost + r.nodeErrors }
 
 // count notes one more. It returns the time to wait before the next container, or why there will be none.
 func (r *restarts) count(cause error) (pause time.Duration, final error) {
@@ -48,22 +48,22 @@ func (r *restarts) count(cause error) (pause time.Duration, final error) {
 			return 0, fmt.Errorf("given up after %d of its containers were lost, the last with %w", maxLost, cause)
 		}
 	default:
-		r.unserved++
-		if r.unserved == maxUnserved {
-			return 0, fmt.Errorf("given up after %d containers that would not start or hand over their output; the last: %w", maxUnserved, cause)
+		r.nodeErrors++
+		if r.nodeErrors == maxNodeErrors {
+			return 0, fmt.Errorf("given up after %d containers that would not start or hand over their output; the last: %w", maxNodeErrors, cause)
 		}
 		if errors.Is(cause, client.ErrUnreachable) { // the next grant may well be on the same node, while it restarts
-			pause = time.Second << r.unserved
+			pause = time.Second << r.nodeErrors
 		}
 	}
 	return pause, nil
 }
 
-// whileUnreachable repeats a call to a node that does not answer, for so long after the first failure.
-func whileUnreachable(ctx context.Context, patience time.Duration, call func() error) error {
+// retryWhileUnreachable repeats a call to a node that does not answer, for so long after the first failure.
+func retryWhileUnreachable(ctx context.Context, timeout time.Duration, call func() error) error {
 	const pause = 250 * time.Millisecond
 	err := call()
-	for deadline := time.Now().Add(patience); errors.Is(err, client.ErrUnreachable) && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(timeout); errors.Is(err, client.ErrUnreachable) && time.Now().Before(deadline); {
 		if err := sleep(ctx, pause); err != nil {
 			return err
 		}

@@ -23,7 +23,7 @@ func TestEveryKindOfRestartIsBounded(t *testing.T) {
 		{&am.ExitError{Status: -101}, 10, "were lost"},
 		{&am.ExitError{Status: -106}, 10, "were lost"},
 		{&am.ExitError{Status: -107}, 10, "were lost"},
-		{errUnfetched, 5, "its output cannot be fetched"},
+		{errOutputUnavailable, 5, "its output cannot be fetched"},
 		{errors.New("bad token"), 5, "bad token"},
 		{client.ErrInvalid, 1, "invalid"},
 	} {
@@ -59,7 +59,7 @@ func TestOnlyTheNodesOwnReasonIsShown(t *testing.T) {
 		"It has the most processes.\n" + report: "It has the most processes.",
 		"It has the most processes.":            "It has the most processes.",
 	} {
-		if got := nodesReason(&am.ExitError{Status: 1, Diagnostics: diagnostics}); got != want {
+		if got := nodeDiagnostics(&am.ExitError{Status: 1, Diagnostics: diagnostics}); got != want {
 			t.Errorf("%q: got %q, want %q", diagnostics, got, want)
 		}
 	}

@@ -17,8 +17,8 @@ import (
 const (
 	tailBytes = 2 << 10
 	tailLines = 10
-	// inLogs ends the tracking URL of an AM whose batches are among its logs.
-	inLogs = "stdout?batches=logs"
+	// batchesInLogsSuffix ends the tracking URL of an AM whose batches are among its logs.
+	batchesInLogsSuffix = "stdout?batches=logs"
 )
 
 // A result is how a task has ended, after its last try. In a batch it is one line, which its output follows.
@@ -91,8 +91,8 @@ func (r result) files() (done, failed, stderr string) {
 	return "part-" + number, "failed-" + number, "stderr-" + number
 }
 
-// unsave removes what an earlier AM may have saved of the task just before it died, with another outcome.
-func (r result) unsave(dir dfs.Dir) {
+// removeSaved removes what an earlier AM may have saved of the task just before it died, with another outcome.
+func (r result) removeSaved(dir dfs.Dir) {
 	done, failed, stderr := r.files()
 	for _, name := range []string{done, failed, stderr} {
 		_ = dir.Remove(dir.Path(name)) // nearly always there is none

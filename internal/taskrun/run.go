@@ -25,7 +25,7 @@ const (
 	amMemoryMB      = 128
 	amVirtualMB     = 1600 // Go's runtime reserves about 1,250
 	virtualCheckKey = "yarn.nodemanager.vmem-check-enabled"
-	killLimit       = 10 * time.Second
+	killTimeout     = 10 * time.Second
 )
 
 // Output is where a job's output goes, and who hears how it is going.
@@ -40,7 +40,7 @@ type Output struct {
 type run struct {
 	job     Job
 	out     Output
-	plan    plan
+	spec    jobSpec
 	site    yarnclient.Site
 	client  *client.Client
 	cluster *yarnclient.Client // for what the public client does not offer: staging, the nodes, and one log by its URL
@@ -105,7 +105,7 @@ func (r *run) cleanUp(ctx context.Context) {
 	yarnclient.RemoveStaging(ctx, r.site, r.staging.URL)
 	if r.output != nil {
 		marker := r.output.URL
-		marker.Path = r.output.Path(r.plan.marker())
+		marker.Path = r.output.Path(r.spec.marker())
 		yarnclient.RemoveStaging(ctx, r.site, marker)
 		r.output.Close()
 	}
@@ -119,10 +119,10 @@ func (r *run) submit(ctx context.Context) (id string, err error) {
 	if id, err = r.client.Submit(ctx, app); err != nil {
 		return "", err
 	}
-	yarnclient.ClaimStaging(r.staging, id)
-	if r.output != nil && r.plan.HasInputs {
+	yarnclient.RecordStagingApp(r.staging, id)
+	if r.output != nil && r.spec.HasInputs {
 		if err := r.output.Put(inputsIndex, "", 0o644, r.copyInputs); err != nil {
-			return "", r.abandon(ctx, id, err)
+			return "", r.killApplication(ctx, id, err)
 		}
 	}
 	return id, nil
@@ -134,7 +134,7 @@ func (r *run) copyInputs(to io.Writer) error {
 		return err
 	}
 	defer inputs.Close()
-	_, err = io.Copy(to, r.plan.decrypt(inputs))
+	_, err = io.Copy(to, r.spec.decrypt(inputs))
 	return err
 }
 
@@ -144,7 +144,7 @@ func (r *run) prepare(ctx context.Context) (app client.Application, err error) {
 	if _, err := yarnclient.Launch(job.Command, job.Env, nil); err != nil {
 		return app, err
 	}
-	binary := job.MasterBinary
+	binary := job.AMBinary
 	if binary == "" {
 		if binary, err = os.Executable(); err != nil {
 			return app, err
@@ -156,7 +156,7 @@ func (r *run) prepare(ctx context.Context) (app client.Application, err error) {
 		Files:     append([]client.File{{Path: binary, Name: binaryName}}, job.Files...),
 		Resources: client.Resources{MemoryMB: amMemory(r.site.Config)}, Needs: []client.Resources{job.Size},
 	}
-	r.plan = newPlan(job, r.site, r.staging.URL)
+	r.spec = newJobSpec(job, r.site, r.staging.URL)
 	if err := r.staging.MkdirAll(r.staging.Path(resultsDir), 0o700); err != nil {
 		return app, err
 	}
@@ -165,21 +165,21 @@ func (r *run) prepare(ctx context.Context) (app client.Application, err error) {
 		inputs.Path = r.staging.Path(inputsFile)
 		app.Files = append(app.Files, client.File{Path: dfs.Describe(inputs)})
 		if err := r.staging.Put(inputsFile, "", 0o644, func(w io.Writer) (err error) {
-			r.plan.Tasks, err = writeInputs(ctx, r.site, job, r.plan.encrypt(w))
+			r.spec.Tasks, err = writeInputs(ctx, r.site, job, r.spec.encrypt(w))
 			return err
 		}); err != nil {
 			return app, err
 		}
 	}
-	if err := r.checkPlaces(ctx); err != nil {
+	if err := r.checkLocations(ctx); err != nil {
 		return app, err
 	}
 	if err := r.openOutput(ctx); err != nil {
 		return app, fmt.Errorf("--output %q: %w", job.Output, err)
 	}
-	text, err := json.Marshal(r.plan)
+	text, err := json.Marshal(r.spec)
 	// Go starts a thread for each processor, and at its process limit a node ends the container with the most.
-	app.Env = map[string]string{planVariable: string(text), "GOMAXPROCS": "2"}
+	app.Env = map[string]string{specVariable: string(text), "GOMAXPROCS": "2"}
 	return app, err
 }
 
@@ -192,8 +192,8 @@ func amMemory(c *conf.Config) int {
 	return max(amMemoryMB, int(amVirtualMB/max(1, r.Float("yarn.nodemanager.vmem-pmem-ratio", 2.1, 1, 1<<16))))
 }
 
-func newPlan(job Job, site yarnclient.Site, staging yarn.URL) plan {
-	p := plan{
+func newJobSpec(job Job, site yarnclient.Site, staging yarn.URL) jobSpec {
+	p := jobSpec{
 		Tasks: job.Copies, HasInputs: job.hasInputs(), Size: job.Size, Env: map[string]verbatim{}, Hosts: job.Hosts, Racks: job.Racks,
 		Parallel: job.Parallel, Retries: job.Retries, Timeout: job.Timeout, Then: verbatim(job.Then), Detached: job.Detach,
 		User: site.User, FileSettings: dfs.Export(site.Config), Staging: staging, SharesStaging: site.SharesStaging(),
@@ -208,8 +208,8 @@ func newPlan(job Job, site yarnclient.Site, staging yarn.URL) plan {
 	return p
 }
 
-// checkPlaces refuses a host or rack that the cluster lacks, since a mere wish for it would be passed over in silence.
-func (r *run) checkPlaces(ctx context.Context) error {
+// checkLocations refuses a host or rack that the cluster lacks, since a mere wish for it would be passed over in silence.
+func (r *run) checkLocations(ctx context.Context) error {
 	if len(r.job.Hosts)+len(r.job.Racks) == 0 {
 		return nil
 	}
@@ -234,10 +234,10 @@ func (r *run) openOutput(ctx context.Context) (err error) {
 	if r.job.Output == "" {
 		return nil
 	}
-	if r.plan.Output, err = r.site.Files.Locate(r.job.Output); err != nil {
+	if r.spec.Output, err = r.site.Files.Locate(r.job.Output); err != nil {
 		return err
 	}
-	dir, err := dfs.NewPool(r.site.Files).OpenDir(ctx, r.plan.Output, r.site.User)
+	dir, err := dfs.NewPool(r.site.Files).OpenDir(ctx, r.spec.Output, r.site.User)
 	if err != nil {
 		return err
 	}
@@ -255,16 +255,16 @@ func (r *run) openOutput(ctx context.Context) (err error) {
 	if err := makeDir(dir.URL.Path, 0o755); err != nil {
 		return err
 	}
-	return dir.Put(r.plan.marker(), "", 0o644, func(io.Writer) error { return nil })
+	return dir.Put(r.spec.marker(), "", 0o644, func(io.Writer) error { return nil })
 }
 
-// abandon kills an application that nobody will watch any more. If it cannot, that matters more than the cause.
-func (r *run) abandon(ctx context.Context, id string, cause error) error {
+// killApplication kills an application that nobody will watch any more. If it cannot, that matters more than the cause.
+func (r *run) killApplication(ctx context.Context, id string, cause error) error {
 	why := "heddle run was interrupted"
 	if ctx.Err() == nil {
 		why = "heddle run gave up: " + cause.Error()
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), killLimit)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), killTimeout)
 	defer cancel()
 	if err := r.client.Kill(ctx, id, why); err != nil && !errors.Is(err, client.ErrNotFound) {
 		return fmt.Errorf("%s, and %w", why, err)

@@ -24,7 +24,7 @@ type Summary struct {
 type tally struct {
 	Summary
 	ended      []bool // by number
-	described  []string
+	failures   []string
 	thenFailed bool
 	stdout     int64 // bytes, of all the tasks
 }
@@ -39,8 +39,8 @@ func (t *tally) add(r result) bool {
 		return false
 	}
 	t.ended[r.Task] = true
-	if r.failed() && len(t.described) < maxDescribed {
-		t.described = append(t.described, r.String())
+	if r.failed() && len(t.failures) < maxDescribed {
+		t.failures = append(t.failures, r.String())
 	}
 	if r.Then {
 		t.thenFailed = r.failed()
@@ -74,8 +74,8 @@ func (t *tally) failure(headline string) error {
 	default:
 		return nil
 	}
-	lines := append([]string{headline}, t.described...)
-	if more := t.Failed - len(t.described); more > 0 {
+	lines := append([]string{headline}, t.failures...)
+	if more := t.Failed - len(t.failures); more > 0 {
 		lines = append(lines, fmt.Sprintf("and %d more", more))
 	}
 	return errors.New(strings.Join(lines, "\n  "))

@@ -19,9 +19,9 @@ import (
 const firstPriority, thenPriority, retryPriority = 20, 10, 5
 
 // runTask tries a task until it has a result. The caller has taken its place among the waiting.
-func (m *master) runTask(ctx context.Context, t task, results chan<- spooled) error {
+func (m *appMaster) runTask(ctx context.Context, t task, results chan<- spooledResult) error {
 	request, process := m.describe(t)
-	placed := len(request.Hosts)+len(request.Racks) > 0
+	hasLocations := len(request.Hosts)+len(request.Racks) > 0
 	retries, restarts := 0, restarts{}
 	for {
 		c, err := m.Acquire(ctx, request)
@@ -31,24 +31,24 @@ func (m *master) runTask(ctx context.Context, t task, results chan<- spooled) er
 		if err != nil {
 			return err
 		}
-		s := spooled{result: result{
+		s := spooledResult{result: result{
 			Task: t.Number, Input: t.Input, Then: t.Number > m.Tasks, Container: c.ID, Node: c.Node,
 			Retries: retries, Restarts: restarts.total(),
 		}}
-		if placed {
+		if hasLocations {
 			s.Locality = c.Locality
 		}
 		request = am.Request{Resources: m.Size, Priority: retryPriority}
-		err = m.try(ctx, c, process, &s.result)
+		err = m.runOnce(ctx, c, process, &s.result)
 		if s.failed() {
-			m.blacklist.blame(ctx, c.Host, t.Number)
+			m.blacklist.recordFailure(ctx, c.Host, t.Number)
 		}
 		if err == nil && s.failed() && !s.filledDisk() && retries < m.Retries {
 			retries++
 			continue
 		}
 		if err == nil {
-			if err = m.handIn(ctx, c, &s, results); !errors.Is(err, errUnfetched) {
+			if err = m.collectOutput(ctx, c, &s, results); !errors.Is(err, errOutputUnavailable) {
 				return err
 			}
 		}
@@ -68,7 +68,7 @@ func (m *master) runTask(ctx context.Context, t task, results chan<- spooled) er
 	}
 }
 
-func (m *master) describe(t task) (am.Request, am.Process) {
+func (m *appMaster) describe(t task) (am.Request, am.Process) {
 	request := am.Request{
 		Resources: m.Size, Priority: firstPriority, Hosts: slices.Concat(m.Hosts, t.Hosts), Racks: slices.Concat(m.Racks, t.Racks),
 	}
@@ -90,8 +90,8 @@ func (m *master) describe(t task) (am.Request, am.Process) {
 	return request, process
 }
 
-// try runs the process, and notes how it has ended. Its error is a failure that is not the task's own.
-func (m *master) try(ctx context.Context, c *am.Container, process am.Process, r *result) error {
+// runOnce runs the process, and notes how it has ended. Its error is a failure that is not the task's own.
+func (m *appMaster) runOnce(ctx context.Context, c *am.Container, process am.Process, r *result) error {
 	defer c.Release()
 	began := time.Now()
 	if err := c.Start(ctx, process); err != nil {
@@ -104,8 +104,8 @@ func (m *master) try(ctx context.Context, c *am.Container, process am.Process, r
 		defer cancel()
 	}
 	err := c.Wait(limited)
-	late := errors.Is(err, context.DeadlineExceeded)
-	if late {
+	timedOut := errors.Is(err, context.DeadlineExceeded)
+	if timedOut {
 		c.Release()
 		err = c.Wait(ctx)
 	}
@@ -115,8 +115,8 @@ func (m *master) try(ctx context.Context, c *am.Container, process am.Process, r
 		return err
 	}
 	r.ExitStatus = exit.Status
-	r.Diagnostics = nodesReason(exit)
-	if late && exit.Status == int(yarn.ExitKilledByAM) {
+	r.Diagnostics = nodeDiagnostics(exit)
+	if timedOut && exit.Status == int(yarn.ExitKilledByAM) {
 		r.Diagnostics = fmt.Sprintf("it ran longer than --timeout %v, or a process that it started held its output open", m.Timeout)
 	}
 	return nil
@@ -125,15 +125,15 @@ func (m *master) try(ctx context.Context, c *am.Container, process am.Process, r
 // exitReport matches a node's report of an exit code, which repeats the end of stderr, and the line that it begins in.
 var exitReport = regexp.MustCompile(`.*(Exception from container-launch|Container exited with a non-zero exit code)(?s:.*)`)
 
-// nodesReason is what the diagnostics add to the exit status and stderr, such as the limit that a task has passed.
-func nodesReason(exit *am.ExitError) string {
+// nodeDiagnostics is what the diagnostics add to the exit status and stderr, such as the limit that a task has passed.
+func nodeDiagnostics(exit *am.ExitError) string {
 	if exit.Status < 0 {
 		return exit.Diagnostics
 	}
 	return strings.TrimSpace(exitReport.ReplaceAllString(exit.Diagnostics, ""))
 }
 
-func send(ctx context.Context, results chan<- spooled, s spooled) error {
+func send(ctx context.Context, results chan<- spooledResult, s spooledResult) error {
 	select {
 	case results <- s:
 		return nil

@@ -50,7 +50,7 @@ func TestNoThirdOfTheUsableHostsIsBlacklisted(t *testing.T) {
 				nodes[i].Resources.Custom = map[string]int{"gpu": 1}
 			}
 		}
-		if got := listable(hosts[:test.bad], nodes, client.Resources{Custom: map[string]int{"gpu": 1}}); len(got) != test.want {
+		if got := hostsToBlacklist(hosts[:test.bad], nodes, client.Resources{Custom: map[string]int{"gpu": 1}}); len(got) != test.want {
 			t.Errorf("%+v: listed %v", test, got)
 		}
 	}

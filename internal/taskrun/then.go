@@ -24,7 +24,7 @@ const (
 )
 
 // runThen puts the tasks' stdout where any node can read it in order, and runs --then.
-func (m *master) runThen(ctx context.Context, finished []bool) error {
+func (m *appMaster) runThen(ctx context.Context, finished []bool) error {
 	m.thenInput = thenInput{User: m.User, FileSettings: m.FileSettings}
 	if m.output != nil {
 		m.thenInput.Dir = m.Output
@@ -38,13 +38,13 @@ func (m *master) runThen(ctx context.Context, finished []bool) error {
 			m.thenInput.File = name
 		} else {
 			dir = ownLogDir()
-			m.thenInput.Log = yarnclient.Log(ownLogs() + name)
+			m.thenInput.Log = yarnclient.LogURL(ownLogs() + name)
 		}
 		write := func(w io.Writer) (err error) {
 			m.thenInput.Size, err = m.journal.copyStdout(w)
 			return err
 		}
-		if err := persist(ctx, func() error { return dir.Put(name, "", 0o644, write) }); err != nil {
+		if err := retryWrite(ctx, func() error { return dir.Put(name, "", 0o644, write) }); err != nil {
 			return fmt.Errorf("cannot collect the tasks' stdout for --then: %w", err)
 		}
 		defer func() { _ = dir.Remove(dir.Path(name)) }() // or else it goes with the directory
@@ -53,11 +53,11 @@ func (m *master) runThen(ctx context.Context, finished []bool) error {
 	return m.runAll(ctx, 1, then, finished)
 }
 
-func (m *master) describeThen(process *am.Process) {
+func (m *appMaster) describeThen(process *am.Process) {
 	process.Command = []string{"/bin/bash", "-c", thenScript, string(m.Then)}
 	process.Files = append(process.Files, binaryName)
 	input, _ := json.Marshal(m.thenInput) // it holds only numbers and text
-	process.Env[inputVariable] = string(input)
+	process.Env[feedVariable] = string(input)
 	switch {
 	case m.output != nil:
 		process.Env[outputVariable] = nameOf(m.Output)

@@ -20,7 +20,7 @@ import (
 type visitError struct{ error }
 
 // CopyAggregatedLog copies all of a log that its node has aggregated, and so has deleted.
-func (c *Client) CopyAggregatedLog(ctx context.Context, to io.Writer, log Log, store logagg.Settings) error {
+func (c *Client) CopyAggregatedLog(ctx context.Context, to io.Writer, log LogURL, store logagg.Settings) error {
 	container, err := log.Container()
 	if err != nil {
 		return err
@@ -55,7 +55,7 @@ func (p *logPass) readAggregated(ctx context.Context, owner string) error {
 	if stop, ok := errors.AsType[visitError](err); ok {
 		return stop.error
 	}
-	if err != nil && (len(p.missing) > 0 || len(p.served)+len(p.settled) == 0) {
+	if err != nil && (len(p.missing) > 0 || len(p.served)+len(p.finalLogs) == 0) {
 		p.notes = append(p.notes, err)
 	}
 	return nil
@@ -119,13 +119,13 @@ func (p *logPass) readFile(files dfs.FS, name string, modified time.Time) error 
 	}
 	defer file.Close()
 	return logagg.Read(file, func(_ logagg.Header, log logagg.Log) error {
-		if !p.selects(log.Container) || slices.Contains(p.settled[log.Container], log.Name) || p.served[logName{log.Container, log.Name}] {
+		if !p.selects(log.Container) || slices.Contains(p.finalLogs[log.Container], log.Name) || p.served[logName{log.Container, log.Name}] {
 			return nil
 		}
 		delete(p.missing, log.Container)
 		p.containers[log.Container] = yarn.ContainerReport{} // so that it is not taken for a hole
 		var failed error
-		err := p.offer(LogFile{
+		err := p.visitIfWanted(LogFile{
 			Container: log.Container, Node: path.Base(name), Name: log.Name, Size: log.Size,
 			Modified: modified.Format(time.RubyDate), Aggregated: true,
 			Copy: func(w io.Writer, from, to int64) (int64, error) {

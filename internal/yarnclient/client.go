@@ -69,16 +69,16 @@ type Client struct {
 	RM *protocol.ApplicationsClient
 
 	settings Settings
-	patient  *protocol.ApplicationsClient
+	retrying *protocol.ApplicationsClient
 	http     *http.Client
 }
 
 // New makes a client.
 func New(s Settings) *Client {
-	patient := s.Options(s.Client)
-	patient.RetryTimeout = s.RetryTimeout
+	retrying := s.Options(s.Client)
+	retrying.RetryTimeout = s.RetryTimeout
 	return &Client{
-		RM: protocol.NewApplicationsClient(s.Options(s.Client)), patient: protocol.NewApplicationsClient(patient),
+		RM: protocol.NewApplicationsClient(s.Options(s.Client)), retrying: protocol.NewApplicationsClient(retrying),
 		settings: s, http: newHTTPClient(),
 	}
 }
@@ -89,7 +89,7 @@ func (c *Client) Settings() Settings { return c.settings }
 // Close drops the connections.
 func (c *Client) Close() {
 	c.RM.Close()
-	c.patient.Close()
+	c.retrying.Close()
 	c.http.CloseIdleConnections()
 }
 
@@ -107,7 +107,7 @@ func (c *Client) Submit(ctx context.Context, s yarn.Submission, sizes ...yarn.Re
 		}
 	}
 	s.ID = fresh.ID
-	return s.ID, c.patient.Submit(ctx, s)
+	return s.ID, c.retrying.Submit(ctx, s)
 }
 
 // Watch yields an application's report again and again, more often just after it has changed. The last thing that it
@@ -115,8 +115,8 @@ func (c *Client) Submit(ctx context.Context, s yarn.Submission, sizes ...yarn.Re
 func (c *Client) Watch(ctx context.Context, id yarn.AppID) iter.Seq2[yarn.AppReport, error] {
 	return func(yield func(yarn.AppReport, error) bool) {
 		var last yarn.AppReport
-		for changed := time.Now(); ; Pause(ctx, changed) {
-			report, err := c.patient.App(ctx, id)
+		for changed := time.Now(); ; WaitToPoll(ctx, changed) {
+			report, err := c.retrying.App(ctx, id)
 			if !yield(report, err) || err != nil || report.State.Ended() {
 				return
 			}
@@ -129,7 +129,7 @@ func (c *Client) Watch(ctx context.Context, id yarn.AppID) iter.Seq2[yarn.AppRep
 
 // Kill returns once the application has ended.
 func (c *Client) Kill(ctx context.Context, id yarn.AppID, why string) error {
-	for start := time.Now(); ; Pause(ctx, start) {
+	for start := time.Now(); ; WaitToPoll(ctx, start) {
 		if done, err := c.RM.Kill(ctx, id, why); err != nil {
 			return fmt.Errorf("cannot kill %v: %w", id, err)
 		} else if done {
@@ -138,21 +138,21 @@ func (c *Client) Kill(ctx context.Context, id yarn.AppID, why string) error {
 	}
 }
 
-// Pause waits between two polls, or until ctx ends.
-func Pause(ctx context.Context, changed time.Time) {
+// WaitToPoll waits between two polls, or until ctx ends.
+func WaitToPoll(ctx context.Context, changed time.Time) {
 	select {
-	case <-time.After(PollAfter(changed)):
+	case <-time.After(PollInterval(changed)):
 	case <-ctx.Done():
 	}
 }
 
-// PollAfter is the time until the next poll. YARN has no way to be told of a change, so it is an eighth of the time
+// PollInterval is the time until the next poll. YARN has no way to be told of a change, so it is an eighth of the time
 // since the last one: polling then adds little to any wait, and a long wait costs one call a second.
-func PollAfter(changed time.Time) time.Duration {
+func PollInterval(changed time.Time) time.Duration {
 	return min(max(time.Since(changed)/8, 3*time.Millisecond), time.Second)
 }
 
 // Nodes is RM.Nodes for a caller that can wait for the ResourceManager.
 func (c *Client) Nodes(ctx context.Context, states []yarn.NodeState) ([]yarn.NodeReport, error) {
-	return c.patient.Nodes(ctx, states)
+	return c.retrying.Nodes(ctx, states)
 }

@@ -19,10 +19,12 @@ var (
 )
 
 // Invalidf makes an error of the kind ErrInvalid.
-func Invalidf(format string, args ...any) error { return Mark(fmt.Errorf(format, args...), ErrInvalid) }
+func Invalidf(format string, args ...any) error {
+	return WithKind(fmt.Errorf(format, args...), ErrInvalid)
+}
 
-// Mark makes an error match a kind, and leaves its message as it is.
-func Mark(err, kind error) error { return fmt.Errorf("%w%.0w", err, kind) }
+// WithKind makes an error match a kind, and leaves its message as it is.
+func WithKind(err, kind error) error { return fmt.Errorf("%w%.0w", err, kind) }
 
 // Classify marks a daemon's refusal with its public kind.
 func Classify(err error) error {
@@ -30,15 +32,15 @@ func Classify(err error) error {
 	_, unanswered := errors.AsType[*url.Error](err)
 	switch {
 	case unanswered && !errors.Is(err, context.Canceled):
-		return Mark(err, ErrUnreachable)
+		return WithKind(err, ErrUnreachable)
 	case errors.Is(err, ErrNoLog), kind == yarn.ErrAppNotFound:
-		return Mark(err, ErrNotFound)
+		return WithKind(err, ErrNotFound)
 	case !refused:
 		return err
 	case kind == yarn.ErrInvalidResourceRequest:
-		return Mark(err, ErrInvalid)
+		return WithKind(err, ErrInvalid)
 	case kind == yarn.ErrStandby, kind == yarn.ErrRetriable, kind == yarn.ErrNodeNotReady:
-		return Mark(err, ErrUnreachable)
+		return WithKind(err, ErrUnreachable)
 	}
-	return Mark(err, ErrRefused)
+	return WithKind(err, ErrRefused)
 }

@@ -21,8 +21,8 @@ const (
 var (
 	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 	readOnly     = []string{"BASHOPTS", "BASH_VERSINFO", "EUID", "PPID", "SHELLOPTS", "UID"}
-	// special is what could mean something to the shell with which Hadoop's nodes link files.
-	special = regexp.MustCompile(`[^A-Za-z0-9 +,./=@_-]`)
+	// shellSpecial is what could mean something to the shell with which Hadoop's nodes link files.
+	shellSpecial = regexp.MustCompile(`[^A-Za-z0-9 +,./=@_-]`)
 )
 
 // Launch describes a process whose words, variables and file names all arrive as text. Its stdout and stderr are pipes,
@@ -46,9 +46,9 @@ func launchWith(script string, words []string, env map[string]string, files map[
 	command := []string{"unset", commandVariable, "&&"}
 	for i, name := range slices.Sorted(maps.Keys(files)) {
 		link := name
-		if special.MatchString(name) {
+		if shellSpecial.MatchString(name) {
 			link = fmt.Sprint(".heddle-file-", i)
-			command = append(command, "mv", "--", link, literal(name), "&&")
+			command = append(command, "mv", "--", link, quoteWord(name), "&&")
 		}
 		launch.Resources[link] = files[name]
 	}
@@ -59,11 +59,11 @@ func launchWith(script string, words []string, env map[string]string, files map[
 		if slices.Contains(readOnly, name) {
 			return launch, Invalidf("the variable %s cannot be set, as the nodes' bash keeps it for itself; use another name", name)
 		}
-		command = append(command, "export", literal(name+"="+env[name]), "&&")
+		command = append(command, "export", quoteWord(name+"="+env[name]), "&&")
 	}
 	command = append(command, "exec", "--")
 	for _, word := range words {
-		command = append(command, literal(word))
+		command = append(command, quoteWord(word))
 	}
 	line := strings.Join(command, " ")
 	switch {
@@ -83,7 +83,7 @@ func addRuntimeVariables(launchEnv, env map[string]string) error {
 		if !strings.HasPrefix(name, "YARN_CONTAINER_RUNTIME_") {
 			continue
 		}
-		if special.MatchString(strings.ReplaceAll(value, ":", "")) {
+		if shellSpecial.MatchString(strings.ReplaceAll(value, ":", "")) {
 			return Invalidf("a node would expand %s=%.80q; use only letters, digits, spaces and +,./:=@_-", name, value)
 		}
 		launchEnv[name] = value
@@ -91,9 +91,9 @@ func addRuntimeVariables(launchEnv, env map[string]string) error {
 	return nil
 }
 
-// literal carries a word past a node's markers, such as {{ and <LOG_DIR>, and past both of bash's readings. The first,
+// quoteWord carries a word past a node's markers, such as {{ and <LOG_DIR>, and past both of bash's readings. The first,
 // inside double quotes, turns \$ into $ and leaves \xNN alone. The second reads $'...', which turns \xNN into a byte.
-func literal(word string) string {
+func quoteWord(word string) string {
 	var out strings.Builder
 	for _, b := range []byte(word) {
 		if 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' || '0' <= b && b <= '9' || strings.IndexByte(" %+,-./:=@_", b) >= 0 {

@@ -63,15 +63,15 @@ type LogReader struct {
 	store   logagg.Settings
 	query   LogQuery
 	rmError error
-	// settled names the logs that were read from a node after their container's end, so that later reads skip them.
+	// finalLogs names the logs that were read from a node after their container's end, so that later reads skip them.
 	// They may not be all that it had, since a node deletes what it has aggregated one file at a time.
-	settled  map[yarn.ContainerID][]string
-	searched bool // in an earlier read
+	finalLogs map[yarn.ContainerID][]string
+	searched  bool // in an earlier read
 }
 
 // NewLogReader calls nothing yet.
 func (c *Client) NewLogReader(store logagg.Settings, query LogQuery) *LogReader {
-	return &LogReader{client: c, store: store, query: query, settled: map[yarn.ContainerID][]string{}}
+	return &LogReader{client: c, store: store, query: query, finalLogs: map[yarn.ContainerID][]string{}}
 }
 
 // WithoutRM leaves the reader with the aggregated files alone, for the given reason.
@@ -80,18 +80,18 @@ func (r *LogReader) WithoutRM(why error) { r.rmError = why }
 // A logPass is one read.
 type logPass struct {
 	*LogReader
-	visit   func(LogFile) error
-	ams     map[yarn.ContainerID]bool
-	missing map[yarn.ContainerID]error
-	served  map[logName]bool
-	silent  map[string]error // nodes that did not answer
-	found   bool
-	others  map[string]bool // names that the query did not want
-	notes   []error
+	visit         func(LogFile) error
+	ams           map[yarn.ContainerID]bool
+	missing       map[yarn.ContainerID]error
+	served        map[logName]bool
+	unreachable   map[string]error // nodes that did not answer
+	found         bool
+	unwantedNames map[string]bool // names that the query did not want
+	notes         []error
 
-	containers map[yarn.ContainerID]yarn.ContainerReport // all that are known, selected or not
-	unsearched []error                                   // where others may be
-	checkHoles bool
+	containers  map[yarn.ContainerID]yarn.ContainerReport // all that are known, selected or not
+	unsearched  []error                                   // where others may be
+	checkIDGaps bool
 }
 
 type logName struct {
@@ -103,7 +103,7 @@ type logName struct {
 func (r *LogReader) Read(ctx context.Context, visit func(LogFile) error) (LogOutcome, error) {
 	p := &logPass{
 		LogReader: r, visit: visit, ams: map[yarn.ContainerID]bool{}, missing: map[yarn.ContainerID]error{},
-		served: map[logName]bool{}, silent: map[string]error{}, others: map[string]bool{},
+		served: map[logName]bool{}, unreachable: map[string]error{}, unwantedNames: map[string]bool{},
 		containers: map[yarn.ContainerID]yarn.ContainerReport{},
 	}
 	app, err := p.report(ctx)
@@ -122,7 +122,7 @@ func (r *LogReader) Read(ctx context.Context, visit func(LogFile) error) (LogOut
 			return outcome, err
 		}
 	}
-	outcome.Missing = p.gaps()
+	outcome.Missing = p.describeMissing()
 	return outcome, ctx.Err()
 }
 
@@ -130,7 +130,7 @@ func (r *LogReader) Read(ctx context.Context, visit func(LogFile) error) (LogOut
 func (p *logPass) report(ctx context.Context) (app yarn.AppReport, err error) {
 	why := p.rmError
 	if why == nil {
-		if app, why = p.client.patient.App(ctx, p.query.App); !errors.Is(why, yarn.ErrAppNotFound) {
+		if app, why = p.client.retrying.App(ctx, p.query.App); !errors.Is(why, yarn.ErrAppNotFound) {
 			return app, why
 		}
 		why = fmt.Errorf("the ResourceManager does not know %v: the id is wrong, or it ended long ago", p.query.App)
@@ -177,7 +177,7 @@ func (p *logPass) readNodes(ctx context.Context, app yarn.AppReport) error {
 			continue
 		}
 		selected = true
-		if p.settled[id] == nil {
+		if p.finalLogs[id] == nil {
 			if err := p.readNode(ctx, container); err != nil {
 				return err
 			}
@@ -191,14 +191,14 @@ func (p *logPass) readNodes(ctx context.Context, app yarn.AppReport) error {
 
 // listContainers takes those that the ResourceManager lists: the live ones, and from Heddle's the last to end.
 func (p *logPass) listContainers(ctx context.Context) (ams []yarn.ContainerID, err error) {
-	attempts, err := p.client.patient.Attempts(ctx, p.query.App)
+	attempts, err := p.client.retrying.Attempts(ctx, p.query.App)
 	if err != nil {
 		return nil, err
 	}
 	slices.SortFunc(attempts, func(a, b yarn.AttemptReport) int { return cmp.Compare(a.ID.Number, b.ID.Number) })
 	p.chooseAMs(attempts)
 	for _, attempt := range attempts {
-		list, err := p.client.patient.Containers(ctx, attempt.ID)
+		list, err := p.client.retrying.Containers(ctx, attempt.ID)
 		if err != nil {
 			return nil, err
 		}
@@ -232,28 +232,28 @@ func (p *logPass) selects(id yarn.ContainerID) bool {
 		(len(q.AMs) == 0 || p.ams[id])
 }
 
-// offer visits a log if the query wants it.
-func (p *logPass) offer(f LogFile) error {
+// visitIfWanted visits a log if the query wants it.
+func (p *logPass) visitIfWanted(f LogFile) error {
 	if !p.query.Wants(f.Name) {
-		p.others[f.Name] = true
+		p.unwantedNames[f.Name] = true
 		return nil
 	}
 	p.found = true
 	return p.visit(f)
 }
 
-func (p *logPass) gaps() (gaps []error) {
+func (p *logPass) describeMissing() (describeMissing []error) {
 	for _, id := range slices.SortedFunc(maps.Keys(p.missing), yarn.ContainerID.Compare) {
-		gaps = append(gaps, fmt.Errorf("missing: %v: %w", id, p.missing[id]))
+		describeMissing = append(describeMissing, fmt.Errorf("missing: %v: %w", id, p.missing[id]))
 	}
-	gaps = append(gaps, p.unsearched...)
-	if p.checkHoles {
-		if err := p.describeHoles(); err != nil {
-			gaps = append(gaps, err)
+	describeMissing = append(describeMissing, p.unsearched...)
+	if p.checkIDGaps {
+		if err := p.describeIDGaps(); err != nil {
+			describeMissing = append(describeMissing, err)
 		}
 	}
-	if !p.found && len(p.others) > 0 {
-		gaps = append(gaps, fmt.Errorf("no file has such a name; there are %q", slices.Sorted(maps.Keys(p.others))))
+	if !p.found && len(p.unwantedNames) > 0 {
+		describeMissing = append(describeMissing, fmt.Errorf("no file has such a name; there are %q", slices.Sorted(maps.Keys(p.unwantedNames))))
 	}
-	return append(gaps, p.notes...)
+	return append(describeMissing, p.notes...)
 }

@@ -22,34 +22,34 @@ import (
 // ErrNoLog is in the chain of an error if the node has no such log, as for a container that never started.
 var ErrNoLog = errors.New("no such log")
 
-// A Log is the URL at which a node serves one log file of a container.
-type Log string
+// A LogURL is the URL at which a node serves one log file of a container.
+type LogURL string
 
-// LogAt names a container's log, given the host:port of its node's web server.
-func LogAt(nodeHTTP, container, file string) Log {
+// NewLogURL names a container's log, given the host:port of its node's web server.
+func NewLogURL(nodeHTTP, container, file string) LogURL {
 	u := url.URL{Scheme: "http", Host: nodeHTTP, Path: "/ws/v1/node/containers/" + container + "/logs/" + file}
-	return Log(u.String())
+	return LogURL(u.String())
 }
 
 // Container is the one that has written the log.
-func (l Log) Container() (yarn.ContainerID, error) {
+func (l LogURL) Container() (yarn.ContainerID, error) {
 	return yarn.ParseContainerID(path.Base(path.Dir(path.Dir(string(l)))))
 }
 
-// nodeSilence is how long a node's web server may say nothing before it counts as unreachable.
-const nodeSilence = 30 * time.Second
+// nodeHTTPTimeout is how long a node's web server may say nothing before it counts as unreachable.
+const nodeHTTPTimeout = 30 * time.Second
 
 // newHTTPClient calls nodes directly, as RPC does, whatever proxy is set for the internet.
 func newHTTPClient() *http.Client {
 	return &http.Client{Transport: &http.Transport{
-		DialContext: (&net.Dialer{Timeout: nodeSilence}).DialContext, ResponseHeaderTimeout: nodeSilence,
-		MaxIdleConns: 256, MaxIdleConnsPerHost: 16, IdleConnTimeout: nodeSilence,
+		DialContext: (&net.Dialer{Timeout: nodeHTTPTimeout}).DialContext, ResponseHeaderTimeout: nodeHTTPTimeout,
+		MaxIdleConns: 256, MaxIdleConnsPerHost: 16, IdleConnTimeout: nodeHTTPTimeout,
 	}}
 }
 
 // CopyLog copies a log from an offset to its present end. If the node does not answer, or breaks its answer off, the
 // error matches ErrUnreachable.
-func (c *Client) CopyLog(ctx context.Context, to io.Writer, log Log, offset int64) error {
+func (c *Client) CopyLog(ctx context.Context, to io.Writer, log LogURL, offset int64) error {
 	// A node serves the last so many bytes, and only its answer tells whether that many reach back to the offset.
 	const slack = 64 << 10
 	last := int64(slack)
@@ -70,7 +70,7 @@ func (c *Client) CopyLog(ctx context.Context, to io.Writer, log Log, offset int6
 }
 
 // LogTail returns the end of a log, of at most the given size.
-func (c *Client) LogTail(ctx context.Context, log Log, size int64) (string, error) {
+func (c *Client) LogTail(ctx context.Context, log LogURL, size int64) (string, error) {
 	part, err := c.openLog(ctx, log, size)
 	if err != nil {
 		return "", err
@@ -84,11 +84,11 @@ func (c *Client) LogTail(ctx context.Context, log Log, size int64) (string, erro
 type logPart struct {
 	*bufio.Reader
 	io.Closer
-	log        Log
+	log        LogURL
 	start, end int64
 }
 
-func (c *Client) openLog(ctx context.Context, log Log, last int64) (*logPart, error) {
+func (c *Client) openLog(ctx context.Context, log LogURL, last int64) (*logPart, error) {
 	query := url.Values{"user.name": {c.settings.User}}
 	if last != math.MaxInt64 {
 		query.Set("size", strconv.FormatInt(-last, 10))
@@ -101,14 +101,14 @@ func (c *Client) openLog(ctx context.Context, log Log, last int64) (*logPart, er
 	if err != nil {
 		return nil, Classify(err)
 	}
-	part := &logPart{Reader: bufio.NewReader(watchedBody{response.Body}), Closer: response.Body, log: log}
+	part := &logPart{Reader: bufio.NewReader(idleTimeoutBody{response.Body}), Closer: response.Body, log: log}
 	switch response.StatusCode {
 	case http.StatusOK:
 		part.end, err = readLength(part.Reader)
 	case http.StatusNotFound:
 		err = ErrNoLog
 	case http.StatusServiceUnavailable:
-		err = Mark(errors.New(response.Status), ErrUnreachable)
+		err = WithKind(errors.New(response.Status), ErrUnreachable)
 	default:
 		reason, _, _ := part.ReadLine() // the status will do without it
 		err = fmt.Errorf("%s: %.300s", response.Status, reason)
@@ -180,17 +180,17 @@ func (p *logPart) readTrailer() error {
 	return nil
 }
 
-// A watchedBody gives up on a node that stops sending. Time that the caller spends between two reads does not count.
-type watchedBody struct{ io.ReadCloser }
+// A idleTimeoutBody gives up on a node that stops sending. Time that the caller spends between two reads does not count.
+type idleTimeoutBody struct{ io.ReadCloser }
 
-func (b watchedBody) Read(p []byte) (int, error) {
-	watch := time.AfterFunc(nodeSilence, func() { b.Close() })
+func (b idleTimeoutBody) Read(p []byte) (int, error) {
+	watch := time.AfterFunc(nodeHTTPTimeout, func() { b.Close() })
 	n, err := b.ReadCloser.Read(p)
 	if !watch.Stop() {
-		err = fmt.Errorf("the node has sent nothing for %v", nodeSilence)
+		err = fmt.Errorf("the node has sent nothing for %v", nodeHTTPTimeout)
 	}
 	if err == nil || errors.Is(err, io.EOF) || errors.Is(err, context.Canceled) {
 		return n, err
 	}
-	return n, Mark(fmt.Errorf("the answer was cut short: %w", err), ErrUnreachable)
+	return n, WithKind(fmt.Errorf("the answer was cut short: %w", err), ErrUnreachable)
 }

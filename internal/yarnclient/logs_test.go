@@ -12,11 +12,11 @@ import (
 	"testing/synctest"
 )
 
-func serveLog(t *testing.T, handler http.HandlerFunc) (*Client, Log) {
+func serveLog(t *testing.T, handler http.HandlerFunc) (*Client, LogURL) {
 	server, c := httptest.NewServer(handler), New(Settings{})
 	t.Cleanup(server.Close)
 	t.Cleanup(c.Close)
-	return c, LogAt(server.Listener.Addr().String(), "container_1_0001_01_000001", "stdout")
+	return c, NewLogURL(server.Listener.Addr().String(), "container_1_0001_01_000001", "stdout")
 }
 
 func TestCopyLogFromAnOffset(t *testing.T) {
@@ -62,7 +62,7 @@ func TestBadLogAnswers(t *testing.T) {
 func TestANodeThatStopsSendingIsUnreachable(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		body, _ := io.Pipe()
-		if _, err := io.ReadAll(watchedBody{body}); !errors.Is(err, ErrUnreachable) {
+		if _, err := io.ReadAll(idleTimeoutBody{body}); !errors.Is(err, ErrUnreachable) {
 			t.Errorf("got %v", err)
 		}
 	})

@@ -14,10 +14,10 @@ import (
 )
 
 const (
-	// searchWidth is how many nodes are asked at once. It is also the sample by which a cluster is seen to have only Hadoop's.
-	searchWidth = 100
-	// maxGuesses bounds the requests that ask Hadoop's nodes for containers which they may not have.
-	maxGuesses = 10_000
+	// searchConcurrency is how many nodes are asked at once. It is also the sample by which a cluster is seen to have only Hadoop's.
+	searchConcurrency = 100
+	// maxProbes bounds the requests that ask Hadoop's nodes for containers which they may not have.
+	maxProbes = 10_000
 )
 
 var errCannotList = errors.New("it cannot list them, like all of Hadoop's nodes; -containerId finds one there")
@@ -25,18 +25,18 @@ var errCannotList = errors.New("it cannot list them, like all of Hadoop's nodes;
 // A logSearch asks nodes for the containers that the ResourceManager does not list.
 type logSearch struct {
 	*logPass
-	wanted   []yarn.ContainerID // nil for all of the application's
-	asked    map[string]bool    // by web address
-	anyLists bool               // some node has listed its containers
-	hadoop   []yarn.LogNode     // the nodes that cannot
-	failed   []error            // one for each node
-	unasked  int
+	wanted     []yarn.ContainerID // nil for all of the application's
+	queried    map[string]bool    // by web address
+	anyLists   bool               // some node has listed its containers
+	hadoop     []yarn.LogNode     // the nodes that cannot
+	failed     []error            // one for each node
+	notQueried int
 }
 
 // search adds to the pass's containers: the expected ones at least, and all if the query names none. It asks every node
 // only if the ResourceManager cannot say which to ask.
 func (p *logPass) search(ctx context.Context, expected []yarn.ContainerID) {
-	s := &logSearch{logPass: p, asked: map[string]bool{}}
+	s := &logSearch{logPass: p, queried: map[string]bool{}}
 	if p.query.namesContainers() {
 		s.wanted = expected
 	}
@@ -45,13 +45,13 @@ func (p *logPass) search(ctx context.Context, expected []yarn.ContainerID) {
 	if anyNode {
 		where = p.client.logNodes(ctx, p.query.App)
 	}
-	s.ask(ctx, where.Nodes)
+	s.queryNodes(ctx, where.Nodes)
 	if !where.Complete {
-		s.askCluster(ctx)
-		p.checkHoles = anyNode && s.wanted == nil
+		s.queryAllNodes(ctx)
+		p.checkIDGaps = anyNode && s.wanted == nil
 	}
 	if s.wanted == nil {
-		s.guess(ctx, expected)
+		s.probeHadoopNodes(ctx, expected)
 	} else if s.hasWanted() {
 		return
 	}
@@ -60,23 +60,23 @@ func (p *logPass) search(ctx context.Context, expected []yarn.ContainerID) {
 	for _, err := range named {
 		p.unsearched = append(p.unsearched, fmt.Errorf("%s %w", lead, err))
 	}
-	if more := len(s.failed) - len(named) + s.unasked; more > 0 {
+	if more := len(s.failed) - len(named) + s.notQueried; more > 0 {
 		p.unsearched = append(p.unsearched, fmt.Errorf("%s %d more of the nodes", lead, more))
 	}
 }
 
 func (s *logSearch) hasWanted() bool {
-	unplaced := func(id yarn.ContainerID) bool { return s.containers[id].NodeHTTP == "" }
-	return s.wanted != nil && !slices.ContainsFunc(s.wanted, unplaced)
+	notFound := func(id yarn.ContainerID) bool { return s.containers[id].NodeHTTP == "" }
+	return s.wanted != nil && !slices.ContainsFunc(s.wanted, notFound)
 }
 
-// guess asks Hadoop's nodes for each container that is known to be missing. They may have others still.
-func (s *logSearch) guess(ctx context.Context, expected []yarn.ContainerID) {
+// probeHadoopNodes asks Hadoop's nodes for each container that is known to be missing. They may have others still.
+func (s *logSearch) probeHadoopNodes(ctx context.Context, expected []yarn.ContainerID) {
 	nodes := s.hadoop
 	for _, node := range nodes {
 		s.failed = append(s.failed, fmt.Errorf("node %v: %w", node.ID, errCannotList))
 	}
-	if len(nodes) == 0 || s.unasked > 0 {
+	if len(nodes) == 0 || s.notQueried > 0 {
 		return
 	}
 	for _, id := range expected {
@@ -84,22 +84,22 @@ func (s *logSearch) guess(ctx context.Context, expected []yarn.ContainerID) {
 			s.wanted = append(s.wanted, id)
 		}
 	}
-	for id := range s.holes {
-		if len(s.wanted)*len(nodes) >= maxGuesses {
+	for id := range s.idGaps {
+		if len(s.wanted)*len(nodes) >= maxProbes {
 			break
 		}
 		s.wanted = append(s.wanted, id)
 	}
 	if s.wanted != nil {
-		s.ask(ctx, nodes)
+		s.queryNodes(ctx, nodes)
 	}
 }
 
-func (s *logSearch) askCluster(ctx context.Context) {
+func (s *logSearch) queryAllNodes(ctx context.Context) {
 	if s.hasWanted() {
 		return
 	}
-	reports, err := s.client.patient.Nodes(ctx, nil)
+	reports, err := s.client.retrying.Nodes(ctx, nil)
 	if err != nil {
 		s.failed = append(s.failed, fmt.Errorf("any node: %w", err))
 	}
@@ -107,28 +107,28 @@ func (s *logSearch) askCluster(ctx context.Context) {
 	var gone []yarn.NodeReport
 	for _, n := range reports {
 		switch {
-		case s.asked[n.HTTPAddress], s.query.Node != yarn.NodeID{} && n.ID != s.query.Node:
+		case s.queried[n.HTTPAddress], s.query.Node != yarn.NodeID{} && n.ID != s.query.Node:
 		case n.ID == s.query.Node, n.State == yarn.NodeRunning, n.State == yarn.NodeUnhealthy, n.State == yarn.NodeDecommissioning:
 			nodes = append(nodes, yarn.LogNode{ID: n.ID, HTTP: n.HTTPAddress})
 		default:
 			gone = append(gone, n)
 		}
 	}
-	sample := min(len(nodes), searchWidth)
-	s.ask(ctx, nodes[:sample])
+	sample := min(len(nodes), searchConcurrency)
+	s.queryNodes(ctx, nodes[:sample])
 	if s.anyLists || len(s.hadoop) == 0 {
-		s.ask(ctx, nodes[sample:])
+		s.queryNodes(ctx, nodes[sample:])
 	} else {
-		s.unasked = len(nodes) - sample
+		s.notQueried = len(nodes) - sample
 	}
 	for _, n := range gone {
-		if !s.asked[n.HTTPAddress] { // else it is back under another id
+		if !s.queried[n.HTTPAddress] { // else it is back under another id
 			s.failed = append(s.failed, fmt.Errorf("node %v: it is %v", n.ID, n.State))
 		}
 	}
 }
 
-func (s *logSearch) ask(ctx context.Context, nodes []yarn.LogNode) {
+func (s *logSearch) queryNodes(ctx context.Context, nodes []yarn.LogNode) {
 	if s.hasWanted() {
 		return
 	}
@@ -138,17 +138,17 @@ func (s *logSearch) ask(ctx context.Context, nodes []yarn.LogNode) {
 	}
 	answers := make([]answer, len(nodes))
 	var group errgroup.Group
-	group.SetLimit(searchWidth)
+	group.SetLimit(searchConcurrency)
 	for i, node := range nodes {
 		group.Go(func() error {
-			answers[i].containers, answers[i].err = s.askNode(ctx, node.HTTP)
+			answers[i].containers, answers[i].err = s.queryNode(ctx, node.HTTP)
 			return nil
 		})
 	}
 	_ = group.Wait() // each answer has its own error
 	for i, node := range nodes {
-		s.asked[node.HTTP] = true
-		switch err := s.noteSilence(node.HTTP, answers[i].err); {
+		s.queried[node.HTTP] = true
+		switch err := s.noteUnreachable(node.HTTP, answers[i].err); {
 		case err == nil:
 			s.anyLists = true
 		case errors.Is(err, errCannotList):
@@ -168,8 +168,8 @@ func (s *logSearch) ask(ctx context.Context, nodes []yarn.LogNode) {
 	}
 }
 
-// askNode can still find the wanted containers on a node that cannot list them.
-func (s *logSearch) askNode(ctx context.Context, address string) (found []yarn.LoggedContainer, err error) {
+// queryNode can still find the wanted containers on a node that cannot list them.
+func (s *logSearch) queryNode(ctx context.Context, address string) (found []yarn.LoggedContainer, err error) {
 	err = s.client.getJSON(ctx, address, protocol.LogContainersRoute+s.query.App.String(), &found)
 	if !errors.Is(err, errNotFound) {
 		return found, err
@@ -184,9 +184,9 @@ func (s *logSearch) askNode(ctx context.Context, address string) (found []yarn.L
 	return found, errCannotList
 }
 
-// holes yields the ids that are missing below those of the known containers. An attempt numbers its containers from 1
+// idGaps yields the ids that are missing below those of the known containers. An attempt numbers its containers from 1
 // under each start of the ResourceManager.
-func (p *logPass) holes(yield func(yarn.ContainerID) bool) {
+func (p *logPass) idGaps(yield func(yarn.ContainerID) bool) {
 	var next yarn.ContainerID
 	for _, id := range slices.SortedFunc(maps.Keys(p.containers), yarn.ContainerID.Compare) {
 		if id.Attempt != next.Attempt || id.Epoch() != next.Epoch() {
@@ -201,9 +201,9 @@ func (p *logPass) holes(yield func(yarn.ContainerID) bool) {
 	}
 }
 
-// describeHoles gives the only sign of a node that is gone, and that the ResourceManager has forgotten too.
-func (p *logPass) describeHoles() error {
-	for id := range p.holes {
+// describeIDGaps gives the only sign of a node that is gone, and that the ResourceManager has forgotten too.
+func (p *logPass) describeIDGaps() error {
+	for id := range p.idGaps {
 		return fmt.Errorf("may be missing: %v, the first gap in the numbers: it never started, or its logs are gone", id)
 	}
 	return nil

@@ -26,13 +26,13 @@ func (p *logPass) readNode(ctx context.Context, c yarn.ContainerReport) error {
 	}
 	for _, file := range files {
 		var failed error
-		err := p.offer(LogFile{
+		err := p.visitIfWanted(LogFile{
 			Container: c.ID, Node: c.Node.String(), Name: file.Name, Size: file.size(), Modified: file.Modified,
 			Running: c.State != yarn.ContainerComplete,
 			Copy: func(w io.Writer, from, to int64) (int64, error) {
 				part := &limitedWriter{to: w, left: to - from}
 				if part.left > 0 {
-					failed = p.client.CopyLog(ctx, part, LogAt(address, c.ID.String(), file.Name), from)
+					failed = p.client.CopyLog(ctx, part, NewLogURL(address, c.ID.String(), file.Name), from)
 				}
 				if part.left == 0 {
 					failed = nil
@@ -51,7 +51,7 @@ func (p *logPass) readNode(ctx context.Context, c yarn.ContainerReport) error {
 	}
 	if c.State == yarn.ContainerComplete && p.missing[c.ID] == nil {
 		for _, file := range files {
-			p.settled[c.ID] = append(p.settled[c.ID], file.Name)
+			p.finalLogs[c.ID] = append(p.finalLogs[c.ID], file.Name)
 		}
 	}
 	return nil
@@ -59,17 +59,17 @@ func (p *logPass) readNode(ctx context.Context, c yarn.ContainerReport) error {
 
 // listOnce does not wait again for a node that has not answered.
 func (p *logPass) listOnce(ctx context.Context, address string, id yarn.ContainerID) ([]listedLog, error) {
-	if err := p.silent[address]; err != nil {
+	if err := p.unreachable[address]; err != nil {
 		return nil, err
 	}
 	files, err := p.client.listLogs(ctx, address, id)
-	return files, p.noteSilence(address, err)
+	return files, p.noteUnreachable(address, err)
 }
 
-func (p *logPass) noteSilence(address string, err error) error {
+func (p *logPass) noteUnreachable(address string, err error) error {
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		err = fmt.Errorf("no answer from %s: %w", address, failure.Err)
-		p.silent[address] = err
+		p.unreachable[address] = err
 	}
 	return err
 }

@@ -32,7 +32,7 @@ const (
 	stagingPrefix = "heddle-staging-"
 	// abandonedAfter leaves a slow client time to read what an application has left in its directory.
 	abandonedAfter = 24 * time.Hour
-	removalLimit   = 30 * time.Second
+	removalTimeout = 30 * time.Second
 )
 
 // Site is all that a client needs of a configuration.
@@ -126,8 +126,8 @@ func (c *Client) makeStaging(ctx context.Context, root dfs.Dir) (dfs.Dir, error)
 
 func randomName() string { return strings.ToLower(rand.Text()) }
 
-// ClaimStaging notes whose a directory is, so that it can be swept if both the client and the AM are killed.
-func ClaimStaging(dir dfs.Dir, app string) {
+// RecordStagingApp notes whose a directory is, so that it can be swept if both the client and the AM are killed.
+func RecordStagingApp(dir dfs.Dir, app string) {
 	_ = dir.Put(app, "", 0o644, func(io.Writer) error { return nil }) // the application may have ended and removed it
 }
 
@@ -160,7 +160,7 @@ func RemoveStaging(ctx context.Context, s Site, dir yarn.URL) {
 	if dir.Path == "" {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), removalLimit)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), removalTimeout)
 	defer cancel()
 	if files, err := dfs.NewPool(s.Files).Open(ctx, dir, s.User); err == nil {
 		_ = files.RemoveAll(dir.Path)

@@ -63,7 +63,7 @@ func TestOnlyTheStagingOfLongEndedApplicationsIsSwept(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		ClaimStaging(dir, yarn.AppID{Cluster: 1, Seq: seq}.String())
+		RecordStagingApp(dir, yarn.AppID{Cluster: 1, Seq: seq}.String())
 		if err := os.Chtimes(dir.URL.Path, long, long); err != nil {
 			t.Fatal(err)
 		}

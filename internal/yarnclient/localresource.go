@@ -27,13 +27,13 @@ var (
 		"default_container_executor.sh", "default_container_executor_session.sh"}
 )
 
-// Describe checks files, and says where each is now.
-func (s Site) Describe(ctx context.Context, files []File) (described []ShippedFile, err error) {
+// ResolveFiles checks files, and says where each is now.
+func (s Site) ResolveFiles(ctx context.Context, files []File) (resolved []ShippedFile, err error) {
 	pool, paths := dfs.NewPool(s.Files), map[string]string{}
 	ctx, cancel := context.WithCancel(ctx) // its end closes the file systems
 	defer cancel()
 	for _, f := range files {
-		resource, err := s.describe(ctx, pool, f)
+		resource, err := s.resolveFile(ctx, pool, f)
 		if err != nil {
 			return nil, fmt.Errorf("cannot ship %q: %w", f.Path, err)
 		}
@@ -45,19 +45,19 @@ func (s Site) Describe(ctx context.Context, files []File) (described []ShippedFi
 			return nil, Invalidf("%q and %q would both be named %q in a container; give one another name", other, f.Path, name)
 		}
 		paths[name] = f.Path
-		described = append(described, ShippedFile{[]byte(name), resource})
+		resolved = append(resolved, ShippedFile{[]byte(name), resource})
 	}
-	return described, nil
+	return resolved, nil
 }
 
-func (s Site) describe(ctx context.Context, pool *dfs.Pool, f File) (r yarn.LocalResource, err error) {
+func (s Site) resolveFile(ctx context.Context, pool *dfs.Pool, f File) (r yarn.LocalResource, err error) {
 	r.Type, r.Visibility = yarn.ResourceFile, yarn.VisibilityPrivate
 	if r.URL, err = s.Files.Locate(f.Path); err != nil {
-		return r, Mark(err, ErrInvalid)
+		return r, WithKind(err, ErrInvalid)
 	}
 	files, err := pool.Open(ctx, r.URL, s.User)
 	if err != nil {
-		return r, Mark(err, ErrInvalid)
+		return r, WithKind(err, ErrInvalid)
 	}
 	info, err := files.Stat(r.URL.Path)
 	switch {
@@ -78,7 +78,7 @@ func (s Site) describe(ctx context.Context, pool *dfs.Pool, f File) (r yarn.Loca
 func (s Site) MustStage(f ShippedFile) bool {
 	u := f.Resource.URL
 	staged := s.Staging.Scheme == "file" && strings.HasPrefix(u.Path, path.Join(s.Staging.Path, stagingPrefix))
-	return u.Scheme == "file" && !staged && (s.SharesStaging() || special.MatchString(u.Path))
+	return u.Scheme == "file" && !staged && (s.SharesStaging() || shellSpecial.MatchString(u.Path))
 }
 
 // Stage copies a local file to a staging directory, under a name that cannot be guessed, and points the resource at the copy.

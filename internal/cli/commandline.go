@@ -12,8 +12,8 @@ import (
 	"heddle/internal/yarnclient"
 )
 
-// A call is one run of one of Hadoop's commands.
-type call struct {
+// A commandLine is one run of one of Hadoop's commands.
+type commandLine struct {
 	*yarnclient.Client // set by connected
 
 	command, verb string
@@ -30,7 +30,7 @@ func (c command) runYarn(ctx context.Context, args []string) error {
 }
 
 func (c command) interpret(ctx context.Context, args []string) (err error) {
-	line := &call{command: c.name}
+	line := &commandLine{command: c.name}
 	if line.given, err = c.yarn.parse(args); err != nil {
 		return err
 	}
@@ -49,7 +49,7 @@ func (c command) interpret(ctx context.Context, args []string) (err error) {
 }
 
 // loadConfig follows Hadoop's GenericOptionsParser, in which -conf names a file to add.
-func (c *call) loadConfig() (*conf.Config, error) {
+func (c *commandLine) loadConfig() (*conf.Config, error) {
 	var flags configFlags
 	var files, pairs []string
 	for _, path := range c.given["--conf"] {
@@ -81,9 +81,9 @@ func (c *call) loadConfig() (*conf.Config, error) {
 
 // connected runs a verb once the ResourceManager has answered.
 func connected(act verb) verb {
-	return func(ctx context.Context, c *call) error {
+	return func(ctx context.Context, c *commandLine) error {
 		return withClient(c.config, func(cluster *yarnclient.Client) error {
-			if err := greetRM(ctx, cluster); err != nil {
+			if err := probeRM(ctx, cluster); err != nil {
 				return err
 			}
 			c.Client = cluster
@@ -92,19 +92,21 @@ func connected(act verb) verb {
 	}
 }
 
-func (c *call) has(flag string) bool {
+func (c *commandLine) has(flag string) bool {
 	_, given := c.given[flag]
 	return given
 }
 
 // value is a flag's first word, if it has one.
-func (c *call) value(flag string) string { return cmp.Or(c.given[flag]...) }
+func (c *commandLine) value(flag string) string { return cmp.Or(c.given[flag]...) }
 
 // list is a flag's words, which commas may also separate.
-func (c *call) list(flag string) []string { return conf.SplitList(strings.Join(c.given[flag], ",")) }
+func (c *commandLine) list(flag string) []string {
+	return conf.SplitList(strings.Join(c.given[flag], ","))
+}
 
 // number is a flag's value from lo to hi, or def without the flag.
-func (c *call) number(flag string, def, lo, hi int64) (int64, error) {
+func (c *commandLine) number(flag string, def, lo, hi int64) (int64, error) {
 	if len(c.given[flag]) == 0 {
 		return def, nil
 	}
@@ -112,7 +114,7 @@ func (c *call) number(flag string, def, lo, hi int64) (int64, error) {
 }
 
 // show prints an answer in the form that was asked for. The text must be printable already.
-func (c *call) show(text string, value any) error {
+func (c *commandLine) show(text string, value any) error {
 	if c.has("--json") {
 		return printJSON(value)
 	}
@@ -120,8 +122,8 @@ func (c *call) show(text string, value any) error {
 	return err
 }
 
-// say prints one of Hadoop's sentences. They go to stdout, failures too, unless that is for JSON.
-func (c *call) say(format string, args ...any) {
+// printLine prints one of Hadoop's sentences. They go to stdout, failures too, unless that is for JSON.
+func (c *commandLine) printLine(format string, args ...any) {
 	out := os.Stdout
 	if c.has("--json") {
 		out = os.Stderr
@@ -129,22 +131,22 @@ func (c *call) say(format string, args ...any) {
 	fmt.Fprintln(out, oneLine(fmt.Sprintf(format, args...)))
 }
 
-// absent turns a refusal that has a subject into Hadoop's sentence about it, and says how to find a better id.
-func (c *call) absent(err error, id fmt.Stringer, subjects map[error]string, lister string) error {
+// reportNotFound turns a refusal that has a subject into Hadoop's sentence about it, and says how to find a better id.
+func (c *commandLine) reportNotFound(err error, id fmt.Stringer, subjects map[error]string, lister string) error {
 	for kind, subject := range subjects {
 		if errors.Is(err, kind) {
-			c.say("%s with id '%v' doesn't exist in RM or Timeline Server.", subject, id)
-			return c.tryList(lister)
+			c.printLine("%s with id '%v' doesn't exist in RM or Timeline Server.", subject, id)
+			return c.suggestList(lister)
 		}
 	}
 	return err
 }
 
-func (c *call) tryList(lister string) error {
+func (c *commandLine) suggestList(lister string) error {
 	return returnedf("'%s %s' lists those that the ResourceManager knows", program(), lister)
 }
 
 // done answers a verb that has nothing to report.
-func (c *call) done() error {
+func (c *commandLine) done() error {
 	return c.show("", map[string]string{"done": strings.TrimLeft(c.verb, "-")})
 }

@@ -30,9 +30,9 @@ const maxAMs = 20
 
 var errTooManyAMs = fmt.Errorf("the run is given up, as %d ApplicationMasters have failed, been preempted or been lost", maxAMs)
 
-type master struct {
+type appMaster struct {
 	*am.Master
-	plan
+	jobSpec
 	command   []string
 	journal   *journal
 	output    *dfs.Dir // nil unless the AM can write there
@@ -44,8 +44,8 @@ type master struct {
 
 // AM is the ApplicationMaster of the job that its environment describes. It tells each result to log.
 func AM(ctx context.Context, command []string, log io.Writer) error {
-	m := &master{command: command, waiting: make(semaphore, maxWaiting), collecting: make(semaphore, maxCollecting)}
-	if len(command) == 0 || json.Unmarshal([]byte(os.Getenv(planVariable)), &m.plan) != nil {
+	m := &appMaster{command: command, waiting: make(semaphore, maxWaiting), collecting: make(semaphore, maxCollecting)}
+	if len(command) == 0 || json.Unmarshal([]byte(os.Getenv(specVariable)), &m.jobSpec) != nil {
 		return fmt.Errorf("%s is only for `heddle run` to start", AMCommand)
 	}
 	pool := dfs.NewPool(dfs.ReadSettings(conf.FromMap(m.FileSettings).Reader()))
@@ -54,7 +54,7 @@ func AM(ctx context.Context, command []string, log io.Writer) error {
 	if stagingErr != nil {
 		fmt.Fprintln(os.Stderr, "Results go among this container's logs, as the staging directory is not usable here:", stagingErr)
 		batches = ownLogDir()
-		page = inLogs
+		page = batchesInLogsSuffix
 		m.SharesStaging = false
 	}
 	var err error
@@ -94,7 +94,7 @@ func ownLogs() string {
 }
 
 // openOutput leaves a directory that it cannot write to the client, unless there is none, or --then wants to read it.
-func (m *master) openOutput(ctx context.Context, pool *dfs.Pool) error {
+func (m *appMaster) openOutput(ctx context.Context, pool *dfs.Pool) error {
 	if m.Output.Path == "" {
 		return nil
 	}
@@ -109,7 +109,7 @@ func (m *master) openOutput(ctx context.Context, pool *dfs.Pool) error {
 	return nil
 }
 
-func (m *master) run(ctx context.Context, pool *dfs.Pool) error {
+func (m *appMaster) run(ctx context.Context, pool *dfs.Pool) error {
 	if m.Attempt() > maxAMs {
 		return errTooManyAMs
 	}
@@ -118,7 +118,7 @@ func (m *master) run(ctx context.Context, pool *dfs.Pool) error {
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	go m.blacklist.keepReviewing(ctx)
+	go m.blacklist.updatePeriodically(ctx)
 	if err := m.journal.recover(); err != nil {
 		return err
 	}
@@ -142,17 +142,17 @@ func (m *master) run(ctx context.Context, pool *dfs.Pool) error {
 }
 
 // warnOfVCores is the AM's task because only its registration tells what the scheduler counts.
-func (m *master) warnOfVCores(ctx context.Context) error {
+func (m *appMaster) warnOfVCores(ctx context.Context) error {
 	if m.Size.VCores <= 1 || !m.IgnoresVCores() {
 		return nil
 	}
 	warning := fmt.Sprintf("--vcores %d has no effect, as this cluster's scheduler counts only memory. "+
 		"The Capacity Scheduler counts vcores if yarn.scheduler.capacity.resource-calculator is DominantResourceCalculator", m.Size.VCores)
-	return m.journal.put(ctx, []spooled{{result: result{Warning: warning}}})
+	return m.journal.put(ctx, []spooledResult{{result: result{Warning: warning}}})
 }
 
 // openTasks returns a function that gives the next task.
-func (m *master) openTasks() (func() (task, error), error) {
+func (m *appMaster) openTasks() (func() (task, error), error) {
 	if !m.HasInputs {
 		number := 0
 		return func() (task, error) { number++; return task{Number: number}, nil }, nil
@@ -163,9 +163,9 @@ func (m *master) openTasks() (func() (task, error), error) {
 }
 
 // runAll runs those of the next tasks that have not finished, and returns once their results are in the journal.
-func (m *master) runAll(ctx context.Context, count int, next func() (task, error), finished []bool) error {
+func (m *appMaster) runAll(ctx context.Context, count int, next func() (task, error), finished []bool) error {
 	both, ctx := errgroup.WithContext(ctx)
-	results, last := make(chan spooled, maxBatch), make(chan struct{})
+	results, last := make(chan spooledResult, maxBatch), make(chan struct{})
 	both.Go(func() error { return m.journal.write(ctx, results, last) })
 	both.Go(func() error {
 		defer close(last)
@@ -195,7 +195,7 @@ func (m *master) runAll(ctx context.Context, count int, next func() (task, error
 
 // admit takes a place among the waiting. It queues behind the tasks that want to hand in their output, so that no more
 // start while those pile up.
-func (m *master) admit(ctx context.Context) error {
+func (m *appMaster) admit(ctx context.Context) error {
 	if err := m.collecting.take(ctx); err != nil {
 		return err
 	}

@@ -13,8 +13,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// KeeperCommand is the hidden command that must call RunKeeper with its operands.
-const KeeperCommand = "local-keeper"
+// SupervisorCommand is the hidden command that must call RunKeeper with its operands.
+const SupervisorCommand = "local-keeper"
 
 // Run runs a command against the cluster, with this process's input, output and signals, and returns its status as a
 // shell would. The command runs under a keeper: a process of our own binary that adopts and collects every orphan.
@@ -24,27 +24,27 @@ func (c *Cluster) Run(ctx context.Context, words []string) (status int, err erro
 	if err != nil {
 		return 0, err
 	}
-	keeper := exec.Command(self, append([]string{KeeperCommand, "--"}, words...)...)
-	keeper.Args[0], keeper.Env = "heddle", append(os.Environ(), c.Env()...)
-	return supervise(ctx, keeper, false)
+	supervisor := exec.Command(self, append([]string{SupervisorCommand, "--"}, words...)...)
+	supervisor.Args[0], supervisor.Env = "heddle", append(os.Environ(), c.Env()...)
+	return supervise(ctx, supervisor, false)
 }
 
-// RunKeeper runs a command as Run does, and then ends all that it has left running.
-func RunKeeper(ctx context.Context, words []string) (status int, err error) {
-	adoptOrphans()
+// RunSupervisor runs a command as Run does, and then ends all that it has left running.
+func RunSupervisor(ctx context.Context, words []string) (status int, err error) {
+	becomeSubreaper()
 	cmd := exec.Command(words[0], words[1:]...)
 	if errors.Is(cmd.Err, exec.ErrDot) {
 		cmd.Err = nil // the user has put "." on the PATH, and a shell would obey
 	}
 	if status, err = supervise(ctx, cmd, true); err == nil {
-		endLeftovers(cmd)
+		killLeftovers(cmd)
 	}
 	return status, err
 }
 
 // supervise runs cmd and passes signals on to it. At a terminal it stays in our process group, so that it can read
 // the keyboard and be suspended with us. Elsewhere it gets its own, so that a signal reaches all of it, and only once.
-func supervise(ctx context.Context, cmd *exec.Cmd, collectOrphans bool) (int, error) {
+func supervise(ctx context.Context, cmd *exec.Cmd, reapOrphans bool) (int, error) {
 	signals := make(chan os.Signal, 8)
 	for _, s := range []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2} {
 		if !signal.Ignored(s) {
@@ -64,10 +64,10 @@ func supervise(ctx context.Context, cmd *exec.Cmd, collectOrphans bool) (int, er
 		return 0, err
 	}
 	go forward(signals, cmd.Process.Pid, cmd.SysProcAttr.Setpgid)
-	if collectOrphans {
-		return await(cmd.Process.Pid, -1)
+	if reapOrphans {
+		return waitForExit(cmd.Process.Pid, -1)
 	}
-	return await(cmd.Process.Pid, cmd.Process.Pid)
+	return waitForExit(cmd.Process.Pid, cmd.Process.Pid)
 }
 
 // atTerminal reports whether our input is the terminal that controls us.
@@ -87,8 +87,8 @@ func forward(signals <-chan os.Signal, pid int, ownGroup bool) {
 	}
 }
 
-// await collects the children that among selects, until pid is one of them.
-func await(pid, among int) (int, error) {
+// waitForExit collects the children that among selects, until pid is one of them.
+func waitForExit(pid, among int) (int, error) {
 	for {
 		var status syscall.WaitStatus
 		switch ended, err := syscall.Wait4(among, &status, 0, nil); {
@@ -103,9 +103,9 @@ func await(pid, among int) (int, error) {
 	}
 }
 
-// endLeftovers ends the command's process group, and our children, whose own children then become ours.
-func endLeftovers(cmd *exec.Cmd) {
-	warned := map[int]bool{}
+// killLeftovers ends the command's process group, and our children, whose own children then become ours.
+func killLeftovers(cmd *exec.Cmd) {
+	terminated := map[int]bool{}
 	hasGroup := cmd.SysProcAttr.Setpgid
 	for start := time.Now(); time.Since(start) < termGrace+killGrace; time.Sleep(5 * time.Millisecond) {
 		left := liveChildren()
@@ -119,8 +119,8 @@ func endLeftovers(cmd *exec.Cmd) {
 		for _, pid := range left {
 			if time.Since(start) > termGrace {
 				_ = syscall.Kill(pid, syscall.SIGKILL) // the next round shows whether it worked
-			} else if !warned[pid] {
-				warned[pid] = true
+			} else if !terminated[pid] {
+				terminated[pid] = true
 				_ = syscall.Kill(pid, syscall.SIGTERM)
 			}
 		}

@@ -11,13 +11,13 @@ import (
 )
 
 // previewQueues shows what a refresh would change.
-func previewQueues(ctx context.Context, c *call) error {
+func previewQueues(ctx context.Context, c *commandLine) error {
 	settings, err := yarnclient.ParseSettings(c.config)
 	if err != nil {
 		return err
 	}
 	var preview internalapi.Preview
-	if err := askWeb(ctx, c.config, settings, internalapi.PreviewRoute, &preview); err != nil {
+	if err := getWebJSON(ctx, c.config, settings, internalapi.PreviewRoute, &preview); err != nil {
 		return err
 	}
 	return c.show(printable(describePreview(preview)), newPreviewJSON(preview))

@@ -1,0 +1,79 @@
+package yarnclient
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net"
+	"os"
+
+	"heddle/internal/conf"
+	"heddle/internal/dfs"
+	"heddle/internal/yarn"
+)
+
+// amConfigVariable holds a Handover in an AM's environment. Client and AM may be of different releases, so
+// its fields keep their names.
+const amConfigVariable = "HEDDLE_APPLICATION"
+
+// A AMConfig is what the public client tells the AM that it submits.
+type AMConfig struct {
+	User     string
+	Settings map[string]string
+	// NodeSettings says that the client has only a wildcard for the ResourceManager, so the node's files may know better.
+	NodeSettings bool
+	Staging      yarn.URL
+	Files        []ShippedFile
+}
+
+// A ShippedFile is one that the AM may pass on to its containers.
+type ShippedFile struct {
+	Name     []byte // JSON would damage a name that is not UTF-8
+	Resource yarn.LocalResource
+}
+
+// NewAMConfig holds the settings with which an AM finds the cluster.
+func NewAMConfig(s Site) AMConfig {
+	const rm = "yarn.resourcemanager."
+	settings := dfs.Values(s.Config, rm+"hostname", rm+"address", rm+"scheduler.address", rm+"ha.enabled", rm+"ha.rm-ids",
+		rm+"connect.", "yarn.client.failover", "yarn.resource-types")
+	maps.Copy(settings, dfs.Export(s.Config))
+	host, _, _ := net.SplitHostPort(s.Scheduler)
+	return AMConfig{User: s.User, Settings: settings, NodeSettings: net.ParseIP(host).IsUnspecified()}
+}
+
+// Resources are the files, by name.
+func (config AMConfig) Resources() map[string]yarn.LocalResource {
+	files := map[string]yarn.LocalResource{}
+	for _, f := range config.Files {
+		files[string(f.Name)] = f.Resource
+	}
+	return files
+}
+
+// Env is for the AM's launch context. Base64 means nothing to the node's shell.
+func (config AMConfig) Env() map[string]string {
+	text, _ := json.Marshal(config) // it holds only numbers and text
+	return map[string]string{amConfigVariable: base64.StdEncoding.EncodeToString(text)}
+}
+
+// LoadAMConfig reads what the client has left for this AM. Without it, the AM has the node's configuration.
+func LoadAMConfig() (AMConfig, Site, error) {
+	config := AMConfig{NodeSettings: true, User: os.Getenv("USER")}
+	if text := os.Getenv(amConfigVariable); text != "" {
+		if err := json.NewDecoder(base64.NewDecoder(base64.StdEncoding, bytes.NewBufferString(text))).Decode(&config); err != nil {
+			return config, Site{}, fmt.Errorf("%s is damaged: %w", amConfigVariable, err)
+		}
+	}
+	// The node's files are a last resort: they may need variables that a container lacks.
+	// Hadoop's nodes name a directory whether or not it exists.
+	dir := conf.Dir("")
+	if _, err := os.Stat(dir); err != nil || !config.NodeSettings {
+		dir = ""
+	}
+	site, err := LoadSite(dir, config.Settings)
+	site.User = config.User
+	return config, site, err
+}
