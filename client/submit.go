@@ -73,7 +73,8 @@ func (c *Client) Submit(ctx context.Context, app Application) (string, error) {
 		files[i] = yarnclient.File(f)
 	}
 	amConfig := yarnclient.NewAMConfig(c.site)
-	if amConfig.Files, err = c.site.ResolveFiles(ctx, files); err != nil {
+	amConfig.Files, err = c.site.ResolveFiles(ctx, files)
+	if err != nil {
 		return "", err
 	}
 	staging, err := c.stage(ctx, amConfig.Files)

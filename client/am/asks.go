@@ -57,7 +57,8 @@ func (t *askTable) groupOf(priority int32, size yarn.Resource) *requestGroup {
 
 // add counts one more container on each of the hosts and racks, and on "*".
 func (t *askTable) add(priority int32, size yarn.Resource, locations []string) *waiter {
-	c, w := t.groupOf(priority, size), &waiter{granted: make(chan *Container, 1), entries: map[*row]*list.Element{}}
+	c := t.groupOf(priority, size)
+	w := &waiter{granted: make(chan *Container, 1), entries: map[*row]*list.Element{}}
 	for _, location := range append(locations, yarn.Anywhere) {
 		if c.rows[location] == nil {
 			c.rows[location] = &row{group: c, resourceName: location}
@@ -90,7 +91,8 @@ func (t *askTable) markChanged(r *row) {
 
 // flush puts what has changed into a heartbeat.
 func (t *askTable) flush(request *yarn.AllocateRequest) {
-	request.Blacklist, request.Unblacklist = onlyIn(t.blacklist, t.sentBlacklist), onlyIn(t.sentBlacklist, t.blacklist)
+	request.Blacklist = onlyIn(t.blacklist, t.sentBlacklist)
+	request.Unblacklist = onlyIn(t.sentBlacklist, t.blacklist)
 	t.sentBlacklist = t.blacklist
 	for _, host := range slices.Concat(request.Blacklist, request.Unblacklist) {
 		for _, c := range t.groups {
@@ -118,7 +120,8 @@ func onlyIn(set, other map[string]bool) []string {
 
 // resend has the next heartbeat say everything again.
 func (t *askTable) resend() {
-	t.sentBlacklist, t.emptied = nil, nil
+	t.sentBlacklist = nil
+	t.emptied = nil
 	for _, c := range t.groups {
 		for _, r := range c.rows {
 			t.markChanged(r)
@@ -138,7 +141,8 @@ func (t *askTable) match(grants []yarn.Container, racks map[string]string) (matc
 	for _, locality := range []Locality{NodeLocal, RackLocal, OffSwitch} {
 		var left []yarn.Container
 		for _, g := range grants {
-			rows, host := t.rowsOf(g), g.Node.Host
+			rows := t.rowsOf(g)
+			host := g.Node.Host
 			locations := map[Locality]string{NodeLocal: host, RackLocal: racks[host], OffSwitch: yarn.Anywhere}
 			r := rows[locations[locality]]
 			t.markChanged(r) // the ResourceManager may have counted it down, whatever we do with the grant

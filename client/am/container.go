@@ -128,7 +128,8 @@ func (c *Container) Start(ctx context.Context, p Process) error {
 		c.release(exitReleased, "The container could not be started.")
 		return fmt.Errorf("cannot start %s on %s: %w", c.ID, c.Node, yarnclient.Classify(err))
 	}
-	c.started, m.lastActivity = true, time.Now()
+	c.started = true
+	m.lastActivity = time.Now()
 	return nil
 }
 
@@ -139,7 +140,8 @@ func (c *Container) exitSoFar() error {
 }
 
 func (c *Container) start(ctx context.Context, p Process) error {
-	shipped, files := c.am.config.Resources(), map[string]yarn.LocalResource{}
+	shipped := c.am.config.Resources()
+	files := map[string]yarn.LocalResource{}
 	for _, name := range p.Files {
 		file, found := shipped[name]
 		if !found {

@@ -65,7 +65,8 @@ func runAM() {
 	outcome := am.ErrLost
 	for errors.Is(outcome, am.ErrLost) {
 		c := must(m.Acquire(ctx, request))
-		if outcome = c.Start(ctx, am.Process{Command: []string{"sh", "-c", "echo working; exit 3"}}); outcome == nil {
+		outcome = c.Start(ctx, am.Process{Command: []string{"sh", "-c", "echo working; exit 3"}})
+		if outcome == nil {
 			outcome = c.Wait(ctx)
 		}
 		if exit, ok := errors.AsType[*am.ExitError](outcome); ok && exit.Status > 0 {

@@ -30,7 +30,8 @@ func (m *Master) register(ctx context.Context) error {
 	if m.maxSize.IsZero() { // after a restart it would count only the nodes that are back
 		m.maxSize = registration.MaxSize
 	}
-	m.responseID, m.lastActivity = 0, time.Now()
+	m.responseID = 0
+	m.lastActivity = time.Now()
 	m.asks.resend()
 	for _, c := range m.allocated {
 		c.needsProbe = true
@@ -98,7 +99,8 @@ func (m *Master) nextRequest() yarn.AllocateRequest {
 	m.asks.flush(&request)
 	for _, id := range slices.SortedFunc(maps.Keys(m.releases), yarn.ContainerID.Compare) {
 		if !m.releases[id] {
-			request.Releases, m.releases[id] = append(request.Releases, id), true
+			request.Releases = append(request.Releases, id)
+			m.releases[id] = true
 		}
 	}
 	return request

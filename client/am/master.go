@@ -84,7 +84,8 @@ func Register(ctx context.Context, options Options) (*Master, error) {
 		return nil, err
 	}
 	m := newMaster(site, token)
-	m.config, m.attempt = config, int(own.Attempt.Number)
+	m.config = config
+	m.attempt = int(own.Attempt.Number)
 	m.registerRequest = yarn.RegisterAMRequest{Host: os.Getenv("NM_HOST"), RPCPort: -1, TrackingURL: options.TrackingURL}
 	if err := m.register(ctx); err != nil {
 		m.Close()
@@ -123,7 +124,8 @@ func newMaster(site yarnclient.Site, token yarn.Token) *Master {
 	m.lifetime, m.stop = context.WithCancelCause(context.Background())
 	m.token.Store(&token)
 	options := site.Options(site.Scheduler)
-	options.RetryTimeout, options.Token = site.RetryTimeout, func() yarn.Token { return *m.token.Load() }
+	options.RetryTimeout = site.RetryTimeout
+	options.Token = func() yarn.Token { return *m.token.Load() }
 	m.rm = protocol.NewAMClient(options)
 	return m
 }

@@ -171,7 +171,8 @@ func TestContainerLostWhileTheResourceManagerWasDown(t *testing.T) {
 	probe := func(want int) {
 		t.Helper()
 		now = now.Add(lostAfter)
-		if m.probe(t.Context(), now); len(m.allocated) != want {
+		m.probe(t.Context(), now)
+		if len(m.allocated) != want {
 			t.Fatalf("%d containers are held, want %d", len(m.allocated), want)
 		}
 	}

@@ -62,7 +62,8 @@ func (m *Master) containersToProbe(now time.Time) map[*nmClient][]yarn.Container
 	byNode := map[*nmClient][]yarn.ContainerID{}
 	for id, c := range m.allocated {
 		if c.started && c.needsProbe {
-			if byNode[c.node] = append(byNode[c.node], id); c.missingSince.IsZero() {
+			byNode[c.node] = append(byNode[c.node], id)
+			if c.missingSince.IsZero() {
 				c.missingSince = now
 			}
 		}

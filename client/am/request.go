@@ -99,7 +99,8 @@ func (m *Master) check(r Request) (size yarn.Resource, err error) {
 			return size, yarnclient.Invalidf("%.300q is not a rack's name, which begins with /", rack)
 		}
 	}
-	if size, err = m.site.Size(yarnclient.Resources(r.Resources)); err != nil {
+	size, err = m.site.Size(yarnclient.Resources(r.Resources))
+	if err != nil {
 		return size, err
 	}
 	m.mu.Lock()

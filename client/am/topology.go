@@ -63,7 +63,8 @@ func (m *Master) currentNodes(ctx context.Context, grants []yarn.Container) (*no
 	defer t.fetching.Unlock()
 	old := t.latest.Load()
 	fetch := m.cluster.RM.Nodes
-	switch stale := t.stale.Swap(false); {
+	stale := t.stale.Swap(false)
+	switch {
 	case old == nil:
 		fetch = m.cluster.Nodes
 	case !stale && !slices.ContainsFunc(grants, func(c yarn.Container) bool { return old.racks[c.Node.Host] == "" }):

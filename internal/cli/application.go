@@ -59,7 +59,8 @@ var applicationCommand = command{
 }
 
 func listApplications(ctx context.Context, c *commandLine) error {
-	all, words := upTo(yarn.AppKilled), c.list("-appStates")
+	all := upTo(yarn.AppKilled)
+	words := c.list("-appStates")
 	states, bad := parseEnums(words, all)
 	switch {
 	case strings.EqualFold(bad, "ALL"):
@@ -110,7 +111,8 @@ func killApplications(ctx context.Context, c *commandLine) error {
 	}
 	var ended []yarn.AppReport
 	for _, id := range ids {
-		switch app, err := killApplication(ctx, c, id); {
+		app, err := killApplication(ctx, c, id)
+		switch {
 		case errors.Is(err, yarn.ErrAppNotFound):
 			c.printLine("Application with id '%v' doesn't exist in RM.", id)
 		case err != nil:
@@ -181,7 +183,8 @@ func updatePriority(ctx context.Context, c *commandLine, id yarn.AppID) error {
 		return err
 	}
 	c.printLine("Updating priority of an application %v", id)
-	switch got, err := c.RM.SetPriority(ctx, id, int32(requested)); {
+	got, err := c.RM.SetPriority(ctx, id, int32(requested))
+	switch {
 	case err != nil:
 		return err
 	case int64(got) == requested:

@@ -52,9 +52,11 @@ func formatAppReport(a yarn.AppReport) string {
 	p.field("Unmanaged Application", a.Unmanaged)
 	p.field("Application Node Label Expression", cmp.Or(a.Label, yarn.LabelNotSet))
 	p.field("AM container Node Label Expression", cmp.Or(a.AMLabel, yarn.DefaultPartition))
-	expiry, remaining := "UNLIMITED", int64(-1)
+	expiry := "UNLIMITED"
+	remaining := int64(-1)
 	if !a.Expires.IsZero() {
-		expiry, remaining = a.Expires.Format(expiryLayout), 0
+		expiry = a.Expires.Format(expiryLayout)
+		remaining = 0
 		if !a.State.Ended() {
 			remaining = max(0, int64(time.Until(a.Expires).Seconds()))
 		}

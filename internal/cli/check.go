@@ -64,7 +64,8 @@ func setupCheck(flags *flag.FlagSet) action {
 		if !known {
 			return usagef("--role: %q is not resourcemanager, nodemanager or none", *roleName)
 		}
-		if target = cmp.Or(target, conf.Dir(config.dir)); target == "" {
+		target = cmp.Or(target, conf.Dir(config.dir))
+		if target == "" {
 			return usagef("name a directory or a file, or set HADOOP_CONF_DIR")
 		}
 		disableDNS()
@@ -145,7 +146,8 @@ func loadTarget(target string, overrides []string) (c *conf.Config, queueFile st
 	if err != nil {
 		return nil, "", err
 	}
-	dir, name := filepath.Dir(target), filepath.Base(target)
+	dir := filepath.Dir(target)
+	name := filepath.Base(target)
 	if root.Name == "allocations" {
 		fair := []string{rm.ClassKey + "=FairScheduler", "yarn.scheduler.fair.allocation.file=" + name}
 		c, err = conf.LoadReadable(dir, append(fair, overrides...))

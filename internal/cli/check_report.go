@@ -80,7 +80,11 @@ func (r *checkReport) add(list *[]finding, err error) {
 	}
 	f := finding{Problem: err.Error(), text: err.Error()}
 	if e, ok := errors.AsType[*conf.Error](err); ok {
-		f.File, f.Line, f.Setting, f.Problem, f.Fix = e.At.File, e.At.Line, e.At.Name, e.Problem, e.Fix
+		f.File = e.At.File
+		f.Line = e.At.Line
+		f.Setting = e.At.Name
+		f.Problem = e.Problem
+		f.Fix = e.Fix
 		f.OnThisMachine = e.OnThisMachine || isAboutAFileNotHere(e)
 	}
 	if !slices.Contains(*list, f) && (!f.OnThisMachine || !r.withoutMachine) {

@@ -96,14 +96,16 @@ func Main(args []string) int {
 		printOverview(os.Stderr)
 		return 2
 	}
-	name, args := args[0], args[1:]
+	name := args[0]
+	args = args[1:]
 	switch name {
 	case "help", "-h", "-help", "--help":
 		if len(args) == 0 {
 			printOverview(os.Stdout)
 			return 0
 		}
-		name, args = args[0], []string{"--help"}
+		name = args[0]
+		args = []string{"--help"}
 	case "-version", "--version":
 		name = versionCommand.name
 	}
@@ -116,7 +118,8 @@ func Main(args []string) int {
 	}
 	ctx, stop := untilSignal()
 	defer stop()
-	if err = c.run(ctx, args); errors.Is(err, context.Canceled) && ctx.Err() != nil {
+	err = c.run(ctx, args)
+	if errors.Is(err, context.Canceled) && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
 	return reportError(program()+" "+c.name, err)

@@ -31,7 +31,8 @@ func (c command) runYarn(ctx context.Context, args []string) error {
 
 func (c command) interpret(ctx context.Context, args []string) (err error) {
 	line := &commandLine{command: c.name}
-	if line.given, err = c.yarn.parse(args); err != nil {
+	line.given, err = c.yarn.parse(args)
+	if err != nil {
 		return err
 	}
 	if line.has("-help") {
@@ -42,7 +43,8 @@ func (c command) interpret(ctx context.Context, args []string) (err error) {
 	if err != nil {
 		return err
 	}
-	if line.config, err = line.loadConfig(); err != nil {
+	line.config, err = line.loadConfig()
+	if err != nil {
 		return err
 	}
 	return act(ctx, line)

@@ -36,7 +36,8 @@ func withClient(c *conf.Config, use func(*yarnclient.Client) error) error {
 // probe makes a first call, so that an address where nothing answers is reported in seconds. A refusal is an answer.
 // Several addresses are given the time that a failover takes.
 func probe(ctx context.Context, addresses []string, call func(context.Context) error) error {
-	timeout, failover := 5*time.Second, len(addresses) > 1
+	timeout := 5 * time.Second
+	failover := len(addresses) > 1
 	if failover {
 		timeout = 20 * time.Second
 	}
@@ -44,7 +45,8 @@ func probe(ctx context.Context, addresses []string, call func(context.Context) e
 	defer cancel()
 	noAnswer := fmt.Errorf("%w from %s within %v", protocol.ErrUnreachable, strings.Join(addresses, " or "), timeout)
 	for {
-		switch err := call(limited); {
+		err := call(limited)
+		switch {
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case err != nil && limited.Err() != nil:

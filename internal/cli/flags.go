@@ -86,7 +86,8 @@ func addCount(flags *flag.FlagSet, name string, limit int, usage string) *int {
 func (c *count) String() string { return strconv.Itoa(c.value) }
 
 func (c *count) Set(text string) (err error) {
-	if c.value, err = strconv.Atoi(text); err != nil || c.value < 1 || c.value > c.limit {
+	c.value, err = strconv.Atoi(text)
+	if err != nil || c.value < 1 || c.value > c.limit {
 		return fmt.Errorf("give a whole number from 1 to %d", c.limit)
 	}
 	return nil

@@ -22,7 +22,8 @@ func printOverview(w io.Writer) {
 
 func (c command) printHelp(w io.Writer) {
 	fmt.Fprintf(w, "Usage: %s\n\n%s\n", strings.TrimSpace(program()+" "+c.name+" "+c.synopsis), c.about)
-	table, heading := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0), "\nFlags:\n"
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	heading := "\nFlags:\n"
 	for _, o := range c.flags() {
 		fmt.Fprintf(table, "%s  %s %s\t%s\n", heading, strings.Join(o.spellings(), ", "), o.values, o.usage)
 		heading = ""

@@ -159,7 +159,8 @@ func runSupervisor(ctx context.Context, words []string) error {
 	if len(words) == 0 {
 		return usagef("no command")
 	}
-	switch status, err := local.RunSupervisor(ctx, words); {
+	status, err := local.RunSupervisor(ctx, words)
+	switch {
 	case err == nil:
 		return exitStatus(status)
 	case errors.Is(err, context.Canceled):

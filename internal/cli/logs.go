@@ -127,14 +127,16 @@ func parseLogQuery(c *commandLine) (q yarnclient.LogQuery, err error) {
 	}
 	// Hadoop takes a host without its port beside -containerId, which alone is enough here.
 	if c.has("-nodeAddress") && (!c.has("-containerId") || strings.Contains(c.value("-nodeAddress"), ":")) {
-		if q.Node, err = parseNodeID(c.value("-nodeAddress")); err != nil {
+		q.Node, err = parseNodeID(c.value("-nodeAddress"))
+		if err != nil {
 			return q, err
 		}
 	}
 	for _, word := range c.list("-am") {
 		n := int64(yarnclient.AllAMs)
 		if !strings.EqualFold(word, "ALL") {
-			if n, err = wholeNumber("-am", word, yarnclient.LatestAM, math.MaxInt32); err != nil || n == 0 {
+			n, err = wholeNumber("-am", word, yarnclient.LatestAM, math.MaxInt32)
+			if err != nil || n == 0 {
 				return q, fmt.Errorf("-am: %q is not ALL, -1 for the latest, or a number from 1", word)
 			}
 		}
@@ -148,24 +150,28 @@ func parseLogQuery(c *commandLine) (q yarnclient.LogQuery, err error) {
 func parseLogIDs(c *commandLine, q *yarnclient.LogQuery) (err error) {
 	var apps []yarn.AppID
 	if c.has("-applicationId") {
-		if q.App, err = yarn.ParseAppID(c.value("-applicationId")); err != nil {
+		q.App, err = yarn.ParseAppID(c.value("-applicationId"))
+		if err != nil {
 			return err
 		}
 		apps = append(apps, q.App)
 	}
 	if c.has("-applicationAttemptId") {
-		if q.Attempt, err = yarn.ParseAttemptID(c.value("-applicationAttemptId")); err != nil {
+		q.Attempt, err = yarn.ParseAttemptID(c.value("-applicationAttemptId"))
+		if err != nil {
 			return err
 		}
 		apps = append(apps, q.Attempt.App)
 	}
 	if c.has("-containerId") {
-		if q.Container, err = yarn.ParseContainerID(c.value("-containerId")); err != nil {
+		q.Container, err = yarn.ParseContainerID(c.value("-containerId"))
+		if err != nil {
 			return err
 		}
 		apps = append(apps, q.Container.Attempt.App)
 	}
-	switch apps = slices.Compact(apps); len(apps) {
+	apps = slices.Compact(apps)
+	switch len(apps) {
 	case 0:
 		return errors.New("give -applicationId, -applicationAttemptId or -containerId")
 	case 1:
@@ -176,7 +182,8 @@ func parseLogIDs(c *commandLine, q *yarnclient.LogQuery) (err error) {
 }
 
 func parseLogNames(c *commandLine) (wants func(string) bool, err error) {
-	files, patterns := c.list("-log_files"), c.list("-log_files_pattern")
+	files := c.list("-log_files")
+	patterns := c.list("-log_files_pattern")
 	switch {
 	case len(files) > 0 && len(patterns) > 0:
 		return nil, errors.New("give -log_files or -log_files_pattern, not both")

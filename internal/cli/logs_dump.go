@@ -17,11 +17,14 @@ import (
 type logWindow struct{ size, limitMB, taken int64 }
 
 func (w *logWindow) of(f yarnclient.LogFile) (from, to int64, err error) {
-	from, to = 0, min(f.Size, w.size)
+	from = 0
+	to = min(f.Size, w.size)
 	if w.size < 0 {
-		from, to = max(0, f.Size+w.size), f.Size
+		from = max(0, f.Size+w.size)
+		to = f.Size
 	}
-	if w.taken += to - from; w.limitMB >= 0 && w.taken > w.limitMB<<20 {
+	w.taken += to - from
+	if w.limitMB >= 0 && w.taken > w.limitMB<<20 {
 		err = fmt.Errorf("the logs are over %d MB; ask for less with -size or -log_files, or give -size_limit_mb -1", w.limitMB)
 	}
 	return from, to, err
@@ -76,7 +79,8 @@ func (d *logDumper) open(f yarnclient.LogFile) (*os.File, error) {
 	if err := d.dir.MkdirAll(folder, 0o777); err != nil {
 		return nil, err
 	}
-	name, mode := filepath.Join(folder, f.Container.String()), os.O_TRUNC
+	name := filepath.Join(folder, f.Container.String())
+	mode := os.O_TRUNC
 	if d.written[name] {
 		mode = os.O_APPEND
 	}

@@ -37,14 +37,17 @@ func newLogFollower(window *logWindow, asJSON bool) *logFollower {
 }
 
 func (l *logFollower) print(f yarnclient.LogFile) (err error) {
-	name, to := f.Container.String()+"/"+f.Name, f.Size
+	name := f.Container.String() + "/" + f.Name
+	to := f.Size
 	log := l.byName[name]
 	if log == nil {
 		log = &followedLog{lineWriter: lineWriter{emit: func(line string) error { return l.printLine(f, name, line) }}}
-		if log.offset, to, err = l.window.of(f); err != nil {
+		log.offset, to, err = l.window.of(f)
+		if err != nil {
 			return err
 		}
-		l.byName[name], l.inOrder = log, append(l.inOrder, log)
+		l.byName[name] = log
+		l.inOrder = append(l.inOrder, log)
 	} else if to < log.offset { // it was rotated
 		log.offset = 0
 	}

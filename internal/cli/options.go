@@ -63,7 +63,8 @@ func (o option) arity() (least, most int) {
 		if !strings.HasPrefix(word, "[") {
 			least++
 		}
-		if most++; strings.Contains(word, "...") {
+		most++
+		if strings.Contains(word, "...") {
 			return least, math.MaxInt
 		}
 	}
@@ -98,7 +99,8 @@ func (g *grammar) parse(args []string) (map[string][]string, error) {
 		}
 		if !known && len(word) > 2 && isDigit(word[2]) { // a flag of one letter may touch its number, as in -g60
 			o, known = g.find(word[:2])
-			value, joined = word[2:], true
+			value = word[2:]
+			joined = true
 		}
 		if !known {
 			return nil, g.unknown(name)
@@ -109,7 +111,8 @@ func (g *grammar) parse(args []string) (map[string][]string, error) {
 		}
 		least, most := o.arity()
 		for len(words) < most && len(args) > 0 && g.isValue(args[0], len(words) < least) {
-			words, args = append(words, args[0]), args[1:]
+			words = append(words, args[0])
+			args = args[1:]
 		}
 		if len(words) < least || len(words) > most {
 			return nil, misusef("write it as %s", strings.TrimSpace(o.name+" "+o.values))
@@ -163,7 +166,8 @@ func (g *grammar) choose(c *commandLine) (verb, error) {
 		if o.verb == nil {
 			continue
 		}
-		if verbs = append(verbs, o.name); !c.has(o.name) {
+		verbs = append(verbs, o.name)
+		if !c.has(o.name) {
 			continue
 		}
 		if o.needs != "" && !c.has(o.needs) {

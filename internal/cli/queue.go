@@ -40,7 +40,8 @@ func findQueue(ctx context.Context, c *commandLine, query yarn.QueueQuery) (*yar
 func listQueues(ctx context.Context, c *commandLine) error {
 	query := yarn.QueueQuery{Name: c.value("-list"), Children: true}
 	if strings.EqualFold(query.Name, "all") {
-		query.Name, query.Recursive = rootQueue, true
+		query.Name = rootQueue
+		query.Recursive = true
 	}
 	parent, err := findQueue(ctx, c, query)
 	if err != nil {

@@ -169,7 +169,8 @@ func (h haAdmin) transition(do func(protocol.Settings, protocol.Failover, protoc
 	}
 	by := protocol.ByUser
 	if h.has(forceManual) {
-		if by = protocol.ByUserForced; !confirmed() {
+		by = protocol.ByUserForced
+		if !confirmed() {
 			return errors.New("nothing was changed")
 		}
 	} else if h.config.Reader().Bool(protocol.AutomaticKey, true) {

@@ -76,7 +76,8 @@ func parseNodeLabels(text string) (change yarn.LabelChange, err error) {
 				node, rest, _ = strings.Cut(word, ",")
 			}
 			entry := yarn.NodeLabel{}
-			if entry.Node, err = yarn.ParseHostOrNode(node); err != nil {
+			entry.Node, err = yarn.ParseHostOrNode(node)
+			if err != nil {
 				return change, err
 			}
 			labels := slices.Compact(conf.SplitList(rest))

@@ -83,14 +83,18 @@ func updateNodeResource(ctx context.Context, a admin) error {
 
 // parseResize reads "NODE MB VCORES [MILLISECONDS]" or "NODE name=amount,... [MILLISECONDS]".
 func parseResize(words []string, types yarn.ResourceTypes) (r yarn.NodeResize, err error) {
-	if r.ID, err = parseNodeID(words[0]); err != nil {
+	r.ID, err = parseNodeID(words[0])
+	if err != nil {
 		return r, err
 	}
-	pairs, rest := words[1], words[2:]
+	pairs := words[1]
+	rest := words[2:]
 	if !strings.Contains(pairs, "=") && len(rest) > 0 {
-		pairs, rest = fmt.Sprintf("%s=%s,%s=%s", yarn.MemoryName, words[1], yarn.VCoresName, words[2]), words[3:]
+		pairs = fmt.Sprintf("%s=%s,%s=%s", yarn.MemoryName, words[1], yarn.VCoresName, words[2])
+		rest = words[3:]
 	}
-	if r.Size, err = parseSize(pairs, types); err != nil {
+	r.Size, err = parseSize(pairs, types)
+	if err != nil {
 		return r, err
 	}
 	millis := int64(-1)
@@ -113,7 +117,8 @@ func parseSize(pairs string, types yarn.ResourceTypes) (size yarn.Resource, err 
 		if i == yarn.Memory {
 			amount = inMebibytes(amount)
 		}
-		if size[i], err = wholeNumber(name, amount, 0, yarn.MaxAmount); err != nil {
+		size[i], err = wholeNumber(name, amount, 0, yarn.MaxAmount)
+		if err != nil {
 			return size, err
 		}
 		given[i] = true

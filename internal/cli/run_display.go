@@ -51,7 +51,8 @@ func (t *throttle) admits(line string) bool {
 	if line == t.last || time.Since(t.at) < repeatInterval {
 		return false
 	}
-	t.last, t.at = line, time.Now()
+	t.last = line
+	t.at = time.Now()
 	return true
 }
 
@@ -107,7 +108,8 @@ func (d *runDisplay) clear() {
 
 // startLine makes room for something of our own.
 func (d *runDisplay) startLine() {
-	if d.clear(); d.midLine {
+	d.clear()
+	if d.midLine {
 		fmt.Fprintln(d.screen)
 		d.midLine = false
 	}
@@ -122,7 +124,8 @@ func (d *runDisplay) update(p taskrun.Progress) {
 	if p.Done != d.latest.Done || p.Failed != d.latest.Failed {
 		d.changed = time.Now()
 	}
-	if d.latest = p; d.working.IsZero() && p.Running+p.Done+p.Failed > 0 {
+	d.latest = p
+	if d.working.IsZero() && p.Running+p.Done+p.Failed > 0 {
 		d.working = time.Now()
 	}
 	if time.Since(d.changed) < reasonDelay {
@@ -145,7 +148,8 @@ func taskCounts(p taskrun.Progress) string {
 }
 
 func (d *runDisplay) timeLeft(p taskrun.Progress) string {
-	ended, left := p.Done+p.Failed, p.Waiting+p.Running
+	ended := p.Done + p.Failed
+	left := p.Waiting + p.Running
 	if ended == 0 || left == 0 {
 		return ""
 	}
@@ -157,7 +161,8 @@ func (d *runDisplay) draw(p taskrun.Progress) {
 	if d.drawn != nil && time.Since(d.drawnAt) < redrawInterval {
 		return
 	}
-	width, text := d.width()-1, taskCounts(p)+d.timeLeft(p) // a full line would wrap on some terminals
+	width := d.width() - 1
+	text := taskCounts(p) + d.timeLeft(p) // a full line would wrap on some terminals
 	if cells := min(barCells, width-len(text)-len("[] ")); cells > 0 {
 		full := cells * (p.Done + p.Failed) / (p.Waiting + p.Running + p.Done + p.Failed)
 		text = "[" + strings.Repeat("#", full) + strings.Repeat("-", cells-full) + "] " + text
@@ -172,7 +177,8 @@ func (d *runDisplay) draw(p taskrun.Progress) {
 	if !slices.Equal(lines, d.drawn) {
 		d.startLine()
 		fmt.Fprint(d.screen, strings.Join(lines, "\n"))
-		d.drawn, d.drawnAt = lines, time.Now()
+		d.drawn = lines
+		d.drawnAt = time.Now()
 	}
 }
 

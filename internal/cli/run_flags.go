@@ -25,7 +25,9 @@ const (
 
 // addJobFlags returns the function that makes the job, once the flags are parsed.
 func addJobFlags(flags *flag.FlagSet) func(words []string) (taskrun.Job, error) {
-	job, memory, gpus := taskrun.Job{Env: map[string]string{}}, megabytes(1024), 0
+	job := taskrun.Job{Env: map[string]string{}}
+	memory := megabytes(1024)
+	gpus := 0
 	copies := addCount(flags, "n", maxCopies, "run `N` copies")
 	flags.Func("each", "run a task for each match of `GLOB`, local or hdfs://; may be repeated", appendTo(&job.Globs))
 	flags.Func("tasks", "run a task for each line of `FILE`; - is standard input", setText(&job.TaskList))
@@ -47,7 +49,8 @@ func addJobFlags(flags *flag.FlagSet) func(words []string) (taskrun.Job, error) 
 	flags.BoolVar(&job.Detach, "detach", false, "print the application's id, and leave it running")
 	flags.Func("am-binary", "use `FILE`, a heddle built for the nodes, as the ApplicationMaster (default this one)", setText(&job.AMBinary))
 	return func(words []string) (taskrun.Job, error) {
-		job.Command, job.Copies = words, *copies
+		job.Command = words
+		job.Copies = *copies
 		job.Size = client.Resources{MemoryMB: int(memory), VCores: *vcores}
 		if gpus > 0 {
 			job.Size.Custom = map[string]int{gpuType: gpus}
@@ -88,7 +91,8 @@ var errEmpty = errors.New("it is empty") // as from a shell variable that is not
 
 func setText(to *string) func(string) error {
 	return func(text string) error {
-		if *to = text; text == "" {
+		*to = text
+		if text == "" {
 			return errEmpty
 		}
 		return nil
@@ -104,7 +108,8 @@ func appendTo(list *[]string) func(string) error {
 
 func setNumber(to *int, least int) func(string) error {
 	return func(text string) (err error) {
-		if *to, err = strconv.Atoi(text); err != nil || *to < least || *to > math.MaxInt32 {
+		*to, err = strconv.Atoi(text)
+		if err != nil || *to < least || *to > math.MaxInt32 {
 			return fmt.Errorf("give a whole number from %d", least)
 		}
 		return nil
@@ -113,7 +118,8 @@ func setNumber(to *int, least int) func(string) error {
 
 func setDuration(to *time.Duration) func(string) error {
 	return func(text string) (err error) {
-		if *to, err = time.ParseDuration(text); err != nil || *to <= 0 {
+		*to, err = time.ParseDuration(text)
+		if err != nil || *to <= 0 {
 			return errors.New("give a time with its unit, such as 90s or 2h")
 		}
 		return nil
@@ -125,7 +131,8 @@ func addFile(files *[]client.File, archive bool) func(string) error {
 	return func(text string) error {
 		f := client.File{Path: text, Archive: archive}
 		if i := strings.LastIndexByte(text, '#'); i > 0 && !exists(text) {
-			f.Path, f.Name = text[:i], text[i+1:]
+			f.Path = text[:i]
+			f.Name = text[i+1:]
 		}
 		*files = append(*files, f)
 		return nil
@@ -136,7 +143,8 @@ func addVariable(env map[string]string) func(string) error {
 	return func(text string) error {
 		name, value, found := strings.Cut(text, "=")
 		if !found {
-			if value, found = os.LookupEnv(name); !found {
+			value, found = os.LookupEnv(name)
+			if !found {
 				return errors.New("no such variable is set here; write NAME=VALUE")
 			}
 		}

@@ -71,7 +71,8 @@ func setupSimulate(flags *flag.FlagSet) action {
 	flags.Uint64Var(&s.seed, "seed", 1, "draw random times and places from seed `N`")
 	flags.StringVar(&s.address, "history", "", "take the workload from the ResourceManager whose web port is at `ADDRESS`")
 	flags.Func("since", "take only the last `TIME` of that history, such as 24h", func(text string) (err error) {
-		if s.since, err = time.ParseDuration(text); err != nil || s.since <= 0 {
+		s.since, err = time.ParseDuration(text)
+		if err != nil || s.since <= 0 {
 			return errors.New("give a time such as 90m or 48h")
 		}
 		return nil
@@ -134,7 +135,8 @@ func (s *simulation) run(ctx context.Context, file string) error {
 		results[i], err = one.Run(ctx, func(p sim.Progress) {
 			line.show("Run %d of %d: %d of %d jobs have ended, at %v", i+1, len(prepared), p.Ended, p.Jobs, p.Now.Round(time.Second))
 		})
-		if line.clear(); err != nil {
+		line.clear()
+		if err != nil {
 			return err
 		}
 	}
@@ -159,7 +161,8 @@ func (s *simulation) workload(ctx context.Context, file string) (*workload.Workl
 		source.Since = time.Now().Add(-s.since)
 	}
 	text, err := history.Read(ctx, source)
-	if line.clear(); err == nil && s.save != "" {
+	line.clear()
+	if err == nil && s.save != "" {
 		err = writeNew(s.save, text)
 	}
 	if err != nil {
@@ -192,7 +195,8 @@ func (s *simulation) prepare(work *workload.Workload) (names []string, prepared 
 		if err != nil {
 			return nil, nil, fmt.Errorf("under %s: %w", name, err)
 		}
-		names, prepared = append(names, name), append(prepared, one)
+		names = append(names, name)
+		prepared = append(prepared, one)
 		warnOfSettings(side, name)
 	}
 	return names, prepared, nil

@@ -29,7 +29,8 @@ func newProgressLine(out *os.File) *progressLine {
 func (l *progressLine) show(format string, args ...any) {
 	if now := time.Now(); !now.Before(l.next) {
 		fmt.Fprintf(l.terminal, "\r%s\x1b[K", fmt.Sprintf(format, args...))
-		l.next, l.shown = now.Add(progressInterval), true
+		l.next = now.Add(progressInterval)
+		l.shown = true
 	}
 }
 

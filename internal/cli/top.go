@@ -75,7 +75,8 @@ func runTop(ctx context.Context, c *commandLine) error {
 	if err := errors.Join(errDelay, errCols, errRows); err != nil {
 		return err
 	}
-	view, started := newTopView(c.Settings().Types...), rmStarted(ctx, c)
+	view := newTopView(c.Settings().Types...)
+	started := rmStarted(ctx, c)
 	g, err := takeSnapshot(ctx, c, started)
 	if err != nil {
 		return err
@@ -86,7 +87,8 @@ func runTop(ctx context.Context, c *commandLine) error {
 	const enterScreen, leaveScreen, home, clearLine, clearBelow = "\x1b[?1049h", "\x1b[?1049l", "\x1b[H", "\x1b[K", "\x1b[J"
 	fmt.Print(enterScreen)
 	defer fmt.Print(leaveScreen)
-	keys, tick := typedLines(), time.Tick(delay)
+	keys := typedLines()
+	tick := time.Tick(delay)
 	for {
 		lines := view.lines(g)
 		if err != nil { // the last glance stays, as the ResourceManager may be restarting
@@ -102,7 +104,8 @@ func runTop(ctx context.Context, c *commandLine) error {
 			}
 		case <-tick:
 			var next clusterSnapshot
-			if next, err = takeSnapshot(ctx, c, started); err == nil {
+			next, err = takeSnapshot(ctx, c, started)
+			if err == nil {
 				g = next
 			}
 		case <-ctx.Done():
@@ -166,16 +169,19 @@ func takeSnapshot(ctx context.Context, c *commandLine, started time.Time) (g clu
 			}
 		}
 	}
-	if g.nodes, err = c.RM.Metrics(ctx); err != nil {
+	g.nodes, err = c.RM.Metrics(ctx)
+	if err != nil {
 		return g, err
 	}
-	if g.types = c.Settings().Types; len(g.types) > 0 {
+	g.types = c.Settings().Types
+	if len(g.types) > 0 {
 		nodes, err := c.RM.Nodes(ctx, []yarn.NodeState{yarn.NodeRunning})
 		if err != nil {
 			return g, err
 		}
 		for _, n := range nodes {
-			g.size, g.used = g.size.Add(n.Size), g.used.Add(n.Used)
+			g.size = g.size.Add(n.Size)
+			g.used = g.used.Add(n.Used)
 		}
 	}
 	reports, err := c.RM.Apps(ctx, filter)

@@ -98,7 +98,8 @@ func newTopView(types ...string) *topView {
 
 // press acts on a typed line, and reports whether it means to quit.
 func (v *topView) press(key string) (quit bool) {
-	menu, letter := v.menu, strings.ToLower(key)
+	menu := v.menu
+	letter := strings.ToLower(key)
 	isColumn := slices.ContainsFunc(v.columns, func(c column) bool { return c.key == letter })
 	v.menu = ""
 	switch {
@@ -149,7 +150,9 @@ func (v *topView) row(cell func(column) string) string {
 }
 
 func (g clusterSnapshot) summary() []string {
-	n, s, uptime := g.nodes, g.stats, notAvailable
+	n := g.nodes
+	s := g.stats
+	uptime := notAvailable
 	if g.uptime != 0 {
 		days, hours, minutes := daysHoursMinutes(g.uptime)
 		uptime = fmt.Sprintf("%dd, %d:%d", days, hours, minutes)
@@ -169,7 +172,8 @@ func (g clusterSnapshot) summary() []string {
 		fmt.Sprintf("Queue(s) Containers: %d allocated, %d pending, %d reserved", s.AllocatedContainers, s.PendingContainers, s.ReservedContainers),
 	}
 	for i, name := range g.types {
-		size, used := g.size[yarn.FirstCustom+i], g.used[yarn.FirstCustom+i]
+		size := g.size[yarn.FirstCustom+i]
+		used := g.used[yarn.FirstCustom+i]
 		lines = append(lines, fmt.Sprintf("Cluster %s: %d available, %d allocated", name, size-used, used))
 	}
 	return lines

@@ -82,11 +82,13 @@ func Start(ctx context.Context, o Options, notices *slog.Logger) (*Cluster, erro
 
 func (c *Cluster) prepare(o Options) (err error) {
 	if o.OwnsProcess {
-		if c.watchdog, err = startWatchdog(c.dir); err != nil {
+		c.watchdog, err = startWatchdog(c.dir)
+		if err != nil {
 			return err
 		}
 	}
-	if c.plan, err = newConfigPlan(o, c.dir, c.notices); err != nil {
+	c.plan, err = newConfigPlan(o, c.dir, c.notices)
+	if err != nil {
 		return err
 	}
 	if err := errors.Join(c.plan.makeDirectories(), c.dir.linkConf(o.Conf), c.dir.writeLog4j(), c.plan.writeRacks()); err != nil {
@@ -95,10 +97,12 @@ func (c *Cluster) prepare(o Options) (err error) {
 	if err := c.dir.migrateState(); err != nil {
 		return err
 	}
-	if c.Config, err = c.plan.write(); err != nil {
+	c.Config, err = c.plan.write()
+	if err != nil {
 		return err
 	}
-	if c.logFile, err = os.OpenFile(c.LogFile(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644); err != nil {
+	c.logFile, err = os.OpenFile(c.LogFile(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	if err != nil {
 		return err
 	}
 	c.log = slog.New(slog.NewTextHandler(c.logFile, nil))
@@ -114,7 +118,8 @@ func (c *Cluster) start(ctx context.Context) (started bool) {
 	}
 	daemons.Add("applications", service.Func(c.killAtStop))
 	daemonCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	c.cancel, c.stopped = cancel, make(chan struct{})
+	c.cancel = cancel
+	c.stopped = make(chan struct{})
 	ready := make(chan struct{})
 	go func() {
 		defer close(c.stopped)
@@ -144,7 +149,8 @@ func (c *Cluster) runResourceManager(ctx context.Context, ready func()) error {
 	return runThen(ctx, manager, ready, func(ctx context.Context) (err error) {
 		c.Addresses = manager.Addresses()
 		c.plan.fixAddresses(c.Addresses)
-		if c.Config, err = c.plan.write(); err != nil {
+		c.Config, err = c.plan.write()
+		if err != nil {
 			return err
 		}
 		return c.killInterrupted(ctx)

@@ -30,7 +30,8 @@ func nodeSize(machineMB int64, nodes int) yarn.Resource {
 
 // defaults are the settings that differ from Hadoop's, unless the user gives them.
 func defaults(size yarn.Resource, d *directory) map[string]string {
-	memory, vcores := strconv.FormatInt(size[yarn.Memory], 10), strconv.FormatInt(size[yarn.VCores], 10)
+	memory := strconv.FormatInt(size[yarn.Memory], 10)
+	vcores := strconv.FormatInt(size[yarn.VCores], 10)
 	values := map[string]string{
 		memoryKey: memory,
 		vcoresKey: vcores,

@@ -105,7 +105,8 @@ func (d *directory) lock() (err error) {
 	if i := slices.IndexFunc(ours, d.has); i >= 0 && !d.has(lockFile) {
 		return fmt.Errorf("%s is in the way, and heddle local did not make it", d.join(ours[i]))
 	}
-	if d.lockHandle, err = os.OpenFile(d.join(lockFile), os.O_RDWR|os.O_CREATE, 0o644); err != nil {
+	d.lockHandle, err = os.OpenFile(d.join(lockFile), os.O_RDWR|os.O_CREATE, 0o644)
+	if err != nil {
 		return err
 	}
 	// A file system without locks gives another error, and is used unlocked.

@@ -93,7 +93,8 @@ func (p *configPlan) userSets(name string) bool { return slices.Contains(p.user.
 
 // nodeSize is the user's, where it is a number. The nodes refuse a bad one.
 func (p *configPlan) nodeSize() yarn.Resource {
-	size, r := nodeSize(machineMemoryMB(), p.options.Nodes), p.user.Reader()
+	size := nodeSize(machineMemoryMB(), p.options.Nodes)
+	r := p.user.Reader()
 	return yarn.Size(r.Int64(memoryKey, size[yarn.Memory], 1, yarn.MaxAmount), r.Int64(vcoresKey, size[yarn.VCores], 1, yarn.MaxAmount))
 }
 

@@ -35,7 +35,8 @@ func (p *configPlan) address(name, host string) string {
 // choosePorts takes the ports that the user has given. A --dir keeps the others from one run to the next, since its
 // clients know them, and its history says by them where each container's logs are.
 func (p *configPlan) choosePorts() (err error) {
-	if p.ports, err = p.dir.loadPorts(); err != nil {
+	p.ports, err = p.dir.loadPorts()
+	if err != nil {
 		return err
 	}
 	for _, key := range slices.Sorted(maps.Keys(addressSettings(rm.Addresses{}))) {
@@ -147,7 +148,8 @@ func (p *configPlan) savePorts() error {
 	if p.dir.temporary {
 		return nil
 	}
-	path, text := p.dir.join(workDir, portsFile), portsHeader+strings.Join(pairs(p.ports), "\n")+"\n"
+	path := p.dir.join(workDir, portsFile)
+	text := portsHeader + strings.Join(pairs(p.ports), "\n") + "\n"
 	if old, _ := os.ReadFile(path); string(old) == text {
 		return nil
 	}

@@ -25,7 +25,8 @@ func (c *Cluster) Run(ctx context.Context, words []string) (status int, err erro
 		return 0, err
 	}
 	supervisor := exec.Command(self, append([]string{SupervisorCommand, "--"}, words...)...)
-	supervisor.Args[0], supervisor.Env = "heddle", append(os.Environ(), c.Env()...)
+	supervisor.Args[0] = "heddle"
+	supervisor.Env = append(os.Environ(), c.Env()...)
 	return supervise(ctx, supervisor, false)
 }
 
@@ -36,7 +37,8 @@ func RunSupervisor(ctx context.Context, words []string) (status int, err error) 
 	if errors.Is(cmd.Err, exec.ErrDot) {
 		cmd.Err = nil // the user has put "." on the PATH, and a shell would obey
 	}
-	if status, err = supervise(ctx, cmd, true); err == nil {
+	status, err = supervise(ctx, cmd, true)
+	if err == nil {
 		killLeftovers(cmd)
 	}
 	return status, err
@@ -58,7 +60,10 @@ func supervise(ctx context.Context, cmd *exec.Cmd, reapOrphans bool) (int, error
 	}
 	runtime.LockOSThread() // to Linux, the parent whose death a child hears of is the thread
 	defer runtime.UnlockOSThread()
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = os.Stdin, os.Stdout, os.Stderr, endWithParent()
+	cmd.Stdin = os.Stdin
+	cmd.Stdout = os.Stdout
+	cmd.Stderr = os.Stderr
+	cmd.SysProcAttr = endWithParent()
 	cmd.SysProcAttr.Setpgid = !atTerminal()
 	if err := cmd.Start(); err != nil {
 		return 0, err
@@ -91,7 +96,8 @@ func forward(signals <-chan os.Signal, pid int, ownGroup bool) {
 func waitForExit(pid, among int) (int, error) {
 	for {
 		var status syscall.WaitStatus
-		switch ended, err := syscall.Wait4(among, &status, 0, nil); {
+		ended, err := syscall.Wait4(among, &status, 0, nil)
+		switch {
 		case err != nil && !errors.Is(err, syscall.EINTR):
 			return 0, err
 		case ended != pid:

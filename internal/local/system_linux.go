@@ -116,7 +116,8 @@ const (
 
 func readStat(pid int) (stat, error) {
 	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	open, end := bytes.IndexByte(text, '('), bytes.LastIndexByte(text, ')')
+	open := bytes.IndexByte(text, '(')
+	end := bytes.LastIndexByte(text, ')')
 	if err != nil || open < 0 || end < open {
 		return nil, errors.Join(os.ErrProcessDone, err)
 	}

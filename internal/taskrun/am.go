@@ -58,7 +58,8 @@ func AM(ctx context.Context, command []string, log io.Writer) error {
 		m.SharesStaging = false
 	}
 	var err error
-	if m.Master, err = am.Register(ctx, am.Options{TrackingURL: ownLogs() + page}); err != nil {
+	m.Master, err = am.Register(ctx, am.Options{TrackingURL: ownLogs() + page})
+	if err != nil {
 		return err
 	}
 	defer m.Close()
@@ -165,7 +166,8 @@ func (m *appMaster) openTasks() (func() (task, error), error) {
 // runAll runs those of the next tasks that have not finished, and returns once their results are in the journal.
 func (m *appMaster) runAll(ctx context.Context, count int, next func() (task, error), finished []bool) error {
 	both, ctx := errgroup.WithContext(ctx)
-	results, last := make(chan spooledResult, maxBatch), make(chan struct{})
+	results := make(chan spooledResult, maxBatch)
+	last := make(chan struct{})
 	both.Go(func() error { return m.journal.write(ctx, results, last) })
 	both.Go(func() error {
 		defer close(last)

@@ -36,7 +36,8 @@ func (b *blacklist) recordFailure(ctx context.Context, host string, task int) {
 	if len(b.failed[host]) == maxFailuresPerHost || slices.Contains(b.failed[host], task) {
 		return
 	}
-	if b.failed[host] = append(b.failed[host], task); len(b.failed[host]) == maxFailuresPerHost {
+	b.failed[host] = append(b.failed[host], task)
+	if len(b.failed[host]) == maxFailuresPerHost {
 		b.failing = append(b.failing, host)
 		b.update(ctx)
 	}
@@ -69,10 +70,12 @@ func (b *blacklist) update(ctx context.Context) {
 // hostsToBlacklist is the bad hosts, unless they are a third of those that are large enough for a task: then the tasks are the
 // likelier culprits.
 func hostsToBlacklist(failing []string, nodes []am.Node, size client.Resources) []string {
-	hosts, listed := map[string]bool{}, 0
+	hosts := map[string]bool{}
+	listed := 0
 	for _, n := range nodes {
 		if fits(size, n.Resources) && !hosts[n.Host] {
-			if hosts[n.Host] = true; slices.Contains(failing, n.Host) {
+			hosts[n.Host] = true
+			if slices.Contains(failing, n.Host) {
 				listed++
 			}
 		}

@@ -56,7 +56,8 @@ func (m *appMaster) collectOutput(ctx context.Context, c containerLogs, s *spool
 	if !keep && !s.failed() {
 		return send(ctx, results, *s)
 	}
-	if s.output, err = newSpool("."); err != nil {
+	s.output, err = newSpool(".")
+	if err != nil {
 		return err
 	}
 	if err := s.fetch(ctx, c); err != nil {
@@ -127,7 +128,8 @@ func (s *spooledResult) copyOutput(ctx context.Context, c containerLogs) (err er
 		}
 		return size, err
 	}
-	if s.Stdout, err = copyLog("stdout", 0, report.Stdout); err != nil {
+	s.Stdout, err = copyLog("stdout", 0, report.Stdout)
+	if err != nil {
 		return err
 	}
 	s.Stderr, err = copyLog("stderr", s.Stdout, report.Stderr)

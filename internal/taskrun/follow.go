@@ -49,7 +49,8 @@ func newFollower(r *run) *follower {
 }
 
 func (f *follower) follow(ctx context.Context, id string) (err error) {
-	if f.spool, err = newSpool(""); err != nil {
+	f.spool, err = newSpool("")
+	if err != nil {
 		return f.killApplication(ctx, id, err)
 	}
 	defer f.spool.Close()

@@ -47,7 +47,8 @@ func followEnded(t *testing.T, state client.State, logsURL string) (stdout strin
 	defer r.cluster.Close()
 	r.out = Output{Stdout: &printed, Stderr: io.Discard, Progress: func(Progress) {}}
 	f := newFollower(r)
-	if f.spool, err = newSpool(t.TempDir()); err != nil {
+	f.spool, err = newSpool(t.TempDir())
+	if err != nil {
 		t.Fatal(err)
 	}
 	defer f.spool.Close()

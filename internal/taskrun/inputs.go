@@ -66,10 +66,12 @@ func (w *inputWriter) close() {
 }
 
 func (w *inputWriter) add(ctx context.Context, input string) error {
-	if w.count++; w.count > MaxTasks {
+	w.count++
+	if w.count > MaxTasks {
 		return fmt.Errorf("there are more than %d inputs; split them over several runs", MaxTasks)
 	}
-	if w.chunk = append(w.chunk, task{Number: w.count, Input: verbatim(input)}); len(w.chunk) < lookupChunk {
+	w.chunk = append(w.chunk, task{Number: w.count, Input: verbatim(input)})
+	if len(w.chunk) < lookupChunk {
 		return nil
 	}
 	return w.flush(ctx)
@@ -84,7 +86,8 @@ func (w *inputWriter) flush(ctx context.Context) error {
 			group.Go(func() error {
 				holders, err := locator.Holders(ctx, name)
 				for _, h := range holders {
-					if t.Hosts = append(t.Hosts, h.Host); strings.HasPrefix(h.Rack, "/") && !slices.Contains(t.Racks, h.Rack) {
+					t.Hosts = append(t.Hosts, h.Host)
+					if strings.HasPrefix(h.Rack, "/") && !slices.Contains(t.Racks, h.Rack) {
 						t.Racks = append(t.Racks, h.Rack)
 					}
 				}
@@ -106,7 +109,8 @@ func (w *inputWriter) locatorOf(input string) (_ *dfs.Locator, name string) {
 		return nil, ""
 	}
 	u, err := w.site.Files.Locate(input)
-	name, u.Path = u.Path, ""
+	name = u.Path
+	u.Path = ""
 	if err == nil && w.locators[u] == nil {
 		if locator, err := dfs.NewLocator(w.site.Files, u, w.site.User); err == nil {
 			w.locators[u] = locator
@@ -127,9 +131,11 @@ func eachMatch(ctx context.Context, site yarnclient.Site, glob string, add func(
 		return fail(err)
 	}
 	defer files.Close()
-	start, pattern := "/", u.Path
+	start := "/"
+	pattern := u.Path
 	if !strings.HasPrefix(glob, "/") && !strings.Contains(glob, "://") { // this directory's name is no pattern
-		if start, err = os.Getwd(); err != nil {
+		start, err = os.Getwd()
+		if err != nil {
 			return fail(err)
 		}
 		pattern = glob
@@ -184,7 +190,8 @@ func eachLine(name string, list io.Reader, add func(string) error) error {
 	lines := bufio.NewScanner(transform.NewReader(list, unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(nil, maxInput)
 	lines.Split(splitLines)
-	number, tasks := 1, 0
+	number := 1
+	tasks := 0
 	for ; lines.Scan(); number++ {
 		switch line := strings.TrimRight(lines.Text(), " "); { // nobody sees those, and a tab may end an empty field
 		case !utf8.ValidString(line) || strings.ContainsRune(line, 0):
@@ -196,7 +203,8 @@ func eachLine(name string, list io.Reader, add func(string) error) error {
 			tasks++
 		}
 	}
-	switch err := lines.Err(); {
+	err := lines.Err()
+	switch {
 	case errors.Is(err, bufio.ErrTooLong):
 		return fmt.Errorf("%s:%d: the line is longer than %d bytes; put the data in a file, and list its name", name, number, maxInput)
 	case err != nil:

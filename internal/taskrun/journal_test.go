@@ -27,7 +27,8 @@ func (f lostFile) Close() error {
 
 func (f *flakyFS) Create(name string, perm fs.FileMode) (io.WriteCloser, error) {
 	file, err := f.Local.Create(name, perm)
-	if f.failures--; f.failures >= 0 {
+	f.failures--
+	if f.failures >= 0 {
 		file = lostFile{file}
 	}
 	return file, err

@@ -57,7 +57,8 @@ func Run(ctx context.Context, config client.Config, job Job, out Output) (err er
 		return err
 	}
 	r := &run{job: job, out: out}
-	if r.site, err = yarnclient.LoadSite(conf.Dir(config.Dir), config.Settings); err != nil {
+	r.site, err = yarnclient.LoadSite(conf.Dir(config.Dir), config.Settings)
+	if err != nil {
 		return err
 	}
 	r.cluster = yarnclient.New(r.site.Settings)
@@ -66,7 +67,8 @@ func Run(ctx context.Context, config client.Config, job Job, out Output) (err er
 		return err
 	}
 	defer r.staging.Close()
-	if r.client, err = client.New(config); err != nil {
+	r.client, err = client.New(config)
+	if err != nil {
 		return err
 	}
 	defer r.client.Close()
@@ -116,7 +118,8 @@ func (r *run) submit(ctx context.Context) (id string, err error) {
 	if err != nil {
 		return "", err
 	}
-	if id, err = r.client.Submit(ctx, app); err != nil {
+	id, err = r.client.Submit(ctx, app)
+	if err != nil {
 		return "", err
 	}
 	yarnclient.RecordStagingApp(r.staging, id)
@@ -146,7 +149,8 @@ func (r *run) prepare(ctx context.Context) (app client.Application, err error) {
 	}
 	binary := job.AMBinary
 	if binary == "" {
-		if binary, err = os.Executable(); err != nil {
+		binary, err = os.Executable()
+		if err != nil {
 			return app, err
 		}
 	}
@@ -234,7 +238,8 @@ func (r *run) openOutput(ctx context.Context) (err error) {
 	if r.job.Output == "" {
 		return nil
 	}
-	if r.spec.Output, err = r.site.Files.Locate(r.job.Output); err != nil {
+	r.spec.Output, err = r.site.Files.Locate(r.job.Output)
+	if err != nil {
 		return err
 	}
 	dir, err := dfs.NewPool(r.site.Files).OpenDir(ctx, r.spec.Output, r.site.User)
@@ -242,7 +247,8 @@ func (r *run) openOutput(ctx context.Context) (err error) {
 		return err
 	}
 	r.output = &dir
-	switch entries, err := dir.ReadDir(dir.URL.Path); {
+	entries, err := dir.ReadDir(dir.URL.Path)
+	switch {
 	case len(entries) > 0:
 		return fmt.Errorf("it is not empty (it holds %q); remove it, or name another directory", entries[0].Name())
 	case err != nil && !errors.Is(err, fs.ErrNotExist):

@@ -22,7 +22,8 @@ const firstPriority, thenPriority, retryPriority = 20, 10, 5
 func (m *appMaster) runTask(ctx context.Context, t task, results chan<- spooledResult) error {
 	request, process := m.describe(t)
 	hasLocations := len(request.Hosts)+len(request.Racks) > 0
-	retries, restarts := 0, restarts{}
+	retries := 0
+	restarts := restarts{}
 	for {
 		c, err := m.Acquire(ctx, request)
 		if retries+restarts.total() == 0 {
@@ -48,7 +49,8 @@ func (m *appMaster) runTask(ctx context.Context, t task, results chan<- spooledR
 			continue
 		}
 		if err == nil {
-			if err = m.collectOutput(ctx, c, &s, results); !errors.Is(err, errOutputUnavailable) {
+			err = m.collectOutput(ctx, c, &s, results)
+			if !errors.Is(err, errOutputUnavailable) {
 				return err
 			}
 		}
@@ -85,7 +87,8 @@ func (m *appMaster) describe(t task) (am.Request, am.Process) {
 	}
 	process.Env["HEDDLE_TASK"] = strconv.Itoa(t.Number)
 	if m.HasInputs {
-		process.Command, process.Env["HEDDLE_INPUT"] = commandFor(m.command, string(t.Input)), string(t.Input)
+		process.Command = commandFor(m.command, string(t.Input))
+		process.Env["HEDDLE_INPUT"] = string(t.Input)
 	}
 	return request, process
 }

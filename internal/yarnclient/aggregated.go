@@ -79,7 +79,8 @@ func (p *logPass) readFolder(ctx context.Context, owner string) error {
 		return fmt.Errorf("%s does not exist: the logs are not aggregated yet, have expired, or are another user's (-appOwner)", dir)
 	}
 	for _, entry := range entries {
-		name, node := entry.Name(), logagg.FileName(p.query.Node)
+		name := entry.Name()
+		node := logagg.FileName(p.query.Node)
 		if p.query.Node != (yarn.NodeID{}) && name != node && !strings.HasPrefix(name, node+"_") {
 			continue
 		}
@@ -130,7 +131,8 @@ func (p *logPass) readFile(files dfs.FS, name string, modified time.Time) error 
 			Modified: modified.Format(time.RubyDate), Aggregated: true,
 			Copy: func(w io.Writer, from, to int64) (int64, error) {
 				part := &limitedWriter{to: w, left: to - from}
-				if _, failed = io.CopyN(io.Discard, log.Content, from); failed == nil {
+				_, failed = io.CopyN(io.Discard, log.Content, from)
+				if failed == nil {
 					_, failed = io.CopyN(part, log.Content, part.left)
 				}
 				return to - from - part.left, part.err

@@ -121,7 +121,8 @@ func (c *Client) Watch(ctx context.Context, id yarn.AppID) iter.Seq2[yarn.AppRep
 				return
 			}
 			if report.State != last.State || report.Progress != last.Progress {
-				last, changed = report, time.Now()
+				last = report
+				changed = time.Now()
 			}
 		}
 	}

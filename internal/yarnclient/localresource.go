@@ -29,7 +29,8 @@ var (
 
 // ResolveFiles checks files, and says where each is now.
 func (s Site) ResolveFiles(ctx context.Context, files []File) (resolved []ShippedFile, err error) {
-	pool, paths := dfs.NewPool(s.Files), map[string]string{}
+	pool := dfs.NewPool(s.Files)
+	paths := map[string]string{}
 	ctx, cancel := context.WithCancel(ctx) // its end closes the file systems
 	defer cancel()
 	for _, f := range files {
@@ -51,8 +52,10 @@ func (s Site) ResolveFiles(ctx context.Context, files []File) (resolved []Shippe
 }
 
 func (s Site) resolveFile(ctx context.Context, pool *dfs.Pool, f File) (r yarn.LocalResource, err error) {
-	r.Type, r.Visibility = yarn.ResourceFile, yarn.VisibilityPrivate
-	if r.URL, err = s.Files.Locate(f.Path); err != nil {
+	r.Type = yarn.ResourceFile
+	r.Visibility = yarn.VisibilityPrivate
+	r.URL, err = s.Files.Locate(f.Path)
+	if err != nil {
 		return r, WithKind(err, ErrInvalid)
 	}
 	files, err := pool.Open(ctx, r.URL, s.User)
@@ -70,7 +73,8 @@ func (s Site) resolveFile(ctx context.Context, pool *dfs.Pool, f File) (r yarn.L
 	case f.Archive:
 		r.Type = yarn.ResourceArchive
 	}
-	r.Size, r.TimestampMS = info.Size(), info.ModTime().UnixMilli()
+	r.Size = info.Size()
+	r.TimestampMS = info.ModTime().UnixMilli()
 	return r, nil
 }
 
@@ -96,7 +100,10 @@ func Stage(dir dfs.Dir, r *yarn.LocalResource) error {
 	if err != nil {
 		return err
 	}
-	r.URL, r.Size, r.TimestampMS, r.Visibility = dir.URL, info.Size(), info.ModTime().UnixMilli(), yarn.VisibilityApplication
+	r.URL = dir.URL
+	r.Size = info.Size()
+	r.TimestampMS = info.ModTime().UnixMilli()
+	r.Visibility = yarn.VisibilityApplication
 	r.URL.Path = dir.Path(name)
 	return nil
 }

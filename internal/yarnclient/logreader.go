@@ -130,7 +130,8 @@ func (r *LogReader) Read(ctx context.Context, visit func(LogFile) error) (LogOut
 func (p *logPass) report(ctx context.Context) (app yarn.AppReport, err error) {
 	why := p.rmError
 	if why == nil {
-		if app, why = p.client.retrying.App(ctx, p.query.App); !errors.Is(why, yarn.ErrAppNotFound) {
+		app, why = p.client.retrying.App(ctx, p.query.App)
+		if !errors.Is(why, yarn.ErrAppNotFound) {
 			return app, why
 		}
 		why = fmt.Errorf("the ResourceManager does not know %v: the id is wrong, or it ended long ago", p.query.App)

@@ -148,7 +148,8 @@ func (s *logSearch) queryNodes(ctx context.Context, nodes []yarn.LogNode) {
 	_ = group.Wait() // each answer has its own error
 	for i, node := range nodes {
 		s.queried[node.HTTP] = true
-		switch err := s.noteUnreachable(node.HTTP, answers[i].err); {
+		err := s.noteUnreachable(node.HTTP, answers[i].err)
+		switch {
 		case err == nil:
 			s.anyLists = true
 		case errors.Is(err, errCannotList):

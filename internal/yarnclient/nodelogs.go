@@ -169,7 +169,8 @@ type limitedWriter struct {
 
 func (w *limitedWriter) Write(p []byte) (n int, err error) {
 	n, w.err = w.to.Write(p[:min(int64(len(p)), w.left)])
-	if w.left -= int64(n); n < len(p) || w.err != nil {
+	w.left -= int64(n)
+	if n < len(p) || w.err != nil {
 		return n, io.ErrShortWrite
 	}
 	return n, nil

@@ -60,11 +60,13 @@ func LoadSite(dir string, settings map[string]string) (Site, error) {
 	if s.TempDir != os.TempDir() && !path.IsAbs(s.TempDir) {
 		r.Fail(TempDirKey, "it is not an absolute path on this machine", "write it as /var/tmp")
 	}
-	if s.Staging = s.Files.Resolve(yarn.URL{Port: -1, Path: "/tmp"}); s.Staging.Scheme != "hdfs" {
+	s.Staging = s.Files.Resolve(yarn.URL{Port: -1, Path: "/tmp"})
+	if s.Staging.Scheme != "hdfs" {
 		s.Staging = yarn.URL{Scheme: "file", Port: -1, Path: s.TempDir}
 	}
 	if r.Has(StagingKey) {
-		if s.Staging = s.Files.Resolve(dfs.ReadURL(r, StagingKey)); !path.IsAbs(s.Staging.Path) {
+		s.Staging = s.Files.Resolve(dfs.ReadURL(r, StagingKey))
+		if !path.IsAbs(s.Staging.Path) {
 			r.Fail(StagingKey, "the path is not absolute", "write it as hdfs:///tmp or file:///shared/tmp")
 		}
 	}
@@ -93,7 +95,8 @@ func (s Site) SharesStaging() bool {
 func (c *Client) NewStaging(ctx context.Context, s Site) (dfs.Dir, error) {
 	dir, err := dfs.NewPool(s.Files).OpenDir(ctx, s.Staging, s.User)
 	if err == nil {
-		if dir, err = c.makeStaging(ctx, dir); err != nil {
+		dir, err = c.makeStaging(ctx, dir)
+		if err != nil {
 			dir.Close()
 		}
 	}
