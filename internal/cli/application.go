@@ -32,25 +32,40 @@ var applicationCommand = command{
 		"heddle application -status application_1700000000000_0042 --json",
 		"heddle application -appId application_1700000000000_0042 -changeQueue etl",
 	},
-	yarn: &grammar{
-		options: []option{
-			{
-				name: "-list", usage: "list applications", verb: connected(listApplications),
-				takes: []string{"-appStates", "-appTypes", "-appTags"}, ignores: []string{"-queue", "-appId"},
-			},
-			{name: "-appStates", values: "STATE,...", usage: "with -list: in these states, or ALL (default SUBMITTED,ACCEPTED,RUNNING)"},
-			{name: "-appTypes", values: "TYPE,...", usage: "with -list: of these types"},
-			{name: "-appTags", values: "TAG,...", usage: "with -list: with any of these tags"},
-			{name: "-status", values: "ID", usage: "show an application", verb: connected(showApplication), takes: []string{"-appTypes"}},
-			{name: "-kill", values: "ID...", usage: "kill applications, and wait until they have ended", verb: connected(killApplications)},
-			{name: "-appId", values: "ID", usage: "the application to change"},
-			{name: "-changeQueue", values: "QUEUE", usage: "move it to a queue", verb: changeApp("-appId", changeQueue), needs: "-appId"},
-			{name: "-updatePriority", values: "N", usage: "set its priority", verb: changeApp("-appId", updatePriority), needs: "-appId"},
-			{name: "-updateLifetime", values: "SECONDS", usage: "end it so long from now", verb: changeApp("-appId", updateLifetime), needs: "-appId"},
-			{name: "-movetoqueue", values: "ID", usage: "the older form of -changeQueue", verb: changeApp("-movetoqueue", changeQueue), needs: "-queue"},
-			{name: "-queue", values: "QUEUE", usage: "with -movetoqueue: where to"},
+	options: []option{
+		{
+			name:    "-list",
+			usage:   "list applications",
+			verb:    connected(listApplications),
+			takes:   []string{"-appStates", "-appTypes", "-appTags"},
+			ignores: []string{"-queue", "-appId"},
 		},
-		lacks: map[string][]string{
+		{name: "-appStates", values: "STATE,...", usage: "with -list: in these states, or ALL (default SUBMITTED,ACCEPTED,RUNNING)"},
+		{name: "-appTypes", values: "TYPE,...", usage: "with -list: of these types"},
+		{name: "-appTags", values: "TAG,...", usage: "with -list: with any of these tags"},
+		{name: "-status", values: "ID", usage: "show an application", verb: connected(showApplication), takes: []string{"-appTypes"}},
+		{name: "-kill", values: "ID...", usage: "kill applications, and wait until they have ended", verb: connected(killApplications)},
+		{name: "-appId", values: "ID", usage: "the application to change"},
+		{name: "-changeQueue", values: "QUEUE", usage: "move it to a queue", verb: changeApp("-appId", changeQueue), needs: "-appId"},
+		{name: "-updatePriority", values: "N", usage: "set its priority", verb: changeApp("-appId", updatePriority), needs: "-appId"},
+		{
+			name:   "-updateLifetime",
+			values: "SECONDS",
+			usage:  "end it so long from now",
+			verb:   changeApp("-appId", updateLifetime),
+			needs:  "-appId",
+		},
+		{
+			name:   "-movetoqueue",
+			values: "ID",
+			usage:  "the older form of -changeQueue",
+			verb:   changeApp("-movetoqueue", changeQueue),
+			needs:  "-queue",
+		},
+		{name: "-queue", values: "QUEUE", usage: "with -movetoqueue: where to"},
+	},
+	hadoop: &hadoopRules{
+		unsupported: map[string][]string{
 			federation: {"-clusterId"},
 			services:   {"-launch", "-save", "-start", "-stop", "-destroy", "-flex", "-upgrade", "-decommission", "-enableFastLaunch"},
 		},
@@ -147,7 +162,7 @@ func (c *commandLine) alreadyEnded(app yarn.AppReport) bool {
 }
 
 // changeApp changes the application that a flag names. Its JSON is the application afterwards.
-func changeApp(idFlag string, change func(context.Context, *commandLine, yarn.AppID) error) verb {
+func changeApp(idFlag string, change func(context.Context, *commandLine, yarn.AppID) error) action {
 	return connected(func(ctx context.Context, c *commandLine) error {
 		id, err := yarn.ParseAppID(c.value(idFlag))
 		if err != nil {

@@ -18,13 +18,18 @@ var attemptCommand = command{
 		"heddle applicationattempt -list application_1700000000000_0042",
 		"heddle applicationattempt -fail appattempt_1700000000000_0042_000001",
 	},
-	yarn: &grammar{
-		options: []option{
-			{name: "-list", values: "APP", usage: "list an application's attempts", verb: connected(listAttempts)},
-			{name: "-status", values: "ATTEMPT", usage: "show an attempt", verb: connected(showAttempt)},
-			{name: "-fail", values: "ATTEMPT", usage: "fail an attempt; another follows if the application has one left", verb: connected(failAttempt)},
+	options: []option{
+		{name: "-list", values: "APP", usage: "list an application's attempts", verb: connected(listAttempts)},
+		{name: "-status", values: "ATTEMPT", usage: "show an attempt", verb: connected(showAttempt)},
+		{
+			name:   "-fail",
+			values: "ATTEMPT",
+			usage:  "fail an attempt; another follows if the application has one left",
+			verb:   connected(failAttempt),
 		},
-		lacks:         map[string][]string{federation: {"-clusterId"}},
+	},
+	hadoop: &hadoopRules{
+		unsupported:   map[string][]string{federation: {"-clusterId"}},
 		unknownStatus: statusThrown,
 	},
 }

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"flag"
-	"fmt"
 	"net"
 	"os"
 	"path/filepath"
@@ -31,8 +29,16 @@ DIR defaults to $YARN_CONF_DIR, else $HADOOP_CONF_DIR. A FILE is checked with th
 		"sudo -u yarn heddle check --role nodemanager /etc/hadoop/conf",
 		"heddle check fair-scheduler.xml --json",
 	},
-	operands: true,
-	setup:    setupCheck,
+	options: []option{
+		confOption,
+		overrideOption,
+		jsonOption,
+		{name: "--strict", usage: "fail on warnings too"},
+		{name: "--role", values: "ROLE", usage: "this machine's ROLE: resourcemanager or nodemanager checks its start, none only the files"},
+		{name: "--harmless", usage: "list the settings that make no difference here"},
+	},
+	operands: oneOperand,
+	run:      runCheck,
 }
 
 // A machineRole says what the machine that runs the check is to the cluster.
@@ -49,37 +55,25 @@ var machineRoles = map[string]machineRole{
 	"nodemanager":     {daemons: conf.NodeManager, runsHere: true},
 }
 
-func setupCheck(flags *flag.FlagSet) action {
-	config := addConfigFlags(flags)
-	strict := flags.Bool("strict", false, "fail on warnings too")
-	roleName := flags.String("role", "", "this machine's `ROLE`: resourcemanager or nodemanager checks its start, none only the files")
-	listHarmless := flags.Bool("harmless", false, "list the settings that make no difference here")
-	asJSON := flags.Bool("json", false, "print JSON")
-	return func(ctx context.Context, operands []string) error {
-		target, err := oneOperand(flags, operands)
-		if err != nil {
-			return err
-		}
-		role, known := machineRoles[strings.ToLower(*roleName)]
-		if !known {
-			return usagef("--role: %q is not resourcemanager, nodemanager or none", *roleName)
-		}
-		target = cmp.Or(target, conf.Dir(config.dir))
-		if target == "" {
-			return usagef("name a directory or a file, or set HADOOP_CONF_DIR")
-		}
-		disableDNS()
-		report := check(ctx, target, config.overrides, role)
-		if *asJSON {
-			err = printJSON(report)
-		} else {
-			_, err = fmt.Print(printable(report.text(*listHarmless)))
-		}
-		if err == nil && (!report.Loads || *strict && len(report.Warnings) > 0) {
-			return exitStatus(1)
-		}
+func runCheck(ctx context.Context, c *commandLine) error {
+	role, known := machineRoles[strings.ToLower(c.value("--role"))]
+	if !known {
+		return usagef("--role: %q is not resourcemanager, nodemanager or none", c.value("--role"))
+	}
+	source := c.configSource()
+	target := cmp.Or(c.operand(), conf.Dir(source.dir))
+	if target == "" {
+		return usagef("name a directory or a file, or set HADOOP_CONF_DIR")
+	}
+	disableDNS()
+	report := check(ctx, target, source.overrides, role)
+	if err := c.show(printable(report.text(c.has("--harmless"))), report); err != nil {
 		return err
 	}
+	if !report.Loads || c.has("--strict") && len(report.Warnings) > 0 {
+		return exitStatus(1)
+	}
+	return nil
 }
 
 // disableDNS leaves this process only /etc/hosts to resolve names with. The daemons' code looks up hosts that the

@@ -1,17 +1,25 @@
-// Package cli is the heddle command line: a table of commands, one to a file, and the parts that they share.
+// Package cli is the heddle command line: a table of commands, and the parts that they share.
 //
-// A command declares its flags and returns an action. Main parses the line, runs the action under a context that a
-// signal ends, and turns its error into a message and an exit status: 2 for a mistake on the command line, 128+n after
-// signal n, and otherwise 1.
+// Each command is a value of type command, in the file of its name. It lists its flags as options (options.go), from
+// which one parser (parse.go), the help and the completion scripts all work. Main parses the line into a commandLine,
+// runs the command's action under a context that a signal cancels, and turns the action's error into a message and an
+// exit status: 2 for a mistake on the command line, 128+n after signal n, and otherwise 1.
 //
-// The commands that stand in for Hadoop's `yarn` declare a table of options instead, because they keep Hadoop's
-// grammar, output and exit statuses: see options.go.
+// Some commands stand in for those of Hadoop's `yarn` script. They keep Hadoop's syntax, output and exit statuses
+// (hadoop.go), and in most of them a flag such as -list, the verb, chooses the action.
+//
+//	application, applicationattempt, container   ApplicationCLI
+//	cluster                                      ClusterCLI
+//	logs                                         LogsCLI
+//	node                                         NodeCLI
+//	queue                                        QueueCLI
+//	rmadmin                                      RMAdminCLI and HAAdmin
+//	top                                          TopCLI
 package cli
 
 import (
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"io/fs"
 	"os"
@@ -54,14 +62,15 @@ type command struct {
 	summary  string // one line, for the list; a command without one is hidden
 	about    string
 	examples []string
-	operands bool // it takes words after its flags
-	// setup declares the command's flags. They are parsed before the action runs.
-	setup func(flags *flag.FlagSet) action
-	// yarn takes the place of setup in one of Hadoop's commands.
-	yarn *grammar
+
+	options  []option
+	operands operandRule
+	run      action       // nil if a verb among the options chooses the action
+	hadoop   *hadoopRules // nil for Heddle's own commands
 }
 
-type action func(ctx context.Context, operands []string) error
+// An action is the work of a command, or of one of its verbs.
+type action func(ctx context.Context, c *commandLine) error
 
 // A usageError is a mistake on the command line.
 type usageError struct{ error }
@@ -109,7 +118,7 @@ func Main(args []string) int {
 	case "-version", "--version":
 		name = versionCommand.name
 	}
-	c, err := find(name)
+	cmd, err := findCommand(name)
 	if err != nil {
 		if program() == "yarn" {
 			err = statusError{err, 1}
@@ -118,21 +127,24 @@ func Main(args []string) int {
 	}
 	ctx, stop := untilSignal()
 	defer stop()
-	err = c.run(ctx, args)
+	err = cmd.execute(ctx, args)
+	if err != nil && cmd.hadoop != nil && cmd.hadoop.failedStatus != 0 {
+		err = statusError{err, cmd.hadoop.failedStatus}
+	}
 	if errors.Is(err, context.Canceled) && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	return reportError(program()+" "+c.name, err)
+	return reportError(program()+" "+cmd.name, err)
 }
 
-func find(name string) (command, error) {
+func findCommand(name string) (command, error) {
 	var listed []string
-	for _, c := range commands {
-		if c.name == name || c.alias != "" && c.alias == name {
-			return c, nil
+	for _, cmd := range commands {
+		if cmd.name == name || cmd.alias != "" && cmd.alias == name {
+			return cmd, nil
 		}
-		if c.summary != "" {
-			listed = append(listed, c.name)
+		if cmd.summary != "" {
+			listed = append(listed, cmd.name)
 		}
 	}
 	if nearest := conf.Nearest(name, listed); nearest != "" {
@@ -141,24 +153,18 @@ func find(name string) (command, error) {
 	return command{}, usagef("%q is not a command", name)
 }
 
-func (c command) run(ctx context.Context, args []string) error {
-	if c.yarn != nil {
-		return c.runYarn(ctx, args)
-	}
-	flags := flag.NewFlagSet(c.name, flag.ContinueOnError)
-	act := c.setup(flags)
-	err := parseFlags(flags, args)
-	if err == nil && flags.NArg() > 0 && !c.operands {
-		return usagef("unexpected argument %q", flags.Arg(0))
-	}
-	if err == nil {
-		err = act(ctx, flags.Args())
-	}
-	if errors.Is(err, flag.ErrHelp) { // which an action meets too, among the flags that follow its operand
-		c.printHelp(os.Stdout)
+func (cmd command) execute(ctx context.Context, args []string) error {
+	c, err := cmd.parse(args)
+	switch {
+	case err != nil:
+		return err
+	case c.has(helpFlag):
+		cmd.printHelp(os.Stdout)
 		return nil
+	case cmd.hadoop != nil:
+		return cmd.runHadoop(ctx, c)
 	}
-	return err
+	return cmd.run(ctx, c)
 }
 
 // reportError prints an error, and returns the exit status that it stands for.

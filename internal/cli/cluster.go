@@ -15,9 +15,9 @@ var clusterCommand = command{
 	summary:  "List the labels of the cluster's nodes",
 	about:    "Lists the labels that nodes may have, and whether each is exclusive, like Hadoop's `yarn cluster`.",
 	examples: []string{"heddle cluster --list-node-labels"},
-	yarn: &grammar{
-		options: []option{{name: "--list-node-labels", alias: "-lnl", usage: "list the labels", verb: connected(listLabels)}},
-		lacks: map[string][]string{
+	options:  []option{{name: "--list-node-labels", alias: "-lnl", usage: "list the labels", verb: connected(listLabels)}},
+	hadoop: &hadoopRules{
+		unsupported: map[string][]string{
 			"node attributes": {"--list-node-attributes", "-lna"},
 			"a store of node labels apart from the ResourceManager": {"--directly-access-node-label-store", "-dnl"},
 		},

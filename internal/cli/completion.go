@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"flag"
 	"fmt"
 	"strings"
 )
@@ -13,8 +12,8 @@ var completionCommand = command{
 	summary:  "Print a script that completes commands and flags in a shell",
 	about:    "Prints a script that makes Tab complete the commands and their flags. In zsh, run compinit first.",
 	examples: []string{"source <(heddle completion bash)", "source <(heddle completion zsh)"},
-	operands: true,
-	setup:    func(*flag.FlagSet) action { return printCompletion },
+	operands: trailingOperands,
+	run:      printCompletion,
 }
 
 // completionCommands is the table of commands. The table holds this command, so it cannot be named before init.
@@ -50,23 +49,23 @@ compdef _%[1]s_complete %[1]s
 `,
 }
 
-func printCompletion(_ context.Context, shell []string) error {
-	script, known := completionScripts[strings.Join(shell, " ")]
+func printCompletion(_ context.Context, c *commandLine) error {
+	script, known := completionScripts[strings.Join(c.operands, " ")]
 	if !known {
 		return usagef("name the shell: bash or zsh")
 	}
 	var listed []string
 	var cases strings.Builder
-	for _, c := range completionCommands {
-		if c.summary == "" {
+	for _, cmd := range completionCommands {
+		if cmd.summary == "" {
 			continue
 		}
 		var flags []string
-		for _, o := range c.flags() {
+		for _, o := range cmd.listedOptions() {
 			flags = append(flags, o.spellings()...)
 		}
-		listed = append(listed, c.name)
-		fmt.Fprintf(&cases, "      %s) choices='%s' ;;\n", strings.TrimSuffix(c.name+"|"+c.alias, "|"), strings.Join(flags, " "))
+		listed = append(listed, cmd.name)
+		fmt.Fprintf(&cases, "      %s) choices='%s' ;;\n", strings.TrimSuffix(cmd.name+"|"+cmd.alias, "|"), strings.Join(flags, " "))
 	}
 	_, err := fmt.Printf(script, program(), strings.Join(listed, " "), cases.String())
 	return err

@@ -22,6 +22,19 @@ const (
 	webAddressKey    = "yarn.resourcemanager.webapp.address"
 )
 
+// connected wraps an action of one of Hadoop's commands, so that it runs with a client whose ResourceManager has answered.
+func connected(act action) action {
+	return func(ctx context.Context, c *commandLine) error {
+		return withClient(c.config, func(cluster *yarnclient.Client) error {
+			if err := probeRM(ctx, cluster); err != nil {
+				return err
+			}
+			c.Client = cluster
+			return act(ctx, c)
+		})
+	}
+}
+
 // withClient calls use with a client of the configured cluster.
 func withClient(c *conf.Config, use func(*yarnclient.Client) error) error {
 	settings, err := yarnclient.ParseSettings(c)

@@ -23,13 +23,23 @@ var containerCommand = command{
 		"heddle container -list application_1700000000000_0042",
 		"heddle container -signal container_1700000000000_0042_01_000002 GRACEFUL_SHUTDOWN",
 	},
-	yarn: &grammar{
-		options: []option{
-			{name: "-list", values: "ATTEMPT", usage: "list the containers of an attempt, or of an application's latest", verb: connected(listContainers)},
-			{name: "-status", values: "CONTAINER", usage: "show a container", verb: connected(showContainer)},
-			{name: "-signal", values: "CONTAINER [SIGNAL]", usage: "send one of " + strings.Join(signalNames, ", ") + " (default the first)", verb: connected(signalContainer)},
+	options: []option{
+		{
+			name:   "-list",
+			values: "ATTEMPT",
+			usage:  "list the containers of an attempt, or of an application's latest",
+			verb:   connected(listContainers),
 		},
-		lacks: map[string][]string{
+		{name: "-status", values: "CONTAINER", usage: "show a container", verb: connected(showContainer)},
+		{
+			name:   "-signal",
+			values: "CONTAINER [SIGNAL]",
+			usage:  "send one of " + strings.Join(signalNames, ", ") + " (default the first)",
+			verb:   connected(signalContainer),
+		},
+	},
+	hadoop: &hadoopRules{
+		unsupported: map[string][]string{
 			federation: {"-clusterId"}, services: {"-appTypes", "-components", "-states", "-version"}, "shells in containers": {"-shell"},
 		},
 		unknownStatus: statusThrown,

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"log/slog"
 	"os"
@@ -20,18 +19,19 @@ type daemon struct {
 	build func(c *conf.Config, log *slog.Logger) (service.Service, []*conf.Error, error)
 }
 
-func (d daemon) setup(flags *flag.FlagSet) action {
-	config := addConfigFlags(flags)
-	return func(ctx context.Context, _ []string) error {
-		c, err := config.load()
-		if err != nil {
-			return err
-		}
-		if err := exportConfDir(conf.Dir(config.dir)); err != nil {
-			return err
-		}
-		return d.run(ctx, c)
+var daemonOptions = []option{confOption, overrideOption}
+
+// start is the action of a daemon's command. It returns once the daemon has stopped.
+func (d daemon) start(ctx context.Context, c *commandLine) error {
+	source := c.configSource()
+	config, err := source.load()
+	if err != nil {
+		return err
 	}
+	if err := exportConfDir(conf.Dir(source.dir)); err != nil {
+		return err
+	}
+	return d.run(ctx, config)
 }
 
 // exportConfDir does as Hadoop's start scripts do, so that containers and scripts inherit the daemon's directory.

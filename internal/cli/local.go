@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"io/fs"
 	"os"
@@ -29,29 +28,35 @@ export, and runs until interrupted.`,
 		"heddle local --nodes 4 --racks 2 --conf ./queues --dir ./cluster",
 		"heddle local -D yarn.resource-types=yarn.io/gpu -D yarn.nodemanager.resource-type.yarn.io/gpu=2",
 	},
-	operands: true,
-	setup:    setupLocal,
+	options: []option{
+		{name: "--conf", values: "DIR", usage: "put the files in DIR on top of the cluster's own settings"},
+		overrideOption,
+		{name: "--nodes", values: "N", usage: "start N nodes (default 1)"},
+		{name: "--racks", values: "R", usage: "spread the nodes over R racks (default 1)"},
+		{name: "--dir", values: "DIR", usage: "keep the cluster's history, logs and ports in DIR (default: a temporary directory)"},
+	},
+	operands: trailingOperands,
+	run:      runLocal,
 }
 
-func setupLocal(flags *flag.FlagSet) action {
-	config := addConfigFlags(flags)
-	flags.Lookup("conf").Usage = "put the files in `DIR` on top of the cluster's own settings"
-	nodes := addCount(flags, "nodes", local.MaxNodes, "start `N` nodes")
-	racks := addCount(flags, "racks", local.MaxNodes, "spread the nodes over `R` racks")
-	dir := flags.String("dir", "", "keep the cluster's history, logs and ports in `DIR` (default: a temporary directory)")
-	return func(ctx context.Context, words []string) error {
-		if *racks > *nodes {
-			return usagef("--racks %d needs at least as many nodes; add --nodes %[1]d", *racks)
-		}
-		options := local.Options{Nodes: *nodes, Racks: *racks, Conf: config.dir, Overrides: config.overrides, Dir: *dir}
-		return withClusterFor(ctx, "local", options, len(words) > 0, func(cluster *local.Cluster) error {
-			notef("local", "%s ready; configuration in %s", plural(*nodes, "node"), cluster.ConfDir())
-			if len(words) == 0 {
-				return serveLocal(ctx, cluster)
-			}
-			return runAgainst(ctx, cluster, words)
-		})
+func runLocal(ctx context.Context, c *commandLine) error {
+	nodes, errNodes := c.count("--nodes", 1, 1, local.MaxNodes)
+	racks, errRacks := c.count("--racks", 1, 1, local.MaxNodes)
+	if err := errors.Join(errNodes, errRacks); err != nil {
+		return err
 	}
+	if racks > nodes {
+		return usagef("--racks %d needs at least as many nodes; add --nodes %[1]d", racks)
+	}
+	source := c.configSource()
+	options := local.Options{Nodes: nodes, Racks: racks, Conf: source.dir, Overrides: source.overrides, Dir: c.value("--dir")}
+	return withClusterFor(ctx, "local", options, len(c.operands) > 0, func(cluster *local.Cluster) error {
+		notef("local", "%s ready; configuration in %s", plural(nodes, "node"), cluster.ConfDir())
+		if len(c.operands) == 0 {
+			return serveLocal(ctx, cluster)
+		}
+		return runAgainst(ctx, cluster, c.operands)
+	})
 }
 
 // withCluster calls use, which runs one job in this process, while a local cluster runs.
@@ -141,21 +146,20 @@ func showFailure(f local.Failure) {
 var cleanUpCommand = command{
 	name:     local.CleanUpCommand,
 	about:    "Cleans up after a local cluster that was killed, whose watchdog starts this.",
-	operands: true,
-	setup: func(*flag.FlagSet) action {
-		return func(_ context.Context, operands []string) error { return local.CleanUp(operands) }
-	},
+	operands: trailingOperands,
+	run:      func(_ context.Context, c *commandLine) error { return local.CleanUp(c.operands) },
 }
 
 var supervisorCommand = command{
 	name:     local.SupervisorCommand,
 	about:    "Runs the command of `heddle local`, which starts this.",
-	operands: true,
-	setup:    func(*flag.FlagSet) action { return runSupervisor },
+	operands: trailingOperands,
+	run:      runSupervisor,
 }
 
 // runSupervisor gives a shell's statuses for a command that cannot be started.
-func runSupervisor(ctx context.Context, words []string) error {
+func runSupervisor(ctx context.Context, c *commandLine) error {
+	words := c.operands
 	if len(words) == 0 {
 		return usagef("no command")
 	}

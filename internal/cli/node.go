@@ -17,14 +17,14 @@ var nodeCommand = command{
 	summary:  "List or show nodes",
 	about:    "Lists or shows the cluster's nodes, as Hadoop's `yarn node` does.",
 	examples: []string{"heddle node -list -states UNHEALTHY,LOST", "heddle node -status worker7:45454 --json"},
-	yarn: &grammar{
-		options: []option{
-			{name: "-list", usage: "list nodes", verb: connected(listNodes), takes: []string{"-all", "-states", "-showDetails"}},
-			{name: "-all", usage: "with -list: in any state"},
-			{name: "-states", values: "STATE,...", usage: "with -list: in these states (default RUNNING)"},
-			{name: "-showDetails", usage: "with -list: also their sizes and use"},
-			{name: "-status", values: "NODE", usage: "show a node, given as host:port", verb: connected(showNode)},
-		},
+	options: []option{
+		{name: "-list", usage: "list nodes", verb: connected(listNodes), takes: []string{"-all", "-states", "-showDetails"}},
+		{name: "-all", usage: "with -list: in any state"},
+		{name: "-states", values: "STATE,...", usage: "with -list: in these states (default RUNNING)"},
+		{name: "-showDetails", usage: "with -list: also their sizes and use"},
+		{name: "-status", values: "NODE", usage: "show a node, given as host:port", verb: connected(showNode)},
+	},
+	hadoop: &hadoopRules{
 		unknownStatus: statusThrown,
 	},
 }

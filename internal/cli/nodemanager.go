@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"flag"
 	"log/slog"
 
 	"heddle/internal/conf"
@@ -24,21 +23,19 @@ It exits with 3 when the ResourceManager orders it to shut down, as in decommiss
 		"heddle nodemanager -D yarn.nodemanager.resource.memory-mb=16384",
 		"heddle nodemanager -D yarn.resourcemanager.hostname=rm.example.com -D heddle.security.trusted-networks=10.1.0.0/16",
 	},
-	setup: setUpNodeManager,
+	options: daemonOptions,
+	run:     runNodeManager,
 }
 
 // statusShutDownByRM tells a supervisor not to start the node again. The systemd unit names it.
 const statusShutDownByRM = 3
 
-func setUpNodeManager(flags *flag.FlagSet) action {
-	run := daemon{name: "NodeManager", role: conf.NodeManager, build: buildNodeManager}.setup(flags)
-	return func(ctx context.Context, operands []string) error {
-		err := run(ctx, operands)
-		if errors.Is(err, nm.ErrDismissed) {
-			return statusError{err, statusShutDownByRM}
-		}
-		return err
+func runNodeManager(ctx context.Context, c *commandLine) error {
+	err := daemon{name: "NodeManager", role: conf.NodeManager, build: buildNodeManager}.start(ctx, c)
+	if errors.Is(err, nm.ErrDismissed) {
+		return statusError{err, statusShutDownByRM}
 	}
+	return err
 }
 
 func buildNodeManager(c *conf.Config, log *slog.Logger) (service.Service, []*conf.Error, error) {

@@ -17,14 +17,14 @@ var queueCommand = command{
 	summary:  "List or show queues",
 	about:    "Lists or shows the scheduler's queues, as Hadoop's `yarn queue` does. Capacities are shares of the parent's.",
 	examples: []string{"heddle queue -list all", "heddle queue -status root.etl --json"},
-	yarn: &grammar{
-		options: []option{
-			{name: "-list", values: "all|PARENT", usage: "list every queue, or the children of one", verb: connected(listQueues)},
-			{name: "-status", values: "QUEUE", usage: "show a queue", verb: connected(showQueue)},
-		},
-		lacks:         map[string][]string{federation: {"-subClusterId"}},
+	options: []option{
+		{name: "-list", values: "all|PARENT", usage: "list every queue, or the children of one", verb: connected(listQueues)},
+		{name: "-status", values: "QUEUE", usage: "show a queue", verb: connected(showQueue)},
+	},
+	hadoop: &hadoopRules{
+		unsupported:   map[string][]string{federation: {"-subClusterId"}},
 		unknownStatus: statusThrown,
-		idleStatus:    statusReturned,
+		noVerbStatus:  statusReturned,
 	},
 }
 

@@ -18,7 +18,8 @@ Containers go on running while it is down.`,
 		"heddle resourcemanager --conf /etc/hadoop/conf",
 		"heddle resourcemanager -D yarn.resourcemanager.hostname=127.0.0.1",
 	},
-	setup: daemon{name: "ResourceManager", role: conf.ResourceManager, build: buildResourceManager}.setup,
+	options: daemonOptions,
+	run:     daemon{name: "ResourceManager", role: conf.ResourceManager, build: buildResourceManager}.start,
 }
 
 func buildResourceManager(c *conf.Config, log *slog.Logger) (service.Service, []*conf.Error, error) {

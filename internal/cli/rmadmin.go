@@ -21,21 +21,40 @@ A refresh of the queues is all or nothing, and running work is untouched.`,
 		"heddle rmadmin -updateNodeResource worker7:45454 65536 16",
 		"heddle rmadmin -getAllServiceState",
 	},
-	yarn: &grammar{
-		options: slices.Concat(haOptions, labelOptions, []option{
-			{name: "-refreshQueues", usage: "read the queue file again", verb: refreshQueues, takes: []string{"--dry-run"}},
-			{name: "--dry-run", usage: "with -refreshQueues: change nothing, and show which limits and applications it would affect"},
-			{name: "-refreshNodes", usage: "read the lists of included and excluded hosts again", verb: asAdmin(refreshNodes), takes: []string{"-g", "-client", "-server"}},
-			{name: "-g", alias: "-graceful", values: "[SECONDS]", usage: "with -refreshNodes: let excluded nodes finish their work, for at most so long"},
-			{name: "-client", usage: "with -g: wait here until they have"},
-			{name: "-server", usage: "with -g: return at once"},
-			{name: "-updateNodeResource", values: "NODE SIZE [TIMEOUT...]", usage: "resize a node; SIZE is 'MB VCORES' or memory-mb=8Gi,vcores=4", verb: asAdmin(updateNodeResource)},
-			{name: "-refreshAdminAcls", usage: "read yarn.admin.acl again", verb: refresh(protocol.Admin.RefreshAdminACLs)},
-			{name: "-refreshUserToGroupsMappings", usage: "look up users' groups afresh", verb: refresh(protocol.Admin.RefreshGroups)},
-			{name: "-refreshSuperUserGroupsConfiguration", usage: "read hadoop.proxyuser.* again", verb: refresh(protocol.Admin.RefreshProxyUsers)},
-			{name: "-getGroups", values: "[USER...]", usage: "list users' groups, as the ResourceManager sees them", verb: asAdmin(listGroups)},
-		}),
-		lacks: map[string][]string{
+	options: slices.Concat(haOptions, labelOptions, []option{
+		{name: "-refreshQueues", usage: "read the queue file again", verb: refreshQueues, takes: []string{"--dry-run"}},
+		{name: "--dry-run", usage: "with -refreshQueues: change nothing, and show which limits and applications it would affect"},
+		{
+			name:  "-refreshNodes",
+			usage: "read the lists of included and excluded hosts again",
+			verb:  asAdmin(refreshNodes),
+			takes: []string{"-g", "-client", "-server"},
+		},
+		{
+			name:   "-g",
+			alias:  "-graceful",
+			values: "[SECONDS]",
+			usage:  "with -refreshNodes: let excluded nodes finish their work, for at most so long",
+		},
+		{name: "-client", usage: "with -g: wait here until they have"},
+		{name: "-server", usage: "with -g: return at once"},
+		{
+			name:   "-updateNodeResource",
+			values: "NODE SIZE [TIMEOUT...]",
+			usage:  "resize a node; SIZE is 'MB VCORES' or memory-mb=8Gi,vcores=4",
+			verb:   asAdmin(updateNodeResource),
+		},
+		{name: "-refreshAdminAcls", usage: "read yarn.admin.acl again", verb: refresh(protocol.Admin.RefreshAdminACLs)},
+		{name: "-refreshUserToGroupsMappings", usage: "look up users' groups afresh", verb: refresh(protocol.Admin.RefreshGroups)},
+		{
+			name:  "-refreshSuperUserGroupsConfiguration",
+			usage: "read hadoop.proxyuser.* again",
+			verb:  refresh(protocol.Admin.RefreshProxyUsers),
+		},
+		{name: "-getGroups", values: "[USER...]", usage: "list users' groups, as the ResourceManager sees them", verb: asAdmin(listGroups)},
+	}),
+	hadoop: &hadoopRules{
+		unsupported: map[string][]string{
 			federation: {"-subClusterId"},
 			"a store of node labels apart from the ResourceManager":                   {"-directlyAccessNodeLabelStore"},
 			"observers, nor has YARN":                                                 {"-transitionToObserver"},
@@ -55,7 +74,7 @@ type admin struct {
 	settings yarnclient.Settings
 }
 
-func asAdmin(act func(context.Context, admin) error) verb {
+func asAdmin(act func(context.Context, admin) error) action {
 	return func(ctx context.Context, c *commandLine) error {
 		settings, err := yarnclient.ParseSettings(c.config)
 		if err != nil {
@@ -74,7 +93,7 @@ func asAdmin(act func(context.Context, admin) error) verb {
 	}
 }
 
-func refresh(method func(protocol.Admin, context.Context) error) verb {
+func refresh(method func(protocol.Admin, context.Context) error) action {
 	return asAdmin(func(ctx context.Context, a admin) error {
 		if err := method(a.client, ctx); err != nil {
 			return err

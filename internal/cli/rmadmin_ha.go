@@ -25,8 +25,20 @@ var haOptions = []option{
 	{name: "-getAllServiceState", usage: "say which ResourceManager is active", verb: asHAAdmin(getAllServiceState)},
 	{name: "-getServiceState", values: "ID", usage: "say whether one ResourceManager is active", verb: asHAAdmin(getServiceState)},
 	{name: "-checkHealth", values: "ID", usage: "fail unless a ResourceManager is healthy", verb: asHAAdmin(checkHealth)},
-	{name: "-transitionToActive", values: "[ID]", usage: "make a ResourceManager the active one", verb: asHAAdmin(transitionToActive), takes: []string{forceActive, forceManual}},
-	{name: "-transitionToStandby", values: "[ID]", usage: "make a ResourceManager a standby", verb: asHAAdmin(transitionToStandby), takes: []string{forceManual}},
+	{
+		name:   "-transitionToActive",
+		values: "[ID]",
+		usage:  "make a ResourceManager the active one",
+		verb:   asHAAdmin(transitionToActive),
+		takes:  []string{forceActive, forceManual},
+	},
+	{
+		name:   "-transitionToStandby",
+		values: "[ID]",
+		usage:  "make a ResourceManager a standby",
+		verb:   asHAAdmin(transitionToStandby),
+		takes:  []string{forceManual},
+	},
 	// Hadoop takes the id before or after these, so they take it too.
 	{name: forceActive, values: "[ID]", usage: "with -transitionToActive: do not ask the others first"},
 	{name: forceManual, values: "[ID]", usage: "with a transition: make it although failover is automatic"},
@@ -38,7 +50,7 @@ type haAdmin struct {
 	settings yarnclient.Settings
 }
 
-func asHAAdmin(act func(context.Context, haAdmin) error) verb {
+func asHAAdmin(act func(context.Context, haAdmin) error) action {
 	return func(ctx context.Context, c *commandLine) error {
 		settings, err := yarnclient.ParseSettings(c.config)
 		if err != nil {

@@ -12,16 +12,33 @@ import (
 )
 
 var labelOptions = []option{
-	{name: "-addToClusterNodeLabels", values: "LABEL,...", usage: "add labels; 'spot(exclusive=false)' lends its idle nodes", verb: changeLabels(parseNewLabels)},
-	{name: "-removeFromClusterNodeLabels", values: "LABEL,...", usage: "remove labels, also from their nodes", verb: changeLabels(parseRemovedLabels)},
 	{
-		name: "-replaceLabelsOnNode", values: "[HOST[:PORT]=LABEL...]", usage: "give nodes a label, or none with HOST=",
-		verb: changeLabels(parseNodeLabels), takes: []string{"-failOnUnknownNodes"},
+		name:   "-addToClusterNodeLabels",
+		values: "LABEL,...",
+		usage:  "add labels; 'spot(exclusive=false)' lends its idle nodes",
+		verb:   changeLabels(parseNewLabels),
 	},
-	{name: "-failOnUnknownNodes", values: "[HOST[:PORT]=LABEL...]", usage: "with -replaceLabelsOnNode: change nothing if a node has never registered"},
+	{
+		name:   "-removeFromClusterNodeLabels",
+		values: "LABEL,...",
+		usage:  "remove labels, also from their nodes",
+		verb:   changeLabels(parseRemovedLabels),
+	},
+	{
+		name:   "-replaceLabelsOnNode",
+		values: "[HOST[:PORT]=LABEL...]",
+		usage:  "give nodes a label, or none with HOST=",
+		verb:   changeLabels(parseNodeLabels),
+		takes:  []string{"-failOnUnknownNodes"},
+	},
+	{
+		name:   "-failOnUnknownNodes",
+		values: "[HOST[:PORT]=LABEL...]",
+		usage:  "with -replaceLabelsOnNode: change nothing if a node has never registered",
+	},
 }
 
-func changeLabels(parse func(text string) (yarn.LabelChange, error)) verb {
+func changeLabels(parse func(text string) (yarn.LabelChange, error)) action {
 	return func(ctx context.Context, c *commandLine) error {
 		// Hadoop's usage puts -failOnUnknownNodes before the nodes, and its parser wants it after them. We take both.
 		change, err := parse(strings.Join(append(c.given[c.verb], c.given["-failOnUnknownNodes"]...), " "))

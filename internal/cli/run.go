@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"flag"
 	"os"
 	"strings"
 
@@ -30,39 +29,41 @@ by an absolute path, one that the node's PATH has, or ./NAME after --file.`,
 		"heddle run --each 'hdfs:///logs/*.gz' --file count.py --retries 2 --output counts -- ./count.py {}",
 		`heddle run -n 10 --memory 2g --queue etl -- sh -c 'echo "$HEDDLE_TASK on $NM_HOST"'`,
 	},
-	operands: true,
-	setup:    setupRun,
+	options:  runOptions,
+	operands: trailingOperands,
+	run:      runTasks,
 }
 
-func setupRun(flags *flag.FlagSet) action {
-	config := addConfigFlags(flags)
-	ownCluster := flags.Bool("local", false, "start a cluster on this machine for the run")
-	makeJob := addJobFlags(flags)
-	return func(ctx context.Context, words []string) error {
-		job, err := makeJob(words)
-		switch {
-		case err != nil:
-			return err
-		case *ownCluster && job.Detach:
-			return usagef("the cluster of --local ends with this command, so --detach needs another; `heddle local` starts one")
-		case *ownCluster:
-			// With two nodes, a task of the largest size has one that the AM is not on.
-			options := local.Options{Nodes: 2, Racks: 1, Conf: config.dir, Overrides: config.overrides}
-			return withCluster(ctx, "run", options, func(cluster *local.Cluster) error {
-				return runJob(ctx, cluster.Config, client.Config{Dir: cluster.ConfDir()}, job)
-			})
-		}
-		c, err := config.load()
-		if err != nil {
-			return err
-		}
-		settings := map[string]string{}
-		for _, pair := range config.overrides {
-			name, value, _ := strings.Cut(pair, "=")
-			settings[name] = value
-		}
-		return runJob(ctx, c, client.Config{Dir: config.dir, Settings: settings}, job)
+func runTasks(ctx context.Context, c *commandLine) error {
+	job, err := parseJob(c)
+	if err != nil {
+		return err
 	}
+	source := c.configSource()
+	if c.has("--local") {
+		return runOnLocalCluster(ctx, source, job)
+	}
+	config, err := source.load()
+	if err != nil {
+		return err
+	}
+	settings := map[string]string{}
+	for _, pair := range source.overrides {
+		name, value, _ := strings.Cut(pair, "=")
+		settings[name] = value
+	}
+	return runJob(ctx, config, client.Config{Dir: source.dir, Settings: settings}, job)
+}
+
+func runOnLocalCluster(ctx context.Context, source configSource, job taskrun.Job) error {
+	if job.Detach {
+		return usagef("the cluster of --local ends with this command, so --detach needs another; `heddle local` starts one")
+	}
+	// With two nodes, a task as large as a node fits on the one that does not hold the AM.
+	options := local.Options{Nodes: 2, Racks: 1, Conf: source.dir, Overrides: source.overrides}
+	return withCluster(ctx, "run", options, func(cluster *local.Cluster) error {
+		return runJob(ctx, cluster.Config, client.Config{Dir: cluster.ConfDir()}, job)
+	})
 }
 
 func runJob(ctx context.Context, c *conf.Config, config client.Config, job taskrun.Job) error {
@@ -74,14 +75,12 @@ func runJob(ctx context.Context, c *conf.Config, config client.Config, job taskr
 var runAMCommand = command{
 	name:     taskrun.AMCommand,
 	about:    "Is the ApplicationMaster of `heddle run`, which starts this.",
-	operands: true,
-	setup: func(flags *flag.FlagSet) action {
-		feed := flags.Bool(taskrun.FeedFlag, false, "write the tasks' stdout for --then, in its container")
-		return func(ctx context.Context, words []string) error {
-			if *feed {
-				return taskrun.Feed(ctx, os.Stdout)
-			}
-			return taskrun.AM(ctx, words, os.Stdout)
+	options:  []option{{name: taskrun.FeedFlag, usage: "write the tasks' stdout for --then, in its container"}},
+	operands: trailingOperands,
+	run: func(ctx context.Context, c *commandLine) error {
+		if c.has(taskrun.FeedFlag) {
+			return taskrun.Feed(ctx, os.Stdout)
 		}
+		return taskrun.AM(ctx, c.operands, os.Stdout)
 	},
 }

@@ -1,15 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
-	"flag"
-	"fmt"
 	"math"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/docker/go-units"
 
@@ -19,53 +17,90 @@ import (
 )
 
 const (
-	maxCopies = 100_000
-	gpuType   = "yarn.io/gpu"
+	maxCopies       = 100_000
+	maxVCores       = 1 << 20
+	defaultMemoryMB = 1024
+	gpuType         = "yarn.io/gpu"
 )
 
-// addJobFlags returns the function that makes the job, once the flags are parsed.
-func addJobFlags(flags *flag.FlagSet) func(words []string) (taskrun.Job, error) {
-	job := taskrun.Job{Env: map[string]string{}}
-	memory := megabytes(1024)
-	gpus := 0
-	copies := addCount(flags, "n", maxCopies, "run `N` copies")
-	flags.Func("each", "run a task for each match of `GLOB`, local or hdfs://; may be repeated", appendTo(&job.Globs))
-	flags.Func("tasks", "run a task for each line of `FILE`; - is standard input", setText(&job.TaskList))
-	flags.Func("file", "ship `FILE`, or FILE#NAME, to each task's directory; may be repeated", addFile(&job.Files, false))
-	flags.Func("archive", "ship and unpack `FILE`, or FILE#NAME; may be repeated", addFile(&job.Files, true))
-	flags.Func("env", "give each task `NAME=VALUE`, or NAME as it is here; may be repeated", addVariable(job.Env))
-	flags.StringVar(&job.Name, "name", "", "call the application `NAME` (default the command's)")
-	flags.StringVar(&job.Queue, "queue", yarn.DefaultQueue, "submit to queue `Q`")
-	flags.Var(&memory, "memory", "give each task `SIZE` of memory, such as 512m or 2g")
-	vcores := addCount(flags, "vcores", 1<<20, "give each task `N` vcores")
-	flags.Func("gpus", "give each task `N` of "+gpuType, setNumber(&gpus, 0))
-	flags.Func("host", "prefer the node `HOST`; may be repeated", appendTo(&job.Hosts))
-	flags.Func("rack", "prefer the nodes of `RACK`; may be repeated", appendTo(&job.Racks))
-	flags.Func("parallel", "run at most `N` tasks at once (default as many as fit)", setNumber(&job.Parallel, 1))
-	flags.Func("retries", "try a failed task up to `N` more times (default 0)", setNumber(&job.Retries, 0))
-	flags.Func("timeout", "fail a try that runs longer than `TIME`, such as 90s or 2h", setDuration(&job.Timeout))
-	flags.Func("then", "once all tasks have succeeded, run the shell line `CMD` with their stdout on its stdin", setText(&job.Then))
-	flags.Func("output", "put each task's output in a file in `DIR`, local or hdfs://", setText(&job.Output))
-	flags.BoolVar(&job.Detach, "detach", false, "print the application's id, and leave it running")
-	flags.Func("am-binary", "use `FILE`, a heddle built for the nodes, as the ApplicationMaster (default this one)", setText(&job.AMBinary))
-	return func(words []string) (taskrun.Job, error) {
-		job.Command = words
-		job.Copies = *copies
-		job.Size = client.Resources{MemoryMB: int(memory), VCores: *vcores}
-		if gpus > 0 {
-			job.Size.Custom = map[string]int{gpuType: gpus}
-		}
-		return job, checkJob(flags, job)
-	}
+var runOptions = []option{
+	confOption,
+	overrideOption,
+	{name: "--local", usage: "start a cluster on this machine for the run"},
+	{name: "-n", values: "N", usage: "run N copies (default 1)"},
+	{
+		name:    "--each",
+		values:  "GLOB",
+		usage:   "run a task for each match of GLOB, local or hdfs://; may be repeated",
+		check:   notEmpty,
+		repeats: true,
+	},
+	{name: "--tasks", values: "FILE", usage: "run a task for each line of FILE; - is standard input", check: notEmpty},
+	{name: "--file", values: "FILE", usage: "ship FILE, or FILE#NAME, to each task's directory; may be repeated", repeats: true},
+	{name: "--archive", values: "FILE", usage: "ship and unpack FILE, or FILE#NAME; may be repeated", repeats: true},
+	{name: "--env", values: "NAME=VALUE", usage: "give each task NAME=VALUE, or NAME as it is here; may be repeated", repeats: true},
+	{name: "--name", values: "NAME", usage: "call the application NAME (default the command's)"},
+	{name: "--queue", values: "Q", usage: "submit to queue Q (default " + yarn.DefaultQueue + ")"},
+	{name: "--memory", values: "SIZE", usage: "give each task SIZE of memory, such as 512m or 2g (default 1024m)"},
+	{name: "--vcores", values: "N", usage: "give each task N vcores (default 1)"},
+	{name: "--gpus", values: "N", usage: "give each task N of " + gpuType},
+	{name: "--host", values: "HOST", usage: "prefer the node HOST; may be repeated", check: notEmpty, repeats: true},
+	{name: "--rack", values: "RACK", usage: "prefer the nodes of RACK; may be repeated", check: notEmpty, repeats: true},
+	{name: "--parallel", values: "N", usage: "run at most N tasks at once (default as many as fit)"},
+	{name: "--retries", values: "N", usage: "try a failed task up to N more times (default 0)"},
+	{name: "--timeout", values: "TIME", usage: "fail a try that runs longer than TIME, such as 90s or 2h"},
+	{
+		name:   "--then",
+		values: "CMD",
+		usage:  "once all tasks have succeeded, run the shell line CMD with their stdout on its stdin",
+		check:  notEmpty,
+	},
+	{name: "--output", values: "DIR", usage: "put each task's output in a file in DIR, local or hdfs://", check: notEmpty},
+	{name: "--detach", usage: "print the application's id, and leave it running"},
+	{
+		name:   "--am-binary",
+		values: "FILE",
+		usage:  "use FILE, a heddle built for the nodes, as the ApplicationMaster (default this one)",
+		check:  notEmpty,
+	},
 }
 
-func checkJob(flags *flag.FlagSet, job taskrun.Job) error {
-	var sources []string
-	flags.Visit(func(f *flag.Flag) {
-		if f.Name == "n" || f.Name == "each" || f.Name == "tasks" {
-			sources = append(sources, dashed(f.Name))
-		}
-	})
+// parseJob returns the job that a command line of run describes.
+func parseJob(c *commandLine) (taskrun.Job, error) {
+	copies, errCopies := c.count("-n", 1, 1, maxCopies)
+	parallel, errParallel := c.count("--parallel", 0, 1, math.MaxInt32)
+	retries, errRetries := c.count("--retries", 0, 0, math.MaxInt32)
+	timeout, errTimeout := c.duration("--timeout")
+	size, errSize := parseTaskSize(c)
+	env, errEnv := parseEnv(c.given["--env"])
+	if err := errors.Join(errCopies, errParallel, errRetries, errTimeout, errSize, errEnv); err != nil {
+		return taskrun.Job{}, err
+	}
+	job := taskrun.Job{
+		Command:  c.operands,
+		Globs:    c.given["--each"],
+		TaskList: c.value("--tasks"),
+		Copies:   copies,
+		Name:     c.value("--name"),
+		Queue:    cmp.Or(c.value("--queue"), yarn.DefaultQueue),
+		Size:     size,
+		Files:    slices.Concat(parseFiles(c.given["--file"], false), parseFiles(c.given["--archive"], true)),
+		Env:      env,
+		Hosts:    c.given["--host"],
+		Racks:    c.given["--rack"],
+		Parallel: parallel,
+		Retries:  retries,
+		Timeout:  timeout,
+		Then:     c.value("--then"),
+		Output:   c.value("--output"),
+		Detach:   c.has("--detach"),
+		AMBinary: c.value("--am-binary"),
+	}
+	return job, checkJob(c, job)
+}
+
+func checkJob(c *commandLine, job taskrun.Job) error {
+	sources := slices.DeleteFunc([]string{"--each", "-n", "--tasks"}, func(flag string) bool { return !c.has(flag) })
 	switch {
 	case len(job.Command) == 0:
 		return usagef("no command to run; put it after --, as in: heddle run --local -- hostname")
@@ -82,90 +117,61 @@ func exists(name string) bool {
 	return err == nil
 }
 
+// isData reports whether name is a directory, or a file that is not executable.
 func isData(name string) bool {
 	info, err := os.Stat(name)
 	return err == nil && (info.IsDir() || info.Mode()&0o111 == 0)
 }
 
-var errEmpty = errors.New("it is empty") // as from a shell variable that is not set
-
-func setText(to *string) func(string) error {
-	return func(text string) error {
-		*to = text
-		if text == "" {
-			return errEmpty
-		}
-		return nil
+func parseTaskSize(c *commandLine) (client.Resources, error) {
+	memoryMB, errMemory := parseMemoryMB(c)
+	vcores, errVCores := c.count("--vcores", 1, 1, maxVCores)
+	gpus, errGPUs := c.count("--gpus", 0, 0, math.MaxInt32)
+	size := client.Resources{MemoryMB: memoryMB, VCores: vcores}
+	if gpus > 0 {
+		size.Custom = map[string]int{gpuType: gpus}
 	}
+	return size, errors.Join(errMemory, errVCores, errGPUs)
 }
 
-func appendTo(list *[]string) func(string) error {
-	return func(text string) error {
-		*list = append(*list, "")
-		return setText(&(*list)[len(*list)-1])(text)
+// parseMemoryMB reads --memory, and rounds it up to whole MB. A bare number is in MB, as everywhere in YARN.
+func parseMemoryMB(c *commandLine) (int, error) {
+	if !c.has("--memory") {
+		return defaultMemoryMB, nil
 	}
-}
-
-func setNumber(to *int, least int) func(string) error {
-	return func(text string) (err error) {
-		*to, err = strconv.Atoi(text)
-		if err != nil || *to < least || *to > math.MaxInt32 {
-			return fmt.Errorf("give a whole number from %d", least)
-		}
-		return nil
-	}
-}
-
-func setDuration(to *time.Duration) func(string) error {
-	return func(text string) (err error) {
-		*to, err = time.ParseDuration(text)
-		if err != nil || *to <= 0 {
-			return errors.New("give a time with its unit, such as 90s or 2h")
-		}
-		return nil
-	}
-}
-
-// addFile takes Hadoop's FILE#NAME, unless a file has all that for its name.
-func addFile(files *[]client.File, archive bool) func(string) error {
-	return func(text string) error {
-		f := client.File{Path: text, Archive: archive}
-		if i := strings.LastIndexByte(text, '#'); i > 0 && !exists(text) {
-			f.Path = text[:i]
-			f.Name = text[i+1:]
-		}
-		*files = append(*files, f)
-		return nil
-	}
-}
-
-func addVariable(env map[string]string) func(string) error {
-	return func(text string) error {
-		name, value, found := strings.Cut(text, "=")
-		if !found {
-			value, found = os.LookupEnv(name)
-			if !found {
-				return errors.New("no such variable is set here; write NAME=VALUE")
-			}
-		}
-		env[name] = value
-		return nil
-	}
-}
-
-// megabytes is a flag that holds a size of memory, rounded up. A bare number is in MB, as everywhere in YARN.
-type megabytes int64
-
-func (m *megabytes) String() string { return strconv.FormatInt(int64(*m), 10) + "m" }
-
-func (m *megabytes) Set(text string) error {
+	text := c.value("--memory")
 	if _, err := strconv.ParseFloat(text, 64); err == nil {
 		text += "m"
 	}
 	bytes, err := units.RAMInBytes(text)
 	if err != nil || bytes < 1 || bytes > units.PiB {
-		return errors.New("give a size such as 512m or 2g")
+		return 0, usagef("--memory %q: give a size such as 512m or 2g", c.value("--memory"))
 	}
-	*m = megabytes((bytes + units.MiB - 1) / units.MiB)
-	return nil
+	return int((bytes + units.MiB - 1) / units.MiB), nil
+}
+
+// parseFiles reads values in Hadoop's form FILE#NAME. A value that names an existing file is taken whole.
+func parseFiles(values []string, archive bool) []client.File {
+	return each(values, func(text string) client.File {
+		if i := strings.LastIndexByte(text, '#'); i > 0 && !exists(text) {
+			return client.File{Path: text[:i], Name: text[i+1:], Archive: archive}
+		}
+		return client.File{Path: text, Archive: archive}
+	})
+}
+
+// parseEnv reads the values of --env. A name alone takes its value from this process.
+func parseEnv(values []string) (map[string]string, error) {
+	env := map[string]string{}
+	for _, text := range values {
+		name, value, found := strings.Cut(text, "=")
+		if !found {
+			value, found = os.LookupEnv(name)
+		}
+		if !found {
+			return nil, usagef("--env %q: no such variable is set here; write NAME=VALUE", text)
+		}
+		env[name] = value
+	}
+	return env, nil
 }

@@ -5,12 +5,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -50,52 +50,79 @@ and who loses. It exits 3 if some job did not finish. A workload is a YAML file 
 		"heddle simulate day.yaml --change yarn.scheduler.capacity.root.etl.maximum-capacity=60",
 		"heddle simulate --history rm.example.com:8088 --since 24h --save day.yaml --compare ./new-conf --html day.html",
 	},
-	operands: true,
-	setup:    setupSimulate,
+	options: []option{
+		confOption,
+		overrideOption,
+		jsonOption,
+		{name: "--compare", values: "DIR", usage: "take configuration B from DIR, or from a file of queues"},
+		{
+			name:    "--change",
+			values:  "key=value",
+			usage:   "set key=value in configuration B alone; may be repeated",
+			check:   checkOverride,
+			repeats: true,
+		},
+		{name: "--seed", values: "N", usage: "draw random times and places from seed N (default 1)"},
+		{name: "--history", values: "ADDRESS", usage: "take the workload from the ResourceManager whose web port is at ADDRESS"},
+		{name: "--since", values: "TIME", usage: "take only the last TIME of that history, such as 24h"},
+		{name: "--save", values: "FILE", usage: "also write that history to a new workload FILE, to edit"},
+		{name: "--html", values: "FILE", usage: "also write the report, with plots, to FILE"},
+	},
+	operands: oneOperand,
+	run:      runSimulate,
 }
 
-// simulation is one command line of simulate.
+// A simulation holds the flags of one run of simulate.
 type simulation struct {
-	config, changes *configFlags // of A; and what B has in place of its directory, and on top of its settings
-	seed            uint64
-	address, save   string
-	since           time.Duration
-	asJSON          bool
-	html            string
+	config  configSource // configuration A
+	changes configSource // how B differs: its dir replaces A's, and its overrides go on top of A's
+	seed    uint64
+	address string // of --history
+	save    string
+	since   time.Duration
+	asJSON  bool
+	html    string
 }
 
-func setupSimulate(flags *flag.FlagSet) action {
-	s := &simulation{config: addConfigFlags(flags), changes: &configFlags{}}
-	flags.StringVar(&s.changes.dir, "compare", "", "take configuration B from `DIR`, or from a file of queues")
-	flags.Func("change", "set `key=value` in configuration B alone; may be repeated", s.changes.override)
-	flags.Uint64Var(&s.seed, "seed", 1, "draw random times and places from seed `N`")
-	flags.StringVar(&s.address, "history", "", "take the workload from the ResourceManager whose web port is at `ADDRESS`")
-	flags.Func("since", "take only the last `TIME` of that history, such as 24h", func(text string) (err error) {
-		s.since, err = time.ParseDuration(text)
-		if err != nil || s.since <= 0 {
-			return errors.New("give a time such as 90m or 48h")
-		}
-		return nil
-	})
-	flags.StringVar(&s.save, "save", "", "also write that history to a new workload `FILE`, to edit")
-	flags.BoolVar(&s.asJSON, "json", false, "print JSON")
-	flags.StringVar(&s.html, "html", "", "also write the report, with plots, to `FILE`")
-	return func(ctx context.Context, operands []string) error {
-		switch file, err := oneOperand(flags, operands); {
-		case err != nil:
-			return err
-		case (file == "") == (s.address == ""):
-			return usagef("name either a workload file or --history ADDRESS")
-		case file != "" && (s.save != "" || s.since != 0):
-			return usagef("--save and --since go with --history")
-		case s.dropsSite():
-			return usagef("--compare %s would be read without the yarn-site.xml of A; put the two files in one directory", s.changes.dir)
-		case s.html != "" && sameFile(s.html, cmp.Or(file, s.save)):
-			return usagef("--html %s would overwrite the workload; name another file", s.html)
-		default:
-			return s.run(ctx, file)
-		}
+func runSimulate(ctx context.Context, c *commandLine) error {
+	seed, errSeed := parseSeed(c)
+	since, errSince := c.duration("--since")
+	if err := errors.Join(errSeed, errSince); err != nil {
+		return err
 	}
+	s := &simulation{
+		config:  c.configSource(),
+		changes: configSource{dir: c.value("--compare"), overrides: c.given["--change"]},
+		seed:    seed,
+		address: c.value("--history"),
+		save:    c.value("--save"),
+		since:   since,
+		asJSON:  c.has("--json"),
+		html:    c.value("--html"),
+	}
+	file := c.operand()
+	switch {
+	case (file == "") == (s.address == ""):
+		return usagef("name either a workload file or --history ADDRESS")
+	case file != "" && (s.save != "" || s.since != 0):
+		return usagef("--save and --since go with --history")
+	case s.dropsSite():
+		return usagef("--compare %s would be read without the yarn-site.xml of A; put the two files in one directory", s.changes.dir)
+	case s.html != "" && sameFile(s.html, cmp.Or(file, s.save)):
+		return usagef("--html %s would overwrite the workload; name another file", s.html)
+	}
+	return s.run(ctx, file)
+}
+
+func parseSeed(c *commandLine) (uint64, error) {
+	if !c.has("--seed") {
+		return 1, nil
+	}
+	seed, err := strconv.ParseUint(c.value("--seed"), 0, 64)
+	if err != nil {
+		return 0, usagef("--seed %q: give a whole number from 0", c.value("--seed"))
+	}
+	return seed, nil
 }
 
 // dropsSite reports whether B is a file that lies apart from any yarn-site.xml, while A has one. B would then differ in
@@ -185,9 +212,9 @@ func writeNew(path string, text []byte) error {
 
 // prepare checks both configurations before either is run.
 func (s *simulation) prepare(work *workload.Workload) (names []string, prepared []*sim.Simulation, err error) {
-	sides := []configFlags{{conf.Dir(s.config.dir), s.config.overrides}}
+	sides := []configSource{{conf.Dir(s.config.dir), s.config.overrides}}
 	if b := s.changes; b.dir != "" || len(b.overrides) > 0 {
-		sides = append(sides, configFlags{cmp.Or(b.dir, sides[0].dir), slices.Concat(sides[0].overrides, b.overrides)})
+		sides = append(sides, configSource{cmp.Or(b.dir, sides[0].dir), slices.Concat(sides[0].overrides, b.overrides)})
 	}
 	for _, side := range sides {
 		name := strings.Join(append([]string{cmp.Or(side.dir, "the defaults")}, side.overrides...), ", ")
@@ -202,7 +229,7 @@ func (s *simulation) prepare(work *workload.Workload) (names []string, prepared 
 	return names, prepared, nil
 }
 
-func prepareOne(side configFlags, work *workload.Workload, seed uint64) (*sim.Simulation, error) {
+func prepareOne(side configSource, work *workload.Workload, seed uint64) (*sim.Simulation, error) {
 	c, queueFile, err := loadTarget(side.dir, side.overrides)
 	if err != nil {
 		return nil, err
@@ -216,7 +243,7 @@ func prepareOne(side configFlags, work *workload.Workload, seed uint64) (*sim.Si
 
 // warnOfSettings spells out the warnings about settings on the command line, since a misspelt change would seem to
 // change nothing, and counts the rest.
-func warnOfSettings(side configFlags, name string) {
+func warnOfSettings(side configSource, name string) {
 	others := 0
 	for _, warning := range check(context.Background(), side.dir, side.overrides, machineRoles["none"]).Warnings {
 		if slices.ContainsFunc(side.overrides, func(pair string) bool { return strings.HasPrefix(pair, warning.Setting+"=") }) {

@@ -25,16 +25,16 @@ var topCommand = command{
 	about: `Shows the cluster and its live applications, as Hadoop's ` + "`yarn top`" + ` does. In a terminal it goes on until you
 type q and Enter; h lists the other keys. To a pipe, or with --json, it prints once.`,
 	examples: []string{"heddle top -queues etl -delay 1", "heddle top | head"},
-	yarn: &grammar{
-		options: []option{
-			{name: "-queues", values: "QUEUE,...", usage: "only these queues"},
-			{name: "-users", values: "USER,...", usage: "only these users' applications"},
-			{name: "-types", values: "TYPE,...", usage: "only applications of these types"},
-			{name: "-delay", values: "SECONDS", usage: "between two looks (default 3)"},
-			{name: "-cols", values: "N", usage: "the width (default the terminal's)"},
-			{name: "-rows", values: "N", usage: "the height (default the terminal's)"},
-		},
-		run:          connected(runTop),
+	options: []option{
+		{name: "-queues", values: "QUEUE,...", usage: "only these queues"},
+		{name: "-users", values: "USER,...", usage: "only these users' applications"},
+		{name: "-types", values: "TYPE,...", usage: "only applications of these types"},
+		{name: "-delay", values: "SECONDS", usage: "between two looks (default 3)"},
+		{name: "-cols", values: "N", usage: "the width (default the terminal's)"},
+		{name: "-rows", values: "N", usage: "the height (default the terminal's)"},
+	},
+	run: connected(runTop),
+	hadoop: &hadoopRules{
 		failedStatus: statusThrown,
 	},
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"flag"
 	"fmt"
 	"runtime"
 	"runtime/debug"
@@ -17,21 +16,18 @@ var versionCommand = command{
 	summary:  "Print the version",
 	about: `Prints the version of this binary, and the Go release and platform that it was built for.
 Through a link named yarn, a first line gives the release of Hadoop that it stands in for, where scripts look for it.`,
-	setup: func(flags *flag.FlagSet) action {
-		asJSON := flags.Bool("json", false, "print JSON")
-		return func(context.Context, []string) error {
-			version := "(devel)"
-			if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
-				version = build.Main.Version
-			}
-			if *asJSON {
-				return printJSON(map[string]string{"version": version, "hadoop": hadoopRelease})
-			}
-			if program() == "yarn" {
-				fmt.Println("Hadoop", hadoopRelease)
-			}
-			_, err := fmt.Printf("heddle %s %s %s/%s\n", version, runtime.Version(), runtime.GOOS, runtime.GOARCH)
-			return err
-		}
-	},
+	options: []option{jsonOption},
+	run:     printVersion,
+}
+
+func printVersion(_ context.Context, c *commandLine) error {
+	version := "(devel)"
+	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
+		version = build.Main.Version
+	}
+	text := fmt.Sprintf("heddle %s %s %s/%s\n", version, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	if program() == "yarn" {
+		text = "Hadoop " + hadoopRelease + "\n" + text
+	}
+	return c.show(text, map[string]string{"version": version, "hadoop": hadoopRelease})
 }

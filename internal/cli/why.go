@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"maps"
 	"os"
@@ -25,41 +24,30 @@ var whyCommand = command{
 	about: `Says what holds an application back now, with the numbers, who holds the resource, the setting to change,
 and whether waiting can help; and how long it has waited for each reason so far.`,
 	examples: []string{"heddle why application_1700000000000_0042", "heddle why application_1700000000000_0042 --json"},
-	operands: true,
-	setup:    setupWhy,
+	options:  []option{confOption, overrideOption, jsonOption},
+	operands: oneOperand,
+	run:      runWhy,
 }
 
-func setupWhy(flags *flag.FlagSet) action {
-	config := addConfigFlags(flags)
-	asJSON := flags.Bool("json", false, "print JSON")
-	return func(ctx context.Context, operands []string) error {
-		text, err := oneOperand(flags, operands)
-		if err != nil {
-			return err
-		}
-		id, err := yarn.ParseAppID(text)
-		if err != nil {
-			return usageError{err}
-		}
-		c, err := config.load()
-		if err != nil {
-			return err
-		}
-		return withClient(c, func(cluster *yarnclient.Client) error {
-			var why internalapi.Why
-			if err := getWebJSON(ctx, c, cluster.Settings(), internalapi.WhyRoute+id.String(), &why); err != nil {
-				return err
-			}
-			if why.Waiting != nil && why.Waiting.Reason == string(sched.AMLaunching) && why.Master != nil {
-				why.Master.Logs = amLogs(ctx, cluster, why.Master)
-			}
-			if *asJSON {
-				return printJSON(why)
-			}
-			_, err := fmt.Fprint(os.Stdout, printable(describeWhy(why)))
-			return err
-		})
+func runWhy(ctx context.Context, c *commandLine) error {
+	id, err := yarn.ParseAppID(c.operand())
+	if err != nil {
+		return usageError{err}
 	}
+	config, err := c.configSource().load()
+	if err != nil {
+		return err
+	}
+	return withClient(config, func(cluster *yarnclient.Client) error {
+		var why internalapi.Why
+		if err := getWebJSON(ctx, config, cluster.Settings(), internalapi.WhyRoute+id.String(), &why); err != nil {
+			return err
+		}
+		if why.Waiting != nil && why.Waiting.Reason == string(sched.AMLaunching) && why.Master != nil {
+			why.Master.Logs = amLogs(ctx, cluster, why.Master)
+		}
+		return c.show(printable(describeWhy(why)), why)
+	})
 }
 
 // amLogs reads the end of each log that has something in it, or says why it cannot.

@@ -31,7 +31,7 @@ const (
 	// AMCommand is the hidden command that must call AM with its operands.
 	AMCommand = "run-master"
 	// FeedFlag makes that command call Feed instead.
-	FeedFlag = "feed"
+	FeedFlag = "--feed"
 	// MaxTasks keeps the names of output files to one width, so that they sort in order.
 	MaxTasks = 999_999
 

@@ -19,7 +19,7 @@ const (
 
 	// thenScript runs the user's line, which is its $0, after the feed's first line. It fails if the feed does, and
 	// outlives the feed's SIGTERM.
-	thenScript = `set -o pipefail; trap : HUP INT TERM; ./` + binaryName + ` ` + AMCommand + ` --` + FeedFlag +
+	thenScript = `set -o pipefail; trap : HUP INT TERM; ./` + binaryName + ` ` + AMCommand + ` ` + FeedFlag +
 		` | { read -r && exec /bin/sh -c "$0"; }`
 )
 
