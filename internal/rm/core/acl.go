@@ -12,10 +12,12 @@ func (c *Core) MayModify(by acl.User, id yarn.AppID, owner, queue string, lists 
 		return nil
 	}
 	return yarn.ErrRefused.Errorf(
-		"User %s cannot perform operation MODIFY_APP on %v: that takes its owner, its modify ACL, an administrator of queue %s, or yarn.admin.acl",
+		"User %s cannot perform operation MODIFY_APP on %v: "+
+			"that takes its owner, its modify ACL, an administrator of queue %s, or yarn.admin.acl",
 		by.Name, id, queue)
 }
 
+// administers reports whether a user has the queue's ADMINISTER_QUEUE right. Hadoop: QueueACLsManager.
 func (c *Core) administers(by acl.User, queue string) bool {
 	q := c.sched.QueueAt(queue)
 	if q == nil {
@@ -55,6 +57,7 @@ func (a *app) visibleTo(viewer acl.User) bool {
 	return a.core.MayView(viewer, a.User, a.Queue, a.submission.AM.ACLs)
 }
 
+// viewable finds an application whose details the user may see.
 func (c *Core) viewable(id yarn.AppID, viewer acl.User) (*app, error) {
 	a := c.apps[id]
 	switch {

@@ -7,38 +7,42 @@ import (
 	"heddle/internal/yarn"
 )
 
-// amUpdates is what an application's AM has yet to be told.
+// amUpdates is what an application's AM has yet to be told in an allocate response, and what it has been told.
+// Hadoop keeps these in SchedulerApplicationAttempt and RMAppAttemptImpl.
 type amUpdates struct {
 	newlyAllocated       []*container
-	fromPreviousAttempts []*container // of earlier attempts, reported by their nodes since it registered
+	fromPreviousAttempts []*container // recovered from their nodes since the AM registered
 	justFinished         []completion
-	finishedSentToAM     []completion // in the last reply, which the next call acknowledges
+	finishedSentToAM     []completion // in the last response, which the next call acknowledges
 	resized              []yarn.Resized
 	resizeErrors         []yarn.ResizeError
-	nmTokenSent          bitset                    // the serials of the nodes that it can call
-	nodeUpdatesSeen      uint64                    // how much of nodeTable.news it has had
-	pendingRelease       map[yarn.ContainerID]bool // after a restart, before their nodes were back
+	nmTokenSent          bitset                    // the serials of the nodes for which the AM has an NM token
+	nodeUpdatesSeen      uint64                    // nodeTable.updateCount at the last response
+	pendingRelease       map[yarn.ContainerID]bool // released after a restart, before their nodes had registered
 }
 
-// A completion is the end of a container. If its node reported it, the node remembers it until an AM has seen it,
-// so that a restart in between loses nothing.
+// A completion is the end of a container, on its way to the AM. If the container exited by itself, its node goes on
+// reporting it until the AM has acknowledged it, so that a restart in between loses nothing.
 type completion struct {
 	ID          yarn.ContainerID
 	exit        int32
 	diagnostics string
-	node        *node
+	node        *node // nil unless it reported the exit
 }
 
 func (done *completion) status() yarn.ContainerStatus {
 	return yarn.ContainerStatus{ID: done.ID, State: yarn.ContainerComplete, ExitStatus: done.exit, Diagnostics: done.diagnostics}
 }
 
+// removeFromNM tells the node that reported the exit, if one did, that it may stop.
 func (done *completion) removeFromNM(a *app) {
 	if n := done.node; n != nil {
 		n.removeFromNM(done.ID, a)
 	}
 }
 
+// A pendingAllocate is an allocate call whose request has been applied, and whose response waits for this turn to
+// schedule.
 type pendingAllocate struct {
 	from    caller[*yarn.AllocateResponse]
 	attempt *attempt
@@ -55,38 +59,8 @@ func RoomFor[T any](count int, spare []T) []T {
 	return make([]T, 0, count+count/8)
 }
 
-func (NMTokenKeyChanged) apply(c *Core, _ Ticket) {
-	for _, a := range c.apps {
-		a.forAM.nmTokenSent = nil
-	}
-}
-
-// acquireAll lists the containers that still exist, and adds to tokens each node that the AM cannot yet call.
-func (a *app) acquireAll(containers []*container, tokens *[]yarn.NMToken, spare *yarn.AllocateResponse) []yarn.Container {
-	if len(containers) == 0 {
-		return nil
-	}
-	prefetchDescribed(containers)
-	described := RoomFor(len(containers), spare.Allocated)
-	for i, ct := range containers {
-		if ct.ended() {
-			continue
-		}
-		if ct.state == containerAllocated {
-			ct.fire(containerAcquire)
-		}
-		described = append(described, ct.describe())
-		if a.forAM.nmTokenSent.add(ct.node.serial) {
-			a.nodesWithFiles.add(ct.node.serial) // no task can leave files there before its AM has a token
-			if *tokens == nil {
-				*tokens = RoomFor(len(containers)-i, spare.NMTokens)
-			}
-			*tokens = append(*tokens, yarn.NMToken{Node: ct.node.id})
-		}
-	}
-	return described
-}
-
+// serve applies the request at once, and leaves the response to answerAllocates. An AM that has unregistered is still
+// answered, but its request is ignored. Hadoop: DefaultAMSProcessor.allocate.
 func (in Allocate) serve(c *Core, from caller[*yarn.AllocateResponse]) {
 	t := c.liveAttempt(in.Attempt)
 	if t == nil {
@@ -102,9 +76,10 @@ func (in Allocate) serve(c *Core, from caller[*yarn.AllocateResponse]) {
 	c.pendingAllocates = append(c.pendingAllocates, pendingAllocate{from, t, cmp.Or(in.Spare, &noSpare)})
 }
 
-// applyAllocate applies an allocate call whole, or not at all.
+// applyAllocate applies an allocate request whole, or not at all.
 func (t *attempt) applyAllocate(r *yarn.AllocateRequest) error {
-	a, s := t.app, t.app.core.sched
+	a := t.app
+	s := a.core.sched
 	update := sched.Update{Asks: r.Asks, SchedulingRequests: r.SchedulingRequests, Blacklist: r.Blacklist, Unblacklist: r.Unblacklist}
 	if err := s.Validate(a.schedApp, update); err != nil {
 		return err
@@ -122,6 +97,8 @@ func (t *attempt) applyAllocate(r *yarn.AllocateRequest) error {
 	if r.TrackingURL != "" {
 		t.Info.TrackingURL = r.TrackingURL
 	}
+
+	// This call shows that the AM has had the last response. Hadoop: RMAppAttemptImpl.sendFinishedContainersToNM.
 	prefetchSeen(a.forAM.finishedSentToAM)
 	for _, done := range a.forAM.finishedSentToAM {
 		done.removeFromNM(a)
@@ -130,7 +107,9 @@ func (t *attempt) applyAllocate(r *yarn.AllocateRequest) error {
 	for _, id := range r.Releases {
 		a.release(id)
 	}
-	for _, surplus := range s.Apply(a.schedApp, update) {
+	// The scheduler returns the grants that the AM has not seen yet, and that its new requests no longer cover.
+	unwanted := s.Apply(a.schedApp, update)
+	for _, surplus := range unwanted {
 		surplus.Owner.(*container).end(containerRelease, yarn.ExitAborted, "")
 	}
 	for _, resize := range r.Resizes {
@@ -141,6 +120,8 @@ func (t *attempt) applyAllocate(r *yarn.AllocateRequest) error {
 
 const releasedDiagnostics = "Container released by application"
 
+// release ends a container that its AM no longer wants. One from before a restart may not be known yet, and is then
+// released when its node reports it.
 func (a *app) release(id yarn.ContainerID) {
 	if ct := a.containers.get(id); ct != nil {
 		ct.end(containerRelease, yarn.ExitAborted, releasedDiagnostics)
@@ -152,38 +133,51 @@ func (a *app) release(id yarn.ContainerID) {
 	}
 }
 
+// answerAllocates replies to this turn's allocate calls.
 func (c *Core) answerAllocates() {
-	for _, f := range c.pendingAllocates {
-		if f.attempt.ended() {
-			f.from.fail(ErrAttemptGone(f.attempt.id()))
+	for _, call := range c.pendingAllocates {
+		if call.attempt.ended() {
+			call.from.fail(ErrAttemptGone(call.attempt.id()))
 		} else {
-			f.from.reply(f.attempt.app.allocateResponse(f.spare))
+			call.from.reply(call.attempt.app.allocateResponse(call.spare))
 		}
 	}
 	c.pendingAllocates = emptied(c.pendingAllocates)
 }
 
+// allocateResponse tells the AM all that has happened since its last one: new containers with their NM tokens, finished
+// and resized containers, updated nodes, its headroom, and the PreemptionMessage.
 func (a *app) allocateResponse(spare *yarn.AllocateResponse) *yarn.AllocateResponse {
-	c, in := a.core, &a.forAM
-	answer := &yarn.AllocateResponse{
-		Resized: in.resized, ResizeErrors: in.resizeErrors, UpdatedNodes: c.nodes.updatesSince(in.nodeUpdatesSeen),
-		Headroom: c.sched.Headroom(a.schedApp), ClusterNodes: int32(c.sched.Nodes()), Priority: a.Priority, Preemption: a.preemptionMessage(),
+	c := a.core
+	updates := &a.forAM
+	response := &yarn.AllocateResponse{
+		Resized:      updates.resized,
+		ResizeErrors: updates.resizeErrors,
+		UpdatedNodes: c.nodes.updatesSince(updates.nodeUpdatesSeen),
+		Headroom:     c.sched.Headroom(a.schedApp),
+		ClusterNodes: int32(c.sched.Nodes()),
+		Priority:     a.Priority,
+		Preemption:   a.preemptionMessage(),
 	}
-	answer.Allocated = a.acquireAll(in.newlyAllocated, &answer.NMTokens, spare)
-	answer.Previous = a.acquireAll(in.fromPreviousAttempts, &answer.NMTokens, &noSpare)
+	response.Allocated = a.acquireAll(updates.newlyAllocated, &response.NMTokens, spare)
+	response.Previous = a.acquireAll(updates.fromPreviousAttempts, &response.NMTokens, &noSpare)
 	c.sched.Fetched(a.schedApp)
-	if len(in.justFinished) > 0 {
-		answer.Completed = RoomFor(len(in.justFinished), spare.Completed)
-		for i := range in.justFinished {
-			answer.Completed = append(answer.Completed, in.justFinished[i].status())
+	if len(updates.justFinished) > 0 {
+		response.Completed = RoomFor(len(updates.justFinished), spare.Completed)
+		for i := range updates.justFinished {
+			response.Completed = append(response.Completed, updates.justFinished[i].status())
 		}
-		if len(in.finishedSentToAM) == 0 {
-			in.finishedSentToAM, in.justFinished = in.justFinished, in.finishedSentToAM
+		if len(updates.finishedSentToAM) == 0 { // as usual, and a swap saves the copy
+			updates.finishedSentToAM, updates.justFinished = updates.justFinished, updates.finishedSentToAM
 		} else {
-			in.finishedSentToAM = append(in.finishedSentToAM, in.justFinished...)
+			updates.finishedSentToAM = append(updates.finishedSentToAM, updates.justFinished...)
 		}
 	}
-	in.newlyAllocated, in.justFinished = emptied(in.newlyAllocated), emptied(in.justFinished)
-	in.fromPreviousAttempts, in.resized, in.resizeErrors, in.nodeUpdatesSeen = nil, nil, nil, c.nodes.updateCount
-	return answer
+	updates.newlyAllocated = emptied(updates.newlyAllocated)
+	updates.justFinished = emptied(updates.justFinished)
+	updates.fromPreviousAttempts = nil
+	updates.resized = nil
+	updates.resizeErrors = nil
+	updates.nodeUpdatesSeen = c.nodes.updateCount
+	return response
 }

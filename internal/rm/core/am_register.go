@@ -6,38 +6,49 @@ import (
 	"heddle/internal/yarn"
 )
 
+// serve makes the attempt RUNNING. The response lists the containers that earlier attempts have left running
+// (containersFromPreviousAttempts), with NM tokens for their nodes. Hadoop:
+// DefaultAMSProcessor.registerApplicationMaster.
 func (in Register) serve(c *Core, from caller[yarn.RegisterAMResponse]) {
 	t := c.liveAttempt(in.Attempt)
 	if t == nil || !t.amMayCall || !t.app.live() {
 		from.fail(ErrAttemptGone(in.Attempt))
 		return
 	}
-	a, first := t.app, t.State != yarn.AttemptRunning || !t.Info.SameAddress(in.Info)
+	a := t.app
+	changed := t.State != yarn.AttemptRunning || !t.Info.SameAddress(in.Info)
 	if err := c.sched.SetConstraints(a.schedApp, in.Info.Constraints); err != nil {
 		from.fail(err)
 		return
 	}
-	t.Info, a.reportedState = in.Info, yarn.AppRunning
+	a.reportedState = yarn.AppRunning
+	t.Info = in.Info
 	t.Info.Constraints = nil // they are not stored: an AM gives them each time that it registers
 	t.fire(attemptRegistered)
 	a.fire(appRegistered)
-	if first {
+	if changed { // else it only registers again after a restart
 		a.save()
 	}
-	a.forAM.nmTokenSent, a.forAM.fromPreviousAttempts, a.forAM.nodeUpdatesSeen = nil, nil, c.nodes.updateCount
-	answer := yarn.RegisterAMResponse{
+
+	// An AM that registers has no NM tokens. Hadoop: NMTokenSecretManagerInRM.clearNodeSetForAttempt.
+	a.forAM.nmTokenSent = nil
+	a.forAM.fromPreviousAttempts = nil // the response lists them all
+	a.forAM.nodeUpdatesSeen = c.nodes.updateCount
+	response := yarn.RegisterAMResponse{
 		MaxSize: c.sched.MaxSize(a.schedApp.Queue), Queue: a.Queue, ACLs: a.submission.AM.ACLs, CountsCPU: c.sched.Rules().AllDimensions,
 	}
 	if t.Number > 1 {
 		earlier := slices.DeleteFunc(a.containers.sorted(), func(ct *container) bool { return ct.ID.Attempt.Number == t.Number })
-		answer.Previous = a.acquireAll(earlier, &answer.NMTokens, &noSpare)
+		response.Previous = a.acquireAll(earlier, &response.NMTokens, &noSpare)
 	}
-	from.reply(answer)
+	from.reply(response)
 }
 
+// serve ends the application with the final status that its AM reports. The AM's container runs on until it exits.
+// Hadoop: DefaultAMSProcessor.finishApplicationMaster.
 func (in Unregister) serve(c *Core, from caller[Done]) {
 	a := c.apps[in.Attempt.App]
-	if a != nil && a.outcome.state == yarn.AppFinished && a.attempt.Number == in.Attempt.Number { // said again
+	if a != nil && a.outcome.state == yarn.AppFinished && a.attempt.Number == in.Attempt.Number { // a repeated call
 		a.replyOnceSaved(from.replyOf(Done{}))
 		return
 	}
@@ -46,9 +57,11 @@ func (in Unregister) serve(c *Core, from caller[Done]) {
 		from.fail(ErrAttemptGone(in.Attempt))
 		return
 	}
-	t.Diagnostics, t.progress = in.Outcome.Diagnostics, 1
+	t.Diagnostics = in.Outcome.Diagnostics
+	t.progress = 1
 	t.Info.TrackingURL = in.Outcome.TrackingURL // even if it is empty, since the AM's own page ends with it
-	if t.fire(attemptUnregistered); a.submission.Unmanaged {
+	t.fire(attemptUnregistered)
+	if a.submission.Unmanaged { // it has no container whose exit to wait for
 		t.fire(attemptAMLost)
 	}
 	a.endWith(yarn.AppFinished, in.Outcome.Status, in.Outcome.Diagnostics)

@@ -45,11 +45,12 @@ const (
 
 func (e appEvent) String() string {
 	return [...]string{
-		"placed", "recovered", "saved", "AM registered", "attempt failed", "rejected, failed, killed or unregistered",
+		"submitted", "recovered", "saved", "AM registered", "attempt failed", "rejected, failed, killed or unregistered",
 		"saved as finished", "saved as failed", "saved as killed", "AM gone",
 	}[e]
 }
 
+// appMachine is the life of an application. docs/state-machines.md draws it. Hadoop: RMAppImpl.stateMachineFactory.
 var appMachine *fsm.Machine[appState, appEvent, *app]
 
 func init() {
@@ -61,7 +62,7 @@ func init() {
 		{From: appRunning, On: appRegistered, Ignore: true}, // again, after a restart
 		{From: appAccepted, Also: []appState{appRunning}, On: appRetried, To: appAccepted, Do: (*app).retry},
 		{From: appNew, Also: []appState{appAccepted, appRunning}, On: appEnded, To: appFinalSaving, Do: (*app).saveEnd},
-		{From: appFinalSaving, On: appAMGone, Ignore: true}, // the save looks for itself
+		{From: appFinalSaving, On: appAMGone, Ignore: true}, // awaitAMExit checks again once the end is saved
 		{From: appFinalSaving, On: appSavedSuccess, To: appFinishing, Do: (*app).awaitAMExit},
 		{From: appFinalSaving, On: appSavedFailure, To: appFailed, Do: (*app).cleanUp},
 		{From: appFinalSaving, On: appSavedKill, To: appKilled, Do: (*app).cleanUp},
@@ -72,33 +73,35 @@ func init() {
 // keptAttempts bounds the history of an application that is retried for ever.
 const keptAttempts = 100
 
+// An app is an application from its submission until its end is durable and its AM has gone. After that only the store
+// has it. Hadoop: RMAppImpl.
 type app struct {
 	core *Core
 	AppRecord
 	submission     *yarn.Submission
 	state          appState
-	reportedState  yarn.AppState // what clients see, which does not change until its write is durable
-	schedApp       *sched.App    // nil unless it is in a queue
+	reportedState  yarn.AppState // what clients see; it shows an acceptance or an end only once that is durable
+	schedApp       *sched.App    // the scheduler's side; nil unless the application is in a queue
 	attempt        *attempt      // the current one, or nil before the first; Attempts holds only those before it
 	amLabel        string
 	outcome        outcome
-	lastWriteSeq   uint64
-	pendingReplies []Reply // calls that are answered when the state that is being saved is durable
+	lastWriteSeq   uint64  // of the last Write for this application
+	pendingReplies []Reply // to send when the state that is being saved is durable
 
-	containers      containerSet
-	allocated       yarn.Resource
-	usageQueued     bool   // it is in Core.usageSaves
-	nodesWithFiles  bitset // the serials of the nodes that may hold its files
-	nodesWithLogs   bitset // and of those that have its logs
-	logsLost        bool   // a node that had some has gone, and its serial has been taken out of ran
+	containers      containerSet  // those that have not ended
+	allocated       yarn.Resource // the sum of their sizes
+	usageQueued     bool          // the application is in Core.usageSaves
+	nodesWithFiles  bitset        // the serials of the nodes that may hold its files. Hadoop: ranNodes
+	nodesWithLogs   bitset        // the serials of those that have run a container of it, if logs are aggregated
+	logsLost        bool          // a node with logs has gone, and its serial has been taken out of nodesWithLogs
 	forAM           amUpdates
 	waits           waitLog
 	endedContainers containerRing
 	usageGapStart   time.Time     // since when the containers from before a restart are missing from Usage
-	amExitDeadline  time.Duration // of Core.uptime, for an AM that has unregistered
+	amExitDeadline  time.Duration // in Core.uptime: when an AM that has unregistered is killed
 }
 
-// outcome is an application's verdict.
+// An outcome is how an application has ended. It is zero until that is decided.
 type outcome struct {
 	state       yarn.AppState
 	status      yarn.FinalStatus
@@ -131,6 +134,7 @@ func (a *app) sendPendingReplies(err error) {
 	a.pendingReplies = nil
 }
 
+// record is a copy of what is stored of a live application, with its usage up to now.
 func (a *app) record() *AppRecord {
 	r := a.AppRecord
 	r.Attempts = a.attempts()
@@ -141,6 +145,7 @@ func (a *app) record() *AppRecord {
 	return &r
 }
 
+// attempts lists the records of all attempts, the current one last.
 func (a *app) attempts() []AttemptRecord {
 	if a.attempt == nil {
 		return slices.Clone(a.Attempts)
@@ -165,6 +170,7 @@ func (a *app) saveSubmission() {
 	})
 }
 
+// accept follows the write of the submission.
 func (a *app) accept() {
 	a.core.logEvent("application accepted", a.ID, fmt.Sprintf("user %q, queue %q", a.User, a.Queue))
 	a.watchLifetime()
@@ -177,6 +183,7 @@ func (a *app) retry() {
 	a.save()
 }
 
+// startAttempt creates the next attempt. Hadoop: RMAppImpl.createNewAttempt.
 func (a *app) startAttempt() {
 	a.reportedState = yarn.AppAccepted
 	if a.attempt != nil {
@@ -187,7 +194,9 @@ func (a *app) startAttempt() {
 		number = a.Attempts[n-1].Number + 1
 	}
 	if len(a.Attempts) > keptAttempts {
-		if i := slices.IndexFunc(a.Attempts, func(r AttemptRecord) bool { return !a.countsTowardMaxAttempts(r) }); i >= 0 {
+		// An attempt that counts must stay, or the application would get more than its maximum.
+		dispensable := func(r AttemptRecord) bool { return !a.countsTowardMaxAttempts(r) }
+		if i := slices.IndexFunc(a.Attempts, dispensable); i >= 0 {
 			a.Attempts = slices.Delete(a.Attempts, i, i+1)
 		}
 	}
@@ -199,6 +208,8 @@ func (a *app) startAttempt() {
 	}
 }
 
+// countsTowardMaxAttempts reports whether an attempt's failure counts now: it was the AM's own, and lies within the
+// submission's attemptFailuresValidityInterval.
 func (a *app) countsTowardMaxAttempts(r AttemptRecord) bool {
 	window := a.submission.FailureValidity
 	return r.Counts && (window <= 0 || a.core.now.Sub(r.Finished) <= window)
@@ -215,8 +226,9 @@ func (a *app) maxAttempts() int32 {
 	return min(a.submission.MaxAttempts, s.MaxAttempts)
 }
 
-// attemptFailed decides between another attempt and the end. As in Hadoop, a limit of 1 means no second run even
-// after a failure that does not count; but an AM whose launch a restart cut short has not had its first.
+// attemptFailed decides between another attempt and the end. As in Hadoop, a limit of 1 means no second attempt even
+// after a failure that does not count. But if a restart cut the AM's launch short (neverRan), there is always another.
+// Hadoop: RMAppImpl.AttemptFailedTransition.
 func (a *app) attemptFailed(neverRan bool) {
 	var failures int32
 	for _, r := range a.attempts() {
@@ -233,12 +245,14 @@ func (a *app) attemptFailed(neverRan bool) {
 		fmt.Sprintf("Application %v failed %d times due to %s", a.ID, max(failures, 1), a.attempt.Diagnostics))
 }
 
-// endWith decides the end of an application.
+// endWith decides the outcome of an application. Clients see it once it is durable.
 func (a *app) endWith(state yarn.AppState, status yarn.FinalStatus, diagnostics string) {
 	a.outcome = outcome{state, status, diagnostics, a.core.now}
 	a.fire(appEnded)
 }
 
+// saveEnd writes the outcome. Unless the AM has unregistered, it first kills the attempt and frees all containers.
+// Hadoop: RMAppImpl.FinalSavingTransition.
 func (a *app) saveEnd() {
 	a.core.logEvent("application ended", a.ID, fmt.Sprintf("%v, %v: %.500s", a.outcome.state, a.outcome.status, a.outcome.diagnostics))
 	if a.attempt != nil && a.outcome.state != yarn.AppFinished {
@@ -264,7 +278,7 @@ func (a *app) saveEnd() {
 
 func (a *app) amGone() bool { return a.attempt == nil || a.attempt.ended() }
 
-// awaitAMExit lets an AM that has unregistered clean up and exit by itself.
+// awaitAMExit gives an AM that has unregistered AMExpiry to clean up and exit by itself.
 func (a *app) awaitAMExit() {
 	if a.amGone() {
 		a.fire(appAMGone)
@@ -274,7 +288,7 @@ func (a *app) awaitAMExit() {
 	}
 }
 
-// finish records what the application used while its AM lived on.
+// finish follows the exit of an AM that had unregistered. It writes the end again, with what was used in between.
 func (a *app) finish() {
 	if a.schedApp == nil {
 		a.cleanUp()
@@ -285,7 +299,7 @@ func (a *app) finish() {
 	a.core.onceWritten(a.cleanUp)
 }
 
-// removeFromScheduler gives back all that the application holds.
+// removeFromScheduler kills the application's containers, and takes it out of its queue.
 func (a *app) removeFromScheduler() {
 	if a.schedApp == nil {
 		return
@@ -295,8 +309,9 @@ func (a *app) removeFromScheduler() {
 	a.schedApp = nil
 }
 
-// cleanUp leaves an ended application to the store, and lets its nodes delete its files. They may not before, since a
-// restart would bring the application back.
+// cleanUp drops an ended application from memory, and puts it in ApplicationsToCleanup for the nodes that may hold its
+// files. That must wait until the end is durable, since a restart before then would bring the application back without
+// its files. Hadoop: RMAppImpl.FinalTransition.
 func (a *app) cleanUp() {
 	for serial := range a.nodesWithFiles.all() {
 		if n := a.core.nodes.bySerial[serial]; n != nil {
@@ -309,6 +324,7 @@ func (a *app) cleanUp() {
 	a.core.recentlyEnded.add(a.ID, a.User)
 }
 
+// watchLifetime makes checkDeadlines run when the lifetime ends. Hadoop: RMAppLifetimeMonitor.
 func (a *app) watchLifetime() {
 	if !a.Expires.IsZero() {
 		a.core.deadlines.add(a.Expires, a.ID)

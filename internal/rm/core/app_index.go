@@ -9,7 +9,7 @@ import (
 // submitted, and a scan of all applications for each poll would hold up the scheduler.
 type tagIndex map[string]map[*app]struct{}
 
-// addApp makes an application one of the core's, and drop undoes that.
+// addApp enters an application in Core.apps and Core.byTag, and removeApp undoes that.
 func (c *Core) addApp(a *app) {
 	c.apps[a.ID] = a
 	for _, tag := range a.submission.Tags {
@@ -23,7 +23,8 @@ func (c *Core) addApp(a *app) {
 func (c *Core) removeApp(a *app) {
 	delete(c.apps, a.ID)
 	for _, tag := range a.submission.Tags {
-		if delete(c.byTag[tag], a); len(c.byTag[tag]) == 0 {
+		delete(c.byTag[tag], a)
+		if len(c.byTag[tag]) == 0 {
 			delete(c.byTag, tag)
 		}
 	}

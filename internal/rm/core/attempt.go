@@ -18,17 +18,18 @@ const (
 	attemptLaunched
 	attemptRegistered
 	attemptUnregistered
-	attemptAMLost // its AM has exited, fallen silent, or not started
+	attemptAMLost // its AM has exited, has expired, or could not be launched
 	attemptKilled
 )
 
 func (e attemptEvent) String() string {
 	return [...]string{
-		"start", "start unmanaged", "recovered", "AM granted", "saved", "launched", "AM registered",
+		"start", "start unmanaged", "recovered", "AM allocated", "saved", "launched", "AM registered",
 		"AM unregistered", "AM lost", "application killed",
 	}[e]
 }
 
+// attemptMachine is the life of an attempt. docs/state-machines.md draws it. Hadoop: RMAppAttemptImpl.stateMachineFactory.
 var attemptMachine *fsm.Machine[yarn.AttemptState, attemptEvent, *attempt]
 
 func init() {
@@ -48,20 +49,25 @@ func init() {
 		{From: yarn.AttemptScheduled, Also: unfinished, On: attemptAMLost, To: yarn.AttemptFailed, Do: (*attempt).finish},
 		{From: yarn.AttemptScheduled, Also: unfinished, On: attemptKilled, To: yarn.AttemptKilled, Do: (*attempt).finish},
 
-		{From: yarn.AttemptRunning, On: attemptRegistered, Ignore: true},                                    // again, after a restart
-		{From: yarn.AttemptRunning, Also: states{yarn.AttemptFinishing}, On: attemptLaunched, Ignore: true}, // the AM was quicker
+		// The AM registers again after a restart.
+		{From: yarn.AttemptRunning, On: attemptRegistered, Ignore: true},
+		// The AM can register before the answer to its launch arrives.
+		{From: yarn.AttemptRunning, Also: states{yarn.AttemptFinishing}, On: attemptLaunched, Ignore: true},
 		{From: yarn.AttemptFailed, Also: states{yarn.AttemptKilled}, On: attemptSaved, Ignore: true},
 		{From: ended[0], Also: ended[1:], On: attemptKilled, Ignore: true},
 	})
 }
 
+// An attempt is one run of an application's ApplicationMaster. Hadoop: RMAppAttemptImpl.
 type attempt struct {
 	app *app
 	AttemptRecord
-	am        *container // nil if unmanaged, or until its node is back after a restart
-	amMayCall bool       // its AM may call
+	am        *container // nil if the AM is unmanaged, and after a restart until its node has registered
+	amMayCall bool       // as last announced in an AMChange
 	progress  float32
-	hasRun    bool // it is unmanaged, and its stored usage shows a restart that it was past the queue's limits
+	// hasRun is for an unmanaged AM: it has held a container, and its usage has been saved since. That usage is how
+	// recovery knows that the application had already been activated in its queue. See StoredApp.started.
+	hasRun bool
 }
 
 func (t *attempt) fire(e attemptEvent) { must(attemptMachine.Fire(t, &t.State, e)) }
@@ -82,20 +88,25 @@ func (c *Core) liveAttempt(id yarn.AttemptID) *attempt {
 	return nil
 }
 
+// askForAM starts the attempt in the scheduler, with the ResourceRequests for its AM's container.
 func (t *attempt) askForAM() {
 	t.app.core.sched.StartAttempt(t.app.schedApp, t.id(), t.app.submission.AMAsks)
 }
 
+// startUnmanaged starts an attempt whose AM the client runs itself, outside any container.
 func (t *attempt) startUnmanaged() {
 	t.app.core.sched.StartAttempt(t.app.schedApp, t.id(), nil)
 	t.save()
 }
 
+// resume recovers an attempt whose AM may be running already.
 func (t *attempt) resume() {
 	t.app.core.sched.StartAttempt(t.app.schedApp, t.id(), nil)
 	t.setAMMayCall(true)
 }
 
+// amAllocated takes the container that the scheduler has granted for the AM. The ResourceManager acquires that one
+// itself. Hadoop: RMAppAttemptImpl.AMContainerAllocatedTransition.
 func (t *attempt) amAllocated(am *container) {
 	t.am = am
 	t.AM = AMRecord{ID: am.ID, Node: am.node.id, NodeHTTP: am.node.http, Size: am.Size}
@@ -111,6 +122,7 @@ func (t *attempt) save() {
 	t.app.core.onceWritten(func() { t.fire(attemptSaved) })
 }
 
+// launch follows the write of the attempt.
 func (t *attempt) launch() {
 	a := t.app
 	t.setAMMayCall(true)
@@ -129,6 +141,7 @@ func (t *attempt) setAMMayCall(open bool) {
 	}
 }
 
+// cancelAsks withdraws the attempt's pending requests from the scheduler.
 func (t *attempt) cancelAsks() { t.app.core.sched.EndAttempt(t.app.schedApp) }
 
 func (t *attempt) finish() {
@@ -137,22 +150,26 @@ func (t *attempt) finish() {
 	t.cancelAsks()
 }
 
-// A amFailure is why an attempt's AM is gone.
+// An amFailure says why an attempt's AM is gone.
 type amFailure struct {
 	diagnostics string
 	exit        int32
-	neverRan    bool
+	neverRan    bool // a restart cut its launch short
 }
 
-// amLost ends an attempt whose AM is gone, and lets the application decide what follows.
+// amLost ends an attempt whose AM is gone. If the AM had unregistered, the application finishes. Otherwise the attempt
+// has failed, and the application decides whether there is another.
 func (t *attempt) amLost(f amFailure) {
-	if t.fire(attemptAMLost); t.State == yarn.AttemptFinished {
+	t.fire(attemptAMLost)
+	if t.State == yarn.AttemptFinished {
 		t.app.fire(appAMGone)
 		return
 	}
-	t.Diagnostics, t.ExitStatus = f.diagnostics, f.exit
+	t.Diagnostics = f.diagnostics
+	t.ExitStatus = f.exit
 	switch f.exit {
-	case yarn.ExitAborted, yarn.ExitDisksFailed, yarn.ExitPreempted, yarn.ExitKilledByRM: // none of its own doing
+	case yarn.ExitAborted, yarn.ExitDisksFailed, yarn.ExitPreempted, yarn.ExitKilledByRM:
+		// These are not the AM's fault. Hadoop: RMAppAttemptImpl.shouldCountTowardsMaxAttemptRetry.
 	default:
 		t.Counts = true
 	}
@@ -175,7 +192,7 @@ func (in Launched) apply(c *Core, _ Ticket) {
 		t.fire(attemptLaunched)
 	case t.State == yarn.AttemptAllocated && t.am.state != containerRunning:
 		t.amLost(amFailure{diagnostics: fmt.Sprintf("Error launching %v on %v: %s", in.Attempt, t.AM.Node, in.Failure), exit: yarn.ExitNone})
-	default: // only the node's answer was lost
+	default: // the node has reported the AM, or it has registered, so only the answer to the launch was lost
 		t.fire(attemptLaunched)
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"math/bits"
 )
 
-// A bitset holds serials of nodes. Every application has several, so on 10,000 nodes they must cost a bit for each.
+// A bitset is a set of node serials. Every application has several, so on 10,000 nodes a member may cost only one bit.
 type bitset []uint64
 
 // add reports whether i is new.
@@ -13,7 +13,8 @@ func (b *bitset) add(i int) bool {
 	if missing := i/64 + 1 - len(*b); missing > 0 {
 		*b = append(*b, make(bitset, missing)...)
 	}
-	word, bit := &(*b)[i/64], uint64(1)<<(i%64)
+	word := &(*b)[i/64]
+	bit := uint64(1) << (i % 64)
 	isNew := *word&bit == 0
 	*word |= bit
 	return isNew

@@ -9,22 +9,24 @@ import (
 	"heddle/internal/yarn"
 )
 
-// Check audits all the books: the engine's against the core's containers, and those of applications and nodes against
-// each other. Tests and the simulation call it after every turn.
+// Check verifies the invariants that doc.go lists for resources and containers: it recomputes the scheduler's resource
+// usage from the core's containers, and compares applications and nodes with each other. Tests and the simulation call
+// it after every turn.
 func (c *Core) Check() error {
 	var errs []error
-	var entries []*sched.Container
+	var live []*sched.Container
 	for _, a := range c.apps {
 		var held yarn.Resource
 		for ct := range a.containers.all() {
 			id := ct.ID
-			entries, held = append(entries, &ct.Container), held.Add(ct.Size)
+			live = append(live, &ct.Container)
+			held = held.Add(ct.Size)
 			if ct.ended() || ct.node.containers.get(id) != ct || a.schedApp == nil {
 				errs = append(errs, fmt.Errorf("%v is %v, and its node or its application has lost track of it", id, ct.state))
 			}
 		}
 		if held != a.allocated {
-			errs = append(errs, fmt.Errorf("%v books %v, and its containers hold %v", a.ID, a.allocated, held))
+			errs = append(errs, fmt.Errorf("%v counts %v as allocated, and its containers hold %v", a.ID, a.allocated, held))
 		}
 	}
 	for _, n := range c.nodes.byID {
@@ -35,7 +37,7 @@ func (c *Core) Check() error {
 			errs = append(errs, fmt.Errorf("%v has ended, but is still in its queue", entry.ID))
 		}
 	}
-	return errors.Join(append(errs, c.sched.Check(entries))...)
+	return errors.Join(append(errs, c.sched.Check(live))...)
 }
 
 func (n *node) check() error {
@@ -51,12 +53,18 @@ func (n *node) check() error {
 				return fmt.Errorf("%v is on %v, but not in its application", id, n.id)
 			}
 		case slices.Contains(n.toRemoveFromNM, id):
-		case !slices.ContainsFunc(slices.Concat(a.forAM.justFinished, a.forAM.finishedSentToAM), func(done completion) bool { return done.ID == id }):
-			return fmt.Errorf("%v has exited, and %v will never be told to forget it", id, n.id)
+		case !a.forAM.awaitsAcknowledgement(id):
+			return fmt.Errorf("%v has exited, and %v will never be told to stop reporting it", id, n.id)
 		}
 	}
 	if running != n.running {
 		return fmt.Errorf("%v counts %d running containers, and has %d", n.id, n.running, running)
 	}
 	return nil
+}
+
+// awaitsAcknowledgement reports whether the AM has yet to get the end of a container, or to acknowledge it.
+func (u *amUpdates) awaitsAcknowledgement(id yarn.ContainerID) bool {
+	isIt := func(done completion) bool { return done.ID == id }
+	return slices.ContainsFunc(u.justFinished, isIt) || slices.ContainsFunc(u.finishedSentToAM, isIt)
 }

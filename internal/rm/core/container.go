@@ -37,9 +37,12 @@ const (
 )
 
 func (e containerEvent) String() string {
-	return [...]string{"fetched", "seen on its node", "exited", "released", "not started in time", "preempted, or node or attempt gone"}[e]
+	return [...]string{
+		"acquired by the AM", "reported by its node", "exited", "released", "not launched in time", "preempted, or node or attempt gone",
+	}[e]
 }
 
+// containerMachine is the life of a container. docs/state-machines.md draws it. Hadoop: RMContainerImpl.stateMachineFactory.
 var containerMachine = fsm.New(fsm.Table[containerState, containerEvent, *container]{
 	{From: containerAllocated, On: containerAcquire, To: containerAcquired, Do: (*container).startExpiry},
 	{From: containerAcquired, On: containerLaunch, To: containerRunning, Do: (*container).launched},
@@ -49,22 +52,24 @@ var containerMachine = fsm.New(fsm.Table[containerState, containerEvent, *contai
 	{From: containerAllocated, Also: []containerState{containerAcquired, containerRunning}, On: containerKill, To: containerKilled},
 })
 
+// A container is the ResourceManager's record of one grant. Hadoop: RMContainerImpl.
 type container struct {
 	app        *app
 	node       *node
 	state      containerState
 	version    int32
-	lastReport uint32 // the node's last report that listed it
+	lastReport uint32 // node.reportCount at the last report that listed it
 	peakMB     int32  // of memory, as its node last said
 	created    int64  // Unix milliseconds
 
-	launchDeadline time.Duration // of Core.uptime, while it is acquired
-	prev, next     *container    // in Core.unstarted
+	launchDeadline time.Duration // in Core.uptime: when it expires, if it is still ACQUIRED
+	prev, next     *container    // in Core.acquired
 
 	sched.Container
 }
 
-// newContainer puts the engine's record of a container beside the core's, since both are needed together.
+// newContainer allocates the scheduler's record of a container and the core's in one piece, since both are needed
+// together.
 func newContainer() *sched.Container {
 	ct := new(container)
 	ct.Owner = ct
@@ -75,6 +80,7 @@ func (ct *container) fire(e containerEvent) { must(containerMachine.Fire(ct, &ct
 
 func (ct *container) ended() bool { return ct.state >= containerCompleted }
 
+// describe gives the container as the AM and the NodeManager know it, without its token.
 func (ct *container) describe() yarn.Container {
 	return yarn.Container{
 		ID: ct.ID, Node: ct.node.id, NodeHTTP: ct.node.http, Size: ct.Size, Priority: ct.Priority, RequestID: ct.RequestID,
@@ -82,6 +88,7 @@ func (ct *container) describe() yarn.Container {
 	}
 }
 
+// startExpiry starts the time that the AM has to launch the container. Hadoop: ContainerAllocationExpirer.
 func (ct *container) startExpiry() {
 	c := ct.app.core
 	ct.launchDeadline = c.uptime() + c.settings.ContainerExpiry
@@ -94,13 +101,15 @@ func (ct *container) launched() {
 	ct.noteLogs()
 }
 
+// noteLogs records that the container's node has logs of the application.
 func (ct *container) noteLogs() {
 	if a := ct.app; a.core.settings.AggregateLogs {
 		a.nodesWithLogs.add(ct.node.serial)
 	}
 }
 
-// addGrants enters the engine's grants in the core's own books.
+// addGrants records what the scheduler has granted. An AM's container goes to its attempt, and any other waits for the
+// AM's next allocate response.
 func (c *Core) addGrants(grants []sched.Grant) {
 	for i, g := range grants {
 		if i%lookahead == 0 {
@@ -121,18 +130,24 @@ func (c *Core) addGrants(grants []sched.Grant) {
 	}
 }
 
-func (a *app) addContainer(entry *sched.Container, n *node) *container {
-	ct := entry.Owner.(*container)
-	ct.app, ct.node, ct.created = a, n, a.core.now.UnixMilli()
+func (a *app) addContainer(granted *sched.Container, n *node) *container {
+	ct := granted.Owner.(*container)
+	ct.app = a
+	ct.node = n
+	ct.created = a.core.now.UnixMilli()
 	a.containers.add(ct)
 	n.containers.add(ct)
 	a.setAllocated(a.allocated.Add(ct.Size))
 	return ct
 }
 
-// end frees a container's room at once. Its processes, if it has any, die with its node's next heartbeat.
+// end moves a container to a final state, and frees its resources at once. If it may still be running, it goes in
+// ContainersToCleanup, and the node kills it after its next heartbeat. Hadoop: RMContainerImpl.FinishedTransition and
+// KillTransition.
 func (ct *container) end(e containerEvent, exit int32, diagnostics string) {
-	a, n, was := ct.app, ct.node, ct.state
+	a := ct.app
+	n := ct.node
+	was := ct.state
 	ct.fire(e)
 	switch was {
 	case containerAcquired:
@@ -148,11 +163,14 @@ func (ct *container) end(e containerEvent, exit int32, diagnostics string) {
 
 	done := completion{ID: ct.ID, exit: exit, diagnostics: diagnostics}
 	if ct.state == containerCompleted {
-		done.node = n
+		done.node = n // which keeps the container until node.removeFromNM
 		ct.noteLogs()
-	} else if n.containers.remove(ct.ID); was != containerAllocated {
-		response := n.response()
-		response.ContainersToCleanup = append(response.ContainersToCleanup, ct.ID)
+	} else {
+		n.containers.remove(ct.ID)
+		if was != containerAllocated { // else nobody could have launched it
+			response := n.response()
+			response.ContainersToCleanup = append(response.ContainersToCleanup, ct.ID)
+		}
 	}
 	if was != containerAllocated { // else no AM has heard of it
 		a.endedContainers.add(ct, exit, diagnostics)
@@ -160,7 +178,8 @@ func (ct *container) end(e containerEvent, exit int32, diagnostics string) {
 	}
 }
 
-// completed passes the end of a container on to whoever needs to know.
+// containerFinished passes on the end of a container: that of the AM's to its attempt, and that of a task to the AM. If
+// no AM is to hear of it, the node may stop reporting it at once.
 func (a *app) containerFinished(done completion) {
 	t := a.attempt
 	switch {
@@ -176,25 +195,27 @@ func (a *app) containerFinished(done completion) {
 	done.removeFromNM(a)
 }
 
+// wasAM reports whether a container is the AM of any of the application's attempts.
 func (a *app) wasAM(id yarn.ContainerID) bool {
 	return a.attempt != nil && a.attempt.AM.ID == id ||
 		slices.ContainsFunc(a.Attempts, func(r AttemptRecord) bool { return r.AM.ID == id })
 }
 
-// killContainers clears up after an attempt. With keep, tasks that its AM had fetched go on for the next one.
+// killContainers kills an attempt's containers. With keep (keepContainersAcrossApplicationAttempts), the tasks that its
+// AM had acquired run on for the next attempt, which also gets the exits that this one had not acknowledged.
 func (a *app) killContainers(keep bool) {
 	for _, ct := range a.containers.sorted() {
 		if !keep || ct.AM || ct.state == containerAllocated {
 			ct.end(containerKill, yarn.ExitAborted, "Container of a completed application attempt")
 		}
 	}
-	unseen := slices.Concat(a.forAM.finishedSentToAM, a.forAM.justFinished)
+	unacknowledged := slices.Concat(a.forAM.finishedSentToAM, a.forAM.justFinished)
 	a.forAM = amUpdates{}
 	if keep {
-		a.forAM.justFinished = unseen
+		a.forAM.justFinished = unacknowledged
 		return
 	}
-	for _, done := range unseen {
+	for _, done := range unacknowledged {
 		done.removeFromNM(a)
 	}
 }

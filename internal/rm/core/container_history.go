@@ -37,7 +37,7 @@ type ContainerRecord struct {
 type ContainerHistory struct {
 	Records []ContainerRecord
 	Totals  ContainerTotals
-	// LogNodes are those of the other containers. It is set only for an application that has ended.
+	// LogNodes are the nodes of the containers that are not in Records. It is set only for an application that has ended.
 	LogNodes yarn.LogNodes
 }
 
@@ -63,7 +63,7 @@ func (t ContainerTotals) Count() int64 {
 	return t.ByLocality[sched.NodeLocal] + t.ByLocality[sched.RackLocal] + t.ByLocality[sched.OffSwitch]
 }
 
-// ExitFailed tells a container that went wrong from one that succeeded or was no longer wanted.
+// ExitFailed reports whether an exit status means that a container went wrong, and not that it succeeded or was no longer wanted.
 func ExitFailed(status int32) bool {
 	switch status {
 	case 0, yarn.ExitAborted, yarn.ExitPreempted, yarn.ExitKilledByAM, yarn.ExitKilledByRM, yarn.ExitAppFinished:
@@ -82,19 +82,22 @@ func (t *ContainerTotals) add(ct *container, exit int32) {
 	}
 	i := slices.IndexFunc(t.Sizes, func(u SizeUse) bool { return u.MemoryMB == ct.Size[yarn.Memory] && u.AM == ct.AM })
 	if i < 0 {
-		if i = len(t.Sizes); i == keptSizes {
+		i = len(t.Sizes)
+		if i == keptSizes {
 			return
 		}
 		t.Sizes = append(t.Sizes, SizeUse{MemoryMB: ct.Size[yarn.Memory], AM: ct.AM})
 	}
 	u := &t.Sizes[i]
-	u.Count, u.PeakMB, u.SumMB = u.Count+1, max(u.PeakMB, int64(ct.peakMB)), u.SumMB+int64(ct.peakMB)
+	u.Count++
+	u.PeakMB = max(u.PeakMB, int64(ct.peakMB))
+	u.SumMB += int64(ct.peakMB)
 	if exit == yarn.ExitPhysicalMemory {
 		u.Killed++
 	}
 }
 
-// endedContainer is a ContainerRecord in a third of the room. It is written for every container, and seldom read.
+// endedContainer is a ContainerRecord in a third of the memory. It is written for every container, and seldom read.
 type endedContainer struct {
 	node                     *node
 	diagnostics              string
@@ -105,7 +108,7 @@ type endedContainer struct {
 	am                       bool
 }
 
-// containerRing is a ring of an application's last ended containers.
+// A containerRing holds an application's last ended containers.
 type containerRing struct {
 	ring   []endedContainer
 	oldest int
@@ -116,7 +119,7 @@ type containerRing struct {
 
 func (l *containerRing) add(ct *container, exit int32, diagnostics string) {
 	l.totals.add(ct, exit)
-	if len(diagnostics) > keptDiagnostics { // a node's verdict comes first, and the process's last words last
+	if len(diagnostics) > keptDiagnostics { // keep both ends: the node's reason, and the end of the process's stderr
 		const half = keptDiagnostics / 2
 		diagnostics = strings.ToValidUTF8(diagnostics[:half]+"\n…\n"+diagnostics[len(diagnostics)-half:], "")
 	}
@@ -130,7 +133,8 @@ func (l *containerRing) add(ct *container, exit int32, diagnostics string) {
 		l.ring = append(l.ring, ended)
 	} else {
 		l.noteDropped(l.ring[l.oldest].node)
-		l.ring[l.oldest], l.oldest = ended, (l.oldest+1)%keptContainers
+		l.ring[l.oldest] = ended
+		l.oldest = (l.oldest + 1) % keptContainers
 	}
 }
 

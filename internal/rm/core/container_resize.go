@@ -2,7 +2,9 @@ package core
 
 import "heddle/internal/yarn"
 
-// resize gives Hadoop's own words as its reasons, since AMs compare them. Hadoop: RMServerUtils.
+// resize handles an UpdateContainerRequest. A decrease is done at once, and an increase may have to wait for a grant.
+// The reasons for a refusal are Hadoop's own words, since AMs compare them. Hadoop:
+// RMServerUtils.validateAndSplitUpdateResourceRequests.
 func (a *app) resize(r yarn.Resize) {
 	refuse := func(reason string, version int32) {
 		a.forAM.resizeErrors = append(a.forAM.resizeErrors, yarn.ResizeError{Request: r, Reason: reason, CurrentVersion: version})
@@ -13,7 +15,8 @@ func (a *app) resize(r yarn.Resize) {
 	case ct.version != r.Version:
 		refuse("INCORRECT_CONTAINER_VERSION_ERROR", ct.version)
 	default:
-		if done, err := a.core.sched.Resize(&ct.Container, r.Size, r.Kind == yarn.ResizeIncrease); err != nil {
+		done, err := a.core.sched.Resize(&ct.Container, r.Size, r.Kind == yarn.ResizeIncrease)
+		if err != nil {
 			refuse("RESOURCE_OUTSIDE_ALLOWED_RANGE", ct.version)
 		} else if done {
 			ct.resized(r.Kind)
@@ -21,16 +24,16 @@ func (a *app) resize(r yarn.Resize) {
 	}
 }
 
-// resized tells AM and node of a size that the engine has already booked.
+// resized tells the AM and the node of a new size, which the scheduler has already counted.
 func (ct *container) resized(kind yarn.ResizeKind) {
 	a := ct.app
 	ct.version++
-	var held yarn.Resource // not the engine's total, which may have grants that are yet to be entered here
+	var allocated yarn.Resource // not the scheduler's total, which may include grants that addGrants has yet to reach
 	for other := range a.containers.all() {
-		held = held.Add(other.Size)
+		allocated = allocated.Add(other.Size)
 	}
-	a.setAllocated(held)
-	if kind == yarn.ResizeIncrease && a.live() { // or a restart would count the new size from before it held
+	a.setAllocated(allocated)
+	if kind == yarn.ResizeIncrease && a.live() { // or a restart would count the new size from before the increase
 		a.save()
 	}
 	a.forAM.resized = append(a.forAM.resized, yarn.Resized{Kind: kind, Container: ct.describe()})

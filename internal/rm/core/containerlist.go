@@ -1,10 +1,12 @@
 package core
 
-// containerList holds the fetched containers that have not started. All wait equally long, so the first expires first.
+// A containerList is a doubly linked list of the ACQUIRED containers. All have the same time to be launched, so the
+// first expires first.
 type containerList struct{ head, tail *container }
 
 func (l *containerList) push(ct *container) {
-	if ct.prev = l.tail; l.tail == nil {
+	ct.prev = l.tail
+	if l.tail == nil {
 		l.head = ct
 	} else {
 		l.tail.next = ct
@@ -23,5 +25,6 @@ func (l *containerList) remove(ct *container) {
 	} else {
 		ct.next.prev = ct.prev
 	}
-	ct.prev, ct.next = nil, nil
+	ct.prev = nil
+	ct.next = nil
 }

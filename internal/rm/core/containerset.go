@@ -12,8 +12,8 @@ import (
 // A containerSet holds an application's or a node's containers by id. The zero value is empty.
 //
 // It is a hash table with linear probing. A large cluster has thousands of these and visits each too seldom for it to
-// stay in the processor's cache, so what counts is the memory that a lookup waits for: one small slot here, and four
-// places in a Go map.
+// stay in the processor's cache, so what counts is the memory that a lookup waits for: one small slot here, against four
+// separate addresses in a Go map.
 type containerSet struct {
 	slots []containerSlot // a power of two, and never full
 	count int
@@ -74,13 +74,15 @@ func (s *containerSet) remove(id yarn.ContainerID) {
 	if s.count == 0 {
 		return
 	}
-	gap, mask := s.find(id), len(s.slots)-1
+	gap := s.find(id)
+	mask := len(s.slots) - 1
 	if s.slots[gap].ct == nil {
 		return
 	}
 	for i := (gap + 1) & mask; s.slots[i].ct != nil; i = (i + 1) & mask {
 		if (i-s.home(s.slots[i].hash))&mask >= (i-gap)&mask {
-			s.slots[gap], gap = s.slots[i], i
+			s.slots[gap] = s.slots[i]
+			gap = i
 		}
 	}
 	s.slots[gap] = containerSlot{}
@@ -102,7 +104,8 @@ func (s *containerSet) sorted() []*container {
 	return slices.SortedFunc(s.all(), func(a, b *container) int { return a.ID.Compare(b.ID) })
 }
 
-// read is sorted for a reader. It misses no container that stays in the set, though the set may change at each Yield.
+// read is sorted for a reader that gives up the lock now and then. It misses no container that stays in the set, though
+// the set may change at each Yield.
 //
 // A removal only moves entries towards their home, so a walk from the last slot down meets each at least once. The
 // exception is those that have wrapped around to the first slots, which are therefore taken before any Yield.

@@ -1,11 +1,3 @@
-// Package core is the ResourceManager with its edges cut off: the state machines of applications, attempts,
-// containers and nodes, around the scheduling engine.
-//
-// It is pure. Turn takes inputs and the time, and returns what must happen next; the caller stores, signs, launches
-// and replies. The daemon and the seeded simulation drive this same code, so a list of inputs reproduces any bug.
-//
-// A finished write is an input too. Whatever depends on a write, such as the answer to a submission or the launch of
-// an AM, waits here until Written arrives.
 package core
 
 import (
@@ -17,10 +9,10 @@ import (
 )
 
 const (
-	// grantsPerTurn keeps a turn short, so that filling an empty cluster does not hold up other inputs. Room that
-	// the turn itself freed comes on top, or grants would fall ever further behind a steady stream of exits.
+	// grantsPerTurn keeps a turn short, so that filling an empty cluster does not hold up other inputs. A turn may
+	// grant one more for each container that ended in it, or grants would fall ever further behind a steady stream of exits.
 	grantsPerTurn = 4096
-	// tickInterval is how often waits are sampled, and the policy does its housekeeping.
+	// tickInterval is how often Core.tick does the periodic work.
 	tickInterval = time.Second
 )
 
@@ -29,9 +21,9 @@ type Core struct {
 	settings         Settings
 	rules            acl.Rules
 	sched            *sched.Scheduler
-	clusterTimestamp int64 // the timestamp in the ids that this start gives out
-	now              time.Time
-	effects          Effects
+	clusterTimestamp int64     // in the ids of the applications that this start gives out
+	now              time.Time // of the current turn
+	effects          Effects   // of the current turn
 
 	apps          map[yarn.AppID]*app
 	byTag         tagIndex
@@ -40,26 +32,26 @@ type Core struct {
 	labels        labelTable
 	recovery      recovery
 
-	lastWriteSeq      uint64            // the Seq of the last one
-	durableSeq        uint64            // the Seq of the last one that has finished
+	lastWriteSeq      uint64            // of the last Write that was asked for
+	durableSeq        uint64            // of the last Write that has finished
 	afterWrites       []afterWrite      // in the order of their writes
-	pendingAllocates  []pendingAllocate // allocate calls to answer when this turn has scheduled
-	nodesWithResponse []*node           // those with orders from this turn
-	nodesWithRemovals []*node           // those with containers to forget, as of forgetAt
-	removalsDue       time.Time
-	freed             int // containers that ended in this turn
-	acquired          containerList
+	pendingAllocates  []pendingAllocate // to answer when this turn has scheduled
+	nodesWithResponse []*node           // those whose nextResponse this turn has added to
+	nodesWithRemovals []*node           // those whose toRemoveFromNM is not empty
+	removalsDue       time.Time         // when flushRemovals next empties nodesWithRemovals
+	freed             int               // containers that ended in this turn
+	acquired          containerList     // the containers in the state ACQUIRED
 	deadlines         deadlines
 	lastTick          time.Time
 
-	uptimeZero time.Time   // the start, put off by each pause
+	uptimeZero time.Time   // the start, moved later by the length of each pause; see uptime
 	usageSaves []usageSave // soonest first
 
 	logAggregations map[yarn.AppID]*logAggregation
-	logDeadlines    []yarn.AppID // oldest first
+	logDeadlines    []yarn.AppID // the keys of logAggregations, oldest first, and some that have been deleted
 }
 
-// New returns a core that has taken up the stored applications. The first Turn gives the effects of that.
+// New returns a core that has recovered the stored applications. The first Turn returns the effects of that.
 func New(settings Settings, rules acl.Rules, queues sched.Config, stored Stored, now time.Time) *Core {
 	settings.Sched.NewContainer = newContainer
 	c := &Core{
@@ -81,26 +73,33 @@ func New(settings Settings, rules acl.Rules, queues sched.Config, stored Stored,
 	return c
 }
 
-// Turn applies the events in order, schedules, and returns the effects. They are valid until the next Turn.
+// Turn is one iteration of the event loop. It handles the deadlines that have passed, applies the events in order,
+// schedules and preempts, and returns the effects. They are valid until the next Turn.
+//
+// Allocate calls are answered after scheduling, so a request can be granted in the reply to the call that made it.
 func (c *Core) Turn(now time.Time, events []Event) *Effects {
-	if c.effects.returned {
+	if c.effects.returned { // else they are those of New
 		c.effects.reset()
 	}
-	c.now, c.freed = now, 0
+	c.now = now
+	c.freed = 0
 	c.sched.BeginTurn()
 	c.handleDeadlines()
 	for _, e := range events {
 		e.Input.apply(c, e.Ticket)
 	}
-	grants, wake := c.sched.Schedule(now, grantsPerTurn+c.freed)
+
+	grants, scheduleAgainAt := c.sched.Schedule(now, grantsPerTurn+c.freed)
 	c.addGrants(grants)
-	wake = earliest(wake, c.preempt())
+	preemptAgainAt := c.preempt()
+
 	c.answerAllocates()
 	c.flushRemovals()
 	c.flushHeartbeatResponses()
 	c.sched.EndTurn()
 	c.effects.Overhead = c.sched.TakeOverhead()
-	c.effects.Wake, c.effects.returned = earliest(wake, c.nextDeadline()), true
+	c.effects.Wake = earliest(earliest(scheduleAgainAt, preemptAgainAt), c.nextDeadline())
+	c.effects.returned = true
 	return &c.effects
 }
 
@@ -108,7 +107,8 @@ func (c *Core) logEvent(event string, subject any, detail string) {
 	c.effects.LogRecords = append(c.effects.LogRecords, LogRecord{event, subject, detail})
 }
 
-// must ends the process on a move that no table allows. The books can no longer be trusted, and recovery rebuilds them.
+// must ends the process on a transition that no state machine allows. The state in memory can no longer be trusted, and
+// recovery rebuilds it.
 func must(err error) {
 	if err != nil {
 		panic(err)

@@ -3,17 +3,20 @@ package core
 import (
 	"container/heap"
 	"fmt"
+	"slices"
 	"time"
 
 	"heddle/internal/yarn"
 )
 
-// A deadline asks for an application to be looked at. It is never withdrawn, and means nothing if its cause has gone.
+// A deadline is a time at which app.checkDeadlines must run. It is never withdrawn, and does nothing if its cause has
+// gone.
 type deadline struct {
 	at  time.Time
 	app yarn.AppID
 }
 
+// deadlines is a heap, earliest first.
 type deadlines []deadline
 
 func (d deadlines) Len() int           { return len(d) }
@@ -29,7 +32,7 @@ func (d *deadlines) Pop() any {
 
 func (d *deadlines) add(at time.Time, app yarn.AppID) { heap.Push(d, deadline{at, app}) }
 
-// earliest takes the zero time for never.
+// earliest returns the earlier of two times, where the zero time means never.
 func earliest(a, b time.Time) time.Time {
 	if a.IsZero() || !b.IsZero() && b.Before(a) {
 		return b
@@ -37,14 +40,16 @@ func earliest(a, b time.Time) time.Time {
 	return a
 }
 
-// uptime is how long the core has been running, less its pauses. It times whatever waits for a node or an AM,
-// since neither can be heard while the process is frozen. Lifetimes and operators' time limits go by the date.
+// uptime is how long the core has been running, less the times when the process was paused. Every timeout that waits
+// for a node or an AM is measured in it, since neither can be heard during a pause. Lifetimes and operators' timeouts
+// go by the wall clock.
 func (c *Core) uptime() time.Duration { return c.now.Sub(c.uptimeZero) }
 
 // timeAt is when uptime will reach d, unless there is a pause first.
 func (c *Core) timeAt(d time.Duration) time.Time { return c.uptimeZero.Add(d) }
 
-// discountPause takes a tick that is well overdue for a pause. A caller may skip ticks only while there is no work.
+// discountPause takes a tick that is well overdue as a sign that the process was paused, and leaves that time out of
+// uptime. A caller may skip ticks only while there is no work.
 func (c *Core) discountPause() {
 	overdue := c.now.Sub(c.lastTick) - tickInterval
 	if overdue > tickInterval && len(c.apps)+len(c.logAggregations) > 0 {
@@ -66,7 +71,8 @@ func (c *Core) handleDeadlines() {
 		ct.end(containerExpire, yarn.ExitAborted, "Container expired since it was unused")
 	}
 	for len(c.deadlines) > 0 && !c.deadlines[0].at.After(c.now) {
-		if a := c.apps[heap.Pop(&c.deadlines).(deadline).app]; a != nil {
+		due := heap.Pop(&c.deadlines).(deadline)
+		if a := c.apps[due.app]; a != nil {
 			a.checkDeadlines()
 		}
 	}
@@ -75,18 +81,21 @@ func (c *Core) handleDeadlines() {
 	}
 }
 
+// checkDeadlines kills an application whose lifetime has ended, and an AM that has unregistered and not exited in time.
 func (a *app) checkDeadlines() {
 	switch now := a.core.now; {
 	case a.live() && !a.Expires.IsZero() && !a.Expires.After(now):
-		a.endWith(yarn.AppKilled, yarn.StatusKilled, fmt.Sprintf("Application is killed by ResourceManager as it has exceeded the lifetime period, at %s.",
+		a.endWith(yarn.AppKilled, yarn.StatusKilled, fmt.Sprintf(
+			"Application is killed by ResourceManager as it has exceeded the lifetime period, at %s.",
 			a.Expires.UTC().Format(time.RFC3339)))
 	case a.state == appFinishing && a.core.uptime() >= a.amExitDeadline:
 		a.attempt.amLost(amFailure{})
-	case a.state == appFinishing: // a pause has put it off
+	case a.state == appFinishing: // a pause has moved the deadline
 		a.core.deadlines.add(a.core.timeAt(a.amExitDeadline), a.ID)
 	}
 }
 
+// tick does the periodic work.
 func (c *Core) tick() {
 	c.sampleWaits()
 	c.expireLogAggregations()
@@ -94,18 +103,18 @@ func (c *Core) tick() {
 	c.saveDueUsage()
 	c.sched.Policy().Tick(c.now)
 	c.lastTick = c.now
-	if len(c.deadlines) > 2*len(c.apps)+1024 { // most are of applications that have ended
-		kept := c.deadlines[:0]
-		for _, d := range c.deadlines {
-			if c.apps[d.app] != nil {
-				kept = append(kept, d)
-			}
-		}
-		c.deadlines = kept
+	c.dropEndedDeadlines()
+}
+
+// dropEndedDeadlines rebuilds the heap once most of its deadlines are of applications that have ended.
+func (c *Core) dropEndedDeadlines() {
+	if len(c.deadlines) > 2*len(c.apps)+1024 {
+		c.deadlines = slices.DeleteFunc(c.deadlines, func(d deadline) bool { return c.apps[d.app] == nil })
 		heap.Init(&c.deadlines)
 	}
 }
 
+// nextDeadline is when handleDeadlines or flushRemovals next has work.
 func (c *Core) nextDeadline() time.Time {
 	next := c.lastTick.Add(tickInterval)
 	if !c.recovery.waitOver {

@@ -11,28 +11,30 @@ import (
 
 const diagramsPage = `# State machines
 
-The ResourceManager runs these four. Each diagram is drawn from the table that the code follows, and leaves out late
-events that change nothing. For a container as its node sees it, see [the NodeManager](nodemanager.md#a-containers-life).
+The ResourceManager runs these four, which answer to Hadoop's RMAppImpl, RMAppAttemptImpl, RMContainerImpl and RMNodeImpl.
+Each diagram is drawn from the table that the code follows, and leaves out late
+events that change nothing. For a container as its NodeManager sees it, see [the NodeManager](nodemanager.md#a-containers-life).
 
 To draw this page again, run ` + "`go test ./internal/rm/core -run Diagrams -rewrite`" + `.
 
 ## Application
 
 A state that ends in SAVING waits for a write to disk. During FINAL_SAVING clients still see the state before it.
-They see FINISHING, in which the master has unregistered and may clean up, as FINISHED.
+They see FINISHING, in which the ApplicationMaster (AM) has unregistered and may clean up, as FINISHED.
 
 {application}
 
 ## Attempt
 
-An attempt is one run of the ApplicationMaster. It is on disk before its master is launched, so no restart launches a
-second one. A master is lost when its container ends, its launch fails, or it stays silent for too long.
+An attempt is one run of the AM. It is on disk before the AM is launched, so no restart launches a
+second one. An AM is lost when its container ends, its launch fails, or it expires for lack of heartbeats.
 
 {attempt}
 
 ## Container
 
-A container's room is free as soon as it reaches one of the four last states.
+A container is ACQUIRED once an allocate response has given it to the AM. Its resources are free as soon as it is COMPLETED,
+RELEASED, EXPIRED or KILLED.
 
 {container}
 

@@ -16,26 +16,31 @@ type Effects struct {
 	LogRecords         []LogRecord
 	Wake               time.Time // when to take the next turn, even without events; zero for never
 
-	// Overhead counts the accounts that the engine visited for no grant. In global mode, a turn's inputs share that cost.
+	// Overhead counts the accounts that the scheduler visited without making a grant. In global mode, a turn's inputs share that cost.
 	Overhead int
 
-	returned bool
+	returned bool // by Turn, so the next one starts afresh
 }
 
 func (e *Effects) reset() {
 	*e = Effects{
-		Writes: emptied(e.Writes), AMChanges: emptied(e.AMChanges), Launches: emptied(e.Launches), HeartbeatResponses: emptied(e.HeartbeatResponses),
-		Replies: emptied(e.Replies), LogRecords: emptied(e.LogRecords),
+		Writes:             emptied(e.Writes),
+		AMChanges:          emptied(e.AMChanges),
+		Launches:           emptied(e.Launches),
+		HeartbeatResponses: emptied(e.HeartbeatResponses),
+		Replies:            emptied(e.Replies),
+		LogRecords:         emptied(e.LogRecords),
 	}
 }
 
-// emptied keeps a slice's room, and lets go of what it pointed to.
+// emptied keeps a slice's capacity, and lets go of what it pointed to.
 func emptied[T any](s []T) []T {
 	clear(s)
 	return s[:0]
 }
 
-// A AMChange says that an attempt's AM may call from now on, or may no longer.
+// An AMChange says that an attempt's AM may call from now on (Open), or may no longer. The caller opens or closes the
+// AM's session.
 type AMChange struct {
 	Attempt        yarn.AttemptID
 	Open           bool
@@ -43,7 +48,8 @@ type AMChange struct {
 	LogAggregation yarn.LogAggregationContext
 }
 
-// A Launch asks for an AM to be started, and for Launched as the answer.
+// A Launch asks the caller to start an AM's container on its NodeManager, and to report the outcome as Launched.
+// Hadoop: AMLauncher.
 type Launch struct {
 	Container  yarn.Container // its token is yet to be signed
 	Submission *yarn.Submission
@@ -51,15 +57,27 @@ type Launch struct {
 	Submitted  time.Time
 }
 
-// Orders are for a node's next heartbeat. The caller may keep the slices.
+// A HeartbeatResponse is what one turn adds to the response to a NodeManager's next heartbeat. The caller gathers these
+// in the node's session until the node calls, and so answers a heartbeat without waiting for a turn. It may keep the
+// slices. Hadoop: RMNodeImpl.setAndUpdateNodeHeartbeatResponse.
 type HeartbeatResponse struct {
-	Session                                          Session
-	ContainersToCleanup, ContainersToBeRemovedFromNM []yarn.ContainerID
-	ApplicationsToCleanup                            []yarn.AppID
-	Signals                                          []yarn.ContainerSignal
-	Resized                                          []yarn.Container
-	Size                                             yarn.Resource // if not zero, the size that an operator has given the node
-	Shutdown                                         bool          // it is decommissioned
+	Session Session
+
+	// ContainersToCleanup are to be killed: they have been released, preempted or expired, their attempt has ended,
+	// or the core does not know them. Their resources are already free. See container.end and
+	// node.handleUnknownContainer.
+	ContainersToCleanup []yarn.ContainerID
+	// ContainersToBeRemovedFromNM have exited, and the node may stop reporting them, since their AM has acknowledged
+	// that or no AM needs to know. See node.removeFromNM.
+	ContainersToBeRemovedFromNM []yarn.ContainerID
+	// ApplicationsToCleanup have ended, and that is durable, so the node may delete their files and aggregate their
+	// logs. See app.cleanUp and node.holdsFilesOf.
+	ApplicationsToCleanup []yarn.AppID
+
+	Signals  []yarn.ContainerSignal // containersToSignal
+	Resized  []yarn.Container       // containersToUpdate
+	Size     yarn.Resource          // if not zero, the size that an operator has given the node
+	Shutdown bool                   // the node is decommissioned
 }
 
 // A LogRecord is a line for the log.

@@ -24,5 +24,6 @@ func ErrAttemptGone(id yarn.AttemptID) error {
 
 // ErrExcluded refuses a node that the host lists rule out.
 func ErrExcluded(id yarn.NodeID) error {
-	return yarn.ErrRefused.Errorf("Disallowed NodeManager %v: the lists in yarn.resourcemanager.nodes.include-path and exclude-path rule its host out", id)
+	return yarn.ErrRefused.Errorf("Disallowed NodeManager %v: "+
+		"the lists in yarn.resourcemanager.nodes.include-path and exclude-path rule its host out", id)
 }

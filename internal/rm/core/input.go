@@ -8,7 +8,8 @@ import (
 	"heddle/internal/yarn"
 )
 
-// An Input is something that has happened. It is a plain value, with groups and racks already looked up.
+// An Input is something that has happened. It is a plain value, with groups and racks already looked up. One that gets
+// a Reply is also a Call.
 type Input interface{ apply(c *Core, t Ticket) }
 
 // An Event is an Input, and its Ticket if it is a call.
@@ -18,117 +19,122 @@ type Event struct {
 }
 
 // The calls of clients and operators. Each that changes an application is answered once the change is durable, and
-// with yarn.ErrAppNotFound if the application is not live.
+// with yarn.ErrAppNotFound if the core does not have the application. Hadoop: ClientRMService and AdminService.
 type (
-	// Submit is answered with Done, also if it repeats an earlier one, or if the application has failed at once.
+	// Submit is submitApplication. It also succeeds if it repeats an earlier one, or if the application has failed at once.
 	Submit struct {
 		Submission *yarn.Submission
 		By         acl.User
 	}
-	// Kill is answered with whether the application has ended.
+	// Kill is forceKillApplication. It is answered with whether the application has ended; if not, the client asks again.
 	Kill struct {
 		App         yarn.AppID
 		By          acl.User
 		Diagnostics string
 	}
-	// FailAttempt is answered with Done.
+	// FailAttempt is failApplicationAttempt.
 	FailAttempt struct {
 		Attempt yarn.AttemptID
 		By      acl.User
 	}
-	// Move is answered with Done.
+	// Move is moveApplicationAcrossQueues.
 	Move struct {
 		App   yarn.AppID
 		By    acl.User
 		Queue string
 	}
-	// SetPriority is answered with the int32 that now holds.
+	// SetPriority is updateApplicationPriority. It is answered with the priority that the application now has.
 	SetPriority struct {
 		App      yarn.AppID
 		By       acl.User
 		Priority int32
 	}
-	// SetExpiry is answered with the time.Time that now holds.
+	// SetExpiry is updateApplicationTimeouts. It is answered with the new end of the lifetime, which the queue may cap.
 	SetExpiry struct {
 		App yarn.AppID
 		By  acl.User
 		At  time.Time
 	}
-	// Signal is answered with Done.
+	// Signal is signalToContainer. It is not stored, and reaches the NodeManager in its next heartbeat response.
 	Signal struct {
 		Signal yarn.ContainerSignal
 		By     acl.User
 	}
-	// Reconfigure is answered with Done.
+	// Reconfigure is refreshQueues.
 	Reconfigure struct{ Queues sched.Config }
-	// SetRules is answered with Done.
+	// SetRules is refreshAdminAcls.
 	SetRules struct{ Rules acl.Rules }
 )
 
-// The calls of AMs. The caller keeps responseIds, and passes on neither a repeated call nor one out of order.
+// The calls of AMs. The caller checks responseIds, and passes on neither a repeated call nor one out of order.
+// Hadoop: DefaultAMSProcessor, behind ApplicationMasterService.
 type (
-	// Register is answered with a yarn.Registration whose tokens are yet to be signed.
+	// Register is registerApplicationMaster. The tokens in its response are yet to be signed.
 	Register struct {
 		Attempt yarn.AttemptID
 		Info    yarn.RegisterAMRequest
 	}
-	// Allocate is answered with a *yarn.AllocateResponse whose tokens are yet to be signed. It acknowledges the one before.
+	// Allocate is the AM's heartbeat. The tokens in its response are yet to be signed. Each call acknowledges the
+	// response before it.
 	Allocate struct {
 		Attempt yarn.AttemptID
 		Request *yarn.AllocateRequest
 		Spare   *yarn.AllocateResponse // if not nil, an earlier answer whose lists this one may overwrite
 	}
-	// Unregister is answered with Done.
+	// Unregister is finishApplicationMaster. It is answered once the application's end is durable.
 	Unregister struct {
 		Attempt yarn.AttemptID
 		Outcome yarn.FinishAMRequest
 	}
 )
 
-// News of AMs.
+// Inputs about AMs that get no reply.
 type (
-	// NMTokenKeyChanged says that their tokens for nodes are signed with a key that is on its way out.
+	// NMTokenKeyChanged says that a new master key for NM tokens is active, so every AM needs new NM tokens.
 	NMTokenKeyChanged struct{}
-	// Launched says how a Launch went. Failure is empty if the node took it.
+	// Launched says how a Launch went. Failure is empty if the NodeManager accepted the AM's container.
 	Launched struct {
 		Attempt yarn.AttemptID
 		Failure string
 	}
-	// AMExpired says that an AM has not been heard for MasterExpiry.
+	// AMExpired says that an AM has not called for Settings.AMExpiry. Hadoop: AMLivelinessMonitor.
 	AMExpired struct{ Attempt yarn.AttemptID }
 )
 
-// A Session is one registration of a node. Numbers rise, so that news of an earlier one can be told and dropped.
+// A Session is one registration of a NodeManager. Numbers rise, so that an input from an earlier registration can be
+// recognised and dropped.
 type Session struct {
 	Node   yarn.NodeID
 	Number uint64
 }
 
-// News of nodes.
+// Inputs about NodeManagers. Hadoop: ResourceTrackerService.
 type (
-	// NodeJoined is a call, answered with the yarn.Resource that an operator has given the node, or a zero one.
+	// NodeJoined is registerNodeManager. It is answered with the size that an operator has given the node, or zero.
 	NodeJoined struct {
 		Session      Session
 		Registration *yarn.RegisterNodeManagerRequest
 		Rack         string
 		Excluded     *Exclusion // if the host lists rule it out
 	}
-	// NodeReported is a heartbeat. In global mode one that says what the last one said may be left out.
-	// The core keeps no part of Beat.Containers, which is reused after the turn.
+	// NodeReported is nodeHeartbeat. It gets no reply: see HeartbeatResponse. In global mode the caller may leave out
+	// one that says what the last one said. The core keeps no part of Heartbeat.Containers, which is reused after the turn.
 	NodeReported struct {
 		Session   Session
 		Heartbeat *yarn.NodeHeartbeatRequest
 	}
-	// NodeStale says that a node has missed a few heartbeats. Its next one must be passed on.
+	// NodeStale says that a node has missed a few heartbeats. It gets no new containers until its next one, which the
+	// caller must therefore pass on.
 	NodeStale struct{ Session Session }
-	// NodeLeft is a call, answered with Done, if the node has said so itself; else it has been silent for too long.
+	// NodeLeft is unRegisterNodeManager. With Lost it says instead that the node has expired, and gets no reply.
+	// Hadoop: NMLivelinessMonitor.
 	NodeLeft struct {
 		Session Session
 		Lost    bool
 	}
 )
 
-// Ping changes nothing. Its answer shows that turns are being taken.
+// Ping changes nothing. Its reply shows that turns are being taken.
 type Ping struct{}
 
 func (Ping) serve(_ *Core, from caller[Done]) { from.reply(Done{}) }

@@ -7,15 +7,16 @@ import (
 )
 
 // A logAggregation follows the aggregation of an ended application's logs, to record how it went. It waits only for the
-// nodes that ran something; Hadoop also waits, in vain, for those where a container was granted and never started.
+// nodes that ran a container; Hadoop also waits, in vain, for those where one was granted and never launched. Hadoop:
+// RMAppLogAggregation.
 type logAggregation struct {
 	ended        *EndedApp
 	pendingNodes map[yarn.NodeID]bool // yet to report
 	failed       bool
-	deadline     time.Duration // of Core.uptime
+	deadline     time.Duration // in Core.uptime
 }
 
-// logStatus is an application's status until its watch has ended.
+// logStatus is an application's LogAggregationStatus until its nodes have reported.
 func (a *app) logStatus() yarn.LogStatus {
 	switch {
 	case !a.core.settings.AggregateLogs:
@@ -31,55 +32,61 @@ func (a *app) trackLogAggregation() {
 	if a.logStatus() != yarn.LogsRunning {
 		return
 	}
-	watch := &logAggregation{ended: a.endedRecord(), pendingNodes: map[yarn.NodeID]bool{}, failed: a.logsLost, deadline: c.uptime() + c.settings.LogPatience}
+	aggregation := &logAggregation{
+		ended:        a.endedRecord(),
+		pendingNodes: map[yarn.NodeID]bool{},
+		failed:       a.logsLost,
+		deadline:     c.uptime() + c.settings.LogPatience,
+	}
 	for serial := range a.nodesWithLogs.all() {
 		if n := c.nodes.bySerial[serial]; n != nil {
-			watch.pendingNodes[n.id] = true
+			aggregation.pendingNodes[n.id] = true
 		} else {
-			watch.failed = true // its logs went with it
+			aggregation.failed = true // the node has gone, and its logs with it
 		}
 	}
-	c.logAggregations[a.ID] = watch
+	c.logAggregations[a.ID] = aggregation
 	c.logDeadlines = append(c.logDeadlines, a.ID)
 	c.finishLogAggregationIfDone(a.ID)
 }
 
 func (n *node) handleLogReports(reports []yarn.LogReport) {
 	for _, r := range reports {
-		watch := n.core.logAggregations[r.App]
-		if watch == nil || !watch.pendingNodes[n.id] || r.Status != yarn.LogsSucceeded && r.Status != yarn.LogsFailed {
+		aggregation := n.core.logAggregations[r.App]
+		if aggregation == nil || !aggregation.pendingNodes[n.id] || r.Status != yarn.LogsSucceeded && r.Status != yarn.LogsFailed {
 			continue
 		}
-		if delete(watch.pendingNodes, n.id); r.Status == yarn.LogsFailed {
-			watch.failed = true
+		delete(aggregation.pendingNodes, n.id)
+		if r.Status == yarn.LogsFailed {
+			aggregation.failed = true
 			n.core.logEvent("log aggregation failed", r.App, n.id.String()+": "+r.Diagnostics)
 		}
 		n.core.finishLogAggregationIfDone(r.App)
 	}
 }
 
-// finishLogAggregationIfDone records the outcome, if there is one yet.
+// finishLogAggregationIfDone stores the final status, once every node has reported or the time is up.
 func (c *Core) finishLogAggregationIfDone(id yarn.AppID) {
-	watch := c.logAggregations[id]
-	switch report := &watch.ended.Report; {
-	case len(watch.pendingNodes) > 0 && c.uptime() < watch.deadline:
+	aggregation := c.logAggregations[id]
+	switch report := &aggregation.ended.Report; {
+	case len(aggregation.pendingNodes) > 0 && c.uptime() < aggregation.deadline:
 		return
-	case watch.failed:
+	case aggregation.failed:
 		report.LogStatus = yarn.LogsFailed
-	case len(watch.pendingNodes) > 0:
+	case len(aggregation.pendingNodes) > 0:
 		report.LogStatus = yarn.LogsTimedOut
 	default:
 		report.LogStatus = yarn.LogsSucceeded
 	}
 	delete(c.logAggregations, id)
-	c.write(Write{Ended: watch.ended})
+	c.write(Write{Ended: aggregation.ended})
 }
 
-// expireLogAggregations relies on all being equally patient, so that the oldest ends first.
+// expireLogAggregations relies on all having the same timeout, so that the oldest ends first.
 func (c *Core) expireLogAggregations() {
 	for ; len(c.logDeadlines) > 0; c.logDeadlines = c.logDeadlines[1:] {
-		if watch := c.logAggregations[c.logDeadlines[0]]; watch != nil {
-			if c.uptime() < watch.deadline {
+		if aggregation := c.logAggregations[c.logDeadlines[0]]; aggregation != nil {
+			if c.uptime() < aggregation.deadline {
 				return
 			}
 			c.finishLogAggregationIfDone(c.logDeadlines[0])
@@ -87,7 +94,7 @@ func (c *Core) expireLogAggregations() {
 	}
 }
 
-// LogStatus corrects the stored status of an ended application whose watch a restart has cut short.
+// LogStatus corrects the stored status of an ended application whose aggregation was still running at a restart.
 func (c *Core) LogStatus(report *yarn.AppReport, now time.Time) yarn.LogStatus {
 	if report.LogStatus == yarn.LogsRunning && c.logAggregations[report.ID] == nil && now.Sub(report.Finished) > c.settings.LogPatience {
 		return yarn.LogsTimedOut

@@ -8,10 +8,11 @@ import (
 	"heddle/internal/yarn"
 )
 
-// keptNodes bounds the nodes that an application remembers of the containers that it has forgotten.
+// keptNodes bounds how many nodes an application remembers for the containers that have left its containerRing.
 const keptNodes = 1000
 
-// noteDropped keeps the node of a container that leaves the ring. A set above the bound stands for any node.
+// noteDropped remembers the node of a container that leaves the ring. Once the set is above keptNodes, it means "any
+// node".
 func (l *containerRing) noteDropped(n *node) {
 	if l.droppedNodes == nil {
 		l.droppedNodes = map[*node]struct{}{}

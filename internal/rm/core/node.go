@@ -22,19 +22,24 @@ const (
 )
 
 func (e nodeEvent) String() string {
-	return [...]string{"healthy", "unhealthy", "silent too long", "unregistered", "excluded", "included again", "idle, or out of time"}[e]
+	return [...]string{"healthy", "unhealthy", "expired", "unregistered", "excluded", "recommissioned", "idle, or timed out"}[e]
 }
 
+// nodeMachine is the life of a node. docs/state-machines.md draws it. Hadoop: RMNodeImpl.stateMachineFactory.
 var nodeMachine *fsm.Machine[yarn.NodeState, nodeEvent, *node]
 
 func init() {
 	type states = []yarn.NodeState
+	otherActive := states{yarn.NodeUnhealthy, yarn.NodeDecommissioning}
 	nodeMachine = fsm.New(fsm.Table[yarn.NodeState, nodeEvent, *node]{
 		{From: yarn.NodeNew, Also: states{yarn.NodeUnhealthy}, On: nodeHealthy, To: yarn.NodeRunning, Do: (*node).addToScheduler},
 		{From: yarn.NodeNew, Also: states{yarn.NodeRunning}, On: nodeUnhealthy, To: yarn.NodeUnhealthy, Do: (*node).removeFromScheduler},
-		{From: yarn.NodeRunning, Also: states{yarn.NodeUnhealthy, yarn.NodeDecommissioning}, On: nodeExpired, To: yarn.NodeLost, Do: (*node).deactivate},
-		{From: yarn.NodeRunning, Also: states{yarn.NodeUnhealthy, yarn.NodeDecommissioning}, On: nodeUnregistered, To: yarn.NodeShutdown, Do: (*node).deactivate},
-		{From: yarn.NodeRunning, Also: states{yarn.NodeUnhealthy}, On: nodeExcluded, To: yarn.NodeDecommissioning, Do: (*node).startDecommissioning},
+		{From: yarn.NodeRunning, Also: otherActive, On: nodeExpired, To: yarn.NodeLost, Do: (*node).deactivate},
+		{From: yarn.NodeRunning, Also: otherActive, On: nodeUnregistered, To: yarn.NodeShutdown, Do: (*node).deactivate},
+		{
+			From: yarn.NodeRunning, Also: states{yarn.NodeUnhealthy}, On: nodeExcluded,
+			To: yarn.NodeDecommissioning, Do: (*node).startDecommissioning,
+		},
 		{From: yarn.NodeDecommissioning, On: nodeRecommissioned, To: yarn.NodeRunning, Do: (*node).recommission},
 		{From: yarn.NodeDecommissioning, On: nodeDrained, To: yarn.NodeDecommissioned, Do: (*node).decommission},
 		{From: yarn.NodeDecommissioning, On: nodeExcluded, Ignore: true},
@@ -43,53 +48,58 @@ func init() {
 	})
 }
 
+// A node is a NodeManager as the ResourceManager knows it. Hadoop: RMNodeImpl.
 type node struct {
-	core                 *Core
-	id                   yarn.NodeID
-	serial               int
-	session              uint64
-	state                yarn.NodeState
-	countedState         yarn.NodeState // as in nodeTable.counts
-	stale                bool           // it has missed its last heartbeats
-	reportedUnusable     bool           // AMs have been told that it is unusable, so they hear when it is usable again
-	http                 string
-	rack                 string
-	label                string
-	ownLabel             string // as the node says
-	size                 yarn.Resource
-	health               yarn.Health
-	schedNode            *sched.Node // nil unless it is running, or was when it began to decommission
-	decommissionDeadline time.Time   // while it is decommissioning; zero for no limit
-	overcommitDeadline   time.Time   // after it has shrunk, when containers that do not fit are ended
+	core             *Core
+	id               yarn.NodeID
+	serial           int    // its number in the applications' bitsets; see serialPool
+	session          uint64 // the Session.Number of its last registration
+	state            yarn.NodeState
+	countedState     yarn.NodeState // under which nodeTable.counts has it
+	stale            bool           // it has missed its last heartbeats
+	reportedUnusable bool           // AMs have been told that it is unusable, so they are told when it is usable again
+	http             string
+	rack             string
+	label            string
+	ownLabel         string // as the NodeManager reports it
+	size             yarn.Resource
+	health           yarn.Health
+	schedNode        *sched.Node // the scheduler's side; nil unless it is RUNNING, or was when it began to decommission
 
-	containers       containerSet              // live ones, and those that have exited until an AM has seen it
-	recoverySeen     map[yarn.ContainerID]bool // those from before the restart that it has listed; nil once it can start no more
-	amsAwaitingWrite []yarn.ContainerID        // AMs that have exited, and are to be forgotten after a write; oldest first
-	toRemoveFromNM   []yarn.ContainerID        // until the next flushForgotten
-	running          int
-	reportCount      uint32
-	hasResponse      bool // it has orders from this turn
-	nextResponse     HeartbeatResponse
+	decommissionDeadline time.Time // while it is DECOMMISSIONING; zero for none
+	overcommitDeadline   time.Time // after it has shrunk: when evictOvercommit preempts what does not fit; zero for never
 
-	ownSize         yarn.Resource // as the node says
+	containers containerSet // live ones, and those that have exited and that it must still report
+	// recoverySeen has the containers from before the restart that it has reported. It is nil once it can report no new ones.
+	recoverySeen     map[yarn.ContainerID]bool
+	amsAwaitingWrite []yarn.ContainerID // AMs that have exited, and that it must report until a write is durable; oldest first
+	toRemoveFromNM   []yarn.ContainerID // for the next flushRemovals
+	running          int                // containers in the state RUNNING
+	reportCount      uint32             // how often it has reported its containers
+	hasResponse      bool               // it is in Core.nodesWithResponse
+	nextResponse     HeartbeatResponse  // what this turn has for it
+
+	ownSize         yarn.Resource // as the NodeManager reports it
 	stored          *NodeRecord   // as last written, or nil
-	unconfirmed     []*container  // fetched before it last registered, and not seen by then
-	confirmDeadline time.Duration // of Core.uptime
+	unconfirmed     []*container  // acquired before it last registered, and not reported by then
+	confirmDeadline time.Duration // in Core.uptime: when those of them that are still not reported are killed
 }
 
 func (n *node) fire(e nodeEvent) {
-	counts, before := &n.core.nodes.counts, n.state
+	counts := &n.core.nodes.counts
+	before := n.state
 	must(nodeMachine.Fire(n, &n.state, e))
 	if n.state != before {
 		n.core.logEvent("node "+n.state.String(), n.id, n.health.Report)
 	}
 	counts[n.countedState]--
-	n.countedState = n.state // a move may have made another
+	n.countedState = n.state // not by before: a transition may have fired another event, which has counted
 	counts[n.countedState]++
 }
 
 func (n *node) setHealth(health yarn.Health) {
-	if n.health = health; health.Healthy {
+	n.health = health
+	if health.Healthy {
 		n.fire(nodeHealthy)
 	} else {
 		n.core.nodes.lastUnhealthyReport = n.id.String() + ": " + health.Report
@@ -97,6 +107,7 @@ func (n *node) setHealth(health yarn.Health) {
 	}
 }
 
+// isInactive reports whether the node has left the cluster. If it registers again, it gets a new node value.
 func (n *node) isInactive() bool {
 	return n.state == yarn.NodeLost || n.state == yarn.NodeShutdown || n.state == yarn.NodeDecommissioned
 }
@@ -109,6 +120,8 @@ func (n *node) addToScheduler() {
 	}
 }
 
+// removeFromScheduler kills the node's containers, and tells AMs that it is unusable. Hadoop:
+// RMNodeImpl.reportNodeUnusable.
 func (n *node) removeFromScheduler() {
 	for _, ct := range n.containers.sorted() {
 		if !ct.ended() { // the end of one may have ended others
@@ -123,6 +136,8 @@ func (n *node) removeFromScheduler() {
 	n.core.nodes.addUpdate(n)
 }
 
+// deactivate takes the node out of the cluster and the store. It stays in listings for a while. Hadoop:
+// RMNodeImpl.deactivateNode.
 func (n *node) deactivate() {
 	n.removeFromScheduler()
 	t := &n.core.nodes
@@ -131,7 +146,8 @@ func (n *node) deactivate() {
 	t.serials.retire(n.serial)
 	n.containers = containerSet{}
 	n.core.write(Write{Node: &NodeRecord{ID: n.id, Gone: true}})
-	if t.inactive = append(t.inactive, n); len(t.inactive) > keptNodeUpdates {
+	t.inactive = append(t.inactive, n)
+	if len(t.inactive) > keptInactiveNodes {
 		t.remove(t.inactive[0])
 		t.inactive = slices.Delete(t.inactive, 0, 1)
 	}

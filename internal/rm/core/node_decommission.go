@@ -6,21 +6,15 @@ import (
 	"heddle/internal/yarn"
 )
 
-// An operator's calls about nodes.
-type (
-	// Exclude names every node that the host lists rule out, and is answered with Done. A node that was
-	// decommissioning and is in neither list goes back into service.
-	Exclude struct {
-		Nodes     []Exclusion
-		Undecided []yarn.NodeID // stay as they are
-	}
-	// ResizeNodes is answered with Done.
-	ResizeNodes struct{ Sizes []yarn.NodeResize }
-	// AwaitWrites is answered with Done once every earlier write is durable. The two above do not wait for theirs.
-	AwaitWrites struct{}
-)
+// Exclude is an operator's refreshNodes. It names every node that the host lists rule out. A node that was
+// decommissioning and is in neither field is recommissioned. The reply does not wait for the writes: see AwaitWrites.
+// Hadoop: NodesListManager.
+type Exclude struct {
+	Nodes     []Exclusion
+	Undecided []yarn.NodeID // stay as they are
+}
 
-// An Exclusion sends a node away once it has nothing left to do, or when Patience has passed. Negative is for ever.
+// An Exclusion decommissions a node once it has no work left, or when Timeout has passed. A negative Timeout is for ever.
 type Exclusion struct {
 	Node    yarn.NodeID
 	Timeout time.Duration
@@ -54,13 +48,13 @@ func (in Exclude) serve(c *Core, from caller[Done]) {
 	from.reply(Done{})
 }
 
-func (n *node) exclude(leaveBy time.Time) {
-	n.decommissionDeadline = leaveBy
+func (n *node) exclude(deadline time.Time) {
+	n.decommissionDeadline = deadline
 	n.fire(nodeExcluded)
 	n.checkDecommissioning()
 }
 
-// excludeAfterRestart keeps the time limit that the node had before, if it was decommissioning then.
+// excludeAfterRestart keeps the deadline that the node had before the restart, if it was decommissioning then.
 func (n *node) excludeAfterRestart(e *Exclusion) {
 	if n.stored != nil && n.stored.Decommissioning {
 		n.exclude(n.stored.LeaveBy)
@@ -69,14 +63,15 @@ func (n *node) excludeAfterRestart(e *Exclusion) {
 	}
 }
 
-// wasLeavingGracefully reports whether an excluded node was in the middle of leaving gracefully, before its own reconnection or
-// the ResourceManager's restart. Hadoop sends it away, and so loses the work that it was waiting for.
+// wasLeavingGracefully reports whether an excluded node that registers may have been in a graceful decommission, before
+// its own reconnection or the ResourceManager's restart. Such a node is let in. Hadoop shuts it down, and so loses the
+// work that it was waiting for.
 func (c *Core) wasLeavingGracefully(id yarn.NodeID) bool {
 	n := c.nodes.byID[id]
 	return c.recovery.awaitedNodes[id] != nil || n != nil && n.state == yarn.NodeDecommissioning
 }
 
-// startDecommissioning keeps the node in the engine for the sake of its containers, closed to new ones.
+// startDecommissioning keeps the node in the scheduler for the sake of its containers, but stops grants on it.
 func (n *node) startDecommissioning() {
 	n.setStale(n.stale)
 	n.core.nodes.watch(n)
@@ -84,7 +79,9 @@ func (n *node) startDecommissioning() {
 	n.core.nodes.addUpdate(n)
 }
 
-// checkDecommissioning sends a decommissioning node away if it is time. Until then, only what it holds counts toward the cluster's size.
+// checkDecommissioning decommissions the node if it has no work left, or its deadline has passed. Until then, only what
+// its containers use counts toward the cluster's size. Hadoop:
+// DecommissioningNodesWatcher.checkReadyToBeDecommissioned.
 func (n *node) checkDecommissioning() {
 	if !n.decommissionDeadline.IsZero() && !n.core.now.Before(n.decommissionDeadline) || !n.hasWorkLeft() {
 		n.fire(nodeDrained)

@@ -6,6 +6,8 @@ import (
 	"heddle/internal/yarn"
 )
 
+// apply takes in a heartbeat: the node's containers, log aggregation reports, label and health. In heartbeat mode the
+// scheduler then fills the node. Hadoop: RMNodeImpl.StatusUpdateWhenHealthyTransition.
 func (in NodeReported) apply(c *Core, _ Ticket) {
 	n := c.nodeOfSession(in.Session)
 	if n == nil {
@@ -16,22 +18,28 @@ func (in NodeReported) apply(c *Core, _ Ticket) {
 	n.handleLogReports(in.Heartbeat.Logs)
 	n.setOwnLabel(in.Heartbeat.Label)
 	n.setStale(false)
-	if n.setHealth(in.Heartbeat.Health); n.state == yarn.NodeRunning {
-		c.addGrants(c.sched.Heartbeat(n.schedNode, c.now))
+	n.setHealth(in.Heartbeat.Health)
+	if n.state == yarn.NodeRunning {
+		grants := c.sched.Heartbeat(n.schedNode, c.now)
+		c.addGrants(grants)
 	}
 }
 
-// reconcileContainers squares the books with a node's complete list of its containers.
+// reconcileContainers compares the core's containers with the node's complete list. It finds those that have been
+// launched, those that have exited, those that the core does not know, and those that have vanished. Hadoop:
+// RMNodeImpl.handleContainerStatus.
 func (n *node) reconcileContainers(statuses []yarn.ContainerStatus) {
 	n.prefetchReported(statuses)
 	n.reportCount++
-	seen, amExited := 0, false // an AM's exit may end tasks that have been counted
+	seen := 0         // running containers in this report
+	amExited := false // an AM's exit may kill tasks that seen has counted
 	for i := range statuses {
 		status := &statuses[i]
 		switch ct := n.containers.get(status.ID); {
 		case ct == nil:
 			n.handleUnknownContainer(status)
 		case ct.ended(), ct.state == containerAllocated, ct.lastReport == n.reportCount:
+			// Its end is known, or no AM can have launched it, or the report lists it twice.
 		case status.State == yarn.ContainerComplete:
 			ct.notePeak(status)
 			ct.end(containerFinish, status.ExitStatus, status.Diagnostics)
@@ -48,6 +56,7 @@ func (n *node) reconcileContainers(statuses []yarn.ContainerStatus) {
 	if seen == n.running && !amExited {
 		return
 	}
+	// Some running container may be missing from the report. Hadoop: RMNodeImpl.findLostContainers.
 	for _, ct := range n.containers.sorted() {
 		if ct.state == containerRunning && ct.lastReport != n.reportCount {
 			ct.end(containerKill, yarn.ExitAborted, "Container is no longer reported by its node")
@@ -55,7 +64,8 @@ func (n *node) reconcileContainers(statuses []yarn.ContainerStatus) {
 	}
 }
 
-// handleUnknownContainer deals with a container that is on no ledger: released, expired, or of an application that has ended.
+// handleUnknownContainer deals with a reported container that the core does not have: it was released, expired or
+// preempted, or its application has ended. The node is to kill it, or to stop reporting it if it has exited.
 func (n *node) handleUnknownContainer(status *yarn.ContainerStatus) {
 	if status.State == yarn.ContainerComplete {
 		n.removeFromNM(status.ID, n.core.apps[status.ID.Attempt.App])
@@ -66,16 +76,20 @@ func (n *node) handleUnknownContainer(status *yarn.ContainerStatus) {
 	n.holdsFilesOf(status.ID.Attempt.App)
 }
 
-// holdsFilesOf makes sure that the node hears of the application's end: now, or when it comes.
+// holdsFilesOf makes sure that the node gets the application in ApplicationsToCleanup: when it ends, or now if it has.
+// Hadoop: RMNodeImpl.handleRunningAppOnNode.
 func (n *node) holdsFilesOf(id yarn.AppID) {
 	if a := n.core.apps[id]; a != nil {
 		a.nodesWithFiles.add(n.serial)
-	} else if response := n.response(); !slices.Contains(response.ApplicationsToCleanup, id) {
+		return
+	}
+	response := n.response()
+	if !slices.Contains(response.ApplicationsToCleanup, id) {
 		response.ApplicationsToCleanup = append(response.ApplicationsToCleanup, id)
 	}
 }
 
-// response returns the node's orders of this turn, to add to.
+// response returns this turn's part of the node's next heartbeat response, to add to.
 func (n *node) response() *HeartbeatResponse {
 	if !n.hasResponse {
 		n.hasResponse = true
@@ -84,13 +98,16 @@ func (n *node) response() *HeartbeatResponse {
 	return &n.nextResponse
 }
 
+// flushHeartbeatResponses puts this turn's heartbeat responses in the effects. An inactive node gets none, unless it is
+// to shut down.
 func (c *Core) flushHeartbeatResponses() {
 	for _, n := range c.nodesWithResponse {
 		if !n.isInactive() || n.nextResponse.Shutdown {
 			n.nextResponse.Session = Session{n.id, n.session}
 			c.effects.HeartbeatResponses = append(c.effects.HeartbeatResponses, n.nextResponse)
 		}
-		n.nextResponse, n.hasResponse = HeartbeatResponse{}, false
+		n.nextResponse = HeartbeatResponse{}
+		n.hasResponse = false
 	}
 	c.nodesWithResponse = emptied(c.nodesWithResponse)
 }
@@ -101,9 +118,11 @@ func (in NodeStale) apply(c *Core, _ Ticket) {
 	}
 }
 
-// setStale notes whether the node is heard. A decommissioning one is closed in the engine either way.
+// setStale records whether the node has missed its last heartbeats. The scheduler grants nothing on a stale node, so it
+// is also told that a decommissioning one is stale.
 func (n *node) setStale(stale bool) {
-	if n.stale = stale; n.schedNode != nil {
+	n.stale = stale
+	if n.schedNode != nil {
 		n.core.sched.SetStale(n.schedNode, stale || n.state == yarn.NodeDecommissioning)
 	}
 }

@@ -9,8 +9,12 @@ import (
 	"heddle/internal/yarn"
 )
 
+// serve adds a node, or reconnects one that is active. It recovers the containers from before a restart that the node
+// reports, and then treats its list like that of a heartbeat. Hadoop: RMNodeImpl.AddNodeTransition and
+// ReconnectNodeTransition.
 func (in NodeJoined) serve(c *Core, from caller[yarn.Resource]) {
-	r, t := in.Registration, &c.nodes
+	r := in.Registration
+	t := &c.nodes
 	if in.Excluded != nil && !c.wasLeavingGracefully(r.ID) {
 		if n := t.byID[r.ID]; n != nil && !n.isInactive() && n.session < in.Session.Number {
 			n.exclude(c.now) // its earlier session has been replaced, so nothing would ever expire it
@@ -20,7 +24,7 @@ func (in NodeJoined) serve(c *Core, from caller[yarn.Resource]) {
 	}
 	n := t.byID[r.ID]
 	switch {
-	case n != nil && n.session > in.Session.Number:
+	case n != nil && n.session > in.Session.Number: // a later registration has overtaken this one
 		from.reply(t.sizeOverrides[r.ID].Size)
 		return
 	case n == nil || n.isInactive():
@@ -31,7 +35,8 @@ func (in NodeJoined) serve(c *Core, from caller[yarn.Resource]) {
 	from.reply(t.sizeOverrides[r.ID].Size)
 	n.ownLabel = *cmp.Or(r.Label, new(string))
 	n.relabel()
-	n.session, n.http = in.Session.Number, net.JoinHostPort(r.ID.Host, strconv.Itoa(int(r.HTTPPort)))
+	n.session = in.Session.Number
+	n.http = net.JoinHostPort(r.ID.Host, strconv.Itoa(int(r.HTTPPort)))
 	n.setHealth(r.Health)
 	c.recovery.nodeRegistered(n, r)
 
@@ -57,8 +62,9 @@ func hasKeptState(r *yarn.RegisterNodeManagerRequest) bool {
 	return len(r.Containers) > 0 || r.Recovery != nil && *r.Recovery
 }
 
-// watchUnconfirmed comes after a registration. The node may have restarted, and lost a container that it had started
-// and not yet reported. That looks the same as one that its AM is about to start, so each gets a short time to appear.
+// watchUnconfirmed follows the registration of a NodeManager that may have restarted and lost its containers. One that
+// it had launched and not yet reported is still ACQUIRED here, just like one that its AM is about to launch. So each
+// ACQUIRED container gets only RejoinExpiry to appear in a heartbeat.
 func (n *node) watchUnconfirmed() {
 	n.unconfirmed = slices.DeleteFunc(n.containers.sorted(), func(ct *container) bool { return ct.state != containerAcquired })
 	n.confirmDeadline = n.core.uptime() + n.core.settings.RejoinExpiry

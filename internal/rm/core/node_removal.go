@@ -6,8 +6,9 @@ import (
 	"heddle/internal/yarn"
 )
 
-// removeFromNM lets the node drop a container that has exited. An AM's stays until what came of its exit is durable, or a
-// restart would take it for one that never ran. The application is nil if it has gone.
+// removeFromNM lets the node stop reporting a container that has exited, by way of ContainersToBeRemovedFromNM. For an
+// AM's container that waits until the consequences of its exit are durable, or a restart would take the AM for one that
+// never ran. a is nil if the core no longer has the application.
 func (n *node) removeFromNM(id yarn.ContainerID, a *app) {
 	switch {
 	case a == nil || a.lastWriteSeq <= n.core.durableSeq || !a.wasAM(id):
@@ -22,8 +23,8 @@ func (n *node) removeFromNM(id yarn.ContainerID, a *app) {
 	}
 }
 
-// queueRemoval gathers a node's containers for a moment. Their AMs acknowledge them one by one, and an order for
-// each would cost as much as scheduling it.
+// queueRemoval gathers a node's removals for RemoveFromNMDelay. AMs acknowledge exits one by one, and a
+// HeartbeatResponse for each would cost as much as scheduling the container did.
 func (n *node) queueRemoval(id yarn.ContainerID) {
 	if c := n.core; len(n.toRemoveFromNM) == 0 {
 		if len(c.nodesWithRemovals) == 0 {
@@ -34,6 +35,7 @@ func (n *node) queueRemoval(id yarn.ContainerID) {
 	n.toRemoveFromNM = append(n.toRemoveFromNM, id)
 }
 
+// flushRemovals puts the queued removals in the heartbeat responses, once they are due.
 func (c *Core) flushRemovals() {
 	if c.now.Before(c.removalsDue) {
 		return
@@ -43,7 +45,8 @@ func (c *Core) flushRemovals() {
 		for _, id := range n.toRemoveFromNM {
 			n.containers.remove(id)
 		}
-		n.response().ContainersToBeRemovedFromNM, n.toRemoveFromNM = slices.Clone(n.toRemoveFromNM), n.toRemoveFromNM[:0]
+		n.response().ContainersToBeRemovedFromNM = slices.Clone(n.toRemoveFromNM)
+		n.toRemoveFromNM = n.toRemoveFromNM[:0]
 	}
 	c.nodesWithRemovals = emptied(c.nodesWithRemovals)
 }

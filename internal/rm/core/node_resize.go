@@ -8,6 +8,10 @@ import (
 	"heddle/internal/yarn"
 )
 
+// ResizeNodes is an operator's updateNodeResource. It resizes all of the nodes or none. The reply does not wait for the
+// writes: see AwaitWrites.
+type ResizeNodes struct{ Sizes []yarn.NodeResize }
+
 func (in ResizeNodes) serve(c *Core, from caller[Done]) {
 	for _, r := range in.Sizes {
 		if n := c.nodes.byID[r.ID]; n == nil || n.isInactive() {
@@ -23,7 +27,8 @@ func (in ResizeNodes) serve(c *Core, from caller[Done]) {
 		c.nodes.sizeOverrides[n.id] = GivenSize{Size: r.Size, Own: n.ownSize}
 		n.response().Size = r.Size
 		n.setSize(r.Size)
-		if n.overcommitDeadline = (time.Time{}); r.Grace >= 0 {
+		n.overcommitDeadline = time.Time{}
+		if r.Grace >= 0 {
 			n.overcommitDeadline = c.now.Add(r.Grace)
 			c.nodes.watch(n)
 			n.evictOvercommit()
@@ -33,13 +38,14 @@ func (in ResizeNodes) serve(c *Core, from caller[Done]) {
 	from.reply(Done{})
 }
 
-// setRegisteredSize takes the size that a node registers with. An operator's size overrules it, unless the node's settings have
-// changed since. A Java node that has been resized registers with the operator's size until it restarts.
+// setRegisteredSize takes the size that a node registers with. An operator's size overrides it, unless the node's
+// settings have changed since. A Java NodeManager that has been resized registers with the operator's size until it
+// restarts.
 func (n *node) setRegisteredSize(size yarn.Resource) {
-	given, resized := n.core.nodes.sizeOverrides[n.id]
-	if resized && (size == given.Own || size == given.Size) {
-		n.ownSize = given.Own
-		n.setSize(given.Size)
+	override, resized := n.core.nodes.sizeOverrides[n.id]
+	if resized && (size == override.Own || size == override.Size) {
+		n.ownSize = override.Own
+		n.setSize(override.Size)
 		return
 	}
 	delete(n.core.nodes.sizeOverrides, n.id)
@@ -49,12 +55,14 @@ func (n *node) setRegisteredSize(size yarn.Resource) {
 }
 
 func (n *node) setSize(size yarn.Resource) {
-	if n.size = size; n.state == yarn.NodeRunning && n.schedNode.Size != size {
+	n.size = size
+	if n.state == yarn.NodeRunning && n.schedNode.Size != size {
 		n.core.sched.ResizeNode(n.schedNode, size)
 	}
 }
 
-// evictOvercommit ends the containers that a node has had no room for since it shrank: the newest first, and AMs last.
+// evictOvercommit preempts containers until the rest fit a node that has shrunk, once the overcommit timeout has
+// passed: the newest first, and AMs last. Hadoop: AbstractYarnScheduler.signalContainersIfOvercommitted.
 func (n *node) evictOvercommit() {
 	if n.overcommitDeadline.IsZero() || n.core.now.Before(n.overcommitDeadline) {
 		return

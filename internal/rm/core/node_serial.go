@@ -2,8 +2,9 @@ package core
 
 import "slices"
 
-// A serialPool numbers the nodes in service for the applications' bitsets, each of which is as long as the highest
-// serial in it. The serials of nodes that have gone are used again, so they stay near the most nodes there have been at once.
+// A serialPool gives each active node a small number, its serial, which stands for it in the applications' bitsets. A
+// bitset is as long as its highest serial, so the serials of nodes that have left are used again. They stay near the
+// most nodes that there have been at once.
 type serialPool struct {
 	issued  int   // every serial is below this
 	retired []int // of nodes that have gone; bitsets may still hold them
@@ -14,7 +15,7 @@ func (p *serialPool) retire(serial int) { p.retired = append(p.retired, serial) 
 
 func (c *Core) newSerial() int {
 	p := &c.nodes.serials
-	// Freeing visits every application, so it waits until that is worth a word of each bitset, and an eighth of them.
+	// Freeing visits every application, so it waits until it frees at least 64 serials, and an eighth of all.
 	if len(p.free) == 0 && len(p.retired) >= max(64, p.issued/8) {
 		c.freeRetiredSerials()
 	}

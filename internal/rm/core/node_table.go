@@ -8,19 +8,23 @@ import (
 )
 
 // keptNodeUpdates bounds both the nodes that are listed after they have gone, and the changes that wait for slow AMs.
-const keptNodeUpdates = 4096
+const (
+	keptInactiveNodes = 4096 // that are still listed after they have left the cluster
+	keptNodeUpdates   = 4096 // at least, for AMs that are slow to call
+)
 
+// nodeTable holds the nodes, active and inactive.
 type nodeTable struct {
 	byID                map[yarn.NodeID]*node
-	bySerial            map[int]*node // those that have not gone
+	bySerial            map[int]*node // the active ones
 	serials             serialPool
-	watching            map[int]*node // those that are decommissioning, or have containers to shed or to confirm
+	watching            map[int]*node // by serial: those that are decommissioning, overcommitted, or have unconfirmed containers
 	sizeOverrides       map[yarn.NodeID]GivenSize
 	inactive            []*node                      // oldest first
 	counts              [yarn.NodeShutdown + 1]int32 // by state
-	updates             []yarn.NodeReport            // the last changes that AMs should hear of
-	updateCount         uint64
-	lastUnhealthyReport string // the last report of an unhealthy node, for explanations
+	updates             []yarn.NodeReport            // the last changes, for updatedNodes in allocate responses
+	updateCount         uint64                       // of all that there have been
+	lastUnhealthyReport string                       // for the explanation of why there are no nodes
 }
 
 func newNodeTable() nodeTable {
@@ -32,6 +36,7 @@ func newNodeTable() nodeTable {
 	}
 }
 
+// addNode makes a node in the state NEW. earlier is the inactive node with the same id, or nil.
 func (c *Core) addNode(id yarn.NodeID, rack string, earlier *node) *node {
 	t := &c.nodes
 	if earlier != nil {
@@ -41,12 +46,13 @@ func (c *Core) addNode(id yarn.NodeID, rack string, earlier *node) *node {
 		core: c, id: id, serial: c.newSerial(), state: yarn.NodeNew, countedState: yarn.NodeNew, reportedUnusable: earlier != nil, rack: rack,
 	}
 	if earlier != nil {
-		n.recoverySeen = earlier.recoverySeen // what was written off with it stays so
+		n.recoverySeen = earlier.recoverySeen // containers that were lost with it must not be recovered again
 	} else if c.recovery.epoch > 0 {
 		n.recoverySeen = map[yarn.ContainerID]bool{}
 	}
 	t.counts[yarn.NodeNew]++
-	t.byID[id], t.bySerial[n.serial] = n, n
+	t.byID[id] = n
+	t.bySerial[n.serial] = n
 	n.stored = c.recovery.awaitedNodes[id]
 	if n.stored != nil && !n.stored.FitBy.IsZero() {
 		n.overcommitDeadline = n.stored.FitBy
@@ -55,7 +61,7 @@ func (c *Core) addNode(id yarn.NodeID, rack string, earlier *node) *node {
 	return n
 }
 
-// nodeOfSession finds the node of a session that still stands, or returns nil.
+// nodeOfSession returns the node if it is active and the session is its latest, and else nil.
 func (c *Core) nodeOfSession(s Session) *node {
 	if n := c.nodes.byID[s.Node]; n != nil && n.session == s.Number && !n.isInactive() {
 		return n
@@ -70,6 +76,8 @@ func (t *nodeTable) remove(n *node) {
 	}
 }
 
+// addUpdate records a change of state that every AM is to hear of. All AMs read one list; Hadoop keeps one for each
+// application (RMAppImpl.pullRMNodeUpdates).
 func (t *nodeTable) addUpdate(n *node) {
 	if len(t.updates) == 2*keptNodeUpdates {
 		t.updates = slices.Clone(t.updates[keptNodeUpdates:])
@@ -78,12 +86,14 @@ func (t *nodeTable) addUpdate(n *node) {
 	t.updateCount++
 }
 
-// updatesSince shares the table's own slice, whose elements never change.
+// updatesSince returns the updates that followed the first seen, as far as they are kept. It shares the table's own
+// slice, whose elements never change.
 func (t *nodeTable) updatesSince(seen uint64) []yarn.NodeReport {
 	if seen == t.updateCount {
 		return nil
 	}
-	return slices.Clip(t.updates[len(t.updates)-int(min(t.updateCount-seen, uint64(len(t.updates)))):])
+	unseen := int(min(t.updateCount-seen, uint64(len(t.updates))))
+	return slices.Clip(t.updates[len(t.updates)-unseen:])
 }
 
 func (t *nodeTable) watch(n *node) { t.watching[n.serial] = n }
@@ -93,6 +103,7 @@ func (t *nodeTable) watched() []*node {
 	return slices.SortedFunc(maps.Values(t.watching), func(a, b *node) int { return a.serial - b.serial })
 }
 
+// checkWatchedNodes acts on the deadlines of nodes, once a tick.
 func (c *Core) checkWatchedNodes() {
 	for _, n := range c.nodes.watched() {
 		n.evictOvercommit()

@@ -9,18 +9,20 @@ import (
 	"heddle/internal/yarn"
 )
 
-// containerRegistry lends the engine the core's lists of containers, for a round of preemption.
+// containerRegistry is the sched.ContainerRegistry: it lets a round of preemption list containers and kill its victims.
 type containerRegistry struct{ *Core }
 
+// preempt lets the scheduler run a round of preemption, if one is due, and returns when the next is. A round marks
+// containers for preemption, and kills those whose AMs have had their time to give them up.
 func (c *Core) preempt() (wake time.Time) {
 	observed, wake := c.sched.Preempt(c.now, containerRegistry{c})
 	if observed > 0 {
-		c.logEvent("preemption only observes", "the cluster", fmt.Sprintf("it would have warned %d containers", observed))
+		c.logEvent("preemption only observes", "the cluster", fmt.Sprintf("it would have marked %d containers for preemption", observed))
 	}
 	return wake
 }
 
-// schedContainers gives the engine's side of the containers that have not ended.
+// schedContainers gives the scheduler's side of the containers that have not ended.
 func schedContainers(containers iter.Seq[*container]) (list []*sched.Container) {
 	for ct := range containers {
 		if !ct.ended() {
@@ -30,23 +32,24 @@ func schedContainers(containers iter.Seq[*container]) (list []*sched.Container) 
 	return list
 }
 
-func (containerRegistry) Of(entry *sched.App) []*sched.Container {
-	return schedContainers(entry.Owner.(*app).containers.all())
+func (containerRegistry) Of(schedApp *sched.App) []*sched.Container {
+	return schedContainers(schedApp.Owner.(*app).containers.all())
 }
 
-func (containerRegistry) On(entry *sched.Node) []*sched.Container {
-	return schedContainers(entry.Owner.(*node).containers.all())
+func (containerRegistry) On(schedNode *sched.Node) []*sched.Container {
+	return schedContainers(schedNode.Owner.(*node).containers.all())
 }
 
-func (h containerRegistry) Take(grants []sched.Grant) { h.addGrants(grants) }
+func (r containerRegistry) Take(grants []sched.Grant) { r.addGrants(grants) }
 
-// Evict starts its diagnostics with Hadoop's words, which some AMs look for.
-func (h containerRegistry) Evict(entry *sched.Container, why sched.Eviction) {
-	ct := entry.Owner.(*container)
+// Evict kills a victim, and counts it for its application and queues. The diagnostics start with Hadoop's words, which
+// some AMs look for.
+func (r containerRegistry) Evict(victim *sched.Container, why sched.Eviction) {
+	ct := victim.Owner.(*container)
 	a := ct.app
 	diagnostics := fmt.Sprintf("Container preempted by scheduler to make room on %v for %v of user %s in queue %s, which %s, and needs %s.",
-		ct.node.id, why.For.ID, why.For.User.Name, why.For.Queue.Path, why.Cause, h.settings.Sched.Types.Format(why.Size))
-	seconds := max(h.now.UnixMilli()-ct.created, 0) / 1000
+		ct.node.id, why.For.ID, why.For.User.Name, why.For.Queue.Path, why.Cause, r.settings.Sched.Types.Format(why.Size))
+	seconds := max(r.now.UnixMilli()-ct.created, 0) / 1000
 	counts := []*yarn.Preempted{&a.Preempted}
 	for q := a.schedApp.Queue; q != nil; q = q.Parent {
 		counts = append(counts, &q.Preempted)
@@ -61,26 +64,34 @@ func (h containerRegistry) Evict(entry *sched.Container, why sched.Eviction) {
 			lost.Containers++
 		}
 	}
-	h.logEvent("container preempted", ct.ID, diagnostics)
+	r.logEvent("container preempted", ct.ID, diagnostics)
 	ct.end(containerKill, yarn.ExitPreempted, diagnostics)
 	a.saveUsage()
 }
 
-// preemptionMessage lists the containers that are to be taken, or is nil.
+// preemptionMessage is the PreemptionMessage of an allocate response, or nil. Every response lists all of the
+// application's containers that are marked for preemption at that moment, so that the AM can save their work or release
+// them before Evict kills them.
+//
+// If the policy negotiates, as Capacity does, the message is a PreemptionContract: it also has a ResourceRequest for as
+// much memory in containers of the minimum size, which the AM may give back in other containers. Without one, as under
+// Fair, it is a StrictPreemptionContract. Hadoop: FiCaSchedulerApp.getAllocation and
+// DefaultAMSProcessor.generatePreemptionMessage.
 func (a *app) preemptionMessage() *yarn.PreemptionMessage {
 	marked := a.schedApp.MarkedForPreemption()
 	if len(marked) == 0 {
 		return nil
 	}
-	w := &yarn.PreemptionMessage{}
+	message := &yarn.PreemptionMessage{}
 	var memory int64
 	for _, c := range marked {
-		w.Containers, memory = append(w.Containers, c.ID), memory+c.Size[yarn.Memory]
+		message.Containers = append(message.Containers, c.ID)
+		memory += c.Size[yarn.Memory]
 	}
-	if a.core.sched.Preemption().Negotiable { // in the smallest containers, as Hadoop's FiCaSchedulerApp.getAllocation does
+	if a.core.sched.Preemption().Negotiable {
 		unit := a.core.settings.Sched.MinSize
 		count := min((memory+unit[yarn.Memory]-1)/unit[yarn.Memory], yarn.MaxCount)
-		w.ResourceRequests = yarn.ResourceRequest{Priority: -1, ResourceName: yarn.Anywhere, Size: unit, Count: int32(count)}
+		message.ResourceRequests = yarn.ResourceRequest{Priority: -1, ResourceName: yarn.Anywhere, Size: unit, Count: int32(count)}
 	}
-	return w
+	return message
 }

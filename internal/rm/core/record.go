@@ -8,14 +8,14 @@ import (
 )
 
 // A Write is one change to the stored state. Writes must become durable in the order of their Seq, and be answered
-// with Written. Nothing that a Write points to changes afterwards.
+// with Written. Nothing that a Write points to changes afterwards. Hadoop: the events of RMStateStore.
 type Write struct {
 	Seq        uint64
 	Submission *yarn.Submission // only on an application's first write, along with App
 	App        *AppRecord       // replaces the live application's record
 	Ended      *EndedApp        // replaces the application's records, live or ended
 	Node       *NodeRecord
-	Labelling  *yarn.Labelling // replaces all that is stored of labels
+	Labelling  *yarn.Labelling // replaces the stored labels and their nodes
 }
 
 // Written says that every Write up to Seq is durable, but for those answered with WriteRefused.
@@ -43,7 +43,7 @@ type AppRecord struct {
 	Preempted  yarn.Preempted
 }
 
-// ResourceTime is what an application has held, over time.
+// ResourceTime is an application's aggregate resource usage: what it has held, times how long.
 type ResourceTime struct{ MemorySeconds, VCoreSeconds float64 }
 
 // AttemptRecord is one attempt. All but an application's last have ended.
@@ -84,19 +84,19 @@ type Waited struct {
 	For    time.Duration
 }
 
-// NodeRecord is a node that a restart waits for, with what operators have done to it. One that is Gone is deleted.
+// NodeRecord is an active node, which a restart waits for, with its decommission and resize. Writing one that is Gone deletes it.
 type NodeRecord struct {
 	ID   yarn.NodeID
 	Gone bool
 
 	Decommissioning bool
-	LeaveBy         time.Time // zero for no limit
+	LeaveBy         time.Time // the deadline of the decommission; zero for none
 
 	Given GivenSize // zero unless it has been resized
-	FitBy time.Time // when containers that do not fit are ended; zero for never
+	FitBy time.Time // the end of the overcommit timeout, when containers that do not fit are preempted; zero for never
 }
 
-// A GivenSize is an operator's. It holds for as long as the node's own size stays the same.
+// A GivenSize is the Size that an operator has set for a node. It holds for as long as the node's Own size stays the same.
 type GivenSize struct{ Size, Own yarn.Resource }
 
 // Stored is what a ResourceManager starts from.

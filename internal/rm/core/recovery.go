@@ -10,16 +10,18 @@ import (
 	"heddle/internal/yarn"
 )
 
-// recovery is the state of taking up an earlier ResourceManager's work. Only applications and their AMs were
-// stored. Nodes report the containers, and AMs ask again, in any order.
+// recovery is the state of a work-preserving restart. The store has applications, their attempts and the nodes' ids, but
+// no tasks and no requests. NodeManagers report their containers as they register, and AMs register and ask again, in
+// any order.
 type recovery struct {
-	epoch            int64
+	epoch            int64                       // containers whose ids have a lower one are from before the restart
 	resumed          time.Time                   // when grants were last allowed again
-	waitOver         bool                        // the scheduling wait has passed
-	awaitedNodes     map[yarn.NodeID]*NodeRecord // the nodes that are not back yet; nothing is granted without them
-	attemptsByAMNode map[yarn.NodeID][]*attempt  // by the node that should have each one's container
+	waitOver         bool                        // Settings.SchedulingWait has passed
+	awaitedNodes     map[yarn.NodeID]*NodeRecord // stored, and not registered yet; nothing is granted while there are any
+	attemptsByAMNode map[yarn.NodeID][]*attempt  // by the node that should report each one's AM
 }
 
+// recover loads the stored nodes and applications. Hadoop: RMAppManager.recover.
 func (c *Core) recover(stored Stored) {
 	c.recovery = recovery{epoch: stored.Epoch, awaitedNodes: map[yarn.NodeID]*NodeRecord{}, attemptsByAMNode: map[yarn.NodeID][]*attempt{}}
 	for _, node := range stored.Nodes {
@@ -39,6 +41,7 @@ func (c *Core) recover(stored Stored) {
 	}
 }
 
+// started reports whether the application had been activated in its queue before the restart.
 func (s *StoredApp) started() bool {
 	if len(s.Attempts) == 0 {
 		return false
@@ -47,6 +50,8 @@ func (s *StoredApp) started() bool {
 	return last.AM.ID != yarn.ContainerID{} || last.Number > 1 || s.Submission.Unmanaged && s.Usage != ResourceTime{}
 }
 
+// recoverApp puts a stored application back in its queue. It resumes the last attempt if that may have an AM, and else
+// starts one.
 func (c *Core) recoverApp(stored *StoredApp) {
 	submission := stored.Submission // a copy, so that it does not keep all the others alive
 	a := &app{core: c, AppRecord: stored.AppRecord, submission: &submission, reportedState: yarn.AppAccepted}
@@ -54,10 +59,13 @@ func (c *Core) recoverApp(stored *StoredApp) {
 	a.usageGapStart = stored.uncountedSince(c.now)
 	c.addApp(a)
 	request := a.schedSubmission()
-	request.Priority, request.HasPriority, request.Recovered, request.Started = a.Priority, true, true, stored.started()
+	request.Priority = a.Priority
+	request.HasPriority = true
+	request.Recovered = true
+	request.Started = stored.started()
 	if _, err := a.addToScheduler(request); err != nil {
 		a.endWith(yarn.AppFailed, yarn.StatusFailed, fmt.Sprintf(
-			"Application %v could not be taken up after the ResourceManager restarted, because its queue %s is gone or has changed: %v",
+			"Application %v could not be recovered after the ResourceManager restarted, because its queue %s is gone or has changed: %v",
 			a.ID, a.Queue, err))
 		return
 	}
@@ -66,17 +74,20 @@ func (c *Core) recoverApp(stored *StoredApp) {
 
 	n := len(a.Attempts)
 	if n > 0 && a.Attempts[n-1].State == yarn.AttemptScheduled { // it had no AM yet, so its number is free
-		a.Attempts, n = a.Attempts[:n-1], n-1
+		n--
+		a.Attempts = a.Attempts[:n]
 	}
 	if n == 0 || attemptEnded(a.Attempts[n-1].State) {
 		a.startAttempt()
 		return
 	}
 	t := &attempt{app: a, AttemptRecord: a.Attempts[n-1]}
-	a.attempt, a.Attempts = t, a.Attempts[:n-1]
+	a.attempt = t
+	a.Attempts = a.Attempts[:n-1]
 	registered := t.State == yarn.AttemptRunning
 	t.State = yarn.AttemptNew
-	if t.fire(attemptRecovered); registered {
+	t.fire(attemptRecovered)
+	if registered {
 		a.reportedState = yarn.AppRunning
 		t.fire(attemptRegistered)
 		a.fire(appRegistered)
@@ -86,7 +97,8 @@ func (c *Core) recoverApp(stored *StoredApp) {
 	}
 }
 
-// nodeRegistered adopts the containers that a node was given before the restart.
+// nodeRegistered recovers the containers that a node was given before the restart, and fails the attempts whose AM it
+// should have had. Hadoop: AbstractYarnScheduler.recoverContainersOnNode.
 func (r *recovery) nodeRegistered(n *node, registration *yarn.RegisterNodeManagerRequest) {
 	for i := range registration.Containers {
 		n.recoverOnce(&registration.Containers[i])
@@ -101,7 +113,8 @@ func (r *recovery) nodeRegistered(n *node, registration *yarn.RegisterNodeManage
 	}
 	delete(r.attemptsByAMNode, n.id)
 	if r.awaitedNodes[n.id] != nil {
-		if delete(r.awaitedNodes, n.id); len(r.awaitedNodes) == 0 {
+		delete(r.awaitedNodes, n.id)
+		if len(r.awaitedNodes) == 0 {
 			n.core.resumeScheduling()
 		}
 	}
@@ -119,7 +132,7 @@ func (n *node) recoverFromFirstHeartbeat(statuses []yarn.ContainerStatus) {
 	n.recoverySeen = nil
 }
 
-// recoverOnce considers each container from before the restart once, so that none comes back after its release.
+// recoverOnce considers each container from before the restart only once, so that none comes back after its release.
 func (n *node) recoverOnce(reported *yarn.NodeContainer) {
 	if id := reported.ID; n.recoverySeen != nil && id.Epoch() < n.core.recovery.epoch && !n.recoverySeen[id] {
 		n.recoverySeen[id] = true
@@ -127,10 +140,15 @@ func (n *node) recoverOnce(reported *yarn.NodeContainer) {
 	}
 }
 
+// recoverContainer makes a reported container one of its application's again. If it does not, reconcileContainers finds
+// the container unknown, and has it killed.
 func (n *node) recoverContainer(reported *yarn.NodeContainer) {
 	id := reported.ID
 	a := n.core.apps[id.Attempt.App]
-	if a == nil || !a.live() && a.outcome.state != yarn.AppFinished || a.amGone() || n.containers.get(id) != nil || a.containers.get(id) != nil {
+	if a == nil || !a.live() && a.outcome.state != yarn.AppFinished || a.amGone() {
+		return
+	}
+	if n.containers.get(id) != nil || a.containers.get(id) != nil {
 		return
 	}
 	t := a.attempt
@@ -138,24 +156,26 @@ func (n *node) recoverContainer(reported *yarn.NodeContainer) {
 	if earlier && (!a.submission.KeepContainers || a.wasAM(id)) {
 		return
 	}
-	if n.schedNode == nil || reported.Size.IsZero() { // it cannot be booked, so it will be killed
+	if n.schedNode == nil || reported.Size.IsZero() { // the scheduler cannot count it, so it will be killed
 		done := completion{ID: id, exit: reported.ExitStatus, diagnostics: reported.Diagnostics}
 		if reported.State != yarn.ContainerComplete {
-			done.exit, done.diagnostics = yarn.ExitAborted, "Container could not be taken up after the ResourceManager restarted"
+			done.exit = yarn.ExitAborted
+			done.diagnostics = "Container could not be recovered after the ResourceManager restarted"
 		}
 		a.containerFinished(done)
 		return
 	}
-	entry := newContainer()
-	*entry = sched.Container{
+	recovered := newContainer()
+	*recovered = sched.Container{
 		ID: id, App: a.schedApp, Node: n.schedNode, Size: reported.Size, RequestID: reported.RequestID, Priority: reported.Priority,
-		AM: id == t.AM.ID, Owner: entry.Owner,
+		AM: id == t.AM.ID, Owner: recovered.Owner,
 	}
-	n.core.sched.Adopt(entry, reported.Label, reported.Tags)
-	ct := a.addContainer(entry, n)
+	n.core.sched.Adopt(recovered, reported.Label, reported.Tags)
+	ct := a.addContainer(recovered, n)
 	a.countOutage(reported)
 	a.nodesWithFiles.add(n.serial)
-	ct.version, ct.created = reported.Version, reported.Created.UnixMilli()
+	ct.version = reported.Version
+	ct.created = reported.Created.UnixMilli()
 	ct.fire(containerAcquire)
 	switch {
 	case ct.AM:
@@ -173,8 +193,9 @@ func (c *Core) resumeScheduling() {
 	c.sched.Pause(false)
 }
 
-// endSchedulingWait gives up on the nodes that are not back. An AM that has registered may still be alive on one, and
-// has its usual time to call. One that has not is started again now, if it may be.
+// endSchedulingWait gives up on the nodes that have not registered again. An AM that has registered may still be alive
+// on one, and has its usual time to call. One that has not gets a new attempt now, if its application may have more
+// than one.
 func (c *Core) endSchedulingWait() {
 	r := &c.recovery
 	r.waitOver = true

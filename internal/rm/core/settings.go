@@ -14,19 +14,19 @@ import (
 type Settings struct {
 	Sched sched.Settings
 
-	DefaultAttempts   int32         // for a submission that names no number
-	MaxAttempts       int32         // whatever it names
-	AMExpiry          time.Duration // of a silent AM; and how long one may live on after it has unregistered
-	ContainerExpiry   time.Duration // of a fetched container that is not started
-	SchedulingWait    time.Duration // after a start, for the nodes to join
-	RejoinExpiry      time.Duration // of a fetched container that its node has registered again without
+	DefaultAttempts   int32         // for a submission that names no maximum
+	MaxAttempts       int32         // the cap on the maximum that a submission names
+	AMExpiry          time.Duration // how long an AM may go without a call, and may run on after it has unregistered
+	ContainerExpiry   time.Duration // how long an AM has to launch a container that it has acquired
+	SchedulingWait    time.Duration // how long grants wait after a restart for the known nodes to register
+	RejoinExpiry      time.Duration // ContainerExpiry on a node that registers again; see node.watchUnconfirmed
 	UsageInterval     time.Duration // between the writes of an application's usage; zero for none
-	RemoveFromNMDelay time.Duration // for which orders to forget containers are gathered
+	RemoveFromNMDelay time.Duration // how long ContainersToBeRemovedFromNM are gathered into one response
 
-	NodesLabel bool // each node says which label it has, instead of an operator
+	NodesLabel bool // each NodeManager says which label it has, instead of an operator
 
 	AggregateLogs bool
-	LogPatience   time.Duration // for the nodes' reports of that
+	LogPatience   time.Duration // how long the nodes have to report on an ended application's logs
 
 	WebAddress string // host:port, for tracking URLs
 }

@@ -16,6 +16,8 @@ func CheckResubmission(id yarn.AppID, owner string, by acl.User) error {
 	return nil
 }
 
+// serve places the application in a queue, and replies once it is stored. A submission that its queue rejects becomes
+// a FAILED application, and one that is invalid fails the call. Hadoop: RMAppManager.submitApplication.
 func (in Submit) serve(c *Core, from caller[Done]) {
 	s := in.Submission
 	if owner, ended := c.recentlyEnded.users[s.ID]; ended {
@@ -30,15 +32,25 @@ func (in Submit) serve(c *Core, from caller[Done]) {
 		}
 		return
 	}
-	a := &app{core: c, submission: s, reportedState: yarn.AppNewSaving, AppRecord: AppRecord{ID: s.ID, User: in.By.Name, Queue: s.Queue, Submitted: c.now}}
+
+	a := &app{
+		core:          c,
+		AppRecord:     AppRecord{ID: s.ID, User: in.By.Name, Queue: s.Queue, Submitted: c.now},
+		submission:    s,
+		reportedState: yarn.AppNewSaving,
+	}
 	request := a.schedSubmission()
-	request.User, request.Priority, request.HasPriority, request.Lifetime = in.By, s.Priority, s.HasPriority, s.Lifetime
+	request.User = in.By
+	request.Priority = s.Priority
+	request.HasPriority = s.HasPriority
+	request.Lifetime = s.Lifetime
 	placement, err := a.addToScheduler(request)
 	rejection, rejected := errors.AsType[*sched.Rejection](err)
 	if err != nil && !rejected {
 		from.fail(err)
 		return
 	}
+
 	c.addApp(a)
 	if rejected {
 		a.endWith(yarn.AppFailed, yarn.StatusFailed, rejection.Reason)
@@ -51,23 +63,34 @@ func (in Submit) serve(c *Core, from caller[Done]) {
 	a.replyOnceSaved(from.replyOf(Done{}))
 }
 
+// schedSubmission is what the scheduler is told of both a new application and a recovered one.
 func (a *app) schedSubmission() sched.AppSubmission {
 	s := a.submission
-	r := sched.AppSubmission{ID: a.ID, User: acl.User{Name: a.User}, Name: s.Name, Queue: a.Queue, Unmanaged: s.Unmanaged, Label: s.Label, Tags: s.Tags}
-	for _, row := range s.AMAsks {
-		if row.ResourceName == yarn.Anywhere {
-			r.AMSize, r.AMLabel = row.Size, row.Label
+	r := sched.AppSubmission{
+		ID: a.ID, User: acl.User{Name: a.User}, Name: s.Name, Queue: a.Queue,
+		Unmanaged: s.Unmanaged, Label: s.Label, Tags: s.Tags,
+	}
+	for _, request := range s.AMAsks {
+		if request.ResourceName == yarn.Anywhere {
+			r.AMSize = request.Size
+			r.AMLabel = request.Label
 		}
 	}
 	return r
 }
 
-func (a *app) addToScheduler(r sched.AppSubmission) (placement sched.QueuePlacement, err error) {
-	if a.schedApp, placement, err = a.core.sched.AddApp(r); err == nil {
-		a.Queue, a.Priority = placement.Queue.Path, placement.Priority
-		a.amLabel, a.schedApp.Owner = a.schedApp.AMPartition.Label, a
+// addToScheduler puts the application in the queue that the policy chooses, with the priority that it allows.
+func (a *app) addToScheduler(r sched.AppSubmission) (sched.QueuePlacement, error) {
+	schedApp, placement, err := a.core.sched.AddApp(r)
+	if err != nil {
+		return placement, err
 	}
-	return placement, err
+	schedApp.Owner = a
+	a.schedApp = schedApp
+	a.Queue = placement.Queue.Path
+	a.Priority = placement.Priority
+	a.amLabel = schedApp.AMPartition.Label
+	return placement, nil
 }
 
 func (in WriteRefused) apply(c *Core, _ Ticket) {
@@ -78,8 +101,9 @@ func (in WriteRefused) apply(c *Core, _ Ticket) {
 	}
 }
 
-// recentlyEnded remembers the last applications to leave. A submission that is sent again looks in the store and then
-// comes here, and its application may have moved from here to there in between.
+// recentlyEnded remembers the owners of the last applications to leave the core. For a repeated submission the caller
+// looks in the store and then calls the core. If the application ends in between, neither has it when asked, and
+// without this it would run twice.
 type recentlyEnded struct {
 	users map[yarn.AppID]string
 	ring  [1024]yarn.AppID
@@ -88,6 +112,7 @@ type recentlyEnded struct {
 
 func (d *recentlyEnded) add(id yarn.AppID, user string) {
 	delete(d.users, d.ring[d.next])
-	d.users[id], d.ring[d.next] = user, id
+	d.users[id] = user
+	d.ring[d.next] = id
 	d.next = (d.next + 1) % len(d.ring)
 }

@@ -8,6 +8,7 @@ import (
 
 // An application's record says what it had used up to some moment. After a restart, each container that still runs is
 // counted from that moment on, so only the containers that have ended since are counted short, and none twice.
+// Hadoop: RMAppAttemptMetrics.getAggregateAppResourceUsage.
 
 // usageSavesPerTick bounds the writes that only bring usage up to date, however many applications there are.
 const usageSavesPerTick = 200
@@ -18,14 +19,14 @@ type SaveUsage struct{}
 // A usageSave is an application whose stored usage is behind.
 type usageSave struct {
 	app yarn.AppID
-	due time.Duration // of Core.uptime
+	due time.Duration // in Core.uptime
 }
 
 // setAllocated changes what the application's containers hold, having brought Usage up to now.
-func (a *app) setAllocated(held yarn.Resource) {
+func (a *app) setAllocated(allocated yarn.Resource) {
 	a.Usage = a.usage(a.core.now)
 	a.UsageUntil = a.core.now
-	a.allocated = held
+	a.allocated = allocated
 	if !a.usageQueued {
 		a.queueUsageSave()
 	}
@@ -57,17 +58,17 @@ func (r *AppRecord) uncountedSince(restart time.Time) time.Time {
 	return restart // the record does not say, and any earlier moment might be counted twice
 }
 
-// countOutage adds what an adopted container has held since the stored usage. Nodes do not say when a container
+// countOutage adds what a recovered container has held since the stored usage. Nodes do not say when a container
 // exited, so one that has exited adds nothing.
-func (a *app) countOutage(adopted *yarn.NodeContainer) {
-	if adopted.State == yarn.ContainerComplete {
+func (a *app) countOutage(recovered *yarn.NodeContainer) {
+	if recovered.State == yarn.ContainerComplete {
 		return
 	}
 	since := a.usageGapStart
-	if adopted.Created.After(since) {
-		since = adopted.Created
+	if recovered.Created.After(since) {
+		since = recovered.Created
 	}
-	a.Usage = a.Usage.plus(adopted.Size, a.core.now.Sub(since))
+	a.Usage = a.Usage.plus(recovered.Size, a.core.now.Sub(since))
 }
 
 func (a *app) queueUsageSave() {
@@ -78,7 +79,7 @@ func (a *app) queueUsageSave() {
 	}
 }
 
-// saveDueUsage goes through the applications in turn, so with many of them each is saved less often.
+// saveDueUsage goes through the applications round-robin, so with many of them each is saved less often.
 func (c *Core) saveDueUsage() {
 	for saved := 0; saved < usageSavesPerTick && len(c.usageSaves) > 0 && c.usageSaves[0].due <= c.uptime(); {
 		a := c.apps[c.usageSaves[0].app]

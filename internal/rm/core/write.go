@@ -1,11 +1,12 @@
 package core
 
-// afterWrite is work that may be done once a write is durable.
+// An afterWrite is work that may be done once the write with that Seq is durable.
 type afterWrite struct {
 	seq  uint64
 	then func()
 }
 
+// write asks the caller to store a change.
 func (c *Core) write(w Write) {
 	c.lastWriteSeq++
 	w.Seq = c.lastWriteSeq
@@ -26,6 +27,9 @@ func (w Written) apply(c *Core, _ Ticket) {
 		then()
 	}
 }
+
+// AwaitWrites is a call that is answered once every earlier write is durable.
+type AwaitWrites struct{}
 
 func (AwaitWrites) serve(c *Core, from caller[Done]) {
 	if c.durableSeq == c.lastWriteSeq {
