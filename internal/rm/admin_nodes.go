@@ -63,7 +63,7 @@ func (a *adminService) Decommissioning(context.Context) ([]yarn.NodeID, error) {
 
 func (a *adminService) ResizeNodes(ctx context.Context, sizes []yarn.NodeResize) error {
 	return a.act(ctx, "updateNodeResource", func() error {
-		if _, err := a.loop.callFirst(ctx, core.ResizeNodes{Sizes: sizes}); err != nil {
+		if _, err := callFirst(ctx, a.loop, core.ResizeNodes{Sizes: sizes}); err != nil {
 			return err
 		}
 		return a.awaitWrites(ctx)
@@ -72,7 +72,7 @@ func (a *adminService) ResizeNodes(ctx context.Context, sizes []yarn.NodeResize)
 
 // awaitWrites follows a change that the loop has made, and returns once that is durable.
 func (a *adminService) awaitWrites(ctx context.Context) error {
-	if _, err := a.loop.callDurably(ctx, core.AwaitWrites{}); err != nil {
+	if _, err := callDurably(ctx, a.loop, core.AwaitWrites{}); err != nil {
 		return errNotYetStored
 	}
 	return nil

@@ -101,7 +101,7 @@ func (a *adminService) applyQueues(ctx context.Context, c *conf.Config) error {
 	if err != nil {
 		return err
 	}
-	if _, err := a.loop.callFirst(ctx, core.Reconfigure{Queues: queues}); err != nil {
+	if _, err := callFirst(ctx, a.loop, core.Reconfigure{Queues: queues}); err != nil {
 		return err
 	}
 	a.queues = queues
@@ -149,7 +149,7 @@ func (a *adminService) RefreshAdminACLs(ctx context.Context) error {
 		if err := r.Err(); err != nil {
 			return err
 		}
-		_, err := a.loop.callFirst(ctx, core.SetRules{Rules: rules})
+		_, err := callFirst(ctx, a.loop, core.SetRules{Rules: rules})
 		return err
 	})
 }

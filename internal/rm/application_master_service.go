@@ -88,12 +88,11 @@ func (m *applicationMasterService) Register(ctx context.Context, info yarn.Regis
 	if s.registered { // some AMs match the start of this text
 		return yarn.RegisterAMResponse{}, yarn.ErrInvalidAMRequest.Errorf("Application Master is already registered : %v", s.attempt.App)
 	}
-	value, err := m.loop.call(ctx, core.Register{Attempt: s.attempt, Info: info})
+	answer, err := call(ctx, m.loop, core.Register{Attempt: s.attempt, Info: info})
 	if err != nil {
 		return yarn.RegisterAMResponse{}, err
 	}
 	s.registered = true
-	answer := value.(yarn.RegisterAMResponse)
 	m.sign(s, nil, answer.Previous, answer.NMTokens)
 	return answer, nil
 }
@@ -115,15 +114,14 @@ func (m *applicationMasterService) Allocate(ctx context.Context, request yarn.Al
 			"Invalid responseId in AllocateRequest from application attempt: %v, expect responseId to be %d, but get %d",
 			s.attempt, s.last.ResponseID, request.ResponseID)
 	}
-	call, spareSheet := core.Allocate{Attempt: s.attempt, Request: &request}, []byte(nil)
+	allocate, spareSheet := core.Allocate{Attempt: s.attempt, Request: &request}, []byte(nil)
 	if s.unsent.Load() == 0 { // a busy AM's replies are most of the garbage, unless each takes the room of the last
-		call.Spare, spareSheet = &s.last, s.sheet
+		allocate.Spare, spareSheet = &s.last, s.sheet
 	}
-	value, err := m.loop.call(ctx, call)
+	answer, err := call(ctx, m.loop, allocate)
 	if err != nil {
 		return yarn.AllocateResponse{}, err
 	}
-	answer := value.(*yarn.AllocateResponse)
 	answer.ResponseID = yarn.NextResponseID(request.ResponseID)
 	s.sheet = m.sign(s, spareSheet, answer.Allocated, answer.NMTokens)
 	m.sign(s, nil, answer.Previous, nil)
@@ -171,7 +169,7 @@ func (m *applicationMasterService) Finish(ctx context.Context, outcome yarn.Fini
 		}
 	}
 	attempt := callingAttempt(ctx)
-	_, err := m.loop.callDurably(ctx, core.Unregister{Attempt: attempt, Outcome: outcome})
+	_, err := callDurably(ctx, m.loop, core.Unregister{Attempt: attempt, Outcome: outcome})
 	if errors.Is(err, yarn.ErrAttemptNotFound) {
 		if ended, _ := m.ended(attempt.App); ended != nil && ended.Report.State == yarn.AppFinished && ended.Report.Attempt == attempt {
 			return true, nil

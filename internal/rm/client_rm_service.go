@@ -57,7 +57,7 @@ func (c *clientRMService) Submit(ctx context.Context, s yarn.Submission) (err er
 	case !errors.Is(err, yarn.ErrAppNotFound):
 		return err
 	}
-	_, err = c.loop.callDurably(ctx, core.Submit{Submission: &s, By: by})
+	_, err = callDurably(ctx, c.loop, core.Submit{Submission: &s, By: by})
 	return err
 }
 
@@ -70,13 +70,15 @@ func (d *activeServices) ended(id yarn.AppID) (*core.EndedApp, error) {
 	return ended, err
 }
 
-// change has the core change a live application. For one that has ended it returns ifEnded as the error.
-func (c *clientRMService) change(ctx context.Context, id yarn.AppID, ifEnded error, input func(by acl.User) core.Input) (any, error) {
+// changeApp has the core change a live application. For one that has ended it checks the user's right to change it,
+// and returns ifEnded as the error.
+func changeApp[R any](ctx context.Context, c *clientRMService, id yarn.AppID, ifEnded error, callAs func(acl.User) core.Call[R]) (R, error) {
+	var none R
 	by, err := c.caller(ctx)
 	if err != nil {
-		return nil, err
+		return none, err
 	}
-	value, err := c.loop.callDurably(ctx, input(by))
+	value, err := callDurably(ctx, c.loop, callAs(by))
 	if !errors.Is(err, yarn.ErrAppNotFound) {
 		return value, err
 	}
@@ -84,51 +86,61 @@ func (c *clientRMService) change(ctx context.Context, id yarn.AppID, ifEnded err
 	if err == nil {
 		c.loop.read(func(core *core.Core) { err = core.MayModify(by, id, ended.Report.User, ended.Report.Queue, ended.ACLs) })
 	}
-	return nil, cmp.Or(err, ifEnded)
+	return none, cmp.Or(err, ifEnded)
 }
 
+var errAlreadyEnded = errors.New("the application has already ended")
+
 func (c *clientRMService) Kill(ctx context.Context, id yarn.AppID, diagnostics string) (bool, error) {
-	done, err := c.change(ctx, id, nil, func(by acl.User) core.Input {
+	done, err := changeApp(ctx, c, id, errAlreadyEnded, func(by acl.User) core.Call[bool] {
 		text := fmt.Sprintf("Application %v was killed by user %s at %v", id, by.Name, remoteIP(protocol.CallerOf(ctx).Remote))
 		if diagnostics != "" {
 			text += " with diagnostic message: " + diagnostics
 		}
 		return core.Kill{App: id, By: by, Diagnostics: text}
 	})
+	if errors.Is(err, errAlreadyEnded) {
+		done = true
+		err = nil
+	}
 	c.audit(ctx, "kill", err, "id", id)
-	return err == nil && done != false, err
+	return done, err
 }
 
 func (c *clientRMService) FailAttempt(ctx context.Context, id yarn.AttemptID) error {
-	_, err := c.change(ctx, id.App, nil, func(by acl.User) core.Input { return core.FailAttempt{Attempt: id, By: by} })
+	_, err := changeApp(ctx, c, id.App, nil, func(by acl.User) core.Call[core.Done] {
+		return core.FailAttempt{Attempt: id, By: by}
+	})
 	c.audit(ctx, "failAttempt", err, "id", id)
 	return err
 }
 
 func (c *clientRMService) Move(ctx context.Context, id yarn.AppID, queue string) error {
-	_, err := c.change(ctx, id, core.ErrNotLive(id), func(by acl.User) core.Input { return core.Move{App: id, By: by, Queue: queue} })
+	_, err := changeApp(ctx, c, id, core.ErrNotLive(id), func(by acl.User) core.Call[core.Done] {
+		return core.Move{App: id, By: by, Queue: queue}
+	})
 	c.audit(ctx, "move", err, "id", id, "queue", queue)
 	return err
 }
 
 func (c *clientRMService) SetPriority(ctx context.Context, id yarn.AppID, priority int32) (int32, error) {
-	value, err := c.change(ctx, id, core.ErrNotLive(id), func(by acl.User) core.Input {
+	effective, err := changeApp(ctx, c, id, core.ErrNotLive(id), func(by acl.User) core.Call[int32] {
 		return core.SetPriority{App: id, By: by, Priority: priority}
 	})
 	c.audit(ctx, "setPriority", err, "id", id, "priority", priority)
-	holds, _ := value.(int32)
-	return holds, err
+	return effective, err
 }
 
 func (c *clientRMService) SetExpiry(ctx context.Context, id yarn.AppID, at time.Time) (time.Time, error) {
-	value, err := c.change(ctx, id, core.ErrNotLive(id), func(by acl.User) core.Input { return core.SetExpiry{App: id, By: by, At: at} })
+	effective, err := changeApp(ctx, c, id, core.ErrNotLive(id), func(by acl.User) core.Call[time.Time] {
+		return core.SetExpiry{App: id, By: by, At: at}
+	})
 	c.audit(ctx, "setLifetime", err, "id", id, "until", at)
-	holds, _ := value.(time.Time)
-	return holds, err
+	return effective, err
 }
 
 func (c *clientRMService) Signal(ctx context.Context, s yarn.ContainerSignal) error {
-	_, err := c.change(ctx, s.ID.Attempt.App, core.ErrContainerUnknown(s.ID), func(by acl.User) core.Input {
+	_, err := changeApp(ctx, c, s.ID.Attempt.App, core.ErrContainerUnknown(s.ID), func(by acl.User) core.Call[core.Done] {
 		return core.Signal{Signal: s, By: by}
 	})
 	c.audit(ctx, "signal", err, "id", s.ID, "signal", s.Signal)

@@ -133,35 +133,39 @@ func (l *eventLoop) notifyFirst(ctx context.Context, input core.Input) {
 
 // call is for an input that is answered in its own turn. Once sent, it waits for the answer even if ctx ends, since a
 // session must remember what the core has done.
-func (l *eventLoop) call(ctx context.Context, input core.Input) (any, error) {
-	return l.callBy(ctx, l.events.Send, input, nil)
+func call[R any](ctx context.Context, l *eventLoop, c core.Call[R]) (R, error) {
+	return callBy(ctx, l, l.events.Send, c, nil)
 }
 
 // callFirst is call, ahead of the inbox.
-func (l *eventLoop) callFirst(ctx context.Context, input core.Input) (any, error) {
-	return l.callBy(ctx, l.events.SendPriority, input, nil)
+func callFirst[R any](ctx context.Context, l *eventLoop, c core.Call[R]) (R, error) {
+	return callBy(ctx, l, l.events.SendPriority, c, nil)
 }
 
 // callDurably is for an input whose answer waits for a write.
-func (l *eventLoop) callDurably(ctx context.Context, input core.Input) (any, error) {
+func callDurably[R any](ctx context.Context, l *eventLoop, c core.Call[R]) (R, error) {
 	waiting, giveUp := context.WithTimeout(context.WithoutCancel(ctx), writeTimeout)
 	defer giveUp()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(hangUpTimeout, giveUp) })()
-	return l.callBy(waiting, l.events.Send, input, waiting.Done())
+	return callBy(waiting, l, l.events.Send, c, waiting.Done())
 }
 
-func (l *eventLoop) callBy(ctx context.Context, send func(context.Context, envelope) error, input core.Input, giveUp <-chan struct{}) (any, error) {
+// callBy sends a call by one of the two lanes, and waits for its reply or for giveUp.
+func callBy[R any](
+	ctx context.Context, l *eventLoop, send func(context.Context, envelope) error, c core.Call[R], giveUp <-chan struct{},
+) (R, error) {
+	var none R
 	replies := l.channels.Get().(chan core.Reply)
-	if send(ctx, envelope{input, replies}) != nil {
-		return nil, errStopping
+	if send(ctx, envelope{c, replies}) != nil {
+		return none, errStopping
 	}
 	select {
 	case reply := <-replies:
 		l.channels.Put(replies)
-		return reply.Value, reply.Err
+		return core.Result(c, reply)
 	case <-l.events.Stopped():
-		return nil, errStoppedMidway
+		return none, errStoppedMidway
 	case <-giveUp:
-		return nil, errNotYetStored
+		return none, errNotYetStored
 	}
 }

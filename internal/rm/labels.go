@@ -34,7 +34,7 @@ func (a *adminService) ChangeLabels(ctx context.Context, change yarn.LabelChange
 		action = "removeFromClusterNodeLabels"
 	}
 	return a.act(ctx, action, func() error {
-		_, err := a.loop.callDurably(ctx, core.ChangeLabels{LabelChange: change})
+		_, err := callDurably(ctx, a.loop, core.ChangeLabels{LabelChange: change})
 		return err
 	})
 }

@@ -73,7 +73,7 @@ func (d *activeServices) importLabels(ctx context.Context, store *hadoopLabelSto
 		change.Replace = nil
 	}
 	if err == nil && len(change.Add) > 0 {
-		_, err = d.loop.callDurably(ctx, core.ChangeLabels{LabelChange: change})
+		_, err = callDurably(ctx, d.loop, core.ChangeLabels{LabelChange: change})
 	}
 	switch from := dfs.Describe(store.dir); {
 	case err != nil:

@@ -74,7 +74,7 @@ func (t *resourceTrackerService) applyLists(ctx context.Context, change *hostLis
 			defer t.admitting.Unlock()
 			t.lists.Store(change.lists)
 			exclude := change.exclusions(nodes)
-			_, err := t.loop.call(ctx, exclude)
+			_, err := call(ctx, t.loop, exclude)
 			return exclude.Undecided, err
 		}
 		t.admitting.Unlock()

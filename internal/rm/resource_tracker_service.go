@@ -122,7 +122,7 @@ func (t *resourceTrackerService) RegisterNode(ctx context.Context, node yarn.Reg
 	t.open(s, node.ID)
 	// The session has replaced any earlier one, so the core must hear of it even if the node hangs up.
 	joined.Session = s.id
-	size, err := t.loop.call(context.WithoutCancel(ctx), joined)
+	size, err := call(context.WithoutCancel(ctx), t.loop, joined)
 	switch {
 	case errors.Is(err, yarn.ErrRefused):
 		t.close(s)
@@ -132,7 +132,7 @@ func (t *resourceTrackerService) RegisterNode(ctx context.Context, node yarn.Reg
 	}
 	registration := yarn.RegisterNodeManagerResponse{
 		ContainerTokenKey: t.keys.container.Keys().Current, NMTokenKey: t.keys.node.Keys().Current, RMIdentifier: t.cluster, RMVersion: hadoopVersion,
-		Size: size.(yarn.Resource),
+		Size: size,
 	}
 	registration.LabelAccepted, registration.Diagnostics = t.judgeLabel(node.Label)
 	return registration, nil
@@ -226,7 +226,7 @@ func (t *resourceTrackerService) UnregisterNode(ctx context.Context, id yarn.Nod
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	t.close(s)
-	_, err := t.loop.call(context.WithoutCancel(ctx), core.NodeLeft{Session: s.id})
+	_, err := call(context.WithoutCancel(ctx), t.loop, core.NodeLeft{Session: s.id})
 	return err
 }
 

@@ -43,7 +43,7 @@ func addMetrics(mux *http.ServeMux, route http.Handler) {
 func (d *activeServices) checkLoop(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, stallLimit)
 	defer cancel()
-	if _, err := d.loop.callBy(ctx, d.loop.events.Send, core.Ping{}, ctx.Done()); err != nil {
+	if _, err := callBy(ctx, d.loop, d.loop.events.Send, core.Ping{}, ctx.Done()); err != nil {
 		return fmt.Errorf("the scheduling loop has not answered within %v", stallLimit)
 	}
 	return nil

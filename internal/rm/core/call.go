@@ -7,7 +7,7 @@ import (
 )
 
 // A Call is an Input whose sender waits for a value of type R, or an error. Each call gets exactly one Reply, in its
-// own turn or a later one.
+// own turn or a later one. The exception is a NodeLeft with Lost, which nobody waits for.
 type Call[R any] interface {
 	Input
 	serve(c *Core, from caller[R])
@@ -23,7 +23,7 @@ type Ticket uint64
 type Reply struct {
 	Ticket Ticket
 	Err    error
-	Value  any // an R of the Call[R]; nil if Err is set
+	value  any // an R of the Call[R]; nil if Err is set
 }
 
 // Result returns the value and the error in the reply to a call. The call's type decides the value's.
@@ -31,12 +31,12 @@ func Result[R any](_ Call[R], reply Reply) (value R, err error) {
 	if reply.Err != nil {
 		return value, reply.Err
 	}
-	return reply.Value.(R), nil
+	return reply.value.(R), nil
 }
 
 // ValueOf returns a reply's value if that is an R. It is for code that sees replies without their calls, such as a trace.
 func ValueOf[R any](reply Reply) (R, bool) {
-	value, ok := reply.Value.(R)
+	value, ok := reply.value.(R)
 	return value, ok
 }
 
@@ -46,7 +46,7 @@ type caller[R any] struct {
 	ticket Ticket
 }
 
-func (from caller[R]) replyOf(value R) Reply { return Reply{Ticket: from.ticket, Value: value} }
+func (from caller[R]) replyOf(value R) Reply { return Reply{Ticket: from.ticket, value: value} }
 
 func (from caller[R]) reply(value R) { from.core.send(from.replyOf(value)) }
 

@@ -128,7 +128,8 @@ func (m *manager) turn() {
 			violated("call %d is answered twice, or was never made", reply.Ticket)
 		}
 		delete(m.calls, reply.Ticket)
-		respond(reply.Value, reply.Err)
+		value, _ := core.ValueOf[any](reply) // the simulated network carries any value
+		respond(value, reply.Err)
 	}
 	m.noteReports(events)
 	m.auditBooks()
