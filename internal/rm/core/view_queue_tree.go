@@ -1,46 +1,11 @@
 package core
 
 import (
-	"cmp"
-	"slices"
 	"time"
 
-	"heddle/internal/auth/acl"
 	"heddle/internal/sched"
 	"heddle/internal/yarn"
 )
-
-// The methods here answer the web pages, between turns. Like those in report.go, they return copies.
-
-// A Summary is the whole cluster in a few figures.
-type Summary struct {
-	Scheduler           string
-	Size, Used, Pending yarn.Resource
-	Containers          int64
-	PendingContainers   int64
-	Running, Accepted   int // applications
-	Nodes               yarn.ClusterMetrics
-}
-
-// Summary sums up the cluster.
-func (c *Core) Summary(lock sched.ReadLock) Summary {
-	root := c.sched.Root().Total()
-	s := Summary{
-		Scheduler: c.sched.Rules().Name, Size: c.Size(), Used: c.sched.AllocatedOf(&root), Pending: root.Pending,
-		Containers: root.Containers, PendingContainers: root.PendingContainers, Nodes: c.Metrics(),
-	}
-	for _, a := range c.apps {
-		switch a.reportedState {
-		case yarn.AppRunning:
-			s.Running++
-		case yarn.AppAccepted:
-			s.Accepted++
-		default:
-		}
-		lock.Yield()
-	}
-	return s
-}
 
 // A Standing is what a queue is due, has and wants.
 type Standing struct {
@@ -141,56 +106,4 @@ func (t *Tenants) AddWaits(other Tenants) {
 		waited.add(w.Reason, w.For)
 	}
 	t.Waited = longestFirst(waited)
-}
-
-// A Detail is all that is known of one application.
-type Detail struct {
-	Explanation
-	Attempts          []AttemptRecord
-	Containers        ContainerHistory // live ones too, in the records as far as there is room, and in the totals
-	PendingContainers int64
-	Pending           yarn.Resource
-}
-
-// Detail describes a live application. Its AM's container is among the records, and so is wanted, if that is live.
-func (c *Core) Detail(id yarn.AppID, wanted yarn.ContainerID, viewer acl.User, now time.Time, lock sched.ReadLock) (Detail, error) {
-	a := c.apps[id]
-	explanation, err := c.Explain(id, viewer, now, lock)
-	if err != nil {
-		return Detail{}, err
-	}
-	d := Detail{Explanation: explanation, Attempts: a.attempts(), Containers: a.endedContainers.history(id)}
-	if a.schedApp != nil {
-		total := a.schedApp.Total()
-		d.Pending, d.PendingContainers = total.Pending, total.PendingContainers
-	}
-	for i, ct := range a.containers.read(lock) {
-		d.Containers.Totals.add(ct, 0)
-		if i < keptContainers || ct.AM || ct.ID == wanted {
-			d.Containers.Records = append(d.Containers.Records, ct.record())
-		}
-		lock.Yield()
-	}
-	return d, nil
-}
-
-// Detail describes an ended application.
-func (e *EndedApp) Detail() Detail {
-	return Detail{Explanation: e.Explain(), Attempts: e.Attempts, Containers: e.Containers}
-}
-
-// Container finds a container among the records, or else among the AMs of attempts, of which less is known.
-func (d *Detail) Container(id yarn.ContainerID) (ContainerRecord, bool) {
-	if i := slices.IndexFunc(d.Containers.Records, func(r ContainerRecord) bool { return r.ID == id }); i >= 0 {
-		return d.Containers.Records[i], true
-	}
-	for _, t := range d.Attempts {
-		if m := t.AM; m.ID == id {
-			return ContainerRecord{
-				ID: id, Node: m.Node, NodeHTTP: m.NodeHTTP, Size: m.Size, Locality: sched.OffSwitch, AM: true,
-				Created: cmp.Or(t.Launched, t.Started), Finished: t.Finished, ExitStatus: t.ExitStatus,
-			}, true
-		}
-	}
-	return ContainerRecord{}, false
 }

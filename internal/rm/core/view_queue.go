@@ -1,15 +1,15 @@
 package core
 
 import (
+	"iter"
 	"slices"
+	"strings"
 	"time"
 
 	"heddle/internal/auth/acl"
 	"heddle/internal/sched"
 	"heddle/internal/yarn"
 )
-
-// The methods here give the figures that the web services need beyond what RPC reports.
 
 // A QueueInspection is all that is known of one queue.
 type QueueInspection struct {
@@ -43,33 +43,6 @@ type QueueInPartition struct {
 	// Only a detailed inspection has these.
 	Users        []sched.UserLimits
 	ChildWeights float32 // their sum
-}
-
-// A PartitionReport is a label's nodes, as the policy shares them.
-type PartitionReport struct {
-	yarn.Label
-	Size, Used, Pending yarn.Resource
-	Nodes               int
-}
-
-// Partitions lists the default one, and then those of the labels. Only Capacity has any such.
-func (c *Core) Partitions(lock sched.ReadLock) (reports []PartitionReport) {
-	for _, label := range slices.Concat([]yarn.Label{{Exclusive: true}}, c.labels.labels) {
-		if p := c.sched.Partition(label.Name); p != nil {
-			root := c.sched.Root().In(p)
-			reports = append(reports, PartitionReport{label, p.Size(), c.sched.Allocated(root), root.Pending, p.Nodes()})
-		}
-		lock.Yield()
-	}
-	return reports
-}
-
-// LabelsOf names the partitions, but for the default one.
-func LabelsOf(partitions []PartitionReport) (labels []string) {
-	for _, p := range partitions[1:] {
-		labels = append(labels, p.Name)
-	}
-	return labels
 }
 
 // A QueueScope says how much of a queue to inspect.
@@ -157,80 +130,78 @@ func (c *Core) addPartition(to *QueueInspection, account *sched.Account, detaile
 // RootStats counts what is in all queues.
 func (c *Core) RootStats() yarn.QueueStats { return c.sched.Stats(c.sched.Root()) }
 
-// An AppInspection is what an application's report leaves out.
-type AppInspection struct {
-	Attempts  []AttemptRecord
-	Queued    bool // it is in a queue, and so has the rest
-	Totals    sched.ResourceUsage
-	AMSize    yarn.Resource
-	Asks      []yarn.ResourceRequest
-	Blacklist []string
-}
-
-// A ListedApp is an application in a listing.
-type ListedApp struct {
-	View
-	AppInspection // of one in the store only the last AM, and nothing that the viewer may not see
-}
-
-// InspectApp describes an application that the core still holds.
-func (c *Core) InspectApp(id yarn.AppID, viewer acl.User, lock sched.ReadLock) (AppInspection, error) {
-	a, err := c.viewable(id, viewer)
-	if err != nil {
-		return AppInspection{}, err
+// Queue describes a queue, without its applications, or returns nil.
+func (c *Core) Queue(query yarn.QueueQuery, lock sched.ReadLock) *yarn.QueueReport {
+	q := c.sched.Policy().Queue(query.Name)
+	if q == nil {
+		return nil
 	}
-	in := AppInspection{Attempts: a.attempts()}
-	if e := a.schedApp; e != nil {
-		in.Queued, in.Totals, in.AMSize = true, e.Total(), e.AMSize
-		in.Asks = e.PendingRequests(lock)
-		in.Blacklist = e.Blacklist(lock)
+	report := c.queueReport(q, query, lock)
+	return &report
+}
+
+func (c *Core) queueReport(q *sched.Queue, query yarn.QueueQuery, lock sched.ReadLock) yarn.QueueReport {
+	policy := c.sched.Policy()
+	r := policy.Report(q.Account())
+	r.Path, r.Policy, r.Stats = q.Path, c.sched.Rules().Name, c.sched.Stats(q)
+	if inspector, ok := policy.(sched.Inspector); ok {
+		inspector.CompleteReport(&r, q, lock)
 	}
-	return in, nil
-}
-
-// Forbids reports whether an application is here, and the user may not change it.
-func (c *Core) Forbids(id yarn.AppID, user acl.User) bool {
-	a := c.apps[id]
-	return a != nil && c.MayModify(user, a.ID, a.User, a.Queue, a.submission.AM.ACLs) != nil
-}
-
-// A Waiter is an application that gets nothing now, and why.
-type Waiter struct {
-	App      yarn.AppID
-	Queue    string
-	Priority int32
-	Reason   sched.Reason
-	Sentence string
-}
-
-// Waiters lists, oldest first, the waiting applications that a user may view.
-func (c *Core) Waiters(viewer acl.User, now time.Time, lock sched.ReadLock) (waiters []Waiter) {
-	for _, a := range c.apps {
-		if w := a.wait(now); w.Reason != sched.NotWaiting && a.visibleTo(viewer) {
-			waiters = sched.Append(lock, waiters, Waiter{a.ID, a.Queue, a.Priority, w.Reason, a.sentence(w, now)})
+	if query.Children {
+		query.Children = query.Recursive
+		for child := range c.children(q, lock) {
+			r.Children = sched.Append(lock, r.Children, c.queueReport(child, query, lock))
 		}
-		lock.Yield()
 	}
-	sched.Sort(lock, waiters, func(a, b Waiter) int { return a.App.Compare(b.App) })
-	return waiters
+	return r
 }
 
-// A Demand is what an application has asked for and not yet been granted.
-type Demand struct {
-	App        yarn.AppID
-	Containers int64
-	Pending    yarn.Resource
-}
-
-// Demands lists, in no order, those of the applications that a user may view and that have any.
-func (c *Core) Demands(viewer acl.User, lock sched.ReadLock) (demands []Demand) {
-	for _, a := range c.apps {
-		if a.schedApp != nil && a.visibleTo(viewer) {
-			if total := a.schedApp.Total(); total.PendingContainers > 0 {
-				demands = sched.Append(lock, demands, Demand{a.ID, total.PendingContainers, total.Pending})
+// children yields the lock before each child of a queue, and leaves out those that have been removed meanwhile.
+func (c *Core) children(q *sched.Queue, lock sched.ReadLock) iter.Seq[*sched.Queue] {
+	return func(yield func(*sched.Queue) bool) {
+		for _, child := range q.Children {
+			lock.Yield()
+			if c.sched.Has(child) && !yield(child) {
+				return
 			}
 		}
-		lock.Yield()
 	}
-	return demands
+}
+
+// AppsIn lists, oldest first, the live applications in a queue and beneath it.
+func (c *Core) AppsIn(path string, lock sched.ReadLock) (ids []yarn.AppID) {
+	q := c.sched.QueueAt(path)
+	if q == nil {
+		return nil
+	}
+	if len(q.Children) == 0 {
+		q.Account().ReadApps(lock, func(entry *sched.App) { ids = sched.Append(lock, ids, entry.ID) })
+	} else { // a walk over the leaves could miss one that moves between them
+		prefix := path + "."
+		for _, a := range c.apps {
+			if a.schedApp != nil && strings.HasPrefix(a.schedApp.Queue.Path, prefix) {
+				ids = sched.Append(lock, ids, a.ID)
+			}
+			lock.Yield()
+		}
+	}
+	lock.Without(func() {
+		slices.SortFunc(ids, yarn.AppID.Compare)
+		ids = slices.Compact(ids)
+	})
+	return ids
+}
+
+// QueueRights lists what a user may do in each queue, parents first.
+func (c *Core) QueueRights(user acl.User, lock sched.ReadLock) (rights []yarn.QueueRights) {
+	var visit func(q *sched.Queue)
+	visit = func(q *sched.Queue) {
+		submit, administer := c.sched.Policy().Rights(q, user)
+		rights = sched.Append(lock, rights, yarn.QueueRights{Queue: q.Path, Submit: submit, Administer: administer})
+		for child := range c.children(q, lock) {
+			visit(child)
+		}
+	}
+	visit(c.sched.Root())
+	return rights
 }

@@ -1,13 +1,11 @@
 package core
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
-	"heddle/internal/auth/acl"
 	"heddle/internal/sched"
 	"heddle/internal/yarn"
 )
@@ -23,6 +21,8 @@ func (l *waitLog) add(reason sched.Reason, d time.Duration) {
 	}
 }
 
+// sampleWaits adds the time since the last tick to each waiting application's log, and fails those that have not started
+// within their queue's max-wait-ms.
 func (c *Core) sampleWaits() {
 	var overdue []*app
 	for _, a := range c.apps {
@@ -40,12 +40,14 @@ func (c *Core) sampleWaits() {
 	slices.SortFunc(overdue, func(a, b *app) int { return a.ID.Compare(b.ID) })
 	for _, a := range overdue {
 		longest, setting := c.sched.MaxWait(a.schedApp.Queue)
-		a.endWith(yarn.AppFailed, yarn.StatusFailed, fmt.Sprintf("Application %v did not start within %v, the longest wait that %s allows. %s",
-			a.ID, longest, setting, a.sentence(a.lastWait(), c.now)))
+		diagnostics := fmt.Sprintf("Application %v did not start within %v, the longest wait that %s allows. %s",
+			a.ID, longest, setting, a.sentence(a.lastWait(), c.now))
+		a.endWith(yarn.AppFailed, yarn.StatusFailed, diagnostics)
 	}
 }
 
-// lastWait looks past the launch of an unmanaged AM, which its client can make while the queue holds it back.
+// lastWait is the reason to give for an application that has waited too long. A client can launch an unmanaged AM while
+// the application is still inactive, so for such an AM the reason is the queue's, and never AMLaunching.
 func (a *app) lastWait() sched.Wait {
 	if a.submission.Unmanaged {
 		return a.core.sched.Policy().WhyInactive(a.schedApp)
@@ -53,10 +55,12 @@ func (a *app) lastWait() sched.Wait {
 	return a.wait(a.core.now)
 }
 
+// unsampled is the time that sampleWaits has not yet counted.
 func (a *app) unsampled(now time.Time) time.Duration {
 	return max(min(now.Sub(a.core.lastTick), now.Sub(a.Submitted)), 0)
 }
 
+// wait says what the application is waiting for now, if anything.
 func (a *app) wait(now time.Time) sched.Wait {
 	switch {
 	case !a.live():
@@ -67,22 +71,23 @@ func (a *app) wait(now time.Time) sched.Wait {
 	return a.core.sched.Explain(a.schedApp, now)
 }
 
-// sentence adds to the engine's words what only the core knows.
+// sentence explains a wait to a user. To the scheduler's text it adds what only the core knows, of nodes and of the AM.
 func (a *app) sentence(w sched.Wait, now time.Time) string {
-	c, t := a.core, a.attempt
+	c := a.core
 	switch {
 	case w.Reason == sched.NoNodes:
-		return w.Sentence(c.settings.Sched.Types) + " " + c.nodes.whyNone()
+		return w.Sentence(c.settings.Sched.Types) + " " + c.nodes.whyNoneUsable()
 	case w.Reason == sched.AMLaunching && a.submission.Unmanaged:
 		return "The ApplicationMaster is unmanaged, and its client has not yet registered it."
 	case w.Reason == sched.AMLaunching:
 		return fmt.Sprintf("The ApplicationMaster was given %v on %v %v ago, and has not registered yet. If that lasts, its log says why.",
-			t.AM.ID, t.AM.Node, now.Sub(t.Launched).Round(time.Second))
+			a.attempt.AM.ID, a.attempt.AM.Node, now.Sub(a.attempt.Launched).Round(time.Second))
 	}
 	return w.Sentence(c.settings.Sched.Types)
 }
 
-func (t *nodeTable) whyNone() string {
+// whyNoneUsable says what state the nodes are in, when none of them can be given containers.
+func (t *nodeTable) whyNoneUsable() string {
 	var parts []string
 	for _, group := range []struct {
 		state yarn.NodeState
@@ -103,61 +108,4 @@ func (t *nodeTable) whyNone() string {
 		return "No NodeManager has registered: start one, and check its yarn.resourcemanager.resource-tracker.address."
 	}
 	return "Nodes: " + strings.Join(parts, ", ") + "."
-}
-
-// An Explanation is the whole answer to "why does it wait?".
-type Explanation struct {
-	Report   yarn.AppReport
-	Wait     sched.Wait // its Queue is nil here, since the tree may not be read outside the core
-	Queue    string     // the path of the one whose limit it is
-	Sentence string
-	Holders  []Holder
-	Waited   []Waited // longest first
-	AM       AMRecord // of the last attempt
-}
-
-// A Holder is an application that has part of what another waits for.
-type Holder struct {
-	App         yarn.AppID
-	User, Queue string
-	Holds       yarn.Resource
-}
-
-// Explain says why a live application waits, and how long it has so far.
-func (c *Core) Explain(id yarn.AppID, viewer acl.User, now time.Time, lock sched.ReadLock) (Explanation, error) {
-	a, err := c.viewable(id, viewer)
-	if err != nil {
-		return Explanation{}, err
-	}
-	e := Explanation{Report: a.report(now), Wait: a.wait(now)}
-	waited := slices.Clone(a.waits)
-	if e.Wait.Reason != sched.NotWaiting {
-		e.Sentence = a.sentence(e.Wait, now)
-		waited.add(e.Wait.Reason, a.unsampled(now))
-	}
-	if a.attempt != nil {
-		e.AM = a.attempt.AM
-	}
-	e.Waited = longestFirst(waited)
-	for _, h := range c.sched.Holders(e.Wait, lock) {
-		e.Holders = append(e.Holders, Holder{h.App.ID, h.App.User.Name, h.App.Queue.Path, h.Holds})
-	}
-	if e.Wait.Queue != nil {
-		e.Queue, e.Wait.Queue = e.Wait.Queue.Path, nil
-	}
-	return e, nil
-}
-
-// Explain says what an application waited for while it lived.
-func (e *EndedApp) Explain() Explanation {
-	explanation := Explanation{Report: e.Report, Waited: longestFirst(slices.Clone(e.Waited))}
-	if n := len(e.Attempts); n > 0 {
-		explanation.AM = e.Attempts[n-1].AM
-	}
-	return explanation
-}
-
-func longestFirst(waited []Waited) []Waited {
-	slices.SortStableFunc(waited, func(a, b Waited) int { return cmp.Compare(b.For, a.For) })
-	return waited
 }

@@ -1,0 +1,105 @@
+package core
+
+import (
+	"slices"
+
+	"heddle/internal/sched"
+	"heddle/internal/yarn"
+)
+
+// MaxSize is the largest container that any queue may be asked for.
+func (c *Core) MaxSize() yarn.Resource { return c.sched.MaxSize(nil) }
+
+// Size is the sum of the usable nodes.
+func (c *Core) Size() yarn.Resource { return c.sched.Cluster() }
+
+// HeartbeatMode reports whether grants wait for heartbeats, so that every heartbeat must be passed on.
+func (c *Core) HeartbeatMode() bool { return c.sched.Rules().HeartbeatMode }
+
+// Compatible reports why Reconfigure would refuse the queues, if it would.
+func (c *Core) Compatible(queues sched.Config, lock sched.ReadLock) error {
+	return c.sched.Compatible(queues, lock)
+}
+
+// Metrics counts the nodes in each state. Hadoop: YarnClusterMetrics.
+func (c *Core) Metrics() yarn.ClusterMetrics {
+	counts := c.nodes.counts
+	return yarn.ClusterMetrics{
+		Nodes:           counts[yarn.NodeRunning] + counts[yarn.NodeUnhealthy] + counts[yarn.NodeDecommissioning],
+		Active:          counts[yarn.NodeRunning],
+		Unhealthy:       counts[yarn.NodeUnhealthy],
+		Lost:            counts[yarn.NodeLost],
+		Shutdown:        counts[yarn.NodeShutdown],
+		Decommissioning: counts[yarn.NodeDecommissioning],
+		Decommissioned:  counts[yarn.NodeDecommissioned],
+	}
+}
+
+// A Census counts the things that a read may have to list, so that its memory can be estimated first.
+type Census struct{ Apps, Nodes, Queues, Partitions, Containers int }
+
+// Census returns the counts. The containers are those of the application id.
+func (c *Core) Census(id yarn.AppID) Census {
+	census := Census{Apps: len(c.apps), Nodes: len(c.nodes.byID), Queues: c.sched.Queues(), Partitions: len(c.sched.Partitions())}
+	if a := c.apps[id]; a != nil {
+		census.Containers = a.containers.count
+	}
+	return census
+}
+
+// A Summary is the whole cluster in a few figures.
+type Summary struct {
+	Scheduler           string
+	Size, Used, Pending yarn.Resource
+	Containers          int64
+	PendingContainers   int64
+	Running, Accepted   int // applications
+	Nodes               yarn.ClusterMetrics
+}
+
+// Summary sums up the cluster.
+func (c *Core) Summary(lock sched.ReadLock) Summary {
+	root := c.sched.Root().Total()
+	s := Summary{
+		Scheduler: c.sched.Rules().Name, Size: c.Size(), Used: c.sched.AllocatedOf(&root), Pending: root.Pending,
+		Containers: root.Containers, PendingContainers: root.PendingContainers, Nodes: c.Metrics(),
+	}
+	for _, a := range c.apps {
+		switch a.reportedState {
+		case yarn.AppRunning:
+			s.Running++
+		case yarn.AppAccepted:
+			s.Accepted++
+		default:
+		}
+		lock.Yield()
+	}
+	return s
+}
+
+// A PartitionReport sums up the nodes that have one label, and what is allocated and pending there.
+type PartitionReport struct {
+	yarn.Label
+	Size, Used, Pending yarn.Resource
+	Nodes               int
+}
+
+// Partitions lists the default partition, and then those of the labels, which only the Capacity Scheduler has.
+func (c *Core) Partitions(lock sched.ReadLock) (reports []PartitionReport) {
+	for _, label := range slices.Concat([]yarn.Label{{Exclusive: true}}, c.labels.labels) {
+		if p := c.sched.Partition(label.Name); p != nil {
+			root := c.sched.Root().In(p)
+			reports = append(reports, PartitionReport{label, p.Size(), c.sched.Allocated(root), root.Pending, p.Nodes()})
+		}
+		lock.Yield()
+	}
+	return reports
+}
+
+// LabelsOf names the partitions, but for the default one.
+func LabelsOf(partitions []PartitionReport) (labels []string) {
+	for _, p := range partitions[1:] {
+		labels = append(labels, p.Name)
+	}
+	return labels
+}
