@@ -33,7 +33,7 @@ func BenchmarkTurnover(b *testing.B) {
 				}
 				for b.Loop() {
 					if !apps[0].Active() || apps[len(apps)-1].Active() {
-						b.Fatal("applications are not taking turns")
+						b.Fatal("the oldest application should be active, and the newest waiting")
 					}
 					s.RemoveApp(apps[0], yarn.AppFinished)
 					apps = apps[1:]

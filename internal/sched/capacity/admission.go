@@ -15,8 +15,9 @@ func rejection(r sched.AppSubmission, why string) error {
 	return &sched.Rejection{Reason: fmt.Sprintf("Application %v of user %s is rejected: %s", r.ID, r.User.Name, why)}
 }
 
-// Place implements sched.Admission. As in Hadoop, a mapping rule or an ACL refuses the call, and all else fails the
-// application.
+// Place implements sched.AdmissionPolicy. As in Hadoop, a mapping rule or an ACL refuses the submission call, and every
+// other problem lets the application exist and fails it.
+// Hadoop: CapacityScheduler.addApplication.
 func (p *policy) Place(r sched.AppSubmission) (sched.QueuePlacement, error) {
 	r.Queue = cmp.Or(strings.TrimSpace(r.Queue), yarn.DefaultQueue)
 	if r.Recovered {
@@ -56,6 +57,7 @@ func (p *policy) Place(r sched.AppSubmission) (sched.QueuePlacement, error) {
 	return placement, nil
 }
 
+// placeRecovered returns an application to the leaf that it had before a restart. No rule, ACL, state or count applies.
 func (p *policy) placeRecovered(r sched.AppSubmission) (sched.QueuePlacement, error) {
 	q, why := p.findLeaf(r.Queue, true)
 	if q == nil {
@@ -65,7 +67,8 @@ func (p *policy) placeRecovered(r sched.AppSubmission) (sched.QueuePlacement, er
 	return sched.QueuePlacement{Queue: p.createDraft(q).engine, Priority: r.Priority, Lifetime: r.Lifetime}, nil
 }
 
-// findLeaf finds a leaf, or drafts one that could be made; or else it says why there is none.
+// findLeaf finds a leaf by name, or drafts one that could be auto-created; or else it says why there is none. mapped
+// says that a mapping rule chose the name, which a managed parent requires.
 func (p *policy) findLeaf(name string, mapped bool) (q *queue, why string) {
 	path := p.fullPath(name)
 	if path == "" {
@@ -91,6 +94,7 @@ func (p *policy) findLeaf(name string, mapped bool) (q *queue, why string) {
 	return p.draftQueues(q, missing), ""
 }
 
+// leavesUnder suggests some leaves, for an error message.
 func leavesUnder(top *queue) string {
 	const examples = 5
 	var paths []string
@@ -134,22 +138,24 @@ func (p *policy) whyClusterFull() string {
 	return ""
 }
 
+// whyFull says which maximum-applications, the leaf's or that for each of its users, has been reached, or returns "".
+// Hadoop: AbstractLeafQueue.validateSubmitApplication.
 func (q *queue) whyFull(user string) string {
-	held := 0
+	userApps := 0
 	if u := q.engine.User(user); u != nil {
-		held = u.Apps
+		userApps = u.Apps
 	}
 	switch {
 	case q.engine.Apps >= q.maxApps:
 		return fmt.Sprintf("queue %s already has %d applications, and takes %d; raise %s", q.path, q.engine.Apps, q.maxApps, q.key(maxAppsKey))
-	case held >= q.maxAppsPerUser:
+	case userApps >= q.maxAppsPerUser:
 		return fmt.Sprintf("queue %s already has %d applications from user %s, and takes %d from each; raise %s or %s",
-			q.path, held, user, q.maxAppsPerUser, q.key(maxAppsKey), q.limitKeys.userLimitFactor)
+			q.path, userApps, user, q.maxAppsPerUser, q.key(maxAppsKey), q.limitKeys.userLimitFactor)
 	}
 	return ""
 }
 
-// Destination implements sched.Admission. As in Hadoop, a move makes no queue.
+// Destination implements sched.AdmissionPolicy. As in Hadoop, a move never auto-creates a queue.
 func (p *policy) Destination(app *sched.App, name string, by acl.User) (*sched.Queue, error) {
 	name = cmp.Or(strings.TrimSpace(name), yarn.DefaultQueue)
 	q, why := p.findLeaf(name, true)

@@ -7,12 +7,13 @@ import (
 	"heddle/internal/yarn"
 )
 
-// A appList holds applications that wait for a limit. Those that every limit treats alike share a lane, so a scan looks
-// at one application in each lane, however many wait behind it.
+// An appList is an ordered set of applications that wait for max-parallel-apps, or for the AM limit. Applications of
+// one user, leaf and AM size are alike to every limit, so they form a group. If a group's first application does not
+// fit then none does, so admit looks at one application in each group, however many wait.
 type appList struct {
 	order  func(a, b *app) int
 	groups map[groupKey]*appGroup
-	sizes  map[yarn.Resource]int // applications, by the size of their AM
+	sizes  map[yarn.Resource]int // counts the applications by the size of their AM
 }
 
 type groupKey struct {
@@ -28,26 +29,26 @@ func (l *appList) add(a *app) {
 		l.sizes = map[yarn.Resource]int{}
 	}
 	key := groupKey{a.user, a.AMSize}
-	in := l.groups[key]
-	if in == nil {
-		in = &appGroup{}
-		l.groups[key] = in
+	group := l.groups[key]
+	if group == nil {
+		group = &appGroup{}
+		l.groups[key] = group
 	}
-	at, _ := slices.BinarySearchFunc(in.apps, a, l.order)
-	in.apps = slices.Insert(in.apps, at, a)
+	at, _ := slices.BinarySearchFunc(group.apps, a, l.order)
+	group.apps = slices.Insert(group.apps, at, a)
 	l.sizes[key.size]++
 }
 
 func (l *appList) remove(a *app) {
 	key := groupKey{a.user, a.AMSize}
-	in := l.groups[key]
-	if at, _ := slices.BinarySearchFunc(in.apps, a, l.order); at == 0 {
-		in.apps[0] = nil
-		in.apps = in.apps[1:]
+	group := l.groups[key]
+	if at, _ := slices.BinarySearchFunc(group.apps, a, l.order); at == 0 {
+		group.apps[0] = nil
+		group.apps = group.apps[1:]
 	} else {
-		in.apps = slices.Delete(in.apps, at, at+1)
+		group.apps = slices.Delete(group.apps, at, at+1)
 	}
-	if len(in.apps) == 0 {
+	if len(group.apps) == 0 {
 		delete(l.groups, key)
 	}
 	l.sizes[key.size]--
@@ -56,7 +57,7 @@ func (l *appList) remove(a *app) {
 	}
 }
 
-// anySize reports whether some AM in the line passes the test.
+// anySize reports whether the AM size of some application in the list passes the test.
 func (l *appList) anySize(test func(yarn.Resource) bool) bool {
 	for size := range l.sizes {
 		if test(size) {
@@ -66,28 +67,29 @@ func (l *appList) anySize(test func(yarn.Resource) bool) bool {
 	return false
 }
 
-// admit takes out, in order, each application that fits. Taking one must never make another fit. The order is total,
-// so that of the map does not show.
+// admit removes, in order, each application that fits, and calls take on it. Taking one must never make another fit.
+// The order is total, so the result does not depend on the map's order.
 func (l *appList) admit(fits func(*app) bool, take func(*app)) {
 	next := groupHeap{order: l.order}
-	for _, in := range l.groups {
-		if fits(in.apps[0]) {
-			next.groups = append(next.groups, in)
+	for _, group := range l.groups {
+		if fits(group.apps[0]) {
+			next.groups = append(next.groups, group)
 		}
 	}
-	for heap.Init(&next); next.Len() > 0; {
-		in := heap.Pop(&next).(*appGroup)
-		if a := in.apps[0]; fits(a) {
+	heap.Init(&next)
+	for next.Len() > 0 {
+		group := heap.Pop(&next).(*appGroup)
+		if a := group.apps[0]; fits(a) {
 			l.remove(a)
 			take(a)
-			if len(in.apps) > 0 {
-				heap.Push(&next, in)
+			if len(group.apps) > 0 {
+				heap.Push(&next, group)
 			}
 		}
 	}
 }
 
-// groupHeap is a heap of lanes, by their first applications.
+// groupHeap is a heap of groups, ordered by their first applications.
 type groupHeap struct {
 	order  func(a, b *app) int
 	groups []*appGroup
@@ -96,7 +98,7 @@ type groupHeap struct {
 func (f *groupHeap) Len() int           { return len(f.groups) }
 func (f *groupHeap) Less(i, j int) bool { return f.order(f.groups[i].apps[0], f.groups[j].apps[0]) < 0 }
 func (f *groupHeap) Swap(i, j int)      { f.groups[i], f.groups[j] = f.groups[j], f.groups[i] }
-func (f *groupHeap) Push(in any)        { f.groups = append(f.groups, in.(*appGroup)) }
+func (f *groupHeap) Push(group any)     { f.groups = append(f.groups, group.(*appGroup)) }
 
 func (f *groupHeap) Pop() any {
 	last := f.groups[len(f.groups)-1]

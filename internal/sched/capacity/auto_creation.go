@@ -8,8 +8,12 @@ import (
 	"heddle/internal/yarn"
 )
 
-// draftQueues makes a line of queues under parent that are not yet in the tree, so that a refused submission leaves none
-// behind. It returns the leaf.
+// Queues are auto-created in two ways. A managed parent (auto-create-child-queue, Hadoop's ManagedParentQueue) creates
+// leaves for mapping rules, from one template. A flexible parent (auto-queue-creation-v2) creates parents and leaves
+// for any submission. Both kinds are removed once they have been empty for queue-expiration-time.
+
+// draftQueues builds a chain of queues under parent, and returns its leaf. They are drafts: not yet in the tree, so
+// that a refused submission leaves none behind.
 func (p *policy) draftQueues(parent *queue, names []string) *queue {
 	for i, name := range names {
 		q := &queue{spec: p.config.autoCreatedSpec(parent.spec, name, i == len(names)-1), parent: parent}
@@ -43,12 +47,13 @@ func (p *policy) whyCannotCreate(leaf *queue) string {
 	return ""
 }
 
-// createDraft puts a draft into the tree, with its share worked out. A queue that is there already is returned as it is.
+// createDraft puts a draft and its drafted ancestors into the tree. A queue that is there already is returned as it is.
+// Hadoop: CapacitySchedulerQueueManager.createQueue.
 func (p *policy) createDraft(q *queue) *queue {
 	if q.engine == nil {
 		q = p.addQueue(p.createDraft(q.parent), q.spec)
 		p.bind(q)
-		p.s.Policy()
+		p.s.Policy() // has the engine call UpdateLimits now, so that the new queue has its limits
 	}
 	return q
 }
@@ -69,8 +74,9 @@ func (p *policy) maxEntitled(parent *queue, leaf *spec) int {
 	return int(min(all/each+tolerance, unlimited))
 }
 
-// assignEntitlements hands out a managed parent's capacity. A leaf keeps it for as long as it has applications; then come the
-// other leaves that have any, oldest first. Hadoop: GuaranteedOrZeroCapacityOverTimePolicy.
+// assignEntitlements chooses the leaves of a managed parent that have the template's capacity; the others have none. An
+// entitled leaf stays so while it has applications. Next come the other leaves that have applications, oldest first.
+// Hadoop: GuaranteedOrZeroCapacityOverTimePolicy.
 func (p *policy) assignEntitlements(parent *queue) {
 	if len(parent.children) == 0 {
 		return
@@ -86,12 +92,14 @@ func (p *policy) assignEntitlements(parent *queue) {
 			wanting = append(wanting, q)
 		}
 	}
-	places := p.maxEntitled(parent, parent.children[0].spec)
+	entitled := p.maxEntitled(parent, parent.children[0].spec)
 	for i, q := range slices.Concat(keeping, wanting, idle) {
-		q.entitled = i < places
+		q.entitled = i < entitled
 	}
 }
 
+// noteArrival follows an application's arrival in a leaf. It stops the expiry of auto-created queues, and has
+// entitlements assigned again if a managed leaf without capacity has got its first application.
 func (p *policy) noteArrival(leaf *queue) {
 	for q := leaf; q.origin != fromFile; q = q.parent {
 		q.idleSince = time.Time{}
@@ -102,15 +110,17 @@ func (p *policy) noteArrival(leaf *queue) {
 	}
 }
 
+// noteDeparture has entitlements assigned again if an entitled leaf is now empty while a sibling waits for capacity.
 func (p *policy) noteDeparture(leaf *queue) {
 	wanting := func(q *queue) bool { return !q.entitled && q.engine.Apps > 0 }
-	yields := func(q *queue) bool { return q.entitled && slices.ContainsFunc(q.parent.children, wanting) }
-	if leaf.engine.Apps == 0 && (yields(leaf) || slices.ContainsFunc(leaf.labelQueues, yields)) {
+	canHandOver := func(q *queue) bool { return q.entitled && slices.ContainsFunc(q.parent.children, wanting) }
+	if leaf.engine.Apps == 0 && (canHandOver(leaf) || slices.ContainsFunc(leaf.labelQueues, canHandOver)) {
 		p.s.InvalidateLimits()
 	}
 }
 
-// removeExpired removes the queues under parent that were made on demand and have since stood empty for long enough.
+// removeExpired removes the auto-created queues under parent that have been empty for queue-expiration-time.
+// Hadoop: AutoCreatedQueueDeletionPolicy.
 func (p *policy) removeExpired(parent *queue, now time.Time) {
 	for i := len(parent.children) - 1; i >= 0; i-- {
 		q := parent.children[i]

@@ -8,15 +8,16 @@ import (
 	"heddle/internal/yarn"
 )
 
-// A calculator compares and rounds resources on a cluster of one size: by memory, or by their shares of the cluster,
-// largest first. Hadoop: DefaultResourceCalculator, DominantResourceCalculator.
+// A calculator is the resource-calculator for a partition of one size. It compares resources by memory alone or, if it
+// is dominant, by their shares of the partition, largest first, as in Dominant Resource Fairness (DRF).
+// Hadoop: DefaultResourceCalculator, DominantResourceCalculator.
 type calculator struct {
 	dominant      bool
-	cluster       yarn.Resource
-	minAllocation yarn.Resource // the smallest container
+	cluster       yarn.Resource // the partition's size
+	minAllocation yarn.Resource // the smallest container; limits round to a multiple of it
 }
 
-// shares are those of r in each dimension that counts, largest first.
+// shares is the key by which r is compared: its memory, or its shares of the partition sorted largest first.
 func (c *calculator) shares(r yarn.Resource) (shares [yarn.Dimensions]float64) {
 	if !c.dominant {
 		shares[0] = float64(r[yarn.Memory])
@@ -24,7 +25,7 @@ func (c *calculator) shares(r yarn.Resource) (shares [yarn.Dimensions]float64) {
 	}
 	for i, amount := range r {
 		if amount > 0 && c.cluster[i] > 0 {
-			share := float64(amount)/float64(c.cluster[i])
+			share := float64(amount) / float64(c.cluster[i])
 			at := i
 			for ; at > 0 && shares[at-1] < share; at-- {
 				shares[at] = shares[at-1]
@@ -50,7 +51,7 @@ func (c *calculator) less(a, b yarn.Resource) bool {
 	return slices.Compare(x[:], y[:]) < 0
 }
 
-// lesser and greater return one whole operand, as Hadoop does, and the first on a tie.
+// lesser and greater return one of their operands whole, as Hadoop does, and the first on a tie.
 func (c *calculator) lesser(a, b yarn.Resource) yarn.Resource {
 	if c.less(b, a) {
 		return b
@@ -65,7 +66,7 @@ func (c *calculator) greater(a, b yarn.Resource) yarn.Resource {
 	return a
 }
 
-// dominantShare is the dimension of which r has the largest share of total, and that share.
+// dominantShare returns the dimension in which r has the largest share of total, and that share.
 func (c *calculator) dominantShare(r, total yarn.Resource) (dimension int, share float64) {
 	for i, amount := range r {
 		if amount > 0 && total[i] > 0 && (c.dominant || i == yarn.Memory) {
@@ -78,7 +79,7 @@ func (c *calculator) dominantShare(r, total yarn.Resource) (dimension int, share
 	return dimension, share
 }
 
-// divide is a over b, or 0 if b is nothing.
+// divide is the ratio of a to b, by memory or by dominant share. It is 0 if b is empty.
 func (c *calculator) divide(a, b yarn.Resource) float32 {
 	x := float64(a[yarn.Memory])
 	y := float64(b[yarn.Memory])
@@ -110,8 +111,8 @@ func (c *calculator) roundUp(r yarn.Resource) yarn.Resource {
 	return c.roundDown(r)
 }
 
-// timesRoundUp multiplies, and rounds up to whole containers. The two calculators first come to a whole number in
-// different ways, each of which forgives a float32's error.
+// timesRoundUp multiplies, and rounds up to a multiple of the minimum allocation. Hadoop's two calculators first round
+// the product to an integer in different ways. Both absorb the error of a float32 factor such as 0.1.
 func (c *calculator) timesRoundUp(r yarn.Resource, by float64) yarn.Resource {
 	for i, amount := range r {
 		if product := float64(float64(amount) * by); c.dominant {
@@ -123,6 +124,7 @@ func (c *calculator) timesRoundUp(r yarn.Resource, by float64) yarn.Resource {
 	return c.roundUp(r)
 }
 
+// times multiplies each dimension, and truncates.
 func times(r yarn.Resource, by float32) yarn.Resource {
 	for i, amount := range r {
 		r[i] = truncate(float64(amount) * float64(by))
@@ -130,7 +132,7 @@ func times(r yarn.Resource, by float32) yarn.Resource {
 	return r
 }
 
-// divideAndCeil is r over n, rounded up, or nothing if n is 0.
+// divideAndCeil is r divided by n and rounded up, or zero if n is 0.
 func divideAndCeil(r yarn.Resource, n float32) (part yarn.Resource) {
 	for i, amount := range r {
 		if amount > 0 && n > 0 {
@@ -140,10 +142,10 @@ func divideAndCeil(r yarn.Resource, n float32) (part yarn.Resource) {
 	return part
 }
 
-// truncate stays far enough below overflow for an absurd factor to mean "no limit".
+// truncate converts to an integer, capped far below overflow, so that a huge factor means "no limit".
 func truncate(x float64) int64 { return int64(min(x, 1<<60)) }
 
-// orElse is r, with other in the dimensions where r has nothing.
+// orElse is r, with the amounts of other in the dimensions where r is not positive.
 func orElse(r, other yarn.Resource) yarn.Resource {
 	for i, amount := range r {
 		if amount <= 0 {

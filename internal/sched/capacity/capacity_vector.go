@@ -11,7 +11,8 @@ import (
 	"heddle/internal/yarn"
 )
 
-// A unit is one way to give a capacity. They are in the order in which they take from a parent.
+// A unit is one way to write a capacity. Outside legacy queue mode, siblings are served from their parent in this
+// order.
 type unit uint8
 
 const (
@@ -22,11 +23,12 @@ const (
 
 func (u unit) String() string { return [...]string{"absolute amounts", "percentages", "weights"}[u] }
 
-// An capacityVector is a capacity or a ceiling as it is written: 30, 2w, or a vector such as [memory=4096,vcores=2w].
+// A capacityVector is a capacity or a maximum-capacity as it is configured: 30, 2w, or [memory=4096,vcores=2w].
+// Hadoop: QueueCapacityVector.
 type capacityVector struct {
 	values [yarn.Dimensions]float64
 	units  [yarn.Dimensions]unit
-	text   string // its text, if it is one
+	text   string // set only if it is written in brackets
 }
 
 var hundredPercent = uniform(100, percent)
@@ -39,7 +41,7 @@ func uniform(value float64, u unit) (a capacityVector) {
 	return a
 }
 
-// unit and value are for an amount that is the same in every dimension.
+// unit and value are those of memory. They stand for the whole vector if it is the same in every dimension.
 func (a capacityVector) unit() unit     { return a.units[yarn.Memory] }
 func (a capacityVector) value() float32 { return float32(a.values[yarn.Memory]) }
 
@@ -47,7 +49,7 @@ func (a capacityVector) all(u unit) bool {
 	return !slices.ContainsFunc(a.units[:], func(other unit) bool { return other != u })
 }
 
-// resource is the absolute part.
+// resource gives the dimensions that are absolute amounts, and 0 in the others.
 func (a capacityVector) resource() (r yarn.Resource) {
 	for i, value := range a.values {
 		if a.units[i] == absolute {
@@ -75,7 +77,7 @@ var mebibytes = map[string]float64{
 	"k": 1e3 / (1 << 20), "M": 1e6 / (1 << 20), "G": 1e9 / (1 << 20), "T": 1e12 / (1 << 20), "P": 1e15 / (1 << 20),
 }
 
-// parseQuantity reads a number and its unit. A number alone has the unit bare.
+// parseQuantity reads a number and its suffix. A number without % or w has the unit that is passed as bare.
 func parseQuantity(text string, bare unit, memory bool) (float64, unit, error) {
 	match := quantity.FindStringSubmatch(text)
 	if match == nil {
@@ -98,6 +100,7 @@ func parseQuantity(text string, bare unit, memory bool) (float64, unit, error) {
 	return value, bare, nil
 }
 
+// vector reads a list of resources and amounts, with or without brackets.
 func (l *loader) vector(key string) (a capacityVector, err error) {
 	items := conf.SplitList(strings.Trim(l.r.String(key, ""), "[]"))
 	a.text = "[" + strings.Join(items, ",") + "]"
@@ -147,7 +150,7 @@ func (l *loader) maxCapacity(key string) capacityVector {
 	}
 	a := l.capacity(key)
 	if slices.Contains(a.units[:], weight) {
-		l.fail(key, "a ceiling cannot be a weight", "write a percentage of the parent's ceiling, or -1 for all of it")
+		l.fail(key, "a maximum capacity cannot be a weight", "write a percentage of the parent's maximum capacity, or -1 for all of it")
 	}
 	return a
 }

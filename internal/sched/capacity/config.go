@@ -1,15 +1,3 @@
-// Package capacity is Hadoop's CapacityScheduler as a policy: a tree of queues, each with a guarantee and a ceiling,
-// in which the queue that has used least of its guarantee is served first.
-//
-// Load visits every key under yarn.scheduler.capacity once. A queue's key becomes an edit, and a queue's spec is what
-// it inherits plus its edits; a queue made on demand takes its template's edits too, so nothing is parsed later.
-// Whenever the cluster or the tree changes, the specs are resolved into shares, in Hadoop's float32 arithmetic.
-// Between such changes the policy keeps running sums, so a grant or a release takes constant time.
-//
-// Each label has a mirror of the tree, whose specs hold that label's capacities, so one body of code serves every
-// partition. Preemption works out each queue's ideal share afresh in every round, and gives the engine its grounds.
-//
-// But for one file of mapping rules that Load may read, the package is pure.
 package capacity
 
 import (
@@ -38,47 +26,35 @@ const unlimited = math.MaxInt32
 
 // Config is the Capacity scheduler's settings. It is immutable.
 type Config struct {
-	source   *conf.Config // for the places of errors
+	source   *conf.Config // gives errors their files and lines
 	settings sched.Settings
 	rules    sched.Rules
 
 	root     *spec
-	defaults []edit              // for every queue
-	edits    map[keyOwner][]edit // for one queue, or one template
+	defaults []edit              // cluster-wide defaults, applied to every queue
+	edits    map[keyOwner][]edit // the keys of one queue, or of one template
 	retired  map[string]bool     // paths that are not in the tree, and are marked STOPPED
 	mappings mapping.Rules
 
-	labels []string // those that the settings name, in order, if labels are on
+	labels []string // the labels that the settings name, sorted; none if labels are off
 
-	legacy bool // siblings give their capacities in one way
+	legacy bool // legacy queue mode: siblings must give their capacities in one unit
 
-	maxApps, maxAppsPerLeaf int
-	userParallel            userParallelLimit            // for every user,
-	parallelByUser          map[string]userParallelLimit // but for these
-	expiry                  time.Duration                // of an idle queue that was made on demand
+	maxApps        int                          // maximum-applications, for the whole cluster
+	maxAppsPerLeaf int                          // global-queue-max-application
+	userParallel   userParallelLimit            // user.max-parallel-apps
+	parallelByUser map[string]userParallelLimit // user.NAME.max-parallel-apps
+	expiry         time.Duration                // how long an auto-created queue may stay empty
 
 	localityDelay
 	heartbeatLimits
 	preemption preemptionConfig
 }
 
-// A userParallelLimit limits the applications that a user runs at once, across all queues.
+// A userParallelLimit is a max-parallel-apps for a user across all queues, and the key that sets it.
 type userParallelLimit struct {
 	limit int
 	key   string
-}
-
-// loader is the state of one Load.
-type loader struct {
-	*Config
-	r        *conf.Reader
-	declared map[string][]string // the names of each configured queue's children
-	paths    []string            // of those queues, parents first
-	known    []string            // the cluster-wide keys that have been read
-	reported map[string]bool
-	repeats  map[string]*repeatedWarning // by kind
-
-	unreadable bool // some capacity is, so sums of them mean nothing
 }
 
 // Load reads and validates the settings, of which capacity-scheduler.xml must already be a part. The error joins
@@ -93,10 +69,11 @@ func Load(c *conf.Config, settings sched.Settings) (config *Config, warnings []*
 	}
 	l.readRules()
 	l.readLimits()
-	l.readNodeSelection()
+	l.readLocalityDelay()
+	l.readHeartbeatLimits()
 	l.readPreemption()
 	if !l.readTree() {
-		c.Prefix(prefix) // without a tree there is nothing to say of the other keys
+		c.Prefix(prefix) // marks the other keys as read: without a tree they cannot be judged
 		return nil, l.r.Warnings(), l.r.Err()
 	}
 	l.readKeys()
@@ -115,31 +92,7 @@ func Load(c *conf.Config, settings sched.Settings) (config *Config, warnings []*
 // Rules implements sched.Config.
 func (c *Config) Rules() sched.Rules { return c.rules }
 
-// markKnown returns a cluster-wide key, and notes that it is in use.
-func (l *loader) markKnown(key string) string {
-	l.known = append(l.known, key)
-	return key
-}
-
-// fail and warn say each thing once, though many queues may inherit the setting.
-func (l *loader) fail(key, problem, fix string) {
-	if l.firstReport(key + problem) {
-		l.r.Fail(key, problem, fix)
-	}
-}
-
-func (l *loader) warn(key, problem, fix string) {
-	if l.firstReport(key + problem) {
-		l.r.Warn(key, problem, fix)
-	}
-}
-
-func (l *loader) firstReport(text string) bool {
-	said := l.reported[text]
-	l.reported[text] = true
-	return !said
-}
-
+// readRules reads the settings that hold until a restart: the resource calculator and the scheduling mode.
 func (l *loader) readRules() {
 	const async = prefix + "schedule-asynchronously."
 	l.rules = sched.Rules{
@@ -176,6 +129,7 @@ func (l *loader) readCalculator(key string) (dominant bool) {
 
 func className(class string) string { return class[strings.LastIndex(class, ".")+1:] }
 
+// readLimits reads the cluster-wide limits on applications, and the defaults of every queue's limits.
 func (l *loader) readLimits() {
 	l.maxApps = l.count(l.markKnown(clusterAppsKey), 10000)
 	l.maxAppsPerLeaf = l.integer(l.markKnown(prefix+"global-queue-max-application"), -1)
@@ -187,9 +141,3 @@ func (l *loader) readLimits() {
 		}
 	}
 }
-
-// integer reads a Java int, and count one that is not negative.
-func (l *loader) integer(key string, def int) int {
-	return l.r.Int(key, def, math.MinInt32, math.MaxInt32)
-}
-func (l *loader) count(key string, def int) int { return l.r.Int(key, def, 0, math.MaxInt32) }

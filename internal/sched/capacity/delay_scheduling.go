@@ -6,42 +6,40 @@ import (
 	"heddle/internal/sched"
 )
 
-// localityDelay is how long an ask waits for its hosts and racks, in missed offers.
+// Delay scheduling lets an ask that names hosts or racks decline other nodes for a while, in the hope of a node-local
+// or rack-local container. The wait is counted in missed scheduling opportunities: nodes that were offered to the ask.
+// LocalityThresholds gives the counts. In heartbeat mode Offer applies them; in global mode the engine does.
+
+// localityDelay is the settings of delay scheduling.
 type localityDelay struct {
-	nodeDelay, rackDelay int
-	fullReset            bool // a grant on the rack starts the wait again
-	fullResetSet         bool // global mode does that only if the file says so
+	nodeDelay    int  // node-locality-delay: missed opportunities before the rack is accepted
+	rackDelay    int  // rack-locality-additional-delay: further ones before any node is; if negative, it follows from the ask
+	fullReset    bool // rack-locality-full-reset: a rack-local grant resets the count, as a node-local one always does
+	fullResetSet bool // the file sets fullReset; global mode does not apply its default
 }
 
-// heartbeatLimits caps what one heartbeat brings, in heartbeat mode.
-type heartbeatLimits struct{ maxAssignments, maxOffSwitch int }
-
-func (l *loader) readNodeSelection() {
-	const perHeartbeat = prefix + "per-node-heartbeat."
-	reset := l.markKnown(prefix + "rack-locality-full-reset")
+func (l *loader) readLocalityDelay() {
+	resetKey := l.markKnown(prefix + "rack-locality-full-reset")
 	l.localityDelay = localityDelay{
-		nodeDelay: l.integer(l.markKnown(nodeDelayKey), 40), rackDelay: l.integer(l.markKnown(rackDelayKey), -1),
-		fullReset: l.r.Bool(reset, true), fullResetSet: l.r.String(reset, "") != "",
-	}
-	l.heartbeatLimits = heartbeatLimits{
-		maxAssignments: l.integer(l.markKnown(perHeartbeat+"maximum-container-assignments"), 100),
-		maxOffSwitch:   max(l.integer(l.markKnown(perHeartbeat+"maximum-offswitch-assignments"), 1), 1),
-	}
-	if l.maxAssignments == -1 {
-		l.maxAssignments = unlimited
-	}
-	if !l.r.Bool(l.markKnown(perHeartbeat+"multiple-assignments-enabled"), true) || l.maxAssignments < 1 {
-		l.maxAssignments = 1
+		nodeDelay:    l.integer(l.markKnown(nodeDelayKey), 40),
+		rackDelay:    l.integer(l.markKnown(rackDelayKey), -1),
+		fullReset:    l.r.Bool(resetKey, true),
+		fullResetSet: l.r.String(resetKey, "") != "",
 	}
 }
 
-// LocalityThresholds implements sched.Placing. Hadoop: RegularContainerAllocator.canAssign.
+// LocalityThresholds implements sched.PlacementPolicy. No threshold is above the number of nodes. Without
+// rack-locality-additional-delay, the wait for an off-switch node is the number of pending containers times the
+// fraction of the cluster that the ask names.
+// Hadoop: RegularContainerAllocator.canAssign and getLocalityWaitFactor.
 func (p *policy) LocalityThresholds(k *sched.Ask) sched.LocalityThresholds {
 	c := p.config.localityDelay
 	nodes := p.s.Nodes()
 	thresholds := sched.LocalityThresholds{
-		Rack: float64(min(nodes, c.nodeDelay)), Anywhere: float64(min(nodes, c.nodeDelay+c.rackDelay)),
-		ResetOnRack: c.fullReset && c.fullResetSet, Setting: nodeDelayKey,
+		Rack:        float64(min(nodes, c.nodeDelay)),
+		Anywhere:    float64(min(nodes, c.nodeDelay+c.rackDelay)),
+		ResetOnRack: c.fullReset && c.fullResetSet,
+		Setting:     nodeDelayKey,
 	}
 	switch {
 	case k.Locations() == 0 || nodes == 0:
@@ -49,36 +47,18 @@ func (p *policy) LocalityThresholds(k *sched.Ask) sched.LocalityThresholds {
 	case k.NoRelaxLocality: // it never goes further than the rack
 		thresholds.Anywhere = thresholds.Rack
 	case c.rackDelay < 0:
-		spread := min(float32(k.Locations())/float32(nodes), 1)
-		thresholds.Anywhere = float64(min(float32(nodes), float32(k.Count)*spread))
+		waitFactor := min(float32(k.Locations())/float32(nodes), 1)
+		thresholds.Anywhere = float64(min(float32(nodes), float32(k.Count)*waitFactor))
 		thresholds.Setting = rackDelayKey
 	}
 	return thresholds
 }
 
-// ReserveLimit implements sched.Placing: a node for each container, and more as the reserved ones keep failing,
-// sooner for a small container. Hadoop: RegularContainerAllocator.shouldAllocOrReserveNewContainer.
-func (p *policy) ReserveLimit(k *sched.Ask) int {
-	if k.Reservations == 0 || k.Retries == 0 {
-		return int(k.Count)
-	}
-	largest := queueOf(k.App.Queue).maxSize
-	_, size := p.calc.dominantShare(k.Size, largest)
-	_, span := p.calc.dominantShare(largest.Sub(p.calc.minAllocation), largest)
-	return int(k.Count) + int(float32(k.Retries)/float32(k.Reservations)*(1-float32(min(size, span))))
-}
-
-// Starved implements sched.Placing: whoever's turn it is may reserve.
-func (*policy) Starved(*sched.App) bool { return true }
-
-// Continue implements sched.Placing. Hadoop: CapacityScheduler.canAllocateMore.
-func (p *policy) Continue(b sched.HeartbeatProgress) bool {
-	return !b.WasReserved && b.Granted < p.config.maxAssignments && b.OffSwitch < p.config.maxOffSwitch &&
-		p.s.Fits(p.calc.minAllocation, b.Node.Free())
-}
-
-// Offer implements sched.Placing. Hadoop: RegularContainerAllocator.assignContainersOnNode, which never grants an ask
-// that is pinned to a rack, because it does not count the offers of that rack.
+// Offer implements sched.PlacementPolicy. It counts one scheduling opportunity and, if the ask has waited long enough
+// for the node's locality, takes the node or reserves it. An ask that declines also holds back its application's later
+// asks, unless relaxLocality is false.
+// Hadoop: RegularContainerAllocator.assignContainersOnNode. Unlike this, it does not count the opportunities of an ask
+// that is pinned to a rack, and so never grants it.
 func (p *policy) Offer(k *sched.Ask, n *sched.Node, _ time.Time) (sched.Verdict, sched.Locality) {
 	level, allowed := k.Level(n)
 	if !allowed {
@@ -86,13 +66,13 @@ func (p *policy) Offer(k *sched.Ask, n *sched.Node, _ time.Time) (sched.Verdict,
 	}
 	k.Delay.MissedOpportunities++
 	thresholds := p.LocalityThresholds(k)
-	misses := float64(k.Delay.MissedOpportunities)
-	if level == sched.RackLocal && misses <= thresholds.Rack {
-		level = sched.OffSwitch
+	missed := float64(k.Delay.MissedOpportunities)
+	if level == sched.RackLocal && missed <= thresholds.Rack {
+		level = sched.OffSwitch // too early for the rack, but the wait for any node may be the shorter one
 	}
 	verdict := sched.NextApp
 	switch {
-	case level == sched.OffSwitch && misses <= thresholds.Anywhere:
+	case level == sched.OffSwitch && missed <= thresholds.Anywhere: // it waits for a better node
 	case p.s.Fits(k.Size, n.Free()):
 		verdict = sched.Take
 	case p.s.Fits(k.Size, n.Size) && p.ReserveLimit(k) > k.Reservations:

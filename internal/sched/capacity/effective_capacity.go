@@ -6,18 +6,24 @@ import (
 	"heddle/internal/yarn"
 )
 
-// A effectiveCapacity is what a queue's spec comes to in a partition of one size, beside the siblings that it has now.
+// An effectiveCapacity is what a queue's spec comes to in a partition of a given size, beside the siblings that it has
+// now.
+// Hadoop: QueueCapacities, and the effective minimum and maximum of QueueResourceQuotas.
 type effectiveCapacity struct {
-	relativeCapacity, relativeMax float32 // of its parent's guarantee and ceiling
-	absoluteCapacity, absoluteMax float32 // of the partition
-	guaranteed, maxCapacity       yarn.Resource
-	nonZeroGuaranteed             yarn.Resource // the guarantee, or one container if that is more
-	maxUserLimit                  yarn.Resource // the most that the user limit can be
+	relativeCapacity float32 // as a fraction of the parent's guaranteed capacity
+	relativeMax      float32 // as a fraction of the parent's maximum capacity
+	absoluteCapacity float32 // as a fraction of the partition
+	absoluteMax      float32 // likewise
+
+	guaranteed        yarn.Resource
+	maxCapacity       yarn.Resource
+	nonZeroGuaranteed yarn.Resource // guaranteed, or the minimum allocation if that is more
+	maxUserLimit      yarn.Resource // the cap on the user limit: by user-limit-factor, or else the maximum capacity
 
 	maxApps, maxAppsPerUser int
 }
 
-// proportional reports whether every share is a part of the partition, whatever its size.
+// proportional reports whether every queue's capacities are fractions of the partition that do not depend on its size.
 func (t *tree) proportional() bool {
 	for q := range t.root.all() {
 		if !q.isRoot() && (q.configured.text != "" || !t.config.legacy && q.configuredMax.text != "") {
@@ -27,13 +33,17 @@ func (t *tree) proportional() bool {
 	return true
 }
 
-// resolve works out every share. Mirrors come first, since the main tree's counts of applications depend on them.
+// resolve computes every queue's effectiveCapacity. Label trees must be resolved before the default partition's, whose
+// maximum-applications is the largest of any partition.
 func (t *tree) resolve(cluster yarn.Resource) {
 	t.calc.cluster = cluster
-	t.root.effectiveCapacity = effectiveCapacity{relativeCapacity: 1, relativeMax: 1, absoluteCapacity: 1, absoluteMax: 1, guaranteed: cluster, maxCapacity: cluster}
+	t.root.effectiveCapacity = effectiveCapacity{
+		relativeCapacity: 1, relativeMax: 1, absoluteCapacity: 1, absoluteMax: 1,
+		guaranteed: cluster, maxCapacity: cluster,
+	}
 	if most := t.root.configuredMax; t.config.legacy && most.unit() == percent {
-		t.root.relativeMax = most.value()/100
-		t.root.absoluteMax = most.value()/100
+		t.root.relativeMax = most.value() / 100
+		t.root.absoluteMax = most.value() / 100
 	}
 	for q := range t.root.all() {
 		if !q.access.has(q.label) {
@@ -61,7 +71,7 @@ func (t *tree) resolve(cluster yarn.Resource) {
 
 func (q *queue) factorApplies() bool { return q.userLimitFactor != noFactor && !q.guaranteed.IsZero() }
 
-// entitledCapacity is the capacity that counts now.
+// entitledCapacity is the configured capacity, or zero for a managed leaf that is not entitled to it now.
 func (q *queue) entitledCapacity() capacityVector {
 	if q.origin == fromManaged && !q.entitled {
 		return uniform(0, q.configured.unit())
@@ -69,63 +79,67 @@ func (q *queue) entitledCapacity() capacityVector {
 	return q.configured
 }
 
-// divideLegacy gives a parent's children their shares. The products of fractions are float32 and then truncate, so
-// 70% of 102400 MB is 71679. Hadoop: AbstractParentQueue.updateClusterResourceLegacyMode.
+// divideLegacy computes the capacities of a parent's children in legacy queue mode. Fractions are multiplied in float32
+// and the result is truncated, so 70% of 102400 MB is 71679 MB. Absolute amounts that exceed the parent's are scaled
+// down together.
+// Hadoop: AbstractParentQueue.updateClusterResourceLegacyMode.
 func (t *tree) divideLegacy(parent *queue) {
 	var weights float32
-	var claimed yarn.Resource
+	var wanted yarn.Resource
 	for _, q := range parent.children {
-		claim := q.entitledCapacity()
-		claimed = claimed.Add(claim.resource())
-		if claim.unit() == weight {
-			weights += claim.value()
+		capacity := q.entitledCapacity()
+		wanted = wanted.Add(capacity.resource())
+		if capacity.unit() == weight {
+			weights += capacity.value()
 		}
 	}
 	for _, q := range parent.children {
-		claim := q.entitledCapacity()
-		if claim.unit() == absolute {
-			q.guaranteed = claim.resource()
-			if t.calc.less(parent.guaranteed, claimed) {
-				q.guaranteed = scale(q.guaranteed, parent.guaranteed, claimed)
+		capacity := q.entitledCapacity()
+		if capacity.unit() == absolute {
+			q.guaranteed = capacity.resource()
+			if t.calc.less(parent.guaranteed, wanted) {
+				q.guaranteed = scale(q.guaranteed, parent.guaranteed, wanted)
 			}
 			q.maxCapacity = orElse(q.configuredMax.resource(), parent.maxCapacity).Min(parent.maxCapacity)
 			t.deriveFractions(q)
 			continue
 		}
-		q.relativeCapacity = claim.value()/100
+		q.relativeCapacity = capacity.value() / 100
 		q.relativeMax = 1
-		if claim.unit() == weight && weights > 0 {
-			q.relativeCapacity = claim.value() / weights
+		if capacity.unit() == weight && weights > 0 {
+			q.relativeCapacity = capacity.value() / weights
 		}
 		if q.configuredMax.unit() == percent {
 			q.relativeMax = q.configuredMax.value() / 100
 		}
-		q.absoluteCapacity = q.relativeCapacity*parent.absoluteCapacity
-		q.absoluteMax = q.relativeMax*parent.absoluteMax
+		q.absoluteCapacity = q.relativeCapacity * parent.absoluteCapacity
+		q.absoluteMax = q.relativeMax * parent.absoluteMax
 		q.guaranteed = times(t.calc.cluster, q.absoluteCapacity)
 		q.maxCapacity = times(t.calc.cluster, q.absoluteMax)
 	}
 }
 
-// scale multiplies each dimension of r by has over claimed.
-func scale(r, has, claimed yarn.Resource) yarn.Resource {
+// scale multiplies each dimension of r by the ratio of has to wanted.
+func scale(r, has, wanted yarn.Resource) yarn.Resource {
 	for i := range r {
-		if claimed[i] > 0 {
-			r[i] = int64(float32(r[i]) * (float32(has[i]) / float32(claimed[i])))
+		if wanted[i] > 0 {
+			r[i] = int64(float32(r[i]) * (float32(has[i]) / float32(wanted[i])))
 		}
 	}
 	return r
 }
 
+// deriveFractions computes a queue's fractions from its amounts.
 func (t *tree) deriveFractions(q *queue) {
 	q.relativeCapacity = t.calc.divide(q.guaranteed, q.parent.guaranteed)
 	q.relativeMax = t.calc.divide(q.maxCapacity, q.parent.maxCapacity)
-	q.absoluteCapacity = q.relativeCapacity*q.parent.absoluteCapacity
-	q.absoluteMax = q.relativeMax*q.parent.absoluteMax
+	q.absoluteCapacity = q.relativeCapacity * q.parent.absoluteCapacity
+	q.absoluteMax = q.relativeMax * q.parent.absoluteMax
 }
 
-// divideByResource shares out each resource on its own: absolute amounts first, then percentages of what those
-// leave, then weights of the rest. Hadoop: ResourceCalculationDriver.
+// divideByResource computes the capacities of a parent's children outside legacy queue mode. Each resource is divided
+// on its own: absolute amounts first, then percentages of what those leave, then weights of the rest.
+// Hadoop: ResourceCalculationDriver.
 func (t *tree) divideByResource(parent *queue) {
 	for i := range t.config.settings.Types.Len() {
 		left := parent.guaranteed[i]
@@ -138,21 +152,22 @@ func (t *tree) divideByResource(parent *queue) {
 	}
 }
 
-// divideOne serves the children that give dimension i in the unit u, and returns what is then left.
+// divideOne gives their parts of pool to the children that configure dimension i in the unit u, and returns what is
+// left.
 func divideOne(parent *queue, i int, u unit, pool int64) (left int64) {
 	var sum float64
 	for _, q := range parent.children {
-		if claim := q.entitledCapacity(); claim.units[i] == u {
-			sum += claim.values[i]
+		if capacity := q.entitledCapacity(); capacity.units[i] == u {
+			sum += capacity.values[i]
 		}
 	}
 	left = pool
 	for _, q := range parent.children {
-		claim := q.entitledCapacity()
-		if claim.units[i] != u {
+		capacity := q.entitledCapacity()
+		if capacity.units[i] != u {
 			continue
 		}
-		amount := claim.values[i]
+		amount := capacity.values[i]
 		switch {
 		case u == percent:
 			amount = amount * float64(pool) / 100
@@ -178,8 +193,9 @@ func divideOne(parent *queue, i int, u unit, pool int64) (left int64) {
 	return left
 }
 
-// computeMaxApps follows Hadoop's AbstractLeafQueue.updateMaximumApplications, but a queue whose part of the cluster is not
-// known until a node joins takes applications meanwhile.
+// computeMaxApps computes maximum-applications for the queue and for each of its users.
+// Hadoop: AbstractLeafQueue.updateMaximumApplications. Unlike there, a queue whose fraction of the cluster is unknown
+// until a node joins accepts applications meanwhile.
 func (t *tree) computeMaxApps(q *queue) {
 	c := t.config
 	base := c.maxApps

@@ -12,10 +12,11 @@ import (
 	"heddle/internal/yarn"
 )
 
-// maxDepth bounds the levels of the tree, whether configured or made on demand.
+// maxDepth bounds the levels of the tree, whether configured or auto-created.
 const maxDepth = 64
 
-// An keyOwner is whom a key is for: the queue at path, or, with a template, the queues that are made under it.
+// A keyOwner is what a key configures: the queue at path or, with a template, the queues that are auto-created under
+// it.
 type keyOwner struct{ path, template string }
 
 // The templates, as they appear in keys.
@@ -30,7 +31,8 @@ var templates = []string{managedTemplate, commonTemplate, leafTemplate, parentTe
 
 func queueKey(path, name string) string { return prefix + path + "." + name }
 
-// readTree follows the lists of children down from root. It reports whether they make a tree.
+// readTree follows the lists of children down from root, and reports whether they make a tree. If root has no children
+// it gets one, default, with all the capacity.
 func (l *loader) readTree() bool {
 	const root = sched.RootName
 	if !l.declare(root, 1) {
@@ -64,13 +66,14 @@ func (l *loader) declare(path string, depth int) (ok bool) {
 	for _, name := range names {
 		switch _, seen := l.declared[path+"."+name]; {
 		case !validName(name):
-			l.fail(key, fmt.Sprintf("%.80q cannot be the name of a queue", name), "list short names without dots, and part them with commas")
+			l.fail(key, fmt.Sprintf("%.80q cannot be the name of a queue", name), "list short names without dots, and separate them with commas")
 			ok = false
 		case seen:
 			l.warn(key, name+" is listed twice", "list it once")
 		default:
 			l.declared[path] = append(l.declared[path], name)
-			ok = l.declare(path+"."+name, depth+1) && ok
+			childOK := l.declare(path+"."+name, depth+1)
+			ok = ok && childOK
 		}
 	}
 	return ok
@@ -85,7 +88,7 @@ func (l *loader) isDeclaredLeaf(path string) bool {
 	return declared && len(children) == 0 && !l.switchedOn(path, managedKey) && !l.switchedOn(path, flexibleKey)
 }
 
-// nearestDeclared is the longest part of path that is a configured queue.
+// nearestDeclared returns the longest prefix of path that is a configured queue.
 func (l *loader) nearestDeclared(path string) string {
 	end := len(sched.RootName)
 	for name := range strings.SplitSeq(strings.TrimPrefix(path[end:], "."), ".") {
@@ -97,8 +100,8 @@ func (l *loader) nearestDeclared(path string) string {
 	return path[:end]
 }
 
-// split cuts a key under root into its owner and the name of a setting. If it knows no such setting, it returns the
-// configured queue that the key is under, and the rest.
+// split cuts a key under root into its owner and the name of a setting. Both may hold dots, so it tries each cut from
+// the deepest configured queue on. If none gives a known setting, it returns that queue and the rest of the key.
 func (l *loader) split(key string) (who keyOwner, name string, ok bool) {
 	rest := strings.TrimPrefix(key, prefix)
 	start := len(l.nearestDeclared(rest[:strings.LastIndex(rest, ".")]))
@@ -124,7 +127,7 @@ func (l *loader) split(key string) (who keyOwner, name string, ok bool) {
 	return keyOwner{path: rest[:start]}, rest[start+1:], false
 }
 
-// readKeys accounts for every key that is not read by name.
+// readKeys visits every key that is not read by name. Each becomes an edit or earns a warning.
 func (l *loader) readKeys() {
 	l.known = append(l.known, mapping.Keys...)
 	for _, p := range l.source.Prefix(prefix) {
@@ -139,7 +142,8 @@ func (l *loader) readKeys() {
 	}
 }
 
-// blankMeansNone reports whether a value of one space means nobody or no label, where an empty one means not set.
+// blankMeansNone reports whether a value of one space means "nobody" or "no label" for a key. An empty value always
+// means "not set".
 func blankMeansNone(key string) bool {
 	return strings.Contains(key, ".acl_") || strings.HasSuffix(key, "."+labelsKey) || strings.HasSuffix(key, "."+defaultLabelKey)
 }
@@ -157,7 +161,8 @@ func (l *loader) readQueueKey(key string) {
 	case !declared && !l.mayAppear(who):
 		l.orphan(key, who, name)
 	case who.template != "" && declared && !l.switchedOn(who.path, switchOf(who.template)):
-		l.warn(key, "ignored, since "+who.path+" makes no queues from this template", "set "+queueKey(who.path, switchOf(who.template))+" to true")
+		l.warn(key, "ignored, since "+who.path+" makes no queues from this template",
+			"set "+queueKey(who.path, switchOf(who.template))+" to true")
 	case who.template == "" && declared && !leaf && setting.scope == leaves:
 		l.warn(key, "ignored: it is a setting for a leaf, and "+who.path+" is a parent", "set it on each leaf under "+who.path)
 	case who.template == "" && leaf && setting.scope == parents:
@@ -169,6 +174,7 @@ func (l *loader) readQueueKey(key string) {
 	}
 }
 
+// switchOf returns the setting that turns on the kind of auto-creation that uses a template.
 func switchOf(template string) string {
 	if template == managedTemplate {
 		return managedKey
@@ -176,7 +182,7 @@ func switchOf(template string) string {
 	return flexibleKey
 }
 
-// mayAppear reports whether a key for a queue that is not configured could come to apply.
+// mayAppear reports whether a key for a queue that is not configured could apply to an auto-created one.
 func (l *loader) mayAppear(who keyOwner) bool {
 	if strings.HasSuffix(who.path, "."+wildcard) {
 		return who.template != "" && who.template != managedTemplate
@@ -184,6 +190,7 @@ func (l *loader) mayAppear(who keyOwner) bool {
 	return l.switchedOn(l.nearestDeclared(who.path), flexibleKey)
 }
 
+// orphan handles a key for a queue that is not in the tree, and cannot be auto-created.
 func (l *loader) orphan(key string, who keyOwner, name string) {
 	if name == stateKey && who.template == "" && strings.EqualFold(l.r.String(key, ""), "STOPPED") {
 		l.retired[who.path] = true // this lets a refresh stop and delete it in one step
@@ -229,14 +236,14 @@ func (l *loader) unknown(key, under, name string, names []string) {
 	l.warn(key, "unknown setting, ignored", fix)
 }
 
-// cutAround returns what text has between a start and an end, if that is not empty.
+// cutAround returns the text between a prefix and a suffix, and whether both are there with something between them.
 func cutAround(text, start, end string) (string, bool) {
 	text, starts := strings.CutPrefix(text, start)
 	text, ends := strings.CutSuffix(text, end)
 	return text, starts && ends && text != ""
 }
 
-// otherClusterKeys are Hadoop's, by how they start, and change nothing here.
+// otherClusterKeys are the prefixes of Hadoop's cluster-wide keys that have no effect in Heddle.
 var otherClusterKeys = []struct {
 	start string
 	note  func(l *loader, key string)
@@ -256,7 +263,8 @@ func missingUnless(harmless, feature string) func(l *loader, key string) {
 	}
 }
 
-// noteSorting accepts the one order of nodes that Hadoop ships, least used first, which is global mode's own.
+// noteSorting accepts the one multi-node sorting policy that Hadoop ships, least used node first, because global mode
+// does the same.
 func (l *loader) noteSorting(key string) {
 	switch value := l.r.String(key, ""); {
 	case strings.HasSuffix(key, ".class") && className(value) != "ResourceUsageMultiNodeLookupPolicy":

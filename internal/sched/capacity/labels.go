@@ -11,12 +11,12 @@ import (
 	"heddle/internal/yarn"
 )
 
-// An accessibleLabels is the labels that a queue may use, in order, or yarn.AnyLabel alone.
+// accessibleLabels is a queue's accessible-node-labels: a sorted list, or yarn.AnyLabel alone.
 type accessibleLabels []string
 
 func (a accessibleLabels) lists(label string) bool { return slices.Contains(a, label) }
 
-// has is true of the default partition for everyone.
+// has reports whether the queue may use a partition. Every queue may use the default one.
 func (a accessibleLabels) has(label string) bool {
 	return label == "" || a.lists(yarn.AnyLabel) || a.lists(label)
 }
@@ -28,7 +28,7 @@ var labelSettings = map[string]setting{
 	maxAMPercentKey: {leaves, field((*loader).maxAMPercent, func(s *spec) *float32 { return &s.maxAMPercent })},
 }
 
-// labelSetting is for a name such as gpu.capacity.
+// labelSetting returns the setting for what follows "accessible-node-labels." in a key, such as gpu.capacity.
 func labelSetting(text string) setting {
 	label, name, _ := strings.Cut(text, ".")
 	inner, known := labelSettings[name]
@@ -38,7 +38,8 @@ func labelSetting(text string) setting {
 		})}
 	}
 	return setting{inner.scope, func(l *loader, key string) func(*spec) {
-		if !l.noteLabel(key, label) {
+		usable := l.noteLabel(key, label)
+		if !usable {
 			return nil
 		}
 		e := edit{name, key, func(*spec) {}}
@@ -56,16 +57,18 @@ func labelSetting(text string) setting {
 	}}
 }
 
+// wholePartition matches the values that are harmless as root's capacity in a label.
 var wholePartition = regexp.MustCompile(`^(100(\.0*)?|-1|.*w)$`)
 
-// noteLabel reports whether a setting that names a label can have any effect.
+// noteLabel records a label that a setting names, and reports whether the setting can have any effect.
 func (l *loader) noteLabel(key, label string) bool {
 	switch at, known := slices.BinarySearch(l.labels, label); {
 	case !l.settings.Labels:
 		l.warnOnce("labels off", key, "ignored, since node labels are off", "set "+sched.LabelsKey+" to true, or remove this")
 		return false
 	case !yarn.ValidLabel(label):
-		l.warn(key, fmt.Sprintf("%.40q cannot be a label, so no node will have it", label), "use letters, digits, - and _, and part labels with commas")
+		l.warn(key, fmt.Sprintf("%.40q cannot be a label, so no node will have it", label),
+			"use letters, digits, - and _, and separate labels with commas")
 		return false
 	case !known:
 		l.labels = slices.Insert(l.labels, at, label)
@@ -96,7 +99,8 @@ func (l *loader) defaultLabel(key string) string {
 	return label
 }
 
-// inheritLabels passes a default label only to a queue that has all of its parent's labels.
+// inheritLabels gives root every label. A queue inherits its parent's default label only if it has the same accessible
+// labels.
 // Hadoop: QueueNodeLabelsSettings.
 func (s *spec) inheritLabels(parent *spec) {
 	if s.isRoot() {
@@ -113,15 +117,18 @@ func (l *loader) checkLabels(s *spec, parent *queue) {
 	}
 	for _, label := range s.access {
 		if !parent.access.has(label) {
-			l.fail(s.key(labelsKey), fmt.Sprintf("%s cannot use %.40q, since its parent may not", s.path, label), "remove it here, or add it to "+parent.key(labelsKey))
+			l.fail(s.key(labelsKey), fmt.Sprintf("%s cannot use %.40q, since its parent may not", s.path, label),
+				"remove it here, or add it to "+parent.key(labelsKey))
 		}
 	}
 	if s.leaf && !s.access.has(s.defaultLabel) {
-		l.fail(s.key(defaultLabelKey), fmt.Sprintf("%s may not use the label %.40q", s.path, s.defaultLabel), "name one label of "+s.key(labelsKey))
+		l.fail(s.key(defaultLabelKey), fmt.Sprintf("%s may not use the label %.40q", s.path, s.defaultLabel),
+			"name one label of "+s.key(labelsKey))
 	}
 }
 
-// forLabel is the spec as it holds in a label's partition. The limit on AMs is the queue's own unless the label has one.
+// forLabel returns the spec as it holds in a label's partition. Its capacity is 0 and its maximum capacity 100% unless
+// the label's keys set them. maximum-am-resource-percent stays the queue's own unless they do.
 func (s *spec) forLabel(label string) *spec {
 	in := *s
 	in.label = label
@@ -137,7 +144,7 @@ func (s *spec) forLabel(label string) *spec {
 	in.apply(s.byLabel[label])
 	in.recordLimitKeys()
 	if !s.access.has(label) {
-		in.limitKeys.ceiling = s.key(labelsKey)
+		in.limitKeys.maxCapacity = s.key(labelsKey)
 	}
 	return &in
 }

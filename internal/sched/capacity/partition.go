@@ -5,16 +5,21 @@ import (
 	"heddle/internal/yarn"
 )
 
-// buildLabelTrees gives each label a tree of the main one's shape. Twins that exist already keep their users and AMs.
+// Each node label is a partition, with its own capacities, user limits and AM limits. The policy keeps one tree for the
+// default partition, and for each label a tree of the same shape. A queue's counterpart in a label's tree is a label
+// queue.
+
+// buildLabelTrees gives each label a tree in the shape of t. Label queues that exist already keep their users and AM
+// usage.
 func (t *tree) buildLabelTrees(labels []string) {
 	for i, label := range labels {
 		if i == len(t.labelTrees) {
 			t.labelTrees = append(t.labelTrees, &tree{config: t.config, calc: t.calc})
 		}
-		in := t.labelTrees[i]
+		labelTree := t.labelTrees[i]
 		for q := range t.root.all() {
 			if i == len(q.labelQueues) {
-				q.labelQueues = append(q.labelQueues, &queue{calc: &in.calc, engine: q.engine})
+				q.labelQueues = append(q.labelQueues, &queue{calc: &labelTree.calc, engine: q.engine})
 			}
 			labelQueue := q.labelQueues[i]
 			if labelQueue.source != q.spec || labelQueue.label != label {
@@ -28,12 +33,13 @@ func (t *tree) buildLabelTrees(labels []string) {
 				labelQueue.parent.children = append(labelQueue.parent.children, labelQueue)
 			}
 		}
-		in.config = t.config
-		in.root = t.root.labelQueues[i]
+		labelTree.config = t.config
+		labelTree.root = t.root.labelQueues[i]
 	}
 }
 
-// resolveNominal is for a tree without an engine, where only the default partition's size may be known.
+// resolveNominal resolves a tree that has no engine. The sizes of the labelled partitions are unknown, so they are
+// nominal.
 func (t *tree) resolveNominal(cluster yarn.Resource) {
 	for _, labelTree := range t.labelTrees {
 		labelTree.resolve(nominal)
@@ -41,7 +47,7 @@ func (t *tree) resolveNominal(cluster yarn.Resource) {
 	t.resolve(cluster)
 }
 
-// syncPartitions gives every queue a twin for each of its accounts in the engine.
+// syncPartitions makes sure that every queue has a label queue for each of its accounts in the engine.
 func (p *policy) syncPartitions() {
 	labelled := p.s.Partitions()[1:]
 	var labels []string
@@ -56,8 +62,8 @@ func (p *policy) syncPartitions() {
 	}
 }
 
-// queueIn finds the queue, or the twin, that has an account. A node may bring containers into a new partition before
-// the next Resized.
+// queueIn returns the queue or label queue that an account belongs to. It may have to create it, since a node may bring
+// containers into a new partition before the next UpdateLimits.
 func (p *policy) queueIn(a *sched.Account) *queue {
 	if a.Policy == nil {
 		p.syncPartitions()

@@ -9,6 +9,13 @@ import (
 	"heddle/internal/yarn"
 )
 
+// Preemption runs in rounds, one for each partition in each monitoring_interval. The policy gives the engine a list of
+// candidate selectors, in order of precedence. Each names the claimants, which are entitled to more, and the victims,
+// which can give containers up. The engine pairs them node by node, marks the victims' containers for preemption, and
+// kills them after max_wait_before_kill if they are still needed. Inter-queue preemption (preemption_inter_queue.go)
+// comes before intra-queue preemption (preemption_intra_queue.go).
+// Hadoop: ProportionalCapacityPreemptionPolicy.
+
 // Preemption implements sched.Preemptor.
 func (p *policy) Preemption() sched.PreemptionSettings {
 	c := &p.config.preemption
@@ -18,22 +25,26 @@ func (p *policy) Preemption() sched.PreemptionSettings {
 	return sched.PreemptionSettings{Interval: c.interval, ObserveOnly: c.observeOnly, Negotiable: true}
 }
 
-// A preemptionRound is one round of preemption in one partition. It works out shares only when a ground needs them, and from
-// the ledger as it stands, so that they hold still while claims are made.
+// A preemptionRound is what the selectors of one round in one partition share.
+//
+// There are two views of resource usage. s.Allocated is what is held now, and is constant during the round.
+// round.Allocated is what will be held once the claims made so far are met. Ideal assignments are computed on first use
+// from the former, so they do not move as claims are made.
 type preemptionRound struct {
 	*tree      // the partition's
 	s          *sched.Scheduler
 	settings   *preemptionConfig
 	round      *sched.PreemptionRound
-	roundLimit yarn.Resource // that the round may newly warn
+	roundLimit yarn.Resource // total_preemption_per_round: the most that the round may newly mark
 
-	pendingLeaves   []*queue // leaves
-	ideals          map[*queue]*idealAssignment
-	appOrders       map[*queue][]*sched.Account
-	limitedSelector *interQueueSelector // the first ground that a quota has held back
+	pendingLeaves   []*queue                    // the leaves that have pending containers
+	ideals          map[*queue]*idealAssignment // filled by ideal
+	appOrders       map[*queue][]*sched.Account // filled by appsInOrder
+	limitedSelector *interQueueSelector         // the selector that natural_termination_factor has stopped, if any
 }
 
-// Selectors implements sched.Preemptor.
+// Selectors implements sched.Preemptor. It also records since when each leaf has been underserved: asking for
+// containers while below its guaranteed capacity.
 func (p *policy) Selectors(r *sched.PreemptionRound) []sched.CandidateSelector {
 	c := &preemptionRound{tree: p.tree, s: p.s, settings: &p.config.preemption, round: r, appOrders: map[*queue][]*sched.Account{}}
 	if i := r.Partition.Index; i > 0 {
@@ -41,11 +52,11 @@ func (p *policy) Selectors(r *sched.PreemptionRound) []sched.CandidateSelector {
 	}
 	c.roundLimit = c.calc.timesRoundUp(c.calc.cluster, c.settings.perRound)
 	for q := range c.root.all() {
-		asks := q.leaf && q.account.PendingContainers > 0
-		if asks {
+		pending := q.leaf && q.account.PendingContainers > 0
+		if pending {
 			c.pendingLeaves = append(c.pendingLeaves, q)
 		}
-		if asks && c.isUnder(q, q.guaranteed) {
+		if pending && c.isUnder(q, q.guaranteed) {
 			q.underservedSince = cmp.Or(q.underservedSince, r.Now)
 		} else {
 			q.underservedSince = time.Time{}
@@ -57,21 +68,23 @@ func (p *policy) Selectors(r *sched.PreemptionRound) []sched.CandidateSelector {
 	return append(c.interQueueSelectors(), c.intraQueueSelectors()...)
 }
 
-func (c *preemptionRound) isUnder(q *queue, due yarn.Resource) bool {
-	return c.s.Fits(c.s.Allocated(q.account).Add(c.calc.minAllocation), due)
+// isUnder reports whether a queue is below a target by at least the minimum allocation.
+func (c *preemptionRound) isUnder(q *queue, target yarn.Resource) bool {
+	return c.s.Fits(c.s.Allocated(q.account).Add(c.calc.minAllocation), target)
 }
 
-// fitsWithin reports whether what is due to an account has room for one more whole container.
-func (c *preemptionRound) fitsWithin(due yarn.Resource, a *sched.Account, k *sched.Ask) bool {
-	return c.s.Fits(c.round.Allocated(a).Add(k.Size), due)
+// fitsWithin reports whether an account would still be within a target with one more container of the ask.
+func (c *preemptionRound) fitsWithin(target yarn.Resource, a *sched.Account, k *sched.Ask) bool {
+	return c.s.Fits(c.round.Allocated(a).Add(k.Size), target)
 }
 
-// exceeds reports whether held is above due in a resource that size has. With all, it must be so in each of them.
-func (c *preemptionRound) exceeds(held, due, size yarn.Resource, all bool) (over bool) {
+// exceeds reports whether held is above target in some resource that size has. With all, which is conservative-drf, it
+// must be so in every resource that size has.
+func (c *preemptionRound) exceeds(held, target, size yarn.Resource, all bool) (over bool) {
 	for i := range c.dimensions() {
 		switch {
 		case size[i] <= 0:
-		case held[i] > due[i]:
+		case held[i] > target[i]:
 			over = true
 		case all:
 			return false
@@ -80,10 +93,11 @@ func (c *preemptionRound) exceeds(held, due, size yarn.Resource, all bool) (over
 	return over
 }
 
-// belowMarkLimit reports whether more may be warned beneath an account. The first claim always may.
-func (c *preemptionRound) belowMarkLimit(a *sched.Account, quota yarn.Resource) bool {
+// belowMarkLimit reports whether this round has marked less than limit beneath an account. It is always true if nothing
+// has been marked, so that a round can free one container's worth however small the limit.
+func (c *preemptionRound) belowMarkLimit(a *sched.Account, limit yarn.Resource) bool {
 	marked := c.round.Marked(a)
-	return marked.IsZero() || c.calc.less(marked, quota)
+	return marked.IsZero() || c.calc.less(marked, limit)
 }
 
 // appsInOrder is a leaf's active applications, in the order in which they are served.
@@ -103,7 +117,7 @@ func (c *preemptionRound) appsInOrder(q *queue) []*sched.Account {
 	return apps
 }
 
-// pendingApps lists the applications that ask for more, leaf by leaf.
+// pendingApps lists the active applications that have pending containers, leaf by leaf.
 func (c *preemptionRound) pendingApps(leaves []*queue) (apps []*sched.Account) {
 	for _, q := range leaves {
 		for _, a := range c.appsInOrder(q) {
@@ -115,7 +129,7 @@ func (c *preemptionRound) pendingApps(leaves []*queue) (apps []*sched.Account) {
 	return apps
 }
 
-// leafOf is for an application's account.
+// leafOf returns the leaf of an application's account, in that account's partition.
 func leafOf(app *sched.Account) *queue { return userOf(app.Parent).leaf }
 
 func filterQueues(queues []*queue, test func(*queue) bool) []*queue {

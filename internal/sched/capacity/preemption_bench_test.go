@@ -27,7 +27,8 @@ func newBenchCluster(b *testing.B, settings string) *benchCluster {
 	for i := range 200 {
 		names, settings = append(names, fmt.Sprint("q", i)), settings+fmt.Sprintf(";root.q%d.capacity=1w", i)
 	}
-	config, _, errs := loadLines(b, settings+";user-limit-factor=2;minimum-user-limit-percent=25;maximum-am-resource-percent=1;root.queues="+strings.Join(names, ","))
+	settings += ";user-limit-factor=2;minimum-user-limit-percent=25;maximum-am-resource-percent=1"
+	config, _, errs := loadLines(b, settings+";root.queues="+strings.Join(names, ","))
 	if errs != "" {
 		b.Fatal(errs)
 	}
@@ -45,7 +46,8 @@ func newBenchCluster(b *testing.B, settings string) *benchCluster {
 			b.Fatal(err)
 		}
 		c.s.StartAttempt(app, yarn.AttemptID{App: id, Number: 1}, nil)
-		c.s.Apply(app, sched.Update{Asks: []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Size: yarn.Size(2048<<(i%7%3), 1), Count: 1 << 22}}})
+		request := yarn.ResourceRequest{ResourceName: yarn.Anywhere, Size: yarn.Size(2048<<(i%7%3), 1), Count: 1 << 22}
+		c.s.Apply(app, sched.Update{Asks: []yarn.ResourceRequest{request}})
 	}
 	c.schedule()
 	return c
@@ -65,7 +67,9 @@ func (c *benchCluster) On(n *sched.Node) []*sched.Container  { return slices.Clo
 func (c *benchCluster) Take(grants []sched.Grant) {
 	for _, g := range grants {
 		k := g.Container
-		c.running, c.ofApp[k.App], c.onNode[k.Node] = append(c.running, k), append(c.ofApp[k.App], k), append(c.onNode[k.Node], k)
+		c.running = append(c.running, k)
+		c.ofApp[k.App] = append(c.ofApp[k.App], k)
+		c.onNode[k.Node] = append(c.onNode[k.Node], k)
 		c.s.Fetched(k.App)
 	}
 }
@@ -75,8 +79,10 @@ func (c *benchCluster) Evict(k *sched.Container, _ sched.Eviction) { c.end(slice
 func (c *benchCluster) end(i int) {
 	k, last := c.running[i], len(c.running)-1
 	same := func(o *sched.Container) bool { return o == k }
-	c.running[i], c.running = c.running[last], c.running[:last]
-	c.ofApp[k.App], c.onNode[k.Node] = slices.DeleteFunc(c.ofApp[k.App], same), slices.DeleteFunc(c.onNode[k.Node], same)
+	c.running[i] = c.running[last]
+	c.running = c.running[:last]
+	c.ofApp[k.App] = slices.DeleteFunc(c.ofApp[k.App], same)
+	c.onNode[k.Node] = slices.DeleteFunc(c.onNode[k.Node], same)
 	c.s.Release(k)
 }
 

@@ -21,19 +21,26 @@ const (
 
 // preemptionConfig is the settings of Hadoop's ProportionalCapacityPreemptionPolicy.
 type preemptionConfig struct {
-	enabled, observeOnly     bool
-	interval, waitBeforeKill time.Duration
-	perRound                 float64 // of a partition, that one round may newly warn
-	naturalTermination       float64 // of a leaf's excess, likewise
-	deadZone                 float64 // of a guarantee, by which a leaf may exceed it in peace
-	conservative             bool    // only one who is over in every resource pays
+	enabled            bool
+	observeOnly        bool          // observe_only
+	interval           time.Duration // monitoring_interval
+	waitBeforeKill     time.Duration // max_wait_before_kill
+	perRound           float64       // total_preemption_per_round: the fraction of a partition that a round may newly mark
+	naturalTermination float64       // natural_termination_factor: the fraction of a leaf's excess that a round may newly mark
+	deadZone           float64       // max_ignored_over_capacity: the fraction by which a leaf may exceed its guaranteed capacity
+	conservative       bool          // conservative-drf: a leaf is a victim only if it is over in every resource
 
-	balance, byPriority        bool
-	balanceWait, priorityDelay time.Duration
+	balance       bool          // preemption-to-balance-queue-after-satisfied
+	balanceWait   time.Duration // its max-wait-before-kill
+	byPriority    bool          // underutilized-preemption, by queue priority
+	priorityDelay time.Duration // its reserved-container-delay-ms
 
 	intraQueue struct {
-		enabled, priorityFirst, conservative bool
-		threshold, perRound                  float64 // of the leaf's guarantee
+		enabled       bool
+		priorityFirst bool    // preemption-order-policy is priority_first, not userlimit_first
+		conservative  bool    // conservative-drf, for users
+		threshold     float64 // minimum-threshold: the fraction of its guaranteed capacity that the leaf must hold
+		perRound      float64 // max-allowable-limit: the fraction of it that a round may newly mark
 	}
 }
 
@@ -64,12 +71,12 @@ func (l *loader) readPreemption() {
 	c.perRound = fraction("total_preemption_per_round", 0.1)
 	c.naturalTermination = fraction("natural_termination_factor", 0.2)
 	c.deadZone = fraction("max_ignored_over_capacity", 0.1)
-	c.balance = option(key(balancePrefix+"enabled"))
+	c.balance = option(key(balancePrefix + "enabled"))
 	c.balanceWait = r.Millis(key(balancePrefix+"max-wait-before-kill"), 5*time.Minute, 0)
-	c.byPriority = option(l.markKnown(underutilizedPrefix+"enabled"))
+	c.byPriority = option(l.markKnown(underutilizedPrefix + "enabled"))
 	c.priorityDelay = r.Millis(l.markKnown(underutilizedPrefix+"reserved-container-delay-ms"), time.Minute, 0)
 
-	c.intraQueue.enabled = option(key(intraQueuePrefix+"enabled"))
+	c.intraQueue.enabled = option(key(intraQueuePrefix + "enabled"))
 	c.intraQueue.conservative = r.Bool(key(intraQueuePrefix+"conservative-drf"), true)
 	c.intraQueue.threshold = fraction(intraQueuePrefix+"minimum-threshold", 0.5)
 	c.intraQueue.perRound = fraction(intraQueuePrefix+"max-allowable-limit", 0.2)
@@ -80,10 +87,10 @@ func (l *loader) readPreemption() {
 		r.Fail(order, fmt.Sprintf("%.40q is not an order", text), "write userlimit_first or priority_first")
 	}
 
-	// Every kill is for one request that then has the room, on whichever node suits it, so these hold already.
-	for _, met := range []string{key("select_based_on_reserved_containers"), l.markKnown(prefix + "lazy-preemption-enabled"), l.markKnown(underutilizedPrefix + "allow-move-reservation")} {
-		r.Bool(met, false)
-	}
+	// These change nothing: a container is killed only for an ask that is then granted, on whichever node suits it.
+	r.Bool(key("select_based_on_reserved_containers"), false)
+	r.Bool(l.markKnown(prefix+"lazy-preemption-enabled"), false)
+	r.Bool(l.markKnown(underutilizedPrefix+"allow-move-reservation"), false)
 	for _, p := range l.source.Prefix(preemptionPrefix) {
 		if name := strings.TrimPrefix(p.Name, preemptionPrefix); !slices.Contains(names, name) {
 			l.unknown(p.Name, preemptionPrefix, name, names)
@@ -91,17 +98,18 @@ func (l *loader) readPreemption() {
 	}
 }
 
-// readMonitors reports whether preemption is among those that run.
+// readMonitors reports whether scheduler monitors are enabled, and preemption is one of them.
 func (l *loader) readMonitors() (preempts bool) {
 	enabled := l.r.Bool(monitorKey, false)
 	for _, class := range l.r.List(policiesKey, proportionalPolicy) {
 		switch className(class) {
 		case proportionalPolicy:
 			preempts = enabled
-		case "QueueManagementDynamicEditPolicy", "AutoCreatedQueueDeletionPolicy": // their work is always done
+		case "QueueManagementDynamicEditPolicy", "AutoCreatedQueueDeletionPolicy": // auto_creation.go always does their work
 		default:
 			if enabled {
-				l.warn(policiesKey, fmt.Sprintf("%.80q is ignored: a Java class cannot monitor the scheduler", className(class)), "for preemption, name Hadoop's "+proportionalPolicy)
+				l.warn(policiesKey, fmt.Sprintf("%.80q is ignored: a Java class cannot monitor the scheduler", className(class)),
+					"for preemption, name Hadoop's "+proportionalPolicy)
 			}
 		}
 	}
@@ -112,7 +120,8 @@ func (c preemptionConfig) String() string {
 	if !c.enabled {
 		return "off"
 	}
-	text := fmt.Sprintf("every %v, from leaves more than %s over their guarantees, %v after a warning", c.interval, percentage(float32(c.deadZone)), c.waitBeforeKill)
+	text := fmt.Sprintf("every %v, from leaves more than %s over their guaranteed capacity, %v after marking",
+		c.interval, percentage(float32(c.deadZone)), c.waitBeforeKill)
 	if c.balance {
 		text += fmt.Sprintf("; to balance them, after %v", c.balanceWait)
 	}
@@ -120,9 +129,9 @@ func (c preemptionConfig) String() string {
 		text += "; by queue priority"
 	}
 	if c.intraQueue.enabled && c.intraQueue.priorityFirst {
-		text += "; within leaves, priorities first"
+		text += "; intra-queue, priorities first"
 	} else if c.intraQueue.enabled {
-		text += "; within leaves, user limits first"
+		text += "; intra-queue, user limits first"
 	}
 	if c.observeOnly {
 		text = "only observed: " + text

@@ -12,7 +12,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-var seeds = flags.Uint64("seeds", 40, "how many random clusters TestPreemptionSettles plays")
+var seeds = flags.Uint64("seeds", 40, "how many random clusters TestPreemptionConverges plays")
 
 // A trial is a random cluster whose applications each want a fixed number of containers, and ask again for any they lose.
 type trial struct {
@@ -45,14 +45,16 @@ func (r *trial) play(format string, args ...any) string {
 }
 
 func (r *trial) configure() {
-	r.play("set yarn.node-labels.enabled=true yarn.cluster.max-application-priority=2 %s=true C.maximum-am-resource-percent=%s", monitorKey, oneOf(r, "0.3", "1"))
+	r.play("set yarn.node-labels.enabled=true yarn.cluster.max-application-priority=2 %s=true C.maximum-am-resource-percent=%s",
+		monitorKey, oneOf(r, "0.3", "1"))
 	r.play("set C.resource-calculator=%sResourceCalculator", oneOf(r, "Default", "Dominant"))
 	r.play("set %senabled=%s %[1]sreserved-container-delay-ms=2000", underutilizedPrefix, oneOf(r, "true", "false"))
 	for _, choices := range [][]string{
 		{"monitoring_interval", "1000"}, {"max_wait_before_kill", "1000", "2500"}, {"max_ignored_over_capacity", "0", "0.1"},
 		{"total_preemption_per_round", "0", "0.1", "1"}, {"natural_termination_factor", "0.2", "1"},
 		{balancePrefix + "enabled", "true", "false"}, {balancePrefix + "max-wait-before-kill", "3000"},
-		{intraQueuePrefix + "enabled", "true", "false"}, {intraQueuePrefix + "preemption-order-policy", "userlimit_first", "priority_first"},
+		{intraQueuePrefix + "enabled", "true", "false"},
+		{intraQueuePrefix + "preemption-order-policy", "userlimit_first", "priority_first"},
 	} {
 		r.play("set %s%s=%s", preemptionPrefix, choices[0], oneOf(r, choices[1:]...))
 	}
@@ -75,7 +77,8 @@ func (r *trial) grow(parent string, depth int) {
 			continue
 		}
 		r.leaves = append(r.leaves, "root."+path)
-		r.play("queue %s ordering-policy=%s user-limit-factor=-1 accessible-node-labels=%s", path, oneOf(r, fifo, fair), oneOf(r, "*", "x", "x", "( )"))
+		r.play("queue %s ordering-policy=%s user-limit-factor=-1 accessible-node-labels=%s", path, oneOf(r, fifo, fair),
+			oneOf(r, "*", "x", "x", "( )"))
 		if !r.uniform {
 			r.play("queue %s user-limit-factor=%s minimum-user-limit-percent=%s", path, oneOf(r, "-1", "-1", "1", "3"), oneOf(r, "100", "50", "10"))
 		}
@@ -96,7 +99,8 @@ func (r *trial) submit() {
 	if j.label != "" {
 		label = "label=" + j.label
 	}
-	r.play("app %s queue=%s user=%s priority=%d %s %s", j.name, leaf.Path, oneOf(r, "ann", "bob", "cat"), r.IntN(3), label, oneOf(r, "", "", "master=1024"))
+	r.play("app %s queue=%s user=%s priority=%d %s %s", j.name, leaf.Path, oneOf(r, "ann", "bob", "cat"), r.IntN(3), label,
+		oneOf(r, "", "", "master=1024"))
 	for app := range leaf.AllApps() {
 		if int(app.ID.Seq) == len(r.jobs)+1 {
 			j.app = app
@@ -105,7 +109,7 @@ func (r *trial) submit() {
 	r.jobs = append(r.jobs, j)
 }
 
-// step returns how many containers each application has lost so far, and whether any is warned.
+// step returns how many containers each application has lost so far, and whether any has containers marked for preemption.
 func (r *trial) step() (lost string, marked bool) {
 	for _, j := range r.jobs {
 		total := j.app.Total()
@@ -124,12 +128,12 @@ func (r *trial) step() (lost string, marked bool) {
 	return lost, marked
 }
 
-func (r *trial) rest() (lost string) {
-	for steps, calm := 0, 0; calm < 12; steps++ {
+func (r *trial) runUntilStable() (lost string) {
+	for steps, unchanged := 0, 0; unchanged < 12; steps++ {
 		now, marked := r.step()
-		calm++
+		unchanged++
 		if marked || now != lost {
-			lost, calm = now, 0
+			lost, unchanged = now, 0
 		}
 		if steps == 400 {
 			r.Fatalf("preemption goes on: %s%s", lost, &r.story)
@@ -139,7 +143,7 @@ func (r *trial) rest() (lost string) {
 }
 
 // checkGuarantees allows a leaf to be short by what the others may keep: their dead zones, their AMs, and all
-// that is protected.
+// that disable_preemption covers.
 func (r *trial) checkGuarantees(partition *sched.Partition) {
 	s := r.player.Scheduler()
 	p := s.Policy().(*policy)
@@ -157,7 +161,7 @@ func (r *trial) checkGuarantees(partition *sched.Partition) {
 		if a := j.app.In(partition); a != nil && a.PendingContainers > 0 && j.app.Active() {
 			q, slack := leafOf(a), int64(1024)
 			if p.calc.dominant {
-				slack *= 2 // a guarantee of vcores rounds down
+				slack *= 2 // the guaranteed capacity in vcores rounds down
 			}
 			if short := q.guaranteed[yarn.Memory] - held(q); short >= allowed+slack {
 				r.Fatalf("%s is %d MB short in %q, and others may keep %d\n%s", q.path, short, partition.Label, allowed, &r.story)
@@ -166,7 +170,7 @@ func (r *trial) checkGuarantees(partition *sched.Partition) {
 	}
 }
 
-func TestPreemptionSettles(t *testing.T) {
+func TestPreemptionConverges(t *testing.T) {
 	var played, preempting uint64
 	for seed := range *seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
@@ -184,13 +188,13 @@ func TestPreemptionSettles(t *testing.T) {
 					r.step()
 				}
 			}
-			for i, pair := range strings.Fields(r.rest()) {
+			for i, pair := range strings.Fields(r.runUntilStable()) {
 				if strings.HasSuffix(pair, "=0") {
 					continue
 				}
 				preempting++
 				if queueOf(r.jobs[i].app.Queue).preemptionDisabled {
-					t.Fatalf("a protected queue has paid: %s\n%s", pair, &r.story)
+					t.Fatalf("a queue with disable_preemption has lost containers: %s\n%s", pair, &r.story)
 				}
 			}
 			for _, partition := range r.player.Scheduler().Partitions() {

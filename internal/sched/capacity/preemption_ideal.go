@@ -9,13 +9,20 @@ import (
 	"heddle/internal/yarn"
 )
 
-// A idealAssignment is one party's place in the division of some room: a queue's, a user's or an application's.
+// An idealAssignment is what one queue, user or application would hold if some resources were divided afresh. It has
+// the inputs of waterFill, and its result.
+// Hadoop: TempQueuePerPartition, TempUserPerPartition, TempAppPerPartition.
 type idealAssignment struct {
-	minimum, demand yarn.Resource
-	weight          [yarn.Dimensions]float64
-	assigned        yarn.Resource
+	minimum  yarn.Resource // what cannot be taken from it
+	demand   yarn.Resource // the most that it could use
+	weight   [yarn.Dimensions]float64
+	assigned yarn.Resource // the result
 }
 
+// assignments has an idealAssignment for each user of a leaf, or for each application of a user.
+type assignments map[*sched.Account]*idealAssignment
+
+// evenly gives every dimension the same weight.
 func evenly(weight float64) (weights [yarn.Dimensions]float64) {
 	for i := range weights {
 		weights[i] = weight
@@ -23,7 +30,7 @@ func evenly(weight float64) (weights [yarn.Dimensions]float64) {
 	return weights
 }
 
-// dimensions counts those that matter, which come first.
+// dimensions is the number of resource types that the calculator counts. Memory is the first.
 func (c *preemptionRound) dimensions() int {
 	if !c.calc.dominant {
 		return 1
@@ -31,51 +38,54 @@ func (c *preemptionRound) dimensions() int {
 	return c.config.settings.Types.Len()
 }
 
-// waterFill divides each resource on its own: everyone gets their least, and then those who have least for their weight
-// rise together, each until it has its most.
-func (c *preemptionRound) waterFill(bids []*idealAssignment, available yarn.Resource) {
+// waterFill divides each resource on its own, by weighted max-min fairness. Every party gets its minimum. Then those
+// that have least for their weight rise together, each until its demand is met or nothing is left.
+func (c *preemptionRound) waterFill(parties []*idealAssignment, available yarn.Resource) {
 	for i := range c.dimensions() {
-		height := waterLevel(bids, i, available[i])
-		for _, b := range bids {
-			b.assigned[i] = max(b.minimum[i], min(b.demand[i], truncate(height*b.weight[i]+1e-6)))
+		level := waterLevel(parties, i, available[i])
+		for _, party := range parties {
+			party.assigned[i] = max(party.minimum[i], min(party.demand[i], truncate(level*party.weight[i]+1e-6)))
 		}
 	}
 }
 
-// waterLevel is the amount, for a weight of 1, at which the bids use up the room in dimension i.
-func waterLevel(bids []*idealAssignment, i int, available int64) (height float64) {
-	type bend struct{ height, slope float64 }
-	var bends []bend
-	for _, b := range bids {
-		available -= b.minimum[i]
-		if b.weight[i] > 0 && b.demand[i] > b.minimum[i] {
-			w := b.weight[i]
-			bends = append(bends, bend{float64(b.minimum[i]) / w, w}, bend{float64(b.demand[i]) / w, -w})
+// waterLevel is the amount, for a weight of 1, at which the parties use up what is available in dimension i. Their
+// total is a piecewise linear function of the level: a party adds its weight to the slope from its minimum until its
+// demand.
+func waterLevel(parties []*idealAssignment, i int, available int64) (level float64) {
+	type breakpoint struct{ level, slopeChange float64 }
+	var points []breakpoint
+	for _, party := range parties {
+		available -= party.minimum[i]
+		if w := party.weight[i]; w > 0 && party.demand[i] > party.minimum[i] {
+			points = append(points, breakpoint{float64(party.minimum[i]) / w, w}, breakpoint{float64(party.demand[i]) / w, -w})
 		}
 	}
 	if available <= 0 {
 		return 0
 	}
-	slices.SortFunc(bends, func(a, b bend) int { return cmp.Compare(a.height, b.height) })
+	slices.SortFunc(points, func(a, b breakpoint) int { return cmp.Compare(a.level, b.level) })
 	left := float64(available)
 	slope := 0.0
-	for _, next := range bends {
-		rise := (next.height - height) * slope
-		if rise > left {
-			return height + left/slope
+	for _, next := range points {
+		needed := (next.level - level) * slope
+		if needed > left {
+			return level + left/slope
 		}
-		height = next.height
-		left = left-rise
-		slope = slope+next.slope
+		level = next.level
+		left -= needed
+		slope += next.slopeChange
 	}
-	return height
+	return level
 }
 
-// ideal is what a queue would hold if the partition were dealt out afresh. Hadoop: PreemptableResourceCalculator.
+// ideal is a queue's ideal assignment: what it would hold if the partition were divided afresh, from root down.
+// Hadoop: PreemptableResourceCalculator.computeIdealAllocation.
 func (c *preemptionRound) ideal(q *queue) yarn.Resource {
 	if c.ideals == nil {
 		c.ideals = map[*queue]*idealAssignment{}
-		c.collectDemand(c.root).assigned = c.root.maxCapacity
+		root := c.collectDemand(c.root)
+		root.assigned = c.root.maxCapacity
 		for parent := range c.root.all() {
 			c.assignToChildren(parent)
 		}
@@ -83,73 +93,85 @@ func (c *preemptionRound) ideal(q *queue) yarn.Resource {
 	return c.ideals[q].assigned
 }
 
-// collectDemand makes the bids from q down. Least is what cannot be taken away, and most is what could be used.
+// collectDemand computes the minimum and the demand of q and all beneath it. Unless queues are to be balanced, a leaf
+// demands no more than its guaranteed capacity or what it already holds.
 func (c *preemptionRound) collectDemand(q *queue) *idealAssignment {
-	b := &idealAssignment{}
-	c.ideals[q] = b
+	ideal := &idealAssignment{}
+	c.ideals[q] = ideal
 	for _, child := range q.children {
 		below := c.collectDemand(child)
-		b.minimum = b.minimum.Add(below.minimum)
-		b.demand = b.demand.Add(below.demand)
+		ideal.minimum = ideal.minimum.Add(below.minimum)
+		ideal.demand = ideal.demand.Add(below.demand)
 	}
 	if q.leaf {
 		held := c.s.Allocated(q.account)
 		for user := range q.account.Members() {
-			b.demand = b.demand.Add(c.userDemand(user))
+			ideal.demand = ideal.demand.Add(c.userDemand(user))
 		}
 		if !c.settings.balance {
-			b.demand = b.demand.Min(held.Max(q.guaranteed))
+			ideal.demand = ideal.demand.Min(held.Max(q.guaranteed))
 		}
 		if q.preemptionDisabled {
-			b.minimum = held
+			ideal.minimum = held
 		}
 	}
-	b.demand = b.demand.Min(q.maxCapacity).Max(b.minimum)
-	return b
+	ideal.demand = ideal.demand.Min(q.maxCapacity).Max(ideal.minimum)
+	return ideal
 }
 
-// assignToChildren gives a parent's ideal to its children in the order in which the scheduler would: guarantees, then spare room
-// by priority and in proportion to guarantees, and last evenly to those who have none.
+// assignToChildren divides a parent's ideal assignment among its children, in the order in which the scheduler would
+// serve them. First come their guaranteed capacities and then the rest of their demands, each by queue priority and
+// then in proportion to guaranteed capacity. What is still left is split evenly among the children that have no
+// capacity.
+// Hadoop: AbstractPreemptableResourceCalculator.computeFixpointAllocation.
 func (c *preemptionRound) assignToChildren(parent *queue) {
-	round := func(children []*queue, most func(*queue) yarn.Resource, weight func(guaranteed int64) float64) {
-		available := c.ideals[parent].assigned
-		for _, q := range parent.children {
-			available = available.Sub(c.ideals[q].assigned)
-		}
-		var bids []*idealAssignment
-		for _, q := range children {
-			b := &idealAssignment{minimum: c.ideals[q].assigned, demand: most(q)}
-			for i, amount := range q.guaranteed {
-				b.weight[i] = weight(amount)
-			}
-			bids = append(bids, b)
-			available = available.Add(b.minimum)
-		}
-		c.waterFill(bids, available)
-		for i, q := range children {
-			c.ideals[q].assigned = bids[i].assigned
-		}
-	}
-	tiers := map[int][]*queue{}
+	tiers := map[int][]*queue{} // by priority
 	var priorities []int
 	for _, q := range parent.children {
 		c.ideals[q].assigned = c.ideals[q].minimum
-		tiers[q.effectivePriority()] = append(tiers[q.effectivePriority()], q)
-		if len(tiers[q.effectivePriority()]) == 1 {
-			priorities = append(priorities, q.effectivePriority())
+		priority := q.effectivePriority()
+		if tiers[priority] == nil {
+			priorities = append(priorities, priority)
 		}
+		tiers[priority] = append(tiers[priority], q)
 	}
 	slices.Sort(priorities)
-	wanted := func(q *queue) yarn.Resource { return c.ideals[q].demand }
-	for _, most := range []func(*queue) yarn.Resource{func(q *queue) yarn.Resource { return wanted(q).Min(q.guaranteed) }, wanted} {
-		for _, priority := range slices.Backward(priorities) {
-			round(tiers[priority], most, func(guaranteed int64) float64 { return float64(guaranteed) })
-		}
+
+	demand := func(q *queue) yarn.Resource { return c.ideals[q].demand }
+	guaranteedDemand := func(q *queue) yarn.Resource { return demand(q).Min(q.guaranteed) }
+	byCapacity := func(guaranteed int64) float64 { return float64(guaranteed) }
+	onlyWithoutCapacity := func(guaranteed int64) float64 { return float64(1 - min(guaranteed, 1)) }
+	for _, priority := range slices.Backward(priorities) {
+		c.raise(parent, tiers[priority], guaranteedDemand, byCapacity)
 	}
-	round(parent.children, wanted, func(guaranteed int64) float64 { return float64(1 - min(guaranteed, 1)) })
+	for _, priority := range slices.Backward(priorities) {
+		c.raise(parent, tiers[priority], demand, byCapacity)
+	}
+	c.raise(parent, parent.children, demand, onlyWithoutCapacity)
 }
 
-// effectivePriority is a queue's priority, where that counts.
+// raise gives what a parent has not yet assigned to some of its children, each up to a limit.
+func (c *preemptionRound) raise(parent *queue, children []*queue, upTo func(*queue) yarn.Resource, weight func(guaranteed int64) float64) {
+	available := c.ideals[parent].assigned
+	for _, q := range parent.children {
+		available = available.Sub(c.ideals[q].assigned)
+	}
+	var parties []*idealAssignment
+	for _, q := range children {
+		party := &idealAssignment{minimum: c.ideals[q].assigned, demand: upTo(q)}
+		for i, amount := range q.guaranteed {
+			party.weight[i] = weight(amount)
+		}
+		parties = append(parties, party)
+		available = available.Add(party.minimum)
+	}
+	c.waterFill(parties, available)
+	for i, q := range children {
+		c.ideals[q].assigned = parties[i].assigned
+	}
+}
+
+// effectivePriority is a queue's priority if its parent orders by priority-utilization, and otherwise 0.
 func (q *queue) effectivePriority() int {
 	if q.parent.byPriority {
 		return q.priority
@@ -157,7 +179,7 @@ func (q *queue) effectivePriority() int {
 	return 0
 }
 
-// appDemand leaves out the asks of an application that a limit on AMs or on applications holds back.
+// appDemand is what an application holds, plus what it asks for if it is active.
 func (c *preemptionRound) appDemand(a *sched.Account) yarn.Resource {
 	if !a.App.Active() {
 		return c.s.Allocated(a)
@@ -165,48 +187,50 @@ func (c *preemptionRound) appDemand(a *sched.Account) yarn.Resource {
 	return c.s.Allocated(a).Add(a.Pending)
 }
 
-// userDemand is cut to the most that the user's limit can come to. The limit as it stands grows with use, so shares
-// that were based on it would move with every kill.
-func (c *preemptionRound) userDemand(user *sched.Account) (demand yarn.Resource) {
-	for a := range user.Members() {
+// userDemand is the demand of a user's applications, capped at the most that the user limit can become. The current
+// user limit would be the wrong cap: it follows usage, so ideal assignments would move with every kill.
+func (c *preemptionRound) userDemand(account *sched.Account) (demand yarn.Resource) {
+	for a := range account.Members() {
 		demand = demand.Add(c.appDemand(a))
 	}
-	m := userOf(user)
-	if top := m.applyWeight(c.calc.roundUp(m.leaf.maxUserLimit)); c.calc.less(top, demand) {
-		return demand.Min(orElse(top, demand))
+	user := userOf(account)
+	if maxLimit := user.applyWeight(c.calc.roundUp(user.leaf.maxUserLimit)); c.calc.less(maxLimit, demand) {
+		return demand.Min(orElse(maxLimit, demand))
 	}
 	return demand
 }
 
-// divideAmongUsers divides room among a leaf's users as their limits would. With keep, nobody gets less than they hold.
-func (c *preemptionRound) divideAmongUsers(q *queue, available yarn.Resource, keep bool) map[*sched.Account]*idealAssignment {
+// divideAmongUsers divides resources among a leaf's users by their weights. With keepHeld, none gets less than they hold.
+func (c *preemptionRound) divideAmongUsers(q *queue, available yarn.Resource, keepHeld bool) assignments {
 	return c.divideAmongMembers(q.account, available, func(user *sched.Account) *idealAssignment {
-		b := &idealAssignment{demand: c.userDemand(user), weight: evenly(float64(userOf(user).weight.value))}
-		if keep {
-			b.minimum = c.s.Allocated(user)
+		party := &idealAssignment{demand: c.userDemand(user), weight: evenly(float64(userOf(user).weight.value))}
+		if keepHeld {
+			party.minimum = c.s.Allocated(user)
 		}
-		return b
+		return party
 	})
 }
 
-// divideAmongApps divides what a user holds as fair ordering would.
-func (c *preemptionRound) divideAmongApps(user *sched.Account) map[*sched.Account]*idealAssignment {
+// divideAmongApps divides what a user holds among their applications, as the fair ordering-policy would.
+func (c *preemptionRound) divideAmongApps(user *sched.Account) assignments {
 	return c.divideAmongMembers(user, c.s.Allocated(user), func(a *sched.Account) *idealAssignment {
-		b := &idealAssignment{demand: c.appDemand(a), weight: evenly(1)}
+		party := &idealAssignment{demand: c.appDemand(a), weight: evenly(1)}
 		if userOf(user).leaf.sizeBasedWeight {
-			b.weight = evenly(math.Log2(1 + float64(b.demand[yarn.Memory])))
+			party.weight = evenly(math.Log2(1 + float64(party.demand[yarn.Memory])))
 		}
-		return b
+		return party
 	})
 }
 
-func (c *preemptionRound) divideAmongMembers(of *sched.Account, available yarn.Resource, bidOf func(*sched.Account) *idealAssignment) map[*sched.Account]*idealAssignment {
-	var bids []*idealAssignment
-	byMember := map[*sched.Account]*idealAssignment{}
-	for m := range of.Members() {
-		byMember[m] = bidOf(m)
-		bids = append(bids, byMember[m])
+func (c *preemptionRound) divideAmongMembers(
+	parent *sched.Account, available yarn.Resource, newParty func(*sched.Account) *idealAssignment,
+) assignments {
+	var parties []*idealAssignment
+	byMember := assignments{}
+	for member := range parent.Members() {
+		byMember[member] = newParty(member)
+		parties = append(parties, byMember[member])
 	}
-	c.waterFill(bids, available)
+	c.waterFill(parties, available)
 	return byMember
 }

@@ -10,30 +10,42 @@ import (
 	"heddle/internal/yarn"
 )
 
-// A interQueueSelector is a ground on which one leaf takes from another. A leaf gains only whole containers within what it is
-// due, and loses only while it is above what it keeps, which is never less than its guarantee. Queue priority alone
-// goes below that, and only downhill.
+// An interQueueSelector is one kind of inter-queue preemption, in which a leaf takes containers from other leaves.
+//
+// A claimant gains a container only if the whole container fits within its target. A victim loses containers only while
+// it holds more than it retains, which is at least its guaranteed capacity. The exception is preemption by queue
+// priority: there a victim retains nothing, and loses only to a queue of higher priority.
+// Hadoop: FifoCandidatesSelector, and QueuePriorityContainerCandidateSelector for queue priority.
 type interQueueSelector struct {
 	*preemptionRound
-	wait               time.Duration
-	cause              string
-	claimants, victims []*queue
-	target, retained   func(*queue) yarn.Resource
-	byPriority         bool
+	wait       time.Duration              // from marking a container to killing it
+	cause      string                     // for the diagnostics of a killed container
+	claimants  []*queue                   // the leaves that may gain
+	victims    []*queue                   // the leaves that may lose
+	target     func(*queue) yarn.Resource // up to which a claimant gains
+	retained   func(*queue) yarn.Resource // down to which a victim loses
+	byPriority bool
 
-	sorted     bool
-	userShares map[*queue]map[*sched.Account]*idealAssignment
+	sorted     bool                   // Victims has filtered and sorted victims
+	userShares map[*queue]assignments // each claimant's target, divided among its users
 }
 
-// interQueueSelectors lists the grounds that have both parties. Guarantees are restored from those above their ideal shares.
-// Their containers may be on the wrong nodes, so next comes anyone who is above their guarantee.
+// interQueueSelectors lists the selectors that have both claimants and victims, in order of precedence:
+//
+//  1. Leaves below their guaranteed capacity take from leaves above their ideal assignment.
+//  2. The same claimants take from any leaf above its guaranteed capacity, since the containers of the first victims
+//     may be on nodes that they cannot use.
+//  3. With underutilized-preemption, leaves that have been below their guaranteed capacity for the delay take from
+//     queues of lower priority.
+//  4. With preemption-to-balance-queue-after-satisfied, leaves below their ideal assignment take from leaves above
+//     theirs.
 func (c *preemptionRound) interQueueSelectors() (selectors []sched.CandidateSelector) {
-	add := func(g interQueueSelector) {
-		if len(g.claimants) > 0 && len(g.victims) > 0 {
-			g.preemptionRound = c
-			g.victims = slices.Clone(g.victims)
-			g.userShares = map[*queue]map[*sched.Account]*idealAssignment{}
-			selectors = append(selectors, &g)
+	add := func(sel interQueueSelector) {
+		if len(sel.claimants) > 0 && len(sel.victims) > 0 {
+			sel.preemptionRound = c
+			sel.victims = slices.Clone(sel.victims)
+			sel.userShares = map[*queue]assignments{}
+			selectors = append(selectors, &sel)
 		}
 	}
 	var preemptable []*queue
@@ -45,39 +57,61 @@ func (c *preemptionRound) interQueueSelectors() (selectors []sched.CandidateSele
 	overGuaranteed := filterQueues(preemptable, c.beyondDeadZone)
 	underserved := filterQueues(c.pendingLeaves, func(q *queue) bool { return !q.underservedSince.IsZero() })
 	guaranteed := func(q *queue) yarn.Resource { return q.guaranteed }
-	ideal := func(q *queue) yarn.Resource { return c.ideal(q).Max(q.guaranteed) }
-	for _, retained := range []func(*queue) yarn.Resource{ideal, guaranteed} {
-		add(interQueueSelector{wait: c.settings.waitBeforeKill, cause: "is in a queue below its guarantee", claimants: underserved, victims: overGuaranteed, target: guaranteed, retained: retained})
+	idealOrGuaranteed := func(q *queue) yarn.Resource { return c.ideal(q).Max(q.guaranteed) }
+
+	for _, retained := range []func(*queue) yarn.Resource{idealOrGuaranteed, guaranteed} {
+		add(interQueueSelector{
+			wait:      c.settings.waitBeforeKill,
+			cause:     "is in a queue below its guaranteed capacity",
+			claimants: underserved,
+			victims:   overGuaranteed,
+			target:    guaranteed,
+			retained:  retained,
+		})
 	}
 	if c.settings.byPriority {
 		add(interQueueSelector{
-			wait: c.settings.waitBeforeKill, cause: "is in a queue of higher priority that is below its guarantee", byPriority: true,
-			claimants: filterQueues(underserved, func(q *queue) bool { return c.round.Now.Sub(q.underservedSince) >= c.settings.priorityDelay }),
-			victims:   preemptable, target: guaranteed, retained: func(*queue) yarn.Resource { return yarn.Resource{} },
+			wait:       c.settings.waitBeforeKill,
+			cause:      "is in a queue of higher priority that is below its guaranteed capacity",
+			claimants:  filterQueues(underserved, c.pastPriorityDelay),
+			victims:    preemptable,
+			target:     guaranteed,
+			retained:   func(*queue) yarn.Resource { return yarn.Resource{} },
+			byPriority: true,
 		})
 	}
 	if c.settings.balance && len(overGuaranteed) > 0 {
 		add(interQueueSelector{
-			wait: c.settings.balanceWait, cause: "is in a queue below its share of the spare room",
+			wait:      c.settings.balanceWait,
+			cause:     "is in a queue below its ideal share",
 			claimants: filterQueues(c.pendingLeaves, func(q *queue) bool { return c.isUnder(q, c.ideal(q)) }),
-			victims:   overGuaranteed, target: c.ideal, retained: ideal,
+			victims:   overGuaranteed,
+			target:    c.ideal,
+			retained:  idealOrGuaranteed,
 		})
 	}
 	return selectors
 }
 
-// beyondDeadZone looks at the ledger and not at the round, so a leaf that is beyond it pays all that it owes.
+func (c *preemptionRound) pastPriorityDelay(q *queue) bool {
+	return c.round.Now.Sub(q.underservedSince) >= c.settings.priorityDelay
+}
+
+// beyondDeadZone reports whether a leaf exceeds its guaranteed capacity by more than max_ignored_over_capacity. It
+// judges by what the leaf holds now, and not by the round's claims, so a leaf that is beyond the dead zone can lose all
+// of its excess, and not only the part outside the zone.
 func (c *preemptionRound) beyondDeadZone(q *queue) bool {
 	held := c.s.Allocated(q.account)
 	return c.exceeds(held, times(q.guaranteed, float32(1+c.settings.deadZone)), held, c.settings.conservative)
 }
 
-// WaitBeforeKill implements sched.Ground.
-func (g *interQueueSelector) WaitBeforeKill() (time.Duration, string) { return g.wait, g.cause }
+// WaitBeforeKill implements sched.CandidateSelector.
+func (sel *interQueueSelector) WaitBeforeKill() (time.Duration, string) { return sel.wait, sel.cause }
 
-// Claimants implements sched.Ground.
-func (g *interQueueSelector) Claimants() []*sched.Account {
-	return g.pendingApps(sortedBy(g.claimants, func(q *queue) float32 { return g.calc.divide(g.round.Allocated(q.account), q.nonZeroGuaranteed) }))
+// Claimants implements sched.CandidateSelector. The leaf that uses least of its guaranteed capacity comes first.
+func (sel *interQueueSelector) Claimants() []*sched.Account {
+	usedFraction := func(q *queue) float32 { return sel.calc.divide(sel.round.Allocated(q.account), q.nonZeroGuaranteed) }
+	return sel.pendingApps(sortedBy(sel.claimants, usedFraction))
 }
 
 func sortedBy(queues []*queue, key func(*queue) float32) []*queue {
@@ -88,38 +122,44 @@ func sortedBy(queues []*queue, key func(*queue) float32) []*queue {
 	return slices.SortedStableFunc(slices.Values(queues), func(a, b *queue) int { return cmp.Compare(keys[a], keys[b]) })
 }
 
-// IsEntitled implements sched.Ground. A user's limit grows with the leaf, so it is taken as it will be once the leaf
-// has its due.
-func (g *interQueueSelector) IsEntitled(k *sched.Ask) bool {
+// IsEntitled implements sched.CandidateSelector. The container must fit within the leaf's target, and the user must be
+// below the user limit. That limit grows with the leaf's usage, so a user is also entitled while below their part of
+// the target.
+func (sel *interQueueSelector) IsEntitled(k *sched.Ask) bool {
 	q := leafOf(k.Account())
-	user := k.Account().Parent
-	if !g.fitsWithin(g.target(q), q.account, k) || g.byPriority && g.round.Now.Sub(q.underservedSince) < g.settings.priorityDelay {
+	if !sel.fitsWithin(sel.target(q), q.account, k) || sel.byPriority && !sel.pastPriorityDelay(q) {
 		return false
 	}
-	held := g.round.Allocated(user)
-	if g.calc.less(held, userOf(user).userLimit()) {
+	user := k.Account().Parent
+	held := sel.round.Allocated(user)
+	if sel.calc.less(held, userOf(user).userLimit()) {
 		return true
 	}
-	if g.userShares[q] == nil {
-		g.userShares[q] = g.divideAmongUsers(q, g.target(q), true)
+	if sel.userShares[q] == nil {
+		sel.userShares[q] = sel.divideAmongUsers(q, sel.target(q), true)
 	}
-	return g.calc.less(held, g.userShares[q][user].assigned)
+	return sel.calc.less(held, sel.userShares[q][user].assigned)
 }
 
-// Victims implements sched.Ground: the leaf with the largest excess first, and in it whoever is served last.
-func (g *interQueueSelector) Victims(k *sched.Ask) iter.Seq[*sched.Account] {
-	if !g.sorted {
-		g.victims = filterQueues(g.victims, func(q *queue) bool { return !g.s.Fits(g.round.Allocated(q.account), g.retained(q)) })
-		g.victims = sortedBy(g.victims, func(q *queue) float32 { return -g.calc.divide(g.excess(q), g.calc.cluster) })
-		g.sorted = true
+// Victims implements sched.CandidateSelector. The leaf with the largest excess comes first, and within a leaf the
+// application that is served last.
+func (sel *interQueueSelector) Victims(k *sched.Ask) iter.Seq[*sched.Account] {
+	if !sel.sorted {
+		sel.victims = filterQueues(sel.victims, func(q *queue) bool { return !sel.s.Fits(sel.round.Allocated(q.account), sel.retained(q)) })
+		sel.victims = sortedBy(sel.victims, func(q *queue) float32 { return -sel.calc.divide(sel.excess(q), sel.calc.cluster) })
+		sel.sorted = true
 	}
 	return func(yield func(*sched.Account) bool) {
-		for _, q := range g.victims {
-			if !g.roundAllowsMarking() {
+		for _, q := range sel.victims {
+			if !sel.roundAllowsMarking() {
 				return
 			}
-			for _, a := range slices.Backward(g.appsInOrder(q)) {
-				if !g.mustGiveUp(q, leafOf(k.Account()), g.round.Allocated(q.account)) || !g.MayMark(a, k) {
+			for _, a := range slices.Backward(sel.appsInOrder(q)) {
+				if !sel.mustGiveUp(q, leafOf(k.Account()), sel.round.Allocated(q.account)) {
+					break
+				}
+				mayMark := sel.MayMark(a, k)
+				if !mayMark {
 					break
 				}
 				if a.Containers > 0 && !yield(a) {
@@ -130,35 +170,39 @@ func (g *interQueueSelector) Victims(k *sched.Ask) iter.Seq[*sched.Account] {
 	}
 }
 
-// excess is what a leaf has to spare, beyond what earlier rounds have warned.
-func (g *interQueueSelector) excess(q *queue) yarn.Resource {
-	return g.round.Allocated(q.account).Add(g.round.Marked(q.account)).Sub(g.retained(q)).Max(yarn.Resource{})
+// excess is what a leaf holds above what it retains. Containers that earlier rounds marked count as gone, and those
+// that this round has marked do not.
+func (sel *interQueueSelector) excess(q *queue) yarn.Resource {
+	return sel.round.Allocated(q.account).Add(sel.round.Marked(q.account)).Sub(sel.retained(q)).Max(yarn.Resource{})
 }
 
-// CanPreempt implements sched.Ground. AMs go only while they hold more than their part of the guarantee.
-func (g *interQueueSelector) CanPreempt(c *sched.Container, k *sched.Ask) bool {
+// CanPreempt implements sched.CandidateSelector. An AM is preempted only while the leaf's AMs hold more than
+// maximum-am-resource-percent of its guaranteed capacity, and never for queue priority.
+func (sel *interQueueSelector) CanPreempt(c *sched.Container, k *sched.Ask) bool {
 	q := leafOf(c.Account())
-	if c.AM && (g.byPriority || !g.calc.less(times(q.guaranteed, q.maxAMPercent), g.round.AMAllocated(q.account))) {
+	if c.AM && (sel.byPriority || !sel.calc.less(times(q.guaranteed, q.maxAMPercent), sel.round.AMAllocated(q.account))) {
 		return false
 	}
-	return !q.preemptionDisabled && (g.byPriority || g.beyondDeadZone(q)) && g.mustGiveUp(q, leafOf(k.Account()), c.Size)
+	return !q.preemptionDisabled && (sel.byPriority || sel.beyondDeadZone(q)) && sel.mustGiveUp(q, leafOf(k.Account()), c.Size)
 }
 
-// mustGiveUp reports whether one leaf must give up something of a size to another. Each queue above it that would be the
-// poorer must be above its own guarantee too.
-func (g *interQueueSelector) mustGiveUp(from, to *queue, size yarn.Resource) bool {
-	if from == to || !g.exceeds(g.round.Allocated(from.account), g.retained(from), size, g.settings.conservative) {
+// mustGiveUp reports whether the leaf from must give up resources of the kinds in size to the leaf to. It must hold
+// more than it retains, and each of its ancestors below the common ancestor must be above its own guaranteed capacity.
+// For queue priority, the priorities of the common ancestor's two children are compared instead.
+func (sel *interQueueSelector) mustGiveUp(from, to *queue, size yarn.Resource) bool {
+	if from == to || !sel.exceeds(sel.round.Allocated(from.account), sel.retained(from), size, sel.settings.conservative) {
 		return false
 	}
-	for ; to.ancestorUnder(from.parent) == nil; from = from.parent {
-		if above := from.parent; !g.byPriority && !g.exceeds(g.round.Allocated(above.account), above.guaranteed, size, false) {
+	for to.ancestorUnder(from.parent) == nil {
+		from = from.parent
+		if !sel.byPriority && !sel.exceeds(sel.round.Allocated(from.account), from.guaranteed, size, false) {
 			return false
 		}
 	}
-	return !g.byPriority || from.effectivePriority() < to.ancestorUnder(from.parent).effectivePriority()
+	return !sel.byPriority || from.effectivePriority() < to.ancestorUnder(from.parent).effectivePriority()
 }
 
-// ancestorUnder is the child of parent that q is or is beneath, or nil.
+// ancestorUnder returns the child of parent that is q or an ancestor of q, or nil if q is not beneath parent.
 func (q *queue) ancestorUnder(parent *queue) *queue {
 	for q != nil && q.parent != parent {
 		q = q.parent
@@ -166,22 +210,25 @@ func (q *queue) ancestorUnder(parent *queue) *queue {
 	return q
 }
 
-// roundAllowsMarking keeps a weaker ground from doing what a stronger one is only waiting for its quota to do.
-func (g *interQueueSelector) roundAllowsMarking() bool {
-	return (g.limitedSelector == nil || g.limitedSelector == g) && g.belowMarkLimit(g.root.account, g.roundLimit)
+// roundAllowsMarking applies total_preemption_per_round. It also stops every other inter-queue selector once
+// natural_termination_factor has stopped one. Otherwise a later selector would take from worse victims what the earlier
+// one will get in the next round.
+func (sel *interQueueSelector) roundAllowsMarking() bool {
+	return (sel.limitedSelector == nil || sel.limitedSelector == sel) && sel.belowMarkLimit(sel.root.account, sel.roundLimit)
 }
 
-// MayMark implements sched.Ground.
-func (g *interQueueSelector) MayMark(app *sched.Account, _ *sched.Ask) bool {
-	if !g.roundAllowsMarking() {
+// MayMark implements sched.CandidateSelector. In one leaf a round may newly mark natural_termination_factor of the
+// leaf's excess, or of the round's limit if that is less. A refusal for that reason is recorded in limitedSelector.
+func (sel *interQueueSelector) MayMark(app *sched.Account, _ *sched.Ask) bool {
+	if !sel.roundAllowsMarking() {
 		return false
 	}
 	q := leafOf(app)
-	quota := g.calc.timesRoundUp(g.excess(q).Min(g.roundLimit), g.settings.naturalTermination)
-	marked := g.round.Marked(q.account)
-	if marked.IsZero() || g.exceeds(quota, marked, quota, false) {
+	limit := sel.calc.timesRoundUp(sel.excess(q).Min(sel.roundLimit), sel.settings.naturalTermination)
+	marked := sel.round.Marked(q.account)
+	if marked.IsZero() || sel.exceeds(limit, marked, limit, false) {
 		return true
 	}
-	g.limitedSelector = g
+	sel.limitedSelector = sel
 	return false
 }

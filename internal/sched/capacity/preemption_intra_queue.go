@@ -9,20 +9,30 @@ import (
 	"heddle/internal/yarn"
 )
 
-// within is what the grounds inside a leaf have in common. AMs are never taken. Hadoop: IntraQueueCandidatesSelector.
+// An intraQueueRound is what the selectors of intra-queue preemption share. In intra-queue preemption an application
+// takes containers from others in its own leaf. AMs are never preempted.
+// Hadoop: IntraQueueCandidatesSelector, FifoIntraQueuePreemptionPlugin.
 type intraQueueRound struct {
 	*preemptionRound
-	leaves []*queue
-	shares map[*sched.Account]map[*sched.Account]*idealAssignment // by the account that is divided
+	leaves []*queue                       // those that have pending containers, and are eligible
+	shares map[*sched.Account]assignments // by the leaf or user whose resources are divided
 }
 
-// intraQueueSelectors lists two grounds that cannot undo each other. With user limits first, order counts only among one
-// user's applications. With priorities first, a user limit never takes from a higher priority.
+// intraQueueSelectors lists three selectors:
+//
+//   - User limits: a user below their limit takes from a user above theirs.
+//   - Priority, under fifo ordering: an application takes from one of lower priority.
+//   - Fairness, under fair ordering: an application below its share takes from one of the same user that is above its
+//     own.
+//
+// preemption-order-policy keeps the first two from undoing each other. With userlimit_first, priority counts only among
+// one user's applications. With priority_first it counts between users too, and the user limit never takes from a
+// higher priority.
 func (c *preemptionRound) intraQueueSelectors() []sched.CandidateSelector {
 	if !c.settings.intraQueue.enabled {
 		return nil
 	}
-	w := &intraQueueRound{preemptionRound: c, shares: map[*sched.Account]map[*sched.Account]*idealAssignment{}}
+	w := &intraQueueRound{preemptionRound: c, shares: map[*sched.Account]assignments{}}
 	w.leaves = filterQueues(c.pendingLeaves, w.isEligible)
 	if len(w.leaves) == 0 {
 		return nil
@@ -36,12 +46,14 @@ func (c *preemptionRound) intraQueueSelectors() []sched.CandidateSelector {
 	return []sched.CandidateSelector{users, priority, fairness}
 }
 
+// isEligible reports whether a leaf allows intra-queue preemption, and holds at least minimum-threshold of its
+// guaranteed capacity.
 func (w *intraQueueRound) isEligible(q *queue) bool {
 	return !q.preemptionDisabled && !q.intraQueueDisabled && q.engine.Apps > 1 && q.account.Containers > 0 &&
 		w.calc.divide(w.s.Allocated(q.account), q.nonZeroGuaranteed) >= float32(w.settings.intraQueue.threshold)
 }
 
-// share is a user's part of what their leaf holds, or an application's of what its user does.
+// share is a user's ideal part of what their leaf holds, or an application's ideal part of what its user holds.
 func (w *intraQueueRound) share(a *sched.Account) yarn.Resource {
 	switch {
 	case w.shares[a.Parent] != nil:
@@ -53,15 +65,19 @@ func (w *intraQueueRound) share(a *sched.Account) yarn.Resource {
 	return w.shares[a.Parent][a].assigned
 }
 
+// belowUserShare reports whether one more container fits within the user's limit, or within their share.
 func (w *intraQueueRound) belowUserShare(k *sched.Ask) bool {
 	user := k.Account().Parent
 	return user.Queue.Users() > 1 && (w.fitsWithin(userOf(user).userLimit(), user, k) || w.fitsWithin(w.share(user), user, k))
 }
 
-// aboveUserShare leaves a user their AMs, and the one container over the limit that the scheduler allows.
+// aboveUserShare reports whether an application may lose a container to another user. Its user must be above their
+// share, and still above the user limit without that container and without their AMs. So a user keeps the one container
+// over the limit that the scheduler would grant again.
 func (w *intraQueueRound) aboveUserShare(a, claimant *sched.Account, size yarn.Resource) bool {
 	user := a.Parent
-	if user == claimant.Parent || w.settings.intraQueue.priorityFirst && leafOf(a).ordering != fair && a.App.Priority > claimant.App.Priority {
+	outranksClaimant := w.settings.intraQueue.priorityFirst && leafOf(a).ordering != fair && a.App.Priority > claimant.App.Priority
+	if user == claimant.Parent || outranksClaimant {
 		return false
 	}
 	held := w.round.Allocated(user)
@@ -69,18 +85,21 @@ func (w *intraQueueRound) aboveUserShare(a, claimant *sched.Account, size yarn.R
 		w.exceeds(held, w.share(user), size, w.settings.intraQueue.conservative)
 }
 
-// userMayGrow is the scheduler's own test, since a claim may be met from free room.
+// userMayGrow applies the user limit as OverLimit does. That is needed even between one user's applications, because a
+// claim may be met from free resources.
 func (w *intraQueueRound) userMayGrow(k *sched.Ask) bool {
 	user := k.Account().Parent
 	return !w.calc.less(userOf(user).userLimit(), w.round.Allocated(user))
 }
 
+// mayOutrank reports whether some application in the ask's leaf has a lower priority.
 func (w *intraQueueRound) mayOutrank(k *sched.Ask) bool {
 	q := leafOf(k.Account())
-	line := w.appsInOrder(q)
-	return q.ordering != fair && k.App.Priority > line[len(line)-1].App.Priority && w.userMayGrow(k)
+	apps := w.appsInOrder(q)
+	return q.ordering != fair && k.App.Priority > apps[len(apps)-1].App.Priority && w.userMayGrow(k)
 }
 
+// isOutranked reports whether an application may lose a container to the claimant by priority.
 func (w *intraQueueRound) isOutranked(a, claimant *sched.Account, _ yarn.Resource) bool {
 	return a.App.Priority < claimant.App.Priority && (a.Parent == claimant.Parent || w.settings.intraQueue.priorityFirst)
 }
@@ -96,7 +115,7 @@ func (w *intraQueueRound) aboveAppShare(a, claimant *sched.Account, _ yarn.Resou
 	return a.Parent == claimant.Parent && w.round.Allocated(a)[yarn.Memory] > w.share(a)[yarn.Memory]
 }
 
-// An intraQueueSelector is a ground on which an application takes from another in its leaf.
+// An intraQueueSelector is one kind of intra-queue preemption, given by its tests for a claimant and for a victim.
 type intraQueueSelector struct {
 	*intraQueueRound
 	cause      string
@@ -104,37 +123,41 @@ type intraQueueSelector struct {
 	isVictim   func(a, claimant *sched.Account, size yarn.Resource) bool
 }
 
-// WaitBeforeKill implements sched.Ground.
-func (g *intraQueueSelector) WaitBeforeKill() (time.Duration, string) {
-	return g.settings.waitBeforeKill, g.cause
+// WaitBeforeKill implements sched.CandidateSelector.
+func (sel *intraQueueSelector) WaitBeforeKill() (time.Duration, string) {
+	return sel.settings.waitBeforeKill, sel.cause
 }
 
-// Claimants implements sched.Ground.
-func (g *intraQueueSelector) Claimants() []*sched.Account { return g.pendingApps(g.leaves) }
+// Claimants implements sched.CandidateSelector.
+func (sel *intraQueueSelector) Claimants() []*sched.Account { return sel.pendingApps(sel.leaves) }
 
-// IsEntitled implements sched.Ground.
-func (g *intraQueueSelector) IsEntitled(k *sched.Ask) bool {
-	return g.isEligible(leafOf(k.Account())) && g.isEntitled(k)
+// IsEntitled implements sched.CandidateSelector.
+func (sel *intraQueueSelector) IsEntitled(k *sched.Ask) bool {
+	return sel.isEligible(leafOf(k.Account())) && sel.isEntitled(k)
 }
 
-// Victims implements sched.Ground.
-func (g *intraQueueSelector) Victims(k *sched.Ask) iter.Seq[*sched.Account] {
+// Victims implements sched.CandidateSelector. The application that is served last comes first.
+func (sel *intraQueueSelector) Victims(k *sched.Ask) iter.Seq[*sched.Account] {
 	return func(yield func(*sched.Account) bool) {
-		for _, a := range slices.Backward(g.appsInOrder(leafOf(k.Account()))) {
-			if a.Containers > 0 && g.isVictim(a, k.Account(), g.calc.minAllocation) && (!g.MayMark(a, k) || !yield(a)) {
+		for _, a := range slices.Backward(sel.appsInOrder(leafOf(k.Account()))) {
+			if a.Containers == 0 || !sel.isVictim(a, k.Account(), sel.calc.minAllocation) {
+				continue
+			}
+			if !sel.MayMark(a, k) || !yield(a) {
 				return
 			}
 		}
 	}
 }
 
-// CanPreempt implements sched.Ground.
-func (g *intraQueueSelector) CanPreempt(c *sched.Container, k *sched.Ask) bool {
-	return !c.AM && c.App.Queue == k.App.Queue && g.isVictim(c.Account(), k.Account(), c.Size)
+// CanPreempt implements sched.CandidateSelector.
+func (sel *intraQueueSelector) CanPreempt(c *sched.Container, k *sched.Ask) bool {
+	return !c.AM && c.App.Queue == k.App.Queue && sel.isVictim(c.Account(), k.Account(), c.Size)
 }
 
-// MayMark implements sched.Ground.
-func (g *intraQueueSelector) MayMark(app *sched.Account, _ *sched.Ask) bool {
+// MayMark implements sched.CandidateSelector. It applies total_preemption_per_round, and the leaf's max-allowable-limit.
+func (sel *intraQueueSelector) MayMark(app *sched.Account, _ *sched.Ask) bool {
 	q := leafOf(app)
-	return g.belowMarkLimit(g.root.account, g.roundLimit) && g.belowMarkLimit(q.account, g.calc.timesRoundUp(q.guaranteed, g.settings.intraQueue.perRound))
+	return sel.belowMarkLimit(sel.root.account, sel.roundLimit) &&
+		sel.belowMarkLimit(q.account, sel.calc.timesRoundUp(q.guaranteed, sel.settings.intraQueue.perRound))
 }

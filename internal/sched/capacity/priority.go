@@ -13,7 +13,8 @@ import (
 	"heddle/internal/yarn"
 )
 
-// A priorityACL lets some users ask for priorities up to a limit. Hadoop: AppPriorityACLsManager.
+// A priorityACL is one entry of acl_application_max_priority. It lets some users ask for priorities up to a maximum.
+// Hadoop: AppPriorityACLsManager.
 type priorityACL struct {
 	who                          acl.List
 	maxPriority, defaultPriority int32
@@ -24,7 +25,8 @@ var (
 	looseSpaces = regexp.MustCompile(`\s*([=,])\s*`)
 )
 
-// priorityACLs reads [user=ann group=dev max_priority=4 default_priority=2][...], and sorts it lowest first.
+// priorityACLs reads [user=ann group=dev max_priority=4 default_priority=2][...], and sorts the entries by rising
+// maximum.
 func (l *loader) priorityACLs(key string) (acls []priorityACL) {
 	const fix = "write * or entries such as [user=ann,bob group=dev max_priority=4 default_priority=2]"
 	text := l.r.String(key, "")
@@ -43,18 +45,23 @@ func (l *loader) priorityACLs(key string) (acls []priorityACL) {
 		if len(fields) > known || maxErr != nil || defaultErr != nil {
 			l.fail(key, fmt.Sprintf("%.80q cannot be read", entry), fix)
 		}
-		acls = append(acls, priorityACL{acl.New(fields["user"], fields["group"]), min(int32(maxPriority), l.settings.MaxPriority), int32(defaultPriority)})
+		acls = append(acls, priorityACL{
+			who:             acl.New(fields["user"], fields["group"]),
+			maxPriority:     min(int32(maxPriority), l.settings.MaxPriority),
+			defaultPriority: int32(defaultPriority),
+		})
 	}
 	slices.SortStableFunc(acls, func(a, b priorityACL) int { return cmp.Compare(a.maxPriority, b.maxPriority) })
 	return acls
 }
 
-// checkPriority returns the priority that holds in q. Without wanted it is the user's default, or else the queue's.
+// checkPriority returns the priority that an application gets in q, capped at the cluster's maximum, or an error if the
+// user may not have it. If wanted is nil, it is the user's default, or else the queue's.
 func (p *policy) checkPriority(q *queue, user acl.User, wanted *int32) (int32, error) {
 	settings := p.s.Settings()
 	checked := settings.ACLs && len(q.priorityACLs) > 0
 	priority := int32(q.appPriority)
-	best := (*priorityACL)(nil)
+	var best *priorityACL
 	for i, entry := range q.priorityACLs {
 		if checked && entry.who.Allows(user) {
 			priority = entry.defaultPriority
@@ -66,12 +73,14 @@ func (p *policy) checkPriority(q *queue, user acl.User, wanted *int32) (int32, e
 	}
 	priority = min(priority, settings.MaxPriority)
 	if checked && (best == nil || priority > best.maxPriority) {
-		return 0, yarn.ErrRefused.Errorf("User %s may not use priority %d in queue %s; see %s", user.Name, priority, q.path, q.key(priorityACLKey))
+		return 0, yarn.ErrRefused.Errorf("User %s may not use priority %d in queue %s; see %s", user.Name, priority, q.path,
+			q.key(priorityACLKey))
 	}
 	return priority, nil
 }
 
-// Priority implements sched.Admission.
+// Priority implements sched.AdmissionPolicy. An application that waits for the AM limit moves to its new position in
+// the order.
 func (p *policy) Priority(entry *sched.App, wanted int32, by acl.User) (int32, error) {
 	a := appOf(entry)
 	priority, err := p.checkPriority(a.leaf, by, &wanted)

@@ -10,8 +10,9 @@ import (
 	"heddle/internal/yarn"
 )
 
-// Compatible implements sched.Policy. Hadoop: CapacitySchedulerConfigValidator.validateQueueHierarchy, which unlike
-// this lets a queue go while it has applications.
+// Compatible implements sched.Policy.
+// Hadoop: CapacitySchedulerConfigValidator.validateQueueHierarchy. Unlike this, it lets a queue be removed while it has
+// applications.
 func (p *policy) Compatible(config sched.Config, lock sched.ReadLock) error {
 	next, ok := config.(*Config)
 	if !ok {
@@ -23,7 +24,8 @@ func (p *policy) Compatible(config sched.Config, lock sched.ReadLock) error {
 	return errors.Join(c.errs...)
 }
 
-// A refreshCheck is the comparison of the running tree with a new one.
+// A refreshCheck compares the running tree with the one that a refresh would bring, and collects the reasons to refuse
+// it.
 type refreshCheck struct {
 	next *tree
 	lock sched.ReadLock
@@ -41,14 +43,16 @@ func (c *refreshCheck) compare(old, next *queue) {
 	case old.leaf && !next.leaf:
 		c.mustBeIdle(old, next.stopped, next.key(childrenKey), "become a parent")
 	case !old.leaf && old.managed != next.managed:
-		c.refuse(next.key(managedKey), "this cannot be switched for "+old.path+", which is already a parent", "stop and remove the queue, then add it again")
+		c.refuse(next.key(managedKey), "this cannot be switched for "+old.path+", which is already a parent",
+			"stop and remove the queue, then add it again")
 	}
 	next.stopped = old.stopped
 	next.stopped = next.staysStopped(next.spec)
 	for _, child := range next.children {
 		c.lock.Yield()
 		if next.stopped && child.state == yarn.QueueRunning {
-			c.refuse(child.key(stateKey), child.path+" cannot be RUNNING, since its parent is still stopped", "set "+next.key(stateKey)+" to RUNNING")
+			c.refuse(child.key(stateKey), child.path+" cannot be RUNNING, since its parent is still stopped",
+				"set "+next.key(stateKey)+" to RUNNING")
 		}
 	}
 	for _, child := range old.children {
@@ -62,12 +66,14 @@ func (c *refreshCheck) compare(old, next *queue) {
 	}
 }
 
+// mustBeIdle refuses a change to a queue that has applications, or that is configured and not stopped.
 func (c *refreshCheck) mustBeIdle(q *queue, stoppedInFile bool, key, what string) {
 	switch {
 	case q.origin == fromFile && !q.stopped && !stoppedInFile:
 		c.refuse(key, fmt.Sprintf("%s cannot %s while it is RUNNING", q.path, what), "first set "+queueKey(q.path, stateKey)+" to STOPPED")
 	case q.engine.Apps > 0:
-		c.refuse(key, fmt.Sprintf("%s cannot %s while it has applications (%d)", q.path, what, q.engine.Apps), "wait for them, or move or kill them")
+		c.refuse(key, fmt.Sprintf("%s cannot %s while it has applications (%d)", q.path, what, q.engine.Apps),
+			"wait for them, or move or kill them")
 	}
 }
 
@@ -77,6 +83,8 @@ func (p *policy) Reconfigure(config sched.Config) {
 	p.update(p.root, p.config.root)
 }
 
+// update gives q a new spec, and adds, updates and removes its children to match. An auto-created child stays if it has
+// applications, or if q can still auto-create queues.
 func (p *policy) update(q *queue, s *spec) {
 	q.stopped = q.staysStopped(s)
 	q.spec = s

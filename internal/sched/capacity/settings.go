@@ -46,6 +46,7 @@ type edit struct {
 	apply     func(*spec)
 }
 
+// A scope is the kind of queue on which a setting has an effect.
 type scope uint8
 
 const (
@@ -54,7 +55,7 @@ const (
 	parents
 )
 
-// A parser returns what a key does to a spec, or nil for nothing.
+// A parser reads a key, and returns what it does to a spec, or nil if it does nothing.
 type parser func(l *loader, key string) func(*spec)
 
 type setting struct {
@@ -62,8 +63,9 @@ type setting struct {
 	parse parser
 }
 
+// queueSettings has every setting of a queue, by name.
 var queueSettings = map[string]setting{
-	childrenKey:    {everywhere, noteOnly(func(*loader, string) {})}, // readTree has it
+	childrenKey:    {everywhere, noteOnly(func(*loader, string) {})}, // readTree has read it
 	capacityKey:    labelSettings[capacityKey],
 	maxCapacityKey: labelSettings[maxCapacityKey],
 	zeroSumKey:     {parents, field(flag(false), func(s *spec) *bool { return &s.zeroSum })},
@@ -99,8 +101,10 @@ var queueSettings = map[string]setting{
 	depthKey:                      {parents, field(natural, func(s *spec) *int { return &s.depth })},
 	flexiblePrefix + "queue-auto-removal.enable": {everywhere, field(flag(true), func(s *spec) *bool { return &s.expires })},
 
-	managedPrefix + "management-policy": {parents, noteOnly(missingUnless(guaranteedOrZero, "any other way to share out a template's capacity"))},
-	"multi-node-sorting.policy":         {everywhere, noteOnly((*loader).noteSorting)},
+	managedPrefix + "management-policy": {
+		parents, noteOnly(missingUnless(guaranteedOrZero, "any other way to share out a template's capacity")),
+	},
+	"multi-node-sorting.policy": {everywhere, noteOnly((*loader).noteSorting)},
 
 	labelsKey:       {everywhere, field((*loader).access, func(s *spec) *accessibleLabels { return &s.access })},
 	defaultLabelKey: {everywhere, field((*loader).defaultLabel, func(s *spec) *string { return &s.defaultLabel })},
@@ -111,9 +115,10 @@ var queueSettings = map[string]setting{
 	"reservable": {everywhere, noteOnly(missingUnless("false", "the reservation system"))},
 }
 
-const guaranteedOrZero = "org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity.queuemanagement.GuaranteedOrZeroCapacityOverTimePolicy"
+const guaranteedOrZero = "org.apache.hadoop.yarn.server.resourcemanager.scheduler.capacity." +
+	"queuemanagement.GuaranteedOrZeroCapacityOverTimePolicy"
 
-// settingNamed also knows the settings whose names hold a user's or a label's.
+// settingNamed looks a name up in queueSettings. It also knows the settings whose names contain a user or a label.
 func settingNamed(name string) (setting, bool) {
 	if user, ok := cutAround(name, "user-settings.", ".weight"); ok {
 		return setting{everywhere, weightOf(user)}, true
@@ -125,7 +130,7 @@ func settingNamed(name string) (setting, bool) {
 	return s, ok
 }
 
-// field is the parser of a setting that read parses and that at finds in a spec.
+// field makes the parser of a setting that is one field of a spec: read parses the value, and at points to the field.
 func field[T any](read func(l *loader, key string) T, at func(*spec) *T) parser {
 	return func(l *loader, key string) func(*spec) {
 		value := read(l, key)
@@ -133,6 +138,7 @@ func field[T any](read func(l *loader, key string) T, at func(*spec) *T) parser 
 	}
 }
 
+// noteOnly makes the parser of a setting that changes nothing, and at most earns a warning.
 func noteOnly(note func(l *loader, key string)) parser {
 	return func(l *loader, key string) func(*spec) {
 		note(l, key)
@@ -198,7 +204,8 @@ func (l *loader) ordering(key string) string {
 	case "fairorderingpolicy":
 		return fair
 	}
-	l.fail(key, fmt.Sprintf("%.80q is not an ordering", text), "write fifo or fair for a leaf, and utilization or priority-utilization for a parent")
+	l.fail(key, fmt.Sprintf("%.80q is not an ordering", text),
+		"write fifo or fair for a leaf, and utilization or priority-utilization for a parent")
 	return ""
 }
 
@@ -230,7 +237,7 @@ func maxAllocationIn(dimension int) parser {
 	}
 }
 
-// capSize sets the largest container in those dimensions of size that are positive.
+// capSize sets the maximum allocation in those dimensions of size that are positive.
 func (l *loader) capSize(key string, size yarn.Resource) func(*spec) {
 	if !size.FitsIn(l.settings.MaxSize) {
 		l.fail(key, "this is above the cluster's largest container, "+l.settings.Types.Format(l.settings.MaxSize),

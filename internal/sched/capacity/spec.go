@@ -14,17 +14,18 @@ import (
 )
 
 const (
-	noFactor = -1           // as a user-limit-factor
-	inherit  = -time.Second // as a lifetime
-	wildcard = "*"          // in the path of a template
+	noFactor = -1           // a user-limit-factor that sets no limit
+	inherit  = -time.Second // a lifetime that is not set
+	wildcard = "*"          // stands for any queue name in the path of a template
 )
 
+// An origin says how a queue came to exist.
 type origin uint8
 
 const (
 	fromFile     origin = iota
-	fromManaged         // made on demand by auto-create-child-queue
-	fromFlexible        // by auto-queue-creation-v2
+	fromManaged         // auto-created, by auto-create-child-queue
+	fromFlexible        // auto-created, by auto-queue-creation-v2
 )
 
 // A spec is one queue's settings, with all that it inherits. It does not change once it is made.
@@ -32,40 +33,60 @@ type spec struct {
 	name, path string
 	origin     origin
 	leaf       bool
-	declared   []*spec           // its children in the file
-	keyPrefix  string            // how a key for it starts
-	keys       map[string]string // those that are set, by the name of the setting
-	limitKeys  struct{ ceiling, userLimitFactor, minUserLimitPercent, ams, parallel string }
+	declared   []*spec // its children in the file
 
-	configured, configuredMax capacityVector
-	zeroSum                   bool
-	state                     yarn.QueueState // 0 if it is not set
+	// Errors and explanations name the key to change.
+	keyPrefix string            // of the queue's own keys, or of its template's
+	keys      map[string]string // the keys that are set, by the name of the setting
+	limitKeys limitKeys
+
+	configured    capacityVector  // capacity
+	configuredMax capacityVector  // maximum-capacity
+	zeroSum       bool            // allow-zero-capacity-sum
+	state         yarn.QueueState // 0 if it is not set
 
 	access       accessibleLabels
 	defaultLabel string
-	byLabel      map[string][]edit
-	label        string // of the partition that its capacity, maximum and masterShare are for
+	byLabel      map[string][]edit // the keys under accessible-node-labels.LABEL
+	label        string            // the partition that configured, configuredMax and maxAMPercent are for
 
-	preemptionDisabled, intraQueueDisabled bool // from preemption by other queues, and by its own applications
+	preemptionDisabled bool // disable_preemption
+	intraQueueDisabled bool // intra-queue-preemption.disable_preemption
 
-	userLimitFactor, minUserLimitPercent, maxAMPercent float32
-	userWeights                                        map[string]userWeight
-	ownMaxApps, maxParallel                            int
-	maxSize                                            yarn.Resource
+	userLimitFactor     float32
+	minUserLimitPercent float32
+	userWeights         map[string]userWeight
+	maxAMPercent        float32       // maximum-am-resource-percent, which despite its name is a fraction
+	ownMaxApps          int           // maximum-applications, or negative if it is not set
+	maxParallel         int           // max-parallel-apps
+	maxSize             yarn.Resource // maximum-allocation
 
-	ordering                    string // as written, which may be one for the other kind of queue
-	byPriority, sizeBasedWeight bool
-	priority, appPriority       int
-	priorityACLs                []priorityACL
+	ordering        string // ordering-policy as written, which may be one for the other kind of queue
+	byPriority      bool   // its children are ordered by priority-utilization
+	sizeBasedWeight bool
+	priority        int // the queue's own, among its siblings
+	appPriority     int // default-application-priority
+	priorityACLs    []priorityACL
 
-	lifetime, maxLifetime time.Duration // 0 for none
-	lifetimeSet           bool          // here or above
+	lifetime    time.Duration // default-application-lifetime; 0 for none
+	maxLifetime time.Duration // 0 for none
+	lifetimeSet bool          // the default lifetime is set here or on an ancestor
 
-	ownSubmit, ownAdminister acl.List
-	submit, administer       acl.List // with all that is granted above
+	ownSubmit, ownAdminister acl.List // as set on this queue
+	submit, administer       acl.List // with those of all ancestors
 
-	managed, flexible, noOverflow, expires bool
-	maxChildren, depth                     int
+	managed     bool // auto-create-child-queue.enabled
+	flexible    bool // auto-queue-creation-v2.enabled
+	noOverflow  bool // fail-on-exceeding-parent-capacity
+	expires     bool // queue-auto-removal.enable
+	maxChildren int  // max-queues
+	depth       int  // maximum-queue-depth
+}
+
+// limitKeys are the keys of the limits that an application can wait for. They are computed once, so that explaining a
+// wait builds no strings.
+type limitKeys struct {
+	maxCapacity, userLimitFactor, minUserLimitPercent, maxAMPercent, parallel string
 }
 
 type userWeight struct {
@@ -73,7 +94,7 @@ type userWeight struct {
 	key   string
 }
 
-// key is the one that gives a setting its value, or else the one to add.
+// key returns the key that gives a setting its value or, if none does, the key that would.
 func (s *spec) key(name string) string {
 	if key := s.keys[name]; key != "" {
 		return key
@@ -86,7 +107,7 @@ func (s *spec) key(name string) string {
 
 func (s *spec) setWeight(user string, weight userWeight) {
 	weights := map[string]userWeight{}
-	maps.Copy(weights, s.userWeights) // they are the parent's too
+	maps.Copy(weights, s.userWeights) // the old map is shared with the parent
 	weights[user] = weight
 	s.userWeights = weights
 }
@@ -114,8 +135,10 @@ func (l *loader) build(parent *spec, name string) *spec {
 	return s
 }
 
-// autoCreatedSpec makes the spec of a queue that is not configured. Of a parent's templates, one for leaves or for parents
-// beats the common one, and then one with fewer wildcards wins. Hadoop: AutoCreatedQueueTemplate.
+// autoCreatedSpec makes the spec of an auto-created queue. A flexible parent's templates apply in rising precedence:
+// the common template before the one for leaves or for parents, and more wildcards before fewer. The queue's own keys
+// apply last.
+// Hadoop: AutoCreatedQueueTemplate.
 func (c *Config) autoCreatedSpec(parent *spec, name string, leaf bool) *spec {
 	s := c.newSpec(parent, name)
 	s.leaf = leaf
@@ -150,7 +173,7 @@ func (c *Config) autoCreatedSpec(parent *spec, name string, leaf bool) *spec {
 	return s
 }
 
-// newSpec gives the defaults, and what is inherited unless it is set.
+// newSpec returns a spec with the defaults, and with the parent's values of the settings that are inherited.
 func (c *Config) newSpec(parent *spec, name string) *spec {
 	s := &spec{
 		name: name, path: name, keys: map[string]string{},
@@ -162,7 +185,7 @@ func (c *Config) newSpec(parent *spec, name string) *spec {
 		s.ownSubmit = acl.Everyone()
 		s.ownAdminister = acl.Everyone()
 	} else {
-		s.path = parent.path+"."+name
+		s.path = parent.path + "." + name
 		s.maxSize = parent.maxSize
 		s.userWeights = parent.userWeights
 		s.byPriority = parent.byPriority
@@ -182,6 +205,7 @@ func (s *spec) apply(edits []edit) {
 	}
 }
 
+// finish applies a queue's edits, and then derives the values that depend both on them and on the parent.
 func (s *spec) finish(parent *spec, edits []edit) {
 	s.apply(edits)
 	parent = cmp.Or(parent, &spec{})
@@ -196,14 +220,15 @@ func (s *spec) finish(parent *spec, edits []edit) {
 }
 
 func (s *spec) recordLimitKeys() {
-	s.limitKeys.ceiling = s.key(maxCapacityKey)
+	s.limitKeys.maxCapacity = s.key(maxCapacityKey)
 	s.limitKeys.parallel = s.key(parallelKey)
 	s.limitKeys.userLimitFactor = s.key(userLimitFactorKey)
 	s.limitKeys.minUserLimitPercent = s.key(minUserLimitKey)
-	s.limitKeys.ams = s.key(maxAMPercentKey)
+	s.limitKeys.maxAMPercent = s.key(maxAMPercentKey)
 }
 
-// inheritLifetimes follows Hadoop's QueueAppLifetimeAndLimitSettings.
+// inheritLifetimes fills in the lifetimes that are not set. The default lifetime falls back to the maximum.
+// Hadoop: QueueAppLifetimeAndLimitSettings.
 func (s *spec) inheritLifetimes(parent *spec) {
 	if s.maxLifetime == inherit {
 		s.maxLifetime = parent.maxLifetime

@@ -11,27 +11,30 @@ import (
 	"heddle/internal/sched/capacity/mapping"
 )
 
-// A queue is a spec in a tree. In a tree that is only validated or described, it has a share and nothing else.
-// A queue in a label's tree is the twin of one in the main tree, which alone keeps what is common to all partitions.
+// A queue is the policy's state for one queue in one partition. A tree that is only validated or described has no
+// engine, and its queues have only their specs and effective capacities.
 type queue struct {
 	*spec
 	effectiveCapacity
 	parent   *queue
 	children []*queue
 	calc     *calculator // its tree's
+	stopped  bool
 
 	engine           *sched.Queue
-	account          *sched.Account
-	entitled         bool // a managed leaf has its template's capacity, and otherwise none
+	account          *sched.Account // the engine's resource usage of this queue in this partition
+	entitled         bool           // a managed leaf has its template's capacity; otherwise it has none
 	users            userTotals
 	ams              amUsage
-	underservedSince time.Time // since when rounds of preemption have found a leaf asking for its guarantee
+	underservedSince time.Time // since when preemption has found the leaf asking while below its guaranteed capacity
 
-	labelQueues  []*queue // in the order of the labels' trees
-	source       *spec    // what a twin's spec was made from
-	stopped      bool
-	idleSince    time.Time // of a queue made on demand
-	runnableApps int       // applications in or beneath it that max-parallel-apps has let through
+	// Only in the default partition's tree.
+	labelQueues  []*queue  // its counterparts, in the order of tree.labelTrees
+	idleSince    time.Time // since when an auto-created queue has been empty
+	runnableApps int       // the applications in or beneath it that count against max-parallel-apps
+
+	// Only in a label's tree.
+	source *spec // the default partition's spec, from which spec was derived
 }
 
 // all yields q and every queue beneath it, parents first.
@@ -51,13 +54,14 @@ func (q *queue) visit(yield func(*queue) bool) bool {
 	return true
 }
 
+// A tree is the queue hierarchy in one partition. Only the default partition's has byPath, byName and labelTrees.
 type tree struct {
 	config     *Config
 	calc       calculator
 	root       *queue
 	byPath     map[string]*queue
 	byName     map[string][]*queue
-	labelTrees []*tree // one for each label; they have no names or mirrors of their own
+	labelTrees []*tree // in the order of the engine's partitions
 }
 
 func newTree(c *Config) *tree {
@@ -84,7 +88,8 @@ func (t *tree) addQueue(parent *queue, s *spec) *queue {
 	return q
 }
 
-// staysStopped is q's state under a new spec, once its parent has its own. Only RUNNING restarts a configured queue.
+// staysStopped reports whether q is stopped under a new spec. Its parent's state must be up to date. A configured queue
+// that was stopped stays so until its state is set to RUNNING.
 func (q *queue) staysStopped(s *spec) bool {
 	return q.parent != nil && q.parent.stopped || s.stops() || q.stopped && s.state == 0 && s.origin == fromFile
 }
@@ -105,7 +110,8 @@ func without(queues []*queue, q *queue) []*queue {
 	return slices.DeleteFunc(queues, func(other *queue) bool { return other == q })
 }
 
-// fullPath expands a name whose first part is a short name. It returns "" if that could mean several queues.
+// fullPath expands a name that starts with a queue's short name into a path from root. It returns "" if the short name
+// is ambiguous.
 func (t *tree) fullPath(name string) string {
 	first, _, _ := strings.Cut(name, ".")
 	switch named := t.byName[first]; {
@@ -117,7 +123,7 @@ func (t *tree) fullPath(name string) string {
 	return ""
 }
 
-// classify is the mapping.Tree.
+// classify implements mapping.Tree.
 func (t *tree) classify(name string) (string, mapping.Kind) {
 	path := t.fullPath(name)
 	switch q := t.byPath[path]; {
@@ -134,7 +140,7 @@ func (t *tree) classify(name string) (string, mapping.Kind) {
 	return path, mapping.Missing
 }
 
-// nearest returns the last queue on a path, or nil, and the names that follow it.
+// nearest returns the deepest queue on a path that exists, or nil, and the names that follow it.
 func (t *tree) nearest(path string) (q *queue, missing []string) {
 	missing = strings.SplitN(path, ".", maxDepth)
 	for at := missing[0]; t.byPath[at] != nil; at += "." + missing[0] {
@@ -147,7 +153,7 @@ func (t *tree) nearest(path string) (q *queue, missing []string) {
 	return q, missing
 }
 
-// whyCannotAutoCreate says why q may not make a line of descendants with these names, if it may not.
+// whyCannotAutoCreate says why q may not create a chain of descendants with these names, or returns "".
 func (q *queue) whyCannotAutoCreate(names []string) string {
 	configured := q
 	depth := len(names)

@@ -5,96 +5,106 @@ import (
 	"heddle/internal/yarn"
 )
 
-// weightUnit makes weights whole numbers, so that adding and removing them never drifts.
+// The user limit bounds what one user holds in a leaf, in each partition. It is set by minimum-user-limit-percent,
+// user-limit-factor and the user's weight, and changes as users become active and idle. A user is active while they
+// have an active application and pending containers. userLimit has the formula, and OverLimit applies it.
+// Hadoop: UsersManager.
+
+// weightUnit scales user weights to integers, so that adding and removing them leaves no rounding error.
 const weightUnit = 1 << 24
 
-// userTotals is a leaf's running sums over its users. A user is busy while they ask for more and have an active
-// application. Hadoop: UsersManager.
+// userTotals is a leaf's running totals over its users, from which the user limit follows in constant time.
 type userTotals struct {
-	activeUsers, usersWithOnlyPendingApps int
-	activeWeight                          int64
-	activeUsed                            yarn.Resource
-	dominantUsed                          yarn.Resource // each user's use, in the one dimension of which they have most
+	activeUsers              int
+	usersWithOnlyPendingApps int           // all of their runnable applications wait for the AM limit
+	activeWeight             int64         // of the active users, times weightUnit
+	activeUsed               yarn.Resource // by the active users
+	dominantUsed             yarn.Resource // by all users, each counted only in their dominant resource
 
-	limit      yarn.Resource // at weight 1
+	limit      yarn.Resource // the user limit for a weight of 1
 	limitValid bool
 }
 
-// A leafUser is a user in one leaf and one partition.
+// A leafUser is the policy's state for one user in one leaf and one partition.
 type leafUser struct {
 	leaf        *queue
 	inDefault   *leafUser // the same user in the default partition
 	weight      userWeight
-	activeApps  int           // applications in any partition; only home counts them
-	pendingApps int           // applications whose AMs wait for the limit here
-	amUsed      yarn.Resource // those that are charged here
+	activeApps  int           // in all partitions; kept only in inDefault
+	pendingApps int           // those that wait for the AM limit in this partition
+	amUsed      yarn.Resource // by the AMs of the active applications, in this partition
 	counted     contribution
 }
 
-// A contribution is what one member has added to the sums.
+// A contribution is what one user has added to the userTotals. It is kept so that it can be subtracted again.
 type contribution struct {
-	active, onlyPendingApps bool
-	weight                  int64
-	used                    yarn.Resource
-	dimension               int
+	active          bool
+	onlyPendingApps bool
+	weight          int64
+	used            yarn.Resource
+	dimension       int // the user's dominant resource
 }
 
-func (u *userTotals) add(c *contribution, sign int64) {
-	u.dominantUsed[c.dimension] += sign * c.used[c.dimension]
+func (t *userTotals) add(c *contribution, sign int64) {
+	t.dominantUsed[c.dimension] += sign * c.used[c.dimension]
 	if c.active {
-		u.activeUsers += int(sign)
-		u.activeWeight += sign * c.weight
-		u.activeUsed = u.activeUsed.Add(c.used.Times(sign))
+		t.activeUsers += int(sign)
+		t.activeWeight += sign * c.weight
+		t.activeUsed = t.activeUsed.Add(c.used.Times(sign))
 	}
 	if c.onlyPendingApps {
-		u.usersWithOnlyPendingApps += int(sign)
+		t.usersWithOnlyPendingApps += int(sign)
 	}
-	u.limitValid = false
+	t.limitValid = false
 }
 
-// sharingAMLimit are the users among whom the limit on AMs is split.
-func (u *userTotals) sharingAMLimit() int { return u.activeUsers + u.usersWithOnlyPendingApps }
+// sharingAMLimit counts the users among whom the leaf's AM limit is split.
+func (t *userTotals) sharingAMLimit() int { return t.activeUsers + t.usersWithOnlyPendingApps }
 
-func userOf(user *sched.Account) *leafUser { return user.Policy.(*leafUser) }
+func userOf(account *sched.Account) *leafUser { return account.Policy.(*leafUser) }
 
-// UserChanged implements sched.Sharing.
+// UserChanged implements sched.SharingPolicy. It replaces the user's contribution to the leaf's totals.
 func (p *policy) UserChanged(a *sched.Account) {
-	m, known := a.Policy.(*leafUser)
+	user, known := a.Policy.(*leafUser)
 	if !known {
-		m = p.addUser(a)
+		user = p.addUser(a)
 	}
-	q := m.leaf
-	q.users.add(&m.counted, -1)
-	m.counted = contribution{
-		active: m.inDefault.activeApps > 0 && a.PendingContainers > 0, onlyPendingApps: m.inDefault.activeApps == 0 && m.pendingApps > 0,
-		weight: int64(float64(m.weight.value) * weightUnit), used: a.Used,
+	q := user.leaf
+	q.users.add(&user.counted, -1)
+	user.counted = contribution{
+		active:          user.inDefault.activeApps > 0 && a.PendingContainers > 0,
+		onlyPendingApps: user.inDefault.activeApps == 0 && user.pendingApps > 0,
+		weight:          int64(float64(user.weight.value) * weightUnit),
+		used:            a.Used,
 	}
-	m.counted.dimension, _ = q.calc.dominantShare(a.Used, q.calc.cluster)
-	q.users.add(&m.counted, 1)
+	user.counted.dimension, _ = q.calc.dominantShare(a.Used, q.calc.cluster)
+	q.users.add(&user.counted, 1)
 }
 
-// addUser counts on the engine to announce a user's account in the default partition before any other.
+// addUser relies on the engine calling UserChanged for a user's account in the default partition before any other.
 func (p *policy) addUser(a *sched.Account) *leafUser {
 	q := p.queueIn(a.Parent)
-	m := &leafUser{leaf: q, weight: q.weightOf(a.User.Name)}
-	a.Policy = m
-	m.inDefault = userOf(a.User.Account())
-	return m
+	user := &leafUser{leaf: q, weight: q.weightOf(a.User.Name)}
+	a.Policy = user
+	user.inDefault = userOf(a.User.Account())
+	return user
 }
 
-// recountUser follows a change in an application's stage, which may make its user busy or idle in any partition. The
-// engine looks again only at those in which the application has an account.
+// recountUser follows a change in an application's stage, which may make its user active or idle in any partition. The
+// engine itself reconsiders only the partitions in which the application has an account, so a change in another
+// invalidates all limits.
 func (p *policy) recountUser(a *app) {
 	for account := range a.User.Accounts() {
-		was := userOf(account).counted.active
+		wasActive := userOf(account).counted.active
 		p.UserChanged(account)
-		if userOf(account).counted.active != was && a.In(account.Partition) == nil {
+		if userOf(account).counted.active != wasActive && a.In(account.Partition) == nil {
 			p.s.InvalidateLimits()
 		}
 	}
 }
 
-// recountUsers follows a change in the cluster, which may change a user's dominant resource, or in their weights.
+// recountUsers follows a refresh, which may change users' weights, or a change in the partition's size, which may
+// change their dominant resources.
 func (p *policy) recountUsers(q *queue) {
 	q.users.limitValid = false
 	for a := range q.account.Members() {
@@ -103,65 +113,80 @@ func (p *policy) recountUsers(q *queue) {
 	}
 }
 
-// userLimit follows Hadoop's UsersManager.computeUserLimit: an even split among the busy users, but no less than
-// minimum-user-limit-percent of the queue as it stands, and no more than user-limit-factor allows.
-func (m *leafUser) userLimit() yarn.Resource {
-	q := m.leaf
-	u := &q.users
-	c := q.calc
-	if !u.limitValid {
-		var ratio float64
-		for i, amount := range u.dominantUsed {
-			if amount > 0 && c.cluster[i] > 0 {
-				ratio += float64(amount) / float64(c.cluster[i])
-			}
-		}
-		current := q.nonZeroGuaranteed
-		if consumed := c.timesRoundUp(c.cluster, ratio); !c.less(consumed, current) {
-			current = consumed.Add(c.minAllocation)
-		}
-		even := divideAndCeil(u.activeUsed.Add(c.minAllocation), float32(u.activeWeight)/weightUnit)
-		least := times(current, q.minUserLimitPercent)
-		for i := range least {
-			least[i] = (least[i] + 99) / 100
-		}
-		u.limit = c.roundUp(c.lesser(c.greater(even, least), q.maxUserLimit))
-		u.limitValid = true
+// userLimit is the most that the user may hold before they get no further container.
+func (u *leafUser) userLimit() yarn.Resource {
+	totals := &u.leaf.users
+	if !totals.limitValid {
+		totals.limit = u.leaf.computeUserLimit()
+		totals.limitValid = true
 	}
-	return m.applyWeight(u.limit)
+	return u.applyWeight(totals.limit)
 }
 
-func (m *leafUser) applyWeight(limit yarn.Resource) yarn.Resource {
-	if m.weight.value == 1 {
+// computeUserLimit gives the limit of a user of weight 1, rounded up to the minimum allocation:
+//
+//	min(max(even split, minimum-user-limit-percent of the current capacity), user-limit-factor * guaranteed capacity)
+//
+// The even split divides what the active users hold, plus one minimum allocation, by the sum of their weights. The
+// current capacity is the guaranteed capacity until the leaf has used that up, and then its usage plus one minimum
+// allocation, so the limit grows with the leaf. With a user-limit-factor of -1, or no guaranteed capacity, the cap is
+// the maximum capacity.
+// Hadoop: UsersManager.computeUserLimit.
+func (q *queue) computeUserLimit() yarn.Resource {
+	totals := &q.users
+	calc := q.calc
+	var usedFraction float64 // of the partition: the sum of the users' dominant shares
+	for i, amount := range totals.dominantUsed {
+		if amount > 0 && calc.cluster[i] > 0 {
+			usedFraction += float64(amount) / float64(calc.cluster[i])
+		}
+	}
+	currentCapacity := q.nonZeroGuaranteed
+	if consumed := calc.timesRoundUp(calc.cluster, usedFraction); !calc.less(consumed, currentCapacity) {
+		currentCapacity = consumed.Add(calc.minAllocation)
+	}
+	evenSplit := divideAndCeil(totals.activeUsed.Add(calc.minAllocation), float32(totals.activeWeight)/weightUnit)
+	minLimit := times(currentCapacity, q.minUserLimitPercent)
+	for i := range minLimit {
+		minLimit[i] = (minLimit[i] + 99) / 100
+	}
+	return calc.roundUp(calc.lesser(calc.greater(evenSplit, minLimit), q.maxUserLimit))
+}
+
+// applyWeight multiplies a limit by the user's weight, user-settings.NAME.weight.
+func (u *leafUser) applyWeight(limit yarn.Resource) yarn.Resource {
+	if u.weight.value == 1 {
 		return limit
 	}
-	return m.leaf.calc.roundDown(times(limit, m.weight.value))
+	return u.leaf.calc.roundDown(times(limit, u.weight.value))
 }
 
-// OverLimit implements sched.Sharing. The next container's size is not added, so a user may end one over.
-func (*policy) OverLimit(user *sched.Account) (over, common bool) {
-	m := userOf(user)
-	return m.leaf.calc.less(m.userLimit(), user.Used), m.weight.value == 1
+// OverLimit implements sched.SharingPolicy. A user is over the limit only if they already hold more than it. The size
+// of the next container is not added, so a user may end one container above the limit.
+// Hadoop: AbstractLeafQueue.canAssignToUser.
+func (*policy) OverLimit(a *sched.Account) (over, common bool) {
+	user := userOf(a)
+	return user.leaf.calc.less(user.userLimit(), a.Used), user.weight.value == 1
 }
 
-// UserWait implements sched.Sharing.
-func (*policy) UserWait(user *sched.Account) sched.Wait {
-	m := userOf(user)
-	q := m.leaf
-	top := q.calc.roundUp(q.maxUserLimit)
+// UserWait implements sched.SharingPolicy. It names the setting that decides the user's limit now.
+func (*policy) UserWait(a *sched.Account) sched.Wait {
+	user := userOf(a)
+	q := user.leaf
+	maxLimit := q.calc.roundUp(q.maxUserLimit)
 	w := sched.Wait{
-		Reason: sched.UserLimit, Queue: user.Queue, User: user.User.Name, Used: user.Used, Limit: m.userLimit(),
-		Hopeless: user.User.Apps == 1 && q.calc.less(m.applyWeight(top), user.AMUsed), // its AM alone is over
+		Reason: sched.UserLimit, Queue: a.Queue, User: a.User.Name, Used: a.Used, Limit: user.userLimit(),
+		Hopeless: a.User.Apps == 1 && q.calc.less(user.applyWeight(maxLimit), a.AMUsed), // the AM alone is over the limit
 	}
 	switch {
-	case m.weight.value < 1:
-		w.Setting = m.weight.key
-	case q.calc.less(q.users.limit, top):
+	case user.weight.value < 1:
+		w.Setting = user.weight.key
+	case q.calc.less(q.users.limit, maxLimit):
 		w.Setting = q.limitKeys.minUserLimitPercent
 	case q.factorApplies():
 		w.Setting = q.limitKeys.userLimitFactor
 	default:
-		w.Setting = q.limitKeys.ceiling
+		w.Setting = q.limitKeys.maxCapacity
 	}
 	return w
 }

@@ -12,7 +12,7 @@ import (
 // tolerance is how far siblings' fractions may add up from 1: three of 33.33% pass, and three of 33.3% do not.
 const tolerance = 0.0005
 
-// validate finds what is wrong between settings, each of which is good on its own.
+// validate finds the settings that are valid on their own, but conflict with each other.
 func (l *loader) validate(t *tree) {
 	for q := range t.root.all() {
 		l.checkSpec(q.spec)
@@ -30,7 +30,8 @@ func (l *loader) validate(t *tree) {
 	}
 }
 
-// checkCapacities passes over the children of a queue that says nothing of their label, as Hadoop does.
+// checkCapacities applies the rules of legacy queue mode. As in Hadoop, the children of a queue that sets nothing for a
+// label are not checked in that label.
 func (l *loader) checkCapacities(q *queue) {
 	if !l.legacy || l.unreadable {
 		return
@@ -50,8 +51,8 @@ func (l *loader) checkSpec(s *spec) {
 	}
 	for _, user := range slices.Sorted(maps.Keys(s.userWeights)) {
 		if w := s.userWeights[user]; s.leaf && w.value > 100/s.minUserLimitPercent {
-			l.fail(w.key, fmt.Sprintf("a weight in %s can be at most %g, which is 100 over its %s", s.path, 100/s.minUserLimitPercent, minUserLimitKey),
-				"lower the weight, or "+s.key(minUserLimitKey))
+			problem := fmt.Sprintf("a weight in %s can be at most %g, which is 100 over its %s", s.path, 100/s.minUserLimitPercent, minUserLimitKey)
+			l.fail(w.key, problem, "lower the weight, or "+s.key(minUserLimitKey))
 		}
 	}
 }
@@ -67,7 +68,8 @@ func (l *loader) checkTemplate(q *queue) {
 	case q.managed && q.flexible:
 		l.fail(q.key(managedKey), q.path+" has both ways to make queues on demand", "remove this, or "+q.key(flexibleKey))
 	case q.managed && len(q.children) > 0:
-		l.fail(q.key(childrenKey), q.path+" makes its leaves from a template, so it can have no others", "remove this, or use "+q.key(flexibleKey))
+		l.fail(q.key(childrenKey), q.path+" makes its leaves from a template, so it can have no others",
+			"remove this, or use "+q.key(flexibleKey))
 	case q.managed:
 		l.checkTemplateUnit(q, leaf)
 	case !l.unreadable:
@@ -83,11 +85,13 @@ func (l *loader) checkTemplateUnit(q *queue, leaf *spec) {
 	case leaf.configured.unit() == weight:
 		l.fail(leaf.key(capacityKey), "this kind of template cannot give a weight", "write a percentage, or use "+q.key(flexibleKey))
 	case leaf.configured.value() > 0 && (leaf.configured.unit() == absolute) != (q.configured.unit() == absolute):
-		l.fail(leaf.key(capacityKey), "a template gives absolute amounts exactly when its parent does", "write it as "+q.key(capacityKey)+" is written")
+		l.fail(leaf.key(capacityKey), "a template gives absolute amounts exactly when its parent does",
+			"write it as "+q.key(capacityKey)+" is written")
 	}
 }
 
-// whyNotAllWeights says why a flexible queue cannot join the children of parent, if it cannot.
+// whyNotAllWeights says why a flexible queue cannot join the children of parent, or returns "". In legacy queue mode
+// all of them must use weights.
 func (c *Config) whyNotAllWeights(parent *queue, s *spec) string {
 	for _, other := range append(slices.Clip(parent.declared), s) {
 		if c.legacy && other.configured.unit() != weight && other.configured.value() > 0 {
@@ -97,7 +101,7 @@ func (c *Config) whyNotAllWeights(parent *queue, s *spec) string {
 	return ""
 }
 
-// exceeds is Hadoop's comparison of amounts before there is a cluster to take shares of.
+// exceeds compares amounts as Hadoop does before there is a cluster to take shares of.
 func (l *loader) exceeds(a, b yarn.Resource) bool {
 	if l.rules.AllDimensions {
 		return a != b && b.FitsIn(a)
@@ -110,17 +114,18 @@ func (l *loader) checkAbsolute(q *queue) {
 	most := q.configuredMax.resource()
 	above := q.parent.configuredMax.resource()
 	if !most.IsZero() && l.exceeds(least, most) {
-		l.fail(q.key(capacityKey), fmt.Sprintf("%v is above the queue's ceiling, %v", q.configured, q.configuredMax), "lower it, or raise "+q.key(maxCapacityKey))
+		l.fail(q.key(capacityKey), fmt.Sprintf("%v is above the queue's maximum capacity, %v", q.configured, q.configuredMax),
+			"lower it, or raise "+q.key(maxCapacityKey))
 	}
 	if !above.IsZero() && l.exceeds(most, above) {
-		l.fail(q.key(maxCapacityKey), fmt.Sprintf("%v is above the parent's ceiling, %v", q.configuredMax, q.parent.configuredMax),
+		l.fail(q.key(maxCapacityKey), fmt.Sprintf("%v is above the parent's maximum capacity, %v", q.configuredMax, q.parent.configuredMax),
 			"lower it, or raise "+q.parent.key(maxCapacityKey))
 	}
 }
 
 // checkChildren holds a parent to the rules of legacy queue mode. Hadoop: AbstractParentQueue.setChildQueues.
 func (l *loader) checkChildren(parent *queue) {
-	var first *queue // to give a capacity; 0% goes with any unit
+	var first *queue // the first child that has a capacity; 0% is compatible with any unit
 	var fractions float32
 	var amounts yarn.Resource
 	for _, q := range parent.children {
@@ -134,11 +139,11 @@ func (l *loader) checkChildren(parent *queue) {
 				"write them all in one way, or set "+legacyModeKey+" to false")
 			return
 		}
-		fractions = fractions+q.configured.value()/100
+		fractions = fractions + q.configured.value()/100
 		amounts = amounts.Add(q.configured.resource())
 	}
 	if first == nil && parent.label != "" {
-		return // a label that nobody has a part of is only linted
+		return // a label in which no child has capacity earns at most a warning
 	} else if first == nil {
 		first = parent.children[0]
 	}
@@ -156,6 +161,7 @@ func (l *loader) checkChildren(parent *queue) {
 	}
 }
 
+// checkSum checks that the children's percentages add up to 100, or to 0 where that is allowed.
 func (l *loader) checkSum(parent *queue, key string, sum float64) {
 	own := parent.configured
 	if parent.isRoot() {

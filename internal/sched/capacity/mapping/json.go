@@ -62,7 +62,9 @@ func readJSON(c *conf.Config, r *conf.Reader) (rules []rule) {
 				r.Warn(key, fmt.Sprintf("%s has an unknown field, %.40q", rule.label, field), "the fields are "+strings.Join(jsonFields, ", "))
 			}
 		}
-		if fix := cmp.Or(rule.setMatcher(written), rule.setAction(written)); fix != "" {
+		matcherFix := rule.setMatcher(written)
+		actionFix := rule.setAction(written)
+		if fix := cmp.Or(matcherFix, actionFix); fix != "" {
 			r.Fail(key, rule.label+" is not valid", fix)
 			continue
 		}
@@ -91,7 +93,7 @@ func jsonText(c *conf.Config, r *conf.Reader) (key, text string) {
 	return jsonFileKey, strings.TrimPrefix(string(data), "\ufeff")
 }
 
-// setMatcher and setAction return what to change, if the rule is not valid.
+// setMatcher and setAction fill in a rule from its JSON. If that is not valid, they return what the user should change.
 func (r *rule) setMatcher(written jsonRule) (fix string) {
 	switch {
 	case written.Matches == "":

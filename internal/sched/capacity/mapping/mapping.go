@@ -18,7 +18,7 @@ type Kind uint8
 const (
 	Missing Kind = iota
 	Ambiguous
-	Creatable // it does not exist, and may be made on demand
+	Creatable // it does not exist, and may be auto-created
 	Leaf
 	Parent
 )
@@ -29,7 +29,7 @@ type Tree func(name string) (path string, kind Kind)
 // Rules are tried in order, and the first that decides wins.
 type Rules struct {
 	rules    []rule
-	override bool // they also apply to an application that names its queue
+	override bool // queue-mappings-override.enable: they also apply to an application that names its queue
 }
 
 type action uint8
@@ -43,12 +43,12 @@ const (
 )
 
 type rule struct {
-	key, label string // where it is written, and how to find it there
+	key, label string // for messages: the setting that holds the rule, and which of its rules it is
 	matches    func(*sched.AppSubmission) bool
 	action     action
 	target     string // a queue's name, any part of which may be a variable
 	create     bool
-	fallback   action // if the target is no leaf
+	fallback   action // what to do if the target is not a leaf, and cannot be created
 }
 
 // The variables of a target.
@@ -100,7 +100,7 @@ func (r rule) refusal(of sched.AppSubmission, why string) error {
 	return yarn.ErrRefused.Errorf("The application of user %s has no queue: %s of %s %s", of.User.Name, r.label, r.key, why)
 }
 
-// evaluation is one submission on its way through the rules.
+// An evaluation is the state of one submission while the rules are tried.
 type evaluation struct {
 	sched.AppSubmission
 	tree         Tree
@@ -132,7 +132,7 @@ func (p *evaluation) expand(target string) string {
 	return strings.Join(parts, ".")
 }
 
-// secondaryGroup is the first of the user's further groups that has a queue under parent.
+// secondaryGroup returns the first of the user's groups, after the primary one, that has a queue under parent.
 func (p *evaluation) secondaryGroup(parent []string) string {
 	for _, group := range p.User.Groups[min(1, len(p.User.Groups)):] {
 		if _, kind := p.tree(strings.Join(append(slices.Clip(parent), escape(group)), ".")); kind >= Leaf {

@@ -81,7 +81,8 @@ func readLists(r *conf.Reader) (rules []rule) {
 	return rules
 }
 
-// checkTarget refuses a target that can never be a leaf, as far as its parts before the first variable tell.
+// checkTarget refuses a target that can never be a leaf. Of a target with variables, it checks the part before the
+// first one.
 func (r rule) checkTarget(reader *conf.Reader, tree Tree) {
 	parts := strings.Split(r.target, ".")
 	fixed := slices.IndexFunc(parts, func(part string) bool { return slices.Contains(variables, part) })

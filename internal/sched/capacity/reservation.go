@@ -1,0 +1,27 @@
+package capacity
+
+import "heddle/internal/sched"
+
+// A container reservation keeps a node for an ask that is next to be served but does not fit in what is free, so that
+// smaller containers cannot starve it. The engine makes and fulfils reservations; the policy says who may reserve, and
+// how many nodes. Under Capacity a reserved container counts as used by its queue and its user (Rules.ChargeReserved).
+// This is not YARN's ReservationSystem, which Heddle does not have.
+
+// ReserveLimit implements sched.PlacementPolicy. An ask may reserve one node for each pending container. It may reserve
+// more as its reserved nodes keep reporting without enough free resources (re-reservations), and the smaller its
+// container, the sooner.
+// Hadoop: RegularContainerAllocator.shouldAllocOrReserveNewContainer.
+func (p *policy) ReserveLimit(k *sched.Ask) int {
+	if k.Reservations == 0 || k.Retries == 0 {
+		return int(k.Count)
+	}
+	maxAllocation := queueOf(k.App.Queue).maxSize
+	_, relativeSize := p.calc.dominantShare(k.Size, maxAllocation)
+	// The size is capped below 1, so that even the largest container gains from re-reservations.
+	_, sizeCap := p.calc.dominantShare(maxAllocation.Sub(p.calc.minAllocation), maxAllocation)
+	retriesPerNode := float32(k.Retries) / float32(k.Reservations)
+	return int(k.Count) + int(retriesPerNode*(1-float32(min(relativeSize, sizeCap))))
+}
+
+// Starved implements sched.PlacementPolicy. Any application that is next to be served may reserve.
+func (*policy) Starved(*sched.App) bool { return true }
