@@ -9,9 +9,10 @@ import (
 	"heddle/internal/yarn"
 )
 
-// recoveryQueue takes an application whose leaf a restart has turned into a parent, or put beneath another leaf.
+// recoveryQueue takes a recovered application whose leaf has become a parent, or would now be beneath another leaf.
 const recoveryQueue = "recovery"
 
+// Place implements sched.AdmissionPolicy. Hadoop: FairScheduler.addApplication.
 func (p *policy) Place(r sched.AppSubmission) (sched.QueuePlacement, error) {
 	find := p.leafFor
 	if r.Recovered {
@@ -24,6 +25,7 @@ func (p *policy) Place(r sched.AppSubmission) (sched.QueuePlacement, error) {
 	return sched.QueuePlacement{Queue: q.engine, Lifetime: r.Lifetime}, nil
 }
 
+// recoveredLeaf returns an application to the leaf that it had before a restart. No rule or ACL applies.
 func (p *policy) recoveredLeaf(r *sched.AppSubmission) (*queue, error) {
 	q := p.leafAt(fullPath(r.Queue))
 	for path := fullPath(recoveryQueue); q == nil; path += "." + recoveryQueue {
@@ -36,12 +38,13 @@ func reject(format string, args ...any) error {
 	return &sched.Rejection{Reason: fmt.Sprintf(format, args...)}
 }
 
+// leafFor chooses the leaf of a new application, checks its ACLs and its maximum, and creates it if need be.
 func (p *policy) leafFor(r *sched.AppSubmission) (*queue, error) {
 	path, err := p.pathFor(r)
 	if err != nil {
 		return nil, err
 	}
-	// A queue that is made on demand has only the rights that it inherits, so none is made for a stranger.
+	// A dynamic queue has only the ACLs that it inherits, so they can be checked before it is created.
 	existing := p.nearest(path)
 	if !existing.maySubmit(r.User) {
 		denial := fmt.Sprintf("User %s does not have permission to submit %v to queue %s: that takes %s",
@@ -67,6 +70,7 @@ func (p *policy) leafFor(r *sched.AppSubmission) (*queue, error) {
 	return q, nil
 }
 
+// pathFor returns the path that the first deciding placement rule chooses.
 func (p *policy) pathFor(r *sched.AppSubmission) (string, error) {
 	for _, rule := range p.config.rules {
 		if rule.name == rejectRule {
@@ -87,6 +91,7 @@ func (p *policy) pathFor(r *sched.AppSubmission) (string, error) {
 		r.ID, r.User.Name, r.Queue, p.config.setting("queuePlacementPolicy", ""))
 }
 
+// Destination implements sched.AdmissionPolicy. Hadoop: FairScheduler.verifyMoveDoesNotViolateConstraints.
 func (p *policy) Destination(app *sched.App, name string, by acl.User) (*sched.Queue, error) {
 	entry := p.Queue(name)
 	switch {
@@ -98,13 +103,13 @@ func (p *policy) Destination(app *sched.App, name string, by acl.User) (*sched.Q
 	case entry == app.Queue:
 		return entry, nil
 	}
-	// Only the queues that do not hold the application already need room for it.
+	// Limits are checked only in the queues that do not hold the application already.
 	for q := queueOf(entry); app.Active() && !holds(q.engine, app); q = q.parent {
 		if q.counter.full() {
 			return nil, yarn.ErrRefused.Errorf("Cannot move %v: queue %s already runs %d applications; raise %s",
 				app.ID, q.path, q.counter.running, q.maxApps.setting)
 		}
-		if used, available := app.Account().Used, q.engine.Account().Available(); !p.s.Fits(used, available) {
+		if used := app.Account().Used; !p.s.Fits(used, q.engine.Account().Available()) {
 			return nil, yarn.ErrRefused.Errorf("Cannot move %v: it holds %s, which would take queue %s past its maximum; raise %s",
 				app.ID, p.config.types.Format(used), q.path, q.max.setting)
 		}
@@ -113,6 +118,7 @@ func (p *policy) Destination(app *sched.App, name string, by acl.User) (*sched.Q
 	return entry, nil
 }
 
+// holds reports whether an application is in q or beneath it.
 func holds(q *sched.Queue, app *sched.App) bool {
 	above := app.Queue
 	for above != nil && above != q {
@@ -121,7 +127,7 @@ func holds(q *sched.Queue, app *sched.App) bool {
 	return above != nil
 }
 
-// Priority is 0 for all, since Fair has no priorities among applications.
+// Priority implements sched.AdmissionPolicy. Fair has no priorities among applications, so it is always 0.
 func (*policy) Priority(*sched.App, int32, acl.User) (int32, error) { return 0, nil }
 
 func (*policy) Rights(entry *sched.Queue, user acl.User) (submit, administer bool) {

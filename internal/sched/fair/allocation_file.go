@@ -13,7 +13,7 @@ import (
 // maxDepth bounds the levels of queues beneath the root, whether a file or a submission names them.
 const maxDepth = 50
 
-// The elements that may stand in <allocations>, in <queue> and in <user>, apart from those that hold others.
+// The elements that are allowed in <allocations>, in <queue> and in <user>, other than <queue> and <user> themselves.
 var (
 	fileFields = []string{
 		"queueMaxResourcesDefault", "queueMaxAppsDefault", "queueMaxAMShareDefault", "userMaxAppsDefault",
@@ -85,7 +85,7 @@ func (l *loader) read(top *conf.Element) {
 			besideRoot = cmp.Or(besideRoot, e)
 		case name == "user":
 			l.readUser(e)
-		case name == "fairSharePreemptionTimeout": // the older name of the default, which gives way to the newer
+		case name == "fairSharePreemptionTimeout": // an older name of the default; the newer name wins
 			if _, ok := global["defaultFairSharePreemptionTimeout"]; !ok {
 				global["defaultFairSharePreemptionTimeout"] = element{Element: e}
 			}
@@ -103,7 +103,7 @@ func (l *loader) read(top *conf.Element) {
 	if policy, ok := global["queuePlacementPolicy"]; ok {
 		l.readRules(policy)
 	}
-	if len(l.failures) == 0 { // else the values are not those that were meant
+	if len(l.failures) == 0 { // after a failure some values are placeholders, and warnings would mislead
 		l.lintDefaults(global, root)
 		l.lint(root, ancestry{})
 	}
@@ -167,7 +167,7 @@ func (l *loader) readUser(e *conf.Element) {
 	}
 }
 
-// acceptField keeps an element that is known in this place, and says why any other is ignored.
+// acceptField adds an element to f if it is one of the known names, and otherwise warns why it is ignored.
 func (l *loader) acceptField(f fields, e element, known []string) {
 	switch name := currentName(e.Element); {
 	case slices.Contains(known, name):

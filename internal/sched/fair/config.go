@@ -1,12 +1,3 @@
-// Package fair is Hadoop's FairScheduler as a policy: a tree of weighted queues, read from an allocation file, to
-// which placement rules may add more as applications arrive.
-//
-// Load is the only part that touches a file. It turns the file into one spec for each queue, with defaults and
-// inheritance already applied, and warns of what Hadoop would accept in silence. The policy is pure.
-//
-// Fair shares do not decide who is next: that is a comparison of use against minimum and weight (rank.go). They feed
-// only the limit on AMs, reservations, headroom and preemption, so they are worked out when one of those asks
-// (share.go).
 package fair
 
 import (
@@ -33,13 +24,13 @@ type Config struct {
 	siteSettings
 	types yarn.ResourceTypes
 	file  string // the allocation file's name, without its directory
-	found bool   // it was there
+	found bool   // the file exists
 
 	root        *spec
-	declared    map[string]*spec // by path
-	defaults    spec             // of a queue that says nothing of its own
-	users       map[string]maxRunningApps
-	userDefault maxRunningApps
+	declared    map[string]*spec          // by path
+	defaults    spec                      // of a queue that sets nothing itself
+	users       map[string]maxRunningApps // from the <user> elements
+	userDefault maxRunningApps            // userMaxAppsDefault
 	rules       []*rule
 }
 
@@ -63,10 +54,12 @@ func locate(c *conf.Config, r *conf.Reader) string {
 	return c.Path(name)
 }
 
-// Load reads Fair's settings and its allocation file. The error joins all that are found, each a *conf.Error.
+// Load reads Fair's settings and its allocation file, and warns of mistakes that Hadoop accepts silently. The error
+// joins every problem, each a *conf.Error.
 func Load(c *conf.Config, settings sched.Settings) (config *Config, warnings []*conf.Error, err error) {
 	r := c.Reader()
-	l := &loader{settings: settings, config: &Config{siteSettings: readSiteSettings(r, settings.Types), types: settings.Types, file: defaultFile}}
+	site := readSiteSettings(r, settings.Types)
+	l := &loader{settings: settings, config: &Config{siteSettings: site, types: settings.Types, file: defaultFile}}
 	l.config.rules = defaultRules(r)
 	l.read(l.open(locate(c, r), r))
 	l.config.lintPreemption(r)
@@ -82,7 +75,7 @@ func Load(c *conf.Config, settings sched.Settings) (config *Config, warnings []*
 	return l.config, warnings, nil
 }
 
-// open returns the file's top element, or an empty one if there is none to be had.
+// open returns the file's top element, or an empty one if the file is missing or cannot be used.
 func (l *loader) open(path string, r *conf.Reader) *conf.Element {
 	var top *conf.Element
 	err := fs.ErrNotExist
@@ -115,11 +108,12 @@ func (c *Config) Rules() sched.Rules {
 	return sched.Rules{Name: "FairScheduler", AllDimensions: true, UnmanagedFree: true, Step: c.increment}
 }
 
-// setting names an element of the allocation file, for someone who is to change it.
+// setting names an element of the allocation file, for a message that tells the user what to change.
 func (c *Config) setting(name, owner string) string {
 	return nameOf(name, owner) + " in " + c.file
 }
 
+// userLimit is a user's maxRunningApps.
 func (c *Config) userLimit(user string) maxRunningApps {
 	if limit, ok := c.users[user]; ok {
 		return limit

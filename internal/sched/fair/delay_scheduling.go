@@ -7,27 +7,22 @@ import (
 	"heddle/internal/sched"
 )
 
-func (p *policy) Continue(b sched.HeartbeatProgress) bool {
-	switch t := &p.config.siteSettings; {
-	case b.Granted == 0:
-		return true
-	case !t.assignMultiple:
-		return false
-	case t.dynamicMaxAssign:
-		return p.s.Fits(b.Amount.Times(2), b.FreeAtStart)
-	default:
-		return t.maxAssign <= 0 || b.Granted < t.maxAssign
-	}
-}
+// Delay scheduling lets an ask that names hosts or racks decline other nodes for a while, in the hope of a node-local
+// or rack-local container. It is off by default. The ask's allowed locality level starts at node-local, and is relaxed
+// to rack-local and then to off-switch as each wait runs out. In heartbeat mode Offer applies the waits; in global mode
+// the engine does, from LocalityThresholds.
 
-// Offer matches Hadoop's FSAppAttempt.assignContainer. A node that could never serve the ask is no missed offer.
+// Offer implements sched.PlacementPolicy. A node that could never serve the ask does not count as a missed opportunity.
+// A grant at a better level than the allowed one tightens that again.
+// Hadoop: FSAppAttempt.assignContainer.
 func (p *policy) Offer(k *sched.Ask, n *sched.Node, now time.Time) (sched.Verdict, sched.Locality) {
 	level, allowed := k.Level(n)
 	if !allowed || !p.s.Fits(k.Size, n.Size) {
 		return sched.NextAsk, level
 	}
-	switch accepted := p.countOffer(&k.Delay, now); {
-	case level > accepted && k.Locations() > 0:
+	allowedLevel := p.countOffer(&k.Delay, now)
+	switch {
+	case level > allowedLevel && k.Locations() > 0:
 		return sched.NextAsk, level
 	case p.s.Fits(k.Size, n.Free()):
 		k.Delay.Level = min(k.Delay.Level, level)
@@ -38,8 +33,9 @@ func (p *policy) Offer(k *sched.Ask, n *sched.Node, now time.Time) (sched.Verdic
 	return sched.NextApp, level
 }
 
-// countOffer returns the worst locality that an ask now accepts. That drops one level at a time, never at the first
-// offer, and only a drop starts the count again.
+// countOffer counts one scheduling opportunity, and returns the worst locality that the ask now accepts. The level is
+// relaxed one step at a time, and never at the first offer. Only that step resets the count.
+// Hadoop: FSAppAttempt.getAllowedLocalityLevel and getAllowedLocalityLevelByTime.
 func (p *policy) countOffer(d *sched.DelayState, now time.Time) sched.Locality {
 	delay := &p.config.delay
 	if !delay.enabled {
@@ -64,7 +60,8 @@ func (p *policy) countOffer(d *sched.DelayState, now time.Time) sched.Locality {
 	return d.Level
 }
 
-// LocalityThresholds adds up the two waits that countOffer counts one after the other.
+// LocalityThresholds implements sched.PlacementPolicy. Its thresholds both count from the start of the wait, so the
+// second is the sum of the two waits of countOffer.
 func (p *policy) LocalityThresholds(*sched.Ask) sched.LocalityThresholds {
 	delay := &p.config.delay
 	switch {

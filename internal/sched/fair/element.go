@@ -22,7 +22,8 @@ type loader struct {
 	repeats            map[string]*repeatedWarning
 }
 
-// A repeatedWarning is a warning that stands for all others of its kind, so that a file of a thousand queues stays readable.
+// A repeatedWarning is the first warning of a kind and a count of the others, so that the report on a file of a
+// thousand queues stays readable.
 type repeatedWarning struct {
 	first *conf.Error
 	more  int
@@ -34,6 +35,7 @@ type element struct {
 	owner string
 }
 
+// nameOf names an element for a message, such as "weight of queue root.a".
 func nameOf(name, owner string) string {
 	switch {
 	case owner == "":
@@ -59,7 +61,7 @@ func (l *loader) warn(e element, problem, fix string) {
 	l.warnings = append(l.warnings, e.problem(problem, fix))
 }
 
-// warnOnce is warn for a problem that is the same wherever an element of this name has it.
+// warnOnce is like warn, but reports only the first element of a name that has the problem, with a count of the others.
 func (l *loader) warnOnce(e element, problem, fix string) {
 	kind := e.Name + " " + problem
 	if r := l.repeats[kind]; r != nil {
@@ -73,18 +75,18 @@ func (l *loader) warnOnce(e element, problem, fix string) {
 	l.repeats[kind] = &repeatedWarning{first: l.warnings[len(l.warnings)-1]}
 }
 
-// inOrder returns all that was found, from the top of the file down.
+// inOrder returns the warnings and failures, sorted by file and line.
 func (l *loader) inOrder() (warnings []*conf.Error, failures []error) {
 	for _, r := range l.repeats {
 		if r.more > 0 {
 			r.first.Problem += fmt.Sprintf(" (and %d more like it)", r.more)
 		}
 	}
-	byPlace := func(a, b *conf.Error) int {
+	byPosition := func(a, b *conf.Error) int {
 		return cmp.Or(cmp.Compare(a.At.File, b.At.File), cmp.Compare(a.At.Line, b.At.Line))
 	}
-	slices.SortStableFunc(l.warnings, byPlace)
-	slices.SortStableFunc(l.failures, byPlace)
+	slices.SortStableFunc(l.warnings, byPosition)
+	slices.SortStableFunc(l.failures, byPosition)
 	for _, failure := range l.failures {
 		failures = append(failures, failure)
 	}
@@ -94,7 +96,7 @@ func (l *loader) inOrder() (warnings []*conf.Error, failures []error) {
 // fields are the settings directly inside an element, by name.
 type fields map[string]element
 
-// put files e under name. The later of two wins, as in Hadoop.
+// put stores e under name. The later of two wins, as in Hadoop.
 func (l *loader) put(f fields, name string, e element) {
 	if earlier, ok := f[name]; ok && (earlier.Text != e.Text || len(e.Children) > 0) {
 		l.warn(e, fmt.Sprintf("replaces the one at line %d", earlier.Line), "keep only one")
@@ -123,7 +125,7 @@ func (l *loader) appLimit(e element) maxRunningApps {
 	return maxRunningApps{max: int(max(count, 0)), setting: l.config.setting(e.Name, e.owner)}
 }
 
-// checkAttributes warns of those that Hadoop would pass over.
+// checkAttributes warns of unknown attributes, which Hadoop ignores silently.
 func (l *loader) checkAttributes(e element, known ...string) {
 	for _, name := range slices.Sorted(maps.Keys(e.Attr)) {
 		switch {

@@ -7,17 +7,22 @@ import (
 	"heddle/internal/yarn"
 )
 
-// bisections is Hadoop's. Its shares are those of the last upper bound, so they may add up to a little more than
-// there is, and limits follow them.
+// A queue's fair share is its part of its parent's: in proportion to its weight, but no less than its minResources and
+// no more than its maxResources. The instantaneous fair share counts only the queues that have an active application,
+// and the steady fair share counts all.
+
+// bisections is the number of steps in findRate's search, which is the same as Hadoop's. The search ends on its upper
+// bound, so the shares may add up to a little more than the total. The limits that follow from them then agree with
+// Hadoop's.
 const bisections = 25
 
-// A shareInput is one queue's standing when its parent's share is divided.
+// A shareInput is what the division of a parent's fair share needs to know of one child.
 type shareInput struct {
 	weight   float64
 	min, max yarn.Resource
 }
 
-// A division says what a parent's share was when it was last divided among its children.
+// A division records the fair share that a parent had when it was last divided among its children.
 type division struct {
 	of    yarn.Resource
 	valid bool // the same children are still active, with the same limits
@@ -27,7 +32,7 @@ func (q *queue) shareInput() shareInput {
 	return shareInput{q.weight, q.min, q.engine.Account().MaxCapacity}
 }
 
-// at is the claim's share of one resource, where a weight of 1 is worth rate.
+// at is the child's share of one resource, if a weight of 1 gets rate.
 func (c *shareInput) at(rate float64, dimension int) float64 {
 	return math.Floor(min(max(c.weight*rate, float64(c.min[dimension])), float64(c.max[dimension])))
 }
@@ -40,7 +45,7 @@ func (o schedulingPolicy) dimensions() int {
 	return yarn.Memory + 1
 }
 
-// alone is the share of a claim that has no rival.
+// alone is the child's share if no sibling is active.
 func (c shareInput) alone(total yarn.Resource, order schedulingPolicy) (share yarn.Resource) {
 	for i := range order.dimensions() {
 		share[i] = c.min[i]
@@ -51,7 +56,8 @@ func (c shareInput) alone(total yarn.Resource, order schedulingPolicy) (share ya
 	return share
 }
 
-// divide shares total among claims. Minimums are met even if they exceed it. Hadoop: ComputeFairShares.
+// divide computes the fair shares of some siblings. Minimums are met even if they exceed total.
+// Hadoop: ComputeFairShares.computeShares.
 func divide(total yarn.Resource, order schedulingPolicy, inputs []shareInput) []yarn.Resource {
 	shares := make([]yarn.Resource, len(inputs))
 	found := findRates(total, order, inputs)
@@ -61,7 +67,7 @@ func divide(total yarn.Resource, order schedulingPolicy, inputs []shareInput) []
 	return shares
 }
 
-// rates are what a weight of 1 is worth, of each resource.
+// rates are the amounts of each resource that a weight of 1 gets. Hadoop calls this the weight-to-resource ratio.
 type rates [yarn.Dimensions]float64
 
 func findRates(total yarn.Resource, order schedulingPolicy, inputs []shareInput) (found rates) {
@@ -78,7 +84,7 @@ func (c shareInput) share(r rates, order schedulingPolicy) (share yarn.Resource)
 	return share
 }
 
-// findRate looks for the least that a weight of 1 must be worth for the claims to use up total, or all that they may.
+// findRate searches for the lowest rate at which the shares use up total, or all reach their maximums.
 func findRate(total float64, dimension int, inputs []shareInput) float64 {
 	used := func(rate float64) (sum float64) {
 		for i := range inputs {
@@ -108,8 +114,9 @@ func findRate(total float64, dimension int, inputs []shareInput) float64 {
 	return high
 }
 
-// fairShare is a queue's instantaneous fair share, in which only the queues with an active application count.
-// It takes time in proportion to the queue's depth, unless a division on the way has to be made again.
+// fairShare is a queue's instantaneous fair share. It takes time in proportion to the queue's depth, unless the
+// division of an ancestor is out of date. A reader does not divide a wide queue, and gets the share as of the last Tick
+// or later.
 func (p *policy) fairShare(q *queue) yarn.Resource {
 	parent := q.parent
 	switch {
@@ -128,10 +135,10 @@ func (p *policy) fairShare(q *queue) yarn.Resource {
 	return q.fairShare
 }
 
-// isWide reports whether a queue has too many children for a reader to divide its share among them.
+// isWide reports whether a queue has so many children that a reader would hold the lock too long in dividing its share.
 func (q *queue) isWide() bool { return len(q.engine.Children) > sched.YieldsPerHold }
 
-// divideForReaders brings the shares beneath wide queues up to date.
+// divideForReaders brings the fair shares beneath wide queues up to date, since readers do not.
 func (p *policy) divideForReaders(entry *sched.Queue) {
 	wide := queueOf(entry).isWide()
 	for _, child := range entry.Children {
@@ -145,6 +152,7 @@ func (p *policy) divideForReaders(entry *sched.Queue) {
 	}
 }
 
+// redivide divides q's fair share among its active children.
 func (q *queue) redivide() {
 	var active []*queue
 	var inputs []shareInput
@@ -164,15 +172,31 @@ func (p *policy) free() yarn.Resource {
 	return p.cluster.Sub(p.s.Root().Account().Used).Max(yarn.Resource{})
 }
 
-// Headroom is what is left of the leaf's share and maximum, and free outside the application's blacklist.
-func (p *policy) Headroom(app *sched.App) yarn.Resource {
-	q := queueOf(app.Queue)
-	a := app.Queue.Account()
-	headroom := p.free().Sub(p.s.BlacklistedFree(app)).Min(a.Available())
-	unused := p.fairShare(q).Sub(a.Used)
-	if q.order == drfPolicy && q.allDimensions {
-		return headroom.Min(unused)
+// magnitude is the number by which a leaf's schedulingPolicy compares resources: their memory or, under drf, their
+// dominant share of the cluster.
+func (p *policy) magnitude(q *queue, r yarn.Resource) (largest float64) {
+	if q.order != drfPolicy {
+		return float64(r[yarn.Memory])
 	}
-	headroom[yarn.Memory] = min(headroom[yarn.Memory], unused[yarn.Memory])
-	return headroom
+	for i, amount := range r {
+		largest = max(largest, ratio(amount, p.cluster[i]))
+	}
+	return largest
+}
+
+// appFairShare is the magnitude of an application's fair share: its part of the leaf's, among the active applications.
+// Under fifo the oldest has all of it.
+func (p *policy) appFairShare(app *sched.App) float64 {
+	q := queueOf(app.Queue)
+	share := p.magnitude(q, p.fairShare(q))
+	apps := float64(len(q.running))
+	switch {
+	case !app.Active(), q.order == fifoPolicy && q.running[0] != app:
+		return 0
+	case q.order == fifoPolicy:
+		return share
+	case p.config.sizeBasedWeight: // the weight of the mean demand approximates the mean weight, which would need a scan
+		return share * (sizeWeight(float64(demand(app.Account()))) / sizeWeight(float64(demand(app.Queue.Account()))/apps) / apps)
+	}
+	return share / apps
 }

@@ -9,7 +9,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-// ancestry is what a queue's ancestors mean for its own settings.
+// An ancestry is what a queue's ancestors mean for its own settings.
 type ancestry struct {
 	specs []*spec // the root first
 
@@ -25,7 +25,8 @@ func (l *loader) lint(d *declaration, up ancestry) {
 	if e, ok := d.fields["maxRunningApps"]; ok {
 		for _, a := range up.specs {
 			if s.maxApps.max > a.maxApps.max {
-				l.warnOnce(e, fmt.Sprintf("cannot be reached, since %s runs at most %d", a.path, a.maxApps.max), "lower it, or raise "+a.maxApps.setting)
+				l.warnOnce(e, fmt.Sprintf("cannot be reached, since %s runs at most %d", a.path, a.maxApps.max),
+					"lower it, or raise "+a.maxApps.setting)
 				break
 			}
 		}
@@ -40,7 +41,7 @@ func (l *loader) lint(d *declaration, up ancestry) {
 	}
 }
 
-// lintDefaults warns of those that limit the whole cluster, because the root is a queue like any other.
+// lintDefaults warns of queue defaults that limit the whole cluster, because they apply to root too.
 func (l *loader) lintDefaults(global fields, root *declaration) {
 	for _, names := range [][2]string{{"queueMaxAppsDefault", "maxRunningApps"}, {"queueMaxResourcesDefault", "maxResources"}} {
 		e, isSet := global[names[0]]
@@ -77,7 +78,7 @@ func (l *loader) lintACLs(d *declaration, s *spec, up *ancestry) {
 	}
 }
 
-// restricts finds an access list that is meant to keep someone out.
+// restricts returns the named ACL, and whether it is meant to keep someone out.
 func (d *declaration) restricts(name string) (element, bool) {
 	e, ok := d.fields[name]
 	return e, ok && !acl.Parse(e.Text).IsEveryone()
@@ -95,19 +96,22 @@ func (l *loader) lintMaximum(d *declaration, s *spec, ancestors []*spec) {
 	if s.max.hasPercent() {
 		return
 	}
-	switch maxResources, smallest := s.maxResources(yarn.Resource{}), l.settings.MinSize; {
+	maxResources := s.maxResources(yarn.Resource{})
+	smallest := l.settings.MinSize
+	amShare := s.maxAMShare.fraction
+	switch {
 	case maxResources != s.max.resolve(yarn.Resource{}):
 		l.warn(e, "is below minResources, and is raised to "+l.describe(maxResources), "raise it, or lower minResources")
 	case maxResources[yarn.Memory] == 0 && maxResources[yarn.VCores] == 0: // the usual way to close a queue
 	case !smallest.FitsIn(maxResources):
-		l.warn(e, "has no room for even the smallest container, "+l.describe(smallest), "raise it")
-	case s.leaf && s.maxAMShare.fraction > 0 && math.Ceil(float64(maxResources[yarn.Memory])*s.maxAMShare.fraction) < float64(smallest[yarn.Memory]):
-		l.warn(e, fmt.Sprintf("with a maxAMShare of %g, leaves no room for even the smallest ApplicationMaster", float32(s.maxAMShare.fraction)),
+		l.warn(e, "is too small for even the smallest container, "+l.describe(smallest), "raise it")
+	case s.leaf && amShare > 0 && math.Ceil(float64(maxResources[yarn.Memory])*amShare) < float64(smallest[yarn.Memory]):
+		l.warn(e, fmt.Sprintf("with a maxAMShare of %g, is too small for even the smallest ApplicationMaster", float32(amShare)),
 			"raise either, or set maxAMShare to -1")
 	}
 }
 
-// lintReach warns of a maximum that the cluster, or an ancestor's maximum, keeps out of reach.
+// lintReach warns of a maximum that can never be reached, because of the cluster's size or an ancestor's maximum.
 func (l *loader) lintReach(e element, b resourceBound, ancestors []*spec) {
 	for i, q := range b[:l.settings.Types.Len()] {
 		if q.exceeds(quantity{100, true}) {

@@ -6,37 +6,42 @@ import (
 	"heddle/internal/sched"
 )
 
-// A appCounter is one maxRunningApps, of a queue or of a user. An application is active once it has passed its user's gate
-// and those of all its queues. Hadoop: MaxRunningAppsEnforcer.
+// maxRunningApps limits the active applications of a queue, with all beneath it, and of a user across queues. An
+// application is activated once it is within the limits of its user, its leaf and every ancestor. Until then it is
+// accepted and gets no container; the oldest that can run goes first.
+// Hadoop: MaxRunningAppsEnforcer.
 //
-// The waiting applications of one user in one leaf have the same gates, so they stand in one line. Each line waits
-// at one gate that is full, so an application that ends looks only at the lines at its own gates.
+// The waiting applications of one user in one leaf are subject to the same limits, so they share a waitList. Each
+// waitList that is not empty is attached to one counter that is full. When an application ends, only the lists attached
+// to its own counters are examined, however many applications wait.
+
+// An appCounter counts the active applications under one maxRunningApps, of a queue or of a user.
 type appCounter struct {
 	maxRunningApps
 	running int
-	blocked ageList // of the lines that wait here
+	blocked ageList // the oldest application of each waitList that is attached here
 
-	queue *sched.Queue // whose it is, or else
+	queue *sched.Queue // whose limit it is; nil for a user's
 	user  string
 }
 
-func (g *appCounter) full() bool { return g.running >= g.max }
+func (counter *appCounter) full() bool { return counter.running >= counter.max }
 
-// A user's gate lasts as long as they have applications.
+// A user is the policy's state for one user across all queues. It lasts as long as they have applications.
 type user struct {
 	counter appCounter
 	apps    int
 }
 
-// A waitList is the policy's notes on a sched.User.
+// A waitList is the policy's state for one user in one leaf.
 type waitList struct {
-	counters  []*appCounter
+	counters  []*appCounter // the user's, then the leaf's and its ancestors'
 	waiting   ageList
-	blockedAt *appCounter // nil while none waits
+	blockedAt *appCounter // the counter that it is attached to; nil while no application waits
 }
 
-// A move spans the Left and the Joined that follow a Destination. The places that the application gives up are
-// offered only afterwards, so that it keeps those at the gates that both leaves share.
+// A move carries state from Destination through the Left and the Joined that follow it. Waiting applications are
+// activated only after Joined, so that the moving one is not displaced under the limits that both leaves share.
 type move struct {
 	app      *sched.App
 	released []*appCounter // nil unless it was active
@@ -44,17 +49,17 @@ type move struct {
 
 func waitListOf(app *sched.App) *waitList { return app.User.Policy.(*waitList) }
 
-// blockingCounter returns the full gate that is likely to stay so longest, or nil if none is full.
-func (l *waitList) blockingCounter() (worst *appCounter) {
-	for _, g := range l.counters {
-		if g.full() && (worst == nil || g.max == 0 && worst.max > 0) {
-			worst = g
+// blockingCounter returns a counter that is full, or nil. It prefers one with a limit of 0, since that will stay full.
+func (l *waitList) blockingCounter() (blocking *appCounter) {
+	for _, counter := range l.counters {
+		if counter.full() && (blocking == nil || counter.max == 0 && blocking.max > 0) {
+			blocking = counter
 		}
 	}
-	return worst
+	return blocking
 }
 
-// detach takes the line from its gate, so that its head may change; stepIn puts it at one again.
+// detach takes the list off its counter. It must be called before the list's oldest application changes.
 func (l *waitList) detach() {
 	if l.blockedAt != nil {
 		l.blockedAt.blocked.remove(l.waiting[0])
@@ -62,6 +67,7 @@ func (l *waitList) detach() {
 	}
 }
 
+// attach puts the list, unless it is empty, on a counter that is full. There must be one.
 func (l *waitList) attach() {
 	if len(l.waiting) > 0 {
 		l.blockedAt = l.blockingCounter()
@@ -69,6 +75,8 @@ func (l *waitList) attach() {
 	}
 }
 
+// Joined implements sched.AdmissionPolicy. An application that was active before a restart or a move stays so, whatever
+// the limits say.
 func (p *policy) Joined(app *sched.App) {
 	name := app.User.Name
 	u := p.users[name]
@@ -105,6 +113,7 @@ func (p *policy) activateOrWait(app *sched.App) {
 	l.attach()
 }
 
+// Left implements sched.AdmissionPolicy.
 func (p *policy) Left(app *sched.App) {
 	u := p.users[app.User.Name]
 	l := waitListOf(app)
@@ -133,25 +142,27 @@ func (p *policy) activate(app *sched.App) {
 	p.s.Activate(app)
 }
 
-// count books an application that starts or stops. A queue that so turns active, or idle, changes its siblings' shares.
+// count adds an application that starts to every counter, or subtracts one that stops. A queue that becomes active or
+// idle by this changes its siblings' fair shares.
 func (l *waitList) count(change int) {
-	for _, g := range l.counters {
-		was := g.running
-		g.running += change
-		if (was == 0 || g.running == 0) && g.queue != nil && g.queue.Parent != nil {
-			queueOf(g.queue.Parent).division.valid = false
+	for _, counter := range l.counters {
+		was := counter.running
+		counter.running += change
+		if (was == 0 || counter.running == 0) && counter.queue != nil && counter.queue.Parent != nil {
+			queueOf(counter.queue.Parent).division.valid = false
 		}
 	}
 }
 
-// activateWaiting offers the place that has come free at each of the gates, oldest application first. Whoever takes a gate's
-// place fills it again, so what is left of their line always has a gate to wait at.
+// activateWaiting follows the end of one application under the counters. It activates waiting ones, oldest first, and
+// moves a list that another counter still blocks to that counter. Each counter has gained only one free slot, and an
+// activation fills it again, so the rest of a list always has a full counter to attach to.
 func (p *policy) activateWaiting(counters []*appCounter) {
 	for {
 		var oldest *sched.App
-		for _, g := range counters {
-			if !g.full() && len(g.blocked) > 0 && (oldest == nil || compareAge(g.blocked[0], oldest) < 0) {
-				oldest = g.blocked[0]
+		for _, counter := range counters {
+			if !counter.full() && len(counter.blocked) > 0 && (oldest == nil || compareAge(counter.blocked[0], oldest) < 0) {
+				oldest = counter.blocked[0]
 			}
 		}
 		if oldest == nil {
@@ -167,7 +178,7 @@ func (p *policy) activateWaiting(counters []*appCounter) {
 	}
 }
 
-// reapplyAppLimits has all who wait arrive again, after any limit may have changed.
+// reapplyAppLimits reconsiders every waiting application, oldest first, after a reload that may have changed any limit.
 func (p *policy) reapplyAppLimits() {
 	for name, u := range p.users {
 		u.counter.maxRunningApps = p.config.userLimit(name)
@@ -185,18 +196,19 @@ func (p *policy) reapplyAppLimits() {
 	}
 }
 
+// WhyInactive implements sched.AdmissionPolicy.
 func (p *policy) WhyInactive(app *sched.App) sched.Wait {
 	if app.Active() {
 		return p.amLimitWait(app)
 	}
-	g := waitListOf(app).blockingCounter()
+	counter := waitListOf(app).blockingCounter()
 	return sched.Wait{
-		Reason: sched.AppCount, Queue: g.queue, User: g.user, Count: g.running, MaxCount: g.max,
-		Setting: g.setting, Hopeless: g.max == 0,
+		Reason: sched.AppCount, Queue: counter.queue, User: counter.user, Count: counter.running, MaxCount: counter.max,
+		Setting: counter.setting, Hopeless: counter.max == 0,
 	}
 }
 
-// An ageList holds applications, oldest first. They mostly join at its end and leave at its start, which moves nothing.
+// An ageList holds applications, oldest first. Most join at its end and leave from its start, and neither copies any.
 type ageList []*sched.App
 
 func compareAge(a, b *sched.App) int { return a.ID.Compare(b.ID) }

@@ -21,7 +21,8 @@ func submit(t testing.TB, s *sched.Scheduler, seq int, user, queue string) *sche
 	return app
 }
 
-// admitByScan activates, oldest first, every application that a count of all the others leaves room for.
+// admitByScan is the reference: it activates, oldest first, every application for which a count of all the others is
+// below every limit.
 func admitByScan(config *Config, apps []*sched.App, active map[*sched.App]bool) {
 	belowLimit := func(limit int, counts func(*sched.App) bool) bool {
 		for _, other := range apps {

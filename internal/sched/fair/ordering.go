@@ -7,14 +7,15 @@ import (
 	"heddle/internal/yarn"
 )
 
-// The first figure of a Rank.
+// The first element of a Rank: those below their minimum share come first, and those of weight 0 last.
 const (
 	belowMinimum = iota
 	weighted
 	weightless
 )
 
-// Rank orders an application by its leaf's policy, and a queue by its parent's.
+// Rank implements sched.SharingPolicy. An application is ordered by its leaf's schedulingPolicy, and a queue by its
+// parent's.
 func (p *policy) Rank(a *sched.Account) sched.Rank {
 	q := queueOf(a.Queue)
 	var minimum yarn.Resource
@@ -39,9 +40,12 @@ func (p *policy) Rank(a *sched.Account) sched.Rank {
 
 func demand(a *sched.Account) int64 { return a.Used[yarn.Memory] + a.Pending[yarn.Memory] }
 
+// sizeWeight is an application's weight under sizebasedweight.
 func sizeWeight(demandMB float64) float64 { return math.Log2(1 + demandMB) }
 
-// rankByMemory is Hadoop's FairSharePolicy.
+// rankByMemory is the policy fair. Those below their minimum share are ordered by the fraction of it that they hold,
+// and the others by memory over weight.
+// Hadoop: FairSharePolicy.
 func rankByMemory(used, minimum int64, weight float64) sched.Rank {
 	rank := sched.Rank{weightless, 0, weightless, float64(used)}
 	if weight > 0 {
@@ -54,8 +58,9 @@ func rankByMemory(used, minimum int64, weight float64) sched.Rank {
 	return rank
 }
 
-// rankByDominant is Hadoop's DominantResourceFairnessPolicy. It compares the three resources of which an account
-// holds the largest parts of the cluster, in that order.
+// rankByDominant is the policy drf, Dominant Resource Fairness. It compares the three resources of which an account
+// holds the largest shares of the cluster, largest first.
+// Hadoop: DominantResourceFairnessPolicy.
 func (p *policy) rankByDominant(used, minimum *yarn.Resource, weight float64) sched.Rank {
 	var parts [yarn.Dimensions]float64
 	var sorted [yarn.Dimensions]int
@@ -86,7 +91,7 @@ func (p *policy) rankByDominant(used, minimum *yarn.Resource, weight float64) sc
 	return rank
 }
 
-// ratio is 0 where there is nothing to be a part of.
+// ratio is part over whole, or 0 if whole is not positive.
 func ratio(part, whole int64) float64 {
 	if whole <= 0 {
 		return 0
@@ -94,7 +99,7 @@ func ratio(part, whole int64) float64 {
 	return float64(part) / float64(whole)
 }
 
-// Fair does not limit what a user holds.
+// Fair has no user limit on resources. It limits only a user's applications, in max_running_apps.go.
 
 func (*policy) UserChanged(*sched.Account)                   {}
 func (*policy) OverLimit(*sched.Account) (over, common bool) { return false, true }

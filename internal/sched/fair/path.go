@@ -7,7 +7,7 @@ import (
 	"heddle/internal/sched"
 )
 
-// maxPathBytes bounds the name that a submission may give a queue of its own making.
+// maxPathBytes bounds the path of a dynamic queue.
 const maxPathBytes = 4096
 
 // fullPath puts back the "root." that clients and files may leave out.

@@ -24,7 +24,7 @@ const (
 
 var ruleNames = []string{specifiedRule, userRule, nestedRule, primaryRule, secondaryRule, defaultRule, rejectRule}
 
-// A rule is one way to choose an application's queue.
+// A rule is one placement rule: a way to choose an application's queue. Hadoop: FSPlacementRule.
 type rule struct {
 	name   string
 	create bool   // it may choose a queue that is not declared
@@ -32,6 +32,7 @@ type rule struct {
 	parent *rule  // chooses the queue under which a user's or a group's is looked for
 }
 
+// defaultRules are the rules that apply without a <queuePlacementPolicy>.
 func defaultRules(r *conf.Reader) []*rule {
 	create := r.Bool(prefix+"allow-undeclared-pools", true)
 	rules := []*rule{{name: specifiedRule, create: create}}
@@ -44,6 +45,7 @@ func defaultRules(r *conf.Reader) []*rule {
 	return rules
 }
 
+// alwaysDecides reports whether the rule is terminal: it never passes a submission on to the next.
 func (r *rule) alwaysDecides() bool {
 	if r.name == specifiedRule || r.name == secondaryRule {
 		return false
@@ -58,7 +60,8 @@ func (l *loader) readRules(policy element) {
 	for _, e := range elements {
 		r := l.readRule(e, false)
 		if slices.ContainsFunc(rules, (*rule).alwaysDecides) {
-			l.warnOnce(e, "is never reached, since an earlier rule always decides; Hadoop refuses that", `remove it, or give the earlier rule create="false"`)
+			l.warnOnce(e, "is never reached, since an earlier rule always decides; Hadoop refuses that",
+				`remove it, or give the earlier rule create="false"`)
 		}
 		rules = append(rules, r)
 	}
@@ -88,7 +91,8 @@ func (l *loader) readRule(e element, isParent bool) *rule {
 	create := strings.ToLower(cmp.Or(e.Attr["create"], "true"))
 	r := &rule{name: e.Attr["name"], create: create == "true"}
 	if !slices.Contains(ruleNames, r.name) {
-		l.fail(e, fmt.Sprintf("%.40q is not a placement rule", r.name), cmp.Or(suggest(r.name, ruleNames), "name one of "+strings.Join(ruleNames, ", ")))
+		l.fail(e, fmt.Sprintf("%.40q is not a placement rule", r.name),
+			cmp.Or(suggest(r.name, ruleNames), "name one of "+strings.Join(ruleNames, ", ")))
 		return &rule{}
 	}
 	if !r.create && create != "false" {

@@ -10,6 +10,13 @@ import (
 	"heddle/internal/yarn"
 )
 
+// Fair preempts for starved applications. An application is starved if it has pending containers and has held less than
+// fairSharePreemptionThreshold of its fair share for fairSharePreemptionTimeout, or if its leaf has been below its
+// minimum share for minSharePreemptionTimeout. The victims are the applications above their fair shares. The engine
+// pairs the two node by node, marks containers for preemption, and kills them after waitTimeBeforeKill. For fair-share
+// starvation the victim may be in the same leaf, so one mechanism covers inter-queue and intra-queue preemption.
+// Hadoop: FSLeafQueue.updateStarvedApps, FSPreemptionThread.
+
 // Preemption implements sched.Preemptor.
 func (p *policy) Preemption() sched.PreemptionSettings {
 	if !p.config.preemption.enabled {
@@ -18,69 +25,90 @@ func (p *policy) Preemption() sched.PreemptionSettings {
 	return sched.PreemptionSettings{Interval: p.config.preemption.interval}
 }
 
-// Selectors implements sched.Preemptor. It also keeps the clocks of those who are starved. Hadoop: FSLeafQueue.updateStarvedApps.
+// Selectors implements sched.Preemptor. Nothing is preempted at or below cluster-utilization-threshold.
 func (p *policy) Selectors(r *sched.PreemptionRound) []sched.CandidateSelector {
-	earlier := p.starvedSince
-	p.starvedSince = map[*sched.Account]time.Time{}
-	overdue := func(a *sched.Account, timeout time.Duration) bool {
-		p.starvedSince[a] = cmp.Or(earlier[a], r.Now)
-		return r.Now.Sub(p.starvedSince[a]) >= timeout
-	}
 	c := &preemptionRound{policy: p, round: r}
-	var belowShare, belowMin []*sched.Account
-	for entry := range p.s.Root().All() {
-		q := queueOf(entry)
-		if !q.preemption.hasTimeout() || entry.Account().PendingContainers == 0 {
-			continue
-		}
-		lacksMin := len(q.running) > 0 && c.belowMinShare(q) && overdue(entry.Account(), q.preemption.minShareTimeout)
-		for _, app := range q.running {
-			a := app.Account()
-			if a.PendingContainers > 0 && c.belowFairShare(a, q.preemption.fairShareThreshold) && overdue(a, q.preemption.fairShareTimeout) {
-				belowShare = append(belowShare, a)
-			}
-			if a.PendingContainers > 0 && lacksMin {
-				belowMin = append(belowMin, a)
-			}
-		}
-	}
+	forMinShare, forFairShare := c.findStarved()
 	used := p.s.Root().Account().Used
 	utilization := max(ratio(used[yarn.Memory], p.cluster[yarn.Memory]), ratio(used[yarn.VCores], p.cluster[yarn.VCores]))
-	if len(belowShare)+len(belowMin) == 0 || utilization <= p.config.preemption.utilizationThreshold {
+	if len(forMinShare)+len(forFairShare) == 0 || utilization <= p.config.preemption.utilizationThreshold {
 		return nil
 	}
-	// A leaf's minimum goes first to those of its applications that are below their own shares.
-	return []sched.CandidateSelector{c.newSelector(belowMin, true, true), c.newSelector(belowMin, true, false), c.newSelector(belowShare, false, true)}
+	return []sched.CandidateSelector{
+		c.newSelector(forMinShare, minAndFairShare),
+		c.newSelector(forMinShare, minShareOnly),
+		c.newSelector(forFairShare, fairShareOnly),
+	}
 }
 
-// A preemptionRound is one round. Whoever loses a container keeps at least their share, so they are never starved by it.
+// A preemptionRound is what the selectors of one round share.
 type preemptionRound struct {
 	*policy
 	round         *sched.PreemptionRound
-	victims       []*sched.Account // those above their shares, furthest first
+	victims       []*sched.Account // the applications above their fair shares, furthest first
 	victimsListed bool
+}
+
+// findStarved lists the applications whose starvation has lasted for its timeout. It also rebuilds starvedSince, so the
+// timeout starts again for any leaf or application that a round does not find below its share.
+func (c *preemptionRound) findStarved() (forMinShare, forFairShare []*sched.Account) {
+	now := c.round.Now
+	earlier := c.starvedSince
+	c.starvedSince = map[*sched.Account]time.Time{}
+	for entry := range c.s.Root().All() {
+		q := queueOf(entry)
+		leaf := entry.Account()
+		if !q.preemption.hasTimeout() || leaf.PendingContainers == 0 {
+			continue
+		}
+		leafStarved := false
+		if len(q.running) > 0 && c.belowMinShare(q) {
+			since := cmp.Or(earlier[leaf], now)
+			c.starvedSince[leaf] = since
+			leafStarved = now.Sub(since) >= q.preemption.minShareTimeout
+		}
+		for _, app := range q.running {
+			a := app.Account()
+			if a.PendingContainers == 0 {
+				continue
+			}
+			if leafStarved {
+				forMinShare = append(forMinShare, a)
+			}
+			if c.belowFairShare(a, q.preemption.fairShareThreshold) {
+				since := cmp.Or(earlier[a], now)
+				c.starvedSince[a] = since
+				if now.Sub(since) >= q.preemption.fairShareTimeout {
+					forFairShare = append(forFairShare, a)
+				}
+			}
+		}
+	}
+	return forMinShare, forFairShare
 }
 
 func (c *preemptionRound) belowMinShare(q *queue) bool {
 	return c.magnitude(q, c.round.Allocated(q.engine.Account())) < c.minShare(q)
 }
 
-// minShare is a leaf's, as far as it wants that much.
+// minShare is the magnitude of a leaf's minResources, capped at its demand.
 func (c *preemptionRound) minShare(q *queue) float64 {
 	a := q.engine.Account()
 	return c.magnitude(q, q.min.Min(a.Used.Add(a.Pending)))
 }
 
-func (c *preemptionRound) belowFairShare(a *sched.Account, part float64) bool {
-	return c.magnitude(queueOf(a.Queue), c.round.Allocated(a)) < part*c.appFairShare(a.App)
+// belowFairShare reports whether an application holds less than a fraction of its fair share.
+func (c *preemptionRound) belowFairShare(a *sched.Account, fraction float64) bool {
+	return c.magnitude(queueOf(a.Queue), c.round.Allocated(a)) < fraction*c.appFairShare(a.App)
 }
 
-// excess is how far an application is above its share, as a part of the cluster.
+// excess is how far an application is above its fair share, as a fraction of the cluster. It is negative below the share.
 func (c *preemptionRound) excess(a *sched.Account) float64 {
 	q := queueOf(a.Queue)
 	return (c.magnitude(q, c.round.Allocated(a)) - c.appFairShare(a.App)) / c.magnitude(q, c.cluster)
 }
 
+// sortByExcess sorts applications by rising excess, and then oldest first. A sign of -1 reverses both.
 func (c *preemptionRound) sortByExcess(accounts []*sched.Account, sign float64) {
 	excess := make(map[*sched.Account]float64, len(accounts))
 	for _, a := range accounts {
@@ -91,7 +119,7 @@ func (c *preemptionRound) sortByExcess(accounts []*sched.Account, sign float64) 
 	})
 }
 
-// Victims implements sched.Ground.
+// Victims implements sched.CandidateSelector. The application furthest above its fair share comes first.
 func (c *preemptionRound) Victims(*sched.Ask) iter.Seq[*sched.Account] {
 	if !c.victimsListed {
 		c.victimsListed = true
@@ -111,62 +139,89 @@ func (c *preemptionRound) Victims(*sched.Ask) iter.Seq[*sched.Account] {
 	}
 }
 
-// MayMark implements sched.Ground: Fair has no quota.
+// MayMark implements sched.CandidateSelector. Fair has no limit on what one round may mark.
 func (*preemptionRound) MayMark(*sched.Account, *sched.Ask) bool { return true }
 
-// A ground is the starvation of some applications, of their leaf's minimum or of their own shares.
+// A starvationKind says up to which point a selector preempts for an application. A leaf's minimum share goes first to
+// those of its applications that are below their own fair shares, and then to any.
+type starvationKind uint8
+
+const (
+	minAndFairShare starvationKind = iota // while the leaf is below its minimum share, and the application below its fair share
+	minShareOnly                          // while the leaf is below its minimum share
+	fairShareOnly                         // while the application is below fairSharePreemptionThreshold of its fair share
+)
+
+// A starvationSelector preempts for the applications that have one kind of starvation.
 type starvationSelector struct {
 	*preemptionRound
-	starved            []*sched.Account
-	isStarved          map[*sched.Account]bool
-	forMinShare        bool
-	onlyBelowFairShare bool
+	kind      starvationKind
+	starved   []*sched.Account
+	isStarved map[*sched.Account]bool
 }
 
-func (c *preemptionRound) newSelector(starved []*sched.Account, forMinShare, onlyBelowFairShare bool) *starvationSelector {
-	g := &starvationSelector{c, starved, map[*sched.Account]bool{}, forMinShare, onlyBelowFairShare}
+func (c *preemptionRound) newSelector(starved []*sched.Account, kind starvationKind) *starvationSelector {
+	sel := &starvationSelector{preemptionRound: c, kind: kind, starved: starved, isStarved: map[*sched.Account]bool{}}
 	for _, a := range starved {
-		g.isStarved[a] = true
+		sel.isStarved[a] = true
 	}
-	return g
+	return sel
 }
 
-func (g *starvationSelector) WaitBeforeKill() (time.Duration, string) {
-	if g.forMinShare {
-		return g.config.preemption.waitBeforeKill, "is below its queue's minimum"
+// WaitBeforeKill implements sched.CandidateSelector.
+func (sel *starvationSelector) WaitBeforeKill() (time.Duration, string) {
+	if sel.kind == fairShareOnly {
+		return sel.config.preemption.waitBeforeKill, "is below its fair share"
 	}
-	return g.config.preemption.waitBeforeKill, "is below its fair share"
+	return sel.config.preemption.waitBeforeKill, "is below its queue's minimum"
 }
 
-func (g *starvationSelector) Claimants() []*sched.Account {
-	g.sortByExcess(g.starved, 1)
-	return g.starved
+// Claimants implements sched.CandidateSelector. The application furthest below its fair share comes first.
+func (sel *starvationSelector) Claimants() []*sched.Account {
+	sel.sortByExcess(sel.starved, 1)
+	return sel.starved
 }
 
-// IsEntitled holds an AM to its limit as that will be once there is room, since a part of it depends on what is free.
-func (g *starvationSelector) IsEntitled(k *sched.Ask) bool {
+// IsEntitled implements sched.CandidateSelector.
+func (sel *starvationSelector) IsEntitled(k *sched.Ask) bool {
 	q := queueOf(k.App.Queue)
 	a := k.Account()
-	if leaf := q.engine.Account(); !g.isStarved[a] || k.AM && q.maxAMShare.fraction != noAMLimit &&
-		!g.round.AMAllocated(leaf).Add(k.Size).FitsIn(q.amLimit(g.fairShare(q), leaf.MaxCapacity, g.cluster)) {
+	if !sel.isStarved[a] || k.AM && !sel.withinAMLimit(q, k) {
 		return false
 	}
-	if g.forMinShare {
-		return g.belowMinShare(q) && (!g.onlyBelowFairShare || g.belowFairShare(a, 1))
+	switch sel.kind {
+	case minAndFairShare:
+		return sel.belowMinShare(q) && sel.belowFairShare(a, 1)
+	case minShareOnly:
+		return sel.belowMinShare(q)
+	default:
+		return sel.belowFairShare(a, q.preemption.fairShareThreshold)
 	}
-	return g.belowFairShare(a, q.preemption.fairShareThreshold)
 }
 
-// CanPreempt follows Hadoop's FSAppAttempt.canContainerBePreempted. It also leaves a leaf its minimum, or two leaves could
-// take turns.
-func (g *starvationSelector) CanPreempt(c *sched.Container, k *sched.Ask) bool {
+// withinAMLimit applies maxAMShare as if the whole cluster were free. The limit depends in part on what is free, and
+// would otherwise rule out every AM on a full cluster.
+func (c *preemptionRound) withinAMLimit(q *queue, k *sched.Ask) bool {
+	leaf := q.engine.Account()
+	return q.maxAMShare.fraction == noAMLimit ||
+		c.round.AMAllocated(leaf).Add(k.Size).FitsIn(q.amLimit(c.fairShare(q), leaf.MaxCapacity, c.cluster))
+}
+
+// CanPreempt implements sched.CandidateSelector. The victim must keep its fair share.
+// Hadoop: FSAppAttempt.canContainerBePreempted. Unlike there, the victim's leaf must also keep its minimum share, or
+// two leaves could preempt from each other for ever.
+func (sel *starvationSelector) CanPreempt(c *sched.Container, k *sched.Ask) bool {
 	q := queueOf(c.App.Queue)
-	left := func(a *sched.Account) float64 { return g.magnitude(q, g.round.Allocated(a).Sub(c.Size)) }
+	remaining := func(a *sched.Account) float64 { return sel.magnitude(q, sel.round.Allocated(a).Sub(c.Size)) }
 	switch {
-	case q.preemption.notPreemptable, c.AM && !g.config.preemption.preemptsAMsOf(q.path), left(c.Account()) < g.appFairShare(c.App):
+	case q.preemption.notPreemptable:
+		return false
+	case c.AM && !sel.config.preemption.preemptsAMsOf(q.path):
+		return false
+	case remaining(c.Account()) < sel.appFairShare(c.App):
 		return false
 	case c.App.Queue == k.App.Queue:
-		return !g.forMinShare
+		return sel.kind == fairShareOnly // it would not help a leaf toward its minimum share
 	}
-	return left(q.engine.Account()) >= g.minShare(q)
+	return remaining(q.engine.Account()) >= sel.minShare(q)
 }

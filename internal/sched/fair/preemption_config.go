@@ -16,17 +16,19 @@ const (
 	never = time.Duration(math.MaxInt64)
 )
 
-// preemptionConfig is what yarn-site.xml says of it.
+// preemptionConfig is the settings of preemption in yarn-site.xml.
 type preemptionConfig struct {
-	enabled                  bool
-	interval, waitBeforeKill time.Duration
-	utilizationThreshold     float64         // of the cluster, at or below which nothing is taken
-	preemptAMs               bool            // may be taken
-	preemptAMsByQueue        map[string]bool // by queue, where that differs
+	enabled              bool
+	interval             time.Duration   // update-interval-ms, between rounds
+	waitBeforeKill       time.Duration   // waitTimeBeforeKill
+	utilizationThreshold float64         // cluster-utilization-threshold: at or below it, nothing is preempted
+	preemptAMs           bool            // am.preemption
+	preemptAMsByQueue    map[string]bool // am.preemption.QUEUE
 }
 
 func readPreemption(r *conf.Reader) preemptionConfig {
-	r.String(prefix+"waitTimeBeforeNextStarvationCheck", "") // room on its way counts as held, so there is no need to pause
+	// This one has no effect. What is being preempted for an application counts as held by it, so no pause is needed.
+	r.String(prefix+"waitTimeBeforeNextStarvationCheck", "")
 	p := preemptionConfig{
 		enabled:              r.Bool(preemptionKey, false),
 		interval:             r.Millis(prefix+"update-interval-ms", 500*time.Millisecond, -never),
@@ -45,24 +47,25 @@ func readPreemption(r *conf.Reader) preemptionConfig {
 }
 
 func (p *preemptionConfig) preemptsAMsOf(path string) bool {
-	if takes, set := p.preemptAMsByQueue[path]; set {
-		return takes
+	if preempts, set := p.preemptAMsByQueue[path]; set {
+		return preempts
 	}
 	return p.preemptAMs
 }
 
-// queuePreemption is when a queue takes room back, and whether it gives any. Each part is inherited.
+// queuePreemption is a queue's settings of preemption in the allocation file. Each is inherited.
 type queuePreemption struct {
-	minShareTimeout, fairShareTimeout time.Duration
-	fairShareThreshold                float64 // the part of its share below which an application is starved
-	notPreemptable                    bool
+	minShareTimeout    time.Duration // minSharePreemptionTimeout
+	fairShareTimeout   time.Duration // fairSharePreemptionTimeout
+	fairShareThreshold float64       // fairSharePreemptionThreshold
+	notPreemptable     bool          // allowPreemptionFrom is false, here or on an ancestor
 }
 
 func (s queuePreemption) hasTimeout() bool {
 	return s.minShareTimeout != never || s.fairShareTimeout != never
 }
 
-// applyPreemption takes an element of a queue, or the file's default for the root.
+// applyPreemption reads one element of a queue, or one of the file's defaults, which root inherits.
 func (l *loader) applyPreemption(s *queuePreemption, name string, e element) {
 	switch name {
 	case "minSharePreemptionTimeout", "defaultMinSharePreemptionTimeout":
@@ -86,7 +89,7 @@ func (l *loader) applyPreemption(s *queuePreemption, name string, e element) {
 	}
 }
 
-// readTimeout leaves the inherited one in place of a negative one, as Hadoop does.
+// readTimeout reads seconds. A negative value leaves the inherited timeout in place, as in Hadoop.
 func (l *loader) readTimeout(timeout *time.Duration, e element) {
 	switch seconds, err := strconv.ParseInt(e.text(), 10, 64); {
 	case err != nil:
@@ -101,7 +104,7 @@ func (l *loader) readTimeout(timeout *time.Duration, e element) {
 	}
 }
 
-// lintPreemption warns of the switch alone.
+// lintPreemption warns if preemption is on while no queue has a timeout.
 func (c *Config) lintPreemption(r *conf.Reader) {
 	for _, s := range c.declared {
 		if s.preemption.hasTimeout() {

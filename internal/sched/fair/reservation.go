@@ -4,10 +4,15 @@ import (
 	"math"
 
 	"heddle/internal/sched"
-	"heddle/internal/yarn"
 )
 
-// ReserveLimit shares the application's allowance of nodes among its asks.
+// A container reservation keeps a node for an ask that does not fit in what is free, so that smaller containers cannot
+// starve it. The engine makes and fulfils reservations; the policy says who may reserve. Under Fair the ask must be
+// large enough, its application must be below its fair share, and it may reserve only the fraction reservable-nodes of
+// the nodes. A reserved container does not count as used. This is not YARN's ReservationSystem, which Heddle does not
+// have.
+
+// ReserveLimit implements sched.PlacementPolicy. An application's asks share its limit of reserved nodes.
 func (p *policy) ReserveLimit(k *sched.Ask) int {
 	if !p.meetsReservationThreshold(k) {
 		return 0
@@ -20,7 +25,9 @@ func (p *policy) reservableNodes(nodes int) int {
 	return int(math.Ceil(float64(float32(nodes) * p.config.reservableNodes)))
 }
 
-// mayReserve applies the allowance in heartbeat mode, where a wanted host is exempt and a wanted rack has its own.
+// mayReserve applies reservable-nodes in heartbeat mode. A node-local reservation is exempt, and a rack-local one is
+// limited by the nodes of its rack.
+// Hadoop: FSAppAttempt.reservationExceedsThreshold.
 func (p *policy) mayReserve(app *sched.App, n *sched.Node, level sched.Locality) bool {
 	switch level {
 	case sched.NodeLocal:
@@ -32,43 +39,17 @@ func (p *policy) mayReserve(app *sched.App, n *sched.Node, level sched.Locality)
 	}
 }
 
-// meetsReservationThreshold reports whether an ask is large enough to be starved by smaller ones.
+// meetsReservationThreshold reports whether an ask is large enough to reserve a node.
+// Hadoop: FairScheduler.isAtLeastReservationThreshold.
 func (p *policy) meetsReservationThreshold(k *sched.Ask) bool {
 	q := queueOf(k.App.Queue)
 	return p.magnitude(q, k.Size) >= p.magnitude(q, p.config.reservationThreshold)
 }
 
-// magnitude is the figure by which a leaf's policy compares amounts: memory, or the largest part of the cluster.
-func (p *policy) magnitude(q *queue, r yarn.Resource) (largest float64) {
-	if q.order != drfPolicy {
-		return float64(r[yarn.Memory])
-	}
-	for i, amount := range r {
-		largest = max(largest, ratio(amount, p.cluster[i]))
-	}
-	return largest
-}
-
-// appFairShare is the magnitude of an application's part of its leaf's share.
-func (p *policy) appFairShare(app *sched.App) float64 {
-	q := queueOf(app.Queue)
-	share := p.magnitude(q, p.fairShare(q))
-	apps := float64(len(q.running))
-	switch {
-	case !app.Active(), q.order == fifoPolicy && q.running[0] != app:
-		return 0
-	case q.order == fifoPolicy:
-		return share
-	case p.config.sizeBasedWeight: // the weight of the mean demand stands in for the mean weight, which would take a scan
-		return share * (sizeWeight(float64(demand(app.Account()))) / sizeWeight(float64(demand(app.Queue.Account()))/apps) / apps)
-	}
-	return share / apps
-}
-
-// Starved reports whether an application holds less than its share.
+// Starved implements sched.PlacementPolicy. An application may reserve while it holds less than its fair share.
 func (p *policy) Starved(app *sched.App) bool {
 	held := app.Account().Used
-	if !p.s.Rules().HeartbeatMode { // or one turn would reserve every node that it may, far beyond its share
+	if !p.s.Rules().HeartbeatMode { // otherwise one pass would reserve every node allowed, far beyond the fair share
 		held = held.Add(app.Account().Reserved)
 	}
 	return p.magnitude(queueOf(app.Queue), held) < p.appFairShare(app)

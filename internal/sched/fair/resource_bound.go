@@ -12,7 +12,8 @@ import (
 	"heddle/internal/yarn"
 )
 
-// A resourceBound is a minimum or a maximum, as the file gives it.
+// A resourceBound is a minimum or a maximum as the file gives it, in amounts or in percentages of the cluster.
+// Hadoop: ConfigurableResource.
 type resourceBound [yarn.Dimensions]quantity
 
 // A quantity is an amount of one resource, or a percentage of what the cluster has.
@@ -75,8 +76,9 @@ func parseQuantity(text string) (q quantity, ok bool) {
 	return quantity{min(q.value, infinite.value), m[2] != ""}, true
 }
 
-// parseResourceBound reads any of Hadoop's forms. A type that the form name=value leaves out gets the missing quantity; the
-// older forms that give a pair leave every other type at 0. Hadoop: FairSchedulerConfiguration.
+// parseResourceBound reads any of Hadoop's forms. A resource type that the form name=value leaves out gets the quantity
+// missing. The older forms, which give memory and vcores, leave every other type at 0.
+// Hadoop: FairSchedulerConfiguration.parseResourceConfigValue.
 func parseResourceBound(text string, types yarn.ResourceTypes, missing quantity) (resourceBound, error) {
 	b := uniform(missing)
 	if strings.Contains(text, "=") {
@@ -131,7 +133,7 @@ func (l *loader) bound(e element, missing quantity) resourceBound {
 	return b
 }
 
-// amount reads a bound that may not be a part of the cluster.
+// amount reads a bound that must not be a percentage.
 func (l *loader) amount(e element, missing quantity) (r yarn.Resource, ok bool) {
 	b := l.bound(e, missing)
 	if b.hasPercent() {
@@ -141,7 +143,7 @@ func (l *loader) amount(e element, missing quantity) (r yarn.Resource, ok bool) 
 	return b.resolve(yarn.Resource{}), true
 }
 
-// describe says a bound's limits as people would, such as "4096 MB, 50% of vcores".
+// describe gives a bound as text, such as "4096 MB, 50% of vcores". It leaves out the resources that are unlimited.
 func (b resourceBound) describe(types yarn.ResourceTypes) string {
 	var parts []string
 	samePercent := true

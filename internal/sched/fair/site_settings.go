@@ -19,30 +19,32 @@ const (
 	continuousKey    = prefix + "continuous-scheduling-enabled"
 )
 
-// siteSettings is what Fair takes from yarn-site.xml. Hadoop holds its fractions in 32 bits, which moves some roundings.
+// siteSettings is what Fair takes from yarn-site.xml. Fractions are rounded to float32, as in Hadoop, since that
+// changes some results.
 type siteSettings struct {
-	increment            yarn.Resource
-	sizeBasedWeight      bool // an application weighs more the more it wants
+	increment            yarn.Resource // increment-allocation: sizes round up to a multiple of it
+	sizeBasedWeight      bool          // sizebasedweight: an application's weight grows with its demand
 	delay                localityDelay
 	preemption           preemptionConfig
-	reservationThreshold yarn.Resource // the smallest ask that may reserve
-	reservableNodes      float32       // the part of all nodes that one application may reserve
+	reservationThreshold yarn.Resource // the smallest ask that may reserve a node
+	reservableNodes      float32       // reservable-nodes: the fraction of the nodes that one application may reserve
 
-	assignMultiple, dynamicMaxAssign bool
-	maxAssign                        int // 0 or less for no cap
+	assignMultiple   bool
+	dynamicMaxAssign bool
+	maxAssign        int // 0 or less for no limit
 }
 
-// localityDelay is how long an ask holds out for its hosts, and then for their racks.
+// localityDelay is the settings of delay scheduling: how long an ask waits for its hosts, and then for their racks.
 type localityDelay struct {
 	enabled    bool
-	byClock    bool    // the figures are milliseconds
-	node, rack float64 // else missed offers, for each node of the cluster
-	setting    string
+	byClock    bool    // continuous-scheduling-enabled
+	node, rack float64 // milliseconds if byClock; otherwise missed opportunities, as a fraction of the cluster's nodes
+	setting    string  // the key of node, for explanations
 }
 
 func readSiteSettings(r *conf.Reader, types yarn.ResourceTypes) siteSettings {
 	for _, key := range []string{"continuous-scheduling-sleep-ms", "no-terminal-rule.check", "migration.mode"} {
-		r.String(prefix+key, "") // for timers and checks that Heddle does without
+		r.String(prefix+key, "") // accepted, for timers and checks that Heddle does not have
 	}
 	step := readStep(r, types)
 	return siteSettings{
@@ -99,6 +101,7 @@ func readMemory(r *conf.Reader, key string) int64 {
 	return int64(mb)
 }
 
+// readDelay reads the pair of settings that continuous-scheduling-enabled selects. Both must be set for any delay.
 func readDelay(r *conf.Reader) localityDelay {
 	threshold := func(key string) float64 {
 		return float64(float32(min(r.Float(key, -1, -math.MaxFloat32, math.MaxFloat32), 1)))
@@ -110,24 +113,24 @@ func readDelay(r *conf.Reader) localityDelay {
 	timed := localityDelay{node: millis(nodeDelayKey), rack: millis(rackDelayKey), setting: nodeDelayKey, byClock: true}
 
 	used := counted
-	other := rackThresholdKey
-	idle := timed
-	fix := "set "+continuousKey+" to true, or use "+nodeThresholdKey
+	rackKey := rackThresholdKey
+	unused := timed
+	fix := "set " + continuousKey + " to true, or use " + nodeThresholdKey
 	if r.Bool(continuousKey, false) {
 		used = timed
-		other = rackDelayKey
-		idle = counted
-		fix = "set "+continuousKey+" to false, or use "+nodeDelayKey
+		rackKey = rackDelayKey
+		unused = counted
+		fix = "set " + continuousKey + " to false, or use " + nodeDelayKey
 	}
 	used.enabled = used.node >= 0 && used.rack >= 0
 	switch {
 	case used.enabled:
 	case used.node >= 0:
-		r.Warn(used.setting, "has no effect alone", "set "+other+" to 0 or more too")
+		r.Warn(used.setting, "has no effect alone", "set "+rackKey+" to 0 or more too")
 	case used.rack >= 0:
-		r.Warn(other, "has no effect alone", "set "+used.setting+" to 0 or more too")
-	case idle.node >= 0:
-		r.Warn(idle.setting, "has no effect, so nothing waits for locality", fix)
+		r.Warn(rackKey, "has no effect alone", "set "+used.setting+" to 0 or more too")
+	case unused.node >= 0:
+		r.Warn(unused.setting, "has no effect, so nothing waits for locality", fix)
 	}
 	return used
 }

@@ -14,14 +14,14 @@ import (
 type spec struct {
 	name, path string
 	leaf       bool
-	children   []*spec // those that are declared
+	children   []*spec // those in the allocation file
 
 	weight     float64
 	order      schedulingPolicy
-	min        yarn.Resource
-	max        maximum
-	childMax   *maximum      // for the queues that are made on demand directly beneath
-	maxSize    yarn.Resource // of a container
+	min        yarn.Resource // minResources
+	max        maximum       // maxResources
+	childMax   *maximum      // maxChildResources, for its dynamic children
+	maxSize    yarn.Resource // maxContainerAllocation
 	maxApps    maxRunningApps
 	maxAMShare maxAMShare
 
@@ -30,7 +30,7 @@ type spec struct {
 	submit, administer acl.List // with those of all ancestors
 }
 
-// Each limit carries the words that name its element, so that explaining a wait builds no strings.
+// Each limit carries the name of its element, so that explaining a wait builds no strings.
 type (
 	maximum struct {
 		resourceBound
@@ -41,7 +41,7 @@ type (
 		setting string
 	}
 	maxAMShare struct {
-		fraction float64 // of the queue's fair share, or anyShare
+		fraction float64 // of the queue's fair share, or noAMLimit
 		setting  string
 	}
 )
@@ -51,7 +51,7 @@ const (
 	noAMLimit  = -1
 )
 
-// An schedulingPolicy is a queue's schedulingPolicy.
+// A schedulingPolicy orders a queue's children, or a leaf's applications: fair, drf or fifo.
 type schedulingPolicy uint8
 
 const (
@@ -83,14 +83,14 @@ func (s *spec) maySubmit(user acl.User) bool {
 	return s.submit.Allows(user) || s.administer.Allows(user)
 }
 
-// defaultSpec is the spec of a queue that says nothing of its own. Only the root has no parent.
+// defaultSpec is the spec of a queue that sets nothing itself. parent is nil for root.
 func (c *Config) defaultSpec(parent *spec, name string, leaf bool) *spec {
 	s := c.defaults
 	s.name = name
 	s.path = name
 	s.leaf = leaf
 	if parent != nil {
-		s.path = parent.path+"."+name
+		s.path = parent.path + "." + name
 		s.maxSize = parent.maxSize
 		s.submit = parent.submit
 		s.administer = parent.administer
@@ -102,7 +102,7 @@ func (c *Config) defaultSpec(parent *spec, name string, leaf bool) *spec {
 	return &s
 }
 
-// dynamicSpec is the spec of a queue that the file does not declare.
+// dynamicSpec is the spec of a dynamic queue: one that the file does not declare.
 func (c *Config) dynamicSpec(parent *spec, name string, leaf bool) *spec {
 	s := c.defaultSpec(parent, name, leaf)
 	if parent.childMax != nil {
@@ -147,7 +147,7 @@ func (l *loader) readDefaults(f fields) {
 // resolve reads the values of a queue and of all beneath it.
 func (l *loader) resolve(d *declaration, parent *spec) *spec {
 	s := l.config.defaultSpec(parent, d.name, !d.isParent)
-	s.maxAMShare.setting = l.config.setting("maxAMShare", "queue "+s.path) // the narrowest change, wherever the value came from
+	s.maxAMShare.setting = l.config.setting("maxAMShare", "queue "+s.path) // explanations name the queue's own element, even for a default
 	if parent == nil {
 		if _, ok := d.fields["aclSubmitApps"]; !ok {
 			s.submit = acl.Everyone()
@@ -247,7 +247,7 @@ func (l *loader) amShare(e element) maxAMShare {
 	return maxAMShare{part, l.config.setting(e.Name, e.owner)}
 }
 
-// schedulingPolicy also takes the names of Hadoop's three classes.
+// ordering reads a schedulingPolicy, by its name or by that of Hadoop's class.
 func (l *loader) ordering(e element) schedulingPolicy {
 	order, ok := schedulingPolicies[strings.ToLower(e.text()[strings.LastIndex(e.text(), ".")+1:])]
 	if !ok {
@@ -256,7 +256,8 @@ func (l *loader) ordering(e element) schedulingPolicy {
 	return order
 }
 
-// accessList never trims, since the first space divides users from groups. That is easily done by accident.
+// accessList reads an ACL. It does not trim the text, since the first space separates users from groups, and it warns
+// of a space that looks accidental.
 func (l *loader) accessList(e element) acl.List {
 	list := acl.Parse(e.Text)
 	users, _, divided := strings.Cut(e.Text, " ")

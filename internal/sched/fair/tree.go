@@ -1,68 +1,43 @@
 package fair
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
 
-	"heddle/internal/conf"
 	"heddle/internal/sched"
 	"heddle/internal/yarn"
 )
 
-// removalInterval is how often empty queues that the file does not declare are removed.
+// removalInterval is how often empty dynamic queues are removed.
 const removalInterval = 10 * time.Second
 
-type policy struct {
-	s          *sched.Scheduler
-	config     *Config
-	cluster    yarn.Resource // as of the last Resized
-	generation uint64
-
-	users          map[string]*user
-	move           move
-	rebuildPending bool // a declared queue is waiting for a busy one to get out of its way
-	nextRemoval    time.Time
-	starvedSince   map[*sched.Account]time.Time // since when: leaves of their minimums, and applications of their shares
-}
-
-// queue is the policy's notes on a sched.Queue.
+// A queue is the policy's state for one sched.Queue.
 type queue struct {
 	*spec
 	engine *sched.Queue
 	parent *queue
-	leaf   bool // as it was made, which is not as its spec says while the policy is unbuilt
+	leaf   bool // as it was created; this differs from spec.leaf while a change of type waits for it to empty
 
 	counter appCounter
 	running ageList // a leaf's active applications
 
-	maxAllocation yarn.Resource // container
-	allDimensions bool          // every ancestor divides all resources, and not just memory
-	shareAlone    yarn.Resource // its share if no other queue were active
-	fairShare     yarn.Resource // valid while its parent's division is
-	division      division
+	maxAllocation yarn.Resource // the largest container that it accepts
+	allDimensions bool          // every ancestor divides all resources, and not only memory
+	shareAlone    yarn.Resource // its fair share if no other queue were active
+	fairShare     yarn.Resource // its instantaneous fair share, while its parent's division is valid
+	division      division      // of its own fair share among its children
 	steady        steadyRates
 }
 
 func queueOf(q *sched.Queue) *queue { return q.Policy.(*queue) }
-
-// NewPolicy implements sched.Config.
-func (c *Config) NewPolicy(s *sched.Scheduler) sched.Policy {
-	p := &policy{s: s, config: c, users: map[string]*user{}}
-	root := &queue{engine: s.Root(), counter: appCounter{queue: s.Root()}}
-	s.Root().Policy = root
-	root.applySpec(c.root)
-	p.build(root)
-	return p
-}
 
 func (q *queue) applySpec(s *spec) {
 	q.spec = s
 	q.counter.maxRunningApps = s.maxApps
 	q.maxAllocation = s.maxSize
 	for i := range q.maxAllocation {
-		if s.allowsNone(i) { // Hadoop refuses such an ask, instead of letting it wait for ever
+		if s.allowsNone(i) { // as in Hadoop, an ask for it is refused instead of waiting for ever
 			q.maxAllocation[i] = 0
 		}
 	}
@@ -102,7 +77,8 @@ func (p *policy) nearest(path string) *queue {
 	return queueOf(p.s.QueueAt(path))
 }
 
-// leafAt returns the leaf at a path, making it and its ancestors if need be, or nil if another queue is in the way.
+// leafAt returns the leaf at a path, and creates it and its ancestors if need be. It returns nil if the path is a
+// parent, or lies beneath a leaf.
 func (p *policy) leafAt(path string) *queue {
 	q := p.nearest(path)
 	if q.leaf != (q.path == path) {
@@ -116,50 +92,6 @@ func (p *policy) leafAt(path string) *queue {
 	return q
 }
 
-// Compatible accepts any change of queues, as Hadoop does. But a file that has gone is more likely an accident than
-// a wish to drop every limit and access list.
-func (p *policy) Compatible(config sched.Config, _ sched.ReadLock) error {
-	next, ok := config.(*Config)
-	switch {
-	case !ok:
-		return yarn.ErrRefused.Errorf("the scheduler cannot change from FairScheduler to %s without a restart", config.Rules().Name)
-	case p.config.found && !next.found:
-		return &conf.Error{
-			At: conf.Property{Name: fileKey}, Problem: next.file + " is missing",
-			Fix: "put it back, or write <allocations/> in it to drop all queues and limits",
-		}
-	}
-	return nil
-}
-
-func (p *policy) Reconfigure(config sched.Config) {
-	p.config = config.(*Config)
-	p.rebuildPending = false
-	for entry := range p.s.Root().All() {
-		q := queueOf(entry)
-		if s := p.config.declared[q.path]; s != nil {
-			q.applySpec(s)
-		} else {
-			q.applySpec(p.config.dynamicSpec(q.parent.spec, q.name, q.leaf))
-		}
-	}
-	p.build(queueOf(p.s.Root()))
-	p.reapplyAppLimits()
-}
-
-func (p *policy) Tick(now time.Time) {
-	p.divideForReaders(p.s.Root())
-	if now.Before(p.nextRemoval) {
-		return
-	}
-	p.nextRemoval = now.Add(removalInterval)
-	p.removeEmptyDynamicQueues(p.s.Root())
-	if p.rebuildPending {
-		p.rebuildPending = false
-		p.build(queueOf(p.s.Root()))
-	}
-}
-
 func (p *policy) removeEmptyDynamicQueues(parent *sched.Queue) {
 	for _, child := range slices.Clone(parent.Children) {
 		if child.Apps == 0 && p.config.declared[child.Path] == nil {
@@ -167,40 +99,5 @@ func (p *policy) removeEmptyDynamicQueues(parent *sched.Queue) {
 		} else {
 			p.removeEmptyDynamicQueues(child)
 		}
-	}
-}
-
-func (p *policy) UpdateLimits() {
-	p.cluster = p.s.Cluster()
-	p.generation++
-	for entry := range p.s.Root().All() {
-		q := queueOf(entry)
-		entry.Account().MaxCapacity = q.maxResources(p.cluster)
-		q.division.valid = false
-		if up := q.parent; up == nil {
-			q.allDimensions = true
-			q.shareAlone = p.cluster
-		} else {
-			q.allDimensions = up.allDimensions && up.order == drfPolicy
-			q.shareAlone = q.shareInput().alone(up.shareAlone, up.order)
-		}
-		byName := func(a, b *sched.Queue) int { return cmp.Compare(a.Name, b.Name) }
-		for i, child := range slices.SortedFunc(slices.Values(entry.Children), byName) {
-			child.Order = i // Hadoop breaks ties between queues by name
-		}
-	}
-}
-
-func (p *policy) Queue(name string) *sched.Queue { return p.s.QueueAt(fullPath(name)) }
-
-// Report gives the instantaneous share as the capacity, and both it and the maximum as parts of the whole cluster.
-func (p *policy) Report(a *sched.Account) yarn.QueueReport {
-	q := queueOf(a.Queue)
-	share := p.fairShare(q)
-	part := func(r, of yarn.Resource) float32 { return float32(ratio(r[yarn.Memory], of[yarn.Memory])) }
-	return yarn.QueueReport{
-		Name: q.path, State: yarn.QueueRunning, Weight: float32(q.weight), MaxParallelApps: int32(q.maxApps.max),
-		Capacity: part(share, p.cluster), MaxCapacity: part(a.MaxCapacity.Min(p.cluster), p.cluster), CurrentCapacity: part(a.Used, share),
-		PreemptionDisabled: new(!q.preemption.notPreemptable), // Hadoop's Fair has it the wrong way round, and its users' tools know
 	}
 }

@@ -1,5 +1,3 @@
-// Package fifo is Hadoop's FifoScheduler as a policy: one queue, the oldest application first, memory only, and no
-// limits, priorities, reservations or locality delay.
 package fifo
 
 import (
@@ -11,7 +9,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-// Config is FIFO's settings, of which it has none of its own.
+// Config is FIFO's settings. It has none of its own, and rounds sizes up to the minimum allocation.
 type Config struct{ MinSize yarn.Resource }
 
 // Rules implements sched.Config.
@@ -51,7 +49,7 @@ func (*policy) Destination(*sched.App, string, acl.User) (*sched.Queue, error) {
 
 func (*policy) Priority(*sched.App, int32, acl.User) (int32, error) { return 0, nil }
 
-// Rights grants everything, as Hadoop does: the one queue has no ACLs to set.
+// Rights allows everything, as Hadoop does: the one queue has no ACLs to set.
 func (*policy) Rights(*sched.Queue, acl.User) (submit, administer bool) { return true, true }
 
 func (*policy) MaxSize(*sched.Queue) yarn.Resource     { return sched.Unlimited }
@@ -65,6 +63,7 @@ func (*policy) UserWait(*sched.Account) sched.Wait           { return sched.Wait
 func (*policy) MaxCapacitySetting(*sched.Account) string     { return "" }
 func (*policy) MayStartAM(*sched.App) bool                   { return true }
 
+// Headroom is all that is free in the cluster.
 func (p *policy) Headroom(*sched.App) yarn.Resource {
 	return p.s.Cluster().Sub(p.queue.Account().Used)
 }
@@ -73,11 +72,12 @@ func (*policy) ReserveLimit(*sched.Ask) int                            { return 
 func (*policy) LocalityThresholds(*sched.Ask) sched.LocalityThresholds { return sched.NoLocalityDelay }
 func (*policy) Starved(*sched.App) bool                                { return false }
 
+// Continue lets one heartbeat fill the node.
 func (p *policy) Continue(b sched.HeartbeatProgress) bool {
 	return p.s.Fits(p.s.Settings().MinSize, b.Node.Free())
 }
 
-// Offer keeps to relaxLocality, which Hadoop's FifoScheduler overlooks.
+// Offer takes any node that the ask allows and fits. Unlike Hadoop's FifoScheduler, it honours relaxLocality.
 func (p *policy) Offer(k *sched.Ask, n *sched.Node, _ time.Time) (sched.Verdict, sched.Locality) {
 	level, allowed := k.Level(n)
 	switch {
@@ -93,7 +93,7 @@ func (*policy) Compatible(sched.Config, sched.ReadLock) error { return nil }
 func (*policy) Reconfigure(sched.Config)                      {}
 func (*policy) Tick(time.Time)                                {}
 
-// Queue answers to any name, as Hadoop does, but keeps the root so that a listing of all queues finds this one.
+// Queue returns the one leaf for any name, as Hadoop does. Only root is itself, so that a listing of all queues works.
 func (p *policy) Queue(name string) *sched.Queue {
 	if name == sched.RootName {
 		return p.s.Root()
