@@ -10,6 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/encoding"
+
+	"heddle/internal/bom"
 	"heddle/internal/conf"
 )
 
@@ -87,10 +90,13 @@ func jsonText(c *conf.Config, r *conf.Reader) (key, text string) {
 		return "", ""
 	}
 	data, err := os.ReadFile(cmp.Or(c.Path(file), file))
+	if err == nil {
+		data, err = bom.Decode(data, encoding.Nop)
+	}
 	if err != nil {
 		r.Fail(jsonFileKey, err.Error(), "name a file that the ResourceManager can read")
 	}
-	return jsonFileKey, strings.TrimPrefix(string(data), "\ufeff")
+	return jsonFileKey, string(data)
 }
 
 // setMatcher and setAction fill in a rule from its JSON. If that is not valid, they return what the user should change.
