@@ -4,7 +4,7 @@ import "heddle/internal/yarn"
 
 // acquireAll describes to the AM those of the containers that have not ended, which makes new ones ACQUIRED.
 //
-// It is also where NM tokens are issued, and the only place: it adds one to tokens for each of the containers' nodes
+// It is also the only place where an AM is issued NM tokens: it adds one to tokens for each of the containers' nodes
 // for which the AM has none yet. The caller of Turn signs them. Hadoop:
 // SchedulerApplicationAttempt.updateContainerAndNMToken and NMTokenSecretManagerInRM.createAndGetNMToken.
 func (a *app) acquireAll(containers []*container, tokens *[]yarn.NMToken, spare *yarn.AllocateResponse) []yarn.Container {
