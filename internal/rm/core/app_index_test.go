@@ -19,7 +19,8 @@ func TestTagsFindEachLiveApplicationOnce(t *testing.T) {
 		for _, id := range c.AppIDs(&yarn.AppFilter{Tags: tags}, sched.NoLock) {
 			got = append(got, id.Seq)
 		}
-		if slices.Sort(got); !slices.Equal(got, seqs) {
+		slices.Sort(got)
+		if !slices.Equal(got, seqs) {
 			t.Errorf("tags %q select %v, want %v", tags, got, seqs)
 		}
 	}

@@ -7,18 +7,18 @@ import (
 )
 
 func TestAnApplicationRemembersABoundedNumberOfNodes(t *testing.T) {
-	b := newHarness(t, Stored{})
-	id := b.startApp(1)
+	h := newHarness(t, Stored{})
+	id := h.startApp(1)
 	runOnANewNode := func() {
-		node := b.registerNode(1)
-		exited := yarn.ContainerStatus{ID: b.allocateOne(id).Allocated[0].ID, State: yarn.ContainerComplete}
-		b.do(NodeReported{node, &yarn.NodeHeartbeatRequest{Health: yarn.Health{Healthy: true}, Containers: []yarn.ContainerStatus{exited}}})
-		b.do(NodeLeft{Session: node})
+		node := h.registerNode(1)
+		exited := yarn.ContainerStatus{ID: h.allocateOne(id).Allocated[0].ID, State: yarn.ContainerComplete}
+		h.do(NodeReported{node, &yarn.NodeHeartbeatRequest{Health: yarn.Health{Healthy: true}, Containers: []yarn.ContainerStatus{exited}}})
+		h.do(NodeLeft{Session: node})
 	}
 	for range keptContainers + keptNodes {
 		runOnANewNode()
 	}
-	a := b.apps[id.App]
+	a := h.apps[id.App]
 	if where := a.logNodes(); !where.Complete || len(where.Nodes) != keptNodes {
 		t.Errorf("at the bound it names %d nodes, and complete is %v", len(where.Nodes), where.Complete)
 	}
@@ -32,12 +32,13 @@ func TestAnApplicationRemembersABoundedNumberOfNodes(t *testing.T) {
 func TestAnAMOfAnEarlierStartMakesTheNodesUnknown(t *testing.T) {
 	id := yarn.AttemptID{App: yarn.AppID{Cluster: 1, Seq: 1}, Number: 1}
 	ran := AttemptRecord{Number: 1, State: yarn.AttemptRunning, AM: AMRecord{ID: yarn.NewContainerID(id, 0, 1), NodeHTTP: "n1:2"}}
+	amAsks := []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Size: yarn.Size(1024, 1), Count: 1}}
 	for _, attempts := range [][]AttemptRecord{nil, {ran}} {
-		b := newHarness(t, Stored{Cluster: 2, Epoch: 1, Apps: []StoredApp{{
-			Submission: yarn.Submission{ID: id.App, AMAsks: []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Size: yarn.Size(1024, 1), Count: 1}}},
+		h := newHarness(t, Stored{Cluster: 2, Epoch: 1, Apps: []StoredApp{{
+			Submission: yarn.Submission{ID: id.App, AMAsks: amAsks},
 			AppRecord:  AppRecord{ID: id.App, User: "ann", Queue: "root.default", Attempts: attempts},
 		}}})
-		if where := b.apps[id.App].logNodes(); where.Complete != (attempts == nil) || len(where.Nodes) != len(attempts) {
+		if where := h.apps[id.App].logNodes(); where.Complete != (attempts == nil) || len(where.Nodes) != len(attempts) {
 			t.Errorf("with %d attempts: %+v", len(attempts), where)
 		}
 	}

@@ -28,18 +28,18 @@ func newHarness(t *testing.T, stored Stored) *harness {
 }
 
 // do returns the last reply.
-func (b *harness) do(inputs ...Input) (last Reply) {
+func (h *harness) do(inputs ...Input) (last Reply) {
 	var events []Event
 	for _, input := range inputs {
 		events = append(events, Event{Input: input})
 	}
 	for {
-		effects := b.Turn(b.clock, events)
-		b.writes = append(b.writes, effects.Writes...)
-		b.responses = append(b.responses, effects.HeartbeatResponses...)
+		effects := h.Turn(h.clock, events)
+		h.writes = append(h.writes, effects.Writes...)
+		h.responses = append(h.responses, effects.HeartbeatResponses...)
 		for _, reply := range effects.Replies {
 			if reply.Err != nil {
-				b.t.Fatal(reply.Err)
+				h.t.Fatal(reply.Err)
 			}
 			last = reply
 		}
@@ -50,121 +50,121 @@ func (b *harness) do(inputs ...Input) (last Reply) {
 	}
 }
 
-func (b *harness) registerNode(gb int64, containers ...yarn.NodeContainer) Session {
-	b.sessions++
-	s := Session{yarn.NodeID{Host: fmt.Sprint("n", b.sessions), Port: 1}, b.sessions}
-	b.do(NodeJoined{Session: s, Rack: yarn.DefaultRack, Registration: &yarn.RegisterNodeManagerRequest{
+func (h *harness) registerNode(gb int64, containers ...yarn.NodeContainer) Session {
+	h.sessions++
+	s := Session{yarn.NodeID{Host: fmt.Sprint("n", h.sessions), Port: 1}, h.sessions}
+	h.do(NodeJoined{Session: s, Rack: yarn.DefaultRack, Registration: &yarn.RegisterNodeManagerRequest{
 		ID: s.Node, Size: yarn.Size(gb*1024, gb), Health: yarn.Health{Healthy: true}, Containers: containers,
 	}})
 	return s
 }
 
 // startApp gives an unmanaged AM that has registered.
-func (b *harness) startApp(seq int) yarn.AttemptID {
+func (h *harness) startApp(seq int) yarn.AttemptID {
 	id := yarn.AttemptID{App: yarn.AppID{Cluster: 1, Seq: int32(seq)}, Number: 1}
-	b.do(Submit{Submission: &yarn.Submission{ID: id.App, Queue: yarn.DefaultQueue, Unmanaged: true}, By: acl.User{Name: "ann"}})
-	b.do(Register{Attempt: id})
+	h.do(Submit{Submission: &yarn.Submission{ID: id.App, Queue: yarn.DefaultQueue, Unmanaged: true}, By: acl.User{Name: "ann"}})
+	h.do(Register{Attempt: id})
 	return id
 }
 
-func (b *harness) allocateOne(id yarn.AttemptID) *yarn.AllocateResponse {
+func (h *harness) allocateOne(id yarn.AttemptID) *yarn.AllocateResponse {
 	asks := []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Size: yarn.Size(1024, 1), Count: 1}}
 	call := Allocate{Attempt: id, Request: &yarn.AllocateRequest{Asks: asks}}
-	response, err := Result(call, b.do(call))
+	response, err := Result(call, h.do(call))
 	if err != nil {
-		b.t.Fatal(err)
+		h.t.Fatal(err)
 	}
 	return response
 }
 
 func TestNodesThatComeAndGoCostAnApplicationNoMemory(t *testing.T) {
-	b := newHarness(t, Stored{})
-	id := b.startApp(1)
+	h := newHarness(t, Stored{})
+	id := h.startApp(1)
 	for range 1000 {
-		node := b.registerNode(1)
-		answer := b.allocateOne(id)
+		node := h.registerNode(1)
+		answer := h.allocateOne(id)
 		if len(answer.NMTokens) != 1 {
 			t.Fatalf("the first container on %v came with the tokens %v", node.Node, answer.NMTokens)
 		}
 		exited := yarn.ContainerStatus{ID: answer.Allocated[0].ID, State: yarn.ContainerComplete}
-		b.do(NodeReported{node, &yarn.NodeHeartbeatRequest{Health: yarn.Health{Healthy: true}, Containers: []yarn.ContainerStatus{exited}}})
-		b.do(NodeLeft{Session: node})
+		h.do(NodeReported{node, &yarn.NodeHeartbeatRequest{Health: yarn.Health{Healthy: true}, Containers: []yarn.ContainerStatus{exited}}})
+		h.do(NodeLeft{Session: node})
 	}
-	a := b.apps[id.App]
+	a := h.apps[id.App]
 	if words := len(a.nodesWithFiles) + len(a.nodesWithLogs) + len(a.forAM.nmTokenSent); words > 6 {
 		t.Errorf("with one node at a time, the application's bitsets take %d words", words)
 	}
 
-	for len(b.nodes.serials.retired) > 0 {
-		b.do(NodeLeft{Session: b.registerNode(1)})
-		b.registerNode(1)
+	for len(h.nodes.serials.retired) > 0 {
+		h.do(NodeLeft{Session: h.registerNode(1)})
+		h.registerNode(1)
 	}
-	b.responses = nil
-	b.do(Unregister{Attempt: id})
-	if len(b.responses) > 0 {
-		t.Errorf("nodes that never had the application get the orders %+v", b.responses)
+	h.responses = nil
+	h.do(Unregister{Attempt: id})
+	if len(h.responses) > 0 {
+		t.Errorf("nodes that never had the application get the responses %+v", h.responses)
 	}
-	if status := b.writes[len(b.writes)-1].Ended.Report.LogStatus; status != yarn.LogsFailed {
+	if status := h.writes[len(h.writes)-1].Ended.Report.LogStatus; status != yarn.LogsFailed {
 		t.Errorf("the logs went with their nodes, and their status is %v", status)
 	}
 }
 
 func TestUsageIsSavedAtABoundedRateAndInTurn(t *testing.T) {
 	const apps = 10_000
-	b := newHarness(t, Stored{})
-	b.registerNode(apps)
+	h := newHarness(t, Stored{})
+	h.registerNode(apps)
 	for seq := range apps {
-		b.allocateOne(b.startApp(seq))
+		h.allocateOne(h.startApp(seq))
 	}
 	lastSaved := map[yarn.AppID]time.Time{}
 	for range 120 {
-		b.clock = b.clock.Add(time.Second)
-		b.writes = nil
-		b.do()
-		if len(b.writes) > usageSavesPerTick {
-			t.Fatalf("%d writes in one second", len(b.writes))
+		h.clock = h.clock.Add(time.Second)
+		h.writes = nil
+		h.do()
+		if len(h.writes) > usageSavesPerTick {
+			t.Fatalf("%d writes in one second", len(h.writes))
 		}
-		for _, w := range b.writes {
+		for _, w := range h.writes {
 			lastSaved[w.App.ID] = w.App.UsageUntil
 		}
 	}
-	for id := range b.apps {
-		if age := b.clock.Sub(lastSaved[id]); age > apps/usageSavesPerTick*time.Second {
+	for id := range h.apps {
+		if age := h.clock.Sub(lastSaved[id]); age > apps/usageSavesPerTick*time.Second {
 			t.Fatalf("the stored usage of %v is %v old", id, age)
 		}
 	}
 }
 
 func TestAnApplicationThatHoldsNothingIsNotSavedAgain(t *testing.T) {
-	b := newHarness(t, Stored{})
-	b.registerNode(1)
-	id := b.startApp(1)
-	granted := b.allocateOne(id).Allocated[0].ID
-	b.do(Allocate{Attempt: id, Request: &yarn.AllocateRequest{Releases: []yarn.ContainerID{granted}}})
-	b.writes = nil
+	h := newHarness(t, Stored{})
+	h.registerNode(1)
+	id := h.startApp(1)
+	granted := h.allocateOne(id).Allocated[0].ID
+	h.do(Allocate{Attempt: id, Request: &yarn.AllocateRequest{Releases: []yarn.ContainerID{granted}}})
+	h.writes = nil
 	for range 60 {
-		b.clock = b.clock.Add(time.Second)
-		b.do()
+		h.clock = h.clock.Add(time.Second)
+		h.do()
 	}
-	if len(b.writes) != 1 {
-		t.Errorf("%d writes in an idle minute, want the one for its last container", len(b.writes))
+	if len(h.writes) != 1 {
+		t.Errorf("%d writes in an idle minute, want the one for its last container", len(h.writes))
 	}
 }
 
 func TestUsageStoredWithoutItsMomentIsNotCountedTwice(t *testing.T) {
 	id := yarn.AttemptID{App: yarn.AppID{Cluster: 1, Seq: 1}, Number: 1}
 	longAgo := time.Unix(1_600_000_000, 0)
-	b := newHarness(t, Stored{Epoch: 1, Apps: []StoredApp{{
+	h := newHarness(t, Stored{Epoch: 1, Apps: []StoredApp{{
 		Submission: yarn.Submission{ID: id.App, Unmanaged: true},
 		AppRecord: AppRecord{
 			ID: id.App, Queue: yarn.DefaultQueue, Submitted: longAgo, Usage: ResourceTime{MemorySeconds: 5000, VCoreSeconds: 5},
 			Attempts: []AttemptRecord{{Number: 1, State: yarn.AttemptRunning}},
 		},
 	}}})
-	b.clock = b.clock.Add(time.Second)
+	h.clock = h.clock.Add(time.Second)
 	status := yarn.ContainerStatus{ID: yarn.NewContainerID(id, 0, 1), State: yarn.ContainerRunning, Size: yarn.Size(1024, 1)}
-	b.registerNode(1, yarn.NodeContainer{ContainerStatus: status, Created: longAgo})
-	if got, want := b.apps[id.App].usage(b.clock), (ResourceTime{MemorySeconds: 6024, VCoreSeconds: 6}); got != want {
+	h.registerNode(1, yarn.NodeContainer{ContainerStatus: status, Created: longAgo})
+	if got, want := h.apps[id.App].usage(h.clock), (ResourceTime{MemorySeconds: 6024, VCoreSeconds: 6}); got != want {
 		t.Errorf("got %+v, want %+v: what was stored, and the second since the restart", got, want)
 	}
 }

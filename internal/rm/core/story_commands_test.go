@@ -40,15 +40,15 @@ func (s *story) do(c command) {
 	}
 }
 
-// labelChange reads add=, share=, remove= and give=HOST[:PORT]/LABEL.
+// labelChange reads add=, nonexclusive=, remove= and replace=HOST[:PORT]/LABEL.
 func labelChange(c command) yarn.LabelChange {
 	change := yarn.LabelChange{Remove: c.list("remove", ""), OnlyKnown: c.has("known")}
-	for _, key := range []string{"add", "share"} {
+	for _, key := range []string{"add", "nonexclusive"} {
 		for _, name := range c.list(key, "") {
 			change.Add = append(change.Add, yarn.Label{Name: name, Exclusive: key == "add"})
 		}
 	}
-	for _, given := range c.list("give", "") {
+	for _, given := range c.list("replace", "") {
 		node, label, _ := strings.Cut(given, "/")
 		id := yarn.NodeID{Host: node}
 		if host, own := strings.CutSuffix(node, ":1"); own {
@@ -71,7 +71,7 @@ func (s *story) asClient(c command) bool {
 		s.call(c, core.Move{App: c.app(), By: c.user(), Queue: c.words[1]})
 	case "prioritize":
 		s.call(c, core.SetPriority{App: c.app(), By: c.user(), Priority: c.number("to", 0)})
-	case "expire":
+	case "set-expiry":
 		s.call(c, core.SetExpiry{App: c.app(), By: c.user(), At: origin.Add(c.duration(c.text("at", "")))})
 	case "signal":
 		s.call(c, core.Signal{Signal: yarn.ContainerSignal{ID: containerID(c.words[0]), Signal: yarn.SignalThreadDump}, By: c.user()})
@@ -99,11 +99,11 @@ func (s *story) asAM(c command) bool {
 	case "launched":
 		s.tell(core.Launched{Attempt: c.attempt(), Failure: c.text("failure", "")})
 	case "register":
-		s.call(c, core.Register{Attempt: c.attempt(), Info: yarn.RegisterAMRequest{Host: "master"}})
+		s.call(c, core.Register{Attempt: c.attempt(), Info: yarn.RegisterAMRequest{Host: "am"}})
 	case "boot": // the AM's container starts, and it registers
 		s.startOnNode(containerID(c.words[0]))
 		s.tell(core.Launched{Attempt: c.attempt()})
-		s.call(c, core.Register{Attempt: c.attempt(), Info: yarn.RegisterAMRequest{Host: "master"}})
+		s.call(c, core.Register{Attempt: c.attempt(), Info: yarn.RegisterAMRequest{Host: "am"}})
 	case "allocate":
 		s.call(c, core.Allocate{Attempt: c.attempt(), Request: allocateRequest(c)})
 	case "unregister":
@@ -112,7 +112,7 @@ func (s *story) asAM(c command) bool {
 			status = yarn.StatusFailed
 		}
 		s.call(c, core.Unregister{Attempt: c.attempt(), Outcome: yarn.FinishAMRequest{Status: status}})
-	case "silent":
+	case "expire-am":
 		s.tell(core.AMExpired{Attempt: c.attempt()})
 	default:
 		return false
@@ -123,7 +123,9 @@ func (s *story) asAM(c command) bool {
 func allocateRequest(c command) *yarn.AllocateRequest {
 	r := &yarn.AllocateRequest{}
 	if c.has("ask") {
-		r.Asks = []yarn.ResourceRequest{{Priority: 1, ResourceName: yarn.Anywhere, Size: c.size(1024), Count: c.number("ask", 0), Label: c.text("label", "")}}
+		r.Asks = []yarn.ResourceRequest{{
+			Priority: 1, ResourceName: yarn.Anywhere, Size: c.size(1024), Count: c.number("ask", 0), Label: c.text("label", ""),
+		}}
 	}
 	for _, id := range c.list("release", "") {
 		r.Releases = append(r.Releases, containerID(id))
@@ -139,12 +141,12 @@ func allocateRequest(c command) *yarn.AllocateRequest {
 }
 
 func (s *story) asNode(c command) bool {
-	health := yarn.Health{Healthy: !c.has("ill"), Report: c.text("ill", "")}
+	health := yarn.Health{Healthy: !c.has("unhealthy"), Report: c.text("unhealthy", "")}
 	switch c.verb {
-	case "join":
-		s.join(c, health)
-	case "beat":
-		s.beat(s.nodes[c.words[0]], health)
+	case "register-nm":
+		s.registerNM(c, health)
+	case "heartbeat":
+		s.heartbeat(s.nodes[c.words[0]], health)
 	case "start":
 		for _, id := range c.words {
 			s.startOnNode(containerID(id))
@@ -154,12 +156,12 @@ func (s *story) asNode(c command) bool {
 		n := s.nodes[s.granted[id].Node.Host]
 		ct := &n.containers[slices.IndexFunc(n.containers, func(ct yarn.NodeContainer) bool { return ct.ID == id })]
 		ct.State, ct.ExitStatus = yarn.ContainerComplete, c.number("code", 0)
-		s.beat(n, health)
-	case "quiet":
+		s.heartbeat(n, health)
+	case "stale":
 		s.tell(core.NodeStale{Session: s.nodes[c.words[0]].session})
-	case "lose":
+	case "expire-nm":
 		s.tell(core.NodeLeft{Session: s.nodes[c.words[0]].session, Lost: true})
-	case "stop":
+	case "unregister-nm":
 		s.call(c, core.NodeLeft{Session: s.nodes[c.words[0]].session})
 	default:
 		return false
@@ -167,8 +169,8 @@ func (s *story) asNode(c command) bool {
 	return true
 }
 
-// join registers a node with the containers that it has, or with none after empty=yes.
-func (s *story) join(c command, health yarn.Health) {
+// registerNM registers a node with the containers that it has, or with none after empty=yes.
+func (s *story) registerNM(c command, health yarn.Health) {
 	host := c.words[0]
 	if s.nodes[host] == nil || c.has("empty") {
 		s.nodes[host] = &node{}
@@ -183,14 +185,14 @@ func (s *story) join(c command, health yarn.Health) {
 		r.Label = new(c.text("label", ""))
 	}
 	r.Recovery = new(c.has("recovery"))
-	joined := core.NodeJoined{Session: n.session, Registration: r, Rack: yarn.DefaultRack}
+	registered := core.NodeJoined{Session: n.session, Registration: r, Rack: yarn.DefaultRack}
 	if c.has("excluded") {
-		joined.Excluded = &core.Exclusion{Node: r.ID}
+		registered.Excluded = &core.Exclusion{Node: r.ID}
 	}
-	s.call(c, joined)
+	s.call(c, registered)
 }
 
-// startOnNode also reports it. After a restart that report is dropped until the node has joined again.
+// startOnNode also reports it. After a restart that report is dropped until the node has registered again.
 func (s *story) startOnNode(id yarn.ContainerID) {
 	ct, granted := s.granted[id]
 	if !granted {
@@ -199,18 +201,18 @@ func (s *story) startOnNode(id yarn.ContainerID) {
 	n := s.nodes[ct.Node.Host]
 	status := yarn.ContainerStatus{ID: id, State: yarn.ContainerRunning, Size: ct.Size}
 	n.containers = append(n.containers, yarn.NodeContainer{ContainerStatus: status, Created: s.now})
-	s.beat(n, yarn.Health{Healthy: true})
+	s.heartbeat(n, yarn.Health{Healthy: true})
 }
 
-func (s *story) beat(n *node, health yarn.Health) {
-	beat := &yarn.NodeHeartbeatRequest{Health: health}
+func (s *story) heartbeat(n *node, health yarn.Health) {
+	request := &yarn.NodeHeartbeatRequest{Health: health}
 	for _, ct := range n.containers {
-		beat.Containers = append(beat.Containers, ct.ContainerStatus)
+		request.Containers = append(request.Containers, ct.ContainerStatus)
 	}
-	s.tell(core.NodeReported{Session: n.session, Heartbeat: beat})
+	s.tell(core.NodeReported{Session: n.session, Heartbeat: request})
 }
 
-// obey drops at once what a node is told to kill or forget.
+// obey drops at once what a node is told to clean up or to remove.
 func (s *story) obey(response core.HeartbeatResponse) {
 	n := s.nodes[response.Session.Node.Host]
 	n.containers = slices.DeleteFunc(n.containers, func(ct yarn.NodeContainer) bool {

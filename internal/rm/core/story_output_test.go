@@ -24,17 +24,22 @@ func (s *story) sayEffects(effects *core.Effects) {
 	}
 	for _, o := range effects.HeartbeatResponses {
 		s.obey(o)
-		s.say("to %s:%s", o.Session.Node.Host, part("kill", slices.Compact(o.ContainersToCleanup))+part("forget", o.ContainersToBeRemovedFromNM)+part("finished", o.ApplicationsToCleanup)+
-			part("signal", o.Signals)+part("resized", o.Resized))
+		s.say("to %s:%s", o.Session.Node.Host,
+			part("cleanup", slices.Compact(o.ContainersToCleanup))+
+				part("removeFromNM", o.ContainersToBeRemovedFromNM)+
+				part("cleanupApps", o.ApplicationsToCleanup)+
+				part("signal", o.Signals)+
+				part("resized", o.Resized))
 	}
 	for _, r := range effects.Replies {
 		call := s.calls[r.Ticket-1]
-		switch s.calls[r.Ticket-1] = ""; {
+		s.calls[r.Ticket-1] = ""
+		switch {
 		case call == "":
 			s.t.Fatalf("call %d is answered twice", r.Ticket)
 		case r.Err != nil:
 			s.say("%s: %s: %v", call, yarn.KindOf(r.Err), r.Err)
-		case !strings.HasPrefix(call, "join"):
+		case !strings.HasPrefix(call, "register-nm"):
 			value, _ := core.ValueOf[any](r)
 			s.say("%s:%s", call, cmp.Or(s.describe(value), " ok"))
 		}
@@ -46,13 +51,14 @@ func (s *story) describe(answer any) string {
 	case core.Done:
 		return ""
 	case yarn.RegisterAMResponse:
-		return part("inherited", a.Previous) + part("tokens", a.NMTokens)
+		return part("previous", a.Previous) + part("nmTokens", a.NMTokens)
 	case *yarn.AllocateResponse:
 		for _, ct := range a.Allocated {
 			s.granted[ct.ID] = ct
 		}
-		warning := cmp.Or(a.Preemption, &yarn.PreemptionMessage{})
-		return part("warned", warning.Containers) + part("granted", a.Allocated) + part("inherited", a.Previous) + part("tokens", a.NMTokens) + part("ended", a.Completed) +
+		preemption := cmp.Or(a.Preemption, &yarn.PreemptionMessage{})
+		return part("preemptionMessage", preemption.Containers) + part("granted", a.Allocated) + part("previous", a.Previous) +
+			part("nmTokens", a.NMTokens) + part("completed", a.Completed) +
 			part("resized", a.Resized) + part("refused", a.ResizeErrors) + part("nodes", a.UpdatedNodes)
 	}
 	return " " + name(answer)

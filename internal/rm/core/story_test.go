@@ -84,7 +84,8 @@ func (s *story) run(t *testing.T, d *datadriven.TestData) string {
 		if s.show(c) {
 			continue
 		}
-		if s.do(c); !shared {
+		s.do(c)
+		if !shared {
 			s.turn()
 		}
 	}
@@ -105,9 +106,11 @@ func (s *story) turn() {
 	for {
 		effects := s.core.Turn(s.now, s.inbox)
 		if err := s.core.Check(); err != nil {
-			s.t.Fatalf("%s\nthe books are wrong: %v", &s.out, err)
+			s.t.Fatalf("%s\nan invariant is broken: %v", &s.out, err)
 		}
-		s.inbox, s.wake, s.pending = nil, effects.Wake, append(s.pending, effects.Writes...)
+		s.inbox = nil
+		s.wake = effects.Wake
+		s.pending = append(s.pending, effects.Writes...)
 		s.sayEffects(effects)
 		if s.held || len(s.pending) == 0 {
 			return
@@ -150,9 +153,15 @@ func (s *story) storeEnded(app *core.EndedApp) {
 
 // start begins on an empty cluster, or with restart on what is stored, after= so long an outage. Pending writes are lost.
 func (s *story) start(c command, restart bool) {
-	if s.epoch++; !restart {
-		s.epoch, s.now, s.nodes, s.granted = 0, origin, map[string]*node{}, map[yarn.ContainerID]yarn.Container{}
-		s.live, s.ended, s.known = map[yarn.AppID]core.StoredApp{}, map[yarn.AppID]*core.EndedApp{}, map[yarn.NodeID]core.NodeRecord{}
+	s.epoch++
+	if !restart {
+		s.epoch = 0
+		s.now = origin
+		s.nodes = map[string]*node{}
+		s.granted = map[yarn.ContainerID]yarn.Container{}
+		s.live = map[yarn.AppID]core.StoredApp{}
+		s.ended = map[yarn.AppID]*core.EndedApp{}
+		s.known = map[yarn.NodeID]core.NodeRecord{}
 		s.labelling = yarn.Labelling{}
 	}
 	s.now = s.now.Add(c.duration(c.text("after", "0")))
@@ -170,21 +179,27 @@ func (s *story) start(c command, restart bool) {
 		"yarn.cluster.max-application-priority": "5", "yarn.resourcemanager.am.global.max-attempts": "3",
 		"yarn.node-labels.enabled": fmt.Sprint(c.has("labels")), "yarn.node-labels.configuration-type": c.text("labels", "centralized"),
 	}).Reader()
-	settings, rules := core.ParseSettings(r, nil), acl.ReadRules(r, "yarn")
+	settings := core.ParseSettings(r, nil)
+	rules := acl.ReadRules(r, "yarn")
 	s.must(r.Err())
-	settings.Sched.Checked, settings.WebAddress, settings.RemoveFromNMDelay = true, "rm:8088", 0
-	s.policy, s.held, s.pending = c.text("policy", s.policy), false, nil
+	settings.Sched.Checked = true
+	settings.WebAddress = "rm:8088"
+	settings.RemoveFromNMDelay = 0
+	s.policy = c.text("policy", s.policy)
+	s.held = false
+	s.pending = nil
 	s.core = core.New(settings, rules, s.queues(c, settings.Sched), stored, s.now)
 }
 
 // queues builds equal queues that may each take the whole cluster, and run as many applications as apps= allows.
-// Words that start with "root." are Capacity's own properties, and with preempt=yes Fair takes shares back at once.
+// Words that start with "root." are Capacity's own properties, and with preempt=yes Fair preempts for fair share at once.
 func (s *story) queues(c command, settings sched.Settings) sched.Config {
 	return sched.WithMaxWaits(s.policyQueues(c, settings), conf.FromMap(c.options).Reader())
 }
 
 func (s *story) policyQueues(c command, settings sched.Settings) sched.Config {
-	names, apps := c.list("queues", "default"), c.text("apps", "100")
+	names := c.list("queues", "default")
+	apps := c.text("apps", "100")
 	switch s.policy {
 	case "fifo":
 		return fifo.Config{MinSize: settings.MinSize}
@@ -206,7 +221,9 @@ func (s *story) policyQueues(c command, settings sched.Settings) sched.Config {
 	values := map[string]string{prefix + "root.queues": strings.Join(names, ","), prefix + "maximum-am-resource-percent": "1"}
 	for _, name := range names {
 		queue := prefix + "root." + name
-		values[queue+".capacity"], values[queue+".user-limit-factor"], values[queue+".max-parallel-apps"] = fmt.Sprint(100/len(names)), "10", apps
+		values[queue+".capacity"] = fmt.Sprint(100 / len(names))
+		values[queue+".user-limit-factor"] = "10"
+		values[queue+".max-parallel-apps"] = apps
 	}
 	for key, value := range c.options {
 		if strings.HasPrefix(key, "root.") {
