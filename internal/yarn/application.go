@@ -11,13 +11,13 @@ const (
 	DefaultPartition = "<DEFAULT_PARTITION>" // of anything else
 )
 
-// NewApplication answers getNewApplication.
+// NewApplication is a fresh id, and the maximum allocation. Hadoop: GetNewApplicationResponse.
 type NewApplication struct {
 	ID      AppID
 	MaxSize Resource
 }
 
-// Submission is an application as its client describes it.
+// Submission is an application as its client describes it. Hadoop: ApplicationSubmissionContext.
 type Submission struct {
 	ID          AppID
 	Name        string
@@ -29,24 +29,25 @@ type Submission struct {
 	Label       string
 
 	Unmanaged bool              // the client runs the AM itself
-	AMAsks    []ResourceRequest // exactly one row is Anywhere, and gives the size; empty only if Unmanaged
+	AMAsks    []ResourceRequest // exactly one is for Anywhere, and gives the size; empty only if Unmanaged
 	AM        ContainerLaunchContext
 
 	MaxAttempts     int32         // 0 leaves it to the cluster
-	FailureValidity time.Duration // older failures cost no attempt; 0 counts them all
+	FailureValidity time.Duration // older failures do not count toward MaxAttempts; 0 counts them all
 	KeepContainers  bool          // across attempts
 	Lifetime        time.Duration // 0 leaves it to the queue
 	LogAggregation  LogAggregationContext
 }
 
-// LogAggregationContext is an application's wishes for its logs. Container tokens carry it to the nodes.
+// LogAggregationContext says which of an application's log files are aggregated. Container tokens carry it to the
+// nodes. Hadoop: LogAggregationContext.
 type LogAggregationContext struct {
 	Include, Exclude             string // Java regular expressions over file names
 	RolledInclude, RolledExclude string
 	PolicyClass, PolicyParams    string
 }
 
-// LogStatus says how far an application's logs have been aggregated.
+// LogStatus says how far an application's logs have been aggregated. Hadoop: LogAggregationStatus.
 type LogStatus int32
 
 // The stages of log aggregation.
@@ -60,7 +61,7 @@ const (
 	LogsRunningWithFailure
 )
 
-// AppReport describes an application to a client.
+// AppReport describes an application to a client. Hadoop: ApplicationReport.
 type AppReport struct {
 	ID          AppID
 	User        string
@@ -91,7 +92,8 @@ type AppReport struct {
 	LogStatus LogStatus
 }
 
-// Usage is what an application holds now, and has held in all.
+// Usage is the resources that an application holds now, and its totals over time. Hadoop:
+// ApplicationResourceUsageReport.
 type Usage struct {
 	Containers         int32 // -1, like the other figures, for a caller who may not view the application
 	ReservedContainers int32
@@ -103,14 +105,15 @@ type Usage struct {
 	Preempted          Preempted
 }
 
-// Preempted is what has been taken from an application to make room for others.
+// Preempted totals the containers that an application has lost to preemption. Hadoop: the preemption figures of
+// RMAppMetrics.
 type Preempted struct {
 	Size                        Resource
 	Containers, AMs             int32 // an AM is not counted among the containers
 	MemorySeconds, VCoreSeconds int64 // what they had held, and so the work that was lost
 }
 
-// AppFilter selects applications. An empty field selects all.
+// AppFilter selects applications. An empty field selects all. Hadoop: GetApplicationsRequest.
 type AppFilter struct {
 	Types, Users, Queues, Tags []string
 	States                     []AppState
@@ -122,7 +125,7 @@ type AppFilter struct {
 	FinishedFrom, FinishedTo time.Time
 }
 
-// Scope narrows a listing by the caller's rights.
+// Scope limits a listing to the applications that the caller may view, or owns. Hadoop: ApplicationsRequestScope.
 type Scope int32
 
 // The scopes of a listing.
@@ -132,7 +135,7 @@ const (
 	ScopeOwn
 )
 
-// AttemptReport describes an attempt to a client.
+// AttemptReport describes an attempt to a client. Hadoop: ApplicationAttemptReport.
 type AttemptReport struct {
 	ID                  AttemptID
 	State               AttemptState
@@ -141,6 +144,6 @@ type AttemptReport struct {
 	TrackingURL         string
 	OriginalTrackingURL string
 	Diagnostics         string
-	AM                  ContainerID // zero until one is granted
+	AM                  ContainerID // the AM's container; zero until it is granted
 	Started, Finished   time.Time
 }

@@ -2,7 +2,7 @@ package yarn
 
 import "time"
 
-// Container is a grant, as its AM receives it.
+// Container is a granted container, as its AM receives it. Hadoop: Container.
 type Container struct {
 	ID        ContainerID
 	Node      NodeID
@@ -11,12 +11,12 @@ type Container struct {
 	Priority  int32
 	RequestID int64
 	Version   int32  // rises with each change of size
-	Label     string // what it was asked for with
+	Label     string // the node label expression of its request
 	Tags      []string
-	Token     Token
+	Token     Token // the container token, with which the AM starts it
 }
 
-// ContainerStatus says whether a container has ended, and how.
+// ContainerStatus says whether a container has ended, and how. Hadoop: ContainerStatus.
 type ContainerStatus struct {
 	ID          ContainerID
 	State       ContainerState
@@ -28,6 +28,7 @@ type ContainerStatus struct {
 }
 
 // Exit statuses that YARN itself gives. Any other is the process's own, with a signal as 128+n.
+// Hadoop: ContainerExitStatus.
 const (
 	ExitNone           int32 = -1000
 	ExitAborted        int32 = -100 // released, expired, or on a lost node
@@ -41,7 +42,7 @@ const (
 	ExitExcessLogs     int32 = -109
 )
 
-// ContainerReport describes a container to a client.
+// ContainerReport describes a container to a client. Hadoop: ContainerReport.
 type ContainerReport struct {
 	ID          ContainerID
 	Size        Resource
@@ -56,7 +57,7 @@ type ContainerReport struct {
 	State       ContainerState
 }
 
-// Signal is what signalToContainer sends.
+// Signal is what signalToContainer sends. Hadoop: SignalContainerCommand.
 type Signal int32
 
 // The signals: SIGQUIT, SIGTERM and SIGKILL.
@@ -66,7 +67,7 @@ const (
 	SignalForceful
 )
 
-// ContainerSignal addresses a Signal.
+// ContainerSignal is a Signal for one container. Hadoop: SignalContainerRequest.
 type ContainerSignal struct {
 	ID     ContainerID
 	Signal Signal

@@ -1,5 +1,7 @@
-// Package yarn is the vocabulary that every other package shares: ids, sizes, asks, reports and refusals.
+// Package yarn holds YARN's records as plain Go values: ids, resources, requests, responses, reports and errors. Every
+// other package uses them. The comment of each type names its counterpart in Hadoop, most often a class of
+// org.apache.hadoop.yarn.api.records, so a search for that class's name leads here.
 //
-// Everything here is a plain value with no protobuf in it. Enumerations carry Hadoop's wire numbers, so package wire
-// converts them with a cast. A zero time.Time stands for "not yet".
+// There is no protobuf in this package. Package wire converts to and from it, and because enumerations carry Hadoop's
+// wire numbers, it converts those with a cast. A zero time.Time stands for "not yet".
 package yarn

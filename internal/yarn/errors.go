@@ -5,13 +5,14 @@ import (
 	"fmt"
 )
 
-// A Kind sorts refusals by what the caller should do next. On the wire each is the exception class that Java
-// clients catch for that purpose. A Kind is itself an error, so errors.Is(err, yarn.ErrAppNotFound) works.
+// A Kind classifies an error by what the caller should do next. Each Kind stands for one of Hadoop's exception classes,
+// which Java clients catch; wire.ExceptionClass has the table. A Kind is itself an error, so errors.Is(err,
+// yarn.ErrAppNotFound) works.
 type Kind string
 
 func (k Kind) Error() string { return string(k) }
 
-// The kinds of refusal.
+// The kinds of error. An error with which a daemon answers a call is called a refusal.
 const (
 	ErrRefused                Kind = "refused"          // any ordinary refusal; clients give up at once
 	ErrInternal               Kind = "internal failure" // no fault of the caller's; in RPC, an ordinary refusal
@@ -34,7 +35,7 @@ const (
 	ErrInvalidAuxService      Kind = "invalid auxiliary service"
 )
 
-// Error is a refusal with its message.
+// Error is a refusal with its message. Hadoop: YarnException and its subclasses.
 type Error struct {
 	Kind    Kind
 	Message string

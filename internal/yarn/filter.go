@@ -22,7 +22,8 @@ func anyOrNone[T any](wanted []T, matches func(T) bool) bool {
 	return len(wanted) == 0 || slices.ContainsFunc(wanted, matches)
 }
 
-// inQueue takes a queue's path, with or without "root.", or a leaf's own name.
+// inQueue reports whether name denotes the queue at path. It may be the path, with or without "root.", or the leaf's
+// own name.
 func inQueue(path, name string) bool {
 	rest, found := strings.CutSuffix(path, name)
 	return found && (rest == "" || strings.HasSuffix(rest, "."))

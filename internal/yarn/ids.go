@@ -6,9 +6,10 @@ import (
 	"net"
 	"regexp"
 	"strconv"
+	"strings"
 )
 
-// AppID names an application: the ResourceManager's start time in milliseconds, and a counter.
+// AppID names an application: the ResourceManager's start time in milliseconds, and a counter. Hadoop: ApplicationId.
 type AppID struct {
 	Cluster int64
 	Seq     int32
@@ -32,7 +33,7 @@ func ParseAppID(text string) (AppID, error) {
 	return AppID{n[0], int32(n[1])}, nil
 }
 
-// AttemptID names one run of an application's AM. Numbers start at 1.
+// AttemptID names one run of an application's AM. Numbers start at 1. Hadoop: ApplicationAttemptId.
 type AttemptID struct {
 	App    AppID
 	Number int32
@@ -53,7 +54,8 @@ func ParseAttemptID(text string) (AttemptID, error) {
 	return AttemptID{AppID{n[0], int32(n[1])}, int32(n[2])}, nil
 }
 
-// ContainerID names a container. ID holds the ResourceManager's epoch above a sequence number that starts at 1.
+// ContainerID names a container. The low 40 bits of ID are a sequence number that starts at 1, and the bits above them
+// are the ResourceManager's epoch. Hadoop: ContainerId.
 type ContainerID struct {
 	Attempt AttemptID
 	ID      int64
@@ -98,7 +100,8 @@ func ParseContainerID(text string) (ContainerID, error) {
 	return NewContainerID(AttemptID{AppID{n[1], int32(n[2])}, int32(n[3])}, n[0], n[4]), nil
 }
 
-// numbersIn gives the pattern's groups, whose digits it must bound, or nil. A missing group is 0.
+// numbersIn gives the pattern's groups as numbers, or nil if text does not match. The pattern must limit their digits,
+// so that none overflows. A missing group is 0.
 func numbersIn(pattern *regexp.Regexp, text string) (numbers []int64) {
 	for i, group := range pattern.FindStringSubmatch(text) {
 		if i > 0 {
@@ -109,7 +112,7 @@ func numbersIn(pattern *regexp.Regexp, text string) (numbers []int64) {
 	return numbers
 }
 
-// NodeID names a NodeManager by the address of its container port.
+// NodeID names a NodeManager by the address of its container port. Hadoop: NodeId.
 type NodeID struct {
 	Host string
 	Port int32
@@ -126,5 +129,19 @@ func (id NodeID) Compare(other NodeID) int {
 	return cmp.Or(cmp.Compare(id.Host, other.Host), cmp.Compare(id.Port, other.Port))
 }
 
-// NextResponseID follows a responseId, for AMs and nodes alike. It wraps before it turns negative.
+// ParseHostOrNode reads "host:port", or a host alone, which has port 0.
+func ParseHostOrNode(text string) (NodeID, error) {
+	host, port := text, "0"
+	if colon := strings.LastIndexByte(text, ':'); colon > strings.LastIndexByte(text, ']') {
+		host, port = text[:colon], text[colon+1:]
+	}
+	number, err := strconv.ParseUint(port, 10, 16)
+	if err != nil || host == "" {
+		return NodeID{}, fmt.Errorf("%.200q is not a host or a node; write HOST, or HOST:PORT", text)
+	}
+	return NodeID{Host: host, Port: int32(number)}, nil
+}
+
+// NextResponseID gives the responseId that follows id, in the heartbeats of both AMs and nodes. It wraps to 0 before it
+// would turn negative.
 func NextResponseID(id int32) int32 { return (id + 1) & 0x7fffffff }

@@ -1,8 +1,11 @@
 package yarn
 
-import "regexp"
+import (
+	"regexp"
+	"slices"
+)
 
-// MaxLabels bounds a cluster's labels, since each has an account for every queue.
+// MaxLabels bounds a cluster's labels, since the scheduler keeps an entry for every queue in every partition.
 const MaxLabels = 256
 
 var labelPattern = regexp.MustCompile(`^[0-9a-zA-Z][-\w]*$`)
@@ -10,20 +13,24 @@ var labelPattern = regexp.MustCompile(`^[0-9a-zA-Z][-\w]*$`)
 // ValidLabel reports whether name can be a label. Hadoop: NodeLabelUtil.checkAndThrowLabelName.
 func ValidLabel(name string) bool { return len(name) <= 255 && labelPattern.MatchString(name) }
 
-// A Label names a partition of the nodes. The nodes without one are the default partition, whose label is "".
+// A Label names a partition of the nodes. The nodes without one are the default partition, whose label is "". Hadoop:
+// NodeLabel.
 type Label struct {
 	Name string
-	// Exclusive keeps the partition to asks that name it. Otherwise its idle room is lent to asks without a label.
+	// Exclusive keeps the partition to asks that name it. In a non-exclusive partition, asks without a label may use the
+	// resources that are idle.
 	Exclusive bool
 }
 
-// A NodeLabel puts a node in a partition. Port 0 stands for every node of the host.
+// A NodeLabel puts a node in a partition. Port 0 stands for every node of the host. Hadoop: one entry of
+// GetNodesToLabelsResponse.
 type NodeLabel struct {
 	Node  NodeID
 	Label string
 }
 
-// A LabelChange is one of an operator's three calls.
+// A LabelChange is one of the three admin calls that change labels, so only one of its lists is set. Hadoop:
+// AddToClusterNodeLabelsRequest, RemoveFromClusterNodeLabelsRequest and ReplaceLabelsOnNodeRequest.
 type LabelChange struct {
 	Add     []Label
 	Remove  []string
@@ -32,8 +39,16 @@ type LabelChange struct {
 	OnlyKnown bool
 }
 
-// A Labelling is the labels of a cluster, in the order in which they were added, and the nodes that have one.
+// A Labelling is the labels of a cluster, in the order in which they were added, and the nodes that have one. Hadoop:
+// the state that CommonNodeLabelsManager stores.
 type Labelling struct {
 	Labels []Label
-	Nodes  []NodeLabel // a node's own entry holds over its host's
+	Nodes  []NodeLabel // a node's own entry overrides its host's
+}
+
+// WithLabels keeps the nodes that have one of the labels, or all of them if no label is given.
+func WithLabels(nodes []NodeLabel, labels []string) []NodeLabel {
+	return slices.DeleteFunc(slices.Clone(nodes), func(n NodeLabel) bool {
+		return len(labels) > 0 && !slices.Contains(labels, n.Label)
+	})
 }

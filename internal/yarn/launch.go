@@ -1,6 +1,7 @@
 package yarn
 
-// ContainerLaunchContext is all that a node needs to start a process, beside the container's token.
+// ContainerLaunchContext is all that a node needs to start a process, beside the container's token. Hadoop:
+// ContainerLaunchContext.
 type ContainerLaunchContext struct {
 	Resources   map[string]LocalResource // by the name of the link in the working directory
 	Credentials []byte                   // Hadoop's token file; may be empty
@@ -11,12 +12,14 @@ type ContainerLaunchContext struct {
 	Retries     bool // the caller asks the node itself to relaunch a failed process
 }
 
-// AppACLs are an application's own access lists, in Hadoop's "users groups" form. Nil means not given.
+// AppACLs are an application's own access lists, in Hadoop's "users groups" form. Nil means not given. Hadoop: a map by
+// ApplicationAccessType.
 type AppACLs struct {
 	View, Modify *string
 }
 
-// LocalResource is a file that a node fetches before a container starts.
+// LocalResource is a file that a node localizes: it fetches it before the container starts, and links it into the
+// working directory. Hadoop: LocalResource.
 type LocalResource struct {
 	URL         URL
 	Size        int64
@@ -26,7 +29,7 @@ type LocalResource struct {
 	Pattern     string // a Java regular expression, for ResourcePattern
 }
 
-// URL locates a LocalResource. Path is not percent-encoded, and Port is -1 when absent.
+// URL locates a LocalResource. Path is not percent-encoded, and Port is -1 when absent. Hadoop: URL.
 type URL struct {
 	Scheme   string
 	UserInfo string
@@ -35,7 +38,7 @@ type URL struct {
 	Path     string
 }
 
-// ResourceType says what a node does with a fetched file.
+// ResourceType says what a node does with a fetched file. Hadoop: LocalResourceType.
 type ResourceType int32
 
 // The types of LocalResource.
@@ -45,7 +48,7 @@ const (
 	ResourcePattern
 )
 
-// Visibility says who shares a fetched file.
+// Visibility says who shares a fetched file. Hadoop: LocalResourceVisibility.
 type Visibility int32
 
 // The visibilities of a LocalResource.
@@ -55,31 +58,34 @@ const (
 	VisibilityApplication
 )
 
-// StartRequest asks a node to start one container. Its id, user and size are in the token.
+// StartRequest asks a node to start one container. Its id, user and size are in the token. Hadoop:
+// StartContainerRequest.
 type StartRequest struct {
 	Launch ContainerLaunchContext
 	Token  Token
 }
 
-// ContainerFailure is the refusal of one container in a call that names several.
+// ContainerFailure is the refusal of one container in a call that names several. Hadoop: a ContainerId with its
+// SerializedException.
 type ContainerFailure struct {
 	ID  ContainerID
 	Err error
 }
 
-// BatchResult says which containers of a call were dealt with.
+// BatchResult says for which of its containers a call succeeded. Hadoop: StopContainersResponse and
+// ContainerUpdateResponse.
 type BatchResult struct {
 	Succeeded []ContainerID
 	Failed    []ContainerFailure
 }
 
-// StartResult answers startContainers.
+// StartResult answers startContainers. Hadoop: StartContainersResponse.
 type StartResult struct {
 	BatchResult
 	ServiceMeta map[string][]byte // of every auxiliary service on the node
 }
 
-// StatusResult answers getContainerStatuses.
+// StatusResult answers getContainerStatuses. Hadoop: GetContainerStatusesResponse.
 type StatusResult struct {
 	Statuses []ContainerStatus
 	Failed   []ContainerFailure

@@ -2,31 +2,32 @@ package yarn
 
 import "time"
 
-// NodeAction is the ResourceManager's order to a node.
+// NodeAction tells a node, in the response to its registration or heartbeat, whether to carry on. Hadoop: NodeAction.
 type NodeAction int32
 
-// The orders. To resync is to register again, with the containers left running.
+// The actions. To resync is to register again, with the containers left running.
 const (
 	NodeActionNormal NodeAction = iota
 	NodeActionResync
 	NodeActionShutdown
 )
 
-// Health is a node's opinion of itself.
+// Health is the result of a node's checks of its own disks and health scripts. Hadoop: NodeHealthStatus.
 type Health struct {
 	Healthy bool
 	Report  string
 	Checked time.Time
 }
 
-// Utilization is measured use, as opposed to what was granted.
+// Utilization is measured use, as opposed to what was granted. Hadoop: ResourceUtilization.
 type Utilization struct {
 	MemoryMB        int32
 	VirtualMemoryMB int32
 	CPU             float32 // in cores
 }
 
-// RegisterNodeManagerRequest is what a node says when it joins, or joins again.
+// RegisterNodeManagerRequest is what a node sends when it starts, and again after NodeActionResync. Hadoop:
+// RegisterNodeManagerRequest.
 type RegisterNodeManagerRequest struct {
 	ID         NodeID
 	HTTPPort   int32
@@ -40,7 +41,7 @@ type RegisterNodeManagerRequest struct {
 	AsRoot     bool    // it runs every container as root; Hadoop's nodes do not say
 }
 
-// NodeContainer is a container that a registering node already has.
+// NodeContainer is a container that a registering node already has. Hadoop: NMContainerStatus.
 type NodeContainer struct {
 	ContainerStatus
 	Priority  int32
@@ -51,57 +52,87 @@ type NodeContainer struct {
 	Created   time.Time
 }
 
-// RegisterNodeManagerResponse answers registerNodeManager.
+// RegisterNodeManagerResponse answers registerNodeManager. It gives the node the current master keys, with which it
+// verifies tokens. Hadoop: RegisterNodeManagerResponse.
 type RegisterNodeManagerResponse struct {
 	Action            NodeAction
 	Diagnostics       string
 	ContainerTokenKey MasterKey
 	NMTokenKey        MasterKey
-	RMIdentifier      int64
+	RMIdentifier      int64 // of this start of the ResourceManager; the node refuses container tokens with another
 	RMVersion         string
 	LabelAccepted     bool
 	Size              Resource // if not zero, the size that an operator has given the node
 }
 
 // NodeHeartbeatRequest is a node's report. It lists every live container, and the ended ones not yet acknowledged.
+// Hadoop: NodeHeartbeatRequest, with its NodeStatus.
 type NodeHeartbeatRequest struct {
 	ID                  NodeID
-	ResponseID          int32
+	ResponseID          int32 // of the last response that the node received; 0 after it has registered
 	Health              Health
 	Containers          []ContainerStatus
 	ContainerTokenKeyID int32 // the last keys that the node was given
 	NMTokenKeyID        int32
-	NodeUse             Utilization
-	ContainersUse       Utilization
+	NodeUse             Utilization // Hadoop: nodeUtilization
+	ContainersUse       Utilization // Hadoop: containersUtilization
 	Logs                []LogReport
 	Label               *string // set by a node that knows its own partition, when it is new or not yet accepted
 }
 
-// LogReport is one node's progress with one application's logs.
+// LogReport is one node's progress with one application's logs. Hadoop: LogAggregationReport.
 type LogReport struct {
 	App         AppID
 	Status      LogStatus
 	Diagnostics string
 }
 
-// NodeHeartbeatResponse carries the ResourceManager's orders.
+// NodeHeartbeatResponse is the ResourceManager's answer to a node's heartbeat, and the way in which it makes a node kill
+// or clean up anything. It never starts a container: AMs do that with startContainers, as the ResourceManager does for AMs.
+//
+// The core (package rm/core) decides what a node has to do, and those entries wait in the node's session (package rm)
+// until the next heartbeat takes them all. The session then keeps only the response itself. If that is lost, the node
+// repeats its old ResponseID, and gets the same response again. Package nm carries it out.
+//
+// Hadoop: NodeHeartbeatResponse, made by ResourceTrackerService.nodeHeartbeat and
+// RMNodeImpl.setAndUpdateNodeHeartbeatResponse, and carried out by NodeStatusUpdaterImpl.
 type NodeHeartbeatResponse struct {
-	ResponseID                  int32
-	Action                      NodeAction
-	Diagnostics                 string
-	Interval                    time.Duration // until the next heartbeat
-	ContainersToCleanup         []ContainerID
-	ContainersToBeRemovedFromNM []ContainerID // the AM has seen these end
-	ApplicationsToCleanup       []AppID
-	Signals                     []ContainerSignal
-	Resized                     []Container
-	ContainerTokenKey           MasterKey // the next keys, while they roll
-	NMTokenKey                  MasterKey
-	LabelAccepted               bool
-	Size                        Resource // if not zero, the size that an operator has given the node
+	// ResponseID is NextResponseID of the request's. The node sends it back in its next heartbeat. A heartbeat with
+	// neither the latest id nor the one before it is answered with NodeActionResync.
+	ResponseID int32
+	// Action is NodeActionResync also if the ResourceManager does not know the node, as after a restart or a failover.
+	// It is NodeActionShutdown for a node that has been decommissioned.
+	Action NodeAction
+	// Diagnostics gives the reason for an Action, or for refusing the node's label.
+	Diagnostics string
+	// Interval is the time until the next heartbeat. Hadoop: nextHeartBeatInterval.
+	Interval time.Duration
+
+	// ContainersToCleanup are to be killed: the ResourceManager has ended them, as on a release or a preemption, or
+	// does not know them.
+	ContainersToCleanup []ContainerID
+	// ContainersToBeRemovedFromNM have ended, and no AM still needs to hear of that. Until it is told this, the node
+	// keeps reporting an ended container, so that its exit status survives a restart of the ResourceManager.
+	ContainersToBeRemovedFromNM []ContainerID
+	// ApplicationsToCleanup have ended, so the node deletes their local files and aggregates their logs.
+	ApplicationsToCleanup []AppID
+	// Signals are those that clients have sent with signalToContainer. Hadoop: containersToSignal.
+	Signals []ContainerSignal
+	// Resized are running containers with their new sizes and versions. Hadoop: containersToUpdate.
+	Resized []Container
+
+	// ContainerTokenKey and NMTokenKey are the newest master keys, and are set only if the request names others. That
+	// is how a key roll reaches the nodes; see package auth.
+	ContainerTokenKey MasterKey
+	NMTokenKey        MasterKey
+
+	// LabelAccepted answers the request's Label. Hadoop: areNodeLabelsAcceptedByRM.
+	LabelAccepted bool
+	// Size, if not zero, is the size that an operator has given the node.
+	Size Resource
 }
 
-// NodeReport describes a node to a client or an AM.
+// NodeReport describes a node to a client or an AM. Hadoop: NodeReport.
 type NodeReport struct {
 	ID            NodeID
 	HTTPAddress   string
@@ -117,23 +148,26 @@ type NodeReport struct {
 	ContainersUse Utilization
 }
 
-// ClusterMetrics counts nodes by state. Nodes counts those that are running, unhealthy or decommissioning.
+// ClusterMetrics counts nodes by state. Nodes counts those that are running, unhealthy or decommissioning. Hadoop:
+// YarnClusterMetrics.
 type ClusterMetrics struct {
 	Nodes, Active, Decommissioning, Decommissioned, Lost, Unhealthy, Rebooted, Shutdown int32
 }
 
-// NodeRefresh says how the nodes that the host lists now rule out are to leave.
+// NodeRefresh says how to decommission the nodes that the include and exclude lists rule out. Hadoop:
+// RefreshNodesRequest.
 type NodeRefresh struct {
 	Graceful bool // each stays until its containers, and the applications that left files on it, have ended
-	// Timeout bounds that stay, unless it is negative. Without HasTimeout, the cluster's setting does.
+	// Timeout bounds a graceful decommissioning, unless it is negative. Without HasTimeout, the cluster's setting does.
 	Timeout    time.Duration
 	HasTimeout bool
 }
 
-// NodeResize gives a node another size.
+// NodeResize gives a node another size. Hadoop: one entry of UpdateNodeResourceRequest.
 type NodeResize struct {
 	ID   NodeID
 	Size Resource
-	// Grace is how long containers that no longer fit may stay. If it is negative, they stay to their end.
+	// Grace is how long containers that no longer fit may stay. If it is negative, they stay to their end. Hadoop: the
+	// overCommitTimeout of ResourceOption.
 	Grace time.Duration
 }

@@ -1,6 +1,7 @@
 package yarn
 
-// A SchedulingRequest is a SchedulingRequest: so many containers that carry tags, on nodes that meet a constraint.
+// A SchedulingRequest asks for containers that carry allocation tags, on nodes that meet a placement constraint.
+// Hadoop: SchedulingRequest.
 type SchedulingRequest struct {
 	Priority   int32
 	RequestID  int64
@@ -10,7 +11,8 @@ type SchedulingRequest struct {
 	Constraint *Constraint // nil leaves it to those that the AM registered for these tags, if any
 }
 
-// A Constraint is one of three things: all of some constraints, any of them, or a test of one node.
+// A Constraint limits the nodes on which a container may be placed. It is one of three things: an AND of constraints
+// (All), an OR of them (Any), or a single test, which the other fields describe. Hadoop: PlacementConstraint.
 type Constraint struct {
 	All, Any []Constraint
 
@@ -27,7 +29,8 @@ type Constraint struct {
 // Unbounded is the Max of a constraint that has none.
 const Unbounded = 1<<31 - 1
 
-// PlacementScope is what a constraint counts containers in.
+// PlacementScope says whether a constraint counts the containers of a node, or of its whole rack. Hadoop: the scope of
+// a PlacementConstraint.
 type PlacementScope string
 
 // The scopes of a constraint.
@@ -36,7 +39,8 @@ const (
 	ScopeRack PlacementScope = "rack"
 )
 
-// A TagTarget is some tags, and whose containers count.
+// A TagTarget names the allocation tags that a constraint counts, and the applications among which it counts them.
+// Hadoop: PlacementConstraint.TargetExpression, of the type ALLOCATION_TAG.
 type TagTarget struct {
 	Whose  TagNamespace
 	App    AppID  // for OfApp
@@ -44,7 +48,7 @@ type TagTarget struct {
 	Tags   []string
 }
 
-// TagNamespace says which applications' containers a TagTarget counts.
+// TagNamespace says which applications' containers a TagTarget counts. Hadoop: AllocationTagNamespaceType.
 type TagNamespace int32
 
 // Hadoop writes these as self, not-self, all, app-id/ID and app-tag/TAG.
@@ -56,7 +60,8 @@ const (
 	OfTagged
 )
 
-// A TaggedConstraint holds for every PlacedAsk of one AM that has these tags.
+// A TaggedConstraint applies to every SchedulingRequest of one AM that has these tags and no constraint of its own.
+// Hadoop: one entry of the placement constraints in RegisterApplicationMasterRequest.
 type TaggedConstraint struct {
 	Tags       []string
 	Constraint Constraint

@@ -15,13 +15,14 @@ const (
 )
 
 // MaxAmount bounds each dimension of a container or a node, and MaxCount the containers in one ask.
-// Between them, no sum or product in the ledger can overflow.
+// Together they keep every sum and product of resources in the scheduler from overflowing.
 const (
 	MaxAmount = 1<<31 - 1
 	MaxCount  = 1 << 24
 )
 
-// Resource is an amount of each dimension. It is a value: comparable, and free to copy.
+// Resource is an amount of each dimension. It is a value: comparable, and free to copy. Hadoop: Resource, with the
+// arithmetic of Resources.
 type Resource [Dimensions]int64
 
 // Size is a Resource of memory and vcores alone.
@@ -67,10 +68,10 @@ func (r Resource) Max(o Resource) Resource {
 	return r
 }
 
-// FitsIn reports whether no dimension of r exceeds room.
-func (r Resource) FitsIn(room Resource) bool {
+// FitsIn reports whether no dimension of r exceeds that of available.
+func (r Resource) FitsIn(available Resource) bool {
 	for i := range r {
-		if r[i] > room[i] {
+		if r[i] > available[i] {
 			return false
 		}
 	}
@@ -89,7 +90,8 @@ const (
 	VCoresName = "vcores"
 )
 
-// ResourceTypes names a cluster's custom dimensions, such as yarn.io/gpu. Nil means that there are none.
+// ResourceTypes names a cluster's custom dimensions, such as yarn.io/gpu. Nil means that there are none. Hadoop: the
+// list of ResourceTypeInfo that ResourceUtils reads from yarn.resource-types.
 type ResourceTypes []string
 
 // Len counts the dimensions in use, memory and vcores included.

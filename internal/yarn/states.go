@@ -9,7 +9,7 @@ func enumName(names []string, value int32) string {
 	return names[value]
 }
 
-// AppState is an application's state as clients see it.
+// AppState is an application's state as clients see it. Hadoop: YarnApplicationState.
 type AppState int32
 
 // The states of an application, in the order in which it passes them.
@@ -31,7 +31,7 @@ func (s AppState) String() string { return enumName(appStates, int32(s)) }
 // Ended reports whether the state is final.
 func (s AppState) Ended() bool { return s >= AppFinished }
 
-// AttemptState is an attempt's state as clients see it.
+// AttemptState is an attempt's state as clients see it. Hadoop: YarnApplicationAttemptState.
 type AttemptState int32
 
 // The states of an attempt.
@@ -56,10 +56,10 @@ var attemptStates = []string{
 
 func (s AttemptState) String() string { return enumName(attemptStates, int32(s)) }
 
-// FinalStatus is an application's own verdict on its work.
+// FinalStatus is the outcome of an application, as its AM reports it. Hadoop: FinalApplicationStatus.
 type FinalStatus int32
 
-// The verdicts. StatusUndefined stands until the application ends.
+// The final statuses. It is StatusUndefined until the application ends.
 const (
 	StatusUndefined FinalStatus = iota
 	StatusSucceeded
@@ -72,7 +72,7 @@ var finalStatuses = []string{"UNDEFINED", "SUCCEEDED", "FAILED", "KILLED", "ENDE
 
 func (s FinalStatus) String() string { return enumName(finalStatuses, int32(s)) }
 
-// ContainerState is a container's state as nodes and reports give it.
+// ContainerState is a container's state as nodes and reports give it. Hadoop: ContainerState.
 type ContainerState int32
 
 // The states of a container. A node reports one as running from its start request on.
@@ -86,7 +86,7 @@ var containerStates = []string{"", "NEW", "RUNNING", "COMPLETE"}
 
 func (s ContainerState) String() string { return enumName(containerStates, int32(s)) }
 
-// NodeState is a node's state at the ResourceManager.
+// NodeState is a node's state at the ResourceManager. Hadoop: NodeState.
 type NodeState int32
 
 // The states of a node.
@@ -107,7 +107,7 @@ var nodeStates = []string{
 
 func (s NodeState) String() string { return enumName(nodeStates, int32(s)) }
 
-// QueueState says whether a queue takes applications.
+// QueueState says whether a queue takes applications. Hadoop: QueueState.
 type QueueState int32
 
 // The states of a queue. A stopped queue is draining while applications remain in it.

@@ -1,6 +1,7 @@
 package yarn
 
-// Token proves a right. Its password is an HMAC of its identifier under a MasterKey.
+// Token is an AMRM token, an NM token or a container token. Its password is the HMAC of its identifier under a
+// MasterKey. Package auth signs and verifies all three. Hadoop: Token.
 type Token struct {
 	Identifier []byte
 	Password   []byte
@@ -11,13 +12,15 @@ type Token struct {
 // IsZero reports whether there is no token.
 func (t Token) IsZero() bool { return len(t.Identifier) == 0 }
 
-// NMToken lets one attempt call one node.
+// NMToken is an NM token as an AM receives it. It authenticates one application attempt to one NodeManager, and serves
+// for all of the attempt's containers there. Package auth tells who signs and who verifies it. Hadoop: NMToken.
 type NMToken struct {
 	Node  NodeID
 	Token Token
 }
 
-// MasterKey signs tokens. One without bytes stands for "no key".
+// MasterKey is a secret key that signs tokens; it has nothing to do with ApplicationMasters. One without bytes stands
+// for "no key". Hadoop: MasterKey.
 type MasterKey struct {
 	ID    int32
 	Bytes []byte

@@ -2,24 +2,25 @@ package yarn
 
 import "sync/atomic"
 
-// Anywhere is the place of the row that holds an ask's total.
+// Anywhere is the ResourceName of the request that holds an ask's total count. Hadoop: ResourceRequest.ANY.
 const Anywhere = "*"
 
 // DefaultRack holds every host that the topology does not name.
 const DefaultRack = "/default-rack"
 
-// ResourceRequest is one row of an AM's ask table. Count is absolute: it replaces the row's earlier count.
+// ResourceRequest says how many containers of one priority and size an AM wants on one host, on one rack, or anywhere.
+// Count is absolute: it replaces the count of the earlier request with the same key. Hadoop: ResourceRequest.
 type ResourceRequest struct {
 	Priority        int32 // lower goes first
 	RequestID       int64
 	ResourceName    string // a host, a rack or Anywhere
 	Size            Resource
 	Count           int32
-	NoRelaxLocality bool // relaxLocality=false: nothing is granted at this row's level
+	NoRelaxLocality bool // relaxLocality=false: nothing is granted at this request's level of locality
 	Label           string
 }
 
-// RegisterAMRequest is what an AM says of itself when it registers.
+// RegisterAMRequest is what an AM says of itself when it registers. Hadoop: RegisterApplicationMasterRequest.
 type RegisterAMRequest struct {
 	Host        string
 	RPCPort     int32
@@ -27,12 +28,12 @@ type RegisterAMRequest struct {
 	Constraints []TaggedConstraint
 }
 
-// SameAddress reports whether two AMs are found in the same place.
+// SameAddress reports whether two registrations give the same host, port and tracking URL.
 func (m RegisterAMRequest) SameAddress(o RegisterAMRequest) bool {
 	return m.Host == o.Host && m.RPCPort == o.RPCPort && m.TrackingURL == o.TrackingURL
 }
 
-// RegisterAMResponse answers registerApplicationMaster.
+// RegisterAMResponse answers registerApplicationMaster. Hadoop: RegisterApplicationMasterResponse.
 type RegisterAMResponse struct {
 	MaxSize   Resource
 	Queue     string
@@ -42,7 +43,7 @@ type RegisterAMResponse struct {
 	NMTokens  []NMToken   // for Previous
 }
 
-// AllocateRequest is an AM's heartbeat. Asks and the blacklist hold only what has changed.
+// AllocateRequest is an AM's heartbeat. Asks and the blacklist hold only what has changed. Hadoop: AllocateRequest.
 type AllocateRequest struct {
 	ResponseID         int32
 	Progress           float32
@@ -55,7 +56,7 @@ type AllocateRequest struct {
 	TrackingURL        string // empty leaves it as it is
 }
 
-// ResizeKind says how a running container is to change.
+// ResizeKind says how a running container is to change. Hadoop: ContainerUpdateType.
 type ResizeKind int32
 
 // The changes that an AM may ask for. The last two concern opportunistic containers.
@@ -66,7 +67,7 @@ const (
 	ResizeDemote
 )
 
-// Resize asks for a running container to take another size.
+// Resize asks for a running container to take another size. Hadoop: UpdateContainerRequest.
 type Resize struct {
 	ID      ContainerID
 	Version int32 // the container's, as the AM knows it
@@ -74,24 +75,24 @@ type Resize struct {
 	Size    Resource
 }
 
-// Resized is a Resize that was granted.
+// Resized is a Resize that was granted. Hadoop: UpdatedContainer.
 type Resized struct {
 	Kind      ResizeKind
 	Container Container
 }
 
-// ResizeError is a Resize that was refused.
+// ResizeError is a Resize that was refused. Hadoop: UpdateContainerError.
 type ResizeError struct {
 	Request        Resize
 	Reason         string
 	CurrentVersion int32
 }
 
-// AllocateResponse holds what has happened since the last one.
+// AllocateResponse answers an AM's heartbeat with what has happened since the last one. Hadoop: AllocateResponse.
 type AllocateResponse struct {
 	ResponseID   int32
 	Allocated    []Container
-	NMTokens     []NMToken
+	NMTokens     []NMToken // for those nodes of Allocated and Previous for which the AM has no current NM token
 	Completed    []ContainerStatus
 	Previous     []Container // of earlier attempts, found since registration
 	Resized      []Resized
@@ -107,14 +108,15 @@ type AllocateResponse struct {
 	Unsent *atomic.Int32
 }
 
-// A PreemptionMessage warns an AM of containers that will be taken from it.
+// A PreemptionMessage tells an AM which of its containers are marked for preemption. Hadoop: PreemptionMessage.
 type PreemptionMessage struct {
 	Containers []ContainerID
-	// ResourceRequests, unless its Count is 0, is room that the AM may give back in other containers. Fair offers no such choice.
+	// ResourceRequests, unless its Count is 0, is the resources that the AM may release in other containers instead
+	// (Hadoop: PreemptionContract). Otherwise the AM has no choice (StrictPreemptionContract), as always under Fair.
 	ResourceRequests ResourceRequest
 }
 
-// FinishAMRequest is what an AM says when it unregisters.
+// FinishAMRequest is what an AM says when it unregisters. Hadoop: FinishApplicationMasterRequest.
 type FinishAMRequest struct {
 	Status      FinalStatus
 	Diagnostics string

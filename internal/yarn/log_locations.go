@@ -1,5 +1,7 @@
 package yarn
 
+// The records in this file are Heddle's own, and have no counterpart in Hadoop. `heddle logs` reads them as JSON.
+
 // LogNodes says where to look for the logs of containers that the ResourceManager no longer lists.
 type LogNodes struct {
 	Nodes    []LogNode
