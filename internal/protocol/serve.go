@@ -28,7 +28,7 @@ type service struct {
 
 var (
 	applications = service{"org.apache.hadoop.yarn.api.ApplicationClientProtocolPB", pb.File_yarnpb_service_applications_proto}
-	ams          = service{"org.apache.hadoop.yarn.api.ApplicationMasterProtocolPB", pb.File_yarnpb_service_masters_proto}
+	ams          = service{"org.apache.hadoop.yarn.api.ApplicationMasterProtocolPB", pb.File_yarnpb_service_am_proto}
 	containers   = service{"org.apache.hadoop.yarn.api.ContainerManagementProtocolPB", pb.File_yarnpb_service_containers_proto}
 	tracker      = service{"org.apache.hadoop.yarn.server.api.ResourceTrackerPB", pb.File_yarnpb_service_tracker_proto}
 	admin        = service{

@@ -41,12 +41,18 @@ func (r *Reader) Next() bool {
 	}
 	// Nearly every field has a tag of one byte, and then a number or a length of one byte.
 	if len(b) >= 2 && b[0]|b[1] < 0x80 && b[0] >= 8 {
-		switch tag, n := uint64(b[0]), int(b[1]); {
+		tag := uint64(b[0])
+		n := int(b[1])
+		switch {
 		case tag&7 == Varint:
-			r.Tag, r.Number, r.end = tag, uint64(n), r.end+2
+			r.Tag = tag
+			r.Number = uint64(n)
+			r.end = r.end + 2
 			return true
 		case tag&7 == Nested && n <= len(b)-2:
-			r.Tag, r.Bytes, r.end = tag, b[2:2+n], r.end+2+n
+			r.Tag = tag
+			r.Bytes = b[2 : 2+n]
+			r.end = r.end + 2 + n
 			return true
 		}
 	}
@@ -58,7 +64,8 @@ func (r *Reader) nextLong(b []byte) bool {
 	if n < 0 || number > protowire.MaxValidNumber {
 		return r.fail()
 	}
-	b, r.end = b[n:], r.end+n
+	b = b[n:]
+	r.end = r.end + n
 	switch kind {
 	case protowire.VarintType:
 		r.Number, n = protowire.ConsumeVarint(b)
@@ -76,12 +83,14 @@ func (r *Reader) nextLong(b []byte) bool {
 	if n < 0 {
 		return r.fail()
 	}
-	r.Tag, r.end = protowire.EncodeTag(number, kind), r.end+n
+	r.Tag = protowire.EncodeTag(number, kind)
+	r.end = r.end + n
 	return true
 }
 
 func (r *Reader) fail() bool {
-	r.end, r.broken = len(r.message), true
+	r.end = len(r.message)
+	r.broken = true
 	return false
 }
 
@@ -135,8 +144,8 @@ func Close(b []byte, start int) []byte {
 }
 
 func closeLong(b []byte, start int) []byte {
-	var room [binary.MaxVarintLen64]byte
-	length := binary.AppendUvarint(room[:0], uint64(len(b)-start))
+	var scratch [binary.MaxVarintLen64]byte
+	length := binary.AppendUvarint(scratch[:0], uint64(len(b)-start))
 	b = append(b, length[1:]...)
 	copy(b[start+len(length)-1:], b[start:])
 	copy(b[start-1:], length)

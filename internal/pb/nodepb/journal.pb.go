@@ -21,7 +21,7 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// One line of the journal. With nothing set, it deletes.
+// One entry of the journal. With nothing set, it deletes the record under its key.
 type Entry struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Record:
@@ -149,11 +149,11 @@ type Entry_Executor struct {
 }
 
 type Entry_AttemptKey struct {
-	AttemptKey *Key `protobuf:"bytes,5,opt,name=attempt_key,json=attemptKey,oneof"` // signed the NM token with which an attempt last started a container
+	AttemptKey *Key `protobuf:"bytes,5,opt,name=attempt_key,json=attemptKey,oneof"` // the key that signed the NM token with which an attempt last started a container
 }
 
 type Entry_TokenExpires struct {
-	TokenExpires int64 `protobuf:"varint,6,opt,name=token_expires,json=tokenExpires,oneof"` // of a container that has come and gone
+	TokenExpires int64 `protobuf:"varint,6,opt,name=token_expires,json=tokenExpires,oneof"` // the expiry of the token of a container that has ended and been removed
 }
 
 func (*Entry_Keys) isEntry_Record() {}
@@ -168,7 +168,7 @@ func (*Entry_AttemptKey) isEntry_Record() {}
 
 func (*Entry_TokenExpires) isEntry_Record() {}
 
-// The keys that tokens are checked with, oldest first.
+// The master keys of container tokens and of NM tokens, oldest first.
 type Keys struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Container     []*Key                 `protobuf:"bytes,1,rep,name=container" json:"container,omitempty"`

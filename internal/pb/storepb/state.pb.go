@@ -231,7 +231,7 @@ func (x *Node) GetPort() int32 {
 	return 0
 }
 
-// A node that a restart waits for, and what operators have done to it. It begins as Node does.
+// A node that a restart waits for, and what operators have done to it. Its first two fields are Node's.
 type KnownNode struct {
 	state           protoimpl.MessageState `protogen:"open.v1"`
 	Host            string                 `protobuf:"bytes,1,opt,name=host" json:"host,omitempty"`
@@ -655,7 +655,7 @@ type Attempt struct {
 	TrackingUrl   string                 `protobuf:"bytes,9,opt,name=tracking_url,json=trackingUrl" json:"tracking_url,omitempty"`
 	Diagnostics   string                 `protobuf:"bytes,10,opt,name=diagnostics" json:"diagnostics,omitempty"`
 	ExitStatus    int32                  `protobuf:"zigzag32,11,opt,name=exit_status,json=exitStatus" json:"exit_status,omitempty"`
-	Counts        bool                   `protobuf:"varint,12,opt,name=counts" json:"counts,omitempty"`
+	Counts        bool                   `protobuf:"varint,12,opt,name=counts" json:"counts,omitempty"` // toward the application's maximum of attempts
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -774,7 +774,7 @@ func (x *Attempt) GetCounts() bool {
 	return false
 }
 
-// The container of an attempt's master.
+// The container of an attempt's AM.
 type Master struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Attempt       int32                  `protobuf:"varint,1,opt,name=attempt" json:"attempt,omitempty"`
@@ -993,7 +993,7 @@ type EndedApp struct {
 	Waits               []*Wait                `protobuf:"bytes,26,rep,name=waits" json:"waits,omitempty"`
 	Containers          []byte                 `protobuf:"bytes,27,opt,name=containers" json:"containers,omitempty"` // a Containers, which listings leave undecoded
 	Label               string                 `protobuf:"bytes,28,opt,name=label" json:"label,omitempty"`
-	MasterLabel         string                 `protobuf:"bytes,29,opt,name=master_label,json=masterLabel" json:"master_label,omitempty"`
+	MasterLabel         string                 `protobuf:"bytes,29,opt,name=master_label,json=masterLabel" json:"master_label,omitempty"` // the AM's node label
 	unknownFields       protoimpl.UnknownFields
 	sizeCache           protoimpl.SizeCache
 }
@@ -1339,12 +1339,12 @@ func (x *Usage) GetPreempted() *Preempted {
 	return nil
 }
 
-// What has been taken from an application to make room for others.
+// Totals of the containers that an application has lost to preemption.
 type Preempted struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Size          *Resource              `protobuf:"bytes,1,opt,name=size" json:"size,omitempty"`
 	Containers    int32                  `protobuf:"varint,2,opt,name=containers" json:"containers,omitempty"`
-	Masters       int32                  `protobuf:"varint,3,opt,name=masters" json:"masters,omitempty"`
+	Masters       int32                  `protobuf:"varint,3,opt,name=masters" json:"masters,omitempty"` // AM containers
 	MemorySeconds int64                  `protobuf:"varint,4,opt,name=memory_seconds,json=memorySeconds" json:"memory_seconds,omitempty"`
 	VcoreSeconds  int64                  `protobuf:"varint,5,opt,name=vcore_seconds,json=vcoreSeconds" json:"vcore_seconds,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1615,8 +1615,8 @@ type Container struct {
 	MemoryMb      int64                  `protobuf:"varint,5,opt,name=memory_mb,json=memoryMb" json:"memory_mb,omitempty"`
 	Vcores        int64                  `protobuf:"varint,6,opt,name=vcores" json:"vcores,omitempty"`
 	Priority      int32                  `protobuf:"varint,7,opt,name=priority" json:"priority,omitempty"`
-	Locality      int32                  `protobuf:"varint,8,opt,name=locality" json:"locality,omitempty"` // an index of by_locality
-	Master        bool                   `protobuf:"varint,9,opt,name=master" json:"master,omitempty"`
+	Locality      int32                  `protobuf:"varint,8,opt,name=locality" json:"locality,omitempty"`                              // an index of by_locality
+	Master        bool                   `protobuf:"varint,9,opt,name=master" json:"master,omitempty"`                                  // it ran an AM
 	CreatedAfter  int64                  `protobuf:"varint,10,opt,name=created_after,json=createdAfter" json:"created_after,omitempty"` // milliseconds after the submission
 	Lasted        int64                  `protobuf:"varint,11,opt,name=lasted" json:"lasted,omitempty"`                                 // milliseconds
 	ExitStatus    int32                  `protobuf:"zigzag32,12,opt,name=exit_status,json=exitStatus" json:"exit_status,omitempty"`
@@ -1758,7 +1758,7 @@ func (x *Container) GetPeakMemoryMb() int64 {
 type SizeUse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	MemoryMb      int64                  `protobuf:"varint,1,opt,name=memory_mb,json=memoryMb" json:"memory_mb,omitempty"`
-	Master        bool                   `protobuf:"varint,2,opt,name=master" json:"master,omitempty"`
+	Master        bool                   `protobuf:"varint,2,opt,name=master" json:"master,omitempty"` // they ran AMs
 	Count         int64                  `protobuf:"varint,3,opt,name=count" json:"count,omitempty"`
 	PeakMb        int64                  `protobuf:"varint,4,opt,name=peak_mb,json=peakMb" json:"peak_mb,omitempty"`
 	SumMb         int64                  `protobuf:"varint,5,opt,name=sum_mb,json=sumMb" json:"sum_mb,omitempty"`

@@ -379,7 +379,7 @@ type ApplicationSubmissionContextProto struct {
 	AmContainerSpec                         *ContainerLaunchContextProto  `protobuf:"bytes,5,opt,name=am_container_spec,json=amContainerSpec" json:"am_container_spec,omitempty"`
 	UnmanagedAm                             *bool                         `protobuf:"varint,7,opt,name=unmanaged_am,json=unmanagedAm,def=0" json:"unmanaged_am,omitempty"`
 	MaxAppAttempts                          *int32                        `protobuf:"varint,8,opt,name=max_app_attempts,json=maxAppAttempts,def=0" json:"max_app_attempts,omitempty"`
-	Resource                                *ResourceProto                `protobuf:"bytes,9,opt,name=resource" json:"resource,omitempty"` // the master's size, unless field 17 is given
+	Resource                                *ResourceProto                `protobuf:"bytes,9,opt,name=resource" json:"resource,omitempty"` // the AM's size, unless field 17 is given
 	ApplicationType                         *string                       `protobuf:"bytes,10,opt,name=application_type,json=applicationType,def=YARN" json:"application_type,omitempty"`
 	KeepContainersAcrossApplicationAttempts *bool                         `protobuf:"varint,11,opt,name=keep_containers_across_application_attempts,json=keepContainersAcrossApplicationAttempts,def=0" json:"keep_containers_across_application_attempts,omitempty"`
 	ApplicationTags                         []string                      `protobuf:"bytes,12,rep,name=application_tags,json=applicationTags" json:"application_tags,omitempty"`

@@ -463,7 +463,7 @@ type QueueInfoProto struct {
 	QueuePath                    *string                        `protobuf:"bytes,15,opt,name=queue_path,json=queuePath" json:"queue_path,omitempty"`
 	MaxParallelApps              *int32                         `protobuf:"varint,16,opt,name=max_parallel_apps,json=maxParallelApps" json:"max_parallel_apps,omitempty"`
 	SchedulerType                *string                        `protobuf:"bytes,17,opt,name=scheduler_type,json=schedulerType" json:"scheduler_type,omitempty"`
-	// Fair's.
+	// Only under the Fair scheduler.
 	MinResourceVcore       *int32 `protobuf:"varint,18,opt,name=min_resource_vcore,json=minResourceVcore" json:"min_resource_vcore,omitempty"`
 	MinResourceMemory      *int64 `protobuf:"varint,19,opt,name=min_resource_memory,json=minResourceMemory" json:"min_resource_memory,omitempty"`
 	MaxResourceVcore       *int32 `protobuf:"varint,20,opt,name=max_resource_vcore,json=maxResourceVcore" json:"max_resource_vcore,omitempty"`

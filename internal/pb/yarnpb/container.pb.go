@@ -198,7 +198,7 @@ func (SignalContainerCommandProto) EnumDescriptor() ([]byte, []int) {
 	return file_yarnpb_container_proto_rawDescGZIP(), []int{2}
 }
 
-// One row of an ask table.
+// How many containers an AM wants on one host, on one rack, or anywhere.
 type ResourceRequestProto struct {
 	state                protoimpl.MessageState     `protogen:"open.v1"`
 	Priority             *PriorityProto             `protobuf:"bytes,1,opt,name=priority" json:"priority,omitempty"`
@@ -354,7 +354,7 @@ func (x *ExecutionTypeRequestProto) GetExecutionType() ExecutionTypeProto {
 	return Default_ExecutionTypeRequestProto_ExecutionType
 }
 
-// A grant.
+// A granted container, as its AM receives it.
 type ContainerProto struct {
 	state               protoimpl.MessageState `protogen:"open.v1"`
 	Id                  *ContainerIdProto      `protobuf:"bytes,1,opt,name=id" json:"id,omitempty"`

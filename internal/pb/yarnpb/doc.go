@@ -1,2 +1,2 @@
-// Package yarnpb holds the messages of YARN's five services, and the identifiers inside its tokens.
+// Package yarnpb holds the messages of YARN's five services and of HAServiceProtocol, and the identifiers inside tokens.
 package yarnpb
