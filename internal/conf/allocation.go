@@ -21,7 +21,8 @@ var schedulerKeys = map[string]string{
 func ReadAllocationKeys(r *Reader) AllocationKeys {
 	keys := AllocationKeys{overridden: map[string]bool{}}
 	for _, key := range slices.Sorted(maps.Keys(schedulerKeys)) {
-		value, other := r.String(key, ""), schedulerKeys[key]
+		value := r.String(key, "")
+		other := schedulerKeys[key]
 		if value == "" || value == "-1" {
 			continue
 		}

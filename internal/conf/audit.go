@@ -18,9 +18,9 @@ const (
 	neither Role = 0
 )
 
-// readers says which daemons a setting concerns: the longest prefix decides.
+// rolesByPrefix says which daemons a setting concerns: the longest prefix decides.
 // The rest is for clients, applications and Hadoop's other servers.
-var readers = map[string]Role{
+var rolesByPrefix = map[string]Role{
 	"heddle.":                   Both,
 	"heddle.client.staging-dir": neither,
 	"heddle.client.tmp-dir":     neither,
@@ -84,26 +84,26 @@ func concerns(name string) Role {
 		return ResourceManager
 	}
 	for ; name != ""; name = name[:len(name)-1] {
-		if role, ok := readers[name]; ok {
+		if role, ok := rolesByPrefix[name]; ok {
 			return role
 		}
 	}
 	return neither
 }
 
-// Audit reports the settings that concern role and that nobody has read, so call it once the daemon has parsed all
-// of its own. Each gets a warning that says what is lost, unless it is Harmless. A security setting which is switched on
-// is an error: the daemon must not start.
+// Audit reports the settings that concern role and that nobody has read, so call it once the daemon has parsed all of
+// its own. Each gets a warning that says what is lost, unless it is Harmless. A security setting that is switched on is
+// an error: the daemon must not start.
 func Audit(c *Config, role Role) (warnings []*Error, err error) {
-	warnings = slices.Clone(c.lost)
+	warnings = slices.Clone(c.ignoredEntries)
 	var refusals []error
 	for _, p := range c.Unread("") {
-		if g, ok := guards[p.Name]; ok && g.concerns&role != 0 {
+		if g, ok := securitySettings[p.Name]; ok && g.concerns&role != 0 {
 			p.Value, _ = c.expand(p.Value)
 			refusals = append(refusals, g.check(p))
 		}
 	}
-	for _, v := range c.judgeUnread(role) {
+	for _, v := range c.assessUnread(role) {
 		if !v.harmless {
 			warnings = append(warnings, v.Error)
 		}
@@ -114,7 +114,7 @@ func Audit(c *Config, role Role) (warnings []*Error, err error) {
 // Harmless lists the settings that concern role and make no difference here, each with the reason as its Problem.
 // Call it when Audit may be called.
 func Harmless(c *Config, role Role) (settings []*Error) {
-	for _, v := range c.judgeUnread(role) {
+	for _, v := range c.assessUnread(role) {
 		if v.harmless {
 			settings = append(settings, v.Error)
 		}
@@ -126,23 +126,23 @@ func Harmless(c *Config, role Role) (settings []*Error) {
 	return settings
 }
 
-func (c *Config) judgeUnread(role Role) (verdicts []verdict) {
+func (c *Config) assessUnread(role Role) (assessments []assessment) {
 	for _, p := range c.Unread("") {
-		if g, guarded := guards[p.Name]; guarded && g.concerns&role != 0 || concerns(p.Name)&role == 0 {
+		if g, isSecurity := securitySettings[p.Name]; isSecurity && g.concerns&role != 0 || concerns(p.Name)&role == 0 {
 			continue
 		}
-		if v := c.judge(p); v.Error != nil {
-			verdicts = append(verdicts, v)
+		if v := c.assess(p); v.Error != nil {
+			assessments = append(assessments, v)
 		}
 	}
-	return verdicts
+	return assessments
 }
 
-// Ignore is for a package that accounts for all the settings under a prefix, and has no use for this one. It warns with
-// the given problem, unless the tables of unused settings know better.
+// Ignore is for a package that reads all the settings under a prefix, and has no use for this one. It warns with the
+// given problem, unless missingFeatures or harmlessSettings has a more exact explanation.
 func (r *Reader) Ignore(name, problem string) {
 	p, _ := r.config.Lookup(name)
-	switch v := r.config.judgeLacking(p, name); {
+	switch v := r.config.assessUnsupported(p, name); {
 	case v.Error == nil:
 		r.Warn(name, problem, "")
 	case v.harmless:

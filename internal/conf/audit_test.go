@@ -27,7 +27,9 @@ func TestAuditWarnings(t *testing.T) {
 		prop("yarn.resourcemanager.ha.rm-ids", "rm1,rm2"),
 		prop("yarn.resourcemanager.address.rm2", "x:1"),
 	)})
-	for _, name := range []string{"heddle.scheduler.mode", "yarn.nodemanager.local-dirs", "yarn.resourcemanager.ha.rm-ids", "yarn.resourcemanager.address.rm1"} {
+	for _, name := range []string{
+		"heddle.scheduler.mode", "yarn.nodemanager.local-dirs", "yarn.resourcemanager.ha.rm-ids", "yarn.resourcemanager.address.rm1",
+	} {
 		c.Lookup(name)
 	}
 	const (
@@ -94,7 +96,7 @@ func TestEveryGuardNamesASettingOfHadoop(t *testing.T) {
 	if !slices.IsSorted(hadoopNames()) {
 		t.Error("hadoop-names.txt is not sorted")
 	}
-	for name := range guards {
+	for name := range securitySettings {
 		if !knownToHadoop(name) {
 			t.Errorf("%s is not a setting", name)
 		}
@@ -125,7 +127,8 @@ func TestAuditSaysWhoseASettingIs(t *testing.T) {
 			t.Errorf("none of %v says %q", warnings, want)
 		}
 	}
-	if warnings, _ = Audit(c, NodeManager); slices.ContainsFunc(warnings, func(w *Error) bool { return strings.Contains(w.Error(), "max-wait") }) {
+	warnings, _ = Audit(c, NodeManager)
+	if slices.ContainsFunc(warnings, func(w *Error) bool { return strings.Contains(w.Error(), "max-wait") }) {
 		t.Errorf("a node warns of a queue's setting: %v", warnings)
 	}
 }

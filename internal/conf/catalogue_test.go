@@ -54,6 +54,7 @@ func setups() (all []map[string]string) {
 		"yarn.resourcemanager.ha.enabled": "true", "yarn.resourcemanager.ha.rm-ids": "ID,ID2", "yarn.resourcemanager.ha.id": "ID",
 		"yarn.resourcemanager.hostname.ID": "127.0.0.1", "yarn.resourcemanager.hostname.ID2": "127.0.0.2",
 		"yarn.resourcemanager.cluster-id": "c", "hadoop.zk.address": "127.0.0.1:2181",
+		"hadoop.proxyuser.USER.hosts": "*", "heddle.queue.root.max-wait-ms": "1000",
 		"yarn.resourcemanager.scheduler.monitor.enable": "true", "yarn.node-labels.enabled": "true",
 		"yarn.nodemanager.recovery.enabled": "true", "yarn.nodemanager.address": "127.0.0.1:45454",
 		"yarn.nodemanager.node-labels.provider": "config", "yarn.resource-types": "yarn.io/gpu",
@@ -79,23 +80,34 @@ const (
 
 var lacking = regexp.MustCompile(`ignored|not implemented|not supported`)
 
+// withoutEffect are the settings that a policy reads only so that they get no warning.
+var withoutEffect = []string{
+	"yarn.resourcemanager.monitor.capacity.preemption.select_based_on_reserved_containers",
+	"yarn.scheduler.fair.continuous-scheduling-sleep-ms",
+	"yarn.scheduler.fair.migration.mode",
+	"yarn.scheduler.fair.no-terminal-rule.check",
+	"yarn.scheduler.fair.waitTimeBeforeNextStarvationCheck",
+}
+
 // probe switches a setting on, to tell one that is honoured from one that is read only to warn of it, or to refuse it.
 func probe(name string, setup map[string]string) status {
 	values := map[string]string{name: "true"}
 	maps.Copy(values, setup)
 	c, warnings, err := parse(values)
 	says := func(message string) bool { return strings.Contains(message, name+":") && lacking.MatchString(message) }
-	switch guarded := slices.Contains(conf.GuardedNames(), name); {
-	case !c.WasRead(name) && guarded, slices.ContainsFunc(strings.Split(fmt.Sprint(err), "\n"), says):
+	switch isSecurity := slices.Contains(conf.SecuritySettingNames(), name); {
+	case !c.WasRead(name) && isSecurity, slices.ContainsFunc(strings.Split(fmt.Sprint(err), "\n"), says):
 		return refused
 	case !c.WasRead(name), slices.ContainsFunc(warnings, func(w *conf.Error) bool { return says(w.Error()) }):
 		return warned
+	case slices.Contains(withoutEffect, name):
+		return harmless
 	}
 	return honoured
 }
 
-// judgeUnread tells whether a setting that no daemon reads gets a warning, with a value that is nobody's default.
-func judgeUnread(name string) status {
+// statusOfUnread tells whether a setting that no daemon reads gets a warning, with a value that is nobody's default.
+func statusOfUnread(name string) status {
 	if len(conf.Harmless(conf.FromMap(map[string]string{name: "other"}), conf.Both)) > 0 {
 		return harmless
 	}
@@ -127,13 +139,13 @@ var statuses = sync.OnceValue(func() map[string]status {
 	statuses := map[string]status{"heddle.log.level": honoured} // which the command line reads
 	for _, setup := range setups() {
 		c, _, _ := parse(setup)
-		for _, name := range append(c.KnownNames(), conf.GuardedNames()...) {
-			switch guarded := slices.Contains(conf.GuardedNames(), name); {
+		for _, name := range append(c.KnownNames(), conf.SecuritySettingNames()...) {
+			switch isSecurity := slices.Contains(conf.SecuritySettingNames(), name); {
 			case strings.HasPrefix(name, "yarn.scheduler.capacity."), strings.HasSuffix(name, ".ID2"), name == "user.name":
-			case guarded || c.WasRead(name):
+			case isSecurity || c.WasRead(name):
 				statuses[name] = max(statuses[name], probe(name, setup))
 			case conf.ConcernsADaemon(name):
-				statuses[name] = max(statuses[name], judgeUnread(name))
+				statuses[name] = max(statuses[name], statusOfUnread(name))
 			}
 		}
 	}
@@ -143,7 +155,8 @@ var statuses = sync.OnceValue(func() map[string]status {
 func catalogue() string {
 	var lists [honoured + 1]strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(statuses())) {
-		fmt.Fprintln(&lists[statuses()[name]], name)
+		shown := strings.Replace(name, "heddle.queue.root.", "heddle.queue.PATH.", 1)
+		fmt.Fprintln(&lists[statuses()[name]], shown)
 	}
 	const section = "\n### %s\n\n```\n%s```\n"
 	return fmt.Sprintf(strings.Repeat(section, len(lists)), "Honoured", &lists[honoured],

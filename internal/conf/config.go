@@ -5,6 +5,8 @@
 // once, through a Reader, which collects every error so that one run shows them
 // all. The Config notes which names were asked for, and when a daemon has parsed
 // everything, Audit reports what is left: no setting is ignored in silence.
+//
+// Hadoop: Configuration and YarnConfiguration.
 package conf
 
 import (
@@ -23,15 +25,15 @@ import (
 // A Config is a set of properties. It is safe for concurrent use.
 type Config struct {
 	sources
-	entries []entry // as the files gave them
-	props   map[string]Property
-	finals  map[string]Property // where each was first called final
-	names   []string            // of props, sorted for lookups by prefix
-	lost    []*Error            // entries that have no effect
-	usage   *usage              // shared with copies
+	entries        []entry // as the files gave them
+	props          map[string]Property
+	finals         map[string]Property // where each was first called final
+	names          []string            // of props, sorted for lookups by prefix
+	ignoredEntries []*Error            // entries that have no effect
+	usage          *usage              // shared with copies
 }
 
-// usage is the names that were wanted, whether or not they are set.
+// usage records which names have been looked up, whether or not they are set.
 type usage struct {
 	read     sync.Map
 	referred sync.Map // by a ${variable}, which does not mean that the setting is honoured
@@ -43,7 +45,7 @@ func (u *usage) wasRead(name string) bool {
 	return ok
 }
 
-// sources are what a Config is built from, lowest first.
+// sources are what a Config is built from, in rising order of precedence.
 type sources struct {
 	dir       string
 	base      map[string]string
@@ -67,10 +69,10 @@ func Dir(flag string) string {
 // puts the key=value overrides on top, even of final properties. Any of the
 // files may be missing. An empty dir means no files.
 func Load(dir string, overrides []string) (*Config, error) {
-	return whole(LoadReadable(dir, overrides))
+	return completeOrNil(LoadReadable(dir, overrides))
 }
 
-func whole(c *Config, err error) (*Config, error) {
+func completeOrNil(c *Config, err error) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +85,8 @@ func LoadReadable(dir string, overrides []string) (*Config, error) {
 	s := sources{dir: dir, files: []string{"core-site.xml", "yarn-site.xml", "resource-types.xml"}}
 	for _, o := range overrides {
 		name, value, ok := strings.Cut(o, "=")
-		if name = strings.TrimSpace(name); !ok || name == "" {
+		name = strings.TrimSpace(name)
+		if !ok || name == "" {
 			return nil, fmt.Errorf("-D %q is not a setting; write -D key=value", o)
 		}
 		s.overrides = append(s.overrides, Property{Name: currentName(name), Value: value, File: "-D"})
@@ -110,7 +113,7 @@ func (c *Config) With(file string) (*Config, error) {
 }
 
 // Reload reads the same sources afresh, and leaves c as it is.
-func (c *Config) Reload() (*Config, error) { return whole(c.load(c.usage)) }
+func (c *Config) Reload() (*Config, error) { return completeOrNil(c.load(c.usage)) }
 
 // Path returns where a file that the configuration names is looked for, or ""
 // if its name is relative and there is no configuration directory.
@@ -132,7 +135,8 @@ func (s sources) load(u *usage) (*Config, error) {
 	var errs []error
 	for _, file := range s.files {
 		entries, err := readProperties(s.Path(file))
-		all, errs = append(all, entries...), append(errs, err)
+		all = append(all, entries...)
+		errs = append(errs, err)
 	}
 	return s.build(all, u), errors.Join(errs...)
 }
@@ -164,11 +168,11 @@ func (s sources) build(entries []entry, u *usage) *Config {
 		switch {
 		case e.Value == "":
 		case e.Name == "":
-			c.lost = append(c.lost, &Error{At: e.Property, Problem: "a property without a name is ignored", Fix: "give it a <name>"})
+			c.ignoreEntry(e, "a property without a name is ignored", "give it a <name>")
 		case !locked:
 			c.props[e.Name] = e.Property
 		case e.Value != c.props[e.Name].Value:
-			c.lost = append(c.lost, &Error{At: e.Property, Problem: "ignored, because it is final at " + final.place(), Fix: "change it there"})
+			c.ignoreEntry(e, "ignored, because it is final at "+final.location(), "change it there")
 		}
 		if e.final && !locked {
 			c.finals[e.Name] = e.Property
@@ -181,11 +185,15 @@ func (s sources) build(entries []entry, u *usage) *Config {
 	return c
 }
 
+func (c *Config) ignoreEntry(e entry, problem, fix string) {
+	c.ignoredEntries = append(c.ignoredEntries, &Error{At: e.Property, Problem: problem, Fix: fix})
+}
+
 // Lookup returns the named property, with its ${variables} expanded and its
 // value untrimmed, and whether it is set. The name counts as read.
 func (c *Config) Lookup(name string) (Property, bool) {
 	p, ok := c.unexpanded(name)
-	p.Value, _ = c.expand(p.Value) // a loop stays text here; a Reader reports it
+	p.Value, _ = c.expand(p.Value) // variables that refer to each other stay unexpanded here; a Reader reports them
 	return p, ok
 }
 

@@ -52,7 +52,7 @@ func wantProperties(t *testing.T, c *Config, want string) {
 	t.Helper()
 	var got []string
 	for _, p := range c.Prefix("") {
-		got = append(got, fmt.Sprintf("%s=%s@%s", p.Name, p.Value, p.place()))
+		got = append(got, fmt.Sprintf("%s=%s@%s", p.Name, p.Value, p.location()))
 	}
 	if strings.Join(got, " ") != want {
 		t.Errorf("got  %s\nwant %s", strings.Join(got, " "), want)
@@ -110,7 +110,8 @@ func TestDir(t *testing.T) {
 	t.Setenv("YARN_CONF_DIR", "")
 	got := Dir("")
 	t.Setenv("YARN_CONF_DIR", "yarn")
-	if got += " " + Dir("") + " " + Dir("flag"); got != "hadoop yarn flag" {
+	got += " " + Dir("") + " " + Dir("flag")
+	if got != "hadoop yarn flag" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -128,7 +129,9 @@ func TestNamesAndUnread(t *testing.T) {
 func TestExpansion(t *testing.T) {
 	t.Setenv("SET", "v")
 	t.Setenv("EMPTY", "")
-	c := FromMap(map[string]string{"a": "1", "b": "${a}2", "n1": "x", "self": "<${self}>", "ping": "${pong}", "pong": "${ping}", "user.name": "ann"})
+	c := FromMap(map[string]string{
+		"a": "1", "b": "${a}2", "n1": "x", "self": "<${self}>", "ping": "${pong}", "pong": "${ping}", "user.name": "ann",
+	})
 	for text, want := range map[string]string{
 		"${b}${a}":                         "121",
 		"${n${a}}":                         "x",

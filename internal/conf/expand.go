@@ -68,9 +68,11 @@ func environment(expr string) (string, bool) {
 
 // builtins are the Java system properties and Hadoop defaults that files refer to.
 var builtins = sync.OnceValue(func() map[string]string {
-	name, home := cmp.Or(os.Getenv("USER"), strconv.Itoa(os.Getuid())), os.Getenv("HOME")
+	name := cmp.Or(os.Getenv("USER"), strconv.Itoa(os.Getuid()))
+	home := os.Getenv("HOME")
 	if u, err := user.Current(); err == nil {
-		name, home = u.Username, u.HomeDir
+		name = u.Username
+		home = u.HomeDir
 	}
 	values := map[string]string{
 		"user.name":       name,

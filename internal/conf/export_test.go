@@ -6,8 +6,8 @@ func (c *Config) KnownNames() []string     { return c.knownNames() }
 func (c *Config) WasRead(name string) bool { return c.usage.wasRead(name) }
 func ConcernsADaemon(name string) bool     { return concerns(name) != neither }
 
-func GuardedNames() (names []string) {
-	for name := range guards {
+func SecuritySettingNames() (names []string) {
+	for name := range securitySettings {
 		names = append(names, name)
 	}
 	return names

@@ -19,7 +19,7 @@ func (p *parser) include(s *stream, at Property, href string, parent *content) e
 	}
 	if path != "" {
 		if err := s.Skip(); err != nil {
-			return s.broken(at, err)
+			return s.syntaxError(at, err)
 		}
 		return p.inside(at, path, func() error {
 			root, err := p.document(path)
@@ -77,9 +77,11 @@ var entityDeclaration = regexp.MustCompile(`<!ENTITY\s+([^\s%]+)\s+(SYSTEM\s+)?(
 func (s *stream) declare(doctype string) {
 	for _, m := range entityDeclaration.FindAllStringSubmatch(doctype, -1) {
 		if s.entities == nil {
-			s.entities, s.Entity = map[string]entity{}, map[string]string{}
+			s.entities = map[string]entity{}
+			s.Entity = map[string]string{}
 		}
-		name, literal := m[1], m[3][1:len(m[3])-1]
+		name := m[1]
+		literal := m[3][1 : len(m[3])-1]
 		if _, declared := s.entities[name]; declared {
 			continue // in XML the first declaration wins
 		}
@@ -115,14 +117,15 @@ func (p *parser) entity(outer *stream, at Property, e entity, c *content) error 
 	if err != nil {
 		return err
 	}
-	s.entities, s.Entity = outer.entities, outer.Entity
+	s.entities = outer.entities
+	s.Entity = outer.Entity
 	return p.content(s, c)
 }
 
 func (p *parser) openEntity(at Property, e entity) (*stream, error) {
 	if e.href == "" {
 		s := &stream{Decoder: xml.NewDecoder(strings.NewReader(e.text)), file: at.File, line: at.Line}
-		return s, p.spend(at, int64(len(e.text)))
+		return s, p.countBytes(at, int64(len(e.text)))
 	}
 	path, err := p.locate(at, e.href)
 	if err != nil {

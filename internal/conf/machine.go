@@ -15,13 +15,15 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Findings are what the check of a daemon's start has found. Notes are worth knowing, and nothing is wrong.
+// Findings are the results of checking whether a daemon could start. Err would stop it, Warnings would not, and Notes
+// are only information.
 type Findings struct {
 	Notes, Warnings []*Error
 	Err             error
 }
 
-// A Machine collects what a daemon would meet if it started on this machine, as this user.
+// A Machine collects the problems that a daemon would have if it started on this machine, as this user. `heddle check`
+// prints them.
 type Machine struct {
 	// IsDaemons says that the daemon is known to run here. Otherwise the files may be meant for another machine.
 	IsDaemons bool
@@ -46,7 +48,7 @@ func (m *Machine) Note(name, problem, fix string) {
 	m.Notes = append(m.Notes, m.finding(name, problem, fix))
 }
 
-// Warn records something that the daemon would run with.
+// Warn records a problem that would not stop the daemon.
 func (m *Machine) Warn(name, problem, fix string) {
 	m.Warnings = append(m.Warnings, m.finding(name, problem, fix))
 }

@@ -24,14 +24,16 @@ func knownToHadoop(name string) bool {
 // Nearest returns the candidate that name is most likely a misspelling of, or
 // "" if none is close. Of equally close ones it returns the first.
 func Nearest(name string, candidates []string) string {
-	nearest, limit := "", min(max(2, len(name)/7), 12)
+	nearest := ""
+	limit := min(max(2, len(name)/7), 12)
 	name = strings.ToLower(name)
 	for _, c := range candidates {
 		if max(len(c)-len(name), len(name)-len(c)) > limit {
 			continue
 		}
 		if d := levenshtein.ComputeDistance(name, strings.ToLower(c)); d <= limit {
-			nearest, limit = c, d-1
+			nearest = c
+			limit = d - 1
 		}
 	}
 	return nearest

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// A Property is one setting and the place that set it. File is "-D" for an
+// A Property is one setting and the file and line that set it. File is "-D" for an
 // override, and empty for a setting that no file holds.
 type Property struct {
 	Name, Value string
@@ -14,7 +14,7 @@ type Property struct {
 	Line        int
 }
 
-func (p Property) place() string {
+func (p Property) location() string {
 	if p.Line == 0 {
 		return p.File
 	}
@@ -31,7 +31,7 @@ type Error struct {
 
 // Error prints "file:line: name: problem; fix", without the parts that are empty.
 func (e *Error) Error() string {
-	parts := slices.DeleteFunc([]string{e.At.place(), e.At.Name, e.Problem}, func(s string) bool { return s == "" })
+	parts := slices.DeleteFunc([]string{e.At.location(), e.At.Name, e.Problem}, func(s string) bool { return s == "" })
 	text := strings.Join(parts, ": ")
 	if e.Fix != "" {
 		text += "; " + e.Fix

@@ -86,7 +86,8 @@ func (r *Reader) List(name, def string) []string { return SplitList(r.Raw(name, 
 func SplitList(text string) []string {
 	var items []string
 	for item := range strings.FieldsFuncSeq(text, func(c rune) bool { return c == ',' || c == '\n' }) {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			items = append(items, item)
 		}
 	}
@@ -137,7 +138,7 @@ func (r *Reader) Seconds(name string, def, lo time.Duration) time.Duration {
 }
 
 func (r *Reader) duration(name string, def, lo, unit time.Duration, units string) time.Duration {
-	const forever = time.Duration(math.MaxInt64 / 2) // leaves room to add to it
+	const forever = time.Duration(math.MaxInt64 / 2) // can be added to without overflow
 	least := int64(lo / unit)
 	if lo%unit > 0 {
 		least++

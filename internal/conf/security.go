@@ -6,12 +6,12 @@ import (
 	"strings"
 )
 
-// A guard is a setting that it would be unsafe to ignore. It stops a daemon
-// that has not read it, unless every item of its value is harmless.
-type guard struct {
+// A securitySetting is a setting that it would be unsafe to ignore. It stops a daemon that has not read it, unless
+// every item of its value is harmless.
+type securitySetting struct {
 	concerns Role
 	feature  string
-	harmless []string // what Hadoop does without the setting comes first
+	harmless []string // the values that ask for no protection; Hadoop's default comes first
 }
 
 var (
@@ -24,16 +24,20 @@ const (
 	hadoopYarn     = "org.apache.hadoop.yarn."
 )
 
-var guards = map[string]guard{
+var securitySettings = map[string]securitySetting{
 	"hadoop.security.authentication":                         {Both, "Kerberos", []string{"simple"}},
 	"hadoop.security.authorization":                          {Both, "service-level authorization", isFalse},
 	"hadoop.rpc.protection":                                  {Both, "RPC integrity or privacy", []string{"authentication"}},
-	"hadoop.security.saslproperties.resolver.class":          {Both, "a custom SASL resolver", []string{hadoopSecurity + "SaslPropertiesResolver"}},
 	"hadoop.security.sasl.mechanism":                         {Both, "this SASL mechanism", []string{"DIGEST-MD5"}},
 	"hadoop.security.sasl.CustomizedCallbackHandler.class":   {Both, "a custom SASL handler", nil},
 	"hadoop.security.secret-manager.key-generator.algorithm": {Both, "this key algorithm", []string{"HmacSHA1"}},
 	"hadoop.security.secret-manager.key-length":              {Both, "this key length", []string{"64"}},
-	"hadoop.security.impersonation.provider.class":           {Both, "a custom impersonation provider", []string{hadoopSecurity + "authorize.DefaultImpersonationProvider"}},
+	"hadoop.security.saslproperties.resolver.class": {Both, "a custom SASL resolver", []string{
+		hadoopSecurity + "SaslPropertiesResolver",
+	}},
+	"hadoop.security.impersonation.provider.class": {Both, "a custom impersonation provider", []string{
+		hadoopSecurity + "authorize.DefaultImpersonationProvider",
+	}},
 	"hadoop.security.group.mapping": {Both, "a group mapping other than the operating system's", []string{
 		hadoopSecurity + "JniBasedUnixGroupsMappingWithFallback",
 		hadoopSecurity + "JniBasedUnixGroupsMapping",
@@ -52,20 +56,24 @@ var guards = map[string]guard{
 	"yarn.webapp.filter-entity-list-by-user":     {Both, "hiding other users' applications", isFalse},
 	"yarn.resourcemanager.display.per-user-apps": {ResourceManager, "hiding other users' applications", isFalse},
 
-	"yarn.nodemanager.container-executor.class":       {NodeManager, "running containers as their users", []string{hadoopYarn + "server.nodemanager.DefaultContainerExecutor"}},
+	"yarn.nodemanager.container-executor.class": {NodeManager, "running containers as their users", []string{
+		hadoopYarn + "server.nodemanager.DefaultContainerExecutor",
+	}},
 	"yarn.nodemanager.runtime.linux.allowed-runtimes": {NodeManager, "a Docker, runC or sandbox runtime", []string{"default"}},
 	"yarn.nodemanager.runtime.linux.type":             {NodeManager, "a Docker, runC or sandbox runtime", []string{"default"}},
 	"yarn.nodemanager.runtime.linux.sandbox-mode":     {NodeManager, "the Java sandbox", []string{"disabled"}},
 
-	"yarn.acl.enable":                         {Both, "checking access lists", isFalse},
-	"yarn.admin.acl":                          {ResourceManager, "a list of administrators", []string{"*"}},
-	"yarn.authorization-provider":             {ResourceManager, "a custom authorization provider", []string{hadoopYarn + "security.ConfiguredYarnAuthorizer"}},
+	"yarn.acl.enable": {Both, "checking access lists", isFalse},
+	"yarn.admin.acl":  {ResourceManager, "a list of administrators", []string{"*"}},
+	"yarn.authorization-provider": {ResourceManager, "a custom authorization provider", []string{
+		hadoopYarn + "security.ConfiguredYarnAuthorizer",
+	}},
 	"yarn.resourcemanager.nodes.include-path": {ResourceManager, "a list of permitted nodes", nil},
 	"yarn.resourcemanager.nodes.exclude-path": {ResourceManager, "a list of excluded nodes", nil},
 }
 
 // check returns a refusal if p switches the feature on.
-func (g guard) check(p Property) error {
+func (g securitySetting) check(p Property) error {
 	items := SplitList(p.Value)
 	if len(items) == 0 && slices.Contains(g.harmless, "*") {
 		items = []string{p.Value} // a blank access list is not unset: it admits nobody
@@ -78,7 +86,8 @@ func (g guard) check(p Property) error {
 		if len(g.harmless) > 0 {
 			fix = "to run without it, set it to " + g.harmless[0]
 		}
-		return &Error{At: p, Problem: fmt.Sprintf("%.100q asks for %s, which is not implemented and is unsafe to ignore", item, g.feature), Fix: fix}
+		problem := fmt.Sprintf("%.100q asks for %s, which is not implemented and is unsafe to ignore", item, g.feature)
+		return &Error{At: p, Problem: problem, Fix: fix}
 	}
 	return nil
 }

@@ -34,7 +34,8 @@ func appendProperties(entries []entry, e *Element) []entry {
 	if e.Name != "property" {
 		return entries
 	}
-	name, value := currentName(strings.TrimSpace(field(e, "name"))), field(e, "value")
+	name := currentName(strings.TrimSpace(field(e, "name")))
+	value := field(e, "value")
 	return append(entries, entry{
 		Property: Property{Name: name, Value: value, File: e.File, Line: e.Line},
 		final:    field(e, "final") == "true",

@@ -23,57 +23,58 @@ func (list patterns) match(name string) bool {
 	})
 }
 
-// A verdict says what comes of a setting that no daemon uses.
-type verdict struct {
+// An assessment explains a setting that no daemon has read: as a warning, or as harmless.
+type assessment struct {
 	*Error
 	harmless bool // it makes no difference, and Problem says why
 }
 
-func harmless(p Property, reason string) verdict {
-	return verdict{&Error{At: p, Problem: reason}, true}
+func harmless(p Property, reason string) assessment {
+	return assessment{&Error{At: p, Problem: reason}, true}
 }
 
-func warning(p Property, problem, fix string) verdict {
-	return verdict{Error: &Error{At: p, Problem: problem, Fix: fix}}
+func warning(p Property, problem, fix string) assessment {
+	return assessment{Error: &Error{At: p, Problem: problem, Fix: fix}}
 }
 
-// judge explains a setting that was not read. The zero verdict is for one that serves as a variable, or another daemon.
-func (c *Config) judge(p Property) verdict {
+// assess explains a setting that was not read. It returns the zero assessment if there is nothing to say, because the
+// setting serves as a ${variable} or is for another daemon.
+func (c *Config) assess(p Property) assessment {
 	if _, referred := c.usage.referred.Load(p.Name); referred {
-		return verdict{}
+		return assessment{}
 	}
 	name, ids := c.withoutID(p.Name)
 	if slices.ContainsFunc(ids, func(id string) bool { return c.usage.wasRead(name + "." + id) }) {
-		return c.judgeAmongPeers(p, name, ids)
+		return c.assessPerRM(p, name, ids)
 	}
-	if strings.EqualFold(c.value(rm+"ha.enabled"), "true") && withFailover.match(name) {
-		return verdict{} // an error in the list of ids has kept it from being read
+	if strings.EqualFold(c.value(rm+"ha.enabled"), "true") && failoverSettings.match(name) {
+		return assessment{} // an error in the list of ids has kept it from being read
 	}
-	if v := c.judgeConditional(p, name); v.Error != nil {
+	if v := c.assessConditional(p, name); v.Error != nil {
 		return v
 	}
-	// The tables have patterns, which must not swallow a misspelling of a setting that matters.
+	// The tables have patterns, which must not match a misspelling of a setting that is implemented or protects something.
 	meant := ""
 	if !knownToHadoop(name) {
 		meant = Nearest(name, c.knownNames())
 	}
-	_, guarded := guards[meant]
-	if v := c.judgeLacking(p, name); v.Error != nil && !guarded && !c.usage.wasRead(meant) {
+	_, isSecurity := securitySettings[meant]
+	if v := c.assessUnsupported(p, name); v.Error != nil && !isSecurity && !c.usage.wasRead(meant) {
 		return v
 	}
 	switch {
 	case c.isVariable(name):
-		return verdict{}
+		return assessment{}
 	case meant != "":
 		return warning(p, "unknown setting, ignored", "did you mean "+meant+"?")
 	}
 	return warning(p, "unknown setting, ignored", "")
 }
 
-// judgeAmongPeers is for a setting that each ResourceManager of a cluster with failover has under its own id.
-func (c *Config) judgeAmongPeers(p Property, name string, ids []string) verdict {
+// assessPerRM is for a setting that, with failover, has one value for each ResourceManager, under the suffix of its id.
+func (c *Config) assessPerRM(p Property, name string, ids []string) assessment {
 	if name != p.Name {
-		return verdict{} // it is for another ResourceManager
+		return assessment{} // it is for another ResourceManager
 	}
 	for _, id := range ids {
 		if _, set := c.props[name+"."+id]; !set {
@@ -83,65 +84,66 @@ func (c *Config) judgeAmongPeers(p Property, name string, ids []string) verdict 
 	return harmless(p, "with failover each ResourceManager has its own")
 }
 
-// withFailover are the settings that only a ResourceManager with failover reads.
-var withFailover = patterns{
+// failoverSettings are the settings that only a ResourceManager with failover reads.
+var failoverSettings = patterns{
 	rm + "cluster-id", rm + "ha.id", rm + "ha.rm-ids", rm + "ha.automatic-failover.*", "heddle.resourcemanager.zk-root",
 	rm + "zk-address", rm + "zk-acl", rm + "zk-auth", rm + "zk-timeout-ms", rm + "zk-retry-interval-ms", rm + "zk-max-znode-size.bytes",
 	rm + "zk-client-ssl.enabled", rm + "zk-state-store.root-node.acl",
 	"hadoop.zk.address", "hadoop.zk.acl", "hadoop.zk.auth", "hadoop.zk.timeout-ms", "hadoop.zk.retry-interval-ms",
 }
 
-// judgeConditional explains a setting that is implemented, and that this configuration gives no part to play.
-func (c *Config) judgeConditional(p Property, name string) verdict {
+// assessConditional explains a setting that is implemented, but belongs to a feature that this configuration does not
+// use.
+func (c *Config) assessConditional(p Property, name string) assessment {
 	const withoutFailover = "counts only with failover, which " + rm + "ha.enabled switches on"
-	under := func(scheduler string) verdict {
+	under := func(scheduler string) assessment {
 		return warning(p, "counts only under "+scheduler+", which "+rm+"scheduler.class does not select", "")
 	}
 	class := c.value(rm + "scheduler.class")
 	switch {
-	case withFailover.match(name) && strings.EqualFold(c.value(rm+"ha.enabled"), "false"):
+	case failoverSettings.match(name) && strings.EqualFold(c.value(rm+"ha.enabled"), "false"):
 		return harmless(p, withoutFailover) // the operator has switched it off, and knows
-	case withFailover.match(name), name != p.Name && c.usage.wasRead(name):
+	case failoverSettings.match(name), name != p.Name && c.usage.wasRead(name):
 		return warning(p, withoutFailover, "")
 	case name == rm+"max-completed-applications", name == rm+"state-store.max-completed-applications":
 		return warning(p, withoutFailover, "without it, set heddle.resourcemanager.history.max-applications")
-	case ofFair.match(name) && !strings.Contains(class, "FairScheduler"):
+	case fairSettings.match(name) && !strings.Contains(class, "FairScheduler"):
 		return under("FairScheduler")
-	case ofCapacity.match(name) && class != "" && !strings.Contains(class, "CapacityScheduler"):
+	case capacitySettings.match(name) && class != "" && !strings.Contains(class, "CapacityScheduler"):
 		return under("CapacityScheduler")
 	case name == "yarn.log-aggregation.retain-check-interval-seconds":
 		return harmless(p, "counts only with yarn.log-aggregation.retain-seconds")
-	case ofAType.match(name) && !ofABuiltInType.match(name):
+	case resourceTypeSettings.match(name) && !builtInTypeSettings.match(name):
 		return warning(p, "counts only for a custom type that is in yarn.resource-types", "")
 	case patterns{nm + "health-checker.*.*"}.match(name):
 		return warning(p, "counts only for a script that is in "+nm+"health-checker.scripts", "")
 	case patterns{nm + "aux-services.*.*"}.match(name) && !strings.HasPrefix(name, nm+"aux-services.manifest"):
 		return harmless(p, "it is for an auxiliary service that the node does not run")
 	}
-	return verdict{}
+	return assessment{}
 }
 
 var (
-	ofFair = patterns{
+	fairSettings = patterns{
 		"yarn.scheduler.fair.*", "yarn.scheduler.increment-allocation-*", "yarn.scheduler.reservation-threshold.*",
 		"yarn.resource-types.*.increment-allocation",
 	}
-	ofCapacity = patterns{"yarn.scheduler.capacity.*", "yarn.scheduler.queue-placement-rules.*"}
+	capacitySettings = patterns{"yarn.scheduler.capacity.*", "yarn.scheduler.queue-placement-rules.*"}
 
-	ofAType        = patterns{"yarn.resource-types.*.units", "yarn.resource-types.*imum-allocation"}
-	ofABuiltInType = patterns{"yarn.resource-types.memory-mb.*", "yarn.resource-types.vcores.*"}
+	resourceTypeSettings = patterns{"yarn.resource-types.*.units", "yarn.resource-types.*imum-allocation"}
+	builtInTypeSettings  = patterns{"yarn.resource-types.memory-mb.*", "yarn.resource-types.vcores.*"}
 )
 
-// judgeLacking explains a setting that Heddle does not have.
-func (c *Config) judgeLacking(p Property, name string) verdict {
+// assessUnsupported explains a setting that Heddle does not have.
+func (c *Config) assessUnsupported(p Property, name string) assessment {
 	value := c.value(p.Name)
 	for _, feature := range missingFeatures {
 		switch {
-		case !feature.asks.match(name):
-		case value == "" || slices.ContainsFunc(feature.asHere, func(same string) bool { return isValue(value, same) }):
+		case !feature.enabledBy.match(name):
+		case value == "" || slices.ContainsFunc(feature.equivalentValues, func(same string) bool { return isValue(value, same) }):
 			return harmless(p, "it asks for what Heddle does anyway")
 		default:
-			return warning(p, "not implemented, so "+feature.lost, feature.fix)
+			return warning(p, "not implemented, so "+feature.consequence, feature.fix)
 		}
 	}
 	for _, group := range harmlessSettings {
@@ -150,11 +152,11 @@ func (c *Config) judgeLacking(p Property, name string) verdict {
 		}
 	}
 	for _, feature := range missingFeatures {
-		if feature.tunes.match(name) {
+		if feature.tunedBy.match(name) {
 			return harmless(p, "it only tunes a feature that Heddle lacks")
 		}
 	}
-	return verdict{}
+	return assessment{}
 }
 
 // isValue compares in any case, and takes a class's simple name for its full one.

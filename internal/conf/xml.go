@@ -1,6 +1,7 @@
 package conf
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"encoding/xml"
@@ -14,8 +15,8 @@ import (
 	"strings"
 
 	"golang.org/x/net/html/charset"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"heddle/internal/bom"
 )
 
 // The limits hold for a file together with all that it includes.
@@ -26,7 +27,7 @@ const (
 	maxInclusions = 50_000 // of files and entities
 )
 
-// An Element is an XML element and the place where it starts.
+// An Element is an XML element and the file and line where it starts.
 type Element struct {
 	Name     string            // without its namespace
 	Attr     map[string]string // likewise
@@ -57,7 +58,7 @@ type stream struct {
 	file      string
 	line      int // if set, the line of everything in it
 	entities  map[string]entity
-	declaring bool // its next token is the <?xml ...?> line
+	declaring bool // its next token is the <?xml ...?> declaration
 }
 
 // content is what lies between two tags.
@@ -66,15 +67,20 @@ type content struct {
 	children []*Element
 }
 
+const xmlDeclaration = "<?xml"
+
 func newStream(file string, data []byte) *stream {
-	d := xml.NewDecoder(transform.NewReader(bytes.NewReader(data), unicode.BOMOverride(transform.Nop)))
+	text := bufio.NewReader(bom.NewReader(bytes.NewReader(data)))
+	start, _ := text.Peek(len(xmlDeclaration)) // a shorter text has no declaration
+	declaring := string(start) == xmlDeclaration
+	d := xml.NewDecoder(text)
 	d.CharsetReader = func(label string, r io.Reader) (io.Reader, error) {
 		if strings.HasPrefix(strings.ToLower(label), "utf-16") {
 			return r, nil // the declaration was legible, so this is UTF-8 by now
 		}
 		return charset.NewReaderLabel(label, r)
 	}
-	return &stream{Decoder: d, file: file, declaring: bytes.HasPrefix(bytes.TrimPrefix(data, []byte("\ufeff")), []byte("<?xml"))}
+	return &stream{Decoder: d, file: file, declaring: declaring}
 }
 
 func (s *stream) here() Property {
@@ -90,13 +96,13 @@ func (p *parser) read(path string) ([]byte, error) {
 	case !info.Mode().IsRegular():
 		return nil, &fs.PathError{Op: "read", Path: path, Err: errors.New("not a regular file")}
 	}
-	if err := p.spend(Property{File: path}, info.Size()); err != nil {
+	if err := p.countBytes(Property{File: path}, info.Size()); err != nil {
 		return nil, err
 	}
 	return os.ReadFile(path)
 }
 
-func (p *parser) spend(at Property, size int64) error {
+func (p *parser) countBytes(at Property, size int64) error {
 	if size > int64(maxBytes-p.bytes) {
 		return &Error{At: at, Problem: fmt.Sprintf("more than %d MiB, with includes and entities", maxBytes>>20), Fix: "make it smaller"}
 	}
@@ -135,7 +141,7 @@ func (p *parser) content(s *stream, c *content) error {
 		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
-			return s.broken(at, err)
+			return s.syntaxError(at, err)
 		}
 		s.declaring = false
 		switch t := token.(type) {
@@ -196,24 +202,26 @@ func (p *parser) attributes(s *stream, at Property, list []xml.Attr) (map[string
 	return attr, nil
 }
 
-// inside runs read while the named file or entity is open, and refuses loops and bombs.
+// inside runs read while the named file or entity is open, and refuses an inclusion that loops or expands without bound.
 func (p *parser) inside(at Property, name string, read func() error) error {
 	p.inclusions++
 	switch {
 	case slices.Contains(p.open, name):
 		return &Error{At: at, Problem: name + " includes itself", Fix: "break the loop"}
 	case p.inclusions > maxInclusions || len(p.open) >= maxDepth:
-		return &Error{At: at, Problem: "too many includes and entities", Fix: fmt.Sprintf("use at most %d, nested at most %d deep", maxInclusions, maxDepth)}
+		fix := fmt.Sprintf("use at most %d, nested at most %d deep", maxInclusions, maxDepth)
+		return &Error{At: at, Problem: "too many includes and entities", Fix: fix}
 	}
 	p.open = append(p.open, name)
 	defer func() { p.open = p.open[:len(p.open)-1] }()
 	return read()
 }
 
-// broken explains an error in the token that starts at start.
-func (s *stream) broken(start Property, err error) error {
+// syntaxError explains an error in the token that starts at start.
+func (s *stream) syntaxError(start Property, err error) error {
 	at := s.here()
-	cause, fix := strings.TrimPrefix(err.Error(), "xml: "), "correct it here or just above"
+	cause := strings.TrimPrefix(err.Error(), "xml: ")
+	fix := "correct it here or just above"
 	if syntax, ok := errors.AsType[*xml.SyntaxError](err); ok {
 		cause = syntax.Msg
 	}
@@ -223,9 +231,12 @@ func (s *stream) broken(start Property, err error) error {
 	case strings.Contains(cause, "entity"):
 		fix = "write & as &amp;"
 	case strings.Contains(cause, "EOF") && s.declaring:
-		at, cause, fix = start, "the <?xml declaration is never closed", "end it with ?>"
+		at = start
+		cause = "the <?xml declaration is never closed"
+		fix = "end it with ?>"
 	case strings.Contains(cause, "EOF"):
-		at, fix = start, "the file is cut short, or a tag or comment is never closed"
+		at = start
+		fix = "the file is cut short, or a tag or comment is never closed"
 	}
 	return &Error{At: at, Problem: fmt.Sprintf("broken XML: %.200s", cause), Fix: fix}
 }

@@ -70,6 +70,8 @@ var brokenFiles = []struct{ text, want string }{
 	{site(prop("a", "x?a=1&b=2")), "f.xml:2: broken XML: invalid character entity &b (no semicolon); write & as &amp;"},
 	{"<configuration>\n<!-- \n\n", "f.xml:2: broken XML: unexpected EOF; the file is cut short"},
 	{"<?xml version=\"1.0\">\n<a/>", "f.xml:1: broken XML: the <?xml declaration is never closed; end it with ?>"},
+	{"\ufeff<?xml ", "f.xml:1: broken XML: the <?xml declaration is never closed; end it with ?>"},
+	{"\xff\xfe<\x00?\x00x\x00m\x00l\x00 \x00", "f.xml:1: broken XML: the <?xml declaration is never closed; end it with ?>"}, // UTF-16
 	{"<?xml version=\"1.0\"?><a", "f.xml:1: broken XML: unexpected EOF"},
 	{site(prop("a", "caf\xe9")), "f.xml:2: broken XML: invalid UTF-8; save the file as UTF-8"},
 	{`<?xml version="1.0" encoding="nope"?><a/>`, `unsupported charset: "nope"`},
