@@ -40,7 +40,7 @@ func (c Config) sizes(work *workload.Workload) (map[*workload.Size]yarn.Resource
 		all = append(all, n.Size)
 	}
 	for _, j := range work.Jobs {
-		all = append(all, j.Master.Size)
+		all = append(all, j.AM.Size)
 		for _, stage := range j.Stages {
 			all = append(all, stage.Size)
 		}

@@ -21,8 +21,8 @@ type job struct {
 	outcome *Outcome
 	queue   *Queue // nil until it is accepted
 
-	wants      int // containers
-	wantsSince time.Duration
+	pending      int // containers
+	pendingSince time.Duration
 
 	attempt  yarn.AttemptID
 	am       *container // nil between attempts
@@ -35,17 +35,17 @@ type job struct {
 	refusal  string     // why the AM has given up
 }
 
-// door lets in the jobs whose time has come.
-type door struct{}
+// arrivalEvent lets in the jobs whose time has come.
+type arrivalEvent struct{}
 
-func (door) act(s *Simulation) {
+func (arrivalEvent) fire(s *Simulation) {
 	for ; s.arrived < len(s.arrivals) && s.arrivals[s.arrived].At <= s.now; s.arrived++ {
 		j := &job{Arrival: s.arrivals[s.arrived], id: yarn.AppID{Cluster: epoch.UnixMilli(), Seq: int32(s.arrived + 1)}, callAt: never}
 		s.jobs[s.arrived], j.outcome = j, &s.result.Jobs[s.arrived]
 		j.submit(s)
 	}
 	if s.lastProgress = s.now; s.arrived < len(s.arrivals) {
-		s.agenda.add(s.arrivals[s.arrived].At, door{})
+		s.events.add(s.arrivals[s.arrived].At, arrivalEvent{})
 	}
 }
 
@@ -60,46 +60,46 @@ func (j *job) submit(s *Simulation) {
 		By: acl.User{Name: spec.User, Groups: s.work.Groups[spec.User]},
 		Submission: &yarn.Submission{
 			ID: j.id, Name: spec.Name, Queue: spec.Queue, Priority: spec.Priority, HasPriority: spec.HasPriority, Label: spec.Label,
-			AMAsks: []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Count: 1, Size: s.sizes[spec.Master.Size], Label: spec.Master.Label}},
+			AMAsks: []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Count: 1, Size: s.sizes[spec.AM.Size], Label: spec.AM.Label}},
 		},
 	})
 }
 
 func (j *job) accept(s *Simulation, queue string) {
 	j.outcome.Queue, j.queue = queue, s.meter.queue(queue)
-	j.want(s, 1)
+	j.setPending(s, 1)
 }
 
-// want sets how many containers the job lacks. It waits for as long as it lacks any.
-func (j *job) want(s *Simulation, count int) {
+// setPending sets how many containers the job lacks. It waits for as long as it lacks any.
+func (j *job) setPending(s *Simulation, count int) {
 	switch {
-	case count == j.wants:
+	case count == j.pending:
 		return
-	case j.wants == 0:
-		j.wantsSince = s.now
-		s.wanting++
-		s.machines.offer(s)
+	case j.pending == 0:
+		j.pendingSince = s.now
+		s.jobsWaiting++
+		s.cluster.startHeartbeats(s)
 	case count == 0:
-		j.outcome.Wait += s.now - j.wantsSince
-		s.wanting--
+		j.outcome.Wait += s.now - j.pendingSince
+		s.jobsWaiting--
 	}
-	j.queue.waiting.add(s.now, int64(count-j.wants))
-	j.wants = count
+	j.queue.waiting.add(s.now, int64(count-j.pending))
+	j.pending = count
 }
 
 func (j *job) launch(s *Simulation, granted *yarn.Container) {
 	if j.attempt.Number == 0 {
 		j.outcome.Start = s.now - j.At
 	}
-	j.want(s, 0)
+	j.setPending(s, 0)
 	j.attempt = granted.ID.Attempt
 	j.allocate = core.Allocate{Attempt: j.attempt, Request: &j.request}
-	j.am = s.start(j, granted, new(s.sizes[j.Job.Master.Size]), s.machines.byHost[granted.Node.Host], theAM)
-	s.tell(core.Launched{Attempt: j.attempt})
-	startup := j.Job.Master.Startup(j.Rand.Sub(0), j.Number)
+	j.am = s.start(j, granted, new(s.sizes[j.Job.AM.Size]), s.cluster.byHost[granted.Node.Host], amTask)
+	s.send(core.Launched{Attempt: j.attempt})
+	startup := j.Job.AM.Startup(j.Rand.Sub(0), j.Number)
 	j.setStarting(s, true)
-	s.longest, j.phase = max(s.longest, startup), s.now+startup
-	j.plan(s, j.phase)
+	s.longestBusy, j.phase = max(s.longestBusy, startup), s.now+startup
+	j.scheduleCall(s, j.phase)
 }
 
 func (j *job) setStarting(s *Simulation, starting bool) {
@@ -111,8 +111,8 @@ func (j *job) setStarting(s *Simulation, starting bool) {
 	j.starting = starting
 }
 
-// advance notes progress, unless the job has started over so often that it will never be done.
-func (j *job) advance(s *Simulation) {
+// noteProgress notes progress, unless the job has started over so often that it will never be done.
+func (j *job) noteProgress(s *Simulation) {
 	const hopefulAttempts = 100
 	if j.attempt.Number <= hopefulAttempts {
 		s.lastProgress = s.now
@@ -123,28 +123,28 @@ func (j *job) advance(s *Simulation) {
 func (j *job) loseAM(s *Simulation) {
 	j.setStarting(s, false)
 	j.am, j.stage, j.callAt = nil, nil, never
-	j.want(s, 1)
+	j.setPending(s, 1)
 }
 
-func (j *job) plan(s *Simulation, at time.Duration) {
+func (j *job) scheduleCall(s *Simulation, at time.Duration) {
 	j.callAt = at
-	s.agenda.add(at, j)
+	s.events.add(at, j)
 }
 
 // callSoon makes sure that the AM's next heartbeat is one of those that are played.
 func (j *job) callSoon(s *Simulation) {
 	if j.callAt == never && j.stage != nil {
-		j.plan(s, nextBeat(s.now-1, j.phase, j.Job.Master.Heartbeat))
+		j.scheduleCall(s, nextHeartbeat(s.now-1, j.phase, j.Job.AM.Heartbeat))
 	}
 }
 
-func (j *job) act(s *Simulation) {
+func (j *job) fire(s *Simulation) {
 	if j.callAt != s.now {
 		return
 	}
 	if j.callAt = never; j.starting {
 		j.setStarting(s, false)
-		j.advance(s)
+		j.noteProgress(s)
 		j.call(s, core.Register{Attempt: j.attempt})
 		return
 	}
@@ -156,7 +156,7 @@ func (j *job) act(s *Simulation) {
 // inFlight is the callAt of an AM whose call has yet to be answered.
 const inFlight = -1
 
-func (j *job) hear(s *Simulation, reply core.Reply) {
+func (j *job) handleReply(s *Simulation, reply core.Reply) {
 	switch {
 	case reply.Err != nil && j.queue == nil:
 		j.end(s, Refused, reply.Err.Error())
@@ -166,42 +166,42 @@ func (j *job) hear(s *Simulation, reply core.Reply) {
 		j.unregister(s, yarn.StatusFailed)
 	default:
 		if answer, ok := core.ValueOf[*yarn.AllocateResponse](reply); ok {
-			j.take(s, answer)
+			j.handleAllocate(s, answer)
 		} else if _, ok := core.ValueOf[yarn.RegisterAMResponse](reply); ok {
-			j.begin(s, 0)
+			j.beginStage(s, 0)
 		}
 	}
 }
 
-// begin asks for a stage's tasks, without waiting for the next heartbeat.
-func (j *job) begin(s *Simulation, index int) {
+// beginStage asks for a stage's tasks, without waiting for the next heartbeat.
+func (j *job) beginStage(s *Simulation, index int) {
 	if index == len(j.Job.Stages) {
 		j.unregister(s, yarn.StatusSucceeded)
 		return
 	}
 	j.stage = newStage(s, j, index)
-	j.want(s, j.stage.pending)
-	j.plan(s, s.now)
+	j.setPending(s, j.stage.pending)
+	j.scheduleCall(s, s.now)
 }
 
-func (j *job) take(s *Simulation, answer *yarn.AllocateResponse) {
+func (j *job) handleAllocate(s *Simulation, answer *yarn.AllocateResponse) {
 	st := j.stage
 	j.callAt = never
 	for i := range answer.Allocated {
-		st.place(s, j, &answer.Allocated[i])
+		st.assign(s, j, &answer.Allocated[i])
 	}
 	for i := range answer.Completed {
 		if status := &answer.Completed[i]; status.ExitStatus == 0 {
-			st.left--
+			st.unfinished--
 		} else {
 			st.askAgain(s, status.ID)
 		}
 	}
-	switch j.want(s, st.pending); {
-	case st.left == 0:
-		j.begin(s, st.index+1)
-	case st.pending > 0 || len(st.surplus) > 0 || len(st.taken) > 0:
-		j.plan(s, nextBeat(s.now, j.phase, j.Job.Master.Heartbeat))
+	switch j.setPending(s, st.pending); {
+	case st.unfinished == 0:
+		j.beginStage(s, st.index+1)
+	case st.pending > 0 || len(st.surplus) > 0 || len(st.preempted) > 0:
+		j.scheduleCall(s, nextHeartbeat(s.now, j.phase, j.Job.AM.Heartbeat))
 	}
 }
 
@@ -210,7 +210,7 @@ func (j *job) unregister(s *Simulation, status yarn.FinalStatus) {
 	j.call(s, core.Unregister{Attempt: j.attempt, Outcome: yarn.FinishAMRequest{Status: status}})
 }
 
-func (j *job) conclude(s *Simulation, ended *core.EndedApp) {
+func (j *job) handleEnd(s *Simulation, ended *core.EndedApp) {
 	report := &ended.Report
 	j.outcome.Waited, j.outcome.Preempted = ended.Waited, report.Usage.Preempted
 	switch {
@@ -219,10 +219,10 @@ func (j *job) conclude(s *Simulation, ended *core.EndedApp) {
 	case report.State != yarn.AppFinished:
 		j.end(s, Failed, report.Diagnostics)
 	case report.FinalStatus == yarn.StatusSucceeded:
-		j.am.act(s)
+		j.am.fire(s)
 		j.end(s, Finished, "")
 	default:
-		j.am.act(s)
+		j.am.fire(s)
 		j.end(s, Refused, j.refusal)
 	}
 }
@@ -242,7 +242,7 @@ func (j *job) abandon(s *Simulation) {
 }
 
 func (j *job) end(s *Simulation, fate Fate, reason string) {
-	j.want(s, 0)
+	j.setPending(s, 0)
 	j.setStarting(s, false)
 	j.stage, j.callAt, s.jobs[j.id.Seq-1] = nil, never, nil
 	j.outcome.Fate, j.outcome.Reason, j.outcome.Time = fate, reason, s.now-j.At

@@ -86,7 +86,7 @@ func (g gauge) seconds(now time.Duration) float64 {
 	return g.area / float64(time.Second)
 }
 
-func (q *Queue) hold(now time.Duration, size *yarn.Resource, sign int64) {
+func (q *Queue) addUsage(now time.Duration, size *yarn.Resource, sign int64) {
 	for i, amount := range size {
 		if amount != 0 {
 			q.held[i].add(now, sign*amount)

@@ -18,11 +18,11 @@ import (
 )
 
 const (
-	// patience is how long a run goes on after its last progress, for the scheduler's own timers to have their say.
-	patience = time.Hour
-	never    = time.Duration(1<<63 - 1)
-	// stepsPerLook is how often a run shows progress and looks at its context.
-	stepsPerLook = 4096
+	// stallTimeout is how long a run goes on after its last progress, for the scheduler's own timers to have their say.
+	stallTimeout = time.Hour
+	never        = time.Duration(1<<63 - 1)
+	// stepsPerProgress is how often a run shows progress and looks at its context.
+	stepsPerProgress = 4096
 )
 
 // epoch is when every run begins. It shows in application ids and in a few diagnostics.
@@ -36,27 +36,27 @@ type Progress struct {
 
 // A Simulation is one workload under one configuration, to be run once.
 type Simulation struct {
-	work     *workload.Workload
-	core     *core.Core
-	turn     func(time.Time, []core.Event) *core.Effects // the core's
-	sizes    map[*workload.Size]yarn.Resource
-	machines machines
-	meter    meter
-	result   Result
+	work    *workload.Workload
+	core    *core.Core
+	turn    func(time.Time, []core.Event) *core.Effects // the core's
+	sizes   map[*workload.Size]yarn.Resource
+	cluster cluster
+	meter   meter
+	result  Result
 
 	now    time.Duration
 	wake   time.Duration // when the core wants its next turn
-	agenda agenda
+	events eventQueue
 	inputs []core.Event // for the next turn
 	spare  []core.Event
 
 	arrivals       []workload.Arrival
 	jobs           []*job // by arrival; nil before it and after the end
 	arrived, ended int
-	wanting        int // jobs with a request that is not met
+	jobsWaiting    int // jobs with a request that is not met
 
 	busy         int           // tasks that run, and AMs that are starting
-	longest      time.Duration // of any of those so far
+	longestBusy  time.Duration // of any of those so far
 	lastProgress time.Duration
 }
 
@@ -77,7 +77,7 @@ func New(config Config, work *workload.Workload, seed uint64) (s *Simulation, er
 	s.turn, s.result.HeartbeatMode = s.core.Turn, s.core.HeartbeatMode()
 	s.addNodes(config.core.Sched.Heartbeat, workload.Rand(seed))
 	if len(s.arrivals) > 0 {
-		s.agenda.add(s.arrivals[0].At, door{})
+		s.events.add(s.arrivals[0].At, arrivalEvent{})
 	}
 	return s, nil
 }
@@ -85,14 +85,14 @@ func New(config Config, work *workload.Workload, seed uint64) (s *Simulation, er
 // Run plays the workload to its end, or until what is left of it can make no progress.
 func (s *Simulation) Run(ctx context.Context, show func(Progress)) (*Result, error) {
 	for steps := 0; s.ended < len(s.jobs); steps++ {
-		if steps%stepsPerLook == 0 {
+		if steps%stepsPerProgress == 0 {
 			if err := ctx.Err(); err != nil {
 				return nil, err
 			}
 			show(Progress{s.now, s.ended, len(s.jobs)})
 		}
 		if s.stalled() {
-			s.giveUp()
+			s.abandonAll()
 			break
 		}
 		s.step()
@@ -103,32 +103,32 @@ func (s *Simulation) Run(ctx context.Context, show func(Progress)) (*Result, err
 
 // step moves to the next instant at which something happens, and takes one turn.
 func (s *Simulation) step() {
-	if len(s.inputs)+len(s.machines.reporting) == 0 {
-		s.now = s.agenda.next()
+	if len(s.inputs)+len(s.cluster.reporting) == 0 {
+		s.now = s.events.nextTime()
 		if s.arrived > s.ended { // else the core has nothing to wake for
 			s.now = min(s.now, s.wake)
 		}
 		s.meter.sample(s.now)
 	}
-	for s.agenda.next() <= s.now {
-		s.agenda.take().act(s)
+	for s.events.nextTime() <= s.now {
+		s.events.pop().fire(s)
 	}
-	events := append(s.machines.reports(s.spare[:0]), s.inputs...)
+	events := append(s.cluster.appendHeartbeats(s.spare[:0]), s.inputs...)
 	s.inputs, s.spare = s.inputs[:0], events
 	if len(events) > 0 || s.wake <= s.now {
-		s.carryOut(s.turn(epoch.Add(s.now), events))
-		s.machines.reported()
+		s.applyEffects(s.turn(epoch.Add(s.now), events))
+		s.cluster.dropReportedExits()
 	}
 }
 
-func (s *Simulation) tell(input core.Input) { s.inputs = append(s.inputs, core.Event{Input: input}) }
+func (s *Simulation) send(input core.Input) { s.inputs = append(s.inputs, core.Event{Input: input}) }
 
-func (s *Simulation) carryOut(effects *core.Effects) {
+func (s *Simulation) applyEffects(effects *core.Effects) {
 	for i := range effects.Writes {
-		s.written(&effects.Writes[i])
+		s.observeWrite(&effects.Writes[i])
 	}
 	if n := len(effects.Writes); n > 0 {
-		s.tell(core.Written{Seq: effects.Writes[n-1].Seq})
+		s.send(core.Written{Seq: effects.Writes[n-1].Seq})
 	}
 	for _, change := range effects.AMChanges {
 		if j := s.job(change.Attempt.App); j != nil && !change.Open {
@@ -142,12 +142,12 @@ func (s *Simulation) carryOut(effects *core.Effects) {
 	}
 	for i := range effects.HeartbeatResponses {
 		for _, id := range effects.HeartbeatResponses[i].ContainersToCleanup {
-			s.machines.nodes[effects.HeartbeatResponses[i].Session.Number-1].kill(s, id)
+			s.cluster.nodes[effects.HeartbeatResponses[i].Session.Number-1].kill(s, id)
 		}
 	}
 	for _, reply := range effects.Replies {
 		if reply.Ticket != 0 && s.jobs[reply.Ticket-1] != nil {
-			s.jobs[reply.Ticket-1].hear(s, reply)
+			s.jobs[reply.Ticket-1].handleReply(s, reply)
 		}
 	}
 	if s.wake = never; !effects.Wake.IsZero() {
@@ -155,14 +155,14 @@ func (s *Simulation) carryOut(effects *core.Effects) {
 	}
 }
 
-// written learns of an application's queue and of its end as the store does.
-func (s *Simulation) written(w *core.Write) {
+// observeWrite learns of an application's queue and of its end as the store does.
+func (s *Simulation) observeWrite(w *core.Write) {
 	switch {
 	case w.Submission != nil:
 		s.job(w.App.ID).accept(s, w.App.Queue)
 	case w.Ended != nil:
 		if j := s.job(w.Ended.Report.ID); j != nil {
-			j.conclude(s, w.Ended)
+			j.handleEnd(s, w.Ended)
 		}
 	}
 }
@@ -173,10 +173,10 @@ func (s *Simulation) job(id yarn.AppID) *job { return s.jobs[id.Seq-1] }
 // before it is done.
 func (s *Simulation) stalled() bool {
 	idle := s.now - s.lastProgress
-	return s.arrived == len(s.jobs) && idle > patience && (s.busy == 0 || idle > patience+s.longest)
+	return s.arrived == len(s.jobs) && idle > stallTimeout && (s.busy == 0 || idle > stallTimeout+s.longestBusy)
 }
 
-func (s *Simulation) giveUp() {
+func (s *Simulation) abandonAll() {
 	for _, j := range s.jobs {
 		if j != nil {
 			j.abandon(s)

@@ -105,7 +105,7 @@ func fair(t *testing.T, allocations string) []string {
 	return []string{rm.ClassKey + "=FairScheduler", "yarn.scheduler.fair.allocation.file=" + path}
 }
 
-func TestTimesAreAsWorkedOutByHand(t *testing.T) {
+func TestTimesOfAKnownSchedule(t *testing.T) {
 	// Seven tasks fit beside the AM, so the first stage takes two waves.
 	r := play(t, oneNode+`
 jobs:
@@ -263,7 +263,7 @@ func TestWorkThatCannotBeDoneEndsWithItsReason(t *testing.T) {
 	} {
 		t.Run(c.reason, func(t *testing.T) {
 			r := play(t, oneNode+"jobs:\n  - "+c.job, nil, strings.Fields(c.setting)...)
-			if job := r.Jobs[0]; job.Fate != c.fate || job.Line != c.line || !strings.Contains(job.Reason, c.reason) || r.Length > 2*patience {
+			if job := r.Jobs[0]; job.Fate != c.fate || job.Line != c.line || !strings.Contains(job.Reason, c.reason) || r.Length > 2*stallTimeout {
 				t.Errorf("after %v it is %s at line %d: %s", r.Length, job.Fate, job.Line, job.Reason)
 			}
 		})
@@ -275,7 +275,7 @@ func TestLongWorkIsNotTakenForStuck(t *testing.T) {
 	want(t, "fate", r.Jobs[0].Fate, Finished)
 }
 
-func TestTheLongestWaitFailsAJob(t *testing.T) {
+func TestMaxWaitFailsAJob(t *testing.T) {
 	r := play(t, oneNode+"jobs: [{queue: a, master: {memory: 8g, startup: 1h}}, {queue: b, at: 1s, master: {startup: 1s}}]", nil,
 		"heddle.queue.root.b.max-wait-ms=60000")
 	if job := r.Jobs[1]; job.Fate != Failed || job.Time != time.Minute || !strings.Contains(job.Reason, "cluster is full") {

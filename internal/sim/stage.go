@@ -14,27 +14,27 @@ type stage struct {
 	index     int
 	durations workload.Rand
 	ask       yarn.ResourceRequest // the row for anywhere
-	wishes    wishes
+	locations localityRequests
 
-	askedAt []time.Duration // by task; placed if it has a container, or has had
-	line    taskList
-	pending int // tasks without a container
-	left    int // tasks that have not finished
+	askedAt      []time.Duration // by task; placed if it has a container, or has had
+	pendingTasks taskList
+	pending      int // tasks without a container
+	unfinished   int // tasks that have not finished
 
-	unasked int // pending tasks that the core has not been told of
-	calls   int64
-	taken   map[int64]int // the task of each container that was killed, until the AM hears of it
-	surplus []yarn.ContainerID
+	unasked       int // pending tasks that the core has not been told of
+	lastRequestID int64
+	preempted     map[int64]int // the task of each container that was killed, until the AM hears of it
+	surplus       []yarn.ContainerID
 }
 
-const placed = -1
+const assigned = -1
 
 // A taskList is tasks in the order of their requests. Those that have been placed are passed over when they come up.
 type taskList []int32
 
 func (l *taskList) next(askedAt []time.Duration) (task int, found bool) {
 	for len(*l) > 0 {
-		if task, *l = int((*l)[0]), (*l)[1:]; askedAt[task] != placed {
+		if task, *l = int((*l)[0]), (*l)[1:]; askedAt[task] != assigned {
 			return task, true
 		}
 	}
@@ -42,12 +42,12 @@ func (l *taskList) next(askedAt []time.Duration) (task int, found bool) {
 }
 
 func newStage(s *Simulation, j *job, index int) *stage {
-	spec, dice := j.Job.Stages[index], j.Rand.Sub(1+index)
+	spec, random := j.Job.Stages[index], j.Rand.Sub(1+index)
 	st := &stage{
-		Stage: spec, index: index, durations: dice.Sub(0), left: spec.Tasks, taken: map[int64]int{},
+		Stage: spec, index: index, durations: random.Sub(0), unfinished: spec.Tasks, preempted: map[int64]int{},
 		ask:     yarn.ResourceRequest{Priority: int32(1 + index), ResourceName: yarn.Anywhere, Size: s.sizes[spec.Size], Label: spec.Label, NoRelaxLocality: spec.Locality.Strict},
-		askedAt: make([]time.Duration, spec.Tasks), line: make(taskList, 0, spec.Tasks),
-		wishes: newWishes(&s.machines, spec, dice.Sub(1)),
+		askedAt: make([]time.Duration, spec.Tasks), pendingTasks: make(taskList, 0, spec.Tasks),
+		locations: newLocalityRequests(&s.cluster, spec, random.Sub(1)),
 	}
 	for task := range spec.Tasks {
 		st.enqueue(s, task)
@@ -56,15 +56,15 @@ func newStage(s *Simulation, j *job, index int) *stage {
 }
 
 func (st *stage) enqueue(s *Simulation, task int) {
-	st.askedAt[task], st.line = s.now, append(st.line, int32(task))
+	st.askedAt[task], st.pendingTasks = s.now, append(st.pendingTasks, int32(task))
 	st.pending++
 	st.unasked++
-	st.wishes.count(task, 1)
+	st.locations.count(task, 1)
 }
 
 func (st *stage) askAgain(s *Simulation, id yarn.ContainerID) {
-	if task, ours := st.taken[id.ID]; ours {
-		delete(st.taken, id.ID)
+	if task, ours := st.preempted[id.ID]; ours {
+		delete(st.preempted, id.ID)
 		st.enqueue(s, task)
 	}
 }
@@ -74,14 +74,14 @@ func (st *stage) fill(r *yarn.AllocateRequest) {
 	r.Asks, r.SchedulingRequests, r.Releases, st.surplus = r.Asks[:0], nil, st.surplus, nil
 	switch {
 	case len(st.Tags)+len(st.Constraints) == 0:
-		if r.Asks = st.wishes.changes(r.Asks, st.ask); st.unasked > 0 || len(r.Asks) > 0 {
+		if r.Asks = st.locations.changes(r.Asks, st.ask); st.unasked > 0 || len(r.Asks) > 0 {
 			st.ask.Count = int32(st.pending)
 			r.Asks = append(r.Asks, st.ask)
 		}
 	case st.unasked > 0: // each under an id of its own, so that it adds to the earlier ones
-		st.calls++
+		st.lastRequestID++
 		r.SchedulingRequests = []yarn.SchedulingRequest{{
-			Priority: st.ask.Priority, RequestID: st.calls, Size: st.ask.Size, Count: int32(st.unasked), Tags: st.Tags, Constraint: st.constraint(),
+			Priority: st.ask.Priority, RequestID: st.lastRequestID, Size: st.ask.Size, Count: int32(st.unasked), Tags: st.Tags, Constraint: st.constraint(),
 		}}
 	}
 	st.unasked = 0
@@ -101,12 +101,12 @@ func (st *stage) constraint() *yarn.Constraint {
 	return &yarn.Constraint{All: all}
 }
 
-// place starts the task that is nearest to its wishes in a container, or gives the container back.
-func (st *stage) place(s *Simulation, j *job, granted *yarn.Container) {
-	n := s.machines.byHost[granted.Node.Host]
-	task, level, found := st.wishes.match(n, st.askedAt)
+// assign starts the task that is nearest to its wishes in a container, or gives the container back.
+func (st *stage) assign(s *Simulation, j *job, granted *yarn.Container) {
+	n := s.cluster.byHost[granted.Node.Host]
+	task, level, found := st.locations.match(n, st.askedAt)
 	if !found && !st.Locality.Strict {
-		task, found = st.line.next(st.askedAt)
+		task, found = st.pendingTasks.next(st.askedAt)
 	}
 	if !found { // a second grant for the same task, made before the core heard of the first
 		st.surplus = append(st.surplus, granted.ID)
@@ -116,11 +116,11 @@ func (st *stage) place(s *Simulation, j *job, granted *yarn.Container) {
 	if j.queue.TaskWaits = append(j.queue.TaskWaits, s.now-st.askedAt[task]); st.Locality.Requested() {
 		j.queue.Locality[level]++
 	}
-	st.askedAt[task] = placed
+	st.askedAt[task] = assigned
 	st.pending--
-	st.wishes.count(task, -1)
+	st.locations.count(task, -1)
 	duration := st.Duration(st.durations, task)
 	s.busy++
-	s.longest = max(s.longest, duration)
-	s.agenda.add(s.now+duration, s.start(j, granted, &st.ask.Size, n, task))
+	s.longestBusy = max(s.longestBusy, duration)
+	s.events.add(s.now+duration, s.start(j, granted, &st.ask.Size, n, task))
 }

@@ -29,13 +29,13 @@ type Source struct {
 	Progress func(done, all int)
 }
 
-// past is what was read.
-type past struct {
-	host    string
-	nodes   []node
-	apps    []*app // in order of submission
-	shared  []string
-	skipped int
+// history is what was read.
+type history struct {
+	host         string
+	nodes        []node
+	apps         []*app // in order of submission
+	nonExclusive []string
+	skipped      int
 }
 
 // Read returns the text of a workload file.
@@ -59,7 +59,7 @@ func Read(ctx context.Context, source Source) ([]byte, error) {
 			return nil, err
 		}
 	}
-	p := past{host: rm.root.Host, nodes: answers.Nodes.Node}
+	p := history{host: rm.root.Host, nodes: answers.Nodes.Node}
 	switch p.keep(answers.Apps.App); {
 	case len(p.nodes) == 0:
 		return nil, fmt.Errorf("%s lists no running node, so there is no cluster to simulate", p.host)
@@ -76,7 +76,7 @@ func Read(ctx context.Context, source Source) ([]byte, error) {
 		}
 	}
 	if slices.ContainsFunc(p.nodes, func(n node) bool { return len(n.NodeLabels) > 0 }) {
-		if p.shared, err = sharedLabels(ctx, rm); err != nil {
+		if p.nonExclusive, err = nonExclusiveLabels(ctx, rm); err != nil {
 			return nil, err
 		}
 	}
@@ -84,7 +84,7 @@ func Read(ctx context.Context, source Source) ([]byte, error) {
 }
 
 // keep leaves out what has not ended or never ran, and what the user may not view, which shows no use.
-func (p *past) keep(apps []*app) {
+func (p *history) keep(apps []*app) {
 	for _, a := range apps {
 		if a != nil && a.LaunchTime > 0 && a.FinishedTime > a.LaunchTime && a.MemorySeconds > 0 {
 			p.apps = append(p.apps, a)
@@ -104,7 +104,7 @@ func (a *app) readContainers(ctx context.Context, rm *api) error {
 	}
 	var answer struct{ Container []container }
 	err = rm.get(ctx, &answer, nil, "apps", id.String(), "appattempts", yarn.AttemptID{App: id, Number: 1}.String(), "containers")
-	if refused, ok := errors.AsType[*refusal](err); ok && refused.status < http.StatusInternalServerError {
+	if refused, ok := errors.AsType[*statusError](err); ok && refused.status < http.StatusInternalServerError {
 		return nil // it has been forgotten since, or is not ours to view
 	}
 	var memoryMillis int64
@@ -120,7 +120,7 @@ func (a *app) readContainers(ctx context.Context, rm *api) error {
 
 func (c container) millis() int64 { return max(c.FinishedTime-c.StartedTime, 0) }
 
-func sharedLabels(ctx context.Context, rm *api) (names []string, err error) {
+func nonExclusiveLabels(ctx context.Context, rm *api) (names []string, err error) {
 	type list struct {
 		NodeLabelInfo yarnclient.OneOrMany[struct {
 			Name        string

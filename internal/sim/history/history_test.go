@@ -67,8 +67,8 @@ func TestJobsAreRebuiltOrEstimated(t *testing.T) {
 			j, n, notes := w.Jobs[0], w.Nodes[0], strings.Join(w.Notes, "\n")
 			st := j.Stages[0]
 			got := fmt.Sprint([]any{
-				w.Labels, n.Rack, n.Label, n.Size.Custom[0].Value, len(w.Jobs), j.Name, j.Queue, j.Priority, j.Master.Label, st.Label, st.Tasks, st.Size.MemoryMB,
-				[]time.Duration{j.Master.Startup(0, 0), st.Duration(0, 0), st.Duration(0, 1)}, strings.Contains(notes, "estimated"), strings.Contains(notes, "viewed: 1."),
+				w.Labels, n.Rack, n.Label, n.Size.Custom[0].Value, len(w.Jobs), j.Name, j.Queue, j.Priority, j.AM.Label, st.Label, st.Tasks, st.Size.MemoryMB,
+				[]time.Duration{j.AM.Startup(0, 0), st.Duration(0, 0), st.Duration(0, 1)}, strings.Contains(notes, "estimated"), strings.Contains(notes, "viewed: 1."),
 			})
 			if want := fmt.Sprint("[[{ssd false}] /r1 ssd 2 1 a \"b\":\n- c # \u0085é root.etl 2  ssd 2 2048 ", c.times, name != "Heddle", " true]"); got != want {
 				t.Errorf("got  %q\nwant %q\n%s", got, want, text)

@@ -58,7 +58,7 @@ func (a *api) get(ctx context.Context, answer any, query url.Values, route ...st
 	}
 	if reply.StatusCode != http.StatusOK {
 		text, _ := io.ReadAll(io.LimitReader(reply.Body, 300)) // the status says enough without it
-		return &refusal{fmt.Sprintf("%s answers %s with %s: %q", a.root.Host, target.Path, reply.Status, text), reply.StatusCode}
+		return &statusError{fmt.Sprintf("%s answers %s with %s: %q", a.root.Host, target.Path, reply.Status, text), reply.StatusCode}
 	}
 	if err := json.NewDecoder(reply.Body).Decode(answer); err != nil {
 		return fmt.Errorf("%s does not answer %s as a ResourceManager does: %w", a.root.Host, target.Path, err)
@@ -66,12 +66,12 @@ func (a *api) get(ctx context.Context, answer any, query url.Values, route ...st
 	return nil
 }
 
-type refusal struct {
+type statusError struct {
 	text   string
 	status int
 }
 
-func (r *refusal) Error() string { return r.text }
+func (r *statusError) Error() string { return r.text }
 
 // The parts of the answers that we use. Hadoop: NodeInfo, AppInfo and ContainerInfo.
 type (

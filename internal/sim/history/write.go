@@ -17,7 +17,7 @@ import (
 const defaultLargestMB = 8192
 
 // workload quotes every name as Go does, which YAML reads alike.
-func (p *past) workload() []byte {
+func (p *history) workload() []byte {
 	var body, file bytes.Buffer
 	p.writeLabels(&body)
 	largestMB := p.writeNodes(&body)
@@ -29,7 +29,7 @@ func (p *past) workload() []byte {
 	return append(file.Bytes(), body.Bytes()...)
 }
 
-func (p *past) notes(estimated int) []string {
+func (p *history) notes(estimated int) []string {
 	began := time.UnixMilli(p.apps[0].StartedTime).UTC().Format(time.RFC3339)
 	notes := []string{
 		fmt.Sprintf("This is the history of %s from %s, on the nodes that were running when it was read. Applications: %d.", p.host, began, len(p.apps)),
@@ -49,12 +49,12 @@ func (p *past) notes(estimated int) []string {
 }
 
 // writeLabels also names those that only applications have, so that the file can be read.
-func (p *past) writeLabels(out *bytes.Buffer) {
+func (p *history) writeLabels(out *bytes.Buffer) {
 	kinds := map[string]string{}
 	for _, a := range p.apps {
 		kinds[label(a.AppNodeLabelExpression)], kinds[label(a.AMNodeLabelExpression)] = "exclusive", "exclusive"
 	}
-	for _, name := range p.shared {
+	for _, name := range p.nonExclusive {
 		kinds[name] = "shared"
 	}
 	if delete(kinds, ""); len(kinds) > 0 {
@@ -81,7 +81,7 @@ func labelKey(expression string) string {
 }
 
 // writeNodes makes a group of the nodes that are alike.
-func (p *past) writeNodes(out *bytes.Buffer) (largestMB int64) {
+func (p *history) writeNodes(out *bytes.Buffer) (largestMB int64) {
 	counts := map[string]int{}
 	for _, n := range p.nodes {
 		size := n.TotalResource
@@ -105,9 +105,9 @@ func (p *past) writeNodes(out *bytes.Buffer) (largestMB int64) {
 	return largestMB
 }
 
-func (p *past) writeJobs(out *bytes.Buffer, largestMB int64) (estimated int) {
+func (p *history) writeJobs(out *bytes.Buffer, largestMB int64) (estimated int) {
 	out.WriteString("\njobs:\n")
-	startups := quickestLeads(p.apps)
+	startups := shortestStartups(p.apps)
 	for _, a := range p.apps {
 		s, rebuilt := a.rebuild(startups[a.ApplicationType])
 		how := "from its containers"

@@ -38,8 +38,8 @@ type point struct{ x, y float64 }
 
 // An axis words its values, and rounds its end up to one that words well.
 type axis struct {
-	word func(float64) string
-	end  func(float64) float64
+	format func(float64) string
+	end    func(float64) float64
 }
 
 // HTML writes the report as one page that needs no other file, and has no script.
@@ -49,7 +49,7 @@ func (r Report) HTML(w io.Writer) error {
 		Summary, Troubles []string
 		Gains             *table
 		Sections          []section
-	}{Report: r, Summary: r.summary(), Troubles: r.troubles()}
+	}{Report: r, Summary: r.summary(), Troubles: r.unfinishedLines()}
 	if r.Changes != nil {
 		view.Gains = new(r.Changes.changeTable())
 	}
@@ -75,7 +75,7 @@ func (r Report) plots(queue int) []plot {
 		memory = append(memory, overTime(run.result, path, func(s sim.Sample) float64 { return s.MemorySeconds / float64(run.result.Size[yarn.Memory]) }))
 		waiting = append(waiting, overTime(run.result, path, func(s sim.Sample) float64 { return s.WaitingSeconds }))
 	}
-	length := axis{span, func(end float64) float64 { return max(end, 1) }}
+	length := axis{formatDuration, func(end float64) float64 { return max(end, 1) }}
 	part := axis{percent, func(float64) float64 { return 1 }}
 	count := axis{func(n float64) string { return fmt.Sprintf("%.0f", n) }, func(end float64) float64 { return 2 * max(math.Ceil(end/2), 1) }}
 	return []plot{
@@ -125,7 +125,7 @@ func newPlot(title string, x, y axis, lines [][]point) plot {
 		}
 	}
 	end = point{x.end(end.x), y.end(end.y)}
-	p := plot{Title: title, Top: y.word(end.y), Middle: y.word(end.y / 2), End: x.word(end.x), Half: x.word(end.x / 2)}
+	p := plot{Title: title, Top: y.format(end.y), Middle: y.format(end.y / 2), End: x.format(end.x), Half: x.format(end.x / 2)}
 	for _, line := range lines {
 		var text strings.Builder
 		for _, at := range line {

@@ -7,9 +7,9 @@ import (
 	"heddle/internal/sim/workload"
 )
 
-// placeRefused counts a submission that was turned away in the queue that it was meant for, in place of the name that
+// attributeRefused counts a submission that was turned away in the queue that it was meant for, in place of the name that
 // it gave. Else a queue that refuses half of its jobs would seem to finish them all.
-func placeRefused(results []*sim.Result) {
+func attributeRefused(results []*sim.Result) {
 	leaves := map[string]bool{}
 	byName := map[string]string{} // "" if two leaves have that name
 	for _, result := range results {

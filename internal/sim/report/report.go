@@ -89,7 +89,7 @@ type Locality struct {
 // Preempted is what was taken from some jobs.
 type Preempted struct {
 	Tasks        int64 `json:"tasks"`
-	Masters      int64 `json:"masters"`
+	AMs          int64 `json:"masters"`
 	MBSeconds    int64 `json:"mbSeconds"`
 	VCoreSeconds int64 `json:"vcoreSeconds"`
 }
@@ -107,7 +107,7 @@ type Unfinished struct {
 func New(work *workload.Workload, seed uint64, names []string, results []*sim.Result) Report {
 	r := Report{Workload: work.File, Seed: seed, Nodes: len(work.Nodes), Notes: []string{}}
 	r.Notes = append(append(r.Notes, ignored(results)...), work.Notes...)
-	placeRefused(results)
+	attributeRefused(results)
 	for i, result := range results {
 		r.Runs = append(r.Runs, newRun(names[i], result, pathsOf(results)))
 	}
@@ -179,7 +179,7 @@ func figures(result *sim.Result, jobs []sim.Outcome, queues ...*sim.Queue) Figur
 	}
 	for i := range jobs {
 		taken, p := &jobs[i].Preempted, &f.Preempted
-		*p = Preempted{p.Tasks + int64(taken.Containers), p.Masters + int64(taken.AMs), p.MBSeconds + taken.MemorySeconds, p.VCoreSeconds + taken.VCoreSeconds}
+		*p = Preempted{p.Tasks + int64(taken.Containers), p.AMs + int64(taken.AMs), p.MBSeconds + taken.MemorySeconds, p.VCoreSeconds + taken.VCoreSeconds}
 	}
 	var taskWaits [][]time.Duration
 	var held [yarn.Dimensions]float64
@@ -253,15 +253,15 @@ func unfinished(jobs []sim.Outcome) []Unfinished {
 		job  *workload.Job
 		fate sim.Fate
 	}
-	list, places := []Unfinished{}, map[key]int{}
+	list, indexOf := []Unfinished{}, map[key]int{}
 	for _, job := range jobs {
 		if job.Fate == sim.Finished {
 			continue
 		}
-		i, seen := places[key{job.Job, job.Fate}]
+		i, seen := indexOf[key{job.Job, job.Fate}]
 		if !seen {
 			i, list = len(list), append(list, Unfinished{Job: job.Job.Name, Line: job.Line, Fate: job.Fate, Reason: job.Reason})
-			places[key{job.Job, job.Fate}] = i
+			indexOf[key{job.Job, job.Fate}] = i
 		}
 		list[i].Count++
 	}

@@ -30,7 +30,7 @@ func (r Report) summary() []string {
 		if r.Changes != nil {
 			name = runNames[i]
 		}
-		lines = append(lines, fmt.Sprintf("%s: %s (%s, %s mode), ends after %s", name, run.Configuration, run.Scheduler, run.Mode, span(run.Seconds)))
+		lines = append(lines, fmt.Sprintf("%s: %s (%s, %s mode), ends after %s", name, run.Configuration, run.Scheduler, run.Mode, formatDuration(run.Seconds)))
 	}
 	return lines
 }
@@ -69,22 +69,22 @@ func queueTable(title string, sides []*Figures) table {
 		}
 	}
 	add("Jobs finished", func(f *Figures) string { return fmt.Sprintf("%d of %d", f.Finished, f.Jobs) })
-	add("Wait, mean", func(f *Figures) string { return spans(f.Finished, f.Wait.Mean) })
-	add("Wait, p50 / p90 / p99", func(f *Figures) string { return spans(f.Finished, f.Wait.P50, f.Wait.P90, f.Wait.P99) })
+	add("Wait, mean", func(f *Figures) string { return formatDurations(f.Finished, f.Wait.Mean) })
+	add("Wait, p50 / p90 / p99", func(f *Figures) string { return formatDurations(f.Finished, f.Wait.P50, f.Wait.P90, f.Wait.P99) })
 	for _, reason := range reasonsOf(sides) {
 		add("  "+reason, func(f *Figures) string { return percentOrAbsent(f.shareOf(reason)) })
 	}
-	add("Wait to start, mean / p99", func(f *Figures) string { return spans(f.Finished, f.StartWait.Mean, f.StartWait.P99) })
-	add("Task wait, mean / p99", func(f *Figures) string { return spans(f.Tasks, f.TaskWait.Mean, f.TaskWait.P99) })
-	add("Job time, mean / p99", func(f *Figures) string { return spans(f.Finished, f.JobTime.Mean, f.JobTime.P99) })
+	add("Wait to start, mean / p99", func(f *Figures) string { return formatDurations(f.Finished, f.StartWait.Mean, f.StartWait.P99) })
+	add("Task wait, mean / p99", func(f *Figures) string { return formatDurations(f.Tasks, f.TaskWait.Mean, f.TaskWait.P99) })
+	add("Job time, mean / p99", func(f *Figures) string { return formatDurations(f.Finished, f.JobTime.Mean, f.JobTime.P99) })
 	add("Use of memory / vcores", func(f *Figures) string {
 		return percent(f.Use[yarn.MemoryName]) + " / " + percent(f.Use[yarn.VCoresName])
 	})
 	for _, name := range customResources(sides) {
 		add("Use of "+name, func(f *Figures) string { return percentOrAbsent(f.Use[name]) })
 	}
-	add("On its node / rack / elsewhere", func(f *Figures) string { return f.Locality.words() })
-	add("Preempted tasks / ApplicationMasters", func(f *Figures) string { return fmt.Sprintf("%d / %d", f.Preempted.Tasks, f.Preempted.Masters) })
+	add("On its node / rack / elsewhere", func(f *Figures) string { return f.Locality.format() })
+	add("Preempted tasks / ApplicationMasters", func(f *Figures) string { return fmt.Sprintf("%d / %d", f.Preempted.Tasks, f.Preempted.AMs) })
 	add("  work lost, GB-hours", func(f *Figures) string { return f.Preempted.loss() })
 	return t
 }
@@ -117,7 +117,7 @@ func (f *Figures) shareOf(reason string) float64 {
 	return 0
 }
 
-func (l Locality) words() string {
+func (l Locality) format() string {
 	all := float64(l.Node + l.Rack + l.Elsewhere)
 	if all == 0 {
 		return absent
@@ -126,7 +126,7 @@ func (l Locality) words() string {
 }
 
 func (p Preempted) loss() string {
-	if p.Tasks+p.Masters == 0 {
+	if p.Tasks+p.AMs == 0 {
 		return absent
 	}
 	return fmt.Sprintf("%.1f", float64(p.MBSeconds)/1024/3600)
@@ -158,7 +158,7 @@ func (c Change) row(noun string) []string {
 		if min(c.Finished[0], c.Finished[1]) == 0 {
 			return absent
 		}
-		return span(times[0]) + " -> " + span(times[1])
+		return formatDuration(times[0]) + " -> " + formatDuration(times[1])
 	}
 	finished := fmt.Sprint(c.Finished[0])
 	if c.dropped() != 0 {
@@ -167,8 +167,8 @@ func (c Change) row(noun string) []string {
 	return []string{noun + " " + c.Name, c.Verdict, fromTo(c.JobTime), fromTo(c.Wait), finished}
 }
 
-// troubles says why jobs did not finish.
-func (r Report) troubles() (lines []string) {
+// unfinishedLines says why jobs did not finish.
+func (r Report) unfinishedLines() (lines []string) {
 	const shown = 10
 	for i, run := range r.Runs {
 		under := ""
@@ -189,8 +189,8 @@ func (r Report) troubles() (lines []string) {
 	return lines
 }
 
-// span gives a length of time to three or four figures.
-func span(seconds float64) string {
+// formatDuration gives a length of time to three or four figures.
+func formatDuration(seconds float64) string {
 	switch d := time.Duration(math.Round(seconds)) * time.Second; {
 	case seconds < 59.95:
 		return strings.TrimSuffix(fmt.Sprintf("%.1f", seconds), ".0") + "s"
@@ -202,14 +202,14 @@ func span(seconds float64) string {
 	}
 }
 
-// spans words figures that were taken over count things.
-func spans(count int, seconds ...float64) string {
+// formatDurations words figures that were taken over count things.
+func formatDurations(count int, seconds ...float64) string {
 	if count == 0 {
 		return absent
 	}
 	words := make([]string, len(seconds))
 	for i, s := range seconds {
-		words[i] = span(s)
+		words[i] = formatDuration(s)
 	}
 	return strings.Join(words, " / ")
 }

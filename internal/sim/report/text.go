@@ -42,7 +42,7 @@ func (r Report) Text(harmless func(string) string) string {
 	if r.Changes != nil {
 		tables(r.Changes.changeTable())
 	}
-	lines("\nNot finished:\n", "  ", r.troubles())
+	lines("\nNot finished:\n", "  ", r.unfinishedLines())
 	lines("\nNotes:\n", "  - ", r.Notes)
 	return out.String()
 }

@@ -19,7 +19,7 @@ func FuzzParse(f *testing.F) {
 		if err == nil {
 			arrivals, err = w.Arrivals(1)
 		}
-		if fault, ok := errors.AsType[*conf.Error](err); err != nil && (!ok || fault.At.Line < 1 || fault.Fix == "") {
+		if e, ok := errors.AsType[*conf.Error](err); err != nil && (!ok || e.At.Line < 1 || e.Fix == "") {
 			t.Fatalf("the refusal lacks a line or a fix: %v", err)
 		}
 		for _, a := range arrivals[:min(len(arrivals), 10)] {

@@ -17,19 +17,19 @@ func (p *parser) job(v value, index int) *Job {
 	j := &Job{
 		Line: s.line, Name: s.get("name").text(fmt.Sprint("job", index+1)), Queue: s.get("queue").text(yarn.DefaultQueue),
 		User: s.get("user").text("user"), Label: p.label(s, ""),
-		Priority: int32(s.get("priority").whole(0, math.MinInt32, math.MaxInt32)), HasPriority: s.get("priority").given(),
+		Priority: int32(s.get("priority").integer(0, math.MinInt32, math.MaxInt32)), HasPriority: s.get("priority").given(),
 	}
 	j.readArrivals(s)
 	am := s.get("master").section("memory", "vcores", "resources", "label", "startup", "heartbeat")
-	j.Master = AM{
+	j.AM = AM{
 		Size: readSize(am), Label: p.label(am, j.Label), Startup: am.get("startup").distribution(),
 		Heartbeat: am.get("heartbeat").duration(time.Second),
 	}
-	if beat := j.Master.Heartbeat; beat < 10*time.Millisecond || beat > 5*time.Minute {
-		am.get("heartbeat").misfit("a time from 10ms to 5m")
+	if interval := j.AM.Heartbeat; interval < 10*time.Millisecond || interval > 5*time.Minute {
+		am.get("heartbeat").wrongForm("a time from 10ms to 5m")
 	}
-	if !am.get("startup").given() && !am.faulty {
-		s.need("stages", "[{tasks: 100, duration: 1m}]")
+	if !am.get("startup").given() && !am.hasErrors {
+		s.required("stages", "[{tasks: 100, duration: 1m}]")
 	}
 	for _, stage := range s.get("stages").list() {
 		j.Stages = append(j.Stages, p.stage(stage, j))
@@ -39,12 +39,12 @@ func (p *parser) job(v value, index int) *Job {
 
 func (j *Job) readArrivals(s section) {
 	at, every, rate, until := s.get("at"), s.get("every"), s.get("rate"), s.get("until")
-	j.at, j.repeat, j.until = at.durations(), s.get("repeat").whole(0, 1, maxArrivals), until.duration(Longest)
+	j.at, j.repeat, j.until = at.durations(), s.get("repeat").integer(0, 1, maxArrivals), until.duration(Longest)
 	if !until.given() {
 		j.until = 0
 	}
 	if !every.given() && !rate.given() {
-		if until.given() && !s.faulty {
+		if until.given() && !s.hasErrors {
 			until.fail("add every or rate, or remove it", "it bounds a series, and this job is none")
 		}
 		return
@@ -58,7 +58,7 @@ func (j *Job) readArrivals(s section) {
 	switch {
 	case len(j.at) > 1:
 		at.fail("give only the time at which the series begins", "a list cannot be combined with %s", series.key)
-	case !s.get("repeat").given() && !until.given() && !s.faulty:
+	case !s.get("repeat").given() && !until.given() && !s.hasErrors:
 		series.fail("add repeat or until, as in until: 8h", "the series has no end")
 	case until.given() && j.until <= j.at[0]:
 		until.fail("count it from the start of the run, like at", "the series ends before it begins, at %v", j.at[0])
@@ -77,7 +77,7 @@ func (p *parser) label(s section, def string) string {
 func (p *parser) stage(v value, j *Job) *Stage {
 	s := v.section("tasks", "memory", "vcores", "resources", "duration", "label", "locality", "tags", "constraints")
 	stage := &Stage{
-		Line: s.line, Tasks: s.get("tasks").whole(1, 1, maxTasks), Size: readSize(s), Duration: s.need("duration", "5m").distribution(),
+		Line: s.line, Tasks: s.get("tasks").integer(1, 1, maxTasks), Size: readSize(s), Duration: s.required("duration", "5m").distribution(),
 		Label: p.label(s, j.Label), Locality: p.locality(s.get("locality")), Tags: s.get("tags").texts(),
 	}
 	for _, tag := range stage.Tags {
@@ -95,22 +95,22 @@ func (p *parser) stage(v value, j *Job) *Stage {
 func (p *parser) locality(v value) (l Locality) {
 	s := v.section("replicas", "hosts", "racks", "strict")
 	l.Strict = s.get("strict").flag(false)
-	switch wish := s.one("replicas", "hosts", "racks"); wish.key {
+	switch kind := s.one("replicas", "hosts", "racks"); kind.key {
 	case "replicas":
-		l.Replicas = wish.whole(1, 1, maxReplicas)
+		l.Replicas = kind.integer(1, 1, maxReplicas)
 	case "hosts":
-		l.Hosts = places(wish, wish.texts(), p.hosts, "hosts are named for their group and numbered from 1, as in worker-3")
+		l.Hosts = checkLocations(kind, kind.texts(), p.hosts, "hosts are named for their group and numbered from 1, as in worker-3")
 	case "racks":
-		racks := wish.texts()
+		racks := kind.texts()
 		for i := range racks {
 			racks[i] = rackName(racks[i])
 		}
-		l.Racks = places(wish, racks, p.racks, "give it to a group of nodes")
+		l.Racks = checkLocations(kind, racks, p.racks, "give it to a group of nodes")
 	}
 	return l
 }
 
-func places(v value, names []string, known map[string]bool, fix string) []string {
+func checkLocations(v value, names []string, known map[string]bool, fix string) []string {
 	for _, name := range names {
 		if !known[name] {
 			v.fail(suggest(name, slices.Sorted(maps.Keys(known)), fix), "the workload has no %q", name)
@@ -119,8 +119,8 @@ func places(v value, names []string, known map[string]bool, fix string) []string
 	return names
 }
 
-// chosen reads one of a few words.
-func chosen[T any](v value, def T, wanted string, meanings map[string]T) T {
+// enum reads one of a few words.
+func enum[T any](v value, def T, wanted string, meanings map[string]T) T {
 	return scalar(v, def, wanted, func(word string) (T, bool) {
 		meaning, known := meanings[word]
 		return meaning, known
@@ -130,19 +130,19 @@ func chosen[T any](v value, def T, wanted string, meanings map[string]T) T {
 func (p *parser) constraint(v value) yarn.Constraint {
 	s := v.section("affinity", "anti-affinity", "cardinality", "min", "max", "scope", "of")
 	kind, least, most := s.one("affinity", "anti-affinity", "cardinality"), s.get("min"), s.get("max")
-	p.sought = append(p.sought, kind.list()...)
+	p.constraintTags = append(p.constraintTags, kind.list()...)
 	c := yarn.Constraint{
-		Scope: chosen(s.get("scope"), yarn.ScopeNode, "node or rack", map[string]yarn.PlacementScope{"node": yarn.ScopeNode, "rack": yarn.ScopeRack}),
+		Scope: enum(s.get("scope"), yarn.ScopeNode, "node or rack", map[string]yarn.PlacementScope{"node": yarn.ScopeNode, "rack": yarn.ScopeRack}),
 		Targets: []yarn.TagTarget{{
 			Tags: kind.texts(),
-			Whose: chosen(s.get("of"), yarn.OfSelf, "self, not-self or all",
+			Whose: enum(s.get("of"), yarn.OfSelf, "self, not-self or all",
 				map[string]yarn.TagNamespace{"self": yarn.OfSelf, "not-self": yarn.OfOthers, "all": yarn.OfAll}),
 		}},
 	}
 	switch bounded := least.given() || most.given(); {
 	case kind.key == "cardinality":
-		c.Min, c.Max = int32(least.whole(0, 0, yarn.Unbounded)), int32(most.whole(yarn.Unbounded, 0, yarn.Unbounded))
-		if !bounded && !s.faulty || c.Min > c.Max {
+		c.Min, c.Max = int32(least.integer(0, 0, yarn.Unbounded)), int32(most.integer(yarn.Unbounded, 0, yarn.Unbounded))
+		if !bounded && !s.hasErrors || c.Min > c.Max {
 			kind.fail("give min, max or both, as in {cardinality: web, max: 2}", "it needs a min that is not above its max")
 		}
 	case bounded && kind.given():

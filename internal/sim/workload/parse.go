@@ -18,14 +18,14 @@ import (
 	"heddle/internal/yarn"
 )
 
-const shownFaults = 10
+const maxShownErrors = 10
 
 // A parser holds the names that the file has defined so far, for later parts to use.
 type parser struct {
 	*Workload
-	hosts, racks map[string]bool
-	tags         map[string]bool // that some stage carries
-	sought       []value         // tags that some constraint names
+	hosts, racks   map[string]bool
+	tags           map[string]bool // that some stage carries
+	constraintTags []value         // tags that some constraint names
 }
 
 // Parse reads a workload. The error joins the first few faults, each with its line and its fix.
@@ -35,13 +35,13 @@ func Parse(file string, text []byte) (*Workload, error) {
 	if err != nil {
 		return nil, err
 	}
-	var faults []*conf.Error
-	p.read(value{root, "", root.Line, &faults})
-	slices.SortStableFunc(faults, func(a, b *conf.Error) int { return cmp.Compare(a.At.Line, b.At.Line) })
-	faults = slices.CompactFunc(faults, func(a, b *conf.Error) bool { return *a == *b })
-	for _, fault := range faults[:min(len(faults), shownFaults)] {
-		fault.At.File = file
-		err = errors.Join(err, fault)
+	var errs []*conf.Error
+	p.read(value{root, "", root.Line, &errs})
+	slices.SortStableFunc(errs, func(a, b *conf.Error) int { return cmp.Compare(a.At.Line, b.At.Line) })
+	errs = slices.CompactFunc(errs, func(a, b *conf.Error) bool { return *a == *b })
+	for _, e := range errs[:min(len(errs), maxShownErrors)] {
+		e.At.File = file
+		err = errors.Join(err, e)
 	}
 	if err != nil {
 		return nil, err
@@ -94,19 +94,19 @@ func (p *parser) read(root value) {
 	s := root.section("notes", "labels", "users", "nodes", "jobs")
 	p.Notes = s.get("notes").texts()
 	for _, entry := range s.get("labels").entries("each label and its kind, as in {gpu: shared}") {
-		exclusive := chosen(entry, true, "exclusive or shared", map[string]bool{"exclusive": true, "shared": false})
+		exclusive := enum(entry, true, "exclusive or shared", map[string]bool{"exclusive": true, "shared": false})
 		p.addLabel(entry, yarn.Label{Name: entry.key, Exclusive: exclusive})
 	}
 	for _, entry := range s.get("users").entries("each user and their groups, as in {alice: [analysts]}") {
 		p.Groups[entry.key] = entry.texts()
 	}
-	for i, group := range s.need("nodes", "[{count: 10, memory: 64g, vcores: 16}]").list() {
+	for i, group := range s.required("nodes", "[{count: 10, memory: 64g, vcores: 16}]").list() {
 		p.nodeGroup(group, i)
 	}
-	for i, job := range s.need("jobs", "[{stages: [{tasks: 100, duration: 1m}]}]").list() {
+	for i, job := range s.required("jobs", "[{stages: [{tasks: 100, duration: 1m}]}]").list() {
 		p.Jobs = append(p.Jobs, p.job(job, i))
 	}
-	for _, tag := range p.sought {
+	for _, tag := range p.constraintTags {
 		if name := tag.text(""); name != "" && !p.tags[name] {
 			tag.fail(suggest(name, slices.Sorted(maps.Keys(p.tags)), "add it to the tags of a stage"), "no stage has the tag %q", name)
 		}
@@ -115,8 +115,8 @@ func (p *parser) read(root value) {
 
 func (p *parser) nodeGroup(v value, index int) {
 	s := v.section("name", "count", "memory", "vcores", "resources", "rack", "label")
-	s.need("memory", "64g")
-	s.need("vcores", "16")
+	s.required("memory", "64g")
+	s.required("vcores", "16")
 	name, size, label := s.get("name").text(fmt.Sprint("group", index+1)), readSize(s), s.get("label").text("")
 	if label != "" && !slices.Contains(p.labelNames(), label) {
 		p.addLabel(s.get("label"), yarn.Label{Name: label, Exclusive: true})
@@ -125,7 +125,7 @@ func (p *parser) nodeGroup(v value, index int) {
 	if len(racks) == 0 {
 		racks = []string{yarn.DefaultRack}
 	}
-	count := s.get("count").whole(1, 1, maxNodes)
+	count := s.get("count").integer(1, 1, maxNodes)
 	switch {
 	case strings.HasPrefix(name, "/"):
 		s.get("name").fail("take the slash away", "%q would pass for a rack", name)
@@ -163,12 +163,12 @@ func (p *parser) labelNames() (names []string) {
 }
 
 func readSize(s section) *Size {
-	size := &Size{Line: s.line, MemoryMB: s.get("memory").megabytes(1024), VCores: int64(s.get("vcores").whole(1, 1, yarn.MaxAmount))}
+	size := &Size{Line: s.line, MemoryMB: s.get("memory").megabytes(1024), VCores: int64(s.get("vcores").integer(1, 1, yarn.MaxAmount))}
 	for _, entry := range s.get("resources").entries("each custom resource and its amount, as in {yarn.io/gpu: 2}") {
 		if _, builtIn := yarn.ResourceTypes(nil).Index(entry.key); builtIn {
 			entry.fail("give memory and vcores beside resources, not in it", "it is not a custom resource")
 		}
-		size.Custom = append(size.Custom, Amount{entry.line, entry.key, int64(entry.whole(0, 0, yarn.MaxAmount))})
+		size.Custom = append(size.Custom, Amount{entry.line, entry.key, int64(entry.integer(0, 0, yarn.MaxAmount))})
 	}
 	return size
 }

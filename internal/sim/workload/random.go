@@ -29,7 +29,7 @@ func (d Rand) unit() float64 { return (float64(d>>12) + 0.5) / (1 << 52) }
 // A Distribution gives the i-th of a series of lengths of time.
 type Distribution func(d Rand, i int) time.Duration
 
-func inTurn(lengths ...time.Duration) Distribution {
+func cyclic(lengths ...time.Duration) Distribution {
 	return func(_ Rand, i int) time.Duration { return lengths[i%len(lengths)] }
 }
 
@@ -64,18 +64,18 @@ type Arrival struct {
 // Arrivals lists every submission, in order of time and then of the file. A job's draws follow from its name, so
 // adding a job leaves the others as they were.
 func (w *Workload) Arrivals(seed uint64) (all []Arrival, err error) {
-	namesakes, tasks := map[string]int{}, 0
+	sameName, tasks := map[string]int{}, 0
 	for _, job := range w.Jobs {
 		name := fnv.New64a()
 		name.Write([]byte(job.Name))
-		dice := Rand(name.Sum64() ^ uint64(Rand(seed).Sub(0))).Sub(namesakes[job.Name])
-		namesakes[job.Name]++
-		times := job.times(dice.Sub(0), maxArrivals+1-len(all))
+		random := Rand(name.Sum64() ^ uint64(Rand(seed).Sub(0))).Sub(sameName[job.Name])
+		sameName[job.Name]++
+		times := job.times(random.Sub(0), maxArrivals+1-len(all))
 		for i, at := range times {
-			all = append(all, Arrival{job, at, i, dice.Sub(1 + i)})
+			all = append(all, Arrival{job, at, i, random.Sub(1 + i)})
 		}
 		for _, stage := range job.Stages {
-			tasks += len(times) * stage.Tasks * max(stage.Locality.places(), 1) // an AM keeps books for each wish
+			tasks += len(times) * stage.Tasks * max(stage.Locality.locations(), 1) // an AM keeps books for each wish
 		}
 		switch {
 		case len(all) > maxArrivals || tasks > maxAllTasks:
@@ -90,7 +90,7 @@ func (w *Workload) Arrivals(seed uint64) (all []Arrival, err error) {
 }
 
 // times stops at the limit, and after the first time that is beyond Longest.
-func (j *Job) times(dice Rand, limit int) (times []time.Duration) {
+func (j *Job) times(random Rand, limit int) (times []time.Duration) {
 	if j.every == nil {
 		for _, at := range j.at {
 			times = append(times, slices.Repeat([]time.Duration{at}, min(max(j.repeat, 1), limit-len(times)))...)
@@ -99,13 +99,13 @@ func (j *Job) times(dice Rand, limit int) (times []time.Duration) {
 	}
 	at, draws := j.at[0], 0
 	if j.random {
-		at, draws = at+j.every(dice, 0), 1
+		at, draws = at+j.every(random, 0), 1
 	}
 	for len(times) < min(cmp.Or(j.repeat, limit), limit) && (j.until == 0 || at < j.until) {
 		if times = append(times, at); at > Longest {
 			break
 		}
-		at += j.every(dice, draws)
+		at += j.every(random, draws)
 		draws++
 	}
 	return times

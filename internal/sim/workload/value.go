@@ -18,10 +18,10 @@ import (
 // A value is a place in the file, which may be absent. Reading a bad one notes the fault and gives the default, so
 // that the code which reads a section is a plain list of its keys.
 type value struct {
-	node   *yaml.Node // nil if absent
-	key    string
-	line   int
-	faults *[]*conf.Error
+	node *yaml.Node // nil if absent
+	key  string
+	line int
+	errs *[]*conf.Error
 }
 
 func (v value) given() bool { return v.node != nil }
@@ -29,15 +29,15 @@ func (v value) given() bool { return v.node != nil }
 func (v value) is(kind yaml.Kind) bool { return v.given() && v.node.Kind == kind }
 
 func (v value) fail(fix, format string, args ...any) {
-	*v.faults = append(*v.faults, &conf.Error{At: conf.Property{Name: v.key, Line: v.line}, Problem: fmt.Sprintf(format, args...), Fix: fix})
+	*v.errs = append(*v.errs, &conf.Error{At: conf.Property{Name: v.key, Line: v.line}, Problem: fmt.Sprintf(format, args...), Fix: fix})
 }
 
 func (v value) child(key string, line int, node *yaml.Node) value {
-	return value{cmp.Or(node.Alias, node), key, line, v.faults}
+	return value{cmp.Or(node.Alias, node), key, line, v.errs}
 }
 
-// misfit refuses a value of the wrong form.
-func (v value) misfit(wanted string) {
+// wrongForm refuses a value of the wrong form.
+func (v value) wrongForm(wanted string) {
 	found := fmt.Sprintf("%.80q", v.node.Value)
 	switch {
 	case v.is(yaml.MappingNode):
@@ -56,7 +56,7 @@ func (v value) misfit(wanted string) {
 func (v value) entries(wanted string) (entries []value) {
 	if !v.is(yaml.MappingNode) {
 		if v.given() {
-			v.misfit(wanted)
+			v.wrongForm(wanted)
 		}
 		return nil
 	}
@@ -75,12 +75,12 @@ func (v value) entries(wanted string) (entries []value) {
 // A section is a mapping whose keys are ours.
 type section struct {
 	value
-	entries []value
-	faulty  bool // so a key that seems to be missing may only be misspelt
+	entries   []value
+	hasErrors bool // so a key that seems to be missing may only be misspelt
 }
 
 func (v value) section(keys ...string) section {
-	before := len(*v.faults)
+	before := len(*v.errs)
 	s := section{value: v, entries: v.entries("some of the keys " + strings.Join(keys, ", ") + ", each followed by a colon and a space")}
 	for _, entry := range s.entries {
 		if entry.key == "<<" {
@@ -89,7 +89,7 @@ func (v value) section(keys ...string) section {
 			entry.fail(suggest(entry.key, keys, "the keys here are "+strings.Join(keys, ", ")), "this key is not known in %s", cmp.Or(v.key, "a workload"))
 		}
 	}
-	s.faulty = len(*v.faults) > before
+	s.hasErrors = len(*v.errs) > before
 	return s
 }
 
@@ -99,12 +99,12 @@ func (s section) get(key string) value {
 			return entry
 		}
 	}
-	return value{nil, key, s.line, s.faults}
+	return value{nil, key, s.line, s.errs}
 }
 
-func (s section) need(key, example string) value {
+func (s section) required(key, example string) value {
 	v := s.get(key)
-	if !v.given() && !s.faulty {
+	if !v.given() && !s.hasErrors {
 		s.fail(fmt.Sprintf("add it, as in %s: %s", key, example), "%s is missing", key)
 	}
 	return v
@@ -119,7 +119,7 @@ func (s section) one(keys ...string) (found value) {
 			found = v
 		}
 	}
-	if !found.given() && s.given() && !s.faulty {
+	if !found.given() && s.given() && !s.hasErrors {
 		s.fail("add one of "+strings.Join(keys, ", "), "it says too little")
 	}
 	return found
@@ -133,7 +133,7 @@ func (v value) list() (items []value) {
 	case !v.is(yaml.SequenceNode):
 		return []value{v}
 	case len(v.node.Content) == 0:
-		v.misfit("at least one item")
+		v.wrongForm("at least one item")
 	}
 	for _, item := range v.node.Content {
 		items = append(items, v.child(v.key, item.Line, item))
@@ -151,7 +151,7 @@ func scalar[T any](v value, def T, wanted string, parse func(string) (T, bool)) 
 			return parsed
 		}
 	}
-	v.misfit(wanted)
+	v.wrongForm(wanted)
 	return def
 }
 
@@ -174,7 +174,7 @@ func (v value) flag(def bool) bool {
 	})
 }
 
-func (v value) whole(def, lo, hi int) int {
+func (v value) integer(def, lo, hi int) int {
 	return scalar(v, def, fmt.Sprintf("a whole number from %d to %d, in digits alone", lo, hi), func(text string) (int, bool) {
 		n, err := strconv.Atoi(text)
 		return n, err == nil && lo <= n && n <= hi
@@ -209,32 +209,32 @@ func (v value) durations() (lengths []time.Duration) {
 
 func (v value) distribution() Distribution {
 	if !v.is(yaml.MappingNode) {
-		return inTurn(v.durations()...)
+		return cyclic(v.durations()...)
 	}
 	kinds := []string{"uniform", "exponential", "lognormal"}
-	before := len(*v.faults)
+	before := len(*v.errs)
 	switch kind := v.section(kinds...).one(kinds...); kind.key {
 	case "uniform":
 		if ends := kind.durations(); len(ends) == 2 && ends[0] <= ends[1] {
 			return uniform(ends[0], ends[1])
-		} else if len(*v.faults) == before {
+		} else if len(*v.errs) == before {
 			kind.fail("write it as in uniform: [30s, 2m]", "it takes the shortest time and then the longest")
 		}
 	case "exponential":
 		return exponential(float64(kind.duration(0)))
 	case "lognormal":
 		s := kind.section("median", "p95")
-		if median, p95 := s.need("median", "1m").duration(1), s.need("p95", "5m").duration(Longest); median > 0 && median <= p95 {
+		if median, p95 := s.required("median", "1m").duration(1), s.required("p95", "5m").duration(Longest); median > 0 && median <= p95 {
 			return lognormal(median, p95)
 		}
 		kind.fail("write it as in lognormal: {median: 1m, p95: 5m}", "the median must be above 0, and not above p95")
 	}
-	return inTurn(0)
+	return cyclic(0)
 }
 
 // rate reads such as 30/h, as the gaps of a Poisson process.
 func (v value) rate() Distribution {
-	return scalar(v, inTurn(time.Hour), "a number per s, m or h, such as 30/h, of at most 100/s", func(text string) (Distribution, bool) {
+	return scalar(v, cyclic(time.Hour), "a number per s, m or h, such as 30/h, of at most 100/s", func(text string) (Distribution, bool) {
 		number, unit, _ := strings.Cut(text, "/")
 		count, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
 		gap := float64(map[string]time.Duration{"s": time.Second, "m": time.Minute, "h": time.Hour}[strings.TrimSpace(unit)]) / count

@@ -61,7 +61,7 @@ type Job struct {
 	Priority          int32
 	HasPriority       bool
 	Label             string
-	Master            AM
+	AM                AM
 	Stages            []*Stage
 
 	at     []time.Duration
@@ -99,10 +99,10 @@ type Locality struct {
 }
 
 // Requested reports whether the tasks care where they run.
-func (l Locality) Requested() bool { return l.places() > 0 }
+func (l Locality) Requested() bool { return l.locations() > 0 }
 
-// places is how many each task wishes for.
-func (l Locality) places() int { return l.Replicas + len(l.Hosts) + len(l.Racks) }
+// locations is how many each task wishes for.
+func (l Locality) locations() int { return l.Replicas + len(l.Hosts) + len(l.Racks) }
 
 // Errorf is a fault at a line of the file.
 func (w *Workload) Errorf(line int, fix, format string, args ...any) error {

@@ -67,7 +67,7 @@ func TestEveryKeyIsReadHoweverTheFileWasSaved(t *testing.T) {
 			{"group2-1", yarn.DefaultRack, "gpu", &Size{6, 65536, 8, []Amount{{6, "yarn.io/gpu", 4}}}},
 		})
 		j := w.Jobs[0]
-		want(t, "job", []any{j.Name, j.Queue, j.User, j.Priority, j.Master.Label, j.Master.Heartbeat, j.Master.Size.MemoryMB},
+		want(t, "job", []any{j.Name, j.Queue, j.User, j.Priority, j.AM.Label, j.AM.Heartbeat, j.AM.Size.MemoryMB},
 			[]any{"no", "010", "zoë", int32(3), "ssd", 3 * time.Second, int64(2048)})
 		second, third := j.Stages[1], j.Stages[2]
 		want(t, "second stage", []any{second.Tasks, second.Label, second.Duration(0, 3), second.Locality},
@@ -82,7 +82,7 @@ func TestEveryKeyIsReadHoweverTheFileWasSaved(t *testing.T) {
 
 const nodes = "nodes: {memory: 8g, vcores: 8}\n"
 
-func TestFaultsNameTheirLineCauseAndFix(t *testing.T) {
+func TestErrorsNameTheirLineCauseAndFix(t *testing.T) {
 	job := func(keys string) string { return nodes + "jobs:\n  - stages: {duration: 1s}\n    " + keys }
 	stage := func(keys string) string { return nodes + "jobs:\n  - stages:\n      - {duration: 1s, " + keys + "}" }
 	for text, message := range map[string]string{

@@ -6,8 +6,8 @@ import (
 	"heddle/internal/yarn"
 )
 
-// A shape is a guess at what an application asked for. Times are in milliseconds.
-type shape struct {
+// A jobShape is a guess at what an application asked for. Times are in milliseconds.
+type jobShape struct {
 	am      yarn.Resource
 	startup int64
 	stages  []stage
@@ -24,33 +24,33 @@ type stage struct {
 func (c container) size() yarn.Resource { return yarn.Size(c.AllocatedMB, max(c.AllocatedVCores, 1)) }
 
 // lead is the time from the AM's container to the first task's, if that is known.
-func (a *app) lead() (millis int64, known bool) {
+func (a *app) timeToFirstTask() (millis int64, known bool) {
 	if len(a.containers) < 2 {
 		return 0, false
 	}
 	return a.containers[1].StartedTime - a.containers[0].StartedTime, true
 }
 
-// quickestLeads stand for the start-up of each type of application. A longer lead may have been a wait for room,
+// shortestStartups stand for the start-up of each type of application. A longer lead may have been a wait for room,
 // which is for the simulation to find.
-func quickestLeads(apps []*app) map[string]int64 {
-	quickest := map[string]int64{}
+func shortestStartups(apps []*app) map[string]int64 {
+	shortest := map[string]int64{}
 	for _, a := range apps {
-		lead, known := a.lead()
-		if best, seen := quickest[a.ApplicationType]; known && (!seen || lead < best) {
-			quickest[a.ApplicationType] = lead
+		gap, known := a.timeToFirstTask()
+		if best, seen := shortest[a.ApplicationType]; known && (!seen || gap < best) {
+			shortest[a.ApplicationType] = gap
 		}
 	}
-	return quickest
+	return shortest
 }
 
 // rebuild makes a stage of each run of containers of one size and priority. That fails if two such runs overlap, since
 // stages never do.
-func (a *app) rebuild(startup int64) (s shape, ok bool) {
+func (a *app) rebuild(startup int64) (s jobShape, ok bool) {
 	if len(a.containers) == 0 {
 		return s, false
 	}
-	if s = (shape{am: a.containers[0].size(), startup: startup}); len(a.containers) == 1 {
+	if s = (jobShape{am: a.containers[0].size(), startup: startup}); len(a.containers) == 1 {
 		s.startup = a.containers[0].millis()
 	}
 	for _, c := range a.containers[1:] {
@@ -69,11 +69,11 @@ func (a *app) rebuild(startup int64) (s shape, ok bool) {
 
 // estimate keeps an application's length and its memory-seconds, with an AM of 1 GB and one stage of equal tasks.
 // The tasks have one vcore each, and whole gigabytes up to largestMB.
-func (a *app) estimate(largestMB int64) shape {
+func (a *app) estimate(largestMB int64) jobShape {
 	const gb = 1024
 	length := a.FinishedTime - a.LaunchTime
 	memory, vcores := 1000*float64(a.MemorySeconds)/float64(length), 1000*float64(a.VCoreSeconds)/float64(length) // on average
-	s := shape{am: yarn.Size(max(min(gb, int64(memory)), 1), 1), startup: length}
+	s := jobShape{am: yarn.Size(max(min(gb, int64(memory)), 1), 1), startup: length}
 	if memory -= gb; memory < gb/10 {
 		return s
 	}
