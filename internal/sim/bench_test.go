@@ -13,9 +13,11 @@ import (
 const day = `
 nodes: [{count: 1000, memory: 64g, vcores: 16, rack: [r1, r2, r3, r4, r5, r6, r7, r8, r9, r10]}]
 jobs:
-  - {name: hourly, queue: a, every: 1h, repeat: 24, stages: [{tasks: 20000, memory: 4g, duration: {uniform: [10m, 30m]}}, {tasks: 69, memory: 8g, duration: 5m}]}
+  - {name: hourly, queue: a, every: 1h, repeat: 24,
+     stages: [{tasks: 20000, memory: 4g, duration: {uniform: [10m, 30m]}}, {tasks: 69, memory: 8g, duration: 5m}]}
   - {name: query, queue: b, rate: 150/h, repeat: 3600, stages: [{tasks: 100, memory: 4g, duration: {lognormal: {median: 5m, p95: 15m}}}]}
-  - {name: scan, queue: b, user: scanner, every: 1m, repeat: 1440, stages: [{tasks: 100, memory: 4g, duration: {exponential: 3m}, locality: {replicas: 3}}]}
+  - {name: scan, queue: b, user: scanner, every: 1m, repeat: 1440,
+     stages: [{tasks: 100, memory: 4g, duration: {exponential: 3m}, locality: {replicas: 3}}]}
   - {name: small, queue: a, user: cron, every: 18s, repeat: 4680, stages: [{duration: 1m}]}
 `
 

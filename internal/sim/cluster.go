@@ -11,31 +11,33 @@ import (
 
 const nodePort = 8041
 
-// cluster are the cluster's nodes. A node reports an exit at once, as both kinds of NodeManager do, and a start at
-// its next heartbeat. Its other heartbeats reach the core only in heartbeat mode, where they are offers.
+// A cluster is the model of the NodeManagers. A node reports a container's exit at once, as both Heddle's and Hadoop's
+// do, and a start at its next heartbeat. Its other heartbeats reach the core only in heartbeat mode, where each is a
+// scheduling opportunity.
 type cluster struct {
-	nodes        []*node // in the workload's order; a session's number is its place here, from 1
+	nodes        []*node // in the workload's order; a node's session number is its index plus 1
 	byHost       map[string]*node
 	byLabel      map[string][]*node
-	period       time.Duration
-	reporting    []*node // in the next turn
-	lastReported []*node // in the last
+	period       time.Duration // between a node's heartbeats
+	reporting    []*node       // those that heartbeat in the next turn
+	lastReported []*node       // those that did in the last turn
 
-	byPhase             []*node // in the order of their heartbeats
-	heartbeatsScheduled bool    // the rota is on the agenda
-	nextNode            int     // the place in it that is next
+	// For heartbeat mode.
+	byPhase             []*node // in the order of their heartbeats within a period
+	heartbeatsScheduled bool    // the next node's heartbeat is in the event queue
+	nextNode            int     // its index in byPhase
 }
 
 type node struct {
 	workload.Node
 	phase              time.Duration
-	report             core.Input                // made once, and points to beat
-	heartbeat          yarn.NodeHeartbeatRequest // its Containers are in the order of containers
+	report             core.Input                // made once, and points to heartbeat
+	heartbeat          yarn.NodeHeartbeatRequest // its Containers are parallel to containers
 	containers         []*container
-	exited             []*container // for the next report to tell of
-	exitsReported      int          // how many of those the last one did
-	reporting          bool
-	heartbeatScheduled bool // it is on the agenda
+	exited             []*container // those whose exits the core has yet to process
+	exitsReported      int          // how many of exited the last heartbeat carried
+	reporting          bool         // it is in cluster.reporting
+	heartbeatScheduled bool         // a heartbeat that reports a start is in the event queue
 }
 
 // A container is a task or an AM that has been started.
@@ -43,7 +45,7 @@ type container struct {
 	job   *job
 	node  *node // nil once the node has dropped it
 	slot  int   // in the node's lists
-	task  int   // its number in its stage, or theMaster
+	task  int   // its number in its stage, or amTask
 	size  yarn.Resource
 	ended bool
 }
@@ -51,70 +53,89 @@ type container struct {
 const amTask = -1
 
 func (s *Simulation) addNodes(period time.Duration, random workload.Rand) {
-	m := &s.cluster
-	m.period, m.byHost, m.byLabel = period, map[string]*node{}, map[string][]*node{}
+	cl := &s.cluster
+	cl.period = period
+	cl.byHost = map[string]*node{}
+	cl.byLabel = map[string][]*node{}
 	for i, spec := range s.work.Nodes {
-		id, health, size := yarn.NodeID{Host: spec.Host, Port: nodePort}, yarn.Health{Healthy: true}, s.sizes[spec.Size]
-		n, session := &node{Node: spec, heartbeat: yarn.NodeHeartbeatRequest{ID: id, Health: health}}, core.Session{Node: id, Number: uint64(i + 1)}
+		id := yarn.NodeID{Host: spec.Host, Port: nodePort}
+		health := yarn.Health{Healthy: true}
+		size := s.sizes[spec.Size]
+		n := &node{Node: spec, heartbeat: yarn.NodeHeartbeatRequest{ID: id, Health: health}}
+		session := core.Session{Node: id, Number: uint64(i + 1)}
 		n.report = core.NodeReported{Session: session, Heartbeat: &n.heartbeat}
-		// The core believes either this label or the stored one, as the configuration says.
-		s.send(core.NodeJoined{Session: session, Registration: &yarn.RegisterNodeManagerRequest{ID: id, Size: size, Health: health, Label: &n.Label}, Rack: n.Rack})
+		// The core uses either this label or the stored one, as yarn.node-labels.configuration-type says.
+		registration := &yarn.RegisterNodeManagerRequest{ID: id, Size: size, Health: health, Label: &n.Label}
+		s.send(core.NodeJoined{Session: session, Registration: registration, Rack: n.Rack})
 		s.result.Size = s.result.Size.Add(size)
-		m.nodes, m.byPhase, m.byHost[n.Host], m.byLabel[n.Label] = append(m.nodes, n), append(m.byPhase, n), n, append(m.byLabel[n.Label], n)
-		other := random.Sub(i).Below(i + 1)
-		m.byPhase[i], m.byPhase[other] = m.byPhase[other], n
+		cl.nodes = append(cl.nodes, n)
+		cl.byPhase = append(cl.byPhase, n)
+		cl.byHost[n.Host] = n
+		cl.byLabel[n.Label] = append(cl.byLabel[n.Label], n)
+		other := random.Sub(i).Below(i + 1) // a Fisher-Yates shuffle, one node at a time
+		cl.byPhase[i] = cl.byPhase[other]
+		cl.byPhase[other] = n
 	}
-	for i, n := range m.byPhase {
-		n.phase = period / time.Duration(len(m.byPhase)) * time.Duration(i)
-	}
-}
-
-// startHeartbeats starts the round of heartbeats of heartbeat mode, which pauses while nobody wants anything.
-func (m *cluster) startHeartbeats(s *Simulation) {
-	if s.result.HeartbeatMode && !m.heartbeatsScheduled {
-		m.nextNode, _ = slices.BinarySearchFunc(m.byPhase, s.now%m.period+1, func(n *node, phase time.Duration) int { return int(n.phase - phase) })
-		m.scheduleNextHeartbeat(s)
+	for i, n := range cl.byPhase {
+		n.phase = period / time.Duration(len(cl.byPhase)) * time.Duration(i)
 	}
 }
 
-func (m *cluster) scheduleNextHeartbeat(s *Simulation) {
-	m.heartbeatsScheduled, m.nextNode = true, m.nextNode%len(m.byPhase)
-	s.events.add(nextHeartbeat(s.now, m.byPhase[m.nextNode].phase, m.period), m)
-}
-
-func (m *cluster) fire(s *Simulation) {
-	if m.heartbeatsScheduled = false; s.jobsWaiting > 0 {
-		m.byPhase[m.nextNode].reportNextTurn(m)
-		m.nextNode++
-		m.scheduleNextHeartbeat(s)
+// startHeartbeats resumes the nodes' regular heartbeats in heartbeat mode. They pause while no job has pending
+// containers.
+func (cl *cluster) startHeartbeats(s *Simulation) {
+	if s.result.HeartbeatMode && !cl.heartbeatsScheduled {
+		comparePhase := func(n *node, phase time.Duration) int { return int(n.phase - phase) }
+		cl.nextNode, _ = slices.BinarySearchFunc(cl.byPhase, s.now%cl.period+1, comparePhase)
+		cl.scheduleNextHeartbeat(s)
 	}
 }
 
+func (cl *cluster) scheduleNextHeartbeat(s *Simulation) {
+	cl.heartbeatsScheduled = true
+	cl.nextNode %= len(cl.byPhase)
+	s.events.add(nextHeartbeat(s.now, cl.byPhase[cl.nextNode].phase, cl.period), cl)
+}
+
+// fire is the regular heartbeat of the next node, in heartbeat mode.
+func (cl *cluster) fire(s *Simulation) {
+	cl.heartbeatsScheduled = false
+	if s.jobsWaiting > 0 {
+		cl.byPhase[cl.nextNode].reportNextTurn(cl)
+		cl.nextNode++
+		cl.scheduleNextHeartbeat(s)
+	}
+}
+
+// fire is the heartbeat that reports a container's start.
 func (n *node) fire(s *Simulation) {
 	n.heartbeatScheduled = false
 	n.reportNextTurn(&s.cluster)
 }
 
-func (n *node) reportNextTurn(m *cluster) {
+func (n *node) reportNextTurn(cl *cluster) {
 	if !n.reporting {
-		n.reporting, m.reporting = true, append(m.reporting, n)
+		n.reporting = true
+		cl.reporting = append(cl.reporting, n)
 	}
 }
 
-func (m *cluster) appendHeartbeats(events []core.Event) []core.Event {
-	for _, n := range m.reporting {
-		n.reporting, events = false, append(events, core.Event{Input: n.report})
+func (cl *cluster) appendHeartbeats(events []core.Event) []core.Event {
+	for _, n := range cl.reporting {
+		n.reporting = false
+		events = append(events, core.Event{Input: n.report})
 	}
-	m.lastReported, m.reporting = m.reporting, m.lastReported[:0]
-	for _, n := range m.lastReported {
+	cl.lastReported, cl.reporting = cl.reporting, cl.lastReported[:0]
+	for _, n := range cl.lastReported {
 		n.exitsReported = len(n.exited)
 	}
 	return events
 }
 
-// dropReportedExits drops the exits that the core has just heard of. A node keeps them longer only in case of a restart.
-func (m *cluster) dropReportedExits() {
-	for _, n := range m.lastReported {
+// dropReportedExits forgets the exits that the core has just processed. A real node keeps them longer, but only in case
+// the ResourceManager restarts.
+func (cl *cluster) dropReportedExits() {
+	for _, n := range cl.lastReported {
 		for _, c := range n.exited[:n.exitsReported] {
 			n.drop(c)
 		}
@@ -137,7 +158,7 @@ func (s *Simulation) start(j *job, granted *yarn.Container, asked *yarn.Resource
 	return c
 }
 
-// act is the container's exit.
+// fire is the container's exit.
 func (c *container) fire(s *Simulation) {
 	if !c.ended {
 		c.stop(s)
@@ -157,7 +178,8 @@ func (c *container) stop(s *Simulation) {
 	}
 }
 
-// kill also meets a task that exited in the turn that took it away. Its AM hears that it was taken.
+// kill stops a container that the core has ended. The task may have exited in the same turn; its AM still hears that it
+// was preempted, and so must ask for it again.
 func (n *node) kill(s *Simulation, id yarn.ContainerID) {
 	slot := slices.IndexFunc(n.heartbeat.Containers, func(status yarn.ContainerStatus) bool { return status.ID == id })
 	if slot < 0 {
@@ -178,7 +200,10 @@ func (n *node) drop(c *container) {
 		return
 	}
 	last := len(n.containers) - 1
-	n.containers[c.slot], n.heartbeat.Containers[c.slot] = n.containers[last], n.heartbeat.Containers[last]
+	n.containers[c.slot] = n.containers[last]
+	n.heartbeat.Containers[c.slot] = n.heartbeat.Containers[last]
 	n.containers[c.slot].slot = c.slot
-	n.containers, n.heartbeat.Containers, c.node = n.containers[:last], n.heartbeat.Containers[:last], nil
+	n.containers = n.containers[:last]
+	n.heartbeat.Containers = n.heartbeat.Containers[:last]
+	c.node = nil
 }

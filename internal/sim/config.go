@@ -13,14 +13,14 @@ import (
 	"heddle/internal/yarn"
 )
 
-// Config is the part of a ResourceManager's settings that decides who gets what.
+// Config is the part of a ResourceManager's settings that affects scheduling.
 type Config struct {
 	core   core.Settings
 	rules  acl.Rules
 	queues sched.Config
 }
 
-// ParseConfig refuses what the daemon would refuse. Capacity's queues are in queueFile.
+// ParseConfig reads the settings, and refuses any that the daemon would. Capacity's queues are in queueFile.
 func ParseConfig(c *conf.Config, queueFile string) (Config, error) {
 	daemon, _, err := rm.ParseSettingsWith(c, queueFile)
 	if err != nil {
@@ -45,13 +45,16 @@ func (c Config) sizes(work *workload.Workload) (map[*workload.Size]yarn.Resource
 			all = append(all, stage.Size)
 		}
 	}
-	sizes, types, smallest := map[*workload.Size]yarn.Resource{}, c.core.Sched.Types, c.core.Sched.MinSize
+	sizes := map[*workload.Size]yarn.Resource{}
+	types := c.core.Sched.Types
+	smallest := c.core.Sched.MinSize
 	for i, size := range all {
 		r, err := work.Resource(size, types)
 		if err != nil {
 			return nil, err
 		}
-		if sizes[size] = r; i < len(work.Nodes) && !smallest.FitsIn(r) {
+		sizes[size] = r
+		if i < len(work.Nodes) && !smallest.FitsIn(r) {
 			return nil, work.Errorf(size.Line, "give them more, or lower "+c.core.Sched.MinSizeKey(r),
 				"these nodes offer %s, less than the smallest container, %s", types.Format(r), types.Format(smallest))
 		}

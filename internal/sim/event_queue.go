@@ -2,10 +2,10 @@ package sim
 
 import "time"
 
-// An event is something on the agenda. Entries are never withdrawn, so it checks that its cause still stands.
+// An event is something that happens at a time. Events are never cancelled, so fire must check that it still applies.
 type event interface{ fire(s *Simulation) }
 
-// eventQueue is a heap of what is to happen. It is not container/heap, which would allocate for each entry.
+// An eventQueue is a min-heap of events by time. It does not use container/heap, which would allocate for each event.
 type eventQueue []timedEvent
 
 type timedEvent struct {
@@ -13,25 +13,29 @@ type timedEvent struct {
 	event event
 }
 
-func (a eventQueue) nextTime() time.Duration {
-	if len(a) == 0 {
+func (q eventQueue) nextTime() time.Duration {
+	if len(q) == 0 {
 		return never
 	}
-	return a[0].at
+	return q[0].at
 }
 
-func (a *eventQueue) add(at time.Duration, e event) {
-	*a = append(*a, timedEvent{})
-	heap, i := *a, len(*a)-1
+func (q *eventQueue) add(at time.Duration, e event) {
+	*q = append(*q, timedEvent{})
+	heap := *q
+	i := len(*q) - 1
 	for ; i > 0 && heap[(i-1)/2].at > at; i = (i - 1) / 2 {
 		heap[i] = heap[(i-1)/2]
 	}
 	heap[i] = timedEvent{at, e}
 }
 
-func (a *eventQueue) pop() event {
-	heap, n := *a, len(*a)-1
-	first, last, i := heap[0].event, heap[n], 0
+func (q *eventQueue) pop() event {
+	heap := *q
+	n := len(*q) - 1
+	first := heap[0].event
+	last := heap[n]
+	i := 0
 	for child := 1; child < n; child = 2*i + 1 {
 		if child+1 < n && heap[child+1].at < heap[child].at {
 			child++
@@ -39,10 +43,12 @@ func (a *eventQueue) pop() event {
 		if heap[child].at >= last.at {
 			break
 		}
-		heap[i], i = heap[child], child
+		heap[i] = heap[child]
+		i = child
 	}
 	heap[i] = last
-	heap[n], *a = timedEvent{}, heap[:n]
+	heap[n] = timedEvent{}
+	*q = heap[:n]
 	return first
 }
 

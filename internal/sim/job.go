@@ -12,39 +12,41 @@ import (
 	"heddle/internal/yarn"
 )
 
-// A job is one submission, and its AM. The AM asks for a whole stage at once, ignores warnings, asks again
-// for what is taken from it, and starts over if it is itself taken. It calls on a fixed beat, but only the calls that
-// can carry news are made.
+// A job is one submission, and the model of its ApplicationMaster (AM). The AM asks for a whole stage at once, ignores
+// PreemptionMessages, asks again for a task that is preempted, and starts over if it is preempted itself. It heartbeats
+// at a fixed interval, but only the allocate calls that could carry something are made.
 type job struct {
 	workload.Arrival
 	id      yarn.AppID
 	outcome *Outcome
 	queue   *Queue // nil until it is accepted
 
-	pending      int // containers
+	pending      int // containers that it has asked for and lacks, the AM's included
 	pendingSince time.Duration
 
 	attempt  yarn.AttemptID
-	am       *container // nil between attempts
-	starting bool
+	am       *container    // nil between attempts
+	starting bool          // the AM has been launched, and has not registered
 	phase    time.Duration // of its heartbeat
-	callAt   time.Duration // its entry on the agenda that counts
+	callAt   time.Duration // of the AM's next call, or never or inFlight; an event at any other time is stale
 	stage    *stage        // nil unless it is registered and has work left
 	request  yarn.AllocateRequest
 	allocate core.Input // made once for each attempt, and points to request
-	refusal  string     // why the AM has given up
+	refusal  string     // the error of the call that made the AM give up
 }
 
-// arrivalEvent lets in the jobs whose time has come.
+// An arrivalEvent submits the jobs that are due, and schedules the next arrival.
 type arrivalEvent struct{}
 
 func (arrivalEvent) fire(s *Simulation) {
 	for ; s.arrived < len(s.arrivals) && s.arrivals[s.arrived].At <= s.now; s.arrived++ {
 		j := &job{Arrival: s.arrivals[s.arrived], id: yarn.AppID{Cluster: epoch.UnixMilli(), Seq: int32(s.arrived + 1)}, callAt: never}
-		s.jobs[s.arrived], j.outcome = j, &s.result.Jobs[s.arrived]
+		s.jobs[s.arrived] = j
+		j.outcome = &s.result.Jobs[s.arrived]
 		j.submit(s)
 	}
-	if s.lastProgress = s.now; s.arrived < len(s.arrivals) {
+	s.lastProgress = s.now
+	if s.arrived < len(s.arrivals) {
 		s.events.add(s.arrivals[s.arrived].At, arrivalEvent{})
 	}
 }
@@ -66,11 +68,12 @@ func (j *job) submit(s *Simulation) {
 }
 
 func (j *job) accept(s *Simulation, queue string) {
-	j.outcome.Queue, j.queue = queue, s.meter.queue(queue)
+	j.outcome.Queue = queue
+	j.queue = s.meter.queue(queue)
 	j.setPending(s, 1)
 }
 
-// setPending sets how many containers the job lacks. It waits for as long as it lacks any.
+// setPending sets how many containers the job lacks. The job counts as waiting while that is not 0.
 func (j *job) setPending(s *Simulation, count int) {
 	switch {
 	case count == j.pending:
@@ -98,7 +101,8 @@ func (j *job) launch(s *Simulation, granted *yarn.Container) {
 	s.send(core.Launched{Attempt: j.attempt})
 	startup := j.Job.AM.Startup(j.Rand.Sub(0), j.Number)
 	j.setStarting(s, true)
-	s.longestBusy, j.phase = max(s.longestBusy, startup), s.now+startup
+	s.longestBusy = max(s.longestBusy, startup)
+	j.phase = s.now + startup
 	j.scheduleCall(s, j.phase)
 }
 
@@ -111,18 +115,20 @@ func (j *job) setStarting(s *Simulation, starting bool) {
 	j.starting = starting
 }
 
-// noteProgress notes progress, unless the job has started over so often that it will never be done.
+// noteProgress puts off the stall timeout, unless the job has started over so often that it will never finish.
 func (j *job) noteProgress(s *Simulation) {
-	const hopefulAttempts = 100
-	if j.attempt.Number <= hopefulAttempts {
+	const maxUsefulAttempts = 100
+	if j.attempt.Number <= maxUsefulAttempts {
 		s.lastProgress = s.now
 	}
 }
 
-// loseAM is the end of an attempt. The core kills its containers, and asks for another AM or ends the job.
+// loseAM follows the end of an attempt. The core kills its containers, and either asks for another AM or ends the job.
 func (j *job) loseAM(s *Simulation) {
 	j.setStarting(s, false)
-	j.am, j.stage, j.callAt = nil, nil, never
+	j.am = nil
+	j.stage = nil
+	j.callAt = never
 	j.setPending(s, 1)
 }
 
@@ -131,18 +137,20 @@ func (j *job) scheduleCall(s *Simulation, at time.Duration) {
 	s.events.add(at, j)
 }
 
-// callSoon makes sure that the AM's next heartbeat is one of those that are played.
+// callSoon makes sure that the AM's next heartbeat is played.
 func (j *job) callSoon(s *Simulation) {
 	if j.callAt == never && j.stage != nil {
 		j.scheduleCall(s, nextHeartbeat(s.now-1, j.phase, j.Job.AM.Heartbeat))
 	}
 }
 
+// fire makes the AM's next call: register at the end of its start-up, and allocate after that.
 func (j *job) fire(s *Simulation) {
 	if j.callAt != s.now {
 		return
 	}
-	if j.callAt = never; j.starting {
+	j.callAt = never
+	if j.starting {
 		j.setStarting(s, false)
 		j.noteProgress(s)
 		j.call(s, core.Register{Attempt: j.attempt})
@@ -162,7 +170,8 @@ func (j *job) handleReply(s *Simulation, reply core.Reply) {
 		j.end(s, Refused, reply.Err.Error())
 	case j.am == nil || j.starting || errors.Is(reply.Err, yarn.ErrAttemptNotFound): // it was for an earlier attempt
 	case reply.Err != nil:
-		j.refusal, j.outcome.Line = reply.Err.Error(), j.stage.Line
+		j.refusal = reply.Err.Error()
+		j.outcome.Line = j.stage.Line
 		j.unregister(s, yarn.StatusFailed)
 	default:
 		if answer, ok := core.ValueOf[*yarn.AllocateResponse](reply); ok {
@@ -173,7 +182,7 @@ func (j *job) handleReply(s *Simulation, reply core.Reply) {
 	}
 }
 
-// beginStage asks for a stage's tasks, without waiting for the next heartbeat.
+// beginStage asks for a stage's tasks, without waiting for the next heartbeat. After the last stage the AM unregisters.
 func (j *job) beginStage(s *Simulation, index int) {
 	if index == len(j.Job.Stages) {
 		j.unregister(s, yarn.StatusSucceeded)
@@ -197,7 +206,8 @@ func (j *job) handleAllocate(s *Simulation, answer *yarn.AllocateResponse) {
 			st.askAgain(s, status.ID)
 		}
 	}
-	switch j.setPending(s, st.pending); {
+	j.setPending(s, st.pending)
+	switch {
 	case st.unfinished == 0:
 		j.beginStage(s, st.index+1)
 	case st.pending > 0 || len(st.surplus) > 0 || len(st.preempted) > 0:
@@ -206,13 +216,16 @@ func (j *job) handleAllocate(s *Simulation, answer *yarn.AllocateResponse) {
 }
 
 func (j *job) unregister(s *Simulation, status yarn.FinalStatus) {
-	j.stage, j.callAt = nil, never
+	j.stage = nil
+	j.callAt = never
 	j.call(s, core.Unregister{Attempt: j.attempt, Outcome: yarn.FinishAMRequest{Status: status}})
 }
 
+// handleEnd records the outcome of an application that the core has ended.
 func (j *job) handleEnd(s *Simulation, ended *core.EndedApp) {
 	report := &ended.Report
-	j.outcome.Waited, j.outcome.Preempted = ended.Waited, report.Usage.Preempted
+	j.outcome.Waited = ended.Waited
+	j.outcome.Preempted = report.Usage.Preempted
 	switch {
 	case j.queue == nil:
 		j.end(s, Refused, report.Diagnostics)
@@ -227,25 +240,30 @@ func (j *job) handleEnd(s *Simulation, ended *core.EndedApp) {
 	}
 }
 
-// abandon ends a job that will never end by itself, with what `heddle why` would say of it.
+// abandon ends a job that will never end by itself, with the reason that `heddle why` would give.
 func (j *job) abandon(s *Simulation) {
-	why, _ := s.core.Explain(j.id, acl.User{Name: j.Job.User}, epoch.Add(s.now), sched.NoLock) // it is live, and the viewer's own
-	reason := "Its containers are taken from it again and again, before they can finish."
+	why, _ := s.core.Explain(j.id, acl.User{Name: j.Job.User}, epoch.Add(s.now), sched.NoLock) // cannot fail: it is live, and its owner asks
+	reason := "Its containers are preempted again and again, before they can finish."
 	if why.Wait.Reason != sched.NotWaiting {
 		reason = string(why.Wait.Reason) + ": " + why.Sentence
 	}
 	if j.stage != nil {
 		j.outcome.Line = j.stage.Line
 	}
-	j.outcome.Waited, j.outcome.Preempted = why.Waited, why.Report.Usage.Preempted
+	j.outcome.Waited = why.Waited
+	j.outcome.Preempted = why.Report.Usage.Preempted
 	j.end(s, Stuck, reason)
 }
 
 func (j *job) end(s *Simulation, fate Fate, reason string) {
 	j.setPending(s, 0)
 	j.setStarting(s, false)
-	j.stage, j.callAt, s.jobs[j.id.Seq-1] = nil, never, nil
-	j.outcome.Fate, j.outcome.Reason, j.outcome.Time = fate, reason, s.now-j.At
+	j.stage = nil
+	j.callAt = never
+	s.jobs[j.id.Seq-1] = nil
+	j.outcome.Fate = fate
+	j.outcome.Reason = reason
+	j.outcome.Time = s.now - j.At
 	j.outcome.Line = cmp.Or(j.outcome.Line, j.Job.Line)
 	s.ended++
 	s.lastProgress = s.now

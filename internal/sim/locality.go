@@ -9,95 +9,102 @@ import (
 	"heddle/internal/yarn"
 )
 
-// localityRequests are the rows for hosts and racks, kept as MapReduce's AM keeps them: each counts the pending tasks that
-// would be glad of that place.
+// localityRequests are a stage's ResourceRequests for hosts and racks. As in MapReduce's AM, each counts the pending
+// tasks that prefer its location.
 type localityRequests struct {
 	byLocation map[string]*locationRequest
-	shared     []*locationRequest // those of every task, unless each has its own
+	shared     []*locationRequest // those of every task, unless perTask is set
 	perTask    [][]*locationRequest
-	changed    []*locationRequest
+	changed    []*locationRequest // to send in the next call
 }
 
 type locationRequest struct {
 	location        string
-	noRelaxLocality bool // it is a rack that is named only for the sake of its hosts
+	noRelaxLocality bool // a rack that is named only because the task is pinned to a host in it
 	count           int32
 	tasks           taskList
 	changed         bool
 }
 
-func newLocalityRequests(m *cluster, spec *workload.Stage, random workload.Rand) (w localityRequests) {
+func newLocalityRequests(cl *cluster, spec *workload.Stage, random workload.Rand) (l localityRequests) {
 	locality := spec.Locality
 	if !locality.Requested() {
-		return w
+		return l
 	}
-	w.byLocation = map[string]*locationRequest{}
+	l.byLocation = map[string]*locationRequest{}
 	for _, rack := range locality.Racks {
-		w.shared = w.add(w.shared, rack, false)
+		l.shared = l.add(l.shared, rack, false)
 	}
 	for _, host := range locality.Hosts {
-		w.shared = w.add(w.add(w.shared, host, false), m.byHost[host].Rack, locality.Strict)
+		l.shared = l.add(l.add(l.shared, host, false), cl.byHost[host].Rack, locality.Strict)
 	}
 	if locality.Replicas == 0 {
-		return w
+		return l
 	}
-	hosts := m.byLabel[spec.Label]
+	hosts := cl.byLabel[spec.Label]
 	if len(hosts) == 0 {
-		hosts = m.nodes
+		hosts = cl.nodes
 	}
-	w.perTask = make([][]*locationRequest, spec.Tasks)
-	for task := range w.perTask {
+	l.perTask = make([][]*locationRequest, spec.Tasks)
+	for task := range l.perTask {
 		requests := make([]*locationRequest, 0, 2*locality.Replicas)
 		for draw, found := 0, 0; found < min(locality.Replicas, len(hosts)); draw++ {
-			n, before := hosts[random.Sub(task).Sub(draw).Below(len(hosts))], len(requests)
-			if requests = w.add(requests, n.Host, false); len(requests) > before {
-				requests = w.add(requests, n.Rack, locality.Strict)
+			n := hosts[random.Sub(task).Sub(draw).Below(len(hosts))]
+			before := len(requests)
+			requests = l.add(requests, n.Host, false)
+			if len(requests) > before {
+				requests = l.add(requests, n.Rack, locality.Strict)
 				found++
 			}
 		}
-		w.perTask[task] = requests
+		l.perTask[task] = requests
 	}
-	return w
+	return l
 }
 
-func (w *localityRequests) add(requests []*locationRequest, location string, strict bool) []*locationRequest {
-	r := w.byLocation[location]
+func (l *localityRequests) add(requests []*locationRequest, location string, strict bool) []*locationRequest {
+	r := l.byLocation[location]
 	if r == nil {
 		r = &locationRequest{location: location, noRelaxLocality: strict}
-		w.byLocation[location] = r
+		l.byLocation[location] = r
 	} else if slices.Contains(requests, r) {
 		return requests
 	}
 	return append(requests, r)
 }
 
-// count adds a task to its rows, or takes it off them.
-func (w *localityRequests) count(task int, by int32) {
-	requests := w.shared
-	if w.perTask != nil {
-		requests = w.perTask[task]
+// count adds a task to the counts of its locations, or with -1 takes it out.
+func (l *localityRequests) count(task int, by int32) {
+	requests := l.shared
+	if l.perTask != nil {
+		requests = l.perTask[task]
 	}
 	for _, r := range requests {
-		if r.count += by; by > 0 {
+		r.count += by
+		if by > 0 {
 			r.tasks = append(r.tasks, int32(task))
 		}
-		w.touch(r)
+		l.touch(r)
 	}
 }
 
-func (w *localityRequests) touch(r *locationRequest) {
+// touch has a request sent again in the next call.
+func (l *localityRequests) touch(r *locationRequest) {
 	if !r.changed {
-		r.changed, w.changed = true, append(w.changed, r)
+		r.changed = true
+		l.changed = append(l.changed, r)
 	}
 }
 
-// match finds a pending task that wishes for the node, or else for its rack.
-func (w *localityRequests) match(n *node, askedAt []time.Duration) (task int, level sched.Locality, found bool) {
+// match finds a pending task that prefers the node, or else its rack.
+func (l *localityRequests) match(n *node, askedAt []time.Duration) (task int, level sched.Locality, found bool) {
 	level = sched.OffSwitch
 	for i, location := range [...]string{sched.NodeLocal: n.Host, sched.RackLocal: n.Rack} {
-		if r := w.byLocation[location]; r != nil {
-			if w.touch(r); !found && !r.noRelaxLocality { // the core has lowered the row, whichever task this is to be
-				if task, found = r.tasks.next(askedAt); found {
+		if r := l.byLocation[location]; r != nil {
+			l.touch(r) // the core has decremented its count, whichever task gets the container
+			if !found && !r.noRelaxLocality {
+				task, found = r.tasks.next(askedAt)
+				if found {
 					level = sched.Locality(i)
 				}
 			}
@@ -106,11 +113,15 @@ func (w *localityRequests) match(n *node, askedAt []time.Duration) (task int, le
 	return task, level, found
 }
 
-func (w *localityRequests) changes(asks []yarn.ResourceRequest, ask yarn.ResourceRequest) []yarn.ResourceRequest {
-	for _, r := range w.changed {
-		ask.ResourceName, ask.Count, ask.NoRelaxLocality, r.changed = r.location, r.count, r.noRelaxLocality, false
+// changes appends the requests that have changed to asks. ask gives their other fields.
+func (l *localityRequests) changes(asks []yarn.ResourceRequest, ask yarn.ResourceRequest) []yarn.ResourceRequest {
+	for _, r := range l.changed {
+		ask.ResourceName = r.location
+		ask.Count = r.count
+		ask.NoRelaxLocality = r.noRelaxLocality
+		r.changed = false
 		asks = append(asks, ask)
 	}
-	w.changed = w.changed[:0]
+	l.changed = l.changed[:0]
 	return asks
 }

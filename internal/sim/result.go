@@ -22,8 +22,8 @@ type Result struct {
 	Queues        []*Queue      // the leaves that accepted a job, by path
 	Step          time.Duration // between two Samples
 
-	// What the workload says and the configuration ignores.
-	LabelsOff bool                  // nodes have labels
+	// What the workload specifies and the configuration ignores.
+	LabelsOff bool                  // nodes have labels, and labels are off
 	Uncounted [yarn.Dimensions]bool // containers were granted less of these than they asked for
 }
 
@@ -33,7 +33,7 @@ type Fate string
 // The fates. They appear in JSON.
 const (
 	Finished Fate = "finished"
-	Refused  Fate = "refused" // its submission or one of its requests
+	Refused  Fate = "refused" // its submission or one of its requests was refused
 	Failed   Fate = "failed"  // the ResourceManager ended it, as at the end of its lifetime
 	Stuck    Fate = "stuck"   // it would have waited for ever
 )
@@ -44,7 +44,7 @@ type Outcome struct {
 	Queue  string // the one that it was placed in, or else the one that it named
 	Fate   Fate
 	Reason string // unless it finished
-	Line   int    // of the job, or of the stage that is to blame
+	Line   int    // in the workload file: of the job, or of the stage that could not finish
 
 	Start     time.Duration // from its submission until its AM had a container
 	Wait      time.Duration // for which it lacked a container that it had asked for, the AM's included
@@ -57,7 +57,7 @@ type Outcome struct {
 type Queue struct {
 	Path      string
 	TaskWaits []time.Duration
-	Locality  [sched.OffSwitch + 1]int64 // tasks that had wishes, by how near they came
+	Locality  [sched.OffSwitch + 1]int64 // tasks that preferred a location, by the locality that they got
 	Held      [yarn.Dimensions]float64   // each resource, times the seconds for which it was held
 	Samples   []Sample                   // at Step, twice Step and so on, and last at the end
 
@@ -65,20 +65,22 @@ type Queue struct {
 	waiting gauge
 }
 
-// A Sample is sums from the start of the run, so that the mean between any two is their difference over the time.
+// A Sample is integrals from the start of the run. The mean between any two samples is their difference divided by the
+// time.
 type Sample struct{ MemorySeconds, WaitingSeconds float64 }
 
 // A gauge is a level, and its integral over time.
 type gauge struct {
 	level int64
 	since time.Duration
-	area  float64 // in nanoseconds
+	area  float64 // the integral, in level-nanoseconds
 }
 
 func (g *gauge) add(now time.Duration, change int64) {
-	// The conversion keeps a processor from fusing the product with the sum, which would round otherwise.
+	// The outer conversion prevents a fused multiply-add, which would round differently on some processors.
 	g.area += float64(float64(g.level) * float64(now-g.since))
-	g.level, g.since = g.level+change, now
+	g.level += change
+	g.since = now
 }
 
 func (g gauge) seconds(now time.Duration) float64 {
@@ -101,6 +103,7 @@ func (q *Queue) sample(now time.Duration) {
 // maxSamples is enough for a plot. A run's length is not known ahead, so the step doubles whenever they are used up.
 const maxSamples = 256
 
+// A meter holds the measurements of all queues, and samples them together.
 type meter struct {
 	queues  []*Queue // by path
 	step    time.Duration
@@ -115,20 +118,23 @@ func (m *meter) queue(path string) *Queue {
 	return m.queues[i]
 }
 
-// sample takes those that are due before now.
+// sample takes the samples that are due before now.
 func (m *meter) sample(now time.Duration) {
 	for due := m.step * time.Duration(m.samples+1); due < now; due = m.step * time.Duration(m.samples+1) {
 		for _, q := range m.queues {
 			q.sample(due)
 		}
-		if m.samples++; m.samples == maxSamples {
+		m.samples++
+		if m.samples == maxSamples {
 			m.thin()
 		}
 	}
 }
 
+// thin drops every other sample, and doubles the step.
 func (m *meter) thin() {
-	m.samples, m.step = m.samples/2, 2*m.step
+	m.samples /= 2
+	m.step *= 2
 	for _, q := range m.queues {
 		for i := range m.samples {
 			q.Samples[i] = q.Samples[2*i+1]

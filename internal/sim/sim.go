@@ -1,11 +1,12 @@
-// Package sim plays a workload against the ResourceManager's own core, in virtual time.
+// Package sim is a discrete-event simulator. It plays a workload against the ResourceManager's own core, in virtual
+// time. It serves the purpose of Hadoop's Scheduler Load Simulator (SLS), and is behind `heddle simulate`.
 //
-// It stands where the daemon's loop stands: it hands core.Turn the inputs of each instant and carries out the effects,
-// with nodes and AMs that are a few fields each and a disk that takes no time. Time jumps from one entry of an
-// agenda to the next. Calls that could tell the core nothing and bring nothing back are left out, so the cost of a run
-// follows its containers, and a turn or so for each second in which some job is live.
+// It takes the place of the daemon's event loop: it hands core.Turn the inputs of each instant, and applies the
+// effects. NodeManagers (cluster.go) and ApplicationMasters (job.go) are small models, and the state store takes no
+// time. Time jumps from one event to the next. Heartbeats that could tell the core nothing and bring nothing back are
+// left out, so the cost of a run follows its containers, plus about one turn for each second in which some job is live.
 //
-// Package workload is the input, history makes one from a live cluster, and report words the Result.
+// Package workload is the input, history makes one from a live cluster, and report formats the Result.
 package sim
 
 import (
@@ -18,10 +19,10 @@ import (
 )
 
 const (
-	// stallTimeout is how long a run goes on after its last progress, for the scheduler's own timers to have their say.
+	// stallTimeout is how long a run goes on after its last progress, so that the scheduler's own timers can fire.
 	stallTimeout = time.Hour
 	never        = time.Duration(1<<63 - 1)
-	// stepsPerProgress is how often a run shows progress and looks at its context.
+	// stepsPerProgress is how often a run shows progress and checks its context.
 	stepsPerProgress = 4096
 )
 
@@ -38,7 +39,7 @@ type Progress struct {
 type Simulation struct {
 	work    *workload.Workload
 	core    *core.Core
-	turn    func(time.Time, []core.Event) *core.Effects // the core's
+	turn    func(time.Time, []core.Event) *core.Effects // core.Turn; tests wrap it
 	sizes   map[*workload.Size]yarn.Resource
 	cluster cluster
 	meter   meter
@@ -48,25 +49,27 @@ type Simulation struct {
 	wake   time.Duration // when the core wants its next turn
 	events eventQueue
 	inputs []core.Event // for the next turn
-	spare  []core.Event
+	spare  []core.Event // the last turn's buffer, for reuse
 
 	arrivals       []workload.Arrival
-	jobs           []*job // by arrival; nil before it and after the end
+	jobs           []*job // in order of arrival; nil before a job arrives and after it ends
 	arrived, ended int
-	jobsWaiting    int // jobs with a request that is not met
+	jobsWaiting    int // jobs that have pending containers
 
 	busy         int           // tasks that run, and AMs that are starting
-	longestBusy  time.Duration // of any of those so far
+	longestBusy  time.Duration // the longest task or start-up so far
 	lastProgress time.Duration
 }
 
-// New checks the workload against the configuration, and has its nodes join.
+// New checks the workload against the configuration, and registers its nodes.
 func New(config Config, work *workload.Workload, seed uint64) (s *Simulation, err error) {
 	s = &Simulation{work: work, meter: meter{step: time.Second}}
-	if s.sizes, err = config.sizes(work); err != nil {
+	s.sizes, err = config.sizes(work)
+	if err != nil {
 		return nil, err
 	}
-	if s.arrivals, err = work.Arrivals(seed); err != nil {
+	s.arrivals, err = work.Arrivals(seed)
+	if err != nil {
 		return nil, err
 	}
 	s.jobs = make([]*job, len(s.arrivals))
@@ -74,7 +77,8 @@ func New(config Config, work *workload.Workload, seed uint64) (s *Simulation, er
 	labels := labelling(work)
 	s.result.LabelsOff = len(labels.Nodes) > 0 && !config.core.Sched.Labels
 	s.core = core.New(config.core, config.rules, config.queues, core.Stored{Cluster: epoch.UnixMilli(), Labelling: labels}, epoch)
-	s.turn, s.result.HeartbeatMode = s.core.Turn, s.core.HeartbeatMode()
+	s.turn = s.core.Turn
+	s.result.HeartbeatMode = s.core.HeartbeatMode()
 	s.addNodes(config.core.Sched.Heartbeat, workload.Rand(seed))
 	if len(s.arrivals) > 0 {
 		s.events.add(s.arrivals[0].At, arrivalEvent{})
@@ -97,7 +101,9 @@ func (s *Simulation) Run(ctx context.Context, show func(Progress)) (*Result, err
 		}
 		s.step()
 	}
-	s.result.Length, s.result.Step, s.result.Queues = s.now, s.meter.step, s.meter.close(s.now)
+	s.result.Length = s.now
+	s.result.Step = s.meter.step
+	s.result.Queues = s.meter.close(s.now)
 	return &s.result, nil
 }
 
@@ -105,7 +111,7 @@ func (s *Simulation) Run(ctx context.Context, show func(Progress)) (*Result, err
 func (s *Simulation) step() {
 	if len(s.inputs)+len(s.cluster.reporting) == 0 {
 		s.now = s.events.nextTime()
-		if s.arrived > s.ended { // else the core has nothing to wake for
+		if s.arrived > s.ended { // with no live job, the core's timers do not matter
 			s.now = min(s.now, s.wake)
 		}
 		s.meter.sample(s.now)
@@ -114,13 +120,15 @@ func (s *Simulation) step() {
 		s.events.pop().fire(s)
 	}
 	events := append(s.cluster.appendHeartbeats(s.spare[:0]), s.inputs...)
-	s.inputs, s.spare = s.inputs[:0], events
+	s.inputs = s.inputs[:0]
+	s.spare = events
 	if len(events) > 0 || s.wake <= s.now {
 		s.applyEffects(s.turn(epoch.Add(s.now), events))
 		s.cluster.dropReportedExits()
 	}
 }
 
+// send queues an input that needs no reply for the next turn.
 func (s *Simulation) send(input core.Input) { s.inputs = append(s.inputs, core.Event{Input: input}) }
 
 func (s *Simulation) applyEffects(effects *core.Effects) {
@@ -150,12 +158,13 @@ func (s *Simulation) applyEffects(effects *core.Effects) {
 			s.jobs[reply.Ticket-1].handleReply(s, reply)
 		}
 	}
-	if s.wake = never; !effects.Wake.IsZero() {
+	s.wake = never
+	if !effects.Wake.IsZero() {
 		s.wake = max(effects.Wake.Sub(epoch), s.now+time.Microsecond)
 	}
 }
 
-// observeWrite learns of an application's queue and of its end as the store does.
+// observeWrite learns an application's queue, and its end, from what the core writes to the state store.
 func (s *Simulation) observeWrite(w *core.Write) {
 	switch {
 	case w.Submission != nil:
@@ -169,8 +178,8 @@ func (s *Simulation) observeWrite(w *core.Write) {
 
 func (s *Simulation) job(id yarn.AppID) *job { return s.jobs[id.Seq-1] }
 
-// stalled reports whether the jobs that are left will never end: nothing runs, or all that runs is taken back
-// before it is done.
+// stalled reports whether the remaining jobs will never end: nothing runs, or all that runs is preempted before it
+// finishes.
 func (s *Simulation) stalled() bool {
 	idle := s.now - s.lastProgress
 	return s.arrived == len(s.jobs) && idle > stallTimeout && (s.busy == 0 || idle > stallTimeout+s.longestBusy)

@@ -25,7 +25,7 @@ const (
 	oneNode     = "nodes: [{memory: 8g, vcores: 8}]\n"
 )
 
-// twoQueues are a and b, each of which is guaranteed half of the cluster and may borrow the rest.
+// twoQueues are a and b, each of which is guaranteed half of the cluster and may grow to all of it.
 var twoQueues = []string{
 	capacityKey + "root.queues=a,b", capacityKey + "maximum-am-resource-percent=1",
 	capacityKey + "root.a.capacity=50", capacityKey + "root.a.user-limit-factor=2",
@@ -98,7 +98,8 @@ func want[T any](t *testing.T, what string, got, wanted T) {
 
 func fair(t *testing.T, allocations string) []string {
 	path := filepath.Join(t.TempDir(), "fair.xml")
-	text := `<allocations><queue name="a"/><queue name="b"/><queueMaxAMShareDefault>-1</queueMaxAMShareDefault>` + allocations + `</allocations>`
+	text := `<allocations><queue name="a"/><queue name="b"/><queueMaxAMShareDefault>-1</queueMaxAMShareDefault>` +
+		allocations + `</allocations>`
 	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
 		t.Fatal(err)
 	}
@@ -112,7 +113,8 @@ jobs:
   - {queue: a, at: 1m, master: {startup: 5s}, stages: [{tasks: 14, duration: 10s}, {duration: 20m}]}`, nil)
 	job, q := r.Jobs[0], r.Queues[0]
 	want(t, "fate", job.Fate, Finished)
-	want(t, "start, wait and time", []time.Duration{job.Start, job.Wait, job.Time}, []time.Duration{0, 10 * time.Second, 20*time.Minute + 25*time.Second})
+	want(t, "start, wait and time", []time.Duration{job.Start, job.Wait, job.Time},
+		[]time.Duration{0, 10 * time.Second, 20*time.Minute + 25*time.Second})
 	want(t, "length", r.Length, time.Minute+job.Time)
 	want(t, "MB-seconds", q.Held[yarn.Memory], 1024*(job.Time.Seconds()+14*10+20*60))
 	want(t, "the last sample", q.Samples[len(q.Samples)-1], Sample{q.Held[yarn.Memory], 7 * 10})
@@ -200,12 +202,17 @@ nodes:
 }
 
 func TestLabelsChooseTheNodes(t *testing.T) {
-	for stage, source := range map[string]string{"label: ssd": "centralized", "label: ssd, tags: db": "centralized", "label: ssd, vcores: 1": "distributed"} {
+	for stage, source := range map[string]string{
+		"label: ssd":            "centralized",
+		"label: ssd, tags: db":  "centralized",
+		"label: ssd, vcores: 1": "distributed",
+	} {
 		got, watch := hostsOfTasks()
 		play(t, `
 nodes: [{name: plain, memory: 8g, vcores: 8}, {name: fast, memory: 8g, vcores: 8, label: ssd}]
 jobs: [{queue: a, stages: [{tasks: 10, duration: 1m}, {tasks: 3, duration: 1m, `+stage+`}]}]`, watch,
-			"yarn.node-labels.enabled=true", "yarn.node-labels.configuration-type="+source, capacityKey+"root.accessible-node-labels.ssd.capacity=100",
+			"yarn.node-labels.enabled=true", "yarn.node-labels.configuration-type="+source,
+			capacityKey+"root.accessible-node-labels.ssd.capacity=100",
 			capacityKey+"root.a.accessible-node-labels=ssd", capacityKey+"root.a.accessible-node-labels.ssd.capacity=100")
 		want(t, stage, got, map[string]int{"plain-1": 10, "fast-1": 3})
 	}
@@ -220,13 +227,14 @@ jobs:
 	want(t, "the wait without preemption", without.Jobs[1].Wait, 29*time.Minute)
 	for name, settings := range map[string][]string{
 		"Capacity": {"yarn.resourcemanager.scheduler.monitor.enable=true"},
-		"Fair":     append(fair(t, "<defaultFairSharePreemptionTimeout>5</defaultFairSharePreemptionTimeout>"), "yarn.scheduler.fair.preemption=true"),
+		"Fair": append(fair(t, "<defaultFairSharePreemptionTimeout>5</defaultFairSharePreemptionTimeout>"),
+			"yarn.scheduler.fair.preemption=true"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := play(t, text, nil, settings...)
 			victim, newcomer := r.Jobs[0], r.Jobs[1]
 			want(t, "fates", []Fate{victim.Fate, newcomer.Fate}, []Fate{Finished, Finished})
-			want(t, "tasks taken", victim.Preempted.Containers, 2)
+			want(t, "tasks preempted", victim.Preempted.Containers, 2)
 			want(t, "tasks started", len(r.Queues[0].TaskWaits), 7+2)
 			if newcomer.Wait > 2*time.Minute || victim.Time < 36*time.Minute {
 				t.Errorf("the newcomer waited %v, and the victim took %v", newcomer.Wait, victim.Time)
@@ -242,8 +250,9 @@ jobs:
   - {queue: b, at: 1m, master: {memory: 4g, startup: 5m}}`, nil, "yarn.resourcemanager.scheduler.monitor.enable=true")
 	victim, newcomer := r.Jobs[1], r.Jobs[2]
 	want(t, "fate", victim.Fate, Finished)
-	want(t, "ApplicationMasters taken", victim.Preempted.AMs, 1)
-	want(t, "start, wait and time", []time.Duration{victim.Start, victim.Wait, victim.Time}, []time.Duration{0, 5 * time.Minute, newcomer.Time + 31*time.Minute})
+	want(t, "AMs preempted", victim.Preempted.AMs, 1)
+	want(t, "start, wait and time", []time.Duration{victim.Start, victim.Wait, victim.Time},
+		[]time.Duration{0, 5 * time.Minute, newcomer.Time + 31*time.Minute})
 }
 
 func TestWorkThatCannotBeDoneEndsWithItsReason(t *testing.T) {
@@ -285,8 +294,9 @@ func TestMaxWaitFailsAJob(t *testing.T) {
 
 func TestWhatTheConfigurationLacksIsRefusedBeforeTheRun(t *testing.T) {
 	for text, message := range map[string]string{
-		oneNode + "jobs:\n  - stages: {duration: 1s, resources: {fpga: 1}}": `w.yaml:3: the configuration has no resource "fpga"; add it to yarn.resource-types`,
-		"jobs: {stages: {duration: 1s}}\nnodes: {memory: 512m, vcores: 1}":  "w.yaml:2: these nodes offer <memory:512, vCores:1>, less than",
+		oneNode + "jobs:\n  - stages: {duration: 1s, resources: {fpga: 1}}": `w.yaml:3: the configuration has no resource "fpga"; ` +
+			"add it to yarn.resource-types",
+		"jobs: {stages: {duration: 1s}}\nnodes: {memory: 512m, vcores: 1}": "w.yaml:2: these nodes offer <memory:512, vCores:1>, less than",
 	} {
 		if _, err := prepare(t, text); err == nil || !strings.HasPrefix(err.Error(), message) {
 			t.Errorf("got %v, want %s", err, message)

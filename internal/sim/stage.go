@@ -8,33 +8,35 @@ import (
 	"heddle/internal/yarn"
 )
 
-// A stage is an AM's books for the tasks that it is at.
+// A stage is an AM's state for the stage that it is running.
 type stage struct {
 	*workload.Stage
 	index     int
 	durations workload.Rand
-	ask       yarn.ResourceRequest // the row for anywhere
+	ask       yarn.ResourceRequest // the ResourceRequest for any node
 	locations localityRequests
 
-	askedAt      []time.Duration // by task; placed if it has a container, or has had
+	askedAt      []time.Duration // by task: when it was asked for, or assigned once it has a container
 	pendingTasks taskList
-	pending      int // tasks without a container
-	unfinished   int // tasks that have not finished
+	pending      int // counts the tasks without a container
+	unfinished   int // counts the tasks that have not finished
 
-	unasked       int // pending tasks that the core has not been told of
-	lastRequestID int64
-	preempted     map[int64]int // the task of each container that was killed, until the AM hears of it
-	surplus       []yarn.ContainerID
+	unasked       int                // pending tasks that the core has not been told of
+	lastRequestID int64              // of a SchedulingRequest
+	preempted     map[int64]int      // the task of each container that was killed, until the AM hears of it
+	surplus       []yarn.ContainerID // granted containers that no task needs, to release in the next call
 }
 
 const assigned = -1
 
-// A taskList is tasks in the order of their requests. Those that have been placed are passed over when they come up.
+// A taskList is tasks in the order in which they were asked for. next skips those that have been assigned meanwhile.
 type taskList []int32
 
 func (l *taskList) next(askedAt []time.Duration) (task int, found bool) {
 	for len(*l) > 0 {
-		if task, *l = int((*l)[0]), (*l)[1:]; askedAt[task] != assigned {
+		task = int((*l)[0])
+		*l = (*l)[1:]
+		if askedAt[task] != assigned {
 			return task, true
 		}
 	}
@@ -42,12 +44,21 @@ func (l *taskList) next(askedAt []time.Duration) (task int, found bool) {
 }
 
 func newStage(s *Simulation, j *job, index int) *stage {
-	spec, random := j.Job.Stages[index], j.Rand.Sub(1+index)
+	spec := j.Job.Stages[index]
+	random := j.Rand.Sub(1 + index)
 	st := &stage{
-		Stage: spec, index: index, durations: random.Sub(0), unfinished: spec.Tasks, preempted: map[int64]int{},
-		ask:     yarn.ResourceRequest{Priority: int32(1 + index), ResourceName: yarn.Anywhere, Size: s.sizes[spec.Size], Label: spec.Label, NoRelaxLocality: spec.Locality.Strict},
-		askedAt: make([]time.Duration, spec.Tasks), pendingTasks: make(taskList, 0, spec.Tasks),
-		locations: newLocalityRequests(&s.cluster, spec, random.Sub(1)),
+		Stage:     spec,
+		index:     index,
+		durations: random.Sub(0),
+		ask: yarn.ResourceRequest{
+			Priority: int32(1 + index), ResourceName: yarn.Anywhere, Size: s.sizes[spec.Size],
+			Label: spec.Label, NoRelaxLocality: spec.Locality.Strict,
+		},
+		locations:    newLocalityRequests(&s.cluster, spec, random.Sub(1)),
+		askedAt:      make([]time.Duration, spec.Tasks),
+		pendingTasks: make(taskList, 0, spec.Tasks),
+		unfinished:   spec.Tasks,
+		preempted:    map[int64]int{},
 	}
 	for task := range spec.Tasks {
 		st.enqueue(s, task)
@@ -56,7 +67,8 @@ func newStage(s *Simulation, j *job, index int) *stage {
 }
 
 func (st *stage) enqueue(s *Simulation, task int) {
-	st.askedAt[task], st.pendingTasks = s.now, append(st.pendingTasks, int32(task))
+	st.askedAt[task] = s.now
+	st.pendingTasks = append(st.pendingTasks, int32(task))
 	st.pending++
 	st.unasked++
 	st.locations.count(task, 1)
@@ -71,17 +83,22 @@ func (st *stage) askAgain(s *Simulation, id yarn.ContainerID) {
 
 // fill writes what has changed into the AM's next call.
 func (st *stage) fill(r *yarn.AllocateRequest) {
-	r.Asks, r.SchedulingRequests, r.Releases, st.surplus = r.Asks[:0], nil, st.surplus, nil
+	r.Asks = r.Asks[:0]
+	r.SchedulingRequests = nil
+	r.Releases = st.surplus
+	st.surplus = nil
 	switch {
 	case len(st.Tags)+len(st.Constraints) == 0:
-		if r.Asks = st.locations.changes(r.Asks, st.ask); st.unasked > 0 || len(r.Asks) > 0 {
+		r.Asks = st.locations.changes(r.Asks, st.ask)
+		if st.unasked > 0 || len(r.Asks) > 0 {
 			st.ask.Count = int32(st.pending)
 			r.Asks = append(r.Asks, st.ask)
 		}
-	case st.unasked > 0: // each under an id of its own, so that it adds to the earlier ones
+	case st.unasked > 0: // a new request id, so that this adds to the earlier requests and does not replace them
 		st.lastRequestID++
 		r.SchedulingRequests = []yarn.SchedulingRequest{{
-			Priority: st.ask.Priority, RequestID: st.lastRequestID, Size: st.ask.Size, Count: int32(st.unasked), Tags: st.Tags, Constraint: st.constraint(),
+			Priority: st.ask.Priority, RequestID: st.lastRequestID, Size: st.ask.Size, Count: int32(st.unasked),
+			Tags: st.Tags, Constraint: st.constraint(),
 		}}
 	}
 	st.unasked = 0
@@ -101,19 +118,21 @@ func (st *stage) constraint() *yarn.Constraint {
 	return &yarn.Constraint{All: all}
 }
 
-// assign starts the task that is nearest to its wishes in a container, or gives the container back.
+// assign starts a task in a granted container: one that prefers its host, else its rack, else any. If no task can use
+// the container, it is released.
 func (st *stage) assign(s *Simulation, j *job, granted *yarn.Container) {
 	n := s.cluster.byHost[granted.Node.Host]
 	task, level, found := st.locations.match(n, st.askedAt)
 	if !found && !st.Locality.Strict {
 		task, found = st.pendingTasks.next(st.askedAt)
 	}
-	if !found { // a second grant for the same task, made before the core heard of the first
+	if !found { // the core granted it before it heard that the task had another container
 		st.surplus = append(st.surplus, granted.ID)
 		st.unasked = min(st.unasked+1, st.pending)
 		return
 	}
-	if j.queue.TaskWaits = append(j.queue.TaskWaits, s.now-st.askedAt[task]); st.Locality.Requested() {
+	j.queue.TaskWaits = append(j.queue.TaskWaits, s.now-st.askedAt[task])
+	if st.Locality.Requested() {
 		j.queue.Locality[level]++
 	}
 	st.askedAt[task] = assigned

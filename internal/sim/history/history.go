@@ -20,7 +20,7 @@ import (
 	"heddle/internal/yarnclient"
 )
 
-// A Source is a ResourceManager, and the part of its past that is wanted.
+// A Source is a ResourceManager, and the part of its history that is wanted.
 type Source struct {
 	Address string
 	User    string
@@ -29,13 +29,13 @@ type Source struct {
 	Progress func(done, all int)
 }
 
-// history is what was read.
+// A history is what was read from the ResourceManager.
 type history struct {
 	host         string
 	nodes        []node
-	apps         []*app // in order of submission
-	nonExclusive []string
-	skipped      int
+	apps         []*app   // in order of submission
+	nonExclusive []string // labels
+	skipped      int      // applications that keep has left out
 }
 
 // Read returns the text of a workload file.
@@ -60,11 +60,13 @@ func Read(ctx context.Context, source Source) ([]byte, error) {
 		}
 	}
 	p := history{host: rm.root.Host, nodes: answers.Nodes.Node}
-	switch p.keep(answers.Apps.App); {
+	p.keep(answers.Apps.App)
+	switch {
 	case len(p.nodes) == 0:
 		return nil, fmt.Errorf("%s lists no running node, so there is no cluster to simulate", p.host)
 	case len(p.apps) == 0:
-		return nil, fmt.Errorf("%s lists no application that has run and ended (others: %d); look further back, or ask as a user who may view them",
+		return nil, fmt.Errorf("%s lists no application that has run and ended (others: %d); "+
+			"look further back, or ask as a user who may view them",
 			p.host, p.skipped)
 	}
 	if answers.ClusterInfo.RMStateStoreName == "heddle" {
@@ -76,14 +78,16 @@ func Read(ctx context.Context, source Source) ([]byte, error) {
 		}
 	}
 	if slices.ContainsFunc(p.nodes, func(n node) bool { return len(n.NodeLabels) > 0 }) {
-		if p.nonExclusive, err = nonExclusiveLabels(ctx, rm); err != nil {
+		p.nonExclusive, err = nonExclusiveLabels(ctx, rm)
+		if err != nil {
 			return nil, err
 		}
 	}
 	return p.workload(), nil
 }
 
-// keep leaves out what has not ended or never ran, and what the user may not view, which shows no use.
+// keep stores the applications that can be simulated. It leaves out those that have not ended or never ran, and those
+// that the user may not view, which report no usage.
 func (p *history) keep(apps []*app) {
 	for _, a := range apps {
 		if a != nil && a.LaunchTime > 0 && a.FinishedTime > a.LaunchTime && a.MemorySeconds > 0 {
@@ -95,8 +99,8 @@ func (p *history) keep(apps []*app) {
 	slices.SortFunc(p.apps, func(a, b *app) int { return cmp.Or(cmp.Compare(a.StartedTime, b.StartedTime), cmp.Compare(a.ID, b.ID)) })
 }
 
-// readContainers keeps those of the first attempt, if they account for what the application used. They do not if it
-// had further attempts, or more containers than are remembered.
+// readContainers keeps the containers of the first attempt, if they account for 99% of the application's
+// memory-seconds. They do not if it had further attempts, or more containers than the ResourceManager remembers.
 func (a *app) readContainers(ctx context.Context, rm *api) error {
 	id, err := yarn.ParseAppID(a.ID)
 	if err != nil {
@@ -105,7 +109,7 @@ func (a *app) readContainers(ctx context.Context, rm *api) error {
 	var answer struct{ Container []container }
 	err = rm.get(ctx, &answer, nil, "apps", id.String(), "appattempts", yarn.AttemptID{App: id, Number: 1}.String(), "containers")
 	if refused, ok := errors.AsType[*statusError](err); ok && refused.status < http.StatusInternalServerError {
-		return nil // it has been forgotten since, or is not ours to view
+		return nil // it has been forgotten meanwhile, or the user may not view it
 	}
 	var memoryMillis int64
 	for _, c := range answer.Container {

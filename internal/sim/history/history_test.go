@@ -42,12 +42,13 @@ func read(t *testing.T, answers map[string]string) ([]byte, error) {
 }
 
 func TestJobsAreRebuiltOrEstimated(t *testing.T) {
+	rebuilt := []time.Duration{3 * time.Second, time.Minute, 90 * time.Second}
 	estimated := []time.Duration{25 * time.Second, 75 * time.Second, 75 * time.Second} // the same length, and memory-seconds
 	for name, c := range map[string]struct {
 		store, containers string
 		times             []time.Duration // of the start-up and each task
 	}{
-		"Heddle":                    {"heddle", secondTask + "," + am + "," + firstTask, []time.Duration{3 * time.Second, time.Minute, 90 * time.Second}},
+		"Heddle":                    {"heddle", secondTask + "," + am + "," + firstTask, rebuilt},
 		"Heddle has forgotten one":  {"heddle", am + "," + secondTask, estimated},
 		"two kinds of task at once": {"heddle", am + "," + firstTask + `,{"priority": 1,` + secondTask[1:], estimated},
 		"Hadoop":                    {"NullRMStateStore", "", estimated},
@@ -67,10 +68,13 @@ func TestJobsAreRebuiltOrEstimated(t *testing.T) {
 			j, n, notes := w.Jobs[0], w.Nodes[0], strings.Join(w.Notes, "\n")
 			st := j.Stages[0]
 			got := fmt.Sprint([]any{
-				w.Labels, n.Rack, n.Label, n.Size.Custom[0].Value, len(w.Jobs), j.Name, j.Queue, j.Priority, j.AM.Label, st.Label, st.Tasks, st.Size.MemoryMB,
-				[]time.Duration{j.AM.Startup(0, 0), st.Duration(0, 0), st.Duration(0, 1)}, strings.Contains(notes, "estimated"), strings.Contains(notes, "viewed: 1."),
+				w.Labels, n.Rack, n.Label, n.Size.Custom[0].Value, len(w.Jobs),
+				j.Name, j.Queue, j.Priority, j.AM.Label, st.Label, st.Tasks, st.Size.MemoryMB,
+				[]time.Duration{j.AM.Startup(0, 0), st.Duration(0, 0), st.Duration(0, 1)},
+				strings.Contains(notes, "estimated"), strings.Contains(notes, "viewed: 1."),
 			})
-			if want := fmt.Sprint("[[{ssd false}] /r1 ssd 2 1 a \"b\":\n- c # \u0085é root.etl 2  ssd 2 2048 ", c.times, name != "Heddle", " true]"); got != want {
+			want := fmt.Sprint("[[{ssd false}] /r1 ssd 2 1 a \"b\":\n- c # \u0085é root.etl 2  ssd 2 2048 ", c.times, name != "Heddle", " true]")
+			if got != want {
 				t.Errorf("got  %q\nwant %q\n%s", got, want, text)
 			}
 		})

@@ -23,7 +23,7 @@ type stage struct {
 
 func (c container) size() yarn.Resource { return yarn.Size(c.AllocatedMB, max(c.AllocatedVCores, 1)) }
 
-// lead is the time from the AM's container to the first task's, if that is known.
+// timeToFirstTask is the time from the start of the AM's container to that of the first task's, if it is known.
 func (a *app) timeToFirstTask() (millis int64, known bool) {
 	if len(a.containers) < 2 {
 		return 0, false
@@ -31,8 +31,8 @@ func (a *app) timeToFirstTask() (millis int64, known bool) {
 	return a.containers[1].StartedTime - a.containers[0].StartedTime, true
 }
 
-// shortestStartups stand for the start-up of each type of application. A longer lead may have been a wait for room,
-// which is for the simulation to find.
+// shortestStartups estimates the AM's start-up time for each type of application, as the shortest time to a first task.
+// A longer one may include a wait for resources, which the simulation must find for itself.
 func shortestStartups(apps []*app) map[string]int64 {
 	shortest := map[string]int64{}
 	for _, a := range apps {
@@ -44,13 +44,14 @@ func shortestStartups(apps []*app) map[string]int64 {
 	return shortest
 }
 
-// rebuild makes a stage of each run of containers of one size and priority. That fails if two such runs overlap, since
-// stages never do.
+// rebuild makes a stage of each series of consecutive containers that have one size and priority. It fails if two such
+// series overlap in time, since stages never do.
 func (a *app) rebuild(startup int64) (s jobShape, ok bool) {
 	if len(a.containers) == 0 {
 		return s, false
 	}
-	if s = (jobShape{am: a.containers[0].size(), startup: startup}); len(a.containers) == 1 {
+	s = jobShape{am: a.containers[0].size(), startup: startup}
+	if len(a.containers) == 1 {
 		s.startup = a.containers[0].millis()
 	}
 	for _, c := range a.containers[1:] {
@@ -59,27 +60,33 @@ func (a *app) rebuild(startup int64) (s jobShape, ok bool) {
 			if last >= 0 && c.StartedTime < s.stages[last].end {
 				return s, false
 			}
-			s.stages, last = append(s.stages, stage{size: c.size(), priority: c.Priority}), last+1
+			s.stages = append(s.stages, stage{size: c.size(), priority: c.Priority})
+			last++
 		}
 		st := &s.stages[last]
-		st.tasks, st.durations, st.end = st.tasks+1, append(st.durations, c.millis()), max(st.end, c.FinishedTime)
+		st.tasks++
+		st.durations = append(st.durations, c.millis())
+		st.end = max(st.end, c.FinishedTime)
 	}
 	return s, true
 }
 
-// estimate keeps an application's length and its memory-seconds, with an AM of 1 GB and one stage of equal tasks.
-// The tasks have one vcore each, and whole gigabytes up to largestMB.
+// estimate makes a job with the application's duration and memory-seconds, from an AM of 1 GB and one stage of equal
+// tasks. The tasks have one vcore each, and whole gigabytes up to largestMB.
 func (a *app) estimate(largestMB int64) jobShape {
 	const gb = 1024
 	length := a.FinishedTime - a.LaunchTime
-	memory, vcores := 1000*float64(a.MemorySeconds)/float64(length), 1000*float64(a.VCoreSeconds)/float64(length) // on average
+	memory := 1000 * float64(a.MemorySeconds) / float64(length)
+	vcores := 1000 * float64(a.VCoreSeconds) / float64(length) // on average
 	s := jobShape{am: yarn.Size(max(min(gb, int64(memory)), 1), 1), startup: length}
-	if memory -= gb; memory < gb/10 {
+	memory -= gb
+	if memory < gb/10 {
 		return s
 	}
 	each := max(min(gb*int64(math.Round(memory/max(vcores-1, 1)/gb)), largestMB/gb*gb), gb)
 	tasks := math.Ceil(memory / float64(each))
 	duration := int64(float64(length) * memory / (tasks * float64(each)))
-	s.startup, s.stages = length-duration, []stage{{tasks: int(tasks), size: yarn.Size(each, 1), durations: []int64{duration}}}
+	s.startup = length - duration
+	s.stages = []stage{{tasks: int(tasks), size: yarn.Size(each, 1), durations: []int64{duration}}}
 	return s
 }

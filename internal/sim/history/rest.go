@@ -32,7 +32,8 @@ func newAPI(address, user string) (*api, error) {
 	}
 	root.Path, _, _ = strings.Cut(root.Path, "/ws/v1") // as pasted from a browser
 	root.Path, _, _ = strings.Cut(root.Path, "/cluster")
-	root.Path, root.RawPath = path.Join("/", root.Path, "ws/v1/cluster"), ""
+	root.Path = path.Join("/", root.Path, "ws/v1/cluster")
+	root.RawPath = ""
 	return &api{root: root, user: user, client: http.Client{
 		Transport: new(http.Transport), Timeout: 5 * time.Minute, // straight there: no proxy, no redirect
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
@@ -40,7 +41,8 @@ func newAPI(address, user string) (*api, error) {
 }
 
 func (a *api) get(ctx context.Context, answer any, query url.Values, route ...string) error {
-	target, all := a.root.JoinPath(route...), url.Values{"user.name": {a.user}}
+	target := a.root.JoinPath(route...)
+	all := url.Values{"user.name": {a.user}}
 	maps.Copy(all, query)
 	target.RawQuery = all.Encode()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)

@@ -16,7 +16,7 @@ import (
 // defaultLargestMB is Hadoop's yarn.scheduler.maximum-allocation-mb, which an estimated task must not exceed.
 const defaultLargestMB = 8192
 
-// workload quotes every name as Go does, which YAML reads alike.
+// workload writes the file. Every name is quoted as in Go, which YAML reads the same way.
 func (p *history) workload() []byte {
 	var body, file bytes.Buffer
 	p.writeLabels(&body)
@@ -32,11 +32,12 @@ func (p *history) workload() []byte {
 func (p *history) notes(estimated int) []string {
 	began := time.UnixMilli(p.apps[0].StartedTime).UTC().Format(time.RFC3339)
 	notes := []string{
-		fmt.Sprintf("This is the history of %s from %s, on the nodes that were running when it was read. Applications: %d.", p.host, began, len(p.apps)),
+		fmt.Sprintf("This is the history of %s from %s, on the nodes that were running when it was read. Applications: %d.",
+			p.host, began, len(p.apps)),
 		"History tells what was granted, not what was asked for or when. A job that was held back may have wanted more, " +
 			"and one that asked in steps now asks all at once.",
-		"History cannot tell locality wishes, allocation tags, placement constraints, containers' own labels and custom resources, users' groups, " +
-			"or which job waited for another. Work that failed or was preempted counts as work.",
+		"History cannot tell locality preferences, allocation tags, placement constraints, containers' own labels and custom resources, " +
+			"users' groups, or which job waited for another. Work that failed or was preempted counts as work.",
 	}
 	if estimated > 0 {
 		notes = append(notes, fmt.Sprintf("The containers of %d of them cannot be told, as with all on Hadoop's ResourceManager. "+
@@ -48,16 +49,19 @@ func (p *history) notes(estimated int) []string {
 	return notes
 }
 
-// writeLabels also names those that only applications have, so that the file can be read.
+// writeLabels also declares the labels that applications name and no node has, since workload.Parse would refuse them
+// otherwise.
 func (p *history) writeLabels(out *bytes.Buffer) {
 	kinds := map[string]string{}
 	for _, a := range p.apps {
-		kinds[label(a.AppNodeLabelExpression)], kinds[label(a.AMNodeLabelExpression)] = "exclusive", "exclusive"
+		kinds[label(a.AppNodeLabelExpression)] = "exclusive"
+		kinds[label(a.AMNodeLabelExpression)] = "exclusive"
 	}
 	for _, name := range p.nonExclusive {
 		kinds[name] = "shared"
 	}
-	if delete(kinds, ""); len(kinds) > 0 {
+	delete(kinds, "")
+	if len(kinds) > 0 {
 		out.WriteString("\nlabels:\n")
 	}
 	for _, name := range slices.Sorted(maps.Keys(kinds)) {
@@ -85,7 +89,8 @@ func (p *history) writeNodes(out *bytes.Buffer) (largestMB int64) {
 	counts := map[string]int{}
 	for _, n := range p.nodes {
 		size := n.TotalResource
-		group := sizeKeys(yarn.Size(size.Memory, size.VCores)) + fmt.Sprintf(", rack: %q", cmp.Or(n.Rack, yarn.DefaultRack)) + labelKey(cmp.Or(n.NodeLabels...))
+		group := sizeKeys(yarn.Size(size.Memory, size.VCores)) + fmt.Sprintf(", rack: %q", cmp.Or(n.Rack, yarn.DefaultRack)) +
+			labelKey(cmp.Or(n.NodeLabels...))
 		var custom []string
 		for _, r := range size.ResourceInformations.ResourceInformation {
 			if _, builtIn := yarn.ResourceTypes(nil).Index(r.Name); !builtIn && r.Value > 0 {
@@ -112,7 +117,9 @@ func (p *history) writeJobs(out *bytes.Buffer, largestMB int64) (estimated int) 
 		s, rebuilt := a.rebuild(startups[a.ApplicationType])
 		how := "from its containers"
 		if !rebuilt {
-			s, how, estimated = a.estimate(largestMB), "estimated", estimated+1
+			s = a.estimate(largestMB)
+			how = "estimated"
+			estimated++
 		}
 		fmt.Fprintf(out, "  # %s, %s\n", strings.Trim(strconv.Quote(a.ID), `"`), how)
 		fmt.Fprintf(out, "  - name: %q\n    queue: %q\n    user: %q\n    at: %s\n",
@@ -125,7 +132,8 @@ func (p *history) writeJobs(out *bytes.Buffer, largestMB int64) (estimated int) 
 			out.WriteString("    stages:\n")
 		}
 		for _, st := range s.stages {
-			fmt.Fprintf(out, "      - {tasks: %d, %s%s, duration: %s}\n", st.tasks, sizeKeys(st.size), labelKey(a.AppNodeLabelExpression), millis(st.durations...))
+			fmt.Fprintf(out, "      - {tasks: %d, %s%s, duration: %s}\n", st.tasks, sizeKeys(st.size), labelKey(a.AppNodeLabelExpression),
+				millis(st.durations...))
 		}
 	}
 	return estimated

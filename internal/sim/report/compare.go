@@ -58,7 +58,8 @@ func changesBy(a, b []sim.Outcome, name func(*sim.Outcome) string) []Change {
 }
 
 func change(name string, pairs [][2]*sim.Outcome) Change {
-	c, both := Change{Name: name, Jobs: len(pairs)}, 0
+	c := Change{Name: name, Jobs: len(pairs)}
+	both := 0
 	var waits, times [2]float64
 	for _, pair := range pairs {
 		inBoth := pair[0].Fate == sim.Finished && pair[1].Fate == sim.Finished
@@ -70,13 +71,15 @@ func change(name string, pairs [][2]*sim.Outcome) Change {
 				c.Finished[run]++
 			}
 			if inBoth {
-				waits[run], times[run] = waits[run]+float64(job.Wait), times[run]+float64(job.Time)
+				waits[run] += float64(job.Wait)
+				times[run] += float64(job.Time)
 			}
 		}
 	}
 	for run := range waits {
 		count := float64(max(both, 1))
-		c.Wait[run], c.JobTime[run] = seconds(time.Duration(waits[run]/count)), seconds(time.Duration(times[run]/count))
+		c.Wait[run] = seconds(time.Duration(waits[run] / count))
+		c.JobTime[run] = seconds(time.Duration(times[run] / count))
 	}
 	c.Verdict = [...]string{gains, same, loses}[1+cmp.Or(cmp.Compare(c.dropped(), 0), cmp.Compare(c.slower(), 0))]
 	return c
@@ -84,8 +87,8 @@ func change(name string, pairs [][2]*sim.Outcome) Change {
 
 func (c Change) dropped() int { return c.Finished[0] - c.Finished[1] }
 
-// slower goes by a job's whole time and not by its wait, which does not show work that preemption has undone.
-// It takes a second, or 1%, for no change.
+// slower is the rise in mean job time, or 0 if the change is within a second or 1%. It uses the job time and not the
+// wait, which does not show work that preemption has undone.
 func (c Change) slower() float64 {
 	if by := c.JobTime[1] - c.JobTime[0]; math.Abs(by) > max(1, c.JobTime[0]/100) {
 		return by

@@ -36,7 +36,7 @@ const plotWidth, plotHeight = 300, 120
 
 type point struct{ x, y float64 }
 
-// An axis words its values, and rounds its end up to one that words well.
+// An axis formats its values, and rounds its end up to one that reads well.
 type axis struct {
 	format func(float64) string
 	end    func(float64) float64
@@ -46,10 +46,10 @@ type axis struct {
 func (r Report) HTML(w io.Writer) error {
 	view := struct {
 		Report
-		Summary, Troubles []string
-		Gains             *table
-		Sections          []section
-	}{Report: r, Summary: r.summary(), Troubles: r.unfinishedLines()}
+		Summary, Unfinished []string
+		Gains               *table
+		Sections            []section
+	}{Report: r, Summary: r.summary(), Unfinished: r.unfinishedLines()}
 	if r.Changes != nil {
 		view.Gains = new(r.Changes.changeTable())
 	}
@@ -59,7 +59,7 @@ func (r Report) HTML(w io.Writer) error {
 	return template.Must(template.New("").Parse(page)).Execute(w, view)
 }
 
-// plots are those of one queue, or past the last one of all.
+// plots returns the plots of one queue, by its index. An index past the last queue stands for all of them.
 func (r Report) plots(queue int) []plot {
 	var waits, memory, waiting [][]point
 	for i := range r.Runs {
@@ -67,12 +67,14 @@ func (r Report) plots(queue int) []plot {
 		var path string
 		var sorted []time.Duration
 		if queue < len(run.Queues) {
-			path, sorted = run.Queues[queue].Path, run.Queues[queue].waits
+			path = run.Queues[queue].Path
+			sorted = run.Queues[queue].waits
 		} else {
 			sorted = timesOf(run.result.Jobs, wait)
 		}
 		waits = append(waits, byPercentile(sorted))
-		memory = append(memory, overTime(run.result, path, func(s sim.Sample) float64 { return s.MemorySeconds / float64(run.result.Size[yarn.Memory]) }))
+		clusterMB := float64(run.result.Size[yarn.Memory])
+		memory = append(memory, overTime(run.result, path, func(s sim.Sample) float64 { return s.MemorySeconds / clusterMB }))
 		waiting = append(waiting, overTime(run.result, path, func(s sim.Sample) float64 { return s.WaitingSeconds }))
 	}
 	length := axis{formatDuration, func(end float64) float64 { return max(end, 1) }}
@@ -94,7 +96,7 @@ func byPercentile(sorted []time.Duration) (points []point) {
 	return points
 }
 
-// overTime is a level step for the mean between each two samples.
+// overTime is a step function: the mean between each two samples. An empty path stands for all queues.
 func overTime(result *sim.Result, path string, sum func(sim.Sample) float64) (points []point) {
 	var sums []float64
 	for _, q := range result.Queues {
@@ -108,7 +110,8 @@ func overTime(result *sim.Result, path string, sum func(sim.Sample) float64) (po
 		}
 	}
 	for i := range len(sums) - 1 {
-		from, to := float64(i)*result.Step.Seconds(), min(float64(i+1)*result.Step.Seconds(), result.Length.Seconds())
+		from := float64(i) * result.Step.Seconds()
+		to := min(float64(i+1)*result.Step.Seconds(), result.Length.Seconds())
 		if to > from {
 			mean := (sums[i+1] - sums[i]) / (to - from)
 			points = append(points, point{from, mean}, point{to, mean})

@@ -7,7 +7,8 @@ import (
 	"heddle/internal/sim"
 )
 
-// ignored says what the workload asks for and a configuration disregards, which would else pass for a result.
+// ignored returns a note for each thing that the workload asks for and a configuration ignores, so that the reader does
+// not take its effect for a result.
 func ignored(results []*sim.Result) (notes []string) {
 	for run, result := range results {
 		subject := "The configuration"

@@ -7,8 +7,8 @@ import (
 	"heddle/internal/sim/workload"
 )
 
-// attributeRefused counts a submission that was turned away in the queue that it was meant for, in place of the name that
-// it gave. Else a queue that refuses half of its jobs would seem to finish them all.
+// attributeRefused counts a refused submission in the leaf that it was meant for, in place of the name that it gave.
+// Otherwise a queue that refuses half of its jobs would seem to finish them all.
 func attributeRefused(results []*sim.Result) {
 	leaves := map[string]bool{}
 	byName := map[string]string{} // "" if two leaves have that name
@@ -24,7 +24,7 @@ func attributeRefused(results []*sim.Result) {
 		}
 	}
 	for _, result := range results {
-		placed := map[*workload.Job]string{} // which follows placement rules too
+		placed := map[*workload.Job]string{} // where the job's other submissions went, which follows placement rules too
 		for _, job := range result.Jobs {
 			if job.Queue != job.Job.Queue {
 				placed[job.Job] = job.Queue

@@ -1,7 +1,8 @@
-// Package report words the results of one or two simulations of the same workload.
+// Package report presents the results of one or two simulations of the same workload.
 //
-// A Report is the figures, and is itself the JSON form, so its fields are promised. The text and the HTML form both
-// show the same tables of those figures, and HTML adds plots. Nothing here depends on the clock or on map order.
+// A Report holds the figures, and is itself the JSON form, so the names in its tags must not change. The text and the
+// HTML form both show the same tables of those figures, and HTML adds plots. Nothing here depends on the clock or on
+// map order.
 package report
 
 import (
@@ -63,7 +64,7 @@ type Figures struct {
 	Preempted Preempted          `json:"preempted"`
 }
 
-// A Spread sums up some lengths of time. A percentile is the least of them that so many do not exceed.
+// A Spread summarizes some durations. Percentiles are by nearest rank.
 type Spread struct {
 	Mean float64 `json:"mean"`
 	P50  float64 `json:"p50"`
@@ -79,14 +80,14 @@ type Reason struct {
 	Share   float64 `json:"share"`
 }
 
-// Locality counts the tasks that had wishes, by where they ran.
+// Locality counts the tasks that preferred a location, by where they ran.
 type Locality struct {
 	Node      int64 `json:"node"`
 	Rack      int64 `json:"rack"`
 	Elsewhere int64 `json:"elsewhere"`
 }
 
-// Preempted is what was taken from some jobs.
+// Preempted is the containers that some jobs lost to preemption, and the work that those had done.
 type Preempted struct {
 	Tasks        int64 `json:"tasks"`
 	AMs          int64 `json:"masters"`
@@ -94,7 +95,7 @@ type Preempted struct {
 	VCoreSeconds int64 `json:"vcoreSeconds"`
 }
 
-// Unfinished is the submissions of one job that met the same fate, and the reason of the first.
+// Unfinished is the submissions of one job that ended in the same way, and the reason of the first.
 type Unfinished struct {
 	Job    string   `json:"job"`
 	Line   int      `json:"line"`
@@ -146,7 +147,8 @@ func newRun(name string, result *sim.Result, paths []string) Run {
 		byQueue[job.Queue] = append(byQueue[job.Queue], job)
 	}
 	for _, path := range paths {
-		jobs, q := byQueue[path], &sim.Queue{Path: path}
+		jobs := byQueue[path]
+		q := &sim.Queue{Path: path}
 		if i := slices.IndexFunc(result.Queues, func(q *sim.Queue) bool { return q.Path == path }); i >= 0 {
 			q = result.Queues[i]
 		}
@@ -159,7 +161,7 @@ func newRun(name string, result *sim.Result, paths []string) Run {
 
 func wait(job *sim.Outcome) time.Duration { return job.Wait }
 
-// timesOf lists one of the times of each finished job, in order.
+// timesOf lists one duration of each finished job, sorted.
 func timesOf(jobs []sim.Outcome, of func(*sim.Outcome) time.Duration) (times []time.Duration) {
 	for i := range jobs {
 		if jobs[i].Fate == sim.Finished {
@@ -178,13 +180,17 @@ func figures(result *sim.Result, jobs []sim.Outcome, queues ...*sim.Queue) Figur
 		JobTime:   spread(timesOf(jobs, func(job *sim.Outcome) time.Duration { return job.Time })),
 	}
 	for i := range jobs {
-		taken, p := &jobs[i].Preempted, &f.Preempted
-		*p = Preempted{p.Tasks + int64(taken.Containers), p.AMs + int64(taken.AMs), p.MBSeconds + taken.MemorySeconds, p.VCoreSeconds + taken.VCoreSeconds}
+		lost := &jobs[i].Preempted
+		f.Preempted.Tasks += int64(lost.Containers)
+		f.Preempted.AMs += int64(lost.AMs)
+		f.Preempted.MBSeconds += lost.MemorySeconds
+		f.Preempted.VCoreSeconds += lost.VCoreSeconds
 	}
 	var taskWaits [][]time.Duration
 	var held [yarn.Dimensions]float64
 	for _, q := range queues {
-		taskWaits, f.Tasks = append(taskWaits, q.TaskWaits), f.Tasks+len(q.TaskWaits)
+		taskWaits = append(taskWaits, q.TaskWaits)
+		f.Tasks += len(q.TaskWaits)
 		f.Locality.Node += q.Locality[sched.NodeLocal]
 		f.Locality.Rack += q.Locality[sched.RackLocal]
 		f.Locality.Elsewhere += q.Locality[sched.OffSwitch]
@@ -199,21 +205,24 @@ func figures(result *sim.Result, jobs []sim.Outcome, queues ...*sim.Queue) Figur
 	return f
 }
 
-// spread takes lists that are each in order. It searches for each percentile, which spares merging them.
+// spread takes lists that are each sorted. It finds each percentile by bisection, so that it need not merge them.
 func spread(lists ...[]time.Duration) Spread {
 	var sum float64
 	var count int
 	var longest time.Duration
 	for _, list := range lists {
 		for _, d := range list {
-			sum, longest = sum+float64(d), max(longest, d)
+			sum += float64(d)
+			longest = max(longest, d)
 		}
 		count += len(list)
 	}
 	percentile := func(p int) float64 {
-		lo, hi := time.Duration(0), longest
+		lo := time.Duration(0)
+		hi := longest
 		for lo < hi {
-			mid, within := lo+(hi-lo)/2, 0
+			mid := lo + (hi-lo)/2
+			within := 0
 			for _, list := range lists {
 				n, _ := slices.BinarySearch(list, mid+1)
 				within += n
@@ -229,9 +238,11 @@ func spread(lists ...[]time.Duration) Spread {
 	return Spread{seconds(time.Duration(sum / float64(max(count, 1)))), percentile(50), percentile(90), percentile(99), seconds(longest)}
 }
 
-// reasons leaves out an AM's start-up, which is the workload's doing and no part of a wait.
+// reasons sums the finished jobs' waits by reason. It leaves out an AM's start-up, which the workload sets and is no
+// wait.
 func reasons(jobs []sim.Outcome) []Reason {
-	sums, total := map[sched.Reason]float64{}, 0.0
+	sums := map[sched.Reason]float64{}
+	total := 0.0
 	for i := range jobs {
 		for _, w := range jobs[i].Waited {
 			if jobs[i].Fate == sim.Finished && w.Reason != sched.AMLaunching && w.For > 0 {
@@ -253,14 +264,16 @@ func unfinished(jobs []sim.Outcome) []Unfinished {
 		job  *workload.Job
 		fate sim.Fate
 	}
-	list, indexOf := []Unfinished{}, map[key]int{}
+	list := []Unfinished{}
+	indexOf := map[key]int{}
 	for _, job := range jobs {
 		if job.Fate == sim.Finished {
 			continue
 		}
 		i, seen := indexOf[key{job.Job, job.Fate}]
 		if !seen {
-			i, list = len(list), append(list, Unfinished{Job: job.Job.Name, Line: job.Line, Fate: job.Fate, Reason: job.Reason})
+			i = len(list)
+			list = append(list, Unfinished{Job: job.Job.Name, Line: job.Line, Fate: job.Fate, Reason: job.Reason})
 			indexOf[key{job.Job, job.Fate}] = i
 		}
 		list[i].Count++

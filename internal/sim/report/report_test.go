@@ -29,12 +29,16 @@ func TestPercentilesAreTakenOverAllLists(t *testing.T) {
 func compared(times map[string]time.Duration) Report {
 	var results []*sim.Result
 	for range 2 {
-		results = append(results, &sim.Result{Size: yarn.Size(1024, 1), Length: time.Hour, Step: time.Hour, Queues: []*sim.Queue{{Path: "root.q", Samples: []sim.Sample{{}}}}})
+		results = append(results, &sim.Result{
+			Size: yarn.Size(1024, 1), Length: time.Hour, Step: time.Hour,
+			Queues: []*sim.Queue{{Path: "root.q", Samples: []sim.Sample{{}}}},
+		})
 	}
 	for name, second := range times {
 		job := sim.Outcome{Job: &workload.Job{Name: name, User: name}, Queue: "root.q", Fate: sim.Finished, Time: 1000 * time.Second}
 		results[0].Jobs = append(results[0].Jobs, job)
-		if job.Time = second * time.Second; second == 0 {
+		job.Time = second * time.Second
+		if second == 0 {
 			job.Fate, job.Reason = sim.Stuck, name
 		}
 		results[1].Jobs = append(results[1].Jobs, job)
@@ -48,7 +52,8 @@ func TestVerdictsGoFromGainsToLosses(t *testing.T) {
 	for _, c := range r.Changes.Jobs {
 		got = append(got, c.Name+" "+c.Verdict)
 	}
-	if diff := cmp.Diff([]string{"quickest gains", "quicker gains", "alike same", "slower loses", "stuck loses"}, got); diff != "" || r.Complete() {
+	want := []string{"quickest gains", "quicker gains", "alike same", "slower loses", "stuck loses"}
+	if diff := cmp.Diff(want, got); diff != "" || r.Complete() {
 		t.Errorf("complete: %v; %s", r.Complete(), diff)
 	}
 }
@@ -59,10 +64,12 @@ func TestNamesStayText(t *testing.T) {
 	if err := r.HTML(&page); err != nil {
 		t.Fatal(err)
 	}
-	if html := page.String(); strings.Contains(html, "<script") || !strings.Contains(html, "user &lt;script&gt;") || strings.Contains(html, "NaN") {
+	html := page.String()
+	if strings.Contains(html, "<script") || !strings.Contains(html, "user &lt;script&gt;") || strings.Contains(html, "NaN") {
 		t.Errorf("the page is:\n%s", html)
 	}
-	if text := r.Text(strings.NewReplacer("\x1b", "ESC").Replace); strings.Contains(text, "\x1b") || !strings.Contains(text, "user <script>ESC") {
+	text := r.Text(strings.NewReplacer("\x1b", "ESC").Replace)
+	if strings.Contains(text, "\x1b") || !strings.Contains(text, "user <script>ESC") {
 		t.Errorf("the text is:\n%s", text)
 	}
 }

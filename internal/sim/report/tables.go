@@ -11,7 +11,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-// A table is figures in words. The first cell of a row names it.
+// A table is formatted figures. The first cell of a row is its name.
 type table struct {
 	Head []string
 	Rows [][]string
@@ -30,12 +30,13 @@ func (r Report) summary() []string {
 		if r.Changes != nil {
 			name = runNames[i]
 		}
-		lines = append(lines, fmt.Sprintf("%s: %s (%s, %s mode), ends after %s", name, run.Configuration, run.Scheduler, run.Mode, formatDuration(run.Seconds)))
+		lines = append(lines, fmt.Sprintf("%s: %s (%s, %s mode), ends after %s",
+			name, run.Configuration, run.Scheduler, run.Mode, formatDuration(run.Seconds)))
 	}
 	return lines
 }
 
-// queueTables has one for each queue, and one for all jobs unless that would repeat the only other.
+// queueTables returns a table for each queue, and one for all jobs unless that would repeat the only other.
 func (r Report) queueTables() (tables []table) {
 	of := func(title string, pick func(*Run) *Figures) {
 		var sides []*Figures
@@ -202,7 +203,7 @@ func formatDuration(seconds float64) string {
 	}
 }
 
-// formatDurations words figures that were taken over count things.
+// formatDurations formats statistics that were taken over count values, or marks them absent if there were none.
 func formatDurations(count int, seconds ...float64) string {
 	if count == 0 {
 		return absent

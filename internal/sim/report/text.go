@@ -6,15 +6,15 @@ import (
 	"text/tabwriter"
 )
 
-// Text is the report for a terminal. Every cell and line passes through harmless, since names are the users' own.
-func (r Report) Text(harmless func(string) string) string {
+// Text is the report for a terminal. Every cell and line passes through sanitize, since names come from users.
+func (r Report) Text(sanitize func(string) string) string {
 	var out strings.Builder
 	lines := func(heading, indent string, lines []string) {
 		if len(lines) > 0 {
 			out.WriteString(heading)
 		}
 		for _, line := range lines {
-			fmt.Fprintln(&out, indent+harmless(line))
+			fmt.Fprintln(&out, indent+sanitize(line))
 		}
 	}
 	// tables lines up the columns of them all, which takes tabs on the blank lines too.
@@ -27,7 +27,7 @@ func (r Report) Text(harmless func(string) string) string {
 					fmt.Fprint(columns, "  ")
 				}
 				for _, cell := range row {
-					fmt.Fprint(columns, harmless(cell), "\t")
+					fmt.Fprint(columns, sanitize(cell), "\t")
 				}
 				fmt.Fprintln(columns)
 			}

@@ -38,8 +38,13 @@ func (p *parser) job(v value, index int) *Job {
 }
 
 func (j *Job) readArrivals(s section) {
-	at, every, rate, until := s.get("at"), s.get("every"), s.get("rate"), s.get("until")
-	j.at, j.repeat, j.until = at.durations(), s.get("repeat").integer(0, 1, maxArrivals), until.duration(Longest)
+	at := s.get("at")
+	every := s.get("every")
+	rate := s.get("rate")
+	until := s.get("until")
+	j.at = at.durations()
+	j.repeat = s.get("repeat").integer(0, 1, maxArrivals)
+	j.until = until.duration(Longest)
 	if !until.given() {
 		j.until = 0
 	}
@@ -50,7 +55,8 @@ func (j *Job) readArrivals(s section) {
 		return
 	}
 	series := s.one("every", "rate")
-	if j.random = series.key == "rate"; j.random {
+	j.random = series.key == "rate"
+	if j.random {
 		j.every = rate.rate()
 	} else {
 		j.every = every.distribution()
@@ -87,7 +93,7 @@ func (p *parser) stage(v value, j *Job) *Stage {
 		stage.Constraints = append(stage.Constraints, p.constraint(constraint))
 	}
 	if stage.Locality.Requested() && len(stage.Tags)+len(stage.Constraints) > 0 {
-		s.get("locality").fail("keep one or the other", "in YARN, a request with tags or constraints cannot name places")
+		s.get("locality").fail("keep one or the other", "in YARN, a request with tags or constraints cannot name hosts or racks")
 	}
 	return stage
 }
@@ -119,7 +125,7 @@ func checkLocations(v value, names []string, known map[string]bool, fix string) 
 	return names
 }
 
-// enum reads one of a few words.
+// enum reads one of a few fixed words.
 func enum[T any](v value, def T, wanted string, meanings map[string]T) T {
 	return scalar(v, def, wanted, func(word string) (T, bool) {
 		meaning, known := meanings[word]
@@ -129,10 +135,13 @@ func enum[T any](v value, def T, wanted string, meanings map[string]T) T {
 
 func (p *parser) constraint(v value) yarn.Constraint {
 	s := v.section("affinity", "anti-affinity", "cardinality", "min", "max", "scope", "of")
-	kind, least, most := s.one("affinity", "anti-affinity", "cardinality"), s.get("min"), s.get("max")
+	kind := s.one("affinity", "anti-affinity", "cardinality")
+	least := s.get("min")
+	most := s.get("max")
 	p.constraintTags = append(p.constraintTags, kind.list()...)
+	scopes := map[string]yarn.PlacementScope{"node": yarn.ScopeNode, "rack": yarn.ScopeRack}
 	c := yarn.Constraint{
-		Scope: enum(s.get("scope"), yarn.ScopeNode, "node or rack", map[string]yarn.PlacementScope{"node": yarn.ScopeNode, "rack": yarn.ScopeRack}),
+		Scope: enum(s.get("scope"), yarn.ScopeNode, "node or rack", scopes),
 		Targets: []yarn.TagTarget{{
 			Tags: kind.texts(),
 			Whose: enum(s.get("of"), yarn.OfSelf, "self, not-self or all",
@@ -141,14 +150,16 @@ func (p *parser) constraint(v value) yarn.Constraint {
 	}
 	switch bounded := least.given() || most.given(); {
 	case kind.key == "cardinality":
-		c.Min, c.Max = int32(least.integer(0, 0, yarn.Unbounded)), int32(most.integer(yarn.Unbounded, 0, yarn.Unbounded))
+		c.Min = int32(least.integer(0, 0, yarn.Unbounded))
+		c.Max = int32(most.integer(yarn.Unbounded, 0, yarn.Unbounded))
 		if !bounded && !s.hasErrors || c.Min > c.Max {
 			kind.fail("give min, max or both, as in {cardinality: web, max: 2}", "it needs a min that is not above its max")
 		}
 	case bounded && kind.given():
 		kind.fail("use cardinality instead", "it takes no min or max")
 	case kind.key == "affinity":
-		c.Min, c.Max = 1, yarn.Unbounded
+		c.Min = 1
+		c.Max = yarn.Unbounded
 	}
 	return c
 }

@@ -28,9 +28,14 @@ type parser struct {
 	constraintTags []value         // tags that some constraint names
 }
 
-// Parse reads a workload. The error joins the first few faults, each with its line and its fix.
+// Parse reads a workload. The error joins the first few problems, each with its line and its fix.
 func Parse(file string, text []byte) (*Workload, error) {
-	p := parser{Workload: &Workload{File: file, Groups: map[string][]string{}}, hosts: map[string]bool{}, racks: map[string]bool{}, tags: map[string]bool{}}
+	p := parser{
+		Workload: &Workload{File: file, Groups: map[string][]string{}},
+		hosts:    map[string]bool{},
+		racks:    map[string]bool{},
+		tags:     map[string]bool{},
+	}
 	root, err := p.document(text)
 	if err != nil {
 		return nil, err
@@ -64,7 +69,8 @@ func (p *parser) document(text []byte) (*yaml.Node, error) {
 	case !errors.Is(err, io.EOF):
 		return nil, p.syntaxError(err, text)
 	}
-	// The library refuses aliases that multiply one another only when it decodes. Its other faults are ours to word.
+	// The library detects aliases that multiply one another only when it decodes into a value. Any other error of this
+	// decoding is reported later, in our own words.
 	if err := first.Decode(new(any)); err != nil && strings.Contains(err.Error(), "excessive aliasing") {
 		return nil, p.Errorf(1, "use repeat and tasks in their place", "its aliases expand to far more than the file holds")
 	}
@@ -73,7 +79,8 @@ func (p *parser) document(text []byte) (*yaml.Node, error) {
 
 // syntaxError gives a fix to the library's message, and a line where that has none.
 func (p *parser) syntaxError(err error, text []byte) error {
-	line, problem := 1, strings.TrimPrefix(err.Error(), "yaml: ")
+	line := 1
+	problem := strings.TrimPrefix(err.Error(), "yaml: ")
 	if rest, found := strings.CutPrefix(problem, "line "); found {
 		number, cause, _ := strings.Cut(rest, ": ")
 		line, _ = strconv.Atoi(number)
@@ -86,8 +93,8 @@ func (p *parser) syntaxError(err error, text []byte) error {
 	if lines := strings.Split(string(text), "\n"); utf8.Valid(text) && 1 <= line && line <= len(lines) {
 		problem += fmt.Sprintf(", at or after %.60q", strings.TrimRight(lines[line-1], "\r")) // which shows tabs and odd spaces
 	}
-	return p.Errorf(line, "indent with plain spaces, line up the keys of an item, put a space after each colon, and close each bracket and quote",
-		"this is not YAML: %s", problem)
+	const fix = "indent with plain spaces, line up the keys of an item, put a space after each colon, and close each bracket and quote"
+	return p.Errorf(line, fix, "this is not YAML: %s", problem)
 }
 
 func (p *parser) read(root value) {
@@ -117,7 +124,9 @@ func (p *parser) nodeGroup(v value, index int) {
 	s := v.section("name", "count", "memory", "vcores", "resources", "rack", "label")
 	s.required("memory", "64g")
 	s.required("vcores", "16")
-	name, size, label := s.get("name").text(fmt.Sprint("group", index+1)), readSize(s), s.get("label").text("")
+	name := s.get("name").text(fmt.Sprint("group", index+1))
+	size := readSize(s)
+	label := s.get("label").text("")
 	if label != "" && !slices.Contains(p.labelNames(), label) {
 		p.addLabel(s.get("label"), yarn.Label{Name: label, Exclusive: true})
 	}
@@ -137,11 +146,14 @@ func (p *parser) nodeGroup(v value, index int) {
 	}
 	for i := range count {
 		n := Node{Host: fmt.Sprintf("%s-%d", name, i+1), Rack: rackName(racks[i%len(racks)]), Label: label, Size: size}
-		p.Nodes, p.hosts[n.Host], p.racks[n.Rack] = append(p.Nodes, n), true, true
+		p.Nodes = append(p.Nodes, n)
+		p.hosts[n.Host] = true
+		p.racks[n.Rack] = true
 	}
 }
 
-// addLabel refuses what rmadmin would, since a simulation's labels reach the core as stored ones, unchecked.
+// addLabel refuses the labels that rmadmin would, since the core takes a simulation's labels as stored ones and does
+// not check them.
 func (p *parser) addLabel(v value, label yarn.Label) {
 	switch {
 	case len(p.Labels) == yarn.MaxLabels:

@@ -8,35 +8,36 @@ import (
 	"time"
 )
 
-// Rand are a source of random numbers that has no state: the same path of Sub calls always gives the same number, so
-// a draw does not depend on the order in which a scheduler lets tasks start.
+// A Rand is a splittable random number. It has no state: the same chain of Sub calls always gives the same number, so a
+// draw does not depend on the order in which a scheduler lets tasks start.
 type Rand uint64
 
-// Sub is the i-th of the independent dice beneath these. It is one step of SplitMix64.
-func (d Rand) Sub(i int) Rand {
-	x := uint64(d) + uint64(i+1)*0x9e3779b97f4a7c15
+// Sub derives the i-th of a series of independent Rands. It is one step of SplitMix64.
+func (r Rand) Sub(i int) Rand {
+	x := uint64(r) + uint64(i+1)*0x9e3779b97f4a7c15
 	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
 	x = (x ^ x>>27) * 0x94d049bb133111eb
 	return Rand(x ^ x>>31)
 }
 
 // Below is a whole number from 0 to n-1.
-func (d Rand) Below(n int) int { return int(uint64(d) % uint64(n)) }
+func (r Rand) Below(n int) int { return int(uint64(r) % uint64(n)) }
 
-// unit is a number between 0 and 1, and neither of them.
-func (d Rand) unit() float64 { return (float64(d>>12) + 0.5) / (1 << 52) }
+// unit is a number strictly between 0 and 1.
+func (r Rand) unit() float64 { return (float64(r>>12) + 0.5) / (1 << 52) }
 
 // A Distribution gives the i-th of a series of lengths of time.
-type Distribution func(d Rand, i int) time.Duration
+type Distribution func(r Rand, i int) time.Duration
 
 func cyclic(lengths ...time.Duration) Distribution {
 	return func(_ Rand, i int) time.Duration { return lengths[i%len(lengths)] }
 }
 
-// byQuantile rounds to milliseconds, which hides the last bits in which processors' logarithms differ.
+// byQuantile makes a Distribution from its quantile function. It rounds to milliseconds, which hides the last bits in
+// which processors' logarithms differ.
 func byQuantile(quantile func(p float64) float64) Distribution {
-	return func(d Rand, i int) time.Duration {
-		return time.Duration(min(quantile(d.Sub(i).unit()), float64(Longest))).Round(time.Millisecond)
+	return func(r Rand, i int) time.Duration {
+		return time.Duration(min(quantile(r.Sub(i).unit()), float64(Longest))).Round(time.Millisecond)
 	}
 }
 
@@ -57,14 +58,15 @@ func lognormal(median, p95 time.Duration) Distribution {
 type Arrival struct {
 	Job    *Job
 	At     time.Duration
-	Number int  // among the job's, from 0
-	Rand   Rand // for all that is drawn for it
+	Number int  // among the job's submissions, from 0
+	Rand   Rand // the source of every draw for this submission
 }
 
 // Arrivals lists every submission, in order of time and then of the file. A job's draws follow from its name, so
 // adding a job leaves the others as they were.
 func (w *Workload) Arrivals(seed uint64) (all []Arrival, err error) {
-	sameName, tasks := map[string]int{}, 0
+	sameName := map[string]int{}
+	tasks := 0
 	for _, job := range w.Jobs {
 		name := fnv.New64a()
 		name.Write([]byte(job.Name))
@@ -75,12 +77,13 @@ func (w *Workload) Arrivals(seed uint64) (all []Arrival, err error) {
 			all = append(all, Arrival{job, at, i, random.Sub(1 + i)})
 		}
 		for _, stage := range job.Stages {
-			tasks += len(times) * stage.Tasks * max(stage.Locality.locations(), 1) // an AM keeps books for each wish
+			tasks += len(times) * stage.Tasks * max(stage.Locality.locations(), 1) // the AM lists a task under each of its locations
 		}
 		switch {
 		case len(all) > maxArrivals || tasks > maxAllTasks:
 			return nil, w.Errorf(job.Line, "submit it less often, or simulate a shorter time",
-				"job %q takes the workload past its limit of %d submissions or %d tasks, each counted once for every place that it wishes for", job.Name, maxArrivals, maxAllTasks)
+				"job %q takes the workload past its limit of %d submissions or %d tasks, each counted once for every host or rack that it prefers",
+				job.Name, maxArrivals, maxAllTasks)
 		case len(times) > 0 && times[len(times)-1] > Longest:
 			return nil, w.Errorf(job.Line, "lower repeat, or add until", "job %q is still arriving after 366 days", job.Name)
 		}
@@ -89,7 +92,7 @@ func (w *Workload) Arrivals(seed uint64) (all []Arrival, err error) {
 	return all, nil
 }
 
-// times stops at the limit, and after the first time that is beyond Longest.
+// times lists the job's submission times. It stops at limit of them, and after the first that is beyond Longest.
 func (j *Job) times(random Rand, limit int) (times []time.Duration) {
 	if j.every == nil {
 		for _, at := range j.at {
@@ -97,12 +100,15 @@ func (j *Job) times(random Rand, limit int) (times []time.Duration) {
 		}
 		return times
 	}
-	at, draws := j.at[0], 0
+	at := j.at[0]
+	draws := 0
 	if j.random {
-		at, draws = at+j.every(random, 0), 1
+		at += j.every(random, 0)
+		draws = 1
 	}
 	for len(times) < min(cmp.Or(j.repeat, limit), limit) && (j.until == 0 || at < j.until) {
-		if times = append(times, at); at > Longest {
+		times = append(times, at)
+		if at > Longest {
 			break
 		}
 		at += j.every(random, draws)

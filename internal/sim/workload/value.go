@@ -15,8 +15,8 @@ import (
 	"heddle/internal/yarn"
 )
 
-// A value is a place in the file, which may be absent. Reading a bad one notes the fault and gives the default, so
-// that the code which reads a section is a plain list of its keys.
+// A value is one node of the YAML document, which may be absent. Reading a bad one records the error and gives the
+// default, so that the code which reads a section is a plain list of its keys.
 type value struct {
 	node *yaml.Node // nil if absent
 	key  string
@@ -67,16 +67,17 @@ func (v value) entries(wanted string) (entries []value) {
 			entry.fail("remove one, or begin a new item with a dash", "it is given on line %d too", first)
 			continue
 		}
-		lines[entry.key], entries = entry.line, append(entries, entry)
+		lines[entry.key] = entry.line
+		entries = append(entries, entry)
 	}
 	return entries
 }
 
-// A section is a mapping whose keys are ours.
+// A section is a mapping with a fixed set of keys.
 type section struct {
 	value
 	entries   []value
-	hasErrors bool // so a key that seems to be missing may only be misspelt
+	hasErrors bool // a key that seems to be missing may then only be misspelt, and is not reported
 }
 
 func (v value) section(keys ...string) section {
@@ -86,7 +87,8 @@ func (v value) section(keys ...string) section {
 		if entry.key == "<<" {
 			entry.fail("write the keys out, or let an alias stand for a whole value, as in stages: *usual", "keys cannot be merged in")
 		} else if !slices.Contains(keys, entry.key) {
-			entry.fail(suggest(entry.key, keys, "the keys here are "+strings.Join(keys, ", ")), "this key is not known in %s", cmp.Or(v.key, "a workload"))
+			entry.fail(suggest(entry.key, keys, "the keys here are "+strings.Join(keys, ", ")), "this key is not known in %s",
+				cmp.Or(v.key, "a workload"))
 		}
 	}
 	s.hasErrors = len(*v.errs) > before
@@ -125,7 +127,7 @@ func (s section) one(keys ...string) (found value) {
 	return found
 }
 
-// list takes a single item for a list of one.
+// list reads a sequence. A single item counts as a list of one.
 func (v value) list() (items []value) {
 	switch {
 	case !v.given():
@@ -181,7 +183,7 @@ func (v value) integer(def, lo, hi int) int {
 	})
 }
 
-// megabytes wants a unit: a bare 4 is meant as gigabytes as often as a bare 4096 is meant as megabytes.
+// megabytes requires a unit: a bare 4 is meant as gigabytes as often as a bare 4096 is meant as megabytes.
 func (v value) megabytes(def int64) int64 {
 	return scalar(v, def, "a size with its unit, such as 512m or 2g", func(text string) (int64, bool) {
 		bytes, err := units.RAMInBytes(text)
@@ -224,7 +226,9 @@ func (v value) distribution() Distribution {
 		return exponential(float64(kind.duration(0)))
 	case "lognormal":
 		s := kind.section("median", "p95")
-		if median, p95 := s.required("median", "1m").duration(1), s.required("p95", "5m").duration(Longest); median > 0 && median <= p95 {
+		median := s.required("median", "1m").duration(1)
+		p95 := s.required("p95", "5m").duration(Longest)
+		if median > 0 && median <= p95 {
 			return lognormal(median, p95)
 		}
 		kind.fail("write it as in lognormal: {median: 1m, p95: 5m}", "the median must be above 0, and not above p95")
@@ -232,7 +236,7 @@ func (v value) distribution() Distribution {
 	return cyclic(0)
 }
 
-// rate reads such as 30/h, as the gaps of a Poisson process.
+// rate reads a rate such as 30/h, and returns the gaps of a Poisson process.
 func (v value) rate() Distribution {
 	return scalar(v, cyclic(time.Hour), "a number per s, m or h, such as 30/h, of at most 100/s", func(text string) (Distribution, bool) {
 		number, unit, _ := strings.Cut(text, "/")

@@ -1,9 +1,9 @@
 // Package workload is what a simulation plays: a cluster's nodes, and the jobs that arrive on it.
 //
-// A workload is a YAML file that a person types, and its format is promised. Parse is therefore strict: a key that
-// means nothing today is refused, so that it can be given a meaning later. A workload knows nothing of any
-// configuration, and every random draw depends only on the seed and on what is drawn for, so two configurations are
-// given the very same work.
+// A workload is a YAML file that a person writes, and its format is stable. Parse is therefore strict: a key that means
+// nothing today is refused, so that it can be given a meaning later. A workload does not depend on any configuration.
+// Every random draw depends only on the seed and on what it is drawn for, so two configurations get exactly the same
+// work.
 package workload
 
 import (
@@ -14,7 +14,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-// The bounds of a workload, which keep a slip of the finger from using up the machine.
+// The bounds of a workload, which keep a typing mistake from exhausting the machine's memory.
 const (
 	maxNodes    = 100_000
 	maxArrivals = 1_000_000
@@ -40,14 +40,14 @@ type Node struct {
 	Size              *Size
 }
 
-// A Size names its custom resources, since only a configuration gives them their places in a yarn.Resource.
+// A Size holds its custom resources by name, since only a configuration gives them their indexes in a yarn.Resource.
 type Size struct {
 	Line             int
 	MemoryMB, VCores int64
 	Custom           []Amount
 }
 
-// An Amount is so much of a custom resource.
+// An Amount is a quantity of one custom resource.
 type Amount struct {
 	Line  int
 	Name  string
@@ -65,8 +65,8 @@ type Job struct {
 	Stages            []*Stage
 
 	at     []time.Duration
-	every  Distribution // between two submissions; nil if they come only at those times
-	random bool         // the first comes after such a gap too
+	every  Distribution // the gap between two submissions; nil if they come only at the times in at
+	random bool         // it has a rate, so a gap also comes before the first submission
 	repeat int          // 0 for no bound
 	until  time.Duration
 }
@@ -79,7 +79,7 @@ type AM struct {
 	Heartbeat time.Duration
 }
 
-// A Stage is tasks that are asked for together, once those of the stage before have all ended.
+// A Stage is a set of tasks that are asked for together, once all those of the stage before have ended.
 type Stage struct {
 	Line        int
 	Tasks       int
@@ -91,25 +91,25 @@ type Stage struct {
 	Constraints []yarn.Constraint // all must hold
 }
 
-// Locality is where a stage's tasks wish to run. At most one of Replicas, Hosts and Racks is set.
+// Locality is where a stage's tasks prefer to run. At most one of Replicas, Hosts and Racks is set.
 type Locality struct {
-	Replicas     int // each task wishes for so many hosts of its own, drawn at random
+	Replicas     int // each task prefers this many hosts of its own, drawn at random
 	Hosts, Racks []string
-	Strict       bool
+	Strict       bool // the tasks run nowhere else: relaxLocality is false
 }
 
 // Requested reports whether the tasks care where they run.
 func (l Locality) Requested() bool { return l.locations() > 0 }
 
-// locations is how many each task wishes for.
+// locations is the number of hosts or racks that each task prefers.
 func (l Locality) locations() int { return l.Replicas + len(l.Hosts) + len(l.Racks) }
 
-// Errorf is a fault at a line of the file.
+// Errorf returns an error at a line of the file.
 func (w *Workload) Errorf(line int, fix, format string, args ...any) error {
 	return &conf.Error{At: conf.Property{File: w.File, Line: line}, Problem: fmt.Sprintf(format, args...), Fix: fix}
 }
 
-// Resource is a size on a cluster that has the given types.
+// Resource converts a size for a cluster that has the given resource types.
 func (w *Workload) Resource(s *Size, types yarn.ResourceTypes) (yarn.Resource, error) {
 	r := yarn.Size(s.MemoryMB, s.VCores)
 	for _, amount := range s.Custom {

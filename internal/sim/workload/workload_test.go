@@ -85,52 +85,57 @@ const nodes = "nodes: {memory: 8g, vcores: 8}\n"
 func TestErrorsNameTheirLineCauseAndFix(t *testing.T) {
 	job := func(keys string) string { return nodes + "jobs:\n  - stages: {duration: 1s}\n    " + keys }
 	stage := func(keys string) string { return nodes + "jobs:\n  - stages:\n      - {duration: 1s, " + keys + "}" }
-	for text, message := range map[string]string{
-		"# nothing":                          "1: the file is empty; give it nodes",
-		"just words":                         `1: "just words" does not fit here; give some of the keys`,
-		nodes:                                "1: jobs is missing; add it",
-		nodes + "jobs: []":                   "2: jobs: an empty list does not fit here",
-		nodes + "jobs:\n\t- name: x":         `3: this is not YAML: found character that cannot start any token, at or after "\t- name: x"; indent with plain spaces`,
-		job("user: zo\xeb s"):                "4: this is not UTF-8 text",
-		job("\n---\njobs: []"):               "5: a second document begins",
-		job("queu: a"):                       "4: queu: this key is not known in jobs; did you mean queue?",
-		job("queue:"):                        "4: queue: an empty value does not fit here",
-		job("stages: {duration: 2s}"):        "4: stages: it is given on line 3 too",
-		job("at: 90"):                        `4: at: "90" does not fit here; give a time with its unit`,
-		job("at: -1s"):                       `4: at: "-1s" does not fit`,
-		job("every: 1m"):                     "4: every: the series has no end; add repeat or until",
-		job("until: 1m"):                     "4: until: it bounds a series",
-		job("rate: NaN/h\n    repeat: 2"):    `4: rate: "NaN/h" does not fit`,
-		job("rate: 3/day\n    repeat: 2"):    `4: rate: "3/day" does not fit`,
-		job("every: 0s\n    until: 1h"):      `3: job "job1" takes the workload past its limit`,
-		job("every: 1h\n    repeat: 9000"):   `3: job "job1" is still arriving after 366 days`,
-		job("label: gpu"):                    `4: label: no node has the label "gpu"; give it to a group of nodes`,
-		job("master: {heartbeat: 0s}"):       `4: heartbeat: "0s" does not fit here; give a time from 10ms`,
-		stage("memory: 4"):                   `4: memory: "4" does not fit here; give a size with its unit`,
-		stage("tasks: 1.5"):                  `4: tasks: "1.5" does not fit here; give a whole number`,
-		stage("tasks: 1,000"):                "4: 000: this key is not known in stages",
-		stage("resources: {vcores: 2}"):      "4: vcores: it is not a custom resource",
-		stage("locality: {hosts: group1-2}"): `4: hosts: the workload has no "group1-2"; did you mean group1-1?`,
-		stage("locality: {strict: true}"):    "4: locality: it says too little; add one of replicas, hosts, racks",
-
-		job("<<: {queue: a}"): "4: <<: keys cannot be merged in",
-		job("repeat: 9\n  - {repeat: 9, stages: {tasks: 1000000, duration: 1s, locality: {replicas: 16}}}"): `5: job "job2" takes the workload past its limit`,
-		"jobs: {stages: {duration: 1s}}\nnodes: {memory: 8g, vcores: 8, label: 'gpu,ssd'}":                  `2: label: "gpu,ssd" cannot be a label`,
-		stage("tags: a, locality: {replicas: 1}"):                                                           "4: locality: in YARN, a request with tags",
-		stage("constraints: {affinity: zk}"):                                                                `4: affinity: no stage has the tag "zk"`,
-		stage("tags: a, constraints: {cardinality: a, min: 2, max: 1}"):                                     "4: cardinality: it needs a min that is not above its max",
-		stage("tags: a, constraints: {affinity: a, anti-affinity: a}"):                                      "4: anti-affinity: it cannot be combined with affinity",
-		nodes + "jobs: {stages: {duration: {uniform: [2m, 1m]}}}":                                           "2: uniform: it takes the shortest time and then the longest",
-		nodes + "jobs: {stages: {duration: {lognormal: {median: 1m}}}}":                                     "2: lognormal: p95 is missing",
-		"jobs: {stages: {duration: 1s}}\nnodes: {count: 2, memory: 8g}":                                     "2: nodes: vcores is missing",
-		nodes + "jobs: &self\n  - stages: {duration: 1s}\n    at: *self":                                    "3: at: a set of keys does not fit here",
-	} {
-		w, err := Parse("w.yaml", []byte(text))
+	for _, c := range []struct{ text, message string }{
+		{"# nothing", "1: the file is empty; give it nodes"},
+		{"just words", `1: "just words" does not fit here; give some of the keys`},
+		{nodes, "1: jobs is missing; add it"},
+		{nodes + "jobs: []", "2: jobs: an empty list does not fit here"},
+		{
+nodes + "jobs:\n\t- name: x",
+`3: this is not YAML: found character that cannot start any token, at or after "\t- name: x"; indent with plain spaces`,
+},
+		{job("user: zo\xeb s"), "4: this is not UTF-8 text"},
+		{job("\n---\njobs: []"), "5: a second document begins"},
+		{job("queu: a"), "4: queu: this key is not known in jobs; did you mean queue?"},
+		{job("queue:"), "4: queue: an empty value does not fit here"},
+		{job("stages: {duration: 2s}"), "4: stages: it is given on line 3 too"},
+		{job("at: 90"), `4: at: "90" does not fit here; give a time with its unit`},
+		{job("at: -1s"), `4: at: "-1s" does not fit`},
+		{job("every: 1m"), "4: every: the series has no end; add repeat or until"},
+		{job("until: 1m"), "4: until: it bounds a series"},
+		{job("rate: NaN/h\n    repeat: 2"), `4: rate: "NaN/h" does not fit`},
+		{job("rate: 3/day\n    repeat: 2"), `4: rate: "3/day" does not fit`},
+		{job("every: 0s\n    until: 1h"), `3: job "job1" takes the workload past its limit`},
+		{job("every: 1h\n    repeat: 9000"), `3: job "job1" is still arriving after 366 days`},
+		{job("label: gpu"), `4: label: no node has the label "gpu"; give it to a group of nodes`},
+		{job("master: {heartbeat: 0s}"), `4: heartbeat: "0s" does not fit here; give a time from 10ms`},
+		{stage("memory: 4"), `4: memory: "4" does not fit here; give a size with its unit`},
+		{stage("tasks: 1.5"), `4: tasks: "1.5" does not fit here; give a whole number`},
+		{stage("tasks: 1,000"), "4: 000: this key is not known in stages"},
+		{stage("resources: {vcores: 2}"), "4: vcores: it is not a custom resource"},
+		{stage("locality: {hosts: group1-2}"), `4: hosts: the workload has no "group1-2"; did you mean group1-1?`},
+		{stage("locality: {strict: true}"), "4: locality: it says too little; add one of replicas, hosts, racks"},
+		{job("<<: {queue: a}"), "4: <<: keys cannot be merged in"},
+		{
+job("repeat: 9\n  - {repeat: 9, stages: {tasks: 1000000, duration: 1s, locality: {replicas: 16}}}"),
+`5: job "job2" takes the workload past its limit`,
+},
+		{"jobs: {stages: {duration: 1s}}\nnodes: {memory: 8g, vcores: 8, label: 'gpu,ssd'}", `2: label: "gpu,ssd" cannot be a label`},
+		{stage("tags: a, locality: {replicas: 1}"), "4: locality: in YARN, a request with tags"},
+		{stage("constraints: {affinity: zk}"), `4: affinity: no stage has the tag "zk"`},
+		{stage("tags: a, constraints: {cardinality: a, min: 2, max: 1}"), "4: cardinality: it needs a min that is not above its max"},
+		{stage("tags: a, constraints: {affinity: a, anti-affinity: a}"), "4: anti-affinity: it cannot be combined with affinity"},
+		{nodes + "jobs: {stages: {duration: {uniform: [2m, 1m]}}}", "2: uniform: it takes the shortest time and then the longest"},
+		{nodes + "jobs: {stages: {duration: {lognormal: {median: 1m}}}}", "2: lognormal: p95 is missing"},
+		{"jobs: {stages: {duration: 1s}}\nnodes: {count: 2, memory: 8g}", "2: nodes: vcores is missing"},
+		{nodes + "jobs: &self\n  - stages: {duration: 1s}\n    at: *self", "3: at: a set of keys does not fit here"},
+} {
+		w, err := Parse("w.yaml", []byte(c.text))
 		if err == nil {
 			_, err = w.Arrivals(1)
 		}
-		if err == nil || !strings.HasPrefix(err.Error(), "w.yaml:"+message) || strings.Contains(err.Error(), "\n") {
-			t.Errorf("%q\ngives %v\nwant only %s", text, err, message)
+		if err == nil || !strings.HasPrefix(err.Error(), "w.yaml:"+c.message) || strings.Contains(err.Error(), "\n") {
+			t.Errorf("%q\ngives %v\nwant only %s", c.text, err, c.message)
 		}
 	}
 }
