@@ -5,80 +5,104 @@ import (
 	"time"
 
 	"heddle/internal/auth"
-	"heddle/internal/auth/acl"
 	"heddle/internal/nm/dirs"
 	"heddle/internal/yarn"
 )
 
-// An application is known to a node from its first container there until its logs go. Its directories outlive its
-// containers, because one task reads what an earlier one left.
+// An application is known to a node from its first container there until its local logs are deleted. Its directories
+// outlive its containers, because one task reads what an earlier one left. The containerManager's lock guards its
+// fields, except for the first three, which never change. Hadoop: ApplicationImpl.
 type application struct {
 	dirs.Owner
-	acls                  yarn.AppACLs
-	logContext            yarn.LogAggregationContext
-	usedTokens            map[yarn.ContainerID]time.Time // when each used token expires, and so needs no remembering
-	pruneAt               int                            // the size at which started is next pruned
-	activeContainers      int                            // whose files are not yet dealt with
-	serviceData           map[string][]byte              // the latest data for each auxiliary service
-	finishedAt            time.Time                      // zero until it is over
-	finishedBeforeRestart time.Duration                  // how long it had been over when this run of the node began
-	aggregated            bool
-	finished              bool // the ResourceManager has said so
-	warnedOfRetryPolicy   bool
+	acls       yarn.AppACLs
+	logContext yarn.LogAggregationContext
+
+	// usedTokens has the expiry time of each container token that has been used, so that none works twice. An expired
+	// token is refused anyway, so its entry can go. Hadoop: NMContainerTokenSecretManager.isValidStartContainerRequest.
+	usedTokens map[yarn.ContainerID]time.Time
+	pruneAt    int // the size of usedTokens at which expired entries are next dropped
+
+	activeContainers    int               // those that are live, or whose files are still being cleaned up
+	serviceData         map[string][]byte // the latest data for each auxiliary service
+	warnedOfRetryPolicy bool
+
+	finished              bool          // the ResourceManager has said so, or the node is shutting down
+	finishedAt            time.Time     // zero unless the ResourceManager has said so
+	finishedBeforeRestart time.Duration // how long it had been finished when this run of the node began
+	aggregated            bool          // it has finished, and its logs have been uploaded
 }
 
 func newApplication(id yarn.AppID, user string) *application {
-	return &application{Owner: dirs.Owner{User: user, App: id}, usedTokens: map[yarn.ContainerID]time.Time{}, serviceData: map[string][]byte{}}
-}
-
-func (m *containerManager) getOrCreateApp(g auth.ContainerTokenIdentifier, acls yarn.AppACLs) *application {
-	id := g.ID.Attempt.App
-	if m.apps[id] == nil {
-		m.apps[id] = newApplication(id, g.User)
-		m.apps[id].acls, m.apps[id].logContext = acls, g.LogAggregation
+	return &application{
+		Owner:       dirs.Owner{User: user, App: id},
+		usedTokens:  map[yarn.ContainerID]time.Time{},
+		serviceData: map[string][]byte{},
 	}
-	return m.apps[id]
 }
 
-func (m *containerManager) recordStart(a *application, g auth.ContainerTokenIdentifier, services map[string][]byte) {
-	if len(a.usedTokens) >= a.pruneAt {
+// getOrCreateApp returns a container's application. Its first container on the node supplies its user, ACLs and
+// LogAggregationContext. The caller holds mu.
+func (m *containerManager) getOrCreateApp(token auth.ContainerTokenIdentifier, acls yarn.AppACLs) *application {
+	id := token.ID.Attempt.App
+	app := m.apps[id]
+	if app == nil {
+		app = newApplication(id, token.User)
+		app.acls = acls
+		app.logContext = token.LogAggregation
+		m.apps[id] = app
+	}
+	return app
+}
+
+// recordStart adds a container to its application, and marks its token as used. The caller holds mu.
+func (m *containerManager) recordStart(app *application, token auth.ContainerTokenIdentifier, serviceData map[string][]byte) {
+	if len(app.usedTokens) >= app.pruneAt {
 		now := time.Now()
-		for id, expires := range a.usedTokens {
+		for id, expires := range app.usedTokens {
 			if expires.Before(now) {
-				delete(a.usedTokens, id)
-				m.journal.Delete(appGroupKey(a.App, id.String()))
+				delete(app.usedTokens, id)
+				m.store.removeUsedToken(app.App, id)
 			}
 		}
-		a.pruneAt = 2*len(a.usedTokens) + 64
+		app.pruneAt = 2*len(app.usedTokens) + 64
 	}
-	a.usedTokens[g.ID] = g.Expires
-	a.activeContainers++
-	maps.Copy(a.serviceData, services)
-	m.saveApp(a)
+	app.usedTokens[token.ID] = token.Expires
+	app.activeContainers++
+	maps.Copy(app.serviceData, serviceData)
+	m.store.saveApp(app)
 }
 
-// mayView leaves the logs of an earlier run, whose owner the node no longer knows, to the administrators.
-func (m *containerManager) mayView(user acl.User, id yarn.AppID) bool {
+func (m *containerManager) hasApp(id yarn.AppID) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if app := m.apps[id]; app != nil {
-		return m.settings.access.MayView(user, app.User, app.acls)
-	}
-	return m.settings.access.IsAdmin(user)
+	return m.apps[id] != nil
 }
 
+// isAppFinished reports whether an application is unknown, or has finished and has no container left on the node.
+func (m *containerManager) isAppFinished(id yarn.AppID) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	app := m.apps[id]
+	return app == nil || app.finished && app.activeContainers == 0
+}
+
+// finishApplication handles one of a heartbeat response's applicationsToCleanup. The caller holds mu.
 func (m *containerManager) finishApplication(id yarn.AppID) {
 	app := m.apps[id]
 	if app == nil || app.finished {
 		return
 	}
-	app.finished, app.finishedAt, app.serviceData = true, time.Now(), nil
-	m.saveApp(app)
-	m.journal.Delete(appGroupKey(id, ""))
+	app.finished = true
+	app.finishedAt = time.Now()
+	app.serviceData = nil
+	m.store.saveApp(app)
+	m.store.removeAppGroup(id)
 	m.services.EndApp(id)
 	m.killAppContainers(app)
 }
 
+// killAppContainers kills a finished application's containers. Its clean-up begins when the last has gone. The caller
+// holds mu.
 func (m *containerManager) killAppContainers(app *application) {
 	for _, c := range m.live {
 		if c.app == app {
@@ -88,23 +112,26 @@ func (m *containerManager) killAppContainers(app *application) {
 	m.cleanUpIfFinished(app)
 }
 
+// cleanUpIfFinished cleans up after a finished application that has no container left, in a goroutine. It deletes the
+// local directories and aggregates the logs. After yarn.nodemanager.log.retain-seconds it deletes any logs that are
+// left, and forgets the application. The caller holds mu.
+// Hadoop: ResourceLocalizationService.handleDestroyApplicationResources and NonAggregatingLogHandler.
 func (m *containerManager) cleanUpIfFinished(app *application) {
 	if !app.finished || app.activeContainers > 0 {
 		return
 	}
-	app.usedTokens = nil // being over, it starts nothing
+	app.usedTokens = nil // a finished application starts no container
 	retention := m.settings.logRetention - app.finishedBeforeRestart
 	m.work.Go(func() {
 		m.cache.RemoveApp(app.Owner)
-		m.removeAfterDelay(m.settings.localDirs.Each(app.AppDir())...)
-		m.aggregate(app)
-		m.after(retention, func() {
-			m.removeAfterDelay(m.settings.logDirs.Each(app.App.String())...)
+		m.deletions.remove(m.settings.localDirs.Each(app.AppDir())...)
+		m.aggregateLogs(app)
+		m.deletions.after(retention, func() {
+			m.deletions.remove(m.settings.logDirs.Each(app.App.String())...)
 			m.mu.Lock()
 			defer m.mu.Unlock()
 			delete(m.apps, app.App)
-			m.journal.Delete(appKey(app.App))
-			m.journal.Delete(appGroupKey(app.App, ""))
+			m.store.removeApp(app.App)
 		})
 	})
 }

@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"strings"
-	"syscall"
 
 	"heddle/internal/conf"
 	"heddle/internal/listen"
@@ -38,7 +36,8 @@ func (s Settings) CheckStart(ctx context.Context, runsHere bool) conf.Findings {
 	return m.Findings
 }
 
-// checkDirs foresees claimDisks: a bad directory is left out, and a list of nothing but mistakes stops the node.
+// checkDirs reports what diskManager.open would find. A bad directory is only left out, but the node stops if every one
+// in a list is misconfigured.
 func (s Settings) checkDirs(m *conf.Machine, key string, roots dirs.Roots) {
 	var faults []string
 	mistakes := 0
@@ -47,11 +46,11 @@ func (s Settings) checkDirs(m *conf.Machine, key string, roots dirs.Roots) {
 		if err != nil {
 			faults = append(faults, fmt.Sprintf("%s is out of use: %v", root, err))
 		}
-		if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.ENOTDIR) {
+		if isMisconfiguredDir(err) {
 			mistakes++
 		}
 	}
-	const fix = "list directories that have room, and that the node's user may write"
+	const fix = "list directories that have free space, and that the node's user may write"
 	switch {
 	case len(faults) == 0:
 	case mistakes == len(roots):
@@ -80,7 +79,8 @@ func (s recoverySettings) check(m *conf.Machine) {
 	}
 }
 
-// checkPorts are the reasons for which Init stops the node, before it opens anything. CheckStart reports them too.
+// checkPorts refuses ports that clash with each other, or that would be open to a network which is not trusted. Init
+// stops the node for these before it opens anything, and CheckStart reports them too.
 func (s Settings) checkPorts() error {
 	r := s.source.Reader()
 	listen.RefuseClashes(r, s.plannedPorts())

@@ -2,13 +2,11 @@ package nm
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 	"time"
 
+	"heddle/internal/auth"
 	"heddle/internal/fsm"
-	"heddle/internal/nm/health"
 	"heddle/internal/nm/launch"
 	"heddle/internal/nm/limits"
 	"heddle/internal/nm/localize"
@@ -16,15 +14,16 @@ import (
 	"heddle/internal/yarn"
 )
 
+// A state is where a container is in its life on the node. These are a subset of the NodeManager's ContainerState in Hadoop.
 type state uint8
 
 const (
-	stateNew state = iota
-	stateLocalizing
-	stateScheduled // its files are ready, and it waits for room
-	stateRunning
-	stateKilling
-	stateDone // none of its processes is left
+	stateNew        state = iota
+	stateLocalizing       // its resources are being fetched
+	stateScheduled        // its resources are on disk, and it waits in the containerScheduler for memory or GPUs
+	stateRunning          // it is being launched, or its processes run
+	stateKilling          // its localization or its processes are being stopped
+	stateDone             // none of its processes is left
 )
 
 func (s state) String() string {
@@ -34,15 +33,18 @@ func (s state) String() string {
 type event uint8
 
 const (
-	eventStart event = iota
-	eventLocalized
-	eventAdmitted
+	eventStart     event = iota
+	eventLocalized       // all of its resources are on disk
+	eventAdmitted        // the containerScheduler has memory and GPUs for it
 	eventKill
-	eventEnded // the localization has failed, or the processes have gone
+	eventEnded // its localization or launch has failed, or its processes have gone
 )
 
-func (e event) String() string { return [...]string{"start", "localized", "room", "kill", "ended"}[e] }
+func (e event) String() string {
+	return [...]string{"start", "localized", "admitted", "kill", "ended"}[e]
+}
 
+// containerStateMachine is set in init, because its actions fire events on it, which an initializer may not refer to.
 var containerStateMachine *fsm.Machine[state, event, *container]
 
 func init() {
@@ -61,70 +63,126 @@ func init() {
 // ContainerDiagram draws a container's life on a node, in Mermaid.
 func ContainerDiagram() string { return containerStateMachine.Mermaid() }
 
-// A container's fields belong to the manager's lock. Its slow steps run outside it, and each ends with an event.
+// A container is one container on this node. Hadoop: ContainerImpl.
+//
+// The containerManager's lock guards its fields, except for ID, m, app and isAM, which never change. Events are fired
+// with that lock held, so the state machine's actions run under it. An action with slow work starts a step: a goroutine
+// that runs without the lock, and fires the next event when it is done. A container has at most one step at a time.
 type container struct {
-	yarn.NodeContainer // as it is reported
-	m                  *containerManager
-	app                *application
-	state              state
-	isAM               bool                        // false for one that an earlier run of the node took on
-	launchContext      yarn.ContainerLaunchContext // dropped once it has been used
-	cancel             context.CancelCauseFunc     // of the step in progress
-	tokenExpires       time.Time                   // its token
-	launchRecord       *nodepb.Launch              // what a later run needs to adopt it; nil without recovery
-	gpus               []int32
-	lease              *localize.Lease
-	process            *launch.Process
-	guard              *limits.Guard
-	workDir            string // set while it holds room
-	delivered          bool   // the ResourceManager has heard of its end
-	awaitsRetry        bool   // its start could not be stored, so its token works once more
+	yarn.NodeContainer // what is reported of it; use status for the state that others may see
 
-	launchedAt time.Time     // its launch; zero if an earlier run of the node launched it
-	exited     bool          // its processes have gone, though its end is not yet reported
-	failed     bool          // its command has exited with a code other than 0
-	released   chan struct{} // if anyone has asked for it, closed once its resources are let go
+	m            *containerManager
+	app          *application
+	isAM         bool // false for a recovered container, since it is not stored
+	tokenExpires time.Time
+	awaitsRetry  bool // its start could not be stored, so its token works once more
+
+	state         state
+	cancel        context.CancelCauseFunc     // ends the step in progress
+	launchContext yarn.ContainerLaunchContext // dropped at the launch
+
+	lease        *localize.Lease // keeps its localized resources on disk
+	gpus         []int32
+	holdsMemory  bool           // the containerScheduler counts its memory as used
+	workDir      string         // empty until the launch
+	launchedAt   time.Time      // zero until the launch, and for a recovered container
+	launchRecord *nodepb.Launch // what a later run of the node needs to adopt it; nil without recovery
+	process      *launch.Process
+	guard        *limits.Guard
+
+	exited    bool          // its processes have gone, though it is not DONE yet
+	failed    bool          // its command has exited with a code other than 0
+	delivered bool          // the ResourceManager has read that it is complete
+	released  chan struct{} // made on demand; closed once its files and its lease have been cleaned up
 }
 
+func newContainer(m *containerManager, app *application, token auth.ContainerTokenIdentifier, ctx yarn.ContainerLaunchContext) *container {
+	return &container{
+		NodeContainer: yarn.NodeContainer{
+			ContainerStatus: yarn.ContainerStatus{ID: token.ID, ExitStatus: yarn.ExitNone, Size: token.Size},
+			Priority:        token.Priority,
+			RequestID:       token.RequestID,
+			Version:         token.Version,
+			Label:           token.Label,
+			Tags:            token.Tags,
+			Created:         token.Created,
+		},
+		m:             m,
+		app:           app,
+		isAM:          token.AM,
+		tokenExpires:  token.Expires,
+		launchContext: ctx,
+	}
+}
+
+// fire moves the state machine. The caller holds the lock.
 func (c *container) fire(e event) {
 	if err := containerStateMachine.Fire(c, &c.state, e); err != nil {
 		c.m.log.Error("a container met an event that it has no rule for", "container", c.ID, "error", err)
 	}
 }
 
-// setExitStatus keeps the first cause of a container's end: a killed container reports why, not the signal.
+// runStep starts a step. A kill cancels its context. The caller holds the lock.
+func (c *container) runStep(step func(ctx context.Context)) {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	c.cancel = cancel
+	c.m.work.Go(func() {
+		defer cancel(nil)
+		step(ctx)
+	})
+}
+
+// endStep is how a step reports that the container has ended. It takes the lock.
+func (c *container) endStep(status int32, diagnostics string) {
+	c.m.mu.Lock()
+	defer c.m.mu.Unlock()
+	c.setExitStatus(status, diagnostics)
+	c.fire(eventEnded)
+}
+
+// setExitStatus keeps the first status that it is given, so that a killed container reports why it was killed, and not
+// the signal that ended its process. The caller holds the lock.
 func (c *container) setExitStatus(status int32, diagnostics string) {
 	if c.ExitStatus == yarn.ExitNone {
-		c.ExitStatus, c.Diagnostics = status, diagnostics
+		c.ExitStatus = status
+		c.Diagnostics = diagnostics
 	}
 }
 
+// kill begins to stop a container in any state, and returns at once. The caller holds the lock.
 func (c *container) kill(status int32, diagnostics string) {
 	c.setExitStatus(status, diagnostics)
 	c.fire(eventKill)
 }
 
-// cancelStep stores the cause before any signal is sent, or a later run of the node would know only the signal.
+// cancelStep is the action of a kill during localization or while the container runs. With recovery, the reason is
+// written to the journal before any signal is sent, or a restarted node would know only the signal.
 func (c *container) cancelStep() {
 	cancel := c.cancel
-	if c.m.journal == nil {
+	if !c.m.store.enabled() {
 		cancel(nil)
 		return
 	}
-	c.save()
+	c.m.store.saveContainer(c)
 	c.m.work.Go(func() {
-		c.m.journal.Flush()
+		c.m.store.flush()
 		cancel(nil)
 	})
 }
 
-// status hides a cause of death until the processes have gone, because any other state than RUNNING frees their room.
+// status is what AMs and the ResourceManager are told. It says RUNNING, with no exit status, in every state but DONE:
+// on anything else, the ResourceManager would grant the container's resources again while its processes still run.
+// The caller holds the lock.
 func (c *container) status() yarn.ContainerStatus {
 	c.updatePeakMemory()
 	status := c.ContainerStatus
-	if status.State = yarn.ContainerComplete; c.state != stateDone {
-		status.State, status.ExitStatus, status.Diagnostics = yarn.ContainerRunning, yarn.ExitNone, ""
+	if c.state == stateDone {
+		status.State = yarn.ContainerComplete
+		return status
 	}
+	status.State = yarn.ContainerRunning
+	status.ExitStatus = yarn.ExitNone
+	status.Diagnostics = ""
 	return status
 }
 
@@ -134,96 +192,70 @@ func (c *container) updatePeakMemory() {
 	}
 }
 
-// runStep runs slow work outside the lock. A kill cancels its context.
-func (c *container) runStep(work func(ctx context.Context)) {
-	ctx, cancel := context.WithCancelCause(context.Background())
-	c.cancel = cancel
-	c.m.work.Go(func() {
-		defer cancel(nil)
-		work(ctx)
-	})
-}
-
-func (c *container) localize() {
-	resources := c.launchContext.Resources
-	impossible := errors.Join(launch.CheckRuntime(c.m.settings.launch, c.launchContext.Env), c.checkGPUs())
-	c.runStep(func(ctx context.Context) {
-		if impossible != nil {
-			c.endStep(exitNotLaunched, truncateDiagnostics(impossible))
-			return
-		}
-		if _, _, err := c.m.health.Usable(); err != nil {
-			c.endStep(c.m.tooFewDisks(err))
-			return
-		}
-		var lease *localize.Lease
-		err := c.retryTransient(ctx, func() (err error) {
-			lease, err = c.m.cache.Localize(ctx, c.app.Owner, resources)
-			return err
-		})
-		switch {
-		case isShortage(err):
-			c.endStep(c.m.shortageOutlasted(err))
-		case health.IsFull(err):
-			c.endStep(c.m.resourceTooLarge(err))
-		case err != nil:
-			c.endStep(c.m.failure(ctx, yarn.ExitNone, truncateDiagnostics(err))) // Hadoop has no status for this either
-		default:
-			c.m.mu.Lock()
-			defer c.m.mu.Unlock()
-			c.lease = lease
-			c.fire(eventLocalized)
-		}
-	})
-}
-
-// truncateDiagnostics bounds a diagnostic that quotes names which the application chose. Hadoop's ResourceManager
-// appends to it without a space.
-func truncateDiagnostics(err error) string { return fmt.Sprintf("%.4096s\n", err) }
-
-func (c *container) enqueue() {
-	c.m.waiting = append(c.m.waiting, c)
-	c.m.schedule()
-	if c.state == stateScheduled {
-		c.m.report() // the order to kill whatever is in the way comes with a heartbeat's reply
+// resize applies a container's new size, unless the node already has a later version. The caller holds the lock.
+func (c *container) resize(size yarn.Resource, version int32) {
+	if version < c.Version || size[yarn.Memory] <= 0 {
+		return
 	}
+	oldSize := c.Size
+	c.Size = size
+	c.Version = version
+	c.m.store.saveContainer(c)
+	if c.guard != nil {
+		c.guard.Resize(size)
+	}
+	c.m.log.Info("container resized", "container", c.ID, "size", c.m.settings.types.Format(size))
+	c.m.scheduler.resized(c, oldSize)
 }
 
-// finish frees the container's room and reports its end. Its files go afterwards, so that nobody waits for the disk.
+// finish is the action on entering DONE. It frees the container's memory and GPUs for others, and asks for a heartbeat
+// that reports its end. Its files are cleaned up afterwards, so that nobody waits for the disk.
 func (c *container) finish() {
 	m := c.m
 	c.updatePeakMemory()
 	m.log.Info("container ended", "container", c.ID, "status", c.ExitStatus, "peak_mb", c.PeakMemoryMB)
 	delete(m.live, c.ID)
-	m.health.SetBusy(len(m.live) > 0)
-	m.completed[c.ID], c.launchRecord = c, nil
-	c.save()
-	m.waiting = slices.DeleteFunc(m.waiting, func(other *container) bool { return other == c })
-	if c.workDir != "" {
-		m.usedMB -= c.Size[yarn.Memory]
-	}
-	m.schedule()
-	m.report()
+	m.disks.health.SetBusy(len(m.live) > 0)
+	m.completed[c.ID] = c
+	c.launchRecord = nil
+	m.store.saveContainer(c)
+	m.scheduler.release(c)
+	m.heartbeat.request()
 
-	lease, process, workDir := c.lease, c.process, c.workDir
-	c.lease, c.process, c.guard, c.launchContext = nil, nil, nil, yarn.ContainerLaunchContext{}
-	m.work.Go(func() {
-		m.journal.Flush()
-		if process != nil {
-			process.RemoveRecords()
-		}
-		if workDir != "" {
-			m.removeAfterDelay(workDir)
-		}
-		if lease != nil {
-			lease.Release()
-		}
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		if c.released != nil {
-			close(c.released)
-		}
-		c.app.activeContainers--
-		m.cleanUpIfFinished(c.app)
-	})
+	lease := c.lease
+	process := c.process
+	workDir := c.workDir
+	c.lease = nil
+	c.process = nil
+	c.guard = nil
+	c.launchContext = yarn.ContainerLaunchContext{}
+	m.work.Go(func() { c.cleanUp(process, workDir, lease) })
 }
+
+// cleanUp deletes a completed container's pid file, exit code file and working directory, and releases its localized
+// resources. The journal is written first, so that a restart in between still finds the exit status. It runs without
+// the lock.
+func (c *container) cleanUp(process *launch.Process, workDir string, lease *localize.Lease) {
+	m := c.m
+	m.store.flush()
+	if process != nil {
+		process.RemoveRecords()
+	}
+	if workDir != "" {
+		m.deletions.remove(workDir)
+	}
+	if lease != nil {
+		lease.Release()
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if c.released != nil {
+		close(c.released)
+	}
+	c.app.activeContainers--
+	m.cleanUpIfFinished(c.app)
+}
+
+// truncateDiagnostics bounds an error that may quote names which the application chose. It ends with a line break,
+// because Hadoop's ResourceManager appends to diagnostics without a space.
+func truncateDiagnostics(err error) string { return fmt.Sprintf("%.4096s\n", err) }

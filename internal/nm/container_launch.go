@@ -14,96 +14,98 @@ import (
 	"heddle/internal/yarn"
 )
 
-// exitNotLaunched is Hadoop's status for a container whose process could not be started.
+// exitNotLaunched is Hadoop's exit status for a container whose process could not be started.
 const exitNotLaunched = -1
 
+// launch is the action on entering RUNNING. It chooses the container's directories and reserves its memory. Its step,
+// run, lasts until the container's processes have gone. Hadoop: ContainerLaunch.call.
 func (c *container) launch() {
-	local, logs, err := c.m.health.Usable()
+	m := c.m
+	localDirs, logDirs, err := m.disks.health.Usable()
 	if err != nil {
-		c.runStep(func(context.Context) { c.endStep(c.m.tooFewDisks(err)) })
+		c.runStep(func(context.Context) { c.endStep(m.disks.tooFewDisks(err)) })
 		return
 	}
-	spec, size := c.launchSpec(local, logs), c.Size
-	c.workDir, c.launchContext = spec.WorkDir, yarn.ContainerLaunchContext{}
+	m.launched++
+	spec := c.launchSpec(localDirs, logDirs, m.launched)
+	c.workDir = spec.WorkDir
+	c.launchContext = yarn.ContainerLaunchContext{}
 	c.launchedAt = time.Now()
-	c.m.usedMB += c.Size[yarn.Memory]
-	if c.m.journal != nil {
+	m.scheduler.reserve(c)
+	if m.store.enabled() {
 		c.launchRecord = &nodepb.Launch{
-			WorkDir: spec.WorkDir, RecordDir: spec.RecordDir, LogDir: spec.LogDir, LogDirs: spec.LogDirs, Cached: c.lease.Dirs(), Gpus: c.gpus,
+			WorkDir:   spec.WorkDir,
+			RecordDir: spec.RecordDir,
+			LogDir:    spec.LogDir,
+			LogDirs:   spec.LogDirs,
+			Cached:    c.lease.Dirs(),
+			Gpus:      c.gpus,
 		}
-		c.save()
+		m.store.saveContainer(c)
 	}
+	size := c.Size
 	c.runStep(func(ctx context.Context) { c.run(ctx, spec, size) })
 }
 
-// endStep is how a step reports that the container is over.
-func (c *container) endStep(status int32, diagnostics string) {
-	c.m.mu.Lock()
-	defer c.m.mu.Unlock()
-	c.setExitStatus(status, diagnostics)
-	c.fire(eventEnded)
-}
-
-func (m *containerManager) tooFewDisks(err error) (status int32, diagnostics string) {
-	return yarn.ExitDisksFailed, "Most of the disks failed on node " + m.id.String() + ": " + truncateDiagnostics(err)
-}
-
-// failure gives the status of a container that never ran, unless a disk is to blame.
-func (m *containerManager) failure(ctx context.Context, status int32, diagnostics string) (int32, string) {
-	if blame := m.blameDisks(ctx, diagnostics); blame != "" {
-		return yarn.ExitDisksFailed, diagnostics + blame
-	}
-	return status, diagnostics
-}
-
-func (c *container) launchSpec(local, logs dirs.Roots) launch.Spec {
+// launchSpec describes the container to package launch. The serial number picks among the usable directories.
+func (c *container) launchSpec(localDirs, logDirs dirs.Roots, serial uint64) launch.Spec {
 	m := c.m
-	m.launched++
 	return launch.Spec{
-		ID: c.ID, User: c.app.User, Node: m.id, HTTPPort: m.httpPort, Context: c.launchContext,
-		Links: c.lease.Paths, Counters: c.lease.Counters.String(), Services: m.services.Meta(),
+		ID:        c.ID,
+		User:      c.app.User,
+		Node:      m.id,
+		HTTPPort:  m.httpPort,
+		Context:   c.launchContext,
+		Links:     c.lease.Paths,
+		Counters:  c.lease.Counters.String(),
+		Services:  m.services.Meta(),
 		Devices:   m.settings.devices.Env(c.gpus),
-		WorkDir:   local.Pick(m.launched, c.app.AppDir()+"/"+c.ID.String()),
-		RecordDir: dirs.Records(local.Pick(m.launched, "")),
-		LogDir:    logs.Pick(m.launched, dirs.LogDir(c.ID)),
-		LocalDirs: local.Each(c.app.AppDir()),
-		UserDirs:  local.Each(c.app.UserDir()),
-		LogDirs:   logs.Each(dirs.LogDir(c.ID)),
+		WorkDir:   localDirs.Pick(serial, c.app.AppDir()+"/"+c.ID.String()),
+		RecordDir: dirs.Records(localDirs.Pick(serial, "")),
+		LogDir:    logDirs.Pick(serial, dirs.LogDir(c.ID)),
+		LocalDirs: localDirs.Each(c.app.AppDir()),
+		UserDirs:  localDirs.Each(c.app.UserDir()),
+		LogDirs:   logDirs.Each(dirs.LogDir(c.ID)),
 	}
 }
 
+// run starts the container's process under the monitor, and waits for it. The launch is written to the journal first,
+// so that no process runs that a restarted node would not know of.
 func (c *container) run(ctx context.Context, spec launch.Spec, size yarn.Resource) {
 	m := c.m
-	m.journal.Flush()
+	m.store.flush()
 	var process *launch.Process
 	var guard *limits.Guard
 	err := c.retryTransient(ctx, func() (err error) {
 		process, guard, err = m.monitor.Start(m.settings.launch, spec, size, c.killOverLimit)
 		if launch.IsShortage(err) || health.IsFull(err) {
-			m.remove([]string{spec.WorkDir}) // the next try makes it afresh
+			m.deletions.removeNow(spec.WorkDir) // the next try makes it afresh
 		}
 		return err
 	})
 	switch {
 	case errors.Is(err, context.Canceled):
-		c.endStep(m.neverLaunched()) // a kill has already given its own cause
+		c.endStep(notLaunchedBeforeRestart(m.id)) // if a kill is the cause, it has set its own exit status already
 		return
 	case isShortage(err):
-		c.endStep(m.shortageOutlasted(err))
+		c.endStep(shortageTimedOut(m.id, err))
 		return
 	case err != nil:
-		c.endStep(m.failure(ctx, exitNotLaunched, "cannot launch the container: "+truncateDiagnostics(err)))
+		c.endStep(m.disks.startFailure(ctx, exitNotLaunched, "cannot launch the container: "+truncateDiagnostics(err)))
 		return
 	}
 	m.mu.Lock()
-	if c.process, c.guard = process, guard; c.Size != size {
+	c.process = process
+	c.guard = guard
+	if c.Size != size { // it was resized while it was starting
 		guard.Resize(c.Size)
 	}
 	m.mu.Unlock()
 	c.awaitExit(ctx, spec, process, guard)
 }
 
-// awaitExit sees a container to its end, unless the node leaves it to its next run.
+// awaitExit waits until all of the container's processes have gone, and reports its end. If ctx ends, the processes are
+// killed, unless the cause is launch.ErrDetached: then it returns at once, and leaves them to the node's next run.
 func (c *container) awaitExit(ctx context.Context, spec launch.Spec, process *launch.Process, guard *limits.Guard) {
 	m := c.m
 	status, err := process.Wait(ctx)
@@ -112,7 +114,8 @@ func (c *container) awaitExit(ctx context.Context, spec launch.Spec, process *la
 	case errors.Is(err, launch.ErrDetached):
 		return
 	case errors.Is(err, launch.ErrNoExitCode):
-		status, diagnostics = yarn.ExitAborted, "Container has left no exit code, and node "+m.id.String()+" has restarted since its launch: "+
+		status = yarn.ExitAborted
+		diagnostics = "Container has left no exit code, and node " + m.id.String() + " has restarted since its launch: " +
 			"the machine was rebooted, its processes were all killed or never began, or its disk is full."
 	case err != nil:
 		m.log.Error("a container has left processes behind", "container", spec.ID, "error", err)
@@ -121,7 +124,7 @@ func (c *container) awaitExit(ctx context.Context, spec launch.Spec, process *la
 	c.exited = true
 	c.failed = status != 0
 	m.mu.Unlock()
-	m.awaitDisks(ctx)
+	m.disks.awaitFreeSpace(ctx)
 	if status > 0 && ctx.Err() == nil {
 		status, diagnostics = c.diagnoseFailure(ctx, spec, process, guard, status)
 	}
@@ -129,12 +132,15 @@ func (c *container) awaitExit(ctx context.Context, spec launch.Spec, process *la
 	c.endStep(status, diagnostics)
 }
 
-// diagnoseFailure gives the status and the diagnostics of a container whose command has failed.
-func (c *container) diagnoseFailure(ctx context.Context, spec launch.Spec, p *launch.Process, guard *limits.Guard, code int32) (int32, string) {
-	diagnostics := c.m.blameDisks(ctx, spec.WorkDir+" "+spec.LogDir) + p.Diagnostics(code)
+// diagnoseFailure gives the exit status and diagnostics of a container whose command has failed. The status is the
+// command's exit code, unless the node had just run out of processes or disk space.
+func (c *container) diagnoseFailure(
+	ctx context.Context, spec launch.Spec, process *launch.Process, guard *limits.Guard, exitCode int32,
+) (status int32, diagnostics string) {
+	diagnostics = c.m.disks.describeFailedDirs(ctx, spec.WorkDir+" "+spec.LogDir) + process.Diagnostics(exitCode)
 	cause, found := guard.FailureCause()
 	if !found || ctx.Err() != nil {
-		return code, diagnostics
+		return exitCode, diagnostics
 	}
 	switch {
 	case cause.Status == yarn.ExitExcessLogs:
@@ -142,34 +148,20 @@ func (c *container) diagnoseFailure(ctx context.Context, spec launch.Spec, p *la
 			c.m.log.Warn("cannot cut a container's logs", "error", err)
 		}
 	case c.isAM && cause.Culprit == c.app.App:
-		cause.Status = code // an excuse would cost no attempt, and the application would do the same again without end
+		// ABORTED and DISKS_FAILED do not count as a failed attempt. An application that has itself used up the node
+		// would get new attempts, and do the same again, without end.
+		cause.Status = exitCode
 	}
 	return cause.Status, cause.Diagnostics + diagnostics
 }
 
-// killOverLimit ends a container that has passed a limit, unless it has meanwhile ended by itself.
-func (c *container) killOverLimit(v limits.ExitReason) {
+// killOverLimit is how the monitor kills a container that has passed a limit. It does nothing if the container is
+// ending already. It takes the lock.
+func (c *container) killOverLimit(reason limits.ExitReason) {
 	c.m.mu.Lock()
 	defer c.m.mu.Unlock()
 	if c.state == stateRunning {
-		c.m.log.Warn("a container has passed a limit", "container", c.ID, "cause", v.Diagnostics)
-		c.kill(v.Status, v.Diagnostics)
+		c.m.log.Warn("a container has passed a limit", "container", c.ID, "cause", reason.Diagnostics)
+		c.kill(reason.Status, reason.Diagnostics)
 	}
-}
-
-// resize takes a container's new size, unless the node has already heard of a later one.
-func (c *container) resize(size yarn.Resource, version int32) {
-	if version < c.Version || size[yarn.Memory] <= 0 {
-		return
-	}
-	if c.workDir != "" {
-		c.m.usedMB += size[yarn.Memory] - c.Size[yarn.Memory]
-	}
-	c.Size, c.Version = size, version
-	c.save()
-	if c.guard != nil {
-		c.guard.Resize(size)
-	}
-	c.m.log.Info("container resized", "container", c.ID, "size", c.m.settings.types.Format(size))
-	c.m.schedule()
 }

@@ -2,26 +2,46 @@ package nm
 
 import (
 	"context"
+	"net"
 	"time"
 
 	"heddle/internal/auth"
+	"heddle/internal/protocol"
 	"heddle/internal/rpc"
 	"heddle/internal/yarn"
 )
 
-// containerProtocol answers ContainerManagementProtocol. The connection's NM token says which application is calling, and a caller
-// may touch only that application's containers. Hadoop: ContainerManagerImpl.
+// containerProtocol implements ContainerManagementProtocol, by which AMs and the ResourceManager's AM launcher start,
+// stop and query containers. By the time a method runs, the connection has proved an NM token; see
+// tokenVerifier.nmTokenAuthenticator. That token names the caller's application, and the caller may touch only that
+// application's containers. Hadoop: ContainerManagerImpl.
 type containerProtocol struct {
 	manager *containerManager
 	tokens  *tokenVerifier
 }
 
-// callerOf is the zero identifier, which owns nothing, if the connection has proved no token.
+// serveContainers answers on the node's container port until ctx ends. Every connection must prove an NM token.
+func serveContainers(ctx context.Context, listener net.Listener, m *containerManager, tokens *tokenVerifier) error {
+	config := rpc.ServerConfig{
+		Name:         "a NodeManager's container port",
+		Tokens:       tokens.nmTokenAuthenticator(m.id),
+		RequireToken: true,
+		MaxFrame:     m.settings.maxFrame,
+	}
+	server := rpc.NewServer(config, m.log)
+	protocol.ServeContainers(server, m.settings.types, containerProtocol{manager: m, tokens: tokens})
+	return server.Serve(ctx, listener)
+}
+
+// callerOf returns the NM token that the connection has proved. Without one it returns the zero identifier, whose
+// application has no containers.
 func callerOf(ctx context.Context) auth.NMTokenIdentifier {
 	caller, _ := rpc.CallerOf(ctx).Parsed.(auth.NMTokenIdentifier)
 	return caller
 }
 
+// authorize checks that a container belongs to the application, though not necessarily the attempt, of the caller's
+// NM token. Hadoop: ContainerManagerImpl.authorizeGetAndStopContainerRequest.
 func authorize(caller auth.NMTokenIdentifier, id yarn.ContainerID) error {
 	if caller.Attempt.App != id.Attempt.App {
 		return yarn.ErrRefused.Errorf("%s belongs to another application than the caller, %s", id, caller.Attempt)
@@ -29,79 +49,86 @@ func authorize(caller auth.NMTokenIdentifier, id yarn.ContainerID) error {
 	return nil
 }
 
-// Start refuses the whole call, and starts nothing, if a token is forged. Any other refusal is of one container.
-func (c containerProtocol) Start(ctx context.Context, requests []yarn.StartRequest) (result yarn.StartResult, err error) {
-	rmIdentifier, err := c.tokens.awaitReady()
+// Start is startContainers. If the signature of any container token is wrong, it refuses the whole call and starts
+// nothing. Any other refusal concerns one container. It returns before the containers are localized.
+func (p containerProtocol) Start(ctx context.Context, requests []yarn.StartRequest) (result yarn.StartResult, err error) {
+	rmIdentifier, err := p.awaitReady()
 	if err != nil {
 		return result, err
 	}
-	grants := make([]auth.ContainerTokenIdentifier, len(requests))
+	tokens := make([]auth.ContainerTokenIdentifier, len(requests))
 	for i, request := range requests {
-		if grants[i], err = c.tokens.containerTokenKeys.VerifyContainer(request.Token, c.manager.settings.types); err != nil {
+		tokens[i], err = p.tokens.containerTokenKeys.VerifyContainer(request.Token, p.manager.settings.types)
+		if err != nil {
 			return result, err
 		}
 	}
 	caller := callerOf(ctx)
-	result.ServiceMeta = c.manager.services.Meta()
-	for i, grant := range grants {
-		err := c.checkContainerToken(caller, grant, rmIdentifier)
+	result.ServiceMeta = p.manager.services.Meta()
+	for i, token := range tokens {
+		err := p.checkContainerToken(caller, token, rmIdentifier)
 		if err == nil {
-			err = c.manager.startContainer(grant, requests[i].Launch)
+			err = p.manager.startContainer(token, requests[i].Launch)
 		}
 		if err == nil {
-			c.tokens.retainNMToken(caller)
+			p.tokens.retainNMToken(caller)
 		}
-		addResult(&result.BatchResult, grant.ID, err)
+		addResult(&result.BatchResult, token.ID, err)
 	}
-	if err := c.tokens.checkJournal(); err != nil {
-		c.manager.expectRetry(result.Succeeded)
+	if err := p.manager.store.check(); err != nil {
+		p.manager.expectRetry(result.Succeeded)
 		return yarn.StartResult{}, err
 	}
 	return result, nil
 }
 
-func (c containerProtocol) checkContainerToken(caller auth.NMTokenIdentifier, grant auth.ContainerTokenIdentifier, rmIdentifier int64) error {
-	switch now := time.Now(); {
-	case grant.Node != c.manager.id:
-		return yarn.ErrRefused.Errorf("the token of %s is for node %s, and this is %s", grant.ID, grant.Node, c.manager.id)
-	case grant.Expires.Before(now):
+// awaitReady comes before a call that starts or resizes containers. Such a call needs a journal that can be written,
+// so that a restart finds the change, and a registration, which says whose container tokens are good.
+func (p containerProtocol) awaitReady() (rmIdentifier int64, err error) {
+	if err := p.manager.store.check(); err != nil {
+		return 0, err
+	}
+	return p.tokens.awaitRegistration()
+}
+
+// checkContainerToken checks the fields of a container token whose signature has been verified.
+// Hadoop: ContainerManagerImpl.authorizeStartAndResourceIncreaseRequest.
+func (p containerProtocol) checkContainerToken(caller auth.NMTokenIdentifier, token auth.ContainerTokenIdentifier, rmIdentifier int64) error {
+	now := time.Now()
+	switch {
+	case token.Node != p.manager.id:
+		return yarn.ErrRefused.Errorf("the token of %s is for node %s, and this is %s", token.ID, token.Node, p.manager.id)
+	case token.Expires.Before(now):
 		return yarn.ErrRefused.Errorf("the token of %s expired %s ago; if it is new, the machines' clocks differ",
-			grant.ID, now.Sub(grant.Expires).Round(time.Millisecond))
-	case grant.RMIdentifier != rmIdentifier:
-		return yarn.ErrInvalidContainer.Errorf("%s was granted by an earlier ResourceManager; ask for another", grant.ID)
-	case grant.Opportunistic:
-		return yarn.ErrRefused.Errorf("%s is opportunistic, and this node runs only guaranteed containers", grant.ID)
+			token.ID, now.Sub(token.Expires).Round(time.Millisecond))
+	case token.RMIdentifier != rmIdentifier:
+		return yarn.ErrInvalidContainer.Errorf("%s was granted by an earlier ResourceManager; ask for another", token.ID)
+	case token.Opportunistic:
+		return yarn.ErrRefused.Errorf("%s is opportunistic, and this node runs only guaranteed containers", token.ID)
 	}
-	return authorize(caller, grant.ID)
+	return authorize(caller, token.ID)
 }
 
-func addResult(result *yarn.BatchResult, id yarn.ContainerID, err error) {
-	if err != nil {
-		result.Failed = append(result.Failed, yarn.ContainerFailure{ID: id, Err: err})
-	} else {
-		result.Succeeded = append(result.Succeeded, id)
-	}
-}
-
-// Stop returns before the processes have gone. A heartbeat reports when they have.
-func (c containerProtocol) Stop(ctx context.Context, ids []yarn.ContainerID) (result yarn.BatchResult, err error) {
-	defer c.manager.journal.Flush()
+// Stop is stopContainers. It returns before the processes have gone; a heartbeat reports when they have.
+func (p containerProtocol) Stop(ctx context.Context, ids []yarn.ContainerID) (result yarn.BatchResult, err error) {
+	defer p.manager.store.flush()
 	for _, id := range ids {
 		err := authorize(callerOf(ctx), id)
 		if err == nil {
-			err = c.manager.stopContainer(id)
+			err = p.manager.stopContainer(id)
 		}
 		addResult(&result, id, err)
 	}
 	return result, nil
 }
 
-func (c containerProtocol) Statuses(ctx context.Context, ids []yarn.ContainerID) (result yarn.StatusResult, err error) {
+// Statuses is getContainerStatuses.
+func (p containerProtocol) Statuses(ctx context.Context, ids []yarn.ContainerID) (result yarn.StatusResult, err error) {
 	for _, id := range ids {
 		var status yarn.ContainerStatus
 		err := authorize(callerOf(ctx), id)
 		if err == nil {
-			status, err = c.manager.containerStatus(id)
+			status, err = p.manager.containerStatus(id)
 		}
 		if err != nil {
 			result.Failed = append(result.Failed, yarn.ContainerFailure{ID: id, Err: err})
@@ -110,4 +137,44 @@ func (c containerProtocol) Statuses(ctx context.Context, ids []yarn.ContainerID)
 		}
 	}
 	return result, nil
+}
+
+// Update is updateContainer, by which an AM passes on a container's new size in a new container token. A heartbeat
+// response may have brought the same change already, and applying it twice does no harm.
+func (p containerProtocol) Update(ctx context.Context, updates []yarn.Token) (result yarn.BatchResult, err error) {
+	rmIdentifier, err := p.awaitReady()
+	if err != nil {
+		return result, err
+	}
+	for _, update := range updates {
+		token, err := p.tokens.containerTokenKeys.VerifyContainer(update, p.manager.settings.types)
+		if err != nil {
+			return result, err
+		}
+		err = p.checkContainerToken(callerOf(ctx), token, rmIdentifier)
+		if err == nil {
+			err = p.manager.resizeContainer(token.ID, token.Size, token.Version)
+		}
+		addResult(&result, token.ID, err)
+	}
+	if err := p.manager.store.check(); err != nil {
+		return yarn.BatchResult{}, err
+	}
+	return result, nil
+}
+
+// Signal is signalToContainer.
+func (p containerProtocol) Signal(ctx context.Context, signal yarn.ContainerSignal) error {
+	if err := authorize(callerOf(ctx), signal.ID); err != nil {
+		return err
+	}
+	return p.manager.signalLiveContainer(signal)
+}
+
+func addResult(result *yarn.BatchResult, id yarn.ContainerID, err error) {
+	if err != nil {
+		result.Failed = append(result.Failed, yarn.ContainerFailure{ID: id, Err: err})
+	} else {
+		result.Succeeded = append(result.Succeeded, id)
+	}
 }

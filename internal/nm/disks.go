@@ -1,158 +1,177 @@
 package nm
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
+	"path/filepath"
 	"slices"
-	"strings"
+	"sync"
 	"syscall"
+	"time"
 
 	"heddle/internal/nm/dirs"
 	"heddle/internal/nm/health"
 	"heddle/internal/nm/launch"
 	"heddle/internal/nm/space"
+	"heddle/internal/yarn"
 )
 
-func (m *containerManager) newChecker() *health.Checker {
-	var local, logs []health.Disk
-	for _, root := range m.settings.localDirs {
-		local = append(local, health.Disk{
-			Root: root, Prepare: func() error { return m.adoptLocal(root) }, Verify: func() error { return m.relock(root) },
-			Observe: space.Observe, FreeSpace: space.Free,
-		})
-	}
-	for _, root := range m.settings.logDirs {
-		logs = append(logs, health.Disk{
-			Root: root, Prepare: func() error { return m.adoptLogs(root) }, Observe: space.Observe, FreeSpace: space.Free,
-		})
-	}
-	return health.New(m.settings.health, local, logs, m.report, m.log)
+// A diskManager looks after the node's local and log directories: it locks them, clears what an earlier run left in
+// them, and has package health say which are usable. It knows nothing of containers.
+//
+// Its fields do not change once open has begun. The checker and the locks do their own locking. Methods that check the
+// disks may wait for a container to be killed, so their callers must not hold the containerManager's lock.
+// Hadoop: LocalDirsHandlerService.
+type diskManager struct {
+	node      yarn.NodeID
+	localDirs dirs.Roots
+	logDirs   dirs.Roots
+	launch    launch.Settings       // for killing the containers of an earlier run
+	retention time.Duration         // of local logs
+	hasApp    func(yarn.AppID) bool // takes the containerManager's lock
+	deletions *deletionService
+	work      *sync.WaitGroup // the containerManager's
+	log       *slog.Logger
+
+	health *health.Checker
+	locks  dirLocks
+	kept   dirs.Kept // the files that recovered containers and applications still need
 }
 
-// claimDisks makes the node's directories its own. One that is full or has failed is left for later, but a mistake in
-// the settings stops the node. Whatever it returns, call releaseDisks after close.
-func (m *containerManager) claimDisks() error {
-	m.health.CheckDisks()
-	for _, root := range m.settings.localDirs {
-		if err := m.health.Fault(root); errors.Is(err, dirs.ErrLocked) {
+// initChecker makes the health checker, which calls onChange when a directory fails or recovers. It touches no disk.
+func (d *diskManager) initChecker(settings health.Settings, onChange func()) {
+	var local, logs []health.Disk
+	for _, root := range d.localDirs {
+		local = append(local, health.Disk{
+			Root:      root,
+			Prepare:   func() error { return d.prepareLocalDir(root) },
+			Verify:    func() error { return d.locks.relockIfReplaced(root) },
+			Observe:   space.Observe,
+			FreeSpace: space.Free,
+		})
+	}
+	for _, root := range d.logDirs {
+		logs = append(logs, health.Disk{
+			Root:      root,
+			Prepare:   func() error { return d.prepareLogDir(root) },
+			Observe:   space.Observe,
+			FreeSpace: space.Free,
+		})
+	}
+	d.health = health.New(settings, local, logs, onChange, d.log)
+}
+
+// open runs the first check, which prepares every directory. One that is full or has failed is prepared by a later
+// check, but a mistake in the settings stops the node. Whatever open returns, call close once all work has stopped.
+func (d *diskManager) open(kept dirs.Kept) error {
+	d.kept = kept
+	d.health.CheckDisks()
+	for _, root := range d.localDirs {
+		if err := d.health.Fault(root); errors.Is(err, dirs.ErrLocked) {
 			return fmt.Errorf("%w; set %s to directories of this node's own", err, keyLocalDirs)
 		}
 	}
-	return errors.Join(m.checkChoice(keyLocalDirs, m.settings.localDirs), m.checkChoice(keyLogDirs, m.settings.logDirs))
+	return errors.Join(d.checkSetting(keyLocalDirs, d.localDirs), d.checkSetting(keyLogDirs, d.logDirs))
 }
 
-// checkChoice refuses a list in which every directory is a file or is forbidden to this user.
-func (m *containerManager) checkChoice(key string, roots dirs.Roots) (err error) {
+// checkSetting refuses a list in which every directory is a file or is forbidden to this user.
+func (d *diskManager) checkSetting(key string, roots dirs.Roots) error {
+	var err error
 	for _, root := range roots {
-		if err = m.health.Fault(root); !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.ENOTDIR) {
+		err = d.health.Fault(root)
+		if !isMisconfiguredDir(err) {
 			return nil
 		}
 	}
 	return fmt.Errorf("%w; set %s to directories that this user may write", err, key)
 }
 
-// A claim is the lock on a local root.
-type claim struct {
-	release func()
-	locked  fs.FileInfo
+// isMisconfiguredDir reports whether a directory's fault points to a wrong setting, and not to a failed or full disk.
+func isMisconfiguredDir(fault error) bool {
+	return errors.Is(fault, fs.ErrPermission) || errors.Is(fault, syscall.ENOTDIR)
 }
 
-func (m *containerManager) lock(root string) error {
-	release, err := dirs.Lock(root)
-	if err != nil {
+// close unlocks the local directories. It empties them first, unless the next run needs their files, or a debug delay
+// says that someone wants to look at them; the next start removes those.
+func (d *diskManager) close(keepFiles bool) {
+	defer d.locks.releaseAll()
+	if !keepFiles && !d.deletions.keepsFiles() {
+		for _, root := range d.locks.roots() {
+			if err := d.sweep(root, nil); err != nil {
+				d.log.Warn("cannot empty a local directory", "error", err)
+			}
+		}
+	}
+	d.work.Wait()
+}
+
+// prepareLocalDir locks a local directory, kills the containers that an earlier run left in it, and deletes their
+// files. It spares what has been recovered. Hadoop: ResourceLocalizationService.cleanUpLocalDirs.
+func (d *diskManager) prepareLocalDir(root string) error {
+	if err := d.locks.lock(root); err != nil {
 		return err
 	}
-	locked, _ := os.Stat(root) // if it has gone already, the next check locks it again
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.claims[root] = claim{release, locked}
-	return nil
-}
-
-func (m *containerManager) unlock(root string) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if claim, held := m.claims[root]; held {
-		claim.release()
-		delete(m.claims, root)
+	if err := launch.KillLeftovers(d.launch, dirs.Records(root), d.kept); err != nil {
+		d.log.Warn("cannot end the containers of an earlier run", "error", err)
 	}
-}
-
-// relock notices a root that was deleted or replaced, since a lock stays with the old directory.
-func (m *containerManager) relock(root string) error {
-	now, err := os.Stat(root)
-	m.mu.Lock()
-	locked := m.claims[root].locked
-	m.mu.Unlock()
-	switch {
-	case err == nil && os.SameFile(now, locked):
-		return nil
-	case err != nil && !errors.Is(err, fs.ErrNotExist):
-		return err
-	}
-	m.unlock(root)
-	return m.lock(root)
-}
-
-// adoptLocal locks a local root, and deals with what an earlier run left in it.
-func (m *containerManager) adoptLocal(root string) error {
-	err := m.lock(root)
-	if err != nil {
-		return err
-	}
-	if err := launch.KillLeftovers(m.settings.launch, dirs.Records(root), m.inherited.files); err != nil {
-		m.log.Warn("cannot end the containers of an earlier run", "error", err)
-	}
-	if err = m.discard(root, m.inherited.files); err == nil {
+	err := d.sweep(root, d.kept)
+	if err == nil {
 		err = os.MkdirAll(dirs.Records(root), 0o700)
 	}
 	if err != nil {
-		m.unlock(root)
+		d.locks.unlock(root)
 	}
 	return err
 }
 
-// releaseDisks lets the local directories go, and empties them unless the next run needs their files.
-func (m *containerManager) releaseDisks(keep bool) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for root, claim := range m.claims {
-		defer claim.release()
-		if keep || m.settings.debugDelay != 0 {
-			continue // someone wants to look at the files; the next start removes them
-		}
-		if err := m.discard(root, nil); err != nil {
-			m.log.Warn("cannot empty a local directory", "error", err)
-		}
-	}
-	m.work.Wait()
-}
-
-func (m *containerManager) discard(root string, kept dirs.Kept) error {
+// sweep moves aside what is not kept in a local directory, and deletes it in the background.
+func (d *diskManager) sweep(root string, kept dirs.Kept) error {
 	paths, err := kept.Sweep(root)
-	m.work.Go(func() { m.remove(paths) })
+	d.work.Go(func() { d.deletions.removeNow(paths...) })
 	return err
 }
 
-// blameDisks checks the disks after something has failed, and names the bad ones among those that a text mentions.
-// Call it outside the lock.
-func (m *containerManager) blameDisks(ctx context.Context, text string) (diagnostics string) {
-	m.checkDisks(ctx)
-	for _, root := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(m.settings.localDirs, m.settings.logDirs)))) {
-		if err := m.health.Fault(root); err != nil && (strings.Contains(text, root+"/") || strings.Contains(text, root+":")) {
-			diagnostics += fmt.Sprintf("The directory %s on node %s is out of use: %v\n", root, m.id, err)
-		}
+// prepareLogDir creates a log directory if need be. The logs that an earlier run left in it are deleted one retention
+// period from now, unless the node knows their application by then.
+func (d *diskManager) prepareLogDir(root string) error {
+	if err := dirs.MakeWritable(root); err != nil {
+		return err
 	}
-	return diagnostics
+	entries, err := os.ReadDir(root)
+	for _, entry := range entries {
+		id, err := yarn.ParseAppID(entry.Name())
+		if err != nil {
+			continue
+		}
+		d.deletions.after(d.retention, func() {
+			if !d.hasApp(id) {
+				d.deletions.remove(filepath.Join(root, entry.Name()))
+			}
+		})
+	}
+	return err
 }
 
-// cacheRoots are where resources may be fetched to. If the last disk has just failed, the fetch says how.
-func (m *containerManager) cacheRoots() dirs.Roots {
-	if local, _, _ := m.health.Usable(); len(local) > 0 {
+// cacheRoots are where resources may be localized. If the last disk has just failed, it returns them all, so that the
+// fetch fails with the disk's own error.
+func (d *diskManager) cacheRoots() dirs.Roots {
+	if local, _, _ := d.health.Usable(); len(local) > 0 {
 		return local
 	}
-	return m.settings.localDirs
+	return d.localDirs
+}
+
+// readableLogDirs leaves out each failed log directory in which an application's folder cannot be listed, so that it
+// does not keep the logs on the other disks from being aggregated. One that is only full, or read-only, is included.
+func (d *diskManager) readableLogDirs(app yarn.AppID) dirs.Roots {
+	return slices.DeleteFunc(slices.Clone(d.logDirs), func(root string) bool {
+		if d.health.Fault(root) == nil {
+			return false
+		}
+		_, err := os.ReadDir(filepath.Join(root, app.String()))
+		return err != nil
+	})
 }

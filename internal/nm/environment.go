@@ -20,7 +20,7 @@ const (
 		"HADOOP_YARN_HOME,HADOOP_HOME,PATH,LANG,TZ"
 )
 
-// readLaunch reads what every container gets from the node.
+// readLaunch reads the settings that apply to every container's launch.
 func readLaunch(r *conf.Reader) launch.Settings {
 	env := nodeEnvironment()
 	s := launch.Settings{
@@ -30,7 +30,8 @@ func readLaunch(r *conf.Reader) launch.Settings {
 		TailBytes: r.Int64(prefix+"container.stderr.tail.bytes", 4096, 0, 1<<20),
 	}
 	for _, name := range r.List(keyWhitelist, defaultWhitelist) {
-		if value, set := env[name]; checkVariable(r, keyWhitelist, name) && set {
+		valid := checkVariable(r, keyWhitelist, name)
+		if value, set := env[name]; valid && set {
 			s.Inherited[name] = value
 		}
 	}
@@ -48,13 +49,16 @@ func readAdminEnv(r *conf.Reader) map[string]string {
 		}
 	}
 	for _, key := range r.Names(keyAdminEnv + ".") {
-		if name, value := strings.TrimPrefix(key, keyAdminEnv+"."), r.String(key, ""); checkVariable(r, key, name) {
+		name := strings.TrimPrefix(key, keyAdminEnv+".")
+		value := r.String(key, "")
+		if checkVariable(r, key, name) {
 			admin[name] = value
 		}
 	}
 	return admin
 }
 
+// checkVariable reports whether a name can be that of an environment variable, and warns if not.
 func checkVariable(r *conf.Reader, key, name string) bool {
 	valid := launch.IsVariableName(name)
 	if !valid {
@@ -63,7 +67,8 @@ func checkVariable(r *conf.Reader, key, name string) bool {
 	return valid
 }
 
-// nodeEnvironment is the node's own, with what Hadoop's start scripts would have added for containers to inherit.
+// nodeEnvironment is the node's own environment, with what Hadoop's start scripts would have added for containers to
+// inherit.
 func nodeEnvironment() map[string]string {
 	env := map[string]string{}
 	for _, pair := range os.Environ() {

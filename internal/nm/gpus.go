@@ -8,7 +8,7 @@ import (
 	"heddle/internal/nm/gpu"
 )
 
-// findGPUs completes the node's size, which may depend on the machine.
+// findGPUs discovers the node's GPUs, and puts their number into its size.
 func (s *Settings) findGPUs(ctx context.Context, log *slog.Logger) (err error) {
 	if dimension, declared := s.types.Index(gpu.Resource); declared {
 		s.devices, err = gpu.Find(ctx, s.gpus, log)
@@ -24,18 +24,21 @@ func (c *container) grantedGPUs() int64 {
 	return 0
 }
 
-// checkGPUs refuses a container that would wait for ever. An operator can make a node seem larger than it is.
+// checkGPUs refuses a container that was granted more GPUs than the node has, since it would wait for ever. That can
+// happen after an operator has changed the node's size at the ResourceManager.
 func (c *container) checkGPUs() error {
-	if wanted, have := c.grantedGPUs(), c.m.settings.devices.Count; wanted > have {
-		return fmt.Errorf("%s was granted %d of %s, and node %s has %d", c.ID, wanted, gpu.Resource, c.m.id, have)
+	granted := c.grantedGPUs()
+	if have := c.m.settings.devices.Count; granted > have {
+		return fmt.Errorf("%s was granted %d of %s, and node %s has %d", c.ID, granted, gpu.Resource, c.m.id, have)
 	}
 	return nil
 }
 
-// assignGPUs gives a container devices that no live one has, if there are enough. They are free again when it is done.
+// assignGPUs gives a container devices that no live container has, and reports whether there were enough. They are free
+// again when it is DONE. The caller holds the lock. Hadoop: GpuResourceAllocator.assignGpus.
 func (c *container) assignGPUs() bool {
-	wanted := c.grantedGPUs()
-	if wanted == 0 {
+	granted := c.grantedGPUs()
+	if granted == 0 {
 		return true
 	}
 	taken := map[int32]bool{}
@@ -44,7 +47,7 @@ func (c *container) assignGPUs() bool {
 			taken[index] = true
 		}
 	}
-	chosen, enough := c.m.settings.devices.Choose(wanted, taken)
+	chosen, enough := c.m.settings.devices.Choose(granted, taken)
 	if enough {
 		c.gpus = chosen
 	}

@@ -2,7 +2,7 @@ package nm
 
 import "golang.org/x/sys/unix"
 
-// systemHardware gives 0 for a figure that the system does not.
+// systemHardware returns the machine's memory and physical cores, with 0 for a figure that the system does not give.
 func systemHardware() (memoryMB int64, cores int) {
 	memory, _ := unix.SysctlUint64("hw.memsize")
 	physical, _ := unix.SysctlUint32("hw.physicalcpu")

@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// systemHardware gives 0 for a figure that the system does not.
+// systemHardware returns the machine's memory and physical cores, with 0 for a figure that the system does not give.
 func systemHardware() (memoryMB int64, cores int) {
 	var info unix.Sysinfo_t
 	_ = unix.Sysinfo(&info)

@@ -7,11 +7,29 @@ import (
 	"heddle/internal/yarn"
 )
 
-// maxCompleted bounds the ended containers that the ResourceManager has heard of but not let go. They are kept only
-// in case it restarts before their AMs have been told.
+// This file is the containerManager's side of the node heartbeat: what it reports, and what it does with the response.
+
+// A heartbeatTrigger asks the statusUpdater for an out-of-band heartbeat, one that does not wait for the interval.
+// Hadoop: NodeStatusUpdaterImpl.sendOutofBandHeartBeat.
+type heartbeatTrigger chan struct{}
+
+func newHeartbeatTrigger() heartbeatTrigger { return make(heartbeatTrigger, 1) }
+
+// request never blocks. Requests that come before the next heartbeat share it.
+func (t heartbeatTrigger) request() {
+	select {
+	case t <- struct{}{}:
+	default:
+	}
+}
+
+// maxCompleted bounds the completed containers that the ResourceManager has read of, but has not yet listed in
+// containersToBeRemovedFromNM. They are kept only in case it restarts before their AMs have been told.
 const maxCompleted = 1000
 
-// registrationReports is what the node has, for a registration. A new ResourceManager has heard of none of it.
+// registrationReports lists every container and every running application, for a registration. A new ResourceManager
+// knows none of them, so all completed containers count as undelivered again.
+// Hadoop: NodeStatusUpdaterImpl.getNMContainerStatuses.
 func (m *containerManager) registrationReports() (containers []yarn.NodeContainer, apps []yarn.AppID) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -31,14 +49,15 @@ func (m *containerManager) registrationReports() (containers []yarn.NodeContaine
 	return containers, apps
 }
 
-// heartbeatStatuses lists the live containers and the ended ones, leaving out those already delivered unless all are wanted.
-func (m *containerManager) heartbeatStatuses(all bool) []yarn.ContainerStatus {
+// heartbeatStatuses lists the live containers, and the completed ones that the ResourceManager has not read of. With
+// includeDelivered, it lists all completed ones. Hadoop: NodeStatusUpdaterImpl.getContainerStatuses.
+func (m *containerManager) heartbeatStatuses(includeDelivered bool) []yarn.ContainerStatus {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	statuses := make([]yarn.ContainerStatus, 0, len(m.live))
 	for _, table := range []map[yarn.ContainerID]*container{m.live, m.completed} {
 		for _, c := range table {
-			if all || !c.delivered {
+			if includeDelivered || !c.delivered {
 				statuses = append(statuses, c.status())
 			}
 		}
@@ -46,7 +65,42 @@ func (m *containerManager) heartbeatStatuses(all bool) []yarn.ContainerStatus {
 	return statuses
 }
 
-// markDelivered notes that the ResourceManager has read these statuses.
+// applyHeartbeatResponse does what a NodeHeartbeatResponse says about containers and applications. A container or an
+// application that the node does not have is passed over, because the response may be older than its end.
+// statusUpdater.heartbeat handles the other fields.
+func (m *containerManager) applyHeartbeatResponse(response yarn.NodeHeartbeatResponse) {
+	defer m.store.flush()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	// The ResourceManager has no more need of these completed containers.
+	for _, id := range response.ContainersToBeRemovedFromNM {
+		if c := m.completed[id]; c != nil {
+			m.removeCompleted(c)
+		}
+	}
+	for _, signal := range response.Signals {
+		if err := m.signalContainer(signal); err != nil {
+			m.log.Warn("a signal was not delivered", "cause", err)
+		}
+	}
+	// The ResourceManager no longer counts these as running: they were released, preempted or are unknown to it.
+	for _, id := range response.ContainersToCleanup {
+		if c := m.live[id]; c != nil {
+			c.kill(yarn.ExitKilledByRM, "Container Killed by ResourceManager")
+		}
+	}
+	for _, id := range response.ApplicationsToCleanup {
+		m.finishApplication(id)
+	}
+	for _, resized := range response.Resized {
+		if c := m.live[resized.ID]; c != nil {
+			c.resize(resized.Size, resized.Version)
+		}
+	}
+}
+
+// markDelivered records that the ResourceManager has read these statuses. It then drops the delivered containers of
+// finished applications, and if there are over maxCompleted, the delivered ones with the lowest IDs.
 func (m *containerManager) markDelivered(statuses []yarn.ContainerStatus) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -71,43 +125,20 @@ func (m *containerManager) markDelivered(statuses []yarn.ContainerStatus) {
 	}
 }
 
-// applyHeartbeatResponse carries out a heartbeat's reply. An order about something that the node does not have is late, not wrong.
-func (m *containerManager) applyHeartbeatResponse(response yarn.NodeHeartbeatResponse) {
-	defer m.journal.Flush()
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for _, id := range response.ContainersToBeRemovedFromNM {
-		if c := m.completed[id]; c != nil {
-			m.removeCompleted(c)
-		}
-	}
-	for _, order := range response.Signals {
-		if err := m.signalContainer(order); err != nil {
-			m.log.Warn("a signal was not delivered", "cause", err)
-		}
-	}
-	for _, id := range response.ContainersToCleanup {
-		if c := m.live[id]; c != nil {
-			c.kill(yarn.ExitKilledByRM, "Container Killed by ResourceManager")
-		}
-	}
-	for _, id := range response.ApplicationsToCleanup {
-		m.finishApplication(id)
-	}
-	for _, resized := range response.Resized {
-		if c := m.live[resized.ID]; c != nil {
-			c.resize(resized.Size, resized.Version)
-		}
-	}
+// removeCompleted drops a completed container, which is then no longer reported. Its token stays used. The caller holds
+// mu. Hadoop: NodeStatusUpdaterImpl.removeOrTrackCompletedContainersFromContext.
+func (m *containerManager) removeCompleted(c *container) {
+	delete(m.completed, c.ID)
+	m.store.removeContainer(c)
 }
 
-// resizeNode takes the size that an operator has given the node, if there is one.
+// resizeNode applies the node's size as the ResourceManager has it, which an operator can change with
+// `rmadmin -updateNodeResource`. A zero size means that the response had none.
 func (m *containerManager) resizeNode(size yarn.Resource) {
 	if size.IsZero() {
 		return
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.size = size
-	m.schedule()
+	m.scheduler.setCapacity(size)
 }

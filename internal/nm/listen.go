@@ -36,8 +36,8 @@ func withDefaultHost(c *conf.Config, cluster protocol.Settings) *conf.Config {
 	return c.WithDefault(keyHostname, listen.DefaultHost(bindHost))
 }
 
-// spansMachines reports whether a ResourceManager is beyond loopback. It may still be on this machine, but then
-// ApplicationMasters on its other nodes will call this one.
+// spansMachines reports whether a ResourceManager has an address beyond loopback. It may still be on this machine, but
+// then AMs on its other nodes will call this one.
 func spansMachines(r *conf.Reader, cluster protocol.Settings) bool {
 	hosts := []string{listen.ReadHost(r, protocol.BindHostKey, listen.Loopback)}
 	for _, address := range cluster.AtEachPeer(cluster.Tracker) {
@@ -73,8 +73,8 @@ func (s Settings) checkExposure() error {
 	return s.peers.CheckExposure(context.Background(), "NodeManager", keyBindHost, s.plannedPorts())
 }
 
-// checkUser refuses root for a node that other people may use, since every container runs as the node's user.
-// That includes a node that is about to be told to set trusted networks, so that its operator learns both at once.
+// checkUser refuses to run as root if other people may use the node, since every container runs as the node's user. It
+// also refuses if checkExposure is about to ask for trusted networks, so that the operator learns of both at once.
 func (s Settings) checkUser(uid int) error {
 	if uid == 0 && (s.peers.TrustsNetworks() || s.checkExposure() != nil) {
 		return s.peers.RootNodeRefusal()
@@ -86,9 +86,9 @@ func (p endpoint) listen(ctx context.Context) (net.Listener, error) {
 	return listen.Listen(ctx, net.JoinHostPort(p.host, p.port), p.key)
 }
 
-// listenForContainers opens the port that demands tokens. A token proves only that its holder is known to whoever answers
-// at the ResourceManager's address, and any local user can take a free port. So a node that trusts no network checks
-// its peers here too.
+// listenForContainers opens the container port. That port demands NM tokens, but a token proves only that its holder is
+// known to whoever answers at the ResourceManager's address, and any local user can take a free port. So a node that
+// trusts no network also checks which local user each peer is.
 func (s Settings) listenForContainers(ctx context.Context, log *slog.Logger) (net.Listener, error) {
 	listener, err := s.containers.listen(ctx)
 	if err != nil || s.peers.TrustsNetworks() {

@@ -1,18 +1,6 @@
-// Package nm is the NodeManager: it runs the containers that a ResourceManager grants on this machine.
-//
-// An AM calls the node's container port with a token for each container. The manager takes the container through
-// its life cycle: package localize fetches its files, it waits for room, and package launch runs it. The updater tells
-// the ResourceManager of every container, of an exit at once, and brings back its orders. Package web serves the logs.
-// Package limits holds each container to its size, and package health says which disks it may use. What it leaves is
-// served by package shuffle, and when its application ends, package logs uploads its logs.
-//
-// With recovery on, every change also goes to package journal, from which the node's next run takes up the work.
-//
-// One process may run several Nodes. They share only the watch on its processes and on the disks that they have in common.
 package nm
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -20,23 +8,20 @@ import (
 	"log/slog"
 	"maps"
 	"net"
-	"net/netip"
 	"os"
 	"strings"
 	"sync"
 
-	"heddle/internal/auth/identity"
 	"heddle/internal/listen"
 	"heddle/internal/nm/dirs"
 	"heddle/internal/nm/rest"
 	"heddle/internal/nm/shuffle"
 	"heddle/internal/protocol"
-	"heddle/internal/rpc"
 	"heddle/internal/service"
 	"heddle/internal/yarn"
 )
 
-// Node is a NodeManager, and a service.Service. It runs once.
+// Node is a NodeManager, and a service.Service. It runs once. Hadoop: NodeManager.
 type Node struct {
 	settings   Settings
 	log        *slog.Logger
@@ -66,8 +51,9 @@ func (n *Node) ID() yarn.NodeID { return n.id }
 // Registered is closed when a ResourceManager has first accepted the node.
 func (n *Node) Registered() <-chan struct{} { return n.registered }
 
-// Run is ready once the node listens, whether or not a ResourceManager is there yet. When ctx ends, it ends the
-// containers and unregisters, unless it is supervised. It fails if the ResourceManager orders the node to shut down.
+// Run is ready once the node listens, whether or not a ResourceManager is there yet. When ctx ends, it kills the
+// containers and unregisters, unless recovery is on and the node is supervised. It fails with ErrDismissed if the
+// ResourceManager answers with the SHUTDOWN action.
 func (n *Node) Run(ctx context.Context, ready func()) error {
 	s := n.settings
 	if err := s.findGPUs(ctx, n.log); err != nil {
@@ -94,91 +80,69 @@ func (n *Node) Run(ctx context.Context, ready func()) error {
 	return n.serve(ctx, newContainerManager(s, n.id, listen.Number(webPort), services, log), containerPort, webPort, ready)
 }
 
-// serve takes up what the node's last run left, works, and then either clears everything away or leaves it to the next.
+// serve recovers the state of the node's last run, and runs the node's services. When they stop, it either clears
+// everything away, or leaves the containers, their files and the journal to the next run.
 func (n *Node) serve(ctx context.Context, m *containerManager, containerPort, webPort net.Listener, ready func()) error {
-	s, log := m.settings, m.log
-	journal, records, closeJournal, err := s.recovery.openJournal(log)
+	s := m.settings
+	journal, records, closeJournal, err := s.recovery.openJournal(m.log)
 	if err != nil {
 		return err
 	}
-	keep := journal != nil // a start that fails costs no container its life
+	keepState := journal != nil // a start that fails must not kill the containers that it would have recovered
 	defer func() {
-		m.releaseDisks(keep)
-		closeJournal(!keep)
+		m.disks.close(keepState)
+		closeJournal(!keepState)
 	}()
-	m.recall(journal, records)
-	if err := m.claimDisks(); err != nil {
+	recovered := recoverState(m, journal, records)
+	if err := m.disks.open(recovered.files); err != nil {
 		m.detach()
 		return err
 	}
-	// The local directories are this node's alone, and the same in its next run.
-	releaseCgroups := m.monitor.UseCgroups(fmt.Sprintf("heddle-%.8x", sha256.Sum256([]byte(s.localDirs[0]))), m.inherited.cgroups())
-	if err := m.resume(); err != nil {
+	// The cgroup is named after a local directory, because that is this node's alone, and the same in its next run.
+	cgroupName := fmt.Sprintf("heddle-%.8x", sha256.Sum256([]byte(s.localDirs[0])))
+	releaseCgroups := m.monitor.UseCgroups(cgroupName, recovered.cgroups())
+	if err := recovered.resume(); err != nil {
 		m.detach()
 		return err
 	}
 	tracker := protocol.NewResourceTrackerClient(protocol.Options{Addresses: s.trackers, User: s.user, Types: s.types})
 	defer tracker.Close()
-	u := &statusUpdater{
-		tracker: tracker, manager: m, tokens: recoverTokenVerifier(journal, records), labels: &labelProvider{settings: s.label, log: log},
-		log: log, onRegistered: sync.OnceFunc(func() { close(n.registered) }),
+	updater := &statusUpdater{
+		tracker:      tracker,
+		manager:      m,
+		tokens:       recoverTokenVerifier(journal, records),
+		labels:       &labelProvider{settings: s.label, log: m.log},
+		log:          m.log,
+		onRegistered: sync.OnceFunc(func() { close(n.registered) }),
 	}
 
-	log.Info("node listening", "containers", containerPort.Addr(), "web", webPort.Addr(), "resourcemanager", strings.Join(s.trackers, ","))
-	err = runServices(ctx, u, containerPort, webPort, ready)
-	if keep = s.recovery.supervised && !errors.Is(err, ErrDismissed); keep {
+	m.log.Info("node listening", "containers", containerPort.Addr(), "web", webPort.Addr(), "resourcemanager", strings.Join(s.trackers, ","))
+	err = runServices(ctx, updater, containerPort, webPort, ready)
+	keepState = s.recovery.supervised && !errors.Is(err, ErrDismissed)
+	if keepState {
 		m.detach()
-		log.Info("running containers are left to the node's next start")
+		m.log.Info("running containers are left to the node's next start")
 		return err
 	}
 	m.shutDown()
-	u.unregister(ctx)
+	updater.unregister(ctx)
 	releaseCgroups()
 	return err
 }
 
-func runServices(ctx context.Context, u *statusUpdater, containerPort, webPort net.Listener, ready func()) error {
-	m := u.manager
-	var parts service.Group
-	parts.Add("health", service.Func(m.watchDisks))
-	parts.Add("monitor", readyAtOnce(m.monitor.Run))
-	parts.Add("auxiliary services", readyAtOnce(m.services.Run))
-	parts.Add("web", readyAtOnce(func(ctx context.Context) error { return rest.Serve(ctx, webPort, webNode(m), m.log) }))
-	parts.Add("container port", readyAtOnce(func(ctx context.Context) error { return serveContainers(ctx, containerPort, m, u.tokens) }))
-	parts.Add("partition", service.Func(u.labels.run))
-	parts.Add("status updater", readyAtOnce(u.run))
-	return parts.Run(ctx, ready)
-}
-
-// readyAtOnce is a service that is ready as soon as it runs.
-func readyAtOnce(run func(context.Context) error) service.Func {
-	return func(ctx context.Context, ready func()) error {
-		ready()
-		return run(ctx)
-	}
-}
-
-func serveContainers(ctx context.Context, listener net.Listener, m *containerManager, t *tokenVerifier) error {
-	server := rpc.NewServer(rpc.ServerConfig{
-		Name: "a NodeManager's container port", Tokens: t.nmTokenAuthenticator(m.id), RequireToken: true, MaxFrame: m.settings.maxFrame,
-	}, m.log)
-	protocol.ServeContainers(server, m.settings.types, containerProtocol{manager: m, tokens: t})
-	return server.Serve(ctx, listener)
-}
-
-func webNode(m *containerManager) rest.Node {
-	s := m.settings
-	users := identity.New(s.identity, m.log)
-	return rest.Node{
-		ID: m.id, LogDirs: s.logDirs, Running: m.isLive,
-		Policy: listen.WebPolicy{Access: s.peers, Filters: s.webFilters, Names: []string{m.id.Host, s.web.host}},
-		Status: m.restStatus, Conf: s.confPage, ResourceManager: s.rmWebAddress,
-		MayView: func(name string, app yarn.AppID) bool {
-			if !s.access.Enabled {
-				return true
-			}
-			user, err := users.User(cmp.Or(name, s.anonymous), "", netip.Addr{})
-			return err == nil && m.mayView(user, app)
-		},
-	}
+// runServices starts the node's services in order, and stops them in reverse. The status updater comes last, so that the
+// node can start containers by the time that it registers.
+func runServices(ctx context.Context, updater *statusUpdater, containerPort, webPort net.Listener, ready func()) error {
+	m := updater.manager
+	serveWeb := func(ctx context.Context) error { return rest.Serve(ctx, webPort, webNode(m), m.log) }
+	serveRPC := func(ctx context.Context) error { return serveContainers(ctx, containerPort, m, updater.tokens) }
+	var services service.Group
+	services.Add("health", service.Func(m.runHealthChecks))
+	services.Add("monitor", service.ReadyAtOnce(m.monitor.Run))
+	services.Add("auxiliary services", service.ReadyAtOnce(m.services.Run))
+	services.Add("web", service.ReadyAtOnce(serveWeb))
+	services.Add("container port", service.ReadyAtOnce(serveRPC))
+	services.Add("partition", service.Func(updater.labels.run))
+	services.Add("status updater", service.ReadyAtOnce(updater.run))
+	return services.Run(ctx, ready)
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"heddle/internal/conf"
+	"heddle/internal/service"
 )
 
 const (
@@ -19,10 +20,11 @@ const (
 	keyLabelScript = keyProvider + ".script.path"
 )
 
-// labelSettings say how a node learns its own label. With the zero value, that is left to the ResourceManager.
+// labelSettings say how a node learns its own label, which names its partition. With the zero value it reports none,
+// and labels are set at the ResourceManager.
 type labelSettings struct {
-	configured                *string
-	script                    []string
+	configured                *string  // for the provider "config"
+	script                    []string // the program and its arguments, for the provider "script"
 	interval, timeout, resync time.Duration
 }
 
@@ -32,12 +34,12 @@ func readLabelSettings(r *conf.Reader) labelSettings {
 		timeout:  r.Millis(keyProvider+".fetch-timeout-ms", 20*time.Minute, time.Millisecond),
 		resync:   r.Millis(prefix+"node-labels.resync-interval-ms", 2*time.Minute, 0),
 	}
-	given := r.String(keyProvider+".configured-node-partition", "")
+	configured := r.String(keyProvider+".configured-node-partition", "")
 	script := append([]string{r.String(keyLabelScript, "")}, r.List(keyProvider+".script.opts", "")...)
 	switch provider := r.String(keyProvider, ""); strings.ToLower(provider) {
 	case "":
 	case "config":
-		s.configured = &given
+		s.configured = &configured
 	case "script":
 		if script[0] == "" {
 			r.Warn(keyProvider, "there is no script, so the node reports no label", "set "+keyLabelScript)
@@ -50,14 +52,15 @@ func readLabelSettings(r *conf.Reader) labelSettings {
 	return s
 }
 
-// A labelProvider is the label that a node reports as its own. Hadoop: NodeLabelsProvider and NMDistributedNodeLabelsHandler.
+// A labelProvider finds the label that a node reports under the distributed configuration of node labels, and decides
+// when to send it. Hadoop: NodeLabelsProvider and NMDistributedNodeLabelsHandler.
 type labelProvider struct {
 	settings labelSettings
 	log      *slog.Logger
 	label    atomic.Pointer[string] // nil while the node knows none
 
-	// These belong to the updater.
-	sent    *string
+	// Only the statusUpdater's goroutine uses these.
+	sent    *string // the last label that the ResourceManager has answered
 	sentAt  time.Time
 	refused bool
 }
@@ -67,26 +70,25 @@ func (p *labelProvider) run(ctx context.Context, ready func()) error {
 	p.label.Store(p.settings.configured)
 	p.runScript(ctx)
 	ready()
-	for tick := time.Tick(p.settings.interval); ; {
-		select {
-		case <-tick:
-			p.runScript(ctx)
-		case <-ctx.Done():
-			return nil
-		}
+	if p.settings.interval > 0 {
+		service.Every(ctx, p.settings.interval, func() { p.runScript(ctx) })
 	}
+	<-ctx.Done()
+	return nil
 }
 
+// runScript takes the label from the last NODE_PARTITION line that the script prints. Hadoop:
+// ScriptBasedNodeLabelsProvider.
 func (p *labelProvider) runScript(ctx context.Context) {
 	script := p.settings.script
 	if script == nil {
 		return
 	}
-	limited, cancel := context.WithTimeout(ctx, p.settings.timeout)
+	scriptCtx, cancel := context.WithTimeout(ctx, p.settings.timeout)
 	defer cancel()
-	output, err := outputOf(limited, script)
-	if errors.Is(err, syscall.ENOEXEC) { // it has no #! line, which Java forgives
-		output, err = outputOf(limited, append([]string{"/bin/sh"}, script...))
+	output, err := outputOf(scriptCtx, script)
+	if errors.Is(err, syscall.ENOEXEC) { // it has no #! line, and Java would run it with /bin/sh
+		output, err = outputOf(scriptCtx, append([]string{"/bin/sh"}, script...))
 	}
 	if err != nil {
 		if ctx.Err() == nil {
@@ -109,18 +111,21 @@ func outputOf(ctx context.Context, command []string) ([]byte, error) {
 	return cmd.Output()
 }
 
-// labelToSend is the label for a heartbeat: one that has changed, or was refused, or has not been told for a while.
-// A refused one is offered more often, so that the node joins a partition soon after an operator has added it.
+// labelToSend is the label for the next heartbeat, or nil if that need not carry one. A label is sent when it has
+// changed, and again every resync interval. A refused one is sent more often, so that the node joins its partition soon
+// after an operator has added that.
 func (p *labelProvider) labelToSend() *string {
 	const refusedResync = 5 * time.Second
-	label, since := p.label.Load(), time.Since(p.sentAt)
-	if label != nil && p.sent != nil && *label == *p.sent && since < p.settings.resync && (!p.refused || since < refusedResync) {
+	label := p.label.Load()
+	since := time.Since(p.sentAt)
+	unchanged := label != nil && p.sent != nil && *label == *p.sent
+	if unchanged && since < p.settings.resync && (!p.refused || since < refusedResync) {
 		return nil
 	}
 	return label
 }
 
-// recordResponse takes the ResourceManager's verdict on a label that was sent, and logs each change of it.
+// recordResponse records whether the ResourceManager has accepted a label that was sent, and logs each change of that.
 func (p *labelProvider) recordResponse(label *string, accepted bool, diagnostics string) {
 	if label == nil {
 		return
@@ -132,5 +137,7 @@ func (p *labelProvider) recordResponse(label *string, accepted bool, diagnostics
 		p.log.Warn("the ResourceManager does not accept this node's label; it needs the label among the cluster's, "+
 			"and yarn.node-labels.configuration-type=distributed", "label", *label, "reason", diagnostics)
 	}
-	p.sent, p.sentAt, p.refused = label, time.Now(), !accepted
+	p.sent = label
+	p.sentAt = time.Now()
+	p.refused = !accepted
 }

@@ -29,7 +29,8 @@ func readNodeResources(r *conf.Reader, types yarn.ResourceTypes) yarn.Resource {
 	}
 	var size yarn.Resource
 	for i, key := range []string{yarn.Memory: keyMemory, yarn.VCores: keyVCores} {
-		if size[i] = r.Int64(key, unset, unset, yarn.MaxAmount); size[i] == unset {
+		size[i] = r.Int64(key, unset, unset, yarn.MaxAmount)
+		if size[i] == unset {
 			size[i] = fallback[i]
 		}
 	}
@@ -61,7 +62,8 @@ func readHardware() hardware {
 	return hardware{memoryMB: memoryMB, cores: min(cmp.Or(cores, threads), threads), threads: threads}
 }
 
-// readDetection reads how much of a machine goes to containers when the sizes are not given.
+// readDetection reads the settings for detect-hardware-capabilities, and returns a function that applies them to a
+// machine.
 func readDetection(r *conf.Reader) func(hardware) yarn.Resource {
 	reserved := r.Int64(keyReserved, unset, unset, yarn.MaxAmount)
 	logical := r.Bool(prefix+"resource.count-logical-processors-as-cores", false)

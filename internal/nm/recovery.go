@@ -2,187 +2,123 @@ package nm
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"log/slog"
-	"path/filepath"
 	"time"
 
-	"heddle/internal/conf"
 	"heddle/internal/nm/dirs"
 	"heddle/internal/nm/journal"
 	"heddle/internal/nm/launch"
 	"heddle/internal/nm/shuffle/spark"
 	"heddle/internal/pb/nodepb"
-	"heddle/internal/statedir"
 	"heddle/internal/yarn"
 )
 
-const (
-	keyRecovery    = prefix + "recovery.enabled"
-	keyRecoveryDir = prefix + "recovery.dir"
-	// stateFolder lies beside the folders of Hadoop's own state, which are never touched.
-	stateFolder = "heddle-nm-state"
-	// recoveryInTmpDir is Hadoop's default for keyRecoveryDir, beneath hadoop.tmp.dir.
-	recoveryInTmpDir = "yarn-nm-recovery"
-
-	recoveryDirAdvice = "set " + keyRecoveryDir + " to a directory of this node's own, which its user may write"
-)
-
-// recoverySettings say whether a node's work outlives its process. With the zero value it does not.
-type recoverySettings struct {
-	dir        string
-	oldDir     statedir.Old // from which the journal is moved to dir
-	dirErr     error        // why dir is empty though recovery is on
-	supervised bool         // a node that is told to stop will be started again
-}
-
-func (s *Settings) readRecovery(r *conf.Reader) {
-	dir, supervised := r.String(keyRecoveryDir, "${hadoop.tmp.dir}/"+recoveryInTmpDir), r.Bool(prefix+"recovery.supervised", false)
-	if !r.Bool(keyRecovery, false) {
-		return
-	}
-	if s.containers.port == "0" {
-		r.Warn(keyRecovery, "recovery is off, because on any free port the node would come back as another",
-			"give "+keyAddress+" a port, such as ${"+keyHostname+"}:45454")
-		return
-	}
-	path, err := localPath(dir)
-	if err != nil {
-		r.Fail(keyRecoveryDir, fmt.Sprintf("%q %v", dir, err), "give a path on this machine, or a file: URI")
-	}
-	s.recovery = recoverySettings{dir: filepath.Join(path, stateFolder), supervised: supervised}
-	if !r.Has(keyRecoveryDir) && !r.Has(statedir.TmpDirKey) {
-		s.recovery.useDefaultDir(r)
-	}
-	s.launch.Adoptable = true
-	for _, key := range s.services.FreePorts() {
-		r.Warn(key, "after a restart the service has another port, and tasks that know this one fail to fetch", "give a fixed port")
-	}
-}
-
-func (s *recoverySettings) useDefaultDir(r *conf.Reader) {
-	s.oldDir = statedir.OldDefault(r, filepath.Join(recoveryInTmpDir, stateFolder))
-	base, err := statedir.DefaultForHost()
-	if err != nil {
-		s.dir = ""
-		s.dirErr = err
-		return
-	}
-	s.dir = filepath.Join(base, stateFolder)
-}
-
-// openJournal locks and reads the node's state, if it keeps any. Call shut last of all.
-func (s recoverySettings) openJournal(log *slog.Logger) (j *journal.Journal, records journal.Records, shut func(forget bool), err error) {
-	if s.dirErr != nil {
-		return nil, nil, nil, fmt.Errorf("%w; %s", s.dirErr, recoveryDirAdvice)
-	}
-	if s.dir == "" {
-		return nil, nil, func(bool) {}, nil
-	}
-	j, records, err = journal.Open(s.dir, s.oldDir, log)
-	if _, ok := errors.AsType[*journal.DirError](err); ok {
-		err = fmt.Errorf("%w; %s", err, recoveryDirAdvice)
-	}
-	if err != nil {
-		return nil, nil, nil, err
-	}
-	return j, records, func(forget bool) {
-		if err := j.Close(forget); err != nil {
-			log.Error(err.Error())
-		}
-	}, nil
-}
-
-// An inheritance is what an earlier run of the node has left to this one.
-type inheritance struct {
-	containers []*container // until they are resumed
+// A recovery restores the state of the node's last run, once, before the node serves anything. It has two phases.
+// recoverState reads the journal's records, and lists the files and cgroups that must survive the start-up. When the
+// node has locked and cleared its directories and its cgroup, resume takes over the running containers.
+// Hadoop: ContainerManagerImpl.recover.
+type recovery struct {
+	m          *containerManager
+	containers []*container // not in the manager's tables until resume
 	files      dirs.Kept
 }
 
-// recall takes up the stored applications, and notes which files to keep. It comes before the disks are claimed, and
-// touches neither them nor any process.
-func (m *containerManager) recall(j *journal.Journal, records journal.Records) {
-	if m.journal = j; j == nil {
-		return
+// recoverState gives a new manager its journal, which is nil without recovery, and restores the stored applications.
+// It touches no directory and no process. No other goroutine uses the manager yet, so it takes no lock.
+func recoverState(m *containerManager, j *journal.Journal, records journal.Records) *recovery {
+	r := &recovery{m: m}
+	if j == nil {
+		return r
 	}
-	m.services.OnRegister(m.saveExecutor)
-	m.inherited.files = dirs.Kept{}
+	m.store.journal = j
+	m.services.OnRegister(m.store.saveExecutor)
+	r.files = dirs.Kept{}
 	for name, entry := range records[groupApps] {
 		if id, err := yarn.ParseAppID(name); err == nil && entry.GetApp() != nil {
-			m.apps[id] = storedApp(id, entry.GetApp())
+			m.apps[id] = decodeApp(id, entry.GetApp())
 		}
 	}
 	for name, entry := range records[groupContainers] {
 		if id, err := yarn.ParseContainerID(name); err == nil && entry.GetContainer() != nil {
-			m.recallContainer(id, entry.GetContainer())
+			r.recoverContainer(id, entry.GetContainer())
 		}
 	}
 	for _, app := range m.apps {
-		m.inherited.files.AddApp(m.settings.localDirs.Each(app.AppDir())...)
-		m.recallServices(app)
+		r.files.AddApp(m.settings.localDirs.Each(app.AppDir())...)
+		r.recoverAuxServices(app)
 	}
 	for group, entries := range records {
-		if id, err := yarn.ParseAppID(group); err != nil {
+		id, err := yarn.ParseAppID(group)
+		if err != nil {
 			continue
-		} else if app := m.apps[id]; app == nil || app.finished {
-			m.journal.Delete(appGroupKey(id, ""))
-			delete(records, group)
+		}
+		if app := m.apps[id]; app != nil && !app.finished {
+			r.recoverAppGroup(app, entries)
 		} else {
-			m.recallWithin(app, entries)
+			m.store.removeAppGroup(id)
+			delete(records, group) // so that recoverTokenVerifier does not restore its NM token keys
 		}
 	}
+	return r
 }
 
-func (m *containerManager) recallContainer(id yarn.ContainerID, stored *nodepb.Container) {
+func (r *recovery) recoverContainer(id yarn.ContainerID, stored *nodepb.Container) {
+	m := r.m
 	if stored.Node != m.id.String() {
 		m.log.Warn("a container is given up, because the node has changed its name or port", "container", id, "was", stored.Node)
-		m.journal.Delete(containerKey(id))
+		m.store.journal.Delete(containerKey(id))
 		return
 	}
-	if app := id.Attempt.App; m.apps[app] == nil { // its record was damaged, or has gone with its logs
-		m.apps[app] = newApplication(app, stored.User)
-		m.saveApp(m.apps[app])
+	appID := id.Attempt.App
+	if m.apps[appID] == nil { // its record was damaged, or was deleted with its logs
+		m.apps[appID] = newApplication(appID, stored.User)
+		m.store.saveApp(m.apps[appID])
 	}
-	c := m.storedContainer(id, stored)
+	c := m.store.decodeContainer(id, stored)
+	c.m = m
+	c.app = m.apps[appID]
 	c.app.usedTokens[id] = c.tokenExpires
-	m.inherited.containers = append(m.inherited.containers, c)
+	r.containers = append(r.containers, c)
 	if c.launchRecord != nil {
-		m.inherited.files.Add(c.launchRecord.WorkDir)
-		m.inherited.files.Add(c.launchRecord.Cached...)
-		m.inherited.files.Add(launch.Records(c.storedSpec())...)
+		r.files.Add(c.launchRecord.WorkDir)
+		r.files.Add(c.launchRecord.Cached...)
+		r.files.Add(launch.Records(c.recoveredSpec())...)
 	}
 }
 
-func (c *container) storedSpec() launch.Spec {
-	l := c.launchRecord
-	return launch.Spec{ID: c.ID, WorkDir: l.WorkDir, RecordDir: l.RecordDir, LogDir: l.LogDir, LogDirs: l.LogDirs}
+// recoveredSpec has the parts of a launch.Spec that are needed to adopt a container.
+func (c *container) recoveredSpec() launch.Spec {
+	stored := c.launchRecord
+	return launch.Spec{ID: c.ID, WorkDir: stored.WorkDir, RecordDir: stored.RecordDir, LogDir: stored.LogDir, LogDirs: stored.LogDirs}
 }
 
-// recallServices goes one by one, since the node may no longer run them all.
-func (m *containerManager) recallServices(app *application) {
+// recoverAuxServices registers an application with its auxiliary services one by one, since the node may no longer
+// run them all.
+func (r *recovery) recoverAuxServices(app *application) {
 	for name, data := range app.serviceData {
-		if err := m.services.StartApp(app.App, app.User, map[string][]byte{name: data}); err != nil {
-			m.log.Warn("an application's shuffle data is no longer served", "application", app.App, "error", err)
+		if err := r.m.services.StartApp(app.App, app.User, map[string][]byte{name: data}); err != nil {
+			r.m.log.Warn("an application's shuffle data is no longer served", "application", app.App, "error", err)
 		}
 	}
 }
 
-func (m *containerManager) recallWithin(app *application, entries map[string]*nodepb.Entry) {
+// recoverAppGroup restores a running application's used container tokens and Spark executors.
+func (r *recovery) recoverAppGroup(app *application, entries map[string]*nodepb.Entry) {
 	for name, entry := range entries {
 		if id, err := yarn.ParseContainerID(name); err == nil {
 			app.usedTokens[id] = time.UnixMilli(entry.GetTokenExpires())
 		} else if e := entry.GetExecutor(); e != nil {
-			if err := m.services.Restore(spark.Registration{App: app.App, Executor: e.Id, Dirs: e.Dirs, SubDirs: e.SubDirs}); err != nil {
-				m.log.Warn("an executor's blocks are no longer served", "application", app.App, "error", err)
+			registration := spark.Registration{App: app.App, Executor: e.Id, Dirs: e.Dirs, SubDirs: e.SubDirs}
+			if err := r.m.services.Restore(registration); err != nil {
+				r.m.log.Warn("an executor's blocks are no longer served", "application", app.App, "error", err)
 			}
 		}
 	}
 }
 
-// cgroups names the containers whose cgroups must stay.
-func (i inheritance) cgroups() (names []string) {
-	for _, c := range i.containers {
+// cgroups names the containers whose cgroups must be kept.
+func (r *recovery) cgroups() (names []string) {
+	for _, c := range r.containers {
 		if c.launchRecord != nil {
 			names = append(names, c.ID.String())
 		}
@@ -190,9 +126,11 @@ func (i inheritance) cgroups() (names []string) {
 	return names
 }
 
-// resume goes on with the recalled containers and applications, once the disks and the cgroups are the node's.
-func (m *containerManager) resume() error {
-	if m.journal == nil {
+// resume puts the recovered containers into the manager's tables, and goes on with the clean-up of applications that
+// had finished.
+func (r *recovery) resume() error {
+	m := r.m
+	if !m.store.enabled() {
 		return nil
 	}
 	orphans, err := launch.FindOrphans()
@@ -201,11 +139,11 @@ func (m *containerManager) resume() error {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for _, c := range m.inherited.containers {
+	for _, c := range r.containers {
 		c.resume(orphans)
 	}
-	m.log.Info("state recovered", "applications", len(m.apps), "containers", len(m.inherited.containers))
-	m.inherited.containers = nil
+	m.log.Info("state recovered", "applications", len(m.apps), "containers", len(r.containers))
+	r.containers = nil
 	for _, app := range m.apps {
 		if app.finished {
 			m.killAppContainers(app)
@@ -214,7 +152,9 @@ func (m *containerManager) resume() error {
 	return nil
 }
 
-// resume puts a container back in the state that it had reached.
+// resume puts a recovered container back in the state that it had reached. One that had been launched is adopted,
+// whether or not it still runs, and is killed again if it was being killed. The caller holds mu.
+// Hadoop: ContainerManagerImpl.recoverContainer and RecoveredContainerLaunch.
 func (c *container) resume(orphans launch.Orphans) {
 	m := c.m
 	switch {
@@ -222,37 +162,32 @@ func (c *container) resume(orphans launch.Orphans) {
 		m.completed[c.ID] = c
 		return
 	case c.launchRecord == nil:
-		c.setExitStatus(m.neverLaunched())
-		c.state, m.completed[c.ID] = stateDone, c
-		c.save()
+		c.setExitStatus(notLaunchedBeforeRestart(m.id))
+		c.state = stateDone
+		m.completed[c.ID] = c
+		m.store.saveContainer(c)
 		return
 	}
-	c.state, m.live[c.ID] = stateRunning, c
+	c.state = stateRunning
+	m.live[c.ID] = c
 	c.app.activeContainers++
-	c.workDir, c.gpus, c.lease = c.launchRecord.WorkDir, c.launchRecord.Gpus, m.cache.Inherit(c.launchRecord.Cached)
-	m.usedMB += c.Size[yarn.Memory]
-	spec := c.storedSpec()
+	c.workDir = c.launchRecord.WorkDir
+	c.gpus = c.launchRecord.Gpus
+	c.lease = m.cache.Inherit(c.launchRecord.Cached)
+	m.scheduler.reserve(c)
+
+	spec := c.recoveredSpec()
 	process, guard := m.monitor.Adopt(orphans, m.settings.launch, spec, c.Size, c.killOverLimit)
-	c.process, c.guard = process, guard
+	c.process = process
+	c.guard = guard
 	c.runStep(func(ctx context.Context) { c.awaitExit(ctx, spec, process, guard) })
 	if c.ExitStatus != yarn.ExitNone {
 		c.fire(eventKill)
 	}
 }
 
-// neverLaunched has the status after which frameworks ask again, and count no failure.
-func (m *containerManager) neverLaunched() (status int32, diagnostics string) {
-	return yarn.ExitAborted, "Container was not launched, because node " + m.id.String() + " restarted first."
-}
-
-// detach stops the node's work, and leaves running containers and all files to its next run.
-func (m *containerManager) detach() {
-	m.stopWork(func(c *container) {
-		if c.state == stateRunning {
-			c.cancel(launch.ErrDetached)
-		} else {
-			c.kill(m.neverLaunched())
-		}
-	})
-	m.cache.Wait()
+// notLaunchedBeforeRestart is the exit status and diagnostics of a container that a restart came before. After ABORTED,
+// frameworks ask for another container and count no failure.
+func notLaunchedBeforeRestart(node yarn.NodeID) (status int32, diagnostics string) {
+	return yarn.ExitAborted, "Container was not launched, because node " + node.String() + " restarted first."
 }

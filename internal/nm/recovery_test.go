@@ -248,8 +248,8 @@ func TestRecoveryNeedsAFixedPort(t *testing.T) {
 
 var newFixture = flag.String("new-fixture", "", "write a fixture of the current format to this path, unless there is one")
 
-// recovered is a manager that has read the journal in dir.
-func recovered(t *testing.T, dir string) (m *containerManager, keys *tokenVerifier, shut func(bool)) {
+// recovered has a new manager read the journal in dir.
+func recovered(t *testing.T, dir string) (r *recovery, keys *tokenVerifier, shut func(bool)) {
 	settings, err := ParseSettings(conf.FromMap(map[string]string{
 		keyLocalDirs: "/local", "yarn.resource-types": "yarn.io/gpu", prefix + "aux-services": "spark_shuffle", "spark.shuffle.service.port": "0",
 	}))
@@ -260,9 +260,9 @@ func recovered(t *testing.T, dir string) (m *containerManager, keys *tokenVerifi
 	t.Cleanup(services.Close)
 	j, records, shut, err := recoverySettings{dir: dir}.openJournal(log)
 	ok(t, err)
-	m = newContainerManager(settings, yarn.NodeID{Host: "n1", Port: 7}, 0, services, log)
-	m.recall(j, records)
-	return m, recoverTokenVerifier(j, records), shut
+	m := newContainerManager(settings, yarn.NodeID{Host: "n1", Port: 7}, 0, services, log)
+	r = recoverState(m, j, records)
+	return r, recoverTokenVerifier(j, records), shut
 }
 
 type failOnWrite struct{ t *testing.T }
@@ -277,9 +277,9 @@ func saveSamples(m *containerManager, keys *tokenVerifier) {
 	app, over := newApplication(attemptOf(1).App, "alice"), newApplication(attemptOf(2).App, "bob")
 	app.acls, app.logContext = yarn.AppACLs{View: new("carol"), Modify: new("")}, yarn.LogAggregationContext{Include: "std", Exclude: "gc"}
 	app.serviceData["spark_shuffle"], over.finishedAt, over.aggregated = []byte("secret"), time.UnixMilli(5000), true
-	m.saveApp(app)
-	m.saveApp(over)
-	m.saveExecutor(spark.Registration{App: app.App, Executor: "1 /", Dirs: []string{"/local/" + app.AppDir() + "/blocks"}, SubDirs: 64})
+	m.store.saveApp(app)
+	m.store.saveApp(over)
+	m.store.saveExecutor(spark.Registration{App: app.App, Executor: "1 /", Dirs: []string{"/local/" + app.AppDir() + "/blocks"}, SubDirs: 64})
 	for i := range int32(3) {
 		keys.setKeys(yarn.MasterKey{ID: 10 + i, Bytes: []byte{1, byte(i)}}, yarn.MasterKey{ID: 20 + i, Bytes: []byte{2, byte(i)}})
 		keys.retainNMToken(auth.NMTokenIdentifier{Attempt: attemptOf(1), KeyID: 20})
@@ -294,7 +294,8 @@ func saveSamples(m *containerManager, keys *tokenVerifier) {
 				WorkDir: "/w", RecordDir: "/r", LogDir: "/l", LogDirs: []string{"/l", "/k"}, Cached: []string{"/c/1"}, Gpus: []int32{3},
 			}
 		}
-		if c.save(); i == 2 {
+		m.store.saveContainer(c)
+		if i == 2 {
 			m.removeCompleted(c)
 		}
 	}
@@ -302,9 +303,9 @@ func saveSamples(m *containerManager, keys *tokenVerifier) {
 
 func TestEveryFormatStillOpens(t *testing.T) {
 	fresh := t.TempDir()
-	m, keys, shut := recovered(t, fresh)
-	saveSamples(m, keys)
-	m.journal.Flush()
+	r, keys, shut := recovered(t, fresh)
+	saveSamples(r.m, keys)
+	r.m.store.flush()
 	written := read(t, fresh+"/journal") + "\n"
 	shut(false)
 	if fixture := *newFixture; fixture != "" && !exists(fixture) {
@@ -317,13 +318,14 @@ func TestEveryFormatStillOpens(t *testing.T) {
 	for _, path := range append(fixtures, fresh+"/journal") {
 		dir := t.TempDir()
 		ok(t, os.WriteFile(dir+"/journal", []byte(read(t, path)+"\n"), 0o600))
-		m, keys, shut := recovered(t, dir)
-		checkSamples(t, m, keys)
+		r, keys, shut := recovered(t, dir)
+		checkSamples(t, r, keys)
 		shut(false)
 	}
 }
 
-func checkSamples(t *testing.T, m *containerManager, keys *tokenVerifier) {
+func checkSamples(t *testing.T, r *recovery, keys *tokenVerifier) {
+	m := r.m
 	same := func(got, want any) {
 		t.Helper()
 		if !reflect.DeepEqual(got, want) {
@@ -334,7 +336,7 @@ func checkSamples(t *testing.T, m *containerManager, keys *tokenVerifier) {
 	same([]any{app.User, *app.acls.View, *app.acls.Modify, app.logContext, app.serviceData, app.finished, len(app.usedTokens)},
 		[]any{"alice", "carol", "", yarn.LogAggregationContext{Include: "std", Exclude: "gc"}, map[string][]byte{"spark_shuffle": []byte("secret")}, false, 3})
 	same([]any{over.User, over.acls, over.finished, over.finishedAt.UnixMilli(), over.aggregated}, []any{"bob", yarn.AppACLs{}, true, int64(5000), true})
-	containers := slices.SortedFunc(slices.Values(m.inherited.containers), func(a, b *container) int { return a.ID.Compare(b.ID) })
+	containers := slices.SortedFunc(slices.Values(r.containers), func(a, b *container) int { return a.ID.Compare(b.ID) })
 	same(len(containers), 2)
 	c, l := containers[1], containers[0].launchRecord
 	same(c.NodeContainer, yarn.NodeContainer{

@@ -46,17 +46,17 @@ type Settings struct {
 
 	source *conf.Config // to name the file and line of a setting
 
-	trackers   []string // the port for nodes of each ResourceManager
+	trackers   []string // the ResourceTracker address of each ResourceManager
 	user       string   // that the node runs as
 	host       string   // that others call the node by; may be a wildcard
-	containers endpoint
+	containers endpoint // serves ContainerManagementProtocol
 	web        endpoint
 	maxFrame   int
 	peers      listen.Access
 	webFilters listen.Filters
 
 	types   yarn.ResourceTypes
-	size    yarn.Resource
+	size    yarn.Resource // what the node offers to containers
 	gpus    gpu.Settings
 	devices gpu.Devices // found when the node starts
 	label   labelSettings
@@ -77,8 +77,8 @@ type Settings struct {
 	identity  identity.Settings
 	anonymous string // the user of an HTTP request that names none
 
-	rmWebAddress string // the ResourceManager's HTTP port
-	confPage     webapp.Conf
+	rmWebAddress string      // the host and port of the ResourceManager's pages
+	confPage     webapp.Conf // what /conf shows
 
 	warnings []*conf.Error
 }
@@ -113,16 +113,19 @@ func ParseSettings(c *conf.Config) (Settings, error) {
 	}
 	s.access = acl.ReadRules(r, s.identity.Names.ShortOrWhole(s.user))
 	s.limits = limits.ReadSettings(r, s.size[yarn.VCores])
-	s.gpus, s.label = gpu.ReadSettings(r, s.types, s.size), readLabelSettings(r)
+	s.gpus = gpu.ReadSettings(r, s.types, s.size)
+	s.label = readLabelSettings(r)
 	s.readPorts(c, r)
 	s.readRecovery(r)
-	s.rmWebAddress, s.confPage = cluster.Web, webapp.ReadConf(c, r)
+	s.rmWebAddress = cluster.Web
+	s.confPage = webapp.ReadConf(c, r)
 	s.warnings = append(r.Warnings(), s.avoidForeignTmpDir(r)...)
 	return s, errors.Join(clusterErr, siteErr, r.Err())
 }
 
-// withSiteFiles adds the node's own resources, and the files of HDFS, MapReduce and Spark's shuffle service. The copy
-// shares the record of what has been read, so an audit of the original passes over all that those files hold for others.
+// withSiteFiles adds node-resources.xml, and the files of HDFS, MapReduce and Spark's shuffle service. The copy shares
+// the record of which settings have been read. The search for unused settings runs on the original, so it does not warn
+// of what those files hold for other programs.
 func withSiteFiles(c *conf.Config) (*conf.Config, error) {
 	var errs []error
 	for _, file := range []string{"node-resources.xml", "hdfs-site.xml", "mapred-site.xml", "spark-shuffle-site.xml"} {

@@ -10,8 +10,8 @@ import (
 // maxEarlySignals bounds the shutdown signals that are kept for containers which no AM has started yet.
 const maxEarlySignals = 10_000
 
-// exitForSignal gives the end of a container that is signalled before it has a process: the status that the signal would
-// have given the process. A thread dump ends nothing.
+// exitForSignal gives the exit status of a container that is signalled before it has a process: the one that the signal
+// would have given the process. A thread dump ends nothing.
 func exitForSignal(signal yarn.Signal) (status int32, diagnostics string, ends bool) {
 	const format = "Container was ended by the signal %s before its process had started."
 	switch signal {
@@ -24,27 +24,40 @@ func exitForSignal(signal yarn.Signal) (status int32, diagnostics string, ends b
 	}
 }
 
-// signalContainer carries out a signal, or says why it cannot. The ResourceManager takes signals for a container from its grant
-// on, so one may arrive before the AM's request to start the container.
-func (m *containerManager) signalContainer(order yarn.ContainerSignal) error {
-	c := m.live[order.ID]
-	status, diagnostics, ends := exitForSignal(order.Signal)
+// signalLiveContainer delivers an AM's signal. Unlike the ResourceManager's, it is refused for a container that has not
+// been started here.
+func (m *containerManager) signalLiveContainer(request yarn.ContainerSignal) error {
+	defer m.store.flush()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.live[request.ID] == nil {
+		return m.notRunningError(request.ID)
+	}
+	return m.signalContainer(request)
+}
+
+// signalContainer delivers a signal, or says why it cannot. The ResourceManager accepts signals for a container from
+// its grant on, so one may arrive before the AM starts the container; a shutdown signal is then kept for that start.
+// The caller holds mu. Hadoop: ContainerManagerImpl.signalToContainer.
+func (m *containerManager) signalContainer(request yarn.ContainerSignal) error {
+	c := m.live[request.ID]
+	status, diagnostics, ends := exitForSignal(request.Signal)
 	switch {
 	case c != nil && c.process != nil:
-		c.process.Signal(order.Signal)
-	case c == nil && m.isKnown(order.ID):
-		return m.notRunningError(order.ID)
+		c.process.Signal(request.Signal)
+	case c == nil && m.isKnown(request.ID):
+		return m.notRunningError(request.ID)
 	case !ends:
-		return yarn.ErrRefused.Errorf("%s has no process yet, and so no threads to dump; try again once it runs", order.ID)
+		return yarn.ErrRefused.Errorf("%s has no process yet, and so no threads to dump; try again once it runs", request.ID)
 	case c != nil:
 		c.kill(status, diagnostics)
 	default:
-		m.earlySignals.Add(order.ID, order.Signal)
+		m.earlySignals.Add(request.ID, request.Signal)
 	}
 	return nil
 }
 
-// applyEarlySignal ends a new container that was told to shut down before it came here.
+// applyEarlySignal kills a new container for which a shutdown signal came before its start. The caller holds the lock.
 func (c *container) applyEarlySignal() {
 	if signal, found := c.m.earlySignals.Peek(c.ID); found {
 		c.m.earlySignals.Remove(c.ID)

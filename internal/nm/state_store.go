@@ -12,14 +12,15 @@ import (
 	"heddle/internal/yarn"
 )
 
-// The journal's groups. Each running application has one more, for what is of no use after its end.
+// The journal's groups of records. Each running application has one more, named by its ID, for what is of no use once
+// it has finished: NM token keys, used container tokens and Spark executors. These names are part of the stored format.
 const (
 	groupNode       = "node"
 	groupApps       = "apps"
 	groupContainers = "containers"
 )
 
-var keysKey = journal.Key{Group: groupNode, Name: "keys"}
+var masterKeysKey = journal.Key{Group: groupNode, Name: "keys"}
 
 func appKey(id yarn.AppID) journal.Key { return journal.Key{Group: groupApps, Name: id.String()} }
 
@@ -27,95 +28,159 @@ func containerKey(id yarn.ContainerID) journal.Key {
 	return journal.Key{Group: groupContainers, Name: id.String()}
 }
 
-// appGroupKey names a record in an application's own group, or without a name the group.
+// appGroupKey names a record in an application's own group. With an empty name, it stands for the whole group.
 func appGroupKey(id yarn.AppID, name string) journal.Key {
 	return journal.Key{Group: id.String(), Name: name}
 }
 
-func (m *containerManager) saveApp(a *application) {
-	if m.journal == nil {
+// A stateStore turns applications and containers into journal records, and back. Without recovery it has no journal,
+// and stores nothing. Hadoop: NMStateStoreService.
+//
+// The save and remove methods only queue a change in memory, and are called with the containerManager's lock held, so
+// that the journal has the changes in the order in which they happened. flush, check and saveExecutor write to the
+// disk, and are called without that lock.
+type stateStore struct {
+	journal *journal.Journal
+	node    yarn.NodeID
+	types   yarn.ResourceTypes
+}
+
+func (s *stateStore) enabled() bool { return s.journal != nil }
+
+// flush writes the queued changes. If that fails, the journal logs it and catches up later.
+func (s *stateStore) flush() { s.journal.Flush() }
+
+// check writes the queued changes. If it cannot, it returns an error that makes an AM repeat its call.
+func (s *stateStore) check() error {
+	if err := s.journal.Check(); err != nil {
+		return yarn.ErrNodeNotReady.Errorf("this node cannot write its state: %v", err)
+	}
+	return nil
+}
+
+func (s *stateStore) saveApp(app *application) {
+	if !s.enabled() {
 		return
 	}
 	stored := &nodepb.App{
-		User: a.User, ViewAcl: a.acls.View, ModifyAcl: a.acls.Modify,
-		LogInclude: a.logContext.Include, LogExclude: a.logContext.Exclude, Aggregated: a.aggregated,
+		User:       app.User,
+		ViewAcl:    app.acls.View,
+		ModifyAcl:  app.acls.Modify,
+		LogInclude: app.logContext.Include,
+		LogExclude: app.logContext.Exclude,
+		Aggregated: app.aggregated,
 	}
-	if !a.finishedAt.IsZero() {
-		stored.Ended = a.finishedAt.UnixMilli()
+	if !app.finishedAt.IsZero() {
+		stored.Ended = app.finishedAt.UnixMilli()
 	}
-	for _, name := range slices.Sorted(maps.Keys(a.serviceData)) {
-		stored.Services = append(stored.Services, &nodepb.ServiceData{Service: name, Data: a.serviceData[name]})
+	for _, name := range slices.Sorted(maps.Keys(app.serviceData)) {
+		stored.Services = append(stored.Services, &nodepb.ServiceData{Service: name, Data: app.serviceData[name]})
 	}
-	m.journal.Put(appKey(a.App), &nodepb.Entry{Record: &nodepb.Entry_App{App: stored}})
+	s.journal.Put(appKey(app.App), &nodepb.Entry{Record: &nodepb.Entry_App{App: stored}})
 }
 
-func storedApp(id yarn.AppID, stored *nodepb.App) *application {
-	a := newApplication(id, stored.User)
-	a.acls = yarn.AppACLs{View: stored.ViewAcl, Modify: stored.ModifyAcl}
-	a.logContext = yarn.LogAggregationContext{Include: stored.LogInclude, Exclude: stored.LogExclude}
-	if a.finished, a.aggregated = stored.Ended != 0, stored.Aggregated; a.finished {
-		a.finishedAt = time.UnixMilli(stored.Ended)
-		a.finishedBeforeRestart = time.Since(a.finishedAt)
+func decodeApp(id yarn.AppID, stored *nodepb.App) *application {
+	app := newApplication(id, stored.User)
+	app.acls = yarn.AppACLs{View: stored.ViewAcl, Modify: stored.ModifyAcl}
+	app.logContext = yarn.LogAggregationContext{Include: stored.LogInclude, Exclude: stored.LogExclude}
+	app.aggregated = stored.Aggregated
+	if stored.Ended != 0 {
+		app.finished = true
+		app.finishedAt = time.UnixMilli(stored.Ended)
+		app.finishedBeforeRestart = time.Since(app.finishedAt)
 	}
-	for _, service := range stored.Services {
-		a.serviceData[service.Service] = service.Data
+	for _, data := range stored.Services {
+		app.serviceData[data.Service] = data.Data
 	}
-	return a
+	return app
 }
 
-func (c *container) save() {
-	m := c.m
-	if m.journal == nil {
+func (s *stateStore) removeApp(id yarn.AppID) {
+	s.journal.Delete(appKey(id))
+	s.removeAppGroup(id)
+}
+
+func (s *stateStore) removeAppGroup(id yarn.AppID) { s.journal.Delete(appGroupKey(id, "")) }
+
+func (s *stateStore) saveContainer(c *container) {
+	if !s.enabled() {
 		return
 	}
 	stored := &nodepb.Container{
-		Node: m.id.String(), User: c.app.User, Priority: c.Priority, RequestId: c.RequestID, Version: c.Version,
-		Label: c.Label, Tags: c.Tags, Created: c.Created.UnixMilli(), TokenExpires: c.tokenExpires.UnixMilli(), Launch: c.launchRecord,
-		ExitStatus: c.ExitStatus, Diagnostics: c.Diagnostics, Done: c.state == stateDone, PeakMemoryMb: c.PeakMemoryMB,
+		Node:         s.node.String(),
+		User:         c.app.User,
+		Priority:     c.Priority,
+		RequestId:    c.RequestID,
+		Version:      c.Version,
+		Label:        c.Label,
+		Tags:         c.Tags,
+		Created:      c.Created.UnixMilli(),
+		TokenExpires: c.tokenExpires.UnixMilli(),
+		Launch:       c.launchRecord,
+		ExitStatus:   c.ExitStatus,
+		Diagnostics:  c.Diagnostics,
+		Done:         c.state == stateDone,
+		PeakMemoryMb: c.PeakMemoryMB,
 	}
-	for i := range m.settings.types.Len() {
-		stored.Size = append(stored.Size, &nodepb.Amount{Resource: m.settings.types.Name(i), Value: c.Size[i]})
+	for i := range s.types.Len() {
+		stored.Size = append(stored.Size, &nodepb.Amount{Resource: s.types.Name(i), Value: c.Size[i]})
 	}
-	m.journal.Put(containerKey(c.ID), &nodepb.Entry{Record: &nodepb.Entry_Container{Container: stored}})
+	s.journal.Put(containerKey(c.ID), &nodepb.Entry{Record: &nodepb.Entry_Container{Container: stored}})
 }
 
-// storedContainer drops the resource types that are no longer declared.
-func (m *containerManager) storedContainer(id yarn.ContainerID, stored *nodepb.Container) *container {
+// decodeContainer returns a container that has no manager or application yet. It drops the resource types that are no
+// longer declared.
+func (s *stateStore) decodeContainer(id yarn.ContainerID, stored *nodepb.Container) *container {
 	c := &container{
-		m: m, app: m.apps[id.Attempt.App], tokenExpires: time.UnixMilli(stored.TokenExpires), launchRecord: stored.Launch,
 		NodeContainer: yarn.NodeContainer{
 			ContainerStatus: yarn.ContainerStatus{
-				ID: id, ExitStatus: stored.ExitStatus, Diagnostics: stored.Diagnostics, PeakMemoryMB: stored.PeakMemoryMb,
+				ID:           id,
+				ExitStatus:   stored.ExitStatus,
+				Diagnostics:  stored.Diagnostics,
+				PeakMemoryMB: stored.PeakMemoryMb,
 			},
-			Priority: stored.Priority, RequestID: stored.RequestId, Version: stored.Version,
-			Label: stored.Label, Tags: stored.Tags, Created: time.UnixMilli(stored.Created),
+			Priority:  stored.Priority,
+			RequestID: stored.RequestId,
+			Version:   stored.Version,
+			Label:     stored.Label,
+			Tags:      stored.Tags,
+			Created:   time.UnixMilli(stored.Created),
 		},
+		tokenExpires: time.UnixMilli(stored.TokenExpires),
+		launchRecord: stored.Launch,
 	}
 	if stored.Done {
 		c.state = stateDone
 	}
 	for _, amount := range stored.Size {
-		if i, known := m.settings.types.Index(amount.Resource); known {
+		if i, known := s.types.Index(amount.Resource); known {
 			c.Size[i] = amount.Value
 		}
 	}
 	return c
 }
 
-// removeCompleted drops an ended container. Its token must stay spent for as long as it is otherwise good.
-func (m *containerManager) removeCompleted(c *container) {
-	delete(m.completed, c.ID)
-	if m.journal == nil {
+// removeContainer deletes a completed container's record. While its application runs, a smaller record takes its place,
+// so that its token stays used across a restart until it expires.
+func (s *stateStore) removeContainer(c *container) {
+	if !s.enabled() {
 		return
 	}
-	if _, spent := c.app.usedTokens[c.ID]; spent && !c.app.finished {
-		m.journal.Put(appGroupKey(c.app.App, c.ID.String()), &nodepb.Entry{Record: &nodepb.Entry_TokenExpires{TokenExpires: c.tokenExpires.UnixMilli()}})
+	if _, used := c.app.usedTokens[c.ID]; used && !c.app.finished {
+		record := &nodepb.Entry_TokenExpires{TokenExpires: c.tokenExpires.UnixMilli()}
+		s.journal.Put(appGroupKey(c.app.App, c.ID.String()), &nodepb.Entry{Record: record})
 	}
-	m.journal.Delete(containerKey(c.ID))
+	s.journal.Delete(containerKey(c.ID))
 }
 
-func (m *containerManager) saveExecutor(r spark.Registration) {
+func (s *stateStore) removeUsedToken(app yarn.AppID, id yarn.ContainerID) {
+	s.journal.Delete(appGroupKey(app, id.String()))
+}
+
+// saveExecutor writes a Spark executor's registration with the shuffle service, before the executor is answered.
+func (s *stateStore) saveExecutor(r spark.Registration) {
 	stored := &nodepb.Executor{Id: r.Executor, Dirs: r.Dirs, SubDirs: r.SubDirs}
-	m.journal.Put(appGroupKey(r.App, "executor-"+url.QueryEscape(r.Executor)), &nodepb.Entry{Record: &nodepb.Entry_Executor{Executor: stored}})
-	m.journal.Flush()
+	key := appGroupKey(r.App, "executor-"+url.QueryEscape(r.Executor))
+	s.journal.Put(key, &nodepb.Entry{Record: &nodepb.Entry_Executor{Executor: stored}})
+	s.journal.Flush()
 }

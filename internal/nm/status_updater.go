@@ -10,15 +10,16 @@ import (
 	"time"
 
 	"heddle/internal/protocol"
+	"heddle/internal/service"
 	"heddle/internal/yarn"
 )
 
 const (
-	// hadoopVersion is the release whose protocol the node speaks. A ResourceManager may be told to demand a minimum.
+	// hadoopVersion is the release whose protocols the node speaks. A ResourceManager may be set to demand a minimum.
 	hadoopVersion = "3.5.0"
 
 	defaultHeartbeatInterval = time.Second
-	// minHeartbeatGap lets exits that come close together share a heartbeat.
+	// minHeartbeatGap lets exits that come close together share an out-of-band heartbeat.
 	minHeartbeatGap = 5 * time.Millisecond
 
 	firstRetryDelay = 20 * time.Millisecond
@@ -28,11 +29,13 @@ const (
 	unregisterTimeout = 2 * time.Second
 )
 
-// ErrDismissed ends the node: the ResourceManager does not want it.
+// ErrDismissed ends the node. The ResourceManager has answered with NodeAction.SHUTDOWN, as it does to a node that is
+// excluded or has been decommissioned.
 var ErrDismissed = errors.New("the ResourceManager has ordered this node to shut down")
 
-// An statusUpdater keeps the ResourceManager informed, and brings back its orders. It never gives up on one that is down:
-// the containers are doing useful work meanwhile. Hadoop: NodeStatusUpdaterImpl.
+// A statusUpdater registers the node with the ResourceManager, sends its heartbeats, and acts on the responses. It
+// never gives up on a ResourceManager that is down, because the containers are doing useful work meanwhile. One
+// goroutine uses it, so it has no lock. Hadoop: NodeStatusUpdaterImpl.
 type statusUpdater struct {
 	tracker      protocol.ResourceTracker
 	manager      *containerManager
@@ -42,13 +45,13 @@ type statusUpdater struct {
 	onRegistered func() // called after each registration
 
 	registered     bool
-	responseID     int32
-	interval       time.Duration
-	lastFullReport time.Time // when a heartbeat last listed every ended container
-	failures       int       // calls in a row that got no answer
+	responseID     int32         // of the last heartbeat response; the next request echoes it
+	interval       time.Duration // between heartbeats, as the last response gave it
+	lastFullReport time.Time     // when a heartbeat last listed every completed container
+	failures       int           // calls in a row that got no answer
 }
 
-// run returns nil when ctx ends, and an error if the node is ordered to shut down.
+// run registers and sends heartbeats until ctx ends, when it returns nil, or the node is told to shut down.
 func (u *statusUpdater) run(ctx context.Context) error {
 	for ctx.Err() == nil {
 		call := u.heartbeat
@@ -56,39 +59,41 @@ func (u *statusUpdater) run(ctx context.Context) error {
 			call = u.register
 		}
 		wasRegistered := u.registered
-		limited, cancel := context.WithTimeout(ctx, callTimeout)
-		err := call(limited)
+		callCtx, cancel := context.WithTimeout(ctx, callTimeout)
+		err := call(callCtx)
 		cancel()
 		if errors.Is(err, ErrDismissed) {
 			return err
 		}
 		if ctx.Err() != nil {
-			u.failures++ // the call may have been cut short
+			u.failures++ // the call may have been cut short, so the next response may be a replay
 			break
 		}
 		u.recordCallResult(err)
+		// The first heartbeat follows a registration at once. If ctx ends during a wait, the loop ends.
 		switch {
 		case err != nil:
-			pause(ctx, min(firstRetryDelay<<min(u.failures-1, 10), maxRetryDelay), nil)
+			_ = service.Sleep(ctx, min(firstRetryDelay<<min(u.failures-1, 10), maxRetryDelay))
 		case wasRegistered && u.registered:
-			pause(ctx, minHeartbeatGap, nil)
-			pause(ctx, u.interval-minHeartbeatGap, u.manager.news)
-		case wasRegistered:
-			pause(ctx, minHeartbeatGap, nil)
+			u.awaitNextHeartbeat(ctx)
+		case wasRegistered: // told to resync
+			_ = service.Sleep(ctx, minHeartbeatGap)
 		}
 	}
 	return nil
 }
 
-func pause(ctx context.Context, d time.Duration, wake <-chan struct{}) {
+// awaitNextHeartbeat waits for the heartbeat interval, or for a request for an out-of-band heartbeat.
+func (u *statusUpdater) awaitNextHeartbeat(ctx context.Context) {
+	_ = service.Sleep(ctx, minHeartbeatGap)
 	select {
-	case <-time.After(d):
-	case <-wake:
+	case <-time.After(u.interval - minHeartbeatGap):
+	case <-u.manager.heartbeat:
 	case <-ctx.Done():
 	}
 }
 
-// recordCallResult logs the start and the end of an outage, and about once a minute in between.
+// recordCallResult counts failed calls. It logs the start and the end of an outage, and about once a minute in between.
 func (u *statusUpdater) recordCallResult(err error) {
 	if err == nil {
 		if u.failures > 0 {
@@ -103,14 +108,25 @@ func (u *statusUpdater) recordCallResult(err error) {
 	u.failures++
 }
 
+// register is registerNodeManager. It reports all of the node's containers, so that a restarted ResourceManager can
+// recover them. Hadoop: NodeStatusUpdaterImpl.registerWithRM.
 func (u *statusUpdater) register(ctx context.Context) error {
 	m := u.manager
 	containers, apps := m.registrationReports()
 	label := u.labels.label.Load()
-	defer u.tokens.beginRegistration()()
+	done := u.tokens.beginRegistration()
+	defer done()
 	response, err := u.tracker.RegisterNode(ctx, yarn.RegisterNodeManagerRequest{
-		ID: m.id, HTTPPort: m.httpPort, Size: m.settings.size, Version: hadoopVersion, Health: m.health.Health(),
-		Containers: containers, Apps: apps, Label: label, Recovery: new(m.journal != nil), AsRoot: os.Geteuid() == 0,
+		ID:         m.id,
+		HTTPPort:   m.httpPort,
+		Size:       m.settings.size,
+		Version:    hadoopVersion,
+		Health:     m.disks.health.Health(),
+		Containers: containers,
+		Apps:       apps,
+		Label:      label,
+		Recovery:   new(m.store.enabled()),
+		AsRoot:     os.Geteuid() == 0,
 	})
 	switch {
 	case err != nil:
@@ -121,54 +137,75 @@ func (u *statusUpdater) register(ctx context.Context) error {
 		return errors.New("its answer to the registration has no master keys")
 	}
 	u.tokens.applyRegistration(response)
-	m.journal.Flush()
+	m.store.flush()
 	u.labels.recordResponse(label, response.LabelAccepted, response.Diagnostics)
 	m.resizeNode(cmp.Or(response.Size, m.settings.size)) // a ResourceManager that names no size has taken the registered one
-	u.registered, u.responseID = true, 0
+	u.registered = true
+	u.responseID = 0
 	u.log.Info("registered with the ResourceManager", "size", m.settings.types.Format(m.settings.size), "containers", len(containers))
 	u.onRegistered()
 	return nil
 }
 
-// heartbeat repeats the ended containers that are not yet let go only once an interval, so that a burst of exits
-// does not cost its square.
+// heartbeat is nodeHeartbeat. It sends one request, and acts on the whole of the response: SHUTDOWN ends the node, and
+// RESYNC makes it register again with its containers still running. Otherwise it takes the response ID, the interval
+// and any new master keys, and has the containerManager apply the rest.
+// Hadoop: NodeStatusUpdaterImpl.StatusUpdaterRunnable.
 func (u *statusUpdater) heartbeat(ctx context.Context) error {
 	m := u.manager
-	full := time.Since(u.lastFullReport) >= u.interval
-	if full {
-		u.lastFullReport = time.Now()
-	}
-	request := yarn.NodeHeartbeatRequest{ID: m.id, ResponseID: u.responseID, Health: m.health.Health(), Containers: m.heartbeatStatuses(full)}
-	request.Logs, request.Label = m.unsentLogReports(), u.labels.labelToSend()
-	request.NodeUse, request.ContainersUse = m.monitor.Utilization()
-	request.ContainerTokenKeyID, request.NMTokenKeyID = u.tokens.keyIDs()
-	reply, err := u.tracker.Heartbeat(ctx, request)
+	request := u.heartbeatRequest()
+	response, err := u.tracker.Heartbeat(ctx, request)
 	switch {
 	case err != nil:
 		return err
-	case reply.Action == yarn.NodeActionShutdown:
+	case response.Action == yarn.NodeActionShutdown:
 		u.registered = false
-		return fmt.Errorf("%w: %s", ErrDismissed, reply.Diagnostics)
-	case reply.Action == yarn.NodeActionResync:
-		u.log.Info("the ResourceManager asks this node to register again", "reason", reply.Diagnostics)
+		return fmt.Errorf("%w: %s", ErrDismissed, response.Diagnostics)
+	case response.Action == yarn.NodeActionResync:
+		u.log.Info("the ResourceManager asks this node to register again", "reason", response.Diagnostics)
 		u.registered = false
 		return nil
 	}
-	u.responseID, u.interval = reply.ResponseID, cmp.Or(max(reply.Interval, 0), defaultHeartbeatInterval)
-	u.tokens.applyHeartbeatResponse(reply)
-	m.applyHeartbeatResponse(reply)
-	m.resizeNode(reply.Size)
-	if u.failures == 0 {
-		m.markDelivered(request.Containers)
-		m.logReportsDelivered(len(request.Logs))
-		u.labels.recordResponse(request.Label, reply.LabelAccepted, reply.Diagnostics)
-	} else {
-		m.report() // this may be the replayed answer to an earlier heartbeat, in which case ours went unread
+	u.responseID = response.ResponseID
+	u.interval = cmp.Or(max(response.Interval, 0), defaultHeartbeatInterval)
+	u.tokens.applyHeartbeatResponse(response)
+	m.applyHeartbeatResponse(response)
+	m.resizeNode(response.Size)
+	if u.failures > 0 {
+		// If the ResourceManager did answer the call that failed, it has now replayed that response without reading this
+		// request. So nothing in the request counts as delivered, and another heartbeat follows at once.
+		m.heartbeat.request()
+		return nil
 	}
+	m.markDelivered(request.Containers)
+	m.aggregation.markDelivered(len(request.Logs))
+	u.labels.recordResponse(request.Label, response.LabelAccepted, response.Diagnostics)
 	return nil
 }
 
-// unregister tells the ResourceManager how the last containers ended, and that the node has gone.
+// heartbeatRequest repeats the completed containers that have been delivered only once an interval. Repeating them in
+// every out-of-band heartbeat would make a burst of n exits cost n² statuses.
+func (u *statusUpdater) heartbeatRequest() yarn.NodeHeartbeatRequest {
+	m := u.manager
+	fullReport := time.Since(u.lastFullReport) >= u.interval
+	if fullReport {
+		u.lastFullReport = time.Now()
+	}
+	request := yarn.NodeHeartbeatRequest{
+		ID:         m.id,
+		ResponseID: u.responseID,
+		Health:     m.disks.health.Health(),
+		Containers: m.heartbeatStatuses(fullReport),
+		Logs:       m.aggregation.pendingReports(),
+		Label:      u.labels.labelToSend(),
+	}
+	request.NodeUse, request.ContainersUse = m.monitor.Utilization()
+	request.ContainerTokenKeyID, request.NMTokenKeyID = u.tokens.keyIDs()
+	return request
+}
+
+// unregister tells the ResourceManager how the last containers ended, and then that the node has gone. Hadoop:
+// NodeStatusUpdaterImpl.unRegisterNM.
 func (u *statusUpdater) unregister(ctx context.Context) {
 	if !u.registered {
 		return
@@ -176,8 +213,10 @@ func (u *statusUpdater) unregister(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), unregisterTimeout)
 	defer cancel()
 	var err error
-	untold := func() bool { return len(u.manager.heartbeatStatuses(false))+len(u.manager.unsentLogReports()) > 0 }
-	for err == nil && u.registered && untold() { // twice, if the first answer may be a replay
+	hasUndelivered := func() bool {
+		return len(u.manager.heartbeatStatuses(false)) > 0 || len(u.manager.aggregation.pendingReports()) > 0
+	}
+	for err == nil && u.registered && hasUndelivered() { // twice, if the first response may be a replay
 		err = u.heartbeat(ctx)
 		u.failures = 0
 	}

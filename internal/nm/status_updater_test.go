@@ -23,7 +23,8 @@ type timed struct {
 func onFakeClock(t *testing.T, test func(*timed)) {
 	synctest.Test(t, func(t *testing.T) {
 		log := slog.New(slog.DiscardHandler)
-		rm, m := newFakeRM(time.Second), newContainerManager(Settings{localDirs: []string{t.TempDir()}}, yarn.NodeID{}, 0, &shuffle.Services{}, log)
+		rm := newFakeRM(time.Second)
+		m := newContainerManager(Settings{localDirs: []string{t.TempDir()}}, yarn.NodeID{}, 0, &shuffle.Services{}, log)
 		defer m.shutDown()
 		u := &statusUpdater{tracker: rm, manager: m, tokens: &tokenVerifier{}, labels: &labelProvider{}, log: log, onRegistered: func() {}}
 		c := &timed{fakeRM: rm, t: t, u: u, stop: background(t, u.run)}
@@ -114,13 +115,13 @@ func TestALongOutageLosesNothingAndEndsPromptly(t *testing.T) {
 
 func TestACallThatOvertakesTheRegistrationResponseWaitsForIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var trust tokenVerifier
-		done := trust.beginRegistration()
+		var tokens tokenVerifier
+		done := tokens.beginRegistration()
 		time.AfterFunc(time.Second, func() {
-			trust.applyRegistration(yarn.RegisterNodeManagerResponse{RMIdentifier: 7})
+			tokens.applyRegistration(yarn.RegisterNodeManagerResponse{RMIdentifier: 7})
 			done()
 		})
-		if id, err := trust.awaitReady(); id != 7 || err != nil {
+		if id, err := tokens.awaitRegistration(); id != 7 || err != nil {
 			t.Errorf("got %d, %v", id, err)
 		}
 	})

@@ -11,8 +11,9 @@ import (
 	"heddle/internal/statedir"
 )
 
-// avoidForeignTmpDir moves the default local and log directories to where state is kept, if another user has made the
-// default of hadoop.tmp.dir first. The node must not work there, and that user should not be able to keep it down.
+// avoidForeignTmpDir moves the default local and log directories beneath the default state directory, if another user
+// owns the default of hadoop.tmp.dir. The node must not work in that user's directory, and that user should not be able
+// to keep the node from starting.
 func (s *Settings) avoidForeignTmpDir(r *conf.Reader) (warnings []*conf.Error) {
 	if r.Has(statedir.TmpDirKey) {
 		return nil
@@ -20,7 +21,7 @@ func (s *Settings) avoidForeignTmpDir(r *conf.Reader) (warnings []*conf.Error) {
 	tmp := r.String(statedir.TmpDirKey, "${"+statedir.TmpDirKey+"}")
 	foreign, isForeign := errors.AsType[*conf.ForeignDirError](conf.CheckOwnersInTmp(tmp))
 	base, err := statedir.DefaultForHost()
-	if !isForeign || err != nil { // without a home, claimDisks refuses the directories
+	if !isForeign || err != nil { // without a home directory, diskManager.open refuses them
 		return nil
 	}
 	move := func(key string, roots dirs.Roots) {

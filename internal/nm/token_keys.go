@@ -10,19 +10,21 @@ import (
 	"heddle/internal/yarn"
 )
 
-// setKeys takes keys from the ResourceManager, and stores those that are now good.
-func (t *tokenVerifier) setKeys(container, node yarn.MasterKey) {
+// setKeys takes master keys from the ResourceManager, and queues those that are now good for the journal. A zero key
+// changes nothing.
+func (t *tokenVerifier) setKeys(containerTokenKey, nmTokenKey yarn.MasterKey) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.containerTokenKeys.Set(container)
-	t.nmTokenKeys.Set(node)
+	t.containerTokenKeys.Set(containerTokenKey)
+	t.nmTokenKeys.Set(nmTokenKey)
 	if t.journal != nil {
-		t.stored.Container, t.stored.Node = rollKeys(t.stored.Container, container), rollKeys(t.stored.Node, node)
-		t.journal.Put(keysKey, &nodepb.Entry{Record: &nodepb.Entry_Keys{Keys: &t.stored}})
+		t.stored.Container = rollKeys(t.stored.Container, containerTokenKey)
+		t.stored.Node = rollKeys(t.stored.Node, nmTokenKey)
+		t.journal.Put(masterKeysKey, &nodepb.Entry{Record: &nodepb.Entry_Keys{Keys: &t.stored}})
 	}
 }
 
-// rollKeys keeps a new key and the one before it, as auth.NodeKeys does.
+// rollKeys returns the stored keys after a roll: the previous key and the new one, which are those that auth.NodeKeys keeps.
 func rollKeys(keys []*nodepb.Key, next yarn.MasterKey) []*nodepb.Key {
 	last := keys[max(0, len(keys)-1):]
 	if next.IsZero() || len(last) == 1 && last[0].Id == next.ID && slices.Equal(last[0].Secret, next.Bytes) {
@@ -31,24 +33,27 @@ func rollKeys(keys []*nodepb.Key, next yarn.MasterKey) []*nodepb.Key {
 	return append(slices.Clone(last), &nodepb.Key{Id: next.ID, Secret: next.Bytes})
 }
 
-// retainNMToken keeps the NM token of an AM that has started a container good until its application ends.
+// retainNMToken keeps the NM token of an attempt that has started a container good until its application finishes,
+// however often the master key rolls, so that the attempt can always stop what it has started.
+// Hadoop: NMTokenSecretManagerInNM.appAttemptStartContainer.
 func (t *tokenVerifier) retainNMToken(caller auth.NMTokenIdentifier) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.nmTokenKeys.Retain(caller)
 	for _, key := range t.stored.Node {
 		if key.Id == caller.KeyID {
-			t.journal.Put(appGroupKey(caller.Attempt.App, strconv.Itoa(int(caller.Attempt.Number))), &nodepb.Entry{Record: &nodepb.Entry_AttemptKey{AttemptKey: key}})
+			name := strconv.Itoa(int(caller.Attempt.Number))
+			t.journal.Put(appGroupKey(caller.Attempt.App, name), &nodepb.Entry{Record: &nodepb.Entry_AttemptKey{AttemptKey: key}})
 		}
 	}
 }
 
-// recoverTokenVerifier knows the keys of the node's last run. It does not know which ResourceManager is active, so nothing
-// starts before a registration.
+// recoverTokenVerifier returns a verifier with the master keys of the node's last run, if it has any. AMs can then stop
+// and query their containers at once. Nothing starts before a registration, which says which ResourceManager is active.
 func recoverTokenVerifier(j *journal.Journal, records journal.Records) *tokenVerifier {
 	t := &tokenVerifier{journal: j}
 	for group, entries := range records {
-		app, _ := yarn.ParseAppID(group) // only applications have such keys
+		app, _ := yarn.ParseAppID(group) // only applications' groups hold attempt keys
 		for name, entry := range entries {
 			if key := entry.GetAttemptKey(); key != nil {
 				number, _ := strconv.ParseInt(name, 10, 32)
@@ -57,8 +62,9 @@ func recoverTokenVerifier(j *journal.Journal, records journal.Records) *tokenVer
 			}
 		}
 	}
-	keys := records[keysKey.Group][keysKey.Name].GetKeys()
-	t.stored.Container, t.stored.Node = keys.GetContainer(), keys.GetNode()
+	keys := records[masterKeysKey.Group][masterKeysKey.Name].GetKeys()
+	t.stored.Container = keys.GetContainer()
+	t.stored.Node = keys.GetNode()
 	for _, key := range t.stored.Container {
 		t.containerTokenKeys.Set(masterKey(key))
 	}

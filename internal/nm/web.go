@@ -1,22 +1,63 @@
 package nm
 
 import (
+	"cmp"
 	"maps"
+	"net/netip"
 	"slices"
 
+	"heddle/internal/auth/acl"
+	"heddle/internal/auth/identity"
+	"heddle/internal/listen"
 	"heddle/internal/nm/rest"
 	"heddle/internal/yarn"
 )
 
-// restStatus copies what the web services show.
+// webNode is what package rest needs to serve the node's HTTP port.
+func webNode(m *containerManager) rest.Node {
+	s := m.settings
+	users := identity.New(s.identity, m.log)
+	return rest.Node{
+		ID:              m.id,
+		LogDirs:         s.logDirs,
+		Policy:          listen.WebPolicy{Access: s.peers, Filters: s.webFilters, Names: []string{m.id.Host, s.web.host}},
+		Running:         m.isLive,
+		Status:          m.restStatus,
+		Conf:            s.confPage,
+		ResourceManager: s.rmWebAddress,
+		MayView: func(name string, app yarn.AppID) bool {
+			if !s.access.Enabled {
+				return true
+			}
+			user, err := users.User(cmp.Or(name, s.anonymous), "", netip.Addr{})
+			return err == nil && m.mayView(user, app)
+		},
+	}
+}
+
+// mayView applies an application's view ACL. The logs of an application that the node no longer knows, as after a
+// restart without recovery, are for administrators only.
+func (m *containerManager) mayView(user acl.User, id yarn.AppID) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if app := m.apps[id]; app != nil {
+		return m.settings.access.MayView(user, app.User, app.acls)
+	}
+	return m.settings.access.IsAdmin(user)
+}
+
+// restStatus takes a snapshot of the node, for the REST API and the metrics.
 func (m *containerManager) restStatus() rest.Status {
 	s := rest.Status{
-		Version: hadoopVersion, Types: m.settings.types, Health: m.health.Health(),
+		Version:  hadoopVersion,
+		Types:    m.settings.types,
+		Health:   m.disks.health.Health(),
 		Services: slices.Sorted(maps.Keys(m.services.Meta())),
 	}
 	_, s.Use = m.monitor.Utilization()
 	m.mu.Lock()
-	s.Size, s.Launched = m.size, m.launched
+	s.Size = m.scheduler.capacity
+	s.Launched = m.launched
 	for id, app := range m.apps {
 		s.Apps = append(s.Apps, rest.App{ID: id, User: app.User, Finished: app.finished})
 	}

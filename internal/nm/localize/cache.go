@@ -178,22 +178,6 @@ func (c *Cache) discard(e *localizedResource) {
 	c.work.Go(func() { c.remove(e.dir) })
 }
 
-// Reclaim deletes the idle resources under one root, and returns once their space is free.
-func (c *Cache) Reclaim(root string) {
-	var idle []string
-	c.mu.Lock()
-	for _, e := range c.entries {
-		if e.idle != nil && e.under(root) {
-			c.drop(e)
-			idle = append(idle, e.dir)
-		}
-	}
-	c.mu.Unlock()
-	for _, dir := range idle {
-		c.remove(dir)
-	}
-}
-
 // drop takes an entry out of the index, so that the next request starts afresh.
 func (c *Cache) drop(e *localizedResource) {
 	if c.entries[e.key] != e {

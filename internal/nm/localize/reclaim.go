@@ -18,13 +18,15 @@ func (c *Cache) DirsOf(owner dirs.Owner, resources map[string]yarn.LocalResource
 	return paths
 }
 
-// ReclaimFromApplications deletes the applications' own resources under one root that no container holds. They are
-// otherwise kept until their application ends.
-func (c *Cache) ReclaimFromApplications(root string) {
+// Reclaim deletes the resources under one local directory that no container holds, and returns once their space is
+// free. It is for a full disk: otherwise idle PUBLIC and PRIVATE resources stay while the cache is within its target
+// size, and APPLICATION ones until their application finishes.
+func (c *Cache) Reclaim(root string) {
 	var unused []string
 	c.mu.Lock()
 	for _, e := range c.entries {
-		if !e.shared && e.refCount == 0 && e.under(root) {
+		isUnused := e.idle != nil || !e.shared && e.refCount == 0
+		if isUnused && e.under(root) {
 			c.drop(e)
 			unused = append(unused, e.dir)
 		}

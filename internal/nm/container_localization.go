@@ -1,0 +1,58 @@
+package nm
+
+import (
+	"context"
+	"errors"
+
+	"heddle/internal/nm/health"
+	"heddle/internal/nm/launch"
+	"heddle/internal/nm/localize"
+	"heddle/internal/yarn"
+)
+
+// localize is the action on entering LOCALIZING. Its step has package localize bring the LocalResources of the launch
+// context onto the local disks, and fires eventLocalized once all are there. A container that this node could never run
+// fails here, before anything is fetched. Hadoop: ResourceLocalizationService.
+func (c *container) localize() {
+	m := c.m
+	resources := c.launchContext.Resources
+	cannotRun := errors.Join(launch.CheckRuntime(m.settings.launch, c.launchContext.Env), c.checkGPUs())
+	c.runStep(func(ctx context.Context) {
+		if cannotRun != nil {
+			c.endStep(exitNotLaunched, truncateDiagnostics(cannotRun))
+			return
+		}
+		if _, _, err := m.disks.health.Usable(); err != nil {
+			c.endStep(m.disks.tooFewDisks(err))
+			return
+		}
+		var lease *localize.Lease
+		err := c.retryTransient(ctx, func() (err error) {
+			lease, err = m.cache.Localize(ctx, c.app.Owner, resources)
+			return err
+		})
+		switch {
+		case isShortage(err):
+			c.endStep(shortageTimedOut(m.id, err))
+		case health.IsFull(err):
+			c.endStep(m.disks.resourceTooLarge(err))
+		case err != nil:
+			// Hadoop has no exit status of its own for a failed localization either.
+			c.endStep(m.disks.startFailure(ctx, yarn.ExitNone, truncateDiagnostics(err)))
+		default:
+			m.mu.Lock()
+			defer m.mu.Unlock()
+			c.lease = lease
+			c.fire(eventLocalized)
+		}
+	})
+}
+
+// enqueue is the action on entering SCHEDULED. If the container must wait, the ResourceManager has probably released
+// another that still runs here. A heartbeat is sent at once, since its response lists that one in containersToCleanup.
+func (c *container) enqueue() {
+	c.m.scheduler.enqueue(c)
+	if c.state == stateScheduled {
+		c.m.heartbeat.request()
+	}
+}
