@@ -121,7 +121,7 @@ func TestEntriesThatMatchNoNodeAreNamedByLine(t *testing.T) {
 		{"", "w2 ::1 # w3:1\n\nw1:8041\n", 1, `exclude:3: "w1:8041" matches no node.* write w1, `},
 		{"", "<hosts>\n<host>\n<name>[::1]:8041</name></host></hosts>", 1, `exclude.xml:3: .* write ::1, `},
 		{"w1\n10.0.0.0/24\n*.example.com", "", 2, `include:3: "\*.example.com" matches no node`},
-		{"", many.String(), namedMistakes + 1, `exclude:11: from here on, 490 more`},
+		{"", many.String(), maxEntryWarnings + 1, `exclude:11: from here on, 490 more`},
 	} {
 		r := reader(t, c.include, c.exclude)
 		lists := Read(r)

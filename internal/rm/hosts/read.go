@@ -16,8 +16,8 @@ import (
 	"heddle/internal/conf"
 )
 
-// namedMistakes is how many entries of one file get a warning of their own.
-const namedMistakes = 10
+// maxEntryWarnings is how many entries of one file get a warning of their own.
+const maxEntryWarnings = 10
 
 // Read reads the files that the settings name. One that cannot be read is an error: Hadoop then admits everyone.
 func Read(r *conf.Reader) Lists {
@@ -59,7 +59,7 @@ func (l list) warnOf(mistakes []string, r *conf.Reader, key, path string) {
 	slices.SortFunc(mistakes, func(a, b string) int { return cmp.Or(l.entries[a].line-l.entries[b].line, cmp.Compare(a, b)) })
 	for i, name := range mistakes {
 		at := fmt.Sprintf("%s:%d", path, l.entries[name].line)
-		if i == namedMistakes {
+		if i == maxEntryWarnings {
 			r.Warn(key, fmt.Sprintf("%s: from here on, %d more entries match no node", at, len(mistakes)-i), "correct them likewise")
 			return
 		}

@@ -82,7 +82,7 @@ func (s *Store) apply(t txn, b *batch) error {
 		}
 	}
 	if b.labelling != nil {
-		if err := t.put(labelsPlace, encodeLabelling(b.labelling)); err != nil {
+		if err := t.put(labelsKey, encodeLabelling(b.labelling)); err != nil {
 			return err
 		}
 	}
@@ -90,7 +90,7 @@ func (s *Store) apply(t txn, b *batch) error {
 }
 
 func (s *Store) applyLive(t txn, id yarn.AppID, change appChange) error {
-	submission, live := appPlace(kindSubmission, id), appPlace(kindLive, id)
+	submission, live := appRecordKey(kindSubmission, id), appRecordKey(kindLive, id)
 	switch {
 	case change.submission != nil:
 		return errors.Join(t.put(submission, s.encodeSubmission(change.submission)), t.put(live, s.encodeLive(change.live)))
@@ -104,7 +104,7 @@ func (s *Store) applyLive(t txn, id yarn.AppID, change appChange) error {
 
 func (s *Store) applyNode(t txn, node *core.NodeRecord) error {
 	if node.Gone {
-		return t.delete(nodePlace(node.ID))
+		return t.delete(nodeRecordKey(node.ID))
 	}
-	return t.put(nodePlace(node.ID), s.encodeKnownNode(node))
+	return t.put(nodeRecordKey(node.ID), s.encodeKnownNode(node))
 }

@@ -61,8 +61,8 @@ func checkFile(path string) error {
 		return err
 	}
 	defer file.Close()
-	return guard(func() error {
-		if err := (&database{file: file}).checkWhole(); err != nil {
+	return recoverDamage(func() error {
+		if err := (&database{file: file}).checkNotTruncated(); err != nil {
 			return err
 		}
 		db, err := bolt.Open(path, 0, &bolt.Options{ReadOnly: true, Timeout: time.Nanosecond})
@@ -76,7 +76,7 @@ func checkFile(path string) error {
 
 func checkStart(t txn) error {
 	readable := false
-	for _, p := range startPlaces {
+	for _, p := range startKeys {
 		err := t.get(p, &storepb.Start{})
 		if errors.Is(err, record.ErrNewer) {
 			return err

@@ -18,7 +18,7 @@ func TestCheckFindsANewerFormatAndChangesNothing(t *testing.T) {
 	check(t, running.Err)
 	same(t, len(running.Notes), 1)
 
-	r.overwrite(startPlaces[0], frame(startPlaces[0], format+1, nil))
+	r.overwrite(startKeys[0], frame(startKeys[0], format+1, nil))
 	r.close()
 	before := r.bytes()
 	failsWith(t, checked().Err, "newer Heddle", "run that version")

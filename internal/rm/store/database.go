@@ -50,8 +50,8 @@ type database struct {
 	shared Shared // nil unless the file is a copy of it
 }
 
-// guard runs f, and reports a panic or a memory fault in it as damage.
-func guard(f func() error) (err error) {
+// recoverDamage runs f, and reports a panic or a memory fault in it as damage.
+func recoverDamage(f func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -64,9 +64,9 @@ func guard(f func() error) (err error) {
 // openDatabase takes over the file.
 func openDatabase(file *os.File, fresh, durable bool) (*database, error) {
 	d := &database{file: file}
-	err := guard(func() (err error) {
+	err := recoverDamage(func() (err error) {
 		if !fresh {
-			if err := d.checkWhole(); err != nil {
+			if err := d.checkNotTruncated(); err != nil {
 				return err
 			}
 		}
@@ -90,8 +90,8 @@ func openDatabase(file *os.File, fresh, durable bool) (*database, error) {
 	return d, nil
 }
 
-// checkWhole compares the file with what its header promises. Opening it read-only reads nothing else.
-func (d *database) checkWhole() error {
+// checkNotTruncated compares the file with what its header promises. Opening it read-only reads nothing else.
+func (d *database) checkNotTruncated() error {
 	const least = 4 * 4096 // bbolt would take an empty file for a new one
 	d.used.Store(least)
 	if err := d.checkSize(); err != nil {
@@ -120,9 +120,9 @@ func (d *database) checkSize() error {
 	return err
 }
 
-// headersWhole checks the two pages in which bbolt's commits take turns to record themselves. If the newer is
+// headersIntact checks the two pages in which bbolt's commits take turns to record themselves. If the newer is
 // damaged, bbolt goes back one commit and does not say so. Each has 56 bytes at offset 16, and then their FNV-1a.
-func (d *database) headersWhole() bool {
+func (d *database) headersIntact() bool {
 	for page := range 2 {
 		var header [64]byte
 		_, err := d.file.ReadAt(header[:], int64(page*d.bolt.Info().PageSize+16))
@@ -144,7 +144,7 @@ func (d *database) transact(run func(*bolt.DB, func(*bolt.Tx) error) error, f fu
 	if err := d.checkSize(); err != nil {
 		return err
 	}
-	return guard(func() error {
+	return recoverDamage(func() error {
 		return run(d.bolt, func(tx *bolt.Tx) error {
 			if tx.Writable() { // a reader's view may be older
 				if err := d.lastWrite.follow(tx); err != nil {
@@ -180,11 +180,11 @@ func (t txn) bucket(k kind) *bolt.Bucket {
 }
 
 // raw is valid only within the transaction, and nil if there is no record.
-func (t txn) raw(p place) []byte { return t.bucket(p.kind).Get([]byte(p.key)) }
+func (t txn) raw(p recordKey) []byte { return t.bucket(p.kind).Get([]byte(p.key)) }
 
-func (t txn) get(p place, body proto.Message) error { return p.unseal(t.raw(p), body) }
+func (t txn) get(p recordKey, body proto.Message) error { return p.unseal(t.raw(p), body) }
 
-func (t txn) put(p place, body proto.Message) error {
+func (t txn) put(p recordKey, body proto.Message) error {
 	record, err := p.seal(body)
 	if err != nil {
 		return err
@@ -192,22 +192,22 @@ func (t txn) put(p place, body proto.Message) error {
 	return t.putRaw(p, record)
 }
 
-func (t txn) putRaw(p place, record []byte) error {
-	t.note(p, record)
+func (t txn) putRaw(p recordKey, record []byte) error {
+	t.shareChange(p, record)
 	return t.bucket(p.kind).Put([]byte(p.key), record)
 }
 
-func (t txn) delete(p place) error {
-	t.note(p, nil)
+func (t txn) delete(p recordKey) error {
+	t.shareChange(p, nil)
 	return t.bucket(p.kind).Delete([]byte(p.key))
 }
 
 // setAside moves a record, if it is there, to where nothing reads or deletes it.
-func (t txn) setAside(p place) error {
+func (t txn) setAside(p recordKey) error {
 	record := t.raw(p)
 	if record == nil {
 		return nil
 	}
 	name := fmt.Sprintf("%v/%08x", p, crc32.Checksum(record, crc32.MakeTable(crc32.Castagnoli)))
-	return errors.Join(t.putRaw(place{bucketDamaged, name}, bytes.Clone(record)), t.delete(p))
+	return errors.Join(t.putRaw(recordKey{bucketDamaged, name}, bytes.Clone(record)), t.delete(p))
 }

@@ -43,8 +43,8 @@ func lockDir(dir string) (*os.File, error) {
 	return f, nil
 }
 
-// claimDir locks the directory, and moves to it any state that is at the old default.
-func (s *Store) claimDir() (err error) {
+// openDir locks the directory, and moves to it any state that is at the old default.
+func (s *Store) openDir() (err error) {
 	if s.settings.Dir == "" {
 		return fmt.Errorf("%w; %s", statedir.ErrNoHome, s.settings.adviceWithoutHome())
 	}
@@ -81,8 +81,8 @@ func adoptDraft(dir string) error {
 	return statedir.Sync(dir)
 }
 
-// openNameless makes a file that the system frees when the process ends, however it ends.
-func openNameless() (*os.File, error) {
+// openUnlinked makes a file that the system frees when the process ends, however it ends.
+func openUnlinked() (*os.File, error) {
 	f, err := os.CreateTemp("", "heddle-state-")
 	if err != nil {
 		return nil, err

@@ -116,7 +116,7 @@ func TestFormat1Opens(t *testing.T) {
 }
 
 func (r *rig) setFixtureStart() *rig {
-	for _, p := range startPlaces {
+	for _, p := range startKeys {
 		check(r.t, r.db.update(func(t txn) error { return t.put(p, &storepb.Start{Epoch: 41, ClusterTimestamp: fixtureCluster}) }))
 	}
 	return r
@@ -151,14 +151,14 @@ func TestResourceTypesMayChange(t *testing.T) {
 }
 
 // frame seals any bytes in any format.
-func frame(p place, version record.Format, body []byte) []byte {
+func frame(p recordKey, version record.Format, body []byte) []byte {
 	rest := append([]byte{byte(version)}, body...)
 	checksum := crc32.Checksum(append([]byte(string(p.kind)+p.key), rest...), crc32.MakeTable(crc32.Castagnoli))
 	return append(binary.BigEndian.AppendUint32(nil, checksum), rest...)
 }
 
 func TestEveryChangeToARecordIsNoticed(t *testing.T) {
-	p := appPlace(kindEnded, appID(3))
+	p := appRecordKey(kindEnded, appID(3))
 	record, err := p.seal(codec{sampleTypes}.encodeEnded(sampleEnded(3)))
 	check(t, err)
 	for i := range record {
@@ -167,14 +167,14 @@ func TestEveryChangeToARecordIsNoticed(t *testing.T) {
 		failsWith(t, p.unseal(changed, &storepb.EndedApp{}), "checksum")
 		failsWith(t, p.unseal(record[:i], &storepb.EndedApp{}), "checksum")
 	}
-	failsWith(t, appPlace(kindEnded, appID(4)).unseal(record, &storepb.EndedApp{}), "checksum")
-	failsWith(t, appPlace(kindLive, appID(3)).unseal(record, &storepb.LiveApp{}), "checksum")
+	failsWith(t, appRecordKey(kindEnded, appID(4)).unseal(record, &storepb.EndedApp{}), "checksum")
+	failsWith(t, appRecordKey(kindLive, appID(3)).unseal(record, &storepb.LiveApp{}), "checksum")
 }
 
 // FuzzDecode gives bodies a right checksum, or nothing would get past it. What decodes must be stable when stored again.
 func FuzzDecode(f *testing.F) {
 	c, id, live := codec{sampleTypes}, appID(1), sampleLive(1)
-	p := appPlace(kindLive, id)
+	p := appRecordKey(kindLive, id)
 	seed := func(record []byte, err error) {
 		check(f, err)
 		f.Add(record[5:])

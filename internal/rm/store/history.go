@@ -41,7 +41,7 @@ func (d *database) noteRead(t txn, recordSize int) {
 // Ended finds an ended application, or gives nil.
 func (s *Store) Ended(id yarn.AppID) (app *core.EndedApp, err error) {
 	err = s.db.view(func(t txn) error {
-		p := appPlace(kindEnded, id)
+		p := appRecordKey(kindEnded, id)
 		var body *storepb.EndedApp
 		err := s.readEnded(t, p, t.raw(p), func(encoded []byte) error {
 			body = new(storepb.EndedApp)
@@ -60,7 +60,7 @@ func (s *Store) Ended(id yarn.AppID) (app *core.EndedApp, err error) {
 }
 
 // readEnded checks a record, if there is one, and has its body decoded. One that is damaged is noted for the writer to set aside.
-func (s *Store) readEnded(t txn, p place, sealed []byte, decode func(body []byte) error) error {
+func (s *Store) readEnded(t txn, p recordKey, sealed []byte, decode func(body []byte) error) error {
 	if sealed == nil {
 		return nil
 	}
@@ -115,9 +115,9 @@ func MayHaveEnded(filter *yarn.AppFilter) bool {
 func (s *Store) readPage(t txn, q query, limit []byte, page []core.EndedApp) (_ []core.EndedApp, next []byte) {
 	seen, size := 0, 0
 	for key, sealed := range q.records(t, limit) {
-		p := place{kindEnded, string(key)}
+		p := recordKey{kindEnded, string(key)}
 		var app core.EndedApp
-		err := s.readEnded(t, p, sealed, func(body []byte) error { return s.skimEnded(p.app(), body, &app) })
+		err := s.readEnded(t, p, sealed, func(body []byte) error { return s.fastDecodeEnded(p.app(), body, &app) })
 		if sealed != nil && err == nil {
 			page = append(page, app)
 		}
@@ -132,10 +132,10 @@ func (s *Store) readPage(t txn, q query, limit []byte, page []core.EndedApp) (_ 
 
 // putEnded stores applications and indexes them. A second write of one mostly leaves the indexes untouched.
 func (s *Store) putEnded(t txn, apps []*core.EndedApp) error {
-	var add, remove []place
+	var add, remove []recordKey
 	for _, app := range apps {
-		p, body := appPlace(kindEnded, app.Report.ID), s.encodeEnded(app)
-		earlier, err := s.entriesOf(t, p)
+		p, body := appRecordKey(kindEnded, app.Report.ID), s.encodeEnded(app)
+		earlier, err := s.storedIndexEntries(t, p)
 		if err != nil {
 			return err
 		}
@@ -149,8 +149,8 @@ func (s *Store) putEnded(t txn, apps []*core.EndedApp) error {
 	return s.reindex(t, remove, add)
 }
 
-// entriesOf gives the index entries of a stored application. It sets a damaged one aside, and gives none.
-func (s *Store) entriesOf(t txn, p place) ([]place, error) {
+// storedIndexEntries gives the index entries of a stored application. It sets a damaged one aside, and gives none.
+func (s *Store) storedIndexEntries(t txn, p recordKey) ([]recordKey, error) {
 	var app storepb.EndedApp
 	switch cause := t.get(p, &app); {
 	case errors.Is(cause, record.ErrMissing):
@@ -165,13 +165,13 @@ func (s *Store) entriesOf(t txn, p place) ([]place, error) {
 }
 
 // reindex removes and then adds index entries, and keeps the count of those in by-end.
-func (s *Store) reindex(t txn, remove, add []place) error {
+func (s *Store) reindex(t txn, remove, add []recordKey) error {
 	if len(remove) == 0 && len(add) == 0 {
 		return nil
 	}
 	size, cause := t.historySize()
 	if cause != nil {
-		if err := s.setAside(t, historySizePlace, cause); err != nil {
+		if err := s.setAside(t, historySizeKey, cause); err != nil {
 			return err
 		}
 	}
@@ -183,7 +183,7 @@ func (s *Store) reindex(t txn, remove, add []place) error {
 			return err
 		}
 	}
-	slices.SortFunc(add, func(a, b place) int { return cmp.Compare(a.key, b.key) })
+	slices.SortFunc(add, func(a, b recordKey) int { return cmp.Compare(a.key, b.key) })
 	for _, entry := range add {
 		if entry.kind == bucketByEnd && t.raw(entry) == nil {
 			size++
@@ -192,13 +192,13 @@ func (s *Store) reindex(t txn, remove, add []place) error {
 			return err
 		}
 	}
-	return t.put(historySizePlace, &storepb.HistorySize{Applications: size})
+	return t.put(historySizeKey, &storepb.HistorySize{Applications: size})
 }
 
 // historySize counts the keys in by-end. If its record is damaged it counts them the slow way, and says why.
 func (t txn) historySize() (size int64, damage error) {
 	var stored storepb.HistorySize
-	if err := t.get(historySizePlace, &stored); err != nil {
+	if err := t.get(historySizeKey, &stored); err != nil {
 		return int64(len(t.all(bucketByEnd))), err
 	}
 	return stored.Applications, nil

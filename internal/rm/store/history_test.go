@@ -113,8 +113,8 @@ func TestDamageInTheHistory(t *testing.T) {
 		r := newRig(t)
 		r.settings.MaxEnded = 2
 		r.open().save(core.Write{Ended: sampleEnded(1)}, core.Write{Ended: sampleEnded(2)}, core.Write{Ended: sampleEnded(3)})
-		r.overwrite(appPlace(kindEnded, appID(2)), []byte("rotten bytes"))
-		r.overwrite(historySizePlace, []byte("rotten bytes"))
+		r.overwrite(appRecordKey(kindEnded, appID(2)), []byte("rotten bytes"))
+		r.overwrite(historySizeKey, []byte("rotten bytes"))
 		same(t, r.open().logged.String(), "") // the history is not read at start
 
 		_, err := r.Ended(appID(2))

@@ -20,22 +20,24 @@ import (
 //
 // A key whose record has been set aside may remain, and is passed over.
 
-// A term is one fact to search by, hashed so that keys are short. A collision only costs a needless candidate.
-type term [8]byte
+// A indexTerm is one fact to search by, hashed so that keys are short. A collision only costs a needless candidate.
+type indexTerm [8]byte
 
-func newTerm(field, value string) term {
+func newTerm(field, value string) indexTerm {
 	sum := sha256.Sum256([]byte(field + "=" + value))
-	return term(sum[:len(term{})])
+	return indexTerm(sum[:len(indexTerm{})])
 }
 
-func tagTerm(tag string) term        { return newTerm("tag", tag) }
-func userTerm(user string) term      { return newTerm("user", user) }
-func stateTerm(s yarn.AppState) term { return newTerm("state", s.String()) }
+func tagTerm(tag string) indexTerm        { return newTerm("tag", tag) }
+func userTerm(user string) indexTerm      { return newTerm("user", user) }
+func stateTerm(s yarn.AppState) indexTerm { return newTerm("state", s.String()) }
 
 // typeTerm is the same for all texts that strings.EqualFold takes for equal.
-func typeTerm(appType string) term { return newTerm("type", strings.ToLower(strings.ToUpper(appType))) }
+func typeTerm(appType string) indexTerm {
+	return newTerm("type", strings.ToLower(strings.ToUpper(appType)))
+}
 
-func termsOf[T any](values []T, termOf func(T) term) (terms []term) {
+func termsOf[T any](values []T, termOf func(T) indexTerm) (terms []indexTerm) {
 	for _, value := range values {
 		terms = append(terms, termOf(value))
 	}
@@ -45,17 +47,17 @@ func termsOf[T any](values []T, termOf func(T) term) (terms []term) {
 const endTimeSize = 8
 
 // indexEntries are the keys that lead to the record at p. The first is the one in by-end.
-func indexEntries(p place, app *storepb.EndedApp) []place {
-	entries := []place{{bucketByEnd, string(appendOrdered(nil, app.Finished)) + p.key}}
+func indexEntries(p recordKey, app *storepb.EndedApp) []recordKey {
+	entries := []recordKey{{bucketByEnd, string(appendOrdered(nil, app.Finished)) + p.key}}
 	terms := append(termsOf(app.Tags, tagTerm), userTerm(app.User), stateTerm(yarn.AppState(app.State)), typeTerm(app.Type))
 	for _, t := range terms {
-		entries = append(entries, place{bucketByTerm, string(t[:]) + p.key})
+		entries = append(entries, recordKey{bucketByTerm, string(t[:]) + p.key})
 	}
 	return entries
 }
 
 // A query selects the applications that have at least one term from each of its groups.
-type query [][]term
+type query [][]indexTerm
 
 var endStates = []yarn.AppState{yarn.AppFinished, yarn.AppFailed, yarn.AppKilled}
 
@@ -66,7 +68,7 @@ func newQuery(f yarn.AppFilter) query {
 		states = nil
 	}
 	q := query{termsOf(f.Tags, tagTerm), termsOf(f.Users, userTerm), termsOf(states, stateTerm), termsOf(f.Types, typeTerm)}
-	return slices.DeleteFunc(q, func(group []term) bool { return len(group) == 0 })
+	return slices.DeleteFunc(q, func(group []indexTerm) bool { return len(group) == 0 })
 }
 
 // aboveAll sorts after every application's key.

@@ -90,16 +90,16 @@ func TestWithoutRecoveryNothingHasAName(t *testing.T) {
 }
 
 func TestAFirstStartThatWasKilled(t *testing.T) {
-	whole := newRig(t).open().bytes()
-	for _, size := range []int{0, 100, 8192, len(whole)} {
+	intact := newRig(t).open().bytes()
+	for _, size := range []int{0, 100, 8192, len(intact)} {
 		r := rigAt(t, t.TempDir())
-		check(t, os.WriteFile(filepath.Join(r.settings.Dir, draftName), whole[:size], 0o600))
+		check(t, os.WriteFile(filepath.Join(r.settings.Dir, draftName), intact[:size], 0o600))
 		same(t, r.open().stored.Epoch, 0)
 		same(t, r.logged.String(), "")
 	}
 }
 
-func (r *rig) overwrite(p place, record []byte) {
+func (r *rig) overwrite(p recordKey, record []byte) {
 	check(r.t, r.db.update(func(t txn) error { return t.bucket(p.kind).Put([]byte(p.key), record) }))
 }
 
@@ -113,7 +113,7 @@ func (r *rig) refuses(data []byte, parts ...string) {
 }
 
 func TestANewerFormatIsRefused(t *testing.T) {
-	for _, p := range []place{startPlaces[0], keysPlace, appPlace(kindLive, appID(1))} {
+	for _, p := range []recordKey{startKeys[0], amrmKeysKey, appRecordKey(kindLive, appID(1))} {
 		r := newRig(t).saveSamples()
 		r.overwrite(p, frame(p, format+1, []byte("who knows")))
 		r.refuses(r.bytes(), "newer Heddle, in format 2", "run that version")
@@ -122,17 +122,17 @@ func TestANewerFormatIsRefused(t *testing.T) {
 
 func TestADamagedRecordIsSetAside(t *testing.T) {
 	for _, test := range []struct {
-		place              place
+		place              recordKey
 		name               string
 		live, nodes, aside int
 	}{
-		{appPlace(kindSubmission, appID(1)), "submissions/application_1700000000000_0001", 1, 2, 2},
-		{appPlace(kindLive, appID(2)), "live/application_1700000000000_0002", 1, 2, 2},
-		{appPlace(kindLive, appID(9)), "live/application_1700000000000_0009", 2, 2, 1},
-		{nodePlace(sampleNodes[1]), "nodes/n1.example:45454", 2, 1, 1},
-		{startPlaces[0], "meta/start", 2, 2, 1},
-		{startPlaces[1], "meta/start-copy", 2, 2, 1},
-		{keysPlace, "meta/amrm-keys", 2, 2, 1},
+		{appRecordKey(kindSubmission, appID(1)), "submissions/application_1700000000000_0001", 1, 2, 2},
+		{appRecordKey(kindLive, appID(2)), "live/application_1700000000000_0002", 1, 2, 2},
+		{appRecordKey(kindLive, appID(9)), "live/application_1700000000000_0009", 2, 2, 1},
+		{nodeRecordKey(sampleNodes[1]), "nodes/n1.example:45454", 2, 1, 1},
+		{startKeys[0], "meta/start", 2, 2, 1},
+		{startKeys[1], "meta/start-copy", 2, 2, 1},
+		{amrmKeysKey, "meta/amrm-keys", 2, 2, 1},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			r := newRig(t).saveSamples()
@@ -153,7 +153,7 @@ func TestADamagedRecordIsSetAside(t *testing.T) {
 
 func TestALostEpochIsNotGuessed(t *testing.T) {
 	r := newRig(t).saveSamples()
-	for _, p := range startPlaces {
+	for _, p := range startKeys {
 		r.overwrite(p, []byte("rotten bytes"))
 	}
 	r.refuses(r.bytes(), "epoch", "restore it from a backup")
@@ -174,32 +174,32 @@ func (r *rig) crowded() []byte {
 
 func TestATruncatedFileIsRefused(t *testing.T) {
 	r := newRig(t)
-	whole := r.crowded()
-	for size := 0; size < len(whole); size += 2048 {
-		r.refuses(whole[:size], "cut short", "restore it from a backup")
+	intact := r.crowded()
+	for size := 0; size < len(intact); size += 2048 {
+		r.refuses(intact[:size], "cut short", "restore it from a backup")
 	}
-	r.refuses(whole[:len(whole)-1], "cut short")
-	check(t, os.WriteFile(r.file(), whole, 0o600))
+	r.refuses(intact[:len(intact)-1], "cut short")
+	check(t, os.WriteFile(r.file(), intact, 0o600))
 	same(t, len(r.open().stored.Apps), 60)
 }
 
 func TestGarbageIsRefused(t *testing.T) {
 	r := newRig(t)
-	whole := r.crowded()
-	noise := make([]byte, len(whole))
+	intact := r.crowded()
+	noise := make([]byte, len(intact))
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 	header := 2 * os.Getpagesize()
-	for _, filler := range [][]byte{noise, make([]byte, len(whole))} {
+	for _, filler := range [][]byte{noise, make([]byte, len(intact))} {
 		r.refuses(filler, "damaged", "restore it from a backup")
-		r.refuses(append(whole[:header:header], filler[header:]...), "damaged", "restore it from a backup")
+		r.refuses(append(intact[:header:header], filler[header:]...), "damaged", "restore it from a backup")
 	}
 }
 
 // Whichever page is lost, nothing crashes, and whatever goes missing is reported.
 func TestEachPageGarbled(t *testing.T) {
-	whole, size := newRig(t).crowded(), os.Getpagesize()
-	for start := 0; start < len(whole); start += size {
-		r, data := rigAt(t, t.TempDir()), bytes.Clone(whole)
+	intact, size := newRig(t).crowded(), os.Getpagesize()
+	for start := 0; start < len(intact); start += size {
+		r, data := rigAt(t, t.TempDir()), bytes.Clone(intact)
 		_, _ = rand.NewChaCha8([32]byte{byte(start / size)}).Read(data[start : start+size])
 		check(t, os.WriteFile(r.file(), data, 0o600))
 		if err := r.tryOpen(); err != nil {

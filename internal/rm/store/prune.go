@@ -16,17 +16,17 @@ const (
 // prune takes one step, and says how long to wait for the next. It has its own transaction, so that damage deep
 // in the history cannot fail the writes of live applications.
 func (w *writer) prune() time.Duration {
-	var due, damaged []place
+	var due, damaged []recordKey
 	w.damagedEnded.Range(func(p, _ any) bool {
-		damaged = append(damaged, p.(place))
+		damaged = append(damaged, p.(recordKey))
 		return true
 	})
 	err := w.db.view(func(t txn) error {
-		due = w.due(t)
+		due = w.dueForPruning(t)
 		return nil
 	})
 	if err == nil && len(due)+len(damaged) > 0 {
-		err = w.update(func(t txn) error { return w.forget(t, due, damaged) })
+		err = w.update(func(t txn) error { return w.deleteEnded(t, due, damaged) })
 	}
 	if err != nil && !w.pruneFailed && w.outage == nil && !errors.Is(err, zookeeper.ErrLeadershipLost) {
 		w.log.Error("cannot prune ended applications", "file", w.path, "cause", err)
@@ -43,8 +43,8 @@ func (w *writer) prune() time.Duration {
 	return pruneInterval
 }
 
-// due gives the entries in by-end of the applications that are too many or too old, earliest end first.
-func (s *Store) due(t txn) (entries []place) {
+// dueForPruning gives the entries in by-end of the applications that are too many or too old, earliest end first.
+func (s *Store) dueForPruning(t txn) (entries []recordKey) {
 	size, _ := t.historySize()
 	surplus := int(size) - s.settings.MaxEnded
 	oldest := appendOrdered(nil, time.Now().Add(-s.settings.MaxAge).UnixMilli())
@@ -53,22 +53,22 @@ func (s *Store) due(t txn) (entries []place) {
 		if len(entries) >= surplus && bytes.Compare(key, oldest) >= 0 {
 			break
 		}
-		entries = append(entries, place{bucketByEnd, string(key)})
+		entries = append(entries, recordKey{bucketByEnd, string(key)})
 	}
 	return entries
 }
 
-// forget deletes the applications that are due, and sets aside those that readers found damaged.
-func (s *Store) forget(t txn, due, damaged []place) error {
+// deleteEnded deletes the applications that are due, and sets aside those that readers found damaged.
+func (s *Store) deleteEnded(t txn, due, damaged []recordKey) error {
 	for _, p := range damaged {
-		if _, err := s.entriesOf(t, p); err != nil {
+		if _, err := s.storedIndexEntries(t, p); err != nil {
 			return err
 		}
 	}
-	var remove []place
+	var remove []recordKey
 	for _, entry := range due {
-		p := place{kindEnded, entry.key[min(endTimeSize, len(entry.key)):]}
-		entries, err := s.entriesOf(t, p)
+		p := recordKey{kindEnded, entry.key[min(endTimeSize, len(entry.key)):]}
+		entries, err := s.storedIndexEntries(t, p)
 		if err != nil {
 			return err
 		}

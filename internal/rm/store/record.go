@@ -24,25 +24,27 @@ const (
 	kindEnded      kind = "ended"
 )
 
-// A place is where a record is kept.
-type place struct {
+// A recordKey is where a record is kept.
+type recordKey struct {
 	kind kind
 	key  string
 }
 
 var (
 	// Without the epoch, container ids could be given out twice, so this one record is kept twice.
-	startPlaces      = []place{{kindMeta, "start"}, {kindMeta, "start-copy"}}
-	keysPlace        = place{kindMeta, "amrm-keys"}
-	labelsPlace      = place{kindMeta, "labels"}
-	historySizePlace = place{kindMeta, "history-size"}
+	startKeys      = []recordKey{{kindMeta, "start"}, {kindMeta, "start-copy"}}
+	amrmKeysKey    = recordKey{kindMeta, "amrm-keys"}
+	labelsKey      = recordKey{kindMeta, "labels"}
+	historySizeKey = recordKey{kindMeta, "history-size"}
 )
 
-func appPlace(k kind, id yarn.AppID) place { return place{k, string(appendAppKey(nil, id))} }
+func appRecordKey(k kind, id yarn.AppID) recordKey {
+	return recordKey{k, string(appendAppKey(nil, id))}
+}
 
-func nodePlace(id yarn.NodeID) place { return place{kindNode, id.String()} }
+func nodeRecordKey(id yarn.NodeID) recordKey { return recordKey{kindNode, id.String()} }
 
-func (p place) String() string {
+func (p recordKey) String() string {
 	if p.kind != kindMeta && p.kind != kindNode && len(p.key) == appKeySize {
 		return fmt.Sprintf("%s/%v", p.kind, p.app())
 	}
@@ -61,7 +63,7 @@ func appendOrdered(key []byte, n int64) []byte {
 	return binary.BigEndian.AppendUint64(key, uint64(n)^1<<63)
 }
 
-func (p place) app() yarn.AppID {
+func (p recordKey) app() yarn.AppID {
 	var key [appKeySize]byte
 	copy(key[:], p.key)
 	return yarn.AppID{
@@ -71,7 +73,7 @@ func (p place) app() yarn.AppID {
 }
 
 // seal makes the record that belongs at p.
-func (p place) seal(body proto.Message) ([]byte, error) {
+func (p recordKey) seal(body proto.Message) ([]byte, error) {
 	sealed, err := format.Seal(string(p.kind)+p.key, body)
 	if err != nil {
 		return nil, fmt.Errorf("encoding %v: %w", p, err)
@@ -80,6 +82,6 @@ func (p place) seal(body proto.Message) ([]byte, error) {
 }
 
 // unseal checks a record that was found at p and reads it into body.
-func (p place) unseal(sealed []byte, body proto.Message) error {
+func (p recordKey) unseal(sealed []byte, body proto.Message) error {
 	return format.Unseal(string(p.kind)+p.key, sealed, body)
 }

@@ -51,7 +51,7 @@ func CheckNoneLeftBehind(settings Settings) error {
 
 func checkNoneLive(path string) error {
 	var live int
-	err := guard(func() error {
+	err := recoverDamage(func() error {
 		db, err := bolt.Open(path, 0, &bolt.Options{ReadOnly: true, Timeout: time.Nanosecond})
 		if err != nil {
 			return err
@@ -101,7 +101,7 @@ func (s *Store) openShared(shared Shared) (stored core.Stored, err error) {
 	if err != nil {
 		return stored, err
 	}
-	file, err := openNameless()
+	file, err := openUnlinked()
 	if err != nil {
 		return stored, err
 	}
@@ -132,7 +132,7 @@ func (s *Store) copyIn(t txn, records zookeeper.Records) error {
 	}
 	found := make([]rawRecord, 0, len(records))
 	for key, value := range records {
-		if p, ok := sharedPlace(key); ok {
+		if p, ok := parseSharedKey(key); ok {
 			found = append(found, rawRecord{p, value})
 		} else {
 			s.log.Warn("passing over a node in ZooKeeper that is not a record", "folder", key.Folder, "name", key.Name)
@@ -148,9 +148,9 @@ func (s *Store) copyIn(t txn, records zookeeper.Records) error {
 }
 
 func (s *Store) indexEnded(t txn) error {
-	var add []place
+	var add []recordKey
 	for _, r := range t.all(kindEnded) {
-		entries, err := s.entriesOf(t, r.place)
+		entries, err := s.storedIndexEntries(t, r.recordKey)
 		if err != nil {
 			return err
 		}
@@ -159,9 +159,9 @@ func (s *Store) indexEnded(t txn) error {
 	return s.reindex(t, nil, add)
 }
 
-// note remembers a change for ZooKeeper, with nil for a deletion.
-func (t txn) note(p place, sealed []byte) {
-	if t.changes != nil && p != historySizePlace && slices.Contains(sharedKinds, p.kind) {
+// shareChange remembers a change for ZooKeeper, with nil for a deletion.
+func (t txn) shareChange(p recordKey, sealed []byte) {
+	if t.changes != nil && p != historySizeKey && slices.Contains(sharedKinds, p.kind) {
 		t.changes[p.sharedKey()] = sealed
 	}
 }
@@ -169,17 +169,17 @@ func (t txn) note(p place, sealed []byte) {
 func (k kind) holdsApps() bool { return k == kindSubmission || k == kindLive || k == kindEnded }
 
 // sharedKey gives an application's records one name, so that they change together.
-func (p place) sharedKey() zookeeper.Key {
+func (p recordKey) sharedKey() zookeeper.Key {
 	if p.kind.holdsApps() {
 		return zookeeper.Key{Folder: string(p.kind), Name: p.app().String()}
 	}
 	return zookeeper.Key{Folder: string(p.kind), Name: url.QueryEscape(p.key)}
 }
 
-func sharedPlace(key zookeeper.Key) (p place, ok bool) {
+func parseSharedKey(key zookeeper.Key) (p recordKey, ok bool) {
 	if p.kind = kind(key.Folder); p.kind.holdsApps() {
 		id, _ := yarn.ParseAppID(key.Name)
-		p = appPlace(p.kind, id)
+		p = appRecordKey(p.kind, id)
 	} else {
 		p.key, _ = url.QueryUnescape(key.Name)
 	}

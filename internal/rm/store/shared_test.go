@@ -110,7 +110,7 @@ func writeSharedFixture(t *testing.T) {
 
 func TestANewerSharedFormatIsLeftAlone(t *testing.T) {
 	r, m := sharedSamples(t)
-	m.records[startPlaces[0].sharedKey()] = frame(startPlaces[0], format+1, nil)
+	m.records[startKeys[0].sharedKey()] = frame(startKeys[0], format+1, nil)
 	before := maps.Clone(m.records)
 	_, _, err := OpenShared(m, r.settings, r.types, slog.New(slog.DiscardHandler))
 	failsWith(t, err, "newer Heddle", "run that version")
@@ -150,14 +150,14 @@ func TestOnlyTheLastEndedAreShared(t *testing.T) {
 
 func TestADamagedSharedRecordIsSetAsideOnce(t *testing.T) {
 	r, m := sharedSamples(t)
-	m.records[appPlace(kindLive, appID(1)).sharedKey()][9]++
+	m.records[appRecordKey(kindLive, appID(1)).sharedKey()][9]++
 	m.records[zookeeper.Key{Folder: "live", Name: "notes"}] = []byte("by hand")
 	same(t, r.takeOver(m).takeOver(m).liveSeqs(), []int{2})
 	same(t, []int{r.logCount("setting aside"), r.count(bucketDamaged), r.logCount("name=notes")}, []int{1, 2, 2})
 }
 
 // A refusal would be a lie if the write had got through, and the successor ran the application.
-func TestADeposedWriterSaysNothing(t *testing.T) {
+func TestAWriterThatHasLostLeadershipSaysNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r, m := sharedSamples(t)
 		m.deposed = true
@@ -172,7 +172,7 @@ func TestADeposedWriterSaysNothing(t *testing.T) {
 	})
 }
 
-func TestAWriterWhoseCopyFailsMakesWay(t *testing.T) {
+func TestAWriterWhoseCopyFailsStops(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r, _ := sharedSamples(t)
 		answers, stop := r.run(func() error { return syscall.ENOSPC })

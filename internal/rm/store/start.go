@@ -32,7 +32,7 @@ func (s *Store) start(t txn, fresh bool) (stored core.Stored, err error) {
 		t.bucket(k) // a missing one is found now, not by the first write that needs it
 	}
 	stored.Epoch, stored.Cluster = last.Epoch+1, max(time.Now().UnixMilli(), last.ClusterTimestamp+1)
-	for _, p := range startPlaces {
+	for _, p := range startKeys {
 		if err := t.put(p, &storepb.Start{Epoch: stored.Epoch, ClusterTimestamp: stored.Cluster}); err != nil {
 			return stored, err
 		}
@@ -54,10 +54,10 @@ func create(t txn) error {
 	if err := createBuckets(t); err != nil {
 		return err
 	}
-	return errors.Join(t.put(keysPlace, encodeKeys(auth.NewKeys())), startHistory(t))
+	return errors.Join(t.put(amrmKeysKey, encodeKeys(auth.NewKeys())), startHistory(t))
 }
 
-func startHistory(t txn) error { return t.put(historySizePlace, &storepb.HistorySize{}) }
+func startHistory(t txn) error { return t.put(historySizeKey, &storepb.HistorySize{}) }
 
 func createBuckets(t txn) error {
 	for _, k := range buckets {
@@ -70,7 +70,7 @@ func createBuckets(t txn) error {
 
 // lastStart is read before all else. Each start rewrites it, so its format is that of the file.
 func (s *Store) lastStart(t txn) (last *storepb.Start, err error) {
-	for _, p := range startPlaces {
+	for _, p := range startKeys {
 		var start storepb.Start
 		if cause := t.get(p, &start); cause == nil {
 			last = &start
@@ -81,7 +81,7 @@ func (s *Store) lastStart(t txn) (last *storepb.Start, err error) {
 	if last == nil {
 		return nil, fmt.Errorf("%w: neither copy of its epoch can be read", errDamaged)
 	}
-	if !s.db.headersWhole() {
+	if !s.db.headersIntact() {
 		s.log.Error("one of the file's two headers is damaged, so its last commit may be lost", "file", s.path)
 		last.Epoch++ // in case that commit was a start
 	}
@@ -90,22 +90,22 @@ func (s *Store) lastStart(t txn) (last *storepb.Start, err error) {
 
 func (s *Store) loadKeys(t txn) (auth.Keys, error) {
 	var stored storepb.Keys
-	cause := t.get(keysPlace, &stored)
+	cause := t.get(amrmKeysKey, &stored)
 	if cause == nil {
 		return decodeKeys(&stored), nil
 	}
-	if err := s.setAside(t, keysPlace, fmt.Errorf("%w, so running ApplicationMasters will be refused", cause)); err != nil {
+	if err := s.setAside(t, amrmKeysKey, fmt.Errorf("%w, so running ApplicationMasters will be refused", cause)); err != nil {
 		return auth.Keys{}, err
 	}
 	keys := auth.NewKeys()
-	return keys, t.put(keysPlace, encodeKeys(keys))
+	return keys, t.put(amrmKeysKey, encodeKeys(keys))
 }
 
 // loadLabelling finds no record until the first label is added.
 func (s *Store) loadLabelling(t txn) (yarn.Labelling, error) {
 	var stored storepb.Labelling
-	if cause := t.get(labelsPlace, &stored); cause != nil && !errors.Is(cause, record.ErrMissing) {
-		return yarn.Labelling{}, s.setAside(t, labelsPlace, fmt.Errorf("%w, so labels must be added again", cause))
+	if cause := t.get(labelsKey, &stored); cause != nil && !errors.Is(cause, record.ErrMissing) {
+		return yarn.Labelling{}, s.setAside(t, labelsKey, fmt.Errorf("%w, so labels must be added again", cause))
 	}
 	return decodeLabelling(&stored), nil
 }
@@ -115,7 +115,7 @@ func (s *Store) loadNodes(t txn) (nodes []core.NodeRecord, err error) {
 		var node storepb.KnownNode
 		if cause := r.unseal(r.bytes, &node); cause == nil {
 			nodes = append(nodes, s.decodeKnownNode(&node))
-		} else if err := s.setAside(t, r.place, cause); err != nil {
+		} else if err := s.setAside(t, r.recordKey, cause); err != nil {
 			return nil, err
 		}
 	}
@@ -125,14 +125,14 @@ func (s *Store) loadNodes(t txn) (nodes []core.NodeRecord, err error) {
 
 // A rawRecord is as yet unchecked, and valid only within its transaction.
 type rawRecord struct {
-	place
+	recordKey
 	bytes []byte
 }
 
 func (t txn) all(k kind) (records []rawRecord) {
 	c := t.bucket(k).Cursor()
 	for key, value := c.First(); key != nil; key, value = c.Next() {
-		records = append(records, rawRecord{place{k, string(key)}, value})
+		records = append(records, rawRecord{recordKey{k, string(key)}, value})
 	}
 	return records
 }
@@ -141,7 +141,7 @@ func (t txn) all(k kind) (records []rawRecord) {
 type rawApp struct {
 	submission, live rawRecord
 
-	damaged place // the one that could not be read, if there is a cause
+	damaged recordKey // the one that could not be read, if there is a cause
 	cause   error
 }
 
@@ -149,13 +149,13 @@ func (t txn) rawApps() []rawApp {
 	submissions, live := t.all(kindSubmission), t.all(kindLive)
 	apps, byKey := make([]rawApp, len(submissions)), make(map[string]int, len(submissions))
 	for i, r := range submissions {
-		apps[i], byKey[r.key] = rawApp{submission: r, live: rawRecord{place: place{kindLive, r.key}}}, i
+		apps[i], byKey[r.key] = rawApp{submission: r, live: rawRecord{recordKey: recordKey{kindLive, r.key}}}, i
 	}
 	for _, r := range live {
 		if i, found := byKey[r.key]; found {
 			apps[i].live = r
 		} else {
-			apps = append(apps, rawApp{submission: rawRecord{place: place{kindSubmission, r.key}}, live: r})
+			apps = append(apps, rawApp{submission: rawRecord{recordKey: recordKey{kindSubmission, r.key}}, live: r})
 		}
 	}
 	return apps
@@ -168,7 +168,7 @@ func (s *Store) loadApps(t txn) ([]core.StoredApp, error) {
 	var decoders errgroup.Group
 	for n, of := 0, runtime.GOMAXPROCS(0); n < of; n++ {
 		decoders.Go(func() error {
-			return guard(func() error {
+			return recoverDamage(func() error {
 				for i := n * len(raw) / of; i < (n+1)*len(raw)/of; i++ {
 					raw[i].damaged, raw[i].cause = s.loadApp(&raw[i], &apps[i])
 				}
@@ -179,36 +179,36 @@ func (s *Store) loadApps(t txn) ([]core.StoredApp, error) {
 	if err := decoders.Wait(); err != nil {
 		return nil, err
 	}
-	whole := apps[:0]
+	intact := apps[:0]
 	for i, r := range raw {
 		if r.cause == nil {
-			whole = append(whole, apps[i])
+			intact = append(intact, apps[i])
 			continue
 		}
 		// Neither record is of use without the other.
-		err := errors.Join(s.setAside(t, r.damaged, r.cause), t.setAside(r.submission.place), t.setAside(r.live.place))
+		err := errors.Join(s.setAside(t, r.damaged, r.cause), t.setAside(r.submission.recordKey), t.setAside(r.live.recordKey))
 		if err != nil {
 			return nil, err
 		}
 	}
-	return whole, nil
+	return intact, nil
 }
 
-func (s *Store) loadApp(r *rawApp, app *core.StoredApp) (damaged place, err error) {
+func (s *Store) loadApp(r *rawApp, app *core.StoredApp) (damaged recordKey, err error) {
 	var live storepb.LiveApp
 	if err := r.live.unseal(r.live.bytes, &live); err != nil {
-		return r.live.place, err
+		return r.live.recordKey, err
 	}
 	app.AppRecord = s.decodeLive(r.live.app(), &live)
 
 	submission := wire.Submission.New()
 	if err := r.submission.unseal(r.submission.bytes, submission); err != nil {
-		return r.submission.place, err
+		return r.submission.recordKey, err
 	}
 	var dropped []string
 	if app.Submission, dropped, err = s.decodeSubmission(submission); dropped != nil {
 		s.log.Warn("an ApplicationMaster asked for resource types that are no longer in yarn.resource-types, and goes without",
 			"application", app.ID, "types", dropped)
 	}
-	return r.submission.place, err
+	return r.submission.recordKey, err
 }

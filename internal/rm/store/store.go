@@ -54,7 +54,7 @@ func Open(settings Settings, types yarn.ResourceTypes, log *slog.Logger) (*Store
 	s := newStore(settings, types, log)
 	if !settings.Durable {
 		s.path = "a temporary file in " + os.TempDir()
-	} else if err := s.claimDir(); err != nil {
+	} else if err := s.openDir(); err != nil {
 		_ = s.Close()
 		return nil, core.Stored{}, err
 	}
@@ -72,7 +72,7 @@ func (s *Store) open() (stored core.Stored, err error) {
 	if s.settings.Durable {
 		file, fresh, err = openState(s.settings.Dir)
 	} else {
-		file, err = openNameless()
+		file, err = openUnlinked()
 	}
 	if err != nil {
 		return stored, err
@@ -122,19 +122,19 @@ func (s *Store) AMRMKeys() auth.Keys {
 func (s *Store) SaveAMRMKeys(keys auth.Keys) error {
 	s.keysMu.Lock()
 	defer s.keysMu.Unlock()
-	if err := s.update(func(t txn) error { return t.put(keysPlace, encodeKeys(keys)) }); err != nil {
+	if err := s.update(func(t txn) error { return t.put(amrmKeysKey, encodeKeys(keys)) }); err != nil {
 		return fmt.Errorf("cannot save the AMRM keys in %s: %w", s.path, err)
 	}
 	s.keys = keys
 	return nil
 }
 
-func (s *Store) logDamage(p place, cause error) {
+func (s *Store) logDamage(p recordKey, cause error) {
 	s.log.Error("setting aside a damaged record", "record", p.String(), "cause", cause, "file", s.path)
 }
 
 // setAside deals with a record that could not be read. A newer format is not damage, and comes back as the error.
-func (s *Store) setAside(t txn, p place, cause error) error {
+func (s *Store) setAside(t txn, p recordKey, cause error) error {
 	if errors.Is(cause, record.ErrNewer) {
 		return cause
 	}

@@ -47,12 +47,12 @@ type writer struct {
 	written func(core.Written)
 	refused func(core.WriteRefused)
 
-	pending batch
-	outage  error // why submissions are refused: from a failed commit until the disk has shown room again
-	stuck   bool  // the last commit failed, so the next waits for retry
-	quit    error // why a commit to shared state failed, after which there is no other
-	backoff time.Duration
-	retry   <-chan time.Time // nil outside an outage
+	pending      batch
+	outage       error // why submissions are refused: from a failed commit until the disk has shown room again
+	commitFailed bool  // the last commit failed, so the next waits for retry
+	fatal        error // why a commit to shared state failed, after which there is no other
+	backoff      time.Duration
+	retry        <-chan time.Time // nil outside an outage
 
 	pruneFailed bool
 }
@@ -61,10 +61,10 @@ func (w *writer) run(ctx context.Context) error {
 	w.pending = newBatch()
 	pruning := time.NewTimer(pruneInterval)
 	defer pruning.Stop()
-	for w.quit == nil {
+	for w.fatal == nil {
 		select {
 		case <-w.queued:
-			if w.collect(); !w.stuck {
+			if w.collect(); !w.commitFailed {
 				w.commit()
 			}
 		case <-w.retry:
@@ -76,10 +76,10 @@ func (w *writer) run(ctx context.Context) error {
 			return w.finish()
 		}
 	}
-	if errors.Is(w.quit, zookeeper.ErrLeadershipLost) { // which stops the daemon by itself
+	if errors.Is(w.fatal, zookeeper.ErrLeadershipLost) { // which stops the daemon by itself
 		return nil
 	}
-	return fmt.Errorf("cannot write the state in %s: %w; check that this disk has room", w.path, w.quit)
+	return fmt.Errorf("cannot write the state in %s: %w; check that this disk has room", w.path, w.fatal)
 }
 
 func (w *writer) finish() error {
@@ -88,7 +88,7 @@ func (w *writer) finish() error {
 	if err := w.check(); err != nil {
 		return fmt.Errorf("the state could not be left in %s: %w", w.path, err)
 	}
-	if w.stuck && w.quit == nil {
+	if w.commitFailed && w.fatal == nil {
 		return fmt.Errorf("the last changes, which nobody was told were safe, could not be saved in %s: %w", w.path, w.outage)
 	}
 	return nil
@@ -120,7 +120,7 @@ func (w *writer) collect() {
 func (w *writer) commit() {
 	if !w.pending.empty() {
 		err := w.update(func(t txn) error { return w.apply(t, &w.pending) })
-		if w.stuck = err != nil; w.stuck {
+		if w.commitFailed = err != nil; w.commitFailed {
 			w.fail(err)
 			return
 		}
@@ -135,7 +135,7 @@ func (w *writer) fail(err error) {
 	// ZooKeeper may have these changes even if only the copy failed, so nobody may be told that they were refused.
 	// Their clients will ask the successor, whose disk may well be sound.
 	if w.db.shared != nil {
-		w.quit = err
+		w.fatal = err
 		return
 	}
 	if w.outage == nil {
@@ -160,7 +160,7 @@ func (w *writer) refuse(id yarn.AppID) {
 }
 
 func (w *writer) tryAgain() {
-	if w.commit(); !w.stuck && w.probe() == nil {
+	if w.commit(); !w.commitFailed && w.probe() == nil {
 		w.log.Info("the state can be written again; submissions are accepted", "file", w.path)
 		w.outage, w.retry = nil, nil
 		return

@@ -42,8 +42,8 @@ type Settings struct {
 // ReadSettings parses the net.topology settings.
 func ReadSettings(r *conf.Reader) Settings {
 	const (
-		impl            = "net.topology.node.switch.mapping.impl"
-		byScript, byTab = "org.apache.hadoop.net.ScriptBasedMapping", "org.apache.hadoop.net.TableMapping"
+		impl              = "net.topology.node.switch.mapping.impl"
+		byScript, byTable = "org.apache.hadoop.net.ScriptBasedMapping", "org.apache.hadoop.net.TableMapping"
 	)
 	s := Settings{
 		Script:     r.String(scriptKey, ""),
@@ -53,16 +53,16 @@ func ReadSettings(r *conf.Reader) Settings {
 	switch class := r.String(impl, byScript); class {
 	case byScript:
 		if s.Table != "" {
-			r.Warn(tableKey, "ignored, because racks come from a script", "set "+impl+" to "+byTab)
+			r.Warn(tableKey, "ignored, because racks come from a script", "set "+impl+" to "+byTable)
 		}
 		return Settings{Script: s.Script, ScriptArgs: s.ScriptArgs}
-	case byTab:
+	case byTable:
 		if s.Table == "" {
 			r.Warn(impl, "there is no table, so every host is in "+yarn.DefaultRack, "set "+tableKey)
 		}
 		return Settings{Table: s.Table}
 	default:
-		r.Warn(impl, fmt.Sprintf("%.100s is not implemented, so every host is in %s", class, yarn.DefaultRack), "use "+byScript+" or "+byTab)
+		r.Warn(impl, fmt.Sprintf("%.100s is not implemented, so every host is in %s", class, yarn.DefaultRack), "use "+byScript+" or "+byTable)
 		return Settings{}
 	}
 }

@@ -17,11 +17,11 @@ import (
 // An ensemble is enough of ZooKeeper, in memory, to place a fault exactly. The real one is in e2e.
 type ensemble struct {
 	mu       sync.Mutex
-	nodes    map[string]node
+	nodes    map[string]znode
 	watchers []chan zk.Event
 }
 
-type node struct {
+type znode struct {
 	data    []byte
 	acl     []zk.ACL
 	version int32
@@ -36,15 +36,15 @@ type client struct {
 	away   atomic.Bool
 }
 
-func newEnsemble() *ensemble { return &ensemble{nodes: map[string]node{"/": {}}} }
+func newEnsemble() *ensemble { return &ensemble{nodes: map[string]znode{"/": {}}} }
 
 func (e *ensemble) session(t *testing.T) (*Session, *client) {
 	r := conf.FromMap(map[string]string{"hadoop.zk.address": "zk", clusterKey: "c"}).Reader()
 	c := &client{ensemble: e}
 	s := &Session{Settings: ReadSettings(r), conn: c, log: slog.New(slog.DiscardHandler)}
-	s.granted.Store(int64(3 * time.Second)) // less than was asked for
+	s.negotiatedTimeout.Store(int64(3 * time.Second)) // less than was asked for
 	check(t, r.Err())
-	check(t, s.prepare())
+	check(t, s.logIn())
 	t.Cleanup(s.Close)
 	return s, c
 }
@@ -79,7 +79,7 @@ func (e *ensemble) change(f func()) {
 func (c *client) Close() {
 	c.change(func() {
 		c.closed = true
-		maps.DeleteFunc(c.nodes, func(_ string, n node) bool { return n.owner == c })
+		maps.DeleteFunc(c.nodes, func(_ string, n znode) bool { return n.owner == c })
 	})
 }
 
@@ -92,13 +92,13 @@ func (c *client) State() zk.State {
 	return zk.StateHasSession
 }
 
-func (c *client) find(name string) (node, *zk.Stat, error) {
+func (c *client) find(name string) (znode, *zk.Stat, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if n, found := c.nodes[name]; found {
 		return n, &zk.Stat{Version: n.version}, nil
 	}
-	return node{}, nil, zk.ErrNoNode
+	return znode{}, nil, zk.ErrNoNode
 }
 
 func (c *client) Exists(name string) (bool, *zk.Stat, error) {
@@ -153,7 +153,7 @@ func (c *client) Multi(ops ...any) (replies []zk.MultiResponse, err error) {
 
 func (c *client) apply(ops []any) (replies []zk.MultiResponse, err error) {
 	next, size := maps.Clone(c.nodes), 0
-	expect := func(name string, version int32) node {
+	expect := func(name string, version int32) znode {
 		n, found := next[name]
 		if size += len(name) + 20; !found && err == nil {
 			err = zk.ErrNoNode
@@ -163,7 +163,7 @@ func (c *client) apply(ops []any) (replies []zk.MultiResponse, err error) {
 		return n
 	}
 	for _, op := range ops {
-		var n node
+		var n znode
 		switch op := op.(type) {
 		case *zk.CheckVersionRequest:
 			expect(op.Path, op.Version)
@@ -179,7 +179,7 @@ func (c *client) apply(ops []any) (replies []zk.MultiResponse, err error) {
 			if _, found := next[op.Path]; found && err == nil {
 				err = zk.ErrNodeExists
 			}
-			if n = (node{data: op.Data, acl: op.Acl}); op.Flags == zk.FlagEphemeral {
+			if n = (znode{data: op.Data, acl: op.Acl}); op.Flags == zk.FlagEphemeral {
 				n.owner = c
 			}
 			next[op.Path] = n

@@ -13,26 +13,26 @@ func FuzzAssemble(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	stored := Records{{partsFolder, "1.1-0"}: []byte("a"), {partsFolder, "1.1-1"}: []byte("b"), {partsFolder, "1.2-0"}: []byte("c")}
-	f.Fuzz(func(t *testing.T, node []byte) {
-		loose := maps.Clone(stored)
-		record, p := assemble(node, loose)
-		want := bytes.TrimPrefix(node, []byte{whole})
+	f.Fuzz(func(t *testing.T, znode []byte) {
+		unclaimed := maps.Clone(stored)
+		record, p := assemble(znode, unclaimed)
+		want := bytes.TrimPrefix(znode, []byte{inline})
 		if p.count > 0 {
 			want = nil
 			for _, k := range p.keys() {
 				want = append(want, stored[k]...)
 			}
 		}
-		if record == nil || !bytes.Equal(record, want) || len(loose) != len(stored)-p.count {
-			t.Errorf("got %q from the parts %v, and %v is left", record, p, loose)
+		if record == nil || !bytes.Equal(record, want) || len(unclaimed) != len(stored)-p.count {
+			t.Errorf("got %q from the parts %v, and %v is left", record, p, unclaimed)
 		}
 
-		divided, p, _ := (&Term{Session: &Session{Settings: Settings{requestSize: 64}}}).divide(node)
-		pieces := slices.Collect(slices.Chunk(node, 16))
+		divided, p, _ := (&Term{Session: &Session{Settings: Settings{requestSize: 64}}}).divide(znode)
+		pieces := slices.Collect(slices.Chunk(znode, 16))
 		for i, k := range p.keys() {
-			loose[k] = pieces[i]
+			unclaimed[k] = pieces[i]
 		}
-		if record, _ := assemble(divided, loose); !bytes.Equal(record, node) {
+		if record, _ := assemble(divided, unclaimed); !bytes.Equal(record, znode) {
 			t.Errorf("as a record it came back as %q", record)
 		}
 	})

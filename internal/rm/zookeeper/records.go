@@ -14,13 +14,13 @@ import (
 
 // A record's node starts with one of these bytes.
 const (
-	whole = 0 // the record follows
-	split = 1 // "NAME COUNT" follows, and the record is in the nodes NAME-0, NAME-1 and so on of partsFolder
+	inline  = 0 // the record follows
+	inParts = 1 // "NAME COUNT" follows, and the record is in the nodes NAME-0, NAME-1 and so on of partsFolder
 )
 
 const (
 	partsFolder = "parts"
-	pipeline    = 256 // reads in flight, so that a takeover does not wait out a round trip for each record
+	maxInFlight = 256 // reads in flight, so that a takeover does not wait out a round trip for each record
 )
 
 // A Key is where a record is kept. Both of its strings must be fit for a path.
@@ -43,7 +43,7 @@ func (p parts) keys() (keys []Key) {
 	return keys
 }
 
-func (t *Term) path(k Key) string { return t.at(k.Folder, k.Name) }
+func (t *Term) path(k Key) string { return t.pathOf(k.Folder, k.Name) }
 
 // Load reads every record in the folders, and must come before Commit. A damaged record is given as it was found.
 func (t *Term) Load(folders ...string) (Records, error) {
@@ -59,30 +59,30 @@ func (t *Term) Load(folders ...string) (Records, error) {
 	if err != nil {
 		return nil, err
 	}
-	records, loose := make(Records, len(keys)), Records{}
+	records, unclaimed := make(Records, len(keys)), Records{}
 	for i, k := range keys {
 		if k.Folder == partsFolder {
-			loose[k] = values[i]
+			unclaimed[k] = values[i]
 		}
 	}
 	t.stored = make(map[Key]parts, len(keys))
 	for i, k := range keys {
 		if k.Folder != partsFolder {
-			records[k], t.stored[k] = assemble(values[i], loose)
+			records[k], t.stored[k] = assemble(values[i], unclaimed)
 		}
 	}
-	var litter []step
-	for k := range loose {
-		litter = append(litter, t.remove(k))
+	var orphans []step
+	for k := range unclaimed {
+		orphans = append(orphans, t.remove(k))
 	}
-	return records, t.send(litter)
+	return records, t.send(orphans)
 }
 
 func (t *Term) list(folders []string) (keys []Key, err error) {
 	names := make([][]string, len(folders))
 	err = t.forEach(len(folders), func(i int) (err error) {
-		if err = t.ensure(t.at(folders[i])); err == nil {
-			names[i], _, err = t.conn.Children(t.at(folders[i]))
+		if err = t.ensureZnode(t.pathOf(folders[i])); err == nil {
+			names[i], _, err = t.conn.Children(t.pathOf(folders[i]))
 		}
 		return err
 	})
@@ -100,7 +100,7 @@ func (t *Term) read(keys []Key) ([][]byte, error) {
 	for i, k := range keys {
 		paths[i] = t.path(k)
 	}
-	values, err := t.readInBulk(paths)
+	values, err := t.multiRead(paths)
 	if err == nil {
 		return values, nil
 	}
@@ -115,10 +115,10 @@ func (t *Term) read(keys []Key) ([][]byte, error) {
 // forEach makes n requests, many at a time.
 func (t *Term) forEach(n int, request func(i int) error) error {
 	var workers errgroup.Group
-	for first := range min(n, pipeline) {
+	for first := range min(n, maxInFlight) {
 		workers.Go(func() (err error) {
-			for i := first; i < n && err == nil; i += pipeline {
-				err = t.persist(func() error { return request(i) })
+			for i := first; i < n && err == nil; i += maxInFlight {
+				err = t.retry(func() error { return request(i) })
 			}
 			return err
 		})
@@ -127,22 +127,22 @@ func (t *Term) forEach(n int, request func(i int) error) error {
 }
 
 // assemble takes a record's parts out of loose.
-func assemble(node []byte, loose Records) (record []byte, p parts) {
-	if record, ok := bytes.CutPrefix(node, []byte{whole}); ok {
+func assemble(znode []byte, unclaimed Records) (record []byte, p parts) {
+	if record, ok := bytes.CutPrefix(znode, []byte{inline}); ok {
 		return record, p
 	}
-	found := append([]byte{}, node...) // never nil, which would mean that it is missing
-	text, ok := bytes.CutPrefix(node, []byte{split})
-	if _, err := fmt.Sscan(string(text), &p.name, &p.count); !ok || err != nil || p.count < 1 || p.count > len(loose) {
+	found := append([]byte{}, znode...) // never nil, which would mean that it is missing
+	text, ok := bytes.CutPrefix(znode, []byte{inParts})
+	if _, err := fmt.Sscan(string(text), &p.name, &p.count); !ok || err != nil || p.count < 1 || p.count > len(unclaimed) {
 		return found, parts{}
 	}
 	keys := p.keys()
-	if slices.ContainsFunc(keys, func(k Key) bool { return loose[k] == nil }) {
+	if slices.ContainsFunc(keys, func(k Key) bool { return unclaimed[k] == nil }) {
 		return found, parts{}
 	}
 	for _, k := range keys {
-		record = append(record, loose[k]...)
-		delete(loose, k)
+		record = append(record, unclaimed[k]...)
+		delete(unclaimed, k)
 	}
 	return record, p
 }
@@ -151,9 +151,9 @@ func assemble(node []byte, loose Records) (record []byte, p parts) {
 // list comes to; the root is changed last, and so shows whether all the rest has been.
 func (t *Term) applyACL(folders []string, keys []Key) error {
 	var want, have []zk.ACL
-	err := t.persist(func() error {
+	err := t.retry(func() error {
 		var wantErr, haveErr error
-		want, _, wantErr = t.conn.GetACL(t.at(leaderNode))
+		want, _, wantErr = t.conn.GetACL(t.pathOf(leaderZnode))
 		have, _, haveErr = t.conn.GetACL(t.root)
 		return errors.Join(wantErr, haveErr)
 	})
@@ -161,21 +161,21 @@ func (t *Term) applyACL(folders []string, keys []Key) error {
 		return err
 	}
 	t.log.Info("applying a changed access list to the state", "root", t.root)
-	nodes := []string{t.at(termNode)}
+	znodes := []string{t.pathOf(termZnode)}
 	for _, folder := range folders {
-		nodes = append(nodes, t.at(folder))
+		znodes = append(znodes, t.pathOf(folder))
 	}
 	for _, k := range keys {
-		nodes = append(nodes, t.path(k))
+		znodes = append(znodes, t.path(k))
 	}
-	set := func(node string) error {
-		_, err := t.conn.SetACL(node, t.acl, -1)
+	set := func(znode string) error {
+		_, err := t.conn.SetACL(znode, t.acl, -1)
 		return err
 	}
-	if err := t.forEach(len(nodes), func(i int) error { return set(nodes[i]) }); err != nil {
+	if err := t.forEach(len(znodes), func(i int) error { return set(znodes[i]) }); err != nil {
 		return err
 	}
-	return t.persist(func() error { return set(t.root) })
+	return t.retry(func() error { return set(t.root) })
 }
 
 // A step is operations that must go in one request.
@@ -208,18 +208,18 @@ func (t *Term) Commit(changes Records) error {
 			}
 			continue
 		}
-		node, p, creations := t.divide(changes[k])
+		znode, p, creations := t.divide(changes[k])
 		t.stored[k], before = p, append(before, creations...)
-		together.add(t.put(k, node, exists))
+		together.add(t.put(k, znode, exists))
 	}
 	return t.send(slices.Concat(before, records, after))
 }
 
 // divide gives the content of a record's node, and the steps that create its parts if it needs any.
-func (t *Term) divide(record []byte) (node []byte, p parts, creations []step) {
+func (t *Term) divide(record []byte) (znode []byte, p parts, creations []step) {
 	size := t.requestSize / 4
 	if len(record) <= size {
-		return append([]byte{whole}, record...), p, nil
+		return append([]byte{inline}, record...), p, nil
 	}
 	t.largeRecords++
 	pieces := slices.Collect(slices.Chunk(record, size))
@@ -227,24 +227,24 @@ func (t *Term) divide(record []byte) (node []byte, p parts, creations []step) {
 	for i, k := range p.keys() {
 		creations = append(creations, t.put(k, pieces[i], false))
 	}
-	return fmt.Appendf([]byte{split}, "%s %d", p.name, p.count), p, creations
+	return fmt.Appendf([]byte{inParts}, "%s %d", p.name, p.count), p, creations
 }
 
 // overhead covers an operation's header, and its reply.
 const overhead = 100
 
 func (t *Term) put(k Key, data []byte, exists bool) step {
-	node := t.path(k)
-	size := overhead + len(node) + len(data)
+	znode := t.path(k)
+	size := overhead + len(znode) + len(data)
 	if exists {
-		return step{[]any{&zk.SetDataRequest{Path: node, Data: data, Version: -1}}, size}
+		return step{[]any{&zk.SetDataRequest{Path: znode, Data: data, Version: -1}}, size}
 	}
-	return step{[]any{&zk.CreateRequest{Path: node, Data: data, Acl: t.acl}}, size + overhead*(len(t.acl)+len(t.logins))}
+	return step{[]any{&zk.CreateRequest{Path: znode, Data: data, Acl: t.acl}}, size + overhead*(len(t.acl)+len(t.logins))}
 }
 
 func (t *Term) remove(k Key) step {
-	node := t.path(k)
-	return step{[]any{&zk.DeleteRequest{Path: node, Version: -1}}, overhead + len(node)}
+	znode := t.path(k)
+	return step{[]any{&zk.DeleteRequest{Path: znode, Version: -1}}, overhead + len(znode)}
 }
 
 // send packs steps, in order, into as few requests as hold them.

@@ -44,16 +44,16 @@ type conn interface {
 // A Session is a connection to the ensemble, good for one term. It must be closed.
 type Session struct {
 	Settings
-	conn    conn
-	log     *slog.Logger
-	granted atomic.Int64 // the session's timeout, which the server may have changed from what was asked
-	socket  atomic.Pointer[greeting]
+	conn              conn
+	log               *slog.Logger
+	negotiatedTimeout atomic.Int64 // the session's timeout, which the server may have changed from what was asked
+	socket            atomic.Pointer[handshakeConn]
 }
 
 // Connect logs in, and makes the root if it is missing.
 func Connect(ctx context.Context, settings Settings, log *slog.Logger) (*Session, error) {
 	s := &Session{Settings: settings, log: log}
-	c, _, err := zk.Connect(s.servers, s.timeout, zk.WithDialer(s.dial), zk.WithHostProvider(&rotation{}),
+	c, _, err := zk.Connect(s.servers, s.timeout, zk.WithDialer(s.dial), zk.WithHostProvider(&hostProvider{}),
 		zk.WithLogger(slog.NewLogLogger(log.Handler(), slog.LevelDebug)), zk.WithMaxConnBufferSize(2*s.requestSize))
 	if err != nil {
 		return nil, err
@@ -62,7 +62,7 @@ func Connect(ctx context.Context, settings Settings, log *slog.Logger) (*Session
 	ctx, cancel := context.WithTimeout(ctx, max(s.timeout, 5*time.Second))
 	defer cancel()
 	defer context.AfterFunc(ctx, s.Close)()
-	if err := s.prepare(); err != nil {
+	if err := s.logIn(); err != nil {
 		s.Close()
 		return nil, s.explain(err)
 	}
@@ -75,26 +75,26 @@ func (s *Session) Close() { s.conn.Close() }
 // Connected reports whether a server knows the session just now.
 func (s *Session) Connected() bool { return s.conn.State() == zk.StateHasSession }
 
-func (s *Session) prepare() error {
+func (s *Session) logIn() error {
 	for _, login := range s.logins {
 		if err := s.conn.AddAuth("digest", []byte(login)); err != nil {
 			return err
 		}
 	}
-	return s.ensure(s.at(termNode))
+	return s.ensureZnode(s.pathOf(termZnode))
 }
 
-func (s *Session) at(names ...string) string { return s.root + "/" + strings.Join(names, "/") }
+func (s *Session) pathOf(names ...string) string { return s.root + "/" + strings.Join(names, "/") }
 
-// ensure makes a node and its parents.
-func (s *Session) ensure(node string) error {
-	if found, _, err := s.conn.Exists(node); found || err != nil {
+// ensureZnode makes a node and its parents.
+func (s *Session) ensureZnode(znode string) error {
+	if found, _, err := s.conn.Exists(znode); found || err != nil {
 		return err
 	}
-	if err := s.ensure(path.Dir(node)); err != nil {
+	if err := s.ensureZnode(path.Dir(znode)); err != nil {
 		return err
 	}
-	if _, err := s.conn.Multi(&zk.CreateRequest{Path: node, Acl: s.acl}); !errors.Is(err, zk.ErrNodeExists) {
+	if _, err := s.conn.Multi(&zk.CreateRequest{Path: znode, Acl: s.acl}); !errors.Is(err, zk.ErrNodeExists) {
 		return err
 	}
 	return nil
@@ -128,56 +128,56 @@ func (s *Session) dial(network, address string, timeout time.Duration) (net.Conn
 	if err != nil {
 		return nil, err
 	}
-	g := &greeting{Conn: c, granted: &s.granted}
+	g := &handshakeConn{Conn: c, negotiatedTimeout: &s.negotiatedTimeout}
 	// The client would wait for several sessions' time for a server that accepts and then says nothing.
 	g.overdue = time.AfterFunc(2*time.Second, func() { _ = c.Close() })
 	s.socket.Store(g)
 	return g, nil
 }
 
-// hangUp makes the client take the session to the next server.
-func (s *Session) hangUp() {
+// dropConnection makes the client take the session to the next server.
+func (s *Session) dropConnection() {
 	if g := s.socket.Load(); g != nil {
 		_ = g.Close()
 	}
 }
 
-// A greeting notes the timeout that the server grants, which the client keeps to itself. A lease that was reckoned from
+// A handshakeConn notes the timeout that the server grants, which the client keeps to itself. A lease that was reckoned from
 // the timeout that we asked for could outlast the session. The first reply has a length, a version, and then that.
-type greeting struct {
+type handshakeConn struct {
 	net.Conn
-	granted *atomic.Int64
-	overdue *time.Timer
-	seen    []byte
+	negotiatedTimeout *atomic.Int64
+	overdue           *time.Timer
+	seen              []byte
 }
 
-func (g *greeting) Read(p []byte) (int, error) {
+func (g *handshakeConn) Read(p []byte) (int, error) {
 	const size = 12
 	n, err := g.Conn.Read(p)
 	if len(g.seen) < size {
 		if g.seen = append(g.seen, p[:min(n, size-len(g.seen))]...); len(g.seen) == size {
 			g.overdue.Stop()
 			if ms := int32(binary.BigEndian.Uint32(g.seen[8:])); ms > 0 { // an expired session gets 0
-				g.granted.Store(int64(time.Duration(ms) * time.Millisecond))
+				g.negotiatedTimeout.Store(int64(time.Duration(ms) * time.Millisecond))
 			}
 		}
 	}
 	return n, err
 }
 
-// A rotation offers the servers in turn, by name. The client's own gives up if a single name does not resolve, and
+// A hostProvider offers the servers in turn, by name. The client's own gives up if a single name does not resolve, and
 // never notices that one has moved.
-type rotation struct {
+type hostProvider struct {
 	servers     []string
 	next, tried int
 }
 
-func (r *rotation) Init(servers []string) error { r.servers = servers; return nil }
-func (r *rotation) Len() int                    { return len(r.servers) }
-func (r *rotation) Connected()                  { r.tried = 0 }
+func (r *hostProvider) Init(servers []string) error { r.servers = servers; return nil }
+func (r *hostProvider) Len() int                    { return len(r.servers) }
+func (r *hostProvider) Connected()                  { r.tried = 0 }
 
 // Next also says whether all have failed since the last pause.
-func (r *rotation) Next() (server string, pause bool) {
+func (r *hostProvider) Next() (server string, pause bool) {
 	if pause = r.tried == len(r.servers); pause {
 		r.tried = 0
 	}

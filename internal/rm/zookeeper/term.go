@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	termNode   = "term"   // its version counts the terms
-	leaderNode = "leader" // ephemeral: the number of the active's last transaction, and its id
+	termZnode   = "term"   // its version counts the terms
+	leaderZnode = "leader" // ephemeral: the number of the active's last transaction, and its id
 
 	retryPause = 20 * time.Millisecond // the client itself waits longer between rounds of the servers
 )
@@ -27,13 +27,13 @@ var ErrLeadershipLost = errors.New("this ResourceManager is no longer the active
 // A Term is one ResourceManager's time as the active one.
 type Term struct {
 	*Session
-	id      string
-	version int32 // of termNode
-	began   int64 // the zxid that follows every write of earlier terms
-	ctx     context.Context
-	end     context.CancelCauseFunc
-	lease   atomic.Pointer[time.Time]
-	tending sync.WaitGroup
+	id         string
+	version    int32 // of termNode
+	firstZxid  int64 // the zxid that follows every write of earlier terms
+	ctx        context.Context
+	end        context.CancelCauseFunc
+	lease      atomic.Pointer[time.Time]
+	background sync.WaitGroup
 
 	mu            sync.Mutex // one commit at a time
 	transactions  uint64
@@ -49,15 +49,15 @@ func (s *Session) Campaign(ctx context.Context, id string) (*Term, error) {
 	defer context.AfterFunc(ctx, s.Close)()
 	for {
 		children, _, changed, err := s.conn.ChildrenW(s.root)
-		if err == nil && !slices.Contains(children, leaderNode) {
+		if err == nil && !slices.Contains(children, leaderZnode) {
 			var t *Term
-			if t, err = s.seize(id); err == nil {
+			if t, err = s.acquireLock(id); err == nil {
 				return t, nil
 			}
 		}
 		if err == nil || errors.Is(err, zk.ErrNodeExists) {
-			if mark, _, err := s.conn.Get(s.at(leaderNode)); err == nil {
-				_, holder, _ = strings.Cut(string(mark), " ")
+			if leaderData, _, err := s.conn.Get(s.pathOf(leaderZnode)); err == nil {
+				_, holder, _ = strings.Cut(string(leaderData), " ")
 				s.log.Info("standing by", "active", holder)
 			}
 			err = s.await(changed)
@@ -73,47 +73,49 @@ func (s *Session) Campaign(ctx context.Context, id string) (*Term, error) {
 // await waits for a watch, or the end of the session. It gives up on a session that stays away: an ensemble that has been
 // rebuilt or restored turns away a client that has seen later transactions, without ever saying that it has expired.
 func (s *Session) await(changed <-chan zk.Event) error {
-	for away := 0; away < 2; {
+	for missed := 0; missed < 2; {
 		select {
 		case <-changed:
 			return nil
 		case <-time.After(s.timeout):
 		}
-		if away++; s.Connected() {
-			away = 0
+		if missed++; s.Connected() {
+			missed = 0
 		}
 	}
 	return zk.ErrNoServer
 }
 
-func (s *Session) seize(id string) (*Term, error) {
+func (s *Session) acquireLock(id string) (*Term, error) {
 	// The two kinds keep their state apart, so nothing else would stop one of each from being active in one cluster.
 	if found, _, _ := s.conn.Exists(s.hadoopLock); found && s.Connected() {
 		return nil, fmt.Errorf("one of Hadoop's ResourceManagers is active in this cluster (%s); stop them, or change %s", s.hadoopLock, clusterKey)
 	}
-	t, asked := &Term{Session: s, id: id}, time.Now()
+	t, sentAt := &Term{Session: s, id: id}, time.Now()
 	replies, err := s.conn.Multi(
-		&zk.CreateRequest{Path: s.at(leaderNode), Data: t.mark(), Acl: s.acl, Flags: zk.FlagEphemeral},
-		&zk.SetDataRequest{Path: s.at(termNode), Version: -1})
+		&zk.CreateRequest{Path: s.pathOf(leaderZnode), Data: t.leaderData(), Acl: s.acl, Flags: zk.FlagEphemeral},
+		&zk.SetDataRequest{Path: s.pathOf(termZnode), Version: -1})
 	if err != nil {
 		return nil, err
 	}
-	t.version, t.began = replies[1].Stat.Version, replies[1].Stat.Mzxid
+	t.version, t.firstZxid = replies[1].Stat.Version, replies[1].Stat.Mzxid
 	t.ctx, t.end = context.WithCancelCause(context.Background())
-	t.extend(asked)
-	t.tending.Go(t.renew)
-	t.tending.Go(t.watchLease)
+	t.extendLease(sentAt)
+	t.background.Go(t.renewLease)
+	t.background.Go(t.watchLease)
 	return t, nil
 }
 
-func (t *Term) mark() []byte { return fmt.Appendf(nil, "%d.%d %s", t.version, t.transactions, t.id) }
+func (t *Term) leaderData() []byte {
+	return fmt.Appendf(nil, "%d.%d %s", t.version, t.transactions, t.id)
+}
 
 // Held reports whether it is certain that nobody else has won. It reads the clock, and so is right even in a process
 // that has only just been thawed. The date is asked too, since the monotonic clock stands still in a suspended machine.
 func (t *Term) Held() bool {
 	now, until := time.Now(), *t.lease.Load()
 	if !now.Before(until) || !now.Round(0).Before(until) {
-		_ = t.depose(errors.New("ZooKeeper has not confirmed its session in time"))
+		_ = t.loseLeadership(errors.New("ZooKeeper has not confirmed its session in time"))
 	}
 	return t.ctx.Err() == nil
 }
@@ -123,30 +125,30 @@ func (t *Term) Context() context.Context { return t.ctx }
 
 // Close ends the term and its session.
 func (t *Term) Close() {
-	_ = t.depose(errors.New("it has resigned"))
-	t.tending.Wait()
+	_ = t.loseLeadership(errors.New("it has resigned"))
+	t.background.Wait()
 }
 
-func (t *Term) depose(cause error) error {
+func (t *Term) loseLeadership(cause error) error {
 	t.end(fmt.Errorf("%w: %w", ErrLeadershipLost, cause))
 	return context.Cause(t.ctx)
 }
 
-// extend counts from when a confirmed request was sent, since the session lasts for its timeout from some moment after.
+// extendLease counts from when a confirmed request was sent, since the session lasts for its timeout from some moment after.
 // The last third is for clocks that drift, and for a follower that died before it told the leader of us.
-func (t *Term) extend(asked time.Time) {
-	t.lease.Store(new(asked.Add(time.Duration(t.granted.Load()) * 2 / 3)))
+func (t *Term) extendLease(sentAt time.Time) {
+	t.lease.Store(new(sentAt.Add(time.Duration(t.negotiatedTimeout.Load()) * 2 / 3)))
 }
 
-// renew uses a transaction, since a server that has lost its quorum may go on answering reads and pings for a while.
-func (t *Term) renew() {
-	for t.sleep(time.Duration(t.granted.Load()) / 10) {
-		asked := time.Now()
+// renewLease uses a transaction, since a server that has lost its quorum may go on answering reads and pings for a while.
+func (t *Term) renewLease() {
+	for t.sleep(time.Duration(t.negotiatedTimeout.Load()) / 10) {
+		sentAt := time.Now()
 		// Left to itself, the client gives up on a silent server just as the lease runs out.
-		silence := time.AfterFunc(time.Duration(t.granted.Load())/3, t.hangUp)
-		_, err := t.conn.Multi(t.fence(), &zk.CheckVersionRequest{Path: t.at(leaderNode), Version: -1})
+		silence := time.AfterFunc(time.Duration(t.negotiatedTimeout.Load())/3, t.dropConnection)
+		_, err := t.conn.Multi(t.fence(), &zk.CheckVersionRequest{Path: t.pathOf(leaderZnode), Version: -1})
 		if silence.Stop(); err == nil {
-			t.extend(asked)
+			t.extendLease(sentAt)
 		} else if !isInterruption(err) {
 			_ = t.fail(err) // Context says why
 		}
@@ -170,17 +172,19 @@ func (t *Term) sleep(d time.Duration) (goOn bool) {
 	}
 }
 
-func (t *Term) fence() any { return &zk.CheckVersionRequest{Path: t.at(termNode), Version: t.version} }
+func (t *Term) fence() any {
+	return &zk.CheckVersionRequest{Path: t.pathOf(termZnode), Version: t.version}
+}
 
 func (t *Term) fail(err error) error {
 	if errors.Is(err, zk.ErrBadVersion) || errors.Is(err, zk.ErrNoNode) || errors.Is(err, zk.ErrSessionExpired) {
-		return t.depose(fmt.Errorf("it has lost its lock in ZooKeeper (%w)", err))
+		return t.loseLeadership(fmt.Errorf("it has lost its lock in ZooKeeper (%w)", err))
 	}
-	return t.depose(t.explain(err))
+	return t.loseLeadership(t.explain(err))
 }
 
-// persist repeats a request that was interrupted, for as long as the lease holds.
-func (t *Term) persist(request func() error) error {
+// retry repeats a request that was interrupted, for as long as the lease holds.
+func (t *Term) retry(request func() error) error {
 	for t.Held() {
 		switch err := request(); {
 		case err == nil:
@@ -197,9 +201,9 @@ func (t *Term) persist(request func() error) error {
 // that is sent again after an interruption fails if the first got through, and that node then says so.
 func (t *Term) transact(ops []any) error {
 	t.transactions++
-	mark := t.mark()
-	ops = append([]any{t.fence(), &zk.SetDataRequest{Path: t.at(leaderNode), Data: mark, Version: t.leaderVersion}}, ops...)
-	return t.persist(func() error {
+	leaderData := t.leaderData()
+	ops = append([]any{t.fence(), &zk.SetDataRequest{Path: t.pathOf(leaderZnode), Data: leaderData, Version: t.leaderVersion}}, ops...)
+	return t.retry(func() error {
 		replies, err := t.conn.Multi(ops...)
 		if err == nil {
 			t.leaderVersion = replies[1].Stat.Version
@@ -208,8 +212,8 @@ func (t *Term) transact(ops []any) error {
 			return err
 		}
 		// The refusal came through the quorum, so this server has caught up.
-		found, stat, readErr := t.conn.Get(t.at(leaderNode))
-		if readErr != nil || !slices.Equal(found, mark) {
+		found, stat, readErr := t.conn.Get(t.pathOf(leaderZnode))
+		if readErr != nil || !slices.Equal(found, leaderData) {
 			return cmp.Or(readErr, err)
 		}
 		t.leaderVersion = stat.Version

@@ -46,7 +46,7 @@ func TestAStandbyDropsASessionThatStaysAway(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		e := newEnsemble()
 		s, c := e.session(t)
-		e.nodes[s.at(leaderNode)] = node{} // whose holder is silent, so that no watch fires
+		e.nodes[s.pathOf(leaderZnode)] = znode{} // whose holder is silent, so that no watch fires
 		c.away.Store(true)
 		brief, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
@@ -56,7 +56,7 @@ func TestAStandbyDropsASessionThatStaysAway(t *testing.T) {
 	})
 }
 
-func TestTheLeaseEndsBeforeTheGrantedSessionCan(t *testing.T) {
+func TestTheLeaseEndsBeforeTheNegotiatedSessionCan(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		term, c, _ := newEnsemble().win(t, "rm1")
 		c.intercept(func(func() error) error { return zk.ErrNoServer })
@@ -71,7 +71,7 @@ func TestTheFenceStopsAWriteWithinTheLease(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		e := newEnsemble()
 		old, _, _ := e.win(t, "rm1")
-		e.change(func() { delete(e.nodes, old.at(leaderNode)) })
+		e.change(func() { delete(e.nodes, old.pathOf(leaderZnode)) })
 		successor, _, _ := e.win(t, "rm1") // whose leader's node has the same version and id
 		if err := old.Commit(Records{{"a", "x"}: {1}}); !errors.Is(err, ErrLeadershipLost) {
 			t.Errorf("got %v", err)
@@ -135,7 +135,7 @@ func TestACrashLeavesEachNameWhole(t *testing.T) {
 				}
 			}
 			check(t, term.Commit(Records{large: nil}))
-			if left, _, _ := c.Children(term.at(partsFolder)); left != nil {
+			if left, _, _ := c.Children(term.pathOf(partsFolder)); left != nil {
 				t.Errorf("after %d requests these parts are left: %v", allowed, left)
 			}
 		})
@@ -149,7 +149,7 @@ func TestFormat1Loads(t *testing.T) {
 		for name, data := range map[string]string{
 			"": "", "/term": "", "/a": "", "/parts": "", "/a/small": "\x00whole", "/a/large": "\x0141.7 2", "/parts/41.7-0": "in ", "/parts/41.7-1": "pieces",
 		} {
-			e.nodes["/heddle/c"+name] = node{data: []byte(data), acl: zk.WorldACL(zk.PermAll), version: 41}
+			e.nodes["/heddle/c"+name] = znode{data: []byte(data), acl: zk.WorldACL(zk.PermAll), version: 41}
 		}
 		term, _, found := e.win(t, "rm1")
 		if same(t, found, Records{{"a", "small"}: []byte("whole"), {"a", "large"}: []byte("in pieces")}); term.version != 42 {
@@ -158,11 +158,11 @@ func TestFormat1Loads(t *testing.T) {
 	})
 }
 
-func TestADamagedNodeIsGivenAsFound(t *testing.T) {
-	for _, node := range []string{"", "\x07junk", "\x01", "\x011.1 -1", "\x011.1 99999999999", "\x011.1 2"} {
-		record, p := assemble([]byte(node), Records{{partsFolder, "1.1-0"}: {1}, {partsFolder, "2.1-0"}: {2}})
-		if record == nil || string(record) != node || p.count != 0 {
-			t.Errorf("%q gave %q and %v", node, record, p)
+func TestADamagedZnodeIsGivenAsFound(t *testing.T) {
+	for _, znode := range []string{"", "\x07junk", "\x01", "\x011.1 -1", "\x011.1 99999999999", "\x011.1 2"} {
+		record, p := assemble([]byte(znode), Records{{partsFolder, "1.1-0"}: {1}, {partsFolder, "2.1-0"}: {2}})
+		if record == nil || string(record) != znode || p.count != 0 {
+			t.Errorf("%q gave %q and %v", znode, record, p)
 		}
 	}
 }
@@ -174,10 +174,10 @@ type replayed struct {
 
 func (r replayed) Read(p []byte) (int, error) { return r.Reader.Read(p) }
 
-func TestTheGrantedTimeoutIsOverheard(t *testing.T) {
+func TestTheNegotiatedTimeoutIsReadFromTheHandshake(t *testing.T) {
 	var granted atomic.Int64
 	reply := strings.NewReader("\x00\x00\x00\x25" + "\x00\x00\x00\x00" + "\x00\x00\x0f\xa0" + "session and password")
-	_, err := io.ReadAll(&greeting{Conn: replayed{Reader: iotest.OneByteReader(reply)}, granted: &granted, overdue: time.NewTimer(time.Hour)})
+	_, err := io.ReadAll(&handshakeConn{Conn: replayed{Reader: iotest.OneByteReader(reply)}, negotiatedTimeout: &granted, overdue: time.NewTimer(time.Hour)})
 	if got := time.Duration(granted.Load()); err != nil || got != 4*time.Second {
 		t.Errorf("got %v, %v", got, err)
 	}

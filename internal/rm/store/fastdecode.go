@@ -14,8 +14,8 @@ import (
 
 var errMalformed = errors.New("it is not a protobuf")
 
-// A skimmer remembers whether any message has been malformed.
-type skimmer struct {
+// A fastDecoder remembers whether any message has been malformed.
+type fastDecoder struct {
 	codec
 	broken bool
 }
@@ -26,9 +26,9 @@ const (
 	float  = field.Fixed32
 )
 
-// skimEnded reads a storepb.EndedApp's report, its ACLs, and of its attempts only the AM of the last.
-func (c codec) skimEnded(id yarn.AppID, body []byte, app *core.EndedApp) error {
-	s, r := skimmer{codec: c}, &app.Report
+// fastDecodeEnded reads a storepb.EndedApp's report, its ACLs, and of its attempts only the AM of the last.
+func (c codec) fastDecodeEnded(id yarn.AppID, body []byte, app *core.EndedApp) error {
+	s, r := fastDecoder{codec: c}, &app.Report
 	*app = core.EndedApp{Report: yarn.AppReport{ID: id, Attempt: yarn.AttemptID{App: id}}}
 	f := field.Read(body)
 	for f.Next() {
@@ -95,10 +95,10 @@ func (c codec) skimEnded(id yarn.AppID, body []byte, app *core.EndedApp) error {
 	return nil
 }
 
-func (s *skimmer) done(f *field.Reader) { s.broken = s.broken || f.Broken() }
+func (s *fastDecoder) done(f *field.Reader) { s.broken = s.broken || f.Broken() }
 
 // inner finds one field of a message, or gives nil.
-func (s *skimmer) inner(message []byte, fieldNumber uint64) []byte {
+func (s *fastDecoder) inner(message []byte, fieldNumber uint64) []byte {
 	f := field.Read(message)
 	for f.Next() {
 		if f.Tag == fieldNumber<<3|nested {
@@ -110,7 +110,7 @@ func (s *skimmer) inner(message []byte, fieldNumber uint64) []byte {
 }
 
 // varint is inner for a number.
-func (s *skimmer) varint(message []byte, fieldNumber uint64) int64 {
+func (s *fastDecoder) varint(message []byte, fieldNumber uint64) int64 {
 	f := field.Read(message)
 	for f.Next() {
 		if f.Tag == fieldNumber<<3|number {
@@ -121,7 +121,7 @@ func (s *skimmer) varint(message []byte, fieldNumber uint64) int64 {
 	return 0
 }
 
-func (s *skimmer) usage(message []byte, u *yarn.Usage) {
+func (s *fastDecoder) usage(message []byte, u *yarn.Usage) {
 	f := field.Read(message)
 	for f.Next() {
 		switch f.Tag {
@@ -151,7 +151,7 @@ func (s *skimmer) usage(message []byte, u *yarn.Usage) {
 	s.done(&f)
 }
 
-func (s *skimmer) resource(message []byte) (r yarn.Resource) {
+func (s *fastDecoder) resource(message []byte) (r yarn.Resource) {
 	f := field.Read(message)
 	for f.Next() {
 		switch f.Tag {
@@ -169,7 +169,7 @@ func (s *skimmer) resource(message []byte) (r yarn.Resource) {
 	return r
 }
 
-func (s *skimmer) am(app yarn.AppID, message []byte) core.AMRecord {
+func (s *fastDecoder) am(app yarn.AppID, message []byte) core.AMRecord {
 	if message == nil {
 		return core.AMRecord{}
 	}

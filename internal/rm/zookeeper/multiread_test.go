@@ -23,7 +23,7 @@ func (script) SetDeadline(time.Time) error  { return nil }
 // readTwo reads two nodes from a server that greets, and then gives this reply.
 func readTwo(reply string) ([][]byte, error) {
 	replies := packet{}.text("hello").text(reply)
-	return bulkReader{Conn: script{replies: bytes.NewReader(replies)}}.read(1, nil, []string{"/a", "/b"})
+	return multiReader{Conn: script{replies: bytes.NewReader(replies)}}.read(1, nil, []string{"/a", "/b"})
 }
 
 var (
@@ -33,7 +33,7 @@ var (
 	secondNode = gotData + "\xff\xff\xff\xff" + strings.Repeat("s", statSize)
 )
 
-func TestABulkReadGivesAllOrNothing(t *testing.T) {
+func TestAMultiReadGivesAllOrNothing(t *testing.T) {
 	whole := noError + firstNode + secondNode
 	if values, err := readTwo(whole); err != nil || !slices.EqualFunc(values, [][]byte{[]byte("hi"), {}}, bytes.Equal) {
 		t.Errorf("got %q, %v", values, err)

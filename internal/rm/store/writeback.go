@@ -23,7 +23,7 @@ func (s *Store) update(f func(txn) error) error {
 	if err := s.db.update(f); err != nil {
 		return err
 	}
-	return s.keepInPlace()
+	return s.keepAtPath()
 }
 
 // check is update without a change.
@@ -33,13 +33,13 @@ func (s *Store) check() error {
 	if s.lock == nil {
 		return nil
 	}
-	if err := s.db.checkOwnCommits(); err != nil {
+	if err := s.db.checkNotOverwritten(); err != nil {
 		return err
 	}
-	return s.keepInPlace()
+	return s.keepAtPath()
 }
 
-func (s *Store) keepInPlace() error {
+func (s *Store) keepAtPath() error {
 	if s.lock == nil { // the file has no name
 		return nil
 	}
@@ -130,7 +130,7 @@ func (w *lastWrite) follow(tx *bolt.Tx) error {
 
 var errRolledBack = errors.New("the transaction was only a check")
 
-func (d *database) checkOwnCommits() error {
+func (d *database) checkNotOverwritten() error {
 	if err := d.update(func(txn) error { return errRolledBack }); !errors.Is(err, errRolledBack) {
 		return err
 	}

@@ -19,7 +19,7 @@ func asListed(app *core.EndedApp) *core.EndedApp {
 	return listed
 }
 
-func TestSkimmingReadsWhatDecodingDoes(t *testing.T) {
+func TestFastDecodingReadsWhatDecodingDoes(t *testing.T) {
 	c := codec{sampleTypes}
 	reversed := fullEnded(1)
 	slices.Reverse(reversed.Attempts) // one of the two has no AM
@@ -27,8 +27,8 @@ func TestSkimmingReadsWhatDecodingDoes(t *testing.T) {
 		body, err := proto.Marshal(c.encodeEnded(app))
 		check(t, err)
 		var got core.EndedApp
-		check(t, c.skimEnded(appID(1), body, &got))
+		check(t, c.fastDecodeEnded(appID(1), body, &got))
 		same(t, &got, asListed(c.decodeEnded(appID(1), c.encodeEnded(app))))
-		failsWith(t, c.skimEnded(appID(1), body[:len(body)-1], &got), "not a protobuf")
+		failsWith(t, c.fastDecodeEnded(appID(1), body[:len(body)-1], &got), "not a protobuf")
 	}
 }

@@ -20,34 +20,34 @@ const (
 	opAuth      = 100
 	opClose     = -11
 
-	bulkSize = 200 // nodes in one request, whose reply the server builds in its heap
-	statSize = 68
+	multiReadSize = 200 // nodes in one request, whose reply the server builds in its heap
+	statSize      = 68
 )
 
-// readInBulk asks the server that has the term's session.
-func (t *Term) readInBulk(paths []string) ([][]byte, error) {
+// multiRead asks the server that has the term's session.
+func (t *Term) multiRead(paths []string) ([][]byte, error) {
 	socket := t.socket.Load()
 	if socket == nil {
 		return nil, net.ErrClosed
 	}
-	patience := time.Duration(t.granted.Load())
-	c, err := (&net.Dialer{Timeout: patience}).DialContext(t.ctx, "tcp", socket.RemoteAddr().String())
+	timeout := time.Duration(t.negotiatedTimeout.Load())
+	c, err := (&net.Dialer{Timeout: timeout}).DialContext(t.ctx, "tcp", socket.RemoteAddr().String())
 	if err != nil {
 		return nil, err
 	}
 	defer c.Close()
 	defer context.AfterFunc(t.ctx, func() { _ = c.Close() })()
-	return bulkReader{c, patience}.read(t.began, t.logins, paths)
+	return multiReader{c, timeout}.read(t.firstZxid, t.logins, paths)
 }
 
-type bulkReader struct {
+type multiReader struct {
 	net.Conn
-	patience time.Duration // for each reply
+	timeout time.Duration // for each reply
 }
 
 // read gives the nodes' data. A server that has not yet applied the transaction since refuses the session.
-func (b bulkReader) read(since int64, logins, paths []string) (values [][]byte, err error) {
-	hello := packet{}.int(0).long(since).int(int32(b.patience.Milliseconds())).long(0).text(string(make([]byte, 16)))
+func (b multiReader) read(since int64, logins, paths []string) (values [][]byte, err error) {
+	hello := packet{}.int(0).long(since).int(int32(b.timeout.Milliseconds())).long(0).text(string(make([]byte, 16)))
 	if _, err := b.exchange(hello); err != nil {
 		return nil, err
 	}
@@ -56,8 +56,8 @@ func (b bulkReader) read(since int64, logins, paths []string) (values [][]byte, 
 			return nil, err
 		}
 	}
-	for some := range slices.Chunk(paths, bulkSize) {
-		if values, err = b.multiRead(values, some); err != nil {
+	for some := range slices.Chunk(paths, multiReadSize) {
+		if values, err = b.readChunk(values, some); err != nil {
 			return nil, err
 		}
 	}
@@ -65,8 +65,8 @@ func (b bulkReader) read(since int64, logins, paths []string) (values [][]byte, 
 	return values, nil
 }
 
-// multiRead appends to values. Each operation, and each result, follows its type, whether it is past the last, and an error.
-func (b bulkReader) multiRead(values [][]byte, paths []string) ([][]byte, error) {
+// readChunk appends to values. Each operation, and each result, follows its type, whether it is past the last, and an error.
+func (b multiReader) readChunk(values [][]byte, paths []string) ([][]byte, error) {
 	var request packet
 	for _, path := range paths {
 		request = request.int(opGetData).flag(0).int(-1).text(path).flag(0) // no watch
@@ -90,7 +90,7 @@ func (b bulkReader) multiRead(values [][]byte, paths []string) ([][]byte, error)
 }
 
 // call needs no number for its request, as only one is ever in flight. A reply starts with that, a zxid and an error.
-func (b bulkReader) call(op int32, body packet) ([]byte, error) {
+func (b multiReader) call(op int32, body packet) ([]byte, error) {
 	reply, err := b.exchange(append(packet{}.int(1).int(op), body...))
 	switch {
 	case err != nil:
@@ -103,8 +103,8 @@ func (b bulkReader) call(op int32, body packet) ([]byte, error) {
 	return reply[16:], nil
 }
 
-func (b bulkReader) exchange(request packet) ([]byte, error) {
-	_ = b.SetDeadline(time.Now().Add(b.patience))
+func (b multiReader) exchange(request packet) ([]byte, error) {
+	_ = b.SetDeadline(time.Now().Add(b.timeout))
 	if _, err := b.Write(packet{}.text(string(request))); err != nil {
 		return nil, err
 	}
@@ -112,7 +112,7 @@ func (b bulkReader) exchange(request packet) ([]byte, error) {
 	if err := binary.Read(b, binary.BigEndian, &size); err != nil {
 		return nil, err
 	}
-	if size > bulkSize<<18 { // twice what our largest nodes come to
+	if size > multiReadSize<<18 { // twice what our largest nodes come to
 		return nil, errors.New("the reply is too long")
 	}
 	reply := make([]byte, size)
