@@ -68,12 +68,12 @@ func (c *cluster) killActive() {
 	c.awaitActive()
 }
 
-// wantBulkReads fails if a takeover fell back on reading a node at a time.
+// wantBulkReads fails if a takeover fell back on reading a znode at a time.
 func (c *cluster) wantBulkReads(d *harness.Daemon) {
 	c.t.Helper()
 	text, err := os.ReadFile(d.Log)
 	check(c.t, err)
-	if strings.Contains(string(text), "a node at a time") {
+	if strings.Contains(string(text), "a znode at a time") {
 		c.t.Errorf("the takeover was slow:\n%s", text)
 	}
 }

@@ -10,8 +10,8 @@ import (
 	"heddle/internal/conf"
 )
 
-// Check foresees MoveTo, and moves nothing. It returns the directory that now holds the state which the daemon would use.
-// key is the setting that names dir.
+// Check reports what MoveTo would do, and moves nothing. It returns the directory that now holds the state which the
+// daemon would use. key is the setting that names dir.
 func (o Old) Check(m *conf.Machine, key, dir, name string) string {
 	root, err := o.open(name)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -50,7 +50,7 @@ func find(uid int) (dir string, inHome bool, err error) {
 	return filepath.Join(home, ".local", "state", "heddle"), true, nil
 }
 
-// homeDir does not settle for another place when the home is missing: it may only be unmounted, with the state in it.
+// homeDir fails when the home is missing, instead of choosing another directory: it may only be unmounted, with the state in it.
 func homeDir() (string, error) {
 	home := os.Getenv("HOME")
 	if home == "" {

@@ -13,7 +13,7 @@ import (
 )
 
 // Make makes dir and its parents, durably. Only dir itself is private: its parents may be shared with other daemons.
-// It refuses a place in /tmp where another user could plant state.
+// It refuses a directory in /tmp where another user could plant state.
 func Make(dir string) error {
 	if err := makeDir(filepath.Clean(dir), 0o700); err != nil {
 		return err
@@ -52,7 +52,8 @@ func IsAt(f *os.File, path string) bool {
 	return openErr == nil && foundErr == nil && os.SameFile(open, found)
 }
 
-// WriteDraft writes a private file and syncs it, in place of any earlier draft. If it fails, it leaves none.
+// WriteDraft writes and syncs a private file that the caller will rename into place. It replaces any earlier draft, and if it
+// fails, it leaves none.
 func WriteDraft(path string, content io.Reader) (*os.File, error) {
 	_ = os.Remove(path)
 	f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
@@ -65,7 +66,7 @@ func WriteDraft(path string, content io.Reader) (*os.File, error) {
 	}
 	if err != nil {
 		_ = f.Close()
-		_ = os.Remove(path) // it may have taken the disk's last room
+		_ = os.Remove(path) // it may have taken the disk's last free space
 		return nil, err
 	}
 	return f, nil
@@ -74,7 +75,7 @@ func WriteDraft(path string, content io.Reader) (*os.File, error) {
 // ErrHeld says that a running daemon has locked something.
 var ErrHeld = errors.New("it is in use by a running daemon")
 
-// tryLock takes a file system without locks for one on which nobody holds any.
+// tryLock locks f, or returns ErrHeld. On a file system that has no locks it succeeds.
 func tryLock(f *os.File) error {
 	if errors.Is(syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
 		return ErrHeld

@@ -22,7 +22,7 @@ const TmpDirKey = "hadoop.tmp.dir"
 // LockName is the file with which a daemon may lock its directory, if it does not lock the directory itself.
 const LockName = "lock"
 
-// Old is a directory beneath the default of hadoop.tmp.dir, where state used to be kept. The zero value is none.
+// Old is a directory beneath the default of hadoop.tmp.dir, where earlier releases keep their state. The zero value is none.
 // Anyone can create its path, so it counts only if the daemon's user owns Tmp and all below it.
 type Old struct{ Tmp, Below string }
 
@@ -56,7 +56,7 @@ func (o Old) Has(name string) bool {
 	return err == nil
 }
 
-// open gives the directory if Has would be true. The root keeps to that directory, whatever becomes of its path.
+// open opens the directory if Has would be true. The os.Root stays on that directory, whatever becomes of its path.
 func (o Old) open(name string) (*os.Root, error) {
 	if o == (Old{}) {
 		return nil, fs.ErrNotExist
@@ -89,9 +89,10 @@ func (o Old) open(name string) (*os.Root, error) {
 // It replaces nothing there, and logs what it does or why it does not. An error means that the daemon must not start,
 // since it would do so without this user's state.
 //
-// A file is copied, synced and named before the old one is deleted, so a crash leaves at least one of them whole.
+// A file is copied, synced and renamed before the old one is deleted, so a crash leaves at least one of them whole.
 func (o Old) MoveTo(dir string, log *slog.Logger, name string, extras ...string) error {
-	from, to := filepath.Join(o.Dir(), name), filepath.Join(dir, name)
+	from := filepath.Join(o.Dir(), name)
+	to := filepath.Join(dir, name)
 	err := o.move(dir, name, extras)
 	_, missing := os.Lstat(to)
 	switch {
@@ -112,7 +113,8 @@ func (o Old) move(dir, name string, extras []string) error {
 	root, err := o.open(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return errNothingThere
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	defer root.Close()
@@ -128,7 +130,7 @@ func (o Old) move(dir, name string, extras []string) error {
 		return err
 	}
 	for _, extra := range extras {
-		_ = moveFile(root, dir, extra) // no daemon needs it
+		_ = moveFile(root, dir, extra) // no daemon needs an extra in order to start
 	}
 	_ = root.Remove(LockName)
 	_ = syscall.Rmdir(o.Dir()) // if it is empty
@@ -211,7 +213,8 @@ func isCopy(path string, original io.Reader, size int64) bool {
 	if info, err := f.Stat(); err != nil || info.Size() != size {
 		return false
 	}
-	a, b := sha256.New(), sha256.New()
+	a := sha256.New()
+	b := sha256.New()
 	_, aErr := io.Copy(a, f)
 	_, bErr := io.Copy(b, original)
 	return aErr == nil && bErr == nil && bytes.Equal(a.Sum(nil), b.Sum(nil))

@@ -1,7 +1,7 @@
 // Package event feeds one handler from many goroutines. The handler runs on a
 // single goroutine, so what it owns needs no lock. It works in turns: each turn
 // gets whatever has queued up, and says when the next one is due if nothing
-// else arrives.
+// else arrives. Hadoop: AsyncDispatcher, which takes one event at a time.
 package event
 
 import (
@@ -20,7 +20,7 @@ var ErrStopped = errors.New("the dispatcher has stopped")
 type Handler[E any] func(batch []E) (wake time.Time)
 
 // A Dispatcher hands events to its handler in the order they were sent, those
-// of the priority lane first. It is a service.Service.
+// sent with priority first. It is a service.Service.
 type Dispatcher[E any] struct {
 	inbox, priority chan E // bounded, so overload slows the sender
 	maxBatch        int
@@ -28,7 +28,7 @@ type Dispatcher[E any] struct {
 	stopped         chan struct{}
 }
 
-// New returns a dispatcher whose lanes each hold capacity events, and whose
+// New returns a dispatcher whose two channels each hold capacity events, and whose
 // handler gets at most maxBatch a turn.
 func New[E any](capacity, maxBatch int, handle Handler[E]) *Dispatcher[E] {
 	return &Dispatcher[E]{
@@ -43,19 +43,19 @@ func New[E any](capacity, maxBatch int, handle Handler[E]) *Dispatcher[E] {
 // Send queues e, and waits while the inbox is full.
 func (d *Dispatcher[E]) Send(ctx context.Context, e E) error { return d.send(ctx, d.inbox, e) }
 
-// SendPriority queues e ahead of the inbox, in a lane that a full inbox does not block.
+// SendPriority queues e ahead of the inbox, in a channel that a full inbox does not block.
 func (d *Dispatcher[E]) SendPriority(ctx context.Context, e E) error {
 	return d.send(ctx, d.priority, e)
 }
 
-func (d *Dispatcher[E]) send(ctx context.Context, lane chan<- E, e E) error {
+func (d *Dispatcher[E]) send(ctx context.Context, ch chan<- E, e E) error {
 	select {
 	case <-d.stopped:
 		return ErrStopped
 	default:
 	}
 	select {
-	case lane <- e:
+	case ch <- e:
 		return nil
 	case <-d.stopped:
 		return ErrStopped
@@ -96,7 +96,7 @@ func (d *Dispatcher[E]) Run(ctx context.Context, ready func()) error {
 // wait blocks until a turn is due, and adds to batch the event that made it so.
 func (d *Dispatcher[E]) wait(ctx context.Context, clock *alarm, batch []E) []E {
 	if len(d.priority) > 0 || len(d.inbox) > 0 {
-		return batch // select would choose between the lanes at random
+		return batch // select would choose between the channels at random
 	}
 	select {
 	case e := <-d.priority:
@@ -110,11 +110,11 @@ func (d *Dispatcher[E]) wait(ctx context.Context, clock *alarm, batch []E) []E {
 	return batch
 }
 
-// drain adds what is waiting. Only Run receives, so a lane that is not empty cannot block.
+// drain adds what is waiting. Only Run receives, so a channel that is not empty cannot block.
 func (d *Dispatcher[E]) drain(batch []E) []E {
-	for _, lane := range [...]chan E{d.priority, d.inbox} {
-		for len(batch) < d.maxBatch && len(lane) > 0 {
-			batch = append(batch, <-lane)
+	for _, ch := range [...]chan E{d.priority, d.inbox} {
+		for len(batch) < d.maxBatch && len(ch) > 0 {
+			batch = append(batch, <-ch)
 		}
 	}
 	return batch

@@ -1,4 +1,5 @@
-// Package hosts reads Hadoop's lists of the hosts that may join a cluster, and of those that may not.
+// Package hosts reads Hadoop's lists of the hosts that may join a cluster, and of those that may not: the
+// include and exclude files. Hadoop: HostsFileReader and NodesListManager.
 package hosts
 
 import (

@@ -29,9 +29,11 @@ func TestListsAsPeopleSaveThem(t *testing.T) {
 		list, file, text string
 		want             Verdict
 	}{
-		"excluded":              {"exclude", "hosts", "127.0.0.3 127.0.0.2\n", Verdict{Excluded: true}},
-		"BOM and CRLF":          {"exclude", "hosts", "\ufeff127.0.0.2\r\n", Verdict{Excluded: true}},
-		"UTF-16":                {"exclude", "hosts", "\xff\xfe" + strings.Join(strings.Split("127.0.0.2", ""), "\x00") + "\x00", Verdict{Excluded: true}},
+		"excluded":     {"exclude", "hosts", "127.0.0.3 127.0.0.2\n", Verdict{Excluded: true}},
+		"BOM and CRLF": {"exclude", "hosts", "\ufeff127.0.0.2\r\n", Verdict{Excluded: true}},
+		"UTF-16": {
+			"exclude", "hosts", "\xff\xfe" + strings.Join(strings.Split("127.0.0.2", ""), "\x00") + "\x00", Verdict{Excluded: true},
+		},
 		"CR after a comment":    {"exclude", "hosts", "# retired\r127.0.0.2\r", Verdict{Excluded: true}},
 		"commented out":         {"exclude", "hosts", "127.0.0.3 # 127.0.0.2\n", Verdict{}},
 		"included":              {"include", "hosts", "127.0.0.3,127.0.0.2", Verdict{}},
@@ -55,7 +57,8 @@ func TestABadListIsNamed(t *testing.T) {
 		t.Errorf("a bad timeout gave %v", err)
 	}
 	r := conf.FromMap(map[string]string{"yarn.resourcemanager.nodes.include-path": filepath.Join(t.TempDir(), "absent")}).Reader()
-	if Read(r); r.Err() == nil || !strings.Contains(r.Err().Error(), "include-path") {
+	Read(r)
+	if r.Err() == nil || !strings.Contains(r.Err().Error(), "include-path") {
 		t.Errorf("a missing file gave %v", r.Err())
 	}
 }

@@ -16,7 +16,7 @@ type batch struct {
 	apps      map[yarn.AppID]appChange
 	nodes     map[yarn.NodeID]*core.NodeRecord
 	labelling *yarn.Labelling
-	submitted []yarn.AppID // whom to refuse if the commit fails
+	submitted []yarn.AppID // the submissions to refuse if the commit fails
 }
 
 // An appChange is applied in the order of its fields.
@@ -37,7 +37,8 @@ func (b *batch) add(w core.Write) {
 	b.seq = w.Seq
 	if w.App != nil {
 		change := b.apps[w.App.ID]
-		if change.live = w.App; w.Submission != nil {
+		change.live = w.App
+		if w.Submission != nil {
 			change.submission = w.Submission
 			b.submitted = append(b.submitted, w.App.ID)
 		}
@@ -54,17 +55,18 @@ func (b *batch) add(w core.Write) {
 	}
 }
 
-// withdrawSubmissions takes them out after a failed commit. One that failed in its last sync may be in the file
-// all the same, so the next commit deletes them.
+// withdrawSubmissions takes the submissions out of the batch after a failed commit. A commit that failed only in its
+// last sync may be in the file all the same, so the next one deletes them.
 func (b *batch) withdrawSubmissions() (withdrawn []yarn.AppID) {
-	withdrawn, b.submitted = b.submitted, nil
+	withdrawn = b.submitted
+	b.submitted = nil
 	for _, id := range withdrawn {
 		b.apps[id] = appChange{ended: b.apps[id].ended, dropLive: true}
 	}
 	return withdrawn
 }
 
-// apply goes in order of key, which is cheapest for bbolt.
+// apply writes a batch, in order of key, which is cheapest for bbolt.
 func (s *Store) apply(t txn, b *batch) error {
 	var ended []*core.EndedApp
 	for _, id := range slices.SortedFunc(maps.Keys(b.apps), yarn.AppID.Compare) {
@@ -90,13 +92,14 @@ func (s *Store) apply(t txn, b *batch) error {
 }
 
 func (s *Store) applyLive(t txn, id yarn.AppID, change appChange) error {
-	submission, live := appRecordKey(kindSubmission, id), appRecordKey(kindLive, id)
+	submission := appRecordKey(kindSubmission, id)
+	live := appRecordKey(kindLive, id)
 	switch {
 	case change.submission != nil:
 		return errors.Join(t.put(submission, s.encodeSubmission(change.submission)), t.put(live, s.encodeLive(change.live)))
 	case change.dropLive:
 		return errors.Join(t.delete(submission), t.delete(live))
-	case t.raw(submission) == nil: // it was refused, and the loop wrote again before it heard
+	case t.raw(submission) == nil: // it was refused, and the core wrote again before it learnt that
 		return nil
 	}
 	return t.put(live, s.encodeLive(change.live))

@@ -44,7 +44,7 @@ func (s Settings) Check(m *conf.Machine) {
 	}
 }
 
-// CheckTemporary is for a store whose only file is a nameless one: without recovery, or with failover.
+// CheckTemporary is for a store whose only file is an unlinked one: without recovery, or with failover.
 func CheckTemporary(m *conf.Machine) {
 	if err := conf.CanWriteIn(os.TempDir()); err != nil {
 		m.Stop("TMPDIR", fmt.Sprintf("cannot make a temporary file for the state: %v", err), "name a directory that can be written")
@@ -76,8 +76,8 @@ func checkFile(path string) error {
 
 func checkStart(t txn) error {
 	readable := false
-	for _, p := range startKeys {
-		err := t.get(p, &storepb.Start{})
+	for _, rk := range startKeys {
+		err := t.get(rk, &storepb.Start{})
 		if errors.Is(err, record.ErrNewer) {
 			return err
 		}
@@ -85,6 +85,49 @@ func checkStart(t txn) error {
 	}
 	if !readable {
 		return fmt.Errorf("%w: neither copy of its epoch can be read", errDamaged)
+	}
+	return nil
+}
+
+// CheckNoneLeftBehind fails if the file from before failover was switched on holds live applications. ZooKeeper knows
+// nothing of them, so their containers would be killed as soon as their nodes registered.
+func CheckNoneLeftBehind(settings Settings) error {
+	if !settings.Durable {
+		return nil
+	}
+	if path := filepath.Join(settings.Dir, stateName); settings.Dir != "" {
+		if _, err := os.Stat(path); err == nil {
+			return checkNoneLive(path)
+		}
+	}
+	if settings.Old.Has(stateName) { // which a start without failover would have used
+		return checkNoneLive(filepath.Join(settings.Old.Dir(), stateName))
+	}
+	return nil
+}
+
+func checkNoneLive(path string) error {
+	var live int
+	err := recoverDamage(func() error {
+		db, err := bolt.Open(path, 0, &bolt.Options{ReadOnly: true, Timeout: time.Nanosecond})
+		if err != nil {
+			return err
+		}
+		defer db.Close()
+		return db.View(func(tx *bolt.Tx) error {
+			live = len(txn{Tx: tx}.all(kindLive))
+			return nil
+		})
+	})
+	switch {
+	case errors.Is(err, bolterrors.ErrTimeout):
+		return fmt.Errorf("%s is in use by a ResourceManager without failover; stop that one, or set %s to another directory", path, keyDir)
+	case err != nil:
+		return fmt.Errorf("cannot tell whether %s holds live applications, which failover would lose: %w; "+
+			"move it away to go on without them", path, err)
+	case live > 0:
+		return fmt.Errorf("failover would lose the live applications in %s (%d), since it keeps its state in ZooKeeper; "+
+			"run without it until they have ended, or move that file away to give them up", path, live)
 	}
 	return nil
 }

@@ -1,11 +1,9 @@
 package store
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"hash/fnv"
 	"os"
 	"runtime/debug"
@@ -16,17 +14,16 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
-	"google.golang.org/protobuf/proto"
 
 	"heddle/internal/rm/zookeeper"
 )
 
-// Each kind of record has a bucket, and so have these.
+// Each kind of record has a bucket. These are the other buckets.
 const (
 	bucketByTerm  kind = "by-term" // see index.go
 	bucketByEnd   kind = "by-end"
 	bucketDamaged kind = "damaged" // records that were set aside, as they were found
-	bucketProbe   kind = "probe"   // exists only for a moment, to find whether a full disk has room again
+	bucketProbe   kind = "probe"   // exists only for a moment, to find whether a full disk has free space again
 )
 
 var buckets = []kind{kindMeta, kindSubmission, kindLive, kindNode, kindEnded, bucketByTerm, bucketByEnd, bucketDamaged}
@@ -34,8 +31,8 @@ var buckets = []kind{kindMeta, kindSubmission, kindLive, kindNode, kindEnded, bu
 // errDamaged is damage to the file as a whole, as opposed to one record.
 var errDamaged = errors.New("the file is damaged")
 
-// A database is bbolt with its ways of crashing turned into errors. It maps its file into memory and trusts it,
-// so a short file is a SIGBUS and a garbled page is a panic.
+// A database wraps bbolt, and turns its crashes into errors. bbolt maps its file into memory and trusts it, so a short
+// file is a SIGBUS and a garbled page is a panic.
 type database struct {
 	switching sync.RWMutex // held for reading by each transaction; see switchTo
 
@@ -47,7 +44,7 @@ type database struct {
 
 	lastWrite lastWrite // guarded by Store.updateMu
 
-	shared Shared // nil unless the file is a copy of it
+	shared Shared // nil unless the file is a copy of the records in ZooKeeper
 }
 
 // recoverDamage runs f, and reports a panic or a memory fault in it as damage.
@@ -61,7 +58,7 @@ func recoverDamage(f func() error) (err error) {
 	return f()
 }
 
-// openDatabase takes over the file.
+// openDatabase takes ownership of the file. A fresh one is empty, and one that is not durable is never synced.
 func openDatabase(file *os.File, fresh, durable bool) (*database, error) {
 	d := &database{file: file}
 	err := recoverDamage(func() (err error) {
@@ -72,7 +69,7 @@ func openDatabase(file *os.File, fresh, durable bool) (*database, error) {
 		}
 		mapped := 0
 		if !durable {
-			mapped = 256 << 20 // only addresses; each time that bbolt maps more, it copies all of the transaction
+			mapped = 256 << 20 // this costs only address space; each time that bbolt maps more, it copies all of the transaction
 		}
 		// The free list stays on disk, as it does by default: rebuilding it would read the whole history at each start.
 		d.bolt, err = bolt.Open(file.Name(), 0, &bolt.Options{
@@ -90,7 +87,7 @@ func openDatabase(file *os.File, fresh, durable bool) (*database, error) {
 	return d, nil
 }
 
-// checkNotTruncated compares the file with what its header promises. Opening it read-only reads nothing else.
+// checkNotTruncated compares the file's size with the one in its header. Opening the file read-only reads nothing else.
 func (d *database) checkNotTruncated() error {
 	const least = 4 * 4096 // bbolt would take an empty file for a new one
 	d.used.Store(least)
@@ -100,7 +97,8 @@ func (d *database) checkNotTruncated() error {
 	header, err := bolt.Open(d.file.Name(), 0, &bolt.Options{ReadOnly: true, Timeout: time.Nanosecond})
 	if _, system := errors.AsType[syscall.Errno](err); system || errors.Is(err, bolterrors.ErrTimeout) {
 		return err
-	} else if err != nil {
+	}
+	if err != nil {
 		return fmt.Errorf("%w: %w", errDamaged, err)
 	}
 	defer header.Close()
@@ -110,7 +108,8 @@ func (d *database) checkNotTruncated() error {
 	})
 }
 
-// checkSize also comes before each transaction, since a fault as one begins would leave bbolt's locks held.
+// checkSize fails if the file is shorter than its data. It also runs before each transaction, since a fault as one
+// begins would leave bbolt's locks held.
 func (d *database) checkSize() error {
 	used := d.used.Load()
 	info, err := d.file.Stat()
@@ -120,8 +119,8 @@ func (d *database) checkSize() error {
 	return err
 }
 
-// headersIntact checks the two pages in which bbolt's commits take turns to record themselves. If the newer is
-// damaged, bbolt goes back one commit and does not say so. Each has 56 bytes at offset 16, and then their FNV-1a.
+// headersIntact checks bbolt's two meta pages, which its commits write alternately. If the newer is damaged, bbolt goes
+// back one commit and does not say so. Each has 56 bytes at offset 16, and then their FNV-1a.
 func (d *database) headersIntact() bool {
 	for page := range 2 {
 		var header [64]byte
@@ -138,6 +137,8 @@ func (d *database) headersIntact() bool {
 func (d *database) view(f func(txn) error) error   { return d.transact((*bolt.DB).View, f) }
 func (d *database) update(f func(txn) error) error { return d.transact((*bolt.DB).Update, f) }
 
+// transact runs f in a transaction. With failover, a write transaction commits its changes to ZooKeeper before it
+// commits to the file.
 func (d *database) transact(run func(*bolt.DB, func(*bolt.Tx) error) error, f func(txn) error) error {
 	d.switching.RLock()
 	defer d.switching.RUnlock()
@@ -162,52 +163,4 @@ func (d *database) transact(run func(*bolt.DB, func(*bolt.Tx) error) error, f fu
 			return d.shared.Commit(t.changes)
 		})
 	})
-}
-
-// A txn reads and writes records in one transaction.
-type txn struct {
-	*bolt.Tx
-	changes zookeeper.Records // nil unless they are shared
-}
-
-func (t txn) bucket(k kind) *bolt.Bucket {
-	b := t.Bucket([]byte(k))
-	if b == nil {
-		panic("it has no bucket " + k) // for guard
-	}
-	b.FillPercent = 0.9 // keys mostly arrive in order
-	return b
-}
-
-// raw is valid only within the transaction, and nil if there is no record.
-func (t txn) raw(p recordKey) []byte { return t.bucket(p.kind).Get([]byte(p.key)) }
-
-func (t txn) get(p recordKey, body proto.Message) error { return p.unseal(t.raw(p), body) }
-
-func (t txn) put(p recordKey, body proto.Message) error {
-	record, err := p.seal(body)
-	if err != nil {
-		return err
-	}
-	return t.putRaw(p, record)
-}
-
-func (t txn) putRaw(p recordKey, record []byte) error {
-	t.shareChange(p, record)
-	return t.bucket(p.kind).Put([]byte(p.key), record)
-}
-
-func (t txn) delete(p recordKey) error {
-	t.shareChange(p, nil)
-	return t.bucket(p.kind).Delete([]byte(p.key))
-}
-
-// setAside moves a record, if it is there, to where nothing reads or deletes it.
-func (t txn) setAside(p recordKey) error {
-	record := t.raw(p)
-	if record == nil {
-		return nil
-	}
-	name := fmt.Sprintf("%v/%08x", p, crc32.Checksum(record, crc32.MakeTable(crc32.Castagnoli)))
-	return errors.Join(t.putRaw(recordKey{bucketDamaged, name}, bytes.Clone(record)), t.delete(p))
 }

@@ -14,7 +14,7 @@ import (
 
 const (
 	stateName = "state.db"
-	draftName = "state.db.new" // until the first start is durable, so that whatever is named stateName was once whole
+	draftName = "state.db.new" // the file's name until it is complete, so that stateName never names a partial one
 )
 
 // lockDir makes dir and keeps other daemons out of it, until the file is closed or the process ends.
@@ -36,7 +36,7 @@ func lockDir(dir string) (*os.File, error) {
 		return nil, fmt.Errorf("%s is in use by another ResourceManager%s; stop that one, or set %s to another directory",
 			dir, holder, keyDir)
 	}
-	// The note only improves the message above, so a full disk need not stop the start here.
+	// This text only improves the message above, so a full disk need not stop the start here.
 	host, _ := os.Hostname()
 	_ = f.Truncate(0)
 	_, _ = fmt.Fprintf(f, " (process %d on %s)", os.Getpid(), host)
@@ -48,7 +48,8 @@ func (s *Store) openDir() (err error) {
 	if s.settings.Dir == "" {
 		return fmt.Errorf("%w; %s", statedir.ErrNoHome, s.settings.adviceWithoutHome())
 	}
-	if s.lock, err = lockDir(s.settings.Dir); err != nil {
+	s.lock, err = lockDir(s.settings.Dir)
+	if err != nil {
 		return err
 	}
 	if err := s.settings.Old.MoveTo(s.settings.Dir, s.log, stateName); err != nil {
@@ -73,7 +74,7 @@ func openState(dir string) (f *os.File, fresh bool, err error) {
 	return f, false, err
 }
 
-// adoptDraft makes the draft the state file.
+// adoptDraft durably renames the draft to the state file.
 func adoptDraft(dir string) error {
 	if err := os.Rename(filepath.Join(dir, draftName), filepath.Join(dir, stateName)); err != nil {
 		return err
@@ -91,4 +92,12 @@ func openUnlinked() (*os.File, error) {
 		return nil, errors.Join(err, f.Close())
 	}
 	return f, nil
+}
+
+// ScratchDir is where to put a large temporary file: beside the state, since $TMPDIR may be in memory.
+func (s *Store) ScratchDir() string {
+	if s.lock == nil { // the state is a temporary file itself
+		return os.TempDir()
+	}
+	return filepath.Dir(s.path)
 }

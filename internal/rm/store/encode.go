@@ -30,7 +30,8 @@ func (c codec) encodeLive(a *core.AppRecord) *storepb.LiveApp {
 
 // encodeEnded leaves out the AM's token, which is a secret and of no more use.
 func (c codec) encodeEnded(a *core.EndedApp) *storepb.EndedApp {
-	r, u := &a.Report, &a.Report.Usage
+	r := &a.Report
+	u := &r.Usage
 	p := &storepb.EndedApp{
 		User: r.User, Queue: r.Queue, Name: r.Name, Type: r.Type, Tags: r.Tags, Priority: r.Priority, Unmanaged: r.Unmanaged,
 		State: int32(r.State), FinalStatus: int32(r.FinalStatus), Progress: r.Progress, Diagnostics: r.Diagnostics,

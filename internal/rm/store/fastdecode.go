@@ -28,7 +28,8 @@ const (
 
 // fastDecodeEnded reads a storepb.EndedApp's report, its ACLs, and of its attempts only the AM of the last.
 func (c codec) fastDecodeEnded(id yarn.AppID, body []byte, app *core.EndedApp) error {
-	s, r := fastDecoder{codec: c}, &app.Report
+	d := fastDecoder{codec: c}
+	r := &app.Report
 	*app = core.EndedApp{Report: yarn.AppReport{ID: id, Attempt: yarn.AttemptID{App: id}}}
 	f := field.Read(body)
 	for f.Next() {
@@ -74,7 +75,7 @@ func (c codec) fastDecodeEnded(id yarn.AppID, body []byte, app *core.EndedApp) e
 		case 20<<3 | nested:
 			r.OriginalTrackingURL = string(f.Bytes)
 		case 21<<3 | nested:
-			s.usage(f.Bytes, &r.Usage)
+			d.usage(f.Bytes, &r.Usage)
 		case 22<<3 | number:
 			r.LogStatus = yarn.LogStatus(f.Number)
 		case 23<<3 | nested:
@@ -82,46 +83,46 @@ func (c codec) fastDecodeEnded(id yarn.AppID, body []byte, app *core.EndedApp) e
 		case 24<<3 | nested:
 			app.ACLs.Modify = new(string(f.Bytes))
 		case 25<<3 | nested:
-			app.Attempts = append(app.Attempts[:0], core.AttemptRecord{AM: s.am(id, s.inner(f.Bytes, 6))})
+			app.Attempts = append(app.Attempts[:0], core.AttemptRecord{AM: d.am(id, d.inner(f.Bytes, 6))})
 		case 28<<3 | nested:
 			r.Label = string(f.Bytes)
 		case 29<<3 | nested:
 			r.AMLabel = string(f.Bytes)
 		}
 	}
-	if f.Broken() || s.broken {
+	if f.Broken() || d.broken {
 		return errMalformed
 	}
 	return nil
 }
 
-func (s *fastDecoder) done(f *field.Reader) { s.broken = s.broken || f.Broken() }
+func (d *fastDecoder) done(f *field.Reader) { d.broken = d.broken || f.Broken() }
 
 // inner finds one field of a message, or gives nil.
-func (s *fastDecoder) inner(message []byte, fieldNumber uint64) []byte {
+func (d *fastDecoder) inner(message []byte, fieldNumber uint64) []byte {
 	f := field.Read(message)
 	for f.Next() {
 		if f.Tag == fieldNumber<<3|nested {
 			return f.Bytes
 		}
 	}
-	s.done(&f)
+	d.done(&f)
 	return nil
 }
 
 // varint is inner for a number.
-func (s *fastDecoder) varint(message []byte, fieldNumber uint64) int64 {
+func (d *fastDecoder) varint(message []byte, fieldNumber uint64) int64 {
 	f := field.Read(message)
 	for f.Next() {
 		if f.Tag == fieldNumber<<3|number {
 			return int64(f.Number)
 		}
 	}
-	s.done(&f)
+	d.done(&f)
 	return 0
 }
 
-func (s *fastDecoder) usage(message []byte, u *yarn.Usage) {
+func (d *fastDecoder) usage(message []byte, u *yarn.Usage) {
 	f := field.Read(message)
 	for f.Next() {
 		switch f.Tag {
@@ -130,9 +131,9 @@ func (s *fastDecoder) usage(message []byte, u *yarn.Usage) {
 		case 2<<3 | number:
 			u.ReservedContainers = int32(f.Number)
 		case 3<<3 | nested:
-			u.Used = s.resource(f.Bytes)
+			u.Used = d.resource(f.Bytes)
 		case 4<<3 | nested:
-			u.Reserved = s.resource(f.Bytes)
+			u.Reserved = d.resource(f.Bytes)
 		case 5<<3 | number:
 			u.MemorySeconds = int64(f.Number)
 		case 6<<3 | number:
@@ -143,15 +144,15 @@ func (s *fastDecoder) usage(message []byte, u *yarn.Usage) {
 			u.ClusterPercent = math.Float32frombits(uint32(f.Number))
 		case 9<<3 | nested:
 			u.Preempted = yarn.Preempted{
-				Size: s.resource(s.inner(f.Bytes, 1)), Containers: int32(s.varint(f.Bytes, 2)), AMs: int32(s.varint(f.Bytes, 3)),
-				MemorySeconds: s.varint(f.Bytes, 4), VCoreSeconds: s.varint(f.Bytes, 5),
+				Size: d.resource(d.inner(f.Bytes, 1)), Containers: int32(d.varint(f.Bytes, 2)), AMs: int32(d.varint(f.Bytes, 3)),
+				MemorySeconds: d.varint(f.Bytes, 4), VCoreSeconds: d.varint(f.Bytes, 5),
 			}
 		}
 	}
-	s.done(&f)
+	d.done(&f)
 }
 
-func (s *fastDecoder) resource(message []byte) (r yarn.Resource) {
+func (d *fastDecoder) resource(message []byte) (r yarn.Resource) {
 	f := field.Read(message)
 	for f.Next() {
 		switch f.Tag {
@@ -160,24 +161,24 @@ func (s *fastDecoder) resource(message []byte) (r yarn.Resource) {
 		case 2<<3 | number:
 			r[yarn.VCores] = int64(f.Number)
 		case 3<<3 | nested:
-			if i, known := s.types.Index(string(s.inner(f.Bytes, 1))); known {
-				r[i] = s.varint(f.Bytes, 2)
+			if i, known := d.types.Index(string(d.inner(f.Bytes, 1))); known {
+				r[i] = d.varint(f.Bytes, 2)
 			}
 		}
 	}
-	s.done(&f)
+	d.done(&f)
 	return r
 }
 
-func (s *fastDecoder) am(app yarn.AppID, message []byte) core.AMRecord {
+func (d *fastDecoder) am(app yarn.AppID, message []byte) core.AMRecord {
 	if message == nil {
 		return core.AMRecord{}
 	}
-	node := s.inner(message, 3)
+	node := d.inner(message, 3)
 	return core.AMRecord{
-		ID:       yarn.ContainerID{Attempt: yarn.AttemptID{App: app, Number: int32(s.varint(message, 1))}, ID: s.varint(message, 2)},
-		Node:     yarn.NodeID{Host: string(s.inner(node, 1)), Port: int32(s.varint(node, 2))},
-		NodeHTTP: string(s.inner(message, 4)),
-		Size:     s.resource(s.inner(message, 5)),
+		ID:       yarn.ContainerID{Attempt: yarn.AttemptID{App: app, Number: int32(d.varint(message, 1))}, ID: d.varint(message, 2)},
+		Node:     yarn.NodeID{Host: string(d.inner(node, 1)), Port: int32(d.varint(node, 2))},
+		NodeHTTP: string(d.inner(message, 4)),
+		Size:     d.resource(d.inner(message, 5)),
 	}
 }

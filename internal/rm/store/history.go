@@ -2,17 +2,12 @@ package store
 
 import (
 	"bytes"
-	"cmp"
-	"errors"
 	"iter"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
 
 	"heddle/internal/pb/storepb"
-	"heddle/internal/record"
 	"heddle/internal/rm/core"
 	"heddle/internal/yarn"
 )
@@ -24,26 +19,12 @@ const (
 	pageBytes = 256 << 10
 )
 
-// The history is much larger than the daemon, and what is read of a mapped file counts as the daemon's resident memory.
-const (
-	maxResident = 32 << 20
-	faultAround = 64 << 10 // what Linux maps in at a time
-)
-
-// noteRead keeps the part of the file that readers have made resident under maxResident.
-func (d *database) noteRead(t txn, recordSize int) {
-	if d.resident.Add(int64(recordSize+faultAround)) > maxResident {
-		d.resident.Store(0)
-		t.dropResident()
-	}
-}
-
 // Ended finds an ended application, or gives nil.
 func (s *Store) Ended(id yarn.AppID) (app *core.EndedApp, err error) {
 	err = s.db.view(func(t txn) error {
-		p := appRecordKey(kindEnded, id)
+		rk := appRecordKey(kindEnded, id)
 		var body *storepb.EndedApp
-		err := s.readEnded(t, p, t.raw(p), func(encoded []byte) error {
+		err := s.readEnded(t, rk, t.raw(rk), func(encoded []byte) error {
 			body = new(storepb.EndedApp)
 			return proto.Unmarshal(encoded, body)
 		})
@@ -60,18 +41,19 @@ func (s *Store) Ended(id yarn.AppID) (app *core.EndedApp, err error) {
 }
 
 // readEnded checks a record, if there is one, and has its body decoded. One that is damaged is noted for the writer to set aside.
-func (s *Store) readEnded(t txn, p recordKey, sealed []byte, decode func(body []byte) error) error {
+func (s *Store) readEnded(t txn, rk recordKey, sealed []byte, decode func(body []byte) error) error {
 	if sealed == nil {
 		return nil
 	}
 	defer s.db.noteRead(t, len(sealed))
-	body, err := format.Body(string(p.kind)+p.key, sealed)
+	body, err := format.Body(string(rk.kind)+rk.key, sealed)
 	if err == nil {
 		err = decode(body)
 	}
 	if err != nil {
-		if _, known := s.damagedEnded.LoadOrStore(p, nil); !known {
-			s.logDamage(p, err)
+		_, known := s.damagedEnded.LoadOrStore(rk, nil)
+		if !known {
+			s.logDamage(rk, err)
 		}
 	}
 	return err
@@ -85,7 +67,8 @@ func (s *Store) EndedPages(filter yarn.AppFilter, before yarn.AppID) iter.Seq2[[
 		if !MayHaveEnded(&filter) {
 			return
 		}
-		q, limit := newQuery(filter), aboveAll
+		q := newQuery(filter)
+		limit := aboveAll
 		if before != (yarn.AppID{}) {
 			limit = appendAppKey(nil, before)
 		}
@@ -111,13 +94,14 @@ func MayHaveEnded(filter *yarn.AppFilter) bool {
 	return len(filter.States) == 0 || slices.ContainsFunc(filter.States, yarn.AppState.Ended)
 }
 
-// readPage also gives the limit for the next page, which is nil after the last.
+// readPage reads one page of the applications below limit. It also gives the limit for the next page,
+// which is nil after the last.
 func (s *Store) readPage(t txn, q query, limit []byte, page []core.EndedApp) (_ []core.EndedApp, next []byte) {
-	seen, size := 0, 0
+	var seen, size int
 	for key, sealed := range q.records(t, limit) {
-		p := recordKey{kindEnded, string(key)}
+		rk := recordKey{kindEnded, string(key)}
 		var app core.EndedApp
-		err := s.readEnded(t, p, sealed, func(body []byte) error { return s.fastDecodeEnded(p.app(), body, &app) })
+		err := s.readEnded(t, rk, sealed, func(body []byte) error { return s.fastDecodeEnded(rk.app(), body, &app) })
 		if sealed != nil && err == nil {
 			page = append(page, app)
 		}
@@ -134,80 +118,19 @@ func (s *Store) readPage(t txn, q query, limit []byte, page []core.EndedApp) (_ 
 func (s *Store) putEnded(t txn, apps []*core.EndedApp) error {
 	var add, remove []recordKey
 	for _, app := range apps {
-		p, body := appRecordKey(kindEnded, app.Report.ID), s.encodeEnded(app)
-		earlier, err := s.storedIndexEntries(t, p)
+		rk := appRecordKey(kindEnded, app.Report.ID)
+		body := s.encodeEnded(app)
+		earlier, err := s.storedIndexEntries(t, rk)
 		if err != nil {
 			return err
 		}
-		if entries := indexEntries(p, body); !slices.Equal(entries, earlier) {
-			add, remove = append(add, entries...), append(remove, earlier...)
+		if entries := indexEntries(rk, body); !slices.Equal(entries, earlier) {
+			add = append(add, entries...)
+			remove = append(remove, earlier...)
 		}
-		if err := t.put(p, body); err != nil {
+		if err := t.put(rk, body); err != nil {
 			return err
 		}
 	}
 	return s.reindex(t, remove, add)
-}
-
-// storedIndexEntries gives the index entries of a stored application. It sets a damaged one aside, and gives none.
-func (s *Store) storedIndexEntries(t txn, p recordKey) ([]recordKey, error) {
-	var app storepb.EndedApp
-	switch cause := t.get(p, &app); {
-	case errors.Is(cause, record.ErrMissing):
-		return nil, nil
-	case cause != nil:
-		if _, logged := s.damagedEnded.Load(p); !logged {
-			s.logDamage(p, cause)
-		}
-		return nil, t.setAside(p)
-	}
-	return indexEntries(p, &app), nil
-}
-
-// reindex removes and then adds index entries, and keeps the count of those in by-end.
-func (s *Store) reindex(t txn, remove, add []recordKey) error {
-	if len(remove) == 0 && len(add) == 0 {
-		return nil
-	}
-	size, cause := t.historySize()
-	if cause != nil {
-		if err := s.setAside(t, historySizeKey, cause); err != nil {
-			return err
-		}
-	}
-	for _, entry := range remove {
-		if entry.kind == bucketByEnd && t.raw(entry) != nil {
-			size--
-		}
-		if err := t.delete(entry); err != nil {
-			return err
-		}
-	}
-	slices.SortFunc(add, func(a, b recordKey) int { return cmp.Compare(a.key, b.key) })
-	for _, entry := range add {
-		if entry.kind == bucketByEnd && t.raw(entry) == nil {
-			size++
-		}
-		if err := t.bucket(entry.kind).Put([]byte(entry.key), []byte{}); err != nil {
-			return err
-		}
-	}
-	return t.put(historySizeKey, &storepb.HistorySize{Applications: size})
-}
-
-// historySize counts the keys in by-end. If its record is damaged it counts them the slow way, and says why.
-func (t txn) historySize() (size int64, damage error) {
-	var stored storepb.HistorySize
-	if err := t.get(historySizeKey, &stored); err != nil {
-		return int64(len(t.all(bucketByEnd))), err
-	}
-	return stored.Applications, nil
-}
-
-// ScratchDir is where to put a large temporary file: beside the state, since the usual place may be in memory.
-func (s *Store) ScratchDir() string {
-	if s.lock == nil { // the state is a temporary file itself
-		return os.TempDir()
-	}
-	return filepath.Dir(s.path)
 }

@@ -2,7 +2,9 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
+	"errors"
 	"iter"
 	"slices"
 	"strings"
@@ -10,6 +12,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	"heddle/internal/pb/storepb"
+	"heddle/internal/record"
 	"heddle/internal/yarn"
 )
 
@@ -20,7 +23,8 @@ import (
 //
 // A key whose record has been set aside may remain, and is passed over.
 
-// A indexTerm is one fact to search by, hashed so that keys are short. A collision only costs a needless candidate.
+// An indexTerm is one value to search by, such as a tag or a user, hashed so that keys are short.
+// A collision only costs a needless candidate.
 type indexTerm [8]byte
 
 func newTerm(field, value string) indexTerm {
@@ -46,12 +50,12 @@ func termsOf[T any](values []T, termOf func(T) indexTerm) (terms []indexTerm) {
 
 const endTimeSize = 8
 
-// indexEntries are the keys that lead to the record at p. The first is the one in by-end.
-func indexEntries(p recordKey, app *storepb.EndedApp) []recordKey {
-	entries := []recordKey{{bucketByEnd, string(appendOrdered(nil, app.Finished)) + p.key}}
+// indexEntries are the keys that lead to the record at rk. The first is the one in by-end.
+func indexEntries(rk recordKey, app *storepb.EndedApp) []recordKey {
+	entries := []recordKey{{bucketByEnd, string(appendOrdered(nil, app.Finished)) + rk.key}}
 	terms := append(termsOf(app.Tags, tagTerm), userTerm(app.User), stateTerm(yarn.AppState(app.State)), typeTerm(app.Type))
 	for _, t := range terms {
-		entries = append(entries, recordKey{bucketByTerm, string(t[:]) + p.key})
+		entries = append(entries, recordKey{bucketByTerm, string(t[:]) + rk.key})
 	}
 	return entries
 }
@@ -94,8 +98,8 @@ func (q query) records(t txn, limit []byte) iter.Seq2[[]byte, []byte] {
 	}
 }
 
-// before finds the key of the newest application below limit that the query selects, or nil. The groups take turns
-// to skip down to their next application, so the rarest one sets the cost.
+// before finds the key of the newest application below limit that the query selects, or nil. It is a leapfrog
+// join: each group in rotation skips down to its next application until all agree, so the rarest one sets the cost.
 func (q query) before(t txn, limit []byte) []byte {
 	index := t.bucket(bucketByTerm).Cursor()
 	var candidate []byte
@@ -110,13 +114,15 @@ func (q query) before(t txn, limit []byte) []byte {
 			return nil
 		}
 		if !bytes.Equal(newest, candidate) {
-			candidate, agreed, limit = newest, 0, slices.Concat(newest, []byte{0})
+			candidate = newest
+			agreed = 0
+			limit = slices.Concat(newest, []byte{0})
 		}
 	}
 	return candidate
 }
 
-// lastBefore finds the greatest key that is prefix and then something below limit, and gives that something.
+// lastBefore finds the greatest key that is prefix followed by a suffix below limit, and returns the suffix.
 func lastBefore(c *bolt.Cursor, prefix, limit []byte) []byte {
 	key, _ := c.Seek(slices.Concat(prefix, limit))
 	if key == nil {
@@ -134,6 +140,61 @@ func lastBefore(c *bolt.Cursor, prefix, limit []byte) []byte {
 
 func checkOrder(key, above []byte) {
 	if bytes.Compare(key, above) >= 0 {
-		panic("its keys are out of order") // for guard; a listing would never end
+		panic("its keys are out of order") // for recoverDamage; a listing would never end
 	}
+}
+
+// storedIndexEntries gives the index entries of a stored application. It sets a damaged one aside, and gives none.
+func (s *Store) storedIndexEntries(t txn, rk recordKey) ([]recordKey, error) {
+	var app storepb.EndedApp
+	switch cause := t.get(rk, &app); {
+	case errors.Is(cause, record.ErrMissing):
+		return nil, nil
+	case cause != nil:
+		if _, logged := s.damagedEnded.Load(rk); !logged {
+			s.logDamage(rk, cause)
+		}
+		return nil, t.setAside(rk)
+	}
+	return indexEntries(rk, &app), nil
+}
+
+// reindex removes and then adds index entries, and keeps the count of those in by-end.
+func (s *Store) reindex(t txn, remove, add []recordKey) error {
+	if len(remove) == 0 && len(add) == 0 {
+		return nil
+	}
+	size, cause := t.historySize()
+	if cause != nil {
+		if err := s.setAside(t, historySizeKey, cause); err != nil {
+			return err
+		}
+	}
+	for _, entry := range remove {
+		if entry.kind == bucketByEnd && t.raw(entry) != nil {
+			size--
+		}
+		if err := t.delete(entry); err != nil {
+			return err
+		}
+	}
+	slices.SortFunc(add, func(a, b recordKey) int { return cmp.Compare(a.key, b.key) })
+	for _, entry := range add {
+		if entry.kind == bucketByEnd && t.raw(entry) == nil {
+			size++
+		}
+		if err := t.bucket(entry.kind).Put([]byte(entry.key), []byte{}); err != nil {
+			return err
+		}
+	}
+	return t.put(historySizeKey, &storepb.HistorySize{Applications: size})
+}
+
+// historySize counts the keys in by-end. If its record is damaged it counts them the slow way, and says why.
+func (t txn) historySize() (size int64, damage error) {
+	var stored storepb.HistorySize
+	if err := t.get(historySizeKey, &stored); err != nil {
+		return int64(len(t.all(bucketByEnd))), err
+	}
+	return stored.Applications, nil
 }

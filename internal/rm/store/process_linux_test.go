@@ -44,7 +44,8 @@ func TestAcknowledgedSubmissionsSurviveKill(t *testing.T) {
 		acknowledged, count := -1, 0
 		for lines := bufio.NewScanner(out); lines.Scan(); {
 			if n, _ := fmt.Sscanf(lines.Text(), "written %d", &acknowledged); n == 1 {
-				if count++; count == 1+7*round {
+				count++
+				if count == 1+7*round {
 					check(t, cmd.Process.Kill())
 				}
 			}

@@ -13,12 +13,12 @@ const (
 	pruneStep     = 1000 // applications in one transaction, so that writes are not held up for long
 )
 
-// prune takes one step, and says how long to wait for the next. It has its own transaction, so that damage deep
+// prune deletes up to pruneStep ended applications, and says how long to wait for the next. It has its own transaction, so that damage deep
 // in the history cannot fail the writes of live applications.
 func (w *writer) prune() time.Duration {
 	var due, damaged []recordKey
-	w.damagedEnded.Range(func(p, _ any) bool {
-		damaged = append(damaged, p.(recordKey))
+	w.damagedEnded.Range(func(rk, _ any) bool {
+		damaged = append(damaged, rk.(recordKey))
 		return true
 	})
 	err := w.db.view(func(t txn) error {
@@ -31,11 +31,12 @@ func (w *writer) prune() time.Duration {
 	if err != nil && !w.pruneFailed && w.outage == nil && !errors.Is(err, zookeeper.ErrLeadershipLost) {
 		w.log.Error("cannot prune ended applications", "file", w.path, "cause", err)
 	}
-	if w.pruneFailed = err != nil; w.pruneFailed {
+	w.pruneFailed = err != nil
+	if w.pruneFailed {
 		return pruneInterval
 	}
-	for _, p := range damaged {
-		w.damagedEnded.Delete(p)
+	for _, rk := range damaged {
+		w.damagedEnded.Delete(rk)
 	}
 	if len(due) == pruneStep {
 		return 0
@@ -60,25 +61,25 @@ func (s *Store) dueForPruning(t txn) (entries []recordKey) {
 
 // deleteEnded deletes the applications that are due, and sets aside those that readers found damaged.
 func (s *Store) deleteEnded(t txn, due, damaged []recordKey) error {
-	for _, p := range damaged {
-		if _, err := s.storedIndexEntries(t, p); err != nil {
+	for _, rk := range damaged {
+		if _, err := s.storedIndexEntries(t, rk); err != nil {
 			return err
 		}
 	}
 	var remove []recordKey
 	for _, entry := range due {
-		p := recordKey{kindEnded, entry.key[min(endTimeSize, len(entry.key)):]}
-		entries, err := s.storedIndexEntries(t, p)
+		rk := recordKey{kindEnded, entry.key[min(endTimeSize, len(entry.key)):]}
+		entries, err := s.storedIndexEntries(t, rk)
 		if err != nil {
 			return err
 		}
-		// Index keys have no checksum, so one deletes a record only if the record bears it out.
+		// Index keys have no checksum, so one deletes a record only if the record has the same end time.
 		if len(entries) == 0 || entries[0] != entry {
 			remove = append(remove, entry)
 			continue
 		}
 		remove = append(remove, entries...)
-		if err := t.delete(p); err != nil {
+		if err := t.delete(rk); err != nil {
 			return err
 		}
 	}

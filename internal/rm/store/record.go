@@ -24,7 +24,7 @@ const (
 	kindEnded      kind = "ended"
 )
 
-// A recordKey is where a record is kept.
+// A recordKey identifies a record, or an index entry: its bucket, and its key there.
 type recordKey struct {
 	kind kind
 	key  string
@@ -44,12 +44,12 @@ func appRecordKey(k kind, id yarn.AppID) recordKey {
 
 func nodeRecordKey(id yarn.NodeID) recordKey { return recordKey{kindNode, id.String()} }
 
-func (p recordKey) String() string {
-	if p.kind != kindMeta && p.kind != kindNode && len(p.key) == appKeySize {
-		return fmt.Sprintf("%s/%v", p.kind, p.app())
+func (rk recordKey) String() string {
+	if rk.kind != kindMeta && rk.kind != kindNode && len(rk.key) == appKeySize {
+		return fmt.Sprintf("%s/%v", rk.kind, rk.app())
 	}
-	quoted := strconv.Quote(p.key[:min(len(p.key), 600)])
-	return fmt.Sprintf("%s/%s", p.kind, quoted[1:len(quoted)-1])
+	quoted := strconv.Quote(rk.key[:min(len(rk.key), 600)])
+	return fmt.Sprintf("%s/%s", rk.kind, quoted[1:len(quoted)-1])
 }
 
 const appKeySize = 12
@@ -63,25 +63,25 @@ func appendOrdered(key []byte, n int64) []byte {
 	return binary.BigEndian.AppendUint64(key, uint64(n)^1<<63)
 }
 
-func (p recordKey) app() yarn.AppID {
+func (rk recordKey) app() yarn.AppID {
 	var key [appKeySize]byte
-	copy(key[:], p.key)
+	copy(key[:], rk.key)
 	return yarn.AppID{
 		Cluster: int64(binary.BigEndian.Uint64(key[:]) ^ 1<<63),
 		Seq:     int32(binary.BigEndian.Uint32(key[8:]) ^ 1<<31),
 	}
 }
 
-// seal makes the record that belongs at p.
-func (p recordKey) seal(body proto.Message) ([]byte, error) {
-	sealed, err := format.Seal(string(p.kind)+p.key, body)
+// seal encodes the record that belongs at rk, with its checksum.
+func (rk recordKey) seal(body proto.Message) ([]byte, error) {
+	sealed, err := format.Seal(string(rk.kind)+rk.key, body)
 	if err != nil {
-		return nil, fmt.Errorf("encoding %v: %w", p, err)
+		return nil, fmt.Errorf("encoding %v: %w", rk, err)
 	}
 	return sealed, nil
 }
 
-// unseal checks a record that was found at p and reads it into body.
-func (p recordKey) unseal(sealed []byte, body proto.Message) error {
-	return format.Unseal(string(p.kind)+p.key, sealed, body)
+// unseal checks a record that was found at rk and reads it into body.
+func (rk recordKey) unseal(sealed []byte, body proto.Message) error {
+	return format.Unseal(string(rk.kind)+rk.key, sealed, body)
 }

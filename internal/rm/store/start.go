@@ -17,7 +17,8 @@ import (
 	"heddle/internal/yarn"
 )
 
-// start is the one transaction of Open. If it fails, the file stays as it was found.
+// start is the one transaction of Open: it raises the epoch and the cluster timestamp, and loads the state. If it fails, the
+// file stays as it was found.
 func (s *Store) start(t txn, fresh bool) (stored core.Stored, err error) {
 	last := &storepb.Start{Epoch: -1}
 	if fresh {
@@ -31,19 +32,23 @@ func (s *Store) start(t txn, fresh bool) (stored core.Stored, err error) {
 	for _, k := range buckets {
 		t.bucket(k) // a missing one is found now, not by the first write that needs it
 	}
-	stored.Epoch, stored.Cluster = last.Epoch+1, max(time.Now().UnixMilli(), last.ClusterTimestamp+1)
-	for _, p := range startKeys {
-		if err := t.put(p, &storepb.Start{Epoch: stored.Epoch, ClusterTimestamp: stored.Cluster}); err != nil {
+	stored.Epoch = last.Epoch + 1
+	stored.Cluster = max(time.Now().UnixMilli(), last.ClusterTimestamp+1)
+	for _, rk := range startKeys {
+		if err := t.put(rk, &storepb.Start{Epoch: stored.Epoch, ClusterTimestamp: stored.Cluster}); err != nil {
 			return stored, err
 		}
 	}
-	if s.keys, err = s.loadKeys(t); err != nil {
+	s.keys, err = s.loadKeys(t)
+	if err != nil {
 		return stored, err
 	}
-	if stored.Nodes, err = s.loadNodes(t); err != nil {
+	stored.Nodes, err = s.loadNodes(t)
+	if err != nil {
 		return stored, err
 	}
-	if stored.Labelling, err = s.loadLabelling(t); err != nil {
+	stored.Labelling, err = s.loadLabelling(t)
+	if err != nil {
 		return stored, err
 	}
 	stored.Apps, err = s.loadApps(t)
@@ -68,13 +73,14 @@ func createBuckets(t txn) error {
 	return nil
 }
 
-// lastStart is read before all else. Each start rewrites it, so its format is that of the file.
+// lastStart reads the record of the last start, before all else. Each start rewrites it,
+// so its format is that of the file.
 func (s *Store) lastStart(t txn) (last *storepb.Start, err error) {
-	for _, p := range startKeys {
+	for _, rk := range startKeys {
 		var start storepb.Start
-		if cause := t.get(p, &start); cause == nil {
+		if cause := t.get(rk, &start); cause == nil {
 			last = &start
-		} else if err := s.setAside(t, p, cause); err != nil {
+		} else if err := s.setAside(t, rk, cause); err != nil {
 			return nil, err
 		}
 	}
@@ -123,20 +129,6 @@ func (s *Store) loadNodes(t txn) (nodes []core.NodeRecord, err error) {
 	return nodes, nil
 }
 
-// A rawRecord is as yet unchecked, and valid only within its transaction.
-type rawRecord struct {
-	recordKey
-	bytes []byte
-}
-
-func (t txn) all(k kind) (records []rawRecord) {
-	c := t.bucket(k).Cursor()
-	for key, value := c.First(); key != nil; key, value = c.Next() {
-		records = append(records, rawRecord{recordKey{k, string(key)}, value})
-	}
-	return records
-}
-
 // A rawApp is the two records of a live application. One that is missing has no bytes.
 type rawApp struct {
 	submission, live rawRecord
@@ -146,10 +138,13 @@ type rawApp struct {
 }
 
 func (t txn) rawApps() []rawApp {
-	submissions, live := t.all(kindSubmission), t.all(kindLive)
-	apps, byKey := make([]rawApp, len(submissions)), make(map[string]int, len(submissions))
+	submissions := t.all(kindSubmission)
+	live := t.all(kindLive)
+	apps := make([]rawApp, len(submissions))
+	byKey := make(map[string]int, len(submissions))
 	for i, r := range submissions {
-		apps[i], byKey[r.key] = rawApp{submission: r, live: rawRecord{recordKey: recordKey{kindLive, r.key}}}, i
+		apps[i] = rawApp{submission: r, live: rawRecord{recordKey: recordKey{kindLive, r.key}}}
+		byKey[r.key] = i
 	}
 	for _, r := range live {
 		if i, found := byKey[r.key]; found {
@@ -161,15 +156,16 @@ func (t txn) rawApps() []rawApp {
 	return apps
 }
 
-// loadApps decodes on every core, since that is nearly all the time that a restart takes.
+// loadApps decodes on every CPU, since that is nearly all the time that a restart takes.
 func (s *Store) loadApps(t txn) ([]core.StoredApp, error) {
 	raw := t.rawApps()
 	apps := make([]core.StoredApp, len(raw))
 	var decoders errgroup.Group
-	for n, of := 0, runtime.GOMAXPROCS(0); n < of; n++ {
+	workers := runtime.GOMAXPROCS(0)
+	for n := range workers {
 		decoders.Go(func() error {
 			return recoverDamage(func() error {
-				for i := n * len(raw) / of; i < (n+1)*len(raw)/of; i++ {
+				for i := n * len(raw) / workers; i < (n+1)*len(raw)/workers; i++ {
 					raw[i].damaged, raw[i].cause = s.loadApp(&raw[i], &apps[i])
 				}
 				return nil
@@ -206,7 +202,8 @@ func (s *Store) loadApp(r *rawApp, app *core.StoredApp) (damaged recordKey, err 
 		return r.submission.recordKey, err
 	}
 	var dropped []string
-	if app.Submission, dropped, err = s.decodeSubmission(submission); dropped != nil {
+	app.Submission, dropped, err = s.decodeSubmission(submission)
+	if dropped != nil {
 		s.log.Warn("an ApplicationMaster asked for resource types that are no longer in yarn.resource-types, and goes without",
 			"application", app.ID, "types", dropped)
 	}

@@ -1,10 +1,13 @@
 // Package store keeps the ResourceManager's durable state in one bbolt file, or with failover in ZooKeeper (shared.go).
 //
-// Open begins a new epoch and gives back the live applications and the known nodes. From then on the loop hands its
-// changes to Write, which only queues them, and Run commits all that has gathered in one transaction and says so.
+// Open begins a new epoch and gives back the live applications and the known nodes. From then on the event loop hands the
+// core's changes to Write, which only queues them. Run commits all that has gathered in one transaction (a group commit),
+// and reports that.
 // Ended applications stay on disk, where Ended and EndedPages find them, until they are too many or too old.
 //
 // The format (record.go, encode.go, decode.go and package storepb) knows nothing of bbolt. See docs/state.md.
+//
+// Hadoop: RMStateStore, with LeveldbRMStateStore or ZKRMStateStore. The formats are not compatible.
 package store
 
 import (
@@ -21,7 +24,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-// A Store is open state. It is safe for concurrent use.
+// A Store is the ResourceManager's state store, open. It is safe for concurrent use.
 type Store struct {
 	codec
 	settings Settings
@@ -29,8 +32,8 @@ type Store struct {
 	path     string // only for messages, unless there is a lock
 	db       *database
 
-	updateMu sync.Mutex // see heal.go
-	lock     *os.File   // nil if the file has no name
+	updateMu sync.Mutex // see writeback.go
+	lock     *os.File   // the directory's lock file; nil if the state file is unlinked
 
 	keysMu sync.Mutex
 	keys   auth.Keys
@@ -39,7 +42,7 @@ type Store struct {
 	queue   []core.Write
 	queued  chan struct{} // holds a value if the queue may not be empty
 
-	damagedEnded sync.Map // places that readers have found damaged, for the writer to set aside
+	damagedEnded sync.Map // the recordKeys that readers have found damaged, for the writer to set aside
 }
 
 func newStore(settings Settings, types yarn.ResourceTypes, log *slog.Logger) *Store {
@@ -77,7 +80,8 @@ func (s *Store) open() (stored core.Stored, err error) {
 	if err != nil {
 		return stored, err
 	}
-	if s.db, err = openDatabase(file, fresh, s.settings.Durable); err != nil {
+	s.db, err = openDatabase(file, fresh, s.settings.Durable)
+	if err != nil {
 		return stored, err
 	}
 	err = s.db.update(func(t txn) (err error) {
@@ -97,7 +101,7 @@ func remedy(err error) string {
 	case errors.Is(err, errDamaged):
 		return "restore it from a backup, or move it away to start without any applications"
 	}
-	return "check that the disk has room, that the file is this user's, and that no other program has it open"
+	return "check that the disk has free space, that the file is this user's, and that no other program has it open"
 }
 
 // Close releases the directory. Call it after Run has returned.
@@ -129,15 +133,15 @@ func (s *Store) SaveAMRMKeys(keys auth.Keys) error {
 	return nil
 }
 
-func (s *Store) logDamage(p recordKey, cause error) {
-	s.log.Error("setting aside a damaged record", "record", p.String(), "cause", cause, "file", s.path)
+func (s *Store) logDamage(rk recordKey, cause error) {
+	s.log.Error("setting aside a damaged record", "record", rk.String(), "cause", cause, "file", s.path)
 }
 
 // setAside deals with a record that could not be read. A newer format is not damage, and comes back as the error.
-func (s *Store) setAside(t txn, p recordKey, cause error) error {
+func (s *Store) setAside(t txn, rk recordKey, cause error) error {
 	if errors.Is(cause, record.ErrNewer) {
 		return cause
 	}
-	s.logDamage(p, cause)
-	return t.setAside(p)
+	s.logDamage(rk, cause)
+	return t.setAside(rk)
 }

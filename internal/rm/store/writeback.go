@@ -16,7 +16,7 @@ import (
 // replaced or mounted over. The store therefore looks at the path after each commit, and once a second, and writes the
 // open state back there if a restart would not find it.
 
-// update is a transaction that a restart will find, unless it fails.
+// update runs a write transaction. If it succeeds, a restart will find its changes.
 func (s *Store) update(f func(txn) error) error {
 	s.updateMu.Lock()
 	defer s.updateMu.Unlock()
@@ -26,7 +26,7 @@ func (s *Store) update(f func(txn) error) error {
 	return s.keepAtPath()
 }
 
-// check is update without a change.
+// check makes the checks of update without a write: that the file is still ours, and still at its path.
 func (s *Store) check() error {
 	s.updateMu.Lock()
 	defer s.updateMu.Unlock()
@@ -39,8 +39,9 @@ func (s *Store) check() error {
 	return s.keepAtPath()
 }
 
+// keepAtPath writes the lock file and the state back, if they are no longer at their paths.
 func (s *Store) keepAtPath() error {
-	if s.lock == nil { // the file has no name
+	if s.lock == nil { // the file is unlinked on purpose
 		return nil
 	}
 	lockErr := s.keepLock()
@@ -70,7 +71,7 @@ func (s *Store) keepLock() error {
 	return nil
 }
 
-// writeBack copies the open file to its path, and goes on in the copy. It runs between commits, when the file is whole.
+// writeBack copies the open file to its path, and switches to the copy. It runs between commits, when the file is consistent.
 func (s *Store) writeBack() error {
 	info, err := s.db.file.Stat()
 	if err != nil {
@@ -101,7 +102,7 @@ func (s *Store) writeBack() error {
 	return nil
 }
 
-// switchTo goes on in a copy of the file, once the transactions that are open have ended.
+// switchTo replaces the file with a copy, once the transactions that are open have ended.
 func (d *database) switchTo(replacement *database) {
 	d.switching.Lock()
 	defer d.switching.Unlock()
@@ -110,8 +111,8 @@ func (d *database) switchTo(replacement *database) {
 	d.file = replacement.file
 }
 
-// lastWrite tells a file that has been overwritten in place, in which bbolt's free list no longer holds, by the number
-// of its last commit. The state that it had is gone, so there is nothing to write back.
+// lastWrite detects that the file has been overwritten in place, by a gap in the ids of its transactions. bbolt's free
+// list in memory no longer fits such a file. The state that it had is gone, so there is nothing to write back.
 type lastWrite struct {
 	id        int // of the last transaction to begin, or 0
 	committed bool
@@ -130,6 +131,7 @@ func (w *lastWrite) follow(tx *bolt.Tx) error {
 
 var errRolledBack = errors.New("the transaction was only a check")
 
+// checkNotOverwritten begins a write transaction, so that lastWrite sees its id, and rolls it back.
 func (d *database) checkNotOverwritten() error {
 	if err := d.update(func(txn) error { return errRolledBack }); !errors.Is(err, errRolledBack) {
 		return err

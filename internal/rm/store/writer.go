@@ -31,7 +31,7 @@ func (s *Store) Write(w core.Write) {
 }
 
 // Run commits writes until ctx ends, and then those that are still pending; it fails only if those cannot be stored,
-// or if the copy of shared state cannot be written, which is for another ResourceManager to mend.
+// or if the copy of shared state cannot be written, in which case another ResourceManager should take over.
 // Whatever arrives during one commit goes into the next, so groups grow with the load and nothing waits on a timer.
 // It calls written and refused from its own goroutine, and a refusal comes before any Written that covers it.
 func (s *Store) Run(ctx context.Context, ready func(), written func(core.Written), refused func(core.WriteRefused)) error {
@@ -48,7 +48,7 @@ type writer struct {
 	refused func(core.WriteRefused)
 
 	pending      batch
-	outage       error // why submissions are refused: from a failed commit until the disk has shown room again
+	outage       error // why submissions are refused: from a failed commit until the disk passes probe
 	commitFailed bool  // the last commit failed, so the next waits for retry
 	fatal        error // why a commit to shared state failed, after which there is no other
 	backoff      time.Duration
@@ -64,7 +64,8 @@ func (w *writer) run(ctx context.Context) error {
 	for w.fatal == nil {
 		select {
 		case <-w.queued:
-			if w.collect(); !w.commitFailed {
+			w.collect()
+			if !w.commitFailed {
 				w.commit()
 			}
 		case <-w.retry:
@@ -79,7 +80,7 @@ func (w *writer) run(ctx context.Context) error {
 	if errors.Is(w.fatal, zookeeper.ErrLeadershipLost) { // which stops the daemon by itself
 		return nil
 	}
-	return fmt.Errorf("cannot write the state in %s: %w; check that this disk has room", w.path, w.fatal)
+	return fmt.Errorf("cannot write the state in %s: %w; check that this disk has free space", w.path, w.fatal)
 }
 
 func (w *writer) finish() error {
@@ -95,7 +96,7 @@ func (w *writer) finish() error {
 }
 
 func (w *writer) checkWhileIdle() {
-	if w.outage != nil { // the retries do it
+	if w.outage != nil { // tryAgain makes the same checks
 		return
 	}
 	if err := w.check(); err != nil {
@@ -103,6 +104,7 @@ func (w *writer) checkWhileIdle() {
 	}
 }
 
+// collect moves the queued writes into the pending batch. During an outage it refuses submissions at once.
 func (w *writer) collect() {
 	w.queueMu.Lock()
 	queue := w.queue
@@ -111,7 +113,8 @@ func (w *writer) collect() {
 	for _, write := range queue {
 		if write.Submission != nil && w.outage != nil {
 			w.refuse(write.App.ID)
-			write.Submission, write.App = nil, nil
+			write.Submission = nil
+			write.App = nil
 		}
 		w.pending.add(write)
 	}
@@ -120,7 +123,8 @@ func (w *writer) collect() {
 func (w *writer) commit() {
 	if !w.pending.empty() {
 		err := w.update(func(t txn) error { return w.apply(t, &w.pending) })
-		if w.commitFailed = err != nil; w.commitFailed {
+		w.commitFailed = err != nil
+		if w.commitFailed {
 			w.fail(err)
 			return
 		}
@@ -131,6 +135,7 @@ func (w *writer) commit() {
 	}
 }
 
+// fail begins or continues an outage. With failover it ends Run instead.
 func (w *writer) fail(err error) {
 	// ZooKeeper may have these changes even if only the copy failed, so nobody may be told that they were refused.
 	// Their clients will ask the successor, whose disk may well be sound.
@@ -141,7 +146,8 @@ func (w *writer) fail(err error) {
 	if w.outage == nil {
 		w.log.Error("cannot write the state; submissions are refused until it works again, and running work goes on",
 			"file", w.path, "cause", err)
-		w.backoff, w.retry = firstBackoff, time.After(firstBackoff)
+		w.backoff = firstBackoff
+		w.retry = time.After(firstBackoff)
 	}
 	w.outage = err
 	for _, id := range w.pending.withdrawSubmissions() {
@@ -150,19 +156,22 @@ func (w *writer) fail(err error) {
 }
 
 func (w *writer) refuse(id yarn.AppID) {
-	// bbolt's error may name the file as it was first called, so the innermost cause says it best.
+	// bbolt's error may have the file's name as a draft, so the message gives only the innermost cause.
 	cause := w.outage
 	for !errors.Is(cause, errDamaged) && errors.Unwrap(cause) != nil {
 		cause = errors.Unwrap(cause)
 	}
 	w.refused(core.WriteRefused{App: id, Reason: fmt.Sprintf(
-		"the ResourceManager cannot write its state in %s: %v; submit again once its disk has room or is repaired", w.path, cause)})
+		"the ResourceManager cannot write its state in %s: %v; submit again once its disk has free space or is repaired", w.path, cause)})
 }
 
 func (w *writer) tryAgain() {
-	if w.commit(); !w.commitFailed && w.probe() == nil {
+	w.commit()
+	recovered := !w.commitFailed && w.probe() == nil
+	if recovered {
 		w.log.Info("the state can be written again; submissions are accepted", "file", w.path)
-		w.outage, w.retry = nil, nil
+		w.outage = nil
+		w.retry = nil
 		return
 	}
 	w.backoff = min(2*w.backoff, maxBackoff)

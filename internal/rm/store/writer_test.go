@@ -69,14 +69,15 @@ func TestAFullDisk(t *testing.T) {
 		full.Store(true)
 		r.send(submit(sampleLive(3)), moved(1, "a"))
 		answers, stop := r.run(func() error {
-			if tries.Add(1); full.Load() {
+			tries.Add(1)
+			if full.Load() {
 				return syscall.ENOSPC
 			}
 			return nil
 		})
 		refusal := (<-answers).(core.WriteRefused)
 		same(t, refusal, core.WriteRefused{App: appID(3), Reason: "the ResourceManager cannot write its state in " + r.file() +
-			": no space left on device; submit again once its disk has room or is repaired"})
+			": no space left on device; submit again once its disk has free space or is repaired"})
 
 		time.Sleep(time.Minute)
 		r.send(moved(3, "refused already"), submit(sampleLive(4)), core.Write{Ended: sampleEnded(2)})

@@ -1,14 +1,12 @@
 // Package topology says which rack a host is in, by Hadoop's script or table.
 // As in Hadoop, the mapping is asked about a host's IP address when the name
-// resolves. It never fails: a host that cannot be placed is in /default-rack,
-// and the log says why.
+// resolves. It never fails: a host that has no known rack is in /default-rack,
+// and the log says why. Hadoop: RackResolver, with CachedDNSToSwitchMapping.
 package topology
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
-	"math"
 	"net"
 	"regexp"
 	"strings"
@@ -17,7 +15,6 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/errgroup"
 
-	"heddle/internal/conf"
 	"heddle/internal/yarn"
 )
 
@@ -32,41 +29,6 @@ const (
 	retryAfter    = 30 * time.Second // so that a broken script does not run for every call
 )
 
-// Settings choose the mapping. With neither Script nor Table, there is one rack.
-type Settings struct {
-	Script     string
-	ScriptArgs int // the most hosts in one run
-	Table      string
-}
-
-// ReadSettings parses the net.topology settings.
-func ReadSettings(r *conf.Reader) Settings {
-	const (
-		impl              = "net.topology.node.switch.mapping.impl"
-		byScript, byTable = "org.apache.hadoop.net.ScriptBasedMapping", "org.apache.hadoop.net.TableMapping"
-	)
-	s := Settings{
-		Script:     r.String(scriptKey, ""),
-		ScriptArgs: r.Int("net.topology.script.number.args", 100, 1, math.MaxInt32),
-		Table:      r.String(tableKey, ""),
-	}
-	switch class := r.String(impl, byScript); class {
-	case byScript:
-		if s.Table != "" {
-			r.Warn(tableKey, "ignored, because racks come from a script", "set "+impl+" to "+byTable)
-		}
-		return Settings{Script: s.Script, ScriptArgs: s.ScriptArgs}
-	case byTable:
-		if s.Table == "" {
-			r.Warn(impl, "there is no table, so every host is in "+yarn.DefaultRack, "set "+tableKey)
-		}
-		return Settings{Table: s.Table}
-	default:
-		r.Warn(impl, fmt.Sprintf("%.100s is not implemented, so every host is in %s", class, yarn.DefaultRack), "use "+byScript+" or "+byTable)
-		return Settings{}
-	}
-}
-
 // A mapping returns one rack for each host, or "" where it has none.
 type mapping func(hosts, addresses []string) ([]string, error)
 
@@ -80,7 +42,7 @@ type Resolver struct {
 
 type answer struct {
 	rack  string
-	retry time.Time // zero for a real answer
+	retry time.Time // when to look again, if the rack is only a fallback; else zero
 }
 
 // New returns a Resolver, having read the table if there is one. Without a table that can be read, there is one rack.
@@ -107,15 +69,15 @@ func New(s Settings, log *slog.Logger) *Resolver {
 // Rack returns the rack of one host.
 func (r *Resolver) Rack(host string) string { return r.Racks([]string{host})[0] }
 
-// hostName keeps what peers call themselves from reaching a script as an option or as shell syntax.
+// hostName keeps the names that NodeManagers and AMs send from reaching a script as an option or as shell syntax.
 var hostName = regexp.MustCompile(`^[\w:][\w.:-]*$`)
 
-// Racks returns the rack of each host. Hosts that it has not met can take
-// seconds, so call it outside the ResourceManager's loop.
+// Racks returns the rack of each host. Hosts that are not cached can take
+// seconds, so call it outside the ResourceManager's event loop.
 func (r *Resolver) Racks(hosts []string) []string {
 	racks := make([]string, len(hosts))
 	var unknown []string
-	var at []int
+	var at []int // the index in hosts of each unknown one
 	for i, host := range hosts {
 		racks[i] = yarn.DefaultRack
 		if r.mapping == nil {
@@ -124,11 +86,12 @@ func (r *Resolver) Racks(hosts []string) []string {
 		if a, ok := r.answers.Get(host); ok && (a.retry.IsZero() || time.Now().Before(a.retry)) {
 			racks[i] = a.rack
 		} else if len(host) <= 255 && hostName.MatchString(host) {
-			unknown, at = append(unknown, host), append(at, i)
+			unknown = append(unknown, host)
+			at = append(at, i)
 		}
 	}
 	if len(unknown) > 0 {
-		for i, a := range r.ask(unknown) {
+		for i, a := range r.resolve(unknown) {
 			r.answers.Add(unknown[i], a)
 			racks[at[i]] = a.rack
 		}
@@ -136,7 +99,7 @@ func (r *Resolver) Racks(hosts []string) []string {
 	return racks
 }
 
-func (r *Resolver) ask(hosts []string) []answer {
+func (r *Resolver) resolve(hosts []string) []answer {
 	addresses := r.addresses(hosts)
 	racks, err := r.mapping(hosts, addresses)
 	if err != nil {
@@ -146,7 +109,8 @@ func (r *Resolver) ask(hosts []string) []answer {
 	answers := make([]answer, len(hosts))
 	for i, rack := range racks {
 		answers[i].rack = yarn.DefaultRack
-		if rack = strings.Trim(rack, "/"); rack != "" {
+		rack = strings.Trim(rack, "/")
+		if rack != "" {
 			answers[i].rack = "/" + rack
 		}
 		// A name that did not resolve may only have met a DNS failure.

@@ -15,7 +15,7 @@ import (
 type script struct {
 	path    string
 	maxArgs int
-	timeout time.Duration // for all the runs of one question
+	timeout time.Duration // for all the runs of one call of racks
 }
 
 func (s script) racks(_, addresses []string) ([]string, error) {

@@ -52,7 +52,8 @@ func TestTable(t *testing.T) {
 		t.Errorf("log: %s", log)
 	}
 	r, log = resolver(Settings{Table: path + ".absent"})
-	if wantRacks(t, r, "known", "/default-rack"); !strings.Contains(log.String(), "cannot read the rack table") {
+	wantRacks(t, r, "known", "/default-rack")
+	if !strings.Contains(log.String(), "cannot read the rack table") {
 		t.Errorf("log: %s", log)
 	}
 }

@@ -155,7 +155,8 @@ func (c *client) apply(ops []any) (replies []zk.MultiResponse, err error) {
 	next, size := maps.Clone(c.nodes), 0
 	expect := func(name string, version int32) znode {
 		n, found := next[name]
-		if size += len(name) + 20; !found && err == nil {
+		size += len(name) + 20
+		if !found && err == nil {
 			err = zk.ErrNoNode
 		} else if version != -1 && version != n.version && err == nil {
 			err = zk.ErrBadVersion
@@ -179,7 +180,8 @@ func (c *client) apply(ops []any) (replies []zk.MultiResponse, err error) {
 			if _, found := next[op.Path]; found && err == nil {
 				err = zk.ErrNodeExists
 			}
-			if n = (znode{data: op.Data, acl: op.Acl}); op.Flags == zk.FlagEphemeral {
+			n = znode{data: op.Data, acl: op.Acl}
+			if op.Flags == zk.FlagEphemeral {
 				n.owner = c
 			}
 			next[op.Path] = n

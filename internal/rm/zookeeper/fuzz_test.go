@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-// FuzzAssemble checks that a node takes all of its parts or none, and that what is not understood comes back as it was.
+// FuzzAssemble checks that a znode takes all of its parts or none, and that what is not understood comes back as it was.
 func FuzzAssemble(f *testing.F) {
 	for _, seed := range []string{"", "\x00record", "\x011.1 2", "\x011.2 2", "\x011.1 -1", "\x011.1 99999999999"} {
 		f.Add([]byte(seed))

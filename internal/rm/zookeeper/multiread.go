@@ -11,8 +11,8 @@ import (
 	"time"
 )
 
-// A server spends far longer on a request than on a node, so a takeover reads many nodes in each. ZooKeeper has had
-// multiRead for that since 3.6, but the client lacks it, so this file speaks it in a short session of its own.
+// A server spends far longer on a request than on a znode, so a takeover reads many znodes in each. ZooKeeper has had
+// multiRead for that since 3.6, but the client lacks it, so this file implements it, in a short session of its own.
 
 const (
 	opGetData   = 4
@@ -20,11 +20,11 @@ const (
 	opAuth      = 100
 	opClose     = -11
 
-	multiReadSize = 200 // nodes in one request, whose reply the server builds in its heap
+	multiReadSize = 200 // znodes in one request, whose reply the server builds in its heap
 	statSize      = 68
 )
 
-// multiRead asks the server that has the term's session.
+// multiRead returns the data of the znodes, in order. It asks the server that has the term's session.
 func (t *Term) multiRead(paths []string) ([][]byte, error) {
 	socket := t.socket.Load()
 	if socket == nil {
@@ -40,38 +40,42 @@ func (t *Term) multiRead(paths []string) ([][]byte, error) {
 	return multiReader{c, timeout}.read(t.firstZxid, t.logins, paths)
 }
 
+// A multiReader is a connection to a server, on which only multiRead is spoken.
 type multiReader struct {
 	net.Conn
 	timeout time.Duration // for each reply
 }
 
-// read gives the nodes' data. A server that has not yet applied the transaction since refuses the session.
-func (b multiReader) read(since int64, logins, paths []string) (values [][]byte, err error) {
-	hello := packet{}.int(0).long(since).int(int32(b.timeout.Milliseconds())).long(0).text(string(make([]byte, 16)))
-	if _, err := b.exchange(hello); err != nil {
+// read opens a session, and returns the znodes' data. A server that has not yet applied the transaction minZxid refuses
+// the session, so the data is not stale.
+func (r multiReader) read(minZxid int64, logins, paths []string) (values [][]byte, err error) {
+	connect := packet{}.int(0).long(minZxid).int(int32(r.timeout.Milliseconds())).long(0).text(string(make([]byte, 16)))
+	if _, err := r.exchange(connect); err != nil {
 		return nil, err
 	}
 	for _, login := range logins {
-		if _, err := b.call(opAuth, packet{}.int(0).text("digest").text(login)); err != nil {
+		if _, err := r.call(opAuth, packet{}.int(0).text("digest").text(login)); err != nil {
 			return nil, err
 		}
 	}
 	for some := range slices.Chunk(paths, multiReadSize) {
-		if values, err = b.readChunk(values, some); err != nil {
+		values, err = r.readChunk(values, some)
+		if err != nil {
 			return nil, err
 		}
 	}
-	_, _ = b.call(opClose, nil) // else the session expires
+	_, _ = r.call(opClose, nil) // else the session expires
 	return values, nil
 }
 
-// readChunk appends to values. Each operation, and each result, follows its type, whether it is past the last, and an error.
-func (b multiReader) readChunk(values [][]byte, paths []string) ([][]byte, error) {
+// readChunk makes one multiRead request, and appends its results to values. Each operation and each result starts with
+// a MultiHeader: a type, a flag that marks the end of the list, and an error code.
+func (r multiReader) readChunk(values [][]byte, paths []string) ([][]byte, error) {
 	var request packet
 	for _, path := range paths {
 		request = request.int(opGetData).flag(0).int(-1).text(path).flag(0) // no watch
 	}
-	results, err := b.call(opMultiRead, request.int(-1).flag(1).int(-1))
+	results, err := r.call(opMultiRead, request.int(-1).flag(1).int(-1))
 	if err != nil {
 		return nil, err
 	}
@@ -84,14 +88,16 @@ func (b multiReader) readChunk(values [][]byte, paths []string) ([][]byte, error
 		if len(results) < end+statSize {
 			return nil, io.ErrUnexpectedEOF
 		}
-		values, results = append(values, results[header:end:end]), results[end+statSize:]
+		values = append(values, results[header:end:end])
+		results = results[end+statSize:]
 	}
 	return values, nil
 }
 
-// call needs no number for its request, as only one is ever in flight. A reply starts with that, a zxid and an error.
-func (b multiReader) call(op int32, body packet) ([]byte, error) {
-	reply, err := b.exchange(append(packet{}.int(1).int(op), body...))
+// call sends a request, and returns the body of its reply. Its xid is always 1, since only one request is ever in
+// flight. A reply's header has the xid, a zxid and an error code.
+func (r multiReader) call(op int32, body packet) ([]byte, error) {
+	reply, err := r.exchange(append(packet{}.int(1).int(op), body...))
 	switch {
 	case err != nil:
 		return nil, err
@@ -103,20 +109,20 @@ func (b multiReader) call(op int32, body packet) ([]byte, error) {
 	return reply[16:], nil
 }
 
-func (b multiReader) exchange(request packet) ([]byte, error) {
-	_ = b.SetDeadline(time.Now().Add(b.timeout))
-	if _, err := b.Write(packet{}.text(string(request))); err != nil {
+func (r multiReader) exchange(request packet) ([]byte, error) {
+	_ = r.SetDeadline(time.Now().Add(r.timeout))
+	if _, err := r.Write(packet{}.text(string(request))); err != nil {
 		return nil, err
 	}
 	var size uint32
-	if err := binary.Read(b, binary.BigEndian, &size); err != nil {
+	if err := binary.Read(r, binary.BigEndian, &size); err != nil {
 		return nil, err
 	}
-	if size > multiReadSize<<18 { // twice what our largest nodes come to
+	if size > multiReadSize<<18 { // twice what our largest znodes come to
 		return nil, errors.New("the reply is too long")
 	}
 	reply := make([]byte, size)
-	_, err := io.ReadFull(b, reply)
+	_, err := io.ReadFull(r, reply)
 	return reply, err
 }
 

@@ -20,7 +20,7 @@ func (s script) Read(p []byte) (int, error) { return s.replies.Read(p) }
 func (script) Write(p []byte) (int, error)  { return len(p), nil }
 func (script) SetDeadline(time.Time) error  { return nil }
 
-// readTwo reads two nodes from a server that greets, and then gives this reply.
+// readTwo reads two znodes from a server that greets, and then gives this reply.
 func readTwo(reply string) ([][]byte, error) {
 	replies := packet{}.text("hello").text(reply)
 	return multiReader{Conn: script{replies: bytes.NewReader(replies)}}.read(1, nil, []string{"/a", "/b"})

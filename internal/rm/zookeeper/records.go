@@ -12,10 +12,10 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// A record's node starts with one of these bytes.
+// A record's znode starts with one of these bytes.
 const (
 	inline  = 0 // the record follows
-	inParts = 1 // "NAME COUNT" follows, and the record is in the nodes NAME-0, NAME-1 and so on of partsFolder
+	inParts = 1 // "NAME COUNT" follows, and the record is in the znodes NAME-0, NAME-1 and so on of partsFolder
 )
 
 const (
@@ -29,8 +29,8 @@ type Key struct{ Folder, Name string }
 // Records are values by their keys. In a commit, nil deletes.
 type Records map[Key][]byte
 
-// parts are the nodes of a record that is too large for one. They are written before it and deleted after it, so what
-// a crash leaves over belongs to no record.
+// parts are the znodes that hold the pieces of a record that is too large for one. They are written before the record's
+// own znode and deleted after it, so whatever a crash leaves over belongs to no record.
 type parts struct {
 	name  string
 	count int
@@ -59,7 +59,8 @@ func (t *Term) Load(folders ...string) (Records, error) {
 	if err != nil {
 		return nil, err
 	}
-	records, unclaimed := make(Records, len(keys)), Records{}
+	records := make(Records, len(keys))
+	unclaimed := Records{} // the parts that no record has claimed so far
 	for i, k := range keys {
 		if k.Folder == partsFolder {
 			unclaimed[k] = values[i]
@@ -94,7 +95,8 @@ func (t *Term) list(folders []string) (keys []Key, err error) {
 	return keys, err
 }
 
-// read leaves whatever goes wrong in bulk to the client, which can retry it or explain it.
+// read returns the data of the znodes. If multiRead fails for any reason, it reads them one by one through the client,
+// which can retry an error or explain it.
 func (t *Term) read(keys []Key) ([][]byte, error) {
 	paths := make([]string, len(keys))
 	for i, k := range keys {
@@ -104,7 +106,7 @@ func (t *Term) read(keys []Key) ([][]byte, error) {
 	if err == nil {
 		return values, nil
 	}
-	t.log.Info("reading the state a node at a time, which is slower; ZooKeeper before 3.6 has no other way", "cause", err)
+	t.log.Info("reading the state a znode at a time, which is slower; ZooKeeper before 3.6 has no other way", "cause", err)
 	values = make([][]byte, len(paths))
 	return values, t.forEach(len(paths), func(i int) (err error) {
 		values[i], _, err = t.conn.Get(paths[i])
@@ -126,7 +128,8 @@ func (t *Term) forEach(n int, request func(i int) error) error {
 	return workers.Wait()
 }
 
-// assemble takes a record's parts out of loose.
+// assemble returns the record that a znode holds, and takes its parts out of unclaimed. A znode that it cannot make
+// sense of is returned as it is, and then fails the store's checksum.
 func assemble(znode []byte, unclaimed Records) (record []byte, p parts) {
 	if record, ok := bytes.CutPrefix(znode, []byte{inline}); ok {
 		return record, p
@@ -147,8 +150,9 @@ func assemble(znode []byte, unclaimed Records) (record []byte, p parts) {
 	return record, p
 }
 
-// applyACL makes a changed access list hold for what was written before. The leader's node is new, and shows what the
-// list comes to; the root is changed last, and so shows whether all the rest has been.
+// applyACL gives the existing znodes the configured ACL, if that has changed. The leader znode has just been created,
+// so it shows the configured ACL as ZooKeeper expands it. The root is changed last, so its ACL shows whether all the
+// others have been.
 func (t *Term) applyACL(folders []string, keys []Key) error {
 	var want, have []zk.ACL
 	err := t.retry(func() error {
@@ -160,7 +164,7 @@ func (t *Term) applyACL(folders []string, keys []Key) error {
 	if err != nil || slices.Equal(want, have) {
 		return err
 	}
-	t.log.Info("applying a changed access list to the state", "root", t.root)
+	t.log.Info("applying a changed ACL to the state", "root", t.root)
 	znodes := []string{t.pathOf(termZnode)}
 	for _, folder := range folders {
 		znodes = append(znodes, t.pathOf(folder))
@@ -178,13 +182,16 @@ func (t *Term) applyACL(folders []string, keys []Key) error {
 	return t.retry(func() error { return set(t.root) })
 }
 
-// A step is operations that must go in one request.
+// A step is a group of operations that must go in one request.
 type step struct {
 	ops  []any
 	size int
 }
 
-func (s *step) add(more step) { s.ops, s.size = append(s.ops, more.ops...), s.size+more.size }
+func (s *step) add(more step) {
+	s.ops = append(s.ops, more.ops...)
+	s.size += more.size
+}
 
 // Commit makes changes durable. They may take several requests, so a crash can leave only some of them made, but the
 // records that share a name, of which there may be three, change together or not at all.
@@ -203,19 +210,21 @@ func (t *Term) Commit(changes Records) error {
 			after = append(after, t.remove(part))
 		}
 		if changes[k] == nil {
-			if delete(t.stored, k); exists {
+			delete(t.stored, k)
+			if exists {
 				together.add(t.remove(k))
 			}
 			continue
 		}
 		znode, p, creations := t.divide(changes[k])
-		t.stored[k], before = p, append(before, creations...)
+		t.stored[k] = p
+		before = append(before, creations...)
 		together.add(t.put(k, znode, exists))
 	}
 	return t.send(slices.Concat(before, records, after))
 }
 
-// divide gives the content of a record's node, and the steps that create its parts if it needs any.
+// divide gives the content of a record's znode, and the steps that create its parts if it needs any.
 func (t *Term) divide(record []byte) (znode []byte, p parts, creations []step) {
 	size := t.requestSize / 4
 	if len(record) <= size {

@@ -1,17 +1,18 @@
 // Package zookeeper elects one ResourceManager, and keeps its records where only the elected one can change them.
 //
-// A Session is one candidacy. It ends in a Term, which begins when one transaction creates the ephemeral node "leader"
-// and raises the version of the node "term". Every later write checks that version, so one from an earlier term cannot
-// get through, however late it arrives. A term also holds a lease, which is shorter than the session and is renewed
-// through the quorum: while Held says so, nobody else can have won.
+// A Session takes part in one election. If it wins, it has a Term, which begins when one transaction creates the
+// ephemeral znode "leader" and raises the version of the znode "term". That version is the fencing token: every later
+// write checks it, so one from an earlier term cannot get through, however late it arrives. A term also holds a lease,
+// which is shorter than the session and is renewed through the quorum: while Held says so, nobody else can have won.
 //
 // Records are bytes under a folder and a name. The package hides ZooKeeper's limit on their size, and knows nothing of
 // what they hold. See docs/failover.md.
+//
+// Hadoop: ActiveStandbyElector for the election, and ZKRMStateStore for the records and their fencing.
 package zookeeper
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -86,7 +87,7 @@ func (s *Session) logIn() error {
 
 func (s *Session) pathOf(names ...string) string { return s.root + "/" + strings.Join(names, "/") }
 
-// ensureZnode makes a node and its parents.
+// ensureZnode makes a znode and its parents.
 func (s *Session) ensureZnode(znode string) error {
 	if found, _, err := s.conn.Exists(znode); found || err != nil {
 		return err
@@ -108,7 +109,7 @@ func (s *Session) explain(err error) error {
 		return fmt.Errorf("%w: it requires SASL, which is not implemented; use an ensemble that admits the digest scheme", ErrRefused)
 	case errors.Is(err, zk.ErrNoAuth), errors.Is(err, zk.ErrAuthFailed), errors.Is(err, zk.ErrInvalidACL):
 		return fmt.Errorf("%w at %s (%w): check that hadoop.zk.auth holds a login to which hadoop.zk.acl gives rwcda, or set %s to "+
-			"a place where it may create nodes; SASL is not implemented", ErrRefused, s.root, err, rootKey)
+			"a path where it may create znodes; SASL is not implemented", ErrRefused, s.root, err, rootKey)
 	case isInterruption(err):
 		return fmt.Errorf("no answer from ZooKeeper at %s (%w): check that it runs, has a quorum, and takes connections without TLS there",
 			strings.Join(s.servers, ","), err)
@@ -116,71 +117,10 @@ func (s *Session) explain(err error) error {
 	return fmt.Errorf("ZooKeeper, at %s: %w", s.root, err)
 }
 
-// isInterruption tells an error that leaves a request's fate unknown from an answer.
+// isInterruption reports whether an error leaves it unknown whether the request was applied, as opposed to being the
+// answer to it.
 func isInterruption(err error) bool {
 	_, network := errors.AsType[net.Error](err)
 	return network || errors.Is(err, zk.ErrConnectionClosed) || errors.Is(err, zk.ErrNoServer) || errors.Is(err, zk.ErrClosing) ||
 		errors.Is(err, zk.ErrSessionMoved) || err != nil && strings.HasSuffix(err.Error(), "error: -4") // CONNECTIONLOSS
-}
-
-func (s *Session) dial(network, address string, timeout time.Duration) (net.Conn, error) {
-	c, err := net.DialTimeout(network, address, timeout)
-	if err != nil {
-		return nil, err
-	}
-	g := &handshakeConn{Conn: c, negotiatedTimeout: &s.negotiatedTimeout}
-	// The client would wait for several sessions' time for a server that accepts and then says nothing.
-	g.overdue = time.AfterFunc(2*time.Second, func() { _ = c.Close() })
-	s.socket.Store(g)
-	return g, nil
-}
-
-// dropConnection makes the client take the session to the next server.
-func (s *Session) dropConnection() {
-	if g := s.socket.Load(); g != nil {
-		_ = g.Close()
-	}
-}
-
-// A handshakeConn notes the timeout that the server grants, which the client keeps to itself. A lease that was reckoned from
-// the timeout that we asked for could outlast the session. The first reply has a length, a version, and then that.
-type handshakeConn struct {
-	net.Conn
-	negotiatedTimeout *atomic.Int64
-	overdue           *time.Timer
-	seen              []byte
-}
-
-func (g *handshakeConn) Read(p []byte) (int, error) {
-	const size = 12
-	n, err := g.Conn.Read(p)
-	if len(g.seen) < size {
-		if g.seen = append(g.seen, p[:min(n, size-len(g.seen))]...); len(g.seen) == size {
-			g.overdue.Stop()
-			if ms := int32(binary.BigEndian.Uint32(g.seen[8:])); ms > 0 { // an expired session gets 0
-				g.negotiatedTimeout.Store(int64(time.Duration(ms) * time.Millisecond))
-			}
-		}
-	}
-	return n, err
-}
-
-// A hostProvider offers the servers in turn, by name. The client's own gives up if a single name does not resolve, and
-// never notices that one has moved.
-type hostProvider struct {
-	servers     []string
-	next, tried int
-}
-
-func (r *hostProvider) Init(servers []string) error { r.servers = servers; return nil }
-func (r *hostProvider) Len() int                    { return len(r.servers) }
-func (r *hostProvider) Connected()                  { r.tried = 0 }
-
-// Next also says whether all have failed since the last pause.
-func (r *hostProvider) Next() (server string, pause bool) {
-	if pause = r.tried == len(r.servers); pause {
-		r.tried = 0
-	}
-	r.next, r.tried = (r.next+1)%len(r.servers), r.tried+1
-	return r.servers[r.next], pause
 }

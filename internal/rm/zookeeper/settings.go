@@ -25,11 +25,11 @@ const (
 type Settings struct {
 	servers     []string
 	root        string // all that we write lies here
-	hadoopLock  string // where Hadoop's active ResourceManager of this cluster would show
+	hadoopLock  string // where Hadoop's active ResourceManager of this cluster would have its lock
 	timeout     time.Duration
 	acl         []zk.ACL
 	logins      []string // user:password, for the digest scheme
-	requestSize int      // what one request may take
+	requestSize int      // the most bytes in one request
 
 	openByDefault bool // the ACL admits everyone, and the operator has not asked for that
 
@@ -74,8 +74,10 @@ func isPath(text string) bool {
 
 // eitherKey chooses between a setting's two names. Hadoop has moved from one to the other, and for some of them back.
 func eitherKey(r *conf.Reader, name string) string {
-	own, common := rmPrefix+"zk-"+name, "hadoop.zk."+name
-	ownValue, commonValue := r.String(own, ""), r.String(common, "")
+	own := rmPrefix + "zk-" + name
+	common := "hadoop.zk." + name
+	ownValue := r.String(own, "")
+	commonValue := r.String(common, "")
 	if ownValue == "" {
 		return common
 	}

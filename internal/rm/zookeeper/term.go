@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/go-zookeeper/zk"
+
+	"heddle/internal/service"
 )
 
 const (
@@ -29,7 +31,7 @@ type Term struct {
 	*Session
 	id         string
 	version    int32 // of termNode
-	firstZxid  int64 // the zxid that follows every write of earlier terms
+	firstZxid  int64 // of the transaction that began it, which follows every write of earlier terms
 	ctx        context.Context
 	end        context.CancelCauseFunc
 	lease      atomic.Pointer[time.Time]
@@ -51,7 +53,8 @@ func (s *Session) Campaign(ctx context.Context, id string) (*Term, error) {
 		children, _, changed, err := s.conn.ChildrenW(s.root)
 		if err == nil && !slices.Contains(children, leaderZnode) {
 			var t *Term
-			if t, err = s.acquireLock(id); err == nil {
+			t, err = s.acquireLock(id)
+			if err == nil {
 				return t, nil
 			}
 		}
@@ -64,14 +67,16 @@ func (s *Session) Campaign(ctx context.Context, id string) (*Term, error) {
 		}
 		if ctx.Err() != nil {
 			return nil, fmt.Errorf("%s holds the lock in ZooKeeper", holder)
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, s.explain(err)
 		}
 	}
 }
 
-// await waits for a watch, or the end of the session. It gives up on a session that stays away: an ensemble that has been
-// rebuilt or restored turns away a client that has seen later transactions, without ever saying that it has expired.
+// await waits for a watch to fire, or for the end of the session. It gives up if it finds the session disconnected
+// twice in a row, a timeout apart: an ensemble that has been rebuilt or restored refuses a client that has seen later
+// transactions, without ever saying that its session has expired.
 func (s *Session) await(changed <-chan zk.Event) error {
 	for missed := 0; missed < 2; {
 		select {
@@ -79,26 +84,31 @@ func (s *Session) await(changed <-chan zk.Event) error {
 			return nil
 		case <-time.After(s.timeout):
 		}
-		if missed++; s.Connected() {
+		missed++
+		if s.Connected() {
 			missed = 0
 		}
 	}
 	return zk.ErrNoServer
 }
 
+// acquireLock begins a term, unless the leader znode exists.
 func (s *Session) acquireLock(id string) (*Term, error) {
-	// The two kinds keep their state apart, so nothing else would stop one of each from being active in one cluster.
+	// Hadoop and Heddle use different znodes, so nothing else would stop one of each from being active in one cluster.
 	if found, _, _ := s.conn.Exists(s.hadoopLock); found && s.Connected() {
-		return nil, fmt.Errorf("one of Hadoop's ResourceManagers is active in this cluster (%s); stop them, or change %s", s.hadoopLock, clusterKey)
+		return nil, fmt.Errorf("one of Hadoop's ResourceManagers is active in this cluster (%s); stop them, or change %s",
+			s.hadoopLock, clusterKey)
 	}
-	t, sentAt := &Term{Session: s, id: id}, time.Now()
+	t := &Term{Session: s, id: id}
+	sentAt := time.Now()
 	replies, err := s.conn.Multi(
 		&zk.CreateRequest{Path: s.pathOf(leaderZnode), Data: t.leaderData(), Acl: s.acl, Flags: zk.FlagEphemeral},
 		&zk.SetDataRequest{Path: s.pathOf(termZnode), Version: -1})
 	if err != nil {
 		return nil, err
 	}
-	t.version, t.firstZxid = replies[1].Stat.Version, replies[1].Stat.Mzxid
+	t.version = replies[1].Stat.Version
+	t.firstZxid = replies[1].Stat.Mzxid
 	t.ctx, t.end = context.WithCancelCause(context.Background())
 	t.extendLease(sentAt)
 	t.background.Go(t.renewLease)
@@ -111,9 +121,11 @@ func (t *Term) leaderData() []byte {
 }
 
 // Held reports whether it is certain that nobody else has won. It reads the clock, and so is right even in a process
-// that has only just been thawed. The date is asked too, since the monotonic clock stands still in a suspended machine.
+// that has only just resumed from a pause. It reads the wall clock too, since the monotonic clock stands still in a
+// suspended machine.
 func (t *Term) Held() bool {
-	now, until := time.Now(), *t.lease.Load()
+	now := time.Now()
+	until := *t.lease.Load()
 	if !now.Before(until) || !now.Round(0).Before(until) {
 		_ = t.loseLeadership(errors.New("ZooKeeper has not confirmed its session in time"))
 	}
@@ -129,25 +141,29 @@ func (t *Term) Close() {
 	t.background.Wait()
 }
 
+// loseLeadership ends the term, and returns the first cause for which it has ended.
 func (t *Term) loseLeadership(cause error) error {
 	t.end(fmt.Errorf("%w: %w", ErrLeadershipLost, cause))
 	return context.Cause(t.ctx)
 }
 
-// extendLease counts from when a confirmed request was sent, since the session lasts for its timeout from some moment after.
-// The last third is for clocks that drift, and for a follower that died before it told the leader of us.
+// extendLease extends the lease to two thirds of the session timeout after a confirmed request was sent. The session
+// lasts for its whole timeout from some later moment. The last third is for clocks that drift, and for a follower that
+// died before it told ZooKeeper's leader of our request.
 func (t *Term) extendLease(sentAt time.Time) {
 	t.lease.Store(new(sentAt.Add(time.Duration(t.negotiatedTimeout.Load()) * 2 / 3)))
 }
 
-// renewLease uses a transaction, since a server that has lost its quorum may go on answering reads and pings for a while.
+// renewLease runs for as long as the term. It uses a transaction, since a server that has lost its quorum may go on
+// answering reads and pings for a while.
 func (t *Term) renewLease() {
-	for t.sleep(time.Duration(t.negotiatedTimeout.Load()) / 10) {
+	for service.Sleep(t.ctx, time.Duration(t.negotiatedTimeout.Load())/10) == nil {
 		sentAt := time.Now()
 		// Left to itself, the client gives up on a silent server just as the lease runs out.
 		silence := time.AfterFunc(time.Duration(t.negotiatedTimeout.Load())/3, t.dropConnection)
 		_, err := t.conn.Multi(t.fence(), &zk.CheckVersionRequest{Path: t.pathOf(leaderZnode), Version: -1})
-		if silence.Stop(); err == nil {
+		silence.Stop()
+		if err == nil {
 			t.extendLease(sentAt)
 		} else if !isInterruption(err) {
 			_ = t.fail(err) // Context says why
@@ -159,19 +175,11 @@ func (t *Term) renewLease() {
 func (t *Term) watchLease() {
 	defer t.Session.Close()
 	for t.Held() {
-		t.sleep(time.Until(*t.lease.Load()))
+		_ = service.Sleep(t.ctx, time.Until(*t.lease.Load()))
 	}
 }
 
-func (t *Term) sleep(d time.Duration) (goOn bool) {
-	select {
-	case <-time.After(d):
-		return true
-	case <-t.ctx.Done():
-		return false
-	}
-}
-
+// fence is the operation that fails a transaction if another term has begun.
 func (t *Term) fence() any {
 	return &zk.CheckVersionRequest{Path: t.pathOf(termZnode), Version: t.version}
 }
@@ -192,13 +200,14 @@ func (t *Term) retry(request func() error) error {
 		case !isInterruption(err):
 			return t.fail(err)
 		}
-		t.sleep(retryPause)
+		_ = service.Sleep(t.ctx, retryPause)
 	}
 	return context.Cause(t.ctx)
 }
 
-// transact applies ops exactly once, and only within this term. Each transaction also steps the leader's node, so a copy
-// that is sent again after an interruption fails if the first got through, and that node then says so.
+// transact applies ops exactly once, and only within this term. Each transaction also writes its number to the leader
+// znode, conditional on that znode's version. So a copy that is sent again after an interruption fails if the first got
+// through, and the number in the znode then shows that it did.
 func (t *Term) transact(ops []any) error {
 	t.transactions++
 	leaderData := t.leaderData()

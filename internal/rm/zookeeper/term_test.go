@@ -72,7 +72,7 @@ func TestTheFenceStopsAWriteWithinTheLease(t *testing.T) {
 		e := newEnsemble()
 		old, _, _ := e.win(t, "rm1")
 		e.change(func() { delete(e.nodes, old.pathOf(leaderZnode)) })
-		successor, _, _ := e.win(t, "rm1") // whose leader's node has the same version and id
+		successor, _, _ := e.win(t, "rm1") // whose leader's znode has the same version and id
 		if err := old.Commit(Records{{"a", "x"}: {1}}); !errors.Is(err, ErrLeadershipLost) {
 			t.Errorf("got %v", err)
 		}
@@ -88,7 +88,8 @@ func TestAnInterruptedWriteIsMadeOnce(t *testing.T) {
 			e := newEnsemble()
 			term, c, _ := e.win(t, "rm1")
 			c.intercept(func(apply func() error) error {
-				if c.intercept(nil); arrives {
+				c.intercept(nil)
+				if arrives {
 					check(t, apply())
 				}
 				return zk.ErrConnectionClosed
@@ -142,17 +143,19 @@ func TestACrashLeavesEachNameWhole(t *testing.T) {
 	}
 }
 
-// These nodes are part of the format, as package store's fixture is for what they hold. Never change them.
+// These znodes are part of the format, as package store's fixture is for what they hold. Never change them.
 func TestFormat1Loads(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		e := newEnsemble()
 		for name, data := range map[string]string{
-			"": "", "/term": "", "/a": "", "/parts": "", "/a/small": "\x00whole", "/a/large": "\x0141.7 2", "/parts/41.7-0": "in ", "/parts/41.7-1": "pieces",
+			"": "", "/term": "", "/a": "", "/parts": "", "/a/small": "\x00whole",
+			"/a/large": "\x0141.7 2", "/parts/41.7-0": "in ", "/parts/41.7-1": "pieces",
 		} {
 			e.nodes["/heddle/c"+name] = znode{data: []byte(data), acl: zk.WorldACL(zk.PermAll), version: 41}
 		}
 		term, _, found := e.win(t, "rm1")
-		if same(t, found, Records{{"a", "small"}: []byte("whole"), {"a", "large"}: []byte("in pieces")}); term.version != 42 {
+		same(t, found, Records{{"a", "small"}: []byte("whole"), {"a", "large"}: []byte("in pieces")})
+		if term.version != 42 {
 			t.Errorf("the term is %d", term.version)
 		}
 	})
@@ -177,7 +180,8 @@ func (r replayed) Read(p []byte) (int, error) { return r.Reader.Read(p) }
 func TestTheNegotiatedTimeoutIsReadFromTheHandshake(t *testing.T) {
 	var granted atomic.Int64
 	reply := strings.NewReader("\x00\x00\x00\x25" + "\x00\x00\x00\x00" + "\x00\x00\x0f\xa0" + "session and password")
-	_, err := io.ReadAll(&handshakeConn{Conn: replayed{Reader: iotest.OneByteReader(reply)}, negotiatedTimeout: &granted, overdue: time.NewTimer(time.Hour)})
+	conn := replayed{Reader: iotest.OneByteReader(reply)}
+	_, err := io.ReadAll(&handshakeConn{Conn: conn, negotiatedTimeout: &granted, overdue: time.NewTimer(time.Hour)})
 	if got := time.Duration(granted.Load()); err != nil || got != 4*time.Second {
 		t.Errorf("got %v, %v", got, err)
 	}

@@ -1,0 +1,44 @@
+package topology
+
+import (
+	"fmt"
+	"math"
+
+	"heddle/internal/conf"
+	"heddle/internal/yarn"
+)
+
+// Settings choose the mapping. With neither Script nor Table, there is one rack.
+type Settings struct {
+	Script     string
+	ScriptArgs int // the most hosts in one run
+	Table      string
+}
+
+// ReadSettings parses the net.topology settings.
+func ReadSettings(r *conf.Reader) Settings {
+	const (
+		impl              = "net.topology.node.switch.mapping.impl"
+		byScript, byTable = "org.apache.hadoop.net.ScriptBasedMapping", "org.apache.hadoop.net.TableMapping"
+	)
+	s := Settings{
+		Script:     r.String(scriptKey, ""),
+		ScriptArgs: r.Int("net.topology.script.number.args", 100, 1, math.MaxInt32),
+		Table:      r.String(tableKey, ""),
+	}
+	switch class := r.String(impl, byScript); class {
+	case byScript:
+		if s.Table != "" {
+			r.Warn(tableKey, "ignored, because racks come from a script", "set "+impl+" to "+byTable)
+		}
+		return Settings{Script: s.Script, ScriptArgs: s.ScriptArgs}
+	case byTable:
+		if s.Table == "" {
+			r.Warn(impl, "there is no table, so every host is in "+yarn.DefaultRack, "set "+tableKey)
+		}
+		return Settings{Table: s.Table}
+	default:
+		r.Warn(impl, fmt.Sprintf("%.100s is not implemented, so every host is in %s", class, yarn.DefaultRack), "use "+byScript+" or "+byTable)
+		return Settings{}
+	}
+}
