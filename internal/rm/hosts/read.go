@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
+	"heddle/internal/bom"
 	"heddle/internal/conf"
 )
 
@@ -77,7 +77,7 @@ func readText(path string) (map[string]entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw)
+	text, err := bom.Decode(raw, unicode.UTF8)
 	entries := map[string]entry{}
 	number := 0
 	lineEnds := strings.NewReplacer("\r\n", "\n", "\r", "\n") // Java ends a line, and so a comment, at a lone CR too

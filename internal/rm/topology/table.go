@@ -7,9 +7,7 @@ import (
 	"os"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"heddle/internal/bom"
 	"heddle/internal/conf"
 )
 
@@ -24,7 +22,7 @@ func readTable(path string) (t table, skipped []*conf.Error, err error) {
 	}
 	defer f.Close()
 	t = table{}
-	lines := bufio.NewScanner(transform.NewReader(f, unicode.BOMOverride(transform.Nop)))
+	lines := bufio.NewScanner(bom.NewReader(f))
 	for n := 1; lines.Scan(); n++ {
 		line, _, _ := strings.Cut(lines.Text(), "#")
 		switch columns := strings.Fields(line); len(columns) {

@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"github.com/go-zookeeper/zk"
+	"golang.org/x/text/encoding"
 
+	"heddle/internal/bom"
 	"heddle/internal/conf"
 	"heddle/internal/listen"
 )
@@ -132,11 +134,14 @@ func readList(r *conf.Reader, key string) (items []string, readable bool) {
 	text := r.String(key, "")
 	if name, indirect := strings.CutPrefix(text, "@"); indirect {
 		content, err := os.ReadFile(strings.TrimSpace(name))
+		if err == nil {
+			content, err = bom.Decode(content, encoding.Nop)
+		}
 		if err != nil {
 			r.Fail(key, err.Error(), "name a file that this user can read")
 			return nil, false
 		}
-		text = strings.TrimPrefix(string(content), "\ufeff")
+		text = string(content)
 	}
 	return conf.SplitList(text), true
 }

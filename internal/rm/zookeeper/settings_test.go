@@ -59,3 +59,14 @@ func TestRefusalsNameTheSetting(t *testing.T) {
 		}
 	}
 }
+
+func TestALoginFileMayBeUTF16(t *testing.T) {
+	secret := filepath.Join(t.TempDir(), "auth")
+	utf16 := "\xff\xfe" + strings.Join(strings.Split("digest:yarn:s3cret\r\n", ""), "\x00") + "\x00"
+	check(t, os.WriteFile(secret, []byte(utf16), 0o600))
+	s, r := read(map[string]string{"hadoop.zk.auth": "@" + secret})
+	check(t, r.Err())
+	if got := fmt.Sprintf("%q", s.logins); got != `["yarn:s3cret"]` {
+		t.Errorf("the logins are %s", got)
+	}
+}
