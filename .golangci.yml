@@ -21,7 +21,7 @@ linters:
     rules:
       # Only the pure packages are barred from the clock and from global randomness.
       - linters: [forbidigo]
-        path-except: ^internal/(rm/core|sched|auth/acl|fsm)/
+        path-except: ^internal/(rm/(core|session|replybuf)|sched|auth/acl|fsm)/
       - linters: [forbidigo]
         path: _test\.go$
 
@@ -71,11 +71,23 @@ linters:
             - {pkg: heddle/, desc: a foundation imports only other foundations}
         pure:
           list-mode: lax
-          files: ["!$test", "**/internal/{rm/core,sched,auth/acl}/**"]
-          allow: [heddle/internal/yarn$, heddle/internal/conf$, heddle/internal/bom$, heddle/internal/fsm$, heddle/internal/auth/acl$, heddle/internal/sched]
+          files: ["!$test", "**/internal/{rm/core,rm/session,rm/replybuf,sched,auth/acl}/**"]
+          allow:
+            - heddle/internal/yarn$
+            - heddle/internal/conf$
+            - heddle/internal/bom$
+            - heddle/internal/fsm$
+            - heddle/internal/auth/acl$
+            - heddle/internal/sched
+            - heddle/internal/rm/core$
+            - heddle/internal/rm/replybuf$
           deny:
             - {pkg: heddle/, desc: a pure package imports only pure ones}
             - {pkg: google.golang.org/protobuf, desc: protobuf stops at the edge}
+        sched:
+          files: ["!$test", "**/internal/{sched,auth/acl}/**"]
+          deny:
+            - {pkg: heddle/internal/rm, desc: imports point down}
         core:
           files: ["!$test", "**/internal/rm/core/**"]
           deny:

@@ -46,7 +46,7 @@ func TestRESTSubmissionsCanBeSwitchedOff(t *testing.T) {
 		request := httptest.NewRequest(http.MethodPost, "/ws/v1/cluster/"+path, strings.NewReader(body))
 		request.Header.Set("Content-Type", "application/json")
 		answer := httptest.NewRecorder()
-		r.routes().ServeHTTP(answer, request)
+		r.apiRoutes().ServeHTTP(answer, request)
 		if answer.Code != http.StatusForbidden || !strings.Contains(answer.Body.String(), internalapi.SubmissionsKey) {
 			t.Errorf("%s: got %d %s", path, answer.Code, answer.Body)
 		}
@@ -64,7 +64,7 @@ func TestAPrincipalOverHTTPIsItsShortName(t *testing.T) {
 	request := httptest.NewRequest(http.MethodPost, "/ws/v1/cluster/apps?user.name=svc/host@EXAMPLE.COM", strings.NewReader(body))
 	request.Header.Set("Content-Type", "application/json")
 	answer := httptest.NewRecorder()
-	r.routes().ServeHTTP(answer, request)
+	r.apiRoutes().ServeHTTP(answer, request)
 	if answer.Code != http.StatusAccepted || r.report(id).User != "svc" {
 		t.Errorf("got %d %s", answer.Code, answer.Body)
 	}
@@ -74,7 +74,7 @@ func TestARootNodeJoinsOnlyAClusterThatTrustsNoNetwork(t *testing.T) {
 	for trusted, refused := range map[string]bool{"": false, "127.0.0.0/8": true} {
 		r := newRig(t, map[string]string{listen.TrustedNetworksKey: trusted})
 		node := yarn.RegisterNodeManagerRequest{ID: yarn.NodeID{Host: "127.0.0.1", Port: 1}, Size: yarn.Size(8192, 8), AsRoot: true}
-		answer, err := r.tracker.RegisterNode(t.Context(), node)
+		answer, err := r.resourceTracker.RegisterNode(t.Context(), node)
 		ok(t, err)
 		if (answer.Action == yarn.NodeActionShutdown) != refused {
 			t.Errorf("trusting %q: got %v %q", trusted, answer.Action, answer.Diagnostics)

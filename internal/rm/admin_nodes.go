@@ -10,19 +10,22 @@ import (
 	"heddle/internal/yarn"
 )
 
+// readDecommissionTimeout gives a negative one for no limit.
 func readDecommissionTimeout(r *conf.Reader) time.Duration {
 	return r.Seconds(prefix+"nodemanager-graceful-decommission-timeout-secs", time.Hour, -time.Second)
 }
 
+// RefreshNodes reads the include and exclude files again, and decommissions or recommissions nodes to match.
+// Hadoop: AdminService.refreshNodes.
 func (a *adminService) RefreshNodes(ctx context.Context, how yarn.NodeRefresh) error {
-	return a.act(ctx, "refreshNodes", func() error {
-		a.tracker.refreshing.Lock()
-		defer a.tracker.refreshing.Unlock()
-		change, err := a.readListChange(how)
+	return a.asAdmin(ctx, "refreshNodes", func() error {
+		a.refreshingNodes.Lock()
+		defer a.refreshingNodes.Unlock()
+		change, err := a.readHostListChange(how)
 		if err != nil {
 			return err
 		}
-		undecided, err := a.tracker.applyLists(ctx, change)
+		undecided, err := a.nodesList.apply(ctx, change)
 		if err == nil {
 			err = a.awaitWrites(ctx)
 		}
@@ -33,7 +36,7 @@ func (a *adminService) RefreshNodes(ctx context.Context, how yarn.NodeRefresh) e
 	})
 }
 
-func (a *adminService) readListChange(how yarn.NodeRefresh) (*hostListChange, error) {
+func (a *adminService) readHostListChange(how yarn.NodeRefresh) (*hostListChange, error) {
 	change := &hostListChange{graceful: how.Graceful}
 	err := a.reload(func(c *conf.Config) error {
 		r := c.Reader()
@@ -50,20 +53,16 @@ func (a *adminService) readListChange(how yarn.NodeRefresh) (*hostListChange, er
 	return change, err
 }
 
-func (d *activeServices) nodeIDs(states ...yarn.NodeState) (ids []yarn.NodeID) {
-	for _, node := range d.nodes(states) {
-		ids = append(ids, node.ID)
-	}
-	return ids
-}
-
+// Decommissioning lists the nodes that are in that state. Hadoop: AdminService.checkForDecommissioningNodes.
 func (a *adminService) Decommissioning(context.Context) ([]yarn.NodeID, error) {
-	return a.nodeIDs(yarn.NodeDecommissioning), nil
+	return a.reader.nodeIDs(yarn.NodeDecommissioning), nil
 }
 
+// ResizeNodes overrides the sizes that nodes have registered with. Hadoop: AdminService.updateNodeResource.
 func (a *adminService) ResizeNodes(ctx context.Context, sizes []yarn.NodeResize) error {
-	return a.act(ctx, "updateNodeResource", func() error {
-		if _, err := callFirst(ctx, a.loop, core.ResizeNodes{Sizes: sizes}); err != nil {
+	return a.asAdmin(ctx, "updateNodeResource", func() error {
+		_, err := callFirst(ctx, a.loop, core.ResizeNodes{Sizes: sizes})
+		if err != nil {
 			return err
 		}
 		return a.awaitWrites(ctx)
@@ -72,7 +71,8 @@ func (a *adminService) ResizeNodes(ctx context.Context, sizes []yarn.NodeResize)
 
 // awaitWrites follows a change that the loop has made, and returns once that is durable.
 func (a *adminService) awaitWrites(ctx context.Context) error {
-	if _, err := callDurably(ctx, a.loop, core.AwaitWrites{}); err != nil {
+	_, err := callDurably(ctx, a.loop, core.AwaitWrites{})
+	if err != nil {
 		return errNotYetStored
 	}
 	return nil

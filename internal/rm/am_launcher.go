@@ -14,30 +14,49 @@ import (
 	"heddle/internal/yarn"
 )
 
-// amLauncher starts AMs on their nodes. Each launch has a goroutine of its own, so a node that hangs holds up nobody.
+// maxStartTries bounds the startContainers calls for one AM.
+const maxStartTries = 5
+
+// amLauncher starts AMs on their nodes. Each launch has a goroutine of its own, so a node that hangs holds up no other.
+// It does not stop AMs: their containers are killed through the heartbeat response, like any other.
+// Hadoop: ApplicationMasterLauncher, AMLauncher.
 type amLauncher struct {
-	*activeServices
-	ctx      context.Context // ends when the daemon stops
-	stop     context.CancelFunc
-	running  sync.WaitGroup
+	loop        *eventLoop
+	signer      *tokenSigner
+	types       yarn.ResourceTypes
+	timeout     time.Duration // for reaching a node
+	checkLeader func() error
+
+	ctx     context.Context // ends when the daemon stops
+	stop    context.CancelFunc
+	running sync.WaitGroup
+
 	mu       sync.Mutex
 	underWay map[yarn.AttemptID]context.CancelFunc
 }
 
-func newLauncher(d *activeServices) *amLauncher {
-	l := &amLauncher{activeServices: d, underWay: map[yarn.AttemptID]context.CancelFunc{}}
+func newAMLauncher(loop *eventLoop, signer *tokenSigner, types yarn.ResourceTypes, timeout time.Duration, checkLeader func() error) *amLauncher {
+	l := &amLauncher{
+		loop:        loop,
+		signer:      signer,
+		types:       types,
+		timeout:     timeout,
+		checkLeader: checkLeader,
+		underWay:    map[yarn.AttemptID]context.CancelFunc{},
+	}
 	l.ctx, l.stop = context.WithCancel(context.Background())
 	return l
 }
 
-func (l *amLauncher) run(ctx context.Context, ready func()) error {
-	ready()
+// run waits for ctx to end, and then ends the launches that are under way.
+func (l *amLauncher) run(ctx context.Context) error {
 	<-ctx.Done()
 	l.stop()
 	l.running.Wait()
 	return nil
 }
 
+// start begins a launch, whose outcome goes to the core as core.Launched. The event loop calls it, so it does not wait.
 func (l *amLauncher) start(launch core.Launch) {
 	attempt := launch.Container.ID.Attempt
 	ctx, cancel := context.WithCancel(l.ctx)
@@ -46,16 +65,17 @@ func (l *amLauncher) start(launch core.Launch) {
 	l.mu.Unlock()
 	l.running.Go(func() {
 		defer l.cancel(attempt)
-		news := core.Launched{Attempt: attempt}
+		outcome := core.Launched{Attempt: attempt}
 		if err := l.launch(ctx, launch); err != nil {
-			news.Failure = err.Error()
+			outcome.Failure = err.Error()
 		}
-		if ctx.Err() == nil {
-			_ = l.loop.notify(ctx, news) // else the attempt has ended, or the daemon is stopping
+		if ctx.Err() == nil { // otherwise the attempt has ended, or the daemon is stopping
+			_ = l.loop.notify(ctx, outcome)
 		}
 	})
 }
 
+// cancel ends an attempt's launch, if one is under way.
 func (l *amLauncher) cancel(attempt yarn.AttemptID) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -66,57 +86,60 @@ func (l *amLauncher) cancel(attempt yarn.AttemptID) {
 }
 
 func (l *amLauncher) launch(ctx context.Context, launch core.Launch) error {
-	if !l.inOffice() { // a node that has yet to join the successor would obey
-		return l.settings.errStandby()
+	// A node that has yet to register with the new leader would still accept this ResourceManager's tokens.
+	if err := l.checkLeader(); err != nil {
+		return err
 	}
-	container := launch.Container
-	attempt := container.ID.Attempt
-	request, err := l.amContext(launch)
+	tokens := l.signer.signLaunch(&launch)
+	launchContext, err := amLaunchContext(launch, tokens.amrm)
 	if err != nil {
 		return err
 	}
-	terms := l.terms(launch.User, launch.Submission.LogAggregation, true)
-	container.Token = l.keys.container.ContainerToken(terms.For(&container), l.settings.types())
-	token := l.keys.node.NMToken(attempt, container.Node, launch.User)
+	container := launch.Container
 	node := protocol.NewContainersClient(protocol.Options{
-		Addresses: []string{container.Node.Address()}, User: attempt.String(), Token: func() yarn.Token { return token },
-		Types: l.settings.types(), RetryTimeout: l.settings.launchTimeout,
+		Addresses:    []string{container.Node.Address()},
+		User:         container.ID.Attempt.String(),
+		Token:        func() yarn.Token { return tokens.nm },
+		Types:        l.types,
+		RetryTimeout: l.timeout,
 	})
 	defer node.Close()
-	return l.startOn(ctx, node, container.ID, yarn.StartRequest{Launch: request, Token: container.Token})
+	return l.startOn(ctx, node, container.ID, yarn.StartRequest{Launch: launchContext, Token: tokens.container})
 }
 
-// startOn asks a node whose answer was lost whether it has the container, and if not, tries again. Otherwise a node's
-// restart would cost the application an attempt, and might leave this AM running beside the next.
+// startOn starts the container. If the node's answer is lost, it asks whether the node has the container, and if not, tries
+// again. Otherwise a node's restart would cost the application an attempt, and might leave this AM running beside the next.
 func (l *amLauncher) startOn(ctx context.Context, node protocol.Containers, id yarn.ContainerID, request yarn.StartRequest) error {
-	const mostTries = 5
 	began := time.Now()
 	for try := 1; ; try++ {
 		result, err := node.Start(ctx, []yarn.StartRequest{request})
-		if !errors.Is(err, protocol.ErrUnreachable) || try == mostTries || time.Since(began) >= l.settings.launchTimeout {
+		if !errors.Is(err, protocol.ErrUnreachable) || try == maxStartTries || time.Since(began) >= l.timeout {
 			for _, failed := range result.Failed {
 				err = errors.Join(err, failed.Err)
 			}
 			return err
 		}
-		if known, err := node.Statuses(ctx, []yarn.ContainerID{id}); err != nil || len(known.Statuses) > 0 {
+		known, err := node.Statuses(ctx, []yarn.ContainerID{id})
+		if err != nil || len(known.Statuses) > 0 {
 			return err
 		}
 	}
 }
 
-// amContext adds what an AM needs from the ResourceManager to what its client gave. Hadoop: AMLauncher.setupTokens.
-func (l *amLauncher) amContext(launch core.Launch) (yarn.ContainerLaunchContext, error) {
-	request, attempt := launch.Submission.AM, launch.Container.ID.Attempt
-	credentials, err := auth.ParseCredentials(request.Credentials)
+// amLaunchContext adds the AMRM token and two variables to the client's ContainerLaunchContext. Hadoop: AMLauncher.setupTokens.
+func amLaunchContext(launch core.Launch, amrmToken yarn.Token) (yarn.ContainerLaunchContext, error) {
+	launchContext := launch.Submission.AM
+	credentials, err := auth.ParseCredentials(launchContext.Credentials)
 	if err != nil {
-		return request, err
+		return launchContext, err
 	}
-	credentials.SetToken("", l.keys.am.AMRMToken(attempt))
-	request.Credentials = credentials.Bytes()
-	request.Env = make(map[string]string, len(request.Env)+2)
-	maps.Copy(request.Env, launch.Submission.AM.Env)
-	request.Env["APPLICATION_WEB_PROXY_BASE"] = "/proxy/" + attempt.App.String()
-	request.Env["APP_SUBMIT_TIME_ENV"] = strconv.FormatInt(launch.Submitted.UnixMilli(), 10)
-	return request, nil
+	credentials.SetToken("", amrmToken)
+	launchContext.Credentials = credentials.Bytes()
+
+	env := make(map[string]string, len(launchContext.Env)+2) // a copy, since the core keeps the submission
+	maps.Copy(env, launchContext.Env)
+	env["APPLICATION_WEB_PROXY_BASE"] = "/proxy/" + launch.Container.ID.Attempt.App.String()
+	env["APP_SUBMIT_TIME_ENV"] = strconv.FormatInt(launch.Submitted.UnixMilli(), 10)
+	launchContext.Env = env
+	return launchContext, nil
 }

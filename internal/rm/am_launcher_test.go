@@ -16,7 +16,8 @@ type crashingNode struct {
 }
 
 func (n *crashingNode) Start(context.Context, []yarn.StartRequest) (result yarn.StartResult, err error) {
-	if n.starts++; n.starts <= n.crashes {
+	n.starts++
+	if n.starts <= n.crashes {
 		err = protocol.ErrUnreachable
 	}
 	return result, err
@@ -38,7 +39,7 @@ func TestALostAnswerStartsAnAMOnce(t *testing.T) {
 	}{
 		{crashingNode{crashes: 1, remembers: true}, 1, false},
 		{crashingNode{crashes: 1}, 2, false},
-		{crashingNode{crashes: 99}, 5, true},
+		{crashingNode{crashes: maxStartTries + 1}, maxStartTries, true},
 	} {
 		err := r.launcher.startOn(t.Context(), &c.node, yarn.ContainerID{}, yarn.StartRequest{})
 		if (err != nil) != c.fails || c.node.starts != c.starts {

@@ -3,193 +3,111 @@ package rm
 import (
 	"context"
 	"errors"
-	"sync"
-	"sync/atomic"
-	"time"
 
 	"heddle/internal/auth"
 	"heddle/internal/protocol"
 	"heddle/internal/rm/core"
+	"heddle/internal/rm/session"
 	"heddle/internal/rpc"
 	"heddle/internal/yarn"
 )
 
-// applicationMasterService serves ApplicationMasterProtocol.
+// applicationMasterService serves ApplicationMasterProtocol, in which AMs register, ask for containers and finish.
+// Hadoop: ApplicationMasterService, DefaultAMSProcessor.
 type applicationMasterService struct {
-	*activeServices
-	mu       sync.RWMutex
-	sessions map[yarn.AttemptID]*amSession
+	loop     *eventLoop
+	sessions *session.AMs
+	clock    *livenessClock
+	signer   *tokenSigner
+	reader   *clusterReader
 }
 
-// A amSession lasts from an attempt's launch to its end.
-type amSession struct {
-	attempt yarn.AttemptID
-	user    string
-	logs    yarn.LogAggregationContext
-	heard   lastHeard
-
-	mu         sync.Mutex // held for a whole call, so that a retry waits for the reply that it is to get again
-	registered bool
-	keyID      int32 // of the last token that it was sent; it may be connected with an older one
-	last       yarn.AllocateResponse
-	sheet      []byte       // the bytes of its tokens
-	unsent     atomic.Int32 // replies that are yet to be encoded
-}
-
-func newAMs(d *activeServices) *applicationMasterService {
-	return &applicationMasterService{activeServices: d, sessions: map[yarn.AttemptID]*amSession{}}
-}
-
-func (m *applicationMasterService) change(c core.AMChange) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if !c.Open {
-		delete(m.sessions, c.Attempt)
-		return
-	}
-	s := &amSession{attempt: c.Attempt, user: c.User, logs: c.LogAggregation}
-	s.heard.set(m.clock.now())
-	m.sessions[c.Attempt] = s
-}
-
+// authenticate reads the AMRM token of a new connection, and gives the password that the AM must prove that it has.
 func (m *applicationMasterService) authenticate(identifier []byte) (rpc.Identity, error) {
-	id, password, err := m.keys.am.AMRMTokenPassword(identifier)
+	id, password, err := m.signer.secrets.amrm.AMRMTokenPassword(identifier)
 	return rpc.Identity{Password: password, User: id.Attempt.String(), Parsed: id}, err
 }
 
+// callingAttempt is the attempt that the connection's AMRM token names. No request names its attempt itself.
 func callingAttempt(ctx context.Context) yarn.AttemptID {
 	return protocol.CallerOf(ctx).Parsed.(auth.AMRMTokenIdentifier).Attempt
 }
 
-// session returns the caller's session, locked.
-func (m *applicationMasterService) session(ctx context.Context) (*amSession, error) {
-	attempt := callingAttempt(ctx)
-	m.mu.RLock()
-	s := m.sessions[attempt]
-	m.mu.RUnlock()
-	if s == nil {
-		return nil, core.ErrAttemptGone(attempt)
+// lockSession notes that the calling AM is alive, and returns its session, locked.
+func (m *applicationMasterService) lockSession(ctx context.Context) (*session.AM, error) {
+	s, err := m.sessions.Heard(m.clock.now(), callingAttempt(ctx))
+	if err != nil {
+		return nil, err
 	}
-	s.heard.set(m.clock.now())
-	s.mu.Lock()
+	s.Lock()
 	return s, nil
 }
 
-func (s *amSession) errNotRegistered() error {
-	return yarn.ErrNotRegistered.Errorf("Application Master for %v is not registered with this ResourceManager: register, or register again", s.attempt)
-}
-
-func (m *applicationMasterService) Register(ctx context.Context, info yarn.RegisterAMRequest) (yarn.RegisterAMResponse, error) {
-	s, err := m.session(ctx)
+// Register also gives the AM the containers that earlier attempts have left running, with their tokens.
+// Hadoop: ApplicationMasterService.registerApplicationMaster.
+func (m *applicationMasterService) Register(ctx context.Context, request yarn.RegisterAMRequest) (yarn.RegisterAMResponse, error) {
+	s, err := m.lockSession(ctx)
 	if err != nil {
 		return yarn.RegisterAMResponse{}, err
 	}
-	defer s.mu.Unlock()
-	if s.registered { // some AMs match the start of this text
-		return yarn.RegisterAMResponse{}, yarn.ErrInvalidAMRequest.Errorf("Application Master is already registered : %v", s.attempt.App)
+	defer s.Unlock()
+	if err := s.CheckNotRegistered(); err != nil {
+		return yarn.RegisterAMResponse{}, err
 	}
-	answer, err := call(ctx, m.loop, core.Register{Attempt: s.attempt, Info: info})
+	response, err := call(ctx, m.loop, core.Register{Attempt: s.Attempt, Info: request})
 	if err != nil {
 		return yarn.RegisterAMResponse{}, err
 	}
-	s.registered = true
-	m.sign(s, nil, answer.Previous, answer.NMTokens)
-	return answer, nil
+	s.MarkRegistered()
+	m.signer.signAll(s, nil, response.Previous, response.NMTokens)
+	return response, nil
 }
 
+// Allocate is the AM's heartbeat. It passes on asks and releases, and returns all that has happened since the last call.
+// Hadoop: ApplicationMasterService.allocate.
 func (m *applicationMasterService) Allocate(ctx context.Context, request yarn.AllocateRequest) (yarn.AllocateResponse, error) {
-	s, err := m.session(ctx)
+	s, err := m.lockSession(ctx)
 	if err != nil {
 		return yarn.AllocateResponse{}, err
 	}
-	defer s.mu.Unlock()
-	switch {
-	case !s.registered:
-		return yarn.AllocateResponse{}, s.errNotRegistered()
-	case yarn.NextResponseID(request.ResponseID) == s.last.ResponseID:
-		// The AM never got the last reply, whose grants are booked already. Hadoop: ApplicationMasterService.allocate.
-		return s.send(), nil
-	case request.ResponseID != s.last.ResponseID:
-		return yarn.AllocateResponse{}, yarn.ErrInvalidAMRequest.Errorf(
-			"Invalid responseId in AllocateRequest from application attempt: %v, expect responseId to be %d, but get %d",
-			s.attempt, s.last.ResponseID, request.ResponseID)
-	}
-	allocate, spareSheet := core.Allocate{Attempt: s.attempt, Request: &request}, []byte(nil)
-	if s.unsent.Load() == 0 { // a busy AM's replies are most of the garbage, unless each takes the room of the last
-		allocate.Spare, spareSheet = &s.last, s.sheet
-	}
-	answer, err := call(ctx, m.loop, allocate)
+	defer s.Unlock()
+	isRepeat, err := s.CheckAllocate(request.ResponseID)
 	if err != nil {
 		return yarn.AllocateResponse{}, err
 	}
-	answer.ResponseID = yarn.NextResponseID(request.ResponseID)
-	s.sheet = m.sign(s, spareSheet, answer.Allocated, answer.NMTokens)
-	m.sign(s, nil, answer.Previous, nil)
-	for i := range answer.Resized {
-		c := &answer.Resized[i].Container
-		c.Token = m.keys.container.ContainerToken(m.terms(s.user, s.logs, false).For(c), m.settings.types())
+	if isRepeat {
+		return s.LastResponse(), nil
 	}
-	if next := m.keys.am.Keys().Next; !next.IsZero() && next.ID != s.keyID {
-		answer.AMRMToken, s.keyID = m.keys.am.AMRMToken(s.attempt), next.ID
+	input := s.Allocate(&request)
+	response, err := call(ctx, m.loop, input)
+	if err != nil {
+		return yarn.AllocateResponse{}, err
 	}
-	s.last = *answer
-	return s.send(), nil
+	tokenBytes := m.signer.signAllocateResponse(s, input.Spare, response)
+	s.Record(response, tokenBytes)
+	return s.LastResponse(), nil
 }
 
-func (s *amSession) send() yarn.AllocateResponse {
-	s.unsent.Add(1)
-	s.last.Unsent = &s.unsent
-	return s.last
-}
-
-// sign returns the sheet that holds the tokens' bytes. It is spare, if that has about the right size.
-func (m *applicationMasterService) sign(s *amSession, spare []byte, containers []yarn.Container, nodes []yarn.NMToken) []byte {
-	const containerToken, nodeToken = 176, 96 // bytes, with a short host and user; a sheet grows if it must
-	size := containerToken*len(containers) + nodeToken*len(nodes)
-	if size == 0 {
-		return nil
-	}
-	sheet := m.keys.container.SignContainerTokens(core.RoomFor(size, spare), m.terms(s.user, s.logs, false), containers, m.settings.types())
-	return m.keys.node.SignNMTokens(sheet, s.attempt, s.user, nodes)
-}
-
-// terms are what a token says that is not the container's own.
-func (d *activeServices) terms(user string, logs yarn.LogAggregationContext, am bool) auth.ContainerTokenIdentifier {
-	now := time.Now()
-	return auth.ContainerTokenIdentifier{
-		User: user, Created: now, Expires: now.Add(d.settings.core.ContainerExpiry), RMIdentifier: d.cluster, LogAggregation: logs, AM: am,
-	}
-}
-
-func (m *applicationMasterService) Finish(ctx context.Context, outcome yarn.FinishAMRequest) (bool, error) {
-	if s, err := m.session(ctx); err == nil { // without a session, this may be a repeat of a call that ended it
-		defer s.mu.Unlock()
-		if !s.registered {
-			return false, s.errNotRegistered()
+// Finish returns true once the application's end is durable. An AM may repeat the call until it has had that answer, so
+// the call is passed on even without a session, and an attempt that the store has as finished is answered the same.
+// Hadoop: ApplicationMasterService.finishApplicationMaster.
+func (m *applicationMasterService) Finish(ctx context.Context, request yarn.FinishAMRequest) (bool, error) {
+	s, err := m.lockSession(ctx)
+	if err == nil {
+		defer s.Unlock()
+		if err := s.CheckRegistered(); err != nil {
+			return false, err
 		}
 	}
 	attempt := callingAttempt(ctx)
-	_, err := callDurably(ctx, m.loop, core.Unregister{Attempt: attempt, Outcome: outcome})
-	if errors.Is(err, yarn.ErrAttemptNotFound) {
-		if ended, _ := m.ended(attempt.App); ended != nil && ended.Report.State == yarn.AppFinished && ended.Report.Attempt == attempt {
-			return true, nil
-		}
+	_, err = callDurably(ctx, m.loop, core.Unregister{Attempt: attempt, Outcome: request})
+	if errors.Is(err, yarn.ErrAttemptNotFound) && m.hasFinished(attempt) {
+		return true, nil
 	}
 	return err == nil, err
 }
 
-// expire reports the AMs that have been silent for too long.
-func (m *applicationMasterService) expire(ctx context.Context) {
-	var silent []yarn.AttemptID
-	m.mu.RLock()
-	now := m.clock.now()
-	for id, s := range m.sessions {
-		if s.heard.before(now - m.settings.core.AMExpiry) {
-			silent = append(silent, id)
-		}
-	}
-	m.mu.RUnlock()
-	for _, id := range silent {
-		_ = m.loop.notify(ctx, core.AMExpired{Attempt: id}) // else the daemon is stopping
-	}
+func (m *applicationMasterService) hasFinished(attempt yarn.AttemptID) bool {
+	ended, _ := m.reader.ended(attempt.App) // if the store cannot be read, the core's refusal stands
+	return ended != nil && ended.Report.State == yarn.AppFinished && ended.Report.Attempt == attempt
 }

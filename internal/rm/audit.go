@@ -8,22 +8,23 @@ import (
 	"heddle/internal/protocol"
 )
 
-// audit logs an attempt to change something, whether it came by RPC or by HTTP. Hadoop: RMAuditLogger.
-func (d *activeServices) audit(ctx context.Context, action string, err error, details ...any) {
+// audit logs a request to change something, and its outcome, whether it came by RPC or by HTTP. Hadoop: RMAuditLogger.
+func audit(ctx context.Context, log *slog.Logger, action string, err error, details ...any) {
 	by := protocol.CallerOf(ctx)
-	level, line := slog.LevelInfo, []any{"action", action, "user", by.User, "from", remoteIP(by.Remote)}
+	line := []any{"action", action, "user", by.User, "from", remoteIP(by.Remote)}
 	if by.RealUser != "" {
 		line = append(line, "via", by.RealUser)
 	}
 	line = append(line, details...)
+	level := slog.LevelInfo
 	if err != nil {
 		level = slog.LevelWarn
 		line = append(line, auditOutcome(err), err)
 	}
-	d.log.Log(ctx, level, "audit", line...)
+	log.Log(ctx, level, "audit", line...)
 }
 
-// auditOutcome tells a change that was not made from one that may have been.
+// auditOutcome tells a change that was not made from one that may have been, or that was made in part.
 func auditOutcome(err error) string {
 	switch {
 	case errors.Is(err, errNotYetStored), errors.Is(err, errStoppedMidway):

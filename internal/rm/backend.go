@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"heddle/internal/auth/acl"
-	"heddle/internal/conf"
 	"heddle/internal/membudget"
 	"heddle/internal/rm/core"
 	"heddle/internal/rm/internalapi"
@@ -14,11 +13,15 @@ import (
 	"heddle/internal/yarn"
 )
 
-// webBackend is the daemon as its web port sees it.
-type webBackend struct{ *clientRMService }
+// webBackend is what the REST API, the internal routes, the metrics and the proxy may ask of the daemon. That is all of
+// ApplicationClientProtocol, a few of the administrators' calls, and reads that RPC does not have.
+type webBackend struct {
+	*clientRMService
+	admin *adminService
+}
 
 func (b webBackend) Explain(ctx context.Context, id yarn.AppID) (e core.Explanation, err error) {
-	viewer, err := b.caller(ctx)
+	viewer, err := callerUser(ctx, b.users)
 	if err != nil {
 		return e, err
 	}
@@ -26,51 +29,15 @@ func (b webBackend) Explain(ctx context.Context, id yarn.AppID) (e core.Explanat
 	if !errors.Is(err, yarn.ErrAppNotFound) {
 		return e, err
 	}
-	ended, err := b.viewableEnded(id, viewer)
+	ended, err := b.reader.viewableEnded(id, viewer)
 	if err != nil {
 		return e, err
 	}
 	return ended.Explain(), nil
 }
 
-func (b webBackend) PreviewRefresh(ctx context.Context) (preview internalapi.Preview, err error) {
-	by, err := b.caller(ctx)
-	if err == nil {
-		err = b.checkAdmin(by, "refreshQueues")
-	}
-	if err != nil {
-		return preview, err
-	}
-	err = b.admin.reload(func(c *conf.Config) error {
-		next, warnings, err := b.admin.nextQueues(c)
-		if err != nil {
-			return err
-		}
-		var size yarn.Resource
-		b.loop.scan(func(c *core.Core, lock sched.ReadLock) {
-			size = c.Size()
-			err = c.Compatible(next, lock)
-		})
-		for _, warning := range warnings {
-			preview.Warnings = append(preview.Warnings, warning.Error())
-		}
-		preview.Queues = b.compare(b.admin.queues.Describe(size), next.Describe(size))
-		return err
-	})
-	return preview, err
-}
-
-// compare lists the queues that differ, each with the live applications in it.
-func (b webBackend) compare(before, after []sched.QueueSummary) []internalapi.QueueChange {
-	changes := internalapi.Compare(before, after)
-	for i := range changes {
-		var ids []yarn.AppID
-		b.loop.scan(func(c *core.Core, lock sched.ReadLock) { ids = c.AppsIn(changes[i].Path, lock) })
-		for _, id := range ids {
-			changes[i].Applications = append(changes[i].Applications, id.String())
-		}
-	}
-	return changes
+func (b webBackend) PreviewRefresh(ctx context.Context) (internalapi.Preview, error) {
+	return b.admin.previewRefresh(ctx)
 }
 
 // Over RPC a change that an ACL forbids is an ordinary refusal, as Java's clients expect. HTTP has a status for it.
@@ -89,14 +56,14 @@ func (b webBackend) Denied(ctx context.Context, id yarn.AppID, refusal error) er
 	if refusal == nil {
 		return nil
 	}
-	ended, _ := b.store.Ended(id) // if it cannot be read, the refusal stands as it is
+	ended, _ := b.reader.ended(id) // if it cannot be read, the refusal stands as it is
 	return b.denied(ctx, refusal, func(c *core.Core, by acl.User) bool {
 		return c.Forbids(id, by) || ended != nil && c.MayModify(by, id, ended.Report.User, ended.Report.Queue, ended.ACLs) != nil
 	})
 }
 
 func (b webBackend) denied(ctx context.Context, refusal error, forbids func(*core.Core, acl.User) bool) error {
-	if by, err := b.caller(ctx); refusal != nil && err == nil {
+	if by, err := callerUser(ctx, b.users); refusal != nil && err == nil {
 		b.loop.read(func(c *core.Core) {
 			if forbids(c, by) {
 				refusal = yarn.ErrAccessDenied.Errorf("%v", refusal)
@@ -107,13 +74,13 @@ func (b webBackend) denied(ctx context.Context, refusal error, forbids func(*cor
 }
 
 func (b webBackend) InspectApp(ctx context.Context, id yarn.AppID) (found core.AppInspection, err error) {
-	viewer, err := b.caller(ctx)
+	viewer, err := callerUser(ctx, b.users)
 	if err != nil {
 		return found, err
 	}
 	b.loop.scan(func(c *core.Core, lock sched.ReadLock) { found, err = c.InspectApp(id, viewer, lock) })
 	if errors.Is(err, yarn.ErrAppNotFound) {
-		if ended, err := b.viewableEnded(id, viewer); err == nil { // else it is hidden, or has just been pruned
+		if ended, err := b.reader.viewableEnded(id, viewer); err == nil { // else it is hidden, or has just been pruned
 			found.Attempts = ended.Attempts
 		}
 	}
@@ -121,10 +88,7 @@ func (b webBackend) InspectApp(ctx context.Context, id yarn.AppID) (found core.A
 }
 
 func (b webBackend) Node(id yarn.NodeID) (report yarn.NodeReport, found bool) {
-	reports := make([]yarn.NodeReport, 1)
-	b.loop.read(func(c *core.Core) { reports[0], found = c.Node(id) })
-	b.tracker.addVitals(reports)
-	return reports[0], found
+	return b.reader.node(id)
 }
 
 func (b webBackend) Waiters(ctx context.Context) (waiters []core.Waiter, err error) {
@@ -141,11 +105,11 @@ func (b webBackend) Demands(ctx context.Context) (demands []core.Demand, err err
 
 // scanApps is for a read that keeps a sentence, or a few figures, of each live application.
 func (b webBackend) scanApps(ctx context.Context, f func(*core.Core, acl.User, sched.ReadLock)) error {
-	viewer, err := b.caller(ctx)
+	viewer, err := callerUser(ctx, b.users)
 	if err != nil {
 		return err
 	}
-	_, release, err := b.admit(ctx, readCost{perApp: 512})
+	_, release, err := b.reader.admit(ctx, readCost{perApp: 512})
 	if err != nil {
 		return err
 	}
@@ -157,7 +121,7 @@ func (b webBackend) scanApps(ctx context.Context, f func(*core.Core, acl.User, s
 // ReadQueues is for HTTP, whose requests stay admitted. It is charged for a few figures of each queue, and for the users of
 // a leaf that has most of the applications.
 func (b webBackend) ReadQueues(ctx context.Context, keptPerQueue int) (core.QueueReader, error) {
-	_, release, err := b.admit(ctx, readCost{perQueue: 512 + keptPerQueue, perApp: 128})
+	_, release, err := b.reader.admit(ctx, readCost{perQueue: 512 + keptPerQueue, perApp: 128})
 	if err != nil {
 		return nil, err
 	}

@@ -1,11 +1,9 @@
 package rm
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"net"
 
 	"heddle/internal/conf"
 	"heddle/internal/listen"
@@ -51,12 +49,13 @@ func (s Settings) checkFailover(m *conf.Machine) {
 	}
 }
 
-// checkLabelStore reads Hadoop's labels as the daemon would, if that takes no NameNode.
+// checkLabelStore reads Hadoop's labels as the daemon would, if they are on the local file system.
 func (s Settings) checkLabelStore(ctx context.Context, m *conf.Machine) {
 	if s.labelStore == nil || !s.core.Sched.Labels || s.labelStore.dir.Scheme != "file" {
 		return
 	}
-	if _, err := s.labelStore.read(ctx); err != nil {
+	_, err := s.labelStore.read(ctx)
+	if err != nil {
 		m.Warn(labelStoreKey, fmt.Sprintf("cannot take over Hadoop's node labels: %v", err), "mend that, or add them with `yarn rmadmin`")
 	}
 }
@@ -83,18 +82,4 @@ func (s Settings) startErrors() error {
 		errs = append(errs, s.failover.zookeeper.CheckPrivacy(context.Background()))
 	}
 	return errors.Join(errs...)
-}
-
-func (s Settings) plannedPorts() []listen.Planned {
-	plan := func(name, address string) listen.Planned {
-		host, number, _ := net.SplitHostPort(address)
-		return listen.Planned{Setting: s.addressKey(name), Host: cmp.Or(s.bindHost, host), Number: number}
-	}
-	return []listen.Planned{
-		plan("address", s.addresses.Client),
-		plan("scheduler.address", s.addresses.Scheduler),
-		plan("resource-tracker.address", s.addresses.Tracker),
-		plan("admin.address", s.addresses.Admin),
-		plan("webapp.address", s.addresses.Web),
-	}
 }

@@ -5,53 +5,51 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"net/netip"
+	"log/slog"
 	"sync/atomic"
 	"time"
 
 	"heddle/internal/auth"
 	"heddle/internal/auth/acl"
+	"heddle/internal/auth/identity"
 	"heddle/internal/protocol"
 	"heddle/internal/rm/core"
 	"heddle/internal/yarn"
 )
 
-// clientRMService serves ApplicationClientProtocol. This file has the calls that change something.
+// clientRMService serves ApplicationClientProtocol, over RPC and behind the REST API. This file has the calls that change
+// something, and reports.go those that only read. Hadoop: ClientRMService.
 type clientRMService struct {
-	*activeServices
-	issued atomic.Int32 // application ids
+	cluster     int64 // the timestamp in application ids
+	loop        *eventLoop
+	reader      *clusterReader
+	users       *identity.Resolver
+	amrmSecrets *auth.SecretManager // for the tokens of unmanaged AMs
+	log         *slog.Logger
+
+	lastAppSeq atomic.Int32
 }
 
-// caller identifies who is calling, and checks that a proxy may act for them.
-func (d *activeServices) caller(ctx context.Context) (acl.User, error) {
-	c := protocol.CallerOf(ctx)
-	return d.users.User(c.User, c.RealUser, remoteIP(c.Remote))
+// NewApplication gives out an id, and stores nothing: ids differ across restarts by their cluster timestamp.
+func (c *clientRMService) NewApplication(context.Context) (app yarn.NewApplication, err error) {
+	app.ID = yarn.AppID{Cluster: c.cluster, Seq: c.lastAppSeq.Add(1)}
+	c.loop.read(func(core *core.Core) { app.MaxSize = core.MaxSize() })
+	return app, nil
 }
 
-func remoteIP(remote net.Addr) netip.Addr {
-	if tcp, ok := remote.(*net.TCPAddr); ok {
-		return tcp.AddrPort().Addr().Unmap()
-	}
-	return netip.Addr{}
-}
-
-func (c *clientRMService) NewApplication(context.Context) (answer yarn.NewApplication, err error) {
-	answer.ID = yarn.AppID{Cluster: c.cluster, Seq: c.issued.Add(1)}
-	c.loop.read(func(core *core.Core) { answer.MaxSize = core.MaxSize() })
-	return answer, nil
-}
-
+// Submit returns once the application is durable. A client may repeat it, even after the application has ended.
+// Hadoop: ClientRMService.submitApplication, RMAppManager.
 func (c *clientRMService) Submit(ctx context.Context, s yarn.Submission) (err error) {
-	defer func() { c.audit(ctx, "submit", err, "id", s.ID, "queue", s.Queue) }()
-	by, err := c.caller(ctx)
+	defer func() { audit(ctx, c.log, "submit", err, "id", s.ID, "queue", s.Queue) }()
+	by, err := callerUser(ctx, c.users)
 	if err != nil {
 		return err
 	}
 	if _, err := auth.ParseCredentials(s.AM.Credentials); err != nil {
 		return yarn.ErrRefused.Errorf("the tokens in the ApplicationMaster's launch context cannot be read: %v", err)
 	}
-	switch ended, err := c.ended(s.ID); {
+	ended, err := c.reader.ended(s.ID)
+	switch {
 	case err == nil:
 		return core.CheckResubmission(s.ID, ended.Report.User, by)
 	case !errors.Is(err, yarn.ErrAppNotFound):
@@ -61,20 +59,13 @@ func (c *clientRMService) Submit(ctx context.Context, s yarn.Submission) (err er
 	return err
 }
 
-// ended finds an application in the store. One that is not there is yarn.ErrAppNotFound.
-func (d *activeServices) ended(id yarn.AppID) (*core.EndedApp, error) {
-	ended, err := d.store.Ended(id)
-	if ended == nil && err == nil {
-		err = core.ErrAppUnknown(id)
-	}
-	return ended, err
-}
-
 // changeApp has the core change a live application. For one that has ended it checks the user's right to change it,
 // and returns ifEnded as the error.
-func changeApp[R any](ctx context.Context, c *clientRMService, id yarn.AppID, ifEnded error, callAs func(acl.User) core.Call[R]) (R, error) {
+func changeApp[R any](
+	ctx context.Context, c *clientRMService, id yarn.AppID, ifEnded error, callAs func(acl.User) core.Call[R],
+) (R, error) {
 	var none R
-	by, err := c.caller(ctx)
+	by, err := callerUser(ctx, c.users)
 	if err != nil {
 		return none, err
 	}
@@ -82,7 +73,7 @@ func changeApp[R any](ctx context.Context, c *clientRMService, id yarn.AppID, if
 	if !errors.Is(err, yarn.ErrAppNotFound) {
 		return value, err
 	}
-	ended, err := c.ended(id)
+	ended, err := c.reader.ended(id)
 	if err == nil {
 		c.loop.read(func(core *core.Core) { err = core.MayModify(by, id, ended.Report.User, ended.Report.Queue, ended.ACLs) })
 	}
@@ -91,6 +82,7 @@ func changeApp[R any](ctx context.Context, c *clientRMService, id yarn.AppID, if
 
 var errAlreadyEnded = errors.New("the application has already ended")
 
+// Kill reports whether the application has ended. Hadoop: ClientRMService.forceKillApplication.
 func (c *clientRMService) Kill(ctx context.Context, id yarn.AppID, diagnostics string) (bool, error) {
 	done, err := changeApp(ctx, c, id, errAlreadyEnded, func(by acl.User) core.Call[bool] {
 		text := fmt.Sprintf("Application %v was killed by user %s at %v", id, by.Name, remoteIP(protocol.CallerOf(ctx).Remote))
@@ -103,7 +95,7 @@ func (c *clientRMService) Kill(ctx context.Context, id yarn.AppID, diagnostics s
 		done = true
 		err = nil
 	}
-	c.audit(ctx, "kill", err, "id", id)
+	audit(ctx, c.log, "kill", err, "id", id)
 	return done, err
 }
 
@@ -111,7 +103,7 @@ func (c *clientRMService) FailAttempt(ctx context.Context, id yarn.AttemptID) er
 	_, err := changeApp(ctx, c, id.App, nil, func(by acl.User) core.Call[core.Done] {
 		return core.FailAttempt{Attempt: id, By: by}
 	})
-	c.audit(ctx, "failAttempt", err, "id", id)
+	audit(ctx, c.log, "failAttempt", err, "id", id)
 	return err
 }
 
@@ -119,7 +111,7 @@ func (c *clientRMService) Move(ctx context.Context, id yarn.AppID, queue string)
 	_, err := changeApp(ctx, c, id, core.ErrNotLive(id), func(by acl.User) core.Call[core.Done] {
 		return core.Move{App: id, By: by, Queue: queue}
 	})
-	c.audit(ctx, "move", err, "id", id, "queue", queue)
+	audit(ctx, c.log, "move", err, "id", id, "queue", queue)
 	return err
 }
 
@@ -127,7 +119,7 @@ func (c *clientRMService) SetPriority(ctx context.Context, id yarn.AppID, priori
 	effective, err := changeApp(ctx, c, id, core.ErrNotLive(id), func(by acl.User) core.Call[int32] {
 		return core.SetPriority{App: id, By: by, Priority: priority}
 	})
-	c.audit(ctx, "setPriority", err, "id", id, "priority", priority)
+	audit(ctx, c.log, "setPriority", err, "id", id, "priority", priority)
 	return effective, err
 }
 
@@ -135,7 +127,7 @@ func (c *clientRMService) SetExpiry(ctx context.Context, id yarn.AppID, at time.
 	effective, err := changeApp(ctx, c, id, core.ErrNotLive(id), func(by acl.User) core.Call[time.Time] {
 		return core.SetExpiry{App: id, By: by, At: at}
 	})
-	c.audit(ctx, "setLifetime", err, "id", id, "until", at)
+	audit(ctx, c.log, "setLifetime", err, "id", id, "until", at)
 	return effective, err
 }
 
@@ -143,6 +135,6 @@ func (c *clientRMService) Signal(ctx context.Context, s yarn.ContainerSignal) er
 	_, err := changeApp(ctx, c, s.ID.Attempt.App, core.ErrContainerUnknown(s.ID), func(by acl.User) core.Call[core.Done] {
 		return core.Signal{Signal: s, By: by}
 	})
-	c.audit(ctx, "signal", err, "id", s.ID, "signal", s.Signal)
+	audit(ctx, c.log, "signal", err, "id", s.ID, "signal", s.Signal)
 	return err
 }

@@ -110,7 +110,7 @@ func TestARestartKeepsRunningContainers(t *testing.T) {
 
 		r = startRig(t, r.dir, nil)
 		m.rig, n.rig = r, r
-		_, err := r.ams.Allocate(m.ctx, yarn.AllocateRequest{ResponseID: m.responseID})
+		_, err := r.applicationMasters.Allocate(m.ctx, yarn.AllocateRequest{ResponseID: m.responseID})
 		refused(t, err, yarn.ErrNotRegistered)
 		if granted := m.register().allocate(asking(4)).Allocated; len(granted) != 0 {
 			t.Fatalf("%v was granted before the node was back", granted)
@@ -142,7 +142,7 @@ func TestAStrangerSeesNoDetails(t *testing.T) {
 			}
 			_, err = r.clients.Attempts(as("bob"), m.id)
 			refused(t, err, yarn.ErrAccessDenied)
-			_, err = webBackend{r.clients}.Explain(as("bob"), m.id)
+			_, err = webBackend{clientRMService: r.clients}.Explain(as("bob"), m.id)
 			refused(t, err, yarn.ErrAccessDenied)
 			_, err = r.clients.Kill(as("bob"), m.id, "")
 			refused(t, err, yarn.ErrRefused)

@@ -17,73 +17,79 @@ import (
 	"heddle/internal/service"
 )
 
-// A haService is a ResourceManager that is one of several. Its admin and web ports are always open. Each time that it wins,
-// it makes a new daemon from the files as they are then, and opens the other three ports for as long as that one lasts.
+// haService runs a ResourceManager that is one of several, for high availability (HA). It starts as a standby, with only the
+// admin and web ports open. Each time that it wins the election, it builds new activeServices from the files and the store
+// as they are then, and opens the other three ports for as long as it leads.
+// Hadoop: ActiveStandbyElectorBasedElectorService, ResourceManager.transitionToActive and transitionToStandby.
 type haService struct {
 	settings Settings
 	log      *slog.Logger
 	ports    *ports
 
-	activations chan chan<- error                 // an operator's, to become active
-	session     atomic.Pointer[zookeeper.Session] // while it waits for the lock
-	active      atomic.Pointer[activeTerm]
-	lastErr     atomic.Pointer[error] // why the last attempt failed, until one gets further
+	activations chan chan<- error                 // operators' requests to become active, each with the channel for its answer
+	session     atomic.Pointer[zookeeper.Session] // set while it waits for the lock
+	active      atomic.Pointer[activeTerm]        // set while the active services are ready
+	lastErr     atomic.Pointer[error]             // why the last session failed, until the next one has connected
 }
 
-// A activeTerm is a daemon, and the term in which it may answer.
+// An activeTerm is one spell as the leader: the hold on ZooKeeper's lock, and the services that run under it.
 type activeTerm struct {
-	*activeServices
+	rmID         string
 	term         *zookeeper.Term
-	ctx          context.Context
+	ctx          context.Context // ends when it resigns, loses the lock, or the daemon stops
 	resign       context.CancelFunc
-	lockReleased <-chan struct{} // closed once the lock is free
+	lockReleased <-chan struct{}
 
+	services     *activeServices
 	adminMethods rpc.Methods
 	web          http.Handler
 }
 
+// mayAnswer is false from the moment that another ResourceManager may be active.
 func (a *activeTerm) mayAnswer() bool { return a.term.Held() && a.ctx.Err() == nil }
 
-// answering is the active period, or nil for a standby.
-func (p *haService) answering() *activeTerm {
-	if a := p.active.Load(); a != nil && a.mayAnswer() {
+// answering returns the term in which calls may be answered now, or nil for a standby.
+func (h *haService) answering() *activeTerm {
+	if a := h.active.Load(); a != nil && a.mayAnswer() {
 		return a
 	}
 	return nil
 }
 
 func runHA(ctx context.Context, ready func(), settings Settings, ports *ports, log *slog.Logger) error {
-	p := &haService{settings: settings, log: log, ports: ports, activations: make(chan chan<- error)}
+	h := &haService{settings: settings, log: log, ports: ports, activations: make(chan chan<- error)}
 	ports.closeActiveOnly()
 	log.Info("ResourceManager starting as a standby", "id", settings.addresses.ID, "automatic", settings.failover.automatic)
-	var g service.Group
-	addRPC(&g, "admin port", ports.admin, rpc.ServerConfig{}, settings, log, func(s protocol.Registry) {
-		protocol.ServeFailover(s, p)
-		protocol.ServeAdmin(p.forwarding(s), nil, &adminService{})
+	var group service.Group
+	servers := newServers(&group, ports, settings, log)
+	servers.addAdmin(func(registry protocol.Registry) {
+		protocol.ServeFailover(registry, h)
+		protocol.ServeAdmin(h.forwarding(registry), nil, &adminService{}) // only for the names of the methods
 	})
-	addWeb(&g, ports, p.routes(), settings, log)
-	g.Add("election", serving(p.run))
-	return g.Run(ctx, ready)
+	servers.addWeb(h.routes())
+	group.Add("election", service.ReadyAtOnce(h.runElections))
+	return group.Run(ctx, ready)
 }
 
-// run makes one attempt after another. The pause between them gives the others their chance.
-func (p *haService) run(ctx context.Context) error {
-	s := p.settings.failover
+// runElections runs one ZooKeeper session after another: after a pause with automatic failover, and otherwise whenever an
+// operator asks. The pause lets another ResourceManager win.
+func (h *haService) runElections(ctx context.Context) error {
+	s := h.settings.failover
 	for pause := time.Duration(0); ; pause = s.zookeeper.Pause {
 		var due <-chan time.Time
 		if s.automatic {
 			due = time.After(pause)
 		}
-		answer := make(chan<- error, 1)
+		answer := make(chan<- error, 1) // nobody reads this one
 		select {
 		case <-due:
-		case answer = <-p.activations:
+		case answer = <-h.activations:
 		case <-ctx.Done():
 			return nil
 		}
-		err := p.runSession(ctx, func() { answer <- nil })
+		err := h.runSession(ctx, func() { answer <- nil })
 		select {
-		case answer <- errors.Join(err, errNotActive):
+		case answer <- errors.Join(err, errNotActive): // for an operator who is still waiting
 		default:
 		}
 		switch {
@@ -92,93 +98,101 @@ func (p *haService) run(ctx context.Context) error {
 		case errors.Is(err, zookeeper.ErrRefused) && s.automatic:
 			return err
 		case err != nil:
-			p.log.Warn("not active", "reason", err)
+			h.log.Warn("not active", "reason", err)
 		}
-		debug.FreeOSMemory()
+		debug.FreeOSMemory() // a standby has no use for the memory of the last term
 	}
 }
 
 var errNotActive = errors.New("it remains a standby")
 
-// runSession is one session with ZooKeeper: the wait for the lock, and then the period in which it is held.
-func (p *haService) runSession(ctx context.Context, ready func()) error {
-	s, lockReleased := p.settings.failover, make(chan struct{})
+// runSession is one session with ZooKeeper: the wait for the lock, and then the term in which it is held. It calls ready
+// once this ResourceManager is active.
+func (h *haService) runSession(ctx context.Context, ready func()) error {
+	lockReleased := make(chan struct{})
 	defer close(lockReleased)
-	session, err := zookeeper.Connect(ctx, s.zookeeper, p.log)
+	session, err := zookeeper.Connect(ctx, h.settings.failover.zookeeper, h.log)
 	if err != nil {
-		p.lastErr.Store(&err)
+		h.lastErr.Store(&err)
 		return err
 	}
 	defer session.Close()
-	p.session.Store(session)
-	p.lastErr.Store(nil)
+	h.session.Store(session)
+	h.lastErr.Store(nil)
 
 	waiting := ctx
-	if !s.automatic {
+	if !h.settings.failover.automatic {
 		var cancel context.CancelFunc
-		waiting, cancel = context.WithTimeout(ctx, p.lockTimeout())
+		waiting, cancel = context.WithTimeout(ctx, h.lockTimeout())
 		defer cancel()
 	}
-	term, err := session.Campaign(waiting, p.settings.addresses.ID)
-	if p.session.Store(nil); err != nil {
-		p.lastErr.Store(&err)
+	term, err := session.Campaign(waiting, h.settings.addresses.ID)
+	h.session.Store(nil)
+	if err != nil {
+		h.lastErr.Store(&err)
 		return err
 	}
 	defer term.Close()
-	p.log.Info("won the election")
+	h.log.Info("won the election")
 
-	a := &activeTerm{term: term, lockReleased: lockReleased}
+	a := &activeTerm{rmID: h.settings.addresses.ID, term: term, lockReleased: lockReleased}
 	a.ctx, a.resign = context.WithCancel(ctx)
 	defer a.resign()
-	defer context.AfterFunc(term.Context(), a.resign)()
-	if err := p.serve(a, ready); err != nil {
-		p.lastErr.Store(&err)
+	stopWatchingTerm := context.AfterFunc(term.Context(), a.resign)
+	defer stopWatchingTerm()
+	err = h.runActive(a, ready)
+	if err != nil {
+		h.lastErr.Store(&err)
 		return err
 	}
 	return context.Cause(term.Context())
 }
 
-// lockTimeout outlasts the lock of an active that has died.
-func (p *haService) lockTimeout() time.Duration {
-	return p.settings.failover.zookeeper.Timeout()*3/2 + 2*time.Second
+// lockTimeout is long enough for the lock of an active that has died to expire.
+func (h *haService) lockTimeout() time.Duration {
+	return h.settings.failover.zookeeper.Timeout()*3/2 + 2*time.Second
 }
 
-func (p *haService) serve(a *activeTerm, ready func()) (err error) {
+// runActive recovers the state and runs the active services, until the term ends.
+func (h *haService) runActive(a *activeTerm, ready func()) (err error) {
 	won := time.Now()
-	settings, err := p.freshSettings()
+	settings, err := h.freshSettings()
 	if err != nil {
 		return fmt.Errorf("cannot take over with the configuration as it is now:\n%w", err)
 	}
-	// Before the state is read, so that whoever calls meanwhile waits for the answer instead of backing off.
-	defer p.ports.closeActiveOnly()
-	if err := p.ports.reopenActiveOnly(a.ctx, p.settings); err != nil {
+	// The ports open before the state is read, so that whoever calls meanwhile waits for the answer instead of backing off.
+	defer h.ports.closeActiveOnly()
+	if err := h.ports.reopenActiveOnly(a.ctx, h.settings); err != nil {
 		return err
 	}
-	state, stored, err := store.OpenShared(a.term, settings.store, settings.types(), p.log)
+	state, stored, err := store.OpenShared(a.term, settings.store, settings.types(), h.log)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, state.Close()) }()
 
-	a.activeServices = newActiveServices(settings, state, stored, p.log)
-	a.inOffice = a.term.Held
-	services := a.workers()
-	a.addCallPorts(services, p.ports, a.guarded, a.authenticate)
-	a.web = a.addRoutes(services)
-	protocol.ServeAdmin(a.guarded(registry(func(_ string, m rpc.Methods) { a.adminMethods = m })), settings.types(), a.admin)
+	a.services = newActiveServices(settings, state, stored, a.term.Held, h.log)
+	group := a.services.workers()
+	newServers(group, h.ports, settings, h.log).addActiveOnly(a.services, a.guarded, a.authenticate)
+	a.web = a.services.addWebRoutes(group)
+	keepAdminMethods := registryFunc(func(_ string, methods rpc.Methods) { a.adminMethods = methods })
+	a.services.registerAdmin(a.guarded(keepAdminMethods))
 
-	epoch, apps := stored.Epoch, len(stored.Apps)
-	defer p.active.Store(nil)
-	return services.Run(a.ctx, func() {
-		p.active.Store(a)
-		p.log.Info("active", "epoch", epoch, "applications", apps, "took", time.Since(won))
+	// The function below outlives recovery, and must not keep all of stored in memory.
+	epoch := stored.Epoch
+	apps := len(stored.Apps)
+	defer h.active.Store(nil)
+	return group.Run(a.ctx, func() {
+		h.active.Store(a)
+		h.log.Info("active", "epoch", epoch, "applications", apps, "took", time.Since(won))
 		ready()
 	})
 }
 
-// freshSettings reads every file again, the queues and the lists of hosts among them.
-func (p *haService) freshSettings() (Settings, error) {
-	c, err := p.settings.source.Reload()
+// freshSettings reads every file again, the queues and the host lists among them. A standby cannot be refreshed, so this is
+// how it learns of the changes that the active has had.
+func (h *haService) freshSettings() (Settings, error) {
+	c, err := h.settings.source.Reload()
 	if err != nil {
 		return Settings{}, err
 	}
@@ -186,6 +200,7 @@ func (p *haService) freshSettings() (Settings, error) {
 	if err == nil && s.failover == nil {
 		err = errors.New(protocol.FailoverKey + " has been switched off; restart the ResourceManager")
 	}
-	s.addresses.ID, s.core.WebAddress = p.settings.addresses.ID, p.ports.addresses.Web
+	s.addresses.ID = h.settings.addresses.ID
+	s.core.WebAddress = h.ports.addresses.Web
 	return s, err
 }

@@ -1,7 +1,6 @@
 package rm
 
 import (
-	"fmt"
 	"net/http"
 	"strings"
 	"time"
@@ -11,23 +10,24 @@ import (
 	"heddle/internal/webapp"
 )
 
-// routes sends a request to the active period, or answers it as a standby. Hadoop: RMWebAppFilter.
-func (p *haService) routes() http.Handler {
-	standby, started := http.NewServeMux(), time.Now().UnixMilli()
-	standby.HandleFunc("/", p.redirect)
-	standby.Handle("GET /conf", p.settings.web.Conf)
+// routes sends a request to the active services, or answers it as a standby. Hadoop: RMWebAppFilter.
+func (h *haService) routes() http.Handler {
+	started := time.Now().UnixMilli()
+	standby := http.NewServeMux()
+	standby.HandleFunc("/", h.redirect)
+	standby.Handle("GET /conf", h.settings.web.Conf)
 	standby.Handle("GET /jmx", webapp.JMX(metrics.Service, func() []webapp.Object { return []webapp.Object{} }))
 	addMetrics(standby, webapp.Prometheus(func(*webapp.Metrics) {}))
-	standby.Handle("GET /health", healthHandler(p.checkHealth))
-	standby.HandleFunc("GET /isActive", func(w http.ResponseWriter, _ *http.Request) { writeIsActive(w, false) })
+	standby.Handle("GET /health", healthHandler(h.checkHealth))
+	standby.Handle("GET /isActive", isActiveHandler(false))
 
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		a := p.answering()
+		a := h.answering()
 		switch path := r.URL.Path; {
 		case r.Method == http.MethodGet && (path == rest.Root+"/info" || path == rest.Root && a != nil):
-			webapp.Route(func(*http.Request) (webapp.Answer, error) { return p.info(a, started), nil }).ServeHTTP(w, r)
+			webapp.Route(func(*http.Request) (webapp.Answer, error) { return h.info(a, started), nil }).ServeHTTP(w, r)
 		case a != nil:
-			guarded := guardedWriter{w, a}
+			guarded := guardedWriter{ResponseWriter: w, term: a}
 			a.web.ServeHTTP(guarded, r)
 			guarded.check() // a handler that has written nothing has answered 200
 		default:
@@ -36,26 +36,20 @@ func (p *haService) routes() http.Handler {
 	})
 }
 
-// writeIsActive is for load balancers. Hadoop: IsActiveServlet.
-func writeIsActive(w http.ResponseWriter, active bool) {
-	if w.Header().Set("Connection", "close"); active {
-		fmt.Fprint(w, "I am Active!")
-	} else {
-		http.Error(w, "I am not Active!", http.StatusMethodNotAllowed)
-	}
-}
-
-func (p *haService) info(a *activeTerm, started int64) webapp.Answer {
+// info is /ws/v1/cluster/info, which a standby answers itself. a is nil for a standby.
+func (h *haService) info(a *activeTerm, started int64) webapp.Answer {
 	state := "STANDBY"
 	if a != nil {
-		state, started = "ACTIVE", a.cluster
+		state = "ACTIVE"
+		started = a.services.cluster
 	}
-	return rest.Info(hadoopVersion, started, state, p.connection())
+	return rest.Info(hadoopVersion, started, state, h.connection())
 }
 
-func (p *haService) connection() string {
-	s := p.session.Load()
-	if a := p.answering(); a != nil {
+// connection is the state of the connection to ZooKeeper, in Hadoop's words.
+func (h *haService) connection() string {
+	s := h.session.Load()
+	if a := h.answering(); a != nil {
 		s = a.term.Session
 	}
 	if s != nil && s.Connected() {
@@ -64,39 +58,17 @@ func (p *haService) connection() string {
 	return "DISCONNECTED"
 }
 
-// redirect keeps the method and the body. While nobody is active it names no place, and a browser tries again by itself.
-func (p *haService) redirect(w http.ResponseWriter, r *http.Request) {
+// redirect sends a 307, so that the client keeps the method and the body. While no ResourceManager is active there is no
+// Location header, and a Refresh header makes a browser try again.
+func (h *haService) redirect(w http.ResponseWriter, r *http.Request) {
 	target := "/" + strings.TrimPrefix(r.URL.RequestURI(), "/")
 	text := "This is standby RM. The redirect url is: " + target
-	if active, err := p.settings.addresses.ActiveWeb(r.Context()); err == nil {
+	active, err := h.settings.addresses.ActiveWeb(r.Context())
+	if err == nil {
 		w.Header().Set("Location", "http://"+active+target)
 	} else {
 		w.Header().Set("Refresh", "5")
-		text = "Can not find any active RM. Will retry in next 5 seconds.\nHA Zookeeper Connection State: " + p.connection()
+		text = "Can not find any active RM. Will retry in next 5 seconds.\nHA Zookeeper Connection State: " + h.connection()
 	}
 	http.Error(w, text, http.StatusTemporaryRedirect)
 }
-
-// A guardedWriter drops the connection rather than say anything after its period.
-type guardedWriter struct {
-	http.ResponseWriter
-	period *activeTerm
-}
-
-func (w guardedWriter) check() {
-	if !w.period.mayAnswer() {
-		panic(http.ErrAbortHandler)
-	}
-}
-
-func (w guardedWriter) WriteHeader(status int) {
-	w.check()
-	w.ResponseWriter.WriteHeader(status)
-}
-
-func (w guardedWriter) Write(body []byte) (int, error) {
-	w.check()
-	return w.ResponseWriter.Write(body)
-}
-
-func (w guardedWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }

@@ -20,7 +20,7 @@ const idKey = prefix + "ha.id"
 type failoverSettings struct {
 	automatic bool
 	zookeeper zookeeper.Settings
-	unknownID error // why it is not known which of them this is
+	unknownID error // set if it is not known which of them this is
 }
 
 func readFailover(r *conf.Reader) *failoverSettings {
@@ -32,7 +32,7 @@ func readFailover(r *conf.Reader) *failoverSettings {
 	return s
 }
 
-// findSelf picks this ResourceManager from among the peers: by its id, or else as the one whose address is this machine's.
+// findSelf picks this ResourceManager from those in ha.rm-ids: by ha.id, or else as the one whose address is this machine's.
 // A failure to find it stops only the daemon, since the files may be checked or simulated on any machine.
 func findSelf(r *conf.Reader, cluster protocol.Settings) (protocol.Settings, error) {
 	var unknownID unknownIDError
@@ -43,7 +43,8 @@ func findSelf(r *conf.Reader, cluster protocol.Settings) (protocol.Settings, err
 		if id != "" {
 			continue
 		}
-		switch here, err := isLocal(peer.Client); {
+		here, err := isLocal(peer.Client)
+		switch {
 		case err != nil:
 			unknownID.unresolved = true
 		case here:
@@ -68,8 +69,8 @@ func findSelf(r *conf.Reader, cluster protocol.Settings) (protocol.Settings, err
 // An unknownIDError says that neither an id nor the addresses tell which ResourceManager this is.
 type unknownIDError struct {
 	ids        []string
-	local      int  // of the ResourceManagers have an address on this machine
-	unresolved bool // the name of some other could not be looked up
+	local      int  // how many of the ResourceManagers have an address on this machine
+	unresolved bool // the host name of at least one could not be looked up
 }
 
 func (e *unknownIDError) problem() string {
@@ -82,6 +83,7 @@ func (e *unknownIDError) fix() string {
 
 func (e *unknownIDError) Error() string { return idKey + ": " + e.problem() + "; " + e.fix() }
 
+// isLocal reports whether the host of a host:port is this machine.
 func isLocal(address string) (bool, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
@@ -100,7 +102,8 @@ func isLocal(address string) (bool, error) {
 func readBindHost(r *conf.Reader, s protocol.Settings) string {
 	host := listen.ReadHost(r, bindHostKey, "")
 	for _, peer := range s.Peers {
-		if own := listen.ReadHost(r, bindHostKey+"."+peer.ID, host); peer.ID == s.ID {
+		own := listen.ReadHost(r, bindHostKey+"."+peer.ID, host) // read for every id, so that none is reported as unknown
+		if peer.ID == s.ID {
 			host = own
 		}
 	}

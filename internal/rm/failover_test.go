@@ -58,12 +58,13 @@ func TestOnlyAdministratorsMoveTheActiveRole(t *testing.T) {
 }
 
 func TestWithoutLeadershipItNeitherLaunchesAMsNorDeletesLogs(t *testing.T) {
-	r, unknown := newRig(t, nil), yarn.AppID{Cluster: 1, Seq: 1}
-	if !r.hasEnded(unknown) {
+	r := newRig(t, nil)
+	unknown := yarn.AppID{Cluster: 1, Seq: 1}
+	if !mayDeleteLogs(r.loop, r.isLeader, unknown) {
 		t.Error("the logs of an application that nobody knows are kept")
 	}
-	r.inOffice = func() bool { return false }
-	if r.hasEnded(unknown) {
+	r.deposed.Store(true)
+	if mayDeleteLogs(r.loop, r.isLeader, unknown) {
 		t.Error("it would delete the logs of its successor's application")
 	}
 	if err := r.launcher.launch(t.Context(), core.Launch{}); err == nil || !strings.Contains(err.Error(), "is not Active") {

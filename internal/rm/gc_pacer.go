@@ -7,44 +7,54 @@ import (
 	"runtime/metrics"
 	"sync/atomic"
 	"time"
+
+	"heddle/internal/service"
 )
 
-// Nearly all garbage is calls that have been answered, and nearly all that lives is the ledger. Go's one ratio between
-// the two would either waste memory on a large, calm cluster, or keep a busy one marking its ledger again and again.
+// The daemon sets the garbage collector's percentage (GOGC) from the rate of allocation. Nearly all garbage comes from calls
+// that have been answered, and nearly all of the live heap is the core's state. So a fixed percentage would either waste
+// memory on a large, calm cluster, or make a busy one mark that state again and again.
 //
-// A collection costs as much as what lives, and the room is a part of what lives, so the collector's share of the
-// processor is the rate of garbage over the ratio. A ratio that follows the rate holds it near a fortieth of a core.
-// That is low, because on a busy machine each collection leaves a backlog of calls.
+// The cost of a collection is proportional to the live heap, and so is the garbage that is allowed between two collections.
+// The collector's share of the processor is therefore proportional to the rate of allocation divided by the percentage.
+// A percentage that follows the rate holds that share near a fortieth of a core. It is kept so low because on a busy machine
+// each collection leaves a backlog of calls.
 const (
-	minGCPercent, maxGCPercent = 30, 300 // for garbage, in percent of what lives
-	gcPercentPerMB             = 8       // of garbage in an interval
-	paceInterval               = time.Second
+	minGCPercent   = 30
+	maxGCPercent   = 300
+	gcPercentPerMB = 8 // for each MB that is allocated in a paceInterval
+	paceInterval   = time.Second
 )
 
-// Listings of the history make garbage many times faster than calls do, and must not grow the heap in proportion to the
-// ledger. While they run, the room stays what the calls have earned, or is a fixed amount if that is more.
+// Listings of ended applications make garbage many times faster than calls do, and must not grow the heap in proportion to
+// the core's state. While they run, the percentage stays what the calls alone have set, unless that allows less than
+// listingGarbage.
 const (
-	heavyListing   = 1 << 20 // of historyRead in an interval
-	listingGarbage = 32 << 20
+	heavyListing   = 1 << 20  // bytes of historyRead in a paceInterval, from which listings count as running
+	listingGarbage = 32 << 20 // bytes
 )
 
-// historyRead is the weight of the ended applications that listings have read. Like the collector, it is the whole process's.
+// historyRead is about how many bytes of ended applications listings have read since the pacer last looked. It is global
+// because the garbage collector is.
 var historyRead atomic.Uint64
 
-// paceGC fits the room for garbage to the load until ctx ends, unless the operator has set GOGC.
+// paceGC adjusts the percentage until ctx ends, unless the operator has set GOGC.
 func paceGC(ctx context.Context) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}
 	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}}
 	var p gcPacer
-	every(ctx, func() {}, paceInterval, func() {
+	service.Every(ctx, paceInterval, func() {
 		metrics.Read(samples)
+		allocated := samples[0].Value.Uint64()
+		live := samples[1].Value.Uint64()
+		listed := historyRead.Swap(0)
 		before := p.percent
-		if historyRead.Swap(0) >= heavyListing {
-			p.observeListing(samples[0].Value.Uint64(), samples[1].Value.Uint64())
+		if listed >= heavyListing {
+			p.observeListing(allocated, live)
 		} else {
-			p.observe(samples[0].Value.Uint64())
+			p.observe(allocated)
 		}
 		if p.percent != before {
 			debug.SetGCPercent(p.percent)
@@ -53,25 +63,29 @@ func paceGC(ctx context.Context) {
 }
 
 type gcPacer struct {
-	allocated uint64  // in all
-	rate      float64 // in an interval, smoothed so that one burst does not grow the heap
+	allocated uint64  // bytes, since the process started
+	rate      float64 // bytes in a paceInterval, smoothed so that one burst does not grow the heap
 	percent   int
 }
 
+// observe ends an interval without heavy listings.
 func (p *gcPacer) observe(allocated uint64) {
 	p.rate += (float64(allocated-p.allocated) - p.rate) / 3
 	p.allocated = allocated
 	p.percent = p.percentForCalls()
 }
 
+// observeListing ends an interval with heavy listings. What was allocated in it does not count toward the rate.
 func (p *gcPacer) observeListing(allocated, live uint64) {
 	p.allocated = allocated
-	p.percent = max(p.percentForCalls(), roundDownToTens(min(100*listingGarbage/float64(max(live, 1)), maxGCPercent)))
+	forListings := min(100*listingGarbage/float64(max(live, 1)), maxGCPercent)
+	p.percent = max(p.percentForCalls(), roundDownToTens(forListings))
 }
 
 func (p *gcPacer) percentForCalls() int {
-	return min(max(roundDownToTens(gcPercentPerMB*p.rate/(1<<20)), minGCPercent), maxGCPercent)
+	percent := roundDownToTens(gcPercentPerMB * p.rate / (1 << 20))
+	return min(max(percent, minGCPercent), maxGCPercent)
 }
 
-// roundDownToTens keeps the room from changing often, since a change stops the world.
+// roundDownToTens keeps the percentage from changing often, since each change stops the world.
 func roundDownToTens(percent float64) int { return int(percent) / 10 * 10 }

@@ -1,6 +1,7 @@
 package rm
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"log/slog"
@@ -9,6 +10,9 @@ import (
 	"net/http"
 	"path/filepath"
 	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 
@@ -19,14 +23,40 @@ import (
 	"heddle/internal/yarn"
 )
 
-// A rig is a daemon without ports, whose services a test calls directly, so that it can run in fake time.
+// A rig is the active services without ports. A test calls them directly, so that it can run in fake time.
 type rig struct {
 	*activeServices
 	t       *testing.T
 	dir     string
 	stop    func()
 	network fakeNetwork
+	logged  recordedLog
+	deposed atomic.Bool  // another ResourceManager has become the leader
 	site    http.Handler // made at the first request, since that costs more than many requests
+}
+
+// recordedLog is a log that a test may read while the daemon writes it.
+type recordedLog struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (l *recordedLog) Write(line []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.Write(line)
+}
+
+// line returns the last line that holds the words, or nothing.
+func (l *recordedLog) line(words string) (last string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for line := range strings.Lines(l.text.String()) {
+		if strings.Contains(line, words) {
+			last = line
+		}
+	}
+	return last
 }
 
 func ok(t *testing.T, err error) {
@@ -62,15 +92,18 @@ func newRig(t *testing.T, values map[string]string) *rig { return startRig(t, t.
 
 func startRig(t *testing.T, dir string, values map[string]string) *rig {
 	t.Helper()
-	settings, log := configure(t, dir, values), slog.New(slog.DiscardHandler)
+	r := &rig{t: t, dir: dir}
+	settings := configure(t, dir, values)
+	log := slog.New(slog.NewTextHandler(&r.logged, nil))
 	state, stored, err := store.Open(settings.store, nil, log)
 	ok(t, err)
-	r := &rig{activeServices: newActiveServices(settings, state, stored, log), t: t, dir: dir}
-	r.tracker.dial = r.network.dial
-	r.tracker.lookUp = r.network.lookUp
+	r.activeServices = newActiveServices(settings, state, stored, func() bool { return !r.deposed.Load() }, log)
+	r.nmMonitor.dial = r.network.dial
+	r.nodesList.lookUp = r.network.lookUp
 	stop := run(t, r.workers().Run)
 	r.stop = func() {
-		if stop() {
+		wasRunning := stop()
+		if wasRunning {
 			ok(t, state.Close())
 		}
 	}
@@ -82,7 +115,8 @@ func startRig(t *testing.T, dir string, values map[string]string) *rig {
 func run(t *testing.T, service func(context.Context, func()) error) (stop func() bool) {
 	t.Helper()
 	ctx, cancel := context.WithCancel(context.Background())
-	ready, done := make(chan struct{}), make(chan error, 1)
+	ready := make(chan struct{})
+	done := make(chan error, 1)
 	go func() { done <- service(ctx, func() { close(ready) }) }()
 	select {
 	case <-ready:
@@ -91,7 +125,8 @@ func run(t *testing.T, service func(context.Context, func()) error) (stop func()
 	}
 	return func() bool {
 		running := ctx.Err() == nil
-		if cancel(); running {
+		cancel()
+		if running {
 			ok(t, <-done)
 		}
 		return running
@@ -128,14 +163,15 @@ func (r *rig) submit(queue string) *fakeAM {
 	s := r.submission(queue)
 	ok(r.t, r.clients.Submit(as("ann"), s))
 	synctest.Wait()
-	identity, err := r.ams.authenticate(r.report(s.ID).AMRMToken.Identifier)
+	identity, err := r.applicationMasters.authenticate(r.report(s.ID).AMRMToken.Identifier)
 	ok(r.t, err)
-	return &fakeAM{rig: r, id: s.ID, ctx: rpc.WithCaller(context.Background(), rpc.Caller{Parsed: identity.Parsed.(auth.AMRMTokenIdentifier)})}
+	caller := rpc.Caller{Parsed: identity.Parsed.(auth.AMRMTokenIdentifier)}
+	return &fakeAM{rig: r, id: s.ID, ctx: rpc.WithCaller(context.Background(), caller)}
 }
 
 func (m *fakeAM) register() *fakeAM {
 	m.t.Helper()
-	_, err := m.ams.Register(m.ctx, yarn.RegisterAMRequest{Host: "master.example.com"})
+	_, err := m.applicationMasters.Register(m.ctx, yarn.RegisterAMRequest{Host: "am.example.com"})
 	ok(m.t, err)
 	m.responseID = 0
 	return m
@@ -144,7 +180,7 @@ func (m *fakeAM) register() *fakeAM {
 func (m *fakeAM) allocate(request yarn.AllocateRequest) yarn.AllocateResponse {
 	m.t.Helper()
 	request.ResponseID = m.responseID
-	answer, err := m.ams.Allocate(m.ctx, request)
+	answer, err := m.applicationMasters.Allocate(m.ctx, request)
 	ok(m.t, err)
 	m.responseID = answer.ResponseID
 	return answer
@@ -178,14 +214,14 @@ func (r *rig) register(node yarn.RegisterNodeManagerRequest) *fakeNode {
 	node.Health = yarn.Health{Healthy: true}
 	n := &fakeNode{rig: r, id: node.ID}
 	var err error
-	n.registration, err = r.tracker.RegisterNode(as("yarn"), node)
+	n.registration, err = r.resourceTracker.RegisterNode(as("yarn"), node)
 	ok(r.t, err)
 	return n
 }
 
 func (n *fakeNode) heartbeat(containers ...yarn.ContainerStatus) yarn.NodeHeartbeatResponse {
 	n.t.Helper()
-	answer, err := n.tracker.Heartbeat(as("yarn"), yarn.NodeHeartbeatRequest{
+	answer, err := n.resourceTracker.Heartbeat(as("yarn"), yarn.NodeHeartbeatRequest{
 		ID: n.id, ResponseID: n.responseID, Health: yarn.Health{Healthy: true}, Containers: slices.Clone(containers),
 		ContainerTokenKeyID: n.registration.ContainerTokenKey.ID, NMTokenKeyID: n.registration.NMTokenKey.ID,
 	})

@@ -44,5 +44,5 @@ func (c *clientRMService) Queue(ctx context.Context, query yarn.QueueQuery) (who
 func (r *rig) labelling() yarn.Labelling {
 	nodes, err := r.clients.NodeLabels(as("ann"))
 	ok(r.t, err)
-	return yarn.Labelling{Labels: r.labels(), Nodes: nodes}
+	return yarn.Labelling{Labels: r.reader.labels(), Nodes: nodes}
 }

@@ -1,10 +1,8 @@
 package rm
 
 import (
-	"bytes"
 	"encoding/binary"
 	"fmt"
-	"log/slog"
 	"maps"
 	"net/http"
 	"os"
@@ -40,7 +38,7 @@ const addGPU = `{"nodeLabelInfo": [{"name": "gpu", "exclusivity": true}, {"name"
 
 func (r *rig) gpuNode(label *string) yarn.RegisterNodeManagerResponse {
 	r.t.Helper()
-	registration, err := r.tracker.RegisterNode(as("yarn"), yarn.RegisterNodeManagerRequest{
+	registration, err := r.resourceTracker.RegisterNode(as("yarn"), yarn.RegisterNodeManagerRequest{
 		ID: yarn.NodeID{Host: "127.0.0.2", Port: 2}, Size: yarn.Resource{8192, 8, 4}, Health: yarn.Health{Healthy: true}, Label: label,
 	})
 	ok(r.t, err)
@@ -120,7 +118,7 @@ func TestANodeHearsWhetherItsOwnLabelHolds(t *testing.T) {
 		}
 		r.want(r.ask("POST add-node-labels", addGPU), 200)
 		for i, label := range []string{"gpu", "spot"} { // the second heartbeat differs in nothing else
-			answer, err := r.tracker.Heartbeat(as("yarn"), yarn.NodeHeartbeatRequest{
+			answer, err := r.resourceTracker.Heartbeat(as("yarn"), yarn.NodeHeartbeatRequest{
 				ID: yarn.NodeID{Host: "127.0.0.2", Port: 2}, ResponseID: int32(i), Health: yarn.Health{Healthy: true}, Label: &label,
 			})
 			if synctest.Wait(); err != nil || !answer.LabelAccepted {
@@ -198,11 +196,9 @@ func TestADamagedStoreOfHadoopsGivesNoLabels(t *testing.T) {
 	dir := hadoopsStore(t)
 	ok(t, os.WriteFile(filepath.Join(dir, "nodelabel.editlog"), []byte("not an edit log"), 0o644))
 	withRig(t, withGPUs(labelStoreKey, "file://"+dir), func(r *rig) {
-		var log bytes.Buffer
-		r.log = slog.New(slog.NewTextHandler(&log, nil))
-		r.importLabels(r.t.Context(), r.settings.labelStore)
-		if labels := r.labelling().Labels; len(labels) > 0 || !strings.Contains(log.String(), "nodelabel.editlog: edit 1") {
-			t.Errorf("got %v, and the log says: %s", labels, &log)
+		line := r.logged.line("cannot take over")
+		if labels := r.labelling().Labels; len(labels) > 0 || !strings.Contains(line, "nodelabel.editlog: edit 1") {
+			t.Errorf("got %v, and the log says: %s", labels, line)
 		}
 	})
 }

@@ -17,42 +17,45 @@ import (
 )
 
 const (
-	// pageWeight ends a page of live applications early, since a few may have long diagnostics or very many asks.
+	// pageWeight is the weight at which a page of live applications ends early. A few may have long diagnostics or very many asks.
 	pageWeight = 128 << 10
-	// longReply is the weight from which an RPC listing of the history waits to be one of the longListings.
+	// longReply is the weight from which an RPC listing of ended applications must wait to be one of the longListings.
 	longReply = 4 << 20
-	// shortLimit is the highest limit with which a listing does not count as one of the history.
+	// shortLimit is the highest limit with which a listing is charged to the general budget, and not the history's.
 	shortLimit = 1000
-	// idCost is for the ids of the live applications, which a listing keeps until its end.
+	// idCost is the bytes for each live application's id. A listing keeps all the ids until its end.
 	idCost = 32
 )
 
 // weight is about how many bytes an application takes in a listing.
 func weight(app *core.ListedApp) int {
-	const ask, place = 150, 20
-	return reportWeight(&app.AppReport) + ask*len(app.Asks) + place*len(app.Blacklist)
+	const perAsk, perLocation = 150, 20
+	return reportWeight(&app.AppReport) + perAsk*len(app.Asks) + perLocation*len(app.Blacklist)
 }
 
 func reportWeight(r *yarn.AppReport) int { return 500 + len(r.Name) + len(r.Diagnostics) }
 
-// An appListing is one caller's walk over applications. Its pages share one list.
+// An appListing is one caller's walk over the applications. Each of its pages overwrites the one before.
 type appListing struct {
-	*activeServices
+	cluster  *clusterReader
 	ctx      context.Context
 	viewer   acl.User
-	detailed bool // each application comes with its inspection
-	reader   *membudget.Reader
+	detailed bool              // each application comes with its inspection
+	reader   *membudget.Reader // the listing's share of the read budget
 	page     []core.ListedApp
 }
 
-// beginListing waits for room in the budget. Call release at the end.
-func (d *activeServices) beginListing(ctx context.Context, c readCost) (l *appListing, release func(), err error) {
-	l = &appListing{activeServices: d, ctx: ctx}
-	if l.viewer, err = d.caller(ctx); err != nil {
+// beginListing waits until the read budget admits the listing. Call release at its end.
+func (r *clusterReader) beginListing(ctx context.Context, cost readCost) (l *appListing, release func(), err error) {
+	viewer, err := callerUser(ctx, r.users)
+	if err != nil {
 		return nil, nil, err
 	}
-	l.reader, release, err = d.admit(ctx, c)
-	return l, release, err
+	reader, release, err := r.admit(ctx, cost)
+	if err != nil {
+		return nil, nil, err
+	}
+	return &appListing{cluster: r, ctx: ctx, viewer: viewer, reader: reader}, release, nil
 }
 
 func listingCost(filter *yarn.AppFilter) readCost {
@@ -60,21 +63,24 @@ func listingCost(filter *yarn.AppFilter) readCost {
 	return readCost{perApp: idCost, history: store.MayHaveEnded(filter) && !short}
 }
 
+// AppPages lists applications. Hadoop: ClientRMService.getApplications.
 func (c *clientRMService) AppPages(ctx context.Context, filter yarn.AppFilter) iter.Seq2[[]yarn.AppReport, error] {
 	return func(yield func([]yarn.AppReport, error) bool) {
 		needs := listingCost(&filter)
-		l, release, err := c.beginListing(ctx, needs)
+		l, release, err := c.reader.beginListing(ctx, needs)
 		if err != nil {
 			yield(nil, err)
 			return
 		}
 		defer release()
 		var reports []yarn.AppReport
-		listed, mayQueue := 0, needs.history && ctx.Value(readerKey{}) == nil // over HTTP, nothing gathers
+		listed := 0
+		mayQueue := needs.history && ctx.Value(readerKey{}) == nil // HTTP streams its pages, so nothing gathers on disk
 		for page, err := range l.selected(&filter) {
 			if mayQueue && listed >= longReply {
 				mayQueue = false
-				defer l.queueAsLong()()
+				leave := l.queueAsLong()
+				defer leave()
 			}
 			reports = reports[:0]
 			for i := range page {
@@ -93,8 +99,8 @@ func (l *appListing) queueAsLong() (leave func()) {
 	leave = func() {}
 	l.reader.Idle(func() {
 		select {
-		case l.budget.longListings <- struct{}{}:
-			leave = func() { <-l.budget.longListings }
+		case l.cluster.budget.longListings <- struct{}{}:
+			leave = func() { <-l.cluster.budget.longListings }
 		case <-l.ctx.Done():
 		}
 	})
@@ -103,7 +109,7 @@ func (l *appListing) queueAsLong() (leave func()) {
 
 func (b webBackend) InspectedAppPages(ctx context.Context, filter yarn.AppFilter) iter.Seq2[[]core.ListedApp, error] {
 	return func(yield func([]core.ListedApp, error) bool) {
-		l, release, err := b.beginListing(ctx, listingCost(&filter))
+		l, release, err := b.reader.beginListing(ctx, listingCost(&filter))
 		if err != nil {
 			yield(nil, err)
 			return
@@ -116,8 +122,8 @@ func (b webBackend) InspectedAppPages(ctx context.Context, filter yarn.AppFilter
 
 // selected gives the live applications that the filter selects and then the ended ones, each newest first.
 //
-// One that was live at the start is listed among the live, from the store if it has ended since, and is passed over among
-// the ended. One that ended before it could be seen live is in the store by then.
+// Each is listed once, even if it ends meanwhile. One that was live at the start is listed among the live, from the store if
+// it has ended since, and is skipped among the ended. One that left the core before the start is in the store by then.
 func (l *appListing) selected(filter *yarn.AppFilter) iter.Seq2[[]core.ListedApp, error] {
 	return func(yield func([]core.ListedApp, error) bool) {
 		left := cmp.Or(filter.Limit, math.MaxInt64)
@@ -146,7 +152,7 @@ func (l *appListing) selected(filter *yarn.AppFilter) iter.Seq2[[]core.ListedApp
 				_, wasLive := slices.BinarySearchFunc(live, ended.Report.ID, newestFirst)
 				return wasLive || !filter.Selects(&ended.Report)
 			})
-			l.page = l.listEnded(l.page[:0], stored, l.viewer)
+			l.page = l.cluster.listEnded(l.page[:0], stored, l.viewer)
 			if !pass(l.page, err) {
 				return
 			}
@@ -157,11 +163,11 @@ func (l *appListing) selected(filter *yarn.AppFilter) iter.Seq2[[]core.ListedApp
 func newestFirst(a, b yarn.AppID) int { return b.Compare(a) }
 
 func (l *appListing) liveIDs(filter *yarn.AppFilter) (ids []yarn.AppID) {
-	l.loop.scan(func(c *core.Core, lock sched.ReadLock) { ids = c.AppIDs(filter, lock) })
+	l.cluster.loop.scan(func(c *core.Core, lock sched.ReadLock) { ids = c.AppIDs(filter, lock) })
 	return ids
 }
 
-// yieldBetweenPages comes between two pages. It lets other readers go first, and fails if the caller has gone.
+// yieldBetweenPages lets other readers go first, and fails if the caller has gone.
 func (l *appListing) yieldBetweenPages() error {
 	l.reader.Yield()
 	if l.ctx.Err() != nil {
@@ -170,17 +176,18 @@ func (l *appListing) yieldBetweenPages() error {
 	return nil
 }
 
-// stored is the store's pages, up to the first error.
+// stored gives the store's pages of ended applications, up to the first error.
 func (l *appListing) stored(filter *yarn.AppFilter, before yarn.AppID) iter.Seq2[[]core.EndedApp, error] {
 	return func(yield func([]core.EndedApp, error) bool) {
-		for page, err := range l.store.EndedPages(*filter, before) {
+		for page, err := range l.cluster.store.EndedPages(*filter, before) {
 			for i := range page {
 				historyRead.Add(uint64(reportWeight(&page[i].Report)))
 			}
 			if err != nil { // a client that has had part of its answer learns only that the connection broke
-				l.log.Error("cannot list applications", "cause", err)
+				l.cluster.log.Error("cannot list applications", "cause", err)
 			}
-			if err = cmp.Or(err, l.yieldBetweenPages()); !yield(page, err) || err != nil {
+			err = cmp.Or(err, l.yieldBetweenPages())
+			if !yield(page, err) || err != nil {
 				return
 			}
 		}
@@ -193,19 +200,22 @@ func (l *appListing) describe(ids []yarn.AppID) iter.Seq2[[]core.ListedApp, erro
 		for len(ids) > 0 {
 			var err error
 			ids, err = l.fillPage(ids)
-			if err = cmp.Or(err, l.yieldBetweenPages()); !yield(l.page, err) || err != nil {
+			err = cmp.Or(err, l.yieldBetweenPages())
+			if !yield(l.page, err) || err != nil {
 				return
 			}
 		}
 	}
 }
 
-// fillPage describes the first few applications, and returns the rest. It stops at one that has left the core.
+// fillPage describes the first few applications, and returns the rest. One that has left the core is read from the
+// store, outside the coreLock, and ends the page.
 func (l *appListing) fillPage(ids []yarn.AppID) (rest []yarn.AppID, err error) {
 	l.page = slices.Grow(l.page[:0], min(len(ids), core.PageSize))
 	departed := false
-	l.loop.scan(func(c *core.Core, lock sched.ReadLock) {
-		now, size := time.Now(), 0
+	l.cluster.loop.scan(func(c *core.Core, lock sched.ReadLock) {
+		now := time.Now()
+		size := 0
 		for len(ids) > 0 && len(l.page) < core.PageSize && size < pageWeight {
 			view, live := c.App(ids[0], l.viewer, now)
 			if !live {
@@ -216,44 +226,17 @@ func (l *appListing) fillPage(ids []yarn.AppID) (rest []yarn.AppID, err error) {
 			if l.detailed && view.Visible {
 				app.AppInspection, _ = c.InspectApp(ids[0], l.viewer, lock) // it has just been found, and visible
 			}
-			l.page, ids = append(l.page, app), ids[1:]
+			l.page = append(l.page, app)
+			ids = ids[1:]
 			size += weight(&app)
 		}
 	})
 	if !departed {
 		return ids, nil
 	}
-	ended, err := l.store.Ended(ids[0])
+	ended, err := l.cluster.store.Ended(ids[0])
 	if ended != nil {
-		l.page = l.listEnded(l.page, []core.EndedApp{*ended}, l.viewer)
+		l.page = l.cluster.listEnded(l.page, []core.EndedApp{*ended}, l.viewer)
 	}
 	return ids[1:], err
-}
-
-// listEnded adds stored applications to a page, as the viewer may see them.
-func (d *activeServices) listEnded(page []core.ListedApp, stored []core.EndedApp, viewer acl.User) []core.ListedApp {
-	if len(stored) == 0 {
-		return page
-	}
-	start := len(page)
-	for i := range stored {
-		page = append(page, core.ListedApp{View: core.View{AppReport: stored[i].Report}})
-	}
-	added := page[start:]
-	d.loop.read(func(c *core.Core) {
-		now := time.Now()
-		for i := range stored {
-			ended := &stored[i]
-			added[i].Visible = c.MayView(viewer, ended.Report.User, ended.Report.Queue, ended.ACLs)
-			added[i].LogStatus = c.LogStatus(&ended.Report, now)
-		}
-	})
-	for i := range stored {
-		if added[i].Visible {
-			added[i].Attempts = stored[i].Attempts
-		} else {
-			added[i].AppReport = core.Redact(added[i].AppReport)
-		}
-	}
-	return page
 }

@@ -96,14 +96,13 @@ func TestLongListingsOverHTTPAreWhole(t *testing.T) {
 }
 
 func TestAListingThatOutlastsTheTermIsRefused(t *testing.T) {
-	var d activeServices
-	inOffice := true
-	reply := d.guardPages(rpc.Paged{Pages: func(yield func(proto.Message, error) bool) {
+	isLeader := true
+	reply := guardPages(rpc.Paged{Pages: func(yield func(proto.Message, error) bool) {
 		yield(nil, nil)
-		inOffice = false
-	}}, func() bool { return inOffice })
+		isLeader = false
+	}}, func() bool { return isLeader }, "rm1")
 	var last error
-	for _, err := range reply.(rpc.Paged).Pages {
+	for _, err := range reply.Pages {
 		last = err
 	}
 	if last == nil || !strings.Contains(last.Error(), "is not Active") {
@@ -147,7 +146,7 @@ func TestStalledClientsNeitherExceedTheBudgetNorShutOthersOut(t *testing.T) {
 	withRig(t, nil, func(r *rig) {
 		ids := r.submitMany(3)
 		r.killMany(ids[:2], strings.Repeat("x", 60_000))
-		r.site = r.routes()
+		r.site = r.apiRoutes()
 		var group sync.WaitGroup
 		defer group.Wait()
 		const fit = historyBudget / baseCost

@@ -2,78 +2,73 @@ package rm
 
 import (
 	"context"
+	"log/slog"
 	"sync"
-	"sync/atomic"
-	"time"
+
+	"heddle/internal/rm/session"
+	"heddle/internal/service"
 )
 
-// A livenessClock measures the time for which the daemon has been listening. It moves only when watchLiveness looks,
-// and by a bounded step, so neither setting the date nor freezing the process expires a peer.
-type livenessClock struct{ elapsed atomic.Int64 }
-
-func (c *livenessClock) now() time.Duration { return time.Duration(c.elapsed.Load()) }
-
-// lastHeard is when a peer last called, by the livenessClock.
-type lastHeard struct{ at atomic.Int64 }
-
-func (h *lastHeard) set(t time.Duration)         { h.at.Store(int64(t)) }
-func (h *lastHeard) when() time.Duration         { return time.Duration(h.at.Load()) }
-func (h *lastHeard) before(t time.Duration) bool { return h.when() < t }
-
-// livenessInterval is a few times in each heartbeat interval.
-func (s Settings) livenessInterval() time.Duration {
-	return max(min(s.core.Sched.Heartbeat, s.core.AMExpiry, time.Second)/4, time.Millisecond)
-}
-
-// watchLiveness looks for late sessions at an interval, which costs less than a timer for each.
-func (d *activeServices) watchLiveness(ctx context.Context, ready func()) error {
-	var prober sync.WaitGroup
-	defer prober.Wait()
-	prober.Go(func() { d.tracker.probeSuspects(ctx) })
-
-	interval := d.settings.livenessInterval()
-	last := time.Now()
-	every(ctx, ready, interval, func() {
-		now := time.Now()
-		d.advanceClock(now.Sub(last), interval)
-		last = now
-		d.tracker.expire(ctx)
-		d.ams.expire(ctx)
+// monitorLiveness looks for expired sessions at each tick of the clock, which costs less than a timer for each session.
+// The monitors ignore a failure to notify the loop, since that means that the daemon is stopping.
+func monitorLiveness(clock *livenessClock, nodes *nmLivenessMonitor, ams *amLivenessMonitor) service.Func {
+	return service.ReadyAtOnce(func(ctx context.Context) error {
+		var prober sync.WaitGroup
+		defer prober.Wait()
+		prober.Go(func() { nodes.probeSuspects(ctx) })
+		clock.run(ctx, func() {
+			nodes.expire(ctx)
+			ams.expire(ctx)
+		})
+		return nil
 	})
-	return nil
 }
 
-func (d *activeServices) advanceClock(passed, interval time.Duration) {
-	const worthLogging = 5 * time.Second
-	d.clock.elapsed.Add(int64(min(passed, 2*interval)))
-	if passed > worthLogging {
-		d.log.Warn("the ResourceManager was frozen or overloaded; that time counts toward no expiry", "for", passed.Round(time.Millisecond))
+// nmLivenessMonitor tells the core of nodes that have stopped sending heartbeats. After a few missed heartbeats a node is
+// stale, and gets no new containers. After yarn.nm.liveness-monitor.expiry-interval-ms it is LOST, or sooner if a new node
+// has replaced it (replaced_nodes.go). Hadoop: NMLivelinessMonitor.
+type nmLivenessMonitor struct {
+	sessions *session.Nodes
+	clock    *livenessClock
+	loop     *eventLoop
+	dial     dialer
+	log      *slog.Logger
+	suspects chan []session.Suspect // from expire to probeSuspects
+}
+
+func newNMLivenessMonitor(sessions *session.Nodes, clock *livenessClock, loop *eventLoop, dial dialer, log *slog.Logger) *nmLivenessMonitor {
+	return &nmLivenessMonitor{sessions: sessions, clock: clock, loop: loop, dial: dial, log: log, suspects: make(chan []session.Suspect, 1)}
+}
+
+func (m *nmLivenessMonitor) expire(ctx context.Context) {
+	now := m.clock.now()
+	overdue := m.sessions.Overdue(now)
+	if suspects := m.sessions.Suspects(overdue); len(suspects) > 0 {
+		select {
+		case m.suspects <- suspects:
+		default: // probes are under way, and a later tick finds these again
+		}
+	}
+	for _, s := range overdue {
+		s.Lock()
+		input := s.Expire(now)
+		if input != nil {
+			_ = m.loop.notify(ctx, input)
+		}
+		s.Unlock()
 	}
 }
 
-// listenFor waits until the daemon has listened for so long, and reports false if ctx ends first.
-func (d *activeServices) listenFor(ctx context.Context, wait time.Duration) bool {
-	for until := d.clock.now() + wait; d.clock.now() < until; {
-		select {
-		case <-time.After(max(until-d.clock.now(), d.settings.livenessInterval())):
-		case <-ctx.Done():
-			return false
-		}
-	}
-	return true
+// amLivenessMonitor tells the core of AMs that have not called for yarn.am.liveness-monitor.expiry-interval-ms. Their
+// attempts then fail. Hadoop: AMLivelinessMonitor.
+type amLivenessMonitor struct {
+	sessions *session.AMs
+	clock    *livenessClock
+	loop     *eventLoop
 }
 
-// every calls f at an interval, until ctx ends.
-func every(ctx context.Context, ready func(), interval time.Duration, f func()) {
-	ticker := time.NewTicker(interval)
-	defer ticker.Stop()
-	ready()
-	for {
-		select {
-		case <-ticker.C:
-			f()
-		case <-ctx.Done():
-			return
-		}
+func (m *amLivenessMonitor) expire(ctx context.Context) {
+	for _, expired := range m.sessions.Expired(m.clock.now()) {
+		_ = m.loop.notify(ctx, expired)
 	}
 }

@@ -12,16 +12,15 @@ import (
 func TestTimeSpentFrozenExpiresNobody(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, nil)
-		log := r.recordLog()
 		n := r.node(1)
 		m := r.submit("default").register()
 		n.heartbeatFor(2 * time.Second)
 
-		r.advanceClock(time.Hour, r.settings.livenessInterval())
+		r.clock.advance(time.Hour)
 		time.Sleep(time.Second)
 		n.expectState(yarn.NodeRunning)
-		if state := r.report(m.id).State; state != yarn.AppRunning || log.line("was frozen") == "" {
-			t.Fatalf("the application is %v, and the log says %q", state, log.line("was frozen"))
+		if state := r.report(m.id).State; state != yarn.AppRunning || r.logged.line("was frozen") == "" {
+			t.Fatalf("the application is %v, and the log says %q", state, r.logged.line("was frozen"))
 		}
 
 		time.Sleep(15 * time.Minute)

@@ -9,7 +9,7 @@ import (
 )
 
 func (b webBackend) LogNodes(ctx context.Context, id yarn.AppID) (where yarn.LogNodes, err error) {
-	viewer, err := b.caller(ctx)
+	viewer, err := callerUser(ctx, b.users)
 	if err != nil {
 		return where, err
 	}
@@ -17,7 +17,7 @@ func (b webBackend) LogNodes(ctx context.Context, id yarn.AppID) (where yarn.Log
 	if !errors.Is(err, yarn.ErrAppNotFound) {
 		return where, err
 	}
-	ended, err := b.viewableEnded(id, viewer)
+	ended, err := b.reader.viewableEnded(id, viewer)
 	if err != nil {
 		return where, err
 	}

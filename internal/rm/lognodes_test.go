@@ -24,7 +24,7 @@ func TestTheNodesOfForgottenContainersAreKnownUntilARestart(t *testing.T) {
 		m := r.submit("default").register()
 		route := "GET " + protocol.LogNodesRoute + m.id.String()
 		m.runContainers(first, 1)
-		ok(t, r.tracker.UnregisterNode(as("yarn"), first.id))
+		ok(t, r.resourceTracker.UnregisterNode(as("yarn"), first.id))
 		second := r.node(2)
 		m.runContainers(second, 199)
 		r.want(r.ask(route, ""), 200, `"Nodes":null`, `"Complete":true`)
@@ -42,7 +42,7 @@ func TestAnEndedApplicationKeepsTheNodesOfForgottenContainers(t *testing.T) {
 		n := r.node(1)
 		m := r.submit("default").register()
 		m.runContainers(n, 201)
-		_, err := r.ams.Finish(m.ctx, yarn.FinishAMRequest{})
+		_, err := r.applicationMasters.Finish(m.ctx, yarn.FinishAMRequest{})
 		ok(t, err)
 		synctest.Wait()
 

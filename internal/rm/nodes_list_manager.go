@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
+	"net"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -17,71 +20,116 @@ import (
 	"heddle/internal/yarn"
 )
 
-// A registration holds tracker.admitting for reading, and a change of the host lists holds it for writing, so that no
-// node slips in under the old lists. Neither holds it while it waits for DNS.
-
 const (
 	lookUpsAtOnce  = 64
-	refreshTimeout = 20 * time.Second // for all the look-ups of one refresh
+	refreshTimeout = 20 * time.Second // for all the DNS look-ups of one refresh
 	refreshRounds  = 5                // of look-ups, each for the nodes that registered during the one before
 )
 
-// admit judges a node that is registering. Unless it fails, it returns with t.admitting held for reading.
-func (t *resourceTrackerService) admit(ctx context.Context, host string) (hosts.Verdict, error) {
+// nodesListManager holds the include and exclude lists, and applies them to nodes that register and to nodes that are in
+// the cluster at a refresh. Hadoop: NodesListManager.
+type nodesListManager struct {
+	decommissionTimeout time.Duration // for an excluded node that registers again, and has no stored deadline
+
+	loop   *eventLoop
+	reader *clusterReader
+	lookUp hosts.LookUp
+	log    *slog.Logger
+
+	// A registration holds admitting for reading, and a change of the lists holds it for writing, so that no node joins
+	// under the old lists after the new ones are in force. Neither holds it while it waits for DNS.
+	admitting sync.RWMutex
+	lists     atomic.Pointer[hosts.Lists]
+}
+
+func newNodesListManager(
+	lists *hosts.Lists, decommissionTimeout time.Duration, loop *eventLoop, reader *clusterReader, log *slog.Logger,
+) *nodesListManager {
+	m := &nodesListManager{
+		decommissionTimeout: decommissionTimeout,
+		loop:                loop,
+		reader:              reader,
+		lookUp:              net.DefaultResolver.LookupHost,
+		log:                 log,
+	}
+	m.lists.Store(lists)
+	return m
+}
+
+// checkRegistration returns an exclusion if the lists rule the node out, and otherwise nil. Unless it fails, the lists stay
+// as they are until release is called. Hadoop: NodesListManager.isValidNode.
+func (m *nodesListManager) checkRegistration(ctx context.Context, id yarn.NodeID) (excluded *core.Exclusion, release func(), err error) {
 	for {
-		lists := t.lists.Load()
-		verdict, err := lists.Judge(ctx, t.lookUp, host)
+		lists := m.lists.Load()
+		verdict, err := m.judgeCaller(ctx, lists, id.Host)
 		if err != nil {
-			// The node's own address is enough to let it in, but not to send it away for good: it may have others.
-			verdict = lists.JudgeAt(host, remoteIP(protocol.CallerOf(ctx).Remote).String())
-			if verdict.Excluded {
-				t.log.Warn("a node is told to register again later", "reason", err)
-				return verdict, yarn.ErrRetriable.Errorf("%v", err)
-			}
+			return nil, nil, err
 		}
-		t.admitting.RLock()
-		if t.lists.Load() == lists {
-			return verdict, nil
+		m.admitting.RLock()
+		if m.lists.Load() != lists { // a refresh came during the look-up
+			m.admitting.RUnlock()
+			continue
 		}
-		t.admitting.RUnlock()
+		if verdict.Excluded {
+			excluded = new(exclusion(id, verdict, m.decommissionTimeout))
+		}
+		return excluded, m.admitting.RUnlock, nil
 	}
 }
 
-// A hostListChange is one refresh of the host lists.
-type hostListChange struct {
-	lists    *hosts.Lists
-	graceful bool
-	timeout  time.Duration
-	judged   map[string]judgement // by host
+// judgeCaller goes by the address of the connection if DNS fails. That is enough to let a node in. It is not enough to
+// shut one down, since the node may have other addresses, so then the node is told to try again.
+func (m *nodesListManager) judgeCaller(ctx context.Context, lists *hosts.Lists, host string) (hosts.Verdict, error) {
+	verdict, err := lists.Judge(ctx, m.lookUp, host)
+	if err == nil {
+		return verdict, nil
+	}
+	verdict = lists.JudgeAt(host, remoteIP(protocol.CallerOf(ctx).Remote).String())
+	if verdict.Excluded {
+		m.log.Warn("a node is told to register again later", "reason", err)
+		return verdict, yarn.ErrRetriable.Errorf("%v", err)
+	}
+	return verdict, nil
 }
 
-type judgement struct {
-	hosts.Verdict
-	err error
-}
-
-// applyLists leaves alone the nodes for which DNS gives no answer, and returns them.
-func (t *resourceTrackerService) applyLists(ctx context.Context, change *hostListChange) (undecided []yarn.NodeID, err error) {
+// apply puts new lists in force, and tells the core which nodes they exclude. It leaves alone the nodes for which DNS gives
+// no answer, and returns them. It is for one caller at a time. Hadoop: NodesListManager.refreshNodes.
+func (m *nodesListManager) apply(ctx context.Context, change *hostListChange) (undecided []yarn.NodeID, err error) {
 	ctx = context.WithoutCancel(ctx)
 	lookUps, cancel := context.WithTimeout(ctx, refreshTimeout)
 	defer cancel()
 	change.judged = map[string]judgement{}
 	for round := 0; ; round++ {
-		t.admitting.Lock()
-		nodes := t.nodeIDs(yarn.NodeRunning, yarn.NodeUnhealthy, yarn.NodeDecommissioning)
+		m.admitting.Lock()
+		nodes := m.reader.nodeIDs(yarn.NodeRunning, yarn.NodeUnhealthy, yarn.NodeDecommissioning)
 		unjudged := change.unjudged(nodes)
 		if len(unjudged) == 0 || round == refreshRounds {
-			defer t.admitting.Unlock()
-			t.lists.Store(change.lists)
+			defer m.admitting.Unlock()
+			m.lists.Store(change.lists)
 			exclude := change.exclusions(nodes)
-			_, err := call(ctx, t.loop, exclude)
+			_, err := call(ctx, m.loop, exclude)
 			return exclude.Undecided, err
 		}
-		t.admitting.Unlock()
-		change.judge(lookUps, t.lookUp, unjudged)
+		m.admitting.Unlock()
+		change.judge(lookUps, m.lookUp, unjudged)
 	}
 }
 
+// A hostListChange is one refresh of the include and exclude lists.
+type hostListChange struct {
+	lists    *hosts.Lists
+	graceful bool
+	timeout  time.Duration        // of a graceful decommission, unless the host's entry has its own
+	judged   map[string]judgement // by host
+}
+
+// A judgement is what the new lists say of a host, or why DNS could not tell.
+type judgement struct {
+	hosts.Verdict
+	err error
+}
+
+// unjudged lists the hosts of these nodes that have no judgement yet, each once.
 func (c *hostListChange) unjudged(nodes []yarn.NodeID) (names []string) {
 	for _, id := range nodes {
 		if _, done := c.judged[id.Host]; !done {
@@ -94,10 +142,10 @@ func (c *hostListChange) unjudged(nodes []yarn.NodeID) (names []string) {
 
 func (c *hostListChange) judge(ctx context.Context, lookUp hosts.LookUp, names []string) {
 	var mu sync.Mutex
-	var judges errgroup.Group
-	judges.SetLimit(lookUpsAtOnce)
+	var lookUps errgroup.Group
+	lookUps.SetLimit(lookUpsAtOnce)
 	for _, host := range names {
-		judges.Go(func() error {
+		lookUps.Go(func() error {
 			verdict, err := c.lists.Judge(ctx, lookUp, host)
 			mu.Lock()
 			defer mu.Unlock()
@@ -105,7 +153,7 @@ func (c *hostListChange) judge(ctx context.Context, lookUp hosts.LookUp, names [
 			return nil
 		})
 	}
-	_ = judges.Wait()
+	_ = lookUps.Wait() // each error is kept in its judgement
 }
 
 func (c *hostListChange) exclusions(nodes []yarn.NodeID) (exclude core.Exclude) {
@@ -123,17 +171,17 @@ func (c *hostListChange) exclusions(nodes []yarn.NodeID) (exclude core.Exclude) 
 	return exclude
 }
 
-// errPartlyDone is in the error of a change that was made for some of its subjects only.
+// errPartlyDone is in the error of a refresh that was applied to some nodes only.
 var errPartlyDone = errors.New("the host lists are in force, except for some nodes")
 
 func (c *hostListChange) errUndecided(nodes []yarn.NodeID) error {
-	const named = 10
+	const maxNamed = 10
 	var names []string
-	for _, id := range nodes[:min(len(nodes), named)] {
+	for _, id := range nodes[:min(len(nodes), maxNamed)] {
 		names = append(names, id.String())
 	}
-	if len(nodes) > named {
-		names = append(names, fmt.Sprintf("and %d more", len(nodes)-named))
+	if len(nodes) > maxNamed {
+		names = append(names, fmt.Sprintf("and %d more", len(nodes)-maxNamed))
 	}
 	cause := c.judged[nodes[0].Host].err
 	if cause == nil {
@@ -143,9 +191,10 @@ func (c *hostListChange) errUndecided(nodes []yarn.NodeID) error {
 		errPartlyDone, strings.Join(names, ", "), cause)
 }
 
-func exclusion(id yarn.NodeID, verdict hosts.Verdict, patience time.Duration) core.Exclusion {
+// exclusion is a graceful decommission, with the timeout of the host's own entry if that has one.
+func exclusion(id yarn.NodeID, verdict hosts.Verdict, timeout time.Duration) core.Exclusion {
 	if verdict.HasTimeout {
-		patience = verdict.Timeout
+		timeout = verdict.Timeout
 	}
-	return core.Exclusion{Node: id, Timeout: patience}
+	return core.Exclusion{Node: id, Timeout: timeout}
 }

@@ -44,7 +44,6 @@ func TestADNSTimeoutExcludesNobody(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "include")
 		ok(t, os.WriteFile(path, nil, 0o600))
 		r := newRig(t, map[string]string{prefix + "nodes.include-path": path})
-		log := r.recordLog()
 		unanswered, unlisted := r.nodeOn("w1", 1), r.nodeOn("192.0.2.2", 1)
 
 		ok(t, os.WriteFile(path, []byte("192.0.2.1\nw3:8041\n"), 0o600))
@@ -54,11 +53,11 @@ func TestADNSTimeoutExcludesNobody(t *testing.T) {
 		}
 		unanswered.expectState(yarn.NodeRunning)
 		unlisted.expectState(yarn.NodeDecommissioned)
-		if audit := log.line("action=refreshNodes"); !strings.Contains(audit, "incomplete=") || log.line(path+":2: ") == "" {
-			t.Errorf("the log says %q, and %q", audit, log.line(path))
+		if audit := r.logged.line("action=refreshNodes"); !strings.Contains(audit, "incomplete=") || r.logged.line(path+":2: ") == "" {
+			t.Errorf("the log says %q, and %q", audit, r.logged.line(path))
 		}
 
-		_, err = r.tracker.RegisterNode(as("yarn"), yarn.RegisterNodeManagerRequest{ID: yarn.NodeID{Host: "w4", Port: 1}, Size: yarn.Size(4096, 4)})
+		_, err = r.resourceTracker.RegisterNode(as("yarn"), yarn.RegisterNodeManagerRequest{ID: yarn.NodeID{Host: "w4", Port: 1}, Size: yarn.Size(4096, 4)})
 		refused(t, err, yarn.ErrRetriable)
 
 		ok(t, os.WriteFile(path, []byte("w1 127.0.0.1"), 0o600)) // where the rig's calls come from

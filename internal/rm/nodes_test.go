@@ -25,8 +25,8 @@ func excluding(t *testing.T) (r *rig, site map[string]string, exclude func(strin
 
 func (n *fakeNode) expectState(want yarn.NodeState) {
 	n.t.Helper()
-	if !slices.Contains(n.nodeIDs(want), n.id) {
-		n.t.Fatalf("the node is not %v: %+v", want, n.nodes(nil))
+	if !slices.Contains(n.reader.nodeIDs(want), n.id) {
+		n.t.Fatalf("the node is not %v: %+v", want, n.reader.nodes(nil))
 	}
 }
 
@@ -93,7 +93,7 @@ func TestAGracefulDecommissionWaitsForShuffleDataEvenAcrossARestart(t *testing.T
 		}
 		n.heartbeatFor(time.Minute)
 		n.expectState(yarn.NodeDecommissioning)
-		_, err := r.ams.Finish(m.ctx, yarn.FinishAMRequest{})
+		_, err := r.applicationMasters.Finish(m.ctx, yarn.FinishAMRequest{})
 		if ok(t, err); n.heartbeatFor(3*time.Second) != yarn.NodeActionShutdown {
 			t.Error("the node stays after the application's end")
 		}
@@ -140,7 +140,7 @@ func TestAResizedNodeEvictsItsNewestContainersAndKeepsItsSize(t *testing.T) {
 		if done := m.allocate(yarn.AllocateRequest{}).Completed; len(done) != 1 || done[0].ID != granted[2].ID || done[0].ExitStatus != yarn.ExitPreempted {
 			t.Errorf("the ApplicationMaster is told %+v", done)
 		}
-		if told := r.node(1).registration.Size; told != size || r.nodes(nil)[0].Size != size {
+		if told := r.node(1).registration.Size; told != size || r.reader.nodes(nil)[0].Size != size {
 			t.Errorf("registering again, the node is told %v", told)
 		}
 	})
@@ -178,15 +178,15 @@ func TestKeysRollWithoutAnyoneBeingLockedOut(t *testing.T) {
 			}
 			_, containerErr := containerKeys.VerifyContainer(answer.Allocated[0].Token, nil)
 			_, _, nodeErr := nodeKeys.NMTokenPassword(nodeToken.Identifier)
-			if _, amErr := r.ams.authenticate(amrmToken.Identifier); errors.Join(containerErr, nodeErr, amErr) != nil {
+			if _, amErr := r.applicationMasters.authenticate(amrmToken.Identifier); errors.Join(containerErr, nodeErr, amErr) != nil {
 				t.Fatalf("after %d s: %v, %v, %v", second, containerErr, nodeErr, amErr)
 			}
 			n.heartbeat(exited(answer.Allocated[0]))
 		}
 		r.stop()
 		r = startRig(t, r.dir, site)
-		_, oldErr := r.ams.authenticate(first.Identifier)
-		if _, err := r.ams.authenticate(amrmToken.Identifier); err != nil || oldErr == nil || nodeKeys.ID() == firstKey {
+		_, oldErr := r.applicationMasters.authenticate(first.Identifier)
+		if _, err := r.applicationMasters.authenticate(amrmToken.Identifier); err != nil || oldErr == nil || nodeKeys.ID() == firstKey {
 			t.Errorf("after two rolls and a restart, the newest token gives %v, and the first %v", err, oldErr)
 		}
 	})
@@ -203,11 +203,11 @@ func TestTheReportSaysHowLogAggregationWent(t *testing.T) {
 			started := m.allocate(asking(2)).Allocated[0] // the other, on the other node, never is
 			n := nodes[started.Node.Port]
 			n.heartbeat(exited(started))
-			_, err := r.ams.Finish(m.ctx, yarn.FinishAMRequest{})
+			_, err := r.applicationMasters.Finish(m.ctx, yarn.FinishAMRequest{})
 			if ok(t, err); r.report(m.id).LogStatus != yarn.LogsRunning {
 				t.Fatalf("at the end the status is %v", r.report(m.id).LogStatus)
 			}
-			_, err = r.tracker.Heartbeat(as("yarn"), yarn.NodeHeartbeatRequest{
+			_, err = r.resourceTracker.Heartbeat(as("yarn"), yarn.NodeHeartbeatRequest{
 				ID: n.id, ResponseID: n.responseID, Health: yarn.Health{Healthy: true}, Logs: []yarn.LogReport{{App: m.id, Status: outcome}},
 			})
 			ok(t, err)

@@ -3,41 +3,33 @@ package rm
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"iter"
-	"net/http"
-	"path"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
-	"heddle/internal/dfs"
+	"heddle/internal/auth/identity"
 	"heddle/internal/logagg"
 	"heddle/internal/rm/core"
-	"heddle/internal/rm/ui"
 	"heddle/internal/sched"
-	"heddle/internal/service"
 	"heddle/internal/yarn"
 )
 
 // snapshotLife is how long all viewers share one look at the queues, which visits every live application.
 const snapshotLife = time.Second
 
-// pageBackend is the daemon as its web pages see it.
+// pageBackend is what the web pages may ask of the daemon.
 type pageBackend struct {
-	*activeServices
+	loop       *eventLoop
+	reader     *clusterReader
+	users      *identity.Resolver
+	logs       aggregatedLogs
+	minMemory  int64 // of a container, in MB
+	memoryStep int64 // to which requests are rounded up
 
 	mu       sync.Mutex
 	surveys  map[string]*core.Standing // by label
 	surveyed time.Time
-}
-
-// addPages adds the pages' sampler to g, and returns their routes.
-func (d *activeServices) addPages(g *service.Group) http.Handler {
-	p := ui.New(&pageBackend{activeServices: d}, d.settings.types(), d.log)
-	g.Add("pages", service.Func(p.Run))
-	return d.settings.web.Identify(d.budgeted(p.Handler()))
 }
 
 func (p *pageBackend) Summary() (summary core.Summary) {
@@ -47,24 +39,23 @@ func (p *pageBackend) Summary() (summary core.Summary) {
 
 // Nodes is charged for the page that is made of them, too.
 func (p *pageBackend) Nodes(ctx context.Context) ([]yarn.NodeReport, error) {
-	_, release, err := p.admit(ctx, readCost{perNode: 2 << 10})
+	_, release, err := p.reader.admit(ctx, readCost{perNode: 2 << 10})
 	if err != nil {
 		return nil, err
 	}
 	defer release()
-	return p.nodes(nil), nil
+	return p.reader.nodes(nil), nil
 }
 
-func (p *pageBackend) Labels() []yarn.Label { return p.labels() }
+func (p *pageBackend) Labels() []yarn.Label { return p.reader.labels() }
 
 func (p *pageBackend) RoundMemory(mb int64) int64 {
-	step := max(p.settings.queues.Rules().Step[yarn.Memory], 1)
-	return (max(mb, p.settings.core.Sched.MinSize[yarn.Memory]) + step - 1) / step * step
+	return (max(mb, p.minMemory) + p.memoryStep - 1) / p.memoryStep * p.memoryStep
 }
 
 // Queues is charged for the page that is made of them, too.
 func (p *pageBackend) Queues(ctx context.Context, label string) (*core.Standing, error) {
-	_, release, err := p.admit(ctx, readCost{perQueue: 8 << 10})
+	_, release, err := p.reader.admit(ctx, readCost{perQueue: 8 << 10})
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +94,7 @@ func (p *pageBackend) addTenants(label string, q *core.Standing) {
 }
 
 func (p *pageBackend) App(ctx context.Context, id yarn.AppID, wanted yarn.ContainerID) (d core.Detail, err error) {
-	viewer, err := p.caller(ctx)
+	viewer, err := callerUser(ctx, p.users)
 	if err != nil {
 		return d, err
 	}
@@ -111,7 +102,7 @@ func (p *pageBackend) App(ctx context.Context, id yarn.AppID, wanted yarn.Contai
 	if !errors.Is(err, yarn.ErrAppNotFound) {
 		return d, err
 	}
-	ended, err := p.viewableEnded(id, viewer)
+	ended, err := p.reader.viewableEnded(id, viewer)
 	if err != nil {
 		return d, err
 	}
@@ -121,7 +112,7 @@ func (p *pageBackend) App(ctx context.Context, id yarn.AppID, wanted yarn.Contai
 // Apps merges the core's applications with the store's. One that is in both is shown as the core has it.
 func (p *pageBackend) Apps(ctx context.Context, filter yarn.AppFilter, before yarn.AppID) iter.Seq2[core.View, error] {
 	return func(yield func(core.View, error) bool) {
-		l, release, err := p.beginListing(ctx, readCost{perApp: idCost})
+		l, release, err := p.reader.beginListing(ctx, readCost{perApp: idCost})
 		if err != nil {
 			yield(core.View{}, err)
 			return
@@ -137,7 +128,7 @@ func (p *pageBackend) Apps(ctx context.Context, filter yarn.AppFilter, before ya
 				yield(core.View{}, err)
 				return
 			}
-			page = p.listEnded(page[:0], stored, l.viewer)
+			page = p.reader.listEnded(page[:0], stored, l.viewer)
 			for i := range page {
 				newer, inBoth := slices.BinarySearchFunc(live, page[i].ID, newestFirst)
 				if !yieldViews(l.describe(live[:newer]), yield) || !inBoth && !yield(page[i].View, nil) {
@@ -165,44 +156,7 @@ func yieldViews(pages iter.Seq2[[]core.ListedApp, error], yield func(core.View, 
 	return true
 }
 
-// ReadAggregated reads as the application's owner, since the pages have applied its ACLs already.
+// ReadAggregated checks no ACL, since the pages have done that already.
 func (p *pageBackend) ReadAggregated(ctx context.Context, app *yarn.AppReport, node yarn.NodeID, visit func(logagg.Log) error) error {
-	withHDFS, err := p.settings.source.With("hdfs-site.xml")
-	if err != nil {
-		return err
-	}
-	r := withHDFS.Reader()
-	settings := logagg.ReadSettings(r)
-	if r.Err() != nil || !settings.Enabled {
-		return r.Err()
-	}
-	dir, err := settings.AppDir(app.User, app.ID)
-	if err != nil {
-		return err
-	}
-	files, err := dfs.NewPool(settings.Files).Open(ctx, settings.Root, app.User)
-	if err != nil {
-		return err
-	}
-	defer files.Close()
-	entries, err := files.ReadDir(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	for _, entry := range entries {
-		name := entry.Name()
-		if err == nil && entry.Mode().IsRegular() && strings.HasPrefix(name+"_", logagg.FileName(node)+"_") && !strings.HasSuffix(name, logagg.TempSuffix) {
-			err = readLogs(files, path.Join(dir, name), visit)
-		}
-	}
-	return err
-}
-
-func readLogs(files dfs.FS, name string, visit func(logagg.Log) error) error {
-	file, err := files.Open(name)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	return logagg.Read(file, func(_ logagg.Header, log logagg.Log) error { return visit(log) })
+	return p.logs.read(ctx, app, node, visit)
 }

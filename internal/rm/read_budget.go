@@ -12,14 +12,15 @@ import (
 	"heddle/internal/yarn"
 )
 
-// All long reads, over RPC and HTTP, share one budget of memory. Those that go through the history may take a minute when
-// many run at once, so they have a part of it to themselves, and cannot shut out a scrape or a search by tag.
+// All long reads, over RPC and HTTP, share one budget of memory. Those that go through the history of ended applications may
+// take a minute when many run at once. They are confined to one part of it, so that they cannot shut out a scrape of the
+// metrics or a search by tag.
 const (
 	historyBudget = 48 << 20
 	generalBudget = 32 << 20
 
-	// longListings is how many RPC replies may be gathering on disk from the history, beyond their first bytes. They
-	// share the processors, so more at once would be no faster, and would only take more disk.
+	// longListings is how many RPC listings of the history may grow beyond longReply at once. Such a reply is gathered
+	// on disk. They share the processors, so more at once would be no faster, and would only take more disk.
 	longListings = 2
 )
 
@@ -29,13 +30,13 @@ type readCost struct {
 	perQueueInPartition       int
 	perContainer              int // of app
 	app                       yarn.AppID
-	history                   bool // it may go through all of that
+	history                   bool // the read may go through all ended applications
 }
 
 // baseCost is what every read is charged for a page, as it is read, as it is described and as it is encoded.
 const baseCost = 512 << 10
 
-// pointerCost is for a list of pointers, which may have room for as many again.
+// pointerCost is for an item in a list of pointers, whose capacity may be twice its length.
 const pointerCost = 16
 
 func (c readCost) of(census core.Census) int {
@@ -51,29 +52,32 @@ type readBudget struct {
 func newReadBudget() readBudget {
 	processors := make(membudget.Processors, max(runtime.GOMAXPROCS(0)/2, 1))
 	return readBudget{
-		history: membudget.NewBudget(historyBudget, processors), general: membudget.NewBudget(generalBudget, processors),
+		history:      membudget.NewBudget(historyBudget, processors),
+		general:      membudget.NewBudget(generalBudget, processors),
 		longListings: make(chan struct{}, longListings),
 	}
 }
 
+// readerKey is the context key of an HTTP request's membudget.Reader.
 type readerKey struct{}
 
-// admit waits until the budget has room for a read. An HTTP request keeps its room until its answer has been sent, so for
-// that release does nothing.
-func (d *activeServices) admit(ctx context.Context, c readCost) (reader *membudget.Reader, release func(), err error) {
+// admit waits until the budget has enough memory free for a read. An HTTP request keeps its share until its response has
+// been sent, so for that release does nothing.
+func (r *clusterReader) admit(ctx context.Context, c readCost) (reader *membudget.Reader, release func(), err error) {
 	reader, overHTTP := ctx.Value(readerKey{}).(*membudget.Reader)
 	release = func() {}
 	if !overHTTP {
 		reader = membudget.NewReader(nil) // RPC's replies are sent only once they are complete
 		release = reader.Release
 	}
-	budget := d.budget.general
+	budget := r.budget.general
 	if c.history {
-		budget = d.budget.history
+		budget = r.budget.history
 	}
 	var census core.Census
-	d.loop.read(func(core *core.Core) { census = core.Census(c.app) })
-	if err := reader.Admit(ctx, budget, c.of(census)); err != nil {
+	r.loop.read(func(core *core.Core) { census = core.Census(c.app) })
+	err = reader.Admit(ctx, budget, c.of(census))
+	if err != nil {
 		return nil, nil, errReadAbandoned
 	}
 	return reader, release, nil
@@ -81,9 +85,10 @@ func (d *activeServices) admit(ctx context.Context, c readCost) (reader *membudg
 
 var errReadAbandoned = yarn.ErrRetriable.Errorf("the read was given up, since its caller has gone or the ResourceManager is stopping")
 
-// budgeted lets a request be admitted to the budget, and takes its processor away while its answer waits for the client.
-func (d *activeServices) budgeted(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+// budgeted gives each request the membudget.Reader that admit charges. While a response waits for a slow client, the
+// request gives up its processor, and it is dropped if other reads wait too long for its memory.
+func (r *clusterReader) budgeted(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		reader := membudget.NewReader(func() {
 			_ = http.NewResponseController(w).SetWriteDeadline(time.Unix(1, 0)) // else the port's own deadline ends the write
 		})
@@ -91,14 +96,15 @@ func (d *activeServices) budgeted(next http.Handler) http.Handler {
 		paced := &pacedWriter{ResponseWriter: w, reader: reader}
 		defer func() {
 			if paced.dropped {
-				d.log.Warn("too many readers wait for memory; dropped the slowest", "path", r.URL.Path, "from", r.RemoteAddr)
+				r.log.Warn("too many readers wait for memory; dropped the slowest", "path", request.URL.Path, "from", request.RemoteAddr)
 				panic(http.ErrAbortHandler) // in case the handler has taken no notice
 			}
 		}()
-		next.ServeHTTP(paced, r.WithContext(context.WithValue(r.Context(), readerKey{}, reader)))
+		next.ServeHTTP(paced, request.WithContext(context.WithValue(request.Context(), readerKey{}, reader)))
 	})
 }
 
+// A pacedWriter tells the budget whenever its request is waiting for the client.
 type pacedWriter struct {
 	http.ResponseWriter
 	reader  *membudget.Reader

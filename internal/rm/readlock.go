@@ -12,7 +12,7 @@ import (
 // it take it back ahead of a turn that waits.
 type coreLock struct {
 	turns   sync.RWMutex
-	readers sync.Mutex // reads fill caches, so they too come one at a time
+	readers sync.Mutex // reads fill caches in the core, so readers exclude each other too
 }
 
 // A readLock is one reader's hold on the core. It is a sched.ReadLock.
@@ -32,19 +32,22 @@ func (r *readLock) unlock() {
 	r.readers.Unlock()
 }
 
+// Yield lets a waiting turn in, at every sched.YieldsPerHold calls.
 func (r *readLock) Yield() {
-	if r.yields++; r.yields == sched.YieldsPerHold {
+	r.yields++
+	if r.yields == sched.YieldsPerHold {
 		r.Without(membudget.YieldCore)
 	}
 }
 
+// Without runs f with the core unlocked. Turns may change the core meanwhile.
 func (r *readLock) Without(f func()) {
 	r.unlock()
 	defer r.lock()
 	f()
 }
 
-// read runs f between two turns. It holds up the loop, so f must copy and no more, and nothing that grows with the cluster.
+// read runs f between two turns. It holds up the loop, so f must only copy, and nothing whose size grows with the cluster.
 func (l *eventLoop) read(f func(*core.Core)) {
 	r := readLock{coreLock: &l.lock}
 	r.lock()
@@ -52,7 +55,7 @@ func (l *eventLoop) read(f func(*core.Core)) {
 	f(l.core)
 }
 
-// scan is read for an f that visits many things, and lets turns in meanwhile by way of the lock.
+// scan is read for an f that visits many things. f must call the lock's Yield as it goes, which lets turns in.
 func (l *eventLoop) scan(f func(*core.Core, sched.ReadLock)) {
 	r := &readLock{coreLock: &l.lock}
 	r.lock()

@@ -18,7 +18,7 @@ import (
 // Reads let go of the lock on their way. With -race, this finds one that then looks at the core.
 func TestReadsBesideTurns(t *testing.T) {
 	withRig(t, map[string]string{"yarn.node-labels.enabled": "true"}, func(r *rig) {
-		r.site = r.addRoutes(&service.Group{})
+		r.site = r.addWebRoutes(&service.Group{})
 		r.want(r.ask("POST add-node-labels", `{"nodeLabelInfo": [{"name": "gpu"}]}`), 200)
 		for port := range int32(70) {
 			r.node(port + 1)

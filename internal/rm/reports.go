@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"heddle/internal/auth/acl"
 	"heddle/internal/rm/core"
 	"heddle/internal/sched"
 	"heddle/internal/yarn"
@@ -18,7 +17,7 @@ import (
 // is in the store before it leaves the core, so none falls between the two.
 
 func (c *clientRMService) App(ctx context.Context, id yarn.AppID) (yarn.AppReport, error) {
-	viewer, err := c.caller(ctx)
+	viewer, err := callerUser(ctx, c.users)
 	if err != nil {
 		return yarn.AppReport{}, err
 	}
@@ -26,33 +25,20 @@ func (c *clientRMService) App(ctx context.Context, id yarn.AppID) (yarn.AppRepor
 	var live bool
 	c.loop.read(func(core *core.Core) { view, live = core.App(id, viewer, time.Now()) })
 	if !live {
-		ended, err := c.ended(id)
+		ended, err := c.reader.ended(id)
 		if err != nil {
 			return yarn.AppReport{}, err
 		}
-		view = c.viewEnded(ended, viewer)
+		view = c.reader.viewEnded(ended, viewer)
 	}
 	if view.NeedsToken {
-		view.AMRMToken = c.keys.am.AMRMToken(view.Attempt)
+		view.AMRMToken = c.amrmSecrets.AMRMToken(view.Attempt)
 	}
 	return view.AppReport, nil
 }
 
-func (d *activeServices) viewEnded(ended *core.EndedApp, viewer acl.User) core.View {
-	return d.listEnded(nil, []core.EndedApp{*ended}, viewer)[0].View
-}
-
-// viewableEnded finds an application in the store, for a call that gives details or nothing.
-func (d *activeServices) viewableEnded(id yarn.AppID, viewer acl.User) (*core.EndedApp, error) {
-	ended, err := d.ended(id)
-	if err == nil && !d.viewEnded(ended, viewer).Visible {
-		return nil, core.ErrMayNotView(viewer, id)
-	}
-	return ended, err
-}
-
 func (c *clientRMService) Attempts(ctx context.Context, id yarn.AppID) ([]yarn.AttemptReport, error) {
-	viewer, err := c.caller(ctx)
+	viewer, err := callerUser(ctx, c.users)
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +46,7 @@ func (c *clientRMService) Attempts(ctx context.Context, id yarn.AppID) ([]yarn.A
 	c.loop.read(func(core *core.Core) { records, err = core.Attempts(id, viewer) })
 	if errors.Is(err, yarn.ErrAppNotFound) {
 		var ended *core.EndedApp
-		if ended, err = c.viewableEnded(id, viewer); err == nil {
+		if ended, err = c.reader.viewableEnded(id, viewer); err == nil {
 			records = ended.Attempts
 		}
 	}
@@ -84,14 +70,14 @@ func (c *clientRMService) ContainerPages(ctx context.Context, id yarn.AttemptID)
 }
 
 func (c *clientRMService) listContainers(ctx context.Context, id yarn.AttemptID, yield func([]yarn.ContainerReport) bool) error {
-	viewer, err := c.caller(ctx)
+	viewer, err := callerUser(ctx, c.users)
 	if err != nil {
 		return err
 	}
 	if _, err := c.Attempt(ctx, id); err != nil {
 		return err
 	}
-	reader, release, err := c.admit(ctx, readCost{perContainer: pointerCost, app: id.App})
+	reader, release, err := c.reader.admit(ctx, readCost{perContainer: pointerCost, app: id.App})
 	if err != nil {
 		return err
 	}
@@ -108,7 +94,7 @@ func (c *clientRMService) listContainers(ctx context.Context, id yarn.AttemptID,
 	if !errors.Is(err, yarn.ErrAppNotFound) {
 		return err
 	}
-	ended, err := c.viewableEnded(id.App, viewer)
+	ended, err := c.reader.viewableEnded(id.App, viewer)
 	if err == nil {
 		yield(ended.Containers.Reports(ended.Report.User, id))
 	}
@@ -116,14 +102,14 @@ func (c *clientRMService) listContainers(ctx context.Context, id yarn.AttemptID,
 }
 
 func (c *clientRMService) Container(ctx context.Context, id yarn.ContainerID) (report yarn.ContainerReport, err error) {
-	viewer, err := c.caller(ctx)
+	viewer, err := callerUser(ctx, c.users)
 	if err != nil {
 		return report, err
 	}
 	c.loop.read(func(core *core.Core) { report, err = core.Container(id, viewer) })
 	if errors.Is(err, yarn.ErrAppNotFound) {
 		var ended *core.EndedApp
-		if ended, err = c.viewableEnded(id.Attempt.App, viewer); err == nil {
+		if ended, err = c.reader.viewableEnded(id.Attempt.App, viewer); err == nil {
 			return ended.Containers.Report(ended.Report.User, id)
 		}
 	}
@@ -137,37 +123,17 @@ func (c *clientRMService) Metrics(context.Context) (metrics yarn.ClusterMetrics,
 
 func (c *clientRMService) NodePages(ctx context.Context, states []yarn.NodeState) iter.Seq2[[]yarn.NodeReport, error] {
 	return func(yield func([]yarn.NodeReport, error) bool) {
-		reader, release, err := c.admit(ctx, readCost{perNode: pointerCost})
+		reader, release, err := c.reader.admit(ctx, readCost{perNode: pointerCost})
 		if err != nil {
 			yield(nil, err)
 			return
 		}
 		defer release()
-		c.listNodes(states, func(page []yarn.NodeReport) bool {
+		c.reader.listNodes(states, func(page []yarn.NodeReport) bool {
 			reader.Yield()
 			return yield(page, nil)
 		})
 	}
-}
-
-func (d *activeServices) listNodes(states []yarn.NodeState, yield func([]yarn.NodeReport) bool) {
-	d.loop.scan(func(c *core.Core, lock sched.ReadLock) {
-		for page := range c.Nodes(states, lock) {
-			d.tracker.addVitals(page)
-			if !yield(page) {
-				return
-			}
-		}
-	})
-}
-
-// nodes gives them all at once, in order of id.
-func (d *activeServices) nodes(states []yarn.NodeState) (reports []yarn.NodeReport) {
-	d.listNodes(states, func(page []yarn.NodeReport) bool {
-		reports = append(reports, page...)
-		return true
-	})
-	return reports
 }
 
 func (c *clientRMService) QueuePages(ctx context.Context, query yarn.QueueQuery) iter.Seq2[*yarn.QueueReport, error] {
@@ -179,7 +145,7 @@ func (c *clientRMService) QueuePages(ctx context.Context, query yarn.QueueQuery)
 		if query.Apps {
 			needs.perApp = idCost
 		}
-		l, release, err := c.beginListing(ctx, needs)
+		l, release, err := c.reader.beginListing(ctx, needs)
 		if err != nil {
 			yield(nil, err)
 			return
@@ -213,15 +179,30 @@ func (c *clientRMService) QueuePages(ctx context.Context, query yarn.QueueQuery)
 }
 
 func (c *clientRMService) QueueRights(ctx context.Context) (rights []yarn.QueueRights, err error) {
-	user, err := c.caller(ctx)
+	user, err := callerUser(ctx, c.users)
 	if err != nil {
 		return nil, err
 	}
-	_, release, err := c.admit(ctx, readCost{perQueue: 256})
+	_, release, err := c.reader.admit(ctx, readCost{perQueue: 256})
 	if err != nil {
 		return nil, err
 	}
 	defer release()
 	c.loop.scan(func(core *core.Core, lock sched.ReadLock) { rights = core.QueueRights(user, lock) })
 	return rights, nil
+}
+
+func (c *clientRMService) Labels(context.Context) ([]yarn.Label, error) {
+	return c.reader.labels(), nil
+}
+
+// NodeLabels is charged to the read budget for the response that is made of them, too.
+func (c *clientRMService) NodeLabels(ctx context.Context) (labelled []yarn.NodeLabel, err error) {
+	_, release, err := c.reader.admit(ctx, readCost{perNode: 2 << 10})
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	c.loop.scan(func(core *core.Core, lock sched.ReadLock) { labelled = core.NodeLabels(lock) })
+	return labelled, nil
 }

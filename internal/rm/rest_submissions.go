@@ -10,15 +10,8 @@ import (
 	"heddle/internal/yarn"
 )
 
-// restDaemon is what the REST routes may ask of the daemon.
-func (d *activeServices) restDaemon(all rest.Daemon) rest.Daemon {
-	if d.settings.web.Submissions {
-		return all
-	}
-	return withoutSubmissions{all}
-}
-
-// withoutSubmissions refuses the two calls that make an application, by whichever route they come.
+// withoutSubmissions is the REST API's backend when submissions over HTTP are switched off. It refuses the two calls that
+// make an application, by whichever route they come.
 type withoutSubmissions struct{ rest.Daemon }
 
 var errNoSubmissions = webapp.Errorf(http.StatusForbidden, "App submission via REST is disabled: %s is false", internalapi.SubmissionsKey)

@@ -53,7 +53,7 @@ func TestAGivenSizeOutlastsARestartUntilTheNodesOwnChanges(t *testing.T) {
 		r = r.restart(nil)
 		n = r.node(1, containers...)
 		n.heartbeatFor(7*time.Second, statuses...)
-		if report := r.nodes(nil)[0]; n.registration.Size != given || report.Size != given || report.Used != given {
+		if report := r.reader.nodes(nil)[0]; n.registration.Size != given || report.Size != given || report.Used != given {
 			t.Fatalf("the node is told %v, and is booked as %+v", n.registration.Size, report)
 		}
 
@@ -67,9 +67,9 @@ func TestAGivenSizeOutlastsARestartUntilTheNodesOwnChanges(t *testing.T) {
 			{"they have changed back", yarn.Size(4096, 4), yarn.Size(4096, 4)},
 		} {
 			r = r.restart(nil)
-			_, err := r.tracker.RegisterNode(as("yarn"), yarn.RegisterNodeManagerRequest{ID: n.id, Size: c.own, Health: yarn.Health{Healthy: true}})
+			_, err := r.resourceTracker.RegisterNode(as("yarn"), yarn.RegisterNodeManagerRequest{ID: n.id, Size: c.own, Health: yarn.Health{Healthy: true}})
 			ok(t, err)
-			if got := r.nodes(nil)[0].Size; got != c.want {
+			if got := r.reader.nodes(nil)[0].Size; got != c.want {
 				t.Errorf("%s: it has %v, want %v", c.why, got, c.want)
 			}
 		}

@@ -4,49 +4,68 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"time"
 
-	"heddle/internal/rm/core"
 	"heddle/internal/rm/internalapi"
 	"heddle/internal/rm/metrics"
 	"heddle/internal/rm/proxy"
 	"heddle/internal/rm/rest"
+	"heddle/internal/rm/ui"
+	"heddle/internal/service"
 	"heddle/internal/webapp"
+	"heddle/internal/yarn"
 )
 
-// stallLimit is how long the loop may take to answer a check of its health.
-const stallLimit = 5 * time.Second
+// addWebRoutes returns all that the web port serves, and adds the services behind it to g.
+func (a *activeServices) addWebRoutes(g *service.Group) http.Handler {
+	routes := a.apiRoutes()
+	routes.Handle("/", a.addPages(g))
+	return routes
+}
 
-// routes are all that the web port serves to programs.
-func (d *activeServices) routes() *http.ServeMux {
-	b, settings, mux := webBackend{d.clients}, d.settings.web, http.NewServeMux()
-	facts := rest.Facts{Cluster: d.cluster, HadoopVersion: hadoopVersion, Types: d.settings.types(), MinSize: d.settings.core.Sched.MinSize}
-	mux.Handle("/ws/v1/", internalapi.NotFromPages(settings.Identify(d.budgeted(rest.Handler(d.restDaemon(b), facts)))))
-	mux.Handle("/ws/heddle/", settings.Identify(d.budgeted(internalapi.Routes(b, facts.Types))))
-	mux.Handle(proxy.Root, internalapi.NotFromOtherSites(settings.Identify(proxy.Handler(b, d.log))))
-	mux.Handle("GET /conf", settings.Conf)
-	figures := metrics.Source{Daemon: b, Types: facts.Types, HadoopVersion: hadoopVersion}
-	mux.Handle("GET /jmx", d.budgeted(webapp.StreamedJMX(metrics.Service, figures.Beans)))
-	addMetrics(mux, d.budgeted(http.HandlerFunc(figures.ServePrometheus)))
-	mux.Handle("GET /health", healthHandler(d.checkLoop))
-	mux.HandleFunc("GET /isActive", func(w http.ResponseWriter, _ *http.Request) { writeIsActive(w, true) })
+// addPages returns the routes of the web pages, and adds the sampler of their charts to g.
+func (a *activeServices) addPages(g *service.Group) http.Handler {
+	s := a.settings
+	backend := &pageBackend{
+		loop:       a.loop,
+		reader:     a.reader,
+		users:      a.users,
+		logs:       s.aggregatedLogs,
+		minMemory:  s.core.Sched.MinSize[yarn.Memory],
+		memoryStep: max(s.queues.Rules().Step[yarn.Memory], 1),
+	}
+	pages := ui.New(backend, s.types(), a.log)
+	g.Add("pages", service.Func(pages.Run))
+	return s.web.Identify(a.reader.budgeted(pages.Handler()))
+}
+
+// apiRoutes are those for programs, and the web proxy to the AMs.
+func (a *activeServices) apiRoutes() *http.ServeMux {
+	web := a.settings.web
+	budgeted := a.reader.budgeted
+	backend := webBackend{clientRMService: a.clients, admin: a.admin}
+	facts := rest.Facts{Cluster: a.cluster, HadoopVersion: hadoopVersion, Types: a.settings.types(), MinSize: a.settings.core.Sched.MinSize}
+	figures := metrics.Source{Daemon: backend, Types: facts.Types, HadoopVersion: hadoopVersion}
+	var restBackend rest.Daemon = backend
+	if !web.Submissions {
+		restBackend = withoutSubmissions{backend}
+	}
+
+	mux := http.NewServeMux()
+	mux.Handle("/ws/v1/", internalapi.NotFromPages(web.Identify(budgeted(rest.Handler(restBackend, facts)))))
+	mux.Handle("/ws/heddle/", web.Identify(budgeted(internalapi.Routes(backend, facts.Types))))
+	mux.Handle(proxy.Root, internalapi.NotFromOtherSites(web.Identify(proxy.Handler(backend, a.log))))
+	mux.Handle("GET /conf", web.Conf)
+	mux.Handle("GET /jmx", budgeted(webapp.StreamedJMX(metrics.Service, figures.Beans)))
+	addMetrics(mux, budgeted(http.HandlerFunc(figures.ServePrometheus)))
+	mux.Handle("GET /health", healthHandler(a.loop.checkHealth))
+	mux.Handle("GET /isActive", isActiveHandler(true))
 	return mux
 }
 
-// addMetrics serves them under Prometheus' usual name, and under Hadoop's.
+// addMetrics serves the metrics under Prometheus' usual path, and under Hadoop's.
 func addMetrics(mux *http.ServeMux, route http.Handler) {
 	mux.Handle("GET /metrics", route)
 	mux.Handle("GET /prom", route)
-}
-
-// checkLoop waits its turn in the inbox, so it fails both if the loop has stopped and if it has fallen far behind.
-func (d *activeServices) checkLoop(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, stallLimit)
-	defer cancel()
-	if _, err := callBy(ctx, d.loop, d.loop.events.Send, core.Ping{}, ctx.Done()); err != nil {
-		return fmt.Errorf("the scheduling loop has not answered within %v", stallLimit)
-	}
-	return nil
 }
 
 func healthHandler(check func(context.Context) error) http.HandlerFunc {
@@ -56,5 +75,17 @@ func healthHandler(check func(context.Context) error) http.HandlerFunc {
 			return
 		}
 		fmt.Fprintln(w, "ok")
+	}
+}
+
+// isActiveHandler is for load balancers. Hadoop: IsActiveServlet.
+func isActiveHandler(active bool) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Connection", "close")
+		if active {
+			fmt.Fprint(w, "I am Active!")
+		} else {
+			http.Error(w, "I am not Active!", http.StatusMethodNotAllowed)
+		}
 	}
 }

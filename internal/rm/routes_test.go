@@ -1,10 +1,8 @@
 package rm
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
-	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -31,7 +29,7 @@ func (r *rig) ask(line, body string, headers ...string) *httptest.ResponseRecord
 		request.Header.Set(name, value)
 	}
 	if r.site == nil {
-		r.site = r.routes()
+		r.site = r.apiRoutes()
 	}
 	answer := httptest.NewRecorder()
 	r.site.ServeHTTP(answer, request)
@@ -75,8 +73,6 @@ var twoQueues = map[string]string{
 
 func TestAnApplicationsLifeOverHTTP(t *testing.T) {
 	withRig(t, twoQueues, func(r *rig) {
-		var log bytes.Buffer
-		r.log = slog.New(slog.NewTextHandler(&log, nil))
 		app := r.post("user.name=ann", `"application-name": "<b>&", "unmanaged-AM": "false", "am-container-spec": {"commands": {"command": "true"}}`)
 		r.want(r.ask("GET "+app, ""), 200, `"user":"ann"`, `"state":"ACCEPTED"`, `"numContainers":1`, "!amHostHttpAddress")
 		r.want(r.ask("GET "+app, "", "Accept: application/xml"), 200, "<app>", "<name>&lt;b&gt;&amp;</name>")
@@ -91,8 +87,8 @@ func TestAnApplicationsLifeOverHTTP(t *testing.T) {
 		r.want(r.ask("GET "+app+"/appattempts/", ""), 200, `"appAttemptState":"KILLED"`)
 		r.want(r.ask("PUT "+app+"/queue", `{"queue": "default"}`), 400, "not accepted or running")
 		for _, line := range []string{"action=submit user=ann from=127.0.0.1", "action=move user=dr.who", "action=kill user=bob", "queue=default refused="} {
-			if !strings.Contains(log.String(), line) {
-				r.t.Errorf("no audit line has %q:\n%s", line, &log)
+			if r.logged.line(line) == "" {
+				r.t.Errorf("no audit line has %q", line)
 			}
 		}
 	})

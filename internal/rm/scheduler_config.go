@@ -29,36 +29,38 @@ var queueSettingPrefixes = []string{
 // loadQueues is the one validator of queue settings, for start-up, refresh and `heddle check`.
 func loadQueues(c *conf.Config, capacityFile string, settings sched.Settings) (sched.Config, []*conf.Error, error) {
 	_, name := schedulerClass(c)
-	partitioned := name == "" || name == "CapacityScheduler"
+	isCapacity := name == "" || name == "CapacityScheduler"
 	var fileErr error
-	if partitioned {
+	if isCapacity {
 		var withQueues *conf.Config
-		if withQueues, fileErr = c.With(capacityFile); fileErr == nil {
+		withQueues, fileErr = c.With(capacityFile)
+		if fileErr == nil {
 			c = withQueues
 		}
 	}
-	queues, warnings, err := loadPolicy(c, settings) // even without the file, for what the others get wrong
-	if err = errors.Join(fileErr, err); err != nil {
-		for _, unjudged := range queueSettingPrefixes {
-			c.Prefix(unjudged) // so that the audit does not call them unknown
+	queues, warnings, err := loadPolicy(c, settings) // even without the file, to report the errors in the other files
+	err = errors.Join(fileErr, err)
+	if err != nil {
+		for _, unread := range queueSettingPrefixes {
+			c.Prefix(unread) // marks them as read, so that conf.Audit does not call them unknown
 		}
 		return nil, warnings, err
 	}
 	r := c.Reader()
-	if settings.Labels && !partitioned {
+	if settings.Labels && !isCapacity {
 		r.Warn(sched.LabelsKey, name+" has no partitions, as in Hadoop, so labels are kept but do not affect scheduling", "use CapacityScheduler")
 	}
-	if !partitioned {
+	if !isCapacity {
 		warnOfCapacityPreemption(r, name)
 	}
 	if len(settings.Types) > 0 && !queues.Rules().AllDimensions {
-		warnOfUncountedTypes(r, settings.Types, partitioned)
+		warnOfUncountedTypes(r, settings.Types, isCapacity)
 	}
 	queues = sched.WithMaxWaits(queues, r)
 	return queues, append(warnings, r.Warnings()...), r.Err()
 }
 
-// warnOfCapacityPreemption names what was left from a time under Capacity, and does nothing under this scheduler.
+// warnOfCapacityPreemption names the Capacity Scheduler's preemption settings, which do nothing under another scheduler.
 func warnOfCapacityPreemption(r *conf.Reader, scheduler string) {
 	fix := "remove it, or use CapacityScheduler"
 	if scheduler == "FairScheduler" {
@@ -72,9 +74,9 @@ func warnOfCapacityPreemption(r *conf.Reader, scheduler string) {
 }
 
 // warnOfUncountedTypes is for a policy that counts memory alone: as in Hadoop, it drops the rest of each request.
-func warnOfUncountedTypes(r *conf.Reader, types yarn.ResourceTypes, underCapacity bool) {
+func warnOfUncountedTypes(r *conf.Reader, types yarn.ResourceTypes, isCapacity bool) {
 	fix := "use FairScheduler, or CapacityScheduler with DominantResourceCalculator"
-	if underCapacity {
+	if isCapacity {
 		fix = "set yarn.scheduler.capacity.resource-calculator to org.apache.hadoop.yarn.util.resource.DominantResourceCalculator"
 	}
 	r.Warn("yarn.resource-types", "the scheduler counts only memory, so no container is granted "+strings.Join(types, " or "), fix)
@@ -103,7 +105,7 @@ func schedulerClass(c *conf.Config) (conf.Property, string) {
 	return class, name[strings.LastIndex(name, ".")+1:]
 }
 
-// allocationFile is Fair's file, or "" under another policy.
+// allocationFile is the path of the Fair Scheduler's file, or "" under another scheduler.
 func allocationFile(c *conf.Config) string {
 	if _, name := schedulerClass(c); name == "FairScheduler" {
 		return fair.AllocationFile(c)

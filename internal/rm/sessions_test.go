@@ -24,13 +24,16 @@ func TestAnAMThatRepeatsACallGetsTheSameResponse(t *testing.T) {
 			t.Fatalf("the call that asked for 2 containers brought %d", len(first.Allocated))
 		}
 		m.responseID--
-		if again := m.allocate(asking(1)); !reflect.DeepEqual(again, first) {
+		again := m.allocate(asking(1))
+		first.Release = nil // functions cannot be compared
+		again.Release = nil
+		if !reflect.DeepEqual(again, first) {
 			t.Errorf("the repeated call got %+v, want %+v", again, first)
 		}
 		if next := m.allocate(yarn.AllocateRequest{}); len(next.Allocated) != 0 {
 			t.Errorf("the repeated call's ask was granted: %+v", next.Allocated)
 		}
-		_, err := r.ams.Allocate(m.ctx, yarn.AllocateRequest{ResponseID: m.responseID + 1})
+		_, err := r.applicationMasters.Allocate(m.ctx, yarn.AllocateRequest{ResponseID: m.responseID + 1})
 		refused(t, err, yarn.ErrInvalidAMRequest)
 	})
 }
@@ -56,7 +59,7 @@ func TestAResponseIsOverwrittenOnlyOnceEveryCopyOfItIsEncoded(t *testing.T) {
 		earlier := second.Allocated[0].ID
 		third := m.allocate(asking(1))
 		if &third.Allocated[0] != &second.Allocated[0] || third.Allocated[0].ID == earlier {
-			t.Errorf("%v did not take the room of %v", third.Allocated[0].ID, earlier)
+			t.Errorf("%v did not reuse the memory of %v", third.Allocated[0].ID, earlier)
 		}
 		if id, err := auth.ParseContainerToken(third.Allocated[0].Token.Identifier, nil); err != nil || id.ID != third.Allocated[0].ID {
 			t.Errorf("the token of %v names %v, with %v", third.Allocated[0].ID, id.ID, err)
@@ -68,19 +71,19 @@ func TestCallsOutOfOrderAreRefusedByKind(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, nil)
 		m := r.submit("default")
-		_, err := r.ams.Allocate(m.ctx, yarn.AllocateRequest{})
+		_, err := r.applicationMasters.Allocate(m.ctx, yarn.AllocateRequest{})
 		refused(t, err, yarn.ErrNotRegistered)
-		_, err = r.ams.Finish(m.ctx, yarn.FinishAMRequest{})
+		_, err = r.applicationMasters.Finish(m.ctx, yarn.FinishAMRequest{})
 		refused(t, err, yarn.ErrNotRegistered)
 		m.register()
-		_, err = r.ams.Register(m.ctx, yarn.RegisterAMRequest{})
+		_, err = r.applicationMasters.Register(m.ctx, yarn.RegisterAMRequest{})
 		refused(t, err, yarn.ErrInvalidAMRequest)
 		for range 2 { // the first reply may have been lost
-			if done, err := r.ams.Finish(m.ctx, yarn.FinishAMRequest{Status: yarn.StatusSucceeded}); !done || err != nil {
+			if done, err := r.applicationMasters.Finish(m.ctx, yarn.FinishAMRequest{Status: yarn.StatusSucceeded}); !done || err != nil {
 				t.Fatalf("finish gave %v, %v", done, err)
 			}
 		}
-		_, err = r.ams.Allocate(m.ctx, yarn.AllocateRequest{})
+		_, err = r.applicationMasters.Allocate(m.ctx, yarn.AllocateRequest{})
 		refused(t, err, yarn.ErrAttemptNotFound)
 	})
 }
@@ -188,7 +191,7 @@ func TestASilentAMFails(t *testing.T) {
 
 func TestANodeSmallerThanAnyContainerIsShutDown(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		registration, err := newRig(t, nil).tracker.RegisterNode(as("yarn"), yarn.RegisterNodeManagerRequest{Size: yarn.Size(512, 1)})
+		registration, err := newRig(t, nil).resourceTracker.RegisterNode(as("yarn"), yarn.RegisterNodeManagerRequest{Size: yarn.Size(512, 1)})
 		if err != nil || registration.Action != yarn.NodeActionShutdown || !strings.Contains(registration.Diagnostics, "minimum-allocation-mb") {
 			t.Errorf("got %+v, %v", registration, err)
 		}
@@ -199,8 +202,8 @@ func TestAnAMsOwnPageEndsWithIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, nil)
 		m := r.submit("default").register()
-		m.allocate(yarn.AllocateRequest{TrackingURL: "http://master.example.com:4040"})
-		_, err := r.ams.Finish(m.ctx, yarn.FinishAMRequest{})
+		m.allocate(yarn.AllocateRequest{TrackingURL: "http://am.example.com:4040"})
+		_, err := r.applicationMasters.Finish(m.ctx, yarn.FinishAMRequest{})
 		if ok(t, err); r.report(m.id).OriginalTrackingURL != "N/A" {
 			t.Errorf("the report still leads to %s", r.report(m.id).OriginalTrackingURL)
 		}

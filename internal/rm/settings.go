@@ -4,7 +4,6 @@ import (
 	"errors"
 	"math"
 	"os/user"
-	"sync"
 	"time"
 
 	"heddle/internal/auth/acl"
@@ -32,41 +31,42 @@ const (
 
 // Settings are a ResourceManager's, parsed and valid.
 type Settings struct {
-	source *conf.Config // to read again at a refresh
+	source *conf.Config // to read again at a refresh or a takeover
 
 	addresses protocol.Settings
-	failover  *failoverSettings // nil for a ResourceManager that is alone
+	failover  *failoverSettings // nil without failover
 	bindHost  string
 	maxFrame  int
 	access    listen.Access
 
-	nodeExpiry          time.Duration
-	staleAfter          time.Duration
-	launchTimeout       time.Duration
+	staleAfter          time.Duration // a node that is silent for this long gets no new containers
+	nodeExpiry          time.Duration // a node that is silent for this long is LOST
+	launchTimeout       time.Duration // for reaching the node of an AM
 	decommissionTimeout time.Duration
 	keyRolls            keyRollIntervals
 	hosts               hosts.Lists
-	labelStore          *hadoopLabelStore
+	labelStore          *hadoopLabelStore // nil if none is named
 
-	allocationFile    string // Fair's, and as it was before it was read; else empty
-	allocationVersion fileVersion
+	allocationFile    string      // empty unless the scheduler is Fair
+	allocationVersion fileVersion // taken before the file was read, so that no change is missed
 
-	core     core.Settings
-	queues   sched.Config
-	aclRules acl.Rules
-	store    store.Settings
-	sweeper  *logagg.Sweeper // nil unless aggregated logs expire
-	identity identity.Settings
-	topology topology.Settings
-	web      internalapi.Settings
+	core           core.Settings
+	queues         sched.Config
+	aclRules       acl.Rules
+	store          store.Settings
+	aggregatedLogs aggregatedLogs
+	sweeper        *logagg.Sweeper // nil unless aggregated logs expire
+	identity       identity.Settings
+	topology       topology.Settings
+	web            internalapi.Settings
 }
 
 func (s Settings) types() yarn.ResourceTypes { return s.addresses.Types }
 
-// AdmitAnyLocalUser opens the ports to every peer on loopback. See listen.Access.
+// AdmitAnyLocalUser opens the ports to every local user. See listen.Access.
 func (s *Settings) AdmitAnyLocalUser() { s.access.AnyLocalUser = true }
 
-// Queues returns the scheduler's configuration. It is there, even beside other errors, unless the queues have one.
+// Queues returns the scheduler's configuration. It is nil if the queues have an error, and set even if other settings do.
 func (s Settings) Queues() sched.Config { return s.queues }
 
 // ParseSettings reads all that the daemon needs, the queue file included. The error joins every problem.
@@ -74,14 +74,15 @@ func ParseSettings(c *conf.Config) (Settings, []*conf.Error, error) {
 	return ParseSettingsWith(c, CapacityFile)
 }
 
-// ParseSettingsWith takes Capacity's queues from another file.
+// ParseSettingsWith is ParseSettings with another file in place of capacity-scheduler.xml.
 func ParseSettingsWith(c *conf.Config, queueFile string) (Settings, []*conf.Error, error) {
 	addresses, addressErr := protocol.ReadSettings(c)
 	r := c.Reader()
 	var failover *failoverSettings
 	readStore := store.ReadSettings
 	if addresses.Peers != nil {
-		failover, readStore = readFailover(r), store.ReadSharedSettings
+		failover = readFailover(r)
+		readStore = store.ReadSharedSettings
 		addresses, failover.unknownID = findSelf(r, addresses)
 	}
 	s := Settings{
@@ -117,25 +118,18 @@ func ParseSettingsWith(c *conf.Config, queueFile string) (Settings, []*conf.Erro
 	s.allocationVersion = versionOf(s.allocationFile)
 	queues, warnings, queuesErr := loadQueues(c, queueFile, s.core.Sched)
 	sweeper, sweeperErr := readSweeper(c)
-	s.queues, s.sweeper = queues, sweeper
+	s.queues = queues
+	s.sweeper = sweeper
+	s.aggregatedLogs = readAggregatedLogs(c)
 	return s, append(r.Warnings(), warnings...), errors.Join(addressErr, r.Err(), queuesErr, sweeperErr)
 }
 
 // readACLRules counts the daemon's own user among the administrators, as Hadoop does.
 func readACLRules(r *conf.Reader) acl.Rules {
 	name := ""
-	if self, err := user.Current(); err == nil {
+	self, err := user.Current()
+	if err == nil {
 		name = identity.ReadNames(r).ShortOrWhole(self.Username)
 	}
 	return acl.ReadRules(r, name)
-}
-
-// inParallel runs the proposers of global mode. The loop itself is the first.
-func inParallel(n int, work func(int)) {
-	var others sync.WaitGroup
-	for i := 1; i < n; i++ {
-		others.Go(func() { work(i) })
-	}
-	work(0)
-	others.Wait()
 }

@@ -19,7 +19,7 @@ func TestTheAllocationsOfResourceTypesWinUnderEachScheduler(t *testing.T) {
 				"yarn.scheduler.maximum-allocation-mb": "2048", "yarn.resource-types.memory-mb.maximum-allocation": "3000",
 				"yarn.scheduler.maximum-allocation-vcores": "3", "yarn.resource-types.vcores.maximum-allocation": "-1",
 			})
-			registration, _ := r.tracker.RegisterNode(as("yarn"), yarn.RegisterNodeManagerRequest{ID: yarn.NodeID{Host: "small"}, Size: yarn.Size(299, 1)})
+			registration, _ := r.resourceTracker.RegisterNode(as("yarn"), yarn.RegisterNodeManagerRequest{ID: yarn.NodeID{Host: "small"}, Size: yarn.Size(299, 1)})
 			if !strings.HasSuffix(registration.Diagnostics, "lower yarn.resource-types.memory-mb.minimum-allocation") {
 				t.Errorf("%s tells a small node %q", scheduler, registration.Diagnostics)
 			}
@@ -40,7 +40,7 @@ func TestTheAllocationsOfResourceTypesWinUnderEachScheduler(t *testing.T) {
 				yarn.Size(3001, 1): "yarn.resource-types.memory-mb.maximum-allocation",
 				yarn.Size(300, 4):  "yarn.scheduler.maximum-allocation-vcores",
 			} {
-				if _, err := m.ams.Allocate(m.ctx, ask(size)); !strings.HasSuffix(fmt.Sprint(err), "raise "+key) {
+				if _, err := m.applicationMasters.Allocate(m.ctx, ask(size)); !strings.HasSuffix(fmt.Sprint(err), "raise "+key) {
 					t.Errorf("%s answers %v with %v, want it to name %s", scheduler, size, err, key)
 				}
 			}

@@ -1,7 +1,5 @@
 package yarn
 
-import "sync/atomic"
-
 // Anywhere is the ResourceName of the request that holds an ask's total count. Hadoop: ResourceRequest.ANY.
 const Anywhere = "*"
 
@@ -104,8 +102,9 @@ type AllocateResponse struct {
 	AMRMToken    Token // a new one, while the key rolls
 	Preemption   *PreemptionMessage
 
-	// Unsent, if not nil, is lowered once the server has encoded the reply. Its lists may be reused from then on.
-	Unsent *atomic.Int32
+	// Release, if not nil, is called once the server has encoded the response. The ResourceManager may reuse the memory of
+	// its lists from then on: see rm/replybuf.
+	Release func()
 }
 
 // A PreemptionMessage tells an AM which of its containers are marked for preemption. Hadoop: PreemptionMessage.

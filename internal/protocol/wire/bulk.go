@@ -55,8 +55,13 @@ func isRoutine(r *yarn.NodeHeartbeatResponse) bool {
 
 func packAllocateResponse(types yarn.ResourceTypes, r yarn.AllocateResponse) (*pb.AllocateResponseProto, func([]byte) []byte) {
 	e := &encoder{types: types}
-	allocated, completed, tokens, unsent := r.Allocated, r.Completed, r.NMTokens, r.Unsent
-	r.Allocated, r.Completed, r.NMTokens = nil, nil, nil
+	allocated := r.Allocated
+	completed := r.Completed
+	tokens := r.NMTokens
+	release := r.Release
+	r.Allocated = nil
+	r.Completed = nil
+	r.NMTokens = nil
 	return e.allocateResponse(r), func(b []byte) []byte {
 		for i := range allocated {
 			b = e.appendContainer(b, 3, &allocated[i])
@@ -67,8 +72,8 @@ func packAllocateResponse(types yarn.ResourceTypes, r yarn.AllocateResponse) (*p
 		for i := range tokens {
 			b = appendNodeToken(b, 9, &tokens[i])
 		}
-		if unsent != nil {
-			unsent.Add(-1)
+		if release != nil {
+			release()
 		}
 		return b
 	}

@@ -1,8 +1,7 @@
 package core
 
 import (
-	"cmp"
-
+	"heddle/internal/rm/replybuf"
 	"heddle/internal/sched"
 	"heddle/internal/yarn"
 )
@@ -46,17 +45,7 @@ func (done *completion) removeFromNM(a *app) {
 type pendingAllocate struct {
 	from    caller[*yarn.AllocateResponse]
 	attempt *attempt
-	spare   *yarn.AllocateResponse
-}
-
-var noSpare yarn.AllocateResponse
-
-// RoomFor returns an empty list that holds count items: spare if that will do, and else one that its successor may fit too.
-func RoomFor[T any](count int, spare []T) []T {
-	if count <= cap(spare) && 4*count >= cap(spare) {
-		return spare[:0]
-	}
-	return make([]T, 0, count+count/8)
+	spare   *replybuf.Spare
 }
 
 // serve applies the request at once, and leaves the response to answerAllocates. An AM that has unregistered is still
@@ -73,7 +62,7 @@ func (in Allocate) serve(c *Core, from caller[*yarn.AllocateResponse]) {
 			return
 		}
 	}
-	c.pendingAllocates = append(c.pendingAllocates, pendingAllocate{from, t, cmp.Or(in.Spare, &noSpare)})
+	c.pendingAllocates = append(c.pendingAllocates, pendingAllocate{from, t, in.Spare})
 }
 
 // applyAllocate applies an allocate request whole, or not at all.
@@ -147,7 +136,7 @@ func (c *Core) answerAllocates() {
 
 // allocateResponse tells the AM all that has happened since its last one: new containers with their NM tokens, finished
 // and resized containers, updated nodes, its headroom, and the PreemptionMessage.
-func (a *app) allocateResponse(spare *yarn.AllocateResponse) *yarn.AllocateResponse {
+func (a *app) allocateResponse(spare *replybuf.Spare) *yarn.AllocateResponse {
 	c := a.core
 	updates := &a.forAM
 	response := &yarn.AllocateResponse{
@@ -160,10 +149,10 @@ func (a *app) allocateResponse(spare *yarn.AllocateResponse) *yarn.AllocateRespo
 		Preemption:   a.preemptionMessage(),
 	}
 	response.Allocated = a.acquireAll(updates.newlyAllocated, &response.NMTokens, spare)
-	response.Previous = a.acquireAll(updates.fromPreviousAttempts, &response.NMTokens, &noSpare)
+	response.Previous = a.acquireAll(updates.fromPreviousAttempts, &response.NMTokens, nil)
 	c.sched.Fetched(a.schedApp)
 	if len(updates.justFinished) > 0 {
-		response.Completed = RoomFor(len(updates.justFinished), spare.Completed)
+		response.Completed = spare.Statuses(len(updates.justFinished))
 		for i := range updates.justFinished {
 			response.Completed = append(response.Completed, updates.justFinished[i].status())
 		}

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"heddle/internal/auth/acl"
+	"heddle/internal/rm/replybuf"
 	"heddle/internal/sched"
 	"heddle/internal/yarn"
 )
@@ -79,7 +80,7 @@ type (
 	Allocate struct {
 		Attempt yarn.AttemptID
 		Request *yarn.AllocateRequest
-		Spare   *yarn.AllocateResponse // if not nil, an earlier answer whose lists this one may overwrite
+		Spare   *replybuf.Spare // if not nil, memory that the response's lists may overwrite
 	}
 	// Unregister is finishApplicationMaster. It is answered once the application's end is durable.
 	Unregister struct {

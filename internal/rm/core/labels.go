@@ -88,8 +88,7 @@ func (in ChangeLabels) serve(c *Core, from caller[Done]) {
 	}
 	t.assigned = maps.Clone(t.assigned)
 	t.replace(in.Replace)
-	t.labels = slices.DeleteFunc(t.labels, func(l yarn.Label) bool { return slices.Contains(in.Remove, l.Name) })
-	maps.DeleteFunc(t.assigned, func(_ yarn.NodeID, label string) bool { return slices.Contains(in.Remove, label) })
+	t.remove(in.Remove)
 	for _, serial := range slices.Sorted(maps.Keys(c.nodes.bySerial)) {
 		c.nodes.bySerial[serial].relabel()
 	}
@@ -99,6 +98,24 @@ func (in ChangeLabels) serve(c *Core, from caller[Done]) {
 	stored := t.labelling()
 	c.write(Write{Labelling: &stored})
 	from.replyOnceWritten(Done{})
+}
+
+// MergeLabelChanges returns one change that has the effect of these, in order, on a cluster without labels.
+func MergeLabelChanges(changes []yarn.LabelChange) yarn.LabelChange {
+	t := labelTable{assigned: map[yarn.NodeID]string{}}
+	for _, change := range changes {
+		t.labels = append(t.labels, change.Add...)
+		t.replace(change.Replace)
+		t.remove(change.Remove)
+	}
+	merged := t.labelling()
+	return yarn.LabelChange{Add: merged.Labels, Replace: merged.Nodes}
+}
+
+// remove takes labels out of the cluster, and off the nodes and hosts that have them.
+func (t *labelTable) remove(names []string) {
+	t.labels = slices.DeleteFunc(t.labels, func(l yarn.Label) bool { return slices.Contains(names, l.Name) })
+	maps.DeleteFunc(t.assigned, func(_ yarn.NodeID, label string) bool { return slices.Contains(names, label) })
 }
 
 // replace applies replaceLabelsOnNode. A label for a host replaces the labels that its nodes had. An empty label is

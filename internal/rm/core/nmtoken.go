@@ -1,18 +1,21 @@
 package core
 
-import "heddle/internal/yarn"
+import (
+	"heddle/internal/rm/replybuf"
+	"heddle/internal/yarn"
+)
 
 // acquireAll describes to the AM those of the containers that have not ended, which makes new ones ACQUIRED.
 //
 // It is also the only place where an AM is issued NM tokens: it adds one to tokens for each of the containers' nodes
 // for which the AM has none yet. The caller of Turn signs them. Hadoop:
 // SchedulerApplicationAttempt.updateContainerAndNMToken and NMTokenSecretManagerInRM.createAndGetNMToken.
-func (a *app) acquireAll(containers []*container, tokens *[]yarn.NMToken, spare *yarn.AllocateResponse) []yarn.Container {
+func (a *app) acquireAll(containers []*container, tokens *[]yarn.NMToken, spare *replybuf.Spare) []yarn.Container {
 	if len(containers) == 0 {
 		return nil
 	}
 	prefetchDescribed(containers)
-	described := RoomFor(len(containers), spare.Allocated)
+	described := spare.Containers(len(containers))
 	for i, ct := range containers {
 		if ct.ended() {
 			continue
@@ -25,7 +28,7 @@ func (a *app) acquireAll(containers []*container, tokens *[]yarn.NMToken, spare 
 		if needsToken {
 			a.nodesWithFiles.add(ct.node.serial) // no task can leave files there before its AM has a token
 			if *tokens == nil {
-				*tokens = RoomFor(len(containers)-i, spare.NMTokens)
+				*tokens = spare.NMTokens(len(containers) - i)
 			}
 			*tokens = append(*tokens, yarn.NMToken{Node: ct.node.id})
 		}

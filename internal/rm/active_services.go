@@ -1,0 +1,165 @@
+package rm
+
+import (
+	"context"
+	"log/slog"
+	"net"
+	"time"
+
+	"heddle/internal/auth/identity"
+	"heddle/internal/protocol"
+	"heddle/internal/rm/core"
+	"heddle/internal/rm/session"
+	"heddle/internal/rm/store"
+	"heddle/internal/rm/topology"
+	"heddle/internal/service"
+)
+
+// activeServices are the parts that run while a ResourceManager is active. With failover, they are built afresh from the
+// store for each term as leader. This type only connects and runs them: no part refers back to it.
+// Hadoop: ResourceManager.RMActiveServices.
+type activeServices struct {
+	settings Settings
+	log      *slog.Logger
+	cluster  int64 // the cluster timestamp: it is in application ids, and is the RM identifier in container tokens
+
+	// isLeader is false from the moment that another ResourceManager may have taken over, which is before this one stops.
+	isLeader func() bool
+
+	store        *store.Store
+	loop         *eventLoop
+	reader       *clusterReader
+	users        *identity.Resolver
+	clock        *livenessClock
+	secrets      secretManagers
+	nodeSessions *session.Nodes
+	amSessions   *session.AMs
+	nodesList    *nodesListManager
+	launcher     *amLauncher
+	nmMonitor    *nmLivenessMonitor
+
+	resourceTracker    *resourceTrackerService
+	applicationMasters *applicationMasterService
+	clients            *clientRMService
+	admin              *adminService
+}
+
+func newActiveServices(s Settings, state *store.Store, stored core.Stored, isLeader func() bool, log *slog.Logger) *activeServices {
+	a := &activeServices{
+		settings:   s,
+		log:        log,
+		cluster:    stored.Cluster,
+		isLeader:   isLeader,
+		store:      state,
+		users:      identity.New(s.identity, log),
+		clock:      newLivenessClock(s.livenessInterval(), log),
+		secrets:    newSecretManagers(state.AMRMKeys()),
+		amSessions: session.NewAMs(s.core.AMExpiry),
+	}
+	c := core.New(s.core, s.aclRules, s.queues, stored, time.Now())
+	a.loop = newEventLoop(c, a.carryOut)
+	a.nodeSessions = session.NewNodes(session.NodeSettings{
+		HeartbeatInterval: s.core.Sched.Heartbeat,
+		StaleAfter:        s.staleAfter,
+		Expiry:            s.nodeExpiry,
+		HeartbeatMode:     c.HeartbeatMode(),
+	}, stored.Nodes)
+	a.reader = &clusterReader{loop: a.loop, store: state, nodeSessions: a.nodeSessions, users: a.users, budget: newReadBudget(), log: log}
+	a.nodesList = newNodesListManager(&s.hosts, s.decommissionTimeout, a.loop, a.reader, log)
+	a.nmMonitor = newNMLivenessMonitor(a.nodeSessions, a.clock, a.loop, new(net.Dialer).DialContext, log)
+
+	signer := &tokenSigner{secrets: a.secrets, types: s.types(), rmIdentifier: a.cluster, containerExpiry: s.core.ContainerExpiry}
+	a.launcher = newAMLauncher(a.loop, signer, s.types(), s.launchTimeout, a.checkLeader)
+	a.addProtocolServices(signer)
+	return a
+}
+
+// addProtocolServices builds the four parts that serve RPC.
+func (a *activeServices) addProtocolServices(signer *tokenSigner) {
+	s := a.settings
+	a.resourceTracker = &resourceTrackerService{
+		sched:        s.core.Sched,
+		types:        s.types(),
+		access:       s.access,
+		rmIdentifier: a.cluster,
+		loop:         a.loop,
+		sessions:     a.nodeSessions,
+		clock:        a.clock,
+		secrets:      a.secrets,
+		racks:        topology.New(s.topology, a.log),
+		nodesList:    a.nodesList,
+		log:          a.log,
+	}
+	a.applicationMasters = &applicationMasterService{loop: a.loop, sessions: a.amSessions, clock: a.clock, signer: signer, reader: a.reader}
+	a.clients = &clientRMService{cluster: a.cluster, loop: a.loop, reader: a.reader, users: a.users, amrmSecrets: a.secrets.amrm, log: a.log}
+	a.admin = &adminService{
+		source:      s.source,
+		sched:       s.core.Sched,
+		startRules:  s.queues.Rules(),
+		aclsEnabled: s.aclRules.Enabled,
+		loop:        a.loop,
+		reader:      a.reader,
+		users:       a.users,
+		nodesList:   a.nodesList,
+		log:         a.log,
+		queues:      s.queues,
+	}
+}
+
+// workers are the services behind the ports. Each needs those before it, and stops before them.
+func (a *activeServices) workers() *service.Group {
+	s := a.settings
+	labels := &labelImporter{from: s.labelStore, settings: s.core, loop: a.loop, reader: a.reader, log: a.log}
+	amMonitor := &amLivenessMonitor{sessions: a.amSessions, clock: a.clock, loop: a.loop}
+	roller := &keyRoller{clock: a.clock, log: a.log}
+
+	var g service.Group
+	g.Listen(func(name string, state service.State) { a.log.Debug("service", "name", name, "state", state) })
+	g.Add("store", service.Func(a.runStore))
+	g.Add("launcher", service.ReadyAtOnce(a.launcher.run))
+	g.Add("loop", service.Func(a.loop.run))
+	g.Add("Hadoop's labels", service.Func(labels.run))
+	g.Add("liveness", monitorLiveness(a.clock, a.nmMonitor, amMonitor))
+	g.Add("keys", roller.rollAll(a.secrets.schedules(s, a.store, a.loop)))
+	g.Add("log retention", deleteOldLogs(s.sweeper, a.loop, a.isLeader, a.log))
+	g.Add("allocation file", a.admin.watchAllocationFile(s.allocationFile, s.allocationVersion))
+	return &g
+}
+
+// runStore sends the outcome of each write ahead of the inbox, since calls are waiting for it.
+func (a *activeServices) runStore(ctx context.Context, ready func()) error {
+	written := func(w core.Written) { a.loop.notifyFirst(ctx, w) }
+	refused := func(w core.WriteRefused) { a.loop.notifyFirst(ctx, w) }
+	return a.store.Run(ctx, ready, written, refused)
+}
+
+func (a *activeServices) registerAdmin(registry protocol.Registry) {
+	protocol.ServeAdmin(registry, a.settings.types(), a.admin)
+}
+
+func (a *activeServices) checkLeader() error {
+	if !a.isLeader() {
+		return errStandby(a.settings.addresses.ID)
+	}
+	return nil
+}
+
+// carryOut hands a turn's effects to the parts that perform them. It runs in the loop, so nothing here may block.
+func (a *activeServices) carryOut(effects *core.Effects) {
+	for _, w := range effects.Writes {
+		a.store.Write(w)
+	}
+	for _, change := range effects.AMChanges {
+		a.amSessions.Apply(a.clock.now(), change)
+		if !change.Open {
+			a.launcher.cancel(change.Attempt)
+		}
+	}
+	for _, launch := range effects.Launches {
+		a.launcher.start(launch)
+	}
+	a.nodeSessions.Deliver(effects.HeartbeatResponses)
+	for _, record := range effects.LogRecords {
+		a.log.Info(record.Event, "id", record.Subject, "detail", record.Detail)
+	}
+}

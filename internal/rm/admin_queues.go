@@ -1,0 +1,95 @@
+package rm
+
+import (
+	"context"
+
+	"heddle/internal/conf"
+	"heddle/internal/rm/core"
+	"heddle/internal/rm/internalapi"
+	"heddle/internal/sched"
+	"heddle/internal/yarn"
+)
+
+// RefreshQueues applies the queue file whole, or not at all. Hadoop: AdminService.refreshQueues.
+func (a *adminService) RefreshQueues(ctx context.Context) error {
+	return a.refresh(ctx, "refreshQueues", func(c *conf.Config) error { return a.applyQueues(ctx, c) })
+}
+
+// applyQueues needs a.mu.
+func (a *adminService) applyQueues(ctx context.Context, c *conf.Config) error {
+	queues, warnings, err := a.loadNextQueues(c)
+	if err != nil {
+		return err
+	}
+	_, err = callFirst(ctx, a.loop, core.Reconfigure{Queues: queues})
+	if err != nil {
+		return err
+	}
+	a.queues = queues
+	for _, warning := range warnings {
+		a.log.Warn(warning.Error())
+	}
+	return nil
+}
+
+// loadNextQueues is loadQueues for a running scheduler. It refuses another scheduler, and warns of other changes that
+// take a restart.
+func (a *adminService) loadNextQueues(c *conf.Config) (sched.Config, []*conf.Error, error) {
+	queues, warnings, err := loadQueues(c, CapacityFile, a.sched)
+	if err != nil {
+		return nil, warnings, err
+	}
+	rules := queues.Rules()
+	if rules.Name != a.startRules.Name {
+		at, _ := c.Lookup(ClassKey)
+		return nil, warnings, &conf.Error{
+			At:      at,
+			Problem: "the running scheduler is " + a.startRules.Name,
+			Fix:     "restart the ResourceManager to change it",
+		}
+	}
+	if rules != a.startRules {
+		warnings = append(warnings, &conf.Error{
+			Problem: "the resource calculator, the rounding of sizes or the mode of scheduling has changed, and is read only at start-up",
+			Fix:     "restart the ResourceManager for that",
+		})
+	}
+	return queues, warnings, nil
+}
+
+// previewRefresh says what RefreshQueues would change, or why it would fail. It changes nothing.
+func (a *adminService) previewRefresh(ctx context.Context) (preview internalapi.Preview, err error) {
+	if err := a.checkAdmin(ctx, "refreshQueues"); err != nil {
+		return preview, err
+	}
+	err = a.reload(func(c *conf.Config) error {
+		next, warnings, err := a.loadNextQueues(c)
+		if err != nil {
+			return err
+		}
+		var size yarn.Resource
+		a.loop.scan(func(c *core.Core, lock sched.ReadLock) {
+			size = c.Size()
+			err = c.Compatible(next, lock)
+		})
+		for _, warning := range warnings {
+			preview.Warnings = append(preview.Warnings, warning.Error())
+		}
+		preview.Queues = a.compareQueues(a.queues.Describe(size), next.Describe(size))
+		return err
+	})
+	return preview, err
+}
+
+// compareQueues lists the queues that differ, each with the live applications in it.
+func (a *adminService) compareQueues(before, after []sched.QueueSummary) []internalapi.QueueChange {
+	changes := internalapi.Compare(before, after)
+	for i := range changes {
+		var ids []yarn.AppID
+		a.loop.scan(func(c *core.Core, lock sched.ReadLock) { ids = c.AppsIn(changes[i].Path, lock) })
+		for _, id := range ids {
+			changes[i].Applications = append(changes[i].Applications, id.String())
+		}
+	}
+	return changes
+}

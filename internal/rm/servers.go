@@ -1,0 +1,68 @@
+package rm
+
+import (
+	"context"
+	"log/slog"
+	"net"
+	"net/http"
+
+	"heddle/internal/listen"
+	"heddle/internal/protocol"
+	"heddle/internal/rpc"
+	"heddle/internal/service"
+)
+
+// servers adds the RPC and HTTP servers to a group of services, on ports that are open already.
+type servers struct {
+	group    *service.Group
+	ports    *ports
+	settings Settings
+	log      *slog.Logger
+}
+
+func newServers(group *service.Group, ports *ports, settings Settings, log *slog.Logger) *servers {
+	return &servers{group: group, ports: ports, settings: settings, log: log}
+}
+
+// A guard wraps the methods that are registered through it. With failover, it refuses calls once leadership is lost.
+type guard func(protocol.Registry) protocol.Registry
+
+func unguarded(registry protocol.Registry) protocol.Registry { return registry }
+
+// addActiveOnly adds the servers of the three ports that a standby keeps closed. amrmTokens authenticates AMs.
+func (s *servers) addActiveOnly(active *activeServices, guard guard, amrmTokens rpc.Authenticator) {
+	types := s.settings.types()
+	s.addRPC("resource-tracker port", s.ports.tracker, rpc.ServerConfig{}, func(r protocol.Registry) {
+		protocol.ServeResourceTracker(guard(r), types, active.resourceTracker)
+	})
+	s.addRPC("scheduler port", s.ports.scheduler, rpc.ServerConfig{Tokens: amrmTokens, RequireToken: true}, func(r protocol.Registry) {
+		protocol.ServeAMProtocol(guard(r), types, active.applicationMasters)
+	})
+	s.addRPC("client port", s.ports.client, rpc.ServerConfig{SpoolDir: active.store.ScratchDir()}, func(r protocol.Registry) {
+		protocol.ServeApplications(guard(r), types, active.clients)
+	})
+}
+
+func (s *servers) addAdmin(register func(protocol.Registry)) {
+	s.addRPC("admin port", s.ports.admin, rpc.ServerConfig{}, register)
+}
+
+// addRPC restricts a port to the trusted networks, unless its callers must have a token.
+func (s *servers) addRPC(name string, listener net.Listener, config rpc.ServerConfig, register func(protocol.Registry)) {
+	config.Name = "the ResourceManager's " + name
+	config.MaxFrame = s.settings.maxFrame
+	if !config.RequireToken {
+		listener = s.settings.access.Restrict(listener, rpc.Refusal, s.log)
+	}
+	server := rpc.NewServer(config, s.log)
+	register(server)
+	s.group.Add(name, service.ReadyAtOnce(func(ctx context.Context) error { return server.Serve(ctx, listener) }))
+}
+
+func (s *servers) addWeb(routes http.Handler) {
+	host, _, _ := net.SplitHostPort(s.ports.addresses.Web)
+	policy := listen.WebPolicy{Access: s.settings.access, Filters: s.settings.web.Filters, Names: []string{host}}
+	s.group.Add("web port", service.ReadyAtOnce(func(ctx context.Context) error {
+		return listen.ServeHTTP(ctx, s.ports.web, routes, policy, s.log)
+	}))
+}
