@@ -130,7 +130,7 @@ func (m *manager) auditOrders(orders core.HeartbeatResponse) {
 		case g == nil: // an AM's, which was never launched
 			continue
 		case g.released, g.doomedIn != never, m.ending[app], m.disk.ended[app] != nil:
-		case m.amSessions[id.Attempt] == nil && (g.am || !m.job(app).KeepContainers):
+		case !m.openAMs[id.Attempt] && (g.am || !m.job(app).KeepContainers):
 		case !g.reported && id.Epoch() == m.epoch && (g.am || m.now >= g.at+containerExpiry):
 			m.happened("container expired", id)
 		case !g.reported && id.Epoch() == m.epoch && g.rejoined > 0 && m.now >= g.rejoined+rejoinExpiry:
@@ -144,7 +144,7 @@ func (m *manager) auditOrders(orders core.HeartbeatResponse) {
 
 // auditApart leaves out the containers from before a restart, which are forgotten if they had not started.
 func (m *am) auditApart(ct yarn.Container) {
-	m.happened("placed apart", ct.ID)
+	m.happened("placed with anti-affinity", ct.ID)
 	for _, other := range m.held {
 		if other.Node == ct.Node && len(other.Tags) > 0 && other.ID.Epoch() == ct.ID.Epoch() {
 			violated("%v and %v were to be apart, and are both on %v", other.ID, ct.ID, ct.Node)
@@ -228,8 +228,8 @@ func (w *world) leftover() error {
 		return fmt.Errorf("the nodes are counted as %+v", m.core.Metrics())
 	case root.AppsRunning+root.AppsPending > 0:
 		return fmt.Errorf("the root queue books %+v", root)
-	case len(m.calls)+len(m.amSessions) > 0:
-		return fmt.Errorf("%d calls have no answer, and %d ApplicationMasters have a session", len(m.calls), len(m.amSessions))
+	case len(m.calls)+len(m.openAMs) > 0:
+		return fmt.Errorf("%d calls have no answer, and %d ApplicationMasters have a session", len(m.calls), len(m.openAMs))
 	}
 	return nil
 }

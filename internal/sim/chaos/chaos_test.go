@@ -12,12 +12,14 @@ var (
 	only  = flag.Uint64("seed", 0, "run this seed alone, and print its trace")
 )
 
-// reached is what the default seeds must bring about. If one stops happening, the simulation has gone blind to it.
+// reached is what the default seeds must bring about. If one stops happening, the simulation no longer tests it.
 var reached = []string{
-	"crash", "writes lost", "write refused", "disk stalled", "reply lost", "reply replayed", "queues refreshed", "killed", "moved",
-	"node died", "node hung", "node lost", "node unhealthy", "ApplicationMaster died", "ApplicationMaster silent", "ApplicationMaster lingers",
-	"ApplicationMaster registers again", "container inherited", "container expired", "container resized",
-	"node relabelled", "placed apart", "ApplicationMaster warned", "container preempted", "waited too long",
+	"crash", "writes lost", "write refused", "disk stalled", "reply lost", "queues refreshed", "killed", "moved",
+	"allocate response replayed", "heartbeat response replayed", "heartbeat not reported", "waited for a session",
+	"node died", "node hung", "node stale", "node lost", "node resyncs", "node unhealthy", "node relabelled",
+	"AM died", "AM expired", "AM lingers", "AM registers again", "AM already registered", "AM gets a PreemptionMessage",
+	"container inherited", "container expired", "container resized", "container preempted",
+	"placed with anti-affinity", "waited too long",
 }
 
 func TestSeeds(t *testing.T) {

@@ -90,10 +90,10 @@ func (j *job) disturb() {
 	case kind == 4:
 		j.change("attempt failed by hand", core.FailAttempt{Attempt: j.am.id, By: j.user}, func(any) bool { return true })
 	case kind == 5:
-		j.happened("ApplicationMaster hung", j.am.id)
+		j.happened("AM hung", j.am.id)
 		j.am.hungUntil = j.now + j.upTo(2*amExpiry)
 	default:
-		j.happened("ApplicationMaster died", j.am.id)
+		j.happened("AM died", j.am.id)
 		j.am.process.exit(1)
 	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"heddle/internal/auth/acl"
 	"heddle/internal/rm/core"
+	"heddle/internal/rm/session"
 	"heddle/internal/yarn"
 )
 
@@ -22,27 +23,42 @@ type manager struct {
 	unwritten   []core.Write
 	writing     bool
 
-	sessions     uint64
-	nodeSessions map[yarn.NodeID]*nodeSession
-	amSessions   map[yarn.AttemptID]*amSession
-	awaited      map[yarn.NodeID]bool // stored nodes that are not back
-	ending       map[yarn.AppID]bool  // their end is decided
+	nodeSessions *session.Nodes
+	amSessions   *session.AMs
+
+	// These are for the audits.
+	openAMs map[yarn.AttemptID]bool // the attempts that have a session
+	awaited map[yarn.NodeID]bool    // stored nodes that are not back
+	ending  map[yarn.AppID]bool     // their end is decided
 }
 
 func (w *world) startManager() {
 	w.epoch++
 	stored := w.disk.load(w)
 	m := &manager{
-		world: w, started: w.now, calls: map[core.Ticket]answer{}, nodeSessions: map[yarn.NodeID]*nodeSession{},
-		amSessions: map[yarn.AttemptID]*amSession{}, awaited: map[yarn.NodeID]bool{}, ending: map[yarn.AppID]bool{},
+		world:      w,
+		started:    w.now,
+		calls:      map[core.Ticket]answer{},
+		amSessions: session.NewAMs(amExpiry),
+		openAMs:    map[yarn.AttemptID]bool{},
+		awaited:    map[yarn.NodeID]bool{},
+		ending:     map[yarn.AppID]bool{},
 	}
 	for _, node := range stored.Nodes {
 		m.awaited[node.ID] = true
 	}
 	version := w.IntN(len(w.queues))
 	w.log("ResourceManager starts: epoch %d, queues %d", w.epoch, version)
-	w.rm, m.core = m, core.New(w.settings, acl.Rules{}, w.queues[version], stored, w.clock())
+	m.core = core.New(w.settings, acl.Rules{}, w.queues[version], stored, w.clock())
+	m.nodeSessions = session.NewNodes(session.NodeSettings{
+		HeartbeatInterval: beat,
+		StaleAfter:        quietAfter,
+		Expiry:            nodeExpiry,
+		HeartbeatMode:     m.core.HeartbeatMode(),
+	}, stored.Nodes)
+	w.rm = m
 	m.turn()
+	m.monitorLiveness()
 }
 
 // crashManager keeps some of the writes that were under way, as a real disk may.
@@ -118,10 +134,10 @@ func (m *manager) turn() {
 	for _, launch := range effects.Launches {
 		m.launch(launch)
 	}
-	for _, orders := range effects.HeartbeatResponses {
-		m.auditOrders(orders)
-		m.hold(orders)
+	for _, response := range effects.HeartbeatResponses {
+		m.auditOrders(response)
 	}
+	m.nodeSessions.Deliver(effects.HeartbeatResponses)
 	for _, reply := range effects.Replies {
 		respond := m.calls[reply.Ticket]
 		if respond == nil {

@@ -93,8 +93,11 @@ func (m *am) send(serve func(*manager, answer), got func(any)) {
 			got(value)
 		case errors.Is(err, errNetwork):
 		case errors.Is(err, yarn.ErrNotRegistered):
-			m.happened("ApplicationMaster registers again", m.id)
+			m.happened("AM registers again", m.id)
 			m.registered = false
+		case errors.Is(err, yarn.ErrInvalidAMRequest) && !m.registered: // the response to its first try was lost
+			m.happened("AM already registered", m.id)
+			got(yarn.RegisterAMResponse{})
 		case errors.Is(err, yarn.ErrAttemptNotFound):
 			m.process.exit(1)
 		default:
@@ -121,7 +124,7 @@ func (m *am) welcomed(value any) {
 func (m *am) finished(any) {
 	m.hungUntil = storm + 2*patience
 	if m.stormy() && m.oneIn(4) && !m.Unmanaged {
-		m.happened("ApplicationMaster lingers", m.id)
+		m.happened("AM lingers", m.id)
 	} else {
 		m.process.exit(0)
 	}
@@ -238,10 +241,11 @@ func (m *am) request() *yarn.AllocateRequest {
 
 func (m *am) receive(value any) {
 	r := value.(*yarn.AllocateResponse)
-	m.responseID, m.unanswered = yarn.NextResponseID(m.responseID), nil
+	m.responseID = r.ResponseID
+	m.unanswered = nil
 	m.inherit(r.Previous)
 	if r.Preemption != nil {
-		m.happened("ApplicationMaster warned", m.id)
+		m.happened("AM gets a PreemptionMessage", m.id)
 	}
 	for _, resized := range r.Resized {
 		m.happened("container resized", resized.Container.ID)

@@ -1,7 +1,6 @@
 package chaos
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -181,25 +180,32 @@ func (n *node) heartbeat() (func(*manager, answer), answer) {
 	for _, p := range n.processes {
 		h.Containers = append(h.Containers, p.ContainerStatus)
 	}
-	return func(m *manager, respond answer) { m.heartbeat(h, respond) }, func(orders any, err error) {
-		if n.registered = !errors.Is(err, errResync); err == nil {
-			n.responseID = yarn.NextResponseID(n.responseID)
-			n.obey(orders.(core.HeartbeatResponse))
+	return func(m *manager, respond answer) { m.heartbeat(h, respond) }, func(value any, err error) {
+		if err != nil {
+			return
 		}
+		response := value.(yarn.NodeHeartbeatResponse)
+		if response.Action == yarn.NodeActionResync {
+			n.happened("node resyncs", n.id)
+			n.registered = false
+			return
+		}
+		n.responseID = response.ResponseID
+		n.obey(&response)
 	}
 }
 
-func (n *node) obey(orders core.HeartbeatResponse) {
-	for _, ct := range orders.Resized {
+func (n *node) obey(response *yarn.NodeHeartbeatResponse) {
+	for _, ct := range response.Resized {
 		if p := n.find(ct.ID); p != nil {
 			p.Size, p.Version = ct.Size, ct.Version
 		}
 	}
 	n.processes = slices.DeleteFunc(n.processes, func(p *process) bool {
-		if slices.Contains(orders.ApplicationsToCleanup, p.ID.Attempt.App) || slices.Contains(orders.ContainersToCleanup, p.ID) {
+		if slices.Contains(response.ApplicationsToCleanup, p.ID.Attempt.App) || slices.Contains(response.ContainersToCleanup, p.ID) {
 			p.exit(yarn.ExitKilledByRM)
 		}
-		return !p.running() && slices.Contains(orders.ContainersToBeRemovedFromNM, p.ID)
+		return !p.running() && slices.Contains(response.ContainersToBeRemovedFromNM, p.ID)
 	})
-	n.files = slices.DeleteFunc(n.files, func(id yarn.AppID) bool { return slices.Contains(orders.ApplicationsToCleanup, id) })
+	n.files = slices.DeleteFunc(n.files, func(id yarn.AppID) bool { return slices.Contains(response.ApplicationsToCleanup, id) })
 }

@@ -2,173 +2,229 @@ package chaos
 
 import (
 	"errors"
+	"reflect"
 	"slices"
 	"time"
 
 	"heddle/internal/rm/core"
+	"heddle/internal/rm/session"
 	"heddle/internal/yarn"
 )
 
-// Sessions are what the daemon keeps outside the core for each node and AM: the responseId, the last reply, and
-// when it was last heard.
+// These functions stand in for the daemon's resourceTrackerService, applicationMasterService and liveness monitors. They
+// drive the daemon's own sessions (rm/session), so its code for responseIds, replays, digests, expiry and the reuse of
+// buffers meets every fault. They differ from the daemon in that they continue in a callback where it blocks.
 
-var errResync = errors.New("register again")
+const (
+	livenessInterval = beat / 2
+	lockPoll         = 50 * time.Millisecond
+)
 
-type nodeSession struct {
-	core.Session
-	heard      time.Duration
-	quiet      bool
-	responseID int32
-	last, held core.HeartbeatResponse
-	passed     *yarn.NodeHeartbeatRequest // the last one that the core saw
-}
-
-func (m *manager) registerNode(r *yarn.RegisterNodeManagerRequest, rack string, respond answer) {
-	m.sessions++
-	s := &nodeSession{Session: core.Session{Node: r.ID, Number: m.sessions}, heard: m.now}
-	m.nodeSessions[r.ID] = s
-	m.ask(core.NodeJoined{Session: s.Session, Registration: r, Rack: rack}, func(any, error) { respond(m.epoch, nil) })
-	m.watchNode(s)
-}
-
-func (m *manager) watchNode(s *nodeSession) {
-	switch silent := m.now - s.heard; {
-	case m.nodeSessions[s.Node] != s:
+// withLock calls do once it has taken the session's lock. do must release it, at once or in a callback.
+func (m *manager) withLock(s interface{ TryLock() bool }, do func()) {
+	locked := s.TryLock()
+	if locked {
+		do()
 		return
-	case silent >= nodeExpiry:
-		m.happened("node lost", s.Node)
-		delete(m.nodeSessions, s.Node)
-		m.tell(core.NodeLeft{Session: s.Session, Lost: true})
-	case silent >= quietAfter && !s.quiet:
-		s.quiet = true
-		m.tell(core.NodeStale{Session: s.Session})
 	}
-	m.later(beat, func() { m.watchNode(s) })
+	m.seen["waited for a session"]++
+	m.later(lockPoll, func() { m.withLock(s, do) })
+}
+
+func (m *manager) monitorLiveness() {
+	now := m.now
+	for _, s := range m.nodeSessions.Overdue(now) {
+		m.withLock(s, func() {
+			defer s.Unlock()
+			input := s.Expire(now)
+			switch input.(type) {
+			case nil:
+				return
+			case core.NodeStale:
+				m.happened("node stale", s.ID.Node)
+			default:
+				m.happened("node lost", s.ID.Node)
+			}
+			m.tell(input)
+		})
+	}
+	for _, expired := range m.amSessions.Expired(now) {
+		m.happened("AM expired", expired.Attempt)
+		m.tell(expired)
+	}
+	m.later(livenessInterval, m.monitorLiveness)
+}
+
+// registerNode answers with the epoch, which stands for the RM identifier in container tokens.
+func (m *manager) registerNode(request *yarn.RegisterNodeManagerRequest, rack string, respond answer) {
+	s := m.nodeSessions.Open(m.now, request)
+	m.ask(core.NodeJoined{Session: s.ID, Registration: request, Rack: rack}, func(any, error) {
+		s.Unlock()
+		respond(m.epoch, nil)
+	})
 }
 
 func (m *manager) unregisterNode(id yarn.NodeID, respond answer) {
-	if s := m.nodeSessions[id]; s != nil {
-		delete(m.nodeSessions, id)
-		m.ask(core.NodeLeft{Session: s.Session}, respond)
-	} else {
+	s := m.nodeSessions.Find(id)
+	if s == nil {
 		respond(nil, nil)
-	}
-}
-
-func (m *manager) heartbeat(h *yarn.NodeHeartbeatRequest, respond answer) {
-	s := m.nodeSessions[h.ID]
-	switch {
-	case s != nil && yarn.NextResponseID(h.ResponseID) == s.responseID:
-		s.heard = m.now
-		respond(s.last, nil)
-		return
-	case s == nil || h.ResponseID != s.responseID:
-		respond(nil, errResync)
 		return
 	}
-	if m.core.HeartbeatMode() || s.quiet || s.passed == nil || s.passed.Health != h.Health || !slices.Equal(s.passed.Containers, h.Containers) {
-		m.tell(core.NodeReported{Session: s.Session, Heartbeat: h})
-	}
-	s.heard, s.quiet, s.passed, s.responseID = m.now, false, h, yarn.NextResponseID(s.responseID)
-	s.last, s.held = s.held, core.HeartbeatResponse{}
-	respond(s.last, nil)
+	m.withLock(s, func() {
+		s.Close()
+		m.ask(core.NodeLeft{Session: s.ID}, func(value any, err error) {
+			s.Unlock()
+			respond(value, err)
+		})
+	})
 }
 
-func (m *manager) hold(orders core.HeartbeatResponse) {
-	if s := m.nodeSessions[orders.Session.Node]; s != nil && s.Session == orders.Session {
-		s.held.ContainersToCleanup = append(s.held.ContainersToCleanup, orders.ContainersToCleanup...)
-		s.held.ContainersToBeRemovedFromNM = append(s.held.ContainersToBeRemovedFromNM, orders.ContainersToBeRemovedFromNM...)
-		s.held.ApplicationsToCleanup = append(s.held.ApplicationsToCleanup, orders.ApplicationsToCleanup...)
-		s.held.Resized = append(s.held.Resized, orders.Resized...)
+func (m *manager) heartbeat(request *yarn.NodeHeartbeatRequest, respond answer) {
+	s := m.nodeSessions.Heard(m.now, request.ID)
+	if s == nil {
+		respond(session.ResyncUnknown(request.ID), nil)
+		return
 	}
-}
-
-type amSession struct {
-	heard      time.Duration
-	registered bool
-	responseID int32
-	last       any
-	waiting    []answer // for the allocate call that is in the core
+	m.withLock(s, func() {
+		defer s.Unlock()
+		if response := s.CheckResponseID(request.ResponseID); response != nil {
+			if response.Action == yarn.NodeActionNormal {
+				m.seen["heartbeat response replayed"]++
+			}
+			respond(*response, nil)
+			return
+		}
+		digest, needed := s.NeedsReport(request)
+		if needed {
+			m.tell(core.NodeReported{Session: s.ID, Heartbeat: request})
+			s.MarkReported(digest)
+		} else {
+			m.seen["heartbeat not reported"]++
+		}
+		respond(*s.Respond(request, &session.Extras{}), nil)
+	})
 }
 
 func (m *manager) changeAM(change core.AMChange) {
-	if (m.amSessions[change.Attempt] != nil) == change.Open {
+	if m.openAMs[change.Attempt] == change.Open {
 		violated("the session of %v is opened or closed twice", change.Attempt)
 	}
-	if delete(m.amSessions, change.Attempt); change.Open {
-		s := &amSession{heard: m.now}
-		m.amSessions[change.Attempt] = s
-		m.watchAM(change.Attempt, s)
+	if change.Open {
+		m.openAMs[change.Attempt] = true
+	} else {
+		delete(m.openAMs, change.Attempt)
 	}
+	m.amSessions.Apply(m.now, change)
 }
 
-func (m *manager) watchAM(id yarn.AttemptID, s *amSession) {
-	switch left := s.heard + amExpiry - m.now; {
-	case m.amSessions[id] != s:
-	case left > 0:
-		m.later(left, func() { m.watchAM(id, s) })
-	default:
-		m.happened("ApplicationMaster silent", id)
-		m.tell(core.AMExpired{Attempt: id})
+// withAM runs serve with the AM's session locked. The answer that serve is given releases the lock.
+func (m *manager) withAM(id yarn.AttemptID, respond answer, serve func(*session.AM, answer)) {
+	s, err := m.amSessions.Heard(m.now, id)
+	if err != nil {
+		respond(nil, err)
+		return
 	}
-}
-
-// hear returns the session of an AM that may make its call, or refuses the call.
-func (m *manager) hear(id yarn.AttemptID, mustBeRegistered bool, respond answer) *amSession {
-	s := m.amSessions[id]
-	if s == nil {
-		respond(nil, core.ErrAttemptGone(id))
-		return nil
-	}
-	if s.heard = m.now; mustBeRegistered && !s.registered {
-		respond(nil, yarn.ErrNotRegistered)
-		return nil
-	}
-	return s
+	m.withLock(s, func() {
+		serve(s, func(value any, err error) {
+			s.Unlock()
+			respond(value, err)
+		})
+	})
 }
 
 func (m *manager) registerAM(id yarn.AttemptID, respond answer) {
-	if s := m.hear(id, false, respond); s != nil {
-		m.ask(core.Register{Attempt: id, Info: yarn.RegisterAMRequest{Host: "master"}}, func(value any, err error) {
-			s.registered = err == nil
+	m.withAM(id, respond, func(s *session.AM, respond answer) {
+		if err := s.CheckNotRegistered(); err != nil {
+			respond(nil, err)
+			return
+		}
+		m.ask(core.Register{Attempt: id, Info: yarn.RegisterAMRequest{Host: "am"}}, func(value any, err error) {
+			if err == nil {
+				s.MarkRegistered()
+			}
 			respond(value, err)
+		})
+	})
+}
+
+func (m *manager) allocate(id yarn.AttemptID, request *yarn.AllocateRequest, respond answer) {
+	m.withAM(id, m.encodingLater(respond), func(s *session.AM, respond answer) {
+		isRepeat, err := s.CheckAllocate(request.ResponseID)
+		switch {
+		case err != nil:
+			respond(nil, err)
+			return
+		case isRepeat:
+			m.seen["allocate response replayed"]++
+			respond(s.LastResponse(), nil)
+			return
+		}
+		m.ask(s.Allocate(request), func(value any, err error) {
+			if err != nil {
+				respond(nil, err)
+				return
+			}
+			response := value.(*yarn.AllocateResponse)
+			for _, ct := range response.Allocated {
+				m.auditGrant(ct, false)
+			}
+			s.Record(response, nil)
+			respond(s.LastResponse(), nil)
+		})
+	})
+}
+
+// encodingLater is the RPC server's part: it copies an allocate response some time after the call has returned, and then
+// releases the response's memory. Until then, no later call may overwrite that.
+func (m *manager) encodingLater(respond answer) answer {
+	return func(value any, err error) {
+		if err != nil {
+			respond(nil, err)
+			return
+		}
+		response := value.(yarn.AllocateResponse)
+		returned := encode(response)
+		m.later(m.latency(), func() {
+			if !reflect.DeepEqual(encode(response), returned) {
+				violated("allocate response %d is overwritten before it is encoded", response.ResponseID)
+			}
+			response.Release()
+			respond(returned, nil)
 		})
 	}
 }
 
-func (m *manager) allocate(id yarn.AttemptID, r *yarn.AllocateRequest, respond answer) {
-	switch s := m.hear(id, true, respond); {
-	case s == nil:
-	case yarn.NextResponseID(r.ResponseID) == s.responseID:
-		m.seen["reply replayed"]++
-		respond(s.last, nil)
-	case len(s.waiting) > 0:
-		s.waiting = append(s.waiting, respond)
-	default:
-		s.waiting = []answer{respond}
-		m.ask(core.Allocate{Attempt: id, Request: r}, func(value any, err error) {
-			if err == nil {
-				s.last, s.responseID = value, yarn.NextResponseID(s.responseID)
-				for _, ct := range value.(*yarn.AllocateResponse).Allocated {
-					m.auditGrant(ct, false)
-				}
-			}
-			for _, respond := range s.waiting {
-				respond(value, err)
-			}
-			s.waiting = nil
-		})
-	}
+// encode copies the lists whose memory is reused.
+func encode(response yarn.AllocateResponse) *yarn.AllocateResponse {
+	response.Allocated = slices.Clone(response.Allocated)
+	response.Completed = slices.Clone(response.Completed)
+	response.NMTokens = slices.Clone(response.NMTokens)
+	response.Release = nil
+	return &response
 }
 
 func (m *manager) unregisterAM(id yarn.AttemptID, status yarn.FinalStatus, respond answer) {
-	if m.hear(id, true, respond) == nil {
+	unregister := func(respond answer) {
+		m.ask(core.Unregister{Attempt: id, Outcome: yarn.FinishAMRequest{Status: status}}, func(value any, err error) {
+			end := m.disk.ended[id.App]
+			if errors.Is(err, yarn.ErrAttemptNotFound) && end != nil && end.Report.State == yarn.AppFinished && end.Report.Attempt == id {
+				err = nil
+			}
+			if err == nil && (end == nil || end.Report.FinalStatus != status) {
+				violated("the finish of %v is acknowledged, and not stored", id)
+			}
+			respond(value, err)
+		})
+	}
+	if !m.openAMs[id] { // this may repeat the call that ended the session
+		unregister(respond)
 		return
 	}
-	m.ask(core.Unregister{Attempt: id, Outcome: yarn.FinishAMRequest{Status: status}}, func(value any, err error) {
-		if end := m.disk.ended[id.App]; err == nil && (end == nil || end.Report.FinalStatus != status) {
-			violated("the finish of %v is acknowledged, and not stored", id)
+	m.withAM(id, respond, func(s *session.AM, respond answer) {
+		if err := s.CheckRegistered(); err != nil {
+			respond(nil, err)
+			return
 		}
-		respond(value, err)
+		unregister(respond)
 	})
 }
