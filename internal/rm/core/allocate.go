@@ -43,14 +43,14 @@ func (done *completion) removeFromNM(a *app) {
 // A pendingAllocate is an allocate call whose request has been applied, and whose response waits for this turn to
 // schedule.
 type pendingAllocate struct {
-	from    caller[*yarn.AllocateResponse]
+	from    sender[*yarn.AllocateResponse]
 	attempt *attempt
 	spare   *replybuf.Spare
 }
 
 // serve applies the request at once, and leaves the response to answerAllocates. An AM that has unregistered is still
 // answered, but its request is ignored. Hadoop: DefaultAMSProcessor.allocate.
-func (in Allocate) serve(c *Core, from caller[*yarn.AllocateResponse]) {
+func (in Allocate) serve(c *Core, from sender[*yarn.AllocateResponse]) {
 	t := c.liveAttempt(in.Attempt)
 	if t == nil {
 		from.fail(ErrAttemptGone(in.Attempt))

@@ -7,9 +7,9 @@ import (
 )
 
 // serve makes the attempt RUNNING. The response lists the containers that earlier attempts have left running
-// (containersFromPreviousAttempts), with NM tokens for their nodes. Hadoop:
-// DefaultAMSProcessor.registerApplicationMaster.
-func (in Register) serve(c *Core, from caller[yarn.RegisterAMResponse]) {
+// (containersFromPreviousAttempts), with NM tokens for their nodes.
+// Hadoop: DefaultAMSProcessor.registerApplicationMaster.
+func (in Register) serve(c *Core, from sender[yarn.RegisterAMResponse]) {
 	t := c.liveAttempt(in.Attempt)
 	if t == nil || !t.amMayCall || !t.app.live() {
 		from.fail(ErrAttemptGone(in.Attempt))
@@ -46,7 +46,7 @@ func (in Register) serve(c *Core, from caller[yarn.RegisterAMResponse]) {
 
 // serve ends the application with the final status that its AM reports. The AM's container runs on until it exits.
 // Hadoop: DefaultAMSProcessor.finishApplicationMaster.
-func (in Unregister) serve(c *Core, from caller[Done]) {
+func (in Unregister) serve(c *Core, from sender[Done]) {
 	a := c.apps[in.Attempt.App]
 	if a != nil && a.outcome.state == yarn.AppFinished && a.attempt.Number == in.Attempt.Number { // a repeated call
 		a.replyOnceSaved(from.replyOf(Done{}))

@@ -9,7 +9,7 @@ import (
 )
 
 // changeApp makes a change to a live application, and replies once it is durable.
-func changeApp[R any](c *Core, id yarn.AppID, by acl.User, from caller[R], change func(*app) (R, error)) {
+func changeApp[R any](c *Core, id yarn.AppID, by acl.User, from sender[R], change func(*app) (R, error)) {
 	a, err := c.modifiable(id, by)
 	if err != nil {
 		from.fail(err)
@@ -30,7 +30,7 @@ func changeApp[R any](c *Core, id yarn.AppID, by acl.User, from caller[R], chang
 	from.replyOnceWritten(value)
 }
 
-func (in Kill) serve(c *Core, from caller[bool]) {
+func (in Kill) serve(c *Core, from sender[bool]) {
 	a, err := c.modifiable(in.App, in.By)
 	switch {
 	case err != nil:
@@ -45,7 +45,7 @@ func (in Kill) serve(c *Core, from caller[bool]) {
 	}
 }
 
-func (in FailAttempt) serve(c *Core, from caller[Done]) {
+func (in FailAttempt) serve(c *Core, from sender[Done]) {
 	changeApp(c, in.Attempt.App, in.By, from, func(*app) (Done, error) {
 		t := c.liveAttempt(in.Attempt)
 		if t == nil {
@@ -56,7 +56,7 @@ func (in FailAttempt) serve(c *Core, from caller[Done]) {
 	})
 }
 
-func (in Move) serve(c *Core, from caller[Done]) {
+func (in Move) serve(c *Core, from sender[Done]) {
 	changeApp(c, in.App, in.By, from, func(a *app) (Done, error) {
 		err := c.sched.Move(a.schedApp, in.Queue, in.By)
 		a.Queue = a.schedApp.Queue.Path
@@ -64,7 +64,7 @@ func (in Move) serve(c *Core, from caller[Done]) {
 	})
 }
 
-func (in SetPriority) serve(c *Core, from caller[int32]) {
+func (in SetPriority) serve(c *Core, from sender[int32]) {
 	changeApp(c, in.App, in.By, from, func(a *app) (int32, error) {
 		err := c.sched.SetPriority(a.schedApp, in.Priority, in.By)
 		a.Priority = a.schedApp.Priority
@@ -72,7 +72,7 @@ func (in SetPriority) serve(c *Core, from caller[int32]) {
 	})
 }
 
-func (in SetExpiry) serve(c *Core, from caller[time.Time]) {
+func (in SetExpiry) serve(c *Core, from sender[time.Time]) {
 	changeApp(c, in.App, in.By, from, func(a *app) (time.Time, error) {
 		if !in.At.After(c.now) {
 			return time.Time{}, yarn.ErrRefused.Errorf("the new end of the lifetime, %v, is not in the future", in.At.UTC())
@@ -86,7 +86,7 @@ func (in SetExpiry) serve(c *Core, from caller[time.Time]) {
 	})
 }
 
-func (in Signal) serve(c *Core, from caller[Done]) {
+func (in Signal) serve(c *Core, from sender[Done]) {
 	id := in.Signal.ID
 	a, err := c.modifiable(id.Attempt.App, in.By)
 	switch {

@@ -10,7 +10,7 @@ import (
 // own turn or a later one. The exception is a NodeLeft with Lost, which nobody waits for.
 type Call[R any] interface {
 	Input
-	serve(c *Core, from caller[R])
+	serve(c *Core, from sender[R])
 }
 
 // Done is the value of a call that only succeeds or fails.
@@ -40,20 +40,21 @@ func ValueOf[R any](reply Reply) (R, bool) {
 	return value, ok
 }
 
-// A caller is the sender of a Call[R]. Replies are made only through it, so none can hold a value of another type.
-type caller[R any] struct {
+// A sender is whoever waits for the reply to a Call[R]. Replies are made only through it, so none can hold a value of
+// another type.
+type sender[R any] struct {
 	core   *Core
 	ticket Ticket
 }
 
-func (from caller[R]) replyOf(value R) Reply { return Reply{Ticket: from.ticket, value: value} }
+func (from sender[R]) replyOf(value R) Reply { return Reply{Ticket: from.ticket, value: value} }
 
-func (from caller[R]) reply(value R) { from.core.send(from.replyOf(value)) }
+func (from sender[R]) reply(value R) { from.core.send(from.replyOf(value)) }
 
-func (from caller[R]) fail(err error) { from.core.send(Reply{Ticket: from.ticket, Err: err}) }
+func (from sender[R]) fail(err error) { from.core.send(Reply{Ticket: from.ticket, Err: err}) }
 
 // replyOrFail fails the call if err is not nil.
-func (from caller[R]) replyOrFail(value R, err error) {
+func (from sender[R]) replyOrFail(value R, err error) {
 	if err != nil {
 		from.fail(err)
 	} else {
@@ -62,7 +63,7 @@ func (from caller[R]) replyOrFail(value R, err error) {
 }
 
 // replyOnceWritten replies when the last write so far is durable.
-func (from caller[R]) replyOnceWritten(value R) {
+func (from sender[R]) replyOnceWritten(value R) {
 	from.core.onceWritten(func() { from.reply(value) })
 }
 
@@ -70,25 +71,25 @@ func (c *Core) send(reply Reply) { c.effects.Replies = append(c.effects.Replies,
 
 // Every call, with the type of its reply.
 
-func (in Submit) apply(c *Core, t Ticket)      { in.serve(c, caller[Done]{c, t}) }
-func (in Kill) apply(c *Core, t Ticket)        { in.serve(c, caller[bool]{c, t}) }
-func (in FailAttempt) apply(c *Core, t Ticket) { in.serve(c, caller[Done]{c, t}) }
-func (in Move) apply(c *Core, t Ticket)        { in.serve(c, caller[Done]{c, t}) }
-func (in SetPriority) apply(c *Core, t Ticket) { in.serve(c, caller[int32]{c, t}) }
-func (in SetExpiry) apply(c *Core, t Ticket)   { in.serve(c, caller[time.Time]{c, t}) }
-func (in Signal) apply(c *Core, t Ticket)      { in.serve(c, caller[Done]{c, t}) }
+func (in Submit) apply(c *Core, t Ticket)      { in.serve(c, sender[Done]{c, t}) }
+func (in Kill) apply(c *Core, t Ticket)        { in.serve(c, sender[bool]{c, t}) }
+func (in FailAttempt) apply(c *Core, t Ticket) { in.serve(c, sender[Done]{c, t}) }
+func (in Move) apply(c *Core, t Ticket)        { in.serve(c, sender[Done]{c, t}) }
+func (in SetPriority) apply(c *Core, t Ticket) { in.serve(c, sender[int32]{c, t}) }
+func (in SetExpiry) apply(c *Core, t Ticket)   { in.serve(c, sender[time.Time]{c, t}) }
+func (in Signal) apply(c *Core, t Ticket)      { in.serve(c, sender[Done]{c, t}) }
 
-func (in Register) apply(c *Core, t Ticket)   { in.serve(c, caller[yarn.RegisterAMResponse]{c, t}) }
-func (in Allocate) apply(c *Core, t Ticket)   { in.serve(c, caller[*yarn.AllocateResponse]{c, t}) }
-func (in Unregister) apply(c *Core, t Ticket) { in.serve(c, caller[Done]{c, t}) }
+func (in Register) apply(c *Core, t Ticket)   { in.serve(c, sender[yarn.RegisterAMResponse]{c, t}) }
+func (in Allocate) apply(c *Core, t Ticket)   { in.serve(c, sender[*yarn.AllocateResponse]{c, t}) }
+func (in Unregister) apply(c *Core, t Ticket) { in.serve(c, sender[Done]{c, t}) }
 
-func (in NodeJoined) apply(c *Core, t Ticket) { in.serve(c, caller[yarn.Resource]{c, t}) }
-func (in NodeLeft) apply(c *Core, t Ticket)   { in.serve(c, caller[Done]{c, t}) }
+func (in NodeJoined) apply(c *Core, t Ticket) { in.serve(c, sender[yarn.Resource]{c, t}) }
+func (in NodeLeft) apply(c *Core, t Ticket)   { in.serve(c, sender[Done]{c, t}) }
 
-func (in Reconfigure) apply(c *Core, t Ticket)  { in.serve(c, caller[Done]{c, t}) }
-func (in SetRules) apply(c *Core, t Ticket)     { in.serve(c, caller[Done]{c, t}) }
-func (in Exclude) apply(c *Core, t Ticket)      { in.serve(c, caller[Done]{c, t}) }
-func (in ResizeNodes) apply(c *Core, t Ticket)  { in.serve(c, caller[Done]{c, t}) }
-func (in ChangeLabels) apply(c *Core, t Ticket) { in.serve(c, caller[Done]{c, t}) }
-func (in AwaitWrites) apply(c *Core, t Ticket)  { in.serve(c, caller[Done]{c, t}) }
-func (in Ping) apply(c *Core, t Ticket)         { in.serve(c, caller[Done]{c, t}) }
+func (in Reconfigure) apply(c *Core, t Ticket)  { in.serve(c, sender[Done]{c, t}) }
+func (in SetRules) apply(c *Core, t Ticket)     { in.serve(c, sender[Done]{c, t}) }
+func (in Exclude) apply(c *Core, t Ticket)      { in.serve(c, sender[Done]{c, t}) }
+func (in ResizeNodes) apply(c *Core, t Ticket)  { in.serve(c, sender[Done]{c, t}) }
+func (in ChangeLabels) apply(c *Core, t Ticket) { in.serve(c, sender[Done]{c, t}) }
+func (in AwaitWrites) apply(c *Core, t Ticket)  { in.serve(c, sender[Done]{c, t}) }
+func (in Ping) apply(c *Core, t Ticket)         { in.serve(c, sender[Done]{c, t}) }

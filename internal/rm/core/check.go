@@ -32,9 +32,9 @@ func (c *Core) Check() error {
 	for _, n := range c.nodes.byID {
 		errs = append(errs, n.check())
 	}
-	for entry := range c.sched.Root().AllApps() {
-		if a := c.apps[entry.ID]; a == nil || a.schedApp != entry {
-			errs = append(errs, fmt.Errorf("%v has ended, but is still in its queue", entry.ID))
+	for schedApp := range c.sched.Root().AllApps() {
+		if a := c.apps[schedApp.ID]; a == nil || a.schedApp != schedApp {
+			errs = append(errs, fmt.Errorf("%v has ended, but is still in its queue", schedApp.ID))
 		}
 	}
 	return errors.Join(append(errs, c.sched.Check(live))...)

@@ -3,8 +3,8 @@ package core
 import "heddle/internal/yarn"
 
 // resize handles an UpdateContainerRequest. A decrease is done at once, and an increase may have to wait for a grant.
-// The reasons for a refusal are Hadoop's own words, since AMs compare them. Hadoop:
-// RMServerUtils.validateAndSplitUpdateResourceRequests.
+// The reasons for a refusal are Hadoop's own words, since AMs compare them.
+// Hadoop: RMServerUtils.validateAndSplitUpdateResourceRequests.
 func (a *app) resize(r yarn.Resize) {
 	refuse := func(reason string, version int32) {
 		a.forAM.resizeErrors = append(a.forAM.resizeErrors, yarn.ResizeError{Request: r, Reason: reason, CurrentVersion: version})

@@ -138,4 +138,4 @@ type (
 // Ping changes nothing. Its reply shows that turns are being taken.
 type Ping struct{}
 
-func (Ping) serve(_ *Core, from caller[Done]) { from.reply(Done{}) }
+func (Ping) serve(_ *Core, from sender[Done]) { from.reply(Done{}) }

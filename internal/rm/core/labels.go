@@ -74,7 +74,7 @@ func (c *Core) NodeLabels(lock sched.ReadLock) (labelled []yarn.NodeLabel) {
 	return labelled
 }
 
-func (in ChangeLabels) serve(c *Core, from caller[Done]) {
+func (in ChangeLabels) serve(c *Core, from sender[Done]) {
 	if err := c.checkLabelChange(in.LabelChange); err != nil {
 		from.fail(err)
 		return

@@ -7,8 +7,8 @@ import (
 )
 
 // A logAggregation follows the aggregation of an ended application's logs, to record how it went. It waits only for the
-// nodes that ran a container; Hadoop also waits, in vain, for those where one was granted and never launched. Hadoop:
-// RMAppLogAggregation.
+// nodes that ran a container; Hadoop also waits, in vain, for those where one was granted and never launched.
+// Hadoop: RMAppLogAggregation.
 type logAggregation struct {
 	ended        *EndedApp
 	pendingNodes map[yarn.NodeID]bool // yet to report

@@ -120,8 +120,8 @@ func (n *node) addToScheduler() {
 	}
 }
 
-// removeFromScheduler kills the node's containers, and tells AMs that it is unusable. Hadoop:
-// RMNodeImpl.reportNodeUnusable.
+// removeFromScheduler kills the node's containers, and tells AMs that it is unusable.
+// Hadoop: RMNodeImpl.reportNodeUnusable.
 func (n *node) removeFromScheduler() {
 	for _, ct := range n.containers.sorted() {
 		if !ct.ended() { // the end of one may have ended others
@@ -136,8 +136,8 @@ func (n *node) removeFromScheduler() {
 	n.core.nodes.addUpdate(n)
 }
 
-// deactivate takes the node out of the cluster and the store. It stays in listings for a while. Hadoop:
-// RMNodeImpl.deactivateNode.
+// deactivate takes the node out of the cluster and the store. It stays in listings for a while.
+// Hadoop: RMNodeImpl.deactivateNode.
 func (n *node) deactivate() {
 	n.removeFromScheduler()
 	t := &n.core.nodes

@@ -27,7 +27,7 @@ func (e *Exclusion) deadline(now time.Time) time.Time {
 	return now.Add(e.Timeout)
 }
 
-func (in Exclude) serve(c *Core, from caller[Done]) {
+func (in Exclude) serve(c *Core, from sender[Done]) {
 	named := map[yarn.NodeID]bool{}
 	for _, id := range in.Undecided {
 		named[id] = true
@@ -80,8 +80,8 @@ func (n *node) startDecommissioning() {
 }
 
 // checkDecommissioning decommissions the node if it has no work left, or its deadline has passed. Until then, only what
-// its containers use counts toward the cluster's size. Hadoop:
-// DecommissioningNodesWatcher.checkReadyToBeDecommissioned.
+// its containers use counts toward the cluster's size.
+// Hadoop: DecommissioningNodesWatcher.checkReadyToBeDecommissioned.
 func (n *node) checkDecommissioning() {
 	if !n.decommissionDeadline.IsZero() && !n.core.now.Before(n.decommissionDeadline) || !n.hasWorkLeft() {
 		n.fire(nodeDrained)

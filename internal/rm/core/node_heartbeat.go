@@ -26,8 +26,8 @@ func (in NodeReported) apply(c *Core, _ Ticket) {
 }
 
 // reconcileContainers compares the core's containers with the node's complete list. It finds those that have been
-// launched, those that have exited, those that the core does not know, and those that have vanished. Hadoop:
-// RMNodeImpl.handleContainerStatus.
+// launched, those that have exited, those that the core does not know, and those that have vanished.
+// Hadoop: RMNodeImpl.handleContainerStatus.
 func (n *node) reconcileContainers(statuses []yarn.ContainerStatus) {
 	n.prefetchReported(statuses)
 	n.reportCount++

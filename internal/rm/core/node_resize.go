@@ -12,7 +12,7 @@ import (
 // writes: see AwaitWrites.
 type ResizeNodes struct{ Sizes []yarn.NodeResize }
 
-func (in ResizeNodes) serve(c *Core, from caller[Done]) {
+func (in ResizeNodes) serve(c *Core, from sender[Done]) {
 	for _, r := range in.Sizes {
 		if n := c.nodes.byID[r.ID]; n == nil || n.isInactive() {
 			from.fail(yarn.ErrRefused.Errorf("no node was resized, since %v is not in service; `yarn node -list` gives the ids", r.ID))

@@ -18,7 +18,7 @@ func CheckResubmission(id yarn.AppID, owner string, by acl.User) error {
 
 // serve places the application in a queue, and replies once it is stored. A submission that its queue rejects becomes
 // a FAILED application, and one that is invalid fails the call. Hadoop: RMAppManager.submitApplication.
-func (in Submit) serve(c *Core, from caller[Done]) {
+func (in Submit) serve(c *Core, from sender[Done]) {
 	s := in.Submission
 	if owner, ended := c.recentlyEnded.users[s.ID]; ended {
 		from.replyOrFail(Done{}, CheckResubmission(s.ID, owner, in.By))

@@ -31,7 +31,7 @@ func (w Written) apply(c *Core, _ Ticket) {
 // AwaitWrites is a call that is answered once every earlier write is durable.
 type AwaitWrites struct{}
 
-func (AwaitWrites) serve(c *Core, from caller[Done]) {
+func (AwaitWrites) serve(c *Core, from sender[Done]) {
 	if c.durableSeq == c.lastWriteSeq {
 		from.reply(Done{})
 	} else {
