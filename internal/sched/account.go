@@ -6,7 +6,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-// Unlimited is the ceiling of a queue that has none.
+// Unlimited is the maximum capacity of a queue that has none.
 var Unlimited = func() (r yarn.Resource) {
 	for i := range r {
 		r[i] = 1 << 60
@@ -14,74 +14,46 @@ var Unlimited = func() (r yarn.Resource) {
 	return r
 }()
 
-// ResourceUsage is one line of the ledger. A parent's is the sum of its members'.
-type ResourceUsage struct {
-	Containers, PendingContainers int64
-
-	Used    yarn.Resource // includes Reserved where the rules charge for reservations
-	Pending yarn.Resource // asked for and not yet granted, reserved or not
-
-	Reservations int64
-	Reserved     yarn.Resource
-	AMUsed       yarn.Resource // the part of Used that AMs hold
-}
-
-func (t *ResourceUsage) add(d *ResourceUsage) {
-	t.addTasks(d, 1, yarn.Dimensions)
-	t.addRest(d, 1)
-}
-
-// addTasks adds all that a task's grant or end changes, in the dimensions that are in use.
-func (t *ResourceUsage) addTasks(d *ResourceUsage, sign int64, dimensions int) {
-	t.Containers += sign * d.Containers
-	t.PendingContainers += sign * d.PendingContainers
-	for i := range t.Used[:dimensions] {
-		t.Used[i] += sign * d.Used[i]
-		t.Pending[i] += sign * d.Pending[i]
-	}
-}
-
-func (t *ResourceUsage) addRest(d *ResourceUsage, sign int64) {
-	t.Reservations += sign * d.Reservations
-	t.Reserved, t.AMUsed = t.Reserved.Add(d.Reserved.Times(sign)), t.AMUsed.Add(d.AMUsed.Times(sign))
-}
-
-// An Account is the standing of a queue, a user in a leaf, or an application, in one partition.
-// Accounts form a tree: root, queues, users, applications.
+// An Account is the scheduler's entry for a queue, a user in a leaf queue, or an application, in one partition.
+// Accounts form a tree: root, queues, users, applications. The package comment gives the invariants of the flags.
+//
+// The fields that every grant and release touches come first, so that they share cache lines.
 type Account struct {
-	key   [len(Rank{}) + 2]float64 // its Rank, then the tie-break
-	shown shapeSet                 // as entered in the parent's bracket
+	key       [len(Rank{}) + 2]float64 // the sort key: its Rank, then the tie-break
+	published sizeBitmap               // what its entry in the parent's tournament tree asks for; 0 if it is not a candidate
 
 	Parent    *Account
 	Partition *Partition
 
-	// What every change touches comes first, to share cache lines.
 	Queue  *Queue  // the queue itself, or the leaf that the user or application is in
 	User   *User   // nil for a queue
 	App    *App    // nil for a queue or a user
 	demand *demand // an application's open asks
-	Policy any     // the policy's own notes
-	slot   int     // in the parent's bracket
-	stale  bool    // key is out of date
-	late   bool    // a leaf in Scheduler.late
-	asking bool    // a user who is counted in User.askingIn
+	Policy any     // the policy's own data
+	slot   int     // in the parent's tournament tree
 
-	// An account leaves the running for three spans of time.
-	aside  bool // until the end of this pass
-	parked bool // until something beneath it changes: a queue at its ceiling, or a held AM
-	overAt int  // until the limit moves: a user's slot in the leaf's over, or -1
+	keyDirty    bool // key is out of date
+	rankPending bool // a queue that is listed in accountTree.rankPending
+	hasPending  bool // a user who is counted in User.pendingPartitions
 
-	members bracket
+	// Each of these keeps the account from being a candidate for a grant.
+	skipped       bool // until the end of this pass
+	blocked       bool // until it, or something beneath it, changes: a queue at its maximum capacity, or an AM at the AM limit
+	overLimitSlot int  // until the user limit allows it: a user's slot in the leaf's usersOverLimit, or -1
+
+	members tournamentTree
 	ResourceUsage
 	MaxCapacity yarn.Resource // for a queue: no grant takes Used above it
 
-	asideIn uint64        // the last pass in which an application beneath was set aside
-	blocked yarn.Resource // room kept, in this pass, for members that were too large for it
-	keptFor *Ask          // the last ask for which that was done, for explanations
-	over    bracket       // a leaf's users who are over the common limit, least used first
-	stirred bool
+	// The rest is for queues.
+	lastSkipPass   uint64         // the last pass in which it, or an account beneath it, was skipped
+	heldHeadroom   yarn.Resource  // headroom that this pass holds back for members whose asks are too large for it
+	heldFor        *Ask           // the last ask for which headroom was held, for explanations
+	usersOverLimit tournamentTree // a leaf's users who are over the common user limit, least used first
+	userLimitDirty bool           // a leaf that is listed in accountTree.userLimitDirty
 }
 
+// before reports whether a is served before b.
 func (a *Account) before(b *Account) bool {
 	for i, x := range &a.key {
 		if y := b.key[i]; x != y {
@@ -93,13 +65,40 @@ func (a *Account) before(b *Account) bool {
 
 func (a *Account) isUser() bool { return a.User != nil && a.App == nil }
 
-// Available is what a queue may still take before its own ceiling.
+// isUnder reports whether a is q, or lies beneath it.
+func (a *Account) isUnder(q *Account) bool {
+	for a != nil && a != q {
+		a = a.Parent
+	}
+	return a != nil
+}
+
+// Available is what a queue may still take before it reaches its own maximum capacity.
 func (a *Account) Available() yarn.Resource { return a.MaxCapacity.Sub(a.Used) }
+
+// init fills in a blank account, and attaches it to its parent if it has one.
+func (a *Account) init(p *Partition, parent *Account, q *Queue, u *User, app *App) {
+	*a = Account{Partition: p, Queue: q, User: u, App: app, MaxCapacity: Unlimited, keyDirty: true, overLimitSlot: -1}
+	if parent != nil {
+		a.attach(parent)
+	}
+}
+
+func newAccount(p *Partition, parent *Account, q *Queue, u *User, app *App) *Account {
+	a := new(Account)
+	a.init(p, parent, q, u, app)
+	return a
+}
+
+func (a *Account) attach(parent *Account) {
+	a.Parent = parent
+	a.slot = parent.members.add(a)
+}
 
 // Members yields the accounts directly beneath a, in an order that repeats from run to run.
 func (a *Account) Members() iter.Seq[*Account] {
 	return func(yield func(*Account) bool) {
-		for _, m := range a.members.members {
+		for _, m := range a.members.slots {
 			if m != nil && !yield(m) {
 				return
 			}
@@ -107,175 +106,43 @@ func (a *Account) Members() iter.Seq[*Account] {
 	}
 }
 
-// open readies a blank account, and returns it.
-func (a *Account) open(p *Partition, parent *Account, q *Queue, u *User, app *App) *Account {
-	*a = Account{Partition: p, Queue: q, User: u, App: app, MaxCapacity: Unlimited, stale: true, overAt: -1}
-	a.attach(parent)
-	return a
+// apps yields the applications that have an account beneath a.
+func (a *Account) apps() iter.Seq[*App] {
+	return func(yield func(*App) bool) { a.walkApps(yield) }
 }
 
-func (a *Account) attach(parent *Account) {
-	if a.Parent = parent; parent != nil {
-		a.slot = parent.members.add(a)
+func (a *Account) walkApps(yield func(*App) bool) bool {
+	if a.App != nil {
+		return yield(a.App)
 	}
-}
-
-// detach takes a's figures out of its ancestors, and a out of the tree.
-func (s *Scheduler) detach(a *Account) {
-	s.unparkUser(a)
-	a.Parent.members.remove(a.slot)
-	s.post(a.Parent, &a.ResourceUsage, -1)
-	a.Parent, a.shown = nil, 0
-}
-
-// post books a change in a and all its ancestors. It is the only writer of the ledger.
-//
-// Between passes nobody looks at the order of the queues, so they are ranked only when the next begins, once for all
-// the containers that have ended meanwhile.
-func (s *Scheduler) post(a *Account, d *ResourceUsage, sign int64) {
-	dimensions, rest := s.settings.Types.Len(), d.Reservations != 0 || !d.Reserved.IsZero() || !d.AMUsed.IsZero()
-	for postponed := false; a != nil; a = a.Parent {
-		if a.addTasks(d, sign, dimensions); rest {
-			a.addRest(d, sign)
-		}
-		a.stale, a.parked = true, false
-		if a.isUser() {
-			if a.asking != (a.PendingContainers > 0) {
-				a.countAsking()
-			}
-			s.policy.UserChanged(a)
-			s.unparkUser(a)
-			s.stir(a.Parent)
-		}
-		if a.User != nil || s.pass.open {
-			s.publish(a)
-		} else if !postponed { // the lowest queue stands for those above it
-			postponed = true
-			s.postpone(a)
+	for m := range a.Members() {
+		if !m.walkApps(yield) {
+			return false
 		}
 	}
-}
-
-func (s *Scheduler) postpone(q *Account) {
-	if !q.late {
-		q.late, s.late = true, append(s.late, q)
-	}
-}
-
-// rankLate catches up with what post has put off.
-func (s *Scheduler) rankLate() {
-	for _, a := range s.late {
-		for a.late = false; a != nil; a = a.Parent {
-			s.publish(a)
-		}
-	}
-	clear(s.late)
-	s.late = s.late[:0]
-}
-
-// wake has a and its ancestors looked at again, though no figure has changed.
-func (s *Scheduler) wake(a *Account) {
-	s.post(a, &ResourceUsage{}, 1)
-	s.changed = true
-}
-
-// publish enters a in its parent's bracket, or takes it out. It reports whether the parent may have to follow.
-func (s *Scheduler) publish(a *Account) (changed bool) {
-	if a.Parent == nil {
-		return false
-	}
-	e := entry{lead: a}
-	switch {
-	case a.aside, a.parked, a.overAt >= 0:
-	case a.App != nil:
-		if a.App.active {
-			e.shapes = a.demand.shapes
-		}
-	case a.User != nil:
-		e = a.members.top()
-	default:
-		e.shapes = a.members.top().shapes
-	}
-	if e.shapes == a.shown && (e.shapes == 0 || e.lead == a && !a.stale) {
-		return false
-	}
-	if e.shapes != 0 && e.lead == a {
-		s.rank(a)
-	}
-	a.shown = e.shapes
-	a.Parent.members.set(a.slot, e)
 	return true
 }
 
-func (s *Scheduler) publishUp(a *Account) {
-	for s.publish(a) {
-		a = a.Parent
-	}
-}
-
-func (s *Scheduler) rank(a *Account) {
-	if !a.stale {
-		return
-	}
-	a.stale = false
-	rank := s.policy.Rank(a)
-	tie := a.key[copy(a.key[:], rank[:]):]
-	if a.App != nil {
-		tie[0], tie[1] = float64(a.App.ID.Cluster), float64(a.App.ID.Seq)
-	} else if a.User == nil {
-		tie[0] = float64(a.Queue.Order)
-	}
-}
-
-// republish forgets every rank and every parking beneath a.
-func (s *Scheduler) republish(a *Account) {
-	for m := range a.Members() {
-		s.republish(m)
-	}
-	if a.App != nil {
-		s.reviewAsks(a)
-	}
-	s.overhead++
-	a.members.replay()
-	a.stale, a.parked = true, false
-	s.unparkUser(a)
-	s.publish(a)
-}
-
-// parkUser keeps a user who is over the leaf's common limit out of the running until it has moved.
-func (s *Scheduler) parkUser(user *Account) {
-	over := &user.Parent.over
-	s.rank(user)
-	user.overAt = over.add(user)
-	over.set(user.overAt, entry{user, anySize})
-	s.publishUp(user)
-}
-
-func (s *Scheduler) unparkUser(user *Account) {
-	if user.overAt >= 0 {
-		user.Parent.over.remove(user.overAt)
-		user.overAt = -1
-	}
-}
-
-func (s *Scheduler) stir(leaf *Account) {
-	if !leaf.stirred && leaf.over.top().lead != nil {
-		leaf.stirred = true
-		s.stirred = append(s.stirred, leaf)
-	}
-}
-
-// readmitUsers brings back the parked users whose limit has risen above what they hold.
-func (s *Scheduler) readmitUsers() {
-	for _, leaf := range s.stirred {
-		for user := leaf.over.top().lead; user != nil; user = leaf.over.top().lead {
-			if over, _ := s.policy.OverLimit(user); over {
-				break
+// ReadMembers is Members for a reader. It yields the lock before each, and leaves out those that have gone meanwhile.
+func (a *Account) ReadMembers(lock ReadLock) iter.Seq[*Account] {
+	return func(yield func(*Account) bool) {
+		for slot := 0; slot < len(a.members.slots); slot++ {
+			lock.Yield()
+			if m := a.members.slots[slot]; m != nil && !yield(m) {
+				return
 			}
-			s.unparkUser(user)
-			s.publishUp(user) // the change that stirred the leaf has woken the queues above
 		}
-		leaf.stirred = false
 	}
-	s.stirred = s.stirred[:0]
+}
+
+// ReadApps visits the applications that have an account beneath a. One that moves meanwhile may be visited twice, or
+// not at all.
+func (a *Account) ReadApps(lock ReadLock, visit func(*App)) {
+	for m := range a.ReadMembers(lock) {
+		if m.App != nil {
+			visit(m.App)
+		} else {
+			m.ReadApps(lock, visit)
+		}
+	}
 }

@@ -7,81 +7,88 @@ import (
 	"heddle/internal/yarn"
 )
 
-// An App is an application in a leaf, from its submission to its end, across all its attempts.
+// An App is an application in a leaf queue, from its submission to its end, across all its attempts.
+// Hadoop: SchedulerApplication, SchedulerApplicationAttempt and AppSchedulingInfo.
 type App struct {
 	ID          yarn.AppID
 	Queue       *Queue
 	User        *User
 	Priority    int32
 	Unmanaged   bool
-	AMSize      yarn.Resource // rounded; the smallest container for an unmanaged AM
+	AMSize      yarn.Resource // rounded; the minimum allocation for an unmanaged AM
 	AMPartition *Partition
 	Label       string // for those of its asks that have none
 	Tags        []string
 	// Started means that an AM has been placed, or that an unmanaged one is active. Such an application must be
 	// activated as soon as it joins a queue, after a restart or a move, whatever the limits say.
 	Started bool
-	Policy  any // the policy's own notes
-	Owner   any // and the caller's
+	Policy  any // the policy's own data
+	Owner   any // the caller's own data
 
-	s         *Scheduler
+	nodes     *nodeTracker
 	active    bool
-	accounts  []*Account
+	accounts  []*Account // one for each partition that it uses
 	attempt   yarn.AttemptID
-	sequence  int64 // of its attempt's last container
-	asks      map[askKey]*Ask
+	sequence  int64 // the number of its attempt's last container
+	asks      map[schedulerRequestKey]*Ask
 	blacklist map[string]bool
-	unfetched []*Container
+	unfetched []*Container // the grants since the AM's last allocate response, oldest first
 	am        *Container
 
-	warned      map[*Container]bool
-	constraints []yarn.TaggedConstraint
-	searched    *searchedWait // by the last Explain in a turn, if its search was long
+	marked      map[*Container]bool     // its containers that are marked for preemption
+	constraints []yarn.TaggedConstraint // those that its AM registered with
+	cachedWait  *cachedWait             // see explainer.explainLongSearch
 
-	// The first of accounts, and its demand, lie here so that a release follows one pointer and not four.
-	home   Account
-	demand demand
+	// The first of accounts, and its demand, are held by value so that a release follows one pointer and not four.
+	defaultAccount Account
+	defaultDemand  demand
 }
 
-// Account is the application's standing in the default partition.
-func (app *App) Account() *Account { return &app.home }
+// Account is the application's account in the default partition.
+func (app *App) Account() *Account { return &app.defaultAccount }
 
 // Active reports whether the policy has let the application have containers.
 func (app *App) Active() bool { return app.active }
 
-// AddApp places a submission. An error is as for Admission.Place.
+// AddApp puts a submission in a leaf queue. An error is as for AdmissionPolicy.Place.
 func (s *Scheduler) AddApp(r AppSubmission) (*App, QueuePlacement, error) {
 	placement, err := s.Policy().Place(r)
 	if err != nil {
 		return nil, QueuePlacement{}, err
 	}
-	s.settle() // Place may have made the queue
-	app := &App{s: s, ID: r.ID, Priority: placement.Priority, Unmanaged: r.Unmanaged, Started: r.Started, Label: r.Label, Tags: r.Tags}
-	if app.AMPartition, err = s.amPartition(r, placement.Queue); err != nil {
+	s.ensureLimits() // Place may have made the queue
+	amPartition, err := s.amPartition(r, placement.Queue)
+	if err != nil {
 		return nil, QueuePlacement{}, err
 	}
-	size := r.AMSize
-	switch {
-	case r.Unmanaged:
-		app.AMSize = s.round(s.settings.MinSize, s.settings.MaxSize)
-	case r.Recovered:
-		app.AMSize = s.round(size, s.settings.MaxSize.Max(size))
-	default:
-		if app.AMSize, err = s.normalize(size, placement.Queue); err != nil {
-			return nil, QueuePlacement{}, err
-		}
+	amSize, err := s.amSize(r, placement.Queue)
+	if err != nil {
+		return nil, QueuePlacement{}, err
 	}
-	app.accounts = []*Account{app.home.open(s.partitions[0], nil, nil, nil, app)}
-	app.home.demand, app.demand.open = &app.demand, app.demand.few[:0]
-	if app.AMPartition.Index > 0 {
-		app.accounts = append(app.accounts, new(Account).open(app.AMPartition, nil, nil, nil, app))
-		app.accounts[1].demand = &demand{}
+	app := &App{
+		ID: r.ID, Priority: placement.Priority, Label: r.Label, Tags: r.Tags,
+		Unmanaged: r.Unmanaged, Started: r.Started, AMSize: amSize, AMPartition: amPartition,
+		nodes: &s.nodes,
 	}
-	s.join(app, placement.Queue, r.User.Name)
+	app.initAccounts(s.partitions[0])
+	s.joinQueue(app, placement.Queue, r.User.Name)
 	for q := app.Queue; q != nil; q = q.Parent {
 		q.Submitted++
 	}
 	return app, placement, nil
+}
+
+// initAccounts gives an application its accounts in the default partition and in its AM's. They have no parents yet.
+func (app *App) initAccounts(defaultPartition *Partition) {
+	app.defaultAccount.init(defaultPartition, nil, nil, nil, app)
+	app.defaultAccount.demand = &app.defaultDemand
+	app.defaultDemand.open = app.defaultDemand.inline[:0]
+	app.accounts = []*Account{&app.defaultAccount}
+	if app.AMPartition != defaultPartition {
+		a := newAccount(app.AMPartition, nil, nil, nil, app)
+		a.demand = &demand{}
+		app.accounts = append(app.accounts, a)
+	}
 }
 
 // amPartition checks a submission's labels. After a restart, a label that has gone does not end the application.
@@ -99,6 +106,17 @@ func (s *Scheduler) amPartition(r AppSubmission, leaf *Queue) (*Partition, error
 	return s.partitionFor(leaf, label)
 }
 
+// amSize checks and rounds the size of a submission's AM. After a restart, it may be above the maximum allocation.
+func (s *Scheduler) amSize(r AppSubmission, leaf *Queue) (yarn.Resource, error) {
+	switch {
+	case r.Unmanaged:
+		return s.calc.roundUp(s.settings.MinSize, s.settings.MaxSize), nil
+	case r.Recovered:
+		return s.calc.roundUp(r.AMSize, s.settings.MaxSize.Max(r.AMSize)), nil
+	}
+	return s.normalize(r.AMSize, leaf)
+}
+
 // RemoveApp takes out an application whose containers have all been released.
 func (s *Scheduler) RemoveApp(app *App, end yarn.AppState) {
 	s.EndAttempt(app)
@@ -112,50 +130,52 @@ func (s *Scheduler) RemoveApp(app *App, end yarn.AppState) {
 			q.Failed++
 		}
 	}
-	s.leave(app)
+	s.leaveQueue(app)
 }
 
-// Move takes an application, and all that it holds, to another leaf.
+// Move takes an application, and all that it holds, to another leaf queue.
 func (s *Scheduler) Move(app *App, queue string, by acl.User) error {
 	to, err := s.Policy().Destination(app, queue, by)
 	if err != nil || to == app.Queue {
 		return err
 	}
-	s.settle()
+	s.ensureLimits()
 	for _, p := range s.partitions[1:] {
 		uses := p == app.AMPartition || p.Label == app.Label || app.In(p) != nil && app.In(p).PendingContainers > 0
 		if uses && !s.policy.(Partitioner).MayUse(to, p.Label) {
-			return yarn.ErrRefused.Errorf("%v uses the label %q, which is not among the accessible-node-labels of queue %s", app.ID, p.Label, to.Path)
+			return yarn.ErrRefused.Errorf("%v uses the label %q, which is not among the accessible-node-labels of queue %s",
+				app.ID, p.Label, to.Path)
 		}
 	}
-	name := app.User.Name
-	s.leave(app)
-	s.join(app, to, name)
+	userName := app.User.Name
+	s.leaveQueue(app)
+	s.joinQueue(app, to, userName)
 	return nil
 }
 
-// SetPriority changes an application's place in its leaf.
+// SetPriority changes an application's priority within its leaf queue.
 func (s *Scheduler) SetPriority(app *App, wanted int32, by acl.User) error {
 	priority, err := s.Policy().Priority(app, wanted, by)
 	if err != nil {
 		return err
 	}
 	app.Priority = priority
-	s.wakeApp(app)
+	s.tree.wakeApp(app)
 	return nil
 }
 
-// Activate lets an application have containers, until it leaves its queue.
+// Activate lets an application have containers, until it leaves its queue. The policy calls it once its limits on
+// running applications, and under Capacity the AM limit, allow.
 func (s *Scheduler) Activate(app *App) {
-	app.count(-1)
+	app.addToQueueCounts(-1)
 	app.active = true
 	app.Started = app.Started || app.Unmanaged
-	app.count(1)
-	s.wakeApp(app)
+	app.addToQueueCounts(1)
+	s.tree.wakeApp(app)
 }
 
-// count adds the application, as it stands, to the counts of its queues, or takes it out.
-func (app *App) count(sign int) {
+// addToQueueCounts adds the application, in its present state, to the counts of its queues, or with -1 takes it out.
+func (app *App) addToQueueCounts(sign int) {
 	for q := app.Queue; q != nil; q = q.Parent {
 		q.Apps += sign
 		if app.active {
@@ -167,57 +187,49 @@ func (app *App) count(sign int) {
 	}
 }
 
-func (s *Scheduler) wakeApp(app *App) {
-	for _, a := range app.accounts {
-		s.wake(a)
-	}
-}
-
-func (s *Scheduler) join(app *App, leaf *Queue, name string) {
-	user := leaf.users[name]
-	if user == nil {
-		user = &User{Name: name}
-		user.accounts = []*Account{user.home.open(s.partitions[0], leaf.Account(), leaf, user, nil)}
-		user.home.members.tree = user.few[:]
-		if leaf.users == nil {
-			leaf.users = map[string]*User{}
-		}
-		leaf.users[name] = user
-	}
-	app.Queue, app.User = leaf, user
+// joinQueue attaches an application's accounts, with whatever they hold, under its user in a leaf.
+func (s *Scheduler) joinQueue(app *App, leaf *Queue, userName string) {
+	user := leaf.ensureUser(userName)
 	user.Apps++
-	app.count(1)
+	app.Queue = leaf
+	app.User = user
+	app.addToQueueCounts(1)
 	for _, a := range app.accounts {
-		a.Queue, a.User = leaf, user
+		a.Queue = leaf
+		a.User = user
 		a.attach(user.accountIn(a.Partition))
-		s.reviewAsks(a) // the right to reserve may depend on the leaf
-		s.post(a.Parent, &a.ResourceUsage, 1)
+		s.demand.updateAllBits(a) // the right to reserve may depend on the leaf
+		s.tree.addUsage(a.Parent, &a.ResourceUsage, 1)
 	}
 	s.policy.Joined(app)
-	s.releaseAMs()
+	s.blockedAMs.unblockAll()
 }
 
-func (s *Scheduler) leave(app *App) {
-	s.settle()
+// leaveQueue undoes joinQueue. The user leaves with their last application.
+func (s *Scheduler) leaveQueue(app *App) {
+	s.ensureLimits()
 	for _, a := range app.accounts {
-		s.detach(a)
+		s.tree.detach(a)
 	}
-	app.count(-1)
-	if app.User.Apps--; app.User.Apps == 0 {
+	app.addToQueueCounts(-1)
+	app.User.Apps--
+	if app.User.Apps == 0 {
 		for _, a := range app.User.accounts {
-			s.detach(a)
+			s.tree.detach(a)
 		}
 		delete(app.Queue.users, app.User.Name)
 	}
 	s.policy.Left(app)
-	app.active, s.changed = false, true
-	s.releaseAMs()
+	app.active = false
+	s.triggers.changed = true
+	s.blockedAMs.unblockAll()
 }
 
-// StartAttempt begins an attempt with an empty ask table, and asks for its AM unless rows is empty.
-func (s *Scheduler) StartAttempt(app *App, id yarn.AttemptID, rows []yarn.ResourceRequest) {
-	app.attempt, app.sequence = id, 0
-	s.applyAsks(app, rows, func(yarn.ResourceRequest) yarn.Resource { return app.AMSize }, true)
+// StartAttempt begins an attempt with no asks, and then enters the requests for its AM's container, if there are any.
+func (s *Scheduler) StartAttempt(app *App, id yarn.AttemptID, amRequests []yarn.ResourceRequest) {
+	app.attempt = id
+	app.sequence = 0
+	s.applyResourceRequests(app, amRequests, true)
 }
 
 // EndAttempt drops the attempt's asks, reservations and blacklist. Its containers stay until they are released.
@@ -227,33 +239,19 @@ func (s *Scheduler) EndAttempt(app *App) {
 			s.dropAsk(a.demand.open[len(a.demand.open)-1])
 		}
 		for len(a.demand.reserved) > 0 {
-			s.unreserve(a.demand.reserved[0])
+			s.reservations.unreserve(a.demand.reserved[0])
 		}
 	}
 	for _, c := range app.unfetched {
 		c.ask = nil
 	}
-	app.asks, app.blacklist, app.unfetched, app.constraints = nil, nil, nil, nil
+	app.asks = nil
+	app.blacklist = nil
+	app.unfetched = nil
+	app.constraints = nil
 }
 
-// holdAM keeps an application out of the running until the policy's answer may have changed.
-func (s *Scheduler) holdAM(a *Account) {
-	a.parked = true
-	s.heldAMs = append(s.heldAMs, a)
-	s.publishUp(a)
-}
-
-func (s *Scheduler) releaseAMs() {
-	for _, a := range s.heldAMs {
-		if a.parked {
-			s.wake(a)
-		}
-	}
-	clear(s.heldAMs)
-	s.heldAMs = s.heldAMs[:0]
-}
-
-// Headroom is what the application might still get.
+// Headroom is what the application might still get, as its allocate responses report it.
 func (s *Scheduler) Headroom(app *App) yarn.Resource {
 	return s.Policy().Headroom(app).Max(yarn.Resource{})
 }

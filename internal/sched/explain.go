@@ -1,20 +1,20 @@
 package sched
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
 	"heddle/internal/yarn"
 )
 
-const examples = 5 // places or holders that an explanation names
+// maxExamples bounds the locations, tags or holders that an explanation names.
+const maxExamples = 5
 
-// Explain says what keeps an application's first ask from being granted. It looks at that application alone, so it
-// is cheap enough to ask of all of them every second.
+// Explain says what keeps an application's first open ask from being granted. It looks at that application alone, so
+// it is cheap enough to call for all of them every second. Hadoop records its allocations instead: ActivitiesManager.
 func (s *Scheduler) Explain(app *App, now time.Time) Wait {
 	if !s.reading {
-		app.searched = nil
+		app.cachedWait = nil
 	}
 	var k *Ask
 	for _, a := range app.accounts {
@@ -25,8 +25,15 @@ func (s *Scheduler) Explain(app *App, now time.Time) Wait {
 	if k == nil {
 		return Wait{}
 	}
-	s.settle()
-	w := s.explain(k, now)
+	s.ensureLimits()
+	w := Wait{Reason: Recovering, Setting: "yarn.resourcemanager.work-preserving-recovery.scheduling-wait-ms"}
+	if !s.paused {
+		e := explainer{
+			settings: &s.settings, policy: s.policy, calc: &s.calc, nodes: &s.nodes, partitions: s.partitions, reading: s.reading,
+			ask: k, partition: k.account.Partition, now: now,
+		}
+		w = e.explain()
+	}
 	if w.Asked.IsZero() {
 		w.Asked = k.Size
 	}
@@ -34,93 +41,82 @@ func (s *Scheduler) Explain(app *App, now time.Time) Wait {
 	return w
 }
 
-func (s *Scheduler) explain(k *Ask, now time.Time) Wait {
-	app, p := k.App, k.account.Partition
-	lender := s.lenderFor(k)
+// An explainer finds why one ask waits. It changes nothing that a grant depends on.
+type explainer struct {
+	settings   *Settings
+	policy     Policy
+	calc       *calculator
+	nodes      *nodeTracker
+	partitions []*Partition
+	reading    bool // see Scheduler.Reading
+
+	ask       *Ask
+	partition *Partition // the ask's
+	now       time.Time
+}
+
+// explain looks first for what no wait can mend, then at the limits, and last at the nodes.
+func (e *explainer) explain() Wait {
+	k := e.ask
+	app := k.App
+	p := e.partition
+	nonExclusive := e.usableNonExclusive()
 	switch {
-	case s.paused:
-		return Wait{Reason: Recovering, Setting: "yarn.resourcemanager.work-preserving-recovery.scheduling-wait-ms"}
-	case s.Nodes() == s.quiet:
+	case e.nodes.count == e.nodes.staleCount:
 		return Wait{Reason: NoNodes}
-	case lender == nil && p.nodes == p.quiet:
-		return Wait{Reason: EmptyPartition, Stale: p.quiet, Hopeless: p.nodes == 0}
-	case lender == nil && !s.someNodeHolds(p, k.Size):
-		return Wait{Reason: NoLargeNode, Limit: p.largest(), Hopeless: true, Setting: s.nodeSizeKey(k.Size, p.largest())}
-	case lender == nil && s.amInTheWay(k):
+	case nonExclusive == nil && p.nodes == p.staleNodes:
+		return Wait{Reason: EmptyPartition, Stale: p.staleNodes, Hopeless: p.nodes == 0}
+	case nonExclusive == nil && !e.nodes.fitsEmptyNode(p, k.Size):
+		return Wait{Reason: NoLargeNode, Limit: p.largestNode(), Hopeless: true, Setting: e.nodeSizeKey(p.largestNode())}
+	case nonExclusive == nil && e.amInTheWay():
 		left := app.am.Node.Size.Sub(app.am.Size)
-		return Wait{Reason: NoLargeNode, Used: app.am.Size, Limit: left, Hopeless: true, Setting: s.nodeSizeKey(k.Size, left)}
-	case !app.active, k.AM && !s.policy.MayStartAM(app):
-		return s.policy.WhyInactive(app)
+		return Wait{Reason: NoLargeNode, Used: app.am.Size, Limit: left, Hopeless: true, Setting: e.nodeSizeKey(left)}
+	case !app.active, k.AM && !e.policy.MayStartAM(app):
+		return e.policy.WhyInactive(app)
 	case len(k.claims) > 0:
-		return Wait{Reason: Preempting, Count: len(k.claims), For: max(k.claims[0].due.Sub(now), 0)}
-	case lender != nil && !s.someNodeHolds(p, k.Size):
-		w := s.full(lender, k)
-		w.NonExclusiveLabel = lender.Label
+		return Wait{Reason: Preempting, Count: len(k.claims), For: max(k.claims[0].due.Sub(e.now), 0)}
+	case nonExclusive != nil && !e.nodes.fitsEmptyNode(p, k.Size):
+		w := e.fullWait(nonExclusive)
+		w.NonExclusiveLabel = nonExclusive.Label
 		return w
 	}
 	if k.Reservations < int(k.Count) {
-		if over, _ := s.policy.OverLimit(k.account.Parent); over {
-			return s.policy.UserWait(k.account.Parent)
+		if userOverLimit(e.policy, k) {
+			return e.policy.UserWait(k.user())
 		}
-		if q := s.ceilingToBlame(k); q != nil {
+		if q := e.limitingQueue(); q != nil {
 			return Wait{
 				Reason: QueueMaxCapacity, Queue: q.Queue, Used: q.Used, Limit: q.MaxCapacity.Min(p.size),
-				Hopeless: !s.Fits(k.Size.Add(k.account.AMUsed), q.MaxCapacity) && lender == nil, Setting: s.policy.MaxCapacitySetting(q),
+				Hopeless: !e.calc.fits(k.Size.Add(k.account.AMUsed), q.MaxCapacity) && nonExclusive == nil,
+				Setting:  e.policy.MaxCapacitySetting(q),
 			}
 		}
 	}
-	if s.isLongSearch(k) {
-		return s.explainLongSearch(k, now)
+	if e.isLongSearch() {
+		return e.explainLongSearch()
 	}
-	return s.explainPlace(k, now)
+	return e.explainPlacement()
 }
 
-// isLongSearch reports whether the ask may refuse many nodes that have room, or has long lists of its own.
-func (s *Scheduler) isLongSearch(k *Ask) bool {
-	places := len(k.App.blacklist) + len(k.hosts) + len(k.racks)
-	return (places > 0 || k.Constrained()) && s.nodes+places > YieldsPerHold
-}
-
-// A searchedWait is what a turn has found, for the readers that follow.
-type searchedWait struct {
-	ask  *Ask
-	wait Wait
-}
-
-// explainLongSearch is explainPlace, but a reader does not search.
-func (s *Scheduler) explainLongSearch(k *Ask, now time.Time) Wait {
-	app, p := k.App, k.account.Partition
-	if !s.reading {
-		app.searched = &searchedWait{k, s.explainPlace(k, now)}
-	}
-	switch {
-	case app.searched != nil && app.searched.ask == k:
-		return app.searched.wait
-	case s.hasRoom(p, k.Size):
-		return s.behind(k)
-	}
-	return s.full(p, k)
-}
-
-// lenderFor returns a shared partition in which the ask could borrow a node, or nil.
-func (s *Scheduler) lenderFor(k *Ask) *Partition {
-	for _, p := range s.partitions[1:] {
-		if p != k.account.Partition && s.mayUse(k, p) && s.someNodeHolds(p, k.Size) {
+// usableNonExclusive returns a non-exclusive partition, other than its own, with a node that the ask could use, or nil.
+func (e *explainer) usableNonExclusive() *Partition {
+	for _, p := range e.partitions[1:] {
+		if p != e.partition && e.ask.mayRunIn(p, e.settings) && e.nodes.fitsEmptyNode(p, e.ask.Size) {
 			return p
 		}
 	}
 	return nil
 }
 
-// ceilingToBlame returns the queue whose own ceiling stops the ask. One that merely inherits its parent's ceiling, or
-// has the whole cluster as its ceiling, is not to blame.
-func (s *Scheduler) ceilingToBlame(k *Ask) *Account {
-	for q := k.account.Parent.Parent; q != nil; q = q.Parent {
-		above := q.Partition.size
+// limitingQueue returns the queue whose own maximum capacity stops the ask, or nil. It passes over a queue whose
+// maximum is merely that of its parent, or the whole partition.
+func (e *explainer) limitingQueue() *Account {
+	for q := e.ask.leaf(); q != nil; q = q.Parent {
+		inherited := q.Partition.size
 		if q.Parent != nil {
-			above = above.Min(q.Parent.MaxCapacity)
+			inherited = inherited.Min(q.Parent.MaxCapacity)
 		}
-		if !s.Fits(k.Size, q.Available()) && !s.Fits(above, q.MaxCapacity) {
+		if !e.calc.fits(e.ask.Size, q.Available()) && !e.calc.fits(inherited, q.MaxCapacity) {
 			return q
 		}
 	}
@@ -128,147 +124,148 @@ func (s *Scheduler) ceilingToBlame(k *Ask) *Account {
 }
 
 // amInTheWay reports whether only one node is large enough for the ask, and its own AM leaves too little of it.
-func (s *Scheduler) amInTheWay(k *Ask) bool {
-	m := k.App.am
-	if m == nil || m.account != k.account || k.grows != nil || !s.Fits(k.Size, m.Node.Size) || s.Fits(k.Size, m.Node.Size.Sub(m.Size)) {
+func (e *explainer) amInTheWay() bool {
+	k := e.ask
+	am := k.App.am
+	if am == nil || am.account != k.account || k.grows != nil {
 		return false
 	}
-	large := 0
-	for size, nodes := range k.account.Partition.sizes {
-		if s.Fits(k.Size, size) {
-			large += nodes
+	if !e.calc.fits(k.Size, am.Node.Size) || e.calc.fits(k.Size, am.Node.Size.Sub(am.Size)) {
+		return false
+	}
+	largeEnough := 0
+	for size, nodes := range e.partition.nodesBySize {
+		if e.calc.fits(k.Size, size) {
+			largeEnough += nodes
 		}
 	}
-	return large == 1
+	return largeEnough == 1
 }
 
-func (s *Scheduler) nodeSizeKey(size, offered yarn.Resource) string {
-	for i, amount := range s.counted(size) {
+// nodeSizeKey names the NodeManager's setting for a dimension in which the ask is larger than offered.
+func (e *explainer) nodeSizeKey(offered yarn.Resource) string {
+	for i, amount := range e.calc.counted(e.ask.Size) {
 		if amount > offered[i] && i != yarn.Memory {
 			if i == yarn.VCores {
 				return "yarn.nodemanager.resource.cpu-vcores"
 			}
-			return "yarn.nodemanager.resource-type." + s.settings.Types.Name(i)
+			return "yarn.nodemanager.resource-type." + e.settings.Types.Name(i)
 		}
 	}
 	return "yarn.nodemanager.resource.memory-mb"
 }
 
-func (s *Scheduler) full(p *Partition, k *Ask) Wait {
-	return Wait{
-		Reason: ClusterFull, Queue: s.root, Used: s.Allocated(p.root), Limit: p.size, Count: k.Reservations, MaxCount: p.nodes,
-		Stale: p.quiet, ReservedForOthers: int(p.root.Reservations) - k.Reservations, Labelled: s.nodes > s.partitions[0].nodes,
-	}
+// isLongSearch reports whether the ask may refuse many nodes that have enough free, or has long lists of its own.
+func (e *explainer) isLongSearch() bool {
+	k := e.ask
+	locations := len(k.App.blacklist) + len(k.hosts) + len(k.racks)
+	return (locations > 0 || k.Constrained()) && e.nodes.count+locations > YieldsPerHold
 }
 
-// explainPlace is for an ask that no limit holds back.
-func (s *Scheduler) explainPlace(k *Ask, now time.Time) Wait {
-	p := k.account.Partition
-	full := s.full(p, k)
-	if k.grows != nil {
-		return full
+// A cachedWait is the result of a long search in a turn, kept for the readers that follow.
+type cachedWait struct {
+	ask  *Ask
+	wait Wait
+}
+
+// explainLongSearch is explainPlacement, except that a reader does not search. It is given the result of the last
+// search for the same ask, or else a rough answer.
+func (e *explainer) explainLongSearch() Wait {
+	app := e.ask.App
+	if !e.reading {
+		app.cachedWait = &cachedWait{e.ask, e.explainPlacement()}
 	}
-	q := s.searchFor(k)
-	if n := q.nearest(); n != nil {
+	switch {
+	case app.cachedWait != nil && app.cachedWait.ask == e.ask:
+		return app.cachedWait.wait
+	case e.nodes.hasFree(e.partition, e.ask.Size):
+		return e.behindOthersWait()
+	}
+	return e.fullWait(e.partition)
+}
+
+// explainPlacement is for an ask that no limit holds back.
+func (e *explainer) explainPlacement() Wait {
+	k := e.ask
+	if k.grows != nil {
+		return e.fullWait(e.partition)
+	}
+	search := e.nodes.searchFor(k)
+	if n := search.nearest(); n != nil {
 		level, _ := k.Level(n)
-		if patience := s.policy.LocalityThresholds(k); k.liveRows > 0 && level != NodeLocal && s.shortfall(k, patience, level, now) >= 0 {
-			return Wait{Reason: LocalityDelay, Locations: k.wantedPlaces(), Setting: patience.Setting}
+		thresholds := e.policy.LocalityThresholds(k)
+		if k.liveLocations > 0 && level != NodeLocal && k.remainingDelay(thresholds, level, e.now) >= 0 {
+			return Wait{Reason: LocalityDelay, Locations: k.someLocations(), Setting: thresholds.Setting}
 		}
-		return s.behind(k)
+		return e.behindOthersWait()
 	}
 	if k.NoRelaxLocality {
-		return Wait{Reason: StrictLocality, Locations: k.wantedPlaces(), Hopeless: !s.hasLiveHost(k) && !s.hasLiveRack(k)}
+		return Wait{Reason: StrictLocality, Locations: k.someLocations(), Hopeless: !e.nodes.hasUsableHost(k) && !e.nodes.hasUsableRack(k)}
 	}
+	hasFree := e.nodes.hasFree(e.partition, k.Size)
 	if k.Constrained() {
-		if w := s.explainConstraint(k); w.Hopeless || s.hasRoom(p, k.Size) && !s.blacklistsAll(k) {
+		if w := e.constraintWait(); w.Hopeless || hasFree && !e.blacklistsAll() {
 			return w
 		}
 	}
-	if !s.hasRoom(p, k.Size) {
-		return full
+	if !hasFree {
+		return e.fullWait(e.partition)
 	}
-	if len(k.App.blacklist) == 0 { // the room is on a rack whose row does not relax
-		return Wait{Reason: StrictLocality, Locations: k.wantedPlaces()}
+	if len(k.App.blacklist) == 0 { // what is free is on a rack whose request has relaxLocality=false
+		return Wait{Reason: StrictLocality, Locations: k.someLocations()}
 	}
-	return Wait{Reason: Blacklisted, Locations: k.App.firstBlacklisted(), Hopeless: s.blacklistsAll(k)}
+	return Wait{Reason: Blacklisted, Locations: k.App.someBlacklisted(), Hopeless: e.blacklistsAll()}
 }
 
-// firstBlacklisted gives a few places in order of name, without sorting a list that may be very long.
-func (app *App) firstBlacklisted() (places []string) {
-	for place := range app.blacklist {
-		if at, _ := slices.BinarySearch(places, place); at < examples {
-			places = slices.Insert(places[:min(len(places), examples-1)], at, place)
+// fullWait says that no node of p has enough free.
+func (e *explainer) fullWait(p *Partition) Wait {
+	return Wait{
+		Reason: ClusterFull, Queue: p.root.Queue, Used: e.calc.allocated(&p.root.ResourceUsage), Limit: p.size,
+		Count: e.ask.Reservations, MaxCount: p.nodes,
+		Stale: p.staleNodes, ReservedForOthers: int(p.root.Reservations) - e.ask.Reservations,
+		Labelled: e.nodes.count > e.partitions[0].nodes,
+	}
+}
+
+// behindOthersWait is for an ask that fits some node. It names the other application, if headroom is held for one.
+func (e *explainer) behindOthersWait() Wait {
+	for q := e.ask.leaf(); q != nil; q = q.Parent {
+		ahead := q.heldFor
+		if ahead != nil && ahead.Count > 0 && ahead.App != e.ask.App && e.calc.queueAtMaxCapacity(ahead) != nil {
+			return Wait{Reason: BehindOthers, Queue: q.Queue, Ahead: ahead.App.ID, Limit: ahead.Size}
 		}
 	}
-	return places
+	return Wait{Reason: BehindOthers, Queue: e.partition.root.Queue}
 }
 
-// behind is for an ask that has room. It names the other application, if that room is being kept for one.
-func (s *Scheduler) behind(k *Ask) Wait {
-	for q := k.account.Parent.Parent; q != nil; q = q.Parent {
-		if first := q.keptFor; first != nil && first.Count > 0 && first.App != k.App && s.ceilingFor(first) != nil {
-			return Wait{Reason: BehindOthers, Queue: q.Queue, Ahead: first.App.ID, Limit: first.Size}
-		}
-	}
-	return Wait{Reason: BehindOthers, Queue: s.root}
-}
-
-func (s *Scheduler) blacklistsAll(k *Ask) bool {
-	for _, r := range s.racks {
-		if s.anyUsable(k, r.nodes) {
+// blacklistsAll reports whether the application has blacklisted every node that the ask could otherwise use.
+func (e *explainer) blacklistsAll() bool {
+	for _, r := range e.nodes.racks {
+		if e.nodes.anyUsable(e.ask, r.nodes) {
 			return false
 		}
 	}
 	return true
 }
 
-func (k *Ask) wantedPlaces() (places []string) {
-	for _, rows := range [][]*row{k.hosts, k.racks} {
-		for _, r := range rows {
-			if r.count > 0 && len(places) < examples && (!r.strict || !isRack(r.place)) {
-				places = append(places, r.place)
+// someBlacklisted gives the first few hosts and racks in order of name, without sorting a list that may be very long.
+func (app *App) someBlacklisted() (locations []string) {
+	for location := range app.blacklist {
+		if at, _ := slices.BinarySearch(locations, location); at < maxExamples {
+			locations = slices.Insert(locations[:min(len(locations), maxExamples-1)], at, location)
+		}
+	}
+	return locations
+}
+
+// someLocations gives the first few hosts and racks that the ask would take.
+func (k *Ask) someLocations() (locations []string) {
+	for _, requests := range [][]*locationRequest{k.hosts, k.racks} {
+		for _, r := range requests {
+			if r.count > 0 && len(locations) < maxExamples && (!r.noRelax || !isRack(r.name)) {
+				locations = append(locations, r.name)
 			}
 		}
 	}
-	return places
-}
-
-// A Holder is an application that has part of what another waits for.
-type Holder struct {
-	App   *App
-	Holds yarn.Resource
-}
-
-// Holders lists the applications that hold most of what w is about. It visits every application under the limit.
-func (s *Scheduler) Holders(w Wait, lock ReadLock) (holders []Holder) {
-	if w.Queue == nil && w.User == "" {
-		return nil
-	}
-	p := cmp.Or(s.Partition(cmp.Or(w.NonExclusiveLabel, w.Label)), s.partitions[0])
-	if w.Reason == AppCount {
-		p = s.partitions[0] // where all have an account
-	}
-	cmp.Or(w.Queue, s.root).In(p).ReadApps(lock, func(app *App) {
-		holds := app.In(p).Used
-		if w.Reason == AMLimit && app.active {
-			holds = app.In(p).AMUsed
-			if app.Unmanaged && !s.rules.UnmanagedFree {
-				holds = app.AMSize
-			}
-		}
-		if (w.User == "" || w.User == app.User.Name) && (!holds.IsZero() || w.Reason == AppCount && app.active) {
-			holders = keepLargest(holders, Holder{app, holds})
-		}
-	})
-	return holders
-}
-
-// keepLargest adds a holder to a list of those few that hold most.
-func keepLargest(holders []Holder, h Holder) []Holder {
-	holders = slices.DeleteFunc(holders, func(seen Holder) bool { return seen.App == h.App })
-	at, _ := slices.BinarySearchFunc(holders, h, func(a, b Holder) int {
-		return cmp.Or(slices.Compare(b.Holds[:], a.Holds[:]), a.App.ID.Compare(b.App.ID))
-	})
-	holders = slices.Insert(holders, at, h)
-	return holders[:min(len(holders), examples)]
+	return locations
 }

@@ -4,37 +4,37 @@ import (
 	"cmp"
 	"iter"
 	"slices"
-	"strings"
 
 	"heddle/internal/yarn"
 )
 
-// A Partition is the nodes that have one label, with a ledger of its own. The default one has those without.
+// A Partition is the nodes that have one node label. The default partition is those that have none. Each has its own
+// tree of accounts and its own node index.
 type Partition struct {
 	Label        string
-	NonExclusive bool // its idle room is lent to asks without a label
-	Index        int  // in Partitions
+	NonExclusive bool // asks without a label may use its idle resources
+	Index        int  // in Scheduler.Partitions
 
-	retired bool // its label has been removed
-	size    yarn.Resource
-	nodes   int
-	quiet   int                   // nodes
-	added   int                   // nodes ever, to deal them out among the shards
-	sizes   map[yarn.Resource]int // nodes, by size
-	root    *Account
-	shards  []nodeIndex // one for each proposer
+	removed     bool // its label has been removed
+	size        yarn.Resource
+	nodes       int
+	staleNodes  int
+	everAdded   int                   // the nodes that it has ever been given; see Node.setPartition
+	nodesBySize map[yarn.Resource]int // how many nodes have each size
+	root        *Account
+	shards      []nodeIndex // one for each proposer
 
-	reserved [sizeBits + 1]nodeList // reserved nodes, by the bit of the size that they wait for, oldest first
-	holding  shapeSet               // the bits whose lists are not empty
-	ripening []*Node                // reserved nodes that have gained room since the last pass
+	reserved          [sizeBits + 1]nodeList // its reserved nodes, by the bit of the reservation's size, oldest first
+	reservedSizes     sizeBitmap             // the bits whose lists are not empty
+	reservedWithFreed []*Node                // the reserved nodes that have gained free resources since the last pass
 }
 
-// A Partitioner is a Policy that shares each partition by its own terms. Under any other, labels mean nothing, and
-// every node is in the default partition.
+// A Partitioner is a Policy that has separate capacities for each partition. Under any other, labels mean nothing,
+// and every node is in the default partition.
 type Partitioner interface {
-	// MayUse reports whether a leaf's applications may ask for a label.
+	// MayUse reports whether a leaf's applications may ask for a label: whether it is among its accessible-node-labels.
 	MayUse(q *Queue, label string) bool
-	// DefaultLabel is for the asks in a leaf that have none.
+	// DefaultLabel is for the asks in a leaf that have none: its default-node-label-expression.
 	DefaultLabel(q *Queue) string
 	// QueueUsingLabel returns a queue whose settings list the label, which therefore cannot be removed, or nil.
 	QueueUsingLabel(label string) *Queue
@@ -46,14 +46,36 @@ func (p *Partition) Size() yarn.Resource { return p.size }
 // Nodes counts the partition's usable nodes.
 func (p *Partition) Nodes() int { return p.nodes }
 
+func (p *Partition) isDefault() bool { return p.Index == 0 }
+
+// largestNode is the most that any of its nodes has, in each dimension.
+func (p *Partition) largestNode() (most yarn.Resource) {
+	for size := range p.nodesBySize {
+		most = most.Max(size)
+	}
+	return most
+}
+
+// isReusable reports whether the partition may be given another label: its own is removed, and no application has an
+// account in it.
+func (p *Partition) isReusable() bool {
+	if !p.removed {
+		return false
+	}
+	for range p.root.apps() {
+		return false
+	}
+	return true
+}
+
 // Partitions lists the default partition, and then the others. One whose label is removed stays, without nodes, and
-// may come to have another label. Each such change is a Reshape.
+// may come to have another label. Each such change invalidates the limits.
 func (s *Scheduler) Partitions() []*Partition { return s.partitions }
 
 // Partition finds the one with a label, or returns nil.
 func (s *Scheduler) Partition(label string) *Partition {
 	for _, p := range s.partitions {
-		if p.Label == label && !p.retired {
+		if p.Label == label && !p.removed {
 			return p
 		}
 	}
@@ -61,11 +83,11 @@ func (s *Scheduler) Partition(label string) *Partition {
 }
 
 func (s *Scheduler) addPartition() *Partition {
-	p := &Partition{Index: len(s.partitions), sizes: map[yarn.Resource]int{}, shards: make([]nodeIndex, s.rules.Proposers)}
+	p := &Partition{Index: len(s.partitions), nodesBySize: map[yarn.Resource]int{}, shards: make([]nodeIndex, s.rules.Proposers)}
 	s.partitions = append(s.partitions, p)
 	if s.root != nil {
 		for q := range s.root.All() {
-			q.openAccount(p)
+			q.addAccount(p)
 		}
 	}
 	return p
@@ -78,30 +100,22 @@ func (s *Scheduler) AddLabel(label yarn.Label) {
 	}
 	i := slices.IndexFunc(s.partitions, func(p *Partition) bool { return p.Label == label.Name })
 	if i < 0 {
-		i = slices.IndexFunc(s.partitions, s.isVacant)
+		i = slices.IndexFunc(s.partitions, (*Partition).isReusable)
 	}
 	if i < 0 {
 		i = s.addPartition().Index
 	}
 	p := s.partitions[i]
-	p.Label, p.NonExclusive, p.retired = label.Name, !label.Exclusive, false
+	p.Label = label.Name
+	p.NonExclusive = !label.Exclusive
+	p.removed = false
 	s.InvalidateLimits()
 }
 
-func (s *Scheduler) isVacant(p *Partition) bool {
-	if !p.retired {
-		return false
-	}
-	for range p.root.apps() {
-		return false
-	}
-	return true
-}
-
-// RemoveLabel retires a partition whose nodes have all left. The asks that name it wait for it to come back.
+// RemoveLabel removes the label of a partition whose nodes have all left. Asks for that label wait for it to come back.
 func (s *Scheduler) RemoveLabel(label string) {
 	if p := s.Partition(label); p != nil {
-		p.retired = true
+		p.removed = true
 		s.InvalidateLimits()
 	}
 }
@@ -120,79 +134,27 @@ func (s *Scheduler) Relabel(n *Node, label string, containers []*Container) {
 	if to == n.partition {
 		return
 	}
-	quiet := n.quiet
-	s.SetStale(n, true) // which takes it out of the indexes
-	s.dropClaimsOn(n)
+	wasStale := n.stale
+	s.SetStale(n, true) // which takes it out of the indexes while it moves
+	s.claims.dropOn(n)
 	for _, c := range containers {
-		s.cancelGrowth(c)
-		line := ResourceUsage{Used: c.Size, Containers: 1}
-		if c.AM {
-			line.AMUsed = c.Size
-		}
-		s.post(c.account, &line, -1)
-		c.account, c.NonExclusive = s.accountIn(c.App, to), to.Index > 0 && c.Label() == ""
-		s.post(c.account, &line, 1)
+		s.cancelIncrease(c)
+		usage := c.usage()
+		s.tree.addUsage(c.account, &usage, -1)
+		c.NonExclusive = !to.isDefault() && c.Label() == ""
+		c.account = s.tree.accountIn(c.App, to)
+		s.tree.addUsage(c.account, &usage, 1)
 	}
-	s.countNode(n, -1)
-	n.partition.quiet--
-	n.enter(to)
-	to.quiet++
-	s.countNode(n, 1)
-	s.SetStale(n, quiet)
+	s.nodes.subtractFromTotals(n, s.partitions)
+	n.partition.staleNodes--
+	n.setPartition(to)
+	to.staleNodes++
+	s.nodes.addToTotals(n)
+	s.InvalidateLimits()
+	s.SetStale(n, wasStale)
 }
 
-// partitionFor checks a label on behalf of a leaf. Hadoop: SchedulerUtils.validateResourceRequest.
-func (s *Scheduler) partitionFor(q *Queue, label string) (*Partition, error) {
-	if label == "" {
-		return s.partitions[0], nil
-	}
-	refuse := func(why string, args ...any) (*Partition, error) {
-		return nil, yarn.ErrInvalidLabel.Errorf("Invalid resource request: it names the label %q, "+why, append([]any{label}, args...)...)
-	}
-	policy, partitioned := s.policy.(Partitioner)
-	switch p := s.Partition(label); {
-	case !s.settings.Labels:
-		return refuse("but node labels are off; set %s to true", LabelsKey)
-	case !partitioned:
-		return refuse("but %s has no partitions; use CapacityScheduler", s.rules.Name)
-	case p == nil:
-		return refuse("which the cluster does not have; add it with `yarn rmadmin -addToClusterNodeLabels`%s", s.otherLabels())
-	case !policy.MayUse(q, label):
-		return refuse("which queue %s may not use; add it to that queue's accessible-node-labels, or use another queue", q.Path)
-	default:
-		return p, nil
-	}
-}
-
-func (s *Scheduler) otherLabels() string {
-	var labels []string
-	for _, p := range s.partitions[1:] {
-		if !p.retired && len(labels) < 20 {
-			labels = append(labels, p.Label)
-		}
-	}
-	if labels == nil {
-		return ""
-	}
-	return ", or name one of " + strings.Join(labels, ", ")
-}
-
-func (s *Scheduler) defaultLabel(q *Queue) string {
-	if policy, ok := s.policy.(Partitioner); ok && s.settings.Labels {
-		return policy.DefaultLabel(q)
-	}
-	return ""
-}
-
-// labelOf is the label that counts for an ask: its own, else the application's, else the queue's.
-func (s *Scheduler) labelOf(app *App, own string) string {
-	if !s.settings.Labels {
-		return own
-	}
-	return cmp.Or(own, app.Label, s.defaultLabel(app.Queue))
-}
-
-func accountAmong(accounts []*Account, p *Partition) *Account {
+func findAccount(accounts []*Account, p *Partition) *Account {
 	for _, a := range accounts {
 		if a.Partition == p {
 			return a
@@ -201,52 +163,18 @@ func accountAmong(accounts []*Account, p *Partition) *Account {
 	return nil
 }
 
-func total(accounts []*Account) (sum ResourceUsage) {
-	for _, a := range accounts {
-		sum.add(&a.ResourceUsage)
-	}
-	return sum
-}
-
-// In is the queue's standing in a partition.
+// In is the queue's account in a partition.
 func (q *Queue) In(p *Partition) *Account { return q.accounts[p.Index] }
 
-// In is the user's standing in a partition. It is nil until one of their applications has an account there.
-func (u *User) In(p *Partition) *Account { return accountAmong(u.accounts, p) }
+// In is the user's account in a partition. It is nil until one of their applications has an account there.
+func (u *User) In(p *Partition) *Account { return findAccount(u.accounts, p) }
 
-// In is the application's standing in a partition. It is nil unless that is the default one, or its AM's, or one
-// in which it has asked for or held something.
-func (app *App) In(p *Partition) *Account { return accountAmong(app.accounts, p) }
+// In is the application's account in a partition. It is nil unless that is the default one, or its AM's, or one in
+// which it has asked for or held something.
+func (app *App) In(p *Partition) *Account { return findAccount(app.accounts, p) }
 
-// Accounts yields the user's standing in each partition where they have one.
+// Accounts yields the user's account in each partition where they have one.
 func (u *User) Accounts() iter.Seq[*Account] { return slices.Values(u.accounts) }
 
-// Accounts yields the application's standing in each partition where it has one.
+// Accounts yields the application's account in each partition where it has one.
 func (app *App) Accounts() iter.Seq[*Account] { return slices.Values(app.accounts) }
-
-// Total adds up all partitions.
-func (q *Queue) Total() ResourceUsage { return total(q.accounts) }
-
-// Total adds up all partitions.
-func (app *App) Total() ResourceUsage { return total(app.accounts) }
-
-// accountIn opens an application's account in a partition, unless it has one.
-func (s *Scheduler) accountIn(app *App, p *Partition) *Account {
-	a := app.In(p)
-	if a == nil {
-		a = new(Account).open(p, app.User.accountIn(p), app.Queue, app.User, app)
-		a.demand = &demand{}
-		app.accounts = append(app.accounts, a)
-		s.post(a, &ResourceUsage{}, 1) // so that the policy hears of the user there
-	}
-	return a
-}
-
-func (u *User) accountIn(p *Partition) *Account {
-	a := u.In(p)
-	if leaf := u.home.Queue; a == nil {
-		a = new(Account).open(p, leaf.In(p), leaf, u, nil)
-		u.accounts = append(u.accounts, a)
-	}
-	return a
-}

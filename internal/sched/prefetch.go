@@ -27,9 +27,9 @@ func Prefetch[T any](containers []T, entry func(T) *Container) {
 	}
 }
 
-// prefetch asks for a slot and every second match above it. In a small bracket, those between share their cache lines.
-func (b *bracket) prefetch(slot int) {
-	for i := len(b.tree)/2 + slot; i > 0; i /= 4 {
-		prefetch.Of(&b.tree[i])
+// prefetch asks for a slot and every second match above it. In a small tree, those between share their cache lines.
+func (t *tournamentTree) prefetch(slot int) {
+	for i := len(t.entries)/2 + slot; i > 0; i /= 4 {
+		prefetch.Of(&t.entries[i])
 	}
 }

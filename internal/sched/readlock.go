@@ -2,8 +2,10 @@ package sched
 
 import "slices"
 
-// A ReadLock is the lock that a reader holds against the scheduler's turns. A read whose length grows with the cluster
-// takes one, and lets go of it again and again, so that a turn never waits long.
+// A ReadLock is the lock that a reader holds to keep the event loop from taking a turn.
+//
+// A read whose length grows with the cluster is given one, and lets go of it again and again, so that a turn
+// never waits long.
 //
 // Anything may have changed once either method returns. A reader may go on ranging over a map, as Go allows, or over
 // a slice whose elements are never moved.
@@ -38,7 +40,7 @@ func Sort[T any](lock ReadLock, list []T, compare func(a, b T) int) {
 	lock.Without(func() { slices.SortFunc(list, compare) })
 }
 
-// Append adds to a reader's own list. Growing a long list copies it, and may have to help the collector first, so that is
+// Append adds to a reader's own list. Growing a long list copies it, and may have to help the garbage collector first, so that is
 // done with the lock released. The caller must be ready for a Yield.
 func Append[T any](lock ReadLock, list []T, item T) []T {
 	if len(list) == cap(list) && len(list) > shortList {

@@ -1,14 +1,3 @@
-// Package sched is the scheduling engine: the ask table, the queue tree and its ledger, the node index, delay
-// scheduling, reservations, preemption, and the one path by which a container is granted. A Policy supplies order, limits and
-// locality rules.
-//
-// The package is pure. It has no clock, lock or I/O, and no decision depends on map order, so the same calls give
-// the same grants.
-//
-// Every queue, user and application has an Account. Each Account keeps its members that have demand in a bracket, so
-// finding who is served next, and booking the grant, take time logarithmic in the size of the cluster. In global mode
-// the request then picks its node from the index; in heartbeat mode the reporting node is offered to each request in
-// turn.
 package sched
 
 import (
@@ -17,161 +6,208 @@ import (
 	"heddle/internal/yarn"
 )
 
-// A Scheduler shares the nodes among the applications. It is for one goroutine.
+// A Scheduler shares the nodes among the applications. It is not safe for concurrent use.
+// Hadoop: AbstractYarnScheduler.
+//
+// Its exported methods validate a call and pass it to the parts below. No part refers back to the Scheduler.
 type Scheduler struct {
 	settings Settings
 	policy   Policy
 	rules    Rules
-	epoch    int64
+	maxWaits maxWaits
 
 	root       *Queue
 	queues     map[string]*Queue // by path
 	partitions []*Partition
-	hosts      map[string]*host
-	racks      map[string]*rack
-	shapes     shapeTable
-	largest    yarn.Resource // of any node, in each dimension
-	capToNodes bool
-	size       yarn.Resource // of all partitions
-	nodes      int
-	quiet      int // nodes
-	tags       tagCounts
-	maxWaits   maxWaits
 
-	racksIndexed bool // see indexRacks
-	reading      bool // see Reading
+	// The parts. Each uses only those above it.
+	calc         calculator
+	triggers     triggers
+	nodes        nodeTracker
+	demand       demandTracker
+	tree         accountTree
+	blockedAMs   blockedAMs
+	reservations reservationManager
+	claims       claimTable
+	committer    committer
+	preemption   preemptionMonitor
 
-	reshaped bool // the cluster's size or the tree has changed since the policy last worked out its limits
-	overhead int  // see TakeOverhead
-	changed  bool // something has happened that may allow a grant
-	paused   bool
-	freed    int // places freed since the last pass
+	// Exactly one of the two modes is set. They are not behind an interface, so that no grant pays for a dynamic call.
+	global    *globalMode
+	heartbeat *heartbeatMode
 
-	pass     pass
-	passes   uint64
-	rounds   uint64     // of proposals
-	stirred  []*Account // leaves whose users' limit may have moved
-	late     []*Account // queues that have changed, and whose ranks and ancestors' are yet to follow
-	heldAMs  []*Account // applications whose AM the policy would not start
-	recheck  time.Time  // when to put those to the policy again
-	declined []*Ask     // those that turned down room in the last pass, to wait for a better place
-	lastPass time.Time
-	relax    time.Time // when the first of those will accept more
-	grants   []Grant
-	breach   error // the first grant that broke a limit
+	limitsInvalid bool // see InvalidateLimits
+	paused        bool // see Pause
+	reading       bool // see Reading
+}
 
-	claims      []*claim // since the last round of preemption, oldest first; some are gone
-	ripe        []*Node  // those with claims that have gained room since the last pass
-	warned      warnings // as the last regular round left them
-	nextRound   time.Time
-	nextRegular time.Time // the next round that may warn
-	unreached   *Account  // the first to be owed room for whom the last round had no time
+// triggers records what has happened since global mode last scheduled, so that an idle cluster costs nothing.
+type triggers struct {
+	changed bool // something has happened that may allow a grant
+	freed   int  // how often a node has gained free resources; delay scheduling counts each time as an opportunity
 }
 
 // New returns a scheduler with no nodes or applications. Its container ids carry the epoch.
 func New(settings Settings, config Config, epoch int64) *Scheduler {
-	s := &Scheduler{
-		settings: settings,
-		epoch:    epoch,
-		queues:   map[string]*Queue{},
-		hosts:    map[string]*host{},
-		racks:    map[string]*rack{},
-		reshaped: true,
-	}
 	if settings.NewContainer == nil {
-		s.settings.NewContainer = func() *Container { return new(Container) }
+		settings.NewContainer = func() *Container { return new(Container) }
 	}
-	config, s.maxWaits = withoutWaits(config)
-	s.rules = settings.overrule(config.Rules())
+	s := &Scheduler{settings: settings, queues: map[string]*Queue{}}
+	config, s.maxWaits = splitMaxWaits(config)
+	s.rules = settings.override(config.Rules())
+	s.calc = newCalculator(s.rules, settings.MinSize)
+	s.nodes = newNodeTracker(&s.calc, &s.triggers, settings.Pack)
 	s.addPartition()
 	s.root = s.AddQueue(nil, RootName)
 	s.policy = config.NewPolicy(s)
+	s.buildParts(epoch)
 	return s
+}
+
+// buildParts makes the parts that consult the policy, and the mode. It is the only reader of Rules.HeartbeatMode: the
+// few differences between the modes that lie outside their own types are set here.
+func (s *Scheduler) buildParts(epoch int64) {
+	byHeartbeat := s.rules.HeartbeatMode
+	s.demand = demandTracker{policy: s.policy, sizes: sizeTable{calc: &s.calc}, nodesAreOffered: byHeartbeat}
+	s.tree = accountTree{policy: s.policy, demand: &s.demand, triggers: &s.triggers, dimensions: s.settings.Types.Len()}
+	s.blockedAMs = blockedAMs{tree: &s.tree, interval: s.settings.Heartbeat}
+	s.reservations = reservationManager{calc: &s.calc, nodes: &s.nodes, demand: &s.demand, tree: &s.tree, lazy: byHeartbeat}
+	s.claims = claimTable{nodes: &s.nodes, reservations: &s.reservations, triggers: &s.triggers}
+	s.committer = committer{
+		settings: &s.settings,
+		policy:   s.policy,
+		epoch:    epoch,
+
+		calc: &s.calc, nodes: &s.nodes, demand: &s.demand, tree: &s.tree, reservations: &s.reservations, claims: &s.claims,
+
+		allowStaleNodes: byHeartbeat,
+	}
+	s.preemption = preemptionMonitor{
+		policy: s.policy, calc: &s.calc, nodes: &s.nodes, reservations: &s.reservations, claims: &s.claims, committer: &s.committer,
+		ensureLimits: s.ensureLimits,
+	}
+	if byHeartbeat {
+		s.heartbeat = newHeartbeatMode(s)
+	} else {
+		s.global = newGlobalMode(s)
+	}
 }
 
 // Settings returns what the scheduler was made with.
 func (s *Scheduler) Settings() Settings { return s.settings }
 
-// Rules returns the policy's rules, as the settings have amended them.
+// Rules returns the policy's rules, as the settings have overridden them.
 func (s *Scheduler) Rules() Rules { return s.rules }
 
 // Policy returns the policy, with its limits up to date.
 func (s *Scheduler) Policy() Policy {
-	s.settle()
+	s.ensureLimits()
 	return s.policy
 }
 
-// Pause stops or resumes all grants. The ledger goes on.
-func (s *Scheduler) Pause(paused bool) { s.paused, s.changed = paused, true }
+// Schedule makes up to about limit grants, and says when it next has work even if nothing happens: now if it stopped
+// at the limit, and the zero time for never. In heartbeat mode it grants only what preemption has claimed.
+// The grants are valid until the next call of Schedule or Heartbeat.
+func (s *Scheduler) Schedule(now time.Time, limit int) (grants []Grant, wake time.Time) {
+	clear(s.committer.grants)
+	s.committer.startBatch()
+	if s.paused {
+		return nil, time.Time{}
+	}
+	if len(s.claims.changedNodes) > 0 {
+		s.ensureLimits()
+		s.preemption.fulfilClaimsOnChangedNodes()
+	}
+	if s.global == nil {
+		return s.committer.grants, time.Time{}
+	}
+	s.blockedAMs.recheck(now)
+	if s.global.hasWork(now) {
+		s.ensureLimits()
+		s.global.schedule(s.partitions, now, limit)
+	}
+	return s.committer.grants, s.global.nextWake(now)
+}
 
-// InvalidateLimits tells the engine that limits or order have changed across the tree. Before anything depends on them, it
-// calls the policy's Resized, and ranks everyone afresh.
-func (s *Scheduler) InvalidateLimits() { s.reshaped, s.changed = true, true }
+// Heartbeat offers a reporting node to the queues, in heartbeat mode. In global mode it does nothing.
+// The grants are valid until the next call of Schedule or Heartbeat.
+func (s *Scheduler) Heartbeat(n *Node, now time.Time) []Grant {
+	s.committer.startBatch()
+	if s.heartbeat == nil || s.paused {
+		return nil
+	}
+	s.ensureLimits()
+	s.blockedAMs.recheck(now)
+	s.heartbeat.nodeUpdate(n, now)
+	return s.committer.grants
+}
+
+// TakeOverhead counts the accounts that were visited without a grant since its last call: skipped, or ranked afresh.
+func (s *Scheduler) TakeOverhead() (visits int) {
+	visits = s.tree.overhead
+	s.tree.overhead = 0
+	return visits
+}
+
+// Pause stops or resumes all grants. Resource usage is still kept up to date.
+func (s *Scheduler) Pause(paused bool) {
+	s.paused = paused
+	s.triggers.changed = true
+}
+
+// InvalidateLimits tells the engine that limits or order have changed across the queue tree, as they do when the
+// cluster changes size. Before anything depends on them, it calls the policy's UpdateLimits and ranks everyone afresh.
+func (s *Scheduler) InvalidateLimits() {
+	s.limitsInvalid = true
+	s.triggers.changed = true
+}
+
+// ensureLimits does the work that InvalidateLimits put off, so that a thousand nodes joining in one turn cost it once.
+func (s *Scheduler) ensureLimits() {
+	if !s.limitsInvalid {
+		return
+	}
+	s.limitsInvalid = false
+	s.policy.UpdateLimits()
+	for _, p := range s.partitions {
+		s.tree.republishAll(p.root)
+	}
+}
 
 // Compatible reports why Reconfigure would refuse the settings, if it would.
 func (s *Scheduler) Compatible(config Config, lock ReadLock) error {
-	config, _ = withoutWaits(config)
+	config, _ = splitMaxWaits(config)
 	return s.Policy().Compatible(config, lock)
 }
 
-// Reconfigure applies new queue settings, all or nothing.
+// Reconfigure applies new queue settings, all or nothing. It serves `rmadmin -refreshQueues`.
 func (s *Scheduler) Reconfigure(config Config) error {
 	if err := s.Compatible(config, NoLock); err != nil {
 		return err
 	}
-	config, s.maxWaits = withoutWaits(config)
-	s.nextRound, s.nextRegular = time.Time{}, time.Time{}
+	config, s.maxWaits = splitMaxWaits(config)
+	s.preemption.resetSchedule()
 	s.policy.Reconfigure(config)
 	s.InvalidateLimits()
-	s.settle()
+	s.ensureLimits()
 	return nil
 }
 
-// BeginTurn ends the time in which only readers call.
+// BeginTurn starts a turn of the event loop, and so ends the time in which only readers call.
 func (s *Scheduler) BeginTurn() { s.reading = false }
 
-// EndTurn does all the work that has been put off. That work visits every queue and may activate applications, so it
-// must not be left for a reader to set off.
+// EndTurn brings the limits up to date. That work visits every queue and may activate applications, so it must not be
+// left for a reader to set off.
 func (s *Scheduler) EndTurn() {
-	for s.reshaped { // an activation may reshape again
-		s.settle()
+	for s.limitsInvalid { // an activation may invalidate them again
+		s.ensureLimits()
 	}
 	s.reading = true
 }
 
 // Reading reports whether the caller is a reader, between two turns. A reader is given the answer of the last tick
-// where a fresh one would take a look at more than YieldsPerHold things.
+// where a fresh one would have to look at more than YieldsPerHold things.
 func (s *Scheduler) Reading() bool { return s.reading }
 
-// settle does the work that Reshape put off, so that a thousand nodes joining in one turn cost it once.
-func (s *Scheduler) settle() {
-	if !s.reshaped {
-		return
-	}
-	s.reshaped = false
-	s.policy.UpdateLimits()
-	for _, p := range s.partitions {
-		s.republish(p.root)
-	}
-}
-
-// counted drops the dimensions that the policy does not count.
-func (s *Scheduler) counted(r yarn.Resource) yarn.Resource {
-	if s.rules.AllDimensions {
-		return r
-	}
-	return yarn.Resource{yarn.Memory: r[yarn.Memory]}
-}
-
-// Fits reports whether room holds size, in the dimensions that the policy counts and that size needs.
-func (s *Scheduler) Fits(size, room yarn.Resource) bool {
-	if !s.rules.AllDimensions {
-		return size[yarn.Memory] <= room[yarn.Memory]
-	}
-	for i, amount := range size {
-		if amount > room[i] && amount > 0 {
-			return false
-		}
-	}
-	return true
-}
+// Fits reports whether available holds size, in the dimensions that the policy counts and that size needs.
+func (s *Scheduler) Fits(size, available yarn.Resource) bool { return s.calc.fits(size, available) }

@@ -14,22 +14,22 @@ import (
 // Settings are those that hold under every policy.
 type Settings struct {
 	Types            yarn.ResourceTypes
-	MinSize, MaxSize yarn.Resource // of a container; MinSize has at least 1 MB
+	MinSize, MaxSize yarn.Resource // the minimum and maximum allocation; MinSize has at least 1 MB
 	SizeKeys         conf.AllocationKeys
-	Heartbeat        time.Duration // between a node's reports
+	Heartbeat        time.Duration // the interval between a node's heartbeats
 	MaxPriority      int32         // of an application
 	ACLs             bool          // yarn.acl.enable
 
 	Labels            bool   // yarn.node-labels.enabled
 	AMLabel           string // for an AM that has none
-	AMsOnNonExclusive bool   // in shared partitions
+	AMsOnNonExclusive bool   // an AM without a label may run in a non-exclusive partition
 	Constraints       string // yarn.resourcemanager.placement-constraints.handler
 
 	Mode      string // "global" or "heartbeat"; empty leaves it to the policy's own settings
 	Proposers int    // 0 likewise
 	Pack      bool   // fill the fullest node first, instead of the emptiest
 
-	// Parallel runs work(0) to work(n-1), perhaps at once, and returns when all have. Nil runs them in turn.
+	// Parallel runs work(0) to work(n-1), perhaps at once, and returns when all have. Nil runs them one by one.
 	Parallel func(n int, work func(i int))
 	// NewContainer gives a blank Container, so that it can lie inside the caller's own record. Nil allocates one.
 	NewContainer func() *Container
@@ -103,8 +103,8 @@ func oneOf(r *conf.Reader, key string, known ...string) string {
 	return value
 }
 
-// overrule puts Heddle's own settings above those that the policy took from Hadoop's.
-func (s Settings) overrule(rules Rules) Rules {
+// override puts Heddle's own settings above those that the policy took from Hadoop's.
+func (s Settings) override(rules Rules) Rules {
 	if s.Mode != "" {
 		rules.HeartbeatMode = s.Mode == "heartbeat"
 	}

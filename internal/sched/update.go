@@ -6,7 +6,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-// MaxAsks bounds an application's ask table, and MaxRows the hosts and racks under one ask, and in its blacklist.
+// MaxAsks bounds the asks of an application. MaxRows bounds the hosts and racks under one ask, and in a blacklist.
 const (
 	MaxAsks = 200_000
 	MaxRows = 200_000
@@ -19,7 +19,7 @@ type Update struct {
 	Blacklist, Unblacklist []string
 }
 
-// Validate refuses an Update that Apply must not be given.
+// Validate refuses an Update that Apply must not be given. Hadoop: SchedulerUtils.validateResourceRequest.
 func (s *Scheduler) Validate(app *App, u Update) error {
 	if slices.Contains(u.Blacklist, yarn.Anywhere) {
 		return yarn.ErrInvalidBlacklist.Errorf("Cannot add * to the blacklist: name hosts or racks")
@@ -29,7 +29,8 @@ func (s *Scheduler) Validate(app *App, u Update) error {
 	}
 	for _, r := range u.Asks {
 		if r.Label != "" && r.ResourceName != yarn.Anywhere {
-			return yarn.ErrInvalidLabel.Errorf("Invalid resource request: the row for %q names the label %q, and only the * row may", r.ResourceName, r.Label)
+			return yarn.ErrInvalidLabel.Errorf("Invalid resource request: the row for %q names the label %q, and only the * row may",
+				r.ResourceName, r.Label)
 		}
 		if r.Count == 0 {
 			continue // withdrawing is always allowed, even after the only node that was large enough has gone
@@ -38,41 +39,45 @@ func (s *Scheduler) Validate(app *App, u Update) error {
 			return err
 		}
 		if r.ResourceName == yarn.Anywhere {
-			if _, err := s.partitionFor(app.Queue, s.labelOf(app, r.Label)); err != nil {
+			if _, err := s.partitionFor(app.Queue, s.effectiveLabel(app, r.Label)); err != nil {
 				return err
 			}
 		}
 	}
 	for _, r := range u.SchedulingRequests {
-		if _, err := s.checkPlaced(app, r); err != nil && r.Count > 0 {
+		if _, err := s.checkSchedulingRequest(app, r); err != nil && r.Count > 0 {
 			return err
 		}
 	}
 	if app.wouldOverflow(u.Asks) || len(app.asks)+len(u.SchedulingRequests) > MaxAsks {
-		return yarn.ErrInvalidResourceRequest.Errorf("an application may have %d asks open, each with %d places; withdraw some first", MaxAsks, MaxRows)
+		return yarn.ErrInvalidResourceRequest.Errorf(
+			"an application may have %d asks open, each with %d places; withdraw some first", MaxAsks, MaxRows)
 	}
 	return nil
 }
 
-// wouldOverflow reports whether the rows, taken together, add more asks or places than the table may hold.
-func (app *App) wouldOverflow(rows []yarn.ResourceRequest) bool {
-	asks, places := len(app.asks), map[askKey]int{} // those that the rows add
-	for _, r := range rows {
-		key := askKey{priority: r.Priority, id: r.RequestID}
-		var known map[string]*row
+// wouldOverflow reports whether the requests, taken together, add more asks or locations than an application may have.
+func (app *App) wouldOverflow(requests []yarn.ResourceRequest) bool {
+	asks := len(app.asks)
+	newLocations := map[schedulerRequestKey]int{}
+	for _, r := range requests {
+		key := keyOf(r)
+		var known map[string]*locationRequest
 		if k := app.asks[key]; k != nil {
-			known = k.rows
-		} else if _, added := places[key]; !added {
+			known = k.locations
+		} else if _, counted := newLocations[key]; !counted {
 			if r.Count == 0 {
 				continue
 			}
-			if asks++; asks > MaxAsks {
+			asks++
+			if asks > MaxAsks {
 				return true
 			}
-			places[key] = 0
+			newLocations[key] = 0
 		}
 		if r.ResourceName != yarn.Anywhere && known[r.ResourceName] == nil {
-			if places[key]++; len(known)+places[key] > MaxRows {
+			newLocations[key]++
+			if len(known)+newLocations[key] > MaxRows {
 				return true
 			}
 		}
@@ -80,81 +85,90 @@ func (app *App) wouldOverflow(rows []yarn.ResourceRequest) bool {
 	return false
 }
 
-// Apply changes the ask table and the blacklist.
+// Apply changes an application's asks and its blacklist. Hadoop: AppSchedulingInfo.updateResourceRequests.
 //
-// An AM's counts do not know of the grants that it has not fetched, so each row is lowered by those. Where the
-// AM now wants fewer than are on their way, Apply returns the surplus, for the caller to Release.
+// An AM's counts do not allow for the grants that it has not fetched, so each count is lowered by those. Where the AM
+// now wants fewer than are on their way, Apply returns the surplus, for the caller to Release.
 func (s *Scheduler) Apply(app *App, u Update) (surplus []*Container) {
-	s.settle()
-	for _, place := range u.Blacklist {
-		if app.blacklist == nil {
-			app.blacklist = map[string]bool{}
-		}
-		app.blacklist[place] = true
-	}
-	for _, place := range u.Unblacklist {
-		delete(app.blacklist, place)
-	}
+	s.ensureLimits()
 	if len(u.Blacklist)+len(u.Unblacklist) > 0 {
-		s.unreserveIf(app, app.Blacklists)
-		s.wakeApp(app)
+		app.updateBlacklist(u.Blacklist, u.Unblacklist)
+		s.reservations.unreserveIf(app, app.Blacklists)
+		s.tree.wakeApp(app)
 	}
 	for _, r := range u.SchedulingRequests {
-		s.applyPlaced(app, r)
+		s.applySchedulingRequest(app, r)
 	}
 	if len(u.Asks) == 0 {
 		return nil
 	}
-	limit := s.MaxSize(app.Queue)
-	return s.applyAsks(app, u.Asks, func(r yarn.ResourceRequest) yarn.Resource { return s.round(r.Size, limit) }, false)
+	return s.applyResourceRequests(app, u.Asks, false)
 }
 
-// applyAsks takes the * rows first, since they may cancel grants that the other rows would be lowered by.
-func (s *Scheduler) applyAsks(app *App, rows []yarn.ResourceRequest, size func(yarn.ResourceRequest) yarn.Resource, am bool) (surplus []*Container) {
-	var last map[askKey]int // of two * rows for one key, only the later counts
-	if len(rows) > 1 {
-		last = make(map[askKey]int)
-		for i, r := range rows {
+// applyResourceRequests enters ResourceRequests, for an application's AM or else for its tasks. It takes those for *
+// first, since they may cancel grants that the counts for hosts and racks would be lowered by.
+func (s *Scheduler) applyResourceRequests(app *App, requests []yarn.ResourceRequest, forAM bool) (surplus []*Container) {
+	var lastAny map[schedulerRequestKey]int // the index of each key's last request for *; earlier ones do not count
+	if len(requests) > 1 {
+		lastAny = make(map[schedulerRequestKey]int)
+		for i, r := range requests {
 			if r.ResourceName == yarn.Anywhere {
-				last[askKey{priority: r.Priority, id: r.RequestID}] = i
+				lastAny[keyOf(r)] = i
 			}
 		}
 	}
-	for i, r := range rows {
-		if key := (askKey{priority: r.Priority, id: r.RequestID}); r.ResourceName == yarn.Anywhere && last[key] == i {
-			k := app.ask(key)
-			k.NoRelaxLocality, k.AM, k.placement = r.NoRelaxLocality, am, nil
-			if am {
-				s.moveAsk(k, app.AMPartition)
-			} else if r.Count > 0 {
-				s.moveAsk(k, s.Partition(s.labelOf(app, r.Label)))
-			}
-			surplus = s.setTotal(k, size(r), r.Count, surplus)
-		}
-	}
-	for _, r := range rows {
-		key := askKey{priority: r.Priority, id: r.RequestID}
-		if at, given := last[key]; r.ResourceName == yarn.Anywhere || given && rows[at].Count == 0 || r.Count == 0 && app.asks[key] == nil {
+	maxSize := s.MaxSize(app.Queue)
+	for i, r := range requests {
+		if r.ResourceName != yarn.Anywhere || lastAny[keyOf(r)] != i {
 			continue
 		}
-		k := app.ask(key)
-		place := k.row(r.ResourceName)
-		place.strict = r.NoRelaxLocality
-		k.setRow(place, max(r.Count-place.unfetched, 0), false)
-		s.reviewAsk(k)
+		k := app.ensureAsk(keyOf(r))
+		k.NoRelaxLocality = r.NoRelaxLocality
+		k.AM = forAM
+		k.spec = nil
+		if forAM {
+			s.moveAsk(k, app.AMPartition)
+			surplus = s.applyAnyRequest(k, app.AMSize, r.Count, surplus)
+			continue
+		}
+		if r.Count > 0 {
+			s.moveAsk(k, s.Partition(s.effectiveLabel(app, r.Label)))
+		}
+		surplus = s.applyAnyRequest(k, s.calc.roundUp(r.Size, maxSize), r.Count, surplus)
 	}
-	if !s.rules.HeartbeatMode {
-		s.unreserveIf(app, func(n *Node) bool { return !n.wanted() })
+	for _, r := range requests {
+		if r.ResourceName == yarn.Anywhere {
+			continue
+		}
+		key := keyOf(r)
+		anyAt, hasAny := lastAny[key]
+		withdrawn := hasAny && requests[anyAt].Count == 0
+		if withdrawn || r.Count == 0 && app.asks[key] == nil {
+			continue
+		}
+		k := app.ensureAsk(key)
+		location := k.ensureLocation(r.ResourceName)
+		location.noRelax = r.NoRelaxLocality
+		k.setLocationCount(location, max(r.Count-location.unfetched, 0), false)
+		s.demand.updateBits(k)
 	}
-	s.wakeApp(app)
+	s.reservations.dropUnusable(app)
+	s.tree.wakeApp(app)
 	return surplus
 }
 
-func (s *Scheduler) setTotal(k *Ask, size yarn.Resource, count int32, surplus []*Container) []*Container {
-	for i := len(k.App.unfetched) - 1; i >= 0 && (k.unfetched > count || k.unfetched > 0 && size != k.Size); i-- {
-		if c := k.App.unfetched[i]; c.ask == k {
-			c.settle()
-			if count == 0 || size == k.Size { // one of another size answers the earlier ask, and is delivered
+// applyAnyRequest gives an ask the size and count of a request for *, less the grants that the AM has not fetched.
+// It appends to surplus those grants that the AM no longer wants, newest first.
+func (s *Scheduler) applyAnyRequest(k *Ask, size yarn.Resource, count int32, surplus []*Container) []*Container {
+	for _, c := range slices.Backward(k.App.unfetched) {
+		tooMany := k.unfetched > count
+		wrongSize := k.unfetched > 0 && size != k.Size
+		if !tooMany && !wrongSize {
+			break
+		}
+		if c.ask == k {
+			c.detachFromAsk()
+			if count == 0 || size == k.Size { // a grant of another size answers the earlier request, and is delivered
 				surplus = append(surplus, c)
 			}
 		}
@@ -167,37 +181,39 @@ func (s *Scheduler) setTotal(k *Ask, size yarn.Resource, count int32, surplus []
 	return surplus
 }
 
-// Fetched notes that the AM now knows of every grant so far.
+// setDemand changes an ask's size and count for any reason but a grant, and gives up the reservations and preemption
+// claims that it no longer needs.
+func (s *Scheduler) setDemand(k *Ask, size yarn.Resource, count int32) {
+	change := s.demand.setCount(k, size, count)
+	s.tree.addUsage(k.account, &change, 1)
+	s.reservations.trim(k)
+	s.claims.trim(k, int(count))
+	s.triggers.changed = true
+}
+
+// moveAsk puts an ask in a partition. If that is a change, its count becomes 0.
+func (s *Scheduler) moveAsk(k *Ask, p *Partition) {
+	if k.account.Partition != p {
+		s.setDemand(k, k.Size, 0)
+		s.reservations.unreserveIf(k.App, func(n *Node) bool { return n.reservation.ask == k })
+		k.account = s.tree.accountIn(k.App, p)
+	}
+}
+
+func (s *Scheduler) dropAsk(k *Ask) {
+	s.setDemand(k, k.Size, 0)
+	delete(k.App.asks, k.key)
+}
+
+// Fetched notes that an allocate response has told the AM of every grant so far. In Hadoop those containers go from
+// ALLOCATED to ACQUIRED: SchedulerApplicationAttempt.pullNewlyAllocatedContainers.
 func (s *Scheduler) Fetched(app *App) {
 	for _, c := range app.unfetched {
 		if k := c.ask; k != nil {
-			c.settle()
+			c.detachFromAsk()
 			k.forgetIfDone()
 		}
 	}
 	clear(app.unfetched)
 	app.unfetched = app.unfetched[:0]
-}
-
-// Blacklists reports whether the AM has ruled out n's host or rack.
-func (app *App) Blacklists(n *Node) bool {
-	return len(app.blacklist) > 0 && (app.blacklist[n.ID.Host] || app.blacklist[n.Rack])
-}
-
-// BlacklistedFree is the free room on the nodes that the AM has ruled out.
-func (s *Scheduler) BlacklistedFree(app *App) (free yarn.Resource) {
-	for place := range app.blacklist {
-		if r := s.racks[place]; r != nil {
-			for _, n := range r.nodes {
-				free = free.Add(n.Free())
-			}
-		} else if h := s.hosts[place]; h != nil {
-			for _, n := range h.nodes {
-				if !app.blacklist[n.Rack] {
-					free = free.Add(n.Free())
-				}
-			}
-		}
-	}
-	return free
 }

@@ -8,16 +8,16 @@ import (
 )
 
 func TestOneCallCannotOverfillTheAskTable(t *testing.T) {
-	asks, places := make([]yarn.ResourceRequest, MaxAsks+1), make([]yarn.ResourceRequest, MaxRows+1)
+	asks, locations := make([]yarn.ResourceRequest, MaxAsks+1), make([]yarn.ResourceRequest, MaxRows+1)
 	for i := range asks {
 		asks[i] = yarn.ResourceRequest{RequestID: int64(i), ResourceName: yarn.Anywhere, Count: 1}
 	}
-	for i := range places {
-		places[i] = yarn.ResourceRequest{ResourceName: strconv.Itoa(i), Count: 1}
+	for i := range locations {
+		locations[i] = yarn.ResourceRequest{ResourceName: strconv.Itoa(i), Count: 1}
 	}
-	for name, rows := range map[string][]yarn.ResourceRequest{"asks": asks, "places": places} {
-		if app := new(App); app.wouldOverflow(rows[1:]) || !app.wouldOverflow(rows) {
-			t.Errorf("the limit on %s is not exactly %d", name, len(rows)-1)
+	for name, requests := range map[string][]yarn.ResourceRequest{"asks": asks, "locations": locations} {
+		if app := new(App); app.wouldOverflow(requests[1:]) || !app.wouldOverflow(requests) {
+			t.Errorf("the limit on %s is not exactly %d", name, len(requests)-1)
 		}
 	}
 }

@@ -7,10 +7,10 @@ import (
 	"heddle/internal/yarn"
 )
 
-// A Reason is the stable code of one way to wait.
+// A Reason is the stable code of one reason to wait.
 type Reason string
 
-// The ways to wait. The engine finds most; a policy gives the limits, and the caller knows of AMs.
+// The reasons to wait. The engine finds most. The policy gives AppCount, AMLimit and UserLimit, and the caller AMLaunching.
 const (
 	NotWaiting       Reason = ""
 	Recovering       Reason = "RECOVERING"
@@ -31,7 +31,7 @@ const (
 	AMLaunching      Reason = "AM_NOT_REGISTERED"
 )
 
-// A Wait is why an application gets nothing now. Every rendering of that, in any place, comes from this one value.
+// A Wait is why an application gets nothing now. Every rendering of that, on any page or in any command, comes from this one value.
 type Wait struct {
 	Reason   Reason
 	Setting  string // the one to change, if there is one
@@ -41,20 +41,25 @@ type Wait struct {
 	User  string // whose limit it is; empty for a limit on the whole queue
 	Label string // of the partition that the figures are of
 
-	Used, Asked, Limit       yarn.Resource
-	Count, MaxCount          int      // applications for AppCount; nodes reserved, and all nodes, for ClusterFull; claims for Preempting
-	Locations                []string // some of the hosts and racks concerned
-	Stale, ReservedForOthers int      // for ClusterFull: nodes that are silent or leaving, and those reserved for other asks
+	Used, Asked, Limit yarn.Resource
+	Locations          []string // some of the hosts and racks concerned
 
-	NonExclusiveLabel string // for ClusterFull: the shared partition that the figures are of, if the ask can only borrow
+	// For AppCount: the applications that run, and that may. For ClusterFull: the nodes that this ask has reserved, and
+	// all nodes. For Preempting, Count is the ask's preemption claims.
+	Count, MaxCount int
+
+	Stale             int // for ClusterFull and EmptyPartition: nodes that have missed their heartbeats, or are decommissioning
+	ReservedForOthers int // for ClusterFull: nodes that other asks have reserved
+
+	NonExclusiveLabel string // for ClusterFull: the non-exclusive partition that the figures are of, if the ask fits no other
 	Labelled          bool   // for ClusterFull: the cluster has nodes with labels
 
-	Ahead yarn.AppID    // for BehindOthers: the one for whose ask, of the size in Limit, the room is kept
+	Ahead yarn.AppID    // for BehindOthers: the application for whose ask, of the size in Limit, headroom is held
 	Rule  string        // for Constraint: what it wants, in words
 	For   time.Duration // for Preempting: until the first kill
 }
 
-// Sentence says it in words. The caller has more to say of NoNodes and MasterLaunching.
+// Sentence says it in words. The caller has more to say of NoNodes and AMLaunching.
 func (w Wait) Sentence(types yarn.ResourceTypes) string {
 	text := w.cause(types.Format(w.Used), types.Format(w.Asked), types.Format(w.Limit))
 	if w.Label != "" && w.Reason != EmptyPartition {

@@ -9,13 +9,14 @@ import (
 	"heddle/internal/yarn"
 )
 
-// The longest wait of the queue root.etl is heddle.queue.root.etl.max-wait-ms, under any policy.
+// A queue's maximum wait is how long its applications may wait for their first AM before they fail. For the queue
+// root.etl it is heddle.queue.root.etl.max-wait-ms, under any policy. Hadoop has no such setting.
 const (
 	maxWaitPrefix = "heddle.queue."
 	maxWaitSuffix = ".max-wait-ms"
 )
 
-// maxWaits is the longest wait by a queue's path, where it is set. 0 means none.
+// maxWaits holds the maximum wait by a queue's path, where it is set. 0 means none.
 type maxWaits map[string]time.Duration
 
 // of gives the setting of the queue, or else of its nearest ancestor.
@@ -34,12 +35,12 @@ func (s *Scheduler) MaxWait(q *Queue) (longest time.Duration, setting string) {
 	return s.maxWaits.of(q.Path)
 }
 
-type configWithWaits struct {
+type configWithMaxWaits struct {
 	Config
 	waits maxWaits
 }
 
-// WithMaxWaits adds the queues' longest waits to a policy's settings, so that they are refreshed and shown with them.
+// WithMaxWaits adds the queues' maximum waits to a policy's settings, so that they are refreshed and shown with them.
 func WithMaxWaits(config Config, r *conf.Reader) Config {
 	waits := maxWaits{}
 	var queues []QueueSummary
@@ -59,10 +60,10 @@ func WithMaxWaits(config Config, r *conf.Reader) Config {
 	if len(waits) == 0 {
 		return config
 	}
-	return configWithWaits{config, waits}
+	return configWithMaxWaits{config, waits}
 }
 
-func (c configWithWaits) Describe(cluster yarn.Resource) []QueueSummary {
+func (c configWithMaxWaits) Describe(cluster yarn.Resource) []QueueSummary {
 	queues := c.Config.Describe(cluster)
 	for i, q := range queues {
 		if longest, _ := c.waits.of(q.Path); longest > 0 {
@@ -72,8 +73,9 @@ func (c configWithWaits) Describe(cluster yarn.Resource) []QueueSummary {
 	return queues
 }
 
-func withoutWaits(config Config) (Config, maxWaits) {
-	if c, ok := config.(configWithWaits); ok {
+// splitMaxWaits undoes WithMaxWaits.
+func splitMaxWaits(config Config) (Config, maxWaits) {
+	if c, ok := config.(configWithMaxWaits); ok {
 		return c.Config, c.waits
 	}
 	return config, nil

@@ -3,32 +3,35 @@ package sched
 import "heddle/internal/yarn"
 
 // CapToNodes makes the largest node limit the size of an ask from now on. Until then, larger nodes may still join.
-func (s *Scheduler) CapToNodes() { s.capToNodes = true }
+func (s *Scheduler) CapToNodes() { s.nodes.capToLargest = true }
 
-// MaxSize is the largest container that may be asked for in q, or anywhere if q is nil.
+// MaxSize is the maximum allocation: the largest container that may be asked for in q, or anywhere if q is nil.
+// Hadoop: AbstractYarnScheduler.getMaximumResourceCapability.
 func (s *Scheduler) MaxSize(q *Queue) yarn.Resource {
 	limit := s.settings.MaxSize
 	if q != nil {
 		limit = limit.Min(s.policy.MaxSize(q))
 	}
-	if s.capToNodes && s.Nodes() > 0 {
-		limit = limit.Min(s.largest)
+	if s.nodes.capToLargest && s.Nodes() > 0 {
+		limit = limit.Min(s.nodes.largest)
 	}
 	return limit
 }
 
-// normalize refuses a size above the maximum in any dimension, counted or not, and rounds any other.
+// normalize refuses a size above the maximum allocation in any dimension, counted or not, and rounds any other.
 func (s *Scheduler) normalize(size yarn.Resource, q *Queue) (yarn.Resource, error) {
 	limit := s.MaxSize(q)
 	for i := range size {
 		if size[i] > limit[i] {
-			return size, yarn.ErrInvalidResourceRequest.Errorf("Invalid resource request: %s is %d, and the largest container allowed is %s; %s",
+			return size, yarn.ErrInvalidResourceRequest.Errorf(
+				"Invalid resource request: %s is %d, and the largest container allowed is %s; %s",
 				s.settings.Types.Name(i), size[i], s.settings.Types.Format(limit), s.sizeFix(i, size[i], q))
 		}
 	}
-	return s.round(size, limit), nil
+	return s.calc.roundUp(size, limit), nil
 }
 
+// sizeFix says what to do about an amount that is above the maximum allocation.
 func (s *Scheduler) sizeFix(dimension int, amount int64, q *Queue) string {
 	switch {
 	case amount <= s.settings.MaxSize[dimension] && amount > s.policy.MaxSize(q)[dimension]:
@@ -56,19 +59,4 @@ func firstAbove(size, limit yarn.Resource) (dimension int) {
 		}
 	}
 	return yarn.Memory
-}
-
-// round follows Hadoop's ResourceCalculator.normalize. Its memory-only calculator rebuilds the size from memory.
-func (s *Scheduler) round(size, limit yarn.Resource) yarn.Resource {
-	size = size.Max(s.settings.MinSize)
-	for i, step := range s.rules.Step {
-		if step > 0 {
-			size[i] = (size[i] + step - 1) / step * step
-		}
-	}
-	size = size.Min(limit)
-	if !s.rules.AllDimensions {
-		return yarn.Size(size[yarn.Memory], 1)
-	}
-	return size
 }

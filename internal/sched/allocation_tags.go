@@ -1,0 +1,76 @@
+package sched
+
+import (
+	"slices"
+
+	"heddle/internal/yarn"
+)
+
+// tagCounts says how many containers carry each allocation tag on a node, in a rack or in the cluster, by application.
+// Hadoop: AllocationTagsManager.
+type tagCounts map[string]map[*App]int32
+
+func (t *tagCounts) add(app *App, tags []string, sign int32) {
+	for _, tag := range tags {
+		if *t == nil {
+			*t = tagCounts{}
+		}
+		apps := (*t)[tag]
+		if apps == nil {
+			apps = map[*App]int32{}
+			(*t)[tag] = apps
+		}
+		apps[app] += sign
+		if apps[app] == 0 {
+			delete(apps, app)
+		}
+		if len(apps) == 0 {
+			delete(*t, tag)
+		}
+	}
+}
+
+// count gives the containers with a tag in the namespace of a target, which belongs to a constraint of self.
+func (t tagCounts) count(tag string, target *yarn.TagTarget, self *App) (sum int32) {
+	if target.Whose == yarn.OfSelf {
+		return t[tag][self]
+	}
+	for app, count := range t[tag] {
+		if inNamespace(target, self, app) {
+			sum += count
+		}
+	}
+	return sum
+}
+
+// inNamespace reports whether app is in the namespace of a target, which belongs to a constraint of self.
+func inNamespace(target *yarn.TagTarget, self, app *App) bool {
+	switch target.Whose {
+	case yarn.OfSelf:
+		return app == self
+	case yarn.OfOthers:
+		return app != self
+	case yarn.OfApp:
+		return app.ID == target.App
+	case yarn.OfTagged:
+		return slices.Contains(app.Tags, target.AppTag)
+	default:
+		return true
+	}
+}
+
+// Tags are the container's allocation tags.
+func (c *Container) Tags() []string {
+	if c.spec == nil {
+		return nil
+	}
+	return c.spec.tags
+}
+
+// countTags adds a container's tags to the counts of its node, its rack and the cluster, or with -1 takes them out.
+func (t *nodeTracker) countTags(c *Container, sign int32) {
+	for _, counts := range []*tagCounts{&c.Node.tags, &c.Node.rack.tags, &t.tags} {
+		counts.add(c.App, c.spec.tags, sign)
+	}
+	t.triggers.changed = true
+}

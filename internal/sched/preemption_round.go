@@ -1,0 +1,368 @@
+package sched
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"heddle/internal/yarn"
+)
+
+// maxExamined bounds the containers that one round looks at in one partition, and so the time for which it holds up
+// the event loop. If a round reaches it, the next one starts with the claimants that this one did not get to.
+const maxExamined = 200_000
+
+// A PreemptionRound is one round of preemption in one partition. It chooses the victims, and projects each account's
+// resource usage as it will be once the claims so far are granted and their victims have gone.
+type PreemptionRound struct {
+	Partition *Partition
+	Now       time.Time
+
+	monitor     *preemptionMonitor
+	containers  ContainerRegistry
+	observeOnly bool
+
+	deltas        map[*Account]*usageDelta
+	chosen        map[*Container]bool       // the victims so far
+	claimed       map[*Ask]int              // the claims so far
+	candidates    map[*Account][]*Container // each application's tasks, in the order in which they are preempted
+	projectedFree map[*Node]yarn.Resource   // for each node with claims, what will be free once they are granted
+	leftoverNodes []*Node                   // those of them that may have enough left over for another container
+	examined      int                       // see maxExamined
+	observed      int                       // under observeOnly: the victims that would have been marked
+}
+
+// A usageDelta is what the round's claims change beneath an account.
+type usageDelta struct {
+	allocated yarn.Resource
+	am        yarn.Resource // the part of allocated that is for AMs
+	marked    yarn.Resource // the victims that no earlier round had marked
+}
+
+// Allocated is what an account's containers will hold. Reservations are left out.
+func (r *PreemptionRound) Allocated(a *Account) yarn.Resource {
+	return r.monitor.calc.allocated(&a.ResourceUsage).Add(r.delta(a).allocated)
+}
+
+// AMAllocated is the part of Allocated that AMs will hold.
+func (r *PreemptionRound) AMAllocated(a *Account) yarn.Resource { return a.AMUsed.Add(r.delta(a).am) }
+
+// Marked adds up the victims beneath an account that this round is the first to mark.
+func (r *PreemptionRound) Marked(a *Account) yarn.Resource { return r.delta(a).marked }
+
+var noDelta usageDelta
+
+func (r *PreemptionRound) delta(a *Account) *usageDelta { return cmp.Or(r.deltas[a], &noDelta) }
+
+// addDelta adds a change to the projection of a and all its ancestors.
+func (r *PreemptionRound) addDelta(a *Account, change usageDelta) {
+	for ; a != nil; a = a.Parent {
+		sum := r.deltas[a]
+		if sum == nil {
+			sum = &usageDelta{}
+			r.deltas[a] = sum
+		}
+		sum.allocated = sum.allocated.Add(change.allocated)
+		sum.am = sum.am.Add(change.am)
+		sum.marked = sum.marked.Add(change.marked)
+	}
+}
+
+// project adds a container to an application's projection, or with -1 takes one out.
+func (r *PreemptionRound) project(app *Account, size yarn.Resource, am bool, sign int64) {
+	change := usageDelta{allocated: size.Times(sign)}
+	if am {
+		change.am = change.allocated
+	}
+	r.addDelta(app, change)
+}
+
+// run renews those of the last round's claims that are still justified. A regular round then makes new ones.
+func (r *PreemptionRound) run(earlier []*preemptionClaim, regular bool) {
+	selectors := r.monitor.policy.(Preemptor).Selectors(r)
+	if len(selectors) == 0 {
+		return
+	}
+	r.deltas = map[*Account]*usageDelta{}
+	r.chosen = map[*Container]bool{}
+	r.claimed = map[*Ask]int{}
+	r.candidates = map[*Account][]*Container{}
+	r.projectedFree = map[*Node]yarn.Resource{}
+	for _, cl := range earlier {
+		if cl.node.partition == r.Partition {
+			r.renew(cl, selectors)
+		}
+	}
+	if !regular {
+		return
+	}
+	r.examined = 0
+	for _, selector := range selectors {
+		if r.examined <= maxExamined {
+			r.runSelector(selector)
+		}
+	}
+}
+
+// renew makes a claim again, on the same node and with victims that are already marked, under the first selector that
+// allows it.
+func (r *PreemptionRound) renew(cl *preemptionClaim, selectors []CandidateSelector) {
+	if userOverLimit(r.monitor.policy, cl.ask) && r.monitor.nodes.canPlace(cl.ask) {
+		return // free resources are there for it, and only its user limit keeps it waiting
+	}
+	for _, selector := range selectors {
+		if !r.needsClaim(selector, cl.ask) {
+			continue
+		}
+		renewed := r.tryClaim(selector, cl.ask, cl.node, nil, r.wasMarked)
+		if renewed {
+			return
+		}
+	}
+}
+
+// wasMarked reports whether an earlier round has marked the container.
+func (r *PreemptionRound) wasMarked(c *Container) bool {
+	_, marked := r.monitor.markedAt[c.ID]
+	return marked
+}
+
+// needsClaim reports whether an ask has a container without a claim, and is entitled to it.
+func (r *PreemptionRound) needsClaim(selector CandidateSelector, k *Ask) bool {
+	return k.account.Partition == r.Partition && k.App.active && k.grows == nil && r.claimed[k] < int(k.Count) && selector.IsEntitled(k)
+}
+
+// runSelector selects victims for each ask of a selector's claimants that cannot be placed without preemption.
+func (r *PreemptionRound) runSelector(selector CandidateSelector) {
+	m := r.monitor
+	claimants := selector.Claimants()
+	first := max(slices.Index(claimants, m.resumeAt), 0)
+	for _, app := range slices.Concat(claimants[first:], claimants[:first]) {
+		if r.examined > maxExamined {
+			m.resumeAt = app
+			return
+		}
+		if app == m.resumeAt {
+			m.resumeAt = nil
+		}
+		for _, k := range app.demand.open {
+			if r.examined <= maxExamined && r.needsClaim(selector, k) && !m.nodes.canPlace(k) {
+				r.selectVictims(selector, k)
+			}
+		}
+	}
+}
+
+// The kinds of container that selectVictims takes, in the order in which it tries them.
+func noContainer(*Container) bool          { return false }
+func isNonExclusiveTask(c *Container) bool { return c.NonExclusive && !c.AM }
+func isTask(c *Container) bool             { return !c.AM }
+func anyContainer(*Container) bool         { return true }
+
+// selectVictims makes claims for an ask for as long as it is entitled to them. It first uses what other claims leave
+// over. Then it takes tasks that run in this partition without its label, then any tasks, and last AMs.
+func (r *PreemptionRound) selectVictims(selector CandidateSelector, k *Ask) {
+	r.leftoverNodes = slices.DeleteFunc(r.leftoverNodes, func(n *Node) bool { return !r.monitor.calc.fitsMinimum(r.projectedFree[n]) })
+	for _, n := range r.leftoverNodes {
+		satisfied := r.claimLeftover(selector, k, n)
+		if satisfied {
+			return
+		}
+	}
+	kinds := []func(*Container) bool{isNonExclusiveTask, isTask, anyContainer}
+	if r.Partition.isDefault() {
+		kinds = kinds[1:]
+	}
+	for i, eligible := range kinds {
+		takingAMs := i == len(kinds)-1
+		failed := map[*Node]bool{} // the nodes on which containers of this kind do not free enough
+		for victimApp := range selector.Victims(k) {
+			for _, c := range r.candidatesOf(victimApp, takingAMs) {
+				r.examined++
+				if r.chosen[c] || failed[c.Node] || !eligible(c) || !r.mayPreempt(selector, c, k) {
+					continue
+				}
+				claimed := r.tryClaim(selector, k, c.Node, c, eligible)
+				if !claimed {
+					failed[c.Node] = true
+					continue
+				}
+				satisfied := r.claimLeftover(selector, k, c.Node)
+				if satisfied {
+					return
+				}
+			}
+		}
+	}
+}
+
+// claimLeftover makes as many claims on a node as need no further victim. It reports whether the ask then needs no more.
+func (r *PreemptionRound) claimLeftover(selector CandidateSelector, k *Ask, n *Node) (satisfied bool) {
+	for r.needsClaim(selector, k) {
+		claimed := r.tryClaim(selector, k, n, nil, noContainer)
+		if !claimed {
+			return false
+		}
+	}
+	return true
+}
+
+// candidatesOf lists an application's AM, or else its tasks in the order in which they are preempted.
+func (r *PreemptionRound) candidatesOf(app *Account, am bool) []*Container {
+	if am {
+		c := app.App.am
+		if c == nil || c.account != app {
+			return nil
+		}
+		return []*Container{c}
+	}
+	list, listed := r.candidates[app]
+	if !listed {
+		list = slices.DeleteFunc(r.containers.Of(app.App), func(c *Container) bool { return c.account != app || c.AM })
+		slices.SortFunc(list, compareVictims)
+		r.examined += len(list)
+	}
+	for len(list) > 0 && r.chosen[list[0]] {
+		list = list[1:]
+	}
+	r.candidates[app] = list
+	return list
+}
+
+// compareVictims puts first the container that is to be preempted first. Hadoop: PreemptionCandidatesSelector.sortContainers.
+func compareVictims(a, b *Container) int {
+	return cmp.Or(
+		trueFirst(!a.AM, !b.AM),
+		trueFirst(a.NonExclusive, b.NonExclusive),
+		b.App.ID.Compare(a.App.ID),          // the newer application
+		cmp.Compare(b.Priority, a.Priority), // the higher number, which is the lower priority
+		b.ID.Compare(a.ID),                  // the newer container
+	)
+}
+
+func trueFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	}
+	return 1
+}
+
+// mayPreempt reports whether c may be a victim for k. An AM may only once all of its tasks are victims, since they
+// would end with it. Nor may a container that k has affinity to, since it may be why the node suits k.
+func (r *PreemptionRound) mayPreempt(selector CandidateSelector, c *Container, k *Ask) bool {
+	if c.App == k.App || k.Constrained() && hasAffinity(k.spec.constraints, c.Tags()) {
+		return false
+	}
+	if c.AM {
+		var remaining yarn.Resource
+		for _, a := range c.App.accounts {
+			remaining = remaining.Add(r.Allocated(a))
+		}
+		if remaining != c.Size {
+			return false
+		}
+	}
+	return selector.CanPreempt(c, k) && (r.wasMarked(c) || selector.MayMark(c.account, k))
+}
+
+// tryClaim tries to free enough on a node for one container of k. It takes eligible containers, beginning with first
+// if that is not nil, and keeps as victims only those that are needed. If it fails, the projection is as it was.
+func (r *PreemptionRound) tryClaim(selector CandidateSelector, k *Ask, n *Node, first *Container, eligible func(*Container) bool) bool {
+	if !r.monitor.nodes.wouldSuit(k, n) {
+		return false
+	}
+	if k.Constrained() && slices.ContainsFunc(k.claims, func(cl *preemptionClaim) bool { return cl.node == n }) {
+		return false // the first container's tags may rule out a second on the same node
+	}
+	free, hasClaims := r.projectedFree[n]
+	if !hasClaims {
+		free = n.Free()
+	}
+	take := func(c *Container) {
+		free = free.Add(c.Size)
+		r.project(c.account, c.Size, c.AM, -1)
+	}
+	putBack := func(c *Container) {
+		free = free.Sub(c.Size)
+		r.project(c.account, c.Size, c.AM, 1)
+	}
+	var victims []*Container
+	if !r.fits(k, free) {
+		for _, c := range r.candidatesOn(n, first, eligible) {
+			if !r.mayPreempt(selector, c, k) {
+				continue
+			}
+			take(c)
+			victims = append(victims, c)
+			if r.fits(k, free) {
+				break
+			}
+		}
+	}
+	enough := r.fits(k, free)
+	for i, c := range slices.Backward(victims) { // a large later victim may have made an earlier one needless
+		putBack(c)
+		if enough && !r.fits(k, free) {
+			take(c)
+		} else {
+			victims = slices.Delete(victims, i, i+1)
+		}
+	}
+	if enough {
+		r.projectedFree[n] = free.Sub(k.Size)
+		r.addClaim(selector, &preemptionClaim{ask: k, node: n, size: k.Size, victims: victims})
+	}
+	return enough
+}
+
+// candidatesOn lists a node's eligible containers in the order in which they are preempted.
+func (r *PreemptionRound) candidatesOn(n *Node, first *Container, eligible func(*Container) bool) []*Container {
+	list := r.containers.On(n)
+	r.examined += len(list)
+	list = slices.DeleteFunc(list, func(c *Container) bool { return r.chosen[c] || !eligible(c) })
+	slices.SortFunc(list, func(a, b *Container) int {
+		return cmp.Or(trueFirst(!a.AM, !b.AM), trueFirst(a == first, b == first), compareVictims(a, b))
+	})
+	return list
+}
+
+// fits reports whether an ask fits what will be free on a node, and under its queues' maximum capacities.
+func (r *PreemptionRound) fits(k *Ask, free yarn.Resource) bool {
+	calc := r.monitor.calc
+	for q := k.leaf(); q != nil && calc.fits(k.Size, free); q = q.Parent {
+		free = free.Min(q.MaxCapacity.Sub(r.Allocated(q)))
+	}
+	return calc.fits(k.Size, free)
+}
+
+// addClaim works out when a claim is due, and enters it in the projection and, unless the round only observes, in the
+// claimTable. Its victims are already out of the projection.
+func (r *PreemptionRound) addClaim(selector CandidateSelector, cl *preemptionClaim) {
+	wait, cause := selector.WaitBeforeKill()
+	cl.cause = cause
+	if onNode := cl.node.claims; onNode != nil && len(cl.victims) == 0 {
+		cl.due = onNode.list[len(onNode.list)-1].due // it uses what the node's last claim leaves over
+	}
+	for _, c := range cl.victims {
+		r.chosen[c] = true
+		if !r.wasMarked(c) {
+			r.addDelta(c.account, usageDelta{marked: c.Size})
+		}
+		if due := r.monitor.markedAt.since(c, r.Now).Add(wait); due.After(cl.due) {
+			cl.due = due
+		}
+	}
+	r.claimed[cl.ask]++
+	r.project(cl.ask.account, cl.size, cl.ask.AM, 1)
+	if r.monitor.calc.fitsMinimum(r.projectedFree[cl.node]) && !slices.Contains(r.leftoverNodes, cl.node) {
+		r.leftoverNodes = append(r.leftoverNodes, cl.node)
+	}
+	if r.observeOnly {
+		r.observed += len(cl.victims)
+	} else {
+		r.monitor.claims.add(cl)
+	}
+}
