@@ -25,7 +25,8 @@ type stopwatch struct {
 }
 
 func (s *stopwatch) Yield() {
-	if s.yields++; s.yields == sched.YieldsPerHold {
+	s.yields++
+	if s.yields == sched.YieldsPerHold {
 		s.Without(func() {})
 	}
 }
