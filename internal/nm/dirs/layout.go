@@ -28,10 +28,11 @@ const (
 	private   = "nmPrivate"
 )
 
-// Roots are the absolute paths of a node's local or log directories, usually one on each disk.
+// Roots are the absolute paths of a node's local or log directories (yarn.nodemanager.local-dirs or log-dirs), usually
+// one on each disk.
 type Roots []string
 
-// Each is the same relative path under every root.
+// Each joins a relative path to every root.
 func (r Roots) Each(relative string) []string {
 	paths := make([]string, len(r))
 	for i, root := range r {
@@ -40,12 +41,12 @@ func (r Roots) Each(relative string) []string {
 	return paths
 }
 
-// Pick is the relative path under one root. Rising numbers take the roots in turn.
+// Pick joins a relative path to one root. Consecutive values of n choose the roots round-robin.
 func (r Roots) Pick(n uint64, relative string) string {
 	return filepath.Join(r[n%uint64(len(r))], relative)
 }
 
-// Records is the directory of pid and exit code files, for the containers that work under one local root.
+// Records is the directory of the pid and exit code files of containers, under one local root.
 func Records(root string) string { return filepath.Join(root, private) }
 
 // Owner is the application, and its user, for whom a file is kept.
@@ -82,7 +83,7 @@ func AppDirs(root string) map[yarn.AppID]string {
 // IsCache reports whether an entry of an application's directory holds its resources.
 func IsCache(name string) bool { return name == fileCache }
 
-// CacheDir holds the resources of one visibility, relative to a local root.
+// CacheDir is the directory of the localized resources of one visibility, relative to a local root.
 func (o Owner) CacheDir(v yarn.Visibility) string {
 	switch v {
 	case yarn.VisibilityPublic:
@@ -94,7 +95,7 @@ func (o Owner) CacheDir(v yarn.Visibility) string {
 	}
 }
 
-// LogDir holds a container's logs, relative to a log root.
+// LogDir is the directory of a container's logs, relative to a log root.
 func LogDir(id yarn.ContainerID) string { return filepath.Join(id.Attempt.App.String(), id.String()) }
 
 var (

@@ -14,16 +14,18 @@ import (
 	"heddle/internal/conf"
 )
 
-// deletionMarker marks a directory that only waits to be deleted. Hadoop's nodes use the same mark, and clear ours.
+// deletionMarker is in the name of a directory that only waits to be deleted. Hadoop's nodes use the same marker, so
+// each kind of node clears what the other has left.
 const deletionMarker = "_DEL_"
 
-// nodeDirs are the folders that nodes make in a local root.
+// nodeDirs are the folders that NodeManagers make in a local root. Nothing else in a root is ever deleted.
 var nodeDirs = []string{fileCache, userCache, private}
 
-// ErrLocked is how Claim refuses a root that is locked.
+// ErrLocked is Lock's error for a root that another node has locked.
 var ErrLocked = errors.New("another NodeManager is using")
 
-// MakeWritable creates a root if need be, and checks that this user can write in it, and that no other user has put it there.
+// MakeWritable creates a root if need be. It checks that this user can write in it, and that no other user has put it
+// there.
 func MakeWritable(root string) error {
 	if err := os.MkdirAll(root, 0o755); err != nil {
 		return err
@@ -34,7 +36,8 @@ func MakeWritable(root string) error {
 	return conf.CheckOwnersInTmp(root)
 }
 
-// Lock creates a local root and locks it, since a node that starts destroys whatever it finds there.
+// Lock creates a local root and takes a file lock on it. A root must belong to one node, since a node that starts
+// deletes the containers' files that it finds there.
 func Lock(root string) (release func(), err error) {
 	if err := MakeWritable(root); err != nil {
 		return nil, err
@@ -54,7 +57,7 @@ func Lock(root string) (release func(), err error) {
 	}, nil
 }
 
-// discardAll is Sweep for a root in which nothing is kept. It touches only what nodes have made there.
+// discardAll is Sweep for a root in which nothing is kept.
 func discardAll(root string) (paths []string, err error) {
 	for _, name := range nodeDirs {
 		path := filepath.Join(root, name)

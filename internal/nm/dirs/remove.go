@@ -9,7 +9,7 @@ import (
 	"heddle/internal/nm/threads"
 )
 
-// removals bounds the threads that deleting takes.
+// removals bounds the threads that deletions can block.
 var removals = threads.NewSemaphore()
 
 // Remove deletes a tree, even one in which a container has left read-only directories. It follows no link.
@@ -27,7 +27,8 @@ func Remove(path string) error {
 	return os.RemoveAll(path)
 }
 
-// makeTreeWritable opens up every directory of a tree to its owner. Whatever it cannot open up, the removal then reports.
+// makeTreeWritable gives the owner full access to every directory of a tree. It ignores errors, since the removal that
+// follows reports them.
 func makeTreeWritable(parent *os.Root, name string) {
 	if info, err := parent.Lstat(name); err != nil || !info.IsDir() {
 		return

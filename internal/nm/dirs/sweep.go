@@ -9,15 +9,15 @@ import (
 	"time"
 )
 
-// Kept is what a restarted node still needs of its local directories, by absolute path.
+// Kept is the set of paths in the local directories that a restarted node still needs. They are absolute.
 type Kept map[string]keepMode
 
 type keepMode uint8
 
 const (
 	keepNothing   keepMode = iota
-	keepAncestor           // to something that is kept
-	keepAppOutput          // what its tasks wrote is kept, but not what the node made
+	keepAncestor           // a directory above something that is kept; its other entries go
+	keepAppOutput          // an application's directory: what its tasks wrote stays, and what the node made goes
 	keepWhole
 )
 
@@ -39,7 +39,8 @@ func (k Kept) add(how keepMode, paths []string) {
 	}
 }
 
-// Sweep moves aside what nodes have left under a local root, but for what is kept, and returns the paths to Remove at leisure.
+// Sweep moves aside what nodes have left under a local root, except for what is kept. It returns the new paths, for the
+// caller to Remove in the background.
 func (k Kept) Sweep(root string) (paths []string, err error) {
 	if k[root] == keepNothing {
 		return discardAll(root)

@@ -1,7 +1,7 @@
 // Package gpu finds out which GPUs a node may hand to containers, and chooses each container's.
 //
-// Devices are known by their index, as nvidia-smi numbers them. Nothing fences a container in: it is told its own
-// devices in the variable that CUDA obeys. Hadoop: GpuDiscoverer and GpuResourceAllocator.
+// Devices are known by their index, as nvidia-smi numbers them. Devices are not isolated: a container is only told its
+// own, in CUDA_VISIBLE_DEVICES. Hadoop: GpuDiscoverer and GpuResourceAllocator.
 package gpu
 
 import (
@@ -41,7 +41,8 @@ func Find(ctx context.Context, s Settings, log *slog.Logger) (Devices, error) {
 	return Devices{}, nil
 }
 
-// count asks as Hadoop does, since sites put scripts of their own in nvidia-smi's place.
+// count runs `nvidia-smi -x -q` and counts the GPUs in its output. The arguments are Hadoop's, since sites replace
+// nvidia-smi with scripts of their own.
 func (s Settings) count(ctx context.Context) (int64, error) {
 	program, err := s.locate()
 	if err != nil {
@@ -72,6 +73,7 @@ func (s Settings) count(ctx context.Context) (int64, error) {
 	return int64(len(report.GPUs)), nil
 }
 
+// locate finds nvidia-smi: where the setting says, or else on PATH or in one of the usual directories.
 func (s Settings) locate() (string, error) {
 	const name = "nvidia-smi"
 	if info, err := os.Stat(s.program); err == nil && info.IsDir() {
@@ -87,7 +89,7 @@ func (s Settings) locate() (string, error) {
 	return "", errors.New("there is no " + name)
 }
 
-// Choose returns the first n devices that are not taken, if there are so many.
+// Choose returns the first n devices that are not taken, and whether there were that many.
 func (d Devices) Choose(n int64, taken map[int32]bool) (chosen []int32, enough bool) {
 	for i := int64(0); i < d.Count && int64(len(chosen)) < n; i++ {
 		index := int32(i)
@@ -101,7 +103,7 @@ func (d Devices) Choose(n int64, taken map[int32]bool) (chosen []int32, enough b
 	return chosen, int64(len(chosen)) == n
 }
 
-// Env shows a container its own devices and no others. On a node without GPUs it sets nothing.
+// Env is the environment that shows a container its own devices and no others. On a node without GPUs it is empty.
 func (d Devices) Env(own []int32) map[string]string {
 	if d.Count == 0 {
 		return nil
@@ -110,6 +112,6 @@ func (d Devices) Env(own []int32) map[string]string {
 	for i, index := range own {
 		numbers[i] = strconv.Itoa(int(index))
 	}
-	// CUDA would otherwise number the fastest device first, and nvidia-smi goes by the bus.
+	// CUDA would otherwise number the fastest device first, whereas nvidia-smi numbers them by PCI bus.
 	return map[string]string{"CUDA_VISIBLE_DEVICES": strings.Join(numbers, ","), "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
 }

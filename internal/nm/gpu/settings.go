@@ -31,7 +31,8 @@ type Settings struct {
 	failFast   bool
 }
 
-// ReadSettings takes the plugin's devices if it is on, and otherwise as many as the node's size has.
+// ReadSettings reads which GPUs the node has. With the GPU plugin on, they are those that it lists or discovers.
+// Otherwise they are devices 0 to N-1, where N is the amount of yarn.io/gpu in the node's size.
 func ReadSettings(r *conf.Reader, types yarn.ResourceTypes, size yarn.Resource) Settings {
 	s := Settings{program: r.String(keyProgram, ""), timeout: readTimeout(r), failFast: r.Bool(keyPlugins+".fail-fast", true)}
 	allowed := r.List(keyAllowed, "auto")
@@ -66,7 +67,8 @@ func pluginIsOn(r *conf.Reader) (on bool) {
 	return on
 }
 
-// readDevices has no use for the minor numbers, by which Hadoop's cgroups know the devices.
+// readDevices reads INDEX:MINOR pairs. It checks the minor numbers and drops them: Hadoop needs them only for device
+// cgroups.
 func readDevices(r *conf.Reader, items []string) Devices {
 	var indexes []int32
 	for _, item := range items {

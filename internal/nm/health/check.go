@@ -26,12 +26,13 @@ func (s Settings) CheckDisk(root string) error {
 		return err
 	}
 	if space.Ffree == 0 {
-		space.Files = 0 // some file systems always say so, and only making a file would tell
+		space.Files = 0 // some file systems always report no free inodes, and only making a file would tell
 	}
 	return s.spaceOf(&space).checkFull(false)
 }
 
-// CheckScripts finds the scripts that are there, and still cannot be run. ReadSettings has warned of the others.
+// CheckScripts warns of the health scripts that exist but cannot be run. ReadSettings has warned of those that do not
+// exist.
 func (s Settings) CheckScripts(m *conf.Machine) {
 	for _, script := range s.scripts {
 		if err := conf.CanRun(script.path); err != nil {

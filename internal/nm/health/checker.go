@@ -1,9 +1,15 @@
 // Package health decides whether a node is fit for containers, and which of its directories they may use.
 //
-// A Checker tries each local and log directory, and runs the operator's scripts, each at its own interval. A directory
-// that fails or fills is left out until it recovers. The node is unhealthy while too few are left, or while a script
-// says so. While containers run, free space is also watched between checks, so that a disk can be relieved before it
-// is called full. Readers get the last findings, and never wait for a disk. Hadoop: NodeHealthCheckerService.
+// A Checker writes a test file in each local and log directory, and runs the operator's health scripts, each at its own
+// interval. A directory that fails or fills is out of use until it recovers. The node is unhealthy while too few
+// directories are usable, or while a script says so.
+//
+// A disk is full when its free space is below its floor, which comes from min-free-space-per-disk-mb or
+// max-disk-utilization-per-disk-percentage. While containers run, free space is also read between checks, so that a
+// disk can be freed before it goes out of use. Fault, Usable and Health return the last results, and never wait for a
+// disk.
+//
+// Hadoop: NodeHealthCheckerService, LocalDirsHandlerService and DirectoryCollection.
 package health
 
 import (
@@ -19,6 +25,7 @@ import (
 
 	"heddle/internal/nm/dirs"
 	"heddle/internal/nm/launch"
+	"heddle/internal/service"
 	"heddle/internal/yarn"
 )
 
@@ -28,16 +35,17 @@ type Checker struct {
 	log         *slog.Logger
 	onChange    func()
 	local, logs []*disk
-	busy        atomic.Bool
+	busy        atomic.Bool   // the node has containers
 	stopped     chan struct{} // closed when Run's context ends
 
 	mu       sync.Mutex
-	problems []string // of each script
+	problems []string // the last report of each script; empty if it found nothing
 	checked  time.Time
 }
 
-// New makes a checker that takes all for well until it has checked. It calls changed when a finding has changed.
-func New(settings Settings, local, logs []Disk, changed func(), log *slog.Logger) *Checker {
+// New makes a checker, which reports everything as healthy until its first check. It calls onChange when a result
+// changes.
+func New(settings Settings, local, logs []Disk, onChange func(), log *slog.Logger) *Checker {
 	wrap := func(list []Disk) (disks []*disk) {
 		for _, d := range list {
 			disks = append(disks, &disk{Disk: d, settings: settings, wake: make(chan struct{}, 1)})
@@ -45,7 +53,7 @@ func New(settings Settings, local, logs []Disk, changed func(), log *slog.Logger
 		return disks
 	}
 	return &Checker{
-		settings: settings, log: log, onChange: changed, local: wrap(local), logs: wrap(logs),
+		settings: settings, log: log, onChange: onChange, local: wrap(local), logs: wrap(logs),
 		problems: make([]string, len(settings.scripts)), checked: time.Now(), stopped: make(chan struct{}),
 	}
 }
@@ -76,16 +84,12 @@ func (c *Checker) Run(ctx context.Context, ready func()) error {
 	return nil
 }
 
-// every waits for ctx alone if the interval is 0.
+// every calls check at an interval until ctx ends. With an interval of 0 it only waits for that.
 func every(ctx context.Context, interval time.Duration, check func()) {
-	for tick := time.Tick(interval); ; {
-		select {
-		case <-tick:
-			check()
-		case <-ctx.Done():
-			return
-		}
+	if interval > 0 {
+		service.Every(ctx, interval, check)
 	}
+	<-ctx.Done()
 }
 
 func (c *Checker) runScript(ctx context.Context, i int) {
@@ -96,7 +100,8 @@ func (c *Checker) runScript(ctx context.Context, i int) {
 	}
 	c.mu.Lock()
 	before := c.problems[i]
-	c.problems[i], c.checked = problem, time.Now()
+	c.problems[i] = problem
+	c.checked = time.Now()
 	c.mu.Unlock()
 	switch problem {
 	case before:
@@ -109,7 +114,8 @@ func (c *Checker) runScript(ctx context.Context, i int) {
 	c.onChange()
 }
 
-// CheckDisks tries every directory now.
+// CheckDisks checks every directory now, and frees those that are full if it can. It returns when all checks have
+// ended. Hadoop: DirectoryCollection.checkDirs.
 func (c *Checker) CheckDisks() {
 	var probes sync.WaitGroup
 	for _, d := range c.disks() {
@@ -123,14 +129,15 @@ func (c *Checker) disks() []*disk { return slices.Concat(c.local, c.logs) }
 func (c *Checker) checkDisk(d *disk) {
 	d.checking.Lock()
 	defer d.checking.Unlock()
-	before := d.fault // only a check writes it
+	before := d.fault // only a check writes it, so reading it here needs no lock
 	found := d.check(before != nil && before.full, c.stopped)
 	if found != nil && d.inUse && launch.IsShortage(found.error) {
 		return // the node is out of file descriptors, which says nothing of the disk
 	}
 	d.inUse = found == nil
 	c.mu.Lock()
-	d.fault, c.checked = found, time.Now()
+	d.fault = found
+	c.checked = time.Now()
 	c.mu.Unlock()
 	switch {
 	case (found == nil) == (before == nil):
@@ -143,7 +150,7 @@ func (c *Checker) checkDisk(d *disk) {
 	c.onChange()
 }
 
-// Fault is why a root is out of use, or nil.
+// Fault returns why a root is out of use, or nil if it is usable.
 func (c *Checker) Fault(root string) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -159,7 +166,8 @@ func (c *Checker) Fault(root string) error {
 func (c *Checker) Usable() (local, logs dirs.Roots, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	local, logs = goodRoots(c.local), goodRoots(c.logs)
+	local = goodRoots(c.local)
+	logs = goodRoots(c.logs)
 	if !c.enough(local, c.local) || !c.enough(logs, c.logs) {
 		err = errors.New(strings.Join(c.diskReport(), "; "))
 	}
@@ -179,7 +187,8 @@ func (c *Checker) enough(usable dirs.Roots, all []*disk) bool {
 	return len(usable) > 0 && float64(len(usable)) >= c.settings.minHealthy*float64(len(all))
 }
 
-// diskReport opens as Hadoop's does, because monitoring systems look for that.
+// diskReport has a line for each kind of directory of which some are bad. It begins with Hadoop's words, because
+// monitoring systems look for those.
 func (c *Checker) diskReport() (report []string) {
 	add := func(kind string, disks []*disk) {
 		var causes []string

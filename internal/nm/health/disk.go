@@ -18,32 +18,36 @@ type Disk struct {
 	Prepare func() error
 	// Verify, if set, is called at each later check.
 	Verify func() error
-	// Observe, if set, is shown readings of the disk's space while it is in use.
+	// Observe, if set, is called with readings of the disk's space while the directory is in use.
 	Observe func(Space, SpaceReader)
-	// FreeSpace, if set, tries to free space before the disk is called full. It is called again for as long as it frees some.
+	// FreeSpace, if set, tries to free a full disk before the directory goes out of use. It is called again for as long
+	// as it frees something.
 	FreeSpace func(read SpaceReader, inUse bool) (freed bool)
 }
 
 // A fault is why a disk cannot be used.
 type fault struct {
 	error
-	full bool // it works, and may be read
+	full bool // the disk has no space, but works and may be read
 }
 
+// A disk is the checker's state for one directory.
 type disk struct {
 	Disk
 	settings  Settings
-	wake      chan struct{}
-	checking  sync.Mutex // one check at a time
-	working   atomic.Bool
-	observing atomic.Bool
+	wake      chan struct{} // the node has got its first container
+	checking  sync.Mutex    // one check at a time
+	working   atomic.Bool   // runWithTimeout has work under way, which may have hung
+	observing atomic.Bool   // a call of Observe is under way
 	device    atomic.Uint64
 	noInodes  atomic.Bool // its file system reports none free, though files can be made
 
-	prepared, worked bool // belong to the probe under way
+	// Only the probe under way uses these.
+	prepared bool // Prepare has succeeded
+	worked   bool // a probe has succeeded
 
-	fault *fault // nil if it is good; belongs to the checker's lock
-	inUse bool   // the last check found it good; belongs to the check under way
+	fault *fault // nil if it is good; guarded by the checker's lock
+	inUse bool   // the last check found it good; guarded by checking
 }
 
 const (
@@ -57,7 +61,8 @@ const (
 	fullRetry = 200 * time.Millisecond
 )
 
-// check probes the disk, and has a full one relieved. It gives no grace once stopped is closed.
+// check probes the disk, and if it is full, tries to free it. It returns nil if the disk is good. It does not wait out
+// fullGrace once stopped is closed.
 func (d *disk) check(wasFull bool, stopped <-chan struct{}) *fault {
 	probe := func() *fault { return d.probe(wasFull) }
 	var freed bool
@@ -89,7 +94,8 @@ func (d *disk) check(wasFull bool, stopped <-chan struct{}) *fault {
 	return found
 }
 
-// runWithTimeout leaves work that hangs behind, and starts no other until that has returned.
+// runWithTimeout runs work in a goroutine, and gives up on it after a timeout. A call on a dead disk cannot be
+// interrupted, so until that goroutine returns, later calls fail at once and start no other.
 func (d *disk) runWithTimeout(timeout time.Duration, work func() *fault) *fault {
 	hung := &fault{error: errors.New("it does not answer")}
 	if !d.working.CompareAndSwap(false, true) {
@@ -112,6 +118,8 @@ func (d *disk) runWithTimeout(timeout time.Duration, work func() *fault) *fault 
 // IsFull reports whether an error says that a disk has no space, no inodes or no quota left.
 func IsFull(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
 
+// probe prepares or verifies the directory, writes a file in it, and reads its free space. It returns nil if all is
+// well.
 func (d *disk) probe(wasFull bool) *fault {
 	var err error
 	if !d.prepared {

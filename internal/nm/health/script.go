@@ -13,7 +13,7 @@ import (
 	"heddle/internal/nm/launch"
 )
 
-// A script is an operator's own check. Hadoop: NodeHealthScriptRunner.
+// A script is an operator's health script. Hadoop: NodeHealthScriptRunner.
 type script struct {
 	path              string
 	args              []string
@@ -27,27 +27,28 @@ const (
 	shortageRetry = 100 * time.Millisecond
 )
 
-// truncatingWriter keeps the start of what is written to it.
+// A truncatingWriter keeps the first maxOutput bytes that are written to it, and discards the rest.
 type truncatingWriter struct{ text strings.Builder }
 
-func (h *truncatingWriter) Write(p []byte) (int, error) {
-	h.text.Write(p[:min(len(p), maxOutput-h.text.Len())])
+func (w *truncatingWriter) Write(p []byte) (int, error) {
+	w.text.Write(p[:min(len(p), maxOutput-w.text.Len())])
 	return len(p), nil
 }
 
-// run returns what is wrong with the node, or "". As in Hadoop, a script that exits with an error has found nothing,
-// whatever it printed: one slip in it would otherwise empty the cluster.
+// run returns what the script finds wrong with the node, or "". As in Hadoop, a script that exits with an error has
+// found nothing, whatever it printed: otherwise one mistake in a script would make every node of the cluster unhealthy.
 func (s script) run(ctx context.Context, log *slog.Logger) (problem string) {
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
 	var output truncatingWriter
 	err := s.execute(ctx, &output)
-	for launch.IsShortage(err) { // it passes, and must not cost the node its health
+	for launch.IsShortage(err) { // a shortage is temporary, and must not make the node unhealthy
 		time.Sleep(shortageRetry)
 		err = s.execute(ctx, &output)
 	}
-	if errors.Is(err, syscall.ENOEXEC) { // it has no #! line, which Java forgives
-		s.path, s.args = "/bin/sh", append([]string{s.path}, s.args...)
+	if errors.Is(err, syscall.ENOEXEC) { // it has no #! line, and Java would run it with /bin/sh
+		s.args = append([]string{s.path}, s.args...)
+		s.path = "/bin/sh"
 		return s.run(ctx, log)
 	}
 	_, exited := errors.AsType[*exec.ExitError](err)
@@ -66,7 +67,9 @@ func (s script) run(ctx context.Context, log *slog.Logger) (problem string) {
 
 func (s script) execute(ctx context.Context, output *truncatingWriter) error {
 	cmd := exec.CommandContext(ctx, s.path, s.args...)
-	cmd.Stdout, cmd.WaitDelay, cmd.SysProcAttr = output, time.Second, &syscall.SysProcAttr{Setpgid: true}
+	cmd.Stdout = output
+	cmd.WaitDelay = time.Second
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	return cmd.Run()
 }

@@ -28,7 +28,8 @@ type Settings struct {
 
 	diskInterval time.Duration // 0 checks only at the start, and only that the disks work
 	minHealthy   float64
-	// A disk is full below floor or above percent, and stays so until it is past both of the marks for recovery.
+	// A disk is full with fewer than floor bytes free, or with more than percent used. It stays full until it has
+	// recoveryFloor bytes free and at most recoveryPercent used, which are Hadoop's watermarks.
 	floor, recoveryFloor     int64
 	floorGiven               bool
 	percent, recoveryPercent float64
@@ -51,17 +52,22 @@ func ReadSettings(r *conf.Reader) Settings {
 	}
 	high := r.Int64(diskPrefix+"min-free-space-per-disk-watermark-high-mb", (s.floor+min(s.floor, defaultFloor))/mb, 0, math.MaxInt64>>21)
 	low := r.Float(diskPrefix+"disk-utilization-watermark-low-per-disk-percentage", max(s.percent-1, 0), 0, math.MaxFloat32)
-	s.recoveryFloor, s.recoveryPercent = max(high*mb, s.floor), min(low, s.percent)
+	s.recoveryFloor = max(high*mb, s.floor)
+	s.recoveryPercent = min(low, s.percent)
 
 	enabled := r.Bool(diskPrefix+"enable", true)
 	if !enabled {
 		s.diskInterval = 0
 	}
-	if !r.Bool(diskPrefix+"disk-free-space-threshold.enabled", true) || !enabled {
-		s.floor, s.recoveryFloor = 0, 0
+	checksFreeSpace := r.Bool(diskPrefix+"disk-free-space-threshold.enabled", true)
+	if !checksFreeSpace || !enabled {
+		s.floor = 0
+		s.recoveryFloor = 0
 	}
-	if !r.Bool(diskPrefix+"disk-utilization-threshold.enabled", true) || !enabled || s.percent >= 100 {
-		s.percent, s.recoveryPercent = 100, 100
+	checksUtilization := r.Bool(diskPrefix+"disk-utilization-threshold.enabled", true)
+	if !checksUtilization || !enabled || s.percent >= 100 {
+		s.percent = 100
+		s.recoveryPercent = 100
 	}
 	return s
 }

@@ -10,7 +10,8 @@ import (
 // inodeFloor is how many inodes a disk keeps free, unless that is more than a twentieth of them.
 const inodeFloor = 10_000
 
-// A Level is what a disk has of bytes, or of inodes. It is zero if the file system does not say.
+// A Level is a disk's size, free amount and thresholds, in bytes or in inodes. It is zero if the file system does not
+// report them.
 type Level struct {
 	Size, Free int64
 	Floor      int64 // with less free, the disk is full
@@ -33,7 +34,7 @@ func (s Space) BelowFloor() bool {
 	return s.Bytes.Below(s.Bytes.Floor) || s.Inodes.Below(s.Inodes.Floor)
 }
 
-// A SpaceReader reads one disk's space.
+// A SpaceReader reads one disk's current space.
 type SpaceReader func() (Space, error)
 
 func (s Settings) spaceOf(stat *unix.Statfs_t) (spaceOf Space) {
@@ -49,7 +50,7 @@ func (s Settings) spaceOf(stat *unix.Statfs_t) (spaceOf Space) {
 	return spaceOf
 }
 
-// byteLevel takes the stricter of the two rules, and names its setting.
+// byteLevel applies the stricter of the minimum of free space and the maximum utilization, and names its setting.
 func (s Settings) byteLevel(free, size int64) (level Level, setting string) {
 	if size <= 0 {
 		return Level{}, keyFloor
@@ -68,11 +69,16 @@ func (s Settings) byteLevel(free, size int64) (level Level, setting string) {
 	return level, keyFloor
 }
 
-// checkFull asks more of a disk that was full, so that one near the line does not come and go.
+// checkFull returns an error if the disk is full. One that was full must reach the recovery level, so that a disk near
+// its floor does not keep going in and out of use.
 func (s Space) checkFull(wasFull bool) error {
-	bytes, inodes, verb := s.Bytes.Floor, s.Inodes.Floor, "needs"
+	bytes := s.Bytes.Floor
+	inodes := s.Inodes.Floor
+	verb := "needs"
 	if wasFull {
-		bytes, inodes, verb = s.Bytes.Recovery, s.Inodes.Recovery, "to be used again needs"
+		bytes = s.Bytes.Recovery
+		inodes = s.Inodes.Recovery
+		verb = "to be used again needs"
 	}
 	switch {
 	case s.Bytes.Free < bytes:

@@ -6,9 +6,9 @@ import (
 	"time"
 )
 
-// While containers run, a disk's space is read so often that the fastest writer cannot pass the floor unseen.
+// While containers run, a disk's space is read again before the fastest writer could have brought it down to its floor.
 const (
-	fastestBytes  = 4 << 30 // a second
+	fastestBytes  = 4 << 30 // per second, as is the next
 	fastestInodes = 400_000
 
 	longestWait = time.Second
@@ -16,7 +16,7 @@ const (
 	shortestWait        = 25 * time.Millisecond
 	shortestFillingWait = time.Millisecond
 
-	// readTimeout bounds what a disk that has just hung adds to a container's start or end.
+	// readTimeout bounds the delay that a disk which has just hung adds to a container's start or end.
 	readTimeout = time.Second
 )
 
@@ -33,7 +33,7 @@ func (c *Checker) SetBusy(busy bool) {
 	}
 }
 
-// watch checks a disk as soon as it runs short.
+// watch reads a disk's space while the node has containers, and checks the disk as soon as it is below its floor.
 func (c *Checker) watch(ctx context.Context, d *disk) {
 	var last Space
 	for ctx.Err() == nil {
@@ -67,6 +67,7 @@ func (c *Checker) handleReading(d *disk, space Space) {
 	}
 }
 
+// nextReading is how long to wait before a disk's space is read again.
 func nextReading(last, now Space) time.Duration {
 	seconds := longestWait.Seconds()
 	if now.Bytes.Size > 0 {
@@ -82,7 +83,7 @@ func nextReading(last, now Space) time.Duration {
 	return max(wait, shortestWait)
 }
 
-// readIfGood leaves a disk that is out of use alone, since it may hang.
+// readIfGood reads a disk's space, unless the disk is out of use: reading that one might hang.
 func (c *Checker) readIfGood(d *disk) (Space, error) {
 	c.mu.Lock()
 	fault := d.fault
@@ -105,7 +106,8 @@ func (c *Checker) Spaces() []Space {
 	}
 }
 
-// readAndObserve lets observers see the disks before a new container writes to them, unless one is short.
+// readAndObserve reads the disks that are in use. Unless one is below its floor, it also calls Observe for each, so
+// that there is a baseline from before a new container writes to them.
 func (c *Checker) readAndObserve() (spaces []Space) {
 	var read []*disk
 	for _, d := range c.disks() {
@@ -125,7 +127,7 @@ func (c *Checker) readAndObserve() (spaces []Space) {
 	return spaces
 }
 
-// Short reports whether a disk in use has run short, so that a check is due or under way.
+// AnyBelowFloor reports whether a disk that is in use is below its floor, so that a check is due or under way.
 func (c *Checker) AnyBelowFloor() bool {
 	return c.settings.diskInterval > 0 && slices.ContainsFunc(c.Spaces(), Space.BelowFloor)
 }

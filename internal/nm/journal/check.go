@@ -14,8 +14,9 @@ import (
 // FileName is the journal's name in its directory.
 const FileName = fileName
 
-// Check reads the journal in dir, if there is one, and changes nothing. It counts the records that Open would set aside,
-// and returns the error that Open would. A last line without its end may be one that a running node is writing.
+// Check reads the journal in dir, if there is one, and changes nothing. It counts the damaged records that Open would
+// set aside, and returns the error that Open would. It does not count an incomplete last line, which a running node may
+// be writing.
 func Check(dir string) (damaged int, err error) {
 	path := filepath.Join(dir, fileName)
 	text, err := os.ReadFile(path)

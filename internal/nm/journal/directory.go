@@ -8,12 +8,13 @@ import (
 	"heddle/internal/statedir"
 )
 
-// A DirError is one that another directory would avoid.
+// A DirError is an error of the journal's directory, which the operator can avoid by choosing another.
 type DirError struct{ error }
 
 func (e *DirError) Unwrap() error { return e.error }
 
-// lockDir makes the directory if need be, and trades the lock that the journal holds for one on it.
+// lockDir makes the journal's directory if need be, and locks it. It then releases any lock on an earlier directory of
+// that path.
 func (j *Journal) lockDir() error {
 	dir := filepath.Dir(j.path)
 	if err := statedir.Make(dir); err != nil {
@@ -37,19 +38,22 @@ func (j *Journal) lockDir() error {
 	return nil
 }
 
+// holdsDir reports whether the path of the journal's directory still leads to the one that is locked.
 func (j *Journal) holdsDir() bool {
 	found, err := os.Stat(filepath.Dir(j.path))
 	return err == nil && os.SameFile(found, j.locked)
 }
 
-// isIntact reports whether the next run would read what has been written.
+// isIntact reports whether the next run would read what has been written: the open file is still at its path, has its
+// full size, and is in the locked directory.
 func (j *Journal) isIntact() bool {
 	open, openErr := j.file.Stat()
 	found, foundErr := os.Stat(j.path)
 	return openErr == nil && foundErr == nil && os.SameFile(open, found) && found.Size() == int64(j.size) && j.holdsDir()
 }
 
-// reacquirePath makes the path the journal's own again. It fails if another node has taken the directory.
+// reacquirePath prepares for a rewrite after the file or its directory may have been replaced. It locks the directory
+// that is there now, and moves any other file at the path aside. It fails if another node has locked the directory.
 func (j *Journal) reacquirePath() error {
 	if !j.holdsDir() {
 		if err := j.lockDir(); err != nil {

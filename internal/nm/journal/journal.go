@@ -1,10 +1,14 @@
-// Package journal keeps what a node must know after its process has died.
+// Package journal is the NodeManager's state store: it keeps what a node must know after its process has died.
 //
-// It is one file of lines, each a key and a sealed record, in which the last line for a key holds. A change is queued
-// in memory, which is cheap enough to do under the node's lock, and Flush appends all that is queued in one write.
-// Appends are not synced: the kernel outlives a killed process, and a machine that dies takes its containers along.
-// The file is written afresh at each start, and whenever most of it has become obsolete.
-// So it is too if it is deleted or replaced while the node runs.
+// The journal is one file of lines. Each line is a key and a checksummed record, and the last line for a key is its
+// current value. A change is queued in memory, which is cheap enough to do under the node's lock, and Flush appends all
+// that is queued in one write. Appends are not synced: the kernel outlives a killed process, and if the machine dies,
+// so do its containers.
+//
+// The file is rewritten with only the current lines at each start, whenever most of it has become obsolete, and if it
+// is deleted or replaced while the node runs. docs/node-restart.md describes the format.
+//
+// Hadoop: NMLeveldbStateStoreService.
 package journal
 
 import (
@@ -32,7 +36,7 @@ const (
 	fileName    = "journal"
 	damagedName = "damaged"
 
-	// slack is how much the file may outgrow twice its last fresh size.
+	// slack is how far the file may grow beyond twice its size after the last rewrite, before it is rewritten again.
 	slack = 1 << 20
 	// retryGap keeps a failing disk from costing a whole rewrite at every change.
 	retryGap = time.Second
@@ -43,19 +47,20 @@ type Key struct{ Group, Name string }
 
 func (k Key) String() string { return k.Group + "/" + k.Name }
 
-// A Journal is safe for concurrent use. A nil one keeps nothing.
+// A Journal is safe for concurrent use. A nil one stores nothing. Its lock writing is taken before mu, and only writing
+// is held during I/O.
 type Journal struct {
 	path string
 	log  *slog.Logger
 
 	mu     sync.Mutex
-	lines  map[string]map[string][]byte // that hold, by group and name
+	lines  map[string]map[string][]byte // the current line of each key, by group and name
 	queued []byte
 
 	writing         sync.Mutex
 	file            *os.File
 	size, rewriteAt int
-	failure         error // of the last write; the file then lacks changes, and must be written afresh
+	failure         error // of the last write; the file then lacks changes, and must be rewritten
 	failed          time.Time
 	locked          fs.FileInfo // the directory
 	release         func()
@@ -63,7 +68,8 @@ type Journal struct {
 	stopChecking func()
 }
 
-// Open locks a directory and reads the journal in it. If there is none, it takes the one in old, or else starts one.
+// Open locks a directory and reads the journal in it. If there is none, it moves in the one from old, or else starts an
+// empty one.
 func Open(dir string, old statedir.Old, log *slog.Logger) (*Journal, Records, error) {
 	j := &Journal{path: filepath.Join(dir, fileName), log: log, lines: map[string]map[string][]byte{}, release: func() {}}
 	if err := j.lockDir(); err != nil {
@@ -103,7 +109,8 @@ func (j *Journal) Put(key Key, entry *nodepb.Entry) {
 	line := append(base64.StdEncoding.AppendEncode([]byte(key.String()+" "), sealed), '\n')
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.apply(key, entry, line) {
+	changed := j.apply(key, entry, line)
+	if changed {
 		j.queued = append(j.queued, line...)
 	}
 }
@@ -111,6 +118,7 @@ func (j *Journal) Put(key Key, entry *nodepb.Entry) {
 // Delete queues the removal of a record, or of a group.
 func (j *Journal) Delete(key Key) { j.Put(key, &nodepb.Entry{}) }
 
+// apply updates the current lines. An entry without a record deletes its key.
 func (j *Journal) apply(key Key, entry *nodepb.Entry, line []byte) (changed bool) {
 	group := j.lines[key.Group]
 	old := group[key.Name]
@@ -152,7 +160,7 @@ func (j *Journal) Flush() {
 }
 
 func (j *Journal) append(lines []byte) error {
-	// From the real end, so that a file that someone has emptied stays too short for inPlace.
+	// Write at the file's real end, so that if someone has truncated it, isIntact still finds it too short.
 	if _, err := j.file.Seek(0, io.SeekEnd); err != nil {
 		return err
 	}
@@ -166,7 +174,8 @@ func (j *Journal) append(lines []byte) error {
 	return nil
 }
 
-// Check is Flush, but also mends the file if nothing is queued, and says why a change made now would not be kept.
+// Check is Flush, but it also repairs a lost file when nothing is queued. It returns an error if a change made now
+// would not be stored.
 func (j *Journal) Check() error {
 	if j == nil {
 		return nil
@@ -186,14 +195,14 @@ func (j *Journal) checkWhileIdle(ctx context.Context) {
 	for {
 		select {
 		case <-ticker.C:
-			_ = j.Check() // which logs it
+			_ = j.Check() // Check logs a failure itself
 		case <-ctx.Done():
 			return
 		}
 	}
 }
 
-// recordWriteResult logs the start and the end of a failure.
+// recordWriteResult remembers whether the last write failed, and logs the start and the end of a failure.
 func (j *Journal) recordWriteResult(err error) {
 	switch failing := j.failure != nil; {
 	case err != nil && !failing:
@@ -207,7 +216,7 @@ func (j *Journal) recordWriteResult(err error) {
 	}
 }
 
-// rewrite replaces the file with the lines that hold.
+// rewrite replaces the file with one that has only the current lines.
 func (j *Journal) rewrite() error {
 	wasLost := j.file != nil && !j.isIntact()
 	if err := j.reacquirePath(); err != nil {
@@ -241,13 +250,13 @@ func (j *Journal) rewrite() error {
 	return nil
 }
 
-// Close writes what is queued, or with forget, empties the journal. It releases the directory.
-func (j *Journal) Close(forget bool) error {
+// Close writes what is queued, or with discard, empties the journal. It unlocks the directory.
+func (j *Journal) Close(discard bool) error {
 	j.stopChecking()
 	j.writing.Lock()
 	defer j.writing.Unlock()
 	defer func() { j.release() }()
-	if forget {
+	if discard {
 		j.mu.Lock()
 		clear(j.lines)
 		j.mu.Unlock()

@@ -17,7 +17,8 @@ import (
 // Records are what a journal held when it was opened, by group and name.
 type Records map[string]map[string]*nodepb.Entry
 
-// load changes nothing on disk if it meets a newer format.
+// load reads the file, and copies damaged lines to the file "damaged". If it meets a newer format, it fails and changes
+// nothing on disk.
 func (j *Journal) load() (Records, error) {
 	text, err := os.ReadFile(j.path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -42,7 +43,7 @@ func (j *Journal) load() (Records, error) {
 	for name, group := range j.lines {
 		records[name] = map[string]*nodepb.Entry{}
 		for _, line := range group {
-			key, entry, _ := parse(line) // as above
+			key, entry, _ := parse(line) // it has been parsed without error above
 			records[name][key.Name] = entry
 		}
 	}

@@ -16,14 +16,16 @@ import (
 // adoptedPoll is how often the node looks for a wrapper that is not its child, and so cannot be waited for.
 const adoptedPoll = 100 * time.Millisecond
 
-// ErrNoExitCode is Wait's answer for an adopted container that was already gone and had recorded nothing, or could not.
+// ErrNoExitCode is Wait's error for an adopted container whose wrapper has left no exit code: the wrapper had gone
+// before the adoption, or could not write the file.
 var ErrNoExitCode = errors.New("it left no exit code")
 
-// Orphans are the wrappers that run on this machine, by the path of their records.
+// Orphans are the pids of the wrappers that run on this machine, by the path of their pid and exit code files without
+// the suffix.
 type Orphans map[string]int
 
-// FindOrphans knows a wrapper by its arguments. A recorded pid would not do: it may be someone else's by now, or
-// from before a reboot.
+// FindOrphans lists the running wrappers, which it recognizes by their arguments. A recorded pid would not do: it may
+// be another process's by now, or from before a reboot.
 func FindOrphans() (Orphans, error) {
 	leaders, err := sessionLeaders()
 	orphans := Orphans{}
@@ -35,13 +37,14 @@ func FindOrphans() (Orphans, error) {
 	return orphans, err
 }
 
-// leadsSession tells a wrapper from its child, which has the same arguments until it runs the script.
+// leadsSession distinguishes a wrapper from its child, which has the same arguments between fork and exec.
 func leadsSession(pid int) bool {
 	session, err := unix.Getsid(pid)
 	return err == nil && session == pid
 }
 
-// recordOf is empty for a process that is no wrapper, or has ended. It must go on knowing the wrappers of earlier versions.
+// recordOf returns the path of a wrapper's pid file, without the suffix. It is empty for a process that is not a
+// wrapper, or has ended. It must go on recognizing the wrappers that earlier versions have started.
 func recordOf(pid int) (string, error) {
 	arguments, err := argumentsOf(pid)
 	_, rest, _ := bytes.Cut(arguments, []byte("\x00"+wrapperName+"\x00"))
@@ -53,7 +56,7 @@ func recordOf(pid int) (string, error) {
 }
 
 // Adopt takes over a container that an earlier run of the node started, whether or not it still runs.
-// It needs only the spec's ID, RecordDir, LogDir and Cgroup.
+// It needs only the spec's ID, RecordDir, LogDir and Cgroup. Hadoop: ContainerExecutor.reacquireContainer.
 func (o Orphans) Adopt(settings Settings, spec Spec) *Process {
 	p := newProcess(settings, spec)
 	p.tree.session = o[p.record]
@@ -61,20 +64,21 @@ func (o Orphans) Adopt(settings Settings, spec Spec) *Process {
 	return p
 }
 
-// awaitAdopted returns when the wrapper has gone.
-func (p *Process) awaitAdopted(left <-chan struct{}) {
+// awaitAdopted returns when the wrapper has gone, or stop is closed.
+func (p *Process) awaitAdopted(stop <-chan struct{}) {
 	for p.tree.session != 0 {
 		if record, err := recordOf(p.tree.session); err == nil && record != p.record {
 			return
 		}
 		select {
 		case <-time.After(adoptedPoll):
-		case <-left:
+		case <-stop:
 			return
 		}
 	}
 }
 
+// recordedCode reads the exit code that an adopted container's wrapper has written.
 func (p *Process) recordedCode() (int32, error) {
 	const killed = 128 + 9
 	text, readErr := os.ReadFile(p.record + exitSuffix)
@@ -82,13 +86,13 @@ func (p *Process) recordedCode() (int32, error) {
 	case err == nil:
 		return int32(code), nil
 	case !errors.Is(readErr, fs.ErrNotExist): // the wrapper lived to write, and its disk was full or has failed
-	case p.tree.session != 0: // it was seen alive, and the wrapper outlasts the other signals
+	case p.tree.session != 0: // the wrapper was seen alive, and it traps the usual signals, so SIGKILL has ended it
 		return killed, nil
 	}
 	return 0, ErrNoExitCode
 }
 
-// Records are the files in which a container's wrapper writes.
+// Records are the paths of a container's pid file and exit code file, which its wrapper writes.
 func Records(spec Spec) []string {
 	record := filepath.Join(spec.RecordDir, spec.ID.String())
 	return []string{record + pidSuffix, record + exitSuffix}

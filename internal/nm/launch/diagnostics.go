@@ -35,7 +35,8 @@ func newestStderr(dir string) (name string) {
 			continue
 		}
 		if info, err := entry.Info(); err == nil && info.ModTime().After(newest) {
-			name, newest = entry.Name(), info.ModTime()
+			name = entry.Name()
+			newest = info.ModTime()
 		}
 	}
 	return name

@@ -1,4 +1,5 @@
 package launch
 
-// awaitExit leaves the waiting to wait: on macOS, threads do not count against the limit on processes.
+// awaitExit returns at once, and the caller blocks a thread in wait: on macOS, threads do not count against the limit
+// on processes.
 func awaitExit(int) {}

@@ -8,7 +8,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// awaitExit returns when a child has exited, and leaves it to be collected. Unlike wait, it holds no thread meanwhile.
+// awaitExit returns when a child has exited, and leaves it for wait to reap. Unlike wait, it blocks no thread
+// meanwhile.
 func awaitExit(pid int) {
 	if awaitPidfd(pid) == nil {
 		return

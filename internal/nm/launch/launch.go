@@ -1,12 +1,15 @@
-// Package launch turns a launch context into a running process, and later makes sure that all of it has gone.
+// Package launch turns a ContainerLaunchContext into a running process, and later makes sure that all of the
+// container's processes have gone.
 //
 // Start lays out the working directory and writes launch_container.sh, which sets the environment and runs the command
-// as Hadoop's ContainerLaunch would, in a session of its own. Wait ends every process that the container started,
-// however far it has strayed.
+// in a session of its own. Wait ends every process that the container has started, including those that left its
+// session.
 //
-// Where containers outlive their node, a small shell, the wrapper, runs the script and records its exit code for a node
-// that was not there to see it. A later run of the node finds the wrapper again, and adopts it. Where there are cgroups,
-// the wrapper enters the container's before the script runs.
+// With recovery or cgroups, a small shell script, the wrapper, runs launch_container.sh. It first enters the
+// container's cgroup. It writes the container's records, which are a pid file and an exit code file, so that a node
+// that was down when the container ended can learn how. A restarted node finds the wrapper again, and adopts it.
+//
+// Hadoop: ContainerLaunch and DefaultContainerExecutor.
 package launch
 
 import (
@@ -63,7 +66,7 @@ type Spec struct {
 // A Cgroup is where a container runs. The zero value is the node's own.
 type Cgroup struct {
 	ProcsFiles []string     // the files to which a process writes 0 to enter
-	Members    func() []int // who is inside
+	Members    func() []int // lists the processes in it
 }
 
 // The files that a container starts with, and the suffixes of its records.
@@ -79,13 +82,17 @@ const (
 // wrapperName is the wrapper's $0.
 const wrapperName = "container"
 
-// wrapper takes the two records, the script and a cgroup's doors as arguments. It catches the signals meant for the
-// container, so that it lives to record what they did. The script needs a shell of its own, because commands take $$
-// for their own pid.
+// wrapper takes the pid file, the exit code file, the script and then a cgroup's ProcsFiles as arguments. It traps the
+// signals that are meant for the container, so that it lives to record the exit code. The script runs in a shell of its
+// own, because commands take $$ for their own pid.
+//
+// A restarted node adopts the wrappers that an earlier version has started, so this text, wrapperName and the order of
+// the arguments are a stored format.
 const wrapper = `trap : HUP INT QUIT TERM; echo $$ >"$1"; record=$2 script=$3; shift 3; ` +
 	`for door; do echo 0 >"$door" || exit; done; /bin/bash "$script"; code=$?; echo $code >"$record"; exit $code`
 
-// firstEnv spares each bash a search for its user's login shell, which may go as far as a directory server.
+// firstEnv is the environment that the first process starts with. Without SHELL, each bash would look up its user's
+// login shell, which may mean a call to a directory server.
 var firstEnv = []string{"SHELL=/bin/bash"}
 
 // Process is a running container. Its owner must call Wait.
@@ -93,7 +100,7 @@ type Process struct {
 	settings Settings
 	id       yarn.ContainerID
 	logDir   string
-	record   string    // the records' path, without a suffix
+	record   string    // the path of its pid and exit code files, without the suffix
 	first    *exec.Cmd // the wrapper or the script; nil if it was adopted
 	tree     processTree
 	gone     chan struct{} // closed once Wait has seen the last of its processes go
@@ -108,10 +115,11 @@ func newProcess(settings Settings, spec Spec) *Process {
 	}
 }
 
-// starts bounds the threads that launches take.
+// starts bounds the threads that launches can block.
 var starts = threads.NewSemaphore()
 
 // Start prepares a container's directories and starts it. The caller removes the working directory, even on failure.
+// Hadoop: DefaultContainerExecutor.launchContainer.
 func Start(settings Settings, spec Spec) (*Process, error) {
 	defer starts.Acquire()()
 	p := newProcess(settings, spec)
@@ -144,21 +152,24 @@ func Start(settings Settings, spec Spec) (*Process, error) {
 	return p, nil
 }
 
-// arguments leave the wrapper out where it has nothing to do, since it is an eighth of the cost of a launch. The record
-// of the pid is then empty: EndLeftovers needs only its name.
+// arguments is the command line of the first process. Without recovery or a cgroup the wrapper has nothing to do, and
+// is left out, since it is an eighth of the cost of a launch. The pid file is then empty: KillLeftovers needs only its
+// name.
 func (p *Process) arguments(spec Spec) ([]string, error) {
 	script := filepath.Join(spec.WorkDir, scriptFile)
 	if !p.settings.Adoptable && len(spec.Cgroup.ProcsFiles) == 0 {
 		return []string{"/bin/bash", script}, os.WriteFile(p.record+pidSuffix, nil, 0o600)
 	}
-	return append([]string{"/bin/sh", "-c", wrapper, wrapperName, p.record + pidSuffix, p.record + exitSuffix, script}, spec.Cgroup.ProcsFiles...), nil
+	args := []string{"/bin/sh", "-c", wrapper, wrapperName, p.record + pidSuffix, p.record + exitSuffix, script}
+	return append(args, spec.Cgroup.ProcsFiles...), nil
 }
 
 // PID is that of the container's first process.
 func (p *Process) PID() int { return p.tree.session }
 
-// LargestProcess is the kernel's record of the most bytes that one of the container's processes had resident, or 0 if it
-// cannot be told. Call it after Wait. The record starts at the size of the node's own process, so only more than that counts.
+// LargestProcess is the peak resident size, in bytes, of the container's largest process, or 0 if that is not known.
+// Call it after Wait. The kernel's figure starts at the size of the node's own process, so only a larger one says
+// anything.
 func (p *Process) LargestProcess() int64 {
 	if p.first == nil {
 		return 0
@@ -212,18 +223,19 @@ func (p *Process) isGone() bool {
 	}
 }
 
-// ErrDetached, as the cause of a context's end, makes Wait return it at once and leave the container running.
+// ErrDetached, as the cause of a context's cancellation, makes Wait return it at once and leave the container running.
 var ErrDetached = errors.New("the container is left to the node's next run")
 
 // Wait returns the command's exit code, with a signal as 128+n, once none of the container's processes is left.
 // If ctx ends first, Wait stops the container. The error names processes that could not be ended.
 func (p *Process) Wait(ctx context.Context) (code int32, err error) {
-	exited, left := make(chan struct{}), make(chan struct{})
-	defer close(left)
+	exited := make(chan struct{})
+	returned := make(chan struct{})
+	defer close(returned)
 	go func() {
 		defer close(exited)
 		if p.first == nil {
-			p.awaitAdopted(left)
+			p.awaitAdopted(returned)
 		} else {
 			awaitExit(p.first.Process.Pid)
 			_ = p.first.Wait() // ProcessState says how it went
@@ -240,8 +252,8 @@ func (p *Process) Wait(ctx context.Context) (code int32, err error) {
 	<-exited
 	close(p.gone)
 	if p.first == nil {
-		code, lost := p.recordedCode()
-		return code, errors.Join(err, lost)
+		code, codeErr := p.recordedCode()
+		return code, errors.Join(err, codeErr)
 	}
 	status := p.first.ProcessState.Sys().(syscall.WaitStatus)
 	if status.Signaled() {
@@ -256,14 +268,15 @@ func (p *Process) RemoveRecords() {
 	_ = os.Remove(p.record + exitSuffix)
 }
 
-// KillLeftovers ends the containers that an earlier run of the node left in its record directory. It goes by their
-// marks alone: a recorded pid may be someone else's by now. It spares those whose records are kept.
+// KillLeftovers kills the containers of an earlier run of the node that have a pid file in recordDir, unless that file
+// is kept. It finds their processes by their marks alone, since a recorded pid may be another process's by now.
 func KillLeftovers(settings Settings, recordDir string, kept dirs.Kept) error {
 	entries, err := os.ReadDir(recordDir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	results, count := make(chan error, len(entries)), 0
+	results := make(chan error, len(entries))
+	count := 0
 	for _, entry := range entries {
 		if id, ok := strings.CutSuffix(entry.Name(), pidSuffix); ok && !kept.Has(filepath.Join(recordDir, entry.Name())) {
 			count++

@@ -13,25 +13,27 @@ import (
 	"heddle/internal/nm/threads"
 )
 
-// A processTree is every process that a container has started. Most stay in its session. Those that leave, as daemons do,
-// still carry its mark, where the system has a place for one.
+// A processTree is every process that a container has started. Most stay in its session. Those that leave it, as
+// daemons do, are found by a mark that they inherit (see markCommand), or by the container's cgroup. Hadoop:
+// ProcfsBasedProcessTree.
 type processTree struct {
 	session int // the first process's pid, or 0 if it is not known
 	mark    uint64
 	cgroup  func() []int // lists the processes of its cgroup; nil if it has none
 }
 
-// listings bounds the threads that the ends of containers take.
+// listings bounds the threads that are blocked in listing processes when many containers end at once.
 var listings = threads.NewSemaphore()
 
-// list returns the family's live processes.
+// list returns the tree's live processes.
 func (t processTree) list() ([]int, error) {
 	defer listings.Acquire()()
 	pids, err := t.members()
 	return t.withCgroupMembers(pids), err
 }
 
-// withCgroupMembers adds the members of the family's cgroup, which no process leaves by accident, to a list of its processes.
+// withCgroupMembers adds the members of the container's cgroup, which no process leaves by accident, to a list of its
+// processes.
 func (t processTree) withCgroupMembers(pids []int) []int {
 	if t.cgroup == nil {
 		return pids
@@ -42,8 +44,8 @@ func (t processTree) withCgroupMembers(pids []int) []int {
 	return slices.DeleteFunc(slices.Compact(pids), func(pid int) bool { return pid <= 0 })
 }
 
-// markOf derives a mark from the path of a container's records, so that a later run of the node can derive it again.
-// It lies between 2^61 and 2^62, far from any limit that a person would set.
+// markOf derives a container's mark from the path of its pid file, so that a later run of the node can derive it again.
+// The mark is stored as a resource limit, so it lies between 2^61 and 2^62, far from any that a person would set.
 func markOf(record string) uint64 {
 	sum := sha256.Sum256([]byte(record))
 	return binary.BigEndian.Uint64(sum[:])>>3 | 1<<61
@@ -55,7 +57,8 @@ const (
 	killTimeout = 10 * time.Second
 )
 
-// terminate sends SIGTERM, then SIGKILL to whatever is left after the delay, and returns as soon as nothing is.
+// terminate sends SIGTERM, and after the delay SIGKILL to whatever is left. It returns as soon as no process is left.
+// Hadoop: ContainerCleanup.
 func (t processTree) terminate(delay time.Duration) error {
 	pids, err := t.list()
 	signalAll(pids, syscall.SIGTERM)
@@ -80,12 +83,13 @@ func (t processTree) terminate(delay time.Duration) error {
 // maxStopRounds bounds kill, for processes that cannot be stopped and go on forking.
 const maxStopRounds = 20
 
-// kill stops all processes before it kills any. Otherwise those of a fork bomb would take each place that comes free.
+// kill sends SIGSTOP to all processes before it sends SIGKILL to any. Otherwise a fork bomb would replace each one that
+// died.
 func (t processTree) kill() {
 	_ = t.signalGroup(syscall.SIGSTOP) // the group may be empty
 	stopped := map[int]bool{}
 	for range maxStopRounds {
-		pids, _ := t.list() // end reports a listing that keeps failing
+		pids, _ := t.list() // terminate reports a listing that keeps failing
 		pids = slices.DeleteFunc(pids, func(pid int) bool { return stopped[pid] })
 		if len(pids) == 0 {
 			break
@@ -99,7 +103,8 @@ func (t processTree) kill() {
 	signalAll(slices.Collect(maps.Keys(stopped)), syscall.SIGKILL)
 }
 
-// signalGroup needs no list of processes, and misses no child that is being forked.
+// signalGroup signals the container's process group. That needs no list of processes, and misses no child that is being
+// forked.
 func (t processTree) signalGroup(signal syscall.Signal) error {
 	if t.session == 0 {
 		return nil

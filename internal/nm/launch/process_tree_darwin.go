@@ -17,7 +17,8 @@ const maxrssUnit = 1
 func ProcessTrees(containers []*Process) (trees [][]int, err error) {
 	trees = make([][]int, len(containers))
 	for i, p := range containers {
-		if trees[i], err = p.tree.members(); err != nil {
+		trees[i], err = p.tree.members()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -36,7 +37,8 @@ func (t processTree) members() (pids []int, err error) {
 		if p.Proc.P_stat == zombie {
 			continue
 		}
-		pid, parent := int(p.Proc.P_pid), int(p.Eproc.Ppid)
+		pid := int(p.Proc.P_pid)
+		parent := int(p.Eproc.Ppid)
 		if session, err := unix.Getsid(pid); err == nil && session == t.session {
 			pids = append(pids, pid)
 		} else {
@@ -59,7 +61,7 @@ func sessionLeaders() (pids []int, err error) {
 	return pids, err
 }
 
-// argumentsOf ends each argument with a NUL. A process that has ended, or is another user's, has none.
+// argumentsOf returns a process's arguments, each ended by a NUL. One that has ended, or is another user's, has none.
 func argumentsOf(pid int) ([]byte, error) {
 	arguments, err := unix.SysctlRaw("kern.procargs2", pid)
 	if errors.Is(err, unix.EINVAL) || errors.Is(err, unix.ESRCH) {

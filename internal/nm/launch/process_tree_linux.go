@@ -11,22 +11,26 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// markCommand stores the mark as the soft limit on file locks, which Linux has not enforced since 2.4. Unlike a session,
-// a parent or an environment variable, a limit stays with a process that daemonizes, and one system call reads it.
+// markCommand is the shell command that gives a container's processes their mark. It stores the mark as the soft limit
+// on file locks, which Linux has not enforced since 2.4. Unlike a session, a parent or an environment variable, a limit
+// stays with a process that daemonizes, and one system call reads it.
 func markCommand(mark uint64) string { return fmt.Sprintf("ulimit -S -x %d 2>/dev/null\n", mark) }
 
 // maxrssUnit is that of Rusage.Maxrss, in bytes.
 const maxrssUnit = 1024
 
-// ProcessTrees lists the processes of each container, in one pass over those of the machine that opens no file of theirs.
+// ProcessTrees lists the processes of each container. It makes one pass over the machine's processes, and opens none of
+// their files in /proc.
 func ProcessTrees(containers []*Process) ([][]int, error) {
 	if len(containers) == 0 {
 		return nil, nil
 	}
 	names, err := listProcesses()
-	bySession, byMark := map[int]int{}, map[uint64]int{}
+	bySession := map[int]int{}
+	byMark := map[uint64]int{}
 	for i, p := range containers {
-		bySession[p.tree.session], byMark[p.tree.mark] = i, i
+		bySession[p.tree.session] = i
+		byMark[p.tree.mark] = i
 	}
 	trees := make([][]int, len(containers))
 	for _, name := range names {
@@ -36,7 +40,7 @@ func ProcessTrees(containers []*Process) ([][]int, error) {
 		pid, _ := strconv.Atoi(name)
 		session, _ := unix.Getsid(pid)
 		i, found := bySession[session]
-		if !found || session == 0 { // that of the kernel's threads, and of a container whose wrapper has gone
+		if !found || session == 0 { // 0 is the session of the kernel's threads, and of a container whose wrapper has gone
 			mark, _ := readMark(pid)
 			i, found = byMark[mark]
 		}
@@ -59,8 +63,8 @@ func readMark(pid int) (uint64, error) {
 // maxListings bounds members on a machine where processes come and go all the time.
 const maxListings = 4
 
-// members lists the family's live processes. One that ends while the list is being read may have left a child that
-// the list lacks, so "none" is believed only from a listing in which nothing ended.
+// members lists the tree's live processes. One that ends while the list is being read may have left a child that
+// the list lacks, so an empty result is trusted only from a listing in which nothing ended.
 func (t processTree) members() (pids []int, err error) {
 	seen := map[string]bool{}
 	for range maxListings {
@@ -68,7 +72,7 @@ func (t processTree) members() (pids []int, err error) {
 		if err != nil {
 			return nil, err
 		}
-		settled := true
+		stable := true
 		for _, name := range slices.Backward(names) { // the youngest are the likeliest to end meanwhile
 			if name[0] > '9' || seen[name] {
 				continue
@@ -77,15 +81,15 @@ func (t processTree) members() (pids []int, err error) {
 			pid, _ := strconv.Atoi(name)
 			switch member, gone := t.includes(pid); {
 			case gone:
-				settled = false
+				stable = false
 			case member && isDead(name):
-				settled = false
+				stable = false
 				t.reapOrphan(pid)
 			case member:
 				pids = append(pids, pid)
 			}
 		}
-		if settled || len(pids) > 0 {
+		if stable || len(pids) > 0 {
 			break
 		}
 	}
@@ -118,7 +122,7 @@ func (t processTree) includes(pid int) (member, gone bool) {
 	return err == nil && mark == t.mark, errors.Is(err, unix.ESRCH)
 }
 
-// isDead reports whether a process has ended, though nobody may have collected it. A zombie that still has other
+// isDead reports whether a process has ended, even if nobody has reaped it. A zombie that still has other
 // threads has not: they hold its memory.
 func isDead(pid string) bool {
 	const state, threads = 0, 17 // among the fields after the name
@@ -140,7 +144,7 @@ func sessionLeaders() (pids []int, err error) {
 	return pids, err
 }
 
-// argumentsOf ends each argument with a NUL. A process that has ended has none.
+// argumentsOf returns a process's arguments, each ended by a NUL. A process that has ended has none.
 func argumentsOf(pid int) ([]byte, error) {
 	arguments, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/cmdline")
 	if errors.Is(err, os.ErrNotExist) || errors.Is(err, unix.ESRCH) {

@@ -5,7 +5,8 @@ import (
 	"strings"
 )
 
-// quoting is where a shell stands in its input: outside quotes, or inside the quote that the value names.
+// quoting is a shell's state at some point of its input: outside quotes, or inside the kind of quote whose character is
+// the value.
 type quoting byte
 
 const (
@@ -20,7 +21,7 @@ var (
 	inDoubleQuotes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, `$`, `\$`, "`", "\\`")
 )
 
-// quote writes text so that a shell which stands at q reads it as it is.
+// quote escapes text so that a shell in state q reads it literally.
 func quote(text string, q quoting) string {
 	switch q {
 	case singleQuoted:
@@ -32,13 +33,13 @@ func quote(text string, q quoting) string {
 	}
 }
 
-// A shellPass follows the quotes of one reading by the shell.
+// A shellPass tracks the quoting state during one parse of some text by the shell.
 type shellPass struct {
 	at      quoting
 	escaped bool
 }
 
-// read takes one byte, and returns what is left of it for the next reading.
+// read consumes one byte, and returns what the shell's quote removal leaves of it for the next parse.
 func (p *shellPass) read(c byte) string {
 	switch {
 	case p.escaped:
@@ -59,14 +60,16 @@ func (p *shellPass) read(c byte) string {
 	return string([]byte{c})
 }
 
-// insertText replaces a marker in shell code that will stand between double quotes, and be read once or twice.
-// Applications write <LOG_DIR> both inside and outside quotes, so a path with a space needs to know which.
+// insertText replaces a marker in shell code with literal text. The code will stand between double quotes, and be
+// parsed once or twice. Applications write <LOG_DIR> both inside and outside quotes, so a path with a space must be
+// quoted to suit each occurrence.
 func insertText(code, marker, text string, twice bool) string {
 	if plainText.MatchString(text) {
 		return strings.ReplaceAll(code, marker, text)
 	}
 	var out strings.Builder
-	first, second := shellPass{at: doubleQuoted}, shellPass{}
+	first := shellPass{at: doubleQuoted}
+	second := shellPass{at: unquoted}
 	for {
 		before, after, found := strings.Cut(code, marker)
 		out.WriteString(before)

@@ -15,7 +15,7 @@ const (
 )
 
 // CheckRuntime refuses a container whose environment, with the operator's additions, is meant for Docker, runC or another
-// runtime. Naming the default runtime makes the other variables idle. Hadoop: DelegatingLinuxContainerRuntime.
+// runtime. If it names the default runtime, the other variables are ignored. Hadoop: DelegatingLinuxContainerRuntime.
 func CheckRuntime(settings Settings, appEnv map[string]string) error {
 	env := withAdmin(appEnv, settings)
 	if env[runtimeType] == "default" {

@@ -13,8 +13,9 @@ import (
 	"strings"
 )
 
-// script writes launch_container.sh. The application's values and command go between double quotes with no escaping,
-// so the shell expands them and parses the command twice: Spark's own quoting counts on it. What the node adds is text.
+// script returns launch_container.sh. The application's values and command go between double quotes with no escaping,
+// so the shell expands them and parses the command twice: Spark's own quoting counts on that. What the node adds is
+// quoted, and stays literal. Hadoop: ContainerExecutor.writeLaunchEnv.
 func script(settings Settings, spec Spec, mark uint64) []byte {
 	var out bytes.Buffer
 	out.WriteString("#!/bin/bash\n" + markCommand(mark))
@@ -47,6 +48,7 @@ func script(settings Settings, spec Spec, mark uint64) []byte {
 	return out.Bytes()
 }
 
+// ownVariables are those that the node sets, and an application cannot override. Hadoop: ContainerLaunch.sanitizeEnv.
 func ownVariables(settings Settings, spec Spec) map[string]string {
 	own := map[string]string{
 		"HADOOP_TOKEN_FILE_LOCATION": filepath.Join(spec.WorkDir, tokenFile),
@@ -81,8 +83,9 @@ var (
 // IsVariableName reports whether a shell can export a variable of this name.
 func IsVariableName(name string) bool { return variableName.MatchString(name) }
 
-// withAdmin adds the operator's variables to a copy of the application's. Where both set one, the operator's value
-// follows as on a path, unless it already mentions the application's. Hadoop: Apps.setEnvFromInputProperty.
+// withAdmin adds the operator's variables (admin-env) to a copy of the application's. Where both set one, the
+// operator's value is appended after a colon, unless it refers to the application's itself. Hadoop:
+// Apps.setEnvFromInputProperty.
 func withAdmin(app map[string]string, settings Settings) map[string]string {
 	env := make(map[string]string, len(app)+len(settings.Admin))
 	maps.Copy(env, app)
@@ -112,9 +115,11 @@ func referencedVariables(value string) (names []string) {
 	return names
 }
 
-// dependencyOrder puts each variable after those that its value mentions. A cycle is cut where it closes.
+// dependencyOrder sorts the variables so that each comes after those that its value refers to. The reference that would
+// close a cycle is ignored.
 func dependencyOrder(env map[string]string) []string {
-	order, seen := make([]string, 0, len(env)), make(map[string]bool, len(env))
+	order := make([]string, 0, len(env))
+	seen := make(map[string]bool, len(env))
 	var visit func(name string)
 	visit = func(name string) {
 		value, set := env[name]
@@ -156,13 +161,15 @@ func expand(text string, settings Settings, spec Spec) string {
 
 var javaBefore17 = regexp.MustCompile(`(?m)^JAVA_VERSION="(\d|1[0-6])\D`)
 
-// isOldJava looks at the Java that the container will use: its own, else the node's. Hadoop goes by the node's JVM.
+// isOldJava reports whether the container's Java is older than 17. It looks at the container's JAVA_HOME, or else the
+// node's. Hadoop goes by the JVM that runs the NodeManager.
 func isOldJava(settings Settings, spec Spec) bool {
 	for _, home := range []string{spec.Context.Env["JAVA_HOME"], settings.JavaHome} {
 		if home == "" {
 			continue
 		}
-		if home = strings.TrimPrefix(portableMarkers.Replace(home), "$PWD/"); !filepath.IsAbs(home) {
+		home = strings.TrimPrefix(portableMarkers.Replace(home), "$PWD/")
+		if !filepath.IsAbs(home) {
 			home = filepath.Join(spec.WorkDir, home)
 		}
 		if release, err := os.ReadFile(filepath.Join(home, "release")); err == nil {

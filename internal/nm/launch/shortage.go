@@ -5,8 +5,8 @@ import (
 	"syscall"
 )
 
-// IsShortage reports whether an error says only that the node has run out of processes or file descriptors. That
-// passes, and says nothing about the container, disk or script that met it.
+// IsShortage reports whether an error says only that the node has run out of processes or file descriptors. That is
+// temporary, and says nothing about the container, disk or script that met it.
 func IsShortage(err error) bool {
 	return errors.Is(err, syscall.EAGAIN) || errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE)
 }

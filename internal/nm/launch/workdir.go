@@ -37,6 +37,8 @@ func Check(c yarn.ContainerLaunchContext) error {
 	return nil
 }
 
+// prepare creates a container's directories, and fills its working directory with the token file, the links to its
+// localized resources, tmp and the script.
 func prepare(settings Settings, spec Spec, mark uint64) error {
 	for _, dir := range slices.Concat(spec.LocalDirs, spec.LogDirs, []string{spec.WorkDir, spec.RecordDir}) {
 		if err := os.MkdirAll(dir, 0o710); err != nil {
@@ -62,8 +64,9 @@ func prepare(settings Settings, spec Spec, mark uint64) error {
 	return work.WriteFile(scriptFile, script(settings, spec, mark), 0o700)
 }
 
-// makeLinks gives each resource its name. A name that ends in * stands for each child of a directory, linked from the
-// top of the working directory unless that name is taken. Hadoop: ContainerExecutor.resolveSymLinks.
+// makeLinks links each localized resource into the working directory. A name that ends in * stands for each child of a
+// directory, which is linked from the top of the working directory unless its name is taken. Hadoop:
+// ContainerExecutor.resolveSymLinks.
 func makeLinks(work *os.Root, links map[string]string) error {
 	var wildcards []string
 	for _, name := range slices.Sorted(maps.Keys(links)) {
@@ -88,7 +91,8 @@ func makeLinks(work *os.Root, links map[string]string) error {
 	return nil
 }
 
-// makeLink cannot write through an earlier link into the cache, because the root does not follow it there.
+// makeLink makes one link. A name that leads through an earlier link cannot write into the cache, because os.Root
+// follows no link out of the working directory.
 func makeLink(work *os.Root, name, target string) error {
 	if name == scriptFile {
 		return fs.ErrExist

@@ -13,7 +13,7 @@ import (
 	"github.com/opencontainers/cgroups/fscommon"
 )
 
-// A cgroup has a directory for each controller. In v2 they are one.
+// A cgroup has a directory for each controller. In v2 the two are the same directory. Hadoop: CGroupsHandlerImpl.
 type cgroup struct {
 	memory, cpu string
 	v2          bool
@@ -34,8 +34,9 @@ func (c *cgroup) under(name string) *cgroup {
 	return &cgroup{filepath.Join(c.memory, name), filepath.Join(c.cpu, name), c.v2}
 }
 
-// openCgroup makes the cgroup that holds a node's containers. The node takes only what it has been given: a hierarchy
-// that exists or that the settings name, or on request its own cgroup. Any other belongs to the system's manager.
+// openCgroup makes the parent cgroup of a node's containers. It does so only where the operator has allowed it: in a
+// hierarchy that exists or that the settings name, or on request in the node's own cgroup. Any other cgroup belongs to
+// the system's manager, such as systemd.
 func openCgroup(s Settings, name string, keep []string) (*cgroup, error) {
 	parent, err := findCgroup(s)
 	if err != nil {
@@ -76,7 +77,8 @@ func findCgroup(s Settings) (*cgroup, error) {
 // daemonLeaf is where the node's own process goes, because a v2 cgroup cannot hold both processes and limited children.
 const daemonLeaf = "heddle-daemon"
 
-// moveDaemonToLeaf moves this process out of its cgroup, unless another node in it already has, and returns that cgroup.
+// moveDaemonToLeaf moves this process from its cgroup into the child daemonLeaf, unless another node of this process
+// already has. It returns the cgroup that the process has left.
 func (c *cgroup) moveDaemonToLeaf() (*cgroup, error) {
 	if filepath.Base(c.memory) == daemonLeaf {
 		return c.under(".."), nil
@@ -88,6 +90,8 @@ func (c *cgroup) moveDaemonToLeaf() (*cgroup, error) {
 	return c, cgroups.WriteCgroupProc(leaf.memory, os.Getpid())
 }
 
+// forNode makes the node's own child of this cgroup. It first clears what an earlier run left there, but for the
+// containers in keep.
 func (c *cgroup) forNode(s Settings, name string, keep []string) (*cgroup, error) {
 	var all cgroupLimits
 	if s.capped {
@@ -114,13 +118,13 @@ func (c *cgroup) clear(keep []string) error {
 	entries, _ := os.ReadDir(c.memory) // a reboot leaves none
 	for _, entry := range entries {
 		if entry.IsDir() && !slices.Contains(keep, entry.Name()) {
-			_ = c.under(entry.Name()).remove() // one that is stuck must not cost the others their limits
+			_ = c.under(entry.Name()).remove() // if one cannot be removed, the node must still use cgroups
 		}
 	}
 	return nil
 }
 
-// existing is nil if there is no such child.
+// existing returns a child cgroup, or nil if there is no such child.
 func (c *cgroup) existing(name string) *cgroup {
 	if _, err := os.Stat(c.under(name).memory); err != nil {
 		return nil
@@ -128,7 +132,7 @@ func (c *cgroup) existing(name string) *cgroup {
 	return c.under(name)
 }
 
-// enableControllers lets the children of a cgroup have limits, as they always may in v1.
+// enableControllers lets the children of a v2 cgroup have memory and CPU limits. In v1 they always can.
 func (c *cgroup) enableControllers() error {
 	if !c.v2 {
 		return nil
@@ -145,11 +149,11 @@ func (c *cgroup) create() error {
 	return nil
 }
 
-func (c *cgroup) child(name string, a cgroupLimits) (*cgroup, error) {
+func (c *cgroup) child(name string, limits cgroupLimits) (*cgroup, error) {
 	child := c.under(name)
 	err := child.create()
 	if err == nil {
-		err = child.setLimits(a)
+		err = child.setLimits(limits)
 	}
 	if err != nil {
 		return nil, errors.Join(err, child.remove())
@@ -157,8 +161,8 @@ func (c *cgroup) child(name string, a cgroupLimits) (*cgroup, error) {
 	return child, nil
 }
 
-// setLimits sets the limits. It forbids swap, where the kernel can, since a container could otherwise grow there.
-func (c *cgroup) setLimits(a cgroupLimits) (err error) {
+// setLimits writes the limits. It forbids swap, where the kernel can, since a container could otherwise grow there.
+func (c *cgroup) setLimits(limits cgroupLimits) (err error) {
 	write := func(dir, v1, v2 string, value uint64) error {
 		file := v1
 		if c.v2 {
@@ -166,24 +170,25 @@ func (c *cgroup) setLimits(a cgroupLimits) (err error) {
 		}
 		return cgroups.WriteFile(dir, file, strconv.FormatUint(value, 10))
 	}
-	if a.memory > 0 {
+	if limits.memory > 0 {
 		_ = write(c.memory, "memory.swappiness", "memory.swap.max", 0)
-		err = write(c.memory, "memory.limit_in_bytes", "memory.max", uint64(a.memory))
+		err = write(c.memory, "memory.limit_in_bytes", "memory.max", uint64(limits.memory))
 	}
-	if a.weight > 0 {
-		weight := min(uint64(a.weight)*1024, mostShares)
+	if limits.weight > 0 {
+		weight := min(uint64(limits.weight)*1024, mostShares)
 		if c.v2 {
-			weight = min(uint64(a.weight)*100, 10_000) // in proportion, as the library's conversion is not
+			weight = min(uint64(limits.weight)*100, 10_000) // the library's conversion of shares is not proportional
 		}
 		err = errors.Join(err, write(c.cpu, "cpu.shares", "cpu.weight", weight))
 	}
-	if a.cores > 0 {
-		err = errors.Join(err, write(c.cpu, "cpu.cfs_quota_us", "cpu.max", max(uint64(a.cores*cpuPeriod), leastQuota)))
+	if limits.cores > 0 {
+		err = errors.Join(err, write(c.cpu, "cpu.cfs_quota_us", "cpu.max", max(uint64(limits.cores*cpuPeriod), leastQuota)))
 	}
 	return err
 }
 
-// procsFiles are the files through which a process of one thread enters. In v1, moving a thread is much the cheaper way.
+// procsFiles are the files to which a single-threaded process writes 0 to enter the cgroup. In v1 it uses "tasks",
+// because moving one thread is much cheaper than moving a process.
 func (c *cgroup) procsFiles() (files []string) {
 	name := "tasks"
 	if c.v2 {
@@ -196,7 +201,7 @@ func (c *cgroup) procsFiles() (files []string) {
 }
 
 func (c *cgroup) members() []int {
-	pids, _ := cgroups.GetPids(c.memory) // the session and the mark find all but the most determined
+	pids, _ := cgroups.GetPids(c.memory) // without it, package launch still finds processes by session and mark
 	return pids
 }
 

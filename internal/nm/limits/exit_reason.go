@@ -11,7 +11,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-// A ExitReason is why a container must end.
+// An ExitReason is the exit status and diagnostics with which a container is to be reported.
 type ExitReason struct {
 	Status      int32
 	Diagnostics string
@@ -21,14 +21,14 @@ func (s Settings) virtualLimit(limit int64) int64 {
 	return int64(min(float64(limit)*s.virtualRatio, 1<<62))
 }
 
-func (s Settings) checkMemory(name string, use usage, limit int64, tree []process) (v ExitReason, over bool) {
+func (s Settings) checkMemory(name string, use usage, limit int64, tree []process) (reason ExitReason, over bool) {
 	switch {
 	case s.physical && use.memory > limit:
 		return s.overPhysicalLimit(name, use, limit, tree), true
 	case s.virtual && use.virtual > s.virtualLimit(limit):
 		return ExitReason{yarn.ExitVirtualMemory, s.describe(name, "VIRTUAL", use, limit, tree)}, true
 	}
-	return v, false
+	return reason, false
 }
 
 func (s Settings) overPhysicalLimit(name string, use usage, limit int64, tree []process) ExitReason {
@@ -57,14 +57,16 @@ func (s Settings) describe(name, kind string, use usage, limit int64, tree []pro
 
 // FormatBytes gives a size in MB or GB, for diagnostics.
 func FormatBytes(bytes int64) string {
-	number, unit := float64(bytes)/mb, "MB"
+	number := float64(bytes) / mb
+	unit := "MB"
 	if number >= 1024 {
-		number, unit = number/1024, "GB"
+		number /= 1024
+		unit = "GB"
 	}
 	return strings.TrimSuffix(fmt.Sprintf("%.1f", number), ".0") + " " + unit
 }
 
-func (s Settings) checkLogs(name string, dirs []string) (v ExitReason, over bool) {
+func (s Settings) checkLogs(name string, dirs []string) (reason ExitReason, over bool) {
 	beyond := func(what string, size, limit int64, setting string) (ExitReason, bool) {
 		return ExitReason{yarn.ExitExcessLogs, fmt.Sprintf("%s is logging beyond the container log limit: %s %d bytes, and %s allows %d. "+
 			"Killing container.\n", name, what, size, logPrefix+setting, limit)}, true
@@ -80,10 +82,11 @@ func (s Settings) checkLogs(name string, dirs []string) (v ExitReason, over bool
 	if total > s.logBytes {
 		return beyond("its logs hold", total, s.logBytes, "total-size-limit-bytes")
 	}
-	return v, false
+	return reason, false
 }
 
-// treeBytes follows no link, and leaves out what it cannot read.
+// treeBytes adds up the sizes of the regular files under a directory. It follows no link, and leaves out what it cannot
+// read.
 func treeBytes(dir string) (total int64) {
 	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() {

@@ -11,15 +11,16 @@ import (
 	"heddle/internal/yarn"
 )
 
-// A Guard holds one running container to its limits.
+// A Guard holds one running container to its limits, and keeps its measurements. Hadoop:
+// ContainersMonitorImpl.ProcessTreeInfo.
 type Guard struct {
 	monitor     *Monitor
 	process     *launch.Process
 	name        string // as diagnostics have it
 	app         yarn.AppID
 	logDirs     []string
-	cgroup      *cgroup // nil without cgroups
-	onOverLimit func(ExitReason)
+	cgroup      *cgroup          // nil without cgroups
+	onOverLimit func(ExitReason) // must kill the container; called at most once
 
 	admission admission
 
@@ -29,33 +30,37 @@ type Guard struct {
 	killOnce sync.Once
 	cause    atomic.Pointer[FailureCause]
 
-	// These belong to the goroutine that measures.
+	// Only the goroutine that measures uses these.
 	clock        cpuClock
-	known        map[int]bool
-	wasOverLimit bool // the last reading was over a limit
+	known        map[int]bool // the pids of the last reading
+	wasOverLimit bool         // the last reading was over a limit
 
 	mu       sync.Mutex // orders changes to the cgroup
 	released bool
 }
 
-// Start launches a container under its limits. If it passes one, end is called once, and must stop the container.
+// Start launches a container under its limits. If it passes one, onOverLimit is called once, and must kill it.
 // The caller must Wait for the process, and then Release the guard.
-func (m *Monitor) Start(settings launch.Settings, spec launch.Spec, size yarn.Resource, end func(ExitReason)) (*launch.Process, *Guard, error) {
+func (m *Monitor) Start(
+	settings launch.Settings, spec launch.Spec, size yarn.Resource, onOverLimit func(ExitReason),
+) (*launch.Process, *Guard, error) {
 	admitted, err := m.processes.admit()
 	if err != nil {
 		return nil, nil, err
 	}
 	spec.MaxProcesses = softProcessLimit()
-	g := &Guard{monitor: m, logDirs: spec.LogDirs, onOverLimit: end, clock: cpuClock{read: time.Now()}, admission: admitted}
+	g := &Guard{monitor: m, logDirs: spec.LogDirs, onOverLimit: onOverLimit, clock: cpuClock{read: time.Now()}, admission: admitted}
 	g.size.Store(&size)
 	if m.cgroup != nil {
-		if g.cgroup, err = m.cgroup.child(spec.ID.String(), m.settings.cgroupLimitsFor(size)); err != nil {
+		g.cgroup, err = m.cgroup.child(spec.ID.String(), m.settings.cgroupLimitsFor(size))
+		if err != nil {
 			admitted.release()
 			return nil, nil, fmt.Errorf("cannot make its cgroup: %w", err)
 		}
 		spec.Cgroup = launch.Cgroup{ProcsFiles: g.cgroup.procsFiles(), Members: g.cgroup.members}
 	}
-	if g.process, err = launch.Start(settings, spec); err != nil {
+	g.process, err = launch.Start(settings, spec)
+	if err != nil {
 		admitted.release()
 		g.releaseCgroup()
 		return nil, nil, err
@@ -65,8 +70,11 @@ func (m *Monitor) Start(settings launch.Settings, spec launch.Spec, size yarn.Re
 }
 
 // Adopt is Start for a container that an earlier run of the node launched. One that has no cgroup is only watched.
-func (m *Monitor) Adopt(orphans launch.Orphans, settings launch.Settings, spec launch.Spec, size yarn.Resource, end func(ExitReason)) (*launch.Process, *Guard) {
-	g := &Guard{monitor: m, logDirs: spec.LogDirs, onOverLimit: end, admission: admission{available: math.MaxInt64, release: func() {}}}
+func (m *Monitor) Adopt(
+	orphans launch.Orphans, settings launch.Settings, spec launch.Spec, size yarn.Resource, onOverLimit func(ExitReason),
+) (*launch.Process, *Guard) {
+	admitted := admission{available: math.MaxInt64, release: func() {}}
+	g := &Guard{monitor: m, logDirs: spec.LogDirs, onOverLimit: onOverLimit, admission: admitted}
 	if m.cgroup != nil {
 		g.cgroup = m.cgroup.existing(spec.ID.String())
 	}
@@ -91,7 +99,7 @@ func (m *Monitor) watch(g *Guard, id yarn.ContainerID) {
 	}
 }
 
-// An cgroupLimits is what a cgroup may use. A zero sets no limit.
+// cgroupLimits are what a cgroup may use. A zero field sets no limit.
 type cgroupLimits struct {
 	memory int64
 	weight int64 // in vcores
@@ -99,15 +107,15 @@ type cgroupLimits struct {
 }
 
 func (s Settings) cgroupLimitsFor(size yarn.Resource) cgroupLimits {
-	a := cgroupLimits{weight: max(size[yarn.VCores], 1)}
-	a.cores = min(float64(a.weight)*s.coresPerVCore, s.cores)
+	limits := cgroupLimits{weight: max(size[yarn.VCores], 1)}
+	limits.cores = min(float64(limits.weight)*s.coresPerVCore, s.cores)
 	if s.physical {
-		a.memory = size[yarn.Memory] * mb
+		limits.memory = size[yarn.Memory] * mb
 	}
-	return a
+	return limits
 }
 
-// Resize changes the limits. It returns at once, though the kernel may take a while to win memory back.
+// Resize changes the limits. It returns at once, though the kernel may take a while to reclaim memory.
 func (g *Guard) Resize(size yarn.Resource) {
 	g.size.Store(&size)
 	if g.cgroup == nil {
@@ -119,7 +127,7 @@ func (g *Guard) Resize(size yarn.Resource) {
 		if g.released {
 			return
 		}
-		// The kernel may refuse a limit below what is in use. The next measurements then end the container.
+		// The kernel may refuse a limit below what is in use. The next measurements then kill the container.
 		if err := g.cgroup.setLimits(g.monitor.settings.cgroupLimitsFor(*g.size.Load())); err != nil {
 			g.monitor.log.Warn("cannot resize a cgroup", "error", err)
 		}
@@ -131,7 +139,8 @@ func (g *Guard) limit() int64 { return g.size.Load()[yarn.Memory] * mb }
 // PeakMB is the most memory that the container has been seen to hold.
 func (g *Guard) PeakMB() int64 { return (g.peak.Load() + mb - 1) / mb }
 
-// Release stops the watch. If the kernel has killed for the limit since the last measurement, it calls end first.
+// Release stops monitoring the container, and removes its cgroup. If the kernel has killed one of its processes for the
+// memory limit since the last measurement, it calls onOverLimit first.
 func (g *Guard) Release() {
 	m := g.monitor
 	m.mu.Lock()
@@ -148,35 +157,40 @@ func (g *Guard) Release() {
 func (g *Guard) releaseCgroup() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.released = true; g.cgroup != nil {
+	g.released = true
+	if g.cgroup != nil {
 		g.monitor.removeCgroup(g.cgroup)
 	}
 }
 
 func (g *Guard) updatePeak(memory int64) {
-	for peak := g.peak.Load(); memory > peak && !g.peak.CompareAndSwap(peak, memory); {
-		peak = g.peak.Load()
+	for {
+		peak := g.peak.Load()
+		if memory <= peak || g.peak.CompareAndSwap(peak, memory) {
+			return
+		}
 	}
 }
 
-func (g *Guard) killOverLimit(v ExitReason) { g.killOnce.Do(func() { g.onOverLimit(v) }) }
+func (g *Guard) killOverLimit(reason ExitReason) { g.killOnce.Do(func() { g.onOverLimit(reason) }) }
 
 // failureCauseLifetime is how long a program may take to fail, after a fork or a write was refused.
 const failureCauseLifetime = 5 * time.Second
 
-// A FailureCause is something that the node has just run out of, and that a container may have needed.
+// A FailureCause says that the node has just run out of processes or disk space. If a container's command fails just
+// afterwards, that is the likely reason, and it is reported in place of the command's exit code.
 type FailureCause struct {
 	ExitReason
 	Culprit yarn.AppID // whose container has used it up
 	at      time.Time
 }
 
-// SetFailureCause says how to report the container if it fails in the next moments.
-func (g *Guard) SetFailureCause(v ExitReason, culprit yarn.AppID) {
-	g.cause.Store(&FailureCause{ExitReason: v, Culprit: culprit, at: time.Now()})
+// SetFailureCause says how to report the container if its command fails within failureCauseLifetime.
+func (g *Guard) SetFailureCause(reason ExitReason, culprit yarn.AppID) {
+	g.cause.Store(&FailureCause{ExitReason: reason, Culprit: culprit, at: time.Now()})
 }
 
-// FailureCause is for a container whose command has failed. Call it before Release.
+// FailureCause returns the cause that was set just before the container's command failed, if any. Call it before Release.
 func (g *Guard) FailureCause() (FailureCause, bool) {
 	g.monitor.processes.enforce(0) // the limit may have been reached since the last count
 	cause := g.cause.Load()
@@ -186,7 +200,8 @@ func (g *Guard) FailureCause() (FailureCause, bool) {
 	return *cause, true
 }
 
-// checkOOMKill condemns a container in which the kernel has killed a process for want of memory.
+// checkOOMKill kills the rest of a container if the kernel's OOM killer has killed one of its processes for the
+// cgroup's limit.
 func (g *Guard) checkOOMKill(use usage, tree []process) {
 	if s := g.monitor.settings; g.cgroup != nil && s.physical && g.cgroup.outOfMemory() {
 		use.memory = g.limit()
@@ -195,8 +210,10 @@ func (g *Guard) checkOOMKill(use usage, tree []process) {
 	}
 }
 
-// measure condemns a container only on two readings in a row, because a reading is not made in one instant: when
-// a process ends meanwhile, its share of the pages counts again for those that remain. Doubt asks for the second.
+// measure reads a container's processes, and kills it if it is over a memory limit in two readings in a row. One is not
+// enough, because a reading is not made in one instant: if a process ends meanwhile, its share of the pages counts
+// again for those that remain. After the first such reading, measureAgain asks for the second soon. Hadoop:
+// ContainersMonitorImpl.checkLimit.
 func (g *Guard) measure(pids []int) (use usage, measureAgain bool) {
 	limit := g.limit()
 	tree := readProcessTree(pids, g.known, limit)
@@ -204,7 +221,9 @@ func (g *Guard) measure(pids []int) (use usage, measureAgain bool) {
 	var cpu time.Duration
 	for _, p := range tree {
 		g.known[p.pid] = true
-		use.memory, use.virtual, cpu = use.memory+p.memory, use.virtual+p.virtual, cpu+p.cpu
+		use.memory += p.memory
+		use.virtual += p.virtual
+		cpu += p.cpu
 	}
 	use.cores = g.clock.cores(cpu)
 	g.readings.Add(1)
@@ -215,6 +234,7 @@ func (g *Guard) measure(pids []int) (use usage, measureAgain bool) {
 	if over && g.wasOverLimit {
 		g.killOverLimit(reason)
 	}
-	measureAgain, g.wasOverLimit = over && !g.wasOverLimit, over
+	measureAgain = over && !g.wasOverLimit
+	g.wasOverLimit = over
 	return use, measureAgain
 }

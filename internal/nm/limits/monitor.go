@@ -1,12 +1,12 @@
 // Package limits holds containers to their size, and measures what they use.
 //
 // A Monitor gives each container a Guard. Once an interval it finds the processes of all containers in one pass, adds
-// up their memory and CPU time, and orders the end of any container that is over its limit. Where the operator has
+// up their memory and CPU time, and has any container killed that is over its limit. Where the operator has
 // given the node a cgroup, each container also gets one of its own, in which the kernel holds it between measurements
 // and shares out the processors. Hadoop: ContainersMonitorImpl and the CGroups resource handlers.
 //
 // Containers share the kernel's limits on processes with each other and with the node. When one of those is reached,
-// the container with the most processes is ended, and new ones wait.
+// the container with the most processes is killed, and new ones wait.
 package limits
 
 import (
@@ -18,17 +18,18 @@ import (
 	"time"
 
 	"heddle/internal/nm/launch"
+	"heddle/internal/service"
 	"heddle/internal/yarn"
 )
 
 // remeasureDelay is how soon a container that seems to be over its limit is measured again.
 const remeasureDelay = 100 * time.Millisecond
 
-// A Monitor watches the containers of one node.
+// A Monitor watches the containers of one node. Hadoop: ContainersMonitorImpl and NodeResourceMonitorImpl.
 type Monitor struct {
 	settings Settings
 	log      *slog.Logger
-	cgroup   *cgroup // holds those of the containers; nil without cgroups
+	cgroup   *cgroup // the parent of the containers' cgroups; nil without cgroups
 
 	processes *processWatch
 	launched  chan struct{} // wakes the watch on processes
@@ -43,8 +44,9 @@ func New(settings Settings, log *slog.Logger) *Monitor {
 	return &Monitor{settings: settings, log: log, guards: map[*Guard]struct{}{}, processes: sharedWatch, launched: make(chan struct{}, 1)}
 }
 
-// UseCgroups takes a cgroup for the node's containers, if it may. The name must be the node's alone, and the same in
-// its next run, which clears what this one leaves, but for the containers to keep. Call release once all have ended.
+// UseCgroups makes a parent cgroup for the node's containers, if the node is allowed to. The name must be this node's
+// alone, and the same in its next run. What an earlier run left under it is removed, except for the containers in keep.
+// Call release once all containers have ended.
 func (m *Monitor) UseCgroups(name string, keep []string) (release func()) {
 	group, err := openCgroup(m.settings, name, keep)
 	switch {
@@ -85,16 +87,16 @@ func (m *Monitor) Run(ctx context.Context) error {
 	return nil
 }
 
-// repeat calls measure at once and then every interval, or sooner when it asks for a second look.
+// repeat calls measure at once and then every interval, or after remeasureDelay if it returns true. With an interval of
+// 0 or less it does nothing.
 func repeat(ctx context.Context, interval time.Duration, measure func() (again bool)) {
 	for interval > 0 {
 		wait := interval
-		if measure() {
+		again := measure()
+		if again {
 			wait = min(wait, remeasureDelay)
 		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
+		if err := service.Sleep(ctx, wait); err != nil {
 			return
 		}
 	}
@@ -129,6 +131,7 @@ func (m *Monitor) measureContainers() (again bool) {
 	return again
 }
 
+// measureLogs kills the containers whose logs are too large. Hadoop: ContainersMonitorImpl.LogMonitorThread.
 func (m *Monitor) measureLogs() bool {
 	for _, g := range m.watched() {
 		if reason, over := m.settings.checkLogs(g.name, g.logDirs); over {
@@ -138,6 +141,7 @@ func (m *Monitor) measureLogs() bool {
 	return false
 }
 
+// machineMeter returns a function that measures the whole machine's utilization, for heartbeats.
 func (m *Monitor) machineMeter() func() bool {
 	var clock cpuClock
 	return func() bool {

@@ -28,7 +28,7 @@ func (l processLimit) String() string {
 	return fmt.Sprintf("%d are in use, and %s is %d", l.used, l.name, l.max)
 }
 
-// ErrProcessLimit is how Start refuses a container that would find no room for its processes.
+// ErrProcessLimit is Start's error while too few processes are available for a new container. The caller may try again.
 var ErrProcessLimit = errors.New("the node is at its limit of processes and threads")
 
 // reserve is the part of the limit that is kept for the node.
@@ -38,16 +38,16 @@ func (l processLimit) reserve() int64 { return min(l.max/8, 128) }
 func (l processLimit) expectedPerLaunch() int64 { return l.reserve() / 2 }
 
 // available is how many more processes may start before the limit counts as reached. That is a little before containers
-// meet their soft limit, because the count wavers there.
+// meet their soft limit, because near that the count goes up and down as forks fail.
 func (l processLimit) available() int64 { return l.max - l.reserve()*5/4 - l.used }
 
-// fits reports whether there is room for so many new containers.
+// fits reports whether enough processes are available for that many new containers.
 func (l processLimit) fits(launches int64) bool {
 	return l.available() > launches*l.expectedPerLaunch()
 }
 
 const (
-	// The count is read so often that this many forks a second cannot reach the limit unseen, within two bounds.
+	// The count is read again before fastestForks a second could have reached the limit, within these bounds on the wait.
 	fastestForks      = 20_000
 	shortestCountWait = 50 * time.Millisecond
 	longestCountWait  = time.Second
@@ -56,7 +56,8 @@ const (
 	spareThreads = 64
 	// startingTime is how long a new container is expected to take to start its processes.
 	startingTime = time.Second
-	// reapTimeout is how long the processes of a killed container are expected to vanish by themselves.
+	// reapTimeout is how long the processes of a killed container count as about to go, so that no other is killed for
+	// them.
 	reapTimeout = 10 * time.Second
 	// leastForUnknownLimit is how many processes containers must have, to be blamed for a limit that the node cannot read.
 	leastForUnknownLimit = 64
@@ -64,9 +65,10 @@ const (
 	exitTooManyProcesses = 128 + int32(syscall.SIGKILL)
 )
 
-// A processWatch ends the container with the most processes when a limit is reached.
+// A processWatch kills the container with the most processes when a limit is reached, and holds back launches near one.
 type processWatch struct {
-	// readLimit gives the one with the least room. It may overstate the use, if that leaves room for so many launches.
+	// readLimit returns the limit with the fewest processes available. It may overstate the use, as long as that many
+	// launches still fit.
 	readLimit func(launches int64) processLimit
 	starting  atomic.Int64 // the containers that may not have started their processes yet
 
@@ -85,7 +87,7 @@ func newProcessWatch(readLimit func(launches int64) processLimit) *processWatch 
 	return &processWatch{readLimit: readLimit, monitors: map[*Monitor]struct{}{}, killed: map[*launch.Process]time.Time{}}
 }
 
-// run watches for one node. It sleeps while the node has no containers.
+// run enforces the limit for as long as one node runs. It sleeps while that node has no containers.
 func (w *processWatch) run(ctx context.Context, m *Monitor) {
 	w.mu.Lock()
 	w.monitors[m] = struct{}{}
@@ -138,12 +140,13 @@ func (w *processWatch) reserveThreads() {
 
 // An admission lets one container launch.
 type admission struct {
-	available int64  // as it was then
-	release   func() // gives up its allowance early, since it will start no more processes
+	available int64  // the processes that were available at the launch
+	release   func() // stops counting the container as starting
 }
 
-// admit returns an error while a new container would find no room for its processes, beside those that are starting.
-// A node with more containers than processes for them thus runs them in turn, and need not kill one.
+// admit returns an error while too few processes are available for a new container, counting those that are still
+// starting. A node with more containers than it has processes for thus runs them one after another, and need not kill
+// any.
 func (w *processWatch) admit() (admission, error) {
 	limit := w.enforce(shortestCountWait)
 	w.mu.Lock()
@@ -151,7 +154,7 @@ func (w *processWatch) admit() (admission, error) {
 	if !limit.fits(w.starting.Load() + 1) {
 		return admission{}, fmt.Errorf("%w: %v", ErrProcessLimit, limit)
 	}
-	if w.threads == 0 && len(w.guards()) == 0 { // there was no room when the node started
+	if w.threads == 0 && len(w.guards()) == 0 { // too few were available when the node started
 		w.reserveThreads()
 	}
 	w.starting.Add(1)
@@ -167,7 +170,8 @@ func (w *processWatch) guards() (guards []*Guard) {
 	return guards
 }
 
-// enforce ends one container if a limit is reached, unless other programs are the cause.
+// enforce kills the container with the most processes if a limit is reached, unless other programs are the cause. It
+// reuses a reading that is younger than maxAge, and returns the latest.
 func (w *processWatch) enforce(maxAge time.Duration) processLimit {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -176,7 +180,7 @@ func (w *processWatch) enforce(maxAge time.Duration) processLimit {
 		return limit
 	}
 	counts, dying := w.count()
-	limit := w.read(0) // after the count, so that processes which vanish meanwhile cost no other container its life
+	limit := w.read(0) // after the count, so that no container is killed for processes that have gone meanwhile
 	if limit.available()+dying > 0 || len(counts) == 0 {
 		return limit
 	}
@@ -237,6 +241,8 @@ func total(counts []processCount) (sum int64) {
 	return sum
 }
 
+// killLargest kills the container with the most processes. A much smaller one that fails just afterwards was probably
+// refused a fork, so it is reported as ABORTED, which frameworks retry.
 func (w *processWatch) killLargest(counts []processCount, limit string) {
 	largest := counts[0]
 	collateral := ExitReason{yarn.ExitAborted, "Container failed while another had used up the node's processes.\n"}

@@ -23,12 +23,12 @@ type processCounter struct {
 // boundLifetime is how long the bound is trusted, since pids that have gone full circle would hide new processes.
 const boundLifetime = 5 * time.Second
 
-// tightest returns the limit with the least room, or one without a name if none can be read.
+// tightest returns the limit with the fewest processes available, or one without a name if none can be read.
 func (c *processCounter) tightest(launches int64) processLimit {
 	var running, total, lastPID int64
 	var load float64
 	text, _ := os.ReadFile("/proc/loadavg")
-	_, _ = fmt.Sscanf(string(text), "%f %f %f %d/%d %d", &load, &load, &load, &running, &total, &lastPID) // zeros reach no limit
+	_, _ = fmt.Sscanf(string(text), "%f %f %f %d/%d %d", &load, &load, &load, &running, &total, &lastPID) // if it fails, the zeros reach no limit
 
 	limits := pidsLimits()
 	for _, name := range []string{"pid_max", "threads-max"} {
@@ -55,7 +55,7 @@ func readNumber(path string) (n int64, found bool) {
 	return n, err == nil
 }
 
-// pidsLimits are those of the node's cgroup and its ancestors.
+// pidsLimits are the pids.max of the node's cgroup and of its ancestors.
 func pidsLimits() (limits []processLimit) {
 	for dir := pidsCgroup(); len(dir) > len("/"); dir = filepath.Dir(dir) {
 		if most, found := readNumber(dir + "/pids.max"); found {
@@ -66,7 +66,7 @@ func pidsLimits() (limits []processLimit) {
 	return limits
 }
 
-// pidsCgroup is empty if the node has none.
+// pidsCgroup is the directory of the node's cgroup for the pids controller, or empty if it has none.
 func pidsCgroup() string {
 	if !cgroups.IsCgroup2UnifiedMode() {
 		dir, _ := cgroups.GetOwnCgroupPath("pids")
@@ -92,8 +92,8 @@ func softProcessLimit() int64 {
 	return limit.max - limit.reserve()
 }
 
-// countUser fills in an upper bound, and the exact count once that bound leaves no room for the launches. The kernel does
-// not publish the count, so it takes a look at every process.
+// countUser fills in the user's number of processes. The kernel does not publish that, and counting means a look at
+// every process. So it uses an upper bound, and counts exactly only if the launches would not fit under the bound.
 func (c *processCounter) countUser(limit processLimit, total, lastPID, launches int64) processLimit {
 	limit.used = total
 	if time.Since(c.counted) < boundLifetime && lastPID >= c.lastPID {

@@ -20,14 +20,14 @@ const (
 type Settings struct {
 	interval     time.Duration // between measurements of the containers; 0 for none
 	nodeInterval time.Duration // likewise of the machine
-	physical     bool
-	virtual      bool
+	physical     bool          // pmem-check-enabled
+	virtual      bool          // vmem-check-enabled
 	virtualRatio float64
 
-	hierarchy     string // the cgroup that operators give to containers
-	ownCgroup     bool   // the node's own stands in for it
-	wantsCgroups  bool   // some setting counts on them
-	cores         float64
+	hierarchy     string  // the cgroup that operators give to containers
+	ownCgroup     bool    // the node's own cgroup is used in place of hierarchy
+	wantsCgroups  bool    // some setting needs cgroups, so the node warns if it has none
+	cores         float64 // the processors for all containers together
 	capped        bool    // cores is less than the machine has
 	coresPerVCore float64 // 0 lets a container use idle processors
 
@@ -51,8 +51,11 @@ func ReadSettings(r *conf.Reader, vcores int64) Settings {
 		logDirBytes: r.Int64(logPrefix+"dir-size-limit-bytes", 1e9, 1, math.MaxInt64),
 		logBytes:    r.Int64(logPrefix+"total-size-limit-bytes", 1e10, 1, math.MaxInt64),
 	}
-	if !r.Bool(prefix+"container-monitor.enabled", true) || s.interval <= 0 {
-		s.interval, s.physical, s.virtual = 0, false, false
+	enabled := r.Bool(prefix+"container-monitor.enabled", true)
+	if !enabled || s.interval <= 0 {
+		s.interval = 0
+		s.physical = false
+		s.virtual = false
 	}
 	if !r.Bool(logPrefix+"enable", false) {
 		s.logInterval = 0
@@ -61,7 +64,8 @@ func ReadSettings(r *conf.Reader, vcores int64) Settings {
 		r.Warn(ratio, "has no effect, because virtual memory is checked only on request", "set "+prefix+"vmem-check-enabled")
 	}
 	percent := ReadCPUPercent(r)
-	s.cores, s.capped = float64(runtime.NumCPU()*percent)/100, percent < 100
+	s.cores = float64(runtime.NumCPU()*percent) / 100
+	s.capped = percent < 100
 	if r.Bool(keyStrict, false) {
 		s.coresPerVCore = s.cores / float64(max(vcores, 1))
 	}

@@ -25,7 +25,7 @@ func readProcess(pid int) (p process, alive bool) {
 	}, true
 }
 
-// proportionalMemory is the whole: macOS does not divide a page among those who map it.
+// proportionalMemory is the whole resident size, since macOS does not divide a page among the processes that map it.
 func proportionalMemory(p process) int64 { return p.memory }
 
 func readMachine() (memory, swap int64, busy time.Duration) {

@@ -43,7 +43,8 @@ func readProcess(pid int) (p process, alive bool) {
 	const flags, user, system, childUser, childSystem = 6, 11, 12, 13, 14 // among the fields after the name
 	const forkedWithoutExec = 0x40
 	stat, _ := os.ReadFile(procFile(pid, "stat"))
-	open, shut := bytes.IndexByte(stat, '('), bytes.LastIndexByte(stat, ')')
+	open := bytes.IndexByte(stat, '(')
+	shut := bytes.LastIndexByte(stat, ')')
 	if open < 0 || shut < open {
 		return p, false
 	}
@@ -57,7 +58,8 @@ func readProcess(pid int) (p process, alive bool) {
 	}, true
 }
 
-// proportionalMemory divides each page among the processes that map it. The kernel walks their page tables for this.
+// proportionalMemory is a process's proportional set size (PSS), in which each page is divided among the processes that
+// map it. It is costly, because the kernel walks the page tables for it.
 func proportionalMemory(p process) int64 {
 	rollup := readKB(procFile(p.pid, "smaps_rollup"))
 	if anonymous, found := rollup["Pss_Anon"]; found {

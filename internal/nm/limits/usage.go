@@ -26,13 +26,15 @@ type cpuClock struct {
 	total time.Duration
 }
 
-// cores is 0 the first time, and when the total has fallen because a process ended that no other had waited for.
+// cores returns the processors that were kept busy since the last call. It is 0 the first time, and when the total has
+// fallen because a process ended that no other had waited for.
 func (c *cpuClock) cores(total time.Duration) (cores float64) {
 	now := time.Now()
 	if elapsed := now.Sub(c.read); !c.read.IsZero() && elapsed > 0 {
 		cores = max(0, float64(total-c.total)/float64(elapsed))
 	}
-	c.read, c.total = now, total
+	c.read = now
+	c.total = total
 	return cores
 }
 
@@ -49,7 +51,8 @@ type process struct {
 // slack is how much memory may be counted twice, in a container that is within its limit, to save a costly reading.
 const slack = 32 * mb
 
-// readProcessTree reads a container's processes so that each page of memory counts once. Known are those of the last reading.
+// readProcessTree reads a container's processes so that each page of memory counts once. known has the pids of the last
+// reading.
 func readProcessTree(pids []int, known map[int]bool, limit int64) (tree []process) {
 	var total, largest int64
 	for _, pid := range pids {
@@ -59,10 +62,12 @@ func readProcessTree(pids []int, known map[int]bool, limit int64) (tree []proces
 		}
 		if p.forked && !known[pid] {
 			// Between vfork and exec, a child shows all of its parent's memory as its own, in every figure.
-			p.memory, p.virtual = 0, 0
+			p.memory = 0
+			p.virtual = 0
 		}
 		tree = append(tree, p)
-		total, largest = total+p.memory, max(largest, p.memory)
+		total += p.memory
+		largest = max(largest, p.memory)
 	}
 	if total-largest > slack || total > limit {
 		for i, p := range tree {

@@ -36,7 +36,7 @@ func (u unit) format(n int64) string {
 	return limits.FormatBytes(n)
 }
 
-// An amount of a disk is indexed by unit.
+// An amount is a number of bytes and a number of inodes, indexed by unit.
 type amount [2]int64
 
 // exhausted is so little free space that writes may have failed.
@@ -49,8 +49,8 @@ func (a amount) plus(b amount) amount {
 // A measure is what a file or a tree takes of its disk.
 type measure struct {
 	amount
-	changed time.Time
-	final   bool // nothing writes there any more
+	changed time.Time // the latest modification time in it
+	final   bool      // nothing writes there any more, so later scans reuse this measure
 }
 
 func statOf(info fs.FileInfo) *syscall.Stat_t { return info.Sys().(*syscall.Stat_t) }
@@ -59,7 +59,8 @@ func deviceOf(info fs.FileInfo) uint64 {
 	return uint64(statOf(info).Dev) //nolint:unconvert // its type differs between systems
 }
 
-// allocated counts blocks, since a sparse file takes less than its size. Each name of a file gets an equal part.
+// allocated is the bytes of the blocks that a file takes, which for a sparse file is less than its size. Each hard link
+// to a file gets an equal part.
 func allocated(info fs.FileInfo) int64 {
 	stat := statOf(info)
 	if info.IsDir() || stat.Nlink == 0 {
@@ -68,7 +69,8 @@ func allocated(info fs.FileInfo) int64 {
 	return stat.Blocks * 512 / int64(stat.Nlink)
 }
 
-// measureTree follows no link, stays on one device, and leaves out what it cannot read.
+// measureTree measures a file or a directory tree. It follows no link, stays on one device, and leaves out what it
+// cannot read.
 func measureTree(ctx context.Context, path string, device uint64) (m measure) {
 	_ = filepath.WalkDir(path, func(_ string, entry fs.DirEntry, err error) error {
 		if err != nil {

@@ -9,24 +9,24 @@ import (
 	"heddle/internal/yarn"
 )
 
-// A baseline is what the disk held when it last had room.
+// A baseline is the result of a scan from when the disk last had enough free space.
 type baseline struct {
 	space   health.Space
 	taken   time.Time
 	items   map[string]measure         // by an item's key
-	apps    map[yarn.AppID]amount      // without borrowed items
+	apps    map[yarn.AppID]amount      // without the items that outlive their containers
 	total   amount                     // likewise
 	written map[yarn.ContainerID]int64 // by each container's processes, to anywhere
 }
 
-// Surveys that can wait are kept to about a tenth of the time. A quick one is never put off, since a stale baseline
+// Scans that can wait are kept to about a tenth of the time. A quick one is never put off, since a stale baseline
 // would make a container that has finished writing look like the writer.
 const (
 	scanIntervalFactor = 10
 	quickScan          = 200 * time.Millisecond
 )
 
-// Observe takes a new baseline if the disk has room, and its free space has moved far from the last one's.
+// Observe takes a new baseline if the disk has enough free space, and that has changed by a quarter since the last one.
 func Observe(now health.Space, read health.SpaceReader) {
 	d, nodes := diskAndNodes(now.Device)
 	if len(nodes) == 0 || !d.wantsBaseline(now, nodes) {
@@ -63,8 +63,9 @@ func (d *disk) wantsBaseline(now health.Space, nodes []*Node) bool {
 	return (b == nil || moved(b.space, now, 4)) && mayBeBaseline(now, nodes)
 }
 
-// mayBeBaseline accepts a disk that is near its floor only while no container runs. Otherwise the baselines would follow
-// a writer down to the floor, and the last few bytes would decide who is blamed.
+// mayBeBaseline reports whether the disk's state is fit for a baseline. Near its floor, it is so only while no
+// container runs. Otherwise the baselines would follow a writer down to the floor, and the last few bytes would decide
+// who is blamed.
 func mayBeBaseline(s health.Space, nodes []*Node) bool {
 	if hasEnoughFree(s) {
 		return true
@@ -77,11 +78,12 @@ func mayBeBaseline(s health.Space, nodes []*Node) bool {
 	})
 }
 
+// hasEnoughFree reports whether a disk is at or above the level at which a full one is used again.
 func hasEnoughFree(s health.Space) bool {
 	return !s.Bytes.Below(max(s.Bytes.Recovery, exhausted[inBytes])) && !s.Inodes.Below(s.Inodes.Recovery)
 }
 
-// moved reports whether the room above a floor has changed by more than one nth.
+// moved reports whether the free bytes or inodes above the floor have changed by more than 1/n.
 func moved(from, to health.Space, n int64) bool {
 	for _, u := range units {
 		aboveFloor := u.of(from).Free - u.of(from).Floor
@@ -92,8 +94,8 @@ func moved(from, to health.Space, n int64) bool {
 	return false
 }
 
-// outlivesContainer reports whether the item is on the disk before and after the time in which a container has it. That it
-// appears in a survey, or is missing from one, says nothing about the disk's free space.
+// outlivesContainer reports whether the item may be on the disk before and after the time in which a container uses it.
+// A scan lists it only during that time, so its coming or going between scans says nothing about the disk's free space.
 func (it *item) outlivesContainer() bool { return it.kind == kindResource || it.kind == kindOutside }
 
 // growth is what an item has added to the disk since the baseline.
@@ -105,7 +107,8 @@ func (b *baseline) growth(it *item, u unit) int64 {
 	return it.amount[u] - before.amount[u]
 }
 
-// netGrowth is what some items have added to the disk, less what has been deleted of the amount that they started from.
+// netGrowth is how much some items have grown in all since the baseline, at which their total was from. Deleted files
+// count against it.
 func (b *baseline) netGrowth(items []*item, from amount, u unit) int64 {
 	grown := -from[u]
 	for _, it := range items {

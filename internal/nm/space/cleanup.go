@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// Applications are to blame if at least one in this many of the bytes or inodes used since the baseline are theirs.
-	// It is less than half because a client on the same machine may be copying their output to the same disk.
+	// Applications are to blame if at least 1/blameShare of the bytes or inodes used since the baseline are theirs.
+	// That is less than half because a client on the same machine may be copying their output to the same disk.
 	blameShare = 3
 	// Whoever has written most since the baseline is spared, if another holds this many times as much.
 	dominanceFactor = 10
@@ -27,26 +27,26 @@ type cleanup struct {
 	disk  *disk
 	read  health.SpaceReader
 	space health.Space // the latest reading
-	unit  unit
-	inUse bool
-	held  int64 // by all applications
+	unit  unit         // what the disk is short of
+	inUse bool         // the directory has not gone out of use yet
+	held  int64        // what all applications have on the disk
 }
 
-// Free takes one step to free a full disk, and reports whether it did. For a disk that is already out of use, it
-// ends no container.
+// Free takes one step to free a full disk. It reports whether it killed a container or removed what ended ones had
+// left, in which case another step may follow. If the directory is already out of use, it kills no container.
 func Free(read health.SpaceReader, inUse bool) (freed bool) {
 	space, err := read()
 	if err != nil {
 		return false
 	}
 	d, nodes := diskAndNodes(space.Device)
-	if interrupt := d.cancelBaseline.Load(); interrupt != nil {
-		(*interrupt)()
+	if cancel := d.cancelBaseline.Load(); cancel != nil {
+		(*cancel)()
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	r := &cleanup{disk: d, read: read, inUse: inUse}
-	if b := d.baseline.Load(); b != nil && inUse && r.needsSpace() {
+	cl := &cleanup{disk: d, read: read, inUse: inUse}
+	if b := d.baseline.Load(); b != nil && inUse && cl.needsSpace() {
 		resume := pauseWriters(nodes, b.written)
 		defer resume()
 	}
@@ -57,7 +57,7 @@ func Free(read health.SpaceReader, inUse bool) (freed bool) {
 			}
 		}
 	}
-	if !r.needsSpace() || !inUse && time.Now().Before(d.nextScanAt) {
+	if !cl.needsSpace() || !inUse && time.Now().Before(d.nextScanAt) {
 		return false
 	}
 	s := d.scan(context.Background(), nodes, space.Device)
@@ -67,43 +67,44 @@ func Free(read health.SpaceReader, inUse bool) (freed bool) {
 		}
 	}
 	s.items = slices.DeleteFunc(s.items, func(it *item) bool { return it.kind == kindGarbage })
-	return r.needsSpace() && r.freeCulprit(s)
+	return cl.needsSpace() && cl.freeCulprit(s)
 }
 
-// needsSpace reads the disk again, and notes what it is short of.
-func (r *cleanup) needsSpace() bool {
+// needsSpace reads the disk again, and reports whether it is still full. It updates the cleanup's reading and its unit.
+func (cl *cleanup) needsSpace() bool {
 	var err error
-	if r.space, err = r.read(); err != nil {
+	cl.space, err = cl.read()
+	if err != nil {
 		return false
 	}
 	for _, u := range units {
-		level := u.of(r.space)
-		if level.Below(level.Floor) || !r.inUse && level.Below(level.Recovery) {
-			r.unit = u
+		level := u.of(cl.space)
+		if level.Below(level.Floor) || !cl.inUse && level.Below(level.Recovery) {
+			cl.unit = u
 			return true
 		}
 	}
 	return false
 }
 
-// A itemGroup is what one application holds, or a part of that which can be freed by itself.
+// An itemGroup is the items of one application, or a part of those that can be freed by itself.
 type itemGroup struct {
 	items       []*item
-	held, grown int64
+	held, grown int64 // its size, and its growth since the baseline, in the cleanup's unit
 }
 
 func (h *itemGroup) owners() []*Container { return h.items[0].owners }
 
-// culprit is the largest of those that have grown at least half as much as any, since a slow disk gives each busy
-// writer about the same share. But the last straw is not to blame, if another holds far more.
-func culprit(holdings []*itemGroup) *itemGroup {
+// culprit chooses the group to blame: the largest of those that have grown at least half as much as any, since a slow
+// disk gives each busy writer about the same share. But a small writer is not blamed if another group holds far more.
+func culprit(groups []*itemGroup) *itemGroup {
 	bySize := func(a, b *itemGroup) int { return cmp.Compare(a.held, b.held) }
-	largest := slices.MaxFunc(holdings, bySize)
-	most := slices.MaxFunc(holdings, func(a, b *itemGroup) int { return cmp.Compare(a.grown, b.grown) }).grown
+	largest := slices.MaxFunc(groups, bySize)
+	most := slices.MaxFunc(groups, func(a, b *itemGroup) int { return cmp.Compare(a.grown, b.grown) }).grown
 	if most <= 0 {
 		return largest
 	}
-	writers := slices.DeleteFunc(slices.Clone(holdings), func(h *itemGroup) bool { return 2*h.grown < most })
+	writers := slices.DeleteFunc(slices.Clone(groups), func(h *itemGroup) bool { return 2*h.grown < most })
 	writer := slices.MaxFunc(writers, bySize)
 	if writer.held < largest.held/dominanceFactor {
 		return largest
@@ -111,7 +112,7 @@ func culprit(holdings []*itemGroup) *itemGroup {
 	return writer
 }
 
-func groupBy[K comparable](r *cleanup, b *baseline, items []*item, key func(*item) K) map[K]*itemGroup {
+func groupBy[K comparable](cl *cleanup, b *baseline, items []*item, key func(*item) K) map[K]*itemGroup {
 	groups := map[K]*itemGroup{}
 	for _, it := range items {
 		k := key(it)
@@ -120,15 +121,16 @@ func groupBy[K comparable](r *cleanup, b *baseline, items []*item, key func(*ite
 		}
 		h := groups[k]
 		h.items = append(h.items, it)
-		h.held += it.amount[r.unit]
-		h.grown += b.growth(it, r.unit)
+		h.held += it.amount[cl.unit]
+		h.grown += b.growth(it, cl.unit)
 	}
 	return groups
 }
 
-// parts puts together all that is one container's alone.
-func (r *cleanup) parts(b *baseline, items []*item) []*itemGroup {
-	return slices.Collect(maps.Values(groupBy(r, b, items, func(it *item) string {
+// parts groups items by the container that alone owns them. An item with no owner, or with several, is a part by
+// itself.
+func (cl *cleanup) parts(b *baseline, items []*item) []*itemGroup {
+	return slices.Collect(maps.Values(groupBy(cl, b, items, func(it *item) string {
 		if len(it.owners) == 1 {
 			return it.owners[0].ID.String()
 		}
@@ -137,65 +139,75 @@ func (r *cleanup) parts(b *baseline, items []*item) []*itemGroup {
 }
 
 // applicationsFilledIt reports whether applications have caused the shortage, and hold enough to end it.
-func (r *cleanup) applicationsFilledIt(b *baseline, items []*item) bool {
-	level, before := r.unit.of(r.space), r.unit.of(b.space)
-	if r.held == 0 || b.netGrowth(items, b.total, r.unit) < (before.Free-level.Free)/blameShare {
+func (cl *cleanup) applicationsFilledIt(b *baseline, items []*item) bool {
+	level := cl.unit.of(cl.space)
+	before := cl.unit.of(b.space)
+	if cl.held == 0 || b.netGrowth(items, b.total, cl.unit) < (before.Free-level.Free)/blameShare {
 		return false
 	}
-	if r.inUse && before.Free < level.Recovery {
-		// The disk was nearly full before they began, so an ordinary container passes the floor. One that goes on is to blame.
-		return level.Below(level.Floor/2) && level.Free+r.held >= level.Floor
+	if cl.inUse && before.Free < level.Recovery {
+		// The disk was nearly full before they began, so even an ordinary container takes it below the floor.
+		// They are blamed only if they go on to half of it.
+		return level.Below(level.Floor/2) && level.Free+cl.held >= level.Floor
 	}
-	return level.Free+r.held >= level.Recovery
+	return level.Free+cl.held >= level.Recovery
 }
 
-func (r *cleanup) freeCulprit(s *diskScan) (freed bool) {
-	b := r.disk.baseline.Load()
-	if b == nil { // the disk has had no room since the node started, so all that it holds counts as new
+// freeCulprit chooses an application, and a part of what that holds, and frees that part.
+func (cl *cleanup) freeCulprit(s *diskScan) (freed bool) {
+	b := cl.disk.baseline.Load()
+	if b == nil { // the disk has been full since the node started, so all that it holds counts as new
 		b = &baseline{}
-		b.space.Bytes.Free = r.space.Bytes.Size
-		b.space.Inodes.Free = r.space.Inodes.Size
+		b.space.Bytes.Free = cl.space.Bytes.Size
+		b.space.Inodes.Free = cl.space.Inodes.Size
 	}
-	apps := groupBy(r, b, s.items, func(it *item) yarn.AppID { return it.app })
+	apps := groupBy(cl, b, s.items, func(it *item) yarn.AppID { return it.app })
 	for id, app := range apps {
-		app.grown = b.netGrowth(app.items, b.apps[id], r.unit)
-		r.held += app.held
+		app.grown = b.netGrowth(app.items, b.apps[id], cl.unit)
+		cl.held += app.held
 	}
-	if !r.applicationsFilledIt(b, s.items) {
+	if !cl.applicationsFilledIt(b, s.items) {
 		return false
 	}
-	maps.DeleteFunc(r.disk.blamed, func(id yarn.AppID, _ bool) bool { return apps[id] == nil })
+	maps.DeleteFunc(cl.disk.blamed, func(id yarn.AppID, _ bool) bool { return apps[id] == nil })
 	app := culprit(slices.Collect(maps.Values(apps)))
-	if leftovers := r.blamedLeftovers(b, apps, app); leftovers != nil && r.freeLeftovers(leftovers) {
-		return true
+	if leftovers := cl.blamedLeftovers(b, apps, app); leftovers != nil {
+		freed = cl.freeLeftovers(leftovers)
+		if freed {
+			return true
+		}
 	}
-	r.disk.blamed[app.items[0].app] = true
-	parts := r.parts(b, app.items)
+	cl.disk.blamed[app.items[0].app] = true
+	parts := cl.parts(b, app.items)
 	part := culprit(parts)
 	if len(part.owners()) == 0 {
-		return r.freeLeftovers(parts)
+		return cl.freeLeftovers(parts)
 	}
-	return r.inUse && r.killOwners(part, app, s.containers, r.parts(b, s.items))
+	if !cl.inUse {
+		return false
+	}
+	return cl.killOwners(part, app, s.containers, cl.parts(b, s.items))
 }
 
-// blamedLeftovers finds what ended containers still hold of another application that has filled the disk before, if that
-// is more than the floor. It goes before anyone else is blamed.
-func (r *cleanup) blamedLeftovers(b *baseline, apps map[yarn.AppID]*itemGroup, suspect *itemGroup) []*itemGroup {
-	for id := range r.disk.blamed {
-		parts := slices.DeleteFunc(r.parts(b, apps[id].items), func(part *itemGroup) bool { return len(part.owners()) > 0 })
+// blamedLeftovers looks for another application that has filled the disk before, and whose ended containers have left
+// more than the floor on it. Those files are freed before anyone else is blamed.
+func (cl *cleanup) blamedLeftovers(b *baseline, apps map[yarn.AppID]*itemGroup, suspect *itemGroup) []*itemGroup {
+	for id := range cl.disk.blamed {
+		parts := slices.DeleteFunc(cl.parts(b, apps[id].items), func(part *itemGroup) bool { return len(part.owners()) > 0 })
 		var held int64
 		for _, part := range parts {
 			held += part.held
 		}
-		if apps[id] != suspect && held > r.unit.of(r.space).Floor {
+		if apps[id] != suspect && held > cl.unit.of(cl.space).Floor {
 			return parts
 		}
 	}
 	return nil
 }
 
-// freeLeftovers frees what an application's ended containers have left, until the disk has room or a live one is next.
-func (r *cleanup) freeLeftovers(parts []*itemGroup) (freed bool) {
+// freeLeftovers frees what an application's ended containers have left. It stops when the disk has enough free space,
+// or the next culprit is a live container.
+func (cl *cleanup) freeLeftovers(parts []*itemGroup) (freed bool) {
 	for len(parts) > 0 {
 		part := culprit(parts)
 		if len(part.owners()) > 0 {
@@ -203,11 +215,10 @@ func (r *cleanup) freeLeftovers(parts []*itemGroup) (freed bool) {
 		}
 		it := part.items[0]
 		it.node.Log.Warn("an application has filled a disk, so files of its ended containers are cut or deleted",
-			"application", it.app, "path", it.path, "held", r.unit.format(part.held))
-		if r.freeLeftover(it) {
-			freed = true
-		}
-		if space, err := r.read(); err != nil || hasEnoughFree(space) {
+			"application", it.app, "path", it.path, "held", cl.unit.format(part.held))
+		shrunk := cl.freeLeftover(it)
+		freed = freed || shrunk
+		if space, err := cl.read(); err != nil || hasEnoughFree(space) {
 			break
 		}
 		parts = slices.DeleteFunc(parts, func(other *itemGroup) bool { return other == part })
@@ -215,29 +226,28 @@ func (r *cleanup) freeLeftovers(parts []*itemGroup) (freed bool) {
 	return freed
 }
 
-// freeLeftover deletes logs whole if they are too small to cut.
-func (r *cleanup) freeLeftover(it *item) (freed bool) {
-	if b := r.disk.baseline.Load(); b != nil && b.items[it.key].final {
+// freeLeftover frees one item. Logs that cutting does not halve are deleted whole.
+func (cl *cleanup) freeLeftover(it *item) (freed bool) {
+	if b := cl.disk.baseline.Load(); b != nil && b.items[it.key].final {
 		known := b.items[it.key]
 		known.final = false
 		b.items[it.key] = known
 	}
-	left := func() int64 { return measureTree(context.Background(), it.path, r.space.Device).amount[r.unit] }
+	left := func() int64 { return measureTree(context.Background(), it.path, cl.space.Device).amount[cl.unit] }
 	it.free(false)
-	if left() > it.amount[r.unit]/2 {
+	if left() > it.amount[cl.unit]/2 {
 		it.warn(dirs.Remove(it.path))
 	}
-	return left() < it.amount[r.unit]
+	return left() < it.amount[cl.unit]
 }
 
-// killOwners ends the containers that hold a part, and frees it.
-func (r *cleanup) killOwners(part, app *itemGroup, containers []*Container, all []*itemGroup) (ended bool) {
-	part.items = withoutMinorGuesses(part, r.unit)
-	r.setFailureCauses(part, containers, all)
+// killOwners kills the containers that own a part, frees the part, and waits until they have released their resources.
+func (cl *cleanup) killOwners(part, app *itemGroup, containers []*Container, all []*itemGroup) (ended bool) {
+	part.items = withoutMinorGuesses(part, cl.unit)
+	cl.setFailureCauses(part, containers, all)
 	for _, c := range part.owners() {
-		if c.Kill(r.exitReason(c, part, app.held)) {
-			ended = true
-		}
+		killed := c.Kill(cl.exitReason(c, part, app.held))
+		ended = ended || killed
 		if c.Process != nil {
 			c.Process.Kill()
 		}
@@ -250,7 +260,7 @@ func (r *cleanup) killOwners(part, app *itemGroup, containers []*Container, all 
 		case <-ctx.Done():
 		}
 	}
-	r.setFailureCauses(part, containers, all) // the culprit has written on meanwhile
+	cl.setFailureCauses(part, containers, all) // again, since the culprit may have used up the rest of the disk meanwhile
 	for _, c := range part.owners() {
 		if c.Process != nil {
 			await(c.Process.Gone())
@@ -265,7 +275,8 @@ func (r *cleanup) killOwners(part, app *itemGroup, containers []*Container, all 
 	return ended
 }
 
-// free cuts or deletes an item whose owners have ended. Reported says that their status tells of it.
+// free cuts or deletes an item whose owners have ended. reported says that their diagnostics tell of this; if not, a
+// cut log is renamed.
 func (it *item) free(reported bool) {
 	switch it.kind {
 	case kindLogs:

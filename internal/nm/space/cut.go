@@ -70,7 +70,8 @@ func writeNote(path string, deleted int) error {
 	return errors.Join(err, file.Close())
 }
 
-// cutLog works in place, since the disk has no room for a copy. It refuses what is not a regular file with one name.
+// cutLog removes the middle of a log, in place, since the disk has no space for a copy. It refuses anything but a
+// regular file with one hard link.
 func cutLog(path string, rename bool) error {
 	file, err := os.OpenFile(path, os.O_RDWR|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
 	if err != nil {
@@ -101,6 +102,6 @@ func cutLog(path string, rename bool) error {
 	if err := file.Truncate(keptBytes + int64(len(rest))); err != nil || writeErr == nil {
 		return err
 	}
-	_, err = file.WriteAt(rest, keptBytes) // a copy-on-write file system has room only now
+	_, err = file.WriteAt(rest, keptBytes) // a copy-on-write file system has space only now
 	return err
 }

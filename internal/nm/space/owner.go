@@ -7,15 +7,15 @@ import (
 	"time"
 )
 
-// The signs that a container wrote something in its application's directory, weakest first.
+// The evidence that a container wrote an entry of its application's directory, weakest first.
 const (
-	noSign = iota
-	wasRunning
-	hasExited
-	wroteAnother
-	wroteEnough
-	hasFailed
-	hasItOpen
+	noSign       = iota
+	wasRunning   // it was running when the entry last changed, which was recently
+	hasExited    // it has exited, and the entry changed recently
+	wroteAnother // it has a stronger sign, but owns another directory already
+	wroteEnough  // its processes have written at least half as many bytes as the entry has
+	hasFailed    // it has failed, and the entry changed recently
+	hasItOpen    // it has a file there open for writing
 )
 
 const (
@@ -46,7 +46,8 @@ func assignOwners(entries []*item, writers []*writer) {
 
 func (it *item) isDir() bool { return it.amount[inInodes] > 1 }
 
-// likelyOwner gives a container a second directory only if no other is likely, since an executor has just one.
+// likelyOwner returns the container with the strongest sign of having written an item. One that owns a directory
+// already gets a second only if no other is likely, since a Spark executor has just one.
 func likelyOwner(it *item, writers []*writer, hasDir map[*writer]bool) (best *writer, bestSign int) {
 	var bestWeight int64
 	for _, w := range writers {
@@ -61,13 +62,16 @@ func likelyOwner(it *item, writers []*writer, hasDir map[*writer]bool) (best *wr
 			continue
 		}
 		if best == nil || cmp.Or(cmp.Compare(sign, bestSign), cmp.Compare(weight, bestWeight), w.ID.Compare(best.ID)) > 0 {
-			best, bestSign, bestWeight = w, sign, weight
+			best = w
+			bestSign = sign
+			bestWeight = weight
 		}
 	}
 	return best, bestSign
 }
 
-// withoutMinorGuesses leaves out the entries that are only guessed to be the container's, if they add little.
+// withoutMinorGuesses leaves out the items that are only guessed to be the container's, if deleting them would free
+// little.
 func withoutMinorGuesses(part *itemGroup, u unit) []*item {
 	var total, largest int64
 	for _, it := range part.items {
@@ -81,7 +85,8 @@ func withoutMinorGuesses(part *itemGroup, u unit) []*item {
 	})
 }
 
-// signOfWriting also gives a weight, which decides between containers that show the same sign.
+// signOfWriting returns the strongest sign that the container wrote an item, and a weight that decides between
+// containers with the same sign.
 func (w *writer) signOfWriting(it *item) (sign int, weight int64) {
 	for _, file := range w.files {
 		if file.writable && within(file.path, it.path) {

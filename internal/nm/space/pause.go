@@ -9,9 +9,9 @@ import (
 )
 
 const (
-	// longestPause is well below the timeouts of frameworks.
+	// longestPause bounds a pause. It is well below the timeouts of frameworks.
 	longestPause = 30 * time.Second
-	// A container is paused if it has written at least one in this many of the bytes that the busiest one has.
+	// A container is paused if it has written at least 1/pauseShare as many bytes as the busiest one.
 	pauseShare = 10
 )
 
@@ -25,7 +25,7 @@ func processesOf(containers []*Container) map[*Container][]int {
 			processes = append(processes, c.Process)
 		}
 	}
-	families, _ := launch.ProcessTrees(processes) // without it, only files that have names are counted
+	families, _ := launch.ProcessTrees(processes) // if it fails, open files and bytes written are not counted
 	pids := make(map[*Container][]int, len(families))
 	for i, family := range families {
 		pids[running[i]] = family
@@ -33,7 +33,7 @@ func processesOf(containers []*Container) map[*Container][]int {
 	return pids
 }
 
-// pauseWriters stops the containers that have written much since the baseline. Counting files takes longer than a fast
+// pauseWriters sends SIGSTOP to the containers that have written much since the baseline. A scan takes longer than a fast
 // writer needs to use the last of the disk, and then the writes of its neighbours would fail.
 func pauseWriters(nodes []*Node, before map[yarn.ContainerID]int64) (resume func()) {
 	var containers []*Container

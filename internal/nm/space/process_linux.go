@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// openFiles leaves out what it cannot read.
+// openFiles lists the regular files that a process has open. It leaves out what it cannot read.
 func openFiles(pid int) (files []openFile) {
 	dir := "/proc/" + strconv.Itoa(pid) + "/fd/"
 	entries, _ := os.ReadDir(dir)
@@ -24,7 +24,7 @@ func openFiles(pid int) (files []openFile) {
 	return files
 }
 
-// bytesWritten includes the writes of the children that the processes have waited for.
+// bytesWritten is what some processes have written, including the children that they have waited for.
 func bytesWritten(pids []int) (total int64) {
 	for _, pid := range pids {
 		text, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/io")

@@ -16,10 +16,10 @@ import (
 type kind uint8
 
 const (
-	kindFiles    kind = iota // deleted
-	kindLogs                 // cut
+	kindFiles    kind = iota // a working directory, or a tree in an application's directory; it is deleted
+	kindLogs                 // a container's log directory; its logs are cut
 	kindGarbage              // the node was about to delete it
-	kindResource             // the cache deletes it, once its containers have ended
+	kindResource             // a localized resource; the cache deletes it once its containers have ended
 	kindDeleted              // an open file without a name, which goes with its processes
 	kindOutside              // an open file outside the node's directories, which is the user's to delete
 )
@@ -27,7 +27,7 @@ const (
 // An item is a file or a tree that an application has on the disk.
 type item struct {
 	measure
-	key     string // the same in each survey
+	key     string // identifies it from one scan to the next
 	path    string
 	kind    kind
 	node    *Node
@@ -43,18 +43,18 @@ type openFile struct {
 	writable bool
 }
 
-// A writer is what a container's processes show of their writing.
+// A writer is a container, with the files that its processes have open and the bytes that they have written.
 type writer struct {
 	*Container
 	files   []openFile
 	written int64 // bytes, to files, pipes and sockets alike
 }
 
-// A diskScan is all that the nodes' applications have on one disk.
+// A diskScan lists all that the nodes' applications have on one disk.
 type diskScan struct {
 	ctx        context.Context
 	device     uint64
-	known      map[string]measure // the baseline's
+	known      map[string]measure // the baseline's items
 	items      []*item
 	containers []*Container
 	written    map[yarn.ContainerID]int64
@@ -75,7 +75,8 @@ func (d *disk) scan(ctx context.Context, nodes []*Node, device uint64) *diskScan
 	return s
 }
 
-// onDevice resolves links, since the kernel names open files by their real paths.
+// onDevice returns the roots that are on a device. It resolves their links, since the kernel names open files by their
+// real paths.
 func onDevice(roots dirs.Roots, device uint64) (resolved []string) {
 	for _, root := range roots {
 		if isOn(root, device) {
@@ -93,7 +94,8 @@ func isOn(dir string, device uint64) bool {
 }
 
 func (s *diskScan) addNode(n *Node) {
-	local, logs := onDevice(n.Local, s.device), onDevice(n.Logs, s.device)
+	local := onDevice(n.Local, s.device)
+	logs := onDevice(n.Logs, s.device)
 	if len(local)+len(logs) == 0 {
 		return
 	}
@@ -119,7 +121,8 @@ func (s *diskScan) addNode(n *Node) {
 }
 
 func (s *diskScan) readWriters(containers []*Container) map[yarn.ContainerID]*writer {
-	writers, pids := map[yarn.ContainerID]*writer{}, processesOf(containers)
+	writers := map[yarn.ContainerID]*writer{}
+	pids := processesOf(containers)
 	for _, c := range containers {
 		w := &writer{Container: c, written: bytesWritten(pids[c])}
 		for _, pid := range pids[c] {
@@ -131,7 +134,7 @@ func (s *diskScan) readWriters(containers []*Container) map[yarn.ContainerID]*wr
 	return writers
 }
 
-// names lists nothing for a link, so that nothing is deleted through one.
+// names lists a directory's entries. It lists nothing for a link, so that nothing is deleted through one.
 func names(dir string) (names []string) {
 	if info, err := os.Lstat(dir); err != nil || !info.IsDir() {
 		return nil
@@ -168,7 +171,7 @@ func (s *diskScan) addLogs(n *Node, appDir string, writers map[yarn.ContainerID]
 			s.addTree(n, id.Attempt.App, path, kindLogs, writers[id].Container)
 		case known.final:
 			s.items = append(s.items, &item{measure: known, key: path, path: path, kind: kindLogs, node: n, app: id.Attempt.App})
-		case !n.IsLive(id): // one that is live has started since the survey began
+		case !n.IsLive(id): // one that is live has started since the scan began
 			s.addTree(n, id.Attempt.App, path, kindLogs).final = true
 		}
 	}
@@ -213,7 +216,8 @@ func (s *diskScan) addAppDir(n *Node, app yarn.AppID, dir string, writers map[ya
 	assignOwners(shared, launched)
 }
 
-// addResources leaves out a resource that running containers of several applications use, since it is no one's to lose.
+// addResources adds the containers' localized resources. It leaves out one that containers of several applications
+// share while any of them runs, since no single application is to blame for it.
 func (s *diskScan) addResources(n *Node, containers []*Container) {
 	holders := map[string][]*Container{}
 	for _, c := range containers {
@@ -233,7 +237,8 @@ func (s *diskScan) addResources(n *Node, containers []*Container) {
 	}
 }
 
-// addOpenFiles counts what no walk of the node's directories finds.
+// addOpenFiles adds a container's open files that no walk of the node's directories finds: deleted ones, and those
+// elsewhere.
 func (s *diskScan) addOpenFiles(n *Node, w *writer) {
 	for _, file := range w.files {
 		stat := statOf(file.info)

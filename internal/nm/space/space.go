@@ -1,12 +1,15 @@
-// Package space frees a disk that containers have filled, at the cost of whoever filled it.
+// Package space frees a disk that containers have filled, by killing the container that filled it. Hadoop has no
+// counterpart: its node only takes a full disk out of use.
 //
-// Counting files is slow, so it is done only when a disk's free space has changed by a quarter, to keep a baseline, and
-// when the disk is full. The difference between the two says whether containers filled the disk or something else did,
-// and which of them was writing; the busiest writers are paused meanwhile.
-// Unused cache and files that were due for deletion go first. Then one container is
-// ended, its files are deleted and its logs are cut, until the disk has room.
+// A scan measures what each application has on a disk, as a list of items. Scans are slow, so there are only two kinds.
+// Observe takes one as a baseline whenever the disk's free space has changed by a quarter. Free takes one when the disk
+// is full, and pauses the busiest writers meanwhile. The difference between the two says whether containers filled the
+// disk or something else did, and which of them was writing: the culprit.
 //
-// The nodes of one process, as under `heddle local`, share their disks, and so are judged together.
+// Free first deletes unused localized resources, and files that were due for deletion. Then it kills one container at a
+// time, deletes its files and cuts its logs, until the disk has enough free space. docs/nodemanager.md gives the rules.
+//
+// The nodes of one process, as under `heddle local`, share their disks, so their containers are compared together.
 package space
 
 import (
@@ -27,7 +30,7 @@ import (
 type Node struct {
 	ID          yarn.NodeID
 	Local, Logs dirs.Roots
-	KeepsFiles  bool // those of ended containers stay, for debugging
+	KeepsFiles  bool // the files of ended containers stay, for debugging
 	Log         *slog.Logger
 
 	Containers    func() []*Container // the live ones
@@ -36,19 +39,19 @@ type Node struct {
 	Reclaim       func(root string)     // deletes the cached resources that no container uses
 }
 
-// A Container is one that has not been reported as ended.
+// A Container is a live container, as it was when Node.Containers was called.
 type Container struct {
 	ID        yarn.ContainerID
 	Started   time.Time
-	Resources []string        // the directories of those that it has, or is fetching
+	Resources []string        // the directories of the localized resources that it has, or is fetching
 	Process   *launch.Process // nil until it is launched
 	Guard     *limits.Guard   // likewise
 	Exited    bool
 	Failed    bool
 
-	// Kill orders the container's end, and reports whether this verdict is the one that will be reported.
+	// Kill begins to kill the container. It returns false if that was ending already, and will be reported with another reason.
 	Kill func(limits.ExitReason) bool
-	// Released is closed once it has ended, and has let its resources go.
+	// Released is closed once it has ended, and has released its localized resources.
 	Released <-chan struct{}
 }
 
@@ -58,7 +61,8 @@ var shared struct {
 	disks map[uint64]*disk // by device
 }
 
-// Register puts a node's files under watch. The node must know all of its live containers by now.
+// Register includes a node's containers and files in scans. The node must have recovered its containers by now, or
+// their files would be taken for garbage.
 func Register(n *Node) (unregister func()) {
 	shared.Lock()
 	defer shared.Unlock()
@@ -76,13 +80,14 @@ func Register(n *Node) (unregister func()) {
 // A disk is one file system, which may hold several directories of several nodes.
 type disk struct {
 	baseline       atomic.Pointer[baseline]
-	cancelBaseline atomic.Pointer[context.CancelFunc] // of the baseline that is being taken
+	cancelBaseline atomic.Pointer[context.CancelFunc] // stops the scan for a baseline that is under way
 
-	mu         sync.Mutex // one survey at a time
-	nextScanAt time.Time
-	blamed     map[yarn.AppID]bool // those that have filled it, while they have files on it
+	mu         sync.Mutex          // one scan at a time
+	nextScanAt time.Time           // a scan that can wait does not begin before this
+	blamed     map[yarn.AppID]bool // the applications that have filled it, while they have files on it
 }
 
+// diskAndNodes returns the state of one file system, and all registered nodes.
 func diskAndNodes(device uint64) (*disk, []*Node) {
 	shared.Lock()
 	defer shared.Unlock()

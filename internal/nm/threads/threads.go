@@ -1,7 +1,7 @@
 // Package threads keeps a node alive when the kernel refuses it new threads.
 //
 // The Go runtime starts a thread whenever all that it has are in system calls, and ends the process if it cannot. It
-// never lets an idle thread go. So the node starts its threads in advance, and limits how much of the work that blocks
+// never ends an idle thread. So the node starts its threads in advance, and limits how much of the work that blocks
 // in system calls runs at once.
 package threads
 
