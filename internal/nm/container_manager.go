@@ -47,7 +47,9 @@ type containerManager struct {
 	launched     uint64 // counts launches, and so picks each container's directories round-robin
 }
 
-func newContainerManager(settings Settings, id yarn.NodeID, httpPort int32, services *shuffle.Services, log *slog.Logger) *containerManager {
+func newContainerManager(
+	settings Settings, id yarn.NodeID, httpPort int32, services *shuffle.Services, log *slog.Logger,
+) *containerManager {
 	m := &containerManager{
 		settings:    settings,
 		id:          id,

@@ -93,7 +93,9 @@ func (p containerProtocol) awaitReady() (rmIdentifier int64, err error) {
 
 // checkContainerToken checks the fields of a container token whose signature has been verified.
 // Hadoop: ContainerManagerImpl.authorizeStartAndResourceIncreaseRequest.
-func (p containerProtocol) checkContainerToken(caller auth.NMTokenIdentifier, token auth.ContainerTokenIdentifier, rmIdentifier int64) error {
+func (p containerProtocol) checkContainerToken(
+	caller auth.NMTokenIdentifier, token auth.ContainerTokenIdentifier, rmIdentifier int64,
+) error {
 	now := time.Now()
 	switch {
 	case token.Node != p.manager.id:

@@ -12,7 +12,8 @@ import (
 
 func wantRefusal(t *testing.T, err error, kind yarn.Kind, text string) {
 	t.Helper()
-	if wantError(t, err, text); !errors.Is(err, kind) {
+	wantError(t, err, text)
+	if !errors.Is(err, kind) {
 		t.Errorf("%v: got %q, want %q", err, yarn.KindOf(err), kind)
 	}
 }
@@ -29,9 +30,13 @@ func TestABadStartIsRefusedByName(t *testing.T) {
 			g.Expires = time.Now().Add(-time.Second)
 		}},
 		{yarn.ErrRefused, "is for node", func(g *auth.ContainerTokenIdentifier, _ *yarn.ContainerLaunchContext) { g.Node.Port-- }},
-		{yarn.ErrRefused, "another application", func(g *auth.ContainerTokenIdentifier, _ *yarn.ContainerLaunchContext) { g.ID.Attempt = attemptOf(2) }},
+		{yarn.ErrRefused, "another application", func(g *auth.ContainerTokenIdentifier, _ *yarn.ContainerLaunchContext) {
+			g.ID.Attempt = attemptOf(2)
+		}},
 		{yarn.ErrRefused, "opportunistic", func(g *auth.ContainerTokenIdentifier, _ *yarn.ContainerLaunchContext) { g.Opportunistic = true }},
-		{yarn.ErrInvalidContainer, "earlier ResourceManager", func(g *auth.ContainerTokenIdentifier, _ *yarn.ContainerLaunchContext) { g.RMIdentifier-- }},
+		{yarn.ErrInvalidContainer, "earlier ResourceManager", func(g *auth.ContainerTokenIdentifier, _ *yarn.ContainerLaunchContext) {
+			g.RMIdentifier--
+		}},
 		{yarn.ErrInvalidAuxService, "mapreduce_shuffle", func(_ *auth.ContainerTokenIdentifier, l *yarn.ContainerLaunchContext) {
 			l.ServiceData = map[string][]byte{"mapreduce_shuffle": {1}}
 		}},
@@ -72,7 +77,8 @@ func TestATokenWorksOnceEvenAfterItsContainerIsForgotten(t *testing.T) {
 	wantRefusal(t, m.try(grant, shell("true")), yarn.ErrRefused, "already been started")
 
 	stopped, err := m.Stop(t.Context(), append(ids, m.grant().ID))
-	if ok(t, err); !slices.Equal(stopped.Succeeded, ids) {
+	ok(t, err)
+	if !slices.Equal(stopped.Succeeded, ids) {
 		t.Fatalf("got %+v, want only the container that was here", stopped)
 	}
 	wantError(t, stopped.Failed[0].Err, "not handled by this NodeManager")
@@ -103,7 +109,8 @@ func TestOnlyItsOwnApplicationMayTouchAContainer(t *testing.T) {
 	if _, err := c.amWith(1, yarn.Token{}).Stop(t.Context(), ids); err == nil {
 		t.Error("a caller without a token was answered")
 	}
-	if c.respond(t, yarn.NodeHeartbeatResponse{}); !isAlive(t, c, ids[0]) {
+	c.respond(t, yarn.NodeHeartbeatResponse{})
+	if !isAlive(t, c, ids[0]) {
 		t.Error("the container has been stopped")
 	}
 }
@@ -114,16 +121,17 @@ func TestAnAMCanStillStopItsContainerAfterTheKeysHaveRolledTwice(t *testing.T) {
 	unused := c.nmTokenKeys.NMToken(attemptOf(2), c.node.ID(), "alice")
 	ids := []yarn.ContainerID{c.amWith(1, first).sleeper()}
 	for range 2 {
-		containerKeys, nodeKeys := c.containerTokenKeys.Keys().Roll(), c.nmTokenKeys.Keys().Roll()
-		c.respond(t, yarn.NodeHeartbeatResponse{ContainerTokenKey: containerKeys.Next, NMTokenKey: nodeKeys.Next})
+		containerKeys, nmTokenKeys := c.containerTokenKeys.Keys().Roll(), c.nmTokenKeys.Keys().Roll()
+		c.respond(t, yarn.NodeHeartbeatResponse{ContainerTokenKey: containerKeys.Next, NMTokenKey: nmTokenKeys.Next})
 		c.with(func() {
-			if request := c.requests[len(c.requests)-1]; request.ContainerTokenKeyID != containerKeys.Next.ID || request.NMTokenKeyID != nodeKeys.Next.ID {
+			request := c.lastRequest()
+			if request.ContainerTokenKeyID != containerKeys.Next.ID || request.NMTokenKeyID != nmTokenKeys.Next.ID {
 				t.Errorf("the node reports keys %d and %d", request.ContainerTokenKeyID, request.NMTokenKeyID)
 			}
 		})
 		c.am(3).start(shell("true"))
 		c.containerTokenKeys.Set(containerKeys.Activate())
-		c.nmTokenKeys.Set(nodeKeys.Activate())
+		c.nmTokenKeys.Set(nmTokenKeys.Activate())
 		c.am(3).start(shell("true"))
 	}
 	_, err := c.amWith(2, unused).Stop(t.Context(), nil)

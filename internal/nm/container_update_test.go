@@ -12,12 +12,15 @@ func TestAnAMResizesAndSignalsItsOwnContainersOnly(t *testing.T) {
 	id := m.signallable()
 	grown, absent := m.grant(), m.grant()
 	grown.ID, grown.Version, grown.Size = id, 1, yarn.Size(2048, 2)
-	result, err := m.Update(t.Context(), []yarn.Token{c.containerTokenKeys.ContainerToken(grown, nil), c.containerTokenKeys.ContainerToken(absent, nil)})
-	if ok(t, err); len(result.Succeeded) != 1 || len(result.Failed) != 1 || result.Failed[0].ID != absent.ID {
+	tokens := []yarn.Token{c.containerTokenKeys.ContainerToken(grown, nil), c.containerTokenKeys.ContainerToken(absent, nil)}
+	result, err := m.Update(t.Context(), tokens)
+	ok(t, err)
+	if len(result.Succeeded) != 1 || len(result.Failed) != 1 || result.Failed[0].ID != absent.ID {
 		t.Fatalf("the update gave %+v", result)
 	}
 	statuses, err := m.Statuses(t.Context(), []yarn.ContainerID{id})
-	if ok(t, err); statuses.Statuses[0].Size != grown.Size {
+	ok(t, err)
+	if statuses.Statuses[0].Size != grown.Size {
 		t.Errorf("the container has %v, want %v", statuses.Statuses[0].Size, grown.Size)
 	}
 

@@ -145,9 +145,9 @@ func TestAWriterIsBlamedBeforeANeighbourThatHoldsMore(t *testing.T) {
 func TestASmallLastWriterIsNotBlamed(t *testing.T) {
 	c := onSmallDisk(t, t.TempDir(), "node", nil)
 	hog := c.am(1).holder(write(17.7, "data"))
-	straw := c.am(2).holder(write(1.5, "data"))
+	lastWriter := c.am(2).holder(write(1.5, "data"))
 	wantEnd(t, c.awaitEnd(t, hog), yarn.ExitExcessLogs, "")
-	c.wantUnharmed(straw)
+	c.wantUnharmed(lastWriter)
 }
 
 func TestLargeLogsOfAnEndedContainerAreCutUnderAnotherName(t *testing.T) {
@@ -256,7 +256,7 @@ func TestAContainerThatFailsOnADiskThatAnotherHasFilledIsNotCounted(t *testing.T
 	wantEnd(t, status, yarn.ExitDisksFailed, "Exit code: 7")
 }
 
-// An excused AM would not use up an attempt, so its application could fill disks without end.
+// An AM that ended with DISKS_FAILED would not use up an attempt, so its application could fill disks without end.
 func TestAnAMsFailureCountsIfItsOwnApplicationFilledTheDisk(t *testing.T) {
 	c := onSmallDisk(t, t.TempDir(), "node", nil)
 	startAM := func(m am) yarn.ContainerID {

@@ -62,7 +62,8 @@ func TestCustomTypesComeFromTheNodesOwnFile(t *testing.T) {
 	c, err := conf.Load(dir, nil)
 	ok(t, err)
 	s, err := ParseSettings(c)
-	if ok(t, err, s.findGPUs(t.Context(), nil)); s.size != (yarn.Resource{8192, 8, 5, 2}) || s.devices.Count != 2 {
+	ok(t, err, s.findGPUs(t.Context(), nil))
+	if s.size != (yarn.Resource{8192, 8, 5, 2}) || s.devices.Count != 2 {
 		t.Errorf("the size is %v, with %+v", s.size[:], s.devices)
 	}
 }

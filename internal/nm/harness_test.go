@@ -45,7 +45,8 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// fakeRM is a protocol.Tracker that records what it is told, and answers with the orders that a test leaves for it.
+// fakeRM is a protocol.ResourceTracker that records what it is told, and answers with the response that a test leaves
+// for it.
 type fakeRM struct {
 	containerTokenKeys, nmTokenKeys *auth.SecretManager
 
@@ -111,12 +112,12 @@ func (rm *fakeRM) peakOf(id yarn.ContainerID) int64 {
 	return 0
 }
 
-// respond returns once the node has acted on the orders, as its next heartbeat shows.
+// respond returns once the node has acted on a heartbeat response, as its next heartbeat shows.
 func (rm *fakeRM) respond(t testing.TB, response yarn.NodeHeartbeatResponse) {
 	t.Helper()
 	var before int
 	rm.with(func() { rm.next, before = response, len(rm.requests) })
-	rm.await(t, "the node takes its orders", func() bool { return len(rm.requests) > before+1 })
+	rm.await(t, "the node acts on the response", func() bool { return len(rm.requests) > before+1 })
 }
 
 func (rm *fakeRM) RegisterNode(_ context.Context, node yarn.RegisterNodeManagerRequest) (yarn.RegisterNodeManagerResponse, error) {
@@ -279,7 +280,7 @@ func attemptOf(app int32) yarn.AttemptID {
 	return yarn.AttemptID{App: yarn.AppID{Cluster: 1, Seq: app}, Number: 1}
 }
 
-// A am is an attempt that calls the node.
+// An am is an application attempt that calls the node.
 type am struct {
 	*protocol.ContainersClient
 	c       *cluster

@@ -68,7 +68,8 @@ func (c *cluster) settled(id yarn.ContainerID) yarn.ContainerID {
 	return id
 }
 
-// survives shows that a container has been judged several times, by starting one that takes as long to be condemned.
+// survives shows that a container lives through several measurements, by starting another that takes as many to be
+// killed.
 func (m am) survives(id yarn.ContainerID) {
 	m.c.t.Helper()
 	m.c.settled(id)
@@ -127,7 +128,8 @@ func TestSharedReservedAndCachedMemoryIsNoReasonToKill(t *testing.T) {
 		m.survives(m.startSized(160, forks))
 		m.survives(m.startSized(128, hog("reserve", 1024)))
 		var disk unix.Statfs_t
-		if ok(t, unix.Statfs(c.dir, &disk)); disk.Type != unix.TMPFS_MAGIC { // whose files are memory
+		ok(t, unix.Statfs(c.dir, &disk))
+		if disk.Type != unix.TMPFS_MAGIC { // whose files are memory
 			m.survives(m.startSized(128, hog("file", 200)))
 		}
 	})
@@ -186,7 +188,8 @@ func TestAResizeMovesTheLimit(t *testing.T) {
 	c.await(t, "it is seen over its first limit", func() bool { return c.peakOf(id) >= 100 })
 	c.respond(t, resized(id, 80, 3))
 	status := c.awaitEnd(t, id)
-	if wantEnd(t, status, yarn.ExitPhysicalMemory, "of 80 MB"); status.Size != yarn.Size(80, 2) {
+	wantEnd(t, status, yarn.ExitPhysicalMemory, "of 80 MB")
+	if status.Size != yarn.Size(80, 2) {
 		t.Errorf("its size is %v", status.Size)
 	}
 }
@@ -214,10 +217,12 @@ func TestACgroupFromLaunchToRemoval(t *testing.T) {
 	eventually(t, "the limits move", func() bool { return limits() == "268435456 2048" })
 
 	c.respond(t, yarn.NodeHeartbeatResponse{ContainersToCleanup: []yarn.ContainerID{id}})
-	if c.awaitEnd(t, id); exists(dir("memory")) || exists(dir("cpu")) { // which only an empty cgroup allows
+	c.awaitEnd(t, id)
+	if exists(dir("memory")) || exists(dir("cpu")) { // which only an empty cgroup allows
 		t.Errorf("the cgroup is left:\n%s", &c.log)
 	}
-	if ok(t, c.stop()); exists(filepath.Dir(dir("memory"))) || exists(filepath.Dir(dir("cpu"))) {
+	ok(t, c.stop())
+	if exists(filepath.Dir(dir("memory"))) || exists(filepath.Dir(dir("cpu"))) {
 		t.Error("the node's cgroup is left")
 	}
 }

@@ -14,11 +14,13 @@ func TestAContainerThatLogsTooMuchIsEnded(t *testing.T) {
 		monitor + "dir-size-limit-bytes": "1000", monitor + "total-size-limit-bytes": "1500",
 	})
 	m := c.am(1)
-	quiet := m.sleeper()
-	wantEnd(t, c.awaitEnd(t, m.start(shell("printf %1001s ><LOG_DIR>/stdout; sleep 60"))), yarn.ExitExcessLogs, "dir-size-limit-bytes allows 1000")
+	silent := m.sleeper()
+	oneLog := m.start(shell("printf %1001s ><LOG_DIR>/stdout; sleep 60"))
+	wantEnd(t, c.awaitEnd(t, oneLog), yarn.ExitExcessLogs, "dir-size-limit-bytes allows 1000")
 	spread := m.start(shell(`printf %800s >${LOG_DIRS%,*}/out; printf %800s >${LOG_DIRS#*,}/out; sleep 60`))
-	if wantEnd(t, c.awaitEnd(t, spread), yarn.ExitExcessLogs, "hold 1600 bytes"); !isAlive(t, c, quiet) {
-		t.Error("the quiet container has died")
+	wantEnd(t, c.awaitEnd(t, spread), yarn.ExitExcessLogs, "hold 1600 bytes")
+	if !isAlive(t, c, silent) {
+		t.Error("the container that logs nothing has died")
 	}
 }
 
@@ -26,17 +28,17 @@ func TestAvailableMemoryFollowsTheSizesOfTheNodeAndOfItsContainers(t *testing.T)
 	c := startCluster(t, map[string]string{keyMemory: "1024"})
 	m := c.am(1)
 	first := m.sleeper()
-	for _, order := range []yarn.NodeHeartbeatResponse{
+	for _, response := range []yarn.NodeHeartbeatResponse{
 		{Size: yarn.Size(2048, 8)},
 		{Resized: []yarn.Container{{ID: first, Size: yarn.Size(512, 1), Version: 1}}, Size: yarn.Size(1536, 8)},
 	} {
 		c.respond(t, yarn.NodeHeartbeatResponse{Size: yarn.Size(1536, 8)})
-		held := m.start(shell("test -e $DIR/room"))
+		held := m.start(shell("test -e $DIR/fits"))
 		c.respond(t, yarn.NodeHeartbeatResponse{})
-		ok(t, os.WriteFile(c.dir+"/room", nil, 0o600))
-		c.respond(t, order)
+		ok(t, os.WriteFile(c.dir+"/fits", nil, 0o600))
+		c.respond(t, response)
 		wantEnd(t, c.awaitEnd(t, held), 0, "")
-		ok(t, os.Remove(c.dir+"/room"))
+		ok(t, os.Remove(c.dir+"/fits"))
 	}
 }
 
@@ -46,5 +48,5 @@ func TestANewResourceManagerDoesNotKnowOfAResize(t *testing.T) {
 	m.sleeper()
 	c.respond(t, yarn.NodeHeartbeatResponse{Size: yarn.Size(1024, 1)})
 	c.respond(t, yarn.NodeHeartbeatResponse{Action: yarn.NodeActionResync})
-	m.sleeper() // for which only the registered size has room
+	m.sleeper() // which fits only in the registered size
 }

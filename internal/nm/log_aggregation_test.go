@@ -31,7 +31,8 @@ func (rm *fakeRM) logReports() (reports []yarn.LogReport) {
 
 func aggregatedOutput(t *testing.T, root string, app yarn.AppID) (output string) {
 	paths, err := filepath.Glob(filepath.Join(root, "alice/*/*", app.String(), "*"))
-	if ok(t, err); len(paths) != 1 {
+	ok(t, err)
+	if len(paths) != 1 {
 		t.Fatalf("the files of %s are %v, want one", app, paths)
 	}
 	file, err := os.Open(paths[0])

@@ -108,7 +108,7 @@ func TestAStartWaitsForTheMemoryOfADyingContainer(t *testing.T) {
 	ok(t, os.WriteFile(c.dir+"/released", nil, 0o600))
 	c.respond(t, yarn.NodeHeartbeatResponse{ContainersToCleanup: []yarn.ContainerID{old}})
 	if status := c.awaitEnd(t, next); status.ExitStatus != 0 || exists(c.dir+"/abandoned") {
-		t.Errorf("a container ran without room: %+v", status)
+		t.Errorf("a container ran without free memory: %+v", status)
 	}
 }
 
@@ -211,11 +211,13 @@ func TestLogsOfAnEndedApplicationAreServedToThoseWhoMayViewIt(t *testing.T) {
 		"alice": true, "bob": true, "admin": true, "eve": false, "": false,
 		"alice@EXAMPLE.COM": true, "bob/host@EXAMPLE.COM": true, "eve@alice": false,
 	} {
-		reply, err := http.Get(fmt.Sprintf("http://127.0.0.1:%d/ws/v1/node/containers/%s/logs/stdout?user.name=%s", c.registrations[0].HTTPPort, id, user))
+		url := fmt.Sprintf("http://127.0.0.1:%d/ws/v1/node/containers/%s/logs/stdout?user.name=%s", c.registrations[0].HTTPPort, id, user)
+		reply, err := http.Get(url)
 		ok(t, err)
 		body, err := io.ReadAll(reply.Body)
 		ok(t, err, reply.Body.Close())
-		if strings.Contains(string(body), "LogContents:\noutput\nEnd of LogType:stdout.\n") != want || (reply.StatusCode == http.StatusForbidden) == want {
+		served := strings.Contains(string(body), "LogContents:\noutput\nEnd of LogType:stdout.\n")
+		if served != want || (reply.StatusCode == http.StatusForbidden) == want {
 			t.Errorf("%q got %s: %s", user, reply.Status, body)
 		}
 	}
@@ -234,7 +236,7 @@ func runMany(b *testing.B, c *cluster) {
 	m := c.am(1)
 	b.ResetTimer()
 	for i := range b.N {
-		c.await(b, "there is room to ask", func() bool { return i-len(c.ended) < 32 })
+		c.await(b, "fewer than 32 are live", func() bool { return i-len(c.ended) < 32 })
 		m.start(shell("/bin/true"))
 	}
 	c.await(b, "all have ended", func() bool { return len(c.ended) == b.N })

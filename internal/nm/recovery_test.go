@@ -94,10 +94,14 @@ func TestARestartedNodeGoesOnWithItsContainers(t *testing.T) {
 	remote := t.TempDir()
 	c := recoveringCluster(t, map[string]string{"yarn.log-aggregation-enable": "true", prefix + "remote-app-log-dir": remote})
 	m := c.am(1)
-	before := m.start(yarn.ContainerLaunchContext{Command: []string{"touch ../output; exit 3"}, Resources: fileResource(t, c.dir+"/idle", "idle")})
+	before := m.start(yarn.ContainerLaunchContext{
+		Command:   []string{"touch ../output; exit 3"},
+		Resources: fileResource(t, c.dir+"/idle", "idle"),
+	})
 	c.awaitEnd(t, before)
 	during, endDuring := m.waiter(yarn.ContainerLaunchContext{}, "echo oops ><LOG_DIR>/stderr; exit 7")
-	after, endAfter := m.waiter(yarn.ContainerLaunchContext{Resources: fileResource(t, c.dir+"/used", "kept")}, "cat bin/tool ><LOG_DIR>/stdout")
+	withResource := yarn.ContainerLaunchContext{Resources: fileResource(t, c.dir+"/used", "kept")}
+	after, endAfter := m.waiter(withResource, "cat bin/tool ><LOG_DIR>/stdout")
 	doomed := m.sleeper()
 	unlaunched := m.grant()
 	unlaunched.Size, unlaunched.Label, unlaunched.Tags = yarn.Size(4096, 1), "fast", []string{"db"}
@@ -129,7 +133,8 @@ func TestARestartedNodeGoesOnWithItsContainers(t *testing.T) {
 	wantEnd(t, c.awaitEnd(t, after), 0, "")
 	_, err := m.Stop(t.Context(), []yarn.ContainerID{doomed})
 	ok(t, err)
-	if wantEnd(t, c.awaitEnd(t, doomed), yarn.ExitKilledByAM, ""); isAlive(t, c, doomed) {
+	wantEnd(t, c.awaitEnd(t, doomed), yarn.ExitKilledByAM, "")
+	if isAlive(t, c, doomed) {
 		t.Error("the adopted container outlives its end")
 	}
 
@@ -137,7 +142,8 @@ func TestARestartedNodeGoesOnWithItsContainers(t *testing.T) {
 	c.await(t, "the upload is reported", func() bool { return len(c.logReports()) > 0 })
 	c.restart(func() { c.with(func() { c.requests = nil }) })
 	c.await(t, "it is reported again", func() bool { return len(c.logReports()) > 0 })
-	if got := aggregatedOutput(t, remote, before.Attempt.App); !strings.HasPrefix(got, "oops\nkept") || exists(c.appDir()) || exists(c.logDir(after)) {
+	if got := aggregatedOutput(t, remote, before.Attempt.App); !strings.HasPrefix(got, "oops\nkept") ||
+		exists(c.appDir()) || exists(c.logDir(after)) {
 		t.Errorf("aggregated %q; files left: %v, and logs: %v", got, exists(c.appDir()), exists(c.logDir(after)))
 	}
 }
@@ -200,7 +206,7 @@ func TestWhatEndsTheContainersOfARecoveringNode(t *testing.T) {
 			c.restart(func() { c.values[prefix+"recovery.supervised"] = "false" })
 			ok(c.t, c.stop())
 		},
-		"an order to shut down": func(c *cluster) {
+		"the SHUTDOWN action": func(c *cluster) {
 			c.with(func() { c.next.Action = yarn.NodeActionShutdown })
 			eventually(c.t, "the node empties its directories", func() bool { return !exists(c.appDir()) })
 			_ = c.stop()
@@ -255,7 +261,8 @@ func recovered(t *testing.T, dir string) (r *recovery, keys *tokenVerifier, shut
 	}))
 	ok(t, err)
 	log := slog.New(slog.NewTextHandler(failOnWrite{t}, &slog.HandlerOptions{Level: slog.LevelWarn}))
-	services, err := shuffle.Open(t.Context(), settings.services, "127.0.0.1", settings.peers, func() dirs.Roots { return settings.localDirs }, log)
+	roots := func() dirs.Roots { return settings.localDirs }
+	services, err := shuffle.Open(t.Context(), settings.services, "127.0.0.1", settings.peers, roots, log)
 	ok(t, err)
 	t.Cleanup(services.Close)
 	j, records, shut, err := recoverySettings{dir: dir}.openJournal(log)
@@ -285,11 +292,13 @@ func saveSamples(m *containerManager, keys *tokenVerifier) {
 		keys.retainNMToken(auth.NMTokenIdentifier{Attempt: attemptOf(1), KeyID: 20})
 		c := &container{m: m, app: app, tokenExpires: time.UnixMilli(9000), state: stateDone, NodeContainer: yarn.NodeContainer{
 			ContainerStatus: yarn.ContainerStatus{
-				ID: yarn.NewContainerID(attemptOf(1), 2, int64(i)), ExitStatus: -104, Diagnostics: "why", Size: yarn.Resource{512, 2, 1}, PeakMemoryMB: 600,
+				ID: yarn.NewContainerID(attemptOf(1), 2, int64(i)), ExitStatus: -104, Diagnostics: "why",
+				Size: yarn.Resource{512, 2, 1}, PeakMemoryMB: 600,
 			},
 			Priority: 3, RequestID: 4, Version: 5, Label: "fast", Tags: []string{"db"}, Created: time.UnixMilli(1000),
 		}}
-		if app.usedTokens[c.ID] = c.tokenExpires; i == 0 {
+		app.usedTokens[c.ID] = c.tokenExpires
+		if i == 0 {
 			c.state, c.launchRecord = stateKilling, &nodepb.Launch{
 				WorkDir: "/w", RecordDir: "/r", LogDir: "/l", LogDirs: []string{"/l", "/k"}, Cached: []string{"/c/1"}, Gpus: []int32{3},
 			}
@@ -333,9 +342,11 @@ func checkSamples(t *testing.T, r *recovery, keys *tokenVerifier) {
 		}
 	}
 	app, over := m.apps[attemptOf(1).App], m.apps[attemptOf(2).App]
-	same([]any{app.User, *app.acls.View, *app.acls.Modify, app.logContext, app.serviceData, app.finished, len(app.usedTokens)},
-		[]any{"alice", "carol", "", yarn.LogAggregationContext{Include: "std", Exclude: "gc"}, map[string][]byte{"spark_shuffle": []byte("secret")}, false, 3})
-	same([]any{over.User, over.acls, over.finished, over.finishedAt.UnixMilli(), over.aggregated}, []any{"bob", yarn.AppACLs{}, true, int64(5000), true})
+	same([]any{app.User, *app.acls.View, *app.acls.Modify, app.finished, len(app.usedTokens)}, []any{"alice", "carol", "", false, 3})
+	same(app.logContext, yarn.LogAggregationContext{Include: "std", Exclude: "gc"})
+	same(app.serviceData, map[string][]byte{"spark_shuffle": []byte("secret")})
+	same([]any{over.User, over.acls, over.finished, over.finishedAt.UnixMilli(), over.aggregated},
+		[]any{"bob", yarn.AppACLs{}, true, int64(5000), true})
 	containers := slices.SortedFunc(slices.Values(r.containers), func(a, b *container) int { return a.ID.Compare(b.ID) })
 	same(len(containers), 2)
 	c, l := containers[1], containers[0].launchRecord
@@ -349,7 +360,8 @@ func checkSamples(t *testing.T, r *recovery, keys *tokenVerifier) {
 		[]any{stateDone, int64(9000), "/w", "/r", "/l", []string{"/l", "/k"}, []string{"/c/1"}, []int32{3}})
 	same(keys.containerTokenKeys.ID(), int32(12))
 	for i := range int32(3) {
-		token := auth.NewSecretManager(auth.Keys{Current: yarn.MasterKey{ID: 20 + i, Bytes: []byte{2, byte(i)}}}).NMToken(attemptOf(1), m.id, "alice")
+		key := yarn.MasterKey{ID: 20 + i, Bytes: []byte{2, byte(i)}}
+		token := auth.NewSecretManager(auth.Keys{Current: key}).NMToken(attemptOf(1), m.id, "alice")
 		_, password, err := keys.nmTokenKeys.NMTokenPassword(token.Identifier)
 		same([]any{password, err}, []any{token.Password, nil})
 	}

@@ -14,7 +14,8 @@ import (
 func TestAMsAndContainersLearnTheShufflePort(t *testing.T) {
 	c := startCluster(t, map[string]string{prefix + "aux-services": "mapreduce_shuffle,celeborn", "mapreduce.shuffle.port": "0"})
 	m := c.am(1)
-	wantRefusal(t, m.try(m.grant(), yarn.ContainerLaunchContext{ServiceData: map[string][]byte{"celeborn": nil}}), yarn.ErrInvalidAuxService, "celeborn")
+	unknownService := yarn.ContainerLaunchContext{ServiceData: map[string][]byte{"celeborn": nil}}
+	wantRefusal(t, m.try(m.grant(), unknownService), yarn.ErrInvalidAuxService, "celeborn")
 
 	grant := m.grant()
 	result, err := m.Start(t.Context(), []yarn.StartRequest{
@@ -43,7 +44,8 @@ func TestOtherSiteFilesAreReadButNotAudited(t *testing.T) {
 			continue
 		}
 		warnings, auditErr := conf.Audit(config, conf.NodeManager)
-		if ok(t, err, auditErr); len(warnings) != 1 || warnings[0].At.Name != prefix+"nonsense" {
+		ok(t, err, auditErr)
+		if len(warnings) != 1 || warnings[0].At.Name != prefix+"nonsense" {
 			t.Errorf("warnings: %v", warnings)
 		}
 	}

@@ -78,7 +78,8 @@ func TestWhatContainersGetFromTheNode(t *testing.T) {
 	t.Setenv("LISTED", "1")
 	t.Setenv("UNLISTED", "2")
 	s := parse(t, ".env-whitelist=LISTED,NEVER_SET", ".admin-env=A=1, B=x=y", ".admin-env.A=2,3").launch
-	if diff := cmp.Diff([]map[string]string{{"LISTED": "1"}, {"A": "2,3", "B": "x=y"}}, []map[string]string{s.Inherited, s.Admin}); diff != "" {
+	want := []map[string]string{{"LISTED": "1"}, {"A": "2,3", "B": "x=y"}}
+	if diff := cmp.Diff(want, []map[string]string{s.Inherited, s.Admin}); diff != "" {
 		t.Error(diff)
 	}
 }

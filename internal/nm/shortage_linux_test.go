@@ -24,11 +24,11 @@ func TestANodeThatIsOutOfFileDescriptorsWaitsAndStaysHealthy(t *testing.T) {
 	restore := sync.OnceFunc(func() { ok(t, unix.Setrlimit(unix.RLIMIT_NOFILE, &limit)) })
 	defer restore()
 	ok(t, unix.Setrlimit(unix.RLIMIT_NOFILE, &unix.Rlimit{Max: limit.Max}))
-	patient, killed := m.start(shell("exit 5")), m.start(shell("exit 6"))
+	waiting, killed := m.start(shell("exit 5")), m.start(shell("exit 6"))
 	c.awaitLog("out of processes or file descriptors\" node=" + c.node.ID().String() + " container=" + killed.String())
 	c.respond(t, signalOrder(killed, yarn.SignalGraceful))
 	wantEnd(t, c.awaitEnd(t, killed), 143, "before its process had started")
 	restore()
-	wantEnd(t, c.awaitEnd(t, patient), 5, "")
+	wantEnd(t, c.awaitEnd(t, waiting), 5, "")
 	c.wantUnharmed()
 }

@@ -11,7 +11,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-// timed runs an updater on a fake clock. Its containers end at once, without a process: the node has no log directory.
+// timed runs a statusUpdater on a fake clock. Its containers end at once, without a process: the node has no log directory.
 type timed struct {
 	*fakeRM
 	t    *testing.T
@@ -49,7 +49,8 @@ func (c *timed) exit() yarn.ContainerID {
 func (c *timed) want(what string, got func() int, want int) {
 	c.t.Helper()
 	var n int
-	if c.with(func() { n = got() }); n != want {
+	c.with(func() { n = got() })
+	if n != want {
 		c.t.Errorf("%s: %d, want %d", what, n, want)
 	}
 }
@@ -69,10 +70,10 @@ func TestExitsAreReportedAtOnceAndTogether(t *testing.T) {
 		c.want("heartbeats", c.heartbeats, 3)
 		c.want("containers in the last", c.listed, 50)
 		c.pass(time.Second)
-		c.want("containers repeated until they are let go", c.listed, 51)
+		c.want("containers repeated until the ResourceManager removes them", c.listed, 51)
 		c.with(func() { c.next.ContainersToBeRemovedFromNM = []yarn.ContainerID{first} })
 		c.pass(2 * time.Second)
-		c.want("containers after one is let go", c.listed, 50)
+		c.want("containers after one is removed", c.listed, 50)
 		c.want("heartbeats", c.heartbeats, 6)
 	})
 }
@@ -109,7 +110,7 @@ func TestALongOutageLosesNothingAndEndsPromptly(t *testing.T) {
 		c.pass(maxRetryDelay)
 		c.want("exits known", c.exits, maxCompleted+10)
 		c.pass(3 * time.Second)
-		c.want("exits remembered, though none was let go", c.listed, maxCompleted*9/10)
+		c.want("exits remembered, though none was removed", c.listed, maxCompleted*9/10)
 	})
 }
 

@@ -22,7 +22,9 @@ func TestEveryUserGetsOneHarmlessDirectoryOfTheirOwn(t *testing.T) {
 		t.Errorf("an ordinary name became %s", got)
 	}
 	harmless, owners := regexp.MustCompile(`^usercache/\w[\w@~-]{0,100}$`), map[string]string{}
-	for _, user := range []string{"", ".", "..", "../../etc", "a/b", "a b", "a_b", "a,b", "$(id)", "é", "-rf", "a\n", strings.Repeat("x", 300), folderName("a b")} {
+	for _, user := range []string{
+		"", ".", "..", "../../etc", "a/b", "a b", "a_b", "a,b", "$(id)", "é", "-rf", "a\n", strings.Repeat("x", 300), folderName("a b"),
+	} {
 		dir := Owner{User: user}.UserDir()
 		if other, taken := owners[dir]; taken || !harmless.MatchString(dir) {
 			t.Errorf("%q gets %s (so does %q)", user, dir, other)
@@ -53,7 +55,7 @@ func TestARootHasOneNodeAtATime(t *testing.T) {
 	release, err := Lock(root)
 	ok(t, err)
 	if _, err := Lock(root); err == nil || !strings.Contains(err.Error(), root) {
-		t.Errorf("a second claim gave %v", err)
+		t.Errorf("a second lock gave %v", err)
 	}
 	release()
 	release, err = Lock(root)

@@ -16,7 +16,8 @@ import (
 const twoGPUs = `test "$*" = "-x -q" && cat <<END
 <?xml version="1.0" ?>
 <!DOCTYPE nvidia_smi_log SYSTEM "nvsmi_device_v12.dtd">
-<nvidia_smi_log><gpu id="00:04.0"><minor_number>1</minor_number></gpu><gpu id="00:05.0"><minor_number>0</minor_number></gpu></nvidia_smi_log>
+<nvidia_smi_log><gpu id="00:04.0"><minor_number>1</minor_number></gpu>
+<gpu id="00:05.0"><minor_number>0</minor_number></gpu></nvidia_smi_log>
 END`
 
 func TestWhereDevicesComeFrom(t *testing.T) {

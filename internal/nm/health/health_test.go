@@ -16,7 +16,7 @@ import (
 	"heddle/internal/conf"
 )
 
-var quiet = slog.New(slog.DiscardHandler)
+var discardLog = slog.New(slog.DiscardHandler)
 
 func settingsOf(pairs ...string) Settings {
 	values := map[string]string{}
@@ -66,12 +66,13 @@ func TestEnoughDisksMustBeHealthy(t *testing.T) {
 	local := []Disk{diskThat(t, &fine), diskThat(t, &readOnly), diskThat(t, &readOnly)}
 	for fraction, want := range map[string]bool{"0.25": true, "0.5": false} {
 		changes := make(chan struct{}, 9)
-		c := New(settingsOf("min-healthy-disks="+fraction), local, local[:1], func() { changes <- struct{}{} }, quiet)
+		c := New(settingsOf("min-healthy-disks="+fraction), local, local[:1], func() { changes <- struct{}{} }, discardLog)
 		c.CheckDisks()
 		c.CheckDisks()
 		usable, _, err := c.Usable()
 		h := c.Health()
-		if h.Healthy != want || (err == nil) != want || len(usable) != 1 || len(changes) != 2 || !strings.Contains(h.Report, "read-only file system") {
+		if h.Healthy != want || (err == nil) != want || len(usable) != 1 || len(changes) != 2 ||
+			!strings.Contains(h.Report, "read-only file system") {
 			t.Errorf("with %s: %+v, %v, %v, %d changes", fraction, h, usable, err, len(changes))
 		}
 	}
@@ -84,8 +85,9 @@ func TestCachesGoBeforeADiskIsCalledFull(t *testing.T) {
 		err = nil
 		return true
 	}
-	c := New(settingsOf(), []Disk{d}, nil, func() { t.Error("the disk went out of use") }, quiet)
-	if c.CheckDisks(); err != nil {
+	c := New(settingsOf(), []Disk{d}, nil, func() { t.Error("the disk went out of use") }, discardLog)
+	c.CheckDisks()
+	if err != nil {
 		t.Error("nothing was reclaimed")
 	}
 }
@@ -93,7 +95,7 @@ func TestCachesGoBeforeADiskIsCalledFull(t *testing.T) {
 func TestADiskThatHangsIsBadUntilItAnswers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		answer, root := make(chan error), t.TempDir()
-		c := New(settingsOf(), []Disk{{Root: root, Prepare: func() error { return <-answer }}}, nil, func() {}, quiet)
+		c := New(settingsOf(), []Disk{{Root: root, Prepare: func() error { return <-answer }}}, nil, func() {}, discardLog)
 		began := time.Now()
 		c.CheckDisks()
 		c.CheckDisks()
@@ -102,7 +104,8 @@ func TestADiskThatHangsIsBadUntilItAnswers(t *testing.T) {
 		}
 		close(answer)
 		synctest.Wait()
-		if c.CheckDisks(); c.Fault(root) != nil {
+		c.CheckDisks()
+		if c.Fault(root) != nil {
 			t.Error(c.Fault(root))
 		}
 	})
@@ -114,7 +117,7 @@ func TestWhatAScriptCanSay(t *testing.T) {
 		if err := os.WriteFile(path, []byte(text), 0o700); err != nil {
 			t.Fatal(err)
 		}
-		return script{path: path, args: []string{"a b"}, timeout: timeout}.run(context.Background(), quiet)
+		return script{path: path, args: []string{"a b"}, timeout: timeout}.run(context.Background(), discardLog)
 	}
 	for text, want := range map[string]string{
 		"#!/bin/sh\necho no ERROR; echo ERROR >&2":           "",

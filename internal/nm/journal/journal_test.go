@@ -96,10 +96,12 @@ func TestDamageCostsOnlyItsOwnRecord(t *testing.T) {
 
 	_, log := open(t, dir, map[string]int64{"g/whole": 1})
 	aside, err := os.ReadFile(dir + "/" + damagedName)
-	if ok(t, err); bytes.Count(aside, []byte("\n")) != 3 || !strings.Contains(log.String(), "g/other") || !strings.Contains(log.String(), "g/cut") {
+	ok(t, err)
+	if bytes.Count(aside, []byte("\n")) != 3 || !strings.Contains(log.String(), "g/other") || !strings.Contains(log.String(), "g/cut") {
 		t.Errorf("set aside %q, and logged %s", aside, log)
 	}
-	if _, log = open(t, dir, map[string]int64{"g/whole": 1}); log.Len() > 0 {
+	_, log = open(t, dir, map[string]int64{"g/whole": 1})
+	if log.Len() > 0 {
 		t.Errorf("the second start logged %s", log)
 	}
 }
@@ -138,7 +140,8 @@ func TestAFailedWriteIsMadeUpFor(t *testing.T) {
 		}
 		time.Sleep(retryGap)
 		j.Flush()
-		if open(t, dir, map[string]int64{"g/1": 1, "g/2": 1}); strings.Count(log.String(), "cannot write") != 1 {
+		open(t, dir, map[string]int64{"g/1": 1, "g/2": 1})
+		if strings.Count(log.String(), "cannot write") != 1 {
 			t.Errorf("logged %s", log)
 		}
 	})

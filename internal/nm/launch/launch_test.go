@@ -92,7 +92,8 @@ func TestTheEnvironment(t *testing.T) {
 		"NM_HTTP_PORT=8", "HOME=/home/", "LOGNAME=alice", "LOCAL_DIRS=DIR/app", "LOCAL_USER_DIRS=DIR/", "LOG_DIRS=DIR/logs",
 		"HADOOP_TOKEN_FILE_LOCATION=DIR/app/work/container_tokens",
 	} {
-		if want = strings.ReplaceAll(want, "=DIR", "="+dir); !strings.Contains(got, "\n"+want+"\n") {
+		want = strings.ReplaceAll(want, "=DIR", "="+dir)
+		if !strings.Contains(got, "\n"+want+"\n") {
 			t.Errorf("no %s in:%s", want, got)
 		}
 	}
@@ -136,7 +137,8 @@ func TestAddOpensFollowsTheJavaInUse(t *testing.T) {
 		{"1.8.0_402", "", ""}, {"11.0.2", "", ""}, {"17.0.9", "", addOpens}, {"21", "1.8.0", ""}, {"1.8.0", "25", addOpens},
 	} {
 		settings, spec := testSettings(), specIn(t.TempDir(), "echo", "<ADD_OPENS>")
-		if settings.JavaHome = javaHome(tc.node); tc.own != "" {
+		settings.JavaHome = javaHome(tc.node)
+		if tc.own != "" {
 			spec.Links, spec.Context.Env = map[string]string{"jdk": javaHome(tc.own)}, map[string]string{"JAVA_HOME": "{{PWD}}/jdk"}
 		}
 		if got := output(t, settings, spec); got != tc.want {

@@ -252,8 +252,9 @@ func (w *processWatch) killLargest(counts []processCount, limit string) {
 		}
 	}
 	g := largest.guard
-	g.killOverLimit(ExitReason{exitTooManyProcesses, fmt.Sprintf("%s has %d processes and threads, the most on a node at its process limit: %s. "+
-		"Killing container.\n", g.name, largest.count, limit)})
+	diagnostics := fmt.Sprintf("%s has %d processes and threads, the most on a node at its process limit: %s. Killing container.\n",
+		g.name, largest.count, limit)
+	g.killOverLimit(ExitReason{exitTooManyProcesses, diagnostics})
 	g.process.Kill()
 	w.killed[g.process] = time.Now()
 }

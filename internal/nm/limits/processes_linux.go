@@ -28,7 +28,8 @@ func (c *processCounter) tightest(launches int64) processLimit {
 	var running, total, lastPID int64
 	var load float64
 	text, _ := os.ReadFile("/proc/loadavg")
-	_, _ = fmt.Sscanf(string(text), "%f %f %f %d/%d %d", &load, &load, &load, &running, &total, &lastPID) // if it fails, the zeros reach no limit
+	// If the file cannot be read, the figures stay 0, and reach no limit.
+	_, _ = fmt.Sscanf(string(text), "%f %f %f %d/%d %d", &load, &load, &load, &running, &total, &lastPID)
 
 	limits := pidsLimits()
 	for _, name := range []string{"pid_max", "threads-max"} {

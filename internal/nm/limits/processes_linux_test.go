@@ -105,7 +105,7 @@ func TestAtTheLimitOnlyTheContainerWithTheMostProcessesIsEnded(t *testing.T) {
 		t.Errorf("a small neighbour would fail with %+v", cause)
 	}
 	if cause, found := middling.FailureCause(); found {
-		t.Errorf("a large neighbour would be excused with %+v", cause)
+		t.Errorf("a large neighbour would be given the failure cause %+v", cause)
 	}
 }
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// What one archive may unpack to. A Python environment with CUDA has about 15 GiB in 150,000 files.
+// The most that one archive may unpack to. A Python environment with CUDA has about 15 GiB in 150,000 files.
 const (
 	maxUnpackedBytes = 64 << 30
 	maxEntries       = 2_000_000
@@ -20,14 +20,15 @@ var (
 	errPathTooLong = fmt.Errorf("a path may have %d bytes and %d folders at most", maxPath, maxEntryDepth)
 )
 
-// An unpacking counts what an archive has claimed so far. Both readers fail an entry that holds more than it claims.
+// An unpacking is one archive being unpacked into a tree. It adds up the sizes that the entries declare, to enforce the
+// limits before anything is written. Both the tar and the zip reader fail an entry that holds more than it declares.
 type unpacking struct {
 	*tree
 	declaredBytes uint64
 	entries       int
 }
 
-// admit counts an entry, before any of it is written.
+// admit counts an entry against the limits, before any of it is written.
 func (t *unpacking) admit(name string, size uint64) error {
 	t.entries++
 	switch {

@@ -23,7 +23,8 @@ func TestAnArchivePastALimitIsRefusedBeforeItIsWritten(t *testing.T) {
 			ok(t, os.WriteFile(source, pack("a=123", c.entry), 0o600))
 			size, err := fillTree(t.Context(), dir, false, func(out *tree) error {
 				u := c.start
-				if u.tree = out; format == "zip" {
+				u.tree = out
+				if format == "zip" {
 					return u.unzip(source)
 				}
 				return u.untar(source, false)

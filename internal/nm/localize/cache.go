@@ -1,8 +1,20 @@
-// Package localize brings a container's files onto the node's disks, from file:// or, as the application's user, hdfs://.
+// Package localize does resource localization: it brings the LocalResources of a container's launch context onto the
+// node's disks, from file:// or, as the application's user, from hdfs://.
 //
-// A Cache fetches each resource once, however many containers wait for it, and keeps it for those who come later:
-// for everyone, for one user or for one application, as its visibility says. Containers hold leases on what they use.
-// When the public and private files outgrow their target size, those that have been idle longest go.
+// A container calls Cache.Localize, which looks up each resource in the cache. If there is no copy, a goroutine fetches
+// one into a new numbered directory on a local disk: it checks that the source still has the requested timestamp, and
+// copies a FILE or unpacks an ARCHIVE or a PATTERN. Containers that ask for the same resource meanwhile wait for that
+// one fetch. If it fails, they all fail, and the next container tries again. Localize returns a Lease with the path of
+// each copy, which package launch links into the container's working directory.
+//
+// A resource's visibility says who shares a copy: everyone on the node if it is PUBLIC, one user's applications if
+// PRIVATE, and one application if APPLICATION. A copy is not deleted while a lease holds it. When the PUBLIC and
+// PRIVATE copies together exceed yarn.nodemanager.localizer.cache.target-size-mb, those that have been idle longest are
+// evicted. APPLICATION copies go with their application's directory. A full disk evicts every copy on it that no lease
+// holds.
+//
+// Hadoop: ResourceLocalizationService, LocalResourcesTrackerImpl and LocalCacheCleaner. There is no ContainerLocalizer,
+// since every fetch runs in the node's own process, as the node's user on the local disks.
 package localize
 
 import (
@@ -28,10 +40,11 @@ import (
 // Settings say where a Cache fetches from, and how much it keeps.
 type Settings struct {
 	Files       dfs.Settings
-	TargetBytes int64 // idle resources go while the public and private ones exceed it
+	TargetBytes int64 // idle copies are evicted while the PUBLIC and PRIVATE ones exceed it
 }
 
-// Cache holds a node's localized resources. It expects its directories to hold only what it is told to inherit.
+// Cache holds a node's localized resources. It is safe for concurrent use. It expects its directories to be empty at
+// first, except for the copies that are passed to Inherit.
 type Cache struct {
 	roots    func() dirs.Roots
 	settings Settings
@@ -41,12 +54,13 @@ type Cache struct {
 
 	mu      sync.Mutex
 	entries map[resourceKey]*localizedResource
-	idle    list.List // of the shared entries that nobody holds, longest idle first
+	idle    list.List // of the shared entries that no lease holds, longest idle first
 	bytes   int64     // in shared entries
-	serial  uint64
+	serial  uint64    // the number of the last copy's directory
 }
 
-// resourceKey says which requests may share a copy. The directory stands for the visibility, the user and the application.
+// A resourceKey says which requests may share a copy. The directory stands for the visibility, and with that the user
+// or the application. Hadoop: LocalResourceRequest.
 type resourceKey struct {
 	dir         string
 	url         yarn.URL
@@ -55,37 +69,48 @@ type resourceKey struct {
 	pattern     string
 }
 
+// A localizedResource is one copy of a resource, or a fetch that is still making it. The Cache's lock guards it.
+// Hadoop: LocalizedResource.
 type localizedResource struct {
 	key         resourceKey
-	shared      bool   // it outlives its application, and counts against the target
+	shared      bool   // it is PUBLIC or PRIVATE, so it outlives its application and counts against the target size
 	dir         string // its own numbered directory
 	inherited   bool   // an earlier run of the node made it
 	cancelFetch context.CancelFunc
-	refCount    int
-	idle        *list.Element
+	refCount    int           // the leases that hold it, or wait for it
+	idle        *list.Element // its element of Cache.idle, or nil
 
 	done chan struct{} // closed once the fields below are set
-	path string
+	path string        // of the copy; empty until a fetch has succeeded
 	size int64
 	err  error
 }
 
 // NewCache keeps resources under the local roots. It asks at each fetch which are usable, and needs at least one.
 func NewCache(roots func() dirs.Roots, settings Settings, log *slog.Logger) *Cache {
-	return &Cache{roots: roots, settings: settings, files: dfs.NewPool(settings.Files), log: log, entries: map[resourceKey]*localizedResource{}}
+	return &Cache{
+		roots:    roots,
+		settings: settings,
+		files:    dfs.NewPool(settings.Files),
+		log:      log,
+		entries:  map[resourceKey]*localizedResource{},
+	}
 }
 
-// acquire returns the entry for a resource, and starts to fetch it if nobody has. The caller must release it.
+// acquire returns the entry for a resource, and starts to fetch it if there is no usable copy. The caller must release
+// it.
 func (c *Cache) acquire(owner dirs.Owner, r yarn.LocalResource) (e *localizedResource, cached bool) {
 	r.URL = c.settings.Files.Resolve(r.URL) // Spark sends a plain staging path as it is
 	k := resourceKey{owner.CacheDir(r.Visibility), r.URL, r.TimestampMS, r.Type, r.Pattern}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if e = c.entries[k]; e != nil && (e.vanished() || c.isOnFailedDisk(e)) {
+	e = c.entries[k]
+	if e != nil && (e.vanished() || c.isOnFailedDisk(e)) {
 		c.discard(e)
 		e = nil
 	}
-	if cached = e != nil; !cached {
+	cached = e != nil
+	if !cached {
 		e = c.startFetch(k, r, owner.User)
 	}
 	e.refCount++
@@ -111,7 +136,7 @@ func (e *localizedResource) under(root string) bool { return strings.HasPrefix(e
 
 func (c *Cache) startFetch(k resourceKey, r yarn.LocalResource, user string) *localizedResource {
 	c.serial++
-	ctx, cancelFetch := context.WithCancel(context.Background()) // the fetch belongs to all who wait, not to the first
+	ctx, cancelFetch := context.WithCancel(context.Background()) // others may wait for it when the first container has gone
 	e := &localizedResource{
 		key: k, cancelFetch: cancelFetch, done: make(chan struct{}),
 		shared: r.Visibility == yarn.VisibilityPublic || r.Visibility == yarn.VisibilityPrivate,
@@ -122,7 +147,8 @@ func (c *Cache) startFetch(k resourceKey, r yarn.LocalResource, user string) *lo
 		defer close(e.done)
 		defer cancelFetch()
 		path, size, err := c.fetch(ctx, r, user, e.dir)
-		if !c.finishFetch(e, path, size, err) {
+		keep := c.finishFetch(e, path, size, err)
+		if !keep {
 			c.remove(e.dir)
 		}
 	})
@@ -138,7 +164,8 @@ func (c *Cache) finishFetch(e *localizedResource, path string, size int64, err e
 		c.drop(e) // a failure is not remembered: the next container tries again
 		return false
 	}
-	e.path, e.size = path, size
+	e.path = path
+	e.size = size
 	if e.shared {
 		c.bytes += size
 	}
@@ -146,7 +173,8 @@ func (c *Cache) finishFetch(e *localizedResource, path string, size int64, err e
 	return true
 }
 
-// release gives up a hold. The last to leave an unfinished fetch ends it, and waits until it has stopped writing.
+// release drops one reference to an entry. Dropping the last one cancels an unfinished fetch, and waits until that has
+// stopped writing.
 func (c *Cache) release(e *localizedResource) {
 	c.mu.Lock()
 	e.refCount--
@@ -167,12 +195,14 @@ func (c *Cache) release(e *localizedResource) {
 	}
 }
 
+// evict deletes idle copies, longest idle first, until the cache is within its target size.
 func (c *Cache) evict() {
 	for c.bytes > c.settings.TargetBytes && c.idle.Len() > 0 {
 		c.discard(c.idle.Front().Value.(*localizedResource))
 	}
 }
 
+// discard drops an entry, and deletes its copy in the background.
 func (c *Cache) discard(e *localizedResource) {
 	c.drop(e)
 	c.work.Go(func() { c.remove(e.dir) })
@@ -203,7 +233,8 @@ func (c *Cache) remove(dir string) {
 	}
 }
 
-// RemoveApp drops an ended application's own resources. Their files go with its directory.
+// RemoveApp drops the entries of a finished application's APPLICATION resources. Their files are deleted with its
+// directory.
 func (c *Cache) RemoveApp(owner dirs.Owner) {
 	dir := owner.CacheDir(yarn.VisibilityApplication)
 	c.mu.Lock()

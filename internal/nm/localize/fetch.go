@@ -26,7 +26,8 @@ func (c *Cache) fetch(ctx context.Context, r yarn.LocalResource, user, dir strin
 	if err := checkSource(from, r, dir); err != nil {
 		return "", 0, err
 	}
-	source, public := filepath.Clean(r.URL.Path), r.Visibility == yarn.VisibilityPublic
+	source := filepath.Clean(r.URL.Path)
+	public := r.Visibility == yarn.VisibilityPublic
 	name := filepath.Base(source)
 	path = filepath.Join(dir, name)
 	unpack, err := unpacker(r, name)
@@ -39,7 +40,7 @@ func (c *Cache) fetch(ctx context.Context, r yarn.LocalResource, user, dir strin
 		return path, size, err
 	}
 	if !isLocal(from) { // a zip is read out of order, which HDFS does slowly
-		download := filepath.Join(dir, "download") // no archive has that name, for want of a suffix
+		download := filepath.Join(dir, "download") // every archive's name has a suffix, so this cannot clash with it
 		defer func() { err = errors.Join(err, dirs.Remove(download)) }()
 		if _, err := fillTree(ctx, download, public, copySource); err != nil {
 			return "", 0, err
@@ -53,7 +54,8 @@ func (c *Cache) fetch(ctx context.Context, r yarn.LocalResource, user, dir strin
 
 func isLocal(files dfs.FS) bool { return files == dfs.Local{} }
 
-// unpacker chooses by the source's suffix, never the link's. It returns nil for a resource that is simply copied.
+// unpacker returns the function that unpacks a resource, or nil if it is simply copied. The format follows from the
+// suffix of the source's name, never the link's.
 func unpacker(r yarn.LocalResource, name string) (func(out *unpacking, source string) error, error) {
 	lower := strings.ToLower(name)
 	switch suffix := filepath.Ext(lower); {
@@ -71,12 +73,13 @@ func unpacker(r yarn.LocalResource, name string) (func(out *unpacking, source st
 	return nil, nil
 }
 
-// jarUnpacker gives the entries that match a pattern, and the jar itself beside them.
+// jarUnpacker unpacks a PATTERN resource: the entries that match the pattern, and the jar itself beside them.
 func jarUnpacker(pattern, name string) (func(out *unpacking, source string) error, error) {
 	var only *regexp.Regexp
 	if pattern != "" {
 		var err error
-		if only, err = regexp.Compile("^(?:" + pattern + ")$"); err != nil {
+		only, err = regexp.Compile("^(?:" + pattern + ")$")
+		if err != nil {
 			return nil, fmt.Errorf("its pattern %q is not usable: %w", pattern, err)
 		}
 	}
@@ -86,7 +89,7 @@ func jarUnpacker(pattern, name string) (func(out *unpacking, source string) erro
 			return err
 		}
 		defer jar.Close()
-		if startsWithEntry(jar) { // Hadoop finds no entries behind a launcher, and still saves the jar
+		if startsWithEntry(jar) { // if a launcher script comes first, Hadoop unpacks no entries, but still saves the jar
 			if err := out.unjar(source, only); err != nil {
 				return err
 			}
@@ -95,6 +98,8 @@ func jarUnpacker(pattern, name string) (func(out *unpacking, source string) erro
 	}, nil
 }
 
+// checkSource checks that a resource's source exists, has the timestamp that the application gave, and may be copied
+// into dir. Hadoop: FSDownload.verifyAndCopy.
 func checkSource(from dfs.FS, r yarn.LocalResource, dir string) error {
 	if !filepath.IsAbs(r.URL.Path) {
 		return errors.New("the path is not absolute")
@@ -143,6 +148,8 @@ func worldReadable(info fs.FileInfo) bool {
 	return info.Mode()&worldRead != 0 && (!info.IsDir() || info.Mode()&worldSearch != 0)
 }
 
+// checkPublic checks that everyone may read a PUBLIC resource's source, and search all of its parents. Hadoop:
+// FSDownload.isPublic.
 func checkPublic(from dfs.FS, path string, info fs.FileInfo) error {
 	if !worldReadable(info) {
 		return errNotPublic

@@ -31,18 +31,18 @@ func FuzzUnpack(f *testing.F) {
 }
 
 func unpackWithin(t *testing.T, archive []byte) {
-	const room = 1 << 20
+	const allowed = 1 << 20
 	top := t.TempDir()
 	source, dir := filepath.Join(top, "archive"), filepath.Join(top, "out")
 	ok(t, os.WriteFile(source, archive, 0o600))
 	size, _ := fillTree(t.Context(), dir, false, func(out *tree) error { // a refusal must keep the same promises
-		nearlyFull := unpacking{tree: out, declaredBytes: maxUnpackedBytes - room, entries: maxEntries - 100}
+		nearlyFull := unpacking{tree: out, declaredBytes: maxUnpackedBytes - allowed, entries: maxEntries - 100}
 		if strings.HasPrefix(string(archive), "PK") {
 			return nearlyFull.unzip(source)
 		}
 		return nearlyFull.untar(source, strings.HasPrefix(string(archive), "\x1f\x8b"))
 	})
-	if beside := must(os.ReadDir(top)); len(beside) != 2 || string(must(os.ReadFile(source))) != string(archive) || size > room {
+	if beside := must(os.ReadDir(top)); len(beside) != 2 || string(must(os.ReadFile(source))) != string(archive) || size > allowed {
 		t.Fatalf("wrote %d bytes, and left %v", size, beside)
 	}
 	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error { // a path may be too long to visit

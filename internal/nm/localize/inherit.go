@@ -14,8 +14,9 @@ func (l *Lease) Dirs() []string {
 	return dirs
 }
 
-// Inherit holds copies that an earlier run of the node made, before anything is localized. Their sources are not known,
-// so they serve no other request, and each is deleted when its last holder lets go.
+// Inherit returns a lease on the copies that a recovered container uses, which an earlier run of the node made. Call it
+// before anything is localized. Their sources are not known, so they serve no other request, and each is deleted when
+// its last lease is released.
 func (c *Cache) Inherit(dirs []string) *Lease {
 	c.mu.Lock()
 	defer c.mu.Unlock()

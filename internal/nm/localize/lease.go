@@ -37,7 +37,8 @@ func (c Counters) String() string {
 	return fmt.Sprintf("%d,%d,%d,%d,%d", c.BytesMissed, c.BytesCached, c.FilesMissed, c.FilesCached, c.Took.Milliseconds())
 }
 
-// Localize returns once all of a container's resources are on disk, one has failed, or ctx has ended.
+// Localize brings a container's resources onto the local disks. It returns once all are there, one has failed, or ctx
+// has ended. The caller must release the lease. Hadoop: ResourceLocalizationService.handleInitContainerResources.
 func (c *Cache) Localize(ctx context.Context, owner dirs.Owner, resources map[string]yarn.LocalResource) (*Lease, error) {
 	began := time.Now()
 	lease := &Lease{Paths: make(map[string]string, len(resources)), cache: c}
@@ -54,6 +55,7 @@ func (c *Cache) Localize(ctx context.Context, owner dirs.Owner, resources map[st
 	return lease, nil
 }
 
+// add waits for one resource, and adds it to the lease.
 func (l *Lease) add(ctx context.Context, owner dirs.Owner, link string, resource yarn.LocalResource) error {
 	if err := ctx.Err(); err != nil {
 		return err

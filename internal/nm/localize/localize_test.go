@@ -49,7 +49,8 @@ func defaultFS(url string) dfs.Settings {
 
 func newCache(t *testing.T, target int64) *Cache {
 	roots := dirs.Roots{t.TempDir(), t.TempDir()}
-	c := NewCache(func() dirs.Roots { return roots }, Settings{Files: defaultFS("file:///"), TargetBytes: target}, slog.New(slog.DiscardHandler))
+	settings := Settings{Files: defaultFS("file:///"), TargetBytes: target}
+	c := NewCache(func() dirs.Roots { return roots }, settings, slog.New(slog.DiscardHandler))
 	t.Cleanup(c.Wait)
 	return c
 }
@@ -81,8 +82,11 @@ func tarOf(entries ...string) []byte {
 			h.Name, h.Linkname, h.Typeflag = name, target, tar.TypeSymlink
 		} else if name, target, found := strings.Cut(e, "=>"); found {
 			h.Name, h.Linkname, h.Typeflag = name, target, tar.TypeLink
-		} else if h.Name, content, found = strings.Cut(e, "="); found {
-			h.Typeflag, h.Size = tar.TypeReg, int64(len(content))
+		} else if name, text, found := strings.Cut(e, "="); found {
+			content = text
+			h.Name = name
+			h.Typeflag = tar.TypeReg
+			h.Size = int64(len(content))
 		}
 		must(0, w.WriteHeader(h))
 		must(w.Write([]byte(content)))
@@ -209,12 +213,14 @@ func TestABadResourceNamesItselfAndLeavesNothing(t *testing.T) {
 	badSum := gzipOf(tarOf("a=1"))
 	badSum[len(badSum)-5]++
 	for want, r := range map[string]yarn.LocalResource{
-		`scheme "s3a"`:               changed(func(r *yarn.LocalResource) { r.URL.Scheme = "s3a" }),
-		"does not exist":             changed(func(r *yarn.LocalResource) { r.URL.Path += "x" }),
-		"not absolute":               changed(func(r *yarn.LocalResource) { r.URL.Path = "a.jar" }),
-		"changed on the source":      changed(func(r *yarn.LocalResource) { r.TimestampMS-- }),
-		`pattern "(?<!x)y"`:          changed(func(r *yarn.LocalResource) { r.Type, r.Pattern = yarn.ResourcePattern, "(?<!x)y" }),
-		"not everyone may read":      changed(func(r *yarn.LocalResource) { r.Visibility = must(yarn.VisibilityPublic, os.Chmod(r.URL.Path, 0o600)) }),
+		`scheme "s3a"`:          changed(func(r *yarn.LocalResource) { r.URL.Scheme = "s3a" }),
+		"does not exist":        changed(func(r *yarn.LocalResource) { r.URL.Path += "x" }),
+		"not absolute":          changed(func(r *yarn.LocalResource) { r.URL.Path = "a.jar" }),
+		"changed on the source": changed(func(r *yarn.LocalResource) { r.TimestampMS-- }),
+		`pattern "(?<!x)y"`:     changed(func(r *yarn.LocalResource) { r.Type, r.Pattern = yarn.ResourcePattern, "(?<!x)y" }),
+		"not everyone may read": changed(func(r *yarn.LocalResource) {
+			r.Visibility = must(yarn.VisibilityPublic, os.Chmod(r.URL.Path, 0o600))
+		}),
 		"neither a file nor":         pipe,
 		"node's own cache":           resourceAt(filepath.Dir(outside), yarn.ResourceFile),
 		"not a valid zip":            archive("a.zip", []byte("text")),
@@ -244,7 +250,8 @@ func TestABadResourceNamesItselfAndLeavesNothing(t *testing.T) {
 			t.Errorf("got %v, want the source's path and %s", err, want)
 		}
 		left := append(listing(t, c.roots()[0]), listing(t, c.roots()[1])...)
-		if left = slices.DeleteFunc(left, func(name string) bool { return strings.HasSuffix(name, "/filecache/") }); len(left) > 0 {
+		left = slices.DeleteFunc(left, func(name string) bool { return strings.HasSuffix(name, "/filecache/") })
+		if len(left) > 0 {
 			t.Errorf("%s: left %q behind", want, left)
 		}
 	}
@@ -287,7 +294,8 @@ func TestOneWhoLeavesDoesNotEndTheFetchForTheOthers(t *testing.T) {
 	first, _ := c.acquire(alice, r)
 	second, _ := c.acquire(alice, r)
 	c.release(first)
-	if <-second.done; second.err != nil {
+	<-second.done
+	if second.err != nil {
 		t.Error(second.err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
@@ -323,7 +331,8 @@ func TestEvictionTakesTheLongestIdleAndNothingInUse(t *testing.T) {
 			resources[name] = source(t, name, yarn.ResourceFile, make([]byte, 10))
 		}
 		lease := must(localize(t, c, alice, resources[name]))
-		if paths[name] = lease.Paths["link"]; name != "held" {
+		paths[name] = lease.Paths["link"]
+		if name != "held" {
 			lease.Release()
 		}
 	}

@@ -62,7 +62,7 @@ func (t *unpacking) untar(source string, gzipped bool) error {
 	return checkGzipEnd(stream)
 }
 
-// gzipMembers ends where something other than gzip follows a whole member, as the gzip program does.
+// gzipMembers ignores anything other than gzip that follows a whole gzip member, as the gzip program does.
 type gzipMembers struct{ *gzip.Reader }
 
 func (g gzipMembers) Read(p []byte) (int, error) {
@@ -87,7 +87,8 @@ func atEndOfTar(stream *countingReader) bool {
 	return false
 }
 
-// checkGzipEnd reads on to gzip's checksum. A file that ends before it is no loss, once the tar in it has ended.
+// checkGzipEnd reads the rest of the stream, so that gzip's checksum is verified. A file that is cut short after the
+// end of its tar is accepted.
 func checkGzipEnd(stream io.Reader) error {
 	if _, err := io.Copy(io.Discard, io.LimitReader(stream, maxPadding)); err != nil && !errors.Is(err, io.ErrUnexpectedEOF) {
 		return damaged(err)
@@ -95,7 +96,8 @@ func checkGzipEnd(stream io.Reader) error {
 	return nil
 }
 
-// tarEntry leaves out devices and notes their paths. A node that runs as root would otherwise open its disks to any user.
+// tarEntry writes one entry. It leaves out devices, because a node that runs as root would otherwise open its disks to
+// any user. It notes their paths in devices, so that hard links to them are left out too.
 func (t *unpacking) tarEntry(header *tar.Header, content io.Reader, devices map[string]bool) error {
 	if err := t.admit(header.Name, uint64(max(header.Size, 0))); err != nil {
 		return err

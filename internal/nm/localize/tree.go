@@ -16,13 +16,13 @@ import (
 	"heddle/internal/dfs"
 )
 
-// copyStep is how much is written between two looks at whether the fetch is still wanted.
+// copyStep is how much is written between two checks of whether the fetch has been cancelled.
 const copyStep = 16 << 20
 
 // maxLinks is how many symbolic links one path may pass through, as in Linux.
 const maxLinks = 40
 
-// A tree is a directory being filled from a source that nobody vouches for. Nothing is written outside it.
+// A tree is a directory being filled from an untrusted source. Nothing is written outside it.
 // Its methods take clean, relative paths.
 type tree struct {
 	ctx               context.Context // of the one fetch that the tree lives for
@@ -33,17 +33,19 @@ type tree struct {
 	bytes             int64
 }
 
-// fillTree makes a directory, has it filled, and returns how much was written.
+// fillTree makes a directory, calls fill to write into it, and returns how many bytes were written.
 func fillTree(ctx context.Context, dir string, public bool, fill func(*tree) error) (size int64, err error) {
 	// Every file is executable, since a resource has no way to say whether it is a program.
 	t := &tree{ctx: ctx, public: public, dirMode: 0o700, fileMode: 0o500, dirs: map[string]bool{".": true}}
 	if public {
-		t.dirMode, t.fileMode = 0o755, 0o555
+		t.dirMode = 0o755
+		t.fileMode = 0o555
 	}
 	if err := os.MkdirAll(dir, t.dirMode); err != nil {
 		return 0, err
 	}
-	if t.root, err = os.OpenRoot(dir); err != nil {
+	t.root, err = os.OpenRoot(dir)
+	if err != nil {
 		return 0, err
 	}
 	defer t.root.Close()
@@ -58,8 +60,8 @@ func (t *tree) locate(name string) (string, error) {
 	return filepath.Join(parent, filepath.Base(name)), err
 }
 
-// resolve returns the real path of a directory, which it makes if need be. Like GNU tar, it follows only those links
-// that lead down from where they are.
+// resolve returns the real path of a directory, which it makes if need be. Like GNU tar, it follows only links that
+// are relative and have no "..". links counts those that it has followed.
 func (t *tree) resolve(dir string, links *int) (string, error) {
 	if t.dirs[dir] {
 		return dir, nil
@@ -104,7 +106,8 @@ func (t *tree) makeDir(path string) error {
 	return nil
 }
 
-// createEntry calls create, which must fail if the path is taken. As with tar, a later entry replaces an earlier one.
+// createEntry makes the directories above a name and calls create, which must fail with fs.ErrExist if the path is
+// taken. It then removes what is there and calls it again: as with tar, a later entry replaces an earlier one.
 func (t *tree) createEntry(name string, create func(path string) error) error {
 	path, err := t.locate(name)
 	if err := errors.Join(t.ctx.Err(), err); err != nil {
@@ -122,7 +125,8 @@ func (t *tree) createEntry(name string, create func(path string) error) error {
 
 func (t *tree) mkdir(name string) error { return t.createEntry(name, t.makeDir) }
 
-// file keeps the modification time, by which Python decides whether its compiled files are still good.
+// file writes a regular file. It keeps the modification time, by which Python decides whether its compiled files are
+// still good.
 func (t *tree) file(name string, content io.Reader, modified time.Time, sparse bool) error {
 	return t.createEntry(name, func(path string) error {
 		out, err := t.root.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, t.fileMode)
@@ -203,13 +207,13 @@ func (t *tree) pipe(name string) error {
 	})
 }
 
-// copy takes a file, or a directory with all that is in it. Like Hadoop, it copies what the source's links point to.
+// copy copies a file, or a directory with all that is in it. Like Hadoop, it copies what the source's links point to.
 func (t *tree) copy(from dfs.FS, source, name string) error {
 	info, err := from.Stat(source)
 	switch {
 	case err != nil:
 		return err
-	case t.public && !worldReadable(info): // it is read as one user, and kept for all
+	case t.public && !worldReadable(info): // it is read as one user, but every user will get the copy
 		return fmt.Errorf("%s: %w", source, errNotPublic)
 	case info.IsDir():
 		return t.copyDir(from, source, name)

@@ -50,7 +50,7 @@ func (t *unpacking) unpackZip(source string, prepare func([]zipEntry) []zipEntry
 		return err
 	}
 	entries = slices.DeleteFunc(prepare(entries), func(e zipEntry) bool { return strings.HasSuffix(e.name, "/") })
-	preview := *t // so that a zip that is too large need not fill the disk first
+	preview := *t // count all entries first, so that a zip that is too large is refused before it fills the disk
 	for _, entry := range entries {
 		if err := preview.admit(entry.name, entry.size); err != nil {
 			return entryError(entry.name, err)
@@ -88,7 +88,8 @@ func (t *unpacking) zipFile(file io.ReaderAt, entry zipEntry, d *decompressor) e
 	return nil
 }
 
-// withoutManifest drops the manifest where Java's JarInputStream looks for it, since that keeps it from Hadoop.
+// withoutManifest drops the manifest if it is where Java's JarInputStream looks for it. That class consumes such a
+// manifest, so Hadoop never unpacks it.
 func withoutManifest(entries []zipEntry) []zipEntry {
 	is := func(i int, name string) bool { return i < len(entries) && strings.EqualFold(entries[i].name, name) }
 	i := 0

@@ -130,7 +130,8 @@ func readLocalHeader(file io.ReaderAt, offset int64) (zipEntry, error) {
 	if _, err := io.ReadFull(in, rest); err != nil {
 		return zipEntry{}, err
 	}
-	date, clock := int(h.Date), int(h.Time)
+	date := int(h.Date)
+	clock := int(h.Time)
 	entry := zipEntry{
 		name: string(rest[:h.NameLength]), flags: h.Flags, method: h.Method, crc: h.CRC,
 		modified: time.Date(1980+date>>9, time.Month(date>>5&15), date&31, clock>>11, clock>>5&63, clock&31*2, 0, time.Local),
@@ -143,7 +144,8 @@ func readLocalHeader(file io.ReaderAt, offset int64) (zipEntry, error) {
 func (e *zipEntry) readExtra(fields []byte) {
 	const ticksPerSecond, secondsFrom1601 = 10_000_000, 11_644_473_600
 	for len(fields) >= 4 {
-		id, end := le.Uint16(fields), 4+int(le.Uint16(fields[2:]))
+		id := le.Uint16(fields)
+		end := 4 + int(le.Uint16(fields[2:]))
 		if end > len(fields) {
 			return
 		}
@@ -191,7 +193,8 @@ func (e *zipEntry) measure(file io.ReaderAt, d *decompressor, limits unpacking) 
 	return e.readDescriptor(file)
 }
 
-// readDescriptor takes the checksum. The signature is optional, and only the sizes' values tell how wide they are.
+// readDescriptor reads the checksum from an entry's data descriptor, and returns the descriptor's length. Its signature
+// is optional, and only the values of its sizes tell how wide they are.
 func (e *zipEntry) readDescriptor(file io.ReaderAt) (size int64, err error) {
 	const narrow, wide = 12, 20
 	start := e.offset + int64(e.compressedSize)

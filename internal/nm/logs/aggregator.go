@@ -1,9 +1,10 @@
-// Package logs moves an application's logs from a node to the cluster's file system, where `yarn logs` reads them.
+// Package logs does log aggregation: it moves an application's logs from a node to the cluster's file system, where
+// `yarn logs` reads them.
 //
 // A node reads Settings, and if they are Enabled makes one Aggregator. When an application has ended and its last
 // container is gone, and for every other application when the node stops, it calls, in a goroutine:
 //
-//	report := aggregator.Aggregate(ctx, app) // ctx is the node's: its end leaves a few more seconds
+//	report := aggregator.Aggregate(ctx, app) // when ctx ends, the upload has shutdownGrace to finish
 //
 // It sends the report with a heartbeat, and deletes the local logs at once only if the status is yarn.LogsSucceeded.
 // Hadoop: AppLogAggregatorImpl.
@@ -67,7 +68,7 @@ type App struct {
 	dirs.Owner
 	ACLs    yarn.AppACLs
 	Context yarn.LogAggregationContext // from a container's token
-	LogDirs dirs.Roots                 // with those that are full, which still have their logs
+	LogDirs dirs.Roots                 // including those that are full, which still have their logs
 }
 
 // An Aggregator uploads one node's logs.
@@ -79,7 +80,7 @@ type Aggregator struct {
 	log         *slog.Logger
 }
 
-// NewAggregator touches nothing yet.
+// NewAggregator makes a node's aggregator. It contacts no file system yet.
 func NewAggregator(settings Settings, node yarn.NodeID, log *slog.Logger) *Aggregator {
 	return &Aggregator{
 		settings: settings, node: node, log: log,
@@ -87,7 +88,8 @@ func NewAggregator(settings Settings, node yarn.NodeID, log *slog.Logger) *Aggre
 	}
 }
 
-// Aggregate waits for its turn and uploads an application's logs. It deletes nothing on the node.
+// Aggregate uploads an application's logs as one file, once fewer than the maximum of uploads are under way. It deletes
+// nothing on the node.
 func (a *Aggregator) Aggregate(ctx context.Context, app App) yarn.LogReport {
 	ctx, done := withGrace(ctx)
 	defer done()
@@ -102,7 +104,7 @@ func (a *Aggregator) Aggregate(ctx context.Context, app App) yarn.LogReport {
 	return yarn.LogReport{App: app.App, Status: yarn.LogsSucceeded}
 }
 
-// withGrace returns a context that ends a little later than parent.
+// withGrace returns a context that ends shutdownGrace after its parent.
 func withGrace(parent context.Context) (ctx context.Context, done func()) {
 	ctx, cancel := context.WithCancelCause(context.WithoutCancel(parent))
 	stop := context.AfterFunc(parent, func() {
@@ -112,7 +114,10 @@ func withGrace(parent context.Context) (ctx context.Context, done func()) {
 		case <-ctx.Done():
 		}
 	})
-	return ctx, func() { stop(); cancel(nil) }
+	return ctx, func() {
+		stop()
+		cancel(nil)
+	}
 }
 
 func (a *Aggregator) aggregate(ctx context.Context, app App) error {
@@ -172,7 +177,7 @@ func (a *Aggregator) makeRoot(ctx context.Context, root yarn.URL) error {
 	return files.MkdirAll(root.Path, rootMode)
 }
 
-// publish has a file written under a temporary name, so that no reader sees half of it.
+// publish calls write with a temporary name, and then renames the file, so that no reader sees half of it.
 func (a *Aggregator) publish(files dfs.FS, dir string, write func(temp string) error) error {
 	name := path.Join(dir, logagg.FileName(a.node))
 	if _, err := files.Stat(name); err == nil { // from before a restart of the node

@@ -36,7 +36,10 @@ func ok(t *testing.T, errs ...error) {
 // setUp gives an application logs on two disks, among things that are not logs.
 func setUp(t *testing.T) (a *Aggregator, app App, root string) {
 	root, outside := t.TempDir()+"/logs", t.TempDir()
-	app = App{Owner: dirs.Owner{User: "alice", App: yarn.AppID{Cluster: 1, Seq: 2}}, LogDirs: dirs.Roots{t.TempDir(), t.TempDir(), outside + "/none"}}
+	app = App{
+		Owner:   dirs.Owner{User: "alice", App: yarn.AppID{Cluster: 1, Seq: 2}},
+		LogDirs: dirs.Roots{t.TempDir(), t.TempDir(), outside + "/none"},
+	}
 	on := app.LogDirs.Each(app.App.String())
 	for _, path := range []string{
 		on[0] + "/" + first + "/stdout", on[0] + "/" + second + "/stdout", on[1] + "/" + first + "/gc.log",
@@ -44,7 +47,8 @@ func setUp(t *testing.T) (a *Aggregator, app App, root string) {
 	} {
 		ok(t, os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte("in "+filepath.Base(path)), 0o600))
 	}
-	ok(t, os.Symlink(outside+"/secret", on[0]+"/"+first+"/link"), os.Symlink(outside, on[1]+"/"+second), syscall.Mkfifo(on[0]+"/"+first+"/pipe", 0o600))
+	ok(t, os.Symlink(outside+"/secret", on[0]+"/"+first+"/link"), os.Symlink(outside, on[1]+"/"+second))
+	ok(t, syscall.Mkfifo(on[0]+"/"+first+"/pipe", 0o600))
 	settings := ReadSettings(conf.FromMap(map[string]string{
 		"yarn.log-aggregation-enable": "true", "yarn.nodemanager.remote-app-log-dir": root,
 		"yarn.nodemanager.log-aggregation.compression-type": "gz", "yarn.nodemanager.logaggregation.threadpool-size-max": "1",
@@ -74,11 +78,17 @@ func aggregate(ctx context.Context, t *testing.T, a *Aggregator, app App) {
 func TestOnlyTheContainersOwnFilesAreAggregated(t *testing.T) {
 	a, app, root := setUp(t)
 	aggregate(t.Context(), t, a, app)
-	want := []string{"alice " + first + " gc.log: in gc.log", "alice " + first + " stdout: in stdout", "alice " + second + " stdout: in stdout"}
+	want := []string{
+		"alice " + first + " gc.log: in gc.log",
+		"alice " + first + " stdout: in stdout",
+		"alice " + second + " stdout: in stdout",
+	}
 	if got := contents(t, root+appFolder+"/n1_7"); !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
-	for name, want := range map[string]string{"": "dtrwxrwxrwx", "/alice": "drwxrwx---", appFolder: "drwxrwx---", appFolder + "/n1_7": "-rw-r-----"} {
+	for name, want := range map[string]string{
+		"": "dtrwxrwxrwx", "/alice": "drwxrwx---", appFolder: "drwxrwx---", appFolder + "/n1_7": "-rw-r-----",
+	} {
 		if info, err := os.Stat(root + name); err != nil || info.Mode().String() != want {
 			t.Errorf("%q: got %v, %v; want %s", name, info, err, want)
 		}
@@ -113,7 +123,8 @@ func TestAFailureNamesItsCause(t *testing.T) {
 		a, app, root := setUp(t)
 		spoil(&app, root)
 		got := a.Aggregate(t.Context(), app)
-		if got.Status != yarn.LogsFailed || !strings.Contains(got.Diagnostics, want) || !strings.Contains(got.Diagnostics, "n1:7 cannot aggregate logs to file://"+root) {
+		if got.Status != yarn.LogsFailed || !strings.Contains(got.Diagnostics, want) ||
+			!strings.Contains(got.Diagnostics, "n1:7 cannot aggregate logs to file://"+root) {
 			t.Errorf("got %+v, want %s", got, want)
 		}
 	}
@@ -126,7 +137,7 @@ func TestAStoppingNodeGoesOnForALittle(t *testing.T) {
 		stop()
 		aggregate(ctx, t, a, app)
 
-		ok(t, a.uploadSlots.Acquire(t.Context(), 1)) // the only turn is taken
+		ok(t, a.uploadSlots.Acquire(t.Context(), 1)) // the only upload slot is taken
 		began := time.Now()
 		if got := a.Aggregate(ctx, app); !strings.Contains(got.Diagnostics, "the node stopped") || time.Since(began) != shutdownGrace {
 			t.Errorf("got %+v after %v", got, time.Since(began))

@@ -23,7 +23,7 @@ type source struct {
 	dir, name string
 }
 
-// readErrors are the logs and folders that could not be read. They keep no other from being uploaded.
+// readErrors counts the logs and folders that could not be read. They do not keep the others from being uploaded.
 type readErrors struct {
 	count int
 	first error
@@ -31,7 +31,8 @@ type readErrors struct {
 
 func (o *readErrors) add(err error) {
 	if err != nil {
-		o.count, o.first = o.count+1, cmp.Or(o.first, err)
+		o.count++
+		o.first = cmp.Or(o.first, err)
 	}
 }
 
@@ -42,7 +43,7 @@ func (o *readErrors) err() error {
 	return fmt.Errorf("all were uploaded but %d that cannot be read, such as: %w", o.count, o.first)
 }
 
-// selectLogs lists the logs that an application wants kept, each container's together.
+// selectLogs lists the logs that an application's LogAggregationContext includes, sorted by container and name.
 func selectLogs(app App, missed *readErrors) ([]source, error) {
 	wanted, err := filter(app.Context)
 	if err != nil {
@@ -61,7 +62,8 @@ func selectLogs(app App, missed *readErrors) ([]source, error) {
 	return sources, nil
 }
 
-// filter looks for the patterns anywhere in a name, as Hadoop does. An empty one decides nothing.
+// filter returns a test of a log's name against the include and exclude patterns. As in Hadoop, a pattern may match
+// anywhere in the name, and an empty one is ignored.
 func filter(patterns yarn.LogAggregationContext) (func(name string) bool, error) {
 	include, includeErr := regexp.Compile(patterns.Include)
 	exclude, excludeErr := regexp.Compile(patterns.Exclude)
@@ -116,6 +118,7 @@ func (s source) copyTo(ctx context.Context, w *logagg.Writer, missed *readErrors
 	return w.Add(logagg.Log{Container: s.container, Name: s.name, Size: info.Size(), Content: contextReader{ctx, file}})
 }
 
+// A contextReader fails once its context has ended.
 type contextReader struct {
 	ctx  context.Context
 	from io.Reader

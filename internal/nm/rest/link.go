@@ -10,7 +10,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-// logPages is where the log links lead that reports and Spark's UI give.
+// logPages is the path of the links to logs that container reports and Spark's UI give. Hadoop: ContainerLogsPage.
 const logPages = "/node/containerlogs/"
 
 func (n Node) addLinks(routes *http.ServeMux) {
@@ -18,14 +18,15 @@ func (n Node) addLinks(routes *http.ServeMux) {
 	routes.HandleFunc("GET "+logPages+"{id}/{user}/{file...}", n.followLink)
 }
 
-// followLink lists a container's logs, or leads to one of them. Once they have left the node, it leads to the
-// container's page at the ResourceManager, which reads the aggregated ones.
+// followLink lists a container's logs, or redirects to one of them. Once they have left the node, it redirects to the
+// container's page at the ResourceManager, which reads the aggregated logs.
 func (n Node) followLink(w http.ResponseWriter, r *http.Request) {
-	query, name := url.Values{}, strings.TrimSuffix(r.PathValue("file"), "/")
+	name := strings.TrimSuffix(r.PathValue("file"), "/")
+	query := url.Values{}
 	if user := r.URL.Query().Get("user.name"); user != "" {
 		query.Set("user.name", user)
 	}
-	// The ResourceManager applies the ACLs then, since the node may no longer know whose application it was.
+	// If the logs have gone, the ResourceManager applies the ACLs, since the node may no longer know whose application it was.
 	if id, err := yarn.ParseContainerID(r.PathValue("id")); err == nil && !n.Running(id) {
 		if _, found := n.list(id); !found {
 			query.Set("file", name)
@@ -50,7 +51,8 @@ func (n Node) followLink(w http.ResponseWriter, r *http.Request) {
 	files, _ := n.list(id) // a container that has just started may have none
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.Header().Set("Content-Security-Policy", "default-src 'none'")
-	fmt.Fprintf(w, `<!doctype html><html lang="en"><meta name="color-scheme" content="light dark"><title>Logs of %s</title><h1>Logs of %[1]s</h1><ul>`, id)
+	fmt.Fprint(w, `<!doctype html><html lang="en"><meta name="color-scheme" content="light dark">`)
+	fmt.Fprintf(w, `<title>Logs of %s</title><h1>Logs of %[1]s</h1><ul>`, id)
 	for _, f := range files {
 		fmt.Fprintf(w, `<li><a href="%s">%s</a>, %d bytes`, html.EscapeString(linkTo(f.Name)), html.EscapeString(f.Name), f.Size)
 	}

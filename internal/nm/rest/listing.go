@@ -42,6 +42,7 @@ func (n Node) serveListing(w http.ResponseWriter, r *http.Request) {
 	})
 }
 
+// list returns a container's log files, and whether any log directory has a folder for the container.
 func (n Node) list(id yarn.ContainerID) (files []listedLog, found bool) {
 	seen := map[string]bool{}
 	for _, dir := range n.LogDirs.Each(dirs.LogDir(id)) {
@@ -81,8 +82,11 @@ func (n Node) serveContainers(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	// A node that has never had the application knows no ACL for it, and has nothing to hide.
-	if len(containers) > 0 && !n.authorizeApp(w, r, app) {
-		return
+	if len(containers) > 0 {
+		allowed := n.authorizeApp(w, r, app)
+		if !allowed {
+			return
+		}
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("X-Content-Type-Options", "nosniff")

@@ -16,7 +16,8 @@ import (
 	"heddle/internal/yarn"
 )
 
-// authorizeContainer answers a request that names no container, or one whose logs the caller may not see.
+// authorizeContainer parses the container ID of a request, and checks that the caller may view its logs. If not, it
+// writes the error response.
 func (n Node) authorizeContainer(w http.ResponseWriter, r *http.Request) (id yarn.ContainerID, allowed bool) {
 	id, err := yarn.ParseContainerID(r.PathValue("id"))
 	if err != nil {
@@ -26,9 +27,11 @@ func (n Node) authorizeContainer(w http.ResponseWriter, r *http.Request) (id yar
 	return id, n.authorizeApp(w, r, id.Attempt.App)
 }
 
+// authorizeApp checks that the caller may view an application's logs. If not, it writes the error response.
 func (n Node) authorizeApp(w http.ResponseWriter, r *http.Request, app yarn.AppID) (allowed bool) {
 	user := r.URL.Query().Get("user.name")
-	if allowed = n.MayView(user, app); !allowed {
+	allowed = n.MayView(user, app)
+	if !allowed {
 		http.Error(w, fmt.Sprintf("user.name=%q may not view the logs of %s", user, app), http.StatusForbidden)
 	}
 	return allowed
@@ -46,7 +49,7 @@ func (n Node) serveLog(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	running := n.Running(id) // asked first, so that a log said to be complete is
+	running := n.Running(id) // before the file is read, so that a log that is reported as complete really is
 	file, info, err := n.LogDirs.OpenLog(dirs.LogDir(id), name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -58,12 +61,14 @@ func (n Node) serveLog(w http.ResponseWriter, r *http.Request) {
 	}
 	defer file.Close()
 
-	offset, length := int64(0), min(size, info.Size())
+	var offset int64
+	length := min(size, info.Size())
 	if size < 0 {
 		offset = max(0, info.Size()+size)
 		length = info.Size() - offset
 	}
-	head, tail := n.header(id, name, info), trailer(id, name, running)
+	head := n.header(id, name, info)
+	tail := trailer(id, name, running)
 	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Content-Length", strconv.FormatInt(int64(len(head)+len(tail))+length, 10))
@@ -96,7 +101,8 @@ func (n Node) header(id yarn.ContainerID, name string, info fs.FileInfo) string 
 }
 
 func trailer(id yarn.ContainerID, name string, running bool) string {
-	end, note := "End of LogType:"+name, ""
+	end := "End of LogType:" + name
+	var note string
 	if running {
 		note = fmt.Sprintf("This log file belongs to a running container (%s) and so may not be complete.", id)
 	}

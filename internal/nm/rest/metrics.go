@@ -5,13 +5,14 @@ import (
 	"heddle/internal/yarn"
 )
 
-// service is the daemon's name in those of its beans.
+// service is the daemon's name in the names of its JMX beans.
 const service = "NodeManager"
 
 func (s Status) allocation() (allocated yarn.Resource, live, running int) {
 	for _, c := range s.Containers {
 		if c.State != yarn.ContainerComplete {
-			allocated, live = allocated.Add(c.Size), live+1
+			allocated = allocated.Add(c.Size)
+			live++
 		}
 		if c.NodeState == "RUNNING" {
 			running++
@@ -20,6 +21,7 @@ func (s Status) allocation() (allocated yarn.Resource, live, running int) {
 	return allocated, live, running
 }
 
+// beans is what /jmx shows. Hadoop: NodeManagerMetrics.
 func (s Status) beans() []webapp.Object {
 	const gb = 1024
 	allocated, live, running := s.allocation()

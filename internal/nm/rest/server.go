@@ -1,5 +1,5 @@
 // Package rest is a node's HTTP port. It serves the node's status and its containers' logs, on the routes and in the
-// form that Hadoop's nodes do, so that one client reads from both.
+// form that Hadoop's nodes do, so that one client reads from both. Hadoop: NMWebServices.
 package rest
 
 import (

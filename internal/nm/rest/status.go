@@ -13,7 +13,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-// Status is a node at one time.
+// Status is a snapshot of a node.
 type Status struct {
 	Version  string // of Hadoop's protocols
 	Types    yarn.ResourceTypes
@@ -27,7 +27,7 @@ type Status struct {
 	VirtualMB                     int64
 
 	Apps       []App
-	Containers []Container // the live ones, and the ended ones that their AMs have not heard of
+	Containers []Container // the live ones, and the completed ones that the node still keeps
 }
 
 // App is an application that has files on the node.
@@ -37,14 +37,14 @@ type App struct {
 	Finished bool
 }
 
-// Container is a container, and where it is in its life on the node.
+// Container is a container's status, with its state on the node, such as LOCALIZING.
 type Container struct {
 	yarn.ContainerStatus
 	NodeState string
 	User      string
 }
 
-// A statusAPI gives a node's Status in the shapes of Hadoop's NMWebServices.
+// A statusAPI serves a node's Status in the JSON and XML of Hadoop's NMWebServices.
 type statusAPI struct {
 	Node
 	started time.Time
@@ -93,7 +93,9 @@ func (app App) state() string {
 }
 
 func (a statusAPI) apps(r *http.Request) (webapp.Answer, error) {
-	s, state, user := a.Status(), r.URL.Query().Get("state"), r.URL.Query().Get("user")
+	s := a.Status()
+	state := r.URL.Query().Get("state")
+	user := r.URL.Query().Get("user")
 	if state != "" && !slices.Contains(appStates, state) {
 		return webapp.Answer{}, fmt.Errorf("state is %.80q; it should be one of %s", state, strings.Join(appStates, ", "))
 	}
@@ -141,10 +143,12 @@ func (a statusAPI) container(r *http.Request) (webapp.Answer, error) {
 	if i := slices.IndexFunc(containers, func(c Container) bool { return c.ID == id }); i >= 0 {
 		return webapp.Answer{Root: "container", Body: a.containerInfo(r, containers[i])}, nil
 	}
-	return webapp.Answer{}, yarn.ErrContainerNotFound.Errorf("%v is not on this node, or has ended; the ResourceManager lists those that have", id)
+	return webapp.Answer{}, yarn.ErrContainerNotFound.Errorf(
+		"%v is not on this node, or has ended; the ResourceManager lists those that have", id)
 }
 
-// containerInfo keeps the diagnostics, which quote the logs, from those who may not read them.
+// containerInfo is Hadoop's ContainerInfo. The diagnostics quote the logs, so only those who may read the logs get
+// them.
 func (a statusAPI) containerInfo(r *http.Request, c Container) webapp.Object {
 	info := webapp.Object{
 		"id": c.ID.String(), "state": c.NodeState, "exitCode": c.ExitStatus, "diagnostics": "", "user": c.User, "nodeId": a.ID.String(),

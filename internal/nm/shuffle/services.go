@@ -1,8 +1,8 @@
-// Package shuffle is a node's auxiliary services, which hand out what a task wrote after its container has gone.
+// Package shuffle is a node's auxiliary services, which serve what a task wrote after its container has gone.
 //
-// Hadoop loads such services from jars. Ours are built in, and known by their usual names: mapreduce_shuffle, which
-// Tez uses too, and spark_shuffle. An application joins a service by naming it in a container's launch context, and
-// is served until the node is told that it has ended.
+// Hadoop loads such services from jars. Heddle's are built in, and known by their usual names: mapreduce_shuffle, which
+// Tez uses too, and spark_shuffle. An application registers with a service by naming it in the service data of a
+// container's launch context, and is served until the node is told that it has finished. Hadoop: AuxServices.
 package shuffle
 
 import (
@@ -21,6 +21,7 @@ import (
 	"heddle/internal/yarn"
 )
 
+// A server is one auxiliary service. Hadoop: AuxiliaryService.
 type server interface {
 	Serve(ctx context.Context) error
 	Meta() []byte
@@ -34,8 +35,8 @@ type Services struct {
 	listeners []net.Listener
 }
 
-// Open binds each service's port on host. A service that demands no secret serves only those whom access admits.
-// Roots gives the local directories that may hold output. Run closes the ports.
+// Open binds each service's port on host. A service that demands no secret serves only the peers that access admits.
+// roots gives the local directories that may hold output. Run closes the ports when it returns.
 func Open(
 	ctx context.Context, settings Settings, host string, access listen.Access, roots func() dirs.Roots, log *slog.Logger,
 ) (*Services, error) {
@@ -70,7 +71,8 @@ func (s *Services) Run(ctx context.Context) error {
 	return group.Wait()
 }
 
-// Meta is what each service tells ApplicationMasters and containers about itself.
+// Meta is each service's metadata, which AMs get in the response to startContainers, and containers in their
+// environment.
 func (s *Services) Meta() map[string][]byte {
 	meta := map[string][]byte{}
 	for name, server := range s.servers {
@@ -79,7 +81,7 @@ func (s *Services) Meta() map[string][]byte {
 	return meta
 }
 
-// StartApp enrols an application with the services that a container's launch context names.
+// StartApp registers an application with the services that a container's launch context names.
 func (s *Services) StartApp(app yarn.AppID, user string, data map[string][]byte) error {
 	names := slices.Sorted(maps.Keys(data))
 	for _, name := range names {
@@ -102,14 +104,14 @@ func (s *Services) EndApp(app yarn.AppID) {
 	}
 }
 
-// OnRegister has save called with what the services learn other than from launch contexts. Call it before Run.
+// OnRegister sets the function that stores each Spark executor's registration for recovery. Call it before Run.
 func (s *Services) OnRegister(save func(spark.Registration)) {
 	if server, runs := s.servers[sparkName].(*spark.Server); runs {
 		server.OnRegister(save)
 	}
 }
 
-// Restore takes back what was saved, once its application has been started again.
+// Restore takes back a stored registration after a restart. Call StartApp for its application first.
 func (s *Services) Restore(r spark.Registration) error {
 	if server, runs := s.servers[sparkName].(*spark.Server); runs {
 		return server.Restore(r)

@@ -68,14 +68,14 @@ func ReadSettings(r *conf.Reader) Settings {
 			r.Warn(prefix+"class", fmt.Sprintf("%.200s is not loaded: the built-in service does the work of %s", class, service.class), "")
 		}
 		for _, whereJarsAre := range []string{"classpath", "remote-classpath", "system-classes"} {
-			r.Raw(prefix+whereJarsAre, "") // they lead to the class that is built in, so they are honoured
+			r.Raw(prefix+whereJarsAre, "") // they only locate a class that is built in, so they need no warning
 		}
 		s.services[name] = serviceConfig{service.portSetting, r.Int(service.portSetting, service.defaultPort, 0, 65535), service.read(r)}
 	}
 	return s
 }
 
-// FreePorts names the settings that leave a service's port to chance.
+// FreePorts names the port settings that are 0, which means any free port.
 func (s Settings) FreePorts() (keys []string) {
 	for _, config := range s.services {
 		if config.port == 0 {

@@ -25,10 +25,10 @@ func processesOf(containers []*Container) map[*Container][]int {
 			processes = append(processes, c.Process)
 		}
 	}
-	families, _ := launch.ProcessTrees(processes) // if it fails, open files and bytes written are not counted
-	pids := make(map[*Container][]int, len(families))
-	for i, family := range families {
-		pids[running[i]] = family
+	trees, _ := launch.ProcessTrees(processes) // if it fails, open files and bytes written are not counted
+	pids := make(map[*Container][]int, len(trees))
+	for i, tree := range trees {
+		pids[running[i]] = tree
 	}
 	return pids
 }

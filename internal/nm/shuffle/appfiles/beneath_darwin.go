@@ -2,5 +2,5 @@ package appfiles
 
 import "os"
 
-// openBeneath leaves every file to os.Root.
+// openBeneath returns nil, so that the caller opens every file through os.Root.
 func openBeneath(*os.File, string) *os.File { return nil }

@@ -6,8 +6,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// openBeneath has the kernel keep os.Root's promise in one system call, where os.Root spends two on each directory.
-// For small partitions that walk is a third of the work. It returns nil for any failure, an old kernel among them.
+// openBeneath opens a file that lies beneath dir, following no link, in one system call. os.Root spends two on each
+// directory, and for small partitions that is a third of the work. It returns nil for any failure, such as an old
+// kernel.
 func openBeneath(dir *os.File, name string) *os.File {
 	how := unix.OpenHow{Flags: readFlags | unix.O_CLOEXEC, Resolve: unix.RESOLVE_BENEATH | unix.RESOLVE_NO_SYMLINKS}
 	fd, err := unix.Openat2(int(dir.Fd()), name, &how)

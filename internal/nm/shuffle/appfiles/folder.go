@@ -26,15 +26,16 @@ type directory struct {
 	handle *os.File // of the same directory
 }
 
-const readFlags = syscall.O_RDONLY | syscall.O_NONBLOCK // or a named pipe would hold us for ever
+const readFlags = syscall.O_RDONLY | syscall.O_NONBLOCK // or opening a named pipe would block for ever
 
 // NewFolder touches no disk: each directory is opened when it is first needed.
 func NewFolder(owner dirs.Owner) *Folder { return &Folder{owner: owner, open: map[string]*directory{}} }
 
-// Close leaves open the files that were found.
+// Close closes the directories. Files that were opened through them stay open.
 func (f *Folder) Close() {
 	for _, dir := range f.open {
-		_, _ = dir.Close(), dir.handle.Close()
+		_ = dir.Close()
+		_ = dir.handle.Close()
 	}
 }
 
@@ -53,7 +54,8 @@ func (f *Folder) Open(root, name string) (File, error) {
 	}
 	file := openBeneath(dir.handle, name)
 	if file == nil {
-		if file, err = dir.OpenFile(name, readFlags, 0); err != nil {
+		file, err = dir.OpenFile(name, readFlags, 0)
+		if err != nil {
 			return File{}, fmt.Errorf("in the folder of %s: %w", f.owner.App, err)
 		}
 	}
@@ -92,7 +94,8 @@ func (f *Folder) Remove(root, name string) error {
 	return dir.Remove(name)
 }
 
-// under refuses a directory that has itself been replaced by a link, which os.OpenRoot would follow.
+// under opens the application's directory under one local root. It refuses one that has itself been replaced by a link,
+// which os.OpenRoot would follow.
 func (f *Folder) under(root string) (*directory, error) {
 	if dir := f.open[root]; dir != nil {
 		return dir, nil
@@ -115,7 +118,8 @@ func (f *Folder) under(root string) (*directory, error) {
 		return nil, err
 	}
 	if opened, err := handle.Stat(); err != nil || !os.SameFile(named, opened) {
-		_, _ = dir.Close(), handle.Close()
+		_ = dir.Close()
+		_ = handle.Close()
 		return nil, fmt.Errorf("the folder of %s was replaced while it was being opened", f.owner.App)
 	}
 	f.open[root] = &directory{dir, handle}

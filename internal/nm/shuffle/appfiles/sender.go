@@ -11,7 +11,7 @@ const (
 	bufferSize = 128 << 10
 	copyBelow  = 32 << 10 // a smaller piece is cheaper to copy, and send with its neighbours, than to give its own packet
 
-	// A peer must take one stride in the time of our patience, or lose its connection.
+	// A peer must read bytesPerDeadline within writeTimeout, or lose its connection.
 	bytesPerDeadline = 4 << 20
 	writeTimeout     = 5 * time.Minute
 )
@@ -61,7 +61,7 @@ func (s *Sender) copy(file File, offset, length int64) error {
 		_, err = file.ReadAt(dest, offset)
 	}
 	if err != nil {
-		s.used = 0 // the room still holds what was sent to someone else
+		s.used = 0 // the pooled buffer still holds what was sent to someone else, and must not be flushed
 	}
 	return err
 }
@@ -82,6 +82,7 @@ func (s *Sender) stream(file File, offset, length int64) error {
 	return nil
 }
 
+// reserve returns the next n bytes of the buffer, for the caller to fill. It flushes first if they do not fit.
 func (s *Sender) reserve(n int) ([]byte, error) {
 	if s.used+n > bufferSize {
 		if err := s.Flush(); err != nil {
@@ -95,7 +96,7 @@ func (s *Sender) reserve(n int) ([]byte, error) {
 	return s.buffer[s.used-n : s.used], nil
 }
 
-// Flush sends what waits.
+// Flush sends what is in the buffer, and returns the buffer to the pool.
 func (s *Sender) Flush() error {
 	if s.buffer == nil {
 		return nil
@@ -103,6 +104,7 @@ func (s *Sender) Flush() error {
 	_ = s.setDeadline(time.Now().Add(writeTimeout))
 	_, err := s.to.Write(s.buffer[:s.used])
 	buffers.Put(s.buffer)
-	s.buffer, s.used = nil, 0
+	s.buffer = nil
+	s.used = 0
 	return err
 }

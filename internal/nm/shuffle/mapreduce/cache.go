@@ -24,11 +24,13 @@ type cache struct {
 
 func newCache(bytes int64) *cache {
 	c := &cache{freeBytes: bytes}
-	c.entries, _ = simplelru.NewLRU(math.MaxInt, func(key outputKey, o output) { c.freeBytes += entryBytes(key, o) }) // fails only for a size below 1
+	onEvict := func(key outputKey, o output) { c.freeBytes += entryBytes(key, o) }
+	c.entries, _ = simplelru.NewLRU(math.MaxInt, onEvict) // fails only for a size below 1
 	return c
 }
 
-// entryBytes includes the list node and the map slot, which outweigh the index of a job with few reducers.
+// entryBytes is the memory that one cached index takes. It includes the list node and the map slot, which are larger
+// than the index of a job with few reducers.
 func entryBytes(key outputKey, o output) int64 { return int64(256 + len(key.id) + len(o.records)) }
 
 func (c *cache) get(key outputKey) (output, bool) {
@@ -43,7 +45,8 @@ func (c *cache) add(key outputKey, o output) {
 	defer c.mu.Unlock()
 	c.entries.Remove(key)
 	c.entries.Add(key, o)
-	for c.freeBytes -= entryBytes(key, o); c.freeBytes < 0; {
+	c.freeBytes -= entryBytes(key, o)
+	for c.freeBytes < 0 {
 		c.entries.RemoveOldest()
 	}
 }

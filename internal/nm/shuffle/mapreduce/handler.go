@@ -47,7 +47,8 @@ func (s *Server) fetch(w http.ResponseWriter, r *http.Request) (status int, err 
 		return http.StatusMethodNotAllowed, errors.New("map output is fetched with GET")
 	}
 	if r.Header.Get("name") != protocolName || r.Header.Get("version") != protocolVersion {
-		return http.StatusBadRequest, fmt.Errorf("incompatible shuffle request: the headers name and version must be %s and %s", protocolName, protocolVersion)
+		return http.StatusBadRequest, fmt.Errorf("incompatible shuffle request: the headers name and version must be %s and %s",
+			protocolName, protocolVersion)
 	}
 	req, err := parseRequest(r.URL.RawQuery)
 	if err != nil {
@@ -81,14 +82,15 @@ func (s *Server) fetch(w http.ResponseWriter, r *http.Request) (status int, err 
 	return http.StatusOK, nil
 }
 
-// locate finds every part before any is sent, so that a fault can still have its status.
+// locate finds every part before any is sent, so that a failure can still be answered with an HTTP status.
 func (s *Server) locate(folder *appfiles.Folder, j job, req request) (parts []part, length int64, err error) {
 	parts = make([]part, len(req.maps))
 	for i, id := range req.maps {
 		key := outputKey{j.App, id}
 		out, ok := s.outputs.get(key)
 		if !ok {
-			if out, err = loadOutput(folder, s.roots(), id, s.settings.indexCacheBytes); err != nil {
+			out, err = loadOutput(folder, s.roots(), id, s.settings.indexCacheBytes)
+			if err != nil {
 				return nil, 0, err
 			}
 			s.outputs.add(key, out)

@@ -17,14 +17,14 @@ const (
 	checksumSize = 8
 )
 
-// An output is what one attempt at a map left. It does not change once fetchers are told of it.
+// An output is the map output of one task attempt. It does not change once fetchers are told of it.
 type output struct {
 	records []byte
 	root    string // that has the data file, which need not be the one that has the index
 	size    int64  // of the data file
 }
 
-// A record places one partition in the data file.
+// A record says where one partition is in the data file.
 type record struct {
 	offset, length int64
 	rawLength      int64 // once the fetcher has decompressed it
@@ -75,7 +75,8 @@ func (o output) record(partition int64) (record, error) {
 	long := func(i int64) int64 { return int64(binary.BigEndian.Uint64(o.records[partition*recordSize+8*i:])) }
 	r := record{offset: long(0), rawLength: long(1), length: long(2)}
 	if r.offset < 0 || r.rawLength < 0 || r.length < 0 || r.length > o.size-r.offset {
-		return record{}, fmt.Errorf("partition %d is %d bytes at offset %d, outside a data file of %d bytes", partition, r.length, r.offset, o.size)
+		return record{}, fmt.Errorf("partition %d is %d bytes at offset %d, outside a data file of %d bytes",
+			partition, r.length, r.offset, o.size)
 	}
 	return r, nil
 }

@@ -91,7 +91,8 @@ func (s *Server) job(id string) (job, bool) {
 
 func jobID(app yarn.AppID) string { return "job" + strings.TrimPrefix(app.String(), "application") }
 
-// overLimitKey is the key, in a connection's context, of whether it came when there were enough already.
+// overLimitKey is the key, in a connection's context, of whether it came when mapreduce.shuffle.max.connections were
+// open already.
 type overLimitKey struct{}
 
 // Serve answers until ctx ends.
@@ -111,7 +112,8 @@ func (s *Server) Serve(ctx context.Context) error {
 		},
 	}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
-	if err := server.Serve(listen.Bound(s.listener, listen.MaxShuffleConnections, listen.HTTPBusy, s.log)); !errors.Is(err, http.ErrServerClosed) {
+	bounded := listen.Bound(s.listener, listen.MaxShuffleConnections, listen.HTTPBusy, s.log)
+	if err := server.Serve(bounded); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
 	return nil

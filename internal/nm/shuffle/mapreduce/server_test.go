@@ -47,7 +47,8 @@ func serve(t *testing.T, settings map[string]string) *fixture {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
 	f := &fixture{t: t, disks: dirs.Roots{t.TempDir(), t.TempDir()}}
-	f.Server = NewServer(ReadSettings(conf.FromMap(settings).Reader()), listener, func() dirs.Roots { return f.disks }, slog.New(slog.DiscardHandler))
+	roots := func() dirs.Roots { return f.disks }
+	f.Server = NewServer(ReadSettings(conf.FromMap(settings).Reader()), listener, roots, slog.New(slog.DiscardHandler))
 	for _, j := range []job{alice, bob} {
 		check(t, f.StartApp(j.Owner, auth.AppendText(auth.AppendText(nil, "identifier"), j.secret)))
 	}
@@ -207,7 +208,11 @@ func TestLinkMadeAfterTheIndexWasCached(t *testing.T) {
 }
 
 func TestSurplusConnectionIsToldToWait(t *testing.T) {
-	f := serve(t, map[string]string{prefix + "max.connections": "1", prefix + "connection-keep-alive.enable": "true", prefix + "connection-keep-alive.timeout": "600"})
+	f := serve(t, map[string]string{
+		prefix + "max.connections":               "1",
+		prefix + "connection-keep-alive.enable":  "true",
+		prefix + "connection-keep-alive.timeout": "600",
+	})
 	f.write(alice, "m", []byte("alice"))
 	r := f.request(alice, "reduce=0&map=m")
 	first := f.dial()
@@ -242,7 +247,8 @@ func FuzzFetch(f *testing.F) {
 			}
 		}
 		_, _ = verify(index) // must not panic; the fuzzer cannot forge a checksum, so the records go on without one
-		if r, err := (output{records: index, size: 100}).record(req.partition); err == nil && max(uint64(r.offset), uint64(r.length), uint64(r.offset+r.length)) > 100 {
+		if r, err := (output{records: index, size: 100}).record(req.partition); err == nil &&
+			max(uint64(r.offset), uint64(r.length), uint64(r.offset+r.length)) > 100 {
 			t.Errorf("%+v is outside 100 bytes", r)
 		}
 	})
