@@ -4,8 +4,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"strings"
+
+	"heddle/internal/yarn"
 )
 
 func printJSON(value any) error { return writeJSON(os.Stdout, value, "  ") }
@@ -30,4 +33,21 @@ func each[From, To any](list []From, convert func(From) To) []To {
 		converted[i] = convert(item)
 	}
 	return converted
+}
+
+// finite is for JSON, which has no word for the NaN that Hadoop reports of an empty cluster.
+func finite(n float32) float32 {
+	if math.IsNaN(float64(n)) || math.IsInf(float64(n), 0) {
+		return 0
+	}
+	return n
+}
+
+// amounts gives a Resource for JSON, by the names of its dimensions.
+func amounts(types yarn.ResourceTypes, r yarn.Resource) map[string]int64 {
+	byName := map[string]int64{}
+	for i := range types.Len() {
+		byName[types.Name(i)] = r[i]
+	}
+	return byName
 }

@@ -1,13 +1,14 @@
 package cli
 
 import (
-	"context"
 	"fmt"
-	"log/slog"
 	"os"
 	"strconv"
 	"strings"
+	"text/tabwriter"
 	"unicode"
+
+	"golang.org/x/term"
 )
 
 // printable escapes whatever in other people's text could steer a terminal. Lines and tabs stay.
@@ -32,27 +33,6 @@ var lineBreaks = strings.NewReplacer("\n", `\n`, "\t", `\t`)
 // oneLine is printable for a name, which must not pass for another row or column either.
 func oneLine(text string) string { return lineBreaks.Replace(printable(text)) }
 
-// notef tells the user something on stderr, in the name of a command.
-func notef(who, format string, args ...any) {
-	fmt.Fprintf(os.Stderr, "%s %s: %s\n", program(), who, printable(fmt.Sprintf(format, args...)))
-}
-
-// notices is a logger whose warnings are notes, for a person and not for a log.
-func notices(who string) *slog.Logger { return slog.New(noticeHandler(who)) }
-
-type noticeHandler string
-
-func (noticeHandler) Enabled(_ context.Context, level slog.Level) bool {
-	return level >= slog.LevelWarn
-}
-func (h noticeHandler) WithAttrs([]slog.Attr) slog.Handler { return h }
-func (h noticeHandler) WithGroup(string) slog.Handler      { return h }
-
-func (h noticeHandler) Handle(_ context.Context, r slog.Record) error {
-	notef(string(h), "warning: %s", r.Message)
-	return nil
-}
-
 // shellWord quotes text for a shell, if it needs that.
 func shellWord(text string) string {
 	special := func(r rune) bool {
@@ -69,4 +49,14 @@ func plural(count int, noun string) string {
 		noun += "s"
 	}
 	return strconv.Itoa(count) + " " + noun
+}
+
+func onTerminal() bool { return term.IsTerminal(int(os.Stdout.Fd())) }
+
+// section starts a table under a heading, which is left out if it has no rows.
+func section(out *strings.Builder, heading string, rows int) *tabwriter.Writer {
+	if rows > 0 {
+		fmt.Fprintf(out, "\n%s:\n", heading)
+	}
+	return tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 }

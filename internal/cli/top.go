@@ -114,8 +114,6 @@ func runTop(ctx context.Context, c *commandLine) error {
 	}
 }
 
-func onTerminal() bool { return term.IsTerminal(int(os.Stdout.Fd())) }
-
 func typedLines() <-chan string {
 	lines := make(chan string)
 	go func() {

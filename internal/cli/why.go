@@ -8,7 +8,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"heddle/internal/rm/internalapi"
@@ -113,12 +112,4 @@ func describeAmounts(amounts internalapi.Amounts) string {
 		}
 	}
 	return text
-}
-
-// section starts a table under a heading, which is left out if it has no rows.
-func section(out *strings.Builder, heading string, rows int) *tabwriter.Writer {
-	if rows > 0 {
-		fmt.Fprintf(out, "\n%s:\n", heading)
-	}
-	return tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 }

@@ -16,16 +16,16 @@ func newKey() []byte {
 	return key
 }
 
-func (p jobSpec) keyStream() cipher.Stream {
-	block, err := aes.NewCipher(p.InputsKey)
+func (s jobSpec) keyStream() cipher.Stream {
+	block, err := aes.NewCipher(s.InputsKey)
 	if err != nil {
 		panic(err) // only a key's length can be wrong
 	}
 	return cipher.NewCTR(block, make([]byte, aes.BlockSize))
 }
 
-func (p jobSpec) encrypt(to io.Writer) io.Writer { return cipher.StreamWriter{S: p.keyStream(), W: to} }
+func (s jobSpec) encrypt(to io.Writer) io.Writer { return cipher.StreamWriter{S: s.keyStream(), W: to} }
 
-func (p jobSpec) decrypt(from io.Reader) io.Reader {
-	return cipher.StreamReader{S: p.keyStream(), R: from}
+func (s jobSpec) decrypt(from io.Reader) io.Reader {
+	return cipher.StreamReader{S: s.keyStream(), R: from}
 }

@@ -14,17 +14,14 @@
 package taskrun
 
 import (
-	"encoding/json"
 	"fmt"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"heddle/client"
-	"heddle/internal/yarn"
 )
 
 const (
@@ -97,66 +94,4 @@ func commandFor(command []string, input string) []string {
 		words[i] = strings.ReplaceAll(word, placeholder, input)
 	}
 	return words
-}
-
-// A jobSpec is the job as its AM is told it, beside the command.
-type jobSpec struct {
-	Tasks        int
-	HasInputs    bool   // they are in inputsFile
-	InputsKey    []byte // with which that is encrypted
-	Size         client.Resources
-	Files        []verbatim
-	Env          map[string]verbatim
-	Hosts, Racks []string
-	Parallel     int
-	Retries      int
-	Timeout      time.Duration
-	Then         verbatim
-	Detached     bool
-
-	User            string
-	FileSettings    map[string]string
-	Staging, Output yarn.URL // the second is zero without --output
-	SharesStaging   bool     // every node is expected to see Staging
-}
-
-// marker is a file that the client puts in the output directory. An AM that finds it sees the same directory.
-func (p jobSpec) marker() string { return "." + path.Base(p.Staging.Path) }
-
-func (p jobSpec) results() yarn.URL {
-	u := p.Staging
-	u.Path = path.Join(u.Path, resultsDir)
-	return u
-}
-
-// verbatim is text that JSON must not damage. Where it is not UTF-8, it becomes {"base64": "..."}.
-type verbatim string
-
-type rawBytes struct {
-	Base64 []byte `json:"base64"`
-}
-
-func (v verbatim) MarshalJSON() ([]byte, error) {
-	if utf8.ValidString(string(v)) {
-		return json.Marshal(string(v))
-	}
-	return json.Marshal(rawBytes{[]byte(v)})
-}
-
-func (v *verbatim) UnmarshalJSON(text []byte) error {
-	if text[0] == '"' {
-		return json.Unmarshal(text, (*string)(v))
-	}
-	var raw rawBytes
-	err := json.Unmarshal(text, &raw)
-	*v = verbatim(raw.Base64)
-	return err
-}
-
-// A task is a line of inputsFile.
-type task struct {
-	Number int      `json:"task"` // from 1; that of --then follows the last
-	Input  verbatim `json:"input,omitempty"`
-	Hosts  []string `json:"hosts,omitempty"`
-	Racks  []string `json:"racks,omitempty"`
 }

@@ -8,11 +8,9 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"time"
 
 	"heddle/internal/dfs"
-	"heddle/internal/yarn"
 )
 
 const (
@@ -30,22 +28,6 @@ type journal struct {
 	written  int // batches
 	log      io.Writer
 	progress func(float64)
-}
-
-// openShared opens a directory that the client has made, if this node sees the given file in it and can write there.
-func (p jobSpec) openShared(ctx context.Context, pool *dfs.Pool, u yarn.URL, mustExist string) (dfs.Dir, error) {
-	dir, err := pool.OpenDir(ctx, u, p.User)
-	if err != nil {
-		return dir, err
-	}
-	if _, err := dir.Stat(dir.Path(mustExist)); err != nil {
-		return dir, err
-	}
-	probe := dir.Path("." + os.Getenv("CONTAINER_ID"))
-	if err := dir.MkdirAll(probe, 0o700); err != nil {
-		return dir, err
-	}
-	return dir, dir.RemoveAll(probe)
 }
 
 // recover counts what earlier AMs have finished.

@@ -196,22 +196,6 @@ func amMemory(c *conf.Config) int {
 	return max(amMemoryMB, int(amVirtualMB/max(1, r.Float("yarn.nodemanager.vmem-pmem-ratio", 2.1, 1, 1<<16))))
 }
 
-func newJobSpec(job Job, site yarnclient.Site, staging yarn.URL) jobSpec {
-	p := jobSpec{
-		Tasks: job.Copies, HasInputs: job.hasInputs(), Size: job.Size, Env: map[string]verbatim{}, Hosts: job.Hosts, Racks: job.Racks,
-		Parallel: job.Parallel, Retries: job.Retries, Timeout: job.Timeout, Then: verbatim(job.Then), Detached: job.Detach,
-		User: site.User, FileSettings: dfs.Export(site.Config), Staging: staging, SharesStaging: site.SharesStaging(),
-		InputsKey: newKey(),
-	}
-	for name, value := range job.Env {
-		p.Env[name] = verbatim(value)
-	}
-	for _, f := range job.Files {
-		p.Files = append(p.Files, verbatim(cmp.Or(f.Name, path.Base(f.Path))))
-	}
-	return p
-}
-
 // checkLocations refuses a host or rack that the cluster lacks, since a mere wish for it would be passed over in silence.
 func (r *run) checkLocations(ctx context.Context) error {
 	if len(r.job.Hosts)+len(r.job.Racks) == 0 {

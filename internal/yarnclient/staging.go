@@ -1,23 +1,19 @@
 package yarnclient
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
-	"path"
 	"slices"
 	"strings"
 	"time"
 
 	"heddle/internal/conf"
 	"heddle/internal/dfs"
-	"heddle/internal/logagg"
 	"heddle/internal/yarn"
 )
 
@@ -34,58 +30,6 @@ const (
 	abandonedAfter = 24 * time.Hour
 	removalTimeout = 30 * time.Second
 )
-
-// Site is all that a client needs of a configuration.
-type Site struct {
-	Settings
-	Config  *conf.Config
-	Files   dfs.Settings
-	Logs    logagg.Settings
-	Staging yarn.URL
-	TempDir string
-}
-
-// LoadSite reads the files in a directory, if one is given, with settings on top.
-func LoadSite(dir string, settings map[string]string) (Site, error) {
-	c, err := conf.Load(dir, overrides(settings))
-	if err == nil {
-		c, err = c.With("hdfs-site.xml")
-	}
-	if err != nil {
-		return Site{}, err
-	}
-	r := c.Reader()
-	s := Site{Config: c, Files: dfs.ReadSettings(r), Logs: logagg.ReadSettings(r)}
-	s.TempDir = cmp.Or(r.String(TempDirKey, ""), os.TempDir())
-	if s.TempDir != os.TempDir() && !path.IsAbs(s.TempDir) {
-		r.Fail(TempDirKey, "it is not an absolute path on this machine", "write it as /var/tmp")
-	}
-	s.Staging = s.Files.Resolve(yarn.URL{Port: -1, Path: "/tmp"})
-	if s.Staging.Scheme != "hdfs" {
-		s.Staging = yarn.URL{Scheme: "file", Port: -1, Path: s.TempDir}
-	}
-	if r.Has(StagingKey) {
-		s.Staging = s.Files.Resolve(dfs.ReadURL(r, StagingKey))
-		if !path.IsAbs(s.Staging.Path) {
-			r.Fail(StagingKey, "the path is not absolute", "write it as hdfs:///tmp or file:///shared/tmp")
-		}
-	}
-	s.Settings, err = ParseSettings(c)
-	return s, errors.Join(err, r.Err())
-}
-
-func overrides(settings map[string]string) (pairs []string) {
-	for _, name := range slices.Sorted(maps.Keys(settings)) {
-		pairs = append(pairs, name+"="+settings[name])
-	}
-	return pairs
-}
-
-// SharesStaging reports whether nodes can be expected to see the staging directories. This machine's temporary
-// directory is no likelier to be shared than any other.
-func (s Site) SharesStaging() bool {
-	return s.Staging.Scheme != "file" || s.Staging.Path != s.TempDir
-}
 
 // NewStaging makes an empty directory for one application's files, and returns it open until ctx ends.
 //

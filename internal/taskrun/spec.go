@@ -1,0 +1,110 @@
+package taskrun
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"os"
+	"path"
+	"time"
+	"unicode/utf8"
+
+	"heddle/client"
+	"heddle/internal/dfs"
+	"heddle/internal/yarn"
+	"heddle/internal/yarnclient"
+)
+
+// A jobSpec is the job as its AM is told it, beside the command.
+type jobSpec struct {
+	Tasks        int
+	HasInputs    bool   // they are in inputsFile
+	InputsKey    []byte // with which that is encrypted
+	Size         client.Resources
+	Files        []verbatim
+	Env          map[string]verbatim
+	Hosts, Racks []string
+	Parallel     int
+	Retries      int
+	Timeout      time.Duration
+	Then         verbatim
+	Detached     bool
+
+	User            string
+	FileSettings    map[string]string
+	Staging, Output yarn.URL // the second is zero without --output
+	SharesStaging   bool     // every node is expected to see Staging
+}
+
+// marker is a file that the client puts in the output directory. An AM that finds it sees the same directory.
+func (s jobSpec) marker() string { return "." + path.Base(s.Staging.Path) }
+
+func (s jobSpec) results() yarn.URL {
+	u := s.Staging
+	u.Path = path.Join(u.Path, resultsDir)
+	return u
+}
+
+// A task is a line of inputsFile.
+type task struct {
+	Number int      `json:"task"` // from 1; that of --then follows the last
+	Input  verbatim `json:"input,omitempty"`
+	Hosts  []string `json:"hosts,omitempty"`
+	Racks  []string `json:"racks,omitempty"`
+}
+
+// verbatim is text that JSON must not damage. Where it is not UTF-8, it becomes {"base64": "..."}.
+type verbatim string
+
+type rawBytes struct {
+	Base64 []byte `json:"base64"`
+}
+
+func (v verbatim) MarshalJSON() ([]byte, error) {
+	if utf8.ValidString(string(v)) {
+		return json.Marshal(string(v))
+	}
+	return json.Marshal(rawBytes{[]byte(v)})
+}
+
+func (v *verbatim) UnmarshalJSON(text []byte) error {
+	if text[0] == '"' {
+		return json.Unmarshal(text, (*string)(v))
+	}
+	var raw rawBytes
+	err := json.Unmarshal(text, &raw)
+	*v = verbatim(raw.Base64)
+	return err
+}
+
+// openShared opens a directory that the client has made, if this node sees the given file in it and can write there.
+func (s jobSpec) openShared(ctx context.Context, pool *dfs.Pool, u yarn.URL, mustExist string) (dfs.Dir, error) {
+	dir, err := pool.OpenDir(ctx, u, s.User)
+	if err != nil {
+		return dir, err
+	}
+	if _, err := dir.Stat(dir.Path(mustExist)); err != nil {
+		return dir, err
+	}
+	probe := dir.Path("." + os.Getenv("CONTAINER_ID"))
+	if err := dir.MkdirAll(probe, 0o700); err != nil {
+		return dir, err
+	}
+	return dir, dir.RemoveAll(probe)
+}
+
+func newJobSpec(job Job, site yarnclient.Site, staging yarn.URL) jobSpec {
+	s := jobSpec{
+		Tasks: job.Copies, HasInputs: job.hasInputs(), Size: job.Size, Env: map[string]verbatim{}, Hosts: job.Hosts, Racks: job.Racks,
+		Parallel: job.Parallel, Retries: job.Retries, Timeout: job.Timeout, Then: verbatim(job.Then), Detached: job.Detach,
+		User: site.User, FileSettings: dfs.Export(site.Config), Staging: staging, SharesStaging: site.SharesStaging(),
+		InputsKey: newKey(),
+	}
+	for name, value := range job.Env {
+		s.Env[name] = verbatim(value)
+	}
+	for _, f := range job.Files {
+		s.Files = append(s.Files, verbatim(cmp.Or(f.Name, path.Base(f.Path))))
+	}
+	return s
+}

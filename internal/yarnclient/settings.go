@@ -1,0 +1,56 @@
+package yarnclient
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"time"
+
+	"heddle/internal/auth/identity"
+	"heddle/internal/conf"
+	"heddle/internal/protocol"
+)
+
+// Settings say where the cluster is, and who calls it.
+type Settings struct {
+	protocol.Settings
+	User string
+	// RealUser acts for User. It is empty unless HADOOP_PROXY_USER is set.
+	RealUser string
+	// RetryTimeout is how long to wait for a ResourceManager that has answered before, and may be restarting.
+	RetryTimeout time.Duration
+
+	sizeKeys conf.AllocationKeys
+	names    identity.Names
+}
+
+// ParseSettings reads Settings. The user is HADOOP_USER_NAME, else the one that runs this process. As in Hadoop,
+// that user acts for the one in HADOOP_PROXY_USER.
+func ParseSettings(c *conf.Config) (Settings, error) {
+	cluster, err := protocol.ReadSettings(c)
+	r := c.Reader()
+	s := Settings{
+		Settings:     cluster,
+		User:         cmp.Or(os.Getenv("HADOOP_USER_NAME"), r.String("user.name", "${user.name}")),
+		RetryTimeout: r.Millis("yarn.resourcemanager.connect.max-wait.ms", 15*time.Minute, -time.Millisecond),
+		sizeKeys:     conf.ReadAllocationKeys(r),
+		names:        identity.ReadNames(c.Reader()), // bad rules are for the daemons to refuse
+	}
+	if proxied := os.Getenv("HADOOP_PROXY_USER"); proxied != "" {
+		s.RealUser = s.User
+		s.User = proxied
+	}
+	if s.RetryTimeout < 0 {
+		s.RetryTimeout = 100 * 365 * 24 * time.Hour // -1 is Hadoop's "for ever"
+	}
+	return s, errors.Join(err, r.Err())
+}
+
+// Options are those for calling one of the ResourceManager's addresses as the user, with one try for each call.
+func (s Settings) Options(address string) protocol.Options {
+	options := protocol.Options{Addresses: s.AtEachPeer(address), User: s.User, Types: s.Types}
+	if s.RealUser != s.User { // nobody needs leave to act for themselves
+		options.RealUser = s.RealUser
+	}
+	return options
+}
