@@ -6,7 +6,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
+	"golang.org/x/text/encoding"
+
+	"heddle/internal/bom"
 	"heddle/internal/conf"
 	"heddle/internal/yarn"
 )
@@ -86,7 +90,16 @@ func parseRemovedLabels(text string) (yarn.LabelChange, error) {
 
 // parseNodeLabels reads "a=gpu b:8041=spot c=", and the older "a,gpu". Hadoop: RMAdminCLI.buildNodeLabelsMapFromStr.
 func parseNodeLabels(text string) (change yarn.LabelChange, err error) {
-	for line := range strings.Lines(strings.TrimPrefix(text, "\uFEFF")) { // the text is often "$(cat FILE)"
+	// The text is often "$(cat FILE)", so it may start with a byte-order mark. UTF-16 cannot be read, because the shell
+	// has dropped its NUL bytes.
+	if first, size := utf8.DecodeRuneInString(text); first == utf8.RuneError && size == 1 {
+		return change, errors.New("the list of nodes is not UTF-8 text; save its file as UTF-8")
+	}
+	decoded, err := bom.Decode([]byte(text), encoding.Nop)
+	if err != nil {
+		return change, err
+	}
+	for line := range strings.Lines(string(decoded)) {
 		for _, word := range uncommented(line) {
 			node, rest, found := strings.Cut(word, "=")
 			if !found {

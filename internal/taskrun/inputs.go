@@ -14,9 +14,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
+	"heddle/internal/bom"
 	"heddle/internal/dfs"
 	"heddle/internal/yarn"
 	"heddle/internal/yarnclient"
@@ -187,7 +186,7 @@ func eachListed(ctx context.Context, site yarnclient.Site, list string, add func
 }
 
 func eachLine(name string, list io.Reader, add func(string) error) error {
-	lines := bufio.NewScanner(transform.NewReader(list, unicode.BOMOverride(transform.Nop)))
+	lines := bufio.NewScanner(bom.NewReader(list))
 	lines.Buffer(nil, maxInput)
 	lines.Split(splitLines)
 	number := 1
