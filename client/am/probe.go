@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"heddle/internal/service"
 	"heddle/internal/yarn"
 )
 
@@ -17,14 +18,7 @@ const (
 )
 
 func (m *Master) probeLoop() {
-	for ticks := time.Tick(probeInterval); ; {
-		select {
-		case <-m.lifetime.Done():
-			return
-		case now := <-ticks:
-			m.probe(m.lifetime, now)
-		}
-	}
+	service.Every(m.lifetime, probeInterval, func() { m.probe(m.lifetime, time.Now()) })
 }
 
 // probe ends the containers in doubt that have been missing for too long.

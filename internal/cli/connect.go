@@ -13,6 +13,7 @@ import (
 
 	"heddle/internal/conf"
 	"heddle/internal/protocol"
+	"heddle/internal/service"
 	"heddle/internal/yarn"
 	"heddle/internal/yarnclient"
 )
@@ -71,10 +72,7 @@ func probe(ctx context.Context, addresses []string, call func(context.Context) e
 		default:
 			noAnswer = fmt.Errorf("no ResourceManager became active within %v: %w", timeout, err)
 		}
-		select {
-		case <-time.After(200 * time.Millisecond):
-		case <-limited.Done():
-		}
+		_ = service.Sleep(limited, 200*time.Millisecond) // if the time is up, the next call fails at once
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"heddle/internal/conf"
 	"heddle/internal/rm/hosts"
+	"heddle/internal/service"
 	"heddle/internal/yarn"
 )
 
@@ -51,10 +52,8 @@ func warnOfHostLists(c *commandLine) {
 func awaitDecommissioning(ctx context.Context, a admin, limit int64) error {
 	const margin = 5
 	for waited := int64(0); limit < 0 || waited < limit+margin; waited++ {
-		select {
-		case <-time.After(time.Second):
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := service.Sleep(ctx, time.Second); err != nil {
+			return err
 		}
 		nodes, err := a.client.Decommissioning(ctx)
 		if err != nil {

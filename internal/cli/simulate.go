@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"heddle/internal/conf"
+	"heddle/internal/dfs"
 	"heddle/internal/sim"
 	"heddle/internal/sim/history"
 	simreport "heddle/internal/sim/report"
@@ -108,7 +109,7 @@ func runSimulate(ctx context.Context, c *commandLine) error {
 		return usagef("--save and --since go with --history")
 	case s.dropsSite():
 		return usagef("--compare %s would be read without the yarn-site.xml of A; put the two files in one directory", s.changes.dir)
-	case s.html != "" && sameFile(s.html, cmp.Or(file, s.save)):
+	case s.html != "" && dfs.SameLocalFile(s.html, cmp.Or(file, s.save)):
 		return usagef("--html %s would overwrite the workload; name another file", s.html)
 	}
 	return s.run(ctx, file)
@@ -139,12 +140,6 @@ func (s *simulation) dropsSite() bool {
 		return target != "" && isFile(filepath.Join(target, "yarn-site.xml"))
 	}
 	return isFile(s.changes.dir) && !hasSite(s.changes.dir) && hasSite(conf.Dir(s.config.dir))
-}
-
-func sameFile(a, b string) bool {
-	first, errA := os.Stat(a)
-	second, errB := os.Stat(b)
-	return absolute(a) == absolute(b) || errA == nil && errB == nil && os.SameFile(first, second)
 }
 
 func (s *simulation) run(ctx context.Context, file string) error {

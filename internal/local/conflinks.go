@@ -6,6 +6,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+
+	"heddle/internal/dfs"
 )
 
 // linkConf makes the user's files part of the cluster's configuration, but for the three that the cluster writes.
@@ -18,7 +20,7 @@ func (d *directory) linkConf(from string) error {
 	if err != nil {
 		return err
 	}
-	if sameFile(from, d.join(confDir)) {
+	if dfs.SameLocalFile(from, d.join(confDir)) {
 		return fmt.Errorf("--conf %s is where this cluster writes its own configuration; keep your files in another directory", from)
 	}
 	entries, err := os.ReadDir(from)
@@ -30,7 +32,7 @@ func (d *directory) linkConf(from string) error {
 	}
 	for _, entry := range entries {
 		name := entry.Name()
-		if name == coreSite || name == yarnSite || name == mapredSite || sameFile(from, d.path) && name == confDir {
+		if name == coreSite || name == yarnSite || name == mapredSite || dfs.SameLocalFile(from, d.path) && name == confDir {
 			continue
 		}
 		if err := os.Symlink(filepath.Join(from, name), d.join(confDir, name)); err != nil {

@@ -139,12 +139,6 @@ func pollUntil(timeout time.Duration, holds func() bool) bool {
 	return true
 }
 
-func sameFile(a, b string) bool {
-	first, errA := os.Stat(a)
-	second, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(first, second)
-}
-
 func (d *directory) close() error {
 	defer d.lockHandle.Close()
 	if d.temporary {

@@ -10,6 +10,7 @@ import (
 
 	"heddle/internal/listen/peer"
 	"heddle/internal/nm"
+	"heddle/internal/service"
 )
 
 // rejoinInterval is how often a node that the ResourceManager has dismissed asks to come back.
@@ -49,10 +50,8 @@ func (n *node) Run(ctx context.Context, ready func()) error {
 	n.takeOutOfService(err)
 	ready()
 	for {
-		select {
-		case <-ctx.Done():
+		if service.Sleep(ctx, rejoinInterval) != nil {
 			return nil
-		case <-time.After(rejoinInterval):
 		}
 		registered, err := n.runOnce(ctx, n.putBackInService)
 		switch {

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"heddle/client/am"
 	"heddle/internal/conf"
@@ -39,12 +40,13 @@ type appMaster struct {
 	blacklist *blacklist
 	thenInput thenInput // set before --then starts
 
-	waiting, collecting semaphore
+	waiting    *semaphore.Weighted // of maxWaiting
+	collecting *semaphore.Weighted // of maxCollecting
 }
 
 // AM is the ApplicationMaster of the job that its environment describes. It tells each result to log.
 func AM(ctx context.Context, command []string, log io.Writer) error {
-	m := &appMaster{command: command, waiting: make(semaphore, maxWaiting), collecting: make(semaphore, maxCollecting)}
+	m := &appMaster{command: command, waiting: semaphore.NewWeighted(maxWaiting), collecting: semaphore.NewWeighted(maxCollecting)}
 	if len(command) == 0 || json.Unmarshal([]byte(os.Getenv(specVariable)), &m.jobSpec) != nil {
 		return fmt.Errorf("%s is only for `heddle run` to start", AMCommand)
 	}
@@ -198,22 +200,9 @@ func (m *appMaster) runAll(ctx context.Context, count int, next func() (task, er
 // admit takes a place among the waiting. It queues behind the tasks that want to hand in their output, so that no more
 // start while those pile up.
 func (m *appMaster) admit(ctx context.Context) error {
-	if err := m.collecting.take(ctx); err != nil {
+	if err := m.collecting.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	m.collecting.give()
-	return m.waiting.take(ctx)
+	m.collecting.Release(1)
+	return m.waiting.Acquire(ctx, 1)
 }
-
-type semaphore chan struct{}
-
-func (s semaphore) take(ctx context.Context) error {
-	select {
-	case s <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func (s semaphore) give() { <-s }

@@ -8,6 +8,7 @@ import (
 
 	"heddle/client"
 	"heddle/client/am"
+	"heddle/internal/service"
 )
 
 const (
@@ -44,16 +45,11 @@ func (b *blacklist) recordFailure(ctx context.Context, host string, task int) {
 }
 
 func (b *blacklist) updatePeriodically(ctx context.Context) {
-	for ticks := time.Tick(blacklistInterval); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticks:
-			b.mu.Lock()
-			b.update(ctx)
-			b.mu.Unlock()
-		}
-	}
+	service.Every(ctx, blacklistInterval, func() {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.update(ctx)
+	})
 }
 
 func (b *blacklist) update(ctx context.Context) {

@@ -48,10 +48,10 @@ func (s *spooledResult) discard() {
 
 // collectOutput fetches a task's output, and passes the result on to the journal.
 func (m *appMaster) collectOutput(ctx context.Context, c containerLogs, s *spooledResult, results chan<- spooledResult) (err error) {
-	if err := m.collecting.take(ctx); err != nil {
+	if err := m.collecting.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer m.collecting.give()
+	defer m.collecting.Release(1)
 	keep := !m.Detached || m.output != nil || m.Then != "" && !s.Then
 	if !keep && !s.failed() {
 		return send(ctx, results, *s)

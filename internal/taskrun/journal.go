@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"heddle/internal/dfs"
+	"heddle/internal/service"
 )
 
 const (
@@ -111,9 +112,7 @@ func retryWrite(ctx context.Context, write func() error) error {
 		if err == nil || try == writeTries || errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
-		select {
-		case <-time.After(writePause):
-		case <-ctx.Done():
+		if service.Sleep(ctx, writePause) != nil {
 			return err
 		}
 	}

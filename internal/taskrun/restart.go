@@ -8,6 +8,7 @@ import (
 
 	"heddle/client"
 	"heddle/client/am"
+	"heddle/internal/service"
 	"heddle/internal/yarn"
 )
 
@@ -64,19 +65,10 @@ func retryWhileUnreachable(ctx context.Context, timeout time.Duration, call func
 	const pause = 250 * time.Millisecond
 	err := call()
 	for deadline := time.Now().Add(timeout); errors.Is(err, client.ErrUnreachable) && time.Now().Before(deadline); {
-		if err := sleep(ctx, pause); err != nil {
+		if err := service.Sleep(ctx, pause); err != nil {
 			return err
 		}
 		err = call()
 	}
 	return err
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

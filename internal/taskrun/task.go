@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"heddle/client/am"
+	"heddle/internal/service"
 	"heddle/internal/yarn"
 )
 
@@ -27,7 +28,7 @@ func (m *appMaster) runTask(ctx context.Context, t task, results chan<- spooledR
 	for {
 		c, err := m.Acquire(ctx, request)
 		if retries+restarts.total() == 0 {
-			m.waiting.give()
+			m.waiting.Release(1)
 		}
 		if err != nil {
 			return err
@@ -64,7 +65,7 @@ func (m *appMaster) runTask(ctx context.Context, t task, results chan<- spooledR
 			return send(ctx, results, s)
 		}
 		fmt.Fprintf(os.Stderr, "Task %d starts again, after %s on %s: %v\n", t.Number, c.ID, c.Node, err)
-		if err := sleep(ctx, pause); err != nil {
+		if err := service.Sleep(ctx, pause); err != nil {
 			return err
 		}
 	}

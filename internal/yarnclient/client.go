@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"heddle/internal/protocol"
+	"heddle/internal/service"
 	"heddle/internal/yarn"
 )
 
@@ -92,10 +93,7 @@ func (c *Client) Kill(ctx context.Context, id yarn.AppID, why string) error {
 
 // WaitToPoll waits between two polls, or until ctx ends.
 func WaitToPoll(ctx context.Context, changed time.Time) {
-	select {
-	case <-time.After(PollInterval(changed)):
-	case <-ctx.Done():
-	}
+	_ = service.Sleep(ctx, PollInterval(changed)) // if ctx has ended, the next poll says so
 }
 
 // PollInterval is the time until the next poll. YARN has no way to be told of a change, so it is an eighth of the time
