@@ -43,6 +43,23 @@ func (p *configPlan) makeDirectories() error {
 	)
 }
 
+// openPrivateLog opens the daemons' log for appending, and closes it to other users, also if it exists already. It names
+// applications, users and paths, and lies in the --dir itself, whose mode is the user's choice.
+func openPrivateLog(path string) (*os.File, error) {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	info, err := file.Stat()
+	if err == nil && info.Mode().IsRegular() { // the user may have linked it to a device, such as /dev/null
+		err = file.Chmod(0o600)
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
 func makeWithMode(dir string, mode fs.FileMode) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err

@@ -101,7 +101,7 @@ func (c *Cluster) prepare(o Options) (err error) {
 	if err != nil {
 		return err
 	}
-	c.logFile, err = os.OpenFile(c.LogFile(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	c.logFile, err = openPrivateLog(c.LogFile())
 	if err != nil {
 		return err
 	}
