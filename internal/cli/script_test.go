@@ -23,10 +23,12 @@ import (
 	"heddle/internal/yarnclient"
 )
 
-func TestMain(m *testing.M) {
-	main := func() { os.Exit(cli.Main(os.Args[1:])) }
-	testscript.Main(m, map[string]func(){"heddle": main, "yarn": main})
-}
+// programs are those that scripts can exec, besides the system's.
+var programs = map[string]func(){"heddle": runMain, "yarn": runMain}
+
+func runMain() { os.Exit(cli.Main(os.Args[1:])) }
+
+func TestMain(m *testing.M) { testscript.Main(m, programs) }
 
 // TestScripts runs the commands as a user does, on real clusters.
 func TestScripts(t *testing.T) {

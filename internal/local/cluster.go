@@ -145,8 +145,9 @@ func (c *Cluster) runResourceManager(ctx context.Context, ready func()) error {
 		c.notices.Warn(err.Error() + ", so every user of this machine can run commands as you while the cluster runs")
 		settings.AdmitAnyLocalUser()
 	}
+	keepsState := c.Config.Reader().Bool(recoveryKey, true)
 	manager := rm.New(settings, c.log)
-	return runThen(ctx, manager, ready, func(ctx context.Context) (err error) {
+	err = runThen(ctx, manager, ready, func(ctx context.Context) (err error) {
 		c.Addresses = manager.Addresses()
 		c.plan.fixAddresses(c.Addresses)
 		c.Config, err = c.plan.write()
@@ -155,6 +156,10 @@ func (c *Cluster) runResourceManager(ctx context.Context, ready func()) error {
 		}
 		return c.killInterrupted(ctx)
 	})
+	if err != nil && keepsState {
+		return c.dir.explainLockFailure(err)
+	}
+	return err
 }
 
 // runThen runs a daemon, and is ready only after one more step.
