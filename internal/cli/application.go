@@ -18,7 +18,10 @@ const (
 	services    = "the YARN service framework"
 	listAllApps = "application -list -appStates ALL"
 
-	longestLifetime = 100 * 365 * 24 * 3600 // seconds; people write more to mean none
+	alreadyFinished = "Application %v has already finished "
+
+	// longestLifetime, in seconds, caps -updateLifetime. People write huge numbers to mean no limit, and those would overflow.
+	longestLifetime = 100 * 365 * 24 * 3600
 )
 
 var applicationCommand = command{
@@ -88,7 +91,7 @@ func listApplications(ctx context.Context, c *commandLine) error {
 		states = []yarn.AppState{yarn.AppSubmitted, yarn.AppAccepted, yarn.AppRunning}
 	}
 	filter := yarn.AppFilter{States: states, Types: each(c.list("-appTypes"), strings.ToUpper), Tags: c.list("-appTags")}
-	// Java's clients lower the case of the tags that they submit, and other clients may not.
+	// Java's clients put the tags that they submit in lower case, and other clients may not, so both forms are searched.
 	requested := filter
 	requested.Tags = slices.Compact(slices.Sorted(slices.Values(slices.Concat(filter.Tags, each(filter.Tags, strings.ToLower)))))
 	apps, err := c.RM.Apps(ctx, requested)
@@ -114,7 +117,7 @@ func showApplication(ctx context.Context, c *commandLine) error {
 	return c.show(formatAppReport(app), c.appJSON(app))
 }
 
-// killApplications succeeds if any of them exists, as Hadoop's does.
+// killApplications succeeds if any of the applications exists, as Hadoop's command does.
 func killApplications(ctx context.Context, c *commandLine) error {
 	var ids []yarn.AppID
 	for _, word := range strings.Fields(strings.Join(c.given["-kill"], " ")) {
@@ -144,8 +147,12 @@ func killApplications(ctx context.Context, c *commandLine) error {
 
 func killApplication(ctx context.Context, c *commandLine, id yarn.AppID) (yarn.AppReport, error) {
 	app, err := c.RM.App(ctx, id)
-	if err != nil || c.alreadyEnded(app) {
+	if err != nil {
 		return app, err
+	}
+	if app.State.Ended() {
+		c.printLine(alreadyFinished, app.ID)
+		return app, nil
 	}
 	c.printLine("Killing application %v", id)
 	if err := c.Kill(ctx, id, ""); err != nil {
@@ -154,14 +161,8 @@ func killApplication(ctx context.Context, c *commandLine, id yarn.AppID) (yarn.A
 	return c.RM.App(ctx, id)
 }
 
-func (c *commandLine) alreadyEnded(app yarn.AppReport) bool {
-	if app.State.Ended() {
-		c.printLine("Application %v has already finished ", app.ID)
-	}
-	return app.State.Ended()
-}
-
-// changeApp changes the application that a flag names. Its JSON is the application afterwards.
+// changeApp makes the action that applies a change to the application whose id is the value of idFlag. With --json, the
+// action prints the application as it is after the change.
 func changeApp(idFlag string, change func(context.Context, *commandLine, yarn.AppID) error) action {
 	return connected(func(ctx context.Context, c *commandLine) error {
 		id, err := yarn.ParseAppID(c.value(idFlag))
@@ -180,8 +181,13 @@ func changeApp(idFlag string, change func(context.Context, *commandLine, yarn.Ap
 }
 
 func changeQueue(ctx context.Context, c *commandLine, id yarn.AppID) error {
-	if app, err := c.RM.App(ctx, id); err != nil || c.alreadyEnded(app) {
+	app, err := c.RM.App(ctx, id)
+	if err != nil {
 		return err
+	}
+	if app.State.Ended() {
+		c.printLine(alreadyFinished, app.ID)
+		return nil
 	}
 	queue := cmp.Or(c.value("-changeQueue"), c.value("-queue"))
 	c.printLine("Moving application %v to queue %s", id, queue)
@@ -205,7 +211,8 @@ func updatePriority(ctx context.Context, c *commandLine, id yarn.AppID) error {
 	case int64(got) == requested:
 		c.printLine("Successfully updated the application %v with priority '%d'", id, got)
 	default:
-		c.printLine("Updated priority of an application  %v to cluster max priority OR keeping old priority as application is in final states", id)
+		c.printLine("Updated priority of an application  %v to cluster max priority "+
+			"OR keeping old priority as application is in final states", id)
 	}
 	return nil
 }

@@ -14,7 +14,7 @@ const expiryLayout = "2006-01-02T15:04:05.000-0700"
 
 var logStatusNames = []string{notAvailable, "DISABLED", "NOT_START", "RUNNING", "SUCCEEDED", "FAILED", "TIME_OUT", "RUNNING_WITH_FAILURE"}
 
-// formatAppList is the list of Hadoop's ApplicationCLI.
+// formatAppList lays out `application -list`. Hadoop: ApplicationCLI.listApplications.
 func formatAppList(f yarn.AppFilter, apps []yarn.AppReport) string {
 	const row = "%30s\t%20s\t%20s\t%10s\t%10s\t%18s\t%18s\t%15s\t%35s"
 	var p plainText
@@ -27,6 +27,7 @@ func formatAppList(f yarn.AppFilter, apps []yarn.AppReport) string {
 	return p.String()
 }
 
+// formatAppReport lays out `application -status`. Hadoop: ApplicationCLI.printApplicationReport.
 func formatAppReport(a yarn.AppReport) string {
 	const seconds = "%d MB-seconds, %d vcore-seconds"
 	var p plainText
@@ -92,7 +93,7 @@ type appJSON struct {
 	PreemptedVCoreSeconds  int64  `json:"preemptedVcoreSeconds"`
 }
 
-// appJSON gives 0 where Hadoop gives -1, as it does for what an ended application holds.
+// appJSON converts a report for --json. It gives 0 where Hadoop reports -1, as for the usage of an application that has ended.
 func (c *commandLine) appJSON(a yarn.AppReport) appJSON {
 	return appJSON{
 		ID: a.ID.String(), Name: a.Name, Type: a.Type, User: a.User, Queue: a.Queue,

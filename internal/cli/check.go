@@ -44,8 +44,8 @@ DIR defaults to $YARN_CONF_DIR, else $HADOOP_CONF_DIR. A FILE is checked with th
 // A machineRole says what the machine that runs the check is to the cluster.
 type machineRole struct {
 	daemons        conf.Role // whose settings are checked
-	runsHere       bool
-	withoutMachine bool
+	runsHere       bool      // the daemon is to run on this machine, so what would stop it here is an error
+	withoutMachine bool      // findings that depend on this machine are left out
 }
 
 var machineRoles = map[string]machineRole{
@@ -76,15 +76,16 @@ func runCheck(ctx context.Context, c *commandLine) error {
 	return nil
 }
 
-// disableDNS leaves this process only /etc/hosts to resolve names with. The daemons' code looks up hosts that the
-// files name, and those may be another network's.
+// disableDNS leaves this process only /etc/hosts to resolve names with. The daemons' code looks up the hosts that the
+// files name, which may belong to another network, and check promises to contact no server.
 func disableDNS() {
 	net.DefaultResolver = &net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) {
 		return nil, errors.New("heddle check asks no name server")
 	}}
 }
 
-// check goes on after each error for as long as there is anything left to read.
+// check validates a configuration with the daemons' own code. After an error it goes on with whatever can still be
+// read, so that one run reports every problem.
 func check(ctx context.Context, target string, overrides []string, role machineRole) *checkReport {
 	report := newCheckReport(role.withoutMachine)
 	c, queueFile, err := loadTarget(target, overrides)

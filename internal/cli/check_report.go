@@ -12,7 +12,7 @@ import (
 	"heddle/internal/conf"
 )
 
-// checkReport is the output of --json, so its fields are promised.
+// checkReport is the output of --json, so its field names must not change.
 type checkReport struct {
 	Loads     bool         `json:"loads"`
 	Scheduler string       `json:"scheduler,omitempty"`
@@ -67,7 +67,7 @@ func (r *checkReport) addEach(list *[]finding, all []*conf.Error) {
 	}
 }
 
-// add takes each of the errors that err joins, unless both daemons have found the same one.
+// add appends each of the errors that err joins to a list. A finding that both daemons report is added once.
 func (r *checkReport) add(list *[]finding, err error) {
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		for _, each := range joined.Unwrap() {
@@ -92,8 +92,8 @@ func (r *checkReport) add(list *[]finding, err error) {
 	}
 }
 
-// isAboutAFileNotHere tells the problem of a setting whose value is the full path of a file that cannot be opened here,
-// such as a list of hosts that only the ResourceManager's machine has.
+// isAboutAFileNotHere reports whether an error concerns a setting whose value is the absolute path of a file that cannot
+// be opened on this machine, such as a list of hosts that only the ResourceManager's machine has.
 func isAboutAFileNotHere(e *conf.Error) bool {
 	path := strings.TrimPrefix(strings.TrimSpace(e.At.Value), "@") // as ZooKeeper's settings name a file
 	if !strings.HasPrefix(path, "/") || !strings.Contains(e.Problem, path) {

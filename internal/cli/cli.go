@@ -90,7 +90,7 @@ type statusError struct {
 
 func (e statusError) Unwrap() error { return e.error }
 
-// program is the name that the user knows us by: "yarn" through a link of that name.
+// program returns the name by which the user has started us: "yarn" through a link of that name, and else "heddle".
 func program() string {
 	if filepath.Base(os.Args[0]) == "yarn" {
 		return "yarn"

@@ -16,7 +16,8 @@ var completionCommand = command{
 	run:      printCompletion,
 }
 
-// completionCommands is the table of commands. The table holds this command, so it cannot be named before init.
+// completionCommands is the table of commands. That table holds this command, so to refer to it directly would be an
+// initialization cycle.
 var completionCommands []command
 
 func init() { completionCommands = commands }

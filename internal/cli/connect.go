@@ -47,8 +47,8 @@ func withClient(c *conf.Config, use func(*yarnclient.Client) error) error {
 	return explainUnreachable(use(cluster), c, clientAddressKey)
 }
 
-// probe makes a first call, so that an address where nothing answers is reported in seconds. A refusal is an answer.
-// Several addresses are given the time that a failover takes.
+// probe makes a first call, so that an address where nothing answers is reported within seconds. Any response counts as
+// an answer, even an error. With several addresses, it tries again for as long as a failover may take.
 func probe(ctx context.Context, addresses []string, call func(context.Context) error) error {
 	timeout := 5 * time.Second
 	failover := len(addresses) > 1
@@ -84,7 +84,7 @@ func probeRM(ctx context.Context, cluster *yarnclient.Client) error {
 	})
 }
 
-// activeWeb is the web address of the ResourceManager that is active, or soon will be.
+// activeWeb returns the web address of the active ResourceManager. It waits for a failover that is under way.
 func activeWeb(ctx context.Context, s yarnclient.Settings) (address string, err error) {
 	err = probe(ctx, s.AtEachPeer(s.Web), func(ctx context.Context) (err error) {
 		address, err = s.ActiveWeb(ctx)
@@ -108,7 +108,7 @@ func getWebJSON(ctx context.Context, c *conf.Config, s yarnclient.Settings, rout
 	}
 	request.Header.Set("Accept", "application/json")
 	request.Close = true                                 // nothing would use the connection again
-	reply, err := new(http.Transport).RoundTrip(request) // straight there: no proxy, no redirect
+	reply, err := new(http.Transport).RoundTrip(request) // a bare Transport uses no proxy and follows no redirect
 	if err != nil {
 		return explainUnreachable(fmt.Errorf("%w from %s: %w", protocol.ErrUnreachable, host, err), c, webAddressKey)
 	}
@@ -123,7 +123,7 @@ func getWebJSON(ctx context.Context, c *conf.Config, s yarnclient.Settings, rout
 	return fmt.Errorf("%s answered %q; this command needs Heddle's ResourceManager there, not Hadoop's", host, reply.Status)
 }
 
-// explainUnreachable adds, to an error that names an address of the ResourceManager, where that address was set.
+// explainUnreachable adds, to the error of a ResourceManager that does not answer, the file and line that set its address.
 func explainUnreachable(err error, c *conf.Config, addressKey string) error {
 	if _, explained := errors.AsType[*conf.Error](err); explained || !errors.Is(err, protocol.ErrUnreachable) {
 		return err
@@ -134,7 +134,8 @@ func explainUnreachable(err error, c *conf.Config, addressKey string) error {
 	}
 	for _, key := range []string{addressKey, "yarn.resourcemanager.hostname"} {
 		if p, set := c.Lookup(key); set {
-			return fmt.Errorf("%w\n%w", err, &conf.Error{At: p, Problem: "the address comes from here", Fix: "start the ResourceManager, or correct it"})
+			source := &conf.Error{At: p, Problem: "the address comes from here", Fix: "start the ResourceManager, or correct it"}
+			return fmt.Errorf("%w\n%w", err, source)
 		}
 	}
 	return fmt.Errorf("%w\nThat is the default, as nothing sets %s. Point --conf or HADOOP_CONF_DIR at a cluster's configuration, "+

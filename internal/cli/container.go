@@ -66,7 +66,7 @@ func listContainers(ctx context.Context, c *commandLine) error {
 	return c.show(p.String(), each(containers, c.containerJSON))
 }
 
-// latestAttempt reads the id of an attempt, or of an application.
+// latestAttempt parses the id of an attempt. Given the id of an application, it returns that application's latest attempt.
 func latestAttempt(ctx context.Context, c *commandLine, text string) (yarn.AttemptID, error) {
 	if id, err := yarn.ParseAppID(text); err == nil {
 		app, err := c.RM.App(ctx, id)

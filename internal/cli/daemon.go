@@ -12,7 +12,7 @@ import (
 	"heddle/internal/service"
 )
 
-// A daemon is what the two daemon commands differ in.
+// A daemon holds what differs between the resourcemanager and nodemanager commands.
 type daemon struct {
 	name  string
 	role  conf.Role
@@ -34,7 +34,7 @@ func (d daemon) start(ctx context.Context, c *commandLine) error {
 	return d.run(ctx, config)
 }
 
-// exportConfDir does as Hadoop's start scripts do, so that containers and scripts inherit the daemon's directory.
+// exportConfDir sets HADOOP_CONF_DIR, as Hadoop's start scripts do, so that containers and scripts inherit the daemon's directory.
 func exportConfDir(dir string) error {
 	if dir == "" {
 		return nil

@@ -13,6 +13,7 @@ type enum interface {
 	fmt.Stringer
 }
 
+// upTo lists an enumeration's values, given the last of them.
 func upTo[E enum](last E) (all []E) {
 	for e := E(1); e <= last; e++ {
 		all = append(all, e)
@@ -22,7 +23,7 @@ func upTo[E enum](last E) (all []E) {
 
 func names[E enum](list []E) []string { return each(list, E.String) }
 
-// parseEnums reads names in any case, and gives their values in order, or else the first word that is not a name.
+// parseEnums reads names in any case. It returns their values, sorted and distinct, and the first word that is not a name.
 func parseEnums[E enum](words []string, all []E) (values []E, bad string) {
 	for _, word := range words {
 		if i := slices.Index(names(all), strings.ToUpper(word)); i >= 0 {

@@ -7,11 +7,11 @@ import (
 	"time"
 )
 
-// notAvailable is Hadoop's word for a value that is not known. It also stands for those that our reports do not carry,
-// so that every line is where scripts expect it.
+// notAvailable is Hadoop's word for a value that is not known. It is also printed for fields that our reports do not
+// have, so that every line is where scripts expect it.
 const notAvailable = "N/A"
 
-// blankIfNA is "" for Hadoop's "N/A".
+// blankIfNA replaces Hadoop's "N/A" with the empty string, for JSON.
 func blankIfNA(text string) string {
 	if text == notAvailable {
 		return ""
@@ -26,7 +26,7 @@ func epochMillis(t time.Time) int64 {
 	return t.UnixMilli()
 }
 
-// date is Hadoop's Times.format.
+// date formats a time in a table. Hadoop: Times.format.
 func date(t time.Time) string {
 	if t.IsZero() {
 		return notAvailable
@@ -34,15 +34,15 @@ func date(t time.Time) string {
 	return t.Format(time.RubyDate)
 }
 
-// shortPercent is Java's pattern ###.##%.
+// shortPercent formats a fraction as Java's DecimalFormat does with the pattern ###.##%.
 func shortPercent(fraction float32) string {
 	return strings.TrimSuffix(strings.TrimRight(fmt.Sprintf("%.2f", float64(fraction)*100), "0"), ".") + "%"
 }
 
-// hundredths is Java's pattern #.00, which has no zero before the point.
+// hundredths formats a number as Java's DecimalFormat does with the pattern #.00, which has no zero before the point.
 func hundredths(n float32) string { return strings.TrimPrefix(fmt.Sprintf("%.2f", n), "0") }
 
-// decimal always has a point, as a Java float does.
+// decimal formats a number as Java prints a float, always with a decimal point.
 func decimal(n float32) string {
 	text := strconv.FormatFloat(float64(n), 'f', -1, 32)
 	if !strings.Contains(text, ".") {

@@ -35,7 +35,7 @@ func each[From, To any](list []From, convert func(From) To) []To {
 	return converted
 }
 
-// finite is for JSON, which has no word for the NaN that Hadoop reports of an empty cluster.
+// finite replaces NaN and infinity, which JSON cannot hold, with 0. Hadoop reports NaN for the capacities of an empty cluster.
 func finite(n float32) float32 {
 	if math.IsNaN(float64(n)) || math.IsInf(float64(n), 0) {
 		return 0
@@ -43,7 +43,7 @@ func finite(n float32) float32 {
 	return n
 }
 
-// amounts gives a Resource for JSON, by the names of its dimensions.
+// amounts converts a Resource for JSON, to a map by the name of each resource type.
 func amounts(types yarn.ResourceTypes, r yarn.Resource) map[string]int64 {
 	byName := map[string]int64{}
 	for i := range types.Len() {

@@ -62,7 +62,7 @@ func runLocal(ctx context.Context, c *commandLine) error {
 // withCluster calls use, which runs one job in this process, while a local cluster runs.
 func withCluster(ctx context.Context, who string, options local.Options, use func(*local.Cluster) error) error {
 	return withClusterFor(ctx, who, options, true, func(cluster *local.Cluster) error {
-		// The job's temporary files then go with the cluster.
+		// The job's temporary files are then removed together with the cluster's directory.
 		if err := os.Setenv("TMPDIR", cluster.StagingDir()); err != nil {
 			return err
 		}
@@ -70,7 +70,8 @@ func withCluster(ctx context.Context, who string, options local.Options, use fun
 	})
 }
 
-// withClusterFor calls use while a local cluster runs. The failure of a daemon explains any other, and so replaces it.
+// withClusterFor calls use while a local cluster runs. who is the command in whose name notices are printed. If a daemon
+// has failed, its error is returned in place of use's, since it is the cause.
 func withClusterFor(ctx context.Context, who string, options local.Options, oneJob bool, use func(*local.Cluster) error) error {
 	local.WatchParent(oneJob, func() { stopAbandoned(who) })
 	options.OwnsProcess = true
@@ -85,7 +86,8 @@ func withClusterFor(ctx context.Context, who string, options local.Options, oneJ
 	return err
 }
 
-// stopAbandoned stops as on SIGTERM. If the command ignores that, it exits and leaves the rest to the watchdog.
+// stopAbandoned is called when the process that started us has died. It sends this process SIGTERM. If the user's command
+// ignores that, it exits after a timeout and leaves the rest to the watchdog.
 func stopAbandoned(who string) {
 	const timeout = 5 * time.Second
 	time.AfterFunc(timeout, func() { os.Exit(128 + int(syscall.SIGTERM)) })
@@ -93,6 +95,7 @@ func stopAbandoned(who string) {
 	_ = syscall.Kill(os.Getpid(), syscall.SIGTERM) // a process may always signal itself
 }
 
+// serveLocal prints the variables that a client needs, and waits for a signal or for the daemons to fail.
 func serveLocal(ctx context.Context, cluster *local.Cluster) error {
 	notef("local", "ResourceManager at http://%s; log in %s; Ctrl-C stops it", cluster.Addresses.Web, cluster.LogFile())
 	line := "export"
@@ -110,6 +113,7 @@ func serveLocal(ctx context.Context, cluster *local.Cluster) error {
 	return nil
 }
 
+// runAgainst runs the user's command against the cluster, and then shows the applications that have failed.
 func runAgainst(ctx context.Context, cluster *local.Cluster, words []string) error {
 	status, err := cluster.Run(ctx, words)
 	if err != nil {
@@ -157,7 +161,7 @@ var supervisorCommand = command{
 	run:      runSupervisor,
 }
 
-// runSupervisor gives a shell's statuses for a command that cannot be started.
+// runSupervisor runs the user's command. If that cannot be started, it exits with 127 or 126, as a shell does.
 func runSupervisor(ctx context.Context, c *commandLine) error {
 	words := c.operands
 	if len(words) == 0 {

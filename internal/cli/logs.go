@@ -53,7 +53,7 @@ and else from the aggregated files, and names on stderr each container whose log
 	},
 }
 
-// A logPrinter is one of the forms that logs takes.
+// A logPrinter is one of the forms of output of logs: whole files (logDumper), new lines (logFollower) or a list (logLister).
 type logPrinter interface {
 	print(yarnclient.LogFile) error
 	finish(ended bool) error
@@ -84,7 +84,7 @@ func runLogs(ctx context.Context, c *commandLine) error {
 	})
 }
 
-// readLogStore says where aggregated logs are.
+// readLogStore reads the settings that say where aggregated logs are.
 func readLogStore(c *conf.Config) (logagg.Settings, error) {
 	withHDFS, err := c.With("hdfs-site.xml")
 	if err != nil {
@@ -105,7 +105,7 @@ func readLogs(ctx context.Context, c *commandLine, reader *yarnclient.LogReader,
 		yarnclient.WaitToPoll(ctx, start)
 		outcome, err = reader.Read(ctx, visit)
 	}
-	if found { // even after an interruption, for the lines that have not ended
+	if found { // also after an interruption, so that incomplete lines are printed
 		err = errors.Join(err, printer.finish(outcome.Ended))
 	}
 	if err != nil {
@@ -125,7 +125,7 @@ func parseLogQuery(c *commandLine) (q yarnclient.LogQuery, err error) {
 	if err := parseLogIDs(c, &q); err != nil {
 		return q, err
 	}
-	// Hadoop takes a host without its port beside -containerId, which alone is enough here.
+	// With -containerId, Hadoop accepts a -nodeAddress that has no port. Such a one is ignored, since the id is enough.
 	if c.has("-nodeAddress") && (!c.has("-containerId") || strings.Contains(c.value("-nodeAddress"), ":")) {
 		q.Node, err = parseNodeID(c.value("-nodeAddress"))
 		if err != nil {
@@ -192,8 +192,9 @@ func parseLogNames(c *commandLine) (wants func(string) bool, err error) {
 	case slices.Contains(patterns, "ALL"):
 		patterns = nil
 	}
-	patterns = each(patterns, func(pattern string) string { return "(?:" + pattern + ")" }) // so that a flag such as (?i) stays in its own
-	pattern, err := regexp.Compile(strings.Join(patterns, "|"))                             // with none, it matches every name
+	// Each pattern gets a group, so that a flag such as (?i) applies to it alone. With no pattern, every name matches.
+	patterns = each(patterns, func(pattern string) string { return "(?:" + pattern + ")" })
+	pattern, err := regexp.Compile(strings.Join(patterns, "|"))
 	if err != nil {
 		return nil, fmt.Errorf("-log_files_pattern: %w", err)
 	}

@@ -13,8 +13,12 @@ import (
 	"heddle/internal/yarnclient"
 )
 
-// A logWindow is the part of each log that -size asks for, within -size_limit_mb for them all.
-type logWindow struct{ size, limitMB, taken int64 }
+// A logWindow selects the part of each log that -size asks for, and enforces -size_limit_mb over all of them.
+type logWindow struct {
+	size    int64 // bytes from the start of each file, or from its end if negative
+	limitMB int64 // negative for no limit
+	taken   int64 // bytes selected so far
+}
 
 func (w *logWindow) of(f yarnclient.LogFile) (from, to int64, err error) {
 	from = 0
@@ -73,7 +77,7 @@ func (d *logDumper) print(f yarnclient.LogFile) error {
 	}}, f, from, to)
 }
 
-// open replaces a file of an earlier run, and adds to one of this run.
+// open opens a container's file under -out. It truncates a file of an earlier run, and appends to one of this run.
 func (d *logDumper) open(f yarnclient.LogFile) (*os.File, error) {
 	folder := strings.ReplaceAll(f.Node, ":", "_")
 	if err := d.dir.MkdirAll(folder, 0o777); err != nil {
@@ -106,7 +110,8 @@ func logSource(f yarnclient.LogFile) string {
 	return "LOCAL"
 }
 
-// dumpLog has Hadoop's two trailers: those of NMWebServices and LogAggregationFileController.
+// dumpLog writes one log between Hadoop's header and trailer. The trailer depends on where the log comes from.
+// Hadoop: NMWebServices for a node's log, and LogAggregationFileController for an aggregated one.
 func dumpLog(w io.Writer, f yarnclient.LogFile, from, to int64) error {
 	var head plainText
 	head.linef("%s\nLogAggregationType: %s\n%s\nLogType:%s\nLogLastModifiedTime:%s\nLogLength:%s\nLogContents:",
@@ -124,14 +129,16 @@ func dumpLog(w io.Writer, f yarnclient.LogFile, from, to int64) error {
 	case f.Aggregated:
 		_, err = fmt.Fprintf(w, "\n%s\n%s\n\n", end, stars)
 	case f.Running:
-		_, err = fmt.Fprintf(w, "%s.This log file belongs to a running container (%v) and so may not be complete.\n%s\n\n\n", end, f.Container, stars)
+		const warning = "This log file belongs to a running container (%v) and so may not be complete."
+		_, err = fmt.Fprintf(w, "%s."+warning+"\n%s\n\n\n", end, f.Container, stars)
 	default:
 		_, err = fmt.Fprintf(w, "%s.\n%s\n\n\n", end, stars)
 	}
 	return err
 }
 
-// A lineWriter hands on whole lines, with their ends, so that no character is cut in two. It holds back the rest until flush.
+// A lineWriter passes whole lines, with their line breaks, to emit, so that no character is cut in two. It holds an
+// incomplete line back until flush.
 type lineWriter struct {
 	emit func(line string) error
 	rest []byte

@@ -33,7 +33,13 @@ type logLineJSON struct {
 }
 
 func newLogFollower(window *logWindow, asJSON bool) *logFollower {
-	return &logFollower{window: window, out: bufio.NewWriter(os.Stdout), asJSON: asJSON, terminal: onTerminal(), byName: map[string]*followedLog{}}
+	return &logFollower{
+		window:   window,
+		out:      bufio.NewWriter(os.Stdout),
+		asJSON:   asJSON,
+		terminal: onTerminal(),
+		byName:   map[string]*followedLog{},
+	}
 }
 
 func (l *logFollower) print(f yarnclient.LogFile) (err error) {

@@ -94,14 +94,13 @@ func showNode(ctx context.Context, c *commandLine) error {
 }
 
 func formatNodeReport(n yarn.NodeReport, types yarn.ResourceTypes) string {
-	checked := time.UnixMilli(epochMillis(n.HealthChecked))
 	var p plainText
 	p.linef("Node Report : ")
 	p.field("Node-Id", n.ID)
 	p.field("Rack", n.Rack)
 	p.field("Node-State", n.State)
 	p.field("Node-Http-Address", n.HTTPAddress)
-	p.field("Last-Health-Update", fmt.Sprintf("%s:%02d%s", checked.Format("Mon 02/Jan/06 03:04:05"), checked.Nanosecond()/1e6, checked.Format("MST")))
+	p.field("Last-Health-Update", healthDate(n.HealthChecked))
 	p.field("Health-Report", paragraph(n.HealthReport))
 	p.field("Containers", n.Containers)
 	p.field("Memory-Used", fmt.Sprint(n.Used[yarn.Memory], "MB"))
@@ -111,12 +110,18 @@ func formatNodeReport(n yarn.NodeReport, types yarn.ResourceTypes) string {
 	p.field("Node-Labels", labelList(n.Labels))
 	p.field("Node Attributes", notAvailable)
 	p.utilization(n)
-	for i, name := range types { // after Hadoop's lines, which have none for these
+	for i, name := range types { // Hadoop prints no custom resource types, so they follow its lines
 		p.field(name+"-Used", n.Used[yarn.FirstCustom+i])
 		p.field(name+"-Capacity", n.Size[yarn.FirstCustom+i])
 	}
 	p.linef("")
 	return p.String()
+}
+
+// healthDate formats a time as Hadoop's NodeCLI does, with its milliseconds after a colon. The zero time is the epoch.
+func healthDate(t time.Time) string {
+	t = time.UnixMilli(epochMillis(t))
+	return fmt.Sprintf("%s:%02d%s", t.Format("Mon 02/Jan/06 03:04:05"), t.Nanosecond()/1e6, t.Format("MST"))
 }
 
 func (p *plainText) utilization(n yarn.NodeReport) {

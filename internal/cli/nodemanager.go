@@ -27,7 +27,8 @@ It exits with 3 when the ResourceManager orders it to shut down, as in decommiss
 	run:     runNodeManager,
 }
 
-// statusShutDownByRM tells a supervisor not to start the node again. The systemd unit names it.
+// statusShutDownByRM is the exit status after the ResourceManager has ordered a shutdown. It tells a service manager not
+// to start the node again; the systemd unit names it.
 const statusShutDownByRM = 3
 
 func runNodeManager(ctx context.Context, c *commandLine) error {

@@ -12,7 +12,7 @@ func notef(who, format string, args ...any) {
 	fmt.Fprintf(os.Stderr, "%s %s: %s\n", program(), who, printable(fmt.Sprintf(format, args...)))
 }
 
-// notices is a logger whose warnings are notes, for a person and not for a log.
+// notices returns a logger that prints warnings with notef, without time or attributes, and drops lower levels.
 func notices(who string) *slog.Logger { return slog.New(noticeHandler(who)) }
 
 type noticeHandler string

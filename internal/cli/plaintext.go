@@ -6,13 +6,13 @@ import (
 	"unicode/utf8"
 )
 
-// A plainText is output laid out as Hadoop's, with every value made printable.
+// plainText builds output in the layout of Hadoop's commands. It escapes every value, as printable does.
 type plainText struct{ strings.Builder }
 
 // A paragraph is a value that may have several lines.
 type paragraph string
 
-// linef prints each value as text, so the format has only %s verbs.
+// linef adds a line. Each value is converted to a string first, so the format must use only %s verbs.
 func (p *plainText) linef(format string, values ...any) {
 	fmt.Fprintf(p, format+"\n", each(values, func(value any) any {
 		if text, ok := value.(paragraph); ok {

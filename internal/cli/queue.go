@@ -28,7 +28,7 @@ var queueCommand = command{
 	},
 }
 
-// findQueue is for a queue that must exist.
+// findQueue returns a queue's report, or an error if there is no such queue.
 func findQueue(ctx context.Context, c *commandLine, query yarn.QueueQuery) (*yarn.QueueReport, error) {
 	q, err := c.RM.Queue(ctx, query)
 	if err == nil && q == nil {
@@ -48,7 +48,9 @@ func listQueues(ctx context.Context, c *commandLine) error {
 		return err
 	}
 	queues := descendants(*parent)
-	rows := [][]string{{"Queue Name", "Queue Path", "State", "Capacity", "Current Capacity", "Maximum Capacity", "Weight", "Maximum Parallel Apps"}}
+	rows := [][]string{
+		{"Queue Name", "Queue Path", "State", "Capacity", "Current Capacity", "Maximum Capacity", "Weight", "Maximum Parallel Apps"},
+	}
 	for _, q := range queues {
 		rows = append(rows, []string{
 			q.Name, q.Path, q.State.String(), share(q.Capacity), share(q.CurrentCapacity), share(q.MaxCapacity),
@@ -121,7 +123,7 @@ func (p *plainText) fairQueue(q yarn.QueueReport) {
 	p.either("Queue Preemption", q.PreemptionDisabled, "enabled", "disabled") // Fair gives this flag the opposite meaning
 }
 
-// either prints a flag, if the scheduler has it.
+// either adds a field with one of two words, depending on a flag. A flag that the scheduler does not report is left out.
 func (p *plainText) either(label string, flag *bool, set, unset string) {
 	if flag != nil && *flag {
 		p.field(label, set)

@@ -67,13 +67,14 @@ A refresh of the queues is all or nothing, and running work is untouched.`,
 	},
 }
 
-// An admin is a call with a connection to the admin port.
+// An admin is a command line of rmadmin, with a client of the ResourceManager's admin service.
 type admin struct {
 	*commandLine
 	client   protocol.Admin
 	settings yarnclient.Settings
 }
 
+// asAdmin wraps a verb of rmadmin, so that it runs once the admin service has answered.
 func asAdmin(act func(context.Context, admin) error) action {
 	return func(ctx context.Context, c *commandLine) error {
 		settings, err := yarnclient.ParseSettings(c.config)

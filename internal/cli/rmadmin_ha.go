@@ -17,7 +17,7 @@ const (
 	forceActive = "--forceactive"
 	forceManual = "--forcemanual"
 
-	// haCheckTimeout is how long a ResourceManager may take to say how it is. A frozen one never does.
+	// haCheckTimeout bounds a query of a ResourceManager's state or health. A frozen process accepts the call and never answers.
 	haCheckTimeout = 10 * time.Second
 )
 
@@ -39,12 +39,12 @@ var haOptions = []option{
 		verb:   asHAAdmin(transitionToStandby),
 		takes:  []string{forceManual},
 	},
-	// Hadoop takes the id before or after these, so they take it too.
+	// Hadoop accepts the id before or after these two flags, so each of them may have it as its value.
 	{name: forceActive, values: "[ID]", usage: "with -transitionToActive: do not ask the others first"},
 	{name: forceManual, values: "[ID]", usage: "with a transition: make it although failover is automatic"},
 }
 
-// haAdmin is a call about the ResourceManagers of a cluster with failover.
+// An haAdmin is a command line of rmadmin about the ResourceManagers of a cluster with high availability. Hadoop: HAAdmin.
 type haAdmin struct {
 	*commandLine
 	settings yarnclient.Settings
@@ -64,7 +64,7 @@ func asHAAdmin(act func(context.Context, haAdmin) error) action {
 	}
 }
 
-// target is the ResourceManager that the line names.
+// target returns the settings of the ResourceManager that the line names.
 func (h haAdmin) target() (protocol.Settings, error) {
 	ids := append(append(h.given[h.verb], h.given[forceActive]...), h.given[forceManual]...)
 	if len(ids) != 1 {
@@ -84,7 +84,7 @@ func (h haAdmin) dial(rm protocol.Settings) *protocol.FailoverClient {
 	return protocol.NewFailoverClient(options)
 }
 
-// check makes a call that should be answered at once.
+// check makes a call to one ResourceManager, within haCheckTimeout.
 func (h haAdmin) check(ctx context.Context, rm protocol.Settings, call func(context.Context, protocol.Failover) error) error {
 	client := h.dial(rm)
 	defer client.Close()
@@ -182,7 +182,7 @@ func (h haAdmin) transition(do func(protocol.Settings, protocol.Failover, protoc
 	by := protocol.ByUser
 	if h.has(forceManual) {
 		by = protocol.ByUserForced
-		if !confirmed() {
+		if !askToConfirm() {
 			return errors.New("nothing was changed")
 		}
 	} else if h.config.Reader().Bool(protocol.AutomaticKey, true) {
@@ -196,8 +196,8 @@ func (h haAdmin) transition(do func(protocol.Settings, protocol.Failover, protoc
 	return h.done()
 }
 
-// confirmed asks as Hadoop does, so that `echo y |` serves both.
-func confirmed() bool {
+// askToConfirm asks the user for a yes on stdin. Hadoop asks too, so a script with `echo y |` works with both.
+func askToConfirm() bool {
 	fmt.Fprint(os.Stderr, forceManual+" overrules the election. Are you sure you want to continue? (Y or N) ")
 	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n')
 	answer = strings.ToLower(strings.TrimSpace(answer))

@@ -19,7 +19,7 @@ var labelOptions = []option{
 	{
 		name:   "-addToClusterNodeLabels",
 		values: "LABEL,...",
-		usage:  "add labels; 'spot(exclusive=false)' lends its idle nodes",
+		usage:  "add labels; 'spot(exclusive=false)' adds a non-exclusive one",
 		verb:   changeLabels(parseNewLabels),
 	},
 	{
@@ -124,7 +124,8 @@ func parseNodeLabels(text string) (change yarn.LabelChange, err error) {
 	return change, nil
 }
 
-// uncommented gives a line's words. A # before HOST=LABEL takes out that entry, as in Hadoop, and any other ends the line.
+// uncommented returns a line's words without its comments. As in Hadoop, a # directly before HOST=LABEL comments out that
+// entry alone. Any other # comments out the rest of the line.
 func uncommented(line string) (words []string) {
 	for word := range strings.FieldsSeq(line) {
 		before, after, marked := strings.Cut(word, "#")

@@ -38,7 +38,8 @@ func refreshNodes(ctx context.Context, a admin) error {
 	return a.done()
 }
 
-// warnOfHostLists reads the lists as this machine has them, if it has them: the reply to a refresh carries no warnings.
+// warnOfHostLists prints the warnings about the lists of included and excluded hosts. The response to a refresh has no
+// field for them, so it reads this machine's copy of the lists, if there is one.
 func warnOfHostLists(c *commandLine) {
 	r := c.config.Reader()
 	hosts.Read(r)
@@ -47,8 +48,8 @@ func warnOfHostLists(c *commandLine) {
 	}
 }
 
-// awaitDecommissioning asks once a second, and forces out the nodes that the ResourceManager has not by a little after
-// the limit. Hadoop: RMAdminCLI.refreshNodes.
+// awaitDecommissioning polls once a second until no node is decommissioning. If some still are a few seconds after the
+// limit, it has them decommissioned at once. A negative limit is none. Hadoop: RMAdminCLI.refreshNodes.
 func awaitDecommissioning(ctx context.Context, a admin, limit int64) error {
 	const margin = 5
 	for waited := int64(0); limit < 0 || waited < limit+margin; waited++ {

@@ -10,7 +10,7 @@ import (
 	"heddle/internal/yarnclient"
 )
 
-// previewQueues shows what a refresh would change.
+// previewQueues is `rmadmin -refreshQueues --dry-run`: it shows what a refresh would change.
 func previewQueues(ctx context.Context, c *commandLine) error {
 	settings, err := yarnclient.ParseSettings(c.config)
 	if err != nil {

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// The reason for a wait is first told after quietFor. Without a terminal, it and the counts are then told when they
-	// change, at most every repeatEvery.
+	// The reason for a wait is shown once no task has ended for reasonDelay. Without a terminal, the reason and the counts
+	// are printed when they change, at most once in each repeatInterval.
 	reasonDelay    = time.Second
 	repeatInterval = 10 * time.Second
 	redrawInterval = 100 * time.Millisecond
@@ -29,31 +29,32 @@ const (
 type runDisplay struct {
 	screen   io.Writer
 	width    func() int // nil without a terminal
-	terse    bool       // one copy in a pipe is only a remote command, and its stderr is its own
+	terse    bool       // print no counts or summary: a single copy without a terminal is just a remote command
 	began    time.Time
 	working  time.Time // when the first task started
-	changed  time.Time // when the counts last did
+	changed  time.Time // when a task last ended
 	latest   taskrun.Progress
 	drawn    []string // lines of the bar that are on the screen
-	midLine  bool     // a task's output has left the cursor there
+	midLine  bool     // a task's output has left the cursor in the middle of a line
 	drawnAt  time.Time
 	reason   throttle
 	progress throttle
 }
 
-// A throttle lets a line through if it is new, and the last was long enough ago.
+// A throttle limits how often one kind of line is printed.
 type throttle struct {
 	last string
 	at   time.Time
 }
 
-func (t *throttle) admits(line string) bool {
-	if line == t.last || time.Since(t.at) < repeatInterval {
-		return false
+// do calls show if the text differs from the last that was shown, and that was at least repeatInterval ago.
+func (t *throttle) do(text string, show func()) {
+	if text == t.last || time.Since(t.at) < repeatInterval {
+		return
 	}
-	t.last = line
+	t.last = text
 	t.at = time.Now()
-	return true
+	show()
 }
 
 func newRunDisplay(job taskrun.Job) *runDisplay {
@@ -78,7 +79,7 @@ func (d *runDisplay) output() taskrun.Output {
 	}
 }
 
-// clearingBar keeps the bar out of the way of a file that is the terminal too.
+// clearingBar returns a writer to file. If file is a terminal, the writer erases the bar before each write.
 func (d *runDisplay) clearingBar(file *os.File) io.Writer {
 	if d.width == nil || !term.IsTerminal(int(file.Fd())) {
 		return file
@@ -106,7 +107,7 @@ func (d *runDisplay) clear() {
 	}
 }
 
-// startLine makes room for something of our own.
+// startLine erases the bar, and moves the cursor to the start of a line.
 func (d *runDisplay) startLine() {
 	d.clear()
 	if d.midLine {
@@ -135,11 +136,11 @@ func (d *runDisplay) update(p taskrun.Progress) {
 		d.draw(p)
 		return
 	}
-	if p.Reason != "" && d.reason.admits(p.Reason) {
-		d.note("waiting: " + p.Reason)
+	if p.Reason != "" {
+		d.reason.do(p.Reason, func() { d.note("waiting: " + p.Reason) })
 	}
-	if !d.terse && d.progress.admits(taskCounts(p)) {
-		d.note(taskCounts(p) + d.timeLeft(p))
+	if !d.terse {
+		d.progress.do(taskCounts(p), func() { d.note(taskCounts(p) + d.timeLeft(p)) })
 	}
 }
 
@@ -187,9 +188,10 @@ func (d *runDisplay) summarize(s taskrun.Summary) {
 		return
 	}
 	round := func(t time.Duration) time.Duration { return t.Round(10 * time.Millisecond) }
-	text := fmt.Sprintf("%d of %s done in %v\n  time per task: %v to %v, %v on average\n  retries: %d after a failure, %d after a lost container",
-		s.Done, plural(s.Tasks, "task"), round(time.Since(d.began)),
-		round(s.Shortest), round(s.Longest), round(s.Total/time.Duration(s.Done+s.Failed)), s.Retries, s.Restarts)
+	average := s.Total / time.Duration(s.Done+s.Failed)
+	text := fmt.Sprintf("%d of %s done in %v", s.Done, plural(s.Tasks, "task"), round(time.Since(d.began)))
+	text += fmt.Sprintf("\n  time per task: %v to %v, %v on average", round(s.Shortest), round(s.Longest), round(average))
+	text += fmt.Sprintf("\n  retries: %d after a failure, %d after a lost container", s.Retries, s.Restarts)
 	if withLocality := s.Localities[am.NodeLocal] + s.Localities[am.RackLocal] + s.Localities[am.OffSwitch]; withLocality > 0 {
 		var shares []string
 		for _, l := range []am.Locality{am.NodeLocal, am.RackLocal, am.OffSwitch} {

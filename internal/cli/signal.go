@@ -7,7 +7,7 @@ import (
 	"syscall"
 )
 
-// stopSignals are those that ask a command to stop. One that is ignored, as SIGHUP is under nohup, stays so.
+// stopSignals lists the signals that ask a command to stop. SIGHUP is left out if it is ignored, as under nohup.
 func stopSignals() []os.Signal {
 	signals := []os.Signal{syscall.SIGINT, syscall.SIGTERM}
 	if !signal.Ignored(syscall.SIGHUP) {
@@ -22,7 +22,7 @@ func untilSignal() (ctx context.Context, stop func()) {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, stopSignals()...)
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a closed output is then an error, and we get to clean up
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // a write to a closed pipe then fails, and does not kill us before we clean up
 	go func() {
 		select {
 		case s := <-signals:

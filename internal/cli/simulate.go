@@ -23,7 +23,7 @@ import (
 	"heddle/internal/yarnclient"
 )
 
-// unfinishedStatus says that the report is whole, and that some job in it did not finish.
+// unfinishedStatus is the exit status when the report is complete, but some job in it did not finish.
 const unfinishedStatus = 3
 
 var simulateCommand = command{
@@ -63,7 +63,7 @@ and who loses. It exits 3 if some job did not finish. A workload is a YAML file 
 			check:   checkOverride,
 			repeats: true,
 		},
-		{name: "--seed", values: "N", usage: "draw random times and places from seed N (default 1)"},
+		{name: "--seed", values: "N", usage: "draw random times and locations from seed N (default 1)"},
 		{name: "--history", values: "ADDRESS", usage: "take the workload from the ResourceManager whose web port is at ADDRESS"},
 		{name: "--since", values: "TIME", usage: "take only the last TIME of that history, such as 24h"},
 		{name: "--save", values: "FILE", usage: "also write that history to a new workload FILE, to edit"},
@@ -126,8 +126,8 @@ func parseSeed(c *commandLine) (uint64, error) {
 	return seed, nil
 }
 
-// dropsSite reports whether B is a file that lies apart from any yarn-site.xml, while A has one. B would then differ in
-// all of those settings too, unseen.
+// dropsSite reports whether B is a file with no yarn-site.xml beside it, while A has one. B would then also differ from A
+// in all of that file's settings, without the user noticing.
 func (s *simulation) dropsSite() bool {
 	isFile := func(path string) bool {
 		info, err := os.Stat(path)
@@ -178,7 +178,11 @@ func (s *simulation) workload(ctx context.Context, file string) (*workload.Workl
 		return nil, err
 	}
 	line := newProgressLine(os.Stderr)
-	source := history.Source{Address: s.address, User: settings.User, Progress: func(done, all int) { line.show("Read %d of %d applications", done, all) }}
+	source := history.Source{
+		Address:  s.address,
+		User:     settings.User,
+		Progress: func(done, all int) { line.show("Read %d of %d applications", done, all) },
+	}
 	if s.since > 0 {
 		source.Since = time.Now().Add(-s.since)
 	}
@@ -193,7 +197,7 @@ func (s *simulation) workload(ctx context.Context, file string) (*workload.Workl
 	return workload.Parse(cmp.Or(s.save, "history"), text)
 }
 
-// writeNew spares a file that exists, since a saved workload is there to be edited.
+// writeNew refuses to overwrite a file, since the user may have edited a workload that was saved before.
 func writeNew(path string, text []byte) error {
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if errors.Is(err, fs.ErrExist) {
@@ -236,8 +240,8 @@ func prepareOne(side configSource, work *workload.Workload, seed uint64) (*sim.S
 	return sim.New(config, work, seed)
 }
 
-// warnOfSettings spells out the warnings about settings on the command line, since a misspelt change would seem to
-// change nothing, and counts the rest.
+// warnOfSettings prints the warnings about settings that are on the command line, since a misspelt change would seem to
+// have no effect. Of the other warnings it prints only the count.
 func warnOfSettings(side configSource, name string) {
 	others := 0
 	for _, warning := range check(context.Background(), side.dir, side.overrides, machineRoles["none"]).Warnings {

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/term"
 )
 
-// printable escapes whatever in other people's text could steer a terminal. Lines and tabs stay.
+// printable escapes the control characters with which other people's text could take over a terminal. Line breaks and tabs stay.
 func printable(text string) string {
 	return escape(strings.ReplaceAll(text, "\r\n", "\n"), func(r rune) string { return strings.Trim(strconv.QuoteRuneToASCII(r), "'") })
 }
@@ -30,7 +30,7 @@ func escape(text string, spell func(rune) string) string {
 
 var lineBreaks = strings.NewReplacer("\n", `\n`, "\t", `\t`)
 
-// oneLine is printable for a name, which must not pass for another row or column either.
+// oneLine is printable that also escapes line breaks and tabs, so that a name cannot pass for another row or column.
 func oneLine(text string) string { return lineBreaks.Replace(printable(text)) }
 
 // shellWord quotes text for a shell, if it needs that.

@@ -39,7 +39,7 @@ type q and Enter; h lists the other keys. To a pipe, or with --json, it prints o
 	},
 }
 
-// A clusterSnapshot is the cluster at one moment.
+// A clusterSnapshot is what top shows of the cluster at one moment.
 type clusterSnapshot struct {
 	queues string
 	uptime time.Duration // 0 if it is not known
@@ -51,13 +51,13 @@ type clusterSnapshot struct {
 	size, used yarn.Resource // of the running nodes, if there are custom types: a queue's report has none
 }
 
-// A topApp is an application, and what it waits for.
+// A topApp is an application's report, with the resources that it has asked for and not been granted.
 type topApp struct {
 	yarn.AppReport
 	pending *internalapi.Pending // nil if that is not known
 }
 
-// topDelay takes a delay below one second for the default, as Hadoop does.
+// topDelay reads -delay. As in Hadoop, a delay below one second is replaced by the default.
 func topDelay(c *commandLine) (time.Duration, error) {
 	const usual = 3
 	seconds, err := c.number("-delay", usual, math.MinInt32, math.MaxInt32)
@@ -77,12 +77,12 @@ func runTop(ctx context.Context, c *commandLine) error {
 	}
 	view := newTopView(c.Settings().Types...)
 	started := rmStarted(ctx, c)
-	g, err := takeSnapshot(ctx, c, started)
+	snapshot, err := takeSnapshot(ctx, c, started)
 	if err != nil {
 		return err
 	}
 	if c.has("--json") || !onTerminal() {
-		return c.show(strings.Join(fit(view.lines(g), int(cols), int(rows)), "\n")+"\n", topJSON(c, g))
+		return c.show(strings.Join(fit(view.lines(snapshot), int(cols), int(rows)), "\n")+"\n", topJSON(c, snapshot))
 	}
 	const enterScreen, leaveScreen, home, clearLine, clearBelow = "\x1b[?1049h", "\x1b[?1049l", "\x1b[H", "\x1b[K", "\x1b[J"
 	fmt.Print(enterScreen)
@@ -90,8 +90,8 @@ func runTop(ctx context.Context, c *commandLine) error {
 	keys := typedLines()
 	tick := time.Tick(delay)
 	for {
-		lines := view.lines(g)
-		if err != nil { // the last glance stays, as the ResourceManager may be restarting
+		lines := view.lines(snapshot)
+		if err != nil { // the last snapshot stays on the screen, as the ResourceManager may be restarting
 			lines[0] = oneLine(err.Error())
 		}
 		width, height, _ := term.GetSize(int(os.Stdout.Fd())) // zero, for no limit, if the terminal does not say
@@ -99,14 +99,15 @@ func runTop(ctx context.Context, c *commandLine) error {
 		fmt.Print(home, strings.Join(lines, clearLine+"\n"), clearLine, "\n", clearBelow)
 		select {
 		case key := <-keys:
-			if view.press(key) {
+			quit := view.press(key)
+			if quit {
 				return nil
 			}
 		case <-tick:
 			var next clusterSnapshot
 			next, err = takeSnapshot(ctx, c, started)
 			if err == nil {
-				g = next
+				snapshot = next
 			}
 		case <-ctx.Done():
 			return ctx.Err()
@@ -135,10 +136,10 @@ func fit(lines []string, width, height int) []string {
 	return each(lines, func(line string) string { return fmt.Sprintf("%.*s", width, line) })
 }
 
-// webTimeout is short, since the rest is worth seeing without what the web port adds.
+// webTimeout bounds a call to the web port. It is short, since top is useful without the figures that come from there.
 const webTimeout = 2 * time.Second
 
-// rmStarted is zero if the web port does not say.
+// rmStarted returns when the ResourceManager started, or the zero time if its web port does not say.
 func rmStarted(ctx context.Context, c *commandLine) time.Time {
 	ctx, cancel := context.WithTimeout(ctx, webTimeout)
 	defer cancel()
@@ -149,48 +150,49 @@ func rmStarted(ctx context.Context, c *commandLine) time.Time {
 	return time.UnixMilli(answer.ClusterInfo.StartedOn)
 }
 
-func takeSnapshot(ctx context.Context, c *commandLine, started time.Time) (g clusterSnapshot, err error) {
+func takeSnapshot(ctx context.Context, c *commandLine, started time.Time) (snapshot clusterSnapshot, err error) {
 	if !started.IsZero() {
-		g.uptime = time.Since(started)
+		snapshot.uptime = time.Since(started)
 	}
 	filter := yarn.AppFilter{States: []yarn.AppState{yarn.AppAccepted, yarn.AppRunning}, Users: c.list("-users"), Types: c.list("-types")}
-	g.queues = cmp.Or(strings.Join(c.list("-queues"), ","), rootQueue)
-	for name := range strings.SplitSeq(g.queues, ",") {
+	snapshot.queues = cmp.Or(strings.Join(c.list("-queues"), ","), rootQueue)
+	for name := range strings.SplitSeq(snapshot.queues, ",") {
 		q, err := findQueue(ctx, c, yarn.QueueQuery{Name: name, Children: c.has("-queues"), Recursive: true})
 		if err != nil {
-			return g, err
+			return snapshot, err
 		}
-		addStats(&g.stats, q.Stats)
+		addStats(&snapshot.stats, q.Stats)
 		if c.has("-queues") {
 			for _, below := range append(descendants(*q), *q) {
 				filter.Queues = append(filter.Queues, cmp.Or(below.Path, below.Name))
 			}
 		}
 	}
-	g.nodes, err = c.RM.Metrics(ctx)
+	snapshot.nodes, err = c.RM.Metrics(ctx)
 	if err != nil {
-		return g, err
+		return snapshot, err
 	}
-	g.types = c.Settings().Types
-	if len(g.types) > 0 {
+	snapshot.types = c.Settings().Types
+	if len(snapshot.types) > 0 {
 		nodes, err := c.RM.Nodes(ctx, []yarn.NodeState{yarn.NodeRunning})
 		if err != nil {
-			return g, err
+			return snapshot, err
 		}
 		for _, n := range nodes {
-			g.size = g.size.Add(n.Size)
-			g.used = g.used.Add(n.Used)
+			snapshot.size = snapshot.size.Add(n.Size)
+			snapshot.used = snapshot.used.Add(n.Used)
 		}
 	}
 	reports, err := c.RM.Apps(ctx, filter)
 	if err != nil {
-		return g, err
+		return snapshot, err
 	}
-	g.apps = withPending(ctx, c, reports)
-	return g, nil
+	snapshot.apps = withPending(ctx, c, reports)
+	return snapshot, nil
 }
 
-// withPending asks the web port, since no RPC report has an application's demand. Hadoop's does not say.
+// withPending adds each application's pending resources. No RPC report has them, so they come from the web port of
+// Heddle's ResourceManager. Hadoop's has no such route.
 func withPending(ctx context.Context, c *commandLine, reports []yarn.AppReport) []topApp {
 	ctx, cancel := context.WithTimeout(ctx, webTimeout)
 	defer cancel()
@@ -228,12 +230,12 @@ type topAppJSON struct {
 	Pending           map[string]int64 `json:"pending,omitempty"`
 }
 
-func topJSON(c *commandLine, g clusterSnapshot) any {
-	apps := each(g.apps, func(app topApp) topAppJSON {
+func topJSON(c *commandLine, snapshot clusterSnapshot) any {
+	apps := each(snapshot.apps, func(app topApp) topAppJSON {
 		shown := topAppJSON{appJSON: c.appJSON(app.AppReport)}
 		if app.pending != nil {
 			shown.PendingContainers = &app.pending.Containers
-			shown.Pending = amounts(g.types, yarn.Resource{})
+			shown.Pending = amounts(snapshot.types, yarn.Resource{})
 			maps.Copy(shown.Pending, app.pending.Amounts)
 		}
 		return shown
@@ -244,5 +246,11 @@ func topJSON(c *commandLine, g clusterSnapshot) any {
 		Allocated    map[string]int64 `json:"allocated"`
 		Pending      map[string]int64 `json:"pending"`
 		Applications []topAppJSON     `json:"applications"`
-	}{g.nodes.Active, amounts(nil, g.stats.Available), amounts(nil, g.stats.Allocated), amounts(nil, g.stats.Pending), apps}
+	}{
+		Nodes:        snapshot.nodes.Active,
+		Available:    amounts(nil, snapshot.stats.Available),
+		Allocated:    amounts(nil, snapshot.stats.Allocated),
+		Pending:      amounts(nil, snapshot.stats.Pending),
+		Applications: apps,
+	}
 }

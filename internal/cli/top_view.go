@@ -26,7 +26,8 @@ func newColumn[T cmp.Ordered](key, heading, format string, value func(*topApp) T
 	}
 }
 
-// pendingColumn is one that Hadoop does not have. These follow Hadoop's, which keeps those in their places for scripts.
+// pendingColumn makes a column of pending resources, which Hadoop does not have. These come after Hadoop's numeric
+// columns, so that those stay where scripts expect them.
 func pendingColumn(key, heading string, value func(*internalapi.Pending) int64, show func(int64) string) column {
 	const unknown = -1
 	valueOf := func(a *topApp) int64 {
@@ -44,6 +45,8 @@ func pendingColumn(key, heading string, value func(*internalapi.Pending) int64, 
 }
 
 func plain[T any](value T) string { return fmt.Sprint(value) }
+
+func percent(fraction float32) string { return fmt.Sprintf("%.2f", fraction*100) }
 
 func gigabytes(mb int64) string { return fmt.Sprint(mb/1024, "G") }
 
@@ -65,7 +68,7 @@ var topColumns = []column{
 	newColumn("w", "RMEM", "%7s", func(a *topApp) int64 { return a.Usage.Reserved[yarn.Memory] }, gigabytes),
 	newColumn("s", "VCORESECS", "%10s", func(a *topApp) int64 { return a.Usage.VCoreSeconds }, plain),
 	newColumn("y", "MEMSECS", "%10s", func(a *topApp) int64 { return a.Usage.MemorySeconds / 1024 }, plain),
-	newColumn("p", "%PROGR", "%6s", func(a *topApp) float32 { return a.Progress }, func(p float32) string { return fmt.Sprintf("%.2f", p*100) }),
+	newColumn("p", "%PROGR", "%6s", func(a *topApp) float32 { return a.Progress }, percent),
 	newColumn("i", "TIME", "%10s", func(a *topApp) int64 { return -a.Submitted.UnixMilli() }, func(negated int64) string {
 		days, hours, minutes := daysHoursMinutes(max(0, time.Since(time.UnixMilli(-negated))))
 		return fmt.Sprintf("%02d:%02d:%02d", days, hours, minutes)
@@ -91,7 +94,8 @@ func newTopView(types ...string) *topView {
 	for i, name := range types {
 		heading := strings.ToUpper(path.Base(name))
 		held := func(a *topApp) int64 { return a.Usage.Used[yarn.FirstCustom+i] }
-		columns = slices.Insert(columns, len(columns)-1, newColumn(fmt.Sprint(i+1), heading, fmt.Sprintf("%%%ds", max(7, len(heading))), held, plain))
+		format := fmt.Sprintf("%%%ds", max(7, len(heading)))
+		columns = slices.Insert(columns, len(columns)-1, newColumn(fmt.Sprint(i+1), heading, format, held, plain))
 	}
 	return &topView{columns: columns, sortKey: "c", hidden: map[string]bool{}}
 }
@@ -118,22 +122,30 @@ func (v *topView) press(key string) (quit bool) {
 	return false
 }
 
-func (v *topView) lines(g clusterSnapshot) []string {
+func (v *topView) lines(snapshot clusterSnapshot) []string {
 	switch v.menu {
 	case "h":
-		return []string{"Type a key, then Enter.", "", "  s  sort by a column", "  f  hide or show a column", "  R  reverse the order", "  q  quit"}
+		return []string{
+			"Type a key, then Enter.",
+			"",
+			"  s  sort by a column",
+			"  f  hide or show a column",
+			"  R  reverse the order",
+			"  q  quit",
+		}
 	case "s", "f":
-		return append([]string{"Type a column's key, then Enter.", ""}, each(v.columns, func(c column) string { return "  " + c.key + "  " + c.heading })...)
+		choices := each(v.columns, func(c column) string { return "  " + c.key + "  " + c.heading })
+		return append([]string{"Type a column's key, then Enter.", ""}, choices...)
 	}
 	by := v.columns[slices.IndexFunc(v.columns, func(c column) bool { return c.key == v.sortKey })]
-	slices.SortFunc(g.apps, func(a, b topApp) int {
+	slices.SortFunc(snapshot.apps, func(a, b topApp) int {
 		if v.ascending {
 			return cmp.Or(by.compare(&a, &b), a.ID.Compare(b.ID))
 		}
 		return cmp.Or(by.compare(&b, &a), a.ID.Compare(b.ID))
 	})
-	lines := append(g.summary(), "", v.row(func(c column) string { return c.heading }))
-	for _, app := range g.apps {
+	lines := append(snapshot.summary(), "", v.row(func(c column) string { return c.heading }))
+	for _, app := range snapshot.apps {
 		lines = append(lines, v.row(func(c column) string { return c.text(&app) }))
 	}
 	return lines
@@ -149,12 +161,12 @@ func (v *topView) row(cell func(column) string) string {
 	return strings.Join(cells, " ")
 }
 
-func (g clusterSnapshot) summary() []string {
-	n := g.nodes
-	s := g.stats
+func (snapshot clusterSnapshot) summary() []string {
+	n := snapshot.nodes
+	s := snapshot.stats
 	uptime := notAvailable
-	if g.uptime != 0 {
-		days, hours, minutes := daysHoursMinutes(g.uptime)
+	if snapshot.uptime != 0 {
+		days, hours, minutes := daysHoursMinutes(snapshot.uptime)
 		uptime = fmt.Sprintf("%dd, %d:%d", days, hours, minutes)
 	}
 	resourceLine := func(title string, dimension int, unit int64) string {
@@ -162,18 +174,20 @@ func (g clusterSnapshot) summary() []string {
 			s.Available[dimension]/unit, s.Allocated[dimension]/unit, s.Pending[dimension]/unit, s.Reserved[dimension]/unit)
 	}
 	lines := []string{
-		fmt.Sprintf("YARN top - %s, up %s, %d active users, queue(s): %s", time.Now().Format(time.TimeOnly), uptime, s.ActiveUsers, oneLine(g.queues)),
+		fmt.Sprintf("YARN top - %s, up %s, %d active users, queue(s): %s",
+			time.Now().Format(time.TimeOnly), uptime, s.ActiveUsers, oneLine(snapshot.queues)),
 		fmt.Sprintf("NodeManager(s): %d total, %d active, %d unhealthy, %d decommissioning, %d decommissioned, %d lost, %d rebooted, %d shutdown",
 			n.Nodes, n.Active, n.Unhealthy, n.Decommissioning, n.Decommissioned, n.Lost, n.Rebooted, n.Shutdown),
 		fmt.Sprintf("Queue(s) Applications: %d running, %d submitted, %d pending, %d completed, %d killed, %d failed",
 			s.AppsRunning, s.AppsSubmitted, s.AppsPending, s.AppsCompleted, s.AppsKilled, s.AppsFailed),
 		resourceLine("Mem(GB)", yarn.Memory, 1024),
 		resourceLine("VCores", yarn.VCores, 1),
-		fmt.Sprintf("Queue(s) Containers: %d allocated, %d pending, %d reserved", s.AllocatedContainers, s.PendingContainers, s.ReservedContainers),
+		fmt.Sprintf("Queue(s) Containers: %d allocated, %d pending, %d reserved",
+			s.AllocatedContainers, s.PendingContainers, s.ReservedContainers),
 	}
-	for i, name := range g.types {
-		size := g.size[yarn.FirstCustom+i]
-		used := g.used[yarn.FirstCustom+i]
+	for i, name := range snapshot.types {
+		size := snapshot.size[yarn.FirstCustom+i]
+		used := snapshot.used[yarn.FirstCustom+i]
 		lines = append(lines, fmt.Sprintf("Cluster %s: %d available, %d allocated", name, size-used, used))
 	}
 	return lines

@@ -10,7 +10,7 @@ import (
 )
 
 func TestTopKeys(t *testing.T) {
-	g := clusterSnapshot{apps: []topApp{
+	snapshot := clusterSnapshot{apps: []topApp{
 		{yarn.AppReport{Name: "few", User: "zoe", Usage: yarn.Usage{Containers: 2}}, &internalapi.Pending{Containers: 900}},
 		{yarn.AppReport{Name: "many", User: "ann", Usage: yarn.Usage{Containers: 10}}, &internalapi.Pending{}},
 	}}
@@ -33,8 +33,10 @@ func TestTopKeys(t *testing.T) {
 				t.Errorf("%q quits", keys)
 			}
 		}
-		lines := view.lines(g)
-		if first := lines[len(lines)-2]; !strings.HasSuffix(first, " "+want.first) || strings.Contains(lines[len(lines)-3], "USER") != want.showsUser {
+		lines := view.lines(snapshot)
+		heading := lines[len(lines)-3]
+		first := lines[len(lines)-2]
+		if !strings.HasSuffix(first, " "+want.first) || strings.Contains(heading, "USER") != want.showsUser {
 			t.Errorf("after %q, want %+v, got:\n%s", keys, want, strings.Join(lines, "\n"))
 		}
 		if !view.press("q") {

@@ -7,7 +7,7 @@ import (
 	"runtime/debug"
 )
 
-// hadoopRelease is the one whose commands ours match.
+// hadoopRelease is the release of Hadoop whose commands ours match.
 const hadoopRelease = "3.5.0"
 
 var versionCommand = command{

@@ -49,7 +49,7 @@ func runWhy(ctx context.Context, c *commandLine) error {
 	})
 }
 
-// amLogs reads the end of each log that has something in it, or says why it cannot.
+// amLogs returns the end of each of the AM's logs that is not empty, by name. If they cannot be read, it says why on stderr.
 func amLogs(ctx context.Context, cluster *yarnclient.Client, am *internalapi.AM) map[string]string {
 	const tailBytes = 2048
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
@@ -89,7 +89,7 @@ func describeWhy(why internalapi.Why) string {
 	}
 	if lost := why.Preempted; lost != nil {
 		fmt.Fprintf(&out, "\nPreemption has taken %s and %s from it. Its page says for whom.\n",
-			plural(int(lost.Containers), "container"), plural(int(lost.Masters), "master"))
+			plural(int(lost.Containers), "container"), plural(int(lost.Masters), "ApplicationMaster"))
 	}
 	table := section(&out, "Waited so far", len(why.Waited))
 	for _, w := range why.Waited {
