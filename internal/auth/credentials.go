@@ -106,7 +106,7 @@ func (c *Credentials) readWritable(b []byte) error {
 func readEntries(r *bytes.Reader, what string, width int, add func(fields [][]byte)) error {
 	count, err := ReadVInt(r)
 	if err != nil {
-		return fmt.Errorf("the count of %ss: %w", what, midway(err))
+		return fmt.Errorf("the count of %ss: %w", what, unexpectedEOF(err))
 	}
 	if count < 0 {
 		return fmt.Errorf("the count of %ss is %d", what, count)
@@ -115,7 +115,7 @@ func readEntries(r *bytes.Reader, what string, width int, add func(fields [][]by
 	for entry := range count {
 		for i := range fields {
 			if fields[i], err = ReadText(r, r.Len()); err != nil {
-				return fmt.Errorf("%s %d: %w", what, entry+1, midway(err))
+				return fmt.Errorf("%s %d: %w", what, entry+1, unexpectedEOF(err))
 			}
 		}
 		add(fields)

@@ -9,8 +9,8 @@ import (
 // field. And Java checks a signature against its own re-encoding of the identifier, so the bytes must be the ones that
 // it would write: each field once, in order of number, which Go's protobuf does not promise.
 
-// nestedRoom is stack space for an inner message. One that is larger moves to the heap.
-const nestedRoom = 96
+// scratchSize is stack space for an inner message. One that is larger moves to the heap.
+const scratchSize = 96
 
 func appendAttempt(b []byte, number uint64, id yarn.AttemptID) []byte {
 	b, attempt := field.Open(b, number)

@@ -31,7 +31,7 @@ func parseAMRMToken(identifier []byte) (AMRMTokenIdentifier, error) {
 		return AMRMTokenIdentifier{}, err
 	}
 	if p.GetAppAttemptId().GetApplicationId() == nil {
-		return AMRMTokenIdentifier{}, lacks(AMRMTokenKind, "attempt")
+		return AMRMTokenIdentifier{}, missingField(AMRMTokenKind, "attempt")
 	}
 	return AMRMTokenIdentifier{attemptOf(p.AppAttemptId), p.GetKeyId()}, nil
 }
@@ -45,22 +45,22 @@ type NMTokenIdentifier struct {
 }
 
 func (id NMTokenIdentifier) append(b []byte) []byte {
-	var room [nestedRoom]byte
+	var scratch [scratchSize]byte
 	b = appendAttempt(b, 1, id.Attempt)
-	b = field.Text(b, 2, field.Int(field.Text(room[:0], 1, id.Node.Host), 2, id.Node.Port))
+	b = field.Text(b, 2, field.Int(field.Text(scratch[:0], 1, id.Node.Host), 2, id.Node.Port))
 	return field.Int(field.Text(b, 3, id.User), 4, id.KeyID)
 }
 
-func parseNode(identifier []byte) (NMTokenIdentifier, error) {
+func parseNMToken(identifier []byte) (NMTokenIdentifier, error) {
 	var p yarnpb.NMTokenIdentifierProto
 	if err := decode(NMTokenKind, identifier, &p); err != nil {
 		return NMTokenIdentifier{}, err
 	}
 	if p.GetAppAttemptId().GetApplicationId() == nil {
-		return NMTokenIdentifier{}, lacks(NMTokenKind, "attempt")
+		return NMTokenIdentifier{}, missingField(NMTokenKind, "attempt")
 	}
 	if p.NodeId == nil {
-		return NMTokenIdentifier{}, lacks(NMTokenKind, "node")
+		return NMTokenIdentifier{}, missingField(NMTokenKind, "node")
 	}
 	node := yarn.NodeID{Host: p.NodeId.GetHost(), Port: p.NodeId.GetPort()}
 	return NMTokenIdentifier{attemptOf(p.AppAttemptId), node, p.GetAppSubmitter(), p.GetKeyId()}, nil
@@ -73,7 +73,7 @@ func decode(kind string, identifier []byte, p proto.Message) error {
 	return nil
 }
 
-func lacks(kind, what string) error {
+func missingField(kind, what string) error {
 	return yarn.ErrInvalidToken.Errorf("the %s names no %s: it is damaged, or of another kind", kind, what)
 }
 

@@ -39,12 +39,12 @@ type signer struct {
 	scratch []byte
 }
 
-func newKey(am yarn.MasterKey) *key {
-	if am.IsZero() {
+func newKey(masterKey yarn.MasterKey) *key {
+	if masterKey.IsZero() {
 		return nil
 	}
-	k := &key{MasterKey: am}
-	k.signers.New = func() any { return &signer{mac: hmac.New(sha1.New, am.Bytes)} }
+	k := &key{MasterKey: masterKey}
+	k.signers.New = func() any { return &signer{mac: hmac.New(sha1.New, masterKey.Bytes)} }
 	return k
 }
 
@@ -53,15 +53,15 @@ func (k *key) sign(kind string, write func([]byte) []byte) yarn.Token {
 	s := k.signers.Get().(*signer)
 	defer k.signers.Put(s)
 	s.scratch = write(s.scratch[:0])
-	_, token := s.seal(kind, append(make([]byte, 0, len(s.scratch)+sha1.Size), s.scratch...), 0)
+	_, token := s.finishToken(kind, append(make([]byte, 0, len(s.scratch)+sha1.Size), s.scratch...), 0)
 	return token
 }
 
-// seal appends the password of the identifier that sheet holds from start on. The token points into the sheet.
-func (s *signer) seal(kind string, sheet []byte, start int) ([]byte, yarn.Token) {
-	end := len(sheet)
-	sheet = s.sum(sheet, sheet[start:])
-	return sheet, yarn.Token{Identifier: sheet[start:end:end], Password: slices.Clip(sheet[end:]), Kind: kind}
+// finishToken appends the password of the identifier that sheet holds from start on. The token points into the sheet.
+func (s *signer) finishToken(kind string, buffer []byte, start int) ([]byte, yarn.Token) {
+	end := len(buffer)
+	buffer = s.sum(buffer, buffer[start:])
+	return buffer, yarn.Token{Identifier: buffer[start:end:end], Password: slices.Clip(buffer[end:]), Kind: kind}
 }
 
 func (k *key) password(identifier []byte) []byte {
@@ -76,8 +76,8 @@ func (s *signer) sum(b, identifier []byte) []byte {
 	return s.mac.Sum(b)
 }
 
-// pick finds the key that a token names.
-func pick(kind string, id int32, keys ...*key) (*key, error) {
+// findKey finds the key that a token names.
+func findKey(kind string, id int32, keys ...*key) (*key, error) {
 	for _, k := range keys {
 		if k != nil && k.ID == id {
 			return k, nil

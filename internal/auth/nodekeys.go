@@ -19,13 +19,13 @@ type NodeKeys struct {
 }
 
 // Set takes a key from the ResourceManager. No key, or the current one again, changes nothing.
-func (n *NodeKeys) Set(am yarn.MasterKey) {
+func (n *NodeKeys) Set(masterKey yarn.MasterKey) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if am.IsZero() || n.current != nil && n.current.ID == am.ID && bytes.Equal(n.current.Bytes, am.Bytes) {
+	if masterKey.IsZero() || n.current != nil && n.current.ID == masterKey.ID && bytes.Equal(n.current.Bytes, masterKey.Bytes) {
 		return
 	}
-	n.current, n.previous = newKey(am), n.current
+	n.current, n.previous = newKey(masterKey), n.current
 }
 
 // ID is that of the last key set, for heartbeats to report. It is 0 before the first.
@@ -44,7 +44,7 @@ func (n *NodeKeys) ID() int32 {
 func (n *NodeKeys) Retain(id NMTokenIdentifier) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if k, err := pick(NMTokenKind, id.KeyID, n.current, n.previous); err == nil {
+	if k, err := findKey(NMTokenKind, id.KeyID, n.current, n.previous); err == nil {
 		if n.retained == nil {
 			n.retained = map[yarn.AttemptID]*key{}
 		}
@@ -61,12 +61,12 @@ func (n *NodeKeys) Release(app yarn.AppID) {
 
 // NMTokenPassword reads the identifier of an NM token, and gives the password that its holder has yet to prove.
 func (n *NodeKeys) NMTokenPassword(identifier []byte) (NMTokenIdentifier, []byte, error) {
-	id, err := parseNode(identifier)
+	id, err := parseNMToken(identifier)
 	if err != nil {
 		return NMTokenIdentifier{}, nil, err
 	}
 	n.mu.Lock()
-	k, err := pick(NMTokenKind, id.KeyID, n.current, n.previous, n.retained[id.Attempt])
+	k, err := findKey(NMTokenKind, id.KeyID, n.current, n.previous, n.retained[id.Attempt])
 	n.mu.Unlock()
 	if err != nil {
 		return NMTokenIdentifier{}, nil, err
@@ -81,7 +81,7 @@ func (n *NodeKeys) VerifyContainer(token yarn.Token, types yarn.ResourceTypes) (
 		return ContainerTokenIdentifier{}, err
 	}
 	n.mu.Lock()
-	k, err := pick(ContainerTokenKind, id.KeyID, n.current, n.previous)
+	k, err := findKey(ContainerTokenKind, id.KeyID, n.current, n.previous)
 	n.mu.Unlock()
 	if err != nil {
 		return ContainerTokenIdentifier{}, err

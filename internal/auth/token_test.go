@@ -74,11 +74,11 @@ func holding(key yarn.MasterKey) *NodeKeys {
 }
 
 func TestTokensAgreeWithJava(t *testing.T) {
-	ring, keys := NewSecretManager(Keys{Current: testKey}), holding(testKey)
-	wantSame(t, ring.AMRMToken(attempt), javaAM)
-	wantSame(t, ring.NMToken(attempt, node, "alice"), javaNode)
+	secrets, keys := NewSecretManager(Keys{Current: testKey}), holding(testKey)
+	wantSame(t, secrets.AMRMToken(attempt), javaAM)
+	wantSame(t, secrets.NMToken(attempt, node, "alice"), javaNode)
 
-	amID, password, err := ring.AMRMTokenPassword(javaAM.Identifier)
+	amID, password, err := secrets.AMRMTokenPassword(javaAM.Identifier)
 	wantSame(t, []any{amID, password, err}, []any{AMRMTokenIdentifier{attempt, -7}, javaAM.Password, nil})
 	nodeID, password, err := keys.NMTokenPassword(javaNode.Identifier)
 	wantSame(t, []any{nodeID, password, err}, []any{NMTokenIdentifier{attempt, node, "alice", -7}, javaNode.Password, nil})
@@ -87,7 +87,7 @@ func TestTokensAgreeWithJava(t *testing.T) {
 }
 
 func TestSigningManyGivesTheTokensOfSigningEach(t *testing.T) {
-	ring, c := NewSecretManager(Keys{Current: testKey}), yarn.Container{Node: node}
+	secrets, c := NewSecretManager(Keys{Current: testKey}), yarn.Container{Node: node}
 	var containers []yarn.Container
 	var nodes []yarn.NMToken
 	for _, change := range []func(){
@@ -98,17 +98,17 @@ func TestSigningManyGivesTheTokensOfSigningEach(t *testing.T) {
 		c.ID = yarn.NewContainerID(attempt, 0, int64(len(containers)))
 		containers, nodes = append(containers, c), append(nodes, yarn.NMToken{Node: c.Node})
 	}
-	ring.SignNMTokens(ring.SignContainerTokens(make([]byte, 0, 300), container, containers, nil), attempt, "alice", nodes)
+	secrets.SignNMTokens(secrets.SignContainerTokens(make([]byte, 0, 300), container, containers, nil), attempt, "alice", nodes)
 	for i, c := range containers {
-		wantSame(t, c.Token, ring.ContainerToken(container.For(&c), nil))
-		wantSame(t, nodes[i].Token, ring.NMToken(attempt, c.Node, "alice"))
+		wantSame(t, c.Token, secrets.ContainerToken(container.For(&c), nil))
+		wantSame(t, nodes[i].Token, secrets.NMToken(attempt, c.Node, "alice"))
 	}
 }
 
 func TestContainerTokensSurviveReencoding(t *testing.T) {
 	types := yarn.ResourceTypes{"fpga", "yarn.io/gpu"}
 	odd := container
-	odd.Node.Host, odd.Size[yarn.FirstCustom+1], odd.Priority = "::1"+strings.Repeat("0", 2*nestedRoom), 4, -1
+	odd.Node.Host, odd.Size[yarn.FirstCustom+1], odd.Priority = "::1"+strings.Repeat("0", 2*scratchSize), 4, -1
 	odd.AM, odd.Opportunistic, odd.LogAggregation.PolicyClass, odd.LogAggregation.PolicyParams = false, true, "Policy", "x=1"
 	for _, id := range []ContainerTokenIdentifier{container, odd, {KeyID: -7}} {
 		token := NewSecretManager(Keys{Current: testKey}).ContainerToken(id, types)
@@ -125,7 +125,7 @@ func TestContainerTokensSurviveReencoding(t *testing.T) {
 }
 
 func TestBadTokensAreRefusedByCause(t *testing.T) {
-	ring, keys := NewSecretManager(Keys{Current: testKey}), holding(testKey)
+	secrets, keys := NewSecretManager(Keys{Current: testKey}), holding(testKey)
 	altered := bytes.Replace(javaContainer.Identifier, []byte("alice"), []byte("admin"), 1)
 	for words, token := range map[string]yarn.Token{
 		"of container_e03_1700000000000_0042_02_000005 has a wrong signature": {Identifier: altered, Password: javaContainer.Password},
@@ -141,7 +141,7 @@ func TestBadTokensAreRefusedByCause(t *testing.T) {
 		wantInvalid(t, err, words)
 	}
 	for identifier, words := range map[string]string{"": "names no attempt", "\xff": "malformed"} {
-		_, _, err := ring.AMRMTokenPassword([]byte(identifier))
+		_, _, err := secrets.AMRMTokenPassword([]byte(identifier))
 		wantInvalid(t, err, words)
 		_, _, err = keys.NMTokenPassword([]byte(identifier))
 		wantInvalid(t, err, words)
@@ -152,46 +152,46 @@ func TestBadTokensAreRefusedByCause(t *testing.T) {
 	wantInvalid(t, err, "unknown key -7")
 }
 
-func TestAMTokensAcrossARoll(t *testing.T) {
-	ring := NewSecretManager(NewKeys())
+func TestAMRMTokensAcrossARoll(t *testing.T) {
+	secrets := NewSecretManager(NewKeys())
 	good := func(token yarn.Token) bool {
-		_, password, err := ring.AMRMTokenPassword(token.Identifier)
+		_, password, err := secrets.AMRMTokenPassword(token.Identifier)
 		return err == nil && bytes.Equal(password, token.Password)
 	}
-	old := ring.AMRMToken(attempt)
-	wantSame(t, ring.Keys().Activate(), ring.Keys())
-	ring.Set(ring.Keys().Roll())
-	wantSame(t, ring.Keys().Roll(), ring.Keys())
-	renewed := ring.AMRMToken(attempt)
+	old := secrets.AMRMToken(attempt)
+	wantSame(t, secrets.Keys().Activate(), secrets.Keys())
+	secrets.Set(secrets.Keys().Roll())
+	wantSame(t, secrets.Keys().Roll(), secrets.Keys())
+	renewed := secrets.AMRMToken(attempt)
 
-	ring = NewSecretManager(ring.Keys()) // a restart in mid-roll
+	secrets = NewSecretManager(secrets.Keys()) // a restart in mid-roll
 	wantSame(t, []bool{good(old), good(renewed)}, []bool{true, true})
-	ring.Set(ring.Keys().Activate())
+	secrets.Set(secrets.Keys().Activate())
 	wantSame(t, []bool{good(old), good(renewed)}, []bool{false, true})
 }
 
-func TestNodeTokensAcrossRolls(t *testing.T) {
-	ring := NewSecretManager(Keys{Current: testKey})
+func TestNMTokensAcrossRolls(t *testing.T) {
+	secrets := NewSecretManager(Keys{Current: testKey})
 	keys := holding(testKey)
 	roll := func() {
-		before := ring.NMToken(attempt, node, "alice")
-		ring.Set(ring.Keys().Roll())
-		wantSame(t, ring.NMToken(attempt, node, "alice"), before) // nodes do not have the next key yet
-		for _, key := range []yarn.MasterKey{ring.Keys().Next, ring.Keys().Next, {}} {
+		before := secrets.NMToken(attempt, node, "alice")
+		secrets.Set(secrets.Keys().Roll())
+		wantSame(t, secrets.NMToken(attempt, node, "alice"), before) // nodes do not have the next key yet
+		for _, key := range []yarn.MasterKey{secrets.Keys().Next, secrets.Keys().Next, {}} {
 			keys.Set(key)
 		}
-		wantSame(t, keys.ID(), ring.Keys().Next.ID)
-		ring.Set(ring.Keys().Activate())
+		wantSame(t, keys.ID(), secrets.Keys().Next.ID)
+		secrets.Set(secrets.Keys().Activate())
 	}
 	good := func(token yarn.Token) bool {
 		_, password, err := keys.NMTokenPassword(token.Identifier)
 		return err == nil && bytes.Equal(password, token.Password)
 	}
-	idle := ring.NMToken(yarn.AttemptID{Number: 1}, node, "bob")
+	idle := secrets.NMToken(yarn.AttemptID{Number: 1}, node, "bob")
 	keys.Retain(NMTokenIdentifier{attempt, node, "alice", testKey.ID})
 
 	roll()
-	wantSame(t, []bool{good(idle), good(javaNode), good(ring.NMToken(attempt, node, "alice"))}, []bool{true, true, true})
+	wantSame(t, []bool{good(idle), good(javaNode), good(secrets.NMToken(attempt, node, "alice"))}, []bool{true, true, true})
 	_, err := keys.VerifyContainer(javaContainer, nil)
 	wantSame(t, err, nil)
 
@@ -204,20 +204,20 @@ func TestNodeTokensAcrossRolls(t *testing.T) {
 }
 
 func TestSigningWhileTheKeyRolls(t *testing.T) {
-	ring, keys := NewSecretManager(Keys{Current: testKey}), holding(testKey)
+	secrets, keys := NewSecretManager(Keys{Current: testKey}), holding(testKey)
 	var group sync.WaitGroup
 	for range 4 {
 		group.Go(func() {
 			for range 200 {
-				if _, err := keys.VerifyContainer(ring.ContainerToken(container, nil), nil); err != nil {
+				if _, err := keys.VerifyContainer(secrets.ContainerToken(container, nil), nil); err != nil {
 					t.Error(err)
 				}
 			}
 		})
 	}
-	rolled := ring.Keys().Roll()
+	rolled := secrets.Keys().Roll()
 	keys.Set(rolled.Next)
-	ring.Set(rolled.Activate())
+	secrets.Set(rolled.Activate())
 	group.Wait()
 }
 
@@ -226,9 +226,9 @@ func FuzzIdentifiers(f *testing.F) {
 	for _, token := range []yarn.Token{javaAM, javaNode, javaContainer} {
 		f.Add(token.Identifier)
 	}
-	ring, keys, types := NewSecretManager(Keys{Current: testKey}), holding(testKey), yarn.ResourceTypes{"gpu"}
+	secrets, keys, types := NewSecretManager(Keys{Current: testKey}), holding(testKey), yarn.ResourceTypes{"gpu"}
 	f.Fuzz(func(t *testing.T, identifier []byte) {
-		_, _, _ = ring.AMRMTokenPassword(identifier)
+		_, _, _ = secrets.AMRMTokenPassword(identifier)
 		_, _, _ = keys.NMTokenPassword(identifier)
 		_, err := keys.VerifyContainer(yarn.Token{Identifier: identifier, Password: javaContainer.Password}, types)
 		wantSame(t, err == nil, bytes.Equal(identifier, javaContainer.Identifier))
@@ -240,9 +240,9 @@ func FuzzIdentifiers(f *testing.F) {
 }
 
 func BenchmarkContainerToken(b *testing.B) {
-	ring := NewSecretManager(NewKeys())
+	secrets := NewSecretManager(NewKeys())
 	b.ReportAllocs()
 	for b.Loop() {
-		ring.ContainerToken(container, nil)
+		secrets.ContainerToken(container, nil)
 	}
 }

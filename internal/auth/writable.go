@@ -50,7 +50,7 @@ func ReadVInt(r io.ByteReader) (int64, error) {
 	for range length {
 		next, err := r.ReadByte()
 		if err != nil {
-			return 0, midway(err)
+			return 0, unexpectedEOF(err)
 		}
 		magnitude = magnitude<<8 | int64(next)
 	}
@@ -73,12 +73,12 @@ func ReadText(r Reader, limit int) ([]byte, error) {
 	}
 	text := make([]byte, length)
 	if _, err := io.ReadFull(r, text); err != nil {
-		return nil, midway(err)
+		return nil, unexpectedEOF(err)
 	}
 	return text, nil
 }
 
-func midway(err error) error {
+func unexpectedEOF(err error) error {
 	if err == io.EOF { //nolint:errorlint // readers return it bare
 		return io.ErrUnexpectedEOF
 	}

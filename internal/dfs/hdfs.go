@@ -22,8 +22,8 @@ type remote struct {
 
 func (r *remote) Close() { r.cancel() }
 
-// ask makes a call, and repeats it for a while if no NameNode answers, as during a restart or a failover.
-func ask[T any](r *remote, call func(*hdfs.Client) (T, error)) (result T, err error) {
+// withRetries makes a call, and repeats it for a while if no NameNode answers, as during a restart or a failover.
+func withRetries[T any](r *remote, call func(*hdfs.Client) (T, error)) (result T, err error) {
 	s := r.session.settings
 	giveUp := time.Now().Add(time.Duration(s.retries) * s.retryInterval)
 	for r.ctx.Err() == nil {
@@ -31,11 +31,11 @@ func ask[T any](r *remote, call func(*hdfs.Client) (T, error)) (result T, err er
 		if client, err = r.session.connect(); err == nil {
 			result, err = call(client)
 		}
-		if err == nil || answered(err) {
-			return result, explain(err)
+		if err == nil || isRefusal(err) {
+			return result, withJavaMessage(err)
 		}
 		if !time.Now().Before(giveUp) {
-			return result, fmt.Errorf("no active NameNode answers at %s: %w", r.session.key.addresses, explain(err))
+			return result, fmt.Errorf("no active NameNode answers at %s: %w", r.session.key.addresses, withJavaMessage(err))
 		}
 		r.pause(s.retryInterval)
 	}
@@ -43,7 +43,7 @@ func ask[T any](r *remote, call func(*hdfs.Client) (T, error)) (result T, err er
 }
 
 func (r *remote) do(call func(*hdfs.Client) error) error {
-	_, err := ask(r, func(c *hdfs.Client) (struct{}, error) { return struct{}{}, call(c) })
+	_, err := withRetries(r, func(c *hdfs.Client) (struct{}, error) { return struct{}{}, call(c) })
 	return err
 }
 
@@ -59,8 +59,8 @@ type javaError interface {
 	hdfs.Error
 }
 
-// answered tells a NameNode's refusal from its absence.
-func answered(err error) bool {
+// isRefusal tells a NameNode's refusal from its absence.
+func isRefusal(err error) bool {
 	if exception, ok := errors.AsType[javaError](err); ok {
 		return exception.Exception() != "org.apache.hadoop.ipc.RetriableException"
 	}
@@ -68,8 +68,8 @@ func answered(err error) bool {
 		errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrInvalid) || errors.Is(err, syscall.ENOTEMPTY)
 }
 
-// explain adds what a Java exception said, such as which quota is used up, without its stack trace.
-func explain(err error) error {
+// withJavaMessage adds what a Java exception said, such as which quota is used up, without its stack trace.
+func withJavaMessage(err error) error {
 	if exception, ok := errors.AsType[javaError](err); ok {
 		said, _, _ := strings.Cut(exception.Message(), "\n")
 		return fmt.Errorf("%w: %s", err, said)
@@ -78,15 +78,15 @@ func explain(err error) error {
 }
 
 func (r *remote) Stat(name string) (fs.FileInfo, error) {
-	return ask(r, func(c *hdfs.Client) (fs.FileInfo, error) { return c.Stat(name) })
+	return withRetries(r, func(c *hdfs.Client) (fs.FileInfo, error) { return c.Stat(name) })
 }
 
 func (r *remote) ReadDir(name string) ([]fs.FileInfo, error) {
-	return ask(r, func(c *hdfs.Client) ([]fs.FileInfo, error) { return c.ReadDir(name) })
+	return withRetries(r, func(c *hdfs.Client) ([]fs.FileInfo, error) { return c.ReadDir(name) })
 }
 
 func (r *remote) MkdirAll(name string, perm fs.FileMode) error {
-	return r.do(func(c *hdfs.Client) error { return c.MkdirAll(name, bits(perm)) })
+	return r.do(func(c *hdfs.Client) error { return c.MkdirAll(name, hdfsMode(perm)) })
 }
 
 func (r *remote) Rename(from, to string) error {
@@ -101,8 +101,8 @@ func (r *remote) RemoveAll(name string) error {
 	return r.do(func(c *hdfs.Client) error { return c.RemoveAll(name) })
 }
 
-// bits puts the sticky bit where HDFS has it. The library sends a mode as it is.
-func bits(perm fs.FileMode) fs.FileMode {
+// hdfsMode puts the sticky bit where HDFS has it. The library sends a mode as it is.
+func hdfsMode(perm fs.FileMode) fs.FileMode {
 	if perm&fs.ModeSticky != 0 {
 		return perm.Perm() | 0o1000
 	}
@@ -110,7 +110,7 @@ func bits(perm fs.FileMode) fs.FileMode {
 }
 
 func (r *remote) Open(name string) (io.ReadSeekCloser, error) {
-	file, err := ask(r, func(c *hdfs.Client) (*hdfs.FileReader, error) { return c.Open(name) })
+	file, err := withRetries(r, func(c *hdfs.Client) (*hdfs.FileReader, error) { return c.Open(name) })
 	if err != nil {
 		return nil, err
 	}
@@ -118,12 +118,12 @@ func (r *remote) Open(name string) (io.ReadSeekCloser, error) {
 }
 
 func (r *remote) Create(name string, perm fs.FileMode) (io.WriteCloser, error) {
-	file, err := ask(r, func(c *hdfs.Client) (*hdfs.FileWriter, error) {
+	file, err := withRetries(r, func(c *hdfs.Client) (*hdfs.FileWriter, error) {
 		defaults, err := c.ServerDefaults()
 		if err != nil {
 			return nil, err
 		}
-		return c.CreateFile(name, defaults.Replication, defaults.BlockSize, bits(perm))
+		return c.CreateFile(name, defaults.Replication, defaults.BlockSize, hdfsMode(perm))
 	})
 	if err != nil {
 		return nil, err
@@ -131,8 +131,8 @@ func (r *remote) Create(name string, perm fs.FileMode) (io.WriteCloser, error) {
 	return writer{r, file}, nil
 }
 
-// allow gives the DataNodes their time for one more step, so that a transfer may take any time but not stall.
-func (r *remote) allow(file interface{ SetDeadline(time.Time) error }) error {
+// extendDeadline gives the DataNodes their time for one more step, so that a transfer may take any time but not stall.
+func (r *remote) extendDeadline(file interface{ SetDeadline(time.Time) error }) error {
 	_ = file.SetDeadline(time.Now().Add(r.session.settings.socketTimeout)) // a broken socket fails the step itself
 	return r.ctx.Err()
 }
@@ -143,11 +143,11 @@ type reader struct {
 }
 
 func (r reader) Read(p []byte) (int, error) {
-	if err := r.fs.allow(r.file); err != nil {
+	if err := r.fs.extendDeadline(r.file); err != nil {
 		return 0, err
 	}
 	n, err := r.file.Read(p)
-	return n, explain(err)
+	return n, withJavaMessage(err)
 }
 
 func (r reader) Seek(offset int64, whence int) (int64, error) { return r.file.Seek(offset, whence) }
@@ -160,20 +160,20 @@ type writer struct {
 }
 
 func (w writer) Write(p []byte) (int, error) {
-	if err := w.fs.allow(w.file); err != nil {
+	if err := w.fs.extendDeadline(w.file); err != nil {
 		return 0, err
 	}
 	n, err := w.file.Write(p)
-	return n, explain(err)
+	return n, withJavaMessage(err)
 }
 
 // Close waits until the NameNode has heard of the last block from a DataNode.
 func (w writer) Close() error {
-	_ = w.fs.allow(w.file)
+	_ = w.fs.extendDeadline(w.file)
 	err := w.file.Close()
 	for wait := 10 * time.Millisecond; hdfs.IsErrReplicating(err) && wait < w.fs.session.settings.socketTimeout/2; wait *= 2 {
 		w.fs.pause(wait)
 		err = w.file.Close()
 	}
-	return explain(err)
+	return withJavaMessage(err)
 }

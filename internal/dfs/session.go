@@ -68,11 +68,11 @@ func (s *session) dial(_ context.Context, network, address string) (net.Conn, er
 
 type socket struct {
 	net.Conn
-	forget func() bool
+	stopWatching func() bool
 }
 
 func (s socket) Close() error {
-	s.forget()
+	s.stopWatching()
 	return s.Conn.Close()
 }
 

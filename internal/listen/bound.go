@@ -25,10 +25,10 @@ type bounded struct {
 	refusal []byte
 	log     *slog.Logger
 
-	open      atomic.Int64
-	held      membudget.Ledger
-	farewells membudget.Rejecter
-	warnings  throttle
+	open     atomic.Int64
+	limiter  membudget.Limiter
+	rejecter membudget.Rejecter
+	warnings throttle
 }
 
 // Bound makes a TCP listener send the refusal to connections beyond the limit, and close them. The others are *Conn.
@@ -45,11 +45,11 @@ func (b *bounded) Accept() (net.Conn, error) {
 		if b.open.Load() < b.limit {
 			b.open.Add(1)
 			c := &Conn{TCPConn: conn.(*net.TCPConn), port: b}
-			c.account.Drop = c.drop
+			c.usage.Drop = c.drop
 			return c, nil
 		}
 		b.warn("too many connections; refused new ones", b.limit)
-		b.farewells.Reject(conn, b.refusal)
+		b.rejecter.Reject(conn, b.refusal)
 	}
 }
 
@@ -62,14 +62,14 @@ func (b *bounded) warn(message string, limit int64) {
 // A Conn is a connection that counts against its port's limits.
 type Conn struct {
 	*net.TCPConn
-	port    *bounded
-	account membudget.Account
-	closed  sync.Once
+	port   *bounded
+	usage  membudget.ConnUsage
+	closed sync.Once
 }
 
 // Hold books memory that waits for the peer, and with a negative number gives it back. A port that holds more than
 // membudget.Limit closes the connections that have kept it waiting longest.
-func (c *Conn) Hold(bytes int) { c.port.held.Hold(&c.account, bytes) }
+func (c *Conn) Hold(bytes int) { c.port.limiter.Hold(&c.usage, bytes) }
 
 func (c *Conn) drop() {
 	c.port.warn("too many bytes wait for slow peers; dropped the slowest", membudget.Limit)

@@ -25,8 +25,8 @@ func must[T any](value T, err error) T {
 // serveBound serves on a listener that the test has tightened, and gives a way to open a connection and speak on it.
 func serveBound(t *testing.T, connections, held int, handler http.HandlerFunc) (say func(text string) net.Conn) {
 	listener := Bound(must(net.Listen("tcp", "127.0.0.1:0")), connections, HTTPBusy, slog.New(slog.DiscardHandler)).(*bounded)
-	listener.held.Limit = held
-	server := &http.Server{Handler: admit(handler), ConnContext: withConn}
+	listener.limiter.Limit = held
+	server := &http.Server{Handler: limitRequests(handler), ConnContext: withConn}
 	go func() { _ = server.Serve(webListener{listener}) }()
 	t.Cleanup(func() { _ = server.Close() })
 	return func(text string) net.Conn {
@@ -79,7 +79,7 @@ func TestAStalledBodyMakesWayForAPromptOne(t *testing.T) {
 func TestRequestsUnderWayAreBounded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		release := make(chan struct{})
-		handler := admit(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { <-release }))
+		handler := limitRequests(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { <-release }))
 		get := func() int {
 			answer := httptest.NewRecorder()
 			handler.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "/", nil))
@@ -111,12 +111,12 @@ func TestASlowReaderIsServedAndAStalledOneIsNot(t *testing.T) {
 		conn := &pipeHolder{Conn: near}
 		go func() {
 			for range 3 {
-				time.Sleep(patience - time.Second)
-				must(io.CopyN(io.Discard, far, stride))
+				time.Sleep(writeTimeout - time.Second)
+				must(io.CopyN(io.Discard, far, writeChunk))
 			}
 		}()
-		sent, err := webConn{conn}.Write(make([]byte, 4*stride))
-		if sent != 3*stride || !errors.Is(err, os.ErrDeadlineExceeded) || conn.held != 0 {
+		sent, err := webConn{conn}.Write(make([]byte, 4*writeChunk))
+		if sent != 3*writeChunk || !errors.Is(err, os.ErrDeadlineExceeded) || conn.held != 0 {
 			t.Errorf("sent %d, with %v, and holds %d", sent, err, conn.held)
 		}
 	})

@@ -58,7 +58,7 @@ type WebPolicy struct {
 func ServeHTTP(ctx context.Context, listener net.Listener, routes http.Handler, policy WebPolicy, log *slog.Logger) error {
 	loopback := listener.Addr().(*net.TCPAddr).IP.IsLoopback()
 	listener = policy.Access.Restrict(listener, HTTPForbidden, log)
-	routes = admit(policy.Filters.wrap(signIn(routes)))
+	routes = limitRequests(policy.Filters.wrap(signIn(routes)))
 	server := &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if loopback && !isOwnName(r.Host, policy.Names) {

@@ -31,8 +31,8 @@ type restricted struct {
 	refusal Refusal
 	log     *slog.Logger
 
-	farewells membudget.Rejecter
-	warnings  throttle
+	rejecter membudget.Rejecter
+	warnings throttle
 }
 
 func (l *restricted) Accept() (net.Conn, error) {
@@ -49,7 +49,7 @@ func (l *restricted) Accept() (net.Conn, error) {
 		if !errors.Is(reason, peer.ErrNotFound) && l.warnings.allow() {
 			l.log.Warn(reason.Error(), "port", l.Addr(), "peer", conn.RemoteAddr())
 		}
-		l.farewells.Answer(conn, refusalTimeout, func(request io.Reader) []byte { return l.refusal(request, reason.Error()) })
+		l.rejecter.Answer(conn, refusalTimeout, func(request io.Reader) []byte { return l.refusal(request, reason.Error()) })
 	}
 }
 

@@ -32,8 +32,8 @@ func Read(file io.ReadSeeker, visit func(Header, Log) error) error {
 		return fmt.Errorf("not a complete aggregated log in the TFile format: %w", unexpected(err))
 	}
 	s := scanner{visit: visit}
-	for _, place := range blocks {
-		block, err := openBlock(file, place, codec)
+	for _, extent := range blocks {
+		block, err := openBlock(file, extent, codec)
 		for err == nil {
 			err = s.record(block)
 		}
@@ -107,18 +107,18 @@ func findBlockIndex(file io.ReadSeeker, metaIndex region) (io.Reader, error) {
 	f := fields{}
 	f.from, f.err = openBlock(file, metaIndex, plain)
 	for count := f.int(); count > 0 && f.err == nil; count-- {
-		if name, codec, place := f.sized(), f.sized(), f.region(); name == blockIndex && f.err == nil {
-			return openBlock(file, place, codec)
+		if name, codec, extent := f.sized(), f.sized(), f.region(); name == blockIndex && f.err == nil {
+			return openBlock(file, extent, codec)
 		}
 	}
 	return nil, errors.Join(errors.New("it has no index of its blocks"), f.err)
 }
 
-func openBlock(file io.ReadSeeker, place region, codec string) (io.Reader, error) {
-	if _, err := file.Seek(place.offset, io.SeekStart); err != nil {
+func openBlock(file io.ReadSeeker, extent region, codec string) (io.Reader, error) {
+	if _, err := file.Seek(extent.offset, io.SeekStart); err != nil {
 		return nil, err
 	}
-	block := bufio.NewReaderSize(io.LimitReader(file, place.stored), 64<<10)
+	block := bufio.NewReaderSize(io.LimitReader(file, extent.stored), 64<<10)
 	switch codec {
 	case plain:
 		return block, nil

@@ -11,8 +11,8 @@ import (
 // needs it.
 const WaitTimeout = 3 * time.Second
 
-// lookInterval is how often a reader that waits for memory looks for one whose patience has run out.
-const lookInterval = 100 * time.Millisecond
+// recheckInterval is how often a reader that waits for memory looks for one whose patience has run out.
+const recheckInterval = 100 * time.Millisecond
 
 // ErrDropped ends a read whose peer was too slow while others waited.
 var ErrDropped = errors.New("the answer was read too slowly while other readers waited for memory")
@@ -26,7 +26,7 @@ type Budget struct {
 	processors Processors
 	// A reader takes one of these before a processor, so that however many readers one budget has, those of another wait
 	// for only a few of them.
-	turns chan struct{}
+	slots chan struct{}
 
 	mu      sync.Mutex
 	used    int
@@ -37,18 +37,18 @@ type Budget struct {
 func NewBudget(size int, processors Processors) *Budget {
 	return &Budget{
 		size: size, queue: make(chan struct{}, 1), freed: make(chan struct{}, 1), readers: map[*Reader]struct{}{},
-		processors: processors, turns: make(chan struct{}, cap(processors)),
+		processors: processors, slots: make(chan struct{}, cap(processors)),
 	}
 }
 
 func (b *Budget) takeProcessor() {
-	b.turns <- struct{}{}
+	b.slots <- struct{}{}
 	b.processors <- struct{}{}
 }
 
 func (b *Budget) leaveProcessor() {
 	<-b.processors
-	<-b.turns
+	<-b.slots
 }
 
 // Processors bound how many readers work at once, which leaves the other cores to the daemon's real work.
@@ -77,7 +77,7 @@ func (r *Reader) Admit(ctx context.Context, b *Budget, bytes int) error {
 	if own := r.budget; own != nil {
 		own.mu.Lock()
 		defer own.mu.Unlock()
-		own.book(r, min(bytes, own.size/2-r.bytes))
+		own.add(r, min(bytes, own.size/2-r.bytes))
 		return nil
 	}
 	if err := b.admit(ctx, r, min(bytes, b.size/2)); err != nil {
@@ -98,7 +98,7 @@ func (b *Budget) admit(ctx context.Context, r *Reader, bytes int) error {
 	for !b.tryAdmit(r, bytes) {
 		select {
 		case <-b.freed:
-		case <-time.After(lookInterval):
+		case <-time.After(recheckInterval):
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		}
@@ -112,7 +112,7 @@ func (b *Budget) tryAdmit(r *Reader, bytes int) bool {
 	defer b.mu.Unlock()
 	if b.used+bytes <= b.size {
 		b.readers[r] = struct{}{}
-		b.book(r, bytes)
+		b.add(r, bytes)
 		return true
 	}
 	var slowest *Reader
@@ -129,7 +129,7 @@ func (b *Budget) tryAdmit(r *Reader, bytes int) bool {
 	return false
 }
 
-func (b *Budget) book(r *Reader, bytes int) {
+func (b *Budget) add(r *Reader, bytes int) {
 	r.bytes += bytes
 	b.used += bytes
 }
@@ -144,7 +144,7 @@ func (r *Reader) Release() {
 	r.budget = nil
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.book(r, -r.bytes)
+	b.add(r, -r.bytes)
 	delete(b.readers, r)
 	select {
 	case b.freed <- struct{}{}:

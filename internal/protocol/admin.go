@@ -9,7 +9,7 @@ import (
 
 // ServeAdmin offers impl on server.
 func ServeAdmin(server Registry, types yarn.ResourceTypes, impl Admin) {
-	t := newTable(admin, types)
+	t := newTable(adminService, types)
 	handle(t, wire.RefreshQueues, neither(impl.RefreshQueues))
 	handle(t, wire.RefreshAdminACLs, neither(impl.RefreshAdminACLs))
 	handle(t, wire.RefreshGroups, neither(impl.RefreshGroups))
@@ -28,7 +28,7 @@ func ServeAdmin(server Registry, types yarn.ResourceTypes, impl Admin) {
 type AdminClient struct{ *client }
 
 // NewAdminClient makes a client, which must be closed. It does not connect yet.
-func NewAdminClient(o Options) *AdminClient { return &AdminClient{newClient(admin, o)} }
+func NewAdminClient(o Options) *AdminClient { return &AdminClient{newClient(adminService, o)} }
 
 // RefreshQueues implements [Admin].
 func (c *AdminClient) RefreshQueues(ctx context.Context) error {

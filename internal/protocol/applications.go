@@ -10,7 +10,7 @@ import (
 
 // ServeApplications offers impl on server.
 func ServeApplications(server Registry, types yarn.ResourceTypes, impl ApplicationsServer) {
-	t := newTable(applications, types)
+	t := newTable(applicationClientService, types)
 	handle(t, wire.NewApplication, noRequest(impl.NewApplication))
 	handle(t, wire.Submit, noResponse(impl.Submit))
 	handle(t, wire.Kill, forApp(impl.Kill))
@@ -55,7 +55,7 @@ type ApplicationsClient struct{ *client }
 
 // NewApplicationsClient makes a client, which must be closed. It does not connect yet.
 func NewApplicationsClient(o Options) *ApplicationsClient {
-	return &ApplicationsClient{newClient(applications, o)}
+	return &ApplicationsClient{newClient(applicationClientService, o)}
 }
 
 // NewApplication implements [Applications].

@@ -21,8 +21,8 @@ var ErrUnreachable = errors.New("no answer")
 
 // The pause between rounds of tries doubles from the first to the longest.
 const (
-	firstPause   = 10 * time.Millisecond
-	longestPause = time.Second
+	firstBackoff = 10 * time.Millisecond
+	maxBackoff   = time.Second
 )
 
 // Options say where a client calls, as whom, and how long it keeps trying.
@@ -48,13 +48,13 @@ type Options struct {
 // and must be closed.
 type client struct {
 	options Options
-	peers   []*rpc.Client
+	servers []*rpc.Client
 	current atomic.Int32 // the peer that last answered
 }
 
 func newClient(s service, o Options) *client {
 	config := rpc.ClientConfig{Protocol: s.name, User: o.User, RealUser: o.RealUser, Dial: o.Dial}
-	if s.name == applications.name { // a listing is as long as the cluster's history
+	if s.name == applicationClientService.name { // a listing is as long as the cluster's history
 		config.MaxReply = rpc.LongestReply
 	}
 	if o.Token != nil {
@@ -65,15 +65,15 @@ func newClient(s service, o Options) *client {
 	}
 	c := &client{options: o}
 	for _, config.Address = range o.Addresses {
-		c.peers = append(c.peers, rpc.NewClient(config))
+		c.servers = append(c.servers, rpc.NewClient(config))
 	}
 	return c
 }
 
 // Close ends the calls under way and drops the connection.
 func (c *client) Close() {
-	for _, peer := range c.peers {
-		peer.Close()
+	for _, server := range c.servers {
+		server.Close()
 	}
 }
 
@@ -81,7 +81,7 @@ func call[In, Out any, Req, Resp proto.Message](
 	ctx context.Context, c *client, m wire.Method[In, Out, Req, Resp], in In,
 ) (out Out, err error) {
 	reply := m.Response.New()
-	if err := c.exchange(ctx, m.Name, m.Request.Encode(c.options.Types, in), reply); err != nil {
+	if err := c.callWithRetries(ctx, m.Name, m.Request.Encode(c.options.Types, in), reply); err != nil {
 		return out, err
 	}
 	if out, err = m.Response.Decode(c.options.Types, reply); err != nil {
@@ -98,34 +98,34 @@ func send[In any, Req, Resp proto.Message](
 	return err
 }
 
-// exchange makes rounds of the addresses until one gives an answer that stands, or patience runs out.
-func (c *client) exchange(ctx context.Context, method string, request, reply proto.Message) error {
-	if len(c.peers) == 0 {
+// callWithRetries makes rounds of the addresses until one gives an answer that stands, or patience runs out.
+func (c *client) callWithRetries(ctx context.Context, method string, request, reply proto.Message) error {
+	if len(c.servers) == 0 {
 		return fmt.Errorf("%s: no address to call", method)
 	}
 	deadline := time.Now().Add(c.options.RetryTimeout)
-	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		again, err := c.round(ctx, method, request, reply)
+	for backoff := firstBackoff; ; backoff = min(2*backoff, maxBackoff) {
+		again, err := c.tryEachAddress(ctx, method, request, reply)
 		if !again || !time.Now().Before(deadline) {
 			return err
 		}
 		// At random, so that a restarted ResourceManager is not met by all of its nodes at once.
 		select {
-		case <-time.After(min(pause/2+rand.N(pause/2), time.Until(deadline))):
+		case <-time.After(min(backoff/2+rand.N(backoff/2), time.Until(deadline))):
 		case <-ctx.Done():
 			return fmt.Errorf("%w, after: %w", ctx.Err(), err)
 		}
 	}
 }
 
-// round tries each address at most once, starting with the one that last answered. It says whether a later round
+// tryEachAddress tries each address at most once, starting with the one that last answered. It says whether a later round
 // could do better, and then its error names each address that it tried.
-func (c *client) round(ctx context.Context, method string, request, reply proto.Message) (again bool, err error) {
+func (c *client) tryEachAddress(ctx context.Context, method string, request, reply proto.Message) (again bool, err error) {
 	var failures roundError
 	first := int(c.current.Load())
-	for n := range c.peers {
-		i := (first + n) % len(c.peers)
-		i, err := c.ask(ctx, i, method, request, reply)
+	for n := range c.servers {
+		i := (first + n) % len(c.servers)
+		i, err := c.callHedged(ctx, i, method, request, reply)
 		address := c.options.Addresses[i]
 		if lost, ok := errors.AsType[*rpc.ConnError](err); ok {
 			failures = append(failures, fmt.Errorf("%w from %s: %w", ErrUnreachable, address, lost.Err))

@@ -40,7 +40,7 @@ func TestWaitsForADaemonToStart(t *testing.T) {
 		start := time.Now()
 		time.AfterFunc(20*time.Second, func() { n.serveFake(t, "rm:1") })
 		err := closing(t, NewAdminClient(patient(n.options("rm:1")))).RefreshQueues(t.Context())
-		if err != nil || time.Since(start) > 20*time.Second+longestPause {
+		if err != nil || time.Since(start) > 20*time.Second+maxBackoff {
 			t.Errorf("after %v: %v", time.Since(start), err)
 		}
 	})
@@ -106,7 +106,7 @@ func TestLostReplyRepeatsAStopButNotAStart(t *testing.T) {
 			return &pb.Empty{}, nil
 		}
 		n.serve(t, "nm:1", rpc.ServerConfig{}, func(s *rpc.Server) {
-			s.Register(containers.name, rpc.Methods{"startContainers": loseFirst, "stopContainers": loseFirst})
+			s.Register(containerManagementService.name, rpc.Methods{"startContainers": loseFirst, "stopContainers": loseFirst})
 		})
 		o := patient(n.options("nm:1"))
 		o.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {

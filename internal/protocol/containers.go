@@ -10,7 +10,7 @@ import (
 
 // ServeContainers offers impl on server.
 func ServeContainers(server *rpc.Server, types yarn.ResourceTypes, impl Containers) {
-	t := newTable(containers, types)
+	t := newTable(containerManagementService, types)
 	handle(t, wire.Start, impl.Start)
 	handle(t, wire.Stop, impl.Stop)
 	handle(t, wire.Statuses, impl.Statuses)
@@ -24,7 +24,7 @@ type ContainersClient struct{ *client }
 
 // NewContainersClient makes a client, which must be closed. It does not connect yet.
 func NewContainersClient(o Options) *ContainersClient {
-	return &ContainersClient{newClient(containers, o)}
+	return &ContainersClient{newClient(containerManagementService, o)}
 }
 
 // Start implements [Containers].

@@ -41,7 +41,7 @@ const (
 	ByController = Requester(pb.HARequestSource_REQUEST_BY_ZKFC)
 )
 
-var failover = service{"org.apache.hadoop.ha.HAServiceProtocol", pb.File_yarnpb_service_failover_proto}
+var haService = service{"org.apache.hadoop.ha.HAServiceProtocol", pb.File_yarnpb_service_failover_proto}
 
 const (
 	getServiceStatus    = "getServiceStatus"
@@ -65,7 +65,7 @@ func ServeFailover(server Registry, impl Failover) {
 		}
 		return nil, &rpc.Error{Class: class, Message: err.Error()}
 	}
-	t := newTable(failover, nil)
+	t := newTable(haService, nil)
 	t.set(getServiceStatus, func(ctx context.Context, _ []byte) (proto.Message, error) {
 		state, err := impl.State(ctx)
 		if err != nil {
@@ -89,28 +89,28 @@ func ServeFailover(server Registry, impl Failover) {
 type FailoverClient struct{ *client }
 
 // NewFailoverClient makes a client, which must be closed. It does not connect yet.
-func NewFailoverClient(o Options) *FailoverClient { return &FailoverClient{newClient(failover, o)} }
+func NewFailoverClient(o Options) *FailoverClient { return &FailoverClient{newClient(haService, o)} }
 
 // State implements [Failover].
 func (c *FailoverClient) State(ctx context.Context) (PeerState, error) {
 	var reply pb.GetServiceStatusResponseProto
-	err := c.exchange(ctx, getServiceStatus, &pb.Empty{}, &reply)
+	err := c.callWithRetries(ctx, getServiceStatus, &pb.Empty{}, &reply)
 	return PeerState(reply.GetState()), err
 }
 
 // CheckHealth implements [Failover].
 func (c *FailoverClient) CheckHealth(ctx context.Context) error {
-	return c.exchange(ctx, monitorHealth, &pb.Empty{}, &pb.Empty{})
+	return c.callWithRetries(ctx, monitorHealth, &pb.Empty{}, &pb.Empty{})
 }
 
 // BecomeActive implements [Failover].
 func (c *FailoverClient) BecomeActive(ctx context.Context, by Requester) error {
-	return c.exchange(ctx, transitionToActive, &pb.TransitionToActiveRequestProto{ReqInfo: by.encode()}, &pb.Empty{})
+	return c.callWithRetries(ctx, transitionToActive, &pb.TransitionToActiveRequestProto{ReqInfo: by.encode()}, &pb.Empty{})
 }
 
 // BecomeStandby implements [Failover].
 func (c *FailoverClient) BecomeStandby(ctx context.Context, by Requester) error {
-	return c.exchange(ctx, transitionToStandby, &pb.TransitionToStandbyRequestProto{ReqInfo: by.encode()}, &pb.Empty{})
+	return c.callWithRetries(ctx, transitionToStandby, &pb.TransitionToStandbyRequestProto{ReqInfo: by.encode()}, &pb.Empty{})
 }
 
 func (r Requester) encode() *pb.HAStateChangeRequestInfoProto {

@@ -38,7 +38,7 @@ func TestPeers(t *testing.T) {
 // serveGroups says who it is, after a delay, and stands by until a time.
 func (n *network) serveGroups(t *testing.T, address string, delay time.Duration, activeFrom time.Time) {
 	n.serve(t, address, rpc.ServerConfig{}, func(s *rpc.Server) {
-		s.Register(admin.name, rpc.Methods{wire.Groups.Name: func(ctx context.Context, _ []byte) (proto.Message, error) {
+		s.Register(adminService.name, rpc.Methods{wire.Groups.Name: func(ctx context.Context, _ []byte) (proto.Message, error) {
 			if time.Now().Before(activeFrom) {
 				return nil, exception(yarn.ErrStandby.Errorf("not yet"))
 			}

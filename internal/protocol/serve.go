@@ -27,11 +27,11 @@ type service struct {
 }
 
 var (
-	applications = service{"org.apache.hadoop.yarn.api.ApplicationClientProtocolPB", pb.File_yarnpb_service_applications_proto}
-	ams          = service{"org.apache.hadoop.yarn.api.ApplicationMasterProtocolPB", pb.File_yarnpb_service_am_proto}
-	containers   = service{"org.apache.hadoop.yarn.api.ContainerManagementProtocolPB", pb.File_yarnpb_service_containers_proto}
-	tracker      = service{"org.apache.hadoop.yarn.server.api.ResourceTrackerPB", pb.File_yarnpb_service_tracker_proto}
-	admin        = service{
+	applicationClientService   = service{"org.apache.hadoop.yarn.api.ApplicationClientProtocolPB", pb.File_yarnpb_service_applications_proto}
+	applicationMasterService   = service{"org.apache.hadoop.yarn.api.ApplicationMasterProtocolPB", pb.File_yarnpb_service_am_proto}
+	containerManagementService = service{"org.apache.hadoop.yarn.api.ContainerManagementProtocolPB", pb.File_yarnpb_service_containers_proto}
+	resourceTrackerService     = service{"org.apache.hadoop.yarn.server.api.ResourceTrackerPB", pb.File_yarnpb_service_tracker_proto}
+	adminService               = service{
 		"org.apache.hadoop.yarn.server.api.ResourceManagerAdministrationProtocolPB", pb.File_yarnpb_service_admin_proto,
 	}
 )
@@ -99,7 +99,7 @@ func handle[In, Out, R any, Req pointerTo[R], Resp proto.Message](
 		if err != nil {
 			return nil, exception(err)
 		}
-		return pack(m.Response, t.types, out), nil
+		return fastEncode(m.Response, t.types, out), nil
 	}
 	decodeAndAnswer := rpc.Handle(func(ctx context.Context, request Req) (proto.Message, error) {
 		in, err := m.Request.Decode(t.types, request)
@@ -133,7 +133,7 @@ func handlePaged[In, Out, R any, Req pointerTo[R], Resp proto.Message](
 					yield(nil, exception(err))
 					return
 				}
-				if !yield(pack(m.Response, t.types, page), nil) {
+				if !yield(fastEncode(m.Response, t.types, page), nil) {
 					return
 				}
 			}
@@ -141,7 +141,7 @@ func handlePaged[In, Out, R any, Req pointerTo[R], Resp proto.Message](
 	}))
 }
 
-func pack[T any, P proto.Message](m wire.Message[T, P], types yarn.ResourceTypes, value T) proto.Message {
+func fastEncode[T any, P proto.Message](m wire.Message[T, P], types yarn.ResourceTypes, value T) proto.Message {
 	reply, appendLists := m.FastEncode(types, value)
 	if appendLists != nil {
 		return rpc.Extended{Message: reply, AppendFields: appendLists}

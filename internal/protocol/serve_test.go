@@ -95,13 +95,13 @@ func TestWhatJavaSees(t *testing.T) {
 		service             service
 		method, class, text string
 	}{
-		{admin, "refreshQueues", "YarnException", "saving: short write"},
-		{applications, "getResourceProfiles", "YARNFeatureNotEnabledException", "resource profiles"},
-		{applications, "submitReservation", "YarnException", "the reservation system (submitReservation)"},
-		{applications, "getDelegationToken", "YarnException", "delegation tokens"},
-		{containers, "reInitializeContainer", "YarnException", "does not support reInitializeContainer"},
-		{admin, "refreshServiceAcls", "YarnException", "does not support refreshServiceAcls"},
-		{applications, "getNodesToAttributes", "", ""},
+		{adminService, "refreshQueues", "YarnException", "saving: short write"},
+		{applicationClientService, "getResourceProfiles", "YARNFeatureNotEnabledException", "resource profiles"},
+		{applicationClientService, "submitReservation", "YarnException", "the reservation system (submitReservation)"},
+		{applicationClientService, "getDelegationToken", "YarnException", "delegation tokens"},
+		{containerManagementService, "reInitializeContainer", "YarnException", "does not support reInitializeContainer"},
+		{adminService, "refreshServiceAcls", "YarnException", "does not support refreshServiceAcls"},
+		{applicationClientService, "getNodesToAttributes", "", ""},
 	} {
 		raw := closing(t, rpc.NewClient(rpc.ClientConfig{Address: "rm:1", Protocol: c.service.name, User: "alice", Dial: n.dial}))
 		err := raw.Call(t.Context(), c.method, &pb.Empty{}, &pb.Empty{})

@@ -17,7 +17,7 @@ import (
 
 // Applications is ApplicationClientProtocol: what clients ask of the ResourceManager.
 type Applications interface {
-	ShortCalls
+	UnpagedCalls
 
 	Apps(ctx context.Context, filter yarn.AppFilter) ([]yarn.AppReport, error)
 	Containers(ctx context.Context, id yarn.AttemptID) ([]yarn.ContainerReport, error)
@@ -30,7 +30,7 @@ type Applications interface {
 // ApplicationsServer is Applications as the ResourceManager implements it. It gives its listings in pages, so that it never
 // holds one whole. A page is valid only until the next, and an error is the last.
 type ApplicationsServer interface {
-	ShortCalls
+	UnpagedCalls
 
 	AppPages(ctx context.Context, filter yarn.AppFilter) iter.Seq2[[]yarn.AppReport, error]
 	ContainerPages(ctx context.Context, id yarn.AttemptID) iter.Seq2[[]yarn.ContainerReport, error]
@@ -39,8 +39,8 @@ type ApplicationsServer interface {
 	QueuePages(ctx context.Context, query yarn.QueueQuery) iter.Seq2[*yarn.QueueReport, error]
 }
 
-// ShortCalls are those of Applications that have no pages.
-type ShortCalls interface {
+// UnpagedCalls are those of Applications that have no pages.
+type UnpagedCalls interface {
 	NewApplication(ctx context.Context) (yarn.NewApplication, error)
 	Submit(ctx context.Context, s yarn.Submission) error
 	// Kill reports whether the application has ended; callers repeat it until it has.
@@ -67,16 +67,16 @@ type ShortCalls interface {
 
 // AMProtocol is ApplicationMasterProtocol. The connection's token says which attempt is calling.
 type AMProtocol interface {
-	Register(ctx context.Context, info yarn.RegisterAMRequest) (yarn.RegisterAMResponse, error)
+	Register(ctx context.Context, request yarn.RegisterAMRequest) (yarn.RegisterAMResponse, error)
 	Allocate(ctx context.Context, request yarn.AllocateRequest) (yarn.AllocateResponse, error)
 	// Finish reports whether the outcome is safely recorded; callers repeat it until it is.
-	Finish(ctx context.Context, outcome yarn.FinishAMRequest) (done bool, err error)
+	Finish(ctx context.Context, request yarn.FinishAMRequest) (done bool, err error)
 }
 
 // ResourceTracker is ResourceTracker: what nodes tell the ResourceManager.
 type ResourceTracker interface {
 	RegisterNode(ctx context.Context, node yarn.RegisterNodeManagerRequest) (yarn.RegisterNodeManagerResponse, error)
-	Heartbeat(ctx context.Context, beat yarn.NodeHeartbeatRequest) (yarn.NodeHeartbeatResponse, error)
+	Heartbeat(ctx context.Context, request yarn.NodeHeartbeatRequest) (yarn.NodeHeartbeatResponse, error)
 	UnregisterNode(ctx context.Context, id yarn.NodeID) error
 }
 

@@ -9,7 +9,7 @@ import (
 
 // ServeResourceTracker offers impl on server.
 func ServeResourceTracker(server Registry, types yarn.ResourceTypes, impl ResourceTracker) {
-	t := newTable(tracker, types)
+	t := newTable(resourceTrackerService, types)
 	handle(t, wire.RegisterNode, impl.RegisterNode)
 	handle(t, wire.Heartbeat, impl.Heartbeat)
 	handle(t, wire.UnregisterNode, noResponse(impl.UnregisterNode))
@@ -21,7 +21,7 @@ type ResourceTrackerClient struct{ *client }
 
 // NewResourceTrackerClient makes a client, which must be closed. It does not connect yet.
 func NewResourceTrackerClient(o Options) *ResourceTrackerClient {
-	return &ResourceTrackerClient{newClient(tracker, o)}
+	return &ResourceTrackerClient{newClient(resourceTrackerService, o)}
 }
 
 // RegisterNode implements [Tracker].
@@ -30,8 +30,8 @@ func (c *ResourceTrackerClient) RegisterNode(ctx context.Context, node yarn.Regi
 }
 
 // Heartbeat implements [Tracker].
-func (c *ResourceTrackerClient) Heartbeat(ctx context.Context, beat yarn.NodeHeartbeatRequest) (yarn.NodeHeartbeatResponse, error) {
-	return call(ctx, c.client, wire.Heartbeat, beat)
+func (c *ResourceTrackerClient) Heartbeat(ctx context.Context, request yarn.NodeHeartbeatRequest) (yarn.NodeHeartbeatResponse, error) {
+	return call(ctx, c.client, wire.Heartbeat, request)
 }
 
 // UnregisterNode implements [Tracker].

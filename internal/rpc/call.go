@@ -21,7 +21,7 @@ func (c call) answer() {
 	if c.conn.awaitReader() {
 		frame, rest, refusal = c.run()
 	}
-	c.conn.port.end(size)
+	c.conn.port.endCall(size)
 	if refusal != nil {
 		frame = failureFrame(c.buffer.bytes, c.id, refusal)
 	}
@@ -32,14 +32,14 @@ func (c call) answer() {
 	}
 	c.buffer.bytes = frame
 	c.buffer.release()
-	c.conn.quiet.Store(0)
+	c.conn.idleSweeps.Store(0)
 	<-c.conn.inFlight
 }
 
 // run gives the frame of a successful answer, or else the refusal. The rest of a long frame is in a spool.
 func (c call) run() (frame []byte, rest *spool, refusal *Error) {
-	defer c.conn.port.contain(&refusal, detailApplication)
-	method, request, refusal := c.conn.port.find(c.buffer.bytes)
+	defer c.conn.port.recoverPanic(&refusal, detailApplication)
+	method, request, refusal := c.conn.port.findMethod(c.buffer.bytes)
 	if refusal != nil {
 		return nil, nil, refusal
 	}
@@ -48,7 +48,7 @@ func (c call) run() (frame []byte, rest *spool, refusal *Error) {
 		return nil, nil, exception(err, classInternal, detailApplication)
 	}
 	if paged, ok := reply.(Paged); ok {
-		return c.gather(paged)
+		return c.collectPages(paged)
 	}
 	if frame, err = appendMessage(beginSuccess(c.buffer.bytes, c.id), reply); err != nil {
 		return nil, nil, errorf(classServer, detailBadReply, "cannot encode %s: %v", proto.MessageName(reply).Name(), err)
@@ -56,8 +56,8 @@ func (c call) run() (frame []byte, rest *spool, refusal *Error) {
 	return endFrame(frame), nil, nil
 }
 
-// find reads which method a call is for.
-func (s *Server) find(b []byte) (method Method, request []byte, refusal *Error) {
+// findMethod reads which method a call is for.
+func (s *Server) findMethod(b []byte) (method Method, request []byte, refusal *Error) {
 	t, request, err := cutTarget(b)
 	if err != nil {
 		return nil, nil, errorf(classBadRequest, detailApplication, "malformed request header: %v", err)
@@ -68,7 +68,7 @@ func (s *Server) find(b []byte) (method Method, request []byte, refusal *Error) 
 			"unknown protocol %.200q: this is %s; check the address", t.protocol, s.config.Name)
 	}
 	if t.version != protocolVersion {
-		return nil, nil, errorf(classVersionMismatch, detailProtocolAge,
+		return nil, nil, errorf(classVersionMismatch, detailVersionMismatch,
 			"the client speaks version %d of %s, and the server version %d", t.version, t.protocol, protocolVersion)
 	}
 	if method, ok = methods[string(t.method)]; !ok {
@@ -77,8 +77,8 @@ func (s *Server) find(b []byte) (method Method, request []byte, refusal *Error) 
 	return method, request, nil
 }
 
-// contain, deferred, turns a callback's panic into a refusal.
-func (s *Server) contain(refusal **Error, detail errorDetail) {
+// recoverPanic, deferred, turns a callback's panic into a refusal.
+func (s *Server) recoverPanic(refusal **Error, detail errorDetail) {
 	if cause := recover(); cause != nil {
 		s.log.Error("a call panicked", "port", s.config.Name, "panic", cause, "stack", string(debug.Stack()))
 		*refusal = errorf(classInternal, detail, "internal error: %v; the server's log has more", cause)

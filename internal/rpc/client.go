@@ -110,11 +110,11 @@ func (c *Client) call(ctx context.Context, method string, write func([]byte) ([]
 
 	conn, err := c.connection(ctx)
 	if err != nil {
-		return c.blame(ctx, err, false)
+		return c.classifyError(ctx, err, false)
 	}
 	answer := conn.exchange(ctx, id, out)
 	if answer.err != nil {
-		return c.blame(ctx, answer.err, !answer.unsent)
+		return c.classifyError(ctx, answer.err, !answer.unsent)
 	}
 	defer answer.body.release()
 	message, _, err := cutMessage(answer.body.bytes)
@@ -127,8 +127,8 @@ func (c *Client) call(ctx context.Context, method string, write func([]byte) ([]
 	return nil
 }
 
-// blame sorts a failure into the kinds that Call promises.
-func (c *Client) blame(ctx context.Context, err error, sent bool) error {
+// classifyError sorts a failure into the kinds that Call promises.
+func (c *Client) classifyError(ctx context.Context, err error, sent bool) error {
 	if refusal, ok := errors.AsType[*Error](err); ok && refusal.busy() {
 		return &ConnError{Address: c.config.Address, Err: errors.New(refusal.Message)}
 	} else if ok {
@@ -181,7 +181,7 @@ func (c *Client) connect(ctx context.Context) (net.Conn, error) {
 	conn, err := c.config.Dial(ctx, "tcp", c.config.Address)
 	if err == nil {
 		stop := context.AfterFunc(ctx, func() { interrupt(conn) })
-		if err = c.introduce(conn); stop() && err == nil {
+		if err = c.handshake(conn); stop() && err == nil {
 			return conn, nil
 		}
 		_ = conn.Close()

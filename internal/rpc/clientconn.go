@@ -21,14 +21,14 @@ type clientConn struct {
 	lost     chan struct{} // closed once cause is set
 	cause    error
 
-	mu       sync.Mutex
-	waiting  map[int32]chan answer // includes calls that were given up: the server still owes them
-	heard    time.Time             // the last answer, or when the server began to owe one
-	watchdog *time.Timer
+	mu        sync.Mutex
+	waiting   map[int32]chan callResult // includes calls that were given up: the server still owes them
+	lastHeard time.Time                 // the last answer, or when the server began to owe one
+	watchdog  *time.Timer
 }
 
-// An answer is how a call ended.
-type answer struct {
+// An callResult is how a call ended.
+type callResult struct {
 	body   *buffer
 	err    error
 	unsent bool
@@ -42,7 +42,7 @@ func startClientConn(conn net.Conn, timeout time.Duration, maxReply int) *client
 		frames:   splitter{limit: LongestReply}, // checkPartial applies maxReply
 		writing:  make(chan struct{}, 1),
 		lost:     make(chan struct{}),
-		waiting:  map[int32]chan answer{},
+		waiting:  map[int32]chan callResult{},
 	}
 	c.mu.Lock()
 	c.watchdog = time.AfterFunc(timeout, c.watch)
@@ -71,7 +71,7 @@ func (c *clientConn) fail(cause error) {
 		close(c.lost)
 		c.watchdog.Stop()
 		for _, done := range c.waiting {
-			done <- answer{err: cause}
+			done <- callResult{err: cause}
 		}
 		clear(c.waiting)
 	}
@@ -80,21 +80,21 @@ func (c *clientConn) fail(cause error) {
 }
 
 // exchange sends a call's frame and waits for what comes of it.
-func (c *clientConn) exchange(ctx context.Context, id int32, frame *buffer) answer {
+func (c *clientConn) exchange(ctx context.Context, id int32, frame *buffer) callResult {
 	select {
 	case c.writing <- struct{}{}: // a lone case is much the cheaper select
 	default:
 		select {
 		case c.writing <- struct{}{}:
 		case <-c.lost:
-			return answer{err: c.cause, unsent: true}
+			return callResult{err: c.cause, unsent: true}
 		case <-ctx.Done():
-			return answer{err: ctx.Err(), unsent: true}
+			return callResult{err: ctx.Err(), unsent: true}
 		}
 	}
 	done := c.expect(id)
 	if done == nil {
-		return answer{err: c.cause, unsent: true}
+		return callResult{err: c.cause, unsent: true}
 	}
 	if n := tryWrite(c.conn, frame.bytes); n < len(frame.bytes) {
 		go c.finishWrite(frame.bytes[n:])
@@ -106,20 +106,20 @@ func (c *clientConn) exchange(ctx context.Context, id int32, frame *buffer) answ
 	case a := <-done:
 		return a
 	case <-ctx.Done():
-		return answer{err: ctx.Err()}
+		return callResult{err: ctx.Err()}
 	}
 }
 
 // expect gives the channel that will get exactly one answer to a call, or nil if the connection is lost.
-func (c *clientConn) expect(id int32) chan answer {
-	done := make(chan answer, 1)
+func (c *clientConn) expect(id int32) chan callResult {
+	done := make(chan callResult, 1)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.alive() {
 		return nil
 	}
 	if len(c.waiting) == 0 {
-		c.heard = time.Now()
+		c.lastHeard = time.Now()
 	}
 	c.waiting[id] = done
 	return done
@@ -144,7 +144,7 @@ func (c *clientConn) read() {
 	c.fail(err)
 }
 
-func (c *clientConn) receive(chunk []byte) (settled bool, err error) {
+func (c *clientConn) receive(chunk []byte) (mayWait bool, err error) {
 	err = c.frames.split(chunk, c.deliver)
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -170,13 +170,13 @@ func (c *clientConn) checkPartial() error {
 		return err
 	}
 	if size <= c.maxReply {
-		c.heard = time.Now() // a long reply on a slow network is not silence
+		c.lastHeard = time.Now() // a long reply on a slow network is not silence
 		return nil
 	}
 	tooLarge := errorf(classServer, detailBadReply, "the reply is too large: it has %d bytes, and this client takes %d; ask for less",
 		size, c.maxReply)
 	if done := c.waiting[id]; done != nil {
-		done <- answer{err: tooLarge}
+		done <- callResult{err: tooLarge}
 		delete(c.waiting, id)
 	}
 	return errors.New("the reply to another call was too large")
@@ -190,15 +190,15 @@ func (c *clientConn) deliver(frame []byte) error {
 	c.mu.Lock()
 	done, ok := c.waiting[r.id]
 	delete(c.waiting, r.id)
-	c.heard = time.Now()
+	c.lastHeard = time.Now()
 	c.mu.Unlock()
 	switch {
 	case !ok:
 		return fmt.Errorf("the server answered call %d, which was not waiting", r.id)
 	case r.refusal != nil:
-		done <- answer{err: r.refusal}
+		done <- callResult{err: r.refusal}
 	default:
-		done <- answer{body: newBuffer(r.body)}
+		done <- callResult{body: newBuffer(r.body)}
 	}
 	return nil
 }
@@ -208,7 +208,7 @@ func (c *clientConn) watch() {
 	c.mu.Lock()
 	left := c.timeout
 	if len(c.waiting) > 0 {
-		left -= time.Since(c.heard)
+		left -= time.Since(c.lastHeard)
 	}
 	if left > 0 && c.alive() {
 		c.watchdog.Reset(left)

@@ -60,12 +60,12 @@ func (e *ConnError) Unwrap() error { return e.Err }
 type errorDetail = ipcpb.RpcResponseHeaderProto_RpcErrorCodeProto
 
 const (
-	detailApplication    = ipcpb.RpcResponseHeaderProto_ERROR_APPLICATION
-	detailNoSuchMethod   = ipcpb.RpcResponseHeaderProto_ERROR_NO_SUCH_METHOD
-	detailNoSuchProtocol = ipcpb.RpcResponseHeaderProto_ERROR_NO_SUCH_PROTOCOL
-	detailBusy           = ipcpb.RpcResponseHeaderProto_ERROR_RPC_SERVER
-	detailBadReply       = ipcpb.RpcResponseHeaderProto_ERROR_SERIALIZING_RESPONSE
-	detailProtocolAge    = ipcpb.RpcResponseHeaderProto_ERROR_RPC_VERSION_MISMATCH
+	detailApplication     = ipcpb.RpcResponseHeaderProto_ERROR_APPLICATION
+	detailNoSuchMethod    = ipcpb.RpcResponseHeaderProto_ERROR_NO_SUCH_METHOD
+	detailNoSuchProtocol  = ipcpb.RpcResponseHeaderProto_ERROR_NO_SUCH_PROTOCOL
+	detailBusy            = ipcpb.RpcResponseHeaderProto_ERROR_RPC_SERVER
+	detailBadReply        = ipcpb.RpcResponseHeaderProto_ERROR_SERIALIZING_RESPONSE
+	detailVersionMismatch = ipcpb.RpcResponseHeaderProto_ERROR_RPC_VERSION_MISMATCH
 
 	// From fatalUnknown up, an error ends the connection.
 	fatalUnknown      = ipcpb.RpcResponseHeaderProto_FATAL_UNKNOWN
@@ -89,7 +89,7 @@ func exception(err error, class string, detail errorDetail) *Error {
 	return &Error{Class: class, Message: err.Error(), detail: detail}
 }
 
-func bounded(message string) string {
+func truncateMessage(message string) string {
 	if len(message) > maxMessage {
 		message = message[:maxMessage] + "..."
 	}

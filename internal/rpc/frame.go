@@ -102,8 +102,8 @@ func appendFields(b []byte, m proto.Message) ([]byte, error) {
 	return extended.AppendFields(b), nil
 }
 
-// appendOwn is appendMessage for the messages that this package builds, whose required fields are always set.
-func appendOwn(b []byte, m proto.Message) []byte {
+// mustAppendMessage is appendMessage for the messages that this package builds, whose required fields are always set.
+func mustAppendMessage(b []byte, m proto.Message) []byte {
 	b, err := appendMessage(b, m)
 	if err != nil {
 		panic(err)

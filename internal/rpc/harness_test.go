@@ -187,11 +187,11 @@ func send(tb testing.TB, conn net.Conn, parts ...[]byte) {
 
 func contextFrame(user string) []byte {
 	context := &ipcpb.IpcConnectionContextProto{UserInfo: &ipcpb.UserInformationProto{EffectiveUser: &user}}
-	return endFrame(appendOwn(beginRequest(nil, idContext, ""), context))
+	return endFrame(mustAppendMessage(beginRequest(nil, idContext, ""), context))
 }
 
 func callFrame(id int32, method, value string) []byte {
-	return endFrame(appendOwn(appendTarget(beginRequest(nil, id, ""), testProtocol, method), wrapperspb.String(value)))
+	return endFrame(mustAppendMessage(appendTarget(beginRequest(nil, id, ""), testProtocol, method), wrapperspb.String(value)))
 }
 
 func frameOf(payload ...byte) []byte { return endFrame(append(beginFrame(nil), payload...)) }

@@ -86,8 +86,8 @@ func appendText(b []byte, field protowire.Number, value string) []byte {
 
 // beginRequest starts a frame with an RpcRequestHeaderProto.
 func beginRequest(b []byte, id int32, clientID string) []byte {
-	var room [48]byte
-	header := appendNumber(room[:0], 1, kindProtobuf)
+	var scratch [48]byte
+	header := appendNumber(scratch[:0], 1, kindProtobuf)
 	header = appendNumber(header, 2, 0) // the only operation: a whole call in one frame
 	header = appendNumber(header, 3, protowire.EncodeZigZag(int64(id)))
 	header = appendText(header, 4, clientID)
@@ -114,8 +114,8 @@ func cutRequest(frame []byte) (id int32, rest []byte, err error) {
 
 // appendTarget appends the RequestHeaderProto, which names the method.
 func appendTarget(b []byte, protocol, method string) []byte {
-	var room [160]byte
-	header := appendText(room[:0], 1, method)
+	var scratch [160]byte
+	header := appendText(scratch[:0], 1, method)
 	header = appendText(header, 2, protocol)
 	header = appendNumber(header, 3, protocolVersion)
 	return protowire.AppendBytes(b, header)
@@ -142,8 +142,8 @@ func cutTarget(b []byte) (t target, rest []byte, err error) {
 
 // beginSuccess starts a frame with an RpcResponseHeaderProto. Unlike a request's, its call id is unsigned.
 func beginSuccess(b []byte, id int32) []byte {
-	var room [16]byte
-	header := appendNumber(room[:0], 1, uint64(uint32(id)))
+	var scratch [16]byte
+	header := appendNumber(scratch[:0], 1, uint64(uint32(id)))
 	header = appendNumber(header, 2, uint64(ipcpb.RpcResponseHeaderProto_SUCCESS))
 	header = appendNumber(header, 3, ipcVersion)
 	return protowire.AppendBytes(beginFrame(b), header)
@@ -155,12 +155,12 @@ func failureFrame(b []byte, id int32, e *Error) []byte {
 	if e.detail >= fatalUnknown {
 		status = ipcpb.RpcResponseHeaderProto_FATAL
 	}
-	return endFrame(appendOwn(beginFrame(b), &ipcpb.RpcResponseHeaderProto{
+	return endFrame(mustAppendMessage(beginFrame(b), &ipcpb.RpcResponseHeaderProto{
 		CallId:              new(uint32(id)),
 		Status:              &status,
 		ServerIpcVersionNum: new(uint32(ipcVersion)),
 		ExceptionClassName:  &e.Class,
-		ErrorMsg:            new(bounded(e.Message)),
+		ErrorMsg:            new(truncateMessage(e.Message)),
 		ErrorDetail:         &e.detail,
 	}))
 }
@@ -206,8 +206,8 @@ func cutResponse(frame []byte) (response, error) {
 		return response{}, fmt.Errorf("malformed refusal: %w", err)
 	}
 	r.refusal = &Error{
-		Class:   bounded(header.GetExceptionClassName()),
-		Message: bounded(header.GetErrorMsg()),
+		Class:   truncateMessage(header.GetExceptionClassName()),
+		Message: truncateMessage(header.GetErrorMsg()),
 		detail:  header.GetErrorDetail(),
 	}
 	if header.GetStatus() != ipcpb.RpcResponseHeaderProto_ERROR {

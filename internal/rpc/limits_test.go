@@ -53,7 +53,7 @@ func TestCallsWaitWhileALargeReplyIsUnread(t *testing.T) {
 		if synctest.Wait(); len(f.entered) != 0 {
 			t.Error("a call ran for a peer that does not read")
 		}
-		for unread := len(endFrame(appendOwn(beginSuccess(nil, 1), &text{Value: large}))); unread > 0; {
+		for unread := len(endFrame(mustAppendMessage(beginSuccess(nil, 1), &text{Value: large}))); unread > 0; {
 			n, err := conn.Read(make([]byte, unread))
 			if unread -= n; err != nil {
 				t.Fatal(err)

@@ -25,10 +25,10 @@ const (
 	spareDisk = 64 << 20
 	// maxOverflow is the memory that one port's replies may take instead, while the disk has no room or fails.
 	maxOverflow = 64 << 20
-	// spoolStride is how much of a spooled reply a peer must read within each writeTimeout.
-	spoolStride = 256 << 10
-	// headRoom is enough for all that comes before a reply's fields.
-	headRoom = 32
+	// spoolChunk is how much of a spooled reply a peer must read within each writeTimeout.
+	spoolChunk = 256 << 10
+	// maxReplyHeader is enough for all that comes before a reply's fields.
+	maxReplyHeader = 32
 )
 
 // Paged is a reply of any length, in pages. Protobuf reads messages that follow each other as one, with their lists joined.
@@ -53,8 +53,8 @@ type spool struct {
 	overflow [][]byte
 }
 
-// gather gives a reply's frame, or else the start of it and a spool with the rest.
-func (c call) gather(reply Paged) (frame []byte, rest *spool, refusal *Error) {
+// collectPages gives a reply's frame, or else the start of it and a spool with the rest.
+func (c call) collectPages(reply Paged) (frame []byte, rest *spool, refusal *Error) {
 	spooled := spool{port: c.conn.port}
 	defer func() {
 		if rest == nil { // also after a panic
@@ -91,7 +91,7 @@ func (c call) gather(reply Paged) (frame []byte, rest *spool, refusal *Error) {
 // add empties a buffer into the spool.
 func (s *spool) add(fields *buffer) *Error {
 	config, size := &s.port.config, int64(len(fields.bytes))
-	if s.size+size > config.maxReply-headRoom {
+	if s.size+size > config.maxReply-maxReplyHeader {
 		return errorf(classServer, detailBadReply,
 			"the reply is too large: Hadoop RPC carries at most %d MiB; ask for less, with a filter or a limit, or use the REST API",
 			(config.maxReply+1)>>20)
@@ -148,12 +148,12 @@ func (s *spool) write(b []byte) (err error) {
 func (c *serverConn) writeSpooled(start []byte, rest *spool) {
 	defer rest.close()
 	size := int(rest.size)
-	if c.unsentOnDisk.Add(rest.size) > int64(c.port.spooled.Limit) { // the ledger would spare it, if it were the only one
+	if c.unsentOnDisk.Add(rest.size) > int64(c.port.diskLimiter.Limit) { // the ledger would spare it, if it were the only one
 		c.abort()
 	}
 	defer c.unsentOnDisk.Add(-rest.size)
-	c.port.spooled.Hold(&c.diskAccount, size)
-	defer c.port.spooled.Hold(&c.diskAccount, -size)
+	c.port.diskLimiter.Hold(&c.diskUsage, size)
+	defer c.port.diskLimiter.Hold(&c.diskUsage, -size)
 
 	c.writing <- struct{}{}
 	defer func() { <-c.writing }()
@@ -161,7 +161,7 @@ func (c *serverConn) writeSpooled(start []byte, rest *spool) {
 		return
 	}
 	c.send(start)
-	if rest.sendTo(c.conn, func() { c.stuck.Store(0) }) != nil {
+	if rest.sendTo(c.conn, func() { c.writeSweeps.Store(0) }) != nil {
 		c.abort()
 	}
 }
@@ -171,9 +171,9 @@ func (s *spool) sendTo(w io.Writer, progress func()) (err error) {
 	if s.onDisk > 0 {
 		_, err = s.file.Seek(0, io.SeekStart)
 	}
-	for left := s.onDisk; left > 0 && err == nil; left -= spoolStride {
+	for left := s.onDisk; left > 0 && err == nil; left -= spoolChunk {
 		progress()
-		_, err = io.CopyN(w, s.file, min(left, spoolStride))
+		_, err = io.CopyN(w, s.file, min(left, spoolChunk))
 	}
 	for i := 0; i < len(s.overflow) && err == nil; i++ {
 		progress()

@@ -106,7 +106,7 @@ func TestRefusedCallers(t *testing.T) {
 func TestChoosingSimpleAfterNegotiation(t *testing.T) {
 	stream := slices.Concat(opening(authSASL), javaNegotiate, choose(methodSimple, "", nil), contextFrame("bob"), callFrame(1, "who", ""))
 	conn := serveTCP(t, either).raw()
-	if offer, err := askSASL(conn, stream); err != nil || len(offer.Auths) != 2 {
+	if offer, err := exchangeSASL(conn, stream); err != nil || len(offer.Auths) != 2 {
 		t.Fatalf("offered %v, %v", offer, err)
 	}
 	wantAnswer(t, conn, 1, "bob///<nil>/true")
@@ -117,13 +117,13 @@ func TestChoosingSimpleAfterNegotiation(t *testing.T) {
 func TestAProofIsGoodOnceAndFixesTheUser(t *testing.T) {
 	f := serveTCP(t, tokenOnly)
 	conn := f.raw(opening(authSASL))
-	offer, err := askSASL(conn, javaNegotiate)
+	offer, err := exchangeSASL(conn, javaNegotiate)
 	if err != nil {
 		t.Fatal(err)
 	}
 	response, _, _ := answerChallenge(offer.Auths[0].Challenge, "/default", "cnonce", goodToken)
 	proof := choose(methodToken, mechanismDigest, response)
-	if _, err := askSASL(conn, proof); err != nil {
+	if _, err := exchangeSASL(conn, proof); err != nil {
 		t.Fatal(err)
 	}
 	send(t, conn, contextFrame("root"), callFrame(1, "who", ""))
@@ -138,13 +138,13 @@ func TestClientRefusesAServerThatItCannotTrust(t *testing.T) {
 	offer := func(method, mechanism, challenge string) []byte {
 		auth := &ipcpb.RpcSaslProto_SaslAuth{Method: &method, Mechanism: &mechanism, Challenge: []byte(challenge)}
 		m := &ipcpb.RpcSaslProto{State: ipcpb.RpcSaslProto_NEGOTIATE.Enum(), Auths: []*ipcpb.RpcSaslProto_SaslAuth{auth}}
-		return endFrame(appendOwn(beginSuccess(nil, idSASL), m))
+		return endFrame(mustAppendMessage(beginSuccess(nil, idSASL), m))
 	}
 	success := &ipcpb.RpcSaslProto{State: ipcpb.RpcSaslProto_SUCCESS.Enum(), Token: []byte(javaRspauth)}
 	for words, answers := range map[string][][]byte{
 		"KERBEROS/GSSAPI":       {offer("KERBEROS", "GSSAPI", "")},
 		"hadoop.rpc.protection": {offer(methodToken, mechanismDigest, `nonce="n",qop="auth-int,auth-conf"`)},
-		"did not prove":         {offer(methodToken, mechanismDigest, `nonce="n"`), endFrame(appendOwn(beginSuccess(nil, idSASL), success))},
+		"did not prove":         {offer(methodToken, mechanismDigest, `nonce="n"`), endFrame(mustAppendMessage(beginSuccess(nil, idSASL), success))},
 	} {
 		_, err := ask(t.Context(), scripted(t, holding(goodToken), answers...), "echo", "")
 		wantException(t, err, ClassAccessControl, words)

@@ -25,7 +25,7 @@ const (
 	maxPortCalls     = 100_000
 	maxPortCallBytes = 512 << 20
 
-	maxComplaints = 10 // lines in the log about bad connections, between two sweeps
+	maxConnWarnings = 10 // lines in the log about bad connections, between two sweeps
 
 	sweepInterval    = 5 * time.Second
 	handshakeTimeout = 30 * time.Second
@@ -94,15 +94,15 @@ func (s *Server) Register(protocol string, methods Methods) { s.protocols[protoc
 // listener and every connection are closed, and every handler has returned.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	ctx, cancel := context.WithCancel(ctx)
-	p := &port{Server: s, conns: map[*serverConn]struct{}{}, held: membudget.Ledger{Limit: s.config.maxHeld}}
-	p.spooled.Limit = s.config.maxSpooled
+	p := &port{Server: s, conns: map[*serverConn]struct{}{}, memoryLimiter: membudget.Limiter{Limit: s.config.maxHeld}}
+	p.diskLimiter.Limit = s.config.maxSpooled
 	p.running.Go(func() {
-		p.patrol(ctx)
+		p.sweepConnections(ctx)
 		_ = listener.Close()
 	})
 	err := p.accept(ctx, listener)
 	cancel()
-	p.each((*serverConn).abort)
+	p.eachConn((*serverConn).abort)
 	p.running.Wait()
 	p.workers.stop()
 	return err
@@ -114,16 +114,16 @@ type port struct {
 	workers workers
 	running sync.WaitGroup
 
-	held, spooled    membudget.Ledger // in memory, and on disk
-	farewells        membudget.Rejecter
-	calls, callBytes atomic.Int64 // in flight
-	overflow         atomic.Int64 // bytes of long replies that the disk did not take
-	complaints       atomic.Int32
+	memoryLimiter, diskLimiter membudget.Limiter // in memory, and on disk
+	rejecter                   membudget.Rejecter
+	calls, callBytes           atomic.Int64 // in flight
+	overflow                   atomic.Int64 // bytes of long replies that the disk did not take
+	connWarnings               atomic.Int32
 
-	mu         sync.Mutex
-	conns      map[*serverConn]struct{}
-	turnedAway int   // since the last sweep, which reports it
-	lastFault  error // of Accept, likewise
+	mu              sync.Mutex
+	conns           map[*serverConn]struct{}
+	rejected        int   // since the last sweep, which reports it
+	lastAcceptError error // of Accept, likewise
 }
 
 func (p *port) accept(ctx context.Context, listener net.Listener) error {
@@ -138,7 +138,7 @@ func (p *port) accept(ctx context.Context, listener net.Listener) error {
 			return fmt.Errorf("%s: %w", p.config.Name, err)
 		default: // such as running out of file descriptors, which passes
 			p.mu.Lock()
-			p.lastFault = err
+			p.lastAcceptError = err
 			p.mu.Unlock()
 			time.Sleep(acceptPause)
 		}
@@ -149,8 +149,8 @@ func (p *port) admit(ctx context.Context, conn net.Conn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if len(p.conns) >= p.config.MaxConnections {
-		p.turnedAway++
-		p.farewells.Reject(conn, failureFrame(nil, idConnection,
+		p.rejected++
+		p.rejecter.Reject(conn, failureFrame(nil, idConnection,
 			errorf(classBusy, fatalUnknown, "%s has its limit of %d connections; try again later", p.config.Name, p.config.MaxConnections)))
 		return
 	}
@@ -159,28 +159,28 @@ func (p *port) admit(ctx context.Context, conn net.Conn) {
 	p.running.Go(c.serve)
 }
 
-// begin counts a call of so many bytes as in flight, if there is room. One alone may be of any size.
-func (p *port) begin(size int) bool {
+// beginCall counts a call of so many bytes as in flight, if there is room. One alone may be of any size.
+func (p *port) beginCall(size int) bool {
 	calls, bytes := p.calls.Add(1), p.callBytes.Add(int64(size))
 	if calls > int64(p.config.maxCalls) || bytes > maxPortCallBytes && calls > 1 {
-		p.end(size)
+		p.endCall(size)
 		return false
 	}
 	return true
 }
 
-func (p *port) end(size int) {
+func (p *port) endCall(size int) {
 	p.calls.Add(-1)
 	p.callBytes.Add(-int64(size))
 }
 
-func (p *port) forget(c *serverConn) {
+func (p *port) removeConn(c *serverConn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	delete(p.conns, c)
 }
 
-func (p *port) each(f func(*serverConn)) {
+func (p *port) eachConn(f func(*serverConn)) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for c := range p.conns {
@@ -188,8 +188,8 @@ func (p *port) each(f func(*serverConn)) {
 	}
 }
 
-// patrol stands in for a deadline on every read and write.
-func (p *port) patrol(ctx context.Context) {
+// sweepConnections stands in for a deadline on every read and write.
+func (p *port) sweepConnections(ctx context.Context) {
 	ticker := time.NewTicker(sweepInterval)
 	defer ticker.Stop()
 	for {
@@ -197,32 +197,32 @@ func (p *port) patrol(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
-			p.each((*serverConn).sweep)
-			p.reportFaults()
+			p.eachConn((*serverConn).closeIfStalled)
+			p.logProblems()
 		}
 	}
 }
 
-func (p *port) reportFaults() {
+func (p *port) logProblems() {
 	p.mu.Lock()
-	turnedAway, fault := p.turnedAway, p.lastFault
-	p.turnedAway, p.lastFault = 0, nil
+	rejected, acceptErr := p.rejected, p.lastAcceptError
+	p.rejected, p.lastAcceptError = 0, nil
 	p.mu.Unlock()
-	if turnedAway > 0 {
+	if rejected > 0 {
 		p.log.Warn("too many connections; refused new ones",
-			"port", p.config.Name, "refused", turnedAway, "limit", p.config.MaxConnections)
+			"port", p.config.Name, "refused", rejected, "limit", p.config.MaxConnections)
 	}
-	if dropped := p.held.Dropped(); dropped > 0 {
+	if dropped := p.memoryLimiter.Dropped(); dropped > 0 {
 		p.log.Warn("too many bytes wait for slow peers; dropped the slowest", "port", p.config.Name, "dropped", dropped, "limit", membudget.Limit)
 	}
-	if dropped := p.spooled.Dropped(); dropped > 0 {
+	if dropped := p.diskLimiter.Dropped(); dropped > 0 {
 		p.log.Warn("too many bytes wait on disk for slow peers; dropped the slowest",
-			"port", p.config.Name, "dropped", dropped, "limit", p.spooled.Limit)
+			"port", p.config.Name, "dropped", dropped, "limit", p.diskLimiter.Limit)
 	}
-	if unsaid := p.complaints.Swap(0) - maxComplaints; unsaid > 0 {
-		p.log.Warn("refused more connections", "port", p.config.Name, "count", unsaid)
+	if unlogged := p.connWarnings.Swap(0) - maxConnWarnings; unlogged > 0 {
+		p.log.Warn("refused more connections", "port", p.config.Name, "count", unlogged)
 	}
-	if fault != nil {
-		p.log.Warn("cannot accept connections", "port", p.config.Name, "error", fault)
+	if acceptErr != nil {
+		p.log.Warn("cannot accept connections", "port", p.config.Name, "error", acceptErr)
 	}
 }

@@ -100,7 +100,7 @@ func TestHTTPIsToldWhatThePortIs(t *testing.T) {
 }
 
 func TestHeadersMatchTheirSchemas(t *testing.T) {
-	header := appendOwn(nil, &ipcpb.RpcRequestHeaderProto{
+	header := mustAppendMessage(nil, &ipcpb.RpcRequestHeaderProto{
 		RpcKind: ipcpb.RpcKindProto_RPC_PROTOCOL_BUFFER.Enum(), RpcOp: ipcpb.RpcRequestHeaderProto_RPC_FINAL_PACKET.Enum(),
 		CallId: new(int32(idContext)), ClientId: []byte("0123456789abcdef"),
 	})

@@ -26,51 +26,51 @@ type serverConn struct {
 	cancel context.CancelFunc
 
 	frames      splitter
-	greeting    *greeting       // nil once calls may come
-	callContext context.Context // ctx with the Caller
-	answerDue   bool            // the last frame was a call
+	handshake   *serverHandshake // nil once calls may come
+	callContext context.Context  // ctx with the Caller
+	answerDue   bool             // the last frame was a call
 
 	inFlight chan struct{} // holds a place for each call
 	writing  chan struct{} // a lock
 
-	account membudget.Account
-	partial int          // what is booked for half a frame
-	unsent  atomic.Int64 // and for replies
+	memoryUsage membudget.ConnUsage
+	partial     int          // what is booked for half a frame
+	unsent      atomic.Int64 // and for replies
 
-	diskAccount  membudget.Account
+	diskUsage    membudget.ConnUsage
 	unsentOnDisk atomic.Int64
 
 	// What the sweep looks at. The counts are of sweeps.
-	greeted atomic.Bool
-	quiet   atomic.Int32 // since the opening while not greeted; then since the last whole frame or answer
-	stuck   atomic.Int32 // since the current write began
+	handshakeDone atomic.Bool
+	idleSweeps    atomic.Int32 // since the opening while not greeted; then since the last whole frame or answer
+	writeSweeps   atomic.Int32 // since the current write began
 }
 
 func newServerConn(ctx context.Context, p *port, conn net.Conn) *serverConn {
 	c := &serverConn{
-		port:     p,
-		conn:     conn,
-		frames:   splitter{limit: min(maxHandshakeFrame, p.config.MaxFrame)},
-		greeting: &greeting{server: p.Server, caller: Caller{Remote: conn.RemoteAddr()}},
-		inFlight: make(chan struct{}, maxCallsInFlight),
-		writing:  make(chan struct{}, 1),
+		port:      p,
+		conn:      conn,
+		frames:    splitter{limit: min(maxHandshakeFrame, p.config.MaxFrame)},
+		handshake: &serverHandshake{server: p.Server, caller: Caller{Remote: conn.RemoteAddr()}},
+		inFlight:  make(chan struct{}, maxCallsInFlight),
+		writing:   make(chan struct{}, 1),
 	}
 	c.ctx, c.cancel = context.WithCancel(ctx)
-	c.account.Drop = c.abort
-	c.diskAccount.Drop = c.account.Drop
+	c.memoryUsage.Drop = c.abort
+	c.diskUsage.Drop = c.memoryUsage.Drop
 	return c
 }
 
 func (c *serverConn) serve() {
-	c.explain(pump(c.conn, c))
+	c.sendCloseReason(pump(c.conn, c))
 	c.cancel()
 	_ = c.conn.Close()
 	c.frames.partial = nil
-	c.bookPartial()
+	c.trackPartial()
 	for range maxCallsInFlight { // calls that outlive the connection still count against the limit on connections
 		c.inFlight <- struct{}{}
 	}
-	c.port.forget(c)
+	c.port.removeConn(c)
 }
 
 // abort makes serve return.
@@ -79,21 +79,21 @@ func (c *serverConn) abort() {
 	interrupt(c.conn)
 }
 
-func (c *serverConn) receive(chunk []byte) (settled bool, err error) {
-	if c.greeting != nil {
-		if chunk, err = c.greeting.open(chunk); err != nil {
+func (c *serverConn) receive(chunk []byte) (mayWait bool, err error) {
+	if c.handshake != nil {
+		if chunk, err = c.handshake.open(chunk); err != nil {
 			return false, err
 		}
 	}
 	c.answerDue = false
 	err = c.frames.split(chunk, c.frame)
-	c.bookPartial()
+	c.trackPartial()
 	return c.answerDue, err
 }
 
-func (c *serverConn) bookPartial() {
+func (c *serverConn) trackPartial() {
 	if size := cap(c.frames.partial); size != c.partial {
-		c.port.held.Hold(&c.account, size-c.partial)
+		c.port.memoryLimiter.Hold(&c.memoryUsage, size-c.partial)
 		c.partial = size
 	}
 }
@@ -106,10 +106,10 @@ func (c *serverConn) frame(frame []byte) error {
 	if err != nil {
 		return err
 	}
-	if c.greeting != nil {
-		return c.greet(id, rest)
+	if c.handshake != nil {
+		return c.stepHandshake(id, rest)
 	}
-	c.quiet.Store(0)
+	c.idleSweeps.Store(0)
 	c.answerDue = id >= 0
 	switch {
 	case id >= 0:
@@ -117,20 +117,20 @@ func (c *serverConn) frame(frame []byte) error {
 	case id == idPing:
 		return nil
 	}
-	return outOfTurn(id)
+	return unexpectedFrame(id)
 }
 
-func (c *serverConn) greet(id int32, body []byte) error {
-	reply, err := c.greeting.step(id, body)
+func (c *serverConn) stepHandshake(id int32, body []byte) error {
+	reply, err := c.handshake.step(id, body)
 	if reply != nil {
 		c.write(reply)
 	}
-	if c.greeting.stage == stageDone {
-		c.callContext = WithCaller(c.ctx, c.greeting.caller)
-		c.greeting = nil
+	if c.handshake.stage == stageDone {
+		c.callContext = WithCaller(c.ctx, c.handshake.caller)
+		c.handshake = nil
 		c.frames.limit = c.port.config.MaxFrame
-		c.quiet.Store(0)
-		c.greeted.Store(true)
+		c.idleSweeps.Store(0)
+		c.handshakeDone.Store(true)
 	}
 	return err
 }
@@ -145,7 +145,7 @@ func (c *serverConn) dispatch(id int32, body []byte) error {
 			return c.ctx.Err()
 		}
 	}
-	if !c.port.begin(len(body)) {
+	if !c.port.beginCall(len(body)) {
 		<-c.inFlight
 		c.write(failureFrame(nil, id, errorf(classBusy, detailBusy, "%s has its limit of %d calls or %d MiB of them under way; try again later",
 			c.port.config.Name, c.port.config.maxCalls, maxPortCallBytes>>20)))
@@ -174,10 +174,10 @@ func (c *serverConn) write(frame []byte) {
 	if c.unsent.Add(int64(size)) > membudget.Limit+int64(size) { // the ledger would spare it, if it were the only one
 		c.abort()
 	}
-	c.port.held.Hold(&c.account, size)
+	c.port.memoryLimiter.Hold(&c.memoryUsage, size)
 	c.writing <- struct{}{}
 	c.send(frame)
-	c.port.held.Hold(&c.account, -size)
+	c.port.memoryLimiter.Hold(&c.memoryUsage, -size)
 	c.unsent.Add(-int64(size))
 	<-c.writing
 }
@@ -196,45 +196,45 @@ func (c *serverConn) awaitReader() bool {
 }
 
 func (c *serverConn) send(frame []byte) {
-	c.stuck.Store(0)
+	c.writeSweeps.Store(0)
 	if _, err := c.conn.Write(frame); err != nil {
 		c.abort()
 	}
 }
 
-// sweep ends the connection if its peer has stalled.
-func (c *serverConn) sweep() {
-	quiet := time.Duration(c.quiet.Add(1)) * sweepInterval
-	stalled := !c.greeted.Load() && quiet > handshakeTimeout
-	idle := len(c.inFlight) == 0 && quiet > idleTimeout
-	deaf := len(c.writing) > 0 && time.Duration(c.stuck.Add(1))*sweepInterval > writeTimeout
-	if stalled || idle || deaf {
+// closeIfStalled ends the connection if its peer has stalled.
+func (c *serverConn) closeIfStalled() {
+	silence := time.Duration(c.idleSweeps.Add(1)) * sweepInterval
+	stalled := !c.handshakeDone.Load() && silence > handshakeTimeout
+	idle := len(c.inFlight) == 0 && silence > idleTimeout
+	notReading := len(c.writing) > 0 && time.Duration(c.writeSweeps.Add(1))*sweepInterval > writeTimeout
+	if stalled || idle || notReading {
 		c.abort()
 	}
 }
 
-// explain tells the peer why its connection ends, if the reason is something that it sent.
-func (c *serverConn) explain(reason error) {
+// sendCloseReason tells the peer why its connection ends, if the reason is something that it sent.
+func (c *serverConn) sendCloseReason(reason error) {
 	if size, ok := errors.AsType[frameSizeError](reason); ok {
 		advice := "send less, or raise ipc.maximum.data.length"
-		if c.greeting != nil {
+		if c.handshake != nil {
 			advice = "the connection context must come first"
 		}
 		reason = errorf(classServer, fatalHeader, "%v; %s", size, advice)
 	}
-	var farewell []byte
+	var lastFrame []byte
 	if refusal, ok := errors.AsType[*Error](reason); ok {
-		farewell = failureFrame(nil, idConnection, refusal)
+		lastFrame = failureFrame(nil, idConnection, refusal)
 	} else if errors.Is(reason, errHTTP) {
-		farewell = httpAnswer(c.port.config.Name)
+		lastFrame = httpAnswer(c.port.config.Name)
 	} else {
 		return
 	}
-	if c.port.complaints.Add(1) <= maxComplaints {
+	if c.port.connWarnings.Add(1) <= maxConnWarnings {
 		c.port.log.Warn("refused a connection",
-			"port", c.port.config.Name, "from", c.conn.RemoteAddr(), "reason", bounded(reason.Error()))
+			"port", c.port.config.Name, "from", c.conn.RemoteAddr(), "reason", truncateMessage(reason.Error()))
 	}
 	defer time.AfterFunc(lingerTime, c.abort).Stop()
-	c.write(farewell)
+	c.write(lastFrame)
 	membudget.Drain(c.conn)
 }

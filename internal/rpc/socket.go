@@ -15,7 +15,7 @@ import (
 type sink interface {
 	// receive must not keep chunk, nor close the connection. It reports whether the connection is settled: whether
 	// nothing is lost if a hang-up that came with these very bytes goes unseen until our next write.
-	receive(chunk []byte) (settled bool, err error)
+	receive(chunk []byte) (mayWait bool, err error)
 }
 
 const chunkSize = 64 << 10
@@ -65,7 +65,7 @@ func drain(fd int, s sink) error {
 		case err == nil && n == 0:
 			return io.EOF
 		case err == nil:
-			if settled, err := s.receive(chunk[:n]); err != nil || settled && n < chunkSize {
+			if mayWait, err := s.receive(chunk[:n]); err != nil || mayWait && n < chunkSize {
 				return err
 			}
 		case errors.Is(err, syscall.EAGAIN):

@@ -34,15 +34,15 @@ func (w *workers) spawn(first call) {
 	w.running.Go(func() {
 		for c := range inbox {
 			c.answer()
-			if !w.rest(inbox) {
+			if !w.markIdle(inbox) {
 				return
 			}
 		}
 	})
 }
 
-// rest offers a worker for reuse, and reports whether it is wanted.
-func (w *workers) rest(inbox chan call) bool {
+// markIdle offers a worker for reuse, and reports whether it is wanted.
+func (w *workers) markIdle(inbox chan call) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.stopped || len(w.idle) >= maxIdleWorkers {

@@ -33,8 +33,8 @@ func (c *cache[V]) get(name string) V {
 		return a.value
 	}
 	loaded, _, _ := c.loading.Do(name, func() (any, error) {
-		value, life := c.load(name)
-		c.answers.Add(name, answer[V]{value, time.Now().Add(life)})
+		value, ttl := c.load(name)
+		c.answers.Add(name, answer[V]{value, time.Now().Add(ttl)})
 		return value, nil
 	})
 	return loaded.(V)

@@ -22,16 +22,16 @@ const (
 )
 
 type groupSettings struct {
-	static         map[string][]string
-	life, missLife time.Duration
+	static           map[string][]string
+	ttl, negativeTTL time.Duration
 }
 
 func readGroupSettings(r *conf.Reader) groupSettings {
 	const key = "hadoop.user.group.static.mapping.overrides"
 	s := groupSettings{
-		static:   map[string][]string{},
-		life:     r.Seconds("hadoop.security.groups.cache.secs", 300*time.Second, 0),
-		missLife: r.Seconds("hadoop.security.groups.negative-cache.secs", 30*time.Second, -time.Second),
+		static:      map[string][]string{},
+		ttl:         r.Seconds("hadoop.security.groups.cache.secs", 300*time.Second, 0),
+		negativeTTL: r.Seconds("hadoop.security.groups.negative-cache.secs", 30*time.Second, -time.Second),
 	}
 	for mapping := range strings.SplitSeq(r.String(key, "dr.who=;"), ";") {
 		user, groups, _ := strings.Cut(mapping, "=")
@@ -59,9 +59,9 @@ func newGroupMapping(s groupSettings, lookup func(string) ([]string, error), log
 			log.Warn("cannot look up a user's groups, so the user has none for now", "user", user, "err", err)
 		}
 		if len(groups) == 0 {
-			return nil, s.missLife
+			return nil, s.negativeTTL
 		}
-		return groups, s.life
+		return groups, s.ttl
 	})}
 }
 

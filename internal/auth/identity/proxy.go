@@ -18,7 +18,7 @@ import (
 
 const (
 	proxyPrefix = "hadoop.proxyuser."
-	addressLife = 30 * time.Second
+	addressTTL  = 30 * time.Second
 )
 
 // A proxyRule says whom one user may impersonate, and from where.
@@ -73,7 +73,7 @@ func newProxyRules(rules map[string]proxyRule, lookup func(string) ([]netip.Addr
 		if err != nil {
 			log.Warn("cannot resolve a proxy user's host", "host", host, "err", err)
 		}
-		return addresses, addressLife
+		return addresses, addressTTL
 	})}
 }
 

@@ -16,66 +16,66 @@ import (
 	"heddle/internal/yarn"
 )
 
-// silence is how long one ResourceManager may owe an answer before the others are asked as well. One that is frozen, or
+// hedgeDelay is how long one ResourceManager may owe an answer before the others are asked as well. One that is frozen, or
 // whose machine is gone, refuses nothing, and would otherwise hold its callers for the two minutes of an RPC's timeout.
-const silence = time.Second
+const hedgeDelay = time.Second
 
-// ask calls one peer, and says which answered. Only a ResourceManager has peers, and all its calls are safe to repeat.
-func (c *client) ask(ctx context.Context, first int, method string, request, reply proto.Message) (answered int, err error) {
-	if len(c.peers) == 1 {
-		return first, c.callPeer(ctx, first, method, request, reply)
+// callHedged calls one peer, and says which answered. Only a ResourceManager has peers, and all its calls are safe to repeat.
+func (c *client) callHedged(ctx context.Context, first int, method string, request, reply proto.Message) (answered int, err error) {
+	if len(c.servers) == 1 {
+		return first, c.callServer(ctx, first, method, request, reply)
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	kind, found := reply.ProtoReflect().Type(), make(chan sighting, len(c.peers))
-	var scouts sync.WaitGroup
-	for i := range c.peers {
+	kind, found := reply.ProtoReflect().Type(), make(chan hedgedAnswer, len(c.servers))
+	var hedges sync.WaitGroup
+	for i := range c.servers {
 		if i != first {
-			scouts.Go(func() {
-				if a, ok := c.scout(ctx, i, method, request, kind.New().Interface); ok {
+			hedges.Go(func() {
+				if a, ok := c.hedge(ctx, i, method, request, kind.New().Interface); ok {
 					found <- a
 					cancel()
 				}
 			})
 		}
 	}
-	err = c.callPeer(ctx, first, method, request, reply)
+	err = c.callServer(ctx, first, method, request, reply)
 	cancel()
-	scouts.Wait()
+	hedges.Wait()
 	if len(found) == 0 {
 		return first, err
 	}
 	a := <-found
 	proto.Reset(reply)
 	proto.Merge(reply, a.reply)
-	return a.peer, a.err
+	return a.server, a.err
 }
 
-// A sighting is an answer from another peer than the one that was asked first.
-type sighting struct {
-	peer  int
-	reply proto.Message
-	err   error
+// A hedgedAnswer is an answer from another peer than the one that was asked first.
+type hedgedAnswer struct {
+	server int
+	reply  proto.Message
+	err    error
 }
 
-// scout repeats a call after each silence, until the peer answers as the active one or ctx ends.
-func (c *client) scout(ctx context.Context, peer int, method string, request proto.Message, newReply func() proto.Message) (sighting, bool) {
+// hedge repeats a call after each silence, until the peer answers as the active one or ctx ends.
+func (c *client) hedge(ctx context.Context, server int, method string, request proto.Message, newReply func() proto.Message) (hedgedAnswer, bool) {
 	for {
 		select {
-		case <-time.After(silence):
+		case <-time.After(hedgeDelay):
 		case <-ctx.Done():
-			return sighting{}, false
+			return hedgedAnswer{}, false
 		}
 		reply := newReply()
-		err := c.callPeer(ctx, peer, method, request, reply)
+		err := c.callServer(ctx, server, method, request, reply)
 		if _, refused := errors.AsType[*yarn.Error](err); err == nil || refused && !errors.Is(err, yarn.ErrStandby) {
-			return sighting{peer, reply, err}, true
+			return hedgedAnswer{server, reply, err}, true
 		}
 	}
 }
 
-func (c *client) callPeer(ctx context.Context, peer int, method string, request, reply proto.Message) error {
-	err := c.peers[peer].Call(ctx, method, request, reply)
+func (c *client) callServer(ctx context.Context, server int, method string, request, reply proto.Message) error {
+	err := c.servers[server].Call(ctx, method, request, reply)
 	if _, lost := errors.AsType[*rpc.ConnError](err); lost {
 		return err
 	}
@@ -90,7 +90,7 @@ func (s Settings) ActiveWeb(ctx context.Context) (string, error) {
 	if s.Peers == nil {
 		return s.Web, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, 3*silence)
+	ctx, cancel := context.WithTimeout(ctx, 3*hedgeDelay)
 	defer cancel()
 	all := s.AtEachPeer(s.Web)
 	answers := make(chan string, len(all))

@@ -38,26 +38,26 @@ func (id ContainerTokenIdentifier) For(c *yarn.Container) ContainerTokenIdentifi
 	return id
 }
 
-// sameTerms reports whether For makes two containers differ in no more than their ids and nodes.
-func sameTerms(a, b *yarn.Container) bool {
+// sameCommonFields reports whether For makes two containers differ in no more than their ids and nodes.
+func sameCommonFields(a, b *yarn.Container) bool {
 	return a.Size == b.Size && a.Priority == b.Priority && a.Version == b.Version && a.RequestID == b.RequestID &&
 		a.Label == b.Label && slices.Equal(a.Tags, b.Tags)
 }
 
 func (id *ContainerTokenIdentifier) append(b []byte, types yarn.ResourceTypes) []byte {
-	return id.appendTerms(appendPlace(b, id.ID, id.Node), types)
+	return id.appendCommonFields(appendIDAndNode(b, id.ID, id.Node), types)
 }
 
-// appendPlace writes the first two fields.
-func appendPlace(b []byte, id yarn.ContainerID, node yarn.NodeID) []byte {
+// appendIDAndNode writes the first two fields.
+func appendIDAndNode(b []byte, id yarn.ContainerID, node yarn.NodeID) []byte {
 	b, start := field.Open(b, 1)
 	b = field.Close(field.Int(appendAttempt(b, 2, id.Attempt), 3, id.ID), start)
 	b, start = field.Open(b, 2)
 	return field.Close(strconv.AppendInt(append(append(b, node.Host...), ':'), int64(node.Port), 10), start)
 }
 
-// appendTerms writes the rest.
-func (id *ContainerTokenIdentifier) appendTerms(b []byte, types yarn.ResourceTypes) []byte {
+// appendCommonFields writes the rest.
+func (id *ContainerTokenIdentifier) appendCommonFields(b []byte, types yarn.ResourceTypes) []byte {
 	role, execution := yarnpb.ContainerTypeProto_TASK, yarnpb.ExecutionTypeProto_GUARANTEED
 	if id.AM {
 		role = yarnpb.ContainerTypeProto_APPLICATION_MASTER
@@ -65,8 +65,8 @@ func (id *ContainerTokenIdentifier) appendTerms(b []byte, types yarn.ResourceTyp
 	if id.Opportunistic {
 		execution = yarnpb.ExecutionTypeProto_OPPORTUNISTIC
 	}
-	var room [nestedRoom]byte
-	inner := room[:0]
+	var scratch [scratchSize]byte
+	inner := scratch[:0]
 	b = field.Text(b, 3, id.User)
 	b = field.Text(b, 4, appendSize(inner, id.Size, types))
 	b = field.Int(b, 5, id.Expires.UnixMilli())
@@ -92,8 +92,8 @@ func appendSize(b []byte, size yarn.Resource, types yarn.ResourceTypes) []byte {
 	b = field.Int(field.Int(b, 1, size[yarn.Memory]), 2, int32(size[yarn.VCores]))
 	for i, name := range types {
 		if amount := size[yarn.FirstCustom+i]; amount != 0 {
-			var room [nestedRoom]byte
-			b = field.Text(b, 3, field.Int(field.Text(room[:0], 1, name), 2, amount))
+			var scratch [scratchSize]byte
+			b = field.Text(b, 3, field.Int(field.Text(scratch[:0], 1, name), 2, amount))
 		}
 	}
 	return b
@@ -121,11 +121,11 @@ func ParseContainerToken(identifier []byte, types yarn.ResourceTypes) (Container
 	node, hasNode := nodeOf(p.GetNmHostAddr())
 	switch {
 	case p.GetContainerId().GetAppAttemptId().GetApplicationId() == nil:
-		return ContainerTokenIdentifier{}, lacks(ContainerTokenKind, "container")
+		return ContainerTokenIdentifier{}, missingField(ContainerTokenKind, "container")
 	case !hasNode:
-		return ContainerTokenIdentifier{}, lacks(ContainerTokenKind, "node")
+		return ContainerTokenIdentifier{}, missingField(ContainerTokenKind, "node")
 	case p.Resource == nil:
-		return ContainerTokenIdentifier{}, lacks(ContainerTokenKind, "size")
+		return ContainerTokenIdentifier{}, missingField(ContainerTokenKind, "size")
 	}
 	return ContainerTokenIdentifier{
 		ID:             yarn.ContainerID{Attempt: attemptOf(p.ContainerId.AppAttemptId), ID: p.ContainerId.GetId()},

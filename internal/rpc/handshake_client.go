@@ -10,8 +10,8 @@ import (
 	"heddle/internal/pb/ipcpb"
 )
 
-// introduce is the client's side of all that comes before the first call.
-func (c *Client) introduce(conn net.Conn) error {
+// handshake is the client's side of all that comes before the first call.
+func (c *Client) handshake(conn net.Conn) error {
 	user := &ipcpb.UserInformationProto{EffectiveUser: &c.config.User}
 	if c.config.RealUser != "" {
 		user.RealUser = &c.config.RealUser
@@ -27,7 +27,7 @@ func (c *Client) introduce(conn net.Conn) error {
 		}
 	}
 	context := &ipcpb.IpcConnectionContextProto{UserInfo: user, Protocol: &c.config.Protocol}
-	_, err := conn.Write(append(lead, endFrame(appendOwn(beginRequest(nil, idContext, c.id), context))...))
+	_, err := conn.Write(append(lead, endFrame(mustAppendMessage(beginRequest(nil, idContext, c.id), context))...))
 	return err
 }
 
@@ -36,7 +36,7 @@ func opening(auth byte) []byte { return append([]byte(magic), ipcVersion, 0, aut
 // negotiate proves the token if the server takes tokens. Otherwise it settles for SIMPLE, which may leave a last
 // frame, that gets no answer, to be sent with the context.
 func negotiate(conn net.Conn, token Token) (proved bool, unsent []byte, err error) {
-	offer, err := askSASL(conn, append(opening(authSASL), saslFrame(ipcpb.RpcSaslProto_NEGOTIATE, nil)...))
+	offer, err := exchangeSASL(conn, append(opening(authSASL), saslFrame(ipcpb.RpcSaslProto_NEGOTIATE, nil)...))
 	if err != nil || offer.GetState() == ipcpb.RpcSaslProto_SUCCESS {
 		return false, nil, err
 	}
@@ -59,11 +59,11 @@ func proveToken(conn net.Conn, auth *ipcpb.RpcSaslProto_SaslAuth, token Token) e
 		return cannotAuthenticate(err)
 	}
 	auth.Challenge = nil // Java compares the echo with its offer as it was before it added this
-	verdict, err := askSASL(conn, saslFrame(ipcpb.RpcSaslProto_INITIATE, response, auth))
+	outcome, err := exchangeSASL(conn, saslFrame(ipcpb.RpcSaslProto_INITIATE, response, auth))
 	if err != nil {
 		return err
 	}
-	if verdict.GetState() != ipcpb.RpcSaslProto_SUCCESS || string(verdict.GetToken()) != want {
+	if outcome.GetState() != ipcpb.RpcSaslProto_SUCCESS || string(outcome.GetToken()) != want {
 		return cannotAuthenticate(errors.New("the server did not prove that it knows the token's password"))
 	}
 	return nil
@@ -71,14 +71,14 @@ func proveToken(conn net.Conn, auth *ipcpb.RpcSaslProto_SaslAuth, token Token) e
 
 // cannotAuthenticate is an *Error, though the refusal is ours, because to try again would not help.
 func cannotAuthenticate(cause error) error {
-	return &Error{Class: ClassAccessControl, Message: bounded("cannot authenticate: " + cause.Error())}
+	return &Error{Class: ClassAccessControl, Message: truncateMessage("cannot authenticate: " + cause.Error())}
 }
 
 func saslFrame(state ipcpb.RpcSaslProto_SaslState, token []byte, auths ...*ipcpb.RpcSaslProto_SaslAuth) []byte {
-	return endFrame(appendOwn(beginRequest(nil, idSASL, ""), &ipcpb.RpcSaslProto{State: &state, Token: token, Auths: auths}))
+	return endFrame(mustAppendMessage(beginRequest(nil, idSASL, ""), &ipcpb.RpcSaslProto{State: &state, Token: token, Auths: auths}))
 }
 
-func askSASL(conn net.Conn, question []byte) (*ipcpb.RpcSaslProto, error) {
+func exchangeSASL(conn net.Conn, question []byte) (*ipcpb.RpcSaslProto, error) {
 	if _, err := conn.Write(question); err != nil {
 		return nil, err
 	}

@@ -14,8 +14,8 @@ import (
 // Limit is what one port holds at most, in bytes, unless a single peer holds it all.
 const Limit = 256 << 20
 
-// A Ledger is one port's books. Its zero value has the Limit.
-type Ledger struct {
+// A Limiter is one port's books. Its zero value has the Limit.
+type Limiter struct {
 	Limit int // zero means the package's
 
 	mu      sync.Mutex
@@ -24,40 +24,40 @@ type Ledger struct {
 	dropped int
 }
 
-// An Account is what one connection holds.
-type Account struct {
+// An ConnUsage is what one connection holds.
+type ConnUsage struct {
 	Drop func() // ends the connection, without waiting
 
 	held    int
-	place   *list.Element
+	element *list.Element
 	dropped bool
 }
 
 // Hold books more bytes to an account, or with a negative number fewer, which counts as progress.
-func (l *Ledger) Hold(a *Account, bytes int) {
-	for _, stalled := range l.book(a, bytes) {
+func (l *Limiter) Hold(usage *ConnUsage, bytes int) {
+	for _, stalled := range l.add(usage, bytes) {
 		stalled.Drop()
 	}
 }
 
-func (l *Ledger) book(a *Account, bytes int) (stalled []*Account) {
+func (l *Limiter) add(usage *ConnUsage, bytes int) (stalled []*ConnUsage) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if a.dropped || bytes == 0 {
+	if usage.dropped || bytes == 0 {
 		return nil
 	}
-	a.held, l.total = a.held+bytes, l.total+bytes
+	usage.held, l.total = usage.held+bytes, l.total+bytes
 	switch {
-	case a.held == 0:
-		l.waiting.Remove(a.place)
-		a.place = nil
-	case a.place == nil:
-		a.place = l.waiting.PushBack(a)
+	case usage.held == 0:
+		l.waiting.Remove(usage.element)
+		usage.element = nil
+	case usage.element == nil:
+		usage.element = l.waiting.PushBack(usage)
 	case bytes < 0:
-		l.waiting.MoveToBack(a.place)
+		l.waiting.MoveToBack(usage.element)
 	}
 	for l.total > cmp.Or(l.Limit, Limit) && l.waiting.Len() > 1 {
-		first := l.waiting.Remove(l.waiting.Front()).(*Account)
+		first := l.waiting.Remove(l.waiting.Front()).(*ConnUsage)
 		first.dropped, l.total, l.dropped = true, l.total-first.held, l.dropped+1
 		stalled = append(stalled, first)
 	}
@@ -65,7 +65,7 @@ func (l *Ledger) book(a *Account, bytes int) (stalled []*Account) {
 }
 
 // Dropped counts the connections that were dropped since it was last called.
-func (l *Ledger) Dropped() (n int) {
+func (l *Limiter) Dropped() (n int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	n, l.dropped = l.dropped, 0

@@ -30,9 +30,9 @@ const (
 	stageDone
 )
 
-// A greeting is the server's side of all that comes before the first call. It only moves forward, and its nonce is
+// A serverHandshake is the server's side of all that comes before the first call. It only moves forward, and its nonce is
 // its own, so a recorded proof is of no use on this connection or any other.
-type greeting struct {
+type serverHandshake struct {
 	server  *Server
 	stage   stage
 	opening []byte
@@ -51,15 +51,15 @@ func httpAnswer(name string) []byte {
 }
 
 // open takes what belongs to the connection's opening off the front of chunk.
-func (g *greeting) open(chunk []byte) (rest []byte, err error) {
-	if g.stage != stageOpening {
+func (h *serverHandshake) open(chunk []byte) (rest []byte, err error) {
+	if h.stage != stageOpening {
 		return chunk, nil
 	}
-	n := min(len(chunk), openingSize-len(g.opening))
-	if g.opening = append(g.opening, chunk[:n]...); len(g.opening) < openingSize {
+	n := min(len(chunk), openingSize-len(h.opening))
+	if h.opening = append(h.opening, chunk[:n]...); len(h.opening) < openingSize {
 		return nil, nil
 	}
-	start, version, auth := string(g.opening[:len(magic)]), g.opening[len(magic)], g.opening[openingSize-1]
+	start, version, auth := string(h.opening[:len(magic)]), h.opening[len(magic)], h.opening[openingSize-1]
 	switch {
 	case slices.Contains(httpVerbs, start):
 		return nil, errHTTP
@@ -69,46 +69,46 @@ func (g *greeting) open(chunk []byte) (rest []byte, err error) {
 		return nil, errorf(classVersionMismatch, fatalVersion,
 			"the client speaks IPC version %d, and the server version %d; use a client of Hadoop 3", version, ipcVersion)
 	case auth == authSASL:
-		g.stage = stageNegotiate
+		h.stage = stageNegotiate
 		return chunk[n:], nil
 	case auth == authNone:
-		return chunk[n:], g.useSimple()
+		return chunk[n:], h.useSimple()
 	}
 	return nil, errorf(classServer, fatalHeader, "unknown authentication protocol %d", int8(auth))
 }
 
-func (g *greeting) useSimple() error {
-	if g.server.config.RequireToken {
+func (h *serverHandshake) useSimple() error {
+	if h.server.config.RequireToken {
 		// Operators search for the first words, which are those of Hadoop's Server.
 		return errorf(ClassAccessControl, fatalUnauthorized,
-			"SIMPLE authentication is not enabled: %s needs a token", g.server.config.Name)
+			"SIMPLE authentication is not enabled: %s needs a token", h.server.config.Name)
 	}
-	g.stage = stageContext
+	h.stage = stageContext
 	return nil
 }
 
 // step takes one frame, and gives the frame that answers it, if any does.
-func (g *greeting) step(id int32, body []byte) (reply []byte, err error) {
+func (h *serverHandshake) step(id int32, body []byte) (reply []byte, err error) {
 	switch {
 	case id == idPing:
 		return nil, nil
-	case id == idContext && g.stage == stageContext:
-		return nil, g.readContext(body)
-	case id != idSASL || g.stage == stageContext:
-		return nil, outOfTurn(id)
+	case id == idContext && h.stage == stageContext:
+		return nil, h.readContext(body)
+	case id != idSASL || h.stage == stageContext:
+		return nil, unexpectedFrame(id)
 	}
 	var message ipcpb.RpcSaslProto
 	if err := readMessage(body, &message); err != nil {
 		return nil, errorf(classServer, fatalUndecodable, "malformed SASL message: %v", err)
 	}
-	answer, err := g.authenticate(&message)
+	answer, err := h.authenticate(&message)
 	if answer == nil || err != nil {
 		return nil, err
 	}
-	return endFrame(appendOwn(beginSuccess(nil, idSASL), answer)), nil
+	return endFrame(mustAppendMessage(beginSuccess(nil, idSASL), answer)), nil
 }
 
-func outOfTurn(id int32) error {
+func unexpectedFrame(id int32) error {
 	switch {
 	case id >= 0:
 		return errorf(classServer, fatalHeader, "call %d came before the connection context", id)
@@ -120,57 +120,57 @@ func outOfTurn(id int32) error {
 	return errorf(classServer, fatalHeader, "unknown call id %d", id)
 }
 
-func (g *greeting) authenticate(m *ipcpb.RpcSaslProto) (*ipcpb.RpcSaslProto, error) {
-	if g.stage == stageNegotiate && m.GetState() == ipcpb.RpcSaslProto_NEGOTIATE {
-		return g.offer()
+func (h *serverHandshake) authenticate(m *ipcpb.RpcSaslProto) (*ipcpb.RpcSaslProto, error) {
+	if h.stage == stageNegotiate && m.GetState() == ipcpb.RpcSaslProto_NEGOTIATE {
+		return h.offer()
 	}
-	if g.stage != stageInitiate || m.GetState() != ipcpb.RpcSaslProto_INITIATE || len(m.Auths) != 1 {
+	if h.stage != stageInitiate || m.GetState() != ipcpb.RpcSaslProto_INITIATE || len(m.Auths) != 1 {
 		return nil, errorf(ClassAccessControl, fatalUnauthorized,
 			"unexpected SASL %v; send NEGOTIATE, then INITIATE with one of the methods offered", m.GetState())
 	}
 	switch choice := m.Auths[0]; {
 	case choice.GetMethod() == methodSimple:
-		return nil, g.useSimple() // the client expects no answer
+		return nil, h.useSimple() // the client expects no answer
 	case choice.GetMethod() != methodToken || choice.GetMechanism() != mechanismDigest:
 		return nil, errorf(ClassAccessControl, fatalUnauthorized,
 			"authentication by %.40q with %.40q was not offered", choice.GetMethod(), choice.GetMechanism())
 	}
-	proof, refusal := g.checkToken(m.GetToken())
+	proof, refusal := h.checkToken(m.GetToken())
 	if refusal != nil {
 		return nil, refusal
 	}
-	g.stage = stageContext
+	h.stage = stageContext
 	return &ipcpb.RpcSaslProto{State: ipcpb.RpcSaslProto_SUCCESS.Enum(), Token: proof}, nil
 }
 
 // offer answers NEGOTIATE. Java opens with it whenever its user holds any token at all, so a server that takes none
 // declares success at once, and the client goes on as SIMPLE.
-func (g *greeting) offer() (*ipcpb.RpcSaslProto, error) {
-	if g.server.config.Tokens == nil {
-		return &ipcpb.RpcSaslProto{State: ipcpb.RpcSaslProto_SUCCESS.Enum()}, g.useSimple()
+func (h *serverHandshake) offer() (*ipcpb.RpcSaslProto, error) {
+	if h.server.config.Tokens == nil {
+		return &ipcpb.RpcSaslProto{State: ipcpb.RpcSaslProto_SUCCESS.Enum()}, h.useSimple()
 	}
-	g.stage, g.nonce = stageInitiate, rand.Text()
+	h.stage, h.nonce = stageInitiate, rand.Text()
 	auths := []*ipcpb.RpcSaslProto_SaslAuth{{
 		Method:    new(methodToken),
 		Mechanism: new(mechanismDigest),
 		Protocol:  new(""),
 		ServerId:  new(digestRealm),
-		Challenge: digestChallenge(g.nonce),
+		Challenge: digestChallenge(h.nonce),
 	}}
-	if !g.server.config.RequireToken {
+	if !h.server.config.RequireToken {
 		auths = append(auths, &ipcpb.RpcSaslProto_SaslAuth{Method: new(methodSimple), Mechanism: new("")})
 	}
 	return &ipcpb.RpcSaslProto{State: ipcpb.RpcSaslProto_NEGOTIATE.Enum(), Auths: auths}, nil
 }
 
 // checkToken checks the client's proof that it knows a token's password, and gives ours.
-func (g *greeting) checkToken(response []byte) (proof []byte, refusal *Error) {
-	defer g.server.contain(&refusal, fatalUnauthorized)
-	claim, err := parseDigestResponse(response, g.nonce)
+func (h *serverHandshake) checkToken(response []byte) (proof []byte, refusal *Error) {
+	defer h.server.recoverPanic(&refusal, fatalUnauthorized)
+	claim, err := parseDigestResponse(response, h.nonce)
 	if err != nil {
 		return nil, errorf(ClassAccessControl, fatalUnauthorized, "bad DIGEST-MD5 response: %v", err)
 	}
-	identity, err := g.server.config.Tokens(claim.identifier)
+	identity, err := h.server.config.Tokens(claim.identifier)
 	if err != nil {
 		return nil, exception(err, ClassInvalidToken, fatalUnauthorized)
 	}
@@ -179,23 +179,23 @@ func (g *greeting) checkToken(response []byte) (proof []byte, refusal *Error) {
 		return nil, errorf(ClassInvalidToken, fatalUnauthorized,
 			"the token's password is wrong: it was altered, or issued by another cluster")
 	}
-	g.caller.User, g.caller.Identifier, g.caller.Parsed = identity.User, claim.identifier, identity.Parsed
+	h.caller.User, h.caller.Identifier, h.caller.Parsed = identity.User, claim.identifier, identity.Parsed
 	return proof, nil
 }
 
-func (g *greeting) readContext(body []byte) error {
+func (h *serverHandshake) readContext(body []byte) error {
 	var context ipcpb.IpcConnectionContextProto
 	if err := readMessage(body, &context); err != nil {
 		return errorf(classServer, fatalUndecodable, "malformed connection context: %v", err)
 	}
-	if g.caller.Identifier == nil { // a token's holder cannot claim to be anyone else
+	if h.caller.Identifier == nil { // a token's holder cannot claim to be anyone else
 		user, realUser := context.GetUserInfo().GetEffectiveUser(), context.GetUserInfo().GetRealUser()
 		if user == "" || max(len(user), len(realUser)) > maxUserName {
 			return errorf(ClassAccessControl, fatalUnauthorized,
 				"the connection context must name a user, in at most %d bytes", maxUserName)
 		}
-		g.caller.User, g.caller.RealUser = user, realUser
+		h.caller.User, h.caller.RealUser = user, realUser
 	}
-	g.stage = stageDone
+	h.stage = stageDone
 	return nil
 }

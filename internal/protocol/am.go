@@ -9,7 +9,7 @@ import (
 
 // ServeAMProtocol offers impl on server.
 func ServeAMProtocol(server Registry, types yarn.ResourceTypes, impl AMProtocol) {
-	t := newTable(ams, types)
+	t := newTable(applicationMasterService, types)
 	handle(t, wire.Register, impl.Register)
 	handle(t, wire.Allocate, impl.Allocate)
 	handle(t, wire.Finish, impl.Finish)
@@ -20,11 +20,11 @@ func ServeAMProtocol(server Registry, types yarn.ResourceTypes, impl AMProtocol)
 type AMClient struct{ *client }
 
 // NewAMClient makes a client, which must be closed. It does not connect yet.
-func NewAMClient(o Options) *AMClient { return &AMClient{newClient(ams, o)} }
+func NewAMClient(o Options) *AMClient { return &AMClient{newClient(applicationMasterService, o)} }
 
 // Register implements [AMs].
-func (c *AMClient) Register(ctx context.Context, info yarn.RegisterAMRequest) (yarn.RegisterAMResponse, error) {
-	return call(ctx, c.client, wire.Register, info)
+func (c *AMClient) Register(ctx context.Context, request yarn.RegisterAMRequest) (yarn.RegisterAMResponse, error) {
+	return call(ctx, c.client, wire.Register, request)
 }
 
 // Allocate implements [AMs].
@@ -33,6 +33,6 @@ func (c *AMClient) Allocate(ctx context.Context, request yarn.AllocateRequest) (
 }
 
 // Finish implements [AMs].
-func (c *AMClient) Finish(ctx context.Context, outcome yarn.FinishAMRequest) (bool, error) {
-	return call(ctx, c.client, wire.Finish, outcome)
+func (c *AMClient) Finish(ctx context.Context, request yarn.FinishAMRequest) (bool, error) {
+	return call(ctx, c.client, wire.Finish, request)
 }

@@ -11,8 +11,8 @@ import (
 
 // A web port's peer must take one stride in the time of our patience, or lose its connection.
 const (
-	stride   = 256 << 10
-	patience = time.Minute
+	writeChunk   = 256 << 10
+	writeTimeout = time.Minute
 )
 
 // webListener gives connections whose writes are watched.
@@ -26,23 +26,23 @@ func (l webListener) Accept() (net.Conn, error) {
 	return webConn{conn.(*Conn)}, nil
 }
 
-// A holder is a Conn without its ReadFrom, by which net/http would go around Write.
-type holder interface {
+// A trackedConn is a Conn without its ReadFrom, by which net/http would go around Write.
+type trackedConn interface {
 	net.Conn
 	CloseWrite() error
 	Hold(bytes int)
 }
 
 // A webConn limits how slowly an answer is read, and not how long it takes, since a log may be of any size.
-type webConn struct{ holder }
+type webConn struct{ trackedConn }
 
 func (c webConn) Write(b []byte) (sent int, err error) {
 	c.Hold(len(b))
 	defer c.Hold(-len(b))
 	for sent < len(b) && err == nil {
 		var n int
-		_ = c.SetWriteDeadline(time.Now().Add(patience))
-		n, err = c.holder.Write(b[sent:min(sent+stride, len(b))])
+		_ = c.SetWriteDeadline(time.Now().Add(writeTimeout))
+		n, err = c.trackedConn.Write(b[sent:min(sent+writeChunk, len(b))])
 		sent += n
 	}
 	return sent, err
@@ -57,20 +57,20 @@ func withConn(ctx context.Context, conn net.Conn) context.Context {
 // maxRequests is how many a web port works on at once.
 const maxRequests = 1024
 
-// admit refuses requests beyond that, and books each body until its request is answered.
-func admit(next http.Handler) http.Handler {
-	places := make(chan struct{}, maxRequests)
+// limitRequests refuses requests beyond that, and books each body until its request is answered.
+func limitRequests(next http.Handler) http.Handler {
+	slots := make(chan struct{}, maxRequests)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		select {
-		case places <- struct{}{}:
-			defer func() { <-places }()
+		case slots <- struct{}{}:
+			defer func() { <-slots }()
 		default:
 			w.Header().Set("Retry-After", "1")
 			http.Error(w, "this port has too many requests under way; try again later", http.StatusServiceUnavailable)
 			return
 		}
 		if r.ContentLength != 0 {
-			body := &heldBody{ReadCloser: r.Body, conn: r.Context().Value(connKey{}).(holder)}
+			body := &heldBody{ReadCloser: r.Body, conn: r.Context().Value(connKey{}).(trackedConn)}
 			defer body.release()
 			r = r.WithContext(r.Context()) // net/http looks at its own request's body afterwards
 			r.Body = body
@@ -81,7 +81,7 @@ func admit(next http.Handler) http.Handler {
 
 type heldBody struct {
 	io.ReadCloser
-	conn holder
+	conn trackedConn
 
 	mu       sync.Mutex // the proxy's transport may still read when the handler has returned
 	held     int

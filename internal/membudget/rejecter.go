@@ -10,32 +10,32 @@ import (
 // Linger is how long a refused peer has to read why.
 const Linger = time.Second
 
-const maxFarewells = 256
+const maxRejections = 256
 
 // Rejecter are the connections that a port is turning away.
 type Rejecter struct{ underWay atomic.Int32 }
 
 // Reject sends words and closes conn, without waiting. In a flood it only closes.
-func (f *Rejecter) Reject(conn net.Conn, words []byte) {
-	if len(words) == 0 {
+func (r *Rejecter) Reject(conn net.Conn, message []byte) {
+	if len(message) == 0 {
 		_ = conn.Close()
 		return
 	}
-	f.Answer(conn, Linger, func(io.Reader) []byte { return words })
+	r.Answer(conn, Linger, func(io.Reader) []byte { return message })
 }
 
 // Answer is Say for words that depend on the peer's request. The whole exchange may take timeout.
-func (f *Rejecter) Answer(conn net.Conn, timeout time.Duration, words func(request io.Reader) []byte) {
-	if f.underWay.Load() >= maxFarewells {
+func (r *Rejecter) Answer(conn net.Conn, timeout time.Duration, message func(request io.Reader) []byte) {
+	if r.underWay.Load() >= maxRejections {
 		_ = conn.Close()
 		return
 	}
-	f.underWay.Add(1)
+	r.underWay.Add(1)
 	go func() {
-		defer f.underWay.Add(-1)
+		defer r.underWay.Add(-1)
 		defer conn.Close()
 		_ = conn.SetDeadline(time.Now().Add(timeout))
-		_, _ = conn.Write(words(conn)) // it is closed either way
+		_, _ = conn.Write(message(conn)) // it is closed either way
 		Drain(conn)
 	}()
 }

@@ -34,45 +34,45 @@ func (k Keys) Activate() Keys {
 
 // SecretManager signs for the ResourceManager, which keeps one for each kind of token. It is safe for concurrent use.
 type SecretManager struct {
-	state atomic.Pointer[ringState]
+	state atomic.Pointer[keyState]
 }
 
-type ringState struct {
+type keyState struct {
 	keys          Keys
 	current, next *key
 }
 
 // NewSecretManager starts from NewKeys, or from keys that were stored. There must be a current one.
 func NewSecretManager(keys Keys) *SecretManager {
-	r := new(SecretManager)
-	r.Set(keys)
-	return r
+	m := new(SecretManager)
+	m.Set(keys)
+	return m
 }
 
 // Set replaces the keys. There must be a current one.
-func (r *SecretManager) Set(keys Keys) {
-	r.state.Store(&ringState{keys, newKey(keys.Current), newKey(keys.Next)})
+func (m *SecretManager) Set(keys Keys) {
+	m.state.Store(&keyState{keys, newKey(keys.Current), newKey(keys.Next)})
 }
 
 // Keys gives the keys, to store or to send to nodes. Their bytes must not be changed.
-func (r *SecretManager) Keys() Keys { return r.state.Load().keys }
+func (m *SecretManager) Keys() Keys { return m.state.Load().keys }
 
 // AMRMToken lets an attempt call the ResourceManager. During a roll it is signed with the next key, so that it
 // outlives the activation: nobody else has to learn that key first. Hadoop: AMRMTokenSecretManager.getMasterKey.
-func (r *SecretManager) AMRMToken(attempt yarn.AttemptID) yarn.Token {
-	s := r.state.Load()
+func (m *SecretManager) AMRMToken(attempt yarn.AttemptID) yarn.Token {
+	s := m.state.Load()
 	k := cmp.Or(s.next, s.current)
 	return k.sign(AMRMTokenKind, AMRMTokenIdentifier{attempt, k.ID}.append)
 }
 
 // AMRMTokenPassword reads the identifier of a MasterToken, and gives the password that its holder has yet to prove.
-func (r *SecretManager) AMRMTokenPassword(identifier []byte) (AMRMTokenIdentifier, []byte, error) {
+func (m *SecretManager) AMRMTokenPassword(identifier []byte) (AMRMTokenIdentifier, []byte, error) {
 	id, err := parseAMRMToken(identifier)
 	if err != nil {
 		return AMRMTokenIdentifier{}, nil, err
 	}
-	s := r.state.Load()
-	k, err := pick(AMRMTokenKind, id.KeyID, s.current, s.next)
+	s := m.state.Load()
+	k, err := findKey(AMRMTokenKind, id.KeyID, s.current, s.next)
 	if err != nil {
 		return AMRMTokenIdentifier{}, nil, err
 	}
@@ -80,42 +80,42 @@ func (r *SecretManager) AMRMTokenPassword(identifier []byte) (AMRMTokenIdentifie
 }
 
 // NMToken lets an attempt, of an application that user submitted, call one node.
-func (r *SecretManager) NMToken(attempt yarn.AttemptID, node yarn.NodeID, user string) yarn.Token {
-	k := r.state.Load().current
+func (m *SecretManager) NMToken(attempt yarn.AttemptID, node yarn.NodeID, user string) yarn.Token {
+	k := m.state.Load().current
 	return k.sign(NMTokenKind, NMTokenIdentifier{attempt, node, user, k.ID}.append)
 }
 
 // ContainerToken lets its holder start one container. The ring fills in KeyID.
-func (r *SecretManager) ContainerToken(id ContainerTokenIdentifier, types yarn.ResourceTypes) yarn.Token {
-	k := r.state.Load().current
+func (m *SecretManager) ContainerToken(id ContainerTokenIdentifier, types yarn.ResourceTypes) yarn.Token {
+	k := m.state.Load().current
 	id.KeyID = k.ID
 	return k.sign(ContainerTokenKind, func(b []byte) []byte { return id.append(b, types) })
 }
 
 // SignContainerTokens gives each container the ContainerToken of shared.For it. Their bytes are appended to sheet.
-func (r *SecretManager) SignContainerTokens(sheet []byte, shared ContainerTokenIdentifier, containers []yarn.Container, types yarn.ResourceTypes) []byte {
-	k := r.state.Load().current
+func (m *SecretManager) SignContainerTokens(buffer []byte, shared ContainerTokenIdentifier, containers []yarn.Container, types yarn.ResourceTypes) []byte {
+	k := m.state.Load().current
 	s := k.signers.Get().(*signer)
 	defer k.signers.Put(s)
 	shared.KeyID = k.ID
 	for i := range containers {
-		c, start := &containers[i], len(sheet)
-		if i == 0 || !sameTerms(c, &containers[i-1]) {
+		c, start := &containers[i], len(buffer)
+		if i == 0 || !sameCommonFields(c, &containers[i-1]) {
 			id := shared.For(c)
-			s.scratch = id.appendTerms(s.scratch[:0], types)
+			s.scratch = id.appendCommonFields(s.scratch[:0], types)
 		}
-		sheet, c.Token = s.seal(ContainerTokenKind, append(appendPlace(sheet, c.ID, c.Node), s.scratch...), start)
+		buffer, c.Token = s.finishToken(ContainerTokenKind, append(appendIDAndNode(buffer, c.ID, c.Node), s.scratch...), start)
 	}
-	return sheet
+	return buffer
 }
 
 // SignNMTokens gives each node its NodeToken. Their bytes are appended to sheet.
-func (r *SecretManager) SignNMTokens(sheet []byte, attempt yarn.AttemptID, user string, nodes []yarn.NMToken) []byte {
-	k := r.state.Load().current
+func (m *SecretManager) SignNMTokens(buffer []byte, attempt yarn.AttemptID, user string, nodes []yarn.NMToken) []byte {
+	k := m.state.Load().current
 	s := k.signers.Get().(*signer)
 	defer k.signers.Put(s)
 	for i := range nodes {
-		sheet, nodes[i].Token = s.seal(NMTokenKind, NMTokenIdentifier{attempt, nodes[i].Node, user, k.ID}.append(sheet), len(sheet))
+		buffer, nodes[i].Token = s.finishToken(NMTokenKind, NMTokenIdentifier{attempt, nodes[i].Node, user, k.ID}.append(buffer), len(buffer))
 	}
-	return sheet
+	return buffer
 }
