@@ -11,7 +11,9 @@ import (
 	"heddle/internal/yarn"
 )
 
-// ContainerTokenIdentifier is what a container token says: all that a node knows of a container, beside how to launch it.
+// ContainerTokenIdentifier is the content of a container token: all that a node knows of a container, beside its launch
+// context. It is how the node learns what the ResourceManager granted, though the AM brings the request. Hadoop:
+// ContainerTokenIdentifier.
 type ContainerTokenIdentifier struct {
 	ID             yarn.ContainerID
 	Node           yarn.NodeID
@@ -31,14 +33,20 @@ type ContainerTokenIdentifier struct {
 	Tags           []string
 }
 
-// For completes what the containers of one AM share with what is c's own.
+// For returns the identifier of container c. It takes from id the fields that all containers of one attempt share.
 func (id ContainerTokenIdentifier) For(c *yarn.Container) ContainerTokenIdentifier {
-	id.ID, id.Node = c.ID, c.Node
-	id.Size, id.Priority, id.Version, id.RequestID, id.Label, id.Tags = c.Size, c.Priority, c.Version, c.RequestID, c.Label, c.Tags
+	id.ID = c.ID
+	id.Node = c.Node
+	id.Size = c.Size
+	id.Priority = c.Priority
+	id.Version = c.Version
+	id.RequestID = c.RequestID
+	id.Label = c.Label
+	id.Tags = c.Tags
 	return id
 }
 
-// sameCommonFields reports whether For makes two containers differ in no more than their ids and nodes.
+// sameCommonFields reports whether the identifiers that For makes of two containers differ only in their ids and nodes.
 func sameCommonFields(a, b *yarn.Container) bool {
 	return a.Size == b.Size && a.Priority == b.Priority && a.Version == b.Version && a.RequestID == b.RequestID &&
 		a.Label == b.Label && slices.Equal(a.Tags, b.Tags)
@@ -56,9 +64,10 @@ func appendIDAndNode(b []byte, id yarn.ContainerID, node yarn.NodeID) []byte {
 	return field.Close(strconv.AppendInt(append(append(b, node.Host...), ':'), int64(node.Port), 10), start)
 }
 
-// appendCommonFields writes the rest.
+// appendCommonFields writes the other fields, which are mostly the same for the containers of one response.
 func (id *ContainerTokenIdentifier) appendCommonFields(b []byte, types yarn.ResourceTypes) []byte {
-	role, execution := yarnpb.ContainerTypeProto_TASK, yarnpb.ExecutionTypeProto_GUARANTEED
+	role := yarnpb.ContainerTypeProto_TASK
+	execution := yarnpb.ExecutionTypeProto_GUARANTEED
 	if id.AM {
 		role = yarnpb.ContainerTypeProto_APPLICATION_MASTER
 	}

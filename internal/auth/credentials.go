@@ -20,10 +20,11 @@ const (
 	formatProtobuf   = 1
 )
 
-// maxCredentials bounds a file, in bytes: once read, a tiny entry takes far more memory than it did file.
+// maxCredentials bounds a file, in bytes: once read, a tiny entry takes far more memory than it did in the file.
 const maxCredentials = 4 << 20
 
-// Credentials is Hadoop's token file: tokens and secrets, each under an alias. The zero value is an empty one.
+// Credentials is Hadoop's token file: tokens and secrets, each under an alias. The zero value is an empty one. Hadoop:
+// Credentials.
 type Credentials struct {
 	tokens  map[string]yarn.Token
 	secrets map[string][]byte
@@ -114,7 +115,8 @@ func readEntries(r *bytes.Reader, what string, width int, add func(fields [][]by
 	fields := make([][]byte, width)
 	for entry := range count {
 		for i := range fields {
-			if fields[i], err = ReadText(r, r.Len()); err != nil {
+			fields[i], err = ReadText(r, r.Len())
+			if err != nil {
 				return fmt.Errorf("%s %d: %w", what, entry+1, unexpectedEOF(err))
 			}
 		}

@@ -15,55 +15,18 @@ const (
 	ContainerTokenKind = "ContainerToken"
 )
 
-// AMRMTokenIdentifier is what an AMRM token says.
-type AMRMTokenIdentifier struct {
-	Attempt yarn.AttemptID
-	KeyID   int32
-}
+// Identifiers are written by hand, for two reasons. Every grant needs one, and the generated code allocates for each
+// field. And Java checks a signature against its own re-encoding of the identifier, so the bytes must be the ones that
+// it would write: each field once, in order of number, which Go's protobuf does not promise.
 
-func (id AMRMTokenIdentifier) append(b []byte) []byte {
-	return field.Int(appendAttempt(b, 1, id.Attempt), 2, id.KeyID)
-}
+// scratchSize is stack space for an inner message. One that is larger moves to the heap.
+const scratchSize = 96
 
-func parseAMRMToken(identifier []byte) (AMRMTokenIdentifier, error) {
-	var p yarnpb.AMRMTokenIdentifierProto
-	if err := decode(AMRMTokenKind, identifier, &p); err != nil {
-		return AMRMTokenIdentifier{}, err
-	}
-	if p.GetAppAttemptId().GetApplicationId() == nil {
-		return AMRMTokenIdentifier{}, missingField(AMRMTokenKind, "attempt")
-	}
-	return AMRMTokenIdentifier{attemptOf(p.AppAttemptId), p.GetKeyId()}, nil
-}
-
-// NMTokenIdentifier is what an NM token says.
-type NMTokenIdentifier struct {
-	Attempt yarn.AttemptID
-	Node    yarn.NodeID
-	User    string // who submitted the application
-	KeyID   int32
-}
-
-func (id NMTokenIdentifier) append(b []byte) []byte {
-	var scratch [scratchSize]byte
-	b = appendAttempt(b, 1, id.Attempt)
-	b = field.Text(b, 2, field.Int(field.Text(scratch[:0], 1, id.Node.Host), 2, id.Node.Port))
-	return field.Int(field.Text(b, 3, id.User), 4, id.KeyID)
-}
-
-func parseNMToken(identifier []byte) (NMTokenIdentifier, error) {
-	var p yarnpb.NMTokenIdentifierProto
-	if err := decode(NMTokenKind, identifier, &p); err != nil {
-		return NMTokenIdentifier{}, err
-	}
-	if p.GetAppAttemptId().GetApplicationId() == nil {
-		return NMTokenIdentifier{}, missingField(NMTokenKind, "attempt")
-	}
-	if p.NodeId == nil {
-		return NMTokenIdentifier{}, missingField(NMTokenKind, "node")
-	}
-	node := yarn.NodeID{Host: p.NodeId.GetHost(), Port: p.NodeId.GetPort()}
-	return NMTokenIdentifier{attemptOf(p.AppAttemptId), node, p.GetAppSubmitter(), p.GetKeyId()}, nil
+func appendAttempt(b []byte, number uint64, id yarn.AttemptID) []byte {
+	b, attempt := field.Open(b, number)
+	b, app := field.Open(b, 1)
+	b = field.Close(field.Int(field.Int(b, 1, id.App.Seq), 2, id.App.Cluster), app)
+	return field.Close(field.Int(b, 2, id.Number), attempt)
 }
 
 func decode(kind string, identifier []byte, p proto.Message) error {

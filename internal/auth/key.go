@@ -12,7 +12,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-// keySize is more than Java's 8 bytes, which are few enough to search. Java takes a key of any length.
+// keySize is more than Java's 8 bytes, which a brute-force search could find. Java takes a key of any length.
 const keySize = 32
 
 func newMasterKey(id int32) yarn.MasterKey {
@@ -57,7 +57,8 @@ func (k *key) sign(kind string, write func([]byte) []byte) yarn.Token {
 	return token
 }
 
-// finishToken appends the password of the identifier that sheet holds from start on. The token points into the sheet.
+// finishToken takes the bytes of buffer from start on as an identifier, and appends its password. The token points into
+// the buffer.
 func (s *signer) finishToken(kind string, buffer []byte, start int) ([]byte, yarn.Token) {
 	end := len(buffer)
 	buffer = s.sum(buffer, buffer[start:])

@@ -9,23 +9,25 @@ import (
 	"heddle/internal/yarn"
 )
 
-// NodeKeys checks tokens for a node, which keeps one for NM tokens and one for container tokens. A key reaches the
-// nodes well before anything is signed with it, so the one before it is good too. The zero value has no key yet, and
-// refuses every token. It is safe for concurrent use.
+// NodeKeys holds the master keys with which a NodeManager verifies tokens. A node has one for NM tokens and one for
+// container tokens. It accepts the previous key as well as the current one, because a new key reaches the nodes well
+// before the ResourceManager signs with it. The zero value has no key yet, and refuses every token. It is safe for
+// concurrent use. Hadoop: NMTokenSecretManagerInNM and NMContainerTokenSecretManager.
 type NodeKeys struct {
 	mu                sync.Mutex
 	current, previous *key
 	retained          map[yarn.AttemptID]*key
 }
 
-// Set takes a key from the ResourceManager. No key, or the current one again, changes nothing.
+// Set takes a key from the response to a registration or a heartbeat. No key, or the current one again, changes nothing.
 func (n *NodeKeys) Set(masterKey yarn.MasterKey) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if masterKey.IsZero() || n.current != nil && n.current.ID == masterKey.ID && bytes.Equal(n.current.Bytes, masterKey.Bytes) {
 		return
 	}
-	n.current, n.previous = newKey(masterKey), n.current
+	n.previous = n.current
+	n.current = newKey(masterKey)
 }
 
 // ID is that of the last key set, for heartbeats to report. It is 0 before the first.
@@ -38,9 +40,9 @@ func (n *NodeKeys) ID() int32 {
 	return n.current.ID
 }
 
-// Retain keeps an attempt's proved NM token good until Release, however often the key rolls. Call it when the attempt
-// starts a container: it gets a newer token only with another grant here, yet must be able to stop what it started.
-// Hadoop: NMTokenSecretManagerInNM.appAttemptStartContainer.
+// Retain keeps the key of an attempt's verified NM token until Release, however often the keys roll. Call it when the
+// attempt starts a container. The attempt gets a newer token only with another container on this node, yet must be able
+// to stop the one that it started. Hadoop: NMTokenSecretManagerInNM.appAttemptStartContainer.
 func (n *NodeKeys) Retain(id NMTokenIdentifier) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -59,7 +61,9 @@ func (n *NodeKeys) Release(app yarn.AppID) {
 	maps.DeleteFunc(n.retained, func(attempt yarn.AttemptID, _ *key) bool { return attempt.App == app })
 }
 
-// NMTokenPassword reads the identifier of an NM token, and gives the password that its holder has yet to prove.
+// NMTokenPassword is the node's half of verifying an NM token. It parses the identifier, finds the key that it names,
+// and computes the password. The RPC server then makes the client prove that it knows that password. Hadoop:
+// NMTokenSecretManagerInNM.retrievePassword.
 func (n *NodeKeys) NMTokenPassword(identifier []byte) (NMTokenIdentifier, []byte, error) {
 	id, err := parseNMToken(identifier)
 	if err != nil {

@@ -7,16 +7,18 @@ import (
 	"heddle/internal/yarn"
 )
 
-// Keys is the state of a Ring, as a plain value: roll it, store it, and only then Set it.
+// Keys is the master keys of a SecretManager, as a plain value. To change them, call Roll or Activate, store the result
+// if need be, and only then Set it.
 type Keys struct {
 	Current yarn.MasterKey
-	Next    yarn.MasterKey // zero except between Roll and Activate, while it is being announced
+	Next    yarn.MasterKey // zero except between Roll and Activate, while nodes or AMs learn of it
 }
 
 // NewKeys makes a first key.
 func NewKeys() Keys { return Keys{Current: newMasterKey(randomKeyID())} }
 
-// Roll adds a next key. One that is already there stays, since tokens may have been signed with it.
+// Roll adds a next key. One that is already there stays, since tokens may have been signed with it. Hadoop:
+// rollMasterKey.
 func (k Keys) Roll() Keys {
 	if k.Next.IsZero() {
 		k.Next = newMasterKey(k.Current.ID + 1)
@@ -24,7 +26,7 @@ func (k Keys) Roll() Keys {
 	return k
 }
 
-// Activate puts the next key, if there is one, in the place of the current one.
+// Activate makes the next key, if there is one, the current one. Hadoop: activateNextMasterKey.
 func (k Keys) Activate() Keys {
 	if k.Next.IsZero() {
 		return k
@@ -32,7 +34,8 @@ func (k Keys) Activate() Keys {
 	return Keys{Current: k.Next}
 }
 
-// SecretManager signs for the ResourceManager, which keeps one for each kind of token. It is safe for concurrent use.
+// SecretManager signs tokens for the ResourceManager, which has one for each kind of token. It is safe for concurrent
+// use. Hadoop: AMRMTokenSecretManager, NMTokenSecretManagerInRM and RMContainerTokenSecretManager.
 type SecretManager struct {
 	state atomic.Pointer[keyState]
 }
@@ -57,15 +60,17 @@ func (m *SecretManager) Set(keys Keys) {
 // Keys gives the keys, to store or to send to nodes. Their bytes must not be changed.
 func (m *SecretManager) Keys() Keys { return m.state.Load().keys }
 
-// AMRMToken lets an attempt call the ResourceManager. During a roll it is signed with the next key, so that it
-// outlives the activation: nobody else has to learn that key first. Hadoop: AMRMTokenSecretManager.getMasterKey.
+// AMRMToken signs the token with which an attempt calls the ResourceManager. During a roll it uses the next key, so
+// that the token outlives the activation. It can, because no other daemon has to learn that key first. Hadoop:
+// AMRMTokenSecretManager.getMasterKey.
 func (m *SecretManager) AMRMToken(attempt yarn.AttemptID) yarn.Token {
 	s := m.state.Load()
 	k := cmp.Or(s.next, s.current)
 	return k.sign(AMRMTokenKind, AMRMTokenIdentifier{attempt, k.ID}.append)
 }
 
-// AMRMTokenPassword reads the identifier of a MasterToken, and gives the password that its holder has yet to prove.
+// AMRMTokenPassword parses the identifier of an AMRM token, and computes the password that the client must prove it
+// knows. Hadoop: AMRMTokenSecretManager.retrievePassword.
 func (m *SecretManager) AMRMTokenPassword(identifier []byte) (AMRMTokenIdentifier, []byte, error) {
 	id, err := parseAMRMToken(identifier)
 	if err != nil {
@@ -79,43 +84,54 @@ func (m *SecretManager) AMRMTokenPassword(identifier []byte) (AMRMTokenIdentifie
 	return id, k.password(identifier), nil
 }
 
-// NMToken lets an attempt, of an application that user submitted, call one node.
+// NMToken signs the token with which an attempt calls one node. user is who submitted the application. It uses the
+// current key even during a roll, since the node may not have the next one yet. Hadoop:
+// BaseNMTokenSecretManager.createNMToken.
 func (m *SecretManager) NMToken(attempt yarn.AttemptID, node yarn.NodeID, user string) yarn.Token {
 	k := m.state.Load().current
 	return k.sign(NMTokenKind, NMTokenIdentifier{attempt, node, user, k.ID}.append)
 }
 
-// ContainerToken lets its holder start one container. The ring fills in KeyID.
+// ContainerToken signs the token that lets its holder start one container. It sets KeyID to that of the current key.
+// Hadoop: RMContainerTokenSecretManager.createContainerToken.
 func (m *SecretManager) ContainerToken(id ContainerTokenIdentifier, types yarn.ResourceTypes) yarn.Token {
 	k := m.state.Load().current
 	id.KeyID = k.ID
 	return k.sign(ContainerTokenKind, func(b []byte) []byte { return id.append(b, types) })
 }
 
-// SignContainerTokens gives each container the ContainerToken of shared.For it. Their bytes are appended to sheet.
-func (m *SecretManager) SignContainerTokens(buffer []byte, shared ContainerTokenIdentifier, containers []yarn.Container, types yarn.ResourceTypes) []byte {
+// SignContainerTokens sets the Token of each container c to the ContainerToken of shared.For(c). The tokens' bytes are
+// appended to buffer, so that a whole allocate response needs no allocation for them.
+func (m *SecretManager) SignContainerTokens(
+	buffer []byte, shared ContainerTokenIdentifier, containers []yarn.Container, types yarn.ResourceTypes,
+) []byte {
 	k := m.state.Load().current
 	s := k.signers.Get().(*signer)
 	defer k.signers.Put(s)
 	shared.KeyID = k.ID
 	for i := range containers {
-		c, start := &containers[i], len(buffer)
+		c := &containers[i]
+		start := len(buffer)
 		if i == 0 || !sameCommonFields(c, &containers[i-1]) {
 			id := shared.For(c)
 			s.scratch = id.appendCommonFields(s.scratch[:0], types)
 		}
-		buffer, c.Token = s.finishToken(ContainerTokenKind, append(appendIDAndNode(buffer, c.ID, c.Node), s.scratch...), start)
+		buffer = appendIDAndNode(buffer, c.ID, c.Node)
+		buffer = append(buffer, s.scratch...)
+		buffer, c.Token = s.finishToken(ContainerTokenKind, buffer, start)
 	}
 	return buffer
 }
 
-// SignNMTokens gives each node its NodeToken. Their bytes are appended to sheet.
+// SignNMTokens sets the Token of each entry to the NMToken for its node. The tokens' bytes are appended to buffer.
 func (m *SecretManager) SignNMTokens(buffer []byte, attempt yarn.AttemptID, user string, nodes []yarn.NMToken) []byte {
 	k := m.state.Load().current
 	s := k.signers.Get().(*signer)
 	defer k.signers.Put(s)
 	for i := range nodes {
-		buffer, nodes[i].Token = s.finishToken(NMTokenKind, NMTokenIdentifier{attempt, nodes[i].Node, user, k.ID}.append(buffer), len(buffer))
+		start := len(buffer)
+		buffer = NMTokenIdentifier{attempt, nodes[i].Node, user, k.ID}.append(buffer)
+		buffer, nodes[i].Token = s.finishToken(NMTokenKind, buffer, start)
 	}
 	return buffer
 }

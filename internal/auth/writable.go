@@ -27,7 +27,8 @@ func AppendVInt(b []byte, value int64) []byte {
 	}
 	lead := smallestBare
 	if value < 0 {
-		lead, value = negativeLead, ^value
+		lead = negativeLead
+		value = ^value
 	}
 	length := (bits.Len64(uint64(value)) + 7) / 8
 	var whole [8]byte
@@ -42,9 +43,11 @@ func ReadVInt(r io.ByteReader) (int64, error) {
 	if err != nil || lead >= smallestBare {
 		return lead, err
 	}
-	length, flip := smallestBare-lead, int64(0)
+	length := smallestBare - lead
+	flip := int64(0)
 	if lead < negativeLead {
-		length, flip = negativeLead-lead, -1
+		length = negativeLead - lead
+		flip = -1
 	}
 	var magnitude int64
 	for range length {

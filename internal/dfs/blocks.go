@@ -15,14 +15,14 @@ import (
 	"heddle/internal/yarn"
 )
 
-// A Locator says where the blocks of files on one HDFS are. The HDFS library keeps that to itself, so this asks the
+// A Locator says where the blocks of files on one HDFS are. The HDFS library does not expose that, so this asks the
 // NameNode directly. It is safe for concurrent use, and must be closed.
 type Locator struct {
 	nameNodes []*rpc.Client
 	active    atomic.Int32
 }
 
-// A Holder is a DataNode.
+// A Holder is a DataNode that holds blocks of a file.
 type Holder struct{ Host, Rack string }
 
 // NewLocator is for the HDFS that holds u. It connects to nothing yet.
@@ -55,10 +55,12 @@ func (l *Locator) Holders(ctx context.Context, name string) (holders []Holder, e
 			holders = bestHolders(reply)
 			return nil
 		})
-		if refusal, ok := errors.AsType[*rpc.Error](err); err == nil || ok && refusal.Class == "java.io.FileNotFoundException" {
+		refusal, refused := errors.AsType[*rpc.Error](err)
+		if err == nil || refused && refusal.Class == "java.io.FileNotFoundException" {
 			l.active.Store(int32(i))
 			return holders, nil
-		} else if ok && refusal.Class != "org.apache.hadoop.ipc.StandbyException" {
+		}
+		if refused && refusal.Class != "org.apache.hadoop.ipc.StandbyException" {
 			break
 		}
 	}
@@ -67,7 +69,8 @@ func (l *Locator) Holders(ctx context.Context, name string) (holders []Holder, e
 
 // bestHolders reads a GetBlockLocationsResponseProto.
 func bestHolders(reply []byte) []Holder {
-	held, replicas := map[Holder]uint64{}, 0
+	held := map[Holder]uint64{}
+	replicas := 0
 	for _, block := range nested(last(reply, 1), 2) { // locations.blocks
 		var size uint64
 		for r := field.Read(last(block, 1)); r.Next(); { // b.numBytes

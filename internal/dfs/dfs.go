@@ -5,7 +5,7 @@
 //	defer files.Close()
 //	info, err := files.Stat(url.Path)
 //
-// Those who use one HDFS as one user at the same time share a connection. The last to leave closes it, so a Pool
+// Those who use one HDFS as one user at the same time share a connection. The last to close its FS closes it, so a Pool
 // needs no closing. Every wait is bounded, and an error about a NameNode gives its address.
 package dfs
 
@@ -20,6 +20,7 @@ import (
 )
 
 // FS is one file system, as one user sees it. Names are absolute paths. Errors match fs.ErrNotExist and its like.
+// Hadoop: FileSystem.
 type FS interface {
 	Stat(name string) (fs.FileInfo, error)
 	// ReadDir describes a link itself, not what it points to.

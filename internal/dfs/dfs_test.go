@@ -69,7 +69,8 @@ func TestAPathIsTakenAsWritten(t *testing.T) {
 		}
 	}
 	r := readerOf("fs.defaultFS=hdfs://nn:port")
-	if ReadSettings(r); r.Err() == nil || !strings.Contains(r.Err().Error(), "fs.defaultFS") {
+	ReadSettings(r)
+	if r.Err() == nil || !strings.Contains(r.Err().Error(), "fs.defaultFS") {
 		t.Errorf("a bad port gave %v", r.Err())
 	}
 }
@@ -99,7 +100,8 @@ func TestAnErrorNamesTheNameNodesThatDoNotAnswer(t *testing.T) {
 	files := must(pool.Open(t.Context(), yarn.URL{}, "alice"))
 	defer files.Close()
 	_, err := files.Stat("/x")
-	if want := "no active NameNode answers at " + listeners[0].Addr().String() + "," + listeners[1].Addr().String(); err == nil || !strings.Contains(err.Error(), want) {
+	want := "no active NameNode answers at " + listeners[0].Addr().String() + "," + listeners[1].Addr().String()
+	if err == nil || !strings.Contains(err.Error(), want) {
 		t.Errorf("got %v, want %s", err, want)
 	}
 }
@@ -107,7 +109,9 @@ func TestAnErrorNamesTheNameNodesThatDoNotAnswer(t *testing.T) {
 func TestTheLastToLeaveEndsAWaitAndTheConnection(t *testing.T) {
 	pool, listeners := silentNameNodes(t, "dfs.client.socket-timeout=3600000")
 	ctx, cancel := context.WithCancel(t.Context())
-	first, second, bob := must(pool.Open(ctx, yarn.URL{}, "alice")), must(pool.Open(t.Context(), yarn.URL{}, "alice")), must(pool.Open(ctx, yarn.URL{}, "bob"))
+	first := must(pool.Open(ctx, yarn.URL{}, "alice"))
+	second := must(pool.Open(t.Context(), yarn.URL{}, "alice"))
+	bob := must(pool.Open(ctx, yarn.URL{}, "bob"))
 	if s := first.(*remote).session; s != second.(*remote).session || s == bob.(*remote).session {
 		t.Error("a session must be shared by one user's callers, and by no others")
 	}

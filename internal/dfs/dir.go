@@ -33,7 +33,9 @@ func (d Dir) Put(name, tag string, perm fs.FileMode, write func(io.Writer) error
 	if err != nil {
 		return err
 	}
-	if err = errors.Join(write(file), file.Close()); err == nil {
+	err = write(file)
+	err = errors.Join(err, file.Close())
+	if err == nil {
 		err = d.Rename(temporary, d.Path(name))
 	}
 	if err != nil {

@@ -11,9 +11,11 @@ import (
 	"time"
 
 	"github.com/colinmarc/hdfs/v2"
+
+	"heddle/internal/service"
 )
 
-// remote is the FS of hdfs://: one caller's hold on a session.
+// remote is the FS of hdfs://: one caller's reference to a shared session.
 type remote struct {
 	ctx     context.Context // of the one task that holds it
 	cancel  context.CancelFunc
@@ -28,7 +30,8 @@ func withRetries[T any](r *remote, call func(*hdfs.Client) (T, error)) (result T
 	giveUp := time.Now().Add(time.Duration(s.retries) * s.retryInterval)
 	for r.ctx.Err() == nil {
 		var client *hdfs.Client
-		if client, err = r.session.connect(); err == nil {
+		client, err = r.session.connect()
+		if err == nil {
 			result, err = call(client)
 		}
 		if err == nil || isRefusal(err) {
@@ -37,7 +40,7 @@ func withRetries[T any](r *remote, call func(*hdfs.Client) (T, error)) (result T
 		if !time.Now().Before(giveUp) {
 			return result, fmt.Errorf("no active NameNode answers at %s: %w", r.session.key.addresses, withJavaMessage(err))
 		}
-		r.pause(s.retryInterval)
+		_ = service.Sleep(r.ctx, s.retryInterval) // the loop's condition checks the context
 	}
 	return result, r.ctx.Err()
 }
@@ -47,19 +50,12 @@ func (r *remote) do(call func(*hdfs.Client) error) error {
 	return err
 }
 
-func (r *remote) pause(d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-r.ctx.Done():
-	}
-}
-
 type javaError interface {
 	error
 	hdfs.Error
 }
 
-// isRefusal tells a NameNode's refusal from its absence.
+// isRefusal reports whether err is a NameNode's final answer, as opposed to a failure to reach one.
 func isRefusal(err error) bool {
 	if exception, ok := errors.AsType[javaError](err); ok {
 		return exception.Exception() != "org.apache.hadoop.ipc.RetriableException"
@@ -131,7 +127,8 @@ func (r *remote) Create(name string, perm fs.FileMode) (io.WriteCloser, error) {
 	return writer{r, file}, nil
 }
 
-// extendDeadline gives the DataNodes their time for one more step, so that a transfer may take any time but not stall.
+// extendDeadline gives the next read or write a full socket timeout, so that a transfer may take any time but not
+// stall.
 func (r *remote) extendDeadline(file interface{ SetDeadline(time.Time) error }) error {
 	_ = file.SetDeadline(time.Now().Add(r.session.settings.socketTimeout)) // a broken socket fails the step itself
 	return r.ctx.Err()
@@ -172,7 +169,7 @@ func (w writer) Close() error {
 	_ = w.fs.extendDeadline(w.file)
 	err := w.file.Close()
 	for wait := 10 * time.Millisecond; hdfs.IsErrReplicating(err) && wait < w.fs.session.settings.socketTimeout/2; wait *= 2 {
-		w.fs.pause(wait)
+		_ = service.Sleep(w.fs.ctx, wait) // once the context has ended, the remaining tries follow at once
 		err = w.file.Close()
 	}
 	return withJavaMessage(err)

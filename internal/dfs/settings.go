@@ -121,7 +121,8 @@ func readURL(r *conf.Reader, key, text string) yarn.URL {
 func parseURL(text string) (yarn.URL, error) {
 	u := yarn.URL{Port: -1, Path: text}
 	if scheme, rest, found := strings.Cut(text, ":"); found && !strings.Contains(scheme, "/") {
-		u.Scheme, u.Path = strings.ToLower(scheme), rest
+		u.Scheme = strings.ToLower(scheme)
+		u.Path = rest
 	}
 	if rest, found := strings.CutPrefix(u.Path, "//"); found {
 		authority, path, _ := strings.Cut(rest, "/")
@@ -129,7 +130,8 @@ func parseURL(text string) (yarn.URL, error) {
 		if err != nil {
 			return u, fmt.Errorf("%q has no valid host and port; write hdfs://host:8020/path", text)
 		}
-		u.Host, u.Path = parsed.Hostname(), "/"+path
+		u.Host = parsed.Hostname()
+		u.Path = "/" + path
 		if number, err := strconv.ParseInt(parsed.Port(), 10, 32); err == nil {
 			u.Port = int32(number)
 		}

@@ -67,8 +67,8 @@ type Conn struct {
 	closed sync.Once
 }
 
-// Hold books memory that waits for the peer, and with a negative number gives it back. A port that holds more than
-// membudget.Limit closes the connections that have kept it waiting longest.
+// Hold counts bytes of memory that wait for the peer, and with a negative number releases them. A port that holds more
+// than membudget.Limit closes the connections that have gone longest without progress.
 func (c *Conn) Hold(bytes int) { c.port.limiter.Hold(&c.usage, bytes) }
 
 func (c *Conn) drop() {
@@ -76,7 +76,7 @@ func (c *Conn) drop() {
 	_ = c.Close()
 }
 
-// Close makes room for another.
+// Close also frees the connection's slot in the port's limit.
 func (c *Conn) Close() error {
 	c.closed.Do(func() { c.port.open.Add(-1) })
 	return c.TCPConn.Close()

@@ -105,7 +105,8 @@ func (f Filters) wrap(next http.Handler) http.Handler {
 	})
 }
 
-// isProxiedChange reports whether a change comes on a proxy's socket, whose owner is not the one who asks for it.
+// isProxiedChange reports whether a request that may change something came through the ResourceManager's proxy. Its
+// socket belongs to the daemon's user, so Access would admit it whoever sent it to the proxy.
 func isProxiedChange(r *http.Request) bool {
 	return r.Method != http.MethodGet && r.Method != http.MethodHead && slices.Contains(r.Header.Values("Via"), ProxyVia)
 }

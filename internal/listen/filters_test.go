@@ -48,7 +48,8 @@ func TestFilters(t *testing.T) {
 		}
 		served := false
 		answer := httptest.NewRecorder()
-		must(readFilters(c.settings...)).wrap(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { served = true })).ServeHTTP(answer, request)
+		handler := http.HandlerFunc(func(http.ResponseWriter, *http.Request) { served = true })
+		must(readFilters(c.settings...)).wrap(handler).ServeHTTP(answer, request)
 		if answer.Code != c.want || served != (c.want == 200) {
 			t.Errorf("%+v: got %d, served %t", c, answer.Code, served)
 		}
@@ -70,7 +71,7 @@ func TestAMistypedFilterIsAnError(t *testing.T) {
 	}
 }
 
-func TestAProxyCannotLendItsUserToAChange(t *testing.T) {
+func TestAChangeThroughTheProxyIsRefused(t *testing.T) {
 	for method, want := range map[string]int{"GET": http.StatusNotFound, "POST": http.StatusForbidden} {
 		request := httptest.NewRequest(method, "/", nil)
 		request.Header.Set("Via", ProxyVia)

@@ -9,13 +9,13 @@ import (
 	"time"
 )
 
-// A web port's peer must take one stride in the time of our patience, or lose its connection.
+// A web port's peer loses its connection unless it reads each writeChunk bytes within writeTimeout.
 const (
 	writeChunk   = 256 << 10
 	writeTimeout = time.Minute
 )
 
-// webListener gives connections whose writes are watched.
+// webListener wraps each connection in a webConn.
 type webListener struct{ net.Listener }
 
 func (l webListener) Accept() (net.Conn, error) {
@@ -26,7 +26,7 @@ func (l webListener) Accept() (net.Conn, error) {
 	return webConn{conn.(*Conn)}, nil
 }
 
-// A trackedConn is a Conn without its ReadFrom, by which net/http would go around Write.
+// A trackedConn is a Conn without its ReadFrom, with which net/http would bypass Write.
 type trackedConn interface {
 	net.Conn
 	CloseWrite() error
@@ -57,7 +57,7 @@ func withConn(ctx context.Context, conn net.Conn) context.Context {
 // maxRequests is how many a web port works on at once.
 const maxRequests = 1024
 
-// limitRequests refuses requests beyond that, and books each body until its request is answered.
+// limitRequests refuses requests beyond maxRequests, and counts each body against the port's memory until it is answered.
 func limitRequests(next http.Handler) http.Handler {
 	slots := make(chan struct{}, maxRequests)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -43,7 +43,7 @@ func statusFrom(conn net.Conn) int {
 	return answer.StatusCode
 }
 
-func TestAFullPortSaysSoUntilThereIsRoom(t *testing.T) {
+func TestAFullPortSaysSoUntilAConnectionCloses(t *testing.T) {
 	const get = "GET / HTTP/1.1\r\nHost: a\r\n\r\n"
 	say := serveBound(t, 1, 0, func(http.ResponseWriter, *http.Request) {})
 	first := say(get)
@@ -53,7 +53,7 @@ func TestAFullPortSaysSoUntilThereIsRoom(t *testing.T) {
 	must(io.WriteString(first, "GET / HTTP/1.0\r\n\r\n"))
 	must(io.ReadAll(first))
 	if got := statusFrom(say(get)); got != http.StatusOK {
-		t.Errorf("with room again, got %d", got)
+		t.Errorf("below the limit again, got %d", got)
 	}
 }
 
@@ -91,7 +91,8 @@ func TestRequestsUnderWayAreBounded(t *testing.T) {
 		synctest.Wait()
 		busy := get()
 		close(release)
-		if synctest.Wait(); busy != http.StatusServiceUnavailable || get() != http.StatusOK {
+		synctest.Wait()
+		if busy != http.StatusServiceUnavailable || get() != http.StatusOK {
 			t.Errorf("got %d when full, and then %d", busy, get())
 		}
 	})

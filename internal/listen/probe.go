@@ -50,9 +50,11 @@ func (p Planned) tryBind(ctx context.Context) error {
 		return nil // it would need its interface's index
 	}
 	number, _ := strconv.Atoi(p.Number)
-	family, address := syscall.AF_INET6, syscall.Sockaddr(&syscall.SockaddrInet6{Port: number, Addr: ip.As16()})
+	family := syscall.AF_INET6
+	var address syscall.Sockaddr = &syscall.SockaddrInet6{Port: number, Addr: ip.As16()}
 	if ip.Is4() {
-		family, address = syscall.AF_INET, &syscall.SockaddrInet4{Port: number, Addr: ip.As4()}
+		family = syscall.AF_INET
+		address = &syscall.SockaddrInet4{Port: number, Addr: ip.As4()}
 	}
 	socket, err := syscall.Socket(family, syscall.SOCK_STREAM, 0)
 	if err != nil {

@@ -17,7 +17,7 @@ import (
 // refusalTimeout is how long a refused peer has to send its first request and read the answer.
 const refusalTimeout = 10 * time.Second
 
-// A Refusal says the reason in a port's protocol. It reads as much of the peer's first request as that takes.
+// A Refusal encodes the reason for refusing a peer in the port's protocol. It reads as much of the peer's first request as that takes.
 type Refusal func(request io.Reader, reason string) []byte
 
 // Restrict makes a TCP listener accept only the peers that a admits. The others are told why, and the log is too.

@@ -24,14 +24,15 @@ const (
 	modifyACL  = "MODIFY_APP"
 )
 
-// A region is the place of a block.
+// A region is a block's offset in the file, and its size as stored and uncompressed. Hadoop: BCFile.BlockRegion.
 type region struct{ offset, stored, raw int64 }
 
 func (r region) append(b []byte) []byte {
 	return appendInt(appendInt(appendInt(b, r.offset), r.stored), r.raw)
 }
 
-// intForms are TFile's own integers of two, three and four bytes: the first byte, less a bias, is the number's top.
+// intForms are the forms of two, three and four bytes of TFile's variable-length integers. In each, the first byte minus
+// the bias is the number's high byte, which lies from -reach to reach-1. Hadoop: tfile.Utils.writeVLong.
 var intForms = [...]struct{ bias, reach int64 }{{-52, 20}, {-88, 16}, {-112, 8}}
 
 func appendInt(b []byte, n int64) []byte {

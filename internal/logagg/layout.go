@@ -1,5 +1,5 @@
-// Package logagg is where and how an application's logs are kept once it has ended, so that Hadoop's `yarn logs`
-// finds and reads them.
+// Package logagg is the folder layout and the file format of aggregated logs. Both are Hadoop's, so that its `yarn logs`
+// finds and reads them. Hadoop: LogAggregationTFileController.
 //
 // Each node writes one file in the application's folder, in Hadoop's TFile format:
 //
@@ -45,12 +45,14 @@ func ReadSettings(r *conf.Reader) Settings {
 	if r.String(keyOwnRoot, "") != "" {
 		rootKey = keyOwnRoot
 	}
-	root, formats := dfs.ReadURL(r, rootKey), r.List(keyFormats, "TFile")
+	root := dfs.ReadURL(r, rootKey)
+	formats := r.List(keyFormats, "TFile")
 	suffix := cmp.Or(r.String(keyOwnRoot+"-suffix", ""), r.String(keyRoot+"-suffix", "logs")+"-tfile")
 	if !s.Enabled {
 		return s
 	}
-	s.Files, s.suffix = dfs.ReadSettings(r), "bucket-"+suffix
+	s.Files = dfs.ReadSettings(r)
+	s.suffix = "bucket-" + suffix
 	s.Root = s.Files.Resolve(root)
 	if !path.IsAbs(s.Root.Path) {
 		r.Fail(rootKey, "it is not an absolute path", "write it as /app-logs or hdfs://host:8020/app-logs")

@@ -98,7 +98,8 @@ func readIndex(file io.ReadSeeker) (codec string, blocks []region, err error) {
 		if f.err == nil && (block.offset < next || block.stored <= 0 || block.stored > end-block.offset) {
 			return "", nil, errors.New("its blocks overlap or lie outside it")
 		}
-		blocks, next = append(blocks, block), block.offset+block.stored
+		blocks = append(blocks, block)
+		next = block.offset + block.stored
 	}
 	return codec, blocks, f.err
 }
@@ -107,7 +108,10 @@ func findBlockIndex(file io.ReadSeeker, metaIndex region) (io.Reader, error) {
 	f := fields{}
 	f.from, f.err = openBlock(file, metaIndex, plain)
 	for count := f.int(); count > 0 && f.err == nil; count-- {
-		if name, codec, extent := f.sized(), f.sized(), f.region(); name == blockIndex && f.err == nil {
+		name := f.sized()
+		codec := f.sized()
+		extent := f.region()
+		if name == blockIndex && f.err == nil {
 			return openBlock(file, extent, codec)
 		}
 	}
@@ -229,7 +233,8 @@ func (v *value) Read(p []byte) (int, error) {
 		if length != int64(int32(length)) {
 			return 0, fmt.Errorf("a chunk's length is damaged: %d", length)
 		}
-		v.left, v.last = max(length, -length), length >= 0
+		v.left = max(length, -length)
+		v.last = length >= 0
 	}
 	n, err := v.block.Read(p[:min(int64(len(p)), v.left)])
 	v.left -= int64(n)

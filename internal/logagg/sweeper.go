@@ -12,6 +12,7 @@ import (
 
 	"heddle/internal/conf"
 	"heddle/internal/dfs"
+	"heddle/internal/service"
 	"heddle/internal/yarn"
 )
 
@@ -33,7 +34,8 @@ func ReadSweeper(r *conf.Reader) *Sweeper {
 	if s.retain < 0 {
 		return nil
 	}
-	if s.settings = ReadSettings(r); !s.settings.Enabled {
+	s.settings = ReadSettings(r)
+	if !s.settings.Enabled {
 		return nil
 	}
 	if s.every <= 0 {
@@ -51,10 +53,8 @@ func (s *Sweeper) Run(ctx context.Context, ended func(yarn.AppID) bool, log *slo
 		if err := pass.all(ctx); err != nil && ctx.Err() == nil {
 			log.Warn("cannot delete old aggregated logs", "folder", dfs.Describe(s.settings.Root), "error", err)
 		}
-		select {
-		case <-ctx.Done():
+		if err := service.Sleep(ctx, s.every); err != nil {
 			return
-		case <-time.After(s.every):
 		}
 	}
 }
@@ -90,8 +90,12 @@ func (s sweep) descend(ctx context.Context, files dfs.FS, user, dir string) erro
 	buckets := path.Join(s.settings.Root.Path, user, s.settings.suffix)
 	return folders(ctx, files, dir, func(dir string, info fs.FileInfo) error {
 		// Whether a bucket is empty is left to the file system, since a node may begin an upload there at any moment.
-		if _, err := strconv.ParseUint(info.Name(), 10, 16); err == nil && path.Dir(dir) == buckets && !s.fresh(info) && files.Remove(dir) == nil {
-			return nil
+		_, err := strconv.ParseUint(info.Name(), 10, 16)
+		isBucket := err == nil && path.Dir(dir) == buckets
+		if isBucket && !s.fresh(info) {
+			if err := files.Remove(dir); err == nil {
+				return nil
+			}
 		}
 		if dir == buckets || path.Dir(dir) == buckets {
 			return s.descend(ctx, files, user, dir)

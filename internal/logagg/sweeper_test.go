@@ -51,7 +51,8 @@ func TestSettingsThatCannotBeHonoured(t *testing.T) {
 		keyFormats + "=IFile": "add TFile", keyFormats + "=IFile,TFile": "not IFile",
 	} {
 		r := enabled(pair)
-		if ReadSettings(r); !strings.Contains(fmt.Sprint(r.Err(), r.Warnings()), want) {
+		ReadSettings(r)
+		if !strings.Contains(fmt.Sprint(r.Err(), r.Warnings()), want) {
 			t.Errorf("%s: got %v and %v, want %s", pair, r.Err(), r.Warnings(), want)
 		}
 	}
@@ -85,7 +86,8 @@ func TestOnlyEndedApplicationsOldLogsAreSwept(t *testing.T) {
 
 		ctx, stop := context.WithCancel(t.Context())
 		defer stop()
-		go ReadSweeper(enabled(retain, keyRoot+"="+top+"/logs")).Run(ctx, func(id yarn.AppID) bool { return id.Seq != 2 }, slog.New(slog.DiscardHandler))
+		sweeper := ReadSweeper(enabled(retain, keyRoot+"="+top+"/logs"))
+		go sweeper.Run(ctx, func(id yarn.AppID) bool { return id.Seq != 2 }, slog.New(slog.DiscardHandler))
 		exists := func(name string) bool { _, err := os.Stat(top + "/" + name); return err == nil }
 		for i, want := range [][2]bool{{true, true}, {false, true}, {false, false}} {
 			time.Sleep(610 * time.Second)

@@ -26,7 +26,7 @@ type Writer struct {
 	zipper *zlib.Writer // nil for none
 
 	records int64
-	lastKey string // the record is still open
+	lastKey string // of the record that is still open
 }
 
 // A counter also remembers its first error, so that only the ends of logs and of the file need a check.
@@ -59,7 +59,8 @@ func (c chunks) Write(p []byte) (int, error) {
 // NewWriter begins a file. Close ends it, and leaves out open.
 func NewWriter(out io.Writer, h Header, compress bool) *Writer {
 	w := &Writer{buffer: bufio.NewWriterSize(out, 64<<10)}
-	w.file.to, w.block.to = w.buffer, &w.file
+	w.file.to = w.buffer
+	w.block.to = &w.file
 	w.file.put([]byte(magic))
 	if compress {
 		w.zipper = zlib.NewWriter(&w.file)
@@ -95,7 +96,7 @@ func (w *Writer) endRecord() {
 	}
 }
 
-// Add appends a log. Those of one container must come together: Hadoop's reader looks no further than the first lot.
+// Add appends a log. Those of one container must come together: Hadoop's reader stops at the first record of a container.
 func (w *Writer) Add(log Log) error {
 	w.add(log.Container.String(), appendUTF(appendUTF(nil, log.Name), strconv.FormatInt(log.Size, 10)))
 	if _, err := io.CopyN(chunks{&w.block}, log.Content, log.Size); err != nil {
@@ -113,7 +114,8 @@ func (w *Writer) Close() error {
 		_ = w.zipper.Close() // w.file has the error
 	}
 	data := region{int64(len(magic)), w.file.n - int64(len(magic)), w.block.n}
-	firstKey, lastKey := appendSized(nil, appendUTF(nil, keyVersion)), appendSized(nil, appendUTF(nil, w.lastKey))
+	firstKey := appendSized(nil, appendUTF(nil, keyVersion))
+	lastKey := appendSized(nil, appendUTF(nil, w.lastKey))
 	metas := []struct {
 		name    string
 		content []byte

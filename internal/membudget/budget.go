@@ -7,11 +7,11 @@ import (
 	"time"
 )
 
-// WaitTimeout is how long a reader may have kept its answer waiting, in all, before it loses its memory to another that
-// needs it.
+// WaitTimeout is how long, in total, a reader may have waited for its peer before it can be dropped to free its memory
+// for another.
 const WaitTimeout = 3 * time.Second
 
-// recheckInterval is how often a reader that waits for memory looks for one whose patience has run out.
+// recheckInterval is how often a reader that waits for memory looks for one that is past its WaitTimeout.
 const recheckInterval = 100 * time.Millisecond
 
 // ErrDropped ends a read whose peer was too slow while others waited.
@@ -24,8 +24,8 @@ type Budget struct {
 	freed chan struct{} // holds a value if memory has been released
 
 	processors Processors
-	// A reader takes one of these before a processor, so that however many readers one budget has, those of another wait
-	// for only a few of them.
+	// slots is a semaphore that a reader takes before a processor. However many readers this budget has, only a few of
+	// them then queue for the shared processors ahead of another budget's readers.
 	slots chan struct{}
 
 	mu      sync.Mutex
@@ -51,7 +51,7 @@ func (b *Budget) leaveProcessor() {
 	<-b.slots
 }
 
-// Processors bound how many readers work at once, which leaves the other cores to the daemon's real work.
+// Processors is a semaphore that bounds how many readers work at once, which leaves the other cores for scheduling.
 type Processors chan struct{}
 
 // A Reader is one request that may make long reads. From Admit until Release it has memory, and a processor except
@@ -106,7 +106,7 @@ func (b *Budget) admit(ctx context.Context, r *Reader, bytes int) error {
 	return nil
 }
 
-// tryAdmit drops the slowest reader if there is no room, and if that one has used up its patience.
+// tryAdmit admits r if its bytes fit. Otherwise it drops the slowest of the readers that are past their WaitTimeout.
 func (b *Budget) tryAdmit(r *Reader, bytes int) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -119,7 +119,8 @@ func (b *Budget) tryAdmit(r *Reader, bytes int) bool {
 	longest := WaitTimeout
 	for other := range b.readers {
 		if waited := other.waited + time.Since(other.writing); !other.writing.IsZero() && waited >= longest {
-			slowest, longest = other, waited
+			slowest = other
+			longest = waited
 		}
 	}
 	if slowest != nil {

@@ -1,8 +1,3 @@
-// Package membudget bounds the memory that a port holds while it waits for its peers: requests that have come in part,
-// and replies that have not been read.
-//
-// A bound that refused newcomers would let a few stalled peers shut out everyone else. So when a port holds too much,
-// it drops the peers that have kept it waiting longest, and one that sends and reads promptly never notices.
 package membudget
 
 import (
@@ -14,17 +9,18 @@ import (
 // Limit is what one port holds at most, in bytes, unless a single peer holds it all.
 const Limit = 256 << 20
 
-// A Limiter is one port's books. Its zero value has the Limit.
+// A Limiter totals the bytes that one port's connections hold, and drops connections to keep the total within its
+// limit. The zero value is ready for use.
 type Limiter struct {
-	Limit int // zero means the package's
+	Limit int // zero means the package's Limit
 
 	mu      sync.Mutex
 	total   int
-	waiting list.List // of *Account, the longest without progress first
+	waiting list.List // of *ConnUsage, the longest without progress first
 	dropped int
 }
 
-// An ConnUsage is what one connection holds.
+// A ConnUsage is the bytes that one connection holds.
 type ConnUsage struct {
 	Drop func() // ends the connection, without waiting
 
@@ -33,7 +29,8 @@ type ConnUsage struct {
 	dropped bool
 }
 
-// Hold books more bytes to an account, or with a negative number fewer, which counts as progress.
+// Hold adds bytes to a connection's usage. A negative number releases them, which counts as progress. If the total is
+// then over the limit, it drops the connections that have gone longest without progress, but never the last one.
 func (l *Limiter) Hold(usage *ConnUsage, bytes int) {
 	for _, stalled := range l.add(usage, bytes) {
 		stalled.Drop()
@@ -46,7 +43,8 @@ func (l *Limiter) add(usage *ConnUsage, bytes int) (stalled []*ConnUsage) {
 	if usage.dropped || bytes == 0 {
 		return nil
 	}
-	usage.held, l.total = usage.held+bytes, l.total+bytes
+	usage.held = usage.held + bytes
+	l.total = l.total + bytes
 	switch {
 	case usage.held == 0:
 		l.waiting.Remove(usage.element)
@@ -58,7 +56,9 @@ func (l *Limiter) add(usage *ConnUsage, bytes int) (stalled []*ConnUsage) {
 	}
 	for l.total > cmp.Or(l.Limit, Limit) && l.waiting.Len() > 1 {
 		first := l.waiting.Remove(l.waiting.Front()).(*ConnUsage)
-		first.dropped, l.total, l.dropped = true, l.total-first.held, l.dropped+1
+		first.dropped = true
+		l.total = l.total - first.held
+		l.dropped = l.dropped + 1
 		stalled = append(stalled, first)
 	}
 	return stalled
@@ -68,6 +68,7 @@ func (l *Limiter) add(usage *ConnUsage, bytes int) (stalled []*ConnUsage) {
 func (l *Limiter) Dropped() (n int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	n, l.dropped = l.dropped, 0
+	n = l.dropped
+	l.dropped = 0
 	return n
 }

@@ -18,11 +18,13 @@ func TestTheLongestWithoutProgressGoesFirst(t *testing.T) {
 		{d, 1, "b"}, {b, -4, "b"}, {d, 3, "b"}, {c, -3, "b"},
 		{d, 100, "ba"}, // alone, it may hold more
 	} {
-		if limiter.Hold(step.account, step.bytes); dropped != step.dropped {
+		limiter.Hold(step.account, step.bytes)
+		if dropped != step.dropped {
 			t.Fatalf("after step %d, %q are dropped; want %q", i, dropped, step.dropped)
 		}
 	}
-	if limiter.Hold(d, -104); limiter.total != 0 || limiter.waiting.Len() != 0 || limiter.Dropped() != 2 {
+	limiter.Hold(d, -104)
+	if limiter.total != 0 || limiter.waiting.Len() != 0 || limiter.Dropped() != 2 {
 		t.Errorf("%d bytes are left, in %d accounts", limiter.total, limiter.waiting.Len())
 	}
 }

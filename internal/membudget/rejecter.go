@@ -12,10 +12,10 @@ const Linger = time.Second
 
 const maxRejections = 256
 
-// Rejecter are the connections that a port is turning away.
+// A Rejecter sends a last message to the connections that a port refuses. The zero value is ready for use.
 type Rejecter struct{ underWay atomic.Int32 }
 
-// Reject sends words and closes conn, without waiting. In a flood it only closes.
+// Reject sends message and closes conn, without waiting. With maxRejections under way already, it only closes.
 func (r *Rejecter) Reject(conn net.Conn, message []byte) {
 	if len(message) == 0 {
 		_ = conn.Close()
@@ -24,7 +24,7 @@ func (r *Rejecter) Reject(conn net.Conn, message []byte) {
 	r.Answer(conn, Linger, func(io.Reader) []byte { return message })
 }
 
-// Answer is Say for words that depend on the peer's request. The whole exchange may take timeout.
+// Answer is Reject for a message that depends on the peer's request. The whole exchange may take timeout.
 func (r *Rejecter) Answer(conn net.Conn, timeout time.Duration, message func(request io.Reader) []byte) {
 	if r.underWay.Load() >= maxRejections {
 		_ = conn.Close()
@@ -41,9 +41,13 @@ func (r *Rejecter) Answer(conn net.Conn, timeout time.Duration, message func(req
 }
 
 // Drain ends our half of conn, and reads until the peer ends its own. Closing with bytes unread would reset the
-// connection, and the peer might lose our last words.
+// connection, and the peer might lose our last message.
 func Drain(conn net.Conn) {
-	if tcp, ok := conn.(*net.TCPConn); ok && tcp.CloseWrite() == nil {
+	tcp, ok := conn.(*net.TCPConn)
+	if !ok {
+		return
+	}
+	if err := tcp.CloseWrite(); err == nil {
 		_, _ = io.Copy(io.Discard, tcp)
 	}
 }

@@ -22,17 +22,17 @@ type AMClient struct{ *client }
 // NewAMClient makes a client, which must be closed. It does not connect yet.
 func NewAMClient(o Options) *AMClient { return &AMClient{newClient(applicationMasterService, o)} }
 
-// Register implements [AMs].
+// Register implements [AMProtocol].
 func (c *AMClient) Register(ctx context.Context, request yarn.RegisterAMRequest) (yarn.RegisterAMResponse, error) {
 	return call(ctx, c.client, wire.Register, request)
 }
 
-// Allocate implements [AMs].
+// Allocate implements [AMProtocol].
 func (c *AMClient) Allocate(ctx context.Context, request yarn.AllocateRequest) (yarn.AllocateResponse, error) {
 	return call(ctx, c.client, wire.Allocate, request)
 }
 
-// Finish implements [AMs].
+// Finish implements [AMProtocol].
 func (c *AMClient) Finish(ctx context.Context, request yarn.FinishAMRequest) (bool, error) {
 	return call(ctx, c.client, wire.Finish, request)
 }

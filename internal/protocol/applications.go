@@ -40,7 +40,7 @@ func ServeApplications(server Registry, types yarn.ResourceTypes, impl Applicati
 
 	handle(t, wire.ResourceTypes, func(context.Context, wire.None) (yarn.ResourceTypes, error) { return types, nil })
 	for _, name := range []string{"getClusterNodeAttributes", "getAttributesToNodes", "getNodesToAttributes"} {
-		t.set(name, fixed(nil)) // there are none
+		t.set(name, fixed(nil)) // nodes have no attributes
 	}
 	// DistributedShell always asks for the profiles, and carries on only after this kind of refusal.
 	t.refuse(yarn.ErrFeatureOff, "resource profiles", "getResourceProfiles", "getResourceProfile")

@@ -19,7 +19,7 @@ import (
 // ErrUnreachable is in the chain of a call's error if the daemon never answered, as opposed to refusing.
 var ErrUnreachable = errors.New("no answer")
 
-// The pause between rounds of tries doubles from the first to the longest.
+// The back-off between two rounds of the addresses starts at firstBackoff, and doubles up to maxBackoff.
 const (
 	firstBackoff = 10 * time.Millisecond
 	maxBackoff   = time.Second
@@ -31,7 +31,7 @@ type Options struct {
 	Addresses []string
 	// User is who we claim to be, where no token says.
 	User string
-	// RealUser, if not empty, acts for User.
+	// RealUser, if not empty, is a proxy user that impersonates User.
 	RealUser string
 	// Token, if set, is asked at each new connection, so that a renewed token takes effect.
 	Token func() yarn.Token
@@ -45,11 +45,11 @@ type Options struct {
 }
 
 // A client is what the clients of all the services share. It connects at the first call, is safe for concurrent use,
-// and must be closed.
+// and must be closed. Hadoop: RMProxy, with ConfiguredRMFailoverProxyProvider.
 type client struct {
 	options Options
-	servers []*rpc.Client
-	current atomic.Int32 // the peer that last answered
+	servers []*rpc.Client // one for each of options.Addresses
+	current atomic.Int32  // the index of the server that last answered
 }
 
 func newClient(s service, o Options) *client {
@@ -64,7 +64,8 @@ func newClient(s service, o Options) *client {
 		}
 	}
 	c := &client{options: o}
-	for _, config.Address = range o.Addresses {
+	for _, address := range o.Addresses {
+		config.Address = address
 		c.servers = append(c.servers, rpc.NewClient(config))
 	}
 	return c
@@ -84,7 +85,8 @@ func call[In, Out any, Req, Resp proto.Message](
 	if err := c.callWithRetries(ctx, m.Name, m.Request.Encode(c.options.Types, in), reply); err != nil {
 		return out, err
 	}
-	if out, err = m.Response.Decode(c.options.Types, reply); err != nil {
+	out, err = m.Response.Decode(c.options.Types, reply)
+	if err != nil {
 		return out, fmt.Errorf("bad reply to %s from %s: %w", m.Name, c.options.Addresses[c.current.Load()], err)
 	}
 	return out, nil
@@ -98,7 +100,7 @@ func send[In any, Req, Resp proto.Message](
 	return err
 }
 
-// callWithRetries makes rounds of the addresses until one gives an answer that stands, or patience runs out.
+// callWithRetries tries the addresses in rounds, until one gives a final answer or RetryTimeout has passed.
 func (c *client) callWithRetries(ctx context.Context, method string, request, reply proto.Message) error {
 	if len(c.servers) == 0 {
 		return fmt.Errorf("%s: no address to call", method)
@@ -109,7 +111,7 @@ func (c *client) callWithRetries(ctx context.Context, method string, request, re
 		if !again || !time.Now().Before(deadline) {
 			return err
 		}
-		// At random, so that a restarted ResourceManager is not met by all of its nodes at once.
+		// The jitter keeps a restarted ResourceManager from being called by all of its nodes at once.
 		select {
 		case <-time.After(min(backoff/2+rand.N(backoff/2), time.Until(deadline))):
 		case <-ctx.Done():

@@ -12,7 +12,8 @@ import (
 	"heddle/internal/yarn"
 )
 
-// Failover is HAServiceProtocol, which each of several ResourceManagers serves on its admin port.
+// Failover reports and changes whether a ResourceManager is active or standby. With high availability (HA), each serves
+// it on its admin port. Hadoop: HAServiceProtocol, served by AdminService.
 type Failover interface {
 	State(ctx context.Context) (PeerState, error)
 	CheckHealth(ctx context.Context) error
@@ -20,7 +21,7 @@ type Failover interface {
 	BecomeStandby(ctx context.Context, by Requester) error
 }
 
-// A PeerState says whether a ResourceManager serves the cluster.
+// PeerState says whether a ResourceManager serves the cluster. Hadoop: HAServiceProtocol.HAServiceState.
 type PeerState int32
 
 // The states that Heddle has. Hadoop's may also be initializing.
@@ -31,7 +32,7 @@ const (
 
 func (s PeerState) String() string { return strings.ToLower(pb.HAServiceStateProto(s).String()) }
 
-// A Requester is who asks for a transition.
+// Requester says who asks for a transition. Hadoop: HAServiceProtocol.RequestSource.
 type Requester int32
 
 // The requesters.

@@ -3,9 +3,6 @@ package protocol
 import (
 	"context"
 	"errors"
-	"fmt"
-	"net/http"
-	"strings"
 	"sync"
 	"time"
 
@@ -16,18 +13,22 @@ import (
 	"heddle/internal/yarn"
 )
 
-// hedgeDelay is how long one ResourceManager may owe an answer before the others are asked as well. One that is frozen, or
-// whose machine is gone, refuses nothing, and would otherwise hold its callers for the two minutes of an RPC's timeout.
+// hedgeDelay is how long a call waits for one ResourceManager before it is sent to the others as well. One that is
+// frozen, or whose machine is gone, sends no error, so its callers would otherwise wait the two minutes of an RPC's
+// timeout.
 const hedgeDelay = time.Second
 
-// callHedged calls one peer, and says which answered. Only a ResourceManager has peers, and all its calls are safe to repeat.
+// callHedged calls the server at the index first, and after hedgeDelay the others too. It returns the index of the one
+// that answered. Only ResourceManagers come in groups, and all their calls are safe to repeat. Hadoop's
+// RequestHedgingRMFailoverProxyProvider is similar, but calls them all at once.
 func (c *client) callHedged(ctx context.Context, first int, method string, request, reply proto.Message) (answered int, err error) {
 	if len(c.servers) == 1 {
 		return first, c.callServer(ctx, first, method, request, reply)
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	kind, found := reply.ProtoReflect().Type(), make(chan hedgedAnswer, len(c.servers))
+	kind := reply.ProtoReflect().Type()
+	found := make(chan hedgedAnswer, len(c.servers))
 	var hedges sync.WaitGroup
 	for i := range c.servers {
 		if i != first {
@@ -51,15 +52,17 @@ func (c *client) callHedged(ctx context.Context, first int, method string, reque
 	return a.server, a.err
 }
 
-// A hedgedAnswer is an answer from another peer than the one that was asked first.
+// A hedgedAnswer is an answer from a server other than the one that was called first.
 type hedgedAnswer struct {
 	server int
 	reply  proto.Message
 	err    error
 }
 
-// hedge repeats a call after each silence, until the peer answers as the active one or ctx ends.
-func (c *client) hedge(ctx context.Context, server int, method string, request proto.Message, newReply func() proto.Message) (hedgedAnswer, bool) {
+// hedge repeats a call after each hedgeDelay, until the server answers as the active ResourceManager or ctx ends.
+func (c *client) hedge(
+	ctx context.Context, server int, method string, request proto.Message, newReply func() proto.Message,
+) (hedgedAnswer, bool) {
 	for {
 		select {
 		case <-time.After(hedgeDelay):
@@ -83,42 +86,4 @@ func (c *client) callServer(ctx context.Context, server int, method string, requ
 		return wire.Refusal(refused.Class, refused.Message)
 	}
 	return err
-}
-
-// ActiveWeb is the web address of the active ResourceManager. With failover, it asks them all at once.
-func (s Settings) ActiveWeb(ctx context.Context) (string, error) {
-	if s.Peers == nil {
-		return s.Web, nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, 3*hedgeDelay)
-	defer cancel()
-	all := s.AtEachPeer(s.Web)
-	answers := make(chan string, len(all))
-	for _, address := range all {
-		go func() {
-			if !isActive(ctx, address) {
-				address = ""
-			}
-			answers <- address
-		}()
-	}
-	for range all {
-		if address := <-answers; address != "" {
-			return address, nil
-		}
-	}
-	return "", fmt.Errorf("%w from an active ResourceManager at %s", ErrUnreachable, strings.Join(all, " or "))
-}
-
-func isActive(ctx context.Context, address string) bool {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address+"/isActive", nil)
-	if err != nil {
-		return false
-	}
-	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(request) // straight there: no proxy, no redirect
-	if err != nil {
-		return false
-	}
-	defer response.Body.Close()
-	return response.StatusCode == http.StatusOK
 }

@@ -39,7 +39,8 @@ func (s *sampler) sample(t reflect.Type) reflect.Value {
 		}
 	case **atomic.Int32: // it is not sent
 	case *yarn.QueueReport:
-		if s.queue++; s.queue < 3 {
+		s.queue++
+		if s.queue < 3 {
 			s.fill(v)
 		}
 		s.queue--
@@ -100,7 +101,7 @@ func makeValid(p any) {
 		}
 	case *yarn.Container: // only its token carries the label
 		v.Label = ""
-	case *yarn.Preempted: // the message has room for the seconds alone
+	case *yarn.Preempted: // the message has fields only for the seconds
 		v.Size, v.Containers, v.AMs = yarn.Resource{}, 0, 0
 	case *yarn.LabelChange:
 		v.Add, v.Remove = nil, nil
@@ -110,7 +111,7 @@ func makeValid(p any) {
 		v.Kind = yarn.ResizeDecrease
 	case *yarn.AppReport:
 		v.Attempt.App = v.ID
-	case *yarn.QueueStats: // the message has no room for custom types
+	case *yarn.QueueStats: // the message has no fields for custom types
 		for _, r := range []*yarn.Resource{&v.Available, &v.Allocated, &v.Pending, &v.Reserved} {
 			r[yarn.FirstCustom] = 0
 		}

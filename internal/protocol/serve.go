@@ -43,7 +43,7 @@ type table struct {
 	handlers rpc.Methods
 }
 
-// newTable starts with each of the service's methods refused by name.
+// newTable makes a table in which every method of the service answers that it is not supported.
 func newTable(s service, types yarn.ResourceTypes) *table {
 	t := &table{s, types, rpc.Methods{}}
 	methods := s.file.Services().Get(0).Methods()
@@ -54,7 +54,8 @@ func newTable(s service, types yarn.ResourceTypes) *table {
 	return t
 }
 
-// set replaces a handler. It takes only declared names, since those are the ones compared with Hadoop's.
+// set replaces a handler. It takes only the names that the .proto file declares, since a test compares that file with
+// Hadoop's.
 func (t *table) set(name string, handler rpc.Method) {
 	if t.handlers[name] == nil {
 		panic(t.service.file.Path() + " does not declare " + name)
@@ -62,7 +63,7 @@ func (t *table) set(name string, handler rpc.Method) {
 	t.handlers[name] = handler
 }
 
-// refuse says more of why some methods are refused.
+// refuse makes some methods answer with an error of this kind, which names the feature that Heddle lacks.
 func (t *table) refuse(kind yarn.Kind, feature string, names ...string) {
 	for _, name := range names {
 		t.set(name, fixed(kind.Errorf("Heddle does not support %s (%s)", feature, name)))

@@ -1,10 +1,3 @@
-// Package protocol holds YARN's services as Go interfaces over plain yarn values.
-//
-// Each interface has two ends: a Serve function that puts an implementation on an RPC server, and a client that
-// implements it by calling a remote daemon, Heddle's or Hadoop's. Protobuf goes no further than this package and wire.
-//
-// An implementation sees only requests that wire has checked, and learns who sent them from CallerOf. What it returns
-// is encoded after it returns, without a copy, so it must not change those slices later.
 package protocol
 
 import (
@@ -15,7 +8,8 @@ import (
 	"heddle/internal/yarn"
 )
 
-// Applications is ApplicationClientProtocol: what clients ask of the ResourceManager.
+// Applications is what clients ask of the ResourceManager, on its client port. Hadoop: ApplicationClientProtocol,
+// served by ClientRMService.
 type Applications interface {
 	UnpagedCalls
 
@@ -27,19 +21,19 @@ type Applications interface {
 	Queue(ctx context.Context, query yarn.QueueQuery) (*yarn.QueueReport, error)
 }
 
-// ApplicationsServer is Applications as the ResourceManager implements it. It gives its listings in pages, so that it never
-// holds one whole. A page is valid only until the next, and an error is the last.
+// ApplicationsServer is Applications as the ResourceManager implements it. It gives its listings in pages, so that it
+// never holds a whole one in memory. A page is valid only until the next, and no page follows an error.
 type ApplicationsServer interface {
 	UnpagedCalls
 
 	AppPages(ctx context.Context, filter yarn.AppFilter) iter.Seq2[[]yarn.AppReport, error]
 	ContainerPages(ctx context.Context, id yarn.AttemptID) iter.Seq2[[]yarn.ContainerReport, error]
 	NodePages(ctx context.Context, states []yarn.NodeState) iter.Seq2[[]yarn.NodeReport, error]
-	// QueuePages gives no page for a queue that does not exist. The pages are of the same queue, and their lists add up.
+	// QueuePages gives no page for a queue that does not exist. All pages describe the same queue, and the client joins their lists.
 	QueuePages(ctx context.Context, query yarn.QueueQuery) iter.Seq2[*yarn.QueueReport, error]
 }
 
-// UnpagedCalls are those of Applications that have no pages.
+// UnpagedCalls are the methods that Applications and ApplicationsServer share: those whose answers are not paged.
 type UnpagedCalls interface {
 	NewApplication(ctx context.Context) (yarn.NewApplication, error)
 	Submit(ctx context.Context, s yarn.Submission) error
@@ -47,9 +41,9 @@ type UnpagedCalls interface {
 	Kill(ctx context.Context, id yarn.AppID, diagnostics string) (done bool, err error)
 	FailAttempt(ctx context.Context, id yarn.AttemptID) error
 	Move(ctx context.Context, id yarn.AppID, queue string) error
-	// SetPriority returns the priority that now holds, which the cluster's maximum may have lowered.
+	// SetPriority returns the priority in effect, which the cluster's maximum may have lowered.
 	SetPriority(ctx context.Context, id yarn.AppID, priority int32) (int32, error)
-	// SetExpiry moves the end of an application's lifetime, and returns the one that now holds.
+	// SetExpiry moves the end of an application's lifetime, and returns the one in effect.
 	SetExpiry(ctx context.Context, id yarn.AppID, at time.Time) (time.Time, error)
 	Signal(ctx context.Context, s yarn.ContainerSignal) error
 
@@ -61,36 +55,42 @@ type UnpagedCalls interface {
 	Metrics(ctx context.Context) (yarn.ClusterMetrics, error)
 	QueueRights(ctx context.Context) ([]yarn.QueueRights, error)
 	Labels(ctx context.Context) ([]yarn.Label, error)
-	// NodeLabels lists the hosts and the nodes that have a label, and among them the nodes that have it from their host.
+	// NodeLabels lists the hosts and the nodes that have a label, including the nodes that inherit it from their host.
 	NodeLabels(ctx context.Context) ([]yarn.NodeLabel, error)
 }
 
-// AMProtocol is ApplicationMasterProtocol. The connection's token says which attempt is calling.
+// AMProtocol is what an AM asks of the ResourceManager, on its scheduler port. The connection's AMRM token says which
+// attempt is calling. Hadoop: ApplicationMasterProtocol, served by ApplicationMasterService.
 type AMProtocol interface {
 	Register(ctx context.Context, request yarn.RegisterAMRequest) (yarn.RegisterAMResponse, error)
 	Allocate(ctx context.Context, request yarn.AllocateRequest) (yarn.AllocateResponse, error)
-	// Finish reports whether the outcome is safely recorded; callers repeat it until it is.
+	// Finish reports whether the final status is safely stored; callers repeat it until it is.
 	Finish(ctx context.Context, request yarn.FinishAMRequest) (done bool, err error)
 }
 
-// ResourceTracker is ResourceTracker: what nodes tell the ResourceManager.
+// ResourceTracker is what NodeManagers tell the ResourceManager, on its resource-tracker port. Hadoop: ResourceTracker,
+// served by ResourceTrackerService.
 type ResourceTracker interface {
 	RegisterNode(ctx context.Context, node yarn.RegisterNodeManagerRequest) (yarn.RegisterNodeManagerResponse, error)
+	// Heartbeat is nodeHeartbeat. yarn.NodeHeartbeatResponse explains its answer.
 	Heartbeat(ctx context.Context, request yarn.NodeHeartbeatRequest) (yarn.NodeHeartbeatResponse, error)
 	UnregisterNode(ctx context.Context, id yarn.NodeID) error
 }
 
-// Containers is ContainerManagementProtocol: what AMs, and the ResourceManager, ask of a node.
+// Containers is what AMs ask of a NodeManager, and what the ResourceManager asks to launch and stop an AM. The
+// connection's NM token says which attempt is calling. Hadoop: ContainerManagementProtocol, served by
+// ContainerManagerImpl.
 type Containers interface {
 	Start(ctx context.Context, requests []yarn.StartRequest) (yarn.StartResult, error)
 	Stop(ctx context.Context, ids []yarn.ContainerID) (yarn.BatchResult, error)
 	Statuses(ctx context.Context, ids []yarn.ContainerID) (yarn.StatusResult, error)
-	// Update takes the tokens that came with new sizes.
+	// Update resizes running containers. It takes the container tokens that the AM was given with the new sizes.
 	Update(ctx context.Context, tokens []yarn.Token) (yarn.BatchResult, error)
 	Signal(ctx context.Context, s yarn.ContainerSignal) error
 }
 
-// Admin is ResourceManagerAdministrationProtocol: what `yarn rmadmin` calls.
+// Admin is what `yarn rmadmin` asks of the ResourceManager, on its admin port. Hadoop:
+// ResourceManagerAdministrationProtocol, served by AdminService.
 type Admin interface {
 	RefreshQueues(ctx context.Context) error
 	RefreshAdminACLs(ctx context.Context) error

@@ -14,13 +14,13 @@ import (
 // Each address is host:port.
 type Settings struct {
 	Client    string // serves Applications
-	Scheduler string // serves AMs
-	Tracker   string
-	Admin     string
+	Scheduler string // serves AMProtocol
+	Tracker   string // serves ResourceTracker
+	Admin     string // serves Admin and Failover
 	Web       string
 	Types     yarn.ResourceTypes
 
-	// With failover, Peers are all the ResourceManagers, and the addresses above are those of the one called ID.
+	// With failover, Peers are all the ResourceManagers (Hadoop: HAUtil.getRMHAIds), and the addresses above are those of the one called ID.
 	ID    string
 	Peers []Settings
 }
@@ -57,7 +57,8 @@ func ReadSettings(c *conf.Config) (Settings, error) {
 // readAddresses reads those of one ResourceManager, whose settings end in suffix.
 func readAddresses(r *conf.Reader, suffix string) Settings {
 	host := listen.ReadHost(r, rmPrefix+"hostname"+suffix, listen.Loopback)
-	if suffix != "" && !r.Has(rmPrefix+"hostname"+suffix) { // a peer is never on the default host, which is each caller's own machine
+	// With failover, the host comes from the client address if need be. The default, loopback, would be each caller's own machine.
+	if suffix != "" && !r.Has(rmPrefix+"hostname"+suffix) {
 		host, _ = listen.ReadAddress(r, rmPrefix+"address"+suffix, host, "8032")
 	}
 	address := func(key, number string) string {
@@ -102,7 +103,7 @@ func (s Settings) addresses() []string {
 }
 
 // AtEachPeer turns one of the five addresses into that port's address at each ResourceManager, which is what
-// Options.Addresses wants. Any other address stays alone.
+// Options.Addresses wants. Any other address is returned by itself.
 func (s Settings) AtEachPeer(address string) (all []string) {
 	i := slices.Index(s.addresses(), address)
 	if i < 0 || s.Peers == nil {
@@ -118,7 +119,8 @@ func (s Settings) AtEachPeer(address string) (all []string) {
 func (s Settings) Peer(id string) (Settings, bool) {
 	for _, peer := range s.Peers {
 		if peer.ID == id {
-			peer.Types, peer.Peers = s.Types, s.Peers
+			peer.Types = s.Types
+			peer.Peers = s.Peers
 			return peer, true
 		}
 	}

@@ -24,17 +24,19 @@ func NewResourceTrackerClient(o Options) *ResourceTrackerClient {
 	return &ResourceTrackerClient{newClient(resourceTrackerService, o)}
 }
 
-// RegisterNode implements [Tracker].
-func (c *ResourceTrackerClient) RegisterNode(ctx context.Context, node yarn.RegisterNodeManagerRequest) (yarn.RegisterNodeManagerResponse, error) {
+// RegisterNode implements [ResourceTracker].
+func (c *ResourceTrackerClient) RegisterNode(
+	ctx context.Context, node yarn.RegisterNodeManagerRequest,
+) (yarn.RegisterNodeManagerResponse, error) {
 	return call(ctx, c.client, wire.RegisterNode, node)
 }
 
-// Heartbeat implements [Tracker].
+// Heartbeat implements [ResourceTracker].
 func (c *ResourceTrackerClient) Heartbeat(ctx context.Context, request yarn.NodeHeartbeatRequest) (yarn.NodeHeartbeatResponse, error) {
 	return call(ctx, c.client, wire.Heartbeat, request)
 }
 
-// UnregisterNode implements [Tracker].
+// UnregisterNode implements [ResourceTracker].
 func (c *ResourceTrackerClient) UnregisterNode(ctx context.Context, id yarn.NodeID) error {
 	return send(ctx, c.client, wire.UnregisterNode, id)
 }

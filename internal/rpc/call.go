@@ -36,7 +36,7 @@ func (c call) answer() {
 	<-c.conn.inFlight
 }
 
-// run gives the frame of a successful answer, or else the refusal. The rest of a long frame is in a spool.
+// run gives the frame of a successful answer, or else the refusal. If the frame is long, it gives only the start, and the rest in a spool.
 func (c call) run() (frame []byte, rest *spool, refusal *Error) {
 	defer c.conn.port.recoverPanic(&refusal, detailApplication)
 	method, request, refusal := c.conn.port.findMethod(c.buffer.bytes)
@@ -50,7 +50,8 @@ func (c call) run() (frame []byte, rest *spool, refusal *Error) {
 	if paged, ok := reply.(Paged); ok {
 		return c.collectPages(paged)
 	}
-	if frame, err = appendMessage(beginSuccess(c.buffer.bytes, c.id), reply); err != nil {
+	frame, err = appendMessage(beginSuccess(c.buffer.bytes, c.id), reply)
+	if err != nil {
 		return nil, nil, errorf(classServer, detailBadReply, "cannot encode %s: %v", proto.MessageName(reply).Name(), err)
 	}
 	return endFrame(frame), nil, nil
@@ -71,13 +72,14 @@ func (s *Server) findMethod(b []byte) (method Method, request []byte, refusal *E
 		return nil, nil, errorf(classVersionMismatch, detailVersionMismatch,
 			"the client speaks version %d of %s, and the server version %d", t.version, t.protocol, protocolVersion)
 	}
-	if method, ok = methods[string(t.method)]; !ok {
+	method, ok = methods[string(t.method)]
+	if !ok {
 		return nil, nil, errorf(ClassNoSuchMethod, detailNoSuchMethod, "unknown method %.200q of %s", t.method, t.protocol)
 	}
 	return method, request, nil
 }
 
-// recoverPanic, deferred, turns a callback's panic into a refusal.
+// recoverPanic turns the panic of a handler or an Authenticator into a refusal. It must be deferred.
 func (s *Server) recoverPanic(refusal **Error, detail errorDetail) {
 	if cause := recover(); cause != nil {
 		s.log.Error("a call panicked", "port", s.config.Name, "panic", cause, "stack", string(debug.Stack()))

@@ -17,7 +17,7 @@ import (
 const (
 	// DefaultTimeout is the default of ipc.client.rpc-timeout.ms.
 	DefaultTimeout = 2 * time.Minute
-	connectTimeout = 20 * time.Second // as ipc.client.connect.timeout, but it covers the greeting too
+	connectTimeout = 20 * time.Second // as ipc.client.connect.timeout, but it covers the handshake too
 )
 
 // ErrClosed is what calls on a closed Client return.
@@ -38,13 +38,13 @@ type ClientConfig struct {
 	Protocol string // its Java name
 	// User is who we claim to be, where there is no token or the server takes none.
 	User string
-	// RealUser, if not empty, acts for User.
+	// RealUser, if not empty, is a proxy user that impersonates User.
 	RealUser string
 	// Token, if set, is asked at each new connection, so that a renewed token takes effect.
 	Token func() Token
 	// Dial defaults to plain TCP.
 	Dial DialFunc
-	// Timeout is how long the server may owe answers and give none before the connection counts as lost.
+	// Timeout is how long calls may be outstanding, with none answered, before the connection counts as lost.
 	// Zero means DefaultTimeout.
 	Timeout time.Duration
 	// MaxReply bounds a reply, in bytes, up to LongestReply. Zero means DefaultMaxFrame.
@@ -55,7 +55,7 @@ type ClientConfig struct {
 // It connects at the first call, and again at the first call after a loss; it never repeats a call.
 type Client struct {
 	config ClientConfig
-	id     string // with a call's id, it tells that call from every other in a Java server's retry cache
+	id     string // a Java server's retry cache identifies a call by this and the call's id
 	calls  atomic.Uint32
 
 	open    context.Context // ends at Close
@@ -127,11 +127,12 @@ func (c *Client) call(ctx context.Context, method string, write func([]byte) ([]
 	return nil
 }
 
-// classifyError sorts a failure into the kinds that Call promises.
+// classifyError turns a failure into one of the errors that Call documents.
 func (c *Client) classifyError(ctx context.Context, err error, sent bool) error {
-	if refusal, ok := errors.AsType[*Error](err); ok && refusal.busy() {
-		return &ConnError{Address: c.config.Address, Err: errors.New(refusal.Message)}
-	} else if ok {
+	if refusal, ok := errors.AsType[*Error](err); ok {
+		if refusal.busy() {
+			return &ConnError{Address: c.config.Address, Err: errors.New(refusal.Message)}
+		}
 		return refusal
 	}
 	if ctx.Err() != nil {
@@ -181,12 +182,14 @@ func (c *Client) connect(ctx context.Context) (net.Conn, error) {
 	conn, err := c.config.Dial(ctx, "tcp", c.config.Address)
 	if err == nil {
 		stop := context.AfterFunc(ctx, func() { interrupt(conn) })
-		if err = c.handshake(conn); stop() && err == nil {
+		err = c.handshake(conn)
+		inTime := stop()
+		if inTime && err == nil {
 			return conn, nil
 		}
 		_ = conn.Close()
 	}
-	if ctx.Err() != nil { // in words of our own, lest it pass for the caller's deadline
+	if ctx.Err() != nil { // not wrapped, so that it is not mistaken for the end of the caller's context
 		return nil, fmt.Errorf("no answer within %v", connectTimeout)
 	}
 	return nil, err

@@ -62,7 +62,8 @@ func TestAFailedCallSparesItsConnection(t *testing.T) {
 	if err := c.Call(t.Context(), "echo", new(text), new(ipcpb.TokenProto)); !strings.Contains(fmt.Sprint(err), "bad answer") {
 		t.Errorf("an incomplete answer gave %v", err)
 	}
-	if wantEcho(t, c, "last"); c.conn.Load() != conn {
+	wantEcho(t, c, "last")
+	if c.conn.Load() != conn {
 		t.Error("the client had to reconnect")
 	}
 }
@@ -80,7 +81,8 @@ func TestGivingUpACallSparesTheOthers(t *testing.T) {
 		wantEcho(t, c, "while it waits")
 		close(f.release)
 		synctest.Wait()
-		if wantEcho(t, c, "after its late answer"); c.conn.Load() != conn {
+		wantEcho(t, c, "after its late answer")
+		if c.conn.Load() != conn {
 			t.Error("the client had to reconnect")
 		}
 	})
@@ -90,7 +92,7 @@ func TestCallersCanGiveUpOnAServerThatStopsReading(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := servePipes(t, simpleOnly)
 		c := f.client(ClientConfig{})
-		for range maxCallsInFlight + 3 { // one waits for a place, one is half written, and one is never sent
+		for range maxCallsInFlight + 3 { // one waits for a slot, one is half written, and one is never sent
 			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 			if _, err := ask(ctx, c, "wait", ""); !errors.Is(err, context.DeadlineExceeded) {
 				t.Errorf("got %v, want the deadline", err)
@@ -99,7 +101,8 @@ func TestCallersCanGiveUpOnAServerThatStopsReading(t *testing.T) {
 		}
 		conn := c.conn.Load()
 		close(f.release)
-		if wantEcho(t, c, "the stream is whole"); c.conn.Load() != conn {
+		wantEcho(t, c, "the stream is whole")
+		if c.conn.Load() != conn {
 			t.Error("the client had to reconnect")
 		}
 	})
@@ -121,7 +124,8 @@ func TestClientDropsASilentServerAndRedials(t *testing.T) {
 		time.Sleep(DefaultTimeout + time.Second) // silence counts only while an answer is owed
 		start := time.Now()
 		_, err := ask(t.Context(), c, "wait", "")
-		if wantConnError(t, err, true, "no answer within 2m"); time.Since(start) != DefaultTimeout {
+		wantConnError(t, err, true, "no answer within 2m")
+		if time.Since(start) != DefaultTimeout {
 			t.Errorf("gave up after %v", time.Since(start))
 		}
 		wantEcho(t, c, "again")
@@ -191,10 +195,11 @@ func TestClientSurvivesWrongAnswers(t *testing.T) {
 	}
 }
 
-func TestClientGivesUpOnAStalledGreeting(t *testing.T) {
+func TestClientGivesUpOnAStalledHandshake(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		_, err := ask(t.Context(), scripted(t, holding(goodToken)), "echo", "")
-		if wantConnError(t, err, false, "no answer within 20s"); errors.Is(err, context.DeadlineExceeded) {
+		wantConnError(t, err, false, "no answer within 20s")
+		if errors.Is(err, context.DeadlineExceeded) {
 			t.Error("the error passes for the caller's own deadline")
 		}
 	})

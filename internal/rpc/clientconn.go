@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// A clientConn is one connection of a Client, past its greeting. Its own goroutine reads, and callers write.
+// A clientConn is one connection of a Client, after its handshake. Its own goroutine reads, and callers write.
 type clientConn struct {
 	conn     net.Conn
 	timeout  time.Duration
@@ -22,12 +22,12 @@ type clientConn struct {
 	cause    error
 
 	mu        sync.Mutex
-	waiting   map[int32]chan callResult // includes calls that were given up: the server still owes them
-	lastHeard time.Time                 // the last answer, or when the server began to owe one
+	waiting   map[int32]chan callResult // by call id; includes abandoned calls, which the server will still answer
+	lastHeard time.Time                 // the last answer, or when a call was sent with none outstanding
 	watchdog  *time.Timer
 }
 
-// An callResult is how a call ended.
+// A callResult is the body of a call's reply, or else why there is none.
 type callResult struct {
 	body   *buffer
 	err    error
@@ -82,7 +82,7 @@ func (c *clientConn) fail(cause error) {
 // exchange sends a call's frame and waits for what comes of it.
 func (c *clientConn) exchange(ctx context.Context, id int32, frame *buffer) callResult {
 	select {
-	case c.writing <- struct{}{}: // a lone case is much the cheaper select
+	case c.writing <- struct{}{}: // a select with one case is much cheaper than the one below
 	default:
 		select {
 		case c.writing <- struct{}{}:
@@ -125,7 +125,8 @@ func (c *clientConn) expect(id int32) chan callResult {
 	return done
 }
 
-// finishWrite waits on the caller's behalf, so that the caller can give up without leaving half a frame on the wire.
+// finishWrite writes the rest of a frame in the background, so that the caller can give up without leaving half a frame
+// on the wire.
 func (c *clientConn) finishWrite(rest []byte) {
 	if _, err := c.conn.Write(rest); err != nil {
 		// The server may have said why it hung up, so leave it to the reader to name the cause. The lock stays taken.
@@ -154,8 +155,8 @@ func (c *clientConn) receive(chunk []byte) (mayWait bool, err error) {
 	return len(c.waiting) == 0, err
 }
 
-// checkPartial looks at the start of a frame that has yet to arrive in full. Any four bytes make a length, so it takes the
-// header behind them to tell a reply that is too large from a port that speaks something else.
+// checkPartial applies maxReply to a frame that has arrived in part. Any four bytes read as a length, so it needs the
+// header that follows them to tell a reply that is too large from a port that speaks another protocol.
 func (c *clientConn) checkPartial() error {
 	partial := c.frames.partial
 	if len(partial) <= lengthSize {
@@ -170,7 +171,7 @@ func (c *clientConn) checkPartial() error {
 		return err
 	}
 	if size <= c.maxReply {
-		c.lastHeard = time.Now() // a long reply on a slow network is not silence
+		c.lastHeard = time.Now() // a long reply that is still arriving must not time out
 		return nil
 	}
 	tooLarge := errorf(classServer, detailBadReply, "the reply is too large: it has %d bytes, and this client takes %d; ask for less",
@@ -203,7 +204,8 @@ func (c *clientConn) deliver(frame []byte) error {
 	return nil
 }
 
-// watch gives up on a server that has gone silent, and otherwise looks again when it next could have.
+// watch fails the connection if the timeout has passed, and otherwise sets its timer to the earliest time at which it
+// could.
 func (c *clientConn) watch() {
 	c.mu.Lock()
 	left := c.timeout

@@ -3,12 +3,13 @@ package rpc
 import (
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 
 	"heddle/internal/pb/ipcpb"
 )
 
-// The exception classes that this package sends on its own account. None is plain java.io.IOException, which Java
+// The exception classes of this package's own errors. None is plain java.io.IOException, which Java
 // clients retry for a quarter of an hour.
 const (
 	ClassInvalidToken   = "org.apache.hadoop.security.token.SecretManager$InvalidToken"
@@ -37,10 +38,10 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Message }
 
-// busy reports whether the server had no room for the call or its connection, and so has not looked at it.
+// busy reports whether the server was at its limit of calls or connections, and so has not run the call.
 func (e *Error) busy() bool { return e.Class == classBusy && e.detail != detailApplication }
 
-// ConnError is a call that got no answer: the server could not be reached or had no room, or the connection broke.
+// ConnError is a call that got no answer: the server could not be reached or was busy, or the connection broke.
 type ConnError struct {
 	Address string
 	Sent    bool // the server may have received the call
@@ -80,8 +81,9 @@ func errorf(class string, detail errorDetail, format string, args ...any) *Error
 	return &Error{Class: class, Message: fmt.Sprintf(format, args...), detail: detail}
 }
 
-// exception dresses a callback's error for the wire. The class applies unless err names its own. The detail is never
-// err's: a handler that passes on another server's fatal error must not end its own caller's connection.
+// exception turns the error of a handler or an Authenticator into an *Error. The class applies unless err names its
+// own. The detail is never err's: a handler that passes on another server's fatal error must not end its own caller's
+// connection.
 func exception(err error, class string, detail errorDetail) *Error {
 	if own, ok := errors.AsType[*Error](err); ok && own.Class != "" {
 		class = own.Class
@@ -94,4 +96,10 @@ func truncateMessage(message string) string {
 		message = message[:maxMessage] + "..."
 	}
 	return strings.ToValidUTF8(message, "?")
+}
+
+// Refusal is what a server sends to a peer that it will not serve. It needs nothing of the request. Clients raise it
+// as an AccessControlException, which they do not retry.
+func Refusal(_ io.Reader, reason string) []byte {
+	return failureFrame(nil, idConnection, errorf(ClassAccessControl, fatalUnauthorized, "%s", reason))
 }

@@ -15,7 +15,7 @@ import (
 const DefaultMaxFrame = 128 << 20
 
 const (
-	// maxHandshakeFrame is all that a peer can make us hold before it has said who it is.
+	// maxHandshakeFrame is all that a peer can make us hold before its handshake is done.
 	maxHandshakeFrame = 64 << 10
 	lengthSize        = 4
 )
@@ -35,7 +35,7 @@ func frameSize(prefix []byte, limit int) (int, error) {
 	return int(size), nil
 }
 
-// A splitter cuts a stream into frames. It holds only bytes that have arrived, so announcing a frame costs nothing.
+// A splitter cuts a stream into frames. It holds only bytes that have arrived, so a large announced length takes no memory.
 type splitter struct {
 	limit   int
 	partial []byte
@@ -67,7 +67,7 @@ func (s *splitter) split(chunk []byte, each func(frame []byte) error) error {
 	return nil
 }
 
-// beginFrame empties b and leaves room for the length, which endFrame fills in.
+// beginFrame empties b and reserves the bytes of the length, which endFrame fills in.
 func beginFrame(b []byte) []byte { return append(b[:0], 0, 0, 0, 0) }
 
 func endFrame(b []byte) []byte {

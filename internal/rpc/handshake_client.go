@@ -10,7 +10,7 @@ import (
 	"heddle/internal/pb/ipcpb"
 )
 
-// handshake is the client's side of all that comes before the first call.
+// handshake is the client's side of all that comes before the first call. Hadoop: Client.Connection and SaslRpcClient.
 func (c *Client) handshake(conn net.Conn) error {
 	user := &ipcpb.UserInformationProto{EffectiveUser: &c.config.User}
 	if c.config.RealUser != "" {
@@ -22,7 +22,8 @@ func (c *Client) handshake(conn net.Conn) error {
 		if err != nil {
 			return err
 		}
-		if lead = unsent; proved {
+		lead = unsent
+		if proved {
 			user.Reset() // Java refuses a name that differs from the token's
 		}
 	}
@@ -33,8 +34,8 @@ func (c *Client) handshake(conn net.Conn) error {
 
 func opening(auth byte) []byte { return append([]byte(magic), ipcVersion, 0, auth) }
 
-// negotiate proves the token if the server takes tokens. Otherwise it settles for SIMPLE, which may leave a last
-// frame, that gets no answer, to be sent with the context.
+// negotiate authenticates with the token if the server takes tokens, and otherwise falls back to SIMPLE. The frame that
+// chooses SIMPLE gets no answer, so it is returned as unsent, to go out with the connection context.
 func negotiate(conn net.Conn, token Token) (proved bool, unsent []byte, err error) {
 	offer, err := exchangeSASL(conn, append(opening(authSASL), saslFrame(ipcpb.RpcSaslProto_NEGOTIATE, nil)...))
 	if err != nil || offer.GetState() == ipcpb.RpcSaslProto_SUCCESS {
@@ -58,7 +59,7 @@ func proveToken(conn net.Conn, auth *ipcpb.RpcSaslProto_SaslAuth, token Token) e
 	if err != nil {
 		return cannotAuthenticate(err)
 	}
-	auth.Challenge = nil // Java compares the echo with its offer as it was before it added this
+	auth.Challenge = nil // a Java server compares the chosen method with its own list, which has no challenges
 	outcome, err := exchangeSASL(conn, saslFrame(ipcpb.RpcSaslProto_INITIATE, response, auth))
 	if err != nil {
 		return err
@@ -69,7 +70,7 @@ func proveToken(conn net.Conn, auth *ipcpb.RpcSaslProto_SaslAuth, token Token) e
 	return nil
 }
 
-// cannotAuthenticate is an *Error, though the refusal is ours, because to try again would not help.
+// cannotAuthenticate makes an *Error of a failure on the client's side, so that callers do not retry it.
 func cannotAuthenticate(cause error) error {
 	return &Error{Class: ClassAccessControl, Message: truncateMessage("cannot authenticate: " + cause.Error())}
 }

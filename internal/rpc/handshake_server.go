@@ -19,7 +19,7 @@ const (
 	mechanismDigest = "DIGEST-MD5"
 )
 
-// A stage is what a greeting waits for.
+// A stage is the message that a serverHandshake expects next.
 type stage uint8
 
 const (
@@ -30,8 +30,9 @@ const (
 	stageDone
 )
 
-// A serverHandshake is the server's side of all that comes before the first call. It only moves forward, and its nonce is
-// its own, so a recorded proof is of no use on this connection or any other.
+// A serverHandshake is the server's side of all that comes before the first call. Its stage only advances, and it has a
+// fresh nonce, so a recorded SASL response is of no use on this connection or any other. Hadoop: Server.Connection and
+// SaslRpcServer.
 type serverHandshake struct {
 	server  *Server
 	stage   stage
@@ -56,10 +57,13 @@ func (h *serverHandshake) open(chunk []byte) (rest []byte, err error) {
 		return chunk, nil
 	}
 	n := min(len(chunk), openingSize-len(h.opening))
-	if h.opening = append(h.opening, chunk[:n]...); len(h.opening) < openingSize {
+	h.opening = append(h.opening, chunk[:n]...)
+	if len(h.opening) < openingSize {
 		return nil, nil
 	}
-	start, version, auth := string(h.opening[:len(magic)]), h.opening[len(magic)], h.opening[openingSize-1]
+	start := string(h.opening[:len(magic)])
+	version := h.opening[len(magic)]
+	auth := h.opening[openingSize-1]
 	switch {
 	case slices.Contains(httpVerbs, start):
 		return nil, errHTTP
@@ -143,13 +147,14 @@ func (h *serverHandshake) authenticate(m *ipcpb.RpcSaslProto) (*ipcpb.RpcSaslPro
 	return &ipcpb.RpcSaslProto{State: ipcpb.RpcSaslProto_SUCCESS.Enum(), Token: proof}, nil
 }
 
-// offer answers NEGOTIATE. Java opens with it whenever its user holds any token at all, so a server that takes none
+// offer answers NEGOTIATE. Java starts with that whenever its user holds any token at all, so a server that takes none
 // declares success at once, and the client goes on as SIMPLE.
 func (h *serverHandshake) offer() (*ipcpb.RpcSaslProto, error) {
 	if h.server.config.Tokens == nil {
 		return &ipcpb.RpcSaslProto{State: ipcpb.RpcSaslProto_SUCCESS.Enum()}, h.useSimple()
 	}
-	h.stage, h.nonce = stageInitiate, rand.Text()
+	h.stage = stageInitiate
+	h.nonce = rand.Text()
 	auths := []*ipcpb.RpcSaslProto_SaslAuth{{
 		Method:    new(methodToken),
 		Mechanism: new(mechanismDigest),
@@ -163,7 +168,7 @@ func (h *serverHandshake) offer() (*ipcpb.RpcSaslProto, error) {
 	return &ipcpb.RpcSaslProto{State: ipcpb.RpcSaslProto_NEGOTIATE.Enum(), Auths: auths}, nil
 }
 
-// checkToken checks the client's proof that it knows a token's password, and gives ours.
+// checkToken checks the client's proof that it knows a token's password, and returns the server's proof.
 func (h *serverHandshake) checkToken(response []byte) (proof []byte, refusal *Error) {
 	defer h.server.recoverPanic(&refusal, fatalUnauthorized)
 	claim, err := parseDigestResponse(response, h.nonce)
@@ -179,7 +184,9 @@ func (h *serverHandshake) checkToken(response []byte) (proof []byte, refusal *Er
 		return nil, errorf(ClassInvalidToken, fatalUnauthorized,
 			"the token's password is wrong: it was altered, or issued by another cluster")
 	}
-	h.caller.User, h.caller.Identifier, h.caller.Parsed = identity.User, claim.identifier, identity.Parsed
+	h.caller.User = identity.User
+	h.caller.Identifier = claim.identifier
+	h.caller.Parsed = identity.Parsed
 	return proof, nil
 }
 
@@ -189,12 +196,14 @@ func (h *serverHandshake) readContext(body []byte) error {
 		return errorf(classServer, fatalUndecodable, "malformed connection context: %v", err)
 	}
 	if h.caller.Identifier == nil { // a token's holder cannot claim to be anyone else
-		user, realUser := context.GetUserInfo().GetEffectiveUser(), context.GetUserInfo().GetRealUser()
+		user := context.GetUserInfo().GetEffectiveUser()
+		realUser := context.GetUserInfo().GetRealUser()
 		if user == "" || max(len(user), len(realUser)) > maxUserName {
 			return errorf(ClassAccessControl, fatalUnauthorized,
 				"the connection context must name a user, in at most %d bytes", maxUserName)
 		}
-		h.caller.User, h.caller.RealUser = user, realUser
+		h.caller.User = user
+		h.caller.RealUser = realUser
 	}
 	h.stage = stageDone
 	return nil

@@ -97,7 +97,8 @@ func beginRequest(b []byte, id int32, clientID string) []byte {
 // cutRequest reads the RpcRequestHeaderProto that starts each of a client's frames.
 func cutRequest(frame []byte) (id int32, rest []byte, err error) {
 	var f fields
-	if rest, err = f.cut(frame); err != nil {
+	rest, err = f.cut(frame)
+	if err != nil {
 		return 0, nil, errorf(classServer, fatalHeader, "malformed RPC header: %v", err)
 	}
 	for i, name := range [...]string{"rpcKind", "rpcOp", "callId"} {
@@ -129,7 +130,8 @@ type target struct {
 
 func cutTarget(b []byte) (t target, rest []byte, err error) {
 	var f fields
-	if rest, err = f.cut(b); err != nil {
+	rest, err = f.cut(b)
+	if err != nil {
 		return t, nil, err
 	}
 	for i, name := range [...]string{"methodName", "declaringClassProtocolName", "clientProtocolVersion"} {

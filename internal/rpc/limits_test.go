@@ -20,7 +20,7 @@ import (
 // gone reports whether the server has closed a pipe, which says so without a read.
 func gone(conn net.Conn) bool { return conn.SetDeadline(time.Time{}) != nil }
 
-func TestHoardersAreDroppedOldestFirst(t *testing.T) {
+func TestPeersWithIncompleteFramesAreDroppedOldestFirst(t *testing.T) {
 	large := callFrame(1, "echo", strings.Repeat("x", 100<<10))
 	for name, stream := range map[string][]byte{"half a frame": large[:len(large)-1], "an unread reply": large} {
 		t.Run(name, func(t *testing.T) {
@@ -36,7 +36,7 @@ func TestHoardersAreDroppedOldestFirst(t *testing.T) {
 				synctest.Wait()
 				kept := slices.IndexFunc(hoarders, func(c net.Conn) bool { return !gone(c) })
 				if kept < 20 || slices.ContainsFunc(hoarders[kept:], gone) || gone(idle) {
-					t.Errorf("the first hoarder kept is number %d; want the last ten or fewer, and the idle peer", kept)
+					t.Errorf("the first stalled peer kept is number %d; want the last ten or fewer, and the idle peer", kept)
 				}
 			})
 		})
@@ -50,12 +50,14 @@ func TestCallsWaitWhileALargeReplyIsUnread(t *testing.T) {
 		conn := f.raw(hello, callFrame(1, "echo", large))
 		synctest.Wait()
 		send(t, conn, callFrame(2, "wait", "later"))
-		if synctest.Wait(); len(f.entered) != 0 {
+		synctest.Wait()
+		if len(f.entered) != 0 {
 			t.Error("a call ran for a peer that does not read")
 		}
 		for unread := len(endFrame(mustAppendMessage(beginSuccess(nil, 1), &text{Value: large}))); unread > 0; {
 			n, err := conn.Read(make([]byte, unread))
-			if unread -= n; err != nil {
+			unread -= n
+			if err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -73,7 +75,7 @@ func TestABusyPortSaysSoAndTheCallMayBeRepeated(t *testing.T) {
 		wantConnError(t, err, false, "limit of 2 calls")
 		close(f.release)
 		wantAnswer(t, waiting, 1, "")
-		wantEcho(t, c, "room again")
+		wantEcho(t, c, "below the limit again")
 	})
 }
 

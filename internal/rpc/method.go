@@ -13,7 +13,7 @@ type Methods map[string]Method
 // A Method answers one call. Handle makes one.
 type Method func(ctx context.Context, request []byte) (proto.Message, error)
 
-// Extended is a reply with more fields, which its Method encodes by itself, straight into the frame.
+// Extended is a reply to which AppendFields adds more fields, encoded by hand straight into the frame.
 type Extended struct {
 	proto.Message
 	AppendFields func([]byte) []byte
@@ -42,7 +42,7 @@ func Handle[Request any, P interface {
 type Caller struct {
 	// User is the token's if there is one, and else whoever the client claims to be.
 	User string
-	// RealUser, if not empty, claims to act for User. Whether it may is for the handler to decide.
+	// RealUser, if not empty, claims to be a proxy user that impersonates User. Whether it may is for the handler to decide.
 	RealUser string
 	Remote   net.Addr
 	// Identifier is that of the token that the connection proved, or nil.

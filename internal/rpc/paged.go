@@ -23,7 +23,7 @@ const (
 	maxSpooled = 4 << 30
 	// spareDisk is the free space that a reply never takes, since the daemon's state may be on the same disk.
 	spareDisk = 64 << 20
-	// maxOverflow is the memory that one port's replies may take instead, while the disk has no room or fails.
+	// maxOverflow is the memory that one port's replies may take instead, while the disk is full or failing.
 	maxOverflow = 64 << 20
 	// spoolChunk is how much of a spooled reply a peer must read within each writeTimeout.
 	spoolChunk = 256 << 10
@@ -31,17 +31,18 @@ const (
 	maxReplyHeader = 32
 )
 
-// Paged is a reply of any length, in pages. Protobuf reads messages that follow each other as one, with their lists joined.
+// Paged is a reply of any length, in pages. Protobuf reads messages that follow each other as one, with their lists
+// joined.
 //
-// A frame starts with its length, so nothing can be sent before the last page is known. A long reply therefore gathers in
-// a file that has no name. That also frees whatever makes the pages from a slow peer, and lets a failure on the last page
-// still be a refusal.
+// A frame starts with its length, so nothing can be sent before the last page is known. A long reply is therefore
+// collected in a spool: a temporary file that is already unlinked. That also keeps the producer of the pages from
+// waiting for a slow peer, and lets a failure on the last page still be sent as a refusal.
 type Paged struct {
 	proto.Message                                 // says the type, and is not sent
 	Pages         iter.Seq2[proto.Message, error] // each is valid only until the next
 }
 
-// A spool is the fields of a long reply.
+// A spool holds the encoded fields of a long reply until they are sent.
 type spool struct {
 	port *port
 	size int64 // of all of it
@@ -67,7 +68,8 @@ func (c call) collectPages(reply Paged) (frame []byte, rest *spool, refusal *Err
 		if err = cmp.Or(err, c.conn.ctx.Err()); err != nil {
 			return nil, nil, exception(err, classInternal, detailApplication)
 		}
-		if fields.bytes, err = appendFields(fields.bytes, page); err != nil {
+		fields.bytes, err = appendFields(fields.bytes, page)
+		if err != nil {
 			return nil, nil, errorf(classServer, detailBadReply, "cannot encode %s: %v", proto.MessageName(page).Name(), err)
 		}
 		if len(fields.bytes) >= maxPooled/2 {
@@ -90,7 +92,8 @@ func (c call) collectPages(reply Paged) (frame []byte, rest *spool, refusal *Err
 
 // add empties a buffer into the spool.
 func (s *spool) add(fields *buffer) *Error {
-	config, size := &s.port.config, int64(len(fields.bytes))
+	config := &s.port.config
+	size := int64(len(fields.bytes))
 	if s.size+size > config.maxReply-maxReplyHeader {
 		return errorf(classServer, detailBadReply,
 			"the reply is too large: Hadoop RPC carries at most %d MiB; ask for less, with a filter or a limit, or use the REST API",
@@ -107,7 +110,7 @@ func (s *spool) add(fields *buffer) *Error {
 	default:
 		s.port.overflow.Add(-size)
 		return errorf(classServer, detailBadReply,
-			"%s cannot keep a long reply in %s until it is sent: %v; make room there, ask for less, or use the REST API",
+			"%s cannot keep a long reply in %s until it is sent: %v; free some space there, ask for less, or use the REST API",
 			config.Name, config.SpoolDir, s.diskErr)
 	}
 	s.size += size
@@ -125,7 +128,8 @@ func (s *spool) close() {
 func (s *spool) write(b []byte) (err error) {
 	config := &s.port.config
 	if s.file == nil {
-		if s.file, err = os.CreateTemp(config.SpoolDir, "heddle-reply-"); err != nil {
+		s.file, err = os.CreateTemp(config.SpoolDir, "heddle-reply-")
+		if err != nil {
 			return err
 		}
 		if err := os.Remove(s.file.Name()); err != nil {
@@ -148,7 +152,8 @@ func (s *spool) write(b []byte) (err error) {
 func (c *serverConn) writeSpooled(start []byte, rest *spool) {
 	defer rest.close()
 	size := int(rest.size)
-	if c.unsentOnDisk.Add(rest.size) > int64(c.port.diskLimiter.Limit) { // the ledger would spare it, if it were the only one
+	unsent := c.unsentOnDisk.Add(rest.size)
+	if unsent > int64(c.port.diskLimiter.Limit) { // the limiter never drops the only connection that it tracks
 		c.abort()
 	}
 	defer c.unsentOnDisk.Add(-rest.size)
@@ -161,7 +166,7 @@ func (c *serverConn) writeSpooled(start []byte, rest *spool) {
 		return
 	}
 	c.send(start)
-	if rest.sendTo(c.conn, func() { c.writeSweeps.Store(0) }) != nil {
+	if err := rest.sendTo(c.conn, func() { c.writeSweeps.Store(0) }); err != nil {
 		c.abort()
 	}
 }

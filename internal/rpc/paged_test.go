@@ -106,7 +106,7 @@ func TestAReplyThatIsTooLargeSaysSo(t *testing.T) {
 func TestALongReplyDoesNotFillTheDisk(t *testing.T) {
 	c := serveListsOnTCP(t, ServerConfig{spareDisk: math.MaxInt64, maxOverflow: 4 << 20}).client(ClientConfig{})
 	for range 3 { // each reply, and each refusal, gives its memory back
-		wantException(t, askForList(t, c, "5000"), classServer, "make room there")
+		wantException(t, askForList(t, c, "5000"), classServer, "free some space there")
 		wantList(t, c, 1500)
 	}
 }
@@ -122,7 +122,7 @@ func TestALongReplyOutlastsAFailingDisk(t *testing.T) {
 		if i == 0 {
 			p.config.spareDisk = math.MaxInt64
 		} else {
-			p.config.spareDisk = 0 // room that comes back must not change the order
+			p.config.spareDisk = 0 // disk space that comes back must not change the order
 		}
 	}
 	var sent strings.Builder
@@ -146,7 +146,7 @@ func TestUnreadRepliesOnDiskAreBounded(t *testing.T) {
 			t.Error("the oldest reply was kept")
 		}
 		if _, err := io.CopyN(io.Discard, stalled[1], size); err != nil {
-			t.Errorf("the second was dropped, though there was room for it: %v", err)
+			t.Errorf("the second was dropped, though it was within the limit: %v", err)
 		}
 	})
 }

@@ -144,7 +144,9 @@ func TestClientRefusesAServerThatItCannotTrust(t *testing.T) {
 	for words, answers := range map[string][][]byte{
 		"KERBEROS/GSSAPI":       {offer("KERBEROS", "GSSAPI", "")},
 		"hadoop.rpc.protection": {offer(methodToken, mechanismDigest, `nonce="n",qop="auth-int,auth-conf"`)},
-		"did not prove":         {offer(methodToken, mechanismDigest, `nonce="n"`), endFrame(mustAppendMessage(beginSuccess(nil, idSASL), success))},
+		"did not prove": {
+			offer(methodToken, mechanismDigest, `nonce="n"`), endFrame(mustAppendMessage(beginSuccess(nil, idSASL), success)),
+		},
 	} {
 		_, err := ask(t.Context(), scripted(t, holding(goodToken), answers...), "echo", "")
 		wantException(t, err, ClassAccessControl, words)

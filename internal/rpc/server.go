@@ -15,7 +15,7 @@ import (
 	"heddle/internal/membudget"
 )
 
-// DefaultMaxConnections leaves room for every node and AM of the largest clusters.
+// DefaultMaxConnections is enough for every node and AM of the largest clusters.
 const DefaultMaxConnections = 100_000
 
 const (
@@ -25,7 +25,7 @@ const (
 	maxPortCalls     = 100_000
 	maxPortCallBytes = 512 << 20
 
-	maxConnWarnings = 10 // lines in the log about bad connections, between two sweeps
+	maxConnWarnings = 10 // lines in the log about refused connections, between two sweeps
 
 	sweepInterval    = 5 * time.Second
 	handshakeTimeout = 30 * time.Second
@@ -34,11 +34,12 @@ const (
 	acceptPause      = 100 * time.Millisecond
 )
 
-// An Authenticator looks up a token's identifier, which is not yet proved and may be garbage. Its error reaches the
-// client as an InvalidToken, unless it is an *Error of another class.
+// An Authenticator gives the password for a token's identifier, which comes from a client that is not yet authenticated
+// and may be garbage. Its error reaches the client as an InvalidToken, unless it is an *Error of another class.
+// Hadoop: SecretManager.retrievePassword.
 type Authenticator func(identifier []byte) (Identity, error)
 
-// Identity is what a token stands for, should its holder know the password.
+// Identity is a token's password, and who the client is if it proves that it knows that password.
 type Identity struct {
 	Password []byte
 	User     string
@@ -47,11 +48,11 @@ type Identity struct {
 
 // ServerConfig describes a server. With neither Tokens nor RequireToken it takes every client at its word (SIMPLE).
 type ServerConfig struct {
-	// Name says what the port is, to a browser that strays here and in the log: "the ResourceManager's client port".
+	// Name says what the port is, in the log and in the answer to an HTTP request: "the ResourceManager's client port".
 	Name string
 	// Tokens, if set, offers TOKEN authentication.
 	Tokens Authenticator
-	// RequireToken withdraws SIMPLE.
+	// RequireToken refuses SIMPLE authentication.
 	RequireToken bool
 	// MaxFrame bounds a request, in bytes. Zero means DefaultMaxFrame.
 	MaxFrame int
@@ -60,7 +61,7 @@ type ServerConfig struct {
 	// SpoolDir holds long Paged replies until they are sent. Empty means the directory for temporary files.
 	SpoolDir string
 
-	// These are zero but in tests.
+	// Only tests set these.
 	maxHeld, maxCalls, maxSpooled int
 	maxReply, maxOverflow         int64
 	spareDisk                     uint64
@@ -108,13 +109,13 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	return err
 }
 
-// A port is one run of Serve.
+// A port is the state of one call of Serve.
 type port struct {
 	*Server
 	workers workers
 	running sync.WaitGroup
 
-	memoryLimiter, diskLimiter membudget.Limiter // in memory, and on disk
+	memoryLimiter, diskLimiter membudget.Limiter // of the bytes that wait for slow peers
 	rejecter                   membudget.Rejecter
 	calls, callBytes           atomic.Int64 // in flight
 	overflow                   atomic.Int64 // bytes of long replies that the disk did not take
@@ -159,9 +160,10 @@ func (p *port) admit(ctx context.Context, conn net.Conn) {
 	p.running.Go(c.serve)
 }
 
-// beginCall counts a call of so many bytes as in flight, if there is room. One alone may be of any size.
+// beginCall counts a call of so many bytes as in flight, unless the port is at its limit. A lone call may be of any size.
 func (p *port) beginCall(size int) bool {
-	calls, bytes := p.calls.Add(1), p.callBytes.Add(int64(size))
+	calls := p.calls.Add(1)
+	bytes := p.callBytes.Add(int64(size))
 	if calls > int64(p.config.maxCalls) || bytes > maxPortCallBytes && calls > 1 {
 		p.endCall(size)
 		return false
@@ -188,7 +190,8 @@ func (p *port) eachConn(f func(*serverConn)) {
 	}
 }
 
-// sweepConnections stands in for a deadline on every read and write.
+// sweepConnections closes the connections that have timed out, at every sweepInterval. It takes the place of a deadline
+// on every read and write.
 func (p *port) sweepConnections(ctx context.Context) {
 	ticker := time.NewTicker(sweepInterval)
 	defer ticker.Stop()
@@ -205,8 +208,10 @@ func (p *port) sweepConnections(ctx context.Context) {
 
 func (p *port) logProblems() {
 	p.mu.Lock()
-	rejected, acceptErr := p.rejected, p.lastAcceptError
-	p.rejected, p.lastAcceptError = 0, nil
+	rejected := p.rejected
+	acceptErr := p.lastAcceptError
+	p.rejected = 0
+	p.lastAcceptError = nil
 	p.mu.Unlock()
 	if rejected > 0 {
 		p.log.Warn("too many connections; refused new ones",

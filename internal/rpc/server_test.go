@@ -162,10 +162,12 @@ func TestStalledPeersAreDropped(t *testing.T) {
 				f := servePipes(t, simpleOnly)
 				conn := f.raw(peer.stream)
 				time.Sleep(peer.limit - time.Millisecond)
-				if wantEcho(t, f.client(ClientConfig{}), "bystander"); gone(conn) {
+				wantEcho(t, f.client(ClientConfig{}), "bystander")
+				if gone(conn) {
 					t.Error("dropped early")
 				}
-				if time.Sleep(sweepInterval + time.Second); !gone(conn) {
+				time.Sleep(sweepInterval + time.Second)
+				if !gone(conn) {
 					t.Error("not dropped")
 				}
 			})
@@ -191,7 +193,8 @@ func TestCallsInFlightAreBounded(t *testing.T) {
 		f := servePipes(t, simpleOnly)
 		const calls = maxCallsInFlight + 9
 		conn := f.raw(hello, bytes.Repeat(callFrame(1, "wait", ""), calls))
-		if synctest.Wait(); len(f.entered) != maxCallsInFlight {
+		synctest.Wait()
+		if len(f.entered) != maxCallsInFlight {
 			t.Errorf("%d calls are running, want %d", len(f.entered), maxCallsInFlight)
 		}
 		close(f.release)

@@ -13,8 +13,8 @@ import (
 const (
 	lingerTime = membudget.Linger
 
-	smallReply = 4 << 10 // one of these is sent without being booked, which spares most calls the ledger's lock
-	workerSize = 8 << 10 // the stack that waits with a reply
+	smallReply = 4 << 10 // a reply up to this size is not tracked unless it must wait, so most calls skip the limiter's lock
+	workerSize = 8 << 10 // the stack of the worker that waits to write a reply
 	maxUnsent  = 1 << 20 // beyond it a connection's calls wait until it reads
 )
 
@@ -30,19 +30,19 @@ type serverConn struct {
 	callContext context.Context  // ctx with the Caller
 	answerDue   bool             // the last frame was a call
 
-	inFlight chan struct{} // holds a place for each call
+	inFlight chan struct{} // a semaphore, with one slot taken for each call
 	writing  chan struct{} // a lock
 
 	memoryUsage membudget.ConnUsage
-	partial     int          // what is booked for half a frame
-	unsent      atomic.Int64 // and for replies
+	partial     int          // the bytes of memoryUsage that are an incomplete frame
+	unsent      atomic.Int64 // and those that are replies not yet written
 
 	diskUsage    membudget.ConnUsage
 	unsentOnDisk atomic.Int64
 
-	// What the sweep looks at. The counts are of sweeps.
+	// What closeIfStalled looks at. Time is counted in sweeps.
 	handshakeDone atomic.Bool
-	idleSweeps    atomic.Int32 // since the opening while not greeted; then since the last whole frame or answer
+	idleSweeps    atomic.Int32 // during the handshake, since its start; then since the last whole frame or answer
 	writeSweeps   atomic.Int32 // since the current write began
 }
 
@@ -81,7 +81,8 @@ func (c *serverConn) abort() {
 
 func (c *serverConn) receive(chunk []byte) (mayWait bool, err error) {
 	if c.handshake != nil {
-		if chunk, err = c.handshake.open(chunk); err != nil {
+		chunk, err = c.handshake.open(chunk)
+		if err != nil {
 			return false, err
 		}
 	}
@@ -137,7 +138,7 @@ func (c *serverConn) stepHandshake(id int32, body []byte) error {
 
 func (c *serverConn) dispatch(id int32, body []byte) error {
 	select {
-	case c.inFlight <- struct{}{}: // a lone case is much the cheaper select
+	case c.inFlight <- struct{}{}: // a select with one case is much cheaper than the one below
 	default:
 		select {
 		case c.inFlight <- struct{}{}:
@@ -171,7 +172,8 @@ func (c *serverConn) write(frame []byte) {
 		}
 	}
 	size := cap(frame) + workerSize
-	if c.unsent.Add(int64(size)) > membudget.Limit+int64(size) { // the ledger would spare it, if it were the only one
+	unsent := c.unsent.Add(int64(size))
+	if unsent > membudget.Limit+int64(size) { // the limiter never drops the only connection that it tracks
 		c.abort()
 	}
 	c.port.memoryLimiter.Hold(&c.memoryUsage, size)
@@ -207,7 +209,11 @@ func (c *serverConn) closeIfStalled() {
 	silence := time.Duration(c.idleSweeps.Add(1)) * sweepInterval
 	stalled := !c.handshakeDone.Load() && silence > handshakeTimeout
 	idle := len(c.inFlight) == 0 && silence > idleTimeout
-	notReading := len(c.writing) > 0 && time.Duration(c.writeSweeps.Add(1))*sweepInterval > writeTimeout
+	notReading := false
+	if len(c.writing) > 0 {
+		blocked := time.Duration(c.writeSweeps.Add(1)) * sweepInterval
+		notReading = blocked > writeTimeout
+	}
 	if stalled || idle || notReading {
 		c.abort()
 	}
@@ -230,7 +236,8 @@ func (c *serverConn) sendCloseReason(reason error) {
 	} else {
 		return
 	}
-	if c.port.connWarnings.Add(1) <= maxConnWarnings {
+	warnings := c.port.connWarnings.Add(1)
+	if warnings <= maxConnWarnings {
 		c.port.log.Warn("refused a connection",
 			"port", c.port.config.Name, "from", c.conn.RemoteAddr(), "reason", truncateMessage(reason.Error()))
 	}

@@ -13,8 +13,9 @@ import (
 
 // A sink takes a connection's bytes as they arrive.
 type sink interface {
-	// receive must not keep chunk, nor close the connection. It reports whether the connection is settled: whether
-	// nothing is lost if a hang-up that came with these very bytes goes unseen until our next write.
+	// receive must not keep chunk, nor close the connection. It reports whether the reader may wait for more bytes without
+	// reading again first. That can leave a hang-up that came with these bytes unseen until our next write, so it is
+	// allowed only if nothing is lost by that.
 	receive(chunk []byte) (mayWait bool, err error)
 }
 
@@ -39,8 +40,8 @@ func pump(conn net.Conn, s sink) error {
 	}
 }
 
-// pumpSocket improves on a loop of Reads in two ways. It waits for bytes without holding a buffer. And it spares the
-// second read of every call, the one that only learns that the socket is empty: within one RawConn.Read the runtime
+// pumpSocket improves on a loop of Reads in two ways. It waits for bytes without holding a buffer. And it saves the
+// second read of every call, which would only find the socket empty: within one RawConn.Read the runtime
 // remembers any arrival since the last wake-up, so after a short read it is safe to wait at once.
 func pumpSocket(conn *net.TCPConn, s sink) error {
 	raw, err := conn.SyscallConn()
@@ -65,7 +66,8 @@ func drain(fd int, s sink) error {
 		case err == nil && n == 0:
 			return io.EOF
 		case err == nil:
-			if mayWait, err := s.receive(chunk[:n]); err != nil || mayWait && n < chunkSize {
+			mayWait, err := s.receive(chunk[:n])
+			if err != nil || mayWait && n < chunkSize {
 				return err
 			}
 		case errors.Is(err, syscall.EAGAIN):

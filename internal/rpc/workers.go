@@ -11,7 +11,7 @@ type workers struct {
 	running sync.WaitGroup
 
 	mu      sync.Mutex
-	idle    []chan call // a stack: the last to rest has the warmest cache
+	idle    []chan call // a stack: the last to become idle has the warmest cache
 	stopped bool
 }
 
@@ -41,7 +41,7 @@ func (w *workers) spawn(first call) {
 	})
 }
 
-// markIdle offers a worker for reuse, and reports whether it is wanted.
+// markIdle puts a worker in the pool. It reports false if the worker should exit instead.
 func (w *workers) markIdle(inbox chan call) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()

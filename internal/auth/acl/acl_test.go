@@ -73,7 +73,8 @@ func TestRules(t *testing.T) {
 
 func TestListsThatEveryoneOverridesGetAWarning(t *testing.T) {
 	r := conf.FromMap(map[string]string{"yarn.acl.enable": "true"}).Reader()
-	if ReadRules(r, "yarn"); len(r.Warnings()) != 1 {
+	ReadRules(r, "yarn")
+	if len(r.Warnings()) != 1 {
 		t.Errorf("warnings: %v", r.Warnings())
 	}
 }

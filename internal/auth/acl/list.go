@@ -12,7 +12,7 @@ import (
 	"heddle/internal/conf"
 )
 
-// A User is a caller.
+// A User is a caller, with the groups that it belongs to. Hadoop: UserGroupInformation.
 type User struct {
 	Name     string
 	Groups   []string // the primary group first

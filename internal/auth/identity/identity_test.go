@@ -76,7 +76,8 @@ func TestBadSettings(t *testing.T) {
 		"hadoop.proxyuser.hive.hosts":                "10.0.0.0/40",
 	} {
 		r := conf.FromMap(map[string]string{name: value}).Reader()
-		if ReadSettings(r); r.Err() == nil || !strings.Contains(r.Err().Error(), name) {
+		ReadSettings(r)
+		if r.Err() == nil || !strings.Contains(r.Err().Error(), name) {
 			t.Errorf("%s=%s: %v", name, value, r.Err())
 		}
 	}

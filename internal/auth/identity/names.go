@@ -89,13 +89,15 @@ func parseRule(text string) (rule nameRule, rest string, err error) {
 	rule.components, _ = strconv.Atoi(part("components")) // no principal has as many as would overflow
 	rule.format = part("format")
 	if filter := part("filter"); filter != "" {
-		if rule.filter, err = regexp.Compile(filter[1 : len(filter)-1]); err != nil {
+		rule.filter, err = regexp.Compile(filter[1 : len(filter)-1])
+		if err != nil {
 			return rule, "", fmt.Errorf("in %.100q: %w", match[0], err)
 		}
 		rule.filter.Longest() // so that a match of the whole name is the one that is found
 	}
 	if part("substitution") != "" {
-		if rule.from, err = regexp.Compile(part("from")); err != nil {
+		rule.from, err = regexp.Compile(part("from"))
+		if err != nil {
 			return rule, "", fmt.Errorf("in %.100q: %w", match[0], err)
 		}
 		rule.to = expandSyntax(part("to"))
@@ -133,7 +135,8 @@ func (n Names) Short(name string) (string, error) {
 	case match == nil || !strings.ContainsAny(name, "/@"):
 		return name, nil
 	}
-	realm, components := match[3], match[1:3]
+	realm := match[3]
+	components := match[1:3]
 	if components[1] == "" {
 		components = components[:1]
 	}
@@ -170,7 +173,8 @@ func (rule nameRule) apply(realm string, components []string) (short string, app
 	case rule.isDefault || rule.components != len(components):
 		return "", false, nil
 	default:
-		if short, err = rule.fill(append([]string{realm}, components...)); err != nil {
+		short, err = rule.fill(append([]string{realm}, components...))
+		if err != nil {
 			return "", false, err
 		}
 		if rule.filter != nil && rule.filter.FindString(short) != short {

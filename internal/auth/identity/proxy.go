@@ -85,7 +85,8 @@ func systemAddresses(host string) ([]netip.Addr, error) {
 
 // authorize starts its refusals with Hadoop's words, which tools and people search for.
 func (p *proxyRules) authorize(u acl.User, from netip.Addr) error {
-	rule, from := p.rules[u.RealUser], from.Unmap().WithZone("")
+	rule := p.rules[u.RealUser]
+	from = from.Unmap().WithZone("")
 	if !rule.may.Allows(u) {
 		return yarn.ErrAccessDenied.Errorf("User: %.256s is not allowed to impersonate %.256s; see %s%.256[1]s.users and .groups",
 			u.RealUser, u.Name, proxyPrefix)

@@ -1,7 +1,7 @@
 // Package identity turns the names that a connection claims into an acl.User.
 // It shortens a principal to a user's name, finds the user's groups and checks
 // that a proxy may impersonate them. The last two can take a process or a DNS
-// query, so they are cached, and happen before a call reaches the ResourceManager's loop.
+// query, so they are cached, and happen before a call reaches the ResourceManager's event loop.
 package identity
 
 import (
@@ -62,10 +62,12 @@ func (r *Resolver) Groups(user string) []string {
 // empty, that user must be allowed to impersonate name from the given address.
 // An error is a yarn.ErrAccessDenied.
 func (r *Resolver) User(name, realUser string, from netip.Addr) (u acl.User, err error) {
-	if u.Name, err = r.names.Short(name); err != nil {
+	u.Name, err = r.names.Short(name)
+	if err != nil {
 		return acl.User{}, err
 	}
-	if u.RealUser, err = r.names.Short(realUser); err != nil {
+	u.RealUser, err = r.names.Short(realUser)
+	if err != nil {
 		return acl.User{}, err
 	}
 	u.Groups = r.groups.Load().of(u.Name)
