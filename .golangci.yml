@@ -65,7 +65,7 @@ linters:
       rules:
         foundations:
           list-mode: lax
-          files: ["!$test", "**/internal/{yarn,conf,bom,service,fsm,membudget,record,pb,rm/event}/**"]
+          files: ["!$test", "**/internal/{yarn,conf,bom,digestmd5,service,fsm,membudget,record,pb,rm/event}/**"]
           allow: [heddle/internal/yarn$, heddle/internal/conf$, heddle/internal/bom$, heddle/internal/pb/]
           deny:
             - {pkg: heddle/, desc: a foundation imports only other foundations}
@@ -97,7 +97,7 @@ linters:
         rpc:
           list-mode: lax
           files: ["!$test", "**/internal/rpc/**"]
-          allow: [heddle/internal/rpc, heddle/internal/membudget$, heddle/internal/pb/field$, heddle/internal/pb/ipcpb$]
+          allow: [heddle/internal/rpc, heddle/internal/digestmd5$, heddle/internal/membudget$, heddle/internal/pb/field$, heddle/internal/pb/ipcpb$]
           deny:
             - {pkg: heddle/, desc: Hadoop RPC knows nothing of YARN}
         wire:

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 
+	"heddle/internal/digestmd5"
 	"heddle/internal/pb/ipcpb"
 )
 
@@ -55,7 +56,11 @@ func negotiate(conn net.Conn, token Token) (proved bool, unsent []byte, err erro
 }
 
 func proveToken(conn net.Conn, auth *ipcpb.RpcSaslProto_SaslAuth, token Token) error {
-	response, want, err := answerChallenge(auth.GetChallenge(), auth.GetProtocol()+"/"+auth.GetServerId(), rand.Text(), token)
+	uri := auth.GetProtocol() + "/" + auth.GetServerId()
+	response, want, err := digestmd5.Respond(auth.GetChallenge(), uri, rand.Text(), inBase64(token.Identifier), inBase64(token.Password))
+	if _, ok := errors.AsType[*digestmd5.ProtectionError](err); ok {
+		err = fmt.Errorf("%w, but only hadoop.rpc.protection=authentication is supported", err)
+	}
 	if err != nil {
 		return cannotAuthenticate(err)
 	}

@@ -2,10 +2,12 @@ package rpc
 
 import (
 	"crypto/rand"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"slices"
 
+	"heddle/internal/digestmd5"
 	"heddle/internal/pb/ipcpb"
 )
 
@@ -18,6 +20,12 @@ const (
 	methodToken     = "TOKEN"
 	mechanismDigest = "DIGEST-MD5"
 )
+
+// digestURI is the protocol and the server id of our offer, as a client names them in its DIGEST-MD5 response.
+const digestURI = "/" + digestmd5.Realm
+
+// inBase64 makes a DIGEST-MD5 user name of a token's identifier, and a password of its password.
+func inBase64(b []byte) string { return base64.StdEncoding.EncodeToString(b) }
 
 // A stage is the message that a serverHandshake expects next.
 type stage uint8
@@ -159,8 +167,8 @@ func (h *serverHandshake) offer() (*ipcpb.RpcSaslProto, error) {
 		Method:    new(methodToken),
 		Mechanism: new(mechanismDigest),
 		Protocol:  new(""),
-		ServerId:  new(digestRealm),
-		Challenge: digestChallenge(h.nonce),
+		ServerId:  new(digestmd5.Realm),
+		Challenge: digestmd5.Challenge(h.nonce),
 	}}
 	if !h.server.config.RequireToken {
 		auths = append(auths, &ipcpb.RpcSaslProto_SaslAuth{Method: new(methodSimple), Mechanism: new("")})
@@ -171,21 +179,26 @@ func (h *serverHandshake) offer() (*ipcpb.RpcSaslProto, error) {
 // checkToken checks the client's proof that it knows a token's password, and returns the server's proof.
 func (h *serverHandshake) checkToken(response []byte) (proof []byte, refusal *Error) {
 	defer h.server.recoverPanic(&refusal, fatalUnauthorized)
-	claim, err := parseDigestResponse(response, h.nonce)
+	parsed, err := digestmd5.ParseResponse(response, h.nonce, digestURI)
 	if err != nil {
 		return nil, errorf(ClassAccessControl, fatalUnauthorized, "bad DIGEST-MD5 response: %v", err)
 	}
-	identity, err := h.server.config.Tokens(claim.identifier)
+	identifier, err := base64.StdEncoding.DecodeString(parsed.User)
+	if err != nil || len(identifier) == 0 {
+		return nil, errorf(ClassAccessControl, fatalUnauthorized,
+			"bad DIGEST-MD5 response: its username is not a token identifier in base64")
+	}
+	identity, err := h.server.config.Tokens(identifier)
 	if err != nil {
 		return nil, exception(err, ClassInvalidToken, fatalUnauthorized)
 	}
-	proof, ok := claim.verify(identity.Password)
+	proof, ok := parsed.Verify(inBase64(identity.Password))
 	if !ok {
 		return nil, errorf(ClassInvalidToken, fatalUnauthorized,
 			"the token's password is wrong: it was altered, or issued by another cluster")
 	}
 	h.caller.User = identity.User
-	h.caller.Identifier = claim.identifier
+	h.caller.Identifier = identifier
 	h.caller.Parsed = identity.Parsed
 	return proof, nil
 }

@@ -1,68 +1,17 @@
 package rpc
 
 import (
-	"encoding/base64"
-	"fmt"
 	"slices"
-	"strings"
 	"testing"
 
+	"heddle/internal/digestmd5"
 	"heddle/internal/pb/ipcpb"
-)
-
-// What Hadoop's Java client sent, with a token made from a throwaway key.
-const (
-	javaUser     = "Cg0KCQgBEJrt1uSqNBABEPn//////////wE="
-	javaPassword = "acvyWq4IAbThn7tzBhlCgmcRR44=" //nolint:gosec // it opens nothing
-	javaNonce    = "61+EqKziadwGTwkYXOEgh2mHYX7S3cVCJH2EH4D7"
-	javaCnonce   = "a+LILkPtSCRbt4TsgApVBiuSRY9VsLm5iDDCB+ad"
-	javaProof    = "response=2abb57a8ffd1d484b59a09fe0ddb0ee4"
-	javaRspauth  = "rspauth=719ff6fbf5965a9d3bcb40684494c665"
-	javaResponse = `charset=utf-8,username="` + javaUser + `",realm="default",nonce="` + javaNonce + `",nc=00000001,cnonce="` +
-		javaCnonce + `",digest-uri="/default",maxbuf=65536,` + javaProof + `,qop=auth`
 )
 
 var javaNegotiate = []byte{0, 0, 0, 0x0e, 0x0a, 0x08, 2, 0x10, 0, 0x18, 0x41, 0x22, 0, 0x28, 1, 2, 0x10, 1}
 
-func javaToken() Token {
-	identifier, _ := base64.StdEncoding.DecodeString(javaUser)
-	password, _ := base64.StdEncoding.DecodeString(javaPassword)
-	return Token{identifier, password}
-}
-
 func choose(method, mechanism string, response []byte) []byte {
 	return saslFrame(ipcpb.RpcSaslProto_INITIATE, response, &ipcpb.RpcSaslProto_SaslAuth{Method: &method, Mechanism: &mechanism})
-}
-
-func TestDigestAgreesWithJava(t *testing.T) {
-	token := javaToken()
-	claim, err := parseDigestResponse([]byte(javaResponse), javaNonce)
-	if proof, ok := claim.verify(token.Password); err != nil || !ok || string(proof) != javaRspauth {
-		t.Errorf("as server: %s, %t, %v", proof, ok, err)
-	}
-	response, want, err := answerChallenge(digestChallenge(javaNonce), "/default", javaCnonce, token)
-	if err != nil || string(response) != strings.Replace(javaResponse, "maxbuf=65536,", "", 1) || want != javaRspauth {
-		t.Errorf("as client: %s, %s, %v", response, want, err)
-	}
-}
-
-func TestBadDigestResponses(t *testing.T) {
-	for _, bad := range []struct{ old, new, words string }{
-		{javaUser, "!", "base64"},
-		{javaProof, "", "lacks its response"},
-		{"nc=00000001", "nc=00000002", "its nc"},
-		{"qop=auth", "qop=auth-conf", "its qop"},
-		{`"/default"`, `"/other"`, "its digest-uri"},
-		{"qop=auth", "qop=auth,Nonce=x", "must come once"},
-		{"qop=auth", "qop", "with a value"},
-		{"qop=auth", `qop="auth\"`, "not closed"},
-		{"utf-8", strings.Repeat("x", maxDigest), "over 4096 bytes"},
-	} {
-		_, err := parseDigestResponse([]byte(strings.Replace(javaResponse, bad.old, bad.new, 1)), javaNonce)
-		if !strings.Contains(fmt.Sprint(err), bad.words) {
-			t.Errorf("with %.20q: got %v, want %q", bad.new, err, bad.words)
-		}
-	}
 }
 
 func TestWhoIsCalling(t *testing.T) {
@@ -121,7 +70,8 @@ func TestAProofIsGoodOnceAndFixesTheUser(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	response, _, _ := answerChallenge(offer.Auths[0].Challenge, "/default", "cnonce", goodToken)
+	user, password := inBase64(goodToken.Identifier), inBase64(goodToken.Password)
+	response, _, _ := digestmd5.Respond(offer.Auths[0].Challenge, digestURI, "cnonce", user, password)
 	proof := choose(methodToken, mechanismDigest, response)
 	if _, err := exchangeSASL(conn, proof); err != nil {
 		t.Fatal(err)
@@ -140,7 +90,7 @@ func TestClientRefusesAServerThatItCannotTrust(t *testing.T) {
 		m := &ipcpb.RpcSaslProto{State: ipcpb.RpcSaslProto_NEGOTIATE.Enum(), Auths: []*ipcpb.RpcSaslProto_SaslAuth{auth}}
 		return endFrame(mustAppendMessage(beginSuccess(nil, idSASL), m))
 	}
-	success := &ipcpb.RpcSaslProto{State: ipcpb.RpcSaslProto_SUCCESS.Enum(), Token: []byte(javaRspauth)}
+	success := &ipcpb.RpcSaslProto{State: ipcpb.RpcSaslProto_SUCCESS.Enum(), Token: []byte("rspauth=719ff6fbf5965a9d3bcb40684494c665")}
 	for words, answers := range map[string][][]byte{
 		"KERBEROS/GSSAPI":       {offer("KERBEROS", "GSSAPI", "")},
 		"hadoop.rpc.protection": {offer(methodToken, mechanismDigest, `nonce="n",qop="auth-int,auth-conf"`)},
@@ -153,19 +103,13 @@ func TestClientRefusesAServerThatItCannotTrust(t *testing.T) {
 	}
 }
 
-// FuzzDigest checks that no text passes as a proof of a password that it was not made from, and that quoting is exact.
-func FuzzDigest(f *testing.F) {
-	f.Add(javaResponse)
-	f.Add(string(digestChallenge(`odd\"nonce`)))
-	f.Fuzz(func(t *testing.T, list string) {
-		if claim, err := parseDigestResponse([]byte(list), javaNonce); err == nil {
-			if _, ok := claim.verify(goodToken.Password); ok {
-				t.Errorf("%q passed", list)
-			}
-		}
-		_, _, _ = answerChallenge([]byte(list), "/default", javaCnonce, goodToken)
-		if value, rest, ok := cutValue(quote(list) + ",next"); !ok || value != list || rest != ",next" {
-			t.Errorf("%q came back as %q, then %q", list, value, rest)
-		}
-	})
+func TestAUserNameThatIsNoIdentifierIsRefused(t *testing.T) {
+	conn := serveTCP(t, tokenOnly).raw(opening(authSASL))
+	offer, err := exchangeSASL(conn, javaNegotiate)
+	if err != nil {
+		t.Fatal(err)
+	}
+	response, _, _ := digestmd5.Respond(offer.Auths[0].Challenge, digestURI, "cnonce", "!", "password")
+	send(t, conn, choose(methodToken, mechanismDigest, response))
+	wantFatal(t, conn, ClassAccessControl, "not a token identifier in base64")
 }
