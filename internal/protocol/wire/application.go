@@ -77,9 +77,9 @@ func (d *decoder) appReport(p *pb.ApplicationReportProto) yarn.AppReport {
 		FinalStatus:         yarn.FinalStatus(p.GetFinalApplicationStatus()),
 		Progress:            clamp(p.GetProgress(), 1),
 		Diagnostics:         p.GetDiagnostics(),
-		Submitted:           instant(p.GetStartTime()),
-		Launched:            instant(p.GetLaunchTime()),
-		Finished:            instant(p.GetFinishTime()),
+		Submitted:           fromMillis(p.GetStartTime()),
+		Launched:            fromMillis(p.GetLaunchTime()),
+		Finished:            fromMillis(p.GetFinishTime()),
 		Attempt:             yarn.AttemptID{App: id, Number: max(0, p.GetCurrentApplicationAttemptId().GetAttemptId())},
 		Host:                p.GetHost(),
 		RPCPort:             p.GetRpcPort(),
@@ -215,8 +215,8 @@ func (d *decoder) attemptReport(p *pb.ApplicationAttemptReportProto) yarn.Attemp
 		TrackingURL:         p.GetTrackingUrl(),
 		OriginalTrackingURL: p.GetOriginalTrackingUrl(),
 		Diagnostics:         p.GetDiagnostics(),
-		Started:             instant(p.GetStartTime()),
-		Finished:            instant(p.GetFinishTime()),
+		Started:             fromMillis(p.GetStartTime()),
+		Finished:            fromMillis(p.GetFinishTime()),
 	}
 	if am := p.GetAmContainerId(); am != nil {
 		r.AM = d.containerID(am)
@@ -269,9 +269,9 @@ func (d *decoder) appFilter(p *pb.GetApplicationsRequestProto) yarn.AppFilter {
 		Name:         p.GetName(),
 		Scope:        enum(d, "scope", new(p.GetScope()), yarn.ScopeAll, yarn.ScopeOwn),
 		Limit:        p.GetLimit() % math.MaxInt64,
-		StartedFrom:  instant(p.GetStartBegin()),
+		StartedFrom:  fromMillis(p.GetStartBegin()),
 		StartedTo:    end(p.StartEnd),
-		FinishedFrom: instant(p.GetFinishBegin()),
+		FinishedFrom: fromMillis(p.GetFinishBegin()),
 		FinishedTo:   end(p.FinishEnd),
 	}
 }

@@ -34,7 +34,7 @@ func (d *decoder) nodeReport(p *pb.NodeReportProto) yarn.NodeReport {
 		Used:          d.amount(p.GetUsed()),
 		Containers:    p.GetNumContainers(),
 		HealthReport:  p.GetHealthReport(),
-		HealthChecked: instant(p.GetLastHealthReportTime()),
+		HealthChecked: fromMillis(p.GetLastHealthReportTime()),
 		Labels:        p.GetNodeLabels(),
 		NodeUse:       utilization(p.GetNodeUtilization()),
 		ContainersUse: utilization(p.GetContainersUtilization()),

@@ -7,7 +7,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-func (e *encoder) ask(a *yarn.ResourceRequest) *pb.ResourceRequestProto {
+func (e *encoder) resourceRequest(a *yarn.ResourceRequest) *pb.ResourceRequestProto {
 	p := e.asks.next()
 	p.Priority, p.AllocationRequestId = e.priority(a.Priority), &a.RequestID
 	p.ResourceName, p.Capability, p.NumContainers = &a.ResourceName, e.resource(a.Size), &a.Count
@@ -31,10 +31,10 @@ func (d *decoder) needGuaranteed(p *pb.ExecutionTypeRequestProto) {
 	}
 }
 
-func (d *decoder) ask(p *pb.ResourceRequestProto) yarn.ResourceRequest {
+func (d *decoder) resourceRequest(p *pb.ResourceRequestProto) yarn.ResourceRequest {
 	defer d.refuseAs(yarn.ErrInvalidResourceRequest)()
 	d.needGuaranteed(p.GetExecutionTypeRequest())
-	a := d.askPlace(p)
+	a := d.requestLocation(p)
 	a.Priority = d.priority("ask priority", p.GetPriority())
 	a.Size = d.size("ask capability", p.GetCapability())
 	a.Count = p.GetNumContainers()
@@ -42,11 +42,11 @@ func (d *decoder) ask(p *pb.ResourceRequestProto) yarn.ResourceRequest {
 	return a
 }
 
-// askPlace reads the part of a row that says where, which is all that counts in an AM's own ask.
-func (d *decoder) askPlace(p *pb.ResourceRequestProto) yarn.ResourceRequest {
+// requestLocation reads the part of a row that says where, which is all that counts in an AM's own ask.
+func (d *decoder) requestLocation(p *pb.ResourceRequestProto) yarn.ResourceRequest {
 	return yarn.ResourceRequest{
 		RequestID:       p.GetAllocationRequestId(),
-		ResourceName:    d.name("ask resource_name", p.GetResourceName(), maxPlace),
+		ResourceName:    d.name("ask resource_name", p.GetResourceName(), maxResourceName),
 		NoRelaxLocality: !p.GetRelaxLocality(),
 		Label:           d.label(p.GetNodeLabelExpression()),
 	}
@@ -140,8 +140,8 @@ func (d *decoder) containerReport(p *pb.ContainerReportProto) yarn.ContainerRepo
 		Node:        reportedNodeID(p.GetNodeId()),
 		NodeHTTP:    p.GetNodeHttpAddress(),
 		Priority:    p.GetPriority().GetPriority(),
-		Created:     instant(p.GetCreationTime()),
-		Finished:    instant(p.GetFinishTime()),
+		Created:     fromMillis(p.GetCreationTime()),
+		Finished:    fromMillis(p.GetFinishTime()),
 		Diagnostics: p.GetDiagnosticsInfo(),
 		LogURL:      p.GetLogUrl(),
 		ExitStatus:  p.GetContainerExitStatus(),

@@ -109,7 +109,7 @@ func TestSubmissionDefaults(t *testing.T) {
 	}
 }
 
-func TestAMAsksFollowTheTotalRow(t *testing.T) {
+func TestAMAsksFollowTheRequestForAnywhere(t *testing.T) {
 	got := mustRead(t, Submission, managed+`resource {memory: 1} node_label_expression: "ssd"
 		am_container_resource_request {resource_name: "n1" num_containers: 5 priority {priority: 3}}
 		am_container_resource_request {resource_name: "*" capability {memory: 2048} relax_locality: false}`)
@@ -127,9 +127,9 @@ func TestBadAllocates(t *testing.T) {
 	custom := func(entry string) string { return ask(`capability {resource_value_map {` + entry + `}}`) }
 	resize := func(rest string) string { return `update_requests {container_id ` + aContainer + rest + `}` }
 	refuses(t, Allocate.Request, yarn.ErrInvalidResourceRequest, map[string]string{
-		`ask {resource_name: "*" capability {}}`:        "priority is missing",
-		`ask {priority {} capability {}}`:               "resource_name is missing",
-		`ask {resource_name: ` + long(maxPlace+1) + `}`: "resource_name is 1025 bytes",
+		`ask {resource_name: "*" capability {}}`:               "priority is missing",
+		`ask {priority {} capability {}}`:                      "resource_name is missing",
+		`ask {resource_name: ` + long(maxResourceName+1) + `}`: "resource_name is 1025 bytes",
 		ask(``):                                       "capability is missing",
 		ask(`capability {virtual_cores: -1}`):         "vcores is -1",
 		ask(`capability {memory: 2147483648}`):        "memory-mb is 2147483648",
@@ -149,8 +149,8 @@ func TestBadAllocates(t *testing.T) {
 	})
 	refuses(t, Allocate.Request, yarn.ErrInvalidRelease, map[string]string{`release {id: 1}`: "application_attempt_id is missing"})
 	refuses(t, Allocate.Request, yarn.ErrInvalidBlacklist, map[string]string{
-		`blacklist_request {blacklist_additions: "*"}`:                     "blacklist_additions holds *",
-		`blacklist_request {blacklist_removals: ` + long(maxPlace+1) + `}`: "blacklist_request",
+		`blacklist_request {blacklist_additions: "*"}`:                            "blacklist_additions holds *",
+		`blacklist_request {blacklist_removals: ` + long(maxResourceName+1) + `}`: "blacklist_request",
 	})
 	refuses(t, Allocate.Request, yarn.ErrInvalidAMRequest, map[string]string{`tracking_url: ` + long(maxURL+1): "tracking_url"})
 }

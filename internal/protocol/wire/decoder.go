@@ -109,8 +109,8 @@ func clamp(f, hi float32) float32 {
 	return 0
 }
 
-// instant reads milliseconds since 1970, where 0 or less means "not yet".
-func instant(ms int64) time.Time {
+// fromMillis reads milliseconds since 1970, where 0 or less means "not yet".
+func fromMillis(ms int64) time.Time {
 	if ms <= 0 {
 		return time.Time{}
 	}

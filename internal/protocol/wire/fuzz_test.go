@@ -44,8 +44,8 @@ func probeOf[T any, P proto.Message](m Message[T, P]) probe {
 			}
 			v = again
 		}
-		if m.pack != nil {
-			packsLikeEncode(t, m, v)
+		if m.fastEncode != nil {
+			checkFastEncode(t, m, v)
 		}
 	}}
 }
@@ -104,7 +104,7 @@ func FuzzMessages(f *testing.F) {
 		f.Add(uint8(i), p.seed)
 	}
 	ask, apart := Allocate.Request.New(), simple(tags(`target_key: "self" target_values: "db"`)+" min_cardinality: 0 max_cardinality: 1")
-	if err := prototext.Unmarshal([]byte(placed(`composite_constraint {composite_type: OR child_constraints {`+apart+`}}`)), ask); err != nil {
+	if err := prototext.Unmarshal([]byte(withConstraint(`composite_constraint {composite_type: OR child_constraints {`+apart+`}}`)), ask); err != nil {
 		f.Fatal(err)
 	}
 	seed, _ := proto.Marshal(ask) // it has just been checked

@@ -59,10 +59,10 @@ func reportedNodeID(p *pb.NodeIdProto) yarn.NodeID {
 // nodeID reads the name that a node gives itself, which others will dial, print and put in links.
 func (d *decoder) nodeID(p *pb.NodeIdProto) yarn.NodeID {
 	d.need("node_id", p != nil)
-	return d.ownName(reportedNodeID(p))
+	return d.checkNodeID(reportedNodeID(p))
 }
 
-func (d *decoder) ownName(id yarn.NodeID) yarn.NodeID {
+func (d *decoder) checkNodeID(id yarn.NodeID) yarn.NodeID {
 	if strings.ContainsFunc(d.name("node_id.host", id.Host, maxHost), notInHost) {
 		d.fail("node_id.host %.80q is not a host name or an address", id.Host)
 	}

@@ -21,8 +21,8 @@ type Message[T any, P proto.Message] struct {
 	decode func(*decoder, P) T
 
 	// Shortcuts for the few messages in bulk.go.
-	pack func(yarn.ResourceTypes, T) (P, func([]byte) []byte)
-	skim func(*decoder, []byte) (T, bool)
+	fastEncode func(yarn.ResourceTypes, T) (P, func([]byte) []byte)
+	fastDecode func(*decoder, []byte) (T, bool)
 }
 
 func message[T any, P proto.Message](encode func(*encoder, T) P, decode func(*decoder, P) T) Message[T, P] {

@@ -11,15 +11,15 @@ import (
 // The methods of ResourceTracker.
 var (
 	RegisterNode = method("registerNodeManager",
-		message((*encoder).nodeRegistration, (*decoder).nodeRegistration),
-		message((*encoder).welcome, (*decoder).welcome))
+		message((*encoder).registerNodeRequest, (*decoder).registerNodeRequest),
+		message((*encoder).registerNodeResponse, (*decoder).registerNodeResponse))
 	Heartbeat = method("nodeHeartbeat",
 		message((*encoder).heartbeat, (*decoder).heartbeat),
 		message((*encoder).heartbeatResponse, (*decoder).heartbeatResponse))
-	UnregisterNode = method("unRegisterNodeManager", message((*encoder).leavingNode, (*decoder).leavingNode), nothing)
+	UnregisterNode = method("unRegisterNodeManager", message((*encoder).unregisterNodeRequest, (*decoder).unregisterNodeRequest), nothing)
 )
 
-func (e *encoder) nodeRegistration(r yarn.RegisterNodeManagerRequest) *pb.RegisterNodeManagerRequestProto {
+func (e *encoder) registerNodeRequest(r yarn.RegisterNodeManagerRequest) *pb.RegisterNodeManagerRequestProto {
 	return &pb.RegisterNodeManagerRequestProto{
 		NodeId:              e.nodeID(&r.ID),
 		HttpPort:            &r.HTTPPort,
@@ -34,7 +34,7 @@ func (e *encoder) nodeRegistration(r yarn.RegisterNodeManagerRequest) *pb.Regist
 	}
 }
 
-func (d *decoder) nodeRegistration(p *pb.RegisterNodeManagerRequestProto) yarn.RegisterNodeManagerRequest {
+func (d *decoder) registerNodeRequest(p *pb.RegisterNodeManagerRequestProto) yarn.RegisterNodeManagerRequest {
 	d.inRange("http_port", int64(p.GetHttpPort()), 0, math.MaxUint16)
 	return yarn.RegisterNodeManagerRequest{
 		ID:         d.nodeID(p.GetNodeId()),
@@ -80,24 +80,24 @@ func (d *decoder) nodeContainer(p *pb.NMContainerStatusProto) yarn.NodeContainer
 		Version:   p.GetVersion(),
 		Label:     d.label(p.GetNodeLabelExpression()),
 		Tags:      d.allocationTags(p.GetAllocationTags()),
-		Created:   instant(p.GetCreationTime()),
+		Created:   fromMillis(p.GetCreationTime()),
 	}
 }
 
-func (e *encoder) welcome(w yarn.RegisterNodeManagerResponse) *pb.RegisterNodeManagerResponseProto {
+func (e *encoder) registerNodeResponse(r yarn.RegisterNodeManagerResponse) *pb.RegisterNodeManagerResponseProto {
 	return &pb.RegisterNodeManagerResponseProto{
-		NodeAction:                (*pb.NodeActionProto)(&w.Action),
-		DiagnosticsMessage:        unlessZero(w.Diagnostics),
-		ContainerTokenMasterKey:   encodeKey(&w.ContainerTokenKey),
-		NmTokenMasterKey:          encodeKey(&w.NMTokenKey),
-		RmIdentifier:              &w.RMIdentifier,
-		RmVersion:                 &w.RMVersion,
-		AreNodeLabelsAcceptedByRm: ifTrue(w.LabelAccepted),
-		Resource:                  e.resourceIfAny(w.Size),
+		NodeAction:                (*pb.NodeActionProto)(&r.Action),
+		DiagnosticsMessage:        unlessZero(r.Diagnostics),
+		ContainerTokenMasterKey:   encodeKey(&r.ContainerTokenKey),
+		NmTokenMasterKey:          encodeKey(&r.NMTokenKey),
+		RmIdentifier:              &r.RMIdentifier,
+		RmVersion:                 &r.RMVersion,
+		AreNodeLabelsAcceptedByRm: ifTrue(r.LabelAccepted),
+		Resource:                  e.resourceIfAny(r.Size),
 	}
 }
 
-func (d *decoder) welcome(p *pb.RegisterNodeManagerResponseProto) yarn.RegisterNodeManagerResponse {
+func (d *decoder) registerNodeResponse(p *pb.RegisterNodeManagerResponseProto) yarn.RegisterNodeManagerResponse {
 	return yarn.RegisterNodeManagerResponse{
 		Action:            d.nodeAction(p.GetNodeAction()),
 		Diagnostics:       diagnostics(p.DiagnosticsMessage),
@@ -171,7 +171,7 @@ func health(p *pb.NodeHealthStatusProto) yarn.Health {
 }
 
 func healthOf(healthy bool, report string, checked int64) yarn.Health {
-	return yarn.Health{Healthy: healthy, Report: shorten(report, maxHealthReport), Checked: instant(checked)}
+	return yarn.Health{Healthy: healthy, Report: shorten(report, maxHealthReport), Checked: fromMillis(checked)}
 }
 
 func (e *encoder) logReport(r *yarn.LogReport) *pb.LogAggregationReportProto {
@@ -226,10 +226,10 @@ func (d *decoder) heartbeatResponse(p *pb.NodeHeartbeatResponseProto) yarn.NodeH
 	}
 }
 
-func (e *encoder) leavingNode(id yarn.NodeID) *pb.UnRegisterNodeManagerRequestProto {
+func (e *encoder) unregisterNodeRequest(id yarn.NodeID) *pb.UnRegisterNodeManagerRequestProto {
 	return &pb.UnRegisterNodeManagerRequestProto{NodeId: e.nodeID(&id)}
 }
 
-func (d *decoder) leavingNode(p *pb.UnRegisterNodeManagerRequestProto) yarn.NodeID {
+func (d *decoder) unregisterNodeRequest(p *pb.UnRegisterNodeManagerRequestProto) yarn.NodeID {
 	return d.nodeID(p.GetNodeId())
 }

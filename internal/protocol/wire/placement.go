@@ -23,7 +23,7 @@ const partitionKey = "yarn_node_partition/"
 
 var namespaces = []string{yarn.OfSelf: "self", yarn.OfOthers: "not-self", yarn.OfAll: "all", yarn.OfApp: "app-id", yarn.OfTagged: "app-tag"}
 
-func (e *encoder) placedAsk(a *yarn.SchedulingRequest) *pb.SchedulingRequestProto {
+func (e *encoder) schedulingRequest(a *yarn.SchedulingRequest) *pb.SchedulingRequestProto {
 	return &pb.SchedulingRequestProto{
 		AllocationRequestId: &a.RequestID, Priority: e.priority(a.Priority), ExecutionType: guaranteed, AllocationTags: a.Tags,
 		ResourceSizing:      &pb.ResourceSizingProto{NumAllocations: &a.Count, Resources: e.resource(a.Size)},
@@ -31,7 +31,7 @@ func (e *encoder) placedAsk(a *yarn.SchedulingRequest) *pb.SchedulingRequestProt
 	}
 }
 
-func (d *decoder) placedAsk(p *pb.SchedulingRequestProto) yarn.SchedulingRequest {
+func (d *decoder) schedulingRequest(p *pb.SchedulingRequestProto) yarn.SchedulingRequest {
 	d.needGuaranteed(p.GetExecutionType())
 	a := yarn.SchedulingRequest{
 		RequestID: p.GetAllocationRequestId(),

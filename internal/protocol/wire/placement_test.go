@@ -9,7 +9,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-func placed(constraint string) string {
+func withConstraint(constraint string) string {
 	return `scheduling_requests {allocation_tags: ["web", "db", "web"] resource_sizing {num_allocations: 2 resources {memory: 1}}
 		placement_constraint {` + constraint + `}}`
 }
@@ -29,31 +29,31 @@ func nested(depth int) string {
 }
 
 func TestAConstraintAsJavaWritesIt(t *testing.T) {
-	got := mustRead(t, Allocate.Request, placed(simple(`max_cardinality: 0`+tags(`target_values: "web"`)+attribute(partitionKey, ""))))
+	got := mustRead(t, Allocate.Request, withConstraint(simple(`max_cardinality: 0`+tags(`target_values: "web"`)+attribute(partitionKey, ""))))
 	want := []yarn.SchedulingRequest{{Size: yarn.Size(1, 0), Count: 2, Tags: []string{"db", "web"}, Constraint: &yarn.Constraint{
 		Scope: yarn.ScopeNode, Targets: []yarn.TagTarget{{Whose: yarn.OfSelf, Tags: []string{"web"}}}, HasLabel: true,
 	}}}
 	if diff := cmp.Diff(want, got.SchedulingRequests); diff != "" {
 		t.Error(diff)
 	}
-	mustRead(t, Allocate.Request, placed(nested(maxConstraintDepth)))
+	mustRead(t, Allocate.Request, withConstraint(nested(maxConstraintDepth)))
 }
 
 func TestConstraintsThatAreRefused(t *testing.T) {
 	refuses(t, Allocate.Request, yarn.ErrInvalidResourceRequest, map[string]string{
-		placed(`simple_constraint {scope: "zone"}`):                                "use node or rack",
-		placed(`composite_constraint {composite_type: DELAYED_OR}`):                "DELAYED_OR are not supported",
-		placed(`composite_constraint {composite_type: AND}`):                       "has no parts",
-		placed(nested(maxConstraintDepth + 1)):                                     "nested more than 8 deep",
-		placed(simple(strings.Repeat(tags(`target_values: "a"`), 128))):            "more than 256 parts",
-		placed(simple(attribute("rm.yarn.io/java", `"8"`))):                        "node attributes",
-		placed(simple(attribute(partitionKey, `"a", "b"`))):                        "several partitions",
-		placed(simple(`target_expressions {target_type: SELF}`)):                   "SELF are not supported",
-		placed(simple(`min_cardinality: 2 max_cardinality: 1` + tags(""))):         "no node can meet",
-		placed(simple(tags(`target_key: "others"`))):                               "not a namespace",
-		placed(simple(tags(`target_key: "app-id/job_1"`))):                         "not a namespace",
-		placed(simple(tags(`target_key: "app-tag"`))):                              "application tag of a namespace is missing",
-		placed(simple(tags(`target_values: ` + long(maxAllocationTag+1)))):         "an allocation tag is 256 bytes",
+		withConstraint(`simple_constraint {scope: "zone"}`):                        "use node or rack",
+		withConstraint(`composite_constraint {composite_type: DELAYED_OR}`):        "DELAYED_OR are not supported",
+		withConstraint(`composite_constraint {composite_type: AND}`):               "has no parts",
+		withConstraint(nested(maxConstraintDepth + 1)):                             "nested more than 8 deep",
+		withConstraint(simple(strings.Repeat(tags(`target_values: "a"`), 128))):    "more than 256 parts",
+		withConstraint(simple(attribute("rm.yarn.io/java", `"8"`))):                "node attributes",
+		withConstraint(simple(attribute(partitionKey, `"a", "b"`))):                "several partitions",
+		withConstraint(simple(`target_expressions {target_type: SELF}`)):           "SELF are not supported",
+		withConstraint(simple(`min_cardinality: 2 max_cardinality: 1` + tags(""))): "no node can meet",
+		withConstraint(simple(tags(`target_key: "others"`))):                       "not a namespace",
+		withConstraint(simple(tags(`target_key: "app-id/job_1"`))):                 "not a namespace",
+		withConstraint(simple(tags(`target_key: "app-tag"`))):                      "application tag of a namespace is missing",
+		withConstraint(simple(tags(`target_values: ` + long(maxAllocationTag+1)))): "an allocation tag is 256 bytes",
 		`scheduling_requests {execution_type {execution_type: OPPORTUNISTIC}}`:     "opportunistic",
 		`scheduling_requests {resource_sizing {num_allocations: -1 resources {}}}`: "numAllocations is -1",
 	})
@@ -61,8 +61,8 @@ func TestConstraintsThatAreRefused(t *testing.T) {
 
 func TestOnlyAChoiceMakesTheContractNegotiable(t *testing.T) {
 	for count, negotiable := range map[int32]bool{0: false, 3: true} {
-		warning := &yarn.PreemptionMessage{Containers: make([]yarn.ContainerID, 2), ResourceRequests: yarn.ResourceRequest{ResourceName: yarn.Anywhere, Count: count}}
-		p := Allocate.Response.Encode(nil, yarn.AllocateResponse{Preemption: warning}).GetPreempt()
+		preemption := &yarn.PreemptionMessage{Containers: make([]yarn.ContainerID, 2), ResourceRequests: yarn.ResourceRequest{ResourceName: yarn.Anywhere, Count: count}}
+		p := Allocate.Response.Encode(nil, yarn.AllocateResponse{Preemption: preemption}).GetPreempt()
 		if (len(p.GetContract().GetContainer()) == 2) != negotiable || (len(p.GetStrictContract().GetContainer()) == 2) == negotiable {
 			t.Errorf("with a count of %d: %v", count, p)
 		}

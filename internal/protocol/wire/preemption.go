@@ -6,18 +6,18 @@ import (
 )
 
 // preemption writes the negotiable contract if the AM has a choice, and otherwise the strict one.
-func (e *encoder) preemption(w *yarn.PreemptionMessage) *pb.PreemptionMessageProto {
-	if w == nil {
+func (e *encoder) preemption(m *yarn.PreemptionMessage) *pb.PreemptionMessageProto {
+	if m == nil {
 		return nil
 	}
-	containers := encodeAll(e, w.Containers, func(e *encoder, id *yarn.ContainerID) *pb.PreemptionContainerProto {
+	containers := encodeAll(e, m.Containers, func(e *encoder, id *yarn.ContainerID) *pb.PreemptionContainerProto {
 		return &pb.PreemptionContainerProto{Id: e.containerID(id)}
 	})
-	if w.ResourceRequests.Count == 0 {
+	if m.ResourceRequests.Count == 0 {
 		return &pb.PreemptionMessageProto{StrictContract: &pb.StrictPreemptionContractProto{Container: containers}}
 	}
 	return &pb.PreemptionMessageProto{Contract: &pb.PreemptionContractProto{
-		Container: containers, Resource: []*pb.PreemptionResourceRequestProto{{Resource: e.ask(&w.ResourceRequests)}},
+		Container: containers, Resource: []*pb.PreemptionResourceRequestProto{{Resource: e.resourceRequest(&m.ResourceRequests)}},
 	}}
 }
 
@@ -27,10 +27,10 @@ func (d *decoder) preemption(p *pb.PreemptionMessageProto) *yarn.PreemptionMessa
 		return nil
 	}
 	id := func(d *decoder, c *pb.PreemptionContainerProto) yarn.ContainerID { return d.containerID(c.GetId()) }
-	w := &yarn.PreemptionMessage{Containers: decodeAll(d, p.GetStrictContract().GetContainer(), id)}
-	if room := p.GetContract().GetResource(); len(room) > 0 && len(w.Containers) == 0 {
-		w.ResourceRequests = d.ask(room[0].GetResource())
+	m := &yarn.PreemptionMessage{Containers: decodeAll(d, p.GetStrictContract().GetContainer(), id)}
+	if requests := p.GetContract().GetResource(); len(requests) > 0 && len(m.Containers) == 0 {
+		m.ResourceRequests = d.resourceRequest(requests[0].GetResource())
 	}
-	w.Containers = append(w.Containers, decodeAll(d, p.GetContract().GetContainer(), id)...)
-	return w
+	m.Containers = append(m.Containers, decodeAll(d, p.GetContract().GetContainer(), id)...)
+	return m
 }

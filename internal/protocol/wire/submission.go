@@ -22,7 +22,7 @@ func (e *encoder) submission(s yarn.Submission) *pb.ApplicationSubmissionContext
 		ApplicationTags:                         s.Tags,
 		NodeLabelExpression:                     unlessZero(s.Label),
 		UnmanagedAm:                             &s.Unmanaged,
-		AmContainerResourceRequest:              encodeAll(e, s.AMAsks, (*encoder).ask),
+		AmContainerResourceRequest:              encodeAll(e, s.AMAsks, (*encoder).resourceRequest),
 		AmContainerSpec:                         encodeLaunch(&s.AM),
 		MaxAppAttempts:                          &s.MaxAttempts,
 		AttemptFailuresValidityInterval:         unlessZero(s.FailureValidity.Milliseconds()),
@@ -87,7 +87,7 @@ func (d *decoder) amAsks(p *pb.ApplicationSubmissionContextProto) []yarn.Resourc
 	size := d.size(field, total.GetCapability())
 	rows = slices.Concat(rows[at:at+1], rows[:at], rows[at+1:])
 	return decodeAll(d, rows, func(d *decoder, row *pb.ResourceRequestProto) yarn.ResourceRequest {
-		a := d.askPlace(row)
+		a := d.requestLocation(row)
 		a.RequestID, a.Size, a.Count = total.GetAllocationRequestId(), size, 1
 		if row == total {
 			a.Label = cmp.Or(a.Label, p.GetNodeLabelExpression())

@@ -14,23 +14,23 @@ import (
 // remains the definition: bulk_test.go holds the two equal.
 
 func init() {
-	Heartbeat.Request.skim = (*decoder).skimHeartbeat
-	Heartbeat.Response.pack = packHeartbeatResponse
-	Allocate.Response.pack = packAllocateResponse
-	Apps.Response.pack = packApps
+	Heartbeat.Request.fastDecode = (*decoder).fastHeartbeat
+	Heartbeat.Response.fastEncode = fastEncodeHeartbeatResponse
+	Allocate.Response.fastEncode = fastEncodeAllocateResponse
+	Apps.Response.fastEncode = fastEncodeApps
 }
 
 // FastEncode is a faster Encode. If appendLists is not nil, it adds the fields that p, which may be nil, lacks to p's
 // encoding. Call it at most once, since v's lists may be reused from then on.
 func (m Message[T, P]) FastEncode(types yarn.ResourceTypes, v T) (p P, appendLists func([]byte) []byte) {
-	if m.pack == nil {
+	if m.fastEncode == nil {
 		return m.Encode(types, v), nil
 	}
-	return m.pack(types, v)
+	return m.fastEncode(types, v)
 }
 
-func packHeartbeatResponse(types yarn.ResourceTypes, r yarn.NodeHeartbeatResponse) (*pb.NodeHeartbeatResponseProto, func([]byte) []byte) {
-	id, action, interval, forget := r.ResponseID, r.Action, r.Interval, r.ContainersToBeRemovedFromNM
+func fastEncodeHeartbeatResponse(types yarn.ResourceTypes, r yarn.NodeHeartbeatResponse) (*pb.NodeHeartbeatResponseProto, func([]byte) []byte) {
+	id, action, interval, toBeRemoved := r.ResponseID, r.Action, r.Interval, r.ContainersToBeRemovedFromNM
 	var rest *pb.NodeHeartbeatResponseProto
 	if r.ContainersToBeRemovedFromNM = nil; !isRoutine(&r) {
 		rest = (&encoder{types: types}).heartbeatResponse(r)
@@ -40,8 +40,8 @@ func packHeartbeatResponse(types yarn.ResourceTypes, r yarn.NodeHeartbeatRespons
 		if routine {
 			b = field.Int(field.Int(field.Int(b, 1, id), 4, action), 7, interval.Milliseconds())
 		}
-		for i := range forget {
-			b = appendContainerID(b, 9, &forget[i])
+		for i := range toBeRemoved {
+			b = appendContainerID(b, 9, &toBeRemoved[i])
 		}
 		return b
 	}
@@ -53,7 +53,7 @@ func isRoutine(r *yarn.NodeHeartbeatResponse) bool {
 		r.ContainerTokenKey.IsZero() && r.NMTokenKey.IsZero() && !r.LabelAccepted && r.Size.IsZero()
 }
 
-func packAllocateResponse(types yarn.ResourceTypes, r yarn.AllocateResponse) (*pb.AllocateResponseProto, func([]byte) []byte) {
+func fastEncodeAllocateResponse(types yarn.ResourceTypes, r yarn.AllocateResponse) (*pb.AllocateResponseProto, func([]byte) []byte) {
 	e := &encoder{types: types}
 	allocated := r.Allocated
 	completed := r.Completed
@@ -70,7 +70,7 @@ func packAllocateResponse(types yarn.ResourceTypes, r yarn.AllocateResponse) (*p
 			b = e.appendStatus(b, 4, &completed[i])
 		}
 		for i := range tokens {
-			b = appendNodeToken(b, 9, &tokens[i])
+			b = appendNMToken(b, 9, &tokens[i])
 		}
 		if release != nil {
 			release()
@@ -130,7 +130,7 @@ func appendNodeID(b []byte, number uint64, id yarn.NodeID) []byte {
 	return field.Close(field.Int(field.Text(b, 1, id.Host), 2, id.Port), start)
 }
 
-func appendNodeToken(b []byte, number uint64, t *yarn.NMToken) []byte {
+func appendNMToken(b []byte, number uint64, t *yarn.NMToken) []byte {
 	b, start := field.Open(b, number)
 	return field.Close(appendToken(appendNodeID(b, 1, t.Node), 2, &t.Token), start)
 }

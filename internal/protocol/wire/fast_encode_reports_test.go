@@ -9,7 +9,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-func TestPackedReportsAreTheEncodedOnes(t *testing.T) {
+func TestFastEncodedReportsAreTheEncodedOnes(t *testing.T) {
 	id, at := yarn.AppID{Cluster: 1_700_000_000_000, Seq: 300}, time.UnixMilli
 	full := yarn.AppReport{
 		ID: id, User: "ann", Queue: "root.etl", Name: "nightly", Type: "SPARK", Tags: []string{"a", "b"}, Priority: -2, Unmanaged: true,

@@ -15,7 +15,7 @@ import (
 // A listing of the history has 100,000 reports, and many clients may ask for it at once. The last of them must have its
 // reply within its timeout, so these too are written by hand. appReport remains the definition.
 
-func packApps(types yarn.ResourceTypes, reports []yarn.AppReport) (*pb.GetApplicationsResponseProto, func([]byte) []byte) {
+func fastEncodeApps(types yarn.ResourceTypes, reports []yarn.AppReport) (*pb.GetApplicationsResponseProto, func([]byte) []byte) {
 	return nil, func(b []byte) []byte {
 		e := &encoder{types: types}
 		for i := range reports {

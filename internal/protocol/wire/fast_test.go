@@ -28,7 +28,7 @@ var (
 	}
 )
 
-func packsLikeEncode[T any, P proto.Message](t *testing.T, m Message[T, P], v T) {
+func checkFastEncode[T any, P proto.Message](t *testing.T, m Message[T, P], v T) {
 	t.Helper()
 	p, appendLists := m.FastEncode(testTypes, v)
 	data, err := proto.Marshal(p)
@@ -44,10 +44,10 @@ func packsLikeEncode[T any, P proto.Message](t *testing.T, m Message[T, P], v T)
 	}
 }
 
-func TestPackSendsWhatEncodeDoes(t *testing.T) {
+func TestFastEncodeSendsWhatEncodeDoes(t *testing.T) {
 	token := yarn.Token{Identifier: make([]byte, 200), Password: []byte("secret"), Kind: "ContainerToken", Service: "s"}
-	packsLikeEncode(t, Allocate.Response, yarn.AllocateResponse{})
-	packsLikeEncode(t, Allocate.Response, yarn.AllocateResponse{
+	checkFastEncode(t, Allocate.Response, yarn.AllocateResponse{})
+	checkFastEncode(t, Allocate.Response, yarn.AllocateResponse{
 		ResponseID: 4, Headroom: yarn.Size(1, 2),
 		Allocated: []yarn.Container{
 			{ID: bulkID, Node: bulkNode, NodeHTTP: "node-7:8042", Size: yarn.Resource{1, 2, 3}, Priority: -5, RequestID: -1, Version: 6, Token: token},
@@ -56,8 +56,8 @@ func TestPackSendsWhatEncodeDoes(t *testing.T) {
 		NMTokens:  []yarn.NMToken{{Node: bulkNode, Token: token}, {Token: yarn.Token{Identifier: []byte{1}}}},
 		Completed: append(slices.Clone(bulkStatuses), yarn.ContainerStatus{Diagnostics: strings.Repeat("long ", 10_000)}),
 	})
-	packsLikeEncode(t, Heartbeat.Response, yarn.NodeHeartbeatResponse{})
-	packsLikeEncode(t, Heartbeat.Response, yarn.NodeHeartbeatResponse{ResponseID: 9, Action: yarn.NodeActionResync, Interval: time.Second, ContainersToBeRemovedFromNM: []yarn.ContainerID{bulkID}})
+	checkFastEncode(t, Heartbeat.Response, yarn.NodeHeartbeatResponse{})
+	checkFastEncode(t, Heartbeat.Response, yarn.NodeHeartbeatResponse{ResponseID: 9, Action: yarn.NodeActionResync, Interval: time.Second, ContainersToBeRemovedFromNM: []yarn.ContainerID{bulkID}})
 	key := yarn.MasterKey{ID: 1, Bytes: []byte{2}}
 	unusual := []yarn.NodeHeartbeatResponse{
 		{Diagnostics: "why"}, {ContainersToCleanup: make([]yarn.ContainerID, 1)}, {ApplicationsToCleanup: make([]yarn.AppID, 1)}, {Signals: make([]yarn.ContainerSignal, 1)},
@@ -67,9 +67,9 @@ func TestPackSendsWhatEncodeDoes(t *testing.T) {
 		t.Error("a reply has a new field: add it here, and to isRoutine")
 	}
 	for _, r := range unusual {
-		packsLikeEncode(t, Heartbeat.Response, r)
+		checkFastEncode(t, Heartbeat.Response, r)
 	}
-	packsLikeEncode(t, Heartbeat.Response, yarn.NodeHeartbeatResponse{ResponseID: 9, ContainersToBeRemovedFromNM: []yarn.ContainerID{bulkID, {}}, ContainersToCleanup: []yarn.ContainerID{bulkID}})
+	checkFastEncode(t, Heartbeat.Response, yarn.NodeHeartbeatResponse{ResponseID: 9, ContainersToBeRemovedFromNM: []yarn.ContainerID{bulkID, {}}, ContainersToCleanup: []yarn.ContainerID{bulkID}})
 }
 
 func bulkHeartbeat(t testing.TB) []byte {
@@ -83,7 +83,7 @@ func bulkHeartbeat(t testing.TB) []byte {
 	return data
 }
 
-func skimsLikeUnmarshal(t *testing.T, data []byte) (accepted bool) {
+func checkFastDecode(t *testing.T, data []byte) (accepted bool) {
 	t.Helper()
 	stale := yarn.ContainerStatus{State: yarn.ContainerComplete, Diagnostics: "stale", Size: yarn.Size(9, 9), PeakMemoryMB: 9}
 	Recycle(slices.Repeat([]yarn.ContainerStatus{stale}, 16))
@@ -101,37 +101,37 @@ func skimsLikeUnmarshal(t *testing.T, data []byte) (accepted bool) {
 	return true
 }
 
-func TestSkimReadsWhatUnmarshalDoes(t *testing.T) {
+func TestFastDecodeReadsWhatUnmarshalDoes(t *testing.T) {
 	data := bulkHeartbeat(t)
-	if !skimsLikeUnmarshal(t, data) {
+	if !checkFastDecode(t, data) {
 		t.Error("an ordinary heartbeat was declined")
 	}
-	if !skimsLikeUnmarshal(t, slices.Concat(data, field.Int(nil, 99, int32(1)))) {
+	if !checkFastDecode(t, slices.Concat(data, field.Int(nil, 99, int32(1)))) {
 		t.Error("a heartbeat with a field from a later Hadoop was declined")
 	}
-	skimsLikeUnmarshal(t, slices.Concat(data, data))
+	checkFastDecode(t, slices.Concat(data, data))
 	for i := range data {
-		skimsLikeUnmarshal(t, data[:i])
+		checkFastDecode(t, data[:i])
 		for bit := range 8 {
 			damaged := slices.Clone(data)
 			damaged[i] ^= 1 << bit
-			skimsLikeUnmarshal(t, damaged)
+			checkFastDecode(t, damaged)
 		}
 	}
 }
 
 // Protobuf would merge the two.
-func TestSkimDeclinesASecondID(t *testing.T) {
+func TestFastDecodeDeclinesASecondID(t *testing.T) {
 	status := field.Int(appendContainerID(nil, 1, &bulkID), 2, yarn.ContainerRunning)
 	beat := func(status []byte) []byte {
 		return field.Text(nil, 1, field.Text(field.Text(nil, 1, field.Int(field.Text(nil, 1, "node-7"), 2, int32(1))), 3, status))
 	}
-	if !skimsLikeUnmarshal(t, beat(status)) || skimsLikeUnmarshal(t, beat(appendContainerID(status, 1, &yarn.ContainerID{ID: 8}))) {
+	if !checkFastDecode(t, beat(status)) || checkFastDecode(t, beat(appendContainerID(status, 1, &yarn.ContainerID{ID: 8}))) {
 		t.Error("a status with one id must be read, and one with two declined")
 	}
 }
 
-func FuzzSkim(f *testing.F) {
+func FuzzFastDecode(f *testing.F) {
 	f.Add(bulkHeartbeat(f))
-	f.Fuzz(func(t *testing.T, data []byte) { skimsLikeUnmarshal(t, data) })
+	f.Fuzz(func(t *testing.T, data []byte) { checkFastDecode(t, data) })
 }

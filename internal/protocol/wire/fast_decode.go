@@ -12,71 +12,71 @@ import (
 	"heddle/internal/yarn"
 )
 
-// maxSkimmed leaves a larger message to package rpc, which counts its entries before it makes room for them.
-const maxSkimmed = 1 << 20
+// maxFastDecoded leaves a larger message to package rpc, which counts its entries before it makes room for them.
+const maxFastDecoded = 1 << 20
 
 // FastDecode is a faster Unmarshal that may decline. It declines all that Unmarshal would refuse.
 func (m Message[T, P]) FastDecode(types yarn.ResourceTypes, data []byte) (v T, ok bool) {
-	if m.skim == nil || len(data) > maxSkimmed {
+	if m.fastDecode == nil || len(data) > maxFastDecoded {
 		return v, false
 	}
 	d := decoder{types: types, kind: yarn.ErrRefused}
-	v, ok = m.skim(&d, data)
+	v, ok = m.fastDecode(&d, data)
 	return v, ok && d.err == nil
 }
 
-// skimHeartbeat reads the routine parts of a heartbeat. It declines one with labels or log reports.
-func (d *decoder) skimHeartbeat(data []byte) (beat yarn.NodeHeartbeatRequest, ok bool) {
-	s := skimmer{decoder: d}
+// fastHeartbeat reads the routine parts of a heartbeat. It declines one with labels or log reports.
+func (d *decoder) fastHeartbeat(data []byte) (heartbeat yarn.NodeHeartbeatRequest, ok bool) {
+	fd := fastDecoder{decoder: d}
 	statuses := make([][]byte, 0, 64)
-	beat.Health.Healthy = true
+	heartbeat.Health.Healthy = true
 	var seen uint64
 	r := field.Read(data)
 	for r.Next() {
 		switch r.Tag {
 		case 1<<3 | field.Nested:
-			statuses = s.nodeStatus(s.once(&seen, &r), &beat, statuses)
+			statuses = fd.nodeStatus(fd.once(&seen, &r), &heartbeat, statuses)
 		case 2<<3 | field.Nested:
-			beat.ContainerTokenKeyID = int32(s.flat(s.once(&seen, &r)).numbers[1])
+			heartbeat.ContainerTokenKeyID = int32(fd.flat(fd.once(&seen, &r)).numbers[1])
 		case 3<<3 | field.Nested:
-			beat.NMTokenKeyID = int32(s.flat(s.once(&seen, &r)).numbers[1])
+			heartbeat.NMTokenKeyID = int32(fd.flat(fd.once(&seen, &r)).numbers[1])
 		case 4<<3 | field.Nested, 5<<3 | field.Nested:
-			return beat, false
+			return heartbeat, false
 		}
 	}
-	s.require(!r.Broken() && beat.ID.Host != "")
-	beat.Containers = s.all(statuses)
-	return beat, !s.declined
+	fd.require(!r.Broken() && heartbeat.ID.Host != "")
+	heartbeat.Containers = fd.all(statuses)
+	return heartbeat, !fd.declined
 }
 
 // nodeStatus leaves the containers unread, and appends them to statuses.
-func (s *skimmer) nodeStatus(message []byte, beat *yarn.NodeHeartbeatRequest, statuses [][]byte) [][]byte {
+func (fd *fastDecoder) nodeStatus(message []byte, heartbeat *yarn.NodeHeartbeatRequest, statuses [][]byte) [][]byte {
 	var seen uint64
 	r := field.Read(message)
 	for r.Next() {
 		switch r.Tag {
 		case 1<<3 | field.Nested:
-			f := s.flat(s.once(&seen, &r))
-			beat.ID = s.ownName(yarn.NodeID{Host: string(f.texts[1]), Port: int32(f.numbers[2])})
+			f := fd.flat(fd.once(&seen, &r))
+			heartbeat.ID = fd.checkNodeID(yarn.NodeID{Host: string(f.texts[1]), Port: int32(f.numbers[2])})
 		case 2<<3 | field.Varint:
-			beat.ResponseID = int32(r.Number)
+			heartbeat.ResponseID = int32(r.Number)
 		case 3<<3 | field.Nested:
 			statuses = append(statuses, r.Bytes)
 		case 4<<3 | field.Nested:
-			f := s.flat(s.once(&seen, &r))
-			beat.Health = healthOf(f.numbers[1] != 0, string(f.texts[2]), int64(f.numbers[3]))
+			f := fd.flat(fd.once(&seen, &r))
+			heartbeat.Health = healthOf(f.numbers[1] != 0, string(f.texts[2]), int64(f.numbers[3]))
 		case 6<<3 | field.Nested:
-			beat.ContainersUse = s.utilization(s.once(&seen, &r))
+			heartbeat.ContainersUse = fd.utilization(fd.once(&seen, &r))
 		case 7<<3 | field.Nested:
-			beat.NodeUse = s.utilization(s.once(&seen, &r))
+			heartbeat.NodeUse = fd.utilization(fd.once(&seen, &r))
 		}
 	}
-	s.require(!r.Broken())
+	fd.require(!r.Broken())
 	return statuses
 }
 
-func (s *skimmer) utilization(message []byte) yarn.Utilization {
-	f := s.flat(message)
+func (fd *fastDecoder) utilization(message []byte) yarn.Utilization {
+	f := fd.flat(message)
 	return utilizationOf(int32(f.numbers[1]), int32(f.numbers[2]), f.floats[3])
 }
 
@@ -87,7 +87,7 @@ type flatFields struct {
 	texts   [4][]byte
 }
 
-func (s *skimmer) flat(message []byte) (f flatFields) {
+func (fd *fastDecoder) flat(message []byte) (f flatFields) {
 	r := field.Read(message)
 	for r.Next() {
 		switch number := r.Tag >> 3; {
@@ -100,13 +100,13 @@ func (s *skimmer) flat(message []byte) (f flatFields) {
 			f.texts[number] = r.Bytes
 		}
 	}
-	s.require(!r.Broken())
+	fd.require(!r.Broken())
 	return f
 }
 
 // once returns the current part, and declines if seen says that it has come before.
-func (s *skimmer) once(seen *uint64, r *field.Reader) []byte {
-	s.require(*seen&(1<<r.Tag) == 0)
+func (fd *fastDecoder) once(seen *uint64, r *field.Reader) []byte {
+	fd.require(*seen&(1<<r.Tag) == 0)
 	*seen |= 1 << r.Tag
 	return r.Bytes
 }
@@ -132,8 +132,8 @@ func Recycle(statuses []yarn.ContainerStatus) {
 	}
 }
 
-// A skimmer reads one heartbeat. It declines a part that comes twice, which protobuf would merge.
-type skimmer struct {
+// A fastDecoder reads one heartbeat. It declines a part that comes twice, which protobuf would merge.
+type fastDecoder struct {
 	*decoder
 	declined bool
 
@@ -143,14 +143,14 @@ type skimmer struct {
 	size                        yarn.Resource
 }
 
-func (s *skimmer) require(holds bool) { s.declined = s.declined || !holds }
+func (fd *fastDecoder) require(holds bool) { fd.declined = fd.declined || !holds }
 
-func (s *skimmer) all(messages [][]byte) (statuses []yarn.ContainerStatus) {
+func (fd *fastDecoder) all(messages [][]byte) (statuses []yarn.ContainerStatus) {
 	if len(messages) > 0 {
 		statuses = newStatuses(len(messages))
 	}
-	for i := 0; i < len(messages) && !s.declined; i++ {
-		s.status(messages[i], &statuses[i])
+	for i := 0; i < len(messages) && !fd.declined; i++ {
+		fd.status(messages[i], &statuses[i])
 	}
 	return statuses
 }
@@ -158,24 +158,24 @@ func (s *skimmer) all(messages [][]byte) (statuses []yarn.ContainerStatus) {
 const statusIDTag = 1<<3 | field.Nested
 
 // status declines one whose id does not come first, which is where both Java and Go put it.
-func (s *skimmer) status(message []byte, status *yarn.ContainerStatus) {
+func (fd *fastDecoder) status(message []byte, status *yarn.ContainerStatus) {
 	r := field.Read(message)
-	s.require(r.Next() && r.Tag == statusIDTag && len(r.Rest()) > 0)
-	if !bytes.Equal(r.Rest(), s.encodedDetails) {
-		s.encodedDetails, s.details = r.Rest(), s.allButID(r.Rest())
+	fd.require(r.Next() && r.Tag == statusIDTag && len(r.Rest()) > 0)
+	if !bytes.Equal(r.Rest(), fd.encodedDetails) {
+		fd.encodedDetails, fd.details = r.Rest(), fd.allButID(r.Rest())
 	}
-	*status = s.details
-	status.ID = s.id(r.Bytes)
+	*status = fd.details
+	status.ID = fd.id(r.Bytes)
 }
 
-func (s *skimmer) allButID(fields []byte) yarn.ContainerStatus {
+func (fd *fastDecoder) allButID(fields []byte) yarn.ContainerStatus {
 	status := yarn.ContainerStatus{ExitStatus: yarn.ExitNone}
 	var seen uint64
 	r := field.Read(fields)
 	for r.Next() {
 		switch r.Tag {
 		case statusIDTag:
-			s.declined = true
+			fd.declined = true
 		case 2<<3 | field.Varint:
 			status.State = yarn.ContainerState(r.Number)
 		case 3<<3 | field.Nested:
@@ -183,29 +183,29 @@ func (s *skimmer) allButID(fields []byte) yarn.ContainerStatus {
 		case 4<<3 | field.Varint:
 			status.ExitStatus = int32(r.Number)
 		case 5<<3 | field.Nested:
-			status.Size = s.capability(s.once(&seen, &r))
+			status.Size = fd.capability(fd.once(&seen, &r))
 		case 7<<3 | field.Nested:
 			var attribute pb.StringStringMapProto
-			s.require(proto.Unmarshal(r.Bytes, &attribute) == nil)
+			fd.require(proto.Unmarshal(r.Bytes, &attribute) == nil)
 			status.PeakMemoryMB = max(status.PeakMemoryMB, peakMemory(&attribute))
 		}
 	}
-	s.require(!r.Broken() && status.State >= yarn.ContainerNew && status.State <= yarn.ContainerComplete)
+	fd.require(!r.Broken() && status.State >= yarn.ContainerNew && status.State <= yarn.ContainerComplete)
 	return status
 }
 
-func (s *skimmer) capability(message []byte) yarn.Resource {
-	if !bytes.Equal(message, s.encodedSize) {
+func (fd *fastDecoder) capability(message []byte) yarn.Resource {
+	if !bytes.Equal(message, fd.encodedSize) {
 		var p pb.ResourceProto
-		s.require(proto.Unmarshal(message, &p) == nil)
-		s.encodedSize, s.size = message, s.boundedAmount("container capability", &p)
+		fd.require(proto.Unmarshal(message, &p) == nil)
+		fd.encodedSize, fd.size = message, fd.boundedAmount("container capability", &p)
 	}
-	return s.size
+	return fd.size
 }
 
-func (s *skimmer) id(message []byte) yarn.ContainerID {
-	attempt, sequence := s.parentAndNumber(message, 2, 3)
-	app, number := s.parentAndNumber(attempt, 1, 2)
+func (fd *fastDecoder) id(message []byte) yarn.ContainerID {
+	attempt, sequence := fd.parentAndNumber(message, 2, 3)
+	app, number := fd.parentAndNumber(attempt, 1, 2)
 	id := yarn.ContainerID{Attempt: yarn.AttemptID{Number: int32(number)}, ID: int64(sequence)}
 	r := field.Read(app)
 	for r.Next() {
@@ -216,22 +216,22 @@ func (s *skimmer) id(message []byte) yarn.ContainerID {
 			id.Attempt.App.Cluster = int64(r.Number)
 		}
 	}
-	s.require(!r.Broken() && id.ID >= 0 && id.Attempt.Number >= 0 && id.Attempt.App.Seq >= 0 && id.Attempt.App.Cluster >= 0)
+	fd.require(!r.Broken() && id.ID >= 0 && id.Attempt.Number >= 0 && id.Attempt.App.Seq >= 0 && id.Attempt.App.Cluster >= 0)
 	return id
 }
 
 // parentAndNumber reads an id that is another id, which must be there, and a number.
-func (s *skimmer) parentAndNumber(message []byte, parentField, numberField uint64) (parent []byte, number uint64) {
+func (fd *fastDecoder) parentAndNumber(message []byte, parentField, numberField uint64) (parent []byte, number uint64) {
 	var seen uint64
 	r := field.Read(message)
 	for r.Next() {
 		switch r.Tag {
 		case parentField<<3 | field.Nested:
-			parent = s.once(&seen, &r)
+			parent = fd.once(&seen, &r)
 		case numberField<<3 | field.Varint:
 			number = r.Number
 		}
 	}
-	s.require(!r.Broken() && seen != 0)
+	fd.require(!r.Broken() && seen != 0)
 	return parent, number
 }

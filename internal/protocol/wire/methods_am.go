@@ -11,24 +11,24 @@ import (
 // The methods of ApplicationMasterProtocol.
 var (
 	Register = method("registerApplicationMaster",
-		message((*encoder).amInfo, (*decoder).amInfo),
-		message((*encoder).registration, (*decoder).registration))
+		message((*encoder).registerAMRequest, (*decoder).registerAMRequest),
+		message((*encoder).registerAMResponse, (*decoder).registerAMResponse))
 	Allocate = method("allocate",
 		message((*encoder).allocateRequest, (*decoder).allocateRequest),
 		message((*encoder).allocateResponse, (*decoder).allocateResponse))
 	Finish = method("finishApplicationMaster",
-		message((*encoder).outcome, (*decoder).outcome),
-		message((*encoder).unregistered, (*decoder).unregistered))
+		message((*encoder).finishAMRequest, (*decoder).finishAMRequest),
+		message((*encoder).finishAMResponse, (*decoder).finishAMResponse))
 )
 
-func (e *encoder) amInfo(m yarn.RegisterAMRequest) *pb.RegisterApplicationMasterRequestProto {
+func (e *encoder) registerAMRequest(m yarn.RegisterAMRequest) *pb.RegisterApplicationMasterRequestProto {
 	return &pb.RegisterApplicationMasterRequestProto{
 		Host: &m.Host, RpcPort: &m.RPCPort, TrackingUrl: &m.TrackingURL,
 		PlacementConstraints: encodeAll(e, m.Constraints, (*encoder).taggedConstraint),
 	}
 }
 
-func (d *decoder) amInfo(p *pb.RegisterApplicationMasterRequestProto) yarn.RegisterAMRequest {
+func (d *decoder) registerAMRequest(p *pb.RegisterApplicationMasterRequestProto) yarn.RegisterAMRequest {
 	defer d.refuseAs(yarn.ErrInvalidAMRequest)()
 	d.inRange("the number of placement_constraints", int64(len(p.GetPlacementConstraints())), 0, maxRegistered)
 	d.inRange("rpc_port", int64(p.GetRpcPort()), -1, math.MaxUint16)
@@ -42,7 +42,7 @@ func (d *decoder) amInfo(p *pb.RegisterApplicationMasterRequestProto) yarn.Regis
 
 func (d *decoder) trackingURL(s string) string { return d.text("tracking_url", s, maxURL) }
 
-func (e *encoder) registration(r yarn.RegisterAMResponse) *pb.RegisterApplicationMasterResponseProto {
+func (e *encoder) registerAMResponse(r yarn.RegisterAMResponse) *pb.RegisterApplicationMasterResponseProto {
 	counted := []pb.SchedulerResourceTypes{pb.SchedulerResourceTypes_MEMORY}
 	if r.CountsCPU {
 		counted = append(counted, pb.SchedulerResourceTypes_CPU)
@@ -54,26 +54,26 @@ func (e *encoder) registration(r yarn.RegisterAMResponse) *pb.RegisterApplicatio
 		SchedulerResourceTypes:         counted,
 		ResourceTypes:                  encodeResourceTypes(e.types),
 		ContainersFromPreviousAttempts: encodeAll(e, r.Previous, (*encoder).container),
-		NmTokensFromPreviousAttempts:   encodeAll(e, r.NMTokens, (*encoder).nodeToken),
+		NmTokensFromPreviousAttempts:   encodeAll(e, r.NMTokens, (*encoder).nmToken),
 	}
 }
 
-func (d *decoder) registration(p *pb.RegisterApplicationMasterResponseProto) yarn.RegisterAMResponse {
+func (d *decoder) registerAMResponse(p *pb.RegisterApplicationMasterResponseProto) yarn.RegisterAMResponse {
 	return yarn.RegisterAMResponse{
 		MaxSize:   d.amount(p.GetMaximumCapability()),
 		Queue:     p.GetQueue(),
 		ACLs:      acls(p.GetApplicationAcls()),
 		CountsCPU: slices.Contains(p.GetSchedulerResourceTypes(), pb.SchedulerResourceTypes_CPU),
 		Previous:  decodeAll(d, p.GetContainersFromPreviousAttempts(), (*decoder).container),
-		NMTokens:  decodeAll(d, p.GetNmTokensFromPreviousAttempts(), (*decoder).nodeToken),
+		NMTokens:  decodeAll(d, p.GetNmTokensFromPreviousAttempts(), (*decoder).nmToken),
 	}
 }
 
-func (e *encoder) nodeToken(t *yarn.NMToken) *pb.NMTokenProto {
+func (e *encoder) nmToken(t *yarn.NMToken) *pb.NMTokenProto {
 	return &pb.NMTokenProto{NodeId: e.nodeID(&t.Node), Token: e.token(&t.Token)}
 }
 
-func (*decoder) nodeToken(p *pb.NMTokenProto) yarn.NMToken {
+func (*decoder) nmToken(p *pb.NMTokenProto) yarn.NMToken {
 	return yarn.NMToken{Node: reportedNodeID(p.GetNodeId()), Token: token(p.GetToken())}
 }
 
@@ -81,8 +81,8 @@ func (e *encoder) allocateRequest(r yarn.AllocateRequest) *pb.AllocateRequestPro
 	p := &pb.AllocateRequestProto{
 		ResponseId:         &r.ResponseID,
 		Progress:           &r.Progress,
-		Ask:                encodeAll(e, r.Asks, (*encoder).ask),
-		SchedulingRequests: encodeAll(e, r.SchedulingRequests, (*encoder).placedAsk),
+		Ask:                encodeAll(e, r.Asks, (*encoder).resourceRequest),
+		SchedulingRequests: encodeAll(e, r.SchedulingRequests, (*encoder).schedulingRequest),
 		Release:            encodeAll(e, r.Releases, (*encoder).containerID),
 		UpdateRequests:     encodeAll(e, r.Resizes, (*encoder).resize),
 		TrackingUrl:        unlessZero(r.TrackingURL),
@@ -98,9 +98,9 @@ func (d *decoder) allocateRequest(p *pb.AllocateRequestProto) yarn.AllocateReque
 	r := yarn.AllocateRequest{
 		ResponseID:         p.GetResponseId(),
 		Progress:           clamp(p.GetProgress(), 1),
-		Asks:               decodeAll(d, p.GetAsk(), (*decoder).ask),
-		SchedulingRequests: decodeAll(d, p.GetSchedulingRequests(), (*decoder).placedAsk),
-		Resizes:            decodeAll(d, p.GetUpdateRequests(), (*decoder).wantedResize),
+		Asks:               decodeAll(d, p.GetAsk(), (*decoder).resourceRequest),
+		SchedulingRequests: decodeAll(d, p.GetSchedulingRequests(), (*decoder).schedulingRequest),
+		Resizes:            decodeAll(d, p.GetUpdateRequests(), (*decoder).requestedResize),
 	}
 	d.kind = yarn.ErrInvalidRelease
 	r.Releases = decodeAll(d, p.GetRelease(), (*decoder).containerID)
@@ -117,8 +117,8 @@ func (d *decoder) allocateRequest(p *pb.AllocateRequestProto) yarn.AllocateReque
 	return r
 }
 
-func (d *decoder) blacklisted(place string) string {
-	return d.text("a place in blacklist_request", place, maxPlace)
+func (d *decoder) blacklisted(location string) string {
+	return d.text("a place in blacklist_request", location, maxResourceName)
 }
 
 func (e *encoder) resize(r *yarn.Resize) *pb.UpdateContainerRequestProto {
@@ -135,8 +135,8 @@ func (d *decoder) resize(p *pb.UpdateContainerRequestProto) yarn.Resize {
 	}
 }
 
-// wantedResize is a resize as an AM asks for it, rather than as a refusal echoes it.
-func (d *decoder) wantedResize(p *pb.UpdateContainerRequestProto) yarn.Resize {
+// requestedResize is a resize as an AM asks for it, rather than as a refusal echoes it.
+func (d *decoder) requestedResize(p *pb.UpdateContainerRequestProto) yarn.Resize {
 	if enum(d, "update_type", p.UpdateType, yarn.ResizeIncrease, yarn.ResizeDemote) >= yarn.ResizePromote {
 		d.fail("%s, so none can be promoted or demoted", noOpportunistic)
 	}
@@ -148,7 +148,7 @@ func (e *encoder) allocateResponse(r yarn.AllocateResponse) *pb.AllocateResponse
 	return &pb.AllocateResponseProto{
 		ResponseId:                     &r.ResponseID,
 		AllocatedContainers:            encodeAll(e, r.Allocated, (*encoder).container),
-		NmTokens:                       encodeAll(e, r.NMTokens, (*encoder).nodeToken),
+		NmTokens:                       encodeAll(e, r.NMTokens, (*encoder).nmToken),
 		CompletedContainerStatuses:     encodeAll(e, r.Completed, (*encoder).status),
 		ContainersFromPreviousAttempts: encodeAll(e, r.Previous, (*encoder).container),
 		UpdatedContainers:              encodeAll(e, r.Resized, (*encoder).resized),
@@ -166,7 +166,7 @@ func (d *decoder) allocateResponse(p *pb.AllocateResponseProto) yarn.AllocateRes
 	return yarn.AllocateResponse{
 		ResponseID:   p.GetResponseId(),
 		Allocated:    decodeAll(d, p.GetAllocatedContainers(), (*decoder).container),
-		NMTokens:     decodeAll(d, p.GetNmTokens(), (*decoder).nodeToken),
+		NMTokens:     decodeAll(d, p.GetNmTokens(), (*decoder).nmToken),
 		Completed:    decodeAll(d, p.GetCompletedContainerStatuses(), (*decoder).status),
 		Previous:     decodeAll(d, p.GetContainersFromPreviousAttempts(), (*decoder).container),
 		Resized:      decodeAll(d, p.GetUpdatedContainers(), (*decoder).resized),
@@ -200,7 +200,7 @@ func (d *decoder) resizeError(p *pb.UpdateContainerErrorProto) yarn.ResizeError 
 	}
 }
 
-func (*encoder) outcome(o yarn.FinishAMRequest) *pb.FinishApplicationMasterRequestProto {
+func (*encoder) finishAMRequest(o yarn.FinishAMRequest) *pb.FinishApplicationMasterRequestProto {
 	return &pb.FinishApplicationMasterRequestProto{
 		FinalApplicationStatus: (*pb.FinalApplicationStatusProto)(&o.Status),
 		Diagnostics:            &o.Diagnostics,
@@ -208,7 +208,7 @@ func (*encoder) outcome(o yarn.FinishAMRequest) *pb.FinishApplicationMasterReque
 	}
 }
 
-func (d *decoder) outcome(p *pb.FinishApplicationMasterRequestProto) yarn.FinishAMRequest {
+func (d *decoder) finishAMRequest(p *pb.FinishApplicationMasterRequestProto) yarn.FinishAMRequest {
 	defer d.refuseAs(yarn.ErrInvalidAMRequest)()
 	status := p.GetFinalApplicationStatus() // Hadoop lets an AM leave it out
 	return yarn.FinishAMRequest{
@@ -218,10 +218,10 @@ func (d *decoder) outcome(p *pb.FinishApplicationMasterRequestProto) yarn.Finish
 	}
 }
 
-func (*encoder) unregistered(done bool) *pb.FinishApplicationMasterResponseProto {
+func (*encoder) finishAMResponse(done bool) *pb.FinishApplicationMasterResponseProto {
 	return &pb.FinishApplicationMasterResponseProto{IsUnregistered: &done}
 }
 
-func (*decoder) unregistered(p *pb.FinishApplicationMasterResponseProto) bool {
+func (*decoder) finishAMResponse(p *pb.FinishApplicationMasterResponseProto) bool {
 	return p.GetIsUnregistered()
 }
