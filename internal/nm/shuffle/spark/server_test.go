@@ -8,12 +8,12 @@ import (
 	"hash/adler32"
 	"io"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"heddle/internal/digestmd5"
 	"heddle/internal/nm/dirs"
 	"heddle/internal/nm/shuffle/appfiles"
 )
@@ -66,7 +66,9 @@ func TestApplicationStaysInItsFolder(t *testing.T) {
 	bobs := f.writeMap(bob, "bob's")
 	bobsBlock := f.write(bob, "rdd_2_0", nil)
 	c, own := f.registered(alice), f.blockDirs(alice)
-	for _, path := range []string{f.blockDirs(bob)[0], own[0] + "/../../../../../" + bob.AppDir(), "blockmgr-1", f.disks.Pick(0, alice.AppDir()+"0/x")} {
+	for _, path := range []string{
+		f.blockDirs(bob)[0], own[0] + "/../../../../../" + bob.AppDir(), "blockmgr-1", f.disks.Pick(0, alice.AppDir()+"0/x"),
+	} {
 		refused(t, "outside the folder")(c.call(registration(alice, own[0], path)))
 	}
 	refused(t, "not the name")(c.call(about(removeBlocks, alice).texts([]string{"rdd_/../../x"})))
@@ -129,7 +131,8 @@ func TestDiagnosis(t *testing.T) {
 		checksumsAgree: {0, sum, "ADLER32"}, networkIssue: {0, 1, "ADLER32"}, diskIssue: {1, sum, "ADLER32"},
 		unknownIssue: {2, sum, "ADLER32"}, unknownAlgorithm: {0, sum, "../x"},
 	} {
-		if got := c.must(about(diagnoseCorruption, alice).int32(3).int64(5).int32(test.partition).int64(test.received).text(test.algorithm)); got[1] != want {
+		request := about(diagnoseCorruption, alice).int32(3).int64(5).int32(test.partition).int64(test.received).text(test.algorithm)
+		if got := c.must(request); got[1] != want {
 			t.Errorf("%+v has cause %d, want %d", test, got[1], want)
 		}
 	}
@@ -163,11 +166,16 @@ func TestWhatAPeerCanHoldIsBounded(t *testing.T) {
 	refused(t, "no room")(nil, app.register("2", e))
 }
 
+// saslResponse answers a challenge as Spark's client would. The tests' challenges are all well-formed.
+func saslResponse(challenge, secret string) string {
+	response, _, _ := digestmd5.Respond([]byte(challenge), saslURI, "mine", inBase64(saslUser), inBase64(secret))
+	return string(response)
+}
+
 func (c client) login(o dirs.Owner, secret string) (string, error) {
 	step := message{saslStep}.text(o.App.String())
-	nonce := regexp.MustCompile(`nonce="(\w+)"`).FindStringSubmatch(c.must(step.text("")))[1]
-	proof, _ := proofs(secret, nonce, "mine")
-	return c.call(step.text(`charset=utf-8,cnonce="mine",response=` + proof))
+	challenge := c.must(step.text(""))
+	return c.call(step.text(saslResponse(challenge, secret)))
 }
 
 func TestAuthentication(t *testing.T) {
@@ -176,8 +184,8 @@ func TestAuthentication(t *testing.T) {
 	c, alices, bobs := f.dial(), registration(alice, f.blockDirs(alice)...), registration(bob, f.blockDirs(bob)...)
 	refused(t, "has not proved")(c.call(alices))
 	refused(t, "does not prove")(c.login(alice, "weft"))
-	unchallenged, _ := proofs("warp", "", "mine")
-	refused(t, "does not prove")(c.call(message{saslStep}.text(alice.App.String()).text(`cnonce="mine",response=` + unchallenged)))
+	unchallenged := saslResponse(string(digestmd5.Challenge("")), "warp")
+	refused(t, "does not prove")(c.call(message{saslStep}.text(alice.App.String()).text(unchallenged)))
 	refused(t, "has not proved")(c.call(alices))
 
 	_, err := c.login(bob, "weft")
@@ -198,8 +206,10 @@ func FuzzSession(f *testing.F) {
 	register, chunk := framed(rpc(registration(alice, server.blockDirs(alice)...))), framed(message{chunkRequest}.int64(1).int32(0))
 	for _, frame := range []message{
 		rpc(fetchOf(alice, 0, 0, 1)), rpc(fetchOf(alice, 1, 0, 2)), rpc(about(openBlocks, alice).texts([]string{"shuffle_3_5_0", "rdd_1_1"})),
-		rpc(about(diagnoseCorruption, alice).int32(3).int64(5).int32(0).int64(1).text("CRC32")), rpc(registration(alice, server.blockDirs(bob)...)),
-		rpc(message{getLocalDirs}.text(alice.App.String()).texts([]string{"1"})), message{uploadStream}.int64(1).text("").int64(3), message{streamRequest}.text("1_0"),
+		rpc(about(diagnoseCorruption, alice).int32(3).int64(5).int32(0).int64(1).text("CRC32")),
+		rpc(registration(alice, server.blockDirs(bob)...)),
+		rpc(message{getLocalDirs}.text(alice.App.String()).texts([]string{"1"})),
+		message{uploadStream}.int64(1).text("").int64(3), message{streamRequest}.text("1_0"),
 	} {
 		f.Add([]byte(slices.Concat(register, framed(frame), chunk)))
 	}
@@ -221,10 +231,12 @@ func FuzzSession(f *testing.F) {
 
 func TestResponseOfSparksOwnClient(t *testing.T) {
 	const recorded = `charset=utf-8,username="c3BhcmtTYXNsVXNlcg==",realm="default",nonce="N",nc=00000001,` +
-		`cnonce="VYtrBfpxWm8aTOlvYF6FXcM5CzOvBGXscFdx48mM",digest-uri="null/default",maxbuf=65536,response=2e7924a7700f38a6c425a45cca70be49,qop=auth`
+		`cnonce="VYtrBfpxWm8aTOlvYF6FXcM5CzOvBGXscFdx48mM",digest-uri="null/default",maxbuf=65536,` +
+		`response=2e7924a7700f38a6c425a45cca70be49,qop=auth`
 	f, l := serve(t, Settings{authenticate: true}), login{nonce: "N"}
 	check(t, f.StartApp(alice, bytes.Repeat([]byte("0123456789abcdef"), 4)))
-	if _, err := l.step(f.Server, &decoder{rest: message{}.text(alice.App.String()).text(recorded)}); err != nil || l.proven != alice.App.String() {
+	_, err := l.step(f.Server, &decoder{rest: message{}.text(alice.App.String()).text(recorded)})
+	if err != nil || l.proven != alice.App.String() {
 		t.Errorf("it proves %q, with %v", l.proven, err)
 	}
 }
