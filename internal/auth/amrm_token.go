@@ -14,7 +14,8 @@ type AMRMTokenIdentifier struct {
 }
 
 func (id AMRMTokenIdentifier) append(b []byte) []byte {
-	return field.Int(appendAttempt(b, 1, id.Attempt), 2, id.KeyID)
+	b = appendAttempt(b, 1, id.Attempt)
+	return field.Int(b, 2, id.KeyID)
 }
 
 func parseAMRMToken(identifier []byte) (AMRMTokenIdentifier, error) {

@@ -53,13 +53,16 @@ func sameCommonFields(a, b *yarn.Container) bool {
 }
 
 func (id *ContainerTokenIdentifier) append(b []byte, types yarn.ResourceTypes) []byte {
-	return id.appendCommonFields(appendIDAndNode(b, id.ID, id.Node), types)
+	b = appendIDAndNode(b, id.ID, id.Node)
+	return id.appendCommonFields(b, types)
 }
 
 // appendIDAndNode writes the first two fields.
 func appendIDAndNode(b []byte, id yarn.ContainerID, node yarn.NodeID) []byte {
 	b, start := field.Open(b, 1)
-	b = field.Close(field.Int(appendAttempt(b, 2, id.Attempt), 3, id.ID), start)
+	b = appendAttempt(b, 2, id.Attempt)
+	b = field.Int(b, 3, id.ID)
+	b = field.Close(b, start)
 	b, start = field.Open(b, 2)
 	return field.Close(strconv.AppendInt(append(append(b, node.Host...), ':'), int64(node.Port), 10), start)
 }
@@ -98,7 +101,8 @@ func (id *ContainerTokenIdentifier) appendCommonFields(b []byte, types yarn.Reso
 }
 
 func appendSize(b []byte, size yarn.Resource, types yarn.ResourceTypes) []byte {
-	b = field.Int(field.Int(b, 1, size[yarn.Memory]), 2, int32(size[yarn.VCores]))
+	b = field.Int(b, 1, size[yarn.Memory])
+	b = field.Int(b, 2, int32(size[yarn.VCores]))
 	for i, name := range types {
 		if amount := size[yarn.FirstCustom+i]; amount != 0 {
 			var scratch [scratchSize]byte
@@ -109,8 +113,10 @@ func appendSize(b []byte, size yarn.Resource, types yarn.ResourceTypes) []byte {
 }
 
 func appendLogAggregation(b []byte, logs yarn.LogAggregationContext) []byte {
-	b = field.Text(field.Text(b, 1, logs.Include), 2, logs.Exclude)
-	b = field.Text(field.Text(b, 3, logs.RolledInclude), 4, logs.RolledExclude)
+	b = field.Text(b, 1, logs.Include)
+	b = field.Text(b, 2, logs.Exclude)
+	b = field.Text(b, 3, logs.RolledInclude)
+	b = field.Text(b, 4, logs.RolledExclude)
 	if logs.PolicyClass != "" { // Java would try to load a class with no name
 		b = field.Text(b, 5, logs.PolicyClass)
 	}

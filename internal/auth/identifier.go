@@ -25,8 +25,11 @@ const scratchSize = 96
 func appendAttempt(b []byte, number uint64, id yarn.AttemptID) []byte {
 	b, attempt := field.Open(b, number)
 	b, app := field.Open(b, 1)
-	b = field.Close(field.Int(field.Int(b, 1, id.App.Seq), 2, id.App.Cluster), app)
-	return field.Close(field.Int(b, 2, id.Number), attempt)
+	b = field.Int(b, 1, id.App.Seq)
+	b = field.Int(b, 2, id.App.Cluster)
+	b = field.Close(b, app)
+	b = field.Int(b, 2, id.Number)
+	return field.Close(b, attempt)
 }
 
 func decode(kind string, identifier []byte, p proto.Message) error {

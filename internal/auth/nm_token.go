@@ -20,7 +20,8 @@ func (id NMTokenIdentifier) append(b []byte) []byte {
 	var scratch [scratchSize]byte
 	b = appendAttempt(b, 1, id.Attempt)
 	b = field.Text(b, 2, field.Int(field.Text(scratch[:0], 1, id.Node.Host), 2, id.Node.Port))
-	return field.Int(field.Text(b, 3, id.User), 4, id.KeyID)
+	b = field.Text(b, 3, id.User)
+	return field.Int(b, 4, id.KeyID)
 }
 
 func parseNMToken(identifier []byte) (NMTokenIdentifier, error) {

@@ -3,7 +3,6 @@ package protocol
 import (
 	"fmt"
 	"reflect"
-	"sync/atomic"
 	"time"
 
 	"heddle/internal/yarn"
@@ -37,7 +36,7 @@ func (s *sampler) sample(t reflect.Type) reflect.Value {
 				{Whose: yarn.OfApp, App: yarn.AppID{Cluster: s.n, Seq: 1}}, {Whose: yarn.OfTagged, AppTag: name},
 			}}}},
 		}
-	case **atomic.Int32: // it is not sent
+	case *func(): // AllocateResponse.Release is not sent
 	case *yarn.QueueReport:
 		s.queue++
 		if s.queue < 3 {

@@ -10,12 +10,11 @@ import (
 )
 
 const (
-	notAvailable = "N/A" // Hadoop's word for a host or URL that is not known yet
 	unlimited    = "UNLIMITED"
 	expiryLayout = "2006-01-02T15:04:05.000-0700" // the only form that Hadoop's Times parses
 )
 
-// amAddress gives what Java clients take for "not registered yet".
+// amAddress gives an AM's host and port. Before it has registered they are N/A and -1, as Java clients expect.
 func amAddress(host string, port int32) (*string, *int32) {
 	if host == "" && port == 0 {
 		port = -1
@@ -23,11 +22,11 @@ func amAddress(host string, port int32) (*string, *int32) {
 	return orNotAvailable(host), &port
 }
 
-func orNotAvailable(s string) *string { return new(cmp.Or(s, notAvailable)) }
+func orNotAvailable(s string) *string { return new(cmp.Or(s, yarn.NotAvailable)) }
 
 func (e *encoder) appReport(r *yarn.AppReport) *pb.ApplicationReportProto {
 	host, port := amAddress(r.Host, r.RPCPort)
-	attempt := yarn.AttemptID{App: r.ID, Number: cmp.Or(r.Attempt.Number, -1)} // as RMAppImpl, before the first
+	attempt := yarn.AttemptID{App: r.ID, Number: cmp.Or(r.Attempt.Number, -1)} // RMAppImpl too reports -1 before the first attempt
 	return &pb.ApplicationReportProto{
 		ApplicationId:               e.appID(&r.ID),
 		User:                        &r.User,
@@ -106,9 +105,11 @@ func reportedLabel(text string) string {
 
 // encodeTimeouts always lists the lifetime, which `yarn application -status` prints.
 func encodeTimeouts(r *yarn.AppReport) []*pb.AppTimeoutsMapProto {
-	text, remaining := unlimited, int64(-1)
+	text := unlimited
+	remaining := int64(-1)
 	if !r.Expires.IsZero() {
-		text, remaining = r.Expires.Format(expiryLayout), max(0, int64(time.Until(r.Expires).Seconds()))
+		text = r.Expires.Format(expiryLayout)
+		remaining = max(0, int64(time.Until(r.Expires).Seconds()))
 		if r.State.Ended() {
 			remaining = 0
 		}

@@ -9,8 +9,11 @@ import (
 
 func (e *encoder) resourceRequest(a *yarn.ResourceRequest) *pb.ResourceRequestProto {
 	p := e.asks.next()
-	p.Priority, p.AllocationRequestId = e.priority(a.Priority), &a.RequestID
-	p.ResourceName, p.Capability, p.NumContainers = &a.ResourceName, e.resource(a.Size), &a.Count
+	p.Priority = e.priority(a.Priority)
+	p.AllocationRequestId = &a.RequestID
+	p.ResourceName = &a.ResourceName
+	p.Capability = e.resource(a.Size)
+	p.NumContainers = &a.Count
 	p.ExecutionTypeRequest = guaranteed
 	if a.NoRelaxLocality {
 		p.RelaxLocality = new(false)
@@ -42,7 +45,7 @@ func (d *decoder) resourceRequest(p *pb.ResourceRequestProto) yarn.ResourceReque
 	return a
 }
 
-// requestLocation reads the part of a row that says where, which is all that counts in an AM's own ask.
+// requestLocation reads the fields of a request that say where. For an AM's own container, only those differ between requests.
 func (d *decoder) requestLocation(p *pb.ResourceRequestProto) yarn.ResourceRequest {
 	return yarn.ResourceRequest{
 		RequestID:       p.GetAllocationRequestId(),
@@ -59,9 +62,15 @@ func (d *decoder) label(s string) string {
 
 func (e *encoder) container(c *yarn.Container) *pb.ContainerProto {
 	p := e.containers.next()
-	p.Id, p.NodeId, p.NodeHttpAddress = e.containerID(&c.ID), e.nodeID(&c.Node), &c.NodeHTTP
-	p.Resource, p.Priority, p.AllocationRequestId = e.resource(c.Size), e.priority(c.Priority), &c.RequestID
-	p.Version, p.ContainerToken, p.AllocationTags = &c.Version, e.token(&c.Token), c.Tags
+	p.Id = e.containerID(&c.ID)
+	p.NodeId = e.nodeID(&c.Node)
+	p.NodeHttpAddress = &c.NodeHTTP
+	p.Resource = e.resource(c.Size)
+	p.Priority = e.priority(c.Priority)
+	p.AllocationRequestId = &c.RequestID
+	p.Version = &c.Version
+	p.ContainerToken = e.token(&c.Token)
+	p.AllocationTags = c.Tags
 	return p
 }
 
@@ -81,8 +90,11 @@ func (d *decoder) container(p *pb.ContainerProto) yarn.Container {
 
 func (e *encoder) status(s *yarn.ContainerStatus) *pb.ContainerStatusProto {
 	p := e.statuses.next()
-	p.ContainerId, p.State = e.containerID(&s.ID), (*pb.ContainerStateProto)(&s.State)
-	p.ExitStatus, p.Diagnostics, p.Capability = &s.ExitStatus, &s.Diagnostics, e.resourceIfAny(s.Size)
+	p.ContainerId = e.containerID(&s.ID)
+	p.State = (*pb.ContainerStateProto)(&s.State)
+	p.ExitStatus = &s.ExitStatus
+	p.Diagnostics = &s.Diagnostics
+	p.Capability = e.resourceIfAny(s.Size)
 	if s.PeakMemoryMB > 0 {
 		p.ContainerAttributes = []*pb.StringStringMapProto{{Key: new(peakKey), Value: new(strconv.FormatInt(s.PeakMemoryMB, 10))}}
 	}

@@ -88,8 +88,8 @@ func TestBadSubmissions(t *testing.T) {
 	refuses(t, Submission, yarn.ErrInvalidResourceRequest, map[string]string{
 		managed:                           "the ApplicationMaster's resource is missing",
 		managed + `resource {memory: -1}`: "resource memory-mb is -1",
-		managed + total + total:           "exactly one row",
-		managed + `am_container_resource_request {resource_name: "n1"}`: "exactly one row",
+		managed + total + total:           "exactly one request",
+		managed + `am_container_resource_request {resource_name: "n1"}`: "exactly one request",
 	})
 }
 

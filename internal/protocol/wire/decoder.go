@@ -73,7 +73,8 @@ func decodeAll[P, T any](d *decoder, list []P, decode func(*decoder, P) T) []T {
 	}
 	values := make([]T, len(list))
 	for i, p := range list {
-		if values[i] = decode(d, p); d.err != nil {
+		values[i] = decode(d, p)
+		if d.err != nil {
 			return nil
 		}
 	}

@@ -147,23 +147,33 @@ func grants(n int) (r yarn.AllocateResponse) {
 	return r
 }
 
+// The two benchmarks time what the ResourceManager's server runs, with its reuse of buffers.
+
 func BenchmarkEncodeAllocateResponse1000(b *testing.B) {
 	response := grants(1000)
+	var frame []byte
 	b.ReportAllocs()
 	for b.Loop() {
-		if _, err := Allocate.Response.Marshal(nil, response); err != nil {
+		rest, appendLists := Allocate.Response.FastEncode(nil, response)
+		encoded, err := proto.MarshalOptions{}.MarshalAppend(frame[:0], rest)
+		if err != nil {
 			b.Fatal(err)
 		}
+		frame = appendLists(encoded)
 	}
 }
 
 func BenchmarkDecodeHeartbeat50(b *testing.B) {
 	data, err := Heartbeat.Request.Marshal(nil, yarn.NodeHeartbeatRequest{ID: yarn.NodeID{Host: "n1"}, Containers: grants(50).Completed})
-	b.ReportAllocs()
-	for b.Loop() && err == nil {
-		_, err = Heartbeat.Request.Unmarshal(nil, data)
-	}
 	if err != nil {
 		b.Fatal(err)
+	}
+	b.ReportAllocs()
+	for b.Loop() {
+		heartbeat, ok := Heartbeat.Request.FastDecode(nil, data)
+		if !ok {
+			b.Fatal("FastDecode declined the heartbeat")
+		}
+		Recycle(heartbeat.Containers)
 	}
 }

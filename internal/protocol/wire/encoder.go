@@ -27,7 +27,7 @@ type encoder struct {
 	encodedResources memo[yarn.Resource, []byte]
 }
 
-// A slab hands out values from blocks that double in size.
+// A slab allocates values in blocks that double in size, so that many values cost few allocations.
 type slab[T any] struct {
 	free  []T
 	block int
@@ -51,7 +51,8 @@ type memo[K comparable, P any] struct {
 
 func (m *memo[K, P]) get(key K, build func(K) *P) *P {
 	if m.part == nil || m.key != key {
-		m.key, m.part = key, build(key)
+		m.key = key
+		m.part = build(key)
 	}
 	return m.part
 }
@@ -96,10 +97,7 @@ func present(b []byte) []byte {
 }
 
 func millis(t time.Time) *int64 {
-	if t.IsZero() {
-		return new(int64)
-	}
-	return new(t.UnixMilli())
+	return new(yarn.EpochMillis(t))
 }
 
 func (e *encoder) priority(n int32) *pb.PriorityProto {

@@ -12,7 +12,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-// maxFastDecoded leaves a larger message to package rpc, which counts its entries before it makes room for them.
+// maxFastDecoded leaves a larger message to package rpc, which counts its entries before it allocates memory for them.
 const maxFastDecoded = 1 << 20
 
 // FastDecode is a faster Unmarshal that may decline. It declines all that Unmarshal would refuse.
@@ -80,7 +80,7 @@ func (fd *fastDecoder) utilization(message []byte) yarn.Utilization {
 	return utilizationOf(int32(f.numbers[1]), int32(f.numbers[2]), f.floats[3])
 }
 
-// flatFields are those numbered 1 to 3 of a message that has none within it, each under its type on the wire.
+// flatFields are the fields 1 to 3 of a message without nested messages. Each is in the array for its wire type.
 type flatFields struct {
 	numbers [4]uint64
 	floats  [4]float32
@@ -104,20 +104,20 @@ func (fd *fastDecoder) flat(message []byte) (f flatFields) {
 	return f
 }
 
-// once returns the current part, and declines if seen says that it has come before.
+// once returns the bytes of the current field, and declines if seen says that the field has come before.
 func (fd *fastDecoder) once(seen *uint64, r *field.Reader) []byte {
 	fd.require(*seen&(1<<r.Tag) == 0)
 	*seen |= 1 << r.Tag
 	return r.Bytes
 }
 
-// spareStatuses saves a heartbeat most of its garbage.
+// spareStatuses pools the lists of container statuses, which are most of what decoding a heartbeat allocates.
 var spareStatuses sync.Pool
 
 // maxSpareStatuses keeps the rare long list from staying in the pool.
 const maxSpareStatuses = 1024
 
-// newStatuses may hold what an earlier heartbeat has left.
+// newStatuses returns a list that is not cleared, so the caller must set every entry.
 func newStatuses(count int) []yarn.ContainerStatus {
 	if spare, _ := spareStatuses.Get().(*[]yarn.ContainerStatus); spare != nil && cap(*spare) >= count {
 		return (*spare)[:count]
@@ -132,12 +132,12 @@ func Recycle(statuses []yarn.ContainerStatus) {
 	}
 }
 
-// A fastDecoder reads one heartbeat. It declines a part that comes twice, which protobuf would merge.
+// A fastDecoder reads one heartbeat. It declines a nested message that comes twice, which protobuf would merge.
 type fastDecoder struct {
 	*decoder
 	declined bool
 
-	// Neighbours mostly differ in their ids alone, and else mostly share their size. These are the last that were read.
+	// Consecutive statuses mostly differ only in their ids, or at least have the same size. These cache the last one read.
 	encodedDetails, encodedSize []byte
 	details                     yarn.ContainerStatus
 	size                        yarn.Resource
@@ -162,7 +162,8 @@ func (fd *fastDecoder) status(message []byte, status *yarn.ContainerStatus) {
 	r := field.Read(message)
 	fd.require(r.Next() && r.Tag == statusIDTag && len(r.Rest()) > 0)
 	if !bytes.Equal(r.Rest(), fd.encodedDetails) {
-		fd.encodedDetails, fd.details = r.Rest(), fd.allButID(r.Rest())
+		fd.encodedDetails = r.Rest()
+		fd.details = fd.allButID(r.Rest())
 	}
 	*status = fd.details
 	status.ID = fd.id(r.Bytes)
@@ -198,7 +199,8 @@ func (fd *fastDecoder) capability(message []byte) yarn.Resource {
 	if !bytes.Equal(message, fd.encodedSize) {
 		var p pb.ResourceProto
 		fd.require(proto.Unmarshal(message, &p) == nil)
-		fd.encodedSize, fd.size = message, fd.boundedAmount("container capability", &p)
+		fd.encodedSize = message
+		fd.size = fd.boundedAmount("container capability", &p)
 	}
 	return fd.size
 }
@@ -220,7 +222,7 @@ func (fd *fastDecoder) id(message []byte) yarn.ContainerID {
 	return id
 }
 
-// parentAndNumber reads an id that is another id, which must be there, and a number.
+// parentAndNumber reads an id that consists of a parent id, which must be present, and a number.
 func (fd *fastDecoder) parentAndNumber(message []byte, parentField, numberField uint64) (parent []byte, number uint64) {
 	var seen uint64
 	r := field.Read(message)

@@ -10,8 +10,8 @@ import (
 
 // Every container passes through allocate twice and nodeHeartbeat at least three times, and the generated code makes
 // a dozen allocations each time. So the ResourceManager reads and writes those lists and routine heartbeats by hand,
-// here and in skim.go. The rest, and any heartbeat that is at all unusual, still takes the generated code, which
-// remains the definition: bulk_test.go holds the two equal.
+// here and in fast_decode.go. Everything else, and any heartbeat that is at all unusual, takes the generated code.
+// The numbers here are the field numbers in pb/yarnpb, and fast_test.go checks that both paths give the same messages.
 
 func init() {
 	Heartbeat.Request.fastDecode = (*decoder).fastHeartbeat
@@ -29,16 +29,24 @@ func (m Message[T, P]) FastEncode(types yarn.ResourceTypes, v T) (p P, appendLis
 	return m.fastEncode(types, v)
 }
 
-func fastEncodeHeartbeatResponse(types yarn.ResourceTypes, r yarn.NodeHeartbeatResponse) (*pb.NodeHeartbeatResponseProto, func([]byte) []byte) {
-	id, action, interval, toBeRemoved := r.ResponseID, r.Action, r.Interval, r.ContainersToBeRemovedFromNM
+func fastEncodeHeartbeatResponse(
+	types yarn.ResourceTypes, r yarn.NodeHeartbeatResponse,
+) (*pb.NodeHeartbeatResponseProto, func([]byte) []byte) {
+	id := r.ResponseID
+	action := r.Action
+	interval := r.Interval
+	toBeRemoved := r.ContainersToBeRemovedFromNM
 	var rest *pb.NodeHeartbeatResponseProto
-	if r.ContainersToBeRemovedFromNM = nil; !isRoutine(&r) {
+	r.ContainersToBeRemovedFromNM = nil
+	if !isRoutine(&r) {
 		rest = (&encoder{types: types}).heartbeatResponse(r)
 	}
 	routine := rest == nil
 	return rest, func(b []byte) []byte {
 		if routine {
-			b = field.Int(field.Int(field.Int(b, 1, id), 4, action), 7, interval.Milliseconds())
+			b = field.Int(b, 1, id)
+			b = field.Int(b, 4, action)
+			b = field.Int(b, 7, interval.Milliseconds())
 		}
 		for i := range toBeRemoved {
 			b = appendContainerID(b, 9, &toBeRemoved[i])
@@ -47,7 +55,7 @@ func fastEncodeHeartbeatResponse(types yarn.ResourceTypes, r yarn.NodeHeartbeatR
 	}
 }
 
-// isRoutine reports whether a reply says no more than when to call again, and which containers to forget.
+// isRoutine reports whether a response has only an id, an action, an interval and ContainersToBeRemovedFromNM.
 func isRoutine(r *yarn.NodeHeartbeatResponse) bool {
 	return len(r.Diagnostics)+len(r.ContainersToCleanup)+len(r.ApplicationsToCleanup)+len(r.Signals)+len(r.Resized) == 0 &&
 		r.ContainerTokenKey.IsZero() && r.NMTokenKey.IsZero() && !r.LabelAccepted && r.Size.IsZero()
@@ -86,7 +94,8 @@ func (e *encoder) appendContainer(b []byte, number uint64, c *yarn.Container) []
 	b = field.Text(b, 3, c.NodeHTTP)
 	b = e.appendResource(b, 4, c.Size)
 	b, priority := field.Open(b, 5)
-	b = field.Close(field.Int(b, 1, c.Priority), priority)
+	b = field.Int(b, 1, c.Priority)
+	b = field.Close(b, priority)
 	b = appendToken(b, 6, &c.Token)
 	b = field.Int(b, 8, c.RequestID)
 	b = field.Int(b, 9, c.Version)
@@ -120,19 +129,27 @@ func appendContainerID(b []byte, number uint64, id *yarn.ContainerID) []byte {
 	b, start := field.Open(b, number)
 	b, attempt := field.Open(b, 2)
 	b, app := field.Open(b, 1)
-	b = field.Close(field.Int(field.Int(b, 1, id.Attempt.App.Seq), 2, id.Attempt.App.Cluster), app)
-	b = field.Close(field.Int(b, 2, id.Attempt.Number), attempt)
-	return field.Close(field.Int(b, 3, id.ID), start)
+	b = field.Int(b, 1, id.Attempt.App.Seq)
+	b = field.Int(b, 2, id.Attempt.App.Cluster)
+	b = field.Close(b, app)
+	b = field.Int(b, 2, id.Attempt.Number)
+	b = field.Close(b, attempt)
+	b = field.Int(b, 3, id.ID)
+	return field.Close(b, start)
 }
 
 func appendNodeID(b []byte, number uint64, id yarn.NodeID) []byte {
 	b, start := field.Open(b, number)
-	return field.Close(field.Int(field.Text(b, 1, id.Host), 2, id.Port), start)
+	b = field.Text(b, 1, id.Host)
+	b = field.Int(b, 2, id.Port)
+	return field.Close(b, start)
 }
 
 func appendNMToken(b []byte, number uint64, t *yarn.NMToken) []byte {
 	b, start := field.Open(b, number)
-	return field.Close(appendToken(appendNodeID(b, 1, t.Node), 2, &t.Token), start)
+	b = appendNodeID(b, 1, t.Node)
+	b = appendToken(b, 2, &t.Token)
+	return field.Close(b, start)
 }
 
 func appendToken(b []byte, number uint64, t *yarn.Token) []byte {
@@ -140,6 +157,9 @@ func appendToken(b []byte, number uint64, t *yarn.Token) []byte {
 		return b
 	}
 	b, start := field.Open(b, number)
-	b = field.Text(field.Text(b, 1, t.Identifier), 2, t.Password)
-	return field.Close(field.Text(field.Text(b, 3, t.Kind), 4, t.Service), start)
+	b = field.Text(b, 1, t.Identifier)
+	b = field.Text(b, 2, t.Password)
+	b = field.Text(b, 3, t.Kind)
+	b = field.Text(b, 4, t.Service)
+	return field.Close(b, start)
 }

@@ -13,7 +13,7 @@ import (
 )
 
 // A listing of the history has 100,000 reports, and many clients may ask for it at once. The last of them must have its
-// reply within its timeout, so these too are written by hand. appReport remains the definition.
+// reply within its timeout, so these too are written by hand. A test checks that they equal encoder.appReport's.
 
 func fastEncodeApps(types yarn.ResourceTypes, reports []yarn.AppReport) (*pb.GetApplicationsResponseProto, func([]byte) []byte) {
 	return nil, func(b []byte) []byte {
@@ -35,15 +35,17 @@ func (e *encoder) appendAppReport(b []byte, number uint64, r *yarn.AppReport) []
 	b = field.Text(b, 5, *host)
 	b = field.Int(b, 6, *port)
 	b = field.Int(b, 8, r.State)
-	b = field.Text(b, 9, cmp.Or(r.TrackingURL, notAvailable))
+	b = field.Text(b, 9, cmp.Or(r.TrackingURL, yarn.NotAvailable))
 	b = field.Text(b, 10, r.Diagnostics)
 	b = appendMillis(b, 11, r.Submitted)
 	b = appendMillis(b, 12, r.Finished)
 	b = field.Int(b, 13, r.FinalStatus)
 	b = e.appendUsage(b, 14, &r.Usage)
-	b = field.Text(b, 15, cmp.Or(r.OriginalTrackingURL, notAvailable))
+	b = field.Text(b, 15, cmp.Or(r.OriginalTrackingURL, yarn.NotAvailable))
 	b, attempt := field.Open(b, 16)
-	b = field.Close(field.Int(appendAppID(b, 1, r.ID), 2, cmp.Or(r.Attempt.Number, -1)), attempt)
+	b = appendAppID(b, 1, r.ID)
+	b = field.Int(b, 2, cmp.Or(r.Attempt.Number, -1))
+	b = field.Close(b, attempt)
 	b = field.Float(b, 17, r.Progress)
 	b = field.Text(b, 18, r.Type)
 	b = appendToken(b, 19, &r.AMRMToken)
@@ -53,7 +55,8 @@ func (e *encoder) appendAppReport(b []byte, number uint64, r *yarn.AppReport) []
 	b = field.Int(b, 21, cmp.Or(r.LogStatus, yarn.LogsDisabled))
 	b = field.Bool(b, 22, r.Unmanaged)
 	b, priority := field.Open(b, 23)
-	b = field.Close(field.Int(b, 1, r.Priority), priority)
+	b = field.Int(b, 1, r.Priority)
+	b = field.Close(b, priority)
 	b = field.Text(b, 24, cmp.Or(r.Label, yarn.LabelNotSet))
 	b = field.Text(b, 25, cmp.Or(r.AMLabel, yarn.DefaultPartition))
 	if r.Expires.IsZero() {
@@ -75,11 +78,13 @@ func encodedLifetime(r *yarn.AppReport) []byte {
 
 func appendAppID(b []byte, number uint64, id yarn.AppID) []byte {
 	b, start := field.Open(b, number)
-	return field.Close(field.Int(field.Int(b, 1, id.Seq), 2, id.Cluster), start)
+	b = field.Int(b, 1, id.Seq)
+	b = field.Int(b, 2, id.Cluster)
+	return field.Close(b, start)
 }
 
 func appendMillis(b []byte, number uint64, t time.Time) []byte {
-	return field.Int(b, number, *millis(t))
+	return field.Int(b, number, yarn.EpochMillis(t))
 }
 
 func (e *encoder) appendUsage(b []byte, number uint64, u *yarn.Usage) []byte {
@@ -104,5 +109,7 @@ func (e *encoder) appendUsage(b []byte, number uint64, u *yarn.Usage) []byte {
 
 func appendEntry(b []byte, number uint64, key string, value int64) []byte {
 	b, start := field.Open(b, number)
-	return field.Close(field.Int(field.Text(b, 1, key), 2, value), start)
+	b = field.Text(b, 1, key)
+	b = field.Int(b, 2, value)
+	return field.Close(b, start)
 }

@@ -16,14 +16,15 @@ import (
 )
 
 var (
-	bulkID   = yarn.ContainerID{Attempt: yarn.AttemptID{App: yarn.AppID{Cluster: 1_700_000_000_000, Seq: 300}, Number: 2}, ID: 3<<40 | 7}
-	bulkNode = yarn.NodeID{Host: "node-7", Port: 45454}
+	sampleID   = yarn.ContainerID{Attempt: yarn.AttemptID{App: yarn.AppID{Cluster: 1_700_000_000_000, Seq: 300}, Number: 2}, ID: 3<<40 | 7}
+	sampleNode = yarn.NodeID{Host: "node-7", Port: 45454}
 
-	bulkStatuses = []yarn.ContainerStatus{
-		{ID: bulkID, State: yarn.ContainerRunning, ExitStatus: yarn.ExitNone, Size: yarn.Size(1024, 1)},
-		{ID: yarn.ContainerID{ID: 8}, State: yarn.ContainerRunning, ExitStatus: yarn.ExitNone, Size: yarn.Size(1024, 1)}, // differs in its id alone
-		{ID: bulkID, State: yarn.ContainerComplete, ExitStatus: 137, Diagnostics: "tué", Size: yarn.Size(1024, 1)},
-		{ID: bulkID, State: yarn.ContainerNew, Size: yarn.Resource{2048, 2, 3}},
+	sampleStatuses = []yarn.ContainerStatus{
+		{ID: sampleID, State: yarn.ContainerRunning, ExitStatus: yarn.ExitNone, Size: yarn.Size(1024, 1)},
+		// This one differs from the one before only in its id.
+		{ID: yarn.ContainerID{ID: 8}, State: yarn.ContainerRunning, ExitStatus: yarn.ExitNone, Size: yarn.Size(1024, 1)},
+		{ID: sampleID, State: yarn.ContainerComplete, ExitStatus: 137, Diagnostics: "tué", Size: yarn.Size(1024, 1)},
+		{ID: sampleID, State: yarn.ContainerNew, Size: yarn.Resource{2048, 2, 3}},
 		{State: yarn.ContainerComplete},
 	}
 )
@@ -50,17 +51,23 @@ func TestFastEncodeSendsWhatEncodeDoes(t *testing.T) {
 	checkFastEncode(t, Allocate.Response, yarn.AllocateResponse{
 		ResponseID: 4, Headroom: yarn.Size(1, 2),
 		Allocated: []yarn.Container{
-			{ID: bulkID, Node: bulkNode, NodeHTTP: "node-7:8042", Size: yarn.Resource{1, 2, 3}, Priority: -5, RequestID: -1, Version: 6, Token: token},
+			{
+				ID: sampleID, Node: sampleNode, NodeHTTP: "node-7:8042", Size: yarn.Resource{1, 2, 3},
+				Priority: -5, RequestID: -1, Version: 6, Token: token,
+			},
 			{},
 		},
-		NMTokens:  []yarn.NMToken{{Node: bulkNode, Token: token}, {Token: yarn.Token{Identifier: []byte{1}}}},
-		Completed: append(slices.Clone(bulkStatuses), yarn.ContainerStatus{Diagnostics: strings.Repeat("long ", 10_000)}),
+		NMTokens:  []yarn.NMToken{{Node: sampleNode, Token: token}, {Token: yarn.Token{Identifier: []byte{1}}}},
+		Completed: append(slices.Clone(sampleStatuses), yarn.ContainerStatus{Diagnostics: strings.Repeat("long ", 10_000)}),
 	})
 	checkFastEncode(t, Heartbeat.Response, yarn.NodeHeartbeatResponse{})
-	checkFastEncode(t, Heartbeat.Response, yarn.NodeHeartbeatResponse{ResponseID: 9, Action: yarn.NodeActionResync, Interval: time.Second, ContainersToBeRemovedFromNM: []yarn.ContainerID{bulkID}})
+	checkFastEncode(t, Heartbeat.Response, yarn.NodeHeartbeatResponse{
+		ResponseID: 9, Action: yarn.NodeActionResync, Interval: time.Second, ContainersToBeRemovedFromNM: []yarn.ContainerID{sampleID},
+	})
 	key := yarn.MasterKey{ID: 1, Bytes: []byte{2}}
 	unusual := []yarn.NodeHeartbeatResponse{
-		{Diagnostics: "why"}, {ContainersToCleanup: make([]yarn.ContainerID, 1)}, {ApplicationsToCleanup: make([]yarn.AppID, 1)}, {Signals: make([]yarn.ContainerSignal, 1)},
+		{Diagnostics: "why"}, {ContainersToCleanup: make([]yarn.ContainerID, 1)},
+		{ApplicationsToCleanup: make([]yarn.AppID, 1)}, {Signals: make([]yarn.ContainerSignal, 1)},
 		{Resized: make([]yarn.Container, 1)}, {ContainerTokenKey: key}, {NMTokenKey: key}, {LabelAccepted: true}, {Size: yarn.Size(1, 1)},
 	}
 	if routine := 4; reflect.TypeFor[yarn.NodeHeartbeatResponse]().NumField() != routine+len(unusual) {
@@ -69,12 +76,15 @@ func TestFastEncodeSendsWhatEncodeDoes(t *testing.T) {
 	for _, r := range unusual {
 		checkFastEncode(t, Heartbeat.Response, r)
 	}
-	checkFastEncode(t, Heartbeat.Response, yarn.NodeHeartbeatResponse{ResponseID: 9, ContainersToBeRemovedFromNM: []yarn.ContainerID{bulkID, {}}, ContainersToCleanup: []yarn.ContainerID{bulkID}})
+	checkFastEncode(t, Heartbeat.Response, yarn.NodeHeartbeatResponse{
+		ResponseID: 9, ContainersToBeRemovedFromNM: []yarn.ContainerID{sampleID, {}}, ContainersToCleanup: []yarn.ContainerID{sampleID},
+	})
 }
 
-func bulkHeartbeat(t testing.TB) []byte {
+func sampleHeartbeat(t testing.TB) []byte {
 	data, err := Heartbeat.Request.Marshal(testTypes, yarn.NodeHeartbeatRequest{
-		ID: bulkNode, ResponseID: 5, Health: yarn.Health{Healthy: true, Report: "fine", Checked: time.UnixMilli(9)}, Containers: bulkStatuses, ContainerTokenKeyID: 8, NMTokenKeyID: -3,
+		ID: sampleNode, ResponseID: 5, Health: yarn.Health{Healthy: true, Report: "fine", Checked: time.UnixMilli(9)},
+		Containers: sampleStatuses, ContainerTokenKeyID: 8, NMTokenKeyID: -3,
 		NodeUse: yarn.Utilization{MemoryMB: 1, CPU: 0.5}, ContainersUse: yarn.Utilization{VirtualMemoryMB: 2},
 	})
 	if err != nil {
@@ -93,7 +103,7 @@ func checkFastDecode(t *testing.T, data []byte) (accepted bool) {
 	}
 	want, err := Heartbeat.Request.Unmarshal(testTypes, data)
 	if err != nil {
-		t.Fatalf("Skim accepts %x, which Unmarshal refuses: %v", data, err)
+		t.Fatalf("FastDecode accepts %x, which Unmarshal refuses: %v", data, err)
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Fatalf("%x: -generated +by hand:\n%s", data, diff)
@@ -102,7 +112,7 @@ func checkFastDecode(t *testing.T, data []byte) (accepted bool) {
 }
 
 func TestFastDecodeReadsWhatUnmarshalDoes(t *testing.T) {
-	data := bulkHeartbeat(t)
+	data := sampleHeartbeat(t)
 	if !checkFastDecode(t, data) {
 		t.Error("an ordinary heartbeat was declined")
 	}
@@ -122,7 +132,7 @@ func TestFastDecodeReadsWhatUnmarshalDoes(t *testing.T) {
 
 // Protobuf would merge the two.
 func TestFastDecodeDeclinesASecondID(t *testing.T) {
-	status := field.Int(appendContainerID(nil, 1, &bulkID), 2, yarn.ContainerRunning)
+	status := field.Int(appendContainerID(nil, 1, &sampleID), 2, yarn.ContainerRunning)
 	beat := func(status []byte) []byte {
 		return field.Text(nil, 1, field.Text(field.Text(nil, 1, field.Int(field.Text(nil, 1, "node-7"), 2, int32(1))), 3, status))
 	}
@@ -132,6 +142,6 @@ func TestFastDecodeDeclinesASecondID(t *testing.T) {
 }
 
 func FuzzFastDecode(f *testing.F) {
-	f.Add(bulkHeartbeat(f))
+	f.Add(sampleHeartbeat(f))
 	f.Fuzz(func(t *testing.T, data []byte) { checkFastDecode(t, data) })
 }

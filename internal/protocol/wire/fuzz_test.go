@@ -27,7 +27,7 @@ func probeOf[T any, P proto.Message](m Message[T, P]) probe {
 		if err != nil {
 			return
 		}
-		// What we took, we can send, and a peer like us takes. From then on it changes no more.
+		// A value that was accepted can be encoded and is accepted again. From then on, a round trip does not change it.
 		for round := range 2 {
 			sent, err := m.Marshal(testTypes, v)
 			if err != nil && strings.Contains(err.Error(), "TokenProto.identifier") {
@@ -89,7 +89,7 @@ func populate(m protoreflect.Message, depth int) {
 	}
 }
 
-// FuzzMessages covers both directions of the calls, and the lists that bulk.go writes by hand.
+// FuzzMessages covers both directions of the calls, and the lists that fast_encode.go writes by hand.
 func FuzzMessages(f *testing.F) {
 	probes := slices.Concat(
 		probesOf(Allocate), probesOf(Heartbeat), probesOf(Register), probesOf(Finish), probesOf(RegisterNode), probesOf(UnregisterNode),
@@ -104,7 +104,8 @@ func FuzzMessages(f *testing.F) {
 		f.Add(uint8(i), p.seed)
 	}
 	ask, apart := Allocate.Request.New(), simple(tags(`target_key: "self" target_values: "db"`)+" min_cardinality: 0 max_cardinality: 1")
-	if err := prototext.Unmarshal([]byte(withConstraint(`composite_constraint {composite_type: OR child_constraints {`+apart+`}}`)), ask); err != nil {
+	text := withConstraint(`composite_constraint {composite_type: OR child_constraints {` + apart + `}}`)
+	if err := prototext.Unmarshal([]byte(text), ask); err != nil {
 		f.Fatal(err)
 	}
 	seed, _ := proto.Marshal(ask) // it has just been checked

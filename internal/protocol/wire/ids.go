@@ -35,7 +35,8 @@ func (d *decoder) attemptID(p *pb.ApplicationAttemptIdProto) yarn.AttemptID {
 
 func (e *encoder) containerID(id *yarn.ContainerID) *pb.ContainerIdProto {
 	p := e.containerIDs.next()
-	p.AppAttemptId, p.Id = e.attemptID(id.Attempt), &id.ID
+	p.AppAttemptId = e.attemptID(id.Attempt)
+	p.Id = &id.ID
 	return p
 }
 
@@ -47,11 +48,13 @@ func (d *decoder) containerID(p *pb.ContainerIdProto) yarn.ContainerID {
 
 func (e *encoder) nodeID(id *yarn.NodeID) *pb.NodeIdProto {
 	p := e.nodeIDs.next()
-	p.Host, p.Port = &id.Host, &id.Port
+	p.Host = &id.Host
+	p.Port = &id.Port
 	return p
 }
 
-// reportedNodeID takes a ResourceManager's word. Hadoop's gives port -1 or -2 to a listed node that never joined.
+// reportedNodeID reads an id from a ResourceManager, without checks. Hadoop's gives port -1 or -2 to a listed node that
+// never registered.
 func reportedNodeID(p *pb.NodeIdProto) yarn.NodeID {
 	return yarn.NodeID{Host: p.GetHost(), Port: p.GetPort()}
 }
@@ -80,7 +83,10 @@ func (e *encoder) token(t *yarn.Token) *ipcpb.TokenProto {
 		return nil
 	}
 	p := e.tokens.next()
-	p.Identifier, p.Password, p.Kind, p.Service = t.Identifier, present(t.Password), &t.Kind, &t.Service
+	p.Identifier = t.Identifier
+	p.Password = present(t.Password)
+	p.Kind = &t.Kind
+	p.Service = &t.Service
 	return p
 }
 

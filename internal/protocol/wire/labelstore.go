@@ -28,7 +28,8 @@ func LabelMirror(data []byte) (changes []yarn.LabelChange, err error) {
 		if err != nil {
 			return nil, err
 		}
-		changes, data = append(changes, change), data[n:]
+		changes = append(changes, change)
+		data = data[n:]
 	}
 	return changes, nil
 }
@@ -46,7 +47,8 @@ func LabelEdits(data []byte) (changes []yarn.LabelChange, err error) {
 		if err != nil {
 			return nil, fmt.Errorf("edit %d: %w", len(changes)+1, err)
 		}
-		changes, data = append(changes, change), data[opcodeSize+n:]
+		changes = append(changes, change)
+		data = data[opcodeSize+n:]
 	}
 	return changes, nil
 }

@@ -26,7 +26,7 @@ func encodeLaunch(l *yarn.ContainerLaunchContext) *pb.ContainerLaunchContextProt
 	if len(l.Credentials) > 0 { // Java would try to parse an empty file
 		p.Tokens = l.Credentials
 	}
-	if l.Retries { // only the wish is kept, so pass on the least that states it
+	if l.Retries { // the policy itself is not kept, so send the smallest that asks for retries
 		p.ContainerRetryContext = &pb.ContainerRetryContextProto{
 			RetryPolicy: new(pb.ContainerRetryPolicyProto_RETRY_ON_ALL_ERRORS), MaxRetries: new(int32(1)),
 		}
@@ -97,7 +97,8 @@ func encodeLocalResource(r *yarn.LocalResource) *pb.LocalResourceProto {
 func (d *decoder) localResource(entry *pb.StringLocalResourceMapProto) yarn.LocalResource {
 	d.need("the name of a local resource", entry.GetKey() != "")
 	field := fmt.Sprintf("local resource %.80q: ", entry.GetKey())
-	p, url := entry.GetValue(), entry.GetValue().GetResource()
+	p := entry.GetValue()
+	url := entry.GetValue().GetResource()
 	if url == nil {
 		d.need(field+"URL", false)
 		return yarn.LocalResource{}

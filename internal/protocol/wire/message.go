@@ -1,10 +1,11 @@
-// Package wire converts between YARN's protobuf messages and plain yarn values, and is where all that a peer sends
-// is checked. Past it there are no nil pointers, unknown enum numbers, or sizes that could overflow the ledger.
+// Package wire converts between YARN's protobuf messages and plain yarn values, and validates everything that a peer
+// sends. Code beyond it never sees a missing field, an unknown enum number, or a size that could overflow the
+// scheduler's sums. Hadoop: the PBImpl classes, such as ResourceRequestPBImpl.
 //
 // A Message pairs the two directions of one conversion, and a Method names the two Messages of one call; package
 // protocol puts Methods on the network. Encoding sets zero values explicitly, because Java reads an absent field as
-// null and fails far from the cause. Decoding refuses with the yarn.Kind whose exception Java clients expect, and
-// names the field as Hadoop's schema does. The limits are in limits.go.
+// null and fails far from the cause. Decoding refuses with the yarn.Kind whose exception Java clients expect, and names
+// the field as Hadoop's schema does. The limits are in limits.go.
 package wire
 
 import (
@@ -20,7 +21,7 @@ type Message[T any, P proto.Message] struct {
 	encode func(*encoder, T) P
 	decode func(*decoder, P) T
 
-	// Shortcuts for the few messages in bulk.go.
+	// Hand-written paths, which only the most frequent messages have. See fast_encode.go.
 	fastEncode func(yarn.ResourceTypes, T) (P, func([]byte) []byte)
 	fastDecode func(*decoder, []byte) (T, bool)
 }
@@ -29,7 +30,7 @@ func message[T any, P proto.Message](encode func(*encoder, T) P, decode func(*de
 	return Message[T, P]{encode: encode, decode: decode}
 }
 
-// Submission stands alone, for the state store and for the REST API.
+// Submission converts a submission outside any call, for the state store and for the REST API.
 var Submission = message((*encoder).submission, (*decoder).submission)
 
 // New returns an empty protobuf to read into.
@@ -54,12 +55,12 @@ func (m Message[T, P]) Decode(types yarn.ResourceTypes, p P) (T, error) {
 	return v, nil
 }
 
-// Marshal is Encode, on to bytes.
+// Marshal is Encode followed by proto.Marshal.
 func (m Message[T, P]) Marshal(types yarn.ResourceTypes, v T) ([]byte, error) {
 	return proto.Marshal(m.Encode(types, v))
 }
 
-// Unmarshal is Decode, from bytes.
+// Unmarshal is proto.Unmarshal followed by Decode.
 func (m Message[T, P]) Unmarshal(types yarn.ResourceTypes, data []byte) (T, error) {
 	p := m.New()
 	if err := proto.Unmarshal(data, p); err != nil {

@@ -62,7 +62,7 @@ func wholeUnits(d, unit time.Duration) *int32 {
 	return new(int32(min(d/unit, math.MaxInt32)))
 }
 
-// Decommissioning lists the nodes that are leaving gracefully.
+// Decommissioning lists the nodes that are in graceful decommissioning.
 var Decommissioning = method("checkForDecommissioningNodes", nothing,
 	message(
 		func(e *encoder, v []yarn.NodeID) *pb.CheckForDecommissioningNodesResponseProto {

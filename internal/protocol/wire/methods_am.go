@@ -118,7 +118,7 @@ func (d *decoder) allocateRequest(p *pb.AllocateRequestProto) yarn.AllocateReque
 }
 
 func (d *decoder) blacklisted(location string) string {
-	return d.text("a place in blacklist_request", location, maxResourceName)
+	return d.text("a host or rack in blacklist_request", location, maxResourceName)
 }
 
 func (e *encoder) resize(r *yarn.Resize) *pb.UpdateContainerRequestProto {
@@ -135,7 +135,7 @@ func (d *decoder) resize(p *pb.UpdateContainerRequestProto) yarn.Resize {
 	}
 }
 
-// requestedResize is a resize as an AM asks for it, rather than as a refusal echoes it.
+// requestedResize is a resize as an AM asks for it, which is validated. The copy in a ResizeError is not.
 func (d *decoder) requestedResize(p *pb.UpdateContainerRequestProto) yarn.Resize {
 	if enum(d, "update_type", p.UpdateType, yarn.ResizeIncrease, yarn.ResizeDemote) >= yarn.ResizePromote {
 		d.fail("%s, so none can be promoted or demoted", noOpportunistic)

@@ -7,7 +7,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-// None is the request or response of a method that has nothing to say.
+// None is the request or response of a method whose message has no fields that we use.
 type None struct{}
 
 var nothing = message(
@@ -31,7 +31,7 @@ var NewApplication = method("getNewApplication",
 			return yarn.NewApplication{ID: d.appID(p.GetApplicationId()), MaxSize: d.amount(p.GetMaximumCapability())}
 		}))
 
-// Submit hands in an application.
+// Submit submits an application.
 var Submit = method("submitApplication",
 	message(
 		func(e *encoder, v yarn.Submission) *pb.SubmitApplicationRequestProto {
@@ -81,7 +81,7 @@ var Move = method("moveApplicationAcrossQueues",
 		}),
 	nothing)
 
-// SetPriority takes the priority wanted, and gives the one that holds.
+// SetPriority takes the requested priority, and gives the one in effect.
 var SetPriority = method("updateApplicationPriority",
 	message(
 		func(e *encoder, v ForApp[int32]) *pb.UpdateApplicationPriorityRequestProto {
@@ -100,7 +100,7 @@ var SetPriority = method("updateApplicationPriority",
 			return p.GetApplicationPriority().GetPriority()
 		}))
 
-// SetExpiry takes the end of the lifetime wanted, and gives the one that holds.
+// SetExpiry takes the requested end of the lifetime, and gives the one in effect.
 var SetExpiry = method("updateApplicationTimeouts",
 	message(
 		func(e *encoder, v ForApp[time.Time]) *pb.UpdateApplicationTimeoutsRequestProto {

@@ -67,7 +67,10 @@ var RemoveLabels = method("removeFromClusterNodeLabels",
 var ReplaceLabels = method("replaceLabelsOnNodes",
 	message(
 		func(e *encoder, v yarn.LabelChange) *pb.ReplaceLabelsOnNodeRequestProto {
-			return &pb.ReplaceLabelsOnNodeRequestProto{NodeToLabels: encodeAll(e, v.Replace, (*encoder).labelledNode), FailOnUnknownNodes: &v.OnlyKnown}
+			return &pb.ReplaceLabelsOnNodeRequestProto{
+				NodeToLabels:       encodeAll(e, v.Replace, (*encoder).labelledNode),
+				FailOnUnknownNodes: &v.OnlyKnown,
+			}
 		},
 		func(d *decoder, p *pb.ReplaceLabelsOnNodeRequestProto) yarn.LabelChange {
 			return yarn.LabelChange{Replace: decodeAll(d, p.GetNodeToLabels(), (*decoder).labelledNode), OnlyKnown: p.GetFailOnUnknownNodes()}
@@ -115,7 +118,8 @@ func (d *decoder) onlyLabel(names []string) string {
 }
 
 func (e *encoder) nodesByLabel(nodes []yarn.NodeLabel) *pb.GetLabelsToNodesResponseProto {
-	p, groups := &pb.GetLabelsToNodesResponseProto{}, map[string]*pb.LabelsToNodeIdsProto{}
+	p := &pb.GetLabelsToNodesResponseProto{}
+	groups := map[string]*pb.LabelsToNodeIdsProto{}
 	for _, n := range nodes {
 		if groups[n.Label] == nil {
 			groups[n.Label] = &pb.LabelsToNodeIdsProto{NodeLabels: &n.Label}

@@ -97,7 +97,9 @@ func (*encoder) tagTarget(t *yarn.TagTarget) *pb.PlacementConstraintTargetProto 
 		key += "/" + t.AppTag
 	default:
 	}
-	return &pb.PlacementConstraintTargetProto{TargetType: new(pb.PlacementConstraintTargetProto_ALLOCATION_TAG), TargetKey: &key, TargetValues: t.Tags}
+	return &pb.PlacementConstraintTargetProto{
+		TargetType: new(pb.PlacementConstraintTargetProto_ALLOCATION_TAG), TargetKey: &key, TargetValues: t.Tags,
+	}
 }
 
 // A constraintReader reads one whole constraint, and counts its parts.
@@ -111,7 +113,8 @@ func (d *decoder) constraint(p *pb.PlacementConstraintProto) yarn.Constraint {
 }
 
 func (r *constraintReader) count(parts int) {
-	if r.parts += parts; r.parts > maxConstraintParts {
+	r.parts += parts
+	if r.parts > maxConstraintParts {
 		r.fail("a placement constraint has more than %d parts, targets and tags; make it simpler", maxConstraintParts)
 	}
 }
@@ -122,7 +125,8 @@ func (r *constraintReader) read(p *pb.PlacementConstraintProto, depth int) (c ya
 		return r.simple(simple)
 	}
 	composite := p.GetCompositeConstraint()
-	kind, children := composite.GetCompositeType(), composite.GetChildConstraints()
+	kind := composite.GetCompositeType()
+	children := composite.GetChildConstraints()
 	switch {
 	case composite == nil:
 		r.fail("placement constraint is missing")
@@ -148,7 +152,8 @@ func (r *constraintReader) simple(p *pb.SimplePlacementConstraintProto) yarn.Con
 		r.fail("the placement scope %.40q is not supported; use node or rack", c.Scope)
 	}
 	for _, target := range p.GetTargetExpressions() {
-		if r.count(1 + len(target.GetTargetValues())); r.err != nil {
+		r.count(1 + len(target.GetTargetValues()))
+		if r.err != nil {
 			break
 		}
 		switch kind := target.GetTargetType(); kind {
@@ -166,7 +171,8 @@ func (r *constraintReader) simple(p *pb.SimplePlacementConstraintProto) yarn.Con
 	return c
 }
 
-// partition holds whatever the cardinality says, as in Hadoop: "not in" applies to tags alone.
+// partition reads a target that names the node's partition. As in Hadoop, the node must be in it whatever the
+// cardinality says: "not in" applies only to allocation tags.
 func (d *decoder) partition(p *pb.PlacementConstraintTargetProto, c *yarn.Constraint) {
 	if p.GetTargetKey() != partitionKey {
 		d.fail("node attributes, such as %.80q, are not supported; give the nodes a label, and name that partition", p.GetTargetKey())
@@ -178,7 +184,8 @@ func (d *decoder) partition(p *pb.PlacementConstraintTargetProto, c *yarn.Constr
 	if len(labels) > 1 || c.HasLabel && c.Label != labels[0] {
 		d.fail("a placement constraint names several partitions, and a node is in only one")
 	}
-	c.Label, c.HasLabel = d.label(labels[0]), true
+	c.Label = d.label(labels[0])
+	c.HasLabel = true
 }
 
 func (d *decoder) tagTarget(p *pb.PlacementConstraintTargetProto) yarn.TagTarget {

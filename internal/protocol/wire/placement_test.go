@@ -61,7 +61,9 @@ func TestConstraintsThatAreRefused(t *testing.T) {
 
 func TestOnlyAChoiceMakesTheContractNegotiable(t *testing.T) {
 	for count, negotiable := range map[int32]bool{0: false, 3: true} {
-		preemption := &yarn.PreemptionMessage{Containers: make([]yarn.ContainerID, 2), ResourceRequests: yarn.ResourceRequest{ResourceName: yarn.Anywhere, Count: count}}
+		preemption := &yarn.PreemptionMessage{
+			Containers: make([]yarn.ContainerID, 2), ResourceRequests: yarn.ResourceRequest{ResourceName: yarn.Anywhere, Count: count},
+		}
 		p := Allocate.Response.Encode(nil, yarn.AllocateResponse{Preemption: preemption}).GetPreempt()
 		if (len(p.GetContract().GetContainer()) == 2) != negotiable || (len(p.GetStrictContract().GetContainer()) == 2) == negotiable {
 			t.Errorf("with a count of %d: %v", count, p)
@@ -87,7 +89,9 @@ func TestEachChangeOfLabelsHasItsMessage(t *testing.T) {
 }
 
 func TestNodesTravelGroupedByLabel(t *testing.T) {
-	nodes := []yarn.NodeLabel{{Node: yarn.NodeID{Host: "a"}, Label: "x"}, {Node: yarn.NodeID{Host: "b"}, Label: "y"}, {Node: yarn.NodeID{Host: "c"}, Label: "x"}}
+	nodes := []yarn.NodeLabel{
+		{Node: yarn.NodeID{Host: "a"}, Label: "x"}, {Node: yarn.NodeID{Host: "b"}, Label: "y"}, {Node: yarn.NodeID{Host: "c"}, Label: "x"},
+	}
 	p := LabelledNodes.Response.Encode(nil, nodes)
 	got, err := LabelledNodes.Response.Decode(nil, p)
 	if err != nil || len(p.GetLabelsToNodes()) != 2 || !cmp.Equal(got, []yarn.NodeLabel{nodes[0], nodes[2], nodes[1]}) {

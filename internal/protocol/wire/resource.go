@@ -41,7 +41,7 @@ func (d *decoder) amount(p *pb.ResourceProto) yarn.Resource {
 	return r
 }
 
-// boundedAmount is an amount that the ledger can add up.
+// boundedAmount reads an amount that is at most yarn.MaxAmount, so that sums of them cannot overflow.
 func (d *decoder) boundedAmount(field string, p *pb.ResourceProto) yarn.Resource {
 	r := d.amount(p)
 	for i := range d.types.Len() {
@@ -52,7 +52,7 @@ func (d *decoder) boundedAmount(field string, p *pb.ResourceProto) yarn.Resource
 	return r
 }
 
-// size reads what a peer asks for or offers, of which nothing may be dropped.
+// size reads the resources that an AM asks for or a node offers. An unknown type is refused here, not dropped.
 func (d *decoder) size(field string, p *pb.ResourceProto) yarn.Resource {
 	d.need(field, p != nil)
 	for _, entry := range p.GetResourceValueMap() {

@@ -68,28 +68,31 @@ func (d *decoder) submission(p *pb.ApplicationSubmissionContextProto) yarn.Submi
 	return s
 }
 
-// amAsks makes every row ask for the one container that the * row describes, and puts that row first.
+// amAsks makes every request ask for the one container that the request for * describes, and puts that request first.
 // Hadoop: RMAppManager.validateAndCreateResourceRequest.
 func (d *decoder) amAsks(p *pb.ApplicationSubmissionContextProto) []yarn.ResourceRequest {
 	defer d.refuseAs(yarn.ErrInvalidResourceRequest)()
-	field, rows := "am_container_resource_request capability", p.GetAmContainerResourceRequest()
-	if len(rows) == 0 {
+	field := "am_container_resource_request capability"
+	requests := p.GetAmContainerResourceRequest()
+	if len(requests) == 0 {
 		field = "the ApplicationMaster's resource"
-		rows = []*pb.ResourceRequestProto{{ResourceName: new(yarn.Anywhere), Capability: p.GetResource()}}
+		requests = []*pb.ResourceRequestProto{{ResourceName: new(yarn.Anywhere), Capability: p.GetResource()}}
 	}
-	isTotal := func(row *pb.ResourceRequestProto) bool { return row.GetResourceName() == yarn.Anywhere }
-	at := slices.IndexFunc(rows, isTotal)
-	if at < 0 || slices.ContainsFunc(rows[at+1:], isTotal) {
-		d.fail("am_container_resource_request needs exactly one row whose resource_name is *")
+	isTotal := func(request *pb.ResourceRequestProto) bool { return request.GetResourceName() == yarn.Anywhere }
+	at := slices.IndexFunc(requests, isTotal)
+	if at < 0 || slices.ContainsFunc(requests[at+1:], isTotal) {
+		d.fail("am_container_resource_request needs exactly one request whose resource_name is *")
 		return nil
 	}
-	total := rows[at]
+	total := requests[at]
 	size := d.size(field, total.GetCapability())
-	rows = slices.Concat(rows[at:at+1], rows[:at], rows[at+1:])
-	return decodeAll(d, rows, func(d *decoder, row *pb.ResourceRequestProto) yarn.ResourceRequest {
-		a := d.requestLocation(row)
-		a.RequestID, a.Size, a.Count = total.GetAllocationRequestId(), size, 1
-		if row == total {
+	requests = slices.Concat(requests[at:at+1], requests[:at], requests[at+1:])
+	return decodeAll(d, requests, func(d *decoder, request *pb.ResourceRequestProto) yarn.ResourceRequest {
+		a := d.requestLocation(request)
+		a.RequestID = total.GetAllocationRequestId()
+		a.Size = size
+		a.Count = 1
+		if request == total {
 			a.Label = cmp.Or(a.Label, p.GetNodeLabelExpression())
 		}
 		return a
@@ -119,7 +122,7 @@ func (d *decoder) lifetime(timeouts []*pb.ApplicationTimeoutMapProto) (limit tim
 	return limit
 }
 
-// encodeLogAggregation gives nil for no wishes, and leaves out empty fields: Java reads those as "no pattern".
+// encodeLogAggregation gives nil for an empty context, and leaves out empty fields: Java reads those as "no pattern".
 func encodeLogAggregation(l yarn.LogAggregationContext) *pb.LogAggregationContextProto {
 	if l == (yarn.LogAggregationContext{}) {
 		return nil
