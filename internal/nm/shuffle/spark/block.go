@@ -11,12 +11,12 @@ import (
 	"heddle/internal/nm/shuffle/appfiles"
 )
 
-// A block is a run of partitions in one map's output, or a whole partition of a cached RDD.
+// A block is a range of partitions in one map's output, or a whole partition of a cached RDD.
 type block struct {
 	cached     bool
 	set        int32 // the shuffle or the RDD
 	task       int64 // the map, or the RDD's partition
-	start, end int64 // of a shuffle's partitions, without the end
+	start, end int64 // of a shuffle's partitions; end is exclusive
 }
 
 func onePartition(shuffle int32, task int64, partition int32) block {
@@ -75,8 +75,8 @@ type piece struct {
 	offset, length int64
 }
 
-// read caches nothing: an index is an array of offsets with no checksum, so two small reads do, and Spark may
-// write it again.
+// read opens the file that holds a block. It caches nothing: an index is an array of offsets with no checksum, so two
+// small reads are enough, and Spark may rewrite it.
 func (e *executor) read(b block) (piece, error) {
 	folder := appfiles.NewFolder(e.owner)
 	defer folder.Close()
@@ -93,10 +93,12 @@ func (e *executor) read(b block) (piece, error) {
 	if err != nil {
 		return piece{}, err
 	}
-	from, to := bounds[0], bounds[1]
+	from := bounds[0]
+	to := bounds[1]
 	if from < 0 || to < from || to > file.Size {
 		_ = file.Close()
-		return piece{}, fmt.Errorf("%s is corrupt: it puts partition %d at bytes %d to %d of a data file of %d", index, b.start, from, to, file.Size)
+		return piece{}, fmt.Errorf("%s is corrupt: it puts partition %d at bytes %d to %d of a data file of %d",
+			index, b.start, from, to, file.Size)
 	}
 	return piece{file, from, to - from}, nil
 }

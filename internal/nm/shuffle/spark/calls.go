@@ -28,7 +28,7 @@ const (
 // mergerID is the executor whose directories Spark asks for when it wants merged blocks.
 const mergerID = "shuffle-push-merger"
 
-// Every call that concerns an application names it first.
+// calls has the handler of each call that concerns an application. Such a call begins with the application's ID.
 var calls = map[byte]func(*session, *application, *decoder) (message, error){
 	registerExecutor:   (*session).register,
 	getLocalDirs:       (*session).listDirs,
@@ -66,7 +66,9 @@ func (c *session) call(d *decoder) (message, error) {
 }
 
 func (c *session) register(app *application, d *decoder) (message, error) {
-	id, paths, subDirs := d.text(), list(d, d.text), d.int32() // the name of the shuffle manager follows
+	id := d.text()
+	paths := list(d, d.text)
+	subDirs := d.int32() // the name of the shuffle manager follows
 	if d.err != nil {
 		return nil, d.err
 	}
@@ -119,7 +121,9 @@ func (c *session) openByName(app *application, d *decoder) (message, error) {
 }
 
 func (c *session) openByNumber(app *application, d *decoder) (message, error) {
-	id, shuffle, maps := d.text(), d.int32(), list(d, d.int64)
+	id := d.text()
+	shuffle := d.int32()
+	maps := list(d, d.int64)
 	partitions := list(d, func() []int32 { return list(d, d.int32) })
 	batch := d.byte() != 0
 	if d.err != nil {
@@ -142,7 +146,8 @@ func (c *session) open(app *application, executorID string, blocks []block) (mes
 }
 
 func (c *session) remove(app *application, d *decoder) (message, error) {
-	id, names := d.text(), list(d, d.text)
+	id := d.text()
+	names := list(d, d.text)
 	if d.err != nil {
 		return nil, d.err
 	}
@@ -155,7 +160,12 @@ func (c *session) remove(app *application, d *decoder) (message, error) {
 }
 
 func (c *session) diagnose(app *application, d *decoder) (message, error) {
-	id, b, received, algorithm := d.text(), onePartition(d.int32(), d.int64(), d.int32()), d.int64(), d.text()
+	id := d.text()
+	shuffle := d.int32()
+	mapID := d.int64()
+	partition := d.int32()
+	received := d.int64()
+	algorithm := d.text()
 	if d.err != nil {
 		return nil, d.err
 	}
@@ -163,7 +173,7 @@ func (c *session) diagnose(app *application, d *decoder) (message, error) {
 	if err != nil {
 		return nil, err
 	}
-	cause, err := e.diagnose(b, algorithm, received)
+	cause, err := e.diagnose(onePartition(shuffle, mapID, partition), algorithm, received)
 	if err != nil {
 		c.log.Warn("cannot tell why a block is corrupt", "cause", err)
 	}

@@ -6,7 +6,7 @@ import (
 	"fmt"
 )
 
-// Numbers are big-endian. A string or a list comes behind an int32 of its length. Spark: Encoders.
+// Numbers are big-endian. A string or a list is preceded by its length, as an int32. Spark: Encoders.
 
 const maxList = 1 << 20
 
@@ -18,11 +18,13 @@ type decoder struct {
 
 func (d *decoder) fail(err error) {
 	if d.err == nil {
-		d.rest, d.err = nil, err
+		d.rest = nil
+		d.err = err
 	}
 }
 
-// take is for a fixed field, or a count that has been checked.
+// take returns the next n bytes. n must be a fixed size or a count that has been checked, since it is allocated if the
+// message is too short.
 func (d *decoder) take(n int) []byte {
 	if n > len(d.rest) {
 		d.fail(errors.New("the message is cut short"))
@@ -48,7 +50,7 @@ func (d *decoder) count(limit int) int {
 	return n
 }
 
-// list allocates no more than the message can back: every item takes at least four bytes.
+// list reads a list. It allocates only as many items as the rest of the message could hold, at four bytes or more each.
 func list[T any](d *decoder, item func() T) []T {
 	items := make([]T, d.count(min(maxList, len(d.rest)/4)))
 	for i := 0; i < len(items) && d.err == nil; i++ {

@@ -32,14 +32,15 @@ type application struct {
 func (a *application) register(id string, e *executor) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	weight := a.memoryBytes + e.memoryBytes(id)
+	total := a.memoryBytes + e.memoryBytes(id)
 	if old := a.executors[id]; old != nil {
-		weight -= old.memoryBytes(id)
+		total -= old.memoryBytes(id)
 	}
-	if weight > maxRegistered {
-		return fmt.Errorf("%s has registered %d executors on this node, and there is no room for more", a.App, len(a.executors))
+	if total > maxRegistered {
+		return fmt.Errorf("%s has registered %d executors on this node, which is the most that it may", a.App, len(a.executors))
 	}
-	a.executors[id], a.memoryBytes = e, weight
+	a.executors[id] = e
+	a.memoryBytes = total
 	return nil
 }
 
@@ -53,7 +54,8 @@ func (a *application) executor(id string) (*executor, error) {
 	return nil, fmt.Errorf("Executor is not registered (appId=%s, execId=%.100s)", a.App, id) //nolint:staticcheck // as above
 }
 
-// An executor is where its blocks are. It does not change.
+// An executor is the directories in which one Spark executor keeps its blocks. It does not change once it is
+// registered.
 type executor struct {
 	owner   dirs.Owner
 	dirs    []blockDir
@@ -81,7 +83,8 @@ func newExecutor(owner dirs.Owner, roots dirs.Roots, paths []string, subDirs int
 	return e, nil
 }
 
-// locate knows a root by its real path too, because Spark resolves links before it registers.
+// locate finds the local root whose application directory holds a path. It also tries each root's real path, because
+// Spark resolves links before it registers.
 func locate(owner dirs.Owner, roots dirs.Roots, path string) (blockDir, bool) {
 	for _, root := range roots {
 		resolved, _ := filepath.EvalSymlinks(root) // empty if the disk has failed
@@ -95,27 +98,29 @@ func locate(owner dirs.Owner, roots dirs.Roots, path string) (blockDir, bool) {
 }
 
 func (e *executor) memoryBytes(id string) int {
-	weight := 128 + len(id)
+	total := 128 + len(id)
 	for _, dir := range e.dirs {
-		weight += 64 + len(dir.path)
+		total += 64 + len(dir.path)
 	}
-	return weight
+	return total
 }
 
-// blockPath spreads files as Spark's DiskBlockManager does, by Java's hash of their names, which are ASCII.
+// blockPath returns where a block's file is. Spark's DiskBlockManager spreads files over directories by Java's hash of
+// their names, which are ASCII.
 func (e *executor) blockPath(name string) (root, path string) {
 	var hash int32
 	for i := range len(name) {
 		hash = 31*hash + int32(name[i])
 	}
-	spread, count := int64(max(hash, -hash, 0)), int64(len(e.dirs)) // the least int32 has no opposite, and counts as 0
+	spread := int64(max(hash, -hash, 0)) // the least int32 has no absolute value, and counts as 0
+	count := int64(len(e.dirs))
 	dir := e.dirs[spread%count]
 	return dir.root, fmt.Sprintf("%s/%02x/%s", dir.inside, spread/count%e.subDirs, name)
 }
 
 var blockFile = regexp.MustCompile(`^(rdd|shuffle)_[\w.]+$`)
 
-// remove counts the files that were there.
+// remove deletes the files of some blocks, and counts those that existed.
 func (e *executor) remove(names []string) (removed int, err error) {
 	for _, name := range names {
 		if len(name) > 200 || !blockFile.MatchString(name) {
@@ -128,7 +133,7 @@ func (e *executor) remove(names []string) (removed int, err error) {
 		if fault := folder.Remove(e.blockPath(name)); fault == nil {
 			removed++
 		} else if !errors.Is(fault, fs.ErrNotExist) {
-			err = fault // one failed disk does not keep the others full
+			err = fault // go on, so that one failed disk does not keep the others from being freed
 		}
 	}
 	return removed, err

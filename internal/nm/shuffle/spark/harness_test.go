@@ -147,7 +147,8 @@ func (c client) open(m message) (int64, int) {
 
 func (c client) chunk(stream int64, i int) (string, error) {
 	kind, d := c.exchange(message{chunkRequest}.int64(stream).int32(i))
-	if d.take(12); kind == chunkFailure {
+	d.take(12)
+	if kind == chunkFailure {
 		return "", errors.New(d.text())
 	}
 	return string(d.rest), nil

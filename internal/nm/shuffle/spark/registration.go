@@ -6,7 +6,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-// A Registration is where an executor has said that its blocks are.
+// A Registration is an executor's report of the directories that hold its blocks.
 type Registration struct {
 	App      yarn.AppID
 	Executor string
@@ -14,7 +14,8 @@ type Registration struct {
 	SubDirs  int32
 }
 
-// OnRegister has save called with each registration, before the executor is answered. Call it before Serve.
+// OnRegister sets a function that is called with each registration, before the executor is answered. Call it before
+// Serve.
 func (s *Server) OnRegister(save func(Registration)) { s.save = save }
 
 // Restore takes a registration that was saved, once its application has been started.

@@ -83,7 +83,7 @@ func (s *Server) Serve(ctx context.Context) error {
 		if errors.Is(err, net.ErrClosed) {
 			return nil
 		}
-		if err != nil { // out of descriptors, most likely, which passes
+		if err != nil { // most likely out of file descriptors, which is temporary
 			s.log.Warn("cannot accept a connection", "cause", err)
 			time.Sleep(100 * time.Millisecond)
 			continue

@@ -163,7 +163,7 @@ func TestWhatAPeerCanHoldIsBounded(t *testing.T) {
 
 	app, e := &application{executors: map[string]*executor{}}, &executor{dirs: []blockDir{{path: strings.Repeat("x", maxRegistered/2)}}}
 	check(t, errors.Join(app.register("1", e), app.register("1", e)))
-	refused(t, "no room")(nil, app.register("2", e))
+	refused(t, "the most that it may")(nil, app.register("2", e))
 }
 
 // saslResponse answers a challenge as Spark's client would. The tests' challenges are all well-formed.

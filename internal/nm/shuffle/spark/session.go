@@ -83,7 +83,8 @@ func (s *Server) serveConn(conn *listen.Conn) {
 	c.log.Warn("closed a connection", "cause", err)
 }
 
-// An meteredReader books what has been read of a frame against the port, until the frame is answered.
+// A meteredReader counts the bytes that have been read of a frame against the port's memory budget, until the frame is
+// answered.
 type meteredReader struct {
 	conn *listen.Conn
 	held int
@@ -101,7 +102,8 @@ func (i *meteredReader) release() {
 	i.held = 0
 }
 
-// step answers one frame. An error ends the connection; a request that only fails is told so.
+// step answers one frame. An error ends the connection. A request that merely fails gets a failure message, and is not
+// an error.
 func (c *session) step() error {
 	frame, err := readFrame(c.in)
 	if err != nil {
@@ -111,7 +113,7 @@ func (c *session) step() error {
 		return err
 	}
 	if c.in.Buffered() > 0 {
-		return nil // small replies to a run of requests leave together
+		return nil // more requests wait, and their small replies are sent together
 	}
 	return c.out.Flush()
 }
@@ -135,7 +137,8 @@ func readFrame(in io.Reader) ([]byte, error) {
 func (c *session) answer(d *decoder) error {
 	switch kind := d.byte(); kind {
 	case chunkRequest:
-		stream, chunk := d.int64(), int(d.int32())
+		stream := d.int64()
+		chunk := int(d.int32())
 		if d.err != nil {
 			return d.err
 		}
@@ -147,7 +150,8 @@ func (c *session) answer(d *decoder) error {
 		}
 		return c.sendStream(name)
 	case rpcRequest:
-		id, body := d.int64(), d.bytes()
+		id := d.int64()
+		body := d.bytes()
 		if d.err != nil {
 			return d.err
 		}
@@ -169,7 +173,8 @@ func (c *session) declineMerge(kind byte, d *decoder) error {
 	id := d.int64()
 	var pushed int64
 	if kind == uploadStream { // the block follows its frame
-		_, pushed = d.bytes(), d.int64()
+		d.bytes() // its metadata
+		pushed = d.int64()
 	}
 	if d.err != nil {
 		return d.err
@@ -180,7 +185,7 @@ func (c *session) declineMerge(kind byte, d *decoder) error {
 	return c.send(message{rpcFailure}.int64(id).text(errNoMerge.Error()), 0) // not logged: a job pushes thousands
 }
 
-// send frames a message. The frame takes in more bytes, which the caller sends.
+// send writes a message as a frame. The frame's length includes more bytes, which the caller sends next.
 func (c *session) send(m message, more int64) error {
 	return c.out.Bytes(append(message{}.int64(lengthSize+int64(len(m))+more), m...))
 }

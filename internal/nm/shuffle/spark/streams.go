@@ -23,7 +23,8 @@ type streams struct {
 
 func (s *streams) add(e *executor, blocks []block) (id int64, err error) {
 	if len(s.open) >= maxStreams || s.blocks+len(blocks) > maxList {
-		return 0, fmt.Errorf("a connection may have %d streams and %d blocks open; lower spark.reducer.maxBlocksInFlightPerAddress", maxStreams, maxList)
+		return 0, fmt.Errorf("a connection may have %d streams and %d blocks open; lower spark.reducer.maxBlocksInFlightPerAddress",
+			maxStreams, maxList)
 	}
 	if s.open == nil {
 		s.open = map[int64]stream{}
@@ -61,7 +62,7 @@ func (c *session) sendChunk(stream int64, chunk int) error {
 	return c.out.Piece(p.file, p.offset, p.length)
 }
 
-// sendStream sends a chunk behind its frame, not in it, which is how Spark takes large blocks straight to disk.
+// sendStream sends a chunk after its frame, not inside it, which is how Spark fetches large blocks straight to disk.
 func (c *session) sendStream(name string) error {
 	p, err := c.streams.takeByName(name)
 	if err != nil {
