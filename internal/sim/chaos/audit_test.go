@@ -15,33 +15,33 @@ import (
 	"heddle/internal/yarn"
 )
 
-// A witness remembers what every ResourceManager has given out, across their crashes.
-type witness struct {
+// A history remembers what every ResourceManager has given out, across their crashes.
+type history struct {
 	grants   map[yarn.ContainerID]*grant
 	launched map[yarn.AttemptID]bool
 }
 
-func newWitness() witness {
-	return witness{grants: map[yarn.ContainerID]*grant{}, launched: map[yarn.AttemptID]bool{}}
+func newHistory() history {
+	return history{grants: map[yarn.ContainerID]*grant{}, launched: map[yarn.AttemptID]bool{}}
 }
 
 type grant struct {
-	node     yarn.NodeID
-	at       time.Duration
-	am       bool
-	reported bool          // its node has listed it
-	released bool          // by its AM
-	vanished bool          // with its node
-	rejoined time.Duration // when its node first registered again after the grant, or 0
-	doomedIn int64         // the first epoch that had cause to write it off
+	node       yarn.NodeID
+	at         time.Duration
+	am         bool
+	reported   bool          // its node has listed it
+	released   bool          // by its AM
+	vanished   bool          // with its node
+	rejoined   time.Duration // when its node first registered again after the grant, or 0
+	killableIn int64         // the first epoch that had cause to write it off
 }
 
 const never = math.MaxInt64
 
-func (g *grant) doom(epoch int64) { g.doomedIn = min(g.doomedIn, epoch) }
+func (g *grant) markKillable(epoch int64) { g.killableIn = min(g.killableIn, epoch) }
 
 // noteInputs records the causes for which the core may take containers away.
-func (m *manager) noteInputs(events []core.Event) {
+func (m *resourceManager) noteInputs(events []core.Event) {
 	for _, e := range events {
 		switch in := e.Input.(type) {
 		case core.NodeJoined:
@@ -56,52 +56,52 @@ func (m *manager) noteInputs(events []core.Event) {
 	}
 }
 
-func (m *manager) noteRejoin(id yarn.NodeID) {
-	for _, g := range m.witness.grants {
+func (m *resourceManager) noteRejoin(id yarn.NodeID) {
+	for _, g := range m.history.grants {
 		if g.node == id && g.rejoined == 0 {
 			g.rejoined = m.now
 		}
 	}
 }
 
-func (m *manager) noteHealth(id yarn.NodeID, usable bool) {
+func (m *resourceManager) noteHealth(id yarn.NodeID, usable bool) {
 	if usable {
 		return
 	}
-	for _, g := range m.witness.grants {
+	for _, g := range m.history.grants {
 		if g.node == id {
-			g.doom(m.epoch)
+			g.markKillable(m.epoch)
 		}
 	}
 }
 
 // noteReports comes after the turn, since a container may expire at the start of the turn that reports it.
-func (m *manager) noteReports(events []core.Event) {
+func (m *resourceManager) noteReports(events []core.Event) {
 	for _, e := range events {
 		if in, is := e.Input.(core.NodeReported); is {
 			for _, status := range in.Heartbeat.Containers {
-				m.witness.grants[status.ID].reported = true
+				m.history.grants[status.ID].reported = true
 			}
 		}
 	}
 }
 
-func (m *manager) auditGrant(ct yarn.Container, am bool) {
+func (m *resourceManager) auditGrant(ct yarn.Container, am bool) {
 	switch {
-	case m.witness.grants[ct.ID] != nil:
+	case m.history.grants[ct.ID] != nil:
 		violated("%v is granted twice", ct.ID)
 	case len(m.awaited) > 0 && m.now < m.started+schedulingWait:
 		violated("%v is granted before the nodes are back", ct.ID)
 	}
-	m.witness.grants[ct.ID] = &grant{node: ct.Node, at: m.now, am: am, doomedIn: never}
+	m.history.grants[ct.ID] = &grant{node: ct.Node, at: m.now, am: am, killableIn: never}
 }
 
-func (m *manager) auditLaunch(l core.Launch) {
+func (m *resourceManager) auditLaunch(l core.Launch) {
 	id := l.Container.ID
-	if m.witness.launched[id.Attempt] {
+	if m.history.launched[id.Attempt] {
 		violated("a second ApplicationMaster is launched under %v", id.Attempt)
 	}
-	m.witness.launched[id.Attempt] = true
+	m.history.launched[id.Attempt] = true
 	stored := slices.ContainsFunc(m.disk.live[id.Attempt.App].Attempts, func(r core.AttemptRecord) bool { return r.AM.ID == id })
 	if !stored && m.disk.ended[id.Attempt.App] == nil {
 		violated("%v is launched before it is stored", id)
@@ -111,25 +111,25 @@ func (m *manager) auditLaunch(l core.Launch) {
 
 // auditRegistration holds a job that allows one attempt to one run, unless the only record of that died with its node.
 func (m *am) auditRegistration() {
-	if earlier := m.ran; m.MaxAttempts == 1 && earlier != nil && earlier != m.process && !m.witness.grants[earlier.ID].vanished {
+	if earlier := m.ran; m.MaxAttempts == 1 && earlier != nil && earlier != m.process && !m.history.grants[earlier.ID].vanished {
 		violated("%v allows one attempt, and runs again as %v", m.ID, m.id)
 	}
 	m.ran = m.process
 }
 
-// auditOrders wants a cause for every kill. A restart is none.
-func (m *manager) auditOrders(orders core.HeartbeatResponse) {
-	for _, id := range orders.ApplicationsToCleanup {
+// auditHeartbeatResponse wants a cause for every kill. A restart is none.
+func (m *resourceManager) auditHeartbeatResponse(response core.HeartbeatResponse) {
+	for _, id := range response.ApplicationsToCleanup {
 		if m.disk.ended[id] == nil {
-			violated("%v is told that %v is over, before that is stored", orders.Session.Node, id)
+			violated("%v is told that %v is over, before that is stored", response.Session.Node, id)
 		}
 	}
-	for _, id := range orders.ContainersToCleanup {
-		g, app := m.witness.grants[id], id.Attempt.App
+	for _, id := range response.ContainersToCleanup {
+		g, app := m.history.grants[id], id.Attempt.App
 		switch {
 		case g == nil: // an AM's, which was never launched
 			continue
-		case g.released, g.doomedIn != never, m.ending[app], m.disk.ended[app] != nil:
+		case g.released, g.killableIn != never, m.ending[app], m.disk.ended[app] != nil:
 		case !m.openAMs[id.Attempt] && (g.am || !m.job(app).KeepContainers):
 		case !g.reported && id.Epoch() == m.epoch && (g.am || m.now >= g.at+containerExpiry):
 			m.happened("container expired", id)
@@ -138,12 +138,12 @@ func (m *manager) auditOrders(orders core.HeartbeatResponse) {
 		default:
 			violated("%v is killed for no reason", id)
 		}
-		g.doom(m.epoch)
+		g.markKillable(m.epoch)
 	}
 }
 
-// auditApart leaves out the containers from before a restart, which are forgotten if they had not started.
-func (m *am) auditApart(ct yarn.Container) {
+// auditAntiAffinity leaves out the containers from before a restart, which are forgotten if they had not started.
+func (m *am) auditAntiAffinity(ct yarn.Container) {
 	m.happened("placed with anti-affinity", ct.ID)
 	for _, other := range m.held {
 		if other.Node == ct.Node && len(other.Tags) > 0 && other.ID.Epoch() == ct.ID.Epoch() {
@@ -154,20 +154,20 @@ func (m *am) auditApart(ct yarn.Container) {
 
 var beneficiary = regexp.MustCompile(`room on (\S+) for application_1_(\d+) `)
 
-// auditNotes wants a container for the named application, on the victim's node, in the turn of the kill.
-func (m *manager) auditNotes(notes []core.LogRecord) {
-	for _, note := range notes {
-		if strings.Contains(note.Detail, "the longest wait") {
-			m.happened("waited too long", note.Subject)
+// auditLogRecords wants a container for the named application, on the victim's node, in the turn of the kill.
+func (m *resourceManager) auditLogRecords(records []core.LogRecord) {
+	for _, record := range records {
+		if strings.Contains(record.Detail, "the longest wait") {
+			m.happened("waited too long", record.Subject)
 		}
-		if note.Event != "container preempted" {
+		if record.Event != "container preempted" {
 			continue
 		}
-		m.happened(note.Event, note.Subject)
-		if g := m.witness.grants[note.Subject.(yarn.ContainerID)]; g != nil {
-			g.doom(m.epoch)
+		m.happened(record.Event, record.Subject)
+		if g := m.history.grants[record.Subject.(yarn.ContainerID)]; g != nil {
+			g.markKillable(m.epoch)
 		}
-		named := beneficiary.FindStringSubmatch(note.Detail)
+		named := beneficiary.FindStringSubmatch(record.Detail)
 		seq, _ := strconv.Atoi(named[2])
 		j := m.jobs[seq-1]
 		view, _ := m.core.App(j.ID, j.user, m.clock())
@@ -180,13 +180,13 @@ func (m *manager) auditNotes(notes []core.LogRecord) {
 		if !slices.ContainsFunc(held, func(r yarn.ContainerReport) bool {
 			return r.Node.String() == named[1] && r.Created.Equal(m.clock()) && r.Finished.IsZero()
 		}) {
-			violated("%v is killed for %v, which gets nothing on that node", note.Subject, j.ID)
+			violated("%v is killed for %v, which gets nothing on that node", record.Subject, j.ID)
 		}
 	}
 }
 
-// auditBooks also reads as clients do, who may see only what is stored.
-func (m *manager) auditBooks() {
+// auditState also reads as clients do, who may see only what is stored.
+func (m *resourceManager) auditState() {
 	if err := m.core.Check(); err != nil {
 		violated("the books are wrong: %v", err)
 	}
@@ -216,7 +216,7 @@ func (w *world) leftover() error {
 	}
 	for _, n := range w.nodes {
 		switch {
-		case n.down || !n.registered || n.trusts != w.epoch || w.now < max(n.hungUntil, n.illUntil):
+		case n.down || !n.registered || n.tokenEpoch != w.epoch || w.now < max(n.hungUntil, n.unhealthyUntil):
 			return fmt.Errorf("%v is not back", n.id)
 		case len(n.processes)+len(n.files) > 0:
 			return fmt.Errorf("%v still has %d containers, and files of %v", n.id, len(n.processes), n.files)

@@ -12,23 +12,23 @@ import (
 type job struct {
 	*world
 	yarn.Submission
-	user      acl.User
-	plain     bool // nothing about it may make it fail
-	submitted bool // its client has had the answer
-	am        *am
-	ran       *process // the last AM's to register
+	user        acl.User
+	undisturbed bool // nothing about it may make it fail
+	submitted   bool // its client has had the answer
+	am          *am
+	ran         *process // the last AM's to register
 }
 
-func (w *world) addJob(plain bool) *job {
-	j := &job{world: w, plain: plain, user: acl.User{Name: pick(w, "ann", "bob")}, Submission: yarn.Submission{
+func (w *world) addJob(undisturbed bool) *job {
+	j := &job{world: w, undisturbed: undisturbed, user: acl.User{Name: pick(w, "ann", "bob")}, Submission: yarn.Submission{
 		ID: yarn.AppID{Cluster: 1, Seq: int32(len(w.jobs) + 1)}, Queue: pick(w, "a", "b"),
 		AMAsks: []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Size: yarn.Size(1024, 1), Count: 1}},
 	}}
-	if !plain {
+	if !undisturbed {
 		j.Queue, j.MaxAttempts, j.KeepContainers = pick(w, "a", "a", "b", "b", "c"), pick[int32](w, 0, 0, 1, 5), w.oneIn(2)
 		j.FailureValidity = pick(w, 0, 0, 10*time.Second)
 		if w.oneIn(8) {
-			j.Lifetime = w.upTo(storm)
+			j.Lifetime = w.upTo(faultPeriod)
 		}
 		if w.oneIn(8) {
 			j.Unmanaged, j.AMAsks = true, nil
@@ -42,12 +42,12 @@ func (w *world) addJob(plain bool) *job {
 func (w *world) job(id yarn.AppID) *job { return w.jobs[id.Seq-1] }
 
 func (j *job) submit() {
-	j.insist(func(m *manager, respond answer) {
+	j.callUntilAnswered(func(m *resourceManager, respond callback) {
 		if j.disk.ended[j.ID] != nil {
 			respond(nil, nil)
 			return
 		}
-		m.ask(core.Submit{Submission: &j.Submission, By: j.user}, func(value any, err error) {
+		m.callCore(core.Submit{Submission: &j.Submission, By: j.user}, func(value any, err error) {
 			if err == nil && !j.disk.has(j.ID) {
 				violated("the submission of %v is acknowledged, and not stored", j.ID)
 			}
@@ -55,7 +55,7 @@ func (j *job) submit() {
 		})
 	}, func(_ any, err error) {
 		if j.submitted = err == nil; !j.submitted {
-			j.after(beat, j.submit)
+			j.after(heartbeatInterval, j.submit)
 		} else if j.Unmanaged {
 			j.awaitToken()
 		}
@@ -70,7 +70,7 @@ func (j *job) awaitToken() {
 		}
 	}
 	if j.disk.ended[j.ID] == nil {
-		j.after(beat, j.awaitToken)
+		j.after(heartbeatInterval, j.awaitToken)
 	}
 }
 
@@ -100,8 +100,8 @@ func (j *job) disturb() {
 
 // change makes a client's call, and sees that it is stored by the time that it is acknowledged.
 func (j *job) change(what string, input core.Input, stored func(value any) bool) {
-	j.insist(func(m *manager, respond answer) {
-		m.ask(input, func(value any, err error) {
+	j.callUntilAnswered(func(m *resourceManager, respond callback) {
+		m.callCore(input, func(value any, err error) {
 			if err == nil && !stored(value) {
 				violated("%v is said to be %s, and that is not stored", j.ID, what)
 			}

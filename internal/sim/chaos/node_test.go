@@ -16,14 +16,14 @@ type node struct {
 	rack string
 	size yarn.Resource
 
-	life                int // rises when it dies, so that answers to the old process are dropped
-	down                bool
-	hungUntil, illUntil time.Duration
-	trusts              int64 // the epoch whose tokens it takes
-	registered          bool
-	responseID          int32
-	processes           []*process
-	files               []yarn.AppID
+	life                      int // rises when it dies, so that answers to the old process are dropped
+	down                      bool
+	hungUntil, unhealthyUntil time.Duration
+	tokenEpoch                int64 // the epoch whose tokens it takes
+	registered                bool
+	responseID                int32
+	processes                 []*process
+	files                     []yarn.AppID
 }
 
 // A process is a container on its node, from its start until the node may forget it.
@@ -52,7 +52,7 @@ func (w *world) node(id yarn.NodeID) *node {
 // boot makes a node large enough for every job's AM and one more container, so that no seed deadlocks by right.
 func (n *node) boot() {
 	gb := int64(10 + n.IntN(4))
-	n.size, n.down, n.registered, n.trusts = yarn.Size(gb*1024, gb), false, false, -1
+	n.size, n.down, n.registered, n.tokenEpoch = yarn.Size(gb*1024, gb), false, false, -1
 	n.report()
 }
 
@@ -62,12 +62,12 @@ func (n *node) die() {
 	}
 	n.happened("node died", n.id)
 	if n.oneIn(2) {
-		n.call(func(m *manager, respond answer) { m.unregisterNode(n.id, respond) }, func(any, error) {})
+		n.call(func(m *resourceManager, respond callback) { m.unregisterNode(n.id, respond) }, func(any, error) {})
 	}
 	for _, p := range n.processes {
 		p.exit(yarn.ExitAborted)
-		g := n.witness.grants[p.ID]
-		g.doom(p.ID.Epoch())
+		g := n.history.grants[p.ID]
+		g.markKillable(p.ID.Epoch())
 		g.vanished = true
 	}
 	n.life++
@@ -81,8 +81,8 @@ func (n *node) hang() {
 	n.happened("node hung", n.id)
 }
 
-func (n *node) fallIll() {
-	n.illUntil = n.now + n.upTo(nodeExpiry)
+func (n *node) becomeUnhealthy() {
+	n.unhealthyUntil = n.now + n.upTo(nodeExpiry)
 	n.happened("node unhealthy", n.id)
 }
 
@@ -92,12 +92,12 @@ func (n *node) relabel() {
 		return
 	}
 	own, other := label, ""
-	if slices.Contains(n.bare, n) {
+	if slices.Contains(n.unlabelled, n) {
 		own, other = other, own
 	}
 	give := func(label string, then func()) {
 		change := core.ChangeLabels{LabelChange: yarn.LabelChange{Replace: []yarn.NodeLabel{{Node: n.id, Label: label}}}}
-		n.insist(func(m *manager, respond answer) { m.ask(change, respond) }, func(_ any, err error) {
+		n.callUntilAnswered(func(m *resourceManager, respond callback) { m.callCore(change, respond) }, func(_ any, err error) {
 			if err != nil {
 				violated("%v cannot be labelled: %v", n.id, err)
 			}
@@ -117,7 +117,7 @@ func (n *node) find(id yarn.ContainerID) *process {
 
 // start returns nil if the node is down, or does not take the container's token.
 func (n *node) start(ct yarn.Container, runFor time.Duration) *process {
-	if n.down || ct.ID.Epoch() != n.trusts {
+	if n.down || ct.ID.Epoch() != n.tokenEpoch {
 		return nil
 	}
 	n.log("%v starts %v", n.id, ct.ID)
@@ -138,7 +138,7 @@ func (n *node) start(ct yarn.Container, runFor time.Duration) *process {
 func (n *node) report() {
 	life := n.life
 	again := func() {
-		n.after(beat, func() {
+		n.after(heartbeatInterval, func() {
 			if n.life == life {
 				n.report()
 			}
@@ -161,26 +161,26 @@ func (n *node) report() {
 	})
 }
 
-func (n *node) health() yarn.Health { return yarn.Health{Healthy: n.now >= n.illUntil} }
+func (n *node) health() yarn.Health { return yarn.Health{Healthy: n.now >= n.unhealthyUntil} }
 
-func (n *node) registration() (func(*manager, answer), answer) {
+func (n *node) registration() (func(*resourceManager, callback), callback) {
 	r := &yarn.RegisterNodeManagerRequest{ID: n.id, Size: n.size, Health: n.health(), Apps: slices.Clone(n.files)}
 	for _, p := range n.processes {
 		r.Containers = append(r.Containers, p.NodeContainer)
 	}
-	return func(m *manager, respond answer) { m.registerNode(r, n.rack, respond) }, func(epoch any, err error) {
+	return func(m *resourceManager, respond callback) { m.registerNode(r, n.rack, respond) }, func(epoch any, err error) {
 		if err == nil {
-			n.registered, n.trusts, n.responseID = true, epoch.(int64), 0
+			n.registered, n.tokenEpoch, n.responseID = true, epoch.(int64), 0
 		}
 	}
 }
 
-func (n *node) heartbeat() (func(*manager, answer), answer) {
+func (n *node) heartbeat() (func(*resourceManager, callback), callback) {
 	h := &yarn.NodeHeartbeatRequest{ID: n.id, ResponseID: n.responseID, Health: n.health()}
 	for _, p := range n.processes {
 		h.Containers = append(h.Containers, p.ContainerStatus)
 	}
-	return func(m *manager, respond answer) { m.heartbeat(h, respond) }, func(value any, err error) {
+	return func(m *resourceManager, respond callback) { m.heartbeat(h, respond) }, func(value any, err error) {
 		if err != nil {
 			return
 		}
@@ -191,11 +191,11 @@ func (n *node) heartbeat() (func(*manager, answer), answer) {
 			return
 		}
 		n.responseID = response.ResponseID
-		n.obey(&response)
+		n.apply(&response)
 	}
 }
 
-func (n *node) obey(response *yarn.NodeHeartbeatResponse) {
+func (n *node) apply(response *yarn.NodeHeartbeatResponse) {
 	for _, ct := range response.Resized {
 		if p := n.find(ct.ID); p != nil {
 			p.Size, p.Version = ct.Size, ct.Version

@@ -16,7 +16,7 @@ import (
 )
 
 var schedSettings = sched.Settings{
-	MinSize: yarn.Size(1024, 1), MaxSize: yarn.Size(8192, 4), Heartbeat: beat, MaxPriority: 2, Checked: true, Labels: true,
+	MinSize: yarn.Size(1024, 1), MaxSize: yarn.Size(8192, 4), Heartbeat: heartbeatInterval, MaxPriority: 2, Checked: true, Labels: true,
 }
 
 // A policy has several versions of its queues, for refreshes and restarts. Queues a and b are in all of them, and c

@@ -16,12 +16,12 @@ import (
 // buffers meets every fault. They differ from the daemon in that they continue in a callback where it blocks.
 
 const (
-	livenessInterval = beat / 2
+	livenessInterval = heartbeatInterval / 2
 	lockPoll         = 50 * time.Millisecond
 )
 
 // withLock calls do once it has taken the session's lock. do must release it, at once or in a callback.
-func (m *manager) withLock(s interface{ TryLock() bool }, do func()) {
+func (m *resourceManager) withLock(s interface{ TryLock() bool }, do func()) {
 	locked := s.TryLock()
 	if locked {
 		do()
@@ -31,7 +31,7 @@ func (m *manager) withLock(s interface{ TryLock() bool }, do func()) {
 	m.later(lockPoll, func() { m.withLock(s, do) })
 }
 
-func (m *manager) monitorLiveness() {
+func (m *resourceManager) monitorLiveness() {
 	now := m.now
 	for _, s := range m.nodeSessions.Overdue(now) {
 		m.withLock(s, func() {
@@ -45,26 +45,26 @@ func (m *manager) monitorLiveness() {
 			default:
 				m.happened("node lost", s.ID.Node)
 			}
-			m.tell(input)
+			m.notify(input)
 		})
 	}
 	for _, expired := range m.amSessions.Expired(now) {
 		m.happened("AM expired", expired.Attempt)
-		m.tell(expired)
+		m.notify(expired)
 	}
 	m.later(livenessInterval, m.monitorLiveness)
 }
 
 // registerNode answers with the epoch, which stands for the RM identifier in container tokens.
-func (m *manager) registerNode(request *yarn.RegisterNodeManagerRequest, rack string, respond answer) {
+func (m *resourceManager) registerNode(request *yarn.RegisterNodeManagerRequest, rack string, respond callback) {
 	s := m.nodeSessions.Open(m.now, request)
-	m.ask(core.NodeJoined{Session: s.ID, Registration: request, Rack: rack}, func(any, error) {
+	m.callCore(core.NodeJoined{Session: s.ID, Registration: request, Rack: rack}, func(any, error) {
 		s.Unlock()
 		respond(m.epoch, nil)
 	})
 }
 
-func (m *manager) unregisterNode(id yarn.NodeID, respond answer) {
+func (m *resourceManager) unregisterNode(id yarn.NodeID, respond callback) {
 	s := m.nodeSessions.Find(id)
 	if s == nil {
 		respond(nil, nil)
@@ -72,14 +72,14 @@ func (m *manager) unregisterNode(id yarn.NodeID, respond answer) {
 	}
 	m.withLock(s, func() {
 		s.Close()
-		m.ask(core.NodeLeft{Session: s.ID}, func(value any, err error) {
+		m.callCore(core.NodeLeft{Session: s.ID}, func(value any, err error) {
 			s.Unlock()
 			respond(value, err)
 		})
 	})
 }
 
-func (m *manager) heartbeat(request *yarn.NodeHeartbeatRequest, respond answer) {
+func (m *resourceManager) heartbeat(request *yarn.NodeHeartbeatRequest, respond callback) {
 	s := m.nodeSessions.Heard(m.now, request.ID)
 	if s == nil {
 		respond(session.ResyncUnknown(request.ID), nil)
@@ -96,7 +96,7 @@ func (m *manager) heartbeat(request *yarn.NodeHeartbeatRequest, respond answer) 
 		}
 		digest, needed := s.NeedsReport(request)
 		if needed {
-			m.tell(core.NodeReported{Session: s.ID, Heartbeat: request})
+			m.notify(core.NodeReported{Session: s.ID, Heartbeat: request})
 			s.MarkReported(digest)
 		} else {
 			m.seen["heartbeat not reported"]++
@@ -105,7 +105,7 @@ func (m *manager) heartbeat(request *yarn.NodeHeartbeatRequest, respond answer) 
 	})
 }
 
-func (m *manager) changeAM(change core.AMChange) {
+func (m *resourceManager) changeAM(change core.AMChange) {
 	if m.openAMs[change.Attempt] == change.Open {
 		violated("the session of %v is opened or closed twice", change.Attempt)
 	}
@@ -118,7 +118,7 @@ func (m *manager) changeAM(change core.AMChange) {
 }
 
 // withAM runs serve with the AM's session locked. The answer that serve is given releases the lock.
-func (m *manager) withAM(id yarn.AttemptID, respond answer, serve func(*session.AM, answer)) {
+func (m *resourceManager) withAM(id yarn.AttemptID, respond callback, serve func(*session.AM, callback)) {
 	s, err := m.amSessions.Heard(m.now, id)
 	if err != nil {
 		respond(nil, err)
@@ -132,13 +132,13 @@ func (m *manager) withAM(id yarn.AttemptID, respond answer, serve func(*session.
 	})
 }
 
-func (m *manager) registerAM(id yarn.AttemptID, respond answer) {
-	m.withAM(id, respond, func(s *session.AM, respond answer) {
+func (m *resourceManager) registerAM(id yarn.AttemptID, respond callback) {
+	m.withAM(id, respond, func(s *session.AM, respond callback) {
 		if err := s.CheckNotRegistered(); err != nil {
 			respond(nil, err)
 			return
 		}
-		m.ask(core.Register{Attempt: id, Info: yarn.RegisterAMRequest{Host: "am"}}, func(value any, err error) {
+		m.callCore(core.Register{Attempt: id, Info: yarn.RegisterAMRequest{Host: "am"}}, func(value any, err error) {
 			if err == nil {
 				s.MarkRegistered()
 			}
@@ -147,8 +147,8 @@ func (m *manager) registerAM(id yarn.AttemptID, respond answer) {
 	})
 }
 
-func (m *manager) allocate(id yarn.AttemptID, request *yarn.AllocateRequest, respond answer) {
-	m.withAM(id, m.encodingLater(respond), func(s *session.AM, respond answer) {
+func (m *resourceManager) allocate(id yarn.AttemptID, request *yarn.AllocateRequest, respond callback) {
+	m.withAM(id, m.encodingLater(respond), func(s *session.AM, respond callback) {
 		isRepeat, err := s.CheckAllocate(request.ResponseID)
 		switch {
 		case err != nil:
@@ -159,7 +159,7 @@ func (m *manager) allocate(id yarn.AttemptID, request *yarn.AllocateRequest, res
 			respond(s.LastResponse(), nil)
 			return
 		}
-		m.ask(s.Allocate(request), func(value any, err error) {
+		m.callCore(s.Allocate(request), func(value any, err error) {
 			if err != nil {
 				respond(nil, err)
 				return
@@ -176,7 +176,7 @@ func (m *manager) allocate(id yarn.AttemptID, request *yarn.AllocateRequest, res
 
 // encodingLater is the RPC server's part: it copies an allocate response some time after the call has returned, and then
 // releases the response's memory. Until then, no later call may overwrite that.
-func (m *manager) encodingLater(respond answer) answer {
+func (m *resourceManager) encodingLater(respond callback) callback {
 	return func(value any, err error) {
 		if err != nil {
 			respond(nil, err)
@@ -203,9 +203,9 @@ func encode(response yarn.AllocateResponse) *yarn.AllocateResponse {
 	return &response
 }
 
-func (m *manager) unregisterAM(id yarn.AttemptID, status yarn.FinalStatus, respond answer) {
-	unregister := func(respond answer) {
-		m.ask(core.Unregister{Attempt: id, Outcome: yarn.FinishAMRequest{Status: status}}, func(value any, err error) {
+func (m *resourceManager) unregisterAM(id yarn.AttemptID, status yarn.FinalStatus, respond callback) {
+	unregister := func(respond callback) {
+		m.callCore(core.Unregister{Attempt: id, Outcome: yarn.FinishAMRequest{Status: status}}, func(value any, err error) {
 			end := m.disk.ended[id.App]
 			if errors.Is(err, yarn.ErrAttemptNotFound) && end != nil && end.Report.State == yarn.AppFinished && end.Report.Attempt == id {
 				err = nil
@@ -220,7 +220,7 @@ func (m *manager) unregisterAM(id yarn.AttemptID, status yarn.FinalStatus, respo
 		unregister(respond)
 		return
 	}
-	m.withAM(id, respond, func(s *session.AM, respond answer) {
+	m.withAM(id, respond, func(s *session.AM, respond callback) {
 		if err := s.CheckRegistered(); err != nil {
 			respond(nil, err)
 			return

@@ -10,7 +10,7 @@ import (
 
 // A trace has every input and effect of the core, and no address, so that two runs of a seed can be compared.
 
-func (m *manager) traceInputs(events []core.Event) {
+func (m *resourceManager) traceInputs(events []core.Event) {
 	if m.trace == nil {
 		return
 	}
@@ -34,7 +34,7 @@ func (m *manager) traceInputs(events []core.Event) {
 	}
 }
 
-func (m *manager) traceEffects(effects *core.Effects) {
+func (m *resourceManager) traceEffects(effects *core.Effects) {
 	if m.trace == nil {
 		return
 	}
@@ -56,8 +56,8 @@ func (m *manager) traceEffects(effects *core.Effects) {
 	for _, launch := range effects.Launches {
 		m.log("< launch %v on %v", launch.Container.ID, launch.Container.Node)
 	}
-	for _, orders := range effects.HeartbeatResponses {
-		m.log("< orders %+v", orders)
+	for _, response := range effects.HeartbeatResponses {
+		m.log("< orders %+v", response)
 	}
 	for _, reply := range effects.Replies {
 		if r, is := core.ValueOf[*yarn.AllocateResponse](reply); is {
@@ -68,7 +68,7 @@ func (m *manager) traceEffects(effects *core.Effects) {
 			m.log("< reply %d: %v, %v", reply.Ticket, value, reply.Err)
 		}
 	}
-	for _, note := range effects.LogRecords {
-		m.log("< %s: %v %q", note.Event, note.Subject, note.Detail)
+	for _, record := range effects.LogRecords {
+		m.log("< %s: %v %q", record.Event, record.Subject, record.Detail)
 	}
 }

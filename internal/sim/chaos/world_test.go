@@ -17,16 +17,16 @@ import (
 
 // The cluster's timers are short, so that all of them run out within a seed.
 const (
-	beat            = time.Second
-	quietAfter      = 3 * beat
-	nodeExpiry      = 8 * time.Second
-	amExpiry        = 12 * time.Second
-	containerExpiry = 7 * time.Second
-	rejoinExpiry    = 3 * time.Second
-	usageInterval   = 5 * time.Second
-	schedulingWait  = 4 * time.Second
-	storm           = 30 * time.Second // how long faults go on
-	patience        = 10 * time.Minute // for the work to end after that
+	heartbeatInterval = time.Second
+	staleAfter        = 3 * heartbeatInterval
+	nodeExpiry        = 8 * time.Second
+	amExpiry          = 12 * time.Second
+	containerExpiry   = 7 * time.Second
+	rejoinExpiry      = 3 * time.Second
+	usageInterval     = 5 * time.Second
+	schedulingWait    = 4 * time.Second
+	faultPeriod       = 30 * time.Second // how long faults go on
+	finishTimeout     = 10 * time.Minute // for the work to end after that
 )
 
 var origin = time.Unix(1_700_000_000, 0).UTC()
@@ -34,21 +34,21 @@ var origin = time.Unix(1_700_000_000, 0).UTC()
 // A world is one seed's cluster. All that happens in it is a step on its agenda.
 type world struct {
 	*rand.Rand
-	now    time.Duration
-	agenda []step    // the next one last
-	trace  io.Writer // or nil
-	seen   tally
+	now   time.Duration
+	steps []step    // the next one last
+	trace io.Writer // or nil
+	seen  tally
 
-	lossy    bool // in this seed, messages are lost and repeated during the storm
-	settings core.Settings
-	queues   []sched.Config // the versions of the policy's configuration
-	disk     disk
-	rm       *manager // nil while it is down
-	epoch    int64
-	nodes    []*node
-	bare     []*node // all but the one that has a label, if the policy has partitions
-	jobs     []*job
-	witness  witness
+	lossy      bool // in this seed, messages are lost and repeated during the storm
+	settings   core.Settings
+	queues     []sched.Config // the versions of the policy's configuration
+	disk       disk
+	rm         *resourceManager // nil while it is down
+	epoch      int64
+	nodes      []*node
+	unlabelled []*node // all but the one that has a label, if the policy has partitions
+	jobs       []*job
+	history    history
 }
 
 type step struct {
@@ -66,7 +66,7 @@ func violated(format string, args ...any) { panic(violation(fmt.Sprintf(format, 
 
 // run plays one seed to its end.
 func run(seed uint64, policies []policy, trace io.Writer, seen tally) (err error) {
-	w := &world{Rand: rand.New(rand.NewPCG(seed, 0)), trace: trace, seen: seen, disk: newDisk(), witness: newWitness(), epoch: -1}
+	w := &world{Rand: rand.New(rand.NewPCG(seed, 0)), trace: trace, seen: seen, disk: newDisk(), history: newHistory(), epoch: -1}
 	p, mode := policies[seed%uint64(len(policies))], []string{"global", "heartbeat"}[seed/uint64(len(policies))%2]
 	defer func() {
 		switch thrown := recover().(type) {
@@ -78,7 +78,7 @@ func run(seed uint64, policies []policy, trace io.Writer, seen tally) (err error
 		}
 	}()
 	w.populate(p, mode)
-	w.runUntil(func() bool { return w.now >= storm })
+	w.runUntil(func() bool { return w.now >= faultPeriod })
 	w.runUntil(func() bool { return w.leftover() == nil })
 
 	// What the storm has done to the limits shows when something new asks for room.
@@ -93,38 +93,38 @@ func run(seed uint64, policies []policy, trace io.Writer, seen tally) (err error
 func (w *world) populate(p policy, mode string) {
 	w.settings = core.Settings{
 		Sched: schedSettings, DefaultAttempts: 3, MaxAttempts: 5, AMExpiry: amExpiry, ContainerExpiry: containerExpiry,
-		SchedulingWait: schedulingWait, RejoinExpiry: rejoinExpiry, UsageInterval: usageInterval, RemoveFromNMDelay: w.upTo(2 * beat),
+		SchedulingWait: schedulingWait, RejoinExpiry: rejoinExpiry, UsageInterval: usageInterval, RemoveFromNMDelay: w.upTo(2 * heartbeatInterval),
 	}
 	w.settings.Sched.Mode, w.settings.Sched.Pack, w.settings.Sched.Proposers = mode, w.oneIn(3), 1+w.IntN(2)
 	w.queues, w.lossy = p.versions, !w.oneIn(4)
 	for i := range 3 + w.IntN(2) {
 		w.addNode(i)
 	}
-	if w.bare = w.nodes; p.labelled {
+	if w.unlabelled = w.nodes; p.labelled {
 		w.addNode(len(w.nodes))
 		w.disk.labelling = yarn.Labelling{
-			Labels: []yarn.Label{{Name: label, Exclusive: w.oneIn(2)}}, Nodes: []yarn.NodeLabel{{Node: w.nodes[len(w.bare)].id, Label: label}},
+			Labels: []yarn.Label{{Name: label, Exclusive: w.oneIn(2)}}, Nodes: []yarn.NodeLabel{{Node: w.nodes[len(w.unlabelled)].id, Label: label}},
 		}
 	}
-	w.startManager()
+	w.startRM()
 	for range 2 + w.IntN(5) {
-		w.after(w.upTo(storm*2/3), func() { w.addJob(false) })
+		w.after(w.upTo(faultPeriod*2/3), func() { w.addJob(false) })
 	}
 	for range w.IntN(20) {
-		w.after(w.upTo(storm), w.fault)
+		w.after(w.upTo(faultPeriod), w.fault)
 	}
 }
 
 // runUntil looks at its condition once a second.
 func (w *world) runUntil(done func() bool) {
 	for !done() {
-		if w.now > storm+patience {
+		if w.now > faultPeriod+finishTimeout {
 			violated("long after the last fault, %v", w.leftover())
 		}
 		end := w.now + time.Second
-		for last := len(w.agenda) - 1; w.agenda[last].at <= end; last = len(w.agenda) - 1 {
-			next := w.agenda[last]
-			w.agenda, w.now = w.agenda[:last], next.at
+		for last := len(w.steps) - 1; w.steps[last].at <= end; last = len(w.steps) - 1 {
+			next := w.steps[last]
+			w.steps, w.now = w.steps[:last], next.at
 			next.do()
 		}
 		w.now = end
@@ -133,13 +133,13 @@ func (w *world) runUntil(done func() bool) {
 
 func (w *world) after(d time.Duration, do func()) {
 	at := w.now + d
-	w.agenda = slices.Insert(w.agenda, sort.Search(len(w.agenda), func(i int) bool { return w.agenda[i].at <= at }), step{at, do})
+	w.steps = slices.Insert(w.steps, sort.Search(len(w.steps), func(i int) bool { return w.steps[i].at <= at }), step{at, do})
 }
 
-func (w *world) clock() time.Time { return origin.Add(w.now) }
-func (w *world) labelled() bool   { return len(w.nodes) > len(w.bare) }
-func (w *world) stormy() bool     { return w.now < storm }
-func (w *world) oneIn(n int) bool { return w.IntN(n) == 0 }
+func (w *world) clock() time.Time    { return origin.Add(w.now) }
+func (w *world) labelled() bool      { return len(w.nodes) > len(w.unlabelled) }
+func (w *world) inFaultPeriod() bool { return w.now < faultPeriod }
+func (w *world) oneIn(n int) bool    { return w.IntN(n) == 0 }
 
 func (w *world) upTo(d time.Duration) time.Duration {
 	return time.Duration(w.Int64N(d.Milliseconds())) * time.Millisecond
@@ -161,13 +161,13 @@ func (w *world) happened(what string, subject any) {
 func (w *world) fault() {
 	switch n := pick(w, w.nodes...); w.IntN(13) {
 	case 0, 1:
-		w.crashManager()
+		w.crashRM()
 	case 2:
 		n.die()
 	case 3:
 		n.hang()
 	case 4:
-		n.fallIll()
+		n.becomeUnhealthy()
 	case 5:
 		w.disk.stall(w)
 	case 6:
@@ -183,22 +183,22 @@ func (w *world) fault() {
 
 var errNetwork = errors.New("no answer")
 
-func (w *world) drops() bool { return w.lossy && w.stormy() && w.oneIn(12) }
+func (w *world) drops() bool { return w.lossy && w.inFaultPeriod() && w.oneIn(12) }
 
 // latency is mostly short. The rare long one lets messages cross.
 func (w *world) latency() time.Duration {
-	if w.stormy() && w.oneIn(6) {
+	if w.inFaultPeriod() && w.oneIn(6) {
 		return w.upTo(1500 * time.Millisecond)
 	}
 	return w.upTo(20 * time.Millisecond)
 }
 
-// An answer ends a call.
-type answer func(value any, err error)
+// An callback ends a call.
+type callback func(value any, err error)
 
 // call carries a request to the ResourceManager, and exactly one answer back. Either may be lost, and the request may
 // be served twice.
-func (w *world) call(serve func(*manager, answer), got answer) {
+func (w *world) call(serve func(*resourceManager, callback), got callback) {
 	answered := false
 	respond := func(value any, err error) {
 		if answered {
@@ -222,11 +222,11 @@ func (w *world) call(serve func(*manager, answer), got answer) {
 	})
 }
 
-// insist repeats a call until the ResourceManager itself has answered.
-func (w *world) insist(serve func(*manager, answer), got answer) {
+// callUntilAnswered repeats a call until the ResourceManager itself has answered.
+func (w *world) callUntilAnswered(serve func(*resourceManager, callback), got callback) {
 	w.call(serve, func(value any, err error) {
 		if errors.Is(err, errNetwork) {
-			w.after(beat, func() { w.insist(serve, got) })
+			w.after(heartbeatInterval, func() { w.callUntilAnswered(serve, got) })
 		} else {
 			got(value, err)
 		}

@@ -21,42 +21,42 @@ type am struct {
 	responseID int32
 	unanswered *yarn.AllocateRequest // to be sent again as it is
 
-	left     int // tasks that have yet to succeed
-	stages   []*stage
-	held     []yarn.Container
-	released []yarn.ContainerID // and not yet reported as ended
-	toSend   yarn.AllocateRequest
-	shunned  []string
-	requests int64
+	left      int // tasks that have yet to succeed
+	stages    []*stage
+	held      []yarn.Container
+	released  []yarn.ContainerID // and not yet reported as ended
+	toSend    yarn.AllocateRequest
+	blacklist []string
+	requests  int64
 }
 
 // A stage is the requests under one priority.
 type stage struct {
-	priority int32
-	size     yarn.Resource
-	local    bool
-	strict   bool
-	label    string
-	apart    bool                     // each request is a SchedulingRequest, for a node that has no other
-	placed   []yarn.SchedulingRequest // those that are open
-	wanted   []*node                  // one for each request; nil if it names no host
-	changed  map[string]bool          // the rows to send
+	priority           int32
+	size               yarn.Resource
+	local              bool
+	noRelaxLocality    bool
+	label              string
+	antiAffinity       bool                     // each request is a SchedulingRequest, for a node that has no other
+	schedulingRequests []yarn.SchedulingRequest // those that are open
+	wanted             []*node                  // one for each request; nil if it names no host
+	changed            map[string]bool          // the rows to send
 }
 
 func (j *job) startAM(id yarn.AttemptID, p *process) {
 	m := &am{job: j, id: id, process: p, left: 1 + j.IntN(16)}
-	if !j.plain && j.oneIn(5) {
-		m.shunned = []string{pick(j.world, j.bare...).id.Host}
+	if !j.undisturbed && j.oneIn(5) {
+		m.blacklist = []string{pick(j.world, j.unlabelled...).id.Host}
 	}
 	for priority := range 1 + j.Int32N(2) {
 		s := &stage{priority: priority, size: yarn.Size(1024*(1+j.Int64N(4)), 1), local: j.oneIn(3), changed: map[string]bool{}}
-		if s.local && m.shunned == nil && j.oneIn(3) {
-			s.strict, s.size = true, yarn.Size(1024, 1)
+		if s.local && m.blacklist == nil && j.oneIn(3) {
+			s.noRelaxLocality, s.size = true, yarn.Size(1024, 1)
 		}
 		if !s.local && j.labelled() && j.oneIn(3) {
 			s.label = label
 		} else if !s.local && j.oneIn(4) {
-			s.apart = true
+			s.antiAffinity = true
 		}
 		m.stages = append(m.stages, s)
 	}
@@ -64,7 +64,7 @@ func (j *job) startAM(id yarn.AttemptID, p *process) {
 	m.next()
 }
 
-func (m *am) next() { m.after(beat/2+m.upTo(beat), m.act) }
+func (m *am) next() { m.after(heartbeatInterval/2+m.upTo(heartbeatInterval), m.act) }
 
 func (m *am) act() {
 	switch {
@@ -72,20 +72,20 @@ func (m *am) act() {
 	case m.now < m.hungUntil:
 		m.next()
 	case !m.registered:
-		m.send(func(rm *manager, respond answer) { rm.registerAM(m.id, respond) }, m.welcomed)
+		m.send(func(rm *resourceManager, respond callback) { rm.registerAM(m.id, respond) }, m.onRegistered)
 	case m.left <= 0 && m.unanswered == nil:
-		m.send(func(rm *manager, respond answer) { rm.unregisterAM(m.id, yarn.StatusSucceeded, respond) }, m.finished)
+		m.send(func(rm *resourceManager, respond callback) { rm.unregisterAM(m.id, yarn.StatusSucceeded, respond) }, m.onFinished)
 	default:
 		if m.unanswered == nil {
 			m.plan()
 			m.unanswered = m.request()
 		}
 		request := m.unanswered
-		m.send(func(rm *manager, respond answer) { rm.allocate(m.id, request, respond) }, m.receive)
+		m.send(func(rm *resourceManager, respond callback) { rm.allocate(m.id, request, respond) }, m.onAllocated)
 	}
 }
 
-func (m *am) send(serve func(*manager, answer), got func(any)) {
+func (m *am) send(serve func(*resourceManager, callback), got func(any)) {
 	m.call(serve, func(value any, err error) {
 		switch {
 		case !m.process.running():
@@ -107,23 +107,23 @@ func (m *am) send(serve func(*manager, answer), got func(any)) {
 	})
 }
 
-// welcomed starts the conversation afresh, so all asks, releases and the blacklist go out again.
-func (m *am) welcomed(value any) {
+// onRegistered starts the conversation afresh, so all asks, releases and the blacklist go out again.
+func (m *am) onRegistered(value any) {
 	m.auditRegistration()
 	m.registered, m.responseID, m.unanswered = true, 0, nil
-	m.toSend = yarn.AllocateRequest{Releases: slices.Clone(m.released), Blacklist: m.shunned}
+	m.toSend = yarn.AllocateRequest{Releases: slices.Clone(m.released), Blacklist: m.blacklist}
 	for _, s := range m.stages {
-		m.toSend.SchedulingRequests = append(m.toSend.SchedulingRequests, s.placed...)
+		m.toSend.SchedulingRequests = append(m.toSend.SchedulingRequests, s.schedulingRequests...)
 		for _, n := range s.wanted {
-			s.touch(n)
+			s.markChanged(n)
 		}
 	}
 	m.inherit(value.(yarn.RegisterAMResponse).Previous)
 }
 
-func (m *am) finished(any) {
-	m.hungUntil = storm + 2*patience
-	if m.stormy() && m.oneIn(4) && !m.Unmanaged {
+func (m *am) onFinished(any) {
+	m.hungUntil = faultPeriod + 2*finishTimeout
+	if m.inFaultPeriod() && m.oneIn(4) && !m.Unmanaged {
 		m.happened("AM lingers", m.id)
 	} else {
 		m.process.exit(0)
@@ -154,7 +154,7 @@ func (m *am) release(id yarn.ContainerID) {
 	if m.holds(id) {
 		m.drop(id)
 		m.released, m.toSend.Releases = append(m.released, id), append(m.toSend.Releases, id)
-		m.witness.grants[id].released = true
+		m.history.grants[id].released = true
 	}
 }
 
@@ -162,9 +162,9 @@ func (m *am) release(id yarn.ContainerID) {
 func (m *am) plan() {
 	for _, ct := range slices.Clone(m.held) {
 		switch {
-		case m.witness.grants[ct.ID].doomedIn < m.epoch, m.stormy() && m.oneIn(25):
+		case m.history.grants[ct.ID].killableIn < m.epoch, m.inFaultPeriod() && m.oneIn(25):
 			m.release(ct.ID)
-		case m.stormy() && m.oneIn(12):
+		case m.inFaultPeriod() && m.oneIn(12):
 			kind, size := yarn.ResizeIncrease, ct.Size.Add(yarn.Size(1024, 0))
 			if m.oneIn(3) {
 				kind, size = yarn.ResizeDecrease, yarn.Size(1024, 1)
@@ -174,46 +174,46 @@ func (m *am) plan() {
 	}
 	missing := m.left - len(m.held)
 	for _, s := range m.stages {
-		missing -= len(s.wanted) + len(s.placed)
+		missing -= len(s.wanted) + len(s.schedulingRequests)
 	}
 	for range missing {
 		s := pick(m.world, m.stages...)
-		if s.apart {
-			m.askApart(s)
+		if s.antiAffinity {
+			m.askWithAntiAffinity(s)
 			continue
 		}
 		var n *node
 		if s.local {
-			n = pick(m.world, m.bare...)
+			n = pick(m.world, m.unlabelled...)
 		}
 		s.wanted = append(s.wanted, n)
-		s.touch(n)
+		s.markChanged(n)
 	}
-	if s := pick(m.world, m.stages...); m.stormy() && m.oneIn(6) {
+	if s := pick(m.world, m.stages...); m.inFaultPeriod() && m.oneIn(6) {
 		for range m.IntN(len(s.wanted) + 1) {
 			s.remove(0)
 		}
 	}
 }
 
-func (m *am) askApart(s *stage) {
+func (m *am) askWithAntiAffinity(s *stage) {
 	m.requests++
 	tags := []string{"apart"}
 	r := yarn.SchedulingRequest{
 		Priority: s.priority, RequestID: m.requests, Size: s.size, Count: 1, Tags: tags,
 		Constraint: &yarn.Constraint{Scope: yarn.ScopeNode, Targets: []yarn.TagTarget{{Tags: tags}}},
 	}
-	s.placed, m.toSend.SchedulingRequests = append(s.placed, r), append(m.toSend.SchedulingRequests, r)
+	s.schedulingRequests, m.toSend.SchedulingRequests = append(s.schedulingRequests, r), append(m.toSend.SchedulingRequests, r)
 }
 
-func (s *stage) touch(n *node) {
+func (s *stage) markChanged(n *node) {
 	if s.changed[yarn.Anywhere] = true; n != nil {
 		s.changed[n.id.Host], s.changed[n.rack] = true, true
 	}
 }
 
 func (s *stage) remove(i int) {
-	s.touch(s.wanted[i])
+	s.markChanged(s.wanted[i])
 	s.wanted = slices.Delete(s.wanted, i, i+1)
 }
 
@@ -222,13 +222,13 @@ func (m *am) request() *yarn.AllocateRequest {
 	r := m.toSend
 	m.toSend, r.ResponseID = yarn.AllocateRequest{}, m.responseID
 	for _, s := range m.stages {
-		for _, place := range slices.Sorted(maps.Keys(s.changed)) {
-			row := yarn.ResourceRequest{Priority: s.priority, ResourceName: place, Size: s.size, NoRelaxLocality: s.strict && (place == yarn.Anywhere || place[0] == '/')}
-			if place == yarn.Anywhere {
+		for _, resourceName := range slices.Sorted(maps.Keys(s.changed)) {
+			row := yarn.ResourceRequest{Priority: s.priority, ResourceName: resourceName, Size: s.size, NoRelaxLocality: s.noRelaxLocality && (resourceName == yarn.Anywhere || resourceName[0] == '/')}
+			if resourceName == yarn.Anywhere {
 				row.Label = s.label
 			}
 			for _, n := range s.wanted {
-				if place == yarn.Anywhere || place == n.rack || place == n.id.Host {
+				if resourceName == yarn.Anywhere || resourceName == n.rack || resourceName == n.id.Host {
 					row.Count++
 				}
 			}
@@ -239,7 +239,7 @@ func (m *am) request() *yarn.AllocateRequest {
 	return &r
 }
 
-func (m *am) receive(value any) {
+func (m *am) onAllocated(value any) {
 	r := value.(*yarn.AllocateResponse)
 	m.responseID = r.ResponseID
 	m.unanswered = nil
@@ -270,19 +270,19 @@ func (m *am) receive(value any) {
 // are lost, so there is never a grant without a request.
 func (m *am) use(ct yarn.Container) {
 	s, n := m.stages[ct.Priority], m.node(ct.Node)
-	placed := slices.IndexFunc(s.placed, func(r yarn.SchedulingRequest) bool { return r.RequestID == ct.RequestID })
-	if len(s.wanted) == 0 && placed < 0 || ct.Size != s.size || slices.Contains(m.shunned, n.id.Host) {
+	placed := slices.IndexFunc(s.schedulingRequests, func(r yarn.SchedulingRequest) bool { return r.RequestID == ct.RequestID })
+	if len(s.wanted) == 0 && placed < 0 || ct.Size != s.size || slices.Contains(m.blacklist, n.id.Host) {
 		violated("%v did not ask for %v, of %v on %v", m.id, ct.ID, ct.Size, n.id)
 	}
-	if s.apart {
-		s.placed = slices.Delete(s.placed, placed, placed+1)
-		m.auditApart(ct)
+	if s.antiAffinity {
+		s.schedulingRequests = slices.Delete(s.schedulingRequests, placed, placed+1)
+		m.auditAntiAffinity(ct)
 	} else {
 		s.remove(max(slices.Index(s.wanted, n), 0))
 	}
 	m.held = append(m.held, ct)
 	delay := m.latency()
-	if m.stormy() && m.oneIn(12) {
+	if m.inFaultPeriod() && m.oneIn(12) {
 		delay = m.upTo(2 * containerExpiry)
 	}
 	m.after(delay, func() {

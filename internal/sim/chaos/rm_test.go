@@ -9,8 +9,8 @@ import (
 	"heddle/internal/yarn"
 )
 
-// A manager is one life of the ResourceManager: the core, and a model of the daemon around it.
-type manager struct {
+// A resourceManager is one life of the ResourceManager: the core, and a model of the daemon around it.
+type resourceManager struct {
 	*world
 	core        *core.Core
 	started     time.Duration
@@ -18,8 +18,8 @@ type manager struct {
 	turnDue     bool
 	wake        time.Time
 	tickets     core.Ticket
-	calls       map[core.Ticket]answer
-	connections []answer
+	calls       map[core.Ticket]callback
+	connections []callback
 	unwritten   []core.Write
 	writing     bool
 
@@ -32,13 +32,13 @@ type manager struct {
 	ending  map[yarn.AppID]bool     // their end is decided
 }
 
-func (w *world) startManager() {
+func (w *world) startRM() {
 	w.epoch++
 	stored := w.disk.load(w)
-	m := &manager{
+	m := &resourceManager{
 		world:      w,
 		started:    w.now,
-		calls:      map[core.Ticket]answer{},
+		calls:      map[core.Ticket]callback{},
 		amSessions: session.NewAMs(amExpiry),
 		openAMs:    map[yarn.AttemptID]bool{},
 		awaited:    map[yarn.NodeID]bool{},
@@ -51,8 +51,8 @@ func (w *world) startManager() {
 	w.log("ResourceManager starts: epoch %d, queues %d", w.epoch, version)
 	m.core = core.New(w.settings, acl.Rules{}, w.queues[version], stored, w.clock())
 	m.nodeSessions = session.NewNodes(session.NodeSettings{
-		HeartbeatInterval: beat,
-		StaleAfter:        quietAfter,
+		HeartbeatInterval: heartbeatInterval,
+		StaleAfter:        staleAfter,
 		Expiry:            nodeExpiry,
 		HeartbeatMode:     m.core.HeartbeatMode(),
 	}, stored.Nodes)
@@ -61,8 +61,8 @@ func (w *world) startManager() {
 	m.monitorLiveness()
 }
 
-// crashManager keeps some of the writes that were under way, as a real disk may.
-func (w *world) crashManager() {
+// crashRM keeps some of the writes that were under way, as a real disk may.
+func (w *world) crashRM() {
 	m := w.rm
 	if m == nil {
 		return
@@ -78,12 +78,14 @@ func (w *world) crashManager() {
 		respond(nil, errNetwork)
 	}
 	w.rm = nil
-	w.after(w.upTo(3*time.Second), w.startManager)
+	w.after(w.upTo(3*time.Second), w.startRM)
 }
 
 func (w *world) refreshQueues() {
 	version := w.IntN(len(w.queues))
-	w.call(func(m *manager, respond answer) { m.ask(core.Reconfigure{Queues: w.queues[version]}, respond) }, func(_ any, err error) {
+	w.call(func(m *resourceManager, respond callback) {
+		m.callCore(core.Reconfigure{Queues: w.queues[version]}, respond)
+	}, func(_ any, err error) {
 		if err == nil {
 			w.happened("queues refreshed", version)
 		}
@@ -91,7 +93,7 @@ func (w *world) refreshQueues() {
 }
 
 // later is for work that dies with the ResourceManager.
-func (m *manager) later(d time.Duration, do func()) {
+func (m *resourceManager) later(d time.Duration, do func()) {
 	m.after(d, func() {
 		if m.rm == m {
 			do()
@@ -99,16 +101,16 @@ func (m *manager) later(d time.Duration, do func()) {
 	})
 }
 
-func (m *manager) tell(input core.Input) { m.enqueue(core.Event{Input: input}) }
+func (m *resourceManager) notify(input core.Input) { m.enqueue(core.Event{Input: input}) }
 
-func (m *manager) ask(input core.Input, respond answer) {
+func (m *resourceManager) callCore(input core.Input, respond callback) {
 	m.tickets++
 	m.calls[m.tickets] = respond
 	m.enqueue(core.Event{Ticket: m.tickets, Input: input})
 }
 
 // enqueue lets inputs gather, so that turns have any mix of them.
-func (m *manager) enqueue(e core.Event) {
+func (m *resourceManager) enqueue(e core.Event) {
 	if m.inbox = append(m.inbox, e); !m.turnDue {
 		m.turnDue = true
 		m.later(m.upTo(400*time.Millisecond), func() {
@@ -118,7 +120,7 @@ func (m *manager) enqueue(e core.Event) {
 	}
 }
 
-func (m *manager) turn() {
+func (m *resourceManager) turn() {
 	events := m.inbox
 	m.inbox = nil
 	m.traceInputs(events)
@@ -126,7 +128,7 @@ func (m *manager) turn() {
 	effects := m.core.Turn(m.clock(), events)
 	m.traceEffects(effects)
 
-	m.auditNotes(effects.LogRecords)
+	m.auditLogRecords(effects.LogRecords)
 	m.store(effects.Writes)
 	for _, change := range effects.AMChanges {
 		m.changeAM(change)
@@ -135,7 +137,7 @@ func (m *manager) turn() {
 		m.launch(launch)
 	}
 	for _, response := range effects.HeartbeatResponses {
-		m.auditOrders(response)
+		m.auditHeartbeatResponse(response)
 	}
 	m.nodeSessions.Deliver(effects.HeartbeatResponses)
 	for _, reply := range effects.Replies {
@@ -148,11 +150,11 @@ func (m *manager) turn() {
 		respond(value, reply.Err)
 	}
 	m.noteReports(events)
-	m.auditBooks()
+	m.auditState()
 	m.wakeAt(effects.Wake)
 }
 
-func (m *manager) wakeAt(at time.Time) {
+func (m *resourceManager) wakeAt(at time.Time) {
 	if at.IsZero() || at.Equal(m.wake) {
 		return
 	}
@@ -165,7 +167,7 @@ func (m *manager) wakeAt(at time.Time) {
 	})
 }
 
-func (m *manager) store(writes []core.Write) {
+func (m *resourceManager) store(writes []core.Write) {
 	for _, write := range writes {
 		if write.Ended != nil {
 			m.ending[write.Ended.Report.ID] = true
@@ -178,21 +180,21 @@ func (m *manager) store(writes []core.Write) {
 	batch := len(m.unwritten)
 	m.later(max(m.disk.stalledUntil-m.now, m.latency()), func() {
 		for _, write := range m.unwritten[:batch] {
-			if write.Submission != nil && m.stormy() && m.oneIn(8) {
+			if write.Submission != nil && m.inFaultPeriod() && m.oneIn(8) {
 				m.happened("write refused", write.App.ID)
-				m.tell(core.WriteRefused{App: write.App.ID, Reason: "the disk is full"})
+				m.notify(core.WriteRefused{App: write.App.ID, Reason: "the disk is full"})
 			} else {
 				m.disk.apply(write)
 			}
 		}
-		m.tell(core.Written{Seq: m.unwritten[batch-1].Seq})
+		m.notify(core.Written{Seq: m.unwritten[batch-1].Seq})
 		m.unwritten, m.writing = m.unwritten[batch:], false
 		m.store(nil)
 	})
 }
 
 // launch may reach its node after this ResourceManager has died.
-func (m *manager) launch(l core.Launch) {
+func (m *resourceManager) launch(l core.Launch) {
 	m.auditLaunch(l)
 	ct := l.Container
 	m.after(m.latency(), func() {
@@ -204,6 +206,6 @@ func (m *manager) launch(l core.Launch) {
 		} else if m.job(ct.ID.Attempt.App).startAM(ct.ID.Attempt, p); m.drops() {
 			launched.Failure = "the node's answer was lost"
 		}
-		m.later(m.latency(), func() { m.tell(launched) })
+		m.later(m.latency(), func() { m.notify(launched) })
 	})
 }
