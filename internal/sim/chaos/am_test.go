@@ -9,8 +9,9 @@ import (
 	"heddle/internal/yarn"
 )
 
-// A am is a model ApplicationMaster on AMRMClient. It never gives up on an ask, and on a container only if a
-// restart may have lost the news of it, so whatever the core forgets shows as a job that does not end.
+// An am is a model of an ApplicationMaster that uses AMRMClient. It never gives up on an ask. It gives up on a container only
+// if a restart of the ResourceManager may have lost that container's end. So whatever the core forgets shows as a job that
+// does not end.
 type am struct {
 	*job
 	id        yarn.AttemptID
@@ -37,10 +38,10 @@ type stage struct {
 	local              bool
 	noRelaxLocality    bool
 	label              string
-	antiAffinity       bool                     // each request is a SchedulingRequest, for a node that has no other
-	schedulingRequests []yarn.SchedulingRequest // those that are open
+	antiAffinity       bool                     // each request is a SchedulingRequest, for a node without another of the stage's tag
+	schedulingRequests []yarn.SchedulingRequest // those that are not yet granted
 	wanted             []*node                  // one for each request; nil if it names no host
-	changed            map[string]bool          // the rows to send
+	changed            map[string]bool          // the resource names whose requests are to be sent
 }
 
 func (j *job) startAM(id yarn.AttemptID, p *process) {
@@ -51,7 +52,8 @@ func (j *job) startAM(id yarn.AttemptID, p *process) {
 	for priority := range 1 + j.Int32N(2) {
 		s := &stage{priority: priority, size: yarn.Size(1024*(1+j.Int64N(4)), 1), local: j.oneIn(3), changed: map[string]bool{}}
 		if s.local && m.blacklist == nil && j.oneIn(3) {
-			s.noRelaxLocality, s.size = true, yarn.Size(1024, 1)
+			s.noRelaxLocality = true
+			s.size = yarn.Size(1024, 1)
 		}
 		if !s.local && j.labelled() && j.oneIn(3) {
 			s.label = label
@@ -107,10 +109,12 @@ func (m *am) send(serve func(*resourceManager, callback), got func(any)) {
 	})
 }
 
-// onRegistered starts the conversation afresh, so all asks, releases and the blacklist go out again.
+// onRegistered starts from responseId 0, so all asks, releases and the blacklist go out again.
 func (m *am) onRegistered(value any) {
 	m.auditRegistration()
-	m.registered, m.responseID, m.unanswered = true, 0, nil
+	m.registered = true
+	m.responseID = 0
+	m.unanswered = nil
 	m.toSend = yarn.AllocateRequest{Releases: slices.Clone(m.released), Blacklist: m.blacklist}
 	for _, s := range m.stages {
 		m.toSend.SchedulingRequests = append(m.toSend.SchedulingRequests, s.schedulingRequests...)
@@ -130,13 +134,15 @@ func (m *am) onFinished(any) {
 	}
 }
 
+// inherit takes the containers of previous attempts, and releases those that were never started.
 func (m *am) inherit(containers []yarn.Container) {
 	for _, ct := range containers {
 		if m.holds(ct.ID) || slices.Contains(m.released, ct.ID) {
 			continue
 		}
 		m.happened("container inherited", ct.ID)
-		if m.held = append(m.held, ct); m.node(ct.Node).find(ct.ID) == nil {
+		m.held = append(m.held, ct)
+		if m.node(ct.Node).find(ct.ID) == nil {
 			m.release(ct.ID)
 		}
 	}
@@ -153,21 +159,24 @@ func (m *am) drop(id yarn.ContainerID) {
 func (m *am) release(id yarn.ContainerID) {
 	if m.holds(id) {
 		m.drop(id)
-		m.released, m.toSend.Releases = append(m.released, id), append(m.toSend.Releases, id)
+		m.released = append(m.released, id)
+		m.toSend.Releases = append(m.toSend.Releases, id)
 		m.history.grants[id].released = true
 	}
 }
 
-// plan asks for what the work still needs. In the storm it also changes its mind.
+// plan asks for what the work still needs. In the fault period it also releases and resizes containers, and withdraws asks.
 func (m *am) plan() {
 	for _, ct := range slices.Clone(m.held) {
 		switch {
 		case m.history.grants[ct.ID].killableIn < m.epoch, m.inFaultPeriod() && m.oneIn(25):
 			m.release(ct.ID)
 		case m.inFaultPeriod() && m.oneIn(12):
-			kind, size := yarn.ResizeIncrease, ct.Size.Add(yarn.Size(1024, 0))
+			kind := yarn.ResizeIncrease
+			size := ct.Size.Add(yarn.Size(1024, 0))
 			if m.oneIn(3) {
-				kind, size = yarn.ResizeDecrease, yarn.Size(1024, 1)
+				kind = yarn.ResizeDecrease
+				size = yarn.Size(1024, 1)
 			}
 			m.toSend.Resizes = append(m.toSend.Resizes, yarn.Resize{ID: ct.ID, Version: ct.Version, Kind: kind, Size: size})
 		}
@@ -203,12 +212,15 @@ func (m *am) askWithAntiAffinity(s *stage) {
 		Priority: s.priority, RequestID: m.requests, Size: s.size, Count: 1, Tags: tags,
 		Constraint: &yarn.Constraint{Scope: yarn.ScopeNode, Targets: []yarn.TagTarget{{Tags: tags}}},
 	}
-	s.schedulingRequests, m.toSend.SchedulingRequests = append(s.schedulingRequests, r), append(m.toSend.SchedulingRequests, r)
+	s.schedulingRequests = append(s.schedulingRequests, r)
+	m.toSend.SchedulingRequests = append(m.toSend.SchedulingRequests, r)
 }
 
 func (s *stage) markChanged(n *node) {
-	if s.changed[yarn.Anywhere] = true; n != nil {
-		s.changed[n.id.Host], s.changed[n.rack] = true, true
+	s.changed[yarn.Anywhere] = true
+	if n != nil {
+		s.changed[n.id.Host] = true
+		s.changed[n.rack] = true
 	}
 }
 
@@ -217,13 +229,15 @@ func (s *stage) remove(i int) {
 	s.wanted = slices.Delete(s.wanted, i, i+1)
 }
 
-// request has the rows that have changed, each with its whole count.
+// request has the ResourceRequests that have changed, each with its whole count.
 func (m *am) request() *yarn.AllocateRequest {
 	r := m.toSend
-	m.toSend, r.ResponseID = yarn.AllocateRequest{}, m.responseID
+	m.toSend = yarn.AllocateRequest{}
+	r.ResponseID = m.responseID
 	for _, s := range m.stages {
 		for _, resourceName := range slices.Sorted(maps.Keys(s.changed)) {
-			row := yarn.ResourceRequest{Priority: s.priority, ResourceName: resourceName, Size: s.size, NoRelaxLocality: s.noRelaxLocality && (resourceName == yarn.Anywhere || resourceName[0] == '/')}
+			row := yarn.ResourceRequest{Priority: s.priority, ResourceName: resourceName, Size: s.size}
+			row.NoRelaxLocality = s.noRelaxLocality && (resourceName == yarn.Anywhere || resourceName[0] == '/')
 			if resourceName == yarn.Anywhere {
 				row.Label = s.label
 			}
@@ -266,16 +280,17 @@ func (m *am) onAllocated(value any) {
 	}
 }
 
-// use matches a grant to a request, and starts its task. Replayed replies make the counts exact even when messages
+// use matches a grant to a request, and starts its task. Replayed responses make the counts exact even when messages
 // are lost, so there is never a grant without a request.
 func (m *am) use(ct yarn.Container) {
-	s, n := m.stages[ct.Priority], m.node(ct.Node)
-	placed := slices.IndexFunc(s.schedulingRequests, func(r yarn.SchedulingRequest) bool { return r.RequestID == ct.RequestID })
-	if len(s.wanted) == 0 && placed < 0 || ct.Size != s.size || slices.Contains(m.blacklist, n.id.Host) {
+	s := m.stages[ct.Priority]
+	n := m.node(ct.Node)
+	requestIndex := slices.IndexFunc(s.schedulingRequests, func(r yarn.SchedulingRequest) bool { return r.RequestID == ct.RequestID })
+	if len(s.wanted) == 0 && requestIndex < 0 || ct.Size != s.size || slices.Contains(m.blacklist, n.id.Host) {
 		violated("%v did not ask for %v, of %v on %v", m.id, ct.ID, ct.Size, n.id)
 	}
 	if s.antiAffinity {
-		s.schedulingRequests = slices.Delete(s.schedulingRequests, placed, placed+1)
+		s.schedulingRequests = slices.Delete(s.schedulingRequests, requestIndex, requestIndex+1)
 		m.auditAntiAffinity(ct)
 	} else {
 		s.remove(max(slices.Index(s.wanted, n), 0))

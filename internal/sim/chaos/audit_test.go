@@ -31,9 +31,9 @@ type grant struct {
 	am         bool
 	reported   bool          // its node has listed it
 	released   bool          // by its AM
-	vanished   bool          // with its node
+	vanished   bool          // its node has died
 	rejoined   time.Duration // when its node first registered again after the grant, or 0
-	killableIn int64         // the first epoch that had cause to write it off
+	killableIn int64         // the first epoch in which the core had a cause to kill it, or never
 }
 
 const never = math.MaxInt64
@@ -109,7 +109,8 @@ func (m *resourceManager) auditLaunch(l core.Launch) {
 	m.auditGrant(l.Container, true)
 }
 
-// auditRegistration holds a job that allows one attempt to one run, unless the only record of that died with its node.
+// auditRegistration checks that a job with one attempt runs its AM once, unless the only record of the first run
+// was lost with its node.
 func (m *am) auditRegistration() {
 	if earlier := m.ran; m.MaxAttempts == 1 && earlier != nil && earlier != m.process && !m.history.grants[earlier.ID].vanished {
 		violated("%v allows one attempt, and runs again as %v", m.ID, m.id)
@@ -117,7 +118,7 @@ func (m *am) auditRegistration() {
 	m.ran = m.process
 }
 
-// auditHeartbeatResponse wants a cause for every kill. A restart is none.
+// auditHeartbeatResponse checks that every container to clean up has a cause. A restart of the ResourceManager is not one.
 func (m *resourceManager) auditHeartbeatResponse(response core.HeartbeatResponse) {
 	for _, id := range response.ApplicationsToCleanup {
 		if m.disk.ended[id] == nil {
@@ -125,7 +126,8 @@ func (m *resourceManager) auditHeartbeatResponse(response core.HeartbeatResponse
 		}
 	}
 	for _, id := range response.ContainersToCleanup {
-		g, app := m.history.grants[id], id.Attempt.App
+		g := m.history.grants[id]
+		app := id.Attempt.App
 		switch {
 		case g == nil: // an AM's, which was never launched
 			continue
@@ -154,7 +156,8 @@ func (m *am) auditAntiAffinity(ct yarn.Container) {
 
 var beneficiary = regexp.MustCompile(`room on (\S+) for application_1_(\d+) `)
 
-// auditLogRecords wants a container for the named application, on the victim's node, in the turn of the kill.
+// auditLogRecords checks each preemption: the application that it names must get a container on the victim's node, in
+// the same turn.
 func (m *resourceManager) auditLogRecords(records []core.LogRecord) {
 	for _, record := range records {
 		if strings.Contains(record.Detail, "the longest wait") {
@@ -185,7 +188,7 @@ func (m *resourceManager) auditLogRecords(records []core.LogRecord) {
 	}
 }
 
-// auditState also reads as clients do, who may see only what is stored.
+// auditState checks the core's own invariants, and that a client is shown no state before it is stored.
 func (m *resourceManager) auditState() {
 	if err := m.core.Check(); err != nil {
 		violated("the books are wrong: %v", err)
@@ -227,14 +230,14 @@ func (w *world) leftover() error {
 	case int(m.core.Metrics().Active) != len(w.nodes):
 		return fmt.Errorf("the nodes are counted as %+v", m.core.Metrics())
 	case root.AppsRunning+root.AppsPending > 0:
-		return fmt.Errorf("the root queue books %+v", root)
+		return fmt.Errorf("the root queue still counts %+v", root)
 	case len(m.calls)+len(m.openAMs) > 0:
 		return fmt.Errorf("%d calls have no answer, and %d ApplicationMasters have a session", len(m.calls), len(m.openAMs))
 	}
 	return nil
 }
 
-// unfinished puts its words together only if someone reads them.
+// An unfinished job is an error whose text is made only if it is read, since most are not.
 type unfinished struct{ *job }
 
 func (u unfinished) Error() string {

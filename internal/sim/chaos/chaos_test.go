@@ -23,16 +23,22 @@ var reached = []string{
 }
 
 func TestSeeds(t *testing.T) {
-	policies, seen := loadPolicies(t), tally{}
-	first, last, trace := uint64(1), *seeds, io.Writer(nil)
+	policies := loadPolicies(t)
+	seen := tally{}
+	first := uint64(1)
+	last := *seeds
+	trace := io.Writer(nil)
 	if *only != 0 {
-		first, last, trace = *only, *only, t.Output()
+		first = *only
+		last = *only
+		trace = t.Output()
 	}
 	failures := 0
 	for seed := first; seed <= last; seed++ {
 		if err := run(seed, policies, trace, seen); err != nil {
 			t.Errorf("seed %d: %v\nreplay it: go test ./internal/sim/chaos -run Seeds -seed %d -v", seed, err, seed)
-			if failures++; failures == 5 {
+			failures++
+			if failures == 5 {
 				t.FailNow()
 			}
 		}

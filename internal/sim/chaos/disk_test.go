@@ -64,7 +64,8 @@ func (d *disk) apply(write core.Write) {
 			violated("%v is written as live, and is not", write.App.ID)
 		}
 		stored.AppRecord = *write.App
-		d.live[write.App.ID], d.everIn[placement{stored.ID, stored.Queue}] = stored, true
+		d.live[write.App.ID] = stored
+		d.everIn[placement{stored.ID, stored.Queue}] = true
 	}
 }
 

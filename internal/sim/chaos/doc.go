@@ -1,4 +1,7 @@
-// Package chaos runs a whole cluster around the pure core, in virtual time, and breaks it at random. It is all tests.
+// Package chaos runs a whole cluster in virtual time, and breaks it at random. It is all tests.
+//
+// The core (rm/core) and the sessions of nodes and AMs (rm/session) are the daemon's own code. NodeManagers, AMs, clients,
+// the network, the store and the event loop are models.
 //
 // A seed picks a policy, a mode, some nodes and some jobs. For a while nodes and AMs die, hang and return, messages
 // are lost or repeated, writes are slow or refused, and the ResourceManager crashes. Every turn of the core is audited.

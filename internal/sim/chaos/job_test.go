@@ -13,10 +13,10 @@ type job struct {
 	*world
 	yarn.Submission
 	user        acl.User
-	undisturbed bool // nothing about it may make it fail
+	undisturbed bool // it has no feature that could make it fail, so it must succeed
 	submitted   bool // its client has had the answer
 	am          *am
-	ran         *process // the last AM's to register
+	ran         *process // of the last AM that has registered
 }
 
 func (w *world) addJob(undisturbed bool) *job {
@@ -25,13 +25,16 @@ func (w *world) addJob(undisturbed bool) *job {
 		AMAsks: []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Size: yarn.Size(1024, 1), Count: 1}},
 	}}
 	if !undisturbed {
-		j.Queue, j.MaxAttempts, j.KeepContainers = pick(w, "a", "a", "b", "b", "c"), pick[int32](w, 0, 0, 1, 5), w.oneIn(2)
+		j.Queue = pick(w, "a", "a", "b", "b", "c")
+		j.MaxAttempts = pick[int32](w, 0, 0, 1, 5)
+		j.KeepContainers = w.oneIn(2)
 		j.FailureValidity = pick(w, 0, 0, 10*time.Second)
 		if w.oneIn(8) {
 			j.Lifetime = w.upTo(faultPeriod)
 		}
 		if w.oneIn(8) {
-			j.Unmanaged, j.AMAsks = true, nil
+			j.Unmanaged = true
+			j.AMAsks = nil
 		}
 	}
 	w.jobs = append(w.jobs, j)
@@ -54,7 +57,8 @@ func (j *job) submit() {
 			respond(value, err)
 		})
 	}, func(_ any, err error) {
-		if j.submitted = err == nil; !j.submitted {
+		j.submitted = err == nil
+		if !j.submitted {
 			j.after(heartbeatInterval, j.submit)
 		} else if j.Unmanaged {
 			j.awaitToken()
@@ -62,6 +66,7 @@ func (j *job) submit() {
 	})
 }
 
+// awaitToken starts an unmanaged AM once the application's report has its AMRM token.
 func (j *job) awaitToken() {
 	if j.rm != nil {
 		if view, _ := j.rm.core.App(j.ID, j.user, j.clock()); view.NeedsToken {
@@ -98,7 +103,7 @@ func (j *job) disturb() {
 	}
 }
 
-// change makes a client's call, and sees that it is stored by the time that it is acknowledged.
+// change makes a client's call, and checks that the change is stored by the time that it is acknowledged.
 func (j *job) change(what string, input core.Input, stored func(value any) bool) {
 	j.callUntilAnswered(func(m *resourceManager, respond callback) {
 		m.callCore(input, func(value any, err error) {

@@ -19,14 +19,14 @@ type node struct {
 	life                      int // rises when it dies, so that answers to the old process are dropped
 	down                      bool
 	hungUntil, unhealthyUntil time.Duration
-	tokenEpoch                int64 // the epoch whose tokens it takes
+	tokenEpoch                int64 // it accepts only the containers of this epoch
 	registered                bool
 	responseID                int32
 	processes                 []*process
 	files                     []yarn.AppID
 }
 
-// A process is a container on its node, from its start until the node may forget it.
+// A process is a container on its node, from its start until a heartbeat response lets the node remove it.
 type process struct{ yarn.NodeContainer }
 
 const forever = time.Duration(-1)
@@ -35,7 +35,8 @@ func (p *process) running() bool { return p.State == yarn.ContainerRunning }
 
 func (p *process) exit(status int32) {
 	if p.running() {
-		p.State, p.ExitStatus = yarn.ContainerComplete, status
+		p.State = yarn.ContainerComplete
+		p.ExitStatus = status
 	}
 }
 
@@ -49,10 +50,13 @@ func (w *world) node(id yarn.NodeID) *node {
 	return w.nodes[slices.IndexFunc(w.nodes, func(n *node) bool { return n.id == id })]
 }
 
-// boot makes a node large enough for every job's AM and one more container, so that no seed deadlocks by right.
+// boot makes a node large enough for every job's AM and one more container, so that no seed has a deadlock that is not a bug.
 func (n *node) boot() {
 	gb := int64(10 + n.IntN(4))
-	n.size, n.down, n.registered, n.tokenEpoch = yarn.Size(gb*1024, gb), false, false, -1
+	n.size = yarn.Size(gb*1024, gb)
+	n.down = false
+	n.registered = false
+	n.tokenEpoch = -1
 	n.report()
 }
 
@@ -71,7 +75,9 @@ func (n *node) die() {
 		g.vanished = true
 	}
 	n.life++
-	n.down, n.processes, n.files = true, nil, nil
+	n.down = true
+	n.processes = nil
+	n.files = nil
 	n.after(2*time.Second+n.upTo(2*nodeExpiry), n.boot)
 }
 
@@ -91,7 +97,8 @@ func (n *node) relabel() {
 	if !n.labelled() {
 		return
 	}
-	own, other := label, ""
+	own := label
+	other := ""
 	if slices.Contains(n.unlabelled, n) {
 		own, other = other, own
 	}
@@ -125,7 +132,8 @@ func (n *node) start(ct yarn.Container, runFor time.Duration) *process {
 		ContainerStatus: yarn.ContainerStatus{ID: ct.ID, State: yarn.ContainerRunning, Size: ct.Size},
 		Priority:        ct.Priority, RequestID: ct.RequestID, Created: n.clock(), Label: ct.Label, Tags: ct.Tags,
 	}}
-	if n.processes = append(n.processes, p); !slices.Contains(n.files, ct.ID.Attempt.App) {
+	n.processes = append(n.processes, p)
+	if !slices.Contains(n.files, ct.ID.Attempt.App) {
 		n.files = append(n.files, ct.ID.Attempt.App)
 	}
 	if runFor != forever {
@@ -170,7 +178,9 @@ func (n *node) registration() (func(*resourceManager, callback), callback) {
 	}
 	return func(m *resourceManager, respond callback) { m.registerNode(r, n.rack, respond) }, func(epoch any, err error) {
 		if err == nil {
-			n.registered, n.tokenEpoch, n.responseID = true, epoch.(int64), 0
+			n.registered = true
+			n.tokenEpoch = epoch.(int64)
+			n.responseID = 0
 		}
 	}
 }
@@ -198,7 +208,8 @@ func (n *node) heartbeat() (func(*resourceManager, callback), callback) {
 func (n *node) apply(response *yarn.NodeHeartbeatResponse) {
 	for _, ct := range response.Resized {
 		if p := n.find(ct.ID); p != nil {
-			p.Size, p.Version = ct.Size, ct.Version
+			p.Size = ct.Size
+			p.Version = ct.Version
 		}
 	}
 	n.processes = slices.DeleteFunc(n.processes, func(p *process) bool {

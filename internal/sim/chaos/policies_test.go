@@ -20,7 +20,7 @@ var schedSettings = sched.Settings{
 }
 
 // A policy has several versions of its queues, for refreshes and restarts. Queues a and b are in all of them, and c
-// in some. Their limits bind, but always leave room for one task beside the AMs.
+// in some. Their limits bind, but always leave enough for one task beside the AMs.
 type policy struct {
 	name     string
 	labelled bool
@@ -42,7 +42,7 @@ var capacityVersions = []map[string]string{
 	},
 }
 
-// preempting is for every version but the first. Queue c also has a longest wait.
+// preempting is for every version but the first. Queue c also has a maximum wait.
 var preempting = map[string]string{
 	"yarn.resourcemanager.scheduler.monitor.enable":                                   "true",
 	"yarn.resourcemanager.monitor.capacity.preemption.monitoring_interval":            "500",
@@ -56,7 +56,8 @@ var preempting = map[string]string{
 
 const (
 	label    = "x"
-	timeouts = `<defaultFairSharePreemptionTimeout>0</defaultFairSharePreemptionTimeout><defaultMinSharePreemptionTimeout>1</defaultMinSharePreemptionTimeout>`
+	timeouts = `<defaultFairSharePreemptionTimeout>0</defaultFairSharePreemptionTimeout>` +
+		`<defaultMinSharePreemptionTimeout>1</defaultMinSharePreemptionTimeout>`
 )
 
 var fairVersions = []string{
@@ -69,7 +70,8 @@ var fairVersions = []string{
 }
 
 func loadPolicies(t *testing.T) []policy {
-	capacities, fairs := policy{name: "capacity", labelled: true}, policy{name: "fair"}
+	capacities := policy{name: "capacity", labelled: true}
+	fairs := policy{name: "fair"}
 	for i, version := range capacityVersions {
 		values := map[string]string{}
 		for key, value := range version {

@@ -9,7 +9,8 @@ import (
 	"heddle/internal/yarn"
 )
 
-// A resourceManager is one life of the ResourceManager: the core, and a model of the daemon around it.
+// A resourceManager is one run of the daemon, from its start to its crash: the real core and sessions, and a model of
+// the event loop, the store and the AM launcher.
 type resourceManager struct {
 	*world
 	core        *core.Core
@@ -19,7 +20,7 @@ type resourceManager struct {
 	wake        time.Time
 	tickets     core.Ticket
 	calls       map[core.Ticket]callback
-	connections []callback
+	connections []callback // of every call so far, to fail at a crash
 	unwritten   []core.Write
 	writing     bool
 
@@ -28,8 +29,8 @@ type resourceManager struct {
 
 	// These are for the audits.
 	openAMs map[yarn.AttemptID]bool // the attempts that have a session
-	awaited map[yarn.NodeID]bool    // stored nodes that are not back
-	ending  map[yarn.AppID]bool     // their end is decided
+	awaited map[yarn.NodeID]bool    // stored nodes that have not registered again
+	ending  map[yarn.AppID]bool     // the core has decided their end, which may not be stored yet
 }
 
 func (w *world) startRM() {
@@ -68,7 +69,8 @@ func (w *world) crashRM() {
 		return
 	}
 	kept := w.IntN(len(m.unwritten) + 1)
-	if w.happened("crash", w.epoch); kept < len(m.unwritten) {
+	w.happened("crash", w.epoch)
+	if kept < len(m.unwritten) {
 		w.happened("writes lost", len(m.unwritten)-kept)
 	}
 	for _, write := range m.unwritten[:kept] {
@@ -92,7 +94,7 @@ func (w *world) refreshQueues() {
 	})
 }
 
-// later is for work that dies with the ResourceManager.
+// later is after, for work that is dropped if this ResourceManager has crashed by then.
 func (m *resourceManager) later(d time.Duration, do func()) {
 	m.after(d, func() {
 		if m.rm == m {
@@ -111,7 +113,8 @@ func (m *resourceManager) callCore(input core.Input, respond callback) {
 
 // enqueue lets inputs gather, so that turns have any mix of them.
 func (m *resourceManager) enqueue(e core.Event) {
-	if m.inbox = append(m.inbox, e); !m.turnDue {
+	m.inbox = append(m.inbox, e)
+	if !m.turnDue {
 		m.turnDue = true
 		m.later(m.upTo(400*time.Millisecond), func() {
 			m.turnDue = false
@@ -173,7 +176,8 @@ func (m *resourceManager) store(writes []core.Write) {
 			m.ending[write.Ended.Report.ID] = true
 		}
 	}
-	if m.unwritten = append(m.unwritten, writes...); m.writing || len(m.unwritten) == 0 {
+	m.unwritten = append(m.unwritten, writes...)
+	if m.writing || len(m.unwritten) == 0 {
 		return
 	}
 	m.writing = true
@@ -188,24 +192,33 @@ func (m *resourceManager) store(writes []core.Write) {
 			}
 		}
 		m.notify(core.Written{Seq: m.unwritten[batch-1].Seq})
-		m.unwritten, m.writing = m.unwritten[batch:], false
+		m.unwritten = m.unwritten[batch:]
+		m.writing = false
 		m.store(nil)
 	})
 }
 
-// launch may reach its node after this ResourceManager has died.
+// launch may reach its node after this ResourceManager has crashed.
 func (m *resourceManager) launch(l core.Launch) {
 	m.auditLaunch(l)
-	ct := l.Container
 	m.after(m.latency(), func() {
-		launched := core.Launched{Attempt: ct.ID.Attempt}
-		if m.drops() {
-			launched.Failure = "the node did not answer"
-		} else if p := m.node(ct.Node).start(ct, forever); p == nil {
-			launched.Failure = "the node refused"
-		} else if m.job(ct.ID.Attempt.App).startAM(ct.ID.Attempt, p); m.drops() {
-			launched.Failure = "the node's answer was lost"
-		}
+		launched := core.Launched{Attempt: l.Container.ID.Attempt, Failure: m.startAMContainer(l.Container)}
 		m.later(m.latency(), func() { m.notify(launched) })
 	})
+}
+
+// startAMContainer returns the failure that the launcher sees, or "". An AM whose launch seems to have failed may be running.
+func (w *world) startAMContainer(ct yarn.Container) (failure string) {
+	if w.drops() {
+		return "the node did not answer"
+	}
+	p := w.node(ct.Node).start(ct, forever)
+	if p == nil {
+		return "the node refused"
+	}
+	w.job(ct.ID.Attempt.App).startAM(ct.ID.Attempt, p)
+	if w.drops() {
+		return "the node's answer was lost"
+	}
+	return ""
 }

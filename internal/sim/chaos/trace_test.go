@@ -8,7 +8,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-// A trace has every input and effect of the core, and no address, so that two runs of a seed can be compared.
+// A trace has every input and effect of the core, and no memory address, so that two runs of a seed can be compared.
 
 func (m *resourceManager) traceInputs(events []core.Event) {
 	if m.trace == nil {
@@ -22,7 +22,7 @@ func (m *resourceManager) traceInputs(events []core.Event) {
 		case core.Allocate:
 			request := *in.Request
 			request.SchedulingRequests = nil
-			detail = fmt.Sprintf("%v %+v, %d placed", in.Attempt, request, len(in.Request.SchedulingRequests))
+			detail = fmt.Sprintf("%v %+v, %d SchedulingRequests", in.Attempt, request, len(in.Request.SchedulingRequests))
 		case core.NodeJoined:
 			detail = *in.Registration
 		case core.NodeReported:
@@ -57,11 +57,11 @@ func (m *resourceManager) traceEffects(effects *core.Effects) {
 		m.log("< launch %v on %v", launch.Container.ID, launch.Container.Node)
 	}
 	for _, response := range effects.HeartbeatResponses {
-		m.log("< orders %+v", response)
+		m.log("< heartbeat response %+v", response)
 	}
 	for _, reply := range effects.Replies {
 		if r, is := core.ValueOf[*yarn.AllocateResponse](reply); is {
-			m.log("< reply %d: granted %v, inherited %v, ended %v, resized %v, warned %v",
+			m.log("< reply %d: granted %v, inherited %v, ended %v, resized %v, preemption %v",
 				reply.Ticket, r.Allocated, r.Previous, r.Completed, r.Resized, r.Preemption)
 		} else {
 			value, _ := core.ValueOf[any](reply)

@@ -31,15 +31,15 @@ const (
 
 var origin = time.Unix(1_700_000_000, 0).UTC()
 
-// A world is one seed's cluster. All that happens in it is a step on its agenda.
+// A world is one seed's cluster. All that happens in it is a step, which runs at a point in virtual time.
 type world struct {
 	*rand.Rand
 	now   time.Duration
-	steps []step    // the next one last
+	steps []step    // latest first
 	trace io.Writer // or nil
 	seen  tally
 
-	lossy      bool // in this seed, messages are lost and repeated during the storm
+	lossy      bool // in this seed, messages are lost and repeated in the fault period
 	settings   core.Settings
 	queues     []sched.Config // the versions of the policy's configuration
 	disk       disk
@@ -59,7 +59,7 @@ type step struct {
 // A tally counts what has happened, so that a test can tell that the simulation still reaches it.
 type tally map[string]int
 
-// A violation is thrown by whoever sees an invariant broken.
+// A violation is the panic with which a broken invariant ends a seed.
 type violation string
 
 func violated(format string, args ...any) { panic(violation(fmt.Sprintf(format, args...))) }
@@ -67,7 +67,8 @@ func violated(format string, args ...any) { panic(violation(fmt.Sprintf(format, 
 // run plays one seed to its end.
 func run(seed uint64, policies []policy, trace io.Writer, seen tally) (err error) {
 	w := &world{Rand: rand.New(rand.NewPCG(seed, 0)), trace: trace, seen: seen, disk: newDisk(), history: newHistory(), epoch: -1}
-	p, mode := policies[seed%uint64(len(policies))], []string{"global", "heartbeat"}[seed/uint64(len(policies))%2]
+	p := policies[seed%uint64(len(policies))]
+	mode := []string{"global", "heartbeat"}[seed/uint64(len(policies))%2]
 	defer func() {
 		switch thrown := recover().(type) {
 		case nil:
@@ -81,11 +82,11 @@ func run(seed uint64, policies []policy, trace io.Writer, seen tally) (err error
 	w.runUntil(func() bool { return w.now >= faultPeriod })
 	w.runUntil(func() bool { return w.leftover() == nil })
 
-	// What the storm has done to the limits shows when something new asks for room.
+	// If the faults have left a limit or a count wrong, a new job will not finish.
 	probe := w.addJob(true)
 	w.runUntil(func() bool { return w.leftover() == nil })
 	if report := w.disk.ended[probe.ID].Report; report.FinalStatus != yarn.StatusSucceeded {
-		violated("a job in the calm ended %v: %s", report.State, report.Diagnostics)
+		violated("a job submitted after the faults ended %v: %s", report.State, report.Diagnostics)
 	}
 	return nil
 }
@@ -95,12 +96,16 @@ func (w *world) populate(p policy, mode string) {
 		Sched: schedSettings, DefaultAttempts: 3, MaxAttempts: 5, AMExpiry: amExpiry, ContainerExpiry: containerExpiry,
 		SchedulingWait: schedulingWait, RejoinExpiry: rejoinExpiry, UsageInterval: usageInterval, RemoveFromNMDelay: w.upTo(2 * heartbeatInterval),
 	}
-	w.settings.Sched.Mode, w.settings.Sched.Pack, w.settings.Sched.Proposers = mode, w.oneIn(3), 1+w.IntN(2)
-	w.queues, w.lossy = p.versions, !w.oneIn(4)
+	w.settings.Sched.Mode = mode
+	w.settings.Sched.Pack = w.oneIn(3)
+	w.settings.Sched.Proposers = 1 + w.IntN(2)
+	w.queues = p.versions
+	w.lossy = !w.oneIn(4)
 	for i := range 3 + w.IntN(2) {
 		w.addNode(i)
 	}
-	if w.unlabelled = w.nodes; p.labelled {
+	w.unlabelled = w.nodes
+	if p.labelled {
 		w.addNode(len(w.nodes))
 		w.disk.labelling = yarn.Labelling{
 			Labels: []yarn.Label{{Name: label, Exclusive: w.oneIn(2)}}, Nodes: []yarn.NodeLabel{{Node: w.nodes[len(w.unlabelled)].id, Label: label}},
@@ -124,7 +129,8 @@ func (w *world) runUntil(done func() bool) {
 		end := w.now + time.Second
 		for last := len(w.steps) - 1; w.steps[last].at <= end; last = len(w.steps) - 1 {
 			next := w.steps[last]
-			w.steps, w.now = w.steps[:last], next.at
+			w.steps = w.steps[:last]
+			w.now = next.at
 			next.do()
 		}
 		w.now = end
@@ -193,7 +199,7 @@ func (w *world) latency() time.Duration {
 	return w.upTo(20 * time.Millisecond)
 }
 
-// An callback ends a call.
+// A callback receives the answer to a call.
 type callback func(value any, err error)
 
 // call carries a request to the ResourceManager, and exactly one answer back. Either may be lost, and the request may
@@ -204,9 +210,11 @@ func (w *world) call(serve func(*resourceManager, callback), got callback) {
 		if answered {
 			return
 		}
-		if answered = true; w.drops() {
+		answered = true
+		if w.drops() {
 			w.seen["reply lost"]++
-			value, err = nil, errNetwork
+			value = nil
+			err = errNetwork
 		}
 		w.after(w.latency(), func() { got(value, err) })
 	}
@@ -216,7 +224,8 @@ func (w *world) call(serve func(*resourceManager, callback), got callback) {
 			return
 		}
 		w.rm.connections = append(w.rm.connections, respond)
-		if serve(w.rm, respond); w.drops() {
+		serve(w.rm, respond)
+		if w.drops() {
 			serve(w.rm, respond)
 		}
 	})
