@@ -69,7 +69,7 @@ func (a *adminService) previewRefresh(ctx context.Context) (preview internalapi.
 		}
 		var size yarn.Resource
 		a.loop.scan(func(c *core.Core, lock sched.ReadLock) {
-			size = c.Size()
+			size = c.DefaultPartitionSize()
 			err = c.Compatible(next, lock)
 		})
 		for _, warning := range warnings {

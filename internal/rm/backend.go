@@ -126,9 +126,9 @@ func (b webBackend) ReadQueues(ctx context.Context, keptPerQueue int) (core.Queu
 		return nil, err
 	}
 	release()
-	return func(path string, scope core.QueueScope, in *core.QueueInspection) (found bool) {
+	return func(path string, scope sched.ViewScope, view *sched.QueueView) (found bool) {
 		membudget.YieldCore()
-		b.loop.scan(func(c *core.Core, lock sched.ReadLock) { found = c.InspectQueue(path, scope, in, lock) })
+		b.loop.scan(func(c *core.Core, lock sched.ReadLock) { found = c.ViewQueue(path, scope, view, lock) })
 		return found
 	}, nil
 }

@@ -27,9 +27,9 @@ type pageBackend struct {
 	minMemory  int64 // of a container, in MB
 	memoryStep int64 // to which requests are rounded up
 
-	mu       sync.Mutex
-	surveys  map[string]*core.Standing // by label
-	surveyed time.Time
+	mu           sync.Mutex
+	snapshots    map[string]*core.QueueTree // by label
+	snapshotTime time.Time
 }
 
 func (p *pageBackend) Summary() (summary core.Summary) {
@@ -54,43 +54,35 @@ func (p *pageBackend) RoundMemory(mb int64) int64 {
 }
 
 // Queues is charged for the page that is made of them, too.
-func (p *pageBackend) Queues(ctx context.Context, label string) (*core.Standing, error) {
+func (p *pageBackend) Queues(ctx context.Context, label string) (*core.QueueTree, error) {
 	_, release, err := p.reader.admit(ctx, readCost{perQueue: 8 << 10})
 	if err != nil {
 		return nil, err
 	}
 	defer release()
-	return p.survey(label), nil
+	return p.queueTree(label), nil
 }
 
-func (p *pageBackend) survey(label string) *core.Standing {
+// queueTree returns the snapshot of one partition, and takes it if need be. All snapshots expire together.
+func (p *pageBackend) queueTree(label string) *core.QueueTree {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if time.Since(p.surveyed) >= snapshotLife {
-		p.surveys = map[string]*core.Standing{}
+	if time.Since(p.snapshotTime) >= snapshotLife {
+		p.snapshots = map[string]*core.QueueTree{}
 	}
-	if p.surveys[label] == nil {
-		var root *core.Standing
-		p.loop.scan(func(c *core.Core, lock sched.ReadLock) { root = c.StandingsIn(label, lock) })
-		if root == nil {
-			return nil
-		}
-		if p.addTenants(label, root); len(p.surveys) == 0 {
-			p.surveyed = time.Now()
-		}
-		p.surveys[label] = root
+	if tree := p.snapshots[label]; tree != nil {
+		return tree
 	}
-	return p.surveys[label]
-}
-
-func (p *pageBackend) addTenants(label string, q *core.Standing) {
-	if len(q.Children) == 0 && q.Apps > 0 {
-		p.loop.scan(func(c *core.Core, lock sched.ReadLock) { q.Tenants = c.TenantsIn(label, q.Path, time.Now(), lock) })
+	var tree *core.QueueTree
+	p.loop.scan(func(c *core.Core, lock sched.ReadLock) { tree = c.QueueTree(label, time.Now(), lock) })
+	if tree == nil {
+		return nil
 	}
-	for _, child := range q.Children {
-		p.addTenants(label, child)
-		q.AddWaits(child.Tenants)
+	if len(p.snapshots) == 0 {
+		p.snapshotTime = time.Now()
 	}
+	p.snapshots[label] = tree
+	return tree
 }
 
 func (p *pageBackend) App(ctx context.Context, id yarn.AppID, wanted yarn.ContainerID) (d core.Detail, err error) {

@@ -43,7 +43,13 @@ func (a *activeServices) apiRoutes() *http.ServeMux {
 	web := a.settings.web
 	budgeted := a.reader.budgeted
 	backend := webBackend{clientRMService: a.clients, admin: a.admin}
-	facts := rest.Facts{Cluster: a.cluster, HadoopVersion: hadoopVersion, Types: a.settings.types(), MinSize: a.settings.core.Sched.MinSize}
+	facts := rest.Facts{
+		Cluster:       a.cluster,
+		HadoopVersion: hadoopVersion,
+		Types:         a.settings.types(),
+		MinSize:       a.settings.core.Sched.MinSize,
+		Scheduler:     a.settings.queues.Rules().Name,
+	}
 	figures := metrics.Source{Daemon: backend, Types: facts.Types, HadoopVersion: hadoopVersion}
 	var restBackend rest.Daemon = backend
 	if !web.Submissions {

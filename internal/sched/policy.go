@@ -45,7 +45,7 @@ type Rules struct {
 
 // A Policy gives order, limits and locality rules. It reads the engine's exported fields, and changes the engine only
 // through AddQueue, RemoveQueue, Activate, InvalidateLimits, Account.MaxCapacity, Ask.Delay and the Policy fields.
-// It may be a Partitioner, a Preemptor and an Inspector too.
+// It may be a Partitioner and a Preemptor too.
 type Policy interface {
 	AdmissionPolicy
 	SharingPolicy
@@ -167,9 +167,8 @@ type PlacementPolicy interface {
 
 // ReportingPolicy is the part of a Policy that explains and reports. No grant depends on its answers.
 type ReportingPolicy interface {
-	// Report fills in a queue's Name, State, Weight and MaxParallelApps, and its capacities in the account's partition.
-	// It is asked for the report of each application too, so it must be quick.
-	Report(queue *Account) yarn.QueueReport
+	QueueViewPolicy
+
 	// WhyInactive says why an application is not active, or why its AM may not start.
 	WhyInactive(app *App) Wait
 	// UserWait explains a user who is over the user limit.

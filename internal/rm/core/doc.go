@@ -101,7 +101,8 @@
 // # Reading
 //
 // The exported methods other than Turn only read. They run between turns, under the caller's lock, and return copies. One
-// that may take long has a sched.ReadLock, through which it lets turns run now and then.
+// that may take long has a sched.ReadLock, through which it lets turns run now and then. The views are in view_*.go. All
+// that they say of a queue comes from one read model, sched.QueueView.
 //
 // # Hadoop's classes
 //

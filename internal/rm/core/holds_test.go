@@ -99,19 +99,21 @@ func BenchmarkHolds(b *testing.B) {
 	defer debug.SetGCPercent(debug.SetGCPercent(1000))
 	for _, scale := range []int{1, 10} {
 		c, queues := fullCluster(b, scale)
-		all := core.QueueScope{Labels: core.LabelsOf(c.Partitions(sched.NoLock)), Detailed: true}
-		var in core.QueueInspection
+		all := sched.ViewScope{
+			Stats: true, TotalCapacity: true, Children: true, AMLimits: true, Users: true, ChildDetails: true,
+			Labels: core.LabelsOf(c.Partitions(sched.NoLock)),
+		}
+		var view sched.QueueView
 		reads := map[string]func(sched.ReadLock){
-			"root":    func(l sched.ReadLock) { c.InspectQueue("root", all, &in, l) },
-			"leaf":    func(l sched.ReadLock) { c.InspectQueue("root.q0", all, &in, l) },
+			"root":    func(l sched.ReadLock) { c.ViewQueue("root", all, &view, l) },
+			"leaf":    func(l sched.ReadLock) { c.ViewQueue("root.q0", all, &view, l) },
 			"tree":    func(l sched.ReadLock) { c.Queue(yarn.QueueQuery{Name: "root", Children: true, Recursive: true}, l) },
 			"rights":  func(l sched.ReadLock) { c.QueueRights(reader, l) },
 			"dry-run": func(l sched.ReadLock) { _ = c.Compatible(queues, l) },
 			"ids":     func(l sched.ReadLock) { c.AppIDs(&yarn.AppFilter{}, l) },
 			"waiters": func(l sched.ReadLock) { c.Waiters(reader, time.Now(), l) },
 			"summary": func(l sched.ReadLock) { c.Summary(l) },
-			"queues":  func(l sched.ReadLock) { c.StandingsIn("", l) },
-			"tenants": func(l sched.ReadLock) { c.TenantsIn("", "root.q0", time.Now(), l) },
+			"queues":  func(l sched.ReadLock) { c.QueueTree("", time.Now(), l) },
 			"detail":  func(l sched.ReadLock) { _, _ = c.Detail(firstApp, yarn.ContainerID{}, reader, time.Now(), l) },
 			"labels":  func(l sched.ReadLock) { c.NodeLabels(l) },
 			"nodes":   func(l sched.ReadLock) { c.Nodes(nil, l)(func([]yarn.NodeReport) bool { return true }) },

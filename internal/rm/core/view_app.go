@@ -158,7 +158,7 @@ func (a *app) usageReport(now time.Time) yarn.Usage {
 	if memory > 0 {
 		queue := a.schedApp.Queue.In(partition)
 		u.ClusterPercent = 100 * memory / float32(partition.Size()[yarn.Memory])
-		u.QueuePercent = 100 * s.Policy().Report(queue).CurrentCapacity * memory / float32(queue.Used[yarn.Memory])
+		u.QueuePercent = 100 * s.Policy().UsedCapacity(queue) * memory / float32(queue.Used[yarn.Memory])
 	}
 	return u
 }

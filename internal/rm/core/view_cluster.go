@@ -10,6 +10,9 @@ import (
 // MaxSize is the largest container that any queue may be asked for.
 func (c *Core) MaxSize() yarn.Resource { return c.sched.MaxSize(nil) }
 
+// DefaultPartitionSize is the sum of the usable nodes that are in no label's partition.
+func (c *Core) DefaultPartitionSize() yarn.Resource { return c.sched.Partition("").Size() }
+
 // Size is the sum of the usable nodes.
 func (c *Core) Size() yarn.Resource { return c.sched.Cluster() }
 
@@ -59,10 +62,15 @@ type Summary struct {
 
 // Summary sums up the cluster.
 func (c *Core) Summary(lock sched.ReadLock) Summary {
-	root := c.sched.Root().Total()
+	root := c.RootStats()
 	s := Summary{
-		Scheduler: c.sched.Rules().Name, Size: c.Size(), Used: c.sched.AllocatedOf(&root), Pending: root.Pending,
-		Containers: root.Containers, PendingContainers: root.PendingContainers, Nodes: c.Metrics(),
+		Scheduler:         c.sched.Rules().Name,
+		Size:              c.Size(),
+		Used:              root.Allocated,
+		Pending:           root.Pending,
+		Containers:        root.AllocatedContainers,
+		PendingContainers: root.PendingContainers,
+		Nodes:             c.Metrics(),
 	}
 	for _, a := range c.apps {
 		switch a.reportedState {
@@ -96,9 +104,9 @@ func (c *Core) Partitions(lock sched.ReadLock) (reports []PartitionReport) {
 	return reports
 }
 
-// LabelsOf names the partitions, but for the default one.
+// LabelsOf lists the partitions' labels, for a sched.ViewScope.
 func LabelsOf(partitions []PartitionReport) (labels []string) {
-	for _, p := range partitions[1:] {
+	for _, p := range partitions {
 		labels = append(labels, p.Name)
 	}
 	return labels

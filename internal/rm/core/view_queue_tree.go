@@ -4,106 +4,70 @@ import (
 	"time"
 
 	"heddle/internal/sched"
-	"heddle/internal/yarn"
 )
 
-// A Standing is what a queue is due, has and wants.
-type Standing struct {
-	Path, Name    string
-	State         yarn.QueueState
-	Guarantee     yarn.Resource // under the Fair Scheduler, its fair share of the moment
-	MaxCapacity   yarn.Resource
-	Used, Pending yarn.Resource
-	Apps          int
-	Children      []*Standing
+// A QueueTree is the view of a queue in one partition, with the views of all queues beneath it. The web pages show it.
+type QueueTree struct {
+	sched.QueueView // it has exactly one partition, with the users
+	Subtrees        []*QueueTree
 
-	Tenants // Standings leaves them out, since they take a visit to every application
+	// The live applications in the queue and beneath it, in all partitions.
+	Waiting map[sched.Reason]int // how many of them wait for each reason now
+	Waited  []Waited             // how long they have waited in all, longest first
 }
 
-// Tenants are the users and the waits of the live applications in a leaf.
-type Tenants struct {
-	Users   []UserStanding
-	Waiting map[sched.Reason]int // applications, now
-	Waited  []Waited             // summed over the applications, longest first
+// QueueTree describes all queues in the partition that has a label, or returns nil if there is no such partition.
+// It visits every live application.
+func (c *Core) QueueTree(label string, now time.Time, lock sched.ReadLock) *QueueTree {
+	return c.queueTree(c.sched.Root(), sched.ViewScope{Labels: []string{label}, Users: true}, now, lock)
 }
 
-// A UserStanding is one user's part in a leaf.
-type UserStanding struct {
-	Name                 string
-	Apps                 int
-	Used, Pending, Limit yarn.Resource // Limit is zero if the policy has none
-	Over                 bool
-}
-
-// StandingsIn describes the queue tree in one partition, or returns nil if there is none with that label.
-func (c *Core) StandingsIn(label string, lock sched.ReadLock) *Standing {
-	if p := c.sched.Partition(label); p != nil {
-		return c.standing(c.sched.Root().In(p), 1, lock)
+// queueTree returns nil if the queue or the partition has been removed.
+func (c *Core) queueTree(q *sched.Queue, scope sched.ViewScope, now time.Time, lock sched.ReadLock) *QueueTree {
+	tree := &QueueTree{}
+	found := c.sched.ViewQueue(q, scope, &tree.QueueView, lock)
+	if !found || len(tree.Partitions) == 0 {
+		return nil
 	}
-	return nil
-}
-
-func (c *Core) standing(account *sched.Account, parentPart float64, lock sched.ReadLock) *Standing {
-	q, report, size := account.Queue, c.sched.Policy().Report(account), account.Partition.Size()
-	part := float64(report.Capacity)
-	if c.sched.Rules().Name != "FairScheduler" { // whose capacities are parts of the cluster already
-		part *= parentPart
+	if tree.Leaf {
+		q.Account().ReadApps(lock, func(schedApp *sched.App) { tree.addApp(c.apps[schedApp.ID], now) })
 	}
-	s := &Standing{
-		Path: q.Path, Name: q.Name, State: report.State, MaxCapacity: account.MaxCapacity.Min(size),
-		Used: c.sched.Allocated(account), Pending: account.Pending, Apps: q.Apps,
-	}
-	for i, amount := range size {
-		s.Guarantee[i] = int64(float64(amount)*part + 0.5)
-	}
-	for child := range c.children(q, lock) {
-		s.Children = append(s.Children, c.standing(child.In(account.Partition), part, lock))
-	}
-	return s
-}
-
-// TenantsIn looks into the leaf at path. The users are those of one partition, and the waits those of all.
-func (c *Core) TenantsIn(label, path string, now time.Time, lock sched.ReadLock) Tenants {
-	t, q, p := Tenants{Waiting: map[sched.Reason]int{}}, c.sched.QueueAt(path), c.sched.Partition(label)
-	if q == nil || p == nil || len(q.Children) > 0 {
-		return t
-	}
-	policy := c.sched.Policy()
-	for user := range q.In(p).ReadMembers(lock) {
-		if user.User == nil { // a refresh has just made a parent of the leaf
-			continue
+	for child := range c.sched.ReadChildren(q, lock) {
+		if subtree := c.queueTree(child, scope, now, lock); subtree != nil {
+			tree.addSubtree(subtree, lock)
 		}
-		over, _ := policy.OverLimit(user)
-		t.Users = sched.Append(lock, t.Users, UserStanding{
-			user.User.Name, user.User.Apps, c.sched.Allocated(user), user.Pending, policy.UserWait(user).Limit, over,
-		})
 	}
-	var waited waitLog
-	q.Account().ReadApps(lock, func(entry *sched.App) {
-		a := c.apps[entry.ID]
-		if reason := a.wait(now).Reason; reason != sched.NotWaiting {
-			t.Waiting[reason]++
-			waited.add(reason, a.unsampled(now))
-		}
-		for _, w := range a.waits {
-			waited.add(w.Reason, w.For)
-		}
-	})
-	t.Waited = longestFirst(waited)
-	return t
+	tree.Waited = longestFirst(tree.Waited)
+	return tree
 }
 
-// AddWaits adds in those of another queue.
-func (t *Tenants) AddWaits(other Tenants) {
+func (t *QueueTree) addApp(a *app, now time.Time) {
+	if reason := a.wait(now).Reason; reason != sched.NotWaiting {
+		t.addWaiting(reason, 1)
+		t.addWaited(Waited{reason, a.unsampled(now)})
+	}
+	t.addWaited(a.waits...)
+}
+
+func (t *QueueTree) addSubtree(subtree *QueueTree, lock sched.ReadLock) {
+	t.Subtrees = sched.Append(lock, t.Subtrees, subtree)
+	for reason, count := range subtree.Waiting {
+		t.addWaiting(reason, count)
+	}
+	t.addWaited(subtree.Waited...)
+}
+
+func (t *QueueTree) addWaiting(reason sched.Reason, count int) {
 	if t.Waiting == nil {
 		t.Waiting = map[sched.Reason]int{}
 	}
-	for reason, count := range other.Waiting {
-		t.Waiting[reason] += count
+	t.Waiting[reason] += count
+}
+
+func (t *QueueTree) addWaited(waited ...Waited) {
+	log := waitLog(t.Waited)
+	for _, w := range waited {
+		log.add(w.Reason, w.For)
 	}
-	waited := waitLog(t.Waited)
-	for _, w := range other.Waited {
-		waited.add(w.Reason, w.For)
-	}
-	t.Waited = longestFirst(waited)
+	t.Waited = log
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"heddle/internal/rm/core"
+	"heddle/internal/sched"
 	"heddle/internal/webapp"
 	"heddle/internal/yarn"
 )
@@ -18,7 +19,7 @@ const Service = "ResourceManager"
 
 // Beans gives ClusterMetrics, RMNMInfo, and QueueMetrics for each queue.
 func (s Source) Beans(ctx context.Context, to *webapp.Beans) error {
-	inspect, err := s.ReadQueues(ctx, 0)
+	readQueue, err := s.ReadQueues(ctx, 0)
 	if err != nil {
 		return err
 	}
@@ -28,7 +29,7 @@ func (s Source) Beans(ctx context.Context, to *webapp.Beans) error {
 	if err := s.nodesBean(ctx, to); err != nil {
 		return err
 	}
-	return s.queueBeans(inspect, to)
+	return s.queueBeans(readQueue, to)
 }
 
 func (s Source) clusterBean(ctx context.Context, to *webapp.Beans) error {
@@ -88,7 +89,7 @@ type queueBean struct {
 	stats                  yarn.QueueStats
 	preempted              yarn.Preempted
 	guarantee, maxCapacity yarn.Resource
-	in                     core.QueueInPartition
+	in                     sched.PartitionView
 }
 
 func shortName(path string) string {
@@ -102,19 +103,22 @@ func shortName(path string) string {
 	return string(name)
 }
 
-func (s Source) queueBeans(inspect core.QueueReader, to *webapp.Beans) error {
+func (s Source) queueBeans(readQueue core.QueueReader, to *webapp.Beans) error {
 	var bean queueBean
 	var attributes []attribute
-	everywhere := core.QueueScope{Labels: core.LabelsOf(s.Partitions())}
-	scopeFor := func(path string) core.QueueScope {
+	wholeBean := sched.ViewScope{Stats: true, TotalCapacity: true, Children: true, Labels: []string{""}, AMLimits: true}
+	scopeFor := func(path string) sched.ViewScope {
 		bean.short = shortName(path)
 		bean.name = webapp.BeanName(Service, bean.short)
 		if to.Selects(bean.name) {
-			return everywhere
+			return wholeBean
 		}
-		return core.QueueScope{} // only its children are wanted
+		return sched.ViewScope{Children: true}
 	}
-	for q := range walk(inspect, scopeFor) {
+	for q := range walk(readQueue, scopeFor) {
+		if len(q.Partitions) == 0 { // its bean is not selected
+			continue
+		}
 		if attributes == nil {
 			attributes = bean.attributes(q.Policy, s.Types)
 		}
@@ -122,8 +126,8 @@ func (s Source) queueBeans(inspect core.QueueReader, to *webapp.Beans) error {
 		bean.stats = q.Stats
 		bean.preempted = q.Preempted
 		bean.in = q.Partitions[0]
-		bean.guarantee = q.Guarantee
-		bean.maxCapacity = q.MaxCapacity
+		bean.guarantee = q.TotalGuaranteed
+		bean.maxCapacity = q.TotalMaxCapacity
 		err := to.Write(bean.name, func(e *webapp.Encoder) error {
 			for _, a := range attributes {
 				a.write(e, a.name)
@@ -167,19 +171,19 @@ func (b *queueBean) attributes(policy string, types yarn.ResourceTypes) (list []
 	}
 	var fractions map[string]*float32
 	switch policy {
-	case "CapacityScheduler":
+	case sched.CapacityScheduler:
 		maps.Copy(amounts, map[string]*yarn.Resource{
-			"Guaranteed": &b.guarantee, "MaxCapacity": &b.maxCapacity, "AMResourceLimit": &b.in.AMLimit, "UsedAMResource": &b.in.AMUsed,
+			"Guaranteed": &b.guarantee, "MaxCapacity": &b.maxCapacity, "AMResourceLimit": &b.in.AMLimit, "UsedAMResource": &b.in.AMCharged,
 		})
 		fractions = map[string]*float32{
-			"GuaranteedCapacity": &b.in.Capacity, "GuaranteedAbsoluteCapacity": &b.in.Part,
-			"MaxCapacity": &b.in.MaxCapacity, "MaxAbsoluteCapacity": &b.in.MaxPart,
+			"GuaranteedCapacity": &b.in.RelativeCapacity, "GuaranteedAbsoluteCapacity": &b.in.AbsoluteCapacity,
+			"MaxCapacity": &b.in.RelativeMax, "MaxAbsoluteCapacity": &b.in.AbsoluteMax,
 		}
-		add("UsedCapacity", func(e *webapp.Encoder, name string) { e.Float(name, webapp.Percent(b.in.CurrentCapacity)/100) })
-	case "FairScheduler":
+		add("UsedCapacity", func(e *webapp.Encoder, name string) { e.Float(name, webapp.Percent(b.in.UsedCapacity)/100) })
+	case sched.FairScheduler:
 		maps.Copy(amounts, map[string]*yarn.Resource{
-			"FairShare": &b.in.Share, "SteadyFairShare": &b.in.SteadyShare, "MinShare": &b.guarantee, "MaxShare": &b.maxCapacity,
-			"MaxAMShare": &b.in.AMLimit, "AmResourceUsage": &b.in.AMUsed,
+			"FairShare": &b.in.FairShare, "SteadyFairShare": &b.in.SteadyFairShare, "MinShare": &b.guarantee, "MaxShare": &b.maxCapacity,
+			"MaxAMShare": &b.in.AMLimit, "AmResourceUsage": &b.in.AMCharged,
 		})
 	}
 	for name, amount := range amounts {

@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"heddle/internal/rm/core"
+	"heddle/internal/sched"
 	"heddle/internal/webapp"
 	"heddle/internal/yarn"
 )
@@ -47,14 +48,14 @@ func (s Source) scrapeBytesPerQueue() int {
 }
 
 func (s Source) read(ctx context.Context) (*snapshot, error) {
-	inspect, err := s.ReadQueues(ctx, s.scrapeBytesPerQueue())
+	readQueue, err := s.ReadQueues(ctx, s.scrapeBytesPerQueue())
 	if err != nil {
 		return nil, err
 	}
 	r := &snapshot{types: s.Types, partitions: s.Partitions()}
-	everywhere := core.QueueScope{Labels: core.LabelsOf(r.partitions)}
-	for q := range walk(inspect, func(string) core.QueueScope { return everywhere }) {
-		r.queues = append(r.queues, &queueFigures{q.Path, q.Stats, q.Preempted, q.Guarantee, q.MaxCapacity})
+	scope := sched.ViewScope{Stats: true, TotalCapacity: true, Children: true}
+	for q := range walk(readQueue, func(string) sched.ViewScope { return scope }) {
+		r.queues = append(r.queues, &queueFigures{q.Path, q.Stats, q.Preempted, q.TotalGuaranteed, q.TotalMaxCapacity})
 	}
 	r.counts, err = s.Metrics(ctx)
 	return r, err

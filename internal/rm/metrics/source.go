@@ -28,14 +28,14 @@ type Source struct {
 	HadoopVersion string
 }
 
-// walk yields the queues, parents first. Each is valid only until the next.
-func walk(inspect core.QueueReader, scopeFor func(path string) core.QueueScope) iter.Seq[*core.QueueInspection] {
-	return func(yield func(*core.QueueInspection) bool) {
-		var q core.QueueInspection
+// walk yields the queues, parents first. Each is valid only until the next. Every scope must include Children.
+func walk(readQueue core.QueueReader, scopeFor func(path string) sched.ViewScope) iter.Seq[*sched.QueueView] {
+	return func(yield func(*sched.QueueView) bool) {
+		var q sched.QueueView
 		for stack := []string{sched.RootName}; len(stack) > 0; {
 			path := stack[len(stack)-1]
 			stack = stack[:len(stack)-1]
-			if !inspect(path, scopeFor(path), &q) {
+			if !readQueue(path, scopeFor(path), &q) {
 				continue
 			}
 			if !yield(&q) {

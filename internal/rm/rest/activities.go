@@ -10,15 +10,16 @@ import (
 	"heddle/internal/yarn"
 )
 
-// Hadoop records a pass of its scheduler when asked, and shows it to the next request. Here the reason why each
-// application waits is always known, so the first request gets it, in the same tree, under any policy.
+// Hadoop's scheduler activities record one scheduling cycle when asked, and show it to the next request. Here the reason
+// why each application waits is always known, so the first request gets it, in Hadoop's format, under any policy.
 
 const skipped = "SKIPPED"
 
-func stamped(shape webapp.Object) webapp.Object {
+func withTimestamp(info webapp.Object) webapp.Object {
 	now := time.Now()
-	shape["timestamp"], shape["dateTime"] = now.UnixMilli(), now.Format(time.UnixDate)
-	return shape
+	info["timestamp"] = now.UnixMilli()
+	info["dateTime"] = now.Format(time.UnixDate)
+	return info
 }
 
 func diagnostic(reason sched.Reason, sentence string) string { return string(reason) + ": " + sentence }
@@ -32,15 +33,16 @@ func (a *api) activities(r *http.Request) (webapp.Answer, error) {
 	for i, waiter := range waiters {
 		byQueue[waiter.Queue] = append(byQueue[waiter.Queue], &waiters[i])
 	}
-	inspect, err := a.rm.ReadQueues(r.Context(), 0)
+	readQueue, err := a.rm.ReadQueues(r.Context(), 0)
 	return a.streamed("activities", func(w *writer) error {
-		walk, now := &queueWalk{inspect: inspect}, time.Now()
+		walk := &queueWalk{readQueue: readQueue, scope: sched.ViewScope{Stats: true, Children: true}}
+		now := time.Now()
 		w.List("allocations")
 		w.Item()
 		w.Text("finalAllocationState", skipped)
 		w.Text("partition", "")
 		w.Open("root")
-		walk.visit(sched.RootName, func(root *core.QueueInspection) { w.activity(walk, root, byQueue) })
+		walk.visit(sched.RootName, func(root *sched.QueueView) { w.activity(walk, root, byQueue) })
 		w.Close()
 		w.Close()
 		w.EndList()
@@ -50,7 +52,7 @@ func (a *api) activities(r *http.Request) (webapp.Answer, error) {
 	}), err
 }
 
-func (w *writer) activity(walk *queueWalk, q *core.QueueInspection, waiting map[string][]*core.Waiter) {
+func (w *writer) activity(walk *queueWalk, q *sched.QueueView, waiting map[string][]*core.Waiter) {
 	w.Text("allocationState", skipped)
 	w.List("children")
 	for _, waiter := range waiting[q.Path] {
@@ -62,7 +64,7 @@ func (w *writer) activity(walk *queueWalk, q *core.QueueInspection, waiting map[
 		w.Close()
 	}
 	for _, child := range q.Children {
-		w.queueItem(walk, child.Path, func(child *core.QueueInspection) { w.activity(walk, child, waiting) })
+		w.queueItem(walk, child.Path, func(child *sched.QueueView) { w.activity(walk, child, waiting) })
 	}
 	w.EndList()
 	if q.Stats.PendingContainers == 0 && waiting[q.Path] == nil {
@@ -77,14 +79,14 @@ func (a *api) appActivities(r *http.Request) (webapp.Answer, error) {
 		return webapp.Answer{}, err
 	}
 	e, err := a.rm.Explain(r.Context(), id)
-	shape := stamped(webapp.Object{"applicationId": id.String()})
+	info := withTimestamp(webapp.Object{"applicationId": id.String()})
 	if e.Wait.Reason == sched.NotWaiting {
-		shape["diagnostic"] = "Application does not need more resource"
+		info["diagnostic"] = "Application does not need more resource"
 	} else {
-		shape["allocations"] = []webapp.Object{stamped(webapp.Object{
+		info["allocations"] = []webapp.Object{withTimestamp(webapp.Object{
 			"queueName": e.Report.Queue, "appPriority": e.Report.Priority, "allocationState": skipped,
 			"diagnostic": diagnostic(e.Wait.Reason, e.Sentence),
 		})}
 	}
-	return webapp.Answer{Root: "appActivities", Body: shape}, err
+	return webapp.Answer{Root: "appActivities", Body: info}, err
 }

@@ -1,7 +1,7 @@
-// Package rest is the ResourceManager's REST API, /ws/v1/cluster, in the shapes of Hadoop's RMWebServices.
+// Package rest is the ResourceManager's REST API, /ws/v1/cluster, in the formats of Hadoop's RMWebServices.
 //
 // A request's user becomes the same Caller that a connection's does, and its work is done by the methods that serve
-// RPC, so the two cannot differ in what they allow. What is left here is reading requests and shaping answers.
+// RPC, so the two cannot differ in what they allow. This package only parses requests and formats answers.
 package rest
 
 import (
@@ -30,10 +30,10 @@ type Daemon interface {
 	protocol.ApplicationsServer
 	ResizeNodes(ctx context.Context, sizes []yarn.NodeResize) error
 	ChangeLabels(ctx context.Context, change yarn.LabelChange) error
-	// Denied makes yarn.ErrAccessDenied of the refusal of a change, if the caller may not change the application.
+	// Denied turns the error of a change into yarn.ErrAccessDenied, if the caller may not modify the application.
 	Denied(ctx context.Context, id yarn.AppID, refusal error) error
 
-	// InspectApp says more of an application, and nothing of one that the caller may not view.
+	// InspectApp gives details beyond an application's report. They are empty if the caller may not view it.
 	InspectApp(ctx context.Context, id yarn.AppID) (core.AppInspection, error)
 	// InspectedAppPages is AppPages with InspectApp for each.
 	InspectedAppPages(ctx context.Context, filter yarn.AppFilter) iter.Seq2[[]core.ListedApp, error]
@@ -47,10 +47,11 @@ type Daemon interface {
 	Totals() (size yarn.Resource, stats yarn.QueueStats)
 }
 
-// Facts hold for as long as the daemon runs.
+// Facts are constant for as long as the daemon runs.
 type Facts struct {
 	Cluster       int64 // its start, as in application ids
 	HadoopVersion string
+	Scheduler     string // sched.Rules.Name
 	Types         yarn.ResourceTypes
 	MinSize       yarn.Resource
 }
@@ -62,31 +63,9 @@ type api struct {
 
 // Handler serves all that is under Root.
 func Handler(rm Daemon, facts Facts) http.Handler {
-	a, mux := &api{facts, rm}, http.NewServeMux()
-	const app, attempt = "/apps/{app}", "/apps/{app}/appattempts/{attempt}"
-	for pattern, route := range map[string]webapp.Route{
-		"GET ": a.info, "GET /info": a.info, "GET /metrics": a.metrics, "GET /appstatistics": a.statistics,
-		"GET /nodes": a.nodes, "GET /nodes/{node}": a.node, "POST /nodes/{node}/resource": a.resize,
-
-		"GET /get-node-labels": a.labelled("nodeLabelsInfo", a.clusterLabels), "GET /nodes/{node}/get-labels": a.labelled("nodeLabelsInfo", labelsOfNode),
-		"GET /get-node-to-labels": a.labelled("nodeToLabelsInfo", labelsByNode), "GET /label-mappings": a.labelled("labelsToNodesInfo", a.nodesByLabel),
-		"POST /add-node-labels": a.addLabels, "POST /remove-node-labels": a.removeLabels,
-		"POST /replace-node-to-labels": a.relabelNodes, "POST /nodes/{node}/replace-labels": a.relabelNode,
-
-		"GET /scheduler": a.scheduler, "GET /scheduler/activities": a.activities,
-		"GET /scheduler/app-activities/{app}": a.appActivities,
-
-		"GET /apps": a.apps, "POST /apps": a.submit, "POST /apps/new-application": a.newApplication,
-		"GET " + app: a.about(a.app), "GET " + app + "/appattempts": a.about(a.attempts), "GET " + attempt: a.about(a.attempt),
-		"GET " + attempt + "/containers": a.about(a.containers), "GET " + attempt + "/containers/{container}": a.about(a.container),
-		"POST /containers/{container}/signal/{command}": a.signal,
-
-		"GET " + app + "/state": a.about(state), "PUT " + app + "/state": a.about(a.kill),
-		"GET " + app + "/queue": a.about(queue), "PUT " + app + "/queue": a.about(a.move),
-		"GET " + app + "/priority": a.about(priority), "PUT " + app + "/priority": a.about(a.setPriority),
-		"GET " + app + "/timeouts": a.about(timeouts), "GET " + app + "/timeouts/{type}": a.about(timeout),
-		"PUT " + app + "/timeout": a.about(a.setTimeout),
-	} {
+	a := &api{facts, rm}
+	mux := http.NewServeMux()
+	for pattern, route := range a.routes() {
 		method, path, _ := strings.Cut(pattern, " ")
 		mux.Handle(method+" "+Root+path, route)
 		mux.Handle(method+" "+Root+path+"/{$}", route)
@@ -95,10 +74,59 @@ func Handler(rm Daemon, facts Facts) http.Handler {
 	return mux
 }
 
+// routes are keyed by a method and a path under Root.
+func (a *api) routes() map[string]webapp.Route {
+	const app = "/apps/{app}"
+	const attempt = app + "/appattempts/{attempt}"
+	return map[string]webapp.Route{
+		"GET ":                        a.info,
+		"GET /info":                   a.info,
+		"GET /metrics":                a.metrics,
+		"GET /appstatistics":          a.statistics,
+		"GET /nodes":                  a.nodes,
+		"GET /nodes/{node}":           a.node,
+		"POST /nodes/{node}/resource": a.resize,
+
+		"GET /get-node-labels":              a.labelled("nodeLabelsInfo", a.clusterLabels),
+		"GET /nodes/{node}/get-labels":      a.labelled("nodeLabelsInfo", labelsOfNode),
+		"GET /get-node-to-labels":           a.labelled("nodeToLabelsInfo", labelsByNode),
+		"GET /label-mappings":               a.labelled("labelsToNodesInfo", a.nodesByLabel),
+		"POST /add-node-labels":             a.addLabels,
+		"POST /remove-node-labels":          a.removeLabels,
+		"POST /replace-node-to-labels":      a.relabelNodes,
+		"POST /nodes/{node}/replace-labels": a.relabelNode,
+
+		"GET /scheduler":                      a.scheduler,
+		"GET /scheduler/activities":           a.activities,
+		"GET /scheduler/app-activities/{app}": a.appActivities,
+
+		"GET /apps":                                     a.apps,
+		"POST /apps":                                    a.submit,
+		"POST /apps/new-application":                    a.newApplication,
+		"GET " + app:                                    a.withApp(a.app),
+		"GET " + app + "/appattempts":                   a.withApp(a.attempts),
+		"GET " + attempt:                                a.withApp(a.attempt),
+		"GET " + attempt + "/containers":                a.withApp(a.containers),
+		"GET " + attempt + "/containers/{container}":    a.withApp(a.container),
+		"POST /containers/{container}/signal/{command}": a.signal,
+
+		"GET " + app + "/state":           a.withApp(state),
+		"PUT " + app + "/state":           a.withApp(a.kill),
+		"GET " + app + "/queue":           a.withApp(queue),
+		"PUT " + app + "/queue":           a.withApp(a.move),
+		"GET " + app + "/priority":        a.withApp(priority),
+		"PUT " + app + "/priority":        a.withApp(a.setPriority),
+		"GET " + app + "/timeouts":        a.withApp(timeouts),
+		"GET " + app + "/timeouts/{type}": a.withApp(timeout),
+		"PUT " + app + "/timeout":         a.withApp(a.setTimeout),
+	}
+}
+
 // An appRoute deals with the application that the path names.
 type appRoute func(*http.Request, yarn.AppReport) (webapp.Answer, error)
 
-func (a *api) about(do appRoute) webapp.Route {
+// withApp looks up the application for an appRoute.
+func (a *api) withApp(do appRoute) webapp.Route {
 	return func(r *http.Request) (webapp.Answer, error) {
 		id, err := yarn.ParseAppID(r.PathValue("app"))
 		if err != nil {
@@ -112,12 +140,12 @@ func (a *api) about(do appRoute) webapp.Route {
 	}
 }
 
-// asByRPC sends a value by way of protobuf, for the checks and defaults that it would get in a call.
+// asByRPC encodes a value as protobuf and decodes it again, so that it gets the checks and defaults of an RPC call.
 func asByRPC[T any, P proto.Message](m wire.Message[T, P], types yarn.ResourceTypes, value T) (T, error) {
 	return m.Decode(types, m.Encode(types, value))
 }
 
-// number reads a query parameter that is a whole number, least or more. It is 0 if it is not given.
+// number reads a query parameter that is a whole number no smaller than least. It is 0 if it is not given.
 func number(r *http.Request, name string, least int64) (int64, error) {
 	text := r.URL.Query().Get(name)
 	n, err := strconv.ParseInt(cmp.Or(text, "0"), 10, 64)
@@ -127,4 +155,4 @@ func number(r *http.Request, name string, least int64) (int64, error) {
 	return n, nil
 }
 
-func part(amount, whole int64) float32 { return webapp.Percent(float32(amount) / float32(whole)) }
+func percentOf(amount, whole int64) float32 { return webapp.Percent(float32(amount) / float32(whole)) }

@@ -1,125 +1,113 @@
 package rest
 
 import (
-	"iter"
-	"slices"
 	"time"
 
-	"heddle/internal/rm/core"
 	"heddle/internal/sched"
 	"heddle/internal/webapp"
 	"heddle/internal/yarn"
 )
 
-// openPartitions leaves out those that the queue may not ask for, unless it has borrowed there.
-func openPartitions(in *core.QueueInspection) iter.Seq[*core.QueueInPartition] {
-	return func(yield func(*core.QueueInPartition) bool) {
-		for i := range in.Partitions {
-			q := &in.Partitions[i]
-			mayAsk := q.Label == "" || slices.Contains(q.Labels, q.Label) || slices.Contains(q.Labels, yarn.AnyLabel)
-			if (mayAsk || !q.Totals.Used.IsZero()) && !yield(q) {
-				return
-			}
-		}
-	}
-}
-
-// capacityQueue writes the root, whose parent is itself, or another parent, or a leaf. Each has the fields of the one before
-// and more. The plain fields describe the default partition.
-func (w *writer) capacityQueue(walk *queueWalk, in, parent *core.QueueInspection) {
-	q := &in.Partitions[0]
-	child, leaf := in != parent, q.Leaf
-	class, kind := "", "parent"
+// capacityQueue writes the root (Hadoop: CapacitySchedulerInfo), another parent (CapacitySchedulerQueueInfo) or a leaf
+// (CapacitySchedulerLeafQueueInfo). Each has the fields of the one before, and more. For the root, parent is the root itself.
+// The plain fields describe the default partition.
+func (w *writer) capacityQueue(walk *queueWalk, q, parent *sched.QueueView) {
+	p := &q.Partitions[0]
+	child := q != parent
+	leaf := q.Leaf
+	class := ""
+	kind := "parent"
 	if !child {
 		class = "capacityScheduler"
 	} else if leaf {
-		class, kind = "capacitySchedulerLeafQueueInfo", "leaf"
+		class = "capacitySchedulerLeafQueueInfo"
+		kind = "leaf"
 	}
 	if class != "" {
 		w.Subclass(class)
 	}
 	if leaf {
-		w.Resource("AMResourceLimit", q.AMLimit)
+		w.Resource("AMResourceLimit", p.AMLimit)
 	}
 	if child {
-		w.absoluteCapacities(q)
-		w.Int("allocatedContainers", q.Totals.Containers)
-		w.Bool("autoCreateChildQueueEnabled", q.Creates == "legacy")
+		w.absoluteCapacities(p)
+		w.Int("allocatedContainers", p.Containers)
+		w.Bool("autoCreateChildQueueEnabled", q.AutoCreation == "legacy")
 	}
-	w.Text("autoCreationEligibility", q.Creates)
-	w.capacities(in, parent)
-	w.Float("capacity", webapp.Percent(q.Capacity))
+	w.Text("autoCreationEligibility", q.AutoCreation)
+	w.capacities(q, parent)
+	w.Float("capacity", webapp.Percent(p.RelativeCapacity))
 	if leaf {
-		w.Float("configuredMaxAMResourceLimit", q.AMShare)
+		w.Float("configuredMaxAMResourceLimit", p.MaxAMPercent)
 	}
-	w.Text("creationMethod", q.Creation)
+	w.Text("creationMethod", q.CreationMethod)
 	if leaf {
-		w.Int("defaultApplicationLifetime", lifetimeSeconds(q.Lifetime))
+		w.Int("defaultApplicationLifetime", lifetimeSeconds(q.DefaultLifetime))
 	}
 	if child && q.DefaultLabel != "" {
 		w.Text("defaultNodeLabelExpression", q.DefaultLabel)
 	}
 	if leaf {
-		w.Int("defaultPriority", int64(q.AppPriority))
+		w.Int("defaultPriority", int64(q.DefaultAppPriority))
 	}
 	if child {
 		w.Bool("hideReservationQueues", false)
 	}
 	if leaf {
-		w.Bool("intraQueuePreemptionDisabled", *q.IntraQueuePreemptionDisabled)
+		w.Bool("intraQueuePreemptionDisabled", !q.IntraQueuePreemptable)
 	}
 	w.Bool("isAbsoluteResource", q.Mode == "absolute")
 	if leaf {
-		w.Bool("isAutoCreatedLeafQueue", q.Creation == "dynamicLegacy")
-		w.Int("maxApplicationLifetime", lifetimeSeconds(in.MaxLifetime))
+		w.Bool("isAutoCreatedLeafQueue", q.CreationMethod == "dynamicLegacy")
+		w.Int("maxApplicationLifetime", lifetimeSeconds(q.MaxLifetime))
 		w.Int("maxApplications", int64(q.MaxApps))
 		w.Int("maxApplicationsPerUser", int64(q.MaxAppsPerUser))
 	}
-	w.Float("maxCapacity", webapp.Percent(q.MaxCapacity))
+	w.Float("maxCapacity", webapp.Percent(p.RelativeMax))
 	if child {
-		w.Resource("maxEffectiveCapacity", q.MaxResource)
+		w.Resource("maxEffectiveCapacity", p.MaxCapacity)
 	}
 	w.Int("maxParallelApps", int64(q.MaxParallelApps))
-	w.Resource("maximumAllocation", in.MaxSize)
+	w.Resource("maximumAllocation", q.MaxSize)
 	if child {
-		w.Resource("minEffectiveCapacity", q.Minimum)
+		w.Resource("minEffectiveCapacity", p.Guaranteed)
 	}
 	w.Text("mode", q.Mode)
 	if child {
-		w.Texts("nodeLabels", q.Labels)
+		w.Texts("nodeLabels", q.AccessibleLabels)
 	}
-	w.Float("normalizedWeight", normalizedWeight(q, parent))
+	w.Float("normalizedWeight", normalizedWeight(p, parent))
 	if child {
-		w.appCounts(in)
+		w.appCounts(q)
 	}
 	w.Text("orderingPolicyInfo", q.Ordering)
 	if child {
-		w.Int("pendingContainers", q.Totals.PendingContainers)
+		w.Int("pendingContainers", p.PendingContainers)
 	}
 	if leaf {
-		w.Bool("preemptionDisabled", *q.PreemptionDisabled)
+		w.Bool("preemptionDisabled", !q.Preemptable)
 	}
 	w.Text("queueName", q.Name)
-	w.Text("queuePath", in.Path)
+	w.Text("queuePath", q.Path)
 	w.Int("queuePriority", int64(q.Priority))
 	w.Text("queueType", kind)
 	if !leaf {
-		w.capacityChildren(walk, in)
+		w.capacityChildren(walk, q)
 	}
 	if child {
-		w.capacityUse(in)
+		w.capacityUsage(q)
 	}
 	if class != "" {
 		w.Type(class)
 	}
 	if leaf {
-		w.Resource("usedAMResource", q.AMUsed)
+		w.Resource("usedAMResource", p.AMCharged)
 	}
-	w.Float("usedCapacity", webapp.Percent(q.CurrentCapacity))
+	w.Float("usedCapacity", webapp.Percent(p.UsedCapacity))
 	if leaf {
-		w.capacityUsers(in)
+		w.capacityUsers(q)
 	}
-	w.Float("weight", q.Weight)
+	w.Float("weight", p.Weight)
 }
 
 func lifetimeSeconds(d time.Duration) int64 {
@@ -129,67 +117,73 @@ func lifetimeSeconds(d time.Duration) int64 {
 	return int64(d.Seconds())
 }
 
-func normalizedWeight(q *core.QueueInPartition, parent *core.QueueInspection) float32 {
-	if q.Weight <= 0 {
+// normalizedWeight is a queue's weight as a fraction of the sum over it and its siblings.
+func normalizedWeight(p *sched.PartitionView, parent *sched.QueueView) float32 {
+	if p.Weight <= 0 {
 		return 0
 	}
 	for i := range parent.Partitions {
-		if above := &parent.Partitions[i]; above.Label == q.Label {
-			return q.Weight / max(above.ChildWeights, q.Weight)
+		if above := &parent.Partitions[i]; above.Label == p.Label {
+			return p.Weight / max(above.ChildWeights, p.Weight)
 		}
 	}
 	return 1 // the label was removed for a moment, while the parent was read
 }
 
-func (w *writer) absoluteCapacities(q *core.QueueInPartition) {
-	w.Float("absoluteCapacity", webapp.Percent(q.Part))
-	w.Float("absoluteMaxCapacity", webapp.Percent(q.MaxPart))
-	w.Float("absoluteUsedCapacity", part(q.Totals.Used[yarn.Memory], q.Size[yarn.Memory]))
+func (w *writer) absoluteCapacities(p *sched.PartitionView) {
+	w.Float("absoluteCapacity", webapp.Percent(p.AbsoluteCapacity))
+	w.Float("absoluteMaxCapacity", webapp.Percent(p.AbsoluteMax))
+	w.Float("absoluteUsedCapacity", percentOf(p.Used[yarn.Memory], p.Size[yarn.Memory]))
 }
 
-func (w *writer) capacities(in, parent *core.QueueInspection) {
+func (w *writer) capacities(q, parent *sched.QueueView) {
 	w.Open("capacities")
 	w.List("queueCapacitiesByPartition")
-	for q := range openPartitions(in) {
+	for i := range q.Partitions {
+		p := &q.Partitions[i]
 		w.Item()
-		w.absoluteCapacities(q)
-		w.Float("capacity", webapp.Percent(q.Capacity))
-		w.Resource("configuredMaxResource", q.SetMax)
-		w.Resource("configuredMinResource", q.SetMin)
-		w.Resource("effectiveMaxResource", q.MaxResource)
-		w.Resource("effectiveMinResource", q.Minimum)
-		w.Float("maxAMLimitPercentage", webapp.Percent(q.AMShare))
-		w.Float("maxCapacity", webapp.Percent(q.MaxCapacity))
-		w.Float("normalizedWeight", normalizedWeight(q, parent))
-		w.Text("partitionName", q.Label)
-		w.Float("usedCapacity", webapp.Percent(q.CurrentCapacity))
-		w.Float("weight", q.Weight)
+		w.absoluteCapacities(p)
+		w.Float("capacity", webapp.Percent(p.RelativeCapacity))
+		w.Resource("configuredMaxResource", p.ConfiguredMax)
+		w.Resource("configuredMinResource", p.ConfiguredMin)
+		w.Resource("effectiveMaxResource", p.MaxCapacity)
+		w.Resource("effectiveMinResource", p.Guaranteed)
+		var maxAMPercent float32 // Hadoop shows it only for a leaf
+		if q.Leaf {
+			maxAMPercent = p.MaxAMPercent
+		}
+		w.Float("maxAMLimitPercentage", webapp.Percent(maxAMPercent))
+		w.Float("maxCapacity", webapp.Percent(p.RelativeMax))
+		w.Float("normalizedWeight", normalizedWeight(p, parent))
+		w.Text("partitionName", p.Label)
+		w.Float("usedCapacity", webapp.Percent(p.UsedCapacity))
+		w.Float("weight", p.Weight)
 		w.Close()
 	}
 	w.EndList()
 	w.Close()
 }
 
-func (w *writer) appCounts(in *core.QueueInspection) {
-	leaf := in.Partitions[0].Leaf
+func (w *writer) appCounts(q *sched.QueueView) {
+	leaf := q.Leaf
 	if leaf {
-		w.Int("numActiveApplications", int64(in.Active))
+		w.Int("numActiveApplications", int64(q.ActiveApps))
 	}
-	w.Int("numApplications", int64(in.Active+in.Inactive))
+	w.Int("numApplications", int64(q.Apps))
 	if leaf {
-		w.Int("numContainers", in.Stats.AllocatedContainers+in.Stats.ReservedContainers)
-		w.Int("numPendingApplications", int64(in.Inactive))
+		w.Int("numContainers", q.Stats.AllocatedContainers+q.Stats.ReservedContainers)
+		w.Int("numPendingApplications", int64(q.Apps-q.ActiveApps))
 	}
 }
 
-// capacityChildren has the leaves first.
-func (w *writer) capacityChildren(walk *queueWalk, parent *core.QueueInspection) {
+// capacityChildren writes the leaves first, as Hadoop does.
+func (w *writer) capacityChildren(walk *queueWalk, parent *sched.QueueView) {
 	w.Open("queues")
 	w.List("queue")
 	for _, leaves := range []bool{true, false} {
 		for _, child := range parent.Children {
 			if child.Leaf == leaves {
-				w.queueItem(walk, child.Path, func(child *core.QueueInspection) { w.capacityQueue(walk, child, parent) })
+				w.queueItem(walk, child.Path, func(child *sched.QueueView) { w.capacityQueue(walk, child, parent) })
 			}
 		}
 	}
@@ -197,48 +191,63 @@ func (w *writer) capacityChildren(walk *queueWalk, parent *core.QueueInspection)
 	w.Close()
 }
 
-func (w *writer) capacityUse(in *core.QueueInspection) {
-	q := &in.Partitions[0]
-	w.Int("reservedContainers", q.Totals.Reservations)
+func (w *writer) capacityUsage(q *sched.QueueView) {
+	p := &q.Partitions[0]
+	w.Int("reservedContainers", p.Reservations)
 	w.usages("resources", func() {
-		for p := range openPartitions(in) {
-			w.usage(usage{p.Label, p.Totals.Used, p.Totals.Reserved, p.Totals.Pending, p.AMUsed, p.AMLimit, p.UserAMLimit})
+		for i := range q.Partitions {
+			w.usage(queueUsage(&q.Partitions[i]))
 		}
 	})
-	w.Resource("resourcesUsed", q.Totals.Used)
+	w.Resource("resourcesUsed", p.Used)
 	w.Text("state", q.State.String())
 }
 
-func (w *writer) capacityUsers(in *core.QueueInspection) {
-	q := &in.Partitions[0]
-	userAMLimit := q.UserAMLimit
-	if len(q.Users) == 0 { // as Hadoop shows it
-		userAMLimit = q.AMLimit
+func queueUsage(p *sched.PartitionView) usage {
+	return usage{
+		label:       p.Label,
+		used:        p.Used,
+		reserved:    p.Reserved,
+		pending:     p.Pending,
+		amUsed:      p.AMCharged,
+		amLimit:     p.AMLimit,
+		userAMLimit: p.UserAMLimit,
+	}
+}
+
+func (w *writer) capacityUsers(q *sched.QueueView) {
+	p := &q.Partitions[0]
+	userAMLimit := p.UserAMLimit
+	if len(p.Users) == 0 { // as Hadoop shows it
+		userAMLimit = p.AMLimit
 	}
 	w.Resource("userAMResourceLimit", userAMLimit)
-	w.Float("userLimit", q.UserPercent)
-	w.Float("userLimitFactor", q.UserFactor)
+	w.Float("userLimit", q.MinUserLimitPercent)
+	w.Float("userLimitFactor", q.UserLimitFactor)
 
-	labelled := map[string][]usage{} // by user
-	for p := range openPartitions(in) {
-		for i := 0; i < len(p.Users) && p != q; i++ {
-			labelled[p.Users[i].Name] = append(labelled[p.Users[i].Name], userUsage(p.Label, &p.Users[i]))
+	labelled := map[string][]usage{} // by user, in the partitions after the default one
+	for i := 1; i < len(q.Partitions); i++ {
+		other := &q.Partitions[i]
+		for j := range other.Users {
+			user := &other.Users[j]
+			labelled[user.Name] = append(labelled[user.Name], userUsage(other.Label, user))
 		}
 	}
 	w.Open("users")
-	writeList(w, "user", q.Users, func(u *sched.UserLimits) { w.capacityUser(u, labelled[u.Name]) })
+	writeList(w, "user", p.Users, func(u *sched.UserView) { w.capacityUser(u, labelled[u.Name]) })
 	w.Close()
 }
 
-func userUsage(label string, u *sched.UserLimits) usage {
-	return usage{label: label, used: u.Used, reserved: u.Reserved, pending: u.Pending, amUsed: u.AMUsed, amLimit: u.AMLimit}
+func userUsage(label string, u *sched.UserView) usage {
+	return usage{label: label, used: u.Used, reserved: u.Reserved, pending: u.Pending, amUsed: u.AMCharged, amLimit: u.AMLimit}
 }
 
-func (w *writer) capacityUser(u *sched.UserLimits, labelled []usage) {
-	w.Resource("AMResourceUsed", u.AMUsed)
-	w.Bool("isActive", u.Busy)
-	w.Int("numActiveApplications", int64(u.Active))
-	w.Int("numPendingApplications", int64(u.Waiting))
+// capacityUser writes Hadoop's UserInfo.
+func (w *writer) capacityUser(u *sched.UserView, labelled []usage) {
+	w.Resource("AMResourceUsed", u.AMCharged)
+	w.Bool("isActive", u.Active)
+	w.Int("numActiveApplications", int64(u.ActiveApps))
+	w.Int("numPendingApplications", int64(u.Apps-u.ActiveApps))
 	used := u.Used // Hadoop's one plain figure that spans the partitions
 	w.usages("resources", func() {
 		w.usage(userUsage("", u))
@@ -248,7 +257,7 @@ func (w *writer) capacityUser(u *sched.UserLimits, labelled []usage) {
 		}
 	})
 	w.Resource("resourcesUsed", used)
-	w.Resource("userResourceLimit", u.Limit)
+	w.Resource("userResourceLimit", u.ReportedLimit)
 	w.Float("userWeight", u.Weight)
 	w.Text("username", u.Name)
 }

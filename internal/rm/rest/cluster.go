@@ -3,7 +3,6 @@ package rest
 import (
 	"net/http"
 
-	"heddle/internal/rm/core"
 	"heddle/internal/sched"
 	"heddle/internal/webapp"
 	"heddle/internal/yarn"
@@ -25,6 +24,7 @@ func Info(hadoopVersion string, started int64, haState, zooKeeperState string) w
 	}}
 }
 
+// metrics gives Hadoop's ClusterMetricsInfo.
 func (a *api) metrics(r *http.Request) (webapp.Answer, error) {
 	counts, err := a.rm.Metrics(r.Context())
 	if err != nil {
@@ -33,7 +33,7 @@ func (a *api) metrics(r *http.Request) (webapp.Answer, error) {
 	var measuredMB int64
 	var cores float32
 	labelled := false
-	err = a.eachWorkingNode(r, func(n *yarn.NodeReport) {
+	err = a.eachUsableNode(r, func(n *yarn.NodeReport) {
 		measuredMB += int64(n.ContainersUse.MemoryMB)
 		cores += n.ContainersUse.CPU
 		labelled = labelled || len(n.Labels) > 0
@@ -42,22 +42,25 @@ func (a *api) metrics(r *http.Request) (webapp.Answer, error) {
 		return webapp.Answer{}, err
 	}
 	whole, all := a.rm.Totals()
-	size, s := whole, all
-	if labelled && len(a.rm.Partitions()) > 1 { // nodes keep their labels under any scheduler
-		inspect, err := a.rm.ReadQueues(r.Context(), 0)
+	size := whole
+	stats := all
+	if labelled && len(a.rm.Partitions()) > 1 { // nodes may have labels under a scheduler that has no partitions
+		readQueue, err := a.rm.ReadQueues(r.Context(), 0)
 		if err != nil {
 			return webapp.Answer{}, err
 		}
-		var root core.QueueInspection
-		inspect(sched.RootName, core.QueueScope{}, &root)
-		size, s = unlabelled(&root)
+		var root sched.QueueView
+		readQueue(sched.RootName, sched.ViewScope{Stats: true, Labels: []string{""}}, &root)
+		size = root.Partitions[0].Size
+		stats = defaultPartitionStats(&root)
 	}
 	body := webapp.Object{
-		"appsSubmitted": s.AppsSubmitted, "appsCompleted": s.AppsCompleted, "appsPending": s.AppsPending,
-		"appsRunning": s.AppsRunning, "appsFailed": s.AppsFailed, "appsKilled": s.AppsKilled,
-		"containersAllocated": s.AllocatedContainers, "containersReserved": s.ReservedContainers, "containersPending": s.PendingContainers,
-		"utilizedMB": measuredMB, "utilizedMBPercent": int(part(measuredMB, size[yarn.Memory])),
-		"utilizedVirtualCores": int64(cores), "utilizedVirtualCoresPercent": int(part(int64(cores), size[yarn.VCores])),
+		"appsSubmitted": stats.AppsSubmitted, "appsCompleted": stats.AppsCompleted, "appsPending": stats.AppsPending,
+		"appsRunning": stats.AppsRunning, "appsFailed": stats.AppsFailed, "appsKilled": stats.AppsKilled,
+		"containersAllocated": stats.AllocatedContainers, "containersReserved": stats.ReservedContainers,
+		"containersPending": stats.PendingContainers,
+		"utilizedMB":        measuredMB, "utilizedMBPercent": int(percentOf(measuredMB, size[yarn.Memory])),
+		"utilizedVirtualCores": int64(cores), "utilizedVirtualCoresPercent": int(percentOf(int64(cores), size[yarn.VCores])),
 		"activeNodes": counts.Active, "lostNodes": counts.Lost, "unhealthyNodes": counts.Unhealthy, "rebootedNodes": counts.Rebooted,
 		"decommissioningNodes": counts.Decommissioning, "decommissionedNodes": counts.Decommissioned, "shutdownNodes": counts.Shutdown,
 		"totalNodes": counts.Nodes + counts.Lost + counts.Decommissioned + counts.Rebooted + counts.Shutdown,
@@ -67,14 +70,16 @@ func (a *api) metrics(r *http.Request) (webapp.Answer, error) {
 		"totalReservedResourcesAcrossPartition": a.resource(all.Reserved),
 	}
 	for name, amount := range map[string]yarn.Resource{
-		"total": size, "available": s.Available, "allocated": s.Allocated, "reserved": s.Reserved, "pending": s.Pending,
+		"total": size, "available": stats.Available, "allocated": stats.Allocated, "reserved": stats.Reserved, "pending": stats.Pending,
 	} {
-		body[name+"MB"], body[name+"VirtualCores"] = amount[yarn.Memory], amount[yarn.VCores]
+		body[name+"MB"] = amount[yarn.Memory]
+		body[name+"VirtualCores"] = amount[yarn.VCores]
 	}
 	return webapp.Answer{Root: "clusterMetrics", Body: body}, nil
 }
 
-func (a *api) eachWorkingNode(r *http.Request, visit func(*yarn.NodeReport)) error {
+// eachUsableNode visits the nodes whose resources count in the cluster's size.
+func (a *api) eachUsableNode(r *http.Request, visit func(*yarn.NodeReport)) error {
 	for page, err := range a.rm.NodePages(r.Context(), []yarn.NodeState{yarn.NodeRunning, yarn.NodeDecommissioning}) {
 		if err != nil {
 			return err
@@ -86,12 +91,17 @@ func (a *api) eachWorkingNode(r *http.Request, visit func(*yarn.NodeReport)) err
 	return nil
 }
 
-// unlabelled gives the figures of the default partition, which are those of Hadoop's plain fields.
-func unlabelled(root *core.QueueInspection) (size yarn.Resource, s yarn.QueueStats) {
-	size = root.Partitions[0].Size
-	s, t := root.Stats, root.Partitions[0].Totals
-	s.AllocatedContainers, s.ReservedContainers, s.PendingContainers = t.Containers, t.Reservations, t.PendingContainers
-	s.Allocated, s.Reserved, s.Pending = t.Used.Sub(t.Reserved), t.Reserved, t.Pending // only Capacity has partitions, and it charges for reservations
-	s.Available = size.Sub(t.Used).Max(yarn.Resource{})
-	return size, s
+// defaultPartitionStats replaces the root's figures for containers and resources with those of the default partition,
+// which is what Hadoop's plain fields describe.
+func defaultPartitionStats(root *sched.QueueView) yarn.QueueStats {
+	p := &root.Partitions[0]
+	stats := root.Stats
+	stats.AllocatedContainers = p.Containers
+	stats.ReservedContainers = p.Reservations
+	stats.PendingContainers = p.PendingContainers
+	stats.Allocated = p.Allocated
+	stats.Reserved = p.Reserved
+	stats.Pending = p.Pending
+	stats.Available = p.Size.Sub(p.Used).Max(yarn.Resource{})
+	return stats
 }

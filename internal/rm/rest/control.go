@@ -30,7 +30,7 @@ func (a *api) afterChange(err error, r *http.Request, id yarn.AppID, read appRou
 	if err != nil {
 		return webapp.Answer{}, a.rm.Denied(r.Context(), id, err)
 	}
-	return a.about(read)(r)
+	return a.withApp(read)(r)
 }
 
 func state(_ *http.Request, report yarn.AppReport) (webapp.Answer, error) {

@@ -24,7 +24,7 @@ func (a *api) labelled(root string, build func(*http.Request, labelling) (webapp
 		labels, labelsErr := a.rm.Labels(r.Context())
 		nodes, nodesErr := a.rm.NodeLabels(r.Context())
 		sizes := map[string]yarn.Resource{}
-		sizesErr := a.eachWorkingNode(r, func(n *yarn.NodeReport) {
+		sizesErr := a.eachUsableNode(r, func(n *yarn.NodeReport) {
 			for _, label := range n.Labels {
 				sizes[label] = sizes[label].Add(n.Size)
 			}

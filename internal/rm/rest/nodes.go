@@ -63,7 +63,7 @@ func (w *writer) node(n *yarn.NodeReport) {
 	w.Text("healthReport", n.HealthReport)
 	w.Text("id", n.ID.String())
 	w.Int("lastHealthUpdate", webapp.Millis(n.HealthChecked))
-	w.Float("memUtilization", part(int64(n.NodeUse.MemoryMB), n.Size[yarn.Memory]))
+	w.Float("memUtilization", percentOf(int64(n.NodeUse.MemoryMB), n.Size[yarn.Memory]))
 	w.Object("nodeAttributesInfo", nil)
 	w.Text("nodeHTTPAddress", n.HTTPAddress)
 	w.Text("nodeHostName", n.ID.Host)

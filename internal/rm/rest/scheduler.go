@@ -14,19 +14,24 @@ func (a *api) scheduler(r *http.Request) (webapp.Answer, error) {
 	if err != nil {
 		return webapp.Answer{}, err
 	}
-	inspect, err := a.rm.ReadQueues(r.Context(), 0)
+	readQueue, err := a.rm.ReadQueues(r.Context(), 0)
 	if err != nil {
 		return webapp.Answer{}, err
 	}
-	walk := &queueWalk{inspect: inspect, scope: core.QueueScope{Labels: core.LabelsOf(a.rm.Partitions()), Detailed: true}}
+	scope := sched.ViewScope{Stats: true, Children: true, Labels: core.LabelsOf(a.rm.Partitions()), SkipInaccessible: true, AMLimits: true}
+	if a.Scheduler == sched.CapacityScheduler {
+		scope.Users = true
+		scope.ChildDetails = true
+	}
+	walk := &queueWalk{readQueue: readQueue, scope: scope}
 	return a.streamed("scheduler", func(w *writer) error {
-		walk.visit(sched.RootName, func(root *core.QueueInspection) {
-			switch root.Policy {
-			case "CapacityScheduler":
+		walk.visit(sched.RootName, func(root *sched.QueueView) {
+			switch a.Scheduler {
+			case sched.CapacityScheduler:
 				w.Open("schedulerInfo")
 				w.capacityQueue(walk, root, root)
 				w.Close()
-			case "FairScheduler":
+			case sched.FairScheduler:
 				w.fair(walk, root)
 			default:
 				w.Value("schedulerInfo", a.fifo(root, nodes))
@@ -36,18 +41,20 @@ func (a *api) scheduler(r *http.Request) (webapp.Answer, error) {
 	}), nil
 }
 
-func (a *api) fifo(root *core.QueueInspection, nodes yarn.ClusterMetrics) webapp.Object {
-	q := &root.Partitions[0]
-	total, used := q.Size[yarn.Memory], q.Totals.Used[yarn.Memory]
+// fifo gives Hadoop's FifoSchedulerInfo.
+func (a *api) fifo(root *sched.QueueView, nodes yarn.ClusterMetrics) webapp.Object {
+	p := &root.Partitions[0]
+	total := p.Size[yarn.Memory]
+	used := p.Used[yarn.Memory]
 	return webapp.Object{
-		"type": "fifoScheduler", "capacity": q.Capacity, "usedCapacity": q.CurrentCapacity, "qstate": q.State.String(),
+		"type": "fifoScheduler", "capacity": p.RelativeCapacity, "usedCapacity": p.UsedCapacity, "qstate": root.State.String(),
 		"minQueueMemoryCapacity": a.MinSize[yarn.Memory], "maxQueueMemoryCapacity": root.MaxSize[yarn.Memory],
 		"numNodes": nodes.Active + nodes.Decommissioning, "numContainers": root.Stats.AllocatedContainers,
 		"totalNodeCapacity": total, "usedNodeCapacity": used, "availNodeCapacity": total - used,
 	}
 }
 
-func (w *writer) fair(walk *queueWalk, root *core.QueueInspection) {
+func (w *writer) fair(walk *queueWalk, root *sched.QueueView) {
 	const class = "fairScheduler"
 	w.Open("schedulerInfo")
 	w.Subclass(class)
@@ -58,44 +65,46 @@ func (w *writer) fair(walk *queueWalk, root *core.QueueInspection) {
 	w.Close()
 }
 
-func (w *writer) fairQueue(walk *queueWalk, in *core.QueueInspection) {
+// fairQueue writes Hadoop's FairSchedulerQueueInfo, or FairSchedulerLeafQueueInfo.
+func (w *writer) fairQueue(walk *queueWalk, q *sched.QueueView) {
 	const leafClass = "fairSchedulerLeafQueueInfo"
-	q, s := &in.Partitions[0], &in.Stats
+	p := &q.Partitions[0]
+	stats := &q.Stats
 	if q.Leaf {
 		w.Subclass(leafClass)
 	}
-	w.Int("allocatedContainers", s.AllocatedContainers)
-	w.Resource("amMaxResources", q.AMLimit)
-	w.Resource("amUsedResources", q.AMUsed)
-	if len(in.Children) > 0 {
+	w.Int("allocatedContainers", stats.AllocatedContainers)
+	w.Resource("amMaxResources", p.AMLimit)
+	w.Resource("amUsedResources", p.AMCharged)
+	if len(q.Children) > 0 {
 		w.Open("childQueues")
 		w.List("queue")
-		for _, child := range in.Children {
-			w.queueItem(walk, child.Path, func(child *core.QueueInspection) { w.fairQueue(walk, child) })
+		for _, child := range q.Children {
+			w.queueItem(walk, child.Path, func(child *sched.QueueView) { w.fairQueue(walk, child) })
 		}
 		w.EndList()
 		w.Close()
 	}
-	w.Resource("clusterResources", q.Size)
-	w.Resource("demandResources", s.Allocated.Add(s.Pending))
-	w.Resource("fairResources", q.Share)
+	w.Resource("clusterResources", p.Size)
+	w.Resource("demandResources", stats.Allocated.Add(stats.Pending))
+	w.Resource("fairResources", p.FairShare)
 	w.Int("maxApps", int64(q.MaxParallelApps))
-	w.Resource("maxContainerAllocation", in.MaxSize)
-	w.Resource("maxResources", q.MaxResource)
-	w.Resource("minResources", q.Minimum)
+	w.Resource("maxContainerAllocation", q.MaxSize)
+	w.Resource("maxResources", p.MaxCapacity)
+	w.Resource("minResources", p.Guaranteed)
 	if q.Leaf {
-		w.Int("numActiveApps", s.AppsRunning)
-		w.Int("numPendingApps", s.AppsPending)
+		w.Int("numActiveApps", stats.AppsRunning)
+		w.Int("numPendingApps", stats.AppsPending)
 	}
-	w.Int("pendingContainers", s.PendingContainers)
-	w.Bool("preemptable", *q.PreemptionDisabled) // in Fair's reports, as in Hadoop's, it has the opposite meaning
-	w.Text("queueName", in.Path)
-	w.Int("reservedContainers", s.ReservedContainers)
-	w.Resource("reservedResources", s.Reserved)
+	w.Int("pendingContainers", stats.PendingContainers)
+	w.Bool("preemptable", q.Preemptable)
+	w.Text("queueName", q.Path)
+	w.Int("reservedContainers", stats.ReservedContainers)
+	w.Resource("reservedResources", stats.Reserved)
 	w.Text("schedulingPolicy", q.Ordering)
-	w.Resource("steadyFairResources", q.SteadyShare)
+	w.Resource("steadyFairResources", p.SteadyFairShare)
 	if q.Leaf {
 		w.Type(leafClass)
 	}
-	w.Resource("usedResources", s.Allocated)
+	w.Resource("usedResources", stats.Allocated)
 }

@@ -4,24 +4,26 @@ import (
 	"iter"
 
 	"heddle/internal/rm/core"
+	"heddle/internal/sched"
 	"heddle/internal/webapp"
 	"heddle/internal/yarn"
 )
 
-// keptResources bounds what one answer remembers of the amounts that it has written.
-const keptResources = 256
+// maxCachedResources bounds writer.resources.
+const maxCachedResources = 256
 
-// A writer makes an answer that grows with the cluster. Fields come in order of name, as they do in a webapp.Object.
+// A writer streams an answer whose length grows with the cluster.
+// Callers write the fields sorted by name, which is the order that a webapp.Object has.
 type writer struct {
 	*api
 	*webapp.Encoder
 
-	// A long answer is mostly made of resources, and of the same few again and again.
+	// A long answer is mostly made of the same few resources, so their encodings are cached.
 	resources map[yarn.Resource]webapp.Fragment
 	unlimited webapp.Fragment // the timeouts of an application that has none
 }
 
-// streamed is the answer whose fields write gives.
+// streamed is an answer that is written by write, while it is being sent.
 func (a *api) streamed(root string, write func(*writer) error) webapp.Answer {
 	return webapp.Answer{Root: root, Stream: func(e *webapp.Encoder) error {
 		return write(&writer{api: a, Encoder: e, resources: map[yarn.Resource]webapp.Fragment{}})
@@ -32,7 +34,7 @@ func (a *api) streamed(root string, write func(*writer) error) webapp.Answer {
 func (w *writer) Resource(name string, r yarn.Resource) {
 	fields, known := w.resources[r]
 	if !known {
-		if len(w.resources) == keptResources {
+		if len(w.resources) == maxCachedResources {
 			clear(w.resources)
 		}
 		fields = w.Fragment(w.resource(r).write)
@@ -56,7 +58,7 @@ func writeItems[T any](w *writer, items []T, fields func(*T)) {
 	}
 }
 
-// writePages is writeList for a listing. It stops reading once the client has hung up.
+// writePages is writeList for a listing. It stops reading once the client has disconnected.
 func writePages[T any](w *writer, name string, pages iter.Seq2[[]T, error], fields func(*T)) (count int, err error) {
 	w.List(name)
 	for page, err := range pages {
@@ -73,29 +75,30 @@ func writePages[T any](w *writer, name string, pages iter.Seq2[[]T, error], fiel
 
 // A queueWalk reads the tree one queue at a time, and holds only those on the way down to the current one.
 type queueWalk struct {
-	inspect core.QueueReader
-	scope   core.QueueScope
-	spare   []*core.QueueInspection
+	readQueue core.QueueReader
+	scope     sched.ViewScope
+	spare     []*sched.QueueView // views to reuse
 }
 
 // visit calls f for the queue at path, unless it has been removed.
-func (walk *queueWalk) visit(path string, f func(*core.QueueInspection)) {
-	q := &core.QueueInspection{}
+func (walk *queueWalk) visit(path string, f func(*sched.QueueView)) {
+	q := &sched.QueueView{}
 	if last := len(walk.spare) - 1; last >= 0 {
-		q, walk.spare = walk.spare[last], walk.spare[:last]
+		q = walk.spare[last]
+		walk.spare = walk.spare[:last]
 	}
-	if walk.inspect(path, walk.scope, q) {
+	if walk.readQueue(path, walk.scope, q) {
 		f(q)
 	}
 	walk.spare = append(walk.spare, q)
 }
 
-// queueItem writes a queue as the next item of a list, unless it has been removed or the client has hung up.
-func (w *writer) queueItem(walk *queueWalk, path string, fields func(*core.QueueInspection)) {
+// queueItem writes a queue as the next item of a list, unless it has been removed or the client has disconnected.
+func (w *writer) queueItem(walk *queueWalk, path string, fields func(*sched.QueueView)) {
 	if w.Err() != nil {
 		return
 	}
-	walk.visit(path, func(q *core.QueueInspection) {
+	walk.visit(path, func(q *sched.QueueView) {
 		w.Item()
 		fields(q)
 		w.Close()

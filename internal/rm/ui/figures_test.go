@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"heddle/internal/rm/core"
+	"heddle/internal/sched"
 	"heddle/internal/yarn"
 )
 
@@ -34,9 +35,14 @@ func TestSuggestedSizeIsAboveThePeak(t *testing.T) {
 
 func TestQueueBarHasItsGuaranteeInTheMiddle(t *testing.T) {
 	mb := func(n int64) yarn.Resource { return yarn.Size(n, 0) }
-	row := newQueueRow(viewer{}, yarn.Memory, &core.Standing{Guarantee: mb(100), MaxCapacity: mb(160), Used: mb(120), Pending: mb(900)}, 0)
-	if got := [4]string{row.Own.String(), row.Fill.String(), row.Track.String(), row.Reach.String()}; got != [4]string{"50.00%", "60.00%", "80.00%", "100.00%"} {
-		t.Errorf("own, used, ceiling and demand end at %v", got)
+	queue := &core.QueueTree{}
+	queue.Partitions = []sched.PartitionView{
+		{Guaranteed: mb(100), MaxCapacity: mb(160), Allocated: mb(120), ResourceUsage: sched.ResourceUsage{Pending: mb(900)}},
+	}
+	row := newQueueRow(viewer{}, yarn.Memory, queue, 0)
+	got := [4]string{row.WithinShareBar.String(), row.AllocatedBar.String(), row.MaxBar.String(), row.DemandBar.String()}
+	if got != [4]string{"50.00%", "60.00%", "80.00%", "100.00%"} {
+		t.Errorf("the bars within the guarantee, and of the allocation, the maximum and the demand, end at %v", got)
 	}
 }
 

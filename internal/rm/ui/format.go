@@ -29,6 +29,7 @@ func functions(types yarn.ResourceTypes) template.FuncMap {
 		"outcome":     outcome,
 		"percent":     percent,
 		"reason":      reason,
+		"shareName":   shareName,
 		"size":        func(r yarn.Resource) string { return size(r, types) },
 	}
 }
@@ -148,6 +149,14 @@ var reasons = map[sched.Reason]string{
 	sched.EmptyPartition:   "No node in the partition",
 	sched.Constraint:       "Placement constraint",
 	sched.Preempting:       "Awaiting preemption",
+}
+
+// shareName is what a scheduler calls the figure in the middle of a queue's bar.
+func shareName(scheduler string) string {
+	if scheduler == sched.FairScheduler {
+		return "Fair share"
+	}
+	return "Guarantee"
 }
 
 func locality(l sched.Locality) string { return [...]string{"node-local", "rack-local", "any node"}[l] }

@@ -50,8 +50,13 @@ func (p *Pages) overview(r *http.Request, v viewer) (page, error) {
 	}
 	page.Waits = waitBars(root.Waited, root.Waiting)
 	leaves := leavesOf(root)
-	slices.SortStableFunc(leaves, func(a, b *core.Standing) int {
-		return cmp.Or(cmp.Compare(b.Used[yarn.Memory], a.Used[yarn.Memory]), cmp.Compare(b.Pending[yarn.Memory], a.Pending[yarn.Memory]))
+	slices.SortStableFunc(leaves, func(a, b *core.QueueTree) int {
+		x := &a.Partitions[0]
+		y := &b.Partitions[0]
+		return cmp.Or(
+			cmp.Compare(y.Allocated[yarn.Memory], x.Allocated[yarn.Memory]),
+			cmp.Compare(y.Pending[yarn.Memory], x.Pending[yarn.Memory]),
+		)
 	})
 	for _, q := range leaves[:min(len(leaves), overviewRows)] {
 		page.Busiest = append(page.Busiest, newQueueRow(v, yarn.Memory, q, 0))
@@ -61,11 +66,11 @@ func (p *Pages) overview(r *http.Request, v viewer) (page, error) {
 	return page, err
 }
 
-func leavesOf(q *core.Standing) (leaves []*core.Standing) {
-	if len(q.Children) == 0 {
-		return []*core.Standing{q}
+func leavesOf(q *core.QueueTree) (leaves []*core.QueueTree) {
+	if len(q.Subtrees) == 0 {
+		return []*core.QueueTree{q}
 	}
-	for _, child := range q.Children {
+	for _, child := range q.Subtrees {
 		leaves = append(leaves, leavesOf(child)...)
 	}
 	return leaves

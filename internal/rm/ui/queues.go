@@ -25,40 +25,49 @@ type queuesPage struct {
 	Root       *queueRow // nil if no queue matches
 }
 
-// A queueRow is a queue as a bar. Every bar has its guarantee in the middle, so that one look down the page shows who
-// borrows and who is short, however much the queues differ in size.
+// A queueRow is a queue drawn as a bar. Every bar has the queue's share in the middle, so that queues of very different
+// sizes show at a glance which are above their share and which below.
 type queueRow struct {
 	viewer
 	dimension
-	*core.Standing
-	Depth                   int
-	Open                    bool
-	Rows                    []*queueRow
-	Track, Fill, Own, Reach length // up to the ceiling, the use, the use within the guarantee, and the demand
-	Guaranteed              bool
-	OfGuarantee             string
-	Waits                   []waitBar
-	MainWait                sched.Reason // what most applications wait for now
-	ForMain, ForOthers      int          // applications
-	UserRows                []userRow
-	MoreUsers               int
+	*core.QueueTree
+	In       *sched.PartitionView
+	Share    yarn.Resource // the guaranteed capacity, or under Fair the instantaneous fair share
+	HasShare bool          // Share is not 0 in the dimension shown
+	OfShare  string        // the allocated amount as a percentage of Share
+
+	// Where the parts of the bar end.
+	MaxBar, AllocatedBar, WithinShareBar, DemandBar length
+
+	Depth int
+	Open  bool
+	Rows  []*queueRow // the children that match the search
+
+	Waits              []waitBar
+	MainWait           sched.Reason // what most applications wait for now
+	ForMain, ForOthers int          // how many applications wait for that, and for anything else
+
+	UserRows  []userRow
+	MoreUsers int // those beyond shownUsers
 }
 
 type userRow struct {
-	core.UserStanding
-	Fill, Reach, Mark length
+	sched.UserView
+	AllocatedBar, DemandBar, LimitMark length
 }
 
 func (p *Pages) queues(r *http.Request, v viewer) (page, error) {
-	l, err := p.viewOptionsOf(r, v)
+	options, err := p.viewOptionsOf(r, v)
 	if err != nil {
 		return nil, err
 	}
 	page := queuesPage{
-		layout: layout{viewer: v, template: "queues", Title: "Queues", Section: "queues"}, viewOptions: l,
-		Scheduler: p.backend.Summary().Scheduler, Partitions: l.partitionTabs(tab{Label: "No label"}),
+		layout:      layout{viewer: v, template: "queues", Title: "Queues", Section: "queues"},
+		viewOptions: options,
+		Scheduler:   p.backend.Summary().Scheduler,
+		Partitions:  options.partitionTabs(tab{Label: "No label"}),
 	}
-	root, err := p.backend.Queues(r.Context(), l.label())
+	root, err := p.backend.Queues(r.Context(), options.label())
 	if err != nil {
 		return nil, err
 	}
@@ -70,9 +79,9 @@ func (p *Pages) queues(r *http.Request, v viewer) (page, error) {
 }
 
 // row gives a queue with those beneath it that match the query, or nil if none does.
-func (p *queuesPage) row(q *core.Standing, depth int) *queueRow {
+func (p *queuesPage) row(q *core.QueueTree, depth int) *queueRow {
 	row := newQueueRow(p.viewer, p.dimension, q, depth)
-	for _, child := range q.Children {
+	for _, child := range q.Subtrees {
 		if below := p.row(child, depth+1); below != nil {
 			row.Rows = append(row.Rows, below)
 		}
@@ -84,34 +93,64 @@ func (p *queuesPage) row(q *core.Standing, depth int) *queueRow {
 	return row
 }
 
-func newQueueRow(v viewer, m dimension, q *core.Standing, depth int) *queueRow {
-	guarantee, used := q.Guarantee[m], q.Used[m]
-	scale := cmp.Or(2*guarantee, q.MaxCapacity[m])
+func newQueueRow(v viewer, d dimension, q *core.QueueTree, depth int) *queueRow {
+	in := &q.Partitions[0]
+	share := in.Guaranteed
+	if q.Policy == sched.FairScheduler {
+		share = in.FairShare
+	}
+	allocated := in.Allocated[d]
+	scale := cmp.Or(2*share[d], in.MaxCapacity[d])
 	row := &queueRow{
-		viewer: v, dimension: m, Standing: q, Depth: min(depth, deepestIndent), Guaranteed: guarantee > 0,
-		Track: lengthOf(q.MaxCapacity[m], scale), Fill: lengthOf(used, scale), Own: lengthOf(min(used, guarantee), scale),
-		Reach: lengthOf(used+q.Pending[m], scale), OfGuarantee: percent(used, guarantee), Waits: waitBars(q.Waited, q.Waiting),
+		viewer:         v,
+		dimension:      d,
+		QueueTree:      q,
+		In:             in,
+		Share:          share,
+		HasShare:       share[d] > 0,
+		OfShare:        percent(allocated, share[d]),
+		MaxBar:         lengthOf(in.MaxCapacity[d], scale),
+		AllocatedBar:   lengthOf(allocated, scale),
+		WithinShareBar: lengthOf(min(allocated, share[d]), scale),
+		DemandBar:      lengthOf(allocated+in.Pending[d], scale),
+		Depth:          min(depth, deepestIndent),
+		Waits:          waitBars(q.Waited, q.Waiting),
 	}
 	if scale == 0 { // the cluster has no nodes
-		row.Track = 1
+		row.MaxBar = 1
 	}
+	waiting := 0
 	for _, w := range row.Waits {
-		if row.ForOthers += w.Now; w.Now > row.ForMain {
-			row.MainWait, row.ForMain = w.Reason, w.Now
+		waiting += w.Now
+		if w.Now > row.ForMain {
+			row.MainWait = w.Reason
+			row.ForMain = w.Now
 		}
 	}
-	row.ForOthers -= row.ForMain
-	users := slices.SortedFunc(slices.Values(q.Users), func(a, b core.UserStanding) int {
-		return cmp.Or(cmp.Compare(b.Used[m], a.Used[m]), cmp.Compare(a.Name, b.Name))
-	})
-	row.MoreUsers, users = max(len(users)-shownUsers, 0), users[:min(len(users), shownUsers)]
-	var widest yarn.Resource
-	for _, u := range users {
-		widest = widest.Max(u.Used).Max(u.Limit)
-	}
-	scale = widest[m] + widest[m]/4
-	for _, u := range users {
-		row.UserRows = append(row.UserRows, userRow{u, lengthOf(u.Used[m], scale), lengthOf(u.Used[m]+u.Pending[m], scale), lengthOf(u.Limit[m], scale)})
-	}
+	row.ForOthers = waiting - row.ForMain
+	row.UserRows = userRows(in.Users, d)
+	row.MoreUsers = len(in.Users) - len(row.UserRows)
 	return row
+}
+
+// userRows draws the users who have most, on one scale.
+func userRows(all []sched.UserView, d dimension) (rows []userRow) {
+	users := slices.SortedFunc(slices.Values(all), func(a, b sched.UserView) int {
+		return cmp.Or(cmp.Compare(b.Allocated[d], a.Allocated[d]), cmp.Compare(a.Name, b.Name))
+	})
+	users = users[:min(len(users), shownUsers)]
+	var widest int64
+	for _, u := range users {
+		widest = max(widest, u.Allocated[d], u.Limit[d])
+	}
+	scale := widest + widest/4
+	for _, u := range users {
+		rows = append(rows, userRow{
+			UserView:     u,
+			AllocatedBar: lengthOf(u.Allocated[d], scale),
+			DemandBar:    lengthOf(u.Allocated[d]+u.Pending[d], scale),
+			LimitMark:    lengthOf(u.Limit[d], scale),
+		})
+	}
+	return rows
 }

@@ -33,9 +33,8 @@ import (
 // Backend is what the pages ask of the daemon. The ACLs are those of the protocol.Caller in the context.
 type Backend interface {
 	Summary() core.Summary
-	// Queues gives the tree in one partition, with the tenants of every leaf and the waits beneath every parent.
-	// It is nil for a label that the scheduler has no partition for.
-	Queues(ctx context.Context, label string) (*core.Standing, error)
+	// Queues gives the tree in one partition, or nil if the scheduler has no partition for the label.
+	Queues(ctx context.Context, label string) (*core.QueueTree, error)
 	Nodes(ctx context.Context) ([]yarn.NodeReport, error)
 	Labels() []yarn.Label
 	// Apps yields applications that may match the filter, highest id first. If before is not zero, only lower ids are

@@ -96,7 +96,7 @@ func (c *Config) Rules() sched.Rules { return c.rules }
 func (l *loader) readRules() {
 	const async = prefix + "schedule-asynchronously."
 	l.rules = sched.Rules{
-		Name: "CapacityScheduler", Step: l.settings.MinSize, ChargeReserved: true, HoldForLargeAsk: true, InOrder: true,
+		Name: sched.CapacityScheduler, Step: l.settings.MinSize, ChargeReserved: true, HoldForLargeAsk: true, InOrder: true,
 		AllDimensions: l.readCalculator(l.markKnown(prefix + "resource-calculator")),
 		HeartbeatMode: !l.r.Bool(l.markKnown(async+"enable"), true),
 		Proposers:     l.integer(l.markKnown(async+"maximum-threads"), 1),

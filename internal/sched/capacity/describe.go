@@ -15,19 +15,22 @@ import (
 	"heddle/internal/yarn"
 )
 
-// Describe implements sched.Config.
+// Describe implements sched.Config. The figures come from a scheduler's views of the queues. A partition whose size is
+// not known, which is so of every label's, is given a nominal one.
 func (c *Config) Describe(cluster yarn.Resource) (queues []sched.QueueSummary) {
-	t := newTree(c)
-	t.buildLabelTrees(c.labels)
-	t.resolveNominal(cmp.Or(cluster, nominal))
+	preview := sched.NewPreview(c.settings, c, cmp.Or(cluster, nominal), c.labels, nominal)
+	t := preview.Policy().(*policy).tree
 	proportional := map[string]bool{"": t.proportional()}
 	for _, labelTree := range t.labelTrees {
 		proportional[labelTree.root.label] = labelTree.proportional()
 	}
+	scope := sched.ViewScope{Labels: preview.PartitionLabels(), AMLimits: true}
+	var view sched.QueueView
 	for q := range t.root.all() {
-		d := description{config: c, q: q, sized: !cluster.IsZero(), proportional: proportional}
-		d.add("state", q.currentState().String())
-		d.addShare()
+		preview.ViewQueue(q.engine, scope, &view, sched.NoLock)
+		d := description{config: c, proportional: proportional, q: q, view: &view, in: &view.Partitions[0], sized: !cluster.IsZero()}
+		d.add("state", view.State.String())
+		d.addCapacities()
 		d.addLabels()
 		if q.leaf {
 			d.addUsers()
@@ -43,10 +46,13 @@ func (c *Config) Describe(cluster yarn.Resource) (queues []sched.QueueSummary) {
 	return queues
 }
 
+// A description puts the limits of one queue in one partition into words.
 type description struct {
 	config       *Config
-	proportional map[string]bool // by label
-	q            *queue
+	proportional map[string]bool // by label: whether every capacity is a fixed fraction of the partition
+	q            *queue          // for its settings, as they are written
+	view         *sched.QueueView
+	in           *sched.PartitionView
 	sized        bool // the cluster is real, and not nominal
 	limits       []sched.Limit
 }
@@ -66,7 +72,7 @@ func (s *spec) asPartOfWhole(fraction float32) string {
 	return percentage(fraction) + " of the cluster"
 }
 
-// size gives the dimensions that are counted.
+// size formats the memory of r, and if all is set its other resources too.
 func (d *description) size(r yarn.Resource, all bool) string {
 	text := fmt.Sprintf("%d MB", r[yarn.Memory])
 	for i := yarn.VCores; all && i < d.config.settings.Types.Len(); i++ {
@@ -77,9 +83,11 @@ func (d *description) size(r yarn.Resource, all bool) string {
 	return text
 }
 
-// amount puts r as well as it is known. Where it depends on a cluster that is not given, that is by its rule.
+// amount formats r as an amount if the size of the cluster is known, or else as a fraction of it. If even the fraction
+// depends on that size, it returns the rule by which r is worked out.
 func (d *description) amount(r yarn.Resource, rule string) string {
-	switch part := d.q.asPartOfWhole(d.q.calc.divide(r, d.q.calc.cluster)); {
+	part := d.q.asPartOfWhole(d.q.calc.divide(r, d.in.Size))
+	switch {
 	case d.sized:
 		return d.size(r, d.q.calc.dominant) + " (" + part + ")"
 	case d.proportional[d.q.label]:
@@ -95,22 +103,22 @@ func (d *description) written(a capacityVector) string {
 	return fmt.Sprintf("%v of %s", a, d.q.parent.path)
 }
 
-func (d *description) addShare() {
+func (d *description) addCapacities() {
 	q := d.q
 	guaranteed := d.q.asPartOfWhole(1)
 	maxCapacity := d.q.asPartOfWhole(1)
 	if !q.isRoot() {
 		guaranteed = d.written(q.configured)
-		maxCapacity = "that of "+q.parent.path
+		maxCapacity = "that of " + q.parent.path
 	}
 	if !q.isRoot() && q.maxCapacity != q.parent.maxCapacity {
 		maxCapacity = d.written(q.configuredMax)
 	}
-	d.add("guarantee", d.amount(q.guaranteed, guaranteed))
-	d.add("ceiling", d.amount(q.maxCapacity, maxCapacity))
+	d.add("guarantee", d.amount(d.in.Guaranteed, guaranteed))
+	d.add("ceiling", d.amount(d.in.MaxCapacity, maxCapacity))
 }
 
-// addLabels gives shares as parts of their partitions, whose sizes are not known.
+// addLabels gives capacities as fractions of their partitions, whose sizes are not known.
 func (d *description) addLabels() {
 	q := d.q
 	if !d.config.settings.Labels {
@@ -120,16 +128,16 @@ func (d *description) addLabels() {
 	if q.defaultLabel != "" {
 		d.add("default label", q.defaultLabel)
 	}
-	for _, labelQueue := range q.labelQueues {
+	for i, labelQueue := range q.labelQueues {
 		if q.isRoot() || !q.access.has(labelQueue.label) {
 			continue
 		}
-		in := description{config: d.config, q: labelQueue, proportional: d.proportional}
-		in.addShare()
+		inLabel := description{config: d.config, proportional: d.proportional, q: labelQueue, view: d.view, in: &d.view.Partitions[1+i]}
+		inLabel.addCapacities()
 		if q.leaf {
-			in.add("AM limit", percentage(labelQueue.maxAMPercent)+" of the guarantee")
+			inLabel.add("AM limit", percentage(inLabel.in.MaxAMPercent)+" of the guarantee")
 		}
-		for _, limit := range in.limits {
+		for _, limit := range inLabel.limits {
 			d.add(limit.Name+" in "+labelQueue.label, limit.Value)
 		}
 	}
@@ -142,9 +150,9 @@ func (d *description) addPreemption() {
 	case q.isRoot():
 		d.add("preemption", c.String())
 	case !c.enabled || !q.leaf && !q.managed && !q.flexible:
-	case q.preemptionDisabled:
+	case !d.view.Preemptable:
 		d.add("can be preempted", "no")
-	case c.intraQueue.enabled && !q.intraQueueDisabled:
+	case d.view.IntraQueuePreemptable:
 		d.add("can be preempted", "by other queues, and by its own applications")
 	default:
 		d.add("can be preempted", "by other queues")
@@ -157,7 +165,7 @@ func (d *description) addUsers() {
 	if q.factorApplies() {
 		rule = fmt.Sprintf("%g times the guarantee", q.userLimitFactor)
 	}
-	d.add("one user", d.amount(d.q.calc.roundUp(q.maxUserLimit).Min(q.maxCapacity), rule))
+	d.add("one user", d.amount(d.q.calc.roundUp(q.maxUserLimit).Min(d.in.MaxCapacity), rule))
 	if q.minUserLimitPercent < 100 {
 		d.add("several users", fmt.Sprintf("an even split, but no less than %g%% of the queue each", q.minUserLimitPercent))
 	}
@@ -168,21 +176,20 @@ func (d *description) addUsers() {
 	if weights != nil {
 		d.add("user weights", strings.Join(weights, ", "))
 	}
-	ams := q.amLimit(d.q.calc.roundDown(q.maxCapacity))
-	d.add("AM limit", d.amount(ams, percentage(q.maxAMPercent)+" of the ceiling"))
+	d.add("AM limit", d.amount(d.in.AMLimit, percentage(q.maxAMPercent)+" of the ceiling"))
 	if q.userLimitFactor != noFactor {
 		rule = percentage(q.maxAMPercent * q.userLimitFactor)
 	} else {
 		rule = percentage(q.maxAMPercent)
 	}
-	d.add("one user's AM limit", d.amount(q.userAMLimit(ams, 1, 1), rule+" of the guarantee"))
+	d.add("one user's AM limit", d.amount(d.in.UserAMLimit, rule+" of the guarantee"))
 }
 
 func (d *description) addApplications() {
 	q := d.q
 	c := d.config
 	if d.sized || d.proportional[""] || q.ownMaxApps >= 0 {
-		d.add("applications", fmt.Sprintf("%d, and %d for each user", q.maxApps, q.maxAppsPerUser))
+		d.add("applications", fmt.Sprintf("%d, and %d for each user", d.view.MaxApps, d.view.MaxAppsPerUser))
 	} else {
 		d.add("applications", "in proportion to the guarantee")
 	}

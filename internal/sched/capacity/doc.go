@@ -82,6 +82,6 @@
 //	settings.go, spec.go       AbstractCSQueue.setupQueueConfigs, AutoCreatedQueueTemplate
 //	capacity_vector.go         QueueCapacityVector
 //	validate.go, refresh.go    AbstractParentQueue.setChildQueues, CapacitySchedulerConfigValidator
-//	inspect.go                 CapacitySchedulerInfoHelper
+//	queue_view.go              CapacitySchedulerInfoHelper
 //	lint.go, describe.go       none: the warnings and the limits that `heddle check` prints
 package capacity

@@ -12,7 +12,7 @@ var nominal = yarn.Size(1<<40, 1<<40)
 
 // lint warns of settings that are valid, but do not do what their author probably meant.
 func (l *loader) lint(t *tree) {
-	t.resolveNominal(nominal)
+	t.resolveNominal()
 	for _, labelTree := range t.labelTrees {
 		l.lintLabel(labelTree)
 	}

@@ -2,7 +2,6 @@ package capacity
 
 import (
 	"heddle/internal/sched"
-	"heddle/internal/yarn"
 )
 
 // Each node label is a partition, with its own capacities, user limits and AM limits. The policy keeps one tree for the
@@ -38,13 +37,12 @@ func (t *tree) buildLabelTrees(labels []string) {
 	}
 }
 
-// resolveNominal resolves a tree that has no engine. The sizes of the labelled partitions are unknown, so they are
-// nominal.
-func (t *tree) resolveNominal(cluster yarn.Resource) {
+// resolveNominal resolves a tree that has no engine. The sizes of the partitions are unknown, so they are nominal.
+func (t *tree) resolveNominal() {
 	for _, labelTree := range t.labelTrees {
 		labelTree.resolve(nominal)
 	}
-	t.resolve(cluster)
+	t.resolve(nominal)
 }
 
 // syncPartitions makes sure that every queue has a label queue for each of its accounts in the engine.

@@ -117,7 +117,7 @@ func (p *policy) recountUsers(q *queue) {
 func (u *leafUser) userLimit() yarn.Resource {
 	totals := &u.leaf.users
 	if !totals.limitValid {
-		totals.limit = u.leaf.computeUserLimit()
+		totals.limit = u.leaf.computeUserLimit(totals)
 		totals.limitValid = true
 	}
 	return u.applyWeight(totals.limit)
@@ -132,8 +132,7 @@ func (u *leafUser) userLimit() yarn.Resource {
 // allocation, so the limit grows with the leaf. With a user-limit-factor of -1, or no guaranteed capacity, the cap is
 // the maximum capacity.
 // Hadoop: UsersManager.computeUserLimit.
-func (q *queue) computeUserLimit() yarn.Resource {
-	totals := &q.users
+func (q *queue) computeUserLimit(totals *userTotals) yarn.Resource {
 	calc := q.calc
 	var usedFraction float64 // of the partition: the sum of the users' dominant shares
 	for i, amount := range totals.dominantUsed {

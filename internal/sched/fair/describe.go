@@ -12,67 +12,84 @@ import (
 	"heddle/internal/yarn"
 )
 
-// nominalMB stands for a cluster of unknown size, so that parts of it can be worked out as amounts.
+// nominalMB stands for a cluster of unknown size, so that fractions of it can be worked out as amounts.
 const nominalMB = 1e9
 
 // A describer puts limits into words, on a cluster of known or unknown size.
 type describer struct {
 	*Config
-	cluster yarn.Resource
+	preview *sched.Scheduler // the figures come from its views of the queues
 	sized   bool
 	queues  []sched.QueueSummary
 }
 
-// inheritedLimits is what a queue's place in the tree adds to its spec.
-type inheritedLimits struct {
-	share        yarn.Resource // steady: as if every declared queue were active
-	approximate  bool          // the cluster's size is unknown, and amounts that would change the share were left out
+// effectiveLimits are those of a queue's limits that depend on other queues.
+type effectiveLimits struct {
+	steadyShare  yarn.Resource
+	approximate  bool // the cluster's size is unknown, and limits in MB that would change the share were left out
 	maxResources resourceBound
 	apps         int
 }
 
 // Describe implements sched.Config.
 func (c *Config) Describe(cluster yarn.Resource) []sched.QueueSummary {
-	d := &describer{Config: c, cluster: cluster, sized: !cluster.IsZero()}
+	d := &describer{Config: c, sized: !cluster.IsZero()}
+	previewed := *c
 	if !d.sized {
-		d.cluster = yarn.Size(nominalMB, 0)
+		cluster = yarn.Size(nominalMB, 0)
+		previewed.root = c.root.withoutLimitsInMB()
 	}
-	d.visit(c.root, inheritedLimits{share: d.cluster, maxResources: unbounded, apps: noAppLimit})
+	d.preview = sched.NewPreview(sched.Settings{Types: c.types}, &previewed, cluster, nil, yarn.Resource{})
+	d.visit(c.root, effectiveLimits{maxResources: unbounded, apps: noAppLimit})
 	return d.queues
 }
 
-func (d *describer) visit(s *spec, st inheritedLimits) {
-	st.maxResources = d.tighten(st.maxResources, s)
-	st.apps = min(st.apps, s.maxApps.max)
-	d.queues = append(d.queues, sched.QueueSummary{Path: s.path, Leaf: s.leaf, Limits: d.limits(s, st)})
+func (s *spec) hasMaxInMB() bool {
+	most := s.max.resourceBound[yarn.Memory]
+	return !most.percent && most != infinite && !s.allowsNone(yarn.Memory)
+}
 
-	inputs := make([]shareInput, len(s.children))
-	for i, child := range s.children {
-		inputs[i] = shareInput{child.weight, child.min, child.maxResources(d.cluster)}
-		if d.sized {
-			continue
-		}
-		if q := child.max.resourceBound[yarn.Memory]; !q.percent && q != infinite && !child.allowsNone(yarn.Memory) {
-			inputs[i].max = sched.Unlimited
-			st.approximate = true
-		}
-		if child.min[yarn.Memory] > 0 {
-			inputs[i].min = yarn.Resource{}
-			st.approximate = true
-		}
+func (s *spec) hasLimitInMB() bool { return s.hasMaxInMB() || s.min[yarn.Memory] > 0 }
+
+// withoutLimitsInMB copies a tree without the limits that mean nothing on a cluster of unknown size.
+func (s *spec) withoutLimitsInMB() *spec {
+	copied := *s
+	if s.hasMaxInMB() {
+		copied.max.resourceBound = unbounded
 	}
-	for i, share := range divide(st.share, s.order, inputs) {
-		st.share = share
-		d.visit(s.children[i], st)
+	copied.min = yarn.Resource{}
+	copied.children = nil
+	for _, child := range s.children {
+		copied.children = append(copied.children, child.withoutLimitsInMB())
+	}
+	return &copied
+}
+
+// visit describes a queue and those beneath it. It is given the limits of the queue's parent.
+func (d *describer) visit(s *spec, effective effectiveLimits) {
+	var view sched.QueueView
+	d.preview.ViewQueue(d.preview.QueueAt(s.path), sched.ViewScope{Labels: []string{""}}, &view, sched.NoLock)
+	effective.steadyShare = view.Partitions[0].SteadyFairShare
+	if d.sized {
+		effective.maxResources = exactly(view.Partitions[0].MaxCapacity)
+	} else {
+		effective.maxResources = s.maxAsWritten(effective.maxResources)
+	}
+	effective.apps = min(effective.apps, s.maxApps.max)
+	d.queues = append(d.queues, sched.QueueSummary{Path: s.path, Leaf: s.leaf, Limits: d.limits(s, effective)})
+
+	if !d.sized && slices.ContainsFunc(s.children, (*spec).hasLimitInMB) {
+		effective.approximate = true
+	}
+	for _, child := range s.children {
+		d.visit(child, effective)
 	}
 }
 
-// tighten gives a queue's ceiling under that of its ancestors. Where the two cannot be compared, its own is shown.
-func (d *describer) tighten(inherited resourceBound, s *spec) resourceBound {
+// maxAsWritten is the lower of a queue's maxResources and the one that it inherits, on a cluster of unknown size. An
+// amount cannot be compared with a percentage there, so in that case it is the queue's own.
+func (s *spec) maxAsWritten(inherited resourceBound) resourceBound {
 	own := s.max.resourceBound
-	if d.sized {
-		return exactly(s.maxResources(d.cluster).Min(inherited.resolve(d.cluster)).Min(d.cluster))
-	}
 	for i, q := range own {
 		if !q.percent {
 			own[i].value = max(q.value, float64(s.min[i]))
@@ -84,17 +101,17 @@ func (d *describer) tighten(inherited resourceBound, s *spec) resourceBound {
 	return own
 }
 
-func (d *describer) limits(s *spec, st inheritedLimits) (limits []sched.Limit) {
+func (d *describer) limits(s *spec, effective effectiveLimits) (limits []sched.Limit) {
 	add := func(name, value string) { limits = append(limits, sched.Limit{Name: name, Value: value}) }
 	if s != d.root {
 		add("weight", strconv.FormatFloat(s.weight, 'f', -1, 32))
-		add("steady share", d.shareWords(st))
+		add("steady share", d.shareWords(effective))
 		add("minimum", d.amountWords(s.min))
 	}
-	if st.maxResources == unbounded {
-		st.maxResources = uniform(quantity{100, true})
+	if effective.maxResources == unbounded {
+		effective.maxResources = uniform(quantity{100, true})
 	}
-	add("ceiling", st.maxResources.describe(d.types))
+	add("ceiling", effective.maxResources.describe(d.types))
 	if s.childMax != nil && !s.leaf {
 		add("ceiling of new queues", s.childMax.describe(d.types))
 	}
@@ -102,9 +119,9 @@ func (d *describer) limits(s *spec, st inheritedLimits) (limits []sched.Limit) {
 		add("largest container", exactly(s.maxSize).describe(d.types))
 	}
 	if s.leaf {
-		add("AM limit", d.amWords(s, st))
+		add("AM limit", d.amWords(s, effective))
 	}
-	add("applications", countWords(st.apps))
+	add("applications", countWords(effective.apps))
 	if d.preemption.enabled && s.leaf {
 		add("preemption", s.preemption.describe())
 	}
@@ -117,7 +134,7 @@ func (d *describer) limits(s *spec, st inheritedLimits) (limits []sched.Limit) {
 	return limits
 }
 
-// addFileWide lists, with the root, what belongs to no one queue, so that a change in it shows too.
+// addFileWide lists, with the root, the settings that belong to no queue, so that a dry run shows a change in them too.
 func (d *describer) addFileWide(add func(name, value string)) {
 	var rules []string
 	for _, r := range d.rules {
@@ -132,24 +149,25 @@ func (d *describer) addFileWide(add func(name, value string)) {
 	}
 }
 
-func (d *describer) shareWords(st inheritedLimits) string {
+func (d *describer) shareWords(effective effectiveLimits) string {
 	if d.sized {
-		return d.amountWords(st.share)
+		return d.amountWords(effective.steadyShare)
 	}
-	text := percentWords(float64(st.share[yarn.Memory])/nominalMB) + " of the cluster"
-	if st.approximate {
+	text := percentWords(float64(effective.steadyShare[yarn.Memory])/nominalMB) + " of the cluster"
+	if effective.approximate {
 		text += ", before limits in MB"
 	}
 	return text
 }
 
-func (d *describer) amWords(s *spec, st inheritedLimits) string {
+func (d *describer) amWords(s *spec, effective effectiveLimits) string {
 	if s.maxAMShare.fraction == noAMLimit {
 		return "none"
 	}
 	text := percentWords(s.maxAMShare.fraction) + " of the current share"
 	if d.sized {
-		limit := s.amLimit(st.share, s.maxResources(d.cluster), d.cluster)
+		cluster := d.preview.Cluster()
+		limit := s.amLimit(effective.steadyShare, s.maxResources(cluster), cluster)
 		text += fmt.Sprintf(", %d MB at the steady share", limit[yarn.Memory])
 	}
 	return text

@@ -63,6 +63,6 @@
 //	allocation_file.go, element.go  AllocationFileParser, AllocationFileQueueParser
 //	resource_bound.go               ConfigurableResource
 //	site_settings.go                FairSchedulerConfiguration
-//	inspect.go                      FairSchedulerQueueInfo
+//	queue_view.go                   FairSchedulerQueueInfo
 //	lint.go, describe.go            none: the warnings and the limits that `heddle check` prints
 package fair

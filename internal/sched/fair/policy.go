@@ -104,16 +104,3 @@ func (p *policy) UpdateLimits() {
 
 // Queue implements sched.Policy.
 func (p *policy) Queue(name string) *sched.Queue { return p.s.QueueAt(fullPath(name)) }
-
-// Report implements sched.Policy. The capacity is the instantaneous fair share. It and the maximum capacity are
-// fractions of the whole cluster.
-func (p *policy) Report(a *sched.Account) yarn.QueueReport {
-	q := queueOf(a.Queue)
-	share := p.fairShare(q)
-	part := func(r, of yarn.Resource) float32 { return float32(ratio(r[yarn.Memory], of[yarn.Memory])) }
-	return yarn.QueueReport{
-		Name: q.path, State: yarn.QueueRunning, Weight: float32(q.weight), MaxParallelApps: int32(q.maxApps.max),
-		Capacity: part(share, p.cluster), MaxCapacity: part(a.MaxCapacity.Min(p.cluster), p.cluster), CurrentCapacity: part(a.Used, share),
-		PreemptionDisabled: new(!q.preemption.notPreemptable), // inverted, as Hadoop's FairScheduler reports it, since tools expect that
-	}
-}

@@ -1,7 +1,6 @@
 package fifo
 
 import (
-	"math"
 	"time"
 
 	"heddle/internal/auth/acl"
@@ -14,7 +13,7 @@ type Config struct{ MinSize yarn.Resource }
 
 // Rules implements sched.Config.
 func (c Config) Rules() sched.Rules {
-	return sched.Rules{Name: "FifoScheduler", Step: c.MinSize, InOrder: true}
+	return sched.Rules{Name: sched.FifoScheduler, Step: c.MinSize, InOrder: true}
 }
 
 // NewPolicy implements sched.Config.
@@ -99,14 +98,4 @@ func (p *policy) Queue(name string) *sched.Queue {
 		return p.s.Root()
 	}
 	return p.queue
-}
-
-func (p *policy) Report(a *sched.Account) yarn.QueueReport {
-	report := yarn.QueueReport{
-		Name: a.Queue.Name, State: yarn.QueueRunning, Capacity: 1, MaxCapacity: 1, Weight: -1, MaxParallelApps: math.MaxInt32,
-	}
-	if total := p.s.Cluster()[yarn.Memory]; total > 0 {
-		report.CurrentCapacity = float32(a.Used[yarn.Memory]) / float32(total)
-	}
-	return report
 }

@@ -109,8 +109,11 @@ func (p *Player) queueNamed(name string) *sched.Queue {
 
 func (p *Player) queueFields(s *step) (pairs []string) {
 	q := p.queueNamed(s.word())
-	account := q.In(p.partition(s.option("label", "")))
-	report, stats := p.s.Policy().Report(account), p.s.Stats(q)
+	var view sched.QueueView
+	label := p.partition(s.option("label", "")).Label
+	p.s.ViewQueue(q, sched.ViewScope{Stats: true, Labels: []string{label}}, &view, sched.NoLock)
+	report := view.Report()
+	stats := view.Stats
 	var children []string
 	for _, child := range q.Children {
 		children = append(children, child.Name)
@@ -120,7 +123,7 @@ func (p *Player) queueFields(s *step) (pairs []string) {
 		"current": report.CurrentCapacity, "weight": report.Weight, "max-parallel-apps": report.MaxParallelApps,
 		"children": strings.Join(children, ","), "apps": q.Apps,
 		"allocated": formatSize(stats.Allocated), "pending": formatSize(stats.Pending), "reserved": formatSize(stats.Reserved),
-		"available": formatSize(stats.Available), "ceiling": formatSize(account.MaxCapacity.Min(account.Partition.Size())),
+		"available": formatSize(stats.Available), "ceiling": formatSize(view.Partitions[0].MaxCapacity),
 		"max-size": formatSize(p.s.MaxSize(q)), "max-lifetime": p.s.Policy().MaxLifetime(q),
 	}
 	for len(s.words) > 0 {

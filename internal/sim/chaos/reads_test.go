@@ -10,6 +10,7 @@ import (
 
 	"heddle/internal/auth/acl"
 	"heddle/internal/rm/core"
+	"heddle/internal/sched"
 	"heddle/internal/yarn"
 )
 
@@ -208,17 +209,19 @@ func (r *interruptedReader) readEverything() {
 	c.Demands(viewer, r)
 	c.Queue(yarn.QueueQuery{Name: "root", Children: true, Recursive: true}, r)
 	labels := append([]string{label}, passingLabels...)
+	labels = append(labels, "")
 	for _, name := range labels {
-		c.StandingsIn(name, r)
+		c.QueueTree(name, r.now, r)
 	}
 	_ = c.Compatible(r.policy.versions[r.dice.IntN(len(r.policy.versions))], r) // only its side effects would matter
 	for range c.Nodes(nil, r) {
 		r.Yield()
 	}
+	everything := sched.ViewScope{
+		Stats: true, TotalCapacity: true, Children: true, Labels: labels, AMLimits: true, Users: true, ChildDetails: true,
+	}
 	for _, path := range []string{"root", "root.a", "root.b", "root.c", "root.default"} {
-		c.InspectQueue(path, core.QueueScope{Labels: labels, Detailed: true}, &core.QueueInspection{}, r)
-		c.TenantsIn("", path, r.now, r)
-		c.TenantsIn(labels[r.dice.IntN(len(labels))], path, r.now, r)
+		c.ViewQueue(path, everything, &sched.QueueView{}, r)
 		c.AppsIn(path, r)
 	}
 	for _, id := range c.AppIDs(&yarn.AppFilter{}, r) { // any of these fails if the application has ended since

@@ -1,0 +1,149 @@
+package capacity
+
+import (
+	"heddle/internal/sched"
+	"heddle/internal/yarn"
+)
+
+// The names that Hadoop's CapacitySchedulerInfoHelper gives.
+var (
+	modeNames     = [...]string{absolute: "absolute", percent: "percentage", weight: "weight"}
+	creationNames = [...]string{fromFile: "static", fromManaged: "dynamicLegacy", fromFlexible: "dynamicFlexible"}
+)
+
+// QueueSettings implements sched.ReportingPolicy.
+func (p *policy) QueueSettings(schedQueue *sched.Queue) sched.QueueSettings {
+	q := queueOf(schedQueue)
+	preemption := &p.config.preemption
+	preemptable := preemption.enabled && !q.preemptionDisabled
+	settings := sched.QueueSettings{
+		Leaf:                  q.leaf,
+		State:                 q.currentState(),
+		Ordering:              q.orderingName(),
+		MaxParallelApps:       int32(q.maxParallel),
+		Preemptable:           preemptable,
+		IntraQueuePreemptable: preemptable && preemption.intraQueue.enabled && !q.intraQueueDisabled,
+		AccessibleLabels:      q.access,
+		DefaultLabel:          q.defaultLabel,
+		Mode:                  modeNames[q.configured.unit()],
+		CreationMethod:        creationNames[q.origin],
+		AutoCreation:          q.autoCreationName(),
+		Priority:              q.priority,
+	}
+	if q.leaf {
+		settings.DefaultAppPriority = q.appPriority
+		settings.DefaultLifetime = q.lifetime
+		settings.MaxApps = q.maxApps
+		settings.MaxAppsPerUser = q.maxAppsPerUser
+		settings.MinUserLimitPercent = q.minUserLimitPercent
+		settings.UserLimitFactor = q.userLimitFactor
+	}
+	return settings
+}
+
+func (q *queue) orderingName() string {
+	switch {
+	case q.leaf && q.ordering == fair:
+		return fair
+	case q.leaf:
+		return fifo
+	case q.byPriority:
+		return byPriority
+	}
+	return utilization
+}
+
+func (q *queue) autoCreationName() string {
+	switch {
+	case q.managed:
+		return "legacy"
+	case q.flexible:
+		return "flexible"
+	}
+	return "off"
+}
+
+// Guaranteed implements sched.ReportingPolicy.
+func (p *policy) Guaranteed(account *sched.Account) yarn.Resource {
+	return p.queueIn(account).guaranteed
+}
+
+// UsedCapacity implements sched.ReportingPolicy.
+func (p *policy) UsedCapacity(account *sched.Account) float32 {
+	q := p.queueIn(account)
+	return q.calc.divide(account.Used, q.nonZeroGuaranteed)
+}
+
+// QueueCapacities implements sched.ReportingPolicy.
+func (p *policy) QueueCapacities(account *sched.Account, _ sched.ReadLock) sched.QueueCapacities {
+	q := p.queueIn(account)
+	capacities := sched.QueueCapacities{
+		RelativeCapacity: q.relativeCapacity,
+		RelativeMax:      q.relativeMax,
+		AbsoluteCapacity: q.absoluteCapacity,
+		AbsoluteMax:      q.absoluteMax,
+		UsedCapacity:     p.UsedCapacity(account),
+		Weight:           -1,
+		MaxAMPercent:     q.maxAMPercent,
+		ConfiguredMin:    q.configured.resource(),
+		ConfiguredMax:    q.configuredMax.resource(),
+	}
+	if q.configured.all(weight) {
+		capacities.Weight = q.configured.value()
+	}
+	return capacities
+}
+
+// AMLimits implements sched.ReportingPolicy.
+func (p *policy) AMLimits(account *sched.Account) sched.AMLimits {
+	q := p.queueIn(account)
+	ofQueue := p.asReported(q.amLimit(q.currentLimit()))
+	return sched.AMLimits{
+		AMCharged:   q.ams.used,
+		AMLimit:     ofQueue,
+		UserAMLimit: p.asReported(q.userAMLimit(ofQueue, 1, q.users.sharingAMLimit())),
+	}
+}
+
+// UserLimits implements sched.ReportingPolicy.
+func (p *policy) UserLimits(account *sched.Account) sched.UserLimits {
+	user := userOf(account)
+	q := user.leaf
+	limit := user.limitOnceActive()
+	if !q.calc.dominant {
+		limit = yarn.Size(limit[yarn.Memory], 0)
+	}
+	queueAMLimit := p.asReported(q.amLimit(q.currentLimit()))
+	return sched.UserLimits{
+		Limit:         limit,
+		OverLimit:     q.calc.less(limit, account.Used),
+		ReportedLimit: p.asReported(user.userLimit()),
+		Weight:        user.weight.value,
+		ActiveApps:    user.inDefault.activeApps,
+		Active:        user.counted.active,
+		AMCharged:     user.amUsed,
+		AMLimit:       p.asReported(q.userAMLimit(queueAMLimit, user.weight.value, q.users.sharingAMLimit())),
+	}
+}
+
+// limitOnceActive is the user limit that applies once the user asks for a container. The limit is an even split among
+// the active users, so a user who is not asking now is first added to a copy of the totals.
+func (u *leafUser) limitOnceActive() yarn.Resource {
+	if u.counted.active {
+		return u.userLimit()
+	}
+	active := u.counted
+	active.active = true
+	totals := u.leaf.users
+	totals.add(&u.counted, -1)
+	totals.add(&active, 1)
+	return u.applyWeight(u.leaf.computeUserLimit(&totals))
+}
+
+// asReported gives a limit on memory alone the one vcore that Hadoop's DefaultResourceCalculator does.
+func (p *policy) asReported(limit yarn.Resource) yarn.Resource {
+	if p.calc.dominant {
+		return limit
+	}
+	return yarn.Size(limit[yarn.Memory], min(limit[yarn.Memory], 1))
+}
