@@ -20,20 +20,12 @@ type webBackend struct {
 	admin *adminService
 }
 
-func (b webBackend) Explain(ctx context.Context, id yarn.AppID) (e core.Explanation, err error) {
-	viewer, err := callerUser(ctx, b.users)
-	if err != nil {
-		return e, err
+func (b webBackend) Explain(ctx context.Context, id yarn.AppID) (core.Explanation, error) {
+	fromCore := func(c *core.Core, viewer acl.User, lock sched.ReadLock) (core.Explanation, error) {
+		return c.Explain(id, viewer, time.Now(), lock)
 	}
-	b.loop.scan(func(c *core.Core, lock sched.ReadLock) { e, err = c.Explain(id, viewer, time.Now(), lock) })
-	if !errors.Is(err, yarn.ErrAppNotFound) {
-		return e, err
-	}
-	ended, err := b.reader.viewableEnded(id, viewer)
-	if err != nil {
-		return e, err
-	}
-	return ended.Explain(), nil
+	fromStore := func(ended *core.EndedApp) (core.Explanation, error) { return ended.Explain(), nil }
+	return readApp(ctx, b.reader, id, fromCore, fromStore)
 }
 
 func (b webBackend) PreviewRefresh(ctx context.Context) (internalapi.Preview, error) {
@@ -73,18 +65,18 @@ func (b webBackend) denied(ctx context.Context, refusal error, forbids func(*cor
 	return refusal
 }
 
-func (b webBackend) InspectApp(ctx context.Context, id yarn.AppID) (found core.AppInspection, err error) {
-	viewer, err := callerUser(ctx, b.users)
-	if err != nil {
-		return found, err
+func (b webBackend) InspectApp(ctx context.Context, id yarn.AppID) (core.AppInspection, error) {
+	fromCore := func(c *core.Core, viewer acl.User, lock sched.ReadLock) (core.AppInspection, error) {
+		return c.InspectApp(id, viewer, lock)
 	}
-	b.loop.scan(func(c *core.Core, lock sched.ReadLock) { found, err = c.InspectApp(id, viewer, lock) })
-	if errors.Is(err, yarn.ErrAppNotFound) {
-		if ended, err := b.reader.viewableEnded(id, viewer); err == nil { // else it is hidden, or has just been pruned
-			found.Attempts = ended.Attempts
-		}
+	fromStore := func(ended *core.EndedApp) (core.AppInspection, error) {
+		return core.AppInspection{Attempts: ended.Attempts}, nil
 	}
-	return found, nil
+	inspection, err := readApp(ctx, b.reader, id, fromCore, fromStore)
+	if errors.Is(err, yarn.ErrAccessDenied) || errors.Is(err, yarn.ErrAppNotFound) {
+		return core.AppInspection{}, nil // the caller has a report to show, which is redacted, or of one that has just been pruned
+	}
+	return inspection, err
 }
 
 func (b webBackend) Node(id yarn.NodeID) (report yarn.NodeReport, found bool) {
@@ -118,8 +110,8 @@ func (b webBackend) scanApps(ctx context.Context, f func(*core.Core, acl.User, s
 	return nil
 }
 
-// ReadQueues is for HTTP, whose requests stay admitted. It is charged for a few figures of each queue, and for the users of
-// a leaf that has most of the applications.
+// ReadQueues is for HTTP, whose requests stay admitted to the read budget until they end. It is charged for a few figures of
+// each queue, and for the users of a leaf that has most of the applications.
 func (b webBackend) ReadQueues(ctx context.Context, keptPerQueue int) (core.QueueReader, error) {
 	_, release, err := b.reader.admit(ctx, readCost{perQueue: 512 + keptPerQueue, perApp: 128})
 	if err != nil {
@@ -139,6 +131,9 @@ func (b webBackend) Partitions() (partitions []core.PartitionReport) {
 }
 
 func (b webBackend) Totals() (size yarn.Resource, stats yarn.QueueStats) {
-	b.loop.read(func(c *core.Core) { size, stats = c.Size(), c.RootStats() })
+	b.loop.read(func(c *core.Core) {
+		size = c.Size()
+		stats = c.RootStats()
+	})
 	return size, stats
 }

@@ -1,6 +1,8 @@
 package rm
 
 import (
+	"context"
+	"errors"
 	"log/slog"
 	"time"
 
@@ -34,13 +36,30 @@ func (r *clusterReader) ended(id yarn.AppID) (*core.EndedApp, error) {
 	return ended, err
 }
 
-// viewableEnded is ended for a call that gives details or nothing: it fails if the viewer may not see the application.
-func (r *clusterReader) viewableEnded(id yarn.AppID, viewer acl.User) (*core.EndedApp, error) {
-	ended, err := r.ended(id)
-	if err == nil && !r.viewEnded(ended, viewer).Visible {
-		return nil, core.ErrMayNotView(viewer, id)
+// readApp reads details of an application for the context's caller: with fromCore while the core has it, and otherwise with
+// fromStore. An application is in the store before it leaves the core, so asking in this order misses none. It fails with
+// yarn.ErrAppNotFound if neither has it, and with yarn.ErrAccessDenied if the caller may not view it.
+func readApp[T any](
+	ctx context.Context, r *clusterReader, id yarn.AppID,
+	fromCore func(c *core.Core, viewer acl.User, lock sched.ReadLock) (T, error),
+	fromStore func(*core.EndedApp) (T, error),
+) (details T, err error) {
+	viewer, err := callerUser(ctx, r.users)
+	if err != nil {
+		return details, err
 	}
-	return ended, err
+	r.loop.scan(func(c *core.Core, lock sched.ReadLock) { details, err = fromCore(c, viewer, lock) })
+	if !errors.Is(err, yarn.ErrAppNotFound) {
+		return details, err
+	}
+	ended, err := r.ended(id)
+	if err != nil {
+		return details, err
+	}
+	if !r.viewEnded(ended, viewer).Visible {
+		return details, core.ErrMayNotView(viewer, id)
+	}
+	return fromStore(ended)
 }
 
 // viewEnded gives a stored application as the viewer may see it.

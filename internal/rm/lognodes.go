@@ -2,24 +2,17 @@ package rm
 
 import (
 	"context"
-	"errors"
 
+	"heddle/internal/auth/acl"
 	"heddle/internal/rm/core"
+	"heddle/internal/sched"
 	"heddle/internal/yarn"
 )
 
-func (b webBackend) LogNodes(ctx context.Context, id yarn.AppID) (where yarn.LogNodes, err error) {
-	viewer, err := callerUser(ctx, b.users)
-	if err != nil {
-		return where, err
+func (b webBackend) LogNodes(ctx context.Context, id yarn.AppID) (yarn.LogNodes, error) {
+	fromCore := func(c *core.Core, viewer acl.User, _ sched.ReadLock) (yarn.LogNodes, error) {
+		return c.LogNodes(id, viewer)
 	}
-	b.loop.read(func(c *core.Core) { where, err = c.LogNodes(id, viewer) })
-	if !errors.Is(err, yarn.ErrAppNotFound) {
-		return where, err
-	}
-	ended, err := b.reader.viewableEnded(id, viewer)
-	if err != nil {
-		return where, err
-	}
-	return ended.Containers.LogNodes, nil
+	fromStore := func(ended *core.EndedApp) (yarn.LogNodes, error) { return ended.Containers.LogNodes, nil }
+	return readApp(ctx, b.reader, id, fromCore, fromStore)
 }

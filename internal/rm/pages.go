@@ -2,27 +2,25 @@ package rm
 
 import (
 	"context"
-	"errors"
 	"iter"
 	"slices"
 	"sync"
 	"time"
 
-	"heddle/internal/auth/identity"
+	"heddle/internal/auth/acl"
 	"heddle/internal/logagg"
 	"heddle/internal/rm/core"
 	"heddle/internal/sched"
 	"heddle/internal/yarn"
 )
 
-// snapshotLife is how long all viewers share one look at the queues, which visits every live application.
+// snapshotLife is how long all viewers share one snapshot of the queues, since taking it visits every live application.
 const snapshotLife = time.Second
 
 // pageBackend is what the web pages may ask of the daemon.
 type pageBackend struct {
 	loop       *eventLoop
 	reader     *clusterReader
-	users      *identity.Resolver
 	logs       aggregatedLogs
 	minMemory  int64 // of a container, in MB
 	memoryStep int64 // to which requests are rounded up
@@ -37,7 +35,7 @@ func (p *pageBackend) Summary() (summary core.Summary) {
 	return summary
 }
 
-// Nodes is charged for the page that is made of them, too.
+// Nodes is charged to the read budget for the page that is made of them, too.
 func (p *pageBackend) Nodes(ctx context.Context) ([]yarn.NodeReport, error) {
 	_, release, err := p.reader.admit(ctx, readCost{perNode: 2 << 10})
 	if err != nil {
@@ -53,7 +51,7 @@ func (p *pageBackend) RoundMemory(mb int64) int64 {
 	return (max(mb, p.minMemory) + p.memoryStep - 1) / p.memoryStep * p.memoryStep
 }
 
-// Queues is charged for the page that is made of them, too.
+// Queues is charged to the read budget for the page that is made of them, too.
 func (p *pageBackend) Queues(ctx context.Context, label string) (*core.QueueTree, error) {
 	_, release, err := p.reader.admit(ctx, readCost{perQueue: 8 << 10})
 	if err != nil {
@@ -85,20 +83,12 @@ func (p *pageBackend) queueTree(label string) *core.QueueTree {
 	return tree
 }
 
-func (p *pageBackend) App(ctx context.Context, id yarn.AppID, wanted yarn.ContainerID) (d core.Detail, err error) {
-	viewer, err := callerUser(ctx, p.users)
-	if err != nil {
-		return d, err
+func (p *pageBackend) App(ctx context.Context, id yarn.AppID, wanted yarn.ContainerID) (core.Detail, error) {
+	fromCore := func(c *core.Core, viewer acl.User, lock sched.ReadLock) (core.Detail, error) {
+		return c.Detail(id, wanted, viewer, time.Now(), lock)
 	}
-	p.loop.scan(func(c *core.Core, lock sched.ReadLock) { d, err = c.Detail(id, wanted, viewer, time.Now(), lock) })
-	if !errors.Is(err, yarn.ErrAppNotFound) {
-		return d, err
-	}
-	ended, err := p.reader.viewableEnded(id, viewer)
-	if err != nil {
-		return d, err
-	}
-	return ended.Detail(), nil
+	fromStore := func(ended *core.EndedApp) (core.Detail, error) { return ended.Detail(), nil }
+	return readApp(ctx, p.reader, id, fromCore, fromStore)
 }
 
 // Apps merges the core's applications with the store's. One that is in both is shown as the core has it.
@@ -123,7 +113,10 @@ func (p *pageBackend) Apps(ctx context.Context, filter yarn.AppFilter, before ya
 			page = p.reader.listEnded(page[:0], stored, l.viewer)
 			for i := range page {
 				newer, inBoth := slices.BinarySearchFunc(live, page[i].ID, newestFirst)
-				if !yieldViews(l.describe(live[:newer]), yield) || !inBoth && !yield(page[i].View, nil) {
+				if !yieldViews(l.describe(live[:newer]), yield) {
+					return
+				}
+				if !inBoth && !yield(page[i].View, nil) {
 					return
 				}
 				live = live[newer:]

@@ -85,7 +85,9 @@ func TestPagesKeepUsersTextAsText(t *testing.T) {
 		const markup = `"><script>alert(1)</script>`
 		r := newRig(t, nil)
 		s := r.submission("default")
-		s.Name, s.Type, s.Tags = markup, markup[:20], []string{markup}
+		s.Name = markup
+		s.Type = markup[:20]
+		s.Tags = []string{markup}
 		ok(t, r.clients.Submit(as("ann"), s))
 		r.end(s.ID, markup)
 		typed := "%22%3E%3Cscript%3Ealert(1)"
@@ -106,7 +108,8 @@ func TestPagesHoldACLsAndKeepTheUser(t *testing.T) {
 			"yarn.acl.enable": "true", "yarn.admin.acl": "boss", "yarn.scheduler.capacity.root.acl_administer_queue": "boss",
 		})
 		id := r.submit("default").id
-		app, container := "/cluster/app/"+id.String(), "/cluster/container/"+yarn.NewContainerID(yarn.AttemptID{App: id, Number: 1}, 0, 1).String()
+		app := "/cluster/app/" + id.String()
+		container := "/cluster/container/" + yarn.NewContainerID(yarn.AttemptID{App: id, Number: 1}, 0, 1).String()
 		check := func(secret string) {
 			r.page(app, http.StatusForbidden, "dr.who may not view")
 			r.page(container+"?user.name=eve", http.StatusForbidden, "eve may not view")
@@ -115,7 +118,8 @@ func TestPagesHoldACLsAndKeepTheUser(t *testing.T) {
 				t.Errorf("eve sees %q", secret)
 			}
 			for _, url := range []string{app, "/cluster", "/cluster/apps", "/cluster/scheduler", "/cluster/nodes"} {
-				for _, link := range regexp.MustCompile(`<a [^>]*href="(/[^"]*)"`).FindAllStringSubmatch(r.page(url+"?user.name=ann", http.StatusOK), -1) {
+				body := r.page(url+"?user.name=ann", http.StatusOK)
+				for _, link := range regexp.MustCompile(`<a [^>]*href="(/[^"]*)"`).FindAllStringSubmatch(body, -1) {
 					if !strings.Contains(link[1], "user.name=ann") {
 						t.Errorf("%s links to %s without the user", url, link[1])
 					}
@@ -135,15 +139,19 @@ func TestPagingShowsLiveAndEndedApplicationsOnceEach(t *testing.T) {
 		for i := range 130 {
 			s := r.submission("default")
 			if i%2 == 0 {
-				s.Name, s.Tags, tagged = "Nightly run", []string{"even"}, append(tagged, s.ID.String())
+				s.Name = "Nightly run"
+				s.Tags = []string{"even"}
+				tagged = append(tagged, s.ID.String())
 			}
 			ok(t, r.clients.Submit(as("ann"), s))
-			if all = append(all, s.ID.String()); i%7 > 2 {
+			all = append(all, s.ID.String())
+			if i%7 > 2 {
 				r.end(s.ID, "")
 				ended = append(ended, s.ID.String())
 			}
 		}
-		row, next := regexp.MustCompile(`<tr id="(\w+)"`), regexp.MustCompile(`rel="next" href="([^"]+)"`)
+		row := regexp.MustCompile(`<tr id="(\w+)"`)
+		next := regexp.MustCompile(`rel="next" href="([^"]+)"`)
 		for start, want := range map[string][]string{
 			"": all, "/KILLED": ended, "?q=tag:EVEN+user:ann": tagged, "?q=run+NIGHT": tagged, "?q=user:bob": nil, "?q=" + all[3]: all[3:4],
 		} {
@@ -159,7 +167,8 @@ func TestPagingShowsLiveAndEndedApplicationsOnceEach(t *testing.T) {
 				}
 				link = next.FindStringSubmatch(body)
 			}
-			if slices.Reverse(got); !slices.Equal(got, want) {
+			slices.Reverse(got)
+			if !slices.Equal(got, want) {
 				t.Errorf("the pages from %q list %v, want %v", start, got, want)
 			}
 		}
@@ -169,13 +178,16 @@ func TestPagingShowsLiveAndEndedApplicationsOnceEach(t *testing.T) {
 func TestContainersOutliveTheirApplication(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, nil)
-		n, m := r.node(1), r.submit("default").register()
+		n := r.node(1)
+		m := r.submit("default").register()
 		granted := m.allocate(asking(2)).Allocated
 		first, second := running(granted[0]), running(granted[1])
 		n.heartbeat(first, second)
-		first.State, first.ExitStatus, first.PeakMemoryMB = yarn.ContainerComplete, yarn.ExitPhysicalMemory, 1030
+		first.State = yarn.ContainerComplete
+		first.ExitStatus = yarn.ExitPhysicalMemory
+		first.PeakMemoryMB = 1030
 		n.heartbeat(first, second)
-		second.PeakMemoryMB = 300 // the only news in its heartbeat
+		second.PeakMemoryMB = 300 // the only change in its heartbeat
 		n.heartbeat(first, second)
 		attempt := first.ID.Attempt
 		reports, err := r.clients.Containers(as("ann"), attempt)

@@ -3,19 +3,19 @@ package rm
 import (
 	"cmp"
 	"context"
-	"errors"
 	"iter"
 	"slices"
 	"time"
 
+	"heddle/internal/auth/acl"
 	"heddle/internal/rm/core"
 	"heddle/internal/sched"
 	"heddle/internal/yarn"
 )
 
-// The calls of ApplicationClientProtocol that only read. Each asks the core first, and then the store: an application
-// is in the store before it leaves the core, so none falls between the two.
+// The calls of ApplicationClientProtocol that only read.
 
+// App differs from readApp in that a caller who may not view the application gets a redacted report.
 func (c *clientRMService) App(ctx context.Context, id yarn.AppID) (yarn.AppReport, error) {
 	viewer, err := callerUser(ctx, c.users)
 	if err != nil {
@@ -38,18 +38,11 @@ func (c *clientRMService) App(ctx context.Context, id yarn.AppID) (yarn.AppRepor
 }
 
 func (c *clientRMService) Attempts(ctx context.Context, id yarn.AppID) ([]yarn.AttemptReport, error) {
-	viewer, err := callerUser(ctx, c.users)
-	if err != nil {
-		return nil, err
+	fromCore := func(from *core.Core, viewer acl.User, _ sched.ReadLock) ([]core.AttemptRecord, error) {
+		return from.Attempts(id, viewer)
 	}
-	var records []core.AttemptRecord
-	c.loop.read(func(core *core.Core) { records, err = core.Attempts(id, viewer) })
-	if errors.Is(err, yarn.ErrAppNotFound) {
-		var ended *core.EndedApp
-		if ended, err = c.reader.viewableEnded(id, viewer); err == nil {
-			records = ended.Attempts
-		}
-	}
+	fromStore := func(ended *core.EndedApp) ([]core.AttemptRecord, error) { return ended.Attempts, nil }
+	records, err := readApp(ctx, c.reader, id, fromCore, fromStore)
 	return c.loop.core.AttemptReports(id, records), err
 }
 
@@ -70,10 +63,6 @@ func (c *clientRMService) ContainerPages(ctx context.Context, id yarn.AttemptID)
 }
 
 func (c *clientRMService) listContainers(ctx context.Context, id yarn.AttemptID, yield func([]yarn.ContainerReport) bool) error {
-	viewer, err := callerUser(ctx, c.users)
-	if err != nil {
-		return err
-	}
 	if _, err := c.Attempt(ctx, id); err != nil {
 		return err
 	}
@@ -82,38 +71,33 @@ func (c *clientRMService) listContainers(ctx context.Context, id yarn.AttemptID,
 		return err
 	}
 	defer release()
-	c.loop.scan(func(from *core.Core, lock sched.ReadLock) {
-		var pages core.Pages[yarn.ContainerReport]
-		if pages, err = from.Containers(id, viewer, lock); err == nil {
+	// Both yield the containers as they read them, so there is no result.
+	fromCore := func(from *core.Core, viewer acl.User, lock sched.ReadLock) (struct{}, error) {
+		pages, err := from.Containers(id, viewer, lock)
+		if err == nil {
 			pages(func(page []yarn.ContainerReport) bool {
 				reader.Yield()
 				return yield(page)
 			})
 		}
-	})
-	if !errors.Is(err, yarn.ErrAppNotFound) {
-		return err
+		return struct{}{}, err
 	}
-	ended, err := c.reader.viewableEnded(id.App, viewer)
-	if err == nil {
+	fromStore := func(ended *core.EndedApp) (struct{}, error) {
 		yield(ended.Containers.Reports(ended.Report.User, id))
+		return struct{}{}, nil
 	}
+	_, err = readApp(ctx, c.reader, id.App, fromCore, fromStore)
 	return err
 }
 
-func (c *clientRMService) Container(ctx context.Context, id yarn.ContainerID) (report yarn.ContainerReport, err error) {
-	viewer, err := callerUser(ctx, c.users)
-	if err != nil {
-		return report, err
+func (c *clientRMService) Container(ctx context.Context, id yarn.ContainerID) (yarn.ContainerReport, error) {
+	fromCore := func(from *core.Core, viewer acl.User, _ sched.ReadLock) (yarn.ContainerReport, error) {
+		return from.Container(id, viewer)
 	}
-	c.loop.read(func(core *core.Core) { report, err = core.Container(id, viewer) })
-	if errors.Is(err, yarn.ErrAppNotFound) {
-		var ended *core.EndedApp
-		if ended, err = c.reader.viewableEnded(id.Attempt.App, viewer); err == nil {
-			return ended.Containers.Report(ended.Report.User, id)
-		}
+	fromStore := func(ended *core.EndedApp) (yarn.ContainerReport, error) {
+		return ended.Containers.Report(ended.Report.User, id)
 	}
-	return report, err
+	return readApp(ctx, c.reader, id.Attempt.App, fromCore, fromStore)
 }
 
 func (c *clientRMService) Metrics(context.Context) (metrics yarn.ClusterMetrics, err error) {
@@ -140,7 +124,8 @@ func (c *clientRMService) QueuePages(ctx context.Context, query yarn.QueueQuery)
 	return func(yield func(*yarn.QueueReport, error) bool) {
 		var needs readCost
 		if query.Children { // the whole tree, and its protobuf
-			needs.perQueue, needs.perQueueInPartition = 2<<10, 1<<10
+			needs.perQueue = 2 << 10
+			needs.perQueueInPartition = 1 << 10
 		}
 		if query.Apps {
 			needs.perApp = idCost
@@ -162,8 +147,11 @@ func (c *clientRMService) QueuePages(ctx context.Context, query yarn.QueueQuery)
 		if report == nil || !yield(report, nil) {
 			return
 		}
+		// Later pages add applications to the first, and must not repeat its other lists.
 		more := *report
-		more.Children, more.Labels, more.Partitions = nil, nil, nil
+		more.Children = nil
+		more.Labels = nil
+		more.Partitions = nil
 		for page, err := range l.describe(ids) {
 			more.Apps = more.Apps[:0]
 			for i := range page {

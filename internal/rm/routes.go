@@ -28,7 +28,6 @@ func (a *activeServices) addPages(g *service.Group) http.Handler {
 	backend := &pageBackend{
 		loop:       a.loop,
 		reader:     a.reader,
-		users:      a.users,
 		logs:       s.aggregatedLogs,
 		minMemory:  s.core.Sched.MinSize[yarn.Memory],
 		memoryStep: max(s.queues.Rules().Step[yarn.Memory], 1),
