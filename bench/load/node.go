@@ -54,7 +54,7 @@ func newNode(index int) *node {
 
 func (n *node) register(ctx context.Context, tracker *protocol.ResourceTrackerClient, slots int) error {
 	welcome, err := tracker.RegisterNode(ctx, yarn.RegisterNodeManagerRequest{
-		ID: n.id, HTTPPort: 8042, Size: containerSize.Times(int64(slots)), Version: "3.5.0", Health: yarn.Health{Healthy: true},
+		ID: n.id, HTTPPort: 8042, Size: containerSize.Times(int64(slots)), Version: yarn.HadoopVersion, Health: yarn.Health{Healthy: true},
 	})
 	if err == nil && welcome.Action != yarn.NodeActionNormal {
 		err = fmt.Errorf("%v was refused: %s", n.id, welcome.Diagnostics)

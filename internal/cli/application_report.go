@@ -12,7 +12,9 @@ import (
 
 const expiryLayout = "2006-01-02T15:04:05.000-0700"
 
-var logStatusNames = []string{notAvailable, "DISABLED", "NOT_START", "RUNNING", "SUCCEEDED", "FAILED", "TIME_OUT", "RUNNING_WITH_FAILURE"}
+var logStatusNames = []string{
+	yarn.NotAvailable, "DISABLED", "NOT_START", "RUNNING", "SUCCEEDED", "FAILED", "TIME_OUT", "RUNNING_WITH_FAILURE",
+}
 
 // formatAppList lays out `application -list`. Hadoop: ApplicationCLI.listApplications.
 func formatAppList(f yarn.AppFilter, apps []yarn.AppReport) string {
@@ -38,8 +40,8 @@ func formatAppReport(a yarn.AppReport) string {
 	p.field("User", a.User)
 	p.field("Queue", a.Queue)
 	p.field("Application Priority", a.Priority)
-	p.field("Start-Time", epochMillis(a.Submitted))
-	p.field("Finish-Time", epochMillis(a.Finished))
+	p.field("Start-Time", yarn.EpochMillis(a.Submitted))
+	p.field("Finish-Time", yarn.EpochMillis(a.Finished))
 	p.field("Progress", shortPercent(a.Progress))
 	p.field("State", a.State)
 	p.field("Final-State", a.FinalStatus)

@@ -90,7 +90,7 @@ func failAttempt(ctx context.Context, c *commandLine) error {
 
 func amContainer(a yarn.AttemptReport) string {
 	if a.AM == (yarn.ContainerID{}) {
-		return notAvailable
+		return yarn.NotAvailable
 	}
 	return a.AM.String()
 }

@@ -61,7 +61,7 @@ func listContainers(ctx context.Context, c *commandLine) error {
 	p.linef("Total number of containers :%s", len(containers))
 	p.linef(row, "Container-Id", "Start Time", "Finish Time", "State", "Host", "Node Http Address", "LOG-URL")
 	for _, r := range containers {
-		p.linef(row, r.ID, date(r.Created), date(r.Finished), r.State, r.Node, cmp.Or(r.NodeHTTP, notAvailable), r.LogURL)
+		p.linef(row, r.ID, date(r.Created), date(r.Finished), r.State, r.Node, cmp.Or(r.NodeHTTP, yarn.NotAvailable), r.LogURL)
 	}
 	return c.show(p.String(), each(containers, c.containerJSON))
 }
@@ -95,16 +95,17 @@ func showContainer(ctx context.Context, c *commandLine) error {
 	var p plainText
 	p.linef("Container Report : ")
 	p.field("Container-Id", r.ID)
-	p.field("Start-Time", epochMillis(r.Created))
-	p.field("Finish-Time", epochMillis(r.Finished))
+	p.field("Start-Time", yarn.EpochMillis(r.Created))
+	p.field("Finish-Time", yarn.EpochMillis(r.Finished))
 	p.field("State", r.State)
-	p.field("Execution-Type", notAvailable)
+	// A field that our reports do not have is printed as N/A, so that every line is where scripts expect it.
+	p.field("Execution-Type", yarn.NotAvailable)
 	p.field("LOG-URL", r.LogURL)
 	p.field("Host", r.Node)
-	p.field("NodeHttpAddress", cmp.Or(r.NodeHTTP, notAvailable))
-	p.field("ExposedPorts", notAvailable)
+	p.field("NodeHttpAddress", cmp.Or(r.NodeHTTP, yarn.NotAvailable))
+	p.field("ExposedPorts", yarn.NotAvailable)
 	diagnostics := r.Diagnostics
-	if diagnostics == notAvailable { // the protocol's default, for a field that is not set
+	if diagnostics == yarn.NotAvailable { // the protocol's default, for a field that is not set
 		diagnostics = "null"
 	}
 	p.field("Diagnostics", paragraph(diagnostics))

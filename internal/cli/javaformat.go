@@ -5,31 +5,22 @@ import (
 	"strconv"
 	"strings"
 	"time"
-)
 
-// notAvailable is Hadoop's word for a value that is not known. It is also printed for fields that our reports do not
-// have, so that every line is where scripts expect it.
-const notAvailable = "N/A"
+	"heddle/internal/yarn"
+)
 
 // blankIfNA replaces Hadoop's "N/A" with the empty string, for JSON.
 func blankIfNA(text string) string {
-	if text == notAvailable {
+	if text == yarn.NotAvailable {
 		return ""
 	}
 	return text
 }
 
-func epochMillis(t time.Time) int64 {
-	if t.IsZero() {
-		return 0
-	}
-	return t.UnixMilli()
-}
-
 // date formats a time in a table. Hadoop: Times.format.
 func date(t time.Time) string {
 	if t.IsZero() {
-		return notAvailable
+		return yarn.NotAvailable
 	}
 	return t.Format(time.RubyDate)
 }

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"heddle/internal/yarn"
 	"heddle/internal/yarnclient"
 )
 
@@ -115,7 +116,7 @@ func logSource(f yarnclient.LogFile) string {
 func dumpLog(w io.Writer, f yarnclient.LogFile, from, to int64) error {
 	var head plainText
 	head.linef("%s\nLogAggregationType: %s\n%s\nLogType:%s\nLogLastModifiedTime:%s\nLogLength:%s\nLogContents:",
-		logTitle(f), logSource(f), strings.Repeat("=", len(logTitle(f))), f.Name, cmp.Or(f.Modified, notAvailable), f.Size)
+		logTitle(f), logSource(f), strings.Repeat("=", len(logTitle(f))), f.Name, cmp.Or(f.Modified, yarn.NotAvailable), f.Size)
 	if _, err := io.WriteString(w, head.String()); err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"heddle/internal/yarn"
 	"heddle/internal/yarnclient"
 )
 
@@ -63,6 +64,6 @@ func (l *logLister) listFiles(p *plainText) {
 			p.linef(row, "LogFile", "LogLength", "LastModificationTime", "LogAggregationType")
 			p.linef("%s", strings.Repeat("=", 2*len(title)))
 		}
-		p.linef(row, f.Name, f.Size, cmp.Or(f.Modified, notAvailable), logSource(f))
+		p.linef(row, f.Name, f.Size, cmp.Or(f.Modified, yarn.NotAvailable), logSource(f))
 	}
 }

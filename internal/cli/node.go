@@ -108,7 +108,7 @@ func formatNodeReport(n yarn.NodeReport, types yarn.ResourceTypes) string {
 	p.field("CPU-Used", fmt.Sprint(n.Used[yarn.VCores], " vcores"))
 	p.field("CPU-Capacity", fmt.Sprint(n.Size[yarn.VCores], " vcores"))
 	p.field("Node-Labels", labelList(n.Labels))
-	p.field("Node Attributes", notAvailable)
+	p.field("Node Attributes", yarn.NotAvailable)
 	p.utilization(n)
 	for i, name := range types { // Hadoop prints no custom resource types, so they follow its lines
 		p.field(name+"-Used", n.Used[yarn.FirstCustom+i])
@@ -120,7 +120,7 @@ func formatNodeReport(n yarn.NodeReport, types yarn.ResourceTypes) string {
 
 // healthDate formats a time as Hadoop's NodeCLI does, with its milliseconds after a colon. The zero time is the epoch.
 func healthDate(t time.Time) string {
-	t = time.UnixMilli(epochMillis(t))
+	t = time.UnixMilli(yarn.EpochMillis(t))
 	return fmt.Sprintf("%s:%02d%s", t.Format("Mon 02/Jan/06 03:04:05"), t.Nanosecond()/1e6, t.Format("MST"))
 }
 

@@ -38,7 +38,7 @@ func pendingColumn(key, heading string, value func(*internalapi.Pending) int64, 
 	}
 	return newColumn(key, heading, "%7s", valueOf, func(n int64) string {
 		if n == unknown {
-			return notAvailable
+			return yarn.NotAvailable
 		}
 		return show(n)
 	})
@@ -164,7 +164,7 @@ func (v *topView) row(cell func(column) string) string {
 func (snapshot clusterSnapshot) summary() []string {
 	n := snapshot.nodes
 	s := snapshot.stats
-	uptime := notAvailable
+	uptime := yarn.NotAvailable
 	if snapshot.uptime != 0 {
 		days, hours, minutes := daysHoursMinutes(snapshot.uptime)
 		uptime = fmt.Sprintf("%dd, %d:%d", days, hours, minutes)

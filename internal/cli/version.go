@@ -5,10 +5,9 @@ import (
 	"fmt"
 	"runtime"
 	"runtime/debug"
-)
 
-// hadoopRelease is the release of Hadoop whose commands ours match.
-const hadoopRelease = "3.5.0"
+	"heddle/internal/yarn"
+)
 
 var versionCommand = command{
 	name:     "version",
@@ -27,7 +26,7 @@ func printVersion(_ context.Context, c *commandLine) error {
 	}
 	text := fmt.Sprintf("heddle %s %s %s/%s\n", version, runtime.Version(), runtime.GOOS, runtime.GOARCH)
 	if program() == "yarn" {
-		text = "Hadoop " + hadoopRelease + "\n" + text
+		text = "Hadoop " + yarn.HadoopVersion + "\n" + text
 	}
-	return c.show(text, map[string]string{"version": version, "hadoop": hadoopRelease})
+	return c.show(text, map[string]string{"version": version, "hadoop": yarn.HadoopVersion})
 }

@@ -15,9 +15,6 @@ import (
 )
 
 const (
-	// hadoopVersion is the release whose protocols the node speaks. A ResourceManager may be set to demand a minimum.
-	hadoopVersion = "3.5.0"
-
 	defaultHeartbeatInterval = time.Second
 	// minHeartbeatGap lets exits that come close together share an out-of-band heartbeat.
 	minHeartbeatGap = 5 * time.Millisecond
@@ -120,7 +117,7 @@ func (u *statusUpdater) register(ctx context.Context) error {
 		ID:         m.id,
 		HTTPPort:   m.httpPort,
 		Size:       m.settings.size,
-		Version:    hadoopVersion,
+		Version:    yarn.HadoopVersion,
 		Health:     m.disks.health.Health(),
 		Containers: containers,
 		Apps:       apps,

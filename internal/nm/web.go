@@ -49,7 +49,7 @@ func (m *containerManager) mayView(user acl.User, id yarn.AppID) bool {
 // restStatus takes a snapshot of the node, for the REST API and the metrics.
 func (m *containerManager) restStatus() rest.Status {
 	s := rest.Status{
-		Version:  hadoopVersion,
+		Version:  yarn.HadoopVersion,
 		Types:    m.settings.types,
 		Health:   m.disks.health.Health(),
 		Services: slices.Sorted(maps.Keys(m.services.Meta())),

@@ -92,7 +92,7 @@ func hasSegment(path, segment string) bool {
 // trackingURL is nil if the AM gave none that is of use, or the caller may not view the application.
 func trackingURL(app yarn.AppReport) *url.URL {
 	text := strings.TrimSpace(app.OriginalTrackingURL)
-	if text == "N/A" {
+	if text == yarn.NotAvailable {
 		return nil
 	}
 	if !strings.Contains(text, "://") {

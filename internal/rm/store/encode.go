@@ -21,7 +21,7 @@ func (c codec) encodeSubmission(s *yarn.Submission) *yarnpb.ApplicationSubmissio
 func (c codec) encodeLive(a *core.AppRecord) *storepb.LiveApp {
 	return &storepb.LiveApp{
 		User: a.User, Queue: a.Queue, Priority: a.Priority,
-		Submitted: encodeTime(a.Submitted), Expires: encodeTime(a.Expires),
+		Submitted: yarn.EpochMillis(a.Submitted), Expires: yarn.EpochMillis(a.Expires),
 		Attempts:      c.encodeAttempts(a.Attempts),
 		MemorySeconds: a.Usage.MemorySeconds, VcoreSeconds: a.Usage.VCoreSeconds, Preempted: c.encodePreempted(a.Preempted),
 		UsageUntilNanoseconds: encodeExactTime(a.UsageUntil),
@@ -35,8 +35,8 @@ func (c codec) encodeEnded(a *core.EndedApp) *storepb.EndedApp {
 	p := &storepb.EndedApp{
 		User: r.User, Queue: r.Queue, Name: r.Name, Type: r.Type, Tags: r.Tags, Priority: r.Priority, Unmanaged: r.Unmanaged,
 		State: int32(r.State), FinalStatus: int32(r.FinalStatus), Progress: r.Progress, Diagnostics: r.Diagnostics,
-		Submitted: encodeTime(r.Submitted), Launched: encodeTime(r.Launched),
-		Finished: encodeTime(r.Finished), Expires: encodeTime(r.Expires),
+		Submitted: yarn.EpochMillis(r.Submitted), Launched: yarn.EpochMillis(r.Launched),
+		Finished: yarn.EpochMillis(r.Finished), Expires: yarn.EpochMillis(r.Expires),
 		Attempt: r.Attempt.Number, Host: r.Host, RpcPort: r.RPCPort,
 		TrackingUrl: r.TrackingURL, OriginalTrackingUrl: r.OriginalTrackingURL,
 		Usage: &storepb.Usage{
@@ -47,7 +47,7 @@ func (c codec) encodeEnded(a *core.EndedApp) *storepb.EndedApp {
 		},
 		LogStatus: int32(r.LogStatus), Label: r.Label, MasterLabel: r.AMLabel,
 		ViewAcl: a.ACLs.View, ModifyAcl: a.ACLs.Modify,
-		Attempts: c.encodeAttempts(a.Attempts), Containers: encodeContainers(&a.Containers, encodeTime(r.Submitted)),
+		Attempts: c.encodeAttempts(a.Attempts), Containers: encodeContainers(&a.Containers, yarn.EpochMillis(r.Submitted)),
 	}
 	for _, w := range a.Waited {
 		p.Waits = append(p.Waits, &storepb.Wait{Reason: string(w.Reason), Nanoseconds: w.For.Nanoseconds()})
@@ -61,7 +61,7 @@ func (c codec) encodeAttempts(attempts []core.AttemptRecord) []*storepb.Attempt 
 		t := &attempts[i]
 		list[i] = &storepb.Attempt{
 			Number: t.Number, State: int32(t.State),
-			Started: encodeTime(t.Started), Launched: encodeTime(t.Launched), Finished: encodeTime(t.Finished),
+			Started: yarn.EpochMillis(t.Started), Launched: yarn.EpochMillis(t.Launched), Finished: yarn.EpochMillis(t.Finished),
 			Host: t.Info.Host, RpcPort: t.Info.RPCPort, TrackingUrl: t.Info.TrackingURL,
 			Diagnostics: t.Diagnostics, ExitStatus: t.ExitStatus, Counts: t.Counts,
 		}
@@ -114,8 +114,8 @@ func encodeNode(id yarn.NodeID) *storepb.Node { return &storepb.Node{Host: id.Ho
 func (c codec) encodeKnownNode(n *core.NodeRecord) *storepb.KnownNode {
 	return &storepb.KnownNode{
 		Host: n.ID.Host, Port: n.ID.Port,
-		Decommissioning: n.Decommissioning, LeaveBy: encodeTime(n.LeaveBy),
-		GivenSize: c.encodeResource(n.Given.Size), OwnSize: c.encodeResource(n.Given.Own), FitBy: encodeTime(n.FitBy),
+		Decommissioning: n.Decommissioning, LeaveBy: yarn.EpochMillis(n.LeaveBy),
+		GivenSize: c.encodeResource(n.Given.Size), OwnSize: c.encodeResource(n.Given.Own), FitBy: yarn.EpochMillis(n.FitBy),
 	}
 }
 
@@ -131,11 +131,4 @@ func encodeExactTime(t time.Time) int64 {
 		return 0
 	}
 	return t.UnixNano()
-}
-
-func encodeTime(t time.Time) int64 {
-	if t.IsZero() {
-		return 0
-	}
-	return t.UnixMilli()
 }
