@@ -3,8 +3,9 @@ package identity
 import (
 	"time"
 
-	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/singleflight"
+
+	"heddle/internal/ttlcache"
 )
 
 // cacheSize bounds a cache, since callers choose the names.
@@ -14,27 +15,21 @@ const cacheSize = 10_000
 // once however many callers want it.
 type cache[V any] struct {
 	load    func(name string) (V, time.Duration)
-	answers *lru.Cache[string, answer[V]]
+	answers *ttlcache.Cache[V]
 	loading singleflight.Group
 }
 
-type answer[V any] struct {
-	value   V
-	expires time.Time
-}
-
 func newCache[V any](load func(string) (V, time.Duration)) *cache[V] {
-	answers, _ := lru.New[string, answer[V]](cacheSize) // fails only for a size below one
-	return &cache[V]{load: load, answers: answers}
+	return &cache[V]{load: load, answers: ttlcache.New[V](cacheSize)}
 }
 
 func (c *cache[V]) get(name string) V {
-	if a, ok := c.answers.Get(name); ok && time.Now().Before(a.expires) {
-		return a.value
+	if value, ok := c.answers.Get(name); ok {
+		return value
 	}
 	loaded, _, _ := c.loading.Do(name, func() (any, error) {
 		value, ttl := c.load(name)
-		c.answers.Add(name, answer[V]{value, time.Now().Add(ttl)})
+		c.answers.Put(name, value, ttl)
 		return value, nil
 	})
 	return loaded.(V)

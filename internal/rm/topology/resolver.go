@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
-	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/errgroup"
 
+	"heddle/internal/ttlcache"
 	"heddle/internal/yarn"
 )
 
@@ -37,18 +37,18 @@ type Resolver struct {
 	log      *slog.Logger
 	lookupIP func(ctx context.Context, network, host string) ([]net.IP, error)
 	mapping  mapping // nil when there is one rack
-	answers  *lru.Cache[string, answer]
+	answers  *ttlcache.Cache[string]
 }
 
 type answer struct {
-	rack  string
-	retry time.Time // when to look again, if the rack is only a fallback; else zero
+	rack string
+	ttl  time.Duration // short if the rack is only a fallback
 }
 
 // New returns a Resolver, having read the table if there is one. Without a table that can be read, there is one rack.
 func New(s Settings, log *slog.Logger) *Resolver {
 	r := &Resolver{log: log, lookupIP: net.DefaultResolver.LookupIP}
-	r.answers, _ = lru.New[string, answer](cacheSize) // fails only for a size below one
+	r.answers = ttlcache.New[string](cacheSize)
 	switch {
 	case s.Table != "":
 		t, skipped, err := readTable(s.Table)
@@ -83,8 +83,8 @@ func (r *Resolver) Racks(hosts []string) []string {
 		if r.mapping == nil {
 			continue
 		}
-		if a, ok := r.answers.Get(host); ok && (a.retry.IsZero() || time.Now().Before(a.retry)) {
-			racks[i] = a.rack
+		if rack, ok := r.answers.Get(host); ok {
+			racks[i] = rack
 		} else if len(host) <= 255 && hostName.MatchString(host) {
 			unknown = append(unknown, host)
 			at = append(at, i)
@@ -92,7 +92,7 @@ func (r *Resolver) Racks(hosts []string) []string {
 	}
 	if len(unknown) > 0 {
 		for i, a := range r.resolve(unknown) {
-			r.answers.Add(unknown[i], a)
+			r.answers.Put(unknown[i], a.rack, a.ttl)
 			racks[at[i]] = a.rack
 		}
 	}
@@ -108,7 +108,7 @@ func (r *Resolver) resolve(hosts []string) []answer {
 	}
 	answers := make([]answer, len(hosts))
 	for i, rack := range racks {
-		answers[i].rack = yarn.DefaultRack
+		answers[i] = answer{rack: yarn.DefaultRack, ttl: ttlcache.Forever}
 		rack = strings.Trim(rack, "/")
 		if rack != "" {
 			answers[i].rack = "/" + rack
@@ -116,7 +116,7 @@ func (r *Resolver) resolve(hosts []string) []answer {
 		// A name that did not resolve may only have met a DNS failure.
 		unresolved := addresses[i] == hosts[i] && net.ParseIP(hosts[i]) == nil
 		if err != nil || unresolved && answers[i].rack == yarn.DefaultRack {
-			answers[i].retry = time.Now().Add(retryAfter)
+			answers[i].ttl = retryAfter
 		}
 	}
 	return answers
