@@ -17,7 +17,8 @@ import (
 func writeQueues(t *testing.T, dir, a, b string) {
 	t.Helper()
 	const root = "yarn.scheduler.capacity.root."
-	ok(t, conf.Write(filepath.Join(dir, CapacityFile), map[string]string{root + "queues": "a,b", root + "a.capacity": a, root + "b.capacity": b}))
+	values := map[string]string{root + "queues": "a,b", root + "a.capacity": a, root + "b.capacity": b}
+	ok(t, conf.Write(filepath.Join(dir, CapacityFile), values))
 }
 
 func (r *rig) queue(name string) *yarn.QueueReport {

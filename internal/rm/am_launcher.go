@@ -35,7 +35,9 @@ type amLauncher struct {
 	underWay map[yarn.AttemptID]context.CancelFunc
 }
 
-func newAMLauncher(loop *eventLoop, signer *tokenSigner, types yarn.ResourceTypes, timeout time.Duration, checkLeader func() error) *amLauncher {
+func newAMLauncher(
+	loop *eventLoop, signer *tokenSigner, types yarn.ResourceTypes, timeout time.Duration, checkLeader func() error,
+) *amLauncher {
 	l := &amLauncher{
 		loop:        loop,
 		signer:      signer,

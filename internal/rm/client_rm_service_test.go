@@ -109,7 +109,8 @@ func TestARestartKeepsRunningContainers(t *testing.T) {
 		r.stop()
 
 		r = startRig(t, r.dir, nil)
-		m.rig, n.rig = r, r
+		m.rig = r
+		n.rig = r
 		_, err := r.applicationMasters.Allocate(m.ctx, yarn.AllocateRequest{ResponseID: m.responseID})
 		refused(t, err, yarn.ErrNotRegistered)
 		if granted := m.register().allocate(asking(4)).Allocated; len(granted) != 0 {

@@ -16,14 +16,19 @@ import (
 
 func pairValues(extra map[string]string) map[string]string {
 	values := map[string]string{
-		protocol.FailoverKey: "true", protocol.PeersKey: "a,b", prefix + "cluster-id": "c", "hadoop.zk.address": "localhost", "heddle.security.trusted-networks": "203.0.113.0/24",
-		prefix + "hostname.a": "203.0.113.77", prefix + "hostname.b": "127.0.0.1", // the first is kept for documentation, and never dialled
+		protocol.FailoverKey:               "true",
+		protocol.PeersKey:                  "a,b",
+		prefix + "cluster-id":              "c",
+		"hadoop.zk.address":                "localhost",
+		"heddle.security.trusted-networks": "203.0.113.0/24",
+		prefix + "hostname.a":              "203.0.113.77", // an address reserved for documentation; it is never dialled
+		prefix + "hostname.b":              "127.0.0.1",
 	}
 	maps.Copy(values, extra)
 	return values
 }
 
-func TestFindsItselfAmongThePeers(t *testing.T) {
+func TestFindsItsOwnHAID(t *testing.T) {
 	for _, c := range []struct{ key, value, want string }{
 		{idKey, "", "b 127.0.0.1:8032  <nil>"},
 		{idKey, "a", "a 203.0.113.77:8032  <nil>"},
@@ -76,7 +81,8 @@ func TestFailoverDoesNotStartOverLiveApplications(t *testing.T) {
 	r := newRig(t, nil)
 	ok(t, r.clients.Submit(as("ann"), r.submission(yarn.DefaultQueue)))
 	r.stop()
-	if err := New(configure(t, r.dir, pairValues(nil)), nil).Init(); err == nil || !strings.Contains(err.Error(), "would lose the live applications") {
+	err := New(configure(t, r.dir, pairValues(nil)), nil).Init()
+	if err == nil || !strings.Contains(err.Error(), "would lose the live applications") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -23,16 +23,19 @@ func FuzzREST(f *testing.F) {
 	f.Add(uint8(1), "apps/@/queue", `{"queue": "etl"}`)
 	f.Add(uint8(1), "apps/@/timeout", `{"timeout": {"type": "LIFETIME", "expiryTime": "2000-01-01T02:00:00.000+0100"}}`)
 	f.Add(uint8(2), "nodes/n:1/resource", `{"resource": {"memory": 1, "vCores": 1}, "overCommitTimeout": -1}`)
-	f.Add(uint8(2), "apps", `{"application-id": "application_946684800000_0009", "resource": {"memory": 1, "vCores": 1}, "application-tags": {"tag": ["a"]},
+	f.Add(uint8(2), "apps", `{"application-id": "application_946684800000_0009", "resource": {"memory": 1, "vCores": 1},
+		"application-tags": {"tag": ["a"]},
 		"am-container-spec": {"commands": {"command": "true"}, "environment": {"entry": [{"key": "A", "value": "b"}]},
-		"local-resources": {"entry": [{"key": "a", "value": {"resource": "file:///a", "type": "FILE", "visibility": "PUBLIC", "size": 1, "timestamp": 1}}]}}}`)
+		"local-resources": {"entry": [{"key": "a",
+			"value": {"resource": "file:///a", "type": "FILE", "visibility": "PUBLIC", "size": 1, "timestamp": 1}}]}}}`)
 	f.Fuzz(func(t *testing.T, method uint8, path, body string) {
 		if _, err := url.ParseRequestURI(rest.Root + "/" + path); err != nil || strings.Contains(path, " ") {
 			t.Skip("net/http refuses it")
 		}
 		withRig(t, settings, func(r *rig) {
 			app := r.post("", `"unmanaged-AM": true`)
-			live, format := strings.NewReplacer("@", strings.TrimPrefix(app, "apps/")), "json"
+			live := strings.NewReplacer("@", strings.TrimPrefix(app, "apps/"))
+			format := "json"
 			if strings.HasPrefix(body, "<") {
 				format = "xml"
 			}

@@ -51,7 +51,8 @@ func TestAPartitionOnEverySurface(t *testing.T) {
 		r.gpuNode(nil)
 		r.want(r.ask("POST add-node-labels", addGPU), 200)
 		m := r.submit("etl").register()
-		m.allocate(yarn.AllocateRequest{Asks: []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Size: yarn.Resource{1024, 1, 3}, Count: 2, Label: "gpu"}}})
+		ask := yarn.ResourceRequest{ResourceName: yarn.Anywhere, Size: yarn.Resource{1024, 1, 3}, Count: 2, Label: "gpu"}
+		m.allocate(yarn.AllocateRequest{Asks: []yarn.ResourceRequest{ask}})
 		r.want(r.ask("GET /ws/heddle/internal/why/"+m.id.String(), ""), 200, "NO_NODE_IN_PARTITION", `"label":"gpu"`)
 		r.page("/cluster/app/"+m.id.String(), http.StatusOK, "No node in the partition", "1 GB / 1 vcore / 3 yarn.io/gpu")
 
@@ -72,10 +73,12 @@ func TestAPartitionOnEverySurface(t *testing.T) {
 		r.page("/cluster", http.StatusOK, "<h2>yarn.io/gpu</h2>", "3 of 4")
 		r.page("/cluster/scheduler?label=gpu&by=yarn.io/gpu", http.StatusOK, `<th scope="row">ann</th>`, `<span class="n">3</span>`)
 		r.page("/cluster/scheduler?label=tpu", http.StatusNotFound, "no label")
-		if page := r.page("/cluster/nodes?label=gpu&by=yarn.io/gpu", http.StatusOK, "127.0.0.2:2: running, 3 of 4"); strings.Contains(page, "127.0.0.1") {
+		page := r.page("/cluster/nodes?label=gpu&by=yarn.io/gpu", http.StatusOK, "127.0.0.2:2: running, 3 of 4")
+		if strings.Contains(page, "127.0.0.1") {
 			t.Error("a node without the label is listed")
 		}
-		if page := r.page("/cluster/nodes?label=-", http.StatusOK, "127.0.0.1:1"); strings.Contains(page, "127.0.0.2") {
+		page = r.page("/cluster/nodes?label=-", http.StatusOK, "127.0.0.1:1")
+		if strings.Contains(page, "127.0.0.2") {
 			t.Error("a labelled node is listed")
 		}
 	})
@@ -87,7 +90,9 @@ func TestALabelChangesNoFigureUnderFair(t *testing.T) {
 		r.want(r.ask("POST add-node-labels", addGPU), 200)
 		r.want(r.ask("POST nodes/127.0.0.1/replace-labels?labels=gpu", ""), 200)
 		r.submit("default").register().allocate(asking(3))
-		r.submit("default").register().allocate(yarn.AllocateRequest{Asks: []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Size: yarn.Size(2048, 1), Count: 1}}})
+		large := asking(1)
+		large.Asks[0].Size = yarn.Size(2048, 1)
+		r.submit("default").register().allocate(large)
 		r.want(r.ask("GET metrics", ""), 200, `"allocatedMB":3072`, `"reservedMB":2048`)
 	})
 }
@@ -121,7 +126,8 @@ func TestANodeHearsWhetherItsOwnLabelHolds(t *testing.T) {
 			answer, err := r.resourceTracker.Heartbeat(as("yarn"), yarn.NodeHeartbeatRequest{
 				ID: yarn.NodeID{Host: "127.0.0.2", Port: 2}, ResponseID: int32(i), Health: yarn.Health{Healthy: true}, Label: &label,
 			})
-			if synctest.Wait(); err != nil || !answer.LabelAccepted {
+			synctest.Wait()
+			if err != nil || !answer.LabelAccepted {
 				t.Errorf("got %+v, %v", answer, err)
 			}
 			r.want(r.ask("GET nodes", ""), 200, `"nodeLabels":["`+label+`"]`)
@@ -135,7 +141,8 @@ func TestWhatWasPreemptedIsShown(t *testing.T) {
 		"yarn.scheduler.capacity.root.default.user-limit-factor", "4", "yarn.scheduler.skip.node.multiplier", "1000")
 	withRig(t, values, func(r *rig) {
 		r.node(1)
-		victim, newcomer := r.submit("default").register(), r.submit("etl").register()
+		victim := r.submit("default").register()
+		newcomer := r.submit("etl").register()
 		victim.allocate(asking(4))
 		victim.allocate(yarn.AllocateRequest{})
 		newcomer.allocate(asking(1))

@@ -66,7 +66,8 @@ func TestAnApplicationThatEndsDuringAListingIsListedOnce(t *testing.T) {
 				listed = append(listed, report.ID)
 			}
 		}
-		if slices.Reverse(listed); !slices.Equal(listed, ids) {
+		slices.Reverse(listed)
+		if !slices.Equal(listed, ids) {
 			r.t.Errorf("got %d applications, want each of %d once, newest first", len(listed), len(ids))
 		}
 	})
@@ -89,7 +90,8 @@ func TestLongListingsOverHTTPAreWhole(t *testing.T) {
 		}
 		r.want(r.ask("GET appstatistics?states=killed", ""), 200, fmt.Sprintf(`"count":%d,`, count-10))
 		queue, err := r.clients.Queue(as("ann"), yarn.QueueQuery{Name: "root", Apps: true, Children: true})
-		if ok(r.t, err); len(queue.Apps) != 10 || len(queue.Children) != 1 {
+		ok(r.t, err)
+		if len(queue.Apps) != 10 || len(queue.Children) != 1 {
 			r.t.Errorf("the root queue has %d applications and %d children", len(queue.Apps), len(queue.Children))
 		}
 	})
@@ -206,7 +208,8 @@ func TestFieldsComeInOrderOfName(t *testing.T) {
 			for _, path := range []string{"apps", "nodes", "scheduler", "scheduler/activities", containers} {
 				answer := r.ask("GET "+path, "", "Accept: application/xml")
 				r.want(answer, 200)
-				decoder, last := xml.NewDecoder(bytes.NewReader(answer.Body.Bytes())), []string{""}
+				decoder := xml.NewDecoder(bytes.NewReader(answer.Body.Bytes()))
+				last := []string{""}
 				for token, err := decoder.Token(); err == nil; token, err = decoder.Token() {
 					switch element := token.(type) {
 					case xml.StartElement:

@@ -36,7 +36,9 @@ type nmLivenessMonitor struct {
 	suspects chan []session.Suspect // from expire to probeSuspects
 }
 
-func newNMLivenessMonitor(sessions *session.Nodes, clock *livenessClock, loop *eventLoop, dial dialer, log *slog.Logger) *nmLivenessMonitor {
+func newNMLivenessMonitor(
+	sessions *session.Nodes, clock *livenessClock, loop *eventLoop, dial dialer, log *slog.Logger,
+) *nmLivenessMonitor {
 	return &nmLivenessMonitor{sessions: sessions, clock: clock, loop: loop, dial: dial, log: log, suspects: make(chan []session.Suspect, 1)}
 }
 

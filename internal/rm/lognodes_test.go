@@ -8,7 +8,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-// runContainers starts and ends so many on a node, which is the only one with room.
+// runContainers starts and ends so many on a node, which is the only one with free resources.
 func (m *fakeAM) runContainers(n *fakeNode, count int) {
 	for range count {
 		granted := m.allocate(asking(1)).Allocated

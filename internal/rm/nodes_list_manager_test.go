@@ -22,7 +22,8 @@ func TestARefreshAsksDNSInParallelAndHoldsUpNoRegistration(t *testing.T) {
 		}
 		r.network.addresses.Store("late", "192.0.2.99")
 		exclude("192.0.2.7 192.0.2.99")
-		start, refreshed := time.Now(), make(chan error)
+		start := time.Now()
+		refreshed := make(chan error)
 		go func() { refreshed <- r.admin.RefreshNodes(as("ann"), yarn.NodeRefresh{}) }()
 		synctest.Wait()
 		late := r.nodeOn("late", 1)
@@ -44,7 +45,8 @@ func TestADNSTimeoutExcludesNobody(t *testing.T) {
 		path := filepath.Join(t.TempDir(), "include")
 		ok(t, os.WriteFile(path, nil, 0o600))
 		r := newRig(t, map[string]string{prefix + "nodes.include-path": path})
-		unanswered, unlisted := r.nodeOn("w1", 1), r.nodeOn("192.0.2.2", 1)
+		unanswered := r.nodeOn("w1", 1)
+		unlisted := r.nodeOn("192.0.2.2", 1)
 
 		ok(t, os.WriteFile(path, []byte("192.0.2.1\nw3:8041\n"), 0o600))
 		err := r.admin.RefreshNodes(as("ann"), yarn.NodeRefresh{})
@@ -57,7 +59,8 @@ func TestADNSTimeoutExcludesNobody(t *testing.T) {
 			t.Errorf("the log says %q, and %q", audit, r.logged.line(path))
 		}
 
-		_, err = r.resourceTracker.RegisterNode(as("yarn"), yarn.RegisterNodeManagerRequest{ID: yarn.NodeID{Host: "w4", Port: 1}, Size: yarn.Size(4096, 4)})
+		unresolved := yarn.RegisterNodeManagerRequest{ID: yarn.NodeID{Host: "w4", Port: 1}, Size: yarn.Size(4096, 4)}
+		_, err = r.resourceTracker.RegisterNode(as("yarn"), unresolved)
 		refused(t, err, yarn.ErrRetriable)
 
 		ok(t, os.WriteFile(path, []byte("w1 127.0.0.1"), 0o600)) // where the rig's calls come from

@@ -30,7 +30,7 @@ func (n *fakeNode) expectState(want yarn.NodeState) {
 	}
 }
 
-// heartbeatFor keeps the node alive, and returns the first action other than going on.
+// heartbeatFor keeps the node alive, and returns the first action other than NORMAL.
 func (n *fakeNode) heartbeatFor(d time.Duration, containers ...yarn.ContainerStatus) yarn.NodeAction {
 	for range d / time.Second {
 		time.Sleep(time.Second)
@@ -94,7 +94,9 @@ func TestAGracefulDecommissionWaitsForShuffleDataEvenAcrossARestart(t *testing.T
 		n.heartbeatFor(time.Minute)
 		n.expectState(yarn.NodeDecommissioning)
 		_, err := r.applicationMasters.Finish(m.ctx, yarn.FinishAMRequest{})
-		if ok(t, err); n.heartbeatFor(3*time.Second) != yarn.NodeActionShutdown {
+		ok(t, err)
+		action := n.heartbeatFor(3 * time.Second)
+		if action != yarn.NodeActionShutdown {
 			t.Error("the node stays after the application's end")
 		}
 		n.expectState(yarn.NodeDecommissioned)
@@ -118,7 +120,9 @@ func TestAGracefulDecommissionCanBeCalledOffOrRunOut(t *testing.T) {
 		}
 		exclude("127.0.0.1")
 		ok(t, r.admin.RefreshNodes(as("ann"), graceful))
-		if n.heartbeatFor(19*time.Second, running(c)) != yarn.NodeActionNormal || n.heartbeatFor(3*time.Second, running(c)) != yarn.NodeActionShutdown {
+		before := n.heartbeatFor(19*time.Second, running(c))
+		after := n.heartbeatFor(3*time.Second, running(c))
+		if before != yarn.NodeActionNormal || after != yarn.NodeActionShutdown {
 			t.Error("the node did not leave at the end of its 20 seconds")
 		}
 	})
@@ -137,7 +141,8 @@ func TestAResizedNodeEvictsItsNewestContainersAndKeepsItsSize(t *testing.T) {
 			t.Fatalf("the node is told %v, or a container has ended early", told)
 		}
 		n.heartbeatFor(7 * time.Second)
-		if done := m.allocate(yarn.AllocateRequest{}).Completed; len(done) != 1 || done[0].ID != granted[2].ID || done[0].ExitStatus != yarn.ExitPreempted {
+		done := m.allocate(yarn.AllocateRequest{}).Completed
+		if len(done) != 1 || done[0].ID != granted[2].ID || done[0].ExitStatus != yarn.ExitPreempted {
 			t.Errorf("the ApplicationMaster is told %+v", done)
 		}
 		if told := r.node(1).registration.Size; told != size || r.reader.nodes(nil)[0].Size != size {
@@ -158,26 +163,29 @@ func TestKeysRollWithoutAnyoneBeingLockedOut(t *testing.T) {
 		first := r.report(m.id).AMRMToken
 		m.register()
 		var containerKeys, nodeKeys auth.NodeKeys
-		amrmToken, nodeToken, firstKey := first, yarn.Token{}, n.registration.NMTokenKey.ID
+		amrmToken := first
+		nmToken := yarn.Token{}
+		firstKey := n.registration.NMTokenKey.ID
 		learn := func(container, node yarn.MasterKey) {
 			containerKeys.Set(container)
 			nodeKeys.Set(node)
-			n.registration.ContainerTokenKey.ID, n.registration.NMTokenKey.ID = containerKeys.ID(), nodeKeys.ID()
+			n.registration.ContainerTokenKey.ID = containerKeys.ID()
+			n.registration.NMTokenKey.ID = nodeKeys.ID()
 		}
 		learn(n.registration.ContainerTokenKey, n.registration.NMTokenKey)
 		for second := range 130 {
 			time.Sleep(time.Second)
-			beat := n.heartbeat()
-			learn(beat.ContainerTokenKey, beat.NMTokenKey)
+			response := n.heartbeat()
+			learn(response.ContainerTokenKey, response.NMTokenKey)
 			answer := m.allocate(asking(1))
 			if !answer.AMRMToken.IsZero() {
 				amrmToken = answer.AMRMToken
 			}
 			for _, token := range answer.NMTokens {
-				nodeToken = token.Token
+				nmToken = token.Token
 			}
 			_, containerErr := containerKeys.VerifyContainer(answer.Allocated[0].Token, nil)
-			_, _, nodeErr := nodeKeys.NMTokenPassword(nodeToken.Identifier)
+			_, _, nodeErr := nodeKeys.NMTokenPassword(nmToken.Identifier)
 			if _, amErr := r.applicationMasters.authenticate(amrmToken.Identifier); errors.Join(containerErr, nodeErr, amErr) != nil {
 				t.Fatalf("after %d s: %v, %v, %v", second, containerErr, nodeErr, amErr)
 			}
@@ -204,7 +212,8 @@ func TestTheReportSaysHowLogAggregationWent(t *testing.T) {
 			n := nodes[started.Node.Port]
 			n.heartbeat(exited(started))
 			_, err := r.applicationMasters.Finish(m.ctx, yarn.FinishAMRequest{})
-			if ok(t, err); r.report(m.id).LogStatus != yarn.LogsRunning {
+			ok(t, err)
+			if r.report(m.id).LogStatus != yarn.LogsRunning {
 				t.Fatalf("at the end the status is %v", r.report(m.id).LogStatus)
 			}
 			_, err = r.resourceTracker.Heartbeat(as("yarn"), yarn.NodeHeartbeatRequest{

@@ -54,7 +54,7 @@ func TestAGivenSizeOutlastsARestartUntilTheNodesOwnChanges(t *testing.T) {
 		n = r.node(1, containers...)
 		n.heartbeatFor(7*time.Second, statuses...)
 		if report := r.reader.nodes(nil)[0]; n.registration.Size != given || report.Size != given || report.Used != given {
-			t.Fatalf("the node is told %v, and is booked as %+v", n.registration.Size, report)
+			t.Fatalf("the node is told %v, and is reported as %+v", n.registration.Size, report)
 		}
 
 		for _, c := range []struct {
@@ -67,7 +67,8 @@ func TestAGivenSizeOutlastsARestartUntilTheNodesOwnChanges(t *testing.T) {
 			{"they have changed back", yarn.Size(4096, 4), yarn.Size(4096, 4)},
 		} {
 			r = r.restart(nil)
-			_, err := r.resourceTracker.RegisterNode(as("yarn"), yarn.RegisterNodeManagerRequest{ID: n.id, Size: c.own, Health: yarn.Health{Healthy: true}})
+			request := yarn.RegisterNodeManagerRequest{ID: n.id, Size: c.own, Health: yarn.Health{Healthy: true}}
+			_, err := r.resourceTracker.RegisterNode(as("yarn"), request)
 			ok(t, err)
 			if got := r.reader.nodes(nil)[0].Size; got != c.want {
 				t.Errorf("%s: it has %v, want %v", c.why, got, c.want)

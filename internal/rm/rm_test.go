@@ -58,7 +58,8 @@ func TestThePortsServe(t *testing.T) {
 		reply, err := http.Get("http://" + r.Addresses().Web + internalapi.WhyRoute + path)
 		ok(t, err)
 		body, err := io.ReadAll(reply.Body)
-		if reply.Body.Close(); err != nil || !strings.Contains(string(body), want) {
+		reply.Body.Close()
+		if err != nil || !strings.Contains(string(body), want) {
 			t.Errorf("why %s: got %q, %v; want %q", path, body, err, want)
 		}
 	}

@@ -54,7 +54,8 @@ func (r *rig) post(query, fields string) string {
 	r.t.Helper()
 	var app map[string]any
 	ok(r.t, json.Unmarshal(r.ask("POST apps/new-application", "").Body.Bytes(), &app))
-	r.want(r.ask("POST apps?"+query, fmt.Sprintf(`{"application-id": %q, "resource": {"memory": "1024", "vCores": 1}, %s}`, app["application-id"], fields)), 202)
+	body := fmt.Sprintf(`{"application-id": %q, "resource": {"memory": "1024", "vCores": 1}, %s}`, app["application-id"], fields)
+	r.want(r.ask("POST apps?"+query, body), 202)
 	return fmt.Sprint("apps/", app["application-id"])
 }
 
@@ -73,20 +74,25 @@ var twoQueues = map[string]string{
 
 func TestAnApplicationsLifeOverHTTP(t *testing.T) {
 	withRig(t, twoQueues, func(r *rig) {
-		app := r.post("user.name=ann", `"application-name": "<b>&", "unmanaged-AM": "false", "am-container-spec": {"commands": {"command": "true"}}`)
+		app := r.post("user.name=ann",
+			`"application-name": "<b>&", "unmanaged-AM": "false", "am-container-spec": {"commands": {"command": "true"}}`)
 		r.want(r.ask("GET "+app, ""), 200, `"user":"ann"`, `"state":"ACCEPTED"`, `"numContainers":1`, "!amHostHttpAddress")
 		r.want(r.ask("GET "+app, "", "Accept: application/xml"), 200, "<app>", "<name>&lt;b&gt;&amp;</name>")
 		r.want(r.ask("GET scheduler/app-activities/"+app[5:], ""), 200, "NO_USABLE_NODES: There is no usable node")
 		r.want(r.ask("GET scheduler/activities", ""), 200, app[5:], "NO_USABLE_NODES")
 
 		r.want(r.ask("PUT "+app+"/queue", `{"queue": "etl"}`), 200, `{"queue":"root.etl"}`)
-		r.want(r.ask("PUT "+app+"/priority", "<applicationpriority><priority>99</priority></applicationpriority>", "Content-Type: application/xml"), 200, `{"priority":10}`)
-		r.want(r.ask("PUT "+app+"/timeout", "\uFEFF"+`{"timeout": {"type": "LIFETIME", "expiryTime": "2000-01-01T02:00:00.000+0100"}}`), 200, `"remainingTimeInSeconds":3600`)
+		const priority = "<applicationpriority><priority>99</priority></applicationpriority>"
+		r.want(r.ask("PUT "+app+"/priority", priority, "Content-Type: application/xml"), 200, `{"priority":10}`)
+		const timeout = "\uFEFF" + `{"timeout": {"type": "LIFETIME", "expiryTime": "2000-01-01T02:00:00.000+0100"}}`
+		r.want(r.ask("PUT "+app+"/timeout", timeout), 200, `"remainingTimeInSeconds":3600`)
 		r.want(r.ask("PUT "+app+"/state?user.name=bob", `{"state": "KILLED", "diagnostics": "too slow"}`), 200, `{"state":"KILLED"}`)
 		r.want(r.ask("GET "+app, ""), 200, "killed by user bob at 127.0.0.1 with diagnostic message: too slow", `"allocatedMB":-1`)
 		r.want(r.ask("GET "+app+"/appattempts/", ""), 200, `"appAttemptState":"KILLED"`)
 		r.want(r.ask("PUT "+app+"/queue", `{"queue": "default"}`), 400, "not accepted or running")
-		for _, line := range []string{"action=submit user=ann from=127.0.0.1", "action=move user=dr.who", "action=kill user=bob", "queue=default refused="} {
+		for _, line := range []string{
+			"action=submit user=ann from=127.0.0.1", "action=move user=dr.who", "action=kill user=bob", "queue=default refused=",
+		} {
 			if r.logged.line(line) == "" {
 				r.t.Errorf("no audit line has %q", line)
 			}
@@ -155,7 +161,8 @@ func TestBadRequestsAreExplained(t *testing.T) {
 			{"POST apps", "{}", 400, "new-application gives one"},
 			{"POST apps", with(`"resource": {"memory": -1}`), 400, "memory-mb is -1"},
 			{"POST apps", with(`"application-tags": {"tag": ["é"]}`), 400, "printable ASCII"},
-			{"POST apps", with(`"am-container-spec": {"local-resources": {"entry": {"key": "f", "value": {"resource": "file:/f"}}}}`), 400, "FILE, ARCHIVE"},
+			{"POST apps", with(`"am-container-spec": {"local-resources": {"entry": {"key": "f", "value": {"resource": "file:/f"}}}}`),
+				400, "FILE, ARCHIVE"},
 		} {
 			r.want(r.ask(c.line, c.body), c.status, "RemoteException", c.message)
 		}
@@ -199,7 +206,8 @@ func TestACLsHoldOverHTTP(t *testing.T) {
 func TestAResizeNeedsASizeAndTakesMilliseconds(t *testing.T) {
 	withRig(t, nil, func(r *rig) {
 		const route = "POST nodes/127.0.0.1:1/resource"
-		n, m := r.node(1), r.submit("default").register()
+		n := r.node(1)
+		m := r.submit("default").register()
 		m.allocate(asking(3))
 		r.want(r.ask(route, `{"memory": 2048, "vCores": 2}`), 400, "give the size")
 		r.want(r.ask(route, `{"resource": {"memory": 2048, "vCores": 2}, "overCommitTimeout": 2000}`), 200)
@@ -213,8 +221,11 @@ func TestFiguresUnderEachScheduler(t *testing.T) {
 	const class = "org.apache.hadoop.yarn.server.resourcemanager.scheduler."
 	for name, shape := range map[string][]string{
 		"capacity.CapacityScheduler": {`"type":"capacityScheduler"`, `"absoluteUsedCapacity":50`, `"username":"ann"`},
-		"fair.FairScheduler":         {`"type":"fairScheduler"`, `"usedResources":{"memory":2048`, `"steadyFairResources":{"memory":4096`, `!"steadyFairResources":{"memory":0`},
-		"fifo.FifoScheduler":         {`"type":"fifoScheduler"`, `"usedNodeCapacity":2048`, `"numNodes":1`},
+		"fair.FairScheduler": {
+			`"type":"fairScheduler"`, `"usedResources":{"memory":2048`,
+			`"steadyFairResources":{"memory":4096`, `!"steadyFairResources":{"memory":0`,
+		},
+		"fifo.FifoScheduler": {`"type":"fifoScheduler"`, `"usedNodeCapacity":2048`, `"numNodes":1`},
 	} {
 		withRig(t, map[string]string{ClassKey: class + name}, func(r *rig) {
 			r.want(r.ask("GET scheduler", ""), 200, shape[0]) // with no node, every part is of nothing
@@ -234,7 +245,8 @@ func TestFiguresUnderEachScheduler(t *testing.T) {
 func TestHealthFailsWhileTheLoopStalls(t *testing.T) {
 	withRig(t, nil, func(r *rig) {
 		r.want(r.ask("GET /health", ""), 200, "ok")
-		resume, carryOut := make(chan struct{}), r.loop.carryOut
+		resume := make(chan struct{})
+		carryOut := r.loop.carryOut
 		r.loop.carryOut = func(effects *core.Effects) {
 			<-resume
 			carryOut(effects)

@@ -49,7 +49,8 @@ func TestAResponseIsOverwrittenOnlyOnceEveryCopyOfItIsEncoded(t *testing.T) {
 		}
 		first := m.allocate(asking(1))
 		m.responseID--
-		repeated, sent := m.allocate(asking(1)), encode(first)
+		repeated := m.allocate(asking(1))
+		sent := encode(first)
 		second := m.allocate(asking(1))
 		if late := encode(repeated); !bytes.Equal(late, sent) {
 			t.Errorf("the next call changed a reply that was on its way:\n%x\n%x", sent, late)
@@ -204,7 +205,8 @@ func TestAnAMsOwnPageEndsWithIt(t *testing.T) {
 		m := r.submit("default").register()
 		m.allocate(yarn.AllocateRequest{TrackingURL: "http://am.example.com:4040"})
 		_, err := r.applicationMasters.Finish(m.ctx, yarn.FinishAMRequest{})
-		if ok(t, err); r.report(m.id).OriginalTrackingURL != "N/A" {
+		ok(t, err)
+		if r.report(m.id).OriginalTrackingURL != "N/A" {
 			t.Errorf("the report still leads to %s", r.report(m.id).OriginalTrackingURL)
 		}
 	})

@@ -19,7 +19,8 @@ func TestTheAllocationsOfResourceTypesWinUnderEachScheduler(t *testing.T) {
 				"yarn.scheduler.maximum-allocation-mb": "2048", "yarn.resource-types.memory-mb.maximum-allocation": "3000",
 				"yarn.scheduler.maximum-allocation-vcores": "3", "yarn.resource-types.vcores.maximum-allocation": "-1",
 			})
-			registration, _ := r.resourceTracker.RegisterNode(as("yarn"), yarn.RegisterNodeManagerRequest{ID: yarn.NodeID{Host: "small"}, Size: yarn.Size(299, 1)})
+			small := yarn.RegisterNodeManagerRequest{ID: yarn.NodeID{Host: "small"}, Size: yarn.Size(299, 1)}
+			registration, _ := r.resourceTracker.RegisterNode(as("yarn"), small)
 			if !strings.HasSuffix(registration.Diagnostics, "lower yarn.resource-types.memory-mb.minimum-allocation") {
 				t.Errorf("%s tells a small node %q", scheduler, registration.Diagnostics)
 			}

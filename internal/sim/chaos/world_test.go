@@ -94,7 +94,8 @@ func run(seed uint64, policies []policy, trace io.Writer, seen tally) (err error
 func (w *world) populate(p policy, mode string) {
 	w.settings = core.Settings{
 		Sched: schedSettings, DefaultAttempts: 3, MaxAttempts: 5, AMExpiry: amExpiry, ContainerExpiry: containerExpiry,
-		SchedulingWait: schedulingWait, RejoinExpiry: rejoinExpiry, UsageInterval: usageInterval, RemoveFromNMDelay: w.upTo(2 * heartbeatInterval),
+		SchedulingWait: schedulingWait, RejoinExpiry: rejoinExpiry, UsageInterval: usageInterval,
+		RemoveFromNMDelay: w.upTo(2 * heartbeatInterval),
 	}
 	w.settings.Sched.Mode = mode
 	w.settings.Sched.Pack = w.oneIn(3)
