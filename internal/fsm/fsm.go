@@ -4,6 +4,8 @@
 //
 // The package is pure, and a Machine holds no state of its own: one serves
 // every subject of its kind.
+//
+// Hadoop: StateMachineFactory.
 package fsm
 
 import (

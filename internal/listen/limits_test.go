@@ -22,7 +22,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// serveBound serves on a listener that the test has tightened, and gives a way to open a connection and speak on it.
+// serveBound serves on a listener whose limits the test has lowered, and gives a way to open a connection and write to it.
 func serveBound(t *testing.T, connections, held int, handler http.HandlerFunc) (say func(text string) net.Conn) {
 	listener := Bound(must(net.Listen("tcp", "127.0.0.1:0")), connections, HTTPBusy, slog.New(slog.DiscardHandler)).(*bounded)
 	listener.limiter.Limit = held

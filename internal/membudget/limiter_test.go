@@ -14,9 +14,9 @@ func TestTheLongestWithoutProgressGoesFirst(t *testing.T) {
 		bytes   int
 		dropped string
 	}{
-		{a, 4, ""}, {b, 3, ""}, {c, 3, ""}, {a, -1, ""}, {b, 1, ""}, // growing is no progress
+		{a, 4, ""}, {b, 3, ""}, {c, 3, ""}, {a, -1, ""}, {b, 1, ""}, // holding more does not count as progress
 		{d, 1, "b"}, {b, -4, "b"}, {d, 3, "b"}, {c, -3, "b"},
-		{d, 100, "ba"}, // alone, it may hold more
+		{d, 100, "ba"}, // the only connection may exceed the limit
 	} {
 		limiter.Hold(step.account, step.bytes)
 		if dropped != step.dropped {

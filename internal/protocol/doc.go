@@ -13,8 +13,8 @@
 //
 // The protobuf messages of these protocols are converted here and in package wire, so implementations and callers work
 // with plain values. Protobuf is also used elsewhere: for token identifiers (package auth) and for the daemons' stored
-// records (storepb, nodepb). With failover, package rm wraps each handler in a check that it is active, and passes the replies
-// on as proto.Message.
+// records (storepb, nodepb). With failover, package rm wraps each handler in a check that it is active, and
+// passes the replies on as proto.Message.
 //
 // An implementation sees only requests that wire has checked, and learns who sent them from CallerOf. What it returns
 // is encoded after it returns, without a copy, so it must not change those slices later.

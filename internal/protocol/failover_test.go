@@ -35,7 +35,7 @@ func TestPeers(t *testing.T) {
 	}
 }
 
-// serveGroups says who it is, after a delay, and stands by until a time.
+// serveGroups serves Groups, answering with its own name after a delay. Until a given time it answers as a standby.
 func (n *network) serveGroups(t *testing.T, address string, delay time.Duration, activeFrom time.Time) {
 	n.serve(t, address, rpc.ServerConfig{}, func(s *rpc.Server) {
 		s.Register(adminService.name, rpc.Methods{wire.Groups.Name: func(ctx context.Context, _ []byte) (proto.Message, error) {

@@ -77,9 +77,8 @@ type ResourceTracker interface {
 	UnregisterNode(ctx context.Context, id yarn.NodeID) error
 }
 
-// Containers is what AMs ask of a NodeManager, and what the ResourceManager asks to launch and stop an AM. The
-// connection's NM token says which attempt is calling. Hadoop: ContainerManagementProtocol, served by
-// ContainerManagerImpl.
+// Containers is what AMs ask of a NodeManager, and what the ResourceManager asks to launch an AM. The connection's NM
+// token says which attempt is calling. Hadoop: ContainerManagementProtocol, served by ContainerManagerImpl.
 type Containers interface {
 	Start(ctx context.Context, requests []yarn.StartRequest) (yarn.StartResult, error)
 	Stop(ctx context.Context, ids []yarn.ContainerID) (yarn.BatchResult, error)

@@ -121,7 +121,7 @@ func TestClientDropsASilentServerAndRedials(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := servePipes(t, simpleOnly).client(ClientConfig{})
 		wantEcho(t, c, "first")
-		time.Sleep(DefaultTimeout + time.Second) // silence counts only while an answer is owed
+		time.Sleep(DefaultTimeout + time.Second) // the timeout runs only while a call is outstanding
 		start := time.Now()
 		_, err := ask(t.Context(), c, "wait", "")
 		wantConnError(t, err, true, "no answer within 2m")
@@ -139,7 +139,7 @@ func TestStoppingTheServerFailsCalls(t *testing.T) {
 	c := f.client(ClientConfig{})
 	refuseDials := func(context.Context, string, string) (net.Conn, error) { return nil, errors.New("nobody listens") }
 	wantEcho(t, c, "first")
-	c.config.Dial = refuseDials // the port is about to be anyone's
+	c.config.Dial = refuseDials // another process may take the port once it is closed
 	go func() {
 		<-f.entered
 		f.stop()

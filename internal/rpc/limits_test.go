@@ -27,15 +27,15 @@ func TestPeersWithIncompleteFramesAreDroppedOldestFirst(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				f := servePipes(t, ServerConfig{maxHeld: 1 << 20})
 				idle := f.raw(hello)
-				var hoarders []net.Conn
+				var stalled []net.Conn
 				for range 30 {
-					hoarders = append(hoarders, f.raw(hello, stream))
+					stalled = append(stalled, f.raw(hello, stream))
 					synctest.Wait()
 				}
 				wantEcho(t, f.client(ClientConfig{}), strings.Repeat("prompt", 20<<10))
 				synctest.Wait()
-				kept := slices.IndexFunc(hoarders, func(c net.Conn) bool { return !gone(c) })
-				if kept < 20 || slices.ContainsFunc(hoarders[kept:], gone) || gone(idle) {
+				kept := slices.IndexFunc(stalled, func(c net.Conn) bool { return !gone(c) })
+				if kept < 20 || slices.ContainsFunc(stalled[kept:], gone) || gone(idle) {
 					t.Errorf("the first stalled peer kept is number %d; want the last ten or fewer, and the idle peer", kept)
 				}
 			})

@@ -76,9 +76,10 @@ func (g *Group) run(ctx context.Context, ready func()) {
 
 // start runs m and waits until it is ready or has returned, or the group is stopping.
 func (g *Group) start(ctx context.Context, m *member, stopAll func()) (stop func()) {
-	// The member's context is detached, so that it lives until its turn to stop.
+	// The member's context is detached, so that it runs until the members after it have stopped.
 	own, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	started, done := make(chan struct{}), make(chan struct{})
+	started := make(chan struct{})
+	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		err := m.Run(own, sync.OnceFunc(func() {

@@ -2,6 +2,8 @@
 // by Init and lives for as long as Run does; there is no Stop, only a cancelled
 // context. A Group starts its members in order, stops them in reverse, and
 // tells listeners about Hadoop's four states as each member passes them.
+//
+// Hadoop: Service, AbstractService, CompositeService and ServiceStateChangeListener.
 package service
 
 import "context"
