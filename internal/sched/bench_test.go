@@ -28,9 +28,12 @@ var (
 	benchSizes = []yarn.Resource{yarn.Size(2048, 1), yarn.Size(4096, 1), yarn.Size(2048, 2), yarn.Size(8192, 4)}
 )
 
-// benchWorld has user limits that bite: the oldest application would take all of its leaf, and may have about a third.
-func benchWorld(fair bool, nodes int) *world {
-	w := &world{fair: fair, dominant: true, root: newRoot(), nodeDelay: 40, rackDelay: -1, offSwitch: 100, nodeShare: -1, assignMultiple: true}
+// benchConfig has user limits that take effect: the oldest application would take all of its leaf, and may have about a third.
+func benchConfig(fair bool, nodes int) *testConfig {
+	w := &testConfig{
+		fair: fair, dominant: true, root: newRoot(),
+		nodeDelay: 40, rackDelay: -1, offSwitch: 100, nodeShare: -1, assignMultiple: true,
+	}
 	level := []*queue{w.root}
 	for _, width := range []int{10, 10, nodes / nodesPerLeaf / 100} {
 		var next []*queue
@@ -38,8 +41,13 @@ func benchWorld(fair bool, nodes int) *world {
 			parent.order = "drf"
 			for i := range width {
 				q := w.addQueue(parent, fmt.Sprint("q", i))
-				q.percent, q.maxPercent, q.userPercent, q.factor, q.bobWeight = 100/float32(width), 100, 25, 2, 1
-				q.weight, q.order = float32(1+i%2), map[bool]string{true: "drf", false: "fifo"}[fair]
+				q.percent = 100 / float32(width)
+				q.maxPercent = 100
+				q.userPercent = 25
+				q.factor = 2
+				q.bobWeight = 1
+				q.weight = float32(1 + i%2)
+				q.order = map[bool]string{true: "drf", false: "fifo"}[fair]
 				next = append(next, q)
 			}
 		}
@@ -50,28 +58,30 @@ func benchWorld(fair bool, nodes int) *world {
 }
 
 // eachApp deals out the applications.
-func (w *world) eachApp(add func(seq int, leaf *queue, user string, size yarn.Resource)) {
+func (w *testConfig) eachApp(add func(seq int, leaf *queue, user string, size yarn.Resource)) {
 	r := rand.New(rand.NewPCG(1, 0))
 	for i := range appsPerLeaf * len(w.leaves) {
 		add(i+1, w.leaves[i/appsPerLeaf], fmt.Sprint("user", i%usersPerLeaf), pick(r, benchSizes...))
 	}
 }
 
-// A rig is a full cluster. Its cycle ends a random container and schedules, and says how many were granted.
-type rig struct {
+// A benchCluster is a full cluster. Its cycle ends a random container and schedules, and says how many were granted.
+type benchCluster struct {
 	cycle  func() (granted int)
 	report func(b *testing.B)
 }
 
 // takeAny removes a random item.
 func takeAny[T any](r *rand.Rand, items *[]T) T {
-	all, i := *items, r.IntN(len(*items))
+	all := *items
+	i := r.IntN(len(*items))
 	item := all[i]
-	all[i], *items = all[len(all)-1], all[:len(all)-1]
+	all[i] = all[len(all)-1]
+	*items = all[:len(all)-1]
 	return item
 }
 
-func benchScheduler(b *testing.B, w *world, mode string) *sched.Scheduler {
+func benchScheduler(b *testing.B, w *testConfig, mode string) *sched.Scheduler {
 	values := w.settings()
 	values["heddle.scheduler.mode"] = mode
 	values["yarn.scheduler.fair.allocation.file"] = filepath.Join(b.TempDir(), "fair-scheduler.xml")
@@ -87,8 +97,10 @@ func benchScheduler(b *testing.B, w *world, mode string) *sched.Scheduler {
 	return sched.New(settings, config, 0)
 }
 
-func engineRig(b *testing.B, w *world, nodes int, mode string) rig {
-	s, now, r := benchScheduler(b, w, mode), time.Unix(1, 0), rand.New(rand.NewPCG(2, 0))
+func engineCluster(b *testing.B, w *testConfig, nodes int, mode string) benchCluster {
+	s := benchScheduler(b, w, mode)
+	now := time.Unix(1, 0)
+	r := rand.New(rand.NewPCG(2, 0))
 	var all []*sched.Node
 	for i := range nodes {
 		all = append(all, s.AddNode(yarn.NodeID{Host: fmt.Sprint("n", i)}, fmt.Sprint("/r", i/40), "", benchNode))
@@ -103,7 +115,7 @@ func engineRig(b *testing.B, w *world, nodes int, mode string) rig {
 		s.Apply(app, sched.Update{Asks: []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Size: size, Count: endless}}})
 	})
 	var running []*sched.Container
-	book := func(grants []sched.Grant) int {
+	record := func(grants []sched.Grant) int {
 		for _, g := range grants {
 			running = append(running, g.Container)
 			s.Fetched(g.Container.App)
@@ -111,10 +123,11 @@ func engineRig(b *testing.B, w *world, nodes int, mode string) rig {
 		return len(grants)
 	}
 	offer := func(n *sched.Node) (granted int) {
-		granted = book(s.Heartbeat(n, now))
+		granted = record(s.Heartbeat(n, now))
 		for more := true; more; {
 			grants, wake := s.Schedule(now, 1000)
-			granted, more = granted+book(grants), wake.Equal(now)
+			granted += record(grants)
+			more = wake.Equal(now)
 		}
 		return granted
 	}
@@ -122,7 +135,7 @@ func engineRig(b *testing.B, w *world, nodes int, mode string) rig {
 		for offer(n) > 0 {
 		}
 	}
-	return rig{
+	return benchCluster{
 		cycle: func() int {
 			c := takeAny(r, &running)
 			s.Release(c)
@@ -144,9 +157,10 @@ func engineRig(b *testing.B, w *world, nodes int, mode string) rig {
 	}
 }
 
-// referenceRig deals out the first containers in turn, since the reference would take minutes to fill the cluster.
-func referenceRig(w *world, nodes int) rig {
-	ref, r := &reference{world: w}, rand.New(rand.NewPCG(2, 0))
+// referenceCluster deals out the first containers in turn, since the reference would take minutes to fill the cluster.
+func referenceCluster(w *testConfig, nodes int) benchCluster {
+	ref := &reference{testConfig: w}
+	r := rand.New(rand.NewPCG(2, 0))
 	var asks []*refAsk
 	w.eachApp(func(seq int, leaf *queue, user string, size yarn.Resource) {
 		a := &refApp{seq: seq, user: user, active: true}
@@ -163,7 +177,7 @@ func referenceRig(w *world, nodes int) rig {
 			}
 		}
 	}
-	return rig{
+	return benchCluster{
 		cycle: func() int {
 			c := takeAny(r, &running)
 			c.ask.app.release(func(o *refContainer) bool { return o == c })
@@ -184,8 +198,9 @@ func cpuTime(b *testing.B) time.Duration {
 }
 
 // run reports processor time, the collector's included, so that a busy machine spoils less.
-func (g rig) run(b *testing.B) {
-	start, granted := cpuTime(b), 0
+func (g benchCluster) run(b *testing.B) {
+	start := cpuTime(b)
+	granted := 0
 	for b.Loop() {
 		granted += g.cycle()
 	}
@@ -197,18 +212,18 @@ func (g rig) run(b *testing.B) {
 }
 
 // BenchmarkCycle times a release and the scheduling that follows it. Sizes differ, so it takes about one grant to
-// fill the room, on average.
+// use what was freed, on average.
 func BenchmarkCycle(b *testing.B) {
 	for _, policy := range []string{"capacity", "fair"} {
 		for _, by := range []string{"global", "heartbeat", "reference"} {
 			for _, nodes := range []int{1000, 10_000} {
 				b.Run(fmt.Sprintf("%s/%s/nodes=%d", policy, by, nodes), func(b *testing.B) {
-					w := benchWorld(policy == "fair", nodes)
+					w := benchConfig(policy == "fair", nodes)
 					if by == "reference" {
-						referenceRig(w, nodes).run(b)
+						referenceCluster(w, nodes).run(b)
 						return
 					}
-					g := engineRig(b, w, nodes, by)
+					g := engineCluster(b, w, nodes, by)
 					for range 40 * nodes { // about twice the containers, so that the first fill's neat packing is gone
 						g.cycle()
 					}

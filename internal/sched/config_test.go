@@ -19,8 +19,8 @@ var (
 	maxSize = yarn.Size(8192, 4)
 )
 
-// A world is a configuration, in a form that both a policy's files and the reference can be made from.
-type world struct {
+// A testConfig is a queue tree and its settings, in a form that both a policy's files and the reference can be made from.
+type testConfig struct {
 	fair     bool
 	dominant bool // Capacity's calculator
 	root     *queue
@@ -45,10 +45,10 @@ type queue struct {
 	weight   float32 // Fair
 	min, max yarn.Resource
 
-	standing // the reference's
+	queueState // the reference's
 }
 
-func (w *world) addQueue(parent *queue, name string) *queue {
+func (w *testConfig) addQueue(parent *queue, name string) *queue {
 	q := &queue{name: name, path: parent.path + "." + name, parent: parent}
 	parent.children = append(parent.children, q)
 	return q
@@ -67,8 +67,8 @@ func (q *queue) walk(visit func(*queue)) {
 
 func pick[T any](r *rand.Rand, from ...T) T { return from[r.IntN(len(from))] }
 
-func randomWorld(r *rand.Rand) *world {
-	w := &world{
+func randomConfig(r *rand.Rand) *testConfig {
+	w := &testConfig{
 		fair: r.IntN(5) < 2, dominant: r.IntN(2) == 0, root: newRoot(),
 		nodeDelay: pick(r, 0, 2, 40), rackDelay: pick(r, -1, 0, 2), offSwitch: pick(r, 1, 3),
 		nodeShare: pick(r, -1, 0.25, 1), rackShare: pick(r, 0, 0.5), assignMultiple: r.IntN(2) == 0,
@@ -79,7 +79,7 @@ func randomWorld(r *rand.Rand) *world {
 	return w
 }
 
-func (w *world) grow(r *rand.Rand, q *queue, depth int) {
+func (w *testConfig) grow(r *rand.Rand, q *queue, depth int) {
 	if q != w.root && (depth == 0 || r.IntN(3) > 0) {
 		w.leaves = append(w.leaves, q)
 		return
@@ -89,7 +89,7 @@ func (w *world) grow(r *rand.Rand, q *queue, depth int) {
 	}
 }
 
-func (w *world) randomOrder(r *rand.Rand, q *queue) string {
+func (w *testConfig) randomOrder(r *rand.Rand, q *queue) string {
 	orders := []string{"fair"}
 	if len(q.children) == 0 {
 		orders = append(orders, "fifo")
@@ -101,7 +101,7 @@ func (w *world) randomOrder(r *rand.Rand, q *queue) string {
 }
 
 // shuffleLimits changes all that a refresh may change without touching the tree.
-func (w *world) shuffleLimits(r *rand.Rand) {
+func (w *testConfig) shuffleLimits(r *rand.Rand) {
 	w.root.walk(func(q *queue) {
 		left := 20
 		for i, child := range q.children {
@@ -112,7 +112,8 @@ func (w *world) shuffleLimits(r *rand.Rand) {
 			left -= part
 			child.percent = float32(5 * part)
 			child.maxPercent = max(child.percent, pick[float32](r, 100, 100, 75, 50, 25))
-			child.userPercent, child.factor = pick[float32](r, 100, 50, 25, 10), pick[float32](r, -1, 0.5, 1, 2, 10)
+			child.userPercent = pick[float32](r, 100, 50, 25, 10)
+			child.factor = pick[float32](r, -1, 0.5, 1, 2, 10)
 			child.bobWeight = min(pick[float32](r, 1, 1, 0.5, 2), 100/child.userPercent)
 			child.weight = pick[float32](r, 1, 1, 2, 0.5, 0)
 			child.min = pick(r, yarn.Resource{}, yarn.Resource{}, yarn.Size(4096, 2), yarn.Size(8192, 12))
@@ -122,7 +123,7 @@ func (w *world) shuffleLimits(r *rand.Rand) {
 }
 
 // settings are those of yarn-site.xml.
-func (w *world) settings() map[string]string {
+func (w *testConfig) settings() map[string]string {
 	all := map[string]string{"yarn.cluster.max-application-priority": "3"}
 	set := func(key string, value any) { all["yarn.scheduler."+key] = fmt.Sprint(value) }
 	if w.fair {
@@ -162,7 +163,7 @@ func (w *world) settings() map[string]string {
 }
 
 // allocations is Fair's file.
-func (w *world) allocations() string {
+func (w *testConfig) allocations() string {
 	var b strings.Builder
 	var write func(*queue)
 	write = func(q *queue) {
@@ -183,8 +184,8 @@ func (w *world) allocations() string {
 	return "<allocations>\n" + b.String() + "</allocations>"
 }
 
-// steps sets the world up in a story.
-func (w *world) steps() string {
+// steps sets the configuration up in a story.
+func (w *testConfig) steps() string {
 	var b strings.Builder
 	settings := w.settings()
 	for _, key := range slices.Sorted(maps.Keys(settings)) {
@@ -196,7 +197,7 @@ func (w *world) steps() string {
 	return b.String()
 }
 
-func (w *world) load(c *conf.Config, settings sched.Settings) (sched.Config, []*conf.Error, error) {
+func (w *testConfig) load(c *conf.Config, settings sched.Settings) (sched.Config, []*conf.Error, error) {
 	if w.fair {
 		return fair.Load(c, settings)
 	}

@@ -139,5 +139,6 @@
 //	What readers see of a queue   queue_view*.go         CSQueueInfoProvider, FSQueue.getQueueInfo
 //
 // The files for the two limits, delay scheduling, reservations and preemption hold the mechanism. The formulas are in
-// the policies.
+// the files of the same names in packages capacity and fair. Inter-queue preemption chooses its queues in
+// capacity/preemption_inter_queue.go.
 package sched

@@ -192,7 +192,8 @@ func (h *heartbeatMode) fitsAfterUnreserving(k *Ask, headroom yarn.Resource) boo
 // only if it gives up a reservation.
 func (h *heartbeatMode) offer(k *Ask, mustUnreserve bool) Verdict {
 	n := h.progress.Node
-	verdict, level := Take, NodeLocal
+	verdict := Take
+	level := NodeLocal
 	switch {
 	case k.grows != nil:
 		if k.grows.Node != n || !h.calc.fits(k.Size, n.Free()) {

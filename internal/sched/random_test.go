@@ -17,13 +17,13 @@ func (x *trial) startNodes() {
 	}
 }
 
-// The player audits the books after every step, so these trials also check that no grant breaks a limit.
-func TestRandomHeartbeatsKeepTheBooks(t *testing.T) {
+// The player checks the invariants after every step, so these trials also check that no grant breaks a limit.
+func TestRandomHeartbeatsKeepTheInvariants(t *testing.T) {
 	eachSeed(t, func(t *testing.T, seed uint64) {
 		x := newTrial(t, seed, "heartbeat", "")
 		x.startNodes()
 		for range stepsPerTrial {
-			pick(x.r, x.change, x.change, x.change, x.disturb)()
+			pick(x.r, x.randomStep, x.randomStep, x.randomStep, x.randomOtherStep)()
 			x.do("heartbeat %s %s", pick(x.r, x.live...).host, pick(x.r, "", "unfetched"))
 			x.explainAll()
 		}
@@ -40,34 +40,39 @@ func (x *trial) explainAll() {
 	}
 }
 
-// Global mode parks whoever a limit blocks. If one missed its wake-up, a fresh look at everyone would serve it.
-func TestRandomGlobalModeStrandsNothing(t *testing.T) {
+// Global mode blocks the accounts that a limit stops. If one were not unblocked in time, InvalidateLimits, which unblocks
+// them all, would lead to a grant.
+func TestRandomGlobalModeMissesNoWakeUp(t *testing.T) {
 	eachSeed(t, func(t *testing.T, seed uint64) {
 		x := newTrial(t, seed, "global", fmt.Sprintf("heddle.scheduler.proposers=%d heddle.scheduler.node-policy=%s",
 			[]int{1, 4}[seed%2], []string{"spread", "pack"}[seed/2%2]))
 		x.startNodes()
 		for range stepsPerTrial {
-			pick(x.r, x.change, x.change, x.change, x.disturb)()
+			pick(x.r, x.randomStep, x.randomStep, x.randomStep, x.randomOtherStep)()
 			if x.r.IntN(2) == 0 {
 				x.do("schedule limit=%d %s", pick(x.r, 1, 3, 100), pick(x.r, "", "unfetched"))
 				continue
 			}
-			before := x.rest()
+			before := x.settle()
 			x.player.Scheduler().InvalidateLimits()
-			if x.do("settle"); x.player.Scheduler().Root().Account().ResourceUsage != before {
-				t.Fatalf("a fresh look took the ledger from %+v to %+v", before, x.player.Scheduler().Root().Account().ResourceUsage)
+			x.do("settle")
+			if x.player.Scheduler().Root().Account().ResourceUsage != before {
+				t.Fatalf("unblocking everyone took the usage from %+v to %+v", before, x.player.Scheduler().Root().Account().ResourceUsage)
 			}
 			x.explainAll()
 		}
 	})
 }
 
-// rest settles the cluster, and returns its ledger. Capacity looks at its limits on AMs only as it keeps house.
-func (x *trial) rest() sched.ResourceUsage {
+// settle schedules until nothing changes, and returns the cluster's usage. It advances the clock too, since Capacity
+// looks at its AM limits again only in Tick.
+func (x *trial) settle() sched.ResourceUsage {
 	root := x.player.Scheduler().Root().Account()
-	for x.do("settle"); ; {
+	x.do("settle")
+	for {
 		before := root.ResourceUsage
-		if x.do("advance 0\nsettle"); root.ResourceUsage == before {
+		x.do("advance 0\nsettle")
+		if root.ResourceUsage == before {
 			return before
 		}
 	}
@@ -97,7 +102,8 @@ func TestRandomProposersChangeNoShare(t *testing.T) {
 		return shares
 	}
 	eachSeed(t, func(t *testing.T, seed uint64) {
-		one, four := play(t, seed, 1), play(t, seed, 4)
+		one := play(t, seed, 1)
+		four := play(t, seed, 4)
 		for i := range one {
 			if one[i] != four[i] {
 				t.Fatalf("in round %d, one proposer gives %sand four give %s", i, one[i], four[i])
@@ -111,7 +117,7 @@ func TestRandomHeartbeatsMatchTheReference(t *testing.T) {
 		x := newTrial(t, seed, "heartbeat", "yarn.scheduler.reservation-threshold.increment-multiple=1000")
 		x.startNodes()
 		for range stepsPerTrial {
-			x.change()
+			x.randomStep()
 			for range x.r.IntN(4) {
 				x.compareHeartbeat(pick(x.r, x.live...))
 			}

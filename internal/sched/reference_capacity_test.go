@@ -17,11 +17,11 @@ func scale(r yarn.Resource, by float32) yarn.Resource {
 	return each(r, func(_ int, amount int64) int64 { return int64(float64(amount) * float64(by)) })
 }
 
-func up(r yarn.Resource) yarn.Resource {
-	return down(each(r, func(i int, amount int64) int64 { return amount + minSize[i] - 1 }))
+func roundUp(r yarn.Resource) yarn.Resource {
+	return roundDown(each(r, func(i int, amount int64) int64 { return amount + minSize[i] - 1 }))
 }
 
-func down(r yarn.Resource) yarn.Resource {
+func roundDown(r yarn.Resource) yarn.Resource {
 	return each(r, func(i int, amount int64) int64 { return amount / minSize[i] * minSize[i] })
 }
 
@@ -62,11 +62,14 @@ func (r *reference) divide(a, b yarn.Resource) float32 {
 }
 
 func (r *reference) setCapacities(q *queue) {
-	q.part, q.maxPart = 1, 1
+	q.absoluteCapacity = 1
+	q.absoluteMaxCapacity = 1
 	if q.parent != nil {
-		q.part, q.maxPart = q.parent.part*(q.percent/100), q.parent.maxPart*(q.maxPercent/100)
+		q.absoluteCapacity = q.parent.absoluteCapacity * (q.percent / 100)
+		q.absoluteMaxCapacity = q.parent.absoluteMaxCapacity * (q.maxPercent / 100)
 	}
-	q.guarantee, q.ceiling = scale(r.cluster, q.part), scale(r.cluster, q.maxPart)
+	q.guaranteed = scale(r.cluster, q.absoluteCapacity)
+	q.maxCapacity = scale(r.cluster, q.absoluteMaxCapacity)
 }
 
 func (q *queue) weightOf(user string) float32 {
@@ -77,7 +80,9 @@ func (q *queue) weightOf(user string) float32 {
 }
 
 func (r *reference) overLimit(leaf *queue, user string) bool {
-	used, active, asks := map[string]yarn.Resource{}, map[string]bool{}, map[string]bool{}
+	used := map[string]yarn.Resource{}
+	active := map[string]bool{}
+	asks := map[string]bool{}
 	for _, a := range leaf.apps {
 		used[a.user] = used[a.user].Add(a.used)
 		active[a.user], asks[a.user] = active[a.user] || a.active, asks[a.user] || !a.pending.IsZero()
@@ -86,46 +91,49 @@ func (r *reference) overLimit(leaf *queue, user string) bool {
 	var weights float32
 	usedByActive := minSize
 	for name, amount := range used {
-		if ratio += r.shares(amount)[0]; active[name] && asks[name] {
-			usedByActive, weights = usedByActive.Add(amount), weights+leaf.weightOf(name)
+		ratio += r.shares(amount)[0]
+		if active[name] && asks[name] {
+			usedByActive = usedByActive.Add(amount)
+			weights += leaf.weightOf(name)
 		}
 	}
 	ceil := func(r yarn.Resource, by float64) yarn.Resource {
 		return each(r, func(_ int, amount int64) int64 { return int64(math.Ceil(float64(amount)*by - 1e-6)) })
 	}
-	floor := r.larger(leaf.guarantee, minSize)
+	floor := r.larger(leaf.guaranteed, minSize)
 	current := floor
-	if consumed := up(ceil(r.cluster, ratio)); r.compare(consumed, floor) >= 0 {
+	if consumed := roundUp(ceil(r.cluster, ratio)); r.compare(consumed, floor) >= 0 {
 		current = consumed.Add(minSize)
 	}
 	share := r.larger(ceil(usedByActive, 1/float64(weights)), ceil(current, float64(leaf.userPercent)/100))
 	top := scale(floor, leaf.factor)
-	if leaf.factor == -1 || leaf.guarantee.IsZero() {
-		top = down(leaf.ceiling)
+	if leaf.factor == -1 || leaf.guaranteed.IsZero() {
+		top = roundDown(leaf.maxCapacity)
 	}
-	return r.compare(used[user], down(scale(up(r.smaller(share, top)), leaf.weightOf(user)))) > 0
+	return r.compare(used[user], roundDown(scale(roundUp(r.smaller(share, top)), leaf.weightOf(user)))) > 0
 }
 
-// An answer is what an offer brings: a container, a reservation, room to be kept, or nothing.
-type answer struct {
-	granted  *refContainer
-	reserved bool
-	keep     yarn.Resource
+// An offerResult is what an offer brings: a container, a reservation, headroom to be held, or nothing.
+type offerResult struct {
+	granted      *refContainer
+	reserved     bool
+	heldHeadroom yarn.Resource
 }
 
-func (a answer) served() bool { return a.granted != nil || a.reserved }
+func (a offerResult) served() bool { return a.granted != nil || a.reserved }
 
 func (r *reference) capacityHeartbeat(n *refNode) (granted []*refContainer) {
 	if n.reservedBy != nil {
 		return r.retry(n)
 	}
 	for offSwitch := 0; offSwitch < r.offSwitch && r.fits(minSize, n.free()); {
-		r.survey(r.root)
+		r.recompute(r.root)
 		c := r.capacityDescend(r.root, n, sched.Unlimited).granted
 		if c == nil {
 			break
 		}
-		if granted = append(granted, c); c.level == sched.OffSwitch {
+		granted = append(granted, c)
+		if c.level == sched.OffSwitch {
 			offSwitch++
 		}
 	}
@@ -135,16 +143,16 @@ func (r *reference) capacityHeartbeat(n *refNode) (granted []*refContainer) {
 // retry is the heartbeat of a reserved node.
 func (r *reference) retry(n *refNode) []*refContainer {
 	k := n.reservedBy
-	level, allowed := k.nearness(n)
+	level, allowed := k.locality(n)
 	wanted := allowed && k.count > 0 && k.size == n.reservedSize
 	if wanted && !r.fits(k.size, n.free()) {
 		k.retries++
 		return nil
 	}
 	n.unreserve()
-	r.survey(r.root)
+	r.recompute(r.root)
 	for q := k.app.leaf; q != nil; q = q.parent {
-		wanted = wanted && r.fits(k.size, q.ceiling.Sub(q.used))
+		wanted = wanted && r.fits(k.size, q.maxCapacity.Sub(q.used))
 	}
 	if !wanted || !k.app.active {
 		return nil
@@ -152,23 +160,23 @@ func (r *reference) retry(n *refNode) []*refContainer {
 	return []*refContainer{k.grant(n, level)}
 }
 
-func (r *reference) capacityDescend(q *queue, n *refNode, room yarn.Resource) (result answer) {
-	room = room.Min(q.ceiling.Sub(q.used))
-	if !r.fits(minSize, room) && q.reservations == 0 {
-		return answer{}
+func (r *reference) capacityDescend(q *queue, n *refNode, headroom yarn.Resource) (result offerResult) {
+	headroom = headroom.Min(q.maxCapacity.Sub(q.used))
+	if !r.fits(minSize, headroom) && q.reservations == 0 {
+		return offerResult{}
 	}
 	for _, child := range q.sorted {
-		got := r.capacityDescend(child, n, room.Sub(result.keep))
+		got := r.capacityDescend(child, n, headroom.Sub(result.heldHeadroom))
 		if got.served() {
 			return got
 		}
-		result.keep = result.keep.Add(got.keep)
+		result.heldHeadroom = result.heldHeadroom.Add(got.heldHeadroom)
 	}
 	for _, a := range q.apps {
 		if a.active && !a.pending.IsZero() {
-			got, tooLarge := r.capacityOffer(a, n, room)
+			got, tooLarge := r.capacityOffer(a, n, headroom)
 			if tooLarge {
-				return answer{keep: room.Max(yarn.Resource{})}
+				return offerResult{heldHeadroom: headroom.Max(yarn.Resource{})}
 			} else if got.served() {
 				return got
 			}
@@ -177,7 +185,7 @@ func (r *reference) capacityDescend(q *queue, n *refNode, room yarn.Resource) (r
 	return result
 }
 
-func (r *reference) capacityOffer(a *refApp, n *refNode, room yarn.Resource) (got answer, tooLarge bool) {
+func (r *reference) capacityOffer(a *refApp, n *refNode, headroom yarn.Resource) (got offerResult, tooLarge bool) {
 	over := r.overLimit(a.leaf, a.user)
 	for _, k := range slices.Clone(a.asks) {
 		if k.count == 0 {
@@ -189,29 +197,29 @@ func (r *reference) capacityOffer(a *refApp, n *refNode, room yarn.Resource) (go
 		} else if over {
 			break
 		}
-		if !r.fits(k.size, room.Add(credit)) {
-			return answer{}, true
+		if !r.fits(k.size, headroom.Add(credit)) {
+			return offerResult{}, true
 		}
 		if a.blacklists(n) {
 			break
 		}
-		if _, allowed := k.nearness(n); allowed {
-			if got, skip := r.capacityPlace(k, n, over || !r.fits(k.size, room)); !skip {
+		if _, allowed := k.locality(n); allowed {
+			if got, skip := r.capacityPlace(k, n, over || !r.fits(k.size, headroom)); !skip {
 				return got, false
 			}
 		}
 	}
-	return answer{}, false
+	return offerResult{}, false
 }
 
 // capacityPlace offers an ask a node that it has not ruled out. With trade, it must give up a reservation for it.
 // A pinned ask that gets nothing lets the application skip to its next.
-func (r *reference) capacityPlace(k *refAsk, n *refNode, trade bool) (got answer, skip bool) {
-	k.misses++
+func (r *reference) capacityPlace(k *refAsk, n *refNode, trade bool) (got offerResult, skip bool) {
+	k.missedOpportunities++
 	level, ready := r.capacityLevel(k, n)
 	switch {
 	case !ready, !r.fits(k.size, n.size), !r.fits(k.size, n.free()) && !r.mayReserve(k):
-		return answer{}, k.strict[yarn.Anywhere]
+		return offerResult{}, k.noRelax[yarn.Anywhere]
 	case r.fits(k.size, n.free()):
 		if trade || len(k.reserved) >= k.count {
 			k.reserved[0].unreserve()
@@ -222,21 +230,21 @@ func (r *reference) capacityPlace(k *refAsk, n *refNode, trade bool) (got answer
 		got.reserved = true
 	}
 	if level != sched.OffSwitch {
-		k.misses = 0
+		k.missedOpportunities = 0
 	}
 	return got, false
 }
 
 func (r *reference) capacityLevel(k *refAsk, n *refNode) (level sched.Locality, ready bool) {
-	level, _ = k.nearness(n)
-	if level == sched.NodeLocal || level == sched.RackLocal && k.misses > min(r.nodes, r.nodeDelay) {
+	level, _ = k.locality(n)
+	if level == sched.NodeLocal || level == sched.RackLocal && k.missedOpportunities > min(r.nodes, r.nodeDelay) {
 		return level, true
 	}
 	wait := float32(r.nodeDelay + r.rackDelay)
 	if r.rackDelay < 0 {
-		wait = float32(k.count) * min(float32(len(k.rows))/float32(r.nodes), 1)
+		wait = float32(k.count) * min(float32(len(k.locations))/float32(r.nodes), 1)
 	}
-	return sched.OffSwitch, len(k.rows) == 0 || !k.strict[yarn.Anywhere] && float32(k.misses) > min(float32(r.nodes), wait)
+	return sched.OffSwitch, len(k.locations) == 0 || !k.noRelax[yarn.Anywhere] && float32(k.missedOpportunities) > min(float32(r.nodes), wait)
 }
 
 func (r *reference) mayReserve(k *refAsk) bool {

@@ -6,29 +6,32 @@ import (
 )
 
 func (r *reference) fairHeartbeat(n *refNode) (granted []*refContainer) {
-	half, total := yarn.Size(n.free()[yarn.Memory]/2, n.free()[yarn.VCores]/2), yarn.Resource{}
+	half := yarn.Size(n.free()[yarn.Memory]/2, n.free()[yarn.VCores]/2)
+	total := yarn.Resource{}
 	for {
-		r.survey(r.root)
+		r.recompute(r.root)
 		c := r.fairDescend(r.root, n, sched.Unlimited)
 		if c == nil {
 			return granted
 		}
-		if granted, total = append(granted, c), total.Add(c.size); !r.assignMultiple || !r.fits(total, half) {
+		granted = append(granted, c)
+		total = total.Add(c.size)
+		if !r.assignMultiple || !r.fits(total, half) {
 			return granted
 		}
 	}
 }
 
-func (r *reference) fairDescend(q *queue, n *refNode, room yarn.Resource) *refContainer {
-	room = room.Min(q.ceiling.Sub(q.used))
+func (r *reference) fairDescend(q *queue, n *refNode, headroom yarn.Resource) *refContainer {
+	headroom = headroom.Min(q.maxCapacity.Sub(q.used))
 	for _, child := range q.sorted {
-		if c := r.fairDescend(child, n, room); c != nil {
+		if c := r.fairDescend(child, n, headroom); c != nil {
 			return c
 		}
 	}
 	for _, a := range q.apps {
 		if a.active && !a.blacklists(n) {
-			if c := r.fairOffer(a, n, room); c != nil {
+			if c := r.fairOffer(a, n, headroom); c != nil {
 				return c
 			}
 		}
@@ -36,13 +39,13 @@ func (r *reference) fairDescend(q *queue, n *refNode, room yarn.Resource) *refCo
 	return nil
 }
 
-func (r *reference) fairOffer(a *refApp, n *refNode, room yarn.Resource) *refContainer {
+func (r *reference) fairOffer(a *refApp, n *refNode, headroom yarn.Resource) *refContainer {
 	for _, k := range a.asks {
-		level, allowed := k.nearness(n)
-		if k.count == 0 || !allowed || !r.fits(k.size, n.size) || !r.fits(k.size, room) {
+		level, allowed := k.locality(n)
+		if k.count == 0 || !allowed || !r.fits(k.size, n.size) || !r.fits(k.size, headroom) {
 			continue
 		}
-		if len(k.rows) > 0 && !r.fairAccepts(k, level) {
+		if len(k.locations) > 0 && !r.fairAccepts(k, level) {
 			continue
 		}
 		if !r.fits(k.size, n.free()) {
@@ -59,9 +62,11 @@ func (r *reference) fairAccepts(k *refAsk, level sched.Locality) bool {
 		return true
 	}
 	first := !k.offered
-	k.misses, k.offered = k.misses+1, true
-	if !first && k.level != sched.OffSwitch && float64(k.misses) > float64(r.nodes)*[]float64{r.nodeShare, r.rackShare}[k.level] {
-		k.level, k.misses = k.level+1, 0
+	k.missedOpportunities++
+	k.offered = true
+	if !first && k.level != sched.OffSwitch && float64(k.missedOpportunities) > float64(r.nodes)*[]float64{r.nodeShare, r.rackShare}[k.level] {
+		k.level++
+		k.missedOpportunities = 0
 	}
 	return level <= k.level
 }
@@ -74,7 +79,8 @@ func (r *reference) fairRank(rank []float64, order string, used, demand, minimum
 	case "fifo":
 		return rank
 	case "fair":
-		if minimum = minimum.Min(demand); used[first] < minimum[first] {
+		minimum = minimum.Min(demand)
+		if used[first] < minimum[first] {
 			rank = append(rank, 0, ratio(first, minimum))
 		}
 		if weight == 0 {

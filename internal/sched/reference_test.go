@@ -13,21 +13,21 @@ import (
 //
 // It leaves out admission: it is told which applications are active. It also leaves out Fair's reservations.
 type reference struct {
-	*world
+	*testConfig
 	cluster yarn.Resource
 	nodes   int
 }
 
-// standing is what the reference knows of a queue. All but apps is worked out afresh for each offer.
-type standing struct {
+// queueState is what the reference knows of a queue. All but apps is worked out afresh for each offer.
+type queueState struct {
 	apps   []*refApp
 	sorted []*queue
 
-	used, demand       yarn.Resource
-	reservations       int
-	guarantee, ceiling yarn.Resource
-	part, maxPart      float32 // of the cluster
-	rank               []float64
+	used, demand                          yarn.Resource
+	reservations                          int
+	guaranteed, maxCapacity               yarn.Resource
+	absoluteCapacity, absoluteMaxCapacity float32 // of the cluster
+	rank                                  []float64
 }
 
 type refNode struct {
@@ -60,13 +60,13 @@ type refAsk struct {
 	priority, id int
 	size         yarn.Resource
 	count        int
-	rows         map[string]int
-	strict       map[string]bool // by place, * included
+	locations    map[string]int
+	noRelax      map[string]bool // by host or rack, and for *
 
-	reserved        []*refNode
-	misses, retries int
-	level           sched.Locality // the worst that Fair now accepts
-	offered         bool
+	reserved                     []*refNode
+	missedOpportunities, retries int
+	level                        sched.Locality // the worst that Fair now accepts
+	offered                      bool
 }
 
 type refContainer struct {
@@ -76,41 +76,48 @@ type refContainer struct {
 	level sched.Locality
 }
 
-func (r *reference) fits(size, room yarn.Resource) bool {
-	return size[yarn.Memory] <= room[yarn.Memory] && (!r.fair && !r.dominant || size[yarn.VCores] <= room[yarn.VCores])
+func (r *reference) fits(size, available yarn.Resource) bool {
+	return size[yarn.Memory] <= available[yarn.Memory] && (!r.fair && !r.dominant || size[yarn.VCores] <= available[yarn.VCores])
 }
 
 func (r *reference) addNode(host, rack string, size yarn.Resource) *refNode {
-	r.cluster, r.nodes = r.cluster.Add(size), r.nodes+1
+	r.cluster = r.cluster.Add(size)
+	r.nodes++
 	return &refNode{host: host, rack: rack, size: size}
 }
 
 // removeNode is for a node whose containers have been released.
 func (r *reference) removeNode(n *refNode) {
 	n.unreserve()
-	r.cluster, r.nodes = r.cluster.Sub(n.size), r.nodes-1
+	r.cluster = r.cluster.Sub(n.size)
+	r.nodes--
 }
 
-func (a *refApp) join(leaf *queue) { a.leaf, leaf.apps = leaf, append(leaf.apps, a) }
+func (a *refApp) join(leaf *queue) {
+	a.leaf = leaf
+	leaf.apps = append(leaf.apps, a)
+}
 
 func (a *refApp) leave() {
 	a.leaf.apps = slices.DeleteFunc(a.leaf.apps, func(o *refApp) bool { return o == a })
 }
 
-// ask sets the rows at the given places, which end with *.
-func (r *reference) ask(a *refApp, priority, id, count int, size yarn.Resource, places []string, strict map[string]bool) {
+// ask sets the counts for the given locations, which end with *.
+func (r *reference) ask(a *refApp, priority, id, count int, size yarn.Resource, locations []string, noRelax map[string]bool) {
 	if !r.fair && !r.dominant {
 		size[yarn.VCores] = 1
 	}
 	at, found := slices.BinarySearchFunc(a.asks, 0, func(k *refAsk, _ int) int { return cmp.Or(k.priority-priority, k.id-id) })
 	if !found {
-		a.asks = slices.Insert(a.asks, at, &refAsk{app: a, priority: priority, id: id, rows: map[string]int{}, strict: map[string]bool{}})
+		a.asks = slices.Insert(a.asks, at, &refAsk{app: a, priority: priority, id: id, locations: map[string]int{}, noRelax: map[string]bool{}})
 	}
 	k := a.asks[at]
-	k.size, k.count = size, count
-	for _, place := range places {
-		if k.strict[place] = strict[place]; place != yarn.Anywhere {
-			k.rows[place] = count
+	k.size = size
+	k.count = count
+	for _, location := range locations {
+		k.noRelax[location] = noRelax[location]
+		if location != yarn.Anywhere {
+			k.locations[location] = count
 		}
 	}
 	if count == 0 {
@@ -124,28 +131,32 @@ func (k *refAsk) forget() {
 
 func (a *refApp) blacklists(n *refNode) bool { return a.blacklist[n.host] || a.blacklist[n.rack] }
 
-// nearness is the best level that the rows give a node, and whether relaxLocality allows it.
-func (k *refAsk) nearness(n *refNode) (level sched.Locality, allowed bool) {
+// locality is the best level that the requests give a node, and whether relaxLocality allows it.
+func (k *refAsk) locality(n *refNode) (level sched.Locality, allowed bool) {
 	switch {
-	case k.rows[n.rack] > 0 && k.rows[n.host] > 0:
+	case k.locations[n.rack] > 0 && k.locations[n.host] > 0:
 		return sched.NodeLocal, true
-	case k.rows[n.rack] > 0:
-		return sched.RackLocal, !k.strict[n.rack]
+	case k.locations[n.rack] > 0:
+		return sched.RackLocal, !k.noRelax[n.rack]
 	}
-	return sched.OffSwitch, !k.strict[yarn.Anywhere]
+	return sched.OffSwitch, !k.noRelax[yarn.Anywhere]
 }
 
 func (k *refAsk) grant(n *refNode, level sched.Locality) *refContainer {
-	for _, place := range []string{n.host, n.rack}[level:] {
-		if k.rows[place]--; k.rows[place] == 0 {
-			delete(k.rows, place)
+	for _, location := range []string{n.host, n.rack}[level:] {
+		k.locations[location]--
+		if k.locations[location] == 0 {
+			delete(k.locations, location)
 		}
 	}
-	if k.count--; k.count == 0 && len(k.rows) == 0 {
+	k.count--
+	if k.count == 0 && len(k.locations) == 0 {
 		k.forget()
 	}
 	c := &refContainer{k, n, k.size, level}
-	n.used, k.app.used, k.app.containers = n.used.Add(k.size), k.app.used.Add(k.size), append(k.app.containers, c)
+	n.used = n.used.Add(k.size)
+	k.app.used = k.app.used.Add(k.size)
+	k.app.containers = append(k.app.containers, c)
 	return c
 }
 
@@ -154,40 +165,51 @@ func (a *refApp) release(which func(*refContainer) bool) {
 		if !which(c) {
 			return false
 		}
-		c.node.used, a.used = c.node.used.Sub(c.size), a.used.Sub(c.size)
+		c.node.used = c.node.used.Sub(c.size)
+		a.used = a.used.Sub(c.size)
 		return true
 	})
 }
 
 func (k *refAsk) reserve(n *refNode) {
-	n.reservedBy, n.reservedSize = k, k.size
-	k.reserved, k.retries = append(k.reserved, n), 0
-	k.app.used, k.app.reservations = k.app.used.Add(k.size), k.app.reservations+1
+	n.reservedBy = k
+	n.reservedSize = k.size
+	k.reserved = append(k.reserved, n)
+	k.retries = 0
+	k.app.used = k.app.used.Add(k.size)
+	k.app.reservations++
 }
 
 func (n *refNode) unreserve() {
 	if k := n.reservedBy; k != nil {
 		k.reserved = slices.DeleteFunc(k.reserved, func(o *refNode) bool { return o == n })
-		k.app.used, k.app.reservations = k.app.used.Sub(n.reservedSize), k.app.reservations-1
+		k.app.used = k.app.used.Sub(n.reservedSize)
+		k.app.reservations--
 		n.reservedBy = nil
 	}
 }
 
-// survey works out the standing of q and all beneath it.
-func (r *reference) survey(q *queue) {
+// recompute works out the queueState of q and all beneath it.
+func (r *reference) recompute(q *queue) {
 	r.setLimits(q)
-	q.used, q.demand, q.reservations = yarn.Resource{}, yarn.Resource{}, 0
+	q.used = yarn.Resource{}
+	q.demand = yarn.Resource{}
+	q.reservations = 0
 	for _, a := range q.apps {
 		a.pending = yarn.Resource{}
 		for _, k := range a.asks {
 			a.pending = a.pending.Add(k.size.Times(int64(k.count)))
 		}
-		q.used, q.demand, q.reservations = q.used.Add(a.used), q.demand.Add(a.used).Add(a.pending), q.reservations+a.reservations
+		q.used = q.used.Add(a.used)
+		q.demand = q.demand.Add(a.used).Add(a.pending)
+		q.reservations += a.reservations
 		a.rank = r.rankApp(a, a.rank[:0])
 	}
 	for _, child := range q.children {
-		r.survey(child)
-		q.used, q.demand, q.reservations = q.used.Add(child.used), q.demand.Add(child.demand), q.reservations+child.reservations
+		r.recompute(child)
+		q.used = q.used.Add(child.used)
+		q.demand = q.demand.Add(child.demand)
+		q.reservations += child.reservations
 		child.rank = r.rankQueue(child, child.rank[:0])
 	}
 	slices.SortFunc(q.apps, func(a, b *refApp) int { return cmp.Or(slices.Compare(a.rank, b.rank), a.seq-b.seq) })
@@ -198,8 +220,11 @@ func (r *reference) survey(q *queue) {
 func (r *reference) setLimits(q *queue) {
 	if !r.fair {
 		r.setCapacities(q)
-	} else if q.ceiling = q.max; q.max.IsZero() {
-		q.ceiling = sched.Unlimited
+		return
+	}
+	q.maxCapacity = q.max
+	if q.max.IsZero() {
+		q.maxCapacity = sched.Unlimited
 	}
 }
 
@@ -215,9 +240,9 @@ func (r *reference) rankApp(a *refApp, rank []float64) []float64 {
 
 func (r *reference) rankQueue(q *queue, rank []float64) []float64 {
 	if r.fair {
-		return r.fairRank(rank, q.parent.order, q.used, q.demand.Min(q.ceiling), q.min, float64(q.weight))
+		return r.fairRank(rank, q.parent.order, q.used, q.demand.Min(q.maxCapacity), q.min, float64(q.weight))
 	}
-	return append(rank, float64(r.divide(q.used, r.larger(q.guarantee, minSize))), -float64(q.part))
+	return append(rank, float64(r.divide(q.used, r.larger(q.guaranteed, minSize))), -float64(q.absoluteCapacity))
 }
 
 func (r *reference) heartbeat(n *refNode) []*refContainer {

@@ -9,7 +9,7 @@ import (
 // A Scheduler shares the nodes among the applications. It is not safe for concurrent use.
 // Hadoop: AbstractYarnScheduler.
 //
-// Its exported methods validate a call and pass it to the parts below. No part refers back to the Scheduler.
+// Its exported methods validate a call and pass it to the parts below. No part holds a pointer to the Scheduler.
 type Scheduler struct {
 	settings Settings
 	policy   Policy
@@ -64,8 +64,8 @@ func New(settings Settings, config Config, epoch int64) *Scheduler {
 	return s
 }
 
-// buildParts makes the parts that consult the policy, and the mode. It is the only reader of Rules.HeartbeatMode: the
-// few differences between the modes that lie outside their own types are set here.
+// buildParts makes the parts that consult the policy, and the mode. Nothing else in the engine reads Rules.HeartbeatMode:
+// the few differences between the modes that lie outside their own types are set here.
 func (s *Scheduler) buildParts(epoch int64) {
 	byHeartbeat := s.rules.HeartbeatMode
 	s.demand = demandTracker{policy: s.policy, sizes: sizeTable{calc: &s.calc}, nodesAreOffered: byHeartbeat}

@@ -79,7 +79,8 @@ func (s *Settings) readSizes(r *conf.Reader) {
 	s.MinSize = yarn.Size(1024, 1)
 	s.MaxSize = yarn.Size(8192, 4)
 	for i := range s.Types.Len() {
-		minKey, maxKey := s.SizeKeys.Minimum(s.Types.Name(i)), s.SizeKeys.Maximum(s.Types.Name(i))
+		minKey := s.SizeKeys.Minimum(s.Types.Name(i))
+		maxKey := s.SizeKeys.Maximum(s.Types.Name(i))
 		lowestMax := int64(1)
 		if i >= yarn.FirstCustom {
 			lowestMax = 0

@@ -43,8 +43,8 @@ type trial struct {
 
 func newTrial(t *testing.T, seed uint64, mode, settings string) *trial {
 	r := rand.New(rand.NewPCG(seed, 0))
-	w := randomWorld(r)
-	x := &trial{reference: &reference{world: w}, t: t, r: r, player: schedtest.NewPlayer(t, mode, w.load)}
+	w := randomConfig(r)
+	x := &trial{reference: &reference{testConfig: w}, t: t, r: r, player: schedtest.NewPlayer(t, mode, w.load)}
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Logf("-seed %d plays this again:\ncluster %s\n%s", seed, mode, &x.story)
@@ -115,7 +115,8 @@ func (x *trial) submit(options string) {
 	x.made.apps++
 	a := &refApp{seq: x.made.apps, user: pick(x.r, "ann", "bob", "cat"), priority: x.r.IntN(3), blacklist: map[string]bool{}}
 	leaf := pick(x.r, x.leaves...)
-	if x.do("app A%d user=%s queue=%s priority=%d %s", a.seq, a.user, leaf.path, a.priority, options) == "" {
+	refusal := x.do("app A%d user=%s queue=%s priority=%d %s", a.seq, a.user, leaf.path, a.priority, options)
+	if refusal == "" {
 		a.join(leaf)
 		x.apps = append(x.apps, a)
 	}
@@ -137,53 +138,68 @@ func (x *trial) finish(a *refApp) {
 	x.do("finish A%d", a.seq)
 }
 
-// askAtRandom keeps asks with places under ids of their own, so that no ask gains places while it waits.
+// askAtRandom keeps the asks that name hosts under ids of their own, so that no ask gains hosts while it waits.
 func (x *trial) askAtRandom(a *refApp) {
 	size := yarn.Size(pick[int64](x.r, 1024, 1024, 2048, 3072, 6144), pick[int64](x.r, 1, 1, 2, 4))
-	priority, id, count := 1+x.r.IntN(2), 0, pick(x.r, 0, 1, 2, 5, 40)
-	places, strict := []string{yarn.Anywhere}, map[string]bool{}
+	priority := 1 + x.r.IntN(2)
+	id := 0
+	count := pick(x.r, 0, 1, 2, 5, 40)
+	locations := []string{yarn.Anywhere}
+	noRelax := map[string]bool{}
 	if x.r.IntN(3) == 0 {
-		n, pinned := pick(x.r, x.live...), x.r.IntN(6)
-		id, places = 1, []string{n.host, n.rack, yarn.Anywhere}
-		strict[n.rack], strict[yarn.Anywhere] = pinned == 0, pinned <= 1
+		n := pick(x.r, x.live...)
+		pinned := x.r.IntN(6)
+		id = 1
+		locations = []string{n.host, n.rack, yarn.Anywhere}
+		noRelax[n.rack], noRelax[yarn.Anywhere] = pinned == 0, pinned <= 1
 	}
-	at := slices.Clone(places)
-	for i, place := range places {
-		if strict[place] {
+	at := slices.Clone(locations)
+	for i, location := range locations {
+		if noRelax[location] {
 			at[i] += "!"
 		}
 	}
-	out := x.do("ask A%d %dx%d/%d priority=%d id=%d at=%s", a.seq, count, size[yarn.Memory], size[yarn.VCores], priority, id, strings.Join(at, ","))
+	out := x.do("ask A%d %dx%d/%d priority=%d id=%d at=%s",
+		a.seq, count, size[yarn.Memory], size[yarn.VCores], priority, id, strings.Join(at, ","))
 	if !strings.HasPrefix(out, "refused") {
-		x.ask(a, priority, id, count, size, places, strict)
+		x.ask(a, priority, id, count, size, locations, noRelax)
 	}
 }
 
 func (x *trial) exit(a *refApp) {
 	count := min(x.tasks(a), 1+x.r.IntN(3))
 	x.do("exit A%d %d", a.seq, count)
-	a.release(func(*refContainer) bool { count--; return count >= 0 })
+	a.release(func(*refContainer) bool {
+		count--
+		return count >= 0
+	})
 }
 
 func (x *trial) toggleBlacklist(a *refApp) {
 	n := pick(x.r, x.live...)
-	place, verb := pick(x.r, n.host, n.host, n.rack), "unblacklist"
-	if a.blacklist[place] = !a.blacklist[place]; a.blacklist[place] {
+	location := pick(x.r, n.host, n.host, n.rack)
+	verb := "unblacklist"
+	a.blacklist[location] = !a.blacklist[location]
+	if a.blacklist[location] {
 		verb = "blacklist"
 	}
 	x.unreserveIf(a, a.blacklists)
-	x.do("%s A%d %s", verb, a.seq, place)
+	x.do("%s A%d %s", verb, a.seq, location)
 }
 
 func (x *trial) move(a *refApp) {
-	if to := pick(x.r, x.leaves...); x.do("move A%d %s", a.seq, to.path) == "" {
+	to := pick(x.r, x.leaves...)
+	refusal := x.do("move A%d %s", a.seq, to.path)
+	if refusal == "" {
 		a.leave()
 		a.join(to)
 	}
 }
 
 func (x *trial) prioritise(a *refApp) {
-	if priority := x.r.IntN(3); x.do("prioritise A%d %d", a.seq, priority) == "" {
+	priority := x.r.IntN(3)
+	refusal := x.do("prioritise A%d %d", a.seq, priority)
+	if refusal == "" {
 		a.priority = priority
 	}
 }
@@ -195,8 +211,8 @@ func (x *trial) refresh() {
 	}
 }
 
-// change takes one random step of a kind that the reference can follow.
-func (x *trial) change() {
+// randomStep takes one random step of a kind that the reference can follow.
+func (x *trial) randomStep() {
 	if len(x.apps) < 2 {
 		x.submit("")
 		return
@@ -225,15 +241,16 @@ func (x *trial) change() {
 	}
 }
 
-// disturb takes one random step of any other kind.
-func (x *trial) disturb() {
+// randomOtherStep takes one random step of any other kind.
+func (x *trial) randomOtherStep() {
 	if len(x.apps) == 0 {
 		return
 	}
-	a, n := pick(x.r, x.apps...), pick(x.r, x.live...)
+	a := pick(x.r, x.apps...)
+	n := pick(x.r, x.live...)
 	switch x.r.IntN(8) {
 	case 0, 1:
-		x.submit(fmt.Sprint("master=", pick(x.r, 1024, 2048, 4096)))
+		x.submit(fmt.Sprint("am=", pick(x.r, 1024, 2048, 4096)))
 	case 2:
 		x.do("crash A%d", a.seq)
 	case 3:
@@ -241,7 +258,7 @@ func (x *trial) disturb() {
 			x.do("resize A%d %d", a.seq, pick(x.r, 1024, 2048, 4096))
 		}
 	case 4:
-		x.do("quiet %s", n.host)
+		x.do("stale %s", n.host)
 	case 5, 6:
 		x.do("resume %s", n.host)
 	default:

@@ -25,12 +25,12 @@ func (s *Scheduler) Validate(app *App, u Update) error {
 		return yarn.ErrInvalidBlacklist.Errorf("Cannot add * to the blacklist: name hosts or racks")
 	}
 	if len(app.blacklist)+len(u.Blacklist) > MaxRows {
-		return yarn.ErrInvalidBlacklist.Errorf("a blacklist holds at most %d places", MaxRows)
+		return yarn.ErrInvalidBlacklist.Errorf("a blacklist holds at most %d hosts and racks", MaxRows)
 	}
 	for _, r := range u.Asks {
 		if r.Label != "" && r.ResourceName != yarn.Anywhere {
-			return yarn.ErrInvalidLabel.Errorf("Invalid resource request: the row for %q names the label %q, and only the * row may",
-				r.ResourceName, r.Label)
+			return yarn.ErrInvalidLabel.Errorf(
+				"Invalid resource request: the request for %q names the label %q, and only the request for * may", r.ResourceName, r.Label)
 		}
 		if r.Count == 0 {
 			continue // withdrawing is always allowed, even after the only node that was large enough has gone
@@ -51,7 +51,7 @@ func (s *Scheduler) Validate(app *App, u Update) error {
 	}
 	if app.wouldOverflow(u.Asks) || len(app.asks)+len(u.SchedulingRequests) > MaxAsks {
 		return yarn.ErrInvalidResourceRequest.Errorf(
-			"an application may have %d asks open, each with %d places; withdraw some first", MaxAsks, MaxRows)
+			"an application may have %d asks open, each with %d hosts and racks; withdraw some first", MaxAsks, MaxRows)
 	}
 	return nil
 }

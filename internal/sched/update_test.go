@@ -8,7 +8,8 @@ import (
 )
 
 func TestOneCallCannotOverfillTheAskTable(t *testing.T) {
-	asks, locations := make([]yarn.ResourceRequest, MaxAsks+1), make([]yarn.ResourceRequest, MaxRows+1)
+	asks := make([]yarn.ResourceRequest, MaxAsks+1)
+	locations := make([]yarn.ResourceRequest, MaxRows+1)
 	for i := range asks {
 		asks[i] = yarn.ResourceRequest{RequestID: int64(i), ResourceName: yarn.Anywhere, Count: 1}
 	}

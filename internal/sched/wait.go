@@ -63,7 +63,7 @@ type Wait struct {
 func (w Wait) Sentence(types yarn.ResourceTypes) string {
 	text := w.cause(types.Format(w.Used), types.Format(w.Asked), types.Format(w.Limit))
 	if w.Label != "" && w.Reason != EmptyPartition {
-		text += fmt.Sprintf(" It asks of the partition %q.", w.Label)
+		text += fmt.Sprintf(" It asks for the partition %q.", w.Label)
 	}
 	if w.Hopeless {
 		text += " Waiting will not help."
@@ -83,39 +83,43 @@ func (w Wait) cause(used, asked, limit string) string {
 	case AppCount:
 		return fmt.Sprintf("The limit on applications running at once is reached: %s has %d of %d.", w.scope(), w.Count, w.MaxCount)
 	case AMLimit:
-		return fmt.Sprintf("The limit on ApplicationMasters is reached: those of %s hold %s of %s, and this one needs %s.", w.scope(), used, limit, asked)
+		return fmt.Sprintf("The AM limit is reached: the ApplicationMasters of %s hold %s of %s, and this one needs %s.",
+			w.scope(), used, limit, asked)
 	case UserLimit:
 		return fmt.Sprintf("The user limit is reached: %s holds %s, over the limit of %s, and asks for %s.", w.scope(), used, limit, asked)
 	case QueueMaxCapacity:
-		return fmt.Sprintf("The queue's ceiling is reached: %s holds %s of at most %s, and the next container needs %s.", w.scope(), used, limit, asked)
+		return fmt.Sprintf("The queue's ceiling is reached: %s holds %s of at most %s, and the next container needs %s.",
+			w.scope(), used, limit, asked)
 	case NoLargeNode:
 		if !w.Used.IsZero() {
 			return fmt.Sprintf("Only one node is large enough for %s, and the application's own ApplicationMaster leaves %s of it.", asked, limit)
 		}
 		return fmt.Sprintf("No node is large enough for %s: the largest offers %s.", asked, limit)
 	case StrictLocality:
-		state := "have no room for"
+		state := "have too little free for"
 		if w.Hopeless {
 			state = "have no usable node that could hold"
 		}
-		return fmt.Sprintf("The request does not relax its locality, and its places %q %s %s.", w.Locations, state, asked)
+		return fmt.Sprintf("The request does not relax its locality, and its locations %q %s %s.", w.Locations, state, asked)
 	case Blacklisted:
-		return fmt.Sprintf("The application has blacklisted every node with room for %s: its blacklist includes %q.", asked, w.Locations)
+		return fmt.Sprintf("The application has blacklisted every node that has %s free: its blacklist includes %q.", asked, w.Locations)
 	case LocalityDelay:
 		return fmt.Sprintf("The request for %s is briefly passing over other nodes, to wait for %q.", asked, w.Locations)
 	case ClusterFull:
-		return w.full(used, asked, limit)
+		return w.clusterFull(used, asked, limit)
 	case BehindOthers:
 		if w.Ahead != (yarn.AppID{}) {
-			return fmt.Sprintf("There is room for %s, but %s is saving it up for %v, which comes first and needs %s.", asked, w.scope(), w.Ahead, limit)
+			return fmt.Sprintf("A node has %s free, but %s is holding its headroom for %v, which comes first and needs %s.",
+				asked, w.scope(), w.Ahead, limit)
 		}
-		return fmt.Sprintf("There is room for %s, but it is not yet this application's turn.", asked)
+		return fmt.Sprintf("A node has %s free, but the scheduler has not reached this application yet.", asked)
 	case EmptyPartition:
-		return w.empty(asked)
+		return w.emptyPartition(asked)
 	case Constraint:
-		return fmt.Sprintf("No node with room for %s meets the request's placement constraint, which wants %s.", asked, w.Rule)
+		return fmt.Sprintf("No node that has %s free meets the request's placement constraint, which wants %s.", asked, w.Rule)
 	case Preempting:
-		return fmt.Sprintf("Room is being made by preemption for %d of its containers of %s. The first is due in %v.", w.Count, asked, w.For.Round(time.Second))
+		return fmt.Sprintf("Preemption is freeing resources for %d of its containers of %s. The first is due in %v.",
+			w.Count, asked, w.For.Round(time.Second))
 	case AMLaunching:
 		return "The ApplicationMaster has a container, but has not registered."
 	case NotWaiting:
@@ -123,25 +127,27 @@ func (w Wait) cause(used, asked, limit string) string {
 	return ""
 }
 
-func (w Wait) empty(asked string) string {
+func (w Wait) emptyPartition(asked string) string {
 	switch {
 	case w.Stale > 0:
-		return fmt.Sprintf("The request for %s is for the partition %q, whose %d nodes send no heartbeats or are decommissioning.", asked, w.Label, w.Stale)
+		return fmt.Sprintf("The request for %s is for the partition %q, whose %d nodes send no heartbeats or are decommissioning.",
+			asked, w.Label, w.Stale)
 	case w.Label == "":
-		return fmt.Sprintf("The request for %s has no label, and every usable node has one: ask for a label, or set the queue's default-node-label-expression.", asked)
+		return fmt.Sprintf("The request for %s has no label, and every usable node has one: "+
+			"ask for a label, or set the queue's default-node-label-expression.", asked)
 	}
 	return fmt.Sprintf("The request for %s has the label %q, and no usable node does: give it to one, or ask for another.", asked, w.Label)
 }
 
-func (w Wait) full(used, asked, limit string) string {
+func (w Wait) clusterFull(used, asked, limit string) string {
 	nodes := fmt.Sprintf("%d nodes", w.MaxCount)
 	if w.Stale+w.ReservedForOthers > 0 {
-		nodes = "open nodes"
+		nodes = "schedulable nodes"
 	}
 	whole := "cluster"
 	switch {
 	case w.NonExclusiveLabel != "":
-		whole = fmt.Sprintf("shared partition %q, where alone it would fit,", w.NonExclusiveLabel)
+		whole = fmt.Sprintf("non-exclusive partition %q, where alone it would fit,", w.NonExclusiveLabel)
 	case w.Label != "":
 		whole = "partition"
 	case w.Labelled:
@@ -155,11 +161,12 @@ func (w Wait) full(used, asked, limit string) string {
 		text += fmt.Sprintf(" Nodes reserved for other requests: %d of %d.", w.ReservedForOthers, w.MaxCount)
 	}
 	if w.Count > 0 {
-		text += fmt.Sprintf(" Room is being saved up for this request on %d of them.", w.Count)
+		text += fmt.Sprintf(" This request has reserved %d of them.", w.Count)
 	}
 	return text
 }
 
+// scope names whose limit it is.
 func (w Wait) scope() string {
 	switch {
 	case w.Queue == nil:

@@ -100,7 +100,7 @@ func (r *trial) submit() {
 		label = "label=" + j.label
 	}
 	r.play("app %s queue=%s user=%s priority=%d %s %s", j.name, leaf.Path, oneOf(r, "ann", "bob", "cat"), r.IntN(3), label,
-		oneOf(r, "", "", "master=1024"))
+		oneOf(r, "", "", "am=1024"))
 	for app := range leaf.AllApps() {
 		if int(app.ID.Seq) == len(r.jobs)+1 {
 			j.app = app
@@ -178,7 +178,7 @@ func TestPreemptionConverges(t *testing.T) {
 			r := &trial{T: t, Rand: rand.New(rand.NewPCG(seed, 0)), uniform: seed%2 == 0}
 			r.player = schedtest.NewPlayer(t, oneOf(r, "global", "heartbeat"), Load)
 			r.configure()
-			r.play("label x %s", oneOf(r, "", "shared"))
+			r.play("label x %s", oneOf(r, "", "non-exclusive"))
 			r.play("nodes a1-a%d %d", 2+r.IntN(5), oneOf(r, 6144, 8192))
 			r.play("nodes b1-b%d 8192 label=x", 2+r.IntN(2))
 			r.labels = oneOf(r, []string{""}, []string{"", "x"})

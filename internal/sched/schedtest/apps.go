@@ -41,48 +41,59 @@ func (p *Player) submit(s *step) {
 	r := sched.AppSubmission{
 		ID: yarn.AppID{Cluster: 1, Seq: p.submitted}, User: a.owner, Name: a.name, Queue: s.option("queue", yarn.DefaultQueue),
 		Lifetime: duration(s.option("lifetime", "0")), Unmanaged: true, Recovered: s.flag("recovered"), Started: s.flag("started"),
-		Label: s.option("label", ""), AMLabel: s.option("master-label", ""),
+		Label: s.option("label", ""), AMLabel: s.option("am-label", ""),
 	}
 	if priority := s.option("priority", ""); priority != "" {
-		r.Priority, r.HasPriority = int32(number(priority)), true
+		r.Priority = int32(number(priority))
+		r.HasPriority = true
 	}
-	if size := s.option("master", ""); size != "" {
-		r.Unmanaged, r.AMSize = false, containerSize(size)
-		a.am = rows(yarn.ResourceRequest{Size: r.AMSize, Count: 1}, s.option("at", yarn.Anywhere))
+	if size := s.option("am", ""); size != "" {
+		r.Unmanaged = false
+		r.AMSize = containerSize(size)
+		a.am = resourceRequests(yarn.ResourceRequest{Size: r.AMSize, Count: 1}, s.option("at", yarn.Anywhere))
 	}
 	entry, placement, err := p.s.AddApp(r)
 	if rejection, rejected := errors.AsType[*sched.Rejection](err); rejected {
 		p.printf("FAILED: %v", rejection)
-	} else if !p.refused(err) {
-		a.App, a.lifetime, a.attempt = entry, placement.Lifetime, yarn.AttemptID{App: r.ID, Number: 1}
-		p.apps = append(p.apps, a)
-		if r.Started {
-			p.s.StartAttempt(entry, a.attempt, nil)
-		} else {
-			p.s.StartAttempt(entry, a.attempt, a.am)
-		}
+		return
+	}
+	if err != nil {
+		p.printRefusal(err)
+		return
+	}
+	a.App = entry
+	a.lifetime = placement.Lifetime
+	a.attempt = yarn.AttemptID{App: r.ID, Number: 1}
+	p.apps = append(p.apps, a)
+	if r.Started {
+		p.s.StartAttempt(entry, a.attempt, nil)
+	} else {
+		p.s.StartAttempt(entry, a.attempt, a.am)
 	}
 }
 
 func (p *Player) ask(s *step) {
 	a := p.app(s)
 	count, size, _ := strings.Cut(s.word(), "x")
-	p.update(a, sched.Update{Asks: rows(yarn.ResourceRequest{
+	p.update(a, sched.Update{Asks: resourceRequests(yarn.ResourceRequest{
 		Count: int32(number(count)), Size: containerSize(size), Label: s.option("label", ""),
 		Priority: int32(number(s.option("priority", "1"))), RequestID: int64(number(s.option("id", "0"))),
 	}, s.option("at", yarn.Anywhere))})
 }
 
 func (p *Player) blacklist(s *step) {
-	if a, places := p.app(s), names(s.word()); s.verb == "blacklist" {
-		p.update(a, sched.Update{Blacklist: places})
+	a := p.app(s)
+	locations := names(s.word())
+	if s.verb == "blacklist" {
+		p.update(a, sched.Update{Blacklist: locations})
 	} else {
-		p.update(a, sched.Update{Unblacklist: places})
+		p.update(a, sched.Update{Unblacklist: locations})
 	}
 }
 
 func (p *Player) update(a *app, u sched.Update) {
-	if p.refused(p.s.Validate(a.App, u)) {
+	if err := p.s.Validate(a.App, u); err != nil {
+		p.printRefusal(err)
 		return
 	}
 	for _, c := range p.s.Apply(a.App, u) {
@@ -123,9 +134,10 @@ func (p *Player) exit(s *step) {
 }
 
 func (p *Player) resize(s *step) {
-	c, size := p.oldest(p.app(s)), containerSize(s.word())
+	c := p.oldest(p.app(s))
+	size := containerSize(s.word())
 	_, err := p.s.Resize(c, size, !size.FitsIn(c.Size))
-	p.refused(err)
+	p.printRefusal(err)
 }
 
 func (p *Player) adopt(s *step) {
@@ -158,10 +170,10 @@ func (p *Player) finish(s *step) {
 
 func (p *Player) move(s *step) {
 	a := p.app(s)
-	p.refused(p.s.Move(a.App, s.word(), s.user(a.owner)))
+	p.printRefusal(p.s.Move(a.App, s.word(), s.user(a.owner)))
 }
 
 func (p *Player) prioritise(s *step) {
 	a := p.app(s)
-	p.refused(p.s.SetPriority(a.App, int32(number(s.word())), s.user(a.owner)))
+	p.printRefusal(p.s.SetPriority(a.App, int32(number(s.word())), s.user(a.owner)))
 }

@@ -31,7 +31,8 @@ func (p *Player) setUnder(prefix string, s *step) {
 }
 
 func (p *Player) put(key, value string) {
-	if p.site[key] = value; value == "" {
+	p.site[key] = value
+	if value == "" {
 		delete(p.site, key)
 	}
 }
@@ -53,7 +54,8 @@ func (p *Player) drop(s *step) {
 	prefix := capacityPrefix + sched.RootName + "." + s.word()
 	maps.DeleteFunc(p.site, func(key, _ string) bool { return strings.HasPrefix(key, prefix+".") })
 	dot := strings.LastIndex(prefix, ".")
-	key, name := prefix[:dot]+".queues", prefix[dot+1:]
+	key := prefix[:dot] + ".queues"
+	name := prefix[dot+1:]
 	p.put(key, strings.Join(slices.DeleteFunc(conf.SplitList(p.site[key]), func(child string) bool { return child == name }), ","))
 }
 
@@ -67,20 +69,22 @@ func (p *Player) read() (settings sched.Settings, config sched.Config, warnings 
 	r := c.Reader()
 	settings = sched.ParseSettings(r, r.List("yarn.resource-types", ""))
 	if err := r.Err(); err != nil {
-		return settings, nil, nil, p.placeless(err)
+		return settings, nil, nil, p.withoutSiteLines(err)
 	}
 	config, warnings, err = p.load(c, settings)
-	return settings, config, warnings, p.placeless(err)
+	return settings, config, warnings, p.withoutSiteLines(err)
 }
 
-// placeless drops the lines of yarn-site.xml from errors, since the story has not chosen them.
-func (p *Player) placeless(err error) error {
+// withoutSiteLines drops the positions in yarn-site.xml from errors, since the player writes that file and the story
+// does not choose its lines.
+func (p *Player) withoutSiteLines(err error) error {
 	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		for _, each := range joined.Unwrap() {
-			_ = p.placeless(each)
+			_ = p.withoutSiteLines(each)
 		}
 	} else if e, ok := errors.AsType[*conf.Error](err); ok && filepath.Base(e.At.File) == "yarn-site.xml" {
-		e.At.File, e.At.Line = "", 0
+		e.At.File = ""
+		e.At.Line = 0
 	}
 	return err
 }
@@ -91,11 +95,12 @@ func (p *Player) start() {
 	}
 	settings, config, _, err := p.read()
 	check(err)
-	settings.Checked, settings.Parallel = true, atOnce
+	settings.Checked = true
+	settings.Parallel = inParallel
 	p.s = sched.New(settings, config, 0)
 }
 
-func atOnce(n int, work func(int)) {
+func inParallel(n int, work func(int)) {
 	var wg sync.WaitGroup
 	for i := range n {
 		wg.Go(func() { work(i) })
@@ -106,9 +111,9 @@ func atOnce(n int, work func(int)) {
 func (p *Player) tryLoad(*step) {
 	_, _, warnings, err := p.read()
 	for _, w := range warnings {
-		p.printf("warning: %v", p.placeless(w))
+		p.printf("warning: %v", p.withoutSiteLines(w))
 	}
-	p.refused(err)
+	p.printRefusal(err)
 }
 
 func (p *Player) describe(s *step) {
@@ -117,7 +122,8 @@ func (p *Player) describe(s *step) {
 		cluster = nodeSize(s.word())
 	}
 	_, config, _, err := p.read()
-	if p.refused(err) {
+	if err != nil {
+		p.printRefusal(err)
 		return
 	}
 	for _, q := range config.Describe(cluster) {
@@ -129,7 +135,9 @@ func (p *Player) describe(s *step) {
 }
 
 func (p *Player) refresh(*step) {
-	if _, config, _, err := p.read(); !p.refused(err) {
-		p.refused(p.placeless(p.s.Reconfigure(config)))
+	_, config, _, err := p.read()
+	if err == nil {
+		err = p.withoutSiteLines(p.s.Reconfigure(config))
 	}
+	p.printRefusal(err)
 }

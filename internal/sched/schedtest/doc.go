@@ -1,10 +1,10 @@
-// Package schedtest plays stories on the bare scheduling engine, in fake time, and audits the books after every step.
+// Package schedtest plays stories on the bare scheduling engine, in fake time, and checks its invariants after every step.
 // The caller supplies the policy, so the same verbs serve FIFO, Capacity and Fair.
 //
 // A story is a datadriven file: steps, one to a line, above the dashes, and what they print below.
 // `go test -rewrite` writes the lower part.
 //
-//	# An idle queue lends its share.
+//	# A queue may use an idle sibling's capacity.
 //	cluster
 //	queue etl capacity=75
 //	queue adhoc capacity=25 user-limit-factor=4
@@ -38,47 +38,51 @@
 // # Nodes and time
 //
 //	nodes NAMES SIZE [label=L]  adds nodes, or resizes them.
-//	label L [shared], unlabel L adds a partition, and removes one that has no nodes.
+//	label L [non-exclusive]     adds a partition.
+//	unlabel L                   removes one that has no nodes.
 //	relabel NAMES [label=L]     moves nodes to a partition.
 //	shutdown NAMES              removes them, with their containers.
-//	quiet NAMES, resume NAMES   they miss their heartbeats, and are heard again.
+//	stale NAMES, resume NAMES   they miss their heartbeats, and report again.
 //	heartbeat NAMES [times=N] [unfetched]
 //	                            offers each node in turn, and prints the grants, with the number of the heartbeat.
 //	schedule [limit=N] [unfetched]
 //	                            is one turn of global mode. It prints the grants, and when the next is due.
-//	settle [for=DURATION]       plays rounds, a heartbeat interval apart, until five bring nothing, or for that long.
-//	churn N                     the N oldest task containers exit one by one, and each freed place is offered.
-//	advance DURATION            moves the clock, and lets the policy keep house. It takes the turns and the rounds of
+//	settle [for=DURATION]       schedules every node once in each heartbeat interval, until five intervals bring
+//	                            nothing, or for that long.
+//	churn N                     the N oldest task containers exit one by one, and each one's node is scheduled.
+//	advance DURATION            moves the clock, and calls the policy's Tick. It takes the turns and the rounds of
 //	                            preemption that fall due, and prints their grants and kills.
 //
 // # Applications
 //
-//	app A [user=ann] [groups=G,H] [real=USER] [queue=default] [priority=N] [lifetime=DURATION] [master=SIZE [at=PLACES]]
-//	      [recovered] [started] [label=L] [master-label=L]
+//	app A [user=ann] [groups=G,H] [real=USER] [queue=default] [priority=N] [lifetime=DURATION] [am=SIZE [at=LOCATIONS]]
+//	      [recovered] [started] [label=L] [am-label=L]
 //	                            submits, with an unmanaged AM by default. A rejection prints "FAILED: " and why.
 //	ask A 2x1024 [priority=1] [id=0] [at=a1,/a!,*!] [label=L]
-//	                            sets one row for each place, * by default; ! clears relaxLocality. It prints any surplus.
+//	                            sends one ResourceRequest for each host, rack or *, and for * alone by default.
+//	                            A ! clears relaxLocality. It prints any surplus.
 //	place A 2x1024 [id=0] [tags=T,U] [rule=node:0:0:T,rack:1:*:U]
 //	                            is a SchedulingRequest. Each rule is SCOPE:MIN:MAX:[all/|others/]TAG.
-//	blacklist A PLACES, unblacklist A PLACES
+//	blacklist A LOCATIONS, unblacklist A LOCATIONS
 //	fetch A                     the AM learns of its grants. Unless told otherwise, all do so at once.
 //	release A N, exit A N       ends the N oldest task containers.
 //	resize A SIZE               changes the oldest.
-//	adopt A NODE SIZE [label=L] books a container from before a restart.
+//	adopt A NODE SIZE [label=L] recovers a container from before a restart.
 //	crash A                     ends the attempt, with its containers, and starts another.
 //	finish A                    ends the application.
 //	move A QUEUE [user= groups=], prioritise A N [user= groups=]
 //	                            as the owner by default.
 //
-// # Looking
+// # Output
 //
 //	show containers|users|queues|nodes   containers held, AMs included, by application, user, leaf or node.
 //	show held                            the same by size, priority, request id and locality.
-//	show pending|reserved|warned|preempted|headroom|active|placement|priority|lifetime
+//	show pending|reserved|marked|preempted|headroom|active|placement|priority|lifetime
 //	                                     by application.
 //	show tree                            the path of every queue.
 //	show queue NAME [label=L] FIELD...   name, state, capacity, maximum, current, weight, max-parallel-apps, children,
-//	                                     apps, allocated, pending, reserved, available, ceiling, max-size, max-lifetime.
+//	                                     apps, allocated, pending, reserved, available, max-capacity, max-size, max-lifetime.
+//	                                     maximum is a fraction, and max-capacity an amount.
 //	show rights QUEUE [user= groups=]    whether they may submit, and administer.
 //	why A [code] [holders]               the reason's code and sentence, or the code alone; and who holds the resource.
 package schedtest

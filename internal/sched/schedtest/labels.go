@@ -16,7 +16,7 @@ func (p *Player) partition(label string) *sched.Partition {
 }
 
 func (p *Player) label(s *step) {
-	p.s.AddLabel(yarn.Label{Name: s.word(), Exclusive: !s.flag("shared")})
+	p.s.AddLabel(yarn.Label{Name: s.word(), Exclusive: !s.flag("non-exclusive")})
 }
 
 func (p *Player) unlabel(s *step) {
@@ -46,12 +46,12 @@ func (p *Player) place(s *step) {
 		Constraint: &yarn.Constraint{},
 	}
 	for _, text := range list("rule") {
-		r.Constraint.All = append(r.Constraint.All, rule(text))
+		r.Constraint.All = append(r.Constraint.All, parseConstraint(text))
 	}
 	p.update(a, sched.Update{SchedulingRequests: []yarn.SchedulingRequest{r}})
 }
 
-func rule(text string) yarn.Constraint {
+func parseConstraint(text string) yarn.Constraint {
 	parts := strings.Split(text, ":")
 	if len(parts) != 4 {
 		fail("%s is not SCOPE:MIN:MAX:TAG", text)

@@ -11,7 +11,7 @@ import (
 
 const (
 	grantsPerTurn = 1000
-	idleRounds    = 5 // enough for every delay that is counted in offers to run out
+	idleRounds    = 5 // enough for every delay that is counted in scheduling opportunities to run out
 	maxTurns      = 100_000
 )
 
@@ -31,7 +31,9 @@ func (p *Player) nodeList(list string) (nodes []*sched.Node) {
 }
 
 func (p *Player) addNodes(s *step) {
-	list, size, label := names(s.word()), nodeSize(s.word()), s.option("label", "")
+	list := names(s.word())
+	size := nodeSize(s.word())
+	label := s.option("label", "")
 	for _, name := range list {
 		if at := p.findNode(name); at >= 0 {
 			p.s.ResizeNode(p.nodes[at], size)
@@ -49,23 +51,24 @@ func (p *Player) shutdown(s *step) {
 	}
 }
 
-func (p *Player) setQuiet(s *step) {
+func (p *Player) setStale(s *step) {
 	for _, n := range p.nodeList(s.word()) {
-		if p.quiet[n] = s.verb == "quiet"; p.mode == "global" {
-			p.s.SetStale(n, p.quiet[n])
+		p.stale[n] = s.verb == "stale"
+		if p.mode == "global" {
+			p.s.SetStale(n, p.stale[n])
 		}
 	}
 }
 
-// book notes grants, and returns a line for each.
-func (p *Player) book(grants []sched.Grant, fetch bool) (lines []string) {
+// recordGrants notes grants, and returns a line for each.
+func (p *Player) recordGrants(grants []sched.Grant, fetch bool) (lines []string) {
 	for _, g := range grants {
 		c := g.Container
 		line := fmt.Sprintf("%s %s on %s", p.nameOf(c.App), formatSize(c.Size), c.Node.ID.Host)
 		if g.Grew {
 			line += " grown"
 		} else {
-			line += traits(c)
+			line += describeContainer(c)
 			p.containers = append(p.containers, c)
 		}
 		lines = append(lines, line)
@@ -82,11 +85,13 @@ func (p *Player) heartbeat(s *step) {
 	if p.mode != "heartbeat" {
 		fail("this step is for heartbeat mode")
 	}
-	nodes, fetch, beats := p.nodeList(s.word()), !s.flag("unfetched"), 0
+	nodes := p.nodeList(s.word())
+	fetch := !s.flag("unfetched")
+	beats := 0
 	for range number(s.option("times", "1")) {
 		for _, n := range nodes {
 			beats++
-			for _, line := range p.book(p.s.Heartbeat(n, p.now), fetch) {
+			for _, line := range p.recordGrants(p.s.Heartbeat(n, p.now), fetch) {
 				p.printf("%d: %s", beats, line)
 			}
 		}
@@ -98,7 +103,7 @@ func (p *Player) schedule(s *step) {
 		fail("this step is for global mode")
 	}
 	grants, wake := p.s.Schedule(p.now, number(s.option("limit", fmt.Sprint(grantsPerTurn))))
-	for _, line := range p.book(grants, !s.flag("unfetched")) {
+	for _, line := range p.recordGrants(grants, !s.flag("unfetched")) {
 		p.printf("%s", line)
 	}
 	if !wake.IsZero() {
@@ -111,10 +116,10 @@ func (p *Player) runUntil(end time.Time) (lines []string) {
 	start := p.now
 	for turn := 0; ; turn++ {
 		if turn > maxTurns {
-			fail("the engine never rests")
+			fail("the engine always has more to do")
 		}
 		grants, wake := p.s.Schedule(p.now, grantsPerTurn)
-		for _, line := range p.book(grants, true) {
+		for _, line := range p.recordGrants(grants, true) {
 			lines = append(lines, fmt.Sprintf("%v: %s", p.now.Sub(start).Round(time.Millisecond), line))
 		}
 		taken, next := p.preempt()
@@ -132,12 +137,12 @@ func (p *Player) runUntil(end time.Time) (lines []string) {
 	}
 }
 
-// offer gives the nodes their chance in either mode, and counts the grants.
+// offer schedules the nodes once, in either mode, and counts the grants and kills.
 func (p *Player) offer(nodes ...*sched.Node) (granted int) {
 	granted = len(p.runUntil(p.now))
 	for _, n := range nodes {
-		if !p.quiet[n] {
-			granted += len(p.book(p.s.Heartbeat(n, p.now), true))
+		if !p.stale[n] {
+			granted += len(p.recordGrants(p.s.Heartbeat(n, p.now), true))
 		}
 	}
 	return granted
@@ -147,9 +152,11 @@ func (p *Player) settle(s *step) {
 	span := duration(s.option("for", "0"))
 	end := p.now.Add(span)
 	for idle := 0; span == 0 && idle < idleRounds || p.now.Before(end); idle++ {
-		if p.offer(p.nodes...)+len(p.runUntil(p.now.Add(p.s.Settings().Heartbeat))) > 0 {
+		events := p.offer(p.nodes...)
+		events += len(p.runUntil(p.now.Add(p.s.Settings().Heartbeat)))
+		if events > 0 {
 			idle = -1
-			p.audit()
+			p.checkInvariants()
 		}
 	}
 }
@@ -158,9 +165,10 @@ func (p *Player) churn(s *step) {
 	for range number(s.word()) {
 		c := p.oldest(nil)
 		p.release(c)
-		for p.offer(c.Node) > 0 {
+		for granted := 1; granted > 0; {
+			granted = p.offer(c.Node)
 		}
-		p.audit()
+		p.checkInvariants()
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 	"heddle/internal/sched"
 )
 
-// A Player acts the nodes, the AMs and the operator of one cluster, as the ResourceManager's core would.
+// A Player plays the part of the nodes, the AMs and the operator of one cluster, as the ResourceManager's core would.
 type Player struct {
 	mode string
 	dir  string
@@ -21,7 +21,7 @@ type Player struct {
 	s          *sched.Scheduler
 	now        time.Time
 	nodes      []*sched.Node
-	quiet      map[*sched.Node]bool
+	stale      map[*sched.Node]bool
 	apps       []*app // those that have not ended, oldest first
 	submitted  int32
 	containers []*sched.Container // oldest first
@@ -32,7 +32,7 @@ func NewPlayer[C sched.Config](t testing.TB, mode string, load Loader[C]) *Playe
 	return &Player{
 		mode: mode, dir: t.TempDir(), now: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC),
 		site:  map[string]string{"heddle.scheduler.mode": mode},
-		quiet: map[*sched.Node]bool{},
+		stale: map[*sched.Node]bool{},
 		load: func(c *conf.Config, settings sched.Settings) (sched.Config, []*conf.Error, error) {
 			return load(c, settings)
 		},
@@ -53,12 +53,13 @@ var configVerbs = map[string]func(*Player, *step){
 var engineVerbs = map[string]func(*Player, *step){
 	"refresh": (*Player).refresh,
 
-	"nodes": (*Player).addNodes, "shutdown": (*Player).shutdown, "quiet": (*Player).setQuiet, "resume": (*Player).setQuiet,
+	"nodes": (*Player).addNodes, "shutdown": (*Player).shutdown, "stale": (*Player).setStale, "resume": (*Player).setStale,
 	"label": (*Player).label, "unlabel": (*Player).unlabel, "relabel": (*Player).relabel,
 	"heartbeat": (*Player).heartbeat, "schedule": (*Player).schedule, "settle": (*Player).settle,
 	"churn": (*Player).churn, "advance": (*Player).advance,
 
-	"app": (*Player).submit, "ask": (*Player).ask, "place": (*Player).place, "blacklist": (*Player).blacklist, "unblacklist": (*Player).blacklist,
+	"app": (*Player).submit, "ask": (*Player).ask, "place": (*Player).place,
+	"blacklist": (*Player).blacklist, "unblacklist": (*Player).blacklist,
 	"fetch": (*Player).fetch, "release": (*Player).exit, "exit": (*Player).exit, "resize": (*Player).resize,
 	"adopt": (*Player).adopt, "crash": (*Player).crash, "finish": (*Player).finish,
 	"move": (*Player).move, "prioritise": (*Player).prioritise,
@@ -66,11 +67,11 @@ var engineVerbs = map[string]func(*Player, *step){
 	"show": (*Player).show, "why": (*Player).why,
 }
 
-func (p *Player) take(s *step) (err error) {
+func (p *Player) runStep(s *step) (err error) {
 	defer func() {
 		switch r := recover().(type) {
 		case nil:
-		case mistake:
+		case storyError:
 			err = r.error
 		default:
 			panic(r)
@@ -81,7 +82,7 @@ func (p *Player) take(s *step) (err error) {
 	} else if do := engineVerbs[s.verb]; do != nil {
 		p.start()
 		do(p, s)
-		p.audit()
+		p.checkInvariants()
 	} else {
 		fail("no such verb")
 	}
@@ -91,17 +92,16 @@ func (p *Player) take(s *step) (err error) {
 	return nil
 }
 
-func (p *Player) audit() { check(p.s.Check(p.containers)) }
+func (p *Player) checkInvariants() { check(p.s.Check(p.containers)) }
 
 func (p *Player) printf(format string, args ...any) {
 	text := strings.ReplaceAll(fmt.Sprintf(format, args...), p.dir+"/", "")
 	p.out.WriteString(strings.TrimRight(text, " ") + "\n")
 }
 
-// refused prints err, if there is one.
-func (p *Player) refused(err error) bool {
+// printRefusal prints err, if there is one.
+func (p *Player) printRefusal(err error) {
 	if err != nil {
 		p.printf("refused: %v", err)
 	}
-	return err != nil
 }

@@ -8,44 +8,47 @@ import (
 	"heddle/internal/sched"
 )
 
-// holdings are the Player's containers, as one round of preemption sees them.
-type holdings struct {
+// containerRegistry gives one call of Preempt the Player's containers, and collects a line for each kill and grant.
+type containerRegistry struct {
 	*Player
 	lines []string
 }
 
 // preempt runs a round if one is due, and returns a line for each kill and grant.
 func (p *Player) preempt() (lines []string, wake time.Time) {
-	h := &holdings{Player: p}
-	observed, wake := p.s.Preempt(p.now, h)
+	r := &containerRegistry{Player: p}
+	observed, wake := p.s.Preempt(p.now, r)
 	if observed > 0 {
-		p.printf("would warn %d", observed)
+		p.printf("would mark %d", observed)
 	}
-	return h.lines, wake
+	return r.lines, wake
 }
 
 func (p *Player) where(test func(*sched.Container) bool) []*sched.Container {
 	return slices.DeleteFunc(slices.Clone(p.containers), func(c *sched.Container) bool { return !test(c) })
 }
 
-func (h *holdings) Of(app *sched.App) []*sched.Container {
-	return h.where(func(c *sched.Container) bool { return c.App == app })
+func (r *containerRegistry) Of(app *sched.App) []*sched.Container {
+	return r.where(func(c *sched.Container) bool { return c.App == app })
 }
 
-func (h *holdings) On(n *sched.Node) []*sched.Container {
-	return h.where(func(c *sched.Container) bool { return c.Node == n })
+func (r *containerRegistry) On(n *sched.Node) []*sched.Container {
+	return r.where(func(c *sched.Container) bool { return c.Node == n })
 }
 
-// Evict starts another attempt after an AM.
-func (h *holdings) Evict(c *sched.Container, why sched.Eviction) {
-	a := h.apps[slices.IndexFunc(h.apps, func(a *app) bool { return a.App == c.App })]
+// Evict releases a task. For an AM it ends the attempt, and starts another.
+func (r *containerRegistry) Evict(c *sched.Container, why sched.Eviction) {
+	a := r.apps[slices.IndexFunc(r.apps, func(a *app) bool { return a.App == c.App })]
 	a.preempted++
-	h.lines = append(h.lines, fmt.Sprintf("%s loses %s on %s%s to %s, which %s", a.name, formatSize(c.Size), c.Node.ID.Host, traits(c), h.nameOf(why.For), why.Cause))
+	r.lines = append(r.lines, fmt.Sprintf("%s loses %s on %s%s to %s, which %s",
+		a.name, formatSize(c.Size), c.Node.ID.Host, describeContainer(c), r.nameOf(why.For), why.Cause))
 	if c.AM {
-		h.restart(a)
+		r.restart(a)
 	} else {
-		h.release(c)
+		r.release(c)
 	}
 }
 
-func (h *holdings) Take(grants []sched.Grant) { h.lines = append(h.lines, h.book(grants, true)...) }
+func (r *containerRegistry) Take(grants []sched.Grant) {
+	r.lines = append(r.lines, r.recordGrants(grants, true)...)
+}

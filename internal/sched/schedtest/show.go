@@ -13,7 +13,7 @@ import (
 var appFields = map[string]func(*sched.Scheduler, *app) any{
 	"containers": func(_ *sched.Scheduler, a *app) any { return a.Total().Containers },
 	"pending":    func(_ *sched.Scheduler, a *app) any { return a.Total().PendingContainers },
-	"warned":     func(_ *sched.Scheduler, a *app) any { return len(a.MarkedForPreemption()) },
+	"marked":     func(_ *sched.Scheduler, a *app) any { return len(a.MarkedForPreemption()) },
 	"preempted":  func(_ *sched.Scheduler, a *app) any { return a.preempted },
 	"reserved":   func(_ *sched.Scheduler, a *app) any { return a.Total().Reservations },
 	"headroom":   func(s *sched.Scheduler, a *app) any { return formatSize(s.Headroom(a.App)) },
@@ -69,10 +69,10 @@ func (p *Player) countBy(key func(*app) string) (pairs []string) {
 	return pairs
 }
 
-// traits is what sets a container apart from a plain task's.
-func traits(c *sched.Container) (text string) {
+// describeContainer says how a container differs from that of a plain task.
+func describeContainer(c *sched.Container) (text string) {
 	if c.AM {
-		text += " master"
+		text += " AM"
 	} else if c.Priority != 1 {
 		text += fmt.Sprintf(" priority=%d", c.Priority)
 	}
@@ -90,7 +90,7 @@ func (p *Player) showHeld() {
 		counts := map[string]int{}
 		for _, c := range p.containers {
 			if c.App == a.App {
-				counts[formatSize(c.Size)+traits(c)]++
+				counts[formatSize(c.Size)+describeContainer(c)]++
 			}
 		}
 		for _, kind := range slices.Sorted(maps.Keys(counts)) {
@@ -123,7 +123,7 @@ func (p *Player) queueFields(s *step) (pairs []string) {
 		"current": report.CurrentCapacity, "weight": report.Weight, "max-parallel-apps": report.MaxParallelApps,
 		"children": strings.Join(children, ","), "apps": q.Apps,
 		"allocated": formatSize(stats.Allocated), "pending": formatSize(stats.Pending), "reserved": formatSize(stats.Reserved),
-		"available": formatSize(stats.Available), "ceiling": formatSize(view.Partitions[0].MaxCapacity),
+		"available": formatSize(stats.Available), "max-capacity": formatSize(view.Partitions[0].MaxCapacity),
 		"max-size": formatSize(p.s.MaxSize(q)), "max-lifetime": p.s.Policy().MaxLifetime(q),
 	}
 	for len(s.words) > 0 {

@@ -20,10 +20,11 @@ type step struct {
 	body    string
 }
 
-// A mistake in a story unwinds its step, so that the verbs read as if there were none.
-type mistake struct{ error }
+// A storyError is a mistake in a story, or a broken invariant. It is raised by a panic that runStep recovers, so that
+// the verbs need no error handling.
+type storyError struct{ error }
 
-func fail(format string, args ...any) { panic(mistake{fmt.Errorf(format, args...)}) }
+func fail(format string, args ...any) { panic(storyError{fmt.Errorf(format, args...)}) }
 
 func must[T any](value T, err error) T {
 	check(err)
@@ -32,7 +33,7 @@ func must[T any](value T, err error) T {
 
 func check(err error) {
 	if err != nil {
-		panic(mistake{err})
+		panic(storyError{err})
 	}
 }
 
@@ -136,10 +137,10 @@ func names(list string) (all []string) {
 	return all
 }
 
-// rows makes one row like the given one for each of the places.
-func rows(like yarn.ResourceRequest, places string) (all []yarn.ResourceRequest) {
-	for _, place := range names(places) {
-		like.ResourceName, like.NoRelaxLocality = strings.CutSuffix(place, "!")
+// resourceRequests makes one request like the given one for each host, rack or *.
+func resourceRequests(like yarn.ResourceRequest, locations string) (all []yarn.ResourceRequest) {
+	for _, location := range names(locations) {
+		like.ResourceName, like.NoRelaxLocality = strings.CutSuffix(location, "!")
 		all = append(all, like)
 	}
 	return all

@@ -42,7 +42,8 @@ func Run[C sched.Config](t *testing.T, path string, load Loader[C]) {
 func firstLine(d *datadriven.TestData) string {
 	line := d.Cmd
 	for _, arg := range d.CmdArgs {
-		if line += " " + arg.Key; len(arg.Vals) > 0 {
+		line += " " + arg.Key
+		if len(arg.Vals) > 0 {
 			line += "=(" + strings.Join(arg.Vals, ",") + ")"
 		}
 	}
@@ -70,7 +71,8 @@ func (p *Player) Play(block string) (string, error) {
 	for block != "" {
 		var line string
 		line, block, _ = strings.Cut(block, "\n")
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+		line = strings.TrimSpace(line)
+		if line == "" || line[0] == '#' {
 			continue
 		}
 		s, err := parseStep(line)
@@ -78,7 +80,7 @@ func (p *Player) Play(block string) (string, error) {
 			if s.verb == "file" {
 				s.body, block, _ = strings.Cut(block+"\n", "\nend\n")
 			}
-			err = p.take(s)
+			err = p.runStep(s)
 		}
 		if err != nil {
 			return p.out.String(), fmt.Errorf("%s: %w", line, err)
