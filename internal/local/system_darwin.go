@@ -17,15 +17,15 @@ func machineMemoryMB() int64 {
 	return int64(size >> 20)
 }
 
-// On macOS an orphan goes to launchd, and a child does not hear of its parent's death.
+// On macOS an orphan goes to launchd, and a child gets no signal at its parent's death.
 
-func adoptOrphans() {}
+func becomeSubreaper() {}
 
 func children() []int { return nil }
 
 func endWithParent() *syscall.SysProcAttr { return &syscall.SysProcAttr{} }
 
-// ownProgram names this program for a child that inherits the files.
+// ownProgram returns a path by which a child can run this program, and the files that the child must inherit for that.
 func ownProgram() (path string, inherited []*os.File, err error) {
 	path, err = os.Executable()
 	return path, nil, err
@@ -34,20 +34,21 @@ func ownProgram() (path string, inherited []*os.File, err error) {
 // markVariable carries the mark, since macOS has no unused limit. A process that clears its environment loses it.
 const markVariable = "HEDDLE_LOCAL_MARK"
 
-func markThisProcess() (mark, error) {
-	m := mark(lowestMark + rand.Uint64N(highestMark-lowestMark))
+func markThisProcess() (processMark, error) {
+	m := processMark(lowestMark + rand.Uint64N(highestMark-lowestMark))
 	return m, os.Setenv(markVariable, fmt.Sprint(m))
 }
 
 // markEnv is what containers need in their environment to have the mark.
 func markEnv() map[string]string { return map[string]string{markVariable: os.Getenv(markVariable)} }
 
-func (m mark) isOn(pid int) bool {
+func (m processMark) isOn(pid int) bool {
 	arguments, _ := unix.SysctlRaw("kern.procargs2", pid) // one that has ended has none
 	return bytes.Contains(arguments, fmt.Appendf(nil, "\x00%s=%d\x00", markVariable, m))
 }
 
-// listProcesses puts parents first, or a shell could see its child die and go on to its next command.
+// listProcesses lists this user's pids in ascending order, so that parents are normally killed before their children.
+// Otherwise a shell could see its child die and go on to its next command.
 func listProcesses() (pids []int, err error) {
 	own, err := unix.SysctlKinfoProcSlice("kern.proc.uid", os.Geteuid())
 	for _, p := range own {
@@ -71,7 +72,7 @@ func inspect(pid int) (process, error) {
 // waitsOnlyFor is false, since macOS does not tell what a process is waiting for.
 func waitsOnlyFor(_, _ int) bool { return false }
 
-// An exitWatch never learns how a process has ended.
+// An exitWatch would learn the exit status of a process that is not our child. macOS does not tell it.
 type exitWatch struct{}
 
 func watchExit(int) exitWatch { return exitWatch{} }
