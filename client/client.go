@@ -1,7 +1,7 @@
 // Package client submits applications to a YARN cluster, watches them, kills them and reads their logs. The cluster
 // may run Heddle's daemons or Hadoop's.
 //
-// An application is one process, its AM, which may ask the cluster for more containers: package
+// An application starts with one process, its ApplicationMaster (AM), which may ask the cluster for more containers: package
 // [heddle/client/am] is for writing one. Applications are named by their ids, such as
 // "application_1700000000000_0001".
 //

@@ -154,7 +154,8 @@ func (c *Client) submit(ctx context.Context, s yarn.Submission, sizes []yarn.Res
 	return id, err
 }
 
-// awaitQueue waits for the queue's answer. YARN acknowledges a submission that a queue rejects, and then fails it.
+// awaitQueue waits until the queue has accepted or rejected the application. YARN acknowledges a submission that a queue
+// rejects, and then fails the application.
 func (c *Client) awaitQueue(ctx context.Context, id yarn.AppID) error {
 	for report, err := range c.cluster.Watch(ctx, id) {
 		switch {

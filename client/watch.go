@@ -19,8 +19,8 @@ const (
 	Waiting   State = "waiting"   // for its AM to start and register
 	Running   State = "running"   // its AM has registered
 	Succeeded State = "succeeded" // as its AM has said
-	Failed    State = "failed"    // as its AM has said, or because its AMs ended without a word
-	Killed    State = "killed"    // by a user, by its AM or for its age
+	Failed    State = "failed"    // as its AM has said, or because its AMs exited without unregistering
+	Killed    State = "killed"    // by a user, by its AM or at the end of its lifetime
 )
 
 // Ended reports whether the state is final.
@@ -30,7 +30,7 @@ func (s State) Ended() bool { return s == Succeeded || s == Failed || s == Kille
 type Status struct {
 	// State is how far it has come.
 	State State
-	// Diagnostics say why it waits, where the cluster tells that, or why it ended. They are words for people.
+	// Diagnostics say why it waits, where the cluster tells that, or why it ended. They are for people to read.
 	Diagnostics string
 	// Progress goes from 0 to 1, as its AM sets it.
 	Progress float64
@@ -69,9 +69,11 @@ func (c *Client) Watch(ctx context.Context, app string) iter.Seq2[Status, error]
 	}
 }
 
-// Wait returns the application's last status, once it has ended. That it has failed is no error.
+// Wait returns the application's last status, once it has ended. An application that has failed is not an error.
 func (c *Client) Wait(ctx context.Context, app string) (status Status, err error) {
-	for status, err = range c.Watch(ctx, app) {
+	for latest, latestErr := range c.Watch(ctx, app) {
+		status = latest
+		err = latestErr
 	}
 	return status, err
 }

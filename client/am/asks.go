@@ -9,17 +9,18 @@ import (
 	"heddle/internal/yarn"
 )
 
-// An askTable is what the AM still wants. The ResourceManager keeps a copy, as a count for each host, each rack
-// and "*", and is sent only the rows that have changed.
+// An askTable holds the containers that the AM still wants. The ResourceManager keeps a copy, as one ResourceRequest with
+// a count for each host, each rack and "*", and is sent only the rows that have changed. Hadoop: RemoteRequestsTable.
 type askTable struct {
 	groups        []*requestGroup
 	changed       map[*row]bool
 	emptied       []*row          // sent as zero in the heartbeat that is under way
-	blacklist     map[string]bool // as wanted
+	blacklist     map[string]bool // as SetBlacklist has set it
 	sentBlacklist map[string]bool // the blacklist as the ResourceManager has it
 }
 
-// A requestGroup holds the requests of one priority and size. YARN allows a priority one size for each request id.
+// A requestGroup holds the requests of one priority and size. YARN allows only one size for each pair of priority and
+// allocation request id, so each size of a priority gets an id of its own.
 type requestGroup struct {
 	priority int32
 	id       int64
@@ -27,7 +28,7 @@ type requestGroup struct {
 	rows     map[string]*row
 }
 
-// A row lists, oldest first, the waiters that want one place.
+// A row is one ResourceRequest. It lists, oldest first, the waiters that want one host, one rack or "*".
 type row struct {
 	group        *requestGroup
 	resourceName string
@@ -89,7 +90,7 @@ func (t *askTable) markChanged(r *row) {
 	}
 }
 
-// flush puts what has changed into a heartbeat.
+// flush adds the changed rows, and the changes to the blacklist, to an allocate request.
 func (t *askTable) flush(request *yarn.AllocateRequest) {
 	request.Blacklist = onlyIn(t.blacklist, t.sentBlacklist)
 	request.Unblacklist = onlyIn(t.sentBlacklist, t.blacklist)
@@ -118,7 +119,7 @@ func onlyIn(set, other map[string]bool) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(set)), func(host string) bool { return other[host] })
 }
 
-// resend has the next heartbeat say everything again.
+// resend makes the next heartbeat carry every row and the whole blacklist.
 func (t *askTable) resend() {
 	t.sentBlacklist = nil
 	t.emptied = nil
@@ -135,8 +136,8 @@ type match struct {
 	locality Locality
 }
 
-// match deals out the grants of one reply, given the racks of their hosts: one pass over them all by host, one by
-// rack, and one for any waiter. Hadoop: RMContainerAllocator.ScheduledRequests.assign.
+// match assigns the grants of one allocate response to waiters, given the racks of their hosts. It makes one pass over all
+// the grants by host, one by rack, and one for any waiter. Hadoop: RMContainerAllocator.ScheduledRequests.assign.
 func (t *askTable) match(grants []yarn.Container, racks map[string]string) (matches []match, surplus []yarn.Container) {
 	for _, locality := range []Locality{NodeLocal, RackLocal, OffSwitch} {
 		var left []yarn.Container
@@ -146,8 +147,9 @@ func (t *askTable) match(grants []yarn.Container, racks map[string]string) (matc
 			locations := map[Locality]string{NodeLocal: host, RackLocal: racks[host], OffSwitch: yarn.Anywhere}
 			r := rows[locations[locality]]
 			t.markChanged(r) // the ResourceManager may have counted it down, whatever we do with the grant
-			// Counts cross grants on the wire, so a host whose row has only just emptied is often granted once too
-			// often. To use that for a request that wants another host would rob it of its wait.
+			// The ResourceManager may grant a container before it receives our lower count, so a host whose row has just
+			// emptied is often granted once too often. That grant is released. To give it to a request for another host
+			// would cut short that request's locality delay.
 			surplusOnHost := locality != NodeLocal && rows[host] != nil
 			if r == nil || r.waiters.Len() == 0 || t.blacklist[host] || surplusOnHost {
 				left = append(left, g)

@@ -76,7 +76,7 @@ func TestHostsBeforeRacksBeforeAnywhere(t *testing.T) {
 	}
 }
 
-func TestAGrantThatCrossedItsCountIsNotUsedElsewhere(t *testing.T) {
+func TestASurplusGrantOnAHostIsNotUsedForAnother(t *testing.T) {
 	table := &askTable{}
 	waiters := wanting(table, "h1", "h2")
 	wantRows(t, table, "*=2 /a=2 h1=1 h2=1")

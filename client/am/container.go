@@ -27,10 +27,10 @@ var ErrLost = errors.New("the container was lost")
 
 // An ExitError is the end of a container whose process did not exit with 0.
 type ExitError struct {
-	// Status is the process's own, with a signal n as 128+n. A negative one is YARN's verdict, such as -104 for too
+	// Status is the process's own, with a signal n as 128+n. A negative one is YARN's own, such as -104 for too
 	// much memory, or -105 for a container that the AM has released.
 	Status int
-	// Diagnostics are the cluster's words on it.
+	// Diagnostics are the cluster's explanation.
 	Diagnostics string
 }
 
@@ -48,7 +48,7 @@ func (e *ExitError) Is(target error) bool {
 	return false
 }
 
-// A Container is room on one node, for one process.
+// A Container is a share of one node's resources, in which one process can run.
 type Container struct {
 	// ID names it in the cluster's logs and pages.
 	ID string
@@ -66,8 +66,9 @@ type Container struct {
 	exit  error // set before ended is closed
 
 	// Under the AM's lock:
-	started, needsProbe bool
-	missingSince        time.Time // since when its node has not vouched for it
+	started      bool
+	needsProbe   bool      // it was allocated before the ResourceManager restarted: see probe.go
+	missingSince time.Time // the first of the probes that its node has not confirmed, or zero
 }
 
 // A Process is what runs in a container. Its output goes through pipes to the container's logs "stdout" and "stderr".
@@ -83,12 +84,13 @@ type Process struct {
 	WaitForOutput bool
 }
 
+// An nmClient calls one NodeManager, with the latest NM token for it.
 type nmClient struct {
 	*protocol.ContainersClient
 	token atomic.Pointer[yarn.Token]
 }
 
-// node needs the AM's lock.
+// nmClientFor returns the client of a node, which it makes at the first call. The caller holds the AM's lock.
 func (m *Master) nmClientFor(id yarn.NodeID) *nmClient {
 	if m.nodes[id] == nil {
 		n := &nmClient{}
@@ -195,7 +197,7 @@ func (c *Container) Release() {
 	c.release(exitReleased, "The ApplicationMaster released the container.")
 }
 
-// release needs the AM's lock.
+// release ends the container, and has the next heartbeat release it. The caller holds the AM's lock.
 func (c *Container) release(status int32, diagnostics string) {
 	if m := c.am; m.allocated[c.grant.ID] != nil {
 		c.end(status, diagnostics)
@@ -204,7 +206,7 @@ func (c *Container) release(status int32, diagnostics string) {
 	}
 }
 
-// end needs the AM's lock.
+// end records the container's exit, and wakes Wait. The caller holds the AM's lock.
 func (c *Container) end(status int32, diagnostics string) {
 	if status != 0 {
 		c.exit = &ExitError{Status: int(status), Diagnostics: strings.TrimSpace(diagnostics)}

@@ -17,7 +17,7 @@ import (
 
 // TestMain gives the example a cluster, and lets this binary be its AM.
 func TestMain(m *testing.M) {
-	if len(os.Args) == 2 && os.Args[1] == "master" {
+	if len(os.Args) == 2 && os.Args[1] == "am" {
 		runAM()
 		return
 	}
@@ -30,13 +30,13 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// This program submits itself, and calls runMaster when it is started as "self AM".
+// This program submits itself, and calls runAM when it is started as "./self am".
 func Example() {
 	ctx := context.Background()
 	c := must(client.New(client.Config{}))
 	defer c.Close()
 	id := must(c.Submit(ctx, client.Application{
-		Command: []string{"./self", "master"},
+		Command: []string{"./self", "am"},
 		Files:   []client.File{{Path: must(os.Executable()), Name: "self"}},
 	}))
 	status := must(c.Wait(ctx, id))

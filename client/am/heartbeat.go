@@ -16,7 +16,8 @@ import (
 // coalesceDelay is how long a change waits for others, so that a burst of them shares a heartbeat.
 const coalesceDelay = time.Millisecond
 
-// register starts a session. A ResourceManager that has restarted knows nothing of our asks, blacklist and releases.
+// register calls registerApplicationMaster, at the start and after a restart of the ResourceManager. One that has restarted
+// knows nothing of our asks, blacklist and releases, so the next heartbeat sends them all again.
 func (m *Master) register(ctx context.Context) error {
 	registration, err := m.rm.Register(ctx, m.registerRequest)
 	if err != nil && !alreadyRegistered(err) {
@@ -27,7 +28,7 @@ func (m *Master) register(ctx context.Context) error {
 	if err == nil {
 		m.ignoresVCores = !registration.CountsCPU
 	}
-	if m.maxSize.IsZero() { // after a restart it would count only the nodes that are back
+	if m.maxSize.IsZero() { // keep the first: after a restart it reflects only the nodes that are back
 		m.maxSize = registration.MaxSize
 	}
 	m.responseID = 0
@@ -42,8 +43,8 @@ func (m *Master) register(ctx context.Context) error {
 	return nil
 }
 
-// alreadyRegistered reports whether the answer to an earlier try was lost. Only the text tells that from a refusal.
-// Hadoop: AMRMClientUtils.APP_ALREADY_REGISTERED_MESSAGE.
+// alreadyRegistered reports whether an earlier try succeeded, and only its response was lost. Nothing but the message
+// distinguishes that from a refusal. Hadoop: AMRMClientUtils.APP_ALREADY_REGISTERED_MESSAGE.
 func alreadyRegistered(err error) bool {
 	return errors.Is(err, yarn.ErrInvalidAMRequest) && strings.Contains(err.Error(), "Application Master is already registered")
 }
@@ -76,6 +77,7 @@ func (m *Master) heartbeatSoon() {
 	}
 }
 
+// heartbeat makes one allocate call. Hadoop: AMRMClientImpl.allocate.
 func (m *Master) heartbeat(ctx context.Context) error {
 	reply, err := m.rm.Allocate(ctx, m.nextRequest())
 	if errors.Is(err, yarn.ErrNotRegistered) {
@@ -92,7 +94,7 @@ func (m *Master) nextRequest() yarn.AllocateRequest {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	select {
-	case <-m.wake: // this heartbeat says it all
+	case <-m.wake: // this heartbeat carries every change so far
 	default:
 	}
 	request := yarn.AllocateRequest{ResponseID: m.responseID, Progress: m.progress}
@@ -126,7 +128,7 @@ func (m *Master) applyResponse(reply yarn.AllocateResponse, racks map[string]str
 	for _, grant := range surplus {
 		m.releases[grant.ID] = false
 	}
-	for _, status := range reply.Completed { // a restarted ResourceManager may tell of an end twice
+	for _, status := range reply.Completed { // a restarted ResourceManager may report a completion twice
 		if c := m.allocated[status.ID]; c != nil {
 			c.end(status.ExitStatus, status.Diagnostics)
 			m.lastActivity = time.Now()

@@ -1,13 +1,14 @@
-// Package am is for writing an ApplicationMaster: the process that a YARN application starts with, and that asks the
-// cluster for the containers in which its work runs. The cluster may run Heddle's daemons or Hadoop's.
+// Package am is for writing an ApplicationMaster (AM): the process that a YARN application starts with, and that asks the
+// cluster for the containers in which its work runs. The cluster may run Heddle's daemons or Hadoop's. The package does the
+// work of Hadoop's AMRMClientImpl and NMClientImpl.
 //
 // An AM calls [Register], and at the end [Master.Finish]. In between, each piece of work is straight-line code,
 // usually in a goroutine of its own: [Master.Acquire] a container, [Container.Start] a process in it, and
 // [Container.Wait] for its end.
 //
-// The package does the rest in the background: heartbeats and their responseIds, the table of what is wanted on each
-// host and rack, matching grants to requests, giving back the surplus, tokens, and carrying on after the
-// ResourceManager has restarted or failed over.
+// The package does the rest in the background: allocate heartbeats and their responseIds, the table of ResourceRequests
+// for each host and rack, matching grants to requests, releasing the surplus, the AMRM token and NM tokens, and
+// registering again after the ResourceManager has restarted or failed over.
 //
 // Errors match those of package [heddle/client]. Later releases add to this package, and take nothing from it.
 package am
@@ -31,7 +32,7 @@ import (
 // closed, or was dropped by the cluster. The error gives the cause. All that is left to do is to exit.
 var ErrStopped = errors.New("the ApplicationMaster has stopped")
 
-// Options are what an AM says of itself.
+// Options are what an AM tells the ResourceManager about itself when it registers.
 type Options struct {
 	// TrackingURL is a page about the application, to which the ResourceManager's pages link. It may be empty.
 	TrackingURL string
@@ -57,16 +58,16 @@ type Master struct {
 	responseID   int32
 	maxSize      yarn.Resource
 	progress     float32
-	lastActivity time.Time // when something last happened, after which more is likely to
+	lastActivity time.Time // heartbeats are more frequent just after it
 	asks         askTable
 	nodes        map[yarn.NodeID]*nmClient
 	allocated    map[yarn.ContainerID]*Container // granted, and neither ended nor released
-	releases     map[yarn.ContainerID]bool       // not yet confirmed; true once sent
+	releases     map[yarn.ContainerID]bool       // not yet reported as completed; true once sent in a heartbeat
 
-	ignoresVCores bool // the scheduler has said so
+	ignoresVCores bool // from the response to the registration
 }
 
-// Register announces this process, which YARN must have started as an AM, and starts the heartbeats. ctx bounds only
+// Register registers this process, which YARN must have started as an AM, and starts the heartbeats. ctx bounds only
 // this call. The caller must call Finish or Close.
 //
 // The AM has the settings of the [heddle/client.Client] that submitted it, or else its node's.

@@ -30,7 +30,7 @@ func serve(t *testing.T, offer func(*rpc.Server)) *net.TCPAddr {
 	if err != nil {
 		t.Fatal(err)
 	}
-	admit := func([]byte) (rpc.Identity, error) { return rpc.Identity{Password: token.Password, User: "master"}, nil }
+	admit := func([]byte) (rpc.Identity, error) { return rpc.Identity{Password: token.Password, User: "am"}, nil }
 	server := rpc.NewServer(rpc.ServerConfig{Tokens: admit, RequireToken: true}, slog.New(slog.DiscardHandler))
 	offer(server)
 	go func() { _ = server.Serve(t.Context(), listener) }()
@@ -59,7 +59,7 @@ func (s scriptedRM) Allocate(_ context.Context, request yarn.AllocateRequest) (y
 	return *reply, nil
 }
 
-// register returns an AM that sends one heartbeat for each call of beat, which says what was sent.
+// register returns an AM that sends one heartbeat for each call of heartbeat, which says what was sent.
 func register(t *testing.T) (m *Master, rm scriptedRM, heartbeat func(*yarn.AllocateResponse) yarn.AllocateRequest) {
 	rm = scriptedRM{replies: make(chan *yarn.AllocateResponse, 1), requests: make(chan yarn.AllocateRequest, 1)}
 	address := serve(t, func(s *rpc.Server) { protocol.ServeAMProtocol(s, nil, rm) })

@@ -11,24 +11,25 @@ import (
 )
 
 // A restarted ResourceManager learns of containers from their nodes. If a node died meanwhile, nobody will ever report
-// the end of what ran there. So the AM itself asks after every container that it held through a restart.
+// the end of what ran there. So for every container that it held through a restart, the AM itself asks the
+// NodeManager for its status, and treats it as lost if the node does not confirm it.
 const (
 	probeInterval = 10 * time.Second
-	lostAfter     = time.Minute // of probes in vain, which leaves a node time to restart and adopt its containers
+	lostAfter     = time.Minute // of unconfirmed probes, which leaves a node time to restart and adopt its containers
 )
 
 func (m *Master) probeLoop() {
 	service.Every(m.lifetime, probeInterval, func() { m.probe(m.lifetime, time.Now()) })
 }
 
-// probe ends the containers in doubt that have been missing for too long.
+// probe asks the nodes for the containers' statuses, and releases as lost those that have been missing for lostAfter.
 func (m *Master) probe(ctx context.Context, now time.Time) {
 	ctx, cancel := context.WithTimeout(ctx, nmRetryTimeout)
 	defer cancel()
 	var calls sync.WaitGroup
 	for n, ids := range m.containersToProbe(now) {
 		calls.Go(func() {
-			result, _ := n.Statuses(ctx, ids) // a failure vouches for none
+			result, _ := n.Statuses(ctx, ids) // a failed call confirms no container
 			m.mu.Lock()
 			defer m.mu.Unlock()
 			for _, status := range result.Statuses {
@@ -49,7 +50,7 @@ func (m *Master) probe(ctx context.Context, now time.Time) {
 	}
 }
 
-// containersToProbe lists the containers to ask after, which count as missing until their nodes vouch for them.
+// containersToProbe lists the containers to probe, by node. It marks them as missing, until their nodes confirm them.
 func (m *Master) containersToProbe(now time.Time) map[*nmClient][]yarn.ContainerID {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -19,7 +19,7 @@ type Request struct {
 	// Priority orders the AM's own requests: lower goes first. It is not negative.
 	Priority int
 	// Hosts and Racks are where it should be, as the cluster names them: "node7.example.com", "/rack2". The racks of
-	// Hosts are added. They are wishes: after a wait, which the cluster sets, any node will do.
+	// Hosts are added. They are preferences: after the scheduler's locality delay, any node will do.
 	Hosts, Racks []string
 }
 
@@ -30,7 +30,7 @@ type Locality string
 const (
 	NodeLocal Locality = "node-local" // on one of the request's hosts
 	RackLocal Locality = "rack-local" // on one of its racks
-	OffSwitch Locality = "off-switch" // elsewhere, or the request named no place
+	OffSwitch Locality = "off-switch" // elsewhere, or the request named no host or rack
 )
 
 // Acquire asks for a container, and waits until it is granted. If ctx ends first, the request is withdrawn. Any number
@@ -84,7 +84,7 @@ func (m *Master) withdraw(w *waiter) {
 	}
 }
 
-// check keeps back what the ResourceManager would refuse, because it refuses the whole heartbeat.
+// check refuses a request that the ResourceManager would refuse, because that would fail the whole heartbeat.
 func (m *Master) check(r Request) (size yarn.Resource, err error) {
 	if r.Priority < 0 || r.Priority > math.MaxInt32 {
 		return size, yarnclient.Invalidf("the priority %d is not from 0 to %d", r.Priority, math.MaxInt32)
@@ -105,7 +105,7 @@ func (m *Master) check(r Request) (size yarn.Resource, err error) {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.maxSize.IsZero() { // the answer that had it was lost
+	if m.maxSize.IsZero() { // the response to the registration was lost, so the maximum is not known
 		return size, nil
 	}
 	return size, m.site.CheckSize(size, m.maxSize, "queue")

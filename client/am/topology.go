@@ -14,14 +14,15 @@ import (
 
 // A Node is a NodeManager that takes containers.
 type Node struct {
-	// Host and Rack are its places, as a [Request] names them.
+	// Host and Rack are its location, as a [Request] names them.
 	Host, Rack string
 	// Resources is its whole size.
 	Resources client.Resources
 }
 
-// topology keeps the ResourceManager's list of nodes. Its racks are the ones that count, and the AM's own node
-// need not have the script that gives them. The list is fetched only for an AM that cares about places.
+// topology caches the ResourceManager's list of nodes, from which the AM learns the rack of each host. Those racks are the
+// ones that the scheduler uses, and the AM's own node need not have the topology script. The list is fetched only once a
+// request names a host or rack, or Nodes is called.
 type topology struct {
 	fetching sync.Mutex
 	latest   atomic.Pointer[nodeList]
@@ -34,7 +35,7 @@ type nodeList struct {
 	racks   map[string]string // by host
 }
 
-// observe hears whether the nodes have changed.
+// observe marks the list as stale if an allocate response shows that the nodes have changed.
 func (t *topology) observe(reply yarn.AllocateResponse) {
 	if len(reply.UpdatedNodes) > 0 || reply.ClusterNodes != t.count {
 		t.stale.Store(true)
@@ -85,7 +86,7 @@ func (m *Master) currentNodes(ctx context.Context, grants []yarn.Container) (*no
 	return list, nil
 }
 
-// racksOf is nil until a request has named a place.
+// racksOf returns the rack of each host, for matching grants. It is nil as long as no list of nodes has been fetched.
 func (m *Master) racksOf(ctx context.Context, grants []yarn.Container) map[string]string {
 	if len(grants) == 0 || m.topology.latest.Load() == nil {
 		return nil

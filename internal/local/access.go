@@ -10,8 +10,8 @@ import (
 	"heddle/internal/listen"
 )
 
-// chooseNetworks keeps, of the user's trusted networks, only those that take in loopback. The others are a real
-// cluster's, and would admit every user of a machine that has an address in one.
+// chooseNetworks keeps, of the user's trusted networks, only those that contain loopback. The others are meant for a real
+// cluster, and would admit every user of this machine if it has an address in one of them.
 func (p *configPlan) chooseNetworks(notices *slog.Logger) error {
 	if !p.userSets(listen.TrustedNetworksKey) {
 		return nil

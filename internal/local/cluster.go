@@ -1,11 +1,17 @@
-// Package local is a whole cluster in one process, on loopback: the real ResourceManager and real nodes, which talk
-// over the real protocols.
+// Package local is a whole cluster in one process, on loopback: the real ResourceManager and real NodeManagers, which
+// talk over the real protocols. It is behind `heddle local` and `heddle run --local`.
 //
-// It changes no setting's meaning. It writes a configuration that suits a laptop, puts the user's on top, and starts
-// the daemons from the result, which clients read too. Everything that the cluster writes is under one directory.
+// It changes no setting's meaning. It writes a configuration that suits a laptop, puts the user's on top (plan.go), and
+// starts the daemons from the result, which clients read too. Everything that the cluster writes is under one
+// directory (directory.go), which is either temporary or a --dir that is used again at the next start.
 //
-// However a cluster ends, nothing of it may stay. Its processes inherit a mark, by which a watchdog ends them if this
-// process dies. If the watchdog dies too, the next cluster to start sweeps up.
+// However a cluster ends, it must leave no process and no temporary file behind. These see to that:
+//
+//   - Every process that the cluster starts inherits a mark, by which it can be found and killed (mark.go).
+//   - The user's command runs under a supervisor process, which kills what the command leaves running (supervisor.go).
+//   - A watchdog process cleans up if this one is killed (watchdog.go).
+//   - If the watchdog is killed too, the next cluster to start cleans up (temporary.go).
+//   - The cluster stops if the process that started it dies (parent.go).
 package local
 
 import (
@@ -34,7 +40,7 @@ type Options struct {
 	Overrides    []string // key=value, on top of those
 	Dir          string   // to keep; if empty, a temporary one is used
 
-	// OwnsProcess says that every process that this one starts belongs to the cluster, and that its program has
+	// OwnsProcess says that every process that this one starts belongs to the cluster, and that this program implements
 	// CleanUpCommand. The cluster then has a watchdog.
 	OwnsProcess bool
 }
@@ -59,8 +65,8 @@ type Cluster struct {
 	failure error // of the daemons; set before stopped is closed
 }
 
-// Start returns once every node has registered or been refused. Warnings for the user go to notices; all else
-// that the daemons have to say goes to a file. Ending ctx stops the start, but not a cluster that has started.
+// Start returns once every node has registered or been refused. Warnings for the user go to notices, and the daemons'
+// log goes to a file. Cancelling ctx stops the start, but not a cluster that has started.
 func Start(ctx context.Context, o Options, notices *slog.Logger) (*Cluster, error) {
 	sweepTemporaries(notices)
 	dir, err := openDirectory(o.Dir)
@@ -71,7 +77,8 @@ func Start(ctx context.Context, o Options, notices *slog.Logger) (*Cluster, erro
 	if err := c.prepare(o); err != nil {
 		return nil, errors.Join(err, c.cleanUp())
 	}
-	if !c.start(ctx) {
+	started := c.start(ctx)
+	if !started {
 		return nil, cmp.Or(c.Close(), ctx.Err())
 	}
 	if err := c.plan.savePorts(); err != nil {
@@ -134,8 +141,8 @@ func (c *Cluster) start(ctx context.Context) (started bool) {
 	return false
 }
 
-// runResourceManager is ready once the configuration names the ports that the system has chosen, and no
-// application of the last run is waiting for a node unless it is to be recovered.
+// runResourceManager runs the ResourceManager as a service. It is ready once the configuration names the ports that the
+// system has chosen, and the unfinished applications of the previous run have been killed, unless they are to be recovered.
 func (c *Cluster) runResourceManager(ctx context.Context, ready func()) error {
 	settings, _, err := rm.ParseSettings(c.Config)
 	if err != nil {
@@ -162,7 +169,7 @@ func (c *Cluster) runResourceManager(ctx context.Context, ready func()) error {
 	return err
 }
 
-// runThen runs a daemon, and is ready only after one more step.
+// runThen runs a daemon. Once the daemon is ready it calls step, and calls ready if that succeeds.
 func runThen(ctx context.Context, daemon service.Service, ready func(), step func(context.Context) error) error {
 	if err := daemon.Init(); err != nil {
 		return err
@@ -197,7 +204,7 @@ func (c *Cluster) LogFile() string { return c.dir.join(logFile) }
 // Stopped is closed when the daemons have stopped, as they all do if one fails.
 func (c *Cluster) Stopped() <-chan struct{} { return c.stopped }
 
-// Keep saves a temporary directory's configuration and logs from Close, and from whatever cleans up in its place.
+// Keep makes a temporary directory's configuration and logs survive Close, the watchdog and the clean-up of later runs.
 func (c *Cluster) Keep() error {
 	if !c.dir.temporary {
 		return nil

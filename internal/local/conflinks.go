@@ -10,8 +10,8 @@ import (
 	"heddle/internal/dfs"
 )
 
-// linkConf makes the user's files part of the cluster's configuration, but for the three that the cluster writes.
-// They are links, so that a refresh sees the user's edits.
+// linkConf makes the user's files part of the cluster's configuration, except for the three site files that the cluster
+// writes. They are symbolic links, so that a refresh sees the user's edits.
 func (d *directory) linkConf(from string) error {
 	if err := errors.Join(d.unlinkConf(), d.removeLog4j()); err != nil || from == "" {
 		return err

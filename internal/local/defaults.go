@@ -20,8 +20,8 @@ const (
 	minimumMB = 128
 )
 
-// nodeSize shares most of a machine among the nodes. On a small one they offer more than there is, since jobs seldom
-// use what they ask for: enough for a default Spark driver and two executors, of 1408 MB each.
+// nodeSize divides most of the machine among the nodes. On a small machine they offer more than it has, since jobs seldom
+// use all that they ask for. The least total fits a default Spark driver and two executors, of 1408 MB each.
 func nodeSize(machineMB int64, nodes int) yarn.Resource {
 	const leastInAll, leastEach, leastVCores = 6144, 2048, 4
 	memoryMB := max(max(machineMB*3/4, leastInAll)/int64(nodes), leastEach)
@@ -40,7 +40,7 @@ func defaults(size yarn.Resource, d *directory) map[string]string {
 		"yarn.scheduler.maximum-allocation-vcores": vcores,
 		"yarn.scheduler.minimum-allocation-mb":     strconv.Itoa(minimumMB),
 
-		// A tenth admits one application at a time. With all of it, AMs can leave no room for their own tasks.
+		// Hadoop's AM limit of 0.1 would admit one application at a time. With 1, AMs could leave nothing for their own tasks.
 		"yarn.scheduler.capacity.maximum-am-resource-percent": "0.5",
 		"yarn.scheduler.capacity.user-limit-factor":           "100",
 
@@ -49,7 +49,7 @@ func defaults(size yarn.Resource, d *directory) map[string]string {
 		nmPrefix + "env-whitelist": "JAVA_HOME,JAVA_TOOL_OPTIONS,HADOOP_HOME,HADOOP_COMMON_HOME,HADOOP_HDFS_HOME,HADOOP_YARN_HOME," +
 			"HADOOP_MAPRED_HOME,CLASSPATH_PREPEND_DISTCACHE,PATH,LD_LIBRARY_PATH,LANG,LC_ALL,TZ,PYSPARK_PYTHON,VIRTUAL_ENV,CONDA_PREFIX",
 
-		recoveryKey: strconv.FormatBool(!d.temporary), // which is what stores the history
+		recoveryKey: strconv.FormatBool(!d.temporary), // the stored state is a --dir's history
 		rmPrefix + "work-preserving-recovery.scheduling-wait-ms": "0",
 
 		// A client of a cluster that has gone should give up in seconds, and not in a quarter of an hour.

@@ -21,11 +21,11 @@ const (
 	logsDir   = "logs" // of containers, by node
 	workDir   = "work" // the nodes' local directories, hadoop.tmp.dir, and the names below
 	racksFile = "racks"
-	// lockFile says that the names above are ours, and is locked while a cluster runs. It holds the path of the
-	// directory that confDir has links into.
+	// lockFile shows that heddle local has made the files above, and is locked while a cluster runs. It holds the path of
+	// the directory that confDir has links into.
 	lockFile = ".heddle-local"
 
-	markFile      = ".heddle-mark"      // of the processes of the cluster that runs here, or that was killed
+	markFile      = ".heddle-mark"      // holds the processMark of the cluster that runs here, or that was killed
 	temporaryFile = ".heddle-temporary" // the directory is to be removed
 	keepLogsFile  = ".heddle-keep-logs" // of a temporary directory, only workDir is to be removed
 
@@ -37,6 +37,7 @@ const (
 	coreSite, yarnSite, mapredSite = "core-site.xml", "yarn-site.xml", "mapred-site.xml"
 )
 
+// A directory holds all of a cluster's files. Earlier releases have written the same names, and their directories must still open.
 type directory struct {
 	path       string
 	temporary  bool
@@ -45,12 +46,12 @@ type directory struct {
 	lockErr    error // why it is not locked
 }
 
-// releaseTimeout is how long a cluster that has just been killed may take to let go of its lock and ports.
+// releaseTimeout is how long a cluster that has just been killed may take to release its lock and ports.
 const releaseTimeout = time.Second
 
 var errInUse = errors.New("another cluster is running")
 
-// openDirectory claims the directory at path, or a temporary one if path is empty.
+// openDirectory locks the directory at path, or makes a temporary one if path is empty.
 func openDirectory(path string) (*directory, error) {
 	open := openPersistent
 	if path == "" {
@@ -72,13 +73,13 @@ func openDirectory(path string) (*directory, error) {
 	return d, nil
 }
 
-// openPersistent opens a --dir. One that was temporary is so no longer.
+// openPersistent opens a --dir. If the directory was left by a temporary cluster, it is no longer treated as temporary.
 func openPersistent(path string) (*directory, error) {
 	d := &directory{path: path}
 	if err := os.MkdirAll(path, 0o755); err != nil {
 		return nil, err
 	}
-	if err := conf.CheckOwnersInTmp(path); err != nil { // once it exists, so that nobody can still make it first
+	if err := conf.CheckOwnersInTmp(path); err != nil { // only now, or another user could create it after the check
 		return nil, err
 	}
 	if err := d.lock(); err != nil {
@@ -110,11 +111,12 @@ func (d *directory) lock() (err error) {
 		return err
 	}
 	// A file system without locks gives another error, and is used unlocked.
-	if err := d.flock(unix.LOCK_EX, releaseTimeout); errors.Is(err, unix.EWOULDBLOCK) {
+	err = d.flock(unix.LOCK_EX, releaseTimeout)
+	if errors.Is(err, unix.EWOULDBLOCK) {
 		d.lockHandle.Close()
 		return fmt.Errorf("%w in %s", errInUse, d.path)
 	}
-	if _, err := os.Lstat(d.lockHandle.Name()); err != nil { // it was swept away while we waited
+	if _, err := os.Lstat(d.lockHandle.Name()); err != nil { // another run's sweep has removed it while we waited
 		d.lockHandle.Close()
 		return err
 	}

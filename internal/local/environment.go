@@ -7,7 +7,8 @@ import (
 
 const sparkOptions = "SPARK_SUBMIT_OPTS"
 
-// sharedEnv is for clients and containers alike. Spark would otherwise listen on the machine's public address.
+// sharedEnv returns the variables that both clients and containers get. Without SPARK_LOCAL_IP, Spark would listen on the
+// machine's public address.
 func (c *Cluster) sharedEnv() map[string]string {
 	return map[string]string{"HADOOP_CONF_DIR": c.ConfDir(), "YARN_CONF_DIR": c.ConfDir(), "SPARK_LOCAL_IP": loopback}
 }
@@ -21,8 +22,8 @@ func (c *Cluster) Env() []string {
 	return pairs(env)
 }
 
-// withStaging keeps Spark from staging in the user's home. A system property is the lowest of Spark's sources, so
-// the user's --conf and spark-defaults.conf still count, and so do the user's own options, which follow ours.
+// withStaging adds an option that keeps Spark from staging in the user's home. A system property has the lowest precedence
+// in Spark, so the user's --conf and spark-defaults.conf still override it. So do the user's own options, which follow ours.
 func withStaging(options, dir string) string {
 	option := `"-Dspark.yarn.stagingDir=file://` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(dir) + `"`
 	return strings.TrimSpace(option + " " + options)

@@ -31,7 +31,7 @@ type LogTail struct{ Path, Text string }
 // Finish stops the daemons, and returns the applications that failed in this run, oldest first. The cluster must still be closed.
 func (c *Cluster) Finish(ctx context.Context) ([]Failure, error) {
 	failures, err := c.failures(ctx)
-	c.stop() // so that the AMs have written their last
+	c.stop() // so that the AMs' logs are complete
 	var roots dirs.Roots
 	for i := range c.plan.hosts {
 		roots = append(roots, c.dir.join(logsDir, nodeName(i)))

@@ -9,11 +9,12 @@ import (
 	"heddle/internal/conf"
 )
 
-// With an empty address, MapReduce's client waits for no history server. But Hadoop takes an empty value as not set,
-// and its ApplicationMaster needs a host in it. So the value is a variable that only containers have.
+// A local cluster has no history server. MapReduce's client does not wait for one if its address is empty, but Hadoop
+// treats an empty value as not set, and MapReduce's AM needs a host there. So the value is a variable that expands to
+// nothing in the client, and to the node's host in a container.
 const historyKey, noHistoryServer = "mapreduce.jobhistory.address", "${env.NM_HOST:-}"
 
-// frameworkDefaults let a stock MapReduce or Spark client run with nothing but the cluster's configuration.
+// frameworkDefaults returns the settings that let a stock MapReduce or Spark client run with only the cluster's configuration.
 func (p *configPlan) frameworkDefaults() map[string]string {
 	values := map[string]string{
 		nmPrefix + "aux-services": "mapreduce_shuffle",
@@ -43,7 +44,7 @@ func onLocalFiles(c *conf.Config) bool {
 	return strings.HasPrefix(c.Reader().String("fs.defaultFS", "file:"), "file:")
 }
 
-// hadoopJars is the class path of Hadoop for containers, which run in another directory.
+// hadoopJars returns Hadoop's class path for containers. Its paths are absolute, since containers run in another directory.
 func hadoopJars(home, classPath string) (jars []string) {
 	if home != "" {
 		for _, part := range []string{"common", "hdfs", "yarn", "mapreduce"} {
@@ -60,7 +61,8 @@ func hadoopJars(home, classPath string) (jars []string) {
 	return jars
 }
 
-// siteOf says which file a setting belongs in. MapReduce's own defaults would stand above core-site.xml.
+// siteOf returns the file that a setting is written to. MapReduce's settings must be in mapred-site.xml, because
+// mapred-default.xml overrides core-site.xml.
 func siteOf(name string) string {
 	switch first, _, _ := strings.Cut(name, "."); {
 	case first == "mapreduce" || first == "mapred" || strings.HasPrefix(name, "yarn.app.mapreduce."):

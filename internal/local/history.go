@@ -30,11 +30,11 @@ func (c *Cluster) connect() (*yarnclient.Client, error) {
 	return yarnclient.New(settings), nil
 }
 
-// killsApplications reports whether applications must be killed when the cluster ends. A --dir stores them for the sake
-// of its history, and only a user who has asked for recovery expects them to run again at the next start.
+// killsApplications reports whether applications must be killed when the cluster ends. A --dir stores applications so
+// that it has a history. Only a user who has set recovery expects them to run again at the next start.
 func (c *Cluster) killsApplications() bool { return !c.dir.temporary && !c.plan.userSets(recoveryKey) }
 
-// killUnfinished kills those of the applications that have not ended which are chosen, and returns the others.
+// killUnfinished kills the unfinished applications for which chosen is true, and returns the other unfinished ones.
 func (c *Cluster) killUnfinished(ctx context.Context, diagnostics string, chosen func(yarn.AppID) bool) (others []yarn.AppID, err error) {
 	cluster, err := c.connect()
 	if err != nil {
@@ -61,7 +61,8 @@ func (c *Cluster) killUnfinished(ctx context.Context, diagnostics string, chosen
 
 func everyApp(yarn.AppID) bool { return true }
 
-// killAtStop is the service that stops first, so that the history has each application's true end and its containers.
+// killAtStop is a service that kills the running applications when the cluster stops. It stops before the daemons, so
+// that the history records when each application really ended, with its containers.
 func (c *Cluster) killAtStop(ctx context.Context, ready func()) error {
 	ready()
 	<-ctx.Done()
@@ -74,7 +75,7 @@ func (c *Cluster) killAtStop(ctx context.Context, ready func()) error {
 	return nil
 }
 
-// warnOfAbsentNodes says when an earlier run had more nodes, since only a node serves its own logs.
+// warnOfAbsentNodes warns if an earlier run had more nodes, since the logs of a node can be served only by that node.
 func (p *configPlan) warnOfAbsentNodes(notices *slog.Logger) {
 	if p.dir.temporary {
 		return

@@ -19,11 +19,12 @@ const (
 	diagnosticsLost        = "heddle local was killed or crashed, so this container's size, end and exit status are not known."
 )
 
-// killInterrupted kills the applications that the last run left unfinished, before there is a node to run them again,
+// killInterrupted kills the applications that the previous run left unfinished, before there is a node to run them again,
 // unless the user has asked for recovery.
 //
-// The ResourceManager stores no list of a live application's containers: it expects the nodes to bring theirs. Without
-// that list nobody could find the logs. So each node of the last run is first registered with those that it has logs of.
+// The ResourceManager does not store the containers of a running application: after a restart it expects the nodes to
+// report them. Without that list nobody could find the logs. So before the kill, this registers in the name of each node
+// of the previous run, and reports the containers that have logs on that node.
 func (c *Cluster) killInterrupted(ctx context.Context) error {
 	if c.dir.temporary {
 		return nil
@@ -39,7 +40,8 @@ func (c *Cluster) killInterrupted(ctx context.Context) error {
 	hasNoLogs := func(app yarn.AppID) bool {
 		return !slices.ContainsFunc(nodes, func(n previousNode) bool { return len(n.containers(app)) > 0 })
 	}
-	started, err := c.killUnfinished(ctx, diagnosticsInterrupted, hasNoLogs) // first, or they would be given the nodes' room
+	// Applications that never started are killed first, or they would be granted containers on the nodes registered below.
+	started, err := c.killUnfinished(ctx, diagnosticsInterrupted, hasNoLogs)
 	if err != nil || len(started) == 0 {
 		return err
 	}
@@ -63,8 +65,8 @@ func (c *Cluster) killInterrupted(ctx context.Context) error {
 	return nil
 }
 
-// reportAbsent tells a recovering ResourceManager that nodes which this run lacks have no containers, so that their
-// AMs start again at once. They register as unhealthy, and so are given nothing.
+// reportAbsent tells a recovering ResourceManager that the nodes which this run does not have hold no containers, so that
+// the AMs which ran there restart at once. The nodes register as unhealthy, so nothing is scheduled on them.
 func (c *Cluster) reportAbsent(ctx context.Context, tracker protocol.ResourceTracker, nodes []previousNode) {
 	for _, n := range nodes {
 		err := register(ctx, tracker, yarn.RegisterNodeManagerRequest{
@@ -76,8 +78,11 @@ func (c *Cluster) reportAbsent(ctx context.Context, tracker protocol.ResourceTra
 	}
 }
 
-// registerRequest gives AMs as running, since the end of one would start another attempt.
-func (n previousNode) registerRequest(size yarn.Resource, apps []yarn.AppID, ams map[yarn.ContainerID]bool) yarn.RegisterNodeManagerRequest {
+// registerRequest describes the node with its containers. AMs are reported as running, since the end of one would make
+// the ResourceManager start another attempt.
+func (n previousNode) registerRequest(
+	size yarn.Resource, apps []yarn.AppID, ams map[yarn.ContainerID]bool,
+) yarn.RegisterNodeManagerRequest {
 	request := yarn.RegisterNodeManagerRequest{ID: n.id, HTTPPort: n.httpPort, Size: size, Health: yarn.Health{Healthy: true}}
 	for _, app := range apps {
 		for _, container := range n.containers(app) {
@@ -117,13 +122,14 @@ func (c *Cluster) amContainers(ctx context.Context, apps []yarn.AppID) (map[yarn
 	return ams, nil
 }
 
-// A previousNode is one that has ports in this directory. Those of this run come first.
+// A previousNode is a node whose ports are recorded in portsFile.
 type previousNode struct {
 	id       yarn.NodeID
 	httpPort int32
 	logs     string
 }
 
+// previousNodes lists every node that has run in this directory, by number. So the nodes of this run come first.
 func (p *configPlan) previousNodes() (nodes []previousNode) {
 	count := 0
 	for count < MaxNodes && p.ports[nodePort(count, nodeAddressKey)] != "" && p.ports[nodePort(count, nodeWebKey)] != "" {
@@ -137,7 +143,7 @@ func (p *configPlan) previousNodes() (nodes []previousNode) {
 	return nodes
 }
 
-// containers lists those of an application that have logs on the node, as lost.
+// containers lists an application's containers that have logs on the node, each as aborted.
 func (n previousNode) containers(app yarn.AppID) (containers []yarn.NodeContainer) {
 	entries, _ := os.ReadDir(n.logs + "/" + app.String()) // it may have had none here
 	for _, entry := range entries {

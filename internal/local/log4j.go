@@ -14,7 +14,7 @@ log4j.appender.console.layout.ConversionPattern=%d{ISO8601} %p %c{2}: %m%n
 `
 )
 
-// removeLog4j makes way for the user's file. It leaves one that has been edited.
+// removeLog4j removes the default file, so that the user's can be linked in its place. It leaves one that has been edited.
 func (d *directory) removeLog4j() error {
 	path := d.join(confDir, log4jFile)
 	if text, _ := os.ReadFile(path); string(text) != log4jDefault {

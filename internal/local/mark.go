@@ -8,21 +8,22 @@ import (
 	"time"
 )
 
-// A processMark is a random number that every process of one run of a cluster inherits, and keeps when it leaves its session
-// or outlives its parent. Processes are found by it, and never by a stored pid, which may be someone else's by now.
-// Zero marks nothing.
+// A processMark is a random number that every process of one run of a cluster inherits, and keeps when it leaves its
+// session or outlives its parent. Processes are found by it, and never by a stored pid, which may have been reused.
+// No process has the mark zero. markThisProcess says where each system stores it.
 type processMark uint64
 
-// Marks lie above those that nodes give to containers, and far from any limit that a person would set.
+// On Linux a mark is a resource limit. This range lies above the marks that a NodeManager gives to its containers, and far
+// from any limit that a person would set.
 const lowestMark, highestMark = 1 << 62, 1<<63 - 1
 
-// A process gets SIGTERM, and SIGKILL after termGrace. What survives that too is given up on.
+// A process gets SIGTERM, and SIGKILL after termGrace. If it is still there after killGrace more, we stop trying.
 const (
 	termGrace = 2 * time.Second
 	killGrace = 5 * time.Second
 )
 
-// killAll ends the processes that have the mark, except this one and those spared.
+// killAll kills the processes that have the mark, except this one and those spared, and waits until they are gone.
 func (m processMark) killAll(spared ...int) error {
 	if m == 0 {
 		return nil
@@ -30,7 +31,7 @@ func (m processMark) killAll(spared ...int) error {
 	spared = append(spared, os.Getpid())
 	terminated := map[int]bool{}
 	start := time.Now()
-	// A process that ends during one listing may have left a child that only the next shows.
+	// A process that exits during one listing may have left a child that only the next shows, so two must be empty.
 	for emptyListings := 0; emptyListings < 2; {
 		pids, err := listProcesses()
 		if err != nil {
@@ -59,7 +60,8 @@ func (m processMark) killAll(spared ...int) error {
 	return nil
 }
 
-// signal checks the mark after it has taken hold of the process, which on Linux is by a pidfd.
+// signal sends a signal to a process if it has the mark. It checks the mark after it has opened the process, on Linux as
+// a pidfd, so a pid that is reused meanwhile gets no signal.
 func (m processMark) signal(pid int, s syscall.Signal) {
 	process, err := os.FindProcess(pid)
 	if err != nil {
@@ -71,12 +73,14 @@ func (m processMark) signal(pid int, s syscall.Signal) {
 	}
 }
 
-// saveMark notes the inode of the claim too, so that a copy of the directory does not end the original's processes.
+// saveMark writes markFile. It records the inode of lockFile too, so that a cluster that starts in a copy of the
+// directory does not kill the original's processes.
 func (d *directory) saveMark(m processMark) error {
 	return os.WriteFile(d.join(markFile), fmt.Appendln(nil, m, d.lockFileID()), 0o600)
 }
 
-// killPreviousRun ends what the last cluster in this directory has left running. Only the lock proves that it is dead.
+// killPreviousRun kills what the previous cluster in this directory has left running. Without the lock it does nothing,
+// since only the lock proves that that cluster is dead.
 func (d *directory) killPreviousRun() error {
 	if !d.locked {
 		return nil
@@ -84,7 +88,8 @@ func (d *directory) killPreviousRun() error {
 	var last processMark
 	var lockFileID string
 	text, _ := os.ReadFile(d.join(markFile)) // a cluster that has stopped leaves none
-	if _, err := fmt.Sscan(string(text), &last, &lockFileID); err != nil || lockFileID != d.lockFileID() || last < lowestMark || last > highestMark {
+	_, err := fmt.Sscan(string(text), &last, &lockFileID)
+	if err != nil || lockFileID != d.lockFileID() || last < lowestMark || last > highestMark {
 		return nil
 	}
 	return last.killAll()

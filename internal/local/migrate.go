@@ -11,8 +11,9 @@ import (
 	"heddle/internal/conf"
 )
 
-// migrateState takes up the state of a --dir in which the first release ran with recovery on. That kept it under
-// hadoop.tmp.dir, unless the user had set a state-dir. Call it before the configuration of the last run is replaced.
+// migrateState moves the ResourceManager's state into stateDir, for a --dir that the first release wrote with recovery on.
+// That release kept the state under hadoop.tmp.dir, unless the user had set a state-dir. This reads the previous run's
+// configuration, so call it before that is replaced.
 func (d *directory) migrateState() error {
 	const oldName = "heddle-rm-state"
 	state := d.join(workDir, stateDir)
@@ -41,7 +42,7 @@ func (d *directory) migrateState() error {
 	return nil
 }
 
-// copyState leaves the original, which a ResourceManager with the same hadoop.tmp.dir may count on.
+// copyState leaves the original in place, since a ResourceManager with the same hadoop.tmp.dir may rely on it.
 func (d *directory) copyState(from string) error {
 	lock, err := os.Open(filepath.Join(from, "lock"))
 	if err != nil {

@@ -13,7 +13,7 @@ import (
 	"heddle/internal/service"
 )
 
-// rejoinInterval is how often a node that the ResourceManager has dismissed asks to come back.
+// rejoinInterval is how often a node that the ResourceManager has shut down tries to register again.
 const rejoinInterval = 2 * time.Second
 
 func nodeName(i int) string { return fmt.Sprint("node", i+1) }
@@ -29,10 +29,10 @@ type node struct {
 	logLevel slog.LevelVar
 }
 
-// refusals counts the nodes that were refused at the start, which they pass one at a time.
+// refusals counts the nodes that were refused when the cluster started. It needs no lock, since nodes start one at a time.
 type refusals struct{ count, nodes int }
 
-// Init does nothing: the plan has checked the settings.
+// Init does nothing: the configPlan has checked the settings.
 func (*node) Init() error { return nil }
 
 // Run is ready once the node has registered or been refused. It fails if all of the nodes have been refused.
@@ -91,7 +91,7 @@ func (n *node) runOnce(ctx context.Context, onRegistered func()) (registered boo
 	if err != nil {
 		return false, err
 	}
-	if peer.Supported() != nil { // the user has been told
+	if peer.Supported() != nil { // runResourceManager has warned the user
 		settings.AdmitAnyLocalUser()
 	}
 	settings.Env = c.sharedEnv()

@@ -15,7 +15,7 @@ var (
 	wrappers = []string{"go", "timeout"}
 )
 
-// A process is what the system tells of one.
+// A process holds what the operating system reports about one.
 type process struct {
 	pid, parent, group int
 	program            string // the base name of its executable
@@ -35,7 +35,8 @@ type ancestor struct {
 	exit exitWatch
 }
 
-// ancestors are this process's parent, and those further up that started it through a shell or a wrapper.
+// ancestors returns the processes to watch: this one's parent and, as long as that is a shell or a wrapper, the next one
+// up. It stops at a process that was detached from its parent.
 func ancestors() (found []ancestor) {
 	child, err := inspect(os.Getpid())
 	for err == nil && child.parent > 1 {
@@ -57,7 +58,8 @@ func ancestors() (found []ancestor) {
 
 // WatchParent calls abandoned if whatever started this process dies without meaning to leave it running. It returns
 // at once, and watches for the life of the process.
-// A cluster that runs one job is taken to be of no use without the program that is waiting for that job.
+//
+// oneJob says that the cluster runs a single command, and so is of no use once the program that waits for it is gone.
 func WatchParent(oneJob bool, abandoned func()) {
 	watched := ancestors()
 	if len(watched) == 0 {
@@ -72,7 +74,7 @@ func WatchParent(oneJob bool, abandoned func()) {
 		}
 		for len(watched) > 0 {
 			time.Sleep(parentPoll)
-			awaitedNow := isAwaited() // first, so that it is of a parent that was alive
+			awaitedNow := isAwaited() // before firstEnded, so that if the parent is alive then, this describes a live parent
 			i := firstEnded(watched)
 			if i < 0 {
 				awaited = awaitedNow
@@ -92,7 +94,8 @@ func WatchParent(oneJob bool, abandoned func()) {
 	}()
 }
 
-// firstEnded asks each process for its parent, starting from this one, so that it trusts no pid that may have been reused.
+// firstEnded returns the index of the nearest ancestor that has exited, or -1. It checks that each process still has the
+// same parent, starting from this one, so that a reused pid cannot mislead it.
 func firstEnded(watched []ancestor) int {
 	child := os.Getpid()
 	for i, a := range watched {
@@ -104,7 +107,7 @@ func firstEnded(watched []ancestor) int {
 	return -1
 }
 
-// An ancestorExit is all that is known of the end of an ancestor.
+// An ancestorExit holds all that is known about the exit of an ancestor.
 type ancestorExit struct {
 	process
 	isParent    bool
@@ -115,7 +118,8 @@ type ancestorExit struct {
 	oneJob      bool
 }
 
-// abandons is false in a case of doubt, since a cluster that is ended by mistake loses work.
+// abandons reports whether the exit means that the cluster is no longer wanted. In a case of doubt it is false, since a
+// cluster that is stopped by mistake loses work.
 func (e ancestorExit) abandons() bool {
 	switch {
 	case e.statusKnown && e.status.Signaled():
@@ -124,7 +128,7 @@ func (e ancestorExit) abandons() bool {
 		return false
 	case e.isWrapper():
 		return true
-	case e.isShell(): // one that is waiting for its command cannot have exited by itself
+	case e.isShell(): // a shell that was waiting for this process cannot have exited normally, so it was killed
 		return !e.statusKnown && e.awaited
 	case e.statusKnown:
 		return e.oneJob && e.status.ExitStatus() != 0

@@ -71,7 +71,7 @@ func newConfigPlan(o Options, d *directory, notices *slog.Logger) (*configPlan, 
 			p.values[property.Name] = property.Value
 		}
 	}
-	p.values[historyKey] = cmp.Or(p.values[historyKey], noHistoryServer) // past our own expansion
+	p.values[historyKey] = cmp.Or(p.values[historyKey], noHistoryServer) // set last, since loading would expand its variable
 	return p, nil
 }
 
@@ -91,7 +91,8 @@ func nodeHosts(count int) []string {
 
 func (p *configPlan) userSets(name string) bool { return slices.Contains(p.user.Names(name), name) }
 
-// nodeSize is the user's, where it is a number. The nodes refuse a bad one.
+// nodeSize returns the size of each node: the user's, if that is a valid number, and else the default. The NodeManagers
+// report a bad value.
 func (p *configPlan) nodeSize() yarn.Resource {
 	size := nodeSize(machineMemoryMB(), p.options.Nodes)
 	r := p.user.Reader()
@@ -114,7 +115,7 @@ func (p *configPlan) fixedSettings() map[string]string {
 	for key := range addressSettings(rm.Addresses{}) {
 		fixed[key] = p.address(key, loopback)
 	}
-	// A real cluster's files may have these, which would lead clients to that cluster, or us to its state.
+	// A real cluster's files may have these, which would send clients to that cluster, or make the daemons use its state.
 	for key, value := range map[string]string{
 		rmPrefix + "bind-host": loopback, rmPrefix + "ha.enabled": "false", "yarn.web-proxy.address": "",
 		nmPrefix + "recovery.enabled": "false",
@@ -142,7 +143,8 @@ func (p *configPlan) nodeSettings(i int) map[string]string {
 	}
 }
 
-// check parses the settings while they still know the user's files and lines, and warns only of the user's.
+// check parses the settings as both daemons will. It does so before they are written to the cluster's files, so that
+// errors name the user's own files and lines. It warns only about settings that the user has given.
 func (p *configPlan) check(c *conf.Config, added map[string]string, notices *slog.Logger) error {
 	_, warnings, rmErr := rm.ParseSettings(c)
 	node, nmErr := nm.ParseSettings(c)
@@ -166,7 +168,7 @@ func (p *configPlan) check(c *conf.Config, added map[string]string, notices *slo
 	return nil
 }
 
-// joinDistinct says once what both daemons complain of.
+// joinDistinct joins errors and drops repeated lines, since both daemons report a bad setting that they share.
 func joinDistinct(errs ...error) error {
 	var lines []string
 	for line := range strings.SplitSeq(errors.Join(errs...).Error(), "\n") {
@@ -197,12 +199,13 @@ func (p *configPlan) write() (*conf.Config, error) {
 	return p.load(nil)
 }
 
-// load repeats the user's overrides, so that they also stand above the files that are linked.
+// load reads the written configuration with more on top. It repeats the user's overrides, so that they also take
+// precedence over the files that are linked.
 func (p *configPlan) load(more map[string]string) (*conf.Config, error) {
 	return conf.Load(p.dir.join(confDir), slices.Concat(p.options.Overrides, pairs(p.fixed), pairs(more)))
 }
 
-// writeRacks deals the nodes out to the racks.
+// writeRacks writes the topology table, which assigns the nodes to the racks in turn.
 func (p *configPlan) writeRacks() error {
 	if p.options.Racks <= 1 {
 		return nil

@@ -25,15 +25,15 @@ const (
 	portsHeader = "# The ports that heddle local uses at each start. Delete a line to have that port chosen anew.\n"
 )
 
-// nodePort names one of a node's ports. The ResourceManager's have the names of their settings.
+// nodePort returns the name of one of a node's ports in portsFile. The ResourceManager's ports have the names of their settings.
 func nodePort(i int, key string) string { return nodeName(i) + "/" + key }
 
 func (p *configPlan) address(name, host string) string {
 	return net.JoinHostPort(host, cmp.Or(p.ports[name], "0"))
 }
 
-// choosePorts takes the ports that the user has given. A --dir keeps the others from one run to the next, since its
-// clients know them, and its history says by them where each container's logs are.
+// choosePorts decides the daemons' ports. Those that the user has given are kept. A --dir reuses the others from one run to
+// the next, since its clients know them, and the history locates each container's logs by its node's address.
 func (p *configPlan) choosePorts() (err error) {
 	p.ports, err = p.dir.loadPorts()
 	if err != nil {
@@ -84,7 +84,8 @@ func (p *configPlan) portTaken(name, key, host string) error {
 		"or delete that line from %s to get another port (%s)", p.address(name, host), name, p.dir.join(workDir, portsFile), cost)
 }
 
-// sparkPort is the same on every node. Nothing that outlives a run knows it, so one that is taken is simply replaced.
+// sparkPort returns the port of Spark's shuffle service, which is the same on every node. Nothing that outlives a run
+// refers to it, so if the recorded one is taken, another is chosen.
 func (p *configPlan) sparkPort() (number string, found bool) {
 	if kept := p.ports[sparkPortKey]; kept != "" && isFree(kept, p.hosts...) {
 		return kept, true
@@ -96,8 +97,8 @@ func (p *configPlan) sparkPort() (number string, found bool) {
 	return number, found
 }
 
-// freePort finds a port that is free on all of the hosts, as none is if two are the same. It looks below the ports that
-// systems hand out by themselves, so that no outgoing connection takes it while the cluster is not listening.
+// freePort finds a port that is free on all of the hosts. There is none if two hosts are the same. It looks below the
+// range of ephemeral ports, so that no outgoing connection takes the port while the cluster is not listening.
 func (p *configPlan) freePort(hosts ...string) (number string, found bool) {
 	const first, count, tries = 20000, 12000, 20
 	chosen := slices.Collect(maps.Values(p.ports))

@@ -13,12 +13,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// SupervisorCommand is the hidden command that must call RunKeeper with its operands.
+// SupervisorCommand is the hidden command that must call RunSupervisor with its operands. Its name must not change: it is
+// started from the path of our executable, where another release may have been installed meanwhile.
 const SupervisorCommand = "local-keeper"
 
 // Run runs a command against the cluster, with this process's input, output and signals, and returns its status as a
-// shell would. The command runs under a keeper: a process of our own binary that adopts and collects every orphan.
-// This process cannot, because it would collect the nodes' children too.
+// shell would. The command runs under a supervisor: a process of our own binary that adopts and reaps every orphan.
+// This process cannot do that itself, because it would reap the NodeManagers' children too.
 func (c *Cluster) Run(ctx context.Context, words []string) (status int, err error) {
 	self, err := os.Executable()
 	if err != nil {
@@ -30,7 +31,7 @@ func (c *Cluster) Run(ctx context.Context, words []string) (status int, err erro
 	return supervise(ctx, supervisor, false)
 }
 
-// RunSupervisor runs a command as Run does, and then ends all that it has left running.
+// RunSupervisor is the supervisor process. It runs a command as Run does, and then kills all that it has left running.
 func RunSupervisor(ctx context.Context, words []string) (status int, err error) {
 	becomeSubreaper()
 	cmd := exec.Command(words[0], words[1:]...)
@@ -58,7 +59,7 @@ func supervise(ctx context.Context, cmd *exec.Cmd, reapOrphans bool) (int, error
 	if ctx.Err() != nil { // a signal came before we listened
 		return 0, ctx.Err()
 	}
-	runtime.LockOSThread() // to Linux, the parent whose death a child hears of is the thread
+	runtime.LockOSThread() // Linux sends the parent-death signal when the thread that started the child exits
 	defer runtime.UnlockOSThread()
 	cmd.Stdin = os.Stdin
 	cmd.Stdout = os.Stdout
@@ -92,7 +93,8 @@ func forward(signals <-chan os.Signal, pid int, ownGroup bool) {
 	}
 }
 
-// waitForExit collects the children that among selects, until pid is one of them.
+// waitForExit reaps children until pid exits, and returns its status as a shell would. among is the first argument of
+// wait4: a pid, or -1 for any child.
 func waitForExit(pid, among int) (int, error) {
 	for {
 		var status syscall.WaitStatus
@@ -109,7 +111,7 @@ func waitForExit(pid, among int) (int, error) {
 	}
 }
 
-// killLeftovers ends the command's process group, and our children, whose own children then become ours.
+// killLeftovers kills the command's process group and our children. As each dies, its own children become ours.
 func killLeftovers(cmd *exec.Cmd) {
 	terminated := map[int]bool{}
 	hasGroup := cmd.SysProcAttr.Setpgid
@@ -133,7 +135,7 @@ func killLeftovers(cmd *exec.Cmd) {
 	}
 }
 
-// liveChildren collects the children that have ended, and lists the rest.
+// liveChildren reaps the children that have exited, and lists the rest.
 func liveChildren() []int {
 	for {
 		if pid, err := syscall.Wait4(-1, nil, syscall.WNOHANG, nil); errors.Is(err, syscall.ECHILD) {

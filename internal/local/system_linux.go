@@ -30,8 +30,8 @@ func becomeSubreaper() {
 
 func endWithParent() *syscall.SysProcAttr { return &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM} }
 
-// ownProgram names this program for a child that inherits the files. The name holds even after the executable has been
-// replaced, or deleted as `go run` does.
+// ownProgram returns a path by which a child can run this program, and the files that the child must inherit for that.
+// The path works even after the executable has been replaced, or deleted as `go run` does.
 func ownProgram() (path string, inherited []*os.File, err error) {
 	fd, err := unix.Open("/proc/self/exe", unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err != nil {
@@ -40,9 +40,9 @@ func ownProgram() (path string, inherited []*os.File, err error) {
 	return "/proc/self/fd/3", []*os.File{os.NewFile(uintptr(fd), "heddle")}, nil
 }
 
-// markThisProcess stores a mark as the hard limit on file locks, which Linux does not enforce. Nodes mark containers
-// with the soft one. A hard limit can only be lowered, so a cluster inside another takes a mark below the outer one's.
-// The mark is 0 if an administrator has set the limit.
+// markThisProcess stores a new mark as the hard limit on file locks, which Linux does not enforce. NodeManagers mark
+// containers with the soft limit. A hard limit can only be lowered, so a cluster inside another takes a mark below the
+// outer one's. The mark is 0 if an administrator has set the limit.
 func markThisProcess() (processMark, error) {
 	var limit unix.Rlimit
 	if err := unix.Getrlimit(unix.RLIMIT_LOCKS, &limit); err != nil || limit.Max <= lowestMark {
@@ -58,7 +58,7 @@ func markEnv() map[string]string { return nil }
 
 var hardLockLimit = regexp.MustCompile(`Max file locks +\S+ +(\d+)`)
 
-// isOn is false for a process that has ended, even if nobody has collected it.
+// isOn reports whether a process has the mark. It is false for a zombie.
 func (m processMark) isOn(pid int) bool {
 	var limit unix.Rlimit
 	err := unix.Prlimit(pid, unix.RLIMIT_LOCKS, nil, &limit)
@@ -75,7 +75,8 @@ func (m processMark) isOn(pid int) bool {
 	return err == nil && (stat.field(statState) != "Z" || stat.number(statThreads) > 1)
 }
 
-// listProcesses puts parents first, or a shell could see its child die and go on to its next command.
+// listProcesses lists all pids in ascending order, so that parents are normally killed before their children. Otherwise a
+// shell could see its child die and go on to its next command.
 func listProcesses() (pids []int, err error) {
 	proc, err := os.Open("/proc")
 	if err != nil {
@@ -152,7 +153,7 @@ func inspect(pid int) (process, error) {
 }
 
 // waitsOnlyFor reports whether a process with one thread is blocked in wait, and has no other child.
-// The children are read twice, since a shell may start or collect another command meanwhile.
+// The children are read twice, since a shell may start or reap another command meanwhile.
 func waitsOnlyFor(pid, child int) bool {
 	read := func(name string) string {
 		text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%[1]d/%s", pid, name)) // not every kernel has these
@@ -176,10 +177,10 @@ func watchExit(pid int) exitWatch {
 	return exitWatch{pid, pidfd}
 }
 
-// status must be called after the end. Before Linux 6.15, it is known only until the process's parent has collected it.
+// status must be called after the process has exited. Before Linux 6.15, it is known only until the process's parent reaps it.
 func (w exitWatch) status() (status syscall.WaitStatus, known bool) {
 	stat, err := readStat(w.pid)
-	notReaped := unix.PidfdSendSignal(w.pidfd, 0, nil, 0) == nil // so the pid was still its own
+	notReaped := unix.PidfdSendSignal(w.pidfd, 0, nil, 0) == nil // so the pid had not been reused when stat was read
 	if err == nil && notReaped && stat.field(statExitStatus) != "" {
 		return syscall.WaitStatus(stat.number(statExitStatus)), true
 	}

@@ -18,12 +18,13 @@ import (
 	"heddle/internal/nm/dirs"
 )
 
-// A temporary directory is made in the order: directory, claimFile, its lock, temporaryFile, the rest. It is removed in
+// A temporary directory is made in the order: directory, lockFile, its lock, temporaryFile, the rest. It is removed in
 // the opposite order. So whenever a cluster is killed, what it leaves can be told from anything that is to be kept.
 
 var temporaryName = regexp.MustCompile(`^heddle-local-[0-9a-f]{16}$`)
 
-// makeTemporary starts again if another run sweeps the new directory away before it is locked.
+// makeTemporary makes and locks a temporary directory. It starts again if another run's sweep removes the new directory
+// before it is locked.
 func makeTemporary(parent string) (*directory, error) {
 	if err := conf.CheckOwnersInTmp(parent); err != nil {
 		return nil, err
@@ -94,7 +95,8 @@ func sweepTemporaries(notices *slog.Logger) {
 	}
 }
 
-// sweep does nothing unless path is a temporary directory of this user's, in which no cluster runs.
+// sweep kills the processes of a dead cluster, and removes its directory. It does nothing unless path is a temporary
+// directory of this user's, in which no cluster runs.
 func sweep(path string, timeout time.Duration) error {
 	if !isTemporary(path) {
 		return nil
@@ -107,7 +109,7 @@ func sweep(path string, timeout time.Duration) error {
 		return nil
 	}
 	defer d.lockHandle.Close()
-	// The lock is shared, so that a run does not pass over a directory that a watchdog has only begun to remove.
+	// The lock is shared, so that a new run does not skip a directory that a watchdog has only begun to remove.
 	if err := d.flock(unix.LOCK_SH, timeout); err != nil {
 		return nil
 	}

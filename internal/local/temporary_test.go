@@ -43,9 +43,9 @@ func TestWhatASweepRemoves(t *testing.T) {
 		change func(t *testing.T, path string)
 		want   []string
 	}{
-		"killed while it ran":     {files: abandoned},
-		"killed before its claim": {},
-		"killed after its claim":  {files: []string{lockFile}},
+		"killed while it ran":         {files: abandoned},
+		"killed before its lock file": {},
+		"killed after its lock file":  {files: []string{lockFile}},
 		"killed before its logs were set apart": {
 			files: append(abandoned, keepLogsFile), want: []string{lockFile, "logs"},
 		},

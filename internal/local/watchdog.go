@@ -8,7 +8,8 @@ import (
 	"syscall"
 )
 
-// CleanUpCommand is the hidden command that must call CleanUp with its operands.
+// CleanUpCommand is the hidden command that must call CleanUp with its operands. Its name must not change: on macOS it is
+// started from the path of our executable, where another release may have been installed meanwhile.
 const CleanUpCommand = "local-clean-up"
 
 // A watchdog is a process that cleans up if this one dies without having closed the cluster. It waits for the end of a
@@ -60,7 +61,7 @@ func startWatchdog(d *directory) (*watchdog, error) {
 	return &watchdog{mark: m, shell: shell}, nil
 }
 
-// killProcesses ends whatever else this process has started, and is still running.
+// killProcesses kills all that this process has started and that is still running, except for the watchdog.
 func (w *watchdog) killProcesses() error { return w.mark.killAll(w.shell.Process.Pid) }
 
 func (w *watchdog) stop() {

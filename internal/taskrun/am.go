@@ -25,12 +25,13 @@ const (
 	maxCollecting = 16   // tasks whose output is being fetched
 )
 
-// maxAMs bounds an application's attempts. The ResourceManager's own limit leaves out those that were preempted or
+// maxAMs bounds an application's attempts. The ResourceManager's own limit does not count attempts that were preempted or
 // lost with their node, and each new AM starts the unfinished tasks again.
 const maxAMs = 20
 
 var errTooManyAMs = fmt.Errorf("the run is given up, as %d ApplicationMasters have failed, been preempted or been lost", maxAMs)
 
+// An appMaster is the AM's half of a job.
 type appMaster struct {
 	*am.Master
 	jobSpec
@@ -44,7 +45,7 @@ type appMaster struct {
 	collecting *semaphore.Weighted // of maxCollecting
 }
 
-// AM is the ApplicationMaster of the job that its environment describes. It tells each result to log.
+// AM is the ApplicationMaster of the job that its environment describes. It also writes each result to log.
 func AM(ctx context.Context, command []string, log io.Writer) error {
 	m := &appMaster{command: command, waiting: semaphore.NewWeighted(maxWaiting), collecting: semaphore.NewWeighted(maxCollecting)}
 	if len(command) == 0 || json.Unmarshal([]byte(os.Getenv(specVariable)), &m.jobSpec) != nil {
@@ -90,13 +91,14 @@ func ownLogDir() dfs.Dir {
 	return dir
 }
 
-// ownLogs is the URL under which the node serves this container's logs.
+// ownLogs returns the URL under which the NodeManager serves this container's logs.
 func ownLogs() string {
 	node := net.JoinHostPort(os.Getenv("NM_HOST"), os.Getenv("NM_HTTP_PORT"))
 	return "http://" + node + "/ws/v1/node/containers/" + os.Getenv("CONTAINER_ID") + "/logs/"
 }
 
-// openOutput leaves a directory that it cannot write to the client, unless there is none, or --then wants to read it.
+// openOutput opens --output. If the AM cannot write there, the client writes the files instead. That is an error for a
+// detached job, which has no client, and if --then reads the directory.
 func (m *appMaster) openOutput(ctx context.Context, pool *dfs.Pool) error {
 	if m.Output.Path == "" {
 		return nil
@@ -144,7 +146,8 @@ func (m *appMaster) run(ctx context.Context, pool *dfs.Pool) error {
 	return m.journal.failure("")
 }
 
-// warnOfVCores is the AM's task because only its registration tells what the scheduler counts.
+// warnOfVCores warns the user if the scheduler ignores --vcores. The client cannot, because only the response to an AM's
+// registration says which resource types the scheduler counts.
 func (m *appMaster) warnOfVCores(ctx context.Context) error {
 	if m.Size.VCores <= 1 || !m.IgnoresVCores() {
 		return nil
@@ -158,14 +161,23 @@ func (m *appMaster) warnOfVCores(ctx context.Context) error {
 func (m *appMaster) openTasks() (func() (task, error), error) {
 	if !m.HasInputs {
 		number := 0
-		return func() (task, error) { number++; return task{Number: number}, nil }, nil
+		return func() (task, error) {
+			number++
+			return task{Number: number}, nil
+		}, nil
 	}
-	file, err := os.Open(inputsFile) // for as long as the process lives
+	file, err := os.Open(inputsFile) // it stays open until the process exits
+	if err != nil {
+		return nil, err
+	}
 	inputs := json.NewDecoder(m.decrypt(file))
-	return func() (t task, err error) { err = inputs.Decode(&t); return t, err }, err
+	return func() (t task, err error) {
+		err = inputs.Decode(&t)
+		return t, err
+	}, nil
 }
 
-// runAll runs those of the next tasks that have not finished, and returns once their results are in the journal.
+// runAll takes count tasks from next, and runs those that have not finished. It returns once their results are in the journal.
 func (m *appMaster) runAll(ctx context.Context, count int, next func() (task, error), finished []bool) error {
 	both, ctx := errgroup.WithContext(ctx)
 	results := make(chan spooledResult, maxBatch)
@@ -187,7 +199,7 @@ func (m *appMaster) runAll(ctx context.Context, count int, next func() (task, er
 				err = m.admit(ctx)
 			}
 			if err != nil {
-				running.Go(func() error { return err }) // which stops the others, unless one of them was first
+				running.Go(func() error { return err }) // this cancels the running tasks; an earlier error of theirs takes precedence
 				break
 			}
 			running.Go(func() error { return m.runTask(ctx, t, results) })
@@ -197,8 +209,8 @@ func (m *appMaster) runAll(ctx context.Context, count int, next func() (task, er
 	return both.Wait()
 }
 
-// admit takes a place among the waiting. It queues behind the tasks that want to hand in their output, so that no more
-// start while those pile up.
+// admit waits until another task may ask for a container, and acquires m.waiting for it. It first queues behind the tasks
+// that wait to have their output collected, so that no more tasks start while those pile up.
 func (m *appMaster) admit(ctx context.Context) error {
 	if err := m.collecting.Acquire(ctx, 1); err != nil {
 		return err

@@ -13,18 +13,18 @@ import (
 
 const (
 	maxFailuresPerHost = 3
-	blacklistInterval  = 10 * time.Second // since the hosts that are left may go
+	blacklistInterval  = 10 * time.Second // between updates, since the other hosts may leave the cluster
 )
 
-// A blacklist keeps tasks from hosts on which many have failed. Hadoop: RMContainerRequestor.
+// A blacklist keeps tasks away from hosts on which several have failed. Hadoop: RMContainerRequestor.containerFailedOnHost.
 type blacklist struct {
 	am   *am.Master
 	size client.Resources
 
 	mu      sync.Mutex
-	failed  map[string][]int // up to strikes different tasks, by host
-	failing []string
-	applied []string
+	failed  map[string][]int // the numbers of up to maxFailuresPerHost different tasks, by host
+	failing []string         // the hosts that have reached maxFailuresPerHost
+	applied []string         // the list that was last given to SetBlacklist
 }
 
 func newBlacklist(m *am.Master, size client.Resources) *blacklist {
@@ -56,15 +56,15 @@ func (b *blacklist) update(ctx context.Context) {
 	if len(b.failing) == 0 {
 		return
 	}
-	nodes, _ := b.am.Nodes(ctx) // without them, nothing is listed until the next review
+	nodes, _ := b.am.Nodes(ctx) // after an error, no host is blacklisted until the next update
 	if list := hostsToBlacklist(b.failing, nodes, b.size); !slices.Equal(list, b.applied) {
 		b.am.SetBlacklist(list)
 		b.applied = list
 	}
 }
 
-// hostsToBlacklist is the bad hosts, unless they are a third of those that are large enough for a task: then the tasks are the
-// likelier culprits.
+// hostsToBlacklist returns the failing hosts. It returns none if they are a third or more of the hosts that are large
+// enough for a task, since the tasks are then the likelier cause. Hadoop: RMContainerRequestor.computeIgnoreBlacklisting.
 func hostsToBlacklist(failing []string, nodes []am.Node, size client.Resources) []string {
 	hosts := map[string]bool{}
 	listed := 0

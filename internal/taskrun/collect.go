@@ -14,7 +14,8 @@ import (
 	"heddle/internal/yarnclient"
 )
 
-// fetchTimeout is less than restartPatience, since the task can run again and others queue behind the wait.
+// fetchTimeout is how long the AM waits for a node that has a task's output. It is less than nodeRestartTimeout, since the
+// task can run again, and other tasks wait meanwhile to have their output collected.
 const fetchTimeout = 20 * time.Second
 
 var errOutputUnavailable = errors.New("it succeeded, but its output cannot be fetched")
@@ -24,10 +25,10 @@ type containerLogs interface {
 	CopyLog(ctx context.Context, to io.Writer, name string) error
 }
 
-// A spooledResult result has its output in a file that has no name, if it has any.
+// A spooledResult is a result with its output, stdout and then stderr, in an unlinked temporary file: the spool.
 type spooledResult struct {
 	result
-	output *os.File
+	output *os.File // nil if there is no output to pass on
 }
 
 func (s *spooledResult) contents() io.Reader {
@@ -80,7 +81,7 @@ func (m *appMaster) collectOutput(ctx context.Context, c containerLogs, s *spool
 
 // fetch fills the spool. If the task has failed anyway, a failure to fetch only adds to its diagnostics.
 func (s *spooledResult) fetch(ctx context.Context, c containerLogs) error {
-	if s.filledDisk() { // its output would fill this node's too
+	if s.filledDisk() { // its output would fill this node's disk too
 		return nil
 	}
 	err := retryWhileUnreachable(ctx, fetchTimeout, func() error { return s.copyOutput(ctx, c) })
@@ -101,7 +102,8 @@ func (s *spooledResult) fetch(ctx context.Context, c containerLogs) error {
 	return nil
 }
 
-// copyOutput checks each log against its relay's count. A task that was killed has no counts, and its logs are taken as they are.
+// copyOutput copies stdout and stderr to the spool, and checks their sizes against the counts in yarnclient.RelayLog. A
+// task that was killed has no counts, and its logs are taken as they are.
 func (s *spooledResult) copyOutput(ctx context.Context, c containerLogs) (err error) {
 	var text strings.Builder
 	if err := c.CopyLog(ctx, &text, yarnclient.RelayLog); err != nil {
@@ -153,13 +155,13 @@ func (r *result) explain(more string) {
 	r.Diagnostics += more
 }
 
-// isDiskError tells a failure to write a local file from a failure of the node that is being read.
+// isDiskError reports whether an error comes from writing a local file, and not from the node that is being read.
 func isDiskError(err error) bool {
 	_, local := errors.AsType[*fs.PathError](err)
 	return local
 }
 
-// newSpool makes a file that goes when it is closed. Without a directory, it is in the temporary one.
+// newSpool makes a file that disappears when it is closed. If dir is empty, it is in the temporary directory.
 func newSpool(dir string) (*os.File, error) {
 	file, err := os.CreateTemp(dir, "heddle-spool-")
 	if err != nil {

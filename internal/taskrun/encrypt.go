@@ -7,8 +7,8 @@ import (
 	"io"
 )
 
-// The list of inputs is encrypted, because a node may have to read it from file:// as a user who is not known to the
-// client. The key is for that one file, and travels in the AM's environment.
+// The list of inputs is encrypted because, on file://, it must be readable by all: a NodeManager reads it as its own user,
+// whom the client does not know. The key is used for that one file, and travels in the AM's environment.
 
 func newKey() []byte {
 	key := make([]byte, 32)

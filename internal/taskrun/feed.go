@@ -22,7 +22,8 @@ import (
 // feedVariable holds a thenInput in the environment of --then.
 const feedVariable = "HEDDLE_RUN_FEED"
 
-// A thenInput says where the tasks' stdout is, in order: in a Log of the AM, in one File in Dir, or in so many Parts there.
+// A thenInput says where Feed finds the tasks' stdout, in task order. It is in a Log of the AM, in
+// one File in Dir, or in the part- files numbered 1 to Parts in Dir.
 type thenInput struct {
 	Size  int64
 	Log   yarnclient.LogURL
@@ -34,12 +35,13 @@ type thenInput struct {
 	FileSettings map[string]string
 }
 
-// Feed writes the tasks' stdout to the pipe from which --then reads. If it cannot write all, and the command has read
-// the rest, it terminates its process group, so that the command does not take the end of the pipe for the end of the data.
+// Feed writes the tasks' stdout to the pipe from which --then reads. If it cannot write all of it, and the command has read
+// what it did write, Feed terminates its process group. Otherwise the command would take the end of the pipe for the end
+// of the data.
 //
-// A command that does not read its stdin is left alone, since it may itself have moved or compressed the files. To tell
-// the two apart, the pipe must hold data from the command's start. So thenScript waits for an empty line, which Feed
-// writes only with the first data in hand.
+// A command that does not read its stdin is left alone, since it may itself have moved or compressed the files. Feed
+// recognizes it by data that stays unread, so the pipe must hold data from the command's start. thenScript therefore
+// starts the command only after an empty line, which Feed writes once it has the first data.
 func Feed(ctx context.Context, pipe *os.File) error {
 	var input thenInput
 	if json.Unmarshal([]byte(os.Getenv(feedVariable)), &input) != nil {
@@ -114,7 +116,8 @@ func copyFile(to io.Writer, dir dfs.Dir, name string) error {
 	return err
 }
 
-// copyLog resumes where the node has broken off, as it does when it restarts or when the command is slow to read.
+// copyLog copies the AM's log. It resumes if the node breaks its response off, as the node does when it restarts or when
+// the command is slow to read.
 func (in thenInput) copyLog(ctx context.Context, to *feedWriter) error {
 	nodes := yarnclient.New(yarnclient.Settings{User: in.User})
 	defer nodes.Close()
@@ -124,7 +127,7 @@ func (in thenInput) copyLog(ctx context.Context, to *feedWriter) error {
 			err := nodes.CopyLog(ctx, to, in.Log, before)
 			done = err == nil
 			if to.count > before && errors.Is(err, client.ErrUnreachable) {
-				return nil // progress renews the patience
+				return nil // there was progress, so the timeout starts again
 			}
 			return err
 		})

@@ -17,7 +17,7 @@ import (
 	"heddle/internal/yarnclient"
 )
 
-// A wait that nothing explains, or a node that does not answer, is not mentioned before it has lasted this long.
+// unexplainedAfter is how long a wait without a known reason, or a node's failure to answer, lasts before it is reported.
 const unexplainedAfter = 5 * time.Second
 
 // Progress is a job at one moment.
@@ -27,7 +27,7 @@ type Progress struct {
 	Reason string
 }
 
-// A follower prints a job as it goes.
+// A follower watches a job's application from the client, and prints the tasks' output as the AM records it.
 type follower struct {
 	*run
 	tally        *tally
@@ -44,7 +44,12 @@ type follower struct {
 
 func newFollower(r *run) *follower {
 	return &follower{
-		run: r, tally: newTally(r.spec.Tasks), next: map[int]int{}, logs: map[int]string{}, lastActivity: time.Now(), seenWarnings: map[string]bool{},
+		run:          r,
+		tally:        newTally(r.spec.Tasks),
+		next:         map[int]int{},
+		logs:         map[int]string{},
+		lastActivity: time.Now(),
+		seenWarnings: map[string]bool{},
 	}
 }
 
@@ -58,7 +63,7 @@ func (f *follower) follow(ctx context.Context, id string) (err error) {
 		if err == nil {
 			err = f.catchUp(ctx)
 		}
-		if err == nil && f.status.Attempt > maxAMs { // for an AM that never gets far enough to say so
+		if err == nil && f.status.Attempt > maxAMs { // the AM checks this too, but may die before it does
 			err = errTooManyAMs
 		}
 		if err != nil {
@@ -66,7 +71,7 @@ func (f *follower) follow(ctx context.Context, id string) (err error) {
 		}
 	}
 	if f.output != nil && f.tally.Done+f.tally.Failed == 0 {
-		_ = f.output.Remove(f.output.Path(inputsIndex)) // if there is one; the same --output will do for the next try
+		_ = f.output.Remove(f.output.Path(inputsIndex)) // no task has ended, so leave --output empty for the next run
 	}
 	f.out.Summary(f.tally.Summary)
 	return f.outcome(id)
@@ -116,8 +121,9 @@ func (f *follower) fetch(ctx context.Context, attempt int) (int64, error) {
 	return io.Copy(io.NewOffsetWriter(f.spool, 0), batch)
 }
 
-// fetchLog notes a node's failure in unread. While the application runs, the next poll tries again, or a later AM
-// does the work again. After its end, fetchLog itself waits for the node.
+// fetchLog is fetch for a batch among the AM's logs. A failure of the node is not returned, but kept in readErr: while the
+// application runs, the next poll tries again, or a later AM does the work again. After the application's end there is no
+// next poll, so fetchLog itself waits for the node.
 func (f *follower) fetchLog(ctx context.Context, attempt int, log yarnclient.LogURL) (size int64, err error) {
 	if attempt < f.status.Attempt || f.complete() {
 		f.readErr = nil
@@ -167,8 +173,9 @@ func (f *follower) print(r result, output io.Reader) error {
 		f.out.Warn(r.Warning)
 	}
 	f.lastActivity = time.Now()
+	isNew := f.tally.add(r)
 	switch {
-	case !f.tally.add(r), r.Saved:
+	case !isNew, r.Saved:
 		return nil
 	case f.output != nil:
 		return r.save(*f.output, output)
@@ -220,9 +227,10 @@ func (f *follower) complete() bool {
 	return t.Done+t.Failed == t.Tasks && (f.job.Then == "" || t.Failed > 0 || t.ended[t.Tasks+1])
 }
 
+// outcome returns the error of the whole run, once the application has ended.
 func (f *follower) outcome(id string) error {
 	if f.complete() {
-		// An AM that has run tasks again may have replaced files in --output, so there its word counts too.
+		// An AM that has run tasks again may have replaced files in --output, so with --output it must have succeeded too.
 		err := f.tally.failure("")
 		if err != nil || f.output == nil || f.status.State == client.Succeeded {
 			return err
@@ -236,11 +244,13 @@ func (f *follower) outcome(id string) error {
 	why := f.status.Diagnostics
 	switch {
 	case strings.Contains(why, "cannot execute binary file"):
-		why += fmt.Sprintf("\nThis heddle is for %s/%s. If the nodes are not, give --am-binary one that is built for them.", runtime.GOOS, runtime.GOARCH)
+		why += fmt.Sprintf("\nThis heddle is for %s/%s. If the nodes are not, give --am-binary one that is built for them.",
+			runtime.GOOS, runtime.GOARCH)
 	case strings.Contains(why, "'VIRTUAL' memory limit"):
 		why += fmt.Sprintf("\nWith -D %s=true, the ApplicationMaster asks for enough memory to pass that check.", virtualCheckKey)
 	case !f.site.SharesStaging() && strings.Contains(why, "does not exist"):
-		why += fmt.Sprintf("\nWithout HDFS, nodes must see this machine's files; or set %s to a directory that they share.", yarnclient.StagingKey)
+		why += fmt.Sprintf("\nWithout HDFS, nodes must see this machine's files; or set %s to a directory that they share.",
+			yarnclient.StagingKey)
 	}
 	if f.readErr != nil {
 		why += "\nMore output may be on the ApplicationMaster's node, which cannot be read: " + f.readErr.Error()

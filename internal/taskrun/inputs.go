@@ -22,7 +22,7 @@ import (
 )
 
 const (
-	maxInput = 8 << 10 // bytes; even one that must all be quoted fits a command twice
+	maxInput = 8 << 10 // bytes; even fully escaped, an input fits twice in a launch command
 	// The blocks of lookupChunk inputs are located together, in up to lookups calls at a time.
 	lookupChunk, lookups = 512, 16
 )
@@ -37,7 +37,7 @@ type inputWriter struct {
 	count    int
 }
 
-// writeInputs returns how many there are.
+// writeInputs writes the job's inputs in the format of inputsFile, and returns how many there are.
 func writeInputs(ctx context.Context, site yarnclient.Site, job Job, to io.Writer) (int, error) {
 	buffer := bufio.NewWriter(to)
 	w := &inputWriter{
@@ -118,7 +118,8 @@ func (w *inputWriter) locatorOf(input string) (_ *dfs.Locator, name string) {
 	return w.locators[u], name
 }
 
-// eachMatch gives local files by their absolute paths, since tasks run elsewhere, and others by their whole URLs.
+// eachMatch calls add for each file that matches a glob. It names local files by their absolute paths, since tasks run in
+// another directory, and other files by their whole URLs.
 func eachMatch(ctx context.Context, site yarnclient.Site, glob string, add func(string) error) error {
 	fail := func(err error) error { return fmt.Errorf("--each %q: %w", glob, err) }
 	u, err := site.Files.Locate(glob)
@@ -132,7 +133,7 @@ func eachMatch(ctx context.Context, site yarnclient.Site, glob string, add func(
 	defer files.Close()
 	start := "/"
 	pattern := u.Path
-	if !strings.HasPrefix(glob, "/") && !strings.Contains(glob, "://") { // this directory's name is no pattern
+	if !strings.HasPrefix(glob, "/") && !strings.Contains(glob, "://") { // the working directory's own name must not be read as a pattern
 		start, err = os.Getwd()
 		if err != nil {
 			return fail(err)
@@ -145,7 +146,8 @@ func eachMatch(ctx context.Context, site yarnclient.Site, glob string, add func(
 	} else if len(names) == 0 {
 		return fail(fmt.Errorf("nothing matches %s", nameOf(u)))
 	}
-	for _, u.Path = range names {
+	for _, name := range names {
+		u.Path = name
 		if err := add(nameOf(u)); err != nil {
 			return err
 		}
@@ -160,12 +162,15 @@ func nameOf(u yarn.URL) string {
 	return dfs.Describe(u)
 }
 
-// eachListed gives each line that is not blank. The list's name may be a URL, or - for standard input.
+// eachListed calls add for each line of a list that is not blank. The list's name may be a URL, or - for standard input.
 func eachListed(ctx context.Context, site yarnclient.Site, list string, add func(string) error) error {
 	if list == "-" {
 		in, out := io.Pipe() // a read of the terminal cannot be interrupted
 		defer context.AfterFunc(ctx, func() { in.CloseWithError(ctx.Err()) })()
-		go func() { _, err := io.Copy(out, os.Stdin); out.CloseWithError(err) }()
+		go func() {
+			_, err := io.Copy(out, os.Stdin)
+			out.CloseWithError(err)
+		}()
 		return eachLine("standard input", in, add)
 	}
 	u, err := site.Files.Locate(list)
@@ -192,7 +197,8 @@ func eachLine(name string, list io.Reader, add func(string) error) error {
 	number := 1
 	tasks := 0
 	for ; lines.Scan(); number++ {
-		switch line := strings.TrimRight(lines.Text(), " "); { // nobody sees those, and a tab may end an empty field
+		line := strings.TrimRight(lines.Text(), " ") // trailing spaces are invisible; a tab stays, since an empty field may follow it
+		switch {
 		case !utf8.ValidString(line) || strings.ContainsRune(line, 0):
 			return fmt.Errorf("%s:%d: the line is not UTF-8 text; save the list as UTF-8", name, number)
 		case strings.TrimSpace(line) != "":

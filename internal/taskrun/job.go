@@ -1,16 +1,20 @@
 // Package taskrun is `heddle run`: it runs a command many times, as the tasks of one application.
 //
-// The client's half, Run, lists the inputs in a staging directory, and submits this very binary as the
-// ApplicationMaster. The AM's half, AM, speaks to YARN through the public package am alone. It gives each task a
-// goroutine, which acquires a container, runs the command, and fetches the output from the node. Only then is the task
-// finished, so a node that dies takes no result with it.
+// The client's half, Run, lists the inputs in a staging directory, and submits this same binary as the
+// ApplicationMaster. The AM's half, AM, talks to YARN only through the public package am. It gives each task a
+// goroutine, which acquires a container, runs the command, and fetches the output from the node. Only then does the task
+// count as finished, so no result is lost when a node dies.
 //
-// The AM adds finished tasks, with their output, to numbered batches in the staging directory. The client prints
-// each batch as it appears, and a restarted AM reads them to learn what is left. So the AM opens no port and
-// never waits for the client, and neither holds output in memory. Where no file system is shared, the batches go among
-// the AM's logs, and the client reads them from its node.
+// The AM writes finished tasks, with their output, to numbered files called batches, in the staging directory. The client
+// prints each batch as it appears, and a restarted AM reads them to learn which tasks are left. So the AM opens no port
+// and never waits for the client, and neither holds output in memory. Where no file system is shared, the AM writes the
+// batches to its log directory, and the client reads them from the NodeManager's web port.
 //
 // The container of --then also runs this binary, as Feed, which writes the tasks' stdout to the command's stdin.
+//
+//	the client   run.go submits; inputs.go lists the inputs; follow.go prints the results
+//	the AM       am.go starts tasks; task.go runs one; collect.go fetches its output; journal.go writes the batches
+//	both         spec.go is what the client tells the AM; result.go is what the AM tells the client
 package taskrun
 
 import (
@@ -25,7 +29,8 @@ import (
 )
 
 const (
-	// AMCommand is the hidden command that must call AM with its operands.
+	// AMCommand is the hidden command that must call AM with its operands. Its name must not change, since --am-binary
+	// lets the client and the AM be different builds.
 	AMCommand = "run-master"
 	// FeedFlag makes that command call Feed instead.
 	FeedFlag = "--feed"
@@ -45,7 +50,7 @@ const (
 // A Job is a command, and how to run it.
 type Job struct {
 	Command []string
-	// The tasks are one for each match of Globs, or for each line of TaskList, or else so many Copies.
+	// There is one task for each match of Globs, or for each line of the file TaskList. Without either, there are Copies tasks.
 	Globs    []string
 	TaskList string
 	Copies   int

@@ -21,7 +21,7 @@ const (
 	writeTries, writePause = 20, 500 * time.Millisecond
 )
 
-// A journal is the AM's lasting record of finished tasks.
+// A journal is the AM's durable record of finished tasks: the batches of all attempts.
 type journal struct {
 	*tally
 	dir      dfs.Dir
@@ -66,8 +66,8 @@ func (j *journal) eachResult(visit func(batch string, r result)) error {
 
 func (j *journal) reportProgress() { j.progress(float64(j.Done+j.Failed) / float64(j.Tasks)) }
 
-// write makes a batch of the results that are ready, again and again until there are no more. Once last is closed, it
-// no longer pauses.
+// write records the results that are ready as one batch, pauses, and repeats until results is closed. Once last is closed,
+// it no longer pauses.
 func (j *journal) write(ctx context.Context, results <-chan spooledResult, last <-chan struct{}) error {
 	for first := range results {
 		batch := []spooledResult{first}
@@ -105,7 +105,7 @@ func (j *journal) put(ctx context.Context, batch []spooledResult) error {
 }
 
 // retryWrite repeats a write that fails. When a machine dies, the NameNode goes on offering its DataNode for some minutes,
-// and the HDFS library gives a file up at the first bad one. A new file gets other DataNodes.
+// and the HDFS library fails a file at the first bad DataNode. A new file gets other DataNodes.
 func retryWrite(ctx context.Context, write func() error) error {
 	for try := 1; ; try++ {
 		err := write()

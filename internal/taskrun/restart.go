@@ -12,18 +12,18 @@ import (
 	"heddle/internal/yarn"
 )
 
-// A task that fails through no fault of its own starts again at no cost to --retries, but uses up at most so many
-// containers in each way. A task that takes its node down with it looks like one that was lost.
+// A task that fails through no fault of its own starts again at no cost to --retries. These bound how often, for each
+// cause. Lost containers need a bound too, because a task that crashes its node looks like one that was lost.
 const (
 	maxPreempted  = 50
 	maxLost       = 10
 	maxNodeErrors = 5
 )
 
-// nodeRestartTimeout lets a node restart before the output on it is given up.
+// nodeRestartTimeout is how long to wait for a node that holds output, and may be restarting.
 const nodeRestartTimeout = time.Minute
 
-// restarts counts the containers of one task that have come to nothing.
+// restarts counts, by cause, the containers of one task that have given no result.
 type restarts struct {
 	preempted  int
 	lost       int // with their node or its disks
@@ -32,7 +32,8 @@ type restarts struct {
 
 func (r *restarts) total() int { return r.preempted + r.lost + r.nodeErrors }
 
-// count notes one more. It returns the time to wait before the next container, or why there will be none.
+// count records one more such container. It returns the time to wait before asking for the next, or the error with which
+// the task is given up.
 func (r *restarts) count(cause error) (pause time.Duration, final error) {
 	exit, ended := errors.AsType[*am.ExitError](cause)
 	switch {
@@ -60,7 +61,7 @@ func (r *restarts) count(cause error) (pause time.Duration, final error) {
 	return pause, nil
 }
 
-// retryWhileUnreachable repeats a call to a node that does not answer, for so long after the first failure.
+// retryWhileUnreachable repeats a call to a node that does not answer, until the timeout has passed since the first failure.
 func retryWhileUnreachable(ctx context.Context, timeout time.Duration, call func() error) error {
 	const pause = 250 * time.Millisecond
 	err := call()

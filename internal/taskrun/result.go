@@ -28,10 +28,10 @@ type result struct {
 	Then        bool          `json:"then,omitempty"`
 	Container   string        `json:"container"`
 	Node        string        `json:"node"`
-	Locality    am.Locality   `json:"locality,omitempty"` // if it wanted a place
+	Locality    am.Locality   `json:"locality,omitempty"` // set if it asked for hosts or racks
 	Took        time.Duration `json:"nanoseconds"`
 	Retries     int           `json:"retries,omitempty"`  // after failures of its own
-	Restarts    int           `json:"restarts,omitempty"` // after the cluster's
+	Restarts    int           `json:"restarts,omitempty"` // after failures of the cluster
 	ExitStatus  int           `json:"exitStatus"`
 	Diagnostics string        `json:"diagnostics,omitempty"` // what the exit status and stderr do not tell
 	Tail        string        `json:"stderrTail,omitempty"`  // of a failed task
@@ -41,7 +41,7 @@ type result struct {
 	Stderr int64 `json:"stderrBytes,omitempty"`
 	Saved  bool  `json:"saved,omitempty"`
 
-	// Warning is the AM's word to the user. It comes in a line of its own, which names no task.
+	// Warning is a message from the AM to the user. A result that has one belongs to no task.
 	Warning string `json:"warning,omitempty"`
 
 	offset int64 // of the output in the batch from which it was read
@@ -57,7 +57,7 @@ func (r result) attached() int64 {
 
 func (r result) failed() bool { return r.ExitStatus != 0 }
 
-// filledDisk reports whether the node has ended the task for all that it wrote. Another try would do the same elsewhere.
+// filledDisk reports whether the node has killed the task for writing too much. Another try would do the same elsewhere.
 func (r result) filledDisk() bool { return r.ExitStatus == int(yarn.ExitExcessLogs) }
 
 // String describes a failure.
@@ -91,7 +91,8 @@ func (r result) files() (done, failed, stderr string) {
 	return "part-" + number, "failed-" + number, "stderr-" + number
 }
 
-// removeSaved removes what an earlier AM may have saved of the task just before it died, with another outcome.
+// removeSaved removes the task's files from the output directory. An earlier AM may have saved them just before it died,
+// and that try may have had another outcome.
 func (r result) removeSaved(dir dfs.Dir) {
 	done, failed, stderr := r.files()
 	for _, name := range []string{done, failed, stderr} {
@@ -106,7 +107,10 @@ func (r result) save(dir dfs.Dir, output io.Reader) error {
 		name = failed
 	}
 	put := func(name string, size int64) error {
-		return dir.Put(name, r.Container, 0o644, func(w io.Writer) error { _, err := io.CopyN(w, output, size); return err })
+		return dir.Put(name, r.Container, 0o644, func(w io.Writer) error {
+			_, err := io.CopyN(w, output, size)
+			return err
+		})
 	}
 	err := put(name, r.Stdout)
 	if err == nil && r.Stderr > 0 {
@@ -118,7 +122,7 @@ func (r result) save(dir dfs.Dir, output io.Reader) error {
 	return nil
 }
 
-// batchName has the attempt in it, because an AM that the cluster has given up may go on writing for a moment.
+// batchName includes the attempt, because an AM that the ResourceManager has expired may go on writing for a moment.
 func batchName(attempt, number int) string { return fmt.Sprintf("batch-%d-%d", attempt, number) }
 
 var errBatchCut = errors.New("a batch of results is cut short, so some of the tasks' output is lost")

@@ -28,7 +28,7 @@ const (
 	killTimeout     = 10 * time.Second
 )
 
-// Output is where a job's output goes, and who hears how it is going.
+// Output says where a job's output goes, and which functions are told of its progress.
 type Output struct {
 	Stdout, Stderr io.Writer
 	Progress       func(Progress) // called often
@@ -87,7 +87,8 @@ func Run(ctx context.Context, config client.Config, job Job, out Output) (err er
 	return err
 }
 
-// openStaging lets a job that ships nothing do without an HDFS that it cannot write to.
+// openStaging makes the staging directory. If that fails on HDFS, and the job has no files or inputs to ship, it warns and
+// uses the local temporary directory.
 func (r *run) openStaging(ctx context.Context, config *client.Config) (err error) {
 	r.staging, err = r.cluster.NewStaging(ctx, r.site)
 	_, chosen := r.site.Config.Lookup(yarnclient.StagingKey)
@@ -182,12 +183,13 @@ func (r *run) prepare(ctx context.Context) (app client.Application, err error) {
 		return app, fmt.Errorf("--output %q: %w", job.Output, err)
 	}
 	text, err := json.Marshal(r.spec)
-	// Go starts a thread for each processor, and at its process limit a node ends the container with the most.
+	// Go starts a thread for each processor, and a node that reaches its process limit kills the container with the most threads.
 	app.Env = map[string]string{specVariable: string(text), "GOMAXPROCS": "2"}
 	return app, err
 }
 
-// amMemory is more than the AM touches if nodes bound a container's virtual memory by a multiple of its size.
+// amMemory returns the size of the AM's container in MB. If nodes limit a container's virtual memory to a multiple of its
+// size, that must be far more than the AM really uses.
 func amMemory(c *conf.Config) int {
 	r := c.Reader() // a bad value is for the nodes to refuse
 	if !r.Bool(virtualCheckKey, false) {
@@ -196,7 +198,8 @@ func amMemory(c *conf.Config) int {
 	return max(amMemoryMB, int(amVirtualMB/max(1, r.Float("yarn.nodemanager.vmem-pmem-ratio", 2.1, 1, 1<<16))))
 }
 
-// checkLocations refuses a host or rack that the cluster lacks, since a mere wish for it would be passed over in silence.
+// checkLocations refuses a host or rack that the cluster does not have. Locality is only a preference, so the scheduler
+// would ignore a misspelt name without a word.
 func (r *run) checkLocations(ctx context.Context) error {
 	if len(r.job.Hosts)+len(r.job.Racks) == 0 {
 		return nil
@@ -248,7 +251,8 @@ func (r *run) openOutput(ctx context.Context) (err error) {
 	return dir.Put(r.spec.marker(), "", 0o644, func(io.Writer) error { return nil })
 }
 
-// killApplication kills an application that nobody will watch any more. If it cannot, that matters more than the cause.
+// killApplication kills the application because the client stops watching it, and returns cause. If the kill fails, it
+// returns that error with the reason for the kill, since the user must know that the application still runs.
 func (r *run) killApplication(ctx context.Context, id string, cause error) error {
 	why := "heddle run was interrupted"
 	if ctx.Err() == nil {

@@ -15,7 +15,7 @@ import (
 	"heddle/internal/yarnclient"
 )
 
-// A jobSpec is the job as its AM is told it, beside the command.
+// A jobSpec is what the client tells the AM about the job, apart from the command. It travels as JSON in specVariable.
 type jobSpec struct {
 	Tasks        int
 	HasInputs    bool   // they are in inputsFile
@@ -36,7 +36,8 @@ type jobSpec struct {
 	SharesStaging   bool     // every node is expected to see Staging
 }
 
-// marker is a file that the client puts in the output directory. An AM that finds it sees the same directory.
+// marker returns the name of a file that the client puts in the output directory. An AM that finds the file knows that it
+// sees the same directory.
 func (s jobSpec) marker() string { return "." + path.Base(s.Staging.Path) }
 
 func (s jobSpec) results() yarn.URL {
@@ -53,7 +54,7 @@ type task struct {
 	Racks  []string `json:"racks,omitempty"`
 }
 
-// verbatim is text that JSON must not damage. Where it is not UTF-8, it becomes {"base64": "..."}.
+// verbatim is a string whose bytes survive JSON. If it is not UTF-8, it is encoded as {"base64": "..."}.
 type verbatim string
 
 type rawBytes struct {
@@ -77,7 +78,8 @@ func (v *verbatim) UnmarshalJSON(text []byte) error {
 	return err
 }
 
-// openShared opens a directory that the client has made, if this node sees the given file in it and can write there.
+// openShared opens a directory that the client has made. It fails unless this node sees the file mustExist in it, and can
+// write there.
 func (s jobSpec) openShared(ctx context.Context, pool *dfs.Pool, u yarn.URL, mustExist string) (dfs.Dir, error) {
 	dir, err := pool.OpenDir(ctx, u, s.User)
 	if err != nil {

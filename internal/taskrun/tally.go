@@ -17,10 +17,10 @@ type Summary struct {
 	Retries                  int // after a task's own failure
 	Restarts                 int // after its container was preempted or lost
 	Shortest, Longest, Total time.Duration
-	Localities               map[am.Locality]int // of the tasks that wanted a place
+	Localities               map[am.Locality]int // of the tasks that asked for hosts or racks
 }
 
-// A tally counts each task once, however often its result is told. AM and client each keep one.
+// A tally counts each task once, however often its result is recorded. The AM and the client each keep one.
 type tally struct {
 	Summary
 	ended      []bool // by number
@@ -33,7 +33,7 @@ func newTally(tasks int) *tally {
 	return &tally{Summary: Summary{Tasks: tasks, Localities: map[am.Locality]int{}}, ended: make([]bool, tasks+2)}
 }
 
-// add reports whether the result is news.
+// add counts a result, and reports whether it is the first for its task.
 func (t *tally) add(r result) bool {
 	if r.Task < 1 || r.Task >= len(t.ended) || t.ended[r.Task] {
 		return false

@@ -19,7 +19,7 @@ import (
 // The priorities are MapReduce's, for maps, reduces and maps that have failed.
 const firstPriority, thenPriority, retryPriority = 20, 10, 5
 
-// runTask tries a task until it has a result. The caller has taken its place among the waiting.
+// runTask tries a task until it has a result. The caller has acquired m.waiting, which runTask releases at the first grant.
 func (m *appMaster) runTask(ctx context.Context, t task, results chan<- spooledResult) error {
 	request, process := m.describe(t)
 	hasLocations := len(request.Hosts)+len(request.Racks) > 0
@@ -94,7 +94,7 @@ func (m *appMaster) describe(t task) (am.Request, am.Process) {
 	return request, process
 }
 
-// runOnce runs the process, and notes how it has ended. Its error is a failure that is not the task's own.
+// runOnce runs the process in a container, and records in r how it has ended. An error is a failure that is not the task's own.
 func (m *appMaster) runOnce(ctx context.Context, c *am.Container, process am.Process, r *result) error {
 	defer c.Release()
 	began := time.Now()
@@ -126,10 +126,11 @@ func (m *appMaster) runOnce(ctx context.Context, c *am.Container, process am.Pro
 	return nil
 }
 
-// exitReport matches a node's report of an exit code, which repeats the end of stderr, and the line that it begins in.
+// exitReport matches a node's report of an exit code, from the start of its line to the end of the diagnostics. That report
+// repeats the end of stderr.
 var exitReport = regexp.MustCompile(`.*(Exception from container-launch|Container exited with a non-zero exit code)(?s:.*)`)
 
-// nodeDiagnostics is what the diagnostics add to the exit status and stderr, such as the limit that a task has passed.
+// nodeDiagnostics returns what the diagnostics add to the exit status and stderr, such as the limit that a task has exceeded.
 func nodeDiagnostics(exit *am.ExitError) string {
 	if exit.Status < 0 {
 		return exit.Diagnostics

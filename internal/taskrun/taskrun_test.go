@@ -24,7 +24,10 @@ func TestLists(t *testing.T) {
 		"a\n" + strings.Repeat("b", 9000):   "list:2: the line is longer",
 	} {
 		var lines []string
-		err := eachLine("list", iotest.OneByteReader(strings.NewReader(list)), func(line string) error { lines = append(lines, line); return nil })
+		err := eachLine("list", iotest.OneByteReader(strings.NewReader(list)), func(line string) error {
+			lines = append(lines, line)
+			return nil
+		})
 		if got := strings.Join(lines, "|"); err == nil && got != want || err != nil && !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%.20q: got %q, %v; want %q", list, got, err, want)
 		}
@@ -68,7 +71,7 @@ func TestTheAMFitsUnderAVirtualMemoryCheck(t *testing.T) {
 	}
 }
 
-func TestAResultThatIsToldTwiceCountsOnce(t *testing.T) {
+func TestAResultThatIsRecordedTwiceCountsOnce(t *testing.T) {
 	tally := newTally(2)
 	if !tally.add(result{Task: 1}) || tally.add(result{Task: 1, ExitStatus: 1}) || tally.Done != 1 || tally.failure("") != nil {
 		t.Errorf("got %+v", tally)

@@ -17,8 +17,8 @@ const (
 	// that uses the variable gets an error, and never a directory that the client has only partly filled.
 	unsharedOutput = "/dev/null/--output is not shared with the nodes"
 
-	// thenScript runs the user's line, which is its $0, after the feed's first line. It fails if the feed does, and
-	// outlives the feed's SIGTERM.
+	// thenScript pipes Feed into the user's line of shell, which is its $0. It starts that line once Feed has written an
+	// empty line. It fails if Feed does, and survives the SIGTERM that Feed may send to the process group.
 	thenScript = `set -o pipefail; trap : HUP INT TERM; ./` + binaryName + ` ` + AMCommand + ` ` + FeedFlag +
 		` | { read -r && exec /bin/sh -c "$0"; }`
 )
@@ -47,7 +47,7 @@ func (m *appMaster) runThen(ctx context.Context, finished []bool) error {
 		if err := retryWrite(ctx, func() error { return dir.Put(name, "", 0o644, write) }); err != nil {
 			return fmt.Errorf("cannot collect the tasks' stdout for --then: %w", err)
 		}
-		defer func() { _ = dir.Remove(dir.Path(name)) }() // or else it goes with the directory
+		defer func() { _ = dir.Remove(dir.Path(name)) }() // if this fails, the file is removed with its directory
 	}
 	then := func() (task, error) { return task{Number: m.Tasks + 1}, nil }
 	return m.runAll(ctx, 1, then, finished)

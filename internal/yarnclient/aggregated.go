@@ -16,7 +16,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-// A visitError comes from the visitor, and ends the read. Any other error costs only the logs that it concerns.
+// A visitError is an error of the visitor, and ends the read. After any other error, the read goes on with the next log.
 type visitError struct{ error }
 
 // CopyAggregatedLog copies all of a log that its node has aggregated, and so has deleted.
@@ -46,7 +46,7 @@ func (c *Client) CopyAggregatedLog(ctx context.Context, to io.Writer, log LogURL
 	return err
 }
 
-// readAggregated visits the logs that no node has served. The owner may be unknown.
+// readAggregated visits the aggregated logs that no node has served. owner is empty if it is not known.
 func (p *logPass) readAggregated(ctx context.Context, owner string) error {
 	err := errors.New("logs are not aggregated, so only the nodes have them; the setting is yarn.log-aggregation-enable")
 	if p.store.Enabled {
@@ -100,7 +100,7 @@ func (p *logPass) readFolder(ctx context.Context, owner string) error {
 	return err
 }
 
-// findOwner is the user who has a folder for the application, or else the caller by their short name.
+// findOwner returns the user whose folder of aggregated logs has the application, or else the caller's short name.
 func (p *logPass) findOwner(files dfs.FS) string {
 	users, _ := files.ReadDir(p.store.Root.Path) // one who may not list it can still read their own
 	for _, user := range users {
@@ -124,7 +124,7 @@ func (p *logPass) readFile(files dfs.FS, name string, modified time.Time) error 
 			return nil
 		}
 		delete(p.missing, log.Container)
-		p.containers[log.Container] = yarn.ContainerReport{} // so that it is not taken for a hole
+		p.containers[log.Container] = yarn.ContainerReport{} // so that idGaps does not report it
 		var failed error
 		err := p.visitIfWanted(LogFile{
 			Container: log.Container, Node: path.Base(name), Name: log.Name, Size: log.Size,

@@ -14,15 +14,16 @@ import (
 	"heddle/internal/yarn"
 )
 
-// amConfigVariable holds a Handover in an AM's environment. Client and AM may be of different releases, so
-// its fields keep their names.
+// amConfigVariable holds an AMConfig in an AM's environment, as JSON in base64. The client and the AM may be of different
+// releases, so its fields must keep their names.
 const amConfigVariable = "HEDDLE_APPLICATION"
 
-// A AMConfig is what the public client tells the AM that it submits.
+// An AMConfig is what the public client passes to the AM that it submits.
 type AMConfig struct {
 	User     string
 	Settings map[string]string
-	// NodeSettings says that the client has only a wildcard for the ResourceManager, so the node's files may know better.
+	// NodeSettings makes the AM read its node's configuration files too. It is set if the client has only a wildcard
+	// address, such as 0.0.0.0, for the ResourceManager.
 	NodeSettings bool
 	Staging      yarn.URL
 	Files        []ShippedFile
@@ -34,7 +35,7 @@ type ShippedFile struct {
 	Resource yarn.LocalResource
 }
 
-// NewAMConfig holds the settings with which an AM finds the cluster.
+// NewAMConfig copies the settings that an AM needs in order to find the cluster.
 func NewAMConfig(s Site) AMConfig {
 	const rm = "yarn.resourcemanager."
 	settings := dfs.Values(s.Config, rm+"hostname", rm+"address", rm+"scheduler.address", rm+"ha.enabled", rm+"ha.rm-ids",
@@ -53,7 +54,7 @@ func (config AMConfig) Resources() map[string]yarn.LocalResource {
 	return files
 }
 
-// Env is for the AM's launch context. Base64 means nothing to the node's shell.
+// Env returns the variables for the AM's launch context. The value is base64, so that the node's shell expands nothing in it.
 func (config AMConfig) Env() map[string]string {
 	text, _ := json.Marshal(config) // it holds only numbers and text
 	return map[string]string{amConfigVariable: base64.StdEncoding.EncodeToString(text)}

@@ -1,6 +1,12 @@
 // Package yarnclient is the submitter's side of YARN: it submits an application, watches it, kills it and reads its logs,
-// on Heddle's daemons or on Hadoop's. The commands use it directly. The public packages heddle/client and
-// heddle/client/am put a small, stable face on it, and keep here what the two of them share.
+// on Heddle's daemons or on Hadoop's. Hadoop: YarnClientImpl, and LogsCLI for the logs.
+//
+// The commands use it directly. The public packages heddle/client and heddle/client/am wrap it in a small, stable API,
+// and the code that those two share is here.
+//
+//	configuration   settings.go, site.go; amconfig.go passes it from a client to its AM
+//	submission      launch.go and relay.go build a ContainerLaunchContext; localresource.go and staging.go ship its files
+//	logs            logreader.go finds them: on nodes (nodelogs.go, logsearch.go, logs.go), or aggregated (aggregated.go)
 package yarnclient
 
 import (
@@ -21,7 +27,7 @@ type Client struct {
 	RM *protocol.ApplicationsClient
 
 	settings Settings
-	retrying *protocol.ApplicationsClient
+	retrying *protocol.ApplicationsClient // waits for the ResourceManager, up to Settings.RetryTimeout
 	http     *http.Client
 }
 
@@ -45,9 +51,9 @@ func (c *Client) Close() {
 	c.http.CloseIdleConnections()
 }
 
-// Submit gives the submission an id, and submits it. It first checks the sizes that the AM will ask for, so that
-// one which can never be granted fails here. If ctx ends meanwhile, the application may exist, and its id is returned.
-// A submission that its queue rejects succeeds, and the application is FAILED.
+// Submit gives the submission an id, and submits it. It first checks the sizes that the AM will ask for, so that one which
+// can never be granted fails here. If ctx ends meanwhile, the application may exist, and its id is returned. If the queue
+// rejects the application, Submit still succeeds, and the application is FAILED. Hadoop: YarnClientImpl.submitApplication.
 func (c *Client) Submit(ctx context.Context, s yarn.Submission, sizes ...yarn.Resource) (yarn.AppID, error) {
 	fresh, err := c.RM.NewApplication(ctx)
 	if err != nil {
@@ -80,7 +86,7 @@ func (c *Client) Watch(ctx context.Context, id yarn.AppID) iter.Seq2[yarn.AppRep
 	}
 }
 
-// Kill returns once the application has ended.
+// Kill kills an application, and returns once it has ended. Hadoop: YarnClientImpl.killApplication.
 func (c *Client) Kill(ctx context.Context, id yarn.AppID, why string) error {
 	for start := time.Now(); ; WaitToPoll(ctx, start) {
 		if done, err := c.RM.Kill(ctx, id, why); err != nil {
@@ -96,13 +102,14 @@ func WaitToPoll(ctx context.Context, changed time.Time) {
 	_ = service.Sleep(ctx, PollInterval(changed)) // if ctx has ended, the next poll says so
 }
 
-// PollInterval is the time until the next poll. YARN has no way to be told of a change, so it is an eighth of the time
-// since the last one: polling then adds little to any wait, and a long wait costs one call a second.
+// PollInterval returns the time until the next poll, given when the last change was seen. YARN does not push changes to a
+// client. The interval is an eighth of the time since that change, so polling adds little to any wait, and a long wait
+// costs one call a second.
 func PollInterval(changed time.Time) time.Duration {
 	return min(max(time.Since(changed)/8, 3*time.Millisecond), time.Second)
 }
 
-// Nodes is RM.Nodes for a caller that can wait for the ResourceManager.
+// Nodes is RM.Nodes, but waits for a ResourceManager that is down.
 func (c *Client) Nodes(ctx context.Context, states []yarn.NodeState) ([]yarn.NodeReport, error) {
 	return c.retrying.Nodes(ctx, states)
 }

@@ -23,10 +23,10 @@ func Invalidf(format string, args ...any) error {
 	return WithKind(fmt.Errorf(format, args...), ErrInvalid)
 }
 
-// WithKind makes an error match a kind, and leaves its message as it is.
+// WithKind makes an error match a kind with errors.Is, and leaves its message as it is.
 func WithKind(err, kind error) error { return fmt.Errorf("%w%.0w", err, kind) }
 
-// Classify marks a daemon's refusal with its public kind.
+// Classify gives the error of a call to a daemon one of the public kinds, if one applies.
 func Classify(err error) error {
 	kind, refused := errors.AsType[yarn.Kind](err)
 	_, unanswered := errors.AsType[*url.Error](err)

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// commandVariable holds the command with its environment. The shells live as long as the process, and every user of
-	// the node can read their arguments.
+	// commandVariable holds the command with its environment. They are not passed as arguments, because the shells live as
+	// long as the process, and every user of the node can read their arguments.
 	commandVariable = "HEDDLE_COMMAND"
 	// maxCommand is a little under Linux's bound on one variable.
 	maxCommand = 120 << 10
@@ -21,12 +21,13 @@ const (
 var (
 	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 	readOnly     = []string{"BASHOPTS", "BASH_VERSINFO", "EUID", "PPID", "SHELLOPTS", "UID"}
-	// shellSpecial is what could mean something to the shell with which Hadoop's nodes link files.
+	// shellSpecial matches a character that could mean something to the shell script with which Hadoop's nodes link files.
 	shellSpecial = regexp.MustCompile(`[^A-Za-z0-9 +,./=@_-]`)
 )
 
-// Launch describes a process whose words, variables and file names all arrive as text. Its stdout and stderr are pipes,
-// which are copied to the container's logs of those names. The container ends when the process does.
+// Launch returns the ContainerLaunchContext of a process whose arguments, variables and file names all arrive unchanged.
+// Its stdout and stderr are pipes, which are copied to the container's logs of those names. The container ends when the
+// process does.
 func Launch(words []string, env map[string]string, files map[string]yarn.LocalResource) (yarn.ContainerLaunchContext, error) {
 	return launchWith(untilExitScript, words, env, files)
 }
@@ -36,9 +37,11 @@ func LaunchUntilEOF(words []string, env map[string]string, files map[string]yarn
 	return launchWith(untilEOFScript, words, env, files)
 }
 
-// launchWith has the command set its own variables and file names. A node would expand the variables of a launch
-// context, and Hadoop's its link names too.
-func launchWith(script string, words []string, env map[string]string, files map[string]yarn.LocalResource) (yarn.ContainerLaunchContext, error) {
+// launchWith builds a command that exports the variables and renames the files itself. A NodeManager would expand the
+// variables in a launch context's environment, and Hadoop's would also expand the names of its local resources.
+func launchWith(
+	script string, words []string, env map[string]string, files map[string]yarn.LocalResource,
+) (yarn.ContainerLaunchContext, error) {
 	launch := yarn.ContainerLaunchContext{Command: []string{inDoubleQuotes.Replace(script)}, Resources: map[string]yarn.LocalResource{}}
 	if len(words) == 0 {
 		return launch, Invalidf("the command has no words")
@@ -91,8 +94,9 @@ func addRuntimeVariables(launchEnv, env map[string]string) error {
 	return nil
 }
 
-// quoteWord carries a word past a node's markers, such as {{ and <LOG_DIR>, and past both of bash's readings. The first,
-// inside double quotes, turns \$ into $ and leaves \xNN alone. The second reads $'...', which turns \xNN into a byte.
+// quoteWord escapes a word, so that it survives a node's expansion of markers such as {{ and <LOG_DIR>, and the two times
+// that bash parses it. The first, inside double quotes, turns \$ into $ and leaves \xNN alone. The second reads $'...',
+// which turns \xNN into a byte.
 func quoteWord(word string) string {
 	var out strings.Builder
 	for _, b := range []byte(word) {

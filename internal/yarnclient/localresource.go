@@ -27,7 +27,7 @@ var (
 		"default_container_executor.sh", "default_container_executor_session.sh"}
 )
 
-// ResolveFiles checks files, and says where each is now.
+// ResolveFiles checks the files, and returns a LocalResource for each that points to where it is now.
 func (s Site) ResolveFiles(ctx context.Context, files []File) (resolved []ShippedFile, err error) {
 	pool := dfs.NewPool(s.Files)
 	paths := map[string]string{}
@@ -78,7 +78,8 @@ func (s Site) resolveFile(ctx context.Context, pool *dfs.Pool, f File) (r yarn.L
 	return r, nil
 }
 
-// MustStage reports whether nodes need a copy of a file. Hadoop's cannot take every name that a file may have.
+// MustStage reports whether a file must be copied to a staging directory for the nodes to read it. Even where they see the
+// original, Hadoop's nodes cannot localize a path with characters that are special to a shell.
 func (s Site) MustStage(f ShippedFile) bool {
 	u := f.Resource.URL
 	staged := s.Staging.Scheme == "file" && strings.HasPrefix(u.Path, path.Join(s.Staging.Path, stagingPrefix))
@@ -93,7 +94,11 @@ func Stage(dir dfs.Dir, r *yarn.LocalResource) error {
 	}
 	defer source.Close()
 	name := "file-" + randomName() + archiveName.FindString(r.URL.Path) // nodes unpack by the suffix
-	if err := dir.Put(name, "", 0o755, func(w io.Writer) error { _, err := io.Copy(w, source); return err }); err != nil {
+	err = dir.Put(name, "", 0o755, func(w io.Writer) error {
+		_, err := io.Copy(w, source)
+		return err
+	})
+	if err != nil {
 		return fmt.Errorf("cannot copy %q to %s: %w", r.URL.Path, dfs.Describe(dir.URL), err)
 	}
 	info, err := dir.Stat(dir.Path(name))

@@ -13,7 +13,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-// In LogQuery.Masters, these stand beside the numbers from 1.
+// LogQuery.AMs holds attempt numbers, from 1, or these.
 const (
 	LatestAM = -1
 	AllAMs   = 0
@@ -64,9 +64,9 @@ type LogReader struct {
 	query   LogQuery
 	rmError error
 	// finalLogs names the logs that were read from a node after their container's end, so that later reads skip them.
-	// They may not be all that it had, since a node deletes what it has aggregated one file at a time.
+	// The container may have had more, since a node deletes what it has aggregated one file at a time.
 	finalLogs map[yarn.ContainerID][]string
-	searched  bool // in an earlier read
+	searched  bool // an earlier read has searched the nodes
 }
 
 // NewLogReader calls nothing yet.
@@ -74,10 +74,10 @@ func (c *Client) NewLogReader(store logagg.Settings, query LogQuery) *LogReader 
 	return &LogReader{client: c, store: store, query: query, finalLogs: map[yarn.ContainerID][]string{}}
 }
 
-// WithoutRM leaves the reader with the aggregated files alone, for the given reason.
+// WithoutRM makes the reader use only the aggregated files. why is reported among the reasons for missing logs.
 func (r *LogReader) WithoutRM(why error) { r.rmError = why }
 
-// A logPass is one read.
+// A logPass holds the state of one call of Read.
 type logPass struct {
 	*LogReader
 	visit         func(LogFile) error
@@ -90,7 +90,7 @@ type logPass struct {
 	notes         []error
 
 	containers  map[yarn.ContainerID]yarn.ContainerReport // all that are known, selected or not
-	unsearched  []error                                   // where others may be
+	unsearched  []error                                   // nodes that could not be searched, and may have more containers
 	checkIDGaps bool
 }
 
@@ -126,7 +126,7 @@ func (r *LogReader) Read(ctx context.Context, visit func(LogFile) error) (LogOut
 	return outcome, ctx.Err()
 }
 
-// report is zero for an application that the ResourceManager cannot tell of.
+// report returns the application's report, which is zero if the ResourceManager is unreachable or does not know it.
 func (p *logPass) report(ctx context.Context) (app yarn.AppReport, err error) {
 	why := p.rmError
 	if why == nil {
@@ -143,7 +143,8 @@ func (p *logPass) report(ctx context.Context) (app yarn.AppReport, err error) {
 	return yarn.AppReport{}, nil
 }
 
-// readNodes also looks for an application that the ResourceManager does not know, whose report is zero.
+// readNodes visits the logs that are still on nodes. It also searches for an application that the ResourceManager does not
+// know, whose report is zero.
 func (p *logPass) readNodes(ctx context.Context, app yarn.AppReport) error {
 	running := app.State != 0 && !app.State.Ended()
 	expected := []yarn.ContainerID{p.query.Container}
@@ -190,7 +191,8 @@ func (p *logPass) readNodes(ctx context.Context, app yarn.AppReport) error {
 	return nil
 }
 
-// listContainers takes those that the ResourceManager lists: the live ones, and from Heddle's the last to end.
+// listContainers adds the containers that the ResourceManager lists: the live ones and, if it is Heddle's, the last to
+// end. It returns the AM container of each attempt.
 func (p *logPass) listContainers(ctx context.Context) (ams []yarn.ContainerID, err error) {
 	attempts, err := p.client.retrying.Attempts(ctx, p.query.App)
 	if err != nil {

@@ -63,11 +63,13 @@ func TestWhatANodeHasJustDeletedComesFromTheAggregatedFile(t *testing.T) {
 	}
 
 	var got []string
-	outcome, err := c.NewLogReader(site.Logs, LogQuery{App: app, Wants: func(string) bool { return true }}).Read(t.Context(), func(f LogFile) error {
+	reader := c.NewLogReader(site.Logs, LogQuery{App: app, Wants: func(string) bool { return true }})
+	outcome, err := reader.Read(t.Context(), func(f LogFile) error {
 		got = append(got, fmt.Sprint(f.Name, " aggregated=", f.Aggregated))
 		return nil
 	})
-	if want := []string{"stderr aggregated=false", "stdout aggregated=true"}; err != nil || len(outcome.Missing) > 0 || !slices.Equal(got, want) {
+	want := []string{"stderr aggregated=false", "stdout aggregated=true"}
+	if err != nil || len(outcome.Missing) > 0 || !slices.Equal(got, want) {
 		t.Errorf("got %q, %v, %v; want %q", got, outcome.Missing, err, want)
 	}
 }

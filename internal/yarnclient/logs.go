@@ -36,10 +36,10 @@ func (l LogURL) Container() (yarn.ContainerID, error) {
 	return yarn.ParseContainerID(path.Base(path.Dir(path.Dir(string(l)))))
 }
 
-// nodeHTTPTimeout is how long a node's web server may say nothing before it counts as unreachable.
+// nodeHTTPTimeout is how long a node's web server may send nothing before it counts as unreachable.
 const nodeHTTPTimeout = 30 * time.Second
 
-// newHTTPClient calls nodes directly, as RPC does, whatever proxy is set for the internet.
+// newHTTPClient returns a client that ignores HTTP_PROXY, since nodes are called directly, as with RPC.
 func newHTTPClient() *http.Client {
 	return &http.Client{Transport: &http.Transport{
 		DialContext: (&net.Dialer{Timeout: nodeHTTPTimeout}).DialContext, ResponseHeaderTimeout: nodeHTTPTimeout,
@@ -50,7 +50,8 @@ func newHTTPClient() *http.Client {
 // CopyLog copies a log from an offset to its present end. If the node does not answer, or breaks its answer off, the
 // error matches ErrUnreachable.
 func (c *Client) CopyLog(ctx context.Context, to io.Writer, log LogURL, offset int64) error {
-	// A node serves the last so many bytes, and only its answer tells whether that many reach back to the offset.
+	// A node cannot serve from an offset, only the last n bytes, and only its response tells whether those reach back to
+	// the offset. If they do not, we ask again for more.
 	const slack = 64 << 10
 	last := int64(slack)
 	if offset == 0 {
@@ -80,7 +81,7 @@ func (c *Client) LogTail(ctx context.Context, log LogURL, size int64) (string, e
 	return tail.String(), err
 }
 
-// A logPart is a node's answer, read as far as the contents, which are the log's bytes from start to end.
+// A logPart is a node's response, read up to the end of its header. What follows are the log's bytes from start to end.
 type logPart struct {
 	*bufio.Reader
 	io.Closer
@@ -180,13 +181,14 @@ func (p *logPart) readTrailer() error {
 	return nil
 }
 
-// A idleTimeoutBody gives up on a node that stops sending. Time that the caller spends between two reads does not count.
+// An idleTimeoutBody fails if the node stops sending. Time that the caller spends between two reads does not count.
 type idleTimeoutBody struct{ io.ReadCloser }
 
 func (b idleTimeoutBody) Read(p []byte) (int, error) {
 	watch := time.AfterFunc(nodeHTTPTimeout, func() { b.Close() })
 	n, err := b.ReadCloser.Read(p)
-	if !watch.Stop() {
+	timedOut := !watch.Stop()
+	if timedOut {
 		err = fmt.Errorf("the node has sent nothing for %v", nodeHTTPTimeout)
 	}
 	if err == nil || errors.Is(err, io.EOF) || errors.Is(err, context.Canceled) {

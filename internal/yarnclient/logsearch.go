@@ -14,7 +14,8 @@ import (
 )
 
 const (
-	// searchConcurrency is how many nodes are asked at once. It is also the sample by which a cluster is seen to have only Hadoop's.
+	// searchConcurrency is how many nodes are queried at once. If the first so many are all Hadoop's, which cannot list
+	// containers, the rest are taken to be Hadoop's too, and are not queried.
 	searchConcurrency = 100
 	// maxProbes bounds the requests that ask Hadoop's nodes for containers which they may not have.
 	maxProbes = 10_000
@@ -33,8 +34,8 @@ type logSearch struct {
 	notQueried int
 }
 
-// search adds to the pass's containers: the expected ones at least, and all if the query names none. It asks every node
-// only if the ResourceManager cannot say which to ask.
+// search adds containers that it finds on nodes to p.containers: the expected ones, or all of the application's if the query
+// names none. It queries every node only if the ResourceManager cannot say which nodes have the application's logs.
 func (p *logPass) search(ctx context.Context, expected []yarn.ContainerID) {
 	s := &logSearch{logPass: p, queried: map[string]bool{}}
 	if p.query.namesContainers() {
@@ -70,7 +71,8 @@ func (s *logSearch) hasWanted() bool {
 	return s.wanted != nil && !slices.ContainsFunc(s.wanted, notFound)
 }
 
-// probeHadoopNodes asks Hadoop's nodes for each container that is known to be missing. They may have others still.
+// probeHadoopNodes asks the nodes that cannot list containers for each container that is known to be missing. Those nodes
+// are reported as not searched all the same, since they may have containers that we do not know of.
 func (s *logSearch) probeHadoopNodes(ctx context.Context, expected []yarn.ContainerID) {
 	nodes := s.hadoop
 	for _, node := range nodes {
@@ -169,7 +171,8 @@ func (s *logSearch) queryNodes(ctx context.Context, nodes []yarn.LogNode) {
 	}
 }
 
-// queryNode can still find the wanted containers on a node that cannot list them.
+// queryNode returns the application's containers on one node. If the node cannot list them, it asks for each wanted
+// container by its id, and returns those that it finds together with errCannotList.
 func (s *logSearch) queryNode(ctx context.Context, address string) (found []yarn.LoggedContainer, err error) {
 	err = s.client.getJSON(ctx, address, protocol.LogContainersRoute+s.query.App.String(), &found)
 	if !errors.Is(err, errNotFound) {
@@ -202,7 +205,8 @@ func (p *logPass) idGaps(yield func(yarn.ContainerID) bool) {
 	}
 }
 
-// describeIDGaps gives the only sign of a node that is gone, and that the ResourceManager has forgotten too.
+// describeIDGaps reports the first gap in the containers' ids. A gap is the only sign of logs on a node that is gone, and
+// that the ResourceManager has forgotten too.
 func (p *logPass) describeIDGaps() error {
 	for id := range p.idGaps {
 		return fmt.Errorf("may be missing: %v, the first gap in the numbers: it never started, or its logs are gone", id)
@@ -210,7 +214,8 @@ func (p *logPass) describeIDGaps() error {
 	return nil
 }
 
-// logNodes is zero, which stands for any node, if the ResourceManager does not say. Hadoop's does not.
+// logNodes asks the ResourceManager which nodes have an application's logs. If it does not say, as Hadoop's does not, the
+// result is zero, which means any node.
 func (c *Client) logNodes(ctx context.Context, app yarn.AppID) (where yarn.LogNodes) {
 	address, err := c.settings.ActiveWeb(ctx)
 	if err != nil || c.getJSON(ctx, address, protocol.LogNodesRoute+app.String(), &where) != nil {

@@ -57,7 +57,7 @@ func (p *logPass) readNode(ctx context.Context, c yarn.ContainerReport) error {
 	return nil
 }
 
-// listOnce does not wait again for a node that has not answered.
+// listOnce lists a container's logs on its node. It fails at once for a node that has already failed to answer in this pass.
 func (p *logPass) listOnce(ctx context.Context, address string, id yarn.ContainerID) ([]listedLog, error) {
 	if err := p.unreachable[address]; err != nil {
 		return nil, err
@@ -160,7 +160,8 @@ func (c *Client) listLogs(ctx context.Context, address string, id yarn.Container
 	return files, nil
 }
 
-// A limitedWriter fails once it has passed on enough, and keeps its own writer's error apart from that.
+// A limitedWriter passes on at most left bytes, and then fails with io.ErrShortWrite. An error of the underlying writer is
+// kept in err, so that the caller can tell the two apart.
 type limitedWriter struct {
 	to   io.Writer
 	left int64

@@ -9,6 +9,8 @@ import (
 // RelayLog is the log in which a container's relays report how much they have copied, or why they could not.
 const RelayLog = "relay"
 
+// A relay is a process in a container that copies the command's stdout or stderr from a pipe to the log of that name.
+//
 // relayScript defines the shell function "relayed", which runs its argument with stdout on descriptor 3 and stderr on
 // descriptor 1, and copies both from pipes to the logs. If stdout were the log itself, a process that opens /dev/stdout
 // would erase what it has written. The pipelines are nested because bash before 4.4 cannot wait for a process substitution.
@@ -19,7 +21,7 @@ const RelayLog = "relay"
 //   - Only exec redirects the command. Otherwise bash 3.2 would pass on its saved copies of the pipes.
 //   - A relay is dd because dd counts its bytes. POSIXLY_CORRECT keeps GNU's from also counting at SIGUSR1.
 //   - The inner shell holds the stdout pipe until the stderr relay has ended, so the counts come in a fixed order.
-//   - The heading takes a block for the relay log, in which the report of a full disk then fits.
+//   - The heading allocates a disk block for the relay log, so that dd can still report a full disk there.
 //   - With pipefail, the exit status is that of a relay that has failed, or else the command's.
 const relayScript = `set -o pipefail
 signals='HUP INT QUIT ABRT USR1 USR2 PIPE ALRM TERM XFSZ'
@@ -47,7 +49,7 @@ if read -u 4 -t 5 relay_status && test $relay_status != 0; then
 fi
 exit $command_status`
 
-// inDoubleQuotes carries a script past the first of bash's two readings of a command.
+// inDoubleQuotes escapes a script for the double quotes in which a NodeManager's launch script passes a command to bash -c.
 var inDoubleQuotes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, `$`, `\$`, "`", "\\`")
 
 // A RelayReport is what a container's RelayLog says.

@@ -132,7 +132,7 @@ func TestAFailedWriteFailsTheContainer(t *testing.T) {
 			}
 			got, report := inContainer(t, launch, logs, `trap '' PIPE; echo out; echo err >&2; exit 0`)
 			if got.status == 0 || report.Complete || log != RelayLog && !strings.Contains(report.Failure, "No space left") {
-				t.Errorf("%s, with no room for %s: got %v, and %+v", name, log, got, report)
+				t.Errorf("%s, with no space for %s: got %v, and %+v", name, log, got, report)
 			}
 		}
 	}

@@ -14,14 +14,14 @@ import (
 	"heddle/internal/yarn"
 )
 
-// Site is all that a client needs of a configuration.
+// A Site is a loaded configuration (the *-site.xml files), with all that a client reads from it.
 type Site struct {
 	Settings
 	Config  *conf.Config
 	Files   dfs.Settings
 	Logs    logagg.Settings
-	Staging yarn.URL
-	TempDir string
+	Staging yarn.URL // the directory in which staging directories are made
+	TempDir string   // on this machine; it is Staging if there is no other
 }
 
 // LoadSite reads the files in a directory, if one is given, with settings on top.
@@ -60,8 +60,8 @@ func overrides(settings map[string]string) (pairs []string) {
 	return pairs
 }
 
-// SharesStaging reports whether nodes can be expected to see the staging directories. This machine's temporary
-// directory is no likelier to be shared than any other.
+// SharesStaging reports whether nodes can be expected to see the staging directories. That holds unless they are in this
+// machine's temporary directory, which is only the fallback.
 func (s Site) SharesStaging() bool {
 	return s.Staging.Scheme != "file" || s.Staging.Path != s.TempDir
 }

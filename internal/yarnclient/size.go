@@ -12,7 +12,7 @@ type Resources struct {
 	Custom           map[string]int
 }
 
-// Size puts resources in the cluster's dimensions, with their defaults.
+// Size converts resources to the cluster's resource types. Memory defaults to 1024 MB, and vcores to 1.
 func (s Settings) Size(r Resources) (yarn.Resource, error) {
 	size := yarn.Size(int64(cmp.Or(r.MemoryMB, 1024)), int64(cmp.Or(r.VCores, 1)))
 	for name, amount := range r.Custom {
@@ -42,7 +42,7 @@ func (s Settings) Resources(size yarn.Resource) Resources {
 	return r
 }
 
-// CheckSize refuses a size that can never be granted. The limit is that of whose, such as "cluster".
+// CheckSize refuses a size above a maximum allocation. whose names the owner of that limit in the message: "cluster" or "queue".
 func (s Settings) CheckSize(size, limit yarn.Resource, whose string) error {
 	for i := range s.Types.Len() {
 		if size[i] <= limit[i] {

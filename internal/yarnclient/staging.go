@@ -45,7 +45,8 @@ func (c *Client) NewStaging(ctx context.Context, s Site) (dfs.Dir, error) {
 		}
 	}
 	if err != nil {
-		return dir, fmt.Errorf("cannot make a staging directory in %s: %w; %s can name another place", dfs.Describe(s.Staging), err, StagingKey)
+		return dir, fmt.Errorf("cannot make a staging directory in %s: %w; %s can name another directory",
+			dfs.Describe(s.Staging), err, StagingKey)
 	}
 	return dir, nil
 }
@@ -73,12 +74,13 @@ func (c *Client) makeStaging(ctx context.Context, root dfs.Dir) (dfs.Dir, error)
 
 func randomName() string { return strings.ToLower(rand.Text()) }
 
-// RecordStagingApp notes whose a directory is, so that it can be swept if both the client and the AM are killed.
+// RecordStagingApp puts a file with the application's id in its staging directory, so that sweep can remove the directory
+// if both the client and the AM are killed.
 func RecordStagingApp(dir dfs.Dir, app string) {
 	_ = dir.Put(app, "", 0o644, func(io.Writer) error { return nil }) // the application may have ended and removed it
 }
 
-// sweep removes the directories of applications that ended long ago. It passes over all that it cannot read or remove.
+// sweep removes the staging directories of applications that ended long ago. It skips all that it cannot read or remove.
 func (c *Client) sweep(ctx context.Context, root dfs.Dir) {
 	dirs, _ := root.ReadDir(root.URL.Path)
 	for _, dir := range dirs {
@@ -102,7 +104,7 @@ func (c *Client) endedLongAgo(ctx context.Context, app string) bool {
 	return err == nil && report.State.Ended() && time.Since(report.Finished) >= abandonedAfter
 }
 
-// RemoveStaging does its best even if ctx has ended. What it leaves is swept later.
+// RemoveStaging removes a staging directory, even if ctx has ended. It ignores errors, since a later sweep removes what is left.
 func RemoveStaging(ctx context.Context, s Site, dir yarn.URL) {
 	if dir.Path == "" {
 		return
