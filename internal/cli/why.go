@@ -42,8 +42,8 @@ func runWhy(ctx context.Context, c *commandLine) error {
 		if err := getWebJSON(ctx, config, cluster.Settings(), internalapi.WhyRoute+id.String(), &why); err != nil {
 			return err
 		}
-		if why.Waiting != nil && why.Waiting.Reason == string(sched.AMLaunching) && why.Master != nil {
-			why.Master.Logs = amLogs(ctx, cluster, why.Master)
+		if why.Waiting != nil && why.Waiting.Reason == string(sched.AMLaunching) && why.AM != nil {
+			why.AM.Logs = amLogs(ctx, cluster, why.AM)
 		}
 		return c.show(printable(describeWhy(why)), why)
 	})
@@ -89,16 +89,16 @@ func describeWhy(why internalapi.Why) string {
 	}
 	if lost := why.Preempted; lost != nil {
 		fmt.Fprintf(&out, "\nPreemption has taken %s and %s from it. Its page says for whom.\n",
-			plural(int(lost.Containers), "container"), plural(int(lost.Masters), "ApplicationMaster"))
+			plural(int(lost.Containers), "container"), plural(int(lost.AMs), "ApplicationMaster"))
 	}
 	table := section(&out, "Waited so far", len(why.Waited))
 	for _, w := range why.Waited {
 		fmt.Fprintf(table, "  %s\t%v\n", w.Reason, time.Duration(w.Seconds*float64(time.Second)).Round(100*time.Millisecond))
 	}
 	table.Flush()
-	if why.Master != nil {
-		for _, name := range slices.Sorted(maps.Keys(why.Master.Logs)) {
-			fmt.Fprintf(&out, "\nThe end of the ApplicationMaster's %s:\n%s\n", name, strings.TrimRight(why.Master.Logs[name], "\n"))
+	if why.AM != nil {
+		for _, name := range slices.Sorted(maps.Keys(why.AM.Logs)) {
+			fmt.Fprintf(&out, "\nThe end of the ApplicationMaster's %s:\n%s\n", name, strings.TrimRight(why.AM.Logs[name], "\n"))
 		}
 	}
 	return out.String()

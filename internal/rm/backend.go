@@ -83,11 +83,11 @@ func (b webBackend) Node(id yarn.NodeID) (report yarn.NodeReport, found bool) {
 	return b.reader.node(id)
 }
 
-func (b webBackend) Waiters(ctx context.Context) (waiters []core.Waiter, err error) {
+func (b webBackend) WaitingApps(ctx context.Context) (waiting []core.WaitingApp, err error) {
 	err = b.scanApps(ctx, func(c *core.Core, viewer acl.User, lock sched.ReadLock) {
-		waiters = c.Waiters(viewer, time.Now(), lock)
+		waiting = c.WaitingApps(viewer, time.Now(), lock)
 	})
-	return waiters, err
+	return waiting, err
 }
 
 func (b webBackend) Demands(ctx context.Context) (demands []core.Demand, err error) {

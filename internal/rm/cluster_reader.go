@@ -63,8 +63,8 @@ func readApp[T any](
 }
 
 // viewEnded gives a stored application as the viewer may see it.
-func (r *clusterReader) viewEnded(ended *core.EndedApp, viewer acl.User) core.View {
-	return r.listEnded(nil, []core.EndedApp{*ended}, viewer)[0].View
+func (r *clusterReader) viewEnded(ended *core.EndedApp, viewer acl.User) core.AppView {
+	return r.listEnded(nil, []core.EndedApp{*ended}, viewer)[0].AppView
 }
 
 // listEnded appends stored applications to a page, as the viewer may see them.
@@ -74,7 +74,7 @@ func (r *clusterReader) listEnded(page []core.ListedApp, stored []core.EndedApp,
 	}
 	start := len(page)
 	for i := range stored {
-		page = append(page, core.ListedApp{View: core.View{AppReport: stored[i].Report}})
+		page = append(page, core.ListedApp{AppView: core.AppView{AppReport: stored[i].Report}})
 	}
 	added := page[start:]
 	r.loop.read(func(c *core.Core) {

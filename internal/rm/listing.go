@@ -222,7 +222,7 @@ func (l *appListing) fillPage(ids []yarn.AppID) (rest []yarn.AppID, err error) {
 				departed = true
 				return
 			}
-			app := core.ListedApp{View: view}
+			app := core.ListedApp{AppView: view}
 			if l.detailed && view.Visible {
 				app.AppInspection, _ = c.InspectApp(ids[0], l.viewer, lock) // it has just been found, and visible
 			}

@@ -37,6 +37,6 @@ func deleteOldLogs(sweeper *logagg.Sweeper, loop *eventLoop, isLeader func() boo
 // mayDeleteLogs is true of an application that the core does not hold, unless a new leader may have accepted it.
 func mayDeleteLogs(loop *eventLoop, isLeader func() bool, id yarn.AppID) bool {
 	var live bool
-	loop.read(func(c *core.Core) { live = c.Holds(id) })
+	loop.read(func(c *core.Core) { live = c.HasApp(id) })
 	return !live && isLeader()
 }

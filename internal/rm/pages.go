@@ -30,7 +30,7 @@ type pageBackend struct {
 	snapshotTime time.Time
 }
 
-func (p *pageBackend) Summary() (summary core.Summary) {
+func (p *pageBackend) Summary() (summary core.ClusterSummary) {
 	p.loop.scan(func(c *core.Core, lock sched.ReadLock) { summary = c.Summary(lock) })
 	return summary
 }
@@ -83,20 +83,20 @@ func (p *pageBackend) queueTree(label string) *core.QueueTree {
 	return tree
 }
 
-func (p *pageBackend) App(ctx context.Context, id yarn.AppID, wanted yarn.ContainerID) (core.Detail, error) {
-	fromCore := func(c *core.Core, viewer acl.User, lock sched.ReadLock) (core.Detail, error) {
-		return c.Detail(id, wanted, viewer, time.Now(), lock)
+func (p *pageBackend) App(ctx context.Context, id yarn.AppID, wanted yarn.ContainerID) (core.AppDetail, error) {
+	fromCore := func(c *core.Core, viewer acl.User, lock sched.ReadLock) (core.AppDetail, error) {
+		return c.AppDetail(id, wanted, viewer, time.Now(), lock)
 	}
-	fromStore := func(ended *core.EndedApp) (core.Detail, error) { return ended.Detail(), nil }
+	fromStore := func(ended *core.EndedApp) (core.AppDetail, error) { return ended.Detail(), nil }
 	return readApp(ctx, p.reader, id, fromCore, fromStore)
 }
 
 // Apps merges the core's applications with the store's. One that is in both is shown as the core has it.
-func (p *pageBackend) Apps(ctx context.Context, filter yarn.AppFilter, before yarn.AppID) iter.Seq2[core.View, error] {
-	return func(yield func(core.View, error) bool) {
+func (p *pageBackend) Apps(ctx context.Context, filter yarn.AppFilter, before yarn.AppID) iter.Seq2[core.AppView, error] {
+	return func(yield func(core.AppView, error) bool) {
 		l, release, err := p.reader.beginListing(ctx, readCost{perApp: idCost})
 		if err != nil {
-			yield(core.View{}, err)
+			yield(core.AppView{}, err)
 			return
 		}
 		defer release()
@@ -107,7 +107,7 @@ func (p *pageBackend) Apps(ctx context.Context, filter yarn.AppFilter, before ya
 		var page []core.ListedApp
 		for stored, err := range l.stored(&filter, before) {
 			if err != nil {
-				yield(core.View{}, err)
+				yield(core.AppView{}, err)
 				return
 			}
 			page = p.reader.listEnded(page[:0], stored, l.viewer)
@@ -116,7 +116,7 @@ func (p *pageBackend) Apps(ctx context.Context, filter yarn.AppFilter, before ya
 				if !yieldViews(l.describe(live[:newer]), yield) {
 					return
 				}
-				if !inBoth && !yield(page[i].View, nil) {
+				if !inBoth && !yield(page[i].AppView, nil) {
 					return
 				}
 				live = live[newer:]
@@ -126,14 +126,14 @@ func (p *pageBackend) Apps(ctx context.Context, filter yarn.AppFilter, before ya
 	}
 }
 
-func yieldViews(pages iter.Seq2[[]core.ListedApp, error], yield func(core.View, error) bool) bool {
+func yieldViews(pages iter.Seq2[[]core.ListedApp, error], yield func(core.AppView, error) bool) bool {
 	for page, err := range pages {
 		if err != nil {
-			yield(core.View{}, err)
+			yield(core.AppView{}, err)
 			return false
 		}
 		for i := range page {
-			if !yield(page[i].View, nil) {
+			if !yield(page[i].AppView, nil) {
 				return false
 			}
 		}

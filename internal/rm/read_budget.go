@@ -39,9 +39,9 @@ const baseCost = 512 << 10
 // pointerCost is for an item in a list of pointers, whose capacity may be twice its length.
 const pointerCost = 16
 
-func (c readCost) of(census core.Census) int {
-	perQueue := c.perQueue + c.perQueueInPartition*census.Partitions
-	return baseCost + c.perApp*census.Apps + c.perNode*census.Nodes + perQueue*census.Queues + c.perContainer*census.Containers
+func (c readCost) of(counts core.ObjectCounts) int {
+	perQueue := c.perQueue + c.perQueueInPartition*counts.Partitions
+	return baseCost + c.perApp*counts.Apps + c.perNode*counts.Nodes + perQueue*counts.Queues + c.perContainer*counts.Containers
 }
 
 type readBudget struct {
@@ -74,9 +74,9 @@ func (r *clusterReader) admit(ctx context.Context, c readCost) (reader *membudge
 	if c.history {
 		budget = r.budget.history
 	}
-	var census core.Census
-	r.loop.read(func(core *core.Core) { census = core.Census(c.app) })
-	err = reader.Admit(ctx, budget, c.of(census))
+	var counts core.ObjectCounts
+	r.loop.read(func(core *core.Core) { counts = core.CountObjects(c.app) })
+	err = reader.Admit(ctx, budget, c.of(counts))
 	if err != nil {
 		return nil, nil, errReadAbandoned
 	}

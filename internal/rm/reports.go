@@ -21,7 +21,7 @@ func (c *clientRMService) App(ctx context.Context, id yarn.AppID) (yarn.AppRepor
 	if err != nil {
 		return yarn.AppReport{}, err
 	}
-	var view core.View
+	var view core.AppView
 	var live bool
 	c.loop.read(func(core *core.Core) { view, live = core.App(id, viewer, time.Now()) })
 	if !live {

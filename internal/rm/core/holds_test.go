@@ -87,7 +87,7 @@ func fullCluster(b *testing.B, scale int) (*core.Core, sched.Config) {
 	for _, events := range [][]core.Event{nil, nil, second[:2], nil, nil, nil, nil, second[2:]} { // a turn's grants are limited
 		c.Turn(now, append([]core.Event{{Input: core.Written{Seq: 1 << 60}}}, events...))
 	}
-	if got := c.Census(firstApp).Containers; got != 1600*scale {
+	if got := c.CountObjects(firstApp).Containers; got != 1600*scale {
 		b.Fatalf("the first application has %d containers", got)
 	}
 	return c, queues
@@ -111,10 +111,10 @@ func BenchmarkHolds(b *testing.B) {
 			"rights":  func(l sched.ReadLock) { c.QueueRights(reader, l) },
 			"dry-run": func(l sched.ReadLock) { _ = c.Compatible(queues, l) },
 			"ids":     func(l sched.ReadLock) { c.AppIDs(&yarn.AppFilter{}, l) },
-			"waiters": func(l sched.ReadLock) { c.Waiters(reader, time.Now(), l) },
+			"waiters": func(l sched.ReadLock) { c.WaitingApps(reader, time.Now(), l) },
 			"summary": func(l sched.ReadLock) { c.Summary(l) },
 			"queues":  func(l sched.ReadLock) { c.QueueTree("", time.Now(), l) },
-			"detail":  func(l sched.ReadLock) { _, _ = c.Detail(firstApp, yarn.ContainerID{}, reader, time.Now(), l) },
+			"detail":  func(l sched.ReadLock) { _, _ = c.AppDetail(firstApp, yarn.ContainerID{}, reader, time.Now(), l) },
 			"labels":  func(l sched.ReadLock) { c.NodeLabels(l) },
 			"nodes":   func(l sched.ReadLock) { c.Nodes(nil, l)(func([]yarn.NodeReport) bool { return true }) },
 			"attempt": func(l sched.ReadLock) {

@@ -71,7 +71,7 @@ func (s *story) show(c command) bool {
 		s.showApp(c)
 	case "attempts":
 		records, err := s.core.Attempts(c.app(), c.user())
-		if ended := s.ended[c.app()]; !s.core.Holds(c.app()) && ended != nil {
+		if ended := s.ended[c.app()]; !s.core.HasApp(c.app()) && ended != nil {
 			records, err = ended.Attempts, nil
 		}
 		s.sayUnless(err, func() {

@@ -29,8 +29,8 @@ func Redact(r yarn.AppReport) yarn.AppReport {
 	return r
 }
 
-// A View is an application's report as one user may see it.
-type View struct {
+// An AppView is an application's report as one user may see it.
+type AppView struct {
 	yarn.AppReport
 	Visible bool // else the report is redacted
 	// NeedsToken means that the viewer is about to start the unmanaged AM, so the report should carry the AMRMToken.
@@ -38,16 +38,16 @@ type View struct {
 }
 
 // App describes an application that the core still holds.
-func (c *Core) App(id yarn.AppID, viewer acl.User, now time.Time) (View, bool) {
+func (c *Core) App(id yarn.AppID, viewer acl.User, now time.Time) (AppView, bool) {
 	a := c.apps[id]
 	if a == nil {
-		return View{}, false
+		return AppView{}, false
 	}
 	if !a.visibleTo(viewer) {
-		return View{AppReport: Redact(a.report(now))}, true
+		return AppView{AppReport: Redact(a.report(now))}, true
 	}
 	needsToken := a.submission.Unmanaged && viewer.Name == a.User && a.attempt != nil && a.attempt.State == yarn.AttemptLaunched
-	return View{AppReport: a.report(now), Visible: true, NeedsToken: needsToken}, true
+	return AppView{AppReport: a.report(now), Visible: true, NeedsToken: needsToken}, true
 }
 
 // AppIDs lists, newest first, the applications that the core holds and that the filter selects.
@@ -66,8 +66,8 @@ func (c *Core) AppIDs(filter *yarn.AppFilter, lock sched.ReadLock) (ids []yarn.A
 	return ids
 }
 
-// Holds reports whether the core still has the application, in which case the store's record of it is not used.
-func (c *Core) Holds(id yarn.AppID) bool { return c.apps[id] != nil }
+// HasApp reports whether the core still has the application, in which case the store's record of it is not used.
+func (c *Core) HasApp(id yarn.AppID) bool { return c.apps[id] != nil }
 
 // basicReport is the cheap part of a report. It has every field that a yarn.AppFilter looks at.
 func (a *app) basicReport() yarn.AppReport {

@@ -22,7 +22,7 @@ type AppInspection struct {
 
 // A ListedApp is an application in a listing.
 type ListedApp struct {
-	View
+	AppView
 	AppInspection // empty if the viewer may not see it; for a stored application, only the last AM
 }
 
@@ -43,8 +43,8 @@ func (c *Core) InspectApp(id yarn.AppID, viewer acl.User, lock sched.ReadLock) (
 	return inspection, nil
 }
 
-// A Detail is what the web pages show of one application.
-type Detail struct {
+// An AppDetail is what the web pages show of one application.
+type AppDetail struct {
 	Explanation
 	Attempts          []AttemptRecord
 	Containers        ContainerHistory // the totals include all live containers, and the records a bounded number
@@ -52,15 +52,15 @@ type Detail struct {
 	Pending           yarn.Resource
 }
 
-// Detail describes a live application. The records always include the AM's container and the container wanted,
+// AppDetail describes a live application. The records always include the AM's container and the container wanted,
 // if those are live.
-func (c *Core) Detail(id yarn.AppID, wanted yarn.ContainerID, viewer acl.User, now time.Time, lock sched.ReadLock) (Detail, error) {
+func (c *Core) AppDetail(id yarn.AppID, wanted yarn.ContainerID, viewer acl.User, now time.Time, lock sched.ReadLock) (AppDetail, error) {
 	a := c.apps[id]
 	explanation, err := c.Explain(id, viewer, now, lock)
 	if err != nil {
-		return Detail{}, err
+		return AppDetail{}, err
 	}
-	d := Detail{Explanation: explanation, Attempts: a.attempts(), Containers: a.endedContainers.history(id)}
+	d := AppDetail{Explanation: explanation, Attempts: a.attempts(), Containers: a.endedContainers.history(id)}
 	if a.schedApp != nil {
 		total := a.schedApp.Total()
 		d.Pending = total.Pending
@@ -77,12 +77,12 @@ func (c *Core) Detail(id yarn.AppID, wanted yarn.ContainerID, viewer acl.User, n
 }
 
 // Detail describes an ended application.
-func (e *EndedApp) Detail() Detail {
-	return Detail{Explanation: e.Explain(), Attempts: e.Attempts, Containers: e.Containers}
+func (e *EndedApp) Detail() AppDetail {
+	return AppDetail{Explanation: e.Explain(), Attempts: e.Attempts, Containers: e.Containers}
 }
 
 // Container finds a container among the records, or else among the AMs of attempts, whose records have fewer fields.
-func (d *Detail) Container(id yarn.ContainerID) (ContainerRecord, bool) {
+func (d *AppDetail) Container(id yarn.ContainerID) (ContainerRecord, bool) {
 	if i := slices.IndexFunc(d.Containers.Records, func(r ContainerRecord) bool { return r.ID == id }); i >= 0 {
 		return d.Containers.Records[i], true
 	}

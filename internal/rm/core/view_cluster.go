@@ -38,20 +38,20 @@ func (c *Core) Metrics() yarn.ClusterMetrics {
 	}
 }
 
-// A Census counts the things that a read may have to list, so that its memory can be estimated first.
-type Census struct{ Apps, Nodes, Queues, Partitions, Containers int }
+// ObjectCounts counts the things that a read may have to list, so that its memory can be estimated first.
+type ObjectCounts struct{ Apps, Nodes, Queues, Partitions, Containers int }
 
-// Census returns the counts. The containers are those of the application id.
-func (c *Core) Census(id yarn.AppID) Census {
-	census := Census{Apps: len(c.apps), Nodes: len(c.nodes.byID), Queues: c.sched.Queues(), Partitions: len(c.sched.Partitions())}
+// CountObjects returns the counts. The containers are those of the application id.
+func (c *Core) CountObjects(id yarn.AppID) ObjectCounts {
+	counts := ObjectCounts{Apps: len(c.apps), Nodes: len(c.nodes.byID), Queues: c.sched.Queues(), Partitions: len(c.sched.Partitions())}
 	if a := c.apps[id]; a != nil {
-		census.Containers = a.containers.count
+		counts.Containers = a.containers.count
 	}
-	return census
+	return counts
 }
 
-// A Summary is the whole cluster in a few figures.
-type Summary struct {
+// A ClusterSummary is the whole cluster in a few figures.
+type ClusterSummary struct {
 	Scheduler           string
 	Size, Used, Pending yarn.Resource
 	Containers          int64
@@ -61,9 +61,9 @@ type Summary struct {
 }
 
 // Summary sums up the cluster.
-func (c *Core) Summary(lock sched.ReadLock) Summary {
+func (c *Core) Summary(lock sched.ReadLock) ClusterSummary {
 	root := c.RootStats()
-	s := Summary{
+	s := ClusterSummary{
 		Scheduler:         c.sched.Rules().Name,
 		Size:              c.Size(),
 		Used:              root.Allocated,

@@ -57,7 +57,7 @@ func (c *Core) AppsIn(path string, lock sched.ReadLock) (ids []yarn.AppID) {
 		return nil
 	}
 	if len(q.Children) == 0 {
-		q.Account().ReadApps(lock, func(entry *sched.App) { ids = sched.Append(lock, ids, entry.ID) })
+		q.Account().ReadApps(lock, func(schedApp *sched.App) { ids = sched.Append(lock, ids, schedApp.ID) })
 	} else { // a walk over the leaves could miss one that moves between them
 		prefix := path + "."
 		for _, a := range c.apps {

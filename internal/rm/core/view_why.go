@@ -68,8 +68,8 @@ func longestFirst(waited []Waited) []Waited {
 	return waited
 }
 
-// A Waiter is an application that is waiting for containers, with the reason.
-type Waiter struct {
+// A WaitingApp is an application that is waiting for containers, with the reason.
+type WaitingApp struct {
 	App      yarn.AppID
 	Queue    string
 	Priority int32
@@ -77,14 +77,14 @@ type Waiter struct {
 	Sentence string
 }
 
-// Waiters lists, oldest first, the waiting applications that a user may view.
-func (c *Core) Waiters(viewer acl.User, now time.Time, lock sched.ReadLock) (waiters []Waiter) {
+// WaitingApps lists, oldest first, the waiting applications that a user may view.
+func (c *Core) WaitingApps(viewer acl.User, now time.Time, lock sched.ReadLock) (waiting []WaitingApp) {
 	for _, a := range c.apps {
 		if w := a.wait(now); w.Reason != sched.NotWaiting && a.visibleTo(viewer) {
-			waiters = sched.Append(lock, waiters, Waiter{a.ID, a.Queue, a.Priority, w.Reason, a.sentence(w, now)})
+			waiting = sched.Append(lock, waiting, WaitingApp{a.ID, a.Queue, a.Priority, w.Reason, a.sentence(w, now)})
 		}
 		lock.Yield()
 	}
-	sched.Sort(lock, waiters, func(a, b Waiter) int { return a.App.Compare(b.App) })
-	return waiters
+	sched.Sort(lock, waiting, func(a, b WaitingApp) int { return a.App.Compare(b.App) })
+	return waiting
 }

@@ -17,7 +17,7 @@ type Why struct {
 	Waiting     *Waiting   `json:"waiting"`               // null if nothing holds it back
 	Waited      []Waited   `json:"waited"`
 	Preempted   *Preempted `json:"preempted,omitempty"`
-	Master      *AM        `json:"master,omitempty"`
+	AM          *AM        `json:"master,omitempty"`
 }
 
 // Waiting is what holds an application back now.
@@ -34,7 +34,7 @@ type Waiting struct {
 	Used         Amounts  `json:"used,omitempty"`
 	Limit        Amounts  `json:"limit,omitempty"`
 	Applications *Count   `json:"applications,omitempty"`
-	Places       []string `json:"places,omitempty"`
+	Locations    []string `json:"places,omitempty"`
 	Holders      []Holder `json:"holders,omitempty"`
 }
 
@@ -64,7 +64,7 @@ type Waited struct {
 // Preempted is what preemption has taken from an application.
 type Preempted struct {
 	Containers int32 `json:"containers"`
-	Masters    int32 `json:"masters"`
+	AMs        int32 `json:"masters"`
 }
 
 // AM is the container of the last attempt's AM.
@@ -95,7 +95,7 @@ func whyOf(e core.Explanation, types yarn.ResourceTypes) Why {
 		why.Preempted = &Preempted{preempted.Containers, preempted.AMs}
 	}
 	if am := e.AM; am.ID != (yarn.ContainerID{}) {
-		why.Master = &AM{Container: am.ID.String(), Node: am.Node.String(), NodeHTTP: am.NodeHTTP}
+		why.AM = &AM{Container: am.ID.String(), Node: am.Node.String(), NodeHTTP: am.NodeHTTP}
 	}
 	return why
 }
@@ -104,7 +104,7 @@ func waitingOf(e core.Explanation, types yarn.ResourceTypes) *Waiting {
 	w := e.Wait
 	waiting := &Waiting{
 		Reason: string(w.Reason), Message: e.Sentence, Setting: w.Setting, WaitingHelps: !w.Hopeless, Queue: e.Queue, User: w.User,
-		Asked: amounts(w.Asked, types), Used: amounts(w.Used, types), Limit: amounts(w.Limit, types), Places: w.Locations,
+		Asked: amounts(w.Asked, types), Used: amounts(w.Used, types), Limit: amounts(w.Limit, types), Locations: w.Locations,
 		Label: w.Label, Constraint: w.Rule,
 	}
 	if w.Reason == sched.AppCount {

@@ -25,13 +25,13 @@ func withTimestamp(info webapp.Object) webapp.Object {
 func diagnostic(reason sched.Reason, sentence string) string { return string(reason) + ": " + sentence }
 
 func (a *api) activities(r *http.Request) (webapp.Answer, error) {
-	waiters, err := a.rm.Waiters(r.Context())
+	apps, err := a.rm.WaitingApps(r.Context())
 	if err != nil {
 		return webapp.Answer{}, err
 	}
-	byQueue := map[string][]*core.Waiter{}
-	for i, waiter := range waiters {
-		byQueue[waiter.Queue] = append(byQueue[waiter.Queue], &waiters[i])
+	byQueue := map[string][]*core.WaitingApp{}
+	for i, app := range apps {
+		byQueue[app.Queue] = append(byQueue[app.Queue], &apps[i])
 	}
 	readQueue, err := a.rm.ReadQueues(r.Context(), 0)
 	return a.streamed("activities", func(w *writer) error {
@@ -52,15 +52,15 @@ func (a *api) activities(r *http.Request) (webapp.Answer, error) {
 	}), err
 }
 
-func (w *writer) activity(walk *queueWalk, q *sched.QueueView, waiting map[string][]*core.Waiter) {
+func (w *writer) activity(walk *queueWalk, q *sched.QueueView, waiting map[string][]*core.WaitingApp) {
 	w.Text("allocationState", skipped)
 	w.List("children")
-	for _, waiter := range waiting[q.Path] {
+	for _, app := range waiting[q.Path] {
 		w.Item()
 		w.Text("allocationState", skipped)
-		w.Int("appPriority", int64(waiter.Priority))
-		w.Text("diagnostic", diagnostic(waiter.Reason, waiter.Sentence))
-		w.Text("name", waiter.App.String())
+		w.Int("appPriority", int64(app.Priority))
+		w.Text("diagnostic", diagnostic(app.Reason, app.Sentence))
+		w.Text("name", app.App.String())
 		w.Close()
 	}
 	for _, child := range q.Children {

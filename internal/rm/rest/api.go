@@ -39,7 +39,7 @@ type Daemon interface {
 	InspectedAppPages(ctx context.Context, filter yarn.AppFilter) iter.Seq2[[]core.ListedApp, error]
 	Node(id yarn.NodeID) (yarn.NodeReport, bool)
 	Explain(ctx context.Context, id yarn.AppID) (core.Explanation, error)
-	Waiters(ctx context.Context) ([]core.Waiter, error)
+	WaitingApps(ctx context.Context) ([]core.WaitingApp, error)
 	// Partitions gives the default one first.
 	Partitions() []core.PartitionReport
 	// ReadQueues waits until the memory budget admits a walk over the queues, by a caller that keeps keptPerQueue bytes of each.

@@ -14,7 +14,7 @@ import (
 
 type appPage struct {
 	layout
-	core.Detail
+	core.AppDetail
 	Elapsed     time.Duration
 	ProgressBar length
 	Failed      bool
@@ -60,7 +60,7 @@ func (p *Pages) app(r *http.Request, v viewer) (page, error) {
 	totals := d.Containers.Totals
 	page := appPage{
 		layout:      layout{viewer: v, template: "app", Title: cmp.Or(report.Name, id.String()), Section: "apps"},
-		Detail:      d,
+		AppDetail:   d,
 		Elapsed:     cmp.Or(report.Finished, v.Now).Sub(report.Submitted),
 		ProgressBar: length(report.Progress),
 		Failed:      report.State == yarn.AppFailed || report.FinalStatus == yarn.StatusFailed,
@@ -121,7 +121,7 @@ func preemptions(victim yarn.AppID, records []core.ContainerRecord) (preempted [
 	return preempted
 }
 
-func newTimeline(d *core.Detail, now time.Time) timeline {
+func newTimeline(d *core.AppDetail, now time.Time) timeline {
 	t := timeline{From: d.Report.Submitted, To: cmp.Or(d.Report.Finished, now)}
 	records := slices.SortedFunc(slices.Values(d.Containers.Records), func(a, b core.ContainerRecord) int { return a.ID.Compare(b.ID) })
 	for _, r := range records { // an AM lives on after its application has finished

@@ -63,7 +63,7 @@ type appTable struct {
 }
 
 type appRow struct {
-	core.View
+	core.AppView
 	Elapsed     time.Duration
 	ProgressBar length
 	Note        string
@@ -96,8 +96,8 @@ func (p *Pages) findApps(ctx context.Context, v viewer, s search, before yarn.Ap
 	return table, nil
 }
 
-func newAppRow(view core.View, now time.Time) appRow {
-	row := appRow{View: view, Elapsed: cmp.Or(view.Finished, now).Sub(view.Submitted), ProgressBar: length(view.Progress)}
+func newAppRow(view core.AppView, now time.Time) appRow {
+	row := appRow{AppView: view, Elapsed: cmp.Or(view.Finished, now).Sub(view.Submitted), ProgressBar: length(view.Progress)}
 	if view.Visible && view.FinalStatus != yarn.StatusSucceeded {
 		row.Note = fmt.Sprintf("%.240s", view.Diagnostics)
 		if !view.State.Ended() {

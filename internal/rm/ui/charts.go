@@ -19,7 +19,7 @@ const (
 
 type sample struct {
 	at time.Time
-	core.Summary
+	core.ClusterSummary
 }
 
 // samples are the last hour's, oldest first. They are not stored.

@@ -25,7 +25,7 @@ type oneContainer struct {
 	aggregated [][2]string // names and contents
 }
 
-func (c oneContainer) App(context.Context, yarn.AppID, yarn.ContainerID) (d core.Detail, err error) {
+func (c oneContainer) App(context.Context, yarn.AppID, yarn.ContainerID) (d core.AppDetail, err error) {
 	d.Report = c.report
 	d.Containers.Records = []core.ContainerRecord{{ID: theContainer, NodeHTTP: c.nodeHTTP}}
 	return d, nil

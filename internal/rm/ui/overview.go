@@ -14,7 +14,7 @@ const overviewRows = 8
 
 type overviewPage struct {
 	layout
-	core.Summary
+	core.ClusterSummary
 	Memory, VCores, Apps chart
 	Custom               []customChart
 	Busiest              []*queueRow
@@ -29,10 +29,10 @@ type customChart struct {
 
 func (p *Pages) overview(r *http.Request, v viewer) (page, error) {
 	page := overviewPage{
-		layout:  layout{viewer: v, template: "overview", Title: "Overview", Section: "overview"},
-		Summary: p.backend.Summary(),
+		layout:         layout{viewer: v, template: "overview", Title: "Overview", Section: "overview"},
+		ClusterSummary: p.backend.Summary(),
 	}
-	list := p.samples.upTo(sample{v.Now, page.Summary})
+	list := p.samples.upTo(sample{v.Now, page.ClusterSummary})
 	ofResource := func(i int) func(*sample) point {
 		return func(s *sample) point { return point{used: s.Used[i], pending: s.Pending[i], limit: s.Size[i]} }
 	}

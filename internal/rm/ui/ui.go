@@ -32,16 +32,16 @@ import (
 
 // Backend is what the pages ask of the daemon. The ACLs are those of the protocol.Caller in the context.
 type Backend interface {
-	Summary() core.Summary
+	Summary() core.ClusterSummary
 	// Queues gives the tree in one partition, or nil if the scheduler has no partition for the label.
 	Queues(ctx context.Context, label string) (*core.QueueTree, error)
 	Nodes(ctx context.Context) ([]yarn.NodeReport, error)
 	Labels() []yarn.Label
 	// Apps yields applications that may match the filter, highest id first. If before is not zero, only lower ids are
 	// yielded. It reads only as far as the caller iterates, and the caller applies the filter.
-	Apps(ctx context.Context, filter yarn.AppFilter, before yarn.AppID) iter.Seq2[core.View, error]
+	Apps(ctx context.Context, filter yarn.AppFilter, before yarn.AppID) iter.Seq2[core.AppView, error]
 	// App describes an application. The container wanted is included even if the list of containers is truncated.
-	App(ctx context.Context, id yarn.AppID, wanted yarn.ContainerID) (core.Detail, error)
+	App(ctx context.Context, id yarn.AppID, wanted yarn.ContainerID) (core.AppDetail, error)
 	// RoundMemory gives the memory that a request for so much would be granted.
 	RoundMemory(mb int64) int64
 	// ReadAggregated visits the logs that a node has aggregated for an application, if there are any.

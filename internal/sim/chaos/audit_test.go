@@ -213,7 +213,7 @@ func (w *world) leftover() error {
 		return errors.New("the ResourceManager is down")
 	}
 	for _, j := range w.jobs {
-		if !j.submitted || w.disk.ended[j.ID] == nil || m.core.Holds(j.ID) {
+		if !j.submitted || w.disk.ended[j.ID] == nil || m.core.HasApp(j.ID) {
 			return unfinished{j}
 		}
 	}

@@ -205,7 +205,7 @@ func (r *interruptedReader) readEverything() {
 	c.Partitions(r)
 	c.NodeLabels(r)
 	c.QueueRights(viewer, r)
-	c.Waiters(viewer, r.now, r)
+	c.WaitingApps(viewer, r.now, r)
 	c.Demands(viewer, r)
 	c.Queue(yarn.QueueQuery{Name: "root", Children: true, Recursive: true}, r)
 	labels := append([]string{label}, passingLabels...)
@@ -225,7 +225,7 @@ func (r *interruptedReader) readEverything() {
 		c.AppsIn(path, r)
 	}
 	for _, id := range c.AppIDs(&yarn.AppFilter{}, r) { // any of these fails if the application has ended since
-		_, _ = c.Detail(id, yarn.ContainerID{}, viewer, r.now, r)
+		_, _ = c.AppDetail(id, yarn.ContainerID{}, viewer, r.now, r)
 		_, _ = c.InspectApp(id, viewer, r)
 		if pages, err := c.Containers(yarn.AttemptID{App: id, Number: 1}, viewer, r); err == nil {
 			for range pages {
