@@ -138,7 +138,7 @@ var reasons = map[sched.Reason]string{
 	sched.AppCount:         "Application limit",
 	sched.AMLimit:          "AM limit",
 	sched.UserLimit:        "User limit",
-	sched.QueueMaxCapacity: "Queue at maximum capacity",
+	sched.QueueMaxCapacity: "Maximum capacity",
 	sched.NoLargeNode:      "No node large enough",
 	sched.StrictLocality:   "Strict locality",
 	sched.Blacklisted:      "Blacklist",
