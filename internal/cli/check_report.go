@@ -109,7 +109,7 @@ func (r *checkReport) text(listHarmless bool) string {
 		indent := strings.Repeat("  ", strings.Count(q.Path, "."))
 		fmt.Fprintf(table, "%s%s\n", indent, q.Path)
 		for _, l := range q.Limits {
-			fmt.Fprintf(table, "%s    %s\t%s\n", indent, l.Name, l.Value)
+			fmt.Fprintf(table, "%s    %s\t%s\n", indent, limitLabel(l.Name), l.Value)
 		}
 	}
 	table.Flush()

@@ -38,9 +38,9 @@ func describePreview(preview internalapi.Preview) string {
 		table := section(&out, "", 0)
 		for _, l := range q.Limits {
 			if q.Added {
-				fmt.Fprintf(table, "  %s\t%s\n", l.Name, l.To)
+				fmt.Fprintf(table, "  %s\t%s\n", limitLabel(l.Name), l.To)
 			} else {
-				fmt.Fprintf(table, "  %s\t%s\t-> %s\n", l.Name, cmp.Or(l.From, "(none)"), cmp.Or(l.To, "(none)"))
+				fmt.Fprintf(table, "  %s\t%s\t-> %s\n", limitLabel(l.Name), cmp.Or(l.From, "(none)"), cmp.Or(l.To, "(none)"))
 			}
 		}
 		table.Flush()

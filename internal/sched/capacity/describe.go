@@ -38,7 +38,7 @@ func (c *Config) Describe(cluster yarn.Resource) (queues []sched.QueueSummary) {
 		}
 		d.addOrder()
 		d.addPreemption()
-		d.addOnDemand()
+		d.addAutoCreation()
 		d.add("submit", d.who(q.submit))
 		d.add("administer", d.who(q.administer))
 		queues = append(queues, sched.QueueSummary{Path: q.path, Leaf: q.leaf, Limits: d.limits})
@@ -135,7 +135,7 @@ func (d *description) addLabels() {
 		inLabel := description{config: d.config, proportional: d.proportional, q: labelQueue, view: d.view, in: &d.view.Partitions[1+i]}
 		inLabel.addCapacities()
 		if q.leaf {
-			inLabel.add("AM limit", percentage(inLabel.in.MaxAMPercent)+" of the guarantee")
+			inLabel.add("AM limit", percentage(inLabel.in.MaxAMPercent)+" of the guaranteed capacity")
 		}
 		for _, limit := range inLabel.limits {
 			d.add(limit.Name+" in "+labelQueue.label, limit.Value)
@@ -161,9 +161,9 @@ func (d *description) addPreemption() {
 
 func (d *description) addUsers() {
 	q := d.q
-	rule := "the ceiling"
+	rule := "the maximum capacity"
 	if q.factorApplies() {
-		rule = fmt.Sprintf("%g times the guarantee", q.userLimitFactor)
+		rule = fmt.Sprintf("%g times the guaranteed capacity", q.userLimitFactor)
 	}
 	d.add("one user", d.amount(d.q.calc.roundUp(q.maxUserLimit).Min(d.in.MaxCapacity), rule))
 	if q.minUserLimitPercent < 100 {
@@ -176,13 +176,13 @@ func (d *description) addUsers() {
 	if weights != nil {
 		d.add("user weights", strings.Join(weights, ", "))
 	}
-	d.add("AM limit", d.amount(d.in.AMLimit, percentage(q.maxAMPercent)+" of the ceiling"))
+	d.add("AM limit", d.amount(d.in.AMLimit, percentage(q.maxAMPercent)+" of the maximum capacity"))
 	if q.userLimitFactor != noFactor {
 		rule = percentage(q.maxAMPercent * q.userLimitFactor)
 	} else {
 		rule = percentage(q.maxAMPercent)
 	}
-	d.add("one user's AM limit", d.amount(d.in.UserAMLimit, rule+" of the guarantee"))
+	d.add("one user's AM limit", d.amount(d.in.UserAMLimit, rule+" of the guaranteed capacity"))
 }
 
 func (d *description) addApplications() {
@@ -191,7 +191,7 @@ func (d *description) addApplications() {
 	if d.sized || d.proportional[""] || q.ownMaxApps >= 0 {
 		d.add("applications", fmt.Sprintf("%d, and %d for each user", d.view.MaxApps, d.view.MaxAppsPerUser))
 	} else {
-		d.add("applications", "in proportion to the guarantee")
+		d.add("applications", "in proportion to the guaranteed capacity")
 	}
 	d.add("largest container", d.size(q.maxSize, true))
 	if q.lifetime > 0 {
@@ -203,12 +203,12 @@ func (d *description) addApplications() {
 	if priority := min(q.appPriority, int(c.settings.MaxPriority)); priority != 0 {
 		d.add("default priority", strconv.Itoa(priority))
 	}
-	var grants []string
-	for _, grant := range q.priorityACLs {
-		grants = append(grants, fmt.Sprintf("up to %d for %v", grant.maxPriority, grant.who))
+	var acls []string
+	for _, entry := range q.priorityACLs {
+		acls = append(acls, fmt.Sprintf("up to %d for %v", entry.maxPriority, entry.who))
 	}
-	if grants != nil && c.settings.ACLs {
-		d.add("priorities", strings.Join(grants, "; "))
+	if acls != nil && c.settings.ACLs {
+		d.add("priorities", strings.Join(acls, "; "))
 	}
 }
 
@@ -245,10 +245,10 @@ func (d *description) addOrder() {
 	}
 }
 
-func (d *description) addOnDemand() {
+func (d *description) addAutoCreation() {
 	if q := d.q; q.managed || q.flexible {
 		leaf := d.config.autoCreatedSpec(q.spec, wildcard, true)
-		d.add("queues on demand", fmt.Sprintf("up to %d, each with capacity %v, ceiling %v and user-limit-factor %g",
+		d.add("queues on demand", fmt.Sprintf("up to %d, each with capacity %v, maximum-capacity %v and user-limit-factor %g",
 			q.maxChildren, leaf.configured, leaf.configuredMax, leaf.userLimitFactor))
 	}
 }

@@ -11,9 +11,9 @@ import (
 
 // Preemption runs in rounds, one for each partition in each monitoring_interval. The policy gives the engine a list of
 // candidate selectors, in order of precedence. Each names the claimants, which are entitled to more, and the victims,
-// which can give containers up. The engine pairs them node by node, marks the victims' containers for preemption, and
-// kills them after max_wait_before_kill if they are still needed. Inter-queue preemption (preemption_inter_queue.go)
-// comes before intra-queue preemption (preemption_intra_queue.go).
+// which can give containers up. The engine pairs them node by node in claims, each for one pending container. It marks
+// the victims' containers for preemption, and kills them after max_wait_before_kill if they are still needed.
+// Inter-queue preemption (preemption_inter_queue.go) comes before intra-queue preemption (preemption_intra_queue.go).
 // Hadoop: ProportionalCapacityPreemptionPolicy.
 
 // Preemption implements sched.Preemptor.

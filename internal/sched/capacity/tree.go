@@ -11,8 +11,8 @@ import (
 	"heddle/internal/sched/capacity/mapping"
 )
 
-// A queue is the policy's state for one queue in one partition. A tree that is only validated or described has no
-// engine, and its queues have only their specs and effective capacities.
+// A queue is the policy's state for one queue in one partition. A tree that is only validated has no engine, and its
+// queues have only their specs and effective capacities.
 type queue struct {
 	*spec
 	effectiveCapacity
@@ -162,11 +162,11 @@ func (q *queue) whyCannotAutoCreate(names []string) string {
 	}
 	switch {
 	case !q.managed && !q.flexible:
-		return q.path + " makes no queues on demand"
+		return q.path + " auto-creates no queues"
 	case slices.ContainsFunc(names, func(name string) bool { return !validName(name) }):
 		return "a part of the path is not a valid name"
 	case q.managed && depth > 1:
-		return q.path + " makes only leaves"
+		return q.path + " auto-creates only leaves"
 	case q.flexible && depth > configured.depth:
 		return fmt.Sprintf("it is %d levels below %s, and %s is %d", depth, configured.path, configured.key(depthKey), configured.depth)
 	}

@@ -66,7 +66,7 @@ func (l *loader) checkTemplate(q *queue) {
 	}
 	switch {
 	case q.managed && q.flexible:
-		l.fail(q.key(managedKey), q.path+" has both ways to make queues on demand", "remove this, or "+q.key(flexibleKey))
+		l.fail(q.key(managedKey), q.path+" has both ways to auto-create queues", "remove this, or "+q.key(flexibleKey))
 	case q.managed && len(q.children) > 0:
 		l.fail(q.key(childrenKey), q.path+" makes its leaves from a template, so it can have no others",
 			"remove this, or use "+q.key(flexibleKey))

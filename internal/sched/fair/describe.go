@@ -164,11 +164,11 @@ func (d *describer) amWords(s *spec, effective effectiveLimits) string {
 	if s.maxAMShare.fraction == noAMLimit {
 		return "none"
 	}
-	text := percentWords(s.maxAMShare.fraction) + " of the current share"
+	text := percentWords(s.maxAMShare.fraction) + " of the instantaneous fair share"
 	if d.sized {
 		cluster := d.preview.Cluster()
 		limit := s.amLimit(effective.steadyShare, s.maxResources(cluster), cluster)
-		text += fmt.Sprintf(", %d MB at the steady share", limit[yarn.Memory])
+		text += fmt.Sprintf(", %d MB at the steady fair share", limit[yarn.Memory])
 	}
 	return text
 }

@@ -119,13 +119,13 @@ func (c *Config) lintPreemption(r *conf.Reader) {
 func (s queuePreemption) describe() string {
 	var parts []string
 	if s.minShareTimeout != never {
-		parts = append(parts, "takes its minimum after "+s.minShareTimeout.String())
+		parts = append(parts, "preempts for its minimum share after "+s.minShareTimeout.String())
 	}
 	if s.fairShareTimeout != never {
-		parts = append(parts, "takes "+percentWords(s.fairShareThreshold)+" of its share after "+s.fairShareTimeout.String())
+		parts = append(parts, "preempts for "+percentWords(s.fairShareThreshold)+" of its fair share after "+s.fairShareTimeout.String())
 	}
 	if s.notPreemptable {
-		return strings.Join(append(parts, "is protected"), ", ")
+		return strings.Join(append(parts, "cannot be preempted"), ", ")
 	}
-	return strings.Join(append(parts, "may lose containers"), ", ")
+	return strings.Join(append(parts, "can be preempted"), ", ")
 }

@@ -1,5 +1,5 @@
 // Package fifo is Hadoop's FifoScheduler, written as a [sched.Policy]. It is the smallest policy, and so the one to
-// read first: every method of the interface is in fifo.go, and most do nothing.
+// read first: fifo.go has its methods, most of which do nothing, and queue_view.go its figures for reports.
 //
 // There is one queue, root.default, and the oldest application is served first. Only memory is counted. There are no
 // ACLs, priorities, user limits, AM limit, delay scheduling, reservations or preemption.

@@ -99,12 +99,12 @@ func (r rule) checkTarget(reader *conf.Reader, tree Tree) {
 	switch _, kind := tree(name); kind {
 	case want, Creatable:
 	case Missing:
-		reader.Fail(r.key, names+"is not a queue and cannot be made on demand", "correct the name, or add the queue")
+		reader.Fail(r.key, names+"is not a queue and cannot be auto-created", "correct the name, or add the queue")
 	case Ambiguous:
 		reader.Fail(r.key, names+"could mean several queues", "write the full path, from root")
 	case Parent:
 		reader.Fail(r.key, names+"is a parent and runs no applications", "name a leaf under it")
 	case Leaf:
-		reader.Fail(r.key, names+"is a leaf and has no queues under it", "name a parent, or let this queue make children on demand")
+		reader.Fail(r.key, names+"is a leaf and has no queues under it", "name a parent, or let this queue auto-create children")
 	}
 }
