@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"os/signal"
 	"regexp"
 	"strconv"
 	"strings"
@@ -32,6 +33,10 @@ func TestMain(m *testing.M) { testscript.Main(m, programs) }
 
 // TestScripts runs the commands as a user does, on real clusters.
 func TestScripts(t *testing.T) {
+	// Under nohup the scripts would inherit an ignored SIGHUP. A signal that is handled here has its default action there.
+	if signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	}
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata", RequireExplicitExec: true,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
