@@ -91,9 +91,9 @@ func TestErrorsNameTheirLineCauseAndFix(t *testing.T) {
 		{nodes, "1: jobs is missing; add it"},
 		{nodes + "jobs: []", "2: jobs: an empty list does not fit here"},
 		{
-nodes + "jobs:\n\t- name: x",
-`3: this is not YAML: found character that cannot start any token, at or after "\t- name: x"; indent with plain spaces`,
-},
+			nodes + "jobs:\n\t- name: x",
+			`3: this is not YAML: found character that cannot start any token, at or after "\t- name: x"; indent with plain spaces`,
+		},
 		{job("user: zo\xeb s"), "4: this is not UTF-8 text"},
 		{job("\n---\njobs: []"), "5: a second document begins"},
 		{job("queu: a"), "4: queu: this key is not known in jobs; did you mean queue?"},
@@ -117,9 +117,9 @@ nodes + "jobs:\n\t- name: x",
 		{stage("locality: {strict: true}"), "4: locality: it says too little; add one of replicas, hosts, racks"},
 		{job("<<: {queue: a}"), "4: <<: keys cannot be merged in"},
 		{
-job("repeat: 9\n  - {repeat: 9, stages: {tasks: 1000000, duration: 1s, locality: {replicas: 16}}}"),
-`5: job "job2" takes the workload past its limit`,
-},
+			job("repeat: 9\n  - {repeat: 9, stages: {tasks: 1000000, duration: 1s, locality: {replicas: 16}}}"),
+			`5: job "job2" takes the workload past its limit`,
+		},
 		{"jobs: {stages: {duration: 1s}}\nnodes: {memory: 8g, vcores: 8, label: 'gpu,ssd'}", `2: label: "gpu,ssd" cannot be a label`},
 		{stage("tags: a, locality: {replicas: 1}"), "4: locality: in YARN, a request with tags"},
 		{stage("constraints: {affinity: zk}"), `4: affinity: no stage has the tag "zk"`},
@@ -129,7 +129,7 @@ job("repeat: 9\n  - {repeat: 9, stages: {tasks: 1000000, duration: 1s, locality:
 		{nodes + "jobs: {stages: {duration: {lognormal: {median: 1m}}}}", "2: lognormal: p95 is missing"},
 		{"jobs: {stages: {duration: 1s}}\nnodes: {count: 2, memory: 8g}", "2: nodes: vcores is missing"},
 		{nodes + "jobs: &self\n  - stages: {duration: 1s}\n    at: *self", "3: at: a set of keys does not fit here"},
-} {
+	} {
 		w, err := Parse("w.yaml", []byte(c.text))
 		if err == nil {
 			_, err = w.Arrivals(1)
