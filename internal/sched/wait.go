@@ -88,7 +88,7 @@ func (w Wait) cause(used, asked, limit string) string {
 	case UserLimit:
 		return fmt.Sprintf("The user limit is reached: %s holds %s, over the limit of %s, and asks for %s.", w.scope(), used, limit, asked)
 	case QueueMaxCapacity:
-		return fmt.Sprintf("The queue's ceiling is reached: %s holds %s of at most %s, and the next container needs %s.",
+		return fmt.Sprintf("The queue's maximum capacity is reached: %s holds %s of at most %s, and the next container needs %s.",
 			w.scope(), used, limit, asked)
 	case NoLargeNode:
 		if !w.Used.IsZero() {
