@@ -95,7 +95,7 @@ func statusOf(r yarn.AppReport) Status {
 		s.State = Failed
 	}
 	for _, text := range []*string{&s.Diagnostics, &s.TrackingURL} {
-		if *text == "N/A" {
+		if *text == yarn.NotAvailable {
 			*text = ""
 		}
 	}

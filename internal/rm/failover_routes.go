@@ -8,6 +8,7 @@ import (
 	"heddle/internal/rm/metrics"
 	"heddle/internal/rm/rest"
 	"heddle/internal/webapp"
+	"heddle/internal/yarn"
 )
 
 // routes sends a request to the active services, or answers it as a standby. Hadoop: RMWebAppFilter.
@@ -43,7 +44,7 @@ func (h *haService) info(a *activeTerm, started int64) webapp.Answer {
 		state = "ACTIVE"
 		started = a.services.cluster
 	}
-	return rest.Info(hadoopVersion, started, state, h.connection())
+	return rest.Info(yarn.HadoopVersion, started, state, h.connection())
 }
 
 // connection is the state of the connection to ZooKeeper, in Hadoop's words.

@@ -14,9 +14,6 @@ import (
 	"heddle/internal/yarn"
 )
 
-// hadoopVersion is the release whose protocols we speak. A Java node may be set to refuse an older ResourceManager.
-const hadoopVersion = "3.5.0"
-
 // resourceTrackerService serves ResourceTracker, the protocol in which NodeManagers register, send heartbeats and
 // unregister. Hadoop: ResourceTrackerService.
 type resourceTrackerService struct {
@@ -65,7 +62,7 @@ func (t *resourceTrackerService) RegisterNode(
 		ContainerTokenKey: t.secrets.containerToken.Keys().Current,
 		NMTokenKey:        t.secrets.nmToken.Keys().Current,
 		RMIdentifier:      t.rmIdentifier,
-		RMVersion:         hadoopVersion,
+		RMVersion:         yarn.HadoopVersion,
 		Size:              size,
 	}
 	response.LabelAccepted, response.Diagnostics = t.checkLabel(request.Label)

@@ -44,12 +44,12 @@ func (a *activeServices) apiRoutes() *http.ServeMux {
 	backend := webBackend{clientRMService: a.clients, admin: a.admin}
 	facts := rest.Facts{
 		Cluster:       a.cluster,
-		HadoopVersion: hadoopVersion,
+		HadoopVersion: yarn.HadoopVersion,
 		Types:         a.settings.types(),
 		MinSize:       a.settings.core.Sched.MinSize,
 		Scheduler:     a.settings.queues.Rules().Name,
 	}
-	figures := metrics.Source{Daemon: backend, Types: facts.Types, HadoopVersion: hadoopVersion}
+	figures := metrics.Source{Daemon: backend, Types: facts.Types, HadoopVersion: yarn.HadoopVersion}
 	var restBackend rest.Daemon = backend
 	if !web.Submissions {
 		restBackend = withoutSubmissions{backend}

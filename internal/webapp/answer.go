@@ -14,7 +14,6 @@ import (
 	"math"
 	"net/http"
 	"strings"
-	"time"
 
 	"heddle/internal/protocol/wire"
 	"heddle/internal/yarn"
@@ -205,14 +204,6 @@ func List[T, U any](key string, items []T, shape func(T) U) Object {
 		shapes[i] = shape(item)
 	}
 	return Object{key: shapes}
-}
-
-// Millis is a time as Hadoop gives it, with 0 for none.
-func Millis(t time.Time) int64 {
-	if t.IsZero() {
-		return 0
-	}
-	return t.UnixMilli()
 }
 
 // Percent turns a fraction into a percentage. NaN and infinity, which JSON cannot hold, become 0.

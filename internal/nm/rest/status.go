@@ -74,7 +74,7 @@ func (a statusAPI) info(*http.Request) (webapp.Answer, error) {
 	}
 	return webapp.Answer{Root: "nodeInfo", Body: webapp.Object{
 		"id": a.ID.String(), "nodeHostName": a.ID.Host, "nmStartupTime": a.started.UnixMilli(), "resourceTypes": strings.Join(types, ", "),
-		"nodeHealthy": s.Health.Healthy, "healthReport": s.Health.Report, "lastNodeUpdateTime": webapp.Millis(s.Health.Checked),
+		"nodeHealthy": s.Health.Healthy, "healthReport": s.Health.Report, "lastNodeUpdateTime": yarn.EpochMillis(s.Health.Checked),
 		"totalPmemAllocatedContainersMB": s.Size[yarn.Memory], "totalVmemAllocatedContainersMB": s.VirtualMB,
 		"totalVCoresAllocatedContainers": s.Size[yarn.VCores], "pmemCheckEnabled": s.ChecksPhysical, "vmemCheckEnabled": s.ChecksVirtual,
 		"nodeManagerVersion": s.Version, "nodeManagerBuildVersion": build, "nodeManagerVersionBuiltOn": builtOn,

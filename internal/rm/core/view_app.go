@@ -12,16 +12,14 @@ import (
 // The view_*.go files answer readers between two turns. They change no decision, show only state that is durable, and
 // return copies. A read whose length grows with the cluster takes a sched.ReadLock, and yields it as it goes.
 
-const notAvailable = "N/A"
-
 // Redact removes from a report what only those with the right to view the application may see.
 // Hadoop: RMAppImpl.createAndGetApplicationReport.
 func Redact(r yarn.AppReport) yarn.AppReport {
 	unknown := yarn.Size(-1, -1)
-	r.Diagnostics = notAvailable
-	r.Host = notAvailable
-	r.TrackingURL = notAvailable
-	r.OriginalTrackingURL = notAvailable
+	r.Diagnostics = yarn.NotAvailable
+	r.Host = yarn.NotAvailable
+	r.TrackingURL = yarn.NotAvailable
+	r.OriginalTrackingURL = yarn.NotAvailable
 	r.RPCPort = -1
 	r.Progress = 0
 	r.Attempt = yarn.AttemptID{App: r.ID, Number: -1}
@@ -86,9 +84,9 @@ func (a *app) basicReport() yarn.AppReport {
 // Hadoop: RMAppImpl.createAndGetApplicationReport.
 func (a *app) report(now time.Time) yarn.AppReport {
 	r := a.basicReport()
-	r.Host = notAvailable
+	r.Host = yarn.NotAvailable
 	r.RPCPort = -1
-	r.OriginalTrackingURL = notAvailable
+	r.OriginalTrackingURL = yarn.NotAvailable
 	r.LogStatus = a.logStatus()
 	r.TrackingURL = a.core.trackingURL(a.ID)
 	r.Usage = a.usageReport(now)

@@ -9,8 +9,8 @@ import (
 
 func (c *Core) attemptReport(id yarn.AppID, record AttemptRecord) yarn.AttemptReport {
 	r := yarn.AttemptReport{
-		ID: yarn.AttemptID{App: id, Number: record.Number}, State: record.State, Host: notAvailable, RPCPort: -1,
-		TrackingURL: c.trackingURL(id), OriginalTrackingURL: cmp.Or(record.Info.TrackingURL, notAvailable),
+		ID: yarn.AttemptID{App: id, Number: record.Number}, State: record.State, Host: yarn.NotAvailable, RPCPort: -1,
+		TrackingURL: c.trackingURL(id), OriginalTrackingURL: cmp.Or(record.Info.TrackingURL, yarn.NotAvailable),
 		Diagnostics: record.Diagnostics, AM: record.AM.ID, Started: record.Started, Finished: record.Finished,
 	}
 	if !record.Info.SameAddress(yarn.RegisterAMRequest{}) { // the AM has registered with an address

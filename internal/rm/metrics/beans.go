@@ -69,7 +69,7 @@ func (s Source) liveNodes(ctx context.Context, e *webapp.Encoder) error {
 			e.Int("AvailableMemoryMB", n.Size[yarn.Memory]-n.Used[yarn.Memory])
 			e.Text("HealthReport", n.HealthReport)
 			e.Text("HostName", n.ID.Host)
-			e.Int("LastHealthUpdate", webapp.Millis(n.HealthChecked))
+			e.Int("LastHealthUpdate", yarn.EpochMillis(n.HealthChecked))
 			e.Text("NodeHTTPAddress", n.HTTPAddress)
 			e.Text("NodeId", n.ID.String())
 			e.Text("NodeManagerVersion", s.HadoopVersion)

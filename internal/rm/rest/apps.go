@@ -69,9 +69,9 @@ func (w *writer) app(r *yarn.AppReport, details *core.AppInspection, deselected 
 	w.Text("diagnostics", r.Diagnostics)
 	w.Int("elapsedTime", elapsed(r.Submitted, r.Finished, now))
 	w.Text("finalStatus", r.FinalStatus.String())
-	w.Int("finishedTime", webapp.Millis(r.Finished))
+	w.Int("finishedTime", yarn.EpochMillis(r.Finished))
 	w.Text("id", r.ID.String())
-	w.Int("launchTime", webapp.Millis(r.Launched))
+	w.Int("launchTime", yarn.EpochMillis(r.Launched))
 	w.Text("logAggregationStatus", cmp.Or(logStatuses[r.LogStatus], "DISABLED"))
 	w.Text("masterNodeId", amNode)
 	w.Int("memorySeconds", u.MemorySeconds)
@@ -88,7 +88,7 @@ func (w *writer) app(r *yarn.AppReport, details *core.AppInspection, deselected 
 	}
 	w.secondsMap("resourceSecondsMap", u.MemorySeconds, u.VCoreSeconds)
 	w.Int("runningContainers", int64(u.Containers))
-	w.Int("startedTime", webapp.Millis(r.Submitted))
+	w.Int("startedTime", yarn.EpochMillis(r.Submitted))
 	w.Text("state", r.State.String())
 	if wanted("timeouts") {
 		w.timeouts(r, now)
@@ -187,5 +187,5 @@ func logLink(am core.AMRecord, user string) string {
 }
 
 func elapsed(from, to, now time.Time) int64 {
-	return cmp.Or(webapp.Millis(to), now.UnixMilli()) - webapp.Millis(from)
+	return cmp.Or(yarn.EpochMillis(to), now.UnixMilli()) - yarn.EpochMillis(from)
 }

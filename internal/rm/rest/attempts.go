@@ -24,7 +24,7 @@ func (a *api) attempts(r *http.Request, report yarn.AppReport) (webapp.Answer, e
 		info := webapp.Object{
 			"id": attempt.Number, "appAttemptId": yarn.AttemptID{App: report.ID, Number: attempt.Number}.String(),
 			"appAttemptState": attempt.State.String(),
-			"startTime":       webapp.Millis(attempt.Started), "finishedTime": webapp.Millis(attempt.Finished),
+			"startTime":       yarn.EpochMillis(attempt.Started), "finishedTime": yarn.EpochMillis(attempt.Finished),
 			"containerId": "", "nodeHttpAddress": "", "nodeId": "", "logsLink": "", "blacklistedNodes": "",
 		}
 		if attempt.Finished.IsZero() {
@@ -59,7 +59,7 @@ func (a *api) attempt(r *http.Request, report yarn.AppReport) (webapp.Answer, er
 	info := webapp.Object{
 		"appAttemptId": attempt.ID.String(), "appAttemptState": attempt.State.String(), "host": attempt.Host, "rpcPort": attempt.RPCPort,
 		"trackingUrl": attempt.TrackingURL, "originalTrackingUrl": attempt.OriginalTrackingURL, "diagnosticsInfo": attempt.Diagnostics,
-		"startedTime": webapp.Millis(attempt.Started), "finishedTime": webapp.Millis(attempt.Finished),
+		"startedTime": yarn.EpochMillis(attempt.Started), "finishedTime": yarn.EpochMillis(attempt.Finished),
 	}
 	if attempt.AM != (yarn.ContainerID{}) {
 		info["amContainerId"] = attempt.AM.String()
@@ -111,10 +111,10 @@ func (w *writer) container(c *yarn.ContainerReport) {
 	w.Text("diagnosticsInfo", c.Diagnostics)
 	w.Int("elapsedTime", elapsed(c.Created, c.Finished, time.Now()))
 	w.Text("exposedPorts", "")
-	w.Int("finishedTime", webapp.Millis(c.Finished))
+	w.Int("finishedTime", yarn.EpochMillis(c.Finished))
 	w.Text("logUrl", c.LogURL)
 	w.Text("nodeHttpAddress", c.NodeHTTP)
 	w.Text("nodeId", node)
 	w.Int("priority", int64(c.Priority))
-	w.Int("startedTime", webapp.Millis(c.Created))
+	w.Int("startedTime", yarn.EpochMillis(c.Created))
 }

@@ -62,7 +62,7 @@ func (w *writer) node(n *yarn.NodeReport) {
 	w.Float("cpuUtilization", webapp.Percent(n.NodeUse.CPU/float32(n.Size[yarn.VCores])))
 	w.Text("healthReport", n.HealthReport)
 	w.Text("id", n.ID.String())
-	w.Int("lastHealthUpdate", webapp.Millis(n.HealthChecked))
+	w.Int("lastHealthUpdate", yarn.EpochMillis(n.HealthChecked))
 	w.Float("memUtilization", percentOf(int64(n.NodeUse.MemoryMB), n.Size[yarn.Memory]))
 	w.Object("nodeAttributesInfo", nil)
 	w.Text("nodeHTTPAddress", n.HTTPAddress)

@@ -67,7 +67,8 @@ func (p *Pages) app(r *http.Request, v viewer) (page, error) {
 		Waits:       waitBars(d.Waited, nil),
 		Timeline:    newTimeline(&d, v.Now),
 	}
-	if tracking := strings.TrimSpace(report.OriginalTrackingURL); tracking != "" && tracking != "N/A" && report.State <= yarn.AppFinished {
+	tracking := strings.TrimSpace(report.OriginalTrackingURL)
+	if tracking != "" && tracking != yarn.NotAvailable && report.State <= yarn.AppFinished {
 		page.Tracking = v.To("/proxy/" + id.String() + "/")
 	}
 	for i, record := range d.Containers.Records {
