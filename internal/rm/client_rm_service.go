@@ -18,7 +18,7 @@ import (
 )
 
 // clientRMService serves ApplicationClientProtocol, over RPC and behind the REST API. This file has the calls that change
-// something, and reports.go those that only read. Hadoop: ClientRMService.
+// something, and client_rm_reports.go those that only read. Hadoop: ClientRMService.
 type clientRMService struct {
 	cluster     int64 // the timestamp in application ids
 	loop        *eventLoop

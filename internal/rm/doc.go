@@ -53,7 +53,7 @@
 //   - The store has a goroutine that writes, and each launch of an AM has one. One goroutine advances the livenessClock and
 //     expires sessions, one probes nodes that seem to have been replaced, and one for each master key rolls it.
 //
-// Locks are taken in this order: adminService.mu or nodesListManager.admitting, a session's lock, the coreLock, and last the
+// Locks are taken in this order: adminService's, nodesListManager.admitting, a session's lock, the coreLock, and last the
 // private locks of package session.
 //
 // # Invariants

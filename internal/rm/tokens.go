@@ -25,8 +25,8 @@ import (
 //
 // An AM gets one NM token for each node, not for each container. It comes with the first container on that node, in
 // AllocateResponse.NMTokens or RegisterAMResponse.NMTokens, and the AM must keep it. The core remembers which nodes an AM has
-// been sent tokens for. It forgets them when an AM registers, and when a new key is activated (core.NMTokenKeyChanged), so
-// the next container on each node brings a fresh token.
+// been sent tokens for (core/nmtoken.go). It forgets them when an AM registers, and when a new key is activated
+// (core.NMTokenKeyChanged), so the next container on each node brings a fresh token.
 //
 // Hadoop: NMTokenSecretManagerInRM.createAndGetNMToken, RMContainerTokenSecretManager, AMRMTokenSecretManager.
 type tokenSigner struct {

@@ -85,14 +85,14 @@ func (s *script) inputs() []core.Input {
 		given := yarn.NodeLabel{Node: among(s, s.nodes...).Node, Label: among(s, "", "", label)}
 		return []core.Input{core.ChangeLabels{LabelChange: yarn.LabelChange{Replace: []yarn.NodeLabel{given}}}}
 	case n < 23:
-		return []core.Input{core.ChangeLabels{LabelChange: s.passingLabel()}}
+		return []core.Input{core.ChangeLabels{LabelChange: s.temporaryLabel()}}
 	case n < 24:
 		return []core.Input{core.NodeLeft{Session: among(s, s.nodes...), Lost: true}}
 	case n < 27:
 		return []core.Input{s.join(&s.nodes[s.IntN(len(s.nodes))])}
 	case n < 50:
-		beat := &yarn.NodeHeartbeatRequest{Health: yarn.Health{Healthy: s.IntN(10) > 0}}
-		return []core.Input{core.NodeReported{Session: among(s, s.nodes...), Heartbeat: beat}}
+		request := &yarn.NodeHeartbeatRequest{Health: yarn.Health{Healthy: s.IntN(10) > 0}}
+		return []core.Input{core.NodeReported{Session: among(s, s.nodes...), Heartbeat: request}}
 	}
 	return s.amCalls(among(s, s.apps[max(len(s.apps)-8, 0):]...))
 }
@@ -102,11 +102,11 @@ func (s *script) newNode() core.Input {
 	return s.join(&s.nodes[len(s.nodes)-1])
 }
 
-// passingLabels are named by no queue, so they can come and go.
-var passingLabels = []string{"p", "q", "r"}
+// temporaryLabels are named by no queue, so they can come and go.
+var temporaryLabels = []string{"p", "q", "r"}
 
-func (s *script) passingLabel() yarn.LabelChange {
-	name := among(s, passingLabels...)
+func (s *script) temporaryLabel() yarn.LabelChange {
+	name := among(s, temporaryLabels...)
 	if s.IntN(2) == 0 {
 		return yarn.LabelChange{Remove: []string{name}}
 	}
@@ -152,11 +152,12 @@ func TestReadsChangeNoDecision(t *testing.T) {
 			t.Run(p.name+" "+mode, func(t *testing.T) {
 				grants := 0
 				for seed := range *seeds / 3 {
-					unread, read := newScript(seed, p, mode), newScript(seed, p, mode)
+					unread := newScript(seed, p, mode)
+					read := newScript(seed, p, mode)
 					for range turns {
 						unread.turn()
 					}
-					reader := &interruptedReader{script: read, dice: rand.New(rand.NewPCG(seed, 1)), turns: turns}
+					reader := &interruptedReader{script: read, rand: rand.New(rand.NewPCG(seed, 1)), turns: turns}
 					for reader.turns > 0 {
 						reader.readEverything()
 						reader.takeTurn()
@@ -177,7 +178,7 @@ func TestReadsChangeNoDecision(t *testing.T) {
 // An interruptedReader is a sched.ReadLock that has the script take some of its turns in the middle of reads.
 type interruptedReader struct {
 	*script
-	dice  *rand.Rand // apart from the script's, which must not notice the reader
+	rand  *rand.Rand // apart from the script's, which must not notice the reader
 	turns int        // left to take
 }
 
@@ -189,7 +190,7 @@ func (r *interruptedReader) takeTurn() {
 }
 
 func (r *interruptedReader) Yield() {
-	if r.dice.IntN(100) == 0 {
+	if r.rand.IntN(100) == 0 {
 		r.takeTurn()
 	}
 }
@@ -200,7 +201,8 @@ func (r *interruptedReader) Without(f func()) {
 }
 
 func (r *interruptedReader) readEverything() {
-	c, viewer := r.core, scriptUsers[0]
+	c := r.core
+	viewer := scriptUsers[0]
 	c.Summary(r)
 	c.Partitions(r)
 	c.NodeLabels(r)
@@ -208,12 +210,12 @@ func (r *interruptedReader) readEverything() {
 	c.WaitingApps(viewer, r.now, r)
 	c.Demands(viewer, r)
 	c.Queue(yarn.QueueQuery{Name: "root", Children: true, Recursive: true}, r)
-	labels := append([]string{label}, passingLabels...)
+	labels := append([]string{label}, temporaryLabels...)
 	labels = append(labels, "")
 	for _, name := range labels {
 		c.QueueTree(name, r.now, r)
 	}
-	_ = c.Compatible(r.policy.versions[r.dice.IntN(len(r.policy.versions))], r) // only its side effects would matter
+	_ = c.Compatible(r.policy.versions[r.rand.IntN(len(r.policy.versions))], r) // only its side effects would matter
 	for range c.Nodes(nil, r) {
 		r.Yield()
 	}

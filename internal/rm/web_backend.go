@@ -28,11 +28,17 @@ func (b webBackend) Explain(ctx context.Context, id yarn.AppID) (core.Explanatio
 	return readApp(ctx, b.reader, id, fromCore, fromStore)
 }
 
+func (b webBackend) LogNodes(ctx context.Context, id yarn.AppID) (yarn.LogNodes, error) {
+	fromCore := func(c *core.Core, viewer acl.User, _ sched.ReadLock) (yarn.LogNodes, error) {
+		return c.LogNodes(id, viewer)
+	}
+	fromStore := func(ended *core.EndedApp) (yarn.LogNodes, error) { return ended.Containers.LogNodes, nil }
+	return readApp(ctx, b.reader, id, fromCore, fromStore)
+}
+
 func (b webBackend) PreviewRefresh(ctx context.Context) (internalapi.Preview, error) {
 	return b.admin.previewRefresh(ctx)
 }
-
-// Over RPC a change that an ACL forbids is an ordinary refusal, as Java's clients expect. HTTP has a status for it.
 
 func (b webBackend) ResizeNodes(ctx context.Context, sizes []yarn.NodeResize) error {
 	return b.denied(ctx, b.admin.ResizeNodes(ctx, sizes), notAdmin)
@@ -54,8 +60,11 @@ func (b webBackend) Denied(ctx context.Context, id yarn.AppID, refusal error) er
 	})
 }
 
+// denied turns a refusal into yarn.ErrAccessDenied if an ACL forbids the change, so that HTTP can answer 403. Over RPC it
+// stays an ordinary refusal, as Java's clients expect.
 func (b webBackend) denied(ctx context.Context, refusal error, forbids func(*core.Core, acl.User) bool) error {
-	if by, err := callerUser(ctx, b.users); refusal != nil && err == nil {
+	by, err := callerUser(ctx, b.users)
+	if refusal != nil && err == nil {
 		b.loop.read(func(c *core.Core) {
 			if forbids(c, by) {
 				refusal = yarn.ErrAccessDenied.Errorf("%v", refusal)

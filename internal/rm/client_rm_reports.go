@@ -13,9 +13,11 @@ import (
 	"heddle/internal/yarn"
 )
 
-// The calls of ApplicationClientProtocol that only read.
+// These are the calls of ApplicationClientProtocol that only read. They do not enter the event loop: they copy from the core
+// between two turns. Those named Pages yield a long answer in parts. The listing of applications is in listing.go.
 
-// App differs from readApp in that a caller who may not view the application gets a redacted report.
+// App gives a redacted report to a caller who may not view the application, where readApp would fail. The report of an
+// unmanaged AM brings its owner the AMRM token. Hadoop: ClientRMService.getApplicationReport.
 func (c *clientRMService) App(ctx context.Context, id yarn.AppID) (yarn.AppReport, error) {
 	viewer, err := callerUser(ctx, c.users)
 	if err != nil {
@@ -37,15 +39,17 @@ func (c *clientRMService) App(ctx context.Context, id yarn.AppID) (yarn.AppRepor
 	return view.AppReport, nil
 }
 
+// Attempts is getApplicationAttempts.
 func (c *clientRMService) Attempts(ctx context.Context, id yarn.AppID) ([]yarn.AttemptReport, error) {
 	fromCore := func(from *core.Core, viewer acl.User, _ sched.ReadLock) ([]core.AttemptRecord, error) {
 		return from.Attempts(id, viewer)
 	}
 	fromStore := func(ended *core.EndedApp) ([]core.AttemptRecord, error) { return ended.Attempts, nil }
 	records, err := readApp(ctx, c.reader, id, fromCore, fromStore)
-	return c.loop.core.AttemptReports(id, records), err
+	return c.loop.core.AttemptReports(id, records), err // it reads only settings, so it needs no lock
 }
 
+// Attempt is getApplicationAttemptReport.
 func (c *clientRMService) Attempt(ctx context.Context, id yarn.AttemptID) (yarn.AttemptReport, error) {
 	reports, err := c.Attempts(ctx, id.App)
 	if i := slices.IndexFunc(reports, func(r yarn.AttemptReport) bool { return r.ID == id }); i >= 0 {
@@ -54,9 +58,11 @@ func (c *clientRMService) Attempt(ctx context.Context, id yarn.AttemptID) (yarn.
 	return yarn.AttemptReport{}, cmp.Or(err, yarn.ErrAttemptNotFound.Errorf("ApplicationAttempt with id '%v' doesn't exist in RM.", id))
 }
 
+// ContainerPages is getContainers.
 func (c *clientRMService) ContainerPages(ctx context.Context, id yarn.AttemptID) iter.Seq2[[]yarn.ContainerReport, error] {
 	return func(yield func([]yarn.ContainerReport, error) bool) {
-		if err := c.listContainers(ctx, id, func(page []yarn.ContainerReport) bool { return yield(page, nil) }); err != nil {
+		err := c.listContainers(ctx, id, func(page []yarn.ContainerReport) bool { return yield(page, nil) })
+		if err != nil {
 			yield(nil, err)
 		}
 	}
@@ -90,6 +96,7 @@ func (c *clientRMService) listContainers(ctx context.Context, id yarn.AttemptID,
 	return err
 }
 
+// Container is getContainerReport.
 func (c *clientRMService) Container(ctx context.Context, id yarn.ContainerID) (yarn.ContainerReport, error) {
 	fromCore := func(from *core.Core, viewer acl.User, _ sched.ReadLock) (yarn.ContainerReport, error) {
 		return from.Container(id, viewer)
@@ -100,11 +107,13 @@ func (c *clientRMService) Container(ctx context.Context, id yarn.ContainerID) (y
 	return readApp(ctx, c.reader, id.Attempt.App, fromCore, fromStore)
 }
 
+// Metrics is getClusterMetrics.
 func (c *clientRMService) Metrics(context.Context) (metrics yarn.ClusterMetrics, err error) {
 	c.loop.read(func(core *core.Core) { metrics = core.Metrics() })
 	return metrics, nil
 }
 
+// NodePages is getClusterNodes.
 func (c *clientRMService) NodePages(ctx context.Context, states []yarn.NodeState) iter.Seq2[[]yarn.NodeReport, error] {
 	return func(yield func([]yarn.NodeReport, error) bool) {
 		reader, release, err := c.reader.admit(ctx, readCost{perNode: pointerCost})
@@ -120,6 +129,7 @@ func (c *clientRMService) NodePages(ctx context.Context, states []yarn.NodeState
 	}
 }
 
+// QueuePages is getQueueInfo. It yields nothing for a queue that does not exist.
 func (c *clientRMService) QueuePages(ctx context.Context, query yarn.QueueQuery) iter.Seq2[*yarn.QueueReport, error] {
 	return func(yield func(*yarn.QueueReport, error) bool) {
 		var needs readCost
@@ -166,6 +176,7 @@ func (c *clientRMService) QueuePages(ctx context.Context, query yarn.QueueQuery)
 	}
 }
 
+// QueueRights is getQueueUserAcls.
 func (c *clientRMService) QueueRights(ctx context.Context) (rights []yarn.QueueRights, err error) {
 	user, err := callerUser(ctx, c.users)
 	if err != nil {
@@ -180,6 +191,7 @@ func (c *clientRMService) QueueRights(ctx context.Context) (rights []yarn.QueueR
 	return rights, nil
 }
 
+// Labels is getClusterNodeLabels.
 func (c *clientRMService) Labels(context.Context) ([]yarn.Label, error) {
 	return c.reader.labels(), nil
 }
