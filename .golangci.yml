@@ -13,7 +13,7 @@ issues:
 
 linters:
   default: standard
-  enable: [depguard, errorlint, exhaustive, forbidigo, misspell, revive, unconvert, unparam]
+  enable: [depguard, errorlint, exhaustive, forbidigo, lll, misspell, revive, unconvert, unparam]
 
   exclusions:
     generated: strict

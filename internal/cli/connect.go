@@ -78,7 +78,7 @@ func probe(ctx context.Context, addresses []string, call func(context.Context) e
 
 func probeRM(ctx context.Context, cluster *yarnclient.Client) error {
 	s := cluster.Settings()
-	return probe(ctx, s.AtEachPeer(s.Client), func(ctx context.Context) error {
+	return probe(ctx, s.AtEachRM(s.Client), func(ctx context.Context) error {
 		_, err := cluster.RM.Metrics(ctx)
 		return err
 	})
@@ -86,7 +86,7 @@ func probeRM(ctx context.Context, cluster *yarnclient.Client) error {
 
 // activeWeb returns the web address of the active ResourceManager. It waits for a failover that is under way.
 func activeWeb(ctx context.Context, s yarnclient.Settings) (address string, err error) {
-	err = probe(ctx, s.AtEachPeer(s.Web), func(ctx context.Context) (err error) {
+	err = probe(ctx, s.AtEachRM(s.Web), func(ctx context.Context) (err error) {
 		address, err = s.ActiveWeb(ctx)
 		return err
 	})
@@ -129,7 +129,7 @@ func explainUnreachable(err error, c *conf.Config, addressKey string) error {
 		return err
 	}
 	if c.Reader().Bool(protocol.FailoverKey, false) {
-		p, _ := c.Lookup(protocol.PeersKey)
+		p, _ := c.Lookup(protocol.RMIDsKey)
 		return fmt.Errorf("%w\n%w", err, &conf.Error{At: p, Problem: "these are the ResourceManagers", Fix: "see `rmadmin -getAllServiceState`"})
 	}
 	for _, key := range []string{addressKey, "yarn.resourcemanager.hostname"} {

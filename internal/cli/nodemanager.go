@@ -33,7 +33,7 @@ const statusShutDownByRM = 3
 
 func runNodeManager(ctx context.Context, c *commandLine) error {
 	err := daemon{name: "NodeManager", role: conf.NodeManager, build: buildNodeManager}.start(ctx, c)
-	if errors.Is(err, nm.ErrDismissed) {
+	if errors.Is(err, nm.ErrShutdownByRM) {
 		return statusError{err, statusShutDownByRM}
 	}
 	return err

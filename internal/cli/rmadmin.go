@@ -83,7 +83,7 @@ func asAdmin(act func(context.Context, admin) error) action {
 		}
 		client := protocol.NewAdminClient(settings.Options(settings.Admin))
 		defer client.Close()
-		err = probe(ctx, settings.AtEachPeer(settings.Admin), func(ctx context.Context) error {
+		err = probe(ctx, settings.AtEachRM(settings.Admin), func(ctx context.Context) error {
 			_, err := client.Groups(ctx, settings.User)
 			return err
 		})

@@ -56,7 +56,7 @@ func asHAAdmin(act func(context.Context, haAdmin) error) action {
 		if err != nil {
 			return err
 		}
-		if settings.Peers == nil {
+		if settings.RMs == nil {
 			c.printLine("Cannot run %s when ResourceManager HA is not enabled", c.verb)
 			return fmt.Errorf("%s is not true in this configuration", protocol.FailoverKey)
 		}
@@ -70,9 +70,9 @@ func (h haAdmin) target() (protocol.Settings, error) {
 	if len(ids) != 1 {
 		return protocol.Settings{}, misusef("write it as %s ID", h.verb)
 	}
-	rm, found := h.settings.Peer(ids[0])
+	rm, found := h.settings.RM(ids[0])
 	if !found {
-		all := each(h.settings.Peers, func(s protocol.Settings) string { return s.ID })
+		all := each(h.settings.RMs, func(s protocol.Settings) string { return s.ID })
 		return rm, fmt.Errorf("%s is not a valid serviceId. It should be one of %s", ids[0], strings.Join(all, " "))
 	}
 	return rm, nil
@@ -97,7 +97,7 @@ func (h haAdmin) check(ctx context.Context, rm protocol.Settings, call func(cont
 	return err
 }
 
-func (h haAdmin) state(ctx context.Context, rm protocol.Settings) (state protocol.PeerState, err error) {
+func (h haAdmin) state(ctx context.Context, rm protocol.Settings) (state protocol.HAState, err error) {
 	err = h.check(ctx, rm, func(ctx context.Context, client protocol.Failover) (err error) {
 		state, err = client.State(ctx)
 		return err
@@ -115,7 +115,7 @@ type serviceStateJSON struct {
 func getAllServiceState(ctx context.Context, h haAdmin) error {
 	var text plainText
 	var all []serviceStateJSON
-	for _, rm := range h.settings.Peers {
+	for _, rm := range h.settings.RMs {
 		row := serviceStateJSON{ID: rm.ID, Address: rm.Admin}
 		if state, err := h.state(ctx, rm); err != nil {
 			row.Error = err.Error()
@@ -153,8 +153,8 @@ func checkHealth(ctx context.Context, h haAdmin) error {
 }
 
 func transitionToActive(ctx context.Context, h haAdmin) error {
-	return h.transition(func(target protocol.Settings, client protocol.Failover, by protocol.Requester) error {
-		for _, other := range h.settings.Peers {
+	return h.transition(func(target protocol.Settings, client protocol.Failover, by protocol.RequestSource) error {
+		for _, other := range h.settings.RMs {
 			if other.ID == target.ID || h.has(forceActive) {
 				continue
 			}
@@ -169,12 +169,12 @@ func transitionToActive(ctx context.Context, h haAdmin) error {
 }
 
 func transitionToStandby(ctx context.Context, h haAdmin) error {
-	return h.transition(func(_ protocol.Settings, client protocol.Failover, by protocol.Requester) error {
+	return h.transition(func(_ protocol.Settings, client protocol.Failover, by protocol.RequestSource) error {
 		return client.BecomeStandby(ctx, by)
 	})
 }
 
-func (h haAdmin) transition(do func(protocol.Settings, protocol.Failover, protocol.Requester) error) error {
+func (h haAdmin) transition(do func(protocol.Settings, protocol.Failover, protocol.RequestSource) error) error {
 	rm, err := h.target()
 	if err != nil {
 		return err

@@ -101,7 +101,7 @@ func parseResize(words []string, types yarn.ResourceTypes) (r yarn.NodeResize, e
 	if len(rest) > 0 {
 		millis, err = wholeNumber("the timeout", strings.Join(rest, " "), math.MinInt32, math.MaxInt32)
 	}
-	r.Grace = time.Duration(millis) * time.Millisecond
+	r.OverCommitTimeout = time.Duration(millis) * time.Millisecond
 	return r, err
 }
 

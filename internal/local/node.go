@@ -38,7 +38,7 @@ func (*node) Init() error { return nil }
 // Run is ready once the node has registered or been refused. It fails if all of the nodes have been refused.
 func (n *node) Run(ctx context.Context, ready func()) error {
 	registered, err := n.runOnce(ctx, ready)
-	if !errors.Is(err, nm.ErrDismissed) {
+	if !errors.Is(err, nm.ErrShutdownByRM) {
 		return err
 	}
 	if !registered {
@@ -55,9 +55,9 @@ func (n *node) Run(ctx context.Context, ready func()) error {
 		}
 		registered, err := n.runOnce(ctx, n.putBackInService)
 		switch {
-		case errors.Is(err, nm.ErrDismissed) && registered:
+		case errors.Is(err, nm.ErrShutdownByRM) && registered:
 			n.takeOutOfService(err)
-		case errors.Is(err, nm.ErrDismissed):
+		case errors.Is(err, nm.ErrShutdownByRM):
 		case registered:
 			return err
 		case ctx.Err() == nil: // its port may be taken for now

@@ -55,7 +55,7 @@
 // aggregation, and the IDs of its master keys. It does so at the interval that the ResourceManager gives, and at once
 // when a container ends or the node's health changes. The node acts on the NodeHeartbeatResponse as follows.
 //
-//	nodeAction SHUTDOWN           Node.Run kills the containers, and returns ErrDismissed.
+//	nodeAction SHUTDOWN           Node.Run kills the containers, and returns ErrShutdownByRM.
 //	nodeAction RESYNC             The node registers again. Its containers keep running.
 //	responseId, interval          The next heartbeat echoes the first, and waits for the second.
 //	master keys                   tokenVerifier.applyHeartbeatResponse makes them current.

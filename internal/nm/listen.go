@@ -40,7 +40,7 @@ func withDefaultHost(c *conf.Config, cluster protocol.Settings) *conf.Config {
 // then AMs on its other nodes will call this one.
 func spansMachines(r *conf.Reader, cluster protocol.Settings) bool {
 	hosts := []string{listen.ReadHost(r, protocol.BindHostKey, listen.Loopback)}
-	for _, address := range cluster.AtEachPeer(cluster.Tracker) {
+	for _, address := range cluster.AtEachRM(cluster.Tracker) {
 		if host, _, err := net.SplitHostPort(address); err == nil {
 			hosts = append(hosts, host)
 		}

@@ -52,7 +52,7 @@ func (n *Node) ID() yarn.NodeID { return n.id }
 func (n *Node) Registered() <-chan struct{} { return n.registered }
 
 // Run is ready once the node listens, whether or not a ResourceManager is there yet. When ctx ends, it kills the
-// containers and unregisters, unless recovery is on and the node is supervised. It fails with ErrDismissed if the
+// containers and unregisters, unless recovery is on and the node is supervised. It fails with ErrShutdownByRM if the
 // ResourceManager answers with the SHUTDOWN action.
 func (n *Node) Run(ctx context.Context, ready func()) error {
 	s := n.settings
@@ -118,7 +118,7 @@ func (n *Node) serve(ctx context.Context, m *containerManager, containerPort, we
 
 	m.log.Info("node listening", "containers", containerPort.Addr(), "web", webPort.Addr(), "resourcemanager", strings.Join(s.trackers, ","))
 	err = runServices(ctx, updater, containerPort, webPort, ready)
-	keepState = s.recovery.supervised && !errors.Is(err, ErrDismissed)
+	keepState = s.recovery.supervised && !errors.Is(err, ErrShutdownByRM)
 	if keepState {
 		m.detach()
 		m.log.Info("running containers are left to the node's next start")

@@ -94,7 +94,7 @@ func ParseSettings(c *conf.Config) (Settings, error) {
 	r := c.Reader()
 	s := Settings{
 		source:       c,
-		trackers:     cluster.AtEachPeer(cluster.Tracker),
+		trackers:     cluster.AtEachRM(cluster.Tracker),
 		user:         r.String("user.name", "${user.name}"),
 		maxFrame:     r.Int("ipc.maximum.data.length", rpc.DefaultMaxFrame, 1, math.MaxInt32),
 		types:        cluster.Types,

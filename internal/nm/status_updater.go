@@ -26,9 +26,9 @@ const (
 	unregisterTimeout = 2 * time.Second
 )
 
-// ErrDismissed ends the node. The ResourceManager has answered with NodeAction.SHUTDOWN, as it does to a node that is
+// ErrShutdownByRM ends the node. The ResourceManager has answered with NodeAction.SHUTDOWN, as it does to a node that is
 // excluded or has been decommissioned.
-var ErrDismissed = errors.New("the ResourceManager has ordered this node to shut down")
+var ErrShutdownByRM = errors.New("the ResourceManager has ordered this node to shut down")
 
 // A statusUpdater registers the node with the ResourceManager, sends its heartbeats, and acts on the responses. It
 // never gives up on a ResourceManager that is down, because the containers are doing useful work meanwhile. One
@@ -59,7 +59,7 @@ func (u *statusUpdater) run(ctx context.Context) error {
 		callCtx, cancel := context.WithTimeout(ctx, callTimeout)
 		err := call(callCtx)
 		cancel()
-		if errors.Is(err, ErrDismissed) {
+		if errors.Is(err, ErrShutdownByRM) {
 			return err
 		}
 		if ctx.Err() != nil {
@@ -129,7 +129,7 @@ func (u *statusUpdater) register(ctx context.Context) error {
 	case err != nil:
 		return err
 	case response.Action == yarn.NodeActionShutdown:
-		return fmt.Errorf("%w: %s", ErrDismissed, response.Diagnostics)
+		return fmt.Errorf("%w: %s", ErrShutdownByRM, response.Diagnostics)
 	case response.ContainerTokenKey.IsZero() || response.NMTokenKey.IsZero():
 		return errors.New("its answer to the registration has no master keys")
 	}
@@ -157,7 +157,7 @@ func (u *statusUpdater) heartbeat(ctx context.Context) error {
 		return err
 	case response.Action == yarn.NodeActionShutdown:
 		u.registered = false
-		return fmt.Errorf("%w: %s", ErrDismissed, response.Diagnostics)
+		return fmt.Errorf("%w: %s", ErrShutdownByRM, response.Diagnostics)
 	case response.Action == yarn.NodeActionResync:
 		u.log.Info("the ResourceManager asks this node to register again", "reason", response.Diagnostics)
 		u.registered = false

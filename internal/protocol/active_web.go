@@ -9,12 +9,12 @@ import (
 
 // ActiveWeb is the web address of the active ResourceManager. With failover, it asks them all at once.
 func (s Settings) ActiveWeb(ctx context.Context) (string, error) {
-	if s.Peers == nil {
+	if s.RMs == nil {
 		return s.Web, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, 3*hedgeDelay)
 	defer cancel()
-	all := s.AtEachPeer(s.Web)
+	all := s.AtEachRM(s.Web)
 	answers := make(chan string, len(all))
 	for _, address := range all {
 		go func() {

@@ -143,8 +143,8 @@ func (c *ApplicationsClient) Queue(ctx context.Context, query yarn.QueueQuery) (
 	return call(ctx, c.client, wire.Queue, query)
 }
 
-// QueueRights implements [Applications].
-func (c *ApplicationsClient) QueueRights(ctx context.Context) ([]yarn.QueueRights, error) {
+// QueueUserACLInfo implements [Applications].
+func (c *ApplicationsClient) QueueRights(ctx context.Context) ([]yarn.QueueUserACLInfo, error) {
 	return call(ctx, c.client, wire.QueueRights, wire.None{})
 }
 

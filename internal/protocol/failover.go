@@ -15,31 +15,31 @@ import (
 // Failover reports and changes whether a ResourceManager is active or standby. With high availability (HA), each serves
 // it on its admin port. Hadoop: HAServiceProtocol, served by AdminService.
 type Failover interface {
-	State(ctx context.Context) (PeerState, error)
+	State(ctx context.Context) (HAState, error)
 	CheckHealth(ctx context.Context) error
-	BecomeActive(ctx context.Context, by Requester) error
-	BecomeStandby(ctx context.Context, by Requester) error
+	BecomeActive(ctx context.Context, by RequestSource) error
+	BecomeStandby(ctx context.Context, by RequestSource) error
 }
 
-// PeerState says whether a ResourceManager serves the cluster. Hadoop: HAServiceProtocol.HAServiceState.
-type PeerState int32
+// HAState says whether a ResourceManager serves the cluster. Hadoop: HAServiceProtocol.HAServiceState.
+type HAState int32
 
 // The states that Heddle has. Hadoop's may also be initializing.
 const (
-	Active  = PeerState(pb.HAServiceStateProto_ACTIVE)
-	Standby = PeerState(pb.HAServiceStateProto_STANDBY)
+	Active  = HAState(pb.HAServiceStateProto_ACTIVE)
+	Standby = HAState(pb.HAServiceStateProto_STANDBY)
 )
 
-func (s PeerState) String() string { return strings.ToLower(pb.HAServiceStateProto(s).String()) }
+func (s HAState) String() string { return strings.ToLower(pb.HAServiceStateProto(s).String()) }
 
-// Requester says who asks for a transition. Hadoop: HAServiceProtocol.RequestSource.
-type Requester int32
+// RequestSource says who asks for a transition. Hadoop: HAServiceProtocol.RequestSource.
+type RequestSource int32
 
 // The requesters.
 const (
-	ByUser       = Requester(pb.HARequestSource_REQUEST_BY_USER)
-	ByUserForced = Requester(pb.HARequestSource_REQUEST_BY_USER_FORCED) // in spite of automatic failover
-	ByController = Requester(pb.HARequestSource_REQUEST_BY_ZKFC)
+	ByUser       = RequestSource(pb.HARequestSource_REQUEST_BY_USER)
+	ByUserForced = RequestSource(pb.HARequestSource_REQUEST_BY_USER_FORCED) // in spite of automatic failover
+	ByController = RequestSource(pb.HARequestSource_REQUEST_BY_ZKFC)
 )
 
 var haService = service{"org.apache.hadoop.ha.HAServiceProtocol", pb.File_yarnpb_service_failover_proto}
@@ -78,10 +78,10 @@ func ServeFailover(server Registry, impl Failover) {
 		return outcome(impl.CheckHealth(ctx), healthCheckFailed)
 	})
 	t.set(transitionToActive, rpc.Handle(func(ctx context.Context, p *pb.TransitionToActiveRequestProto) (proto.Message, error) {
-		return outcome(impl.BecomeActive(ctx, Requester(p.GetReqInfo().GetReqSource())), serviceFailed)
+		return outcome(impl.BecomeActive(ctx, RequestSource(p.GetReqInfo().GetReqSource())), serviceFailed)
 	}))
 	t.set(transitionToStandby, rpc.Handle(func(ctx context.Context, p *pb.TransitionToStandbyRequestProto) (proto.Message, error) {
-		return outcome(impl.BecomeStandby(ctx, Requester(p.GetReqInfo().GetReqSource())), serviceFailed)
+		return outcome(impl.BecomeStandby(ctx, RequestSource(p.GetReqInfo().GetReqSource())), serviceFailed)
 	}))
 	t.register(server)
 }
@@ -93,10 +93,10 @@ type FailoverClient struct{ *client }
 func NewFailoverClient(o Options) *FailoverClient { return &FailoverClient{newClient(haService, o)} }
 
 // State implements [Failover].
-func (c *FailoverClient) State(ctx context.Context) (PeerState, error) {
+func (c *FailoverClient) State(ctx context.Context) (HAState, error) {
 	var reply pb.GetServiceStatusResponseProto
 	err := c.callWithRetries(ctx, getServiceStatus, &pb.Empty{}, &reply)
-	return PeerState(reply.GetState()), err
+	return HAState(reply.GetState()), err
 }
 
 // CheckHealth implements [Failover].
@@ -105,15 +105,15 @@ func (c *FailoverClient) CheckHealth(ctx context.Context) error {
 }
 
 // BecomeActive implements [Failover].
-func (c *FailoverClient) BecomeActive(ctx context.Context, by Requester) error {
+func (c *FailoverClient) BecomeActive(ctx context.Context, by RequestSource) error {
 	return c.callWithRetries(ctx, transitionToActive, &pb.TransitionToActiveRequestProto{ReqInfo: by.encode()}, &pb.Empty{})
 }
 
 // BecomeStandby implements [Failover].
-func (c *FailoverClient) BecomeStandby(ctx context.Context, by Requester) error {
+func (c *FailoverClient) BecomeStandby(ctx context.Context, by RequestSource) error {
 	return c.callWithRetries(ctx, transitionToStandby, &pb.TransitionToStandbyRequestProto{ReqInfo: by.encode()}, &pb.Empty{})
 }
 
-func (r Requester) encode() *pb.HAStateChangeRequestInfoProto {
+func (r RequestSource) encode() *pb.HAStateChangeRequestInfoProto {
 	return &pb.HAStateChangeRequestInfoProto{ReqSource: new(pb.HARequestSource(r))}
 }

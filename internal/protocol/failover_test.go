@@ -19,16 +19,16 @@ import (
 
 func TestPeers(t *testing.T) {
 	values := map[string]string{
-		FailoverKey: "true", PeersKey: " a,\n b", rmPrefix + "address": "unused:1",
+		FailoverKey: "true", RMIDsKey: " a,\n b", rmPrefix + "address": "unused:1",
 		rmPrefix + "hostname.a": "one", rmPrefix + "address.b": "two", rmPrefix + "admin.address.b": "other:7",
 	}
 	s, err := ReadSettings(conf.FromMap(values))
-	got := fmt.Sprint(s.AtEachPeer(s.Tracker), s.AtEachPeer(s.Admin), s.AtEachPeer("node:1"), err)
+	got := fmt.Sprint(s.AtEachRM(s.Tracker), s.AtEachRM(s.Admin), s.AtEachRM("node:1"), err)
 	if want := "[one:8031 two:8031] [one:8033 other:7] [node:1] <nil>"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 	for ids, want := range map[string]string{"a": "two or more", "a,a": "two or more", "a,c": "hostname.c"} {
-		values[PeersKey] = ids
+		values[RMIDsKey] = ids
 		if _, err := ReadSettings(conf.FromMap(values)); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: %v", ids, err)
 		}

@@ -124,8 +124,8 @@ func (f *fake) QueuePages(ctx context.Context, query yarn.QueueQuery) iter.Seq2[
 	return onePage(answer[*yarn.QueueReport](ctx, f, "Queue", query))
 }
 
-func (f *fake) QueueRights(ctx context.Context) ([]yarn.QueueRights, error) {
-	return answer[[]yarn.QueueRights](ctx, f, "QueueRights")
+func (f *fake) QueueRights(ctx context.Context) ([]yarn.QueueUserACLInfo, error) {
+	return answer[[]yarn.QueueUserACLInfo](ctx, f, "QueueRights")
 }
 
 func (f *fake) Register(ctx context.Context, info yarn.RegisterAMRequest) (yarn.RegisterAMResponse, error) {

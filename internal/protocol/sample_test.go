@@ -32,8 +32,8 @@ func (s *sampler) sample(t reflect.Type) reflect.Value {
 		p.All = []yarn.Constraint{
 			{Scope: yarn.ScopeNode, Label: name, HasLabel: true},
 			{Any: []yarn.Constraint{{Scope: yarn.ScopeRack, Min: 1, Max: 3, Targets: []yarn.TagTarget{
-				{Tags: []string{name}}, {Whose: yarn.OfOthers}, {Whose: yarn.OfAll},
-				{Whose: yarn.OfApp, App: yarn.AppID{Cluster: s.n, Seq: 1}}, {Whose: yarn.OfTagged, AppTag: name},
+				{Tags: []string{name}}, {Namespace: yarn.NamespaceNotSelf}, {Namespace: yarn.NamespaceAll},
+				{Namespace: yarn.NamespaceAppID, App: yarn.AppID{Cluster: s.n, Seq: 1}}, {Namespace: yarn.NamespaceAppTag, AppTag: name},
 			}}}},
 		}
 	case *func(): // AllocateResponse.Release is not sent

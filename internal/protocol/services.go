@@ -53,7 +53,7 @@ type UnpagedCalls interface {
 	Container(ctx context.Context, id yarn.ContainerID) (yarn.ContainerReport, error)
 
 	Metrics(ctx context.Context) (yarn.ClusterMetrics, error)
-	QueueRights(ctx context.Context) ([]yarn.QueueRights, error)
+	QueueRights(ctx context.Context) ([]yarn.QueueUserACLInfo, error)
 	Labels(ctx context.Context) ([]yarn.Label, error)
 	// NodeLabels lists the hosts and the nodes that have a label, including the nodes that inherit it from their host.
 	NodeLabels(ctx context.Context) ([]yarn.NodeLabel, error)

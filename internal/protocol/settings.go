@@ -20,15 +20,15 @@ type Settings struct {
 	Web       string
 	Types     yarn.ResourceTypes
 
-	// With failover, Peers are all the ResourceManagers (Hadoop: HAUtil.getRMHAIds), and the addresses above are those of the one called ID.
-	ID    string
-	Peers []Settings
+	// With failover, RMs are all the ResourceManagers (Hadoop: HAUtil.getRMHAIds), and the addresses above are those of the one called ID.
+	ID  string
+	RMs []Settings
 }
 
 // The settings that switch failover on, list the ids of the ResourceManagers, and leave the choice to an election.
 const (
 	FailoverKey  = rmPrefix + "ha.enabled"
-	PeersKey     = rmPrefix + "ha.rm-ids"
+	RMIDsKey     = rmPrefix + "ha.rm-ids"
 	AutomaticKey = rmPrefix + "ha.automatic-failover.enabled"
 )
 
@@ -46,7 +46,7 @@ func ReadSettings(c *conf.Config) (Settings, error) {
 	r := c.WithDefault(rmPrefix+"hostname", listen.DefaultHost(bindHost)).Reader()
 	var s Settings
 	if r.Bool(FailoverKey, false) {
-		s = readPeers(r)
+		s = readRMs(r)
 	} else {
 		s = readAddresses(r, "")
 	}
@@ -73,15 +73,15 @@ func readAddresses(r *conf.Reader, suffix string) Settings {
 	}
 }
 
-func readPeers(r *conf.Reader) (s Settings) {
+func readRMs(r *conf.Reader) (s Settings) {
 	var ids []string
-	for _, id := range r.List(PeersKey, "") {
+	for _, id := range r.List(RMIDsKey, "") {
 		if !slices.Contains(ids, id) { // Hadoop reads them into a set
 			ids = append(ids, id)
 		}
 	}
 	if len(ids) < 2 {
-		r.Fail(PeersKey, FailoverKey+" needs the ids of two or more different ResourceManagers", "list them, such as rm1,rm2")
+		r.Fail(RMIDsKey, FailoverKey+" needs the ids of two or more different ResourceManagers", "list them, such as rm1,rm2")
 		return s
 	}
 	var peers []Settings
@@ -94,7 +94,7 @@ func readPeers(r *conf.Reader) (s Settings) {
 		peers = append(peers, peer)
 	}
 	s = peers[0]
-	s.Peers = peers
+	s.RMs = peers
 	return s
 }
 
@@ -102,25 +102,25 @@ func (s Settings) addresses() []string {
 	return []string{s.Client, s.Scheduler, s.Tracker, s.Admin, s.Web}
 }
 
-// AtEachPeer turns one of the five addresses into that port's address at each ResourceManager, which is what
+// AtEachRM turns one of the five addresses into that port's address at each ResourceManager, which is what
 // Options.Addresses wants. Any other address is returned by itself.
-func (s Settings) AtEachPeer(address string) (all []string) {
+func (s Settings) AtEachRM(address string) (all []string) {
 	i := slices.Index(s.addresses(), address)
-	if i < 0 || s.Peers == nil {
+	if i < 0 || s.RMs == nil {
 		return []string{address}
 	}
-	for _, peer := range s.Peers {
+	for _, peer := range s.RMs {
 		all = append(all, peer.addresses()[i])
 	}
 	return all
 }
 
-// Peer finds a ResourceManager by its id.
-func (s Settings) Peer(id string) (Settings, bool) {
-	for _, peer := range s.Peers {
+// RM finds a ResourceManager by its id.
+func (s Settings) RM(id string) (Settings, bool) {
+	for _, peer := range s.RMs {
 		if peer.ID == id {
 			peer.Types = s.Types
-			peer.Peers = s.Peers
+			peer.RMs = s.RMs
 			return peer, true
 		}
 	}

@@ -54,9 +54,9 @@ func TestBadSettingsAreNamed(t *testing.T) {
 
 func TestAnIDThatIsListedTwiceCountsOnce(t *testing.T) {
 	s, err := ReadSettings(conf.FromMap(map[string]string{
-		FailoverKey: "true", PeersKey: "a, b,a", rmPrefix + "hostname.a": "one", rmPrefix + "address.b": "hdfs://two:9032",
+		FailoverKey: "true", RMIDsKey: "a, b,a", rmPrefix + "hostname.a": "one", rmPrefix + "address.b": "hdfs://two:9032",
 	}))
-	if diff := cmp.Diff([]string{"one:8032", "two:9032"}, s.AtEachPeer(s.Client)); err != nil || diff != "" {
+	if diff := cmp.Diff([]string{"one:8032", "two:9032"}, s.AtEachRM(s.Client)); err != nil || diff != "" {
 		t.Errorf("%v\n%s", err, diff)
 	}
 }

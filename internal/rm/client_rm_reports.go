@@ -177,7 +177,7 @@ func (c *clientRMService) QueuePages(ctx context.Context, query yarn.QueueQuery)
 }
 
 // QueueRights is getQueueUserAcls.
-func (c *clientRMService) QueueRights(ctx context.Context) (rights []yarn.QueueRights, err error) {
+func (c *clientRMService) QueueRights(ctx context.Context) (rights []yarn.QueueUserACLInfo, err error) {
 	user, err := callerUser(ctx, c.users)
 	if err != nil {
 		return nil, err

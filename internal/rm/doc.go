@@ -20,7 +20,7 @@
 //  7. Back on the RPC goroutine, tokenSigner signs a container token for each container, and an NM token for each node that
 //     is new to this AM. The AM takes both to the node, which starts the container.
 //  8. The node's next heartbeat lists the container. resourceTrackerService.Heartbeat sees that the report has changed, and
-//     sends core.NodeReported. The container's exit takes the same way, and reaches the AM in an allocate response.
+//     sends core.NodeHeartbeat. The container's exit takes the same way, and reaches the AM in an allocate response.
 //
 // # The node heartbeat's response
 //

@@ -50,7 +50,7 @@ func TestTurnsAreShortUnlessSchedulingHasACostToShare(t *testing.T) {
 		node := yarn.RegisterNodeManagerRequest{
 			ID: yarn.NodeID{Host: names[i], Port: 1}, Size: yarn.Size(1024, 1), Health: yarn.Health{Healthy: true},
 		}
-		joins[i].input = core.NodeJoined{Session: core.Session{Node: node.ID, Number: 1}, Registration: &node, Rack: "/r"}
+		joins[i].input = core.NodeRegistered{Session: core.Session{Node: node.ID, Number: 1}, Registration: &node, Rack: "/r"}
 	}
 	cheap := slices.Repeat([]envelope{{input: core.NMTokenKeyChanged{}}}, count)
 	var never time.Time

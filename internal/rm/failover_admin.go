@@ -44,7 +44,7 @@ func (h *haService) currentAccess() (acl.Rules, identity.Settings) {
 }
 
 // State is getServiceStatus.
-func (h *haService) State(ctx context.Context) (protocol.PeerState, error) {
+func (h *haService) State(ctx context.Context) (protocol.HAState, error) {
 	state := protocol.Standby
 	if h.answering() != nil {
 		state = protocol.Active
@@ -78,7 +78,7 @@ func (h *haService) checkHealth(ctx context.Context) error {
 
 // transition makes a change of state if the caller may ask for it, and writes its outcome to the audit log.
 // Hadoop: AdminService.checkHaStateChange.
-func (h *haService) transition(ctx context.Context, action string, by protocol.Requester, do func() error) error {
+func (h *haService) transition(ctx context.Context, action string, by protocol.RequestSource, do func() error) error {
 	automatic := h.settings.failover.automatic
 	err := h.checkAdmin(ctx, action)
 	switch {
@@ -96,7 +96,7 @@ func (h *haService) transition(ctx context.Context, action string, by protocol.R
 
 // BecomeActive is transitionToActive. It never takes the lock from its holder, who would go on answering until its lease
 // ran out.
-func (h *haService) BecomeActive(ctx context.Context, by protocol.Requester) error {
+func (h *haService) BecomeActive(ctx context.Context, by protocol.RequestSource) error {
 	return h.transition(ctx, "transitionToActive", by, func() error { return h.awaitActive(ctx) })
 }
 
@@ -125,7 +125,7 @@ func (h *haService) awaitActive(ctx context.Context) error {
 }
 
 // BecomeStandby is transitionToStandby. It returns once another ResourceManager may take over.
-func (h *haService) BecomeStandby(ctx context.Context, by protocol.Requester) error {
+func (h *haService) BecomeStandby(ctx context.Context, by protocol.RequestSource) error {
 	return h.transition(ctx, "transitionToStandby", by, func() error {
 		if a := h.active.Load(); a != nil {
 			a.resign()

@@ -38,7 +38,7 @@ func findSelf(r *conf.Reader, cluster protocol.Settings) (protocol.Settings, err
 	var unknownID unknownIDError
 	id := r.String(idKey, "")
 	var local []string
-	for _, peer := range cluster.Peers {
+	for _, peer := range cluster.RMs {
 		unknownID.ids = append(unknownID.ids, peer.ID)
 		if id != "" {
 			continue
@@ -54,12 +54,12 @@ func findSelf(r *conf.Reader, cluster protocol.Settings) (protocol.Settings, err
 	if len(local) == 1 {
 		id = local[0]
 	}
-	self, found := cluster.Peer(id)
+	self, found := cluster.RM(id)
 	if found {
 		return self, nil
 	}
 	if id != "" {
-		r.Fail(idKey, fmt.Sprintf("%q is not in %s", id, protocol.PeersKey), unknownID.fix())
+		r.Fail(idKey, fmt.Sprintf("%q is not in %s", id, protocol.RMIDsKey), unknownID.fix())
 		return cluster, nil
 	}
 	unknownID.local = len(local)
@@ -101,7 +101,7 @@ func isLocal(address string) (bool, error) {
 // readBindHost prefers the setting with this ResourceManager's id.
 func readBindHost(r *conf.Reader, s protocol.Settings) string {
 	host := listen.ReadHost(r, bindHostKey, "")
-	for _, peer := range s.Peers {
+	for _, peer := range s.RMs {
 		own := listen.ReadHost(r, bindHostKey+"."+peer.ID, host) // read for every id, so that none is reported as unknown
 		if peer.ID == s.ID {
 			host = own

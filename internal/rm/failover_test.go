@@ -17,7 +17,7 @@ import (
 func pairValues(extra map[string]string) map[string]string {
 	values := map[string]string{
 		protocol.FailoverKey:               "true",
-		protocol.PeersKey:                  "a,b",
+		protocol.RMIDsKey:                  "a,b",
 		prefix + "cluster-id":              "c",
 		"hadoop.zk.address":                "localhost",
 		"heddle.security.trusted-networks": "203.0.113.0/24",

@@ -16,7 +16,7 @@ func recycleHeartbeat(request *yarn.NodeHeartbeatRequest) { wire.Recycle(request
 // recycleHeartbeats takes the events of a turn that has ended.
 func recycleHeartbeats(events []core.Event) {
 	for _, e := range events {
-		if report, ok := e.Input.(core.NodeReported); ok {
+		if report, ok := e.Input.(core.NodeHeartbeat); ok {
 			recycleHeartbeat(report.Heartbeat)
 		}
 	}

@@ -50,7 +50,7 @@ func (i *labelImporter) importLabels(ctx context.Context) {
 	defer cancel()
 	changes, err := i.from.read(reading)
 	change := core.MergeLabelChanges(changes) // so that they are stored whole or not at all
-	if i.settings.NodesLabel {
+	if i.settings.DistributedLabels {
 		change.Replace = nil
 	}
 	if err == nil && len(change.Add) > 0 {

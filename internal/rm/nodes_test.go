@@ -136,7 +136,7 @@ func TestAResizedNodeEvictsItsNewestContainersAndKeepsItsSize(t *testing.T) {
 		granted := m.allocate(asking(3)).Allocated
 		size := yarn.Size(2048, 2)
 		refused(t, r.admin.ResizeNodes(as("ann"), []yarn.NodeResize{{ID: yarn.NodeID{Host: "absent"}, Size: size}}), yarn.ErrRefused)
-		ok(t, r.admin.ResizeNodes(as("ann"), []yarn.NodeResize{{ID: n.id, Size: size, Grace: 5 * time.Second}}))
+		ok(t, r.admin.ResizeNodes(as("ann"), []yarn.NodeResize{{ID: n.id, Size: size, OverCommitTimeout: 5 * time.Second}}))
 		if told := n.heartbeat().Size; told != size || len(m.allocate(yarn.AllocateRequest{}).Completed) != 0 {
 			t.Fatalf("the node is told %v, or a container has ended early", told)
 		}

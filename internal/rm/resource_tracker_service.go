@@ -49,7 +49,7 @@ func (t *resourceTrackerService) RegisterNode(
 	s := t.sessions.Open(t.clock.now(), &request)
 	defer s.Unlock()
 	// The session has replaced any earlier one, so the core must hear of it even if the node hangs up.
-	joined := core.NodeJoined{Session: s.ID, Registration: &request, Rack: rack, Excluded: exclusion}
+	joined := core.NodeRegistered{Session: s.ID, Registration: &request, Rack: rack, Excluded: exclusion}
 	size, err := call(context.WithoutCancel(ctx), t.loop, joined)
 	switch {
 	case errors.Is(err, yarn.ErrRefused):
@@ -103,7 +103,7 @@ func (t *resourceTrackerService) Heartbeat(ctx context.Context, request yarn.Nod
 	digest, needed := s.NeedsReport(&request)
 	if needed {
 		report := request // a copy, so that only a reported heartbeat moves to the heap
-		err := t.loop.notify(ctx, core.NodeReported{Session: s.ID, Heartbeat: &report})
+		err := t.loop.notify(ctx, core.NodeHeartbeat{Session: s.ID, Heartbeat: &report})
 		if err != nil {
 			return yarn.NodeHeartbeatResponse{}, err
 		}
@@ -141,6 +141,6 @@ func (t *resourceTrackerService) UnregisterNode(ctx context.Context, id yarn.Nod
 	s.Lock()
 	defer s.Unlock()
 	s.Close()
-	_, err := call(context.WithoutCancel(ctx), t.loop, core.NodeLeft{Session: s.ID})
+	_, err := call(context.WithoutCancel(ctx), t.loop, core.NodeRemoved{Session: s.ID})
 	return err
 }

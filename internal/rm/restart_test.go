@@ -48,7 +48,7 @@ func TestAGivenSizeOutlastsARestartUntilTheNodesOwnChanges(t *testing.T) {
 			statuses = append(statuses, running(c))
 		}
 		given := yarn.Size(2048, 2)
-		ok(t, r.admin.ResizeNodes(as("ann"), []yarn.NodeResize{{ID: n.id, Size: given, Grace: 5 * time.Second}}))
+		ok(t, r.admin.ResizeNodes(as("ann"), []yarn.NodeResize{{ID: n.id, Size: given, OverCommitTimeout: 5 * time.Second}}))
 
 		r = r.restart(nil)
 		n = r.node(1, containers...)
@@ -105,7 +105,7 @@ func TestChangesToNodesAreAcknowledgedOnlyOnceStored(t *testing.T) {
 		r, _, exclude := excluding(t)
 		n := r.node(1)
 		r.stallStore()
-		refused(t, r.admin.ResizeNodes(as("ann"), []yarn.NodeResize{{ID: n.id, Size: yarn.Size(2048, 2), Grace: -1}}), yarn.ErrRetriable)
+		refused(t, r.admin.ResizeNodes(as("ann"), []yarn.NodeResize{{ID: n.id, Size: yarn.Size(2048, 2), OverCommitTimeout: -1}}), yarn.ErrRetriable)
 		exclude("127.0.0.1")
 		refused(t, r.admin.RefreshNodes(as("ann"), yarn.NodeRefresh{}), yarn.ErrRetriable)
 	})

@@ -80,7 +80,7 @@ func ParseSettingsWith(c *conf.Config, queueFile string) (Settings, []*conf.Erro
 	r := c.Reader()
 	var failover *failoverSettings
 	readStore := store.ReadSettings
-	if addresses.Peers != nil {
+	if addresses.RMs != nil {
 		failover = readFailover(r)
 		readStore = store.ReadSharedSettings
 		addresses, failover.unknownID = findSelf(r, addresses)

@@ -32,7 +32,7 @@ func (t *tagCounts) add(app *App, tags []string, sign int32) {
 
 // count gives the containers with a tag in the namespace of a target, which belongs to a constraint of self.
 func (t tagCounts) count(tag string, target *yarn.TagTarget, self *App) (sum int32) {
-	if target.Whose == yarn.OfSelf {
+	if target.Namespace == yarn.NamespaceSelf {
 		return t[tag][self]
 	}
 	for app, count := range t[tag] {
@@ -45,14 +45,14 @@ func (t tagCounts) count(tag string, target *yarn.TagTarget, self *App) (sum int
 
 // inNamespace reports whether app is in the namespace of a target, which belongs to a constraint of self.
 func inNamespace(target *yarn.TagTarget, self, app *App) bool {
-	switch target.Whose {
-	case yarn.OfSelf:
+	switch target.Namespace {
+	case yarn.NamespaceSelf:
 		return app == self
-	case yarn.OfOthers:
+	case yarn.NamespaceNotSelf:
 		return app != self
-	case yarn.OfApp:
+	case yarn.NamespaceAppID:
 		return app.ID == target.App
-	case yarn.OfTagged:
+	case yarn.NamespaceAppTag:
 		return slices.Contains(app.Tags, target.AppTag)
 	default:
 		return true

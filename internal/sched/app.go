@@ -135,7 +135,7 @@ func (s *Scheduler) RemoveApp(app *App, end yarn.AppState) {
 
 // Move takes an application, and all that it holds, to another leaf queue.
 func (s *Scheduler) Move(app *App, queue string, by acl.User) error {
-	to, err := s.Policy().Destination(app, queue, by)
+	to, err := s.Policy().CheckMove(app, queue, by)
 	if err != nil || to == app.Queue {
 		return err
 	}
@@ -201,7 +201,7 @@ func (s *Scheduler) joinQueue(app *App, leaf *Queue, userName string) {
 		s.demand.updateAllBits(a) // the right to reserve may depend on the leaf
 		s.tree.addUsage(a.Parent, &a.ResourceUsage, 1)
 	}
-	s.policy.Joined(app)
+	s.policy.AppAdded(app)
 	s.blockedAMs.unblockAll()
 }
 
@@ -219,7 +219,7 @@ func (s *Scheduler) leaveQueue(app *App) {
 		}
 		delete(app.Queue.users, app.User.Name)
 	}
-	s.policy.Left(app)
+	s.policy.AppRemoved(app)
 	app.active = false
 	s.triggers.changed = true
 	s.blockedAMs.unblockAll()

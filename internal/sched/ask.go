@@ -38,9 +38,9 @@ type Ask struct {
 	NoRelaxLocality bool // the request for * has relaxLocality=false, so only the named hosts and racks will do
 	AM              bool // it is for the application's AM
 
-	Reservations int // the nodes that it has reserved
-	Retries      int // re-reservations: heartbeats of its reserved nodes that brought nothing, since it last reserved one
-	Delay        DelayState
+	Reservations   int // the nodes that it has reserved
+	ReReservations int // heartbeats of its reserved nodes that brought nothing, since it last reserved one
+	Delay          DelayState
 
 	key     schedulerRequestKey
 	account *Account // the application's, in the partition that it asks for
@@ -81,23 +81,23 @@ func (k *Ask) leaf() *Account { return k.account.Parent.Parent }
 // Locations counts the ask's requests for hosts and racks.
 func (k *Ask) Locations() int { return k.liveLocations }
 
-// Row gives the count of the ask's ResourceRequest for a host or rack, and whether it has relaxLocality=false.
-func (k *Ask) Row(location string) (count int32, noRelax bool) {
+// RequestAt gives the count of the ask's ResourceRequest for a host or rack, and whether it has relaxLocality=false.
+func (k *Ask) RequestAt(location string) (count int32, noRelax bool) {
 	if r := k.locations[location]; r != nil && !r.exhausted {
 		return r.count, r.noRelax
 	}
 	return 0, false
 }
 
-// Level is the locality that a grant on n would have, and whether relaxLocality and the placement constraints allow
+// LocalityOn is the locality that a grant on n would have, and whether relaxLocality and the placement constraints allow
 // one there at all.
-func (k *Ask) Level(n *Node) (level Locality, allowed bool) {
+func (k *Ask) LocalityOn(n *Node) (level Locality, allowed bool) {
 	if k.spec != nil && !k.satisfiesAll(k.spec.constraints, n) {
 		return OffSwitch, false
 	}
 	if k.liveLocations > 0 {
-		if onRack, noRelax := k.Row(n.Rack); onRack > 0 {
-			if onHost, _ := k.Row(n.ID.Host); onHost > 0 {
+		if onRack, noRelax := k.RequestAt(n.Rack); onRack > 0 {
+			if onHost, _ := k.RequestAt(n.ID.Host); onHost > 0 {
 				return NodeLocal, true
 			}
 			return RackLocal, !noRelax

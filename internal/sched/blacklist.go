@@ -20,8 +20,8 @@ func (app *App) Blacklists(n *Node) bool {
 	return len(app.blacklist) > 0 && (app.blacklist[n.ID.Host] || app.blacklist[n.Rack])
 }
 
-// BlacklistedFree adds up the free resources of the nodes that the AM has blacklisted.
-func (s *Scheduler) BlacklistedFree(app *App) (free yarn.Resource) {
+// FreeOnBlacklistedNodes adds up the free resources of the nodes that the AM has blacklisted.
+func (s *Scheduler) FreeOnBlacklistedNodes(app *App) (free yarn.Resource) {
 	for location := range app.blacklist {
 		if r := s.nodes.racks[location]; r != nil {
 			for _, n := range r.nodes {

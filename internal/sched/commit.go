@@ -143,7 +143,7 @@ func (cm *committer) charge(c *Container, amount yarn.Resource, change *Resource
 
 // verify repeats the checks that led to a grant, from resource usage alone and without the trees and indexes.
 func (cm *committer) verify(k *Ask, n *Node) error {
-	_, allowed := k.Level(n)
+	_, allowed := k.LocalityOn(n)
 	switch {
 	case !k.App.active, k.Count <= 0:
 		return fmt.Errorf("%v was granted what it may not have, or did not ask for", k.App.ID)

@@ -108,7 +108,7 @@ func checkConstraints(constraints []yarn.Constraint) (label string, err error) {
 		}
 		for _, target := range c.Targets {
 			for _, tag := range target.Tags {
-				of := subject{c.Scope, target.Whose, target.App, target.AppTag, tag}
+				of := subject{c.Scope, target.Namespace, target.App, target.AppTag, tag}
 				if _, seen := most[of]; !seen {
 					most[of] = yarn.Unbounded
 				}

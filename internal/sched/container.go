@@ -84,9 +84,9 @@ func (s *Scheduler) Release(c *Container) {
 	}
 }
 
-// Adopt recovers a container that was granted before a restart, whatever the limits say.
+// RecoverContainer accounts for a container that was granted before a restart, whatever the limits say.
 // Hadoop: AbstractYarnScheduler.recoverContainersOnNode.
-func (s *Scheduler) Adopt(c *Container, label string, tags []string) {
+func (s *Scheduler) RecoverContainer(c *Container, label string, tags []string) {
 	c.account = s.tree.accountIn(c.App, c.Node.partition)
 	c.NonExclusive = label == "" && !c.Node.partition.isDefault()
 	if len(tags) > 0 {

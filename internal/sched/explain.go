@@ -82,7 +82,7 @@ func (e *explainer) explain() Wait {
 	}
 	if k.Reservations < int(k.Count) {
 		if userOverLimit(e.policy, k) {
-			return e.policy.UserWait(k.user())
+			return e.policy.WhyOverUserLimit(k.user())
 		}
 		if q := e.limitingQueue(); q != nil {
 			return Wait{
@@ -192,7 +192,7 @@ func (e *explainer) explainPlacement() Wait {
 	}
 	search := e.nodes.searchFor(k)
 	if n := search.nearest(); n != nil {
-		level, _ := k.Level(n)
+		level, _ := k.LocalityOn(n)
 		thresholds := e.policy.LocalityThresholds(k)
 		if k.liveLocations > 0 && level != NodeLocal && k.remainingDelay(thresholds, level, e.now) >= 0 {
 			return Wait{Reason: LocalityDelay, Locations: k.someLocations(), Setting: thresholds.Setting}

@@ -31,7 +31,7 @@ func (e *explainer) constraintWait() Wait {
 // tagMayCome reports whether containers that a target counts may yet be granted. Only the asks of the ask's own
 // application are known.
 func (k *Ask) tagMayCome(tag string, target *yarn.TagTarget, minCardinality int32) bool {
-	if target.Whose != yarn.OfSelf {
+	if target.Namespace != yarn.NamespaceSelf {
 		return true
 	}
 	for _, o := range k.App.asks {

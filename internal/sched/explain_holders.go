@@ -26,7 +26,7 @@ func (s *Scheduler) Holders(w Wait, lock ReadLock) (holders []Holder) {
 		holds := app.In(p).Used
 		if w.Reason == AMLimit && app.active {
 			holds = app.In(p).AMUsed
-			if app.Unmanaged && !s.rules.UnmanagedFree {
+			if app.Unmanaged && !s.rules.UnmanagedAMExempt {
 				holds = app.AMSize
 			}
 		}

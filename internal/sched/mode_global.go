@@ -326,7 +326,7 @@ func (g *globalMode) place(k *Ask) Verdict {
 	if n == nil {
 		return g.reserveOrWait(k)
 	}
-	level, _ := k.Level(n)
+	level, _ := k.LocalityOn(n)
 	freedAndUnused := max(g.triggers.freed-len(g.committer.grants), 0)
 	accepted := g.delay.offer(k, level, &g.pass, freedAndUnused)
 	if !accepted {

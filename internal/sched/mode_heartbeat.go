@@ -58,12 +58,12 @@ func (h *heartbeatMode) nodeUpdate(n *Node, now time.Time) {
 		if h.calc.fits(n.reservation.size, n.Free()) {
 			h.committer.fulfilReservation(n, n)
 		} else {
-			n.reservation.ask.Retries++
+			n.reservation.ask.ReReservations++
 		}
 		return
 	}
 	h.reservations.unreserve(n)
-	for !n.isReserved() && h.policy.Continue(h.progress) {
+	for !n.isReserved() && h.policy.ContinueHeartbeat(h.progress) {
 		result := h.offerOnce(n, now)
 		if result != served {
 			break

@@ -30,7 +30,7 @@ func (q *nodeSearch) suits(n *Node) bool {
 	if n.partition != q.partition || q.reserving && n.claims != nil {
 		return false
 	}
-	_, allowed := q.ask.Level(n)
+	_, allowed := q.ask.LocalityOn(n)
 	return allowed && !q.ask.App.Blacklists(n) && q.nodes.calc.fits(q.ask.Size, n.Size) && !q.exclude[n]
 }
 
@@ -94,7 +94,7 @@ func (q *nodeSearch) nodeLocal() (best *Node) {
 			if !q.accepts(n) {
 				continue
 			}
-			if onRack, _ := q.ask.Row(n.Rack); onRack > 0 { // a host counts only while its rack is requested too
+			if onRack, _ := q.ask.RequestAt(n.Rack); onRack > 0 { // a host counts only while its rack is requested too
 				best = n
 				largestCount = r.count
 				break

@@ -51,7 +51,7 @@ func (a *nonExclusiveAllocator) allocate(p *Partition, heartbeat *HeartbeatProgr
 	defer a.pass.end()
 	for ; limit > 0; limit-- {
 		a.pass.wanted = a.fittingSizes(p)
-		if a.pass.wanted == 0 || heartbeat != nil && !a.policy.Continue(*heartbeat) {
+		if a.pass.wanted == 0 || heartbeat != nil && !a.policy.ContinueHeartbeat(*heartbeat) {
 			return false
 		}
 		granted := np.descend(root)
@@ -177,7 +177,7 @@ func (np *nonExclusivePass) tryGrant(k *Ask) (granted bool) {
 	if !userOverLimit(np.policy, k) && np.nodes.canPlace(k) {
 		return false // only a short wait, for locality or for a heartbeat, keeps it from its own partition
 	}
-	level, _ := k.Level(n)
+	level, _ := k.LocalityOn(n)
 	if np.heartbeat != nil {
 		np.heartbeat.addGrant(k.Size, level)
 	}

@@ -101,7 +101,7 @@ func (p *pass) nextApp(leaf *Account, mayUnreserve bool) (app *Account, overLimi
 			return nil, false
 		}
 		user := app.Parent
-		over, commonLimit := p.policy.OverLimit(user)
+		over, commonLimit := p.policy.OverUserLimit(user)
 		stopped := over && (!mayUnreserve || user.Reservations == 0)
 		switch {
 		case stopped && commonLimit:

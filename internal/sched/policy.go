@@ -33,10 +33,10 @@ type Rules struct {
 	AllDimensions bool          // else only memory is counted, and every container has one vcore
 	Step          yarn.Resource // sizes round up to a multiple of it; a zero dimension is not rounded
 
-	ChargeReserved  bool // a reservation counts as used
-	HoldForLargeAsk bool // an ask too large for its queues' headroom keeps that headroom from the asks after it
-	InOrder         bool // an ask that waits for locality, or for a larger node, holds back its application's later asks
-	UnmanagedFree   bool // an unmanaged AM counts for nothing against the AM limit
+	ChargeReserved    bool // a reservation counts as used
+	HoldForLargeAsk   bool // an ask too large for its queues' headroom keeps that headroom from the asks after it
+	InOrder           bool // an ask that waits for locality, or for a larger node, holds back its application's later asks
+	UnmanagedAMExempt bool // an unmanaged AM counts for nothing against the AM limit
 
 	HeartbeatMode bool // else global mode
 	Proposers     int  // threads that search for nodes in global mode
@@ -67,14 +67,14 @@ type AdmissionPolicy interface {
 	// Place chooses the leaf for a submission, making it if need be, and checks ACLs, queue states and application counts.
 	// A *Rejection means that the application exists and has failed; any other error refuses the call.
 	Place(r AppSubmission) (QueuePlacement, error)
-	// Joined is called when an application has arrived in app.Queue, by submission or by a move. The application gets
-	// nothing until the policy calls Activate, which may be in Joined or at any time after.
-	Joined(app *App)
-	// Left is called when an application has ended, or is being moved. Its resource usage is already out of its queues,
+	// AppAdded is called when an application has arrived in app.Queue, by submission or by a move. The application gets
+	// nothing until the policy calls Activate, which may be in AppAdded or at any time after.
+	AppAdded(app *App)
+	// AppRemoved is called when an application has ended, or is being moved. Its resource usage is already out of its queues,
 	// but app.Queue and app.User are still the old ones.
-	Left(app *App)
-	// Destination checks a move, on behalf of a user who may modify the application, and returns the new leaf.
-	Destination(app *App, queue string, by acl.User) (*Queue, error)
+	AppRemoved(app *App)
+	// CheckMove checks a move, on behalf of a user who may modify the application, and returns the new leaf.
+	CheckMove(app *App, queue string, by acl.User) (*Queue, error)
 	// Priority checks a new priority, and returns the one that is to hold.
 	Priority(app *App, wanted int32, by acl.User) (int32, error)
 	// Rights gives what the queue's ACLs allow, inheritance included.
@@ -122,7 +122,7 @@ func (r *Rejection) Error() string { return r.Reason }
 // go to the lower Queue.Order, or to the older application.
 type Rank [4]float64
 
-// SharingPolicy is the part of a Policy that says who is next and who has enough. Rank, UserChanged and OverLimit run for
+// SharingPolicy is the part of a Policy that says who is next and who has enough. Rank, UserChanged and OverUserLimit run for
 // every grant and release, so they must take constant time.
 type SharingPolicy interface {
 	// UpdateLimits sets the MaxCapacity of every queue's account in every partition, after InvalidateLimits. A new
@@ -135,10 +135,10 @@ type SharingPolicy interface {
 	Rank(a *Account) Rank
 	// UserChanged follows every change in the ResourceUsage of a user's account.
 	UserChanged(user *Account)
-	// OverLimit reports whether a user already holds more than their user limit, and whether that limit is the common one
+	// OverUserLimit reports whether a user already holds more than their user limit, and whether that limit is the common one
 	// of the leaf. The limit may depend only on the leaf, what is in it, and what stays the same from one UpdateLimits to
 	// the next. See user_limit.go.
-	OverLimit(user *Account) (over, common bool)
+	OverUserLimit(user *Account) (over, common bool)
 	// MayStartAM is asked just before an active application's AM is placed. See am_limit.go.
 	MayStartAM(app *App) bool
 	// Headroom is what an application might still get.
@@ -156,9 +156,9 @@ type PlacementPolicy interface {
 	// Starved says, in global mode, whether an application may reserve a node now.
 	Starved(app *App) bool
 
-	// Continue says, in heartbeat mode, whether the node is offered to the queues once more. It is asked before the
+	// ContinueHeartbeat says, in heartbeat mode, whether the node is offered to the queues once more. It is asked before the
 	// first time too.
-	Continue(progress HeartbeatProgress) bool
+	ContinueHeartbeat(progress HeartbeatProgress) bool
 	// Offer decides, in heartbeat mode, what an ask does with the reporting node, and keeps k.Delay for delay scheduling.
 	// The node is not blacklisted, and the ask fits its queues' headroom. With Take the ask must fit n.Free(), and with
 	// Reserve it must fit n.Size.
@@ -171,8 +171,8 @@ type ReportingPolicy interface {
 
 	// WhyInactive says why an application is not active, or why its AM may not start.
 	WhyInactive(app *App) Wait
-	// UserWait explains a user who is over the user limit.
-	UserWait(user *Account) Wait
+	// WhyOverUserLimit explains a user who is over the user limit.
+	WhyOverUserLimit(user *Account) Wait
 	// MaxCapacitySetting names the setting that gives a queue its maximum capacity.
 	MaxCapacitySetting(queue *Account) string
 }

@@ -259,7 +259,7 @@ func (m *preemptionMonitor) canFulfil(cl *preemptionClaim, without []*Container)
 func (m *preemptionMonitor) fulfil(cl *preemptionClaim) {
 	m.unreserveFor(cl.ask, cl.node.partition)
 	m.claims.drop(cl)
-	level, _ := cl.ask.Level(cl.node)
+	level, _ := cl.ask.LocalityOn(cl.node)
 	m.committer.grant(cl.ask, cl.node, level)
 }
 

@@ -38,7 +38,7 @@ func (n *Node) isReserved() bool { return n.reservation.ask != nil }
 // reservationUsable reports whether the ask that reserved n could still be granted there.
 func (n *Node) reservationUsable() bool {
 	k := n.reservation.ask
-	_, allowed := k.Level(n)
+	_, allowed := k.LocalityOn(n)
 	return allowed && k.Count > 0 && k.Size == n.reservation.size
 }
 
@@ -70,7 +70,7 @@ func (m *reservationManager) reserve(k *Ask, n *Node) {
 	p.reservedSizes |= k.sizeBit
 	d := k.account.demand
 	d.reserved = append(d.reserved, n)
-	k.Retries = 0
+	k.ReReservations = 0
 	m.addUsage(n.reservation, 1)
 	m.nodes.reindex(n)
 }
@@ -157,6 +157,6 @@ func (cm *committer) fulfilReservation(reserved, target *Node) {
 	if !usable || !k.App.active || cm.calc.queueAtMaxCapacity(k) != nil || k.AM && !cm.policy.MayStartAM(k.App) {
 		return
 	}
-	level, _ := k.Level(target)
+	level, _ := k.LocalityOn(target)
 	cm.commit(k, target, level)
 }

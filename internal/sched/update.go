@@ -6,10 +6,10 @@ import (
 	"heddle/internal/yarn"
 )
 
-// MaxAsks bounds the asks of an application. MaxRows bounds the hosts and racks under one ask, and in a blacklist.
+// MaxAsks bounds the asks of an application. MaxLocations bounds the hosts and racks under one ask, and in a blacklist.
 const (
-	MaxAsks = 200_000
-	MaxRows = 200_000
+	MaxAsks      = 200_000
+	MaxLocations = 200_000
 )
 
 // Update is what an AM says in one allocate call about what it wants.
@@ -24,8 +24,8 @@ func (s *Scheduler) Validate(app *App, u Update) error {
 	if slices.Contains(u.Blacklist, yarn.Anywhere) {
 		return yarn.ErrInvalidBlacklist.Errorf("Cannot add * to the blacklist: name hosts or racks")
 	}
-	if len(app.blacklist)+len(u.Blacklist) > MaxRows {
-		return yarn.ErrInvalidBlacklist.Errorf("a blacklist holds at most %d hosts and racks", MaxRows)
+	if len(app.blacklist)+len(u.Blacklist) > MaxLocations {
+		return yarn.ErrInvalidBlacklist.Errorf("a blacklist holds at most %d hosts and racks", MaxLocations)
 	}
 	for _, r := range u.Asks {
 		if r.Label != "" && r.ResourceName != yarn.Anywhere {
@@ -51,7 +51,7 @@ func (s *Scheduler) Validate(app *App, u Update) error {
 	}
 	if app.wouldOverflow(u.Asks) || len(app.asks)+len(u.SchedulingRequests) > MaxAsks {
 		return yarn.ErrInvalidResourceRequest.Errorf(
-			"an application may have %d asks open, each with %d hosts and racks; withdraw some first", MaxAsks, MaxRows)
+			"an application may have %d asks open, each with %d hosts and racks; withdraw some first", MaxAsks, MaxLocations)
 	}
 	return nil
 }
@@ -77,7 +77,7 @@ func (app *App) wouldOverflow(requests []yarn.ResourceRequest) bool {
 		}
 		if r.ResourceName != yarn.Anywhere && known[r.ResourceName] == nil {
 			newLocations[key]++
-			if len(known)+newLocations[key] > MaxRows {
+			if len(known)+newLocations[key] > MaxLocations {
 				return true
 			}
 		}

@@ -9,7 +9,7 @@ import (
 
 func TestOneCallCannotOverfillTheAskTable(t *testing.T) {
 	asks := make([]yarn.ResourceRequest, MaxAsks+1)
-	locations := make([]yarn.ResourceRequest, MaxRows+1)
+	locations := make([]yarn.ResourceRequest, MaxLocations+1)
 	for i := range asks {
 		asks[i] = yarn.ResourceRequest{RequestID: int64(i), ResourceName: yarn.Anywhere, Count: 1}
 	}

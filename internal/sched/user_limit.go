@@ -1,7 +1,7 @@
 package sched
 
 // The user limit caps what one user holds in a leaf queue. The policy computes it, and only Capacity has one
-// (minimum-user-limit-percent and user-limit-factor). The engine enforces it: pass.nextApp asks Policy.OverLimit before
+// (minimum-user-limit-percent and user-limit-factor). The engine enforces it: pass.nextApp asks Policy.OverUserLimit before
 // it serves an application. Hadoop: AbstractLeafQueue.canAssignToUser and UsersManager.computeUserLimit.
 //
 // A user who is over the limit is taken out of the candidates, so that later passes do not visit them. Most users of a
@@ -11,7 +11,7 @@ package sched
 
 // userOverLimit reports whether the user of an ask already holds more than their user limit.
 func userOverLimit(policy SharingPolicy, k *Ask) bool {
-	over, _ := policy.OverLimit(k.user())
+	over, _ := policy.OverUserLimit(k.user())
 	return over
 }
 
@@ -45,7 +45,7 @@ func (t *accountTree) markUserLimitDirty(leaf *Account) {
 func (t *accountTree) unblockUsersUnderLimit() {
 	for _, leaf := range t.userLimitDirty {
 		for user := leaf.usersOverLimit.top().best; user != nil; user = leaf.usersOverLimit.top().best {
-			if over, _ := t.policy.OverLimit(user); over {
+			if over, _ := t.policy.OverUserLimit(user); over {
 				break
 			}
 			user.unblockUser()

@@ -63,10 +63,10 @@ func (s *Simulation) addNodes(period time.Duration, random workload.Rand) {
 		size := s.sizes[spec.Size]
 		n := &node{Node: spec, heartbeat: yarn.NodeHeartbeatRequest{ID: id, Health: health}}
 		session := core.Session{Node: id, Number: uint64(i + 1)}
-		n.report = core.NodeReported{Session: session, Heartbeat: &n.heartbeat}
+		n.report = core.NodeHeartbeat{Session: session, Heartbeat: &n.heartbeat}
 		// The core uses either this label or the stored one, as yarn.node-labels.configuration-type says.
 		registration := &yarn.RegisterNodeManagerRequest{ID: id, Size: size, Health: health, Label: &n.Label}
-		s.send(core.NodeJoined{Session: session, Registration: registration, Rack: n.Rack})
+		s.send(core.NodeRegistered{Session: session, Registration: registration, Rack: n.Rack})
 		s.result.Size = s.result.Size.Add(size)
 		cl.nodes = append(cl.nodes, n)
 		cl.byPhase = append(cl.byPhase, n)

@@ -167,7 +167,7 @@ type NodeRefresh struct {
 type NodeResize struct {
 	ID   NodeID
 	Size Resource
-	// Grace is how long containers that no longer fit may stay. If it is negative, they stay to their end. Hadoop: the
+	// OverCommitTimeout is how long containers that no longer fit may stay. If it is negative, they stay to their end. Hadoop: the
 	// overCommitTimeout of ResourceOption.
-	Grace time.Duration
+	OverCommitTimeout time.Duration
 }

@@ -42,10 +42,10 @@ const (
 // A TagTarget names the allocation tags that a constraint counts, and the applications among which it counts them.
 // Hadoop: PlacementConstraint.TargetExpression, of the type ALLOCATION_TAG.
 type TagTarget struct {
-	Whose  TagNamespace
-	App    AppID  // for OfApp
-	AppTag string // for OfTagged
-	Tags   []string
+	Namespace TagNamespace
+	App       AppID  // for NamespaceAppID
+	AppTag    string // for NamespaceAppTag
+	Tags      []string
 }
 
 // TagNamespace says which applications' containers a TagTarget counts. Hadoop: AllocationTagNamespaceType.
@@ -53,11 +53,11 @@ type TagNamespace int32
 
 // Hadoop writes these as self, not-self, all, app-id/ID and app-tag/TAG.
 const (
-	OfSelf TagNamespace = iota
-	OfOthers
-	OfAll
-	OfApp
-	OfTagged
+	NamespaceSelf TagNamespace = iota
+	NamespaceNotSelf
+	NamespaceAll
+	NamespaceAppID
+	NamespaceAppTag
 )
 
 // A TaggedConstraint applies to every SchedulingRequest of one AM that has these tags and no constraint of its own.

@@ -60,8 +60,8 @@ type QueueStats struct {
 	Available, Allocated, Pending, Reserved                                        Resource
 }
 
-// QueueRights is what one user may do in one queue. Hadoop: QueueUserACLInfo.
-type QueueRights struct {
+// QueueUserACLInfo is what one user may do in one queue. Hadoop: QueueUserACLInfo.
+type QueueUserACLInfo struct {
 	Queue      string
 	Submit     bool
 	Administer bool

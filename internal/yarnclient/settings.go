@@ -48,7 +48,7 @@ func ParseSettings(c *conf.Config) (Settings, error) {
 
 // Options are those for calling one of the ResourceManager's addresses as the user, with one try for each call.
 func (s Settings) Options(address string) protocol.Options {
-	options := protocol.Options{Addresses: s.AtEachPeer(address), User: s.User, Types: s.Types}
+	options := protocol.Options{Addresses: s.AtEachRM(address), User: s.User, Types: s.Types}
 	if s.RealUser != s.User { // acting for oneself needs no proxy-user rule
 		options.RealUser = s.RealUser
 	}

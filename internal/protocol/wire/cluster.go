@@ -200,7 +200,7 @@ func queueStats(p *pb.QueueStatisticsProto) yarn.QueueStats {
 	}
 }
 
-func (*encoder) queueRights(r *yarn.QueueRights) *pb.QueueUserACLInfoProto {
+func (*encoder) queueRights(r *yarn.QueueUserACLInfo) *pb.QueueUserACLInfoProto {
 	p := &pb.QueueUserACLInfoProto{QueueName: &r.Queue}
 	if r.Submit {
 		p.UserAcls = append(p.UserAcls, pb.QueueACLProto_QACL_SUBMIT_APPLICATIONS)
@@ -211,8 +211,8 @@ func (*encoder) queueRights(r *yarn.QueueRights) *pb.QueueUserACLInfoProto {
 	return p
 }
 
-func (*decoder) queueRights(p *pb.QueueUserACLInfoProto) yarn.QueueRights {
-	return yarn.QueueRights{
+func (*decoder) queueRights(p *pb.QueueUserACLInfoProto) yarn.QueueUserACLInfo {
+	return yarn.QueueUserACLInfo{
 		Queue:      p.GetQueueName(),
 		Submit:     slices.Contains(p.GetUserAcls(), pb.QueueACLProto_QACL_SUBMIT_APPLICATIONS),
 		Administer: slices.Contains(p.GetUserAcls(), pb.QueueACLProto_QACL_ADMINISTER_QUEUE),

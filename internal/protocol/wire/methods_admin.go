@@ -85,15 +85,15 @@ var ResizeNodes = method("updateNodeResource",
 
 func (e *encoder) nodeResize(r *yarn.NodeResize) *pb.NodeResourceMapProto {
 	return &pb.NodeResourceMapProto{NodeId: e.nodeID(&r.ID), ResourceOption: &pb.ResourceOptionProto{
-		Resource: e.resource(r.Size), OverCommitTimeout: wholeUnits(r.Grace, time.Millisecond),
+		Resource: e.resource(r.Size), OverCommitTimeout: wholeUnits(r.OverCommitTimeout, time.Millisecond),
 	}}
 }
 
 func (d *decoder) nodeResize(p *pb.NodeResourceMapProto) yarn.NodeResize {
 	option := p.GetResourceOption()
-	r := yarn.NodeResize{ID: d.nodeID(p.GetNodeId()), Size: d.size("resource_option.resource", option.GetResource()), Grace: -time.Millisecond}
+	r := yarn.NodeResize{ID: d.nodeID(p.GetNodeId()), Size: d.size("resource_option.resource", option.GetResource()), OverCommitTimeout: -time.Millisecond}
 	if option != nil && option.OverCommitTimeout != nil {
-		r.Grace = time.Duration(option.GetOverCommitTimeout()) * time.Millisecond
+		r.OverCommitTimeout = time.Duration(option.GetOverCommitTimeout()) * time.Millisecond
 	}
 	return r
 }

@@ -139,14 +139,14 @@ var Queue = method("getQueueInfo",
 			return new(d.queueReport(p.GetQueueInfo()))
 		}))
 
-// QueueRights lists what the caller may do in each queue.
+// QueueUserACLInfo lists what the caller may do in each queue.
 var QueueRights = method("getQueueUserAcls",
 	nothing,
 	message(
-		func(e *encoder, v []yarn.QueueRights) *pb.GetQueueUserAclsInfoResponseProto {
+		func(e *encoder, v []yarn.QueueUserACLInfo) *pb.GetQueueUserAclsInfoResponseProto {
 			return &pb.GetQueueUserAclsInfoResponseProto{QueueUserAcls: encodeAll(e, v, (*encoder).queueRights)}
 		},
-		func(d *decoder, p *pb.GetQueueUserAclsInfoResponseProto) []yarn.QueueRights {
+		func(d *decoder, p *pb.GetQueueUserAclsInfoResponseProto) []yarn.QueueUserACLInfo {
 			return decodeAll(d, p.GetQueueUserAcls(), (*decoder).queueRights)
 		}))
 

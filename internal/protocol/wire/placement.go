@@ -21,7 +21,7 @@ const (
 // partitionKey is the one node attribute that we know.
 const partitionKey = "yarn_node_partition/"
 
-var namespaces = []string{yarn.OfSelf: "self", yarn.OfOthers: "not-self", yarn.OfAll: "all", yarn.OfApp: "app-id", yarn.OfTagged: "app-tag"}
+var namespaces = []string{yarn.NamespaceSelf: "self", yarn.NamespaceNotSelf: "not-self", yarn.NamespaceAll: "all", yarn.NamespaceAppID: "app-id", yarn.NamespaceAppTag: "app-tag"}
 
 func (e *encoder) schedulingRequest(a *yarn.SchedulingRequest) *pb.SchedulingRequestProto {
 	return &pb.SchedulingRequestProto{
@@ -89,11 +89,11 @@ func (e *encoder) constraint(c *yarn.Constraint) *pb.PlacementConstraintProto {
 }
 
 func (*encoder) tagTarget(t *yarn.TagTarget) *pb.PlacementConstraintTargetProto {
-	key := namespaces[t.Whose]
-	switch t.Whose {
-	case yarn.OfApp:
+	key := namespaces[t.Namespace]
+	switch t.Namespace {
+	case yarn.NamespaceAppID:
 		key += "/" + t.App.String()
-	case yarn.OfTagged:
+	case yarn.NamespaceAppTag:
 		key += "/" + t.AppTag
 	default:
 	}
@@ -189,17 +189,17 @@ func (d *decoder) partition(p *pb.PlacementConstraintTargetProto, c *yarn.Constr
 }
 
 func (d *decoder) tagTarget(p *pb.PlacementConstraintTargetProto) yarn.TagTarget {
-	prefix, value, _ := strings.Cut(cmp.Or(p.GetTargetKey(), namespaces[yarn.OfSelf]), "/")
-	t := yarn.TagTarget{Whose: yarn.TagNamespace(slices.Index(namespaces, prefix)), Tags: d.allocationTags(p.GetTargetValues())}
+	prefix, value, _ := strings.Cut(cmp.Or(p.GetTargetKey(), namespaces[yarn.NamespaceSelf]), "/")
+	t := yarn.TagTarget{Namespace: yarn.TagNamespace(slices.Index(namespaces, prefix)), Tags: d.allocationTags(p.GetTargetValues())}
 	var err error
-	switch t.Whose {
-	case yarn.OfApp:
+	switch t.Namespace {
+	case yarn.NamespaceAppID:
 		t.App, err = yarn.ParseAppID(value)
-	case yarn.OfTagged:
+	case yarn.NamespaceAppTag:
 		t.AppTag = d.name("the application tag of a namespace", value, maxTag)
 	default:
 	}
-	if t.Whose < 0 || err != nil {
+	if t.Namespace < 0 || err != nil {
 		d.fail("%.80q is not a namespace of tags; use self, not-self, all, app-id/APPLICATION or app-tag/TAG", p.GetTargetKey())
 	}
 	return t

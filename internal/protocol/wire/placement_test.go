@@ -31,7 +31,7 @@ func nested(depth int) string {
 func TestAConstraintAsJavaWritesIt(t *testing.T) {
 	got := mustRead(t, Allocate.Request, withConstraint(simple(`max_cardinality: 0`+tags(`target_values: "web"`)+attribute(partitionKey, ""))))
 	want := []yarn.SchedulingRequest{{Size: yarn.Size(1, 0), Count: 2, Tags: []string{"db", "web"}, Constraint: &yarn.Constraint{
-		Scope: yarn.ScopeNode, Targets: []yarn.TagTarget{{Whose: yarn.OfSelf, Tags: []string{"web"}}}, HasLabel: true,
+		Scope: yarn.ScopeNode, Targets: []yarn.TagTarget{{Namespace: yarn.NamespaceSelf, Tags: []string{"web"}}}, HasLabel: true,
 	}}}
 	if diff := cmp.Diff(want, got.SchedulingRequests); diff != "" {
 		t.Error(diff)

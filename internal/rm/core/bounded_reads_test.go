@@ -35,7 +35,7 @@ func newLargeCluster(queues sched.Config) *largeCluster {
 		id := yarn.NodeID{Host: fmt.Sprint("n", i)}
 		c.hosts = append(c.hosts, id.Host)
 		node := &yarn.RegisterNodeManagerRequest{ID: id, Size: yarn.Size(8192, 8), Health: yarn.Health{Healthy: true}}
-		c.apply(core.NodeJoined{Session: core.Session{Node: id}, Registration: node, Rack: "/r"})
+		c.apply(core.NodeRegistered{Session: core.Session{Node: id}, Registration: node, Rack: "/r"})
 	}
 	return c
 }

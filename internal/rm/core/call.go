@@ -7,7 +7,7 @@ import (
 )
 
 // A Call is an Input whose sender waits for a value of type R, or an error. Each call gets exactly one Reply, in its
-// own turn or a later one. The exception is a NodeLeft with Lost, which nobody waits for.
+// own turn or a later one. The exception is a NodeRemoved with Lost, which nobody waits for.
 type Call[R any] interface {
 	Input
 	serve(c *Core, from sender[R])
@@ -83,8 +83,8 @@ func (in Register) apply(c *Core, t Ticket)   { in.serve(c, sender[yarn.Register
 func (in Allocate) apply(c *Core, t Ticket)   { in.serve(c, sender[*yarn.AllocateResponse]{c, t}) }
 func (in Unregister) apply(c *Core, t Ticket) { in.serve(c, sender[Done]{c, t}) }
 
-func (in NodeJoined) apply(c *Core, t Ticket) { in.serve(c, sender[yarn.Resource]{c, t}) }
-func (in NodeLeft) apply(c *Core, t Ticket)   { in.serve(c, sender[Done]{c, t}) }
+func (in NodeRegistered) apply(c *Core, t Ticket) { in.serve(c, sender[yarn.Resource]{c, t}) }
+func (in NodeRemoved) apply(c *Core, t Ticket)    { in.serve(c, sender[Done]{c, t}) }
 
 func (in Reconfigure) apply(c *Core, t Ticket)  { in.serve(c, sender[Done]{c, t}) }
 func (in SetRules) apply(c *Core, t Ticket)     { in.serve(c, sender[Done]{c, t}) }

@@ -34,14 +34,14 @@
 //  5. [Register] makes the attempt and the application RUNNING. Effects: a Write, and the Reply to the AM.
 //  6. [Allocate] asks for a container for a task. The scheduler grants it (ALLOCATED), and the response hands it over
 //     (ACQUIRED). Effect: a Reply with the container, and an NM token for its node. The AM starts the task on the NM.
-//  7. [NodeReported], a heartbeat, lists the container, which is then RUNNING.
-//  8. [NodeReported] lists its exit. It is COMPLETED, and its resources can be granted again in this same turn.
+//  7. [NodeHeartbeat], a heartbeat, lists the container, which is then RUNNING.
+//  8. [NodeHeartbeat] lists its exit. It is COMPLETED, and its resources can be granted again in this same turn.
 //  9. [Allocate] collects that. Effect: a Reply with the exit status.
 //  10. [Allocate] shows that the AM has had that response. Effect, a moment later: a [HeartbeatResponse] with the
 //     container in ContainersToBeRemovedFromNM.
 //  11. [Unregister] decides the outcome, and the application is FINAL_SAVING. Effect: a Write of its end.
 //  12. [Written] makes it FINISHING, which clients see as FINISHED. Effect: the Reply to the AM.
-//  13. [NodeReported] lists the exit of the AM's container. The application is FINISHED, and leaves its queue. Effects:
+//  13. [NodeHeartbeat] lists the exit of the AM's container. The application is FINISHED, and leaves its queue. Effects:
 //     a Write with its final usage, and an AMChange, after which the AM may not call.
 //  14. [Written] drops it from the core, so that only the store has it. Effect: a HeartbeatResponse with the
 //     application in ApplicationsToCleanup.

@@ -32,7 +32,7 @@ func Example() {
 	node := core.Session{Node: yarn.NodeID{Host: "n1", Port: 8041}, Number: 1}
 	healthy := yarn.Health{Healthy: true}
 	heartbeat := func(containers ...yarn.ContainerStatus) core.Input {
-		return core.NodeReported{Session: node, Heartbeat: &yarn.NodeHeartbeatRequest{Health: healthy, Containers: containers}}
+		return core.NodeHeartbeat{Session: node, Heartbeat: &yarn.NodeHeartbeatRequest{Health: healthy, Containers: containers}}
 	}
 	attempt := yarn.AttemptID{App: yarn.AppID{Cluster: 1, Seq: 1}, Number: 1}
 	status := func(seq int64, state yarn.ContainerState) yarn.ContainerStatus {
@@ -42,7 +42,7 @@ func Example() {
 	oneContainer := []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Size: yarn.Size(1024, 1), Count: 1}}
 
 	registration := &yarn.RegisterNodeManagerRequest{ID: node.Node, Size: yarn.Size(4096, 4), Health: healthy}
-	turn(core.NodeJoined{Session: node, Registration: registration, Rack: yarn.DefaultRack})
+	turn(core.NodeRegistered{Session: node, Registration: registration, Rack: yarn.DefaultRack})
 
 	submission := &yarn.Submission{ID: attempt.App, Queue: yarn.DefaultQueue, AMAsks: oneContainer}
 	turn(core.Submit{Submission: submission, By: acl.User{Name: "ann"}})
@@ -63,7 +63,7 @@ func Example() {
 	turn(core.Written{Seq: lastWrite})
 
 	// Output:
-	// core.NodeJoined
+	// core.NodeRegistered
 	//   write 1
 	//   reply
 	// core.Submit
@@ -82,8 +82,8 @@ func Example() {
 	//   reply
 	//     allocated: container_1_0001_01_000002
 	//     NM token: n1:8041
-	// core.NodeReported
-	// core.NodeReported
+	// core.NodeHeartbeat
+	// core.NodeHeartbeat
 	// core.Allocate
 	//   reply
 	//     completed: container_1_0001_01_000002
@@ -94,7 +94,7 @@ func Example() {
 	//   write 5
 	// core.Written
 	//   reply
-	// core.NodeReported
+	// core.NodeHeartbeat
 	//   write 6
 	//   the AM may call: false
 	// core.Written

@@ -72,7 +72,7 @@ func fullCluster(b *testing.B, scale int) (*core.Core, sched.Config) {
 	for i := range 200 * scale {
 		id := yarn.NodeID{Host: fmt.Sprint("n", i)}
 		node := &yarn.RegisterNodeManagerRequest{ID: id, Size: yarn.Size(8192, 8), Health: yarn.Health{Healthy: true}}
-		first = append(first, core.Event{Input: core.NodeJoined{Session: core.Session{Node: node.ID}, Registration: node, Rack: "/r"}})
+		first = append(first, core.Event{Input: core.NodeRegistered{Session: core.Session{Node: node.ID}, Registration: node, Rack: "/r"}})
 	}
 	request := &yarn.AllocateRequest{Asks: []yarn.ResourceRequest{{ResourceName: yarn.Anywhere, Size: yarn.Size(1024, 1), Count: 100_000}}}
 	for i := range 1000 * scale {

@@ -111,25 +111,25 @@ type Session struct {
 
 // Inputs about NodeManagers. Hadoop: ResourceTrackerService.
 type (
-	// NodeJoined is registerNodeManager. It is answered with the size that an operator has given the node, or zero.
-	NodeJoined struct {
+	// NodeRegistered is registerNodeManager. It is answered with the size that an operator has given the node, or zero.
+	NodeRegistered struct {
 		Session      Session
 		Registration *yarn.RegisterNodeManagerRequest
 		Rack         string
 		Excluded     *Exclusion // if the host lists rule it out
 	}
-	// NodeReported is nodeHeartbeat. It gets no reply: see HeartbeatResponse. In global mode the caller may leave out
+	// NodeHeartbeat is nodeHeartbeat. It gets no reply: see HeartbeatResponse. In global mode the caller may leave out
 	// one that says what the last one said. The core keeps no part of Heartbeat.Containers, which is reused after the turn.
-	NodeReported struct {
+	NodeHeartbeat struct {
 		Session   Session
 		Heartbeat *yarn.NodeHeartbeatRequest
 	}
 	// NodeStale says that a node has missed a few heartbeats. It gets no new containers until its next one, which the
 	// caller must therefore pass on.
 	NodeStale struct{ Session Session }
-	// NodeLeft is unRegisterNodeManager. With Lost it says instead that the node has expired, and gets no reply.
+	// NodeRemoved is unRegisterNodeManager. With Lost it says instead that the node has expired, and gets no reply.
 	// Hadoop: NMLivelinessMonitor.
-	NodeLeft struct {
+	NodeRemoved struct {
 		Session Session
 		Lost    bool
 	}

@@ -52,7 +52,7 @@ func (c *Core) Labels() []yarn.Label { return slices.Clone(c.labels.labels) }
 // NodeLabels lists the hosts and nodes that have a label, whether from an operator, from the node itself or from its host.
 func (c *Core) NodeLabels(lock sched.ReadLock) (labelled []yarn.NodeLabel) {
 	assigned := c.labels.assigned
-	if c.settings.NodesLabel {
+	if c.settings.DistributedLabels {
 		assigned = nil
 	}
 	for _, n := range c.nodes.byID {
@@ -150,7 +150,7 @@ func (n *node) relabel() {
 	if !found {
 		label = t.assigned[yarn.NodeID{Host: n.id.Host}]
 	}
-	if n.core.settings.NodesLabel {
+	if n.core.settings.DistributedLabels {
 		label = n.ownLabel
 		if t.find(label) < 0 {
 			label = ""

@@ -11,7 +11,7 @@ import (
 // AcceptsLabel reports whether a node may give itself the label, and if not, why.
 func (c *Core) AcceptsLabel(label string) error {
 	switch {
-	case !c.settings.Sched.Labels || !c.settings.NodesLabel:
+	case !c.settings.Sched.Labels || !c.settings.DistributedLabels:
 		return yarn.ErrRefused.Errorf("nodes do not label themselves here; set %s to true and %s to distributed", sched.LabelsKey, labelSourceKey)
 	case label != "" && c.labels.find(label) < 0:
 		return errUnknownLabel(label)
@@ -61,7 +61,7 @@ func (t *labelTable) add(label yarn.Label) error {
 }
 
 func (c *Core) checkNodeLabels(change yarn.LabelChange, after *labelTable) error {
-	if len(change.Replace) > 0 && c.settings.NodesLabel {
+	if len(change.Replace) > 0 && c.settings.DistributedLabels {
 		return yarn.ErrRefused.Errorf("nodes label themselves here, since %s is distributed; change the node's own settings", labelSourceKey)
 	}
 	known := map[yarn.NodeID]bool{}

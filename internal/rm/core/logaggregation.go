@@ -36,7 +36,7 @@ func (a *app) trackLogAggregation() {
 		ended:        a.endedRecord(),
 		pendingNodes: map[yarn.NodeID]bool{},
 		failed:       a.logsLost,
-		deadline:     c.uptime() + c.settings.LogPatience,
+		deadline:     c.uptime() + c.settings.LogAggregationTimeout,
 	}
 	for serial := range a.nodesWithLogs.all() {
 		if n := c.nodes.bySerial[serial]; n != nil {
@@ -96,7 +96,7 @@ func (c *Core) expireLogAggregations() {
 
 // LogStatus corrects the stored status of an ended application whose aggregation was still running at a restart.
 func (c *Core) LogStatus(report *yarn.AppReport, now time.Time) yarn.LogStatus {
-	if report.LogStatus == yarn.LogsRunning && c.logAggregations[report.ID] == nil && now.Sub(report.Finished) > c.settings.LogPatience {
+	if report.LogStatus == yarn.LogsRunning && c.logAggregations[report.ID] == nil && now.Sub(report.Finished) > c.settings.LogAggregationTimeout {
 		return yarn.LogsTimedOut
 	}
 	return report.LogStatus

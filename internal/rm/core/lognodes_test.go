@@ -12,8 +12,8 @@ func TestAnApplicationRemembersABoundedNumberOfNodes(t *testing.T) {
 	runOnANewNode := func() {
 		node := h.registerNode(1)
 		exited := yarn.ContainerStatus{ID: h.allocateOne(id).Allocated[0].ID, State: yarn.ContainerComplete}
-		h.do(NodeReported{node, &yarn.NodeHeartbeatRequest{Health: yarn.Health{Healthy: true}, Containers: []yarn.ContainerStatus{exited}}})
-		h.do(NodeLeft{Session: node})
+		h.do(NodeHeartbeat{node, &yarn.NodeHeartbeatRequest{Health: yarn.Health{Healthy: true}, Containers: []yarn.ContainerStatus{exited}}})
+		h.do(NodeRemoved{Session: node})
 	}
 	for range keptContainers + keptNodes {
 		runOnANewNode()

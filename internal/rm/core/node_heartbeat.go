@@ -8,7 +8,7 @@ import (
 
 // apply takes in a heartbeat: the node's containers, log aggregation reports, label and health. In heartbeat mode the
 // scheduler then fills the node. Hadoop: RMNodeImpl.StatusUpdateWhenHealthyTransition.
-func (in NodeReported) apply(c *Core, _ Ticket) {
+func (in NodeHeartbeat) apply(c *Core, _ Ticket) {
 	n := c.nodeOfSession(in.Session)
 	if n == nil {
 		return

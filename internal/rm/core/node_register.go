@@ -12,7 +12,7 @@ import (
 // serve adds a node, or reconnects one that is active. It recovers the containers from before a restart that the node
 // reports, and then treats its list like that of a heartbeat. Hadoop: RMNodeImpl.AddNodeTransition and
 // ReconnectNodeTransition.
-func (in NodeJoined) serve(c *Core, from sender[yarn.Resource]) {
+func (in NodeRegistered) serve(c *Core, from sender[yarn.Resource]) {
 	r := in.Registration
 	t := &c.nodes
 	if in.Excluded != nil && !c.wasLeavingGracefully(r.ID) {
@@ -85,7 +85,7 @@ func (n *node) expireUnconfirmed() {
 	n.unconfirmed = nil
 }
 
-func (in NodeLeft) serve(c *Core, from sender[Done]) {
+func (in NodeRemoved) serve(c *Core, from sender[Done]) {
 	event := nodeExpired
 	if !in.Lost {
 		event = nodeUnregistered

@@ -24,12 +24,12 @@ func (in ResizeNodes) serve(c *Core, from sender[Done]) {
 		if r.Size == yarn.Size(r.Size[yarn.Memory], r.Size[yarn.VCores]) { // the usual command cannot name custom types
 			copy(r.Size[yarn.FirstCustom:], n.size[yarn.FirstCustom:])
 		}
-		c.nodes.sizeOverrides[n.id] = GivenSize{Size: r.Size, Own: n.ownSize}
+		c.nodes.sizeOverrides[n.id] = SizeOverride{Size: r.Size, Own: n.ownSize}
 		n.response().Size = r.Size
 		n.setSize(r.Size)
 		n.overcommitDeadline = time.Time{}
-		if r.Grace >= 0 {
-			n.overcommitDeadline = c.now.Add(r.Grace)
+		if r.OverCommitTimeout >= 0 {
+			n.overcommitDeadline = c.now.Add(r.OverCommitTimeout)
 			c.nodes.watch(n)
 			n.evictOvercommit()
 		}

@@ -19,7 +19,7 @@ type nodeTable struct {
 	bySerial            map[int]*node // the active ones
 	serials             serialPool
 	watching            map[int]*node // by serial: those that are decommissioning, overcommitted, or have unconfirmed containers
-	sizeOverrides       map[yarn.NodeID]GivenSize
+	sizeOverrides       map[yarn.NodeID]SizeOverride
 	inactive            []*node                      // oldest first
 	counts              [yarn.NodeShutdown + 1]int32 // by state
 	updates             []yarn.NodeReport            // the last changes, for updatedNodes in allocate responses
@@ -32,7 +32,7 @@ func newNodeTable() nodeTable {
 		byID:          map[yarn.NodeID]*node{},
 		bySerial:      map[int]*node{},
 		watching:      map[int]*node{},
-		sizeOverrides: map[yarn.NodeID]GivenSize{},
+		sizeOverrides: map[yarn.NodeID]SizeOverride{},
 	}
 }
 

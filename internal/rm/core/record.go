@@ -92,12 +92,12 @@ type NodeRecord struct {
 	Decommissioning bool
 	LeaveBy         time.Time // the deadline of the decommission; zero for none
 
-	Given GivenSize // zero unless it has been resized
-	FitBy time.Time // the end of the overcommit timeout, when containers that do not fit are preempted; zero for never
+	Given SizeOverride // zero unless it has been resized
+	FitBy time.Time    // the end of the overcommit timeout, when containers that do not fit are preempted; zero for never
 }
 
-// A GivenSize is the Size that an operator has set for a node. It holds for as long as the node's Own size stays the same.
-type GivenSize struct{ Size, Own yarn.Resource }
+// A SizeOverride is the Size that an operator has set for a node. It holds for as long as the node's Own size stays the same.
+type SizeOverride struct{ Size, Own yarn.Resource }
 
 // Stored is what a ResourceManager starts from.
 type Stored struct {

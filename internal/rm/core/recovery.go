@@ -26,7 +26,7 @@ func (c *Core) recover(stored Stored) {
 	c.recovery = recovery{epoch: stored.Epoch, awaitedNodes: map[yarn.NodeID]*NodeRecord{}, attemptsByAMNode: map[yarn.NodeID][]*attempt{}}
 	for _, node := range stored.Nodes {
 		c.recovery.awaitedNodes[node.ID] = &node
-		if node.Given != (GivenSize{}) {
+		if node.Given != (SizeOverride{}) {
 			c.nodes.sizeOverrides[node.ID] = node.Given
 		}
 	}
@@ -170,7 +170,7 @@ func (n *node) recoverContainer(reported *yarn.NodeContainer) {
 		ID: id, App: a.schedApp, Node: n.schedNode, Size: reported.Size, RequestID: reported.RequestID, Priority: reported.Priority,
 		AM: id == t.AM.ID, Owner: recovered.Owner,
 	}
-	n.core.sched.Adopt(recovered, reported.Label, reported.Tags)
+	n.core.sched.RecoverContainer(recovered, reported.Label, reported.Tags)
 	ct := a.addContainer(recovered, n)
 	a.countOutage(reported)
 	a.nodesWithFiles.add(n.serial)

@@ -53,7 +53,7 @@ func (h *harness) do(inputs ...Input) (last Reply) {
 func (h *harness) registerNode(gb int64, containers ...yarn.NodeContainer) Session {
 	h.sessions++
 	s := Session{yarn.NodeID{Host: fmt.Sprint("n", h.sessions), Port: 1}, h.sessions}
-	h.do(NodeJoined{Session: s, Rack: yarn.DefaultRack, Registration: &yarn.RegisterNodeManagerRequest{
+	h.do(NodeRegistered{Session: s, Rack: yarn.DefaultRack, Registration: &yarn.RegisterNodeManagerRequest{
 		ID: s.Node, Size: yarn.Size(gb*1024, gb), Health: yarn.Health{Healthy: true}, Containers: containers,
 	}})
 	return s
@@ -87,8 +87,8 @@ func TestNodesThatComeAndGoCostAnApplicationNoMemory(t *testing.T) {
 			t.Fatalf("the first container on %v came with the tokens %v", node.Node, answer.NMTokens)
 		}
 		exited := yarn.ContainerStatus{ID: answer.Allocated[0].ID, State: yarn.ContainerComplete}
-		h.do(NodeReported{node, &yarn.NodeHeartbeatRequest{Health: yarn.Health{Healthy: true}, Containers: []yarn.ContainerStatus{exited}}})
-		h.do(NodeLeft{Session: node})
+		h.do(NodeHeartbeat{node, &yarn.NodeHeartbeatRequest{Health: yarn.Health{Healthy: true}, Containers: []yarn.ContainerStatus{exited}}})
+		h.do(NodeRemoved{Session: node})
 	}
 	a := h.apps[id.App]
 	if words := len(a.nodesWithFiles) + len(a.nodesWithLogs) + len(a.forAM.nmTokenSent); words > 6 {
@@ -96,7 +96,7 @@ func TestNodesThatComeAndGoCostAnApplicationNoMemory(t *testing.T) {
 	}
 
 	for len(h.nodes.serials.retired) > 0 {
-		h.do(NodeLeft{Session: h.registerNode(1)})
+		h.do(NodeRemoved{Session: h.registerNode(1)})
 		h.registerNode(1)
 	}
 	h.responses = nil

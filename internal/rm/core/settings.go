@@ -23,10 +23,10 @@ type Settings struct {
 	UsageInterval     time.Duration // between the writes of an application's usage; zero for none
 	RemoveFromNMDelay time.Duration // how long ContainersToBeRemovedFromNM are gathered into one response
 
-	NodesLabel bool // each NodeManager says which label it has, instead of an operator
+	DistributedLabels bool // each NodeManager says which label it has, instead of an operator
 
-	AggregateLogs bool
-	LogPatience   time.Duration // how long the nodes have to report on an ended application's logs
+	AggregateLogs         bool
+	LogAggregationTimeout time.Duration // how long the nodes have to report on an ended application's logs
 
 	WebAddress string // host:port, for tracking URLs
 }
@@ -36,18 +36,18 @@ func ParseSettings(r *conf.Reader, types yarn.ResourceTypes) Settings {
 	const rm = "yarn.resourcemanager."
 	attempts := r.Int(rm+"am.max-attempts", 2, 1, math.MaxInt32)
 	return Settings{
-		Sched:             sched.ParseSettings(r, types),
-		DefaultAttempts:   int32(attempts),
-		MaxAttempts:       int32(r.Int(rm+"am.global.max-attempts", attempts, 1, math.MaxInt32)),
-		AMExpiry:          r.Millis("yarn.am.liveness-monitor.expiry-interval-ms", 15*time.Minute, time.Millisecond),
-		ContainerExpiry:   r.Millis(rm+"rm.container-allocation.expiry-interval-ms", 10*time.Minute, time.Millisecond),
-		SchedulingWait:    r.Millis(rm+"work-preserving-recovery.scheduling-wait-ms", 10*time.Second, 0),
-		RejoinExpiry:      15 * time.Second, // Java's AMs try a node that was down again every 10 s
-		UsageInterval:     10 * time.Second,
-		RemoveFromNMDelay: 100 * time.Millisecond,
-		NodesLabel:        readLabelSource(r),
-		AggregateLogs:     r.Bool("yarn.log-aggregation-enable", false),
-		LogPatience:       r.Millis("yarn.log-aggregation-status.time-out.ms", 10*time.Minute, time.Millisecond),
+		Sched:                 sched.ParseSettings(r, types),
+		DefaultAttempts:       int32(attempts),
+		MaxAttempts:           int32(r.Int(rm+"am.global.max-attempts", attempts, 1, math.MaxInt32)),
+		AMExpiry:              r.Millis("yarn.am.liveness-monitor.expiry-interval-ms", 15*time.Minute, time.Millisecond),
+		ContainerExpiry:       r.Millis(rm+"rm.container-allocation.expiry-interval-ms", 10*time.Minute, time.Millisecond),
+		SchedulingWait:        r.Millis(rm+"work-preserving-recovery.scheduling-wait-ms", 10*time.Second, 0),
+		RejoinExpiry:          15 * time.Second, // Java's AMs try a node that was down again every 10 s
+		UsageInterval:         10 * time.Second,
+		RemoveFromNMDelay:     100 * time.Millisecond,
+		DistributedLabels:     readLabelSource(r),
+		AggregateLogs:         r.Bool("yarn.log-aggregation-enable", false),
+		LogAggregationTimeout: r.Millis("yarn.log-aggregation-status.time-out.ms", 10*time.Minute, time.Millisecond),
 	}
 }
 

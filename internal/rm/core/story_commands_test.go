@@ -160,9 +160,9 @@ func (s *story) asNode(c command) bool {
 	case "stale":
 		s.tell(core.NodeStale{Session: s.nodes[c.words[0]].session})
 	case "expire-nm":
-		s.tell(core.NodeLeft{Session: s.nodes[c.words[0]].session, Lost: true})
+		s.tell(core.NodeRemoved{Session: s.nodes[c.words[0]].session, Lost: true})
 	case "unregister-nm":
-		s.call(c, core.NodeLeft{Session: s.nodes[c.words[0]].session})
+		s.call(c, core.NodeRemoved{Session: s.nodes[c.words[0]].session})
 	default:
 		return false
 	}
@@ -185,7 +185,7 @@ func (s *story) registerNM(c command, health yarn.Health) {
 		r.Label = new(c.text("label", ""))
 	}
 	r.Recovery = new(c.has("recovery"))
-	registered := core.NodeJoined{Session: n.session, Registration: r, Rack: yarn.DefaultRack}
+	registered := core.NodeRegistered{Session: n.session, Registration: r, Rack: yarn.DefaultRack}
 	if c.has("excluded") {
 		registered.Excluded = &core.Exclusion{Node: r.ID}
 	}
@@ -209,7 +209,7 @@ func (s *story) heartbeat(n *node, health yarn.Health) {
 	for _, ct := range n.containers {
 		request.Containers = append(request.Containers, ct.ContainerStatus)
 	}
-	s.tell(core.NodeReported{Session: n.session, Heartbeat: request})
+	s.tell(core.NodeHeartbeat{Session: n.session, Heartbeat: request})
 }
 
 // obey drops at once what a node is told to clean up or to remove.

@@ -74,12 +74,12 @@ func (c *Core) AppsIn(path string, lock sched.ReadLock) (ids []yarn.AppID) {
 	return ids
 }
 
-// QueueRights lists what a user may do in each queue, parents first.
-func (c *Core) QueueRights(user acl.User, lock sched.ReadLock) (rights []yarn.QueueRights) {
+// QueueUserACLInfo lists what a user may do in each queue, parents first.
+func (c *Core) QueueRights(user acl.User, lock sched.ReadLock) (rights []yarn.QueueUserACLInfo) {
 	var visit func(q *sched.Queue)
 	visit = func(q *sched.Queue) {
 		submit, administer := c.sched.Policy().Rights(q, user)
-		rights = sched.Append(lock, rights, yarn.QueueRights{Queue: q.Path, Submit: submit, Administer: administer})
+		rights = sched.Append(lock, rights, yarn.QueueUserACLInfo{Queue: q.Path, Submit: submit, Administer: administer})
 		for child := range c.sched.ReadChildren(q, lock) {
 			visit(child)
 		}

@@ -105,9 +105,9 @@ func (a *api) resize(r *http.Request) (webapp.Answer, error) {
 	if err != nil {
 		return webapp.Answer{}, err
 	}
-	wanted := yarn.NodeResize{ID: n.ID, Grace: -time.Millisecond}
+	wanted := yarn.NodeResize{ID: n.ID, OverCommitTimeout: -time.Millisecond}
 	if body.Timeout != nil {
-		wanted.Grace = time.Duration(*body.Timeout) * time.Millisecond
+		wanted.OverCommitTimeout = time.Duration(*body.Timeout) * time.Millisecond
 	}
 	wanted.Size, err = body.Resource.read(a.Types)
 	if err != nil {

@@ -15,7 +15,7 @@ import (
 // exported method needs its lock. A heartbeat takes three steps:
 //
 //  1. CheckResponseID answers a heartbeat that is repeated or out of step.
-//  2. If NeedsReport says so, the caller sends core.NodeReported, and calls MarkReported.
+//  2. If NeedsReport says so, the caller sends core.NodeHeartbeat, and calls MarkReported.
 //  3. Respond builds the heartbeat response, from what the core had for the node before this heartbeat.
 //
 // Hadoop keeps the last response and the pending lists in RMNodeImpl.

@@ -51,5 +51,5 @@ func (s *Node) Expire(now time.Duration) core.Input {
 
 func (s *Node) lose() core.Input {
 	s.Close()
-	return core.NodeLeft{Session: s.ID, Lost: true}
+	return core.NodeRemoved{Session: s.ID, Lost: true}
 }

@@ -50,7 +50,7 @@ func NewNodes(settings NodeSettings, stored []core.NodeRecord) *Nodes {
 }
 
 // Open starts the session of a node that is registering, in place of any earlier one. It returns the session locked.
-// The caller must send core.NodeJoined before it unlocks it, and must Close it if the core refuses the node.
+// The caller must send core.NodeRegistered before it unlocks it, and must Close it if the core refuses the node.
 func (t *Nodes) Open(now time.Duration, request *yarn.RegisterNodeManagerRequest) *Node {
 	s := &Node{
 		table:      t,

@@ -126,7 +126,7 @@ func (c codec) decodeKnownNode(p *storepb.KnownNode) core.NodeRecord {
 		ID:              yarn.NodeID{Host: p.Host, Port: p.Port},
 		Decommissioning: p.Decommissioning,
 		LeaveBy:         decodeTime(p.LeaveBy),
-		Given:           core.GivenSize{Size: c.decodeResource(p.GivenSize), Own: c.decodeResource(p.OwnSize)},
+		Given:           core.SizeOverride{Size: c.decodeResource(p.GivenSize), Own: c.decodeResource(p.OwnSize)},
 		FitBy:           decodeTime(p.FitBy),
 	}
 }

@@ -113,7 +113,7 @@ func fullLive(n int) core.StoredApp {
 func fullNode() core.NodeRecord {
 	return core.NodeRecord{
 		ID: sampleNodes[1], Decommissioning: true, LeaveBy: at(49), FitBy: at(50),
-		Given: core.GivenSize{Size: yarn.Resource{51, 52, 53}, Own: yarn.Resource{54, 55, 0, 56}},
+		Given: core.SizeOverride{Size: yarn.Resource{51, 52, 53}, Own: yarn.Resource{54, 55, 0, 56}},
 	}
 }
 

@@ -42,9 +42,9 @@ func activationOrder(a, b *app) int {
 	return 1
 }
 
-// Joined implements sched.AdmissionPolicy. An application whose AM has already started, before a restart or a move, is
+// AppAdded implements sched.AdmissionPolicy. An application whose AM has already started, before a restart or a move, is
 // activated whatever the limits say.
-func (p *policy) Joined(entry *sched.App) {
+func (p *policy) AppAdded(entry *sched.App) {
 	q := queueOf(entry.Queue)
 	a := &app{
 		App:       entry,
@@ -67,8 +67,8 @@ func (p *policy) Joined(entry *sched.App) {
 	p.activateApplications(a.user.leaf)
 }
 
-// Left implements sched.AdmissionPolicy. It gives what the application used of each limit to those that wait.
-func (p *policy) Left(entry *sched.App) {
+// AppRemoved implements sched.AdmissionPolicy. It gives what the application used of each limit to those that wait.
+func (p *policy) AppRemoved(entry *sched.App) {
 	a := appOf(entry)
 	p.noteDeparture(a.leaf)
 	switch a.stage {

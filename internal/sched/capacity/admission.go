@@ -155,8 +155,8 @@ func (q *queue) whyFull(user string) string {
 	return ""
 }
 
-// Destination implements sched.AdmissionPolicy. As in Hadoop, a move never auto-creates a queue.
-func (p *policy) Destination(app *sched.App, name string, by acl.User) (*sched.Queue, error) {
+// CheckMove implements sched.AdmissionPolicy. As in Hadoop, a move never auto-creates a queue.
+func (p *policy) CheckMove(app *sched.App, name string, by acl.User) (*sched.Queue, error) {
 	name = cmp.Or(strings.TrimSpace(name), yarn.DefaultQueue)
 	q, why := p.findLeaf(name, true)
 	switch {

@@ -60,7 +60,7 @@ func (p *policy) LocalityThresholds(k *sched.Ask) sched.LocalityThresholds {
 // Hadoop: RegularContainerAllocator.assignContainersOnNode. Unlike this, it does not count the opportunities of an ask
 // that is pinned to a rack, and so never grants it.
 func (p *policy) Offer(k *sched.Ask, n *sched.Node, _ time.Time) (sched.Verdict, sched.Locality) {
-	level, allowed := k.Level(n)
+	level, allowed := k.LocalityOn(n)
 	if !allowed {
 		return sched.NextAsk, level
 	}

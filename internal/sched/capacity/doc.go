@@ -17,7 +17,7 @@
 // An application in etl holds 20,480 MB when bob submits A to adhoc, with an ApplicationMaster (AM) of 1,024 MB.
 //
 //  1. Place chooses the leaf, and checks its ACLs, its state and maximum-applications (admission.go).
-//  2. Joined finds that no max-parallel-apps is reached, so A is runnable (max_parallel_apps.go).
+//  2. AppAdded finds that no max-parallel-apps is reached, so A is runnable (max_parallel_apps.go).
 //  3. activateApplications applies the AM limit (am_limit.go). The leaf could hold 20,480 MB now, and
 //     maximum-am-resource-percent is 0.1, so its AMs may hold 2,048 MB. A is activated. A second application with an AM
 //     of 2,048 MB stays pending.
@@ -25,7 +25,7 @@
 //  5. Rank orders the queues (ordering.go). adhoc uses 4,096/10,240 = 0.4 of its guaranteed capacity and etl
 //     20,480/30,720 = 0.67, so the engine descends into adhoc, after checking that one more container fits under its
 //     maximum capacity.
-//  6. OverLimit applies the user limit (user_limit.go). bob is the only active user. An even split gives (4,096 +
+//  6. OverUserLimit applies the user limit (user_limit.go). bob is the only active user. An even split gives (4,096 +
 //     1,024)/1 = 5,120 MB, minimum-user-limit-percent raises that to 100% of 10,240 MB, and user-limit-factor would cap
 //     it at 20,480 MB. His limit is 10,240 MB, and he is below it.
 //  7. The ask names no host or rack, so no locality delay applies (delay_scheduling.go). The engine grants a container
@@ -49,7 +49,7 @@
 //   - A Config and its specs never change after Load. A refresh gives each queue a new spec.
 //   - Effective capacities change only in UpdateLimits. They use Hadoop's float32 arithmetic, so that they agree with
 //     Hadoop's to the megabyte.
-//   - Rank, UserChanged and OverLimit take constant time, because a leaf keeps running totals over its users.
+//   - Rank, UserChanged and OverUserLimit take constant time, because a leaf keeps running totals over its users.
 //   - No grant takes a queue above its maximum capacity. A user may end one container above the user limit.
 //   - A leaf's AM usage is the sum of its active applications' AM sizes, whether or not those AMs have containers.
 //   - The loser of a preempted container never becomes entitled to preempt it back, so preemption comes to an end.

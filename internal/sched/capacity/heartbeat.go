@@ -20,8 +20,8 @@ func (l *loader) readHeartbeatLimits() {
 	}
 }
 
-// Continue implements sched.PlacementPolicy. Hadoop: CapacityScheduler.canAllocateMore.
-func (p *policy) Continue(b sched.HeartbeatProgress) bool {
+// ContinueHeartbeat implements sched.PlacementPolicy. Hadoop: CapacityScheduler.canAllocateMore.
+func (p *policy) ContinueHeartbeat(b sched.HeartbeatProgress) bool {
 	return !b.WasReserved && b.Granted < p.config.maxAssignments && b.OffSwitch < p.config.maxOffSwitch &&
 		p.s.Fits(p.calc.minAllocation, b.Node.Free())
 }

@@ -15,7 +15,7 @@ type policy struct {
 
 	nonRunnable    appList        // applications that max-parallel-apps holds back
 	runnableByUser map[string]int // counts each user's applications that it has let through
-	recovered      yarn.AppID     // the last application that Place recovered, for the Joined that follows
+	recovered      yarn.AppID     // the last application that Place recovered, for the AppAdded that follows
 }
 
 // NewPolicy implements sched.Config.

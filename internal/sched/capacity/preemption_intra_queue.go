@@ -85,7 +85,7 @@ func (w *intraQueueRound) aboveUserShare(a, claimant *sched.Account, size yarn.R
 		w.exceeds(held, w.share(user), size, w.settings.intraQueue.conservative)
 }
 
-// userMayGrow applies the user limit as OverLimit does. That is needed even between one user's applications, because a
+// userMayGrow applies the user limit as OverUserLimit does. That is needed even between one user's applications, because a
 // claim may be met from free resources.
 func (w *intraQueueRound) userMayGrow(k *sched.Ask) bool {
 	user := k.Account().Parent

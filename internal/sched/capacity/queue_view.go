@@ -116,7 +116,7 @@ func (p *policy) UserLimits(account *sched.Account) sched.UserLimits {
 	queueAMLimit := p.asReported(q.amLimit(q.currentLimit()))
 	return sched.UserLimits{
 		Limit:         limit,
-		OverLimit:     q.calc.less(limit, account.Used),
+		OverUserLimit: q.calc.less(limit, account.Used),
 		ReportedLimit: p.asReported(user.userLimit()),
 		Weight:        user.weight.value,
 		ActiveApps:    user.inDefault.activeApps,

@@ -12,14 +12,14 @@ import "heddle/internal/sched"
 // container, the sooner.
 // Hadoop: RegularContainerAllocator.shouldAllocOrReserveNewContainer.
 func (p *policy) ReserveLimit(k *sched.Ask) int {
-	if k.Reservations == 0 || k.Retries == 0 {
+	if k.Reservations == 0 || k.ReReservations == 0 {
 		return int(k.Count)
 	}
 	maxAllocation := queueOf(k.App.Queue).maxSize
 	_, relativeSize := p.calc.dominantShare(k.Size, maxAllocation)
 	// The size is capped below 1, so that even the largest container gains from re-reservations.
 	_, sizeCap := p.calc.dominantShare(maxAllocation.Sub(p.calc.minAllocation), maxAllocation)
-	retriesPerNode := float32(k.Retries) / float32(k.Reservations)
+	retriesPerNode := float32(k.ReReservations) / float32(k.Reservations)
 	return int(k.Count) + int(retriesPerNode*(1-float32(min(relativeSize, sizeCap))))
 }
 

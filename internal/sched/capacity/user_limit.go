@@ -7,7 +7,7 @@ import (
 
 // The user limit bounds what one user holds in a leaf, in each partition. It is set by minimum-user-limit-percent,
 // user-limit-factor and the user's weight, and changes as users become active and idle. A user is active while they
-// have an active application and pending containers. userLimit has the formula, and OverLimit applies it.
+// have an active application and pending containers. userLimit has the formula, and OverUserLimit applies it.
 // Hadoop: UsersManager.
 
 // weightUnit scales user weights to integers, so that adding and removing them leaves no rounding error.
@@ -160,16 +160,16 @@ func (u *leafUser) applyWeight(limit yarn.Resource) yarn.Resource {
 	return u.leaf.calc.roundDown(times(limit, u.weight.value))
 }
 
-// OverLimit implements sched.SharingPolicy. A user is over the limit only if they already hold more than it. The size
+// OverUserLimit implements sched.SharingPolicy. A user is over the limit only if they already hold more than it. The size
 // of the next container is not added, so a user may end one container above the limit.
 // Hadoop: AbstractLeafQueue.canAssignToUser.
-func (*policy) OverLimit(a *sched.Account) (over, common bool) {
+func (*policy) OverUserLimit(a *sched.Account) (over, common bool) {
 	user := userOf(a)
 	return user.leaf.calc.less(user.userLimit(), a.Used), user.weight.value == 1
 }
 
-// UserWait implements sched.SharingPolicy. It names the setting that decides the user's limit now.
-func (*policy) UserWait(a *sched.Account) sched.Wait {
+// WhyOverUserLimit implements sched.SharingPolicy. It names the setting that decides the user's limit now.
+func (*policy) WhyOverUserLimit(a *sched.Account) sched.Wait {
 	user := userOf(a)
 	q := user.leaf
 	maxLimit := q.calc.roundUp(q.maxUserLimit)

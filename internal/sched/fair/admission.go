@@ -91,8 +91,8 @@ func (p *policy) pathFor(r *sched.AppSubmission) (string, error) {
 		r.ID, r.User.Name, r.Queue, p.config.setting("queuePlacementPolicy", ""))
 }
 
-// Destination implements sched.AdmissionPolicy. Hadoop: FairScheduler.verifyMoveDoesNotViolateConstraints.
-func (p *policy) Destination(app *sched.App, name string, by acl.User) (*sched.Queue, error) {
+// CheckMove implements sched.AdmissionPolicy. Hadoop: FairScheduler.verifyMoveDoesNotViolateConstraints.
+func (p *policy) CheckMove(app *sched.App, name string, by acl.User) (*sched.Queue, error) {
 	entry := p.Queue(name)
 	switch {
 	case entry == nil || !queueOf(entry).leaf:

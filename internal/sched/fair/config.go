@@ -105,7 +105,7 @@ func (l *loader) open(path string, r *conf.Reader) *conf.Element {
 
 // Rules implements sched.Config.
 func (c *Config) Rules() sched.Rules {
-	return sched.Rules{Name: sched.FairScheduler, AllDimensions: true, UnmanagedFree: true, Step: c.increment}
+	return sched.Rules{Name: sched.FairScheduler, AllDimensions: true, UnmanagedAMExempt: true, Step: c.increment}
 }
 
 // setting names an element of the allocation file, for a message that tells the user what to change.

@@ -16,7 +16,7 @@ import (
 // A grant at a better level than the allowed one tightens that again.
 // Hadoop: FSAppAttempt.assignContainer.
 func (p *policy) Offer(k *sched.Ask, n *sched.Node, now time.Time) (sched.Verdict, sched.Locality) {
-	level, allowed := k.Level(n)
+	level, allowed := k.LocalityOn(n)
 	if !allowed || !p.s.Fits(k.Size, n.Size) {
 		return sched.NextAsk, level
 	}

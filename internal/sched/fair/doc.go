@@ -16,7 +16,7 @@
 // story testdata/worked-example plays this section.
 //
 //  1. Place tries the placement rules. The first, specified, chooses root.adhoc, whose ACLs admit bob (admission.go).
-//  2. Joined finds that no maxRunningApps is reached, of bob, adhoc or root, and activates A. A second application in
+//  2. AppAdded finds that no maxRunningApps is reached, of bob, adhoc or root, and activates A. A second application in
 //     adhoc waits until A ends (max_running_apps.go).
 //  3. adhoc is now active, so the instantaneous fair share of prod falls from 40,960 MB to 30,720 MB, and that of adhoc
 //     is 10,240 MB (fair_share.go).

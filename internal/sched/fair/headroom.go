@@ -11,7 +11,7 @@ import (
 func (p *policy) Headroom(app *sched.App) yarn.Resource {
 	q := queueOf(app.Queue)
 	a := app.Queue.Account()
-	headroom := p.free().Sub(p.s.BlacklistedFree(app)).Min(a.Available())
+	headroom := p.free().Sub(p.s.FreeOnBlacklistedNodes(app)).Min(a.Available())
 	unused := p.fairShare(q).Sub(a.Used)
 	if q.order == drfPolicy && q.allDimensions {
 		return headroom.Min(unused)

@@ -2,10 +2,10 @@ package fair
 
 import "heddle/internal/sched"
 
-// Continue implements sched.PlacementPolicy. A heartbeat brings one container unless assignmultiple is set. Then it
+// ContinueHeartbeat implements sched.PlacementPolicy. A heartbeat brings one container unless assignmultiple is set. Then it
 // goes on until more than half of what was free is granted (dynamic.max.assign), or up to max.assign containers.
 // Hadoop: FairScheduler.shouldContinueAssigning.
-func (p *policy) Continue(b sched.HeartbeatProgress) bool {
+func (p *policy) ContinueHeartbeat(b sched.HeartbeatProgress) bool {
 	switch t := &p.config.siteSettings; {
 	case b.Granted == 0:
 		return true

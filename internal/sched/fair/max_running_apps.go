@@ -40,8 +40,8 @@ type waitList struct {
 	blockedAt *appCounter // the counter that it is attached to; nil while no application waits
 }
 
-// A move carries state from Destination through the Left and the Joined that follow it. Waiting applications are
-// activated only after Joined, so that the moving one is not displaced under the limits that both leaves share.
+// A move carries state from CheckMove through the AppRemoved and the AppAdded that follow it. Waiting applications are
+// activated only after AppAdded, so that the moving one is not displaced under the limits that both leaves share.
 type move struct {
 	app      *sched.App
 	released []*appCounter // nil unless it was active
@@ -75,9 +75,9 @@ func (l *waitList) attach() {
 	}
 }
 
-// Joined implements sched.AdmissionPolicy. An application that was active before a restart or a move stays so, whatever
+// AppAdded implements sched.AdmissionPolicy. An application that was active before a restart or a move stays so, whatever
 // the limits say.
-func (p *policy) Joined(app *sched.App) {
+func (p *policy) AppAdded(app *sched.App) {
 	name := app.User.Name
 	u := p.users[name]
 	if u == nil {
@@ -113,8 +113,8 @@ func (p *policy) activateOrWait(app *sched.App) {
 	l.attach()
 }
 
-// Left implements sched.AdmissionPolicy.
-func (p *policy) Left(app *sched.App) {
+// AppRemoved implements sched.AdmissionPolicy.
+func (p *policy) AppRemoved(app *sched.App) {
 	u := p.users[app.User.Name]
 	l := waitListOf(app)
 	u.apps--

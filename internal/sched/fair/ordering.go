@@ -101,8 +101,8 @@ func ratio(part, whole int64) float64 {
 
 // Fair has no user limit on resources. It limits only a user's applications, in max_running_apps.go.
 
-func (*policy) UserChanged(*sched.Account)                   {}
-func (*policy) OverLimit(*sched.Account) (over, common bool) { return false, true }
-func (*policy) UserWait(*sched.Account) sched.Wait           { return sched.Wait{} }
+func (*policy) UserChanged(*sched.Account)                       {}
+func (*policy) OverUserLimit(*sched.Account) (over, common bool) { return false, true }
+func (*policy) WhyOverUserLimit(*sched.Account) sched.Wait       { return sched.Wait{} }
 
 func (*policy) MaxCapacitySetting(a *sched.Account) string { return queueOf(a.Queue).max.setting }

@@ -9,14 +9,14 @@
 // A node has 4,096 MB free. Application A asks for two containers of 3,072 MB, and the younger B for two of 1,024 MB.
 // The story testdata/worked-example plays this in heartbeat mode.
 //
-//  1. Place has put both in root.default, and Joined has activated them at once.
-//  2. The node reports. Continue says that the smallest container still fits, so the engine offers the node down the
+//  1. Place has put both in root.default, and AppAdded has activated them at once.
+//  2. The node reports. ContinueHeartbeat says that the smallest container still fits, so the engine offers the node down the
 //     tree.
 //  3. Rank is the same for all, and the engine gives ties to the older application. A's ask fits, so Offer takes the
 //     node.
 //  4. The node is offered again with 1,024 MB free. A's second container does not fit, and A cannot reserve, so B gets
 //     one.
-//  5. Continue ends the heartbeat, since the node is full.
+//  5. ContinueHeartbeat ends the heartbeat, since the node is full.
 //
 // # Invariants
 //

@@ -38,11 +38,11 @@ func (p *policy) Place(r sched.AppSubmission) (sched.QueuePlacement, error) {
 	return sched.QueuePlacement{Queue: p.queue, Lifetime: r.Lifetime}, nil
 }
 
-func (p *policy) Joined(app *sched.App)           { p.s.Activate(app) }
-func (*policy) Left(*sched.App)                   {}
+func (p *policy) AppAdded(app *sched.App)         { p.s.Activate(app) }
+func (*policy) AppRemoved(*sched.App)             {}
 func (*policy) WhyInactive(*sched.App) sched.Wait { return sched.Wait{} }
 
-func (*policy) Destination(*sched.App, string, acl.User) (*sched.Queue, error) {
+func (*policy) CheckMove(*sched.App, string, acl.User) (*sched.Queue, error) {
 	return nil, yarn.ErrRefused.Errorf("FifoScheduler has one queue, so an application cannot move")
 }
 
@@ -54,13 +54,13 @@ func (*policy) Rights(*sched.Queue, acl.User) (submit, administer bool) { return
 func (*policy) MaxSize(*sched.Queue) yarn.Resource     { return sched.Unlimited }
 func (*policy) MaxLifetime(*sched.Queue) time.Duration { return 0 }
 
-func (*policy) UpdateLimits()                                {}
-func (*policy) Rank(*sched.Account) sched.Rank               { return sched.Rank{} } // ties go to the oldest
-func (*policy) UserChanged(*sched.Account)                   {}
-func (*policy) OverLimit(*sched.Account) (over, common bool) { return false, true }
-func (*policy) UserWait(*sched.Account) sched.Wait           { return sched.Wait{} }
-func (*policy) MaxCapacitySetting(*sched.Account) string     { return "" }
-func (*policy) MayStartAM(*sched.App) bool                   { return true }
+func (*policy) UpdateLimits()                                    {}
+func (*policy) Rank(*sched.Account) sched.Rank                   { return sched.Rank{} } // ties go to the oldest
+func (*policy) UserChanged(*sched.Account)                       {}
+func (*policy) OverUserLimit(*sched.Account) (over, common bool) { return false, true }
+func (*policy) WhyOverUserLimit(*sched.Account) sched.Wait       { return sched.Wait{} }
+func (*policy) MaxCapacitySetting(*sched.Account) string         { return "" }
+func (*policy) MayStartAM(*sched.App) bool                       { return true }
 
 // Headroom is all that is free in the cluster.
 func (p *policy) Headroom(*sched.App) yarn.Resource {
@@ -71,14 +71,14 @@ func (*policy) ReserveLimit(*sched.Ask) int                            { return 
 func (*policy) LocalityThresholds(*sched.Ask) sched.LocalityThresholds { return sched.NoLocalityDelay }
 func (*policy) Starved(*sched.App) bool                                { return false }
 
-// Continue lets one heartbeat fill the node.
-func (p *policy) Continue(b sched.HeartbeatProgress) bool {
+// ContinueHeartbeat lets one heartbeat fill the node.
+func (p *policy) ContinueHeartbeat(b sched.HeartbeatProgress) bool {
 	return p.s.Fits(p.s.Settings().MinSize, b.Node.Free())
 }
 
 // Offer takes any node that the ask allows and fits. Unlike Hadoop's FifoScheduler, it honours relaxLocality.
 func (p *policy) Offer(k *sched.Ask, n *sched.Node, _ time.Time) (sched.Verdict, sched.Locality) {
-	level, allowed := k.Level(n)
+	level, allowed := k.LocalityOn(n)
 	switch {
 	case !allowed:
 		return sched.NextAsk, level

@@ -144,7 +144,7 @@ func (p *Player) adopt(s *step) {
 	a := p.app(s)
 	c := &sched.Container{App: a.App, Node: p.nodeList(s.word())[0], Size: containerSize(s.word()), Priority: 1, Locality: sched.OffSwitch}
 	c.ID = yarn.NewContainerID(a.attempt, 1, int64(len(p.containers)+1))
-	p.s.Adopt(c, s.option("label", ""), nil)
+	p.s.RecoverContainer(c, s.option("label", ""), nil)
 	p.containers = append(p.containers, c)
 }
 

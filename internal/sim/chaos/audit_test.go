@@ -44,13 +44,13 @@ func (g *grant) markKillable(epoch int64) { g.killableIn = min(g.killableIn, epo
 func (m *resourceManager) noteInputs(events []core.Event) {
 	for _, e := range events {
 		switch in := e.Input.(type) {
-		case core.NodeJoined:
+		case core.NodeRegistered:
 			delete(m.awaited, in.Session.Node)
 			m.noteRejoin(in.Session.Node)
 			m.noteHealth(in.Session.Node, in.Registration.Health.Healthy)
-		case core.NodeReported:
+		case core.NodeHeartbeat:
 			m.noteHealth(in.Session.Node, in.Heartbeat.Health.Healthy)
-		case core.NodeLeft:
+		case core.NodeRemoved:
 			m.noteHealth(in.Session.Node, false)
 		}
 	}
@@ -78,7 +78,7 @@ func (m *resourceManager) noteHealth(id yarn.NodeID, usable bool) {
 // noteReports comes after the turn, since a container may expire at the start of the turn that reports it.
 func (m *resourceManager) noteReports(events []core.Event) {
 	for _, e := range events {
-		if in, is := e.Input.(core.NodeReported); is {
+		if in, is := e.Input.(core.NodeHeartbeat); is {
 			for _, status := range in.Heartbeat.Containers {
 				m.history.grants[status.ID].reported = true
 			}
@@ -191,7 +191,7 @@ func (m *resourceManager) auditLogRecords(records []core.LogRecord) {
 // auditState checks the core's own invariants, and that a client is shown no state before it is stored.
 func (m *resourceManager) auditState() {
 	if err := m.core.Check(); err != nil {
-		violated("the books are wrong: %v", err)
+		violated("the resource usage is wrong: %v", err)
 	}
 	if len(m.jobs) == 0 {
 		return

@@ -16,27 +16,28 @@ var planted = flag.Bool("planted", false, "plant bugs in the core and the engine
 // Each bug is one substitution in a copy of a file under internal, and names the words with which it must be caught.
 var bugs = []struct{ name, file, right, wrong, caught string }{
 	{
-		"submission acknowledged early", "rm/core/client.go",
+		"submission acknowledged early", "rm/core/app.go",
 		"a.state == appNewSaving || a.state == appFinalSaving", "a.state == appFinalSaving", "submission .* not stored",
 	},
 	{
-		"end acknowledged early", "rm/core/client.go",
+		"end acknowledged early", "rm/core/app.go",
 		"a.state == appNewSaving || a.state == appFinalSaving", "a.state == appNewSaving", "(finish|killed).* not stored",
 	},
 	{
-		"master launched early", "rm/core/attempt.go",
+		"AM launched early", "rm/core/attempt.go",
 		"t.app.core.onceWritten(func() { t.fire(attemptSaved) })", "t.fire(attemptSaved)", "launched before it is stored",
 	},
 	{
-		"refused submission not answered", "rm/core/client.go",
-		"a.answerWaiting(yarn.ErrRefused", "_ = (yarn.ErrRefused", "long after the last fault",
+		"refused submission not answered", "rm/core/submit.go",
+		"a.sendPendingReplies(yarn.ErrRefused", "_ = (yarn.ErrRefused", "long after the last fault",
 	},
 	{
 		"stored attempt started again", "rm/core/recovery.go",
-		"a.Attempts[n-1].State == yarn.AttemptScheduled", "a.Attempts[n-1].State <= yarn.AttemptAllocatedSaving", "second ApplicationMaster|no reason",
+		"a.Attempts[n-1].State == yarn.AttemptScheduled", "a.Attempts[n-1].State <= yarn.AttemptAllocatedSaving",
+		"second ApplicationMaster|no reason",
 	},
 	{
-		"tasks not adopted", "rm/core/recovery.go",
+		"tasks not recovered", "rm/core/recovery.go",
 		"if earlier && (", "if id != t.AM.ID || earlier && (", "killed for no reason",
 	},
 	{
@@ -44,15 +45,15 @@ var bugs = []struct{ name, file, right, wrong, caught string }{
 		"c.sched.Pause(len(stored.Nodes) > 0)", "", "before the nodes are back",
 	},
 	{
-		"latecomers not adopted", "rm/core/node.go",
-		"n.adoptLatecomers(in.Heartbeat.Containers)", "", "killed for no reason",
+		"containers of the first heartbeat not recovered", "rm/core/node_heartbeat.go",
+		"n.recoverFromFirstHeartbeat(in.Heartbeat.Containers)", "", "killed for no reason",
 	},
 	{
-		"exit forgotten before its master has heard", "rm/core/container.go",
-		"news.node = n", "news.node = n; news.forget(a)", "waits to hear of [1-9]",
+		"container removed from its node before its AM has heard", "rm/core/container.go",
+		"done.node = n", "done.node = n; done.removeFromNM(a)", "waits to hear of [1-9]",
 	},
 	{
-		"files left on nodes", "rm/core/node.go",
+		"files left on nodes", "rm/core/node_register.go",
 		"n.holdsFilesOf(id)\n", "_ = id\n", "still has .* files",
 	},
 	{
@@ -64,17 +65,24 @@ var bugs = []struct{ name, file, right, wrong, caught string }{
 		"count-k.unfetched)", "count)", "did not ask for",
 	},
 	{
-		"killed for a claim that is not met", "sched/preempt.go",
-		"s.meet(cl)", "s.dropClaim(cl)", "gets nothing on that node",
+		"killed for a claim that is not fulfilled", "sched/preemption.go",
+		"m.fulfil(cl)\n\tcontainers.Take", "m.claims.drop(cl)\n\tcontainers.Take", "gets nothing on that node",
 	},
 	{
-		"tags not counted", "sched/constraint.go",
+		"tags not counted", "sched/allocation_tags.go",
 		"&c.Node.tags, ", "", "were to be apart",
 	},
 	{
-		"container count leaks", "sched/commit.go",
-		"c.Node.Containers--", "", "the books are wrong",
+		"container count leaks", "sched/container.go",
+		"c.Node.Containers--", "", "the resource usage is wrong",
 	},
+}
+
+// TestPlantedBugsStillApply runs with every change, so that none leaves a bug without the source text that it replaces.
+func TestPlantedBugsStillApply(t *testing.T) {
+	for _, bug := range bugs {
+		t.Run(bug.name, func(t *testing.T) { plant(t, bug.file, bug.right, bug.wrong) })
+	}
 }
 
 func TestPlantedBugsAreCaught(t *testing.T) {
@@ -84,7 +92,8 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 	for _, bug := range bugs {
 		t.Run(bug.name, func(t *testing.T) {
 			overlay := plant(t, bug.file, bug.right, bug.wrong)
-			output, _ := exec.CommandContext(t.Context(), "go", "test", "-overlay", overlay, "-vet=off", "-run", "Seeds", ".", "-seeds", "5000").CombinedOutput()
+			args := []string{"test", "-overlay", overlay, "-vet=off", "-run", "Seeds", ".", "-seeds", "5000"}
+			output, _ := exec.CommandContext(t.Context(), "go", args...).CombinedOutput()
 			caught := regexp.MustCompile(`seed \d+: .*(` + bug.caught + `).*`).Find(output)
 			if caught == nil {
 				t.Fatalf("no seed failed with %q:\n%s", bug.caught, output)
@@ -108,7 +117,8 @@ func plant(t *testing.T, file, right, wrong string) string {
 	if n := strings.Count(string(source), right); n != 1 {
 		t.Fatalf("%s has %q %d times, not once; bring this bug up to date", file, right, n)
 	}
-	broken, overlay := filepath.Join(t.TempDir(), "broken.go"), filepath.Join(t.TempDir(), "overlay.json")
+	broken := filepath.Join(t.TempDir(), "broken.go")
+	overlay := filepath.Join(t.TempDir(), "overlay.json")
 	must(os.WriteFile(broken, []byte(strings.Replace(string(source), right, wrong, 1)), 0o600))
 	replace, err := json.Marshal(map[string]any{"Replace": map[string]string{path: broken}})
 	must(err)

@@ -87,12 +87,12 @@ func (s *script) inputs() []core.Input {
 	case n < 23:
 		return []core.Input{core.ChangeLabels{LabelChange: s.temporaryLabel()}}
 	case n < 24:
-		return []core.Input{core.NodeLeft{Session: among(s, s.nodes...), Lost: true}}
+		return []core.Input{core.NodeRemoved{Session: among(s, s.nodes...), Lost: true}}
 	case n < 27:
 		return []core.Input{s.join(&s.nodes[s.IntN(len(s.nodes))])}
 	case n < 50:
 		request := &yarn.NodeHeartbeatRequest{Health: yarn.Health{Healthy: s.IntN(10) > 0}}
-		return []core.Input{core.NodeReported{Session: among(s, s.nodes...), Heartbeat: request}}
+		return []core.Input{core.NodeHeartbeat{Session: among(s, s.nodes...), Heartbeat: request}}
 	}
 	return s.amCalls(among(s, s.apps[max(len(s.apps)-8, 0):]...))
 }
@@ -116,7 +116,7 @@ func (s *script) temporaryLabel() yarn.LabelChange {
 func (s *script) join(session *core.Session) core.Input {
 	session.Number++
 	registration := &yarn.RegisterNodeManagerRequest{ID: session.Node, Size: yarn.Size(4096, 4), Health: yarn.Health{Healthy: true}}
-	return core.NodeJoined{Session: *session, Registration: registration, Rack: among(s, "/r0", "/r1", "/r2")}
+	return core.NodeRegistered{Session: *session, Registration: registration, Rack: among(s, "/r0", "/r1", "/r2")}
 }
 
 func (s *script) newApp() core.Input {

@@ -58,7 +58,7 @@ func (m *resourceManager) monitorLiveness() {
 // registerNode answers with the epoch, which stands for the RM identifier in container tokens.
 func (m *resourceManager) registerNode(request *yarn.RegisterNodeManagerRequest, rack string, respond callback) {
 	s := m.nodeSessions.Open(m.now, request)
-	m.callCore(core.NodeJoined{Session: s.ID, Registration: request, Rack: rack}, func(any, error) {
+	m.callCore(core.NodeRegistered{Session: s.ID, Registration: request, Rack: rack}, func(any, error) {
 		s.Unlock()
 		respond(m.epoch, nil)
 	})
@@ -72,7 +72,7 @@ func (m *resourceManager) unregisterNode(id yarn.NodeID, respond callback) {
 	}
 	m.withLock(s, func() {
 		s.Close()
-		m.callCore(core.NodeLeft{Session: s.ID}, func(value any, err error) {
+		m.callCore(core.NodeRemoved{Session: s.ID}, func(value any, err error) {
 			s.Unlock()
 			respond(value, err)
 		})
@@ -96,7 +96,7 @@ func (m *resourceManager) heartbeat(request *yarn.NodeHeartbeatRequest, respond 
 		}
 		digest, needed := s.NeedsReport(request)
 		if needed {
-			m.notify(core.NodeReported{Session: s.ID, Heartbeat: request})
+			m.notify(core.NodeHeartbeat{Session: s.ID, Heartbeat: request})
 			s.MarkReported(digest)
 		} else {
 			m.seen["heartbeat not reported"]++

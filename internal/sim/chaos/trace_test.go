@@ -23,9 +23,9 @@ func (m *resourceManager) traceInputs(events []core.Event) {
 			request := *in.Request
 			request.SchedulingRequests = nil
 			detail = fmt.Sprintf("%v %+v, %d SchedulingRequests", in.Attempt, request, len(in.Request.SchedulingRequests))
-		case core.NodeJoined:
+		case core.NodeRegistered:
 			detail = *in.Registration
-		case core.NodeReported:
+		case core.NodeHeartbeat:
 			detail = fmt.Sprintf("%v healthy=%t %v", in.Heartbeat.ID, in.Heartbeat.Health.Healthy, in.Heartbeat.Containers)
 		case core.Reconfigure:
 			detail = ""

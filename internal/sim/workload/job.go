@@ -144,8 +144,8 @@ func (p *parser) constraint(v value) yarn.Constraint {
 		Scope: enum(s.get("scope"), yarn.ScopeNode, "node or rack", scopes),
 		Targets: []yarn.TagTarget{{
 			Tags: kind.texts(),
-			Whose: enum(s.get("of"), yarn.OfSelf, "self, not-self or all",
-				map[string]yarn.TagNamespace{"self": yarn.OfSelf, "not-self": yarn.OfOthers, "all": yarn.OfAll}),
+			Namespace: enum(s.get("of"), yarn.NamespaceSelf, "self, not-self or all",
+				map[string]yarn.TagNamespace{"self": yarn.NamespaceSelf, "not-self": yarn.NamespaceNotSelf, "all": yarn.NamespaceAll}),
 		}},
 	}
 	switch bounded := least.given() || most.given(); {

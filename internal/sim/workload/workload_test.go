@@ -74,7 +74,7 @@ func TestEveryKeyIsReadHoweverTheFileWasSaved(t *testing.T) {
 			[]any{5, "gpu", 2 * time.Second, Locality{Racks: []string{"/r2"}, Strict: true}})
 		want(t, "constraints", third.Constraints, []yarn.Constraint{
 			{Scope: yarn.ScopeNode, Targets: []yarn.TagTarget{{Tags: []string{"db"}}}},
-			{Scope: yarn.ScopeRack, Max: 2, Targets: []yarn.TagTarget{{Whose: yarn.OfAll, Tags: []string{"db"}}}},
+			{Scope: yarn.ScopeRack, Max: 2, Targets: []yarn.TagTarget{{Namespace: yarn.NamespaceAll, Tags: []string{"db"}}}},
 		})
 		want(t, "arrivals", arrivals(t, w, 1, "no"), []time.Duration{0, 0, time.Minute, time.Minute})
 	}
