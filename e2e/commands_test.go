@@ -52,9 +52,9 @@ var commandLines = strings.Split(strings.TrimSpace(`
 = applicationattempt -status nonsense
 = container -list $LIVE_ATTEMPT
 = container -list $GONE_ATTEMPT
-= container -status $LIVE_MASTER
-= container -status $GONE_MASTER
-= container -signal $LIVE_MASTER HUP
+= container -status $LIVE_AM
+= container -status $GONE_AM
+= container -signal $LIVE_AM HUP
 = node -list
 = node -list -all -showDetails
 = node -list -states LOST,unhealthy
@@ -84,11 +84,11 @@ var commandLines = strings.Split(strings.TrimSpace(`
 = rmadmin -removeFromClusterNodeLabels tpu
 ~ cluster -lnl
 = logs -applicationId $LIVE -log_files stdout
-= logs -containerId $LIVE_MASTER -log_files stdout -size -6
+= logs -containerId $LIVE_AM -log_files stdout -size -6
 = logs -applicationId $LIVE -am 1 -log_files_pattern ^stdo -size 4
 = logs -applicationId $LIVE -show_application_log_info
 = logs -applicationId $ENDED -log_files stdout
-= logs -containerId $ENDED_MASTER -log_files stdout -size -6
+= logs -containerId $ENDED_AM -log_files stdout -size -6
 = logs -applicationId $ENDED -show_application_log_info
 = logs -applicationId $ENDED -list_nodes
 = logs -applicationId $ENDED -log_files nothing
@@ -113,10 +113,10 @@ var commandLines = strings.Split(strings.TrimSpace(`
 = application -appId $TWIN -updateLifetime 3600
 = application -appId $TWIN -changeQueue other
 = application -appId $TWIN -changeQueue nowhere
-= container -signal $TWIN_MASTER
-= application -kill $TWIN
+= container -signal $TWIN_AM
 = rmadmin -replaceLabelsOnNode $NODE=spot -failOnUnknownNodes
 = node -status $NODE
+= application -kill $TWIN
 `), "\n")
 
 type rewrite struct{ pattern, with string }
@@ -229,7 +229,7 @@ func compareCommands(t *testing.T, kind harness.Kind) (byJava []string) {
 // idNames pairs variables with the ids of an application, its first attempt and that attempt's AM.
 func idNames(name string, id yarn.AppID) []string {
 	attempt := yarn.AttemptID{App: id, Number: 1}
-	return []string{name + "_ATTEMPT", attempt.String(), name + "_MASTER", yarn.NewContainerID(attempt, 0, 1).String(), name, id.String()}
+	return []string{name + "_ATTEMPT", attempt.String(), name + "_AM", yarn.NewContainerID(attempt, 0, 1).String(), name, id.String()}
 }
 
 // startTalker starts an application whose AM writes two lines, and then sleeps through thread dumps.

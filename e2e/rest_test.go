@@ -25,13 +25,13 @@ var (
 	// These must be there, and of the same type. They are times, measurements, prose and ports.
 	restUndetermined = fieldPattern(
 		`(start|started|launch|finished|finish|elapsed|creation|assignment|lastNodeUpdate|nmStartup)Time`, `remainingTimeInSeconds`,
-		`startedOn`, `lastHealthUpdate`, `timestamp`, `(memory|vcore)Seconds`, `\w+(BuiltOn|BuildVersion)`, `resourceUtilization`,
+		`startedOn`, `lastHealthUpdate`, `timestamp`, `(memory|vcore)Seconds`, `\w+(BuiltOn|BuildVersion)`, `(resource|cpu|mem)Utilization`,
 		`\w*(Address|Link|Logs|Url|[nN]odeId)`,
 		`(clusterInfo|node\[0\]|nodeInfo)\.id`, `clusterId`, `rmStateStoreName`, `resourceSecondsMap`, `utilized\w+`, `diagnostics\w*`, `message`,
 		`(min|max)imumAllocation$`, `containerLogFiles`, `allocationRequestId`,
 		`isActive`, `user\[0\]\.resources\.\S+\.pending`, `queue\[1\]\.\S+\.userAmLimit`) // stale or unkept in Hadoop
-	// Heddle may have these where Hadoop does not.
-	restExtra = fieldPattern(`containerLogFiles`)
+	// Heddle may have these where Hadoop leaves them out.
+	restExtra = fieldPattern(`containerLogFiles`, `preemptedResourceSecondsMap`, `diagnosticsInfo`, `nodeToLabels`, `labelsToNodes`)
 	// These are left out of one answer each, and compared in the others.
 	restOmittedOnce = regexp.MustCompile(strings.Join([]string{
 		`^GET \S+_0003  > app\.(resourceInfo\.|applicationType)`,                          // it has a label, and no type

@@ -143,7 +143,7 @@ func (c *ApplicationsClient) Queue(ctx context.Context, query yarn.QueueQuery) (
 	return call(ctx, c.client, wire.Queue, query)
 }
 
-// QueueUserACLInfo implements [Applications].
+// QueueRights implements [Applications].
 func (c *ApplicationsClient) QueueRights(ctx context.Context) ([]yarn.QueueUserACLInfo, error) {
 	return call(ctx, c.client, wire.QueueRights, wire.None{})
 }

@@ -105,7 +105,8 @@ func TestChangesToNodesAreAcknowledgedOnlyOnceStored(t *testing.T) {
 		r, _, exclude := excluding(t)
 		n := r.node(1)
 		r.stallStore()
-		refused(t, r.admin.ResizeNodes(as("ann"), []yarn.NodeResize{{ID: n.id, Size: yarn.Size(2048, 2), OverCommitTimeout: -1}}), yarn.ErrRetriable)
+		resize := yarn.NodeResize{ID: n.id, Size: yarn.Size(2048, 2), OverCommitTimeout: -1}
+		refused(t, r.admin.ResizeNodes(as("ann"), []yarn.NodeResize{resize}), yarn.ErrRetriable)
 		exclude("127.0.0.1")
 		refused(t, r.admin.RefreshNodes(as("ann"), yarn.NodeRefresh{}), yarn.ErrRetriable)
 	})

@@ -107,7 +107,8 @@ func (a Answer) encode(asXML bool) (body []byte, kind string, err error) {
 		body, err = json.Marshal(Object{a.Root: a.Body})
 		return body, "application/json", err
 	}
-	if body, err = json.Marshal(a.Body); err != nil {
+	body, err = json.Marshal(a.Body)
+	if err != nil {
 		return nil, "", err
 	}
 	tokens, err := tokensOf(a.Root, body)

@@ -37,7 +37,8 @@ func ReadBody(r *http.Request, root string, into any) error {
 	kind := strings.ToLower(r.Header.Get("Content-Type"))
 	_, parameters, _ := mime.ParseMediaType(kind) // one that cannot be parsed names no charset
 	label := parameters["charset"]
-	if body, err = toUTF8(body, label); err != nil {
+	body, err = toUTF8(body, label)
+	if err != nil {
 		return err
 	}
 	if bytes.Count(body, []byte(","))+bytes.Count(body, []byte("<")) > maxValues {

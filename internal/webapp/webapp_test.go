@@ -26,7 +26,8 @@ func TestConfMasksSecretsWhereverTheyGo(t *testing.T) {
 	})
 	route := ReadConf(c, c.Reader())
 	for path, want := range map[string]string{
-		"/conf": "<value>&lt;kept&gt;</value>", "/conf?format=json": `"key":"plain"`, "/conf?name=copied": "redacted", "/conf?name=nothing": "not found",
+		"/conf": "<value>&lt;kept&gt;</value>", "/conf?format=json": `"key":"plain"`,
+		"/conf?name=copied": "redacted", "/conf?name=nothing": "not found",
 	} {
 		if _, body := get(route, path); strings.Contains(body, "hunter") || !strings.Contains(body, want) {
 			t.Errorf("%s gives %s, want %s and no secret", path, body, want)
@@ -56,7 +57,8 @@ func TestConfSaysWhichPropertiesAreFinal(t *testing.T) {
 func TestABadPatternOfSecretsIsRefused(t *testing.T) {
 	c := conf.FromMap(map[string]string{sensitiveKey: "(?<!x)pin"})
 	r := c.Reader()
-	if ReadConf(c, r); r.Err() == nil || !strings.Contains(r.Err().Error(), sensitiveKey) {
+	ReadConf(c, r)
+	if r.Err() == nil || !strings.Contains(r.Err().Error(), sensitiveKey) {
 		t.Errorf("got %v", r.Err())
 	}
 }

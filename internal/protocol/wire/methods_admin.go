@@ -91,7 +91,11 @@ func (e *encoder) nodeResize(r *yarn.NodeResize) *pb.NodeResourceMapProto {
 
 func (d *decoder) nodeResize(p *pb.NodeResourceMapProto) yarn.NodeResize {
 	option := p.GetResourceOption()
-	r := yarn.NodeResize{ID: d.nodeID(p.GetNodeId()), Size: d.size("resource_option.resource", option.GetResource()), OverCommitTimeout: -time.Millisecond}
+	r := yarn.NodeResize{
+		ID:                d.nodeID(p.GetNodeId()),
+		Size:              d.size("resource_option.resource", option.GetResource()),
+		OverCommitTimeout: -time.Millisecond,
+	}
 	if option != nil && option.OverCommitTimeout != nil {
 		r.OverCommitTimeout = time.Duration(option.GetOverCommitTimeout()) * time.Millisecond
 	}

@@ -139,7 +139,7 @@ var Queue = method("getQueueInfo",
 			return new(d.queueReport(p.GetQueueInfo()))
 		}))
 
-// QueueUserACLInfo lists what the caller may do in each queue.
+// QueueRights lists what the caller may do in each queue.
 var QueueRights = method("getQueueUserAcls",
 	nothing,
 	message(

@@ -21,7 +21,13 @@ const (
 // partitionKey is the one node attribute that we know.
 const partitionKey = "yarn_node_partition/"
 
-var namespaces = []string{yarn.NamespaceSelf: "self", yarn.NamespaceNotSelf: "not-self", yarn.NamespaceAll: "all", yarn.NamespaceAppID: "app-id", yarn.NamespaceAppTag: "app-tag"}
+var namespaces = []string{
+	yarn.NamespaceSelf:    "self",
+	yarn.NamespaceNotSelf: "not-self",
+	yarn.NamespaceAll:     "all",
+	yarn.NamespaceAppID:   "app-id",
+	yarn.NamespaceAppTag:  "app-tag",
+}
 
 func (e *encoder) schedulingRequest(a *yarn.SchedulingRequest) *pb.SchedulingRequestProto {
 	return &pb.SchedulingRequestProto{

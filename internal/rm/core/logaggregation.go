@@ -96,7 +96,8 @@ func (c *Core) expireLogAggregations() {
 
 // LogStatus corrects the stored status of an ended application whose aggregation was still running at a restart.
 func (c *Core) LogStatus(report *yarn.AppReport, now time.Time) yarn.LogStatus {
-	if report.LogStatus == yarn.LogsRunning && c.logAggregations[report.ID] == nil && now.Sub(report.Finished) > c.settings.LogAggregationTimeout {
+	timedOut := now.Sub(report.Finished) > c.settings.LogAggregationTimeout
+	if report.LogStatus == yarn.LogsRunning && c.logAggregations[report.ID] == nil && timedOut {
 		return yarn.LogsTimedOut
 	}
 	return report.LogStatus

@@ -74,7 +74,7 @@ func (c *Core) AppsIn(path string, lock sched.ReadLock) (ids []yarn.AppID) {
 	return ids
 }
 
-// QueueUserACLInfo lists what a user may do in each queue, parents first.
+// QueueRights lists what a user may do in each queue, parents first.
 func (c *Core) QueueRights(user acl.User, lock sched.ReadLock) (rights []yarn.QueueUserACLInfo) {
 	var visit func(q *sched.Queue)
 	visit = func(q *sched.Queue) {

@@ -225,12 +225,12 @@ func (w *writer) capacityUsers(q *sched.QueueView) {
 	w.Float("userLimit", q.MinUserLimitPercent)
 	w.Float("userLimitFactor", q.UserLimitFactor)
 
-	labelled := map[string][]usage{} // by user, in the partitions after the default one
+	labelled := map[string][]labelledUser{} // by user, in the partitions after the default one
 	for i := 1; i < len(q.Partitions); i++ {
 		other := &q.Partitions[i]
 		for j := range other.Users {
 			user := &other.Users[j]
-			labelled[user.Name] = append(labelled[user.Name], userUsage(other.Label, user))
+			labelled[user.Name] = append(labelled[user.Name], labelledUser{other.Label, user})
 		}
 	}
 	w.Open("users")
@@ -238,12 +238,32 @@ func (w *writer) capacityUsers(q *sched.QueueView) {
 	w.Close()
 }
 
+// A labelledUser is a user in a partition other than the default one.
+type labelledUser struct {
+	label string
+	*sched.UserView
+}
+
 func userUsage(label string, u *sched.UserView) usage {
 	return usage{label: label, used: u.Used, reserved: u.Reserved, pending: u.Pending, amUsed: u.AMCharged, amLimit: u.AMLimit}
 }
 
+// reportedUserLimit is the user's limit in the first partition that they use. Hadoop keeps one figure for each user, from
+// the partition that it scheduled them in last. Hadoop: UsersManager.getComputedResourceLimitForActiveUsers.
+func reportedUserLimit(u *sched.UserView, labelled []labelledUser) yarn.Resource {
+	if !u.Used.IsZero() || !u.Pending.IsZero() {
+		return u.ReportedLimit
+	}
+	for _, other := range labelled {
+		if !other.Used.IsZero() || !other.Pending.IsZero() {
+			return other.ReportedLimit
+		}
+	}
+	return u.ReportedLimit
+}
+
 // capacityUser writes Hadoop's UserInfo.
-func (w *writer) capacityUser(u *sched.UserView, labelled []usage) {
+func (w *writer) capacityUser(u *sched.UserView, labelled []labelledUser) {
 	w.Resource("AMResourceUsed", u.AMCharged)
 	w.Bool("isActive", u.Active)
 	w.Int("numActiveApplications", int64(u.ActiveApps))
@@ -252,12 +272,12 @@ func (w *writer) capacityUser(u *sched.UserView, labelled []usage) {
 	w.usages("resources", func() {
 		w.usage(userUsage("", u))
 		for _, more := range labelled {
-			w.usage(more)
-			used = used.Add(more.used)
+			w.usage(userUsage(more.label, more.UserView))
+			used = used.Add(more.Used)
 		}
 	})
 	w.Resource("resourcesUsed", used)
-	w.Resource("userResourceLimit", u.ReportedLimit)
+	w.Resource("userResourceLimit", reportedUserLimit(u, labelled))
 	w.Float("userWeight", u.Weight)
 	w.Text("username", u.Name)
 }

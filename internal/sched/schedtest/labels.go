@@ -62,7 +62,8 @@ func parseConstraint(text string) yarn.Constraint {
 	}
 	target := yarn.TagTarget{Tags: parts[3:]}
 	if whose, tag, given := strings.Cut(parts[3], "/"); given {
-		target = yarn.TagTarget{Namespace: map[string]yarn.TagNamespace{"all": yarn.NamespaceAll, "others": yarn.NamespaceNotSelf}[whose], Tags: []string{tag}}
+		namespaces := map[string]yarn.TagNamespace{"all": yarn.NamespaceAll, "others": yarn.NamespaceNotSelf}
+		target = yarn.TagTarget{Namespace: namespaces[whose], Tags: []string{tag}}
 	}
 	c.Targets = []yarn.TagTarget{target}
 	return c
