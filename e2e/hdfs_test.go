@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"os/exec"
+	"os/user"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -23,35 +24,61 @@ import (
 // An hdfsCluster has a NameNode, a DataNode beside each node, one replica of each block, and the queues default and etl.
 type hdfsCluster struct {
 	*cluster
-	files *hdfs.Client
-	home  string // Hadoop's
+	files     *hdfs.Client // as alice
+	superuser *hdfs.Client
+	nameNode  *harness.Daemon
+	dataNodes []*harness.Daemon
+	home      string // Hadoop's
 }
 
 func startHDFSCluster(t *testing.T, extra map[string]string, rm harness.Kind, nodes ...harness.Kind) *hdfsCluster {
 	t.Helper()
+	c := startHDFS(t, harness.Options{Settings: extra}, len(nodes))
+	c.start(rm, nodes...)
+	return c
+}
+
+// startHDFS starts only the NameNode and the DataNodes. As on a real site, all may write in /tmp, and alice in /user/alice.
+func startHDFS(t *testing.T, o harness.Options, dataNodes int) *hdfsCluster {
+	t.Helper()
 	home, err := harness.HadoopHome(harness.FullHadoop)
 	check(t, err)
 	settings := mapReduceSettings(home)
-	maps.Copy(settings, extra)
+	maps.Copy(settings, o.Settings)
 	const root = "yarn.scheduler.capacity."
-	c := &hdfsCluster{home: home, cluster: newCluster(t, harness.Options{HDFS: true, Settings: settings, Queues: map[string]string{
+	o.HDFS = true
+	o.Settings = settings
+	o.Queues = map[string]string{
 		root + "root.queues": "default,etl", root + "root.default.capacity": "50", root + "root.etl.capacity": "50",
 		root + "user-limit-factor": "2", root + "maximum-am-resource-percent": "1",
-	}})}
+	}
+	c := &hdfsCluster{home: home, cluster: newCluster(t, o)}
 	c.prepareJVMs()
-	nameNode := c.launch(c.NameNode(t.Context()))
-	for i := range nodes {
-		c.launch(c.DataNode(i + 1))
+	c.nameNode = c.launch(c.NameNode(t.Context()))
+	for i := range dataNodes {
+		c.dataNodes = append(c.dataNodes, c.launch(c.DataNode(i+1)))
 	}
 	await(t, "the DataNodes to register", func() bool {
-		log, _ := os.ReadFile(nameNode.Log)
-		return strings.Count(string(log), "Adding new storage ID") >= len(nodes)
+		log, _ := os.ReadFile(c.nameNode.Log)
+		return strings.Count(string(log), "Adding new storage ID") >= dataNodes
 	})
-	c.files, err = hdfs.NewClient(hdfs.ClientOptions{Addresses: nameNode.Addresses, User: "alice"})
+	self, err := user.Current()
 	check(t, err)
-	t.Cleanup(func() { _ = c.files.Close() })
-	c.start(rm, nodes...)
+	c.superuser = c.hdfsClient(self.Username)
+	c.files = c.hdfsClient("alice")
+	check(t, c.superuser.Mkdir("/tmp", 0o1777))
+	check(t, c.superuser.MkdirAll("/user/alice", 0o755))
+	check(t, c.superuser.Chown("/user/alice", "alice", "alice"))
 	return c
+}
+
+// hdfsClient shares no code with Heddle's own client, so tests can check one against the other.
+func (c *hdfsCluster) hdfsClient(user string) *hdfs.Client {
+	c.t.Helper()
+	client, err := hdfs.NewClient(hdfs.ClientOptions{Addresses: c.nameNode.Addresses, User: user})
+	check(c.t, err)
+	c.t.Cleanup(func() { _ = client.Close() })
+	return client
 }
 
 func mapReduceSettings(home string) map[string]string {

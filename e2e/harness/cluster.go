@@ -45,6 +45,9 @@ type Options struct {
 	HDFS        bool              // it is the default file system, and Hadoop's daemons are FullHadoop's; see NameNode and DataNode
 	Failover    bool              // it has two ResourceManagers and a ZooKeeper; see Peer and ZooKeeper
 	JavaLog     string            // log4j's level; by default INFO
+
+	HDFSPermissions bool              // the NameNode checks permissions; this process's user is the superuser
+	HDFSSite        map[string]string // hdfs-site.xml, for daemons and clients alike
 }
 
 // A Cluster is a configuration on free ports of loopback, and the daemons that were made from it.
@@ -102,6 +105,7 @@ func (c *Cluster) configure(dir string, own map[string]string) error {
 	return errors.Join(
 		os.MkdirAll(in(""), 0o755),
 		conf.Write(in("core-site.xml"), core),
+		conf.Write(in("hdfs-site.xml"), c.HDFSSite),
 		conf.Write(in("yarn-site.xml"), site),
 		conf.Write(in("capacity-scheduler.xml"), c.Queues),
 		os.WriteFile(in("log4j.properties"), fmt.Appendf(nil, log4j, cmp.Or(c.JavaLog, "INFO")), 0o644),

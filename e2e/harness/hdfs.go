@@ -29,7 +29,7 @@ func (c *Cluster) NameNode(ctx context.Context) (*Daemon, error) {
 	}
 	return c.hdfsDaemon("NameNode", class, c.Settings[NameNodeAddress],
 		"-Ddfs.namenode.http-address=127.0.0.1:0", "-Ddfs.namenode.datanode.registration.ip-hostname-check=false",
-		"-Ddfs.permissions.enabled=false")
+		fmt.Sprint("-Ddfs.permissions.enabled=", c.HDFSPermissions))
 }
 
 // DataNode returns the one that bears the name of node i, not yet started. The first is 1.
