@@ -1,94 +1,50 @@
-// Package dfs reads and writes file:// and hdfs:// through one small interface.
+// Package dfs opens the file system that a URL names, as a storage.FS.
 //
 //	pool := dfs.NewPool(dfs.ReadSettings(r)) // r holds core-site.xml and hdfs-site.xml
-//	files, err := pool.Open(ctx, url, user)
+//	files, err := pool.Open(ctx, url, storage.Credentials{User: user})
 //	defer files.Close()
 //	info, err := files.Stat(url.Path)
 //
-// Those who use one HDFS as one user at the same time share a connection. The last to close its FS closes it, so a Pool
-// needs no closing. Every wait is bounded, and an error about a NameNode gives its address.
+// Each scheme has a package below this one, and a row in schemes.go. Those who open one file system through one Pool share
+// what its client keeps, such as connections. The last to close its FS releases that, so a Pool needs no closing.
 package dfs
 
 import (
 	"context"
-	"io"
-	"io/fs"
-	"strings"
-	"sync"
+	"fmt"
 
+	"heddle/internal/dfs/storage"
 	"heddle/internal/yarn"
 )
 
-// FS is one file system, as one user sees it. Names are absolute paths. Errors match fs.ErrNotExist and its like.
-// Hadoop: FileSystem.
-type FS interface {
-	Stat(name string) (fs.FileInfo, error)
-	// ReadDir describes a link itself, not what it points to.
-	ReadDir(name string) ([]fs.FileInfo, error)
-	Open(name string) (io.ReadSeekCloser, error)
-	// Create makes a new file with exactly these permissions. Its content is safe once Close has succeeded.
-	Create(name string, perm fs.FileMode) (io.WriteCloser, error)
-	// MkdirAll gives each directory that it makes exactly these permissions, and leaves alone those that exist.
-	MkdirAll(name string, perm fs.FileMode) error
-	// Rename replaces a file that has the new name.
-	Rename(from, to string) error
-	// Remove takes one file, or a directory that is empty.
-	Remove(name string) error
-	// RemoveAll follows no link, and takes a name that does not exist as removed.
-	RemoveAll(name string) error
-	Close()
-}
-
-// A Pool opens file systems.
+// A Pool opens file systems. It is safe for concurrent use.
 type Pool struct {
 	settings Settings
-
-	mu       sync.Mutex
-	sessions map[sessionKey]*session
+	clients  map[string]storage.Client // by scheme
 }
 
 // NewPool connects to nothing yet.
 func NewPool(settings Settings) *Pool {
-	return &Pool{settings: settings, sessions: map[sessionKey]*session{}}
+	p := &Pool{settings: settings, clients: map[string]storage.Client{}}
+	for _, s := range settings.schemes {
+		client := s.newClient()
+		for _, name := range s.names {
+			p.clients[name] = client
+		}
+	}
+	return p
 }
 
-// Open returns the file system that holds u, for use until ctx ends. HDFS sees the given user; file:// is used as
-// the user of this process.
-func (p *Pool) Open(ctx context.Context, u yarn.URL, user string) (FS, error) {
+// Open returns the file system that holds u, for use until ctx ends. file:// is used as the user of this process, whatever
+// the credentials.
+func (p *Pool) Open(ctx context.Context, u yarn.URL, credentials storage.Credentials) (storage.FS, error) {
 	u = p.settings.Resolve(u)
-	if u.Scheme == "file" {
-		return Local{}, nil
+	client := p.clients[u.Scheme]
+	if client == nil {
+		client = p.clients[otherSchemes]
 	}
-	addresses, err := p.settings.nameNodes(u)
-	if err != nil {
-		return nil, err
+	if client == nil {
+		return nil, fmt.Errorf("the scheme %q is not supported; use hdfs://, or a file:// path that every node can reach", u.Scheme)
 	}
-	return p.join(ctx, sessionKey{strings.Join(addresses, ","), user}), nil
-}
-
-func (p *Pool) join(ctx context.Context, key sessionKey) FS {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	s := p.sessions[key]
-	if s == nil {
-		s = newSession(key, p.settings)
-		p.sessions[key] = s
-	}
-	s.users++
-	ctx, cancel := context.WithCancel(ctx)
-	context.AfterFunc(ctx, func() { p.leave(s) })
-	return &remote{ctx: ctx, cancel: cancel, session: s}
-}
-
-func (p *Pool) leave(s *session) {
-	p.mu.Lock()
-	s.users--
-	last := s.users == 0
-	if last {
-		delete(p.sessions, s.key)
-	}
-	p.mu.Unlock()
-	if last {
-		s.close()
-	}
+	return client.Open(ctx, u, credentials)
 }

@@ -1,17 +1,17 @@
 package dfs
 
 import (
-	"context"
 	"errors"
 	"io"
 	"io/fs"
-	"net"
 	"os"
 	"strings"
 	"syscall"
 	"testing"
 
 	"heddle/internal/conf"
+	"heddle/internal/dfs/storage"
+	"heddle/internal/dfs/storage/storagetest"
 	"heddle/internal/yarn"
 )
 
@@ -29,25 +29,6 @@ func readerOf(pairs ...string) *conf.Reader {
 		values[key] = value
 	}
 	return conf.FromMap(values).Reader()
-}
-
-func TestWhichNameNodesAURLMeans(t *testing.T) {
-	s := ReadSettings(readerOf("fs.defaultFS=hdfs://prod", "dfs.nameservices=prod, single,empty", "dfs.ha.namenodes.prod=a,\n b",
-		"dfs.namenode.rpc-address.prod.a=nn1:9000", "dfs.namenode.rpc-address.prod.b= nn2 ", "dfs.namenode.rpc-address.single=hdfs://nn3:1"))
-	for text, want := range map[string]string{
-		"/x":                  "nn1:9000,nn2:8020",
-		"hdfs:///x":           "nn1:9000,nn2:8020",
-		"HDFS://prod:8020/x":  "nn1:9000,nn2:8020",
-		"hdfs://single/x":     "nn3:1",
-		"hdfs://other/x":      "other:8020",
-		"hdfs://[::1]:9000/x": "[::1]:9000",
-		"hdfs://empty/x":      "dfs.ha.namenodes.empty",
-	} {
-		addresses, err := s.nameNodes(s.Resolve(ReadURL(readerOf("k="+text), "k")))
-		if got := strings.Join(addresses, ","); got != want && (err == nil || !strings.Contains(err.Error(), want)) {
-			t.Errorf("%s: got %q, %v; want %q", text, got, err, want)
-		}
-	}
 }
 
 func TestTheOldFormsOfTheDefaultFileSystem(t *testing.T) {
@@ -77,71 +58,19 @@ func TestAPathIsTakenAsWritten(t *testing.T) {
 
 func TestWhatCannotBeOpened(t *testing.T) {
 	for scheme, want := range map[string]string{"s3a": `scheme "s3a"`, "hdfs": "names no NameNode"} {
-		_, err := NewPool(ReadSettings(readerOf())).Open(t.Context(), yarn.URL{Scheme: scheme, Path: "/x"}, "alice")
+		_, err := NewPool(ReadSettings(readerOf())).Open(t.Context(), yarn.URL{Scheme: scheme, Path: "/x"}, storage.Credentials{})
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
 }
 
-// silentNameNodes is a nameservice whose two NameNodes take connections and never answer.
-func silentNameNodes(t *testing.T, more ...string) (pool *Pool, listeners [2]net.Listener) {
-	for i := range listeners {
-		listeners[i] = must(net.Listen("tcp", "127.0.0.1:0"))
-		t.Cleanup(func() { listeners[i].Close() })
-	}
-	return NewPool(ReadSettings(readerOf(append(more, "fs.defaultFS=hdfs://ha", "dfs.nameservices=ha", "dfs.ha.namenodes.ha=a,b",
-		"dfs.namenode.rpc-address.ha.a="+listeners[0].Addr().String(), "dfs.namenode.rpc-address.ha.b="+listeners[1].Addr().String(),
-	)...))), listeners
-}
-
-func TestAnErrorNamesTheNameNodesThatDoNotAnswer(t *testing.T) {
-	pool, listeners := silentNameNodes(t, "dfs.client.socket-timeout=5", "ipc.client.connect.retry.interval=2")
-	files := must(pool.Open(t.Context(), yarn.URL{}, "alice"))
-	defer files.Close()
-	_, err := files.Stat("/x")
-	want := "no active NameNode answers at " + listeners[0].Addr().String() + "," + listeners[1].Addr().String()
-	if err == nil || !strings.Contains(err.Error(), want) {
-		t.Errorf("got %v, want %s", err, want)
-	}
-}
-
-func TestTheLastToLeaveEndsAWaitAndTheConnection(t *testing.T) {
-	pool, listeners := silentNameNodes(t, "dfs.client.socket-timeout=3600000")
-	ctx, cancel := context.WithCancel(t.Context())
-	first := must(pool.Open(ctx, yarn.URL{}, "alice"))
-	second := must(pool.Open(t.Context(), yarn.URL{}, "alice"))
-	bob := must(pool.Open(ctx, yarn.URL{}, "bob"))
-	if s := first.(*remote).session; s != second.(*remote).session || s == bob.(*remote).session {
-		t.Error("a session must be shared by one user's callers, and by no others")
-	}
-	failed := make(chan error)
-	go func() {
-		_, err := first.Stat("/x")
-		failed <- err
-	}()
-	conn := must(listeners[0].Accept())
-	defer conn.Close()
-	var heard []byte
-	for buffer := make([]byte, 512); !strings.Contains(string(heard), "getFileInfo"); {
-		heard = append(heard, buffer[:must(conn.Read(buffer))]...)
-	}
-	if !strings.Contains(string(heard), "alice") {
-		t.Errorf("the NameNode was not told the user: %q", heard)
-	}
-	second.Close()
-	cancel()
-	if err := <-failed; !errors.Is(err, context.Canceled) {
-		t.Errorf("got %v", err)
-	}
-	must(io.Copy(io.Discard, conn)) // until it is closed
-}
-
 func TestLocalPermissionsIgnoreTheUmask(t *testing.T) {
 	defer syscall.Umask(syscall.Umask(0o077))
 	dir, files := t.TempDir(), Local{}
+	empty := func(io.Writer) error { return nil }
 	before := must(os.Stat(dir)).Mode()
-	if err := errors.Join(files.MkdirAll(dir+"/a/b", fs.ModeSticky|0o777), must(files.Create(dir+"/a/f", 0o640)).Close()); err != nil {
+	if err := errors.Join(files.MkdirAll(dir+"/a/b", fs.ModeSticky|0o777), files.Publish(dir+"/a/f", 0o640, empty)); err != nil {
 		t.Fatal(err)
 	}
 	for name, want := range map[string]string{"": before.String(), "/a": "dtrwxrwxrwx", "/a/b": "dtrwxrwxrwx", "/a/f": "-rw-r-----"} {
@@ -149,7 +78,19 @@ func TestLocalPermissionsIgnoreTheUmask(t *testing.T) {
 			t.Errorf("%q is %s, want %s", name, got, want)
 		}
 	}
-	if _, err := files.Create(dir+"/a/f", 0o640); !errors.Is(err, fs.ErrExist) {
-		t.Errorf("creating a file twice gave %v", err)
+}
+
+func TestLocalKeepsTheContract(t *testing.T) {
+	storagetest.Run(t, Local{}, t.TempDir(), storagetest.Features{Modes: true, Directories: true})
+}
+
+func TestAURLIsCompletedFromTheDefaultFileSystem(t *testing.T) {
+	s := ReadSettings(readerOf("fs.defaultFS=hdfs://prod"))
+	for text, want := range map[string]string{
+		"/x": "hdfs://prod/x", "hdfs:///x": "hdfs://prod/x", "HDFS://other:1/x": "hdfs://other:1/x", "hdfs://[::1]:9/x": "hdfs://[::1]:9/x",
+	} {
+		if got := Describe(s.Resolve(ReadURL(readerOf("k="+text), "k"))); got != want {
+			t.Errorf("%s: got %s, want %s", text, got, want)
+		}
 	}
 }

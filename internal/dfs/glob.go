@@ -7,11 +7,13 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"heddle/internal/dfs/storage"
 )
 
 // Glob returns, sorted, the names that match a pattern, which starts at the directory base. As in a shell, a name that
 // begins with a dot must be matched by a dot. Unlike a shell, it fails on a directory that it cannot read.
-func Glob(files FS, base, pattern string) ([]string, error) {
+func Glob(files storage.FS, base, pattern string) ([]string, error) {
 	found := []string{base}
 	for part := range strings.SplitSeq(pattern, "/") {
 		if part == "" {
@@ -31,7 +33,7 @@ func Glob(files FS, base, pattern string) ([]string, error) {
 	return found, nil
 }
 
-func matchIn(files FS, dir, part string) (names []string, err error) {
+func matchIn(files storage.FS, dir, part string) (names []string, err error) {
 	if !strings.ContainsAny(part, `*?[\`) {
 		name := path.Join(dir, part)
 		if _, err := files.Stat(name); err != nil {

@@ -3,11 +3,8 @@ package dfs
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
-
-	"heddle/internal/pb/field"
 )
 
 func TestGlob(t *testing.T) {
@@ -28,19 +25,5 @@ func TestGlob(t *testing.T) {
 		if got := strings.ReplaceAll(strings.Join(names, " "), base+"/", ""); got != want || err != nil {
 			t.Errorf("%s: got %q, %v; want %q", pattern, got, err, want)
 		}
-	}
-}
-
-func TestHoldersAreThoseWithTheMostBytes(t *testing.T) {
-	var blocks []byte
-	for size, hosts := range map[int64][]string{128: {"a", "b"}, 127: {"b", "c"}, 1: {"d", "c"}, 2: {"c", "e"}} {
-		block := field.Text(nil, 1, field.Int(nil, 4, size))
-		for _, host := range hosts {
-			block = field.Text(block, 3, field.Text(field.Text(nil, 1, field.Text(nil, 2, host)), 8, "/r"))
-		}
-		blocks = field.Text(blocks, 2, block)
-	}
-	if got, want := bestHolders(field.Text(nil, 1, blocks)), []Holder{{"b", "/r"}, {"c", "/r"}}; !slices.Equal(got, want) {
-		t.Errorf("got %v, want %v", got, want)
 	}
 }

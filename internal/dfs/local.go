@@ -1,35 +1,43 @@
 package dfs
 
 import (
+	"context"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
+
+	"heddle/internal/dfs/storage"
+	"heddle/internal/yarn"
 )
 
-// Local is the FS of file://.
+type localClient struct{}
+
+func (localClient) Open(context.Context, yarn.URL, storage.Credentials) (storage.FS, error) {
+	return Local{}, nil
+}
+
+// Local is the storage.FS of file://.
 type Local struct{}
 
-// Stat implements FS.
+// Stat implements storage.FS.
 func (Local) Stat(name string) (fs.FileInfo, error) { return os.Stat(name) }
 
-// Open implements FS.
+// Open implements storage.FS.
 func (Local) Open(name string) (io.ReadSeekCloser, error) { return os.Open(name) }
 
-// Rename implements FS.
-func (Local) Rename(from, to string) error { return os.Rename(from, to) }
-
-// Remove implements FS.
+// Remove implements storage.FS.
 func (Local) Remove(name string) error { return os.Remove(name) }
 
-// RemoveAll implements FS.
+// RemoveAll implements storage.FS.
 func (Local) RemoveAll(name string) error { return os.RemoveAll(name) }
 
-// Close implements FS.
+// Close implements storage.FS.
 func (Local) Close() {}
 
-// ReadDir implements FS.
+// ReadDir implements storage.FS.
 func (Local) ReadDir(name string) ([]fs.FileInfo, error) {
 	dir, err := os.Open(name)
 	if err != nil {
@@ -39,21 +47,42 @@ func (Local) ReadDir(name string) ([]fs.FileInfo, error) {
 	return dir.Readdir(0)
 }
 
-// Create implements FS.
-func (Local) Create(name string, perm fs.FileMode) (io.WriteCloser, error) {
-	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
+// Publish implements storage.FS.
+func (Local) Publish(name string, perm fs.FileMode, write func(io.Writer) error) error {
+	file, err := os.OpenFile(storage.TempName(name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	_ = file.Chmod(perm) // undoes the umask; a mount without permissions refuses, and is used as it is
-	return syncedFile{file}, nil
+	err = write(file)
+	if err == nil {
+		err = file.Sync()
+	}
+	err = errors.Join(err, file.Close())
+	if err == nil {
+		err = os.Rename(file.Name(), name)
+	}
+	if err != nil {
+		_ = os.Remove(file.Name()) // the first failure is the one to tell
+		return err
+	}
+	return syncDir(filepath.Dir(name))
 }
 
-type syncedFile struct{ *os.File }
+// syncDir makes a rename durable. That cannot be done in a directory that this user may write but not read, nor on some
+// network mounts, so those are not errors.
+func syncDir(name string) error {
+	dir, err := os.Open(name)
+	if err == nil {
+		err = errors.Join(dir.Sync(), dir.Close())
+	}
+	if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
+		return nil
+	}
+	return err
+}
 
-func (f syncedFile) Close() error { return errors.Join(f.Sync(), f.File.Close()) }
-
-// MkdirAll implements FS.
+// MkdirAll implements storage.FS.
 func (l Local) MkdirAll(name string, perm fs.FileMode) error {
 	if _, err := os.Stat(name); !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -63,7 +92,7 @@ func (l Local) MkdirAll(name string, perm fs.FileMode) error {
 	}
 	switch err := os.Mkdir(name, perm); {
 	case err == nil:
-		_ = os.Chmod(name, perm) // as in Create
+		_ = os.Chmod(name, perm) // as in Publish
 	case !errors.Is(err, fs.ErrExist): // else another node was quicker
 		return err
 	}

@@ -2,51 +2,33 @@ package dfs
 
 import (
 	"cmp"
-	"errors"
+	"context"
 	"fmt"
-	"math"
 	"net"
 	"net/url"
 	"path/filepath"
 	"strconv"
 	"strings"
-	"time"
 
 	"heddle/internal/conf"
-	"heddle/internal/listen"
+	"heddle/internal/dfs/hdfs"
+	"heddle/internal/dfs/storage"
 	"heddle/internal/yarn"
 )
 
-const (
-	keyDefault  = "fs.defaultFS"
-	defaultPort = "8020"
-)
+const keyDefault = "fs.defaultFS"
 
-// Settings say where the NameNodes are, and how long to wait for them.
+// Settings hold the default file system, and the settings of every scheme.
 type Settings struct {
-	defaultFS    yarn.URL
-	nameservices map[string][]string // the NameNodes of each
-	byHostname   bool                // DataNodes are reached by name, not by address
-
-	connectTimeout, socketTimeout time.Duration
-	retries                       int
-	retryInterval                 time.Duration
+	defaultFS yarn.URL
+	hdfs      hdfs.Settings
+	schemes   []scheme
 }
 
-// ReadSettings reads the settings of Hadoop's HDFS client that apply here.
+// ReadSettings needs hdfs-site.xml among r's files.
 func ReadSettings(r *conf.Reader) Settings {
-	s := Settings{
-		defaultFS:      readDefault(r),
-		nameservices:   map[string][]string{},
-		byHostname:     r.Bool("dfs.client.use.datanode.hostname", false),
-		connectTimeout: r.Millis("ipc.client.connect.timeout", 20*time.Second, 0),
-		socketTimeout:  cmp.Or(r.Millis("dfs.client.socket-timeout", time.Minute, 0), time.Minute),
-		retries:        r.Int("ipc.client.connect.max.retries", 10, 0, math.MaxInt32),
-		retryInterval:  r.Millis("ipc.client.connect.retry.interval", time.Second, 0),
-	}
-	for _, service := range r.List("dfs.nameservices", "") {
-		s.nameservices[service] = readNameservice(r, service)
-	}
+	s := Settings{defaultFS: readDefault(r), hdfs: hdfs.ReadSettings(r)}
+	s.schemes = readSchemes(r, s.hdfs)
 	return s
 }
 
@@ -62,34 +44,13 @@ func readDefault(r *conf.Reader) yarn.URL {
 	return readURL(r, keyDefault, text)
 }
 
-func readNameservice(r *conf.Reader, service string) (addresses []string) {
-	key := "dfs.namenode.rpc-address." + service
-	for _, id := range r.List("dfs.ha.namenodes."+service, "") {
-		addresses = append(addresses, readNameNodes(r, key+"."+id)...)
-	}
-	if addresses == nil {
-		return readNameNodes(r, key)
-	}
-	return addresses
-}
-
-// readNameNodes only warns of a bad address, since its nameservice may be one that nothing uses.
-func readNameNodes(r *conf.Reader, key string) (addresses []string) {
-	for _, text := range r.List(key, "") {
-		host, number, ok := listen.SplitAddress(text, defaultPort)
-		if !ok {
-			r.Warn(key, fmt.Sprintf("%q is not an address, so this NameNode is never asked", text), "write host:port")
-			continue
-		}
-		addresses = append(addresses, net.JoinHostPort(host, number))
-	}
-	return addresses
-}
-
 // Export gives the properties from which ReadSettings makes the same settings on another machine.
 func Export(c *conf.Config) map[string]string {
-	return Values(c, keyDefault, "dfs.nameservices", "dfs.ha.namenodes.", "dfs.namenode.rpc-address.",
-		"dfs.client.use.datanode.hostname", "dfs.client.socket-timeout", "ipc.client.connect.")
+	prefixes := []string{keyDefault}
+	for _, s := range ReadSettings(c.Reader()).schemes {
+		prefixes = append(prefixes, s.exported...)
+	}
+	return Values(c, prefixes...)
 }
 
 // Values gives the properties whose names have one of the prefixes.
@@ -168,34 +129,15 @@ func Describe(u yarn.URL) string {
 
 // WarnIfUnusable warns at key if u lies on a file system that cannot be opened. lost says what fails then.
 func (s Settings) WarnIfUnusable(r *conf.Reader, key string, u yarn.URL, lost string) {
-	u = s.Resolve(u)
-	if u.Scheme == "file" {
+	files, err := NewPool(s).Open(context.Background(), u, storage.Credentials{})
+	if err != nil {
+		r.Warn(key, lost+": "+err.Error(), "")
 		return
 	}
-	if _, err := s.nameNodes(u); err != nil {
-		r.Warn(key, lost+": "+err.Error(), "")
-	}
+	files.Close()
 }
 
 // WarnIfDefaultIsUnusable is for a node, which fetches applications' files from there.
 func (s Settings) WarnIfDefaultIsUnusable(r *conf.Reader) {
 	s.WarnIfUnusable(r, keyDefault, s.defaultFS, "a container whose files are staged there fails, since nodes cannot read them")
-}
-
-func (s Settings) nameNodes(u yarn.URL) ([]string, error) {
-	addresses, known := s.nameservices[u.Host]
-	switch {
-	case u.Scheme != "hdfs":
-		return nil, fmt.Errorf("the scheme %q is not supported; use hdfs://, or a file:// path that every node can reach", u.Scheme)
-	case u.Host == "":
-		return nil, errors.New("it names no NameNode; write hdfs://host:port/path, or set " + keyDefault)
-	case known && len(addresses) == 0:
-		return nil, fmt.Errorf("the nameservice %[1]s has no NameNode; set dfs.ha.namenodes.%[1]s and "+
-			"dfs.namenode.rpc-address.%[1]s.* in hdfs-site.xml", u.Host)
-	case known:
-		return addresses, nil
-	case u.Port > 0:
-		return []string{net.JoinHostPort(u.Host, strconv.Itoa(int(u.Port)))}, nil
-	}
-	return []string{net.JoinHostPort(u.Host, defaultPort)}, nil
 }

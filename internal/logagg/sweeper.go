@@ -12,6 +12,7 @@ import (
 
 	"heddle/internal/conf"
 	"heddle/internal/dfs"
+	"heddle/internal/dfs/storage"
 	"heddle/internal/service"
 	"heddle/internal/yarn"
 )
@@ -69,13 +70,13 @@ type sweep struct {
 
 func (s sweep) all(ctx context.Context) error {
 	root := s.settings.Root
-	files, err := s.pool.Open(ctx, root, s.user)
+	files, err := s.pool.Open(ctx, root, storage.Credentials{User: s.user})
 	if err != nil {
 		return err
 	}
 	defer files.Close()
 	return folders(ctx, files, root.Path, func(dir string, user fs.FileInfo) error {
-		theirs, err := s.pool.Open(ctx, root, user.Name())
+		theirs, err := s.pool.Open(ctx, root, storage.Credentials{User: user.Name()})
 		if err != nil {
 			return err
 		}
@@ -86,7 +87,7 @@ func (s sweep) all(ctx context.Context) error {
 
 // descend goes only through folders that could lead to an application's, and deletes only one that is just where
 // a node would have put it.
-func (s sweep) descend(ctx context.Context, files dfs.FS, user, dir string) error {
+func (s sweep) descend(ctx context.Context, files storage.FS, user, dir string) error {
 	buckets := path.Join(s.settings.Root.Path, user, s.settings.suffix)
 	return folders(ctx, files, dir, func(dir string, info fs.FileInfo) error {
 		// Whether a bucket is empty is left to the file system, since a node may begin an upload there at any moment.
@@ -110,7 +111,7 @@ func (s sweep) descend(ctx context.Context, files dfs.FS, user, dir string) erro
 
 func (s sweep) fresh(info fs.FileInfo) bool { return info.ModTime().After(s.cutoff) }
 
-func (s sweep) remove(files dfs.FS, dir string) error {
+func (s sweep) remove(files storage.FS, dir string) error {
 	entries, err := files.ReadDir(dir)
 	if err != nil || slices.ContainsFunc(entries, s.fresh) {
 		return err
@@ -120,7 +121,7 @@ func (s sweep) remove(files dfs.FS, dir string) error {
 }
 
 // folders visits the real directories in dir, never a link. One that fails does not stop the others.
-func folders(ctx context.Context, files dfs.FS, dir string, visit func(string, fs.FileInfo) error) error {
+func folders(ctx context.Context, files storage.FS, dir string, visit func(string, fs.FileInfo) error) error {
 	entries, err := files.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil

@@ -9,6 +9,7 @@ import (
 
 	"heddle/internal/conf"
 	"heddle/internal/dfs"
+	"heddle/internal/dfs/storage"
 	"heddle/internal/logagg"
 	"heddle/internal/yarn"
 )
@@ -39,7 +40,7 @@ func (l *aggregatedLogs) read(ctx context.Context, app *yarn.AppReport, node yar
 	if err != nil {
 		return err
 	}
-	files, err := dfs.NewPool(l.settings.Files).Open(ctx, l.settings.Root, app.User)
+	files, err := dfs.NewPool(l.settings.Files).Open(ctx, l.settings.Root, storage.Credentials{User: app.User})
 	if err != nil {
 		return err
 	}
@@ -67,7 +68,7 @@ func isLogFileOf(node yarn.NodeID, name string) bool {
 	return strings.HasPrefix(name+"_", logagg.FileName(node)+"_") && !strings.HasSuffix(name, logagg.TempSuffix)
 }
 
-func readLogFile(files dfs.FS, name string, visit func(logagg.Log) error) error {
+func readLogFile(files storage.FS, name string, visit func(logagg.Log) error) error {
 	file, err := files.Open(name)
 	if err != nil {
 		return err

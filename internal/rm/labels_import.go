@@ -14,6 +14,7 @@ import (
 
 	"heddle/internal/conf"
 	"heddle/internal/dfs"
+	"heddle/internal/dfs/storage"
 	"heddle/internal/protocol/wire"
 	"heddle/internal/rm/core"
 	"heddle/internal/sched"
@@ -98,7 +99,7 @@ func (s *hadoopLabelStore) read(ctx context.Context) ([]yarn.LabelChange, error)
 	if err != nil {
 		return nil, err
 	}
-	files, err := dfs.NewPool(s.files).Open(ctx, s.dir, self.Username)
+	files, err := dfs.NewPool(s.files).Open(ctx, s.dir, storage.Credentials{User: self.Username})
 	if err != nil {
 		return nil, err
 	}
@@ -113,7 +114,7 @@ func (s *hadoopLabelStore) read(ctx context.Context) ([]yarn.LabelChange, error)
 }
 
 // readLabelChanges finds none in a file that is not there.
-func readLabelChanges(files dfs.FS, name string, decode func([]byte) ([]yarn.LabelChange, error)) ([]yarn.LabelChange, error) {
+func readLabelChanges(files storage.FS, name string, decode func([]byte) ([]yarn.LabelChange, error)) ([]yarn.LabelChange, error) {
 	file, err := files.Open(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil

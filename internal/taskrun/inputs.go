@@ -17,6 +17,7 @@ import (
 
 	"heddle/internal/bom"
 	"heddle/internal/dfs"
+	"heddle/internal/dfs/hdfs"
 	"heddle/internal/yarn"
 	"heddle/internal/yarnclient"
 )
@@ -31,7 +32,7 @@ const (
 type inputWriter struct {
 	site     yarnclient.Site
 	locate   bool
-	locators map[yarn.URL]*dfs.Locator // by file system
+	locators map[yarn.URL]*hdfs.Locator // by file system
 	out      *json.Encoder
 	chunk    []task
 	count    int
@@ -41,7 +42,7 @@ type inputWriter struct {
 func writeInputs(ctx context.Context, site yarnclient.Site, job Job, to io.Writer) (int, error) {
 	buffer := bufio.NewWriter(to)
 	w := &inputWriter{
-		site: site, locate: len(job.Hosts)+len(job.Racks) == 0, locators: map[yarn.URL]*dfs.Locator{}, out: json.NewEncoder(buffer),
+		site: site, locate: len(job.Hosts)+len(job.Racks) == 0, locators: map[yarn.URL]*hdfs.Locator{}, out: json.NewEncoder(buffer),
 	}
 	defer w.close()
 	add := func(input string) error { return w.add(ctx, input) }
@@ -103,7 +104,7 @@ func (w *inputWriter) flush(ctx context.Context) error {
 }
 
 // locatorOf is nil for an input that is not a file's name on HDFS.
-func (w *inputWriter) locatorOf(input string) (_ *dfs.Locator, name string) {
+func (w *inputWriter) locatorOf(input string) (_ *hdfs.Locator, name string) {
 	if !w.locate || !strings.HasPrefix(input, "hdfs://") {
 		return nil, ""
 	}
@@ -126,7 +127,7 @@ func eachMatch(ctx context.Context, site yarnclient.Site, glob string, add func(
 	if err != nil {
 		return fail(err)
 	}
-	files, err := dfs.NewPool(site.Files).Open(ctx, u, site.User)
+	files, err := dfs.NewPool(site.Files).Open(ctx, u, site.Credentials())
 	if err != nil {
 		return fail(err)
 	}
@@ -177,7 +178,7 @@ func eachListed(ctx context.Context, site yarnclient.Site, list string, add func
 	if err != nil {
 		return err
 	}
-	files, err := dfs.NewPool(site.Files).Open(ctx, u, site.User)
+	files, err := dfs.NewPool(site.Files).Open(ctx, u, site.Credentials())
 	if err != nil {
 		return fmt.Errorf("--tasks %q: %w", list, err)
 	}

@@ -89,7 +89,7 @@ func (j *journal) write(ctx context.Context, results <-chan spooledResult, last 
 // put records one batch.
 func (j *journal) put(ctx context.Context, batch []spooledResult) error {
 	err := retryWrite(ctx, func() error {
-		return j.dir.Put(batchName(j.attempt, j.written), "", 0o644, func(w io.Writer) error { return writeBatch(w, batch) })
+		return j.dir.Put(batchName(j.attempt, j.written), 0o644, func(w io.Writer) error { return writeBatch(w, batch) })
 	})
 	if err != nil {
 		return fmt.Errorf("cannot record finished tasks: %w", err)

@@ -19,19 +19,12 @@ type flakyFS struct {
 	failures int
 }
 
-type lostFile struct{ io.WriteCloser }
-
-func (f lostFile) Close() error {
-	return errors.Join(f.WriteCloser.Close(), errors.New("a DataNode has died"))
-}
-
-func (f *flakyFS) Create(name string, perm fs.FileMode) (io.WriteCloser, error) {
-	file, err := f.Local.Create(name, perm)
+func (f *flakyFS) Publish(name string, perm fs.FileMode, write func(io.Writer) error) error {
 	f.failures--
 	if f.failures >= 0 {
-		file = lostFile{file}
+		return errors.Join(write(io.Discard), errors.New("a DataNode has died"))
 	}
-	return file, err
+	return f.Local.Publish(name, perm, write)
 }
 
 func TestABatchOutlivesFailedWrites(t *testing.T) {

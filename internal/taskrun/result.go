@@ -107,7 +107,7 @@ func (r result) save(dir dfs.Dir, output io.Reader) error {
 		name = failed
 	}
 	put := func(name string, size int64) error {
-		return dir.Put(name, r.Container, 0o644, func(w io.Writer) error {
+		return dir.Put(name, 0o644, func(w io.Writer) error {
 			_, err := io.CopyN(w, output, size)
 			return err
 		})

@@ -125,7 +125,7 @@ func (r *run) submit(ctx context.Context) (id string, err error) {
 	}
 	yarnclient.RecordStagingApp(r.staging, id)
 	if r.output != nil && r.spec.HasInputs {
-		if err := r.output.Put(inputsIndex, "", 0o644, r.copyInputs); err != nil {
+		if err := r.output.Put(inputsIndex, 0o644, r.copyInputs); err != nil {
 			return "", r.killApplication(ctx, id, err)
 		}
 	}
@@ -169,7 +169,7 @@ func (r *run) prepare(ctx context.Context) (app client.Application, err error) {
 		inputs := r.staging.URL
 		inputs.Path = r.staging.Path(inputsFile)
 		app.Files = append(app.Files, client.File{Path: dfs.Describe(inputs)})
-		if err := r.staging.Put(inputsFile, "", 0o644, func(w io.Writer) (err error) {
+		if err := r.staging.Put(inputsFile, 0o644, func(w io.Writer) (err error) {
 			r.spec.Tasks, err = writeInputs(ctx, r.site, job, r.spec.encrypt(w))
 			return err
 		}); err != nil {
@@ -229,7 +229,7 @@ func (r *run) openOutput(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	dir, err := dfs.NewPool(r.site.Files).OpenDir(ctx, r.spec.Output, r.site.User)
+	dir, err := dfs.NewPool(r.site.Files).OpenDir(ctx, r.spec.Output, r.site.Credentials())
 	if err != nil {
 		return err
 	}
@@ -248,7 +248,7 @@ func (r *run) openOutput(ctx context.Context) (err error) {
 	if err := makeDir(dir.URL.Path, 0o755); err != nil {
 		return err
 	}
-	return dir.Put(r.spec.marker(), "", 0o644, func(io.Writer) error { return nil })
+	return dir.Put(r.spec.marker(), 0o644, func(io.Writer) error { return nil })
 }
 
 // killApplication kills the application because the client stops watching it, and returns cause. If the kill fails, it

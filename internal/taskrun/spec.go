@@ -11,6 +11,7 @@ import (
 
 	"heddle/client"
 	"heddle/internal/dfs"
+	"heddle/internal/dfs/storage"
 	"heddle/internal/yarn"
 	"heddle/internal/yarnclient"
 )
@@ -81,7 +82,7 @@ func (v *verbatim) UnmarshalJSON(text []byte) error {
 // openShared opens a directory that the client has made. It fails unless this node sees the file mustExist in it, and can
 // write there.
 func (s jobSpec) openShared(ctx context.Context, pool *dfs.Pool, u yarn.URL, mustExist string) (dfs.Dir, error) {
-	dir, err := pool.OpenDir(ctx, u, s.User)
+	dir, err := pool.OpenDir(ctx, u, storage.Credentials{User: s.User})
 	if err != nil {
 		return dir, err
 	}

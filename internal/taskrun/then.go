@@ -44,7 +44,7 @@ func (m *appMaster) runThen(ctx context.Context, finished []bool) error {
 			m.thenInput.Size, err = m.journal.copyStdout(w)
 			return err
 		}
-		if err := retryWrite(ctx, func() error { return dir.Put(name, "", 0o644, write) }); err != nil {
+		if err := retryWrite(ctx, func() error { return dir.Put(name, 0o644, write) }); err != nil {
 			return fmt.Errorf("cannot collect the tasks' stdout for --then: %w", err)
 		}
 		defer func() { _ = dir.Remove(dir.Path(name)) }() // if this fails, the file is removed with its directory

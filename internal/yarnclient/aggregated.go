@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"heddle/internal/dfs"
+	"heddle/internal/dfs/storage"
 	"heddle/internal/logagg"
 	"heddle/internal/yarn"
 )
@@ -62,7 +63,7 @@ func (p *logPass) readAggregated(ctx context.Context, owner string) error {
 }
 
 func (p *logPass) readFolder(ctx context.Context, owner string) error {
-	files, err := dfs.NewPool(p.store.Files).Open(ctx, p.store.Root, p.client.settings.User)
+	files, err := dfs.NewPool(p.store.Files).Open(ctx, p.store.Root, storage.Credentials{User: p.client.settings.User})
 	if err != nil {
 		return err
 	}
@@ -101,7 +102,7 @@ func (p *logPass) readFolder(ctx context.Context, owner string) error {
 }
 
 // findOwner returns the user whose folder of aggregated logs has the application, or else the caller's short name.
-func (p *logPass) findOwner(files dfs.FS) string {
+func (p *logPass) findOwner(files storage.FS) string {
 	users, _ := files.ReadDir(p.store.Root.Path) // one who may not list it can still read their own
 	for _, user := range users {
 		if dir, err := p.store.AppDir(user.Name(), p.query.App); err == nil {
@@ -113,7 +114,7 @@ func (p *logPass) findOwner(files dfs.FS) string {
 	return p.client.settings.names.ShortOrWhole(p.client.settings.User)
 }
 
-func (p *logPass) readFile(files dfs.FS, name string, modified time.Time) error {
+func (p *logPass) readFile(files storage.FS, name string, modified time.Time) error {
 	file, err := files.Open(name)
 	if err != nil {
 		return err

@@ -58,7 +58,7 @@ func (s Site) resolveFile(ctx context.Context, pool *dfs.Pool, f File) (r yarn.L
 	if err != nil {
 		return r, WithKind(err, ErrInvalid)
 	}
-	files, err := pool.Open(ctx, r.URL, s.User)
+	files, err := pool.Open(ctx, r.URL, s.Credentials())
 	if err != nil {
 		return r, WithKind(err, ErrInvalid)
 	}
@@ -94,7 +94,7 @@ func Stage(dir dfs.Dir, r *yarn.LocalResource) error {
 	}
 	defer source.Close()
 	name := "file-" + randomName() + archiveName.FindString(r.URL.Path) // nodes unpack by the suffix
-	err = dir.Put(name, "", 0o755, func(w io.Writer) error {
+	err = dir.Put(name, 0o755, func(w io.Writer) error {
 		_, err := io.Copy(w, source)
 		return err
 	})

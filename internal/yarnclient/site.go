@@ -10,6 +10,7 @@ import (
 
 	"heddle/internal/conf"
 	"heddle/internal/dfs"
+	"heddle/internal/dfs/storage"
 	"heddle/internal/logagg"
 	"heddle/internal/yarn"
 )
@@ -59,6 +60,9 @@ func overrides(settings map[string]string) (pairs []string) {
 	}
 	return pairs
 }
+
+// Credentials are those with which this client uses file systems.
+func (s Site) Credentials() storage.Credentials { return storage.Credentials{User: s.User} }
 
 // SharesStaging reports whether nodes can be expected to see the staging directories. That holds unless they are in this
 // machine's temporary directory, which is only the fallback.

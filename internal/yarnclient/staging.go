@@ -37,7 +37,7 @@ const (
 // own user, who is not known here. Others may therefore enter the directory but not list it, and each file in it must
 // have a name that cannot be guessed, or be encrypted.
 func (c *Client) NewStaging(ctx context.Context, s Site) (dfs.Dir, error) {
-	dir, err := dfs.NewPool(s.Files).OpenDir(ctx, s.Staging, s.User)
+	dir, err := dfs.NewPool(s.Files).OpenDir(ctx, s.Staging, s.Credentials())
 	if err == nil {
 		dir, err = c.makeStaging(ctx, dir)
 		if err != nil {
@@ -77,7 +77,7 @@ func randomName() string { return strings.ToLower(rand.Text()) }
 // RecordStagingApp puts a file with the application's id in its staging directory, so that sweep can remove the directory
 // if both the client and the AM are killed.
 func RecordStagingApp(dir dfs.Dir, app string) {
-	_ = dir.Put(app, "", 0o644, func(io.Writer) error { return nil }) // the application may have ended and removed it
+	_ = dir.Put(app, 0o644, func(io.Writer) error { return nil }) // the application may have ended and removed it
 }
 
 // sweep removes the staging directories of applications that ended long ago. It skips all that it cannot read or remove.
@@ -111,7 +111,7 @@ func RemoveStaging(ctx context.Context, s Site, dir yarn.URL) {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), removalTimeout)
 	defer cancel()
-	if files, err := dfs.NewPool(s.Files).Open(ctx, dir, s.User); err == nil {
+	if files, err := dfs.NewPool(s.Files).Open(ctx, dir, s.Credentials()); err == nil {
 		_ = files.RemoveAll(dir.Path)
 	}
 }

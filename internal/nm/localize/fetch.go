@@ -12,13 +12,14 @@ import (
 	"time"
 
 	"heddle/internal/dfs"
+	"heddle/internal/dfs/storage"
 	"heddle/internal/nm/dirs"
 	"heddle/internal/yarn"
 )
 
 // fetch copies or unpacks a resource into a new directory, and returns the copy's path and size. Hadoop: FSDownload.
 func (c *Cache) fetch(ctx context.Context, r yarn.LocalResource, user, dir string) (path string, size int64, err error) {
-	from, err := c.files.Open(ctx, r.URL, user)
+	from, err := c.files.Open(ctx, r.URL, storage.Credentials{User: user})
 	if err != nil {
 		return "", 0, err
 	}
@@ -52,7 +53,7 @@ func (c *Cache) fetch(ctx context.Context, r yarn.LocalResource, user, dir strin
 	return path, size, err
 }
 
-func isLocal(files dfs.FS) bool { return files == dfs.Local{} }
+func isLocal(files storage.FS) bool { return files == dfs.Local{} }
 
 // unpacker returns the function that unpacks a resource, or nil if it is simply copied. The format follows from the
 // suffix of the source's name, never the link's.
@@ -100,7 +101,7 @@ func jarUnpacker(pattern, name string) (func(out *unpacking, source string) erro
 
 // checkSource checks that a resource's source exists, has the timestamp that the application gave, and may be copied
 // into dir. Hadoop: FSDownload.verifyAndCopy.
-func checkSource(from dfs.FS, r yarn.LocalResource, dir string) error {
+func checkSource(from storage.FS, r yarn.LocalResource, dir string) error {
 	if !filepath.IsAbs(r.URL.Path) {
 		return errors.New("the path is not absolute")
 	}
@@ -150,7 +151,7 @@ func worldReadable(info fs.FileInfo) bool {
 
 // checkPublic checks that everyone may read a PUBLIC resource's source, and search all of its parents. Hadoop:
 // FSDownload.isPublic.
-func checkPublic(from dfs.FS, path string, info fs.FileInfo) error {
+func checkPublic(from storage.FS, path string, info fs.FileInfo) error {
 	if !worldReadable(info) {
 		return errNotPublic
 	}

@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"time"
 
-	"heddle/internal/dfs"
+	"heddle/internal/dfs/storage"
 )
 
 // copyStep is how much is written between two checks of whether the fetch has been cancelled.
@@ -208,7 +208,7 @@ func (t *tree) pipe(name string) error {
 }
 
 // copy copies a file, or a directory with all that is in it. Like Hadoop, it copies what the source's links point to.
-func (t *tree) copy(from dfs.FS, source, name string) error {
+func (t *tree) copy(from storage.FS, source, name string) error {
 	info, err := from.Stat(source)
 	switch {
 	case err != nil:
@@ -223,7 +223,7 @@ func (t *tree) copy(from dfs.FS, source, name string) error {
 	return t.copyFile(from, source, name, info.ModTime())
 }
 
-func (t *tree) copyFile(from dfs.FS, source, name string, modified time.Time) error {
+func (t *tree) copyFile(from storage.FS, source, name string, modified time.Time) error {
 	in, err := from.Open(source)
 	if err != nil {
 		return err
@@ -232,7 +232,7 @@ func (t *tree) copyFile(from dfs.FS, source, name string, modified time.Time) er
 	return t.file(name, in, modified, false)
 }
 
-func (t *tree) copyDir(from dfs.FS, source, name string) error {
+func (t *tree) copyDir(from storage.FS, source, name string) error {
 	entries, err := from.ReadDir(source)
 	if err := errors.Join(err, t.mkdir(name)); err != nil {
 		return err

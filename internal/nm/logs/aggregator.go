@@ -15,6 +15,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"log/slog"
 	"math"
@@ -25,6 +26,7 @@ import (
 
 	"heddle/internal/conf"
 	"heddle/internal/dfs"
+	"heddle/internal/dfs/storage"
 	"heddle/internal/logagg"
 	"heddle/internal/nm/dirs"
 	"heddle/internal/yarn"
@@ -141,7 +143,7 @@ func (a *Aggregator) aggregate(ctx context.Context, app App) error {
 	if err != nil || len(sources) == 0 {
 		return cmp.Or(err, missed.first)
 	}
-	files, err := a.files.Open(ctx, a.settings.Root, app.User)
+	files, err := a.files.Open(ctx, a.settings.Root, storage.Credentials{User: app.User})
 	if err != nil {
 		return err
 	}
@@ -149,11 +151,11 @@ func (a *Aggregator) aggregate(ctx context.Context, app App) error {
 	if err := a.makeFolder(ctx, files, dir); err != nil {
 		return err
 	}
-	err = a.publish(files, dir, func(temp string) error { return a.write(ctx, files, temp, app, sources, &missed) })
+	err = a.publish(files, dir, func(out io.Writer) error { return a.write(ctx, out, app, sources, &missed) })
 	return cmp.Or(err, missed.err())
 }
 
-func (a *Aggregator) makeFolder(ctx context.Context, files dfs.FS, dir string) error {
+func (a *Aggregator) makeFolder(ctx context.Context, files storage.FS, dir string) error {
 	root := a.settings.Root
 	_, err := files.Stat(root.Path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -166,7 +168,7 @@ func (a *Aggregator) makeFolder(ctx context.Context, files dfs.FS, dir string) e
 }
 
 func (a *Aggregator) makeRoot(ctx context.Context, root yarn.URL) error {
-	files, err := a.files.Open(ctx, root, a.settings.user)
+	files, err := a.files.Open(ctx, root, storage.Credentials{User: a.settings.user})
 	if err != nil {
 		return err
 	}
@@ -177,35 +179,18 @@ func (a *Aggregator) makeRoot(ctx context.Context, root yarn.URL) error {
 	return files.MkdirAll(root.Path, rootMode)
 }
 
-// publish calls write with a temporary name, and then renames the file, so that no reader sees half of it.
-func (a *Aggregator) publish(files dfs.FS, dir string, write func(temp string) error) error {
+// publish writes the node's file, under a name that no earlier one has.
+func (a *Aggregator) publish(files storage.FS, dir string, write func(io.Writer) error) error {
 	name := path.Join(dir, logagg.FileName(a.node))
 	if _, err := files.Stat(name); err == nil { // from before a restart of the node
 		name = fmt.Sprint(name, "_", time.Now().UnixMilli())
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	temp := name + logagg.TempSuffix
-	if err := files.RemoveAll(temp); err != nil {
-		return err
-	}
-	if err := write(temp); err != nil {
-		_ = files.RemoveAll(temp) // readers pass over one that stays
-		return err
-	}
-	return files.Rename(temp, name)
+	return files.Publish(name, fileMode, write)
 }
 
-func (a *Aggregator) write(ctx context.Context, files dfs.FS, name string, app App, sources []source, missed *readErrors) (err error) {
-	out, err := files.Create(name, fileMode)
-	if err != nil {
-		return err
-	}
-	defer func() {
-		if closeErr := out.Close(); err == nil {
-			err = closeErr
-		}
-	}()
+func (a *Aggregator) write(ctx context.Context, out io.Writer, app App, sources []source, missed *readErrors) error {
 	w := logagg.NewWriter(out, logagg.Header{Owner: app.User, ACLs: app.ACLs}, a.settings.compress)
 	for _, s := range sources {
 		if err := s.copyTo(ctx, w, missed); err != nil {

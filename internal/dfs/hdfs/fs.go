@@ -1,4 +1,4 @@
-package dfs
+package hdfs
 
 import (
 	"context"
@@ -12,6 +12,7 @@ import (
 
 	"github.com/colinmarc/hdfs/v2"
 
+	"heddle/internal/dfs/storage"
 	"heddle/internal/service"
 )
 
@@ -85,10 +86,6 @@ func (r *remote) MkdirAll(name string, perm fs.FileMode) error {
 	return r.do(func(c *hdfs.Client) error { return c.MkdirAll(name, hdfsMode(perm)) })
 }
 
-func (r *remote) Rename(from, to string) error {
-	return r.do(func(c *hdfs.Client) error { return c.Rename(from, to) })
-}
-
 func (r *remote) Remove(name string) error {
 	return r.do(func(c *hdfs.Client) error { return c.Remove(name) })
 }
@@ -113,7 +110,24 @@ func (r *remote) Open(name string) (io.ReadSeekCloser, error) {
 	return reader{r, file}, nil
 }
 
-func (r *remote) Create(name string, perm fs.FileMode) (io.WriteCloser, error) {
+func (r *remote) Publish(name string, perm fs.FileMode, write func(io.Writer) error) error {
+	temporary := storage.TempName(name)
+	file, err := r.create(temporary, perm)
+	if err != nil {
+		return err
+	}
+	err = write(file)
+	err = errors.Join(err, file.Close())
+	if err == nil {
+		err = r.do(func(c *hdfs.Client) error { return c.Rename(temporary, name) })
+	}
+	if err != nil {
+		_ = r.RemoveAll(temporary) // the first failure is the one to tell
+	}
+	return err
+}
+
+func (r *remote) create(name string, perm fs.FileMode) (io.WriteCloser, error) {
 	file, err := withRetries(r, func(c *hdfs.Client) (*hdfs.FileWriter, error) {
 		defaults, err := c.ServerDefaults()
 		if err != nil {

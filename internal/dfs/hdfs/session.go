@@ -1,4 +1,4 @@
-package dfs
+package hdfs
 
 import (
 	"context"
@@ -15,7 +15,7 @@ type sessionKey struct{ addresses, user string }
 type session struct {
 	key      sessionKey
 	settings Settings
-	users    int // guarded by the pool's lock
+	users    int // guarded by the client's lock
 
 	ctx    context.Context // its end closes every socket, which is the only way to interrupt the library
 	cancel context.CancelFunc

@@ -1,4 +1,4 @@
-package dfs
+package hdfs
 
 import (
 	"cmp"
@@ -27,7 +27,7 @@ type Holder struct{ Host, Rack string }
 
 // NewLocator is for the HDFS that holds u. It connects to nothing yet.
 func NewLocator(s Settings, u yarn.URL, user string) (*Locator, error) {
-	addresses, err := s.nameNodes(s.Resolve(u))
+	addresses, err := s.nameNodes(u)
 	l := &Locator{}
 	for _, address := range addresses {
 		l.nameNodes = append(l.nameNodes, rpc.NewClient(rpc.ClientConfig{

@@ -1,0 +1,38 @@
+package dfs
+
+import (
+	"heddle/internal/conf"
+	"heddle/internal/dfs/hdfs"
+	"heddle/internal/dfs/storage"
+)
+
+// otherSchemes is the name of the row that serves every scheme without a row of its own.
+const otherSchemes = "*"
+
+// A scheme is a row of the table: the names under which one package is used.
+type scheme struct {
+	names []string
+	// exported are the prefixes of the settings that a client passes to its AM. None may match a secret.
+	exported  []string
+	newClient func() storage.Client
+}
+
+// readSchemes is the table of schemes, with the settings of each.
+func readSchemes(r *conf.Reader, hdfsSettings hdfs.Settings) []scheme {
+	return []scheme{
+		{
+			names:     []string{"file"},
+			newClient: func() storage.Client { return localClient{} },
+		},
+		{
+			names: []string{"hdfs"},
+			exported: []string{"dfs.nameservices", "dfs.ha.namenodes.", "dfs.namenode.rpc-address.",
+				"dfs.client.use.datanode.hostname", "dfs.client.socket-timeout", "ipc.client.connect."},
+			newClient: clientFrom(hdfs.New, hdfsSettings),
+		},
+	}
+}
+
+func clientFrom[S any, C storage.Client](newClient func(S) C, settings S) func() storage.Client {
+	return func() storage.Client { return newClient(settings) }
+}
