@@ -57,7 +57,7 @@ func TestAPathIsTakenAsWritten(t *testing.T) {
 }
 
 func TestWhatCannotBeOpened(t *testing.T) {
-	for scheme, want := range map[string]string{"s3a": `scheme "s3a"`, "hdfs": "names no NameNode"} {
+	for scheme, want := range map[string]string{"nosuchfs": `"nosuchfs"`, "s3a": "no valid bucket", "hdfs": "names no NameNode"} {
 		_, err := NewPool(ReadSettings(readerOf())).Open(t.Context(), yarn.URL{Scheme: scheme, Path: "/x"}, storage.Credentials{})
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)

@@ -3,6 +3,7 @@ package dfs
 import (
 	"heddle/internal/conf"
 	"heddle/internal/dfs/hdfs"
+	"heddle/internal/dfs/s3"
 	"heddle/internal/dfs/storage"
 )
 
@@ -29,6 +30,11 @@ func readSchemes(r *conf.Reader, hdfsSettings hdfs.Settings) []scheme {
 			exported: []string{"dfs.nameservices", "dfs.ha.namenodes.", "dfs.namenode.rpc-address.",
 				"dfs.client.use.datanode.hostname", "dfs.client.socket-timeout", "ipc.client.connect."},
 			newClient: clientFrom(hdfs.New, hdfsSettings),
+		},
+		{
+			// Nothing is exported. The keys are secret, so an AM takes them from its node's files, and the endpoint with them.
+			names:     []string{"s3a", "s3"},
+			newClient: clientFrom(s3.New, s3.ReadSettings(r)),
 		},
 	}
 }

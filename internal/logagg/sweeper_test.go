@@ -47,7 +47,7 @@ func TestFoldersAreHadoops(t *testing.T) {
 
 func TestSettingsThatCannotBeHonoured(t *testing.T) {
 	for pair, want := range map[string]string{
-		keyRoot + "=logs": "not an absolute path", keyRoot + "=s3a://b/logs": "s3a://", keyRoot + "=file://mnt/logs": "is a host",
+		keyRoot + "=logs": "not an absolute path", keyRoot + "=s3a:///logs": "no valid bucket", keyRoot + "=file://mnt/logs": "is a host",
 		keyFormats + "=IFile": "add TFile", keyFormats + "=IFile,TFile": "not IFile",
 	} {
 		r := enabled(pair)

@@ -193,7 +193,8 @@ func (f *fixture) wantListing(files storage.FS, dir string, want ...string) {
 	for _, entry := range entries {
 		got = append(got, entry.Name()+map[bool]string{true: "/"}[entry.IsDir()])
 	}
-	if slices.Sort(got); !slices.Equal(got, want) {
+	slices.Sort(got)
+	if !slices.Equal(got, want) {
 		f.Errorf("%s holds %q, want %q", dir, got, want)
 	}
 }

@@ -95,7 +95,8 @@ func (b *partBuffer) openSpill() error {
 		if err = os.MkdirAll(dir, 0o755); err != nil {
 			continue
 		}
-		if b.spill, err = os.CreateTemp(dir, "part-"); err == nil {
+		b.spill, err = os.CreateTemp(dir, "part-")
+		if err == nil {
 			return os.Remove(b.spill.Name())
 		}
 	}

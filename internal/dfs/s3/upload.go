@@ -56,7 +56,8 @@ func (u *upload) Write(p []byte) (written int, _ error) {
 			continue
 		}
 		n := int(min(room, int64(len(p)-written)))
-		if u.err = u.buffer.add(p[written : written+n]); u.err == nil {
+		u.err = u.buffer.add(p[written : written+n])
+		if u.err == nil {
 			written += n
 		}
 	}

@@ -181,8 +181,8 @@ func TestAPathWithoutASchemeIsOnTheDefaultFileSystem(t *testing.T) {
 	c, r := newCache(t, 0), source(t, "f", yarn.ResourceFile, nil)
 	r.URL.Scheme = ""
 	must(localize(t, c, alice, r)).Release()
-	c.settings.Files = defaultFS("s3a://bucket")
-	if _, err := localize(t, c, alice, r); err == nil || !strings.Contains(err.Error(), `scheme "s3a"`) {
+	c.settings.Files = defaultFS("nosuchfs://host")
+	if _, err := localize(t, c, alice, r); err == nil || !strings.Contains(err.Error(), `"nosuchfs"`) {
 		t.Errorf("got %v, want no local file in the place of a remote one", err)
 	}
 }
@@ -213,7 +213,7 @@ func TestABadResourceNamesItselfAndLeavesNothing(t *testing.T) {
 	badSum := gzipOf(tarOf("a=1"))
 	badSum[len(badSum)-5]++
 	for want, r := range map[string]yarn.LocalResource{
-		`scheme "s3a"`:          changed(func(r *yarn.LocalResource) { r.URL.Scheme = "s3a" }),
+		`"nosuchfs"`:            changed(func(r *yarn.LocalResource) { r.URL.Scheme = "nosuchfs" }),
 		"does not exist":        changed(func(r *yarn.LocalResource) { r.URL.Path += "x" }),
 		"not absolute":          changed(func(r *yarn.LocalResource) { r.URL.Path = "a.jar" }),
 		"changed on the source": changed(func(r *yarn.LocalResource) { r.TimestampMS-- }),
