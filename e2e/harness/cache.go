@@ -63,6 +63,12 @@ func FlinkLib() (string, error) {
 	return filepath.Join(folder, "pyflink/lib"), err
 }
 
+// S3ALib is the folder of hadoop-aws and the AWS SDK.
+func S3ALib() (string, error) {
+	folder, err := cached("hadoop-aws-"+HadoopVersion, "s3a")
+	return filepath.Join(folder, "lib"), err
+}
+
 // SparkBin is the folder of spark-submit, and of the Python that PySpark is installed in.
 func SparkBin() (string, error) {
 	folder, err := cached("pyspark-"+sparkVersion, "spark")

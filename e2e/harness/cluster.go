@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"heddle/internal/conf"
+	"heddle/internal/dfs/s3/s3test"
 )
 
 // A Kind says whose a daemon is.
@@ -48,6 +49,8 @@ type Options struct {
 
 	HDFSPermissions bool              // the NameNode checks permissions; this process's user is the superuser
 	HDFSSite        map[string]string // hdfs-site.xml, for daemons and clients alike
+
+	S3 *s3test.Server // core-site.xml aims s3a:// at it, and Hadoop's programs get S3ALib; the caller closes it
 }
 
 // A Cluster is a configuration on free ports of loopback, and the daemons that were made from it.
@@ -102,6 +105,9 @@ func (c *Cluster) configure(dir string, own map[string]string) error {
 	if c.HDFS {
 		core["fs.defaultFS"] = "hdfs://" + c.Settings[NameNodeAddress]
 	}
+	if c.S3 != nil {
+		maps.Copy(core, c.S3.Settings())
+	}
 	return errors.Join(
 		os.MkdirAll(in(""), 0o755),
 		conf.Write(in("core-site.xml"), core),
@@ -124,12 +130,13 @@ func environment(confDir string) []string {
 	return append(CleanEnvironment(), "HADOOP_CONF_DIR="+confDir)
 }
 
-// CleanEnvironment is this process's, less whatever could point a program at another installation or cluster.
+// CleanEnvironment is this process's, less whatever could point a program at another installation, cluster or AWS account.
 func CleanEnvironment() []string {
-	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
+	kept := slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		family, _, _ := strings.Cut(variable, "_")
-		return slices.Contains([]string{"HADOOP", "YARN", "SPARK", "PYSPARK"}, family)
+		return slices.Contains([]string{"HADOOP", "YARN", "SPARK", "PYSPARK", "AWS"}, family)
 	})
+	return append(kept, s3test.NoMetadata)
 }
 
 // ResourceManager returns the cluster's ResourceManager, not yet started.

@@ -19,10 +19,18 @@ func (c *Cluster) javaLine(version, confDir, class string, options []string) ([]
 	if err != nil {
 		return nil, err
 	}
+	classPath := confDir + ":" + filepath.Join(home, "share/hadoop/common/lib/*")
+	if c.S3 != nil {
+		lib, err := S3ALib()
+		if err != nil {
+			return nil, err
+		}
+		classPath += ":" + filepath.Join(lib, "*")
+	}
 	return slices.Concat([]string{
 		java, "--add-opens=java.base/java.lang=ALL-UNNAMED", "-Dhadoop.home.dir=" + home, "-Djava.net.preferIPv4Stack=true",
 		"-Djdk.net.hosts.file=" + c.HostsFile(), // or the JVM asks DNS about loopback addresses
-		"-cp", confDir + ":" + filepath.Join(home, "share/hadoop/common/lib/*"),
+		"-cp", classPath,
 	}, options, []string{class}), nil
 }
 
