@@ -11,12 +11,7 @@ import (
 	"heddle/internal/conf"
 )
 
-const (
-	sensitiveKey = "hadoop.security.sensitive-config-keys"
-	masked       = "<redacted>"
-	// alwaysSensitive is wider than Hadoop's default, and holds whatever sensitiveKey says.
-	alwaysSensitive = `(?i)secret|passw|credential|token$|oauth|key$|\.key\.|\.sas\.|zk[.-]auth|\.auth$|sensitive-config-keys`
-)
+const masked = "<redacted>"
 
 // Conf is the route /conf.
 type Conf struct {
@@ -26,13 +21,13 @@ type Conf struct {
 
 // ReadConf reads which properties are secret.
 func ReadConf(c *conf.Config, r *conf.Reader) Conf {
-	sensitive := r.List(sensitiveKey, "")
+	sensitive := r.List(conf.SensitiveKey, "")
 	for _, pattern := range sensitive {
 		if _, err := regexp.Compile(pattern); err != nil {
-			r.Fail(sensitiveKey, err.Error(), "write regular expressions without look-arounds or back-references")
+			r.Fail(conf.SensitiveKey, err.Error(), "write regular expressions without look-arounds or back-references")
 		}
 	}
-	return Conf{c, append(sensitive, alwaysSensitive)}
+	return Conf{c, append(sensitive, conf.AlwaysSensitive)}
 }
 
 // confKeys are the field names of /conf, which differ between Hadoop's two formats.
@@ -80,7 +75,7 @@ func (c Conf) properties() []conf.Property {
 		for i, p := range all {
 			if sensitive.MatchString(p.Name) {
 				all[i].Value = masked
-				if len(p.Value) >= shortestSecret {
+				if len(p.Value) >= conf.ShortestSecret {
 					secretPattern += "|" + regexp.QuoteMeta(p.Value)
 				}
 			}
@@ -94,6 +89,3 @@ func (c Conf) properties() []conf.Property {
 	}
 	return all
 }
-
-// shortestSecret keeps a sensitive setting that is just "true" or "false" from masking every other that is.
-const shortestSecret = 6

@@ -20,7 +20,7 @@ func get(h http.Handler, path string) (status int, body string) {
 
 func TestConfMasksSecretsWhereverTheyGo(t *testing.T) {
 	c := conf.FromMap(map[string]string{
-		"ssl.server.keystore.password": "hunter22", "fs.s3a.secret.key": "hunter33", "our.pin": "hunter44", sensitiveKey: `\.pin$`,
+		"ssl.server.keystore.password": "hunter22", "fs.s3a.secret.key": "hunter33", "our.pin": "hunter44", conf.SensitiveKey: `\.pin$`,
 		"copied": "-Dp=${ssl.server.keystore.password}", "url": "postgres://ann:hunter55@db/x", "opts": "-Djavax.password=hunter66",
 		"plain": "<kept>",
 	})
@@ -55,10 +55,10 @@ func TestConfSaysWhichPropertiesAreFinal(t *testing.T) {
 }
 
 func TestABadPatternOfSecretsIsRefused(t *testing.T) {
-	c := conf.FromMap(map[string]string{sensitiveKey: "(?<!x)pin"})
+	c := conf.FromMap(map[string]string{conf.SensitiveKey: "(?<!x)pin"})
 	r := c.Reader()
 	ReadConf(c, r)
-	if r.Err() == nil || !strings.Contains(r.Err().Error(), sensitiveKey) {
+	if r.Err() == nil || !strings.Contains(r.Err().Error(), conf.SensitiveKey) {
 		t.Errorf("got %v", r.Err())
 	}
 }
