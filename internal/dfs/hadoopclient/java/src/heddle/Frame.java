@@ -1,0 +1,89 @@
+package heddle;
+
+import java.io.DataInputStream;
+import java.io.DataOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
+
+/** One request or reply. The Go file protocol.go says what each kind holds. */
+final class Frame {
+  static final int JVM_ID = 0;
+
+  static final byte STAT = 1;
+  static final byte LIST = 2;
+  static final byte OPEN = 3;
+  static final byte PUBLISH = 4;
+  static final byte MKDIR_ALL = 5;
+  static final byte REMOVE = 6;
+  static final byte REMOVE_ALL = 7;
+
+  static final byte NEXT_PAGE = 16;
+  static final byte READ = 17;
+  static final byte WRITE = 18;
+  static final byte COMMIT = 19;
+  static final byte ABORT = 20;
+  static final byte END = 21;
+
+  static final byte OK = 32;
+  static final byte ERROR = 33;
+
+  private static final int HEADER_SIZE = 9;
+
+  final int id;
+  final byte kind;
+  final ByteBuffer body;
+
+  Frame(int id, byte kind, byte[] body) {
+    this(id, kind, ByteBuffer.wrap(body));
+  }
+
+  /** The body starts at the start of its array, and ends at its limit. */
+  Frame(int id, byte kind, ByteBuffer body) {
+    this.id = id;
+    this.kind = kind;
+    this.body = body;
+  }
+
+  static Frame error(int id, Throwable failure) {
+    byte[] message = Failures.message(failure).getBytes(StandardCharsets.UTF_8);
+    return new Frame(id, ERROR, ByteBuffer.allocate(1 + message.length).put(Failures.code(failure)).put(message).array());
+  }
+
+  static Frame readFrom(DataInputStream in) throws IOException {
+    ByteBuffer header = ByteBuffer.allocate(HEADER_SIZE);
+    in.readFully(header.array());
+    byte[] body = new byte[header.getInt()];
+    in.readFully(body);
+    return new Frame(header.getInt(), header.get(), body);
+  }
+
+  void writeTo(OutputStream out) {
+    byte[] header = ByteBuffer.allocate(HEADER_SIZE).putInt(body.limit()).putInt(id).put(kind).array();
+    synchronized (out) {
+      try {
+        out.write(header);
+        out.write(body.array(), 0, body.limit());
+      } catch (IOException parentIsGone) {
+        // The pipe of requests ends too, and with it the program.
+      }
+    }
+  }
+
+  boolean startsCall() {
+    return kind <= REMOVE_ALL;
+  }
+
+  String getString() {
+    byte[] text = new byte[body.getInt()];
+    body.get(text);
+    return new String(text, StandardCharsets.UTF_8);
+  }
+
+  static void writeString(DataOutputStream out, String text) throws IOException {
+    byte[] bytes = text.getBytes(StandardCharsets.UTF_8);
+    out.writeInt(bytes.length);
+    out.write(bytes);
+  }
+}
