@@ -50,7 +50,7 @@ type Resources struct {
 
 // A File is shipped to containers, where it is read-only and executable.
 type File struct {
-	// Path is a file on this machine, or an hdfs:// URL. Name is what a container calls it: by default, the last
+	// Path is a file on this machine, or a URL such as hdfs:// or s3a://. Name is what a container calls it: by default, the last
 	// element of Path.
 	Path, Name string
 	// Archive has the node unpack a .zip, .jar, .tar, .tgz or .tar.gz, into a directory of that Name.
@@ -60,7 +60,7 @@ type File struct {
 // Submit returns the application's id once its queue has accepted it. If it fails, it leaves nothing running, unless
 // its error says so.
 //
-// Local files are copied to a staging directory in /tmp on HDFS, if that is the default file system, or in the
+// Local files are copied to a staging directory in /tmp on fs.defaultFS, unless that is file://, or in the
 // directory that the setting heddle.client.staging-dir names. With neither, nodes must see each at the same path. The
 // copies are removed when an AM of package am finishes, or when this client sees the application end.
 func (c *Client) Submit(ctx context.Context, app Application) (string, error) {

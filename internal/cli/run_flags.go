@@ -31,7 +31,7 @@ var runOptions = []option{
 	{
 		name:    "--each",
 		values:  "GLOB",
-		usage:   "run a task for each match of GLOB, local or hdfs://; may be repeated",
+		usage:   "run a task for each match of GLOB, a local path or a URL; may be repeated",
 		check:   notEmpty,
 		repeats: true,
 	},
@@ -55,7 +55,7 @@ var runOptions = []option{
 		usage:  "once all tasks have succeeded, run the shell line CMD with their stdout on its stdin",
 		check:  notEmpty,
 	},
-	{name: "--output", values: "DIR", usage: "put each task's output in a file in DIR, local or hdfs://", check: notEmpty},
+	{name: "--output", values: "DIR", usage: "put each task's output in a file in DIR, a local path or a URL", check: notEmpty},
 	{name: "--detach", usage: "print the application's id, and leave it running"},
 	{
 		name:   "--am-binary",

@@ -41,10 +41,12 @@ func TestScripts(t *testing.T) {
 		Dir: "testdata", RequireExplicitExec: true,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"status": status, "await": await, "gone": gone, "busyport": busyPort, "freeaddress": freeAddress,
-			"muteport": mutePort, "capture": capture, "submit": submit,
+			"muteport": mutePort, "capture": capture, "submit": submit, "s3": s3,
 		},
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
+			env.Setenv("AWS_EC2_METADATA_DISABLED", "true")
+			env.Values[s3Holder{}] = &s3Holder{}
 			return nil
 		},
 	})

@@ -11,7 +11,9 @@ package dfs
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"heddle/internal/dfs/storage"
 	"heddle/internal/yarn"
@@ -19,8 +21,9 @@ import (
 
 // A Pool opens file systems. It is safe for concurrent use.
 type Pool struct {
-	settings Settings
-	clients  map[string]storage.Client // by scheme
+	settings   Settings
+	clients    map[string]storage.Client // by scheme
+	usedHadoop atomic.Bool
 }
 
 // NewPool connects to nothing yet.
@@ -32,19 +35,40 @@ func NewPool(settings Settings) *Pool {
 			p.clients[name] = client
 		}
 	}
+	if settings.customHDFS {
+		delete(p.clients, "hdfs")
+	}
 	return p
 }
 
 // Open returns the file system that holds u, for use until ctx ends. file:// is used as the user of this process, whatever
-// the credentials.
+// the credentials. What no native client can handle goes through Hadoop's client.
 func (p *Pool) Open(ctx context.Context, u yarn.URL, credentials storage.Credentials) (storage.FS, error) {
 	u = p.settings.Resolve(u)
+	openHadoop := func() (storage.FS, error) { return p.openHadoop(ctx, u, credentials) }
 	client := p.clients[u.Scheme]
 	if client == nil {
-		client = p.clients[otherSchemes]
+		return openHadoop()
 	}
+	files, err := client.Open(ctx, u, credentials)
+	switch {
+	case errors.Is(err, storage.ErrNeedsHadoopClient):
+		files, hadoopErr := openHadoop()
+		return files, withReason(err, hadoopErr)
+	case err != nil, u.Scheme == "file":
+		return files, err
+	}
+	return &fallbackFS{native: files, openHadoop: openHadoop}, nil
+}
+
+func (p *Pool) openHadoop(ctx context.Context, u yarn.URL, credentials storage.Credentials) (storage.FS, error) {
+	client := p.clients[otherSchemes]
 	if client == nil {
 		return nil, fmt.Errorf("the scheme %q is not supported; use hdfs://, or a file:// path that every node can reach", u.Scheme)
 	}
+	p.usedHadoop.Store(true)
 	return client.Open(ctx, u, credentials)
 }
+
+// UsedHadoopClient reports whether anything so far has needed Hadoop's client, and so the memory for a JVM.
+func (p *Pool) UsedHadoopClient() bool { return p.usedHadoop.Load() }

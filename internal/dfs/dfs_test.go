@@ -44,6 +44,7 @@ func TestAPathIsTakenAsWritten(t *testing.T) {
 	s := ReadSettings(readerOf())
 	for text, want := range map[string]string{
 		"/a b/100%?#:": "file:///a b/100%?#:", "file:/a": "file:///a", "hdfs://me:secret@nn:1/a%20": "hdfs://nn:1/a%20",
+		"abfs://container@account/a": "abfs://container@account/a",
 	} {
 		if got := Describe(s.Resolve(ReadURL(readerOf("k="+text), "k"))); got != want {
 			t.Errorf("%s: got %s, want %s", text, got, want)

@@ -19,7 +19,7 @@ func TestGlob(t *testing.T) {
 	}
 	for pattern, want := range map[string]string{
 		"*/*.txt": "a/1.txt a/2.txt b/1.txt", "*/2.txt": "a/2.txt", "a/.*": "a/.3.txt", "a/[!1]*": "a/2.txt",
-		`x\*`: "x*", "a/../b/?.txt": "b/1.txt", "none/*": "",
+		`x\*`: "x*", "a/../b/?.txt": "b/1.txt", "none/*": "", "none/../file": "", "file/x/*": "",
 	} {
 		names, err := Glob(Local{}, base, pattern)
 		if got := strings.ReplaceAll(strings.Join(names, " "), base+"/", ""); got != want || err != nil {

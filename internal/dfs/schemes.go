@@ -18,7 +18,7 @@ type scheme struct {
 	newClient func() storage.Client
 }
 
-// readSchemes is the table of schemes, with the settings of each.
+// readSchemes is the table of schemes, with the settings of each. NewPool adds viewfs://, which opens the others.
 func readSchemes(r *conf.Reader, hdfsSettings hdfs.Settings) []scheme {
 	return []scheme{
 		{

@@ -3,7 +3,7 @@ package dfs
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"net"
 	"net/url"
 	"path/filepath"
@@ -13,21 +13,29 @@ import (
 	"heddle/internal/conf"
 	"heddle/internal/dfs/hdfs"
 	"heddle/internal/dfs/storage"
+	"heddle/internal/dfs/viewfs"
 	"heddle/internal/yarn"
 )
 
-const keyDefault = "fs.defaultFS"
+const (
+	keyDefault = "fs.defaultFS"
+	hdfsClass  = "org.apache.hadoop.hdfs.DistributedFileSystem"
+)
 
 // Settings hold the default file system, and the settings of every scheme.
 type Settings struct {
-	defaultFS yarn.URL
-	hdfs      hdfs.Settings
-	schemes   []scheme
+	defaultFS  yarn.URL
+	hdfs       hdfs.Settings
+	viewfs     viewfs.Settings
+	schemes    []scheme
+	customHDFS bool // the site has given hdfs:// to another class, such as ViewFileSystemOverloadScheme
 }
 
 // ReadSettings needs hdfs-site.xml among r's files.
 func ReadSettings(r *conf.Reader) Settings {
 	s := Settings{defaultFS: readDefault(r), hdfs: hdfs.ReadSettings(r)}
+	s.customHDFS = cmp.Or(r.String("fs.hdfs.impl", ""), hdfsClass) != hdfsClass
+	s.viewfs = viewfs.ReadSettings(r, s.Resolve)
 	s.schemes = readSchemes(r, s.hdfs)
 	return s
 }
@@ -44,26 +52,6 @@ func readDefault(r *conf.Reader) yarn.URL {
 	return readURL(r, keyDefault, text)
 }
 
-// Export gives the properties from which ReadSettings makes the same settings on another machine.
-func Export(c *conf.Config) map[string]string {
-	prefixes := []string{keyDefault}
-	for _, s := range ReadSettings(c.Reader()).schemes {
-		prefixes = append(prefixes, s.exported...)
-	}
-	return Values(c, prefixes...)
-}
-
-// Values gives the properties whose names have one of the prefixes.
-func Values(c *conf.Config, prefixes ...string) map[string]string {
-	values := map[string]string{}
-	for _, prefix := range prefixes {
-		for _, p := range c.Prefix(prefix) {
-			values[p.Name] = p.Value
-		}
-	}
-	return values
-}
-
 // ReadURL reads a setting that has a built-in default and holds what Hadoop calls a Path.
 func ReadURL(r *conf.Reader, key string) yarn.URL {
 	return readURL(r, key, r.String(key, "${"+key+"}"))
@@ -78,7 +66,7 @@ func readURL(r *conf.Reader, key, text string) yarn.URL {
 }
 
 // parseURL reads what Hadoop calls a Path: scheme and host are optional, and the rest is taken as it is written, with
-// no percent-decoding.
+// no percent-decoding. User information is kept, as in abfs://container@account, unless it has a password.
 func parseURL(text string) (yarn.URL, error) {
 	u := yarn.URL{Port: -1, Path: text}
 	if scheme, rest, found := strings.Cut(text, ":"); found && !strings.Contains(scheme, "/") {
@@ -89,9 +77,12 @@ func parseURL(text string) (yarn.URL, error) {
 		authority, path, _ := strings.Cut(rest, "/")
 		parsed, err := url.Parse("//" + authority)
 		if err != nil {
-			return u, fmt.Errorf("%q has no valid host and port; write hdfs://host:8020/path", text)
+			return u, errors.New("its host or port is not valid; write it as hdfs://host:8020/path")
 		}
 		u.Host = parsed.Hostname()
+		if _, hasPassword := parsed.User.Password(); !hasPassword {
+			u.UserInfo = parsed.User.Username()
+		}
 		u.Path = "/" + path
 		if number, err := strconv.ParseInt(parsed.Port(), 10, 32); err == nil {
 			u.Port = int32(number)
@@ -114,15 +105,40 @@ func (s Settings) Locate(name string) (yarn.URL, error) {
 func (s Settings) Resolve(u yarn.URL) yarn.URL {
 	u.Scheme = cmp.Or(strings.ToLower(u.Scheme), s.defaultFS.Scheme)
 	if u.Scheme == s.defaultFS.Scheme && u.Host == "" {
-		u.Host, u.Port = s.defaultFS.Host, s.defaultFS.Port
+		u.UserInfo = s.defaultFS.UserInfo
+		u.Host = s.defaultFS.Host
+		u.Port = s.defaultFS.Port
 	}
 	return u
 }
 
-// Describe names a file in a message. It leaves out the user information, which may hold a password.
+// Target completes a URL, and follows it through a mount table to the file system that holds the file. Where only Hadoop's
+// client can do that, the URL stays on viewfs://. With an error, it also returns the completed URL.
+func (s Settings) Target(u yarn.URL) (yarn.URL, error) {
+	u = s.Resolve(u)
+	if u.Scheme != viewfs.Scheme {
+		return u, nil
+	}
+	target, err := s.viewfs.Target(u)
+	if errors.Is(err, storage.ErrNeedsHadoopClient) {
+		return u, nil
+	}
+	return target, err
+}
+
+// OnHDFS is Target for a file that the native HDFS client can reach.
+func (s Settings) OnHDFS(u yarn.URL) (target yarn.URL, ok bool) {
+	target, err := s.Target(u)
+	return target, err == nil && target.Scheme == "hdfs" && !s.customHDFS
+}
+
+// Describe names a file in a message. It leaves out user information that has a password.
 func Describe(u yarn.URL) string {
 	if u.Port > 0 {
 		u.Host = net.JoinHostPort(u.Host, strconv.Itoa(int(u.Port)))
+	}
+	if u.UserInfo != "" && !strings.Contains(u.UserInfo, ":") {
+		u.Host = u.UserInfo + "@" + u.Host
 	}
 	return u.Scheme + "://" + u.Host + u.Path
 }
@@ -139,5 +155,7 @@ func (s Settings) WarnIfUnusable(r *conf.Reader, key string, u yarn.URL, lost st
 
 // WarnIfDefaultIsUnusable is for a node, which fetches applications' files from there.
 func (s Settings) WarnIfDefaultIsUnusable(r *conf.Reader) {
-	s.WarnIfUnusable(r, keyDefault, s.defaultFS, "a container whose files are staged there fails, since nodes cannot read them")
+	root := s.defaultFS
+	root.Path = "/"
+	s.WarnIfUnusable(r, keyDefault, root, "a container whose files are staged there fails, since nodes cannot read them")
 }

@@ -103,21 +103,34 @@ func (s sweep) descend(ctx context.Context, files storage.FS, user, dir string) 
 		}
 		app, err := yarn.ParseAppID(info.Name())
 		if own, _ := s.settings.AppDir(user, app); err == nil && own == dir && !s.fresh(info) && s.ended(app) {
-			return s.remove(files, dir)
+			return s.remove(files, dir, info)
 		}
 		return nil
 	})
 }
 
-func (s sweep) fresh(info fs.FileInfo) bool { return info.ModTime().After(s.cutoff) }
+// fresh is false of a directory on an object store, where only its files tell its age.
+func (s sweep) fresh(info fs.FileInfo) bool {
+	return !storage.IsTimelessDir(info) && info.ModTime().After(s.cutoff)
+}
 
-func (s sweep) remove(files storage.FS, dir string) error {
+func (s sweep) remove(files storage.FS, dir string, info fs.FileInfo) error {
 	entries, err := files.ReadDir(dir)
 	if err != nil || slices.ContainsFunc(entries, s.fresh) {
 		return err
 	}
 	s.log.Info("deleting old aggregated logs", "folder", dir)
-	return files.RemoveAll(dir)
+	if !storage.IsTimelessDir(info) {
+		return files.RemoveAll(dir)
+	}
+	// A node may be uploading here, which does not show until its file is whole. So only what was listed is deleted.
+	for _, entry := range entries {
+		if err := files.RemoveAll(path.Join(dir, entry.Name())); err != nil {
+			return err
+		}
+	}
+	_ = files.Remove(dir) // it fails if the directory has gone with its last file, or has a new one
+	return nil
 }
 
 // folders visits the real directories in dir, never a link. One that fails does not stop the others.

@@ -2,17 +2,21 @@ package logagg
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"heddle/internal/conf"
+	"heddle/internal/dfs"
+	"heddle/internal/dfs/s3/s3test"
 	"heddle/internal/yarn"
 )
 
@@ -104,4 +108,32 @@ func TestOnlyEndedApplicationsOldLogsAreSwept(t *testing.T) {
 			}
 		}
 	})
+}
+
+// A directory on S3 always has the present time, so only the files tell the age of an application's logs.
+func TestOldLogsOnS3AreSwept(t *testing.T) {
+	server := s3test.Start("site")
+	defer server.Close()
+	pairs := []string{"yarn.log-aggregation.retain-seconds=1000", keyRoot + "=s3a://site/logs"}
+	for key, value := range server.Settings() {
+		pairs = append(pairs, key+"="+value)
+	}
+	const bucket = "logs/alice/bucket-logs-tfile/"
+	const ended, running = bucket + "0001/application_1_0001/n", bucket + "0002/application_1_0002/n"
+	must(0, errors.Join(server.Put("site", ended, nil), server.Put("site", running, nil)))
+	sweeper := ReadSweeper(enabled(pairs...))
+	pass := sweep{
+		Sweeper: sweeper, pool: dfs.NewPool(sweeper.settings.Files), log: slog.New(slog.DiscardHandler),
+		ended: func(id yarn.AppID) bool { return id.Seq == 1 },
+	}
+	for _, step := range []struct {
+		age  time.Duration
+		want []string
+	}{{-time.Hour, []string{ended, running}}, {time.Hour, []string{bucket + "0001/", running}}, {time.Hour, []string{running}}} {
+		pass.cutoff = time.Now().Add(step.age)
+		must(0, pass.all(t.Context()))
+		if keys := must(server.Keys("site")); !slices.Equal(keys, step.want) {
+			t.Errorf("with a cutoff in %v, the bucket holds %q, want %q", step.age, keys, step.want)
+		}
+	}
 }

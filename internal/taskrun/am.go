@@ -15,7 +15,6 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"heddle/client/am"
-	"heddle/internal/conf"
 	"heddle/internal/dfs"
 )
 
@@ -51,7 +50,7 @@ func AM(ctx context.Context, command []string, log io.Writer) error {
 	if len(command) == 0 || json.Unmarshal([]byte(os.Getenv(specVariable)), &m.jobSpec) != nil {
 		return fmt.Errorf("%s is only for `heddle run` to start", AMCommand)
 	}
-	pool := dfs.NewPool(dfs.ReadSettings(conf.FromMap(m.FileSettings).Reader()))
+	pool := dfs.NewPool(dfs.Import(m.FileSettings))
 	batches, stagingErr := m.openShared(ctx, pool, m.results(), ".")
 	page := "stdout"
 	if stagingErr != nil {
@@ -108,7 +107,7 @@ func (m *appMaster) openOutput(ctx context.Context, pool *dfs.Pool) error {
 	case err == nil:
 		m.output = &dir
 	case m.Detached || strings.Contains(string(m.Then), outputVariable):
-		return fmt.Errorf("with --detach, or a --then that uses $%s, the nodes must be able to write to --output, as on HDFS; %s cannot: %w",
+		return fmt.Errorf("with --detach, or a --then that uses $%s, the nodes must be able to write to --output; %s cannot: %w",
 			outputVariable, os.Getenv("NM_HOST"), err)
 	}
 	return nil

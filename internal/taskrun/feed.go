@@ -13,7 +13,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"heddle/client"
-	"heddle/internal/conf"
 	"heddle/internal/dfs"
 	"heddle/internal/dfs/storage"
 	"heddle/internal/yarn"
@@ -90,7 +89,7 @@ func (in thenInput) copyTo(ctx context.Context, pipe io.Writer) error {
 }
 
 func (in thenInput) copyFiles(ctx context.Context, to *feedWriter) error {
-	dir, err := dfs.NewPool(dfs.ReadSettings(conf.FromMap(in.FileSettings).Reader())).OpenDir(ctx, in.Dir, storage.Credentials{User: in.User})
+	dir, err := dfs.NewPool(dfs.Import(in.FileSettings)).OpenDir(ctx, in.Dir, storage.Credentials{User: in.User})
 	if err != nil {
 		return err
 	}

@@ -249,7 +249,7 @@ func (f *follower) outcome(id string) error {
 	case strings.Contains(why, "'VIRTUAL' memory limit"):
 		why += fmt.Sprintf("\nWith -D %s=true, the ApplicationMaster asks for enough memory to pass that check.", virtualCheckKey)
 	case !f.site.SharesStaging() && strings.Contains(why, "does not exist"):
-		why += fmt.Sprintf("\nWithout HDFS, nodes must see this machine's files; or set %s to a directory that they share.",
+		why += fmt.Sprintf("\nWithout a shared file system, nodes must see this machine's files; or set %s to a directory that they share.",
 			yarnclient.StagingKey)
 	}
 	if f.readErr != nil {

@@ -103,15 +103,19 @@ func (w *inputWriter) flush(ctx context.Context) error {
 	return err
 }
 
-// locatorOf is nil for an input that is not a file's name on HDFS.
+// locatorOf is nil for an input that is not a file's name on HDFS, either directly or through a mount table.
 func (w *inputWriter) locatorOf(input string) (_ *hdfs.Locator, name string) {
-	if !w.locate || !strings.HasPrefix(input, "hdfs://") {
+	if !w.locate || !strings.Contains(input, "://") {
 		return nil, ""
 	}
 	u, err := w.site.Files.Locate(input)
+	u, onHDFS := w.site.Files.OnHDFS(u)
+	if err != nil || !onHDFS {
+		return nil, ""
+	}
 	name = u.Path
 	u.Path = ""
-	if err == nil && w.locators[u] == nil {
+	if w.locators[u] == nil {
 		if locator, err := dfs.NewLocator(w.site.Files, u, w.site.User); err == nil {
 			w.locators[u] = locator
 		}
@@ -127,7 +131,9 @@ func eachMatch(ctx context.Context, site yarnclient.Site, glob string, add func(
 	if err != nil {
 		return fail(err)
 	}
-	files, err := dfs.NewPool(site.Files).Open(ctx, u, site.Credentials())
+	base := u
+	base.Path = dfs.GlobBase(u.Path)
+	files, err := site.Pool.Open(ctx, base, site.Credentials())
 	if err != nil {
 		return fail(err)
 	}
@@ -176,9 +182,9 @@ func eachListed(ctx context.Context, site yarnclient.Site, list string, add func
 	}
 	u, err := site.Files.Locate(list)
 	if err != nil {
-		return err
+		return fmt.Errorf("--tasks %q: %w", list, err)
 	}
-	files, err := dfs.NewPool(site.Files).Open(ctx, u, site.Credentials())
+	files, err := site.Pool.Open(ctx, u, site.Credentials())
 	if err != nil {
 		return fmt.Errorf("--tasks %q: %w", list, err)
 	}

@@ -24,6 +24,8 @@ import (
 const (
 	amMemoryMB      = 128
 	amVirtualMB     = 1600 // Go's runtime reserves about 1,250
+	jvmMemoryMB     = 512  // for Hadoop's client, in a container that needs it
+	jvmVirtualMB    = 4000
 	virtualCheckKey = "yarn.nodemanager.vmem-check-enabled"
 	killTimeout     = 10 * time.Second
 )
@@ -87,7 +89,7 @@ func Run(ctx context.Context, config client.Config, job Job, out Output) (err er
 	return err
 }
 
-// openStaging makes the staging directory. If that fails on HDFS, and the job has no files or inputs to ship, it warns and
+// openStaging makes the staging directory. If that fails on fs.defaultFS, and the job has no files or inputs to ship, it warns and
 // uses the local temporary directory.
 func (r *run) openStaging(ctx context.Context, config *client.Config) (err error) {
 	r.staging, err = r.cluster.NewStaging(ctx, r.site)
@@ -157,9 +159,8 @@ func (r *run) prepare(ctx context.Context) (app client.Application, err error) {
 	}
 	app = client.Application{
 		Name: cmp.Or(job.Name, fmt.Sprintf("%.100s", path.Base(job.Command[0]))), Type: "HEDDLE", Queue: job.Queue,
-		Command:   slices.Concat([]string{"./" + binaryName, AMCommand, "--"}, job.Command),
-		Files:     append([]client.File{{Path: binary, Name: binaryName}}, job.Files...),
-		Resources: client.Resources{MemoryMB: amMemory(r.site.Config)}, Needs: []client.Resources{job.Size},
+		Command: slices.Concat([]string{"./" + binaryName, AMCommand, "--"}, job.Command),
+		Files:   append([]client.File{{Path: binary, Name: binaryName}}, job.Files...),
 	}
 	r.spec = newJobSpec(job, r.site, r.staging.URL)
 	if err := r.staging.MkdirAll(r.staging.Path(resultsDir), 0o700); err != nil {
@@ -182,20 +183,46 @@ func (r *run) prepare(ctx context.Context) (app client.Application, err error) {
 	if err := r.openOutput(ctx); err != nil {
 		return app, fmt.Errorf("--output %q: %w", job.Output, err)
 	}
+	if err := r.sizeContainers(&app); err != nil {
+		return app, err
+	}
 	text, err := json.Marshal(r.spec)
 	// Go starts a thread for each processor, and a node that reaches its process limit kills the container with the most threads.
 	app.Env = map[string]string{specVariable: string(text), "GOMAXPROCS": "2"}
 	return app, err
 }
 
-// amMemory returns the size of the AM's container in MB. If nodes limit a container's virtual memory to a multiple of its
-// size, that must be far more than the AM really uses.
-func amMemory(c *conf.Config) int {
+// sizeContainers sets the sizes of the AM and of --then. Both use the staging and output directories, so they get room for a
+// JVM if this client has needed Hadoop's client.
+func (r *run) sizeContainers(app *client.Application) error {
+	if r.staging.URL.Scheme != "file" {
+		// Only a write shows whether the directory needs Hadoop's client, as one in an encryption zone does.
+		if err := r.staging.Put(r.spec.marker(), 0o600, func(io.Writer) error { return nil }); err != nil {
+			return fmt.Errorf("cannot write in %s: %w; %s can name another directory", nameOf(r.staging.URL), err, yarnclient.StagingKey)
+		}
+	}
+	app.Resources.MemoryMB = containerMemory(r.site.Config, amMemoryMB, amVirtualMB)
+	app.Needs = []client.Resources{r.job.Size}
+	if !r.site.Pool.UsedHadoopClient() {
+		return nil
+	}
+	jvmMB := containerMemory(r.site.Config, jvmMemoryMB, jvmVirtualMB)
+	app.Resources.MemoryMB += jvmMB
+	if r.job.Then != "" {
+		r.spec.ThenExtraMB = jvmMB
+		app.Needs = append(app.Needs, r.spec.thenSize())
+	}
+	return nil
+}
+
+// containerMemory returns the MB to ask for. If nodes limit a container's virtual memory to a multiple of its size, that must be
+// far more than is really used.
+func containerMemory(c *conf.Config, physicalMB, virtualMB int) int {
 	r := c.Reader() // a bad value is for the nodes to refuse
 	if !r.Bool(virtualCheckKey, false) {
-		return amMemoryMB
+		return physicalMB
 	}
-	return max(amMemoryMB, int(amVirtualMB/max(1, r.Float("yarn.nodemanager.vmem-pmem-ratio", 2.1, 1, 1<<16))))
+	return max(physicalMB, int(float64(virtualMB)/max(1, r.Float("yarn.nodemanager.vmem-pmem-ratio", 2.1, 1, 1<<16))))
 }
 
 // checkLocations refuses a host or rack that the cluster does not have. Locality is only a preference, so the scheduler
@@ -226,10 +253,13 @@ func (r *run) openOutput(ctx context.Context) (err error) {
 		return nil
 	}
 	r.spec.Output, err = r.site.Files.Locate(r.job.Output)
+	if err == nil {
+		r.spec.Output, err = r.site.Files.Target(r.spec.Output)
+	}
 	if err != nil {
 		return err
 	}
-	dir, err := dfs.NewPool(r.site.Files).OpenDir(ctx, r.spec.Output, r.site.Credentials())
+	dir, err := r.site.Pool.OpenDir(ctx, r.spec.Output, r.site.Credentials())
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"io"
 	"os"
 	"path"
 	"time"
@@ -29,6 +30,7 @@ type jobSpec struct {
 	Retries      int
 	Timeout      time.Duration
 	Then         verbatim
+	ThenExtraMB  int // for the JVM through which --then reads its input, if it needs one
 	Detached     bool
 
 	User            string
@@ -40,6 +42,12 @@ type jobSpec struct {
 // marker returns the name of a file that the client puts in the output directory. An AM that finds the file knows that it
 // sees the same directory.
 func (s jobSpec) marker() string { return "." + path.Base(s.Staging.Path) }
+
+func (s jobSpec) thenSize() client.Resources {
+	size := s.Size
+	size.MemoryMB += s.ThenExtraMB
+	return size
+}
 
 func (s jobSpec) results() yarn.URL {
 	u := s.Staging
@@ -89,8 +97,9 @@ func (s jobSpec) openShared(ctx context.Context, pool *dfs.Pool, u yarn.URL, mus
 	if _, err := dir.Stat(dir.Path(mustExist)); err != nil {
 		return dir, err
 	}
+	// The probe is a file, since only a file shows whether the directory needs Hadoop's client, which this node may lack.
 	probe := dir.Path("." + os.Getenv("CONTAINER_ID"))
-	if err := dir.MkdirAll(probe, 0o700); err != nil {
+	if err := dir.Publish(probe, 0o600, func(io.Writer) error { return nil }); err != nil {
 		return dir, err
 	}
 	return dir, dir.RemoveAll(probe)

@@ -40,7 +40,7 @@ func (m *appMaster) runTask(ctx context.Context, t task, results chan<- spooledR
 		if hasLocations {
 			s.Locality = c.Locality
 		}
-		request = am.Request{Resources: m.Size, Priority: retryPriority}
+		request = am.Request{Resources: request.Resources, Priority: retryPriority}
 		err = m.runOnce(ctx, c, process, &s.result)
 		if s.failed() {
 			m.blacklist.recordFailure(ctx, c.Host, t.Number)
@@ -84,7 +84,7 @@ func (m *appMaster) describe(t task) (am.Request, am.Process) {
 	}
 	if t.Number > m.Tasks {
 		m.describeThen(&process)
-		return am.Request{Resources: m.Size, Priority: thenPriority}, process
+		return am.Request{Resources: m.thenSize(), Priority: thenPriority}, process
 	}
 	process.Env["HEDDLE_TASK"] = strconv.Itoa(t.Number)
 	if m.HasInputs {

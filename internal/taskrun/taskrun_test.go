@@ -65,7 +65,7 @@ func TestTheAMFitsUnderAVirtualMemoryCheck(t *testing.T) {
 		want         int
 	}{{"false", "2.1", 128}, {"true", "2.1", 761}, {"true", "4", 400}, {"true", "100", 128}} {
 		c := conf.FromMap(map[string]string{virtualCheckKey: test.check, "yarn.nodemanager.vmem-pmem-ratio": test.ratio})
-		if got := amMemory(c); got != test.want {
+		if got := containerMemory(c, amMemoryMB, amVirtualMB); got != test.want {
 			t.Errorf("%+v: got %d MB", test, got)
 		}
 	}

@@ -76,5 +76,7 @@ func LoadAMConfig() (AMConfig, Site, error) {
 	}
 	site, err := LoadSite(dir, config.Settings)
 	site.User = config.User
+	site.Files = dfs.Import(config.Settings)
+	site.Pool = dfs.NewPool(site.Files)
 	return config, site, err
 }

@@ -29,16 +29,19 @@ var (
 
 // ResolveFiles checks the files, and returns a LocalResource for each that points to where it is now.
 func (s Site) ResolveFiles(ctx context.Context, files []File) (resolved []ShippedFile, err error) {
-	pool := dfs.NewPool(s.Files)
 	paths := map[string]string{}
 	ctx, cancel := context.WithCancel(ctx) // its end closes the file systems
 	defer cancel()
 	for _, f := range files {
-		resource, err := s.resolveFile(ctx, pool, f)
+		u, err := s.Files.Locate(f.Path)
+		if err != nil {
+			return nil, Invalidf("cannot ship %q: %v", f.Path, err)
+		}
+		resource, err := s.resolveFile(ctx, u, f.Archive)
 		if err != nil {
 			return nil, fmt.Errorf("cannot ship %q: %w", f.Path, err)
 		}
-		name := cmp.Or(f.Name, path.Base(resource.URL.Path))
+		name := cmp.Or(f.Name, path.Base(u.Path))
 		if strings.Contains(name, "/") || slices.Contains(reservedNames, name) {
 			return nil, Invalidf("%q cannot be named %q in a container; give it another name", f.Path, name)
 		}
@@ -51,14 +54,14 @@ func (s Site) ResolveFiles(ctx context.Context, files []File) (resolved []Shippe
 	return resolved, nil
 }
 
-func (s Site) resolveFile(ctx context.Context, pool *dfs.Pool, f File) (r yarn.LocalResource, err error) {
+func (s Site) resolveFile(ctx context.Context, u yarn.URL, archive bool) (r yarn.LocalResource, err error) {
 	r.Type = yarn.ResourceFile
 	r.Visibility = yarn.VisibilityPrivate
-	r.URL, err = s.Files.Locate(f.Path)
+	r.URL, err = s.Files.Target(u) // a mount table is the client's own, and nodes need not have it
 	if err != nil {
 		return r, WithKind(err, ErrInvalid)
 	}
-	files, err := pool.Open(ctx, r.URL, s.Credentials())
+	files, err := s.Pool.Open(ctx, r.URL, s.Credentials())
 	if err != nil {
 		return r, WithKind(err, ErrInvalid)
 	}
@@ -68,9 +71,9 @@ func (s Site) resolveFile(ctx context.Context, pool *dfs.Pool, f File) (r yarn.L
 		return r, err
 	case !info.Mode().IsRegular():
 		return r, Invalidf("it is not a plain file; pack a directory as an archive")
-	case f.Archive && !archiveName.MatchString(r.URL.Path):
+	case archive && !archiveName.MatchString(r.URL.Path):
 		return r, Invalidf("nodes unpack only .zip, .jar, .tar, .tgz and .tar.gz")
-	case f.Archive:
+	case archive:
 		r.Type = yarn.ResourceArchive
 	}
 	r.Size = info.Size()

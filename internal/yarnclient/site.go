@@ -20,8 +20,9 @@ type Site struct {
 	Settings
 	Config  *conf.Config
 	Files   dfs.Settings
+	Pool    *dfs.Pool // of Files; all that a client does shares its connections, and its JVM if it needs one
 	Logs    logagg.Settings
-	Staging yarn.URL // the directory in which staging directories are made
+	Staging yarn.URL // the directory in which staging directories are made, after any mount table
 	TempDir string   // on this machine; it is Staging if there is no other
 }
 
@@ -36,17 +37,19 @@ func LoadSite(dir string, settings map[string]string) (Site, error) {
 	}
 	r := c.Reader()
 	s := Site{Config: c, Files: dfs.ReadSettings(r), Logs: logagg.ReadSettings(r)}
+	s.Pool = dfs.NewPool(s.Files)
 	s.TempDir = cmp.Or(r.String(TempDirKey, ""), os.TempDir())
 	if s.TempDir != os.TempDir() && !path.IsAbs(s.TempDir) {
 		r.Fail(TempDirKey, "it is not an absolute path on this machine", "write it as /var/tmp")
 	}
-	s.Staging = s.Files.Resolve(yarn.URL{Port: -1, Path: "/tmp"})
-	if s.Staging.Scheme != "hdfs" {
+	s.Staging, err = s.Files.Target(yarn.URL{Port: -1, Path: "/tmp"})
+	if err != nil || s.Staging.Scheme == "file" {
 		s.Staging = yarn.URL{Scheme: "file", Port: -1, Path: s.TempDir}
 	}
 	if r.Has(StagingKey) {
-		s.Staging = s.Files.Resolve(dfs.ReadURL(r, StagingKey))
-		if !path.IsAbs(s.Staging.Path) {
+		chosen := dfs.ReadURL(r, StagingKey)
+		s.Staging, _ = s.Files.Target(chosen) // NewStaging reports the error, since not every client stages
+		if !path.IsAbs(chosen.Path) {
 			r.Fail(StagingKey, "the path is not absolute", "write it as hdfs:///tmp or file:///shared/tmp")
 		}
 	}

@@ -14,13 +14,14 @@ import (
 
 	"heddle/internal/conf"
 	"heddle/internal/dfs"
+	"heddle/internal/dfs/storage"
 	"heddle/internal/yarn"
 )
 
 const (
 	// StagingKey is the setting that says where staging directories are made.
 	StagingKey = "heddle.client.staging-dir"
-	// TempDirKey says where they are made with neither that setting nor HDFS. Shipped files are not copied there.
+	// TempDirKey says where they are made with neither that setting nor a shared fs.defaultFS. Shipped files are not copied there.
 	TempDirKey = "heddle.client.tmp-dir"
 )
 
@@ -35,9 +36,9 @@ const (
 //
 // Nodes read HDFS as the application's user, so there the directory is closed to all others. They read file:// as their
 // own user, who is not known here. Others may therefore enter the directory but not list it, and each file in it must
-// have a name that cannot be guessed, or be encrypted.
+// have a name that cannot be guessed, or be encrypted. On an object store, only its own policy keeps others out.
 func (c *Client) NewStaging(ctx context.Context, s Site) (dfs.Dir, error) {
-	dir, err := dfs.NewPool(s.Files).OpenDir(ctx, s.Staging, s.Credentials())
+	dir, err := s.Pool.OpenDir(ctx, s.Staging, s.Credentials())
 	if err == nil {
 		dir, err = c.makeStaging(ctx, dir)
 		if err != nil {
@@ -84,7 +85,10 @@ func RecordStagingApp(dir dfs.Dir, app string) {
 func (c *Client) sweep(ctx context.Context, root dfs.Dir) {
 	dirs, _ := root.ReadDir(root.URL.Path)
 	for _, dir := range dirs {
-		if !dir.IsDir() || !strings.HasPrefix(dir.Name(), stagingPrefix) || time.Since(dir.ModTime()) < abandonedAfter {
+		if !dir.IsDir() || !strings.HasPrefix(dir.Name(), stagingPrefix) {
+			continue
+		}
+		if !storage.IsTimelessDir(dir) && time.Since(dir.ModTime()) < abandonedAfter {
 			continue
 		}
 		files, _ := root.ReadDir(root.Path(dir.Name()))
@@ -111,7 +115,7 @@ func RemoveStaging(ctx context.Context, s Site, dir yarn.URL) {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), removalTimeout)
 	defer cancel()
-	if files, err := dfs.NewPool(s.Files).Open(ctx, dir, s.Credentials()); err == nil {
+	if files, err := s.Pool.Open(ctx, dir, s.Credentials()); err == nil {
 		_ = files.RemoveAll(dir.Path)
 	}
 }

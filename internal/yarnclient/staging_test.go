@@ -8,9 +8,11 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
+	"heddle/internal/dfs/s3/s3test"
 	"heddle/internal/protocol"
 	"heddle/internal/rpc"
 	"heddle/internal/yarn"
@@ -95,5 +97,29 @@ func TestOthersCannotFindAStagedFile(t *testing.T) {
 	}
 	if len(names) != 2 {
 		t.Errorf("a copy's name can be guessed: %v", names)
+	}
+}
+
+// A directory on S3 always has the present time.
+func TestStagingOnS3IsSwept(t *testing.T) {
+	server := s3test.Start("bucket")
+	defer server.Close()
+	settings := server.Settings()
+	settings["fs.defaultFS"] = "s3a://bucket"
+	c, site := connectTo(t, knownApps{reports: []yarn.AppReport{
+		{State: yarn.AppKilled, Finished: time.Now().Add(-2 * abandonedAfter)}, {State: yarn.AppRunning},
+	}}, settings)
+	var want []string
+	for seq := range int32(2) {
+		dir, err := c.NewStaging(t.Context(), site)
+		if err != nil {
+			t.Fatal(err)
+		}
+		app := yarn.AppID{Cluster: 1, Seq: seq}.String()
+		RecordStagingApp(dir, app)
+		want = []string{"tmp/", dir.URL.Path[1:] + "/", dir.Path(app)[1:]}
+	}
+	if keys, err := server.Keys("bucket"); !slices.Equal(keys, want) {
+		t.Errorf("the bucket holds %q, %v; want %q", keys, err, want)
 	}
 }

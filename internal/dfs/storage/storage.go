@@ -39,6 +39,10 @@ type FS interface {
 	Close()
 }
 
+// IsTimelessDir reports whether info may be a directory of an object store, whose time of modification has no meaning: S3A
+// reports the present for it. Such a store has no modes either, which is how it is recognized.
+func IsTimelessDir(info fs.FileInfo) bool { return info.IsDir() && info.Mode().Perm() == 0o777 }
+
 // Credentials say on whose behalf a file system is used.
 type Credentials struct {
 	User string

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"heddle/internal/dfs"
 	"heddle/internal/dfs/storage"
 	"heddle/internal/nm/dirs"
 	"heddle/internal/yarn"
@@ -24,7 +23,11 @@ func (c *Cache) fetch(ctx context.Context, r yarn.LocalResource, user, dir strin
 		return "", 0, err
 	}
 	defer from.Close()
-	if err := checkSource(from, r, dir); err != nil {
+	target, err := c.settings.Files.Target(r.URL)
+	if err != nil {
+		return "", 0, err
+	}
+	if err := checkSource(from, r, target, dir); err != nil {
 		return "", 0, err
 	}
 	source := filepath.Clean(r.URL.Path)
@@ -40,7 +43,7 @@ func (c *Cache) fetch(ctx context.Context, r yarn.LocalResource, user, dir strin
 		size, err = fillTree(ctx, dir, public, copySource)
 		return path, size, err
 	}
-	if !isLocal(from) { // a zip is read out of order, which HDFS does slowly
+	if r.URL.Scheme != "file" { // a zip is read out of order, which a remote file system does slowly
 		download := filepath.Join(dir, "download") // every archive's name has a suffix, so this cannot clash with it
 		defer func() { err = errors.Join(err, dirs.Remove(download)) }()
 		if _, err := fillTree(ctx, download, public, copySource); err != nil {
@@ -52,8 +55,6 @@ func (c *Cache) fetch(ctx context.Context, r yarn.LocalResource, user, dir strin
 	size, err = fillTree(ctx, path, public, func(out *tree) error { return unpack(&unpacking{tree: out}, source) })
 	return path, size, err
 }
-
-func isLocal(files storage.FS) bool { return files == dfs.Local{} }
 
 // unpacker returns the function that unpacks a resource, or nil if it is simply copied. The format follows from the
 // suffix of the source's name, never the link's.
@@ -100,15 +101,16 @@ func jarUnpacker(pattern, name string) (func(out *unpacking, source string) erro
 }
 
 // checkSource checks that a resource's source exists, has the timestamp that the application gave, and may be copied
-// into dir. Hadoop: FSDownload.verifyAndCopy.
-func checkSource(from storage.FS, r yarn.LocalResource, dir string) error {
+// into dir. target is the source's URL after any mount table. Hadoop: FSDownload.verifyAndCopy.
+func checkSource(from storage.FS, r yarn.LocalResource, target yarn.URL, dir string) error {
 	if !filepath.IsAbs(r.URL.Path) {
 		return errors.New("the path is not absolute")
 	}
 	source := filepath.Clean(r.URL.Path)
+	isLocal := target.Scheme == "file"
 	info, err := from.Stat(source)
 	switch {
-	case errors.Is(err, fs.ErrNotExist) && isLocal(from):
+	case errors.Is(err, fs.ErrNotExist) && isLocal:
 		return errors.New("the file does not exist on this node")
 	case errors.Is(err, fs.ErrNotExist):
 		return errors.New("the file does not exist")
@@ -116,8 +118,10 @@ func checkSource(from storage.FS, r yarn.LocalResource, dir string) error {
 		return err
 	case !info.IsDir() && !info.Mode().IsRegular():
 		return errors.New("it is neither a file nor a directory")
-	case isLocal(from) && strings.HasPrefix(dir, strings.TrimSuffix(source, "/")+"/"):
+	case isLocal && strings.HasPrefix(dir, strings.TrimSuffix(filepath.Clean(target.Path), "/")+"/"):
 		return errors.New("it contains the node's own cache")
+	case info.ModTime().UnixMilli() != r.TimestampMS && storage.IsTimelessDir(info) && !isLocal && target.Scheme != "hdfs":
+		return errors.New("it is a directory on an object store, which has no modification time to check; pack it as an archive")
 	case info.ModTime().UnixMilli() != r.TimestampMS:
 		return changedError(r, info)
 	case r.Visibility == yarn.VisibilityPublic:
