@@ -93,7 +93,7 @@ type app struct {
 	usageQueued     bool          // the application is in Core.usageSaves
 	nodesWithFiles  bitset        // the serials of the nodes that may hold its files. Hadoop: ranNodes
 	nodesWithLogs   bitset        // the serials of those that have run a container of it, if logs are aggregated
-	logsLost        bool          // a node with logs has gone, and its serial has been taken out of nodesWithLogs
+	logStatuses     nodeLogStatuses
 	forAM           amUpdates
 	waits           waitLog
 	endedContainers containerRing

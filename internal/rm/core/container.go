@@ -101,13 +101,6 @@ func (ct *container) launched() {
 	ct.noteLogs()
 }
 
-// noteLogs records that the container's node has logs of the application.
-func (ct *container) noteLogs() {
-	if a := ct.app; a.core.settings.AggregateLogs {
-		a.nodesWithLogs.add(ct.node.serial)
-	}
-}
-
 // addGrants records what the scheduler has granted. An AM's container goes to its attempt, and any other waits for the
 // AM's next allocate response.
 func (c *Core) addGrants(grants []sched.Grant) {

@@ -47,26 +47,29 @@ type Core struct {
 	uptimeZero time.Time   // the start, moved later by the length of each pause; see uptime
 	usageSaves []usageSave // soonest first
 
-	logAggregations map[yarn.AppID]*logAggregation
-	logDeadlines    []yarn.AppID // the keys of logAggregations, oldest first, and some that have been deleted
+	logAggregations       map[yarn.AppID]*logAggregation // that wait for a node
+	logDeadlines          []logDeadline                  // of logAggregations, oldest first, and some that no longer count
+	failedLogAggregations map[yarn.AppID]*logAggregation // that have failed or timed out, and which a late report may still correct
+	failedLogOrder        []yarn.AppID                   // the keys of failedLogAggregations, oldest first, and some that have been deleted
 }
 
 // New returns a core that has recovered the stored applications. The first Turn returns the effects of that.
 func New(settings Settings, rules acl.Rules, queues sched.Config, stored Stored, now time.Time) *Core {
 	settings.Sched.NewContainer = newContainer
 	c := &Core{
-		settings:         settings,
-		rules:            rules,
-		sched:            sched.New(settings.Sched, queues, stored.Epoch),
-		clusterTimestamp: stored.Cluster,
-		now:              now,
-		apps:             make(map[yarn.AppID]*app, len(stored.Apps)),
-		byTag:            tagIndex{},
-		recentlyEnded:    recentlyEnded{users: map[yarn.AppID]string{}},
-		nodes:            newNodeTable(),
-		logAggregations:  map[yarn.AppID]*logAggregation{},
-		lastTick:         now,
-		uptimeZero:       now,
+		settings:              settings,
+		rules:                 rules,
+		sched:                 sched.New(settings.Sched, queues, stored.Epoch),
+		clusterTimestamp:      stored.Cluster,
+		now:                   now,
+		apps:                  make(map[yarn.AppID]*app, len(stored.Apps)),
+		byTag:                 tagIndex{},
+		recentlyEnded:         recentlyEnded{users: map[yarn.AppID]string{}},
+		nodes:                 newNodeTable(),
+		logAggregations:       map[yarn.AppID]*logAggregation{},
+		failedLogAggregations: map[yarn.AppID]*logAggregation{},
+		lastTick:              now,
+		uptimeZero:            now,
 	}
 	c.recoverLabels(stored.Labelling)
 	c.recover(stored)

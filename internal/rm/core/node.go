@@ -140,6 +140,7 @@ func (n *node) removeFromScheduler() {
 // Hadoop: RMNodeImpl.deactivateNode.
 func (n *node) deactivate() {
 	n.removeFromScheduler()
+	n.noteLostLogs()
 	t := &n.core.nodes
 	delete(t.bySerial, n.serial)
 	delete(t.watching, n.serial)

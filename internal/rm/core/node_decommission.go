@@ -98,7 +98,7 @@ func (n *node) hasWorkLeft() bool {
 		}
 	}
 	for _, watch := range n.core.logAggregations {
-		if watch.pendingNodes[n.id] {
+		if isUnfinished(watch.nodes.byNode[n.http]) {
 			return true
 		}
 	}

@@ -37,9 +37,7 @@ func (c *Core) freeRetiredSerials() {
 	for _, a := range c.apps {
 		a.nodesWithFiles.removeAll(retired)
 		a.forAM.nmTokenSent.removeAll(retired)
-		if a.nodesWithLogs.removeAll(retired) {
-			a.logsLost = true
-		}
+		a.nodesWithLogs.removeAll(retired)
 	}
 	p.free = slices.Collect(retired.all())
 	slices.Reverse(p.free)

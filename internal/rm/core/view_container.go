@@ -58,5 +58,11 @@ func (c *Core) Container(id yarn.ContainerID, viewer acl.User) (yarn.ContainerRe
 		return record.Report(a.User), nil
 	}
 	history := a.endedContainers.history(a.ID)
-	return history.Report(a.User, id)
+	report, err := history.Report(a.User, id)
+	// Hadoop's `yarn logs` reads a running application's rolled logs from the aggregated files only if it gets no report.
+	rolls := c.settings.AggregateLogs && a.submission.LogAggregation.RolledInclude != ""
+	if n := c.nodes.byID[report.Node]; err == nil && rolls && (n == nil || n.isInactive()) {
+		return yarn.ContainerReport{}, ErrContainerUnknown(id)
+	}
+	return report, err
 }
