@@ -24,6 +24,7 @@ type logFollower struct {
 type followedLog struct {
 	lineWriter
 	offset int64
+	rolled bool // its node has said so
 }
 
 type logLineJSON struct {
@@ -54,7 +55,13 @@ func (l *logFollower) print(f yarnclient.LogFile) (err error) {
 		}
 		l.byName[name] = log
 		l.inOrder = append(l.inOrder, log)
-	} else if to < log.offset { // it was rotated
+	}
+	log.rolled = log.rolled || f.Rolled
+	switch {
+	case to >= log.offset:
+	case log.rolled: // its node has gone, and had served more than it had uploaded
+		return nil
+	default: // it was rotated
 		log.offset = 0
 	}
 	copied, err := f.Copy(log, log.offset, to)

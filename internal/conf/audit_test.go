@@ -143,9 +143,6 @@ func TestWhatMakesNoDifferenceIsNoWarning(t *testing.T) {
 		{rm + "connect.max-wait.ms", "1", "for clients", true},
 		{rm + "work-preserving-recovery.enabled", "TRUE", "does anyway", true},
 		{rm + "work-preserving-recovery.enabled", "false", "so containers go on running", false},
-		{nm + "log-aggregation.policy.class", "org.apache.hadoop.x.AllContainerLogAggregationPolicy", "does anyway", true},
-		{nm + "log-aggregation.policy.class", "org.apache.hadoop.x.AMOnlyLogAggregationPolicy", "so the logs of every container", false},
-		{nm + "log-aggregation.policy.parameters", "SR:0.1", "only tunes", true},
 		{rm + "nodemanagers.heartbeat-interval-m", "1", "did you mean " + rm + "nodemanagers.heartbeat-interval-ms?", false},
 		{nm + "runtime.linux.allowed-runtime", "docker", "did you mean " + nm + "runtime.linux.allowed-runtimes?", false},
 	} {

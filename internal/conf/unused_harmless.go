@@ -60,7 +60,7 @@ var harmlessSettings = []struct {
 	}},
 	{"it tunes Hadoop's own log, metrics or pages", patterns{
 		"hadoop.http.jmx.*", "hadoop.http.metrics.enabled", "hadoop.user.group.metrics.*", rm + "metrics.*", "yarn.log-aggregation.debug.*",
-		nm + "log-aggregation.debug-enabled", "yarn.webapp.filter-invalid-xml-chars", "yarn.webapp.ui1.*",
+		"yarn.webapp.filter-invalid-xml-chars", "yarn.webapp.ui1.*",
 		"spark.yarn.shuffle.service.*.namespace",
 	}},
 	{"it is done anyway", patterns{"spark.shuffle.service.enabled", "spark.yarn.shuffle.stopOnFailure"}},

@@ -220,18 +220,6 @@ var missingFeatures = []missingFeature{
 
 	// Logs.
 	{
-		consequence:      "logs are aggregated only when their application ends",
-		enabledBy:        patterns{nm + "log-aggregation.roll-monitoring-interval-seconds"},
-		equivalentValues: []string{"-1", "0"},
-		tunedBy:          patterns{nm + "log-aggregation.roll-*", nm + "log-aggregation.num-log-files-per-app"},
-	},
-	{
-		consequence:      "the logs of every container are aggregated",
-		enabledBy:        patterns{nm + "log-aggregation.policy.class"},
-		equivalentValues: []string{"AllContainerLogAggregationPolicy"},
-		tunedBy:          patterns{nm + "log-aggregation.policy.*"},
-	},
-	{
 		consequence:      "a node deletes its copy of the logs that it has aggregated",
 		enabledBy:        patterns{"yarn.log-aggregation.enable-local-cleanup"},
 		equivalentValues: isTrue,

@@ -18,14 +18,17 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 	"log/slog"
 	"os"
+	"path"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"heddle/internal/conf"
 	"heddle/internal/listen/peer"
+	"heddle/internal/nm/dirs"
 	"heddle/internal/rm"
 	"heddle/internal/service"
 )
@@ -221,7 +224,24 @@ func (c *Cluster) stop() {
 // Close stops the cluster, and removes its directory if that is temporary. It returns the failure of a daemon, if any.
 func (c *Cluster) Close() error {
 	c.stop()
-	return errors.Join(c.failure, c.logFile.Close(), c.cleanUp())
+	keepErr := c.keepWaitingLogs()
+	return errors.Join(c.failure, keepErr, c.logFile.Close(), c.cleanUp())
+}
+
+// keepWaitingLogs keeps a temporary directory's logs if the nodes have stopped before they could aggregate some.
+func (c *Cluster) keepWaitingLogs() error {
+	if !c.dir.temporary {
+		return nil
+	}
+	logs := os.DirFS(c.dir.join(logsDir))
+	records, _ := fs.Glob(logs, "*/application_*/"+dirs.AggregationRecord) // the pattern is valid
+	for _, record := range records {
+		if containers, _ := fs.Glob(logs, path.Dir(record)+"/container_*"); len(containers) > 0 {
+			c.notices.Warn("logs that could not be aggregated are kept in " + c.dir.join(logsDir))
+			return c.Keep()
+		}
+	}
+	return nil
 }
 
 // cleanUp stops the watchdog last, so that it can finish the work if this process is killed meanwhile.

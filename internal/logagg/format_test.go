@@ -56,7 +56,7 @@ var (
 func write(out io.Writer, logs [][3]string, compress bool) error {
 	w := NewWriter(out, Header{Owner: "alice", ACLs: yarn.AppACLs{View: new("bob ops")}}, compress)
 	for _, log := range logs {
-		if err := w.Add(Log{must(yarn.ParseContainerID(log[0])), log[1], int64(len(log[2])), strings.NewReader(log[2])}); err != nil {
+		if err := w.Add(Log{must(yarn.ParseContainerID(log[0])), log[1], int64(len(log[2])), strings.NewReader(log[2]), 0}); err != nil {
 			return err
 		}
 	}

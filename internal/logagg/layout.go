@@ -1,12 +1,12 @@
 // Package logagg is the folder layout and the file format of aggregated logs. Both are Hadoop's, so that its `yarn logs`
 // finds and reads them. Hadoop: LogAggregationTFileController.
 //
-// Each node writes one file in the application's folder, in Hadoop's TFile format:
+// Each node writes one file in the application's folder, or one for each roll, in Hadoop's TFile format:
 //
-//	<remote-app-log-dir>/<user>/bucket-<suffix>/<id mod 10000>/<application>/<host>_<port>
+//	<remote-app-log-dir>/<user>/bucket-<suffix>/<id mod 10000>/<application>/<host>_<port>[_<time>]
 //
-// Settings.AppDir gives the folder, a Writer writes a file and Read streams one. One daemon of the cluster runs a
-// Sweeper, which deletes the folders when their time is up.
+// Settings.AppDir gives the folder, a Writer writes a file and Read streams one. A rolled log has a segment in each of several
+// files, which a Folder joins. One daemon of the cluster runs a Sweeper, which deletes the folders when their time is up.
 package logagg
 
 import (
@@ -20,9 +20,6 @@ import (
 	"heddle/internal/dfs"
 	"heddle/internal/yarn"
 )
-
-// TempSuffix marks a file that is still being written. Readers pass over it.
-const TempSuffix = ".tmp"
 
 const (
 	keyRoot    = "yarn.nodemanager.remote-app-log-dir"
@@ -79,5 +76,5 @@ func (s Settings) AppDir(user string, app yarn.AppID) (string, error) {
 	return path.Join(s.Root.Path, user, s.suffix, fmt.Sprintf("%04d", app.Seq%10000), app.String()), nil
 }
 
-// FileName is the name of a node's file. A node that writes a second one adds an underscore and the time.
+// FileName is the name of a node's file. A node that writes several uses TimedFileName.
 func FileName(node yarn.NodeID) string { return strings.ReplaceAll(node.String(), ":", "_") }

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"compress/zlib"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -16,24 +15,25 @@ import (
 // maxName bounds a key, and the name of a block or a codec, as Hadoop does the first.
 const maxName = 64 << 10
 
-// A Log is one file of one container.
+// A Log is one file of one container, or a segment of it.
 type Log struct {
 	Container yarn.ContainerID
 	Name      string
 	Size      int64
 	Content   io.Reader
+	Offset    int64 // of the segment in the whole log; Read leaves it zero
 }
 
 // Read calls visit for each log of a node's file, in constant memory. The content is valid during the call, and need
 // not be read. An error from visit ends the reading and is returned. Hadoop: AggregatedLogFormat.LogReader.
 func Read(file io.ReadSeeker, visit func(Header, Log) error) error {
-	codec, blocks, err := readIndex(file)
+	x, err := readIndex(file)
 	if err != nil {
-		return fmt.Errorf("not a complete aggregated log in the TFile format: %w", unexpected(err))
+		return err
 	}
 	s := scanner{visit: visit}
-	for _, extent := range blocks {
-		block, err := openBlock(file, extent, codec)
+	for _, extent := range x.blocks {
+		block, err := openBlock(file, extent, x.codec)
 		for err == nil {
 			err = s.record(block)
 		}
@@ -72,51 +72,6 @@ func (f *fields) sized() string {
 }
 
 func (f *fields) region() region { return region{f.int(), f.int(), f.int()} }
-
-// readIndex finds the data blocks.
-func readIndex(file io.ReadSeeker) (codec string, blocks []region, err error) {
-	var footer [8 + len(version) + len(magic)]byte
-	end, err := file.Seek(-int64(len(footer)), io.SeekEnd)
-	if err != nil {
-		return "", nil, errors.New("it is too short")
-	}
-	if _, err := io.ReadFull(file, footer[:]); err != nil {
-		return "", nil, err
-	}
-	if string(footer[8:]) != version+magic {
-		return "", nil, errors.New("it does not end as one")
-	}
-	offset := int64(binary.BigEndian.Uint64(footer[:]))
-	index, err := findBlockIndex(file, region{offset: offset, stored: end - offset})
-	if err != nil {
-		return "", nil, err
-	}
-	f := fields{from: index}
-	codec = f.sized()
-	for count, next := f.int(), int64(0); count > 0 && f.err == nil; count-- {
-		block := f.region()
-		if f.err == nil && (block.offset < next || block.stored <= 0 || block.stored > end-block.offset) {
-			return "", nil, errors.New("its blocks overlap or lie outside it")
-		}
-		blocks = append(blocks, block)
-		next = block.offset + block.stored
-	}
-	return codec, blocks, f.err
-}
-
-func findBlockIndex(file io.ReadSeeker, metaIndex region) (io.Reader, error) {
-	f := fields{}
-	f.from, f.err = openBlock(file, metaIndex, plain)
-	for count := f.int(); count > 0 && f.err == nil; count-- {
-		name := f.sized()
-		codec := f.sized()
-		extent := f.region()
-		if name == blockIndex && f.err == nil {
-			return openBlock(file, extent, codec)
-		}
-	}
-	return nil, errors.Join(errors.New("it has no index of its blocks"), f.err)
-}
 
 func openBlock(file io.ReadSeeker, extent region, codec string) (io.Reader, error) {
 	if _, err := file.Seek(extent.offset, io.SeekStart); err != nil {

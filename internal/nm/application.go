@@ -26,8 +26,8 @@ type application struct {
 	serviceData         map[string][]byte // the latest data for each auxiliary service
 	warnedOfRetryPolicy bool
 
-	finished              bool          // the ResourceManager has said so, or the node is shutting down
-	finishedAt            time.Time     // zero unless the ResourceManager has said so
+	finished              bool          // the ResourceManager has said so
+	finishedAt            time.Time     // zero until then
 	finishedBeforeRestart time.Duration // how long it had been finished when this run of the node began
 	aggregated            bool          // it has finished, and its logs have been uploaded
 }
@@ -50,6 +50,7 @@ func (m *containerManager) getOrCreateApp(token auth.ContainerTokenIdentifier, a
 		app.acls = acls
 		app.logContext = token.LogAggregation
 		m.apps[id] = app
+		m.openLogs(app)
 	}
 	return app
 }
@@ -113,25 +114,16 @@ func (m *containerManager) killAppContainers(app *application) {
 }
 
 // cleanUpIfFinished cleans up after a finished application that has no container left, in a goroutine. It deletes the
-// local directories and aggregates the logs. After yarn.nodemanager.log.retain-seconds it deletes any logs that are
-// left, and forgets the application. The caller holds mu.
-// Hadoop: ResourceLocalizationService.handleDestroyApplicationResources and NonAggregatingLogHandler.
+// local directories, and has the logs aggregated or retained. The caller holds mu.
+// Hadoop: ResourceLocalizationService.handleDestroyApplicationResources.
 func (m *containerManager) cleanUpIfFinished(app *application) {
 	if !app.finished || app.activeContainers > 0 {
 		return
 	}
 	app.usedTokens = nil // a finished application starts no container
-	retention := m.settings.logRetention - app.finishedBeforeRestart
 	m.work.Go(func() {
 		m.cache.RemoveApp(app.Owner)
 		m.deletions.remove(m.settings.localDirs.Each(app.AppDir())...)
-		m.aggregateLogs(app)
-		m.deletions.after(retention, func() {
-			m.deletions.remove(m.settings.logDirs.Each(app.App.String())...)
-			m.mu.Lock()
-			defer m.mu.Unlock()
-			delete(m.apps, app.App)
-			m.store.removeApp(app.App)
-		})
+		m.finishLogs(app)
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"heddle/internal/nm/launch"
 	"heddle/internal/nm/limits"
 	"heddle/internal/nm/localize"
+	"heddle/internal/nm/logs"
 	"heddle/internal/nm/shuffle"
 	"heddle/internal/yarn"
 )
@@ -27,15 +28,15 @@ type containerManager struct {
 	log      *slog.Logger
 
 	// These are set before any other goroutine sees the manager, and do their own locking.
-	cache       *localize.Cache
-	monitor     *limits.Monitor
-	services    *shuffle.Services
-	disks       *diskManager
-	deletions   *deletionService
-	aggregation *logAggregation
-	store       stateStore
-	heartbeat   heartbeatTrigger
-	work        sync.WaitGroup // every goroutine that touches processes or disks
+	cache      *localize.Cache
+	monitor    *limits.Monitor
+	services   *shuffle.Services
+	disks      *diskManager
+	deletions  *deletionService
+	aggregator *logs.Aggregator
+	store      stateStore
+	heartbeat  heartbeatTrigger
+	work       sync.WaitGroup // every goroutine that touches processes or disks
 
 	mu           sync.Mutex
 	closed       bool                                          // the node is stopping, and accepts no container
@@ -51,19 +52,18 @@ func newContainerManager(
 	settings Settings, id yarn.NodeID, httpPort int32, services *shuffle.Services, log *slog.Logger,
 ) *containerManager {
 	m := &containerManager{
-		settings:    settings,
-		id:          id,
-		httpPort:    httpPort,
-		log:         log,
-		monitor:     limits.New(settings.limits, log),
-		services:    services,
-		aggregation: newLogAggregation(settings.aggregation, id, log),
-		store:       stateStore{node: id, types: settings.types},
-		heartbeat:   newHeartbeatTrigger(),
-		apps:        map[yarn.AppID]*application{},
-		live:        map[yarn.ContainerID]*container{},
-		completed:   map[yarn.ContainerID]*container{},
-		scheduler:   containerScheduler{capacity: settings.size},
+		settings:  settings,
+		id:        id,
+		httpPort:  httpPort,
+		log:       log,
+		monitor:   limits.New(settings.limits, log),
+		services:  services,
+		store:     stateStore{node: id, types: settings.types},
+		heartbeat: newHeartbeatTrigger(),
+		apps:      map[yarn.AppID]*application{},
+		live:      map[yarn.ContainerID]*container{},
+		completed: map[yarn.ContainerID]*container{},
+		scheduler: containerScheduler{capacity: settings.size},
 	}
 	m.earlySignals, _ = simplelru.NewLRU[yarn.ContainerID, yarn.Signal](maxEarlySignals, nil) // it fails only for a size below 1
 	m.deletions = newDeletionService(settings.debugDelay, &m.work, log)
@@ -78,6 +78,8 @@ func newContainerManager(
 		work:      &m.work,
 		log:       log,
 	}
+	m.aggregator = m.newAggregator()
+	m.disks.aggregator = m.aggregator
 	m.disks.initChecker(settings.health, m.heartbeat.request)
 	m.cache = localize.NewCache(m.disks.cacheRoots, settings.cache, log)
 	return m
@@ -116,6 +118,7 @@ func (m *containerManager) startContainer(token auth.ContainerTokenIdentifier, l
 
 	c := newContainer(m, app, token, launchContext)
 	m.live[c.ID] = c
+	m.aggregator.StartContainer(c.ID, c.isAM)
 	m.disks.health.SetBusy(true)
 	m.store.saveContainer(c)
 	m.log.Info("container accepted", "container", c.ID, "user", app.User)
@@ -204,8 +207,7 @@ func (m *containerManager) shutDown() {
 	m.stopWork(func(c *container) {
 		c.kill(yarn.ExitAborted, "Container killed because node "+m.id.String()+" is shutting down.")
 	})
-	m.aggregateUnfinished()
-	m.work.Wait()
+	m.aggregator.Stop(true)
 	m.cache.Wait()
 }
 
@@ -219,12 +221,12 @@ func (m *containerManager) detach() {
 			c.kill(notLaunchedBeforeRestart(m.id))
 		}
 	})
+	m.aggregator.Stop(false)
 	m.cache.Wait()
 }
 
 // stopWork refuses new work, calls stop for each live container with mu held, and waits for the work under way.
 func (m *containerManager) stopWork(stop func(*container)) {
-	m.aggregation.beginShutdown()
 	m.deletions.stop()
 	m.mu.Lock()
 	m.closed = true

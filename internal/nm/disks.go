@@ -15,6 +15,7 @@ import (
 	"heddle/internal/nm/dirs"
 	"heddle/internal/nm/health"
 	"heddle/internal/nm/launch"
+	"heddle/internal/nm/logs"
 	"heddle/internal/nm/space"
 	"heddle/internal/yarn"
 )
@@ -26,15 +27,16 @@ import (
 // disks may wait for a container to be killed, so their callers must not hold the containerManager's lock.
 // Hadoop: LocalDirsHandlerService.
 type diskManager struct {
-	node      yarn.NodeID
-	localDirs dirs.Roots
-	logDirs   dirs.Roots
-	launch    launch.Settings       // for killing the containers of an earlier run
-	retention time.Duration         // of local logs
-	hasApp    func(yarn.AppID) bool // takes the containerManager's lock
-	deletions *deletionService
-	work      *sync.WaitGroup // the containerManager's
-	log       *slog.Logger
+	node       yarn.NodeID
+	localDirs  dirs.Roots
+	logDirs    dirs.Roots
+	launch     launch.Settings       // for killing the containers of an earlier run
+	retention  time.Duration         // of local logs
+	hasApp     func(yarn.AppID) bool // takes the containerManager's lock
+	deletions  *deletionService
+	aggregator *logs.Aggregator
+	work       *sync.WaitGroup // the containerManager's
+	log        *slog.Logger
 
 	health *health.Checker
 	locks  dirLocks
@@ -43,9 +45,9 @@ type diskManager struct {
 
 // initChecker makes the health checker, which calls onChange when a directory fails or recovers. It touches no disk.
 func (d *diskManager) initChecker(settings health.Settings, onChange func()) {
-	var local, logs []health.Disk
+	var localDisks, logDisks []health.Disk
 	for _, root := range d.localDirs {
-		local = append(local, health.Disk{
+		localDisks = append(localDisks, health.Disk{
 			Root:      root,
 			Prepare:   func() error { return d.prepareLocalDir(root) },
 			Verify:    func() error { return d.locks.relockIfReplaced(root) },
@@ -54,14 +56,14 @@ func (d *diskManager) initChecker(settings health.Settings, onChange func()) {
 		})
 	}
 	for _, root := range d.logDirs {
-		logs = append(logs, health.Disk{
+		logDisks = append(logDisks, health.Disk{
 			Root:      root,
 			Prepare:   func() error { return d.prepareLogDir(root) },
 			Observe:   space.Observe,
 			FreeSpace: space.Free,
 		})
 	}
-	d.health = health.New(settings, local, logs, onChange, d.log)
+	d.health = health.New(settings, localDisks, logDisks, onChange, d.log)
 }
 
 // open runs the first check, which prepares every directory. One that is full or has failed is prepared by a later
@@ -134,8 +136,8 @@ func (d *diskManager) sweep(root string, kept dirs.Kept) error {
 	return err
 }
 
-// prepareLogDir creates a log directory if need be. The logs that an earlier run left in it are deleted one retention
-// period from now, unless the node knows their application by then.
+// prepareLogDir creates a log directory if need be. Of the logs that an earlier run left in it, those that were to be aggregated
+// go to the aggregator. The others expire.
 func (d *diskManager) prepareLogDir(root string) error {
 	if err := dirs.MakeWritable(root); err != nil {
 		return err
@@ -146,13 +148,22 @@ func (d *diskManager) prepareLogDir(root string) error {
 		if err != nil {
 			continue
 		}
-		d.deletions.after(d.retention, func() {
-			if !d.hasApp(id) {
-				d.deletions.remove(filepath.Join(root, entry.Name()))
-			}
-		})
+		_, err = os.Lstat(filepath.Join(root, entry.Name(), dirs.AggregationRecord))
+		if entry.IsDir() && !errors.Is(err, fs.ErrNotExist) {
+			d.aggregator.Recover(id)
+		}
+		d.expireLogs(id, root)
 	}
 	return err
+}
+
+// expireLogs deletes an application's folders one retention period from now, unless the node or the aggregator has it then.
+func (d *diskManager) expireLogs(id yarn.AppID, roots ...string) {
+	d.deletions.after(d.retention, func() {
+		if !d.hasApp(id) && !d.aggregator.HasApp(id) {
+			d.deletions.remove(dirs.Roots(roots).Each(id.String())...)
+		}
+	})
 }
 
 // cacheRoots are where resources may be localized. If the last disk has just failed, it returns them all, so that the

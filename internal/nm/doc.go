@@ -86,9 +86,10 @@
 // containerManager.mu guards the tables, every container and application, and the containerScheduler. State changes
 // happen under it, and nothing that waits for the network or the journal's disk does.
 //
-// The deletionService, dirLocks, logAggregation, tokenVerifier, the journal's queue, localize.Cache and the auxiliary
+// The deletionService, dirLocks, tokenVerifier, the journal's queue, localize.Cache and the auxiliary
 // services have locks of their own, and so have the findings of health.Checker and the list of containers in
 // limits.Monitor. None of these calls the containerManager while it holds its lock, so they may be used under mu.
+// So may the methods of logs.Aggregator that do not block.
 //
 // A disk check, the freeing of a full disk and the enforcement of the process limit do call the containerManager with a
 // lock held, to list or kill containers. So what may begin or wait for one of those is never called under mu:
@@ -122,7 +123,7 @@
 //	LocalDirsHandlerService              diskManager, health.Checker           disks.go, health/, dirs/
 //	NodeHealthCheckerService             health.Checker                        health/
 //	DeletionService                      deletionService                       deletion.go
-//	LogAggregationService                logAggregation, logs.Aggregator       log_aggregation.go, logs/
+//	LogAggregationService                logs.Aggregator                       log_aggregation.go, logs/
 //	NMStateStoreService                  stateStore, journal.Journal           state_store.go, recovery.go, journal/
 //	AuxServices, ShuffleHandler          shuffle.Services                      shuffle/
 //	GpuDiscoverer, GpuResourceAllocator  gpu.Devices                           gpus.go, gpu/

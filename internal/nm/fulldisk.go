@@ -24,6 +24,7 @@ func (m *containerManager) runHealthChecks(ctx context.Context, ready func()) er
 		IsLive:        m.isLive,
 		IsAppFinished: m.isAppFinished,
 		Reclaim:       m.cache.Reclaim,
+		UploadLogs:    m.aggregator.UploadEarly,
 	})
 	defer unregister()
 	m.mu.Lock()

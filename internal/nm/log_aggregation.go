@@ -1,94 +1,78 @@
 package nm
 
 import (
-	"context"
-	"log/slog"
-	"slices"
-	"sync"
-
 	"heddle/internal/nm/logs"
 	"heddle/internal/yarn"
 )
 
-// logAggregation uploads the logs of finished applications, and keeps the report of each upload until the
-// ResourceManager has read it. It is safe for concurrent use, and calls nothing else while it holds its lock.
-// Hadoop: LogAggregationService.
-type logAggregation struct {
-	aggregator    *logs.Aggregator
-	running       context.Context // ends when the node begins to stop, which leaves uploads a few more seconds
-	beginShutdown context.CancelFunc
+// This file connects the containerManager to package logs, and has what becomes of a finished application's logs.
 
-	mu      sync.Mutex
-	reports []yarn.LogReport // oldest first
+func (m *containerManager) newAggregator() *logs.Aggregator {
+	return logs.NewAggregator(m.settings.aggregation, logs.Node{
+		ID:         m.id,
+		Log:        m.log,
+		LogDirs:    m.disks.readableLogDirs,
+		Remove:     m.deletions.remove,
+		KeepsFiles: m.deletions.keepsFiles(),
+		Release:    func(id yarn.AppID) { m.disks.expireLogs(id, m.settings.logDirs...) },
+		Heartbeat:  m.heartbeat.request,
+	})
 }
 
-func newLogAggregation(settings logs.Settings, node yarn.NodeID, log *slog.Logger) *logAggregation {
-	running, cancel := context.WithCancel(context.Background())
-	return &logAggregation{aggregator: logs.NewAggregator(settings, node, log), running: running, beginShutdown: cancel}
-}
-
-func (a *logAggregation) upload(app logs.App) yarn.LogReport {
-	return a.aggregator.Aggregate(a.running, app)
-}
-
-func (a *logAggregation) addReport(report yarn.LogReport) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.reports = append(a.reports, report)
-}
-
-// pendingReports are repeated in every heartbeat until markDelivered.
-func (a *logAggregation) pendingReports() []yarn.LogReport {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return slices.Clone(a.reports)
-}
-
-// markDelivered drops the oldest reports, which the ResourceManager has read.
-func (a *logAggregation) markDelivered(count int) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.reports = slices.Delete(a.reports, 0, count)
-}
-
-// aggregateLogs uploads an application's logs, if aggregation is on, and deletes the local ones if that succeeds.
-// Otherwise they stay for the retention period. Call it without mu, when no container of the application is left.
-func (m *containerManager) aggregateLogs(app *application) {
-	if !m.settings.aggregation.Enabled {
-		return
-	}
-	roots := m.disks.readableLogDirs(app.App)
-	report := yarn.LogReport{App: app.App, Status: yarn.LogsSucceeded}
-	// The node's last run may have uploaded the logs, and died before it could report that.
+// openLogs gives an application's logs to the aggregator, which keeps them until they are uploaded. The caller holds mu.
+func (m *containerManager) openLogs(app *application) {
 	if !app.aggregated {
-		report = m.aggregation.upload(logs.App{Owner: app.Owner, ACLs: app.acls, Context: app.logContext, LogDirs: roots})
+		m.aggregator.OpenApp(logs.App{Owner: app.Owner, ACLs: app.acls, Context: app.logContext})
 	}
-	if report.Status == yarn.LogsSucceeded {
-		m.markAggregated(app)
-		m.deletions.remove(roots.Each(app.App.String())...)
-	}
-	m.aggregation.addReport(report)
-	m.heartbeat.request()
 }
 
-// markAggregated stores that a finished application's logs are uploaded. An application that is still running when
-// the node stops is not marked, because it may write more logs in the node's next run.
-func (m *containerManager) markAggregated(app *application) {
-	defer m.store.flush()
+// finishLogs has the logs of a finished application aggregated, if that is on. Only then does their retention begin to count.
+// Call it without mu, when no container of the application is left.
+func (m *containerManager) finishLogs(app *application) {
 	m.mu.Lock()
-	defer m.mu.Unlock()
-	app.aggregated = !app.finishedAt.IsZero()
+	aggregated := app.aggregated
+	m.mu.Unlock()
+	switch {
+	case !m.settings.aggregation.Enabled:
+		m.forgetAfterRetention(app)
+	case aggregated: // the node's last run may have died before it could report that
+		m.afterAggregation(app)
+		m.aggregator.Report(yarn.LogReport{App: app.App, Status: yarn.LogsSucceeded})
+	default:
+		m.aggregator.FinishApp(app.App, func(uploaded bool) {
+			if uploaded {
+				m.afterAggregation(app)
+			} else {
+				m.forget(app)
+			}
+		})
+	}
+}
+
+// afterAggregation stores that a finished application's logs are uploaded, and deletes their folders.
+func (m *containerManager) afterAggregation(app *application) {
+	m.mu.Lock()
+	app.aggregated = true
 	m.store.saveApp(app)
+	m.mu.Unlock()
+	m.store.flush()
+	m.deletions.remove(m.disks.readableLogDirs(app.App).Each(app.App.String())...)
+	m.forgetAfterRetention(app)
 }
 
-// aggregateUnfinished starts to upload the logs of the applications that are still running when the node shuts down.
-func (m *containerManager) aggregateUnfinished() {
+// forgetAfterRetention waits for yarn.nodemanager.log.retain-seconds. Hadoop: NonAggregatingLogHandler.
+func (m *containerManager) forgetAfterRetention(app *application) {
+	m.deletions.after(m.settings.logRetention-app.finishedBeforeRestart, func() { m.forget(app) })
+}
+
+// forget deletes any logs that are left of a finished application, and drops it. It spares those that the aggregator has
+// found since, on a disk that had failed.
+func (m *containerManager) forget(app *application) {
+	if !m.aggregator.HasApp(app.App) {
+		m.deletions.remove(m.settings.logDirs.Each(app.App.String())...)
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for _, app := range m.apps {
-		if !app.finished {
-			app.finished = true // on this node only, so finishedAt stays zero
-			m.work.Go(func() { m.aggregateLogs(app) })
-		}
-	}
+	delete(m.apps, app.App)
+	m.store.removeApp(app.App)
 }

@@ -1,6 +1,7 @@
 package nm
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -67,17 +68,80 @@ func TestLogsAreAggregatedWhenTheirApplicationOrTheNodeEnds(t *testing.T) {
 	}
 }
 
-func TestLogsThatCannotBeAggregatedStay(t *testing.T) {
-	root := t.TempDir() + "/file"
+func (rm *fakeRM) awaitLogStatus(t *testing.T, status yarn.LogStatus) (report yarn.LogReport) {
+	t.Helper()
+	rm.await(t, fmt.Sprint("the logs have the status ", status), func() bool {
+		reports := rm.logReports()
+		if len(reports) > 0 {
+			report = reports[len(reports)-1]
+		}
+		return report.Status == status
+	})
+	return report
+}
+
+func TestLogsStayUntilTheyAreAggregated(t *testing.T) {
+	for name, recovery := range map[string]bool{"with recovery": true, "without": false} {
+		t.Run(name, func(t *testing.T) {
+			root := t.TempDir() + "/file"
+			spoil(t, root)
+			values := map[string]string{
+				"yarn.log-aggregation-enable": "true", prefix + "remote-app-log-dir": root, prefix + "log.retain-seconds": "0",
+			}
+			if recovery {
+				values = recoverable(t, values)
+			}
+			c := startCluster(t, values)
+			id := c.am(1).start(shell("echo kept ><LOG_DIR>/stdout"))
+			c.awaitEnd(t, id)
+			c.respond(t, yarn.NodeHeartbeatResponse{ApplicationsToCleanup: []yarn.AppID{id.Attempt.App}})
+			if report := c.awaitLogStatus(t, yarn.LogsRunningWithFailure); !strings.Contains(report.Diagnostics, root) {
+				t.Errorf("reported %+v", report)
+			}
+
+			ok(t, c.stop())
+			stranger := filepath.Join(c.dir, "logs", attemptOf(2).App.String()) // it has no record, and expires
+			ok(t, os.Mkdir(stranger, 0o700))
+			c.with(func() { c.requests = nil })
+			c.join()
+			c.awaitLogStatus(t, yarn.LogsRunningWithFailure)
+			eventually(t, "other logs have expired", func() bool { return !exists(stranger) })
+
+			ok(t, os.Remove(root))
+			c.awaitLogStatus(t, yarn.LogsSucceeded)
+			if got := aggregatedOutput(t, root, id.Attempt.App); got != "kept\n" {
+				t.Errorf("aggregated %q", got)
+			}
+			eventually(t, "the folder is deleted", func() bool { return !exists(filepath.Dir(c.logDir(id))) })
+		})
+	}
+}
+
+func TestAFullDiskIsFreedByAnEarlyUpload(t *testing.T) {
+	root := t.TempDir()
+	c := onSmallDisk(t, t.TempDir(), "node", map[string]string{"yarn.log-aggregation-enable": "true", prefix + "remote-app-log-dir": root})
+	hog := c.am(1).start(shell(write(17.5, "<LOG_DIR>/stdout")))
+	wantEnd(t, c.awaitEnd(t, hog), 0, "")
+	c.wantUnharmed(c.am(2).holder(write(1.7, "data")))
+	if got := len(aggregatedOutput(t, root, hog.Attempt.App)); got != 17.5*(1<<20) {
+		t.Errorf("%d bytes were aggregated", got)
+	}
+}
+
+func TestAFullDiskGoesOutOfUseBeforeWaitingLogsAreCut(t *testing.T) {
+	root, disk := t.TempDir()+"/file", t.TempDir()
 	spoil(t, root)
-	c := aggregatingCluster(t, root)
-	id := c.am(1).start(shell("true"))
-	c.awaitEnd(t, id)
-	c.respond(t, yarn.NodeHeartbeatResponse{ApplicationsToCleanup: []yarn.AppID{id.Attempt.App}})
-	c.await(t, "the failure is reported", func() bool { return len(c.logReports()) > 0 })
-	ok(t, c.stop())
-	if report := c.logReports()[0]; report.Status != yarn.LogsFailed || !strings.Contains(report.Diagnostics, root) || !exists(c.logDir(id)) {
-		t.Errorf("%+v; the logs stay: %v", report, exists(c.logDir(id)))
+	c := onSmallDisk(t, disk, "node", map[string]string{
+		"yarn.log-aggregation-enable": "true", prefix + "remote-app-log-dir": root, diskChecker + "interval-ms": "100",
+	})
+	hog := c.am(1).start(shell(write(17.5, "<LOG_DIR>/stdout")))
+	wantEnd(t, c.awaitEnd(t, hog), 0, "")
+	c.am(2).holder(write(1.7, "data"))
+	c.awaitHealth(false, "min-free-space-per-disk-mb")
+	ok(t, os.Remove(root))
+	c.awaitHealth(true, "")
+	if got := len(aggregatedOutput(t, root, hog.Attempt.App)); got != 17.5*(1<<20) {
+		t.Errorf("%d bytes were aggregated", got)
 	}
 }
 

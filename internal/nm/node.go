@@ -105,6 +105,7 @@ func (n *Node) serve(ctx context.Context, m *containerManager, containerPort, we
 		m.detach()
 		return err
 	}
+	m.aggregator.Start()
 	tracker := protocol.NewResourceTrackerClient(protocol.Options{Addresses: s.trackers, User: s.user, Types: s.types})
 	defer tracker.Close()
 	updater := &statusUpdater{

@@ -139,6 +139,9 @@ func (r *recovery) resume() error {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	for _, app := range m.apps {
+		m.openLogs(app)
+	}
 	for _, c := range r.containers {
 		c.resume(orphans)
 	}
@@ -170,6 +173,7 @@ func (c *container) resume(orphans launch.Orphans) {
 	}
 	c.state = stateRunning
 	m.live[c.ID] = c
+	m.aggregator.StartContainer(c.ID, true) // it may be the AM, whose logs more policies want
 	c.app.activeContainers++
 	c.workDir = c.launchRecord.WorkDir
 	c.gpus = c.launchRecord.Gpus

@@ -137,6 +137,7 @@ func (u *statusUpdater) register(ctx context.Context) error {
 	m.store.flush()
 	u.labels.recordResponse(label, response.LabelAccepted, response.Diagnostics)
 	m.resizeNode(cmp.Or(response.Size, m.settings.size)) // a ResourceManager that names no size has taken the registered one
+	m.aggregator.RepeatReports()
 	u.registered = true
 	u.responseID = 0
 	u.log.Info("registered with the ResourceManager", "size", m.settings.types.Format(m.settings.size), "containers", len(containers))
@@ -175,7 +176,7 @@ func (u *statusUpdater) heartbeat(ctx context.Context) error {
 		return nil
 	}
 	m.markDelivered(request.Containers)
-	m.aggregation.markDelivered(len(request.Logs))
+	m.aggregator.MarkDelivered(request.Logs)
 	u.labels.recordResponse(request.Label, response.LabelAccepted, response.Diagnostics)
 	return nil
 }
@@ -193,7 +194,7 @@ func (u *statusUpdater) heartbeatRequest() yarn.NodeHeartbeatRequest {
 		ResponseID: u.responseID,
 		Health:     m.disks.health.Health(),
 		Containers: m.heartbeatStatuses(fullReport),
-		Logs:       m.aggregation.pendingReports(),
+		Logs:       m.aggregator.PendingReports(),
 		Label:      u.labels.labelToSend(),
 	}
 	request.NodeUse, request.ContainersUse = m.monitor.Utilization()
@@ -211,7 +212,7 @@ func (u *statusUpdater) unregister(ctx context.Context) {
 	defer cancel()
 	var err error
 	hasUndelivered := func() bool {
-		return len(u.manager.heartbeatStatuses(false)) > 0 || len(u.manager.aggregation.pendingReports()) > 0
+		return len(u.manager.heartbeatStatuses(false)) > 0 || len(u.manager.aggregator.PendingReports()) > 0
 	}
 	for err == nil && u.registered && hasUndelivered() { // twice, if the first response may be a replay
 		err = u.heartbeat(ctx)

@@ -22,6 +22,7 @@ func webNode(m *containerManager) rest.Node {
 		LogDirs:         s.logDirs,
 		Policy:          listen.WebPolicy{Access: s.peers, Filters: s.webFilters, Names: []string{m.id.Host, s.web.host}},
 		Running:         m.isLive,
+		Rolled:          m.aggregator.View,
 		Status:          m.restStatus,
 		Conf:            s.confPage,
 		ResourceManager: s.rmWebAddress,
@@ -35,13 +36,17 @@ func webNode(m *containerManager) rest.Node {
 	}
 }
 
-// mayView applies an application's view ACL. The logs of an application that the node no longer knows, as after a
-// restart without recovery, are for administrators only.
+// mayView applies an application's view ACL. After a restart without recovery, only the aggregator may know that. Logs whose
+// owner is not known are for administrators only.
 func (m *containerManager) mayView(user acl.User, id yarn.AppID) bool {
 	m.mu.Lock()
-	defer m.mu.Unlock()
-	if app := m.apps[id]; app != nil {
+	app := m.apps[id]
+	m.mu.Unlock()
+	if app != nil {
 		return m.settings.access.MayView(user, app.User, app.acls)
+	}
+	if owner, acls, found := m.aggregator.Access(id); found {
+		return m.settings.access.MayView(user, owner, acls)
 	}
 	return m.settings.access.IsAdmin(user)
 }

@@ -142,6 +142,6 @@ func yieldViews(pages iter.Seq2[[]core.ListedApp, error], yield func(core.AppVie
 }
 
 // ReadAggregated checks no ACL, since the pages have done that already.
-func (p *pageBackend) ReadAggregated(ctx context.Context, app *yarn.AppReport, node yarn.NodeID, visit func(logagg.Log) error) error {
+func (p *pageBackend) ReadAggregated(ctx context.Context, app *yarn.AppReport, node yarn.NodeID, visit func(logagg.StoredLog) error) error {
 	return p.logs.read(ctx, app, node, visit)
 }

@@ -1,6 +1,7 @@
 package yarnclient
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,7 +9,6 @@ import (
 	"io/fs"
 	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"heddle/internal/dfs"
@@ -35,9 +35,9 @@ func (c *Client) CopyAggregatedLog(ctx context.Context, to io.Writer, log LogURL
 			return nil
 		}
 		found = true
-		size, err := file.Copy(to, 0, file.Size)
-		if err == nil && size < file.Size {
-			err = fmt.Errorf("the aggregated copy of %s is cut short, after %d of %d bytes", log, size, file.Size)
+		_, err := file.Copy(to, 0, file.Size)
+		if err == nil && len(reader.gaps) > 0 {
+			err = fmt.Errorf("the aggregated copy of %s is cut short: %w", log, reader.gaps[0])
 		}
 		return err
 	})
@@ -47,58 +47,98 @@ func (c *Client) CopyAggregatedLog(ctx context.Context, to io.Writer, log LogURL
 	return err
 }
 
-// readAggregated visits the aggregated logs that no node has served. owner is empty if it is not known.
-func (p *logPass) readAggregated(ctx context.Context, owner string) error {
-	err := errors.New("logs are not aggregated, so only the nodes have them; the setting is yarn.log-aggregation-enable")
-	if p.store.Enabled {
-		err = p.readFolder(ctx, owner)
+// needsAggregated reports whether the aggregated files may have logs that the nodes have not served.
+func (p *logPass) needsAggregated(app yarn.AppReport, ended bool) bool {
+	begun := app.LogStatus > yarn.LogsNotStarted
+	switch {
+	case ended:
+		return true
+	case !p.query.Following:
+		return begun || len(p.missing)+len(p.unsearched) > 0
+	case !begun:
+		return false
 	}
+	// A follower reads them at its start, and when it loses a container or that ends.
+	needed := p.lookedUp == nil
+	if needed {
+		p.lookedUp = map[yarn.ContainerID]yarn.ContainerState{}
+	}
+	for id := range p.missing {
+		state, lookedUp := p.lookedUp[id]
+		needed = needed || !lookedUp || state != p.containers[id].State
+		p.lookedUp[id] = p.containers[id].State
+	}
+	return needed
+}
+
+// readAggregated visits the aggregated logs that no node has served.
+func (p *logPass) readAggregated(ctx context.Context) error {
+	err := p.readFolder(ctx)
 	if stop, ok := errors.AsType[visitError](err); ok {
 		return stop.error
 	}
-	if err != nil && (len(p.missing) > 0 || len(p.served)+len(p.finalLogs) == 0) {
+	rolledAreUnread := p.store.Enabled && !p.app.State.Ended() && p.app.LogStatus > yarn.LogsNotStarted && p.folderErr != nil
+	if err != nil && (len(p.missing) > 0 || len(p.served)+len(p.finalLogs) == 0 || rolledAreUnread) {
 		p.notes = append(p.notes, err)
 	}
 	return nil
 }
 
-func (p *logPass) readFolder(ctx context.Context, owner string) error {
+// openFolder opens the application's folder once in a pass. After an error it is not tried again, since that can take long.
+func (p *logPass) openFolder(ctx context.Context) (*logagg.Folder, error) {
+	if !p.store.Enabled {
+		return nil, errors.New("logs are not aggregated, so only the nodes have them; the setting is yarn.log-aggregation-enable")
+	}
+	if p.folder != nil || p.folderErr != nil {
+		return p.folder, p.folderErr
+	}
 	files, err := dfs.NewPool(p.store.Files).Open(ctx, p.store.Root, storage.Credentials{User: p.client.settings.User})
 	if err != nil {
-		return err
+		p.folderErr = err
+		return nil, err
 	}
-	defer files.Close()
+	owner := cmp.Or(p.query.Owner, p.app.User)
 	if owner == "" {
 		owner = p.findOwner(files)
 	}
-	dir, err := p.store.AppDir(owner, p.query.App)
+	var dir string
+	dir, p.folderErr = p.store.AppDir(owner, p.query.App)
+	p.folder = logagg.NewFolder(files, dir)
+	return p.folder, p.folderErr
+}
+
+func (p *logPass) closeFolder() {
+	if p.folder != nil {
+		p.folder.Close()
+	}
+}
+
+func (p *logPass) readFolder(ctx context.Context) error {
+	folder, err := p.openFolder(ctx)
 	if err != nil {
 		return err
 	}
-	entries, err := files.ReadDir(dir)
+	files, unfinished, err := folder.List(logagg.OfNode(p.query.Node))
 	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%s does not exist: the logs are not aggregated yet, have expired, or are another user's (-appOwner)", dir)
+		return fmt.Errorf("%s does not exist: the logs are not aggregated yet, have expired, or are another user's (-appOwner)", folder.Dir())
 	}
-	for _, entry := range entries {
-		name := entry.Name()
-		node := logagg.FileName(p.query.Node)
-		if p.query.Node != (yarn.NodeID{}) && name != node && !strings.HasPrefix(name, node+"_") {
-			continue
-		}
-		if strings.HasSuffix(name, logagg.TempSuffix) {
-			if len(p.missing) > 0 || len(p.served) == 0 {
-				p.notes = append(p.notes, fmt.Errorf("%s is still being written", path.Join(dir, name)))
-			}
-			continue
-		}
-		err := p.readFile(files, path.Join(dir, name), entry.ModTime())
-		if _, stop := errors.AsType[visitError](err); stop {
-			return err
-		} else if err != nil {
-			p.notes = append(p.notes, fmt.Errorf("missing: the rest of %s: %w", path.Join(dir, name), err))
+	if err != nil {
+		p.folderErr = err
+		return err
+	}
+	unreadable, err := folder.Visit(files, p.visitStored)
+	if err != nil {
+		return visitError{err}
+	}
+	for _, err := range unreadable {
+		p.notes = append(p.notes, fmt.Errorf("missing: the rest of %w", err))
+	}
+	if len(p.missing) > 0 || len(p.served) == 0 {
+		for _, name := range unfinished {
+			p.notes = append(p.notes, fmt.Errorf("%s is still being written", name))
 		}
 	}
-	return err
+	return nil
 }
 
 // findOwner returns the user whose folder of aggregated logs has the application, or else the caller's short name.
@@ -114,34 +154,45 @@ func (p *logPass) findOwner(files storage.FS) string {
 	return p.client.settings.names.ShortOrWhole(p.client.settings.User)
 }
 
-func (p *logPass) readFile(files storage.FS, name string, modified time.Time) error {
-	file, err := files.Open(name)
-	if err != nil {
-		return err
+func (p *logPass) visitStored(log logagg.StoredLog) error {
+	id := log.Container
+	if !p.selects(id) || slices.Contains(p.finalLogs[id], log.Name) || p.served[logName{id, log.Name}] {
+		return nil
 	}
-	defer file.Close()
-	return logagg.Read(file, func(_ logagg.Header, log logagg.Log) error {
-		if !p.selects(log.Container) || slices.Contains(p.finalLogs[log.Container], log.Name) || p.served[logName{log.Container, log.Name}] {
-			return nil
+	if why := p.missing[id]; why != nil {
+		delete(p.missing, id)
+		if log.File.Time != 0 && !errors.Is(why, errNoLogs) && p.app.LogStatus != yarn.LogsSucceeded {
+			p.notes = append(p.notes, fmt.Errorf("may be missing: what %v has written since its logs last rolled: %w", id, why))
 		}
-		delete(p.missing, log.Container)
-		p.containers[log.Container] = yarn.ContainerReport{} // so that idGaps does not report it
-		var failed error
-		err := p.visitIfWanted(LogFile{
-			Container: log.Container, Node: path.Base(name), Name: log.Name, Size: log.Size,
-			Modified: modified.Format(time.RubyDate), Aggregated: true,
-			Copy: func(w io.Writer, from, to int64) (int64, error) {
-				part := &limitedWriter{to: w, left: to - from}
-				_, failed = io.CopyN(io.Discard, log.Content, from)
-				if failed == nil {
-					_, failed = io.CopyN(part, log.Content, part.left)
-				}
-				return to - from - part.left, part.err
-			},
-		})
-		if err != nil {
-			return visitError{err}
-		}
-		return failed
+	}
+	report := p.containers[id]
+	p.containers[id] = report // so that idGaps does not report it
+	return p.visitIfWanted(LogFile{
+		Container: id, Node: path.Base(log.File.Path), Name: log.Name, Size: log.Size,
+		Modified: log.File.Modified.Format(time.RubyDate), Aggregated: true,
+		Running: report.State == yarn.ContainerRunning && !p.app.State.Ended(),
+		Copy: func(w io.Writer, from, to int64) (int64, error) {
+			err := p.copyStored(w, log, from, to)
+			return to - from, err
+		},
 	})
+}
+
+// copyStored copies a range of a log, and notes what it cannot read of it. It returns only an error of w.
+func (p *logPass) copyStored(w io.Writer, log logagg.StoredLog, from, to int64) error {
+	part := &limitedWriter{to: w, left: to - from}
+	_, err := log.Copy(part, from, to)
+	if part.err == nil && part.left > 0 {
+		p.noteGap(logName{log.Container, log.Name}, part.left, err)
+	}
+	return part.err
+}
+
+// noteGap records bytes that have been passed over. why is nil if no aggregated file has them.
+func (p *logPass) noteGap(log logName, size int64, why error) {
+	if why == nil {
+		why = errors.New("no aggregated file has them: the oldest files are deleted as " +
+			"yarn.nodemanager.log-aggregation.num-log-files-per-app says, and a container may delete a log before it rolls")
+	}
+	p.gaps = append(p.gaps, fmt.Errorf("missing: %d bytes of %q of %v: %w", size, log.name, log.container, why))
 }

@@ -29,7 +29,7 @@ type LogQuery struct {
 	Wants     func(name string) bool // required
 	// Owner is found out if it is not given.
 	Owner string
-	// Following says that there will be more reads, so the aggregated files can wait for the application's end.
+	// Following says that there will be more reads, so not each of them need read the aggregated files.
 	Following bool
 }
 
@@ -46,8 +46,10 @@ type LogFile struct {
 	Modified   string // as Hadoop prints it
 	Aggregated bool
 	Running    bool
-	// Copy writes the bytes from one offset up to another. It may be called once, during the visit. If the node fails
-	// meanwhile it copies less, and the log is among those missing.
+	// Rolled says that the node aggregates the log while it grows. Its offsets count all that was ever written under its name.
+	Rolled bool
+	// Copy writes the bytes from one offset up to another, and returns how far it has advanced. It may be called once, during the
+	// visit. It passes over bytes that are no longer kept, and stops early if the node fails. Both are reported as missing.
 	Copy func(w io.Writer, from, to int64) (int64, error)
 }
 
@@ -67,6 +69,9 @@ type LogReader struct {
 	// The container may have had more, since a node deletes what it has aggregated one file at a time.
 	finalLogs map[yarn.ContainerID][]string
 	searched  bool // an earlier read has searched the nodes
+	// lookedUp has the state of each missing container when a follower last read the aggregated files. It is nil before the first time.
+	lookedUp map[yarn.ContainerID]yarn.ContainerState
+	gaps     []error // the bytes that any read has passed over
 }
 
 // NewLogReader calls nothing yet.
@@ -92,6 +97,10 @@ type logPass struct {
 	containers  map[yarn.ContainerID]yarn.ContainerReport // all that are known, selected or not
 	unsearched  []error                                   // nodes that could not be searched, and may have more containers
 	checkIDGaps bool
+
+	app       yarn.AppReport
+	folder    *logagg.Folder // of aggregated logs; nil until it is needed
+	folderErr error
 }
 
 type logName struct {
@@ -110,6 +119,8 @@ func (r *LogReader) Read(ctx context.Context, visit func(LogFile) error) (LogOut
 	if err != nil {
 		return LogOutcome{}, err
 	}
+	p.app = app
+	defer p.closeFolder()
 	known := app.State != 0
 	outcome := LogOutcome{Ended: !known || app.State.Ended()}
 	if known || r.rmError == nil && !r.store.Enabled {
@@ -117,8 +128,8 @@ func (r *LogReader) Read(ctx context.Context, visit func(LogFile) error) (LogOut
 			return outcome, err
 		}
 	}
-	if outcome.Ended || len(p.missing)+len(p.unsearched) > 0 && !r.query.Following {
-		if err := p.readAggregated(ctx, cmp.Or(r.query.Owner, app.User)); err != nil {
+	if p.needsAggregated(app, outcome.Ended) {
+		if err := p.readAggregated(ctx); err != nil {
 			return outcome, err
 		}
 	}
@@ -249,7 +260,7 @@ func (p *logPass) describeMissing() (describeMissing []error) {
 	for _, id := range slices.SortedFunc(maps.Keys(p.missing), yarn.ContainerID.Compare) {
 		describeMissing = append(describeMissing, fmt.Errorf("missing: %v: %w", id, p.missing[id]))
 	}
-	describeMissing = append(describeMissing, p.unsearched...)
+	describeMissing = slices.Concat(describeMissing, p.gaps, p.unsearched)
 	if p.checkIDGaps {
 		if err := p.describeIDGaps(); err != nil {
 			describeMissing = append(describeMissing, err)

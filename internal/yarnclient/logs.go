@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"heddle/internal/protocol"
 	"heddle/internal/yarn"
 )
 
@@ -50,6 +51,11 @@ func newHTTPClient() *http.Client {
 // CopyLog copies a log from an offset to its present end. If the node does not answer, or breaks its answer off, the
 // error matches ErrUnreachable.
 func (c *Client) CopyLog(ctx context.Context, to io.Writer, log LogURL, offset int64) error {
+	return c.copyLog(ctx, to, log, offset, false)
+}
+
+// copyLog is CopyLog. With onlyLocal the node reads no aggregated file, and the error is a rolledError if it would have to.
+func (c *Client) copyLog(ctx context.Context, to io.Writer, log LogURL, offset int64, onlyLocal bool) error {
 	// A node cannot serve from an offset, only the last n bytes, and only its response tells whether those reach back to
 	// the offset. If they do not, we ask again for more.
 	const slack = 64 << 10
@@ -58,7 +64,7 @@ func (c *Client) CopyLog(ctx context.Context, to io.Writer, log LogURL, offset i
 		last = math.MaxInt64
 	}
 	for {
-		part, err := c.openLog(ctx, log, last)
+		part, err := c.openLog(ctx, log, last, onlyLocal)
 		if err != nil {
 			return err
 		}
@@ -66,13 +72,16 @@ func (c *Client) CopyLog(ctx context.Context, to io.Writer, log LogURL, offset i
 			return part.copy(to, offset)
 		}
 		part.Close()
+		if part.localOffset > offset {
+			return rolledError{part.localOffset}
+		}
 		last = 2*(part.end-offset) + slack
 	}
 }
 
 // LogTail returns the end of a log, of at most the given size.
 func (c *Client) LogTail(ctx context.Context, log LogURL, size int64) (string, error) {
-	part, err := c.openLog(ctx, log, size)
+	part, err := c.openLog(ctx, log, size, false)
 	if err != nil {
 		return "", err
 	}
@@ -85,14 +94,18 @@ func (c *Client) LogTail(ctx context.Context, log LogURL, size int64) (string, e
 type logPart struct {
 	*bufio.Reader
 	io.Closer
-	log        LogURL
-	start, end int64
+	log         LogURL
+	start, end  int64
+	localOffset int64 // below which the node has sent nothing
 }
 
-func (c *Client) openLog(ctx context.Context, log LogURL, last int64) (*logPart, error) {
+func (c *Client) openLog(ctx context.Context, log LogURL, last int64, onlyLocal bool) (*logPart, error) {
 	query := url.Values{"user.name": {c.settings.User}}
 	if last != math.MaxInt64 {
 		query.Set("size", strconv.FormatInt(-last, 10))
+	}
+	if onlyLocal {
+		query.Set(protocol.LocalLogsParameter, "true")
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, string(log)+"?"+query.Encode(), nil)
 	if err != nil {
@@ -118,7 +131,8 @@ func (c *Client) openLog(ctx context.Context, log LogURL, last int64) (*logPart,
 		part.Close()
 		return nil, fmt.Errorf("%s: %w", log, err)
 	}
-	part.start = max(0, part.end-last)
+	part.localOffset, _ = strconv.ParseInt(response.Header.Get(protocol.LocalOffsetHeader), 10, 64) // 0 unless the log rolls
+	part.start = max(0, part.end-last, part.localOffset)
 	return part, nil
 }
 

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"heddle/internal/protocol"
 	"heddle/internal/yarn"
 )
 
@@ -28,11 +29,15 @@ func (p *logPass) readNode(ctx context.Context, c yarn.ContainerReport) error {
 		var failed error
 		err := p.visitIfWanted(LogFile{
 			Container: c.ID, Node: c.Node.String(), Name: file.Name, Size: file.size(), Modified: file.Modified,
-			Running: c.State != yarn.ContainerComplete,
+			Running: c.State != yarn.ContainerComplete, Rolled: file.Rolled,
 			Copy: func(w io.Writer, from, to int64) (int64, error) {
+				if file.Rolled {
+					reached, err := p.copyRolled(ctx, w, c, file.Name, from, to)
+					return reached - from, err
+				}
 				part := &limitedWriter{to: w, left: to - from}
 				if part.left > 0 {
-					failed = p.client.CopyLog(ctx, part, NewLogURL(address, c.ID.String(), file.Name), from)
+					failed = p.client.copyLog(ctx, part, NewLogURL(address, c.ID.String(), file.Name), from, true)
 				}
 				if part.left == 0 {
 					failed = nil
@@ -78,6 +83,7 @@ type listedLog struct {
 	Name     string      `json:"fileName"`
 	Size     json.Number `json:"fileSize"`
 	Modified string      `json:"lastModifiedTime"`
+	Rolled   bool        `json:"rolled"`
 }
 
 func (l listedLog) size() int64 {
@@ -118,11 +124,15 @@ var (
 	errNoLogs   = errors.New("it has no logs of this container, which never started, or whose logs were removed")
 )
 
-// getJSON calls a route of a daemon's web port.
-func (c *Client) getJSON(ctx context.Context, address, route string, answer any) error {
+// getJSON calls a route of a daemon's web port. Each flag is a parameter that is set to true.
+func (c *Client) getJSON(ctx context.Context, address, route string, answer any, flags ...string) error {
+	query := url.Values{"user.name": {c.settings.User}}
+	for _, flag := range flags {
+		query.Set(flag, "true")
+	}
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	target := url.URL{Scheme: "http", Host: address, Path: route, RawQuery: url.Values{"user.name": {c.settings.User}}.Encode()}
+	target := url.URL{Scheme: "http", Host: address, Path: route, RawQuery: query.Encode()}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
 	if err != nil {
 		return err
@@ -149,7 +159,8 @@ func (c *Client) getJSON(ctx context.Context, address, route string, answer any)
 
 func (c *Client) listLogs(ctx context.Context, address string, id yarn.ContainerID) ([]listedLog, error) {
 	var listings OneOrMany[logListing]
-	if err := c.getJSON(ctx, address, "/ws/v1/node/containers/"+id.String()+"/logs", &listings); err != nil && !errors.Is(err, errNotFound) {
+	err := c.getJSON(ctx, address, "/ws/v1/node/containers/"+id.String()+"/logs", &listings, protocol.LocalLogsParameter)
+	if err != nil && !errors.Is(err, errNotFound) {
 		return nil, err
 	}
 	files := localLogs(listings)

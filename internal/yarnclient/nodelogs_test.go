@@ -21,7 +21,7 @@ func TestEveryShapeOfAListingIsRead(t *testing.T) {
 	} {
 		var listings OneOrMany[logListing]
 		err := json.Unmarshal([]byte(text), &listings)
-		if got := localLogs(listings); err != nil || !slices.Equal(got, []listedLog{{"stdout", "12", "then"}}) {
+		if got := localLogs(listings); err != nil || !slices.Equal(got, []listedLog{{"stdout", "12", "then", false}}) {
 			t.Errorf("%s gives %v, %v", text, got, err)
 		}
 	}

@@ -95,6 +95,9 @@ func (o Owner) CacheDir(v yarn.Visibility) string {
 	}
 }
 
+// AggregationRecord is the file in an application's log folder that says what has been aggregated. Package logs writes it.
+const AggregationRecord = ".heddle-aggregation"
+
 // LogDir is the directory of a container's logs, relative to a log root.
 func LogDir(id yarn.ContainerID) string { return filepath.Join(id.Attempt.App.String(), id.String()) }
 

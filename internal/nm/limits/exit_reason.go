@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"heddle/internal/yarn"
 )
@@ -86,12 +87,13 @@ func (s Settings) checkLogs(name string, dirs []string) (reason ExitReason, over
 }
 
 // treeBytes adds up the sizes of the regular files under a directory. It follows no link, and leaves out what it cannot
-// read.
+// read. Holes do not count, since rolling aggregation makes them of what it has uploaded.
 func treeBytes(dir string) (total int64) {
-	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() {
-			if info, err := entry.Info(); err == nil {
-				total += info.Size()
+			var stat syscall.Stat_t
+			if err := syscall.Lstat(path, &stat); err == nil {
+				total += min(stat.Size, stat.Blocks*512)
 			}
 		}
 		return nil

@@ -1,201 +1,263 @@
-// Package logs does log aggregation: it moves an application's logs from a node to the cluster's file system, where
-// `yarn logs` reads them.
-//
-// A node reads Settings, and if they are Enabled makes one Aggregator. When an application has ended and its last
-// container is gone, and for every other application when the node stops, it calls, in a goroutine:
-//
-//	report := aggregator.Aggregate(ctx, app) // when ctx ends, the upload has shutdownGrace to finish
-//
-// It sends the report with a heartbeat, and deletes the local logs at once only if the status is yarn.LogsSucceeded.
-// Hadoop: AppLogAggregatorImpl.
 package logs
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
-	"io/fs"
 	"log/slog"
-	"math"
-	"path"
+	"maps"
+	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
-	"heddle/internal/conf"
 	"heddle/internal/dfs"
 	"heddle/internal/dfs/storage"
-	"heddle/internal/logagg"
 	"heddle/internal/nm/dirs"
 	"heddle/internal/yarn"
 )
 
-// shutdownGrace is how long uploads may go on once the node has been told to stop.
-const shutdownGrace = 10 * time.Second
-
-// Hadoop's permissions: anyone may make a folder in the root, and only its user and group may look inside.
 const (
-	rootMode   = fs.ModeSticky | 0o777
-	folderMode = 0o770
-	fileMode   = 0o640
+	// shutdownGrace is how long uploads may go on once the node has been told to stop.
+	shutdownGrace = 10 * time.Second
+	// fullDiskWait is how long the freeing of a full disk waits for an upload.
+	fullDiskWait = 10 * time.Second
 )
 
-// Settings say whether, where and how a node aggregates.
-type Settings struct {
-	logagg.Settings
-	user     string // the node's, who makes the root
-	compress bool
-	parallel int64
+// A Node is what an Aggregator needs of its NodeManager. Its functions are called without Aggregator.mu.
+type Node struct {
+	ID  yarn.NodeID
+	Log *slog.Logger
+	// LogDirs are the log directories that may have an application's logs, including those that are full.
+	LogDirs func(yarn.AppID) dirs.Roots
+	// Remove deletes trees, after the debug delay if there is one. KeepsFiles says that there is.
+	Remove     func(paths ...string)
+	KeepsFiles bool
+	// Release says that an application which has not finished on this node has no more logs to upload.
+	Release func(yarn.AppID)
+	// Heartbeat asks for an out-of-band heartbeat. It must not block.
+	Heartbeat func()
 }
 
-// ReadSettings needs hdfs-site.xml among r's files.
-func ReadSettings(r *conf.Reader) Settings {
-	const keyCodec = "yarn.nodemanager.log-aggregation.compression-type"
-	codec := r.String(keyCodec, "none")
-	if codec != "none" && codec != "gz" {
-		r.Warn(keyCodec, "logs are compressed with gz, not "+codec, "use gz or none")
-	}
-	return Settings{
-		Settings: logagg.ReadSettings(r),
-		user:     r.String("user.name", "${user.name}"),
-		compress: codec != "none",
-		parallel: r.Int64("yarn.nodemanager.logaggregation.threadpool-size-max", 100, 1, math.MaxInt32),
-	}
-}
-
-// App is an application whose containers no longer write on this node.
+// App describes an application.
 type App struct {
 	dirs.Owner
 	ACLs    yarn.AppACLs
 	Context yarn.LogAggregationContext // from a container's token
-	LogDirs dirs.Roots                 // including those that are full, which still have their logs
 }
 
-// An Aggregator uploads one node's logs.
+// An Aggregator uploads one node's logs. It is safe for concurrent use. If aggregation is off, it takes on no application.
 type Aggregator struct {
 	settings    Settings
-	node        yarn.NodeID
-	files       *dfs.Pool
+	node        Node
+	pool        *dfs.Pool
+	openStore   func(ctx context.Context, user string) (storage.FS, error)
 	uploadSlots *semaphore.Weighted
-	log         *slog.Logger
+
+	ctx      context.Context // of uploads; it ends shutdownGrace after stopping is closed
+	cancel   context.CancelCauseFunc
+	stopping chan struct{}
+	work     sync.WaitGroup
+
+	mu      sync.Mutex
+	started bool
+	stopped bool
+	apps    map[yarn.AppID]*application
+	reports map[yarn.AppID]yarn.LogReport // that the ResourceManager has not read
 }
 
-// NewAggregator makes a node's aggregator. It contacts no file system yet.
-func NewAggregator(settings Settings, node yarn.NodeID, log *slog.Logger) *Aggregator {
-	return &Aggregator{
-		settings: settings, node: node, log: log,
-		files: dfs.NewPool(settings.Files), uploadSlots: semaphore.NewWeighted(settings.parallel),
+// NewAggregator makes a node's aggregator. It touches no disk and no store until Start.
+func NewAggregator(settings Settings, node Node) *Aggregator {
+	a := &Aggregator{
+		settings:    settings,
+		node:        node,
+		pool:        dfs.NewPool(settings.Files),
+		uploadSlots: semaphore.NewWeighted(settings.parallel),
+		stopping:    make(chan struct{}),
+		apps:        map[yarn.AppID]*application{},
+		reports:     map[yarn.AppID]yarn.LogReport{},
+	}
+	a.openStore = func(ctx context.Context, user string) (storage.FS, error) {
+		return a.pool.Open(ctx, settings.Root, storage.Credentials{User: user})
+	}
+	a.ctx, a.cancel = context.WithCancelCause(context.Background())
+	return a
+}
+
+// Start begins the work. The node must have told of its recovered containers, or they would be taken to have ended.
+func (a *Aggregator) Start() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.started = true
+	for _, app := range a.apps {
+		a.work.Go(app.run)
 	}
 }
 
-// Aggregate uploads an application's logs as one file, once fewer than the maximum of uploads are under way. It deletes
-// nothing on the node.
-func (a *Aggregator) Aggregate(ctx context.Context, app App) yarn.LogReport {
-	ctx, done := withGrace(ctx)
-	defer done()
-	if err := a.aggregate(ctx, app); err != nil {
-		if ctx.Err() != nil {
-			err = context.Cause(ctx)
-		}
-		a.log.Warn("cannot aggregate logs, which stay on the node", "application", app.App, "error", err)
-		return yarn.LogReport{App: app.App, Status: yarn.LogsFailed,
-			Diagnostics: fmt.Sprintf("%s cannot aggregate logs to %s: %v", a.node, dfs.Describe(a.settings.Root), err)}
+// Stop gives each application that has finished one more cycle, and returns when all work has ended. With containersGone, those
+// that have not finished get one too. What is left is for the node's next run.
+func (a *Aggregator) Stop(containersGone bool) {
+	a.mu.Lock()
+	for _, app := range a.apps {
+		app.open = app.open && !containersGone
 	}
-	return yarn.LogReport{App: app.App, Status: yarn.LogsSucceeded}
+	if !a.stopped {
+		a.stopped = true
+		close(a.stopping)
+	}
+	a.mu.Unlock()
+	timer := time.AfterFunc(shutdownGrace, func() { a.cancel(errors.New("the node stopped before the upload had finished")) })
+	defer timer.Stop()
+	a.work.Wait()
 }
 
-// withGrace returns a context that ends shutdownGrace after its parent.
-func withGrace(parent context.Context) (ctx context.Context, done func()) {
-	ctx, cancel := context.WithCancelCause(context.WithoutCancel(parent))
-	stop := context.AfterFunc(parent, func() {
-		select {
-		case <-time.After(shutdownGrace):
-			cancel(errors.New("the node stopped before the upload had finished"))
-		case <-ctx.Done():
-		}
-	})
-	return ctx, func() {
-		stop()
-		cancel(nil)
-	}
-}
-
-func (a *Aggregator) aggregate(ctx context.Context, app App) error {
-	if err := a.uploadSlots.Acquire(ctx, 1); err != nil {
-		return err
-	}
-	defer a.uploadSlots.Release(1)
-	if app.Context.PolicyClass != "" {
-		a.log.Warn("every container's logs are aggregated, whatever the policy", "application", app.App, "policy", app.Context.PolicyClass)
-	}
-	if app.Context.RolledInclude != "" {
-		a.log.Warn("no logs were aggregated while the application ran, whatever its pattern for rolled logs",
-			"application", app.App, "pattern", app.Context.RolledInclude)
-	}
-	dir, err := a.settings.AppDir(app.User, app.App)
-	if err != nil {
-		return err
-	}
-	var missed readErrors
-	sources, err := selectLogs(app, &missed)
-	if err != nil || len(sources) == 0 {
-		return cmp.Or(err, missed.first)
-	}
-	files, err := a.files.Open(ctx, a.settings.Root, storage.Credentials{User: app.User})
-	if err != nil {
-		return err
-	}
-	defer files.Close()
-	if err := a.makeFolder(ctx, files, dir); err != nil {
-		return err
-	}
-	err = a.publish(files, dir, func(out io.Writer) error { return a.write(ctx, out, app, sources, &missed) })
-	return cmp.Or(err, missed.err())
-}
-
-func (a *Aggregator) makeFolder(ctx context.Context, files storage.FS, dir string) error {
-	root := a.settings.Root
-	_, err := files.Stat(root.Path)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = a.makeRoot(ctx, root)
-	}
-	if err != nil {
-		return err
-	}
-	return files.MkdirAll(dir, folderMode)
-}
-
-func (a *Aggregator) makeRoot(ctx context.Context, root yarn.URL) error {
-	files, err := a.files.Open(ctx, root, storage.Credentials{User: a.settings.user})
-	if err != nil {
-		return err
-	}
-	defer files.Close()
-	if err := files.MkdirAll(path.Dir(root.Path), 0o755); err != nil {
-		return err
-	}
-	return files.MkdirAll(root.Path, rootMode)
-}
-
-// publish writes the node's file, under a name that no earlier one has.
-func (a *Aggregator) publish(files storage.FS, dir string, write func(io.Writer) error) error {
-	name := path.Join(dir, logagg.FileName(a.node))
-	if _, err := files.Stat(name); err == nil { // from before a restart of the node
-		name = fmt.Sprint(name, "_", time.Now().UnixMilli())
-	} else if !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return files.Publish(name, fileMode, write)
-}
-
-func (a *Aggregator) write(ctx context.Context, out io.Writer, app App, sources []source, missed *readErrors) error {
-	w := logagg.NewWriter(out, logagg.Header{Owner: app.User, ACLs: app.ACLs}, a.settings.compress)
-	for _, s := range sources {
-		if err := s.copyTo(ctx, w, missed); err != nil {
-			return err
+// getOrCreate returns nil if there is to be no aggregation. The caller holds mu.
+func (a *Aggregator) getOrCreate(id yarn.AppID) *application {
+	if a.apps[id] == nil && a.settings.Enabled && !a.stopped {
+		app := newApplication(a, id)
+		a.apps[id] = app
+		if a.started {
+			a.work.Go(app.run)
 		}
 	}
-	return w.Close()
+	return a.apps[id]
+}
+
+// Recover takes on the logs of an application that has a record from an earlier run of the node. Unless OpenApp follows, they
+// are all uploaded at once.
+func (a *Aggregator) Recover(id yarn.AppID) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.getOrCreate(id)
+}
+
+// OpenApp says that an application has containers on the node, or may get some. It does not block.
+func (a *Aggregator) OpenApp(described App) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	app := a.getOrCreate(described.App)
+	if app == nil || app.open {
+		return
+	}
+	app.open = true
+	app.openings++
+	app.described = &described
+	if a.reports[app.id].Status == yarn.LogsSucceeded { // that was about the logs of the node's last run
+		delete(a.reports, app.id)
+	}
+}
+
+// StartContainer follows OpenApp, and comes before the container's folders are made. It does not block.
+func (a *Aggregator) StartContainer(id yarn.ContainerID, isAM bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if app := a.apps[id.Attempt.App]; app != nil {
+		app.statuses[id] = containerStatus{live: true, isAM: isAM}
+	}
+}
+
+// EndContainer says that a container's processes have gone. It does not block.
+func (a *Aggregator) EndContainer(id yarn.ContainerID, exitStatus int32) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if app := a.apps[id.Attempt.App]; app != nil && app.statuses[id].live {
+		app.statuses[id] = containerStatus{isAM: app.statuses[id].isAM, exitStatus: exitStatus}
+	}
+}
+
+// FinishApp says that an open application has finished, and has no container left. It does not block. done is called when its
+// folders may be deleted: its logs are uploaded, or have been given up. If the node stops first, done is not called.
+func (a *Aggregator) FinishApp(id yarn.AppID, done func(uploaded bool)) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if app := a.apps[id]; app != nil {
+		app.open = false
+		app.done = done
+		app.requestCycle()
+	}
+}
+
+// HasApp reports whether an application's logs are still the Aggregator's, so that nobody else may delete them.
+func (a *Aggregator) HasApp(id yarn.AppID) bool { return a.find(id) != nil }
+
+func (a *Aggregator) find(id yarn.AppID) *application {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.apps[id]
+}
+
+// Access returns the owner and ACLs of an application whose logs are still the Aggregator's.
+func (a *Aggregator) Access(id yarn.AppID) (user string, acls yarn.AppACLs, found bool) {
+	app := a.find(id)
+	if app == nil {
+		return "", acls, false
+	}
+	app.mu.Lock()
+	defer app.mu.Unlock()
+	if err := app.load(); err != nil {
+		return "", acls, false
+	}
+	return app.record.User, app.record.acls(), true
+}
+
+// UploadEarly frees a full disk of the logs of an application's ended containers. It runs a cycle and waits a little for it,
+// unless the last one has failed. It returns HasApp.
+func (a *Aggregator) UploadEarly(id yarn.AppID) bool {
+	a.mu.Lock()
+	app := a.apps[id]
+	if app == nil || app.failures > 0 {
+		a.mu.Unlock()
+		return app != nil
+	}
+	cycleEnded := app.nextCycleEnded
+	app.requestCycle()
+	a.mu.Unlock()
+	select {
+	case <-cycleEnded:
+	case <-a.stopping:
+	case <-time.After(fullDiskWait):
+	}
+	return true
+}
+
+// Report has a status sent to the ResourceManager, in place of any earlier one of that application.
+func (a *Aggregator) Report(report yarn.LogReport) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.addReport(report)
+}
+
+// addReport is Report for a caller who holds mu.
+func (a *Aggregator) addReport(report yarn.LogReport) {
+	a.reports[report.App] = report
+	a.node.Heartbeat()
+}
+
+// PendingReports are to be sent in every heartbeat until MarkDelivered.
+func (a *Aggregator) PendingReports() []yarn.LogReport {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return slices.SortedFunc(maps.Values(a.reports), func(x, y yarn.LogReport) int { return x.App.Compare(y.App) })
+}
+
+// MarkDelivered drops the reports that the ResourceManager has read, unless they have changed since.
+func (a *Aggregator) MarkDelivered(reports []yarn.LogReport) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, report := range reports {
+		if a.reports[report.App] == report {
+			delete(a.reports, report.App)
+		}
+	}
+}
+
+// RepeatReports makes each application's last report pending again, for a ResourceManager that may have restarted.
+func (a *Aggregator) RepeatReports() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for id, app := range a.apps {
+		if app.lastReport.Status != 0 {
+			a.reports[id] = app.lastReport
+		}
+	}
 }

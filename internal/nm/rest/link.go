@@ -28,7 +28,7 @@ func (n Node) followLink(w http.ResponseWriter, r *http.Request) {
 	}
 	// If the logs have gone, the ResourceManager applies the ACLs, since the node may no longer know whose application it was.
 	if id, err := yarn.ParseContainerID(r.PathValue("id")); err == nil && !n.Running(id) {
-		if _, found := n.list(id); !found {
+		if _, found := n.list(id, n.Rolled(id)); !found {
 			query.Set("file", name)
 			http.Redirect(w, r, "http://"+n.ResourceManager+"/cluster/container/"+id.String()+"?"+query.Encode(), http.StatusFound)
 			return
@@ -48,7 +48,7 @@ func (n Node) followLink(w http.ResponseWriter, r *http.Request) {
 		http.Redirect(w, r, linkTo(name), http.StatusFound)
 		return
 	}
-	files, _ := n.list(id) // a container that has just started may have none
+	files, _ := n.list(id, n.Rolled(id)) // a container that has just started may have none
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.Header().Set("Content-Security-Policy", "default-src 'none'")
 	fmt.Fprint(w, `<!doctype html><html lang="en"><meta name="color-scheme" content="light dark">`)

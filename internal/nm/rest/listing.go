@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"heddle/internal/nm/dirs"
+	"heddle/internal/nm/logs"
 	"heddle/internal/yarn"
 )
 
@@ -22,6 +23,7 @@ type listedLog struct {
 	Name     string `json:"fileName"`
 	Size     int64  `json:"fileSize,string"`
 	Modified string `json:"lastModifiedTime"`
+	Rolled   bool   `json:"rolled,omitzero"` // its start may be only in the aggregated files
 }
 
 // serveListing names the logs that serveLog would send. Hadoop: NMWebServices.getContainerLogsInfo.
@@ -30,7 +32,19 @@ func (n Node) serveListing(w http.ResponseWriter, r *http.Request) {
 	if !allowed {
 		return
 	}
-	files, found := n.list(id)
+	view := n.Rolled(id)
+	files, found := n.list(id, view)
+	source := "LOCAL"
+	if view.Freed() && !wantsOnlyLocal(r) {
+		var err error
+		files, err = listStored(r, view)
+		if err != nil {
+			storeFailed(w, err)
+			return
+		}
+		found = len(files) > 0
+		source = "AGGREGATED"
+	}
 	if !found && !n.Running(id) {
 		http.Error(w, fmt.Sprintf("%s has no logs on this node", id), http.StatusNotFound)
 		return
@@ -38,25 +52,33 @@ func (n Node) serveListing(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/json; charset=utf-8")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	_ = json.NewEncoder(deadlineWriter{w}).Encode(map[string]listing{
-		"containerLogsInfo": {Files: files, AggregationType: "LOCAL", Container: id.String(), Node: n.ID.String()},
+		"containerLogsInfo": {Files: files, AggregationType: source, Container: id.String(), Node: n.ID.String()},
 	})
 }
 
 // list returns a container's log files, and whether any log directory has a folder for the container.
-func (n Node) list(id yarn.ContainerID) (files []listedLog, found bool) {
+func (n Node) list(id yarn.ContainerID, view logs.View) (files []listedLog, found bool) {
+	if view.Freed() {
+		return nil, false
+	}
+	for _, log := range view.Logs {
+		if checkName(log.Name) == nil {
+			files = append(files, listedLog{Name: log.Name, Size: log.Size, Modified: log.Modified.Format(time.RubyDate), Rolled: true})
+		}
+	}
 	seen := map[string]bool{}
 	for _, dir := range n.LogDirs.Each(dirs.LogDir(id)) {
 		entries, err := os.ReadDir(dir)
 		found = found || err == nil
 		for _, entry := range entries {
 			name := entry.Name()
-			if seen[name] || checkName(name) != nil {
+			if seen[name] || view.Hides(name) || checkName(name) != nil {
 				continue
 			}
 			seen[name] = true
 			if file, info, err := dirs.OpenInside(dir, name); err == nil {
 				_ = file.Close()
-				files = append(files, listedLog{name, info.Size(), info.ModTime().Format(time.RubyDate)})
+				files = append(files, listedLog{Name: name, Size: info.Size(), Modified: info.ModTime().Format(time.RubyDate)})
 			}
 		}
 	}

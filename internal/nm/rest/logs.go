@@ -50,10 +50,14 @@ func (n Node) serveLog(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	running := n.Running(id) // before the file is read, so that a log that is reported as complete really is
+	if view := n.Rolled(id); view.Hides(name) {
+		n.serveRolled(w, r, logRequest{id, name, size, running}, view)
+		return
+	}
 	file, info, err := n.LogDirs.OpenLog(dirs.LogDir(id), name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		http.Error(w, fmt.Sprintf("%s has no log %q on this node", id, name), http.StatusNotFound)
+		noSuchLog(w, id, name)
 		return
 	case err != nil:
 		http.Error(w, fmt.Sprintf("%q is not a readable file inside the log directory of %s", name, id), http.StatusForbidden)
@@ -61,19 +65,31 @@ func (n Node) serveLog(w http.ResponseWriter, r *http.Request) {
 	}
 	defer file.Close()
 
-	var offset int64
-	length := min(size, info.Size())
-	if size < 0 {
-		offset = max(0, info.Size()+size)
-		length = info.Size() - offset
-	}
-	head := n.header(id, name, info)
+	offset, end := window(size, info.Size())
+	length := end - offset
+	head := n.header(id, name, "LOCAL", info.ModTime(), info.Size())
 	tail := trailer(id, name, running)
-	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	w.Header().Set("X-Content-Type-Options", "nosniff")
+	setPlainText(w)
 	w.Header().Set("Content-Length", strconv.FormatInt(int64(len(head)+len(tail))+length, 10))
 	body := io.MultiReader(strings.NewReader(head), io.NewSectionReader(file, offset, length), strings.NewReader(tail))
 	_, _ = io.Copy(deadlineWriter{w}, body) // the length tells the client of a body that was cut short
+}
+
+func noSuchLog(w http.ResponseWriter, id yarn.ContainerID, name string) {
+	http.Error(w, fmt.Sprintf("%s has no log %q on this node", id, name), http.StatusNotFound)
+}
+
+func setPlainText(w http.ResponseWriter) {
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+}
+
+// window returns the offsets that a request's size selects: the start of a log, or its end if the size is negative.
+func window(size, logSize int64) (from, to int64) {
+	if size < 0 {
+		return max(0, logSize+size), logSize
+	}
+	return 0, min(size, logSize)
 }
 
 func parseSize(text string) (int64, error) {
@@ -94,10 +110,10 @@ func checkName(name string) error {
 	return nil
 }
 
-func (n Node) header(id yarn.ContainerID, name string, info fs.FileInfo) string {
+func (n Node) header(id yarn.ContainerID, name, source string, modified time.Time, size int64) string {
 	title := fmt.Sprintf("Container: %s on %s", id, n.ID)
-	return fmt.Sprintf("%s\nLogAggregationType: LOCAL\n%s\nLogType:%s\nLogLastModifiedTime:%s\nLogLength:%d\nLogContents:\n",
-		title, strings.Repeat("=", len(title)), name, info.ModTime().Format(time.RubyDate), info.Size())
+	return fmt.Sprintf("%s\nLogAggregationType: %s\n%s\nLogType:%s\nLogLastModifiedTime:%s\nLogLength:%d\nLogContents:\n",
+		title, source, strings.Repeat("=", len(title)), name, modified.Format(time.RubyDate), size)
 }
 
 func trailer(id yarn.ContainerID, name string, running bool) string {

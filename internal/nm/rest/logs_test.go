@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"heddle/internal/listen"
+	"heddle/internal/nm/logs"
 	"heddle/internal/yarn"
 )
 
@@ -47,6 +48,7 @@ func serve(t *testing.T) func(path, host string) (*http.Response, string) {
 		_ = Serve(ctx, listener, Node{
 			ID: yarn.NodeID{Host: "n1", Port: 7}, LogDirs: []string{t.Name(), root}, Policy: listen.WebPolicy{Names: []string{"n1"}},
 			Running: func(id yarn.ContainerID) bool { return id.String() == running },
+			Rolled:  noRolledLogs,
 			MayView: func(string, yarn.AppID) bool { return true },
 		}, slog.New(slog.DiscardHandler))
 	}(t.Context())
@@ -150,3 +152,5 @@ func TestAStrangerLearnsOnlyThatTheNodeIsAlive(t *testing.T) {
 		}
 	}
 }
+
+func noRolledLogs(yarn.ContainerID) logs.View { return logs.View{} }

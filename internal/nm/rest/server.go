@@ -10,6 +10,7 @@ import (
 
 	"heddle/internal/listen"
 	"heddle/internal/nm/dirs"
+	"heddle/internal/nm/logs"
 	"heddle/internal/protocol"
 	"heddle/internal/webapp"
 	"heddle/internal/yarn"
@@ -22,6 +23,8 @@ type Node struct {
 	Policy  listen.WebPolicy
 	// Running reports whether a container may still be writing.
 	Running func(yarn.ContainerID) bool
+	// Rolled shows the logs of a container that are aggregated while it runs.
+	Rolled func(yarn.ContainerID) logs.View
 	// MayView reports whether a user, who is empty if the request names none, may read an application's logs.
 	MayView func(user string, app yarn.AppID) bool
 	Status  func() Status

@@ -156,7 +156,7 @@ func (a statusAPI) containerInfo(r *http.Request, c Container) webapp.Object {
 		"containerLogsLink": "http://" + r.Host + logPages + c.ID.String() + "/" + url.PathEscape(c.User),
 	}
 	if a.MayView(r.URL.Query().Get("user.name"), c.ID.Attempt.App) {
-		files, _ := a.list(c.ID)
+		files, _ := a.list(c.ID, a.Rolled(c.ID))
 		info["diagnostics"] = c.Diagnostics
 		maps.Copy(info, webapp.List("containerLogFiles", files, func(f listedLog) string { return f.Name }))
 	}

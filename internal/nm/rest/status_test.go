@@ -18,6 +18,7 @@ func TestStatusAndLinks(t *testing.T) {
 	n := Node{
 		ID: yarn.NodeID{Host: "n1", Port: 7}, LogDirs: []string{root}, ResourceManager: "rm.example.com:8088",
 		Running: func(c yarn.ContainerID) bool { return c == id },
+		Rolled:  noRolledLogs,
 		MayView: func(user string, _ yarn.AppID) bool { return user != "bob" },
 		Status: func() Status {
 			status := yarn.ContainerStatus{ID: id, State: yarn.ContainerRunning, Size: yarn.Size(1024, 1), Diagnostics: "private"}

@@ -30,6 +30,13 @@ type cleanup struct {
 	unit  unit         // what the disk is short of
 	inUse bool         // the directory has not gone out of use yet
 	held  int64        // what all applications have on the disk
+
+	uploads map[appOnNode]bool // the answers of Node.UploadLogs, which is asked once
+}
+
+type appOnNode struct {
+	app  yarn.AppID
+	node *Node
 }
 
 // Free takes one step to free a full disk. It reports whether it killed a container or removed what ended ones had
@@ -45,7 +52,7 @@ func Free(read health.SpaceReader, inUse bool) (freed bool) {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	cl := &cleanup{disk: d, read: read, inUse: inUse}
+	cl := &cleanup{disk: d, read: read, inUse: inUse, uploads: map[appOnNode]bool{}}
 	if b := d.baseline.Load(); b != nil && inUse && cl.needsSpace() {
 		resume := pauseWriters(nodes, b.written)
 		defer resume()
@@ -213,10 +220,7 @@ func (cl *cleanup) freeLeftovers(parts []*itemGroup) (freed bool) {
 		if len(part.owners()) > 0 {
 			break
 		}
-		it := part.items[0]
-		it.node.Log.Warn("an application has filled a disk, so files of its ended containers are cut or deleted",
-			"application", it.app, "path", it.path, "held", cl.unit.format(part.held))
-		shrunk := cl.freeLeftover(it)
+		shrunk := cl.freeLeftover(part.items[0])
 		freed = freed || shrunk
 		if space, err := cl.read(); err != nil || hasEnoughFree(space) {
 			break
@@ -224,6 +228,18 @@ func (cl *cleanup) freeLeftovers(parts []*itemGroup) (freed bool) {
 		parts = slices.DeleteFunc(parts, func(other *itemGroup) bool { return other == part })
 	}
 	return freed
+}
+
+// uploadLogs reports whether an item is logs that are to be aggregated, and asks for that now.
+func (cl *cleanup) uploadLogs(it *item) bool {
+	if it.kind != kindLogs {
+		return false
+	}
+	key := appOnNode{it.app, it.node}
+	if _, asked := cl.uploads[key]; !asked {
+		cl.uploads[key] = it.node.UploadLogs(it.app)
+	}
+	return cl.uploads[key]
 }
 
 // freeLeftover frees one item. Logs that cutting does not halve are deleted whole.
@@ -234,6 +250,11 @@ func (cl *cleanup) freeLeftover(it *item) (freed bool) {
 		b.items[it.key] = known
 	}
 	left := func() int64 { return measureTree(context.Background(), it.path, cl.space.Device).amount[cl.unit] }
+	if cl.uploadLogs(it) {
+		return left() < it.amount[cl.unit]
+	}
+	it.node.Log.Warn("an application has filled a disk, so files of its ended containers are cut or deleted",
+		"application", it.app, "path", it.path, "held", cl.unit.format(it.amount[cl.unit]))
 	it.free(false)
 	if left() > it.amount[cl.unit]/2 {
 		it.warn(dirs.Remove(it.path))

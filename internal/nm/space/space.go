@@ -8,6 +8,7 @@
 //
 // Free first deletes unused localized resources, and files that were due for deletion. Then it kills one container at a
 // time, deletes its files and cuts its logs, until the disk has enough free space. docs/nodemanager.md gives the rules.
+// The logs of an ended container are never cut while they wait for aggregation.
 //
 // The nodes of one process, as under `heddle local`, share their disks, so their containers are compared together.
 package space
@@ -37,6 +38,9 @@ type Node struct {
 	IsLive        func(yarn.ContainerID) bool
 	IsAppFinished func(yarn.AppID) bool // and has no container left
 	Reclaim       func(root string)     // deletes the cached resources that no container uses
+	// UploadLogs has the logs of an application's ended containers aggregated and deleted, and waits a little for that. It
+	// returns false if they are not to be aggregated.
+	UploadLogs func(yarn.AppID) bool
 }
 
 // A Container is a live container, as it was when Node.Containers was called.

@@ -45,13 +45,14 @@ func (p *Pages) container(r *http.Request, v viewer) (page, error) {
 	}
 	file := r.URL.Query().Get("file")
 	page.Log, err = p.tailOnNode(r.Context(), v.User, &record, file)
-	if err != nil && d.Report.State.Ended() && d.Report.LogStatus != yarn.LogsDisabled {
+	ended := d.Report.State.Ended()
+	if status := d.Report.LogStatus; err != nil && status != yarn.LogsDisabled && (ended || status > yarn.LogsNotStarted) {
 		tail, aggregatedErr := p.tailAggregated(r.Context(), &d.Report, &record, file)
 		if aggregatedErr != nil {
 			err = fmt.Errorf("%w. Among the aggregated logs: %w", err, aggregatedErr)
 		} else {
 			page.Log = tail
-			page.Static = true
+			page.Static = ended || !record.Finished.IsZero()
 			err = nil
 		}
 	}

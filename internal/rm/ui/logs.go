@@ -155,12 +155,12 @@ func parseListing(body []byte) (files []logFile, err error) {
 	return files, nil
 }
 
-// tailAggregated passes over the node's file once. It keeps the end of each log that is the best choice so far.
+// tailAggregated passes over the node's files once. It keeps the end of each log that is the best choice so far.
 func (p *Pages) tailAggregated(ctx context.Context, app *yarn.AppReport, c *core.ContainerRecord, wanted string) (logTail, error) {
 	ctx, cancel := context.WithTimeout(ctx, aggregatedLogTimeout)
 	defer cancel()
 	tail := logTail{Source: "the aggregated logs"}
-	err := p.backend.ReadAggregated(ctx, app, c.Node, func(log logagg.Log) error {
+	err := p.backend.ReadAggregated(ctx, app, c.Node, func(log logagg.StoredLog) error {
 		if log.Container != c.ID {
 			return ctx.Err()
 		}
@@ -169,11 +169,9 @@ func (p *Pages) tailAggregated(ctx context.Context, app *yarn.AppReport, c *core
 		if notFound != nil || tail.Name != log.Name {
 			return nil
 		}
-		if _, err := io.CopyN(io.Discard, log.Content, max(log.Size-tailSize, 0)); err != nil {
-			return err
-		}
-		text, err := io.ReadAll(log.Content)
-		tail.setText(text)
+		var text bytes.Buffer
+		_, err := log.Copy(&text, max(log.Size-tailSize, 0), log.Size)
+		tail.setText(text.Bytes())
 		return err
 	})
 	return tail, cmp.Or(err, tail.choose(wanted))

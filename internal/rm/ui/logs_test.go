@@ -3,6 +3,7 @@ package ui
 import (
 	"context"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -31,14 +32,18 @@ func (c oneContainer) App(context.Context, yarn.AppID, yarn.ContainerID) (d core
 	return d, nil
 }
 
-func (c oneContainer) ReadAggregated(_ context.Context, _ *yarn.AppReport, _ yarn.NodeID, visit func(logagg.Log) error) error {
+func (c oneContainer) ReadAggregated(_ context.Context, _ *yarn.AppReport, _ yarn.NodeID, visit func(logagg.StoredLog) error) error {
+	stored := func(id yarn.ContainerID, name, text string) logagg.StoredLog {
+		return logagg.StoredLog{Container: id, Name: name, Size: int64(len(text)), Copy: func(w io.Writer, from, to int64) (int64, error) {
+			return io.Copy(w, strings.NewReader(text[from:to]))
+		}}
+	}
 	for _, file := range c.aggregated {
-		log := logagg.Log{Container: theContainer, Name: file[0], Size: int64(len(file[1])), Content: strings.NewReader(file[1])}
-		if err := visit(log); err != nil {
+		if err := visit(stored(theContainer, file[0], file[1])); err != nil {
 			return err
 		}
 	}
-	return visit(logagg.Log{Name: "stderr", Size: 9, Content: strings.NewReader("a stranger")})
+	return visit(stored(yarn.ContainerID{}, "stderr", "a stranger"))
 }
 
 func (c oneContainer) show(t *testing.T, node http.HandlerFunc, query string, texts ...string) string {
@@ -102,6 +107,8 @@ func TestAggregatedLogTakesOverFromTheNode(t *testing.T) {
 	if strings.Contains(page, "first") {
 		t.Error("the page has more than the log's end")
 	}
+	c.show(t, http.NotFound, "?file=stdout", "data-follow>answer</pre>", "From the aggregated logs")
+	c.report = yarn.AppReport{State: yarn.AppRunning, LogStatus: yarn.LogsRunning} // its logs roll
 	c.show(t, http.NotFound, "?file=stdout", "data-follow>answer</pre>", "From the aggregated logs")
 	c.aggregated = nil
 	c.show(t, http.NotFound, "", "the node has no logs of this container. Among the aggregated logs: none was found")

@@ -45,7 +45,7 @@ type Backend interface {
 	// RoundMemory gives the memory that a request for so much would be granted.
 	RoundMemory(mb int64) int64
 	// ReadAggregated visits the logs that a node has aggregated for an application, if there are any.
-	ReadAggregated(ctx context.Context, app *yarn.AppReport, node yarn.NodeID, visit func(logagg.Log) error) error
+	ReadAggregated(ctx context.Context, app *yarn.AppReport, node yarn.NodeID, visit func(logagg.StoredLog) error) error
 }
 
 // Pages serves the pages, and keeps the samples behind their charts.
