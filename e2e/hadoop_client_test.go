@@ -38,6 +38,8 @@ func installHadoopClient(t *testing.T, version string) {
 	check(t, err)
 	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
 	t.Setenv("HADOOP_HOME", "")
+	// A killed JVM leaves the folder that `hadoop jar` unpacks into.
+	t.Setenv("HADOOP_CLIENT_OPTS", "-Djava.io.tmpdir="+dir)
 	t.Setenv("LC_ALL", "C.UTF-8") // the shelf's names are those of local files
 }
 

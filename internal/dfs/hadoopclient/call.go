@@ -17,7 +17,9 @@ type call struct {
 	jvm     *jvm
 	id      uint32
 	replies chan frame
-	buffer  []byte // only the JVM's receiving goroutine assigns it
+	sent    chan struct{} // the JVM's sending goroutine is done with the request's body
+	spare   chan []byte   // memory for the next reply
+	latest  []byte        // the body of the latest reply
 
 	err      error // the first failure; no request follows it
 	stopWait func() bool
@@ -29,7 +31,10 @@ func newCall(ctx context.Context, s *supervisor, timeout time.Duration, secrets 
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	c := &call{ctx: ctx, timeout: timeout, secrets: secrets, replies: make(chan frame, 1)}
+	c := &call{
+		ctx: ctx, timeout: timeout, secrets: secrets,
+		replies: make(chan frame, 1), sent: make(chan struct{}, 1), spare: make(chan []byte, 1),
+	}
 	if err := s.register(c); err != nil {
 		return nil, err
 	}
@@ -42,7 +47,12 @@ func (c *call) request(k kind, body []byte) ([]byte, error) {
 	if c.err != nil {
 		return nil, c.err
 	}
+	select {
+	case c.spare <- c.latest:
+	default:
+	}
 	reply, err := c.exchange(frame{id: c.id, kind: k, body: body})
+	c.latest = reply.body
 	if err == nil && reply.kind == kindError {
 		err = parseError(reply.body, slices.Concat(c.secrets, c.jvm.supervisor.secrets))
 	}
@@ -60,11 +70,14 @@ func (c *call) exchange(request frame) (frame, error) {
 	timer := time.NewTimer(c.timeout)
 	defer timer.Stop()
 	outbox := c.jvm.outbox
+	var replies chan frame // nil until the request is sent
 	for {
 		select {
-		case outbox <- request:
+		case outbox <- outgoing{frame: request, sent: c.sent}:
 			outbox = nil
-		case reply := <-c.replies:
+		case <-c.sent:
+			replies = c.replies
+		case reply := <-replies:
 			return reply, nil
 		case <-c.ctx.Done():
 			return frame{}, c.ctx.Err()
@@ -86,7 +99,7 @@ func (c *call) release() {
 	c.released.Do(func() {
 		go func() { // the pipe may be full
 			select {
-			case c.jvm.outbox <- frame{id: c.id, kind: kindEnd}:
+			case c.jvm.outbox <- outgoing{frame: frame{id: c.id, kind: kindEnd}}:
 			case <-c.jvm.ended.Done():
 			}
 		}()

@@ -45,7 +45,7 @@ type supervisor struct {
 type jvm struct {
 	*process
 	supervisor *supervisor
-	outbox     chan frame
+	outbox     chan outgoing
 	heard      atomic.Bool // since the watchdog last looked
 
 	ended context.Context // its cause is the error of every call
@@ -54,6 +54,12 @@ type jvm struct {
 	calls  map[uint32]*call
 	lastID uint32
 	idle   *time.Timer
+}
+
+// An outgoing frame may have a channel, with room for one, that is told when the frame has been written.
+type outgoing struct {
+	frame
+	sent chan<- struct{}
 }
 
 // register gives c a JVM and an id.
@@ -79,7 +85,7 @@ func (s *supervisor) register(c *call) error {
 }
 
 func (s *supervisor) newJVM(p *process) *jvm {
-	j := &jvm{process: p, supervisor: s, outbox: make(chan frame), calls: map[uint32]*call{}}
+	j := &jvm{process: p, supervisor: s, outbox: make(chan outgoing), calls: map[uint32]*call{}}
 	j.ended, j.end = context.WithCancelCause(context.Background())
 	j.idle = time.AfterFunc(idleTimeout, j.retireIfIdle)
 	go j.send()
@@ -127,7 +133,7 @@ func (j *jvm) shutDown() {
 
 // send stops at a broken pipe, and leaves it to receive to say why the JVM ended.
 func (j *jvm) send() {
-	f := frame{id: jvmID, kind: kindConfigure, body: j.supervisor.configuration}
+	f := outgoing{frame: frame{id: jvmID, kind: kindConfigure, body: j.supervisor.configuration}}
 	for {
 		_, err := j.requests.Write(f.header())
 		if err == nil && len(f.body) > 0 {
@@ -135,6 +141,9 @@ func (j *jvm) send() {
 		}
 		if err != nil {
 			return
+		}
+		if f.sent != nil {
+			f.sent <- struct{}{}
 		}
 		select {
 		case f = <-j.outbox:
@@ -172,7 +181,7 @@ func (j *jvm) receive() {
 	j.end(fmt.Errorf("the Hadoop client ended with %s", j.supervisor.secrets.mask(j.reap())))
 }
 
-// readFrame reads the body into the buffer of the frame's call, so that a transfer allocates once.
+// readFrame reads the body into the spare memory of the frame's call, so that a transfer allocates once.
 func (j *jvm) readFrame() (frame, *call, error) {
 	var header [headerSize]byte
 	if _, err := io.ReadFull(j.replies, header[:]); err != nil {
@@ -185,12 +194,13 @@ func (j *jvm) readFrame() (frame, *call, error) {
 	j.supervisor.mu.Lock()
 	c := j.calls[f.id]
 	j.supervisor.mu.Unlock()
-	if c == nil {
-		f.body = make([]byte, size)
-	} else {
-		c.buffer = slices.Grow(c.buffer[:0], int(size))
-		f.body = c.buffer[:size]
+	if c != nil {
+		select {
+		case f.body = <-c.spare:
+		default:
+		}
 	}
+	f.body = slices.Grow(f.body[:0], int(size))[:size]
 	_, err := io.ReadFull(j.replies, f.body)
 	return f, c, err
 }

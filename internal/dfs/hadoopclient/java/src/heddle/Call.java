@@ -14,6 +14,8 @@ final class Call extends Thread {
   private final OutputStream replies;
   private final Runnable whenDone;
 
+  private byte[] requestBuffer = new byte[0]; // only the thread that reads requests assigns it
+
   private final Object lock = new Object();
   private Frame request;
   private boolean working = true; // it owes a reply
@@ -71,6 +73,14 @@ final class Call extends Thread {
       working = true;
       return next;
     }
+  }
+
+  /** The last request has had its reply, so its buffer is free. END may come sooner, but has no body. */
+  byte[] requestBuffer(int size) {
+    if (requestBuffer.length < size) {
+      requestBuffer = new byte[size];
+    }
+    return requestBuffer;
   }
 
   void deliver(Frame next) {

@@ -6,6 +6,7 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
+import java.util.Map;
 
 /** One request or reply. The Go file protocol.go says what each kind holds. */
 final class Frame {
@@ -51,12 +52,16 @@ final class Frame {
     return new Frame(id, ERROR, ByteBuffer.allocate(1 + message.length).put(Failures.code(failure)).put(message).array());
   }
 
-  static Frame readFrom(DataInputStream in) throws IOException {
+  /** Reads the body into the buffer of the frame's call, if it has one. The garbage of a long transfer would grow the heap. */
+  static Frame readFrom(DataInputStream in, Map<Integer, Call> calls) throws IOException {
     ByteBuffer header = ByteBuffer.allocate(HEADER_SIZE);
     in.readFully(header.array());
-    byte[] body = new byte[header.getInt()];
-    in.readFully(body);
-    return new Frame(header.getInt(), header.get(), body);
+    int size = header.getInt();
+    int id = header.getInt();
+    Call call = calls.get(id);
+    byte[] body = call == null ? new byte[size] : call.requestBuffer(size);
+    in.readFully(body, 0, size);
+    return new Frame(id, header.get(), ByteBuffer.wrap(body, 0, size));
   }
 
   void writeTo(OutputStream out) {

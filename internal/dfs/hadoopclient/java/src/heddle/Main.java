@@ -49,11 +49,11 @@ public final class Main {
   }
 
   private void serve() throws IOException {
-    FileSystems fileSystems = new FileSystems(configure(Frame.readFrom(requests)));
+    FileSystems fileSystems = new FileSystems(configure(Frame.readFrom(requests, calls)));
     timers.scheduleWithFixedDelay(this::sendHeartbeat, 0, HEARTBEAT_SECONDS, TimeUnit.SECONDS);
     timers.scheduleWithFixedDelay(fileSystems::closeIdle, 1, 1, TimeUnit.MINUTES);
     while (true) { // never waits for a call, so that it sees the end of the pipe at once
-      Frame request = Frame.readFrom(requests);
+      Frame request = Frame.readFrom(requests, calls);
       if (request.startsCall()) {
         Call call = new Call(request, fileSystems, replies, () -> calls.remove(request.id));
         calls.put(request.id, call);

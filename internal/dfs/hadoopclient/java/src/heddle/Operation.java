@@ -161,7 +161,7 @@ final class Operation {
     try {
       Frame request = call.exchange(NOTHING);
       while (request.kind == Frame.WRITE) {
-        out.write(request.body.array());
+        out.write(request.body.array(), 0, request.body.limit());
         request = call.exchange(NOTHING);
       }
       if (request.kind == Frame.COMMIT) {
