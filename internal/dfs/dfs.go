@@ -12,7 +12,6 @@ package dfs
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync/atomic"
 
 	"heddle/internal/dfs/storage"
@@ -62,12 +61,8 @@ func (p *Pool) Open(ctx context.Context, u yarn.URL, credentials storage.Credent
 }
 
 func (p *Pool) openHadoop(ctx context.Context, u yarn.URL, credentials storage.Credentials) (storage.FS, error) {
-	client := p.clients[otherSchemes]
-	if client == nil {
-		return nil, fmt.Errorf("the scheme %q is not supported; use hdfs://, or a file:// path that every node can reach", u.Scheme)
-	}
 	p.usedHadoop.Store(true)
-	return client.Open(ctx, u, credentials)
+	return p.clients[otherSchemes].Open(ctx, u, credentials)
 }
 
 // UsedHadoopClient reports whether anything so far has needed Hadoop's client, and so the memory for a JVM.

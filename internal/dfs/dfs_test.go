@@ -57,7 +57,22 @@ func TestAPathIsTakenAsWritten(t *testing.T) {
 	}
 }
 
+func withoutHadoopClient(t *testing.T) {
+	t.Setenv("PATH", t.TempDir())
+	t.Setenv("HADOOP_HOME", "")
+}
+
+func TestADirectoryThatNeedsAMissingHadoopClientGetsAWarning(t *testing.T) {
+	withoutHadoopClient(t)
+	r := readerOf("fs.defaultFS=gs://bucket")
+	ReadSettings(r).WarnIfDefaultIsUnusable(r)
+	if warnings := r.Warnings(); len(warnings) != 1 || !strings.Contains(warnings[0].Error(), "set HADOOP_HOME") {
+		t.Errorf("got %v", warnings)
+	}
+}
+
 func TestWhatCannotBeOpened(t *testing.T) {
+	withoutHadoopClient(t)
 	for scheme, want := range map[string]string{"nosuchfs": `"nosuchfs"`, "s3a": "no valid bucket", "hdfs": "names no NameNode"} {
 		_, err := NewPool(ReadSettings(readerOf())).Open(t.Context(), yarn.URL{Scheme: scheme, Path: "/x"}, storage.Credentials{})
 		if err == nil || !strings.Contains(err.Error(), want) {

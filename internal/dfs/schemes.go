@@ -2,6 +2,7 @@ package dfs
 
 import (
 	"heddle/internal/conf"
+	"heddle/internal/dfs/hadoopclient"
 	"heddle/internal/dfs/hdfs"
 	"heddle/internal/dfs/s3"
 	"heddle/internal/dfs/storage"
@@ -35,6 +36,12 @@ func readSchemes(r *conf.Reader, hdfsSettings hdfs.Settings) []scheme {
 			// Nothing is exported. The keys are secret, so an AM takes them from its node's files, and the endpoint with them.
 			names:     []string{"s3a", "s3"},
 			newClient: clientFrom(s3.New, s3.ReadSettings(r)),
+		},
+		{
+			// An AM's JVM takes the connectors' settings from its node's files, since any of them may be a secret.
+			names:     []string{otherSchemes},
+			exported:  []string{hadoopclient.KeyPrefix},
+			newClient: clientFrom(hadoopclient.New, hadoopclient.ReadSettings(r)),
 		},
 	}
 }
