@@ -35,8 +35,8 @@ func TestOnlyTheContainersOwnFilesAreAggregated(t *testing.T) {
 
 		r.wantStored(map[string]string{"1/gc.log": "in gc.log", "1/stdout": "in stdout", "2/stdout": "in stdout", "2/empty": ""})
 		r.wantReport(yarn.LogsSucceeded, "")
-		if exists(r.path(1, "")) || !exists(outside+"/secret") || !slices.Equal(r.finished, []bool{true}) || r.HasApp(theApp) {
-			t.Errorf("the logs are left: %v; done was called with %v", exists(r.path(1, "")), r.finished)
+		if exists(r.path(1, "")) || !exists(outside+"/secret") || !slices.Equal(r.doneCalls(), []bool{true}) || r.HasApp(theApp) {
+			t.Errorf("the logs are left: %v; done was called with %v", exists(r.path(1, "")), r.doneCalls())
 		}
 		for name, want := range map[string]string{
 			"": "dtrwxrwxrwx", "/alice": "drwxrwx---", appFolder: "drwxrwx---", appFolder + "/n1_7": "-rw-r-----",
@@ -117,11 +117,16 @@ func TestAFailedUploadIsTriedAgainWithBackOff(t *testing.T) {
 		r.finish(1)
 		r.wantReport(yarn.LogsRunningWithFailure, "n1:7 cannot aggregate logs to file://"+r.root+": the store is down")
 		r.pass(6 * time.Hour)
-		last := len(r.attempts) - 1
-		first := r.attempts[1].Sub(r.attempts[0])
-		latest := r.attempts[last].Sub(r.attempts[last-1])
-		if first > firstRetryDelay || latest > maxRetryDelay || latest < maxRetryDelay/2 || !exists(r.path(1, "stdout")) || r.finished != nil {
-			t.Errorf("the delays grow from %v to %v; done was called with %v", first, latest, r.finished)
+		var attempts []time.Time
+		r.with(func() { attempts = r.attempts })
+		last := len(attempts) - 1
+		first := attempts[1].Sub(attempts[0])
+		latest := attempts[last].Sub(attempts[last-1])
+		if first > firstRetryDelay || latest > maxRetryDelay || latest < maxRetryDelay/2 {
+			t.Errorf("the delays grow from %v to %v", first, latest)
+		}
+		if !exists(r.path(1, "stdout")) || r.doneCalls() != nil {
+			t.Errorf("the log has gone, or done was called with %v", r.doneCalls())
 		}
 		r.onPublish(nil)
 		r.pass(maxRetryDelay)
@@ -140,8 +145,8 @@ func TestLogsAreGivenUpOnlyWhenTheStoreWouldHaveDeletedThem(t *testing.T) {
 		r.wantReport(yarn.LogsRunningWithFailure, "")
 		r.pass(2 * time.Hour)
 		r.wantReport(yarn.LogsFailed, "the store is down")
-		if !slices.Equal(r.finished, []bool{false}) {
-			t.Errorf("done was called with %v", r.finished)
+		if !slices.Equal(r.doneCalls(), []bool{false}) {
+			t.Errorf("done was called with %v", r.doneCalls())
 		}
 	})
 }
@@ -234,8 +239,8 @@ func TestALogThatFailsHalfwayCostsOnlyItself(t *testing.T) {
 		r.finish(1, 2)
 		r.wantStored(map[string]string{"1/a": "in a", "1/c": "in c", "2/a": "other"})
 		r.wantReport(yarn.LogsFailed, `/b"`)
-		if exists(r.path(1, "a")) || !exists(r.path(1, "b")) || exists(r.path(2, "")) || r.finished != nil {
-			t.Errorf("the wrong files are left, or done was called: %v", r.finished)
+		if exists(r.path(1, "a")) || !exists(r.path(1, "b")) || exists(r.path(2, "")) || r.doneCalls() != nil {
+			t.Errorf("the wrong files are left, or done was called: %v", r.doneCalls())
 		}
 		r.pass(time.Minute)
 		r.wantStored(map[string]string{"1/a": "in a", "1/b": "in", "1/c": "in c", "2/a": "other"})

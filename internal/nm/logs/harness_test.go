@@ -140,6 +140,11 @@ func (r *rig) finish(containers ...int64) {
 	synctest.Wait()
 }
 
+func (r *rig) doneCalls() (uploaded []bool) {
+	r.with(func() { uploaded = r.finished })
+	return uploaded
+}
+
 // restart leaves the next run the given records, or those of this moment: nothing that the node writes as it stops. The live
 // containers are recovered. Without any, the node does not know the application.
 func (r *rig) restart(records map[string][]byte, live ...int64) {
