@@ -15,6 +15,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoregistry"
 	"google.golang.org/protobuf/types/descriptorpb"
 
+	_ "heddle/internal/pb/hdfspb"
 	_ "heddle/internal/pb/ipcpb"
 	_ "heddle/internal/pb/yarnpb"
 	"heddle/internal/protocol/wire"
@@ -54,9 +55,11 @@ func (s schema) add(prefix string, messages []*descriptorpb.DescriptorProto, enu
 }
 
 // heddleSchema returns a fresh copy of all that ipcpb and yarnpb declare.
-func heddleSchema() schema {
+func heddleSchema() schema { return schemaOf("heddle.ipc", "heddle.yarn") }
+
+func schemaOf(packages ...protoreflect.FullName) schema {
 	var files []*descriptorpb.FileDescriptorProto
-	for _, name := range []protoreflect.FullName{"heddle.ipc", "heddle.yarn"} {
+	for _, name := range packages {
 		protoregistry.GlobalFiles.RangeFilesByPackage(name, func(file protoreflect.FileDescriptor) bool {
 			files = append(files, protodesc.ToFileDescriptorProto(file))
 			return true
@@ -172,6 +175,17 @@ func TestDescriptorsMatchHadoops(t *testing.T) {
 		t.Error(difference)
 	}
 	t.Logf("compared %d messages, %d enums and %d services", len(ours.messages), len(ours.enums), len(ours.services))
+}
+
+func TestDescriptorsOfHDFSMatchHadoops(t *testing.T) {
+	ours := schemaOf("heddle.hdfs")
+	if len(ours.messages) == 0 {
+		t.Fatal("found none of our messages")
+	}
+	for _, difference := range differences(ours, newSchema(hdfsDescriptors(t))) {
+		t.Error(difference)
+	}
+	t.Logf("compared %d messages and %d enums", len(ours.messages), len(ours.enums))
 }
 
 func TestDescriptorsComparisonNoticesMistakes(t *testing.T) {

@@ -18,14 +18,14 @@ import (
 	"heddle/e2e/harness"
 )
 
-// hadoopClasses opens the jars that hold YARN's protocols, and lists their classes by Java name.
+// hadoopClasses opens the jars that hold YARN's and HDFS's protocols, and lists their classes by Java name.
 func hadoopClasses(t *testing.T) map[string]*zip.File {
 	t.Helper()
 	home, err := harness.HadoopHome(harness.HadoopVersion)
 	check(t, err)
 	dir := filepath.Join(home, "share/hadoop/common/lib")
 	classes := map[string]*zip.File{}
-	for _, name := range []string{"hadoop-common", "hadoop-yarn-api", "hadoop-yarn-common", "hadoop-yarn-server-common"} {
+	for _, name := range []string{"hadoop-common", "hadoop-yarn-api", "hadoop-yarn-common", "hadoop-yarn-server-common", "hadoop-hdfs-client"} {
 		paths, _ := filepath.Glob(filepath.Join(dir, name+"-*[0-9].jar"))
 		if len(paths) != 1 {
 			t.Fatalf("want one %s jar in %s, found %d", name, dir, len(paths))
@@ -44,11 +44,10 @@ func hadoopClasses(t *testing.T) map[string]*zip.File {
 	return classes
 }
 
-// hadoopDescriptors reads the .proto files that protoc has embedded, as string constants, in Hadoop's classes.
-func hadoopDescriptors(t *testing.T) (files []*descriptorpb.FileDescriptorProto) {
+// hadoopDescriptors are those of Hadoop RPC and YARN.
+func hadoopDescriptors(t *testing.T) []*descriptorpb.FileDescriptorProto {
 	t.Helper()
-	classes := hadoopClasses(t)
-	for _, name := range []string{
+	return descriptorsIn(t,
 		"ipc.protobuf.RpcHeaderProtos", "ipc.protobuf.IpcConnectionContextProtos", "ipc.protobuf.ProtobufRpcEngine2Protos",
 		"security.proto.SecurityProtos", "tools.proto.GetUserMappingsProtocolProtos", "ha.proto.HAServiceProtocolProtos",
 		"yarn.proto.YarnProtos", "yarn.proto.YarnServiceProtos", "yarn.proto.YarnSecurityTokenProtos",
@@ -56,7 +55,21 @@ func hadoopDescriptors(t *testing.T) (files []*descriptorpb.FileDescriptorProto)
 		"yarn.proto.ApplicationClientProtocol", "yarn.proto.ApplicationMasterProtocol", "yarn.proto.ResourceTracker",
 		"yarn.proto.ContainerManagementProtocol", "yarn.proto.ResourceManagerAdministrationProtocol",
 		"yarn.proto.YarnServerResourceManagerServiceProtos",
-	} {
+	)
+}
+
+func hdfsDescriptors(t *testing.T) []*descriptorpb.FileDescriptorProto {
+	t.Helper()
+	const in = "hdfs.protocol.proto."
+	return descriptorsIn(t, in+"HdfsProtos", in+"AclProtos", in+"EncryptionZonesProtos", in+"ClientNamenodeProtocolProtos",
+		in+"ClientDatanodeProtocolProtos", in+"DataTransferProtos")
+}
+
+// descriptorsIn reads the .proto files that protoc has embedded, as string constants, in Hadoop's classes.
+func descriptorsIn(t *testing.T, names ...string) (files []*descriptorpb.FileDescriptorProto) {
+	t.Helper()
+	classes := hadoopClasses(t)
+	for _, name := range names {
 		class := classes["org.apache.hadoop."+name]
 		if class == nil {
 			t.Fatalf("Hadoop's jars lack %s", name)

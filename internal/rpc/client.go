@@ -3,10 +3,10 @@ package rpc
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"net"
+	"os"
 	"sync/atomic"
 	"time"
 
@@ -17,7 +17,8 @@ import (
 const (
 	// DefaultTimeout is the default of ipc.client.rpc-timeout.ms.
 	DefaultTimeout = 2 * time.Minute
-	connectTimeout = 20 * time.Second // as ipc.client.connect.timeout, but it covers the handshake too
+	// DefaultConnectTimeout is the default of ipc.client.connect.timeout.
+	DefaultConnectTimeout = 20 * time.Second
 )
 
 // ErrClosed is what calls on a closed Client return.
@@ -47,16 +48,18 @@ type ClientConfig struct {
 	// Timeout is how long calls may be outstanding, with none answered, before the connection counts as lost.
 	// Zero means DefaultTimeout.
 	Timeout time.Duration
+	// ConnectTimeout is how long a call may wait for a connection and its handshake. Zero means DefaultConnectTimeout.
+	ConnectTimeout time.Duration
 	// MaxReply bounds a reply, in bytes, up to LongestReply. Zero means DefaultMaxFrame.
 	MaxReply int
+	// CallIDs is shared by the clients of servers that take over from each other. By default a client has its own.
+	CallIDs *CallIDs
 }
 
 // Client calls one protocol at one address. Any number of goroutines may share it, and so share its connection.
 // It connects at the first call, and again at the first call after a loss; it never repeats a call.
 type Client struct {
 	config ClientConfig
-	id     string // a Java server's retry cache identifies a call by this and the call's id
-	calls  atomic.Uint32
 
 	open    context.Context // ends at Close
 	close   context.CancelFunc
@@ -71,7 +74,11 @@ func NewClient(config ClientConfig) *Client {
 	}
 	config.Timeout = cmp.Or(config.Timeout, DefaultTimeout)
 	config.MaxReply = cmp.Or(config.MaxReply, DefaultMaxFrame)
-	c := &Client{config: config, id: rand.Text()[:clientIDSize], dialing: make(chan struct{}, 1)}
+	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, DefaultConnectTimeout)
+	if config.CallIDs == nil {
+		config.CallIDs = NewCallIDs()
+	}
+	c := &Client{config: config, dialing: make(chan struct{}, 1)}
 	c.open, c.close = context.WithCancel(context.Background())
 	return c
 }
@@ -89,20 +96,25 @@ func (c *Client) Close() {
 // Call sends request and fills in reply. The error is an *Error if the server refused, a *ConnError if no answer
 // came, and the context's if that ended first.
 func (c *Client) Call(ctx context.Context, method string, request, reply proto.Message) error {
-	return c.call(ctx, method,
+	return c.CallWithID(ctx, c.config.CallIDs.Next(), method, request, reply)
+}
+
+// CallWithID is Call for a caller that may repeat the call. The id must come from the client's CallIDs.
+func (c *Client) CallWithID(ctx context.Context, id int32, method string, request, reply proto.Message) error {
+	return c.call(ctx, id, method,
 		func(b []byte) ([]byte, error) { return appendMessage(b, request) },
 		func(message []byte) error { return proto.Unmarshal(message, reply) })
 }
 
 // CallBytes is Call for a caller with its own encoding. The reply is valid only until read returns.
 func (c *Client) CallBytes(ctx context.Context, method string, request []byte, read func(reply []byte) error) error {
-	return c.call(ctx, method, func(b []byte) ([]byte, error) { return protowire.AppendBytes(b, request), nil }, read)
+	write := func(b []byte) ([]byte, error) { return protowire.AppendBytes(b, request), nil }
+	return c.call(ctx, c.config.CallIDs.Next(), method, write, read)
 }
 
-func (c *Client) call(ctx context.Context, method string, write func([]byte) ([]byte, error), read func([]byte) error) error {
-	id := int32(c.calls.Add(1) & 0x7fffffff)
+func (c *Client) call(ctx context.Context, id int32, method string, write func([]byte) ([]byte, error), read func([]byte) error) error {
 	out := newBuffer(nil)
-	frame, err := write(appendTarget(beginRequest(out.bytes, id, c.id), c.config.Protocol, method))
+	frame, err := write(appendTarget(beginRequest(out.bytes, id, c.config.CallIDs.client), c.config.Protocol, method))
 	if err != nil {
 		return fmt.Errorf("cannot encode the request of %s: %w", method, err)
 	}
@@ -154,11 +166,14 @@ func (c *Client) connection(ctx context.Context) (*clientConn, error) {
 	if conn := c.conn.Load(); conn.alive() {
 		return conn, nil
 	}
+	// The timeout covers the wait for the lock, or callers would wait for a dead host one after another.
+	ctx, cancel := context.WithTimeout(ctx, c.config.ConnectTimeout)
+	defer cancel()
 	select {
 	case c.dialing <- struct{}{}:
 		defer func() { <-c.dialing }()
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return nil, timeoutError(c.config.ConnectTimeout)
 	}
 	if conn := c.conn.Load(); conn.alive() {
 		return conn, nil
@@ -176,7 +191,7 @@ func (c *Client) connection(ctx context.Context) (*clientConn, error) {
 }
 
 func (c *Client) connect(ctx context.Context) (net.Conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(c.open, cancel)()
 	conn, err := c.config.Dial(ctx, "tcp", c.config.Address)
@@ -189,8 +204,8 @@ func (c *Client) connect(ctx context.Context) (net.Conn, error) {
 		}
 		_ = conn.Close()
 	}
-	if ctx.Err() != nil { // not wrapped, so that it is not mistaken for the end of the caller's context
-		return nil, fmt.Errorf("no answer within %v", connectTimeout)
+	if ctx.Err() != nil || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded) {
+		return nil, timeoutError(c.config.ConnectTimeout)
 	}
 	return nil, err
 }

@@ -217,6 +217,6 @@ func (c *clientConn) watch() {
 	}
 	c.mu.Unlock()
 	if left <= 0 {
-		c.fail(fmt.Errorf("no answer within %v", c.timeout))
+		c.fail(timeoutError(c.timeout))
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"heddle/internal/pb/ipcpb"
 )
@@ -57,6 +58,17 @@ func (e *ConnError) Error() string {
 
 // Unwrap gives the cause.
 func (e *ConnError) Unwrap() error { return e.Err }
+
+// TimedOut reports whether the server was silent, as opposed to refusing or closing the connection.
+func (e *ConnError) TimedOut() bool {
+	_, ok := errors.AsType[timeoutError](e.Err)
+	return ok
+}
+
+// A timeoutError does not match context.DeadlineExceeded, so that it is not mistaken for the end of the caller's context.
+type timeoutError time.Duration
+
+func (e timeoutError) Error() string { return fmt.Sprintf("no answer within %v", time.Duration(e)) }
 
 type errorDetail = ipcpb.RpcResponseHeaderProto_RpcErrorCodeProto
 

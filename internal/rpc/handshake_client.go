@@ -29,7 +29,7 @@ func (c *Client) handshake(conn net.Conn) error {
 		}
 	}
 	context := &ipcpb.IpcConnectionContextProto{UserInfo: user, Protocol: &c.config.Protocol}
-	_, err := conn.Write(append(lead, endFrame(mustAppendMessage(beginRequest(nil, idContext, c.id), context))...))
+	_, err := conn.Write(append(lead, endFrame(mustAppendMessage(beginRequest(nil, idContext, c.config.CallIDs.client), context))...))
 	return err
 }
 
