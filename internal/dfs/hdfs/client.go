@@ -1,52 +1,93 @@
-// Package hdfs is the storage.FS of hdfs://.
+// Package hdfs is the storage.FS of hdfs://: a client of NameNodes and DataNodes that survives the faults that Hadoop's
+// DFSClient survives, from the same settings. Every wait is bounded, and an error names the servers that failed.
 //
-// Those who use one HDFS as one user at the same time share a connection. The last to close its FS closes it, so a Client
-// needs no closing. Every wait is bounded, and an error about a NameNode gives its address.
+//   - A call to the NameNode (namenode.go) is repeated, and fails over, as retry.go decides.
+//   - A reader (reader.go) asks where a file's blocks are, and streams each from one replica (blockreader.go), whose
+//     checksums it verifies. If that replica fails, it goes on from the same byte on another.
+//   - A writer (writer.go) cuts a file into packets. Its goroutine sends each block through a pipeline of DataNodes
+//     (pipeline.go), and keeps every packet until all of them have acknowledged it (blockwriter.go). If one fails, the
+//     pipeline is built again without it (recovery.go).
+//
+// Erasure coding, encryption zones and encrypted data transfer are answered with storage.ErrNeedsHadoopClient.
+//
+// Those who use one HDFS as one user at the same time share a connection to the NameNode. The last to close its FS closes
+// it, so a Client needs no closing.
 package hdfs
 
 import (
 	"context"
+	"net"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"heddle/internal/dfs/storage"
+	"heddle/internal/rpc"
 	"heddle/internal/yarn"
 )
 
 // A Client implements storage.Client.
 type Client struct {
 	settings Settings
+	dial     rpc.DialFunc
+	suspects suspects
 
 	mu       sync.Mutex
 	sessions map[sessionKey]*session
+	// active holds, for each HA nameservice, the index of the NameNode to ask first. It outlives sessions, so that only the
+	// first of them waits for a frozen NameNode.
+	active map[string]*atomic.Int32
+}
+
+type sessionKey struct{ addresses, user string }
+
+// A session is one user's connections to the NameNodes of one HDFS.
+type session struct {
+	*nameNode
+	key   sessionKey
+	users int // guarded by the Client's lock
 }
 
 // New connects to nothing yet.
 func New(settings Settings) *Client {
-	return &Client{settings: settings, sessions: map[sessionKey]*session{}}
+	return &Client{
+		settings: settings,
+		dial:     new(net.Dialer).DialContext,
+		sessions: map[sessionKey]*session{},
+		active:   map[string]*atomic.Int32{},
+	}
 }
 
 // Open implements storage.Client.
 func (c *Client) Open(ctx context.Context, u yarn.URL, credentials storage.Credentials) (storage.FS, error) {
-	addresses, err := c.settings.nameNodes(u)
+	service, err := c.settings.nameserviceOf(u)
 	if err != nil {
 		return nil, err
 	}
-	return c.join(ctx, sessionKey{strings.Join(addresses, ","), credentials.User}), nil
+	s := c.join(service, credentials.User)
+	ctx, cancel := context.WithCancel(ctx)
+	context.AfterFunc(ctx, func() { c.leave(s) })
+	return &fileSystem{ctx: ctx, cancel: cancel, client: c, service: service, nameNode: s.nameNode, user: credentials.User}, nil
 }
 
-func (c *Client) join(ctx context.Context, key sessionKey) storage.FS {
+func (c *Client) join(service nameservice, user string) *session {
+	key := sessionKey{strings.Join(service.addresses, ","), user}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	s := c.sessions[key]
 	if s == nil {
-		s = newSession(key, c.settings)
+		active := c.active[key.addresses]
+		if active == nil {
+			active = new(atomic.Int32)
+		}
+		if service.ha {
+			c.active[key.addresses] = active
+		}
+		s = &session{nameNode: c.newNameNode(service, user, active), key: key}
 		c.sessions[key] = s
 	}
 	s.users++
-	ctx, cancel := context.WithCancel(ctx)
-	context.AfterFunc(ctx, func() { c.leave(s) })
-	return &remote{ctx: ctx, cancel: cancel, session: s}
+	return s
 }
 
 func (c *Client) leave(s *session) {

@@ -6,185 +6,163 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"strings"
+	"path"
 	"syscall"
 	"time"
 
-	"github.com/colinmarc/hdfs/v2"
-
 	"heddle/internal/dfs/storage"
-	"heddle/internal/service"
+	"heddle/internal/pb/hdfspb"
 )
 
-// remote is the FS of hdfs://: one caller's reference to a shared session.
-type remote struct {
-	ctx     context.Context // of the one task that holds it
-	cancel  context.CancelFunc
-	session *session
+// cleanupTimeout bounds the removal of a temporary file, which follows a failure or the end of the caller's context.
+const cleanupTimeout = 5 * time.Second
+
+// A fileSystem implements storage.FS. It is one caller's reference to a shared session.
+type fileSystem struct {
+	ctx      context.Context // of the one task that holds it
+	cancel   context.CancelFunc
+	client   *Client
+	service  nameservice
+	user     string
+	nameNode *nameNode
 }
 
-func (r *remote) Close() { r.cancel() }
+func (f *fileSystem) Close() { f.cancel() }
 
-// withRetries makes a call, and repeats it for a while if no NameNode answers, as during a restart or a failover.
-func withRetries[T any](r *remote, call func(*hdfs.Client) (T, error)) (result T, err error) {
-	s := r.session.settings
-	giveUp := time.Now().Add(time.Duration(s.retries) * s.retryInterval)
-	for r.ctx.Err() == nil {
-		var client *hdfs.Client
-		client, err = r.session.connect()
-		if err == nil {
-			result, err = call(client)
+func (f *fileSystem) Stat(name string) (fs.FileInfo, error) {
+	name = path.Clean(name)
+	var reply hdfspb.GetFileInfoResponseProto
+	if err := f.nameNode.call(f.ctx, "getFileInfo", &hdfspb.GetFileInfoRequestProto{Src: &name}, &reply); err != nil {
+		return nil, pathError("stat", name, err)
+	}
+	if reply.Fs == nil {
+		return nil, pathError("stat", name, fs.ErrNotExist)
+	}
+	return newFileInfo(path.Base(name), reply.Fs), nil
+}
+
+func (f *fileSystem) ReadDir(name string) (entries []fs.FileInfo, err error) {
+	name = path.Clean(name)
+	request := &hdfspb.GetListingRequestProto{Src: &name, StartAfter: []byte{}, NeedLocation: new(false)}
+	for {
+		var reply hdfspb.GetListingResponseProto
+		if err := f.nameNode.call(f.ctx, "getListing", request, &reply); err != nil {
+			return nil, pathError("readdir", name, err)
 		}
-		if err == nil || isRefusal(err) {
-			return result, withJavaMessage(err)
+		page := reply.DirList
+		if page == nil {
+			return nil, pathError("readdir", name, fs.ErrNotExist)
 		}
-		if !time.Now().Before(giveUp) {
-			return result, fmt.Errorf("no active NameNode answers at %s: %w", r.session.key.addresses, withJavaMessage(err))
+		for _, status := range page.PartialListing {
+			if len(status.Path) == 0 { // a file is listed as itself, without a name
+				return nil, pathError("readdir", name, syscall.ENOTDIR)
+			}
+			entries = append(entries, newFileInfo(string(status.Path), status))
+			request.StartAfter = status.Path
 		}
-		_ = service.Sleep(r.ctx, s.retryInterval) // the loop's condition checks the context
+		if page.GetRemainingEntries() == 0 || len(page.PartialListing) == 0 {
+			return entries, nil
+		}
 	}
-	return result, r.ctx.Err()
 }
 
-func (r *remote) do(call func(*hdfs.Client) error) error {
-	_, err := withRetries(r, func(c *hdfs.Client) (struct{}, error) { return struct{}{}, call(c) })
-	return err
-}
-
-type javaError interface {
-	error
-	hdfs.Error
-}
-
-// isRefusal reports whether err is a NameNode's final answer, as opposed to a failure to reach one.
-func isRefusal(err error) bool {
-	if exception, ok := errors.AsType[javaError](err); ok {
-		return exception.Exception() != "org.apache.hadoop.ipc.RetriableException"
-	}
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrExist) ||
-		errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrInvalid) || errors.Is(err, syscall.ENOTEMPTY)
-}
-
-// withJavaMessage adds what a Java exception said, such as which quota is used up, without its stack trace.
-func withJavaMessage(err error) error {
-	if exception, ok := errors.AsType[javaError](err); ok {
-		said, _, _ := strings.Cut(exception.Message(), "\n")
-		return fmt.Errorf("%w: %s", err, said)
-	}
-	return err
-}
-
-func (r *remote) Stat(name string) (fs.FileInfo, error) {
-	return withRetries(r, func(c *hdfs.Client) (fs.FileInfo, error) { return c.Stat(name) })
-}
-
-func (r *remote) ReadDir(name string) ([]fs.FileInfo, error) {
-	return withRetries(r, func(c *hdfs.Client) ([]fs.FileInfo, error) { return c.ReadDir(name) })
-}
-
-func (r *remote) MkdirAll(name string, perm fs.FileMode) error {
-	return r.do(func(c *hdfs.Client) error { return c.MkdirAll(name, hdfsMode(perm)) })
-}
-
-func (r *remote) Remove(name string) error {
-	return r.do(func(c *hdfs.Client) error { return c.Remove(name) })
-}
-
-func (r *remote) RemoveAll(name string) error {
-	return r.do(func(c *hdfs.Client) error { return c.RemoveAll(name) })
-}
-
-// hdfsMode puts the sticky bit where HDFS has it. The library sends a mode as it is.
-func hdfsMode(perm fs.FileMode) fs.FileMode {
-	if perm&fs.ModeSticky != 0 {
-		return perm.Perm() | 0o1000
-	}
-	return perm.Perm()
-}
-
-func (r *remote) Open(name string) (io.ReadSeekCloser, error) {
-	file, err := withRetries(r, func(c *hdfs.Client) (*hdfs.FileReader, error) { return c.Open(name) })
-	if err != nil {
-		return nil, err
-	}
-	return reader{r, file}, nil
-}
-
-func (r *remote) Publish(name string, perm fs.FileMode, write func(io.Writer) error) error {
-	temporary := storage.TempName(name)
-	file, err := r.create(temporary, perm)
-	if err != nil {
+func (f *fileSystem) MkdirAll(name string, perm fs.FileMode) error {
+	name = path.Clean(name)
+	// Most directories exist, and a look needs neither the NameNode's write lock nor that it has left safe mode.
+	if info, err := f.Stat(name); err == nil && info.IsDir() || err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	err = write(file)
-	err = errors.Join(err, file.Close())
-	if err == nil {
-		err = r.do(func(c *hdfs.Client) error { return c.Rename(temporary, name) })
+	return pathError("mkdir", name, f.mkdir(name, perm))
+}
+
+// mkdir makes parents one at a time, since the NameNode would give them other permissions.
+func (f *fileSystem) mkdir(name string, perm fs.FileMode) error {
+	request := &hdfspb.MkdirsRequestProto{Src: &name, Masked: permissionOf(perm), CreateParent: new(false)}
+	err := f.nameNode.call(f.ctx, "mkdirs", request, new(hdfspb.Empty))
+	if !errors.Is(err, fs.ErrNotExist) || path.Dir(name) == name {
+		return err
 	}
-	if err != nil {
-		_ = r.RemoveAll(temporary) // the first failure is the one to tell
+	if err := f.mkdir(path.Dir(name), perm); err != nil {
+		return err
+	}
+	return f.nameNode.call(f.ctx, "mkdirs", request, new(hdfspb.Empty))
+}
+
+func (f *fileSystem) Remove(name string) error {
+	return pathError("remove", name, f.delete(f.ctx, name, false))
+}
+
+func (f *fileSystem) RemoveAll(name string) error {
+	if err := f.delete(f.ctx, name, true); !errors.Is(err, fs.ErrNotExist) {
+		return pathError("remove", name, err)
+	}
+	return nil
+}
+
+func (f *fileSystem) delete(ctx context.Context, name string, recursive bool) error {
+	var reply hdfspb.DeleteResponseProto
+	err := f.nameNode.call(ctx, "delete", &hdfspb.DeleteRequestProto{Src: new(path.Clean(name)), Recursive: &recursive}, &reply)
+	if err == nil && !reply.GetResult() {
+		return fs.ErrNotExist
 	}
 	return err
 }
 
-func (r *remote) create(name string, perm fs.FileMode) (io.WriteCloser, error) {
-	file, err := withRetries(r, func(c *hdfs.Client) (*hdfs.FileWriter, error) {
-		defaults, err := c.ServerDefaults()
-		if err != nil {
-			return nil, err
-		}
-		return c.CreateFile(name, defaults.Replication, defaults.BlockSize, hdfsMode(perm))
-	})
+func (f *fileSystem) Open(name string) (io.ReadSeekCloser, error) {
+	r, err := f.openReader(path.Clean(name))
 	if err != nil {
-		return nil, err
+		return nil, pathError("open", name, err)
 	}
-	return writer{r, file}, nil
+	return r, nil
 }
 
-// extendDeadline gives the next read or write a full socket timeout, so that a transfer may take any time but not
-// stall.
-func (r *remote) extendDeadline(file interface{ SetDeadline(time.Time) error }) error {
-	_ = file.SetDeadline(time.Now().Add(r.session.settings.socketTimeout)) // a broken socket fails the step itself
-	return r.ctx.Err()
-}
-
-type reader struct {
-	fs   *remote
-	file *hdfs.FileReader
-}
-
-func (r reader) Read(p []byte) (int, error) {
-	if err := r.fs.extendDeadline(r.file); err != nil {
-		return 0, err
+func (f *fileSystem) Publish(name string, perm fs.FileMode, write func(io.Writer) error) error {
+	name = path.Clean(name)
+	temporary := storage.TempName(name)
+	defer f.client.leave(f.client.join(f.service, f.user)) // keeps the connection for the cleanup
+	file, err := f.create(temporary, perm)
+	if err != nil {
+		if f.ctx.Err() != nil { // the NameNode may have made it all the same
+			f.removeTemporary(temporary)
+		}
+		return pathError("create", name, err)
 	}
-	n, err := r.file.Read(p)
-	return n, withJavaMessage(err)
-}
-
-func (r reader) Seek(offset int64, whence int) (int64, error) { return r.file.Seek(offset, whence) }
-
-func (r reader) Close() error { return r.file.Close() }
-
-type writer struct {
-	fs   *remote
-	file *hdfs.FileWriter
-}
-
-func (w writer) Write(p []byte) (int, error) {
-	if err := w.fs.extendDeadline(w.file); err != nil {
-		return 0, err
+	w := startWriter(f.ctx, name, file)
+	err = write(w)
+	if err == nil {
+		err = w.close()
 	}
-	n, err := w.file.Write(p)
-	return n, withJavaMessage(err)
+	w.abort()
+	if err == nil {
+		request := &hdfspb.Rename2RequestProto{Src: &temporary, Dst: &name, OverwriteDest: new(true)}
+		err = pathError("rename to", name, f.nameNode.call(f.ctx, "rename2", request, new(hdfspb.Empty)))
+	}
+	if err != nil {
+		f.removeTemporary(temporary)
+	}
+	return err
 }
 
-// Close waits until the NameNode has heard of the last block from a DataNode.
-func (w writer) Close() error {
-	_ = w.fs.extendDeadline(w.file)
-	err := w.file.Close()
-	for wait := 10 * time.Millisecond; hdfs.IsErrReplicating(err) && wait < w.fs.session.settings.socketTimeout/2; wait *= 2 {
-		_ = service.Sleep(w.fs.ctx, wait) // once the context has ended, the remaining tries follow at once
-		err = w.file.Close()
+func (f *fileSystem) removeTemporary(name string) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(f.ctx), cleanupTimeout)
+	defer cancel()
+	_ = f.delete(ctx, name, false) // the first failure is the one to tell
+}
+
+// transferDefaults returns the NameNode's defaults, unless its DataNodes need an encrypted connection.
+func (f *fileSystem) transferDefaults() (*hdfspb.FsServerDefaultsProto, error) {
+	defaults, err := f.nameNode.serverDefaults(f.ctx)
+	if defaults.GetEncryptDataTransfer() {
+		return nil, fmt.Errorf("this HDFS has dfs.encrypt.data.transfer on, so %w", storage.ErrNeedsHadoopClient)
 	}
-	return withJavaMessage(err)
+	return defaults, err
+}
+
+// encryptionZoneError is for a name that is known to be in a zone.
+func (f *fileSystem) encryptionZoneError(name string) error {
+	var reply hdfspb.GetEZForPathResponseProto
+	if f.nameNode.call(f.ctx, "getEZForPath", &hdfspb.GetEZForPathRequestProto{Src: &name}, &reply) != nil || reply.Zone == nil {
+		return fmt.Errorf("it is in an encryption zone, so %w", storage.ErrNeedsHadoopClient)
+	}
+	return fmt.Errorf("it is in the encryption zone %s, so %w", reply.Zone.GetPath(), storage.ErrNeedsHadoopClient)
 }
