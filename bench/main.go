@@ -46,6 +46,7 @@ var benchmarks = []benchmark{
 	{"startup", 1, "start-up time and idle memory", "", bySide(shipped, startup)},
 	{"restart", 1, "restart after kill -9", "", bySide(tuned, restart)},
 	{"shuffle", 1.5, "MapReduce's shuffle", "", bySide(tuned, shuffle)},
+	{"localize", 2, "a node's download of 1 GB from HDFS and from S3, beside `hadoop fs -get`", "", localize},
 	{"list", 0.5, "application -list", "", bySide(shipped, list)},
 	{"listing", 1, "Heddle's throughput while clients list applications", "", bySide(tuned, listing)},
 	{"history", 1.5, "Heddle's peak memory while 50 clients list all ended applications", "", history},
@@ -131,6 +132,9 @@ func (s *session) prepare(ctx context.Context) error {
 	}
 	if s.chosen("jobs") {
 		parts = append(parts, "spark", "engines")
+	}
+	if s.chosen("localize") {
+		parts = append(parts, "engines", "s3a")
 	}
 	if len(parts) > 0 {
 		fetch := exec.CommandContext(ctx, "e2e/fetch", parts...)

@@ -48,6 +48,7 @@ type Options struct {
 	JavaLog     string            // log4j's level; by default INFO
 
 	HDFSPermissions bool              // the NameNode checks permissions; this process's user is the superuser
+	HDFSFailover    bool              // HDFS has two NameNodes; see NameNodePair
 	HDFSSite        map[string]string // hdfs-site.xml, for daemons and clients alike
 
 	S3 *s3test.Server // core-site.xml aims s3a:// at it, and Hadoop's programs get S3ALib; the caller closes it
@@ -82,6 +83,13 @@ func NewCluster(o Options) (*Cluster, error) {
 			return nil, err
 		}
 	}
+	if o.HDFSFailover {
+		site, err := withNameservice(o.Dir, o.HDFSSite)
+		if err != nil {
+			return nil, err
+		}
+		o.HDFSSite = site
+	}
 	maps.Copy(settings, o.Settings)
 	o.Settings = settings
 	if o.Queues == nil {
@@ -104,6 +112,9 @@ func (c *Cluster) configure(dir string, own map[string]string) error {
 	core := map[string]string{"hadoop.tmp.dir": filepath.Join(dir, "tmp")}
 	if c.HDFS {
 		core["fs.defaultFS"] = "hdfs://" + c.Settings[NameNodeAddress]
+	}
+	if c.HDFSFailover {
+		core["fs.defaultFS"] = "hdfs://" + Nameservice
 	}
 	if c.S3 != nil {
 		maps.Copy(core, c.S3.Settings())

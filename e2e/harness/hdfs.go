@@ -10,26 +10,39 @@ import (
 // NameNodeAddress is the setting that holds HDFS's address, in a cluster that has it.
 const NameNodeAddress = "dfs.namenode.rpc-address"
 
-const hdfsPackage = "org.apache.hadoop.hdfs.server."
+const (
+	hdfsPackage   = "org.apache.hadoop.hdfs.server."
+	nameNodeClass = hdfsPackage + "namenode.NameNode"
+)
 
 // NameNode formats a new HDFS, and returns its NameNode, not yet started.
 func (c *Cluster) NameNode(ctx context.Context) (*Daemon, error) {
-	const class = hdfsPackage + "namenode.NameNode"
-	for _, app := range []string{"hdfs", "datanode", "static"} { // its web servers insist on these, and its jar has none
-		if err := os.MkdirAll(filepath.Join(c.ConfDir, "webapps", app), 0o755); err != nil {
-			return nil, err
-		}
-	}
-	format, err := c.Java(ctx, FullHadoop, class, "-format")
-	if err != nil {
+	if err := c.formatHDFS(ctx); err != nil {
 		return nil, err
 	}
-	if output, err := format.CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("formatting HDFS: %w\n%s", err, output)
+	return c.nameNode("NameNode", c.Settings[NameNodeAddress])
+}
+
+func (c *Cluster) formatHDFS(ctx context.Context, settings ...string) error {
+	for _, app := range []string{"hdfs", "datanode", "static"} { // its web servers insist on these, and its jar has none
+		if err := os.MkdirAll(filepath.Join(c.ConfDir, "webapps", app), 0o755); err != nil {
+			return err
+		}
 	}
-	return c.hdfsDaemon("NameNode", class, c.Settings[NameNodeAddress],
+	format, err := c.Java(ctx, FullHadoop, nameNodeClass, append(settings, "-format")...)
+	if err != nil {
+		return err
+	}
+	if output, err := format.CombinedOutput(); err != nil {
+		return fmt.Errorf("formatting HDFS: %w\n%s", err, output)
+	}
+	return nil
+}
+
+func (c *Cluster) nameNode(name, address string, settings ...string) (*Daemon, error) {
+	return c.hdfsDaemon(name, nameNodeClass, address, append(settings,
 		"-Ddfs.namenode.http-address=127.0.0.1:0", "-Ddfs.namenode.datanode.registration.ip-hostname-check=false",
-		fmt.Sprint("-Ddfs.permissions.enabled=", c.HDFSPermissions))
+		fmt.Sprint("-Ddfs.permissions.enabled=", c.HDFSPermissions))...)
 }
 
 // DataNode returns the one that bears the name of node i, not yet started. The first is 1.
