@@ -25,7 +25,8 @@ func hadoopClasses(t *testing.T) map[string]*zip.File {
 	check(t, err)
 	dir := filepath.Join(home, "share/hadoop/common/lib")
 	classes := map[string]*zip.File{}
-	for _, name := range []string{"hadoop-common", "hadoop-yarn-api", "hadoop-yarn-common", "hadoop-yarn-server-common", "hadoop-hdfs-client"} {
+	jars := []string{"hadoop-common", "hadoop-yarn-api", "hadoop-yarn-common", "hadoop-yarn-server-common", "hadoop-hdfs-client"}
+	for _, name := range jars {
 		paths, _ := filepath.Glob(filepath.Join(dir, name+"-*[0-9].jar"))
 		if len(paths) != 1 {
 			t.Fatalf("want one %s jar in %s, found %d", name, dir, len(paths))

@@ -28,8 +28,12 @@ func readSchemes(r *conf.Reader, hdfsSettings hdfs.Settings) []scheme {
 		},
 		{
 			names: []string{"hdfs"},
-			exported: []string{"dfs.nameservices", "dfs.ha.namenodes.", "dfs.namenode.rpc-address.",
-				"dfs.client.use.datanode.hostname", "dfs.client.socket-timeout", "ipc.client.connect."},
+			exported: []string{
+				"dfs.nameservices", "dfs.ha.namenodes.", "dfs.namenode.rpc-address.", "dfs.datanode.socket.write.timeout",
+				"dfs.client.use.datanode.hostname", "dfs.client.socket-timeout", "dfs.client.failover.", "dfs.client.retry.",
+				"dfs.client.block.write.", "dfs.client.write.", "dfs.client.pipeline.", "dfs.client.max.block.acquire.failures",
+				"dfs.client.datanode-restart.timeout", "ipc.client.connect.", "ipc.client.rpc-timeout.ms",
+			},
 			newClient: clientFrom(hdfs.New, hdfsSettings),
 		},
 		{
