@@ -202,3 +202,11 @@ func TestBadURLs(t *testing.T) {
 	f.wantError(statError(f.open(nil), "/"+strings.Repeat("x", 1025)), nil, "1024")
 	f.wantCalls("", 0)
 }
+
+func TestADirectoryWithAMarkerAndFilesIsListedOnce(t *testing.T) {
+	f := start(t)
+	f.store("d/", "d/a/", "d/a/file", "d/b/")
+	for _, pageSize := range []string{"1", "100"} {
+		f.wantListing(f.open(values{"fs.s3a.paging.maximum": pageSize}), "/d", "a/", "b/")
+	}
+}

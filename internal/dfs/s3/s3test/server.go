@@ -51,7 +51,7 @@ func Start(buckets ...string) *Server {
 			panic(err)
 		}
 	}
-	store := authenticate(gofakes3.New(s.backend, gofakes3.WithoutVersioning()).Server())
+	store := authenticate(gofakes3.New(markerBackend{s.backend}, gofakes3.WithoutVersioning()).Server())
 	s.http = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if intercept := s.interceptor.Load(); intercept != nil && *intercept != nil {
 			(*intercept)(w, r, store)
