@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 
 	"heddle/internal/dfs/storage"
+	"heddle/internal/dfs/viewfs"
 	"heddle/internal/yarn"
 )
 
@@ -28,6 +29,7 @@ type Pool struct {
 // NewPool connects to nothing yet.
 func NewPool(settings Settings) *Pool {
 	p := &Pool{settings: settings, clients: map[string]storage.Client{}}
+	p.clients[viewfs.Scheme] = viewfs.New(settings.viewfs, p)
 	for _, s := range settings.schemes {
 		client := s.newClient()
 		for _, name := range s.names {
