@@ -18,7 +18,9 @@ const (
 	maxBatch   = 256                   // results, each with an open file
 	batchPause = 50 * time.Millisecond // between two batches, which spares the NameNode a file for each short task
 
-	writeTries, writePause = 20, 500 * time.Millisecond
+	writeTries   = 20
+	writePause   = 500 * time.Millisecond
+	writeTimeout = time.Minute
 )
 
 // A journal is the AM's durable record of finished tasks: the batches of all attempts.
@@ -104,12 +106,14 @@ func (j *journal) put(ctx context.Context, batch []spooledResult) error {
 	return nil
 }
 
-// retryWrite repeats a write that fails. When a machine dies, the NameNode goes on offering its DataNode for some minutes,
-// and the HDFS library fails a file at the first bad DataNode. A new file gets other DataNodes.
+// retryWrite repeats a write that fails, since a file system's client cannot save every file: its only DataNode may die, or
+// the JVM of Hadoop's client. The time is bounded too, since each try may already hold minutes of that client's own retries.
 func retryWrite(ctx context.Context, write func() error) error {
+	began := time.Now()
 	for try := 1; ; try++ {
 		err := write()
-		if err == nil || try == writeTries || errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist) {
+		lastTry := try == writeTries || try > 1 && time.Since(began) > writeTimeout
+		if err == nil || lastTry || errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 		if service.Sleep(ctx, writePause) != nil {
