@@ -196,7 +196,7 @@ func (c *clientRMService) Labels(context.Context) ([]yarn.Label, error) {
 	return c.reader.labels(), nil
 }
 
-// NodeLabels is charged to the read budget for the response that is made of them, too.
+// NodeLabels lists the hosts and nodes that have a label. Its cost in the read budget includes the response.
 func (c *clientRMService) NodeLabels(ctx context.Context) (labelled []yarn.NodeLabel, err error) {
 	_, release, err := c.reader.admit(ctx, readCost{perNode: 2 << 10})
 	if err != nil {

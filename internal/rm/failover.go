@@ -32,7 +32,7 @@ type haService struct {
 	lastErr     atomic.Pointer[error]             // why the last session failed, until the next one has connected
 }
 
-// An activeTerm is one spell as the leader: the hold on ZooKeeper's lock, and the services that run under it.
+// An activeTerm is one period as the leader: the hold on ZooKeeper's lock, and the services that run under it.
 type activeTerm struct {
 	rmID         string
 	term         *zookeeper.Term
@@ -80,7 +80,7 @@ func (h *haService) runElections(ctx context.Context) error {
 		if s.automatic {
 			due = time.After(pause)
 		}
-		answer := make(chan<- error, 1) // nobody reads this one
+		answer := make(chan<- error, 1) // discarded, unless an operator's channel replaces it
 		select {
 		case <-due:
 		case answer = <-h.activations:

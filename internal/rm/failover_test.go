@@ -68,7 +68,7 @@ func TestWithoutLeadershipItNeitherLaunchesAMsNorDeletesLogs(t *testing.T) {
 	if !mayDeleteLogs(r.loop, r.isLeader, unknown) {
 		t.Error("the logs of an application that nobody knows are kept")
 	}
-	r.deposed.Store(true)
+	r.leadershipLost.Store(true)
 	if mayDeleteLogs(r.loop, r.isLeader, unknown) {
 		t.Error("it would delete the logs of its successor's application")
 	}

@@ -26,13 +26,13 @@ import (
 // A rig is the active services without ports. A test calls them directly, so that it can run in fake time.
 type rig struct {
 	*activeServices
-	t       *testing.T
-	dir     string
-	stop    func()
-	network fakeNetwork
-	logged  recordedLog
-	deposed atomic.Bool  // another ResourceManager has become the leader
-	site    http.Handler // made at the first request, since that costs more than many requests
+	t              *testing.T
+	dir            string
+	stop           func()
+	network        fakeNetwork
+	logged         recordedLog
+	leadershipLost atomic.Bool  // another ResourceManager has become the leader
+	site           http.Handler // made at the first request, since that costs more than many requests
 }
 
 // recordedLog is a log that a test may read while the daemon writes it.
@@ -97,7 +97,7 @@ func startRig(t *testing.T, dir string, values map[string]string) *rig {
 	log := slog.New(slog.NewTextHandler(&r.logged, nil))
 	state, stored, err := store.Open(settings.store, nil, log)
 	ok(t, err)
-	r.activeServices = newActiveServices(settings, state, stored, func() bool { return !r.deposed.Load() }, log)
+	r.activeServices = newActiveServices(settings, state, stored, func() bool { return !r.leadershipLost.Load() }, log)
 	r.nmMonitor.dial = r.network.dial
 	r.nodesList.lookUp = r.network.lookUp
 	stop := run(t, r.workers().Run)

@@ -35,7 +35,7 @@ func (p *pageBackend) Summary() (summary core.ClusterSummary) {
 	return summary
 }
 
-// Nodes is charged to the read budget for the page that is made of them, too.
+// Nodes lists all nodes. Its cost in the read budget includes the rendered page.
 func (p *pageBackend) Nodes(ctx context.Context) ([]yarn.NodeReport, error) {
 	_, release, err := p.reader.admit(ctx, readCost{perNode: 2 << 10})
 	if err != nil {
@@ -51,7 +51,7 @@ func (p *pageBackend) RoundMemory(mb int64) int64 {
 	return (max(mb, p.minMemory) + p.memoryStep - 1) / p.memoryStep * p.memoryStep
 }
 
-// Queues is charged to the read budget for the page that is made of them, too.
+// Queues describes all queues in one partition. Its cost in the read budget includes the rendered page.
 func (p *pageBackend) Queues(ctx context.Context, label string) (*core.QueueTree, error) {
 	_, release, err := p.reader.admit(ctx, readCost{perQueue: 8 << 10})
 	if err != nil {

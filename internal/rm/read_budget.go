@@ -33,7 +33,7 @@ type readCost struct {
 	history                   bool // the read may go through all ended applications
 }
 
-// baseCost is what every read is charged for a page, as it is read, as it is described and as it is encoded.
+// baseCost is charged to every read. It covers one page in its three forms: as read, as reports, and as encoded.
 const baseCost = 512 << 10
 
 // pointerCost is for an item in a list of pointers, whose capacity may be twice its length.

@@ -64,7 +64,7 @@ func (m *nmLivenessMonitor) probe(ctx context.Context, suspect session.Suspect) 
 	if lost == nil {
 		return
 	}
-	m.log.Warn("a silent node is given up, since its port is closed and its host has a new node",
+	m.log.Warn("a silent node is marked LOST, since its port is closed and its host has a new node",
 		"id", s.ID.Node, "successor", suspect.Successor)
 	_ = m.loop.notify(ctx, lost) // it fails only if the daemon is stopping
 }

@@ -94,7 +94,7 @@ func (r *keyRoller) rollAll(schedules []keySchedule) service.Func {
 	})
 }
 
-// roll takes the two steps in turn until ctx ends. Stored keys may be between the two, and then it starts with the second.
+// roll alternates the two steps until ctx ends. Stored keys may be between the two, and then it starts with the second.
 func (r *keyRoller) roll(ctx context.Context, s keySchedule) {
 	for {
 		keys := s.secrets.Keys()

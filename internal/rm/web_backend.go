@@ -50,6 +50,7 @@ func (b webBackend) ChangeLabels(ctx context.Context, change yarn.LabelChange) e
 
 func notAdmin(c *core.Core, by acl.User) bool { return !c.IsAdmin(by) }
 
+// Denied returns the refusal as yarn.ErrAccessDenied if the caller may not change the application, live or ended.
 func (b webBackend) Denied(ctx context.Context, id yarn.AppID, refusal error) error {
 	if refusal == nil {
 		return nil
@@ -74,6 +75,8 @@ func (b webBackend) denied(ctx context.Context, refusal error, forbids func(*cor
 	return refusal
 }
 
+// InspectApp adds to a report that the caller already has. It gives an empty inspection, and no error, if the caller may
+// not view the application, or if the store has pruned it since.
 func (b webBackend) InspectApp(ctx context.Context, id yarn.AppID) (core.AppInspection, error) {
 	fromCore := func(c *core.Core, viewer acl.User, lock sched.ReadLock) (core.AppInspection, error) {
 		return c.InspectApp(id, viewer, lock)
@@ -83,7 +86,7 @@ func (b webBackend) InspectApp(ctx context.Context, id yarn.AppID) (core.AppInsp
 	}
 	inspection, err := readApp(ctx, b.reader, id, fromCore, fromStore)
 	if errors.Is(err, yarn.ErrAccessDenied) || errors.Is(err, yarn.ErrAppNotFound) {
-		return core.AppInspection{}, nil // the caller has a report to show, which is redacted, or of one that has just been pruned
+		return core.AppInspection{}, nil
 	}
 	return inspection, err
 }

@@ -49,7 +49,7 @@
 // # The node heartbeat's response
 //
 // The core does not answer heartbeats. Whenever it has something for a node, it adds that to node.response, and the turn
-// ends with one [HeartbeatResponse] for each such node. The caller gathers them, and empties the collection into its
+// ends with one [HeartbeatResponse] for each such node. The caller gathers them, and sends them all in its
 // answer to the node's next heartbeat. So a heartbeat never waits for a turn, and what follows from one heartbeat
 // usually reaches the node in the answer to the next. The caller also keeps the responseId, repeats a response that was
 // lost, and adds new master keys.

@@ -93,7 +93,7 @@ func (n *node) fire(e nodeEvent) {
 		n.core.logEvent("node "+n.state.String(), n.id, n.health.Report)
 	}
 	counts[n.countedState]--
-	n.countedState = n.state // not by before: a transition may have fired another event, which has counted
+	n.countedState = n.state // a transition may have fired a nested event, which has already moved the count
 	counts[n.countedState]++
 }
 

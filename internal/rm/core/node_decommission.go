@@ -7,8 +7,8 @@ import (
 )
 
 // Exclude is an operator's refreshNodes. It names every node that the host lists rule out. A node that was
-// decommissioning and is in neither field is recommissioned. The reply does not wait for the writes: see AwaitWrites.
-// Hadoop: NodesListManager.
+// decommissioning and is in neither Nodes nor Undecided is recommissioned. The reply does not wait for the writes: see
+// AwaitWrites. Hadoop: NodesListManager.
 type Exclude struct {
 	Nodes     []Exclusion
 	Undecided []yarn.NodeID // stay as they are
@@ -97,8 +97,8 @@ func (n *node) hasWorkLeft() bool {
 			return true
 		}
 	}
-	for _, watch := range n.core.logAggregations {
-		if watch.pendingNodes[n.id] {
+	for _, aggregation := range n.core.logAggregations {
+		if aggregation.pendingNodes[n.id] {
 			return true
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"heddle/internal/yarn"
 )
 
-// keptNodeUpdates bounds both the nodes that are listed after they have gone, and the changes that wait for slow AMs.
 const (
 	keptInactiveNodes = 4096 // that are still listed after they have left the cluster
 	keptNodeUpdates   = 4096 // at least, for AMs that are slow to call
@@ -86,7 +85,7 @@ func (t *nodeTable) addUpdate(n *node) {
 	t.updateCount++
 }
 
-// updatesSince returns the updates that followed the first seen, as far as they are kept. It shares the table's own
+// updatesSince returns the updates made since updateCount had the value seen, as far as they are kept. It shares the table's own
 // slice, whose elements never change.
 func (t *nodeTable) updatesSince(seen uint64) []yarn.NodeReport {
 	if seen == t.updateCount {

@@ -9,8 +9,9 @@ import (
 	"heddle/internal/yarn"
 )
 
-// The view_*.go files answer readers between two turns. They change no decision, show only state that is durable, and
-// return copies. A read whose length grows with the cluster takes a sched.ReadLock, and yields it as it goes.
+// The view_*.go files answer readers between two turns. They change no decision, and return copies. They show an
+// application's acceptance or end only once that is durable. A read whose length grows with the cluster takes a
+// sched.ReadLock, and yields it as it goes.
 
 // Redact removes from a report what only those with the right to view the application may see.
 // Hadoop: RMAppImpl.createAndGetApplicationReport.
@@ -109,8 +110,7 @@ func (a *app) report(now time.Time) yarn.AppReport {
 		r.Diagnostics = a.outcome.diagnostics
 		r.Progress = 1
 		if a.reportedState != yarn.AppFinished {
-			// The AM's own page has ended with the AM. Hadoop: RMAppAttemptImpl.setTrackingUrlToRMAppPage.
-			r.OriginalTrackingURL = "http://" + a.core.settings.WebAddress + "/cluster/app/" + a.ID.String()
+			r.OriginalTrackingURL = a.core.appPageURL(a.ID)
 		}
 	} else if w := a.wait(now); w.Reason != sched.NotWaiting {
 		r.Diagnostics = a.sentence(w, now)

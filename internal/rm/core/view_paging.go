@@ -14,7 +14,7 @@ const PageSize = 64
 // the loop's body runs. A page is never empty, and is valid only until the next.
 type Pages[T any] iter.Seq[[]T]
 
-// inPages yields the descriptions of the items, except those that describe no longer wants.
+// inPages yields the descriptions of the items, except those for which describe returns false.
 // It reports whether the caller wants more.
 func inPages[T, R any](items []T, describe func(T) (R, bool), lock sched.ReadLock, yield func([]R) bool) (more bool) {
 	page := make([]R, 0, min(len(items), PageSize))

@@ -63,7 +63,7 @@ func resync(format string, args ...any) yarn.NodeHeartbeatResponse {
 // heartbeat must go no further. Hadoop: ResourceTrackerService.nodeHeartbeat.
 func (s *Node) CheckResponseID(responseID int32) *yarn.NodeHeartbeatResponse {
 	if s.closed {
-		return new(resync("%v was given up for lost", s.ID.Node))
+		return new(resync("%v has been marked LOST, or has left the cluster", s.ID.Node))
 	}
 	switch sequenceOf(responseID, s.last.ResponseID) {
 	case repeated:

@@ -94,7 +94,7 @@ func passes(t *testing.T, cmd *exec.Cmd) {
 	}
 }
 
-func fillAndRecover(t *testing.T, cause string, makeRoom func() error) {
+func fillAndRecover(t *testing.T, cause string, freeSpace func() error) {
 	r := rigAt(t, childDir).open()
 	answers, stop := r.run(nil)
 	var accepted []int
@@ -123,7 +123,7 @@ func fillAndRecover(t *testing.T, cause string, makeRoom func() error) {
 		}
 	}
 	r.send(core.Write{Ended: sampleEnded(0)})
-	check(t, makeRoom())
+	check(t, freeSpace())
 	for !try(1000) {
 	}
 	check(t, stop())

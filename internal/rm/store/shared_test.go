@@ -20,14 +20,14 @@ import (
 
 // memory stands in for ZooKeeper.
 type memory struct {
-	records zookeeper.Records
-	deposed bool
+	records        zookeeper.Records
+	leadershipLost bool
 }
 
 func (m *memory) Load(...string) (zookeeper.Records, error) { return maps.Clone(m.records), nil }
 
 func (m *memory) Commit(changes zookeeper.Records) error {
-	if m.deposed {
+	if m.leadershipLost {
 		return zookeeper.ErrLeadershipLost
 	}
 	maps.Copy(m.records, changes)
@@ -160,7 +160,7 @@ func TestADamagedSharedRecordIsSetAsideOnce(t *testing.T) {
 func TestAWriterThatHasLostLeadershipSaysNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r, m := sharedSamples(t)
-		m.deposed = true
+		m.leadershipLost = true
 		answers, stop := r.run(nil)
 		for _, w := range []core.Write{submit(sampleLive(7)), {Ended: sampleEnded(8)}, submit(sampleLive(9))} {
 			r.send(w)

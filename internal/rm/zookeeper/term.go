@@ -30,7 +30,7 @@ var ErrLeadershipLost = errors.New("this ResourceManager is no longer the active
 type Term struct {
 	*Session
 	id         string
-	version    int32 // of termNode
+	version    int32 // of termZnode
 	firstZxid  int64 // of the transaction that began it, which follows every write of earlier terms
 	ctx        context.Context
 	end        context.CancelCauseFunc
