@@ -92,6 +92,11 @@ func (a Answer) stream(w http.ResponseWriter, asXML bool) error {
 
 func setType(w http.ResponseWriter, kind string) {
 	w.Header().Set("Content-Type", kind+";charset=utf-8")
+	forbidSniffingAndCaching(w)
+}
+
+// forbidSniffingAndCaching keeps a browser from taking users' text for HTML, and a proxy from serving old figures.
+func forbidSniffingAndCaching(w http.ResponseWriter) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-cache")
 }

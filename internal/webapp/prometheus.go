@@ -31,7 +31,11 @@ func Prometheus(collect func(*Metrics)) http.HandlerFunc {
 		return append(withSamples, process...), err
 	}
 	// Compression would take more of the daemon's CPU than the rest of a scrape.
-	return promhttp.HandlerFor(prometheus.GathererFunc(gather), promhttp.HandlerOpts{DisableCompression: true}).ServeHTTP
+	handler := promhttp.HandlerFor(prometheus.GathererFunc(gather), promhttp.HandlerOpts{DisableCompression: true})
+	return func(w http.ResponseWriter, r *http.Request) {
+		forbidSniffingAndCaching(w)
+		handler.ServeHTTP(w, r)
+	}
 }
 
 // Metrics holds the samples of one scrape.

@@ -89,6 +89,17 @@ func TestALabelStaysText(t *testing.T) {
 	}
 }
 
+func TestAScrapeIsNeitherSniffedNorCached(t *testing.T) {
+	answer := httptest.NewRecorder()
+	Prometheus(func(*Metrics) {})(answer, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+	header := answer.Result().Header
+	for name, want := range map[string]string{"X-Content-Type-Options": "nosniff", "Cache-Control": "no-cache"} {
+		if got := header.Get(name); got != want {
+			t.Errorf("%s is %q, want %q", name, got, want)
+		}
+	}
+}
+
 func TestOnlyTheCallersFaultIsABadRequest(t *testing.T) {
 	for kind, want := range map[yarn.Kind]int{yarn.ErrRefused: http.StatusBadRequest, yarn.ErrInternal: http.StatusInternalServerError} {
 		if got := StatusOf(kind.Errorf("no")); got != want {
