@@ -27,8 +27,8 @@ func (k *Ask) takesProposals() bool {
 }
 
 // takeProposal returns a proposed node that still suits the search, or nil. If the ask has none left, it may make a
-// new batch first. Exact shares often serve one ask many times in a row, so it does that only after as many searches
-// as the last batch was long.
+// new batch first. The order of the queues often serves one ask many times in a row, and most of each batch would then
+// be wasted. So a new one is made only after as many searches as the last batch was long.
 func (g *globalMode) takeProposal(search *nodeSearch) *Node {
 	k := search.ask
 	g.proposers.searches++

@@ -9,7 +9,8 @@ import (
 // A Scheduler shares the nodes among the applications. It is not safe for concurrent use.
 // Hadoop: AbstractYarnScheduler.
 //
-// Its exported methods validate a call and pass it to the parts below. No part holds a pointer to the Scheduler.
+// Its exported methods validate a call and pass it to the parts below. A part holds only the other parts that it
+// uses. The one call back into the Scheduler is preemptionMonitor.ensureLimits.
 type Scheduler struct {
 	settings Settings
 	policy   Policy

@@ -1,8 +1,9 @@
 // Package webapp is what the web services of both daemons share: answers in Hadoop's JSON or XML, refusals as its
 // RemoteException, and the routes /conf, /jmx and /metrics.
 //
-// Hadoop derives both formats from one JAXB model, in which a list is a repeated element. So a shape is written here
-// once, for JSON, and its XML follows by that rule. Requests go the other way.
+// Hadoop derives both formats from one JAXB model, in which a list is a repeated element. So an answer is built once,
+// as JSON, and its XML is derived by that rule. A request's body is described once too, by XML tags, and one in JSON is
+// converted to XML before it is decoded.
 package webapp
 
 import (
@@ -201,15 +202,15 @@ func Unknown(routes *http.ServeMux) Route {
 }
 
 // List wraps items as Hadoop does, which leaves out the key of an empty list.
-func List[T, U any](key string, items []T, shape func(T) U) Object {
+func List[T, U any](key string, items []T, convert func(T) U) Object {
 	if len(items) == 0 {
 		return Object{}
 	}
-	shapes := make([]U, len(items))
+	converted := make([]U, len(items))
 	for i, item := range items {
-		shapes[i] = shape(item)
+		converted[i] = convert(item)
 	}
-	return Object{key: shapes}
+	return Object{key: converted}
 }
 
 // Percent turns a fraction into a percentage. NaN and infinity, which JSON cannot hold, become 0.

@@ -54,7 +54,7 @@ func (c Conf) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		r.Header.Del("Accept")
 		keys = jsonConfKeys
 	}
-	shape := func(p conf.Property) Object {
+	propertyInfo := func(p conf.Property) Object {
 		source := filepath.Base(cmp.Or(p.File, "programmatically"))
 		return Object{keys.name: p.Name, "value": p.Value, keys.final: c.source.IsFinal(p.Name), keys.source: source}
 	}
@@ -62,10 +62,10 @@ func (c Conf) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		all := c.properties()
 		name := query.Get("name")
 		if name == "" {
-			return Answer{Root: "configuration", Bare: true, Body: List(keys.list, all, shape)}, nil
+			return Answer{Root: "configuration", Bare: true, Body: List(keys.list, all, propertyInfo)}, nil
 		}
 		if i := slices.IndexFunc(all, func(p conf.Property) bool { return p.Name == name }); i >= 0 {
-			return Answer{Root: "configuration", Bare: true, Body: Object{"property": shape(all[i])}}, nil
+			return Answer{Root: "configuration", Bare: true, Body: Object{"property": propertyInfo(all[i])}}, nil
 		}
 		return Answer{}, Errorf(http.StatusNotFound, "Property %.200s not found: the files do not set it", name)
 	}).ServeHTTP(w, r)

@@ -83,7 +83,8 @@ func (s Source) liveNodes(ctx context.Context, e *webapp.Encoder) error {
 	return nil
 }
 
-// A queueBean is what the attributes of QueueMetrics are taken from. The shares are those of the default partition.
+// A queueBean is what the attributes of QueueMetrics are taken from. The fractions, fair shares and AM limits are those
+// of the default partition.
 type queueBean struct {
 	name, short, path      string
 	stats                  yarn.QueueStats

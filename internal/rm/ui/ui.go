@@ -5,7 +5,7 @@
 // keeps focus and scroll. Bars and charts are SVG, whose geometry is in attributes, so the Content-Security-Policy can
 // forbid inline styles along with inline scripts. Nothing here changes the cluster.
 //
-// Templates name fields and methods of the page types, and the compiler does not check those names.
+// Templates name fields and methods of the page types, which the compiler does not check. TestTemplatesFitTheirPages does.
 //
 // Hadoop: RMWebApp, whose URLs these pages keep.
 package ui

@@ -90,7 +90,7 @@ func (p *policy) AppRemoved(entry *sched.App) {
 	p.activateApplications(a.user.leaf)
 }
 
-// WhyInactive implements sched.AdmissionPolicy.
+// WhyInactive implements sched.ReportingPolicy.
 func (p *policy) WhyInactive(entry *sched.App) sched.Wait {
 	a := appOf(entry)
 	switch a.stage {

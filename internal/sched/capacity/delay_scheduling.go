@@ -57,8 +57,8 @@ func (p *policy) LocalityThresholds(k *sched.Ask) sched.LocalityThresholds {
 // Offer implements sched.PlacementPolicy. It counts one scheduling opportunity and, if the ask has waited long enough
 // for the node's locality, takes the node or reserves it. An ask that declines also holds back its application's later
 // asks, unless relaxLocality is false.
-// Hadoop: RegularContainerAllocator.assignContainersOnNode. Unlike this, it does not count the opportunities of an ask
-// that is pinned to a rack, and so never grants it.
+// Hadoop: RegularContainerAllocator.assignContainersOnNode. Hadoop does not count the opportunities of an ask that is
+// pinned to a rack, and so never grants it. Heddle counts them.
 func (p *policy) Offer(k *sched.Ask, n *sched.Node, _ time.Time) (sched.Verdict, sched.Locality) {
 	level, allowed := k.LocalityOn(n)
 	if !allowed {

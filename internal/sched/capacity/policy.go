@@ -89,7 +89,7 @@ func (p *policy) Tick(now time.Time) {
 	p.removeExpired(p.root, now)
 }
 
-// MaxCapacitySetting implements sched.SharingPolicy.
+// MaxCapacitySetting implements sched.ReportingPolicy.
 func (p *policy) MaxCapacitySetting(a *sched.Account) string {
 	return p.queueIn(a).limitKeys.maxCapacity
 }

@@ -11,8 +11,8 @@ import (
 )
 
 // Compatible implements sched.Policy.
-// Hadoop: CapacitySchedulerConfigValidator.validateQueueHierarchy. Unlike this, it lets a queue be removed while it has
-// applications.
+// Hadoop: CapacitySchedulerConfigValidator.validateQueueHierarchy. Hadoop lets a queue be removed while it has
+// applications, and Heddle does not.
 func (p *policy) Compatible(config sched.Config, lock sched.ReadLock) error {
 	next, ok := config.(*Config)
 	if !ok {

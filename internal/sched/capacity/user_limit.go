@@ -7,7 +7,7 @@ import (
 
 // The user limit bounds what one user holds in a leaf, in each partition. It is set by minimum-user-limit-percent,
 // user-limit-factor and the user's weight, and changes as users become active and idle. A user is active while they
-// have an active application and pending containers. userLimit has the formula, and OverUserLimit applies it.
+// have an active application and pending containers. computeUserLimit has the formula, and OverUserLimit applies it.
 // Hadoop: UsersManager.
 
 // weightUnit scales user weights to integers, so that adding and removing them leaves no rounding error.
@@ -168,7 +168,7 @@ func (*policy) OverUserLimit(a *sched.Account) (over, common bool) {
 	return user.leaf.calc.less(user.userLimit(), a.Used), user.weight.value == 1
 }
 
-// WhyOverUserLimit implements sched.SharingPolicy. It names the setting that decides the user's limit now.
+// WhyOverUserLimit implements sched.ReportingPolicy. It names the setting that decides the user's limit now.
 func (*policy) WhyOverUserLimit(a *sched.Account) sched.Wait {
 	user := userOf(a)
 	q := user.leaf

@@ -196,7 +196,7 @@ func (p *policy) reapplyAppLimits() {
 	}
 }
 
-// WhyInactive implements sched.AdmissionPolicy.
+// WhyInactive implements sched.ReportingPolicy.
 func (p *policy) WhyInactive(app *sched.App) sched.Wait {
 	if app.Active() {
 		return p.amLimitWait(app)
