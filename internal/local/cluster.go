@@ -152,9 +152,9 @@ func (c *Cluster) runResourceManager(ctx context.Context, ready func()) error {
 		c.notices.Warn(err.Error() + ", so every user of this machine can run commands as you while the cluster runs")
 		settings.AdmitAnyLocalUser()
 	}
-	keepsState := c.Config.Reader().Bool(recoveryKey, true)
+	settings.SetStateDirFlag("--dir")
 	manager := rm.New(settings, c.log)
-	err = runThen(ctx, manager, ready, func(ctx context.Context) (err error) {
+	return runThen(ctx, manager, ready, func(ctx context.Context) (err error) {
 		c.Addresses = manager.Addresses()
 		c.plan.fixAddresses(c.Addresses)
 		c.Config, err = c.plan.write()
@@ -163,10 +163,6 @@ func (c *Cluster) runResourceManager(ctx context.Context, ready func()) error {
 		}
 		return c.killInterrupted(ctx)
 	})
-	if err != nil && keepsState {
-		return c.dir.explainLockFailure(err)
-	}
-	return err
 }
 
 // runThen runs a daemon. Once the daemon is ready it calls step, and calls ready if that succeeds.

@@ -42,8 +42,7 @@ type directory struct {
 	path       string
 	temporary  bool
 	lockHandle *os.File
-	locked     bool  // false on a file system without locks
-	lockErr    error // why it is not locked
+	locked     bool // false on a file system without locks
 }
 
 // releaseTimeout is how long a cluster that has just been killed may take to release its lock and ports.
@@ -129,17 +128,7 @@ func (d *directory) flock(how int, timeout time.Duration) (err error) {
 		return !errors.Is(err, unix.EWOULDBLOCK)
 	})
 	d.locked = err == nil
-	d.lockErr = err
 	return err
-}
-
-// explainLockFailure replaces the error of a ResourceManager that keeps its state here, if it has failed to lock that
-// state for the reason that we failed to lock the directory. Its own advice is to set a state-dir, which we override.
-func (d *directory) explainLockFailure(err error) error {
-	if d.locked || !errors.Is(err, d.lockErr) {
-		return err
-	}
-	return fmt.Errorf("cannot lock its state in %s: %w; choose a --dir on a local disk", d.path, d.lockErr)
 }
 
 // pollUntil reports whether a condition comes to hold before the timeout.

@@ -66,6 +66,10 @@ func (s Settings) types() yarn.ResourceTypes { return s.addresses.Types }
 // AdmitAnyLocalUser opens the ports to every local user. See listen.Access.
 func (s *Settings) AdmitAnyLocalUser() { s.access.AnyLocalUser = true }
 
+// SetStateDirFlag is for a command that overrides the state directory's setting. Errors about the directory then advise
+// changing the named flag.
+func (s *Settings) SetStateDirFlag(name string) { s.store.DirFlag = name }
+
 // Queues returns the scheduler's configuration. It is nil if the queues have an error, and set even if other settings do.
 func (s Settings) Queues() sched.Config { return s.queues }
 

@@ -17,24 +17,25 @@ const (
 	draftName = "state.db.new" // the file's name until it is complete, so that stateName never names a partial one
 )
 
-// lockDir makes dir and keeps other daemons out of it, until the file is closed or the process ends.
-func lockDir(dir string) (*os.File, error) {
+// lockDir makes the state directory and keeps other daemons out of it, until the file is closed or the process ends.
+func (s Settings) lockDir() (*os.File, error) {
+	dir := s.Dir
 	var f *os.File
 	err := statedir.Make(dir)
 	if err == nil {
 		f, err = os.OpenFile(filepath.Join(dir, statedir.LockName), os.O_RDWR|os.O_CREATE|syscall.O_NOFOLLOW, 0o600)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot keep state in %s: %w; set %s to a directory that this user can write", dir, err, keyDir)
+		return nil, fmt.Errorf("cannot keep state in %s: %w; set %s to a directory that this user can write", dir, err, s.dirChoice())
 	}
 	if err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
 		defer f.Close()
 		if !errors.Is(err, syscall.EWOULDBLOCK) {
-			return nil, fmt.Errorf("cannot lock %s: %w; set %s to a directory on a local disk", f.Name(), err, keyDir)
+			return nil, fmt.Errorf("cannot lock %s: %w; set %s to a directory on a local disk", f.Name(), err, s.dirChoice())
 		}
 		holder, _ := io.ReadAll(io.LimitReader(f, 300))
 		return nil, fmt.Errorf("%s is in use by another ResourceManager%s; stop that one, or set %s to another directory",
-			dir, holder, keyDir)
+			dir, holder, s.dirChoice())
 	}
 	// This text only improves the message above, so a full disk need not stop the start here.
 	host, _ := os.Hostname()
@@ -48,7 +49,7 @@ func (s *Store) openDir() (err error) {
 	if s.settings.Dir == "" {
 		return fmt.Errorf("%w; %s", statedir.ErrNoHome, s.settings.adviceWithoutHome())
 	}
-	s.lock, err = lockDir(s.settings.Dir)
+	s.lock, err = s.settings.lockDir()
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"math"
 	"net/url"
 	"path/filepath"
@@ -30,7 +31,13 @@ type Settings struct {
 	Durable  bool          // else Dir is not used, and the state ends with the process
 	MaxEnded int           // ended applications to keep
 	MaxAge   time.Duration // from an application's end
+
+	// DirFlag names the command-line flag that decides Dir, if one does and so overrides the setting.
+	DirFlag string
 }
+
+// dirChoice is what an error tells the user to change in order to get another directory.
+func (s Settings) dirChoice() string { return cmp.Or(s.DirFlag, keyDir) }
 
 func (s Settings) adviceWithoutHome() string {
 	advice := "set " + keyDir + " to a directory that this user can write"

@@ -62,7 +62,7 @@ func (s *Store) keepLock() error {
 	if statedir.IsAt(s.lock, filepath.Join(s.settings.Dir, statedir.LockName)) {
 		return nil
 	}
-	lock, err := lockDir(s.settings.Dir)
+	lock, err := s.settings.lockDir()
 	if err != nil {
 		return err
 	}
