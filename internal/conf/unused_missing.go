@@ -273,9 +273,11 @@ var missingFeatures = []missingFeature{
 		enabledBy:        patterns{nm + "container-executor.os.sched.priority.adjustment"},
 		equivalentValues: []string{"0"},
 	},
-	{consequence: "nothing is put before a container's PATH",
-		fix:       "set PATH in " + nm + "admin-env",
-		enabledBy: patterns{nm + "force.path"}},
+	{
+		consequence: "nothing is put before a container's PATH",
+		fix:         "set PATH in " + nm + "admin-env",
+		enabledBy:   patterns{nm + "force.path"},
+	},
 	{
 		consequence: "a node does not relaunch a container that fails",
 		enabledBy:   patterns{nm + "container-retry-minimum-interval-ms"},

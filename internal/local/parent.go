@@ -118,7 +118,7 @@ type ancestorExit struct {
 	oneJob      bool
 }
 
-// abandons reports whether the exit means that the cluster is no longer wanted. In a case of doubt it is false, since a
+// abandons reports whether the exit means that the cluster is no longer wanted. If that is uncertain it is false, since a
 // cluster that is stopped by mistake loses work.
 func (e ancestorExit) abandons() bool {
 	switch {

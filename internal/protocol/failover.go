@@ -35,7 +35,7 @@ func (s HAState) String() string { return strings.ToLower(pb.HAServiceStateProto
 // RequestSource says who asks for a transition. Hadoop: HAServiceProtocol.RequestSource.
 type RequestSource int32
 
-// The requesters.
+// The values of RequestSource.
 const (
 	ByUser       = RequestSource(pb.HARequestSource_REQUEST_BY_USER)
 	ByUserForced = RequestSource(pb.HARequestSource_REQUEST_BY_USER_FORCED) // in spite of automatic failover
@@ -50,7 +50,7 @@ const (
 	transitionToActive  = "transitionToActive"
 	transitionToStandby = "transitionToStandby"
 
-	// Java's client knows these two, and AccessControlException.
+	// The exception classes that Java's client of this protocol unwraps, besides AccessControlException.
 	healthCheckFailed = "org.apache.hadoop.ha.HealthCheckFailedException"
 	serviceFailed     = "org.apache.hadoop.ha.ServiceFailedException"
 )

@@ -60,7 +60,7 @@ type Client struct {
 
 	open    context.Context // ends at Close
 	close   context.CancelFunc
-	dialing chan struct{} // a lock
+	dialing chan struct{} // a lock with one slot, so that a wait for it can be cancelled
 	conn    atomic.Pointer[clientConn]
 }
 

@@ -17,7 +17,7 @@ type clientConn struct {
 	timeout  time.Duration
 	maxReply int
 	frames   splitter
-	writing  chan struct{} // a lock
+	writing  chan struct{} // a lock with one slot, so that a wait for it can be cancelled
 	lost     chan struct{} // closed once cause is set
 	cause    error
 

@@ -58,10 +58,10 @@ func (t *tally) add(r result) bool {
 	if r.Locality != "" {
 		t.Localities[r.Locality]++
 	}
-	t.Retries = t.Retries + r.Retries
-	t.Restarts = t.Restarts + r.Restarts
+	t.Retries += r.Retries
+	t.Restarts += r.Restarts
 	t.Longest = max(t.Longest, r.Took)
-	t.Total = t.Total + r.Took
+	t.Total += r.Took
 	return true
 }
 
