@@ -50,7 +50,7 @@ const (
 	transitionToActive  = "transitionToActive"
 	transitionToStandby = "transitionToStandby"
 
-	// The exception classes that Java's client of this protocol unwraps, besides AccessControlException.
+	// The exception classes that HAServiceProtocol declares, besides AccessControlException.
 	healthCheckFailed = "org.apache.hadoop.ha.HealthCheckFailedException"
 	serviceFailed     = "org.apache.hadoop.ha.ServiceFailedException"
 )

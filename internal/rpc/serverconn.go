@@ -31,7 +31,7 @@ type serverConn struct {
 	answerDue   bool             // the last frame was a call
 
 	inFlight chan struct{} // a semaphore, with one slot taken for each call
-	writing  chan struct{} // a lock with one slot, so that a wait for it can be cancelled
+	writing  chan struct{} // a lock with one slot, so that closeIfStalled can see that it is held
 
 	memoryUsage membudget.ConnUsage
 	partial     int          // the bytes of memoryUsage that are an incomplete frame
