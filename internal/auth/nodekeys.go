@@ -14,39 +14,39 @@ import (
 // before the ResourceManager signs with it. The zero value has no key yet, and refuses every token. It is safe for
 // concurrent use. Hadoop: NMTokenSecretManagerInNM and NMContainerTokenSecretManager.
 type NodeKeys struct {
-	mu                sync.Mutex
-	current, previous *key
-	retained          map[yarn.AttemptID]*key
+	mu               sync.Mutex
+	newest, previous *key
+	retained         map[yarn.AttemptID]*key
 }
 
-// Set takes a key from the response to a registration or a heartbeat. No key, or the current one again, changes nothing.
+// Set takes a key from the response to a registration or a heartbeat. No key, or the newest one again, changes nothing.
 func (n *NodeKeys) Set(masterKey yarn.MasterKey) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if masterKey.IsZero() || n.current != nil && n.current.ID == masterKey.ID && bytes.Equal(n.current.Bytes, masterKey.Bytes) {
+	if masterKey.IsZero() || n.newest != nil && n.newest.ID == masterKey.ID && bytes.Equal(n.newest.Bytes, masterKey.Bytes) {
 		return
 	}
-	n.previous = n.current
-	n.current = newKey(masterKey)
+	n.previous = n.newest
+	n.newest = newKey(masterKey)
 }
 
 // ID is that of the last key set, for heartbeats to report. It is 0 before the first.
 func (n *NodeKeys) ID() int32 {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if n.current == nil {
+	if n.newest == nil {
 		return 0
 	}
-	return n.current.ID
+	return n.newest.ID
 }
 
-// Retain keeps the key of an attempt's verified NM token until Release, however often the keys roll. Call it when the
-// attempt starts a container. The attempt gets a newer token only with another container on this node, yet must be able
-// to stop the one that it started. Hadoop: NMTokenSecretManagerInNM.appAttemptStartContainer.
+// Retain keeps the key of an attempt's verified NM token until Release or a later Retain, however often the keys roll.
+// Call it when the attempt starts a container. The attempt gets a newer token only with another container on this node,
+// yet must be able to stop the one that it started. Hadoop: NMTokenSecretManagerInNM.appAttemptStartContainer.
 func (n *NodeKeys) Retain(id NMTokenIdentifier) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if k, err := findKey(NMTokenKind, id.KeyID, n.current, n.previous); err == nil {
+	if k, err := findKey(NMTokenKind, id.KeyID, n.newest, n.previous); err == nil {
 		if n.retained == nil {
 			n.retained = map[yarn.AttemptID]*key{}
 		}
@@ -70,7 +70,7 @@ func (n *NodeKeys) NMTokenPassword(identifier []byte) (NMTokenIdentifier, []byte
 		return NMTokenIdentifier{}, nil, err
 	}
 	n.mu.Lock()
-	k, err := findKey(NMTokenKind, id.KeyID, n.current, n.previous, n.retained[id.Attempt])
+	k, err := findKey(NMTokenKind, id.KeyID, n.newest, n.previous, n.retained[id.Attempt])
 	n.mu.Unlock()
 	if err != nil {
 		return NMTokenIdentifier{}, nil, err
@@ -85,7 +85,7 @@ func (n *NodeKeys) VerifyContainer(token yarn.Token, types yarn.ResourceTypes) (
 		return ContainerTokenIdentifier{}, err
 	}
 	n.mu.Lock()
-	k, err := findKey(ContainerTokenKind, id.KeyID, n.current, n.previous)
+	k, err := findKey(ContainerTokenKind, id.KeyID, n.newest, n.previous)
 	n.mu.Unlock()
 	if err != nil {
 		return ContainerTokenIdentifier{}, err

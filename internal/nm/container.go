@@ -220,7 +220,7 @@ func (c *container) finish() {
 	c.launchRecord = nil
 	m.store.saveContainer(c)
 	m.scheduler.release(c)
-	m.heartbeat.request()
+	m.outOfBand.trigger()
 
 	lease := c.lease
 	process := c.process

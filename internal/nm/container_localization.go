@@ -10,9 +10,11 @@ import (
 	"heddle/internal/yarn"
 )
 
-// localize is the action on entering LOCALIZING. Its step has package localize bring the LocalResources of the launch
-// context onto the local disks, and fires eventLocalized once all are there. A container that this node could never run
-// fails here, before anything is fetched. Hadoop: ResourceLocalizationService.
+// localize is the action on entering LOCALIZING. It starts a goroutine that calls Cache.Localize for the LocalResources of
+// the launch context, and fires eventLocalized once all are on the local disks. A container that this node could never
+// run fails here, before anything is fetched. Hadoop: ResourceLocalizationService.
+//
+// Localization for a container that is already running (the localize RPC, getLocalizationStatuses) is not supported.
 func (c *container) localize() {
 	m := c.m
 	resources := c.launchContext.Resources
@@ -37,7 +39,7 @@ func (c *container) localize() {
 		case health.IsFull(err):
 			c.endStep(m.disks.resourceTooLarge(err))
 		case err != nil:
-			// Hadoop has no exit status of its own for a failed localization either.
+			// Hadoop has no exit status of its own for a failed localization either: ExitNone is its INVALID, -1000.
 			c.endStep(m.disks.startFailure(ctx, yarn.ExitNone, truncateDiagnostics(err)))
 		default:
 			m.mu.Lock()
@@ -46,13 +48,4 @@ func (c *container) localize() {
 			c.fire(eventLocalized)
 		}
 	})
-}
-
-// enqueue is the action on entering SCHEDULED. If the container must wait, the ResourceManager has probably released
-// another that still runs here. A heartbeat is sent at once, since its response lists that one in containersToCleanup.
-func (c *container) enqueue() {
-	c.m.scheduler.enqueue(c)
-	if c.state == stateScheduled {
-		c.m.heartbeat.request()
-	}
 }

@@ -34,7 +34,7 @@ type containerManager struct {
 	deletions   *deletionService
 	aggregation *logAggregation
 	store       stateStore
-	heartbeat   heartbeatTrigger
+	outOfBand   heartbeatTrigger
 	work        sync.WaitGroup // every goroutine that touches processes or disks
 
 	mu           sync.Mutex
@@ -59,7 +59,7 @@ func newContainerManager(
 		services:    services,
 		aggregation: newLogAggregation(settings.aggregation, id, log),
 		store:       stateStore{node: id, types: settings.types},
-		heartbeat:   newHeartbeatTrigger(),
+		outOfBand:   newHeartbeatTrigger(),
 		apps:        map[yarn.AppID]*application{},
 		live:        map[yarn.ContainerID]*container{},
 		completed:   map[yarn.ContainerID]*container{},
@@ -78,7 +78,7 @@ func newContainerManager(
 		work:      &m.work,
 		log:       log,
 	}
-	m.disks.initChecker(settings.health, m.heartbeat.request)
+	m.disks.initChecker(settings.health, m.outOfBand.trigger)
 	m.cache = localize.NewCache(m.disks.cacheRoots, settings.cache, log)
 	return m
 }

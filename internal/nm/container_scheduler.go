@@ -85,3 +85,12 @@ func (s *containerScheduler) launchWaiting() {
 func (s *containerScheduler) fits(c *container) bool {
 	return s.usedMB <= 0 || s.usedMB+c.Size[yarn.Memory] <= s.capacity[yarn.Memory]
 }
+
+// enqueue is the action on entering SCHEDULED. If the container must wait, the ResourceManager has probably released
+// another that still runs here. A heartbeat is sent at once, since its response lists that one in containersToCleanup.
+func (c *container) enqueue() {
+	c.m.scheduler.enqueue(c)
+	if c.state == stateScheduled {
+		c.m.outOfBand.trigger()
+	}
+}

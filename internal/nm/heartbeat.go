@@ -15,8 +15,8 @@ type heartbeatTrigger chan struct{}
 
 func newHeartbeatTrigger() heartbeatTrigger { return make(heartbeatTrigger, 1) }
 
-// request never blocks. Requests that come before the next heartbeat share it.
-func (t heartbeatTrigger) request() {
+// trigger never blocks. Requests that come before the next heartbeat share it.
+func (t heartbeatTrigger) trigger() {
 	select {
 	case t <- struct{}{}:
 	default:

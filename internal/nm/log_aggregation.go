@@ -68,7 +68,7 @@ func (m *containerManager) aggregateLogs(app *application) {
 		m.deletions.remove(roots.Each(app.App.String())...)
 	}
 	m.aggregation.addReport(report)
-	m.heartbeat.request()
+	m.outOfBand.trigger()
 }
 
 // markAggregated stores that a finished application's logs are uploaded. An application that is still running when

@@ -85,7 +85,7 @@ func (u *statusUpdater) awaitNextHeartbeat(ctx context.Context) {
 	_ = service.Sleep(ctx, minHeartbeatGap)
 	select {
 	case <-time.After(u.interval - minHeartbeatGap):
-	case <-u.manager.heartbeat:
+	case <-u.manager.outOfBand:
 	case <-ctx.Done():
 	}
 }
@@ -171,7 +171,7 @@ func (u *statusUpdater) heartbeat(ctx context.Context) error {
 	if u.failures > 0 {
 		// If the ResourceManager did answer the call that failed, it has now replayed that response without reading this
 		// request. So nothing in the request counts as delivered, and another heartbeat follows at once.
-		m.heartbeat.request()
+		m.outOfBand.trigger()
 		return nil
 	}
 	m.markDelivered(request.Containers)

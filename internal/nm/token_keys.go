@@ -10,7 +10,7 @@ import (
 	"heddle/internal/yarn"
 )
 
-// setKeys takes master keys from the ResourceManager, and queues those that are now good for the journal. A zero key
+// setKeys takes master keys from the ResourceManager, and journals the keys that are now valid. A zero key
 // changes nothing.
 func (t *tokenVerifier) setKeys(containerTokenKey, nmTokenKey yarn.MasterKey) {
 	t.mu.Lock()

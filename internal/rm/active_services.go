@@ -158,7 +158,7 @@ func (a *activeServices) carryOut(effects *core.Effects) {
 	for _, launch := range effects.Launches {
 		a.launcher.start(launch)
 	}
-	a.nodeSessions.Deliver(effects.HeartbeatResponses)
+	a.nodeSessions.Deliver(effects.HeartbeatResponseParts)
 	for _, record := range effects.LogRecords {
 		a.log.Info(record.Event, "id", record.Subject, "detail", record.Detail)
 	}

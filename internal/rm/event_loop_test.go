@@ -52,7 +52,7 @@ func TestTurnsAreShortUnlessSchedulingHasACostToShare(t *testing.T) {
 		}
 		joins[i].input = core.NodeRegistered{Session: core.Session{Node: node.ID, Number: 1}, Registration: &node, Rack: "/r"}
 	}
-	cheap := slices.Repeat([]envelope{{input: core.NMTokenKeyChanged{}}}, count)
+	cheap := slices.Repeat([]envelope{{input: core.NMTokenKeyActivated{}}}, count)
 	var never time.Time
 
 	forJoins := turnsFor(joins, never) // each join ranks every queue afresh

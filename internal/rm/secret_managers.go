@@ -67,7 +67,7 @@ type keySchedule struct {
 }
 
 func (m secretManagers) schedules(s Settings, state *store.Store, loop *eventLoop) []keySchedule {
-	resendNMTokens := func(ctx context.Context) { loop.notifyFirst(ctx, core.NMTokenKeyChanged{}) }
+	resendNMTokens := func(ctx context.Context) { loop.notifyFirst(ctx, core.NMTokenKeyActivated{}) }
 	return []keySchedule{
 		{secrets: m.amrm, interval: s.keyRolls.amrm, expiry: s.core.AMExpiry, save: state.SaveAMRMKeys},
 		{secrets: m.nmToken, interval: s.keyRolls.nmToken, expiry: s.nodeExpiry, activated: resendNMTokens},

@@ -19,14 +19,14 @@ import (
 //
 // A container token lets its holder start one container, of one size, on one node, until it expires.
 //
-// An NM token lets one attempt connect to one NodeManager, to start, stop and query its own containers there. It names the
-// attempt, the node and the user, and has no expiry of its own. The node checks it without asking the ResourceManager: it
-// got the master key when it registered, and gets each later one in a heartbeat response.
+// An NM token lets one attempt connect to one NodeManager, to start, stop and query its application's containers there. It
+// names the attempt, the node and the user, and has no expiry of its own. The node checks it without asking the
+// ResourceManager: it got the master key when it registered, and gets each later one in a heartbeat response.
 //
 // An AM gets one NM token for each node, not for each container. It comes with the first container on that node, in
 // AllocateResponse.NMTokens or RegisterAMResponse.NMTokens, and the AM must keep it. The core remembers which nodes an AM has
 // been sent tokens for (core/nmtoken.go). It forgets them when an AM registers, and when a new key is activated
-// (core.NMTokenKeyChanged), so the next container on each node brings a fresh token.
+// (core.NMTokenKeyActivated), so the next container on each node brings a fresh token.
 //
 // Hadoop: NMTokenSecretManagerInRM.createAndGetNMToken, RMContainerTokenSecretManager, AMRMTokenSecretManager.
 type tokenSigner struct {

@@ -40,7 +40,7 @@ type Ask struct {
 
 	Reservations   int // the nodes that it has reserved
 	ReReservations int // heartbeats of its reserved nodes that brought nothing, since it last reserved one
-	Delay          DelayState
+	HeartbeatDelay DelayState
 
 	key     schedulerRequestKey
 	account *Account // the application's, in the partition that it asks for
@@ -54,10 +54,10 @@ type Ask struct {
 	sizeBit   sizeBitmap // the bit of its size, while it is open
 	bits      sizeBitmap // what it adds to demand.sizes; see demandTracker.updateBits
 
-	wait      localityWait // delay scheduling in global mode
-	proposals []*Node      // see mode_global_proposers.go
-	spec      *constraintSpec
-	claims    []*preemptionClaim // oldest first
+	globalDelay localityWait // delay scheduling in global mode
+	proposals   []*Node      // see mode_global_proposers.go
+	spec        *constraintSpec
+	claims      []*preemptionClaim // oldest first
 }
 
 // A locationRequest is the ResourceRequest for one host or rack under an ask.

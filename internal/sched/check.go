@@ -74,7 +74,7 @@ func (c *checker) addContainers(containers []*Container) {
 }
 
 func (c *checker) checkCounts(q *Queue) {
-	var active, started, activeUsers int
+	var active, started, usersWithPending int
 	for app := range q.AllApps() {
 		if app.active {
 			active++
@@ -86,13 +86,13 @@ func (c *checker) checkCounts(q *Queue) {
 	for below := range q.All() {
 		for _, user := range below.users {
 			if totalUsage(user.accounts).PendingContainers > 0 {
-				activeUsers++
+				usersWithPending++
 			}
 		}
 	}
-	if active != q.ActiveApps || started != q.StartedApps || activeUsers != q.activeUsers {
+	if active != q.ActiveApps || started != q.StartedApps || usersWithPending != q.usersWithPending {
 		c.fail("%s counts %d active and %d started applications and %d active users, and has %d, %d and %d",
-			q.Path, q.ActiveApps, q.StartedApps, q.activeUsers, active, started, activeUsers)
+			q.Path, q.ActiveApps, q.StartedApps, q.usersWithPending, active, started, usersWithPending)
 	}
 }
 
@@ -137,7 +137,7 @@ func (c *checker) checkNode(n *Node) {
 	if k := n.reservation.ask; k != nil {
 		usage := c.s.reservations.usageOf(n.reservation)
 		sumFor(c.apps, k.account).add(&usage)
-		if !c.s.reservations.lazy && k.Reservations > int(k.Count) {
+		if !c.s.reservations.onlyAtHeartbeat && k.Reservations > int(k.Count) {
 			c.fail("%v reserves %d nodes for %d containers", k.App.ID, k.Reservations, k.Count)
 		}
 	}

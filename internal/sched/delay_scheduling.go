@@ -3,22 +3,24 @@ package sched
 import "time"
 
 // Delay scheduling lets an ask that names hosts decline other nodes for a while, in the hope that one of its own hosts
-// comes free. It accepts its racks once it has missed enough scheduling opportunities, and any node after some more.
+// comes free. It accepts its racks once it has missed enough scheduling opportunities, and any node after a second
+// threshold. That one may be the lower, and then it ends both waits. Under Capacity's defaults it is, for a small ask.
 // The policy sets both thresholds: Capacity from node-locality-delay and rack-locality-additional-delay, and Fair from
 // locality.threshold.node and locality.threshold.rack, or in milliseconds.
 // Hadoop: RegularContainerAllocator.canAssign and FSAppAttempt.getAllowedLocalityLevel.
 //
-// In heartbeat mode, an opportunity is a heartbeat that reaches the ask. Policy.Offer counts them, in Ask.Delay.
+// In heartbeat mode, an opportunity is each time that a node is offered to the ask. Policy.Offer counts them,
+// in Ask.HeartbeatDelay.
 //
-// Global mode has no heartbeats to count, so delayScheduler counts what stands in for them, in Ask.wait. An ask misses
+// Global mode has no heartbeats to count, so delayScheduler counts what stands in for them, in Ask.globalDelay. An ask misses
 // one opportunity each time that resources are freed and it declines them. While resources that it has declined stay
 // free, it misses as many in each heartbeat interval as there are nodes, as it would if they reported one by one.
 
 // DelayState is what the policy keeps for an ask's delay scheduling in heartbeat mode. It starts at zero.
 type DelayState struct {
-	MissedOpportunities int
-	Level               Locality // the worst that the ask accepts so far
-	Since               time.Time
+	SchedulingOpportunities int
+	Level                   Locality // the worst that the ask accepts so far
+	Since                   time.Time
 }
 
 // LocalityThresholds is what an ask's wait must exceed before it accepts its rack, and before it accepts any node.
@@ -60,24 +62,24 @@ func (d *delayScheduler) offer(k *Ask, level Locality, p *pass, freedAndUnused i
 	}
 	thresholds := d.policy.LocalityThresholds(k)
 	if level != NodeLocal && k.remainingDelay(thresholds, level, p.now) >= 0 {
-		firstInPass := k.wait.declinedPass != p.number
-		if k.wait.since.IsZero() {
-			k.wait.since = p.now
-			k.wait.missed++
+		firstInPass := k.globalDelay.declinedPass != p.number
+		if k.globalDelay.since.IsZero() {
+			k.globalDelay.since = p.now
+			k.globalDelay.missed++
 		} else if firstInPass {
-			k.wait.missed += float64(freedAndUnused)
+			k.globalDelay.missed += float64(freedAndUnused)
 		}
 		if k.remainingDelay(thresholds, level, p.now) >= 0 {
 			if firstInPass {
 				d.declined = append(d.declined, k)
 			}
-			k.wait.declinedPass = p.number
-			k.wait.declinedLevel = level
+			k.globalDelay.declinedPass = p.number
+			k.globalDelay.declinedLevel = level
 			return false
 		}
 	}
 	if level == NodeLocal || level == RackLocal && thresholds.ResetOnRack {
-		k.wait = localityWait{}
+		k.globalDelay = localityWait{}
 	}
 	return true
 }
@@ -92,9 +94,9 @@ func (k *Ask) remainingDelay(thresholds LocalityThresholds, level Locality, now 
 	var waited float64
 	switch {
 	case !thresholds.ByClock:
-		waited = k.wait.missed
-	case !k.wait.since.IsZero():
-		waited = float64(now.Sub(k.wait.since)) / float64(time.Millisecond)
+		waited = k.globalDelay.missed
+	case !k.globalDelay.since.IsZero():
+		waited = float64(now.Sub(k.globalDelay.since)) / float64(time.Millisecond)
 	}
 	if waited > threshold {
 		return -1
@@ -112,8 +114,8 @@ func (k *Ask) remainingDelay(thresholds LocalityThresholds, level Locality, now 
 func (d *delayScheduler) addIdleOpportunities(now time.Time) {
 	missed := float64(d.nodes.count) * float64(now.Sub(d.lastRun)) / float64(d.interval)
 	for _, k := range d.declined {
-		if !k.wait.since.IsZero() {
-			k.wait.missed += missed
+		if !k.globalDelay.since.IsZero() {
+			k.globalDelay.missed += missed
 		}
 	}
 	clear(d.declined)
@@ -136,7 +138,7 @@ func (d *delayScheduler) planNextRelax(now time.Time) {
 		if thresholds.ByClock {
 			unit = float64(time.Millisecond)
 		}
-		remaining := max(k.remainingDelay(thresholds, k.wait.declinedLevel, now), 0)
+		remaining := max(k.remainingDelay(thresholds, k.globalDelay.declinedLevel, now), 0)
 		wait := time.Duration(min(remaining*unit, float64(24*time.Hour)))
 		at := now.Add(wait + time.Millisecond) // the wait must exceed the threshold
 		if d.nextRelax.IsZero() || at.Before(d.nextRelax) {

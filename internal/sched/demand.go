@@ -37,7 +37,7 @@ func (t *demandTracker) setCount(k *Ask, size yarn.Resource, count int32) (chang
 			d.open = slices.Insert(d.open, at, k)
 		} else {
 			d.open = slices.Delete(d.open, at, at+1)
-			k.wait = localityWait{}
+			k.globalDelay = localityWait{}
 			k.proposals = nil
 		}
 	}

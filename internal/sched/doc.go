@@ -61,8 +61,8 @@
 //     Capacity that is the one that uses least of its guaranteed capacity: here root.etl. On the way down it narrows the
 //     headroom to what each queue has left under its maximum capacity.
 //  5. In the leaf, pass.nextApp takes the best application with a wanted bit, and checks its user against the user limit.
-//     For an AM's own container it would check the AM limit too. globalMode.serveApp takes the application's first open
-//     ask, and checks that it fits the headroom.
+//     Under Fair it would also check an AM's own container against the AM limit; Capacity has done so at activation.
+//     globalMode.serveApp takes the application's first open ask, and checks that it fits the headroom.
 //  6. globalMode.place calls nodeSearch.nearest, which tries h1, then /r1, then any node. h1 has enough free, so the
 //     grant is node-local and delayScheduler.offer accepts it. If only another node had, the ask might decline it for a
 //     while. If none had, globalMode.reserveOrWait might reserve one.

@@ -351,7 +351,7 @@ func (g *globalMode) findNode(k *Ask) *Node {
 // node, and among those the one with the most free memory.
 func (g *globalMode) reserveOrWait(k *Ask) Verdict {
 	if k.bits&mayReserve != 0 && g.failedReservations < maxFailedReservations {
-		if g.policy.Starved(k.App) {
+		if g.policy.MayReserve(k.App) {
 			search := nodeSearch{nodes: g.nodes, partition: g.pass.partition, ask: k, minFree: g.calc.minSize, reserving: true}
 			if n := search.nearest(); n != nil {
 				g.reservations.reserve(k, n)

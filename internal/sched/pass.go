@@ -89,7 +89,7 @@ func (p *pass) holdHeadroom(q *Account, amount yarn.Resource) {
 	q.heldFor = p.tooLarge
 }
 
-// nextApp returns the best application of a leaf that the user limit and the AM limit let through, or nil. It takes
+// nextApp returns the best application of a leaf that the user limit and Fair's AM limit let through, or nil. It takes
 // those that they stop out of the candidates. Hadoop: AbstractLeafQueue.assignContainers.
 //
 // With mayUnreserve, a user who is over the limit is let through if they hold a reservation, since trading that for a

@@ -44,7 +44,7 @@ type Rules struct {
 }
 
 // A Policy gives order, limits and locality rules. It reads the engine's exported fields, and changes the engine only
-// through AddQueue, RemoveQueue, Activate, InvalidateLimits, Account.MaxCapacity, Ask.Delay and the Policy fields.
+// through AddQueue, RemoveQueue, Activate, InvalidateLimits, Account.MaxCapacity, Ask.HeartbeatDelay and the Policy fields.
 // It may be a Partitioner and a Preemptor too.
 type Policy interface {
 	AdmissionPolicy
@@ -153,13 +153,14 @@ type PlacementPolicy interface {
 
 	// LocalityThresholds says how long an ask that names hosts or racks waits for them. Global mode and explanations use it.
 	LocalityThresholds(k *Ask) LocalityThresholds
-	// Starved says, in global mode, whether an application may reserve a node now.
-	Starved(app *App) bool
+	// MayReserve says whether an application may reserve a node now. The engine asks in global mode; in heartbeat mode
+	// Offer decides.
+	MayReserve(app *App) bool
 
 	// ContinueHeartbeat says, in heartbeat mode, whether the node is offered to the queues once more. It is asked before the
 	// first time too.
 	ContinueHeartbeat(progress HeartbeatProgress) bool
-	// Offer decides, in heartbeat mode, what an ask does with the reporting node, and keeps k.Delay for delay scheduling.
+	// Offer decides, in heartbeat mode, what an ask does with the reporting node, and keeps k.HeartbeatDelay for delay scheduling.
 	// The node is not blacklisted, and the ask fits its queues' headroom. With Take the ask must fit n.Free(), and with
 	// Reserve it must fit n.Size.
 	Offer(k *Ask, n *Node, now time.Time) (Verdict, Locality)

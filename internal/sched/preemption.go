@@ -43,14 +43,14 @@ type CandidateSelector interface {
 	// WaitBeforeKill gives the time from marking a victim to killing it. The cause goes in the victim's diagnostics, after
 	// the name of the claimant and "which": for example "is below its fair share".
 	WaitBeforeKill() (wait time.Duration, cause string)
-	// Claimants lists the accounts of the applications that may be entitled to more, the most starved first.
-	Claimants() []*Account
+	// ClaimantApps lists the accounts of the applications that may be entitled to more, the most starved first.
+	ClaimantApps() []*Account
 	// IsEntitled reports whether an ask is entitled to one more container. The engine checks maximum capacities, but no
 	// other limit.
 	IsEntitled(k *Ask) bool
-	// Victims yields the accounts of the applications that may lose containers to k, in the order in which they are to
+	// VictimApps yields the accounts of the applications that may lose containers to k, in the order in which they are to
 	// lose them. It should leave out one that, by the time it is reached, may lose no more or have no more marked.
-	Victims(k *Ask) iter.Seq[*Account]
+	VictimApps(k *Ask) iter.Seq[*Account]
 	// CanPreempt reports whether a container of another application may be taken for k.
 	CanPreempt(c *Container, k *Ask) bool
 	// MayMark reports whether this round's quota lets one more container of the application be marked. It is asked about
@@ -65,8 +65,8 @@ type ContainerRegistry interface {
 	On(n *Node) []*Container
 	// Evict kills a victim. It must Release the container.
 	Evict(c *Container, why Eviction)
-	// Take is given the grant for a claim, before anything else happens.
-	Take(grants []Grant)
+	// AddGrants is given the grant for a claim, before anything else happens.
+	AddGrants(grants []Grant)
 }
 
 // An Eviction says for whom a container is preempted.
@@ -211,7 +211,7 @@ func (m *preemptionMonitor) enforce(cl *preemptionClaim, containers ContainerReg
 	}
 	m.committer.startBatch()
 	m.fulfil(cl)
-	containers.Take(m.committer.grants)
+	containers.AddGrants(m.committer.grants)
 }
 
 // fulfilClaimsOnChangedNodes runs before any other scheduling, so that resources which come free by themselves go to the

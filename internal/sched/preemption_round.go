@@ -22,14 +22,14 @@ type PreemptionRound struct {
 	containers  ContainerRegistry
 	observeOnly bool
 
-	deltas        map[*Account]*usageDelta
-	chosen        map[*Container]bool       // the victims so far
-	claimed       map[*Ask]int              // the claims so far
-	candidates    map[*Account][]*Container // each application's tasks, in the order in which they are preempted
-	projectedFree map[*Node]yarn.Resource   // for each node with claims, what will be free once they are granted
-	leftoverNodes []*Node                   // those of them that may have enough left over for another container
-	examined      int                       // see maxExamined
-	observed      int                       // under observeOnly: the victims that would have been marked
+	deltas          map[*Account]*usageDelta
+	chosen          map[*Container]bool       // the victims so far
+	claimed         map[*Ask]int              // the claims so far
+	preemptionOrder map[*Account][]*Container // each application's tasks, in the order in which they are preempted
+	projectedFree   map[*Node]yarn.Resource   // for each node with claims, what will be free once they are granted
+	leftoverNodes   []*Node                   // those of them that may have enough left over for another container
+	examined        int                       // see maxExamined
+	observed        int                       // under observeOnly: the victims that would have been marked
 }
 
 // A usageDelta is what the round's claims change beneath an account.
@@ -86,7 +86,7 @@ func (r *PreemptionRound) run(earlier []*preemptionClaim, regular bool) {
 	r.deltas = map[*Account]*usageDelta{}
 	r.chosen = map[*Container]bool{}
 	r.claimed = map[*Ask]int{}
-	r.candidates = map[*Account][]*Container{}
+	r.preemptionOrder = map[*Account][]*Container{}
 	r.projectedFree = map[*Node]yarn.Resource{}
 	for _, cl := range earlier {
 		if cl.node.partition == r.Partition {
@@ -135,7 +135,7 @@ func (r *PreemptionRound) needsClaim(selector CandidateSelector, k *Ask) bool {
 // runSelector selects victims for each ask of a selector's claimants that cannot be placed without preemption.
 func (r *PreemptionRound) runSelector(selector CandidateSelector) {
 	m := r.monitor
-	claimants := selector.Claimants()
+	claimants := selector.ClaimantApps()
 	first := max(slices.Index(claimants, m.resumeAt), 0)
 	for _, app := range slices.Concat(claimants[first:], claimants[:first]) {
 		if r.examined > maxExamined {
@@ -176,7 +176,7 @@ func (r *PreemptionRound) selectVictims(selector CandidateSelector, k *Ask) {
 	for i, eligible := range kinds {
 		takingAMs := i == len(kinds)-1
 		failed := map[*Node]bool{} // the nodes on which containers of this kind do not free enough
-		for victimApp := range selector.Victims(k) {
+		for victimApp := range selector.VictimApps(k) {
 			for _, c := range r.candidatesOf(victimApp, takingAMs) {
 				r.examined++
 				if r.chosen[c] || failed[c.Node] || !eligible(c) || !r.mayPreempt(selector, c, k) {
@@ -216,7 +216,7 @@ func (r *PreemptionRound) candidatesOf(app *Account, am bool) []*Container {
 		}
 		return []*Container{c}
 	}
-	list, listed := r.candidates[app]
+	list, listed := r.preemptionOrder[app]
 	if !listed {
 		list = slices.DeleteFunc(r.containers.Of(app.App), func(c *Container) bool { return c.account != app || c.AM })
 		slices.SortFunc(list, compareVictims)
@@ -225,7 +225,7 @@ func (r *PreemptionRound) candidatesOf(app *Account, am bool) []*Container {
 	for len(list) > 0 && r.chosen[list[0]] {
 		list = list[1:]
 	}
-	r.candidates[app] = list
+	r.preemptionOrder[app] = list
 	return list
 }
 

@@ -19,9 +19,9 @@ type Queue struct {
 	Apps       int      // in it or beneath it, active or not
 	Policy     any      // the policy's own data
 
-	ActiveApps  int // those of Apps that the policy has activated
-	StartedApps int // those of Apps that have Started
-	activeUsers int // users with pending containers, counted once for each leaf
+	ActiveApps       int // those of Apps that the policy has activated
+	StartedApps      int // those of Apps that have Started
+	usersWithPending int // users with pending containers, counted once for each leaf
 
 	Submitted, Completed, Killed, Failed int64          // applications, since start-up
 	Preempted                            yarn.Preempted // since start-up; the caller counts it
@@ -117,7 +117,7 @@ func (s *Scheduler) Stats(q *Queue) yarn.QueueStats {
 		AppsSubmitted: q.Submitted, AppsCompleted: q.Completed, AppsKilled: q.Killed, AppsFailed: q.Failed,
 		AllocatedContainers: t.Containers, PendingContainers: t.PendingContainers, ReservedContainers: t.Reservations,
 		Allocated: s.AllocatedOf(&t), Pending: t.Pending, Reserved: t.Reserved,
-		AppsRunning: int64(q.StartedApps), AppsPending: int64(q.Apps - q.StartedApps), ActiveUsers: int64(q.activeUsers),
+		AppsRunning: int64(q.StartedApps), AppsPending: int64(q.Apps - q.StartedApps), ActiveUsers: int64(q.usersWithPending),
 	}
 	for _, a := range q.accounts {
 		available := a.Partition.size.Sub(a.Partition.root.Used)

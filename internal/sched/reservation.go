@@ -13,7 +13,8 @@ import (
 // its ReservationSystem, which books capacity in advance.
 //
 // It is made in globalMode.reserveOrWait, or when Policy.Offer answers Reserve. Policy.ReserveLimit bounds how many an
-// ask may have. It ends when the ask is granted a container, on that node or on another, or can no longer use the node.
+// ask may have. It ends when it is fulfilled, which in global mode may be on another node; when the ask needs fewer
+// containers than it has reserved, or can no longer use the node; or when a preemption claim takes the node.
 type reservation struct {
 	ask           *Ask
 	size          yarn.Resource // the ask's, when it reserved
@@ -28,9 +29,9 @@ type reservationManager struct {
 	demand *demandTracker
 	tree   *accountTree
 
-	// lazy is true in heartbeat mode. As in Hadoop, a reservation is then fulfilled, or found to be of no more use, only
+	// onlyAtHeartbeat is true in heartbeat mode. As in Hadoop, a reservation is then fulfilled, or found to be of no more use, only
 	// when its node reports.
-	lazy bool
+	onlyAtHeartbeat bool
 }
 
 func (n *Node) isReserved() bool { return n.reservation.ask != nil }
@@ -124,7 +125,7 @@ func (m *reservationManager) unreserveIf(app *App, test func(*Node) bool) {
 
 // trim ends the reservations that an ask no longer needs, or can no longer use.
 func (m *reservationManager) trim(k *Ask) {
-	if k.Reservations == 0 || m.lazy {
+	if k.Reservations == 0 || m.onlyAtHeartbeat {
 		return
 	}
 	m.unreserveIf(k.App, func(n *Node) bool {
@@ -134,22 +135,23 @@ func (m *reservationManager) trim(k *Ask) {
 
 // dropUnusable ends the reservations that an application's asks can no longer use.
 func (m *reservationManager) dropUnusable(app *App) {
-	if !m.lazy {
+	if !m.onlyAtHeartbeat {
 		m.unreserveIf(app, func(n *Node) bool { return !n.reservationUsable() })
 	}
 }
 
 // resourcesFreed lists a reserved node that has gained free resources, for globalMode.fulfilReservations.
 func (m *reservationManager) resourcesFreed(n *Node) {
-	if n.isReserved() && !n.reservation.listedAsFreed && !m.lazy {
+	if n.isReserved() && !n.reservation.listedAsFreed && !m.onlyAtHeartbeat {
 		n.reservation.listedAsFreed = true
 		n.partition.reservedWithFreed = append(n.partition.reservedWithFreed, n)
 	}
 }
 
 // fulfilReservation ends the reservation of one node, and grants its ask a container on target, which may be the same
-// node. The ask does not go through the queues' order again. But a maximum capacity or the AM limit may have come
-// down since it reserved, and then it is granted nothing. Hadoop: CapacityScheduler.allocateFromReservedContainer.
+// node. The ask does not go through the queues' order, the user limit or delay scheduling again. But a maximum
+// capacity or Fair's AM limit may have come down since it reserved, and then it is granted nothing.
+// Hadoop: CapacityScheduler.allocateFromReservedContainer.
 func (cm *committer) fulfilReservation(reserved, target *Node) {
 	k := reserved.reservation.ask
 	usable := reserved.reservationUsable()

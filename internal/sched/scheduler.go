@@ -72,7 +72,7 @@ func (s *Scheduler) buildParts(epoch int64) {
 	s.demand = demandTracker{policy: s.policy, sizes: sizeTable{calc: &s.calc}, nodesAreOffered: byHeartbeat}
 	s.tree = accountTree{policy: s.policy, demand: &s.demand, triggers: &s.triggers, dimensions: s.settings.Types.Len()}
 	s.blockedAMs = blockedAMs{tree: &s.tree, interval: s.settings.Heartbeat}
-	s.reservations = reservationManager{calc: &s.calc, nodes: &s.nodes, demand: &s.demand, tree: &s.tree, lazy: byHeartbeat}
+	s.reservations = reservationManager{calc: &s.calc, nodes: &s.nodes, demand: &s.demand, tree: &s.tree, onlyAtHeartbeat: byHeartbeat}
 	s.claims = claimTable{nodes: &s.nodes, reservations: &s.reservations, triggers: &s.triggers}
 	s.committer = committer{
 		settings: &s.settings,

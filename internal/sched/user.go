@@ -61,7 +61,7 @@ func (a *Account) toggleHasPending() {
 	a.User.pendingPartitions += change
 	if before == 0 || a.User.pendingPartitions == 0 {
 		for q := a.Queue; q != nil; q = q.Parent {
-			q.activeUsers += change
+			q.usersWithPending += change
 		}
 	}
 }

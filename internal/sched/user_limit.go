@@ -15,13 +15,16 @@ func userOverLimit(policy SharingPolicy, k *Ask) bool {
 	return over
 }
 
+// presentBit makes an entry compete in a tournament tree that does not select by container size. Any bit would do.
+const presentBit = otherSizes
+
 // blockUser takes a user who is over the common limit out of the candidates, until their usage changes or the limit
 // rises above it.
 func (t *accountTree) blockUser(user *Account) {
 	overLimit := &user.Parent.usersOverLimit
 	t.updateKey(user)
 	user.overLimitSlot = overLimit.add(user)
-	overLimit.set(user.overLimitSlot, treeEntry{user, otherSizes}) // any bit will do: an entry with none would not compete
+	overLimit.set(user.overLimitSlot, treeEntry{user, presentBit})
 	t.publishUp(user)
 }
 

@@ -148,9 +148,9 @@ func (s *Simulation) applyEffects(effects *core.Effects) {
 			s.job(granted.ID.Attempt.App).launch(s, granted)
 		}
 	}
-	for i := range effects.HeartbeatResponses {
-		for _, id := range effects.HeartbeatResponses[i].ContainersToCleanup {
-			s.cluster.nodes[effects.HeartbeatResponses[i].Session.Number-1].kill(s, id)
+	for i := range effects.HeartbeatResponseParts {
+		for _, id := range effects.HeartbeatResponseParts[i].ContainersToCleanup {
+			s.cluster.nodes[effects.HeartbeatResponseParts[i].Session.Number-1].kill(s, id)
 		}
 	}
 	for _, reply := range effects.Replies {

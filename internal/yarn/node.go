@@ -112,7 +112,8 @@ type NodeHeartbeatResponse struct {
 	// does not know them.
 	ContainersToCleanup []ContainerID
 	// ContainersToBeRemovedFromNM have ended, and no AM still needs to hear of that. Until it is told this, the node
-	// keeps reporting an ended container, so that its exit status survives a restart of the ResourceManager.
+	// keeps reporting an ended container, so that its exit status survives a restart of the ResourceManager. Heddle's node
+	// also drops one that it has reported once its application has ended, or when it keeps more than 1,000.
 	ContainersToBeRemovedFromNM []ContainerID
 	// ApplicationsToCleanup have ended, so the node deletes their local files and aggregates their logs.
 	ApplicationsToCleanup []AppID

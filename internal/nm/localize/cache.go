@@ -3,7 +3,8 @@
 //
 // A container calls Cache.Localize, which looks up each resource in the cache. If there is no copy, a goroutine fetches
 // one into a new numbered directory on a local disk: it checks that the source still has the requested timestamp, and
-// copies a FILE or unpacks an ARCHIVE or a PATTERN. Containers that ask for the same resource meanwhile wait for that
+// copies a FILE, or unpacks an ARCHIVE or a PATTERN if its suffix is that of an archive.
+// Containers that ask for the same resource meanwhile wait for that
 // one fetch. If it fails, they all fail, and the next container tries again. Localize returns a Lease with the path of
 // each copy, which package launch links into the container's working directory.
 //
@@ -13,8 +14,9 @@
 // evicted. APPLICATION copies go with their application's directory. A full disk evicts every copy on it that no lease
 // holds.
 //
-// Hadoop: ResourceLocalizationService, LocalResourcesTrackerImpl and LocalCacheCleaner. There is no ContainerLocalizer,
-// since every fetch runs in the node's own process, as the node's user on the local disks.
+// Hadoop: ResourceLocalizationService, LocalResourcesTrackerImpl and LocalCacheCleaner. There is no ContainerLocalizer
+// or PublicLocalizer, since every fetch runs in the node's own process. So the node's user reads file:// sources, and
+// writes all copies.
 package localize
 
 import (
@@ -149,7 +151,7 @@ func (c *Cache) startFetch(k resourceKey, r yarn.LocalResource, user string) *lo
 		path, size, err := c.fetch(ctx, r, user, e.dir)
 		keep := c.finishFetch(e, path, size, err)
 		if !keep {
-			c.remove(e.dir)
+			c.deleteDir(e.dir)
 		}
 	})
 	return e
@@ -161,7 +163,7 @@ func (c *Cache) finishFetch(e *localizedResource, path string, size int64, err e
 	defer c.mu.Unlock()
 	if err != nil || c.entries[e.key] != e {
 		e.err = fmt.Errorf("cannot localize %s: %w", dfs.Describe(e.key.url), cmp.Or(err, context.Canceled))
-		c.drop(e) // a failure is not remembered: the next container tries again
+		c.unindex(e) // a failure is not remembered: the next container tries again
 		return false
 	}
 	e.path = path
@@ -181,7 +183,7 @@ func (c *Cache) release(e *localizedResource) {
 	last := e.refCount == 0
 	switch {
 	case last && e.path == "":
-		c.drop(e)
+		c.unindex(e)
 		e.cancelFetch()
 	case last && e.inherited:
 		c.discard(e)
@@ -204,12 +206,12 @@ func (c *Cache) evict() {
 
 // discard drops an entry, and deletes its copy in the background.
 func (c *Cache) discard(e *localizedResource) {
-	c.drop(e)
-	c.work.Go(func() { c.remove(e.dir) })
+	c.unindex(e)
+	c.work.Go(func() { c.deleteDir(e.dir) })
 }
 
-// drop takes an entry out of the index, so that the next request starts afresh.
-func (c *Cache) drop(e *localizedResource) {
+// unindex takes an entry out of the index, so that the next request starts afresh.
+func (c *Cache) unindex(e *localizedResource) {
 	if c.entries[e.key] != e {
 		return
 	}
@@ -227,7 +229,7 @@ func (c *Cache) removeFromIdle(e *localizedResource) {
 	}
 }
 
-func (c *Cache) remove(dir string) {
+func (c *Cache) deleteDir(dir string) {
 	if err := dirs.Remove(dir); err != nil {
 		c.log.Warn("cannot delete a cached resource", "error", err)
 	}

@@ -16,7 +16,7 @@ import (
 // the containers that need it.
 const parallelFetches = 4
 
-// A Lease keeps one container's resources on disk.
+// A Lease keeps one container's resources on disk until it is released. It does not expire.
 type Lease struct {
 	Paths    map[string]string // of each copy, by the name of its link
 	Counters Counters

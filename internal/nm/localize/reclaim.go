@@ -27,12 +27,12 @@ func (c *Cache) Reclaim(root string) {
 	for _, e := range c.entries {
 		isUnused := e.idle != nil || !e.shared && e.refCount == 0
 		if isUnused && e.under(root) {
-			c.drop(e)
+			c.unindex(e)
 			unused = append(unused, e.dir)
 		}
 	}
 	c.mu.Unlock()
 	for _, dir := range unused {
-		c.remove(dir)
+		c.deleteDir(dir)
 	}
 }

@@ -148,8 +148,8 @@ func (a *app) allocateResponse(spare *replybuf.Spare) *yarn.AllocateResponse {
 		Priority:     a.Priority,
 		Preemption:   a.preemptionMessage(),
 	}
-	response.Allocated = a.acquireAll(updates.newlyAllocated, &response.NMTokens, spare)
-	response.Previous = a.acquireAll(updates.fromPreviousAttempts, &response.NMTokens, nil)
+	response.Allocated = a.acquireWithNMTokens(updates.newlyAllocated, &response.NMTokens, spare)
+	response.Previous = a.acquireWithNMTokens(updates.fromPreviousAttempts, &response.NMTokens, nil)
 	c.sched.Fetched(a.schedApp)
 	if len(updates.justFinished) > 0 {
 		response.Completed = spare.Statuses(len(updates.justFinished))

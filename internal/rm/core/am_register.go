@@ -39,7 +39,7 @@ func (in Register) serve(c *Core, from sender[yarn.RegisterAMResponse]) {
 	}
 	if t.Number > 1 {
 		earlier := slices.DeleteFunc(a.containers.sorted(), func(ct *container) bool { return ct.ID.Attempt.Number == t.Number })
-		response.Previous = a.acquireAll(earlier, &response.NMTokens, nil)
+		response.Previous = a.acquireWithNMTokens(earlier, &response.NMTokens, nil)
 	}
 	from.reply(response)
 }

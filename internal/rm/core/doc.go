@@ -37,35 +37,35 @@
 //  7. [NodeHeartbeat], a heartbeat, lists the container, which is then RUNNING.
 //  8. [NodeHeartbeat] lists its exit. It is COMPLETED, and its resources can be granted again in this same turn.
 //  9. [Allocate] collects that. Effect: a Reply with the exit status.
-//  10. [Allocate] shows that the AM has had that response. Effect, a moment later: a [HeartbeatResponse] with the
+//  10. [Allocate] shows that the AM has had that response. Effect, a moment later: a [HeartbeatResponsePart] with the
 //     container in ContainersToBeRemovedFromNM.
 //  11. [Unregister] decides the outcome, and the application is FINAL_SAVING. Effect: a Write of its end.
 //  12. [Written] makes it FINISHING, which clients see as FINISHED. Effect: the Reply to the AM.
 //  13. [NodeHeartbeat] lists the exit of the AM's container. The application is FINISHED, and leaves its queue. Effects:
 //     a Write with its final usage, and an AMChange, after which the AM may not call.
-//  14. [Written] drops it from the core, so that only the store has it. Effect: a HeartbeatResponse with the
+//  14. [Written] drops it from the core, so that only the store has it. Effect: a HeartbeatResponsePart with the
 //     application in ApplicationsToCleanup.
 //
 // # The node heartbeat's response
 //
 // The core does not answer heartbeats. Whenever it has something for a node, it adds that to node.response, and the turn
-// ends with one [HeartbeatResponse] for each such node. The caller gathers them, and sends them all in its
+// ends with one [HeartbeatResponsePart] for each such node. The caller gathers them, and sends them all in its
 // answer to the node's next heartbeat. So a heartbeat never waits for a turn, and what follows from one heartbeat
 // usually reaches the node in the answer to the next. The caller also keeps the responseId, repeats a response that was
 // lost, and adds new master keys.
 //
 //   - containersToCleanup: kill these. See container.end and node.handleUnknownContainer.
-//   - containersToBeRemovedFromNM: stop reporting these exits. See node_removal.go.
+//   - containersToBeRemovedFromNM: stop reporting these exits. See remove_from_nm.go.
 //   - applicationsToCleanup: these applications have ended; delete their files. See app.cleanUp and node.holdsFilesOf.
 //
 // # NM tokens
 //
 // An AM needs an NM token for a node to start containers there. It gets one in the response that first gives it a
 // container on that node, and not again. That may be an allocate response, or the response to its registration if
-// earlier attempts have left containers. See app.acquireAll in nmtoken.go.
+// earlier attempts have left containers. See app.acquireWithNMTokens in nmtoken.go.
 //
 // The record of the tokens that an AM has is cleared when an AM registers, which it also does after the ResourceManager
-// restarts, and when a new master key is activated ([NMTokenKeyChanged]). A node that has been lost, shut down or
+// restarts, and when a new master key is activated ([NMTokenKeyActivated]). A node that has been lost, shut down or
 // decommissioned counts as a new one when it returns. In each case the token comes with the next container on the node.
 // The core only names the nodes. The caller signs the tokens, as it does container tokens, outside the event loop.
 // The ResourceManager starts the AM's own container with an NM token that its launcher makes for that one use.
@@ -113,7 +113,7 @@
 //	DefaultAMSProcessor            am_register.go, allocate.go, container_resize.go, preempt.go
 //	NMTokenSecretManagerInRM       nmtoken.go, for which AM has which token; the keys are in package auth
 //	RMContainerImpl                container.go
-//	RMNodeImpl                     node.go, node_register.go, node_heartbeat.go, node_removal.go, node_resize.go
+//	RMNodeImpl                     node.go, node_register.go, node_heartbeat.go, remove_from_nm.go, node_resize.go
 //	DecommissioningNodesWatcher    node_decommission.go
 //	ContainerAllocationExpirer     deadline.go
 //	RMAppLifetimeMonitor           deadline.go

@@ -8,13 +8,13 @@ import (
 
 // Effects are what a turn asks of its caller, to be done in the order of the fields.
 type Effects struct {
-	Writes             []Write
-	AMChanges          []AMChange
-	Launches           []Launch
-	HeartbeatResponses []HeartbeatResponse
-	Replies            []Reply
-	LogRecords         []LogRecord
-	Wake               time.Time // when to take the next turn, even without events; zero for never
+	Writes                 []Write
+	AMChanges              []AMChange
+	Launches               []Launch
+	HeartbeatResponseParts []HeartbeatResponsePart
+	Replies                []Reply
+	LogRecords             []LogRecord
+	Wake                   time.Time // when to take the next turn, even without events; zero for never
 
 	// Overhead counts the accounts that the scheduler visited without making a grant. In global mode, a turn's inputs share that cost.
 	Overhead int
@@ -24,12 +24,12 @@ type Effects struct {
 
 func (e *Effects) reset() {
 	*e = Effects{
-		Writes:             emptied(e.Writes),
-		AMChanges:          emptied(e.AMChanges),
-		Launches:           emptied(e.Launches),
-		HeartbeatResponses: emptied(e.HeartbeatResponses),
-		Replies:            emptied(e.Replies),
-		LogRecords:         emptied(e.LogRecords),
+		Writes:                 emptied(e.Writes),
+		AMChanges:              emptied(e.AMChanges),
+		Launches:               emptied(e.Launches),
+		HeartbeatResponseParts: emptied(e.HeartbeatResponseParts),
+		Replies:                emptied(e.Replies),
+		LogRecords:             emptied(e.LogRecords),
 	}
 }
 
@@ -57,10 +57,10 @@ type Launch struct {
 	Submitted  time.Time
 }
 
-// A HeartbeatResponse is what one turn adds to the response to a NodeManager's next heartbeat. The caller gathers these
+// A HeartbeatResponsePart is what one turn adds to the response to a NodeManager's next heartbeat. The caller gathers these
 // in the node's session until the node calls, and so answers a heartbeat without waiting for a turn. It may keep the
 // slices. Hadoop: RMNodeImpl.setAndUpdateNodeHeartbeatResponse.
-type HeartbeatResponse struct {
+type HeartbeatResponsePart struct {
 	Session Session
 
 	// ContainersToCleanup are to be killed: they have been released, preempted or expired, their attempt has ended,

@@ -109,7 +109,7 @@ func printEffects(effects *core.Effects) {
 	for _, launch := range effects.Launches {
 		fmt.Println("  launch", launch.Container.ID, "on", launch.Container.Node)
 	}
-	for _, response := range effects.HeartbeatResponses {
+	for _, response := range effects.HeartbeatResponseParts {
 		for _, id := range response.ContainersToBeRemovedFromNM {
 			fmt.Println("  containersToBeRemovedFromNM:", id)
 		}

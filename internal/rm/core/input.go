@@ -91,8 +91,8 @@ type (
 
 // Inputs about AMs that get no reply.
 type (
-	// NMTokenKeyChanged says that a new master key for NM tokens is active, so every AM needs new NM tokens.
-	NMTokenKeyChanged struct{}
+	// NMTokenKeyActivated says that a new master key for NM tokens is active, so every AM needs new NM tokens.
+	NMTokenKeyActivated struct{}
 	// Launched says how a Launch went. Failure is empty if the NodeManager accepted the AM's container.
 	Launched struct {
 		Attempt yarn.AttemptID
@@ -118,7 +118,7 @@ type (
 		Rack         string
 		Excluded     *Exclusion // if the host lists rule it out
 	}
-	// NodeHeartbeat is nodeHeartbeat. It gets no reply: see HeartbeatResponse. In global mode the caller may leave out
+	// NodeHeartbeat is nodeHeartbeat. It gets no reply: see HeartbeatResponsePart. In global mode the caller may leave out
 	// one that says what the last one said. The core keeps no part of Heartbeat.Containers, which is reused after the turn.
 	NodeHeartbeat struct {
 		Session   Session

@@ -5,12 +5,12 @@ import (
 	"heddle/internal/yarn"
 )
 
-// acquireAll describes to the AM those of the containers that have not ended, which makes new ones ACQUIRED.
+// acquireWithNMTokens describes to the AM those of the containers that have not ended, which makes new ones ACQUIRED.
 //
 // It is also the only place where an AM is issued NM tokens: it adds one to tokens for each of the containers' nodes
 // for which the AM has none yet. The caller of Turn signs them.
 // Hadoop: SchedulerApplicationAttempt.updateContainerAndNMToken and NMTokenSecretManagerInRM.createAndGetNMToken.
-func (a *app) acquireAll(containers []*container, tokens *[]yarn.NMToken, spare *replybuf.Spare) []yarn.Container {
+func (a *app) acquireWithNMTokens(containers []*container, tokens *[]yarn.NMToken, spare *replybuf.Spare) []yarn.Container {
 	if len(containers) == 0 {
 		return nil
 	}
@@ -38,7 +38,7 @@ func (a *app) acquireAll(containers []*container, tokens *[]yarn.NMToken, spare 
 
 // apply makes every AM get a new NM token with its next container on each node.
 // Hadoop: NMTokenSecretManagerInRM.activateNextMasterKey.
-func (NMTokenKeyChanged) apply(c *Core, _ Ticket) {
+func (NMTokenKeyActivated) apply(c *Core, _ Ticket) {
 	for _, a := range c.apps {
 		a.forAM.nmTokenSent = nil
 	}

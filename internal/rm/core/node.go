@@ -72,12 +72,12 @@ type node struct {
 	containers containerSet // live ones, and those that have exited and that it must still report
 	// recoverySeen has the containers from before the restart that it has reported. It is nil once it can report no new ones.
 	recoverySeen     map[yarn.ContainerID]bool
-	amsAwaitingWrite []yarn.ContainerID // AMs that have exited, and that it must report until a write is durable; oldest first
-	toRemoveFromNM   []yarn.ContainerID // for the next flushRemovals
-	running          int                // containers in the state RUNNING
-	reportCount      uint32             // how often it has reported its containers
-	hasResponse      bool               // it is in Core.nodesWithResponse
-	nextResponse     HeartbeatResponse  // what this turn has for it
+	amsAwaitingWrite []yarn.ContainerID    // AMs that have exited, and that it must report until a write is durable; oldest first
+	toRemoveFromNM   []yarn.ContainerID    // for the next flushRemovals
+	running          int                   // containers in the state RUNNING
+	reportCount      uint32                // how often it has reported its containers
+	hasResponse      bool                  // it is in Core.nodesWithResponse
+	nextResponse     HeartbeatResponsePart // what this turn has for it
 
 	ownSize         yarn.Resource // as the NodeManager reports it
 	stored          *NodeRecord   // as last written, or nil

@@ -90,7 +90,7 @@ func (n *node) holdsFilesOf(id yarn.AppID) {
 }
 
 // response returns this turn's part of the node's next heartbeat response, to add to.
-func (n *node) response() *HeartbeatResponse {
+func (n *node) response() *HeartbeatResponsePart {
 	if !n.hasResponse {
 		n.hasResponse = true
 		n.core.nodesWithResponse = append(n.core.nodesWithResponse, n)
@@ -104,9 +104,9 @@ func (c *Core) flushHeartbeatResponses() {
 	for _, n := range c.nodesWithResponse {
 		if !n.isInactive() || n.nextResponse.Shutdown {
 			n.nextResponse.Session = Session{n.id, n.session}
-			c.effects.HeartbeatResponses = append(c.effects.HeartbeatResponses, n.nextResponse)
+			c.effects.HeartbeatResponseParts = append(c.effects.HeartbeatResponseParts, n.nextResponse)
 		}
-		n.nextResponse = HeartbeatResponse{}
+		n.nextResponse = HeartbeatResponsePart{}
 		n.hasResponse = false
 	}
 	c.nodesWithResponse = emptied(c.nodesWithResponse)

@@ -40,7 +40,7 @@ func (containerRegistry) On(schedNode *sched.Node) []*sched.Container {
 	return schedContainers(schedNode.Owner.(*node).containers.all())
 }
 
-func (r containerRegistry) Take(grants []sched.Grant) { r.addGrants(grants) }
+func (r containerRegistry) AddGrants(grants []sched.Grant) { r.addGrants(grants) }
 
 // Evict kills a victim, and counts it for its application and queues. The diagnostics start with Hadoop's words, which
 // some AMs look for.

@@ -17,7 +17,7 @@ type harness struct {
 	t         *testing.T
 	clock     time.Time
 	writes    []Write
-	responses []HeartbeatResponse
+	responses []HeartbeatResponsePart
 	sessions  uint64
 }
 
@@ -36,7 +36,7 @@ func (h *harness) do(inputs ...Input) (last Reply) {
 	for {
 		effects := h.Turn(h.clock, events)
 		h.writes = append(h.writes, effects.Writes...)
-		h.responses = append(h.responses, effects.HeartbeatResponses...)
+		h.responses = append(h.responses, effects.HeartbeatResponseParts...)
 		for _, reply := range effects.Replies {
 			if reply.Err != nil {
 				h.t.Fatal(reply.Err)

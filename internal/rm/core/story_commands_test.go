@@ -213,7 +213,7 @@ func (s *story) heartbeat(n *node, health yarn.Health) {
 }
 
 // obey drops at once what a node is told to clean up or to remove.
-func (s *story) obey(response core.HeartbeatResponse) {
+func (s *story) obey(response core.HeartbeatResponsePart) {
 	n := s.nodes[response.Session.Node.Host]
 	n.containers = slices.DeleteFunc(n.containers, func(ct yarn.NodeContainer) bool {
 		return slices.Contains(response.ContainersToCleanup, ct.ID) || slices.Contains(response.ContainersToBeRemovedFromNM, ct.ID)

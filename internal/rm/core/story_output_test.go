@@ -22,7 +22,7 @@ func (s *story) sayEffects(effects *core.Effects) {
 		s.granted[l.Container.ID] = l.Container
 		s.say("launch %s", name(l.Container))
 	}
-	for _, o := range effects.HeartbeatResponses {
+	for _, o := range effects.HeartbeatResponseParts {
 		s.obey(o)
 		s.say("to %s:%s", o.Session.Node.Host,
 			part("cleanup", slices.Compact(o.ContainersToCleanup))+

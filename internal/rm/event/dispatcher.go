@@ -1,6 +1,6 @@
 // Package event feeds one handler from many goroutines. The handler runs on a
-// single goroutine, so what it owns needs no lock. It works in turns: each turn
-// gets whatever has queued up, and says when the next one is due if nothing
+// single goroutine, so what it owns needs no lock. It works in batches: each call
+// of it gets whatever has queued up, and says when the next one is due if nothing
 // else arrives. Hadoop: AsyncDispatcher, which takes one event at a time.
 package event
 
@@ -13,8 +13,8 @@ import (
 // ErrStopped is what senders get once the dispatcher has stopped.
 var ErrStopped = errors.New("the dispatcher has stopped")
 
-// A Handler takes one turn. The batch is reused, so it must not be kept. The
-// handler returns when it wants a turn even without events: the zero time for
+// A Handler takes one batch. That is reused, so it must not be kept. The
+// handler returns when it wants a call even without events: the zero time for
 // never, and any time that is not in the future for at once. It must not send
 // to its own dispatcher, since a full inbox would deadlock.
 type Handler[E any] func(batch []E) (wake time.Time)
@@ -29,7 +29,7 @@ type Dispatcher[E any] struct {
 }
 
 // New returns a dispatcher whose two channels each hold capacity events, and whose
-// handler gets at most maxBatch a turn.
+// handler gets at most maxBatch events at a time.
 func New[E any](capacity, maxBatch int, handle Handler[E]) *Dispatcher[E] {
 	return &Dispatcher[E]{
 		inbox:    make(chan E, capacity),
@@ -71,7 +71,7 @@ func (d *Dispatcher[E]) Stopped() <-chan struct{} { return d.stopped }
 // Init does nothing.
 func (d *Dispatcher[E]) Init() error { return nil }
 
-// Run takes turns until ctx is cancelled. The first is taken at once, so that
+// Run calls the handler until ctx is cancelled. The first call is at once, so that
 // a handler that starts with deadlines can say when to wake it.
 func (d *Dispatcher[E]) Run(ctx context.Context, ready func()) error {
 	defer close(d.stopped)
@@ -93,7 +93,7 @@ func (d *Dispatcher[E]) Run(ctx context.Context, ready func()) error {
 	return nil
 }
 
-// wait blocks until a turn is due, and adds to batch the event that made it so.
+// wait blocks until a call of the handler is due, and adds to batch the event that made it so.
 func (d *Dispatcher[E]) wait(ctx context.Context, clock *alarm, batch []E) []E {
 	if len(d.priority) > 0 || len(d.inbox) > 0 {
 		return batch // select would choose between the channels at random

@@ -12,11 +12,11 @@
 //	anything else                 the two sides are out of step      a node is told to resync; an AM gets an error
 //
 // A response has to be replayed because the core has already acted on it: it has recorded the containers as acquired, and
-// will not ask the node a second time to clean one up.
+// may not ask the node again to clean one up, since an unchanged heartbeat never reaches it.
 //
-// # Purity and locks
+// # Time and locks
 //
-// The package is pure: time is an argument, whatever the core must hear is a return value, and it starts no goroutine.
+// The package has no clock and does no I/O: time is an argument, whatever the core must hear is a return value, and it starts no goroutine.
 // The daemon and the seeded simulation (sim/chaos) drive this same code. A time here is a time.Duration on the caller's
 // liveness clock.
 //

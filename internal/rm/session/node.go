@@ -16,7 +16,7 @@ import (
 //
 //  1. CheckResponseID answers a heartbeat that is repeated or out of step.
 //  2. If NeedsReport says so, the caller sends core.NodeHeartbeat, and calls MarkReported.
-//  3. Respond builds the heartbeat response, from what the core had for the node before this heartbeat.
+//  3. Respond builds the heartbeat response, from what the core has for the node by then. It does not wait for step 2.
 //
 // Hadoop keeps the last response and the pending lists in RMNodeImpl.
 type Node struct {
@@ -37,8 +37,8 @@ type Node struct {
 	stale  bool   // the core has been sent NodeStale, and no heartbeat since
 	closed bool
 
-	pendingMu sync.Mutex             // never held while waiting, since the event loop takes it
-	pending   core.HeartbeatResponse // for the next heartbeat
+	pendingMu sync.Mutex                 // never held while waiting, since the event loop takes it
+	pending   core.HeartbeatResponsePart // for the next heartbeat
 	status    nodeStatus
 }
 
@@ -128,7 +128,7 @@ type Extras struct {
 func (s *Node) Respond(request *yarn.NodeHeartbeatRequest, extras *Extras) *yarn.NodeHeartbeatResponse {
 	s.pendingMu.Lock()
 	pending := s.pending
-	s.pending = core.HeartbeatResponse{}
+	s.pending = core.HeartbeatResponsePart{}
 	s.status = nodeStatus{healthChecked: request.Health.Checked, nodeUse: request.NodeUse, containersUse: request.ContainersUse}
 	s.pendingMu.Unlock()
 
@@ -160,7 +160,7 @@ func (s *Node) Close() {
 	s.table.remove(s)
 }
 
-func (s *Node) addPending(more *core.HeartbeatResponse) {
+func (s *Node) addPending(more *core.HeartbeatResponsePart) {
 	s.pendingMu.Lock()
 	defer s.pendingMu.Unlock()
 	p := &s.pending

@@ -105,7 +105,7 @@ func (t *Nodes) remove(s *Node) {
 
 // Deliver keeps what a turn of the core has for nodes, until their next heartbeats. What is meant for a session that has
 // ended is dropped: the node's next registration lists its containers again.
-func (t *Nodes) Deliver(responses []core.HeartbeatResponse) {
+func (t *Nodes) Deliver(responses []core.HeartbeatResponsePart) {
 	for i := range responses {
 		response := &responses[i]
 		if s := t.Find(response.Session.Node); s != nil && s.ID == response.Session {

@@ -75,8 +75,8 @@ func TestAHeartbeatResponseHasAllThatIsPendingForItsOwnSession(t *testing.T) {
 	nodes := NewNodes(settings, nil)
 	replaced := nodes.Open(0, &yarn.RegisterNodeManagerRequest{ID: nodeID})
 	s := nodes.Open(0, &yarn.RegisterNodeManagerRequest{ID: nodeID})
-	nodes.Deliver([]core.HeartbeatResponse{{Session: s.ID, ContainersToCleanup: []yarn.ContainerID{first}}})
-	nodes.Deliver([]core.HeartbeatResponse{
+	nodes.Deliver([]core.HeartbeatResponsePart{{Session: s.ID, ContainersToCleanup: []yarn.ContainerID{first}}})
+	nodes.Deliver([]core.HeartbeatResponsePart{
 		{Session: replaced.ID, Shutdown: true},
 		{Session: s.ID, ContainersToCleanup: []yarn.ContainerID{second}},
 	})

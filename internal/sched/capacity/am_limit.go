@@ -26,7 +26,7 @@ func (p *policy) activateApplications(q *queue) {
 		return
 	}
 	limit := q.amLimit(q.currentLimit())
-	users := q.users.sharingAMLimit()
+	users := q.users.usersForAMLimit()
 	fitsQueue := func(size yarn.Resource) bool { return ams.activeApps == 0 || p.s.Fits(ams.used.Add(size), limit) }
 	fitsUser := func(a *app) bool {
 		return ams.activeApps == 0 || p.s.Fits(a.user.amUsed.Add(a.AMSize), q.userAMLimit(limit, a.user.weight.value, users))
@@ -65,12 +65,14 @@ func (a *app) chargeAM(sign int) {
 }
 
 // amLimit is the leaf's AM limit: maximum-am-resource-percent of its guaranteed capacity, rounded up to the minimum
-// allocation. In the default partition the base is the leaf's current limit if that is larger, so the AM limit grows
-// while other queues are idle.
+// allocation. In the default partition the base is the leaf's current limit if that is larger (under the dominant
+// calculator, in every resource), so the leaf's AM limit grows while other queues are idle. A user's AM limit does not.
 // Hadoop: AbstractLeafQueue.calculateAndGetAMResourceLimitPerPartition.
 func (q *queue) amLimit(currentLimit yarn.Resource) yarn.Resource {
+	shortInSomeResource := q.calc.dominant && !q.guaranteed.FitsIn(currentLimit)
+	belowGuarantee := shortInSomeResource || q.calc.less(currentLimit, q.guaranteed)
 	base := currentLimit
-	if q.label != "" || q.calc.dominant && !q.guaranteed.FitsIn(currentLimit) || q.calc.less(currentLimit, q.guaranteed) {
+	if q.label != "" || belowGuarantee {
 		base = q.guaranteed
 	}
 	return q.calc.timesRoundUp(base, float64(q.maxAMPercent))
@@ -103,7 +105,7 @@ func (p *policy) amLimitWait(a *app) sched.Wait {
 	if p.s.Fits(w.Used.Add(w.Asked), w.Limit) {
 		w.User = a.User.Name
 		w.Used = a.user.amUsed
-		w.Limit = q.userAMLimit(w.Limit, a.user.weight.value, q.users.sharingAMLimit())
+		w.Limit = q.userAMLimit(w.Limit, a.user.weight.value, q.users.usersForAMLimit())
 	}
 	if p.s.Fits(w.Used.Add(w.Asked), w.Limit) { // the limit has grown since the last Tick
 		return sched.Wait{Reason: sched.BehindOthers, Queue: q.engine}

@@ -15,7 +15,7 @@ type localityDelay struct {
 	nodeDelay    int  // node-locality-delay: missed opportunities before the rack is accepted
 	rackDelay    int  // rack-locality-additional-delay: further ones before any node is; if negative, it follows from the ask
 	fullReset    bool // rack-locality-full-reset: a rack-local grant resets the count, as a node-local one always does
-	fullResetSet bool // the file sets fullReset; global mode does not apply its default
+	fullResetSet bool // if it is not set, fullReset is true in heartbeat mode and false in global mode
 }
 
 func (l *loader) readLocalityDelay() {
@@ -64,9 +64,9 @@ func (p *policy) Offer(k *sched.Ask, n *sched.Node, _ time.Time) (sched.Verdict,
 	if !allowed {
 		return sched.NextAsk, level
 	}
-	k.Delay.MissedOpportunities++
+	k.HeartbeatDelay.SchedulingOpportunities++
 	thresholds := p.LocalityThresholds(k)
-	missed := float64(k.Delay.MissedOpportunities)
+	missed := float64(k.HeartbeatDelay.SchedulingOpportunities)
 	if level == sched.RackLocal && missed <= thresholds.Rack {
 		level = sched.OffSwitch // too early for the rack, but the wait for any node may be the shorter one
 	}
@@ -82,7 +82,7 @@ func (p *policy) Offer(k *sched.Ask, n *sched.Node, _ time.Time) (sched.Verdict,
 	case verdict == sched.NextApp && k.NoRelaxLocality:
 		return sched.NextAsk, level
 	case verdict != sched.NextApp && (level == sched.NodeLocal || level == sched.RackLocal && p.config.fullReset):
-		k.Delay.MissedOpportunities = 0
+		k.HeartbeatDelay.SchedulingOpportunities = 0
 	}
 	return verdict, level
 }

@@ -25,12 +25,12 @@ func (p *policy) Preemption() sched.PreemptionSettings {
 	return sched.PreemptionSettings{Interval: c.interval, ObserveOnly: c.observeOnly, Negotiable: true}
 }
 
-// A preemptionRound is what the selectors of one round in one partition share.
+// A roundState is what the selectors of one round in one partition share.
 //
 // There are two views of resource usage. s.Allocated is what is held now, and is constant during the round.
 // round.Allocated is what will be held once the claims made so far are met. Ideal assignments are computed on first use
 // from the former, so they do not move as claims are made.
-type preemptionRound struct {
+type roundState struct {
 	*tree      // the partition's
 	s          *sched.Scheduler
 	settings   *preemptionConfig
@@ -46,7 +46,7 @@ type preemptionRound struct {
 // Selectors implements sched.Preemptor. It also records since when each leaf has been underserved: asking for
 // containers while below its guaranteed capacity.
 func (p *policy) Selectors(r *sched.PreemptionRound) []sched.CandidateSelector {
-	c := &preemptionRound{tree: p.tree, s: p.s, settings: &p.config.preemption, round: r, appOrders: map[*queue][]*sched.Account{}}
+	c := &roundState{tree: p.tree, s: p.s, settings: &p.config.preemption, round: r, appOrders: map[*queue][]*sched.Account{}}
 	if i := r.Partition.Index; i > 0 {
 		c.tree = p.labelTrees[i-1]
 	}
@@ -69,22 +69,22 @@ func (p *policy) Selectors(r *sched.PreemptionRound) []sched.CandidateSelector {
 }
 
 // isUnder reports whether a queue is below a target by at least the minimum allocation.
-func (c *preemptionRound) isUnder(q *queue, target yarn.Resource) bool {
+func (c *roundState) isUnder(q *queue, target yarn.Resource) bool {
 	return c.s.Fits(c.s.Allocated(q.account).Add(c.calc.minAllocation), target)
 }
 
 // fitsWithin reports whether an account would still be within a target with one more container of the ask.
-func (c *preemptionRound) fitsWithin(target yarn.Resource, a *sched.Account, k *sched.Ask) bool {
+func (c *roundState) fitsWithin(target yarn.Resource, a *sched.Account, k *sched.Ask) bool {
 	return c.s.Fits(c.round.Allocated(a).Add(k.Size), target)
 }
 
-// exceeds reports whether held is above target in some resource that size has. With all, which is conservative-drf, it
-// must be so in every resource that size has.
-func (c *preemptionRound) exceeds(held, target, size yarn.Resource, all bool) (over bool) {
+// exceeds reports whether a is above b in some resource type. Only the types of which inTypesOf has any are compared.
+// With all, which is conservative-drf, a must be above b in every one of those.
+func (c *roundState) exceeds(a, b, inTypesOf yarn.Resource, all bool) (over bool) {
 	for i := range c.dimensions() {
 		switch {
-		case size[i] <= 0:
-		case held[i] > target[i]:
+		case inTypesOf[i] <= 0:
+		case a[i] > b[i]:
 			over = true
 		case all:
 			return false
@@ -95,13 +95,13 @@ func (c *preemptionRound) exceeds(held, target, size yarn.Resource, all bool) (o
 
 // belowMarkLimit reports whether this round has marked less than limit beneath an account. It is always true if nothing
 // has been marked, so that a round can free one container's worth however small the limit.
-func (c *preemptionRound) belowMarkLimit(a *sched.Account, limit yarn.Resource) bool {
+func (c *roundState) belowMarkLimit(a *sched.Account, limit yarn.Resource) bool {
 	marked := c.round.Marked(a)
 	return marked.IsZero() || c.calc.less(marked, limit)
 }
 
 // appsInOrder is a leaf's active applications, in the order in which they are served.
-func (c *preemptionRound) appsInOrder(q *queue) []*sched.Account {
+func (c *roundState) appsInOrder(q *queue) []*sched.Account {
 	apps, known := c.appOrders[q]
 	if known {
 		return apps
@@ -117,8 +117,8 @@ func (c *preemptionRound) appsInOrder(q *queue) []*sched.Account {
 	return apps
 }
 
-// pendingApps lists the active applications that have pending containers, leaf by leaf.
-func (c *preemptionRound) pendingApps(leaves []*queue) (apps []*sched.Account) {
+// appsWithAsks lists the active applications that have pending containers, leaf by leaf.
+func (c *roundState) appsWithAsks(leaves []*queue) (apps []*sched.Account) {
 	for _, q := range leaves {
 		for _, a := range c.appsInOrder(q) {
 			if a.PendingContainers > 0 {

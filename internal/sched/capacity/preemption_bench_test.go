@@ -56,7 +56,7 @@ func newBenchCluster(b *testing.B, settings string) *benchCluster {
 func (c *benchCluster) schedule() {
 	for more := true; more; {
 		grants, wake := c.s.Schedule(c.now, 1000)
-		c.Take(grants)
+		c.AddGrants(grants)
 		more = wake.Equal(c.now)
 	}
 }
@@ -64,7 +64,7 @@ func (c *benchCluster) schedule() {
 func (c *benchCluster) Of(app *sched.App) []*sched.Container { return slices.Clone(c.ofApp[app]) }
 func (c *benchCluster) On(n *sched.Node) []*sched.Container  { return slices.Clone(c.onNode[n]) }
 
-func (c *benchCluster) Take(grants []sched.Grant) {
+func (c *benchCluster) AddGrants(grants []sched.Grant) {
 	for _, g := range grants {
 		k := g.Container
 		c.running = append(c.running, k)

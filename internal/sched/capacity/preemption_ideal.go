@@ -31,7 +31,7 @@ func evenly(weight float64) (weights [yarn.Dimensions]float64) {
 }
 
 // dimensions is the number of resource types that the calculator counts. Memory is the first.
-func (c *preemptionRound) dimensions() int {
+func (c *roundState) dimensions() int {
 	if !c.calc.dominant {
 		return 1
 	}
@@ -40,7 +40,7 @@ func (c *preemptionRound) dimensions() int {
 
 // waterFill divides each resource on its own, by weighted max-min fairness. Every party gets its minimum. Then those
 // that have least for their weight rise together, each until its demand is met or nothing is left.
-func (c *preemptionRound) waterFill(parties []*idealAssignment, available yarn.Resource) {
+func (c *roundState) waterFill(parties []*idealAssignment, available yarn.Resource) {
 	for i := range c.dimensions() {
 		level := waterLevel(parties, i, available[i])
 		for _, party := range parties {
@@ -81,7 +81,7 @@ func waterLevel(parties []*idealAssignment, i int, available int64) (level float
 
 // ideal is a queue's ideal assignment: what it would hold if the partition were divided afresh, from root down.
 // Hadoop: PreemptableResourceCalculator.computeIdealAllocation.
-func (c *preemptionRound) ideal(q *queue) yarn.Resource {
+func (c *roundState) ideal(q *queue) yarn.Resource {
 	if c.ideals == nil {
 		c.ideals = map[*queue]*idealAssignment{}
 		root := c.collectDemand(c.root)
@@ -94,8 +94,8 @@ func (c *preemptionRound) ideal(q *queue) yarn.Resource {
 }
 
 // collectDemand computes the minimum and the demand of q and all beneath it. Unless queues are to be balanced, a leaf
-// demands no more than its guaranteed capacity or what it already holds.
-func (c *preemptionRound) collectDemand(q *queue) *idealAssignment {
+// demands no more than its guaranteed capacity or what it already holds, whichever is more.
+func (c *roundState) collectDemand(q *queue) *idealAssignment {
 	ideal := &idealAssignment{}
 	c.ideals[q] = ideal
 	for _, child := range q.children {
@@ -124,7 +124,7 @@ func (c *preemptionRound) collectDemand(q *queue) *idealAssignment {
 // then in proportion to guaranteed capacity. What is still left is split evenly among the children that have no
 // capacity.
 // Hadoop: AbstractPreemptableResourceCalculator.computeFixpointAllocation.
-func (c *preemptionRound) assignToChildren(parent *queue) {
+func (c *roundState) assignToChildren(parent *queue) {
 	tiers := map[int][]*queue{} // by priority
 	var priorities []int
 	for _, q := range parent.children {
@@ -151,7 +151,7 @@ func (c *preemptionRound) assignToChildren(parent *queue) {
 }
 
 // raise gives what a parent has not yet assigned to some of its children, each up to a limit.
-func (c *preemptionRound) raise(parent *queue, children []*queue, upTo func(*queue) yarn.Resource, weight func(guaranteed int64) float64) {
+func (c *roundState) raise(parent *queue, children []*queue, upTo func(*queue) yarn.Resource, weight func(guaranteed int64) float64) {
 	available := c.ideals[parent].assigned
 	for _, q := range parent.children {
 		available = available.Sub(c.ideals[q].assigned)
@@ -180,7 +180,7 @@ func (q *queue) effectivePriority() int {
 }
 
 // appDemand is what an application holds, plus what it asks for if it is active.
-func (c *preemptionRound) appDemand(a *sched.Account) yarn.Resource {
+func (c *roundState) appDemand(a *sched.Account) yarn.Resource {
 	if !a.App.Active() {
 		return c.s.Allocated(a)
 	}
@@ -189,7 +189,7 @@ func (c *preemptionRound) appDemand(a *sched.Account) yarn.Resource {
 
 // userDemand is the demand of a user's applications, capped at the most that the user limit can become. The current
 // user limit would be the wrong cap: it follows usage, so ideal assignments would move with every kill.
-func (c *preemptionRound) userDemand(account *sched.Account) (demand yarn.Resource) {
+func (c *roundState) userDemand(account *sched.Account) (demand yarn.Resource) {
 	for a := range account.Members() {
 		demand = demand.Add(c.appDemand(a))
 	}
@@ -201,7 +201,7 @@ func (c *preemptionRound) userDemand(account *sched.Account) (demand yarn.Resour
 }
 
 // divideAmongUsers divides resources among a leaf's users by their weights. With keepHeld, none gets less than they hold.
-func (c *preemptionRound) divideAmongUsers(q *queue, available yarn.Resource, keepHeld bool) assignments {
+func (c *roundState) divideAmongUsers(q *queue, available yarn.Resource, keepHeld bool) assignments {
 	return c.divideAmongMembers(q.account, available, func(user *sched.Account) *idealAssignment {
 		party := &idealAssignment{demand: c.userDemand(user), weight: evenly(float64(userOf(user).weight.value))}
 		if keepHeld {
@@ -212,7 +212,7 @@ func (c *preemptionRound) divideAmongUsers(q *queue, available yarn.Resource, ke
 }
 
 // divideAmongApps divides what a user holds among their applications, as the fair ordering-policy would.
-func (c *preemptionRound) divideAmongApps(user *sched.Account) assignments {
+func (c *roundState) divideAmongApps(user *sched.Account) assignments {
 	return c.divideAmongMembers(user, c.s.Allocated(user), func(a *sched.Account) *idealAssignment {
 		party := &idealAssignment{demand: c.appDemand(a), weight: evenly(1)}
 		if userOf(user).leaf.sizeBasedWeight {
@@ -222,7 +222,7 @@ func (c *preemptionRound) divideAmongApps(user *sched.Account) assignments {
 	})
 }
 
-func (c *preemptionRound) divideAmongMembers(
+func (c *roundState) divideAmongMembers(
 	parent *sched.Account, available yarn.Resource, newParty func(*sched.Account) *idealAssignment,
 ) assignments {
 	var parties []*idealAssignment

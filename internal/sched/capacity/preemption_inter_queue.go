@@ -17,16 +17,16 @@ import (
 // priority: there a victim retains nothing, and loses only to a queue of higher priority.
 // Hadoop: FifoCandidatesSelector, and QueuePriorityContainerCandidateSelector for queue priority.
 type interQueueSelector struct {
-	*preemptionRound
-	wait       time.Duration              // from marking a container to killing it
-	cause      string                     // for the diagnostics of a killed container
-	claimants  []*queue                   // the leaves that may gain
-	victims    []*queue                   // the leaves that may lose
-	target     func(*queue) yarn.Resource // up to which a claimant gains
-	retained   func(*queue) yarn.Resource // down to which a victim loses
-	byPriority bool
+	*roundState
+	wait           time.Duration              // from marking a container to killing it
+	cause          string                     // for the diagnostics of a killed container
+	claimantLeaves []*queue                   // the leaves that may gain
+	victimLeaves   []*queue                   // the leaves that may lose
+	target         func(*queue) yarn.Resource // up to which a claimant gains
+	retained       func(*queue) yarn.Resource // down to which a victim loses
+	byPriority     bool
 
-	sorted     bool                   // Victims has filtered and sorted victims
+	sorted     bool                   // VictimApps has filtered and sorted victimLeaves
 	userShares map[*queue]assignments // each claimant's target, divided among its users
 }
 
@@ -39,11 +39,11 @@ type interQueueSelector struct {
 //     queues of lower priority.
 //  4. With preemption-to-balance-queue-after-satisfied, leaves below their ideal assignment take from leaves above
 //     theirs.
-func (c *preemptionRound) interQueueSelectors() (selectors []sched.CandidateSelector) {
+func (c *roundState) interQueueSelectors() (selectors []sched.CandidateSelector) {
 	add := func(sel interQueueSelector) {
-		if len(sel.claimants) > 0 && len(sel.victims) > 0 {
-			sel.preemptionRound = c
-			sel.victims = slices.Clone(sel.victims)
+		if len(sel.claimantLeaves) > 0 && len(sel.victimLeaves) > 0 {
+			sel.roundState = c
+			sel.victimLeaves = slices.Clone(sel.victimLeaves)
 			sel.userShares = map[*queue]assignments{}
 			selectors = append(selectors, &sel)
 		}
@@ -61,46 +61,46 @@ func (c *preemptionRound) interQueueSelectors() (selectors []sched.CandidateSele
 
 	for _, retained := range []func(*queue) yarn.Resource{idealOrGuaranteed, guaranteed} {
 		add(interQueueSelector{
-			wait:      c.settings.waitBeforeKill,
-			cause:     "is in a queue below its guaranteed capacity",
-			claimants: underserved,
-			victims:   overGuaranteed,
-			target:    guaranteed,
-			retained:  retained,
+			wait:           c.settings.waitBeforeKill,
+			cause:          "is in a queue below its guaranteed capacity",
+			claimantLeaves: underserved,
+			victimLeaves:   overGuaranteed,
+			target:         guaranteed,
+			retained:       retained,
 		})
 	}
 	if c.settings.byPriority {
 		add(interQueueSelector{
-			wait:       c.settings.waitBeforeKill,
-			cause:      "is in a queue of higher priority that is below its guaranteed capacity",
-			claimants:  filterQueues(underserved, c.pastPriorityDelay),
-			victims:    preemptable,
-			target:     guaranteed,
-			retained:   func(*queue) yarn.Resource { return yarn.Resource{} },
-			byPriority: true,
+			wait:           c.settings.waitBeforeKill,
+			cause:          "is in a queue of higher priority that is below its guaranteed capacity",
+			claimantLeaves: filterQueues(underserved, c.pastPriorityDelay),
+			victimLeaves:   preemptable,
+			target:         guaranteed,
+			retained:       func(*queue) yarn.Resource { return yarn.Resource{} },
+			byPriority:     true,
 		})
 	}
 	if c.settings.balance && len(overGuaranteed) > 0 {
 		add(interQueueSelector{
-			wait:      c.settings.balanceWait,
-			cause:     "is in a queue below its ideal share",
-			claimants: filterQueues(c.pendingLeaves, func(q *queue) bool { return c.isUnder(q, c.ideal(q)) }),
-			victims:   overGuaranteed,
-			target:    c.ideal,
-			retained:  idealOrGuaranteed,
+			wait:           c.settings.balanceWait,
+			cause:          "is in a queue below its ideal share",
+			claimantLeaves: filterQueues(c.pendingLeaves, func(q *queue) bool { return c.isUnder(q, c.ideal(q)) }),
+			victimLeaves:   overGuaranteed,
+			target:         c.ideal,
+			retained:       idealOrGuaranteed,
 		})
 	}
 	return selectors
 }
 
-func (c *preemptionRound) pastPriorityDelay(q *queue) bool {
+func (c *roundState) pastPriorityDelay(q *queue) bool {
 	return c.round.Now.Sub(q.underservedSince) >= c.settings.priorityDelay
 }
 
 // beyondDeadZone reports whether a leaf exceeds its guaranteed capacity by more than max_ignored_over_capacity. It
 // judges by what the leaf holds now, and not by the round's claims, so a leaf that is beyond the dead zone can lose all
 // of its excess, and not only the part outside the zone.
-func (c *preemptionRound) beyondDeadZone(q *queue) bool {
+func (c *roundState) beyondDeadZone(q *queue) bool {
 	held := c.s.Allocated(q.account)
 	return c.exceeds(held, times(q.guaranteed, float32(1+c.settings.deadZone)), held, c.settings.conservative)
 }
@@ -108,10 +108,10 @@ func (c *preemptionRound) beyondDeadZone(q *queue) bool {
 // WaitBeforeKill implements sched.CandidateSelector.
 func (sel *interQueueSelector) WaitBeforeKill() (time.Duration, string) { return sel.wait, sel.cause }
 
-// Claimants implements sched.CandidateSelector. The leaf that uses least of its guaranteed capacity comes first.
-func (sel *interQueueSelector) Claimants() []*sched.Account {
+// ClaimantApps implements sched.CandidateSelector. The leaf that uses least of its guaranteed capacity comes first.
+func (sel *interQueueSelector) ClaimantApps() []*sched.Account {
 	usedFraction := func(q *queue) float32 { return sel.calc.divide(sel.round.Allocated(q.account), q.nonZeroGuaranteed) }
-	return sel.pendingApps(sortedBy(sel.claimants, usedFraction))
+	return sel.appsWithAsks(sortedBy(sel.claimantLeaves, usedFraction))
 }
 
 func sortedBy(queues []*queue, key func(*queue) float32) []*queue {
@@ -141,16 +141,17 @@ func (sel *interQueueSelector) IsEntitled(k *sched.Ask) bool {
 	return sel.calc.less(held, sel.userShares[q][user].assigned)
 }
 
-// Victims implements sched.CandidateSelector. The leaf with the largest excess comes first, and within a leaf the
+// VictimApps implements sched.CandidateSelector. The leaf with the largest excess comes first, and within a leaf the
 // application that is served last.
-func (sel *interQueueSelector) Victims(k *sched.Ask) iter.Seq[*sched.Account] {
+func (sel *interQueueSelector) VictimApps(k *sched.Ask) iter.Seq[*sched.Account] {
 	if !sel.sorted {
-		sel.victims = filterQueues(sel.victims, func(q *queue) bool { return !sel.s.Fits(sel.round.Allocated(q.account), sel.retained(q)) })
-		sel.victims = sortedBy(sel.victims, func(q *queue) float32 { return -sel.calc.divide(sel.excess(q), sel.calc.cluster) })
+		aboveRetained := func(q *queue) bool { return !sel.s.Fits(sel.round.Allocated(q.account), sel.retained(q)) }
+		sel.victimLeaves = filterQueues(sel.victimLeaves, aboveRetained)
+		sel.victimLeaves = sortedBy(sel.victimLeaves, func(q *queue) float32 { return -sel.calc.divide(sel.excess(q), sel.calc.cluster) })
 		sel.sorted = true
 	}
 	return func(yield func(*sched.Account) bool) {
-		for _, q := range sel.victims {
+		for _, q := range sel.victimLeaves {
 			if !sel.roundAllowsMarking() {
 				return
 			}

@@ -13,7 +13,7 @@ import (
 // takes containers from others in its own leaf. AMs are never preempted.
 // Hadoop: IntraQueueCandidatesSelector, FifoIntraQueuePreemptionPlugin.
 type intraQueueRound struct {
-	*preemptionRound
+	*roundState
 	leaves []*queue                       // those that have pending containers, and are eligible
 	shares map[*sched.Account]assignments // by the leaf or user whose resources are divided
 }
@@ -28,11 +28,11 @@ type intraQueueRound struct {
 // preemption-order-policy keeps the first two from undoing each other. With userlimit_first, priority counts only among
 // one user's applications. With priority_first it counts between users too, and the user limit never takes from a
 // higher priority.
-func (c *preemptionRound) intraQueueSelectors() []sched.CandidateSelector {
+func (c *roundState) intraQueueSelectors() []sched.CandidateSelector {
 	if !c.settings.intraQueue.enabled {
 		return nil
 	}
-	w := &intraQueueRound{preemptionRound: c, shares: map[*sched.Account]assignments{}}
+	w := &intraQueueRound{roundState: c, shares: map[*sched.Account]assignments{}}
 	w.leaves = filterQueues(c.pendingLeaves, w.isEligible)
 	if len(w.leaves) == 0 {
 		return nil
@@ -128,16 +128,16 @@ func (sel *intraQueueSelector) WaitBeforeKill() (time.Duration, string) {
 	return sel.settings.waitBeforeKill, sel.cause
 }
 
-// Claimants implements sched.CandidateSelector.
-func (sel *intraQueueSelector) Claimants() []*sched.Account { return sel.pendingApps(sel.leaves) }
+// ClaimantApps implements sched.CandidateSelector.
+func (sel *intraQueueSelector) ClaimantApps() []*sched.Account { return sel.appsWithAsks(sel.leaves) }
 
 // IsEntitled implements sched.CandidateSelector.
 func (sel *intraQueueSelector) IsEntitled(k *sched.Ask) bool {
 	return sel.isEligible(leafOf(k.Account())) && sel.isEntitled(k)
 }
 
-// Victims implements sched.CandidateSelector. The application that is served last comes first.
-func (sel *intraQueueSelector) Victims(k *sched.Ask) iter.Seq[*sched.Account] {
+// VictimApps implements sched.CandidateSelector. The application that is served last comes first.
+func (sel *intraQueueSelector) VictimApps(k *sched.Ask) iter.Seq[*sched.Account] {
 	return func(yield func(*sched.Account) bool) {
 		for _, a := range slices.Backward(sel.appsInOrder(leafOf(k.Account()))) {
 			if a.Containers == 0 || !sel.isVictim(a, k.Account(), sel.calc.minAllocation) {

@@ -101,7 +101,7 @@ func (p *policy) AMLimits(account *sched.Account) sched.AMLimits {
 	return sched.AMLimits{
 		AMCharged:   q.ams.used,
 		AMLimit:     ofQueue,
-		UserAMLimit: p.asReported(q.userAMLimit(ofQueue, 1, q.users.sharingAMLimit())),
+		UserAMLimit: p.asReported(q.userAMLimit(ofQueue, 1, q.users.usersForAMLimit())),
 	}
 }
 
@@ -122,7 +122,7 @@ func (p *policy) UserLimits(account *sched.Account) sched.UserLimits {
 		ActiveApps:    user.inDefault.activeApps,
 		Active:        user.counted.active,
 		AMCharged:     user.amUsed,
-		AMLimit:       p.asReported(q.userAMLimit(queueAMLimit, user.weight.value, q.users.sharingAMLimit())),
+		AMLimit:       p.asReported(q.userAMLimit(queueAMLimit, user.weight.value, q.users.usersForAMLimit())),
 	}
 }
 

@@ -58,8 +58,8 @@ func (t *userTotals) add(c *contribution, sign int64) {
 	t.limitValid = false
 }
 
-// sharingAMLimit counts the users among whom the leaf's AM limit is split.
-func (t *userTotals) sharingAMLimit() int { return t.activeUsers + t.usersWithOnlyPendingApps }
+// usersForAMLimit counts the users among whom the leaf's AM limit is split.
+func (t *userTotals) usersForAMLimit() int { return t.activeUsers + t.usersWithOnlyPendingApps }
 
 func userOf(account *sched.Account) *leafUser { return account.Policy.(*leafUser) }
 
@@ -125,13 +125,14 @@ func (u *leafUser) userLimit() yarn.Resource {
 
 // computeUserLimit gives the limit of a user of weight 1, rounded up to the minimum allocation:
 //
-//	min(max(even split, minimum-user-limit-percent of the current capacity), user-limit-factor * guaranteed capacity)
+//	min(max(even split, minimum-user-limit-percent of the base capacity), user-limit-factor * guaranteed capacity)
 //
 // The even split divides what the active users hold, plus one minimum allocation, by the sum of their weights. The
-// current capacity is the guaranteed capacity until the leaf has used that up, and then its usage plus one minimum
-// allocation, so the limit grows with the leaf. With a user-limit-factor of -1, or no guaranteed capacity, the cap is
+// base capacity (Hadoop's currentCapacity) is the guaranteed capacity until the leaf has used that up, and then its usage
+// plus one minimum allocation, so the limit grows with the leaf. That usage is the partition's size times the sum of the
+// users' dominant shares. With a user-limit-factor of -1, or no guaranteed capacity, the cap is
 // the maximum capacity.
-// Hadoop: UsersManager.computeUserLimit.
+// Hadoop: UsersManager.computeUserLimit, for getComputedResourceLimitForActiveUsers.
 func (q *queue) computeUserLimit(totals *userTotals) yarn.Resource {
 	calc := q.calc
 	var usedFraction float64 // of the partition: the sum of the users' dominant shares
@@ -140,12 +141,12 @@ func (q *queue) computeUserLimit(totals *userTotals) yarn.Resource {
 			usedFraction += float64(amount) / float64(calc.cluster[i])
 		}
 	}
-	currentCapacity := q.nonZeroGuaranteed
-	if consumed := calc.timesRoundUp(calc.cluster, usedFraction); !calc.less(consumed, currentCapacity) {
-		currentCapacity = consumed.Add(calc.minAllocation)
+	baseCapacity := q.nonZeroGuaranteed
+	if consumed := calc.timesRoundUp(calc.cluster, usedFraction); !calc.less(consumed, baseCapacity) {
+		baseCapacity = consumed.Add(calc.minAllocation)
 	}
 	evenSplit := divideAndCeil(totals.activeUsed.Add(calc.minAllocation), float32(totals.activeWeight)/weightUnit)
-	minLimit := times(currentCapacity, q.minUserLimitPercent)
+	minLimit := times(baseCapacity, q.minUserLimitPercent)
 	for i := range minLimit {
 		minLimit[i] = (minLimit[i] + 99) / 100
 	}
@@ -161,7 +162,8 @@ func (u *leafUser) applyWeight(limit yarn.Resource) yarn.Resource {
 }
 
 // OverUserLimit implements sched.SharingPolicy. A user is over the limit only if they already hold more than it. The size
-// of the next container is not added, so a user may end one container above the limit.
+// of the next container is not added, so a user may end one container above the limit. The limit is common if the user
+// has weight 1, and so shares it with the leaf's other such users.
 // Hadoop: AbstractLeafQueue.canAssignToUser.
 func (*policy) OverUserLimit(a *sched.Account) (over, common bool) {
 	user := userOf(a)

@@ -20,14 +20,14 @@ func (p *policy) Offer(k *sched.Ask, n *sched.Node, now time.Time) (sched.Verdic
 	if !allowed || !p.s.Fits(k.Size, n.Size) {
 		return sched.NextAsk, level
 	}
-	allowedLevel := p.countOffer(&k.Delay, now)
+	allowedLevel := p.countOffer(&k.HeartbeatDelay, now)
 	switch {
 	case level > allowedLevel && k.Locations() > 0:
 		return sched.NextAsk, level
 	case p.s.Fits(k.Size, n.Free()):
-		k.Delay.Level = min(k.Delay.Level, level)
+		k.HeartbeatDelay.Level = min(k.HeartbeatDelay.Level, level)
 		return sched.Take, level
-	case p.meetsReservationThreshold(k) && p.mayReserve(k.App, n, level) && p.Starved(k.App):
+	case p.meetsReservationThreshold(k) && p.belowReservationLimit(k.App, n, level) && p.MayReserve(k.App):
 		return sched.Reserve, level
 	}
 	return sched.NextApp, level
@@ -41,7 +41,7 @@ func (p *policy) countOffer(d *sched.DelayState, now time.Time) sched.Locality {
 	if !delay.enabled {
 		return sched.OffSwitch
 	}
-	d.MissedOpportunities++
+	d.SchedulingOpportunities++
 	if d.Since.IsZero() {
 		d.Since = now
 		return d.Level
@@ -50,7 +50,7 @@ func (p *policy) countOffer(d *sched.DelayState, now time.Time) sched.Locality {
 	if d.Level == sched.RackLocal {
 		threshold = delay.rack
 	}
-	expired := float64(d.MissedOpportunities) > threshold*float64(p.s.Nodes())
+	expired := float64(d.SchedulingOpportunities) > threshold*float64(p.s.Nodes())
 	if delay.byClock {
 		expired = float64(now.Sub(d.Since).Milliseconds()) > threshold
 	}
@@ -61,7 +61,8 @@ func (p *policy) countOffer(d *sched.DelayState, now time.Time) sched.Locality {
 }
 
 // LocalityThresholds implements sched.PlacementPolicy. Its thresholds both count from the start of the wait, so the
-// second is the sum of the two waits of countOffer.
+// second is the sum of the two waits of countOffer, plus the offer at which countOffer moves to the rack level and
+// starts its count again. As in countOffer, the first offer is always declined.
 func (p *policy) LocalityThresholds(*sched.Ask) sched.LocalityThresholds {
 	delay := &p.config.delay
 	switch {

@@ -41,7 +41,7 @@ func (p *policy) Selectors(r *sched.PreemptionRound) []sched.CandidateSelector {
 	}
 }
 
-// A preemptionRound is what the selectors of one round share.
+// A roundState is what the selectors of one round share.
 type preemptionRound struct {
 	*policy
 	round         *sched.PreemptionRound
@@ -119,8 +119,8 @@ func (c *preemptionRound) sortByExcess(accounts []*sched.Account, sign float64) 
 	})
 }
 
-// Victims implements sched.CandidateSelector. The application furthest above its fair share comes first.
-func (c *preemptionRound) Victims(*sched.Ask) iter.Seq[*sched.Account] {
+// VictimApps implements sched.CandidateSelector. The application furthest above its fair share comes first.
+func (c *preemptionRound) VictimApps(*sched.Ask) iter.Seq[*sched.Account] {
 	if !c.victimsListed {
 		c.victimsListed = true
 		for app := range c.s.Root().AllApps() {
@@ -176,8 +176,8 @@ func (sel *starvationSelector) WaitBeforeKill() (time.Duration, string) {
 	return sel.config.preemption.waitBeforeKill, "is below its queue's minimum"
 }
 
-// Claimants implements sched.CandidateSelector. The application furthest below its fair share comes first.
-func (sel *starvationSelector) Claimants() []*sched.Account {
+// ClaimantApps implements sched.CandidateSelector. The application furthest below its fair share comes first.
+func (sel *starvationSelector) ClaimantApps() []*sched.Account {
 	sel.sortByExcess(sel.starved, 1)
 	return sel.starved
 }

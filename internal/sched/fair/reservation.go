@@ -10,7 +10,7 @@ import (
 // starve it. The engine makes and fulfils reservations; the policy says who may reserve. Under Fair the ask must be
 // large enough, its application must be below its fair share, and it may reserve only the fraction reservable-nodes of
 // the nodes. A reserved container does not count as used. This is not YARN's ReservationSystem, which Heddle does not
-// have.
+// have. In heartbeat mode it is Offer, in delay_scheduling.go, that decides to reserve.
 
 // ReserveLimit implements sched.PlacementPolicy. An application's asks share its limit of reserved nodes.
 func (p *policy) ReserveLimit(k *sched.Ask) int {
@@ -25,10 +25,10 @@ func (p *policy) reservableNodes(nodes int) int {
 	return int(math.Ceil(float64(float32(nodes) * p.config.reservableNodes)))
 }
 
-// mayReserve applies reservable-nodes in heartbeat mode. A node-local reservation is exempt, and a rack-local one is
+// belowReservationLimit applies reservable-nodes in heartbeat mode. A node-local reservation is exempt, and a rack-local one is
 // limited by the nodes of its rack.
 // Hadoop: FSAppAttempt.reservationExceedsThreshold.
-func (p *policy) mayReserve(app *sched.App, n *sched.Node, level sched.Locality) bool {
+func (p *policy) belowReservationLimit(app *sched.App, n *sched.Node, level sched.Locality) bool {
 	switch level {
 	case sched.NodeLocal:
 		return true
@@ -46,8 +46,8 @@ func (p *policy) meetsReservationThreshold(k *sched.Ask) bool {
 	return p.magnitude(q, k.Size) >= p.magnitude(q, p.config.reservationThreshold)
 }
 
-// Starved implements sched.PlacementPolicy. An application may reserve while it holds less than its fair share.
-func (p *policy) Starved(app *sched.App) bool {
+// MayReserve implements sched.PlacementPolicy. An application may reserve while it holds less than its fair share.
+func (p *policy) MayReserve(app *sched.App) bool {
 	held := app.Account().Used
 	if !p.s.Rules().HeartbeatMode { // otherwise one pass would reserve every node allowed, far beyond the fair share
 		held = held.Add(app.Account().Reserved)

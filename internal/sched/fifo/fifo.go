@@ -69,7 +69,7 @@ func (p *policy) Headroom(*sched.App) yarn.Resource {
 
 func (*policy) ReserveLimit(*sched.Ask) int                            { return 0 }
 func (*policy) LocalityThresholds(*sched.Ask) sched.LocalityThresholds { return sched.NoLocalityDelay }
-func (*policy) Starved(*sched.App) bool                                { return false }
+func (*policy) MayReserve(*sched.App) bool                             { return false }
 
 // ContinueHeartbeat lets one heartbeat fill the node.
 func (p *policy) ContinueHeartbeat(b sched.HeartbeatProgress) bool {

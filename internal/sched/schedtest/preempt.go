@@ -49,6 +49,6 @@ func (r *containerRegistry) Evict(c *sched.Container, why sched.Eviction) {
 	}
 }
 
-func (r *containerRegistry) Take(grants []sched.Grant) {
+func (r *containerRegistry) AddGrants(grants []sched.Grant) {
 	r.lines = append(r.lines, r.recordGrants(grants, true)...)
 }

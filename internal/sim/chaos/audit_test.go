@@ -119,7 +119,7 @@ func (m *am) auditRegistration() {
 }
 
 // auditHeartbeatResponse checks that every container to clean up has a cause. A restart of the ResourceManager is not one.
-func (m *resourceManager) auditHeartbeatResponse(response core.HeartbeatResponse) {
+func (m *resourceManager) auditHeartbeatResponse(response core.HeartbeatResponsePart) {
 	for _, id := range response.ApplicationsToCleanup {
 		if m.disk.ended[id] == nil {
 			violated("%v is told that %v is over, before that is stored", response.Session.Node, id)

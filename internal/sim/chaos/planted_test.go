@@ -66,7 +66,7 @@ var bugs = []struct{ name, file, right, wrong, caught string }{
 	},
 	{
 		"killed for a claim that is not fulfilled", "sched/preemption.go",
-		"m.fulfil(cl)\n\tcontainers.Take", "m.claims.drop(cl)\n\tcontainers.Take", "gets nothing on that node",
+		"m.fulfil(cl)\n\tcontainers.AddGrants", "m.claims.drop(cl)\n\tcontainers.AddGrants", "gets nothing on that node",
 	},
 	{
 		"tags not counted", "sched/allocation_tags.go",

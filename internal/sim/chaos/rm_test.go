@@ -139,10 +139,10 @@ func (m *resourceManager) turn() {
 	for _, launch := range effects.Launches {
 		m.launch(launch)
 	}
-	for _, response := range effects.HeartbeatResponses {
+	for _, response := range effects.HeartbeatResponseParts {
 		m.auditHeartbeatResponse(response)
 	}
-	m.nodeSessions.Deliver(effects.HeartbeatResponses)
+	m.nodeSessions.Deliver(effects.HeartbeatResponseParts)
 	for _, reply := range effects.Replies {
 		respond := m.calls[reply.Ticket]
 		if respond == nil {

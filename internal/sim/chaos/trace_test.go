@@ -56,7 +56,7 @@ func (m *resourceManager) traceEffects(effects *core.Effects) {
 	for _, launch := range effects.Launches {
 		m.log("< launch %v on %v", launch.Container.ID, launch.Container.Node)
 	}
-	for _, response := range effects.HeartbeatResponses {
+	for _, response := range effects.HeartbeatResponseParts {
 		m.log("< heartbeat response %+v", response)
 	}
 	for _, reply := range effects.Replies {

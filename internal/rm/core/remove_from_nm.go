@@ -24,7 +24,7 @@ func (n *node) removeFromNM(id yarn.ContainerID, a *app) {
 }
 
 // queueRemoval gathers a node's removals for RemoveFromNMDelay. AMs acknowledge exits one by one, and a
-// HeartbeatResponse for each would cost as much as scheduling the container did.
+// HeartbeatResponsePart for each would cost as much as scheduling the container did.
 func (n *node) queueRemoval(id yarn.ContainerID) {
 	if c := n.core; len(n.toRemoveFromNM) == 0 {
 		if len(c.nodesWithRemovals) == 0 {
