@@ -88,7 +88,6 @@ func (t *attempt) applyAllocate(r *yarn.AllocateRequest) error {
 	}
 
 	// This call shows that the AM has had the last response. Hadoop: RMAppAttemptImpl.sendFinishedContainersToNM.
-	prefetchSeen(a.forAM.finishedSentToAM)
 	for _, done := range a.forAM.finishedSentToAM {
 		done.removeFromNM(a)
 	}

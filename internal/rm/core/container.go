@@ -111,10 +111,7 @@ func (ct *container) noteLogs() {
 // addGrants records what the scheduler has granted. An AM's container goes to its attempt, and any other waits for the
 // AM's next allocate response.
 func (c *Core) addGrants(grants []sched.Grant) {
-	for i, g := range grants {
-		if i%lookahead == 0 {
-			prefetchGrants(ahead(grants[i:]))
-		}
+	for _, g := range grants {
 		a := g.Container.App.Owner.(*app)
 		if g.Grew {
 			g.Container.Owner.(*container).resized(yarn.ResizeIncrease)

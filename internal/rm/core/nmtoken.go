@@ -14,7 +14,6 @@ func (a *app) acquireWithNMTokens(containers []*container, tokens *[]yarn.NMToke
 	if len(containers) == 0 {
 		return nil
 	}
-	prefetchDescribed(containers)
 	described := spare.Containers(len(containers))
 	for i, ct := range containers {
 		if ct.ended() {

@@ -29,7 +29,6 @@ func (in NodeHeartbeat) apply(c *Core, _ Ticket) {
 // launched, those that have exited, those that the core does not know, and those that have vanished.
 // Hadoop: RMNodeImpl.handleContainerStatus.
 func (n *node) reconcileContainers(statuses []yarn.ContainerStatus) {
-	n.prefetchReported(statuses)
 	n.reportCount++
 	seen := 0         // running containers in this report
 	amExited := false // an AM's exit may kill tasks that seen has counted

@@ -41,7 +41,6 @@ func (c *Core) flushRemovals() {
 		return
 	}
 	for _, n := range c.nodesWithRemovals {
-		n.prefetchForgotten()
 		for _, id := range n.toRemoveFromNM {
 			n.containers.remove(id)
 		}
