@@ -114,7 +114,8 @@ type containerRing struct {
 	oldest int
 	totals ContainerTotals
 
-	droppedNodes map[*node]struct{} // the nodes of those that have left the ring
+	droppedNodes   []*node // the nodes of those that have left the ring, each once
+	droppedSerials bitset  // their serials, for a quick test of membership
 }
 
 func (l *containerRing) add(ct *container, exit int32, diagnostics string) {

@@ -11,14 +11,20 @@ import (
 // keptNodes bounds how many nodes an application remembers for the containers that have left its containerRing.
 const keptNodes = 1000
 
-// noteDropped remembers the node of a container that leaves the ring. Once the set is above keptNodes, it means "any
+// noteDropped remembers the node of a container that leaves the ring. Once the list is above keptNodes, it means "any
 // node".
 func (l *containerRing) noteDropped(n *node) {
-	if l.droppedNodes == nil {
-		l.droppedNodes = map[*node]struct{}{}
+	if len(l.droppedNodes) > keptNodes {
+		return
 	}
-	if len(l.droppedNodes) <= keptNodes {
-		l.droppedNodes[n] = struct{}{}
+	var isNew bool
+	if n.serialRetired { // the serial may be another node's by now
+		isNew = !slices.Contains(l.droppedNodes, n)
+	} else {
+		isNew = l.droppedSerials.add(n.serial)
+	}
+	if isNew {
+		l.droppedNodes = append(l.droppedNodes, n)
 	}
 }
 
@@ -36,7 +42,7 @@ func (a *app) logNodes() yarn.LogNodes {
 	droppedAttempts := a.attempt != nil && int(a.attempt.Number) > len(attempts)
 	where := yarn.LogNodes{Complete: len(a.endedContainers.droppedNodes) <= keptNodes && !droppedAttempts && !a.ranBeforeRestart(attempts)}
 	if where.Complete {
-		for n := range a.endedContainers.droppedNodes {
+		for _, n := range a.endedContainers.droppedNodes {
 			where.Nodes = append(where.Nodes, yarn.LogNode{ID: n.id, HTTP: n.http})
 		}
 	} else {

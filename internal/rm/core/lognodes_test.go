@@ -43,3 +43,20 @@ func TestAnAMOfAnEarlierStartMakesTheNodesUnknown(t *testing.T) {
 		}
 	}
 }
+
+func TestAnApplicationRemembersEachNodeOnce(t *testing.T) {
+	h := newHarness(t, Stored{})
+	id := h.startApp(1)
+	const nodes = 200 // enough for serials to be used again
+	for range nodes {
+		node := h.registerNode(1)
+		for range keptContainers / 10 {
+			exited := yarn.ContainerStatus{ID: h.allocateOne(id).Allocated[0].ID, State: yarn.ContainerComplete}
+			h.do(NodeHeartbeat{node, &yarn.NodeHeartbeatRequest{Health: yarn.Health{Healthy: true}, Containers: []yarn.ContainerStatus{exited}}})
+		}
+		h.do(NodeRemoved{Session: node})
+	}
+	if got, want := len(h.apps[id.App].endedContainers.droppedNodes), nodes-10; got != want {
+		t.Errorf("it remembers %d nodes, want %d", got, want)
+	}
+}

@@ -53,6 +53,7 @@ type node struct {
 	core             *Core
 	id               yarn.NodeID
 	serial           int    // its number in the applications' bitsets; see serialPool
+	serialRetired    bool   // it has left the cluster, and given up that number
 	session          uint64 // the Session.Number of its last registration
 	state            yarn.NodeState
 	countedState     yarn.NodeState // under which nodeTable.counts has it
@@ -144,6 +145,7 @@ func (n *node) deactivate() {
 	delete(t.bySerial, n.serial)
 	delete(t.watching, n.serial)
 	t.serials.retire(n.serial)
+	n.serialRetired = true
 	n.containers = containerSet{}
 	n.core.write(Write{Node: &NodeRecord{ID: n.id, Gone: true}})
 	t.inactive = append(t.inactive, n)

@@ -37,6 +37,7 @@ func (c *Core) freeRetiredSerials() {
 	for _, a := range c.apps {
 		a.nodesWithFiles.removeAll(retired)
 		a.forAM.nmTokenSent.removeAll(retired)
+		a.endedContainers.droppedSerials.removeAll(retired)
 		if a.nodesWithLogs.removeAll(retired) {
 			a.logsLost = true
 		}
