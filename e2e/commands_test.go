@@ -238,7 +238,7 @@ func (c *cluster) startTalker(tag string) yarn.AppID {
 	fresh, err := c.client.NewApplication(c.t.Context())
 	check(c.t, err)
 	app := c.shellApp(fresh.ID,
-		fmt.Sprintf(`sh -c 'trap "" QUIT; echo warp; echo weft; : >"$OUT/%s"; exec sleep 900' ><LOG_DIR>/stdout`, fresh.ID))
+		fmt.Sprintf(`sh -c 'trap \"\" QUIT; echo warp; echo weft; : >"$OUT/%s"; exec sleep 900' ><LOG_DIR>/stdout`, fresh.ID))
 	app.Tags = []string{tag}
 	check(c.t, c.client.Submit(c.t.Context(), app))
 	await(c.t, "the ApplicationMaster to start", func() bool {
