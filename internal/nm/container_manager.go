@@ -35,7 +35,7 @@ type containerManager struct {
 	deletions  *deletionService
 	aggregator *logs.Aggregator
 	store      stateStore
-	heartbeat  heartbeatTrigger
+	outOfBand  heartbeatTrigger
 	work       sync.WaitGroup // every goroutine that touches processes or disks
 
 	mu           sync.Mutex
@@ -59,7 +59,7 @@ func newContainerManager(
 		monitor:   limits.New(settings.limits, log),
 		services:  services,
 		store:     stateStore{node: id, types: settings.types},
-		heartbeat: newHeartbeatTrigger(),
+		outOfBand: newHeartbeatTrigger(),
 		apps:      map[yarn.AppID]*application{},
 		live:      map[yarn.ContainerID]*container{},
 		completed: map[yarn.ContainerID]*container{},
@@ -80,7 +80,7 @@ func newContainerManager(
 	}
 	m.aggregator = m.newAggregator()
 	m.disks.aggregator = m.aggregator
-	m.disks.initChecker(settings.health, m.heartbeat.request)
+	m.disks.initChecker(settings.health, m.outOfBand.trigger)
 	m.cache = localize.NewCache(m.disks.cacheRoots, settings.cache, log)
 	return m
 }

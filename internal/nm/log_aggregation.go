@@ -15,7 +15,7 @@ func (m *containerManager) newAggregator() *logs.Aggregator {
 		Remove:     m.deletions.remove,
 		KeepsFiles: m.deletions.keepsFiles(),
 		Release:    func(id yarn.AppID) { m.disks.expireLogs(id, m.settings.logDirs...) },
-		Heartbeat:  m.heartbeat.request,
+		Heartbeat:  m.outOfBand.trigger,
 	})
 }
 

@@ -67,7 +67,7 @@ type keySchedule struct {
 }
 
 func (m secretManagers) schedules(s Settings, state *store.Store, loop *eventLoop) []keySchedule {
-	resendNMTokens := func(ctx context.Context) { loop.notifyFirst(ctx, core.NMTokenKeyChanged{}) }
+	resendNMTokens := func(ctx context.Context) { loop.notifyFirst(ctx, core.NMTokenKeyActivated{}) }
 	return []keySchedule{
 		{secrets: m.amrm, interval: s.keyRolls.amrm, expiry: s.core.AMExpiry, save: state.SaveAMRMKeys},
 		{secrets: m.nmToken, interval: s.keyRolls.nmToken, expiry: s.nodeExpiry, activated: resendNMTokens},
@@ -94,7 +94,7 @@ func (r *keyRoller) rollAll(schedules []keySchedule) service.Func {
 	})
 }
 
-// roll takes the two steps in turn until ctx ends. Stored keys may be between the two, and then it starts with the second.
+// roll alternates the two steps until ctx ends. Stored keys may be between the two, and then it starts with the second.
 func (r *keyRoller) roll(ctx context.Context, s keySchedule) {
 	for {
 		keys := s.secrets.Keys()

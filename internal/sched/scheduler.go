@@ -9,7 +9,8 @@ import (
 // A Scheduler shares the nodes among the applications. It is not safe for concurrent use.
 // Hadoop: AbstractYarnScheduler.
 //
-// Its exported methods validate a call and pass it to the parts below. No part holds a pointer to the Scheduler.
+// Its exported methods validate a call and pass it to the parts below. A part holds only the other parts that it
+// uses. The one call back into the Scheduler is preemptionMonitor.ensureLimits.
 type Scheduler struct {
 	settings Settings
 	policy   Policy
@@ -71,7 +72,7 @@ func (s *Scheduler) buildParts(epoch int64) {
 	s.demand = demandTracker{policy: s.policy, sizes: sizeTable{calc: &s.calc}, nodesAreOffered: byHeartbeat}
 	s.tree = accountTree{policy: s.policy, demand: &s.demand, triggers: &s.triggers, dimensions: s.settings.Types.Len()}
 	s.blockedAMs = blockedAMs{tree: &s.tree, interval: s.settings.Heartbeat}
-	s.reservations = reservationManager{calc: &s.calc, nodes: &s.nodes, demand: &s.demand, tree: &s.tree, lazy: byHeartbeat}
+	s.reservations = reservationManager{calc: &s.calc, nodes: &s.nodes, demand: &s.demand, tree: &s.tree, onlyAtHeartbeat: byHeartbeat}
 	s.claims = claimTable{nodes: &s.nodes, reservations: &s.reservations, triggers: &s.triggers}
 	s.committer = committer{
 		settings: &s.settings,

@@ -53,6 +53,7 @@ type node struct {
 	core             *Core
 	id               yarn.NodeID
 	serial           int    // its number in the applications' bitsets; see serialPool
+	serialRetired    bool   // it has left the cluster, and given up that number
 	session          uint64 // the Session.Number of its last registration
 	state            yarn.NodeState
 	countedState     yarn.NodeState // under which nodeTable.counts has it
@@ -72,12 +73,12 @@ type node struct {
 	containers containerSet // live ones, and those that have exited and that it must still report
 	// recoverySeen has the containers from before the restart that it has reported. It is nil once it can report no new ones.
 	recoverySeen     map[yarn.ContainerID]bool
-	amsAwaitingWrite []yarn.ContainerID // AMs that have exited, and that it must report until a write is durable; oldest first
-	toRemoveFromNM   []yarn.ContainerID // for the next flushRemovals
-	running          int                // containers in the state RUNNING
-	reportCount      uint32             // how often it has reported its containers
-	hasResponse      bool               // it is in Core.nodesWithResponse
-	nextResponse     HeartbeatResponse  // what this turn has for it
+	amsAwaitingWrite []yarn.ContainerID    // AMs that have exited, and that it must report until a write is durable; oldest first
+	toRemoveFromNM   []yarn.ContainerID    // for the next flushRemovals
+	running          int                   // containers in the state RUNNING
+	reportCount      uint32                // how often it has reported its containers
+	hasResponse      bool                  // it is in Core.nodesWithResponse
+	nextResponse     HeartbeatResponsePart // what this turn has for it
 
 	ownSize         yarn.Resource // as the NodeManager reports it
 	stored          *NodeRecord   // as last written, or nil
@@ -93,7 +94,7 @@ func (n *node) fire(e nodeEvent) {
 		n.core.logEvent("node "+n.state.String(), n.id, n.health.Report)
 	}
 	counts[n.countedState]--
-	n.countedState = n.state // not by before: a transition may have fired another event, which has counted
+	n.countedState = n.state // a transition may have fired a nested event, which has already moved the count
 	counts[n.countedState]++
 }
 
@@ -145,6 +146,7 @@ func (n *node) deactivate() {
 	delete(t.bySerial, n.serial)
 	delete(t.watching, n.serial)
 	t.serials.retire(n.serial)
+	n.serialRetired = true
 	n.containers = containerSet{}
 	n.core.write(Write{Node: &NodeRecord{ID: n.id, Gone: true}})
 	t.inactive = append(t.inactive, n)
