@@ -46,7 +46,7 @@ var benchmarks = []benchmark{
 	{"startup", 1, "start-up time and idle memory", "", bySide(shipped, startup)},
 	{"restart", 1, "restart after kill -9", "", bySide(tuned, restart)},
 	{"shuffle", 1.5, "MapReduce's shuffle", "", bySide(tuned, shuffle)},
-	{"localize", 2, "a node's download of 1 GB from HDFS and from S3, beside `hadoop fs -get`", "", localize},
+	{"localize", 3, "a node's download of 1 GB from HDFS and from S3, beside `hadoop fs -get`", "", localize},
 	{"list", 0.5, "application -list", "", bySide(shipped, list)},
 	{"listing", 1, "Heddle's throughput while clients list applications", "", bySide(tuned, listing)},
 	{"history", 1.5, "Heddle's peak memory while 50 clients list all ended applications", "", history},
