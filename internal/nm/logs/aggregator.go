@@ -22,6 +22,8 @@ const (
 	shutdownGrace = 10 * time.Second
 	// fullDiskWait is how long the freeing of a full disk waits for an upload.
 	fullDiskWait = 10 * time.Second
+	// slowStoreMemory is how long no upload is waited for after one has taken longer. Containers are paused during each wait.
+	slowStoreMemory = time.Minute
 )
 
 // A Node is what an Aggregator needs of its NodeManager. Its functions are called without Aggregator.mu.
@@ -64,6 +66,8 @@ type Aggregator struct {
 	stopped bool
 	apps    map[yarn.AppID]*application
 	reports map[yarn.AppID]yarn.LogReport // that the ResourceManager has not read
+
+	slowUntil time.Time // UploadEarly does not wait before this
 }
 
 // NewAggregator makes a node's aggregator. It touches no disk and no store until Start.
@@ -162,6 +166,7 @@ func (a *Aggregator) EndContainer(id yarn.ContainerID, exitStatus int32) {
 	defer a.mu.Unlock()
 	if app := a.apps[id.Attempt.App]; app != nil && app.statuses[id].live {
 		app.statuses[id] = containerStatus{isAM: app.statuses[id].isAM, exitStatus: exitStatus}
+		app.ends++
 	}
 }
 
@@ -201,21 +206,29 @@ func (a *Aggregator) Access(id yarn.AppID) (user string, acls yarn.AppACLs, foun
 }
 
 // UploadEarly frees a full disk of the logs of an application's ended containers. It runs a cycle and waits a little for it,
-// unless the last one has failed. It returns HasApp.
+// unless the last one has failed or no container has ended since: a needless roll would push an older file out of the store.
+// It returns HasApp.
 func (a *Aggregator) UploadEarly(id yarn.AppID) bool {
 	a.mu.Lock()
 	app := a.apps[id]
-	if app == nil || app.failures > 0 {
+	if app == nil || app.failures > 0 || app.ends == app.freedEnds {
 		a.mu.Unlock()
 		return app != nil
 	}
 	cycleEnded := app.nextCycleEnded
 	app.requestCycle()
+	slow := time.Now().Before(a.slowUntil)
 	a.mu.Unlock()
+	if slow {
+		return true
+	}
 	select {
 	case <-cycleEnded:
 	case <-a.stopping:
 	case <-time.After(fullDiskWait):
+		a.mu.Lock()
+		a.slowUntil = time.Now().Add(slowStoreMemory)
+		a.mu.Unlock()
 	}
 	return true
 }

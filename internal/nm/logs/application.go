@@ -27,6 +27,8 @@ type application struct {
 	done           func(uploaded bool)
 	statuses       map[yarn.ContainerID]containerStatus // of this run's containers, until their logs are freed
 	failures       int                                  // cycles in a row that have failed
+	ends           int                                  // how many of its containers have ended; all those of earlier runs count as one
+	freedEnds      int                                  // what ends was when the last cycle that succeeded began
 	lastReport     yarn.LogReport
 	nextCycleEnded chan struct{} // closed by the first cycle that has not begun yet
 
@@ -45,6 +47,7 @@ func newApplication(a *Aggregator, id yarn.AppID) *application {
 		log:            a.node.Log.With("application", id),
 		wake:           make(chan struct{}, 1),
 		statuses:       map[yarn.ContainerID]containerStatus{},
+		ends:           1,
 		nextCycleEnded: make(chan struct{}),
 	}
 }
@@ -77,15 +80,28 @@ func (app *application) folders() []string {
 	return app.appDirs
 }
 
-// load reads the record of an earlier run or makes a new one, unless that has been done. The caller holds mu.
+// load reads the record of an earlier run or makes a new one, unless that has been done. The owner and ACLs that the node knows
+// replace the record's, which a container can have written. The caller holds mu.
 func (app *application) load() error {
-	if app.record != nil {
-		return nil
-	}
 	a := app.aggregator
 	a.mu.Lock()
 	described := app.described
 	a.mu.Unlock()
+	if app.record == nil {
+		if err := app.readOrMakeRecord(described); err != nil {
+			return err
+		}
+	}
+	if described != nil {
+		app.record.User = described.User
+		app.record.ViewACL = described.ACLs.View
+		app.record.ModifyACL = described.ACLs.Modify
+	}
+	return nil
+}
+
+func (app *application) readOrMakeRecord(described *App) error {
+	a := app.aggregator
 	node := logagg.FileName(a.node.ID)
 	r, err := readNewestRecord(app.folders())
 	switch {
@@ -178,7 +194,10 @@ func (app *application) scanContainer(id yarn.ContainerID, status containerStatu
 	wanted := app.selection.policy(id, status)
 	filesBefore := c.NextFile
 	c.scan(func(name string) bool { return wanted && app.selection.wants(name, c.ended) }, folderErr)
-	app.hasNewFiles = app.hasNewFiles || c.NextFile != filesBefore
+	if c.NextFile != filesBefore {
+		app.hasNewFiles = true
+		app.record.ClosedAt = 0 // a new log must not expire with those of an earlier run
+	}
 }
 
 // saveNewFiles follows a scan between cycles, so that a file stays in its log if it is rotated and the node then crashes. The

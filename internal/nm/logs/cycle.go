@@ -130,6 +130,7 @@ func (app *application) runCycle() (result outcome, ended bool) {
 	a.mu.Lock()
 	final := !app.open
 	openings := app.openings
+	ends := app.ends
 	cycleEnded := app.nextCycleEnded
 	app.nextCycleEnded = make(chan struct{})
 	select {
@@ -151,6 +152,7 @@ func (app *application) runCycle() (result outcome, ended bool) {
 	app.failures++
 	if failure == nil {
 		app.failures = 0
+		app.freedEnds = ends
 	}
 	report := app.report(result, final)
 	done := app.done

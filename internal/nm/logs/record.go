@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"heddle/internal/nm/dirs"
@@ -16,6 +18,9 @@ import (
 
 // recordFormat is the version of the record. Its JSON names are a stored format, with a fixture in testdata.
 const recordFormat = 1
+
+// maxRecordBytes is enough for some hundred thousand files.
+const maxRecordBytes = 128 << 20
 
 // A record is all that a later run of the node needs to go on with an application's logs. Each log directory has a copy, in
 // the application's folder.
@@ -111,6 +116,9 @@ func readNewestRecord(appDirs []string) (newest *record, err error) {
 	for _, dir := range appDirs {
 		path := filepath.Join(dir, dirs.AggregationRecord)
 		r, readErr := readRecord(path)
+		if readErr == nil {
+			readErr = r.checkPaths(filepath.Base(dir))
+		}
 		switch {
 		case errors.Is(readErr, fs.ErrNotExist):
 		case readErr != nil:
@@ -131,8 +139,15 @@ func readRecord(path string) (*record, error) {
 		return nil, err
 	}
 	defer from.Close()
+	info, err := from.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() || info.Size() > maxRecordBytes {
+		return nil, fmt.Errorf("it is not a regular file of at most %d bytes", maxRecordBytes)
+	}
 	r := &record{}
-	if err := json.NewDecoder(from).Decode(r); err != nil {
+	if err := json.NewDecoder(io.LimitReader(from, maxRecordBytes)).Decode(r); err != nil {
 		return nil, err
 	}
 	if r.Format != recordFormat {
@@ -149,21 +164,41 @@ func readRecord(path string) (*record, error) {
 	return r, nil
 }
 
+// checkPaths refuses a record that names anything but the application's own logs. Containers can write to its folder, and the
+// node reads and deletes the files that it names.
+func (r *record) checkPaths(app string) error {
+	for key, c := range r.Containers {
+		id, _ := yarn.ParseContainerID(key) // readRecord has checked it
+		own := id.String() == key && id.Attempt.App.String() == app
+		for _, f := range c.Files {
+			own = own && strings.HasSuffix(f.Dir, "/"+dirs.LogDir(id)) && isFileName(f.Name)
+		}
+		if !own {
+			return fmt.Errorf("its entry for %.100q is not about this application's logs", key)
+		}
+	}
+	return nil
+}
+
+func isFileName(name string) bool {
+	return filepath.IsLocal(name) && name != "." && !strings.Contains(name, "/")
+}
+
 func (c *container) isConsistent() bool {
-	if c == nil || !filepath.IsLocal(c.Node) {
+	if c == nil || !isFileName(c.Node) {
 		return false
 	}
-	for _, f := range c.Files {
-		if f == nil || f.Size < 0 || c.Logs[f.Log] == nil {
+	for number, f := range c.Files {
+		if f == nil || number >= c.NextFile || f.Size < 0 || c.Logs[f.Log] == nil {
 			return false
 		}
 	}
-	for _, l := range c.Logs {
+	for name, l := range c.Logs {
 		if l == nil {
 			return false
 		}
 		for _, e := range l.Extents {
-			if c.Files[e.File] == nil || e.Length <= 0 {
+			if c.Files[e.File] == nil || c.Files[e.File].Log != name || e.Length <= 0 {
 				return false
 			}
 		}
@@ -182,7 +217,8 @@ func writeRecord(appDir string, encoded []byte) error {
 	}
 	defer dir.Close()
 	path := filepath.Join(appDir, dirs.AggregationRecord)
-	temporary, err := os.OpenFile(path+".tmp", os.O_WRONLY|os.O_CREATE|os.O_TRUNC|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0o600)
+	_ = os.Remove(path + ".tmp") // it may be a link to another file; if it stays, OpenFile fails
+	temporary, err := os.OpenFile(path+".tmp", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
