@@ -93,7 +93,7 @@ func (s sweep) descend(ctx context.Context, files storage.FS, user, dir string) 
 		// Whether a bucket is empty is left to the file system, since a node may begin an upload there at any moment.
 		_, err := strconv.ParseUint(info.Name(), 10, 16)
 		isBucket := err == nil && path.Dir(dir) == buckets
-		if isBucket && !s.fresh(info) {
+		if isBucket && !s.fresh(dir, info) {
 			if err := files.Remove(dir); err == nil {
 				return nil
 			}
@@ -102,25 +102,36 @@ func (s sweep) descend(ctx context.Context, files storage.FS, user, dir string) 
 			return s.descend(ctx, files, user, dir)
 		}
 		app, err := yarn.ParseAppID(info.Name())
-		if own, _ := s.settings.AppDir(user, app); err == nil && own == dir && !s.fresh(info) && s.ended(app) {
+		if own, _ := s.settings.AppDir(user, app); err == nil && own == dir && !s.fresh(dir, info) && s.ended(app) {
 			return s.remove(files, dir, info)
 		}
 		return nil
 	})
 }
 
+func (s sweep) timeless(name string, info fs.FileInfo) bool {
+	u := s.settings.Root
+	u.Path = name
+	target, err := s.settings.Files.Target(u)
+	return err == nil && storage.IsTimelessDir(target.Scheme, info)
+}
+
 // fresh is false of a directory on an object store, where only its files tell its age.
-func (s sweep) fresh(info fs.FileInfo) bool {
-	return !storage.IsTimelessDir(info) && info.ModTime().After(s.cutoff)
+func (s sweep) fresh(name string, info fs.FileInfo) bool {
+	return !s.timeless(name, info) && info.ModTime().After(s.cutoff)
 }
 
 func (s sweep) remove(files storage.FS, dir string, info fs.FileInfo) error {
 	entries, err := files.ReadDir(dir)
-	if err != nil || slices.ContainsFunc(entries, s.fresh) {
+	// Nodes make no folder here. One on an object store may hold new files, so it keeps the application's folder too.
+	mayBeFresh := func(entry fs.FileInfo) bool {
+		return entry.ModTime().After(s.cutoff) || s.timeless(path.Join(dir, entry.Name()), entry)
+	}
+	if err != nil || slices.ContainsFunc(entries, mayBeFresh) {
 		return err
 	}
 	s.log.Info("deleting old aggregated logs", "folder", dir)
-	if !storage.IsTimelessDir(info) {
+	if !s.timeless(dir, info) {
 		return files.RemoveAll(dir)
 	}
 	// A node may be uploading here, which does not show until its file is whole. So only what was listed is deleted.

@@ -120,11 +120,12 @@ func TestOldLogsOnS3AreSwept(t *testing.T) {
 	}
 	const bucket = "logs/alice/bucket-logs-tfile/"
 	const ended, running = bucket + "0001/application_1_0001/n", bucket + "0002/application_1_0002/n"
-	must(0, errors.Join(server.Put("site", ended, nil), server.Put("site", running, nil)))
+	const nested = bucket + "0003/application_1_0003/folder/n"
+	must(0, errors.Join(server.Put("site", ended, nil), server.Put("site", running, nil), server.Put("site", nested, nil)))
 	sweeper := ReadSweeper(enabled(pairs...))
 	pass := sweep{
 		Sweeper: sweeper, pool: dfs.NewPool(sweeper.settings.Files), log: slog.New(slog.DiscardHandler),
-		ended: func(id yarn.AppID) bool { return id.Seq == 1 },
+		ended: func(id yarn.AppID) bool { return id.Seq != 2 },
 	}
 	for _, step := range []struct {
 		age  time.Duration
@@ -132,8 +133,24 @@ func TestOldLogsOnS3AreSwept(t *testing.T) {
 	}{{-time.Hour, []string{ended, running}}, {time.Hour, []string{bucket + "0001/", running}}, {time.Hour, []string{running}}} {
 		pass.cutoff = time.Now().Add(step.age)
 		must(0, pass.all(t.Context()))
-		if keys := must(server.Keys("site")); !slices.Equal(keys, step.want) {
-			t.Errorf("with a cutoff in %v, the bucket holds %q, want %q", step.age, keys, step.want)
+		if keys := must(server.Keys("site")); !slices.Equal(keys, append(step.want, nested)) {
+			t.Errorf("with a cutoff in %v, the bucket holds %q, want %q and %q", step.age, keys, step.want, nested)
 		}
+	}
+}
+
+// A node makes an application's folder before it writes there. A mount without permissions gives every folder the mode 0777.
+func TestANewFolderThatIsOpenToAllIsNotSwept(t *testing.T) {
+	root := t.TempDir()
+	dir := root + "/alice/bucket-logs-tfile/0001/application_1_0001"
+	must(0, dfs.Local{}.MkdirAll(dir, 0o777))
+	sweeper := ReadSweeper(enabled("yarn.log-aggregation.retain-seconds=1000", keyRoot+"="+root))
+	pass := sweep{
+		Sweeper: sweeper, pool: dfs.NewPool(sweeper.settings.Files), log: slog.New(slog.DiscardHandler),
+		ended: func(yarn.AppID) bool { return true }, cutoff: time.Now().Add(-time.Hour),
+	}
+	must(0, pass.all(t.Context()))
+	if _, err := os.Stat(dir); err != nil {
+		t.Error(err)
 	}
 }

@@ -88,7 +88,7 @@ func (c *Client) sweep(ctx context.Context, root dfs.Dir) {
 		if !dir.IsDir() || !strings.HasPrefix(dir.Name(), stagingPrefix) {
 			continue
 		}
-		if !storage.IsTimelessDir(dir) && time.Since(dir.ModTime()) < abandonedAfter {
+		if !storage.IsTimelessDir(root.URL.Scheme, dir) && time.Since(dir.ModTime()) < abandonedAfter {
 			continue
 		}
 		files, _ := root.ReadDir(root.Path(dir.Name()))

@@ -40,8 +40,11 @@ type FS interface {
 }
 
 // IsTimelessDir reports whether info may be a directory of an object store, whose time of modification has no meaning: S3A
-// reports the present for it. Such a store has no modes either, which is how it is recognized.
-func IsTimelessDir(info fs.FileInfo) bool { return info.IsDir() && info.Mode().Perm() == 0o777 }
+// reports the present for it. Such a store has no modes either, which is how it is recognized. scheme is that of the
+// file system that holds the directory, after any mount table.
+func IsTimelessDir(scheme string, info fs.FileInfo) bool {
+	return scheme != "file" && scheme != "hdfs" && info.IsDir() && info.Mode().Perm() == 0o777
+}
 
 // Credentials say on whose behalf a file system is used.
 type Credentials struct {

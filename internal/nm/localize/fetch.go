@@ -120,7 +120,7 @@ func checkSource(from storage.FS, r yarn.LocalResource, target yarn.URL, dir str
 		return errors.New("it is neither a file nor a directory")
 	case isLocal && strings.HasPrefix(dir, strings.TrimSuffix(filepath.Clean(target.Path), "/")+"/"):
 		return errors.New("it contains the node's own cache")
-	case info.ModTime().UnixMilli() != r.TimestampMS && storage.IsTimelessDir(info) && !isLocal && target.Scheme != "hdfs":
+	case info.ModTime().UnixMilli() != r.TimestampMS && storage.IsTimelessDir(target.Scheme, info):
 		return errors.New("it is a directory on an object store, which has no modification time to check; pack it as an archive")
 	case info.ModTime().UnixMilli() != r.TimestampMS:
 		return changedError(r, info)
