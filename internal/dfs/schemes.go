@@ -20,7 +20,7 @@ type scheme struct {
 }
 
 // readSchemes is the table of schemes, with the settings of each. NewPool adds viewfs://, which opens the others.
-func readSchemes(r *conf.Reader, hdfsSettings hdfs.Settings) []scheme {
+func readSchemes(r *conf.Reader, hdfsSettings hdfs.Settings, s3Settings s3.Settings) []scheme {
 	return []scheme{
 		{
 			names:     []string{"file"},
@@ -39,7 +39,7 @@ func readSchemes(r *conf.Reader, hdfsSettings hdfs.Settings) []scheme {
 		{
 			// Nothing is exported. The keys are secret, so an AM takes them from its node's files, and the endpoint with them.
 			names:     []string{"s3a", "s3"},
-			newClient: clientFrom(s3.New, s3.ReadSettings(r)),
+			newClient: clientFrom(s3.New, s3Settings),
 		},
 		{
 			// An AM's JVM takes the connectors' settings from its node's files, since any of them may be a secret.

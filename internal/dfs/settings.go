@@ -12,6 +12,7 @@ import (
 
 	"heddle/internal/conf"
 	"heddle/internal/dfs/hdfs"
+	"heddle/internal/dfs/s3"
 	"heddle/internal/dfs/storage"
 	"heddle/internal/dfs/viewfs"
 	"heddle/internal/yarn"
@@ -24,8 +25,10 @@ const (
 
 // Settings hold the default file system, and the settings of every scheme.
 type Settings struct {
+	config     *conf.Config
 	defaultFS  yarn.URL
 	hdfs       hdfs.Settings
+	s3         s3.Settings
 	viewfs     viewfs.Settings
 	schemes    []scheme
 	customHDFS bool // the site has given hdfs:// to another class, such as ViewFileSystemOverloadScheme
@@ -33,10 +36,10 @@ type Settings struct {
 
 // ReadSettings needs hdfs-site.xml among r's files.
 func ReadSettings(r *conf.Reader) Settings {
-	s := Settings{defaultFS: readDefault(r), hdfs: hdfs.ReadSettings(r)}
+	s := Settings{config: r.Config(), defaultFS: readDefault(r), hdfs: hdfs.ReadSettings(r), s3: s3.ReadSettings(r)}
 	s.customHDFS = cmp.Or(r.String("fs.hdfs.impl", ""), hdfsClass) != hdfsClass
 	s.viewfs = viewfs.ReadSettings(r, s.Resolve)
-	s.schemes = readSchemes(r, s.hdfs)
+	s.schemes = readSchemes(r, s.hdfs, s.s3)
 	return s
 }
 

@@ -51,7 +51,7 @@ func AM(ctx context.Context, command []string, log io.Writer) error {
 		return fmt.Errorf("%s is only for `heddle run` to start", AMCommand)
 	}
 	pool := dfs.NewPool(dfs.Import(m.FileSettings))
-	batches, stagingErr := m.openShared(ctx, pool, m.results(), ".")
+	batches, stagingErr := m.openShared(ctx, pool, m.results(), ".", m.StagingProtection)
 	page := "stdout"
 	if stagingErr != nil {
 		fmt.Fprintln(os.Stderr, "Results go among this container's logs, as the staging directory is not usable here:", stagingErr)
@@ -102,7 +102,7 @@ func (m *appMaster) openOutput(ctx context.Context, pool *dfs.Pool) error {
 	if m.Output.Path == "" {
 		return nil
 	}
-	dir, err := m.openShared(ctx, pool, m.Output, m.marker())
+	dir, err := m.openShared(ctx, pool, m.Output, m.marker(), m.OutputProtection)
 	switch {
 	case err == nil:
 		m.output = &dir

@@ -264,6 +264,7 @@ func (r *run) openOutput(ctx context.Context) (err error) {
 		return err
 	}
 	r.output = &dir
+	r.spec.OutputProtection = r.site.Files.ProtectionOf(r.spec.Output)
 	entries, err := dir.ReadDir(dir.URL.Path)
 	switch {
 	case len(entries) > 0:

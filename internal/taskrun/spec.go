@@ -37,6 +37,8 @@ type jobSpec struct {
 	FileSettings    map[string]string
 	Staging, Output yarn.URL // the second is zero without --output
 	SharesStaging   bool     // every node is expected to see Staging
+
+	StagingProtection, OutputProtection dfs.Protection // what the client's settings ask for files there
 }
 
 // marker returns the name of a file that the client puts in the output directory. An AM that finds the file knows that it
@@ -88,8 +90,11 @@ func (v *verbatim) UnmarshalJSON(text []byte) error {
 }
 
 // openShared opens a directory that the client has made. It fails unless this node sees the file mustExist in it, and can
-// write there.
-func (s jobSpec) openShared(ctx context.Context, pool *dfs.Pool, u yarn.URL, mustExist string) (dfs.Dir, error) {
+// write there with the protection that the client wants.
+func (s jobSpec) openShared(ctx context.Context, pool *dfs.Pool, u yarn.URL, mustExist string, wanted dfs.Protection) (dfs.Dir, error) {
+	if err := pool.CheckProtection(u, wanted); err != nil {
+		return dfs.Dir{}, err
+	}
 	dir, err := pool.OpenDir(ctx, u, storage.Credentials{User: s.User})
 	if err != nil {
 		return dir, err
@@ -110,7 +115,7 @@ func newJobSpec(job Job, site yarnclient.Site, staging yarn.URL) jobSpec {
 		Tasks: job.Copies, HasInputs: job.hasInputs(), Size: job.Size, Env: map[string]verbatim{}, Hosts: job.Hosts, Racks: job.Racks,
 		Parallel: job.Parallel, Retries: job.Retries, Timeout: job.Timeout, Then: verbatim(job.Then), Detached: job.Detach,
 		User: site.User, FileSettings: dfs.Export(site.Config), Staging: staging, SharesStaging: site.SharesStaging(),
-		InputsKey: newKey(),
+		InputsKey: newKey(), StagingProtection: site.Files.ProtectionOf(staging),
 	}
 	for name, value := range job.Env {
 		s.Env[name] = verbatim(value)

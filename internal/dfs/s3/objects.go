@@ -73,10 +73,14 @@ func encryptionAlgorithmKey(o *options) string {
 	return o.secretKey("encryption.algorithm", "server-side-encryption-algorithm")
 }
 
+func encryptionKeySetting(o *options) string {
+	return o.secretKey("encryption.key", "server-side-encryption.key")
+}
+
 // readEncryption returns nil if the bucket's own default applies. Hadoop: S3AUtils.buildEncryptionSecrets.
 func readEncryption(o *options) encrypt.ServerSide {
 	algorithm := encryptionAlgorithmKey(o)
-	keySetting := o.secretKey("encryption.key", "server-side-encryption.key")
+	keySetting := encryptionKeySetting(o)
 	key := o.String(keySetting, "")
 	switch o.choice(algorithm, "", "AES256", "SSE-KMS", "DSSE-KMS", "SSE-C", "CSE-KMS", "CSE-CUSTOM") {
 	case "AES256":
