@@ -39,6 +39,8 @@ func (f *fileSystem) locate(name string) (*blockMap, error) {
 		switch {
 		case err != nil:
 			return nil, err
+		case m.located == nil:
+			return nil, errors.New("the NameNode answered with no block locations")
 		case m.located.GetFileEncryptionInfo() != nil:
 			return nil, f.encryptionZoneError(name)
 		case m.located.GetEcPolicy() != nil:
@@ -80,14 +82,16 @@ func (f *fileSystem) sizeOf(located *hdfspb.LocatedBlocksProto) (int64, error) {
 		if err == nil {
 			return size + length, nil
 		}
-		if classOf(err) != classReplicaNotFound { // which all say until the writer has built its pipeline
+		// No DataNode has a new block until the writer has built its pipeline. If the block has bytes, they are missing.
+		if classOf(err) != classReplicaNotFound || last.B.GetNumBytes() > 0 {
 			failures = append(failures, f.client.blame(node, asFileError(err)))
 		}
 	}
 	if failures == nil {
 		return size, nil
 	}
-	return 0, fmt.Errorf("it is being written, and the length of %s is unknown: %w", blockName(last.B), joinFailures(failures))
+	return 0, fmt.Errorf("it is being written, and the length of %s is unknown: %w; "+
+		"if its writer has ended, `hdfs debug recoverLease` closes it", blockName(last.B), joinFailures(failures))
 }
 
 func (f *fileSystem) visibleLength(block *hdfspb.LocatedBlockProto, node *dataNode) (int64, error) {
@@ -106,7 +110,11 @@ func (f *fileSystem) visibleLength(block *hdfspb.LocatedBlockProto, node *dataNo
 	defer client.Close()
 	var reply hdfspb.GetReplicaVisibleLengthResponseProto
 	err := client.Call(f.ctx, "getReplicaVisibleLength", &hdfspb.GetReplicaVisibleLengthRequestProto{Block: block.B}, &reply)
-	return int64(reply.GetLength()), err
+	length := int64(reply.GetLength())
+	if length < 0 { // the DataNode has restarted. Hadoop: ReplicaWaitingToBeRecovered.getVisibleLength.
+		return 0, errors.New("its replica awaits recovery")
+	}
+	return length, err
 }
 
 // at returns the block that holds an offset below the file's size, and the offset at which to stop reading it.

@@ -31,6 +31,8 @@ type replica struct {
 	stamp     uint64
 	finalized bool
 	synced    bool
+	// awaitsRecovery is the state of an unfinished replica after its DataNode has restarted.
+	awaitsRecovery bool
 }
 
 var fakeChecksum = must(newChecksum(hdfspb.ChecksumTypeProto_CHECKSUM_CRC32C, 512))
@@ -44,11 +46,18 @@ func (n *fakeDataNode) info() *dataNode {
 
 func (n *fakeDataNode) visibleLength(
 	_ context.Context, r *hdfspb.GetReplicaVisibleLengthRequestProto,
-) (reply *hdfspb.GetReplicaVisibleLengthResponseProto, err error) {
-	n.cluster.with(func() {
-		reply = &hdfspb.GetReplicaVisibleLengthResponseProto{Length: new(uint64(len(n.replicas[r.Block.GetBlockId()].data)))}
-	})
-	return reply, nil
+) (*hdfspb.GetReplicaVisibleLengthResponseProto, error) {
+	n.cluster.mu.Lock()
+	defer n.cluster.mu.Unlock()
+	held := n.replicas[r.Block.GetBlockId()]
+	if held == nil {
+		return nil, exception(classReplicaNotFound, "Replica not found")
+	}
+	length := int64(len(held.data))
+	if held.awaitsRecovery {
+		length = -1
+	}
+	return &hdfspb.GetReplicaVisibleLengthResponseProto{Length: new(uint64(length))}, nil
 }
 
 // A fakeConn hangs up on a client that is idle for fakeTimeout.

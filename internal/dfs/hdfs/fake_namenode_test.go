@@ -21,6 +21,7 @@ type inode struct {
 	open      bool
 	ecPolicy  *hdfspb.ErasureCodingPolicyProto // which a new file takes from its directory
 	encrypted bool
+	unlocated bool // the answer to getBlockLocations is empty
 }
 
 type fakeBlock struct {
@@ -158,6 +159,9 @@ func (c *fakeCluster) getBlockLocations(r *hdfspb.GetBlockLocationsRequestProto)
 	file := c.inodes[r.GetSrc()]
 	if file == nil {
 		return nil, exception(classNotFound, "File does not exist: "+r.GetSrc())
+	}
+	if file.unlocated {
+		return new(hdfspb.Empty), nil
 	}
 	all := &hdfspb.LocatedBlocksProto{
 		FileLength: new(file.size()), UnderConstruction: &file.open, IsLastBlockComplete: new(!file.open), EcPolicy: file.ecPolicy,

@@ -143,6 +143,57 @@ func TestAFileThatIsBeingWrittenIsReadAsFarAsItsDataNodesHaveIt(t *testing.T) {
 	})
 }
 
+// reopen makes /f look as if its writer had not closed it, and returns its last block.
+func (c *fakeCluster) reopen() (last *fakeBlock) {
+	c.with(func() {
+		c.inodes["/f"].open = true
+		last = c.inodes["/f"].last()
+		last.committed = false
+	})
+	return last
+}
+
+func TestAReplicaThatAwaitsRecoveryDoesNotShortenAFile(t *testing.T) {
+	withFile(t, nil, func(t *testing.T, c *fakeCluster, content []byte) {
+		last := c.reopen()
+		c.with(func() { c.node("dn1").replicas[last.id].awaitsRecovery = true })
+		c.wantContent("/f", content)
+
+		c.with(func() {
+			for _, node := range c.nodes {
+				node.replicas[last.id].awaitsRecovery = true
+			}
+		})
+		_, err := c.read("/f")
+		wantError(t, err, "open /f: ", "dn3:9866: its replica awaits recovery", "recoverLease")
+	})
+}
+
+func TestALastBlockWithoutReplicasIsEmptyOnlyIfTheNameNodeAgrees(t *testing.T) {
+	withFile(t, nil, func(t *testing.T, c *fakeCluster, content []byte) {
+		last := c.reopen()
+		c.with(func() {
+			for _, node := range c.nodes {
+				delete(node.replicas, last.id)
+			}
+		})
+		_, err := c.read("/f")
+		wantError(t, err, "open /f: ", "Replica not found")
+
+		before := content[:len(content)-int(last.size)]
+		c.with(func() { last.size = 0 })
+		c.wantContent("/f", before)
+	})
+}
+
+func TestAnAnswerWithoutLocationsIsNotAnEmptyFile(t *testing.T) {
+	withFile(t, nil, func(t *testing.T, c *fakeCluster, _ []byte) {
+		c.with(func() { c.inodes["/f"].unlocated = true })
+		_, err := c.read("/f")
+		wantError(t, err, "open /f: ", "no block locations")
+	})
+}
+
 func TestDataNodesByName(t *testing.T) {
 	withFile(t, []string{"dfs.client.use.datanode.hostname=true"}, func(t *testing.T, c *fakeCluster, content []byte) {
 		c.wantContent("/f", content)
