@@ -75,24 +75,27 @@ func sparkOnViewFS(c *hdfsCluster) {
 
 // Hadoop's client writes the inputs and reads the output, so both must take each path to the same place.
 func runOnViewFS(c *hdfsCluster) {
-	const shell = "org.apache.hadoop.fs.FsShell"
+	shell := func(args ...string) string {
+		const group = "-Dhadoop.user.group.static.mapping.overrides=alice=alice" // Hadoop gives internal directories the caller's group
+		return c.hadoopAsAlice("org.apache.hadoop.fs.FsShell", append([]string{group}, args...)...)
+	}
 	t := c.t
-	names := []string{"/home/a.txt", "/home/deep/b.txt", "/home/deep/end/c.txt", "/var/d.txt", "/unmounted/e.txt"}
-	for _, dir := range []string{"deep", "nested", "rest/unmounted"} {
+	names := []string{"/home/a.txt", "/home/deep/sub/b.txt", "/home/deep/end/c.txt", "/var/d.txt", "/unmounted/e.txt"}
+	for _, dir := range []string{"sub", "nested", "rest/unmounted"} {
 		check(t, c.files.MkdirAll("/user/alice/"+dir, 0o755))
 	}
 	var args, want []string
 	for _, name := range names {
-		c.hadoopAsAlice(shell, "-put", filepath.Join(c.ConfDir, "log4j.properties"), "viewfs://site"+name)
+		shell("-put", filepath.Join(c.ConfDir, "log4j.properties"), "viewfs://site"+name)
 		args = append(args, "--each", "viewfs://site"+name)
 		want = append(want, "viewfs://site"+name+"\n")
 	}
 	output := c.commandAsAlice(c.Binary, slices.Concat([]string{"run"}, args, []string{
-		"--file", "viewfs://site/home/deep/b.txt", "--output", "viewfs://site/home/out",
+		"--file", "viewfs://site/home/deep/sub/b.txt", "--output", "viewfs://site/home/out",
 		"--", "sh", "-c", `test -s b.txt && echo "$HEDDLE_INPUT"`,
 	})...)
 	wantMatch(t, output, `100.0% node-local`)
-	if got := c.hadoopAsAlice(shell, "-cat", "viewfs://site/home/out/part-*"); !strings.HasSuffix(got, strings.Join(want, "")) {
+	if got := shell("-cat", "viewfs://site/home/out/part-*"); !strings.HasSuffix(got, strings.Join(want, "")) {
 		t.Errorf("the output is %q, want %q", got, want)
 	}
 }

@@ -145,7 +145,7 @@ func (t *mountTable) locate(name string) (location, error) {
 		dir = dir.children[name]
 		if dir == nil {
 			// Hadoop leaves out the directories that lead on to a nested mount point: with links at /a and /a/b/c, /a/b/d is
-			// d in the first one's target. Its clients put the file there, so it must be looked for there.
+			// d in the first one's target. Its clients read the file from there, so the same place is used here.
 			rest = names[i:]
 			break
 		}
