@@ -50,7 +50,7 @@ func AM(ctx context.Context, command []string, log io.Writer) error {
 	if len(command) == 0 || json.Unmarshal([]byte(os.Getenv(specVariable)), &m.jobSpec) != nil {
 		return fmt.Errorf("%s is only for `heddle run` to start", AMCommand)
 	}
-	pool := dfs.NewPool(dfs.Import(m.FileSettings))
+	pool := newContainerPool(m.FileSettings)
 	batches, stagingErr := m.openShared(ctx, pool, m.results(), ".", m.StagingProtection)
 	page := "stdout"
 	if stagingErr != nil {

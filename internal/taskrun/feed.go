@@ -89,7 +89,7 @@ func (in thenInput) copyTo(ctx context.Context, pipe io.Writer) error {
 }
 
 func (in thenInput) copyFiles(ctx context.Context, to *feedWriter) error {
-	dir, err := dfs.NewPool(dfs.Import(in.FileSettings)).OpenDir(ctx, in.Dir, storage.Credentials{User: in.User})
+	dir, err := newContainerPool(in.FileSettings).OpenDir(ctx, in.Dir, storage.Credentials{User: in.User})
 	if err != nil {
 		return err
 	}
