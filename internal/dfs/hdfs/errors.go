@@ -57,6 +57,8 @@ func causeOf(e *rpc.Error) error {
 			return syscall.ENOTDIR
 		}
 		return fs.ErrPermission
+	case "org.apache.hadoop.hdfs.protocol.DSQuotaExceededException", "org.apache.hadoop.hdfs.protocol.NSQuotaExceededException":
+		return syscall.EDQUOT
 	case "org.apache.hadoop.fs.ParentNotDirectoryException":
 		return syscall.ENOTDIR
 	case "org.apache.hadoop.fs.PathIsNotEmptyDirectoryException":

@@ -24,8 +24,8 @@ func withFile(t *testing.T, settings []string, test func(t *testing.T, c *fakeCl
 }
 
 // readWith calls midway within the first block.
-func (c *fakeCluster) readWith(name string, midway func()) ([]byte, error) {
-	file := must(c.files.Open(name))
+func (c *fakeCluster) readWith(midway func()) ([]byte, error) {
+	file := must(c.files.Open("/f"))
 	defer file.Close()
 	start := make([]byte, 1000)
 	must(io.ReadFull(file, start))
@@ -69,7 +69,7 @@ func TestAReadGoesOnFromAnotherReplicaInMidBlock(t *testing.T) {
 	for state, wait := range map[health]time.Duration{dead: 0, frozen: time.Minute} {
 		withFile(t, nil, func(t *testing.T, c *fakeCluster, content []byte) {
 			start := time.Now()
-			got, err := c.readWith("/f", func() { c.set("dn1", state) })
+			got, err := c.readWith(func() { c.set("dn1", state) })
 			if err != nil || !bytes.Equal(got, content) {
 				t.Errorf("read %d bytes that differ: %v", len(got), err)
 			}
@@ -80,7 +80,7 @@ func TestAReadGoesOnFromAnotherReplicaInMidBlock(t *testing.T) {
 
 func TestASlowReaderConnectsAgainToTheSameDataNode(t *testing.T) {
 	withFile(t, nil, func(t *testing.T, c *fakeCluster, content []byte) {
-		got, err := c.readWith("/f", func() { time.Sleep(time.Hour) })
+		got, err := c.readWith(func() { time.Sleep(time.Hour) })
 		if err != nil || !bytes.Equal(got, content) || c.dials["dn2:9866"] > 0 {
 			t.Errorf("read %d bytes, with the connections %v: %v", len(got), c.dials, err)
 		}
@@ -118,7 +118,7 @@ func TestAReadWaitsForReplicasToReturn(t *testing.T) {
 		c.wantContent("/f", content)
 
 		start := time.Now()
-		_, err := c.readWith("/f", killAll)
+		_, err := c.readWith(killAll)
 		wantError(t, err, "dn1:9866: connection refused", "dn2:9866", "dn3:9866")
 		wantElapsed(t, start, 9*time.Second, 27*time.Second)
 	})
@@ -126,7 +126,7 @@ func TestAReadWaitsForReplicasToReturn(t *testing.T) {
 
 func TestTheBlocksOfTwoFilesAreNeverMixed(t *testing.T) {
 	withFile(t, nil, func(t *testing.T, c *fakeCluster, content []byte) {
-		got, err := c.readWith("/f", func() { c.check(c.publish("/f", randomBytes(len(content)+1))) })
+		got, err := c.readWith(func() { c.check(c.publish("/f", randomBytes(len(content)+1))) })
 		if !errors.Is(err, errReplaced) || !bytes.HasPrefix(content, got) {
 			t.Errorf("read %d bytes, and then %v", len(got), err)
 		}
@@ -206,7 +206,7 @@ func TestDataNodesByName(t *testing.T) {
 func TestTheEndOfTheContextEndsARead(t *testing.T) {
 	withFile(t, nil, func(t *testing.T, c *fakeCluster, _ []byte) {
 		start := time.Now()
-		_, err := c.readWith("/f", func() {
+		_, err := c.readWith(func() {
 			synctest.Wait()
 			c.set("dn1", frozen)
 			time.AfterFunc(time.Second, c.files.Close)

@@ -10,10 +10,10 @@ import (
 )
 
 // wantPipelines compares the DataNodes that the NameNode has for each block, such as "dn1+dn2 dn1".
-func (c *fakeCluster) wantPipelines(name, want string) {
+func (c *fakeCluster) wantPipelines(want string) {
 	c.t.Helper()
 	var blocks []string
-	for _, b := range c.inodes[name].blocks {
+	for _, b := range c.inodes["/f"].blocks {
 		var hosts []string
 		for _, node := range b.nodes {
 			hosts = append(hosts, node.host)
@@ -67,7 +67,7 @@ func TestAWriteExcludesADataNodeThatIsDown(t *testing.T) {
 		content := randomBytes(2 * fakeBlockSize)
 		c.check(c.publish("/f", content))
 		wantElapsed(t, start, 0, 75*time.Second)
-		c.wantPipelines("/f", others+" "+others)
+		c.wantPipelines(others + " " + others)
 		c.wantContent("/f", content)
 	})
 }
@@ -76,7 +76,7 @@ func TestAWriteDropsADataNodeThatFailsInMidBlock(t *testing.T) {
 	forEachFailure(t, func(t *testing.T, c *fakeCluster, fail func(), others string) {
 		content := randomBytes(3 * fakeBlockSize)
 		c.check(c.publishWith("/f", content, fail))
-		c.wantPipelines("/f", "dn1+dn2+dn3 "+others+" "+others)
+		c.wantPipelines("dn1+dn2+dn3 " + others + " " + others)
 		c.wantContent("/f", content)
 	})
 }
@@ -87,7 +87,7 @@ func TestAWriteDropsADataNodeThatDiesAtTheEndOfABlock(t *testing.T) {
 			c.node(host).diesAtClose = true
 			content := randomBytes(1000)
 			c.check(c.publish("/f", content))
-			c.wantPipelines("/f", others)
+			c.wantPipelines(others)
 			c.wantContent("/f", content)
 		})
 	}
@@ -125,7 +125,7 @@ func TestWhenAFailedDataNodeIsReplaced(t *testing.T) {
 					return
 				}
 				c.check(err)
-				c.wantPipelines("/f", test.want)
+				c.wantPipelines(test.want)
 				c.wantContent("/f", content)
 			})
 		})
@@ -163,7 +163,7 @@ func TestAnIdleWriterKeepsItsPipelineAndItsLease(t *testing.T) {
 	onFakeCluster(t, 3, nil, func(t *testing.T, c *fakeCluster) {
 		content := randomBytes(fakeBlockSize)
 		c.check(c.publishWith("/f", content, func() { time.Sleep(time.Hour) }))
-		c.wantPipelines("/f", "dn1+dn2+dn3")
+		c.wantPipelines("dn1+dn2+dn3")
 		c.wantContent("/f", content)
 	})
 }

@@ -69,5 +69,7 @@ const TempSuffix = ".tmp"
 // Hadoop's input formats skip it.
 func TempName(name string) string {
 	dir, base := path.Split(name)
+	const maxKept = 200 // bytes, so that the result is within the usual limit of 255
+	base = strings.ToValidUTF8(base[:min(len(base), maxKept)], "")
 	return dir + "." + base + "." + strings.ToLower(rand.Text()[:12]) + TempSuffix
 }

@@ -207,13 +207,16 @@ func (a *Aggregator) Access(id yarn.AppID) (user string, acls yarn.AppACLs, foun
 
 // UploadEarly frees a full disk of the logs of an application's ended containers. It runs a cycle and waits a little for it,
 // unless the last one has failed or no container has ended since: a needless roll would push an older file out of the store.
-// It returns HasApp.
+//
+// It reports whether the logs must be kept whole. They must, unless the store has refused them: else one user could fill every
+// node's disk by making their own folder in the store unwritable.
 func (a *Aggregator) UploadEarly(id yarn.AppID) bool {
 	a.mu.Lock()
 	app := a.apps[id]
 	if app == nil || app.failures > 0 || app.ends == app.freedEnds {
+		keep := app != nil && !app.refused
 		a.mu.Unlock()
-		return app != nil
+		return keep
 	}
 	cycleEnded := app.nextCycleEnded
 	app.requestCycle()

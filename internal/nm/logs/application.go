@@ -27,6 +27,7 @@ type application struct {
 	done           func(uploaded bool)
 	statuses       map[yarn.ContainerID]containerStatus // of this run's containers, until their logs are freed
 	failures       int                                  // cycles in a row that have failed
+	refused        bool                                 // the last one has failed for a reason that the application's owner can bring about
 	ends           int                                  // how many of its containers have ended; all those of earlier runs count as one
 	freedEnds      int                                  // what ends was when the last cycle that succeeded began
 	lastReport     yarn.LogReport

@@ -3,8 +3,12 @@ package logs
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"math/rand/v2"
+	"slices"
+	"syscall"
 	"time"
 
 	"heddle/internal/dfs"
@@ -26,6 +30,15 @@ type outcome struct {
 	err        error // of the store
 	unreadable error // the first log that could not be read; the others were uploaded
 	expired    bool  // the logs have waited for longer than the store would keep them
+}
+
+// isRefusal reports whether the cycle failed for a reason of the application's own, as opposed to an outage of the store.
+func (o outcome) isRefusal() bool {
+	if o.err == nil {
+		return o.unreadable != nil
+	}
+	causes := []error{fs.ErrPermission, fs.ErrExist, syscall.ENOTDIR, syscall.EDQUOT}
+	return slices.ContainsFunc(causes, func(cause error) bool { return errors.Is(o.err, cause) })
 }
 
 // run is the application's goroutine. It ends when nothing is left to upload, or the node stops.
@@ -150,6 +163,7 @@ func (app *application) runCycle() (result outcome, ended bool) {
 	final = final && app.openings == openings // else a container has started meanwhile
 	ended = final && (failure == nil || result.expired)
 	app.failures++
+	app.refused = result.isRefusal()
 	if failure == nil {
 		app.failures = 0
 		app.freedEnds = ends

@@ -2,6 +2,8 @@ package logs
 
 import (
 	"context"
+	"io/fs"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -39,4 +41,19 @@ func TestAFullDiskWaitsOnceForAStoreThatHangs(t *testing.T) {
 			t.Errorf("it waited for %v", waited)
 		}
 	})
+}
+
+func TestAFullDiskMayCutOnlyLogsThatTheStoreRefuses(t *testing.T) {
+	for failure, wantKept := range map[error]bool{syscall.ECONNREFUSED: true, syscall.EDQUOT: false, fs.ErrPermission: false} {
+		inRig(t, nil, func(r *rig) {
+			r.open(1)
+			r.append(1, "out", "text")
+			r.EndContainer(containerID(1), 0)
+			r.onPublish(func(context.Context, func() error) error { return failure })
+			r.UploadEarly(theApp)
+			if kept := r.UploadEarly(theApp); kept != wantKept {
+				t.Errorf("after %q, kept is %v", failure, kept)
+			}
+		})
+	}
 }

@@ -14,7 +14,7 @@ func TestALogThatIsNeverRotatedDoesNotFillTheDisk(t *testing.T) {
 	inRig(t, rolling(), func(r *rig) {
 		r.context.RolledInclude = "."
 		r.open(1)
-		out := r.writer(1, "stdout")
+		out := r.writer("stdout")
 		var whole strings.Builder
 		var stale RolledLog
 		for hour := range 4 {
@@ -42,7 +42,7 @@ func TestOnlyFilesWithoutAWriterAreDeleted(t *testing.T) {
 	inRig(t, rolling(), func(r *rig) {
 		r.context.RolledInclude = "."
 		r.open(1)
-		open := r.writer(1, "open")
+		open := r.writer("open")
 		fmt.Fprint(open, "a")
 		r.append(1, "closed", "b")
 		r.append(1, "reopened", "c")

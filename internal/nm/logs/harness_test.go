@@ -182,9 +182,9 @@ func (r *rig) path(container int64, name string) string {
 	return filepath.Join(r.logDirs[0], dirs.LogDir(containerID(container)), name)
 }
 
-// writer opens a log as a shell's > does, without O_APPEND.
-func (r *rig) writer(container int64, name string) *os.File {
-	file, err := os.Create(r.path(container, name))
+// writer opens a log of the first container as a shell's > does, without O_APPEND.
+func (r *rig) writer(name string) *os.File {
+	file, err := os.Create(r.path(1, name))
 	ok(r.t, err)
 	r.t.Cleanup(func() { _ = file.Close() })
 	return file

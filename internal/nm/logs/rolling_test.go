@@ -40,7 +40,7 @@ func TestAGrowingLogIsUploadedOnce(t *testing.T) {
 	inRig(t, rolling(), func(r *rig) {
 		r.context = yarn.LogAggregationContext{RolledInclude: "std", RolledExclude: "err", Exclude: "out"}
 		r.open(1, 2)
-		out := r.writer(1, "stdout")
+		out := r.writer("stdout")
 		fmt.Fprint(out, "one ")
 		r.append(1, "stderr", "at the end")
 		r.append(2, "syslog", "when its container has ended")
@@ -139,7 +139,7 @@ func TestRotationOutagesAndCrashesLoseNothing(t *testing.T) {
 			r.context.RolledInclude = `app\.log`
 			r.open(1)
 			var whole strings.Builder
-			out := r.writer(1, "app.log")
+			out := r.writer("app.log")
 			for step := range 80 {
 				text := strings.Repeat(fmt.Sprintln("step", step), 1+random.IntN(5000))
 				whole.WriteString(text)
@@ -153,7 +153,7 @@ func TestRotationOutagesAndCrashesLoseNothing(t *testing.T) {
 						t.Fatalf("seed %d, step %d: the node serves something else", seed, step)
 					}
 					ok(t, out.Close(), os.Rename(r.path(1, "app.log"), r.path(1, fmt.Sprint("app.log.", step))))
-					out = r.writer(1, "app.log")
+					out = r.writer("app.log")
 				case 2:
 					r.onPublish(storeIsDown)
 				case 3:

@@ -8,7 +8,7 @@
 //
 // Free first deletes unused localized resources, and files that were due for deletion. Then it kills one container at a
 // time, deletes its files and cuts its logs, until the disk has enough free space. docs/nodemanager.md gives the rules.
-// The logs of an ended container are never cut while they wait for aggregation.
+// The logs of an ended container are not cut while they wait for aggregation, unless the store has refused them.
 //
 // The nodes of one process, as under `heddle local`, share their disks, so their containers are compared together.
 package space
@@ -39,7 +39,7 @@ type Node struct {
 	IsAppFinished func(yarn.AppID) bool // and has no container left
 	Reclaim       func(root string)     // deletes the cached resources that no container uses
 	// UploadLogs has the logs of an application's ended containers aggregated and deleted, and waits a little for that. It
-	// returns false if they are not to be aggregated.
+	// returns false if they are not to be aggregated, or the store has refused them.
 	UploadLogs func(yarn.AppID) bool
 }
 

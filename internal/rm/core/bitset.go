@@ -22,15 +22,11 @@ func (b *bitset) add(i int) bool {
 
 func (b bitset) has(i int) bool { return i/64 < len(b) && b[i/64]&(1<<(i%64)) != 0 }
 
-// removeAll reports whether it removed any. The set keeps its length.
-func (b bitset) removeAll(others bitset) (removed bool) {
+// removeAll keeps the set's length.
+func (b bitset) removeAll(others bitset) {
 	for i := range min(len(b), len(others)) {
-		if b[i]&others[i] != 0 {
-			b[i] &^= others[i]
-			removed = true
-		}
+		b[i] &^= others[i]
 	}
-	return removed
 }
 
 func (b bitset) all() iter.Seq[int] {
