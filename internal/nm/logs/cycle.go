@@ -37,6 +37,9 @@ func (o outcome) isRefusal() bool {
 	if o.err == nil {
 		return o.unreadable != nil
 	}
+	if _, siteWide := errors.AsType[rootError](o.err); siteWide {
+		return false
+	}
 	causes := []error{fs.ErrPermission, fs.ErrExist, syscall.ENOTDIR, syscall.EDQUOT}
 	return slices.ContainsFunc(causes, func(cause error) bool { return errors.Is(o.err, cause) })
 }

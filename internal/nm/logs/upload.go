@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"heddle/internal/dfs/storage"
@@ -94,13 +95,22 @@ func (u *upload) nodesWithPendingLogs() (nodes []string) {
 	return nodes
 }
 
+// A rootError is a fault of remote-app-log-dir itself, which is the site's and not one user's.
+type rootError struct{ error }
+
+func (e rootError) Unwrap() error { return e.error }
+
 func (u *upload) makeFolder() error {
-	_, err := u.files.Stat(u.aggregator.settings.Root.Path)
-	if errors.Is(err, fs.ErrNotExist) {
+	root := u.aggregator.settings.Root.Path
+	info, err := u.files.Stat(root)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		err = u.aggregator.makeRoot(u.ctx)
+	case err == nil && !info.IsDir():
+		err = &fs.PathError{Op: "open", Path: root, Err: syscall.ENOTDIR}
 	}
 	if err != nil {
-		return err
+		return rootError{err}
 	}
 	return u.files.MkdirAll(u.dir, folderMode)
 }
